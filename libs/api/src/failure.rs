@@ -1,0 +1,154 @@
+//! How a call ends.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+macro_rules! error_types {
+    ($($variant:ident $name:literal $meaning:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+        pub enum ErrorType {
+            $(#[doc = $meaning] #[serde(rename = $name)] $variant,)*
+            /// One that a later version of rigd knows.
+            #[serde(other, rename = "unknown")]
+            Unknown,
+        }
+
+        impl ErrorType {
+            /// Every type with its meaning.
+            pub const ALL: &[(Self, &str)] = &[$((Self::$variant, $meaning)),*];
+
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                    Self::Unknown => "unknown",
+                }
+            }
+        }
+    };
+}
+
+error_types! {
+    InvalidArgument "invalid_argument" "An argument is unknown, missing, malformed or past a limit.";
+    UnknownTool "unknown_tool" "No tool has this name.";
+    UnknownResource "unknown_resource" "The rig has no bus or port of this name.";
+    PermissionDenied "permission_denied" "The rig file does not allow this, or makes the bus listen-only.";
+    Timeout "timeout" "What the call waited for did not come in time.";
+    BusUnavailable "bus_unavailable" "The CAN interface is absent, down, or not set up as the rig file says.";
+    BusOff "bus_off" "The CAN controller has left the bus after too many errors.";
+    SendQueueFull "send_queue_full" "The send queue stayed full until the timeout.";
+    SendUnconfirmed "send_unconfirmed" "A frame was queued but not seen on the bus; it may still go out.";
+    PortUnavailable "port_unavailable" "The serial device is absent or cannot be opened.";
+    CaptureStalled "capture_stalled" "A receive thread has stopped turning, so recent data is incomplete.";
+    RecorderFailed "recorder_failed" "The recording could not be written or read. Live capture goes on.";
+    Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";
+    TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";
+    DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd, or the connection broke.";
+    VersionMismatch "version_mismatch" "hilctl and rigd speak different versions of the stream protocol.";
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{summary}")]
+pub struct Failure {
+    pub summary: String,
+    pub error_type: ErrorType,
+    pub likely_causes: Vec<String>,
+    /// What the call had found or done before it failed.
+    #[serde(flatten)]
+    pub details: Map<String, Value>,
+}
+
+impl Failure {
+    pub fn new(
+        error_type: ErrorType,
+        summary: impl Into<String>,
+        cause: impl Into<String>,
+    ) -> Self {
+        Self {
+            summary: summary.into(),
+            error_type,
+            likely_causes: vec![cause.into()],
+            details: Map::new(),
+        }
+    }
+
+    pub fn invalid_argument(summary: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::new(ErrorType::InvalidArgument, summary, remedy)
+    }
+
+    #[must_use]
+    pub fn or_cause(mut self, cause: impl Into<String>) -> Self {
+        self.likely_causes.push(cause.into());
+        self
+    }
+
+    /// Adds the fields of `partial`, a result as far as it got.
+    #[must_use]
+    pub fn with_details(mut self, partial: &impl Serialize) -> Self {
+        self.details.extend(fields_of(partial).into_iter().filter(|(key, _)| key != "summary"));
+        self
+    }
+}
+
+fn fields_of(value: &impl Serialize) -> Map<String, Value> {
+    match serde_json::to_value(value) {
+        Ok(Value::Object(fields)) => fields,
+        _ => unreachable!("results are structs with string keys"),
+    }
+}
+
+/// The result of a call as it crosses the socket: a JSON object with `ok` and `summary`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Reply(Map<String, Value>);
+
+impl Reply {
+    fn new(ok: bool, body: &impl Serialize) -> Self {
+        let mut fields = Map::from_iter([("ok".to_owned(), Value::Bool(ok))]);
+        fields.extend(fields_of(body));
+        Self(fields)
+    }
+
+    pub fn success(response: &impl Serialize) -> Self {
+        Self::new(true, response)
+    }
+
+    pub fn is_ok(&self) -> bool {
+        self.0.get("ok") == Some(&Value::Bool(true))
+    }
+
+    pub fn into_json(self) -> Value {
+        Value::Object(self.0)
+    }
+
+    /// The typed result, or the failure that the reply holds.
+    pub fn parse<T: DeserializeOwned>(mut self) -> Result<T, Failure> {
+        let ok = self.is_ok();
+        self.0.shift_remove("ok");
+        let parsed = if ok {
+            serde_json::from_value(self.into_json()).map(Ok)
+        } else {
+            serde_json::from_value(self.into_json()).map(Err)
+        };
+        parsed.unwrap_or_else(|error| {
+            Err(Failure::new(
+                ErrorType::VersionMismatch,
+                format!("rigd's answer cannot be read: {error}"),
+                "rigd and hilctl are of different releases; upgrade the older one",
+            ))
+        })
+    }
+}
+
+impl From<Failure> for Reply {
+    fn from(failure: Failure) -> Self {
+        Self::new(false, &failure)
+    }
+}
+
+impl std::fmt::Display for Reply {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&serde_json::to_string(&self.0).map_err(|_| std::fmt::Error)?)
+    }
+}

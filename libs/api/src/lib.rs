@@ -1,0 +1,20 @@
+//! rigd's public surface: the rig file, the table of operations, errors and the stream protocol.
+
+mod failure;
+pub mod limits;
+pub mod ops;
+pub mod reference;
+pub mod rig;
+pub mod stream;
+pub mod suggest;
+pub mod text;
+pub mod values;
+pub mod view;
+
+pub use failure::{ErrorType, Failure, Reply};
+
+/// The version of rigd and hilctl, which are released together.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Where the daemon listens unless told otherwise.
+pub const DEFAULT_SOCKET: &str = "/run/rigd/rigd.sock";

@@ -1,0 +1,24 @@
+//! The limits on what clients and rig files may ask for. `docs/tools.md` lists them.
+
+use std::time::Duration;
+
+/// One request, as an MCP line or a stream frame.
+pub const REQUEST_BYTES: usize = 1 << 20;
+/// Calls of one MCP connection that run at once; more wait unread.
+pub const CALLS_PER_CONNECTION: usize = 32;
+pub const CONNECTIONS: usize = 512;
+/// The longest `wait` or `timeout`.
+pub const WAIT: Duration = Duration::from_secs(300);
+/// Frames or events in one result.
+pub const RESULT_ITEMS: usize = 10_000;
+/// UART bytes in one result.
+pub const RESULT_BYTES: usize = 256 << 10;
+pub const WRITE_BYTES: usize = 64 << 10;
+pub const SEND_COUNT: u32 = 10_000;
+pub const PATTERN_BYTES: usize = 4096;
+pub const ID_FILTERS: usize = 512;
+/// Events that one call looks through before it returns a cursor to go on from.
+pub const SCAN_EVENTS: usize = 2_000_000;
+pub const RIG_FILE_BYTES: u64 = 1 << 20;
+/// Buses and ports of one rig, together.
+pub const RESOURCES: usize = 64;

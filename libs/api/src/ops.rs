@@ -1,0 +1,252 @@
+//! The table of operations. Every front end and the reference page are made from it.
+
+mod can;
+mod status;
+mod timeline;
+mod uart;
+
+pub use can::*;
+use rigd_frames::Name;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+pub use status::*;
+pub use timeline::*;
+pub use uart::*;
+
+use crate::rig::{Permission, ResourceKind};
+use crate::text::{printable, shortened};
+use crate::values::Span;
+use crate::{ErrorType, Failure, limits, suggest};
+
+/// A group of tools that is listed together. It grants nothing: the rig file's permissions do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Toolset {
+    Bench,
+}
+
+impl Toolset {
+    pub const DEFAULT: &[Self] = &[Self::Bench];
+}
+
+/// Which program carries an operation out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Daemon,
+    /// `hilctl`, because the operation works on the user's files or settings.
+    Client,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// The arguments of a call that works on the demo rig.
+    pub example: &'static str,
+    pub toolset: Toolset,
+    pub side: Side,
+    /// What the rig file must allow. An operation with a permission drives hardware and is audited.
+    pub permission: Option<Permission>,
+    /// The kind of resource without which the tool is not listed.
+    pub works_on: Option<ResourceKind>,
+}
+
+impl Spec {
+    /// An operation of the daemon's `bench` toolset.
+    const fn bench(name: &'static str, description: &'static str, example: &'static str) -> Self {
+        Self {
+            name,
+            description,
+            example,
+            toolset: Toolset::Bench,
+            side: Side::Daemon,
+            permission: None,
+            works_on: None,
+        }
+    }
+
+    const fn on(self, kind: ResourceKind) -> Self {
+        Self { works_on: Some(kind), ..self }
+    }
+
+    const fn needing(self, permission: Permission) -> Self {
+        Self { permission: Some(permission), ..self }
+    }
+}
+
+/// The arguments of a call.
+pub trait Operation: Serialize + DeserializeOwned + JsonSchema {
+    const SPEC: Spec;
+    type Response: Serialize + DeserializeOwned + JsonSchema;
+
+    /// The resource that the permission must cover.
+    fn resource(&self) -> Option<&Name> {
+        None
+    }
+
+    /// Checks what the types cannot: limits, and arguments that depend on each other.
+    fn check(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+}
+
+/// A row of the table.
+pub struct Tool {
+    pub spec: Spec,
+    pub request_schema: fn() -> Map<String, Value>,
+    pub response_schema: fn() -> Map<String, Value>,
+    parse: fn(Value) -> Result<Request, Failure>,
+}
+
+macro_rules! operations {
+    ($($operation:ident),* $(,)?) => {
+        /// A parsed and checked call.
+        #[derive(Clone, Debug, Serialize)]
+        #[serde(untagged)]
+        pub enum Request {
+            $($operation($operation)),*
+        }
+
+        pub static TOOLS: &[Tool] = &[$(Tool {
+            spec: $operation::SPEC,
+            request_schema: schema::<$operation>,
+            response_schema: schema::<<$operation as Operation>::Response>,
+            parse: |arguments| parse(arguments).map(Request::$operation),
+        }),*];
+
+        impl Request {
+            pub const fn spec(&self) -> Spec {
+                match self {
+                    $(Self::$operation(_) => $operation::SPEC),*
+                }
+            }
+
+            pub fn resource(&self) -> Option<&Name> {
+                match self {
+                    $(Self::$operation(operation) => operation.resource()),*
+                }
+            }
+        }
+    };
+}
+
+operations![RigStatus, Timeline, LastError, CanRead, CanSend, UartRead, UartWrite];
+
+impl Tool {
+    pub fn named(name: &str) -> Result<&'static Self, Failure> {
+        TOOLS.iter().find(|tool| tool.spec.name == name).ok_or_else(|| {
+            let names = || TOOLS.iter().map(|tool| tool.spec.name);
+            let guess = suggest::did_you_mean(name, names());
+            Failure::new(
+                ErrorType::UnknownTool,
+                format!("there is no tool {:?}{guess}", shortened(name, 64)),
+                format!("the tools are: {}", names().collect::<Vec<_>>().join(", ")),
+            )
+        })
+    }
+}
+
+impl Request {
+    pub fn parse(tool: &str, arguments: Value) -> Result<Self, Failure> {
+        (Tool::named(tool)?.parse)(arguments)
+    }
+}
+
+fn parse<T: Operation>(arguments: Value) -> Result<T, Failure> {
+    let Spec { name, example, .. } = T::SPEC;
+    let refuse = |problem: &str| {
+        Failure::invalid_argument(
+            format!("{name}: {}", printable(&shortened(problem, 600))),
+            format!("a call that works looks like {example}"),
+        )
+    };
+    let mut fields = match arguments {
+        Value::Object(fields) => fields,
+        Value::Null => Map::new(),
+        _ => return Err(refuse("the arguments must be a JSON object")),
+    };
+    // Agents often fill the optional arguments that they do not use with null.
+    let known = fields.values().any(Value::is_null).then(schema::<T>);
+    fields.retain(|key, value| {
+        !value.is_null()
+            || known.as_ref().is_some_and(|schema| schema["properties"].get(key).is_none())
+    });
+    let operation: T =
+        serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
+            let problem = suggest::improve(&error.inner().to_string());
+            match error.path().to_string().as_str() {
+                path if path == "." || problem.starts_with("unknown key") => refuse(&problem),
+                path => refuse(&format!("`{path}`: {problem}")),
+            }
+        })?;
+    operation.check()?;
+    Ok(operation)
+}
+
+/// A self-contained schema with a plain object at its root: some clients accept nothing else.
+fn schema<T: JsonSchema>() -> Map<String, Value> {
+    let settings = SchemaSettings::draft2020_12().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schemars::transform::Transform::transform(
+        &mut schemars::transform::RecursiveTransform(drop_number_format),
+        &mut schema,
+    );
+    let mut root = std::mem::take(schema.ensure_object());
+    root.shift_remove("title");
+    root.shift_remove("description");
+    root.entry("properties").or_insert_with(|| Map::new().into());
+    root
+}
+
+/// `uint64` and its kin are not JSON Schema formats, and strict validators refuse them.
+fn drop_number_format(schema: &mut schemars::Schema) {
+    schema.remove("format");
+}
+
+fn check_at_most<T: PartialOrd + std::fmt::Display>(
+    what: &str,
+    value: T,
+    limit: T,
+) -> Result<(), Failure> {
+    if value <= limit {
+        return Ok(());
+    }
+    Err(Failure::invalid_argument(
+        format!("{what} is {value}, and the limit is {limit}"),
+        "ask for less, and call again for the rest",
+    ))
+}
+
+fn check_count<T>(what: &str, count: Option<T>, limit: T) -> Result<(), Failure>
+where
+    T: PartialOrd + std::fmt::Display + From<u8>,
+{
+    match count {
+        Some(count) if count == T::from(0) => Err(Failure::invalid_argument(
+            format!("{what} is 0"),
+            format!("give 1 to {limit}, or leave it out"),
+        )),
+        Some(count) => check_at_most(what, count, limit),
+        None => Ok(()),
+    }
+}
+
+fn check_wait(what: &str, wait: Option<Span>) -> Result<(), Failure> {
+    check_at_most(what, wait.unwrap_or_default(), Span(limits::WAIT))
+}
+
+fn check_one_start<T, U>(since: Option<T>, cursor: Option<U>) -> Result<(), Failure> {
+    if since.is_some() && cursor.is_some() {
+        return Err(Failure::invalid_argument(
+            "`since` and `cursor` both say where to start",
+            "give only one: `cursor` to go on from an earlier result, or `since` to look back",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,183 @@
+use rigd_frames::{CanFrame, CanId, FrameFormat, Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
+use crate::rig::{Permission, ResourceKind};
+use crate::values::{Hex, IdFilter, IdNumber, Span};
+use crate::view::{FrameView, GapView};
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CanRead {
+    /// The bus, as rig_status names it.
+    pub bus: Name,
+    /// How far to look back, such as "2s". With no `since` or `cursor`: one second, or from now
+    /// on if there is a `wait`.
+    pub since: Option<Span>,
+    /// Go on from an earlier result's cursor.
+    pub cursor: Option<Seq>,
+    /// How long to wait for a first matching frame if there is none yet.
+    pub wait: Option<Span>,
+    /// The most frames to return, oldest first. Default 200.
+    pub limit: Option<usize>,
+    /// Only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
+    #[serde(default)]
+    pub ids: Vec<IdFilter>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CanFrames {
+    pub summary: String,
+    pub frames: Vec<FrameView>,
+    /// Spans of this read in which frames may be missing.
+    pub gaps: Vec<GapView>,
+    /// True if there is more to read from `cursor` already.
+    pub truncated: bool,
+    /// Where the next read goes on.
+    pub cursor: Seq,
+}
+
+impl Operation for CanRead {
+    const SPEC: Spec = Spec::bench(
+        "can_read",
+        "Read CAN frames from the recording, which is always on. Reading consumes nothing. \
+         Pass the cursor of can_send to see what followed it.",
+        r#"{"bus": "can0", "since": "1s", "ids": ["0x100"], "limit": 10}"#,
+    )
+    .on(ResourceKind::Can);
+    type Response = CanFrames;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_one_start(self.since, self.cursor)?;
+        check_wait("`wait`", self.wait)?;
+        check_count("`limit`", self.limit, limits::RESULT_ITEMS)?;
+        check_at_most("the number of `ids`", self.ids.len(), limits::ID_FILTERS)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CanSend {
+    /// The bus, as rig_status names it.
+    pub bus: Name,
+    /// An integer or "0x…".
+    pub id: IdNumber,
+    /// Hex such as "01a2ff": up to 8 bytes, or 64 with `fd`.
+    #[serde(default)]
+    pub data: Hex,
+    /// A 29-bit id.
+    #[serde(default)]
+    pub extended: bool,
+    /// A CAN FD frame.
+    #[serde(default)]
+    pub fd: bool,
+    /// Send the data of an FD frame at the data bitrate.
+    #[serde(default)]
+    pub brs: bool,
+    /// A remote frame, which has no data.
+    #[serde(default)]
+    pub remote: bool,
+    /// The length that a remote frame asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dlc: Option<u8>,
+    /// Send the frame this many times, as fast as the bus takes it. Default 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u32>,
+    /// How long the bus may make no progress before the call fails. Default "1s".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Span>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CanSent {
+    pub summary: String,
+    /// How many frames were seen on the bus.
+    pub sent: u32,
+    /// The position just before the first frame: read from it to see what followed.
+    pub cursor: Seq,
+}
+
+impl CanSend {
+    /// The call that sends `frame` once.
+    pub fn of(bus: Name, frame: &CanFrame) -> Self {
+        let remote = frame.format() == FrameFormat::Remote;
+        Self {
+            bus,
+            id: IdNumber(frame.id().number()),
+            data: Hex(frame.data().to_vec()),
+            extended: frame.id().is_extended(),
+            fd: frame.is_fd(),
+            brs: matches!(frame.format(), FrameFormat::Fd { brs: true, .. }),
+            remote,
+            dlc: remote.then_some(frame.dlc()),
+            count: None,
+            timeout: None,
+        }
+    }
+
+    pub fn frame(&self) -> Result<CanFrame, Failure> {
+        let refuse = |problem: &str, remedy: &str| {
+            Err(Failure::invalid_argument(format!("can_send: {problem}"), remedy))
+        };
+        let format = match (self.fd, self.brs, self.remote) {
+            (true, _, true) => {
+                return refuse("CAN FD has no remote frames", "leave out `fd` or `remote`");
+            }
+            (false, true, _) => {
+                return refuse(
+                    "only an FD frame can switch its bitrate",
+                    "add `fd`, or leave out `brs`",
+                );
+            }
+            (true, brs, false) => FrameFormat::Fd { brs, esi: false },
+            (false, false, true) => FrameFormat::Remote,
+            (false, false, false) => FrameFormat::Classic,
+        };
+        if self.remote && !self.data.0.is_empty() {
+            return refuse(
+                "a remote frame has no data",
+                "give the length that it asks for as `dlc`",
+            );
+        }
+        if self.dlc.is_some_and(|dlc| !self.remote || dlc > 8) {
+            return refuse(
+                "`dlc` is the length, 0 to 8, that a remote frame asks for",
+                "leave it out: a data frame's DLC follows from `data`",
+            );
+        }
+        let frame = CanId::new(self.id.0, self.extended).and_then(|id| match self.dlc {
+            Some(dlc) => CanFrame::with_dlc(id, format, dlc, &[]),
+            None => CanFrame::new(id, format, &self.data.0),
+        });
+        frame.or_else(|error| {
+            refuse(
+                &error.to_string(),
+                "a 29-bit id needs `extended`, and more than 8 bytes need `fd`",
+            )
+        })
+    }
+}
+
+impl Operation for CanSend {
+    const SPEC: Spec = Spec::bench(
+        "can_send",
+        "Send a CAN frame and wait until it has been seen on the bus. \
+         Returns a cursor from which can_read shows what followed.",
+        r#"{"bus": "can0", "id": "0x123", "data": "01a2ff"}"#,
+    )
+    .on(ResourceKind::Can)
+    .needing(Permission::CanWrite);
+    type Response = CanSent;
+
+    fn resource(&self) -> Option<&Name> {
+        Some(&self.bus)
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        check_count("`count`", self.count, limits::SEND_COUNT)?;
+        check_wait("`timeout`", self.timeout)?;
+        self.frame().map(drop)
+    }
+}

@@ -1,0 +1,63 @@
+use rigd_frames::{Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
+use crate::values::{IdFilter, Span};
+use crate::view::{EventKind, EventView, GapView};
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Timeline {
+    /// How far to look back, such as "2s". With no `since` or `cursor`: ten seconds, or from now
+    /// on if there is a `wait`.
+    pub since: Option<Span>,
+    /// Go on from an earlier result's cursor.
+    pub cursor: Option<Seq>,
+    /// How long to wait for a first matching event if there is none yet.
+    pub wait: Option<Span>,
+    /// The most events to return, oldest first. Default 200.
+    pub limit: Option<usize>,
+    /// Only these buses and ports. Default: all.
+    #[serde(default)]
+    pub resources: Vec<Name>,
+    /// Only these kinds of event. `["action"]` is the audit trail. Default: all.
+    #[serde(default)]
+    pub kinds: Vec<EventKind>,
+    /// Of CAN frames, only these ids, as in can_read.
+    #[serde(default)]
+    pub ids: Vec<IdFilter>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TimelineEvents {
+    pub summary: String,
+    /// In order. UART bytes are joined into lines.
+    pub events: Vec<EventView>,
+    /// Spans of this read in which data may be missing, whatever `kinds` says.
+    pub gaps: Vec<GapView>,
+    /// True if there is more to read from `cursor` already.
+    pub truncated: bool,
+    /// Where the next read goes on.
+    pub cursor: Seq,
+}
+
+impl Operation for Timeline {
+    const SPEC: Spec = Spec::bench(
+        "timeline",
+        "Show CAN frames, serial lines, driving actions and gaps merged in order on one clock: \
+         what happened around a failure, and who did what.",
+        r#"{"since": "5s", "kinds": ["uart", "action"]}"#,
+    );
+    type Response = TimelineEvents;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_one_start(self.since, self.cursor)?;
+        check_wait("`wait`", self.wait)?;
+        check_count("`limit`", self.limit, limits::RESULT_ITEMS)?;
+        check_at_most("the number of `resources`", self.resources.len(), limits::RESOURCES)?;
+        check_at_most("the number of `kinds`", self.kinds.len(), limits::RESOURCES)?;
+        check_at_most("the number of `ids`", self.ids.len(), limits::ID_FILTERS)
+    }
+}

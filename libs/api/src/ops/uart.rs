@@ -1,0 +1,126 @@
+use rigd_frames::{Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
+use crate::rig::{Permission, ResourceKind};
+use crate::values::{Hex, Span};
+use crate::view::GapView;
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UartRead {
+    /// The port, as rig_status names it.
+    pub port: Name,
+    /// How far to look back, such as "2s". With no `since` or `cursor`: ten seconds, but with
+    /// `until` never further than the latest write to the port.
+    pub since: Option<Span>,
+    /// Go on from an earlier result's cursor.
+    pub cursor: Option<Seq>,
+    /// A regular expression. Reading stops after its first match, and fails if there is none.
+    pub until: Option<String>,
+    /// How long to wait for `until` (default "5s"), or else for a first byte (default none).
+    pub wait: Option<Span>,
+    /// The most bytes to return. Default 16384. With `until`, the last ones are returned.
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct UartText {
+    pub summary: String,
+    /// What the device sent.
+    pub text: String,
+    /// The exact bytes, present when they are not UTF-8.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hex: Option<String>,
+    /// When the end of `until` arrived, in seconds since the Unix epoch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matched_at: Option<f64>,
+    /// Spans of this read in which bytes may be missing.
+    pub gaps: Vec<GapView>,
+    /// True if `text` was cut: at its end, or with `until` at its start.
+    pub truncated: bool,
+    /// Where the next read goes on.
+    pub cursor: Seq,
+}
+
+impl Operation for UartRead {
+    const SPEC: Spec = Spec::bench(
+        "uart_read",
+        "Read what a serial port received, from the recording, or wait for a pattern. Reading \
+         consumes nothing. Pass the cursor of uart_write to see only the answer to it.",
+        r#"{"port": "console", "since": "10s", "until": "ready", "wait": "2s"}"#,
+    )
+    .on(ResourceKind::Uart);
+    type Response = UartText;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_one_start(self.since, self.cursor)?;
+        check_wait("`wait`", self.wait)?;
+        check_count("`limit`", self.limit, limits::RESULT_BYTES)?;
+        check_at_most(
+            "the length of `until`",
+            self.until.as_ref().map_or(0, String::len),
+            limits::PATTERN_BYTES,
+        )
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UartWrite {
+    /// The port, as rig_status names it.
+    pub port: Name,
+    /// Text to send as UTF-8. No line end is added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Bytes to send, such as "7e01ff", in place of `text`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hex: Option<Hex>,
+    /// How long the port may take nothing before the call fails. Default "2s".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Span>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct UartWritten {
+    pub summary: String,
+    /// How many bytes the port's driver took.
+    pub written: usize,
+    /// The position just before the first byte: read from it to see the answer.
+    pub cursor: Seq,
+}
+
+impl UartWrite {
+    pub fn bytes(&self) -> Result<&[u8], Failure> {
+        match (&self.text, &self.hex) {
+            (Some(text), None) if !text.is_empty() => Ok(text.as_bytes()),
+            (None, Some(Hex(bytes))) if !bytes.is_empty() => Ok(bytes),
+            _ => Err(Failure::invalid_argument(
+                "uart_write takes either `text` or `hex`, and not an empty one",
+                format!("a call that works looks like {}", Self::SPEC.example),
+            )),
+        }
+    }
+}
+
+impl Operation for UartWrite {
+    const SPEC: Spec = Spec::bench(
+        "uart_write",
+        "Write text or bytes to a serial port. Returns a cursor from which uart_read shows the answer.",
+        r#"{"port": "console", "text": "help\n"}"#,
+    )
+    .on(ResourceKind::Uart)
+    .needing(Permission::UartWrite);
+    type Response = UartWritten;
+
+    fn resource(&self) -> Option<&Name> {
+        Some(&self.port)
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        check_wait("`timeout`", self.timeout)?;
+        check_at_most("the number of bytes", self.bytes()?.len(), limits::WRITE_BYTES)
+    }
+}

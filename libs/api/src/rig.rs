@@ -1,0 +1,237 @@
+//! The rig file: which hardware there is, and what clients may do with it.
+
+mod check;
+mod load;
+mod permissions;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+pub use load::{DEMO, Mistake, RigFileError};
+pub use permissions::{Grant, Permission, Permissions};
+use rigd_frames::Name;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::ops::Toolset;
+use crate::values::Size;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct RigFile {
+    /// Once loaded it is never empty: the file's own name stands in.
+    pub name: String,
+    pub can: BTreeMap<Name, CanConfig>,
+    pub uart: BTreeMap<Name, UartConfig>,
+    pub permissions: Permissions,
+    pub realtime: RealtimeConfig,
+    pub recorder: RecorderConfig,
+    pub timeline: TimelineConfig,
+    pub mcp: McpConfig,
+    /// Set only for the built-in demo rig, whose virtual bus and port have a device on them.
+    #[serde(skip)]
+    pub demo: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ResourceKind {
+    Can,
+    Uart,
+}
+
+impl ResourceKind {
+    pub const fn noun(self) -> &'static str {
+        match self {
+            Self::Can => "bus",
+            Self::Uart => "port",
+        }
+    }
+}
+
+impl RigFile {
+    /// Every bus, then every port.
+    pub fn resources(&self) -> impl Iterator<Item = (&Name, ResourceKind)> + Clone {
+        let buses = self.can.keys().map(|name| (name, ResourceKind::Can));
+        buses.chain(self.uart.keys().map(|name| (name, ResourceKind::Uart)))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CanDriver {
+    #[default]
+    Socketcan,
+    Virtual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReceivePath {
+    PacketRing,
+    Recvmmsg,
+}
+
+/// A setting that is left out is used as it is found on the interface.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct CanConfig {
+    pub driver: CanDriver,
+    pub interface: Option<String>,
+    pub bitrate: Option<u32>,
+    pub sample_point: Option<f64>,
+    pub fd: Option<bool>,
+    pub data_bitrate: Option<u32>,
+    pub data_sample_point: Option<f64>,
+    pub listen_only: Option<bool>,
+    pub restart_ms: Option<u32>,
+    /// Left out, the packet ring is used if the process may open one.
+    pub receive: Option<ReceivePath>,
+    pub buffer_frames: Option<usize>,
+    pub dbc: Vec<PathBuf>,
+}
+
+impl CanConfig {
+    pub const DEFAULT_BUFFER_FRAMES: usize = 16_384;
+
+    pub fn interface<'a>(&'a self, bus: &'a Name) -> &'a str {
+        self.interface.as_deref().unwrap_or(bus)
+    }
+
+    /// Whether the file asks for FD, for classic CAN, or says nothing.
+    pub fn wants_fd(&self) -> Option<bool> {
+        self.fd.or(self.data_bitrate.map(|_| true))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum UartDriver {
+    #[default]
+    Serial,
+    Virtual,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Parity {
+    #[default]
+    None,
+    Even,
+    Odd,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FlowControl {
+    #[default]
+    None,
+    Hardware,
+    Software,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct UartConfig {
+    pub driver: UartDriver,
+    pub device: Option<PathBuf>,
+    pub baud: u32,
+    pub data_bits: u8,
+    pub parity: Parity,
+    pub stop_bits: u8,
+    pub flow_control: FlowControl,
+    pub dtr: Option<bool>,
+    pub rts: Option<bool>,
+    /// A virtual port receives what is written to it.
+    pub loopback: bool,
+}
+
+impl Default for UartConfig {
+    fn default() -> Self {
+        Self {
+            driver: UartDriver::default(),
+            device: None,
+            baud: 115_200,
+            data_bits: 8,
+            parity: Parity::default(),
+            stop_bits: 1,
+            flow_control: FlowControl::default(),
+            dtr: None,
+            rts: None,
+            loopback: false,
+        }
+    }
+}
+
+/// Something that makes capture more robust, and that the operating system may withhold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Tuning {
+    Priority,
+    Pinning,
+    MemoryLock,
+    Buffer,
+    PacketRing,
+}
+
+impl fmt::Display for Tuning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct RealtimeConfig {
+    /// Receive threads are pinned to these CPUs in turn. Empty leaves them unpinned.
+    pub cpus: Vec<usize>,
+    /// The SCHED_FIFO priority of receive threads. 0 leaves them ordinary threads.
+    pub priority: u8,
+    /// What the daemon refuses to start without.
+    pub require: Vec<Tuning>,
+}
+
+impl Default for RealtimeConfig {
+    fn default() -> Self {
+        // Below the 50 of threaded interrupts, which must run first to deliver the frames.
+        Self { cpus: Vec::new(), priority: 40, require: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct RecorderConfig {
+    pub enabled: bool,
+    pub max_size: Size,
+}
+
+impl Default for RecorderConfig {
+    fn default() -> Self {
+        Self { enabled: true, max_size: Size::mebibytes(1024) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct TimelineConfig {
+    /// How much recent history is kept in memory.
+    pub memory: Size,
+}
+
+impl Default for TimelineConfig {
+    fn default() -> Self {
+        Self { memory: Size::mebibytes(8) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct McpConfig {
+    pub toolsets: Vec<Toolset>,
+}
+
+impl Default for McpConfig {
+    fn default() -> Self {
+        Self { toolsets: Toolset::DEFAULT.to_vec() }
+    }
+}

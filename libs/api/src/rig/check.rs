@@ -1,0 +1,240 @@
+//! The rules of a rig file that its types do not express.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use rigd_frames::Name;
+
+use super::{
+    CanConfig, CanDriver, FlowControl, Grant, ReceivePath, RigFile, Tuning, UartConfig, UartDriver,
+};
+use crate::values::Size;
+use crate::{limits, suggest};
+
+/// Linux's limit on the name of a network interface.
+const INTERFACE_NAME_BYTES: usize = 15;
+const MOST_FINDINGS: usize = 50;
+
+pub(super) struct Finding {
+    /// The path of keys to the value that is wrong.
+    pub keys: Vec<String>,
+    pub message: String,
+}
+
+/// Collects findings about the keys of one table.
+struct Table<'a> {
+    path: &'a [&'a str],
+    findings: &'a mut Vec<Finding>,
+}
+
+impl Table<'_> {
+    fn report(&mut self, key: &str, problem: impl Display) {
+        if self.findings.len() < MOST_FINDINGS {
+            let keys: Vec<String> =
+                self.path.iter().chain([&key]).map(|&key| key.to_owned()).collect();
+            self.findings.push(Finding { message: format!("{}: {problem}", keys.join(".")), keys });
+        }
+    }
+
+    fn forbid(&mut self, wrong: bool, key: &str, problem: &str) {
+        if wrong {
+            self.report(key, problem);
+        }
+    }
+
+    fn within<T: PartialOrd + Display>(
+        &mut self,
+        key: &str,
+        value: Option<T>,
+        range: RangeInclusive<T>,
+        unit: &str,
+    ) {
+        if let Some(value) = value.filter(|value| !range.contains(value)) {
+            self.report(
+                key,
+                format!("{value} is not from {} to {}{unit}", range.start(), range.end()),
+            );
+        }
+    }
+}
+
+pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
+    let mut all = Vec::new();
+    let findings = &mut all;
+    let mut top = Table { path: &[], findings };
+    let name_is_plain = rig.name.chars().count() <= 64 && !rig.name.contains(char::is_control);
+    top.forbid(!name_is_plain, "name", "use at most 64 printable characters");
+    if rig.resources().count() > limits::RESOURCES {
+        let key = if rig.can.is_empty() { "uart" } else { "can" };
+        top.report(key, format!("a rig has at most {} buses and ports", limits::RESOURCES));
+        return all;
+    }
+
+    let reserved = "this name is reserved for the rig as a whole; choose another";
+    let mut interfaces = BTreeMap::new();
+    for (name, bus) in &rig.can {
+        Table { path: &["can"], findings }.forbid(name.is_rig(), name, reserved);
+        let mut table = Table { path: &["can", name], findings };
+        check_bus(&mut table, name, bus);
+        let ring_required = rig.realtime.require.contains(&Tuning::PacketRing);
+        table.forbid(
+            ring_required && bus.receive == Some(ReceivePath::Recvmmsg),
+            "receive",
+            "realtime.require asks for the packet ring; remove one of the two",
+        );
+        if bus.driver == CanDriver::Socketcan
+            && let Some(other) = interfaces.insert(bus.interface(name), name)
+        {
+            table.report("interface", format!("bus {other} uses {} already", bus.interface(name)));
+        }
+    }
+    let mut devices = BTreeMap::new();
+    for (name, port) in &rig.uart {
+        let mut ports = Table { path: &["uart"], findings };
+        ports.forbid(name.is_rig(), name, reserved);
+        ports.forbid(rig.can.contains_key(name), name, "a bus has this name too; choose another");
+        let mut table = Table { path: &["uart", name], findings };
+        check_port(&mut table, port);
+        if let Some(other) = port.device.as_ref().and_then(|device| devices.insert(device, name)) {
+            table.report("device", format!("port {other} uses this device already"));
+        }
+    }
+    check_permissions(&mut Table { path: &["permissions"], findings }, rig);
+
+    let mut realtime = Table { path: &["realtime"], findings };
+    let required = |tuning| rig.realtime.require.contains(&tuning);
+    realtime.within("priority", Some(rig.realtime.priority), 0..=99, "");
+    realtime.within("cpus", rig.realtime.cpus.iter().copied().max(), 0..=1023, "");
+    realtime.forbid(
+        required(Tuning::Pinning) && rig.realtime.cpus.is_empty(),
+        "require",
+        "pinning needs `cpus`",
+    );
+    realtime.forbid(
+        required(Tuning::Priority) && rig.realtime.priority == 0,
+        "require",
+        "priority needs a `priority` above 0",
+    );
+    let mebibytes = |least, most| Size::mebibytes(least)..=Size::mebibytes(most);
+    Table { path: &["recorder"], findings }.within(
+        "max_size",
+        Some(rig.recorder.max_size),
+        mebibytes(1, 1 << 24),
+        "",
+    );
+    Table { path: &["timeline"], findings }.within(
+        "memory",
+        Some(rig.timeline.memory),
+        mebibytes(1, 1 << 14),
+        "",
+    );
+    all
+}
+
+fn check_bus(table: &mut Table<'_>, name: &Name, bus: &CanConfig) {
+    let fraction = " (a fraction of the bit time, such as 0.875)";
+    table.within("bitrate", bus.bitrate, 5_000..=1_000_000, " bit/s");
+    table.within(
+        "data_bitrate",
+        bus.data_bitrate,
+        bus.bitrate.unwrap_or(5_000).min(1_000_000)..=20_000_000,
+        " bit/s",
+    );
+    table.within("sample_point", bus.sample_point, 0.5..=0.999, fraction);
+    table.within("data_sample_point", bus.data_sample_point, 0.5..=0.999, fraction);
+    table.within("restart_ms", bus.restart_ms, 0..=3_600_000, "");
+    table.within("buffer_frames", bus.buffer_frames, 256..=1 << 20, "");
+    for (key, given, needs, present) in [
+        ("sample_point", bus.sample_point.is_some(), "bitrate", bus.bitrate.is_some()),
+        ("data_bitrate", bus.data_bitrate.is_some(), "bitrate", bus.bitrate.is_some()),
+        (
+            "data_sample_point",
+            bus.data_sample_point.is_some(),
+            "data_bitrate",
+            bus.data_bitrate.is_some(),
+        ),
+    ] {
+        table.forbid(given && !present, key, &format!("this needs `{needs}` too"));
+    }
+    table.forbid(
+        bus.fd == Some(false) && bus.data_bitrate.is_some(),
+        "data_bitrate",
+        "only an FD bus has one; set `fd = true`",
+    );
+    match bus.driver {
+        CanDriver::Socketcan => {
+            let interface = bus.interface(name);
+            let valid = interface.len() <= INTERFACE_NAME_BYTES
+                && interface.parse::<Name>().is_ok()
+                && !interface.starts_with('.');
+            table.forbid(!valid, "interface", &format!("{interface:?} is not an interface name of at most {INTERFACE_NAME_BYTES} letters and digits, as `ip link` lists them"));
+        }
+        CanDriver::Virtual => {
+            for (key, given) in [
+                ("interface", bus.interface.is_some()),
+                ("receive", bus.receive.is_some()),
+                ("buffer_frames", bus.buffer_frames.is_some()),
+            ] {
+                table.forbid(
+                    given,
+                    key,
+                    "a virtual bus has no interface; remove this key or `driver`",
+                );
+            }
+        }
+    }
+    for database in bus.dbc.iter().filter(|database| !database.is_file()) {
+        table.report(
+            "dbc",
+            format!("there is no file {} (paths are relative to the rig file)", database.display()),
+        );
+    }
+}
+
+fn check_port(table: &mut Table<'_>, port: &UartConfig) {
+    table.within("baud", Some(port.baud), 50..=20_000_000, "");
+    table.within("data_bits", Some(port.data_bits), 5..=8, "");
+    table.within("stop_bits", Some(port.stop_bits), 1..=2, "");
+    table.forbid(
+        port.rts.is_some() && port.flow_control == FlowControl::Hardware,
+        "rts",
+        "hardware flow control drives RTS itself",
+    );
+    match port.driver {
+        UartDriver::Serial => {
+            table.forbid(
+                port.device.is_none(),
+                "device",
+                "a serial port needs one, such as \"/dev/serial/by-id/…\"",
+            );
+            table.forbid(port.loopback, "loopback", "only a virtual port has this");
+        }
+        UartDriver::Virtual => {
+            table.forbid(
+                port.device.is_some(),
+                "device",
+                "a virtual port has none; remove this key or `driver`",
+            );
+        }
+    }
+}
+
+fn check_permissions(table: &mut Table<'_>, rig: &RigFile) {
+    for (permission, grant) in &rig.permissions.0 {
+        let Grant::Only(names) = grant else { continue };
+        let kind = permission.covers();
+        let known = rig.resources().filter(|&(_, other)| other == kind).map(|(name, _)| &**name);
+        for name in names
+            .iter()
+            .filter(|name| !known.clone().any(|known| known == &***name))
+            .take(MOST_FINDINGS)
+        {
+            let guess = suggest::did_you_mean(name, known.clone());
+            table.report(
+                &permission.to_string(),
+                format!("the rig has no {} {name}{guess}", kind.noun()),
+            );
+        }
+    }
+}

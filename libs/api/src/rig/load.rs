@@ -1,0 +1,113 @@
+//! Reading a rig file, and saying where it is wrong.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use toml::de::{DeTable, DeValue};
+
+use super::{RigFile, check};
+use crate::text::{printable, shortened};
+use crate::{limits, suggest};
+
+/// The name that stands for the built-in virtual rig wherever a rig file is asked for.
+pub const DEMO: &str = "demo";
+
+const DEMO_RIG: &str = r#"
+name = "demo"
+can.can0 = { driver = "virtual", bitrate = 500000, data_bitrate = 2000000 }
+uart.console = { driver = "virtual" }
+permissions = { can_write = true, uart_write = true }
+recorder = { max_size = "64MiB" }
+"#;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Mistake {
+    /// Counted from 1.
+    pub line: usize,
+    pub message: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RigFileError {
+    #[error("cannot read the rig file {}: {cause}; give the path of a rig file, or `{DEMO}`", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} is larger than {} bytes, the limit for a rig file; is it the right file?", .0.display(), limits::RIG_FILE_BYTES)]
+    TooLarge(PathBuf),
+    #[error(fmt = list_mistakes)]
+    Mistakes { path: PathBuf, mistakes: Vec<Mistake> },
+}
+
+fn list_mistakes(path: &Path, mistakes: &[Mistake], f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let lines: Vec<String> = mistakes
+        .iter()
+        .map(|Mistake { line, message }| format!("{}: line {line}: {message}", path.display()))
+        .collect();
+    f.write_str(&lines.join("\n"))
+}
+
+impl RigFile {
+    /// Loads and checks the file at `path`, or the demo rig if `path` is just [`DEMO`].
+    pub fn load(path: &Path) -> Result<Self, RigFileError> {
+        if path.as_os_str() == DEMO {
+            return Ok(Self { demo: true, ..Self::parse(DEMO_RIG, path)? });
+        }
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(limits::RIG_FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|cause| RigFileError::Unreadable { path: path.to_owned(), cause })?;
+        if bytes.len() as u64 > limits::RIG_FILE_BYTES {
+            return Err(RigFileError::TooLarge(path.to_owned()));
+        }
+        Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, path)
+    }
+
+    /// Parses and checks `text`. Paths in it are taken to be relative to the file at `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, RigFileError> {
+        let mistake = |offset: usize, message: &str| Mistake {
+            line: 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count(),
+            message: printable(&shortened(message, 600)),
+        };
+        let refuse = |mistakes| RigFileError::Mistakes { path: path.to_owned(), mistakes };
+        let unparsable = |error: toml::de::Error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            refuse(vec![mistake(offset, &suggest::improve(error.message()))])
+        };
+        let document = DeTable::parse(text).map_err(unparsable)?;
+        let mut rig: Self =
+            serde::Deserialize::deserialize(toml::Deserializer::from(document.clone()))
+                .map_err(unparsable)?;
+        rig.resolve(path);
+        let mut mistakes: Vec<Mistake> = check::findings(&rig)
+            .iter()
+            .map(|finding| mistake(offset_of(document.get_ref(), &finding.keys), &finding.message))
+            .collect();
+        mistakes.sort_by_key(|mistake| mistake.line);
+        if mistakes.is_empty() { Ok(rig) } else { Err(refuse(mistakes)) }
+    }
+
+    fn resolve(&mut self, path: &Path) {
+        if self.name.is_empty() {
+            self.name = path.file_stem().unwrap_or("rig".as_ref()).to_string_lossy().into_owned();
+        }
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let databases = self.can.values_mut().flat_map(|bus| &mut bus.dbc);
+        for named in databases.chain(self.uart.values_mut().filter_map(|port| port.device.as_mut()))
+        {
+            *named = folder.join(&*named);
+        }
+    }
+}
+
+/// Where the deepest of `keys` that the document has is written.
+fn offset_of(table: &DeTable<'_>, keys: &[String]) -> usize {
+    let found =
+        keys.split_first().and_then(|(key, rest)| Some((table.get_key_value(key.as_str())?, rest)));
+    let Some(((key, value), rest)) = found else { return 0 };
+    let deeper = match value.get_ref() {
+        DeValue::Table(inner) => offset_of(inner, rest),
+        _ => 0,
+    };
+    deeper.max(key.span().start)
+}

@@ -1,0 +1,141 @@
+//! The socket's binary protocol, which carries hilctl's calls and bulk streams.
+//!
+//! The client sends a zero byte, its [`Hello`], and then requests, each after the answer to the one
+//! before. The daemon sends its own [`Hello`] and then answers. Every message is a little-endian
+//! `u32` length and that many bytes of postcard. Closing the connection cancels a request.
+//!
+//! Postcard is positional: add variants at the end, and change nothing else without a new
+//! [`PROTOCOL`]. [`Hello`] never changes.
+
+use std::io;
+use std::time::Duration;
+
+use futures::{SinkExt, StreamExt};
+use rigd_frames::stored::Packet;
+use rigd_frames::{Name, Seq};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_util::bytes::Bytes;
+use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
+
+use crate::ops::Toolset;
+use crate::rig::ResourceKind;
+use crate::{ErrorType, Failure, VERSION};
+
+/// The first byte of a connection that speaks this protocol. No JSON text begins with it.
+pub const OPENING: u8 = 0;
+pub const PROTOCOL: u32 = 1;
+/// The largest answer. Requests have the smaller [`crate::limits::REQUEST_BYTES`].
+pub const ANSWER_BYTES: usize = 64 << 20;
+/// A followed timeline sends [`Answer::Events`] at least this often, if only to show its cursor.
+pub const HEARTBEAT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hello {
+    pub protocol: u32,
+    pub version: String,
+}
+
+impl Hello {
+    pub fn ours() -> Self {
+        Self { protocol: PROTOCOL, version: VERSION.to_owned() }
+    }
+
+    /// Whether a client can talk to the daemon that said this.
+    pub fn check_daemon(&self) -> Result<(), Failure> {
+        let older = match self.protocol.cmp(&PROTOCOL) {
+            std::cmp::Ordering::Equal => return Ok(()),
+            std::cmp::Ordering::Less => "rigd on the bench",
+            std::cmp::Ordering::Greater => "this hilctl",
+        };
+        Err(Failure::new(
+            ErrorType::VersionMismatch,
+            format!(
+                "hilctl {VERSION} cannot talk to rigd {}; upgrade {older}",
+                crate::text::printable(&self.version)
+            ),
+            format!("rigd speaks stream protocol {} and hilctl speaks {PROTOCOL}", self.protocol),
+        ))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ask {
+    /// Answered by [`Answer::Reply`]. `arguments` is JSON.
+    Call { tool: String, arguments: String },
+    /// Answered by [`Answer::Tools`]. With no toolsets, those of the rig file are listed.
+    ListTools { toolsets: Vec<Toolset> },
+    /// Answered by [`Answer::Following`], any number of [`Answer::Events`], and [`Answer::End`].
+    /// An [`Answer::Reply`] that holds a failure can take the place of any of them, and ends it.
+    Follow(Follow),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Follow {
+    /// Empty means all. Events of the whole rig always come.
+    pub resources: Vec<Name>,
+    pub start: Start,
+    /// How long from now to go on; zero stops at the present, and `None` never stops.
+    pub duration: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Start {
+    Now,
+    Since(Duration),
+    Cursor(Seq),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Answer {
+    /// A [`crate::Reply`] as JSON.
+    Reply(String),
+    /// The names of the tools that the rig can serve.
+    Tools(Vec<String>),
+    /// Nothing at or after `cursor` will be missed.
+    Following {
+        resources: Vec<(Name, ResourceKind)>,
+        cursor: Seq,
+    },
+    /// Following again from `cursor` loses and repeats nothing, but for gaps that are still open:
+    /// every stream begins with those.
+    Events {
+        packets: Vec<Packet>,
+        cursor: Seq,
+    },
+    End,
+}
+
+fn codec(limit: usize) -> LengthDelimitedCodec {
+    LengthDelimitedCodec::builder().little_endian().max_frame_length(limit).new_codec()
+}
+
+pub struct Receiver<R>(FramedRead<R, LengthDelimitedCodec>);
+
+impl<R: AsyncRead + Unpin> Receiver<R> {
+    /// A message longer than `limit` is refused before anything is allocated for it.
+    pub fn new(reader: R, limit: usize) -> Self {
+        Self(FramedRead::new(reader, codec(limit)))
+    }
+
+    /// The next message, or `None` if the other side has closed. Safe to cancel.
+    pub async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
+        let Some(frame) = self.0.next().await.transpose()? else { return Ok(None) };
+        postcard::from_bytes(&frame)
+            .map(Some)
+            .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+    }
+}
+
+pub struct Sender<W>(FramedWrite<W, LengthDelimitedCodec>);
+
+impl<W: AsyncWrite + Unpin> Sender<W> {
+    pub fn new(writer: W) -> Self {
+        Self(FramedWrite::new(writer, codec(ANSWER_BYTES)))
+    }
+
+    pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        self.0.send(Bytes::from(postcard::to_stdvec(message).map_err(io::Error::other)?)).await
+    }
+}

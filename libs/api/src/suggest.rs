@@ -1,0 +1,58 @@
+//! "Did you mean …?"
+
+/// Nothing valid is this long, and comparing costs the product of the lengths.
+const LONGEST_GUESS: usize = 128;
+
+/// The candidate that `typed` most resembles, if it resembles any.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if typed.len() > LONGEST_GUESS {
+        return None;
+    }
+    let typed = typed.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&typed, &candidate.to_lowercase()), candidate))
+        .filter(|&(likeness, _)| likeness > 0.7)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// The end of a message about `typed`: "; did you mean `x`?", or nothing.
+pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(typed, candidates)
+        .map_or_else(String::new, |guess| format!("; did you mean `{guess}`?"))
+}
+
+/// Rewrites serde's "unknown field `x`, expected one of …" to lead with the nearest valid name.
+pub(crate) fn improve(message: &str) -> String {
+    let unknown = [("unknown field ", "key"), ("unknown variant ", "name")]
+        .into_iter()
+        .find_map(|(prefix, noun)| Some((message.strip_prefix(prefix)?, noun)));
+    let Some((rest, noun)) = unknown else { return message.to_owned() };
+    let Some((typed, expected)) = rest.rsplit_once(", expected ") else {
+        return format!("unknown {noun} {}", rest.replace("there are no fields", "none are taken"));
+    };
+    let valid: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
+    let guess = did_you_mean(typed.trim_matches('`'), valid.iter().copied());
+    let typed = crate::text::shortened(typed, LONGEST_GUESS);
+    format!("unknown {noun} {typed}{guess} (valid: {})", valid.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_key_leads() {
+        assert_eq!(
+            improve("unknown field `bitrat`, expected one of `interface`, `bitrate`, `fd`"),
+            "unknown key `bitrat`; did you mean `bitrate`? (valid: interface, bitrate, fd)"
+        );
+    }
+
+    #[test]
+    fn nothing_alike_gives_no_guess() {
+        assert_eq!(nearest("zzz", ["bitrate", "fd"]), None);
+        assert_eq!(nearest("BAUDRATE", ["device", "baud"]), Some("baud"));
+    }
+}

@@ -1,0 +1,105 @@
+use std::path::Path;
+
+use rigd_api::ops::{Request, TOOLS};
+use rigd_api::{ErrorType, reference};
+use serde_json::{Value, json};
+
+fn refusal(tool: &str, arguments: Value) -> String {
+    let failure = Request::parse(tool, arguments).unwrap_err();
+    assert_eq!(failure.error_type, ErrorType::InvalidArgument);
+    failure.summary
+}
+
+#[test]
+fn every_tool_suits_strict_mcp_clients() {
+    assert!(TOOLS.len() <= 40);
+    for tool in TOOLS {
+        let name = tool.spec.name;
+        assert!(
+            name.len() <= 32 && name.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'_'))
+        );
+        let schema = (tool.request_schema)();
+        assert_eq!(schema["type"], "object", "{name}");
+        assert_eq!(schema["additionalProperties"], false, "{name}");
+        for keyword in ["oneOf", "anyOf", "allOf", "$ref", "$defs"] {
+            assert!(!schema.contains_key(keyword), "{name} has {keyword} at its root");
+        }
+        for (argument, field) in schema["properties"].as_object().unwrap() {
+            assert!(
+                field["description"].as_str().is_some_and(|text| !text.is_empty()),
+                "{name}.{argument}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_example_parses_and_an_unknown_argument_does_not() {
+    for tool in TOOLS {
+        let mut arguments: Value = serde_json::from_str(tool.spec.example).unwrap();
+        let request = Request::parse(tool.spec.name, arguments.clone()).unwrap();
+        assert_eq!(request.resource().is_some(), tool.spec.permission.is_some());
+        for value in [json!(1), Value::Null] {
+            arguments["surprise"] = value;
+            assert!(refusal(tool.spec.name, arguments.clone()).contains("unknown key `surprise`"));
+        }
+    }
+}
+
+#[test]
+fn null_stands_for_an_argument_left_out() {
+    let arguments = json!({"bus": "can0", "id": 1, "data": null, "fd": null, "count": null});
+    assert!(Request::parse("can_send", arguments).is_ok());
+}
+
+#[test]
+fn a_refusal_names_the_argument_and_the_cause() {
+    for (tool, arguments, expected) in [
+        ("can_send", json!({"bus": "can0", "id": 1, "data_hex": "01"}), "did you mean `data`?"),
+        ("can_send", json!({"bus": "can0", "id": "0x800"}), "11 bits"),
+        ("can_send", json!({"bus": "can0", "id": 1, "data": "00".repeat(9)}), "at most 8 bytes"),
+        (
+            "can_send",
+            json!({"bus": "can0", "id": 1, "fd": true, "data": "00".repeat(11)}),
+            "not 11",
+        ),
+        ("can_send", json!({"bus": "can0", "id": 1, "brs": true}), "only an FD frame"),
+        ("can_send", json!({"bus": "can0"}), "missing field `id`"),
+        (
+            "can_read",
+            json!({"bus": "can0", "since": "soon"}),
+            "`since`: \"soon\" is not a duration",
+        ),
+        ("can_read", json!({"bus": "can0", "since": 1, "cursor": 1}), "both say where to start"),
+        ("can_read", json!({"bus": "can0", "wait": "1h"}), "the limit is 5m"),
+        ("can_read", json!({"bus": "can0", "limit": 0}), "`limit` is 0"),
+        ("can_read", json!({"bus": "/dev/can0"}), "not a valid name"),
+        (
+            "uart_write",
+            json!({"port": "console", "text": "a", "hex": "61"}),
+            "either `text` or `hex`",
+        ),
+        ("timeline", json!({"kinds": ["actions"]}), "did you mean `action`?"),
+        ("rig_status", json!([]), "must be a JSON object"),
+    ] {
+        let summary = refusal(tool, arguments);
+        assert!(summary.contains(expected), "{summary}");
+    }
+}
+
+#[test]
+fn a_mistyped_tool_gets_the_nearest_name() {
+    let failure = Request::parse("can_reed", json!({})).unwrap_err();
+    assert_eq!(failure.error_type, ErrorType::UnknownTool);
+    assert!(failure.summary.ends_with("did you mean `can_read`?"));
+}
+
+#[test]
+fn the_reference_page_is_current() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/tools.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, reference::markdown()).unwrap();
+    }
+    let current = std::fs::read_to_string(&path).unwrap() == reference::markdown();
+    assert!(current, "docs/tools.md is stale; run: UPDATE_DOCS=1 cargo test -p rigd-api reference");
+}

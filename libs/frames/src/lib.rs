@@ -1,0 +1,13 @@
+//! What rigd records: CAN frames, timeline events and their times. No device I/O.
+
+mod event;
+mod frame;
+mod name;
+pub mod stored;
+mod time;
+pub mod wire;
+
+pub use event::{Action, Body, Event, Gap, GapCause, Origin, Outcome, Seq};
+pub use frame::{CanFrame, CanId, FrameError, FrameFormat};
+pub use name::{Name, NameError};
+pub use time::{MonoTime, WallOffset, WallTime};

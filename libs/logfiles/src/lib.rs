@@ -1,0 +1,4 @@
+//! Log file formats.
+
+pub mod candump;
+pub mod recording;
