@@ -1,0 +1,18 @@
+//! Starts the real `rigd` and `hilctl` for tests, and talks to them as an outsider would.
+//!
+//! It shares no code with them, so a mistake in their types cannot cancel itself out here.
+//! Whatever goes wrong panics, with what a reader of the failed test needs to know.
+
+mod client;
+mod daemon;
+mod paths;
+mod process;
+mod pty;
+mod wait;
+
+pub use client::Client;
+pub use daemon::{Bench, Daemon};
+pub use paths::{binary, hilctl, workspace};
+pub use process::{Finished, Process, run};
+pub use pty::Pty;
+pub use wait::{PATIENCE, wait_for, wait_until};

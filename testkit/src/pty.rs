@@ -1,0 +1,66 @@
+use std::fs::{File, OpenOptions};
+use std::io::{Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use nix::fcntl::OFlag;
+use nix::pty::{PtyMaster, grantpt, posix_openpt, ptsname_r, unlockpt};
+
+use crate::wait_until;
+
+/// A pseudo-terminal. The test holds the far end: a device on a serial line, or a user at a
+/// keyboard. Dropping it hangs up, as unplugging does.
+pub struct Pty {
+    master: PtyMaster,
+    path: PathBuf,
+    received: Vec<u8>,
+}
+
+impl Pty {
+    pub fn open() -> Self {
+        let flags = OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK;
+        let master = posix_openpt(flags).unwrap();
+        grantpt(&master).unwrap();
+        unlockpt(&master).unwrap();
+        Self { path: ptsname_r(&master).unwrap().into(), master, received: Vec::new() }
+    }
+
+    /// The device that the program under test opens.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// That device, opened to be a program's stdin or stdout.
+    pub fn terminal(&self) -> File {
+        let mut options = OpenOptions::new();
+        options.read(true).write(true).custom_flags(OFlag::O_NOCTTY.bits());
+        options.open(&self.path).unwrap()
+    }
+
+    pub fn write(&mut self, mut bytes: &[u8]) {
+        wait_until("the terminal to take its input", || {
+            while let Ok(written @ 1..) = self.master.write(bytes) {
+                bytes = &bytes[written..];
+            }
+            bytes.is_empty()
+        });
+    }
+
+    /// Everything that the program has written so far.
+    pub fn received(&mut self) -> &[u8] {
+        // It always ends in an error: EAGAIN, or EIO while nobody has the device open.
+        let _ = self.master.read_to_end(&mut self.received);
+        &self.received
+    }
+
+    /// Waits until what the program has written contains `text`, and returns all of it.
+    #[track_caller]
+    pub fn wait_for_text(&mut self, text: &str) -> String {
+        let mut seen = String::new();
+        wait_until(&format!("{text:?} on the terminal"), || {
+            seen = String::from_utf8_lossy(self.received()).into_owned();
+            seen.contains(text)
+        });
+        seen
+    }
+}
