@@ -1,0 +1,94 @@
+//! The command line. Each command's own arguments are in its module.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::commands::{call, capture, check, console, mcp, send};
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl --rig demo capture can0         Try it on a built-in virtual rig
+  hilctl status                          See the buses and ports of this bench
+  hilctl capture can0 --since 10s        Look back ten seconds, then follow
+  hilctl send can0 123#DEADBEEF          Send a frame
+  hilctl console console                 Talk to the serial port named `console`
+
+Exit status: 0 done, 1 failed or refused, 2 wrong usage or input.";
+
+const STATUS_EXAMPLES: &str = "\
+Examples:
+  hilctl status
+  hilctl --json status | jq '.buses[].bus_load_percent'";
+
+/// Capture and drive the CAN buses and serial ports of a test bench, through rigd
+#[derive(Debug, Parser)]
+#[command(name = "hilctl", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(flatten, next_help_heading = "Global options")]
+    pub(crate) target: TargetArgs,
+
+    /// Print results as JSON
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub(crate) json: bool,
+
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct TargetArgs {
+    /// The socket of rigd [default: $RIGD_SOCKET, then /run/rigd/rigd.sock]
+    #[arg(long, global = true, value_name = "PATH")]
+    pub socket: Option<PathBuf>,
+
+    /// Start a private rigd on this rig file for the life of the command; `demo` is built in
+    #[arg(long, global = true, value_name = "FILE")]
+    pub rig: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Show the buses, ports and recorder, and any problem with its remedy
+    #[command(after_help = STATUS_EXAMPLES)]
+    Status,
+    /// Print or save CAN frames and serial text, live or from the recording
+    Capture(capture::Args),
+    /// Send a CAN frame, or text or bytes to a serial port
+    Send(send::Args),
+    /// Use a serial port as a terminal; Ctrl-] leaves
+    Console(console::Args),
+    /// Call a tool and print its JSON result
+    Call(call::Args),
+    /// Check a rig file, with no daemon or hardware
+    Check(check::Args),
+    /// Serve the bench's tools to an MCP client on stdin and stdout
+    Mcp(mcp::Args),
+}
+
+impl Command {
+    /// Whether stdout gets one JSON result, which may be a failure.
+    pub fn prints_json_result(&self, json: bool) -> bool {
+        match self {
+            Self::Call(_) => true,
+            Self::Status | Self::Send(_) | Self::Check(_) => json,
+            Self::Capture(_) | Self::Console(_) | Self::Mcp(_) => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_command_has_examples() {
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(help.contains("Examples:"), "{}", command.get_name());
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! `hilctl call`
+
+use std::io::{self, Read};
+
+use rigd_api::limits::REQUEST_BYTES;
+use rigd_api::ops::{TOOLS, Tool};
+use serde_json::Value;
+
+use crate::connection::too_long;
+use crate::error::{Error, Result};
+use crate::output;
+use crate::target::Target;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = examples())]
+pub struct Args {
+    /// The tool's name, such as can_read
+    tool: String,
+
+    /// Its arguments as a JSON object; `-` reads them from stdin
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+}
+
+fn examples() -> String {
+    let example =
+        |tool: &Tool| format!("\n  hilctl call {} '{}'", tool.spec.name, tool.spec.example);
+    format!("Examples:{}", TOOLS.iter().map(example).collect::<String>())
+}
+
+pub async fn run(args: Args, target: &Target) -> Result<()> {
+    let arguments = args.parse_arguments()?;
+    output::print_json(&target.connect().await?.call_by_name(&args.tool, &arguments).await?)
+}
+
+impl Args {
+    fn parse_arguments(&self) -> Result<Value> {
+        let mut json = Vec::new();
+        if self.arguments == "-" {
+            let read = io::stdin().take(REQUEST_BYTES as u64 + 1).read_to_end(&mut json);
+            read.map_err(|cause| Error::io("cannot read standard input", cause))?;
+        } else {
+            json.extend(self.arguments.as_bytes());
+        }
+        if json.len() > REQUEST_BYTES {
+            return Err(too_long(&self.tool).into());
+        }
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
+        serde_json::from_slice(json).map_err(|cause| {
+            let example = Tool::named(&self.tool).map_or("{}", |tool| tool.spec.example);
+            Error::input(
+                format!("the arguments are not JSON: {cause}"),
+                format!("give one object in single quotes, such as '{example}'"),
+            )
+        })
+    }
+}

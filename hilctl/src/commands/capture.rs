@@ -1,0 +1,231 @@
+//! `hilctl capture`
+
+mod candump;
+mod format;
+mod jsonl;
+mod transcript;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rigd_api::stream::{Follow, Start};
+use rigd_api::text::counted;
+use rigd_api::values::{IdFilter, Span};
+use rigd_api::{Failure, limits};
+use rigd_frames::{Name, Seq};
+use tokio::signal::unix::SignalKind;
+use tokio::time::{sleep, timeout};
+
+use self::format::{Format, IDLE};
+use self::transcript::Transcript;
+use crate::connection::Following;
+use crate::error::{Error, Result};
+use crate::output::{self, Sink};
+use crate::signals::Stop;
+use crate::target::Target;
+
+/// How far `--no-follow` looks back unless told.
+const RECENT: Duration = Duration::from_secs(10);
+/// How long after a signal we go on fetching what the daemon had captured before it.
+const CATCH_UP: Duration = Duration::from_secs(1);
+/// How long after a signal the output has to take the rest.
+const GRACE: Duration = Duration::from_secs(5);
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl capture can0                              Follow a bus until Ctrl-C
+  hilctl capture can0 console --since 1m           A bus and a port, from a minute ago
+  hilctl capture can0 --since 10s --no-follow      Only what has just happened
+  hilctl capture can0 --id 100-1FF --count 20      Twenty frames of a range of ids
+  hilctl capture can0 --duration 5s -o drive.log   A log that canplayer replays
+
+If data may be missing, the gap is told on stderr and the exit status is 1.";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The buses and ports [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<Name>,
+
+    /// Start this long ago, such as 10s or 5m
+    #[arg(long, value_name = "TIME")]
+    since: Option<Span>,
+
+    /// Start at the cursor of an earlier result
+    #[arg(long, value_name = "N", conflicts_with = "since")]
+    cursor: Option<u64>,
+
+    /// Stop at the present; with no --since or --cursor, look back 10s
+    #[arg(long)]
+    no_follow: bool,
+
+    /// Stop this long from now
+    #[arg(long, value_name = "TIME", conflicts_with = "no_follow")]
+    duration: Option<Span>,
+
+    /// Stop after this many frames and lines of serial text
+    #[arg(long, short = 'n', value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    count: Option<u64>,
+
+    /// Only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700
+    #[arg(long = "id", value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
+    ids: Vec<IdFilter>,
+
+    /// [default: candump, or jsonl with --json or a file named *.jsonl]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+
+    /// Write to this file, replacing it, instead of stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Args {
+    fn file(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| path.as_os_str() != "-")
+    }
+
+    fn format(&self, json: bool) -> Format {
+        let implied =
+            if json { Some(Format::Jsonl) } else { self.file().and_then(Format::of_file) };
+        self.format.or(implied).unwrap_or(Format::Candump)
+    }
+
+    fn request(&self, target: &Target) -> Follow {
+        let start = match (self.since, self.cursor) {
+            (Some(Span(since)), _) => Start::Since(since),
+            (None, Some(cursor)) => Start::Cursor(Seq(cursor)),
+            (None, None) if self.no_follow => target.start_or(Start::Since(RECENT)),
+            (None, None) => target.start_or(Start::Now),
+        };
+        let duration =
+            if self.no_follow { Some(Duration::ZERO) } else { self.duration.map(|span| span.0) };
+        Follow { resources: self.names.clone(), start, duration }
+    }
+}
+
+pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
+    if args.ids.len() > limits::ID_FILTERS {
+        return Err(Error::input(
+            format!(
+                "{} id filters are more than the limit of {}",
+                args.ids.len(),
+                limits::ID_FILTERS
+            ),
+            "join them into ranges or masks",
+        ));
+    }
+    let stream = target.connect().await?.follow(args.request(target)).await?;
+    let stop = Stop::on(&[SignalKind::interrupt(), SignalKind::terminate()])?;
+    let stuck = async {
+        stop.requested().await;
+        sleep(GRACE).await;
+    };
+    tokio::select! {
+        outcome = capture(&args, json, target, stream, &stop) => outcome,
+        () = stuck => Err(Error::Local("the output is blocked, so its last lines are lost".into())),
+    }
+}
+
+async fn capture(
+    args: &Args,
+    json: bool,
+    target: &Target,
+    stream: Following,
+    stop: &Stop,
+) -> Result<()> {
+    // Only now that the daemon has agreed may an earlier capture be replaced.
+    let sink = match args.file() {
+        Some(path) => Sink::create(path).await?,
+        None => Sink::stdout()?,
+    };
+    if let Some(path) = args.file() {
+        let names: Vec<&str> = stream.resources.iter().map(|name| &**name).collect();
+        output::remark(&format!(
+            "Capturing {} to {}; Ctrl-C ends",
+            names.join(", "),
+            path.display()
+        ));
+    }
+    let transcript = Transcript::new(args.format(json), args.ids.clone(), args.count);
+    let mut capture = Capture { stream, transcript, sink };
+    let mut outcome = capture.copy_until(stop.requested()).await;
+    if matches!(outcome, Ok(Ended::Interrupted)) {
+        outcome = capture.catch_up(target, &args.names).await;
+    }
+    capture.transcript.finish();
+    let flushed = capture.flush().await;
+    let (lines, gaps) = (capture.transcript.lines(), capture.transcript.gaps());
+    match flushed.and(outcome) {
+        Ok(_) | Err(Error::ClosedPipe) if gaps > 0 => Err(Error::Local(format!(
+            "the capture has {}, so data may be missing",
+            counted(gaps, "gap")
+        ))),
+        Ok(_) if lines == 0 => {
+            output::remark("Nothing was captured. `hilctl status` shows where there is traffic.");
+            Ok(())
+        }
+        Ok(_) if args.file().is_some() => {
+            output::remark(&format!("Wrote {}", counted(lines, "line")));
+            Ok(())
+        }
+        outcome => outcome.map(drop),
+    }
+}
+
+enum Ended {
+    Complete,
+    Interrupted,
+}
+
+struct Capture {
+    stream: Following,
+    transcript: Transcript,
+    sink: Sink,
+}
+
+impl Capture {
+    async fn copy_until(&mut self, interruption: impl Future<Output = ()>) -> Result<Ended> {
+        tokio::pin!(interruption);
+        while !self.transcript.is_full() {
+            tokio::select! {
+                biased;
+                () = &mut interruption => return Ok(Ended::Interrupted),
+                events = self.stream.next() => match events {
+                    Ok(Some(events)) => self.transcript.add(&events),
+                    Ok(None) => break,
+                    Err(failure) => return Err(self.cut_short(failure).into()),
+                },
+                () = sleep(IDLE), if self.transcript.awaits_idle() => self.transcript.idle(),
+            }
+            self.flush().await?;
+        }
+        Ok(Ended::Complete)
+    }
+
+    /// The stream lags the bus a little, and a script that sends a frame and then stops the capture
+    /// expects to find that frame in it.
+    async fn catch_up(&mut self, target: &Target, names: &[Name]) -> Result<Ended> {
+        let rest = Follow {
+            resources: names.to_vec(),
+            start: Start::Cursor(self.stream.cursor),
+            duration: Some(Duration::ZERO),
+        };
+        match timeout(CATCH_UP, async { target.connect().await?.follow(rest).await }).await {
+            Ok(Ok(stream)) => self.stream = stream,
+            // The daemon may have got the same Ctrl-C.
+            _ => return Ok(Ended::Interrupted),
+        }
+        self.copy_until(sleep(CATCH_UP)).await
+    }
+
+    fn cut_short(&self, failure: Failure) -> Failure {
+        failure
+            .or_cause(format!("to go on from here, capture with --cursor {}", self.stream.cursor))
+    }
+
+    async fn flush(&mut self) -> Result<()> {
+        self.sink.write(self.transcript.take()).await
+    }
+}

@@ -1,0 +1,74 @@
+//! What every output format has in common.
+
+use std::path::Path;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use rigd_frames::{CanFrame, Event, MonoTime, Name, Origin};
+
+use super::candump::Candump;
+use super::jsonl::Jsonl;
+
+/// How long a port may pause before its unfinished line, such as a prompt, is shown.
+pub const IDLE: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Format {
+    Candump,
+    Jsonl,
+}
+
+impl Format {
+    pub fn of_file(path: &Path) -> Option<Self> {
+        path.extension()?.eq_ignore_ascii_case("jsonl").then_some(Self::Jsonl)
+    }
+
+    pub fn encoder(self) -> Box<dyn Encoder> {
+        match self {
+            Self::Candump => Box::<Candump>::default(),
+            Self::Jsonl => Box::<Jsonl>::default(),
+        }
+    }
+}
+
+/// Turns events into records. Serial bytes may be held back until more of them have come.
+pub trait Encoder {
+    fn frame(&mut self, event: &Event, frame: &CanFrame, origin: Origin, out: &mut Records);
+
+    fn serial(&mut self, event: &Event, bytes: &[u8], origin: Origin, out: &mut Records);
+
+    /// Writes all that is held back of `resource`, which may be the whole rig: no more will join it.
+    fn release(&mut self, resource: &Name, out: &mut Records);
+
+    /// Whether something held back would be written after [`IDLE`].
+    fn awaits_idle(&self) -> bool {
+        false
+    }
+
+    /// Tells that nothing more has come until `now`.
+    fn advance(&mut self, _now: MonoTime, _out: &mut Records) {}
+}
+
+/// Output that is not written yet. It takes no more records than `--count` allows.
+pub struct Records {
+    pub bytes: Vec<u8>,
+    pub count: u64,
+    limit: Option<u64>,
+}
+
+impl Records {
+    pub const fn new(limit: Option<u64>) -> Self {
+        Self { bytes: Vec::new(), count: 0, limit }
+    }
+
+    pub fn is_full(&self) -> bool {
+        Some(self.count) == self.limit
+    }
+
+    pub fn push(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
+        if !self.is_full() {
+            write(&mut self.bytes);
+            self.count += 1;
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! `hilctl mcp`
+
+use std::io::{self, IsTerminal};
+
+use rigd_api::Reply;
+use rigd_api::ops::{TOOLS, Tool, Toolset};
+use serde::Deserialize;
+use serde::de::value::{self, StrDeserializer};
+use serde_json::Value;
+
+use crate::error::Result;
+use crate::output;
+use crate::target::Target;
+
+const EXAMPLES: &str = r#"Examples:
+  hilctl mcp                   Serve this bench
+  hilctl --rig demo mcp        Serve a virtual rig
+
+In an MCP client's settings:
+  {"mcpServers": {"bench": {"command": "hilctl", "args": ["mcp"]}}}"#;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The toolsets to list, such as `bench` [default: those of the rig file]
+    #[arg(long, value_name = "SET,...", value_delimiter = ',', value_parser = toolset)]
+    tools: Vec<Toolset>,
+}
+
+fn toolset(name: &str) -> std::result::Result<Toolset, String> {
+    Toolset::deserialize(StrDeserializer::<value::Error>::new(&name.trim().to_lowercase()))
+        .map_err(|error| error.to_string().replace("variant", "toolset"))
+}
+
+pub async fn run(args: Args, target: Target) -> Result<()> {
+    if io::stdin().is_terminal() {
+        output::remark("Waiting for an MCP client on stdin. `hilctl call` calls a tool by hand.");
+    }
+    let bench = Bench { target, toolsets: args.tools };
+    rigd_mcp::serve(bench, tokio::io::stdin(), tokio::io::stdout()).await;
+    Ok(())
+}
+
+/// Each request gets a connection of its own. So none waits for another, closing it cancels the
+/// call, and a daemon that restarts leaves no stale connection on which a call would have to be
+/// tried again, perhaps driving twice.
+struct Bench {
+    target: Target,
+    toolsets: Vec<Toolset>,
+}
+
+impl rigd_mcp::Backend for Bench {
+    async fn tools(&self) -> Vec<&'static Tool> {
+        let served = async { self.target.connect().await?.tools(self.toolsets.clone()).await };
+        match served.await {
+            Ok(names) => names.iter().filter_map(|name| Tool::named(name).ok()).collect(),
+            // Clients list once, so offer all that a daemon might serve. A call says what is wrong.
+            Err(_) => {
+                let sets = if self.toolsets.is_empty() { Toolset::DEFAULT } else { &self.toolsets };
+                TOOLS.iter().filter(|tool| sets.contains(&tool.spec.toolset)).collect()
+            }
+        }
+    }
+
+    async fn call(&self, tool: &str, arguments: Value) -> Reply {
+        let reply = async { self.target.connect().await?.call_by_name(tool, &arguments).await };
+        reply.await.unwrap_or_else(Reply::from)
+    }
+}

@@ -1,0 +1,71 @@
+//! A rigd of our own, for `--rig`.
+
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use rigd_api::{ErrorType, Failure};
+
+/// rigd's exit status for a bad rig file.
+const WRONG_INPUT: i32 = 2;
+
+/// It ends when its stdin closes, so it does not outlive us even if we are killed.
+pub struct PrivateRig {
+    rigd: Child,
+    socket: PathBuf,
+}
+
+impl PrivateRig {
+    /// Returns once it is capturing. What it has to say goes straight to our stderr.
+    pub fn start(rig: &Path) -> Result<Self, Failure> {
+        let program = program();
+        let mut rigd = Command::new(&program)
+            .args(["--private".as_ref(), "--rig".as_ref(), rig])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            // Ctrl-C is for us alone: we still have to fetch what was captured up to then.
+            .process_group(0)
+            .spawn()
+            .map_err(|cause| cannot_run(&program, &cause))?;
+        let mut line = String::new();
+        let stdout = rigd.stdout.take().expect("stdout is piped");
+        let _ = BufReader::new(stdout).read_line(&mut line);
+        if let Some(socket) = line.strip_suffix('\n') {
+            return Ok(Self { rigd, socket: socket.into() });
+        }
+        let status = rigd.wait().map_err(|cause| cannot_run(&program, &cause))?;
+        let summary = format!("rigd did not start on {} ({status})", rig.display());
+        Err(match status.code() {
+            Some(WRONG_INPUT) => {
+                Failure::invalid_argument(summary, "mend the rig file as rigd's message says")
+            }
+            _ => Failure::new(ErrorType::DaemonUnreachable, summary, "rigd's message says why"),
+        })
+    }
+
+    pub fn socket(&self) -> &Path {
+        &self.socket
+    }
+}
+
+impl Drop for PrivateRig {
+    fn drop(&mut self) {
+        // This closes its stdin first. Waiting means that the next command finds the hardware free.
+        let _ = self.rigd.wait();
+    }
+}
+
+/// The rigd that was installed with us, else the one on `PATH`.
+fn program() -> PathBuf {
+    let beside = std::env::current_exe().map(|hilctl| hilctl.with_file_name("rigd"));
+    beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| "rigd".into())
+}
+
+fn cannot_run(program: &Path, cause: &io::Error) -> Failure {
+    Failure::new(
+        ErrorType::DaemonUnreachable,
+        format!("cannot run {} for --rig: {cause}", program.display()),
+        "install rigd beside hilctl or on PATH; in a checkout, run `cargo build --workspace`",
+    )
+}

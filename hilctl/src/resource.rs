@@ -1,0 +1,36 @@
+//! What a name on the command line stands for.
+
+use rigd_api::ops::RigStatus;
+use rigd_api::rig::ResourceKind;
+use rigd_api::{ErrorType, Failure, suggest};
+use rigd_frames::Name;
+
+use crate::connection::Connection;
+
+pub struct Resource {
+    pub name: Name,
+    pub kind: ResourceKind,
+    pub writable: bool,
+}
+
+impl Resource {
+    pub async fn find(connection: &mut Connection, name: &Name) -> Result<Self, Failure> {
+        let status = connection.call(&RigStatus {}).await?;
+        let buses = status.buses.into_iter().map(|bus| (bus.name, ResourceKind::Can, bus.writable));
+        let ports =
+            status.ports.into_iter().map(|port| (port.name, ResourceKind::Uart, port.writable));
+        let mut all: Vec<Self> = buses
+            .chain(ports)
+            .map(|(name, kind, writable)| Self { name, kind, writable })
+            .collect();
+        if let Some(index) = all.iter().position(|resource| resource.name == *name) {
+            return Ok(all.swap_remove(index));
+        }
+        let guess = suggest::did_you_mean(name, all.iter().map(|resource| &*resource.name));
+        Err(Failure::new(
+            ErrorType::UnknownResource,
+            format!("the rig has no bus or port `{name}`{guess}"),
+            "`hilctl status` lists those that it has",
+        ))
+    }
+}
