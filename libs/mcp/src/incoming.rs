@@ -36,9 +36,10 @@ impl Message {
             *arguments = Value::Object(Default::default());
         }
         match serde_json::from_value(value) {
-            Ok(ClientJsonRpcMessage::Request(request)) => {
-                Self::Request(request.id, Box::new(request.request))
-            }
+            Ok(ClientJsonRpcMessage::Request(request)) => match wrong_params(&request.request) {
+                Some(error) => Self::Invalid(Some(request.id), error),
+                None => Self::Request(request.id, Box::new(request.request)),
+            },
             Ok(ClientJsonRpcMessage::Notification(message)) => match message.notification {
                 ClientNotification::CancelledNotification(cancelled) => {
                     cancelled.params.request_id.map_or(Self::Ignored, Self::Cancel)
@@ -49,6 +50,22 @@ impl Message {
             Err(_) => Self::invalid(id, format!("not a JSON-RPC 2.0 request such as {EXAMPLE}")),
         }
     }
+}
+
+/// rmcp takes a known method with the wrong params for a custom one, and its error then misleads.
+fn wrong_params(request: &ClientRequest) -> Option<ErrorData> {
+    let ClientRequest::CustomRequest(custom) = request else { return None };
+    let example = match custom.method.as_str() {
+        "initialize" => {
+            r#"{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"x","version":"1"}}"#
+        }
+        "tools/call" => r#"{"name":"rig_status","arguments":{}}"#,
+        _ => return None,
+    };
+    Some(ErrorData::invalid_params(
+        format!("{} takes params such as {example}", custom.method),
+        None,
+    ))
 }
 
 pub struct Line {
