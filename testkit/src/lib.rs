@@ -5,6 +5,7 @@
 
 mod client;
 mod daemon;
+mod history;
 mod paths;
 mod process;
 mod pty;
@@ -12,6 +13,7 @@ mod wait;
 
 pub use client::Client;
 pub use daemon::{Bench, Daemon};
+pub use history::{History, column, count, float, items, text};
 pub use paths::{binary, hilctl, workspace};
 pub use process::{Finished, Process, run};
 pub use pty::Pty;
