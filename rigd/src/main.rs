@@ -1,1 +1,46 @@
-fn main() {}
+use std::process::ExitCode;
+
+use clap::Parser;
+use rigd::cli::Options;
+use rigd_api::rig::RigFile;
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let level = if options.private { "error" } else { "warn,rigd=info" };
+    env_logger::Builder::from_env(env_logger::Env::new().filter_or("RIGD_LOG", level))
+        .format_target(false)
+        .format_key_values(env_logger::fmt::hidden_kv_format)
+        .init();
+    // A daemon that has lost a thread would go on answering as if the bus were silent.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
+
+    let file = match options.rig.as_deref().map(RigFile::load).transpose() {
+        Ok(file) => file,
+        Err(error) => {
+            eprintln!("rigd: {error}");
+            return ExitCode::from(2);
+        }
+    };
+    let outcome = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(16)
+        .build()
+        .map_err(anyhow::Error::from)
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(rigd::daemon::run(&options, file));
+            // A read of standard input cannot be cancelled.
+            runtime.shutdown_background();
+            outcome
+        });
+    outcome.map_or_else(
+        |error| {
+            eprintln!("rigd: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

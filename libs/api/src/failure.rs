@@ -56,7 +56,7 @@ pub struct Failure {
     pub likely_causes: Vec<String>,
     /// What the call had found or done before it failed.
     #[serde(flatten)]
-    pub details: Map<String, Value>,
+    pub details: Box<Map<String, Value>>,
 }
 
 impl Failure {
@@ -69,7 +69,7 @@ impl Failure {
             summary: summary.into(),
             error_type,
             likely_causes: vec![cause.into()],
-            details: Map::new(),
+            details: Box::default(),
         }
     }
 

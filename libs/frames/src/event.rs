@@ -168,12 +168,21 @@ gap_causes! {
     RingOverrun "ring_overrun" "rigd's own ring filled before the timeline took from it";
     ControllerOverflow "controller_overflow" "the CAN controller overflowed before its driver read it";
     DriverDrop "driver_drop" "the kernel dropped frames before they reached a socket";
+    CanXl "can_xl" "a CAN XL frame came, which rigd cannot record";
     UartOverrun "uart_overrun" "the UART or its driver overran";
     InterfaceDown "interface_down" "the CAN interface was down";
     BusOff "bus_off" "the CAN controller was bus-off";
     Unplugged "unplugged" "the interface or device was absent or could not be opened";
     DaemonDown "daemon_down" "rigd was not recording";
     NotKept "not_kept" "this part of history is no longer in memory and is not on disk";
+}
+
+impl GapCause {
+    /// Whether this is a state of the link, recorded when it begins and again when it is over.
+    /// A resource is in at most one at a time.
+    pub const fn is_outage(self) -> bool {
+        matches!(self, Self::InterfaceDown | Self::BusOff | Self::Unplugged)
+    }
 }
 
 /// An entry of the audit trail: a call that drives hardware, or was refused the right to.

@@ -1,0 +1,33 @@
+//! rigd's command line.
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+const EXAMPLES: &str = "\
+Examples:
+  rigd                                   Record every CAN interface that is up, read-only
+  rigd --rig bench.toml                  Record and serve what the rig file names
+  rigd --rig demo --socket /tmp/rigd.sock   A virtual rig; needs no root";
+
+/// Records CAN and UART on one clock, and serves them to hilctl and MCP clients.
+#[derive(Debug, Parser)]
+#[command(name = "rigd", version, after_help = EXAMPLES)]
+pub struct Options {
+    /// The rig file, or `demo` for the built-in virtual rig
+    #[arg(long, value_name = "FILE")]
+    pub rig: Option<PathBuf>,
+
+    /// Where to listen
+    #[arg(long, value_name = "PATH", env = "RIGD_SOCKET", default_value = rigd_api::DEFAULT_SOCKET)]
+    pub socket: PathBuf,
+
+    /// The folder for recordings [default: /var/lib/rigd for root, else ~/.local/state/rigd]
+    #[arg(long, value_name = "DIR")]
+    pub state: Option<PathBuf>,
+
+    /// Serve the process that started us, as `hilctl --rig` needs: print the path of a temporary
+    /// socket when ready, and leave nothing behind once standard input closes
+    #[arg(long, hide = true, conflicts_with = "state")]
+    pub private: bool,
+}

@@ -1,0 +1,69 @@
+//! Buses and ports, real and virtual. Each has a side that sends, and a [`Source`] that receives.
+
+mod demo;
+mod link;
+mod serial;
+mod socketcan;
+mod tuning;
+mod virtual_bus;
+mod virtual_port;
+
+use rigd_api::Failure;
+use rigd_api::ops::{BusLink, PortState, Problem, Shortfall};
+use rigd_api::rig::{CanConfig, CanDriver, UartConfig, UartDriver};
+use rigd_frames::{CanFrame, Name};
+use rt_core::{Clock, Scheduling};
+
+pub use self::socketcan::{LinkMonitor, arrival_of, can_interfaces};
+use crate::timeline::Source;
+
+/// What a driver is given besides its own table of the rig file.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub name: Name,
+    pub clock: Clock,
+    pub scheduling: Scheduling,
+    /// Whether a virtual bus or port has the demo device on it.
+    pub demo: bool,
+}
+
+pub trait CanBus: Send + Sync {
+    fn link(&self) -> BusLink;
+
+    fn shortfalls(&self) -> Vec<Shortfall> {
+        Vec::new()
+    }
+
+    /// Returns false if the queue is full. A frame reaches the timeline once it has been on the bus.
+    fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure>;
+}
+
+pub trait UartPort: Send + Sync {
+    fn state(&self) -> (PortState, Option<Problem>);
+
+    fn shortfalls(&self) -> Vec<Shortfall> {
+        Vec::new()
+    }
+
+    /// Returns how many bytes were taken, and puts those on the timeline.
+    fn try_write(&self, bytes: &[u8]) -> Result<usize, Failure>;
+}
+
+/// A device that is absent or broken is no error here: it is a gap, until it works. This may block.
+pub fn open_bus(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<dyn Source>) {
+    match config.driver {
+        CanDriver::Socketcan => socketcan::open(config, around),
+        CanDriver::Virtual => virtual_bus::open(config, around),
+    }
+}
+
+/// As [`open_bus`].
+pub fn open_port(
+    config: &UartConfig,
+    around: Surroundings,
+) -> (Box<dyn UartPort>, Box<dyn Source>) {
+    match config.driver {
+        UartDriver::Serial => serial::open(config, around),
+        UartDriver::Virtual => virtual_port::open(config, around),
+    }
+}

@@ -1,0 +1,66 @@
+//! What the system withheld from a receive thread, and how to get it.
+
+use nix::errno::Errno;
+use rigd_api::ops::Shortfall;
+use rigd_api::rig::Tuning;
+use rt_core::Refusal;
+use rt_core::can::BUFFER_BYTES_PER_FRAME;
+
+use super::Surroundings;
+
+/// `buffer_frames` is what a bus asked for.
+pub fn shortfalls(
+    refusals: &[Refusal],
+    around: &Surroundings,
+    buffer_frames: usize,
+) -> Vec<Shortfall> {
+    let explain = |refusal: &Refusal| match *refusal {
+        Refusal::Priority(errno) => {
+            let priority = around.scheduling.priority.unwrap_or_default();
+            (
+                Tuning::Priority,
+                format!("the receive thread has no real-time priority ({})", errno.desc()),
+                format!(
+                    "run rigd as its systemd service, or with `ulimit -r {priority}` or CAP_SYS_NICE"
+                ),
+            )
+        }
+        Refusal::Pinning(errno) => (
+            Tuning::Pinning,
+            format!(
+                "the receive thread is not pinned to CPU {} ({})",
+                around.scheduling.cpu.unwrap_or_default(),
+                errno.desc()
+            ),
+            "under [realtime], list only `cpus` that `taskset -cp $(pidof rigd)` shows".to_owned(),
+        ),
+        Refusal::MemoryLock(errno) => (
+            Tuning::MemoryLock,
+            format!("the receive ring is not locked in memory ({})", errno.desc()),
+            "raise `ulimit -l` (LimitMEMLOCK= under systemd) by 1 MiB for each bus and port"
+                .to_owned(),
+        ),
+        Refusal::PacketRing(errno) => (
+            Tuning::PacketRing,
+            format!("the packet ring is not available ({}), so frames cost more CPU", errno.desc()),
+            match errno {
+                Errno::EPERM | Errno::EACCES => {
+                    "run rigd as its systemd service, or `sudo setcap cap_net_raw+ep $(which rigd)`"
+                }
+                _ => "it needs Linux 4.20 with CONFIG_PACKET, and memory for `buffer_frames`",
+            }
+            .to_owned(),
+        ),
+        Refusal::Buffer(frames) => (
+            Tuning::Buffer,
+            format!("the socket's buffer holds {frames} frames, not {buffer_frames}"),
+            format!(
+                "`sudo sysctl net.core.rmem_max={}`, or give rigd CAP_NET_ADMIN",
+                buffer_frames * BUFFER_BYTES_PER_FRAME / 2
+            ),
+        ),
+    };
+    let shortfall =
+        |(tuning, what, remedy)| Shortfall { resource: around.name.clone(), tuning, what, remedy };
+    refusals.iter().map(explain).map(shortfall).collect()
+}

@@ -1,0 +1,13 @@
+//! The daemon. It is a library only so that the benchmarks can reach its parts; nothing here is
+//! a stable interface. `docs/architecture.md` shows how the parts fit.
+
+pub mod cli;
+pub mod daemon;
+mod discovery;
+pub mod drivers;
+mod ops;
+pub mod recorder;
+mod rig;
+mod serve;
+pub mod state;
+pub mod timeline;

@@ -1,0 +1,178 @@
+//! The one gate that every call passes: parse, policy, audit, act.
+
+mod can;
+mod reading;
+mod status;
+mod timeline;
+mod uart;
+
+use std::fmt;
+use std::sync::Arc;
+
+use rigd_api::ops::{Request, Side, TOOLS, Tool, Toolset};
+use rigd_api::rig::{Permission, ResourceKind};
+use rigd_api::text::{printable, shortened};
+use rigd_api::{ErrorType, Failure, Reply};
+use rigd_frames::{Action, Body, Name, Outcome, Seq};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::rig::{Rig, Setup};
+
+/// The audit trail keeps this much of each argument. What was driven is on the timeline in full.
+const AUDITED_CHARACTERS: usize = 256;
+
+/// Who is calling, as the operating system vouches for it.
+#[derive(Clone, Debug)]
+pub struct Caller(pub Arc<str>);
+
+impl fmt::Display for Caller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The tools of `toolsets`, or else of the rig file's, that this rig can serve.
+pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
+    let setup = rig.setup();
+    let toolsets = if toolsets.is_empty() { &setup.file.mcp.toolsets } else { toolsets };
+    let has = |wanted| setup.file.resources().any(|(_, kind)| kind == wanted);
+    let listed = |tool: &&Tool| {
+        tool.spec.side == Side::Daemon
+            && toolsets.contains(&tool.spec.toolset)
+            && tool.spec.works_on.is_none_or(has)
+    };
+    TOOLS.iter().filter(listed).collect()
+}
+
+/// Dropping the future cancels the call.
+pub async fn call(rig: &Rig, caller: &Caller, tool: &str, arguments: Value) -> Reply {
+    let outcome = match Request::parse(tool, arguments) {
+        Ok(request) => admit(rig, caller, &request).await,
+        Err(failure) => Err(failure),
+    };
+    outcome.unwrap_or_else(|failure| {
+        let call = (printable(&shortened(tool, 64)), caller.to_string());
+        rig.last_error.set(&failure, Some(call), rig.timeline.end());
+        failure.into()
+    })
+}
+
+async fn admit(rig: &Rig, caller: &Caller, request: &Request) -> Result<Reply, Failure> {
+    let setup = rig.setup();
+    let Some((permission, resource)) = request.spec().permission.zip(request.resource()) else {
+        return act(rig, &setup, request, Seq::default()).await;
+    };
+    if setup.kind_of(resource).ok() != Some(permission.covers()) {
+        return Err(setup.unknown(resource, Some(permission.covers())));
+    }
+    let mut audit = Audit { rig, caller, request, resource, unfinished: false };
+    if let Err(refusal) = check_policy(&setup, permission, resource) {
+        let (error_type, summary) = (refusal.error_type.name().into(), refusal.summary.clone());
+        audit.record(Outcome::Refused { error_type, summary }).await;
+        return Err(refusal);
+    }
+    let allowed = audit.record(Outcome::Allowed);
+    audit.unfinished = true;
+    let outcome = act(rig, &setup, request, allowed.await).await;
+    audit.unfinished = false;
+    if let Err(failure) = &outcome {
+        audit.record_failure(failure.error_type, &failure.summary).await;
+    }
+    outcome
+}
+
+/// `cursor` is the position of a driving call's audit entry.
+async fn act(rig: &Rig, setup: &Setup, request: &Request, cursor: Seq) -> Result<Reply, Failure> {
+    fn reply(outcome: Result<impl Serialize, Failure>) -> Result<Reply, Failure> {
+        outcome.map(|response| Reply::success(&response))
+    }
+    match request {
+        Request::RigStatus(_) => reply(Ok(status::rig_status(rig, setup).await)),
+        Request::LastError(_) => reply(Ok(status::last_error(rig))),
+        Request::Timeline(request) => reply(timeline::read(rig, setup, request).await),
+        Request::CanRead(request) => reply(can::read(rig, setup, request).await),
+        Request::CanSend(request) => reply(can::send(rig, setup, request, cursor).await),
+        Request::UartRead(request) => reply(uart::read(rig, setup, request).await),
+        Request::UartWrite(request) => reply(uart::write(rig, setup, request, cursor).await),
+    }
+}
+
+fn check_policy(setup: &Setup, permission: Permission, resource: &Name) -> Result<(), Failure> {
+    let refuse = |summary, remedy| Err(Failure::new(ErrorType::PermissionDenied, summary, remedy));
+    if !setup.file.permissions.allow(permission, resource) {
+        return refuse(
+            format!("the rig file does not allow {permission} on {resource}"),
+            format!(
+                "the bench's owner can add `{permission} = [\"{resource}\"]` under [permissions]"
+            ),
+        );
+    }
+    let listen_only = |bus: &Arc<crate::rig::Bus>| {
+        bus.config.listen_only == Some(true) || bus.driver.link().listen_only
+    };
+    if permission.covers() == ResourceKind::Can
+        && setup.buses.get(resource).is_some_and(listen_only)
+    {
+        return refuse(
+            format!("{resource} is listen-only"),
+            format!("the bench's owner can set `listen_only = false` under [can.{resource}]"),
+        );
+    }
+    Ok(())
+}
+
+/// The entries of one driving call.
+struct Audit<'a> {
+    rig: &'a Rig,
+    caller: &'a Caller,
+    request: &'a Request,
+    resource: &'a Name,
+    unfinished: bool,
+}
+
+impl Audit<'_> {
+    fn record(&self, outcome: Outcome) -> impl Future<Output = Seq> + use<> {
+        let mut arguments = serde_json::to_value(self.request).unwrap_or_default();
+        for value in arguments.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+            if let Value::String(text) = value {
+                *text = shortened(text, AUDITED_CHARACTERS);
+            }
+        }
+        let (tool, caller, resource) =
+            (self.request.spec().name, &*self.caller.0, &**self.resource);
+        match &outcome {
+            Outcome::Allowed => {
+                log::debug!(tool, caller, resource; "{tool} on {resource} by {caller}")
+            }
+            Outcome::Refused { summary, .. } | Outcome::Failed { summary, .. } => {
+                log::info!(tool, caller, resource; "{tool} by {caller}: {summary}");
+            }
+        }
+        let (tool, caller, arguments) = (tool.to_owned(), caller.to_owned(), arguments.to_string());
+        let action = Box::new(Action { tool, caller, arguments, outcome });
+        self.rig.timeline.note(self.resource.clone(), Body::Action(action))
+    }
+
+    fn record_failure(
+        &self,
+        error_type: ErrorType,
+        summary: &str,
+    ) -> impl Future<Output = Seq> + use<> {
+        self.record(Outcome::Failed {
+            error_type: error_type.name().into(),
+            summary: summary.into(),
+        })
+    }
+}
+
+impl Drop for Audit<'_> {
+    fn drop(&mut self) {
+        if self.unfinished {
+            drop(self.record_failure(
+                ErrorType::Cancelled,
+                "the call was cancelled while it was driving",
+            ));
+        }
+    }
+}

@@ -1,0 +1,176 @@
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use rigd_api::ops::{BusLink, BusState, CanFrames, CanRead, CanSend, CanSent};
+use rigd_api::stream::Start;
+use rigd_api::text::counted;
+use rigd_api::values::{IdFilter, Span};
+use rigd_api::view::FrameView;
+use rigd_api::{ErrorType, Failure};
+use rigd_frames::{Body, CanFrame, Origin, Seq};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::reading::{self, Scan, Stop};
+use crate::rig::{Bus, Rig, Setup};
+use crate::timeline::Reader;
+
+const LOOK_BACK: Duration = Duration::from_secs(1);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
+/// A full CAN queue cannot be waited for with poll, so it is tried again this often.
+const RETRY: Duration = Duration::from_millis(1);
+/// Frames queued before other calls get a turn.
+const BURST: u32 = 256;
+const NO_ACKNOWLEDGEMENT: &str =
+    "no other node acknowledges: check its power, the bitrate, the wiring and the termination";
+
+pub async fn read(rig: &Rig, setup: &Setup, request: &CanRead) -> Result<CanFrames, Failure> {
+    let CanRead { bus, since, cursor, wait, limit, ids } = request;
+    setup.bus(bus)?;
+    let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
+    let start =
+        reading::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
+    let mut scan = Scan::begin(&rig.timeline, std::slice::from_ref(bus), start, *wait).await?;
+    let mut frames = Vec::new();
+    let stop = scan.collect(&mut frames, |frames, event| {
+        if let Body::Can { frame, origin } = &event.body
+            && IdFilter::any_selects(ids, frame)
+        {
+            if frames.len() == limit {
+                return ControlFlow::Break(event.seq);
+            }
+            frames.push(FrameView::new(event, frame, *origin));
+        }
+        ControlFlow::Continue(())
+    });
+    let truncated = stop.await? == Stop::Early;
+    let gaps = scan.gaps();
+    let found = match (frames.len(), ids.is_empty()) {
+        (0, true) => "no frames".to_owned(),
+        (0, false) => "no frames with these ids".to_owned(),
+        (count, _) => counted(count, "frame"),
+    };
+    let summary = format!("{found} on {bus}{}", reading::caveats(&gaps, truncated));
+    Ok(CanFrames { summary, frames, gaps, truncated, cursor: scan.cursor })
+}
+
+pub async fn send(
+    rig: &Rig,
+    setup: &Setup,
+    request: &CanSend,
+    cursor: Seq,
+) -> Result<CanSent, Failure> {
+    let (name, frame) = (&request.bus, request.frame()?);
+    let bus = setup.bus(name)?;
+    let link = bus.driver.link();
+    if frame.is_fd() && !link.fd && link.problem.is_none() {
+        return Err(Failure::invalid_argument(
+            format!("{name} carries classic CAN only, and this is an FD frame"),
+            format!("leave out `fd`, or set `fd = true` and `data_bitrate` under [can.{name}]"),
+        ));
+    }
+    let mut sending = Sending {
+        rig,
+        bus,
+        request,
+        frame,
+        count: request.count.unwrap_or(1),
+        patience: request.timeout.map_or(DEFAULT_TIMEOUT, |Span(timeout)| timeout),
+        queued: 0,
+        seen: 0,
+    };
+    let outcome = sending.run().await;
+    let summary =
+        format!("sent {} with id {} on {name}", counted(sending.seen, "frame"), frame.id());
+    let sent = CanSent { summary, sent: sending.seen, cursor };
+    outcome.map_err(|failure| failure.with_details(&sent)).map(|()| sent)
+}
+
+struct Sending<'a> {
+    rig: &'a Rig,
+    bus: &'a Bus,
+    request: &'a CanSend,
+    frame: CanFrame,
+    count: u32,
+    /// How long the bus may make no progress.
+    patience: Duration,
+    queued: u32,
+    seen: u32,
+}
+
+impl Sending<'_> {
+    async fn run(&mut self) -> Result<(), Failure> {
+        let timeline = &self.rig.timeline;
+        let mut turn = std::pin::pin!(self.bus.turn.lock());
+        let _turn = loop {
+            let before = self.bus.tally.get().own_frames;
+            match timeout(self.patience.max(DEFAULT_TIMEOUT), &mut turn).await {
+                Ok(turn) => break turn,
+                Err(_) if self.bus.tally.get().own_frames > before => {}
+                Err(_) => return Err(self.stuck()),
+            }
+        };
+        let mut echoes = timeline.reader(Start::Now, timeline.end()).await?;
+        let mut progressed = Instant::now();
+        loop {
+            let before = (self.queued, self.seen);
+            // Read before the last look, so that a stall of our own is not blamed on the bus.
+            let overdue = progressed.elapsed() >= self.patience;
+            let queueing = self.queue_burst();
+            self.count_echoes(&mut echoes).await?;
+            queueing?;
+            if self.seen >= self.count {
+                return Ok(());
+            } else if (self.queued, self.seen) != before {
+                progressed = Instant::now();
+            } else if overdue {
+                return Err(self.stuck());
+            } else {
+                sleep(RETRY).await;
+            }
+        }
+    }
+
+    fn queue_burst(&mut self) -> Result<(), Failure> {
+        let end = self.count.min(self.queued + BURST);
+        while self.queued < end && self.bus.driver.try_send(&self.frame)? {
+            self.queued += 1;
+        }
+        Ok(())
+    }
+
+    async fn count_echoes(&mut self, echoes: &mut Reader<'_>) -> Result<(), Failure> {
+        let end = self.rig.timeline.settle().await?;
+        let own = Body::Can { frame: self.frame, origin: Origin::Rig };
+        while let Some(batch) = echoes.next(end).await? {
+            let echoes = batch
+                .iter()
+                .filter(|event| event.body == own && event.resource == self.request.bus);
+            self.seen = self.queued.min(self.seen + echoes.count() as u32);
+        }
+        Ok(())
+    }
+
+    fn stuck(&self) -> Failure {
+        let (name, seen, count, waited) =
+            (&self.request.bus, self.seen, self.count, Span(self.patience));
+        let state = format!("{seen} of {} went out on {name}", counted(count, "frame"));
+        let failure = if self.queued < count {
+            let summary = format!("{state}: the send queue stayed full for {waited}");
+            Failure::new(ErrorType::SendQueueFull, summary, NO_ACKNOWLEDGEMENT)
+        } else {
+            let summary = format!(
+                "{state}: the rest was queued, was not seen within {waited}, and may yet go out"
+            );
+            Failure::new(ErrorType::SendUnconfirmed, summary, NO_ACKNOWLEDGEMENT)
+        };
+        match self.bus.driver.link() {
+            BusLink { problem: Some(problem), state: link, .. } => {
+                let bus_off = link == BusState::BusOff;
+                let error_type =
+                    if bus_off { ErrorType::BusOff } else { ErrorType::BusUnavailable };
+                Failure::new(error_type, format!("{state}: {}", problem.what), problem.remedy)
+            }
+            _ => failure.or_cause("frames of higher priority fill the bus"),
+        }
+    }
+}

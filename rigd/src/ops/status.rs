@@ -1,0 +1,155 @@
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use rigd_api::Failure;
+use rigd_api::ops::{BusLink, BusStatus, LatestError, PortStatus, RecorderState, Status};
+use rigd_api::rig::Permission;
+use rigd_api::stream::Start;
+use rigd_api::text::counted;
+use rigd_api::view::GapView;
+use rigd_frames::wire::WireBits;
+use rigd_frames::{Body, FrameFormat, Name, Origin, Seq};
+
+use super::check_policy;
+use crate::rig::{Rig, Setup};
+
+const RATE_WINDOW: Duration = Duration::from_secs(1);
+/// Status is what one asks when capture has stalled, so it does not wait long for it.
+const SETTLE_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    /// Frames or bytes.
+    items: u32,
+    bits: WireBits,
+}
+
+async fn recent_traffic(
+    rig: &Rig,
+    window: Duration,
+    end: Seq,
+) -> Result<BTreeMap<Name, Traffic>, Failure> {
+    let mut all = BTreeMap::<Name, Traffic>::new();
+    let mut reader = rig.timeline.reader(Start::Since(window), end).await?;
+    while let Some(batch) = reader.next(end).await? {
+        for event in batch.iter() {
+            let traffic = all.entry(event.resource.clone()).or_default();
+            match &event.body {
+                Body::Can { frame, .. } if frame.format() != FrameFormat::Error => {
+                    let bits = WireBits::of(frame);
+                    traffic.items += 1;
+                    traffic.bits.nominal = traffic.bits.nominal.saturating_add(bits.nominal);
+                    traffic.bits.fast = traffic.bits.fast.saturating_add(bits.fast);
+                }
+                Body::Uart { bytes, origin: Origin::Device } => traffic.items += bytes.len() as u32,
+                _ => {}
+            }
+        }
+    }
+    Ok(all)
+}
+
+fn rounded(value: f64) -> f64 {
+    (value * 100.0).round() / 100.0
+}
+
+fn load_percent(link: &BusLink, traffic: Traffic, window: Duration) -> Option<f64> {
+    let bitrate = NonZeroU32::new(link.bitrate?)?;
+    let data_bitrate = link.data_bitrate.and_then(NonZeroU32::new).unwrap_or(bitrate);
+    Some(rounded(traffic.bits.seconds(bitrate, data_bitrate) / window.as_secs_f64() * 100.0))
+}
+
+pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
+    let settled = tokio::time::timeout(SETTLE_PATIENCE, rig.timeline.settle()).await;
+    let cursor = rig.timeline.end();
+    let uptime = rig.timeline.clock.now().since(rig.started);
+    // Over a few milliseconds a rate would be mostly chance.
+    let window = uptime.clamp(RATE_WINDOW / 10, RATE_WINDOW);
+    let traffic = recent_traffic(rig, window.min(uptime), cursor).await.unwrap_or_default();
+    let traffic = |name: &Name| traffic.get(name).copied().unwrap_or_default();
+    let rate = |name: &Name| rounded(f64::from(traffic(name).items) / window.as_secs_f64());
+    let buses = setup.buses.iter().map(|(name, bus)| {
+        let (link, counts) = (bus.driver.link(), bus.tally.get());
+        BusStatus {
+            name: name.clone(),
+            driver: bus.config.driver,
+            writable: check_policy(setup, Permission::CanWrite, name).is_ok(),
+            frame_rate: rate(name),
+            bus_load_percent: load_percent(&link, traffic(name), window),
+            link,
+            frames: counts.items,
+            error_frames: counts.error_frames,
+            gaps: counts.gaps,
+            lost: counts.lost,
+        }
+    });
+    let ports = setup.ports.iter().map(|(name, port)| {
+        let ((state, problem), counts) = (port.driver.state(), port.tally.get());
+        PortStatus {
+            name: name.clone(),
+            driver: port.config.driver,
+            writable: check_policy(setup, Permission::UartWrite, name).is_ok(),
+            state,
+            device: port.config.device.as_ref().map(|device| device.display().to_string()),
+            baud: port.config.baud,
+            problem,
+            byte_rate: rate(name),
+            bytes: counts.items,
+            gaps: counts.gaps,
+            lost: counts.lost,
+        }
+    });
+    let gaps = GapView::all_in(rig.timeline.memory().lock().gaps());
+    let mut status = Status {
+        summary: String::new(),
+        name: setup.file.name.clone(),
+        version: rigd_api::VERSION.to_owned(),
+        uptime: rounded(uptime.as_secs_f64()),
+        buses: buses.collect(),
+        ports: ports.collect(),
+        recorder: rig.recorder.status(),
+        gaps,
+        shortfalls: setup.shortfalls(),
+        cursor,
+    };
+    status.summary = summary(&status, matches!(settled, Ok(Ok(_))));
+    status
+}
+
+fn summary(status: &Status, caught_up: bool) -> String {
+    let Status { name, buses, ports, recorder, shortfalls, .. } = status;
+    let recording = match recorder.state {
+        RecorderState::Recording => "recording",
+        RecorderState::Off => "recorder off",
+        RecorderState::Failed => "not recording",
+    };
+    let mut parts = vec![format!(
+        "{name}: {}, {}, {recording}",
+        counted(buses.len(), "bus"),
+        counted(ports.len(), "port")
+    )];
+    if !caught_up {
+        parts.push("capture is more than a second behind".to_owned());
+    }
+    let problems =
+        buses.iter().map(|bus| &bus.link.problem).chain(ports.iter().map(|port| &port.problem));
+    parts.extend(problems.chain([&recorder.problem]).flatten().map(|problem| problem.what.clone()));
+    let gaps: u64 =
+        buses.iter().map(|bus| bus.gaps).chain(ports.iter().map(|port| port.gaps)).sum();
+    parts.extend((gaps > 0).then(|| format!("{} since the start", counted(gaps, "gap"))));
+    parts.extend((!shortfalls.is_empty()).then(|| counted(shortfalls.len(), "tuning shortfall")));
+    parts.join("; ")
+}
+
+pub fn last_error(rig: &Rig) -> LatestError {
+    rig.last_error.get().unwrap_or_else(|| LatestError {
+        summary: "nothing has failed since the daemon started".to_owned(),
+        error_type: None,
+        likely_causes: Vec::new(),
+        tool: None,
+        caller: None,
+        timestamp: None,
+        cursor: None,
+    })
+}

@@ -1,0 +1,93 @@
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use rigd_api::ops::{Timeline, TimelineEvents};
+use rigd_api::text::counted;
+use rigd_api::values::IdFilter;
+use rigd_api::view::{EventKind, EventView};
+use rigd_api::{Failure, limits};
+use rigd_frames::{Body, Event, Name, Origin, Seq};
+
+use super::reading::{self, Scan, Stop};
+use crate::rig::{Rig, Setup};
+
+const LOOK_BACK: Duration = Duration::from_secs(10);
+/// A line that is longer goes on in another event.
+const LINE_BYTES: usize = 4096;
+
+/// Joins the bytes of each port and direction into lines, each at the place of its first byte.
+#[derive(Default)]
+struct Lines {
+    /// The index among the events of each line that has not ended.
+    unfinished: Vec<(Name, Origin, usize)>,
+    bytes: usize,
+}
+
+impl Lines {
+    fn add(
+        &mut self,
+        events: &mut Vec<Event>,
+        limit: usize,
+        event: &Event,
+        bytes: &[u8],
+        origin: Origin,
+    ) -> ControlFlow<Seq> {
+        let mut seq = event.seq;
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            let same_line =
+                |line: &(Name, Origin, usize)| line.0 == event.resource && line.1 == origin;
+            let begun =
+                self.unfinished.iter().position(same_line).map(|at| self.unfinished.remove(at).2);
+            if (begun.is_none() && events.len() == limit) || self.bytes >= limits::RESULT_BYTES {
+                return ControlFlow::Break(seq);
+            }
+            let index = begun.unwrap_or_else(|| {
+                let body = Body::Uart { bytes: Vec::new(), origin };
+                events.push(Event { seq, body, resource: event.resource.clone(), ..*event });
+                events.len() - 1
+            });
+            if let Body::Uart { bytes: line, .. } = &mut events[index].body {
+                line.extend_from_slice(piece);
+                if !piece.ends_with(b"\n") && line.len() < LINE_BYTES {
+                    self.unfinished.push((event.resource.clone(), origin, index));
+                }
+            }
+            self.bytes += piece.len();
+            seq = seq.advanced(piece.len() as u64);
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+pub async fn read(rig: &Rig, setup: &Setup, request: &Timeline) -> Result<TimelineEvents, Failure> {
+    let Timeline { since, cursor, wait, limit, resources, kinds, ids } = request;
+    for name in resources.iter().filter(|name| !name.is_rig()) {
+        setup.kind_of(name)?;
+    }
+    let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
+    let start =
+        reading::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
+    let mut scan = Scan::begin(&rig.timeline, resources, start, *wait).await?;
+    let (mut events, mut lines) = (Vec::new(), Lines::default());
+    let stop = scan.collect(&mut events, |events, event| {
+        // An answer must not be shown before its cause, as part of the prompt that preceded both.
+        if matches!(event.body, Body::Action(_) | Body::Gap(_)) {
+            lines.unfinished.retain(|line| !event.concerns(&line.0));
+        }
+        match &event.body {
+            body if !kinds.is_empty() && !kinds.contains(&EventKind::of(body)) => {}
+            Body::Can { frame, .. } if !IdFilter::any_selects(ids, frame) => {}
+            Body::Uart { bytes, origin } => return lines.add(events, limit, event, bytes, *origin),
+            _ if events.len() == limit => return ControlFlow::Break(event.seq),
+            _ => events.push(event.clone()),
+        }
+        ControlFlow::Continue(())
+    });
+    let truncated = stop.await? == Stop::Early;
+    let gaps = scan.gaps();
+    let found =
+        if events.is_empty() { "no events".to_owned() } else { counted(events.len(), "event") };
+    let summary = found + &reading::caveats(&gaps, truncated);
+    let events = events.iter().map(EventView::from).collect();
+    Ok(TimelineEvents { summary, events, gaps, truncated, cursor: scan.cursor })
+}

@@ -1,0 +1,249 @@
+//! The running rig: its timeline and recorder, and the buses and ports that the rig file names.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Context;
+use parking_lot::{Mutex, RwLock};
+use rigd_api::ops::{LatestError, Shortfall};
+use rigd_api::rig::{CanConfig, ResourceKind, RigFile, UartConfig};
+use rigd_api::{ErrorType, Failure, suggest};
+use rigd_frames::{MonoTime, Name, Seq, WallTime};
+use rt_core::Scheduling;
+
+use crate::drivers::{self, CanBus, Surroundings, UartPort};
+use crate::recorder::{Archive, Recorder};
+use crate::state::StateFolder;
+use crate::timeline::{Source, Tally, Timeline};
+
+/// A bus or port that is being recorded.
+pub struct Resource<Config, Driver: ?Sized> {
+    pub config: Config,
+    scheduling: Scheduling,
+    pub tally: Tally,
+    /// Calls drive it one at a time, so that they cannot interleave or claim each other's echoes.
+    pub turn: tokio::sync::Mutex<()>,
+    /// The position and time of the latest call that drove it.
+    pub last_driven: Mutex<Option<(Seq, MonoTime)>>,
+    pub driver: Box<Driver>,
+}
+
+pub type Bus = Resource<CanConfig, dyn CanBus>;
+pub type Port = Resource<UartConfig, dyn UartPort>;
+type Resources<Config, Driver> = BTreeMap<Name, Arc<Resource<Config, Driver>>>;
+type Open<Config, Driver> = fn(&Config, Surroundings) -> (Box<Driver>, Box<dyn Source>);
+
+/// One rig file, in force. A call works with the one that it began with.
+#[derive(Default)]
+pub struct Setup {
+    pub file: RigFile,
+    pub buses: Resources<CanConfig, dyn CanBus>,
+    pub ports: Resources<UartConfig, dyn UartPort>,
+}
+
+impl Setup {
+    pub fn bus(&self, name: &Name) -> Result<&Arc<Bus>, Failure> {
+        self.buses.get(name).ok_or_else(|| self.unknown(name, Some(ResourceKind::Can)))
+    }
+
+    pub fn port(&self, name: &Name) -> Result<&Arc<Port>, Failure> {
+        self.ports.get(name).ok_or_else(|| self.unknown(name, Some(ResourceKind::Uart)))
+    }
+
+    pub fn kind_of(&self, name: &Name) -> Result<ResourceKind, Failure> {
+        let found = self.file.resources().find(|&(known, _)| known == name);
+        found.map(|(_, kind)| kind).ok_or_else(|| self.unknown(name, None))
+    }
+
+    pub fn unknown(&self, name: &Name, wanted: Option<ResourceKind>) -> Failure {
+        let all = self.file.resources();
+        let fitting = all.clone().filter(|&(_, kind)| wanted.is_none_or(|wanted| wanted == kind));
+        let guess = suggest::did_you_mean(name, fitting.map(|(name, _)| &**name));
+        let listed: Vec<String> =
+            all.map(|(name, kind)| format!("{} {name}", kind.noun())).collect();
+        Failure::new(
+            ErrorType::UnknownResource,
+            format!(
+                "the rig has no {} `{name}`{guess}",
+                wanted.map_or("bus or port", ResourceKind::noun)
+            ),
+            if listed.is_empty() {
+                "it has none at all: bring a CAN interface up, or name one in the rig file"
+                    .to_owned()
+            } else {
+                format!("it has: {}", listed.join(", "))
+            },
+        )
+    }
+
+    pub fn shortfalls(&self) -> Vec<Shortfall> {
+        let buses = self.buses.values().flat_map(|bus| bus.driver.shortfalls());
+        buses.chain(self.ports.values().flat_map(|port| port.driver.shortfalls())).collect()
+    }
+}
+
+/// The latest failure, for `last_error`.
+#[derive(Clone, Default)]
+pub struct ErrorSlot(Arc<Mutex<Option<LatestError>>>);
+
+impl ErrorSlot {
+    pub fn get(&self) -> Option<LatestError> {
+        self.0.lock().clone()
+    }
+
+    pub fn set(&self, failure: &Failure, call: Option<(String, String)>, cursor: Seq) {
+        let (tool, caller) = call.unzip();
+        *self.0.lock() = Some(LatestError {
+            summary: failure.summary.clone(),
+            error_type: Some(failure.error_type),
+            likely_causes: failure.likely_causes.clone(),
+            tool,
+            caller,
+            timestamp: Some(WallTime::now().as_secs_f64()),
+            cursor: Some(cursor),
+        });
+    }
+}
+
+pub struct Rig {
+    pub timeline: Timeline,
+    pub recorder: Recorder,
+    pub last_error: ErrorSlot,
+    pub started: MonoTime,
+    setup: RwLock<Arc<Setup>>,
+    /// Since when each resource that is not being recorded has not been. Held during a change.
+    closed: tokio::sync::Mutex<BTreeMap<Name, MonoTime>>,
+}
+
+impl Rig {
+    /// When this returns, capture is running.
+    pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Arc<Self>> {
+        let archive = Arc::new(Archive::open(state.recordings()));
+        let ledger = state.resume(archive.last_event().as_ref());
+        let (started, down_since) = (ledger.clock.now(), ledger.down_since);
+        let about = [("rig", file.name.clone()), ("boot_id", ledger.boot_id.clone())];
+        let about = about.map(|(key, value)| (key.to_owned(), value)).into();
+        let timeline = Timeline::start(ledger, file.timeline.memory.0, Arc::clone(&archive))
+            .context("cannot start the timeline's thread")?;
+        let last_error = ErrorSlot::default();
+        let (memory, slot) = (Arc::clone(timeline.memory()), last_error.clone());
+        let recorder = Recorder::start(
+            file.recorder.clone(),
+            archive,
+            Arc::clone(&memory),
+            about,
+            move |failure| {
+                slot.set(&failure, None, memory.lock().end());
+            },
+        )
+        .context("cannot start the recorder's thread")?;
+        let (setup, closed) = (RwLock::default(), tokio::sync::Mutex::default());
+        let rig = Arc::new(Self { timeline, recorder, last_error, started, setup, closed });
+
+        // The gap must be the first event, and yet last until every device is open.
+        let (setup, sources) = rig.open(file, &Setup::default()).await;
+        if let Some(since) = down_since {
+            rig.timeline.note_downtime(Name::rig(), since).await;
+        }
+        rig.put_in_force(setup, sources);
+        let _ = rig.timeline.settle().await;
+        Ok(rig)
+    }
+
+    pub fn setup(&self) -> Arc<Setup> {
+        Arc::clone(&self.setup.read())
+    }
+
+    /// Puts another rig file in force. A bus or port whose settings are the same is not touched.
+    pub async fn change_to(&self, file: RigFile) {
+        let mut closed = self.closed.lock().await;
+        let old = self.setup();
+        let mut kept =
+            Setup { file: RigFile::default(), buses: old.buses.clone(), ports: old.ports.clone() };
+        let same_thread = |name: &Name, scheduling| scheduling_of(&file, name) == scheduling;
+        kept.buses.retain(|name, bus| {
+            file.can.get(name) == Some(&bus.config) && same_thread(name, bus.scheduling)
+        });
+        kept.ports.retain(|name, port| {
+            file.uart.get(name) == Some(&port.config) && same_thread(name, port.scheduling)
+        });
+        for (name, _) in old.file.resources() {
+            if !kept.buses.contains_key(name) && !kept.ports.contains_key(name) {
+                closed.insert(name.clone(), self.timeline.clock.now());
+                self.timeline.detach(name.clone()).await;
+            }
+        }
+        let (setup, sources) = self.open(file, &kept).await;
+        for Opened { name, .. } in &sources {
+            let since = closed.remove(name).unwrap_or(self.started);
+            self.timeline.note_downtime(name.clone(), since).await;
+        }
+        self.put_in_force(setup, sources);
+        let _ = self.timeline.settle().await;
+    }
+
+    /// Opens what `file` names and `kept` does not have.
+    async fn open(&self, file: RigFile, kept: &Setup) -> (Setup, Vec<Opened>) {
+        let mut sources = Vec::new();
+        let buses =
+            self.open_each(&file, &file.can, &kept.buses, drivers::open_bus, &mut sources).await;
+        let ports =
+            self.open_each(&file, &file.uart, &kept.ports, drivers::open_port, &mut sources).await;
+        (Setup { file, buses, ports }, sources)
+    }
+
+    async fn open_each<Config: Clone + Send + 'static, Driver: ?Sized + Send + 'static>(
+        &self,
+        file: &RigFile,
+        configs: &BTreeMap<Name, Config>,
+        kept: &Resources<Config, Driver>,
+        open: Open<Config, Driver>,
+        sources: &mut Vec<Opened>,
+    ) -> Resources<Config, Driver> {
+        let mut resources = kept.clone();
+        for (name, config) in configs.iter().filter(|(name, _)| !kept.contains_key(*name)) {
+            let (config, scheduling) = (config.clone(), scheduling_of(file, name));
+            let clock = self.timeline.clock.clone();
+            let around = Surroundings { name: name.clone(), clock, scheduling, demo: file.demo };
+            let opening = tokio::task::spawn_blocking(move || (open(&config, around), config));
+            let ((driver, source), config) = opening.await.expect("a panic ends the process");
+            let tally = Tally::default();
+            sources.push(Opened { name: name.clone(), source, tally: tally.clone() });
+            let (turn, last_driven) = Default::default();
+            let resource = Resource { config, scheduling, tally, turn, last_driven, driver };
+            resources.insert(name.clone(), Arc::new(resource));
+        }
+        resources
+    }
+
+    fn put_in_force(&self, setup: Setup, sources: Vec<Opened>) {
+        for Opened { name, source, tally } in sources {
+            self.timeline.attach(name, source, tally);
+        }
+        self.timeline.memory().lock().set_budget(setup.file.timeline.memory.0);
+        self.recorder.configure(setup.file.recorder.clone());
+        *self.setup.write() = Arc::new(setup);
+    }
+
+    /// Ends capture, and then the recording, so that it holds every last frame.
+    pub fn stop(&self) {
+        self.timeline.stop();
+        self.recorder.stop();
+    }
+}
+
+struct Opened {
+    name: Name,
+    source: Box<dyn Source>,
+    tally: Tally,
+}
+
+/// Receive threads take the configured CPUs in turn.
+fn scheduling_of(file: &RigFile, resource: &Name) -> Scheduling {
+    let place = file.resources().position(|(name, _)| name == resource).unwrap_or(0);
+    let realtime = &file.realtime;
+    Scheduling {
+        cpu: realtime.cpus.iter().copied().cycle().nth(place),
+        priority: (realtime.priority > 0).then_some(realtime.priority),
+    }
+}

@@ -1,0 +1,201 @@
+//! The state folder: its lock, and the ledger that carries positions and time across restarts.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read};
+use std::os::unix::fs::{DirBuilderExt, FileExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use rigd_frames::{Event, MonoTime, Seq, WallTime};
+use rt_core::Clock;
+use serde::{Deserialize, Serialize};
+
+/// Positions are reserved on disk this many at a time, so that a crash cannot hand one out twice.
+const RESERVATION: u64 = 1_000_000_000;
+/// One sector, rewritten in place: that is atomic, and works on a full disk.
+const LEDGER_BYTES: usize = 512;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Entry {
+    boot_id: String,
+    clock_shift_us: u64,
+    /// No position from this one on has been used.
+    next_seq: u64,
+    /// Whether the daemon stopped in good order, at the times below.
+    stopped: bool,
+    rig_time_us: i64,
+    wall_time_us: i64,
+}
+
+/// The state folder, held against other daemons for as long as this lives.
+pub struct StateFolder {
+    path: PathBuf,
+    ledger: File,
+}
+
+impl StateFolder {
+    pub fn lock(path: &Path) -> anyhow::Result<Self> {
+        let open = || {
+            fs::DirBuilder::new().recursive(true).mode(0o750).create(path)?;
+            File::options()
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(path.join("ledger"))
+        };
+        let ledger = open().with_context(|| {
+            format!("cannot use the state folder {} (choose another with --state)", path.display())
+        })?;
+        match ledger.try_lock() {
+            Ok(()) => Ok(Self { path: path.to_owned(), ledger }),
+            Err(TryLockError::WouldBlock) => bail!(
+                "another rigd is using the state folder {}; stop it, or choose another with --state",
+                path.display()
+            ),
+            Err(TryLockError::Error(error)) => {
+                Err(error).with_context(|| format!("cannot lock {}", path.display()))
+            }
+        }
+    }
+
+    pub fn recordings(&self) -> PathBuf {
+        self.path.join("recordings")
+    }
+
+    /// Takes up where the last daemon left off. `last_recorded` is the end of the recording.
+    pub fn resume(self, last_recorded: Option<&Event>) -> Ledger {
+        let earlier = self.read_entry();
+        let boot_id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+        let boot_id = boot_id.trim().to_owned();
+        let recorded_until = last_recorded.map(|event| event.time);
+        let recorded_end = last_recorded.map_or(Seq::FIRST, Event::end);
+        let first_seq = match &earlier {
+            Some(entry) => Seq(entry.next_seq).max(recorded_end),
+            None if last_recorded.is_some() => recorded_end.advanced(RESERVATION),
+            None => Seq::FIRST,
+        };
+        let unshifted = Clock::shifted_by(Duration::ZERO).now();
+        let shift = clock_shift(earlier.as_ref(), &boot_id, recorded_until, unshifted);
+        let down_since = match &earlier {
+            Some(entry) if entry.stopped => Some(MonoTime::from_micros(entry.rig_time_us)),
+            _ => recorded_until.max(earlier.map(|entry| MonoTime::from_micros(entry.rig_time_us))),
+        };
+        let clock = Clock::shifted_by(shift);
+        let mut ledger = Ledger {
+            folder: self,
+            clock,
+            shift,
+            boot_id,
+            first_seq,
+            down_since,
+            reserved: first_seq,
+        };
+        ledger.reserve_beyond(first_seq);
+        ledger
+    }
+
+    fn read_entry(&self) -> Option<Entry> {
+        let mut text = String::new();
+        (&self.ledger).take(LEDGER_BYTES as u64).read_to_string(&mut text).ok()?;
+        serde_json::from_str(&text).ok()
+    }
+}
+
+/// The shift that makes the rig's clock go on from its earlier times.
+fn clock_shift(
+    earlier: Option<&Entry>,
+    boot_id: &str,
+    recorded_until: Option<MonoTime>,
+    unshifted: MonoTime,
+) -> Duration {
+    let estimate = earlier.map(|entry| {
+        if entry.boot_id == boot_id {
+            return unshifted + Duration::from_micros(entry.clock_shift_us);
+        }
+        // Only the wall clock knows how long a reboot took. With no RTC it may say no time at all.
+        let away = WallTime::now().as_micros().saturating_sub(entry.wall_time_us);
+        MonoTime::from_micros(entry.rig_time_us.saturating_add(away.max(0)))
+    });
+    estimate.max(recorded_until).map_or(Duration::ZERO, |now| now.since(unshifted))
+}
+
+pub struct Ledger {
+    folder: StateFolder,
+    shift: Duration,
+    reserved: Seq,
+    pub clock: Clock,
+    pub boot_id: String,
+    pub first_seq: Seq,
+    /// When the last daemon is last known to have recorded; `None` at the very first start.
+    pub down_since: Option<MonoTime>,
+}
+
+impl Ledger {
+    /// Keeps a wide margin of reserved positions after `next`.
+    pub fn reserve_beyond(&mut self, next: Seq) {
+        if next.advanced(RESERVATION / 2) > self.reserved {
+            self.reserved = next.advanced(RESERVATION);
+            self.write(self.reserved, false);
+        }
+    }
+
+    /// Gives back the reserved positions from `next` on.
+    pub fn close(self, next: Seq) {
+        self.write(next, true);
+    }
+
+    fn write(&self, next: Seq, stopped: bool) {
+        let entry = Entry {
+            boot_id: self.boot_id.clone(),
+            clock_shift_us: self.shift.as_micros() as u64,
+            next_seq: next.0,
+            stopped,
+            rig_time_us: self.clock.now().as_micros(),
+            wall_time_us: WallTime::now().as_micros(),
+        };
+        let written = serde_json::to_string(&entry).map_err(io::Error::from).and_then(|text| {
+            let sector = format!("{text:<width$}\n", width = LEDGER_BYTES - 1);
+            self.folder.ledger.write_all_at(sector.as_bytes(), 0)?;
+            self.folder.ledger.sync_data()
+        });
+        if let Err(error) = written {
+            log::warn!(
+                "cannot write the ledger in {}: {error}; after a crash, cursors may repeat",
+                self.folder.path.display()
+            );
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DAY: i64 = 86_400_000_000;
+
+    fn entry(boot_id: &str, wall_time_us: i64) -> Entry {
+        Entry {
+            boot_id: boot_id.to_owned(),
+            clock_shift_us: 7,
+            next_seq: 0,
+            stopped: false,
+            rig_time_us: 3 * DAY,
+            wall_time_us,
+        }
+    }
+
+    #[test]
+    fn the_clock_never_goes_back_over_a_reboot() {
+        let uptime = MonoTime::from_micros(1_000);
+        let now = |entry: Entry, recorded| {
+            (uptime + clock_shift(Some(&entry), "new", recorded, uptime)).as_micros()
+        };
+        let wall = WallTime::now().as_micros();
+        assert_eq!(now(entry("new", 0), None), 1_007);
+        assert_eq!(now(entry("old", wall - DAY), None) / DAY, 4);
+        assert_eq!(now(entry("old", wall + DAY), None), 3 * DAY, "no RTC");
+        assert_eq!(now(entry("old", wall + DAY), Some(MonoTime::from_micros(5 * DAY))), 5 * DAY);
+    }
+}

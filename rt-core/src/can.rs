@@ -1,0 +1,192 @@
+//! One SocketCAN interface: a receive thread on either of two paths, and a socket to send on.
+
+mod batched;
+mod origin;
+mod packet;
+
+use std::ffi::c_int;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::sys::socket::{self, AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType};
+use rigd_frames::{CanFrame, Gap, GapCause, MonoTime, Origin};
+
+pub use self::batched::BUFFER_BYTES_PER_FRAME;
+use self::batched::BatchedReader;
+use self::origin::Claimant;
+use self::packet::PacketReader;
+use crate::receiver::{LONGEST_PAUSE, Turn};
+use crate::{Clock, Receiver, Record, Refusal, Scheduling, sys};
+
+/// The kernel's buffer is the headroom; this ring has only to bridge two turns of its owner.
+const RING_FRAMES: usize = 8192;
+const SHORTEST_PAUSE: Duration = Duration::from_micros(250);
+/// The shortest frame at 1 Mbit/s.
+const FASTEST_FRAME: Duration = Duration::from_micros(47);
+
+pub type Received = (CanFrame, Origin);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Whether to try the packet ring, which needs `CAP_NET_RAW`, before `recvmmsg`.
+    pub packet_ring: bool,
+    pub buffer_frames: usize,
+    pub scheduling: Scheduling,
+}
+
+pub struct Opened {
+    pub receiver: Receiver<Received>,
+    pub sender: Sender,
+    pub packet_ring: bool,
+    /// The frames that the kernel can hold while the thread does not run.
+    pub buffer_frames: usize,
+}
+
+/// Starts to receive from the interface with this index, whether it is up or not. Reception
+/// resumes by itself after the interface has been down.
+pub fn open(name: &str, interface: u32, options: Options, clock: &Clock) -> io::Result<Opened> {
+    let Options { buffer_frames: wanted, scheduling, .. } = options;
+    let start = clock.now();
+    let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
+    let socket = socket::socket(AddressFamily::Can, SockType::Raw, flags, SockProtocol::CanRaw)?;
+    sys::set_option(&socket, libc::SOL_CAN_RAW, libc::CAN_RAW_FD_FRAMES, 1)?;
+    // This also makes the kernel stamp frames on arrival for the packet ring.
+    sys::set_option(&socket, libc::SOL_SOCKET, libc::SO_TIMESTAMPNS, 1)?;
+
+    let mut refusals = Vec::new();
+    let ring = options.packet_ring.then(|| PacketReader::open(interface, wanted, clock));
+    let ring = ring.and_then(|ring| ring.map_err(|e| refusals.push(Refusal::PacketRing(e))).ok());
+    let packet_ring = ring.is_some();
+    let (receiver, claimant, buffer_frames) = if let Some((reader, claimant)) = ring {
+        let no_filters: [u32; 0] = [];
+        sys::set_option(&socket, libc::SOL_CAN_RAW, libc::CAN_RAW_FILTER, no_filters)?;
+        bind(&socket, interface)?;
+        let frames = reader.buffer_frames();
+        let receiver = Receiver::spawn(name, reader, RING_FRAMES, scheduling, refusals, start)?;
+        (receiver, Some(claimant), frames)
+    } else {
+        let (reader, frames) = BatchedReader::open(socket.try_clone()?, wanted, clock)?;
+        bind(&socket, interface)?;
+        refusals.extend((frames < wanted).then_some(Refusal::Buffer(frames)));
+        (Receiver::spawn(name, reader, RING_FRAMES, scheduling, refusals, start)?, None, frames)
+    };
+    Ok(Opened { receiver, sender: Sender { socket, claimant }, packet_ring, buffer_frames })
+}
+
+fn bind(socket: &OwnedFd, interface: u32) -> nix::Result<()> {
+    let mut address: libc::sockaddr_can = sys::zeroed();
+    address.can_family = libc::AF_CAN as libc::sa_family_t;
+    address.can_ifindex = interface as c_int;
+    sys::bind(socket, address)
+}
+
+pub struct Sender {
+    socket: OwnedFd,
+    /// A packet ring cannot tell which local socket sent a frame, so it is told beforehand.
+    claimant: Option<Claimant>,
+}
+
+impl Sender {
+    /// Queues `frame`. It comes back through the receiver, with [`Origin::Rig`], once it has been
+    /// on the bus. `EAGAIN` and `ENOBUFS` mean that the queue is full.
+    pub fn try_send(&mut self, frame: &CanFrame) -> Result<(), Errno> {
+        let mut buffer = [0; CanFrame::FD_MTU];
+        let bytes = frame.to_socketcan(&mut buffer);
+        let send = || {
+            // An error that is pending from an earlier outage would fail this frame.
+            sys::option::<c_int>(&self.socket, libc::SOL_SOCKET, libc::SO_ERROR)?;
+            socket::send(self.socket.as_raw_fd(), bytes, MsgFlags::empty()).map(drop)
+        };
+        match &mut self.claimant {
+            Some(claimant) => claimant.claim(frame, send),
+            None => send(),
+        }
+    }
+}
+
+/// Chooses pauses that are long, to save wake-ups, and yet let the kernel's buffer fill only so far.
+struct Pace {
+    buffer_frames: usize,
+    pause: Duration,
+    last_turn: MonoTime,
+    last_frame: MonoTime,
+    /// Whether the last turn ended on a full ring: then a drop is the fault of the ring's owner.
+    behind: bool,
+}
+
+impl Pace {
+    fn new(buffer_frames: usize, now: MonoTime) -> Self {
+        Self {
+            buffer_frames,
+            pause: SHORTEST_PAUSE,
+            last_turn: now,
+            last_frame: now,
+            behind: false,
+        }
+    }
+
+    /// Ends a turn that began at `start` and took `frames`. If the ring filled, `stuck_at` is the
+    /// time of the last frame that fitted.
+    fn turn(&mut self, start: MonoTime, frames: usize, stuck_at: Option<MonoTime>) -> Turn {
+        let elapsed = start.since(std::mem::replace(&mut self.last_turn, start));
+        self.behind = stuck_at.is_some();
+        if let Some(complete) = stuck_at {
+            self.pause = SHORTEST_PAUSE;
+            let pause = Duration::from_millis(1);
+            return Turn { complete, behind: true, pause, wake_on_data: false };
+        }
+        let quarter = (self.buffer_frames / 4) as u32;
+        let (pause, wake_on_data) = if frames == 0 {
+            // After a silence anything may follow, and on a virtual bus at any speed.
+            if start.since(self.last_frame) >= LONGEST_PAUSE {
+                self.pause = SHORTEST_PAUSE;
+            }
+            (LONGEST_PAUSE, true)
+        } else {
+            self.last_frame = start;
+            let at_this_rate = elapsed.max(self.pause) * quarter / frames as u32;
+            let at_full_load = FASTEST_FRAME * 2 * quarter;
+            let longest = at_this_rate.min(at_full_load).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            self.pause = (self.pause * 2).min(longest);
+            (self.pause, false)
+        };
+        Turn { complete: start, behind: false, pause, wake_on_data }
+    }
+
+    fn loss(&self, lost: u32, from: MonoTime, to: MonoTime) -> Record<Received> {
+        let cause = if self.behind { GapCause::RingOverrun } else { GapCause::SocketOverflow };
+        Record::Loss(Gap { cause, from: from.min(to), to: Some(to), lost: Some(lost.into()) })
+    }
+}
+
+fn frame_or_loss(time: MonoTime, frame: Option<Received>) -> Record<Received> {
+    let unsupported = Gap { cause: GapCause::CanXl, from: time, to: Some(time), lost: Some(1) };
+    frame.map_or(Record::Loss(unsupported), |frame| Record::Data(time, frame))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The pause that steady traffic settles on.
+    fn settled(buffer_frames: usize, frames_per_second: f64) -> Duration {
+        let mut now = MonoTime::default();
+        let mut pace = Pace::new(buffer_frames, now);
+        let mut pause = SHORTEST_PAUSE;
+        for _ in 0..20 {
+            now = now + pause;
+            let frames = (pause.as_secs_f64() * frames_per_second).ceil() as usize;
+            pause = pace.turn(now, frames, None).pause;
+        }
+        pause
+    }
+
+    #[test]
+    fn pauses_are_as_long_as_the_buffer_allows() {
+        assert_eq!(settled(16_384, 8_000.0), LONGEST_PAUSE);
+        assert_eq!(settled(16_384, 1_024_000.0).as_millis(), 3);
+        assert_eq!(settled(256, 100.0).as_millis(), 6, "a sudden full load must fit too");
+    }
+}

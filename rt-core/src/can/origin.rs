@@ -1,0 +1,129 @@
+//! Who sent a frame that a packet ring shows.
+//!
+//! The ring shows a local frame twice: outgoing, when the driver takes it, and as an ordinary frame
+//! once it has been on the bus. Only the second is recorded, and it is recognised by the first.
+
+use std::collections::VecDeque;
+
+use nix::errno::Errno;
+use rigd_frames::{CanFrame, MonoTime};
+use ringbuf::traits::{Consumer, Observer, Producer, Split};
+use ringbuf::{HeapCons, HeapProd, HeapRb};
+
+use crate::Clock;
+
+/// More than a socket's send buffer lets be in flight.
+const MOST_AWAITED: usize = 512;
+
+/// Frames that were sent, and whose echo has not come yet.
+pub(super) struct Awaited(VecDeque<(MonoTime, CanFrame)>);
+
+impl Awaited {
+    pub fn new() -> Self {
+        Self(VecDeque::with_capacity(MOST_AWAITED))
+    }
+
+    pub fn add(&mut self, time: MonoTime, frame: CanFrame) {
+        if self.0.len() == MOST_AWAITED {
+            self.0.pop_front();
+        }
+        self.0.push_back((time, frame));
+    }
+
+    /// Whether `frame` is an awaited echo. A controller with several mailboxes may reorder them.
+    #[inline]
+    pub fn take(&mut self, frame: &CanFrame) -> bool {
+        let found = self.0.iter().position(|(_, awaited)| awaited == frame);
+        found.and_then(|index| self.0.remove(index)).is_some()
+    }
+
+    pub fn forget_before(&mut self, time: MonoTime) {
+        self.0.retain(|&(sent, _)| sent >= time);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Claim {
+    time: MonoTime,
+    frame: CanFrame,
+    withdrawn: bool,
+}
+
+/// The sender's side of the claims.
+pub(super) struct Claimant {
+    ring: HeapProd<Claim>,
+    clock: Clock,
+}
+
+/// The frames that the rig itself sent.
+pub(super) struct Claims {
+    ring: HeapCons<Claim>,
+    pub awaited: Awaited,
+}
+
+pub(super) fn claims(clock: Clock) -> (Claimant, Claims) {
+    let (producer, consumer) = HeapRb::new(MOST_AWAITED).split();
+    (Claimant { ring: producer, clock }, Claims { ring: consumer, awaited: Awaited::new() })
+}
+
+impl Claimant {
+    /// The claim goes first, because the echo can arrive before `send` returns.
+    pub fn claim(
+        &mut self,
+        frame: &CanFrame,
+        send: impl FnOnce() -> Result<(), Errno>,
+    ) -> Result<(), Errno> {
+        if self.ring.vacant_len() < 2 {
+            return Err(Errno::EAGAIN);
+        }
+        let claim = Claim { time: self.clock.now(), frame: *frame, withdrawn: false };
+        let _ = self.ring.try_push(claim);
+        send().inspect_err(|_| {
+            let _ = self.ring.try_push(Claim { withdrawn: true, ..claim });
+        })
+    }
+}
+
+impl Claims {
+    /// Takes in the claims made up to `time`. A later one cannot be for a frame of that time.
+    #[inline]
+    pub fn catch_up(&mut self, time: MonoTime) {
+        while let Some(&claim) = self.ring.first().filter(|claim| claim.time <= time) {
+            self.ring.skip(1);
+            if !claim.withdrawn {
+                self.awaited.add(claim.time, claim.frame);
+            } else if self.awaited.0.back() == Some(&(claim.time, claim.frame)) {
+                self.awaited.0.pop_back();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use rigd_frames::{CanId, FrameFormat};
+
+    use super::*;
+
+    #[test]
+    fn a_claim_counts_once_and_only_if_the_frame_was_queued() {
+        let clock = Clock::shifted_by(Duration::ZERO);
+        let [queued, refused] = [1, 2].map(|id| {
+            CanFrame::new(CanId::new(id, false).unwrap(), FrameFormat::Classic, &[]).unwrap()
+        });
+        let (mut claimant, mut claims) = claims(clock.clone());
+        let before = clock.now() - Duration::from_millis(1);
+        claimant.claim(&queued, || Ok(())).unwrap();
+        claimant.claim(&refused, || Err(Errno::ENOBUFS)).unwrap_err();
+
+        claims.catch_up(before);
+        assert!(!claims.awaited.take(&queued), "an equal frame from earlier is somebody else's");
+        claims.catch_up(clock.now());
+        assert_eq!(
+            [refused, queued, queued].map(|f| claims.awaited.take(&f)),
+            [false, true, false]
+        );
+    }
+}

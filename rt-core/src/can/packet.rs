@@ -1,0 +1,164 @@
+//! Receiving through a packet socket's mapped ring, with no system call for a frame.
+//!
+//! The ring is `TPACKET_V2`. Version 3 hands over whole blocks on a timer, which delays frames and
+//! makes the headroom a time (blocks × timeout) even on a quiet bus.
+
+use std::ffi::c_int;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
+use rigd_frames::{CanFrame, MonoTime, Origin};
+
+use super::origin::{self, Awaited, Claimant, Claims};
+use super::{Pace, Received, frame_or_loss};
+use crate::Clock;
+use crate::clock::Stamper;
+use crate::receiver::{Feed, Reader, Turn};
+use crate::sys::{self, PacketRing};
+
+/// After a drop, an echo that has been awaited for longer than this was among the dropped.
+const ECHO_PATIENCE: Duration = Duration::from_millis(50);
+
+pub(super) struct PacketReader {
+    /// What was on the bus. Outgoing frames have a ring of their own, so that this one's count of
+    /// drops is a count of frames.
+    bus: PacketRing,
+    outgoing: PacketRing,
+    local: Awaited,
+    claims: Claims,
+    stamper: Stamper,
+    pace: Pace,
+    last_frame: MonoTime,
+    /// Nothing that is still to be reported was dropped before this time.
+    intact_until: MonoTime,
+}
+
+impl PacketReader {
+    pub fn open(interface: u32, frames: usize, clock: &Clock) -> nix::Result<(Self, Claimant)> {
+        let stamper = Stamper::new(clock.clone());
+        let now = clock.now();
+        let new_socket =
+            || socket(AddressFamily::Packet, SockType::Raw, SockFlag::SOCK_CLOEXEC, None);
+        let bus = PacketRing::map(new_socket()?, frames)?;
+        sys::set_option(&bus, libc::SOL_PACKET, libc::PACKET_IGNORE_OUTGOING, 1)?;
+        let outgoing = PacketRing::map(new_socket()?, bus.slots() + 1)?;
+        sys::keep_only_outgoing(&outgoing)?;
+        let mut address: libc::sockaddr_ll = sys::zeroed();
+        address.sll_family = libc::AF_PACKET as u16;
+        address.sll_protocol = (libc::ETH_P_ALL as u16).to_be();
+        address.sll_ifindex = interface as c_int;
+        sys::bind(&outgoing, address)?;
+        sys::bind(&bus, address)?;
+        let (claimant, claims) = origin::claims(clock.clone());
+        let (local, pace) = (Awaited::new(), Pace::new(bus.slots(), now));
+        let reader = Self {
+            bus,
+            outgoing,
+            local,
+            claims,
+            stamper,
+            pace,
+            last_frame: now,
+            intact_until: now,
+        };
+        Ok((reader, claimant))
+    }
+
+    pub const fn buffer_frames(&self) -> usize {
+        self.bus.slots()
+    }
+
+    #[inline]
+    fn take_in_outgoing(&mut self, until: MonoTime) {
+        while let Some((delivery, _)) = self.outgoing.peek() {
+            let time = self.stamper.convert(delivery.stamp);
+            if time > until {
+                break;
+            }
+            self.outgoing.advance();
+            if let Some(frame) = delivery.frame {
+                self.local.add(time, frame);
+            }
+        }
+    }
+
+    #[inline]
+    fn origin(&mut self, time: MonoTime, frame: &CanFrame) -> Origin {
+        self.take_in_outgoing(time);
+        if !self.local.take(frame) {
+            return Origin::Device;
+        }
+        self.claims.catch_up(time);
+        if self.claims.awaited.take(frame) { Origin::Rig } else { Origin::Local }
+    }
+
+    fn forget_echoes_before(&mut self, time: MonoTime) {
+        self.take_in_outgoing(time);
+        self.claims.catch_up(time);
+        self.local.forget_before(time);
+        self.claims.awaited.forget_before(time);
+    }
+
+    /// Returns whether anything had been dropped. Reading the statistics resets them.
+    fn report_drops(&mut self, feed: &mut Feed<Received>) -> Result<bool, Errno> {
+        let before = self.stamper.now();
+        let counts: libc::tpacket_stats =
+            sys::option(&self.bus, libc::SOL_PACKET, libc::PACKET_STATISTICS)?;
+        if counts.tp_drops > 0 {
+            feed.push(self.pace.loss(counts.tp_drops, self.intact_until, self.stamper.now()));
+        }
+        self.intact_until = before;
+        Ok(counts.tp_drops > 0)
+    }
+}
+
+impl AsFd for PacketReader {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.bus.as_fd()
+    }
+}
+
+impl Reader for PacketReader {
+    type Item = Received;
+
+    fn turn(&mut self, feed: &mut Feed<Received>, faulted: bool) -> Result<Turn, Errno> {
+        let start = self.stamper.now();
+        // One place is kept for a report of drops.
+        let mut room = feed.room();
+        let mut frames = 0;
+        while let Some((delivery, after_drops)) = self.bus.peek() {
+            if room < 3 {
+                return Ok(self.pace.turn(start, frames, Some(self.last_frame)));
+            }
+            let time = self.stamper.convert(delivery.stamp);
+            if !after_drops {
+                self.intact_until = self.intact_until.max(time);
+            } else if time >= self.intact_until && self.report_drops(feed)? {
+                room -= 1;
+                self.forget_echoes_before(time - ECHO_PATIENCE);
+            }
+            let frame = delivery.frame.map(|frame| (frame, self.origin(time, &frame)));
+            feed.push(frame_or_loss(time, frame));
+            self.bus.advance();
+            self.last_frame = time;
+            (room, frames) = (room - 1, frames + 1);
+        }
+        if room == 0 {
+            return Ok(self.pace.turn(start, frames, Some(self.last_frame)));
+        }
+        if self.report_drops(feed)? {
+            self.forget_echoes_before(start - ECHO_PATIENCE);
+        }
+        if faulted {
+            // The interface went down, and the kernel threw away what was waiting to be sent.
+            sys::option::<c_int>(&self.bus, libc::SOL_SOCKET, libc::SO_ERROR)?;
+            self.forget_echoes_before(start - ECHO_PATIENCE);
+        }
+        self.take_in_outgoing(start);
+        self.claims.catch_up(start);
+        self.stamper.passed(start);
+        Ok(self.pace.turn(start, frames, None))
+    }
+}

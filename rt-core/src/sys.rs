@@ -1,0 +1,336 @@
+//! Every `unsafe` line of rigd: the kernel interfaces that nix does not wrap, or not without
+//! allocating.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+use std::mem::{self, MaybeUninit};
+use std::num::NonZeroUsize;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use nix::errno::Errno;
+use nix::sys::mman::{self, MapFlags, ProtFlags};
+use rigd_frames::{CanFrame, WallTime};
+
+/// Plain data that the kernel may read or fill.
+///
+/// # Safety
+/// Every bit pattern is a valid value.
+pub unsafe trait Plain: Copy {}
+// SAFETY: integers, and C structs and arrays of them.
+unsafe impl Plain for c_int {}
+// SAFETY: as above.
+unsafe impl<const N: usize> Plain for [u32; N] {}
+// SAFETY: as above.
+unsafe impl Plain for libc::tpacket_req {}
+// SAFETY: as above.
+unsafe impl Plain for libc::tpacket_stats {}
+// SAFETY: as above.
+unsafe impl Plain for libc::sockaddr_ll {}
+// SAFETY: as above; its union holds only integers.
+unsafe impl Plain for libc::sockaddr_can {}
+
+pub fn zeroed<T: Plain>() -> T {
+    // SAFETY: all zeros is a valid `T`, as any bit pattern is.
+    unsafe { mem::zeroed() }
+}
+
+pub fn set_option<T: Plain>(fd: impl AsFd, level: c_int, name: c_int, value: T) -> nix::Result<()> {
+    let (fd, size) = (fd.as_fd().as_raw_fd(), size_of::<T>() as libc::socklen_t);
+    // SAFETY: the kernel reads at most `size` bytes of `value`.
+    Errno::result(unsafe { libc::setsockopt(fd, level, name, (&raw const value).cast(), size) })
+        .map(drop)
+}
+
+pub fn option<T: Plain>(fd: impl AsFd, level: c_int, name: c_int) -> nix::Result<T> {
+    let (fd, mut size) = (fd.as_fd().as_raw_fd(), size_of::<T>() as libc::socklen_t);
+    let mut value: T = zeroed();
+    // SAFETY: the kernel writes at most `size` bytes, and any bytes are a valid `T`.
+    Errno::result(unsafe { libc::getsockopt(fd, level, name, (&raw mut value).cast(), &mut size) })
+        .map(|_| value)
+}
+
+pub fn bind<T: Plain>(fd: impl AsFd, address: T) -> nix::Result<()> {
+    let (fd, size) = (fd.as_fd().as_raw_fd(), size_of::<T>() as libc::socklen_t);
+    // SAFETY: the kernel reads at most `size` bytes of `address`.
+    Errno::result(unsafe { libc::bind(fd, (&raw const address).cast(), size) }).map(drop)
+}
+
+/// Makes a packet socket take only the packets that this host sends.
+pub fn keep_only_outgoing(fd: impl AsFd) -> nix::Result<()> {
+    let step = |code: u32, jt, jf, k| libc::sock_filter { code: code as u16, jt, jf, k };
+    let packet_type = (libc::SKF_AD_OFF + libc::SKF_AD_PKTTYPE) as u32;
+    let mut steps = [
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0, packet_type),
+        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 0, 1, libc::PACKET_OUTGOING.into()),
+        step(libc::BPF_RET | libc::BPF_K, 0, 0, u32::MAX),
+        step(libc::BPF_RET | libc::BPF_K, 0, 0, 0),
+    ];
+    let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    // SAFETY: `program` and the steps that it points to outlive the call, which copies them.
+    Errno::result(unsafe {
+        libc::setsockopt(
+            fd.as_fd().as_raw_fd(),
+            libc::SOL_SOCKET,
+            libc::SO_ATTACH_FILTER,
+            (&raw const program).cast(),
+            size_of_val(&program) as libc::socklen_t,
+        )
+    })
+    .map(drop)
+}
+
+pub fn lock_in_memory<T>(memory: &mut [MaybeUninit<T>]) -> nix::Result<()> {
+    let size = size_of_val(memory);
+    // SAFETY: the range is one allocation of ours, and locking does not change its content.
+    unsafe { mman::mlock(NonNull::from(memory).cast(), size) }
+}
+
+/// Gives the calling thread `SCHED_FIFO`.
+pub fn run_first_in(priority: u8) -> nix::Result<()> {
+    // SAFETY: `sched_param` holds only integers. The call reads it and keeps no pointer.
+    let code = unsafe {
+        let mut parameters: libc::sched_param = mem::zeroed();
+        parameters.sched_priority = priority.into();
+        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_FIFO, &parameters)
+    };
+    if code == 0 { Ok(()) } else { Err(Errno::from_raw(code)) }
+}
+
+/// A descriptor of our own for a port whose type offers only its number.
+pub fn duplicate(port: &impl AsRawFd) -> std::io::Result<OwnedFd> {
+    // SAFETY: `port` is borrowed, so its descriptor stays open during the call.
+    unsafe { BorrowedFd::borrow_raw(port.as_raw_fd()) }.try_clone_to_owned()
+}
+
+/// The sum of a serial driver's counts of hardware and buffer overruns.
+pub fn serial_overruns(fd: impl AsFd) -> nix::Result<u32> {
+    // `struct serial_icounter_struct`: cts, dsr, rng, dcd, rx, tx, frame, overrun, parity, brk,
+    // buf_overrun, and nine reserved ints.
+    let mut counts = [0_u32; 20];
+    // SAFETY: this request writes one such struct, which `counts` has room for.
+    Errno::result(unsafe {
+        libc::ioctl(fd.as_fd().as_raw_fd(), libc::TIOCGICOUNT, counts.as_mut_ptr())
+    })
+    .map(|_| counts[7].wrapping_add(counts[10]))
+}
+
+/// What the kernel delivered. `frame` is `None` for CAN XL, which rigd cannot hold.
+pub struct Delivery {
+    pub frame: Option<CanFrame>,
+    pub stamp: WallTime,
+}
+
+/// The `TPACKET_V2` receive ring of a packet socket.
+pub struct PacketRing {
+    socket: OwnedFd,
+    memory: NonNull<c_void>,
+    blocks: usize,
+    /// The byte offset of the block that holds the next slot, and of the slot within it.
+    next: (usize, usize),
+}
+
+// SAFETY: the mapping belongs to this value alone, and to no thread in particular.
+unsafe impl Send for PacketRing {}
+
+impl PacketRing {
+    /// The kernel's header and address take 80 bytes, and an FD frame 72, aligned to 16.
+    const SLOT_BYTES: usize = 160;
+    /// A multiple of every page size that Linux uses.
+    const BLOCK_BYTES: usize = 64 << 10;
+    const SLOTS_PER_BLOCK: usize = Self::BLOCK_BYTES / Self::SLOT_BYTES;
+
+    /// Gives `socket`, which is not bound yet, a ring of at least `slots` frames.
+    pub fn map(socket: OwnedFd, slots: usize) -> nix::Result<Self> {
+        let blocks = slots.div_ceil(Self::SLOTS_PER_BLOCK);
+        let size = NonZeroUsize::new(blocks * Self::BLOCK_BYTES).ok_or(Errno::EINVAL)?;
+        let version = libc::tpacket_versions::TPACKET_V2 as c_int;
+        set_option(&socket, libc::SOL_PACKET, libc::PACKET_VERSION, version)?;
+        let request = libc::tpacket_req {
+            tp_block_size: Self::BLOCK_BYTES as u32,
+            tp_block_nr: blocks as u32,
+            tp_frame_size: Self::SLOT_BYTES as u32,
+            tp_frame_nr: (blocks * Self::SLOTS_PER_BLOCK) as u32,
+        };
+        set_option(&socket, libc::SOL_PACKET, libc::PACKET_RX_RING, request)?;
+        let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
+        // SAFETY: a new mapping at an address that the kernel chooses overlaps nothing.
+        let memory = unsafe { mman::mmap(None, size, access, MapFlags::MAP_SHARED, &socket, 0) }?;
+        Ok(Self { socket, memory, blocks, next: (0, 0) })
+    }
+
+    pub const fn slots(&self) -> usize {
+        self.blocks * Self::SLOTS_PER_BLOCK
+    }
+
+    #[inline]
+    fn slot(&self) -> *mut libc::tpacket2_hdr {
+        self.memory.as_ptr().wrapping_byte_add(self.next.0 + self.next.1).cast()
+    }
+
+    #[inline]
+    fn status(&self) -> &AtomicU32 {
+        // SAFETY: a slot lies within the mapping, aligned to 16, and begins with its status word,
+        // which both sides access atomically.
+        unsafe { AtomicU32::from_ptr(self.slot().cast()) }
+    }
+
+    /// The oldest frame, and whether any was dropped between the last reading of the socket's
+    /// statistics and this frame.
+    #[inline]
+    pub fn peek(&self) -> Option<(Delivery, bool)> {
+        let status = self.status().load(Ordering::Acquire);
+        if status & libc::TP_STATUS_USER == 0 {
+            return None;
+        }
+        // SAFETY: the kernel leaves a slot alone from marking it as ours until `advance`.
+        let (header, slot) = unsafe {
+            (&*self.slot(), std::slice::from_raw_parts(self.slot().cast::<u8>(), Self::SLOT_BYTES))
+        };
+        let bytes =
+            slot.get(header.tp_mac.into()..).and_then(|at| at.get(..header.tp_len as usize));
+        let delivery = Delivery {
+            frame: bytes.and_then(classic_or_fd),
+            stamp: WallTime::from_timespec(header.tp_sec.into(), header.tp_nsec.into()),
+        };
+        Some((delivery, status & libc::TP_STATUS_LOSING != 0))
+    }
+
+    /// Hands the slot that [`Self::peek`] showed back to the kernel.
+    #[inline]
+    pub fn advance(&mut self) {
+        self.status().store(libc::TP_STATUS_KERNEL, Ordering::Release);
+        let (block, slot) = (self.next.0, self.next.1 + Self::SLOT_BYTES);
+        self.next = if slot + Self::SLOT_BYTES <= Self::BLOCK_BYTES {
+            (block, slot)
+        } else {
+            ((block + Self::BLOCK_BYTES) % (self.blocks * Self::BLOCK_BYTES), 0)
+        };
+    }
+}
+
+/// A short XL frame can be as long as one of the other kinds. Its flag is the top bit of the byte
+/// that is their length.
+#[inline]
+fn classic_or_fd(bytes: &[u8]) -> Option<CanFrame> {
+    bytes.get(4).filter(|&&len| len < 0x80).and_then(|_| CanFrame::from_socketcan(bytes))
+}
+
+impl AsFd for PacketRing {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+}
+
+impl Drop for PacketRing {
+    fn drop(&mut self) {
+        // SAFETY: this is the whole mapping, and no reference into it outlives a method call.
+        let _ = unsafe { mman::munmap(self.memory, self.blocks * Self::BLOCK_BYTES) };
+    }
+}
+
+/// The buffers for one `recvmmsg` on a raw CAN socket.
+pub struct MessageBatch {
+    headers: Vec<libc::mmsghdr>,
+    /// Reached only through the pointers in `headers`, so never moved or resized.
+    buffers: Vec<MessageBuffers>,
+    received: usize,
+}
+
+// SAFETY: the pointers lead into heap memory that this value owns.
+unsafe impl Send for MessageBatch {}
+
+#[repr(C)]
+struct MessageBuffers {
+    vector: libc::iovec,
+    /// Room for a timestamp and a drop count, aligned as control messages must be.
+    control: [u64; 8],
+    frame: [u8; CanFrame::FD_MTU],
+}
+
+pub struct Message {
+    pub delivery: Delivery,
+    /// `MSG_DONTROUTE` and `MSG_CONFIRM` tell the origin.
+    pub flags: c_int,
+    /// The socket's count of drops when this frame was queued.
+    pub drops: u32,
+}
+
+impl MessageBatch {
+    pub const CAPACITY: usize = 64;
+
+    pub fn new() -> Self {
+        // SAFETY: both structs hold only integers and raw pointers.
+        let (mut headers, mut buffers): (Vec<libc::mmsghdr>, Vec<MessageBuffers>) = (0
+            ..Self::CAPACITY)
+            .map(|_| unsafe { mem::zeroed::<(libc::mmsghdr, MessageBuffers)>() })
+            .unzip();
+        for (index, header) in headers.iter_mut().enumerate() {
+            // SAFETY: `index` is within `buffers`, which nothing else points to yet.
+            unsafe {
+                let buffer = buffers.as_mut_ptr().add(index);
+                (*buffer).vector.iov_base = (&raw mut (*buffer).frame).cast();
+                (*buffer).vector.iov_len = CanFrame::FD_MTU;
+                header.msg_hdr.msg_iov = &raw mut (*buffer).vector;
+                header.msg_hdr.msg_iovlen = 1;
+                header.msg_hdr.msg_control = (&raw mut (*buffer).control).cast();
+            }
+        }
+        Self { headers, buffers, received: Self::CAPACITY }
+    }
+
+    /// Takes up to `most` frames without blocking.
+    pub fn receive(
+        &mut self,
+        socket: impl AsFd,
+        most: usize,
+    ) -> nix::Result<impl ExactSizeIterator<Item = Message>> {
+        for header in &mut self.headers[..mem::take(&mut self.received)] {
+            header.msg_hdr.msg_controllen = size_of::<[u64; 8]>() as _;
+        }
+        // SAFETY: each header points to buffers of the lengths that it states.
+        let count = Errno::result(unsafe {
+            libc::recvmmsg(
+                socket.as_fd().as_raw_fd(),
+                self.headers.as_mut_ptr(),
+                most.min(Self::CAPACITY) as u32,
+                libc::MSG_DONTWAIT as _,
+                ptr::null_mut(),
+            )
+        })?;
+        self.received = count as usize;
+        Ok(self.headers[..self.received].iter().zip(&self.buffers).map(|(header, buffers)| {
+            let (stamp, drops) = control_messages(&header.msg_hdr);
+            let frame = buffers.frame.get(..header.msg_len as usize).and_then(classic_or_fd);
+            Message { delivery: Delivery { frame, stamp }, flags: header.msg_hdr.msg_flags, drops }
+        }))
+    }
+}
+
+/// The timestamp and the drop count of a message that the kernel has just filled in.
+#[inline]
+fn control_messages(header: &libc::msghdr) -> (WallTime, u32) {
+    let (mut stamp, mut drops) = (None, 0);
+    // SAFETY: the macros stay within `msg_controllen`, and a message's type says what it holds.
+    unsafe {
+        let mut message = libc::CMSG_FIRSTHDR(header);
+        while let Some(found) = message.as_ref() {
+            let data = libc::CMSG_DATA(message);
+            match (found.cmsg_level, found.cmsg_type) {
+                (libc::SOL_SOCKET, libc::SCM_TIMESTAMPNS) => {
+                    stamp = Some(data.cast::<libc::timespec>().read_unaligned());
+                }
+                (libc::SOL_SOCKET, libc::SO_RXQ_OVFL) => {
+                    drops = data.cast::<u32>().read_unaligned()
+                }
+                _ => {}
+            }
+            message = libc::CMSG_NXTHDR(header, message);
+        }
+    }
+    // The fields are narrower on 32-bit targets.
+    #[allow(clippy::unnecessary_cast)]
+    let stamp = stamp.map(|time| WallTime::from_timespec(time.tv_sec as i64, time.tv_nsec as i64));
+    (stamp.unwrap_or_else(WallTime::now), drops)
+}
