@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use rigd_api::ops::Shortfall;
 use rigd_api::rig::RigFile;
 use tokio::signal::unix::{SignalKind, signal};
@@ -19,6 +20,10 @@ use crate::state::StateFolder;
 pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    // The usual 1024 is too few for the most connections that are accepted.
+    if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, most.min(8192), most);
+    }
     let private = options.private.then(|| tempfile::Builder::new().prefix("rigd-").tempdir());
     let private = private.transpose().context("cannot make a temporary folder; check $TMPDIR")?;
     let (socket_path, state_path) = match &private {

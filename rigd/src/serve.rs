@@ -3,6 +3,7 @@
 mod listener;
 mod stream;
 
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,8 @@ use nix::unistd::{Uid, User};
 use rigd_api::ops::Tool;
 use rigd_api::{ErrorType, Failure, Reply, limits};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::unix::AsyncFd;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Interest};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Semaphore;
 
@@ -73,8 +75,28 @@ async fn serve(connection: UnixStream, rig: Arc<Rig>) {
     let mut reader = BufReader::new(reader);
     match opens_stream(&mut reader).await {
         Some(true) => drop(stream::serve(&client, reader, writer).await),
-        Some(false) => rigd_mcp::serve(client, reader, writer).await,
+        Some(false) => {
+            let gone = hang_up(writer.as_ref().as_fd().try_clone_to_owned());
+            tokio::select! {
+                biased;
+                () = rigd_mcp::serve(client, reader, writer) => {}
+                Ok(()) = gone => {}
+            }
+        }
         None => {}
+    }
+}
+
+/// Ends when the client has closed both directions. One that has only finished sending still gets
+/// its answers, and reading cannot tell the two apart.
+async fn hang_up(connection: std::io::Result<OwnedFd>) -> std::io::Result<()> {
+    let connection = AsyncFd::with_interest(connection?, Interest::WRITABLE)?;
+    loop {
+        let mut readiness = connection.writable().await?;
+        if readiness.ready().is_write_closed() {
+            return Ok(());
+        }
+        readiness.clear_ready();
     }
 }
 

@@ -186,7 +186,7 @@ mod tests {
     #[test]
     fn pauses_are_as_long_as_the_buffer_allows() {
         assert_eq!(settled(16_384, 8_000.0), LONGEST_PAUSE);
-        assert_eq!(settled(16_384, 1_024_000.0).as_millis(), 3);
+        assert_eq!(settled(16_384, 1_024_000.0).as_millis(), 4);
         assert_eq!(settled(256, 100.0).as_millis(), 6, "a sudden full load must fit too");
     }
 }

@@ -112,6 +112,10 @@ impl Recording {
                 }
             }
         }
+        // rigd writes no empty chunk, but a torn one that ends in zeros looks like one.
+        if packets.is_empty() {
+            return Err(invalid("a chunk is empty"));
+        }
         stored::unpack(&packets).map_err(invalid)
     }
 }
