@@ -1,0 +1,43 @@
+//! The real programs on a real kernel's SocketCAN, with can-utils as the other side.
+//!
+//! These tests step the clock and delete interfaces, so they refuse to run anywhere but under
+//! `tools/in-guest --can-hw`. `tools/test --test guest` boots one guest for all of them.
+
+/// Declares functions as tests that have the guest to themselves.
+macro_rules! in_guest {
+    ($($test:ident),* $(,)?) => {
+        $(mod $test {
+            in_guest!(@test in_guest, super::$test());
+        })*
+    };
+    (@test $name:ident, $call:expr) => {
+        #[test]
+        #[ignore = "needs the guest kernel: run tools/test"]
+        fn $name() {
+            let _turn = crate::system::take_turn();
+            $call;
+        }
+    };
+}
+
+/// As `in_guest!`, for functions that take a [`bus::Receive`].
+macro_rules! on_both_paths {
+    ($($test:ident),* $(,)?) => {
+        $(mod $test {
+            in_guest!(@test packet_ring, super::$test(crate::bus::Receive::PacketRing));
+            in_guest!(@test recvmmsg, super::$test(crate::bus::Receive::Recvmmsg));
+        })*
+    };
+}
+
+mod bus;
+mod clock;
+mod controller;
+mod disk;
+mod frames;
+mod load;
+mod outages;
+mod realtime;
+mod sending;
+mod serial;
+mod system;

@@ -1,0 +1,14 @@
+//! The real programs on virtual buses and pseudo-terminals. Nothing here needs root or touches a
+//! CAN interface. It is one target because every further one costs a link.
+
+mod clients;
+mod examples;
+mod mcp;
+mod policy;
+mod reading;
+mod recording;
+mod requests;
+mod startup;
+mod status;
+mod support;
+mod uart;
