@@ -72,7 +72,7 @@ pub struct Args {
     #[arg(long = "id", value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
     ids: Vec<IdFilter>,
 
-    /// [default: candump, or jsonl with --json or a file named *.jsonl]
+    /// The output format: candump, unless --json or a file named *.jsonl asks for jsonl
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
 
@@ -153,6 +153,10 @@ async fn capture(
     let mut outcome = capture.copy_until(stop.requested()).await;
     if matches!(outcome, Ok(Ended::Interrupted)) {
         outcome = capture.catch_up(target, &args.names).await;
+    }
+    if matches!(outcome, Ok(Ended::Interrupted)) {
+        let cursor = capture.stream.cursor;
+        output::warn(&format!("stopped short of the present; --cursor {cursor} gives the rest"));
     }
     capture.transcript.finish();
     let flushed = capture.flush().await;
