@@ -1,0 +1,67 @@
+//! What is made from other files, and what must stay in step with them.
+
+use std::fs;
+use std::process::Command;
+
+use rigd_testkit::{binary, hilctl, run, workspace};
+use tempfile::TempDir;
+
+fn manuals() -> TempDir {
+    let share = TempDir::new().unwrap();
+    run(Command::new(binary("rigd-manuals")).arg(share.path())).success();
+    share
+}
+
+#[test]
+fn every_command_has_a_page_with_its_options_and_examples() {
+    let share = manuals();
+    let page = |name: &str| {
+        let path = share.path().join(format!("man/man1/{name}.1"));
+        fs::read_to_string(path).unwrap_or_else(|_| panic!("no page {name}")).replace("\\-", "-")
+    };
+    let help = run(hilctl().arg("--help")).success();
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let commands: Vec<&str> = listed
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+        .collect();
+    assert!(commands.contains(&"capture"), "{help}");
+    for command in commands {
+        assert!(page("hilctl").contains(&format!("hilctl-{command}(1)")), "{command}");
+        assert!(page(&format!("hilctl-{command}")).contains(".SH EXAMPLES\n.nf\n"), "{command}");
+    }
+    for option in ["--since", "--socket"] {
+        assert!(page("hilctl-capture").contains(option), "{option}");
+    }
+    assert!(page("rigd").contains("--state"));
+    assert!(!page("rigd").contains("--private"), "a hidden option is shown");
+}
+
+#[test]
+fn bash_completes_commands_and_options() {
+    const COMPLETE: &str = r#"
+        source "$0/bash-completion/completions/$1"
+        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        "_$1" "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        echo "${COMPREPLY[@]}""#;
+    let share = manuals();
+    for (typed, offered) in
+        [("hilctl capt", "capture"), ("hilctl capture --sin", "--since"), ("rigd --sta", "--state")]
+    {
+        let mut bash = Command::new("bash");
+        bash.args(["-c", COMPLETE]).arg(share.path()).args(typed.split(' '));
+        assert_eq!(run(&mut bash).success().trim(), offered);
+    }
+}
+
+#[test]
+fn the_yocto_recipe_has_our_version_and_licences() {
+    let recipe = workspace().join("yocto-layer/recipes-devtools/rigd/rigd_git.bb");
+    let recipe = fs::read_to_string(recipe).unwrap();
+    assert!(recipe.contains(concat!("PV = \"", env!("CARGO_PKG_VERSION"), "+git\"")));
+    for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+        let sum = run(Command::new("md5sum").arg(workspace().join(licence))).success();
+        assert!(recipe.contains(&format!("file://{licence};md5={}", &sum[..32])), "{sum}");
+    }
+}
