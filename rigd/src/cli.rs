@@ -1,14 +1,18 @@
 //! rigd's command line.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use clap::Parser;
+use rigd_api::rig::{RigFile, RigFileError};
 
 const EXAMPLES: &str = "\
 Examples:
-  rigd                                   Record every CAN interface that is up, read-only
-  rigd --rig bench.toml                  Record and serve what the rig file names
-  rigd --rig demo --socket /tmp/rigd.sock   A virtual rig; needs no root";
+  rigd                                      Record every CAN interface that is up, read-only
+  rigd --rig bench.toml                     Record and serve what the rig file names
+  rigd --rig demo --socket /tmp/rigd.sock   A virtual rig; needs no root
+
+SIGHUP reloads the rig file. RIGD_LOG sets the level of the log: error, warn, info or debug.";
 
 /// Records CAN and UART on one clock, and serves them to hilctl and MCP clients.
 #[derive(Debug, Parser)]
@@ -18,7 +22,15 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub rig: Option<PathBuf>,
 
-    /// Where to listen
+    /// If the rig file does not exist, go on as if none had been named
+    #[arg(long, requires = "rig")]
+    pub rig_optional: bool,
+
+    /// Only check the rig file: exit with 0 if it is valid, and with 2 if not
+    #[arg(long, requires = "rig")]
+    pub check: bool,
+
+    /// Where to listen, unless systemd passes a socket
     #[arg(long, value_name = "PATH", env = "RIGD_SOCKET", default_value = rigd_api::DEFAULT_SOCKET)]
     pub socket: PathBuf,
 
@@ -30,4 +42,17 @@ pub struct Options {
     /// socket when ready, and leave nothing behind once standard input closes
     #[arg(long, hide = true, conflicts_with = "state")]
     pub private: bool,
+}
+
+impl Options {
+    pub fn load_rig(&self) -> Result<Option<RigFile>, RigFileError> {
+        match self.rig.as_deref().map(RigFile::load).transpose() {
+            Err(RigFileError::Unreadable { cause, .. })
+                if self.rig_optional && cause.kind() == ErrorKind::NotFound =>
+            {
+                Ok(None)
+            }
+            loaded => loaded,
+        }
+    }
 }

@@ -8,29 +8,35 @@ use anyhow::{Context, bail};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use rigd_api::ops::Shortfall;
 use rigd_api::rig::RigFile;
-use tokio::signal::unix::{SignalKind, signal};
+use sd_notify::NotifyState;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::cli::Options;
-use crate::discovery;
 use crate::rig::Rig;
-use crate::serve::{self, SocketFile};
+use crate::serve::{self, Socket};
 use crate::state::StateFolder;
+use crate::{discovery, service};
 
 /// Runs until it is told to stop. With no `file`, the rig is whatever CAN interfaces are up.
 pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    let hang_up = signal(SignalKind::hangup())?;
     // The usual 1024 is too few for the most connections that are accepted.
     if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
         let _ = setrlimit(Resource::RLIMIT_NOFILE, most.min(8192), most);
     }
     let private = options.private.then(|| tempfile::Builder::new().prefix("rigd-").tempdir());
     let private = private.transpose().context("cannot make a temporary folder; check $TMPDIR")?;
-    let (socket_path, state_path) = match &private {
-        Some(folder) => (folder.path().join("rigd.sock"), folder.path().join("state")),
-        None => (options.socket.clone(), options.state.clone().map_or_else(default_state, Ok)?),
+    let (mut socket, state_path) = match &private {
+        Some(folder) => {
+            (Socket::bind(&folder.path().join("rigd.sock"))?, folder.path().join("state"))
+        }
+        None => (
+            Socket::inherited().transpose().unwrap_or_else(|| Socket::bind(&options.socket))?,
+            options.state.clone().map_or_else(default_state, Ok)?,
+        ),
     };
-    let mut socket = SocketFile::bind(&socket_path)?;
     let state = StateFolder::lock(&state_path)?;
     let discovers = file.is_none();
     let rig = Rig::start(file.unwrap_or_else(discovery::default_rig), state).await?;
@@ -38,30 +44,69 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     let serve = async {
         check_tuning(&rig)?;
         let listener = socket.listen()?;
-        let file = &rig.setup().file;
-        let names: Vec<&str> = file.resources().map(|(name, _)| &**name).collect();
-        log::info!(
-            "rig {} with [{}] is listening on {}",
-            file.name,
-            names.join(", "),
-            socket_path.display()
-        );
+        announce(&rig, &format!("listening on {}", socket.path().display()));
         if options.private {
-            writeln!(std::io::stdout(), "{}", socket_path.display())?;
+            writeln!(std::io::stdout(), "{}", socket.path().display())?;
         }
         tokio::select! {
             () = serve::accept_forever(listener, Arc::clone(&rig)) => {}
-            () = discovery::follow_interfaces(Arc::clone(&rig)), if discovers => {}
+            () = serve::dbus::serve_forever(Arc::clone(&rig)), if !options.private => {}
+            () = service::feed_watchdog(Arc::clone(&rig)), if !options.private => {}
+            () = keep_current(&rig, options, discovers, hang_up) => {}
             _ = end_of_input(), if options.private => {}
             _ = terminate.recv() => {}
-            // Ctrl-C reaches the whole process group, and our client has yet to finish.
+            // Ctrl-C is for our client, which has yet to finish.
             _ = interrupt.recv(), if !options.private => {}
         }
         anyhow::Ok(())
     };
     let outcome = serve.await;
+    if !options.private {
+        service::notify(&[NotifyState::Stopping]);
+    }
     rig.stop();
     outcome
+}
+
+/// Says that the rig is in force.
+fn announce(rig: &Rig, news: &str) {
+    let file = &rig.setup().file;
+    let names: Vec<&str> = file.resources().map(|(name, _)| &**name).collect();
+    let status = format!("rig {} records [{}]", file.name, names.join(", "));
+    log::info!("{status}: {news}");
+    service::notify(&[NotifyState::Status(&status), NotifyState::Ready]);
+}
+
+/// Reloads the rig file on SIGHUP, and while there is none, takes in interfaces as they come up.
+async fn keep_current(rig: &Rig, options: &Options, mut discovers: bool, mut hang_up: Signal) {
+    let mut interfaces = discovery::Interfaces::default();
+    loop {
+        tokio::select! {
+            file = interfaces.grown_from(rig), if discovers => {
+                rig.change_to(file).await;
+                announce(rig, "an interface came up");
+            }
+            _ = hang_up.recv() => {
+                let now = NotifyState::monotonic_usec_now().ok();
+                service::notify(&Vec::from_iter([NotifyState::Reloading].into_iter().chain(now)));
+                match options.load_rig() {
+                    Ok(file) => {
+                        let found_so_far = discovers.then(|| rig.setup().file.clone());
+                        discovers = file.is_none();
+                        rig.change_to(file.or(found_so_far).unwrap_or_else(discovery::default_rig)).await;
+                        if let Err(error) = check_tuning(rig) {
+                            log::error!("{error}");
+                        }
+                        announce(rig, "reloaded");
+                    }
+                    Err(error) => {
+                        log::error!("{error}");
+                        announce(rig, "not reloaded, the earlier rig file stays in force");
+                    }
+                }
+            }
+        }
+    }
 }
 
 async fn end_of_input() -> std::io::Result<u64> {

@@ -1,6 +1,5 @@
 //! The rig of a daemon that has no rig file: every CAN interface that is up, read-only.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::limits;
@@ -13,7 +12,7 @@ use crate::rig::Rig;
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 /// Adds the interfaces that are up and that `file` does not have. One that goes away stays, as a gap.
-pub fn with_interfaces(mut file: RigFile) -> RigFile {
+fn with_interfaces(mut file: RigFile) -> RigFile {
     for (interface, _) in can_interfaces().into_iter().filter(|&(_, up)| up) {
         match interface.parse::<Name>() {
             Ok(name) if !name.is_rig() && file.can.len() < limits::RESOURCES => {
@@ -36,17 +35,22 @@ pub fn default_rig() -> RigFile {
     })
 }
 
-/// Takes in interfaces as they come up.
-pub async fn follow_interfaces(rig: Arc<Rig>) {
-    let monitor = LinkMonitor::open();
-    loop {
-        let setup = rig.setup();
-        let file = with_interfaces(setup.file.clone());
-        if file != setup.file {
-            rig.change_to(file).await;
-        }
-        while !monitor.news(None).any {
-            tokio::time::sleep(LOOK_EVERY).await;
+#[derive(Default)]
+pub struct Interfaces(Option<LinkMonitor>);
+
+impl Interfaces {
+    /// Waits until an interface is up that the rig does not have. Safe to cancel.
+    pub async fn grown_from(&mut self, rig: &Rig) -> RigFile {
+        let monitor = self.0.get_or_insert_with(LinkMonitor::open);
+        loop {
+            let setup = rig.setup();
+            let file = with_interfaces(setup.file.clone());
+            if file != setup.file {
+                return file;
+            }
+            while !monitor.news(None).any {
+                tokio::time::sleep(LOOK_EVERY).await;
+            }
         }
     }
 }

@@ -9,5 +9,6 @@ mod ops;
 pub mod recorder;
 mod rig;
 mod serve;
+pub mod service;
 pub mod state;
 pub mod timeline;

@@ -2,15 +2,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use rigd::cli::Options;
-use rigd_api::rig::RigFile;
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let level = if options.private { "error" } else { "warn,rigd=info" };
-    env_logger::Builder::from_env(env_logger::Env::new().filter_or("RIGD_LOG", level))
-        .format_target(false)
-        .format_key_values(env_logger::fmt::hidden_kv_format)
-        .init();
+    rigd::service::start_logging(options.private);
     // A daemon that has lost a thread would go on answering as if the bus were silent.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -18,7 +13,8 @@ fn main() -> ExitCode {
         std::process::abort();
     }));
 
-    let file = match options.rig.as_deref().map(RigFile::load).transpose() {
+    let file = match options.load_rig() {
+        Ok(_) if options.check => return ExitCode::SUCCESS,
         Ok(file) => file,
         Err(error) => {
             eprintln!("rigd: {error}");

@@ -1,36 +1,28 @@
 //! The one gate that every call passes: parse, policy, audit, act.
 
+mod caller;
 mod can;
 mod reading;
 mod status;
 mod timeline;
 mod uart;
 
-use std::fmt;
 use std::sync::Arc;
 
 use rigd_api::ops::{Request, Side, TOOLS, Tool, Toolset};
 use rigd_api::rig::{Permission, ResourceKind};
 use rigd_api::text::{printable, shortened};
-use rigd_api::{ErrorType, Failure, Reply};
+use rigd_api::{ErrorType, Failure, Reply, limits};
 use rigd_frames::{Action, Body, Name, Outcome, Seq};
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::caller::Caller;
+pub use self::status::rig_status;
 use crate::rig::{Rig, Setup};
 
 /// The audit trail keeps this much of each argument. What was driven is on the timeline in full.
 const AUDITED_CHARACTERS: usize = 256;
-
-/// Who is calling, as the operating system vouches for it.
-#[derive(Clone, Debug)]
-pub struct Caller(pub Arc<str>);
-
-impl fmt::Display for Caller {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
 
 /// The tools of `toolsets`, or else of the rig file's, that this rig can serve.
 pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
@@ -56,6 +48,25 @@ pub async fn call(rig: &Rig, caller: &Caller, tool: &str, arguments: Value) -> R
         rig.last_error.set(&failure, Some(call), rig.timeline.end());
         failure.into()
     })
+}
+
+/// As [`call`], with the arguments as JSON text. No text stands for no arguments.
+pub async fn call_with_text(rig: &Rig, caller: &Caller, tool: &str, arguments: &str) -> Reply {
+    let parsed = match arguments.trim() {
+        "" => Ok(Value::Null),
+        text if text.len() > limits::REQUEST_BYTES => {
+            Err(format!("are longer than {} bytes", limits::REQUEST_BYTES))
+        }
+        text => serde_json::from_str(text).map_err(|error| format!("are not JSON: {error}")),
+    };
+    match parsed {
+        Ok(arguments) => call(rig, caller, tool, arguments).await,
+        Err(problem) => Failure::invalid_argument(
+            format!("the arguments {problem}"),
+            r#"give an object such as {"bus": "can0"}"#,
+        )
+        .into(),
+    }
 }
 
 async fn admit(rig: &Rig, caller: &Caller, request: &Request) -> Result<Reply, Failure> {
@@ -98,7 +109,7 @@ async fn act(rig: &Rig, setup: &Setup, request: &Request, cursor: Seq) -> Result
     }
 }
 
-fn check_policy(setup: &Setup, permission: Permission, resource: &Name) -> Result<(), Failure> {
+pub fn check_policy(setup: &Setup, permission: Permission, resource: &Name) -> Result<(), Failure> {
     let refuse = |summary, remedy| Err(Failure::new(ErrorType::PermissionDenied, summary, remedy));
     if !setup.file.permissions.allow(permission, resource) {
         return refuse(
@@ -140,10 +151,10 @@ impl Audit<'_> {
             }
         }
         let (tool, caller, resource) =
-            (self.request.spec().name, &*self.caller.0, &**self.resource);
+            (self.request.spec().name, self.caller.as_str(), &**self.resource);
         match &outcome {
             Outcome::Allowed => {
-                log::debug!(tool, caller, resource; "{tool} on {resource} by {caller}")
+                log::info!(tool, caller, resource; "{tool} on {resource} by {caller}")
             }
             Outcome::Refused { summary, .. } | Outcome::Failed { summary, .. } => {
                 log::info!(tool, caller, resource; "{tool} by {caller}: {summary}");

@@ -198,7 +198,8 @@ impl Scribe {
             None => {
                 let file = self.archive.begin_segment(event.seq)?;
                 let output = BufWriter::with_capacity(1 << 16, file.try_clone()?);
-                let writer = Writer::new(output, self.about.clone())?;
+                let writer = Writer::new(output, self.about.clone())?
+                    .with_chunks_of_at_most((step_of(budget) / 4) as usize);
                 self.segment.insert(OpenSegment { writer, file, opened: Instant::now() })
             }
         };
@@ -208,7 +209,7 @@ impl Scribe {
     }
 
     fn keep_within(&mut self, budget: u64) -> io::Result<()> {
-        let step = SEGMENT_BYTES.min(budget / FEWEST_SEGMENTS);
+        let step = step_of(budget);
         let mut room = 0;
         if let Some(segment) = &self.segment {
             let bytes = segment.file.metadata()?.len();
@@ -253,4 +254,9 @@ impl Scribe {
             on_failure(Failure::new(ErrorType::RecorderFailed, problem.what, problem.remedy));
         }
     }
+}
+
+/// The size at which a segment is closed.
+fn step_of(budget: u64) -> u64 {
+    SEGMENT_BYTES.min(budget / FEWEST_SEGMENTS)
 }

@@ -1,5 +1,6 @@
 //! The one socket. A connection speaks MCP, or the stream protocol if it opens with a zero byte.
 
+pub mod dbus;
 mod listener;
 mod stream;
 
@@ -7,16 +8,16 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
-use nix::unistd::{Uid, User};
 use rigd_api::ops::Tool;
+use rigd_api::stream::INTRODUCTION;
 use rigd_api::{ErrorType, Failure, Reply, limits};
+use rigd_frames::Name;
 use serde_json::{Value, json};
-use tokio::io::unix::AsyncFd;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Interest};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Interest};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Semaphore;
 
-pub use self::listener::SocketFile;
+pub use self::listener::Socket;
 use crate::ops::{self, Caller};
 use crate::rig::Rig;
 
@@ -61,6 +62,19 @@ pub async fn accept_forever(listener: UnixListener, rig: Arc<Rig>) {
     }
 }
 
+/// The name that a relay gives for its caller, before anything that the caller can send.
+async fn introduction(
+    reader: &mut (impl AsyncBufReadExt + Unpin),
+) -> std::io::Result<Option<Name>> {
+    if reader.fill_buf().await?.first() != Some(&INTRODUCTION) {
+        return Ok(None);
+    }
+    reader.consume(1);
+    let mut line = String::new();
+    reader.take(Name::MAX_LEN as u64 + 1).read_line(&mut line).await?;
+    line.trim_end_matches('\n').parse().map(Some).map_err(std::io::Error::other)
+}
+
 /// Whether the connection opens as the stream protocol does. `None` if it says nothing.
 async fn opens_stream(reader: &mut (impl AsyncBufReadExt + Unpin)) -> Option<bool> {
     let is_stream = *reader.fill_buf().await.ok()?.first()? == rigd_api::stream::OPENING;
@@ -70,9 +84,10 @@ async fn opens_stream(reader: &mut (impl AsyncBufReadExt + Unpin)) -> Option<boo
 
 async fn serve(connection: UnixStream, rig: Arc<Rig>) {
     let Ok(peer) = connection.peer_cred() else { return };
-    let client = Client { rig, caller: caller_of(peer.uid(), peer.pid()) };
     let (reader, writer) = connection.into_split();
     let mut reader = BufReader::new(reader);
+    let Ok(name) = introduction(&mut reader).await else { return };
+    let client = Client { rig, caller: Caller::on_socket(peer.uid(), peer.pid(), name.as_ref()) };
     match opens_stream(&mut reader).await {
         Some(true) => drop(stream::serve(&client, reader, writer).await),
         Some(false) => {
@@ -90,14 +105,13 @@ async fn serve(connection: UnixStream, rig: Arc<Rig>) {
 /// Ends when the client has closed both directions. One that has only finished sending still gets
 /// its answers, and reading cannot tell the two apart.
 async fn hang_up(connection: std::io::Result<OwnedFd>) -> std::io::Result<()> {
-    let connection = AsyncFd::with_interest(connection?, Interest::WRITABLE)?;
-    loop {
-        let mut readiness = connection.writable().await?;
-        if readiness.ready().is_write_closed() {
-            return Ok(());
-        }
-        readiness.clear_ready();
+    let connection = UnixStream::from_std(connection?.into())?;
+    while !connection.ready(Interest::WRITABLE).await?.is_write_closed() {
+        // This makes the next turn wait for the socket's state to change.
+        let _ = connection
+            .try_io(Interest::WRITABLE, || Err::<(), _>(std::io::ErrorKind::WouldBlock.into()));
     }
+    Ok(())
 }
 
 async fn refuse(connection: UnixStream) -> std::io::Result<()> {
@@ -108,6 +122,7 @@ async fn refuse(connection: UnixStream) -> std::io::Result<()> {
     );
     let (reader, mut writer) = connection.into_split();
     let mut reader = BufReader::new(reader);
+    introduction(&mut reader).await?;
     if opens_stream(&mut reader).await == Some(true) {
         stream::refuse(failure, &mut writer).await?;
     } else {
@@ -119,11 +134,4 @@ async fn refuse(connection: UnixStream) -> std::io::Result<()> {
     // Closing with input unread would reset the connection before the client has read why.
     writer.shutdown().await?;
     tokio::io::copy(&mut reader, &mut tokio::io::sink()).await.map(drop)
-}
-
-fn caller_of(uid: u32, pid: Option<i32>) -> Caller {
-    let user = User::from_uid(Uid::from_raw(uid)).ok().flatten();
-    let name = user.map_or_else(String::new, |user| format!(" ({})", user.name));
-    let pid = pid.filter(|&pid| pid > 0).map_or_else(String::new, |pid| format!(" pid {pid}"));
-    Caller(format!("uid {uid}{name}{pid}").into())
 }

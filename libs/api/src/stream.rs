@@ -25,11 +25,19 @@ use crate::{ErrorType, Failure, VERSION};
 
 /// The first byte of a connection that speaks this protocol. No JSON text begins with it.
 pub const OPENING: u8 = 0;
+/// The first byte of an [`introduction`].
+pub const INTRODUCTION: u8 = 1;
 pub const PROTOCOL: u32 = 1;
 /// The largest answer. Requests have the smaller [`crate::limits::REQUEST_BYTES`].
 pub const ANSWER_BYTES: usize = 64 << 20;
 /// A followed timeline sends [`Answer::Events`] at least this often, if only to show its cursor.
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// What a relay sends ahead of its caller's bytes, in either protocol, to name that caller in the
+/// audit trail. Only the first on a connection counts, so the caller cannot choose another name.
+pub fn introduction(caller: &Name) -> Vec<u8> {
+    [&[INTRODUCTION], caller.as_bytes(), b"\n"].concat()
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hello {

@@ -9,12 +9,22 @@ use rmcp::ErrorData;
 use rmcp::model::{RequestId, ServerJsonRpcMessage};
 use serde::Serialize;
 use serde_json::json;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, watch};
+
+/// While more than this waits for the client to read it, no further call starts.
+const UNREAD_BYTES: usize = 1 << 20;
 
 /// A line to write. Its requests keep their slots until it is dropped.
 pub struct Answer {
     pub line: Vec<u8>,
     _slots: Option<OwnedSemaphorePermit>,
+    unread: watch::Sender<usize>,
+}
+
+impl Drop for Answer {
+    fn drop(&mut self) {
+        self.unread.send_modify(|bytes| *bytes -= self.line.len());
+    }
 }
 
 /// Collects the answers to one line of requests. They go out when its last holder lets go, be that
@@ -25,6 +35,7 @@ pub struct Exchange {
     answers: Mutex<Vec<u8>>,
     slots: Option<OwnedSemaphorePermit>,
     output: mpsc::UnboundedSender<Answer>,
+    unread: watch::Sender<usize>,
 }
 
 impl Exchange {
@@ -53,7 +64,12 @@ impl Drop for Exchange {
             line.push(b']');
         }
         line.push(b'\n');
-        let _ = self.output.send(Answer { line, _slots: self.slots.take() });
+        self.unread.send_modify(|bytes| *bytes += line.len());
+        let _ = self.output.send(Answer {
+            line,
+            _slots: self.slots.take(),
+            unread: self.unread.clone(),
+        });
     }
 }
 
@@ -70,19 +86,35 @@ pub struct Ledger {
     tickets: Mutex<Tickets>,
     /// Bounded by the slots.
     output: mpsc::UnboundedSender<Answer>,
+    /// The bytes in `output`.
+    unread: watch::Sender<usize>,
 }
 
 impl Ledger {
     pub fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<Answer>) {
         let (output, answers) = mpsc::unbounded_channel();
         let slots = Arc::new(Semaphore::new(CALLS_PER_CONNECTION));
-        (Arc::new(Self { slots, tickets: Mutex::default(), output }), answers)
+        (
+            Arc::new(Self {
+                slots,
+                tickets: Mutex::default(),
+                output,
+                unread: watch::Sender::new(0),
+            }),
+            answers,
+        )
     }
 
     /// Waits until there is room for this many more requests.
     pub async fn admit(&self, requests: usize, batch: bool) -> Arc<Exchange> {
         let slots = self.slots.clone().acquire_many_owned(requests as u32).await.ok();
-        Arc::new(Exchange { batch, answers: Mutex::default(), slots, output: self.output.clone() })
+        let (output, unread) = (self.output.clone(), self.unread.clone());
+        Arc::new(Exchange { batch, answers: Mutex::default(), slots, output, unread })
+    }
+
+    /// Waits until the client has read most of its answers.
+    pub async fn caught_up(&self) {
+        let _ = self.unread.subscribe().wait_for(|&bytes| bytes <= UNREAD_BYTES).await;
     }
 
     /// Waits until every request is cancelled or has had its answer written.

@@ -38,7 +38,7 @@ pub async fn serve(
     let (to_service, messages) = mpsc::channel(1);
     let service = async {
         let end = ServiceEnd { messages, ledger: ledger.clone() };
-        if let Ok(running) = rmcp::serve_server(Handler(backend), end).await {
+        if let Ok(running) = rmcp::serve_server(Handler::new(backend, ledger.clone()), end).await {
             let _ = running.waiting().await;
         }
     };

@@ -186,6 +186,13 @@ impl Archive {
         Ok(None)
     }
 
+    /// The time of the last recorded event before `cursor`.
+    pub fn time_before(&self, cursor: Seq) -> io::Result<Option<MonoTime>> {
+        let Some(place) = self.find(Seq(cursor.0.saturating_sub(1)))? else { return Ok(None) };
+        let events = next_sound(&place.recording, place.chunk)?.unwrap_or_default().1;
+        Ok(events.iter().rfind(|event| event.seq < cursor).map(|event| event.time))
+    }
+
     fn find(&self, cursor: Seq) -> io::Result<Option<Place>> {
         let holder = self.segments.lock().range(..=cursor).next_back().map(|(&first, _)| first);
         let segment = holder.or_else(|| self.segment_after(Bound::Unbounded));

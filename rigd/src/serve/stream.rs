@@ -70,15 +70,9 @@ async fn answer(
 ) -> io::Result<()> {
     let Client { rig, caller } = client;
     let last = match ask {
-        Ask::Call { tool, arguments } => match serde_json::from_str(&arguments) {
-            Ok(arguments) => {
-                Answer::Reply(ops::call(rig, caller, &tool, arguments).await.to_string())
-            }
-            Err(error) => failed(Failure::invalid_argument(
-                format!("the arguments are not JSON: {error}"),
-                r#"give an object such as {"bus": "can0"}"#,
-            )),
-        },
+        Ask::Call { tool, arguments } => {
+            Answer::Reply(ops::call_with_text(rig, caller, &tool, &arguments).await.to_string())
+        }
         Ask::ListTools { toolsets } => {
             let tools = ops::listed_tools(rig, &toolsets);
             Answer::Tools(tools.iter().map(|tool| tool.spec.name.to_owned()).collect())

@@ -115,6 +115,11 @@ impl Reader<'_> {
         let Some(block) = self.next_block().await? else { return Ok(None) };
         let first = block.partition_point(|event| event.end() <= self.cursor);
         let next = &block[first];
+        if next.seq > self.cursor && self.seen_until.is_none() {
+            let cursor = self.cursor;
+            self.seen_until =
+                self.timeline.on_disk(move |archive| archive.time_before(cursor)).await?;
+        }
         let batch = if next.seq > self.cursor && !self.accounts_for_hole(next) {
             Batch::of(not_kept(self.seen_until.unwrap_or_default(), next))
         } else if let Some(rest) = next.from_cursor(self.cursor).filter(|_| next.seq < self.cursor)
@@ -132,7 +137,7 @@ impl Reader<'_> {
     /// Whether `next`, the first event after a hole, is a gap that covers it.
     fn accounts_for_hole(&self, next: &Event) -> bool {
         let Body::Gap(gap) = &next.body else { return false };
-        next.resource.is_rig() && self.seen_until.is_none_or(|seen| seen >= gap.from)
+        next.resource.is_rig() && self.seen_until.is_some_and(|seen| seen >= gap.from)
     }
 
     /// The first block that has anything at or after the cursor.

@@ -3,14 +3,14 @@ use std::io::{self, Write};
 
 use mcap::records::{MessageHeader, Metadata};
 use mcap::write::NoSeek;
-use rigd_frames::Event;
 use rigd_frames::stored::{Packer, Packet};
+use rigd_frames::{Body, Event};
 
 use super::{FORMAT_VERSION, PROFILE, from_mcap, invalid};
 
 /// A reader holds one chunk in memory, so these bound what it needs.
 const CHUNK_EVENTS: usize = 16_384;
-const CHUNK_POSITIONS: u64 = 1 << 20;
+const CHUNK_BYTES: usize = 1 << 20;
 const ZSTD_LEVEL: u32 = 3;
 
 /// Writes events, which must come in the order of their sequence numbers.
@@ -19,6 +19,9 @@ pub struct Writer<W: Write> {
     packer: Packer,
     /// The first event of the open chunk.
     first: Option<Event>,
+    /// About how much the open chunk holds before compression, and may hold.
+    bytes: usize,
+    most_bytes: usize,
     messages: u32,
 }
 
@@ -39,16 +42,34 @@ impl<W: Write> Writer<W> {
         about.insert("format_version".to_owned(), FORMAT_VERSION.to_string());
         mcap.write_metadata(&Metadata { name: PROFILE.to_owned(), metadata: about })
             .map_err(from_mcap)?;
-        Ok(Self { mcap, packer: Packer::default(), first: None, messages: 0 })
+        Ok(Self {
+            mcap,
+            packer: Packer::default(),
+            first: None,
+            bytes: 0,
+            most_bytes: CHUNK_BYTES,
+            messages: 0,
+        })
+    }
+
+    /// Keeps chunks smaller than usual, for a file that has to end near a small size.
+    #[must_use]
+    pub fn with_chunks_of_at_most(self, bytes: usize) -> Self {
+        Self { most_bytes: bytes.min(CHUNK_BYTES), ..self }
     }
 
     /// Returns whether a chunk was written.
     #[inline]
     pub fn write(&mut self, event: &Event) -> io::Result<bool> {
-        let first = self.first.get_or_insert_with(|| event.clone()).seq;
+        self.first.get_or_insert_with(|| event.clone());
         self.packer.push(event);
-        let full =
-            self.packer.events() >= CHUNK_EVENTS || event.end() >= first.advanced(CHUNK_POSITIONS);
+        self.bytes += match &event.body {
+            Body::Can { frame, .. } => frame.data().len() + 4,
+            Body::Uart { bytes, .. } => bytes.len() + 4,
+            Body::Action(action) => action.arguments.len() + 128,
+            Body::Gap(_) | Body::ClockStep { .. } => 32,
+        };
+        let full = self.packer.events() >= CHUNK_EVENTS || self.bytes >= self.most_bytes;
         if full {
             self.flush()?;
         }
@@ -57,6 +78,7 @@ impl<W: Write> Writer<W> {
 
     /// Ends the open chunk and hands it to the output. A file can be read up to here.
     pub fn flush(&mut self) -> io::Result<()> {
+        self.bytes = 0;
         if let Some(first) = self.first.take() {
             let micros = u64::try_from(first.wall_time().as_micros()).unwrap_or(0);
             for packet in self.packer.take() {

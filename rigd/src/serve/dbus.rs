@@ -1,0 +1,126 @@
+//! The rig on the system bus; `docs/dbus.md` lists the names. The bus's policy decides who may talk
+//! to it, and `Call` passes the same gate as the socket.
+
+mod objects;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rigd_api::view::GapView;
+use rigd_frames::{Body, Seq};
+use zbus::fdo::{ObjectManager, Properties};
+use zbus::object_server::{Interface, SignalEmitter};
+use zbus::{Connection, connection};
+
+use self::objects::{BusObject, Object, PortObject, ROOT, RigObject, Signalled};
+use crate::rig::Rig;
+
+const NAME: &str = "org.rigd.Rig1";
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// The bus may start after us, or be restarted.
+const RETRY_EVERY: Duration = Duration::from_secs(10);
+
+pub async fn serve_forever(rig: Arc<Rig>) {
+    let mut reported = None;
+    loop {
+        let error = match connect(&rig).await {
+            Ok(connection) => {
+                log::info!("serving {NAME} on the system bus");
+                reported = None;
+                let Err(error) = publish(&connection, &rig).await;
+                error.to_string()
+            }
+            Err(error) => error.to_string(),
+        };
+        if reported.as_ref() != Some(&error) {
+            log::info!("running without D-Bus, which is not needed for the socket: {error}");
+            reported = Some(error);
+        }
+        tokio::time::sleep(RETRY_EVERY).await;
+    }
+}
+
+async fn connect(rig: &Arc<Rig>) -> zbus::Result<Connection> {
+    let mut builder = connection::Builder::system()
+        .serve_at(ROOT, RigObject::new(rig))
+        .serve_at(ROOT, ObjectManager);
+    // Whoever sees the name appear finds every object there.
+    for (path, bus) in BusObject::all(rig) {
+        builder = builder.serve_at(path, bus);
+    }
+    for (path, port) in PortObject::all(rig) {
+        builder = builder.serve_at(path, port);
+    }
+    builder.allow_name_replacements(false).replace_existing_names(false).name(NAME).build().await
+}
+
+/// Keeps the objects in step with the rig, and signals changes, until the connection fails.
+async fn publish(
+    connection: &Connection,
+    rig: &Arc<Rig>,
+) -> zbus::Result<std::convert::Infallible> {
+    let (mut root, mut buses, mut ports) = (Shown::default(), Shown::default(), Shown::default());
+    let mut gaps_from = rig.timeline.end();
+    while !connection.is_closed() {
+        buses.update::<BusObject>(connection, rig).await?;
+        ports.update::<PortObject>(connection, rig).await?;
+        root.update::<RigObject>(connection, rig).await?;
+        gaps_from = signal_gaps(connection, rig, gaps_from).await?;
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+    Err(std::io::Error::from(std::io::ErrorKind::ConnectionReset).into())
+}
+
+/// The objects of one kind that are on the bus, with their properties as they were last signalled.
+#[derive(Default)]
+struct Shown(BTreeMap<String, Signalled>);
+
+impl Shown {
+    async fn update<T: Object + Interface>(
+        &mut self,
+        connection: &Connection,
+        rig: &Arc<Rig>,
+    ) -> zbus::Result<()> {
+        let server = connection.object_server();
+        let mut before = std::mem::take(&mut self.0);
+        for (path, object) in T::all(rig) {
+            let now = object.signalled();
+            if let Some(earlier) = before.remove(&path) {
+                let changed: HashMap<_, _> = std::iter::zip(&now, &earlier)
+                    .filter(|(now, earlier)| now != earlier)
+                    .map(|((name, value), _)| (*name, value.clone()))
+                    .collect();
+                if !changed.is_empty() {
+                    let emitter = SignalEmitter::new(connection, path.as_str())?;
+                    Properties::properties_changed(&emitter, T::name(), changed, (&[]).into())
+                        .await?;
+                }
+            } else if server.interface::<_, T>(path.as_str()).await.is_err() {
+                server.at(path.as_str(), object).await?;
+            }
+            self.0.insert(path, now);
+        }
+        for path in before.keys() {
+            server.remove::<T, _>(path.as_str()).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Signals the gaps from position `from` on, and returns where to go on from.
+async fn signal_gaps(connection: &Connection, rig: &Rig, from: Seq) -> zbus::Result<Seq> {
+    let (mut gaps, end) = {
+        let memory = rig.timeline.memory().lock();
+        (memory.gaps().filter(|gap| gap.seq >= from).cloned().collect::<Vec<_>>(), memory.end())
+    };
+    gaps.sort_by_key(|gap| gap.seq);
+    for event in &gaps {
+        let Body::Gap(gap) = &event.body else { continue };
+        let GapView { resource, cause, from, to, lost } = GapView::new(event, gap);
+        let lost = lost.and_then(|lost| i64::try_from(lost).ok()).unwrap_or(-1);
+        let emitter = SignalEmitter::new(connection, ROOT)?;
+        RigObject::gap(&emitter, &resource, cause.name(), from, to.unwrap_or(0.0), lost).await?;
+    }
+    Ok(end)
+}
