@@ -133,6 +133,11 @@ impl Process {
         });
     }
 
+    /// Sends SIGHUP.
+    pub fn hang_up(&mut self) {
+        self.signal(Signal::SIGHUP);
+    }
+
     /// Sends SIGCONT.
     pub fn resume(&mut self) {
         self.signal(Signal::SIGCONT);

@@ -2,11 +2,13 @@
 //! CAN interface. It is one target because every further one costs a link.
 
 mod clients;
+mod dbus;
 mod examples;
 mod mcp;
 mod policy;
 mod reading;
 mod recording;
+mod reload;
 mod requests;
 mod startup;
 mod status;

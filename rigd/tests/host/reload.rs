@@ -1,0 +1,95 @@
+//! SIGHUP, and what the daemon tells a service manager.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::net::UnixDatagram;
+
+use rigd_testkit::{
+    Bench, Client, Daemon, PATIENCE, Pty, binary, column, items, run, text, wait_until,
+};
+use serde_json::json;
+
+use crate::support::{QUIET_RIG, send};
+
+fn reload(daemon: &mut Daemon, rig: &str, logged: &str) {
+    let before = daemon.process.stderr().matches(logged).count();
+    fs::write(daemon.bench.path("rig.toml"), rig).unwrap();
+    daemon.process.hang_up();
+    wait_until(logged, || daemon.process.stderr().matches(logged).count() > before);
+}
+
+#[test]
+fn a_bad_file_changes_nothing() {
+    let mut daemon = Daemon::start(QUIET_RIG);
+    reload(&mut daemon, "[can.body]\nbitrat = 5", "not reloaded");
+    assert!(daemon.process.stderr().contains("line 2: unknown key `bitrat`"));
+    assert_eq!(run(daemon.bench.rigd().arg("--check")).code, Some(2));
+    send(&daemon, [1]);
+}
+
+#[test]
+fn only_what_changed_has_a_gap() {
+    let mut device = Pty::open();
+    let with_port = format!("{QUIET_RIG}uart.debug.device = {:?}\n", device.path());
+    let mut daemon = Daemon::start(&with_port);
+    let mut waiting = daemon.client();
+    let read = json!({"port": "debug", "cursor": 0, "until": "before after", "wait": "300s"});
+    let read = waiting.begin_call("uart_read", read);
+    device.write(b"before ");
+
+    let changed = with_port
+        .replace("fd = false", "fd = true")
+        .replace("can_write = true", "can_write = ['chassis']");
+    reload(&mut daemon, &changed, "reloaded");
+    device.write(b"after");
+    assert_eq!(waiting.finish_call(read)["gaps"], json!([]));
+    let timeline = daemon.ok("timeline", json!({"cursor": 0}));
+    assert_eq!(column(items(&timeline["gaps"]), "resource"), json!(["chassis"]));
+    daemon.ok("can_send", json!({"bus": "chassis", "id": 1, "fd": true}));
+    daemon.client().fails("can_send", json!({"bus": "body", "id": 1}), "permission_denied");
+}
+
+#[test]
+fn an_optional_rig_file_can_come_later() {
+    let bench = Bench::new("");
+    fs::remove_file(bench.path("rig.toml")).unwrap();
+    let mut daemon = bench.launched_by([binary("rigd"), "--rig-optional".into()]).start();
+    assert_eq!(daemon.status()["ports"], json!([]));
+    reload(&mut daemon, QUIET_RIG, "reloaded");
+    send(&daemon, [1]);
+}
+
+#[test]
+fn the_service_manager_hears_of_each_stage() {
+    let bench = Bench::new(QUIET_RIG);
+    let manager = UnixDatagram::bind(bench.path("notify")).unwrap();
+    manager.set_read_timeout(Some(PATIENCE)).unwrap();
+    let socket = format!("NOTIFY_SOCKET={}", bench.path("notify").display());
+    let with_watchdog = "WATCHDOG_PID=$$ WATCHDOG_USEC=400000 exec \"$@\"";
+    let launcher = ["env", &socket, "sh", "-c", with_watchdog, "sh"].map(Into::into);
+    let mut daemon = bench.launched_by(launcher.into_iter().chain([binary("rigd")])).start();
+    let hear = |wanted: &str| {
+        let mut message = [0; 512];
+        wait_until(wanted, || {
+            let length = manager.recv(&mut message).unwrap();
+            str::from_utf8(&message[..length]).unwrap().contains(wanted)
+        });
+    };
+    ["READY=1", "WATCHDOG=1", "WATCHDOG=1"].into_iter().for_each(hear);
+    daemon.process.hang_up();
+    ["RELOADING=1", "READY=1"].into_iter().for_each(hear);
+    daemon.process.terminate().success();
+    hear("STOPPING=1");
+}
+
+#[test]
+fn only_the_first_introduction_names_the_caller() {
+    let daemon = Daemon::start(QUIET_RIG);
+    let mut client = Client::connect_raw(&daemon.bench.socket());
+    client.stream().write_all(b"\x01agent\n\x01owner\n").unwrap();
+    assert!(client.receive().unwrap()["error"].is_object(), "the second is not JSON");
+    client.initialize("2025-06-18");
+    client.ok("can_send", json!({"bus": "body", "id": 1}));
+    let audit = daemon.ok("timeline", json!({"kinds": ["action"]}));
+    assert!(text(&audit["events"][0]["caller"]).starts_with("agent via uid "), "{audit}");
+}
