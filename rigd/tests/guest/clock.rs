@@ -1,9 +1,10 @@
 //! The wall clock steps back an hour.
 
+use std::ops::Range;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rigd_testkit::{Daemon, column, float, items};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::bus::{BUS, Receive, account_for, cansend, vcan};
 use crate::system::{Undo, assert_not_spinning, exec};
@@ -23,31 +24,46 @@ fn now() -> f64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64()
 }
 
-/// Checks a timeline of frame 1, a step back and frame 2.
+/// Sends a frame, and returns the wall times between which it was on the bus.
+fn send_timed(frame: &str) -> Range<f64> {
+    let before = now();
+    cansend(BUS, frame);
+    before..now()
+}
+
+/// Checks the timeline of a frame before the step and one after it, and returns its kinds of event.
 #[track_caller]
-fn check_step(daemon: &Daemon) {
+fn check_step(daemon: &Daemon, sent: [Range<f64>; 2]) -> Value {
     account_for(daemon, 2);
     let timeline = daemon.ok("timeline", json!({"since": "10m"}));
-    let events = items(&timeline["events"]);
-    assert_eq!(column(events, "kind"), json!(["can", "clock", "can"]), "{timeline}");
-    assert_eq!(column(events, "id"), json!([1, null, 2]));
     assert_eq!(timeline["gaps"], json!([]));
-    assert!((float(&events[1]["step"]) + HOUR).abs() < SLACK, "{timeline}");
-    assert!((float(&events[0]["timestamp"]) - HOUR - now()).abs() < 4.0 * SLACK, "{timeline}");
-    assert!((float(&events[2]["timestamp"]) - now()).abs() < 4.0 * SLACK, "{timeline}");
+    let events = items(&timeline["events"]);
+    let place = events.iter().position(|event| event["kind"] == "clock").expect("no clock event");
+    let step = float(&events[place]["step"]);
+    assert!((step + HOUR).abs() < SLACK, "{timeline}");
+
+    // Timestamps are by the old clock before the clock event, and by the new one after it.
+    let old = events[..place].iter().map(|frame| float(&frame["timestamp"]));
+    let new = events[place + 1..].iter().map(|frame| float(&frame["timestamp"]) - step);
+    let by_old_clock: Vec<f64> = old.chain(new).collect();
+    assert_eq!(by_old_clock.len(), 2, "{timeline}");
+    assert!(sent[0].contains(&by_old_clock[0]), "{sent:?} {timeline}");
+    assert!(sent[1].contains(&(by_old_clock[1] + step)), "{sent:?} {timeline}");
+    column(events, "kind")
 }
 
 fn order_and_waits_ignore_a_step(receive: Receive) {
     let _bus = vcan(BUS);
     let mut daemon = receive.start("");
-    cansend(BUS, "001#");
+    let first = send_timed("001#");
     account_for(&daemon, 1);
     let mut client = daemon.client();
     let waiting = client.begin_call("can_read", json!({"bus": BUS, "ids": [9], "wait": "1s"}));
     let _clock = step_back();
-    cansend(BUS, "002#");
     assert_eq!(client.finish_call(waiting)["frames"], json!([]));
-    check_step(&daemon);
+    client.ok("timeline", json!({"cursor": 0, "kinds": ["clock"], "wait": 30}));
+    let second = send_timed("002#");
+    assert_eq!(check_step(&daemon, [first, second]), json!(["can", "clock", "can"]));
     assert_not_spinning(&daemon);
 
     // The newer segment now bears the older date.
@@ -65,9 +81,10 @@ fn a_step_while_frames_are_queued_misdates_none(receive: Receive) {
     let _bus = vcan(BUS);
     let mut daemon = receive.start("");
     daemon.process.pause();
-    cansend(BUS, "001#");
+    let first = send_timed("001#");
     let _clock = step_back();
-    cansend(BUS, "002#");
+    let second = send_timed("002#");
     daemon.process.resume();
-    check_step(&daemon);
+    // Stopped, it cannot know when the step was, so the clock event may follow both frames.
+    check_step(&daemon, [first, second]);
 }

@@ -1,10 +1,10 @@
 //! A CAN controller with a real driver: QEMU's SJA1000. can0 is ours, and can1 is the device.
 
-use rigd_testkit::{Daemon, column, float, text};
+use rigd_testkit::{Daemon, Process, column, float, text};
 use serde_json::{Value, json};
 
 use crate::bus::{BUS, Candump, Receive, account_for, cansend, frames_in};
-use crate::system::{Undo, assert_not_spinning, exec};
+use crate::system::{Undo, assert_not_spinning, command, exec};
 
 on_both_paths![
     the_rig_files_settings_reach_the_controller,
@@ -99,8 +99,7 @@ fn what_the_rig_file_leaves_out_is_used_as_found() {
     assert!(refusal["ok"] == false && refusal.to_string().contains("listen"), "{refusal}");
 
     // The load needs the bitrate, which only the interface knows.
-    let _traffic =
-        rigd_testkit::Process::spawn(&mut crate::system::command("cangen can1 -g 20 -i"));
+    let _traffic = Process::spawn(&mut command("cangen can1 -g 20 -i"));
     let bus = daemon.wait_for_bus(BUS, "a load", |bus| float(&bus["bus_load_percent"]) > 0.0);
     assert_eq!([&bus["bitrate"], &bus["restart_ms"]], [250_000, 70]);
 }

@@ -5,7 +5,9 @@ use std::fs;
 use rigd_testkit::{Bench, Daemon, column, items};
 use serde_json::json;
 
-use crate::bus::{BUS, Burst, Receive, account_for, assert_frames, cansend, captured, vcan};
+use crate::bus::{
+    BUS, Candump, Receive, account_for, assert_frames, cansend, captured, frames_in, vcan,
+};
 use crate::system::{Undo, assert_not_spinning, exec};
 
 in_guest![a_full_disk_stops_the_recording_and_not_the_capture, it_starts_on_a_full_disk];
@@ -30,35 +32,33 @@ fn a_full_disk_stops_the_recording_and_not_the_capture() {
     let bench = Bench::new(&Receive::PacketRing.rig(""));
     let _disk = small_disk(&bench);
     let mut daemon = bench.start();
-    let [before, during, later] =
-        [(1, 10), (2, 10_000), (3, 10)].map(|(id, frames)| Burst { id, frames });
-    before.send(Burst::FLAT_OUT);
-    account_for(&daemon, 10);
+    let wire = Candump::start(BUS);
+    // Random, so that they need more than is left of the segment's last page.
+    let send_thousand = || exec(&format!("taskset -c 0 cangen {BUS} -g 0 -n 1000 -L 8"));
+    send_thousand();
+    account_for(&daemon, 1000);
     daemon.wait_for_sync();
 
     fill(&daemon.bench);
-    during.send(Burst::FLAT_OUT);
+    send_thousand();
     let recorder = wait_for_recorder(&daemon, "failed");
     assert!(recorder["problem"].to_string().contains("space"), "{recorder}");
     assert_eq!(daemon.ok("last_error", json!({}))["error_type"], "recorder_failed");
-    later.send(Burst::FLAT_OUT);
-    account_for(&daemon, 10_020);
-    assert_frames(
-        &captured(&daemon),
-        [before, during, later].into_iter().flat_map(Burst::expected),
-    );
+    send_thousand();
+    account_for(&daemon, 3000);
+    assert_frames(&captured(&daemon), frames_in(&wire.log(3000)));
     assert_not_spinning(&daemon);
 
     fs::remove_file(daemon.bench.state().join("filler")).unwrap();
     cansend(BUS, "004#");
-    account_for(&daemon, 10_021);
+    account_for(&daemon, 3001);
     wait_for_recorder(&daemon, "recording");
     daemon.restart();
 
     // What came in between was still in memory, so the recording has caught up on it.
     let history = daemon.history(BUS);
     assert_eq!(column(&history.gaps, "cause"), json!(["daemon_down"]));
-    assert_eq!(history.frames.len(), 10_021);
+    assert_eq!(history.frames.len(), 3001);
 }
 
 fn it_starts_on_a_full_disk() {

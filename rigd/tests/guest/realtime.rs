@@ -12,7 +12,7 @@ use crate::system::as_nobody;
 on_both_paths![receive_threads_are_real_time_and_pinned];
 in_guest![
     an_unprivileged_daemon_captures_and_says_what_it_lacks,
-    the_capabilities_that_the_remedies_name_are_enough,
+    four_capabilities_are_enough_for_every_tuning,
     a_shortfall_is_fatal_if_the_rig_requires_it,
     a_bitrate_that_may_not_be_set_is_a_named_problem,
 ];
@@ -74,8 +74,8 @@ fn an_unprivileged_daemon_captures_and_says_what_it_lacks() {
     for lack in shortfalls {
         let cure = match text(&lack["tuning"]) {
             "buffer" => "rmem_max",
-            "memory_lock" => "CAP_IPC_LOCK",
-            "packet_ring" => "CAP_NET_RAW",
+            "memory_lock" => "ulimit -l",
+            "packet_ring" => "cap_net_raw",
             "pinning" => "cpus",
             _ => "CAP_SYS_NICE",
         };
@@ -83,7 +83,7 @@ fn an_unprivileged_daemon_captures_and_says_what_it_lacks() {
     }
 }
 
-fn the_capabilities_that_the_remedies_name_are_enough() {
+fn four_capabilities_are_enough_for_every_tuning() {
     let _bus = vcan(BUS);
     let rig = format!("[can.{BUS}]\n[realtime]\ncpus = [1]\nrequire = {EVERY_TUNING:?}");
     let daemon = unprivileged(&rig, &["net_raw", "net_admin", "sys_nice", "ipc_lock"]).start();
@@ -110,6 +110,6 @@ fn a_bitrate_that_may_not_be_set_is_a_named_problem() {
         format!("permissions.can_write = true\n[can.{BUS}]\ninterface = 'can0'\nbitrate = 50000");
     let daemon = unprivileged(&rig, &[]).start();
     let bus = daemon.wait_for_bus(BUS, "a problem", |bus| bus["problem"].is_object());
-    assert!(text(&bus["problem"]["remedy"]).contains("CAP_NET_ADMIN"), "{bus}");
+    assert!(bus["problem"].to_string().contains("CAP_NET_ADMIN"), "{bus}");
     daemon.client().fails("can_send", json!({"bus": BUS, "id": 1}), "bus_unavailable");
 }

@@ -6,7 +6,7 @@ use std::sync::Barrier;
 use std::thread;
 use std::time::Duration;
 
-use rigd_testkit::{Client, Daemon, Process, column, count, items, wait_until};
+use rigd_testkit::{Client, Daemon, Process, column, count, items, run, wait_until};
 use serde_json::json;
 
 use crate::support::{FLOOD, QUIET_RIG, SMALL_MEMORY, flood, send};
@@ -72,6 +72,17 @@ fn an_mcp_client_that_stops_reading_delays_nobody_and_grows_nothing() {
 }
 
 #[test]
+fn unread_results_of_the_largest_size_do_not_pile_up() {
+    let daemon = Daemon::start(QUIET_RIG);
+    flood(&daemon, 1);
+    let _stalled = stall(&daemon, FLOOD);
+    send(&daemon, [2]);
+    // One such result is about 6 MB, and a connection may have 32 calls running.
+    let resident = daemon.process.resident_bytes();
+    assert!(resident < 96 << 20, "it holds {resident} bytes");
+}
+
+#[test]
 fn a_blocked_uart_read_holds_up_no_other_call() {
     let daemon = Daemon::start(QUIET_RIG);
     let mut client = daemon.client();
@@ -126,13 +137,13 @@ fn a_connection_past_the_limit_is_told_so_and_served_later() {
     let mut early = daemon.client();
     let connect = |_| UnixStream::connect(daemon.bench.socket()).unwrap();
     let crowd: Vec<UnixStream> = (0..520).map(connect).collect();
-    let refusal = rigd_testkit::run(daemon.hilctl().arg("status"));
+    let refusal = run(daemon.hilctl().arg("status"));
     assert_eq!(refusal.code, Some(1), "{refusal:?}");
     assert!(refusal.stderr.contains("512"), "{refusal:?}");
     early.ok("rig_status", json!({}));
 
     drop(crowd);
-    wait_until("room again", || rigd_testkit::run(daemon.hilctl().arg("status")).code == Some(0));
+    wait_until("room again", || run(daemon.hilctl().arg("status")).code == Some(0));
 }
 
 #[test]

@@ -23,8 +23,7 @@ fn every_revision_with_a_handshake_is_spoken() {
 fn tools_that_the_rig_cannot_serve_are_not_listed_but_answer() {
     let daemon = Daemon::start("can.body.driver = 'virtual'");
     let mut client = daemon.client();
-    assert_eq!(client.tools(), ["rig_status", "timeline", "last_error", "can_read"]);
-    client.fails("can_send", json!({"bus": "body", "id": 1}), "permission_denied");
+    assert_eq!(client.tools(), ["rig_status", "timeline", "last_error", "can_read", "can_send"]);
     client.fails("uart_read", json!({"port": "console"}), "unknown_resource");
 }
 

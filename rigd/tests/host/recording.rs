@@ -3,7 +3,7 @@
 use std::fs::{self, OpenOptions};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use rigd_testkit::{Daemon, column, count, float, items, run, text, wait_until};
+use rigd_testkit::{Daemon, column, count, float, items, run, text};
 use serde_json::{Value, json};
 
 use crate::support::{FLOOD, QUIET_RIG, SMALL_MEMORY, flood, python, send};
@@ -68,7 +68,8 @@ fn positions_are_not_reused_after_kill_9() {
         assert!(count(&sent["cursor"]) >= count(&end), "{sent} after {end}");
         let resumed = daemon.ok("can_read", json!({"bus": "body", "cursor": end}));
         assert_eq!(column(items(&resumed["frames"]), "id"), json!([0x7ff]));
-        assert_eq!(causes(items(&resumed["gaps"])), json!(["daemon_down"]));
+        // A `not_kept` gap may come first, for the positions that the crash took with it.
+        assert_eq!(items(&resumed["gaps"]).last().unwrap()["cause"], "daemon_down", "{resumed}");
     }
 }
 
@@ -78,15 +79,15 @@ fn pythons_reader_opens_clean_and_repaired_segments() {
     let (mut daemon, ..) = crashed_demo();
     daemon.wait_for_bus("can0", "traffic", |bus| count(&bus["frames"]) > 0);
     daemon.process.terminate().success();
-    let segments = daemon.bench.recordings();
-    assert_eq!(segments.len(), 2);
-    for segment in segments {
+    let [repaired, clean] = <[_; 2]>::try_from(daemon.bench.recordings()).unwrap().map(|segment| {
         let found = run(python("read_mcap.py").arg(segment)).success();
-        let found: Value = serde_json::from_str(&found).unwrap();
-        assert!(count(&found["scanned"]) > 0, "{found}");
-        assert_eq!(found["indexed"], found["scanned"]);
-        assert_eq!(found["compression"], json!(["zstd"]));
+        serde_json::from_str::<Value>(&found).unwrap()
+    });
+    for found in [&repaired, &clean] {
+        assert!(count(&found["streamed"]) > 0, "{found}");
+        assert_eq!(found["opened"], found["streamed"]);
     }
+    assert_eq!(clean["indexed"], json!(["zstd"]));
 }
 
 #[test]
@@ -208,11 +209,10 @@ fn the_budget_holds_and_the_oldest_goes_first() {
     }
     send(&daemon, [2]);
     daemon.wait_for_sync();
-    wait_until("the recording to be between half its budget and all of it", || {
-        let segments = daemon.bench.recordings();
-        let bytes: u64 = segments.iter().flat_map(fs::metadata).map(|file| file.len()).sum();
-        (MEBIBYTE / 2..=MEBIBYTE).contains(&bytes) && daemon.status()["recorder"]["bytes"] == bytes
-    });
+    let segments = daemon.bench.recordings();
+    let bytes: u64 = segments.iter().map(|path| fs::metadata(path).unwrap().len()).sum();
+    assert!((MEBIBYTE / 2..=MEBIBYTE).contains(&bytes), "{bytes} bytes in {segments:?}");
+    assert_eq!(daemon.status()["recorder"]["bytes"], bytes);
 
     daemon.restart();
     let history = daemon.history("body");

@@ -6,7 +6,7 @@ use serde_json::json;
 /// Two buses and a port that carry only what a test sends. Tables can be appended.
 pub const QUIET_RIG: &str = r#"
 can.body = { driver = "virtual", fd = true }
-can.chassis = { driver = "virtual" }
+can.chassis = { driver = "virtual", fd = false }
 uart.console = { driver = "virtual", loopback = true }
 permissions = { can_write = true, uart_write = true }
 "#;

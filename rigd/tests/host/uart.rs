@@ -1,6 +1,6 @@
 //! Serial ports, with a pseudo-terminal as the device.
 
-use rigd_testkit::{Daemon, Pty, column, items, text};
+use rigd_testkit::{Daemon, Pty, column, items, text, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::serial_rig;
@@ -112,7 +112,7 @@ fn every_byte_value_passes_unchanged_both_ways() {
 
     let written = console.daemon.ok("uart_write", json!({"port": "console", "hex": hex}));
     assert_eq!(written["written"], 256);
-    rigd_testkit::wait_until("the bytes", || console.device.received().len() >= 256);
+    wait_until("the bytes", || console.device.received().len() >= 256);
     assert_eq!(console.device.received(), bytes);
 }
 

@@ -1,9 +1,9 @@
-"""read_mcap.py FILE: counts the messages of a segment by a scan and by its index, checking CRCs."""
+"""read_mcap.py FILE: counts a segment's messages as a stream and as users open it, checking CRCs."""
 
 import json
 import sys
 
-from mcap.reader import NonSeekingReader, SeekingReader
+from mcap.reader import NonSeekingReader, make_reader
 
 
 def count(reader):
@@ -11,8 +11,9 @@ def count(reader):
 
 
 with open(sys.argv[1], "rb") as file:
-    scanned = count(NonSeekingReader(file, validate_crcs=True))
+    streamed = count(NonSeekingReader(file, validate_crcs=True))
 with open(sys.argv[1], "rb") as file:
-    reader = SeekingReader(file, validate_crcs=True)
-    compression = sorted({chunk.compression for chunk in reader.get_summary().chunk_indexes})
-    print(json.dumps({"scanned": scanned, "indexed": count(reader), "compression": compression}))
+    reader = make_reader(file, validate_crcs=True)
+    summary = reader.get_summary()
+    indexed = summary and sorted({chunk.compression for chunk in summary.chunk_indexes})
+    print(json.dumps({"streamed": streamed, "opened": count(reader), "indexed": indexed}))
