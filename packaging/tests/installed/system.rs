@@ -12,6 +12,16 @@ pub const RIG_FILE: &str = "/etc/rigd/rig.toml";
 pub const SOCKET: &str = "/run/rigd/rigd.sock";
 pub const WRITABLE_RIG: &str = "[can.vcan0]\n[permissions]\ncan_write = true\n";
 
+/// Leaves dpkg knowing only what rigd depends on. Here it takes up to a minute to read all the host's.
+const SHORTEN_PACKAGE_DATABASE: &str = r#"
+    installed=$(dpkg-query --status libc6:amd64 procps systemd)
+    mount -t tmpfs tmpfs /var/lib/dpkg
+    cd /var/lib/dpkg
+    mkdir info updates
+    printf '%s\n' "$installed" >status
+    echo 1 >info/format
+    touch info/libc6:amd64.list info/procps.list info/systemd.list"#;
+
 #[derive(Clone, Copy)]
 pub struct User {
     pub name: &'static str,
@@ -58,9 +68,9 @@ pub fn take_turn() -> Turn {
     );
     let turn = Turn { _others_wait: TURN.lock().unwrap_or_else(PoisonError::into_inner) };
     PREPARED.call_once(|| {
-        // The guest has the host's files. A container image forbids packages to start services, and
-        // indexing all the host's manuals would take minutes.
-        sh("rm -f /usr/sbin/policy-rc.d /var/lib/man-db/auto-update");
+        // The guest has the host's files, and a container image forbids packages to start services.
+        sh("rm -f /usr/sbin/policy-rc.d");
+        sh(SHORTEN_PACKAGE_DATABASE);
         for User { name, uid } in [MEMBER, STRANGER] {
             sh(&format!("useradd --uid {uid} --gid users {name}"));
         }
