@@ -1,47 +1,119 @@
 //! The client's side of rigd's binary protocol.
 
-use std::fmt::Display;
-use std::time::Duration;
+use std::fmt::{self, Display};
+use std::io;
 
-use rigd_api::ops::{Operation, Toolset};
-use rigd_api::stream::{ANSWER_BYTES, Answer, Ask, Follow, Hello, OPENING, Receiver, Sender};
-use rigd_api::text::shortened;
-use rigd_api::{ErrorType, Failure, Reply, limits};
+use rigd_api::ops::{Operation, Tool, Toolset};
+use rigd_api::stream::{
+    ANSWER_BYTES, Answer, Ask, Follow, HEARTBEAT, Hello, OPENING, Receiver, Sender,
+};
+use rigd_api::text::{printable, shortened};
+use rigd_api::{ErrorType, Failure, Reply, VERSION, limits};
 use rigd_frames::{Event, Name, Seq, stored};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::time::timeout;
 
-/// The kernel accepts connections even for a daemon that is stopped.
-const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::ssh::Channel;
+
+/// A greeting or a stream that is this many heartbeats late is given up. The kernel accepts
+/// connections even for a daemon that is stopped, and so does an ssh whose link has died.
+const MISSED_HEARTBEATS: u32 = 10;
 /// What postcard adds to a call's name and arguments, at most.
 const CALL_OVERHEAD: usize = 16;
 
+/// How a connection was lost.
+pub enum Loss {
+    Closed(String),
+    Silent,
+}
+
+impl Loss {
+    pub fn failure_of(&self, daemon: &str) -> Failure {
+        let cause = match self {
+            Self::Closed(_) => {
+                "rigd was stopped or restarted; its log says why (`journalctl -u rigd`)"
+            }
+            Self::Silent => "it is stopped or overloaded, or the socket is another program's",
+        };
+        let summary = format!("lost the connection to {daemon}: {self}");
+        Failure::new(ErrorType::DaemonUnreachable, summary, cause)
+    }
+
+    fn local_failure(&self) -> Failure {
+        self.failure_of("rigd").or_cause("if the socket is an `ssh -L` forward, its tunnel dropped")
+    }
+}
+
+impl From<io::Error> for Loss {
+    fn from(cause: io::Error) -> Self {
+        Self::Closed(cause.to_string())
+    }
+}
+
+impl Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Closed(cause) => cause.fmt(f),
+            Self::Silent => {
+                write!(f, "it did not answer within {:?}", HEARTBEAT * MISSED_HEARTBEATS)
+            }
+        }
+    }
+}
+
+struct Answers(Receiver<OwnedReadHalf>);
+
+impl Answers {
+    async fn next<T: DeserializeOwned>(&mut self) -> Result<T, Loss> {
+        self.0.receive().await?.ok_or_else(|| Loss::Closed("it was closed".into()))
+    }
+
+    /// Counts heartbeats and not the time, which also passes while we are suspended.
+    async fn next_promptly<T: DeserializeOwned>(&mut self) -> Result<T, Loss> {
+        for _ in 0..MISSED_HEARTBEATS {
+            if let Ok(outcome) = timeout(HEARTBEAT, self.next()).await {
+                return outcome;
+            }
+        }
+        Err(Loss::Silent)
+    }
+}
+
+/// A connection on which a rigd of some version has answered.
+pub struct Greeted(Connection);
+
+impl Greeted {
+    pub fn accept(self, channel: Option<Channel>) -> Result<Connection, Failure> {
+        self.0.daemon.check_daemon()?;
+        Ok(Connection { channel, ..self.0 })
+    }
+}
+
 pub struct Connection {
-    receiver: Receiver<OwnedReadHalf>,
+    answers: Answers,
     sender: Sender<OwnedWriteHalf>,
+    daemon: Hello,
+    channel: Option<Channel>,
 }
 
 impl Connection {
     pub async fn open(stream: UnixStream) -> Result<Self, Failure> {
+        Self::greet(stream).await.map_err(|loss| loss.local_failure())?.accept(None)
+    }
+
+    pub async fn greet(stream: UnixStream) -> Result<Greeted, Loss> {
         let (reader, mut writer) = stream.into_split();
         // A daemon that turns us away may close before it reads, so its answer is what counts.
         let _ = writer.write_all(&[OPENING]).await;
-        let mut connection =
-            Self { receiver: Receiver::new(reader, ANSWER_BYTES), sender: Sender::new(writer) };
-        let _ = connection.sender.send(&Hello::ours()).await;
-        let hello = tokio::time::timeout(HELLO_TIMEOUT, connection.receive::<Hello>()).await;
-        let silent = |_| {
-            Failure::new(
-                ErrorType::DaemonUnreachable,
-                format!("rigd did not answer within {HELLO_TIMEOUT:?}"),
-                "it is stopped or overloaded, or the socket is another program's",
-            )
-        };
-        hello.map_err(silent)??.check_daemon()?;
-        Ok(connection)
+        let mut sender = Sender::new(writer);
+        let _ = sender.send(&Hello::ours()).await;
+        let mut answers = Answers(Receiver::new(reader, ANSWER_BYTES));
+        let daemon = answers.next_promptly().await?;
+        Ok(Greeted(Self { answers, sender, daemon, channel: None }))
     }
 
     /// The result of a call that succeeded, with every field that the daemon gave.
@@ -50,10 +122,20 @@ impl Connection {
         if tool.len() + arguments.len() + CALL_OVERHEAD > limits::REQUEST_BYTES {
             return Err(too_long(tool));
         }
-        match self.ask(&Ask::Call { tool: tool.to_owned(), arguments }).await? {
-            Answer::Reply(json) => reply(&json),
-            other => Err(unexpected(other)),
-        }
+        let known = Tool::named(tool).ok();
+        let answer = self.ask(&Ask::Call { tool: tool.to_owned(), arguments }).await;
+        let outcome = match answer {
+            Ok(Answer::Reply(json)) => reply(&json),
+            Ok(other) => Err(unexpected(other)),
+            Err(lost) if known.is_some_and(|tool| tool.spec.permission.is_none()) => Err(lost),
+            Err(lost) => Err(lost.or_cause(
+                "the call was not repeated, and may have been carried out; `timeline` shows whether",
+            )),
+        };
+        outcome.map_err(|failure| match failure.error_type {
+            ErrorType::UnknownTool if known.is_none() => failure,
+            _ => self.naming_older_side(failure),
+        })
     }
 
     pub async fn call_untyped<T: Operation>(&mut self, operation: &T) -> Result<Reply, Failure> {
@@ -62,7 +144,10 @@ impl Connection {
     }
 
     pub async fn call<T: Operation>(&mut self, operation: &T) -> Result<T::Response, Failure> {
-        self.call_untyped(operation).await?.parse()
+        self.call_untyped(operation)
+            .await?
+            .parse()
+            .map_err(|failure| self.naming_older_side(failure))
     }
 
     /// The names of the tools that the rig can serve.
@@ -87,11 +172,35 @@ impl Connection {
     async fn ask(&mut self, ask: &Ask) -> Result<Answer, Failure> {
         // If this fails, the answer or its absence says why.
         let _ = self.sender.send(ask).await;
-        self.receive().await
+        match self.answers.next().await {
+            Ok(answer) => Ok(answer),
+            Err(loss) => Err(self.explain(loss).await),
+        }
     }
 
-    async fn receive<T: DeserializeOwned>(&mut self) -> Result<T, Failure> {
-        self.receiver.receive().await.map_err(broken)?.ok_or_else(|| broken("it was closed"))
+    async fn explain(&mut self, loss: Loss) -> Failure {
+        match &mut self.channel {
+            Some(channel) => channel.explain(loss).await,
+            None => loss.local_failure(),
+        }
+    }
+
+    /// Releases that share a protocol can still differ in their tools and results.
+    fn naming_older_side(&self, failure: Failure) -> Failure {
+        let release = |version: &str| -> Vec<u64> {
+            version.split(['.', '-', '+']).map_while(|part| part.parse().ok()).collect()
+        };
+        let theirs = printable(&shortened(&self.daemon.version, 64));
+        let older = match release(&theirs).cmp(&release(VERSION)) {
+            std::cmp::Ordering::Equal => return failure,
+            std::cmp::Ordering::Less => "rigd on the bench",
+            std::cmp::Ordering::Greater => "this hilctl",
+        };
+        match failure.error_type {
+            ErrorType::UnknownTool | ErrorType::VersionMismatch => failure
+                .or_cause(format!("rigd is {theirs} and hilctl is {VERSION}; upgrade {older}")),
+            _ => failure,
+        }
     }
 }
 
@@ -105,22 +214,23 @@ pub struct Following {
 }
 
 impl Following {
-    /// The next events, or `None` once the time asked for is over. Safe to cancel.
+    /// The next events, which are none if a heartbeat has passed without any, or `None` once the
+    /// time asked for is over. Safe to cancel.
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Failure> {
-        loop {
-            match self.connection.receive().await? {
-                Answer::Events { packets, cursor } => {
-                    let events = stored::unpack(&packets).map_err(unreadable)?;
+        let failure = match self.connection.answers.next_promptly().await {
+            Ok(Answer::Events { packets, cursor }) => match stored::unpack(&packets) {
+                Ok(events) => {
                     self.cursor = cursor;
-                    if !events.is_empty() {
-                        return Ok(Some(events));
-                    }
+                    return Ok(Some(events));
                 }
-                Answer::End if self.endless => return Err(broken("rigd ended the stream")),
-                Answer::End => return Ok(None),
-                other => return Err(unexpected(other)),
-            }
-        }
+                Err(cause) => unreadable(cause),
+            },
+            Ok(Answer::End) if !self.endless => return Ok(None),
+            Ok(Answer::End) => Loss::Closed("rigd ended the stream".into()).failure_of("rigd"),
+            Ok(other) => unexpected(other),
+            Err(loss) => self.connection.explain(loss).await,
+        };
+        Err(self.connection.naming_older_side(failure))
     }
 }
 
@@ -157,13 +267,5 @@ fn unreadable(cause: impl Display) -> Failure {
         ErrorType::VersionMismatch,
         format!("rigd's answer cannot be read: {cause}"),
         "rigd and hilctl are of different releases; upgrade the older one",
-    )
-}
-
-fn broken(cause: impl Display) -> Failure {
-    Failure::new(
-        ErrorType::DaemonUnreachable,
-        format!("lost the connection to rigd: {cause}"),
-        "rigd was stopped or restarted; its log says why (`journalctl -u rigd`)",
     )
 }

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::connection::too_long;
 use crate::error::{Error, Result};
-use crate::output;
 use crate::target::Target;
+use crate::{output, tools};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = examples())]
@@ -30,7 +30,7 @@ fn examples() -> String {
 
 pub async fn run(args: Args, target: &Target) -> Result<()> {
     let arguments = args.parse_arguments()?;
-    output::print_json(&target.connect().await?.call_by_name(&args.tool, &arguments).await?)
+    output::print_json(&tools::call(target, &args.tool, arguments).await?)
 }
 
 impl Args {

@@ -1,6 +1,7 @@
 //! `hilctl capture`
 
 mod candump;
+mod feed;
 mod format;
 mod jsonl;
 mod transcript;
@@ -16,9 +17,9 @@ use rigd_frames::{Name, Seq};
 use tokio::signal::unix::SignalKind;
 use tokio::time::{sleep, timeout};
 
+use self::feed::Feed;
 use self::format::{Format, IDLE};
 use self::transcript::Transcript;
-use crate::connection::Following;
 use crate::error::{Error, Result};
 use crate::output::{self, Sink};
 use crate::signals::Stop;
@@ -26,6 +27,8 @@ use crate::target::Target;
 
 /// How far `--no-follow` looks back unless told.
 const RECENT: Duration = Duration::from_secs(10);
+/// How long a capture through ssh tries to reconnect unless told.
+const RECONNECT: Duration = Duration::from_secs(60);
 /// How long after a signal we go on fetching what the daemon had captured before it.
 const CATCH_UP: Duration = Duration::from_secs(1);
 /// How long after a signal the output has to take the rest.
@@ -79,6 +82,10 @@ pub struct Args {
     /// Write to this file, replacing it, instead of stdout
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+
+    /// If the connection breaks, try this long to go on where it broke [default: 1m with --ssh, else 0]
+    #[arg(long, value_name = "TIME")]
+    reconnect: Option<Span>,
 }
 
 impl Args {
@@ -90,6 +97,11 @@ impl Args {
         let implied =
             if json { Some(Format::Jsonl) } else { self.file().and_then(Format::of_file) };
         self.format.or(implied).unwrap_or(Format::Candump)
+    }
+
+    fn patience(&self, target: &Target) -> Duration {
+        let usual = if matches!(target, Target::Ssh(_)) { RECONNECT } else { Duration::ZERO };
+        self.reconnect.map_or(usual, |span| span.0)
     }
 
     fn request(&self, target: &Target) -> Follow {
@@ -116,14 +128,14 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
             "join them into ranges or masks",
         ));
     }
-    let stream = target.connect().await?.follow(args.request(target)).await?;
+    let feed = Feed::start(target, args.request(target)).await?;
     let stop = Stop::on(&[SignalKind::interrupt(), SignalKind::terminate()])?;
     let stuck = async {
         stop.requested().await;
         sleep(GRACE).await;
     };
     tokio::select! {
-        outcome = capture(&args, json, target, stream, &stop) => outcome,
+        outcome = capture(&args, json, target, feed, &stop) => outcome,
         () = stuck => Err(Error::Local("the output is blocked, so its last lines are lost".into())),
     }
 }
@@ -132,7 +144,7 @@ async fn capture(
     args: &Args,
     json: bool,
     target: &Target,
-    stream: Following,
+    feed: Feed<'_>,
     stop: &Stop,
 ) -> Result<()> {
     // Only now that the daemon has agreed may an earlier capture be replaced.
@@ -141,7 +153,7 @@ async fn capture(
         None => Sink::stdout()?,
     };
     if let Some(path) = args.file() {
-        let names: Vec<&str> = stream.resources.iter().map(|name| &**name).collect();
+        let names: Vec<&str> = feed.resources().iter().map(|name| &**name).collect();
         output::remark(&format!(
             "Capturing {} to {}; Ctrl-C ends",
             names.join(", "),
@@ -149,13 +161,10 @@ async fn capture(
         ));
     }
     let transcript = Transcript::new(args.format(json), args.ids.clone(), args.count);
-    let mut capture = Capture { stream, transcript, sink };
-    let mut outcome = capture.copy_until(stop.requested()).await;
+    let mut capture = Capture { feed, patience: args.patience(target), transcript, sink };
+    let outcome = capture.copy(stop).await;
     if matches!(outcome, Ok(Ended::Interrupted)) {
-        outcome = capture.catch_up(target, &args.names).await;
-    }
-    if matches!(outcome, Ok(Ended::Interrupted)) {
-        let cursor = capture.stream.cursor;
+        let cursor = capture.feed.cursor();
         output::warn(&format!("stopped short of the present; --cursor {cursor} gives the rest"));
     }
     capture.transcript.finish();
@@ -183,50 +192,76 @@ enum Ended {
     Interrupted,
 }
 
-struct Capture {
-    stream: Following,
+struct Capture<'a> {
+    feed: Feed<'a>,
+    /// How long to try to reconnect.
+    patience: Duration,
     transcript: Transcript,
     sink: Sink,
 }
 
-impl Capture {
-    async fn copy_until(&mut self, interruption: impl Future<Output = ()>) -> Result<Ended> {
+impl Capture<'_> {
+    async fn copy(&mut self, stop: &Stop) -> Result<Ended> {
+        loop {
+            let lost = match self.copy_until(stop.requested()).await? {
+                Ok(Ended::Interrupted) => return self.catch_up().await,
+                Ok(Ended::Complete) => return Ok(Ended::Complete),
+                Err(lost) if self.patience.is_zero() || !feed::may_pass(&lost) => {
+                    return Err(self.cut_short(lost).into());
+                }
+                Err(lost) => lost,
+            };
+            output::warn(&format!("{}; reconnecting", lost.summary));
+            let reconnected = tokio::select! {
+                outcome = self.feed.reconnect(lost.clone(), self.patience) => outcome,
+                () = stop.requested() => Err(lost),
+            };
+            reconnected.map_err(|failure| self.cut_short(failure))?;
+            output::warn(&format!("reconnected; going on from cursor {}", self.feed.cursor()));
+        }
+    }
+
+    /// The inner failure is the feed's, and the outer one the output's.
+    async fn copy_until(
+        &mut self,
+        interruption: impl Future<Output = ()>,
+    ) -> Result<std::result::Result<Ended, Failure>> {
         tokio::pin!(interruption);
+        // On a link that may stall, only a heartbeat shows that it is the port which has paused.
+        let trusts_silence = self.patience.is_zero();
         while !self.transcript.is_full() {
             tokio::select! {
                 biased;
-                () = &mut interruption => return Ok(Ended::Interrupted),
-                events = self.stream.next() => match events {
+                () = &mut interruption => return Ok(Ok(Ended::Interrupted)),
+                events = self.feed.next() => match events {
+                    Ok(Some(events)) if events.is_empty() => self.transcript.idle(),
                     Ok(Some(events)) => self.transcript.add(&events),
                     Ok(None) => break,
-                    Err(failure) => return Err(self.cut_short(failure).into()),
+                    Err(failure) => return Ok(Err(failure)),
                 },
-                () = sleep(IDLE), if self.transcript.awaits_idle() => self.transcript.idle(),
+                () = sleep(IDLE), if trusts_silence && self.transcript.awaits_idle() => {
+                    self.transcript.idle();
+                }
             }
             self.flush().await?;
         }
-        Ok(Ended::Complete)
+        Ok(Ok(Ended::Complete))
     }
 
     /// The stream lags the bus a little, and a script that sends a frame and then stops the capture
     /// expects to find that frame in it.
-    async fn catch_up(&mut self, target: &Target, names: &[Name]) -> Result<Ended> {
-        let rest = Follow {
-            resources: names.to_vec(),
-            start: Start::Cursor(self.stream.cursor),
-            duration: Some(Duration::ZERO),
-        };
-        match timeout(CATCH_UP, async { target.connect().await?.follow(rest).await }).await {
-            Ok(Ok(stream)) => self.stream = stream,
-            // The daemon may have got the same Ctrl-C.
-            _ => return Ok(Ended::Interrupted),
+    async fn catch_up(&mut self) -> Result<Ended> {
+        // The daemon may have got the same Ctrl-C.
+        if !matches!(timeout(CATCH_UP, self.feed.catch_up()).await, Ok(Ok(()))) {
+            return Ok(Ended::Interrupted);
         }
-        self.copy_until(sleep(CATCH_UP)).await
+        let ended = self.copy_until(sleep(CATCH_UP)).await?;
+        Ok(ended.map_err(|failure| self.cut_short(failure))?)
     }
 
     fn cut_short(&self, failure: Failure) -> Failure {
         failure
-            .or_cause(format!("to go on from here, capture with --cursor {}", self.stream.cursor))
+            .or_cause(format!("to go on from here, capture with --cursor {}", self.feed.cursor()))
     }
 
     async fn flush(&mut self) -> Result<()> {

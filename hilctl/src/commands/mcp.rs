@@ -3,18 +3,19 @@
 use std::io::{self, IsTerminal};
 
 use rigd_api::Reply;
-use rigd_api::ops::{TOOLS, Tool, Toolset};
+use rigd_api::ops::{Side, TOOLS, Tool, Toolset};
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
 use serde_json::Value;
 
 use crate::error::Result;
-use crate::output;
 use crate::target::Target;
+use crate::{output, tools};
 
 const EXAMPLES: &str = r#"Examples:
   hilctl mcp                   Serve this bench
   hilctl --rig demo mcp        Serve a virtual rig
+  hilctl --ssh pi@bench mcp    Serve a bench on another machine
 
 In an MCP client's settings:
   {"mcpServers": {"bench": {"command": "hilctl", "args": ["mcp"]}}}"#;
@@ -36,7 +37,7 @@ pub async fn run(args: Args, target: Target) -> Result<()> {
     if io::stdin().is_terminal() {
         output::remark("Waiting for an MCP client on stdin. `hilctl call` calls a tool by hand.");
     }
-    let bench = Bench { target, toolsets: args.tools };
+    let bench = Bench { target: target.unattended(), toolsets: args.tools };
     rigd_mcp::serve(bench, tokio::io::stdin(), tokio::io::stdout()).await;
     Ok(())
 }
@@ -52,18 +53,18 @@ struct Bench {
 impl rigd_mcp::Backend for Bench {
     async fn tools(&self) -> Vec<&'static Tool> {
         let served = async { self.target.connect().await?.tools(self.toolsets.clone()).await };
-        match served.await {
-            Ok(names) => names.iter().filter_map(|name| Tool::named(name).ok()).collect(),
-            // Clients list once, so offer all that a daemon might serve. A call says what is wrong.
-            Err(_) => {
-                let sets = if self.toolsets.is_empty() { Toolset::DEFAULT } else { &self.toolsets };
-                TOOLS.iter().filter(|tool| sets.contains(&tool.spec.toolset)).collect()
-            }
-        }
+        // Clients list once, so with no daemon offer all that one might serve. A call says what is
+        // wrong.
+        let served = served.await.ok();
+        let sets = if self.toolsets.is_empty() { Toolset::DEFAULT } else { &self.toolsets };
+        let listed = |tool: &&Tool| match (&served, tool.spec.side) {
+            (Some(names), Side::Daemon) => names.iter().any(|name| name == tool.spec.name),
+            _ => sets.contains(&tool.spec.toolset),
+        };
+        TOOLS.iter().filter(listed).collect()
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {
-        let reply = async { self.target.connect().await?.call_by_name(tool, &arguments).await };
-        reply.await.unwrap_or_else(Reply::from)
+        tools::call(&self.target, tool, arguments).await.unwrap_or_else(Reply::from)
     }
 }

@@ -1,6 +1,6 @@
 //! `hilctl status`
 
-mod table;
+pub mod table;
 
 use std::time::Duration;
 
@@ -101,7 +101,7 @@ fn port_row(port: &PortStatus) -> [Cell; 8] {
 }
 
 /// The word that JSON has for a state or a driver.
-fn word(variant: impl Serialize) -> String {
+pub fn word(variant: impl Serialize) -> String {
     serde_json::to_value(variant).unwrap_or_default().as_str().unwrap_or(UNKNOWN).to_owned()
 }
 

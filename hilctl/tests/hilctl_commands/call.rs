@@ -20,7 +20,10 @@ fn every_example_in_the_help_works() {
     let help = run(daemon.hilctl().words("call --help")).success();
     for tool in TOOLS {
         assert!(help.contains(&format!("hilctl call {} ", tool.spec.name)), "{help}");
-        let result = run(daemon.hilctl().args(["call", tool.spec.name, tool.spec.example]));
+        let mut call = daemon.hilctl();
+        // list_rigs would try the developer's own benches.
+        call.env("XDG_CONFIG_HOME", daemon.bench.folder());
+        let result = run(call.args(["call", tool.spec.name, tool.spec.example]));
         assert_eq!(json(&result.success())["ok"], true);
     }
 }

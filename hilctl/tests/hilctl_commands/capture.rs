@@ -1,6 +1,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
+use std::process::Command;
 
 use rigd_testkit::{Bench, Daemon, Process, Pty, run, wait_until};
 use serde_json::{Value, json};
@@ -8,30 +9,32 @@ use serde_json::{Value, json};
 use crate::{QUIET_RIG, Words, assert_fails, on_demo, rig_on};
 
 /// A capture to a file, which appears only once nothing more can be missed.
-struct Running {
-    process: Process,
+pub struct Running {
+    pub process: Process,
     file: PathBuf,
 }
 
 impl Running {
     fn start(daemon: &Daemon, names: &str, file: &str) -> Self {
-        let file = daemon.bench.path(file);
-        let process =
-            Process::spawn(daemon.hilctl().arg("capture").words(names).arg("-o").arg(&file));
+        Self::of(daemon.hilctl().arg("capture").words(names), daemon.bench.path(file))
+    }
+
+    pub fn of(capture: &mut Command, file: PathBuf) -> Self {
+        let process = Process::spawn(capture.arg("-o").arg(&file));
         wait_until("the capture to start", || file.exists());
         Self { process, file }
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         fs::read_to_string(&self.file).unwrap()
     }
 }
 
-fn send(daemon: &Daemon, id: u32, count: u32) -> Value {
+pub fn send(daemon: &Daemon, id: u32, count: u32) -> Value {
     daemon.ok("can_send", json!({"bus": "can0", "id": id, "count": count}))["cursor"].take()
 }
 
-fn frames(log: &str) -> Vec<&str> {
+pub fn frames(log: &str) -> Vec<&str> {
     log.lines().map(|line| line.split(' ').nth(2).unwrap()).collect()
 }
 

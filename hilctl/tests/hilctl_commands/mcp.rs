@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{QUIET_RIG, Words, assert_fails, on_demo};
 
-fn serve(command: &mut Command) -> (Client, Process) {
+pub fn serve(command: &mut Command) -> (Client, Process) {
     let (mut client, process) = Client::spawn_raw(command);
     client.initialize("2025-06-18");
     (client, process)
@@ -15,7 +15,7 @@ fn serve(command: &mut Command) -> (Client, Process) {
 
 #[test]
 fn it_serves_the_demo_rig_until_its_input_ends() {
-    let (mut client, mut server) = serve(&mut on_demo("mcp --tools bench"));
+    let (mut client, mut server) = serve(&mut on_demo("mcp --tools bench,runs"));
     assert_eq!(client.tools().len(), TOOLS.len());
     let last = client.begin_call("uart_read", json!({"port": "console", "until": "ready"}));
     client.stream().shutdown(Shutdown::Write).unwrap();
@@ -28,7 +28,14 @@ fn only_what_the_rig_can_serve_is_listed() {
     let daemon = Daemon::start("can.can0.driver = \"virtual\"");
     let (mut client, _server) = serve(daemon.hilctl().arg("mcp"));
     let tools = client.tools();
-    assert_eq!(tools, daemon.client().tools());
+    assert_eq!(
+        tools,
+        [daemon.client().tools(), vec!["list_rigs".into(), "get_rig_config".into()]].concat()
+    );
+    assert_eq!(
+        serve(daemon.hilctl().words("mcp --tools bench")).0.tools(),
+        daemon.client().tools()
+    );
     assert!(!tools.contains(&"uart_read".to_owned()));
     client.fails("can_send", json!({"bus": "can0", "id": 1}), "permission_denied");
 }

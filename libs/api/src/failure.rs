@@ -45,6 +45,8 @@ error_types! {
     Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";
     TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";
     DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd, or the connection broke.";
+    SshFailed "ssh_failed" "ssh cannot reach the bench or log in to it.";
+    TunnelDropped "tunnel_dropped" "The ssh connection to the bench ended or fell silent. A call that was under way may have been carried out.";
     VersionMismatch "version_mismatch" "hilctl and rigd speak different versions of the stream protocol.";
 }
 

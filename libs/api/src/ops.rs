@@ -1,12 +1,14 @@
 //! The table of operations. Every front end and the reference page are made from it.
 
 mod can;
+mod rigs;
 mod status;
 mod timeline;
 mod uart;
 
 pub use can::*;
 use rigd_frames::Name;
+pub use rigs::*;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -26,10 +28,11 @@ use crate::{ErrorType, Failure, limits, suggest};
 #[serde(rename_all = "snake_case")]
 pub enum Toolset {
     Bench,
+    Runs,
 }
 
 impl Toolset {
-    pub const DEFAULT: &[Self] = &[Self::Bench];
+    pub const DEFAULT: &[Self] = &[Self::Bench, Self::Runs];
 }
 
 /// Which program carries an operation out.
@@ -133,7 +136,17 @@ macro_rules! operations {
     };
 }
 
-operations![RigStatus, Timeline, LastError, CanRead, CanSend, UartRead, UartWrite];
+operations![
+    RigStatus,
+    Timeline,
+    LastError,
+    CanRead,
+    CanSend,
+    UartRead,
+    UartWrite,
+    ListRigs,
+    GetRigConfig
+];
 
 impl Tool {
     pub fn named(name: &str) -> Result<&'static Self, Failure> {

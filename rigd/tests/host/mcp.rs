@@ -35,7 +35,8 @@ fn the_official_python_client_lists_and_calls_through_hilctl() {
         let mut client = python("mcp_client.py");
         client.arg(mode).arg(binary("hilctl")).arg("--socket").arg(daemon.bench.socket());
         let seen: Value = serde_json::from_str(&run(client.arg("mcp")).success()).unwrap();
-        assert_eq!(seen, json!({"revision": revision, "tools": BENCH_TOOLS}));
+        let tools = [&BENCH_TOOLS[..], &["list_rigs", "get_rig_config"]].concat();
+        assert_eq!(seen, json!({"revision": revision, "tools": tools}));
     }
     assert_eq!(daemon.history("body").frames.len(), 2);
 }

@@ -1,0 +1,155 @@
+//! The events of one capture, over as many connections as it takes.
+
+use std::time::{Duration, Instant};
+
+use rigd_api::stream::{Follow, Start};
+use rigd_api::values::Span;
+use rigd_api::{ErrorType, Failure};
+use rigd_frames::{Body, Event, MonoTime, Name, Seq};
+use tokio::time::{sleep, timeout};
+
+use crate::connection::Following;
+use crate::target::Target;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct Feed<'a> {
+    target: &'a Target,
+    request: Follow,
+    /// No earlier than the moment from which the daemon counted the request's duration.
+    began: Instant,
+    stream: Following,
+    end: Option<End>,
+}
+
+impl<'a> Feed<'a> {
+    pub async fn start(target: &'a Target, request: Follow) -> Result<Self, Failure> {
+        let stream = target.connect().await?.follow(request.clone()).await?;
+        Ok(Self { target, request, began: Instant::now(), stream, end: None })
+    }
+
+    pub fn resources(&self) -> &[Name] {
+        &self.stream.resources
+    }
+
+    pub const fn cursor(&self) -> Seq {
+        self.stream.cursor
+    }
+
+    /// As [`Following::next`].
+    pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Failure> {
+        let mut events = self.stream.next().await?;
+        if let Some((events, end)) = events.as_mut().zip(self.end.as_mut()) {
+            events.retain(|event| end.admits(event));
+        }
+        Ok(events)
+    }
+
+    /// Goes on from the cursor, but only as far as the present.
+    pub async fn catch_up(&mut self) -> Result<(), Failure> {
+        self.resume(Some(Duration::ZERO)).await
+    }
+
+    /// Tries for `patience` to go on from the cursor. Safe to cancel.
+    pub async fn reconnect(&mut self, lost: Failure, patience: Duration) -> Result<(), Failure> {
+        let mut latest = None;
+        let attempts = async {
+            let mut pause = FIRST_PAUSE;
+            loop {
+                sleep(pause).await;
+                pause = LONGEST_PAUSE.min(pause * 2);
+                match self.resume(None).await {
+                    Err(failure) if may_pass(&failure) => latest = Some(failure.summary),
+                    outcome => return outcome,
+                }
+            }
+        };
+        let outcome = timeout(patience, attempts).await;
+        outcome.unwrap_or_else(|_| {
+            let why = latest.unwrap_or("no answer".into());
+            Err(lost.or_cause(format!("gave up reconnecting after {}: {why}", Span(patience))))
+        })
+    }
+
+    async fn resume(&mut self, at_most: Option<Duration>) -> Result<(), Failure> {
+        let connection = self.target.connect().await?;
+        let left = self.request.duration.map(|all| all.saturating_sub(self.began.elapsed()));
+        if left == Some(Duration::ZERO) && self.end.is_none() {
+            self.end = Some(self.find_end().await?);
+        }
+        let rest = self.part(Start::Cursor(self.cursor()), at_most.or(left));
+        self.stream = connection.follow(rest).await?;
+        Ok(())
+    }
+
+    /// The time ran out while we were away. A stream cannot be told to stop in the past, but one
+    /// that is told to begin there says which position that is.
+    async fn find_end(&self) -> Result<End, Failure> {
+        let connection = self.target.connect().await?;
+        let ago = self.began.elapsed().saturating_sub(self.request.duration.unwrap_or_default());
+        let probe = connection.follow(self.part(Start::Since(ago), Some(Duration::ZERO))).await?;
+        Ok(End { cursor: probe.cursor, time: MonoTime::MAX })
+    }
+
+    fn part(&self, start: Start, duration: Option<Duration>) -> Follow {
+        Follow { resources: self.request.resources.clone(), start, duration }
+    }
+}
+
+/// Whether trying again could help.
+pub const fn may_pass(failure: &Failure) -> bool {
+    matches!(
+        failure.error_type,
+        ErrorType::TunnelDropped
+            | ErrorType::SshFailed
+            | ErrorType::DaemonUnreachable
+            | ErrorType::TooManyClients
+    )
+}
+
+/// Where a capture was to stop.
+struct End {
+    cursor: Seq,
+    /// The time of the first event at or after `cursor`, once that has come.
+    time: MonoTime,
+}
+
+impl End {
+    fn admits(&mut self, event: &Event) -> bool {
+        if event.seq < self.cursor {
+            return true;
+        }
+        self.time = self.time.min(event.time);
+        // A gap is often recorded later than it began.
+        matches!(&event.body, Body::Gap(gap) if gap.from < self.time)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rigd_frames::{Gap, GapCause, Origin, WallOffset};
+
+    use super::*;
+
+    #[test]
+    fn past_the_end_only_a_gap_that_began_before_it_counts() {
+        let text = || Body::Uart { bytes: vec![0], origin: Origin::Device };
+        let gap = |from| {
+            let from = MonoTime::from_micros(from);
+            Body::Gap(Gap { cause: GapCause::Unplugged, from, to: None, lost: None })
+        };
+        let mut end = End { cursor: Seq(10), time: MonoTime::MAX };
+        let admitted =
+            [(9, text()), (10, text()), (11, gap(9)), (12, gap(11))].map(|(at, body)| {
+                end.admits(&Event {
+                    seq: Seq(at),
+                    time: MonoTime::from_micros(at.try_into().unwrap()),
+                    wall_offset: WallOffset::default(),
+                    resource: Name::rig(),
+                    body,
+                })
+            });
+        assert_eq!(admitted, [true, false, true, false]);
+    }
+}

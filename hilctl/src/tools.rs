@@ -1,0 +1,24 @@
+//! Calling a tool on the side that carries it out.
+
+use rigd_api::ops::{Request, Side, Tool};
+use rigd_api::{Failure, Reply};
+use serde_json::Value;
+
+use crate::benches::{Benches, probe};
+use crate::target::Target;
+
+pub async fn call(target: &Target, tool: &str, arguments: Value) -> Result<Reply, Failure> {
+    // A tool that we do not know may be a later daemon's.
+    if !Tool::named(tool).is_ok_and(|tool| tool.spec.side == Side::Client) {
+        return target.connect().await?.call_by_name(tool, &arguments).await;
+    }
+    Ok(match Request::parse(tool, arguments)? {
+        Request::ListRigs(_) => {
+            Reply::success(&probe::list_rigs(&Benches::load()?, target.place().as_ref()).await)
+        }
+        Request::GetRigConfig(request) => {
+            Reply::success(&probe::get_rig_config(request, target).await?)
+        }
+        _ => unreachable!("{tool} is on the client's side, and has no arm here"),
+    })
+}

@@ -1,0 +1,105 @@
+use rigd_frames::Name;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Side, Spec, Toolset};
+use crate::ErrorType;
+
+/// An operation on the benches that the user has registered with hilctl.
+const fn spec(name: &'static str, description: &'static str) -> Spec {
+    Spec { toolset: Toolset::Runs, side: Side::Client, ..Spec::bench(name, description, "{}") }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListRigs {}
+
+impl Operation for ListRigs {
+    const SPEC: Spec = spec(
+        "list_rigs",
+        "List the benches that the user has registered with `hilctl rigs add`, and whether each \
+         answers now. Only hilctl serves this tool.",
+    );
+    type Response = Rigs;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Rigs {
+    pub summary: String,
+    pub rigs: Vec<ListedRig>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ListedRig {
+    pub name: Name,
+    /// The same as `name`, which is unique.
+    pub id: Name,
+    #[serde(flatten)]
+    pub state: RigState,
+    /// Null unless it is connected.
+    pub extra_meta: Option<Hardware>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RigState {
+    /// Whether its rigd answered just now.
+    pub connected: bool,
+    /// Whether this is the bench that the other tools work on.
+    pub current: bool,
+    /// When it last answered such a probe, in seconds since the Unix epoch.
+    pub last_seen_at: Option<f64>,
+    /// The version of its rigd; null unless it is connected.
+    pub version: Option<String>,
+    /// When it was registered, in seconds since the Unix epoch.
+    pub created_at: Option<f64>,
+    /// Why it is not connected.
+    pub problem: Option<Unreached>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Unreached {
+    pub error_type: ErrorType,
+    pub what: String,
+    pub likely_causes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Hardware {
+    /// Always null: rigd does not report its board.
+    pub platform: Option<String>,
+    /// The buses, by the names that tools take.
+    pub can_interfaces: Vec<Name>,
+    /// The serial ports, by the names that tools take.
+    pub uart_ports: Vec<Name>,
+    /// Always empty: rigd does not capture Ethernet.
+    pub eth_interfaces: Vec<Name>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetRigConfig {
+    /// A name from `list_rigs`, never a host. The default is the bench that the other tools work on.
+    pub rig_name: Option<Name>,
+}
+
+impl Operation for GetRigConfig {
+    const SPEC: Spec = spec(
+        "get_rig_config",
+        "Show whether one registered bench answers, and its buses and ports. Only hilctl serves \
+         this tool.",
+    );
+    type Response = RigConfig;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RigConfig {
+    pub summary: String,
+    /// The registered name, or the rig file's for a bench that is not registered.
+    pub rig_name: String,
+    /// The registered name; null for a bench that is not registered.
+    pub rig_id: Option<Name>,
+    #[serde(flatten)]
+    pub state: RigState,
+    /// Null unless it is connected.
+    pub hardware_summary: Option<Hardware>,
+}
