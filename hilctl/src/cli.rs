@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{call, capture, check, console, mcp, send};
+use crate::commands::{
+    call, capture, check, console, doctor, init, mcp, mcp_config, relay, rigs, send,
+};
+use crate::ssh::Host;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -13,6 +16,7 @@ Examples:
   hilctl capture can0 --since 10s        Look back ten seconds, then follow
   hilctl send can0 123#DEADBEEF          Send a frame
   hilctl console console                 Talk to the serial port named `console`
+  hilctl --ssh pi@bench capture can0     Reach a bench from another machine
 
 Exit status: 0 done, 1 failed or refused, 2 wrong usage or input.";
 
@@ -42,6 +46,10 @@ pub(crate) struct TargetArgs {
     #[arg(long, global = true, value_name = "PATH")]
     pub socket: Option<PathBuf>,
 
+    /// Reach rigd through ssh: USER@HOST, or a name from `hilctl rigs`; --socket is then a path there
+    #[arg(long, global = true, value_name = "HOST")]
+    pub ssh: Option<Host>,
+
     /// Start a private rigd on this rig file for the life of the command; `demo` is built in
     #[arg(long, global = true, value_name = "FILE")]
     pub rig: Option<PathBuf>,
@@ -64,6 +72,17 @@ pub(crate) enum Command {
     Check(check::Args),
     /// Serve the bench's tools to an MCP client on stdin and stdout
     Mcp(mcp::Args),
+    /// Print the settings that connect an MCP client to the bench, or merge them into its file
+    McpConfig(mcp_config::Args),
+    /// Write a commented rig file for the hardware of this computer
+    Init(init::Args),
+    /// Check the set-up, and give the command that mends each fault
+    #[command(after_help = doctor::EXAMPLES)]
+    Doctor,
+    /// Keep benches by name, for --ssh and for agents to list
+    Rigs(rigs::Args),
+    /// Join stdin and stdout to rigd, as the forced command of an SSH key
+    Relay(relay::Args),
 }
 
 impl Command {
@@ -71,6 +90,9 @@ impl Command {
     pub fn prints_json_result(&self, json: bool) -> bool {
         match self {
             Self::Call(_) => true,
+            Self::McpConfig(_) | Self::Init(_) | Self::Doctor => json,
+            Self::Rigs(_) => json,
+            Self::Relay(_) => false,
             Self::Status | Self::Send(_) | Self::Check(_) => json,
             Self::Capture(_) | Self::Console(_) | Self::Mcp(_) => false,
         }

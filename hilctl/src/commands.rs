@@ -4,7 +4,12 @@ pub mod call;
 pub mod capture;
 pub mod check;
 pub mod console;
+pub mod doctor;
+pub mod init;
 pub mod mcp;
+pub mod mcp_config;
+pub mod relay;
+pub mod rigs;
 pub mod send;
 pub mod status;
 
@@ -13,14 +18,18 @@ use crate::error::Result;
 use crate::target::Target;
 
 pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
-    let target = || Target::open(target);
     match command {
-        Command::Status => status::run(&target()?, json).await,
-        Command::Capture(args) => capture::run(args, &target()?, json).await,
-        Command::Send(args) => send::run(args, &target()?, json).await,
-        Command::Console(args) => console::run(args, &target()?).await,
-        Command::Call(args) => call::run(args, &target()?).await,
+        Command::Status => status::run(&Target::open(target)?, json).await,
+        Command::Capture(args) => capture::run(args, &Target::open(target)?, json).await,
+        Command::Send(args) => send::run(args, &Target::open(target)?, json).await,
+        Command::Console(args) => console::run(args, &Target::open(target)?).await,
+        Command::Call(args) => call::run(args, &Target::open(target)?).await,
         Command::Check(args) => check::run(&args, json),
-        Command::Mcp(args) => mcp::run(args, target()?).await,
+        Command::Init(args) => init::run(&args, &target, json),
+        Command::Doctor => doctor::run(target, json).await,
+        Command::McpConfig(args) => mcp_config::run(args, target, json),
+        Command::Rigs(args) => rigs::run(args, target, json).await,
+        Command::Relay(args) => relay::run(args, &Target::open(target)?).await,
+        Command::Mcp(args) => mcp::run(args, Target::open(target)?).await,
     }
 }

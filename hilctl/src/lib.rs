@@ -1,6 +1,7 @@
 //! The command-line client of rigd. It is a library so that manuals and completions can be made
 //! from [`cli::Cli`].
 
+mod benches;
 pub mod cli;
 mod commands;
 mod connection;
@@ -8,8 +9,12 @@ mod error;
 mod output;
 mod private_rig;
 mod resource;
+mod shell;
 mod signals;
+mod ssh;
 mod target;
+mod tools;
+mod user_file;
 
 use std::process::ExitCode;
 

@@ -57,7 +57,7 @@ impl Drop for PrivateRig {
 }
 
 /// The rigd that was installed with us, else the one on `PATH`.
-fn program() -> PathBuf {
+pub fn program() -> PathBuf {
     let beside = std::env::current_exe().map(|hilctl| hilctl.with_file_name("rigd"));
     beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| "rigd".into())
 }

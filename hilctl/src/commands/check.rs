@@ -38,7 +38,7 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     }
 }
 
-fn refusal(error: RigFileError) -> Failure {
+pub fn refusal(error: RigFileError) -> Failure {
     let failure =
         Failure::invalid_argument(error.to_string(), "docs/rig-file.md describes the rig file");
     let RigFileError::Mistakes { mistakes, .. } = error else { return failure };

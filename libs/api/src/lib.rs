@@ -1,6 +1,7 @@
 //! rigd's public surface: the rig file, the table of operations, errors and the stream protocol.
 
 mod failure;
+pub mod inventory;
 pub mod limits;
 pub mod ops;
 pub mod reference;
