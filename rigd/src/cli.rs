@@ -30,6 +30,10 @@ pub struct Options {
     #[arg(long, requires = "rig")]
     pub check: bool,
 
+    /// Only print this computer's CAN interfaces, serial ports and debug probes, as JSON
+    #[arg(long, conflicts_with = "rig")]
+    pub discover: bool,
+
     /// Where to listen, unless systemd passes a socket
     #[arg(long, value_name = "PATH", env = "RIGD_SOCKET", default_value = rigd_api::DEFAULT_SOCKET)]
     pub socket: PathBuf,

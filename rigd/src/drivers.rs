@@ -14,7 +14,7 @@ use rigd_api::rig::{CanConfig, CanDriver, UartConfig, UartDriver};
 use rigd_frames::{CanFrame, Name};
 use rt_core::{Clock, Scheduling};
 
-pub use self::socketcan::{LinkMonitor, arrival_of, can_interfaces};
+pub use self::socketcan::{LinkMonitor, arrival_of, can_interfaces, link_of};
 use crate::timeline::Source;
 
 /// What a driver is given besides its own table of the rig file.

@@ -13,6 +13,10 @@ fn main() -> ExitCode {
         std::process::abort();
     }));
 
+    if options.discover {
+        let printed = rigd::inventory::print().inspect_err(|error| eprintln!("rigd: {error}"));
+        return if printed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     let file = match options.load_rig() {
         Ok(_) if options.check => return ExitCode::SUCCESS,
         Ok(file) => file,

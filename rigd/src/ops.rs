@@ -72,7 +72,7 @@ pub async fn call_with_text(rig: &Rig, caller: &Caller, tool: &str, arguments: &
 async fn admit(rig: &Rig, caller: &Caller, request: &Request) -> Result<Reply, Failure> {
     let setup = rig.setup();
     let Some((permission, resource)) = request.spec().permission.zip(request.resource()) else {
-        return act(rig, &setup, request, Seq::default()).await;
+        return read(rig, &setup, request).await;
     };
     if setup.kind_of(resource).ok() != Some(permission.covers()) {
         return Err(setup.unknown(resource, Some(permission.covers())));
@@ -85,7 +85,8 @@ async fn admit(rig: &Rig, caller: &Caller, request: &Request) -> Result<Reply, F
     }
     let allowed = audit.record(Outcome::Allowed);
     audit.unfinished = true;
-    let outcome = act(rig, &setup, request, allowed.await).await;
+    let permit = Permit { rig, permission, resource, cursor: allowed.await };
+    let outcome = drive(&setup, request, &permit).await;
     audit.unfinished = false;
     if let Err(failure) = &outcome {
         audit.record_failure(failure.error_type, &failure.summary).await;
@@ -93,19 +94,47 @@ async fn admit(rig: &Rig, caller: &Caller, request: &Request) -> Result<Reply, F
     outcome
 }
 
-/// `cursor` is the position of a driving call's audit entry.
-async fn act(rig: &Rig, setup: &Setup, request: &Request, cursor: Seq) -> Result<Reply, Failure> {
-    fn reply(outcome: Result<impl Serialize, Failure>) -> Result<Reply, Failure> {
-        outcome.map(|response| Reply::success(&response))
+/// What a call needs in order to drive. Only the gate makes one.
+struct Permit<'a> {
+    rig: &'a Rig,
+    permission: Permission,
+    resource: &'a Name,
+    /// The position of the call's audit entry.
+    cursor: Seq,
+}
+
+impl Permit<'_> {
+    /// Asked before each write: the rig file may have been reloaded while the call waited.
+    fn still_holds(&self) -> Result<(), Failure> {
+        check_policy(&self.rig.setup(), self.permission, self.resource)
     }
+}
+
+fn reply(outcome: Result<impl Serialize, Failure>) -> Result<Reply, Failure> {
+    outcome.map(|response| Reply::success(&response))
+}
+
+async fn drive(setup: &Setup, request: &Request, permit: &Permit<'_>) -> Result<Reply, Failure> {
     match request {
+        Request::CanSend(request) => reply(can::send(setup, request, permit).await),
+        Request::UartWrite(request) => reply(uart::write(setup, request, permit).await),
+        other => read(permit.rig, setup, other).await,
+    }
+}
+
+async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, Failure> {
+    match request {
+        Request::CanSend(_) | Request::UartWrite(_) => unreachable!("these have a permission"),
         Request::RigStatus(_) => reply(Ok(status::rig_status(rig, setup).await)),
         Request::LastError(_) => reply(Ok(status::last_error(rig))),
         Request::Timeline(request) => reply(timeline::read(rig, setup, request).await),
         Request::CanRead(request) => reply(can::read(rig, setup, request).await),
-        Request::CanSend(request) => reply(can::send(rig, setup, request, cursor).await),
         Request::UartRead(request) => reply(uart::read(rig, setup, request).await),
-        Request::UartWrite(request) => reply(uart::write(rig, setup, request, cursor).await),
+        Request::ListRigs(_) | Request::GetRigConfig(_) => Err(Failure::new(
+            ErrorType::UnknownTool,
+            format!("{} is a tool of hilctl, not of rigd", request.spec().name),
+            "it works on the user's own files, so call it through `hilctl mcp` or `hilctl call`",
+        )),
     }
 }
 

@@ -164,6 +164,10 @@ impl Scribe {
     }
 
     fn record(&mut self, budget: u64, sync: bool) -> io::Result<()> {
+        if self.segment.is_none() {
+            // On a full disk, a lower budget must take effect before anything can be written.
+            self.keep_within(budget)?;
+        }
         let blocks: Vec<Block> = self.memory.lock().blocks_from(self.cursor).cloned().collect();
         for block in blocks {
             if block[0].seq > self.cursor {

@@ -8,11 +8,12 @@ use parking_lot::{Mutex, RwLock};
 use rigd_api::ops::{LatestError, Shortfall};
 use rigd_api::rig::{CanConfig, ResourceKind, RigFile, UartConfig};
 use rigd_api::{ErrorType, Failure, suggest};
-use rigd_frames::{MonoTime, Name, Seq, WallTime};
+use rigd_frames::{Body, Gap, GapCause, MonoTime, Name, Seq, WallTime};
 use rt_core::Scheduling;
 
 use crate::drivers::{self, CanBus, Surroundings, UartPort};
 use crate::recorder::{Archive, Recorder};
+use crate::roster::Roster;
 use crate::state::StateFolder;
 use crate::timeline::{Source, Tally, Timeline};
 
@@ -111,14 +112,15 @@ pub struct Rig {
     pub last_error: ErrorSlot,
     pub started: MonoTime,
     setup: RwLock<Arc<Setup>>,
-    /// Since when each resource that is not being recorded has not been. Held during a change.
-    closed: tokio::sync::Mutex<BTreeMap<Name, MonoTime>>,
+    /// Held during a change of the rig file.
+    roster: tokio::sync::Mutex<Roster>,
 }
 
 impl Rig {
     /// When this returns, capture is running.
     pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Arc<Self>> {
         let archive = Arc::new(Archive::open(state.recordings()));
+        let roster = state.roster();
         let ledger = state.resume(archive.last_event().as_ref());
         let (started, down_since) = (ledger.clock.now(), ledger.down_since);
         let about = [("rig", file.name.clone()), ("boot_id", ledger.boot_id.clone())];
@@ -137,16 +139,17 @@ impl Rig {
             },
         )
         .context("cannot start the recorder's thread")?;
-        let (setup, closed) = (RwLock::default(), tokio::sync::Mutex::default());
-        let rig = Arc::new(Self { timeline, recorder, last_error, started, setup, closed });
+        let roster = Roster::load(roster, down_since.unwrap_or(started)).into();
+        let setup = RwLock::default();
+        let rig = Arc::new(Self { timeline, recorder, last_error, started, setup, roster });
 
         // The gap must be the first event, and yet last until every device is open.
         let (setup, sources) = rig.open(file, &Setup::default()).await;
         if let Some(since) = down_since {
             rig.timeline.note_downtime(Name::rig(), since).await;
         }
-        rig.put_in_force(setup, sources);
-        let _ = rig.timeline.settle().await;
+        let covered = down_since.unwrap_or(started);
+        rig.put_in_force(setup, sources, &mut *rig.roster.lock().await, covered).await;
         Ok(rig)
     }
 
@@ -156,7 +159,7 @@ impl Rig {
 
     /// Puts another rig file in force. A bus or port whose settings are the same is not touched.
     pub async fn change_to(&self, file: RigFile) {
-        let mut closed = self.closed.lock().await;
+        let mut roster = self.roster.lock().await;
         let old = self.setup();
         let mut kept =
             Setup { file: RigFile::default(), buses: old.buses.clone(), ports: old.ports.clone() };
@@ -169,17 +172,15 @@ impl Rig {
         });
         for (name, _) in old.file.resources() {
             if !kept.buses.contains_key(name) && !kept.ports.contains_key(name) {
-                closed.insert(name.clone(), self.timeline.clock.now());
+                let from = self.timeline.clock.now();
+                roster.close(name, from);
+                let gap = Gap { cause: GapCause::DaemonDown, from, to: None, lost: None };
+                self.timeline.note(name.clone(), Body::Gap(gap)).await;
                 self.timeline.detach(name.clone()).await;
             }
         }
         let (setup, sources) = self.open(file, &kept).await;
-        for Opened { name, .. } in &sources {
-            let since = closed.remove(name).unwrap_or(self.started);
-            self.timeline.note_downtime(name.clone(), since).await;
-        }
-        self.put_in_force(setup, sources);
-        let _ = self.timeline.settle().await;
+        self.put_in_force(setup, sources, &mut roster, MonoTime::MAX).await;
     }
 
     /// Opens what `file` names and `kept` does not have.
@@ -216,13 +217,26 @@ impl Rig {
         resources
     }
 
-    fn put_in_force(&self, setup: Setup, sources: Vec<Opened>) {
+    /// A gap of the whole rig already covers the time from `covered` on.
+    async fn put_in_force(
+        &self,
+        setup: Setup,
+        sources: Vec<Opened>,
+        roster: &mut Roster,
+        covered: MonoTime,
+    ) {
         for Opened { name, source, tally } in sources {
+            let since = roster.open(&name);
+            if since < covered {
+                self.timeline.note_downtime(name.clone(), since).await;
+            }
             self.timeline.attach(name, source, tally);
         }
+        roster.save();
         self.timeline.memory().lock().set_budget(setup.file.timeline.memory.0);
         self.recorder.configure(setup.file.recorder.clone());
         *self.setup.write() = Arc::new(setup);
+        let _ = self.timeline.settle().await;
     }
 
     /// Ends capture, and then the recording, so that it holds every last frame.

@@ -64,6 +64,10 @@ impl StateFolder {
         self.path.join("recordings")
     }
 
+    pub fn roster(&self) -> PathBuf {
+        self.path.join("roster.json")
+    }
+
     /// Takes up where the last daemon left off. `last_recorded` is the end of the recording.
     pub fn resume(self, last_recorded: Option<&Event>) -> Ledger {
         let earlier = self.read_entry();
@@ -137,23 +141,23 @@ impl Ledger {
     pub fn reserve_beyond(&mut self, next: Seq) {
         if next.advanced(RESERVATION / 2) > self.reserved {
             self.reserved = next.advanced(RESERVATION);
-            self.write(self.reserved, false);
+            self.write(self.reserved, self.clock.now(), false);
         }
     }
 
-    /// Gives back the reserved positions from `next` on.
-    pub fn close(self, next: Seq) {
-        self.write(next, true);
+    /// Gives back the reserved positions from `next` on. Everything was recorded until `time`.
+    pub fn close(self, next: Seq, time: MonoTime) {
+        self.write(next, time, true);
     }
 
-    fn write(&self, next: Seq, stopped: bool) {
+    fn write(&self, next: Seq, time: MonoTime, stopped: bool) {
         let entry = Entry {
             boot_id: self.boot_id.clone(),
             clock_shift_us: self.shift.as_micros() as u64,
             next_seq: next.0,
             stopped,
-            rig_time_us: self.clock.now().as_micros(),
-            wall_time_us: WallTime::now().as_micros(),
+            rig_time_us: time.as_micros(),
+            wall_time_us: self.clock.wall_offset().to_wall(time).as_micros(),
         };
         let written = serde_json::to_string(&entry).map_err(io::Error::from).and_then(|text| {
             let sector = format!("{text:<width$}\n", width = LEDGER_BYTES - 1);

@@ -32,6 +32,9 @@ pub type Received = (CanFrame, Origin);
 pub struct Options {
     /// Whether to try the packet ring, which needs `CAP_NET_RAW`, before `recvmmsg`.
     pub packet_ring: bool,
+    /// `IFF_ECHO`: the driver gives a local frame back once it has been on the bus. Without it the
+    /// kernel does so at once, even if the frame is still queued.
+    pub driver_echoes: bool,
     pub buffer_frames: usize,
     pub scheduling: Scheduling,
 }
@@ -56,7 +59,7 @@ pub fn open(name: &str, interface: u32, options: Options, clock: &Clock) -> io::
     sys::set_option(&socket, libc::SOL_SOCKET, libc::SO_TIMESTAMPNS, 1)?;
 
     let mut refusals = Vec::new();
-    let ring = options.packet_ring.then(|| PacketReader::open(interface, wanted, clock));
+    let ring = options.packet_ring.then(|| PacketReader::open(interface, options, clock));
     let ring = ring.and_then(|ring| ring.map_err(|e| refusals.push(Refusal::PacketRing(e))).ok());
     let packet_ring = ring.is_some();
     let (receiver, claimant, buffer_frames) = if let Some((reader, claimant)) = ring {
@@ -112,8 +115,8 @@ struct Pace {
     pause: Duration,
     last_turn: MonoTime,
     last_frame: MonoTime,
-    /// Whether the last turn ended on a full ring: then a drop is the fault of the ring's owner.
-    behind: bool,
+    /// Since when turns have ended on a full ring. Drops after that are the fault of its owner.
+    behind_since: Option<MonoTime>,
 }
 
 impl Pace {
@@ -123,7 +126,7 @@ impl Pace {
             pause: SHORTEST_PAUSE,
             last_turn: now,
             last_frame: now,
-            behind: false,
+            behind_since: None,
         }
     }
 
@@ -131,7 +134,7 @@ impl Pace {
     /// time of the last frame that fitted.
     fn turn(&mut self, start: MonoTime, frames: usize, stuck_at: Option<MonoTime>) -> Turn {
         let elapsed = start.since(std::mem::replace(&mut self.last_turn, start));
-        self.behind = stuck_at.is_some();
+        self.behind_since = stuck_at.and(self.behind_since.or(Some(start)));
         if let Some(complete) = stuck_at {
             self.pause = SHORTEST_PAUSE;
             let pause = Duration::from_millis(1);
@@ -156,7 +159,8 @@ impl Pace {
     }
 
     fn loss(&self, lost: u32, from: MonoTime, to: MonoTime) -> Record<Received> {
-        let cause = if self.behind { GapCause::RingOverrun } else { GapCause::SocketOverflow };
+        let behind = self.behind_since.is_some_and(|since| since <= from);
+        let cause = if behind { GapCause::RingOverrun } else { GapCause::SocketOverflow };
         Record::Loss(Gap { cause, from: from.min(to), to: Some(to), lost: Some(lost.into()) })
     }
 }

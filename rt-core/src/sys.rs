@@ -104,8 +104,9 @@ pub fn duplicate(port: &impl AsRawFd) -> std::io::Result<OwnedFd> {
     unsafe { BorrowedFd::borrow_raw(port.as_raw_fd()) }.try_clone_to_owned()
 }
 
-/// The sum of a serial driver's counts of hardware and buffer overruns.
-pub fn serial_overruns(fd: impl AsFd) -> nix::Result<u32> {
+/// A serial driver's counts of overruns (hardware and buffer) and of damaged bytes (framing and
+/// parity).
+pub fn serial_faults(fd: impl AsFd) -> nix::Result<[u32; 2]> {
     // `struct serial_icounter_struct`: cts, dsr, rng, dcd, rx, tx, frame, overrun, parity, brk,
     // buf_overrun, and nine reserved ints.
     let mut counts = [0_u32; 20];
@@ -113,13 +114,25 @@ pub fn serial_overruns(fd: impl AsFd) -> nix::Result<u32> {
     Errno::result(unsafe {
         libc::ioctl(fd.as_fd().as_raw_fd(), libc::TIOCGICOUNT, counts.as_mut_ptr())
     })
-    .map(|_| counts[7].wrapping_add(counts[10]))
+    .map(|_| [counts[7].wrapping_add(counts[10]), counts[6].wrapping_add(counts[8])])
 }
 
-/// What the kernel delivered. `frame` is `None` for CAN XL, which rigd cannot hold.
-pub struct Delivery {
-    pub frame: Option<CanFrame>,
+/// What the kernel delivered.
+pub struct Delivery<'a> {
+    /// Empty if the packet did not fit its buffer.
+    pub bytes: &'a [u8],
     pub stamp: WallTime,
+}
+
+impl Delivery<'_> {
+    /// `None` for CAN XL, which rigd cannot hold.
+    #[inline]
+    pub fn frame(&self) -> Option<CanFrame> {
+        // A short XL frame can be as long as one of the other kinds. Its flag is the top bit of the
+        // byte that is their length.
+        self.bytes.get(4).filter(|&&len| len < 0x80)?;
+        CanFrame::from_socketcan(self.bytes)
+    }
 }
 
 /// The `TPACKET_V2` receive ring of a packet socket.
@@ -179,7 +192,7 @@ impl PacketRing {
     /// The oldest frame, and whether any was dropped between the last reading of the socket's
     /// statistics and this frame.
     #[inline]
-    pub fn peek(&self) -> Option<(Delivery, bool)> {
+    pub fn peek(&self) -> Option<(Delivery<'_>, bool)> {
         let status = self.status().load(Ordering::Acquire);
         if status & libc::TP_STATUS_USER == 0 {
             return None;
@@ -191,7 +204,7 @@ impl PacketRing {
         let bytes =
             slot.get(header.tp_mac.into()..).and_then(|at| at.get(..header.tp_len as usize));
         let delivery = Delivery {
-            frame: bytes.and_then(classic_or_fd),
+            bytes: bytes.unwrap_or_default(),
             stamp: WallTime::from_timespec(header.tp_sec.into(), header.tp_nsec.into()),
         };
         Some((delivery, status & libc::TP_STATUS_LOSING != 0))
@@ -208,13 +221,6 @@ impl PacketRing {
             ((block + Self::BLOCK_BYTES) % (self.blocks * Self::BLOCK_BYTES), 0)
         };
     }
-}
-
-/// A short XL frame can be as long as one of the other kinds. Its flag is the top bit of the byte
-/// that is their length.
-#[inline]
-fn classic_or_fd(bytes: &[u8]) -> Option<CanFrame> {
-    bytes.get(4).filter(|&&len| len < 0x80).and_then(|_| CanFrame::from_socketcan(bytes))
 }
 
 impl AsFd for PacketRing {
@@ -249,8 +255,8 @@ struct MessageBuffers {
     frame: [u8; CanFrame::FD_MTU],
 }
 
-pub struct Message {
-    pub delivery: Delivery,
+pub struct Message<'a> {
+    pub delivery: Delivery<'a>,
     /// `MSG_DONTROUTE` and `MSG_CONFIRM` tell the origin.
     pub flags: c_int,
     /// The socket's count of drops when this frame was queued.
@@ -285,7 +291,7 @@ impl MessageBatch {
         &mut self,
         socket: impl AsFd,
         most: usize,
-    ) -> nix::Result<impl ExactSizeIterator<Item = Message>> {
+    ) -> nix::Result<impl ExactSizeIterator<Item = Message<'_>>> {
         for header in &mut self.headers[..mem::take(&mut self.received)] {
             header.msg_hdr.msg_controllen = size_of::<[u64; 8]>() as _;
         }
@@ -302,8 +308,8 @@ impl MessageBatch {
         self.received = count as usize;
         Ok(self.headers[..self.received].iter().zip(&self.buffers).map(|(header, buffers)| {
             let (stamp, drops) = control_messages(&header.msg_hdr);
-            let frame = buffers.frame.get(..header.msg_len as usize).and_then(classic_or_fd);
-            Message { delivery: Delivery { frame, stamp }, flags: header.msg_hdr.msg_flags, drops }
+            let bytes = buffers.frame.get(..header.msg_len as usize).unwrap_or_default();
+            Message { delivery: Delivery { bytes, stamp }, flags: header.msg_hdr.msg_flags, drops }
         }))
     }
 }

@@ -15,7 +15,7 @@ const RING_CHUNKS: usize = 4096;
 /// What the line discipline hands over at most.
 const READ_BYTES: usize = 4096;
 /// One read, and a report of each kind of loss.
-const ROOM_FOR_A_READ: usize = READ_BYTES.div_ceil(Chunk::CAPACITY) + 2;
+const ROOM_FOR_A_READ: usize = READ_BYTES.div_ceil(Chunk::CAPACITY) + 3;
 /// Bytes that trickle in are gathered for this long, which is also the error of their stamps.
 const GATHER: Duration = Duration::from_millis(1);
 /// Many tty drivers drop bytes without counting them. So if the ring stays full for this long, the
@@ -45,8 +45,8 @@ pub fn receive(
     clock: &Clock,
 ) -> io::Result<Receiver<Chunk>> {
     let now = clock.now();
-    let overruns = sys::serial_overruns(&port).ok();
-    let reader = UartReader { port, clock: clock.clone(), overruns, complete: now, dropped: 0 };
+    let faults = sys::serial_faults(&port).ok();
+    let reader = UartReader { port, clock: clock.clone(), faults, complete: now, dropped: 0 };
     Receiver::spawn(name, reader, RING_CHUNKS, scheduling, Vec::new(), now)
 }
 
@@ -54,7 +54,7 @@ struct UartReader {
     port: OwnedFd,
     clock: Clock,
     /// `None` if the driver does not count them.
-    overruns: Option<u32>,
+    faults: Option<[u32; 2]>,
     complete: MonoTime,
     dropped: u64,
 }
@@ -109,11 +109,16 @@ impl Reader for UartReader {
             chunk.bytes[..part.len()].copy_from_slice(part);
             feed.push(Record::Data(time, chunk));
         }
-        if let Some(known) = self.overruns {
-            self.overruns = sys::serial_overruns(&self.port).ok().or(self.overruns);
-            if self.overruns != Some(known) {
-                // The driver counts events, and one can cost many bytes.
-                self.report(feed, GapCause::UartOverrun, None);
+        if let Some(known) = self.faults {
+            let counts = sys::serial_faults(&self.port).unwrap_or(known);
+            self.faults = Some(counts);
+            for (index, cause) in
+                [GapCause::UartOverrun, GapCause::UartError].into_iter().enumerate()
+            {
+                if counts[index] != known[index] {
+                    // The driver counts events, and one can cost many bytes.
+                    self.report(feed, cause, None);
+                }
             }
         }
         self.complete = start;

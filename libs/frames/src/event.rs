@@ -170,6 +170,7 @@ gap_causes! {
     DriverDrop "driver_drop" "the kernel dropped frames before they reached a socket";
     CanXl "can_xl" "a CAN XL frame came, which rigd cannot record";
     UartOverrun "uart_overrun" "the UART or its driver overran";
+    UartError "uart_error" "bytes had framing or parity errors: the baud rate is wrong, or the line is noisy or unpowered";
     InterfaceDown "interface_down" "the CAN interface was down";
     BusOff "bus_off" "the CAN controller was bus-off";
     Unplugged "unplugged" "the interface or device was absent or could not be opened";

@@ -20,6 +20,7 @@ use socketcan::CanInterface;
 
 use self::counters::Counters;
 pub use self::monitor::{LinkMonitor, can_interfaces};
+pub use self::settings::link_of;
 use super::link::{self, Outage, Reopener, problem};
 use super::{CanBus, Surroundings, tuning};
 use crate::timeline::{Arrival, Arrivals, Poll, Source};
@@ -134,8 +135,18 @@ fn attach(
             "set `interface` in the rig file to one that `ip link show type can` lists",
         ));
     }
+    let driver_echoes = monitor::has_flag(interface, libc::IFF_ECHO);
+    // A controller that does not echo, as slcan, queues frames that a packet ring would then take
+    // for a device's.
+    let ring_tells_origins = || {
+        let details = CanInterface::open_iface(index).details();
+        driver_echoes || !details.is_ok_and(|details| settings::has_controller(&details))
+    };
     let options = Options {
-        packet_ring: config.receive != Some(ReceivePath::Recvmmsg),
+        packet_ring: config
+            .receive
+            .map_or_else(ring_tells_origins, |path| path == ReceivePath::PacketRing),
+        driver_echoes,
         buffer_frames: config.buffer_frames.unwrap_or(CanConfig::DEFAULT_BUFFER_FRAMES),
         scheduling: around.scheduling,
     };
@@ -211,7 +222,11 @@ impl Watcher {
                 problem.what += &format!(", and rigd could not set it up ({reason})");
             }
         } else if let Some(index) = index {
-            link.problem = self.unattached.clone().or(link.problem);
+            // Whoever waits for the bus to be up must not send before it is recorded.
+            link.state = BusState::Absent;
+            let opening =
+                || problem(format!("{} is being opened", self.interface), "wait a moment");
+            link.problem = Some(self.unattached.clone().unwrap_or_else(opening));
             if self.reopener.is_due(now) {
                 let (config, around) = (self.config.clone(), self.around.clone());
                 self.reopener.begin(now, move || attach(index, &config, &around));
@@ -264,7 +279,9 @@ impl Source for Watcher {
             self.outage.set(Some(GapCause::BusOff), time, now, arrivals);
             changed = true;
         }
-        if news.went_down {
+        if news.went_away {
+            self.detach(now, arrivals);
+        } else if news.went_down {
             self.outage.set(Some(GapCause::InterfaceDown), self.last_poll, now, arrivals);
         }
         let patience = if urgent || self.unsettled { INSPECT_SOON } else { INSPECT_EVERY };

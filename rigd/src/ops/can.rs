@@ -7,17 +7,20 @@ use rigd_api::text::counted;
 use rigd_api::values::{IdFilter, Span};
 use rigd_api::view::FrameView;
 use rigd_api::{ErrorType, Failure};
-use rigd_frames::{Body, CanFrame, Origin, Seq};
+use rigd_frames::{Body, CanFrame, Origin};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::Permit;
 use super::reading::{self, Scan, Stop};
 use crate::rig::{Bus, Rig, Setup};
 use crate::timeline::Reader;
 
 const LOOK_BACK: Duration = Duration::from_secs(1);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
-/// A full CAN queue cannot be waited for with poll, so it is tried again this often.
-const RETRY: Duration = Duration::from_millis(1);
+/// A full CAN queue cannot be waited for with poll, so it is tried again: soon at first, and less
+/// often the longer the bus has stood still.
+const FIRST_RETRY: Duration = Duration::from_millis(1);
+const LAST_RETRY: Duration = Duration::from_millis(50);
 /// Frames queued before other calls get a turn.
 const BURST: u32 = 256;
 const NO_ACKNOWLEDGEMENT: &str =
@@ -53,11 +56,10 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &CanRead) -> Result<CanFram
     Ok(CanFrames { summary, frames, gaps, truncated, cursor: scan.cursor })
 }
 
-pub async fn send(
-    rig: &Rig,
+pub(super) async fn send(
     setup: &Setup,
     request: &CanSend,
-    cursor: Seq,
+    permit: &Permit<'_>,
 ) -> Result<CanSent, Failure> {
     let (name, frame) = (&request.bus, request.frame()?);
     let bus = setup.bus(name)?;
@@ -69,7 +71,7 @@ pub async fn send(
         ));
     }
     let mut sending = Sending {
-        rig,
+        permit,
         bus,
         request,
         frame,
@@ -81,12 +83,12 @@ pub async fn send(
     let outcome = sending.run().await;
     let summary =
         format!("sent {} with id {} on {name}", counted(sending.seen, "frame"), frame.id());
-    let sent = CanSent { summary, sent: sending.seen, cursor };
+    let sent = CanSent { summary, sent: sending.seen, cursor: permit.cursor };
     outcome.map_err(|failure| failure.with_details(&sent)).map(|()| sent)
 }
 
 struct Sending<'a> {
-    rig: &'a Rig,
+    permit: &'a Permit<'a>,
     bus: &'a Bus,
     request: &'a CanSend,
     frame: CanFrame,
@@ -99,7 +101,7 @@ struct Sending<'a> {
 
 impl Sending<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
-        let timeline = &self.rig.timeline;
+        let timeline = &self.permit.rig.timeline;
         let mut turn = std::pin::pin!(self.bus.turn.lock());
         let _turn = loop {
             let before = self.bus.tally.get().own_frames;
@@ -125,12 +127,13 @@ impl Sending<'_> {
             } else if overdue {
                 return Err(self.stuck());
             } else {
-                sleep(RETRY).await;
+                sleep((progressed.elapsed() / 4).clamp(FIRST_RETRY, LAST_RETRY)).await;
             }
         }
     }
 
     fn queue_burst(&mut self) -> Result<(), Failure> {
+        self.permit.still_holds()?;
         let end = self.count.min(self.queued + BURST);
         while self.queued < end && self.bus.driver.try_send(&self.frame)? {
             self.queued += 1;
@@ -139,7 +142,7 @@ impl Sending<'_> {
     }
 
     async fn count_echoes(&mut self, echoes: &mut Reader<'_>) -> Result<(), Failure> {
-        let end = self.rig.timeline.settle().await?;
+        let end = self.permit.rig.timeline.settle().await?;
         let own = Body::Can { frame: self.frame, origin: Origin::Rig };
         while let Some(batch) = echoes.next(end).await? {
             let echoes = batch

@@ -131,6 +131,13 @@ impl<'a> Scan<'a> {
         Ok(true)
     }
 
+    /// Lets `pause` go by, whatever the deadline, and takes in what came meanwhile.
+    pub async fn linger(&mut self, pause: Duration) -> Result<(), Failure> {
+        tokio::time::sleep(pause).await;
+        self.end = self.timeline.settle().await?;
+        Ok(())
+    }
+
     /// Runs and waits until `visit` has found something or the time is up.
     pub async fn collect<T>(
         &mut self,

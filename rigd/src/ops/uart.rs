@@ -11,6 +11,7 @@ use rigd_api::{ErrorType, Failure, limits};
 use rigd_frames::{Body, Event, Origin, Seq, WallTime};
 use tokio::time::{Instant, sleep};
 
+use super::Permit;
 use super::reading::{self, Scan, Stop};
 use crate::rig::{Rig, Setup};
 
@@ -19,6 +20,12 @@ const DEFAULT_BYTES: usize = 16_384;
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(5));
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(2);
+/// How long the rest of a character is waited for.
+const CHARACTER_PATIENCE: Duration = Duration::from_secs(5);
+/// A match that more bytes could change counts once the port has been quiet for this long, or has
+/// talked on for that many such pauses.
+const QUIET: Duration = Duration::from_millis(50);
+const MOST_PAUSES: u32 = 10;
 const COMPILED_PATTERN_BYTES: usize = 1 << 20;
 
 /// Received bytes, with where each came from.
@@ -69,15 +76,34 @@ impl Received {
     }
 
     /// Leaves a character whose rest has not come for the next read. Returns where that starts.
-    fn hold_back_unfinished(&mut self) -> Option<Seq> {
+    fn hold_back_unfinished(&mut self, stop: Stop) -> Option<Seq> {
         let whole = self.bytes.len() - unfinished_character(&self.bytes);
-        // Binary data can end like that for good, and is given as it is.
-        let is_text = str::from_utf8(&self.bytes[..whole]).is_ok();
-        (whole < self.bytes.len() && whole > 0 && is_text).then(|| {
-            let (seq, _) = self.place(whole);
+        let is_binary = |c: char| c.is_control() && !"\r\n\t\x08\x1b".contains(c);
+        // Binary data can end like that for good, and so can a device that was reset.
+        let is_text =
+            str::from_utf8(&self.bytes[..whole]).is_ok_and(|text| !text.contains(is_binary));
+        let (seq, time) = (whole < self.bytes.len() && is_text).then(|| self.place(whole))?;
+        let is_fresh = (WallTime::now().as_secs_f64() - time.as_secs_f64()).abs()
+            < CHARACTER_PATIENCE.as_secs_f64();
+        let hold = if stop == Stop::Early { whole > 0 } else { is_fresh };
+        hold.then(|| {
             self.bytes.truncate(whole);
             seq
         })
+    }
+
+    /// Where the first match ends, and whether bytes that are still to come could change that, as
+    /// they can for `OK$` or `\d+`.
+    fn search(&mut self, pattern: &Regex) -> Option<(usize, bool)> {
+        let end = pattern.find(&self.bytes)?.end();
+        let open_ended = end == self.bytes.len()
+            && b"a0".iter().any(|&next| {
+                self.bytes.push(next);
+                let differs = pattern.find(&self.bytes).map(|found| found.end()) != Some(end);
+                self.bytes.pop();
+                differs
+            });
+        Some((end, open_ended))
     }
 
     fn into_result(
@@ -162,7 +188,7 @@ async fn read_some(
         }
     };
     let (gaps, truncated) = (scan.gaps(), stop == Stop::Early);
-    let cursor = received.hold_back_unfinished().unwrap_or(scan.cursor);
+    let cursor = received.hold_back_unfinished(stop).unwrap_or(scan.cursor);
     let found = match received.bytes.len() {
         0 => "nothing".to_owned(),
         count => counted(count, "byte"),
@@ -178,7 +204,8 @@ async fn read_until(
     limit: usize,
 ) -> Result<UartText, Failure> {
     let (mut received, mut searched) = (Received::default(), 0);
-    let (found, stop) = loop {
+    let (mut found, mut pauses) = (None, 0);
+    let stop = loop {
         let stop = scan.step(|event| {
             received.add(event, Received::of(event));
             ControlFlow::Continue(())
@@ -188,18 +215,27 @@ async fn read_until(
         let new = received.bytes.len() - searched;
         if new >= limits::RESULT_BYTES || (new > 0 && stop.is_some()) {
             let pattern = pattern.clone();
-            let found;
-            (found, received) =
-                off_thread(move || (pattern.find(&received.bytes).map(|m| m.end()), received))
-                    .await;
-            if found.is_some() {
-                break (found, stop);
+            let outcome;
+            (outcome, received) = off_thread(move || (received.search(&pattern), received)).await;
+            found = outcome.map(|(end, _)| end);
+            if found.is_none() {
+                received.keep_last(limits::RESULT_BYTES);
             }
-            received.keep_last(limits::RESULT_BYTES);
             searched = received.bytes.len();
+            if outcome.is_some_and(|(_, open_ended)| open_ended)
+                && pauses < MOST_PAUSES
+                && stop != Some(Stop::Early)
+            {
+                pauses += 1;
+                scan.linger(QUIET).await?;
+                continue;
+            }
+        }
+        if found.is_some() && (stop.is_some() || pauses == 0) {
+            break stop;
         }
         if stop == Some(Stop::Early) || (stop.is_some() && !scan.wait().await?) {
-            break (None, stop);
+            break stop;
         }
     };
     let (port, until) = (&request.port, shortened(pattern.as_str(), 80));
@@ -211,6 +247,7 @@ async fn read_until(
         received.bytes.truncate(end);
         scan.cursor = cursor;
     }
+    let silent = received.bytes.is_empty();
     received.keep_last(limit);
     let (gaps, cut) = (scan.gaps(), received.cut);
     let mut caveats = reading::caveats(&gaps, false);
@@ -221,12 +258,12 @@ async fn read_until(
         let summary = format!("{port} sent {until:?}{caveats}");
         return Ok(UartText { matched_at, ..received.into_result(summary, gaps, cut, cursor) });
     }
-    let (when, cause) = match (stop, received.bytes.is_empty()) {
-        (Some(Stop::Early), _) => (
+    let (when, cause) = match stop {
+        Some(Stop::Early) => (
             "in as much history as one call looks through".to_owned(),
             "call again with `cursor` to look further",
         ),
-        (_, silent) => (
+        _ => (
             format!("within {}", request.wait.unwrap_or(DEFAULT_WAIT)),
             if silent {
                 "it sent nothing at all: check its power, the wiring and `baud`"
@@ -240,12 +277,12 @@ async fn read_until(
     Err(Failure::new(ErrorType::Timeout, summary, cause).with_details(&so_far))
 }
 
-pub async fn write(
-    rig: &Rig,
+pub(super) async fn write(
     setup: &Setup,
     request: &UartWrite,
-    cursor: Seq,
+    permit: &Permit<'_>,
 ) -> Result<UartWritten, Failure> {
+    let Permit { rig, cursor, .. } = *permit;
     let (name, bytes) = (&request.port, request.bytes()?);
     let port = setup.port(name)?;
     let patience = request.timeout.map_or(DEFAULT_TIMEOUT, |Span(timeout)| timeout);
@@ -253,7 +290,7 @@ pub async fn write(
     *port.last_driven.lock() = Some((cursor, rig.timeline.clock.now()));
     let (mut written, mut progressed) = (0, Instant::now());
     let outcome = loop {
-        match port.driver.try_write(&bytes[written..]) {
+        match permit.still_holds().and_then(|()| port.driver.try_write(&bytes[written..])) {
             Ok(count) if written + count == bytes.len() => {
                 written += count;
                 break Ok(());

@@ -100,6 +100,10 @@ async fn follow(
     sender: &mut Sender<impl AsyncWrite + Unpin>,
 ) -> Result<(), Broken> {
     let (timeline, setup) = (&rig.timeline, rig.setup());
+    if request.resources.len() > limits::RESOURCES {
+        let summary = format!("more than {} buses and ports are named", limits::RESOURCES);
+        return Err(Failure::invalid_argument(summary, "name each once, or none for all").into());
+    }
     let mut resources = Vec::new();
     for name in &request.resources {
         resources.push((name.clone(), setup.kind_of(name)?));

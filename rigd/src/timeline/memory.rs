@@ -93,9 +93,10 @@ impl Memory {
 
     fn remember_gap(&mut self, event: &Event) {
         let Body::Gap(gap) = &event.body else { return };
-        if gap.cause.is_outage() {
-            self.open_gaps.retain(|open| open.resource != event.resource);
-        }
+        self.open_gaps.retain(|open| {
+            let same_cause = matches!(open.body, Body::Gap(opened) if opened.cause == gap.cause);
+            !(same_cause && open.resource == event.resource)
+        });
         if gap.to.is_none() {
             self.open_gaps.push(event.clone());
         } else {

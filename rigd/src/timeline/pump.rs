@@ -116,7 +116,7 @@ impl Pump {
         let now = self.ledger.clock.now();
         self.lanes.iter_mut().for_each(|lane| lane.finish(now));
         self.merge(MonoTime::MAX, now);
-        self.ledger.close(self.next);
+        self.ledger.close(self.next, now);
     }
 
     fn obey(&mut self, order: Order) {

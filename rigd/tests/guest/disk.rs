@@ -2,15 +2,19 @@
 
 use std::fs;
 
-use rigd_testkit::{Bench, Daemon, column, items};
+use rigd_testkit::{Bench, Daemon, column, items, run};
 use serde_json::json;
 
 use crate::bus::{
     BUS, Candump, Receive, account_for, assert_frames, cansend, captured, frames_in, vcan,
 };
-use crate::system::{Undo, assert_not_spinning, exec};
+use crate::system::{Undo, assert_not_spinning, command, exec};
 
-in_guest![a_full_disk_stops_the_recording_and_not_the_capture, it_starts_on_a_full_disk];
+in_guest![
+    a_full_disk_stops_the_recording_and_not_the_capture,
+    it_starts_on_a_full_disk,
+    a_lower_budget_makes_room
+];
 
 fn small_disk(bench: &Bench) -> Undo {
     let state = bench.state().display().to_string();
@@ -78,4 +82,20 @@ fn it_starts_on_a_full_disk() {
     wait_for_recorder(&daemon, "failed");
     let read = daemon.ok("can_read", json!({"bus": BUS, "cursor": 0}));
     assert_eq!(column(items(&read["frames"]), "id"), json!([1, 2]));
+}
+
+fn a_lower_budget_makes_room() {
+    let rig = "uart.sink.driver = 'virtual'\npermissions.uart_write = true\n";
+    let bench = Bench::new(rig);
+    let _disk = small_disk(&bench);
+    exec(&format!("mount -o remount,size=2m {}", bench.state().display()));
+    let mut daemon = bench.start();
+    for _ in 0..40 {
+        let noise = run(&mut command("od -An -v -tx1 -N65536 /dev/urandom")).success();
+        daemon.ok("uart_write", json!({"port": "sink", "hex": noise, "timeout": 30}));
+    }
+    wait_for_recorder(&daemon, "failed");
+    fs::write(daemon.bench.path("rig.toml"), format!("{rig}recorder.max_size = '1MiB'")).unwrap();
+    daemon.process.hang_up();
+    wait_for_recorder(&daemon, "recording");
 }

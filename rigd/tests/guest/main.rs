@@ -40,4 +40,5 @@ mod outages;
 mod realtime;
 mod sending;
 mod serial;
+mod setup;
 mod system;

@@ -1,14 +1,16 @@
 //! Interfaces that come and go.
 
-use rigd_testkit::{Bench, Daemon, column, float, items, run};
+use rigd_testkit::{Bench, Daemon, Process, column, float, items, run};
 use serde_json::{Value, json};
 
 use crate::bus::{BUS, Candump, Receive, account_for, cansend, frames_in, vcan};
-use crate::system::{assert_not_spinning, exec};
+use crate::system::{assert_not_spinning, command, exec};
 
 on_both_paths![
     an_interface_goes_down_is_deleted_and_comes_back,
     an_interface_is_absent_at_the_start,
+    an_interface_comes_back_under_the_same_index,
+    a_restart_leaves_no_frame_outside_its_gap,
     an_outage_while_rigd_is_stopped_is_a_gap,
 ];
 in_guest![with_no_rig_file_all_that_is_up_is_recorded_read_only];
@@ -113,4 +115,41 @@ fn with_no_rig_file_all_that_is_up_is_recorded_read_only() {
     daemon.wait_for_bus("vcan1", "its frame", |bus| bus["frames"] == 1);
     let ids = ["vcan0", "vcan1", BUS].map(|bus| column(&daemon.history(bus).frames, "id"));
     assert_eq!(ids, [json!([]), json!([1]), json!([2])]);
+}
+
+fn an_interface_comes_back_under_the_same_index(receive: Receive) {
+    let _bus = vcan(BUS);
+    let index = std::fs::read_to_string(format!("/sys/class/net/{BUS}/ifindex")).unwrap();
+    let mut daemon = receive.start("");
+    daemon.process.pause();
+    exec(&format!("ip link delete {BUS}"));
+    exec(&format!("ip link add {BUS} index {} up type vcan", index.trim()));
+    daemon.process.resume();
+    daemon.wait_for_bus(BUS, "a gap to end", |bus| bus["gaps"] != 0 && bus["state"] == "up");
+    cansend(BUS, "001#");
+    account_for(&daemon, 1);
+}
+
+fn a_restart_leaves_no_frame_outside_its_gap(receive: Receive) {
+    let _buses = (vcan(BUS), vcan("other"));
+    // Closing the first bus takes time, in which the second is not recorded either.
+    let mut daemon = receive.start("[can.other]");
+    let wire = Candump::start(BUS);
+    let mut sender = Process::spawn(&mut command(&format!("cangen {BUS} -g 5 -I 1 -L 8 -D i")));
+    daemon.wait_for_bus(BUS, "frames", |bus| bus["frames"] != 0);
+    daemon.restart();
+    daemon.wait_for_bus(BUS, "frames", |bus| bus["frames"] != 0);
+    sender.kill();
+
+    let history = daemon.history(BUS);
+    let (from, to) = (float(&history.gaps[0]["from"]), float(&history.gaps[0]["to"]));
+    let recorded = column(&history.frames, "data").to_string().to_uppercase();
+    for line in wire.log(history.frames.len()).lines() {
+        let time: f64 = line[1..line.find(')').unwrap()].parse().unwrap();
+        let is_recorded = recorded.contains(line.rsplit('#').next().unwrap());
+        assert!(
+            is_recorded || (from - 0.001..=to + 0.001).contains(&time),
+            "{line}: {from} to {to}"
+        );
+    }
 }

@@ -5,11 +5,11 @@ use std::io::Write;
 use std::os::unix::net::UnixDatagram;
 
 use rigd_testkit::{
-    Bench, Client, Daemon, PATIENCE, Pty, binary, column, items, run, text, wait_until,
+    Bench, Client, Daemon, PATIENCE, Pty, binary, column, float, items, run, text, wait_until,
 };
 use serde_json::json;
 
-use crate::support::{QUIET_RIG, send};
+use crate::support::{QUIET_RIG, send, serial_rig};
 
 fn reload(daemon: &mut Daemon, rig: &str, logged: &str) {
     let before = daemon.process.stderr().matches(logged).count();
@@ -92,4 +92,38 @@ fn only_the_first_introduction_names_the_caller() {
     client.ok("can_send", json!({"bus": "body", "id": 1}));
     let audit = daemon.ok("timeline", json!({"kinds": ["action"]}));
     assert!(text(&audit["events"][0]["caller"]).starts_with("agent via uid "), "{audit}");
+}
+
+#[test]
+fn a_bus_that_is_left_out_has_a_gap_until_it_is_back() {
+    let mut daemon = Daemon::start(QUIET_RIG);
+    reload(&mut daemon, &QUIET_RIG.replace("can.chassis", "#"), "reloaded");
+    let opened = daemon.status()["gaps"][0].take();
+    assert_eq!((&opened["resource"], opened["to"].is_null()), (&json!("chassis"), true));
+
+    daemon.restart();
+    fs::write(daemon.bench.path("rig.toml"), QUIET_RIG).unwrap();
+    daemon.restart();
+    let gaps = daemon.history("chassis").gaps;
+    let own = gaps.iter().find(|gap| gap["resource"] == "chassis").unwrap();
+    let last_restart = gaps.iter().rfind(|gap| gap["resource"] == "rig").unwrap();
+    assert_eq!(own["from"], opened["from"]);
+    assert!(float(&own["to"]) >= float(&last_restart["to"]), "{gaps:?}");
+}
+
+#[test]
+fn a_write_that_waits_loses_its_permission_too() {
+    let device = Pty::open();
+    let mut daemon = Daemon::start(&(serial_rig(&device) + "permissions.uart_write = true"));
+    let mut clients = [daemon.client(), daemon.client()];
+    // Nobody reads the other end, and this is more than a pty holds.
+    let write = json!({"port": "console", "text": "x".repeat(65_536), "timeout": "300s"});
+    let writes = clients.each_mut().map(|client| client.begin_call("uart_write", write.clone()));
+    wait_until("the calls to be allowed", || {
+        items(&daemon.ok("timeline", json!({"kinds": ["action"]}))["events"]).len() == 2
+    });
+    reload(&mut daemon, &serial_rig(&device), "reloaded");
+    let results = [0, 1].map(|index| clients[index].finish_call(writes[index]));
+    assert_eq!(column(&results, "error_type"), json!(["permission_denied", "permission_denied"]));
+    assert!(results.iter().any(|result| result["written"] == 0), "{results:?}");
 }

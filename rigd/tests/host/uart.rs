@@ -138,3 +138,27 @@ fn the_demo_console_has_its_banner_and_answers() {
     daemon
         .ok("uart_read", json!({"port": "console", "cursor": cursor, "until": answer, "wait": 30}));
 }
+
+#[test]
+fn polling_does_not_split_a_character() {
+    let mut console = Console::start();
+    console.say(b"a\xc3");
+    let first = console.read(json!({"cursor": 0}));
+    let second = console.read(json!({"cursor": first["cursor"]}));
+    console.say(b"\xbc");
+    let third = console.read(json!({"cursor": second["cursor"]}));
+    assert_eq!(column(&[first, second, third], "text"), json!(["a", "", "ü"]));
+
+    console.say(b"\x02\xc3");
+    assert_eq!(console.read(json!({"cursor": 3}))["hex"], "02c3", "binary is not held back");
+}
+
+#[test]
+fn a_pattern_that_more_bytes_could_change_matches_on_a_quiet_port() {
+    let mut console = Console::start();
+    console.say("OKAY\r\nvolts 123");
+    assert_eq!(console.read(json!({"until": "\\d+$"}))["text"], "OKAY\r\nvolts 123");
+    console.say("é");
+    let failure = console.read(json!({"until": "^OK$", "wait": 0, "limit": 1}));
+    assert!(text(&failure["likely_causes"][0]).contains("something else"), "{failure}");
+}

@@ -101,7 +101,7 @@ impl Reader for BatchedReader {
             for message in messages {
                 let time = self.stamper.convert(message.delivery.stamp);
                 self.drops.seen(message.drops, time, &self.pace, feed);
-                let frame = message.delivery.frame.map(|frame| (frame, origin(message.flags)));
+                let frame = message.delivery.frame().map(|frame| (frame, origin(message.flags)));
                 feed.push(frame_or_loss(time, frame));
                 self.last_frame = time;
             }

@@ -30,9 +30,16 @@ impl Awaited {
         self.0.push_back((time, frame));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether `frame` is an awaited echo. A controller with several mailboxes may reorder them.
     #[inline]
     pub fn take(&mut self, frame: &CanFrame) -> bool {
+        if self.is_empty() {
+            return false;
+        }
         let found = self.0.iter().position(|(_, awaited)| awaited == frame);
         found.and_then(|index| self.0.remove(index)).is_some()
     }

@@ -12,7 +12,7 @@ use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use rigd_frames::{CanFrame, MonoTime, Origin};
 
 use super::origin::{self, Awaited, Claimant, Claims};
-use super::{Pace, Received, frame_or_loss};
+use super::{Options, Pace, Received, frame_or_loss};
 use crate::Clock;
 use crate::clock::Stamper;
 use crate::receiver::{Feed, Reader, Turn};
@@ -28,6 +28,8 @@ pub(super) struct PacketReader {
     outgoing: PacketRing,
     local: Awaited,
     claims: Claims,
+    /// Frames of ours that came back while they were still queued. `None` if the driver echoes.
+    early: Option<Awaited>,
     stamper: Stamper,
     pace: Pace,
     last_frame: MonoTime,
@@ -36,12 +38,12 @@ pub(super) struct PacketReader {
 }
 
 impl PacketReader {
-    pub fn open(interface: u32, frames: usize, clock: &Clock) -> nix::Result<(Self, Claimant)> {
+    pub fn open(interface: u32, options: Options, clock: &Clock) -> nix::Result<(Self, Claimant)> {
         let stamper = Stamper::new(clock.clone());
         let now = clock.now();
         let new_socket =
             || socket(AddressFamily::Packet, SockType::Raw, SockFlag::SOCK_CLOEXEC, None);
-        let bus = PacketRing::map(new_socket()?, frames)?;
+        let bus = PacketRing::map(new_socket()?, options.buffer_frames)?;
         sys::set_option(&bus, libc::SOL_PACKET, libc::PACKET_IGNORE_OUTGOING, 1)?;
         let outgoing = PacketRing::map(new_socket()?, bus.slots() + 1)?;
         sys::keep_only_outgoing(&outgoing)?;
@@ -58,6 +60,7 @@ impl PacketReader {
             outgoing,
             local,
             claims,
+            early: (!options.driver_echoes).then(Awaited::new),
             stamper,
             pace,
             last_frame: now,
@@ -77,21 +80,47 @@ impl PacketReader {
             if time > until {
                 break;
             }
-            self.outgoing.advance();
-            if let Some(frame) = delivery.frame {
+            if let Some(frame) = delivery.frame()
+                && !self.early.as_mut().is_some_and(|early| early.take(&frame))
+            {
                 self.local.add(time, frame);
             }
+            self.outgoing.advance();
         }
+    }
+
+    /// Whether `frame`, the oldest in the ring of the bus, is the echo of one from this host.
+    #[inline]
+    fn take_echoed(&mut self, time: MonoTime, frame: &CanFrame) -> bool {
+        // Most often nothing is awaited, or only the next outgoing frame, which is then not decoded.
+        if self.local.is_empty() && self.early.as_ref().is_none_or(Awaited::is_empty) {
+            let Some((sent, _)) = self.outgoing.peek() else { return false };
+            if self.stamper.convert(sent.stamp) > time {
+                return false;
+            }
+            if self.bus.peek().is_some_and(|(echo, _)| echo.bytes == sent.bytes) {
+                self.outgoing.advance();
+                return true;
+            }
+        }
+        self.take_in_outgoing(time);
+        self.local.take(frame)
     }
 
     #[inline]
     fn origin(&mut self, time: MonoTime, frame: &CanFrame) -> Origin {
-        self.take_in_outgoing(time);
-        if !self.local.take(frame) {
+        let seen_outgoing = self.take_echoed(time, frame);
+        if !seen_outgoing && self.early.is_none() {
             return Origin::Device;
         }
         self.claims.catch_up(time);
-        if self.claims.awaited.take(frame) { Origin::Rig } else { Origin::Local }
+        if !self.claims.awaited.take(frame) {
+            return if seen_outgoing { Origin::Local } else { Origin::Device };
+        }
+        if let Some(early) = self.early.as_mut().filter(|_| !seen_outgoing) {
+            early.add(time, *frame);
+        }
+        Origin::Rig
     }
 
     fn forget_echoes_before(&mut self, time: MonoTime) {
@@ -132,15 +161,15 @@ impl Reader for PacketReader {
             if room < 3 {
                 return Ok(self.pace.turn(start, frames, Some(self.last_frame)));
             }
-            let time = self.stamper.convert(delivery.stamp);
+            let (time, frame) = (self.stamper.convert(delivery.stamp), delivery.frame());
             if !after_drops {
                 self.intact_until = self.intact_until.max(time);
             } else if time >= self.intact_until && self.report_drops(feed)? {
                 room -= 1;
                 self.forget_echoes_before(time - ECHO_PATIENCE);
             }
-            let frame = delivery.frame.map(|frame| (frame, self.origin(time, &frame)));
-            feed.push(frame_or_loss(time, frame));
+            let origin = frame.as_ref().map(|frame| self.origin(time, frame));
+            feed.push(frame_or_loss(time, frame.zip(origin)));
             self.bus.advance();
             self.last_frame = time;
             (room, frames) = (room - 1, frames + 1);
@@ -154,9 +183,14 @@ impl Reader for PacketReader {
         if faulted {
             // The interface went down, and the kernel threw away what was waiting to be sent.
             sys::option::<c_int>(&self.bus, libc::SOL_SOCKET, libc::SO_ERROR)?;
+            self.early.iter_mut().for_each(|early| early.forget_before(start));
             self.forget_echoes_before(start - ECHO_PATIENCE);
         }
         self.take_in_outgoing(start);
+        if self.early.is_some() {
+            // Here an echo follows at once, or came before the frame went out.
+            self.local.forget_before(start - ECHO_PATIENCE);
+        }
         self.claims.catch_up(start);
         self.stamper.passed(start);
         Ok(self.pace.turn(start, frames, None))

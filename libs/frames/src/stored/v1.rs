@@ -150,6 +150,7 @@ impl Builder {
             && self.stamps.seq_skips.len() < MAX_PACKET_EVENTS
     }
 
+    #[inline]
     pub(super) fn push(&mut self, event: &Event) {
         let time = event.time.as_micros();
         self.stamps.seq_skips.push(event.seq.0.wrapping_sub(self.next_seq));
@@ -158,6 +159,15 @@ impl Builder {
         self.last_time = time;
         match &event.body {
             Body::Can { frame, origin } => self.push_frame(frame, *origin),
+            other => self.push_row(other),
+        }
+    }
+
+    // Kept apart, so that the path of a frame is short enough to be inlined.
+    #[inline(never)]
+    fn push_row(&mut self, body: &Body) {
+        match body {
+            Body::Can { .. } => {}
             Body::Uart { bytes, origin } => {
                 append(
                     &mut self.rows,
@@ -172,13 +182,16 @@ impl Builder {
         }
     }
 
+    #[inline]
     fn push_frame(&mut self, frame: &CanFrame, origin: Origin) {
         let (id, dlc, len) = (frame.id_word(), frame.dlc(), frame.data().len() as u8);
         let flags = flags_of(frame.format(), origin);
         let key = u64::from(id) | u64::from(u32::from_le_bytes([flags, dlc, len, 0])) << 32;
-        let index = *self.shape_index.entry(key).or_insert_with(|| {
+        let index = self.shape_index.get(&key).copied().unwrap_or_else(|| {
+            let index = self.shapes.len() as u32;
             self.shapes.push(Shape { id, flags, dlc, len, data: Vec::new() });
-            self.shapes.len() as u32 - 1
+            self.shape_index.insert(key, index);
+            index
         });
         self.shapes[index as usize].data.extend_from_slice(frame.data());
         self.order.push(index);

@@ -19,18 +19,18 @@ pub fn is_can(interface: &str) -> Option<bool> {
     Some(attribute(interface, "type")? == libc::ARPHRD_CAN.to_string())
 }
 
+pub fn has_flag(interface: &str, flag: i32) -> bool {
+    let flags = || i32::from_str_radix(attribute(interface, "flags")?.strip_prefix("0x")?, 16).ok();
+    flags().is_some_and(|flags| flags & flag != 0)
+}
+
 /// The name of every CAN interface, in order, and whether it is up.
 pub fn can_interfaces() -> Vec<(String, bool)> {
-    let is_up = |name: &str| {
-        let flags = i32::from_str_radix(attribute(name, "flags")?.strip_prefix("0x")?, 16).ok()?;
-        Some(flags & libc::IFF_UP != 0)
-    };
     let entries = fs::read_dir(INTERFACES).into_iter().flatten().flatten();
     let mut found: Vec<_> = entries
         .filter_map(|entry| entry.file_name().into_string().ok())
         .filter(|name| is_can(name) == Some(true))
-        .map(|name| (is_up(&name) == Some(true), name))
-        .map(|(up, name)| (name, up))
+        .map(|name| (name.clone(), has_flag(&name, libc::IFF_UP)))
         .collect();
     found.sort();
     found
@@ -42,6 +42,8 @@ pub struct News {
     pub any: bool,
     /// Whether the one that was asked about was down at some point.
     pub went_down: bool,
+    /// Whether it was removed. Its sockets are dead then, even if it is back under the same index.
+    pub went_away: bool,
 }
 
 /// Without a socket, which a sandbox may forbid, there is never any news.
@@ -74,13 +76,14 @@ impl LinkMonitor {
                 Ok(_) => {
                     let word =
                         |at: usize| u32::from_ne_bytes(std::array::from_fn(|i| message[at + i]));
-                    let hardware = u16::from_ne_bytes([message[18], message[19]]);
-                    news.any |= hardware == libc::ARPHRD_CAN;
-                    news.went_down |=
-                        Some(word(20)) == interface && word(24) & libc::IFF_UP as u32 == 0;
+                    let half = |at: usize| u16::from_ne_bytes([message[at], message[at + 1]]);
+                    let ours = Some(word(20)) == interface;
+                    news.any |= half(18) == libc::ARPHRD_CAN;
+                    news.went_down |= ours && word(24) & libc::IFF_UP as u32 == 0;
+                    news.went_away |= ours && half(4) == libc::RTM_DELLINK;
                 }
                 // Announcements were dropped, so anything may have happened.
-                Err(Errno::ENOBUFS) => news = News { any: true, went_down: interface.is_some() },
+                Err(Errno::ENOBUFS) => (news.any, news.went_away) = (true, true),
                 Err(_) => return news,
             }
         }

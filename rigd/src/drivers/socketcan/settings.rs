@@ -3,7 +3,7 @@
 use rigd_api::ops::{BusLink, BusState, Problem};
 use rigd_api::rig::CanConfig;
 use socketcan::nl::{CanBitTiming, CanCtrlModes, CanState, InterfaceDetails, Mtu};
-use socketcan::{CanCtrlMode, CanInterface, InterfaceCanParams};
+use socketcan::{CanCtrlMode, CanInterface, InterfaceCanParams, NlError};
 
 use crate::drivers::link::problem;
 
@@ -11,7 +11,7 @@ use crate::drivers::link::problem;
 const PER_MILLE: f64 = 1000.0;
 
 /// Whether there is a controller to set up. A vcan has none.
-const fn has_controller(details: &InterfaceDetails) -> bool {
+pub const fn has_controller(details: &InterfaceDetails) -> bool {
     details.can.state.is_some()
 }
 
@@ -136,7 +136,7 @@ pub fn apply(interface: &CanInterface, config: &CanConfig) -> Result<(), String>
     let apply = || {
         let details = interface.details()?;
         let link = found(&details, config);
-        let change = differs(&link, config, has_controller(&details));
+        let change = differs(&details, &link, config);
         if change {
             interface.bring_down()?;
         }
@@ -156,21 +156,36 @@ pub fn apply(interface: &CanInterface, config: &CanConfig) -> Result<(), String>
         set
     };
     apply().map_err(|error| match error {
-        socketcan::Error::Nl(error) if error.errno() == Some(libc::EPERM) => {
-            "that needs CAP_NET_ADMIN".to_owned()
+        // The crate gives this for every refusal, whatever the kernel's reason.
+        socketcan::Error::Nl(NlError::NoAck) if may_set_links() => {
+            "its driver refused the settings; `dmesg` may say why".to_owned()
         }
+        socketcan::Error::Nl(NlError::NoAck) => "that needs CAP_NET_ADMIN".to_owned(),
         other => other.to_string(),
     })
 }
 
-fn differs(link: &BusLink, config: &CanConfig, has_controller: bool) -> bool {
-    let point_differs = |wanted: Option<f64>, actual: Option<f64>| {
-        wanted.is_some_and(|wanted| (wanted - actual.unwrap_or(0.0)).abs() * PER_MILLE > 1.5)
+fn may_set_links() -> bool {
+    const CAP_NET_ADMIN: u32 = 12;
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let effective = status.lines().find_map(|line| line.strip_prefix("CapEff:"));
+    let effective = effective.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    effective.is_some_and(|mask| mask >> CAP_NET_ADMIN & 1 == 1)
+}
+
+fn differs(details: &InterfaceDetails, link: &BusLink, config: &CanConfig) -> bool {
+    // The kernel takes the last time quantum that is not past the point that it is asked for.
+    let point_differs = |wanted: Option<f64>, timing: Option<CanBitTiming>| {
+        let CanBitTiming { sample_point, prop_seg, phase_seg1, phase_seg2, .. } =
+            timing.unwrap_or_default();
+        let quantum = 1.0 / f64::from(1 + prop_seg + phase_seg1 + phase_seg2);
+        let short_by = |wanted| wanted - f64::from(sample_point) / PER_MILLE;
+        wanted.is_some_and(|wanted| !(-0.001..quantum - 0.001).contains(&short_by(wanted)))
     };
     conflict(link, config).is_some()
-        || (has_controller
-            && (point_differs(config.sample_point, link.sample_point)
-                || point_differs(config.data_sample_point, link.data_sample_point)
+        || (has_controller(details)
+            && (point_differs(config.sample_point, details.can.bit_timing)
+                || point_differs(config.data_sample_point, details.can.data_bit_timing)
                 || config.restart_ms.is_some_and(|wanted| Some(wanted) != link.restart_ms)))
 }
 
