@@ -1,0 +1,117 @@
+//! Measures rigd beside its peers. `docs/performance.md` has the methods and the current figures.
+//!
+//! A benchmark is a module with a function that returns its [`Figure`]s, and a row in [`BENCHES`].
+//! It fails, and reports nothing, unless the work that it measures was really done.
+
+mod disk;
+mod figure;
+mod guest;
+mod instructions;
+mod memory;
+mod pipeline;
+mod startup;
+mod throughput;
+mod traffic;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+
+use crate::figure::Figure;
+
+struct Bench {
+    name: &'static str,
+    about: &'static str,
+    place: Place,
+    measure: fn() -> anyhow::Result<Vec<Figure>>,
+}
+
+enum Place {
+    Host,
+    /// A kernel with SocketCAN, whose clock counts instructions.
+    Guest,
+}
+
+const BENCHES: &[Bench] = &[
+    Bench {
+        name: "instructions",
+        about: "Instructions per frame, with the recorder on and no client",
+        place: Place::Guest,
+        measure: instructions::measure,
+    },
+    Bench {
+        name: "disk",
+        about: "Bytes on disk for a real drive",
+        place: Place::Host,
+        measure: disk::measure,
+    },
+    Bench {
+        name: "throughput",
+        about: "From the ring to a synced file, on one core",
+        place: Place::Host,
+        measure: throughput::measure,
+    },
+    Bench {
+        name: "memory-idle",
+        about: "Resident memory with nothing to do",
+        place: Place::Host,
+        measure: memory::idle,
+    },
+    Bench {
+        name: "memory-loaded",
+        about: "Resident memory with four loaded buses",
+        place: Place::Guest,
+        measure: memory::loaded,
+    },
+    Bench {
+        name: "startup",
+        about: "From starting an MCP server to its answers",
+        place: Place::Host,
+        measure: startup::measure,
+    },
+];
+
+/// Prints each figure beside its peer and its target.
+#[derive(Parser)]
+#[command(bin_name = "benches/run")]
+struct Options {
+    /// The benchmarks to run; all, if none is named
+    #[arg(value_name = "NAME", value_parser = names())]
+    names: Vec<String>,
+    /// Measure here, and print the figures as JSON
+    #[arg(long, hide = true)]
+    in_guest: bool,
+}
+
+fn names() -> PossibleValuesParser {
+    BENCHES.iter().map(|bench| PossibleValue::new(bench.name).help(bench.about)).into()
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let Options { names, in_guest } = Options::parse();
+    let is_chosen = |bench: &&Bench| names.is_empty() || names.iter().any(|n| n == bench.name);
+    let mut all_hold = true;
+    for bench in BENCHES.iter().filter(is_chosen) {
+        if in_guest {
+            println!("{}", serde_json::to_string(&(bench.measure)()?)?);
+            continue;
+        }
+        println!("\n{}: {}", bench.name, bench.about);
+        let outcome = match bench.place {
+            Place::Host => (bench.measure)(),
+            Place::Guest => guest::measure(bench.name),
+        };
+        match outcome {
+            Ok(figures) => {
+                figures.iter().for_each(|figure| println!("{figure}"));
+                all_hold &= figures.iter().all(Figure::holds);
+            }
+            Err(error) => {
+                println!("  FAILED: {error:#}");
+                all_hold = false;
+            }
+        }
+    }
+    Ok(if all_hold { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

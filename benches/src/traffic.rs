@@ -1,0 +1,105 @@
+//! The frames of a real drive, and the check that a recording holds them.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, bail, ensure};
+use rigd_frames::{Body, CanFrame, Event};
+use rigd_logfiles::candump;
+use rigd_logfiles::recording::Recording;
+
+/// Together they are longer than any chunk of a recording.
+const DISTINCT_LAPS: u8 = 8;
+
+pub fn drive_log() -> anyhow::Result<PathBuf> {
+    let corpus = env::var_os("RIGD_CORPUS")
+        .context("set RIGD_CORPUS to the folder that holds logs/vehicle_drive.log")?;
+    Ok(Path::new(&corpus).join("logs/vehicle_drive.log"))
+}
+
+/// Frames, each with the time since the one before.
+#[derive(Clone)]
+pub struct Traffic(Vec<(Duration, CanFrame)>);
+
+impl Traffic {
+    /// The drive as it was logged.
+    pub fn drive() -> anyhow::Result<Self> {
+        let path = drive_log()?;
+        let text =
+            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let lines = text.lines().map(candump::parse_line).collect::<Result<Vec<_>, _>>()?;
+        let mut before = lines.first().context("the drive has no frames")?.time;
+        let steps = lines.iter().map(|line| {
+            let step =
+                line.time.as_micros() - std::mem::replace(&mut before, line.time).as_micros();
+            Ok((Duration::from_micros(step.try_into()?), line.frame))
+        });
+        steps.collect::<anyhow::Result<_>>().map(Self)
+    }
+
+    /// The drive for runs that outlast it. Plain repeats would be easy work for a compressor, so
+    /// each lap has other bytes and steps. Multiplying by an odd number keeps their entropy.
+    pub fn laps() -> anyhow::Result<Self> {
+        let drive = Self::drive()?;
+        let mut laps = Vec::new();
+        for lap in 0..DISTINCT_LAPS {
+            for (step, frame) in &drive.0 {
+                let data: Vec<u8> =
+                    frame.data().iter().map(|byte| byte.wrapping_mul(2 * lap + 1)).collect();
+                let frame = CanFrame::with_dlc(frame.id(), frame.format(), frame.dlc(), &data)?;
+                laps.push((*step + Duration::from_micros(lap.into()), frame));
+            }
+        }
+        Ok(Self(laps))
+    }
+
+    pub const fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// After the last frame it begins again.
+    pub fn get(&self, index: usize) -> &(Duration, CanFrame) {
+        &self.0[index % self.0.len()]
+    }
+
+    pub fn duration(&self, frames: usize) -> Duration {
+        (0..frames).map(|index| self.get(index).0).sum()
+    }
+
+    /// Fails unless `segments` hold the first `frames` frames for each of `buses`, in order, and
+    /// nothing else.
+    pub fn check_recording(
+        &self,
+        segments: &[PathBuf],
+        buses: &[&str],
+        frames: usize,
+    ) -> anyhow::Result<()> {
+        let mut counts = vec![0; buses.len()];
+        for_each_event(segments, |event| {
+            let bus = buses.iter().position(|&bus| bus == &*event.resource);
+            let (Some(bus), Body::Can { frame, .. }) = (bus, &event.body) else {
+                bail!("the recording holds {event:?}");
+            };
+            ensure!(*frame == self.get(counts[bus]).1, "frame {} is {event:?}", counts[bus]);
+            counts[bus] += 1;
+            Ok(())
+        })?;
+        ensure!(counts.iter().all(|&n| n == frames), "{counts:?} of {frames} frames were recorded");
+        Ok(())
+    }
+}
+
+pub fn for_each_event(
+    segments: &[PathBuf],
+    mut visit: impl FnMut(&Event) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    for segment in segments {
+        let recording = Recording::open(segment)?;
+        ensure!(recording.is_complete(), "{} is torn", segment.display());
+        for chunk in 0..recording.chunks() {
+            recording.read(chunk)?.iter().try_for_each(&mut visit)?;
+        }
+    }
+    Ok(())
+}
