@@ -53,6 +53,9 @@ pub fn loaded() -> anyhow::Result<Vec<Figure>> {
         Figure::new(what(SHORT), Unit::Mebibytes, short, peer).target(Target::AtMost(64.0)),
         Figure::new(what(10 * SHORT), Unit::Mebibytes, long, ("the shorter run", short))
             .note(format!("in each tenth: {tenths:.1?}"))
+            .target(Target::AtMost(64.0)),
+        // A slow leak would stay below the limit. The heap takes the first tenths to settle.
+        Figure::new("its last tenth", Unit::Mebibytes, tenths[9], ("its fifth", tenths[4]))
             .target(Target::WithinPercent(2.0)),
     ])
 }
