@@ -18,7 +18,7 @@ in_guest![
 ];
 
 /// Leaves can0 down at 125 kbit/s, and can1 up.
-fn controllers() -> [Undo; 2] {
+pub fn controllers() -> [Undo; 2] {
     exec("ip link set can0 type can bitrate 125000 listen-only off restart-ms 0");
     exec("ip link set can1 up type can bitrate 250000");
     ["can0", "can1"].map(|interface| Undo(format!("ip link set {interface} down")))

@@ -7,6 +7,7 @@ use rigd_testkit::{Bench, Daemon, binary, items, run, text};
 use serde_json::json;
 
 use crate::bus::{BUS, Receive, account_for, cansend, vcan};
+use crate::controller::controllers;
 use crate::system::as_nobody;
 
 on_both_paths![receive_threads_are_real_time_and_pinned];
@@ -106,6 +107,7 @@ fn a_shortfall_is_fatal_if_the_rig_requires_it() {
 }
 
 fn a_bitrate_that_may_not_be_set_is_a_named_problem() {
+    let _controllers = controllers();
     let rig =
         format!("permissions.can_write = true\n[can.{BUS}]\ninterface = 'can0'\nbitrate = 50000");
     let daemon = unprivileged(&rig, &[]).start();

@@ -1,6 +1,7 @@
 //! No client can hold up another, or make the daemon grow.
 
 use std::io::Write;
+use std::ops::Range;
 use std::os::unix::net::UnixStream;
 use std::sync::Barrier;
 use std::thread;
@@ -9,16 +10,26 @@ use std::time::Duration;
 use rigd_testkit::{Client, Daemon, Process, column, count, items, run, wait_until};
 use serde_json::json;
 
-use crate::support::{FLOOD, QUIET_RIG, SMALL_MEMORY, flood, send};
+use crate::support::{FLOOD, QUIET_RIG, flood, send};
 
 /// What the allocator and the recorder may add, and far less than a backlog would take.
 const GROWTH_ALLOWED: u64 = 12 << 20;
 
 #[test]
 fn a_capture_that_stops_reading_delays_nobody_grows_nothing_and_misses_nothing() {
-    const WARM_UP: u64 = 5;
+    // Enough to fill the timeline's memory.
+    const WARM_UP: u64 = 15;
     const FLOODS: u64 = 45;
-    let daemon = Daemon::start(&format!("{QUIET_RIG}{SMALL_MEMORY}"));
+    let daemon = Daemon::start(QUIET_RIG);
+    // A virtual bus is faster than any real one, and could outrun a recorder on a busy disk.
+    let flood_and_record = |ids: Range<u64>| {
+        for id in ids {
+            flood(&daemon, id);
+            if id % 5 == 4 {
+                daemon.wait_for_sync();
+            }
+        }
+    };
     let total = (FLOODS * FLOOD).to_string();
     let mut capture = Process::spawn(
         daemon.hilctl().args(["capture", "body", "--since", "1h", "--count", &total]),
@@ -27,11 +38,9 @@ fn a_capture_that_stops_reading_delays_nobody_grows_nothing_and_misses_nothing()
     wait_until("the capture to follow", || !capture.stdout().is_empty());
     capture.pause();
 
-    (1..WARM_UP).for_each(|id| flood(&daemon, id));
-    daemon.wait_for_sync();
+    flood_and_record(1..WARM_UP);
     let before = daemon.process.resident_bytes();
-    (WARM_UP..FLOODS).for_each(|id| flood(&daemon, id));
-    daemon.wait_for_sync();
+    flood_and_record(WARM_UP..FLOODS);
     let after = daemon.process.resident_bytes();
     assert!(after < before + GROWTH_ALLOWED, "it grew from {before} to {after} bytes");
 

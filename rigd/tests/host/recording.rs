@@ -161,7 +161,10 @@ const FLOODS: u64 = 4;
 #[test]
 fn history_beyond_memory_comes_from_disk() {
     let daemon = Daemon::start(&format!("{QUIET_RIG}{SMALL_MEMORY}"));
-    (0..FLOODS).for_each(|id| flood(&daemon, id));
+    for id in 0..FLOODS {
+        flood(&daemon, id);
+        daemon.wait_for_sync();
+    }
     let history = daemon.history("body");
     assert_eq!(causes(&history.gaps), json!([]));
     let ids = history.frames.iter().map(|frame| count(&frame["id"]));
