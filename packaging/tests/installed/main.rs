@@ -21,3 +21,4 @@ mod access;
 mod packages;
 mod service;
 mod system;
+mod tarball;

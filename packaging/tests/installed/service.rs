@@ -64,7 +64,7 @@ fn a_reload_refuses_a_bad_file_and_takes_a_good_one_without_a_gap() {
     assert_eq!(attempt("systemctl reload rigd").code, Some(1));
     wait_until("the log to name the mistake", || log().contains("bitrat"));
     assert_eq!(buses(), json!(["vcan0"]));
-    assert_eq!(MEMBER.run("hilctl send vcan0 123#EE").code, Some(1));
+    assert!(MEMBER.run("hilctl send vcan0 123#EE").stderr.contains("can_write"));
 
     fs::write(RIG_FILE, format!("[can.vcan1]\n{WRITABLE_RIG}")).unwrap();
     sh("systemctl reload rigd");
@@ -84,7 +84,8 @@ fn a_bad_file_at_start_is_explained_and_not_retried() {
     assert_eq!(attempt("systemctl restart rigd").code, Some(1));
     assert_eq!(unit_property("SubState"), "failed");
     wait_until("the log to name the mistake", || log().contains("bitrat"));
-    assert_eq!(MEMBER.run("hilctl status").code, Some(1));
+    let unserved = MEMBER.run("hilctl status");
+    assert!(unserved.code == Some(1) && !unserved.stderr.contains("usermod"), "{unserved:?}");
 
     fs::write(RIG_FILE, WRITABLE_RIG).unwrap();
     sh("systemctl reset-failed rigd; systemctl restart rigd");

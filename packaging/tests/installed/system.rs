@@ -80,7 +80,11 @@ pub fn take_turn() -> Turn {
 
 #[track_caller]
 pub fn attempt(line: &str) -> Finished {
-    run(Command::new("sh").args(["-ec", line]))
+    // An installation can outlast the patience of `run`, and the guest has a time limit of its own.
+    let output = Command::new("sh").args(["-ec", line]).output().unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Finished { code: output.status.code(), stdout, stderr }
 }
 
 /// Runs a shell line as root, and returns its trimmed output. It must succeed.
@@ -99,6 +103,12 @@ pub fn install() -> String {
     sh(&format!("dpkg --install {}/rigd_*_amd64.deb", packages()))
 }
 
+/// Leaves a system that has never seen rigd.
+pub fn forget_rigd() {
+    sh("dpkg --purge rigd; rm -rf /etc/rigd /var/lib/rigd");
+    sh("if id rigd; then userdel rigd; fi; if getent group rigd; then groupdel rigd; fi");
+}
+
 pub fn join_group() {
     sh(&format!("usermod -aG rigd {}", MEMBER.name));
 }
@@ -107,8 +117,8 @@ pub fn join_group() {
 pub fn start_service(rig_file: Option<&str>) {
     if !Path::new("/usr/bin/rigd").exists() {
         install();
-        join_group();
     }
+    join_group();
     sh(&format!("systemctl stop rigd.socket rigd.service; rm -rf {RIG_FILE} /var/lib/rigd"));
     if let Some(text) = rig_file {
         fs::write(RIG_FILE, text).unwrap();
