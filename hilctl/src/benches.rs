@@ -103,9 +103,10 @@ impl Benches {
 
     fn parse(path: PathBuf, text: String) -> Result<Self, Failure> {
         let by_name: BTreeMap<_, _> = toml::from_str(&text).map_err(|error| {
-            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-            let line = 1 + before.filter(|&byte| byte == b'\n').count();
-            unusable(&path, format!("line {line}: {}", shortened(error.message(), 600)))
+            let offset = error.span().map_or(0, |span| span.start);
+            let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+            let hint = rigd_api::suggest::lookalike_on_line(&text, offset);
+            unusable(&path, format!("line {line}: {}{hint}", shortened(error.message(), 600)))
         })?;
         if by_name.len() > BENCHES {
             return Err(unusable(&path, format!("the limit is {BENCHES} benches")));

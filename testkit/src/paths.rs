@@ -18,6 +18,8 @@ pub fn hilctl() -> Command {
     for setting in ["RIGD_SOCKET", "RIGD_LEASE", "NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE"] {
         command.env_remove(setting);
     }
+    // Or `list_rigs` would log in to the developer's real benches.
+    command.env("XDG_CONFIG_HOME", "/nonexistent");
     command
 }
 

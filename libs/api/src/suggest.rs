@@ -23,6 +23,20 @@ pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a st
         .map_or_else(String::new, |guess| format!("; did you mean `{guess}`?"))
 }
 
+/// Text that was pasted from a page or a word processor looks right and is not. This gives
+/// the end of a message about the line that holds `offset`, or nothing.
+pub fn lookalike_on_line(text: &str, offset: usize) -> &'static str {
+    let start = text.get(..offset).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
+    let line = text[start..].split(['\n', '#']).next().unwrap_or_default();
+    if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "; the line has a no-break space: retype its spaces"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "; the line has curly quotes: retype them as \""
+    } else {
+        ""
+    }
+}
+
 /// Rewrites serde's "unknown field `x`, expected one of …" to lead with the nearest valid name.
 pub(crate) fn improve(message: &str) -> String {
     let unknown = [("unknown field ", "key"), ("unknown variant ", "name")]

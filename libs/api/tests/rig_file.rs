@@ -135,7 +135,8 @@ proptest! {
 
 #[test]
 fn characters_that_only_look_right_are_named() {
-    for (text, cause) in [("name =\u{a0}'a'", "no-break space"), ("name = “a”", "curly quotes")] {
+    for (text, cause) in [("name =\u{a0}'a'", "no-break space"), ("name = “a”", "curly quotes")]
+    {
         let message = parse(text).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }

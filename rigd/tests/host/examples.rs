@@ -13,10 +13,7 @@ fn each_tools_example_in_the_manual_works_on_the_demo_rig() {
     for example in manual.lines().filter_map(|line| line.strip_prefix("hilctl --rig demo call ")) {
         let (tool, quoted) = example.split_once(' ').unwrap();
         let arguments = quoted.trim_matches('\'');
-        let mut call = hilctl();
-        // list_rigs would try the developer's own benches.
-        call.env("XDG_CONFIG_HOME", "/nonexistent");
-        let printed = run(call.args(["--rig", "demo", "call", tool, arguments])).success();
+        let printed = run(hilctl().args(["--rig", "demo", "call", tool, arguments])).success();
         assert_eq!(serde_json::from_str::<Value>(&printed).unwrap()["ok"], true, "{example}");
         shown.push(tool.to_owned());
     }

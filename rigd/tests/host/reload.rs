@@ -107,7 +107,8 @@ fn a_bus_that_is_left_out_has_a_gap_until_it_is_back() {
     let gaps = daemon.history("chassis").gaps;
     let own = gaps.iter().find(|gap| gap["resource"] == "chassis").unwrap();
     let last_restart = gaps.iter().rfind(|gap| gap["resource"] == "rig").unwrap();
-    assert_eq!(own["from"], opened["from"]);
+    // Each daemon measures the offset to the wall clock anew.
+    assert!((float(&own["from"]) - float(&opened["from"])).abs() < 0.001, "{own}, {opened}");
     assert!(float(&own["to"]) >= float(&last_restart["to"]), "{gaps:?}");
 }
 

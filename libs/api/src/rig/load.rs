@@ -72,7 +72,8 @@ impl RigFile {
         let refuse = |mistakes| RigFileError::Mistakes { path: path.to_owned(), mistakes };
         let unparsable = |error: toml::de::Error| {
             let offset = error.span().map_or(0, |span| span.start);
-            let message = suggest::improve(error.message()) + lookalike_on_line(text, offset);
+            let message =
+                suggest::improve(error.message()) + suggest::lookalike_on_line(text, offset);
             refuse(vec![mistake(offset, &message)])
         };
         let document = DeTable::parse(text).map_err(unparsable)?;
@@ -98,19 +99,6 @@ impl RigFile {
         {
             *named = folder.join(&*named);
         }
-    }
-}
-
-/// Text that was pasted from a page or a word processor looks right and is not.
-fn lookalike_on_line(text: &str, offset: usize) -> &'static str {
-    let start = text.get(..offset).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
-    let line = text[start..].split(['\n', '#']).next().unwrap_or_default();
-    if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
-        "; the line has a no-break space: retype its spaces"
-    } else if line.contains(['“', '”', '‘', '’']) {
-        "; the line has curly quotes: retype them as \""
-    } else {
-        ""
     }
 }
 
