@@ -5,7 +5,7 @@ use std::io;
 
 use rigd_api::ops::{Operation, Tool, Toolset};
 use rigd_api::stream::{
-    ANSWER_BYTES, Answer, Ask, Follow, HEARTBEAT, Hello, OPENING, Receiver, Sender,
+    ANSWER_BYTES, Answer, Ask, Follow, HEARTBEAT, Hello, OPENING, Receiver, Sender, TimelineId,
 };
 use rigd_api::text::{printable, shortened};
 use rigd_api::{ErrorType, Failure, Reply, VERSION, limits};
@@ -161,9 +161,9 @@ impl Connection {
     pub async fn follow(mut self, follow: Follow) -> Result<Following, Failure> {
         let endless = follow.duration.is_none();
         match self.ask(&Ask::Follow(follow)).await? {
-            Answer::Following { resources, cursor } => {
+            Answer::Following { resources, cursor, timeline } => {
                 let resources = resources.into_iter().map(|(name, _)| name).collect();
-                Ok(Following { connection: self, endless, resources, cursor })
+                Ok(Following { connection: self, endless, resources, cursor, timeline })
             }
             other => Err(unexpected(other)),
         }
@@ -211,6 +211,7 @@ pub struct Following {
     pub resources: Vec<Name>,
     /// Where to follow from again, to get what [`Self::next`] has not given yet.
     pub cursor: Seq,
+    pub timeline: TimelineId,
 }
 
 impl Following {

@@ -123,7 +123,8 @@ impl Channel {
             ErrorType::DaemonUnreachable,
             format!("ssh reached {host}, but not rigd: {}", said.unwrap_or(loss.to_string())),
             format!(
-                "on the bench, rigd must listen at {socket}; --socket gives another path there"
+                "on the bench, rigd must run and listen at {socket}, or where --socket or the key's \
+                 forced command says"
             ),
         )
         .or_cause("the account must be in the bench's `rigd` group")

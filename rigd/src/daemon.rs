@@ -89,14 +89,9 @@ async fn keep_current(rig: &Rig, options: &Options, mut discovers: bool, mut han
             _ = hang_up.recv() => {
                 let now = NotifyState::monotonic_usec_now().ok();
                 service::notify(&Vec::from_iter([NotifyState::Reloading].into_iter().chain(now)));
-                match options.load_rig() {
-                    Ok(file) => {
-                        let found_so_far = discovers.then(|| rig.setup().file.clone());
-                        discovers = file.is_none();
-                        rig.change_to(file.or(found_so_far).unwrap_or_else(discovery::default_rig)).await;
-                        if let Err(error) = check_tuning(rig) {
-                            log::error!("{error}");
-                        }
+                match reload(rig, options, discovers).await {
+                    Ok(has_no_file) => {
+                        discovers = has_no_file;
                         announce(rig, "reloaded");
                     }
                     Err(error) => {
@@ -107,6 +102,20 @@ async fn keep_current(rig: &Rig, options: &Options, mut discovers: bool, mut han
             }
         }
     }
+}
+
+/// Returns whether there is no rig file now.
+async fn reload(rig: &Rig, options: &Options, discovers: bool) -> anyhow::Result<bool> {
+    let (file, earlier) = (options.load_rig()?, rig.setup().file.clone());
+    let has_no_file = file.is_none();
+    let found_so_far = discovers.then(|| earlier.clone());
+    rig.change_to(file.or(found_so_far).unwrap_or_else(discovery::default_rig)).await;
+    // Only opening the devices shows this, and the next start would fail on it.
+    if let Err(unmet) = check_tuning(rig) {
+        rig.change_to(earlier).await;
+        return Err(unmet);
+    }
+    Ok(has_no_file)
 }
 
 async fn end_of_input() -> std::io::Result<u64> {

@@ -20,7 +20,6 @@ use crate::timeline::{Source, Tally, Timeline};
 /// A bus or port that is being recorded.
 pub struct Resource<Config, Driver: ?Sized> {
     pub config: Config,
-    scheduling: Scheduling,
     pub tally: Tally,
     /// Calls drive it one at a time, so that they cannot interleave or claim each other's echoes.
     pub turn: tokio::sync::Mutex<()>,
@@ -163,13 +162,10 @@ impl Rig {
         let old = self.setup();
         let mut kept =
             Setup { file: RigFile::default(), buses: old.buses.clone(), ports: old.ports.clone() };
-        let same_thread = |name: &Name, scheduling| scheduling_of(&file, name) == scheduling;
-        kept.buses.retain(|name, bus| {
-            file.can.get(name) == Some(&bus.config) && same_thread(name, bus.scheduling)
-        });
-        kept.ports.retain(|name, port| {
-            file.uart.get(name) == Some(&port.config) && same_thread(name, port.scheduling)
-        });
+        let threads = |file: &RigFile| (file.realtime.cpus.clone(), file.realtime.priority);
+        let same_threads = threads(&file) == threads(&old.file);
+        kept.buses.retain(|name, bus| same_threads && file.can.get(name) == Some(&bus.config));
+        kept.ports.retain(|name, port| same_threads && file.uart.get(name) == Some(&port.config));
         for (name, _) in old.file.resources() {
             if !kept.buses.contains_key(name) && !kept.ports.contains_key(name) {
                 let from = self.timeline.clock.now();
@@ -211,7 +207,7 @@ impl Rig {
             let tally = Tally::default();
             sources.push(Opened { name: name.clone(), source, tally: tally.clone() });
             let (turn, last_driven) = Default::default();
-            let resource = Resource { config, scheduling, tally, turn, last_driven, driver };
+            let resource = Resource { config, tally, turn, last_driven, driver };
             resources.insert(name.clone(), Arc::new(resource));
         }
         resources

@@ -1,12 +1,14 @@
 //! The state folder: its lock, and the ledger that carries positions and time across restarts.
 
 use std::fs::{self, File, TryLockError};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use rigd_api::stream::TimelineId;
 use rigd_frames::{Event, MonoTime, Seq, WallTime};
 use rt_core::Clock;
 use serde::{Deserialize, Serialize};
@@ -18,6 +20,7 @@ const LEDGER_BYTES: usize = 512;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Entry {
+    timeline: TimelineId,
     boot_id: String,
     clock_shift_us: u64,
     /// No position from this one on has been used.
@@ -73,6 +76,8 @@ impl StateFolder {
         let earlier = self.read_entry();
         let boot_id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
         let boot_id = boot_id.trim().to_owned();
+        let new_id = || TimelineId(RandomState::new().hash_one(WallTime::now().as_micros()));
+        let timeline = earlier.as_ref().map_or_else(new_id, |entry| entry.timeline);
         let recorded_until = last_recorded.map(|event| event.time);
         let recorded_end = last_recorded.map_or(Seq::FIRST, Event::end);
         let first_seq = match &earlier {
@@ -89,6 +94,7 @@ impl StateFolder {
         let clock = Clock::shifted_by(shift);
         let mut ledger = Ledger {
             folder: self,
+            timeline,
             clock,
             shift,
             boot_id,
@@ -129,6 +135,7 @@ pub struct Ledger {
     folder: StateFolder,
     shift: Duration,
     reserved: Seq,
+    pub timeline: TimelineId,
     pub clock: Clock,
     pub boot_id: String,
     pub first_seq: Seq,
@@ -152,6 +159,7 @@ impl Ledger {
 
     fn write(&self, next: Seq, time: MonoTime, stopped: bool) {
         let entry = Entry {
+            timeline: self.timeline,
             boot_id: self.boot_id.clone(),
             clock_shift_us: self.shift.as_micros() as u64,
             next_seq: next.0,
@@ -181,6 +189,7 @@ mod tests {
 
     fn entry(boot_id: &str, wall_time_us: i64) -> Entry {
         Entry {
+            timeline: TimelineId(0),
             boot_id: boot_id.to_owned(),
             clock_shift_us: 7,
             next_seq: 0,

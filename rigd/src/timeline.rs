@@ -11,6 +11,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rigd_api::stream::TimelineId;
 use rigd_api::{ErrorType, Failure};
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
 use rt_core::Clock;
@@ -53,6 +54,7 @@ pub trait Source: Send {
 }
 
 pub struct Timeline {
+    pub id: TimelineId,
     pub clock: Clock,
     memory: Arc<Mutex<Memory>>,
     archive: Arc<Archive>,
@@ -67,13 +69,13 @@ impl Timeline {
         memory_bytes: u64,
         archive: Arc<Archive>,
     ) -> std::io::Result<Self> {
-        let clock = ledger.clock.clone();
+        let (id, clock) = (ledger.timeline, ledger.clock.clone());
         let memory = Arc::new(Mutex::new(Memory::new(ledger.first_seq, memory_bytes)));
         let (announce, end) = watch::channel(ledger.first_seq);
         let (orders, received) = crossbeam_channel::unbounded();
         let pump = Pump::new(ledger, Arc::clone(&memory), announce);
         let pump = thread::Builder::new().name("pump".into()).spawn(move || pump.run(&received))?;
-        Ok(Self { clock, memory, archive, end, orders, pump: Mutex::new(Some(pump)) })
+        Ok(Self { id, clock, memory, archive, end, orders, pump: Mutex::new(Some(pump)) })
     }
 
     pub const fn memory(&self) -> &Arc<Mutex<Memory>> {

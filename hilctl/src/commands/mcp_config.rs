@@ -72,8 +72,10 @@ struct Entry {
 }
 
 impl Entry {
-    /// Whether the entry of our name, which has this `command`, is an earlier one of ours.
-    fn may_replace(&self, command: Option<Field>) -> std::result::Result<(), String> {
+    /// Whether the entry of our name, whose keys `old` gives, is an earlier one of ours. What it
+    /// will lose is told.
+    fn may_replace(&self, old: impl Fn(&str) -> Option<Field>) -> std::result::Result<(), String> {
+        let command = old("command");
         let is_ours = self.fields.iter().any(|(_, field)| Some(field) == command.as_ref());
         let program = match &command {
             Some(Field::Text(program)) => Some(program),
@@ -81,6 +83,15 @@ impl Entry {
             None => None,
         };
         if is_ours || program.is_some_and(|program| Path::new(program).ends_with("hilctl")) {
+            for (key, new) in &self.fields {
+                if let Some(Field::List(words)) = old(key).filter(|old| old != new) {
+                    output::warn(&format!(
+                        "`{}` had the {key} `{}`; --name keeps both entries",
+                        self.name,
+                        words.join(" ")
+                    ));
+                }
+            }
             return Ok(());
         }
         Err(format!("`{}` is another server there; choose a name with --name", self.name))

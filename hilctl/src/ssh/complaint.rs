@@ -44,7 +44,14 @@ impl Complaint {
         let said = String::from_utf8_lossy(&self.0.borrow()).into_owned();
         // ssh draws boxes with `@`, and a relay begins as hilctl's own errors do.
         let tidy = |line| str::trim_matches(line, ['@', ' ', '\r']).trim_start_matches("error: ");
-        let lines: Vec<&str> = said.lines().map(tidy).filter(|line| !line.is_empty()).collect();
+        // A relay's remedies are for somebody at the bench.
+        let is_remedy = |line: &str| line.starts_with("  - ");
+        let lines: Vec<&str> = said
+            .lines()
+            .filter(|line| !is_remedy(line))
+            .map(tidy)
+            .filter(|line| !line.is_empty())
+            .collect();
         (!lines.is_empty()).then(|| printable(&lines.join(" ")))
     }
 

@@ -38,7 +38,11 @@ command -p rm -rf -- "$folder"
 "#;
 
 /// What the user's ssh configuration may not decide. All else in it applies.
-const OPTIONS: [&str; 10] = [
+const OPTIONS: [&str; 13] = [
+    // OpenSSH before 8.7 lacks the next two. This replaces the user's own list, so it covers all.
+    "IgnoreUnknown=*",
+    "ForkAfterAuthentication=no",
+    "StdinNull=no",
     "ConnectTimeout=10",
     "ControlPersist=no",
     "ForwardAgent=no",

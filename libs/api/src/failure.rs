@@ -47,6 +47,7 @@ error_types! {
     DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd, or the connection broke.";
     SshFailed "ssh_failed" "ssh cannot reach the bench or log in to it.";
     TunnelDropped "tunnel_dropped" "The ssh connection to the bench ended or fell silent. A call that was under way may have been carried out.";
+    HistoryReplaced "history_replaced" "A capture reconnected to a rigd with another state folder, where its cursor means nothing.";
     VersionMismatch "version_mismatch" "hilctl and rigd speak different versions of the stream protocol.";
 }
 

@@ -95,6 +95,10 @@ pub enum Start {
     Cursor(Seq),
 }
 
+/// Tells one state folder's history from another's, in which its cursors mean nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TimelineId(pub u64);
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
     /// A [`crate::Reply`] as JSON.
@@ -105,6 +109,7 @@ pub enum Answer {
     Following {
         resources: Vec<(Name, ResourceKind)>,
         cursor: Seq,
+        timeline: TimelineId,
     },
     /// Following again from `cursor` loses and repeats nothing, but for gaps that are still open:
     /// every stream begins with those.

@@ -114,7 +114,9 @@ async fn follow(
     let began = timeline.clock.now();
     let present = timeline.settle().await?;
     let mut reader = timeline.reader(request.start, present).await?;
-    sender.send(&Answer::Following { resources, cursor: reader.cursor() }).await?;
+    sender
+        .send(&Answer::Following { resources, cursor: reader.cursor(), timeline: timeline.id })
+        .await?;
 
     let stop_at =
         request.duration.filter(|span| !span.is_zero()).map_or(MonoTime::MAX, |span| began + span);

@@ -128,3 +128,22 @@ fn a_write_that_waits_loses_its_permission_too() {
     assert_eq!(column(&results, "error_type"), json!(["permission_denied", "permission_denied"]));
     assert!(results.iter().any(|result| result["written"] == 0), "{results:?}");
 }
+
+#[test]
+fn a_new_bus_does_not_move_the_others_to_other_cpus() {
+    let rig = format!("{QUIET_RIG}realtime.cpus = [0, 1]\n");
+    let mut daemon = Daemon::start(&rig);
+    reload(&mut daemon, &format!("{rig}can.a.driver = 'virtual'"), "reloaded");
+    assert_eq!(column(items(&daemon.status()["gaps"]), "resource"), json!(["a"]));
+}
+
+#[test]
+fn a_requirement_that_is_not_met_undoes_the_reload() {
+    let device = Pty::open();
+    let mut daemon = Daemon::start(&serial_rig(&device));
+    let demanding =
+        serial_rig(&device) + "name = 'new'\nrealtime = { cpus = [1000], require = ['pinning'] }";
+    reload(&mut daemon, &demanding, "not reloaded");
+    let status = daemon.status();
+    assert_eq!((&status["name"], &status["ports"][0]["state"]), (&json!("rig"), &json!("open")));
+}

@@ -79,7 +79,15 @@ impl<'a> Feed<'a> {
             self.end = Some(self.find_end().await?);
         }
         let rest = self.part(Start::Cursor(self.cursor()), at_most.or(left));
-        self.stream = connection.follow(rest).await?;
+        let stream = connection.follow(rest).await?;
+        if stream.timeline != self.stream.timeline {
+            return Err(Failure::new(
+                ErrorType::HistoryReplaced,
+                "rigd is back with another history, so the capture cannot go on without a hole",
+                "its state folder was replaced, or the link now leads to another bench",
+            ));
+        }
+        self.stream = stream;
         Ok(())
     }
 

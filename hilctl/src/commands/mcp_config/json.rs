@@ -33,7 +33,7 @@ pub fn merged(text: &str, entry: &Entry) -> Result<String, String> {
     let is_new = servers.get(&entry.name).is_none();
     let server = child(&servers, &entry.name)?;
     if !is_new {
-        entry.may_replace(field(&server, "command"))?;
+        entry.may_replace(|key| field(&server, key))?;
     }
     for (key, value) in &entry.fields {
         said_once(&server, key)?;

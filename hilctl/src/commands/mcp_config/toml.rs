@@ -16,7 +16,7 @@ pub fn merged(text: &str, entry: &Entry) -> Result<String, String> {
     let is_new = servers.get(&entry.name).is_none();
     let server = child(servers, &entry.name)?.as_table_like_mut().expect("a child is a table");
     if !is_new {
-        entry.may_replace(field(server, "command"))?;
+        entry.may_replace(|key| field(server, key))?;
     }
     for (key, value) in &entry.fields {
         if field(server, key).as_ref() == Some(value) {

@@ -75,6 +75,22 @@ fn a_daemon_that_restarts_is_a_gap_and_not_a_dropped_tunnel() {
     }
 }
 
+#[test]
+#[ignore = "needs sshd"]
+fn a_capture_does_not_resume_on_another_history() {
+    let mut remote = Remote::start(QUIET_RIG);
+    let mut capture = start(&remote, remote.hilctl("owner"), "can0");
+    remote.daemon.process.terminate().success();
+    // The new history has to be past the capture's cursor before the capture finds it.
+    let mut other = rigd_testkit::Daemon::start(QUIET_RIG);
+    send(&other, 1, 100);
+    other.process.terminate().success();
+    std::fs::remove_dir_all(remote.daemon.bench.state()).unwrap();
+    std::fs::rename(other.bench.state(), remote.daemon.bench.state()).unwrap();
+    remote.daemon.restart();
+    assert_fails(&capture.process.finish(), 1, "another history");
+}
+
 /// A line is half received when the tunnel drops, and an outage is open all along.
 fn resumes_after(signal: Signal, told: &str) {
     let remote = Remote::start(&format!("{QUIET_RIG}uart.gone.device = \"absent\""));
