@@ -37,7 +37,9 @@ impl Loss {
             Self::Closed(_) => {
                 "rigd was stopped or restarted; its log says why (`journalctl -u rigd`)"
             }
-            Self::Silent => "it is stopped or overloaded, or the socket is another program's",
+            Self::Silent => {
+                "it is stopped or overloaded, or as a service it cannot start: see `journalctl -u rigd`"
+            }
         };
         let summary = format!("lost the connection to {daemon}: {self}");
         Failure::new(ErrorType::DaemonUnreachable, summary, cause)
