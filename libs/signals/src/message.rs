@@ -1,0 +1,138 @@
+//! Messages and signals, and decoding.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use rigd_frames::{CanId, FrameFormat};
+
+use crate::field::{Field, Payload};
+use crate::scale::Scale;
+use crate::{RawType, Value};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub name: String,
+    pub id: CanId,
+    /// In bytes, as the DBC gives it. A frame may be shorter or longer.
+    pub len: usize,
+    /// Classic or FD.
+    pub format: FrameFormat,
+    /// Whether frames from other addresses match it by their PGN.
+    pub j1939: bool,
+    pub sender: Option<String>,
+    pub cycle_time: Option<Duration>,
+    /// In the order of the file. No two have the same name.
+    pub signals: Vec<Signal>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signal {
+    pub name: String,
+    pub unit: String,
+    pub comment: String,
+    /// As the DBC counts it: the top bit of a big-endian signal, else the bottom bit.
+    pub start_bit: u32,
+    pub big_endian: bool,
+    pub raw_type: RawType,
+    pub factor: f64,
+    pub offset: f64,
+    /// The physical range that the DBC declares. Decoded values may lie outside it.
+    pub range: Option<RangeInclusive<f64>>,
+    /// The value table, in the order of its raw values.
+    pub choices: Vec<(i128, String)>,
+    /// When it is present, if not always.
+    pub selector: Option<Selector>,
+    pub(crate) field: Field,
+    pub(crate) scale: Scale,
+    pub(crate) start_bits: u64,
+}
+
+/// The raw values of a multiplexer for which a signal is present.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selector {
+    /// Its index in [`Message::signals`]. It may be multiplexed itself, but never in a circle.
+    pub multiplexer: usize,
+    pub values: Vec<RangeInclusive<u64>>,
+}
+
+impl Selector {
+    #[inline]
+    pub(crate) fn accepts(&self, bits: u64) -> bool {
+        self.values.iter().any(|range| range.contains(&bits))
+    }
+}
+
+impl Message {
+    /// Visits each signal that is wholly in `data` and that the multiplexers select, with its index.
+    #[inline]
+    pub fn decode(&self, data: &[u8], mut visit: impl FnMut(usize, Value)) {
+        let payload = Payload::new(data);
+        for (index, signal) in self.signals.iter().enumerate() {
+            if let Some(bits) = self.bits_of(signal, &payload) {
+                visit(index, signal.scale.physical(bits));
+            }
+        }
+    }
+
+    /// What [`Self::decode`] gives for the signal at `index`.
+    pub fn decode_signal(&self, index: usize, data: &[u8]) -> Option<Value> {
+        let signal = self.signals.get(index)?;
+        self.bits_of(signal, &Payload::new(data)).map(|bits| signal.scale.physical(bits))
+    }
+
+    #[inline]
+    pub(crate) fn bits_of(&self, signal: &Signal, payload: &Payload) -> Option<u64> {
+        for selector in self.selectors(signal) {
+            if !selector.accepts(self.signals[selector.multiplexer].field.read(payload)?) {
+                return None;
+            }
+        }
+        signal.field.read(payload)
+    }
+
+    /// The signal's selector, that of its multiplexer, and so on.
+    #[inline]
+    pub(crate) fn selectors<'a>(
+        &'a self,
+        signal: &'a Signal,
+    ) -> impl Iterator<Item = &'a Selector> {
+        std::iter::successors(signal.selector.as_ref(), |selector| {
+            self.signals[selector.multiplexer].selector.as_ref()
+        })
+    }
+
+    /// The length of the frames that [`Self::encode`] makes: FD has only some lengths above 8.
+    pub fn frame_len(&self) -> usize {
+        match self.len {
+            9..=24 => self.len.next_multiple_of(4),
+            25..=64 => self.len.next_multiple_of(16),
+            len => len,
+        }
+    }
+}
+
+impl Signal {
+    pub const fn bit_length(&self) -> u32 {
+        self.field.bits()
+    }
+
+    /// Whether its factor and offset are whole and it is no float, so that its values are integers.
+    pub const fn is_integer(&self) -> bool {
+        self.scale.is_whole()
+    }
+
+    /// The physical value that is sent when no other is given.
+    pub fn start_value(&self) -> Value {
+        self.scale.physical(self.start_bits)
+    }
+
+    /// What the value table calls its value in `data`. Multiplexers are not looked at.
+    pub fn label(&self, data: &[u8]) -> Option<&str> {
+        if self.choices.is_empty() {
+            return None;
+        }
+        let raw = self.scale.raw(self.field.read(&Payload::new(data))?).as_integer()?;
+        let found = self.choices.binary_search_by_key(&raw, |&(raw, _)| raw).ok()?;
+        Some(&self.choices[found].1)
+    }
+}

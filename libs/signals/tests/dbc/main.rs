@@ -1,0 +1,3 @@
+//! DBC files, from text to values and back.
+
+mod expected;
