@@ -35,6 +35,7 @@ impl CanId {
     pub const MAX_STANDARD: u32 = 0x7ff;
     pub const MAX_EXTENDED: u32 = 0x1fff_ffff;
 
+    #[inline]
     pub fn new(number: u32, extended: bool) -> Result<Self, FrameError> {
         match extended {
             _ if number > Self::MAX_EXTENDED => Err(FrameError::ExtendedId(number)),
@@ -42,6 +43,12 @@ impl CanId {
             false => Ok(Self(number)),
             true => Ok(Self(number | EXTENDED_FLAG)),
         }
+    }
+
+    /// An id as another tool logged it, which may be a standard one above 0x7FF. Bits past the
+    /// 29th are dropped.
+    pub const fn as_logged(number: u32, extended: bool) -> Self {
+        Self(number & Self::MAX_EXTENDED | if extended { EXTENDED_FLAG } else { 0 })
     }
 
     pub const fn number(self) -> u32 {
@@ -90,6 +97,7 @@ impl CanFrame {
     pub const FD_MTU: usize = 72;
 
     /// A frame whose DLC follows from its data. A remote frame has no data: see [`Self::with_dlc`].
+    #[inline]
     pub fn new(id: CanId, format: FrameFormat, data: &[u8]) -> Result<Self, FrameError> {
         let len = data.len();
         let dlc = match format {
@@ -105,6 +113,7 @@ impl CanFrame {
 
     /// A frame with the DLC that was on the wire: the length that a remote frame asks for, or
     /// 9 to 15 on a classic frame of eight bytes.
+    #[inline]
     pub fn with_dlc(
         id: CanId,
         format: FrameFormat,
@@ -124,6 +133,20 @@ impl CanFrame {
         } else {
             Err(FrameError::Dlc { dlc, len })
         }
+    }
+
+    /// The data length of an FD frame with this DLC.
+    pub fn fd_len(dlc: u8) -> Option<usize> {
+        FD_LENGTHS.get(usize::from(dlc)).map(|&len| len.into())
+    }
+
+    /// An FD frame of any length up to 64, as Linux lets a virtual bus carry and so logs hold.
+    #[inline]
+    pub fn unpadded_fd(id: CanId, brs: bool, esi: bool, data: &[u8]) -> Result<Self, FrameError> {
+        if data.len() > Self::MAX_LEN {
+            return Err(FrameError::FdLength(data.len()));
+        }
+        Ok(Self::assemble(id, FrameFormat::Fd { brs, esi }, fd_dlc(data.len()), data))
     }
 
     #[inline]

@@ -1,13 +1,18 @@
 //! The log format of can-utils: `(1631416556.275587) can0 0D0#1D00FDFF`.
 
+mod read;
+
 use std::io::Write;
 
 use rigd_frames::{CanFrame, CanId, FrameError, FrameFormat, Name, NameError, WallTime};
 
+pub(crate) use self::read::Parser;
+use crate::{time, words};
+
 /// can-utils writes an error frame as an eight-digit id with this bit set.
 const ERROR_FLAG: u32 = 0x2000_0000;
-const BRS_FLAG: u32 = 1;
-const ESI_FLAG: u32 = 2;
+const BRS_FLAG: u8 = 1;
+const ESI_FLAG: u8 = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ParseError {
@@ -21,6 +26,8 @@ pub enum ParseError {
     Data,
     #[error("`##` is followed by one hex digit of flags: 1 switches the bitrate, 0 does not")]
     FdFlags,
+    #[error("a frame holds at most 64 bytes")]
+    TooLong,
     #[error(transparent)]
     Frame(#[from] FrameError),
     #[error(transparent)]
@@ -36,8 +43,11 @@ pub struct Line {
 
 /// Appends one line, with its line end.
 pub fn write_line(out: &mut Vec<u8>, time: WallTime, bus: &str, frame: &CanFrame) {
-    // Writing to a `Vec` cannot fail.
-    let _ = write!(out, "({time}) {bus} ");
+    out.push(b'(');
+    time::write_seconds(out, time);
+    out.extend_from_slice(b") ");
+    out.extend_from_slice(bus.as_bytes());
+    out.push(b' ');
     write_frame(out, frame);
     out.push(b'\n');
 }
@@ -45,6 +55,7 @@ pub fn write_line(out: &mut Vec<u8>, time: WallTime, bus: &str, frame: &CanFrame
 /// Appends a frame as `cansend` takes it.
 pub fn write_frame(out: &mut Vec<u8>, frame: &CanFrame) {
     let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value & 0xf)];
+    // Writing to a `Vec` cannot fail.
     let _ = match frame.format() {
         FrameFormat::Error => write!(out, "{:08X}#", frame.id().number() | ERROR_FLAG),
         _ => write!(out, "{}#", frame.id()),
@@ -69,59 +80,91 @@ pub fn parse_line(line: &str) -> Result<Line, ParseError> {
         return Err(ParseError::Line);
     };
     Ok(Line {
-        time: parse_time(time).ok_or(ParseError::Line)?,
+        time: parse_time(time.as_bytes()).ok_or(ParseError::Line)?,
         bus: bus.parse()?,
         frame: parse_frame(frame)?,
     })
 }
 
-fn parse_time(word: &str) -> Option<WallTime> {
-    let (seconds, fraction) = word.strip_prefix('(')?.strip_suffix(')')?.split_once('.')?;
-    let digits = fraction.chars().chain(std::iter::repeat('0')).take(6);
-    let micros =
-        digits.map(|digit| digit.to_digit(10)).try_fold(0, |sum, digit| Some(sum * 10 + digit?))?;
-    Some(WallTime::from_micros(
-        i64::from(seconds.parse::<u32>().ok()?) * 1_000_000 + i64::from(micros),
-    ))
+#[inline]
+fn parse_time(word: &[u8]) -> Option<WallTime> {
+    words::nanos(word.strip_prefix(b"(")?.strip_suffix(b")")?).map(time::from_nanos)
 }
 
 /// Reads a frame as `cansend` takes it. The number of digits decides whether an id is extended.
 pub fn parse_frame(text: &str) -> Result<CanFrame, ParseError> {
-    let (id, rest) = text.split_once('#').ok_or(ParseError::Separator)?;
-    let number = u32::from_str_radix(id, 16).map_err(|_| ParseError::Id)?;
-    let error = number & ERROR_FLAG != 0;
-    let id = match id.len() {
+    let frame = parse_logged_frame(text.as_bytes())?;
+    match frame.format() {
+        format @ FrameFormat::Fd { .. } => Ok(CanFrame::new(frame.id(), format, frame.data())?),
+        _ => Ok(frame),
+    }
+}
+
+/// The id, and whether it is an error frame's.
+#[inline]
+fn parse_id(word: &[u8]) -> Result<(CanId, bool), ParseError> {
+    let number = words::number(word, 16).ok_or(ParseError::Id)?;
+    let (error, class) = (number & ERROR_FLAG != 0, number & !ERROR_FLAG);
+    let id = match word.len() {
         1..=3 => CanId::new(number, false)?,
-        8 if error => CanId::new(number & !ERROR_FLAG, number & !ERROR_FLAG > CanId::MAX_STANDARD)?,
+        8 if error => CanId::new(class, class > CanId::MAX_STANDARD)?,
         8 => CanId::new(number, true)?,
         _ => return Err(ParseError::Id),
     };
-    if let Some(rest) = rest.strip_prefix('#') {
-        let mut characters = rest.chars();
-        let flags =
-            characters.next().and_then(|digit| digit.to_digit(16)).ok_or(ParseError::FdFlags)?;
-        let format = FrameFormat::Fd { brs: flags & BRS_FLAG != 0, esi: flags & ESI_FLAG != 0 };
-        return Ok(CanFrame::new(id, format, &parse_data(characters.as_str())?)?);
-    }
-    let parse_dlc = |digit| u8::from_str_radix(digit, 16).map_err(|_| ParseError::Data);
-    let (rest, long_dlc) = match rest.split_once('_') {
-        Some((rest, digit)) => (rest, Some(parse_dlc(digit)?)),
-        None => (rest, None),
+    Ok((id, error))
+}
+
+/// Unlike [`parse_frame`], this takes the FD frames of any length that a virtual bus carries.
+#[inline]
+fn parse_logged_frame(text: &[u8]) -> Result<CanFrame, ParseError> {
+    let separator = text.iter().position(|&byte| byte == b'#').ok_or(ParseError::Separator)?;
+    let (id, error) = parse_id(&text[..separator])?;
+    let mut buffer = [0; CanFrame::MAX_LEN];
+    let parse_dlc = |digit| words::hex_digit(digit).ok_or(ParseError::Data);
+    let (rest, long_dlc) = match &text[separator + 1..] {
+        [b'#', rest @ ..] => {
+            let (&flags, data) = rest.split_first().ok_or(ParseError::FdFlags)?;
+            let flags = words::hex_digit(flags).ok_or(ParseError::FdFlags)?;
+            let data = parse_data(data, &mut buffer)?;
+            return Ok(CanFrame::unpadded_fd(
+                id,
+                flags & BRS_FLAG != 0,
+                flags & ESI_FLAG != 0,
+                data,
+            )?);
+        }
+        [rest @ .., b'_', digit] => (rest, Some(parse_dlc(*digit)?)),
+        rest => (rest, None),
     };
-    if let Some(digit) = rest.strip_prefix(['R', 'r']) {
-        let dlc = if digit.is_empty() { 0 } else { parse_dlc(digit)? };
-        return Ok(CanFrame::with_dlc(id, FrameFormat::Remote, long_dlc.unwrap_or(dlc), &[])?);
-    }
     let format = if error { FrameFormat::Error } else { FrameFormat::Classic };
-    let data = parse_data(rest)?;
-    Ok(match long_dlc {
-        Some(dlc) => CanFrame::with_dlc(id, format, dlc, &data)?,
-        None => CanFrame::new(id, format, &data)?,
+    let remote = |dlc| CanFrame::with_dlc(id, FrameFormat::Remote, long_dlc.unwrap_or(dlc), &[]);
+    Ok(match (rest, long_dlc) {
+        ([b'R' | b'r'], _) => remote(0)?,
+        ([b'R' | b'r', digit], _) => remote(parse_dlc(*digit)?)?,
+        (_, Some(dlc)) => CanFrame::with_dlc(id, format, dlc, parse_data(rest, &mut buffer)?)?,
+        (_, None) => CanFrame::new(id, format, parse_data(rest, &mut buffer)?)?,
     })
 }
 
-fn parse_data(text: &str) -> Result<Vec<u8>, ParseError> {
-    hex::decode(text.replace('.', "")).map_err(|_| ParseError::Data)
+#[inline]
+fn parse_data<'a>(
+    mut text: &[u8],
+    buffer: &'a mut [u8; CanFrame::MAX_LEN],
+) -> Result<&'a [u8], ParseError> {
+    let mut len = 0;
+    loop {
+        text = match text {
+            [] => return Ok(&buffer[..len]),
+            [b'.', rest @ ..] => rest,
+            [high, low, rest @ ..] => {
+                let slot = buffer.get_mut(len).ok_or(ParseError::TooLong)?;
+                *slot = words::hex_pair(*high, *low).ok_or(ParseError::Data)?;
+                len += 1;
+                rest
+            }
+            [_] => return Err(ParseError::Data),
+        };
+    }
 }
 
 #[cfg(test)]

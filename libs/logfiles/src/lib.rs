@@ -1,4 +1,24 @@
-//! Log file formats.
+//! CAN logs, read and written as streams. `docs/log-formats.md` says what each format keeps.
 
+mod asc;
+mod blf;
 pub mod candump;
+mod format;
+mod lines;
+mod pcap;
+mod problem;
+mod reader;
+mod record;
 pub mod recording;
+mod text;
+mod time;
+mod trc;
+mod words;
+mod writer;
+
+pub use format::Format;
+pub use problem::{Error, Warning};
+pub use reader::{Item, ReadOptions, Reader};
+pub use record::{Channel, Direction, FdMark, Record};
+pub use time::Zone;
+pub use writer::{Writer, Written};

@@ -1,10 +1,12 @@
 //! rigd's recordings: MCAP files whose messages are packets of events. See `docs/recordings.md`.
 
+mod frames;
 mod read;
 mod write;
 
 use std::io;
 
+pub(crate) use frames::FrameReader;
 pub use read::{Recording, is_finished, repair};
 pub use write::Writer;
 

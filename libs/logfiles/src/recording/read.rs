@@ -73,6 +73,10 @@ impl Recording {
         self.chunks.len()
     }
 
+    pub(super) fn end_of(&self, chunk: usize) -> u64 {
+        self.chunks[chunk].end
+    }
+
     /// False if the file is torn, or still being written.
     pub const fn is_complete(&self) -> bool {
         self.complete

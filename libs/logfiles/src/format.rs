@@ -1,0 +1,59 @@
+use std::fmt;
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Candump,
+    Asc,
+    Blf,
+    /// Only read.
+    Trc,
+    /// Classic pcap is read as well.
+    Pcapng,
+    Mcap,
+    /// Only written.
+    Jsonl,
+}
+
+impl Format {
+    pub const READ: [Self; 6] =
+        [Self::Candump, Self::Asc, Self::Blf, Self::Trc, Self::Pcapng, Self::Mcap];
+    pub const WRITTEN: [Self; 6] =
+        [Self::Candump, Self::Asc, Self::Blf, Self::Pcapng, Self::Mcap, Self::Jsonl];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Candump => "candump",
+            Self::Asc => "asc",
+            Self::Blf => "blf",
+            Self::Trc => "trc",
+            Self::Pcapng => "pcapng",
+            Self::Mcap => "mcap",
+            Self::Jsonl => "jsonl",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        let mut all = Self::READ.into_iter().chain(Self::WRITTEN);
+        all.find(|format| format.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn of_extension(path: &Path) -> Option<Self> {
+        let extension = path.extension()?.to_str()?;
+        if extension.eq_ignore_ascii_case("log") {
+            Some(Self::Candump)
+        } else {
+            Self::from_name(extension)
+        }
+    }
+
+    pub const fn is_binary(self) -> bool {
+        matches!(self, Self::Blf | Self::Pcapng | Self::Mcap)
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

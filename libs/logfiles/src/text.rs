@@ -1,0 +1,155 @@
+//! What the text formats share: telling them apart, and what becomes of a line that is not read.
+
+use std::io::Read;
+
+use encoding_rs_io::DecodeReaderBytes;
+
+use crate::lines::{End, Line, Lines, MAX_LINE_BYTES};
+use crate::problem::Unreadable;
+use crate::words::{self, Words};
+use crate::{Error, Format, Item, ReadOptions, Record, Warning, asc, candump, trc};
+
+/// How many lines of other text may come before one that shows the format.
+const MOST_FOREIGN_LINES: u32 = 100;
+const QUOTED_BYTES: usize = 80;
+
+pub enum Parsed {
+    Frame(Record),
+    /// A header, a comment, or an event that is no CAN frame.
+    Nothing,
+    /// Text that is no part of the format, and does not look like a frame.
+    Foreign,
+    Warning(Warning),
+    /// A header without which no frame would be read right.
+    Fatal(String),
+}
+
+enum Parser {
+    Candump(candump::Parser),
+    Asc(asc::Parser),
+    Trc(trc::Parser),
+}
+
+impl Parser {
+    fn new(format: Format, options: &ReadOptions) -> Self {
+        match format {
+            Format::Asc => Self::Asc(asc::Parser::new(options)),
+            Format::Trc => Self::Trc(trc::Parser::new(options.zone.clone())),
+            _ => Self::Candump(candump::Parser::new(options.zone.clone())),
+        }
+    }
+}
+
+pub struct TextReader<R> {
+    lines: Lines<DecodeReaderBytes<R, Vec<u8>>>,
+    options: ReadOptions,
+    parser: Parser,
+    /// `None` until a line has shown the format. Till then the parser is the extension's.
+    format: Option<Format>,
+    foreign_lines: u32,
+    queued: Option<Warning>,
+}
+
+impl<R: Read> TextReader<R> {
+    pub fn new(input: R, likely: Option<Format>, options: ReadOptions) -> Self {
+        Self {
+            lines: Lines::new(DecodeReaderBytes::new(input)),
+            parser: Parser::new(options.format.or(likely).unwrap_or(Format::Candump), &options),
+            format: options.format,
+            options,
+            foreign_lines: 0,
+            queued: None,
+        }
+    }
+
+    pub const fn format(&self) -> Option<Format> {
+        self.format
+    }
+
+    #[inline]
+    pub fn next_item(&mut self) -> Result<Option<Item>, Error> {
+        if self.queued.is_some() {
+            return Ok(self.queued.take().map(Item::Warning));
+        }
+        while let Some(line) = self.lines.next_line()? {
+            // Files that were joined have a byte order mark in the middle.
+            let text = line.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line.text);
+            let text = text.trim_ascii_start();
+            if text.is_empty() {
+                continue;
+            }
+            if self.format.is_none()
+                && let Some(format) = recognise(text)
+            {
+                self.format = Some(format);
+                self.parser = Parser::new(format, &self.options);
+            }
+            let parsed = match &mut self.parser {
+                _ if line.end == End::TooLong => {
+                    Err(format!("it is longer than {} KiB", MAX_LINE_BYTES >> 10).into())
+                }
+                Parser::Candump(parser) => parser.parse(text),
+                Parser::Asc(parser) => parser.parse(text),
+                Parser::Trc(parser) => parser.parse(text),
+            };
+            let warning = match parsed {
+                Ok(Parsed::Frame(record)) => {
+                    if line.end == End::Input && candump::Parser::may_be_cut(text, &record.frame) {
+                        let text = "the last line has no line end, so its data may be cut short";
+                        self.queued = Some(Warning::note(text).at_line(line.number));
+                    }
+                    return Ok(Some(Item::Frame(record)));
+                }
+                Ok(Parsed::Nothing) => continue,
+                Ok(Parsed::Warning(warning)) => warning,
+                Ok(Parsed::Fatal(cause)) => {
+                    return Err(Error::Invalid(format!("line {}: {cause}", line.number)));
+                }
+                Ok(Parsed::Foreign) | Err(_) if line.end == End::Input => Warning::torn(),
+                Ok(Parsed::Foreign) => {
+                    Warning::note(format!("skipped text that is no frame: {}", quoted(&line)))
+                }
+                Err(Unreadable(cause)) => {
+                    Warning::loss(format!("cannot read {}: {cause}", quoted(&line)))
+                }
+            };
+            if self.format.is_none() {
+                self.foreign_lines += 1;
+                if self.foreign_lines > MOST_FOREIGN_LINES || line.end == End::TooLong {
+                    return Err(Error::UnknownFormat);
+                }
+            }
+            return Ok(Some(Item::Warning(warning.at_line(line.number))));
+        }
+        match self.format {
+            None if self.foreign_lines > 0 => Err(Error::UnknownFormat),
+            _ => Ok(None),
+        }
+    }
+}
+
+fn quoted(line: &Line) -> String {
+    let text = line.text.trim_ascii();
+    let shown = &text[..text.len().min(QUOTED_BYTES)];
+    format!("`{}{}`", shown.escape_ascii(), if shown.len() < text.len() { "..." } else { "" })
+}
+
+/// The format that a line belongs to, if only one has such lines.
+fn recognise(line: &[u8]) -> Option<Format> {
+    let mut words = Words(line);
+    let first = words.word();
+    let is_number = |word| words::nanos(word).is_some();
+    if candump::Parser::looks_like_frame(line) {
+        Some(Format::Candump)
+    } else if first.starts_with(b";") || first.strip_suffix(b")").is_some_and(is_number) {
+        Some(Format::Trc)
+    } else if words::is(first, "date")
+        || words::is(first, "base")
+        || words::is(first, "begin")
+        || is_number(first) && first.contains(&b'.') && asc::Parser::looks_like_frame(words)
+    {
+        Some(Format::Asc)
+    } else {
+        None
+    }
+}
