@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use encoding_rs_io::DecodeReaderBytes;
+use rigd_frames::CanFrame;
 
 use crate::lines::{End, Line, Lines, MAX_LINE_BYTES};
 use crate::problem::Unreadable;
@@ -36,6 +37,15 @@ impl Parser {
             Format::Asc => Self::Asc(asc::Parser::new(options)),
             Format::Trc => Self::Trc(trc::Parser::new(options.zone.clone())),
             _ => Self::Candump(candump::Parser::new(options.zone.clone())),
+        }
+    }
+
+    /// Whether a longer line that was cut could have given this one.
+    fn may_be_cut(&self, line: &[u8], frame: &CanFrame) -> bool {
+        match self {
+            Self::Candump(_) => candump::Parser::may_be_cut(line, frame),
+            Self::Asc(parser) => parser.may_be_cut(line),
+            Self::Trc(_) => false,
         }
     }
 }
@@ -94,7 +104,7 @@ impl<R: Read> TextReader<R> {
             };
             let warning = match parsed {
                 Ok(Parsed::Frame(record)) => {
-                    if line.end == End::Input && candump::Parser::may_be_cut(text, &record.frame) {
+                    if line.end == End::Input && self.parser.may_be_cut(text, &record.frame) {
                         let text = "the last line has no line end, so its data may be cut short";
                         self.queued = Some(Warning::note(text).at_line(line.number));
                     }

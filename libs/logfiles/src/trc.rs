@@ -155,6 +155,9 @@ impl Parser {
             }
             "$COLUMNS" => {
                 self.columns = value.bytes().filter(u8::is_ascii_alphabetic).take(32).collect();
+                if !b"OID".iter().all(|column| self.columns.contains(column)) {
+                    return Err("$COLUMNS lacks the time O, the id I or the data D".into());
+                }
             }
             "$STARTTIME" => {
                 self.start = self.start_time(value).ok_or("$STARTTIME is not a number of days")?;

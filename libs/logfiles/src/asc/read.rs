@@ -60,6 +60,11 @@ impl Parser {
         }
     }
 
+    /// A decimal byte that has lost a digit is still a byte.
+    pub fn may_be_cut(&self, line: &[u8]) -> bool {
+        self.radix == 10 && line.last().is_some_and(u8::is_ascii_digit) && !line.contains(&b'=')
+    }
+
     pub fn parse(&mut self, line: &[u8]) -> Result<Parsed, Unreadable> {
         let mut words = Words(line);
         let first = words.word();
