@@ -302,7 +302,7 @@ impl Gathering<'_, '_> {
     fn add_multiplexer_values(&mut self, statement: &Statement<'_>) -> Outcome {
         let parsed = only(parse(statement)?.extended_multiplex)?;
         let Some(message) = self.message(statement, 1)? else { return Ok(()) };
-        let multiplexer = message.index_of(&parsed.multiplexor_signal_name)?;
+        let multiplexer = message.index_of(statement.token(3))?;
         let index = message.index_of(&parsed.signal_name)?;
         let (earlier, values) =
             message.signals[index].selected_by.get_or_insert((multiplexer, Vec::new()));

@@ -16,6 +16,7 @@ pub fn parse(statement: &Statement<'_>) -> Result<Dbc, String> {
     let mut text = String::with_capacity(prefix.len() + statement.text.len() + 4);
     text.push_str(prefix);
     push_regular(statement, &mut text);
+    complete(statement, &mut text);
     Dbc::try_from(text.as_str()).map_err(|error| match error {
         DbcError::Pest(error) => {
             let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
@@ -28,7 +29,7 @@ pub fn parse(statement: &Statement<'_>) -> Result<Dbc, String> {
     })
 }
 
-/// Writes the statement on one line and complete. Offsets up to its end stay the same.
+/// Writes the statement on one line, with every token where it was.
 fn push_regular(statement: &Statement<'_>, out: &mut String) {
     let (keyword, mut rest) = (statement.keyword(), statement.text);
     let mut after_digit = false;
@@ -47,16 +48,19 @@ fn push_regular(statement: &Statement<'_>, out: &mut String) {
                 length = rest.find('\n').unwrap_or(rest.len());
                 out.extend(std::iter::repeat_n(' ', length));
             }
-            // "1." and "1.E-3" are numbers to other tools.
-            '.' if after_digit && !rest[1..].starts_with(|c: char| c.is_ascii_digit()) => {
-                length += rest[1..].starts_with(['e', 'E']) as usize;
+            // "1." and "1.E-3" are numbers to other tools. A space makes up for the point.
+            '.' if keyword == "SG_"
+                && after_digit
+                && !rest[1..].starts_with(|c: char| c.is_ascii_digit()) =>
+            {
+                length +=
+                    rest[1..].bytes().take_while(|byte| b"eE+-0123456789".contains(byte)).count();
                 out.push_str(&rest[1..length]);
-                let exponent =
-                    rest[length..].bytes().take_while(|byte| b"+-0123456789".contains(byte));
-                let end = length + if length > 1 { exponent.count() } else { 0 };
-                out.push_str(&rest[length..end]);
                 out.push(' ');
-                length = end;
+            }
+            '\\' if rest.starts_with("\\\"") => {
+                length = 2;
+                out.push_str(&rest[..length]);
             }
             ..' ' => out.push(' '),
             _ => out.push(character),
@@ -64,17 +68,39 @@ fn push_regular(statement: &Statement<'_>, out: &mut String) {
         after_digit = character.is_ascii_digit();
         rest = &rest[length..];
     }
-    match keyword {
-        "BO_" if statement.text.ends_with(';') => drop(out.pop()),
-        "BO_" | "SG_" => {}
-        _ if statement.text.ends_with(';') => {}
-        _ => out.push(';'),
-    }
-    // The sender is missing.
-    if keyword == "BO_"
-        && out.rsplit(':').next().is_some_and(|end| end.trim().parse::<u64>().is_ok())
+}
+
+/// Supplies what is often missing, and hides what the grammar would refuse and we read ourselves.
+fn complete(statement: &Statement<'_>, text: &mut String) {
+    let name_at = match (statement.keyword(), statement.token(2)) {
+        ("SG_", _) => return,
+        ("BO_", _) => return settle_sender(statement, text),
+        ("BA_", "SG_") => Some(4),
+        ("SG_MUL_VAL_", _) => Some(3),
+        _ => None,
+    };
+    if let Some(at) = name_at
+        && statement.token(at).starts_with(|c: char| c.is_ascii_digit())
     {
-        out.push_str(" Vector__XXX");
+        let start = statement.span(at).start;
+        text.replace_range(start..=start, "_");
+    }
+    if !statement.text.ends_with(';') {
+        text.push(';');
+    }
+}
+
+/// The grammar wants exactly one sender, and files have none or several.
+fn settle_sender(statement: &Statement<'_>, text: &mut String) {
+    let sender = statement.token(5);
+    if statement.token(3) != ":" || statement.token(4).is_empty() {
+        return;
+    }
+    if sender.is_ascii() && sender.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+        text.truncate(statement.span(5).end);
+    } else if matches!(sender, "" | ";") || sender.starts_with(char::is_alphanumeric) {
+        text.truncate(statement.span(4).end);
+        text.push_str(" Vector__XXX");
     }
 }
 

@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-/// Tokens kept of each statement: enough for `BA_ "name" SG_ id signal`.
-const HEAD: usize = 5;
+/// Tokens kept of each statement: enough for `BO_ id name : length sender`.
+const HEAD: usize = 6;
 
 pub struct Statement<'a> {
     pub line: usize,
@@ -21,6 +21,11 @@ impl<'a> Statement<'a> {
     /// One of the first tokens, or nothing if the statement is shorter.
     pub fn token(&self, index: usize) -> &'a str {
         &self.text[self.head[index].clone()]
+    }
+
+    /// Where [`Self::token`] is in the text.
+    pub fn span(&self, index: usize) -> Range<usize> {
+        self.head[index].clone()
     }
 
     pub fn keyword(&self) -> &'a str {
@@ -50,8 +55,7 @@ pub fn end_of_string(text: &str, start: usize) -> Option<usize> {
     let mut end = start;
     loop {
         end += text[end..].find('"')? + 1;
-        // A path can end in a backslash, which then escapes nothing.
-        if !text[..end - 1].ends_with('\\') || text[end..].starts_with(";\n") {
+        if !text[..end - 1].ends_with('\\') {
             return Some(end);
         }
     }
