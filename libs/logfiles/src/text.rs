@@ -40,6 +40,18 @@ impl Parser {
         }
     }
 
+    #[inline]
+    fn parse(&mut self, line: &[u8], end: End) -> Result<Parsed, Unreadable> {
+        match self {
+            _ if end == End::TooLong => {
+                Err(format!("it is longer than {} KiB", MAX_LINE_BYTES >> 10).into())
+            }
+            Self::Candump(parser) => parser.parse(line),
+            Self::Asc(parser) => parser.parse(line),
+            Self::Trc(parser) => parser.parse(line),
+        }
+    }
+
     /// Whether a longer line that was cut could have given this one.
     fn may_be_cut(&self, line: &[u8], frame: &CanFrame) -> bool {
         match self {
@@ -56,6 +68,7 @@ pub struct TextReader<R> {
     parser: Parser,
     /// `None` until a line has shown the format. Till then the parser is the extension's.
     format: Option<Format>,
+    settled: bool,
     foreign_lines: u32,
     queued: Option<Warning>,
 }
@@ -66,6 +79,7 @@ impl<R: Read> TextReader<R> {
             lines: Lines::new(DecodeReaderBytes::new(input)),
             parser: Parser::new(options.format.or(likely).unwrap_or(Format::Candump), &options),
             format: options.format,
+            settled: options.format.is_some(),
             options,
             foreign_lines: 0,
             queued: None,
@@ -88,22 +102,21 @@ impl<R: Read> TextReader<R> {
             if text.is_empty() {
                 continue;
             }
-            if self.format.is_none()
-                && let Some(format) = recognise(text)
-            {
-                self.format = Some(format);
-                self.parser = Parser::new(format, &self.options);
-            }
-            let parsed = match &mut self.parser {
-                _ if line.end == End::TooLong => {
-                    Err(format!("it is longer than {} KiB", MAX_LINE_BYTES >> 10).into())
-                }
-                Parser::Candump(parser) => parser.parse(text),
-                Parser::Asc(parser) => parser.parse(text),
-                Parser::Trc(parser) => parser.parse(text),
+            let mut parsed = match self.format {
+                Some(_) => self.parser.parse(text, line.end),
+                None => Ok(Parsed::Foreign),
             };
+            // A title can look like another format's header, so only a frame settles the matter.
+            if !self.settled && matches!(parsed, Ok(Parsed::Foreign)) {
+                if let Some(format) = recognise(text).filter(|&found| Some(found) != self.format) {
+                    self.format = Some(format);
+                    self.parser = Parser::new(format, &self.options);
+                }
+                parsed = self.parser.parse(text, line.end);
+            }
             let warning = match parsed {
                 Ok(Parsed::Frame(record)) => {
+                    self.settled = true;
                     if line.end == End::Input && self.parser.may_be_cut(text, &record.frame) {
                         let text = "the last line has no line end, so its data may be cut short";
                         self.queued = Some(Warning::note(text).at_line(line.number));
@@ -116,6 +129,9 @@ impl<R: Read> TextReader<R> {
                     return Err(Error::Invalid(format!("line {}: {cause}", line.number)));
                 }
                 Ok(Parsed::Foreign) | Err(_) if line.end == End::Input => Warning::torn(),
+                Ok(Parsed::Foreign) if recognise(text) == Some(Format::Candump) => {
+                    Warning::loss(format!("{} is a frame of another format", quoted(&line)))
+                }
                 Ok(Parsed::Foreign) => {
                     Warning::note(format!("skipped text that is no frame: {}", quoted(&line)))
                 }

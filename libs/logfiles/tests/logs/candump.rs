@@ -67,3 +67,14 @@ fn what_is_no_log_is_refused() {
     }
     assert!(read("").clean_lines().is_empty());
 }
+
+#[test]
+fn a_title_does_not_pass_for_the_header_of_another_format() {
+    for title in ["; door test", "Date 5 March", "Begin of the drive"] {
+        assert_eq!(
+            read(format!("{title}\n(1.0) can0 123#01\n")).clean_lines(),
+            ["(1.000000) can0 123#01"]
+        );
+    }
+    assert_eq!(read("base hex\n1.0 1 1 Rx d 0\n(1.0) can0 123#01\n").lost_lines(), [3]);
+}
