@@ -4,8 +4,11 @@ mod candump;
 mod feed;
 mod format;
 mod jsonl;
+mod log_file;
 mod transcript;
 
+use std::fs::OpenOptions;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -75,7 +78,7 @@ pub struct Args {
     #[arg(long = "id", value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
     ids: Vec<IdFilter>,
 
-    /// The output format: candump, unless --json or a file named *.jsonl asks for jsonl
+    /// The output format: candump, unless --json or the extension of the file asks for another
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
 
@@ -128,6 +131,10 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
             "join them into ranges or masks",
         ));
     }
+    if args.format(json).is_binary() && args.file().is_none() && io::stdout().is_terminal() {
+        let summary = "the format is binary, and standard output is a terminal";
+        return Err(Error::input(summary, "name a file with -o, or use a pipe"));
+    }
     let feed = Feed::start(target, args.request(target)).await?;
     let stop = Stop::on(&[SignalKind::interrupt(), SignalKind::terminate()])?;
     let stuck = async {
@@ -168,7 +175,7 @@ async fn capture(
         output::warn(&format!("stopped short of the present; --cursor {cursor} gives the rest"));
     }
     capture.transcript.finish();
-    let flushed = capture.flush().await;
+    let flushed = capture.flush().await.and_then(|()| capture.mend_header(args.file()));
     let (lines, gaps) = (capture.transcript.lines(), capture.transcript.gaps());
     match flushed.and(outcome) {
         Ok(_) | Err(Error::ClosedPipe) if gaps > 0 => Err(Error::Local(format!(
@@ -265,6 +272,16 @@ impl Capture<'_> {
     }
 
     async fn flush(&mut self) -> Result<()> {
-        self.sink.write(self.transcript.take()).await
+        self.sink.write(self.transcript.take()).await?;
+        let failure = self.transcript.take_failure();
+        failure.map_or(Ok(()), |cause| Err(Error::io("cannot write the capture", cause)))
+    }
+
+    fn mend_header(&self, path: Option<&Path>) -> Result<()> {
+        let file = path.filter(|path| path.is_file());
+        let Some((path, header)) = file.zip(self.transcript.final_header()) else { return Ok(()) };
+        let file = OpenOptions::new().write(true).open(path);
+        file.and_then(|mut file| file.write_all(header))
+            .map_err(|cause| Error::io(&format!("cannot write to {}", path.display()), cause))
     }
 }

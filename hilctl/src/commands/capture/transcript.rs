@@ -1,5 +1,7 @@
 //! From events to output and warnings.
 
+use std::io;
+
 use rigd_api::values::IdFilter;
 use rigd_api::view::GapView;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
@@ -27,6 +29,9 @@ impl Transcript {
             self.encoder.advance(event.time, &mut self.records);
             if self.is_full() {
                 return;
+            }
+            if matches!(event.body, Body::Gap(_) | Body::ClockStep { .. }) {
+                self.encoder.notice(event, &mut self.records);
             }
             match &event.body {
                 Body::Can { frame, origin } if IdFilter::any_selects(&self.ids, frame) => {
@@ -70,7 +75,15 @@ impl Transcript {
     }
 
     pub fn finish(&mut self) {
-        self.encoder.release(&Name::rig(), &mut self.records);
+        self.encoder.finish(&mut self.records);
+    }
+
+    pub fn final_header(&self) -> Option<&[u8]> {
+        self.records.final_header.as_deref()
+    }
+
+    pub fn take_failure(&mut self) -> Option<io::Error> {
+        self.records.failure.take()
     }
 
     /// The output since the last call.
