@@ -3,6 +3,7 @@
 //! A benchmark is a module with a function that returns its [`Figure`]s, and a row in [`BENCHES`].
 //! It fails, and reports nothing, unless the work that it measures was really done.
 
+mod decode;
 mod disk;
 mod figure;
 mod guest;
@@ -70,6 +71,13 @@ const BENCHES: &[Bench] = &[
         place: Place::Host,
         measure: startup::measure,
     },
+    Bench {
+        name: "decode",
+        about: "Decoding a long log",
+        place: Place::Host,
+        measure: decode::decode,
+    },
+    Bench { name: "dbc", about: "Loading a large DBC", place: Place::Host, measure: decode::load },
 ];
 
 /// Prints each figure beside its peer and its target.

@@ -12,10 +12,14 @@ use rigd_logfiles::recording::Recording;
 /// Together they are longer than any chunk of a recording.
 const DISTINCT_LAPS: u8 = 8;
 
-pub fn drive_log() -> anyhow::Result<PathBuf> {
+pub fn corpus(file: &str) -> anyhow::Result<PathBuf> {
     let corpus = env::var_os("RIGD_CORPUS")
-        .context("set RIGD_CORPUS to the folder that holds logs/vehicle_drive.log")?;
-    Ok(Path::new(&corpus).join("logs/vehicle_drive.log"))
+        .with_context(|| format!("set RIGD_CORPUS to the folder that holds {file}"))?;
+    Ok(Path::new(&corpus).join(file))
+}
+
+pub fn drive_log() -> anyhow::Result<PathBuf> {
+    corpus("logs/vehicle_drive.log")
 }
 
 /// Frames, each with the time since the one before.

@@ -1,0 +1,170 @@
+//! `hilctl decode`
+
+mod lines;
+mod parquet;
+mod rows;
+
+use std::fs;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use rigd_api::suggest;
+use rigd_api::text::counted;
+use rigd_logfiles::Record;
+use rigd_signals::{Database, Message};
+
+use super::convert::destination::Destination;
+use crate::error::{Error, Result};
+use crate::log_input::{InputArgs, read_log};
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl decode --dbc body.dbc drive.blf                    Each frame with its signals
+  hilctl capture can0 | hilctl decode --dbc body.dbc        From a pipe
+  hilctl decode --dbc body.dbc drive.log --format jsonl     For a program
+  hilctl decode --dbc body.dbc drive.asc -m Brake -o b.csv  One message, a row for each value";
+
+const BUFFER_BYTES: usize = 64 << 10;
+/// A DBC can have a warning for each of thousands of lines.
+const MOST_WARNINGS: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// A candump line for each frame, and then its signals
+    Text,
+    /// A JSON object for each frame
+    Jsonl,
+    /// A row for each value
+    Csv,
+    /// A row for each value
+    Parquet,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A DBC file; give the option once for each
+    #[arg(long = "dbc", value_name = "FILE", required = true)]
+    databases: Vec<PathBuf>,
+
+    /// The log, in any format that `convert` reads
+    #[arg(default_value = "-")]
+    log: PathBuf,
+
+    /// Only these messages
+    #[arg(long = "message", short, value_name = "NAME", value_delimiter = ',')]
+    messages: Vec<String>,
+
+    /// The output format: text, unless --json or the extension of -o asks for another
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+
+    /// Write to this file, replacing it, instead of stdout
+    #[arg(long, short, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+/// Where decoded frames go.
+trait Decoded {
+    /// `message` is the frame's, with its index in the database.
+    fn add(&mut self, record: &Record, message: Option<(usize, &Message)>) -> io::Result<()>;
+
+    fn finish(self: Box<Self>) -> io::Result<()>;
+}
+
+impl Format {
+    fn of_file(path: &Path) -> Option<Self> {
+        Self::from_str(path.extension()?.to_str()?, true).ok()
+    }
+
+    fn writer<'a>(
+        self,
+        database: &Database,
+        out: impl Write + Send + 'a,
+    ) -> io::Result<Box<dyn Decoded + 'a>> {
+        Ok(match self {
+            Self::Text => Box::new(lines::Text::new(database, out)),
+            Self::Jsonl => Box::new(lines::Json::new(database, out)),
+            Self::Csv => Box::new(rows::Csv::new(out)?),
+            Self::Parquet => Box::new(parquet::Parquet::new(out)?),
+        })
+    }
+}
+
+fn load(paths: &[PathBuf]) -> Result<Database> {
+    let (database, warnings) = Database::load(paths).map_err(|error| {
+        Error::input(error.to_string(), "give a DBC file after --dbc, and the log by itself")
+    })?;
+    warnings.iter().take(MOST_WARNINGS).for_each(|warning| output::warn(&warning.to_string()));
+    if let Some(rest) = warnings.len().checked_sub(MOST_WARNINGS).filter(|&rest| rest > 0) {
+        output::warn(&format!("and {} about the DBC", counted(rest, "more warning")));
+    }
+    Ok(database)
+}
+
+/// For each message of the database, whether it is wanted.
+fn selection(database: &Database, names: &[String]) -> Result<Vec<bool>> {
+    let known = || database.messages().iter().map(|message| message.name.as_str());
+    if let Some(unknown) = names.iter().find(|name| !known().any(|known| known == *name)) {
+        return Err(Error::input(
+            format!(
+                "the DBC has no message `{unknown}`{}",
+                suggest::did_you_mean(unknown, known())
+            ),
+            "--message takes names as the DBC's BO_ lines have them",
+        ));
+    }
+    Ok(known().map(|known| names.is_empty() || names.iter().any(|name| name == known)).collect())
+}
+
+pub fn run(args: &Args, json: bool) -> Result<()> {
+    let implied = if json { Some(Format::Jsonl) } else { Format::of_file(&args.output) };
+    let format = args.format.or(implied).unwrap_or(Format::Text);
+    let database = load(&args.databases)?;
+    let wanted = selection(&database, &args.messages)?;
+    let target = fs::canonicalize(&args.output).ok();
+    if args.databases.iter().any(|dbc| target.is_some() && fs::canonicalize(dbc).ok() == target) {
+        let summary =
+            format!("cannot write to {}: it is a DBC of this command", args.output.display());
+        return Err(Error::input(summary, "name another file"));
+    }
+    let destination = Destination::open(&args.output, &args.log, rigd_logfiles::Format::Jsonl)?;
+    let on_terminal = destination.file().is_terminal();
+    if on_terminal && format == Format::Parquet {
+        return Err(Error::input(
+            "Parquet is binary, and the output is a terminal",
+            "name a file with -o",
+        ));
+    }
+    // A person may be watching a live capture.
+    let out =
+        BufWriter::with_capacity(if on_terminal { 0 } else { BUFFER_BYTES }, destination.file());
+    let failed = |cause| Error::io("cannot write the decoded signals", cause);
+    let mut writer = format.writer(&database, out).map_err(failed)?;
+    let (mut frames, mut described) = (0_u64, 0_u64);
+    let summary = read_log(&args.log, &args.input, |record| {
+        let index = database.index_of(&record.frame);
+        frames += 1;
+        described += u64::from(index.is_some());
+        if !index.map_or(args.messages.is_empty(), |index| wanted[index]) {
+            return Ok(());
+        }
+        writer.add(record, index.map(|index| (index, &database.messages()[index]))).map_err(failed)
+    })?;
+    writer.finish().map_err(failed)?;
+    if frames > 0 || !summary.lost_data() {
+        destination.finish(None)?;
+    }
+    if frames > 0 && described == 0 {
+        output::warn(&format!(
+            "the DBC describes none of the log's {}; is it for this bus?",
+            counted(frames, "frame")
+        ));
+    }
+    summary.into_result()
+}

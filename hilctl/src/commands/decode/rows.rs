@@ -1,0 +1,88 @@
+//! A row for each value, which keeps memory flat however many signals there are, and CSV of them.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use rigd_api::text::printable;
+use rigd_logfiles::Record;
+use rigd_signals::{Message, Signal, Value};
+
+use super::Decoded;
+
+pub struct Row<'a> {
+    pub signal: &'a Signal,
+    pub value: Value,
+    pub label: Option<&'a str>,
+}
+
+pub fn rows_of<'a>(record: &Record, message: &'a Message) -> Vec<Row<'a>> {
+    let (mut rows, data) = (Vec::with_capacity(message.signals.len()), record.frame.data());
+    message.decode(data, |index, value| {
+        let signal = &message.signals[index];
+        rows.push(Row { signal, value, label: signal.label(data) });
+    });
+    rows
+}
+
+/// A spreadsheet runs a cell that begins like a formula, and an apostrophe stops that.
+fn as_text(text: &str) -> Cow<'_, str> {
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{}", printable(text)).into()
+    } else if text.contains(char::is_control) {
+        printable(text).into()
+    } else {
+        text.into()
+    }
+}
+
+pub struct Csv<W: Write>(csv::Writer<W>);
+
+impl<W: Write> Csv<W> {
+    pub fn new(out: W) -> io::Result<Self> {
+        let mut writer = csv::Writer::from_writer(out);
+        writer.write_record([
+            "timestamp",
+            "channel",
+            "message",
+            "signal",
+            "value",
+            "unit",
+            "label",
+        ])?;
+        Ok(Self(writer))
+    }
+}
+
+/// The crate's own conversion would hide a closed pipe.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    }
+}
+
+impl<W: Write> Decoded for Csv<W> {
+    fn add(&mut self, record: &Record, message: Option<(usize, &Message)>) -> io::Result<()> {
+        let Some((_, message)) = message else { return Ok(()) };
+        let (time, channel) = (record.time.to_string(), record.channel.to_string());
+        let (channel, name) = (as_text(&channel), as_text(&message.name));
+        for Row { signal, value, label } in rows_of(record, message) {
+            // A spreadsheet has no infinity, and would take -inf for a formula.
+            let value = if value.as_f64().is_finite() {
+                value.to_string()
+            } else {
+                as_text(&value.to_string()).into()
+            };
+            let [signal, unit, label] =
+                [&signal.name, &signal.unit, label.unwrap_or_default()].map(as_text);
+            self.0
+                .write_record([&*time, &channel, &name, &signal, &value, &unit, &label])
+                .map_err(io_error)?;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> io::Result<()> {
+        self.0.flush()
+    }
+}
