@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::{
-    call, capture, check, console, doctor, init, mcp, mcp_config, relay, rigs, send,
+    call, capture, check, console, convert, decode, doctor, init, mcp, mcp_config, relay, rigs, send, signals,
 };
 use crate::ssh::Host;
 
@@ -62,12 +62,18 @@ pub(crate) enum Command {
     Status,
     /// Print or save CAN frames and serial text, live or from the recording
     Capture(capture::Args),
-    /// Send a CAN frame, or text or bytes to a serial port
+    /// Send a CAN frame or a message of a DBC, or text or bytes to a serial port
     Send(send::Args),
+    /// List or search the signals in the DBCs of the bench, or in a file
+    Signals(signals::Args),
     /// Use a serial port as a terminal; Ctrl-] leaves
     Console(console::Args),
     /// Call a tool and print its JSON result
     Call(call::Args),
+    /// Decode a CAN log into signals with a DBC, with no daemon
+    Decode(decode::Args),
+    /// Convert a CAN log to another format, with no daemon
+    Convert(convert::Args),
     /// Check a rig file, with no daemon or hardware
     Check(check::Args),
     /// Serve the bench's tools to an MCP client on stdin and stdout
@@ -91,8 +97,8 @@ impl Command {
         match self {
             Self::Call(_) => true,
             Self::McpConfig(_) | Self::Init(_) | Self::Doctor => json,
-            Self::Rigs(_) => json,
-            Self::Relay(_) => false,
+            Self::Rigs(_) | Self::Signals(_) => json,
+            Self::Relay(_) | Self::Convert(_) | Self::Decode(_) => false,
             Self::Status | Self::Send(_) | Self::Check(_) => json,
             Self::Capture(_) | Self::Console(_) | Self::Mcp(_) => false,
         }

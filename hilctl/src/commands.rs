@@ -4,6 +4,8 @@ pub mod call;
 pub mod capture;
 pub mod check;
 pub mod console;
+pub mod convert;
+pub mod decode;
 pub mod doctor;
 pub mod init;
 pub mod mcp;
@@ -11,6 +13,7 @@ pub mod mcp_config;
 pub mod relay;
 pub mod rigs;
 pub mod send;
+pub mod signals;
 pub mod status;
 
 use crate::cli::{Cli, Command};
@@ -22,8 +25,11 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Status => status::run(&Target::open(target)?, json).await,
         Command::Capture(args) => capture::run(args, &Target::open(target)?, json).await,
         Command::Send(args) => send::run(args, &Target::open(target)?, json).await,
+        Command::Signals(args) => signals::run(args, target, json).await,
         Command::Console(args) => console::run(args, &Target::open(target)?).await,
         Command::Call(args) => call::run(args, &Target::open(target)?).await,
+        Command::Decode(args) => decode::run(&args, json),
+        Command::Convert(args) => convert::run(&args, json),
         Command::Check(args) => check::run(&args, json),
         Command::Init(args) => init::run(&args, &target, json),
         Command::Doctor => doctor::run(target, json).await,

@@ -6,6 +6,7 @@ pub mod cli;
 mod commands;
 mod connection;
 mod error;
+mod log_input;
 mod output;
 mod private_rig;
 mod resource;

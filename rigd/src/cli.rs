@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use rigd_api::rig::{RigFile, RigFileError};
+use rigd_api::text::printable;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,7 +27,7 @@ pub struct Options {
     #[arg(long, requires = "rig")]
     pub rig_optional: bool,
 
-    /// Only check the rig file: exit with 0 if it is valid, and with 2 if not
+    /// Only check the rig file and its DBCs: exit with 0 if they are valid, and with 2 if not
     #[arg(long, requires = "rig")]
     pub check: bool,
 
@@ -55,6 +56,12 @@ impl Options {
                 if self.rig_optional && cause.kind() == ErrorKind::NotFound =>
             {
                 Ok(None)
+            }
+            Ok(Some(file)) => {
+                for warning in &file.warnings {
+                    log::warn!("{}", printable(&warning.to_string()));
+                }
+                Ok(Some(file))
             }
             loaded => loaded,
         }

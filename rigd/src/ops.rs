@@ -3,6 +3,7 @@
 mod caller;
 mod can;
 mod reading;
+mod signals;
 mod status;
 mod timeline;
 mod uart;
@@ -23,6 +24,8 @@ use crate::rig::{Rig, Setup};
 
 /// The audit trail keeps this much of each argument. What was driven is on the timeline in full.
 const AUDITED_CHARACTERS: usize = 256;
+/// An argument that is no text is kept whole up to this size, and else as the start of its JSON.
+const AUDITED_OBJECT_BYTES: usize = 4096;
 
 /// The tools of `toolsets`, or else of the rig file's, that this rig can serve.
 pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
@@ -33,6 +36,7 @@ pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
         tool.spec.side == Side::Daemon
             && toolsets.contains(&tool.spec.toolset)
             && tool.spec.works_on.is_none_or(has)
+            && !(tool.spec.needs_dbc && setup.file.catalog.is_empty())
     };
     TOOLS.iter().filter(listed).collect()
 }
@@ -130,6 +134,8 @@ async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, Fail
         Request::Timeline(request) => reply(timeline::read(rig, setup, request).await),
         Request::CanRead(request) => reply(can::read(rig, setup, request).await),
         Request::UartRead(request) => reply(uart::read(rig, setup, request).await),
+        Request::ListSignals(request) => reply(signals::list(setup, request)),
+        Request::SignalRead(request) => reply(signals::read(rig, setup, request).await),
         Request::ListRigs(_) | Request::GetRigConfig(_) => Err(Failure::new(
             ErrorType::UnknownTool,
             format!("{} is a tool of hilctl, not of rigd", request.spec().name),
@@ -177,6 +183,8 @@ impl Audit<'_> {
         for value in arguments.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
             if let Value::String(text) = value {
                 *text = shortened(text, AUDITED_CHARACTERS);
+            } else if value.to_string().len() > AUDITED_OBJECT_BYTES {
+                *value = shortened(&value.to_string(), AUDITED_CHARACTERS).into();
             }
         }
         let (tool, caller, resource) =

@@ -165,7 +165,8 @@ impl Rig {
             Setup { file: RigFile::default(), buses: old.buses.clone(), ports: old.ports.clone() };
         let same_thread = |name: &Name, scheduling| scheduling_of(&file, name) == scheduling;
         kept.buses.retain(|name, bus| {
-            file.can.get(name) == Some(&bus.config) && same_thread(name, bus.scheduling)
+            file.can.get(name).is_some_and(|config| config.same_device_settings(&bus.config))
+                && same_thread(name, bus.scheduling)
         });
         kept.ports.retain(|name, port| {
             file.uart.get(name) == Some(&port.config) && same_thread(name, port.scheduling)

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use rigd_api::rig::{RigFile, RigFileError};
 use rigd_api::text::{counted, printable};
 use rigd_api::{Failure, Reply};
+use rigd_signals::Warning;
 use serde_json::json;
 
 use crate::error::Result;
@@ -24,16 +25,25 @@ pub struct Args {
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
     let rig = RigFile::load(&args.file).map_err(refusal)?;
-    let summary = format!(
+    let mut summary = format!(
         "{} is valid: rig {} has {} and {}",
         args.file.display(),
         rig.name,
         counted(rig.can.len(), "bus"),
         counted(rig.uart.len(), "port"),
     );
+    let messages = rig.catalog.messages(None).count();
+    if messages > 0 {
+        let (messages, warnings) =
+            (counted(messages, "message"), counted(rig.warnings.len(), "warning"));
+        summary += &format!("; its DBCs give {messages} and {warnings}");
+    }
     if json {
-        output::print_json(&Reply::success(&json!({"summary": summary})))
+        let warning = |Warning { path, line, message }: &Warning| json!({"file": path.to_string_lossy(), "line": line, "message": message});
+        let warnings: Vec<_> = rig.warnings.iter().map(warning).collect();
+        output::print_json(&Reply::success(&json!({"summary": summary, "warnings": warnings})))
     } else {
+        rig.warnings.iter().for_each(|warning| output::warn(&warning.to_string()));
         output::print(&printable(&summary))
     }
 }

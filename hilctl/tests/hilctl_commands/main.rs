@@ -4,6 +4,8 @@ mod call;
 mod capture;
 mod check;
 mod console;
+mod convert;
+mod decode;
 mod doctor;
 mod init;
 mod mcp;
@@ -11,6 +13,7 @@ mod mcp_config;
 mod remote;
 mod rigs;
 mod send;
+mod signals;
 mod status;
 mod target;
 

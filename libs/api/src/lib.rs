@@ -1,5 +1,6 @@
 //! rigd's public surface: the rig file, the table of operations, errors and the stream protocol.
 
+pub mod catalog;
 mod failure;
 pub mod inventory;
 pub mod limits;

@@ -11,11 +11,16 @@ pub const CONNECTIONS: usize = 512;
 pub const WAIT: Duration = Duration::from_secs(300);
 /// Frames or events in one result.
 pub const RESULT_ITEMS: usize = 10_000;
-/// UART bytes in one result.
+/// Decoded signal values in one result.
+pub const RESULT_VALUES: usize = 50_000;
+/// UART bytes, or bytes of signal descriptions, in one result.
 pub const RESULT_BYTES: usize = 256 << 10;
 pub const WRITE_BYTES: usize = 64 << 10;
 pub const SEND_COUNT: u32 = 10_000;
 pub const PATTERN_BYTES: usize = 4096;
+pub const SEARCH_BYTES: usize = 256;
+/// Signals given to one `can_send`.
+pub const SEND_SIGNALS: usize = 512;
 pub const ID_FILTERS: usize = 512;
 /// Events that one call looks through before it returns a cursor to go on from.
 pub const SCAN_EVENTS: usize = 2_000_000;

@@ -2,6 +2,7 @@
 
 mod can;
 mod rigs;
+mod signals;
 mod status;
 mod timeline;
 mod uart;
@@ -14,6 +15,7 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+pub use signals::*;
 pub use status::*;
 pub use timeline::*;
 pub use uart::*;
@@ -55,6 +57,8 @@ pub struct Spec {
     pub permission: Option<Permission>,
     /// The kind of resource without which the tool is not listed.
     pub works_on: Option<ResourceKind>,
+    /// Whether it is listed only if some bus has a DBC.
+    pub needs_dbc: bool,
 }
 
 impl Spec {
@@ -68,11 +72,16 @@ impl Spec {
             side: Side::Daemon,
             permission: None,
             works_on: None,
+            needs_dbc: false,
         }
     }
 
     const fn on(self, kind: ResourceKind) -> Self {
         Self { works_on: Some(kind), ..self }
+    }
+
+    const fn with_dbc(self) -> Self {
+        Self { needs_dbc: true, ..self }
     }
 
     const fn needing(self, permission: Permission) -> Self {
@@ -144,6 +153,8 @@ operations![
     CanSend,
     UartRead,
     UartWrite,
+    ListSignals,
+    SignalRead,
     ListRigs,
     GetRigConfig
 ];

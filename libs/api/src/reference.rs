@@ -52,6 +52,10 @@ fn limit_rows() -> impl Iterator<Item = (&'static str, String)> {
         ),
         ("`wait` and `timeout`", Span(limits::WAIT).to_string()),
         ("Frames or events in a result", limits::RESULT_ITEMS.to_string()),
+        ("Decoded values in a result", limits::RESULT_VALUES.to_string()),
+        ("A page of `list_signals`", size(limits::RESULT_BYTES)),
+        ("Length of `search`", size(limits::SEARCH_BYTES)),
+        ("Entries in `signals`", limits::SEND_SIGNALS.to_string()),
         ("UART bytes in a result", size(limits::RESULT_BYTES)),
         (
             "Events searched by one call, which then returns a cursor",

@@ -14,6 +14,7 @@ use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::Catalog;
 use crate::ops::Toolset;
 use crate::values::Size;
 
@@ -32,6 +33,12 @@ pub struct RigFile {
     /// Set only for the built-in demo rig, whose virtual bus and port have a device on them.
     #[serde(skip)]
     pub demo: bool,
+    /// What the `dbc` files held when the rig file was loaded.
+    #[serde(skip)]
+    pub catalog: Catalog,
+    /// What was skipped or doubtful in them.
+    #[serde(skip)]
+    pub warnings: Vec<rigd_signals::Warning>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,6 +103,11 @@ impl CanConfig {
 
     pub fn interface<'a>(&'a self, bus: &'a Name) -> &'a str {
         self.interface.as_deref().unwrap_or(bus)
+    }
+
+    /// Whether a bus that was opened with `other` can stay open.
+    pub fn same_device_settings(&self, other: &Self) -> bool {
+        *self == Self { dbc: self.dbc.clone(), ..other.clone() }
     }
 
     /// Whether the file asks for FD, for classic CAN, or says nothing.

@@ -5,16 +5,28 @@ const LONGEST_GUESS: usize = 128;
 
 /// The candidate that `typed` most resembles, if it resembles any.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    ranked(typed, candidates, |candidate| (*candidate).to_owned()).first().copied()
+}
+
+/// The candidates whose `name` resembles `typed`, the nearest first.
+pub fn ranked<T>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = T>,
+    name: impl Fn(&T) -> String,
+) -> Vec<T> {
     if typed.len() > LONGEST_GUESS {
-        return None;
+        return Vec::new();
     }
     let typed = typed.to_lowercase();
-    candidates
+    let mut alike: Vec<(f64, T)> = candidates
         .into_iter()
-        .map(|candidate| (strsim::jaro_winkler(&typed, &candidate.to_lowercase()), candidate))
+        .map(|candidate| {
+            (strsim::jaro_winkler(&typed, &name(&candidate).to_lowercase()), candidate)
+        })
         .filter(|&(likeness, _)| likeness > 0.7)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
+        .collect();
+    alike.sort_by(|a, b| a.0.total_cmp(&b.0));
+    alike.into_iter().rev().map(|(_, candidate)| candidate).collect()
 }
 
 /// The end of a message about `typed`: "; did you mean `x`?", or nothing.

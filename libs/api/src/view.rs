@@ -3,8 +3,10 @@
 use std::fmt;
 
 use rigd_frames::{Body, CanFrame, Event, FrameFormat, Gap, GapCause, Name, Origin, Outcome, Seq};
+use rigd_signals::Database;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Number, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -45,6 +47,27 @@ pub struct FrameView {
     pub origin: Origin,
     /// Its position on the timeline.
     pub seq: Seq,
+    /// From can_read, if a DBC of the bus describes the frame.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// With `message`: the physical value of each signal that is in the frame.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signals: Option<Box<Map<String, Value>>>,
+    /// What the value tables call those values, where they do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Box<Map<String, Value>>>,
+    /// The length that the DBC gives, if the frame has another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected_length: Option<usize>,
+}
+
+/// `None` for NaN and infinity, which JSON does not have.
+pub fn json_number(value: rigd_signals::Value) -> Option<Number> {
+    match value {
+        rigd_signals::Value::Signed(number) => Some(number.into()),
+        rigd_signals::Value::Unsigned(number) => Some(number.into()),
+        rigd_signals::Value::Float(number) => Number::from_f64(number),
+    }
 }
 
 impl FrameView {
@@ -65,7 +88,28 @@ impl FrameView {
             esi: matches!(format, FrameFormat::Fd { esi: true, .. }),
             origin,
             seq: event.seq,
+            message: None,
+            signals: None,
+            labels: None,
+            expected_length: None,
         }
+    }
+
+    /// Adds what `database` says of `frame`, and returns how many values that is.
+    pub fn decode(&mut self, frame: &CanFrame, database: &Database) -> usize {
+        let Some(message) = database.message_of(frame) else { return 0 };
+        let (data, mut signals) = (frame.data(), Map::new());
+        message.decode(data, |index, value| {
+            let signal = &message.signals[index];
+            signals.insert(signal.name.clone(), json_number(value).into());
+            if let Some(label) = signal.label(data) {
+                self.labels.get_or_insert_default().insert(signal.name.clone(), label.into());
+            }
+        });
+        let fits = [message.len, message.frame_len()].contains(&data.len());
+        self.expected_length = (!fits).then_some(message.len);
+        self.message = Some(message.name.clone());
+        self.signals.insert(Box::new(signals)).len()
     }
 }
 

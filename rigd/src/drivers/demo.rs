@@ -18,6 +18,7 @@ fn swing(time: f64, seconds: f64, top: f64) -> [u8; 2] {
     (((1.0 - (TAU * time / seconds).cos()) / 2.0 * top).round() as u16).to_le_bytes()
 }
 
+/// `demo.dbc` in rigd-api describes these.
 const MESSAGES: [Message; 4] = [
     Message {
         id: 0x100,

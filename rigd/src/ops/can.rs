@@ -6,7 +6,7 @@ use rigd_api::stream::Start;
 use rigd_api::text::counted;
 use rigd_api::values::{IdFilter, Span};
 use rigd_api::view::FrameView;
-use rigd_api::{ErrorType, Failure};
+use rigd_api::{ErrorType, Failure, limits};
 use rigd_frames::{Body, CanFrame, Origin};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -33,15 +33,18 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &CanRead) -> Result<CanFram
     let start =
         reading::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
     let mut scan = Scan::begin(&rig.timeline, std::slice::from_ref(bus), start, *wait).await?;
-    let mut frames = Vec::new();
+    let database = setup.file.catalog.of(bus);
+    let (mut frames, mut values) = (Vec::new(), 0);
     let stop = scan.collect(&mut frames, |frames, event| {
         if let Body::Can { frame, origin } = &event.body
             && IdFilter::any_selects(ids, frame)
         {
-            if frames.len() == limit {
+            if frames.len() == limit || values >= limits::RESULT_VALUES {
                 return ControlFlow::Break(event.seq);
             }
-            frames.push(FrameView::new(event, frame, *origin));
+            let mut view = FrameView::new(event, frame, *origin);
+            values += database.map_or(0, |database| view.decode(frame, database));
+            frames.push(view);
         }
         ControlFlow::Continue(())
     });
@@ -61,13 +64,14 @@ pub(super) async fn send(
     request: &CanSend,
     permit: &Permit<'_>,
 ) -> Result<CanSent, Failure> {
-    let (name, frame) = (&request.bus, request.frame()?);
+    let (name, frame) = (&request.bus, request.frame_in(&setup.file.catalog)?);
     let bus = setup.bus(name)?;
     let link = bus.driver.link();
     if frame.is_fd() && !link.fd && link.problem.is_none() {
+        let classic = if request.message.is_some() { "mend the DBC" } else { "leave out `fd`" };
         return Err(Failure::invalid_argument(
             format!("{name} carries classic CAN only, and this is an FD frame"),
-            format!("leave out `fd`, or set `fd = true` and `data_bitrate` under [can.{name}]"),
+            format!("{classic}, or set `fd = true` and `data_bitrate` under [can.{name}]"),
         ));
     }
     let mut sending = Sending {
@@ -83,7 +87,8 @@ pub(super) async fn send(
     let outcome = sending.run().await;
     let summary =
         format!("sent {} with id {} on {name}", counted(sending.seen, "frame"), frame.id());
-    let sent = CanSent { summary, sent: sending.seen, cursor: permit.cursor };
+    let data = request.message.is_some().then(|| hex::encode(frame.data()));
+    let sent = CanSent { summary, sent: sending.seen, data, cursor: permit.cursor };
     outcome.map_err(|failure| failure.with_details(&sent)).map(|()| sent)
 }
 

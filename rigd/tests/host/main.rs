@@ -10,6 +10,7 @@ mod reading;
 mod recording;
 mod reload;
 mod requests;
+mod signals;
 mod startup;
 mod status;
 mod support;

@@ -1,10 +1,15 @@
+use std::collections::BTreeMap;
+
 use rigd_frames::{CanFrame, CanId, FrameFormat, Name, Seq};
+use rigd_signals::{EncodeError, Setting};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
+use crate::catalog::Catalog;
 use crate::rig::{Permission, ResourceKind};
-use crate::values::{Hex, IdFilter, IdNumber, Span};
+use crate::text::{printable, shortened};
+use crate::values::{Hex, IdFilter, IdNumber, SignalValue, Span};
 use crate::view::{FrameView, GapView};
 use crate::{Failure, limits};
 
@@ -42,7 +47,8 @@ pub struct CanFrames {
 impl Operation for CanRead {
     const SPEC: Spec = Spec::bench(
         "can_read",
-        "Read CAN frames from the recording, which is always on. Reading consumes nothing. \
+        "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC. \
+         Reading consumes nothing. \
          Pass the cursor of can_send to see what followed it.",
         r#"{"bus": "can0", "since": "1s", "ids": ["0x100"], "limit": 10}"#,
     )
@@ -62,8 +68,15 @@ impl Operation for CanRead {
 pub struct CanSend {
     /// The bus, as rig_status names it.
     pub bus: Name,
-    /// An integer or "0x…".
-    pub id: IdNumber,
+    /// An integer or "0x…". Give this or `message`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<IdNumber>,
+    /// A message of the bus's DBC, which then decides the id, length and format.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// With `message`: a physical value or a label for each signal. Others take their start values.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub signals: BTreeMap<String, SignalValue>,
     /// Hex such as "01a2ff": up to 8 bytes, or 64 with `fd`.
     #[serde(default)]
     pub data: Hex,
@@ -95,6 +108,9 @@ pub struct CanSent {
     pub summary: String,
     /// How many frames were seen on the bus.
     pub sent: u32,
+    /// With `message`: the bytes that its signals came to, in hex.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<String>,
     /// The position just before the first frame: read from it to see what followed.
     pub cursor: Seq,
 }
@@ -105,7 +121,9 @@ impl CanSend {
         let remote = frame.format() == FrameFormat::Remote;
         Self {
             bus,
-            id: IdNumber(frame.id().number()),
+            id: Some(IdNumber(frame.id().number())),
+            message: None,
+            signals: BTreeMap::new(),
             data: Hex(frame.data().to_vec()),
             extended: frame.id().is_extended(),
             fd: frame.is_fd(),
@@ -117,9 +135,63 @@ impl CanSend {
         }
     }
 
+    /// The call that sends `message` once.
+    pub fn by_name(bus: Name, message: String, signals: BTreeMap<String, SignalValue>) -> Self {
+        let (id, data, extended, fd, brs, remote, dlc, count, timeout) = Default::default();
+        let message = Some(message);
+        Self { bus, id, message, signals, data, extended, fd, brs, remote, dlc, count, timeout }
+    }
+
+    /// The frame that the call describes, by `id` or by `message`.
+    pub fn frame_in(&self, catalog: &Catalog) -> Result<CanFrame, Failure> {
+        let Some(name) = &self.message else { return self.frame() };
+        let found = catalog.message(Some(&self.bus), name)?;
+        let mut settings = Vec::new();
+        for (name, value) in &self.signals {
+            let setting = match value {
+                SignalValue::Number(number) => Setting::Number(*number),
+                SignalValue::Text(text) => Setting::Text(text),
+            };
+            settings.push((found.signal(name)?.index, setting));
+        }
+        found.message.encode(&settings).map_err(|error| {
+            let mut summary = format!("cannot send {}: {error}", found.message.name);
+            if let EncodeError::UnknownLabel { signal, .. } = &error {
+                let choices = found.signal(signal).into_iter().flat_map(|it| &it.signal.choices);
+                let labels: Vec<&str> = choices.map(|(_, label)| label.as_str()).collect();
+                if !labels.is_empty() {
+                    summary += &format!(" ({})", labels.join(", "));
+                }
+            }
+            Failure::invalid_argument(
+                printable(&shortened(&summary, 1000)),
+                "list_signals shows ranges and labels; `id` and `data` send any bytes",
+            )
+        })
+    }
+
+    fn check_by_name(&self) -> Result<(), Failure> {
+        let raw = self.id.is_some() || !self.data.0.is_empty() || self.dlc.is_some();
+        if raw || self.extended || self.fd || self.brs || self.remote {
+            return Err(Failure::invalid_argument(
+                "can_send: with `message`, the DBC decides the id, data and format",
+                "give either `message` and `signals`, or `id`, `data` and the flags",
+            ));
+        }
+        check_at_most("the number of `signals`", self.signals.len(), limits::SEND_SIGNALS)
+    }
+
+    /// The frame of a call by `id`.
     pub fn frame(&self) -> Result<CanFrame, Failure> {
         let refuse = |problem: &str, remedy: &str| {
             Err(Failure::invalid_argument(format!("can_send: {problem}"), remedy))
+        };
+        let either = "give `id` and `data`, or `message` and `signals`";
+        if !self.signals.is_empty() {
+            return refuse("`signals` needs `message`", either);
+        }
+        let Some(IdNumber(id)) = self.id else {
+            return refuse("missing field `id` or `message`", either);
         };
         let format = match (self.fd, self.brs, self.remote) {
             (true, _, true) => {
@@ -147,7 +219,7 @@ impl CanSend {
                 "leave it out: a data frame's DLC follows from `data`",
             );
         }
-        let frame = CanId::new(self.id.0, self.extended).and_then(|id| match self.dlc {
+        let frame = CanId::new(id, self.extended).and_then(|id| match self.dlc {
             Some(dlc) => CanFrame::with_dlc(id, format, dlc, &[]),
             None => CanFrame::new(id, format, &self.data.0),
         });
@@ -163,7 +235,8 @@ impl CanSend {
 impl Operation for CanSend {
     const SPEC: Spec = Spec::bench(
         "can_send",
-        "Send a CAN frame and wait until it has been seen on the bus. \
+        "Send a CAN frame, by id and data or by message and signals, and wait until it has been \
+         seen on the bus. \
          Returns a cursor from which can_read shows what followed.",
         r#"{"bus": "can0", "id": "0x123", "data": "01a2ff"}"#,
     )
@@ -178,6 +251,6 @@ impl Operation for CanSend {
     fn check(&self) -> Result<(), Failure> {
         check_count("`count`", self.count, limits::SEND_COUNT)?;
         check_wait("`timeout`", self.timeout)?;
-        self.frame().map(drop)
+        if self.message.is_some() { self.check_by_name() } else { self.frame().map(drop) }
     }
 }

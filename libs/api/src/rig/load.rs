@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use rigd_signals::Database;
 use toml::de::{DeTable, DeValue};
 
 use super::{RigFile, check};
@@ -21,6 +22,9 @@ uart.console = { driver = "virtual" }
 permissions = { can_write = true, uart_write = true }
 recorder = { max_size = "64MiB" }
 "#;
+
+/// Describes what the demo device in rigd sends.
+const DEMO_DBC: &[u8] = include_bytes!("demo.dbc");
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Mistake {
@@ -51,7 +55,12 @@ impl RigFile {
     /// Loads and checks the file at `path`, or the demo rig if `path` is just [`DEMO`].
     pub fn load(path: &Path) -> Result<Self, RigFileError> {
         if path.as_os_str() == DEMO {
-            return Ok(Self { demo: true, ..Self::parse(DEMO_RIG, path)? });
+            let mut rig = Self { demo: true, ..Self::parse(DEMO_RIG, path)? };
+            for bus in rig.can.keys() {
+                let (database, _) = Database::parse(DEMO_DBC, path).expect("it is built in");
+                rig.catalog.insert(bus.clone(), database);
+            }
+            return Ok(rig);
         }
         let mut bytes = Vec::new();
         File::open(path)
@@ -63,7 +72,7 @@ impl RigFile {
         Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, path)
     }
 
-    /// Parses and checks `text`. Paths in it are taken to be relative to the file at `path`.
+    /// Parses and checks `text`, and loads its DBCs. Paths in it are taken to be relative to the file at `path`.
     pub fn parse(text: &str, path: &Path) -> Result<Self, RigFileError> {
         let mistake = |offset: usize, message: &str| Mistake {
             line: 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count(),
@@ -84,6 +93,24 @@ impl RigFile {
             .iter()
             .map(|finding| mistake(offset_of(document.get_ref(), &finding.keys), &finding.message))
             .collect();
+        // A file that is missing has been reported above.
+        let has_files =
+            |files: &[PathBuf]| !files.is_empty() && files.iter().all(|file| file.is_file());
+        for (name, bus) in rig.can.iter().filter(|(_, bus)| has_files(&bus.dbc)) {
+            match Database::load(&bus.dbc) {
+                Ok((database, warnings)) => {
+                    rig.catalog.insert(name.clone(), database);
+                    let new = |warning: &_| !rig.warnings.contains(warning);
+                    let warnings: Vec<_> = warnings.into_iter().filter(new).collect();
+                    rig.warnings.extend(warnings);
+                }
+                Err(error) => {
+                    let keys = ["can", &**name, "dbc"].map(str::to_owned);
+                    let offset = offset_of(document.get_ref(), &keys);
+                    mistakes.push(mistake(offset, &format!("can.{name}.dbc: {error}")));
+                }
+            }
+        }
         mistakes.sort_by_key(|mistake| mistake.line);
         if mistakes.is_empty() { Ok(rig) } else { Err(refuse(mistakes)) }
     }

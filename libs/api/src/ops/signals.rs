@@ -1,0 +1,263 @@
+use std::collections::BTreeSet;
+
+use rigd_frames::{Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Number, Value};
+
+use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
+use crate::catalog::{Catalog, FoundMessage, FoundSignal};
+use crate::text::{counted, shortened};
+use crate::values::Span;
+use crate::view::{GapView, json_number};
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListSignals {
+    /// Words that must all occur in `Message.Signal`, the id ("0x100"), the unit or the comment,
+    /// in any letter case.
+    pub search: Option<String>,
+    /// Only the signals of this message.
+    pub message: Option<String>,
+    /// Only the signals of this bus.
+    pub bus: Option<Name>,
+    /// Go on from the cursor of an earlier page of the same search.
+    pub cursor: Option<usize>,
+    /// The most signals to return. Default 50.
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SignalList {
+    pub summary: String,
+    /// Messages with a signal that matches, on all pages.
+    pub message_count: usize,
+    /// Signals that match, on all pages.
+    pub signal_count: usize,
+    pub signals: Vec<SignalInfo>,
+    /// True if there are more pages.
+    pub truncated: bool,
+    /// Where the next page begins. It counts signals, and is no position on the timeline.
+    pub cursor: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SignalInfo {
+    pub signal_name: String,
+    pub message_name: String,
+    /// In hex, such as "0x100".
+    pub message_id: String,
+    pub extended: bool,
+    pub bit_length: u32,
+    pub factor: f64,
+    pub offset: f64,
+    /// Null if the DBC declares no range.
+    pub min_val: Option<f64>,
+    pub max_val: Option<f64>,
+    pub unit: String,
+    /// Always "CAN".
+    pub interface: String,
+    /// The value table, from raw value to label, or null.
+    pub choices: Option<Map<String, Value>>,
+    pub bus: Name,
+    /// What can_send uses if the signal is not given.
+    pub start_value: Option<Number>,
+    /// The message's period in seconds, if the DBC gives one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cycle_time: Option<f64>,
+    /// The signal whose value decides whether this one is in a frame.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub multiplexer: Option<String>,
+    /// The DBC's comment, cut at 400 characters.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub comment: String,
+}
+
+impl From<FoundSignal<'_>> for SignalInfo {
+    fn from(FoundSignal { owner, signal, .. }: FoundSignal<'_>) -> Self {
+        let FoundMessage { bus, message, .. } = owner;
+        let choices = signal.choices.iter().map(|(raw, label)| (raw.to_string(), label[..].into()));
+        let multiplexer = signal.selector.as_ref().map(|it| &message.signals[it.multiplexer]);
+        Self {
+            signal_name: signal.name.clone(),
+            message_name: message.name.clone(),
+            message_id: format!("0x{:X}", message.id.number()),
+            extended: message.id.is_extended(),
+            bit_length: signal.bit_length(),
+            factor: signal.factor,
+            offset: signal.offset,
+            min_val: signal.range.as_ref().map(|range| *range.start()),
+            max_val: signal.range.as_ref().map(|range| *range.end()),
+            unit: signal.unit.clone(),
+            interface: "CAN".to_owned(),
+            choices: (!signal.choices.is_empty()).then(|| choices.collect()),
+            bus: bus.clone(),
+            start_value: json_number(signal.start_value()),
+            cycle_time: message.cycle_time.map(|time| time.as_secs_f64()),
+            multiplexer: multiplexer.map(|multiplexer| multiplexer.name.clone()),
+            comment: shortened(&signal.comment, 400),
+        }
+    }
+}
+
+impl ListSignals {
+    const DEFAULT_LIMIT: usize = 50;
+
+    pub fn answer(&self, catalog: &Catalog) -> Result<SignalList, Failure> {
+        let bus = self.bus.as_ref();
+        catalog.require_dbc(bus)?;
+        let messages = match &self.message {
+            Some(name) => catalog.messages_named(bus, name)?,
+            None => catalog.messages(bus).collect(),
+        };
+        let search = self.search.as_deref().unwrap_or_default();
+        let lower_case = search.to_lowercase();
+        let words: BTreeSet<&str> = lower_case.split_whitespace().collect();
+        let is_match = |found: &FoundSignal<'_>| {
+            let (id, signal) = (found.owner.message.id, found.signal);
+            let (number, unit, comment) = (id.number(), &signal.unit, &signal.comment);
+            let text = format!("{found} 0x{id} {number:#x} {unit} {comment}").to_lowercase();
+            words.iter().all(|word| text.contains(word))
+        };
+        let matches: Vec<_> =
+            messages.into_iter().flat_map(FoundMessage::signals).filter(is_match).collect();
+        let message_count =
+            matches.chunk_by(|a, b| std::ptr::eq(a.owner.message, b.owner.message)).count();
+
+        let first = self.cursor.unwrap_or(0).min(matches.len());
+        let (mut signals, mut bytes) = (Vec::new(), 0);
+        for &found in matches[first..].iter().take(self.limit.unwrap_or(Self::DEFAULT_LIMIT)) {
+            let info = SignalInfo::from(found);
+            bytes += serde_json::to_string(&info).map_or(0, |json| json.len());
+            if bytes > limits::RESULT_BYTES && !signals.is_empty() {
+                break;
+            }
+            signals.push(info);
+        }
+        let (signal_count, cursor) = (matches.len(), first + signals.len());
+        let truncated = cursor < signal_count;
+        let mut summary =
+            format!("{} in {}", counted(signal_count, "signal"), counted(message_count, "message"));
+        if signal_count == 0 && !words.is_empty() {
+            summary = match catalog.signal(bus, search) {
+                Err(unknown) if unknown.summary.ends_with('?') => {
+                    format!("no signal matches: {}", unknown.summary)
+                }
+                _ => format!("no signal matches {:?}", shortened(search, 128)),
+            };
+        } else if truncated {
+            summary += &format!(
+                "; these are {} to {cursor}: call again with `cursor`, or search",
+                first + 1
+            );
+        }
+        Ok(SignalList { summary, message_count, signal_count, signals, truncated, cursor })
+    }
+}
+
+impl Operation for ListSignals {
+    const SPEC: Spec = Spec::bench(
+        "list_signals",
+        "Search the signals in the DBCs of the rig's buses: names, units, ranges and value tables. \
+         A DBC can have thousands, so give `search` or `message`.",
+        r#"{"search": "brake"}"#,
+    )
+    .with_dbc();
+    type Response = SignalList;
+
+    fn check(&self) -> Result<(), Failure> {
+        let search = self.search.as_ref().map_or(0, String::len);
+        check_at_most("the length of `search`", search, limits::SEARCH_BYTES)?;
+        check_count("`limit`", self.limit, limits::RESULT_ITEMS)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SignalRead {
+    /// `Message.Signal`, or just `Signal` if only one message has it.
+    pub signal: String,
+    /// Needed only if several buses have the signal.
+    pub bus: Option<Name>,
+    /// Read a window: how far to look back, such as "10s". With no `since` or `cursor`, only the
+    /// latest value of the last minute is read.
+    pub since: Option<Span>,
+    /// Read a window from an earlier result's cursor.
+    pub cursor: Option<Seq>,
+    /// How long to wait for a first value if there is none yet.
+    pub wait: Option<Span>,
+    /// The most points of a window to return, at least 4. Default 200.
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SignalValues {
+    pub summary: String,
+    /// As `Message.Signal`.
+    pub signal: String,
+    pub bus: Name,
+    pub unit: String,
+    /// The last value that was read. Null if there is none, or if a float was NaN or infinite.
+    pub value: Option<Number>,
+    /// What the value table calls it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// When it was on the bus, in seconds since the Unix epoch. Null if there is none.
+    pub timestamp: Option<f64>,
+    /// Seconds since then.
+    pub age: Option<f64>,
+    /// Present if `since` or `cursor` was given.
+    #[serde(flatten)]
+    pub window: Option<SignalWindow>,
+    /// Spans in which values may be missing: of the window, or since the latest value.
+    pub gaps: Vec<GapView>,
+    /// True if the read stopped before the present, so that `value` may not be the latest.
+    pub truncated: bool,
+    /// Where the next read goes on.
+    pub cursor: Seq,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SignalWindow {
+    /// Of a window: how many values it holds.
+    pub count: u64,
+    /// Of a window: the least of them.
+    pub min: Option<Number>,
+    /// Of a window: the greatest of them.
+    pub max: Option<Number>,
+    /// Of a window: its values, oldest first. Past `limit`, the first, the last, and the least and
+    /// greatest of each stretch between.
+    pub points: Vec<SignalPoint>,
+    /// Of a window: true if `points` holds fewer than `count`.
+    pub thinned: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SignalPoint {
+    pub timestamp: f64,
+    pub value: Option<Number>,
+}
+
+impl Operation for SignalRead {
+    const SPEC: Spec = Spec::bench(
+        "signal_read",
+        "Read a signal from the recording: its latest value and how old that is, or with `since` \
+         or `cursor` a window, thinned so that peaks survive.",
+        r#"{"signal": "BrakeStatus.Pressure", "wait": "1s"}"#,
+    )
+    .with_dbc();
+    type Response = SignalValues;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_one_start(self.since, self.cursor)?;
+        check_wait("`wait`", self.wait)?;
+        if self.limit.is_some_and(|limit| limit < 4) {
+            return Err(Failure::invalid_argument(
+                "`limit` is below 4, and a window keeps its first, last, least and greatest values",
+                "for the latest value alone, leave out `since`, `cursor` and `limit`",
+            ));
+        }
+        check_count("`limit`", self.limit, limits::RESULT_ITEMS)
+    }
+}
