@@ -164,7 +164,10 @@ impl Rig {
             Setup { file: RigFile::default(), buses: old.buses.clone(), ports: old.ports.clone() };
         let threads = |file: &RigFile| (file.realtime.cpus.clone(), file.realtime.priority);
         let same_threads = threads(&file) == threads(&old.file);
-        kept.buses.retain(|name, bus| same_threads && file.can.get(name) == Some(&bus.config));
+        kept.buses.retain(|name, bus| {
+            let config = file.can.get(name);
+            same_threads && config.is_some_and(|config| config.same_device_settings(&bus.config))
+        });
         kept.ports.retain(|name, port| same_threads && file.uart.get(name) == Some(&port.config));
         for (name, _) in old.file.resources() {
             if !kept.buses.contains_key(name) && !kept.ports.contains_key(name) {
