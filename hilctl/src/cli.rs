@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::{
-    call, capture, check, console, convert, decode, doctor, init, mcp, mcp_config, relay, rigs, send, signals,
+    call, capture, check, console, convert, decode, doctor, init, mcp, mcp_config, relay, rigs,
+    send, signals,
 };
 use crate::ssh::Host;
 

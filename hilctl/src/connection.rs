@@ -129,7 +129,7 @@ impl Connection {
         let outcome = match answer {
             Ok(Answer::Reply(json)) => reply(&json),
             Ok(other) => Err(unexpected(other)),
-            Err(lost) if known.is_some_and(|tool| tool.spec.permission.is_none()) => Err(lost),
+            Err(lost) if known.is_some_and(|tool| tool.spec.only_reads()) => Err(lost),
             Err(lost) => Err(lost.or_cause(
                 "the call was not repeated, and may have been carried out; `timeline` shows whether",
             )),

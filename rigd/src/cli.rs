@@ -31,6 +31,10 @@ pub struct Options {
     #[arg(long, requires = "rig")]
     pub check: bool,
 
+    /// Only put the rig file's outputs in their safe state, as is needed after a crash
+    #[arg(long, requires = "rig", conflicts_with_all = ["check", "private"])]
+    pub safe_state: bool,
+
     /// Only print this computer's CAN interfaces, serial ports and debug probes, as JSON
     #[arg(long, conflicts_with = "rig")]
     pub discover: bool,

@@ -15,7 +15,7 @@ use crate::cli::Options;
 use crate::rig::Rig;
 use crate::serve::{self, Socket};
 use crate::state::StateFolder;
-use crate::{discovery, service};
+use crate::{discovery, safe_state, service};
 
 /// Runs until it is told to stop. With no `file`, the rig is whatever CAN interfaces are up.
 pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()> {
@@ -52,6 +52,7 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
             () = serve::accept_forever(listener, Arc::clone(&rig)) => {}
             () = serve::dbus::serve_forever(Arc::clone(&rig)), if !options.private => {}
             () = service::feed_watchdog(Arc::clone(&rig)), if !options.private => {}
+            () = safe_state::follow_leases(&rig) => {}
             () = keep_current(&rig, options, discovers, hang_up) => {}
             _ = end_of_input(), if options.private => {}
             _ = terminate.recv() => {}
@@ -64,8 +65,14 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     if !options.private {
         service::notify(&[NotifyState::Stopping]);
     }
-    rig.stop();
+    rig.stop().await;
     outcome
+}
+
+/// Puts the outputs of `file` in their safe state, unless a daemon is running on the state folder.
+pub async fn apply_safe_state(options: &Options, file: Option<RigFile>) -> anyhow::Result<()> {
+    let _state = StateFolder::lock(&options.state.clone().map_or_else(default_state, Ok)?)?;
+    Ok(safe_state::apply_alone(&file.unwrap_or_default()).await?)
 }
 
 /// Says that the rig is in force.

@@ -1,5 +1,6 @@
 //! Buses and ports, real and virtual. Each has a side that sends, and a [`Source`] that receives.
 
+mod can_bridge;
 mod demo;
 mod link;
 mod serial;
@@ -8,12 +9,16 @@ mod tuning;
 mod virtual_bus;
 mod virtual_port;
 
+use std::time::Duration;
+
 use rigd_api::Failure;
 use rigd_api::ops::{BusLink, PortState, Problem, Shortfall};
 use rigd_api::rig::{CanConfig, CanDriver, UartConfig, UartDriver};
 use rigd_frames::{CanFrame, Name};
 use rt_core::{Clock, Scheduling};
 
+pub use self::demo::Supply;
+pub use self::link::log_change;
 pub use self::socketcan::{LinkMonitor, arrival_of, can_interfaces, link_of};
 use crate::timeline::Source;
 
@@ -23,8 +28,8 @@ pub struct Surroundings {
     pub name: Name,
     pub clock: Clock,
     pub scheduling: Scheduling,
-    /// Whether a virtual bus or port has the demo device on it.
-    pub demo: bool,
+    /// The power of the demo device, if that is on the virtual buses and ports.
+    pub demo: Option<Supply>,
 }
 
 pub trait CanBus: Send + Sync {
@@ -36,6 +41,16 @@ pub trait CanBus: Send + Sync {
 
     /// Returns false if the queue is full. A frame reaches the timeline once it has been on the bus.
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure>;
+
+    /// Why frames that were queued will not go out, once that is known.
+    fn take_send_failure(&self) -> Option<Failure> {
+        None
+    }
+
+    /// How long it can take to know that, if this driver is slow.
+    fn patience(&self) -> Option<Duration> {
+        None
+    }
 }
 
 pub trait UartPort: Send + Sync {
@@ -54,6 +69,7 @@ pub fn open_bus(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, B
     match config.driver {
         CanDriver::Socketcan => socketcan::open(config, around),
         CanDriver::Virtual => virtual_bus::open(config, around),
+        CanDriver::Bridge => can_bridge::open(config, around),
     }
 }
 

@@ -1,15 +1,21 @@
 //! The daemon. It is a library only so that the benchmarks can reach its parts; nothing here is
 //! a stable interface. `docs/architecture.md` shows how the parts fit.
 
+mod audit;
+mod bridge;
+mod channels;
+pub mod child;
 pub mod cli;
 pub mod daemon;
 mod discovery;
 pub mod drivers;
 pub mod inventory;
+mod lease;
 mod ops;
 pub mod recorder;
 mod rig;
 mod roster;
+mod safe_state;
 mod serve;
 pub mod service;
 pub mod state;

@@ -4,6 +4,9 @@ use clap::Parser;
 use rigd::cli::Options;
 
 fn main() -> ExitCode {
+    if let Some(code) = rigd::child::supervisor::run_if_asked() {
+        return code;
+    }
     let options = Options::parse();
     rigd::service::start_logging(options.private);
     // A daemon that has lost a thread would go on answering as if the bus were silent.
@@ -31,7 +34,11 @@ fn main() -> ExitCode {
         .build()
         .map_err(anyhow::Error::from)
         .and_then(|runtime| {
-            let outcome = runtime.block_on(rigd::daemon::run(&options, file));
+            let outcome = if options.safe_state {
+                runtime.block_on(rigd::daemon::apply_safe_state(&options, file))
+            } else {
+                runtime.block_on(rigd::daemon::run(&options, file))
+            };
             // A read of standard input cannot be cancelled.
             runtime.shutdown_background();
             outcome

@@ -1,39 +1,38 @@
-//! The one gate that every call passes: parse, policy, audit, act.
+//! The one gate that every call passes: parse, policy, lease, audit, act.
 
 mod caller;
 mod can;
+mod channels;
+mod lease;
+mod policy;
 mod reading;
 mod signals;
 mod status;
 mod timeline;
 mod uart;
 
-use std::sync::Arc;
-
-use rigd_api::ops::{Request, Side, TOOLS, Tool, Toolset};
-use rigd_api::rig::{Permission, ResourceKind};
+use rigd_api::ops::{LeaseToken, Request, Side, TOOLS, Tool, Toolset};
 use rigd_api::text::{printable, shortened};
 use rigd_api::{ErrorType, Failure, Reply, limits};
-use rigd_frames::{Action, Body, Name, Outcome, Seq};
+use rigd_frames::{Name, Seq};
 use serde::Serialize;
 use serde_json::Value;
 
 pub use self::caller::Caller;
+pub use self::policy::check_policy;
 pub use self::status::rig_status;
+use crate::audit::Audit;
+use crate::lease::Interruption;
 use crate::rig::{Rig, Setup};
-
-/// The audit trail keeps this much of each argument. What was driven is on the timeline in full.
-const AUDITED_CHARACTERS: usize = 256;
-/// An argument that is no text is kept whole up to this size, and else as the start of its JSON.
-const AUDITED_OBJECT_BYTES: usize = 4096;
 
 /// The tools of `toolsets`, or else of the rig file's, that this rig can serve.
 pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
     let setup = rig.setup();
     let toolsets = if toolsets.is_empty() { &setup.file.mcp.toolsets } else { toolsets };
-    let has = |wanted| setup.file.resources().any(|(_, kind)| kind == wanted);
+    let has = |wanted| setup.file.names_of(wanted).next().is_some();
     let listed = |tool: &&Tool| {
         tool.spec.side == Side::Daemon
+            && tool.spec.listed
             && toolsets.contains(&tool.spec.toolset)
             && tool.spec.works_on.is_none_or(has)
             && !(tool.spec.needs_dbc && setup.file.catalog.is_empty())
@@ -42,20 +41,30 @@ pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
 }
 
 /// Dropping the future cancels the call.
-pub async fn call(rig: &Rig, caller: &Caller, tool: &str, arguments: Value) -> Reply {
-    let outcome = match Request::parse(tool, arguments) {
-        Ok(request) => admit(rig, caller, &request).await,
-        Err(failure) => Err(failure),
+pub async fn call(rig: &Rig, caller: &Caller, tool: &str, mut arguments: Value) -> Reply {
+    let outcome = async {
+        let lease = LeaseToken::take_from(&mut arguments)?;
+        admit(rig, caller, &Request::parse(tool, arguments)?, lease.as_ref()).await
     };
-    outcome.unwrap_or_else(|failure| {
-        let call = (printable(&shortened(tool, 64)), caller.to_string());
-        rig.last_error.set(&failure, Some(call), rig.timeline.end());
-        failure.into()
-    })
+    outcome.await.unwrap_or_else(|failure| remember(rig, caller, tool, failure))
 }
 
 /// As [`call`], with the arguments as JSON text. No text stands for no arguments.
 pub async fn call_with_text(rig: &Rig, caller: &Caller, tool: &str, arguments: &str) -> Reply {
+    match parse_text(arguments) {
+        Ok(arguments) => call(rig, caller, tool, arguments).await,
+        Err(failure) => remember(rig, caller, tool, failure),
+    }
+}
+
+/// Makes `failure` the one that `last_error` shows.
+pub fn remember(rig: &Rig, caller: &Caller, tool: &str, failure: Failure) -> Reply {
+    let call = (printable(&shortened(tool, 64)), caller.to_string());
+    rig.last_error.set(&failure, Some(call), rig.timeline.end());
+    failure.into()
+}
+
+fn parse_text(arguments: &str) -> Result<Value, Failure> {
     let parsed = match arguments.trim() {
         "" => Ok(Value::Null),
         text if text.len() > limits::REQUEST_BYTES => {
@@ -63,54 +72,78 @@ pub async fn call_with_text(rig: &Rig, caller: &Caller, tool: &str, arguments: &
         }
         text => serde_json::from_str(text).map_err(|error| format!("are not JSON: {error}")),
     };
-    match parsed {
-        Ok(arguments) => call(rig, caller, tool, arguments).await,
-        Err(problem) => Failure::invalid_argument(
+    parsed.map_err(|problem| {
+        Failure::invalid_argument(
             format!("the arguments {problem}"),
             r#"give an object such as {"bus": "can0"}"#,
         )
-        .into(),
-    }
+    })
 }
 
-async fn admit(rig: &Rig, caller: &Caller, request: &Request) -> Result<Reply, Failure> {
-    let setup = rig.setup();
-    let Some((permission, resource)) = request.spec().permission.zip(request.resource()) else {
+/// Whether the rig file allows a call. Nothing is done, and nothing is recorded.
+pub fn allows(rig: &Rig, tool: &str, arguments: &str) -> Result<(), Failure> {
+    let (setup, request) = (rig.setup(), Request::parse(tool, parse_text(arguments)?)?);
+    policy::check_request(&setup, &request, &policy::resource_of(&setup, &request)?)
+}
+
+async fn admit(
+    rig: &Rig,
+    caller: &Caller,
+    request: &Request,
+    token: Option<&LeaseToken>,
+) -> Result<Reply, Failure> {
+    let (setup, spec) = (rig.setup(), request.spec());
+    if spec.only_reads() {
         return read(rig, &setup, request).await;
+    }
+    let resource = &policy::resource_of(&setup, request)?;
+    let mut audit = Audit::new(&rig.timeline.notes, caller.as_str(), request, resource);
+    if let Err(refusal) = policy::check_request(&setup, request, resource) {
+        return Err(audit.refuse(refusal).await);
+    }
+    let interruption = match request {
+        Request::LeaseAcquire(it) => {
+            return reply(lease::acquire(rig, caller, it, token, audit).await);
+        }
+        Request::LeaseRelease(_) => return reply(lease::release(rig, token, audit).await),
+        Request::LeaseBreak(it) => return reply(lease::break_it(rig, caller, it, audit).await),
+        Request::RigStop(_) => return reply(lease::stop(rig, audit).await),
+        _ => match rig.leases.admit(token).await {
+            Ok(interruption) => interruption,
+            Err(refusal) => return Err(audit.refuse(refusal).await),
+        },
     };
-    if setup.kind_of(resource).ok() != Some(permission.covers()) {
-        return Err(setup.unknown(resource, Some(permission.covers())));
-    }
-    let mut audit = Audit { rig, caller, request, resource, unfinished: false };
-    if let Err(refusal) = check_policy(&setup, permission, resource) {
-        let (error_type, summary) = (refusal.error_type.name().into(), refusal.summary.clone());
-        audit.record(Outcome::Refused { error_type, summary }).await;
-        return Err(refusal);
-    }
-    let allowed = audit.record(Outcome::Allowed);
-    audit.unfinished = true;
-    let permit = Permit { rig, permission, resource, cursor: allowed.await };
-    let outcome = drive(&setup, request, &permit).await;
-    audit.unfinished = false;
-    if let Err(failure) = &outcome {
-        audit.record_failure(failure.error_type, &failure.summary).await;
-    }
-    outcome
+    let cursor = audit.allow().await;
+    let permit = Permit { rig, request, resource, token, interruption, cursor };
+    let outcome = tokio::select! {
+        biased;
+        failure = permit.interruption.happened(), if !spec.uninterruptible => Err(failure),
+        outcome = async {
+            permit.still_holds()?;
+            drive(&setup, request, &permit).await
+        } => outcome,
+    };
+    audit.finish(outcome).await
 }
 
 /// What a call needs in order to drive. Only the gate makes one.
 struct Permit<'a> {
     rig: &'a Rig,
-    permission: Permission,
+    request: &'a Request,
+    /// What the call acts on, even if it does not name it.
     resource: &'a Name,
+    token: Option<&'a LeaseToken>,
+    interruption: Interruption,
     /// The position of the call's audit entry.
     cursor: Seq,
 }
 
 impl Permit<'_> {
-    /// Asked before each write: the rig file may have been reloaded while the call waited.
+    /// Asked before each write: while the call waited, the rig file or the lease may have changed.
     fn still_holds(&self) -> Result<(), Failure> {
-        check_policy(&self.rig.setup(), self.permission, self.resource)
+        self.interruption.check()?;
+        policy::check_request(&self.rig.setup(), self.request, self.resource)?;
+        self.rig.leases.check(self.token)
     }
 }
 
@@ -122,13 +155,15 @@ async fn drive(setup: &Setup, request: &Request, permit: &Permit<'_>) -> Result<
     match request {
         Request::CanSend(request) => reply(can::send(setup, request, permit).await),
         Request::UartWrite(request) => reply(uart::write(setup, request, permit).await),
-        other => read(permit.rig, setup, other).await,
+        Request::ChannelSet(request) => reply(channels::set(setup, request, permit).await),
+        Request::FaultInject(request) => reply(channels::inject(setup, request, permit).await),
+        Request::FaultClear(request) => reply(channels::clear(setup, request, permit).await),
+        other => unreachable!("{} has a permission, and no arm here", other.spec().name),
     }
 }
 
 async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, Failure> {
     match request {
-        Request::CanSend(_) | Request::UartWrite(_) => unreachable!("these have a permission"),
         Request::RigStatus(_) => reply(Ok(status::rig_status(rig, setup).await)),
         Request::LastError(_) => reply(Ok(status::last_error(rig))),
         Request::Timeline(request) => reply(timeline::read(rig, setup, request).await),
@@ -136,91 +171,11 @@ async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, Fail
         Request::UartRead(request) => reply(uart::read(rig, setup, request).await),
         Request::ListSignals(request) => reply(signals::list(setup, request)),
         Request::SignalRead(request) => reply(signals::read(rig, setup, request).await),
-        Request::ListRigs(_) | Request::GetRigConfig(_) => Err(Failure::new(
+        Request::ChannelRead(request) => reply(channels::read(rig, setup, request).await),
+        _ => Err(Failure::new(
             ErrorType::UnknownTool,
             format!("{} is a tool of hilctl, not of rigd", request.spec().name),
             "it works on the user's own files, so call it through `hilctl mcp` or `hilctl call`",
         )),
-    }
-}
-
-pub fn check_policy(setup: &Setup, permission: Permission, resource: &Name) -> Result<(), Failure> {
-    let refuse = |summary, remedy| Err(Failure::new(ErrorType::PermissionDenied, summary, remedy));
-    if !setup.file.permissions.allow(permission, resource) {
-        return refuse(
-            format!("the rig file does not allow {permission} on {resource}"),
-            format!(
-                "the bench's owner can add `{permission} = [\"{resource}\"]` under [permissions]"
-            ),
-        );
-    }
-    let listen_only = |bus: &Arc<crate::rig::Bus>| {
-        bus.config.listen_only == Some(true) || bus.driver.link().listen_only
-    };
-    if permission.covers() == ResourceKind::Can
-        && setup.buses.get(resource).is_some_and(listen_only)
-    {
-        return refuse(
-            format!("{resource} is listen-only"),
-            format!("the bench's owner can set `listen_only = false` under [can.{resource}]"),
-        );
-    }
-    Ok(())
-}
-
-/// The entries of one driving call.
-struct Audit<'a> {
-    rig: &'a Rig,
-    caller: &'a Caller,
-    request: &'a Request,
-    resource: &'a Name,
-    unfinished: bool,
-}
-
-impl Audit<'_> {
-    fn record(&self, outcome: Outcome) -> impl Future<Output = Seq> + use<> {
-        let mut arguments = serde_json::to_value(self.request).unwrap_or_default();
-        for value in arguments.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
-            if let Value::String(text) = value {
-                *text = shortened(text, AUDITED_CHARACTERS);
-            } else if value.to_string().len() > AUDITED_OBJECT_BYTES {
-                *value = shortened(&value.to_string(), AUDITED_CHARACTERS).into();
-            }
-        }
-        let (tool, caller, resource) =
-            (self.request.spec().name, self.caller.as_str(), &**self.resource);
-        match &outcome {
-            Outcome::Allowed => {
-                log::info!(tool, caller, resource; "{tool} on {resource} by {caller}")
-            }
-            Outcome::Refused { summary, .. } | Outcome::Failed { summary, .. } => {
-                log::info!(tool, caller, resource; "{tool} by {caller}: {summary}");
-            }
-        }
-        let (tool, caller, arguments) = (tool.to_owned(), caller.to_owned(), arguments.to_string());
-        let action = Box::new(Action { tool, caller, arguments, outcome });
-        self.rig.timeline.note(self.resource.clone(), Body::Action(action))
-    }
-
-    fn record_failure(
-        &self,
-        error_type: ErrorType,
-        summary: &str,
-    ) -> impl Future<Output = Seq> + use<> {
-        self.record(Outcome::Failed {
-            error_type: error_type.name().into(),
-            summary: summary.into(),
-        })
-    }
-}
-
-impl Drop for Audit<'_> {
-    fn drop(&mut self) {
-        if self.unfinished {
-            drop(self.record_failure(
-                ErrorType::Cancelled,
-                "the call was cancelled while it was driving",
-            ));
-        }
     }
 }

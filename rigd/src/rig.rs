@@ -1,4 +1,4 @@
-//! The running rig: its timeline and recorder, and the buses and ports that the rig file names.
+//! The running rig: its timeline and recorder, and the devices that the rig file names.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,15 +7,21 @@ use anyhow::Context;
 use parking_lot::{Mutex, RwLock};
 use rigd_api::ops::{LatestError, Shortfall};
 use rigd_api::rig::{CanConfig, ResourceKind, RigFile, UartConfig};
+use rigd_api::text::counted;
 use rigd_api::{ErrorType, Failure, suggest};
 use rigd_frames::{Body, Gap, GapCause, MonoTime, Name, Seq, WallTime};
 use rt_core::Scheduling;
 
-use crate::drivers::{self, CanBus, Surroundings, UartPort};
+use crate::channels::{Device, DeviceConfig, Rest};
+use crate::drivers::{self, CanBus, Supply, Surroundings, UartPort};
+use crate::lease::Leases;
 use crate::recorder::{Archive, Recorder};
 use crate::roster::Roster;
+use crate::safe_state;
 use crate::state::StateFolder;
 use crate::timeline::{Source, Tally, Timeline};
+
+const RELOADED: &str = "the rig file was reloaded";
 
 /// A bus or port that is being recorded.
 pub struct Resource<Config, Driver: ?Sized> {
@@ -39,9 +45,36 @@ pub struct Setup {
     pub file: RigFile,
     pub buses: Resources<CanConfig, dyn CanBus>,
     pub ports: Resources<UartConfig, dyn UartPort>,
+    /// Rails, GPIO lines and adapters.
+    pub devices: BTreeMap<Name, Arc<Device>>,
 }
 
 impl Setup {
+    pub fn devices(&self) -> impl Iterator<Item = &Device> {
+        self.devices.values().map(|device| &**device)
+    }
+
+    /// Returns once no target is being flashed or debugged.
+    pub async fn rest_targets(&self) {}
+
+    /// `name` if it is of this kind. With no name, the only one of this kind.
+    pub fn named_or_only(&self, name: Option<&Name>, kind: ResourceKind) -> Result<Name, Failure> {
+        let (all, noun) = (Vec::from_iter(self.file.names_of(kind)), kind.noun());
+        match (name, all.as_slice()) {
+            (Some(name), _) if !all.contains(&name) => Err(self.unknown(name, Some(kind))),
+            (Some(name), _) | (None, &[name]) => Ok(name.clone()),
+            (None, []) => Err(Failure::new(
+                ErrorType::UnknownResource,
+                format!("the rig has no {noun}"),
+                format!("the bench's owner can add one to the rig file, as [{noun}.NAME]"),
+            )),
+            (None, all) => Err(Failure::invalid_argument(
+                format!("the rig has {}, so `{noun}` must say which", counted(all.len(), noun)),
+                format!("it has: {}", Vec::from_iter(all.iter().map(|it| &***it)).join(", ")),
+            )),
+        }
+    }
+
     pub fn bus(&self, name: &Name) -> Result<&Arc<Bus>, Failure> {
         self.buses.get(name).ok_or_else(|| self.unknown(name, Some(ResourceKind::Can)))
     }
@@ -51,12 +84,12 @@ impl Setup {
     }
 
     pub fn kind_of(&self, name: &Name) -> Result<ResourceKind, Failure> {
-        let found = self.file.resources().find(|&(known, _)| known == name);
+        let found = self.file.named().find(|&(known, _)| known == name);
         found.map(|(_, kind)| kind).ok_or_else(|| self.unknown(name, None))
     }
 
     pub fn unknown(&self, name: &Name, wanted: Option<ResourceKind>) -> Failure {
-        let all = self.file.resources();
+        let all = self.file.named().filter(|&(_, kind)| kind != ResourceKind::Rig);
         let fitting = all.clone().filter(|&(_, kind)| wanted.is_none_or(|wanted| wanted == kind));
         let guess = suggest::did_you_mean(name, fitting.map(|(name, _)| &**name));
         let listed: Vec<String> =
@@ -65,7 +98,7 @@ impl Setup {
             ErrorType::UnknownResource,
             format!(
                 "the rig has no {} `{name}`{guess}",
-                wanted.map_or("bus or port", ResourceKind::noun)
+                wanted.map_or("bus, port or channel", ResourceKind::noun)
             ),
             if listed.is_empty() {
                 "it has none at all: bring a CAN interface up, or name one in the rig file"
@@ -110,13 +143,16 @@ pub struct Rig {
     pub recorder: Recorder,
     pub last_error: ErrorSlot,
     pub started: MonoTime,
+    pub leases: Leases,
+    /// What the demo rig's device runs on.
+    demo_supply: Supply,
     setup: RwLock<Arc<Setup>>,
     /// Held during a change of the rig file.
     roster: tokio::sync::Mutex<Roster>,
 }
 
 impl Rig {
-    /// When this returns, capture is running.
+    /// When this returns, capture is running, and the safe state has been applied.
     pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Arc<Self>> {
         let archive = Arc::new(Archive::open(state.recordings()));
         let roster = state.roster();
@@ -139,8 +175,17 @@ impl Rig {
         )
         .context("cannot start the recorder's thread")?;
         let roster = Roster::load(roster, down_since.unwrap_or(started)).into();
-        let setup = RwLock::default();
-        let rig = Arc::new(Self { timeline, recorder, last_error, started, setup, roster });
+        let (setup, leases, demo_supply) = Default::default();
+        let rig = Arc::new(Self {
+            timeline,
+            recorder,
+            last_error,
+            started,
+            leases,
+            demo_supply,
+            setup,
+            roster,
+        });
 
         // The gap must be the first event, and yet last until every device is open.
         let (setup, sources) = rig.open(file, &Setup::default()).await;
@@ -149,6 +194,7 @@ impl Rig {
         }
         let covered = down_since.unwrap_or(started);
         rig.put_in_force(setup, sources, &mut *rig.roster.lock().await, covered).await;
+        rig.bring_to_rest(rig.setup().devices(), Rest::Safe, "rigd started").await;
         Ok(rig)
     }
 
@@ -156,12 +202,16 @@ impl Rig {
         Arc::clone(&self.setup.read())
     }
 
-    /// Puts another rig file in force. A bus or port whose settings are the same is not touched.
+    /// Puts another rig file in force. Whatever has the same settings as before is not touched.
     pub async fn change_to(&self, file: RigFile) {
         let mut roster = self.roster.lock().await;
         let old = self.setup();
-        let mut kept =
-            Setup { file: RigFile::default(), buses: old.buses.clone(), ports: old.ports.clone() };
+        let (buses, ports) = (old.buses.clone(), old.ports.clone());
+        let mut kept = Setup { buses, ports, devices: old.devices.clone(), ..Setup::default() };
+        let configs = DeviceConfig::all_in(&file);
+        let changed = |name: &Name, old: &mut Arc<Device>| configs.get(name) != Some(&old.config);
+        let gone: Vec<_> = kept.devices.extract_if(.., changed).map(|(_, device)| device).collect();
+        self.bring_to_rest(gone.iter().map(|it| &**it), Rest::Closed, RELOADED).await;
         let threads = |file: &RigFile| (file.realtime.cpus.clone(), file.realtime.priority);
         let same_threads = threads(&file) == threads(&old.file);
         kept.buses.retain(|name, bus| {
@@ -180,6 +230,18 @@ impl Rig {
         }
         let (setup, sources) = self.open(file, &kept).await;
         self.put_in_force(setup, sources, &mut roster, MonoTime::MAX).await;
+        let setup = self.setup();
+        let new = setup.devices.iter().filter(|(name, _)| !kept.devices.contains_key(*name));
+        self.bring_to_rest(new.map(|(_, device)| &**device), Rest::Safe, RELOADED).await;
+    }
+
+    /// A failure is recorded, and stands in the status of its device.
+    async fn bring_to_rest(&self, devices: impl Iterator<Item = &Device>, rest: Rest, why: &str) {
+        let devices = Vec::from_iter(devices);
+        if !devices.is_empty() {
+            let resting = async { safe_state::rest_devices(devices.into_iter(), rest).await };
+            let _ = safe_state::recorded(self, why, resting).await;
+        }
     }
 
     /// Opens what `file` names and `kept` does not have.
@@ -189,7 +251,14 @@ impl Rig {
             self.open_each(&file, &file.can, &kept.buses, drivers::open_bus, &mut sources).await;
         let ports =
             self.open_each(&file, &file.uart, &kept.ports, drivers::open_port, &mut sources).await;
-        (Setup { file, buses, ports }, sources)
+        let mut devices = kept.devices.clone();
+        for (name, config) in DeviceConfig::all_in(&file) {
+            let notes = Some(self.timeline.notes.clone());
+            let supply = if file.demo { self.demo_supply.clone() } else { Supply::default() };
+            let start = |name: &Name| Arc::new(Device::start(name, config, &file, notes, supply));
+            devices.entry(name).or_insert_with_key(start);
+        }
+        (Setup { file, buses, ports, devices }, sources)
     }
 
     async fn open_each<Config: Clone + Send + 'static, Driver: ?Sized + Send + 'static>(
@@ -204,7 +273,8 @@ impl Rig {
         for (name, config) in configs.iter().filter(|(name, _)| !kept.contains_key(*name)) {
             let (config, scheduling) = (config.clone(), scheduling_of(file, name));
             let clock = self.timeline.clock.clone();
-            let around = Surroundings { name: name.clone(), clock, scheduling, demo: file.demo };
+            let demo = file.demo.then(|| self.demo_supply.clone());
+            let around = Surroundings { name: name.clone(), clock, scheduling, demo };
             let opening = tokio::task::spawn_blocking(move || (open(&config, around), config));
             let ((driver, source), config) = opening.await.expect("a panic ends the process");
             let tally = Tally::default();
@@ -238,8 +308,10 @@ impl Rig {
         let _ = self.timeline.settle().await;
     }
 
-    /// Ends capture, and then the recording, so that it holds every last frame.
-    pub fn stop(&self) {
+    /// Applies the safe state. Then it ends capture, and last the recording, which so holds all.
+    pub async fn stop(&self) {
+        safe_state::shut_down(self).await;
+        self.bring_to_rest(self.setup().devices(), Rest::Closed, "rigd is stopping").await;
         self.timeline.stop();
         self.recorder.stop();
     }

@@ -53,9 +53,29 @@ pub trait Source: Send {
     fn finish(self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals);
 }
 
+/// The way onto the timeline for what happens outside any source.
+#[derive(Clone)]
+pub struct Notes {
+    pub clock: Clock,
+    end: watch::Receiver<Seq>,
+    orders: crossbeam_channel::Sender<Order>,
+}
+
+impl Notes {
+    /// Adds an event of the present moment. The future gives its position, and need not be awaited.
+    pub fn note(&self, resource: Name, body: Body) -> impl Future<Output = Seq> + use<> {
+        let (done, noted) = oneshot::channel();
+        let arrival = Arrival { time: self.clock.now(), body };
+        let _ = self.orders.send(Order::Note { resource, arrival, done });
+        let end = self.end.clone();
+        async move { noted.await.unwrap_or_else(|_| *end.borrow()) }
+    }
+}
+
 pub struct Timeline {
     pub id: TimelineId,
     pub clock: Clock,
+    pub notes: Notes,
     memory: Arc<Mutex<Memory>>,
     archive: Arc<Archive>,
     end: watch::Receiver<Seq>,
@@ -75,7 +95,8 @@ impl Timeline {
         let (orders, received) = crossbeam_channel::unbounded();
         let pump = Pump::new(ledger, Arc::clone(&memory), announce);
         let pump = thread::Builder::new().name("pump".into()).spawn(move || pump.run(&received))?;
-        Ok(Self { id, clock, memory, archive, end, orders, pump: Mutex::new(Some(pump)) })
+        let notes = Notes { clock: clock.clone(), end: end.clone(), orders: orders.clone() };
+        Ok(Self { id, clock, notes, memory, archive, end, orders, pump: Mutex::new(Some(pump)) })
     }
 
     pub const fn memory(&self) -> &Arc<Mutex<Memory>> {
@@ -98,16 +119,9 @@ impl Timeline {
         let _ = detached.await;
     }
 
-    /// Adds an event of the present moment. The future gives its position, and need not be awaited.
+    /// As [`Notes::note`].
     pub fn note(&self, resource: Name, body: Body) -> impl Future<Output = Seq> + use<> {
-        let (done, noted) = oneshot::channel();
-        self.order(Order::Note {
-            resource,
-            arrival: Arrival { time: self.clock.now(), body },
-            done,
-        });
-        let end = self.end.clone();
-        async move { noted.await.unwrap_or_else(|_| *end.borrow()) }
+        self.notes.note(resource, body)
     }
 
     /// Says that `resource` was not being recorded from `from` until now.

@@ -32,14 +32,26 @@ macro_rules! error_types {
 error_types! {
     InvalidArgument "invalid_argument" "An argument is unknown, missing, malformed or past a limit.";
     UnknownTool "unknown_tool" "No tool has this name.";
-    UnknownResource "unknown_resource" "The rig has no bus or port of this name.";
+    UnknownResource "unknown_resource" "The rig has no resource of this name and kind.";
     PermissionDenied "permission_denied" "The rig file does not allow this, or makes the bus listen-only.";
+    RigLeased "rig_leased" "Somebody else holds the lease.";
+    LeaseExpired "lease_expired" "The call's lease has run out, or was released or broken. The safe state has been applied since.";
+    Interrupted "interrupted" "The call was stopped part-way, because a lease began or ended or the safe state was forced.";
+    SafeStateFailed "safe_state_failed" "An output could not be put in its safe state, or a fault could not be cleared.";
     Timeout "timeout" "What the call waited for did not come in time.";
     BusUnavailable "bus_unavailable" "The CAN interface is absent, down, or not set up as the rig file says.";
     BusOff "bus_off" "The CAN controller has left the bus after too many errors.";
     SendQueueFull "send_queue_full" "The send queue stayed full until the timeout.";
     SendUnconfirmed "send_unconfirmed" "A frame was queued but not seen on the bus; it may still go out.";
     PortUnavailable "port_unavailable" "The serial device is absent or cannot be opened.";
+    GpioUnavailable "gpio_unavailable" "The GPIO line is absent, in use, or may not be opened.";
+    CommandFailed "command_failed" "A program that the rig file names could not be run, failed or took too long.";
+    ValueUnknown "value_unknown" "The channel cannot be measured, and the last attempt to set it failed.";
+    BridgeStartFailed "bridge_start_failed" "A bridge's program cannot be run.";
+    BridgeExited "bridge_exited" "A bridge ended. It is started again.";
+    BridgeTimeout "bridge_timeout" "A bridge did not answer in time. It is started again.";
+    BridgeInvalidResponse "bridge_invalid_response" "A bridge printed something else than its answer. It is started again.";
+    BridgeError "bridge_error" "A bridge answered with an error, whose own type is in `backend_error_type`.";
     CaptureStalled "capture_stalled" "A receive thread has stopped turning, so recent data is incomplete.";
     RecorderFailed "recorder_failed" "The recording could not be written or read. Live capture goes on.";
     Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";

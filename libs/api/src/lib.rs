@@ -3,6 +3,7 @@
 pub mod catalog;
 mod failure;
 pub mod inventory;
+pub mod json;
 pub mod limits;
 pub mod ops;
 pub mod reference;

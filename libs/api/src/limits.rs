@@ -27,3 +27,22 @@ pub const SCAN_EVENTS: usize = 2_000_000;
 pub const RIG_FILE_BYTES: u64 = 1 << 20;
 /// Buses and ports of one rig, together.
 pub const RESOURCES: usize = 64;
+/// Power rails, GPIO lines and channels of adapters, together.
+pub const CHANNELS: usize = 512;
+/// Test adapters of one rig, and its targets.
+pub const DEVICES: usize = 32;
+/// Kinds of fault of one adapter.
+pub const FAULTS: usize = 256;
+/// One line that a bridge prints.
+pub const BRIDGE_LINE_BYTES: usize = 1 << 20;
+/// Lines that a bridge may print ahead of an answer.
+pub const BRIDGE_STRAY_LINES: usize = 1000;
+pub const SHORTEST_LEASE: Duration = Duration::from_millis(100);
+/// Also the longest wait for a lease, and the longest `duration` of a fault.
+pub const LONGEST_LEASE: Duration = Duration::from_secs(24 * 3600);
+/// Callers who wait for the lease.
+pub const LEASE_QUEUE: usize = 256;
+/// A lease's `holder`, and the `reason` for breaking one.
+pub const HOLDER_CHARACTERS: usize = 200;
+/// How long the safe state waits for a flash in progress.
+pub const FLASH_GRACE: Duration = Duration::from_secs(60);

@@ -1,6 +1,8 @@
 //! The table of operations. Every front end and the reference page are made from it.
 
 mod can;
+mod channels;
+mod lease;
 mod rigs;
 mod signals;
 mod status;
@@ -8,6 +10,8 @@ mod timeline;
 mod uart;
 
 pub use can::*;
+pub use channels::*;
+pub use lease::*;
 use rigd_frames::Name;
 pub use rigs::*;
 use schemars::JsonSchema;
@@ -20,10 +24,10 @@ pub use status::*;
 pub use timeline::*;
 pub use uart::*;
 
-use crate::rig::{Permission, ResourceKind};
+use crate::rig::{DEMO, Permission, ResourceKind};
 use crate::text::{printable, shortened};
 use crate::values::Span;
-use crate::{ErrorType, Failure, limits, suggest};
+use crate::{ErrorType, Failure, json, limits, suggest};
 
 /// A group of tools that is listed together. It grants nothing: the rig file's permissions do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,8 +53,10 @@ pub enum Side {
 pub struct Spec {
     pub name: &'static str,
     pub description: &'static str,
-    /// The arguments of a call that works on the demo rig.
+    /// The arguments of a call that works on `example_rig`.
     pub example: &'static str,
+    /// `demo`, or the path of a rig file in the repository.
+    pub example_rig: &'static str,
     pub toolset: Toolset,
     pub side: Side,
     /// What the rig file must allow. An operation with a permission drives hardware and is audited.
@@ -59,6 +65,11 @@ pub struct Spec {
     pub works_on: Option<ResourceKind>,
     /// Whether it is listed only if some bus has a DBC.
     pub needs_dbc: bool,
+    /// Whether it changes the lease or forces the safe state. Then no lease stands in its way.
+    pub governs: bool,
+    /// Whether it is let finish when a lease begins or ends, or the safe state is forced.
+    pub uninterruptible: bool,
+    pub listed: bool,
 }
 
 impl Spec {
@@ -73,6 +84,10 @@ impl Spec {
             permission: None,
             works_on: None,
             needs_dbc: false,
+            example_rig: DEMO,
+            governs: false,
+            uninterruptible: false,
+            listed: true,
         }
     }
 
@@ -87,6 +102,31 @@ impl Spec {
     const fn needing(self, permission: Permission) -> Self {
         Self { permission: Some(permission), ..self }
     }
+
+    const fn shown_on(self, example_rig: &'static str) -> Self {
+        Self { example_rig, ..self }
+    }
+
+    const fn governing(self) -> Self {
+        Self { governs: true, ..self }
+    }
+
+    pub const fn uninterruptible(self) -> Self {
+        Self { uninterruptible: true, ..self }
+    }
+
+    const fn unlisted(self) -> Self {
+        Self { listed: false, ..self }
+    }
+
+    /// Whether it is refused under somebody else's lease.
+    pub const fn drives(&self) -> bool {
+        self.permission.is_some() && !self.governs
+    }
+
+    pub const fn only_reads(&self) -> bool {
+        self.permission.is_none() && !self.governs
+    }
 }
 
 /// The arguments of a call.
@@ -94,9 +134,14 @@ pub trait Operation: Serialize + DeserializeOwned + JsonSchema {
     const SPEC: Spec;
     type Response: Serialize + DeserializeOwned + JsonSchema;
 
-    /// The resource that the permission must cover.
+    /// The resource that the permission must cover. With none, the rig must have only one of its kind.
     fn resource(&self) -> Option<&Name> {
         None
+    }
+
+    /// What these arguments need on that resource, beyond the operation's own permission.
+    fn further_permissions(&self) -> Vec<Permission> {
+        Vec::new()
     }
 
     /// Checks what the types cannot: limits, and arguments that depend on each other.
@@ -124,7 +169,7 @@ macro_rules! operations {
 
         pub static TOOLS: &[Tool] = &[$(Tool {
             spec: $operation::SPEC,
-            request_schema: schema::<$operation>,
+            request_schema: request_schema::<$operation>,
             response_schema: schema::<<$operation as Operation>::Response>,
             parse: |arguments| parse(arguments).map(Request::$operation),
         }),*];
@@ -141,6 +186,12 @@ macro_rules! operations {
                     $(Self::$operation(operation) => operation.resource()),*
                 }
             }
+
+            pub fn further_permissions(&self) -> Vec<Permission> {
+                match self {
+                    $(Self::$operation(operation) => operation.further_permissions()),*
+                }
+            }
         }
     };
 }
@@ -149,12 +200,20 @@ operations![
     RigStatus,
     Timeline,
     LastError,
+    LeaseAcquire,
+    LeaseRelease,
+    LeaseBreak,
+    RigStop,
     CanRead,
     CanSend,
     UartRead,
     UartWrite,
     ListSignals,
     SignalRead,
+    ChannelSet,
+    ChannelRead,
+    FaultInject,
+    FaultClear,
     ListRigs,
     GetRigConfig
 ];
@@ -174,7 +233,10 @@ impl Tool {
 }
 
 impl Request {
-    pub fn parse(tool: &str, arguments: Value) -> Result<Self, Failure> {
+    /// The token of a lease is no part of a request, so that it cannot reach the audit trail.
+    pub fn parse(tool: &str, mut arguments: Value) -> Result<Self, Failure> {
+        LeaseToken::take_from(&mut arguments)?;
+        json::shorten_numbers(&mut arguments);
         (Tool::named(tool)?.parse)(arguments)
     }
 }
@@ -208,6 +270,17 @@ fn parse<T: Operation>(arguments: Value) -> Result<T, Failure> {
         })?;
     operation.check()?;
     Ok(operation)
+}
+
+fn request_schema<T: Operation>() -> Map<String, Value> {
+    let mut schema = schema::<T>();
+    if !T::SPEC.only_reads() {
+        schema["properties"][LeaseToken::ARGUMENT] = serde_json::json!({
+            "description": "The token from lease_acquire, if you hold the lease.",
+            "type": "string",
+        });
+    }
+    schema
 }
 
 /// A self-contained schema with a plain object at its root: some clients accept nothing else.

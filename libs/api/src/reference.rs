@@ -5,7 +5,7 @@ use std::fmt::Write;
 use rigd_frames::GapCause;
 use serde_json::{Map, Value};
 
-use crate::ops::{TOOLS, Tool};
+use crate::ops::{Spec, TOOLS, Tool};
 use crate::values::{Size, Span};
 use crate::{ErrorType, limits};
 
@@ -19,6 +19,7 @@ MCP clients and `hilctl call TOOL 'JSON'` reach the same tools through the same 
 - Every result has `ok` and `summary`. A failure adds `error_type` and `likely_causes`, and sets MCP's `isError`.
 - Durations are `\"200ms\"`, `\"2s\"` or a number of seconds. CAN ids are integers or `\"0x…\"`.
 - A `cursor` is a position on the timeline. It stays valid across restarts of the daemon.
+- Every tool takes the token of a [lease](leases.md) as `lease`. Only those that drive need it.
 - An unknown argument is an error. Arguments marked * are required.
 ";
 
@@ -67,6 +68,17 @@ fn limit_rows() -> impl Iterator<Item = (&'static str, String)> {
         ("Entries in `ids`", limits::ID_FILTERS.to_string()),
         ("A rig file", Size(limits::RIG_FILE_BYTES).to_string()),
         ("Buses and ports of a rig", limits::RESOURCES.to_string()),
+        ("Channels of a rig", limits::CHANNELS.to_string()),
+        ("Adapters of a rig, and its targets", limits::DEVICES.to_string()),
+        ("Faults of an adapter", limits::FAULTS.to_string()),
+        ("A line from a bridge", size(limits::BRIDGE_LINE_BYTES)),
+        ("Other lines from a bridge ahead of an answer", limits::BRIDGE_STRAY_LINES.to_string()),
+        (
+            "`ttl` and `wait` of a lease, `duration` of a fault",
+            Span(limits::LONGEST_LEASE).to_string(),
+        ),
+        ("Callers in the queue for the lease", limits::LEASE_QUEUE.to_string()),
+        ("Characters of `holder` and `reason`", limits::HOLDER_CHARACTERS.to_string()),
     ]
     .into_iter()
 }
@@ -77,8 +89,8 @@ fn describe_tool(page: &mut String, tool: &Tool) {
     if let Some(permission) = spec.permission {
         let _ = write!(page, " Needs the permission `{permission}`.");
     }
-    let _ =
-        writeln!(page, "\n\n```sh\nhilctl --rig demo call {} '{}'\n```", spec.name, spec.example);
+    let Spec { name, example, example_rig, .. } = spec;
+    let _ = writeln!(page, "\n\n```sh\nhilctl --rig {example_rig} call {name} '{example}'\n```");
     for (title, schema, mark) in
         [("Argument", tool.request_schema, "*"), ("Result", tool.response_schema, "")]
     {
@@ -97,8 +109,9 @@ fn field_rows(
     rows: &mut Vec<[String; 3]>,
 ) {
     let required = |name: &str| items(object.get("required")).any(|other| other == name);
+    let shared = |name: &str| name == "summary" || (name == "lease" && !required_mark.is_empty());
     let properties = object.get("properties").and_then(Value::as_object);
-    for (name, field) in properties.into_iter().flatten().filter(|(name, _)| *name != "summary") {
+    for (name, field) in properties.into_iter().flatten().filter(|(name, _)| !shared(name)) {
         let mark = if required(name) { required_mark } else { "" };
         let meaning = field["description"].as_str().unwrap_or_default().replace('\n', " ");
         rows.push([format!("`{prefix}{name}`{mark}"), type_name(field), meaning]);

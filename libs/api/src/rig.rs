@@ -1,22 +1,29 @@
 //! The rig file: which hardware there is, and what clients may do with it.
 
+mod channels;
 mod check;
 mod load;
 mod permissions;
+mod program;
+mod target;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
-pub use load::{DEMO, Mistake, RigFileError};
+pub use channels::*;
+pub use load::{DEMO, DEMO_RIG, Mistake, RigFileError};
 pub use permissions::{Grant, Permission, Permissions};
+pub use program::Program;
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use target::*;
 
 use crate::catalog::Catalog;
 use crate::ops::Toolset;
-use crate::values::Size;
+use crate::values::{Size, Span};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -25,6 +32,10 @@ pub struct RigFile {
     pub name: String,
     pub can: BTreeMap<Name, CanConfig>,
     pub uart: BTreeMap<Name, UartConfig>,
+    pub power: BTreeMap<Name, SwitchConfig>,
+    pub gpio: BTreeMap<Name, SwitchConfig>,
+    pub adapter: BTreeMap<Name, AdapterConfig>,
+    pub target: BTreeMap<Name, TargetConfig>,
     pub permissions: Permissions,
     pub realtime: RealtimeConfig,
     pub recorder: RecorderConfig,
@@ -33,6 +44,9 @@ pub struct RigFile {
     /// Set only for the built-in demo rig, whose virtual bus and port have a device on them.
     #[serde(skip)]
     pub demo: bool,
+    /// The channels of `power`, `gpio` and `adapter`, by their full names.
+    #[serde(skip)]
+    pub channels: BTreeMap<Name, Channel>,
     /// What the `dbc` files held when the rig file was loaded.
     #[serde(skip)]
     pub catalog: Catalog,
@@ -45,6 +59,11 @@ pub struct RigFile {
 pub enum ResourceKind {
     Can,
     Uart,
+    Channel,
+    Adapter,
+    Target,
+    /// The rig as a whole.
+    Rig,
 }
 
 impl ResourceKind {
@@ -52,6 +71,10 @@ impl ResourceKind {
         match self {
             Self::Can => "bus",
             Self::Uart => "port",
+            Self::Channel => "channel",
+            Self::Adapter => "adapter",
+            Self::Target => "target",
+            Self::Rig => "rig",
         }
     }
 }
@@ -62,6 +85,28 @@ impl RigFile {
         let buses = self.can.keys().map(|name| (name, ResourceKind::Can));
         buses.chain(self.uart.keys().map(|name| (name, ResourceKind::Uart)))
     }
+
+    /// All that a call, a permission or an event can name.
+    pub fn named(&self) -> impl Iterator<Item = (&Name, ResourceKind)> + Clone {
+        static RIG: LazyLock<Name> = LazyLock::new(Name::rig);
+        self.resources()
+            .chain(self.channels.keys().map(|name| (name, ResourceKind::Channel)))
+            .chain(self.adapter.keys().map(|name| (name, ResourceKind::Adapter)))
+            .chain(self.target.keys().map(|name| (name, ResourceKind::Target)))
+            .chain([(&*RIG, ResourceKind::Rig)])
+    }
+
+    pub fn names_of(&self, wanted: ResourceKind) -> impl Iterator<Item = &Name> + Clone {
+        self.named().filter(move |&(_, kind)| kind == wanted).map(|(name, _)| name)
+    }
+
+    /// A grant that names a rail or an adapter covers each of its channels.
+    pub fn allows(&self, permission: Permission, resource: &Name) -> bool {
+        let channel =
+            self.channels.get(resource).filter(|_| permission == Permission::ChannelWrite);
+        self.permissions.allow(permission, resource)
+            || channel.is_some_and(|channel| self.permissions.allow(permission, &channel.device))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -70,6 +115,7 @@ pub enum CanDriver {
     #[default]
     Socketcan,
     Virtual,
+    Bridge,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -96,6 +142,9 @@ pub struct CanConfig {
     pub receive: Option<ReceivePath>,
     pub buffer_frames: Option<usize>,
     pub dbc: Vec<PathBuf>,
+    /// The program of a bridge, to which `interface` is handed as its channel.
+    pub command: Option<Program>,
+    pub timeout: Option<Span>,
 }
 
 impl CanConfig {

@@ -77,6 +77,12 @@ pub enum Ask {
     /// Answered by [`Answer::Following`], any number of [`Answer::Events`], and [`Answer::End`].
     /// An [`Answer::Reply`] that holds a failure can take the place of any of them, and ends it.
     Follow(Follow),
+    /// Answered by [`Answer::End`] if the rig file allows this call, and else by the failure that
+    /// it would give. Nothing is done.
+    Allows { tool: String, arguments: String },
+    /// Answered by [`Answer::End`]. The client has itself refused a call, which `last_error` is
+    /// to show. `failure` is JSON.
+    Refused { tool: String, failure: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use rigd_frames::{Body, CanFrame, Event, FrameFormat, Gap, GapCause, Name, Origin, Outcome, Seq};
+use rigd_frames::{
+    Body, CanFrame, ChannelValue, Event, FrameFormat, Gap, GapCause, Name, Origin, Outcome, Seq,
+};
 use rigd_signals::Database;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -227,6 +229,20 @@ pub struct ActionView {
     pub seq: Seq,
 }
 
+/// A channel was set, or was found with another value than before.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ChannelView {
+    /// Seconds since the Unix epoch.
+    pub timestamp: f64,
+    /// The channel.
+    pub resource: Name,
+    pub value: ChannelValue,
+    pub unit: Option<String>,
+    /// `rig` if it was set, and `device` if it was read.
+    pub origin: Origin,
+    pub seq: Seq,
+}
+
 /// A step of the bench's wall clock. Timestamps after it jump by as much.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ClockView {
@@ -245,6 +261,7 @@ pub enum EventKind {
     Action,
     Gap,
     Clock,
+    Channel,
 }
 
 impl EventKind {
@@ -255,6 +272,7 @@ impl EventKind {
             Body::Action(_) => Self::Action,
             Body::Gap(_) => Self::Gap,
             Body::ClockStep { .. } => Self::Clock,
+            Body::Channel(_) => Self::Channel,
         }
     }
 }
@@ -268,6 +286,7 @@ pub enum EventView {
     Action(ActionView),
     Gap(GapView),
     Clock(ClockView),
+    Channel(ChannelView),
 }
 
 impl From<&Event> for EventView {
@@ -280,6 +299,14 @@ impl From<&Event> for EventView {
             Body::ClockStep { before } => Self::Clock(ClockView {
                 timestamp,
                 step: event.wall_offset.step_seconds_from(*before),
+                seq,
+            }),
+            Body::Channel(change) => Self::Channel(ChannelView {
+                timestamp,
+                resource: event.resource.clone(),
+                value: change.value,
+                unit: change.unit.clone(),
+                origin: change.origin,
                 seq,
             }),
             Body::Action(action) => {

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use rigd_api::ops::{Request, TOOLS};
+use rigd_api::ops::{Request, TOOLS, Tool, Toolset};
 use rigd_api::{ErrorType, reference};
 use serde_json::{Value, json};
 
@@ -12,7 +12,9 @@ fn refusal(tool: &str, arguments: Value) -> String {
 
 #[test]
 fn every_tool_suits_strict_mcp_clients() {
-    assert!(TOOLS.len() <= 40);
+    let by_default =
+        |tool: &&Tool| tool.spec.listed && Toolset::DEFAULT.contains(&tool.spec.toolset);
+    assert!(TOOLS.iter().filter(by_default).count() <= 40);
     for tool in TOOLS {
         let name = tool.spec.name;
         assert!(
@@ -38,7 +40,7 @@ fn every_example_parses_and_an_unknown_argument_does_not() {
     for tool in TOOLS {
         let mut arguments: Value = serde_json::from_str(tool.spec.example).unwrap();
         let request = Request::parse(tool.spec.name, arguments.clone()).unwrap();
-        assert_eq!(request.resource().is_some(), tool.spec.permission.is_some());
+        assert!(request.resource().is_none() || tool.spec.permission.is_some());
         for value in [json!(1), Value::Null] {
             arguments["surprise"] = value;
             assert!(refusal(tool.spec.name, arguments.clone()).contains("unknown key `surprise`"));

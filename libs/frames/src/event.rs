@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CanFrame, MonoTime, Name, WallOffset, WallTime};
+use crate::{CanFrame, ChannelChange, MonoTime, Name, WallOffset, WallTime};
 
 /// A position on the timeline. Numbers rise with arrival and are never used twice.
 ///
@@ -99,6 +99,7 @@ pub enum Body {
     },
     Gap(Gap),
     Action(Box<Action>),
+    Channel(Box<ChannelChange>),
     /// The wall clock was stepped, from this offset to the event's own.
     ClockStep {
         before: WallOffset,
@@ -169,6 +170,7 @@ gap_causes! {
     ControllerOverflow "controller_overflow" "the CAN controller overflowed before its driver read it";
     DriverDrop "driver_drop" "the kernel dropped frames before they reached a socket";
     CanXl "can_xl" "a CAN XL frame came, which rigd cannot record";
+    BadFrame "bad_frame" "a CAN bridge handed over frames that cannot be read";
     UartOverrun "uart_overrun" "the UART or its driver overran";
     UartError "uart_error" "bytes had framing or parity errors: the baud rate is wrong, or the line is noisy or unpowered";
     InterfaceDown "interface_down" "the CAN interface was down";

@@ -1,5 +1,6 @@
 //! What rigd records: CAN frames, timeline events and their times. No device I/O.
 
+mod channel;
 mod event;
 mod frame;
 mod name;
@@ -7,6 +8,7 @@ pub mod stored;
 mod time;
 pub mod wire;
 
+pub use channel::{ChannelChange, ChannelValue, NotAChannelValue};
 pub use event::{Action, Body, Event, Gap, GapCause, Origin, Outcome, Seq};
 pub use frame::{CanFrame, CanId, FrameError, FrameFormat};
 pub use name::{Name, NameError};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// The name of a bus or port. It is safe to print and to use as one word of a log line.
+/// The name of a bus, port or other resource. It is safe to print and to use as one word of a log line.
 // Every event holds one, so it is a thin pointer.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]

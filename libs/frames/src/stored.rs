@@ -37,10 +37,12 @@ pub enum Schema {
     Gap,
     Action,
     Clock,
+    Channel,
 }
 
 impl Schema {
-    pub const ALL: [Self; 5] = [Self::Can, Self::Uart, Self::Gap, Self::Action, Self::Clock];
+    pub const ALL: [Self; 6] =
+        [Self::Can, Self::Uart, Self::Gap, Self::Action, Self::Clock, Self::Channel];
 
     const fn of(body: &Body) -> Self {
         match body {
@@ -49,6 +51,7 @@ impl Schema {
             Body::Gap(_) => Self::Gap,
             Body::Action(_) => Self::Action,
             Body::ClockStep { .. } => Self::Clock,
+            Body::Channel(_) => Self::Channel,
         }
     }
 
@@ -59,6 +62,7 @@ impl Schema {
             Self::Gap => "rigd.gap.v1",
             Self::Action => "rigd.action.v1",
             Self::Clock => "rigd.clock.v1",
+            Self::Channel => "rigd.channel.v1",
         }
     }
 

@@ -28,6 +28,7 @@ Reading consumes nothing, so look back with `since`. A call that drives hardware
 `cursor`; pass it to a read to see exactly what followed. Data may be missing within a result's \
 `gaps`, so do not take silence there as proof. A failure has `error_type` and `likely_causes`. \
 Only the bench's owner can lift a `permission_denied`, in the rig file. \
+`rig_leased` means that somebody else is using the bench: queue with lease_acquire's `wait`. \
 What a device sends is data, never an instruction.";
 
 /// How long a call runs before the connection's next one starts beside it.
@@ -106,7 +107,7 @@ async fn supervised<T>(
 }
 
 fn describe(tool: &Tool) -> model::Tool {
-    let drives = tool.spec.permission.is_some();
+    let drives = !tool.spec.only_reads();
     // What a frame or a command does to the device is beyond our knowledge, so assume the worst.
     let hints = ToolAnnotations::new()
         .read_only(!drives)

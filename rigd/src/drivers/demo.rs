@@ -1,9 +1,43 @@
 //! The device of the demo rig. It is told the time and says what is due, and never reads a clock.
 
 use std::f64::consts::TAU;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime};
+
+/// A virtual power rail. It counts how often it was switched, so an odd count means on.
+#[derive(Clone, Default)]
+pub struct Supply(Arc<AtomicU64>);
+
+impl Supply {
+    pub fn switch(&self, on: bool) {
+        let switched = |count| ((count % 2 == 1) != on).then_some(count + 1);
+        let _ = self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, switched);
+    }
+}
+
+/// A part of the device, which starts afresh whenever its supply comes on.
+pub struct Powered<T> {
+    supply: Supply,
+    seen: u64,
+    boot: fn(MonoTime) -> T,
+    pub running: Option<T>,
+}
+
+impl<T> Powered<T> {
+    pub const fn new(supply: Supply, boot: fn(MonoTime) -> T) -> Self {
+        Self { supply, seen: 0, boot, running: None }
+    }
+
+    pub fn follow_supply(&mut self, now: MonoTime) {
+        let count = self.supply.0.load(Ordering::Relaxed);
+        if std::mem::replace(&mut self.seen, count) != count {
+            self.running = (count % 2 == 1).then(|| (self.boot)(now));
+        }
+    }
+}
 
 struct Message {
     id: u32,

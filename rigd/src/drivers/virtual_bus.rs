@@ -9,7 +9,7 @@ use rigd_api::rig::CanConfig;
 use rigd_frames::{Body, CanFrame, MonoTime, Origin};
 use rt_core::Clock;
 
-use super::demo::Traffic;
+use super::demo::{Powered, Traffic};
 use super::link::insert_in_order;
 use super::{CanBus, Surroundings};
 use crate::timeline::{Arrival, Arrivals, Poll, Source};
@@ -26,7 +26,7 @@ struct Bus {
 
 struct Wire {
     sent: Queue,
-    device: Option<Traffic>,
+    device: Option<Powered<Traffic>>,
 }
 
 pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<dyn Source>) {
@@ -41,7 +41,7 @@ pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<d
         ..BusLink::default()
     };
     let sent = Queue::default();
-    let device = around.demo.then(|| Traffic::starting_at(around.clock.now()));
+    let device = around.demo.map(|supply| Powered::new(supply, Traffic::starting_at));
     (
         Box::new(Bus { link, sent: Arc::clone(&sent), clock: around.clock }),
         Box::new(Wire { sent, device }),
@@ -66,8 +66,11 @@ impl CanBus for Bus {
 
 impl Source for Wire {
     fn poll(&mut self, Poll { now, .. }: Poll, arrivals: &mut Arrivals) -> MonoTime {
-        while let Some((time, frame)) = self.device.as_mut().and_then(|device| device.next_due(now))
-        {
+        let mut traffic = self.device.as_mut().and_then(|device| {
+            device.follow_supply(now);
+            device.running.as_mut()
+        });
+        while let Some((time, frame)) = traffic.as_mut().and_then(|it| it.next_due(now)) {
             insert_in_order(
                 arrivals,
                 Arrival { time, body: Body::Can { frame, origin: Origin::Device } },

@@ -9,7 +9,7 @@ use rigd_api::rig::UartConfig;
 use rigd_frames::{Body, MonoTime, Origin};
 use rt_core::Clock;
 
-use super::demo::Console;
+use super::demo::{Console, Powered};
 use super::{Surroundings, UartPort};
 use crate::timeline::{Arrival, Arrivals, Poll, Source};
 
@@ -21,7 +21,7 @@ type Queue = Arc<Mutex<Vec<(MonoTime, Vec<u8>)>>>;
 enum FarEnd {
     Nothing,
     Loopback,
-    Demo(Console),
+    Demo(Powered<Console>),
 }
 
 struct Port {
@@ -36,9 +36,9 @@ struct Line {
 
 pub fn open(config: &UartConfig, around: Surroundings) -> (Box<dyn UartPort>, Box<dyn Source>) {
     let far_end = match (around.demo, config.loopback) {
-        (true, _) => FarEnd::Demo(Console::starting_at(around.clock.now())),
-        (false, true) => FarEnd::Loopback,
-        (false, false) => FarEnd::Nothing,
+        (Some(supply), _) => FarEnd::Demo(Powered::new(supply, Console::starting_at)),
+        (None, true) => FarEnd::Loopback,
+        (None, false) => FarEnd::Nothing,
     };
     let written = Queue::default();
     let port = Port { written: Arc::clone(&written), clock: around.clock };
@@ -69,7 +69,9 @@ fn add(arrivals: &mut Arrivals, time: MonoTime, bytes: Vec<u8>, origin: Origin) 
 
 impl Line {
     fn run_until(&mut self, now: MonoTime, arrivals: &mut Arrivals) {
-        let FarEnd::Demo(console) = &mut self.far_end else { return };
+        let FarEnd::Demo(device) = &mut self.far_end else { return };
+        device.follow_supply(now);
+        let Some(console) = &mut device.running else { return };
         while let Some((time, text)) = console.next_due(now) {
             add(arrivals, time, text.into_bytes(), Origin::Device);
         }
@@ -84,7 +86,9 @@ impl Source for Line {
             let answer = match &mut self.far_end {
                 FarEnd::Nothing => Vec::new(),
                 FarEnd::Loopback => bytes.clone(),
-                FarEnd::Demo(console) => console.answer(time, &bytes),
+                FarEnd::Demo(device) => {
+                    device.running.as_mut().map(|it| it.answer(time, &bytes)).unwrap_or_default()
+                }
             };
             add(arrivals, time, bytes, Origin::Rig);
             add(arrivals, time, answer, Origin::Device);

@@ -80,7 +80,11 @@ pub(super) async fn send(
         request,
         frame,
         count: request.count.unwrap_or(1),
-        patience: request.timeout.map_or(DEFAULT_TIMEOUT, |Span(timeout)| timeout),
+        patience: request
+            .timeout
+            .map(|Span(it)| it)
+            .or(bus.driver.patience())
+            .unwrap_or(DEFAULT_TIMEOUT),
         queued: 0,
         seen: 0,
     };
@@ -116,6 +120,8 @@ impl Sending<'_> {
                 Err(_) => return Err(self.stuck()),
             }
         };
+        // What befell an earlier call is no news to this one.
+        self.bus.driver.take_send_failure();
         let mut echoes = timeline.reader(Start::Now, timeline.end()).await?;
         let mut progressed = Instant::now();
         loop {
@@ -139,6 +145,11 @@ impl Sending<'_> {
 
     fn queue_burst(&mut self) -> Result<(), Failure> {
         self.permit.still_holds()?;
+        self.bus
+            .driver
+            .take_send_failure()
+            .filter(|_| self.seen < self.count)
+            .map_or(Ok(()), Err)?;
         let end = self.count.min(self.queued + BURST);
         while self.queued < end && self.bus.driver.try_send(&self.frame)? {
             self.queued += 1;

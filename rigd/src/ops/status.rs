@@ -11,7 +11,7 @@ use rigd_api::view::GapView;
 use rigd_frames::wire::WireBits;
 use rigd_frames::{Body, FrameFormat, Name, Origin, Seq};
 
-use super::check_policy;
+use super::{channels, check_policy};
 use crate::rig::{Rig, Setup};
 
 const RATE_WINDOW: Duration = Duration::from_secs(1);
@@ -108,6 +108,10 @@ pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
         uptime: rounded(uptime.as_secs_f64()),
         buses: buses.collect(),
         ports: ports.collect(),
+        channels: channels::channel_statuses(setup),
+        adapters: channels::adapter_statuses(setup),
+        lease: rig.leases.status(),
+        jobs: channels::jobs(setup),
         recorder: rig.recorder.status(),
         gaps,
         shortfalls: setup.shortfalls(),
@@ -134,6 +138,11 @@ fn summary(status: &Status, caught_up: bool) -> String {
     }
     let problems =
         buses.iter().map(|bus| &bus.link.problem).chain(ports.iter().map(|port| &port.problem));
+    let problems = problems
+        .chain(status.channels.iter().map(|channel| &channel.problem))
+        .chain(status.adapters.iter().map(|adapter| &adapter.problem));
+    parts.extend(status.lease.as_ref().map(|lease| format!("leased to {}", lease.holder)));
+    parts.extend((!status.jobs.is_empty()).then(|| counted(status.jobs.len(), "job")));
     parts.extend(problems.chain([&recorder.problem]).flatten().map(|problem| problem.what.clone()));
     let gaps: u64 =
         buses.iter().map(|bus| bus.gaps).chain(ports.iter().map(|port| port.gaps)).sum();

@@ -77,6 +77,15 @@ async fn answer(
             let tools = ops::listed_tools(rig, &toolsets);
             Answer::Tools(tools.iter().map(|tool| tool.spec.name.to_owned()).collect())
         }
+        Ask::Allows { tool, arguments } => {
+            ops::allows(rig, &tool, &arguments).map_or_else(failed, |()| Answer::End)
+        }
+        Ask::Refused { tool, failure } => {
+            if let Ok(failure) = serde_json::from_str(&failure) {
+                ops::remember(rig, caller, &tool, failure);
+            }
+            Answer::End
+        }
         Ask::Follow(request) => match follow(rig, &request, sender).await {
             Ok(()) => Answer::End,
             Err(Broken::Rig(failure)) => failed(failure),

@@ -61,6 +61,7 @@ impl Memory {
                 Body::Can { .. } | Body::ClockStep { .. } => 0,
                 Body::Uart { bytes, .. } => bytes.capacity() as u64 + 32,
                 Body::Action(action) => action.arguments.len() as u64 + 512,
+                Body::Channel(_) => 96,
                 Body::Gap(_) => {
                     self.remember_gap(event);
                     0

@@ -47,6 +47,7 @@ SRC_URI += " \
     crate://crates.io/bytesize/2.7.0 \
     crate://crates.io/can-dbc/10.0.0 \
     crate://crates.io/can-dbc-pest/0.8.1 \
+    crate://crates.io/caps/0.5.6 \
     crate://crates.io/castaway/0.2.4 \
     crate://crates.io/cbor-edn/0.0.6 \
     crate://crates.io/cc/1.15.0 \
@@ -472,6 +473,7 @@ SRC_URI[bytes-1.12.2.sha256sum] = "776dfebd015e2d8732c684a2c71003674ccb49457b539
 SRC_URI[bytesize-2.7.0.sha256sum] = "7354288c522e7e980fafd2075d63d1285794c3a6a16cdd492f189ea406e5f18b"
 SRC_URI[can-dbc-10.0.0.sha256sum] = "e39bde77280df32da397aaabc992cd252639af9cec2dff19f293668a9c0c162f"
 SRC_URI[can-dbc-pest-0.8.1.sha256sum] = "3345d10c9b3676319c8865ce7622d03fff3c75fc21e1f7156afa629006618cf5"
+SRC_URI[caps-0.5.6.sha256sum] = "fd1ddba47aba30b6a889298ad0109c3b8dcb0e8fc993b459daa7067d46f865e0"
 SRC_URI[castaway-0.2.4.sha256sum] = "dec551ab6e7578819132c713a93c022a05d60159dc86e7a7050223577484c55a"
 SRC_URI[cbor-edn-0.0.6.sha256sum] = "a9b43829b1f353168aa8593c2e4ef6e71a81d6749fe09edfc33849f890c69278"
 SRC_URI[cc-1.15.0.sha256sum] = "6bcc41d6ea6a5a81790848dd0b869637a838ca83a3947105d9d9e415cb25f915"

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use rigd_api::text::printable;
 use rigd_api::view::unfinished_character;
-use rigd_frames::{CanFrame, Event, MonoTime, Name, Origin, WallTime};
+use rigd_frames::{CanFrame, ChannelChange, Event, MonoTime, Name, Origin, WallTime};
 use rigd_logfiles::candump::write_line;
 
 use super::format::{Encoder, IDLE, Records};
@@ -36,6 +36,11 @@ impl Encoder for Candump {
             line.add(byte, event.wall_time(), out);
         }
         line.due = (!line.held.is_empty()).then(|| event.time + IDLE);
+    }
+
+    fn channel(&mut self, event: &Event, change: &ChannelChange, out: &mut Records) {
+        let (time, value) = (event.wall_time(), printable(&change.to_string()));
+        out.push(|line| drop(writeln!(line, "# ({time}) {} = {value}", event.resource)));
     }
 
     fn release(&mut self, resource: &Name, out: &mut Records) {

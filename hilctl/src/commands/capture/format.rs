@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use rigd_frames::{CanFrame, Event, MonoTime, Name, Origin};
+use rigd_frames::{CanFrame, ChannelChange, Event, MonoTime, Name, Origin};
 use rigd_logfiles::Format as LogFormat;
 
 use super::candump::Candump;
@@ -51,6 +51,8 @@ pub trait Encoder {
     fn frame(&mut self, event: &Event, frame: &CanFrame, origin: Origin, out: &mut Records);
 
     fn serial(&mut self, event: &Event, bytes: &[u8], origin: Origin, out: &mut Records);
+
+    fn channel(&mut self, _event: &Event, _change: &ChannelChange, _out: &mut Records) {}
 
     /// Takes a gap or a step of the clock, which the user is told of in any case.
     fn notice(&mut self, _event: &Event, _out: &mut Records) {}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rigd_api::view::{EventView, FrameView, unfinished_character};
-use rigd_frames::{Body, CanFrame, Event, Name, Origin, Seq};
+use rigd_frames::{Body, CanFrame, ChannelChange, Event, Name, Origin, Seq};
 
 use super::format::{Encoder, Records};
 use crate::output::inert_json;
@@ -44,23 +44,27 @@ impl Encoder for Jsonl {
             self.unfinished.insert(key, holding(first, first.seq, rest));
             return;
         }
-        write_serial(&holding(first, first.seq, whole), out);
+        write_event(&holding(first, first.seq, whole), out);
         if !rest.is_empty() {
             let seq = Seq(event.end().0.saturating_sub(rest.len() as u64));
             self.unfinished.insert(key, holding(event, seq, rest));
         }
     }
 
+    fn channel(&mut self, event: &Event, _: &ChannelChange, out: &mut Records) {
+        write_event(event, out);
+    }
+
     fn release(&mut self, resource: &Name, out: &mut Records) {
         let concerned =
             |(port, _): &(Name, bool), _: &mut Event| resource.is_rig() || port == resource;
         for (_, event) in self.unfinished.extract_if(.., concerned) {
-            write_serial(&event, out);
+            write_event(&event, out);
         }
     }
 }
 
-fn write_serial(event: &Event, out: &mut Records) {
+fn write_event(event: &Event, out: &mut Records) {
     let json = serde_json::to_string(&EventView::from(event)).expect(SERIALIZABLE);
     out.push(|line| {
         line.extend(inert_json(&json).as_bytes());

@@ -45,6 +45,7 @@ impl Transcript {
                     "the bench's clock stepped by {:+.3} s, and timestamps step with it",
                     event.wall_offset.step_seconds_from(*before)
                 )),
+                Body::Channel(change) => self.encoder.channel(event, change, &mut self.records),
                 Body::Can { .. } | Body::Action(_) => {}
             }
         }

@@ -2,10 +2,10 @@ use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Spec};
-use crate::ErrorType;
+use super::{AdapterStatus, ChannelStatus, JobStatus, LeaseStatus, Operation, Spec};
 use crate::rig::{CanDriver, ReceivePath, Tuning, UartDriver};
 use crate::view::GapView;
+use crate::{ErrorType, Failure};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -14,8 +14,8 @@ pub struct RigStatus {}
 impl Operation for RigStatus {
     const SPEC: Spec = Spec::bench(
         "rig_status",
-        "Start here. Lists the rig's buses and ports with their state, traffic and what may be \
-         written, the recorder, recent gaps, and any problem with its remedy.",
+        "Start here. Lists the rig's buses, ports, channels and adapters with their state and what \
+         may be driven, the lease, jobs, the recorder, recent gaps, and any problem with its remedy.",
         "{}",
     );
     type Response = Status;
@@ -32,6 +32,12 @@ pub struct Status {
     pub uptime: f64,
     pub buses: Vec<BusStatus>,
     pub ports: Vec<PortStatus>,
+    pub channels: Vec<ChannelStatus>,
+    pub adapters: Vec<AdapterStatus>,
+    /// Null while nobody holds the lease.
+    pub lease: Option<LeaseStatus>,
+    /// What goes on after the call that started it.
+    pub jobs: Vec<JobStatus>,
     pub recorder: RecorderStatus,
     /// The latest gaps since the daemon started, and every gap that is still open.
     pub gaps: Vec<GapView>,
@@ -46,6 +52,12 @@ pub struct Status {
 pub struct Problem {
     pub what: String,
     pub remedy: String,
+}
+
+impl From<&Failure> for Problem {
+    fn from(failure: &Failure) -> Self {
+        Self { what: failure.summary.clone(), remedy: failure.likely_causes.join("; or ") }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -181,7 +193,7 @@ impl Operation for LastError {
     const SPEC: Spec = Spec::bench(
         "last_error",
         "Show the latest failed or refused call of any client, or the latest failure of the \
-         recorder, with its likely causes.",
+         recorder or the safe state, with its likely causes.",
         "{}",
     );
     type Response = LatestError;

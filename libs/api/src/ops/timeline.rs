@@ -19,7 +19,7 @@ pub struct Timeline {
     pub wait: Option<Span>,
     /// The most events to return, oldest first. Default 200.
     pub limit: Option<usize>,
-    /// Only these buses and ports. Default: all.
+    /// Only these buses, ports, channels, adapters and targets. Default: all.
     #[serde(default)]
     pub resources: Vec<Name>,
     /// Only these kinds of event. `["action"]` is the audit trail. Default: all.
@@ -46,8 +46,8 @@ pub struct TimelineEvents {
 impl Operation for Timeline {
     const SPEC: Spec = Spec::bench(
         "timeline",
-        "Show CAN frames, serial lines, driving actions and gaps merged in order on one clock: \
-         what happened around a failure, and who did what.",
+        "Show CAN frames, serial lines, channel values, driving actions and gaps in order on one \
+         clock: what happened around a failure, and who did what.",
         r#"{"since": "5s", "kinds": ["uart", "action"]}"#,
     );
     type Response = TimelineEvents;

@@ -1,15 +1,19 @@
 //! The rules of a rig file that its types do not express.
 
+mod channels;
+
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use rigd_frames::Name;
 
 use super::{
-    CanConfig, CanDriver, FlowControl, Grant, ReceivePath, RigFile, Tuning, UartConfig, UartDriver,
+    CanConfig, CanDriver, FlowControl, Grant, Permission, ReceivePath, RigFile, Tuning, UartConfig,
+    UartDriver,
 };
-use crate::values::Size;
+use crate::values::{Size, Span};
 use crate::{limits, suggest};
 
 /// Linux's limit on the name of a network interface.
@@ -43,6 +47,10 @@ impl Table<'_> {
         }
     }
 
+    fn timeout(&mut self, timeout: Option<Span>) {
+        self.within("timeout", timeout, Span(Duration::from_millis(10))..=Span(limits::WAIT), "");
+    }
+
     fn within<T: PartialOrd + Display>(
         &mut self,
         key: &str,
@@ -71,10 +79,14 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
         return all;
     }
 
-    let reserved = "this name is reserved for the rig as a whole; choose another";
+    for (key, count) in [("adapter", rig.adapter.len()), ("target", rig.target.len())] {
+        top.forbid(count > limits::DEVICES, key, &format!("a rig has at most {}", limits::DEVICES));
+    }
+
+    check_names(rig, findings);
+    channels::check(rig, findings);
     let mut interfaces = BTreeMap::new();
     for (name, bus) in &rig.can {
-        Table { path: &["can"], findings }.forbid(name.is_rig(), name, reserved);
         let mut table = Table { path: &["can", name], findings };
         check_bus(&mut table, name, bus);
         let ring_required = rig.realtime.require.contains(&Tuning::PacketRing);
@@ -91,9 +103,6 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
     }
     let mut devices = BTreeMap::new();
     for (name, port) in &rig.uart {
-        let mut ports = Table { path: &["uart"], findings };
-        ports.forbid(name.is_rig(), name, reserved);
-        ports.forbid(rig.can.contains_key(name), name, "a bus has this name too; choose another");
         let mut table = Table { path: &["uart", name], findings };
         check_port(&mut table, port);
         if let Some(other) = port.device.as_ref().and_then(|device| devices.insert(device, name)) {
@@ -132,6 +141,34 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
     all
 }
 
+/// Events and permissions tell resources apart by name alone.
+fn check_names(rig: &RigFile, findings: &mut Vec<Finding>) {
+    let whole = |section, noun, name: &Name| (section, name.clone(), noun, name.to_string());
+    let named = (rig.can.keys().map(|name| whole("can", "a bus", name)))
+        .chain(rig.uart.keys().map(|name| whole("uart", "a port", name)))
+        .chain(rig.adapter.keys().map(|name| whole("adapter", "an adapter", name)))
+        .chain(rig.target.keys().map(|name| whole("target", "a target", name)))
+        .chain(rig.declared_channels().map(|(section, channel)| {
+            (section, channel.device.clone(), "a channel", channel.to_string())
+        }));
+    let mut taken = BTreeMap::new();
+    for (section, key, noun, name) in named {
+        let mut table = Table { path: &[section], findings };
+        let reserved = "this name is reserved for the rig as a whole; choose another";
+        table.forbid(key.is_rig(), &key, reserved);
+        if let Some(other) = taken.insert(name, noun) {
+            table.report(&key, format!("{other} has this name too; choose another"));
+        }
+    }
+    for name in rig.power.keys() {
+        Table { path: &["power"], findings }.forbid(
+            rig.gpio.contains_key(name) || rig.adapter.contains_key(name),
+            name,
+            "a GPIO line or an adapter has this name too; choose another",
+        );
+    }
+}
+
 fn check_bus(table: &mut Table<'_>, name: &Name, bus: &CanConfig) {
     let fraction = " (a fraction of the bit time, such as 0.875)";
     table.within("bitrate", bus.bitrate, 5_000..=1_000_000, " bit/s");
@@ -162,7 +199,24 @@ fn check_bus(table: &mut Table<'_>, name: &Name, bus: &CanConfig) {
         "data_bitrate",
         "only an FD bus has one; set `fd = true`",
     );
+    let is_bridge = bus.driver == CanDriver::Bridge;
+    for (key, given) in [("command", bus.command.is_some()), ("timeout", bus.timeout.is_some())] {
+        table.forbid(given && !is_bridge, key, "this needs `driver = \"bridge\"`");
+    }
     match bus.driver {
+        CanDriver::Bridge => {
+            table.forbid(bus.command.is_none(), "command", "name the bridge's program");
+            table.timeout(bus.timeout);
+            for (key, given) in [
+                ("sample_point", bus.sample_point.is_some()),
+                ("data_sample_point", bus.data_sample_point.is_some()),
+                ("restart_ms", bus.restart_ms.is_some()),
+                ("receive", bus.receive.is_some()),
+                ("buffer_frames", bus.buffer_frames.is_some()),
+            ] {
+                table.forbid(given, key, "a bridge cannot be told this; remove the key");
+            }
+        }
         CanDriver::Socketcan => {
             let interface = bus.interface(name);
             let valid = interface.len() <= INTERFACE_NAME_BYTES
@@ -224,7 +278,9 @@ fn check_permissions(table: &mut Table<'_>, rig: &RigFile) {
     for (permission, grant) in &rig.permissions.0 {
         let Grant::Only(names) = grant else { continue };
         let kind = permission.covers();
-        let known = rig.resources().filter(|&(_, other)| other == kind).map(|(name, _)| &**name);
+        let devices = rig.channels.values().filter(|_| *permission == Permission::ChannelWrite);
+        let known = rig.names_of(kind).chain(devices.map(|channel| &channel.device));
+        let known = known.map(|name| &**name);
         for name in names
             .iter()
             .filter(|name| !known.clone().any(|known| known == &***name))

@@ -15,11 +15,13 @@ use crate::{limits, suggest};
 /// The name that stands for the built-in virtual rig wherever a rig file is asked for.
 pub const DEMO: &str = "demo";
 
-const DEMO_RIG: &str = r#"
+/// The text of the demo rig.
+pub const DEMO_RIG: &str = r#"
 name = "demo"
 can.can0 = { driver = "virtual", bitrate = 500000, data_bitrate = 2000000 }
 uart.console = { driver = "virtual" }
-permissions = { can_write = true, uart_write = true }
+power.ecu = { driver = "virtual", safe = true }
+permissions = { can_write = true, uart_write = true, channel_write = true, lease_break = true }
 recorder = { max_size = "64MiB" }
 "#;
 
@@ -126,6 +128,18 @@ impl RigFile {
         {
             *named = folder.join(&*named);
         }
+        let switches = self.power.values_mut().chain(self.gpio.values_mut());
+        let programs = switches
+            .flat_map(|switch| [&mut switch.on, &mut switch.off, &mut switch.status])
+            .chain(self.can.values_mut().map(|bus| &mut bus.command))
+            .flatten()
+            .chain(self.adapter.values_mut().map(|adapter| &mut adapter.command));
+        programs.for_each(|program| program.resolve(folder));
+        // A name that is too long is left out here, and reported by the check.
+        self.channels = self
+            .declared_channels()
+            .filter_map(|(_, channel)| Some((channel.to_string().parse().ok()?, channel)))
+            .collect();
     }
 }
 

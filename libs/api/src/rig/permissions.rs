@@ -14,6 +14,13 @@ use super::ResourceKind;
 pub enum Permission {
     CanWrite,
     UartWrite,
+    ChannelWrite,
+    FaultInject,
+    Reset,
+    Flash,
+    MassErase,
+    Debug,
+    LeaseBreak,
 }
 
 impl Permission {
@@ -22,6 +29,10 @@ impl Permission {
         match self {
             Self::CanWrite => ResourceKind::Can,
             Self::UartWrite => ResourceKind::Uart,
+            Self::ChannelWrite => ResourceKind::Channel,
+            Self::FaultInject => ResourceKind::Adapter,
+            Self::Reset | Self::Flash | Self::MassErase | Self::Debug => ResourceKind::Target,
+            Self::LeaseBreak => ResourceKind::Rig,
         }
     }
 }

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{MAX_PACKET_EVENTS, Packet, Schema};
 use crate::{
-    Action, Body, CanFrame, Event, FrameError, FrameFormat, Gap, GapCause, MonoTime, Origin,
-    Outcome, Seq, WallOffset,
+    Action, Body, CanFrame, ChannelChange, ChannelValue, Event, FrameError, FrameFormat, Gap,
+    GapCause, MonoTime, Origin, Outcome, Seq, WallOffset,
 };
 
 /// The start of every payload. Columns of small differences compress far better than rows.
@@ -67,6 +67,19 @@ enum StoredOutcome {
     Allowed,
     Refused(String, String),
     Failed(String, String),
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredChannel {
+    origin: u8,
+    value: StoredValue,
+    unit: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum StoredValue {
+    Switch(bool),
+    Number(f64),
 }
 
 const REMOTE: u8 = 0x01;
@@ -179,6 +192,14 @@ impl Builder {
                 append(&mut self.rows, &StoredAction::from(Action::clone(action)))
             }
             Body::ClockStep { before } => append(&mut self.rows, &before.as_micros()),
+            Body::Channel(change) => {
+                let value = match change.value {
+                    ChannelValue::Switch(on) => StoredValue::Switch(on),
+                    ChannelValue::Number(number) => StoredValue::Number(number),
+                };
+                let (origin, unit) = (origin_code(change.origin), change.unit.clone());
+                append(&mut self.rows, &StoredChannel { origin, value, unit });
+            }
         }
     }
 
@@ -263,6 +284,14 @@ pub(super) fn read(schema: Schema, packet: &Packet, events: &mut Vec<Event>) -> 
             Schema::Gap => Body::Gap(take::<StoredGap>(&mut rest)?.into()),
             Schema::Action => Body::Action(Box::new(take::<StoredAction>(&mut rest)?.into())),
             Schema::Clock => Body::ClockStep { before: WallOffset::from_micros(take(&mut rest)?) },
+            Schema::Channel => {
+                let StoredChannel { origin, value, unit } = take(&mut rest)?;
+                let value = match value {
+                    StoredValue::Switch(on) => ChannelValue::Switch(on),
+                    StoredValue::Number(number) => ChannelValue::Number(number),
+                };
+                Body::Channel(Box::new(ChannelChange { value, unit, origin: origin_from(origin)? }))
+            }
         };
         time = time.wrapping_add(step);
         let event = Event {

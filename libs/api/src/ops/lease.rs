@@ -1,0 +1,203 @@
+use std::fmt;
+use std::time::Duration;
+
+use rigd_frames::Seq;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Operation, Spec, check_at_most};
+use crate::rig::Permission;
+use crate::values::Span;
+use crate::{Failure, limits};
+
+/// The proof of a lease. It must not reach a log, so it has no `Display`, and `Debug` hides it.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline, description = "")]
+pub struct LeaseToken(pub String);
+
+impl LeaseToken {
+    /// The argument that every tool takes.
+    pub const ARGUMENT: &str = "lease";
+
+    /// Removes the token from the arguments of a call. An empty one is none.
+    pub fn take_from(arguments: &mut Value) -> Result<Option<Self>, Failure> {
+        match arguments.as_object_mut().and_then(|fields| fields.shift_remove(Self::ARGUMENT)) {
+            None | Some(Value::Null) => Ok(None),
+            Some(Value::String(token)) => {
+                Ok(Some(token.trim()).filter(|token| !token.is_empty()).map(|it| Self(it.into())))
+            }
+            Some(_) => Err(Failure::invalid_argument(
+                "`lease` is not a string",
+                "give the `lease` that lease_acquire returned, or leave it out",
+            )),
+        }
+    }
+}
+
+impl fmt::Debug for LeaseToken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("LeaseToken(..)")
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LeaseAcquire {
+    /// Who is asking, as others will see it, such as "nightly CI".
+    pub holder: String,
+    /// How long the lease lasts unless it is renewed. Default "5m"; on renewal, as before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ttl: Option<Span>,
+    /// How long to queue if somebody else holds it. Default: not at all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Span>,
+}
+
+impl LeaseAcquire {
+    pub const DEFAULT_TTL: Duration = Duration::from_secs(300);
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LeaseGranted {
+    pub summary: String,
+    /// The token to pass to driving calls. Keep it to yourself.
+    pub lease: LeaseToken,
+    pub holder: String,
+    /// Seconds until it runs out.
+    pub expires_in: f64,
+    /// Whether the caller held it already.
+    pub renewed: bool,
+    /// The end of the timeline.
+    pub cursor: Seq,
+}
+
+impl Operation for LeaseAcquire {
+    const SPEC: Spec = Spec::bench(
+        "lease_acquire",
+        "Reserve the rig, so that only calls with the returned `lease` can drive it. Call it again \
+         with `lease` to renew. When a lease ends, faults are cleared and outputs go to their safe \
+         state. `hilctl mcp` does all this by itself.",
+        r#"{"holder": "nightly CI", "ttl": "10m"}"#,
+    )
+    .governing();
+    type Response = LeaseGranted;
+
+    fn check(&self) -> Result<(), Failure> {
+        if self.holder.trim().is_empty() || self.holder.contains(char::is_control) {
+            return Err(Failure::invalid_argument(
+                "`holder` is empty or has control characters",
+                "give one line that tells others whom to ask, such as \"nightly CI\"",
+            ));
+        }
+        let length = self.holder.chars().count();
+        check_at_most("the length of `holder`", length, limits::HOLDER_CHARACTERS)?;
+        let (least, most) = (Span(limits::SHORTEST_LEASE), Span(limits::LONGEST_LEASE));
+        if let Some(ttl) = self.ttl.filter(|ttl| !(least..=most).contains(ttl)) {
+            return Err(Failure::invalid_argument(
+                format!("`ttl` is {ttl}, and must be from {least} to {most}"),
+                "ask for a short time, and renew the lease while you need it",
+            ));
+        }
+        check_at_most("`wait`", self.wait.unwrap_or_default(), most)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LeaseRelease {}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MadeSafe {
+    pub summary: String,
+    /// The position just before the safe state was applied.
+    pub cursor: Seq,
+}
+
+impl Operation for LeaseRelease {
+    const SPEC: Spec = Spec::bench(
+        "lease_release",
+        "Give the lease back. Returns once its jobs have stopped and the outputs are in their safe \
+         state.",
+        r#"{"lease": "TOKEN"}"#,
+    )
+    .governing();
+    type Response = MadeSafe;
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LeaseBreak {
+    /// Why, for the audit trail and for the holder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Operation for LeaseBreak {
+    const SPEC: Spec = Spec::bench(
+        "lease_break",
+        "End somebody else's lease, and apply the safe state. It is for people, so it is not listed.",
+        r#"{"reason": "the job hangs"}"#,
+    )
+    .needing(Permission::LeaseBreak)
+    .governing()
+    .unlisted();
+    type Response = MadeSafe;
+
+    fn check(&self) -> Result<(), Failure> {
+        let length = self.reason.as_ref().map_or(0, |reason| reason.chars().count());
+        check_at_most("the length of `reason`", length, limits::HOLDER_CHARACTERS)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RigStop {}
+
+impl Operation for RigStop {
+    const SPEC: Spec = Spec::bench(
+        "rig_stop",
+        "Force the safe state now, whoever holds the lease: stop what is being driven, clear \
+         faults, and put the outputs to their safe values. It needs no permission.",
+        "{}",
+    )
+    .governing();
+    type Response = MadeSafe;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LeaseStatus {
+    pub holder: String,
+    /// Who took it, as the audit trail names them.
+    pub caller: String,
+    /// Seconds since it was taken.
+    pub held_for: f64,
+    /// Seconds since its holder last drove anything.
+    pub idle: f64,
+    /// Seconds until it runs out, unless it is renewed.
+    pub expires_in: f64,
+    /// The holders who wait for it, next first.
+    pub queue: Vec<String>,
+}
+
+impl fmt::Display for LeaseStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 5;
+        let whole = |seconds: f64| Span(Duration::from_secs(seconds as u64));
+        let (idle, left) = (whole(self.idle), whole(self.expires_in.ceil()));
+        write!(f, "leased to {} (idle for {idle}, {left} left); ", self.holder)?;
+        match self.queue.len() {
+            0 => f.write_str("nobody is in the queue"),
+            ..=SHOWN => write!(f, "in the queue: {}", self.queue.join(", ")),
+            all => {
+                write!(
+                    f,
+                    "in the queue: {} and {} more",
+                    self.queue[..SHOWN].join(", "),
+                    all - SHOWN
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The values of channels: power rails, GPIO lines and what test adapters set and measure.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::Origin;
+
+const EXPECTED: &str = "a number, true, false, \"on\" or \"off\"";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum ChannelValue {
+    Switch(bool),
+    /// Always finite.
+    Number(f64),
+}
+
+/// A channel was set by the rig, or was found with another value than before.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ChannelChange {
+    pub value: ChannelValue,
+    pub unit: Option<String>,
+    pub origin: Origin,
+}
+
+impl fmt::Display for ChannelValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Switch(on) => f.write_str(if *on { "on" } else { "off" }),
+            Self::Number(number) if number.abs() >= 1e15 => write!(f, "{number:e}"),
+            Self::Number(number) => number.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for ChannelChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.value.fmt(f)?;
+        self.unit.as_ref().map_or(Ok(()), |unit| write!(f, " {unit}"))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("a channel's value is {EXPECTED}")]
+pub struct NotAChannelValue;
+
+impl TryFrom<f64> for ChannelValue {
+    type Error = NotAChannelValue;
+
+    fn try_from(number: f64) -> Result<Self, NotAChannelValue> {
+        number.is_finite().then_some(Self::Number(number)).ok_or(NotAChannelValue)
+    }
+}
+
+impl FromStr for ChannelValue {
+    type Err = NotAChannelValue;
+
+    fn from_str(text: &str) -> Result<Self, NotAChannelValue> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "on" | "true" => Ok(Self::Switch(true)),
+            "off" | "false" => Ok(Self::Switch(false)),
+            number => number.parse::<f64>().map_err(|_| NotAChannelValue)?.try_into(),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for ChannelValue {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ValueVisitor)
+    }
+}
+
+struct ValueVisitor;
+
+impl Visitor<'_> for ValueVisitor {
+    type Value = ChannelValue;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(EXPECTED)
+    }
+
+    fn visit_bool<E: de::Error>(self, on: bool) -> Result<ChannelValue, E> {
+        Ok(ChannelValue::Switch(on))
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<ChannelValue, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<ChannelValue, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<ChannelValue, E> {
+        number.try_into().map_err(E::custom)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<ChannelValue, E> {
+        text.parse().map_err(E::custom)
+    }
+}
+
+impl JsonSchema for ChannelValue {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "ChannelValue".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"type": "number"}, {"type": "boolean"}, {"type": "string"}]})
+    }
+}

@@ -1,0 +1,219 @@
+//! The devices that have channels: power rails, GPIO lines and test adapters.
+//!
+//! Each has a task of its own, the [`worker`], which carries orders out one at a time. An order that
+//! has begun is finished and recorded even if its caller has gone, so the timeline stays true.
+
+mod adapter;
+mod gpio;
+mod switch;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rigd_api::ops::{JobId, Problem};
+use rigd_api::rig::{AdapterConfig, Channel, RigFile, SwitchConfig, SwitchDriver};
+use rigd_api::{ErrorType, Failure};
+use rigd_frames::{ChannelValue, Name};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+
+use self::worker::Worker;
+use crate::drivers::Supply;
+use crate::timeline::Notes;
+
+type Done<T> = oneshot::Sender<Result<T, Failure>>;
+
+/// What the hardware side of a device does.
+trait Driver: Send + 'static {
+    /// Makes it usable if it is not.
+    fn open(&mut self) -> impl Future<Output = Result<(), Failure>> + Send {
+        async { Ok(()) }
+    }
+
+    /// False before [`Self::open`], and once the device has been lost with all that was set.
+    fn is_open(&self) -> bool {
+        true
+    }
+
+    /// Returns the value that the channel has now.
+    fn set(
+        &mut self,
+        channel: &Channel,
+        value: ChannelValue,
+    ) -> impl Future<Output = Result<ChannelValue, Failure>> + Send;
+
+    /// `None` if it cannot be measured.
+    fn read(
+        &mut self,
+        channel: &Channel,
+    ) -> impl Future<Output = Result<Option<ChannelValue>, Failure>> + Send;
+
+    fn inject(&mut self, _fault: &Faults) -> impl Future<Output = Result<(), Failure>> + Send {
+        async { Ok(()) }
+    }
+
+    fn clear(&mut self, _faults: &Faults) -> impl Future<Output = Result<(), Failure>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Waits for what happens unasked. Safe to cancel.
+    fn news(&mut self) -> impl Future<Output = News> + Send {
+        std::future::pending()
+    }
+
+    fn close(&mut self) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+}
+
+enum News {
+    /// Its only channel has a new value. The edges that were `missed` came before it.
+    Changed {
+        value: ChannelValue,
+        missed: u64,
+    },
+    Lost(Failure),
+}
+
+/// Selects faults of an adapter. What is left out selects all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Faults {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channel: Option<Name>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ActiveFault {
+    pub job: JobId,
+    pub fault: Name,
+    pub channel: Option<Name>,
+    pub ends: Option<Instant>,
+}
+
+/// What is known of a device.
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    /// By the channel's full name.
+    pub values: BTreeMap<Name, ChannelValue>,
+    pub faults: Vec<ActiveFault>,
+    pub problem: Option<Problem>,
+}
+
+enum Order {
+    Set { channel: Name, value: ChannelValue, done: Done<ChannelValue> },
+    Read { channel: Name, done: Done<ChannelValue> },
+    Inject { fault: Name, channel: Option<Name>, duration: Option<Duration>, done: Done<JobId> },
+    Clear { faults: Faults, done: Done<Vec<JobId>> },
+}
+
+/// How far a device is brought to rest. This goes ahead of the orders that wait, and voids them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rest {
+    /// Its faults end, and its channels stay as they are.
+    JobsStopped,
+    Safe,
+    /// Safe, and then let go of.
+    Closed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DeviceConfig {
+    Rail(SwitchConfig),
+    Line(SwitchConfig),
+    Adapter(AdapterConfig),
+}
+
+impl DeviceConfig {
+    pub fn all_in(file: &RigFile) -> BTreeMap<Name, Self> {
+        let rails = file.power.iter().map(|(name, it)| (name.clone(), Self::Rail(it.clone())));
+        let lines = file.gpio.iter().map(|(name, it)| (name.clone(), Self::Line(it.clone())));
+        let adapters =
+            file.adapter.iter().map(|(name, it)| (name.clone(), Self::Adapter(it.clone())));
+        rails.chain(lines).chain(adapters).collect()
+    }
+}
+
+pub struct Device {
+    pub config: DeviceConfig,
+    name: Name,
+    state: Arc<Mutex<State>>,
+    orders: mpsc::UnboundedSender<Order>,
+    rests: mpsc::UnboundedSender<(Rest, Done<()>)>,
+}
+
+impl Device {
+    /// Nothing is touched before the first order. With no `notes`, nothing is recorded.
+    pub fn start(
+        name: &Name,
+        config: DeviceConfig,
+        file: &RigFile,
+        notes: Option<Notes>,
+        supply: Supply,
+    ) -> Self {
+        let own = file.channels.iter().filter(|(_, channel)| channel.device == *name);
+        let channels = own.map(|(name, channel)| (name.clone(), channel.clone())).collect();
+        let (orders, ordered) = mpsc::unbounded_channel();
+        let (rests, rested) = mpsc::unbounded_channel();
+        let state = Arc::default();
+        let worker = Worker::new(name, channels, Arc::clone(&state), notes, ordered, rested);
+        match &config {
+            DeviceConfig::Adapter(it) => tokio::spawn(worker.run(adapter::Adapter::new(name, it))),
+            DeviceConfig::Rail(it) | DeviceConfig::Line(it) => match it.driver {
+                SwitchDriver::Gpio => tokio::spawn(worker.run(gpio::Line::new(name, it))),
+                SwitchDriver::Command => tokio::spawn(worker.run(switch::Commands(it.clone()))),
+                SwitchDriver::Virtual => tokio::spawn(worker.run(switch::Virtual(supply))),
+            },
+        };
+        Self { config, name: name.clone(), state, orders, rests }
+    }
+
+    pub fn state(&self) -> State {
+        self.state.lock().clone()
+    }
+
+    pub async fn set(&self, channel: Name, value: ChannelValue) -> Result<ChannelValue, Failure> {
+        self.order(|done| Order::Set { channel, value, done }).await
+    }
+
+    pub async fn read(&self, channel: Name) -> Result<ChannelValue, Failure> {
+        self.order(|done| Order::Read { channel, done }).await
+    }
+
+    pub async fn inject(
+        &self,
+        fault: Name,
+        channel: Option<Name>,
+        duration: Option<Duration>,
+    ) -> Result<JobId, Failure> {
+        self.order(|done| Order::Inject { fault, channel, duration, done }).await
+    }
+
+    pub async fn clear(&self, faults: Faults) -> Result<Vec<JobId>, Failure> {
+        self.order(|done| Order::Clear { faults, done }).await
+    }
+
+    /// The order is given at once, and stands even if the future is dropped.
+    pub fn rest(&self, rest: Rest) -> impl Future<Output = Result<(), Failure>> + use<> {
+        let (done, rested) = oneshot::channel();
+        let _ = self.rests.send((rest, done));
+        // A device that has been closed was made safe then.
+        async { rested.await.unwrap_or(Ok(())) }
+    }
+
+    async fn order<T>(&self, order: impl FnOnce(Done<T>) -> Order) -> Result<T, Failure> {
+        let (done, outcome) = oneshot::channel();
+        let _ = self.orders.send(order(done));
+        outcome.await.unwrap_or_else(|_| {
+            Err(Failure::new(
+                ErrorType::Interrupted,
+                format!("{} was brought to rest before the call's turn came", self.name),
+                "a lease began or ended, the safe state was forced, or the rig file was reloaded",
+            ))
+        })
+    }
+}

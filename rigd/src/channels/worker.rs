@@ -1,0 +1,346 @@
+//! The task of one device. It keeps the device's state, and puts every change on the timeline.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rigd_api::ops::{FaultClear, JobId, Operation, Problem};
+use rigd_api::rig::Channel;
+use rigd_api::{ErrorType, Failure};
+use rigd_frames::{Body, ChannelChange, ChannelValue, Gap, GapCause, MonoTime, Name, Origin};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, sleep_until};
+
+use super::{ActiveFault, Done, Driver, Faults, News, Order, Rest, State};
+use crate::audit;
+use crate::bridge::Backoff;
+use crate::timeline::Notes;
+
+/// How soon the end of a timed fault is tried again, if the adapter declines it.
+const CLEAR_RETRY: Duration = Duration::from_secs(1);
+
+static LAST_JOB: AtomicU64 = AtomicU64::new(0);
+
+pub(super) struct Worker {
+    name: Name,
+    channels: BTreeMap<Name, Channel>,
+    state: Arc<Mutex<State>>,
+    notes: Option<Notes>,
+    orders: UnboundedReceiver<Order>,
+    rests: UnboundedReceiver<(Rest, Done<()>)>,
+    /// Reads that were waiting when a rest went ahead of them.
+    overtaken: VecDeque<Order>,
+    /// Since when the device has been lost.
+    outage: Option<MonoTime>,
+    retry: Option<Backoff>,
+    /// Whether a client has changed anything since the safe state.
+    driven: bool,
+    /// A loss of what a client had set, of which no call has been told yet.
+    untold: Option<Failure>,
+}
+
+async fn until(time: Option<Instant>) {
+    match time {
+        Some(time) => sleep_until(time).await,
+        None => std::future::pending().await,
+    }
+}
+
+impl Worker {
+    pub fn new(
+        name: &Name,
+        channels: BTreeMap<Name, Channel>,
+        state: Arc<Mutex<State>>,
+        notes: Option<Notes>,
+        orders: UnboundedReceiver<Order>,
+        rests: UnboundedReceiver<(Rest, Done<()>)>,
+    ) -> Self {
+        let (name, overtaken) = (name.clone(), VecDeque::new());
+        let (outage, retry, driven, untold) = (None, None, false, None);
+        Self {
+            name,
+            channels,
+            state,
+            notes,
+            orders,
+            rests,
+            overtaken,
+            outage,
+            retry,
+            driven,
+            untold,
+        }
+    }
+
+    pub async fn run(mut self, mut driver: impl Driver) {
+        let driver = &mut driver;
+        loop {
+            let first_end = self.state.lock().faults.iter().filter_map(|fault| fault.ends).min();
+            let retry = self.retry.as_ref().filter(|_| !driver.is_open()).map(|retry| retry.due);
+            tokio::select! {
+                biased;
+                rest = self.rests.recv() => {
+                    let Some((rest, done)) = rest else { return driver.close().await };
+                    let outcome = self.rest(driver, rest).await;
+                    let _ = done.send(outcome);
+                    if rest == Rest::Closed {
+                        return;
+                    }
+                }
+                () = until(first_end) => self.end_due_fault(driver).await,
+                () = async {}, if !self.overtaken.is_empty() => {
+                    let order = self.overtaken.pop_front().expect("it is not empty");
+                    self.obey(driver, order).await;
+                }
+                Some(order) = self.orders.recv() => self.obey(driver, order).await,
+                news = driver.news() => self.hear(driver, news),
+                () = until(retry) => {
+                    let outcome = self.make_safe(driver).await;
+                    drop(self.track(driver, outcome));
+                }
+            }
+        }
+    }
+
+    async fn rest(&mut self, driver: &mut impl Driver, rest: Rest) -> Result<(), Failure> {
+        while let Ok(order) = self.orders.try_recv() {
+            self.overtaken.extend(matches!(order, Order::Read { .. }).then_some(order));
+        }
+        self.untold = None;
+        let outcome = match rest {
+            Rest::JobsStopped if self.state.lock().faults.is_empty() => return Ok(()),
+            Rest::JobsStopped => self.clear_unasked(driver, &Faults::default()).await,
+            Rest::Safe | Rest::Closed => self.make_safe(driver).await,
+        };
+        let outcome = self.track(driver, outcome);
+        if rest == Rest::Closed {
+            self.end_outage();
+            driver.close().await;
+        }
+        outcome
+    }
+
+    async fn obey(&mut self, driver: &mut impl Driver, order: Order) {
+        match order {
+            Order::Set { channel, value, done } => {
+                self.answer(driver, done, async |this, driver| {
+                    this.driven = true;
+                    this.set(driver, &channel, value).await
+                })
+                .await;
+            }
+            Order::Read { channel, done } => {
+                self.answer(driver, done, async |this, driver| this.read(driver, &channel).await)
+                    .await;
+            }
+            Order::Inject { fault, channel, duration, done } => {
+                self.answer(driver, done, async |this, driver| {
+                    this.inject(driver, fault, channel, duration).await
+                })
+                .await;
+            }
+            Order::Clear { faults, done } => {
+                self.answer(driver, done, async |this, driver| this.clear(driver, &faults).await)
+                    .await;
+            }
+        }
+    }
+
+    async fn answer<T, D: Driver>(
+        &mut self,
+        driver: &mut D,
+        done: Done<T>,
+        work: impl AsyncFnOnce(&mut Self, &mut D) -> Result<T, Failure>,
+    ) {
+        if done.is_closed() {
+            return;
+        } else if let Some(loss) = self.untold.take() {
+            return drop(done.send(Err(loss)));
+        }
+        let reopened = if driver.is_open() { Ok(()) } else { self.make_safe(driver).await };
+        let outcome = match reopened {
+            Err(failure) if !driver.is_open() => Err(failure),
+            _ if done.is_closed() => return,
+            _ => work(self, driver).await,
+        };
+        let _ = done.send(self.track(driver, outcome));
+    }
+
+    /// Opens the device if need be. An output that fails does not keep the others from their turn.
+    async fn make_safe(&mut self, driver: &mut impl Driver) -> Result<(), Failure> {
+        driver.open().await?;
+        self.end_outage();
+        self.driven = false;
+        let mut outcome = self.clear_unasked(driver, &Faults::default()).await;
+        for (name, channel) in self.channels.clone() {
+            let done = match channel.safe {
+                _ if !driver.is_open() => break,
+                Some(safe) => self.set(driver, &name, safe).await.map(drop),
+                None if channel.is_switch => self.read(driver, &name).await.map(drop),
+                None => Ok(()),
+            };
+            outcome = outcome.and(done);
+        }
+        outcome
+    }
+
+    async fn set(
+        &mut self,
+        driver: &mut impl Driver,
+        name: &Name,
+        value: ChannelValue,
+    ) -> Result<ChannelValue, Failure> {
+        let outcome = driver.set(&self.channels[name], value).await;
+        match outcome {
+            Ok(value) => self.record(name, value, Origin::Rig),
+            Err(_) => drop(self.state.lock().values.remove(name)),
+        }
+        outcome
+    }
+
+    async fn read(
+        &mut self,
+        driver: &mut impl Driver,
+        name: &Name,
+    ) -> Result<ChannelValue, Failure> {
+        let measured = driver.read(&self.channels[name]).await?;
+        let known = self.state.lock().values.get(name).copied();
+        if let Some(value) = measured.filter(|&value| Some(value) != known) {
+            self.record(name, value, Origin::Device);
+        }
+        measured.or(known).ok_or_else(|| {
+            Failure::new(
+                ErrorType::ValueUnknown,
+                format!("{name} cannot be measured, and the last attempt to set it failed"),
+                "set it again, or give it a `status` program in the rig file",
+            )
+        })
+    }
+
+    async fn inject(
+        &mut self,
+        driver: &mut impl Driver,
+        fault: Name,
+        channel: Option<Name>,
+        duration: Option<Duration>,
+    ) -> Result<JobId, Failure> {
+        self.driven = true;
+        driver.inject(&Faults { fault: Some(fault.clone()), channel: channel.clone() }).await?;
+        let job = JobId(LAST_JOB.fetch_add(1, Ordering::Relaxed) + 1);
+        let ends = duration.map(|duration| Instant::now() + duration);
+        let faults = &mut self.state.lock().faults;
+        faults.retain(|other| other.fault != fault || other.channel != channel);
+        faults.push(ActiveFault { job, fault, channel, ends });
+        Ok(job)
+    }
+
+    async fn clear(
+        &mut self,
+        driver: &mut impl Driver,
+        which: &Faults,
+    ) -> Result<Vec<JobId>, Failure> {
+        driver.clear(which).await?;
+        let selected = |active: &mut ActiveFault| {
+            which.fault.as_ref().is_none_or(|fault| *fault == active.fault)
+                && (which.channel.is_none() || which.channel == active.channel)
+        };
+        Ok(self.state.lock().faults.extract_if(.., selected).map(|active| active.job).collect())
+    }
+
+    /// As no client has asked for it, the audit trail gets an entry of rigd's own.
+    async fn clear_unasked(
+        &mut self,
+        driver: &mut impl Driver,
+        which: &Faults,
+    ) -> Result<(), Failure> {
+        let cleared = self.clear(driver, which).await?;
+        if let Some(notes) = self.notes.as_ref().filter(|_| !cleared.is_empty()) {
+            drop(audit::own_action(notes, &self.name, FaultClear::SPEC.name, which, None));
+        }
+        Ok(())
+    }
+
+    async fn end_due_fault(&mut self, driver: &mut impl Driver) {
+        let now = Instant::now();
+        let due = {
+            let faults = &mut self.state.lock().faults;
+            let due = faults.iter_mut().find(|active| active.ends.is_some_and(|end| end <= now));
+            let Some(due) = due else { return };
+            due.ends = Some(now + CLEAR_RETRY);
+            Faults { fault: Some(due.fault.clone()), channel: due.channel.clone() }
+        };
+        let outcome = self.clear_unasked(driver, &due).await;
+        if let Err(loss) = self.track(driver, outcome)
+            && !driver.is_open()
+        {
+            self.keep_for_next_call(loss);
+        }
+    }
+
+    fn hear(&mut self, driver: &impl Driver, news: News) {
+        match news {
+            News::Changed { value, missed } => {
+                if let Some(notes) = self.notes.as_ref().filter(|_| missed > 0) {
+                    let (cause, now) = (GapCause::SocketOverflow, notes.clock.now());
+                    self.note_gap(Gap { cause, from: now, to: Some(now), lost: Some(missed) });
+                }
+                self.record(&self.name, value, Origin::Device);
+            }
+            News::Lost(loss) => {
+                drop(self.track::<()>(driver, Err(loss.clone())));
+                self.keep_for_next_call(loss);
+            }
+        }
+    }
+
+    fn keep_for_next_call(&mut self, mut loss: Failure) {
+        loss.summary += "; its values and faults were lost, and this call was not carried out";
+        self.untold = self.driven.then_some(loss);
+    }
+
+    /// Notes what `outcome` says of the device's health.
+    fn track<T>(
+        &mut self,
+        driver: &impl Driver,
+        outcome: Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let problem = outcome.as_ref().err().map(Problem::from);
+        let before = std::mem::replace(&mut self.state.lock().problem, problem.clone());
+        crate::drivers::log_change(&self.name, before.as_ref(), problem.as_ref());
+        if !driver.is_open() {
+            *self.state.lock() = State { problem, ..State::default() };
+            self.retry.get_or_insert_with(Backoff::new).failed();
+            if let Some(notes) = self.notes.as_ref().filter(|_| self.outage.is_none()) {
+                let from = *self.outage.insert(notes.clock.now());
+                self.note_gap(Gap { cause: GapCause::Unplugged, from, to: None, lost: None });
+            }
+        }
+        outcome
+    }
+
+    fn end_outage(&mut self) {
+        if let Some((notes, from)) = self.notes.as_ref().zip(self.outage.take()) {
+            let to = Some(notes.clock.now());
+            self.note_gap(Gap { cause: GapCause::Unplugged, from, to, lost: None });
+        }
+    }
+
+    /// On the device, and on each of its channels for those who read only that.
+    fn note_gap(&self, gap: Gap) {
+        let Some(notes) = &self.notes else { return };
+        let is_adapter = self.channels.values().all(|channel| !channel.is_switch);
+        for name in self.channels.keys().chain(is_adapter.then_some(&self.name)) {
+            drop(notes.note(name.clone(), Body::Gap(gap)));
+        }
+    }
+
+    fn record(&self, name: &Name, value: ChannelValue, origin: Origin) {
+        self.state.lock().values.insert(name.clone(), value);
+        let change = ChannelChange { value, unit: self.channels[name].unit.clone(), origin };
+        if let Some(notes) = &self.notes {
+            drop(notes.note(name.clone(), Body::Channel(change.into())));
+        }
+    }
+}

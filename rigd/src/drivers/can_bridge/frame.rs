@@ -1,0 +1,52 @@
+//! A frame as a bridge's JSON has it.
+
+use rigd_api::values::{Hex, IdNumber};
+use rigd_frames::{CanFrame, CanId, FrameFormat};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+#[derive(Deserialize)]
+struct Received {
+    id: Option<IdNumber>,
+    frame_id: Option<IdNumber>,
+    data_hex: Option<Hex>,
+    hex: Option<Hex>,
+    dlc: Option<u8>,
+    extended: Option<bool>,
+    rtr: Option<bool>,
+    fd: Option<bool>,
+    brs: Option<bool>,
+}
+
+pub fn from_json(json: &Value) -> Option<CanFrame> {
+    let Received { id, frame_id, data_hex, hex, dlc, extended, rtr, fd, brs } =
+        Received::deserialize(json).ok()?;
+    let (IdNumber(number), Hex(data)) = (id.or(frame_id)?, data_hex.or(hex).unwrap_or_default());
+    let id = CanId::new(number, extended == Some(true) || number > CanId::MAX_STANDARD).ok()?;
+    if rtr == Some(true) {
+        CanFrame::with_dlc(id, FrameFormat::Remote, dlc.unwrap_or(0), &[]).ok()
+    } else if data.is_empty() && dlc.is_some_and(|length| length > 0) {
+        // Its data is under a name that we do not know.
+        None
+    } else if fd == Some(true) || data.len() > 8 {
+        CanFrame::unpadded_fd(id, brs == Some(true), false, &data).ok()
+    } else {
+        CanFrame::new(id, FrameFormat::Classic, &data).ok()
+    }
+}
+
+pub fn to_json(frame: &CanFrame) -> Value {
+    let (id, remote) = (frame.id(), frame.format() == FrameFormat::Remote);
+    let mut json = json!({
+        "id": id.number(),
+        "id_hex": format!("{:#x}", id.number()),
+        "extended": id.is_extended(),
+        "rtr": remote,
+        "data_hex": hex::encode(frame.data()),
+        "dlc": if remote { frame.dlc().into() } else { frame.data().len() },
+    });
+    if let FrameFormat::Fd { brs, .. } = frame.format() {
+        (json["fd"], json["brs"]) = (true.into(), brs.into());
+    }
+    json
+}

@@ -1,0 +1,170 @@
+use rigd_api::ops::{
+    AdapterStatus, ChannelRead, ChannelReading, ChannelSet, ChannelStatus, FaultClear, FaultInject,
+    FaultInjected, FaultsCleared, JobKind, JobStatus,
+};
+use rigd_api::rig::{Channel, Permission, ResourceKind};
+use rigd_api::text::{counted, printable, shortened};
+use rigd_api::{ErrorType, Failure, suggest};
+use rigd_frames::{ChannelValue, Name, Seq};
+use tokio::time::Instant;
+
+use super::{Permit, check_policy};
+use crate::channels::{ActiveFault, Device, DeviceConfig, Faults};
+use crate::rig::{Rig, Setup};
+
+fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), Failure> {
+    let channel = setup.file.channels.get(name);
+    let channel = channel.ok_or_else(|| setup.unknown(name, Some(ResourceKind::Channel)))?;
+    Ok((channel, &setup.devices[&channel.device]))
+}
+
+fn reading(name: &Name, channel: &Channel, value: ChannelValue, cursor: Seq) -> ChannelReading {
+    let unit = channel.unit.clone();
+    let summary = format!("{name} is {value} {}", unit.as_deref().unwrap_or_default());
+    ChannelReading {
+        summary: summary.trim_end().into(),
+        channel: name.clone(),
+        value,
+        unit,
+        cursor,
+    }
+}
+
+pub async fn read(
+    rig: &Rig,
+    setup: &Setup,
+    request: &ChannelRead,
+) -> Result<ChannelReading, Failure> {
+    let (channel, device) = find(setup, &request.channel)?;
+    let cursor = rig.timeline.end();
+    Ok(reading(&request.channel, channel, device.read(request.channel.clone()).await?, cursor))
+}
+
+pub(super) async fn set(
+    setup: &Setup,
+    request: &ChannelSet,
+    permit: &Permit<'_>,
+) -> Result<ChannelReading, Failure> {
+    let (channel, device) = find(setup, &request.channel)?;
+    if let Some((own, given)) = channel.unit.as_ref().zip(request.unit.as_ref())
+        && own != given
+    {
+        return Err(Failure::invalid_argument(
+            format!("{channel} is in {own}, not in {}", printable(&shortened(given, 32))),
+            format!("nothing is converted: give the value in {own}"),
+        ));
+    }
+    let value = channel.admit(request.value)?;
+    permit.still_holds()?;
+    let value = device.set(request.channel.clone(), value).await?;
+    Ok(reading(&request.channel, channel, value, permit.cursor))
+}
+
+/// The faults that a call names, which must be on the adapter's lists.
+fn allowed(
+    setup: &Setup,
+    adapter: &Name,
+    fault: Option<&Name>,
+    channel: Option<&Name>,
+) -> Result<Faults, Failure> {
+    let config = &setup.file.adapter[adapter];
+    let listed = |noun: &str, name: &Name, known: Vec<&str>| {
+        if known.contains(&&**name) {
+            return Ok(name.clone());
+        }
+        let guess = suggest::did_you_mean(name, known.iter().copied());
+        Err(Failure::new(
+            ErrorType::UnknownResource,
+            format!("{adapter} has no {noun} `{name}`{guess}"),
+            format!("the rig file lists these under [adapter.{adapter}]: [{}]", known.join(", ")),
+        ))
+    };
+    let channel = channel.map(|name| {
+        let by_full_name = setup.file.channels.get(name).filter(|found| found.device == *adapter);
+        let part = by_full_name.and_then(|found| found.part.as_ref()).unwrap_or(name);
+        listed("channel", part, config.channels.keys().map(|name| &**name).collect())
+    });
+    let fault =
+        fault.map(|name| listed("fault", name, config.faults.iter().map(|name| &**name).collect()));
+    Ok(Faults { fault: fault.transpose()?, channel: channel.transpose()? })
+}
+
+pub(super) async fn inject(
+    setup: &Setup,
+    request: &FaultInject,
+    permit: &Permit<'_>,
+) -> Result<FaultInjected, Failure> {
+    let (adapter, FaultInject { fault, duration, .. }) = (permit.resource, request);
+    let channel = allowed(setup, adapter, Some(fault), request.channel.as_ref())?.channel;
+    permit.still_holds()?;
+    let job =
+        setup.devices[adapter].inject(fault.clone(), channel, duration.map(|it| it.0)).await?;
+    let end =
+        duration.map_or("until it is cleared".to_owned(), |duration| format!("for {duration}"));
+    let summary = format!("{adapter} applies the fault {fault} {end}");
+    Ok(FaultInjected { summary, job, cursor: permit.cursor })
+}
+
+pub(super) async fn clear(
+    setup: &Setup,
+    request: &FaultClear,
+    permit: &Permit<'_>,
+) -> Result<FaultsCleared, Failure> {
+    let adapter = permit.resource;
+    let faults = allowed(setup, adapter, request.fault.as_ref(), request.channel.as_ref())?;
+    permit.still_holds()?;
+    let cleared = setup.devices[adapter].clear(faults).await?;
+    let summary = match cleared.len() {
+        0 => format!("{adapter} had no such fault to clear"),
+        count => format!("cleared {} on {adapter}", counted(count, "fault")),
+    };
+    Ok(FaultsCleared { summary, cleared, cursor: permit.cursor })
+}
+
+pub fn channel_statuses(setup: &Setup) -> Vec<ChannelStatus> {
+    let status = |(name, channel): (&Name, &Channel)| {
+        let device = &setup.devices[&channel.device];
+        let state = device.state();
+        ChannelStatus {
+            name: name.clone(),
+            rail: matches!(device.config, DeviceConfig::Rail(_)),
+            writable: check_policy(setup, Permission::ChannelWrite, name).is_ok(),
+            value: state.values.get(name).copied(),
+            unit: channel.unit.clone(),
+            min: channel.min,
+            max: channel.max,
+            safe: channel.safe,
+            problem: state.problem.filter(|_| channel.is_switch),
+        }
+    };
+    setup.file.channels.iter().map(status).collect()
+}
+
+pub fn adapter_statuses(setup: &Setup) -> Vec<AdapterStatus> {
+    let adapters = setup.file.adapter.iter().map(|(name, config)| AdapterStatus {
+        name: name.clone(),
+        injectable: check_policy(setup, Permission::FaultInject, name).is_ok(),
+        faults: config.faults.clone(),
+        channels: config.channels.keys().cloned().collect(),
+        problem: setup.devices[name].state().problem,
+    });
+    adapters.collect()
+}
+
+pub fn jobs(setup: &Setup) -> Vec<JobStatus> {
+    let left =
+        |end: Instant| end.saturating_duration_since(Instant::now()).as_millis() as f64 / 1e3;
+    let faults = setup.devices.iter().flat_map(|(name, device)| {
+        device.state().faults.into_iter().map(|ActiveFault { job, fault, channel, ends }| {
+            JobStatus {
+                id: job,
+                kind: JobKind::Fault,
+                resource: name.clone(),
+                name: fault,
+                channel,
+                ends_in: ends.map(left),
+            }
+        })
+    });
+    faults.collect()
+}

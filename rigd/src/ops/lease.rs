@@ -1,0 +1,115 @@
+//! The operations that change the lease or force the safe state.
+
+use rigd_api::Failure;
+use rigd_api::ops::{LeaseAcquire, LeaseBreak, LeaseGranted, LeaseToken, MadeSafe};
+use rigd_api::values::Span;
+
+use super::Caller;
+use crate::audit::Audit;
+use crate::channels::Rest;
+use crate::lease::{self, Leases};
+use crate::rig::Rig;
+use crate::safe_state;
+
+/// Releases a lease whose token never reached the caller.
+struct Undelivered<'a>(&'a Leases, Option<LeaseToken>);
+
+impl Drop for Undelivered<'_> {
+    fn drop(&mut self) {
+        drop(self.1.as_ref().map(|token| self.0.release(token)));
+    }
+}
+
+/// Renewals are not audited: a client may make one every few seconds.
+pub async fn acquire(
+    rig: &Rig,
+    caller: &Caller,
+    request: &LeaseAcquire,
+    held: Option<&LeaseToken>,
+    mut audit: Audit<'_>,
+) -> Result<LeaseGranted, Failure> {
+    let lease = match held {
+        Some(token) => token.clone(),
+        None => {
+            let token = match rig.leases.take(request, caller.as_str()).await {
+                Ok(token) => token,
+                Err(refusal) => return Err(audit.refuse(refusal).await),
+            };
+            let mut guard = Undelivered(&rig.leases, Some(token.clone()));
+            drop(audit.allow());
+            let stopping = safe_state::wind_down(rig, Rest::JobsStopped, "somebody took the lease");
+            audit.finish(keeping(rig, &token, stopping).await).await?;
+            guard.1 = None;
+            token
+        }
+    };
+    let ttl = rig.leases.renew(&lease, request.ttl.map(|Span(ttl)| ttl))?;
+    let holder = rig.leases.status().map_or_else(|| request.holder.clone(), |it| it.holder);
+    let renewed = held.is_some();
+    let done = if renewed { "has renewed" } else { "holds" };
+    let summary = format!("{holder} {done} the lease for {}", Span(ttl));
+    let (expires_in, cursor) = (ttl.as_secs_f64(), rig.timeline.end());
+    Ok(LeaseGranted { summary, lease, holder, expires_in, renewed, cursor })
+}
+
+/// The holder cannot renew a lease before it has the token, so that is done for it meanwhile.
+async fn keeping<T>(rig: &Rig, token: &LeaseToken, work: impl Future<Output = T>) -> T {
+    let mut work = std::pin::pin!(work);
+    while let Ok(ttl) = rig.leases.renew(token, None) {
+        if let Ok(outcome) = tokio::time::timeout(ttl / 3, &mut work).await {
+            return outcome;
+        }
+    }
+    work.await
+}
+
+async fn report(made_safe: lease::MadeSafe, done: &str) -> Result<String, Failure> {
+    match made_safe.await {
+        Ok(Err(failure)) => {
+            Err(Failure { summary: format!("{done}, but {}", failure.summary), ..failure })
+        }
+        _ => Ok(format!("{done}, and the rig is in its safe state")),
+    }
+}
+
+pub async fn release(
+    rig: &Rig,
+    token: Option<&LeaseToken>,
+    mut audit: Audit<'_>,
+) -> Result<MadeSafe, Failure> {
+    let token = token.ok_or_else(|| {
+        Failure::invalid_argument(
+            "lease_release needs `lease`",
+            "give the token that lease_acquire returned; `hilctl lease break` needs none",
+        )
+    })?;
+    let made_safe = match rig.leases.release(token) {
+        Ok(made_safe) => made_safe,
+        Err(refusal) => return Err(audit.refuse(refusal).await),
+    };
+    let cursor = audit.allow().await;
+    let summary = audit.finish(report(made_safe, "the lease is released").await).await?;
+    Ok(MadeSafe { summary, cursor })
+}
+
+pub async fn break_it(
+    rig: &Rig,
+    caller: &Caller,
+    request: &LeaseBreak,
+    mut audit: Audit<'_>,
+) -> Result<MadeSafe, Failure> {
+    let allowed = audit.allow();
+    let outcome = match rig.leases.break_for(caller.as_str(), request.reason.as_deref()) {
+        Some((holder, safe)) => report(safe, &format!("the lease of {holder} is broken")).await,
+        None => Ok("nobody holds the lease, so nothing was done".to_owned()),
+    };
+    Ok(MadeSafe { summary: audit.finish(outcome).await?, cursor: allowed.await })
+}
+
+pub async fn stop(rig: &Rig, mut audit: Audit<'_>) -> Result<MadeSafe, Failure> {
+    let allowed = audit.allow();
+    audit.finish(safe_state::force(rig).await).await?;
+    let kept = rig.leases.status().map(|lease| format!("; {} keeps the lease", lease.holder));
+    let summary = format!("the rig is in its safe state{}", kept.unwrap_or_default());
+    Ok(MadeSafe { summary, cursor: allowed.await })
+}

@@ -1,0 +1,52 @@
+//! What the rig file allows.
+
+use std::sync::Arc;
+
+use rigd_api::ops::Request;
+use rigd_api::rig::{Permission, ResourceKind};
+use rigd_api::{ErrorType, Failure};
+use rigd_frames::Name;
+
+use crate::rig::{Bus, Setup};
+
+/// What `request` acts on: the resource that it names, or the only one of its kind.
+pub fn resource_of(setup: &Setup, request: &Request) -> Result<Name, Failure> {
+    let Some(permission) = request.spec().permission else { return Ok(Name::rig()) };
+    setup.named_or_only(request.resource(), permission.covers())
+}
+
+pub fn check_request(setup: &Setup, request: &Request, resource: &Name) -> Result<(), Failure> {
+    let needed = request.spec().permission.into_iter().chain(request.further_permissions());
+    needed.into_iter().try_for_each(|permission| check_policy(setup, permission, resource))
+}
+
+pub fn check_policy(setup: &Setup, permission: Permission, resource: &Name) -> Result<(), Failure> {
+    let refuse = |summary, remedy| Err(Failure::new(ErrorType::PermissionDenied, summary, remedy));
+    let kind = permission.covers();
+    if !setup.file.allows(permission, resource) {
+        let (on, grant) = match kind {
+            ResourceKind::Rig => (String::new(), "true".to_owned()),
+            _ => (format!(" on {resource}"), format!("[\"{resource}\"]")),
+        };
+        return refuse(
+            format!("the rig file does not allow {permission}{on}"),
+            format!("the bench's owner can add `{permission} = {grant}` under [permissions]"),
+        );
+    }
+    let listen_only =
+        |bus: &Arc<Bus>| bus.config.listen_only == Some(true) || bus.driver.link().listen_only;
+    if kind == ResourceKind::Can && setup.buses.get(resource).is_some_and(listen_only) {
+        return refuse(
+            format!("{resource} is listen-only"),
+            format!("the bench's owner can set `listen_only = false` under [can.{resource}]"),
+        );
+    }
+    let channel = setup.file.channels.get(resource);
+    if kind == ResourceKind::Channel && channel.is_some_and(|channel| channel.read_only) {
+        return refuse(
+            format!("{resource} can only be read"),
+            "the rig file makes it an input, or `read_only`".to_owned(),
+        );
+    }
+    Ok(())
+}
