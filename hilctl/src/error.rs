@@ -62,6 +62,7 @@ const fn status_of(error_type: ErrorType) -> u8 {
         ErrorType::InvalidArgument | ErrorType::UnknownTool | ErrorType::UnknownResource => {
             WRONG_INPUT
         }
+        ErrorType::ArtifactNotFound | ErrorType::ArtifactInvalid => WRONG_INPUT,
         _ => FAILED,
     }
 }

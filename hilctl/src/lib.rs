@@ -6,15 +6,18 @@ pub mod cli;
 mod commands;
 mod connection;
 mod error;
+mod local_paths;
 mod log_input;
 mod output;
 mod private_rig;
 mod resource;
+mod roots;
 mod shell;
 mod signals;
 mod ssh;
 mod target;
 mod tools;
+mod upload;
 mod user_file;
 
 use std::process::ExitCode;

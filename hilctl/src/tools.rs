@@ -5,12 +5,19 @@ use rigd_api::{Failure, Reply};
 use serde_json::Value;
 
 use crate::benches::{Benches, probe};
+use crate::local_paths;
+use crate::roots::Roots;
 use crate::target::Target;
 
-pub async fn call(target: &Target, tool: &str, arguments: Value) -> Result<Reply, Failure> {
+pub async fn call(
+    target: &Target,
+    roots: &Roots,
+    tool: &str,
+    arguments: Value,
+) -> Result<Reply, Failure> {
     // A tool that we do not know may be a later daemon's.
     if !Tool::named(tool).is_ok_and(|tool| tool.spec.side == Side::Client) {
-        return target.connect().await?.call_by_name(tool, &arguments).await;
+        return local_paths::call(&mut target.connect().await?, roots, tool, arguments).await;
     }
     Ok(match Request::parse(tool, arguments)? {
         Request::ListRigs(_) => {

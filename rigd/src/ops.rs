@@ -171,6 +171,9 @@ async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, Fail
         Request::UartRead(request) => reply(uart::read(rig, setup, request).await),
         Request::ListSignals(request) => reply(signals::list(setup, request)),
         Request::SignalRead(request) => reply(signals::read(rig, setup, request).await),
+        Request::ArtifactUpload(request) => {
+            reply(rig.artifacts.upload(&setup.file.artifacts, request).await)
+        }
         Request::ChannelRead(request) => reply(channels::read(rig, setup, request).await),
         _ => Err(Failure::new(
             ErrorType::UnknownTool,

@@ -12,6 +12,7 @@ use rigd_api::{ErrorType, Failure, suggest};
 use rigd_frames::{Body, Gap, GapCause, MonoTime, Name, Seq, WallTime};
 use rt_core::Scheduling;
 
+use crate::artifacts::Artifacts;
 use crate::channels::{Device, DeviceConfig, Rest};
 use crate::drivers::{self, CanBus, Supply, Surroundings, UartPort};
 use crate::lease::Leases;
@@ -141,6 +142,7 @@ impl ErrorSlot {
 pub struct Rig {
     pub timeline: Timeline,
     pub recorder: Recorder,
+    pub artifacts: Arc<Artifacts>,
     pub last_error: ErrorSlot,
     pub started: MonoTime,
     pub leases: Leases,
@@ -155,6 +157,7 @@ impl Rig {
     /// When this returns, capture is running, and the safe state has been applied.
     pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Arc<Self>> {
         let archive = Arc::new(Archive::open(state.recordings()));
+        let artifacts = Artifacts::in_folder(state.artifacts());
         let roster = state.roster();
         let ledger = state.resume(archive.last_event().as_ref());
         let (started, down_since) = (ledger.clock.now(), ledger.down_since);
@@ -179,6 +182,7 @@ impl Rig {
         let rig = Arc::new(Self {
             timeline,
             recorder,
+            artifacts,
             last_error,
             started,
             leases,

@@ -67,6 +67,10 @@ impl StateFolder {
         self.path.join("recordings")
     }
 
+    pub fn artifacts(&self) -> PathBuf {
+        self.path.join("artifacts")
+    }
+
     pub fn roster(&self) -> PathBuf {
         self.path.join("roster.json")
     }

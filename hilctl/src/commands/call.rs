@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::connection::too_long;
 use crate::error::{Error, Result};
+use crate::roots::Roots;
 use crate::target::Target;
 use crate::{output, tools};
 
@@ -30,7 +31,7 @@ fn examples() -> String {
 
 pub async fn run(args: Args, target: &Target) -> Result<()> {
     let arguments = args.parse_arguments()?;
-    output::print_json(&tools::call(target, &args.tool, arguments).await?)
+    output::print_json(&tools::call(target, &Roots::Anywhere, &args.tool, arguments).await?)
 }
 
 impl Args {

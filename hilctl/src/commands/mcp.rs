@@ -1,16 +1,18 @@
 //! `hilctl mcp`
 
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 
 use rigd_api::Reply;
 use rigd_api::ops::{Side, TOOLS, Tool, Toolset};
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::error::Result;
+use crate::roots::Roots;
 use crate::target::Target;
-use crate::{output, tools};
+use crate::{local_paths, output, tools};
 
 const EXAMPLES: &str = r#"Examples:
   hilctl mcp                   Serve this bench
@@ -26,6 +28,11 @@ pub struct Args {
     /// The toolsets to list, such as `bench` [default: those of the rig file]
     #[arg(long, value_name = "SET,...", value_delimiter = ',', value_parser = toolset)]
     tools: Vec<Toolset>,
+
+    /// A folder whose files a tool's `path` may name; repeat it for more [default: `allowed_roots`
+    /// in .hilctl.toml, then the working folder]
+    #[arg(long = "root", value_name = "DIR")]
+    roots: Vec<PathBuf>,
 }
 
 fn toolset(name: &str) -> std::result::Result<Toolset, String> {
@@ -37,7 +44,8 @@ pub async fn run(args: Args, target: Target) -> Result<()> {
     if io::stdin().is_terminal() {
         output::remark("Waiting for an MCP client on stdin. `hilctl call` calls a tool by hand.");
     }
-    let bench = Bench { target: target.unattended(), toolsets: args.tools };
+    let roots = Roots::of_project(args.roots)?;
+    let bench = Bench { target: target.unattended(), toolsets: args.tools, roots };
     rigd_mcp::serve(bench, tokio::io::stdin(), tokio::io::stdout()).await;
     Ok(())
 }
@@ -48,6 +56,7 @@ pub async fn run(args: Args, target: Target) -> Result<()> {
 struct Bench {
     target: Target,
     toolsets: Vec<Toolset>,
+    roots: Roots,
 }
 
 impl rigd_mcp::Backend for Bench {
@@ -64,7 +73,11 @@ impl rigd_mcp::Backend for Bench {
         TOOLS.iter().filter(listed).collect()
     }
 
+    fn schema(&self, tool: &Tool) -> Map<String, Value> {
+        local_paths::schema(tool)
+    }
+
     async fn call(&self, tool: &str, arguments: Value) -> Reply {
-        tools::call(&self.target, tool, arguments).await.unwrap_or_else(Reply::from)
+        tools::call(&self.target, &self.roots, tool, arguments).await.unwrap_or_else(Reply::from)
     }
 }

@@ -1,5 +1,6 @@
 //! Every command of the real hilctl, against the real rigd.
 
+mod artifacts;
 mod call;
 mod capture;
 mod check;

@@ -54,6 +54,14 @@ error_types! {
     BridgeError "bridge_error" "A bridge answered with an error, whose own type is in `backend_error_type`.";
     CaptureStalled "capture_stalled" "A receive thread has stopped turning, so recent data is incomplete.";
     RecorderFailed "recorder_failed" "The recording could not be written or read. Live capture goes on.";
+    PathNotAllowed "path_not_allowed" "A `path` leads out of the project's allowed roots.";
+    ArtifactNotFound "artifact_not_found" "The rig has no artifact with this SHA-256, or the local file cannot be read.";
+    ArtifactInvalid "artifact_invalid" "The file is damaged, cut short, or not firmware.";
+    ArtifactTooLarge "artifact_too_large" "The file is past the rig's limit, or the store has no room for it.";
+    ArtifactStoreFailed "artifact_store_failed" "The daemon cannot write or read its store of artifacts.";
+    WrongArchitecture "wrong_architecture" "The ELF was built for another processor than the target's.";
+    OutsideFlash "outside_flash" "Part of the image lies outside the chip's flash.";
+    ProtectedRange "protected_range" "Part of the image lies in a range that the rig file protects.";
     Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";
     TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";
     DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd, or the connection broke.";

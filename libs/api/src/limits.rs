@@ -24,6 +24,13 @@ pub const SEND_SIGNALS: usize = 512;
 pub const ID_FILTERS: usize = 512;
 /// Events that one call looks through before it returns a cursor to go on from.
 pub const SCAN_EVENTS: usize = 2_000_000;
+/// One piece of an upload, which as base64 must fit in a request.
+pub const UPLOAD_PIECE_BYTES: usize = 512 << 10;
+/// The most that `max_size` under `[artifacts]` can be. A file is parsed in memory.
+pub const ARTIFACT_BYTES: u64 = 512 << 20;
+/// Files in the store; past that, the least recently used go.
+pub const ARTIFACTS: usize = 1024;
+pub const FILE_NAME_BYTES: usize = 255;
 pub const RIG_FILE_BYTES: u64 = 1 << 20;
 /// Buses and ports of one rig, together.
 pub const RESOURCES: usize = 64;

@@ -1,5 +1,6 @@
 //! The table of operations. Every front end and the reference page are made from it.
 
+mod artifacts;
 mod can;
 mod channels;
 mod lease;
@@ -9,6 +10,7 @@ mod status;
 mod timeline;
 mod uart;
 
+pub use artifacts::*;
 pub use can::*;
 pub use channels::*;
 pub use lease::*;
@@ -214,6 +216,7 @@ operations![
     ChannelRead,
     FaultInject,
     FaultClear,
+    ArtifactUpload,
     ListRigs,
     GetRigConfig
 ];

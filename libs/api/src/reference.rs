@@ -66,6 +66,8 @@ fn limit_rows() -> impl Iterator<Item = (&'static str, String)> {
         ("`count` of `can_send`", limits::SEND_COUNT.to_string()),
         ("Length of `until`", size(limits::PATTERN_BYTES)),
         ("Entries in `ids`", limits::ID_FILTERS.to_string()),
+        ("One piece of an upload", size(limits::UPLOAD_PIECE_BYTES)),
+        ("Artifacts that the rig keeps", limits::ARTIFACTS.to_string()),
         ("A rig file", Size(limits::RIG_FILE_BYTES).to_string()),
         ("Buses and ports of a rig", limits::RESOURCES.to_string()),
         ("Channels of a rig", limits::CHANNELS.to_string()),

@@ -40,6 +40,7 @@ pub struct RigFile {
     pub realtime: RealtimeConfig,
     pub recorder: RecorderConfig,
     pub timeline: TimelineConfig,
+    pub artifacts: ArtifactsConfig,
     pub mcp: McpConfig,
     /// Set only for the built-in demo rig, whose virtual bus and port have a device on them.
     #[serde(skip)]
@@ -282,6 +283,21 @@ pub struct TimelineConfig {
 impl Default for TimelineConfig {
     fn default() -> Self {
         Self { memory: Size::mebibytes(8) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct ArtifactsConfig {
+    /// Of one file.
+    pub max_size: Size,
+    /// Of all files together.
+    pub max_total: Size,
+}
+
+impl Default for ArtifactsConfig {
+    fn default() -> Self {
+        Self { max_size: Size::mebibytes(64), max_total: Size::mebibytes(512) }
     }
 }
 

@@ -14,7 +14,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
@@ -72,7 +72,8 @@ impl<B: Backend> ServerHandler for Handler<B> {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = supervised(&context, self.backend.tools()).await?;
-        Ok(ListToolsResult::with_all_items(tools.into_iter().map(describe).collect()))
+        let tools = tools.into_iter().map(|tool| describe(tool, self.backend.schema(tool)));
+        Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
     async fn call_tool(
@@ -106,7 +107,7 @@ async fn supervised<T>(
     Err(ErrorData::internal_error(problem, None))
 }
 
-fn describe(tool: &Tool) -> model::Tool {
+fn describe(tool: &Tool, schema: Map<String, Value>) -> model::Tool {
     let drives = !tool.spec.only_reads();
     // What a frame or a command does to the device is beyond our knowledge, so assume the worst.
     let hints = ToolAnnotations::new()
@@ -114,6 +115,5 @@ fn describe(tool: &Tool) -> model::Tool {
         .destructive(drives)
         .idempotent(!drives)
         .open_world(false);
-    model::Tool::new(tool.spec.name, tool.spec.description, (tool.request_schema)())
-        .with_annotations(hints)
+    model::Tool::new(tool.spec.name, tool.spec.description, schema).with_annotations(hints)
 }

@@ -10,7 +10,7 @@ mod transport;
 
 use rigd_api::Reply;
 use rigd_api::ops::Tool;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 
@@ -22,6 +22,11 @@ use crate::transport::ServiceEnd;
 pub trait Backend: Send + Sync + 'static {
     /// The tools to list. Others can still be called by name.
     fn tools(&self) -> impl Future<Output = Vec<&'static Tool>> + Send;
+
+    /// The arguments to list for `tool`.
+    fn schema(&self, tool: &Tool) -> Map<String, Value> {
+        (tool.request_schema)()
+    }
 
     /// Dropping the future cancels the call.
     fn call(&self, tool: &str, arguments: Value) -> impl Future<Output = Reply> + Send;

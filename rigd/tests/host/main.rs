@@ -1,6 +1,7 @@
 //! The real programs on virtual buses and pseudo-terminals. Nothing here needs root or touches a
 //! CAN interface. It is one target because every further one costs a link.
 
+mod artifacts;
 mod clients;
 mod dbus;
 mod examples;

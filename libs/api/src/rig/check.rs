@@ -138,6 +138,10 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
         mebibytes(1, 1 << 14),
         "",
     );
+    let mut artifacts = Table { path: &["artifacts"], findings };
+    let (max_size, max_total) = (rig.artifacts.max_size, rig.artifacts.max_total);
+    artifacts.within("max_size", Some(max_size), Size(1024)..=Size(limits::ARTIFACT_BYTES), "");
+    artifacts.within("max_total", Some(max_total), Size(1024)..=Size::mebibytes(1 << 24), "");
     all
 }
 

@@ -1,0 +1,104 @@
+//! The argument `path`, which hilctl adds to the daemon's tools: the daemon never sees a user's files.
+
+use std::path::PathBuf;
+
+use rigd_api::ops::{ArtifactUpload, Operation, Tool};
+use rigd_api::{Failure, Reply};
+use serde_json::{Map, Value, json};
+
+use crate::connection::Connection;
+use crate::roots::Roots;
+use crate::upload::upload;
+
+const PATH: &str = "path";
+const ARTIFACT: &str = "artifact";
+
+/// What a tool's `path` stands for.
+#[derive(Clone, Copy)]
+enum Role {
+    /// All of the arguments of `artifact_upload`.
+    Upload,
+    /// The argument `artifact`.
+    Artifact,
+}
+
+impl Role {
+    fn in_tool(tool: &Tool) -> Option<Self> {
+        if tool.spec.name == ArtifactUpload::SPEC.name {
+            return Some(Self::Upload);
+        }
+        (tool.request_schema)()["properties"].get(ARTIFACT).map(|_| Self::Artifact)
+    }
+
+    const fn description(self) -> &'static str {
+        match self {
+            Self::Upload => "A file in the project, such as \"build/app.elf\". Give only this.",
+            Self::Artifact => {
+                "A file in the project, such as \"build/app.elf\", to upload and use as `artifact`."
+            }
+        }
+    }
+
+    fn replaces(self, argument: &str) -> bool {
+        match self {
+            Self::Upload => argument != "lease",
+            Self::Artifact => argument == ARTIFACT,
+        }
+    }
+}
+
+/// The tool's arguments as hilctl takes them.
+pub fn schema(tool: &Tool) -> Map<String, Value> {
+    let mut schema = (tool.request_schema)();
+    let Some(role) = Role::in_tool(tool) else { return schema };
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        let path = json!({"type": "string", "description": role.description()});
+        properties.shift_insert(0, PATH.to_owned(), path);
+    }
+    if let Some(Value::Array(required)) = schema.get_mut("required") {
+        required.retain(|argument| !role.replaces(argument.as_str().unwrap_or_default()));
+    }
+    schema
+}
+
+/// Calls one of the daemon's tools, and moves the file that its `path` names.
+pub async fn call(
+    connection: &mut Connection,
+    roots: &Roots,
+    tool: &str,
+    mut arguments: Value,
+) -> Result<Reply, Failure> {
+    let role = arguments.get(PATH).and_then(|_| Role::in_tool(Tool::named(tool).ok()?));
+    if let (Some(role), Value::Object(fields)) = (role, &mut arguments)
+        && let Some(path) = take_path(tool, role, fields)?
+    {
+        let uploaded = upload(connection, roots, &path).await?;
+        match role {
+            Role::Upload => return Ok(Reply::success(&uploaded)),
+            Role::Artifact => fields.insert(ARTIFACT.to_owned(), json!(uploaded.artifact)),
+        };
+    }
+    connection.call_by_name(tool, &arguments).await
+}
+
+fn take_path(
+    tool: &str,
+    role: Role,
+    fields: &mut Map<String, Value>,
+) -> Result<Option<PathBuf>, Failure> {
+    let refuse = |problem: &str| {
+        Failure::invalid_argument(format!("{tool}: {problem}"), role.description().to_owned())
+    };
+    let path = match fields.shift_remove(PATH) {
+        Some(Value::String(path)) => path,
+        None | Some(Value::Null) => return Ok(None),
+        Some(_) => return Err(refuse("`path` must be a string")),
+    };
+    match fields.iter().find(|(argument, value)| role.replaces(argument) && !value.is_null()) {
+        Some((argument, _)) => {
+            let argument = rigd_api::text::shortened(argument, 64);
+            Err(refuse(&format!("`path` and {argument:?} do not go together")))
+        }
+        None => Ok(Some(path.into())),
+    }
+}

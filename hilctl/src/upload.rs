@@ -1,0 +1,83 @@
+//! Sending a local file to the daemon's store of artifacts.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use nix::fcntl::OFlag;
+use rigd_api::ops::{ArtifactId, ArtifactUpload, Base64, Uploaded};
+use rigd_api::text::{printable, shortened};
+use rigd_api::values::Size;
+use rigd_api::{ErrorType, Failure, limits};
+use sha2::{Digest, Sha256};
+
+use crate::connection::Connection;
+use crate::roots::Roots;
+
+/// Uploads what the daemon does not have yet. The result describes the whole artifact.
+pub async fn upload(
+    connection: &mut Connection,
+    roots: &Roots,
+    typed: &Path,
+) -> Result<Uploaded, Failure> {
+    let path = roots.resolve(typed)?;
+    let unreadable = |cause| unreadable(typed, &cause);
+    let (file, size) = open(&path).map_err(unreadable)?;
+    let name = typed.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    if size > limits::ARTIFACT_BYTES {
+        return Err(Failure::new(
+            ErrorType::ArtifactTooLarge,
+            printable(&format!(
+                "{name} has {}, and no rig takes more than {}",
+                Size(size),
+                Size(limits::ARTIFACT_BYTES)
+            )),
+            "it is not the firmware",
+        ));
+    }
+    let hashing = tokio::task::spawn_blocking(move || digest(&file, size).map(|id| (file, id)));
+    let (file, id) = hashing.await.expect("hashing does not panic").map_err(unreadable)?;
+    let mut piece =
+        ArtifactUpload { name, data: None, offset: None, size: Some(size), sha256: Some(id) };
+    loop {
+        let answer = connection.call(&piece).await?;
+        if answer.complete {
+            return Ok(answer);
+        }
+        let left = size.saturating_sub(answer.received);
+        let mut data = vec![0; left.min(limits::UPLOAD_PIECE_BYTES as u64) as usize];
+        file.read_exact_at(&mut data, answer.received).map_err(unreadable)?;
+        (piece.offset, piece.data) = (Some(answer.received), Some(Base64(data)));
+    }
+}
+
+fn open(path: &Path) -> io::Result<(File, u64)> {
+    // Or opening a FIFO would wait for its writer.
+    let file = File::options().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?;
+    let about = file.metadata()?;
+    if !about.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    Ok((file, about.len()))
+}
+
+fn digest(file: &File, size: u64) -> io::Result<ArtifactId> {
+    let (mut hasher, mut buffer, mut rest) = (Sha256::new(), vec![0; 64 << 10], file.take(size));
+    loop {
+        match rest.read(&mut buffer)? {
+            0 => return Ok(ArtifactId(hasher.finalize().into())),
+            count => hasher.update(&buffer[..count]),
+        }
+    }
+}
+
+fn unreadable(typed: &Path, cause: &io::Error) -> Failure {
+    let working = std::env::current_dir().unwrap_or_default();
+    Failure::new(
+        ErrorType::ArtifactNotFound,
+        printable(&format!("cannot read {}: {cause}", shortened(&typed.to_string_lossy(), 256))),
+        "the firmware has not been built yet, or its build is still writing it",
+    )
+    .or_cause(printable(&format!("a relative path starts at {}", working.display())))
+}

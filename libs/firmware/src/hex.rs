@@ -1,0 +1,103 @@
+//! Intel HEX.
+
+use std::borrow::Cow;
+
+use ihex::{ReaderError, Record};
+
+use crate::Problem;
+use crate::image::Pieces;
+
+/// A record's own address has 16 bits.
+const BANK: u64 = 1 << 16;
+const ADDRESS_SPACE: u64 = 1 << 32;
+const BYTES_PER_RECORD: usize = 16;
+/// The digits of a record that holds no data.
+const SHORTEST_RECORD: usize = 10;
+
+/// UTF-8, unless a byte order mark says otherwise.
+fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// DOS tools end a file with Ctrl-Z.
+fn is_blank(character: char) -> bool {
+    character.is_whitespace() || character == '\x1a'
+}
+
+/// Looks at every early line, so that HEX under a title is refused as HEX and never flashed as text.
+pub(crate) fn begins_with_record(bytes: &[u8]) -> bool {
+    let start = text_of(&bytes[..bytes.len().min(1024)]);
+    let is_record = |line: &str| {
+        let digits = line.trim_matches(is_blank).strip_prefix(':').unwrap_or_default();
+        digits.bytes().take_while(u8::is_ascii_hexdigit).count() >= SHORTEST_RECORD
+    };
+    !start.contains('\0') && start.split(['\r', '\n']).any(is_record)
+}
+
+pub(crate) fn read(bytes: &[u8], pieces: &mut Pieces) -> Result<(), Problem> {
+    let text = text_of(bytes);
+    let lines = text.split(if text.contains('\n') { '\n' } else { '\r' });
+    let lines = (1..).zip(lines.map(|line| line.trim_matches(is_blank)));
+    let (mut base, mut segmented, mut end, mut last_line) = (0, false, None, 0);
+    for (line, record) in lines.filter(|(_, record)| !record.is_empty()) {
+        if let Some(end) = end {
+            return Err(Problem::AfterEndRecord { line, end });
+        }
+        last_line = line;
+        match Record::from_record_string(record).map_err(|cause| refusal(line, cause))? {
+            Record::Data { offset, value } => {
+                let address = base + u64::from(offset);
+                // In a segment the offset wraps around; a linear address carries on.
+                let room = if segmented { BANK - u64::from(offset) } else { BANK };
+                let (first, wrapped) = value.split_at(value.len().min(room as usize));
+                if address + first.len() as u64 > ADDRESS_SPACE {
+                    return Err(Problem::PastAddressSpace { address });
+                }
+                pieces.add(address, first)?;
+                pieces.add(base, wrapped)?;
+            }
+            Record::ExtendedSegmentAddress(segment) => {
+                (base, segmented) = (u64::from(segment) << 4, true);
+            }
+            Record::ExtendedLinearAddress(bank) => {
+                (base, segmented) = (u64::from(bank) * BANK, false);
+            }
+            Record::StartSegmentAddress { .. } | Record::StartLinearAddress(_) => {}
+            Record::EndOfFile => end = Some(line),
+        }
+    }
+    match (end, last_line) {
+        (Some(_), _) => Ok(()),
+        (None, 0) => Err(Problem::Empty),
+        (None, line) => Err(Problem::NoEndRecord { line }),
+    }
+}
+
+fn refusal(line: usize, cause: ReaderError) -> Problem {
+    match cause {
+        ReaderError::ChecksumMismatch(computed, found) => {
+            Problem::BadChecksum { line, found, computed }
+        }
+        cause => Problem::BadRecord { line, cause: cause.to_string() },
+    }
+}
+
+/// The text of a file that holds `data` at `address`.
+pub fn write(address: u64, mut data: &[u8]) -> Result<String, Problem> {
+    if address.saturating_add(data.len() as u64) > ADDRESS_SPACE {
+        return Err(Problem::PastAddressSpace { address });
+    }
+    let (mut records, mut next) = (Vec::new(), address);
+    while !data.is_empty() {
+        let offset = next % BANK;
+        if next == address || offset == 0 {
+            records.push(Record::ExtendedLinearAddress((next / BANK) as u16));
+        }
+        let length = data.len().min(BYTES_PER_RECORD).min((BANK - offset) as usize);
+        let (value, rest) = data.split_at(length);
+        records.push(Record::Data { offset: offset as u16, value: value.to_vec() });
+        (next, data) = (next + length as u64, rest);
+    }
+    records.push(Record::EndOfFile);
+    Ok(ihex::create_object_file_representation(&records).expect("short records, and one end"))
+}

@@ -1,0 +1,154 @@
+//! What a firmware file puts where.
+
+use std::ops::Range;
+
+use crate::problem::span;
+use crate::{Architecture, Format, Problem, elf, hex};
+
+pub(crate) const MOST_SEGMENTS: usize = 65_536;
+
+/// Bytes at consecutive addresses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Segment {
+    pub address: u64,
+    pub data: Vec<u8>,
+}
+
+impl Segment {
+    pub fn range(&self) -> Range<u64> {
+        self.address..self.address.saturating_add(self.data.len() as u64)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub format: Format,
+    /// At least one, in order of address. None is empty, and there is a gap between any two.
+    pub segments: Vec<Segment>,
+    /// Only an ELF tells.
+    pub architecture: Option<Architecture>,
+    /// Where an ELF's sections are loaded, to name them in a refusal.
+    sections: Vec<(String, Range<u64>)>,
+}
+
+impl Image {
+    /// `bin_address` is where a raw binary begins. The other formats must not be given one.
+    pub fn parse(bytes: &[u8], format: Format, bin_address: Option<u64>) -> Result<Self, Problem> {
+        if bytes.is_empty() {
+            return Err(Problem::Empty);
+        }
+        let mut pieces = Pieces::default();
+        let (mut architecture, mut sections) = (None, Vec::new());
+        match (format, bin_address) {
+            (Format::Bin, Some(address)) => pieces.add(address, bytes)?,
+            (Format::Bin, None) => return Err(Problem::NoAddress),
+            (_, Some(_)) => return Err(Problem::NeedlessAddress(format)),
+            (Format::Hex, None) => hex::read(bytes, &mut pieces)?,
+            (Format::Elf, None) => {
+                let contents = elf::read(bytes)?;
+                architecture = Some(contents.architecture);
+                for elf::Loaded { name, address, data } in contents.sections {
+                    pieces.add(address, data)?;
+                    sections.push((name, address..address + data.len() as u64));
+                }
+            }
+        }
+        Ok(Self { format, segments: pieces.joined()?, architecture, sections })
+    }
+
+    /// How many bytes it loads.
+    pub fn size(&self) -> u64 {
+        self.segments.iter().map(|segment| segment.data.len() as u64).sum()
+    }
+
+    /// A file that does not tell its architecture passes.
+    pub fn check_architecture(&self, chip: Architecture) -> Result<(), Problem> {
+        match self.architecture {
+            Some(built_for) if built_for != chip => {
+                Err(Problem::WrongArchitecture { built_for, chip })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Every byte must be in some range of `flash`, and in none of `protected`. A flasher erases
+    /// whole sectors, so it must widen `protected` to them, or restore what it does not write.
+    pub fn check_fits(
+        &self,
+        flash: &[Range<u64>],
+        protected: &[Range<u64>],
+    ) -> Result<(), Problem> {
+        for range in self.segments.iter().map(Segment::range) {
+            if let Some(outside) = first_uncovered(&range, flash) {
+                let what = self.describe(outside..range.end);
+                return Err(Problem::OutsideFlash { what, flash: flash.to_vec() });
+            }
+            for protected in protected {
+                let shared = range.start.max(protected.start)..range.end.min(protected.end);
+                if !shared.is_empty() {
+                    let (what, protected) = (self.describe(shared), protected.clone());
+                    return Err(Problem::Protected { what, protected });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn describe(&self, range: Range<u64>) -> String {
+        match self.sections.iter().find(|(_, section)| section.contains(&range.start)) {
+            Some((name, _)) => format!("the data at {} (from section {name})", span(&range)),
+            None => format!("the data at {}", span(&range)),
+        }
+    }
+}
+
+fn first_uncovered(range: &Range<u64>, cover: &[Range<u64>]) -> Option<u64> {
+    let mut address = range.start;
+    while address < range.end {
+        match cover.iter().find(|cover| cover.contains(&address)) {
+            Some(cover) => address = cover.end,
+            None => return Some(address),
+        }
+    }
+    None
+}
+
+/// Data in the order of the file.
+#[derive(Default)]
+pub(crate) struct Pieces(Vec<Segment>);
+
+impl Pieces {
+    pub(crate) fn add(&mut self, address: u64, data: &[u8]) -> Result<(), Problem> {
+        if address.checked_add(data.len() as u64).is_none() {
+            return Err(Problem::PastAddressSpace { address });
+        }
+        let full = self.0.len() == MOST_SEGMENTS;
+        match self.0.last_mut() {
+            _ if data.is_empty() => {}
+            Some(last) if last.range().end == address => last.data.extend(data),
+            _ if full => return Err(Problem::TooManySegments),
+            _ => self.0.push(Segment { address, data: data.to_vec() }),
+        }
+        Ok(())
+    }
+
+    /// Merged images may repeat bytes. Only a contradiction is refused.
+    fn joined(mut self) -> Result<Vec<Segment>, Problem> {
+        self.0.sort_by_key(|piece| piece.address);
+        let mut segments: Vec<Segment> = Vec::new();
+        for piece in self.0 {
+            let Some(last) = segments.last_mut().filter(|last| piece.address <= last.range().end)
+            else {
+                segments.push(piece);
+                continue;
+            };
+            let known = &last.data[(piece.address - last.address) as usize..];
+            if let Some(at) = known.iter().zip(&piece.data).position(|(old, new)| old != new) {
+                return Err(Problem::Overlap { address: piece.address + at as u64 });
+            }
+            let repeated = known.len().min(piece.data.len());
+            last.data.extend(&piece.data[repeated..]);
+        }
+        if segments.is_empty() { Err(Problem::NothingToLoad) } else { Ok(segments) }
+    }
+}

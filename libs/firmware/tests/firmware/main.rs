@@ -1,0 +1,10 @@
+mod elf;
+mod hex;
+mod placing;
+mod properties;
+
+use rigd_firmware::Image;
+
+fn contents(image: &Image) -> Vec<(u64, &[u8])> {
+    image.segments.iter().map(|segment| (segment.address, &segment.data[..])).collect()
+}
