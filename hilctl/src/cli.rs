@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::{
-    call, capture, check, console, convert, decode, doctor, init, mcp, mcp_config, relay, rigs,
-    send, signals,
+    call, capture, check, console, convert, decode, doctor, init, mcp, mcp_config, plot, relay,
+    rigs, send, signals, watch,
 };
 use crate::ssh::Host;
 
@@ -63,6 +63,10 @@ pub(crate) enum Command {
     Status,
     /// Print or save CAN frames and serial text, live or from the recording
     Capture(capture::Args),
+    /// Show a live table of CAN ids with cycle times, changing bytes and signals
+    Watch(watch::Args),
+    /// Draw signals from a log or the recording to an SVG or HTML file
+    Plot(plot::Args),
     /// Send a CAN frame or a message of a DBC, or text or bytes to a serial port
     Send(send::Args),
     /// List or search the signals in the DBCs of the bench, or in a file
@@ -101,6 +105,7 @@ impl Command {
             Self::Rigs(_) | Self::Signals(_) => json,
             Self::Relay(_) | Self::Convert(_) | Self::Decode(_) => false,
             Self::Status | Self::Send(_) | Self::Check(_) => json,
+            Self::Watch(_) | Self::Plot(_) => false,
             Self::Capture(_) | Self::Console(_) | Self::Mcp(_) => false,
         }
     }

@@ -10,11 +10,13 @@ pub mod doctor;
 pub mod init;
 pub mod mcp;
 pub mod mcp_config;
+pub mod plot;
 pub mod relay;
 pub mod rigs;
 pub mod send;
 pub mod signals;
 pub mod status;
+pub mod watch;
 
 use crate::cli::{Cli, Command};
 use crate::error::Result;
@@ -24,6 +26,8 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
     match command {
         Command::Status => status::run(&Target::open(target)?, json).await,
         Command::Capture(args) => capture::run(args, &Target::open(target)?, json).await,
+        Command::Watch(args) => watch::run(&args, target).await,
+        Command::Plot(args) => plot::run(&args, target).await,
         Command::Send(args) => send::run(args, &Target::open(target)?, json).await,
         Command::Signals(args) => signals::run(args, target, json).await,
         Command::Console(args) => console::run(args, &Target::open(target)?).await,

@@ -1,5 +1,6 @@
 //! The client's side of rigd's binary protocol.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::io;
 
@@ -10,6 +11,7 @@ use rigd_api::stream::{
 use rigd_api::text::{printable, shortened};
 use rigd_api::{ErrorType, Failure, Reply, VERSION, limits};
 use rigd_frames::{Event, Name, Seq, stored};
+use rigd_signals::DbcFile;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
@@ -156,6 +158,24 @@ impl Connection {
     pub async fn tools(&mut self, toolsets: Vec<Toolset>) -> Result<Vec<String>, Failure> {
         match self.ask(&Ask::ListTools { toolsets }).await? {
             Answer::Tools(names) => Ok(names),
+            other => Err(unexpected(other)),
+        }
+    }
+
+    /// The DBCs of those of `buses` that have any.
+    pub async fn dbcs(&mut self, buses: &[Name]) -> Result<BTreeMap<Name, Vec<DbcFile>>, Failure> {
+        let mut files = BTreeMap::<_, Vec<_>>::new();
+        let mut answer = self.ask(&Ask::Dbcs { buses: buses.to_vec() }).await?;
+        while let Answer::Dbc { bus, bytes } = answer {
+            let path = format!("a DBC of {bus}").into();
+            files.entry(bus).or_default().push(DbcFile { path, bytes });
+            answer = match self.answers.next().await {
+                Ok(answer) => answer,
+                Err(loss) => return Err(self.explain(loss).await),
+            };
+        }
+        match answer {
+            Answer::End => Ok(files),
             other => Err(unexpected(other)),
         }
     }

@@ -5,6 +5,8 @@ mod benches;
 pub mod cli;
 mod commands;
 mod connection;
+mod dbcs;
+mod destination;
 mod error;
 mod local_paths;
 mod log_input;

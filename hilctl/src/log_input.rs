@@ -78,11 +78,26 @@ impl Summary {
     }
 }
 
-/// Calls `each` for every frame of the log at `path`, where `-` is standard input.
+/// Calls `each` for every frame of the log at `path`, where `-` is standard input. With
+/// `output_on_terminal` there is no progress bar, which that output would tear.
 pub fn read_log(
     path: &Path,
     args: &InputArgs,
+    output_on_terminal: bool,
     mut each: impl FnMut(&Record) -> Result<()>,
+) -> Result<Summary> {
+    read_items(path, args, output_on_terminal, |item| match item {
+        Item::Frame(record) => each(record),
+        Item::Warning(_) => Ok(()),
+    })
+}
+
+/// As [`read_log`], with the warnings in their places. They are told in any case.
+pub fn read_items(
+    path: &Path,
+    args: &InputArgs,
+    output_on_terminal: bool,
+    mut each: impl FnMut(&Item) -> Result<()>,
 ) -> Result<Summary> {
     let is_stdin = path.as_os_str() == "-";
     let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
@@ -93,18 +108,19 @@ pub fn read_log(
     };
     let mut reader = Reader::open(path, options).map_err(|cause| unreadable(&name, &cause))?;
     let size = fs::metadata(path).ok().filter(|_| !is_stdin).map_or(0, |file| file.len());
-    let progress = progress_bar(size);
+    let progress = if output_on_terminal { ProgressBar::hidden() } else { progress_bar(size) };
     let mut summary = Summary { name, frames: 0, warnings: 0, losses: 0 };
     while let Some(item) = reader.next() {
-        match &item {
-            Ok(Item::Frame(record)) => {
-                each(record)?;
+        let item = item.as_ref().map_err(|cause| unreadable(&summary.name, cause))?;
+        each(item)?;
+        match item {
+            Item::Frame(_) => {
                 summary.frames += 1;
                 if summary.frames.is_multiple_of(FRAMES_PER_UPDATE) {
                     progress.set_position(reader.bytes_read());
                 }
             }
-            Ok(Item::Warning(warning)) => {
+            Item::Warning(warning) => {
                 summary.warnings += 1;
                 summary.losses += u64::from(warning.lost_data());
                 // Harmless warnings must not use up the room of those that tell of a loss.
@@ -117,7 +133,6 @@ pub fn read_log(
                     progress.suspend(|| output::warn(&format!("{}: {warning}", summary.name)));
                 }
             }
-            Err(cause) => return Err(unreadable(&summary.name, cause)),
         }
     }
     drop(progress);

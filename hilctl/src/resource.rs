@@ -34,3 +34,21 @@ impl Resource {
         ))
     }
 }
+
+/// The CAN buses called `names`, or with no names all of them. There is at least one.
+pub async fn buses(connection: &mut Connection, names: &[Name]) -> Result<Vec<Name>, Failure> {
+    let status = connection.call(&RigStatus {}).await?;
+    let mut all: Vec<Name> = status.buses.into_iter().map(|bus| bus.name).collect();
+    let summary = match names.iter().find(|name| !all.contains(name)) {
+        Some(name) => {
+            let guess = suggest::did_you_mean(name, all.iter().map(|bus| &**bus));
+            format!("the rig has no CAN bus `{name}`{guess}")
+        }
+        None if all.is_empty() => "the rig has no CAN bus".to_owned(),
+        None => {
+            all.retain(|bus| names.is_empty() || names.contains(bus));
+            return Ok(all);
+        }
+    };
+    Err(Failure::new(ErrorType::UnknownResource, summary, "`hilctl status` lists what it has"))
+}

@@ -1,6 +1,7 @@
 //! `hilctl capture`
 
 mod candump;
+mod decoding;
 mod feed;
 mod format;
 mod jsonl;
@@ -20,6 +21,7 @@ use rigd_frames::{Name, Seq};
 use tokio::signal::unix::SignalKind;
 use tokio::time::{sleep, timeout};
 
+use self::decoding::DecodeArgs;
 use self::feed::Feed;
 use self::format::{Format, IDLE};
 use self::transcript::Transcript;
@@ -43,6 +45,7 @@ Examples:
   hilctl capture can0 console --since 1m           A bus and a port, from a minute ago
   hilctl capture can0 --since 10s --no-follow      Only what has just happened
   hilctl capture can0 --id 100-1FF --count 20      Twenty frames of a range of ids
+  hilctl capture can0 --decode                     With signals, by the DBCs of the rig
   hilctl capture can0 --duration 5s -o drive.log   A log that canplayer replays
 
 If data may be missing, the gap is told on stderr and the exit status is 1.";
@@ -77,6 +80,9 @@ pub struct Args {
     /// Only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700
     #[arg(long = "id", value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
     ids: Vec<IdFilter>,
+
+    #[command(flatten)]
+    decoding: DecodeArgs,
 
     /// The output format: candump, unless --json or the extension of the file asks for another
     #[arg(long, ignore_case = true)]
@@ -154,6 +160,8 @@ async fn capture(
     feed: Feed<'_>,
     stop: &Stop,
 ) -> Result<()> {
+    let catalog = args.decoding.catalog(args.format(json), args.file(), target, feed.resources());
+    let catalog = catalog.await?;
     // Only now that the daemon has agreed may an earlier capture be replaced.
     let sink = match args.file() {
         Some(path) => Sink::create(path).await?,
@@ -167,7 +175,7 @@ async fn capture(
             path.display()
         ));
     }
-    let transcript = Transcript::new(args.format(json), args.ids.clone(), args.count);
+    let transcript = Transcript::new(args.format(json), catalog, args.ids.clone(), args.count);
     let mut capture = Capture { feed, patience: args.patience(target), transcript, sink };
     let outcome = capture.copy(stop).await;
     if matches!(outcome, Ok(Ended::Interrupted)) {

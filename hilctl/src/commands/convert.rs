@@ -1,14 +1,12 @@
 //! `hilctl convert`
 
-pub mod destination;
-
 use std::io;
 use std::path::PathBuf;
 
 use rigd_api::text::counted;
 use rigd_logfiles::{Format, Writer};
 
-use self::destination::Destination;
+use crate::destination::Destination;
 use crate::error::{Error, Result};
 use crate::log_input::{InputArgs, format_parser, read_log};
 use crate::output;
@@ -65,11 +63,14 @@ impl Args {
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
     let format = args.format(json)?;
-    let mut destination = Destination::open(&args.output, &args.input, format)?;
+    let mut destination = Destination::open(&args.output, [&args.input])?;
+    if format.is_binary() {
+        destination.refuse_terminal(format)?;
+    }
     let failed = |cause: io::Error| Error::io(&format!("cannot write {format}"), cause);
     let mut buffer = Vec::new();
     let mut writer = Writer::new(format, args.reading.zone(), &mut buffer).map_err(failed)?;
-    let summary = read_log(&args.input, &args.reading, |record| {
+    let summary = read_log(&args.input, &args.reading, destination.is_terminal(), |record| {
         writer.write(record, &mut buffer).map_err(failed)?;
         if buffer.len() >= BUFFER_BYTES {
             destination.write(&buffer)?;

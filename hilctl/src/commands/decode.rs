@@ -4,8 +4,7 @@ mod lines;
 mod parquet;
 mod rows;
 
-use std::fs;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -14,10 +13,10 @@ use rigd_api::text::counted;
 use rigd_logfiles::Record;
 use rigd_signals::{Database, Message};
 
-use super::convert::destination::Destination;
+use crate::destination::Destination;
 use crate::error::{Error, Result};
 use crate::log_input::{InputArgs, read_log};
-use crate::output;
+use crate::{dbcs, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,8 +26,6 @@ Examples:
   hilctl decode --dbc body.dbc drive.asc -m Brake -o b.csv  One message, a row for each value";
 
 const BUFFER_BYTES: usize = 64 << 10;
-/// A DBC can have a warning for each of thousands of lines.
-const MOST_WARNINGS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -70,9 +67,14 @@ pub struct Args {
 }
 
 /// Where decoded frames go.
-trait Decoded {
-    /// `message` is the frame's, with its index in the database.
+pub trait Decoded {
+    /// `message` is the frame's, with its index among those that the writer was made for.
     fn add(&mut self, record: &Record, message: Option<(usize, &Message)>) -> io::Result<()>;
+
+    /// Passes on the lines that it holds.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 
     fn finish(self: Box<Self>) -> io::Result<()>;
 }
@@ -82,29 +84,18 @@ impl Format {
         Self::from_str(path.extension()?.to_str()?, true).ok()
     }
 
-    fn writer<'a>(
+    pub fn writer<'a>(
         self,
-        database: &Database,
+        messages: &[&Message],
         out: impl Write + Send + 'a,
     ) -> io::Result<Box<dyn Decoded + 'a>> {
         Ok(match self {
-            Self::Text => Box::new(lines::Text::new(database, out)),
-            Self::Jsonl => Box::new(lines::Json::new(database, out)),
+            Self::Text => Box::new(lines::Text::new(messages, out)),
+            Self::Jsonl => Box::new(lines::Json::new(messages, out)),
             Self::Csv => Box::new(rows::Csv::new(out)?),
             Self::Parquet => Box::new(parquet::Parquet::new(out)?),
         })
     }
-}
-
-fn load(paths: &[PathBuf]) -> Result<Database> {
-    let (database, warnings) = Database::load(paths).map_err(|error| {
-        Error::input(error.to_string(), "give a DBC file after --dbc, and the log by itself")
-    })?;
-    warnings.iter().take(MOST_WARNINGS).for_each(|warning| output::warn(&warning.to_string()));
-    if let Some(rest) = warnings.len().checked_sub(MOST_WARNINGS).filter(|&rest| rest > 0) {
-        output::warn(&format!("and {} about the DBC", counted(rest, "more warning")));
-    }
-    Ok(database)
 }
 
 /// For each message of the database, whether it is wanted.
@@ -125,36 +116,29 @@ fn selection(database: &Database, names: &[String]) -> Result<Vec<bool>> {
 pub fn run(args: &Args, json: bool) -> Result<()> {
     let implied = if json { Some(Format::Jsonl) } else { Format::of_file(&args.output) };
     let format = args.format.or(implied).unwrap_or(Format::Text);
-    let database = load(&args.databases)?;
+    let database = dbcs::load(&args.databases)?;
     let wanted = selection(&database, &args.messages)?;
-    let target = fs::canonicalize(&args.output).ok();
-    if args.databases.iter().any(|dbc| target.is_some() && fs::canonicalize(dbc).ok() == target) {
-        let summary =
-            format!("cannot write to {}: it is a DBC of this command", args.output.display());
-        return Err(Error::input(summary, "name another file"));
+    let destination = Destination::open(&args.output, args.databases.iter().chain([&args.log]))?;
+    if format == Format::Parquet {
+        destination.refuse_terminal("Parquet")?;
     }
-    let destination = Destination::open(&args.output, &args.log, rigd_logfiles::Format::Jsonl)?;
-    let on_terminal = destination.file().is_terminal();
-    if on_terminal && format == Format::Parquet {
-        return Err(Error::input(
-            "Parquet is binary, and the output is a terminal",
-            "name a file with -o",
-        ));
-    }
+    let on_terminal = destination.is_terminal();
     // A person may be watching a live capture.
     let out =
         BufWriter::with_capacity(if on_terminal { 0 } else { BUFFER_BYTES }, destination.file());
     let failed = |cause| Error::io("cannot write the decoded signals", cause);
-    let mut writer = format.writer(&database, out).map_err(failed)?;
+    let messages: Vec<_> = database.messages().iter().collect();
+    let mut writer = format.writer(&messages, out).map_err(failed)?;
     let (mut frames, mut described) = (0_u64, 0_u64);
-    let summary = read_log(&args.log, &args.input, |record| {
+    let summary = read_log(&args.log, &args.input, on_terminal, |record| {
         let index = database.index_of(&record.frame);
         frames += 1;
         described += u64::from(index.is_some());
         if !index.map_or(args.messages.is_empty(), |index| wanted[index]) {
             return Ok(());
         }
-        writer.add(record, index.map(|index| (index, &database.messages()[index]))).map_err(failed)
+        writer.add(record, index.map(|index| (index, messages[index]))).map_err(failed)?;
+        if on_terminal { writer.flush().map_err(failed) } else { Ok(()) }
     })?;
     writer.finish().map_err(failed)?;
     if frames > 0 || !summary.lost_data() {

@@ -3,18 +3,17 @@
 use std::path::PathBuf;
 
 use rigd_api::Reply;
-use rigd_api::catalog::Catalog;
 use rigd_api::ops::{ListSignals, Operation, SignalInfo, SignalList};
 use rigd_api::text::{counted, printable, shortened};
 use rigd_api::{Failure, limits};
 use rigd_frames::Name;
-use rigd_signals::{Database, Value};
+use rigd_signals::Value;
 
 use super::status::table::{Cell, table};
 use crate::cli::TargetArgs;
-use crate::error::{Error, Result};
-use crate::output;
+use crate::error::Result;
 use crate::target::Target;
+use crate::{dbcs, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,7 +54,7 @@ pub async fn run(
         let mut connection = target.connect().await?;
         all_pages(request, async |request| connection.call(request).await).await?
     } else {
-        let catalog = catalog_of(&dbc)?;
+        let catalog = dbcs::catalog_of(&dbc)?;
         all_pages(request, async |request| request.answer(&catalog)).await?
     };
     if json {
@@ -74,15 +73,6 @@ pub async fn run(
     })?;
     output::remark(&list.summary);
     Ok(())
-}
-
-fn catalog_of(paths: &[PathBuf]) -> Result<Catalog> {
-    let (database, warnings) = Database::load(paths)
-        .map_err(|error| Error::input(error.to_string(), "give --dbc the path of a DBC file"))?;
-    warnings.iter().for_each(|warning| output::warn(&warning.to_string()));
-    let mut catalog = Catalog::default();
-    catalog.insert("dbc".parse().expect("it is a valid name"), database);
-    Ok(catalog)
 }
 
 async fn all_pages(

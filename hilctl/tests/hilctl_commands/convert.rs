@@ -1,4 +1,5 @@
 use std::fs::{self, File};
+use std::io::Write;
 use std::process::Command;
 
 use rigd_testkit::{Bench, Daemon, Finished, Process, hilctl, run, workspace};
@@ -83,6 +84,20 @@ fn a_failure_leaves_the_old_output_and_nothing_else() {
         (fs::read_to_string(bench.path("out.blf")).unwrap(), count()),
         ("old".into(), before)
     );
+}
+
+#[test]
+fn a_signal_leaves_nothing_behind_and_a_new_file_has_the_usual_mode() {
+    let bench = bench_with_log();
+    let count = || fs::read_dir(bench.folder()).unwrap().count();
+    let before = count();
+    let (mut process, mut stdin, _) = Process::spawn_piped(&mut command(&bench, "- out.asc"));
+    // More than a pipe holds, so the output has been opened when this returns.
+    stdin.write_all(KINDS.repeat(2000).as_bytes()).unwrap();
+    assert_eq!((process.terminate().code, count()), (None, before));
+    convert(&bench, "in.log out.asc").success();
+    let mode = |name| bench.path(name).metadata().unwrap().permissions();
+    assert_eq!((mode("out.asc"), count()), (mode("in.log"), before + 1));
 }
 
 #[test]
@@ -180,7 +195,9 @@ fn tshark_reads_our_pcapng() {
         // tshark spells an error frame's id and data out in other fields.
         let spelled_out = |key: &str| set(6) && matches!(key, "id" | "data");
         for (key, value) in ours.as_object().unwrap().iter().filter(|(key, _)| !spelled_out(key)) {
-            assert_eq!(&theirs[key], value, "{key} of {line}");
+            // Numbers keep their spelling, with its trailing zeros.
+            let same = &theirs[key] == value || value.as_f64().is_some_and(|it| theirs[key] == it);
+            assert!(same, "{key} of {line} is not {value}");
         }
     }
 }

@@ -59,6 +59,14 @@ fn text_shows_units_labels_and_wrong_lengths() {
 }
 
 #[test]
+fn a_dbc_that_was_pasted_with_no_break_spaces_reads_the_same() {
+    let files = Files::new(LOG);
+    let clean = files.decode(&[]).success();
+    fs::write(files.path("bus.dbc"), DBC.replace(' ', "\u{a0}")).unwrap();
+    assert_eq!(files.decode(&[]).success(), clean);
+}
+
+#[test]
 fn json_adds_the_message_and_exact_numbers() {
     let lines = json_lines(&Files::new(LOG).decode(&["--format", "jsonl"]).success());
     assert_eq!((&lines[0]["message"], &lines[0]["id"]), (&json!("Brake"), &json!(256)));

@@ -3,6 +3,7 @@
 mod artifacts;
 mod call;
 mod capture;
+mod capture_decode;
 mod check;
 mod console;
 mod convert;
@@ -11,12 +12,14 @@ mod doctor;
 mod init;
 mod mcp;
 mod mcp_config;
+mod plot;
 mod remote;
 mod rigs;
 mod send;
 mod signals;
 mod status;
 mod target;
+mod watch;
 
 use std::process::Command;
 

@@ -65,6 +65,16 @@ fn commands_work_with_either_key_and_leave_nothing_behind() {
 
 #[test]
 #[ignore = "needs sshd: run tools/test"]
+fn the_dbcs_of_the_bench_reach_the_laptop() {
+    let remote = Remote::with_settings(crate::capture_decode::daemon(), "");
+    for login in LOGINS {
+        let log = run(remote.hilctl(login).words("capture rear --since 1h --no-follow --decode"));
+        assert!(log.success().ends_with(":: Horn(Tone: 2 Hz)\n"));
+    }
+}
+
+#[test]
+#[ignore = "needs sshd: run tools/test"]
 fn a_server_that_forwards_nothing_is_reached_by_a_relay() {
     let remote = Remote::with_settings(Daemon::start(QUIET_RIG), "DisableForwarding yes");
     run(remote.hilctl("owner").words("send can0 001#")).success();

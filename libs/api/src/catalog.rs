@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use rigd_frames::Name;
-use rigd_signals::{Database, Message, Signal};
+use rigd_signals::{Database, DbcFile, LoadError, Message, Signal, Warning};
 
 use crate::text::{printable, shortened};
 use crate::{Failure, suggest};
@@ -15,7 +15,11 @@ const SHOWN: usize = 5;
 
 /// Only buses that have a DBC are in it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Catalog(BTreeMap<Name, Arc<Database>>);
+pub struct Catalog {
+    databases: BTreeMap<Name, Arc<Database>>,
+    /// What they were made from, for clients that decode by themselves.
+    files: BTreeMap<Name, Vec<DbcFile>>,
+}
 
 #[derive(Clone, Copy)]
 pub struct FoundMessage<'a> {
@@ -54,16 +58,32 @@ impl fmt::Display for FoundSignal<'_> {
 }
 
 impl Catalog {
-    pub fn insert(&mut self, bus: Name, database: Database) {
-        self.0.insert(bus, Arc::new(database));
+    pub fn insert(&mut self, bus: Name, database: impl Into<Arc<Database>>) {
+        self.databases.insert(bus, database.into());
+    }
+
+    pub fn load(&mut self, bus: &Name, files: Vec<DbcFile>) -> Result<Vec<Warning>, LoadError> {
+        let (database, warnings) = Database::of_files(&files)?;
+        self.insert(bus.clone(), database);
+        self.files.insert(bus.clone(), files);
+        Ok(warnings)
+    }
+
+    /// As they were when [`Self::load`] got them.
+    pub fn files_of(&self, bus: &Name) -> &[DbcFile] {
+        self.files.get(bus).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn databases(&self) -> impl Iterator<Item = (&Name, &Database)> {
+        self.databases.iter().map(|(bus, database)| (bus, &**database))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.databases.is_empty()
     }
 
     pub fn of(&self, bus: &Name) -> Option<&Database> {
-        self.0.get(bus).map(|database| &**database)
+        self.databases.get(bus).map(|database| &**database)
     }
 
     /// Those of `bus`, or of all buses.
@@ -71,7 +91,8 @@ impl Catalog {
         &'a self,
         bus: Option<&'a Name>,
     ) -> impl Iterator<Item = FoundMessage<'a>> + Clone {
-        let buses = self.0.iter().filter(move |(name, _)| bus.is_none_or(|bus| bus == *name));
+        let buses =
+            self.databases.iter().filter(move |(name, _)| bus.is_none_or(|bus| bus == *name));
         buses.flat_map(|(bus, database)| {
             database.messages().iter().map(move |message| FoundMessage { bus, database, message })
         })

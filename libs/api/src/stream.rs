@@ -8,6 +8,7 @@
 //! [`PROTOCOL`]. [`Hello`] never changes.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
@@ -83,6 +84,8 @@ pub enum Ask {
     /// Answered by [`Answer::End`]. The client has itself refused a call, which `last_error` is
     /// to show. `failure` is JSON.
     Refused { tool: String, failure: String },
+    /// Answered by an [`Answer::Dbc`] for each DBC that these buses have, and [`Answer::End`].
+    Dbcs { buses: Vec<Name> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,6 +127,11 @@ pub enum Answer {
         cursor: Seq,
     },
     End,
+    /// A file as rigd loaded it. Those of a bus come in the order of the rig file.
+    Dbc {
+        bus: Name,
+        bytes: Arc<[u8]>,
+    },
 }
 
 fn codec(limit: usize) -> LengthDelimitedCodec {

@@ -17,7 +17,7 @@ mod words;
 mod writer;
 
 pub use format::Format;
-pub use problem::{Error, Warning};
+pub use problem::{Error, RecordedGap, Warning};
 pub use reader::{Item, ReadOptions, Reader};
 pub use record::{Channel, Direction, FdMark, Record};
 pub use time::Zone;

@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use rigd_frames::{Name, WallTime};
+
 /// Reading cannot begin, or cannot go on.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -19,11 +21,21 @@ pub struct Warning {
     line: Option<u64>,
     text: String,
     lost_data: bool,
+    gap: Option<RecordedGap>,
+}
+
+/// Where a recording says that frames are missing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RecordedGap {
+    pub resource: Name,
+    pub from: WallTime,
+    /// `None` for an outage, which lasts no longer than until the resource's next frame.
+    pub to: Option<WallTime>,
 }
 
 impl Warning {
     pub(crate) fn note(text: impl Into<String>) -> Self {
-        Self { line: None, text: text.into(), lost_data: false }
+        Self { line: None, text: text.into(), lost_data: false, gap: None }
     }
 
     pub(crate) fn loss(text: impl Into<String>) -> Self {
@@ -37,6 +49,15 @@ impl Warning {
 
     pub(crate) fn at_line(self, line: u64) -> Self {
         Self { line: Some(line), ..self }
+    }
+
+    pub(crate) fn of_gap(self, gap: RecordedGap) -> Self {
+        Self { gap: Some(gap), ..self }
+    }
+
+    /// Other losses lie between the frames that come before and after the warning.
+    pub const fn gap(&self) -> Option<&RecordedGap> {
+        self.gap.as_ref()
     }
 
     pub const fn line(&self) -> Option<u64> {

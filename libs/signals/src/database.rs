@@ -5,6 +5,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rigd_frames::{CanFrame, CanId, FrameFormat};
 use rustc_hash::FxHashMap;
@@ -45,6 +46,20 @@ fn explain_no_messages(
     first.iter().try_for_each(|first| write!(f, " (line {}: {})", first.line, first.message))
 }
 
+/// The content of a DBC, not yet understood.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DbcFile {
+    /// What warnings call it.
+    pub path: PathBuf,
+    pub bytes: Arc<[u8]>,
+}
+
+impl DbcFile {
+    pub fn read(path: &Path) -> Result<Self, LoadError> {
+        Ok(Self { path: path.to_owned(), bytes: read(path)?.into() })
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Database {
     messages: Vec<Message>,
@@ -62,6 +77,10 @@ impl Database {
     /// A DBC that is in memory. `path` is what warnings call it.
     pub fn parse(bytes: &[u8], path: &Path) -> Result<(Self, Vec<Warning>), LoadError> {
         Self::of([Ok((path, bytes))])
+    }
+
+    pub fn of_files(files: &[DbcFile]) -> Result<(Self, Vec<Warning>), LoadError> {
+        Self::of(files.iter().map(|file| Ok((&*file.path, &file.bytes))))
     }
 
     fn of<'a>(

@@ -22,6 +22,10 @@ pub(crate) fn read(bytes: &[u8], warnings: &mut Warnings<'_>) -> Vec<(usize, Mes
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
+    // Text that was copied from a web page or a mail has these for spaces.
+    if text.contains('\u{a0}') {
+        text = text.replace('\u{a0}', " ").into();
+    }
     let (drafts, network) = draft::gather(&text, warnings);
     let compiled = |draft: draft::MessageDraft| (draft.line, draft.compile(&network, warnings));
     drafts.into_iter().map(compiled).collect()

@@ -6,9 +6,10 @@ mod encode;
 mod field;
 mod message;
 mod scale;
+pub mod thinning;
 mod value;
 
-pub use database::{Database, LoadError, Warning};
+pub use database::{Database, DbcFile, LoadError, Warning};
 pub use encode::{EncodeError, Setting};
 pub use message::{Message, Selector, Signal};
 pub use scale::RawType;

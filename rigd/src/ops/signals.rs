@@ -1,7 +1,5 @@
 //! `list_signals` and `signal_read`.
 
-mod thinning;
-
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -13,8 +11,8 @@ use rigd_api::text::{counted, printable};
 use rigd_api::values::Span;
 use rigd_api::view::json_number;
 use rigd_frames::{Body, CanFrame, Event, MonoTime};
+use rigd_signals::thinning::{Sample, Thinner};
 
-use self::thinning::{Sample, Thinner};
 use super::reading::{self, Scan, Stop};
 use crate::rig::{Rig, Setup};
 

@@ -91,6 +91,16 @@ async fn answer(
             Err(Broken::Rig(failure)) => failed(failure),
             Err(Broken::Connection(error)) => return Err(error),
         },
+        Ask::Dbcs { buses } => {
+            let setup = rig.setup();
+            for bus in setup.file.can.keys().filter(|bus| buses.contains(bus)) {
+                for file in setup.file.catalog.files_of(bus) {
+                    let bytes = file.bytes.clone();
+                    sender.send(&Answer::Dbc { bus: bus.clone(), bytes }).await?;
+                }
+            }
+            Answer::End
+        }
     };
     sender.send(&last).await
 }

@@ -5,24 +5,30 @@ use std::path::Path;
 use std::time::Duration;
 
 use clap::ValueEnum;
+use rigd_api::catalog::Catalog;
 use rigd_frames::{CanFrame, ChannelChange, Event, MonoTime, Name, Origin};
 use rigd_logfiles::Format as LogFormat;
 
 use super::candump::Candump;
+use super::decoding::Decoding;
 use super::jsonl::Jsonl;
 use super::log_file::LogFile;
+use crate::commands::decode::Format as Decoded;
 
 /// How long a port may pause before its unfinished line, such as a prompt, is shown.
 pub const IDLE: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Format {
+    #[value(alias = "text")]
     Candump,
     Jsonl,
     Asc,
     Blf,
     Pcapng,
     Mcap,
+    Csv,
+    Parquet,
 }
 
 impl Format {
@@ -31,11 +37,21 @@ impl Format {
     }
 
     pub const fn is_binary(self) -> bool {
-        matches!(self, Self::Blf | Self::Pcapng | Self::Mcap)
+        matches!(self, Self::Blf | Self::Pcapng | Self::Mcap | Self::Parquet)
     }
 
-    pub fn encoder(self) -> Box<dyn Encoder> {
+    /// With a catalog that is not empty, frames are decoded.
+    pub fn encoder(self, catalog: Catalog) -> Box<dyn Encoder> {
+        let plain = || Some(self.encoder(Catalog::default()));
         match self {
+            Self::Candump if !catalog.is_empty() => {
+                Box::new(Decoding::new(Decoded::Text, catalog, plain()))
+            }
+            Self::Jsonl if !catalog.is_empty() => {
+                Box::new(Decoding::new(Decoded::Jsonl, catalog, plain()))
+            }
+            Self::Csv => Box::new(Decoding::new(Decoded::Csv, catalog, None)),
+            Self::Parquet => Box::new(Decoding::new(Decoded::Parquet, catalog, None)),
             Self::Candump => Box::<Candump>::default(),
             Self::Jsonl => Box::<Jsonl>::default(),
             Self::Asc => Box::new(LogFile::new(LogFormat::Asc)),

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use rigd_api::catalog::Catalog;
 use rigd_api::values::IdFilter;
 use rigd_api::view::GapView;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
@@ -19,9 +20,9 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(format: Format, ids: Vec<IdFilter>, count: Option<u64>) -> Self {
+    pub fn new(format: Format, catalog: Catalog, ids: Vec<IdFilter>, count: Option<u64>) -> Self {
         let records = Records::new(count);
-        Self { encoder: format.encoder(), ids, records, gaps: 0, outages: Vec::new() }
+        Self { encoder: format.encoder(catalog), ids, records, gaps: 0, outages: Vec::new() }
     }
 
     pub fn add(&mut self, events: &[Event]) {
@@ -135,7 +136,7 @@ mod tests {
     }
 
     fn written(format: Format, events: &[Event]) -> String {
-        let mut transcript = Transcript::new(format, Vec::new(), None);
+        let mut transcript = Transcript::new(format, Catalog::default(), Vec::new(), None);
         transcript.add(events);
         transcript.finish();
         String::from_utf8(transcript.take()).unwrap()
@@ -189,7 +190,7 @@ mod tests {
             read(2, b"b"),
         ];
         assert_eq!(texts(&events), ["a", "b"]);
-        let mut transcript = Transcript::new(Format::Jsonl, Vec::new(), None);
+        let mut transcript = Transcript::new(Format::Jsonl, Catalog::default(), Vec::new(), None);
         transcript.add(&events);
         assert_eq!(transcript.gaps(), 1);
         transcript.add(&[unplugged(3, true)]);
@@ -198,7 +199,8 @@ mod tests {
 
     #[test]
     fn the_count_holds_within_one_read() {
-        let mut transcript = Transcript::new(Format::Candump, Vec::new(), Some(2));
+        let mut transcript =
+            Transcript::new(Format::Candump, Catalog::default(), Vec::new(), Some(2));
         transcript.add(&[read(0, b"a\nb\nc\nd")]);
         transcript.finish();
         assert_eq!(transcript.take(), b"# (0.000000) tty a\n# (0.000000) tty b\n");

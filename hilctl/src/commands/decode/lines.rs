@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rigd_api::text::printable;
 use rigd_logfiles::{Record, candump};
-use rigd_signals::{Database, Message, Signal, Value};
+use rigd_signals::{Message, Signal, Value};
 
 use super::Decoded;
 use crate::output::inert_json;
@@ -16,7 +16,7 @@ struct Template {
 }
 
 fn templates(
-    database: &Database,
+    messages: &[&Message],
     opening: impl Fn(&Message) -> String,
     around: impl Fn(&Signal) -> (String, String),
 ) -> Vec<Template> {
@@ -24,7 +24,7 @@ fn templates(
         opening: opening(message),
         signals: message.signals.iter().map(&around).collect(),
     };
-    database.messages().iter().map(template).collect()
+    messages.iter().copied().map(template).collect()
 }
 
 /// JSON's form of a number is the shortest that reads back the same, and the fastest to write.
@@ -44,9 +44,9 @@ pub struct Text<W> {
 }
 
 impl<W> Text<W> {
-    pub fn new(database: &Database, out: W) -> Self {
+    pub fn new(messages: &[&Message], out: W) -> Self {
         let templates = templates(
-            database,
+            messages,
             |message| format!(" :: {}(", printable(&message.name)),
             |signal| {
                 let space = if signal.unit.is_empty() { "" } else { " " };
@@ -106,10 +106,10 @@ pub struct Json<W> {
 }
 
 impl<W> Json<W> {
-    pub fn new(database: &Database, out: W) -> Self {
+    pub fn new(messages: &[&Message], out: W) -> Self {
         let quoted = |text: &str| inert_json(&serde_json::Value::from(text).to_string());
         let templates = templates(
-            database,
+            messages,
             |message| format!(",\"message\":{},\"signals\":{{", quoted(&message.name)),
             |signal| (format!("{}:", quoted(&signal.name)), String::new()),
         );

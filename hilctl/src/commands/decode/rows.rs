@@ -82,6 +82,10 @@ impl<W: Write> Decoded for Csv<W> {
         Ok(())
     }
 
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+
     fn finish(mut self: Box<Self>) -> io::Result<()> {
         self.0.flush()
     }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use rigd_signals::Database;
+use rigd_signals::DbcFile;
 use toml::de::{DeTable, DeValue};
 
 use super::{RigFile, check};
@@ -59,8 +59,8 @@ impl RigFile {
         if path.as_os_str() == DEMO {
             let mut rig = Self { demo: true, ..Self::parse(DEMO_RIG, path)? };
             for bus in rig.can.keys() {
-                let (database, _) = Database::parse(DEMO_DBC, path).expect("it is built in");
-                rig.catalog.insert(bus.clone(), database);
+                let file = DbcFile { path: path.to_owned(), bytes: DEMO_DBC.into() };
+                rig.catalog.load(bus, vec![file]).expect("it is built in");
             }
             return Ok(rig);
         }
@@ -100,9 +100,9 @@ impl RigFile {
         let has_files =
             |files: &[PathBuf]| !files.is_empty() && files.iter().all(|file| file.is_file());
         for (name, bus) in rig.can.iter().filter(|(_, bus)| has_files(&bus.dbc)) {
-            match Database::load(&bus.dbc) {
-                Ok((database, warnings)) => {
-                    rig.catalog.insert(name.clone(), database);
+            let files: Result<_, _> = bus.dbc.iter().map(|path| DbcFile::read(path)).collect();
+            match files.and_then(|files| rig.catalog.load(name, files)) {
+                Ok(warnings) => {
                     let new = |warning: &_| !rig.warnings.contains(warning);
                     let warnings: Vec<_> = warnings.into_iter().filter(new).collect();
                     rig.warnings.extend(warnings);

@@ -6,7 +6,7 @@ use std::path::Path;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
 
 use super::Recording;
-use crate::{Item, Record, Warning};
+use crate::{Item, Record, RecordedGap, Warning};
 
 pub struct FrameReader {
     recording: Recording,
@@ -90,10 +90,9 @@ impl FrameReader {
         }
         let lost = gap.lost.map(|count| format!(", {count} lost")).unwrap_or_default();
         let from = event.wall_offset.to_wall(gap.from);
-        Some(Warning::loss(format!(
-            "gap on {} from {from}{lost}: {}",
-            event.resource,
-            gap.cause.meaning()
-        )))
+        let to = gap.to.map(|to| event.wall_offset.to_wall(to));
+        let resource = event.resource.clone();
+        let text = format!("gap on {resource} from {from}{lost}: {}", gap.cause.meaning());
+        Some(Warning::loss(text).of_gap(RecordedGap { resource, from, to }))
     }
 }

@@ -1,7 +1,8 @@
 //! Any number of values in bounded memory, with no peak lost.
 
 use rigd_frames::{Seq, WallTime};
-use rigd_signals::Value;
+
+use crate::Value;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {

@@ -1,0 +1,109 @@
+//! Axes whose ticks may be the names of a value table.
+
+use std::ops::Range;
+
+use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
+use plotters::coord::types::RangedCoordf64;
+use rigd_api::text::shortened;
+use rigd_signals::Value;
+
+use super::traces::Line;
+
+/// A double from a bus can be so large that the length of its axis would overflow.
+const FARTHEST: f64 = 1e150;
+/// Ticks that are closer than this part of the axis would overlap.
+const CLOSEST_TICKS: f64 = 0.075;
+const LABEL_CHARACTERS: usize = 20;
+
+#[derive(Clone)]
+pub struct Axis {
+    range: Range<f64>,
+    ticks: Vec<(f64, String)>,
+}
+
+pub fn position(value: Value) -> f64 {
+    value.as_f64().clamp(-FARTHEST, FARTHEST)
+}
+
+fn numbers(range: &Range<f64>, most: usize) -> impl Iterator<Item = (f64, String)> + use<> {
+    let ticks = RangedCoordf64::from(range.clone()).key_points(most);
+    let decimals = (2.0 - (range.end - range.start).log10().floor()).max(0.0) as usize;
+    ticks.into_iter().map(move |tick| {
+        // Sums of steps are not exact.
+        let text =
+            if tick.abs() < 1e15 { format!("{tick:.decimals$}") } else { format!("{tick:.10e}") };
+        let rounded = text.parse().unwrap_or(tick) + 0.0;
+        (tick, if tick.abs() < 1e15 { rounded.to_string() } else { format!("{rounded:e}") })
+    })
+}
+
+impl Axis {
+    pub fn of_time(range: Range<f64>) -> Self {
+        Self { ticks: numbers(&range, 14).collect(), range }
+    }
+
+    pub fn of_values(lines: &[&Line<'_>]) -> Self {
+        let extremes = || lines.iter().filter_map(|line| line.extremes);
+        let least = extremes().map(|it| position(it.least.value)).reduce(f64::min).unwrap_or(0.0);
+        let most = extremes().map(|it| position(it.greatest.value)).fold(least, f64::max);
+        let margin = if least == most { 1.0 } else { (most - least) * 0.06 };
+        // Ticks must differ in the digits that a double has.
+        let margin = margin.max(least.abs().max(most.abs()) * 1e-8).max(1e-12);
+        let range = least - margin..most + margin;
+
+        let signal = lines[0].signal;
+        let one_table = lines.iter().map(|line| line.signal).all(|other| {
+            (&other.choices, other.factor, other.offset)
+                == (&signal.choices, signal.factor, signal.offset)
+        });
+        let names = signal.choices.iter().filter(|_| one_table).map(|(raw, label)| {
+            (*raw as f64 * signal.factor + signal.offset, shortened(label, LABEL_CHARACTERS))
+        });
+        let only_names = one_table && lines.iter().all(|line| line.all_labelled);
+        let only_whole = lines.iter().all(|line| line.signal.is_integer());
+        let numbers = numbers(&range, 8).filter(|(_, text)| {
+            !only_names && !(only_whole && text.contains('.') && !text.contains('e'))
+        });
+
+        // Where not all names fit, those of values that occur come first.
+        let mut names: Vec<_> = names.filter(|(at, _)| range.contains(at)).collect();
+        let mut seen: Vec<f64> =
+            lines.iter().flat_map(|line| &line.points).map(|it| position(it.value)).collect();
+        seen.sort_by(f64::total_cmp);
+        names.sort_by_key(|(at, _)| seen.binary_search_by(|seen| seen.total_cmp(at)).is_err());
+        let room = (range.end - range.start) * CLOSEST_TICKS;
+        let mut ticks: Vec<(f64, String)> = Vec::new();
+        for (at, text) in names.into_iter().chain(numbers) {
+            if ticks.iter().all(|(other, _)| (at - other).abs() >= room) {
+                ticks.push((at, text));
+            }
+        }
+        Self { range, ticks }
+    }
+
+    pub fn label(&self, tick: f64) -> &str {
+        self.ticks.iter().find(|(at, _)| *at == tick).map_or("", |(_, text)| text)
+    }
+
+    pub fn widest_label(&self) -> usize {
+        self.ticks.iter().map(|(_, text)| text.chars().count()).max().unwrap_or(0)
+    }
+}
+
+impl Ranged for Axis {
+    type FormatOption = DefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, value: &f64, limit: (i32, i32)) -> i32 {
+        RangedCoordf64::from(self.range()).map(value, limit)
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        let wanted = !hint.weight().allow_light_points();
+        self.ticks.iter().filter(|_| wanted).map(|(at, _)| *at).collect()
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.range.clone()
+    }
+}

@@ -1,0 +1,133 @@
+use std::path::Path;
+
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use ratatui::style::Modifier;
+use rigd_api::catalog::Catalog;
+use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Origin, Seq, WallOffset};
+use rigd_logfiles::candump::parse_frame;
+use rigd_signals::Database;
+
+use super::*;
+
+const DBC: &str = "BO_ 256 Door: 2 N
+ SG_ Page M : 0|8@1+ (1,0) [0|0] \"\" N
+ SG_ Angle m0 : 8|8@1+ (0.1,0) [0|0] \"\x1b[2J\" N
+ SG_ Lock m1 : 8|8@1+ (1,0) [0|0] \"\" N
+VAL_ 256 Lock 1 \"Shut\";";
+
+fn bus() -> Name {
+    "can0".parse().unwrap()
+}
+
+fn catalog() -> Catalog {
+    let mut catalog = Catalog::default();
+    catalog.insert(bus(), Database::parse(DBC.as_bytes(), Path::new("door")).unwrap().0);
+    catalog
+}
+
+struct Watch<'a>(View<'a>, Traffic<'a>);
+
+impl<'a> Watch<'a> {
+    fn new(catalog: &'a Catalog) -> Self {
+        Self(View::new(&[bus()]), Traffic::new(catalog))
+    }
+
+    fn add(&mut self, millis: i64, body: Body) {
+        let time = MonoTime::from_micros(millis * 1000);
+        let wall_offset = WallOffset::default();
+        self.1.add(&Event { seq: Seq(0), time, wall_offset, resource: bus(), body });
+        self.1.now = time;
+    }
+
+    fn frame(&mut self, millis: i64, text: &str) {
+        self.add(millis, Body::Can { frame: parse_frame(text).unwrap(), origin: Origin::Device });
+    }
+
+    fn press(&mut self, keys: &str) {
+        for key in keys.chars() {
+            let code = if key == '\r' { KeyCode::Enter } else { KeyCode::Char(key) };
+            assert!(self.0.press(code.into(), &mut self.1).is_continue());
+        }
+    }
+
+    fn draw(&mut self, width: u16, height: u16) -> Buffer {
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        terminal.draw(|frame| self.0.draw(frame, &self.1)).unwrap().buffer.clone()
+    }
+
+    /// With one space between words.
+    fn lines(&mut self) -> Vec<String> {
+        let buffer = self.draw(100, 10);
+        let lines = buffer.content.chunks(100).map(|cells| cells.iter().map(|cell| cell.symbol()));
+        lines
+            .map(|line| String::from_iter(line).split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect()
+    }
+
+    fn marked(&mut self) -> String {
+        let cells = self.draw(100, 10).content;
+        let marked = cells.iter().filter(|cell| cell.modifier.contains(Modifier::UNDERLINED));
+        marked.map(|cell| cell.symbol()).collect()
+    }
+}
+
+#[test]
+fn a_row_has_its_cycle_its_changes_and_every_multiplexed_value_until_it_is_stale() {
+    let catalog = catalog();
+    let mut watch = Watch::new(&catalog);
+    for (millis, frame) in [(0, "0101"), (5000, "0001"), (6000, "0001"), (7000, "0003")] {
+        watch.frame(millis, &format!("100#{frame}"));
+    }
+    let signals = r#"Page 0 Angle 0.3 \u{1b}[2J Lock 1 "Shut""#;
+    let lines = watch.lines();
+    assert_eq!(lines[2], "can0 100 4 1.00s 00 03 Door");
+    assert_eq!(lines[3..5].join(" ").trim(), signals);
+    assert_eq!(watch.marked(), "03");
+    watch.frame(10_500, "20000040#0000000000000000");
+    watch.press("s");
+    let lines = watch.lines();
+    assert_eq!(lines[0], "1 id, 5 frames, 1 error frame, 0 gaps on can0");
+    assert_eq!(lines[2], "can0 error 1 00 00 00 00 00 00 00 00 class 0x40");
+    assert_eq!(lines[3..5], ["can0 100 4 1.00s 3.50s 00 03 stale Door", ""]);
+    assert_eq!(watch.marked(), "");
+}
+
+#[test]
+fn a_pause_holds_the_table_and_hides_no_gap() {
+    let catalog = catalog();
+    let mut watch = Watch::new(&catalog);
+    watch.frame(0, "200#01");
+    watch.press(" ");
+    watch.frame(10, "200#02");
+    let from = MonoTime::from_micros(0);
+    for to in [None, Some(from)] {
+        watch.add(20, Body::Gap(Gap { cause: GapCause::BusOff, from, to, lost: None }));
+        let lines = watch.lines();
+        assert_eq!(lines[0], "PAUSED 1 id, 2 frames, 0 error frames, 1 gap on can0");
+        assert!(lines[1].contains("bus_off") && lines[1].contains("since") == to.is_none());
+        assert_eq!(lines[3], "can0 200 1 01");
+    }
+    watch.press(" ");
+    assert_eq!(watch.lines()[3], "can0 200 2 10.0ms 02");
+}
+
+#[test]
+fn a_flood_of_ids_is_bounded_and_can_be_scrolled_filtered_and_cleared() {
+    let catalog = catalog();
+    let mut watch = Watch::new(&catalog);
+    watch.frame(0, "100#0101");
+    (0..MOST_IDS + 1).for_each(|id| watch.frame(0, &format!("{id:08X}#")));
+    watch.press("G");
+    let lines = watch.lines();
+    assert_eq!(lines[1], "Not listed: 2 frames of ids past the first 4096");
+    assert_eq!(lines[8], "can0 00000FFE 1");
+    watch.press("/LOCK can0\r");
+    assert_eq!(watch.lines()[3], "can0 100 1 01 01 Door");
+    (0..4).for_each(|size| drop(watch.draw(size, size)));
+    watch.press("/q\r");
+    assert_eq!(watch.lines()[3], "No id matches");
+    watch.press("c");
+    assert_eq!(watch.lines()[2], "No frames yet");
+}

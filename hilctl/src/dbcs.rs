@@ -1,0 +1,61 @@
+//! The DBCs that a command works with: the user's files, or those of the rig.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rigd_api::catalog::Catalog;
+use rigd_api::text::counted;
+use rigd_frames::Name;
+use rigd_signals::Database;
+
+use crate::error::{Error, Result};
+use crate::output;
+use crate::target::Target;
+
+/// A DBC can have a warning for each of thousands of lines.
+const MOST_WARNINGS: usize = 10;
+
+pub fn load(paths: &[PathBuf]) -> Result<Database> {
+    let (database, warnings) = Database::load(paths)
+        .map_err(|error| Error::input(error.to_string(), "give --dbc the path of a DBC file"))?;
+    warnings.iter().take(MOST_WARNINGS).for_each(|warning| output::warn(&warning.to_string()));
+    if let Some(rest) = warnings.len().checked_sub(MOST_WARNINGS).filter(|&rest| rest > 0) {
+        output::warn(&format!("and {} about the DBC", counted(rest, "more warning")));
+    }
+    Ok(database)
+}
+
+/// For finding names in files that belong to no bus.
+pub fn catalog_of(paths: &[PathBuf]) -> Result<Catalog> {
+    let mut catalog = Catalog::default();
+    catalog.insert("dbc".parse().expect("it is a valid name"), load(paths)?);
+    Ok(catalog)
+}
+
+/// The files at `paths` for every one of `buses`, or with no paths what the rig has for each.
+pub async fn of_buses(target: &Target, buses: &[Name], paths: &[PathBuf]) -> Result<Catalog> {
+    let mut catalog = Catalog::default();
+    if paths.is_empty() {
+        for (bus, files) in target.connect().await?.dbcs(buses).await? {
+            // Warnings are for the bench's owner, who gets them from rigd and `hilctl check`.
+            catalog.load(&bus, files).map_err(|error| Error::Local(error.to_string()))?;
+        }
+    } else {
+        let database = Arc::new(load(paths)?);
+        buses.iter().for_each(|bus| catalog.insert(bus.clone(), database.clone()));
+    }
+    Ok(catalog)
+}
+
+/// As [`of_buses`], for a command that is of no use without any.
+pub async fn required(target: &Target, buses: &[Name], paths: &[PathBuf]) -> Result<Catalog> {
+    let catalog = of_buses(target, buses, paths).await?;
+    if catalog.is_empty() {
+        let names: Vec<&str> = buses.iter().map(|name| &**name).collect();
+        return Err(Error::input(
+            format!("the rig has no DBC for {}", names.join(", ")),
+            "give one with --dbc FILE, or add `dbc = [\"FILE.dbc\"]` to the bus in the rig file",
+        ));
+    }
+    Ok(catalog)
+}
