@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::commands::{
     call, capture, check, console, convert, decode, doctor, init, mcp, mcp_config, plot, relay,
-    rigs, send, signals, watch,
+    rigs, send, signals, triggers, watch,
 };
 use crate::ssh::Host;
 
@@ -67,6 +67,8 @@ pub(crate) enum Command {
     Watch(watch::Args),
     /// Draw signals from a log or the recording to an SVG or HTML file
     Plot(plot::Args),
+    /// List the rig file's triggers and the captures that they kept, or fetch one
+    Triggers(triggers::Args),
     /// Send a CAN frame or a message of a DBC, or text or bytes to a serial port
     Send(send::Args),
     /// List or search the signals in the DBCs of the bench, or in a file
@@ -101,6 +103,7 @@ impl Command {
     pub fn prints_json_result(&self, json: bool) -> bool {
         match self {
             Self::Call(_) => true,
+            Self::Triggers(args) => json && args.lists(),
             Self::McpConfig(_) | Self::Init(_) | Self::Doctor => json,
             Self::Rigs(_) | Self::Signals(_) => json,
             Self::Relay(_) | Self::Convert(_) | Self::Decode(_) => false,

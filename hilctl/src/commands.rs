@@ -16,6 +16,7 @@ pub mod rigs;
 pub mod send;
 pub mod signals;
 pub mod status;
+pub mod triggers;
 pub mod watch;
 
 use crate::cli::{Cli, Command};
@@ -28,6 +29,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Capture(args) => capture::run(args, &Target::open(target)?, json).await,
         Command::Watch(args) => watch::run(&args, target).await,
         Command::Plot(args) => plot::run(&args, target).await,
+        Command::Triggers(args) => triggers::run(args, &Target::open(target)?, json).await,
         Command::Send(args) => send::run(args, &Target::open(target)?, json).await,
         Command::Signals(args) => signals::run(args, target, json).await,
         Command::Console(args) => console::run(args, &Target::open(target)?).await,

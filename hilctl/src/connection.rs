@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::io;
 
-use rigd_api::ops::{Operation, Tool, Toolset};
+use rigd_api::ops::{CaptureExport, Operation, Tool, Toolset};
 use rigd_api::stream::{
-    ANSWER_BYTES, Answer, Ask, Follow, HEARTBEAT, Hello, OPENING, Receiver, Sender, TimelineId,
+    ANSWER_BYTES, Answer, Ask, Fired, Follow, HEARTBEAT, Hello, OPENING, Receiver, Sender,
+    TimelineId, Watch,
 };
 use rigd_api::text::{printable, shortened};
 use rigd_api::{ErrorType, Failure, Reply, VERSION, limits};
@@ -180,12 +181,34 @@ impl Connection {
         }
     }
 
-    pub async fn follow(mut self, follow: Follow) -> Result<Following, Failure> {
-        let endless = follow.duration.is_none();
-        match self.ask(&Ask::Follow(follow)).await? {
+    pub async fn follow(self, follow: Follow) -> Result<Following, Failure> {
+        self.stream(follow.duration.is_none(), Ask::Follow(follow)).await
+    }
+
+    /// Its events are only gaps, and it also ends when the trigger fires.
+    pub async fn watch(self, watch: Watch) -> Result<Following, Failure> {
+        self.stream(watch.follow.duration.is_none(), Ask::Watch(watch)).await
+    }
+
+    /// All of a `capture_export`, as events and then a result.
+    pub async fn export(self, request: &CaptureExport) -> Result<Following, Failure> {
+        let arguments = serde_json::to_string(request).expect("arguments have only string keys");
+        self.stream(false, Ask::Export { arguments }).await
+    }
+
+    async fn stream(mut self, endless: bool, ask: Ask) -> Result<Following, Failure> {
+        match self.ask(&ask).await? {
             Answer::Following { resources, cursor, timeline } => {
                 let resources = resources.into_iter().map(|(name, _)| name).collect();
-                Ok(Following { connection: self, endless, resources, cursor, timeline })
+                Ok(Following {
+                    connection: self,
+                    endless,
+                    resources,
+                    cursor,
+                    timeline,
+                    fired: None,
+                    result: None,
+                })
             }
             other => Err(unexpected(other)),
         }
@@ -234,6 +257,10 @@ pub struct Following {
     /// Where to follow from again, to get what [`Self::next`] has not given yet.
     pub cursor: Seq,
     pub timeline: TimelineId,
+    /// What ended a watch, if not its time.
+    pub fired: Option<Fired>,
+    /// What ended an export.
+    pub result: Option<Reply>,
 }
 
 impl Following {
@@ -248,6 +275,14 @@ impl Following {
                 }
                 Err(cause) => unreadable(cause),
             },
+            Ok(Answer::Fired(fired)) => {
+                self.fired = Some(fired);
+                return Ok(None);
+            }
+            Ok(Answer::Exported(json)) => {
+                self.result = Some(reply(&json)?);
+                return Ok(None);
+            }
             Ok(Answer::End) if !self.endless => return Ok(None),
             Ok(Answer::End) => Loss::Closed("rigd ended the stream".into()).failure_of("rigd"),
             Ok(other) => unexpected(other),

@@ -59,6 +59,11 @@ pub fn warn(text: &str) {
     message(&format!("{DOUBTFUL}warning:{DOUBTFUL:#} {}", printable(text)));
 }
 
+/// Says what a script may need to hear as well.
+pub fn note(text: &str) {
+    message(&printable(text));
+}
+
 /// Says what only a person needs to hear, so only on a terminal.
 pub fn remark(text: &str) {
     if io::stderr().is_terminal() {

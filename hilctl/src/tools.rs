@@ -1,5 +1,8 @@
 //! Calling a tool on the side that carries it out.
 
+mod download;
+mod export;
+
 use rigd_api::ops::{Request, Side, Tool};
 use rigd_api::{Failure, Reply};
 use serde_json::Value;
@@ -15,6 +18,9 @@ pub async fn call(
     tool: &str,
     arguments: Value,
 ) -> Result<Reply, Failure> {
+    if let Some(request) = export::with_path(tool, &arguments) {
+        return Ok(Reply::success(&export::to_file(target, request).await?));
+    }
     // A tool that we do not know may be a later daemon's.
     if !Tool::named(tool).is_ok_and(|tool| tool.spec.side == Side::Client) {
         return local_paths::call(&mut target.connect().await?, roots, tool, arguments).await;

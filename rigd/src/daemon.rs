@@ -15,6 +15,7 @@ use crate::cli::Options;
 use crate::rig::Rig;
 use crate::serve::{self, Socket};
 use crate::state::StateFolder;
+use crate::trigger::Supervisor;
 use crate::{discovery, safe_state, service};
 
 /// Runs until it is told to stop. With no `file`, the rig is whatever CAN interfaces are up.
@@ -40,6 +41,7 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     let state = StateFolder::lock(&state_path)?;
     let discovers = file.is_none();
     let rig = Rig::start(file.unwrap_or_else(discovery::default_rig), state).await?;
+    let triggers = Supervisor::start(&rig);
 
     let serve = async {
         check_tuning(&rig)?;
@@ -66,6 +68,7 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
         service::notify(&[NotifyState::Stopping]);
     }
     rig.stop().await;
+    triggers.finish().await;
     outcome
 }
 

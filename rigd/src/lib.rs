@@ -21,3 +21,4 @@ mod serve;
 pub mod service;
 pub mod state;
 pub mod timeline;
+mod trigger;

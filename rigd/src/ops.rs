@@ -3,6 +3,7 @@
 mod caller;
 mod can;
 mod channels;
+mod export;
 mod lease;
 mod policy;
 mod reading;
@@ -19,6 +20,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::caller::Caller;
+pub use self::export::Export;
 pub use self::policy::check_policy;
 pub use self::status::rig_status;
 use crate::audit::Audit;
@@ -36,6 +38,7 @@ pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
             && toolsets.contains(&tool.spec.toolset)
             && tool.spec.works_on.is_none_or(has)
             && !(tool.spec.needs_dbc && setup.file.catalog.is_empty())
+            && export::is_served(tool, rig, &setup)
     };
     TOOLS.iter().filter(listed).collect()
 }
@@ -175,6 +178,8 @@ async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, Fail
             reply(rig.artifacts.upload(&setup.file.artifacts, request).await)
         }
         Request::ChannelRead(request) => reply(channels::read(rig, setup, request).await),
+        Request::CaptureExport(request) => reply(export::read(rig, setup, request).await),
+        Request::ListCaptures(request) => reply(export::list(rig, setup, request).await),
         _ => Err(Failure::new(
             ErrorType::UnknownTool,
             format!("{} is a tool of hilctl, not of rigd", request.spec().name),

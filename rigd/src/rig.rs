@@ -21,6 +21,7 @@ use crate::roster::Roster;
 use crate::safe_state;
 use crate::state::StateFolder;
 use crate::timeline::{Source, Tally, Timeline};
+use crate::trigger::Triggers;
 
 const RELOADED: &str = "the rig file was reloaded";
 
@@ -143,6 +144,7 @@ pub struct Rig {
     pub timeline: Timeline,
     pub recorder: Recorder,
     pub artifacts: Arc<Artifacts>,
+    pub triggers: Triggers,
     pub last_error: ErrorSlot,
     pub started: MonoTime,
     pub leases: Leases,
@@ -159,6 +161,7 @@ impl Rig {
         let archive = Arc::new(Archive::open(state.recordings()));
         let artifacts = Artifacts::in_folder(state.artifacts());
         let roster = state.roster();
+        let triggers = Triggers::open(state.triggers());
         let ledger = state.resume(archive.last_event().as_ref());
         let (started, down_since) = (ledger.clock.now(), ledger.down_since);
         let about = [("rig", file.name.clone()), ("boot_id", ledger.boot_id.clone())];
@@ -183,6 +186,7 @@ impl Rig {
             timeline,
             recorder,
             artifacts,
+            triggers,
             last_error,
             started,
             leases,
@@ -298,6 +302,7 @@ impl Rig {
         roster: &mut Roster,
         covered: MonoTime,
     ) {
+        self.triggers.configure(&setup.file, self.timeline.end());
         for Opened { name, source, tally } in sources {
             let since = roster.open(&name);
             if since < covered {

@@ -1,8 +1,10 @@
 //! The one socket. A connection speaks MCP, or the stream protocol if it opens with a zero byte.
 
 pub mod dbus;
+mod export;
 mod listener;
 mod stream;
+mod watch;
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;

@@ -71,6 +71,10 @@ impl StateFolder {
         self.path.join("artifacts")
     }
 
+    pub fn triggers(&self) -> PathBuf {
+        self.path.join("triggers")
+    }
+
     pub fn roster(&self) -> PathBuf {
         self.path.join("roster.json")
     }

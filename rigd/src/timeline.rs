@@ -108,6 +108,12 @@ impl Timeline {
         *self.end.borrow()
     }
 
+    /// Its end, and the time before which everything lies before that end.
+    pub fn extent(&self) -> (Seq, MonoTime) {
+        let memory = self.memory.lock();
+        (memory.end(), memory.complete)
+    }
+
     pub fn attach(&self, resource: Name, source: Box<dyn Source>, tally: Tally) {
         self.order(Order::Attach { resource, source, tally });
     }

@@ -2,11 +2,13 @@
 
 mod candump;
 mod decoding;
+pub mod export;
 mod feed;
 mod format;
 mod jsonl;
 mod log_file;
 mod transcript;
+mod trigger;
 
 use std::fs::OpenOptions;
 use std::io::{self, IsTerminal, Write};
@@ -25,6 +27,7 @@ use self::decoding::DecodeArgs;
 use self::feed::Feed;
 use self::format::{Format, IDLE};
 use self::transcript::Transcript;
+use self::trigger::TriggerArgs;
 use crate::error::{Error, Result};
 use crate::output::{self, Sink};
 use crate::signals::Stop;
@@ -47,6 +50,8 @@ Examples:
   hilctl capture can0 --id 100-1FF --count 20      Twenty frames of a range of ids
   hilctl capture can0 --decode                     With signals, by the DBCs of the rig
   hilctl capture can0 --duration 5s -o drive.log   A log that canplayer replays
+  hilctl capture can0 console --trigger 'BrakeStatus.Pressure>75' --pre 5s --post 2s
+                                                   The time around an event
 
 If data may be missing, the gap is told on stderr and the exit status is 1.";
 
@@ -95,6 +100,9 @@ pub struct Args {
     /// If the connection breaks, try this long to go on where it broke [default: 1m with --ssh, else 0]
     #[arg(long, value_name = "TIME")]
     reconnect: Option<Span>,
+
+    #[command(flatten)]
+    trigger: TriggerArgs,
 }
 
 impl Args {
@@ -141,7 +149,7 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
         let summary = "the format is binary, and standard output is a terminal";
         return Err(Error::input(summary, "name a file with -o, or use a pipe"));
     }
-    let feed = Feed::start(target, args.request(target)).await?;
+    let feed = Feed::start(args.trigger.trigger(), target, args.request(target)).await?;
     let stop = Stop::on(&[SignalKind::interrupt(), SignalKind::terminate()])?;
     let stuck = async {
         stop.requested().await;

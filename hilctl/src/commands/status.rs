@@ -56,6 +56,7 @@ fn describe(status: &Status) -> String {
             status.ports.iter().map(port_row),
         ),
         recorder(&status.recorder),
+        super::triggers::overview(&status.triggers),
         list("Problems", BAD, problems(status)),
         list("Gaps", DOUBTFUL, status.gaps.iter().map(ToString::to_string).collect()),
         list("Tuning that rigd did not get", DOUBTFUL, shortfalls(&status.shortfalls)),
@@ -142,7 +143,8 @@ fn recorder(recorder: &RecorderStatus) -> String {
 fn problems(status: &Status) -> Vec<String> {
     let buses = status.buses.iter().map(|bus| (&*bus.name, &bus.link.problem));
     let ports = status.ports.iter().map(|port| (&*port.name, &port.problem));
-    let all = buses.chain(ports).chain([("recorder", &status.recorder.problem)]);
+    let triggers = status.triggers.iter().map(|trigger| (&*trigger.name, &trigger.problem));
+    let all = buses.chain(ports).chain(triggers).chain([("recorder", &status.recorder.problem)]);
     all.filter_map(|(name, problem)| {
         let Problem { what, remedy } = problem.as_ref()?;
         Some(with_remedy(name, what, remedy))

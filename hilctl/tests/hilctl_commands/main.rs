@@ -19,6 +19,7 @@ mod send;
 mod signals;
 mod status;
 mod target;
+mod triggers;
 mod watch;
 
 use std::process::Command;

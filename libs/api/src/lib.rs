@@ -1,6 +1,7 @@
 //! rigd's public surface: the rig file, the table of operations, errors and the stream protocol.
 
 pub mod catalog;
+pub mod condition;
 mod failure;
 pub mod inventory;
 pub mod json;

@@ -22,6 +22,12 @@ pub const SEARCH_BYTES: usize = 256;
 /// Signals given to one `can_send`.
 pub const SEND_SIGNALS: usize = 512;
 pub const ID_FILTERS: usize = 512;
+/// Triggers in one rig file.
+pub const TRIGGERS: usize = 32;
+/// Captures that one trigger keeps.
+pub const KEPT_CAPTURES: usize = 250;
+/// The longest `pre` or `post` of a trigger.
+pub const TRIGGER_WINDOW: Duration = Duration::from_secs(3600);
 /// Events that one call looks through before it returns a cursor to go on from.
 pub const SCAN_EVENTS: usize = 2_000_000;
 /// One piece of an upload, which as base64 must fit in a request.

@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod can;
+mod captures;
 mod channels;
 mod lease;
 mod rigs;
@@ -12,6 +13,7 @@ mod uart;
 
 pub use artifacts::*;
 pub use can::*;
+pub use captures::*;
 pub use channels::*;
 pub use lease::*;
 use rigd_frames::Name;
@@ -217,6 +219,8 @@ operations![
     FaultInject,
     FaultClear,
     ArtifactUpload,
+    CaptureExport,
+    ListCaptures,
     ListRigs,
     GetRigConfig
 ];

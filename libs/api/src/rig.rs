@@ -6,6 +6,7 @@ mod load;
 mod permissions;
 mod program;
 mod target;
+mod trigger;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -20,6 +21,7 @@ use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use target::*;
+pub use trigger::TriggerConfig;
 
 use crate::catalog::Catalog;
 use crate::ops::Toolset;
@@ -39,6 +41,7 @@ pub struct RigFile {
     pub permissions: Permissions,
     pub realtime: RealtimeConfig,
     pub recorder: RecorderConfig,
+    pub trigger: BTreeMap<Name, TriggerConfig>,
     pub timeline: TimelineConfig,
     pub artifacts: ArtifactsConfig,
     pub mcp: McpConfig,

@@ -7,6 +7,8 @@
 //! Postcard is positional: add variants at the end, and change nothing else without a new
 //! [`PROTOCOL`]. [`Hello`] never changes.
 
+mod watch;
+
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +22,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::bytes::Bytes;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 
+pub use self::watch::{Fired, Interval, Watch};
 use crate::ops::Toolset;
 use crate::rig::ResourceKind;
 use crate::{ErrorType, Failure, VERSION};
@@ -86,6 +89,12 @@ pub enum Ask {
     Refused { tool: String, failure: String },
     /// Answered by an [`Answer::Dbc`] for each DBC that these buses have, and [`Answer::End`].
     Dbcs { buses: Vec<Name> },
+    /// Answered as [`Self::Follow`] is, but the events are only the gaps that could hide the
+    /// condition, and [`Answer::Fired`] ends it sooner.
+    Watch(Watch),
+    /// All of a `capture_export`, whose `arguments` are JSON. Answered as [`Self::Follow`] is, with
+    /// [`Answer::Exported`] for its end.
+    Export { arguments: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +141,9 @@ pub enum Answer {
         bus: Name,
         bytes: Arc<[u8]>,
     },
+    Fired(Fired),
+    /// The result of an export, as JSON, but for what only the writer of the log knows.
+    Exported(String),
 }
 
 fn codec(limit: usize) -> LengthDelimitedCodec {

@@ -34,6 +34,27 @@ pub enum EncodeError {
 }
 
 impl Signal {
+    /// The physical values that the value table calls `label`.
+    pub fn values_called(&self, label: &str) -> Vec<Value> {
+        let raws = self.raws_called(label.trim()).into_iter().map(Value::from_integer);
+        raws.filter_map(|raw| Some(self.scale.physical(self.scale.bits_of_raw(raw)?))).collect()
+    }
+
+    /// The nearest value that it can have, or `None` if `value` lies beyond its field.
+    pub fn nearest_value(&self, value: Value) -> Option<Value> {
+        self.scale.bits_of(value).map(|bits| self.scale.physical(bits))
+    }
+
+    /// Letter case counts only where that finds any.
+    fn raws_called(&self, text: &str) -> Vec<i128> {
+        let called = |same: fn(&str, &str) -> bool| -> Vec<i128> {
+            let choices = self.choices.iter().filter(|(_, label)| same(label.trim(), text));
+            choices.map(|&(raw, _)| raw).collect()
+        };
+        let exact = called(str::eq);
+        if exact.is_empty() { called(str::eq_ignore_ascii_case) } else { exact }
+    }
+
     fn bits_for(&self, setting: Setting<'_>) -> Result<u64, EncodeError> {
         let text = match setting {
             Setting::Number(value) => return self.bits_for_number(value),
@@ -43,14 +64,7 @@ impl Signal {
         if let Ok(value) = text.parse() {
             return self.bits_for_number(value);
         }
-        let called = |same: fn(&str, &str) -> bool| -> Vec<i128> {
-            let choices = self.choices.iter().filter(|(_, label)| same(label.trim(), text));
-            choices.map(|&(raw, _)| raw).collect()
-        };
-        let mut raws = called(str::eq);
-        if raws.is_empty() {
-            raws = called(str::eq_ignore_ascii_case);
-        }
+        let raws = self.raws_called(text);
         let (signal, text) = (self.name.clone(), text.to_owned());
         match raws[..] {
             // The declared range does not apply: "not available" usually lies outside it.

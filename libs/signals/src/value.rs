@@ -1,5 +1,6 @@
 //! The physical value of a signal.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
@@ -20,6 +21,14 @@ impl Value {
             Self::Signed(number) => number as f64,
             Self::Unsigned(number) => number as f64,
             Self::Float(number) => number,
+        }
+    }
+
+    /// Exact for integers of all 64 bits. `None` if either is NaN.
+    pub fn compare(self, other: Self) -> Option<Ordering> {
+        match self.as_integer().zip(other.as_integer()) {
+            Some((this, other)) => Some(this.cmp(&other)),
+            None => self.as_f64().partial_cmp(&other.as_f64()),
         }
     }
 

@@ -113,6 +113,7 @@ pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
         lease: rig.leases.status(),
         jobs: channels::jobs(setup),
         recorder: rig.recorder.status(),
+        triggers: rig.triggers.status(&setup.file),
         gaps,
         shortfalls: setup.shortfalls(),
         cursor,
@@ -144,6 +145,10 @@ fn summary(status: &Status, caught_up: bool) -> String {
     parts.extend(status.lease.as_ref().map(|lease| format!("leased to {}", lease.holder)));
     parts.extend((!status.jobs.is_empty()).then(|| counted(status.jobs.len(), "job")));
     parts.extend(problems.chain([&recorder.problem]).flatten().map(|problem| problem.what.clone()));
+    let trigger_problems = status.triggers.iter().flat_map(|trigger| &trigger.problem);
+    parts.extend(trigger_problems.map(|problem| problem.what.clone()));
+    let kept: usize = status.triggers.iter().map(|trigger| trigger.captures).sum();
+    parts.extend((kept > 0).then(|| format!("{} kept by triggers", counted(kept, "capture"))));
     let gaps: u64 =
         buses.iter().map(|bus| bus.gaps).chain(ports.iter().map(|port| port.gaps)).sum();
     parts.extend((gaps > 0).then(|| format!("{} since the start", counted(gaps, "gap"))));

@@ -3,16 +3,17 @@
 use std::io;
 use std::time::Duration;
 
+use rigd_api::rig::ResourceKind;
 use rigd_api::stream::{Answer, Ask, Follow, HEARTBEAT, Hello, PROTOCOL, Receiver, Sender};
 use rigd_api::{Failure, Reply, limits};
 use rigd_frames::stored::Packer;
-use rigd_frames::{Body, Event, MonoTime, Seq};
+use rigd_frames::{Body, Event, MonoTime, Name, Seq};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{Instant, timeout_at};
 
 use super::Client;
 use crate::ops;
-use crate::rig::Rig;
+use crate::rig::{Rig, Setup};
 use crate::timeline::Reader;
 
 /// One message holds about this many positions: frames, or bytes of a port. A client that does not
@@ -86,11 +87,6 @@ async fn answer(
             }
             Answer::End
         }
-        Ask::Follow(request) => match follow(rig, &request, sender).await {
-            Ok(()) => Answer::End,
-            Err(Broken::Rig(failure)) => failed(failure),
-            Err(Broken::Connection(error)) => return Err(error),
-        },
         Ask::Dbcs { buses } => {
             let setup = rig.setup();
             for bus in setup.file.can.keys().filter(|bus| buses.contains(bus)) {
@@ -101,16 +97,43 @@ async fn answer(
             }
             Answer::End
         }
+        Ask::Follow(request) => ended(follow(rig, &request, sender).await.map(|()| Answer::End))?,
+        Ask::Watch(request) => ended(super::watch::serve(rig, &request, sender).await)?,
+        Ask::Export { arguments } => ended(super::export::serve(rig, &arguments, sender).await)?,
     };
     sender.send(&last).await
 }
 
+fn ended(stream: Result<Answer, Broken>) -> io::Result<Answer> {
+    match stream {
+        Ok(last) => Ok(last),
+        Err(Broken::Rig(failure)) => Ok(failed(failure)),
+        Err(Broken::Connection(error)) => Err(error),
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
-enum Broken {
+pub enum Broken {
     #[error(transparent)]
     Rig(#[from] Failure),
     #[error(transparent)]
     Connection(#[from] io::Error),
+}
+
+/// No names stand for all.
+pub fn resources_of(setup: &Setup, names: &[Name]) -> Result<Vec<(Name, ResourceKind)>, Failure> {
+    if names.len() > limits::RESOURCES {
+        let summary = format!("more than {} buses and ports are named", limits::RESOURCES);
+        return Err(Failure::invalid_argument(summary, "name each once, or none for all"));
+    }
+    let mut resources = Vec::new();
+    for name in names {
+        resources.push((name.clone(), setup.kind_of(name)?));
+    }
+    if resources.is_empty() {
+        resources.extend(setup.file.resources().map(|(name, kind)| (name.clone(), kind)));
+    }
+    Ok(resources)
 }
 
 async fn follow(
@@ -119,17 +142,7 @@ async fn follow(
     sender: &mut Sender<impl AsyncWrite + Unpin>,
 ) -> Result<(), Broken> {
     let (timeline, setup) = (&rig.timeline, rig.setup());
-    if request.resources.len() > limits::RESOURCES {
-        let summary = format!("more than {} buses and ports are named", limits::RESOURCES);
-        return Err(Failure::invalid_argument(summary, "name each once, or none for all").into());
-    }
-    let mut resources = Vec::new();
-    for name in &request.resources {
-        resources.push((name.clone(), setup.kind_of(name)?));
-    }
-    if resources.is_empty() {
-        resources.extend(setup.file.resources().map(|(name, kind)| (name.clone(), kind)));
-    }
+    let resources = resources_of(&setup, &request.resources)?;
     let began = timeline.clock.now();
     let present = timeline.settle().await?;
     let mut reader = timeline.reader(request.start, present).await?;

@@ -56,27 +56,28 @@ impl Timeline {
                 ));
             }
             Start::Cursor(cursor) => (cursor, None),
-            Start::Since(span) => {
-                let time = (self.clock.now() - span).max(MonoTime::default());
-                let (in_memory, memory_start) = {
-                    let memory = self.memory.lock();
-                    (memory.position_at(time), memory.start())
-                };
-                let cursor = match in_memory {
-                    Some(cursor) => cursor,
-                    None if memory_start == Seq::FIRST => Seq::FIRST,
-                    None => self.on_disk(move |archive| archive.position_at(time)).await?,
-                };
-                (cursor.min(now), Some(time))
-            }
+            Start::Since(span) => return self.reader_at(self.clock.now() - span, now).await,
         };
-        Ok(Reader {
-            timeline: self,
-            cursor,
-            seen_until,
-            loaded: None,
-            bookmark: Bookmark::default(),
-        })
+        Ok(self.reader_from(cursor, seen_until))
+    }
+
+    /// Starts at the first event at or after `time`, but no later than at `latest`.
+    pub async fn reader_at(&self, time: MonoTime, latest: Seq) -> Result<Reader<'_>, Failure> {
+        let time = time.max(MonoTime::default());
+        let (in_memory, memory_start) = {
+            let memory = self.memory.lock();
+            (memory.position_at(time), memory.start())
+        };
+        let cursor = match in_memory {
+            Some(cursor) => cursor,
+            None if memory_start == Seq::FIRST => Seq::FIRST,
+            None => self.on_disk(move |archive| archive.position_at(time)).await?,
+        };
+        Ok(self.reader_from(cursor.min(latest), Some(time)))
+    }
+
+    fn reader_from(&self, cursor: Seq, seen_until: Option<MonoTime>) -> Reader<'_> {
+        Reader { timeline: self, cursor, seen_until, loaded: None, bookmark: Bookmark::default() }
     }
 
     async fn on_disk<T: Send + 'static>(

@@ -5,8 +5,16 @@ use serde_json::{Value, json};
 
 use crate::support::{QUIET_RIG, python};
 
-const BENCH_TOOLS: [&str; 7] =
-    ["rig_status", "timeline", "last_error", "can_read", "can_send", "uart_read", "uart_write"];
+const BENCH_TOOLS: [&str; 8] = [
+    "rig_status",
+    "timeline",
+    "last_error",
+    "can_read",
+    "can_send",
+    "uart_read",
+    "uart_write",
+    "capture_export",
+];
 
 #[test]
 fn every_revision_with_a_handshake_is_spoken() {
@@ -23,7 +31,10 @@ fn every_revision_with_a_handshake_is_spoken() {
 fn tools_that_the_rig_cannot_serve_are_not_listed_but_answer() {
     let daemon = Daemon::start("can.body.driver = 'virtual'");
     let mut client = daemon.client();
-    assert_eq!(client.tools(), ["rig_status", "timeline", "last_error", "can_read", "can_send"]);
+    assert_eq!(
+        client.tools(),
+        ["rig_status", "timeline", "last_error", "can_read", "can_send", "capture_export"]
+    );
     client.fails("uart_read", json!({"port": "console"}), "unknown_resource");
 }
 

@@ -2,13 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use rigd_api::stream::{Follow, Start};
+use rigd_api::ops::CaptureExport;
+use rigd_api::stream::{Fired, Follow, Start};
 use rigd_api::values::Span;
 use rigd_api::{ErrorType, Failure};
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
 use tokio::time::{sleep, timeout};
 
-use crate::connection::Following;
+use super::trigger::Trigger;
+use crate::connection::{Connection, Following};
 use crate::target::Target;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -21,12 +23,21 @@ pub struct Feed<'a> {
     began: Instant,
     stream: Following,
     end: Option<End>,
+    /// Until it has fired, there are no events, and the request says where and how long to look.
+    trigger: Option<Trigger>,
+    /// Set when it has fired.
+    fired: Option<Fired>,
 }
 
 impl<'a> Feed<'a> {
-    pub async fn start(target: &'a Target, request: Follow) -> Result<Self, Failure> {
-        let stream = target.connect().await?.follow(request.clone()).await?;
-        Ok(Self { target, request, began: Instant::now(), stream, end: None })
+    pub async fn start(
+        trigger: Option<Trigger>,
+        target: &'a Target,
+        request: Follow,
+    ) -> Result<Self, Failure> {
+        let stream = open(target.connect().await?, trigger.as_ref(), request.clone()).await?;
+        trigger.iter().for_each(Trigger::tell_armed);
+        Ok(Self { target, request, began: Instant::now(), stream, end: None, trigger, fired: None })
     }
 
     pub fn resources(&self) -> &[Name] {
@@ -39,11 +50,30 @@ impl<'a> Feed<'a> {
 
     /// As [`Following::next`].
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Failure> {
+        self.await_trigger().await?;
         let mut events = self.stream.next().await?;
+        if let Some((events, fired)) = events.as_mut().zip(self.fired.as_ref()) {
+            events.retain(|event| fired.window.covers(event));
+        }
         if let Some((events, end)) = events.as_mut().zip(self.end.as_mut()) {
             events.retain(|event| end.admits(event));
         }
         Ok(events)
+    }
+
+    /// Turns into a feed of the trigger's window. If this is cancelled or fails after the firing,
+    /// resuming completes it.
+    async fn await_trigger(&mut self) -> Result<(), Failure> {
+        let Some(trigger) = &mut self.trigger else { return Ok(()) };
+        while let Some(gaps) = self.stream.next().await? {
+            trigger.add_gaps(gaps);
+        }
+        let fired = self.stream.fired.take().ok_or_else(|| trigger.never_fired())?;
+        trigger.tell_fired(&fired);
+        (self.request.duration, self.began) = (Some(fired.left), Instant::now());
+        self.stream.cursor = fired.start;
+        (self.trigger, self.fired, self.end) = (None, Some(fired), None);
+        self.resume(None).await
     }
 
     /// Goes on from the cursor, but only as far as the present.
@@ -75,11 +105,23 @@ impl<'a> Feed<'a> {
     async fn resume(&mut self, at_most: Option<Duration>) -> Result<(), Failure> {
         let connection = self.target.connect().await?;
         let left = self.request.duration.map(|all| all.saturating_sub(self.began.elapsed()));
-        if left == Some(Duration::ZERO) && self.end.is_none() {
+        if left == Some(Duration::ZERO) && self.end.is_none() && self.fired.is_none() {
             self.end = Some(self.find_end().await?);
         }
         let rest = self.part(Start::Cursor(self.cursor()), at_most.or(left));
-        let stream = connection.follow(rest).await?;
+        let stream = match self.fired.as_ref().and_then(|fired| fired.end) {
+            Some(end) => {
+                let (cursor, resources) = (Some(self.cursor().min(end)), rest.resources);
+                let past = CaptureExport {
+                    cursor,
+                    end_cursor: Some(end),
+                    resources,
+                    ..Default::default()
+                };
+                connection.export(&past).await?
+            }
+            None => open(connection, self.trigger.as_ref(), rest).await?,
+        };
         if stream.timeline != self.stream.timeline {
             return Err(Failure::new(
                 ErrorType::HistoryReplaced,
@@ -102,6 +144,17 @@ impl<'a> Feed<'a> {
 
     fn part(&self, start: Start, duration: Option<Duration>) -> Follow {
         Follow { resources: self.request.resources.clone(), start, duration }
+    }
+}
+
+async fn open(
+    connection: Connection,
+    trigger: Option<&Trigger>,
+    follow: Follow,
+) -> Result<Following, Failure> {
+    match trigger {
+        Some(trigger) => connection.watch(trigger.watch(follow)).await,
+        None => connection.follow(follow).await,
     }
 }
 

@@ -184,3 +184,19 @@ fn a_plain_forward_works_and_can_be_resumed_too() {
     capture.process.finish().success();
     assert_eq!(frames(&capture.text()), ["001#", "002#"]);
 }
+
+#[test]
+#[ignore = "needs sshd: run tools/test"]
+fn a_trigger_that_fires_while_the_tunnel_is_down_is_not_missed() {
+    let remote = Remote::with_settings(Daemon::demo(), "");
+    let mut hilctl = remote.hilctl(LOGINS[0]);
+    hilctl.words("capture can0 --id 400 --pre 1h --post 0 --trigger Lamp.Mode==Blink");
+    let mut capture = Running::of(&mut hilctl, remote.home().join("log"));
+    cut_off(&remote, &capture, Signal::SIGKILL);
+    for mode in [1, 2, 0] {
+        remote.daemon.ok("can_send", json!({"bus": "can0", "id": 0x400, "data": [mode, 0]}));
+    }
+    remote.allow_logins();
+    capture.process.finish().success();
+    assert_eq!(frames(&capture.text()), ["400#0100", "400#0200"]);
+}

@@ -2,7 +2,7 @@ use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AdapterStatus, ChannelStatus, JobStatus, LeaseStatus, Operation, Spec};
+use super::{AdapterStatus, ChannelStatus, JobStatus, LeaseStatus, Operation, Spec, TriggerStatus};
 use crate::rig::{CanDriver, ReceivePath, Tuning, UartDriver};
 use crate::view::GapView;
 use crate::{ErrorType, Failure};
@@ -39,6 +39,9 @@ pub struct Status {
     /// What goes on after the call that started it.
     pub jobs: Vec<JobStatus>,
     pub recorder: RecorderStatus,
+    /// The rig file's triggers. list_captures shows what they have kept.
+    #[serde(default)]
+    pub triggers: Vec<TriggerStatus>,
     /// The latest gaps since the daemon started, and every gap that is still open.
     pub gaps: Vec<GapView>,
     /// Tuning that the daemon asked for and did not get. Capture works, with less headroom.

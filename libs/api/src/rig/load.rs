@@ -114,6 +114,11 @@ impl RigFile {
                 }
             }
         }
+        if mistakes.is_empty() {
+            mistakes.extend(check::triggers::findings(&rig).iter().map(|finding| {
+                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
+            }));
+        }
         mistakes.sort_by_key(|mistake| mistake.line);
         if mistakes.is_empty() { Ok(rig) } else { Err(refuse(mistakes)) }
     }

@@ -1,0 +1,120 @@
+use std::path::Path;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rigd_frames::{CanFrame, CanId, FrameFormat};
+use rigd_signals::Database;
+
+use super::*;
+
+const DBC: &str = r#"
+BO_ 1 M: 8 N
+ SG_ Level : 0|8@1- (0.1,0) [0|0] "m/s" N
+ SG_ Gear : 8|8@1+ (1,10) [0|0] "" N
+ SG_ Ratio : 32|32@1- (1,0) [0|0] "" N
+BO_ 2 Wide: 8 N
+ SG_ Count : 0|64@1+ (1,0) [0|0] "" N
+SIG_VALTYPE_ 1 Ratio : 1;
+VAL_ 1 Gear 0 "Park" 1 "Low gear" 2 "n/a" 3 "n/a" ;
+"#;
+
+fn rig() -> RigFile {
+    let text = "can.a.driver = 'virtual'\ncan.b.driver = 'virtual'\nuart.tty.driver = 'virtual'";
+    let mut rig = RigFile::parse(text, Path::new("rig.toml")).unwrap();
+    let (database, _) = Database::parse(DBC.as_bytes(), Path::new("a.dbc")).unwrap();
+    rig.catalog.insert("a".parse().unwrap(), database);
+    rig
+}
+
+/// For each payload, `1` if the condition holds in it.
+fn verdicts(condition: &str, id: u32, payloads: &[u64]) -> String {
+    let Condition::Signal(comparison) = Condition::parse(condition, &rig()).unwrap() else {
+        panic!("{condition} is no comparison");
+    };
+    let id = CanId::new(id, false).unwrap();
+    let frame = |bits: &u64| CanFrame::new(id, FrameFormat::Classic, &bits.to_le_bytes()).unwrap();
+    let verdict = |bits| if comparison.holds_in(&frame(bits)).unwrap() { '1' } else { '0' };
+    payloads.iter().map(verdict).collect()
+}
+
+#[test]
+fn each_operator_parts_the_values_around_its_number() {
+    for (condition, expected) in [
+        ("M.Level>0.3", "0001"),
+        ("M.Level >= 0.3", "0011"),
+        ("\tm.level<.3 ", "1100"),
+        ("a : Level <= 0.3 m/s", "1110"),
+        ("a:M.Level==3e-1", "0010"),
+        ("M.Level = 0.3m/s", "0010"),
+        ("M.Level != 0.3", "1101"),
+        ("M.Level > 0.25", "0011"),
+        ("M.Level<-0.05", "1000"),
+    ] {
+        assert_eq!(verdicts(condition, 1, &[0xff, 2, 3, 4]), expected, "{condition}");
+    }
+}
+
+#[test]
+fn a_label_stands_for_every_value_that_has_it() {
+    for (condition, expected) in [
+        ("Gear == Park", "1000"),
+        ("Gear == low gear", "0100"),
+        ("Gear>=\"Low gear\"", "0111"),
+        ("Gear == 'n/a'", "0011"),
+        ("Gear != n/a", "1100"),
+        ("Gear == 11", "0100"),
+    ] {
+        assert_eq!(verdicts(condition, 1, &[0, 0x100, 0x200, 0x300]), expected, "{condition}");
+    }
+}
+
+#[test]
+fn wide_integers_are_exact_and_a_float_equals_what_it_shows() {
+    assert_eq!(verdicts("Count > 0xfffffffffffffffe", 2, &[u64::MAX - 1, u64::MAX]), "01");
+    let floats = [0.1, 0.2, f32::NAN].map(|ratio| u64::from(ratio.to_bits()) << 32);
+    assert_eq!(verdicts("Ratio == 0.1", 1, &floats), "100");
+    assert_eq!(verdicts("Ratio > 0.1", 1, &floats), "010");
+}
+
+#[test]
+fn a_refusal_names_the_cause() {
+    for (condition, expected) in [
+        ("M.Levl > 1", "did you mean `M.Level`"),
+        ("M.Level", "it compares nothing"),
+        ("M.Level >", "nothing to compare with"),
+        ("M.Level ! 1", "the comparisons are"),
+        ("M.Level > 1 km/h", "neither a number nor a label"),
+        ("M.Level == 0.33", "its nearest value is 0.3"),
+        ("Gear == Prak", "did you mean `Park`"),
+        ("Gear > n/a", "several values have this label"),
+        ("b:M.Level > 1", "b has no DBC"),
+        ("> 1", "it names nothing"),
+        ("error", "did you mean `error_frame`"),
+        ("tty:error_frame", "no bus `tty`"),
+        ("tyy ~ x", "no port `tyy`; did you mean `tty`"),
+        ("tty == ready", "a port takes `~`"),
+        ("tty ~ (", "unclosed group"),
+        ("tty ~ x*", "has said nothing"),
+        (&"x".repeat(5000), "longer than 4096"),
+    ] {
+        let summary = Condition::parse(condition, &rig()).unwrap_err().summary;
+        assert!(summary.contains(expected), "{condition}: {summary}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_text_is_taken_or_refused_in_printable_words(
+        text in "(a:|tty|Level|Gear|Count|)[ ~<>=!:]{0,2}['\"ä\x1b0-9e.x(-]{0,6}",
+    ) {
+        if let Err(failure) = Condition::parse(&text, &rig()) {
+            prop_assert!(!failure.summary.contains(char::is_control), "{failure:?}");
+        }
+    }
+}

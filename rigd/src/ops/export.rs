@@ -1,0 +1,181 @@
+//! `capture_export` and `list_captures`.
+
+mod history;
+mod kept;
+
+use std::io;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use rigd_api::ops::{CaptureExport, Exported, ListCaptures, Operation, Tool};
+use rigd_api::view::{EventView, GapView};
+use rigd_api::{Failure, limits};
+use rigd_frames::{Body, Event, Name, Seq};
+use rigd_logfiles::{Format, Writer, Zone};
+
+use self::history::History;
+use self::kept::Kept;
+pub use self::kept::list;
+use crate::rig::{Rig, Setup};
+use crate::trigger::off_thread;
+
+const DEFAULT_EVENTS: usize = 1000;
+const MOST_GAPS: usize = 1000;
+
+enum Source<'a> {
+    History(History<'a>),
+    Kept(Kept),
+}
+
+/// What one result may still hold or look through.
+struct Room {
+    events: usize,
+    serial_bytes: usize,
+    scanned: usize,
+}
+
+/// The events of one export, and the count of what they were.
+pub struct Export<'a> {
+    source: Source<'a>,
+    resources: Vec<Name>,
+    room: Option<Room>,
+    gaps: Vec<Event>,
+    result: Exported,
+}
+
+impl<'a> Export<'a> {
+    /// With a `limit` of events, it stops where one result is full.
+    pub async fn begin(
+        rig: &'a Rig,
+        setup: &Setup,
+        request: &CaptureExport,
+        limit: Option<usize>,
+    ) -> Result<Self, Failure> {
+        let mut result = Exported::default();
+        let source = if let Some(typed) = &request.capture {
+            let kept = Kept::open(&rig.triggers.store, typed, request).await?;
+            (result.capture, result.cursor) = (Some(kept.id().to_owned()), kept.start);
+            Source::Kept(kept)
+        } else {
+            let history = History::open(&rig.timeline, setup, request).await?;
+            (result.cursor, result.end_cursor) = (history.start, Some(history.end));
+            Source::History(history)
+        };
+        let (serial_bytes, scanned) = (limits::RESULT_BYTES, limits::SCAN_EVENTS);
+        let room = limit.map(|events| Room { events, serial_bytes, scanned });
+        Ok(Self { source, resources: request.resources.clone(), room, gaps: Vec::new(), result })
+    }
+
+    pub const fn cursor(&self) -> Seq {
+        self.result.cursor
+    }
+
+    /// The next events, which may be none, or `None` at the end.
+    pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Failure> {
+        let events = match &mut self.source {
+            _ if self.result.truncated => None,
+            Source::History(history) => history.next().await?,
+            Source::Kept(kept) => kept.next().await?,
+        };
+        let Some(mut events) = events else { return Ok(None) };
+        events.retain(|event| !self.result.truncated && self.admit(event));
+        Ok(Some(events))
+    }
+
+    fn admit(&mut self, event: &Event) -> bool {
+        let wanted =
+            self.resources.is_empty() || self.resources.iter().any(|name| event.concerns(name));
+        let serial_bytes = if let Body::Uart { bytes, .. } = &event.body { bytes.len() } else { 0 };
+        // A gap can be recorded outside the stretch that it speaks of.
+        let end = self.result.end_cursor.unwrap_or(Seq(u64::MAX));
+        if (self.result.cursor..end).contains(&event.seq) {
+            if let Some(room) = &mut self.room {
+                let full = room.events == 0 || room.serial_bytes == 0;
+                if room.scanned == 0 || (wanted && full) {
+                    self.result.truncated = true;
+                    return false;
+                }
+                room.scanned -= 1;
+                if wanted {
+                    room.events -= 1;
+                    room.serial_bytes = room.serial_bytes.saturating_sub(serial_bytes);
+                }
+            }
+            self.result.cursor = event.end();
+        }
+        if wanted {
+            self.result.frames += u64::from(matches!(event.body, Body::Can { .. }));
+            self.result.serial_bytes += serial_bytes as u64;
+            // An outage takes two events.
+            if matches!(event.body, Body::Gap(_)) && self.gaps.len() < 2 * MOST_GAPS {
+                self.gaps.push(event.clone());
+            }
+        }
+        wanted
+    }
+
+    /// The result, but for what the log's writer knows.
+    pub fn finish(self) -> Exported {
+        let Self { mut result, gaps, .. } = self;
+        result.gaps = GapView::all_in(&gaps);
+        result.gaps.truncate(MOST_GAPS);
+        if let Some(end) = result.end_cursor.filter(|_| !result.truncated) {
+            result.cursor = end;
+        }
+        result
+    }
+}
+
+/// False for `list_captures` on a rig that has neither triggers nor captures.
+pub fn is_served(tool: &Tool, rig: &Rig, setup: &Setup) -> bool {
+    tool.spec.name != ListCaptures::SPEC.name
+        || !setup.file.trigger.is_empty()
+        || !rig.triggers.store.is_empty()
+}
+
+pub async fn read(rig: &Rig, setup: &Setup, request: &CaptureExport) -> Result<Exported, Failure> {
+    if request.path.is_some() {
+        return Err(Failure::invalid_argument(
+            "rigd writes no file for a client, so it takes no `path`",
+            "call through `hilctl mcp` or `hilctl call`, or leave `path` out to get the log in the result",
+        ));
+    }
+    let limit = request.limit.unwrap_or(DEFAULT_EVENTS);
+    let mut export = Export::begin(rig, setup, request, Some(limit)).await?;
+    let mut events = Vec::new();
+    while let Some(more) = export.next().await? {
+        events.extend(more);
+    }
+    let mut result = Exported { format: request.format.unwrap_or_default(), ..export.finish() };
+    let format = Format::from_name(&result.format.to_string()).expect("the names are the same");
+    let log = off_thread(move || encode(format, &events)).await.map_err(|error| {
+        let summary = format!("this stretch cannot be written as {format}: {error}");
+        Failure::invalid_argument(summary, "mcap and jsonl can hold anything")
+    })?;
+    result.bytes = log.len() as u64;
+    if format.is_binary() {
+        result.content_base64 = Some(STANDARD.encode(&log));
+    } else {
+        result.content = Some(String::from_utf8_lossy(&log).into_owned());
+    }
+    result.summarize(matches!(format, Format::Jsonl | Format::Mcap));
+    Ok(result)
+}
+
+fn encode(format: Format, events: &[Event]) -> io::Result<Vec<u8>> {
+    let mut log = Vec::new();
+    if format == Format::Jsonl {
+        // As `hilctl capture` writes it, with serial text.
+        let data = |event: &&Event| matches!(event.body, Body::Can { .. } | Body::Uart { .. });
+        for event in events.iter().filter(data) {
+            serde_json::to_writer(&mut log, &EventView::from(event))?;
+            log.push(b'\n');
+        }
+        return Ok(log);
+    }
+    let mut writer = Writer::new(format, Zone::default(), &mut log)?;
+    events.iter().try_for_each(|event| writer.write_event(event, &mut log))?;
+    let header = writer.finish(&mut log)?.final_header.unwrap_or_default();
+    log[..header.len()].copy_from_slice(&header);
+    Ok(log)
+}
