@@ -5,6 +5,7 @@ mod format;
 pub mod hex;
 mod image;
 mod problem;
+pub mod program;
 
 pub use format::{Architecture, Format};
 pub use image::{Image, Segment};

@@ -1,6 +1,7 @@
 mod elf;
 mod hex;
 mod placing;
+mod program;
 mod properties;
 
 use rigd_firmware::Image;

@@ -2,9 +2,11 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
+use rigd_firmware::program::Program;
 use rigd_firmware::{Format, Image, hex};
 
 use crate::contents;
+use crate::program::{DEBUGGEE, faulted};
 
 fn seeded() -> Config {
     Config {
@@ -41,6 +43,20 @@ proptest! {
     #[test]
     fn a_mangled_hex_is_refused_or_loads_no_more_than_it_holds(damage in damage()) {
         check_mangled(crate::hex::TWO_PARTS.into(), Format::Hex, damage);
+    }
+
+    #[test]
+    fn mangled_debug_information_gives_wrong_answers_at_worst(damage in damage()) {
+        let core = faulted(&Program::parse(DEBUGGEE).unwrap());
+        let mut bytes = DEBUGGEE.to_vec();
+        for (place, byte) in damage {
+            *place.get_mut(&mut bytes) = byte;
+        }
+        if let Ok(program) = Program::parse(&bytes) {
+            let _ = (program.type_at(0x2000_0000), program.addresses_of_line("debuggee.c", 30));
+            let _ = program.same_line(core.pc);
+            prop_assert!((1..100).contains(&program.backtrace(core).frames.len()));
+        }
     }
 
     #[test]

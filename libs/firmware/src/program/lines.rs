@@ -1,0 +1,159 @@
+//! From addresses to source lines, and back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use gimli::Reader as _;
+use serde::{Deserialize, Serialize};
+
+use super::{Program, Reader};
+
+/// A line with no code stands for the next one that has some, up to this far.
+const LINES_AHEAD: u64 = 20;
+const DEEPEST_INLINING: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub function: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LineProblem {
+    /// With the files that do have code.
+    NoSuchFile(Vec<String>),
+    AmbiguousFile(Vec<String>),
+    NoCode {
+        file: String,
+    },
+}
+
+/// Where a statement begins.
+struct Statement {
+    line: u64,
+    address: u64,
+}
+
+impl<'a> Program<'a> {
+    /// The function at `address` and then, if that was inlined, those that it was inlined into.
+    /// There is at least one place.
+    pub fn places_at(&self, address: u64) -> Vec<Place> {
+        let symbol = self.function_at(address).map(|symbol| symbol.name.clone());
+        let mut places = Vec::new();
+        let frames = self.lines.as_ref().map(|lines| lines.find_frames(address).skip_all_loads());
+        if let Some(Ok(mut frames)) = frames {
+            while let (Ok(Some(frame)), true) = (frames.next(), places.len() < DEEPEST_INLINING) {
+                let name = frame.function.as_ref().and_then(|name| name.demangle().ok());
+                let location = frame.location.as_ref();
+                places.push(Place {
+                    function: name.map(|name| name.into_owned()),
+                    file: location.and_then(|location| location.file).map(tidy),
+                    line: location.and_then(|location| location.line).filter(|&line| line > 0),
+                });
+            }
+        }
+        match places.last_mut() {
+            Some(outermost) => outermost.function = outermost.function.take().or(symbol),
+            None => places.push(Place { function: symbol, ..Place::default() }),
+        }
+        places
+    }
+
+    /// The code, in the same function, of the source line at `address`. Empty if that is unknown.
+    pub fn same_line(&self, address: u64) -> Vec<Range<u64>> {
+        let found =
+            self.lines.as_ref().zip(self.function_at(address)).and_then(|(lines, function)| {
+                let here = lines.find_location(address).ok()??;
+                let end = function.address.saturating_add(function.size);
+                let pieces = lines.find_location_range(function.address, end).ok()?;
+                let same = pieces.filter(|(_, _, it)| {
+                    it.line.unwrap_or(0) == 0 || (it.file, it.line) == (here.file, here.line)
+                });
+                Some(same.map(|(start, length, _)| start..start.saturating_add(length)).collect())
+            });
+        found.unwrap_or_default()
+    }
+
+    /// Where to stop for a source line: its first address in each function that has it. `file` is
+    /// the end of a path, or a path that ends as the compiler's does.
+    pub fn addresses_of_line(&self, file: &str, line: u32) -> Result<Vec<u64>, LineProblem> {
+        let files = self.statements();
+        let typed = tidy(file);
+        let shared = |path: &str| {
+            typed.rsplit('/').zip(path.rsplit('/')).take_while(|(ours, its)| ours == its).count()
+        };
+        // An absolute path may be of a checkout that is not the one that was built.
+        let needed = if typed.starts_with('/') { 1 } else { typed.split('/').count() };
+        let fits = |path: &str| shared(path) >= needed.min(path.split('/').count());
+        let best = files.keys().filter(|path| fits(path)).map(|path| shared(path)).max();
+        let found: Vec<_> =
+            files.iter().filter(|(path, _)| fits(path) && Some(shared(path)) == best).collect();
+        let (path, statements) = match found[..] {
+            [only] => only,
+            [] => return Err(LineProblem::NoSuchFile(files.keys().cloned().collect())),
+            _ => {
+                let paths = found.iter().map(|&(path, _)| path.clone());
+                return Err(LineProblem::AmbiguousFile(paths.collect()));
+            }
+        };
+        let near = u64::from(line)..=u64::from(line) + LINES_AHEAD;
+        let nearest = statements.iter().map(|it| it.line).filter(|it| near.contains(it)).min();
+        let nearest = nearest.ok_or_else(|| LineProblem::NoCode { file: path.clone() })?;
+        let addresses = statements.iter().filter(|it| it.line == nearest).map(|it| it.address);
+        let mut addresses = Vec::from_iter(BTreeSet::from_iter(addresses));
+        addresses.dedup_by_key(|&mut address| self.function_at(address).map(|it| it.address));
+        Ok(addresses)
+    }
+
+    fn statements(&self) -> BTreeMap<String, Vec<Statement>> {
+        let mut files = BTreeMap::<String, Vec<Statement>>::new();
+        for unit in self.units() {
+            let Some(program) = unit.line_program.clone() else { continue };
+            let mut by_index = BTreeMap::<u64, Vec<Statement>>::new();
+            let mut rows = program.rows();
+            while let Ok(Some((_, row))) = rows.next_row() {
+                if let (Some(line), true) = (row.line(), row.is_stmt() && !row.end_sequence()) {
+                    let statement = Statement { line: line.get(), address: row.address() };
+                    by_index.entry(row.file_index()).or_default().push(statement);
+                }
+            }
+            for (index, statements) in by_index {
+                if let Some(path) = self.path_of(&unit, rows.header(), index) {
+                    files.entry(path).or_default().extend(statements);
+                }
+            }
+        }
+        files
+    }
+
+    fn path_of(
+        &self,
+        unit: &gimli::Unit<Reader<'a>>,
+        header: &gimli::LineProgramHeader<Reader<'a>>,
+        index: u64,
+    ) -> Option<String> {
+        let file = header.file(index)?;
+        let text = |value| self.dwarf.attr_string(unit, value).ok();
+        let folder = file.directory(header).filter(|_| file.directory_index() != 0).and_then(text);
+        let mut path = String::new();
+        for part in [unit.comp_dir.clone(), folder, text(file.path_name())].into_iter().flatten() {
+            let part = part.to_string_lossy().ok()?;
+            let absolute = part.starts_with(['/', '\\']) || part.get(1..2) == Some(":");
+            path = if absolute || path.is_empty() { part.into() } else { format!("{path}/{part}") };
+        }
+        Some(tidy(&path))
+    }
+}
+
+/// With forward slashes, and no `.` or needless `..`.
+fn tidy(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")) {
+        match parts.last() {
+            Some(&last) if part == ".." && last != ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    format!("{}{}", if path.starts_with('/') { "/" } else { "" }, parts.join("/"))
+}
