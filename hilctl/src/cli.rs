@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::{
-    call, capture, check, console, convert, decode, doctor, init, mcp, mcp_config, plot, relay,
-    rigs, send, signals, triggers, watch,
+    call, capture, check, console, convert, decode, doctor, flash, init, mcp, mcp_config, plot,
+    relay, rigs, send, signals, triggers, watch,
 };
 use crate::ssh::Host;
 
@@ -75,6 +75,12 @@ pub(crate) enum Command {
     Signals(signals::Args),
     /// Use a serial port as a terminal; Ctrl-] leaves
     Console(console::Args),
+    /// Flash firmware, start it, and optionally wait for its banner
+    Flash(flash::FlashArgs),
+    /// Reset the chip through its debug probe
+    Reset(flash::ResetArgs),
+    /// Check that the debug probe and the chip answer
+    Probe(flash::ProbeArgs),
     /// Call a tool and print its JSON result
     Call(call::Args),
     /// Decode a CAN log into signals with a DBC, with no daemon
@@ -104,6 +110,7 @@ impl Command {
         match self {
             Self::Call(_) => true,
             Self::Triggers(args) => json && args.lists(),
+            Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
             Self::McpConfig(_) | Self::Init(_) | Self::Doctor => json,
             Self::Rigs(_) | Self::Signals(_) => json,
             Self::Relay(_) | Self::Convert(_) | Self::Decode(_) => false,

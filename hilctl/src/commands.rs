@@ -7,6 +7,7 @@ pub mod console;
 pub mod convert;
 pub mod decode;
 pub mod doctor;
+pub mod flash;
 pub mod init;
 pub mod mcp;
 pub mod mcp_config;
@@ -33,6 +34,9 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Send(args) => send::run(args, &Target::open(target)?, json).await,
         Command::Signals(args) => signals::run(args, target, json).await,
         Command::Console(args) => console::run(args, &Target::open(target)?).await,
+        Command::Flash(args) => flash::flash(args, &Target::open(target)?, json).await,
+        Command::Reset(args) => flash::reset(args, &Target::open(target)?, json).await,
+        Command::Probe(args) => flash::probe(args, &Target::open(target)?, json).await,
         Command::Call(args) => call::run(args, &Target::open(target)?).await,
         Command::Decode(args) => decode::run(&args, json),
         Command::Convert(args) => convert::run(&args, json),

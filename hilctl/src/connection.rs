@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use std::io;
 
 use rigd_api::ops::{CaptureExport, Operation, Tool, Toolset};
+use rigd_api::progress::Reporter;
 use rigd_api::stream::{
     ANSWER_BYTES, Answer, Ask, Fired, Follow, HEARTBEAT, Hello, OPENING, Receiver, Sender,
     TimelineId, Watch,
@@ -128,7 +129,13 @@ impl Connection {
             return Err(too_long(tool));
         }
         let known = Tool::named(tool).ok();
-        let answer = self.ask(&Ask::Call { tool: tool.to_owned(), arguments }).await;
+        // Other tools have nothing to report, and may be those of a daemon that knows no such request.
+        let is_long = known.is_some_and(|tool| tool.spec.uninterruptible);
+        let ask = match is_long && Reporter::current().is_watched() {
+            true => Ask::WatchedCall { tool: tool.to_owned(), arguments },
+            false => Ask::Call { tool: tool.to_owned(), arguments },
+        };
+        let answer = self.ask(&ask).await;
         let outcome = match answer {
             Ok(Answer::Reply(json)) => reply(&json),
             Ok(other) => Err(unexpected(other)),
@@ -217,9 +224,12 @@ impl Connection {
     async fn ask(&mut self, ask: &Ask) -> Result<Answer, Failure> {
         // If this fails, the answer or its absence says why.
         let _ = self.sender.send(ask).await;
-        match self.answers.next().await {
-            Ok(answer) => Ok(answer),
-            Err(loss) => Err(self.explain(loss).await),
+        loop {
+            match self.answers.next().await {
+                Ok(Answer::Progress(step)) => Reporter::current().report(step),
+                Ok(answer) => return Ok(answer),
+                Err(loss) => return Err(self.explain(loss).await),
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 pub mod supervisor;
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
@@ -62,7 +63,13 @@ pub struct Child {
 impl Child {
     /// Starts `program` with no input. All that it prints goes to its tail.
     pub fn spawn(program: &Program) -> io::Result<Self> {
-        let mut child = Self::start(command(program))?;
+        Self::spawn_with(program, &[])
+    }
+
+    fn spawn_with(program: &Program, environment: &[(&str, &str)]) -> io::Result<Self> {
+        let mut command = command(program);
+        command.envs(environment.iter().copied()).stdout(Stdio::piped());
+        let mut child = Self::start(command)?;
         let stdout = child.process.stdout.take().expect("it is piped");
         child.keep_tail_of(stdout);
         Ok(child)
@@ -71,15 +78,22 @@ impl Child {
     /// Starts `program` to talk with it. Only its stderr goes to its tail.
     pub fn spawn_piped(program: &Program) -> io::Result<(Self, ChildStdin, ChildStdout)> {
         let mut command = command(program);
-        command.stdin(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = Self::start(command)?;
         let pipes = child.process.stdin.take().zip(child.process.stdout.take());
         let (stdin, stdout) = pipes.expect("they are piped");
         Ok((child, stdin, stdout))
     }
 
+    /// Starts `program` on these streams. Only its stderr goes to its tail.
+    pub fn spawn_on(program: &Program, stdin: OwnedFd, stdout: OwnedFd) -> io::Result<Self> {
+        let mut command = command(program);
+        command.stdin(stdin).stdout(stdout);
+        Self::start(command)
+    }
+
     fn start(mut command: Command) -> io::Result<Self> {
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stderr(Stdio::piped());
         let mut process = tokio::process::Command::from(command).spawn()?;
         let stderr = process.stderr.take().expect("it is piped");
         let mut child = Self { process, tail: Arc::default(), readers: Vec::new() };
@@ -156,12 +170,22 @@ pub const CHECK_THE_PATH: &str = "check its path, which is relative to the rig f
 
 /// Runs `program` to its end, which must be one of the `expected` exit codes. Returns that code.
 pub async fn run(program: &Program, timeout: Span, expected: &[i32]) -> Result<i32, Failure> {
+    run_with(program, &[], timeout, expected).await
+}
+
+/// As [`run`], with further variables in its environment.
+pub async fn run_with(
+    program: &Program,
+    environment: &[(&str, &str)],
+    timeout: Span,
+    expected: &[i32],
+) -> Result<i32, Failure> {
     let name = printable(&shortened(&program.to_string(), 200));
     let failure = |what: String, cause: &str| {
         Failure::new(ErrorType::CommandFailed, format!("`{name}` {what}"), cause)
     };
     let unstarted = |error| failure(format!("cannot be run: {error}"), CHECK_THE_PATH);
-    let mut child = Child::spawn(program).map_err(unstarted)?;
+    let mut child = Child::spawn_with(program, environment).map_err(unstarted)?;
     let failure = match tokio::time::timeout(timeout.0, child.wait()).await {
         Ok(Ok(status)) => match status.code() {
             Some(code) if expected.contains(&code) => return Ok(code),

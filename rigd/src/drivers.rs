@@ -5,6 +5,7 @@ mod demo;
 mod link;
 mod serial;
 mod socketcan;
+mod target_port;
 mod tuning;
 mod virtual_bus;
 mod virtual_port;
@@ -20,6 +21,7 @@ use rt_core::{Clock, Scheduling};
 pub use self::demo::Supply;
 pub use self::link::log_change;
 pub use self::socketcan::{LinkMonitor, arrival_of, can_interfaces, link_of};
+pub use self::target_port::TargetLine;
 use crate::timeline::Source;
 
 /// What a driver is given besides its own table of the rig file.
@@ -30,6 +32,8 @@ pub struct Surroundings {
     pub scheduling: Scheduling,
     /// The power of the demo device, if that is on the virtual buses and ports.
     pub demo: Option<Supply>,
+    /// The far end of a port that exists only through a target.
+    pub line: Option<TargetLine>,
 }
 
 pub trait CanBus: Send + Sync {
@@ -78,8 +82,10 @@ pub fn open_port(
     config: &UartConfig,
     around: Surroundings,
 ) -> (Box<dyn UartPort>, Box<dyn Source>) {
-    match config.driver {
-        UartDriver::Serial => serial::open(config, around),
-        UartDriver::Virtual => virtual_port::open(config, around),
+    match (&around.line, config.driver) {
+        (Some(line), _) => line.open(),
+        (None, UartDriver::Serial) => serial::open(config, around),
+        (None, UartDriver::Virtual) => virtual_port::open(config, around),
+        (None, UartDriver::Rtt) => unreachable!("the rig file's check gives it a target"),
     }
 }

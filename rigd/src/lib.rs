@@ -20,5 +20,6 @@ mod safe_state;
 mod serve;
 pub mod service;
 pub mod state;
+pub mod targets;
 pub mod timeline;
 mod trigger;

@@ -4,7 +4,9 @@ use clap::Parser;
 use rigd::cli::Options;
 
 fn main() -> ExitCode {
-    if let Some(code) = rigd::child::supervisor::run_if_asked() {
+    if let Some(code) =
+        rigd::child::supervisor::run_if_asked().or_else(rigd::targets::defmt::run_if_asked)
+    {
         return code;
     }
     let options = Options::parse();

@@ -9,6 +9,7 @@ mod policy;
 mod reading;
 mod signals;
 mod status;
+mod target;
 mod timeline;
 mod uart;
 
@@ -161,6 +162,8 @@ async fn drive(setup: &Setup, request: &Request, permit: &Permit<'_>) -> Result<
         Request::ChannelSet(request) => reply(channels::set(setup, request, permit).await),
         Request::FaultInject(request) => reply(channels::inject(setup, request, permit).await),
         Request::FaultClear(request) => reply(channels::clear(setup, request, permit).await),
+        Request::ResetTarget(request) => reply(target::reset(setup, request, permit).await),
+        Request::FlashFirmware(request) => reply(target::flash(setup, request, permit).await),
         other => unreachable!("{} has a permission, and no arm here", other.spec().name),
     }
 }
@@ -177,6 +180,7 @@ async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, Fail
         Request::ArtifactUpload(request) => {
             reply(rig.artifacts.upload(&setup.file.artifacts, request).await)
         }
+        Request::ProbeTarget(request) => reply(target::probe(setup, request).await),
         Request::ChannelRead(request) => reply(channels::read(rig, setup, request).await),
         Request::CaptureExport(request) => reply(export::read(rig, setup, request).await),
         Request::ListCaptures(request) => reply(export::list(rig, setup, request).await),

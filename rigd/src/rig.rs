@@ -1,9 +1,12 @@
 //! The running rig: its timeline and recorder, and the devices that the rig file names.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
+use futures::future::join_all;
 use parking_lot::{Mutex, RwLock};
 use rigd_api::ops::{LatestError, Shortfall};
 use rigd_api::rig::{CanConfig, ResourceKind, RigFile, UartConfig};
@@ -20,9 +23,12 @@ use crate::recorder::{Archive, Recorder};
 use crate::roster::Roster;
 use crate::safe_state;
 use crate::state::StateFolder;
+use crate::targets::Target;
 use crate::timeline::{Source, Tally, Timeline};
 use crate::trigger::Triggers;
 
+/// How long a target at rest may take to let go of its probe, when rigd stops.
+const CLOSING: Duration = Duration::from_secs(2);
 const RELOADED: &str = "the rig file was reloaded";
 
 /// A bus or port that is being recorded.
@@ -49,6 +55,7 @@ pub struct Setup {
     pub ports: Resources<UartConfig, dyn UartPort>,
     /// Rails, GPIO lines and adapters.
     pub devices: BTreeMap<Name, Arc<Device>>,
+    pub targets: BTreeMap<Name, Arc<Target>>,
 }
 
 impl Setup {
@@ -57,7 +64,13 @@ impl Setup {
     }
 
     /// Returns once no target is being flashed or debugged.
-    pub async fn rest_targets(&self) {}
+    pub async fn rest_targets(&self) {
+        join_all(Vec::from_iter(self.targets.values().map(|target| target.rest()))).await;
+    }
+
+    pub fn target(&self, name: &Name) -> Result<&Arc<Target>, Failure> {
+        self.targets.get(name).ok_or_else(|| self.unknown(name, Some(ResourceKind::Target)))
+    }
 
     /// `name` if it is of this kind. With no name, the only one of this kind.
     pub fn named_or_only(&self, name: Option<&Name>, kind: ResourceKind) -> Result<Name, Failure> {
@@ -150,6 +163,8 @@ pub struct Rig {
     pub leases: Leases,
     /// What the demo rig's device runs on.
     demo_supply: Supply,
+    /// Where targets keep what must outlast the daemon.
+    targets_folder: PathBuf,
     setup: RwLock<Arc<Setup>>,
     /// Held during a change of the rig file.
     roster: tokio::sync::Mutex<Roster>,
@@ -160,8 +175,8 @@ impl Rig {
     pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Arc<Self>> {
         let archive = Arc::new(Archive::open(state.recordings()));
         let artifacts = Artifacts::in_folder(state.artifacts());
-        let roster = state.roster();
         let triggers = Triggers::open(state.triggers());
+        let (roster, targets_folder) = (state.roster(), state.targets());
         let ledger = state.resume(archive.last_event().as_ref());
         let (started, down_since) = (ledger.clock.now(), ledger.down_since);
         let about = [("rig", file.name.clone()), ("boot_id", ledger.boot_id.clone())];
@@ -191,6 +206,7 @@ impl Rig {
             started,
             leases,
             demo_supply,
+            targets_folder,
             setup,
             roster,
         });
@@ -220,6 +236,14 @@ impl Rig {
         let changed = |name: &Name, old: &mut Arc<Device>| configs.get(name) != Some(&old.config);
         let gone: Vec<_> = kept.devices.extract_if(.., changed).map(|(_, device)| device).collect();
         self.bring_to_rest(gone.iter().map(|it| &**it), Rest::Closed, RELOADED).await;
+        for (name, target) in &old.targets {
+            if target.fits(&file) {
+                kept.targets.insert(name.clone(), Arc::clone(target));
+            } else {
+                target.close().await;
+                kept.ports.retain(|_, port| port.config.target.as_ref() != Some(name));
+            }
+        }
         let threads = |file: &RigFile| (file.realtime.cpus.clone(), file.realtime.priority);
         let same_threads = threads(&file) == threads(&old.file);
         kept.buses.retain(|name, bus| {
@@ -254,11 +278,19 @@ impl Rig {
 
     /// Opens what `file` names and `kept` does not have.
     async fn open(&self, file: RigFile, kept: &Setup) -> (Setup, Vec<Opened>) {
-        let mut sources = Vec::new();
-        let buses =
-            self.open_each(&file, &file.can, &kept.buses, drivers::open_bus, &mut sources).await;
-        let ports =
-            self.open_each(&file, &file.uart, &kept.ports, drivers::open_port, &mut sources).await;
+        let (mut sources, mut targets) = (Vec::new(), kept.targets.clone());
+        let (folder, clock) = (&self.targets_folder, &self.timeline.clock);
+        let new = file.target.keys().filter(|name| !kept.targets.contains_key(*name));
+        let new = new.map(|name| Target::start(name, &file, folder, &self.artifacts, clock));
+        for target in join_all(Vec::from_iter(new)).await {
+            targets.insert(target.facts.name.clone(), Arc::new(target));
+        }
+        let buses = self
+            .open_each(&file, &targets, &file.can, &kept.buses, drivers::open_bus, &mut sources)
+            .await;
+        let ports = self
+            .open_each(&file, &targets, &file.uart, &kept.ports, drivers::open_port, &mut sources)
+            .await;
         let mut devices = kept.devices.clone();
         for (name, config) in DeviceConfig::all_in(&file) {
             let notes = Some(self.timeline.notes.clone());
@@ -266,12 +298,13 @@ impl Rig {
             let start = |name: &Name| Arc::new(Device::start(name, config, &file, notes, supply));
             devices.entry(name).or_insert_with_key(start);
         }
-        (Setup { file, buses, ports, devices }, sources)
+        (Setup { file, buses, ports, devices, targets }, sources)
     }
 
     async fn open_each<Config: Clone + Send + 'static, Driver: ?Sized + Send + 'static>(
         &self,
         file: &RigFile,
+        targets: &BTreeMap<Name, Arc<Target>>,
         configs: &BTreeMap<Name, Config>,
         kept: &Resources<Config, Driver>,
         open: Open<Config, Driver>,
@@ -282,7 +315,9 @@ impl Rig {
             let (config, scheduling) = (config.clone(), scheduling_of(file, name));
             let clock = self.timeline.clock.clone();
             let demo = file.demo.then(|| self.demo_supply.clone());
-            let around = Surroundings { name: name.clone(), clock, scheduling, demo };
+            let line = targets.values().find_map(|target| target.facts.ports.get(name));
+            let line = line.map(|(_, line)| line.clone());
+            let around = Surroundings { name: name.clone(), clock, scheduling, demo, line };
             let opening = tokio::task::spawn_blocking(move || (open(&config, around), config));
             let ((driver, source), config) = opening.await.expect("a panic ends the process");
             let tally = Tally::default();
@@ -321,6 +356,9 @@ impl Rig {
     pub async fn stop(&self) {
         safe_state::shut_down(self).await;
         self.bring_to_rest(self.setup().devices(), Rest::Closed, "rigd is stopping").await;
+        for target in self.setup().targets.values() {
+            let _ = tokio::time::timeout(CLOSING, target.close()).await;
+        }
         self.timeline.stop();
         self.recorder.stop();
     }

@@ -75,6 +75,10 @@ impl StateFolder {
         self.path.join("triggers")
     }
 
+    pub fn targets(&self) -> PathBuf {
+        self.path.join("targets")
+    }
+
     pub fn roster(&self) -> PathBuf {
         self.path.join("roster.json")
     }

@@ -24,8 +24,9 @@ pub struct Args {
 }
 
 fn examples() -> String {
-    let example =
-        |tool: &Tool| format!("\n  hilctl call {} '{}'", tool.spec.name, tool.spec.example);
+    let example = |tool: &Tool| {
+        format!("\n  hilctl call {} '{}'", tool.spec.name, tool.spec.example_with_path())
+    };
     format!("Examples:{}", TOOLS.iter().map(example).collect::<String>())
 }
 

@@ -7,8 +7,9 @@ use std::time::Duration;
 use anstyle::Style;
 use rigd_api::ops::{
     BusState, BusStatus, PortState, PortStatus, Problem, RecorderState, RecorderStatus, RigStatus,
-    Shortfall, Status,
+    Shortfall, Status, TargetStatus,
 };
+use rigd_api::rig::UartDriver;
 use rigd_api::text::{counted, printable};
 use rigd_api::values::{Size, Span};
 use serde::Serialize;
@@ -32,7 +33,7 @@ fn describe(status: &Status) -> String {
         printable(&status.version),
         Span(Duration::from_secs(status.uptime as u64)),
     );
-    let empty = status.buses.is_empty() && status.ports.is_empty();
+    let empty = status.buses.is_empty() && status.ports.is_empty() && status.targets.is_empty();
     let mut sections = vec![
         title,
         if empty { printable(&status.summary) } else { String::new() },
@@ -54,6 +55,10 @@ fn describe(status: &Status) -> String {
         table(
             ["PORT", "STATE", "ACCESS", "DEVICE", "BAUD", "BYTES/S", "BYTES", "GAPS"],
             status.ports.iter().map(port_row),
+        ),
+        table(
+            ["TARGET", "DRIVER", "CHIP", "ALLOWED", "FIRMWARE"],
+            status.targets.iter().map(target_row),
         ),
         recorder(&status.recorder),
         super::triggers::overview(&status.triggers),
@@ -94,10 +99,32 @@ fn port_row(port: &PortStatus) -> [Cell; 8] {
         Cell::styled(word(port.state), if port.state == PortState::Open { GOOD } else { BAD }),
         Cell::plain(access(port.writable)),
         Cell::plain(port.device.clone().unwrap_or_else(|| word(port.driver))),
-        Cell::plain(port.baud),
+        Cell::plain(if port.driver == UartDriver::Rtt {
+            UNKNOWN.into()
+        } else {
+            port.baud.to_string()
+        }),
         Cell::plain(format!("{:.0}", port.byte_rate)),
         Cell::plain(port.bytes),
         gaps(port.gaps, port.lost),
+    ]
+}
+
+fn target_row(target: &TargetStatus) -> [Cell; 5] {
+    let firmware = target
+        .firmware
+        .as_ref()
+        .map(|firmware| format!("{} ({:.12})", firmware.name, firmware.artifact.to_string()));
+    [
+        Cell::styled(&target.name, if target.problem.is_some() { BAD } else { Style::new() }),
+        Cell::plain(word(target.driver)),
+        Cell::plain(target.chip.as_deref().unwrap_or(UNKNOWN)),
+        Cell::plain(if target.allowed.is_empty() {
+            UNKNOWN.into()
+        } else {
+            target.allowed.join(",")
+        }),
+        Cell::plain(firmware.as_deref().unwrap_or("unknown")),
     ]
 }
 
@@ -144,7 +171,12 @@ fn problems(status: &Status) -> Vec<String> {
     let buses = status.buses.iter().map(|bus| (&*bus.name, &bus.link.problem));
     let ports = status.ports.iter().map(|port| (&*port.name, &port.problem));
     let triggers = status.triggers.iter().map(|trigger| (&*trigger.name, &trigger.problem));
-    let all = buses.chain(ports).chain(triggers).chain([("recorder", &status.recorder.problem)]);
+    let targets = status.targets.iter().map(|target| (&*target.name, &target.problem));
+    let all = buses
+        .chain(ports)
+        .chain(targets)
+        .chain(triggers)
+        .chain([("recorder", &status.recorder.problem)]);
     all.filter_map(|(name, problem)| {
         let Problem { what, remedy } = problem.as_ref()?;
         Some(with_remedy(name, what, remedy))

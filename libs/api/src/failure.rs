@@ -62,6 +62,15 @@ error_types! {
     WrongArchitecture "wrong_architecture" "The ELF was built for another processor than the target's.";
     OutsideFlash "outside_flash" "Part of the image lies outside the chip's flash.";
     ProtectedRange "protected_range" "Part of the image lies in a range that the rig file protects.";
+    UnknownChip "unknown_chip" "probe-rs does not know the rig file's `chip`.";
+    ProbeUnavailable "probe_unavailable" "The debug probe is absent, in use or not permitted, or QEMU cannot be started.";
+    ProbeLost "probe_lost" "The debug probe was unplugged during the call, or QEMU ended.";
+    TargetNotDetected "target_not_detected" "The probe works, and the chip does not answer it.";
+    ReadProtected "read_protected" "The chip is read-protected, and was left as it is.";
+    FlashFailed "flash_failed" "Erasing or programming failed, or the flasher did.";
+    VerifyFailed "verify_failed" "The flash does not hold what was written to it.";
+    ResetFailed "reset_failed" "The chip could not be reset or started.";
+    NotSupported "not_supported" "The target's driver cannot do this, or the rig file names no command for it.";
     Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";
     TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";
     DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd, or the connection broke.";

@@ -7,6 +7,7 @@ pub mod inventory;
 pub mod json;
 pub mod limits;
 pub mod ops;
+pub mod progress;
 pub mod reference;
 pub mod rig;
 pub mod stream;

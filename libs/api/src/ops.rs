@@ -8,6 +8,7 @@ mod lease;
 mod rigs;
 mod signals;
 mod status;
+mod target;
 mod timeline;
 mod uart;
 
@@ -25,6 +26,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 pub use signals::*;
 pub use status::*;
+pub use target::*;
 pub use timeline::*;
 pub use uart::*;
 
@@ -123,6 +125,12 @@ impl Spec {
         Self { listed: false, ..self }
     }
 
+    /// The example as hilctl takes it, with a file in place of an artifact that no rig has.
+    pub fn example_with_path(&self) -> String {
+        let placeholder = format!(r#""artifact": "{}""#, ArtifactId([0; 32]));
+        self.example.replace(&placeholder, r#""path": "rigs/virtual-mcu/app.elf""#)
+    }
+
     /// Whether it is refused under somebody else's lease.
     pub const fn drives(&self) -> bool {
         self.permission.is_some() && !self.governs
@@ -218,7 +226,10 @@ operations![
     ChannelRead,
     FaultInject,
     FaultClear,
+    ProbeTarget,
+    ResetTarget,
     ArtifactUpload,
+    FlashFirmware,
     CaptureExport,
     ListCaptures,
     ListRigs,

@@ -94,7 +94,7 @@ fn describe_tool(page: &mut String, tool: &Tool) {
     if let Some(permission) = spec.permission {
         let _ = write!(page, " Needs the permission `{permission}`.");
     }
-    let Spec { name, example, example_rig, .. } = spec;
+    let (Spec { name, example_rig, .. }, example) = (spec, spec.example_with_path());
     let _ = writeln!(page, "\n\n```sh\nhilctl --rig {example_rig} call {name} '{example}'\n```");
     for (title, schema, mark) in
         [("Argument", tool.request_schema, "*"), ("Result", tool.response_schema, "")]

@@ -175,6 +175,7 @@ pub enum UartDriver {
     #[default]
     Serial,
     Virtual,
+    Rtt,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -209,6 +210,15 @@ pub struct UartConfig {
     pub rts: Option<bool>,
     /// A virtual port receives what is written to it.
     pub loopback: bool,
+    /// Whose RTT channel this is, or which virtual MCU's UART.
+    pub target: Option<Name>,
+    pub channel: Option<u8>,
+}
+
+impl UartConfig {
+    pub fn rtt_channel(&self) -> usize {
+        self.channel.unwrap_or(0).into()
+    }
 }
 
 impl Default for UartConfig {
@@ -224,6 +234,8 @@ impl Default for UartConfig {
             dtr: None,
             rts: None,
             loopback: false,
+            target: None,
+            channel: None,
         }
     }
 }

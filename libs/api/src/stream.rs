@@ -24,6 +24,7 @@ use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 
 pub use self::watch::{Fired, Interval, Watch};
 use crate::ops::Toolset;
+use crate::progress::Progress;
 use crate::rig::ResourceKind;
 use crate::{ErrorType, Failure, VERSION};
 
@@ -95,6 +96,8 @@ pub enum Ask {
     /// All of a `capture_export`, whose `arguments` are JSON. Answered as [`Self::Follow`] is, with
     /// [`Answer::Exported`] for its end.
     Export { arguments: String },
+    /// As [`Ask::Call`], with any number of [`Answer::Progress`] ahead of the reply.
+    WatchedCall { tool: String, arguments: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -144,6 +147,7 @@ pub enum Answer {
     Fired(Fired),
     /// The result of an export, as JSON, but for what only the writer of the log knows.
     Exported(String),
+    Progress(Progress),
 }
 
 fn codec(limit: usize) -> LengthDelimitedCodec {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -151,6 +152,55 @@ impl fmt::Display for Size {
 
 fn without_hex_prefix(text: &str) -> Option<&str> {
     text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
+}
+
+/// A place in a chip's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address(pub u64);
+
+typed!(Address, "integer", "an address such as \"0x08000000\"");
+
+impl FromStr for Address {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let plain = text.trim().replace('_', "");
+        let number = match without_hex_prefix(&plain) {
+            Some(digits) => u64::from_str_radix(digits, 16).ok(),
+            // "08000000" is hex that has lost its prefix.
+            None => plain.parse().ok().filter(|&number| number == 0 || !plain.starts_with('0')),
+        };
+        number.map(Self).ok_or_else(|| Self::refuse(text))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#010x}", self.0)
+    }
+}
+
+/// `"0x08000000..0x08004000"`, without its end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AddressRange(pub Range<u64>);
+
+typed!(AddressRange, "string", "a range such as \"0x08000000..0x08004000\", its end not included");
+
+impl FromStr for AddressRange {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let address = |text: &str| text.parse().ok().map(|Address(address)| address);
+        let range =
+            text.split_once("..").and_then(|(start, end)| Some(address(start)?..address(end)?));
+        range.filter(|range| !range.is_empty()).map(Self).ok_or_else(|| Self::refuse(text))
+    }
+}
+
+impl fmt::Display for AddressRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}..{}", Address(self.0.start), Address(self.0.end))
+    }
 }
 
 /// An id in `radix`, or in hex after `0x`.

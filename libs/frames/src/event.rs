@@ -173,6 +173,8 @@ gap_causes! {
     BadFrame "bad_frame" "a CAN bridge handed over frames that cannot be read";
     UartOverrun "uart_overrun" "the UART or its driver overran";
     UartError "uart_error" "bytes had framing or parity errors: the baud rate is wrong, or the line is noisy or unpowered";
+    RttOverflow "rtt_overflow" "the firmware's RTT ring was so full that it may have dropped output";
+    RttInterrupted "rtt_interrupted" "the firmware restarted by itself, damaged its RTT ring, or sent defmt that cannot be decoded";
     InterfaceDown "interface_down" "the CAN interface was down";
     BusOff "bus_off" "the CAN controller was bus-off";
     Unplugged "unplugged" "the interface or device was absent or could not be opened";

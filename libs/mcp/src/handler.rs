@@ -1,5 +1,6 @@
 //! The table of operations as MCP tools.
 
+use std::future::{Ready, ready};
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
@@ -8,13 +9,14 @@ use std::time::Duration;
 use futures::FutureExt;
 use rigd_api::Reply;
 use rigd_api::ops::Tool;
+use rigd_api::progress::{Progress, watched};
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    PaginatedRequestParams, ProgressToken, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
@@ -57,6 +59,23 @@ impl<B: Backend> Handler<B> {
         drop(turn);
         call.await
     }
+
+    fn notifier(&self, token: ProgressToken) -> impl FnMut(Progress) -> Ready<()> {
+        let mut shown = None;
+        move |Progress { stage, done, total }| {
+            // MCP wants each notification to be further on than the last.
+            if shown < Some(done) {
+                shown = Some(done);
+                let mut params =
+                    json!({"progressToken": token, "progress": done, "message": stage});
+                if let Some(total) = total {
+                    params["total"] = total.into();
+                }
+                self.ledger.notify("notifications/progress", &params);
+            }
+            ready(())
+        }
+    }
 }
 
 impl<B: Backend> ServerHandler for Handler<B> {
@@ -82,7 +101,11 @@ impl<B: Backend> ServerHandler for Handler<B> {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = request.arguments.unwrap_or_default().into();
-        let reply = supervised(&context, self.call(&request.name, arguments)).await?;
+        let call = self.call(&request.name, arguments);
+        let reply = match context.meta.get_progress_token() {
+            Some(token) => supervised(&context, watched(call, self.notifier(token))).await?,
+            None => supervised(&context, call).await?,
+        };
         let result = if reply.is_ok() {
             CallToolResult::structured(reply.into_json())
         } else {

@@ -117,6 +117,15 @@ impl Ledger {
         let _ = self.unread.subscribe().wait_for(|&bytes| bytes <= UNREAD_BYTES).await;
     }
 
+    /// Sends a notification, unless the client is behind with its reading.
+    pub fn notify(&self, method: &str, params: &impl Serialize) {
+        if *self.unread.borrow() <= UNREAD_BYTES {
+            let (output, unread) = (self.output.clone(), self.unread.clone());
+            Exchange { batch: false, answers: Mutex::default(), slots: None, output, unread }
+                .add(&json!({"jsonrpc": "2.0", "method": method, "params": params}));
+        }
+    }
+
     /// Waits until every request is cancelled or has had its answer written.
     pub async fn settled(&self) {
         let _ = self.slots.acquire_many(CALLS_PER_CONNECTION as u32).await;

@@ -110,6 +110,7 @@ pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
         ports: ports.collect(),
         channels: channels::channel_statuses(setup),
         adapters: channels::adapter_statuses(setup),
+        targets: super::target::statuses(setup),
         lease: rig.leases.status(),
         jobs: channels::jobs(setup),
         recorder: rig.recorder.status(),
@@ -141,10 +142,16 @@ fn summary(status: &Status, caught_up: bool) -> String {
         buses.iter().map(|bus| &bus.link.problem).chain(ports.iter().map(|port| &port.problem));
     let problems = problems
         .chain(status.channels.iter().map(|channel| &channel.problem))
-        .chain(status.adapters.iter().map(|adapter| &adapter.problem));
+        .chain(status.adapters.iter().map(|adapter| &adapter.problem))
+        .chain(status.targets.iter().map(|target| &target.problem));
     parts.extend(status.lease.as_ref().map(|lease| format!("leased to {}", lease.holder)));
     parts.extend((!status.jobs.is_empty()).then(|| counted(status.jobs.len(), "job")));
-    parts.extend(problems.chain([&recorder.problem]).flatten().map(|problem| problem.what.clone()));
+    for problem in problems.chain([&recorder.problem]).flatten() {
+        // A target's ports have its problem too.
+        if !parts.contains(&problem.what) {
+            parts.push(problem.what.clone());
+        }
+    }
     let trigger_problems = status.triggers.iter().flat_map(|trigger| &trigger.problem);
     parts.extend(trigger_problems.map(|problem| problem.what.clone()));
     let kept: usize = status.triggers.iter().map(|trigger| trigger.captures).sum();

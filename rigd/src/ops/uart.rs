@@ -145,7 +145,7 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &UartRead) -> Result<UartTe
     read_until(scan, request, pattern, limit).await
 }
 
-async fn compile(pattern: &str) -> Result<Regex, Failure> {
+pub(super) async fn compile(pattern: &str) -> Result<Regex, Failure> {
     let mut builder = RegexBuilder::new(pattern);
     builder.multi_line(true).crlf(true).size_limit(COMPILED_PATTERN_BYTES);
     off_thread(move || builder.build()).await.map_err(|error| {

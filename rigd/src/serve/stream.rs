@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rigd_api::rig::ResourceKind;
 use rigd_api::stream::{Answer, Ask, Follow, HEARTBEAT, Hello, PROTOCOL, Receiver, Sender};
-use rigd_api::{Failure, Reply, limits};
+use rigd_api::{Failure, Reply, limits, progress};
 use rigd_frames::stored::Packer;
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -73,6 +73,14 @@ async fn answer(
     let last = match ask {
         Ask::Call { tool, arguments } => {
             Answer::Reply(ops::call_with_text(rig, caller, &tool, &arguments).await.to_string())
+        }
+        Ask::WatchedCall { tool, arguments } => {
+            let shared = &tokio::sync::Mutex::new(&mut *sender);
+            // If sending fails here, it does for the reply too.
+            let show =
+                |step| async move { drop(shared.lock().await.send(&Answer::Progress(step)).await) };
+            let call = ops::call_with_text(rig, caller, &tool, &arguments);
+            Answer::Reply(progress::watched(call, show).await.to_string())
         }
         Ask::ListTools { toolsets } => {
             let tools = ops::listed_tools(rig, &toolsets);

@@ -2,7 +2,10 @@ use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AdapterStatus, ChannelStatus, JobStatus, LeaseStatus, Operation, Spec, TriggerStatus};
+use super::{
+    AdapterStatus, ChannelStatus, JobStatus, LeaseStatus, Operation, Spec, TargetStatus,
+    TriggerStatus,
+};
 use crate::rig::{CanDriver, ReceivePath, Tuning, UartDriver};
 use crate::view::GapView;
 use crate::{ErrorType, Failure};
@@ -14,7 +17,7 @@ pub struct RigStatus {}
 impl Operation for RigStatus {
     const SPEC: Spec = Spec::bench(
         "rig_status",
-        "Start here. Lists the rig's buses, ports, channels and adapters with their state and what \
+        "Start here. Lists the rig's buses, ports, channels, adapters and targets with their state and what \
          may be driven, the lease, jobs, the recorder, recent gaps, and any problem with its remedy.",
         "{}",
     );
@@ -34,6 +37,8 @@ pub struct Status {
     pub ports: Vec<PortStatus>,
     pub channels: Vec<ChannelStatus>,
     pub adapters: Vec<AdapterStatus>,
+    /// Microcontrollers.
+    pub targets: Vec<TargetStatus>,
     /// Null while nobody holds the lease.
     pub lease: Option<LeaseStatus>,
     /// What goes on after the call that started it.

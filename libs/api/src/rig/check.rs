@@ -1,6 +1,7 @@
 //! The rules of a rig file that its types do not express.
 
 mod channels;
+mod targets;
 pub(super) mod triggers;
 
 use std::collections::BTreeMap;
@@ -86,6 +87,7 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
 
     check_names(rig, findings);
     channels::check(rig, findings);
+    targets::check(rig, findings);
     let mut interfaces = BTreeMap::new();
     for (name, bus) in &rig.can {
         let mut table = Table { path: &["can", name], findings };
@@ -269,11 +271,11 @@ fn check_port(table: &mut Table<'_>, port: &UartConfig) {
             );
             table.forbid(port.loopback, "loopback", "only a virtual port has this");
         }
-        UartDriver::Virtual => {
+        UartDriver::Virtual | UartDriver::Rtt => {
             table.forbid(
                 port.device.is_some(),
                 "device",
-                "a virtual port has none; remove this key or `driver`",
+                "only a serial port has one; remove this key or `driver`",
             );
         }
     }

@@ -137,6 +137,7 @@ impl RigFile {
         let programs = switches
             .flat_map(|switch| [&mut switch.on, &mut switch.off, &mut switch.status])
             .chain(self.can.values_mut().map(|bus| &mut bus.command))
+            .chain(self.target.values_mut().flat_map(|target| target.commands.all_mut()))
             .flatten()
             .chain(self.adapter.values_mut().map(|adapter| &mut adapter.command));
         programs.for_each(|program| program.resolve(folder));

@@ -1,0 +1,276 @@
+use rigd_frames::{Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ArtifactId, Operation, Problem, Spec, check_at_most, check_wait};
+use crate::rig::{Permission, Protocol, ResourceKind, TargetDriver};
+use crate::values::{Address, Span};
+use crate::view::GapView;
+use crate::{Failure, limits};
+
+/// The rig on which the examples of a target's tools work.
+pub const VIRTUAL_MCU: &str = "rigs/virtual-mcu.toml";
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TargetStatus {
+    pub name: Name,
+    pub driver: TargetDriver,
+    pub chip: Option<String>,
+    /// Which of `reset`, `flash`, `mass_erase` and `debug` the rig file allows.
+    pub allowed: Vec<String>,
+    /// The port on which `until` is looked for.
+    pub console: Option<Name>,
+    /// What rigd last flashed. Null if it has flashed nothing, or the last attempt failed.
+    pub firmware: Option<Firmware>,
+    pub problem: Option<Problem>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Firmware {
+    /// The file's SHA-256.
+    pub artifact: ArtifactId,
+    /// The file's name.
+    pub name: String,
+    /// Seconds since the Unix epoch.
+    pub flashed_at: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CoreState {
+    Running,
+    Halted,
+    LockedUp,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProbeTarget {
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Probed {
+    pub summary: String,
+    pub target: Name,
+    /// `probe-rs`, or the flasher's program.
+    pub backend: String,
+    /// Null with `driver = "command"`.
+    pub probe: Option<ProbeDetails>,
+    /// The rig file's `chip`. The probe does not confirm it.
+    pub chip: Option<String>,
+    /// `locked_up` is what a blank chip does. `unknown` where finding out would halt the core.
+    pub core: CoreState,
+    /// Where an image may lie, such as "0x08000000..0x08100000". An end is not part of its range.
+    pub flash: Vec<String>,
+    /// Where it may not: the rig file's `protected`, widened to whole sectors.
+    pub protected: Vec<String>,
+    /// What rigd last flashed, as in rig_status.
+    pub firmware: Option<Firmware>,
+    /// Seconds that it took.
+    pub elapsed: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ProbeDetails {
+    pub name: String,
+    pub serial: Option<String>,
+    pub protocol: Option<Protocol>,
+    pub speed_khz: u32,
+    /// The board's supply in volts when rigd connected, if the probe measures it.
+    pub voltage: Option<f64>,
+}
+
+impl Operation for ProbeTarget {
+    const SPEC: Spec = Spec::bench(
+        "probe_target",
+        "Check that the debug probe and the chip answer, without halting or resetting it. Returns \
+         the probe, the state of the core, the flash map and the firmware last flashed.",
+        "{}",
+    )
+    .on(ResourceKind::Target)
+    .shown_on(VIRTUAL_MCU);
+    type Response = Probed;
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ResetMode {
+    #[default]
+    Run,
+    Halt,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResetTarget {
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+    /// `halt` leaves the core at its first instruction. Default `run`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<ResetMode>,
+    /// A regular expression to wait for, in what the console sends after the reset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
+    /// How long to wait for `until`. Default "10s".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Span>,
+    /// Where to look for `until`. Default: the target's console.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<Name>,
+}
+
+/// What the console sent after a reset.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Boot {
+    pub port: Name,
+    /// From the reset to the end of `until`: the last 16 KiB.
+    pub text: String,
+    /// Seconds from the reset to the end of `until`. Null if it did not come.
+    pub elapsed: Option<f64>,
+    /// Spans in which bytes may be missing.
+    pub gaps: Vec<GapView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TargetReset {
+    pub summary: String,
+    pub target: Name,
+    /// `probe-rs`, or the flasher's program.
+    pub backend: String,
+    pub mode: ResetMode,
+    /// Seconds that it took, without the wait for `until`.
+    pub elapsed: f64,
+    /// Null without `until`.
+    pub boot: Option<Boot>,
+    /// The moment of the reset: read from it to see only what the new run sent.
+    pub cursor: Seq,
+}
+
+impl Operation for ResetTarget {
+    const SPEC: Spec = Spec::bench(
+        "reset_target",
+        "Reset the chip through its debug probe, and optionally wait for its console to send a \
+         pattern. It ends a debug session.",
+        "{}",
+    )
+    .on(ResourceKind::Target)
+    .needing(Permission::Reset)
+    .shown_on(VIRTUAL_MCU);
+    type Response = TargetReset;
+
+    fn resource(&self) -> Option<&Name> {
+        self.target.as_ref()
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        let runs = self.mode != Some(ResetMode::Halt);
+        check_until(self.until.as_deref(), self.wait, self.port.as_ref(), runs)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FlashFirmware {
+    /// The file's SHA-256, from artifact_upload.
+    pub artifact: ArtifactId,
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+    /// Where a raw binary begins, such as "0x08000000". An ELF or a HEX tells by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<Address>,
+    /// Read it back and compare. Default true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<bool>,
+    /// Start the new firmware. Default true; false leaves the core halted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reset: Option<bool>,
+    /// A regular expression to wait for, in what the console sends after the reset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
+    /// How long to wait for `until`. Default "10s".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Span>,
+    /// Where to look for `until`. Default: the target's console.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<Name>,
+    /// Erase the whole chip first, which also lifts read protection where the chip allows that.
+    /// Needs the permission `mass_erase`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mass_erase: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Flashed {
+    pub summary: String,
+    pub target: Name,
+    /// `probe-rs`, or the flasher's program.
+    pub backend: String,
+    /// What the chip now carries.
+    pub firmware: Firmware,
+    /// How many bytes the image has.
+    pub bytes: u64,
+    /// Whether rigd read it back. A flasher does as its command says.
+    pub verified: bool,
+    /// Whether the new firmware was started.
+    pub reset: bool,
+    /// Seconds that it took, without the wait for `until`.
+    pub elapsed: f64,
+    /// Null without `until`.
+    pub boot: Option<Boot>,
+    /// The moment of the reset: read from it to see only what the new firmware sent.
+    pub cursor: Seq,
+}
+
+impl Operation for FlashFirmware {
+    const SPEC: Spec = Spec::bench(
+        "flash_firmware",
+        "Check a firmware file against the chip, flash and verify it, start it, and optionally \
+         wait for its console to send a pattern. A file that is refused leaves the old firmware \
+         running. It ends a debug session.",
+        r#"{"artifact": "0000000000000000000000000000000000000000000000000000000000000000", "until": "ready"}"#,
+    )
+    .on(ResourceKind::Target)
+    .needing(Permission::Flash)
+    .uninterruptible()
+    .shown_on(VIRTUAL_MCU);
+    type Response = Flashed;
+
+    fn resource(&self) -> Option<&Name> {
+        self.target.as_ref()
+    }
+
+    fn further_permissions(&self) -> Vec<Permission> {
+        Vec::from_iter((self.mass_erase == Some(true)).then_some(Permission::MassErase))
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        check_until(self.until.as_deref(), self.wait, self.port.as_ref(), self.reset != Some(false))
+    }
+}
+
+fn check_until(
+    until: Option<&str>,
+    wait: Option<Span>,
+    port: Option<&Name>,
+    runs: bool,
+) -> Result<(), Failure> {
+    check_wait("`wait`", wait)?;
+    check_at_most("the length of `until`", until.map_or(0, str::len), limits::PATTERN_BYTES)?;
+    match until {
+        Some(_) if !runs => Err(Failure::invalid_argument(
+            "`until` waits for firmware that this call leaves halted",
+            "leave `until` out, or let the core run",
+        )),
+        None if wait.is_some() || port.is_some() => Err(Failure::invalid_argument(
+            "`wait` and `port` belong to `until`, which is not given",
+            "add `until`, such as \"ready\", or leave them out",
+        )),
+        _ => Ok(()),
+    }
+}

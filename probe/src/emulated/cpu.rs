@@ -1,0 +1,146 @@
+//! The emulated core, as QEMU's gdbstub offers it. Most requests need it to be stopped.
+
+use std::collections::BTreeSet;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use super::gdb::{EmulatorError, Remote, Result};
+
+/// GDB's numbers for registers. Those below `PC` are the usual ones.
+pub const SP: u32 = 13;
+pub const PC: u32 = 15;
+pub const XPSR: u32 = 25;
+
+const XPSR_THUMB: u32 = 1 << 24;
+/// From here on, an address means a return from an exception. Erased flash points here too.
+const NOT_CODE: u32 = 0xffff_fff0;
+const RAM: u32 = 0x2000_0000;
+const WFI: [u8; 2] = [0x30, 0xbf];
+/// In hex, this much fits one of QEMU's packets.
+const BLOCK_BYTES: usize = 1024;
+/// How long a step of a sleeping core waits for an interrupt to wake it.
+const SLEEP_PATIENCE: Duration = Duration::from_millis(30);
+const TRAPPED: &str = "T05";
+
+#[derive(Debug)]
+pub struct Cpu {
+    remote: Remote,
+    running: bool,
+    breakpoints: BTreeSet<u32>,
+}
+
+impl Cpu {
+    pub fn connect(stream: UnixStream) -> Result<Self> {
+        let mut remote = Remote::new(stream);
+        // QEMU serves single registers only to a debugger that has asked for their description.
+        remote.ask("qXfer:features:read:target.xml:0,ffb")?;
+        Ok(Self { remote, running: false, breakpoints: BTreeSet::new() })
+    }
+
+    pub const fn is_running(&self) -> bool {
+        self.running
+    }
+
+    pub fn register(&mut self, number: u32) -> Result<u32> {
+        let mut bytes = [0; 4];
+        hex::decode_to_slice(self.remote.ask(&format!("p{number:x}"))?, &mut bytes)
+            .map_err(|_| EmulatorError::Refused)?;
+        Ok(u32::from_le_bytes(bytes))
+    }
+
+    pub fn set_register(&mut self, number: u32, value: u32) -> Result<()> {
+        self.remote.order(&format!("P{number:x}={}", hex::encode(value.to_le_bytes())))
+    }
+
+    /// A register by its number in the MRS instruction. QEMU 7 does not show these, so the core
+    /// is made to read it. `None` if it is asleep, and so would not.
+    pub fn special_register(&mut self, number: u8) -> Result<Option<u32>> {
+        if self.may_sleep()? || !self.can_run()? {
+            return Ok(None);
+        }
+        let mrs_r0 = [0xef, 0xf3, number, 0x80];
+        let (scratch, r0, pc) = (self.read(RAM, 4)?, self.register(0)?, self.register(PC)?);
+        self.write(RAM, &mrs_r0)?;
+        self.set_register(PC, RAM)?;
+        self.remote.ask("s")?;
+        let value = self.register(0)?;
+        self.write(RAM, &scratch)?;
+        self.set_register(0, r0)?;
+        self.set_register(PC, pc)?;
+        Ok(Some(value))
+    }
+
+    pub fn read(&mut self, address: u32, count: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; count];
+        for (index, block) in bytes.chunks_mut(BLOCK_BYTES).enumerate() {
+            let address = address as usize + index * BLOCK_BYTES;
+            let answer = self.remote.ask(&format!("m{address:x},{:x}", block.len()))?;
+            hex::decode_to_slice(answer, block).map_err(|_| EmulatorError::Refused)?;
+        }
+        Ok(bytes)
+    }
+
+    pub fn write(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
+        bytes.chunks(BLOCK_BYTES).enumerate().try_for_each(|(index, block)| {
+            let address = address as usize + index * BLOCK_BYTES;
+            self.remote.order(&format!("M{address:x},{:x}:{}", block.len(), hex::encode(block)))
+        })
+    }
+
+    pub fn reset(&mut self) -> Result<()> {
+        self.remote.order(&format!("qRcmd,{}", hex::encode("system_reset")))
+    }
+
+    /// Whether the next instruction can be fetched. If not, a real core would lock up, and QEMU
+    /// would abort.
+    pub fn can_run(&mut self) -> Result<bool> {
+        Ok(self.register(XPSR)? & XPSR_THUMB != 0 && self.register(PC)? < NOT_CODE)
+    }
+
+    /// Stopping does not wake an emulated core from WFI, as halting wakes a real one.
+    fn may_sleep(&mut self) -> Result<bool> {
+        let previous = self.register(PC)?.wrapping_sub(2);
+        Ok(self.read(previous, 2).is_ok_and(|instruction| instruction == WFI))
+    }
+
+    pub fn step(&mut self) -> Result<()> {
+        let pc = self.register(PC)?;
+        let may_sleep = self.may_sleep()? || self.read(pc, 2).is_ok_and(|next| next == WFI);
+        self.remote.send("s")?;
+        if may_sleep {
+            if self.remote.receive_within(SLEEP_PATIENCE)?.is_some() {
+                return Ok(());
+            }
+            self.remote.interrupt()?;
+        }
+        self.remote.receive().map(drop)
+    }
+
+    pub fn run(&mut self, breakpoints: BTreeSet<u32>) -> Result<()> {
+        for address in &self.breakpoints - &breakpoints {
+            self.remote.order(&format!("z1,{address:x},2"))?;
+        }
+        for address in &breakpoints - &self.breakpoints {
+            self.remote.order(&format!("Z1,{address:x},2"))?;
+        }
+        self.breakpoints = breakpoints;
+        self.running = true;
+        self.remote.send("c")
+    }
+
+    /// Returns whether a breakpoint stopped the core first.
+    pub fn stop(&mut self) -> Result<bool> {
+        if !std::mem::take(&mut self.running) {
+            return Ok(false);
+        }
+        self.remote.interrupt()?;
+        Ok(self.remote.receive()?.starts_with(TRAPPED))
+    }
+
+    /// Whether a breakpoint has stopped the core since it last ran.
+    pub fn has_trapped(&mut self) -> Result<bool> {
+        let news = self.remote.receive_within(Duration::ZERO)?;
+        self.running &= news.is_none();
+        Ok(news.is_some_and(|news| news.starts_with(TRAPPED)))
+    }
+}

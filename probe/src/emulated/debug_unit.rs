@@ -1,0 +1,288 @@
+//! Memory as a probe sees it, with the debug registers of ARMv6-M, which QEMU lacks.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::cpu::{Cpu, PC, SP, XPSR};
+use super::gdb::{EmulatorError, Result};
+
+pub const PERIPHERALS: u32 = 0x4000_0000;
+const SYSTEM: u32 = 0xe000_0000;
+const HARD_FAULT_VECTOR: u32 = 0x0c;
+
+const BP_CTRL: u32 = 0xe000_2000;
+const BP_COMPARATORS: Range<u32> = 0xe000_2008..0xe000_2018;
+const AIRCR: u32 = 0xe000_ed0c;
+const DFSR: u32 = 0xe000_ed30;
+const DHCSR: u32 = 0xe000_edf0;
+const DCRSR: u32 = 0xe000_edf4;
+const DCRDR: u32 = 0xe000_edf8;
+const DEMCR: u32 = 0xe000_edfc;
+
+const SYSTEM_RESET_REQUEST: u32 = 0x05fa_0004;
+const DHCSR_KEY: u32 = 0xa05f;
+const C_DEBUGEN: u32 = 1 << 0;
+const C_HALT: u32 = 1 << 1;
+const C_STEP: u32 = 1 << 2;
+const C_MASKINTS: u32 = 1 << 3;
+const S_REGRDY: u32 = 1 << 16;
+const S_HALT: u32 = 1 << 17;
+const S_LOCKUP: u32 = 1 << 19;
+const S_RESET_ST: u32 = 1 << 25;
+const DCRSR_WRITE: u32 = 1 << 16;
+const VC_CORERESET: u32 = 1 << 0;
+const VC_HARDERR: u32 = 1 << 10;
+/// The causes of a halt, in DFSR.
+const HALTED: u32 = 1 << 0;
+const BKPT: u32 = 1 << 1;
+const VCATCH: u32 = 1 << 3;
+
+const BKPT_OPCODE: u8 = 0xbe;
+/// Two BKPT instructions, to which probe-rs has each routine of a flash algorithm return.
+const ALGORITHM_HEADER: [u8; 4] = [0, BKPT_OPCODE, 0, BKPT_OPCODE];
+
+#[derive(Debug)]
+pub struct DebugUnit {
+    cpu: Cpu,
+    halted: bool,
+    locked_up: bool,
+    held_in_reset: bool,
+    was_reset: bool,
+    control: u32,
+    halt_causes: u32,
+    vector_catch: u32,
+    register_data: u32,
+    comparators_enabled: bool,
+    comparators: [u32; 4],
+    /// QEMU takes BKPT for a fault, so a breakpoint of its own stops the core just before.
+    algorithm_header: Option<u32>,
+}
+
+impl DebugUnit {
+    pub fn start(cpu: Cpu, locked_up: bool) -> Result<Self> {
+        let mut unit = Self {
+            cpu,
+            halted: false,
+            locked_up,
+            held_in_reset: false,
+            was_reset: false,
+            control: 0,
+            halt_causes: 0,
+            vector_catch: 0,
+            register_data: 0,
+            comparators_enabled: false,
+            comparators: [0; 4],
+            algorithm_header: None,
+        };
+        unit.resume()?;
+        Ok(unit)
+    }
+
+    pub fn read_block(&mut self, address: u32, count: usize) -> Result<Vec<u8>> {
+        self.paused(|unit| unit.cpu.read(address, count))
+    }
+
+    pub fn write_block(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
+        if address >= PERIPHERALS {
+            // The gdbstub would answer OK, and drop the write.
+            return Err(EmulatorError::Refused);
+        }
+        let written = address..address + bytes.len() as u32;
+        self.paused(|unit| {
+            unit.algorithm_header.take_if(|header| written.contains(header));
+            if bytes.starts_with(&ALGORITHM_HEADER) {
+                unit.algorithm_header = Some(address);
+            }
+            unit.cpu.write(address, bytes)
+        })
+    }
+
+    /// Reads `size` bytes, into their lanes of the 32-bit bus.
+    pub fn load(&mut self, address: u32, size: usize) -> Result<u32> {
+        Ok(match address {
+            DHCSR => self.status()?,
+            DCRDR => self.register_data,
+            DEMCR => self.vector_catch,
+            DFSR => self.halt_causes,
+            BP_CTRL => (self.comparators.len() as u32) << 4 | u32::from(self.comparators_enabled),
+            _ if BP_COMPARATORS.contains(&address) => *self.comparator(address),
+            _ => {
+                let mut word = [0; 4];
+                word[..size].copy_from_slice(&self.read_block(address, size)?);
+                u32::from_le_bytes(word) << (address % 4 * 8)
+            }
+        })
+    }
+
+    pub fn store(&mut self, address: u32, size: usize, value: u32) -> Result<()> {
+        if address < SYSTEM {
+            return self.write_block(address, &(value >> (address % 4 * 8)).to_le_bytes()[..size]);
+        }
+        self.paused(|unit| {
+            match address {
+                DHCSR if value >> 16 == DHCSR_KEY => unit.set_control(value)?,
+                DCRSR => unit.transfer_register(value)?,
+                DCRDR => unit.register_data = value,
+                DEMCR => unit.vector_catch = value,
+                DFSR => unit.halt_causes &= !value,
+                AIRCR if value == SYSTEM_RESET_REQUEST => unit.reset()?,
+                BP_CTRL => unit.comparators_enabled = value & 1 != 0,
+                _ if BP_COMPARATORS.contains(&address) => *unit.comparator(address) = value,
+                _ => {}
+            }
+            Ok(())
+        })
+    }
+
+    pub const fn is_held_in_reset(&self) -> bool {
+        self.held_in_reset
+    }
+
+    /// Drives the reset pin.
+    pub fn hold_in_reset(&mut self, hold: bool) -> Result<()> {
+        self.paused(|unit| {
+            let released = std::mem::replace(&mut unit.held_in_reset, hold) && !hold;
+            if released { unit.reset() } else { Ok(()) }
+        })
+    }
+
+    pub fn notice_stop(&mut self) -> Result<()> {
+        if self.cpu.has_trapped()? { self.note_trap() } else { Ok(()) }
+    }
+
+    fn comparator(&mut self, address: u32) -> &mut u32 {
+        &mut self.comparators[(address - BP_COMPARATORS.start) as usize / 4]
+    }
+
+    fn status(&mut self) -> Result<u32> {
+        self.notice_stop()?;
+        let state = match (self.halted, self.locked_up) {
+            (true, _) => C_HALT | S_HALT,
+            (false, true) => S_LOCKUP,
+            (false, false) => 0,
+        };
+        let reset = if std::mem::take(&mut self.was_reset) { S_RESET_ST } else { 0 };
+        Ok(self.control | S_REGRDY | state | reset)
+    }
+
+    fn set_control(&mut self, value: u32) -> Result<()> {
+        self.control = value & (C_DEBUGEN | C_STEP | C_MASKINTS);
+        let asks = |bit| value & C_DEBUGEN != 0 && value & bit != 0;
+        if asks(C_HALT) {
+            if !self.halted {
+                self.halt(HALTED);
+            }
+        } else if asks(C_STEP) && self.halted {
+            let pc = self.cpu.register(PC)?;
+            if self.cpu.read(pc, 2).is_ok_and(|instruction| instruction[1] == BKPT_OPCODE) {
+                self.halt(BKPT);
+                return Ok(());
+            }
+            if !self.locked_up && self.cpu.can_run()? {
+                self.cpu.step()?;
+            }
+            self.halt(HALTED);
+        } else {
+            self.halted = false;
+        }
+        Ok(())
+    }
+
+    fn transfer_register(&mut self, request: u32) -> Result<()> {
+        const MSP: u8 = 8;
+        const PSP: u8 = 9;
+        const PRIMASK: u8 = 16;
+        const CONTROL: u8 = 20;
+        let selector = request & 0x7f;
+        let plain = match selector {
+            0..=PC => Some(selector),
+            16 => Some(XPSR),
+            _ => None,
+        };
+        if request & DCRSR_WRITE != 0 {
+            return plain
+                .map_or(Ok(()), |number| self.cpu.set_register(number, self.register_data));
+        }
+        let cpu = &mut self.cpu;
+        self.register_data = match (plain, selector) {
+            (Some(number), _) => cpu.register(number)?,
+            (_, 17) => cpu.special_register(MSP)?.map_or_else(|| cpu.register(SP), Ok)?,
+            (_, 18) => cpu.special_register(PSP)?.unwrap_or(0),
+            (_, 20) => {
+                cpu.special_register(CONTROL)?.unwrap_or(0) << 24
+                    | cpu.special_register(PRIMASK)?.unwrap_or(0)
+            }
+            _ => 0,
+        };
+        Ok(())
+    }
+
+    fn reset(&mut self) -> Result<()> {
+        self.cpu.reset()?;
+        (self.was_reset, self.halted, self.locked_up) = (true, false, false);
+        self.algorithm_header = None;
+        // Attaching under reset sets the catch before it enables debugging.
+        if self.vector_catch & VC_CORERESET != 0 {
+            self.control |= C_DEBUGEN;
+            self.halt(VCATCH);
+        }
+        Ok(())
+    }
+
+    const fn halt(&mut self, cause: u32) {
+        self.halted = true;
+        self.halt_causes |= cause;
+    }
+
+    fn caught_fault_handler(&mut self) -> Result<Option<u32>> {
+        if self.vector_catch & VC_HARDERR == 0 {
+            return Ok(None);
+        }
+        let vector = self.cpu.read(HARD_FAULT_VECTOR, 4)?;
+        Ok(vector.first_chunk().map(|&vector| u32::from_le_bytes(vector) & !1))
+    }
+
+    fn note_trap(&mut self) -> Result<()> {
+        let caught = self.caught_fault_handler()? == Some(self.cpu.register(PC)?);
+        self.halt(if caught { VCATCH } else { BKPT });
+        Ok(())
+    }
+
+    fn breakpoints(&mut self) -> Result<BTreeSet<u32>> {
+        let mut all = BTreeSet::from_iter(self.algorithm_header);
+        if self.control & C_DEBUGEN == 0 {
+            return Ok(all);
+        }
+        all.extend(self.caught_fault_handler()?);
+        for comparator in self.comparators {
+            let enabled = self.comparators_enabled && comparator & 1 != 0;
+            let word = comparator & 0x1fff_fffc;
+            all.extend((enabled && comparator & 1 << 30 != 0).then_some(word));
+            all.extend((enabled && comparator & 1 << 31 != 0).then_some(word + 2));
+        }
+        Ok(all)
+    }
+
+    fn resume(&mut self) -> Result<()> {
+        if self.halted || self.locked_up || self.held_in_reset || self.cpu.is_running() {
+            return Ok(());
+        }
+        self.locked_up = !self.cpu.can_run()?;
+        if self.locked_up {
+            return Ok(());
+        }
+        let breakpoints = self.breakpoints()?;
+        self.cpu.run(breakpoints)
+    }
+
+    /// The gdbstub listens only while the machine is stopped. Its clocks stop with it, so the
+    /// firmware cannot tell.
+    fn paused<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.cpu.stop()? {
+            self.note_trap()?;
+        }
+        let outcome = work(self);
+        self.resume()?;
+        outcome
+    }
+}

@@ -1,0 +1,105 @@
+//! Finding the probe that the rig file means.
+
+use probe_rs::probe::list::Lister;
+use probe_rs::probe::{DebugProbeInfo, Probe, WireProtocol};
+use rigd_api::rig::{Protocol, TargetConfig};
+use rigd_api::text::printable;
+use rigd_api::{ErrorType, Failure};
+
+use crate::describe;
+
+fn unavailable(summary: &str, remedy: &str) -> Failure {
+    Failure::new(ErrorType::ProbeUnavailable, printable(summary), printable(remedy))
+}
+
+/// The probe with this serial number, or with none the only probe that there is.
+pub fn find(serial: Option<&str>) -> Result<DebugProbeInfo, Failure> {
+    choose(Lister::new().list_all(), serial)
+}
+
+fn choose(mut all: Vec<DebugProbeInfo>, serial: Option<&str>) -> Result<DebugProbeInfo, Failure> {
+    let serial_of = |probe: &DebugProbeInfo| probe.serial_number.clone().unwrap_or_default();
+    // A probe with several interfaces is listed once for each.
+    all.dedup_by(|a, b| a.serial_number.is_some() && a.serial_number == b.serial_number);
+    let names = all.iter().map(|probe| format!("{} {:?}", probe.identifier, serial_of(probe)));
+    let names = names.collect::<Vec<_>>().join(", ");
+    // A J-Link's label lacks the zeros with which USB pads its number.
+    let plain = |serial: &str| serial.trim().trim_start_matches('0').to_ascii_lowercase();
+    all.retain(|probe| serial.is_none_or(|serial| plain(serial) == plain(&serial_of(probe))));
+    let summary = match (all.len(), serial) {
+        (1, _) => return Ok(all.remove(0)),
+        (0, Some(serial)) => {
+            format!("no debug probe with the serial number {serial:?} is plugged in")
+        }
+        (0, None) => "no debug probe is plugged in".to_owned(),
+        (count, _) => format!("{count} debug probes are plugged in, and any could be meant"),
+    };
+    Err(match names.is_empty() {
+        true => unavailable(
+            &summary,
+            "plug it in, with a cable that carries data; `lsusb` must list it",
+        ),
+        false => {
+            unavailable(&summary, &format!("set `probe` to the serial number of one of: {names}"))
+        }
+    })
+}
+
+pub fn open(found: &DebugProbeInfo) -> Result<Probe, Failure> {
+    found.open().map_err(|error| {
+        unavailable(
+            &format!("cannot open the {}: {}", found.identifier, describe(&error)),
+            "another program holds it, such as OpenOCD or an IDE",
+        )
+        .or_cause("rigd's user may not use it: install 70-rigd.rules, and plug it in again")
+    })
+}
+
+/// Applies the rig file's protocol and speed.
+pub fn configure(probe: &mut Probe, config: &TargetConfig) -> Result<(), Failure> {
+    let protocol = config.protocol.map(|protocol| match protocol {
+        Protocol::Swd => WireProtocol::Swd,
+        Protocol::Jtag => WireProtocol::Jtag,
+    });
+    let chosen = protocol.map_or(Ok(()), |protocol| probe.select_protocol(protocol));
+    let set =
+        chosen.and_then(|()| config.speed_khz.map(|speed| probe.set_speed(speed)).transpose());
+    set.map(drop).map_err(|error| {
+        unavailable(
+            &format!("the probe cannot be set up: {}", describe(&error)),
+            "change `protocol` or `speed_khz` in the rig file, or leave them out",
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use probe_rs::probe::jlink::JLinkFactory;
+
+    use super::*;
+
+    fn plugged_in(serials: &[&str]) -> Vec<DebugProbeInfo> {
+        let probe = |serial: &&str| {
+            let serial = Some((*serial).to_owned());
+            DebugProbeInfo::new("J-Link", 0x1366, 0x0101, serial, &JLinkFactory, None, false)
+        };
+        serials.iter().map(probe).collect()
+    }
+
+    #[test]
+    fn a_probe_is_chosen_by_its_serial_number_and_no_other_stands_in() {
+        let chosen = choose(plugged_in(&["000111", "000AB2"]), Some("ab2")).unwrap();
+        assert_eq!(chosen.serial_number.unwrap(), "000AB2");
+        let absent = choose(plugged_in(&["000111"]), Some("222")).unwrap_err();
+        assert!(absent.likely_causes[0].contains("000111"), "{absent:?}");
+    }
+
+    #[test]
+    fn with_no_serial_number_there_must_be_exactly_one() {
+        assert!(choose(plugged_in(&["1"]), None).is_ok());
+        for serials in [&[][..], &["1", "2"]] {
+            let failure = choose(plugged_in(serials), None).unwrap_err();
+            assert_eq!(failure.error_type, ErrorType::ProbeUnavailable);
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! `probe_target`, `reset_target` and `flash_firmware`.
+
+mod boot;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rigd_api::ops::{
+    CoreState, FlashFirmware, Flashed, ProbeTarget, Probed, ResetMode, ResetTarget, TargetReset,
+    TargetStatus,
+};
+use rigd_api::progress::{Progress, Reporter};
+use rigd_api::rig::{Permission, ResourceKind, TargetDriver};
+use rigd_api::text::counted;
+use rigd_api::values::AddressRange;
+use rigd_api::{ErrorType, Failure};
+use rigd_frames::Name;
+use rigd_probe::Flashing;
+
+use self::boot::{Console, Start};
+use super::Permit;
+use crate::rig::{Rig, Setup};
+use crate::targets::{Board, Facts};
+
+fn seconds_since(start: Instant) -> f64 {
+    start.elapsed().as_millis() as f64 / 1e3
+}
+
+fn backend(facts: &Facts) -> String {
+    facts.config.commands.flash.as_ref().map_or("probe-rs", |flasher| &flasher.name).to_owned()
+}
+
+fn chip_name(facts: &Facts) -> Option<String> {
+    let known = facts.layout.as_ref().ok().and_then(|layout| layout.chip.as_ref());
+    known.map(|chip| chip.name().to_owned()).or_else(|| facts.config.chip.clone())
+}
+
+pub fn statuses(setup: &Setup) -> Vec<TargetStatus> {
+    let permissions =
+        [Permission::Reset, Permission::Flash, Permission::MassErase, Permission::Debug];
+    let status = |facts: &Facts| TargetStatus {
+        name: facts.name.clone(),
+        driver: facts.config.driver,
+        chip: chip_name(facts),
+        allowed: (permissions.iter())
+            .filter(|&&permission| setup.file.allows(permission, &facts.name))
+            .map(ToString::to_string)
+            .collect(),
+        console: setup.file.console_of(&facts.name).cloned(),
+        firmware: facts.carried.firmware(),
+        problem: facts.problem.lock().clone(),
+    };
+    setup.targets.values().map(|target| status(&target.facts)).collect()
+}
+
+pub async fn probe(setup: &Setup, request: &ProbeTarget) -> Result<Probed, Failure> {
+    let target =
+        setup.target(&setup.named_or_only(request.target.as_ref(), ResourceKind::Target)?)?;
+    let (facts, began) = (&target.facts, Instant::now());
+    let layout = facts.layout.as_ref().map_err(Clone::clone)?;
+    let turn = target.turn.lock().await;
+    let (probe, core) = target.run(Board::inspect).await?;
+    drop(turn);
+    let shown = |ranges: &[Range<u64>]| {
+        ranges.iter().map(|range| AddressRange(range.clone()).to_string()).collect()
+    };
+    let (backend, firmware) = (backend(facts), facts.carried.firmware());
+    let summary = format!(
+        "{} answers through {}{}; {}",
+        facts.name,
+        probe.as_ref().map_or(&backend, |probe| &probe.name),
+        match core {
+            CoreState::Running => " and is running",
+            CoreState::Halted => " and is halted",
+            CoreState::LockedUp => " and is locked up, as a blank chip is",
+            CoreState::Unknown => "",
+        },
+        firmware.as_ref().map_or("its firmware is unknown".to_owned(), |firmware| {
+            format!("it carries {}", firmware.name)
+        }),
+    );
+    Ok(Probed {
+        summary,
+        target: facts.name.clone(),
+        backend,
+        probe,
+        chip: chip_name(facts),
+        core,
+        flash: shown(&layout.flash),
+        protected: shown(&layout.protected),
+        firmware,
+        elapsed: seconds_since(began),
+    })
+}
+
+pub(super) async fn reset(
+    setup: &Setup,
+    request: &ResetTarget,
+    permit: &Permit<'_>,
+) -> Result<TargetReset, Failure> {
+    let ResetTarget { mode, until, wait, port, .. } = request;
+    let (rig, name, mode) = (permit.rig, permit.resource, mode.unwrap_or_default());
+    let target = setup.target(name)?;
+    let console = Console::of(rig, setup, name, port.as_ref(), until.as_deref(), *wait).await?;
+    let turn = target.turn.lock().await;
+    permit.still_holds()?;
+    let began = Instant::now();
+    let start = Start::owed(target, mode == ResetMode::Run);
+    target.run(move |board| board.hold_in_reset(mode == ResetMode::Halt)).await?;
+    let mark = start.after_quiet(&console).await?;
+    drop(turn);
+    let state = if mode == ResetMode::Run { "" } else { " and halted" };
+    let mut result = TargetReset {
+        summary: format!("{name} was reset{state}"),
+        target: name.clone(),
+        backend: backend(&target.facts),
+        mode,
+        elapsed: seconds_since(began),
+        boot: None,
+        cursor: mark.cursor,
+    };
+    let booted = console.wait(mark, &mut result.summary, &mut result.boot).await;
+    booted.map_err(|failure| failure.with_details(&result)).map(|()| result)
+}
+
+pub(super) async fn flash(
+    setup: &Setup,
+    request: &FlashFirmware,
+    permit: &Permit<'_>,
+) -> Result<Flashed, Failure> {
+    let FlashFirmware { artifact, address, until, wait, port, .. } = request;
+    let (rig, name, progress) = (permit.rig, permit.resource, Reporter::current());
+    let target = setup.target(name)?;
+    let (facts, reset) = (&target.facts, request.reset.unwrap_or(true));
+    let how = Flashing {
+        verify: request.verify.unwrap_or(true),
+        mass_erase: request.mass_erase.unwrap_or(false),
+    };
+    check_erasing(rig, facts, how)?;
+    if facts.config.driver == TargetDriver::Command {
+        let needed = [("mass_erase", how.mass_erase), ("reset", reset)];
+        let mut needed = needed.into_iter().filter(|&(_, is_needed)| is_needed);
+        needed.try_for_each(|(key, _)| facts.program(key).map(drop))?;
+    }
+    let console = Console::of(rig, setup, name, port.as_ref(), until.as_deref(), *wait).await?;
+    let artifact = rig.artifacts.get(*artifact)?;
+    let image = Arc::new(artifact.image(address.map(|address| address.0)).await?);
+    let layout = facts.layout.as_ref().map_err(Clone::clone)?;
+    layout.check(&image).map_err(|problem| artifact.refusal(&problem))?;
+
+    let turn = target.turn.lock().await;
+    permit.still_holds()?;
+    check_erasing(rig, facts, how)?;
+    let (began, bytes, reporter) = (Instant::now(), image.size(), progress.clone());
+    let start = Start::owed(target, reset);
+    progress.report(Progress { stage: "connecting".to_owned(), done: 0, total: None });
+    let firmware = target.run(move |board| board.flash(artifact, &image, how, &reporter)).await?;
+    let mark = start.after_quiet(&console).await?;
+    drop(turn);
+    let verified = how.verify && facts.config.driver != TargetDriver::Command;
+    let mut result = Flashed {
+        summary: format!(
+            "flashed {} to {name} ({}{}){}",
+            firmware.name,
+            counted(bytes, "byte"),
+            if verified { ", verified" } else { "" },
+            if reset { "" } else { " and did not start it" },
+        ),
+        target: name.clone(),
+        backend: backend(facts),
+        firmware,
+        bytes,
+        verified,
+        reset,
+        elapsed: seconds_since(began),
+        boot: None,
+        cursor: mark.cursor,
+    };
+    let booted = tokio::select! {
+        biased;
+        booted = console.wait(mark, &mut result.summary, &mut result.boot) => booted,
+        failure = permit.interruption.happened() => Err(failure),
+    };
+    booted.map_err(|failure| failure.with_details(&result)).map(|()| result)
+}
+
+fn check_erasing(rig: &Rig, facts: &Facts, how: Flashing) -> Result<(), Failure> {
+    let name: &Name = &facts.name;
+    if how.mass_erase && !facts.config.protected.is_empty() {
+        return Err(Failure::new(
+            ErrorType::ProtectedRange,
+            format!("a mass erase would destroy the ranges of {name} that the rig file protects"),
+            format!("the bench's owner can remove `protected` under [target.{name}]"),
+        ));
+    }
+    if !how.mass_erase && rig.setup().file.allows(Permission::MassErase, name) {
+        return Err(Failure::new(
+            ErrorType::PermissionDenied,
+            format!("ordinary flashing is refused while the rig file allows mass_erase on {name}"),
+            "that permission is for a recovery, and this keeps it from staying on: the bench's \
+             owner can remove `mass_erase` under [permissions]",
+        ));
+    }
+    Ok(())
+}
