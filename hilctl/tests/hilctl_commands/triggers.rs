@@ -107,7 +107,7 @@ fn a_kept_capture_is_listed_and_fetched() {
     let daemon = Daemon::start(&format!("{QUIET_RIG}{trigger}"));
     send(&daemon, 7, 2);
     daemon.ok("uart_write", json!({"port": "echo", "text": "up\n"}));
-    let hilctl = |line| run(daemon.hilctl().current_dir(daemon.bench.folder()).words(line));
+    let hilctl = |line: &str| run(daemon.hilctl().current_dir(daemon.bench.folder()).words(line));
     wait_until("the capture", || hilctl("triggers").success().contains("complete"));
     let id = json(&hilctl("--json triggers list boot").success())["captures"][0]["id"].take();
     let id = id.as_str().unwrap();
