@@ -61,9 +61,8 @@ impl Axis {
         });
         let only_names = one_table && lines.iter().all(|line| line.all_labelled);
         let only_whole = lines.iter().all(|line| line.signal.is_integer());
-        let numbers = numbers(&range, 8).filter(|(_, text)| {
-            !only_names && !(only_whole && text.contains('.') && !text.contains('e'))
-        });
+        let can_occur = |tick: f64| !only_whole || (tick - tick.round()).abs() < 1e-6;
+        let numbers = numbers(&range, 8).filter(|&(tick, _)| !only_names && can_occur(tick));
 
         // Where not all names fit, those of values that occur come first.
         let mut names: Vec<_> = names.filter(|(at, _)| range.contains(at)).collect();

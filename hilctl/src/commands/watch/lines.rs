@@ -16,6 +16,7 @@ const INDENT: &str = "    ";
 const SIGNAL_COLUMN: usize = 25;
 /// The room that a signal has for its value, at least.
 const VALUE_WIDTH: usize = 8;
+const LABEL_WIDTH: usize = 24;
 /// A younger frame counts as just come.
 const SHOWN_AGE: Duration = Duration::from_millis(500);
 const CHANGING: Style = Style::new().yellow().bold().underlined();
@@ -118,15 +119,17 @@ impl Layout {
             let Some((value, label)) = *latest else { continue };
             let name = format!("{} ", inert(&signal.name, self.width / 2)).cyan();
             let value = Span::from(number(value));
-            let suffix = Span::from(match label {
-                Some(label) => format!(" \"{}\"", inert(label, 40)),
-                None => format!(" {}", inert(&signal.unit, 16)),
-            });
+            let unit = Span::from(format!(" {}", inert(&signal.unit, 16)));
+            // Room for whichever label may come, lest the rows below jump.
+            let labels = signal.choices.iter().map(|(_, label)| label.len().min(LABEL_WIDTH) + 4);
+            let widest = name.width() + VALUE_WIDTH + labels.fold(unit.width(), usize::max);
+            let suffix =
+                label.map_or(unit, |label| format!(" \"{}\"", inert(label, LABEL_WIDTH)).into());
             let used = name.width() + value.width() + suffix.width();
-            let room = (used + VALUE_WIDTH.saturating_sub(value.width()) + 1)
-                .next_multiple_of(SIGNAL_COLUMN);
-            let spans = [name, value, suffix, " ".repeat(room - used).into()];
-            match lines.last_mut().filter(|line| line.width() + room <= self.width) {
+            let needed = used.max(widest);
+            let padding = (needed + 1).next_multiple_of(SIGNAL_COLUMN) - used;
+            let spans = [name, value, suffix, " ".repeat(padding).into()];
+            match lines.last_mut().filter(|line| line.width() + needed <= self.width) {
                 Some(line) => line.extend(spans),
                 None => lines.push([INDENT.into()].into_iter().chain(spans).collect()),
             }

@@ -81,7 +81,9 @@ impl<'a> Row<'a> {
     }
 
     pub fn is_stale(&self, now: MonoTime) -> bool {
-        let cycle = self.cycle_time().or(self.message.and_then(|message| message.cycle_time));
+        // Two frames in a row make no cycle.
+        let measured = self.cycle_time().filter(|_| self.intervals.len() > 2);
+        let cycle = measured.or(self.message.and_then(|message| message.cycle_time));
         let limit = cycle.map(|cycle| cycle.saturating_mul(STALE_CYCLES).max(STALE_AT_LEAST));
         limit.is_some_and(|limit| now.since(self.time) > limit)
     }
