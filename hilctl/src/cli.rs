@@ -4,10 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{
-    call, capture, check, console, convert, decode, doctor, flash, init, mcp, mcp_config, plot,
-    relay, rigs, send, signals, triggers, watch,
-};
+use crate::commands::*;
 use crate::ssh::Host;
 
 const EXAMPLES: &str = "\
@@ -81,6 +78,15 @@ pub(crate) enum Command {
     Reset(flash::ResetArgs),
     /// Check that the debug probe and the chip answer
     Probe(flash::ProbeArgs),
+    /// Switch a power rail on or off, or off and on again
+    Power(channel::PowerArgs),
+    /// Read or set a channel: a rail, a GPIO line or a value of a test adapter
+    Channel(channel::Args),
+    /// Reserve the bench while a command runs, or show or break its lease
+    Lease(lease::Args),
+    /// Force the safe state, whoever holds the lease
+    #[command(after_help = lease::STOP_EXAMPLES)]
+    Stop,
     /// Call a tool and print its JSON result
     Call(call::Args),
     /// Decode a CAN log into signals with a DBC, with no daemon
@@ -111,6 +117,8 @@ impl Command {
             Self::Call(_) => true,
             Self::Triggers(args) => json && args.lists(),
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
+            Self::Power(_) | Self::Channel(_) | Self::Stop => json,
+            Self::Lease(args) => json && !args.runs_command(),
             Self::McpConfig(_) | Self::Init(_) | Self::Doctor => json,
             Self::Rigs(_) | Self::Signals(_) => json,
             Self::Relay(_) | Self::Convert(_) | Self::Decode(_) => false,

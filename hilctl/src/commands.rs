@@ -2,6 +2,7 @@
 
 pub mod call;
 pub mod capture;
+pub mod channel;
 pub mod check;
 pub mod console;
 pub mod convert;
@@ -9,6 +10,7 @@ pub mod decode;
 pub mod doctor;
 pub mod flash;
 pub mod init;
+pub mod lease;
 pub mod mcp;
 pub mod mcp_config;
 pub mod plot;
@@ -37,6 +39,10 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Flash(args) => flash::flash(args, &Target::open(target)?, json).await,
         Command::Reset(args) => flash::reset(args, &Target::open(target)?, json).await,
         Command::Probe(args) => flash::probe(args, &Target::open(target)?, json).await,
+        Command::Power(args) => channel::power(args, &Target::open(target)?, json).await,
+        Command::Channel(args) => channel::run(args, &Target::open(target)?, json).await,
+        Command::Lease(args) => lease::run(args, &Target::open(target)?, json).await,
+        Command::Stop => lease::stop(&Target::open(target)?, json).await,
         Command::Call(args) => call::run(args, &Target::open(target)?).await,
         Command::Decode(args) => decode::run(&args, json),
         Command::Convert(args) => convert::run(&args, json),

@@ -21,6 +21,7 @@ use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::time::timeout;
 
+use crate::lease;
 use crate::ssh::Channel;
 
 /// A greeting or a stream that is this many heartbeats late is given up. The kernel accepts
@@ -124,8 +125,28 @@ impl Connection {
 
     /// The result of a call that succeeded, with every field that the daemon gave.
     pub async fn call_by_name(&mut self, tool: &str, arguments: &Value) -> Result<Reply, Failure> {
+        lease::call(self, tool, arguments).await
+    }
+
+    /// Whether the call is well-formed, and the rig file allows it.
+    pub async fn is_allowed(&mut self, tool: &str, arguments: &Value) -> Result<bool, Failure> {
         let arguments = arguments.to_string();
-        if tool.len() + arguments.len() + CALL_OVERHEAD > limits::REQUEST_BYTES {
+        if !fits(tool, &arguments) {
+            return Ok(false);
+        }
+        Ok(self.ask(&Ask::Allows { tool: tool.to_owned(), arguments }).await? == Answer::End)
+    }
+
+    /// Has `last_error` show a call that never reached the daemon.
+    pub async fn report_refusal(&mut self, tool: &str, failure: &Failure) {
+        let failure = serde_json::to_string(failure).expect("a failure has only string keys");
+        let _ = self.ask(&Ask::Refused { tool: shortened(tool, 64), failure }).await;
+    }
+
+    /// As [`Self::call_by_name`], but with no lease added.
+    pub async fn call_as_is(&mut self, tool: &str, arguments: &Value) -> Result<Reply, Failure> {
+        let arguments = arguments.to_string();
+        if !fits(tool, &arguments) {
             return Err(too_long(tool));
         }
         let known = Tool::named(tool).ok();
@@ -300,6 +321,10 @@ impl Following {
         };
         Err(self.connection.naming_older_side(failure))
     }
+}
+
+const fn fits(tool: &str, arguments: &str) -> bool {
+    tool.len() + arguments.len() + CALL_OVERHEAD <= limits::REQUEST_BYTES
 }
 
 pub fn too_long(tool: &str) -> Failure {

@@ -20,6 +20,8 @@ pub enum Error {
     Local(String),
     /// Whoever read our output has seen enough, as `head` does.
     ClosedPipe,
+    /// A command of the user's has ended with this status, and has spoken for itself.
+    Exit(u8),
 }
 
 impl Error {
@@ -38,6 +40,7 @@ impl Error {
     pub fn report(self, as_result: bool) -> ExitCode {
         match self {
             Self::ClosedPipe => ExitCode::SUCCESS,
+            Self::Exit(status) => status.into(),
             Self::Local(message) => {
                 output::error(&message, &[]);
                 FAILED.into()

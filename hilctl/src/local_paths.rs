@@ -66,6 +66,20 @@ pub async fn call(
     connection: &mut Connection,
     roots: &Roots,
     tool: &str,
+    arguments: Value,
+) -> Result<Reply, Failure> {
+    let names_file = arguments.get(PATH).is_some();
+    let outcome = move_and_call(connection, roots, tool, arguments).await;
+    if let Some(failure) = outcome.as_ref().err().filter(|_| names_file) {
+        connection.report_refusal(tool, failure).await;
+    }
+    outcome
+}
+
+async fn move_and_call(
+    connection: &mut Connection,
+    roots: &Roots,
+    tool: &str,
     mut arguments: Value,
 ) -> Result<Reply, Failure> {
     let role = arguments.get(PATH).and_then(|_| Role::in_tool(Tool::named(tool).ok()?));

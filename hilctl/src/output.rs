@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
+use rigd_api::Reply;
 use rigd_api::text::printable;
 use serde::Serialize;
 
@@ -32,6 +33,11 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
         if stdout.is_terminal() { serde_json::to_string_pretty } else { serde_json::to_string };
     let json = write(value).expect("results have only string keys");
     writeln!(stdout, "{}", inert_json(&json)).map_err(|cause| Error::io(STDOUT_FAILED, cause))
+}
+
+/// All of it as JSON, or else its summary.
+pub fn print_reply(reply: &Reply, json: bool) -> Result<()> {
+    if json { print_json(reply) } else { print(&printable(reply.summary())) }
 }
 
 /// JSON need not escape the controls from DEL on, but some terminals obey them.

@@ -77,6 +77,14 @@ impl Target {
         }
     }
 
+    pub fn local_socket(&self) -> Option<&Path> {
+        match self {
+            Self::Socket(socket) => Some(socket),
+            Self::Private(rig) => Some(rig.socket()),
+            Self::Ssh(_) => None,
+        }
+    }
+
     /// Where a stream starts unless the user says. A private rig began with this command, so all
     /// of its history is of interest, the boot banner above all.
     pub const fn start_or(&self, usual: Start) -> Start {

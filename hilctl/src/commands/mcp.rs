@@ -2,17 +2,22 @@
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rigd_api::Reply;
 use rigd_api::ops::{Side, TOOLS, Tool, Toolset};
+use rigd_api::values::Span;
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
 use serde_json::{Map, Value};
+use tokio::signal::unix::SignalKind;
 
 use crate::error::Result;
+use crate::lease::automatic::Keeper;
 use crate::roots::Roots;
+use crate::signals::Stop;
 use crate::target::Target;
-use crate::{local_paths, output, tools};
+use crate::{lease, local_paths, output, tools};
 
 const EXAMPLES: &str = r#"Examples:
   hilctl mcp                   Serve this bench
@@ -33,6 +38,14 @@ pub struct Args {
     /// in .hilctl.toml, then the working folder]
     #[arg(long = "root", value_name = "DIR")]
     roots: Vec<PathBuf>,
+
+    /// Give the lease back after this long with no call
+    #[arg(long, value_name = "DURATION", default_value = "10m")]
+    lease_idle: Span,
+
+    /// How long the lease outlasts a hilctl that is killed or cut off
+    #[arg(long, value_name = "DURATION", default_value = lease::USUAL_TTL)]
+    lease_ttl: Span,
 }
 
 fn toolset(name: &str) -> std::result::Result<Toolset, String> {
@@ -45,8 +58,16 @@ pub async fn run(args: Args, target: Target) -> Result<()> {
         output::remark("Waiting for an MCP client on stdin. `hilctl call` calls a tool by hand.");
     }
     let roots = Roots::of_project(args.roots)?;
-    let bench = Bench { target: target.unattended(), toolsets: args.tools, roots };
-    rigd_mcp::serve(bench, tokio::io::stdin(), tokio::io::stdout()).await;
+    let stop = Stop::on(&[SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()])?;
+    let target = Arc::new(target.unattended());
+    let keeper = Keeper::install(args.lease_ttl, args.lease_idle);
+    let bench = Bench { target: Arc::clone(&target), keeper, toolsets: args.tools, roots };
+    tokio::select! {
+        () = rigd_mcp::serve(bench, tokio::io::stdin(), tokio::io::stdout()) => {}
+        () = keeper.keep(&target) => {}
+        () = stop.requested() => {}
+    }
+    keeper.give_back(&target).await;
     Ok(())
 }
 
@@ -54,7 +75,8 @@ pub async fn run(args: Args, target: Target) -> Result<()> {
 /// call, and a daemon that restarts leaves no stale connection on which a call would have to be
 /// tried again, perhaps driving twice.
 struct Bench {
-    target: Target,
+    target: Arc<Target>,
+    keeper: &'static Keeper,
     toolsets: Vec<Toolset>,
     roots: Roots,
 }
@@ -68,7 +90,7 @@ impl rigd_mcp::Backend for Bench {
         let sets = if self.toolsets.is_empty() { Toolset::DEFAULT } else { &self.toolsets };
         let listed = |tool: &&Tool| match (&served, tool.spec.side) {
             (Some(names), Side::Daemon) => names.iter().any(|name| name == tool.spec.name),
-            _ => sets.contains(&tool.spec.toolset),
+            _ => tool.spec.listed && sets.contains(&tool.spec.toolset),
         };
         TOOLS.iter().filter(listed).collect()
     }
@@ -78,6 +100,7 @@ impl rigd_mcp::Backend for Bench {
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {
-        tools::call(&self.target, &self.roots, tool, arguments).await.unwrap_or_else(Reply::from)
+        let call = tools::call(&self.target, &self.roots, tool, arguments);
+        self.keeper.attend(async { call.await.unwrap_or_else(Reply::from) }).await
     }
 }

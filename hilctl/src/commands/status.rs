@@ -1,5 +1,6 @@
 //! `hilctl status`
 
+mod outputs;
 pub mod table;
 
 use std::time::Duration;
@@ -33,7 +34,10 @@ fn describe(status: &Status) -> String {
         printable(&status.version),
         Span(Duration::from_secs(status.uptime as u64)),
     );
-    let empty = status.buses.is_empty() && status.ports.is_empty() && status.targets.is_empty();
+    let empty = status.buses.is_empty()
+        && status.ports.is_empty()
+        && status.channels.is_empty()
+        && status.targets.is_empty();
     let mut sections = vec![
         title,
         if empty { printable(&status.summary) } else { String::new() },
@@ -60,6 +64,7 @@ fn describe(status: &Status) -> String {
             ["TARGET", "DRIVER", "CHIP", "ALLOWED", "FIRMWARE"],
             status.targets.iter().map(target_row),
         ),
+        outputs::sections(status),
         recorder(&status.recorder),
         super::triggers::overview(&status.triggers),
         list("Problems", BAD, problems(status)),
@@ -172,8 +177,12 @@ fn problems(status: &Status) -> Vec<String> {
     let ports = status.ports.iter().map(|port| (&*port.name, &port.problem));
     let triggers = status.triggers.iter().map(|trigger| (&*trigger.name, &trigger.problem));
     let targets = status.targets.iter().map(|target| (&*target.name, &target.problem));
+    let channels = status.channels.iter().map(|channel| (&*channel.name, &channel.problem));
+    let adapters = status.adapters.iter().map(|adapter| (&*adapter.name, &adapter.problem));
     let all = buses
         .chain(ports)
+        .chain(channels)
+        .chain(adapters)
         .chain(targets)
         .chain(triggers)
         .chain([("recorder", &status.recorder.problem)]);

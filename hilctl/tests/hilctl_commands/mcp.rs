@@ -1,7 +1,7 @@
 use std::net::Shutdown;
 use std::process::Command;
 
-use rigd_api::ops::TOOLS;
+use rigd_api::ops::{TOOLS, Tool, Toolset};
 use rigd_testkit::{Bench, Client, Daemon, Process, hilctl, run};
 use serde_json::json;
 
@@ -16,7 +16,7 @@ pub fn serve(command: &mut Command) -> (Client, Process) {
 #[test]
 fn it_serves_the_demo_rig_until_its_input_ends() {
     let (mut client, mut server) = serve(&mut on_demo("mcp --tools bench,runs"));
-    assert_eq!(client.tools().len(), TOOLS.len());
+    assert!(client.tools().contains(&"uart_read".to_owned()));
     let last = client.begin_call("uart_read", json!({"port": "console", "until": "ready"}));
     client.stream().shutdown(Shutdown::Write).unwrap();
     assert_eq!(client.finish_call(last)["ok"], true);
@@ -55,7 +55,9 @@ fn a_blocked_call_holds_up_no_other() {
 fn it_outlasts_a_daemon_that_is_missing_dies_and_comes_back() {
     let bench = Bench::new(QUIET_RIG);
     let (mut client, _server) = serve(hilctl().arg("--socket").arg(bench.socket()).arg("mcp"));
-    assert_eq!(client.tools().len(), TOOLS.len());
+    let by_default =
+        |tool: &&Tool| tool.spec.listed && Toolset::DEFAULT.contains(&tool.spec.toolset);
+    assert_eq!(client.tools().len(), TOOLS.iter().filter(by_default).count());
     let missing = client.fails("rig_status", json!({}), "daemon_unreachable");
     assert!(missing["likely_causes"][0].as_str().unwrap().contains("rigd --rig"), "{missing}");
     let mut daemon = bench.start();

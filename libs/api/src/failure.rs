@@ -150,6 +150,18 @@ impl Reply {
         self.0.get("ok") == Some(&Value::Bool(true))
     }
 
+    pub fn summary(&self) -> &str {
+        self.0.get("summary").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    /// Adds news that is not of this call, as `notice` and at the end of the summary.
+    #[must_use]
+    pub fn with_notice(mut self, notice: &str) -> Self {
+        self.0.insert("summary".into(), format!("{}. Note: {notice}", self.summary()).into());
+        self.0.insert("notice".into(), notice.into());
+        self
+    }
+
     pub fn into_json(self) -> Value {
         Value::Object(self.0)
     }

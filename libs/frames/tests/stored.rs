@@ -30,6 +30,10 @@ fn body() -> impl Strategy<Value = Body> {
             arguments: "{}".into(),
             outcome: Outcome::Refused { error_type: "permission_denied".into(), summary },
         }))),
+        1 => (proptest::option::of(-1e9..1e9), any::<bool>(), proptest::option::of("[a-z°]{0,4}")).prop_map(|(number, on, unit)| {
+            let value = number.map_or(rigd_frames::ChannelValue::Switch(on), rigd_frames::ChannelValue::Number);
+            Body::Channel(Box::new(rigd_frames::ChannelChange { value, unit, origin: Origin::Rig }))
+        }),
         1 => any::<i64>().prop_map(|micros| Body::ClockStep { before: WallOffset::from_micros(micros) }),
     ]
 }

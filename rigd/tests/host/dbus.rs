@@ -11,8 +11,8 @@ use crate::support::QUIET_RIG;
 const NAME: &str = "org.rigd.Rig1";
 const ROOT: &str = "/org/rigd/Rig1";
 
-struct OnBus {
-    daemon: Daemon,
+pub struct OnBus {
+    pub daemon: Daemon,
     address: String,
     _bus: Process,
 }
@@ -24,7 +24,10 @@ fn on_bus(bench: Bench, address: &str) -> Daemon {
 
 impl OnBus {
     fn start(rig: &str) -> Self {
-        let bench = Bench::new(rig);
+        Self::on(Bench::new(rig))
+    }
+
+    pub fn on(bench: Bench) -> Self {
         let address = format!("unix:path={}", bench.path("bus").display());
         let options = ["--session", "--nofork", "--print-address", "--address", &address];
         let bus = Process::spawn(Command::new("dbus-daemon").args(options));
@@ -50,7 +53,7 @@ impl OnBus {
         json!([answer["type"], answer["data"]])
     }
 
-    fn call(&self, tool: &str, arguments: &str) -> Value {
+    pub fn call(&self, tool: &str, arguments: &str) -> Value {
         let answer = self.busctl(&["call", NAME, ROOT, NAME, "Call", "ss", tool, arguments]);
         serde_json::from_str(text(&answer["data"][0])).unwrap()
     }

@@ -6,15 +6,27 @@ use std::path::{Path, PathBuf};
 use rigd_testkit::{Daemon, hilctl, run, workspace};
 use serde_json::Value;
 
+use crate::support::lease;
+
 #[test]
 fn each_tools_example_in_the_manual_works_on_the_demo_rig() {
     let manual = fs::read_to_string(workspace().join("docs/tools.md")).unwrap();
     let mut shown = Vec::new();
     for example in manual.lines().filter_map(|line| line.strip_prefix("hilctl --rig demo call ")) {
         let (tool, quoted) = example.split_once(' ').unwrap();
+        let mut command = hilctl();
+        command.args(["--rig", "demo"]);
         let arguments = quoted.trim_matches('\'');
-        let printed = run(hilctl().args(["--rig", "demo", "call", tool, arguments])).success();
-        assert_eq!(serde_json::from_str::<Value>(&printed).unwrap()["ok"], true, "{example}");
+        let daemon = arguments.contains("TOKEN").then(Daemon::demo);
+        let printed = match &daemon {
+            Some(daemon) => {
+                let arguments = arguments.replace("TOKEN", &lease(daemon, "a reader", "1m"));
+                run(daemon.hilctl().args(["call", tool, &arguments]))
+            }
+            None => run(command.args(["call", tool, arguments])),
+        };
+        let result: Value = serde_json::from_str(&printed.success()).unwrap();
+        assert_eq!(result["ok"], true, "{example}");
         shown.push(tool.to_owned());
     }
     let listed = Daemon::demo().client().tools();

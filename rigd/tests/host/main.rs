@@ -2,10 +2,15 @@
 //! CAN interface. It is one target because every further one costs a link.
 
 mod artifacts;
+mod bridges;
+mod channels;
+mod children;
 mod clients;
 mod dbus;
 mod examples;
 mod export;
+mod gate;
+mod leases;
 mod mcp;
 mod policy;
 mod reading;

@@ -3,7 +3,7 @@
 use rigd_testkit::{Daemon, Pty, column, count, items, run, text};
 use serde_json::{Value, json};
 
-use crate::support::{QUIET_RIG, serial_rig};
+use crate::support::{QUIET_RIG, events, serial_rig};
 
 const GUARDED_RIG: &str = r#"
 can.body = { driver = "virtual" }
@@ -11,10 +11,6 @@ can.brakes = { driver = "virtual" }
 can.tap = { driver = "virtual", listen_only = true }
 permissions.can_write = ["body", "tap"]
 "#;
-
-fn audit_trail(daemon: &Daemon) -> Vec<Value> {
-    items(&daemon.ok("timeline", json!({"cursor": 0, "kinds": ["action"]}))["events"]).to_vec()
-}
 
 #[test]
 fn only_a_granted_bus_that_is_not_listen_only_takes_frames() {
@@ -57,7 +53,7 @@ fn the_audit_trail_has_who_drove_what_and_outlives_the_daemon() {
     client.ok("can_read", json!({"bus": "body"}));
     client.fails("can_send", json!({"bus": "brakes", "id": 7}), "permission_denied");
 
-    let trail = audit_trail(&daemon);
+    let trail = events(&daemon, "action");
     assert_eq!(column(&trail, "tool"), json!(["can_send", "can_send"]));
     assert_eq!(column(&trail, "resource"), json!(["body", "brakes"]));
     assert_eq!(column(&trail, "outcome"), json!(["allowed", "refused"]));
@@ -68,7 +64,7 @@ fn the_audit_trail_has_who_drove_what_and_outlives_the_daemon() {
     assert!(count(&trail[0]["seq"]) < count(&daemon.history("body").frames[0]["seq"]));
 
     daemon.restart();
-    assert_eq!(audit_trail(&daemon), trail);
+    assert_eq!(events(&daemon, "action"), trail);
 }
 
 #[test]
@@ -81,7 +77,7 @@ fn a_write_that_fails_is_audited_as_failed() {
     assert_eq!(failure["ok"], false, "{failure}");
     assert!((1..65_536).contains(&count(&failure["written"])), "{failure}");
 
-    let trail = audit_trail(&daemon);
+    let trail = events(&daemon, "action");
     assert_eq!(column(&trail, "outcome"), json!(["allowed", "failed"]));
     assert_eq!(trail[1]["error_type"], failure["error_type"]);
 }
