@@ -32,7 +32,7 @@ pub async fn to_file(target: &Target, request: CaptureExport) -> Result<Exported
         Error::Local(summary) => {
             Failure::invalid_argument(summary, "mcap and jsonl can hold anything")
         }
-        Error::ClosedPipe => unreachable!("nothing here is a pipe"),
+        Error::ClosedPipe | Error::Exit(_) => unreachable!("nothing here is a pipe"),
     })?;
     output.finish(&header.unwrap_or_default())?;
     Ok(result)

@@ -189,7 +189,7 @@ impl fmt::Display for LeaseStatus {
         write!(f, "leased to {} (idle for {idle}, {left} left); ", self.holder)?;
         match self.queue.len() {
             0 => f.write_str("nobody is in the queue"),
-            ..=SHOWN => write!(f, "in the queue: {}", self.queue.join(", ")),
+            1..=SHOWN => write!(f, "in the queue: {}", self.queue.join(", ")),
             all => {
                 write!(
                     f,
