@@ -78,6 +78,8 @@ pub(crate) enum Command {
     Reset(flash::ResetArgs),
     /// Check that the debug probe and the chip answer
     Probe(flash::ProbeArgs),
+    /// Halt, step and inspect the firmware, or find out where it crashed
+    Debug(debug::Args),
     /// Switch a power rail on or off, or off and on again
     Power(channel::PowerArgs),
     /// Read or set a channel: a rail, a GPIO line or a value of a test adapter
@@ -115,6 +117,7 @@ impl Command {
     pub fn prints_json_result(&self, json: bool) -> bool {
         match self {
             Self::Call(_) => true,
+            Self::Debug(_) => json,
             Self::Triggers(args) => json && args.lists(),
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
             Self::Power(_) | Self::Channel(_) | Self::Stop => json,

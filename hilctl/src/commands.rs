@@ -6,6 +6,7 @@ pub mod channel;
 pub mod check;
 pub mod console;
 pub mod convert;
+pub mod debug;
 pub mod decode;
 pub mod doctor;
 pub mod flash;
@@ -44,6 +45,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Lease(args) => lease::run(args, &Target::open(target)?, json).await,
         Command::Stop => lease::stop(&Target::open(target)?, json).await,
         Command::Call(args) => call::run(args, &Target::open(target)?).await,
+        Command::Debug(args) => debug::run(args, &Target::open(target)?, json).await,
         Command::Decode(args) => decode::run(&args, json),
         Command::Convert(args) => convert::run(&args, json),
         Command::Check(args) => check::run(&args, json),

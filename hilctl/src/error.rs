@@ -66,6 +66,7 @@ const fn status_of(error_type: ErrorType) -> u8 {
             WRONG_INPUT
         }
         ErrorType::ArtifactNotFound | ErrorType::ArtifactInvalid => WRONG_INPUT,
+        ErrorType::SymbolNotFound | ErrorType::SymbolAmbiguous => WRONG_INPUT,
         _ => FAILED,
     }
 }

@@ -1,14 +1,16 @@
 //! The argument `path`, which hilctl adds to the daemon's tools: the daemon never sees a user's files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use rigd_api::ops::{ArtifactUpload, Operation, Tool};
+use rigd_api::ops::{ArtifactUpload, DebugDumpSymbol, Operation, SymbolDump, Tool};
+use rigd_api::text::{printable, shortened};
 use rigd_api::{Failure, Reply};
 use serde_json::{Map, Value, json};
 
 use crate::connection::Connection;
 use crate::roots::Roots;
 use crate::upload::upload;
+use crate::user_file;
 
 const PATH: &str = "path";
 const ARTIFACT: &str = "artifact";
@@ -20,12 +22,17 @@ enum Role {
     Upload,
     /// The argument `artifact`.
     Artifact,
+    /// Where the result of `debug_dump_symbol` goes.
+    Dump,
 }
 
 impl Role {
     fn in_tool(tool: &Tool) -> Option<Self> {
         if tool.spec.name == ArtifactUpload::SPEC.name {
             return Some(Self::Upload);
+        }
+        if tool.spec.name == DebugDumpSymbol::SPEC.name {
+            return Some(Self::Dump);
         }
         (tool.request_schema)()["properties"].get(ARTIFACT).map(|_| Self::Artifact)
     }
@@ -36,6 +43,7 @@ impl Role {
             Self::Artifact => {
                 "A file in the project, such as \"build/app.elf\", to upload and use as `artifact`."
             }
+            Self::Dump => "A file in the project to write it to, ending in .hex or .ihex.",
         }
     }
 
@@ -43,6 +51,7 @@ impl Role {
         match self {
             Self::Upload => argument != "lease",
             Self::Artifact => argument == ARTIFACT,
+            Self::Dump => false,
         }
     }
 }
@@ -86,13 +95,43 @@ async fn move_and_call(
     if let (Some(role), Value::Object(fields)) = (role, &mut arguments)
         && let Some(path) = take_path(tool, role, fields)?
     {
-        let uploaded = upload(connection, roots, &path).await?;
         match role {
-            Role::Upload => return Ok(Reply::success(&uploaded)),
-            Role::Artifact => fields.insert(ARTIFACT.to_owned(), json!(uploaded.artifact)),
-        };
+            Role::Upload => return Ok(Reply::success(&upload(connection, roots, &path).await?)),
+            Role::Dump => return dump(connection, roots, &path, &arguments).await,
+            Role::Artifact => {
+                let artifact = upload(connection, roots, &path).await?.artifact;
+                fields.insert(ARTIFACT.to_owned(), json!(artifact));
+            }
+        }
     }
     connection.call_by_name(tool, &arguments).await
+}
+
+async fn dump(
+    connection: &mut Connection,
+    roots: &Roots,
+    typed: &Path,
+    arguments: &Value,
+) -> Result<Reply, Failure> {
+    let (path, shown) = (roots.resolve(typed)?, printable(&typed.to_string_lossy()));
+    // So that an agent cannot replace a source file, even through a link.
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    if matches!(roots, Roots::Within(_)) && extension != "hex" && extension != "ihex" {
+        return Err(Failure::invalid_argument(
+            format!("{shown} is not a .hex or .ihex file"),
+            Role::Dump.description(),
+        ));
+    }
+    let reply = connection.call_by_name(DebugDumpSymbol::SPEC.name, arguments).await?;
+    let mut dump: SymbolDump = reply.parse()?;
+    user_file::replace(&path, &dump.ihex.take().unwrap_or_default(), 0o666).map_err(|cause| {
+        Failure::invalid_argument(
+            format!("cannot write {shown}: {cause}"),
+            "name a file in a folder that you may write",
+        )
+    })?;
+    dump.summary += &format!(", into {shown}");
+    Ok(Reply::success(&SymbolDump { path: Some(path.to_string_lossy().into_owned()), ..dump }))
 }
 
 fn take_path(
@@ -110,7 +149,7 @@ fn take_path(
     };
     match fields.iter().find(|(argument, value)| role.replaces(argument) && !value.is_null()) {
         Some((argument, _)) => {
-            let argument = rigd_api::text::shortened(argument, 64);
+            let argument = shortened(argument, 64);
             Err(refuse(&format!("`path` and {argument:?} do not go together")))
         }
         None => Ok(Some(path.into())),

@@ -8,6 +8,7 @@ mod channels;
 pub mod child;
 pub mod cli;
 pub mod daemon;
+pub mod debug;
 mod discovery;
 pub mod drivers;
 pub mod inventory;

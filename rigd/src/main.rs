@@ -9,6 +9,9 @@ fn main() -> ExitCode {
     {
         return code;
     }
+    if let Some(code) = rigd::debug::inspector::run_if_asked() {
+        return code;
+    }
     let options = Options::parse();
     rigd::service::start_logging(options.private);
     // A daemon that has lost a thread would go on answering as if the bus were silent.

@@ -3,6 +3,7 @@
 mod caller;
 mod can;
 mod channels;
+mod debug;
 mod export;
 mod lease;
 mod policy;
@@ -164,6 +165,17 @@ async fn drive(setup: &Setup, request: &Request, permit: &Permit<'_>) -> Result<
         Request::FaultClear(request) => reply(channels::clear(setup, request, permit).await),
         Request::ResetTarget(request) => reply(target::reset(setup, request, permit).await),
         Request::FlashFirmware(request) => reply(target::flash(setup, request, permit).await),
+        Request::DebugStart(request) => reply(debug::start(setup, request, permit).await),
+        Request::DebugStop(_) => reply(debug::stop(setup, permit).await),
+        Request::DebugContinue(request) => reply(debug::resume(setup, request, permit).await),
+        Request::DebugHalt(_) => reply(debug::halt(setup, permit).await),
+        Request::DebugStep(request) => reply(debug::step(setup, request, permit).await),
+        Request::DebugSetBreakpoint(it) => reply(debug::breakpoints::set(setup, it, permit).await),
+        Request::DebugClearBreakpoints(it) => {
+            reply(debug::breakpoints::clear(setup, it, permit).await)
+        }
+        Request::DebugReadSymbol(it) => reply(debug::symbols::read(setup, it, permit).await),
+        Request::DebugDumpSymbol(it) => reply(debug::symbols::dump(setup, it, permit).await),
         other => unreachable!("{} has a permission, and no arm here", other.spec().name),
     }
 }
@@ -181,6 +193,9 @@ async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, Fail
             reply(rig.artifacts.upload(&setup.file.artifacts, request).await)
         }
         Request::ProbeTarget(request) => reply(target::probe(setup, request).await),
+        Request::DebugStatus(request) => reply(debug::status(rig, setup, request).await),
+        Request::DebugListBreakpoints(it) => reply(debug::breakpoints::list(setup, it).await),
+        Request::DebugSymbolInfo(it) => reply(debug::symbols::info(rig, setup, it).await),
         Request::ChannelRead(request) => reply(channels::read(rig, setup, request).await),
         Request::CaptureExport(request) => reply(export::read(rig, setup, request).await),
         Request::ListCaptures(request) => reply(export::list(rig, setup, request).await),

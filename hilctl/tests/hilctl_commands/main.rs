@@ -7,6 +7,7 @@ mod capture_decode;
 mod check;
 mod console;
 mod convert;
+mod debug;
 mod decode;
 mod doctor;
 mod init;

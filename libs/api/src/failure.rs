@@ -71,6 +71,13 @@ error_types! {
     VerifyFailed "verify_failed" "The flash does not hold what was written to it.";
     ResetFailed "reset_failed" "The chip could not be reset or started.";
     NotSupported "not_supported" "The target's driver cannot do this, or the rig file names no command for it.";
+    NoDebugSession "no_debug_session" "The target has no debug session, or it ended while the call waited.";
+    CoreNotHalted "core_not_halted" "The core runs, and this needs it halted.";
+    SymbolNotFound "symbol_not_found" "The ELF has no such symbol, or no code for that file and line.";
+    SymbolAmbiguous "symbol_ambiguous" "The name fits several symbols or source files.";
+    BreakpointFailed "breakpoint_failed" "The chip has no breakpoint left, or cannot stop at that address.";
+    MemoryReadFailed "memory_read_failed" "The chip refused to read a symbol's address.";
+    DebugInfoUnreadable "debug_info_unreadable" "The ELF's symbols or debug information are damaged.";
     Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";
     TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";
     DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd, or the connection broke.";

@@ -37,6 +37,12 @@ pub const ARTIFACT_BYTES: u64 = 512 << 20;
 /// Files in the store; past that, the least recently used go.
 pub const ARTIFACTS: usize = 1024;
 pub const FILE_NAME_BYTES: usize = 255;
+/// The name of a symbol or a source file.
+pub const SYMBOL_BYTES: usize = 4096;
+pub const SYMBOL_RESULT_BYTES: usize = 4096;
+pub const DEBUG_STEPS: u32 = 100;
+/// A step gives up on a line after so many: it is a loop.
+pub const INSTRUCTIONS_PER_LINE: usize = 2000;
 pub const RIG_FILE_BYTES: u64 = 1 << 20;
 /// Buses and ports of one rig, together.
 pub const RESOURCES: usize = 64;

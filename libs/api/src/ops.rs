@@ -4,6 +4,7 @@ mod artifacts;
 mod can;
 mod captures;
 mod channels;
+mod debug;
 mod lease;
 mod rigs;
 mod signals;
@@ -16,6 +17,7 @@ pub use artifacts::*;
 pub use can::*;
 pub use captures::*;
 pub use channels::*;
+pub use debug::*;
 pub use lease::*;
 use rigd_frames::Name;
 pub use rigs::*;
@@ -41,6 +43,7 @@ use crate::{ErrorType, Failure, json, limits, suggest};
 pub enum Toolset {
     Bench,
     Runs,
+    Debug,
 }
 
 impl Toolset {
@@ -233,7 +236,19 @@ operations![
     CaptureExport,
     ListCaptures,
     ListRigs,
-    GetRigConfig
+    GetRigConfig,
+    DebugStart,
+    DebugSetBreakpoint,
+    DebugListBreakpoints,
+    DebugContinue,
+    DebugStatus,
+    DebugHalt,
+    DebugStep,
+    DebugSymbolInfo,
+    DebugReadSymbol,
+    DebugDumpSymbol,
+    DebugClearBreakpoints,
+    DebugStop,
 ];
 
 impl Tool {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use rigd_frames::GapCause;
 use serde_json::{Map, Value};
 
-use crate::ops::{Spec, TOOLS, Tool};
+use crate::ops::{Spec, TOOLS, Tool, Toolset};
 use crate::values::{Size, Span};
 use crate::{ErrorType, limits};
 
@@ -71,6 +71,9 @@ fn limit_rows() -> impl Iterator<Item = (&'static str, String)> {
         ("Triggers of a rig", limits::TRIGGERS.to_string()),
         ("Captures that a trigger keeps", limits::KEPT_CAPTURES.to_string()),
         ("`pre` and `post` of a trigger", Span(limits::TRIGGER_WINDOW).to_string()),
+        ("Length of `symbol` or `file`", size(limits::SYMBOL_BYTES)),
+        ("Bytes in a result of `debug_read_symbol`", size(limits::SYMBOL_RESULT_BYTES)),
+        ("`count` of `debug_step`", limits::DEBUG_STEPS.to_string()),
         ("A rig file", Size(limits::RIG_FILE_BYTES).to_string()),
         ("Buses and ports of a rig", limits::RESOURCES.to_string()),
         ("Channels of a rig", limits::CHANNELS.to_string()),
@@ -95,13 +98,23 @@ fn describe_tool(page: &mut String, tool: &Tool) {
         let _ = write!(page, " Needs the permission `{permission}`.");
     }
     let (Spec { name, example_rig, .. }, example) = (spec, spec.example_with_path());
-    let _ = writeln!(page, "\n\n```sh\nhilctl --rig {example_rig} call {name} '{example}'\n```");
+    // A debug session would end with a private rig.
+    let rig = match spec.toolset {
+        Toolset::Debug => String::new(),
+        _ => format!(" --rig {example_rig}"),
+    };
+    let _ = writeln!(page, "\n\n```sh\nhilctl{rig} call {name} '{example}'\n```");
+    let result = (tool.response_schema)();
+    let same_result = TOOLS.iter().find(|other| (other.response_schema)() == result);
+    let earlier = same_result.map(|first| first.spec.name).filter(|&first| first != name);
     for (title, schema, mark) in
         [("Argument", tool.request_schema, "*"), ("Result", tool.response_schema, "")]
     {
         let mut rows = Vec::new();
         field_rows(&schema(), "", mark, &mut rows);
-        if !rows.is_empty() {
+        if let Some(earlier) = earlier.filter(|_| title == "Result") {
+            let _ = writeln!(page, "\nIts result is as that of `{earlier}`.");
+        } else if !rows.is_empty() {
             table(page, [title, "Type", "Meaning"], rows.into_iter());
         }
     }

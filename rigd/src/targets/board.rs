@@ -1,6 +1,5 @@
 //! What a target's thread owns, and what it does between jobs.
 
-use std::any::Any;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,6 +15,8 @@ use tokio::runtime::Handle;
 use super::emulator::Emulator;
 use super::rtt::RttReader;
 use super::{Facts, Job};
+use crate::debug::cortex_m::catch_faults;
+use crate::debug::{self, Debugger};
 use crate::drivers::log_change;
 
 const RTT_TURN: Duration = Duration::from_millis(10);
@@ -27,7 +28,7 @@ const LOOK_FOR_PROBE: Duration = Duration::from_secs(3);
 pub struct Board {
     pub facts: Arc<Facts>,
     /// What a debug session keeps between calls. It goes when [`Self::session`] does, and at rest.
-    pub debug: Option<Box<dyn Any>>,
+    pub debug: Option<debug::Session>,
     pub(super) link: Option<Link>,
     pub(super) rtt: RttReader,
     pub(super) emulator: Option<Emulator>,
@@ -219,6 +220,12 @@ impl Board {
         Ok(self.link.as_mut().and_then(Link::session).expect("it was there a moment ago"))
     }
 
+    pub fn debugger(&mut self) -> Result<Debugger<'_>, Failure> {
+        let both = self.debug.as_mut().zip(self.link.as_mut().and_then(Link::session));
+        let (session, probe) = both.ok_or_else(|| debug::no_session(&self.facts.name))?;
+        Ok(Debugger { session, core: probe.core(0).map_err(not_answering)? })
+    }
+
     /// Does not disturb the core.
     pub fn inspect(&mut self) -> Result<(Option<ProbeDetails>, CoreState), Failure> {
         if self.facts.config.driver == TargetDriver::Command {
@@ -257,6 +264,8 @@ impl Board {
         // Not every core has vector catches.
         let _ =
             session.core(0).map(|mut core| core.disable_vector_catch(VectorCatchCondition::All));
+        let uncaught = session.core(0).and_then(|mut core| catch_faults(&mut core, false));
+        uncaught.map_err(not_answering)?;
         session.resume_all_cores().map_err(not_answering)
     }
 }

@@ -7,6 +7,7 @@ mod channels;
 mod children;
 mod clients;
 mod dbus;
+mod debug;
 mod examples;
 mod export;
 mod gate;

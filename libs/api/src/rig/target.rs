@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Program, RigFile, UartConfig, UartDriver};
-use crate::values::{AddressRange, Span};
+use crate::values::{AddressRange, Size, Span};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -47,12 +47,19 @@ pub struct TargetConfig {
     pub console: Option<Name>,
     pub timeout: Option<Span>,
     pub commands: Commands,
+    /// What a debug session may look up and read. Left out, all.
+    pub allowed_symbols: Option<Vec<String>>,
+    pub max_symbol_size: Option<Size>,
 }
 
 impl TargetConfig {
     /// How long the probe or a command may take over one thing.
     pub fn timeout(&self) -> Span {
         self.timeout.unwrap_or(Span(Duration::from_secs(120)))
+    }
+
+    pub fn max_symbol_size(&self) -> Size {
+        self.max_symbol_size.unwrap_or(Size::mebibytes(1))
     }
 
     pub fn protected(&self) -> impl Iterator<Item = &Range<u64>> {

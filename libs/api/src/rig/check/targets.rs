@@ -7,7 +7,9 @@ use rigd_frames::Name;
 use super::{Finding, Table};
 use crate::rig::{Commands, RigFile, TargetConfig, TargetDriver, UartConfig, UartDriver};
 use crate::suggest;
+use crate::values::Size;
 
+const MOST_SYMBOLS: usize = 1024;
 const MOST_RANGES: usize = 64;
 
 pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
@@ -51,6 +53,14 @@ fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
     for (key, ranges) in [("flash", &target.flash), ("protected", &target.protected)] {
         table.within(key, Some(ranges.len()), 0..=MOST_RANGES, " ranges");
     }
+    table.within("max_symbol_size", target.max_symbol_size, Size(1)..=Size::mebibytes(8), "");
+    let symbols = target.allowed_symbols.as_deref().unwrap_or_default();
+    table.within("allowed_symbols", Some(symbols.len()), 0..=MOST_SYMBOLS, " entries");
+    table.forbid(
+        symbols.iter().any(|symbol| symbol.trim_end_matches('*').contains('*')),
+        "allowed_symbols",
+        "`*` can stand only at the end of an entry",
+    );
     let keys: [(_, _, &[_]); 7] = [
         ("chip", target.chip.is_some(), &[ProbeRs, Command]),
         ("flash", !target.flash.is_empty(), &[Command]),

@@ -1,0 +1,85 @@
+//! The results of the debug tools, for a person.
+
+use rigd_api::ops::{Breakpoints, DebugState, Stop, SymbolDump, SymbolValue};
+use rigd_api::text::printable;
+use rigd_api::{Failure, Reply};
+use serde::Deserialize;
+
+use super::Action;
+
+const REGISTERS_PER_LINE: usize = 4;
+const DIGITS_PER_LINE: usize = 32;
+
+#[derive(Deserialize)]
+struct Summary {
+    summary: String,
+}
+
+pub fn text(action: &Action, reply: Reply) -> Result<String, Failure> {
+    let mut lines = vec![reply.clone().parse::<Summary>()?.summary];
+    match action {
+        Action::Start { .. }
+        | Action::Status { .. }
+        | Action::Continue { .. }
+        | Action::Halt
+        | Action::Step { .. } => {
+            if let Some(stop) = reply.parse::<DebugState>()?.stop {
+                let in_full = stop.fault.is_some() || matches!(action, Action::Status { .. });
+                if in_full || !matches!(action, Action::Step { .. }) {
+                    lines.extend(backtrace(&stop));
+                }
+                if in_full {
+                    lines.extend(registers(&stop));
+                }
+            }
+        }
+        Action::Breakpoints => {
+            for breakpoint in reply.parse::<Breakpoints>()?.breakpoints {
+                let id = breakpoint.id;
+                lines.extend(
+                    breakpoint
+                        .places
+                        .iter()
+                        .map(|place| format!("  {id}  {}  {place}", place.address)),
+                );
+            }
+        }
+        Action::Read { .. } => {
+            let read: SymbolValue = reply.parse()?;
+            let bytes =
+                read.hex.as_bytes().chunks(DIGITS_PER_LINE).filter(|_| read.value.is_null());
+            lines.extend(bytes.map(|row| {
+                let pairs = Vec::from_iter(row.chunks(2).map(String::from_utf8_lossy));
+                format!("  {}", pairs.join(" "))
+            }));
+        }
+        Action::Dump { .. } => {
+            if let Some(ihex) = reply.parse::<SymbolDump>()?.ihex {
+                lines = ihex.lines().map(str::to_owned).collect();
+            }
+        }
+        Action::Break { .. } | Action::Clear { .. } | Action::Info { .. } | Action::Stop => {}
+    }
+    Ok(Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n"))
+}
+
+fn backtrace(stop: &Stop) -> Vec<String> {
+    let causes = stop.fault.iter().flat_map(|fault| &fault.causes).skip(1);
+    let mut lines = Vec::from_iter(causes.map(|cause| format!("  also: {cause}")));
+    for (depth, frame) in stop.backtrace.iter().enumerate() {
+        lines.extend(frame.interrupted_by.iter().map(|exception| format!("      <{exception}>")));
+        let inlined = if frame.inlined { ", inlined" } else { "" };
+        lines.push(format!("  #{depth:<2} {}{inlined}", frame.place));
+    }
+    lines.extend(stop.backtrace_problem.iter().map(|problem| format!("      … {problem}")));
+    lines
+}
+
+fn registers(stop: &Stop) -> Vec<String> {
+    let mut all = Vec::from_iter(&stop.registers);
+    // r2 before r10, and those with no number last.
+    all.sort_by_key(|(name, _)| name.get(1..).and_then(|it| it.parse().ok()).unwrap_or(u8::MAX));
+    all.extend(stop.fault.iter().flat_map(|fault| &fault.status));
+    let cell = |(name, value): &(&String, &String)| format!("  {name:>5} {value}");
+    all.chunks(REGISTERS_PER_LINE).map(|row| row.iter().map(cell).collect()).collect()
+}

@@ -1,0 +1,203 @@
+//! The toolset `debug`: sessions, and running and stopping the core.
+
+mod breakpoints;
+mod state;
+mod symbols;
+
+pub use breakpoints::*;
+use rigd_frames::Name;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use state::*;
+pub use symbols::*;
+
+use super::{ArtifactId, Operation, Spec, Toolset, VIRTUAL_MCU, check_count, check_wait};
+use crate::rig::{Permission, ResourceKind};
+use crate::values::Span;
+use crate::{Failure, limits};
+
+const fn reading(name: &'static str, description: &'static str, example: &'static str) -> Spec {
+    let spec = Spec::bench(name, description, example);
+    Spec { toolset: Toolset::Debug, ..spec.on(ResourceKind::Target).shown_on(VIRTUAL_MCU) }
+}
+
+const fn driving(name: &'static str, description: &'static str, example: &'static str) -> Spec {
+    reading(name, description, example).needing(Permission::Debug)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DebugMode {
+    #[default]
+    Attach,
+    ResetHalt,
+    Load,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugStart {
+    /// The ELF's SHA-256, from artifact_upload. Default: the firmware that rigd last flashed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifact: Option<ArtifactId>,
+    /// `attach` (the default) halts the core where it is. `reset_halt` halts it at its first
+    /// instruction, and needs the permission `reset`. `load` flashes the ELF first, and needs `flash`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<DebugMode>,
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+}
+
+impl Operation for DebugStart {
+    const SPEC: Spec = driving(
+        "debug_start",
+        "Start a debug session, in place of any other, and halt the core. If the firmware has \
+         crashed, the result has the fault, its source line and a backtrace.",
+        r#"{"mode": "attach"}"#,
+    )
+    .uninterruptible();
+    type Response = DebugState;
+
+    fn resource(&self) -> Option<&Name> {
+        self.target.as_ref()
+    }
+
+    fn further_permissions(&self) -> Vec<Permission> {
+        match self.mode.unwrap_or_default() {
+            DebugMode::Attach => Vec::new(),
+            DebugMode::ResetHalt => vec![Permission::Reset],
+            DebugMode::Load => vec![Permission::Flash],
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugStatus {
+    /// How long to wait for a running core to stop. Default none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Span>,
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+}
+
+impl Operation for DebugStatus {
+    const SPEC: Spec = reading(
+        "debug_status",
+        "Show the debug session, whether the core runs, and where and why it stopped.",
+        "{}",
+    );
+    type Response = DebugState;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_wait("`wait`", self.wait)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugContinue {
+    /// How long to wait for a breakpoint or a fault. Default "5s"; 0 returns at once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Span>,
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+}
+
+impl Operation for DebugContinue {
+    const SPEC: Spec = driving(
+        "debug_continue",
+        "Let the core run until a breakpoint or a fault. If none comes within `wait`, `state` is \
+         `running` and it runs on; debug_status waits for longer.",
+        r#"{"wait": "2s"}"#,
+    );
+    type Response = DebugState;
+
+    fn resource(&self) -> Option<&Name> {
+        self.target.as_ref()
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        check_wait("`wait`", self.wait)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugHalt {
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+}
+
+impl Operation for DebugHalt {
+    const SPEC: Spec = driving("debug_halt", "Halt the core, and show where it is.", "{}");
+    type Response = DebugState;
+
+    fn resource(&self) -> Option<&Name> {
+        self.target.as_ref()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepBy {
+    #[default]
+    Line,
+    Instruction,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugStep {
+    /// Default `line`, which enters the functions that the line calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<StepBy>,
+    /// How many steps to take, unless a breakpoint or a fault comes first. Default 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u32>,
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+}
+
+impl Operation for DebugStep {
+    const SPEC: Spec = driving(
+        "debug_step",
+        "Step a halted core by a source line or an instruction, with interrupts held back.",
+        r#"{"by": "line"}"#,
+    );
+    type Response = DebugState;
+
+    fn resource(&self) -> Option<&Name> {
+        self.target.as_ref()
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        check_count("`count`", self.count, limits::DEBUG_STEPS)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugStop {
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+}
+
+impl Operation for DebugStop {
+    const SPEC: Spec = driving(
+        "debug_stop",
+        "End the debug session: remove its breakpoints, and let the core run.",
+        "{}",
+    );
+    type Response = DebugState;
+
+    fn resource(&self) -> Option<&Name> {
+        self.target.as_ref()
+    }
+}

@@ -1,0 +1,134 @@
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rigd_frames::{Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ArtifactId, Breakpoint, DebugMode};
+use crate::text::{printable, shortened};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DebugState {
+    pub summary: String,
+    pub target: Name,
+    pub state: SessionState,
+    /// Null if there is none.
+    pub session: Option<SessionView>,
+    /// As debug_list_breakpoints shows them.
+    pub breakpoints: Vec<Breakpoint>,
+    /// Null unless the core is halted.
+    pub stop: Option<Stop>,
+    /// The position of this call: read from it to see what the firmware sent meanwhile.
+    pub cursor: Seq,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SessionState {
+    NoSession,
+    Running,
+    Halted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SessionView {
+    /// The cursor of its debug_start.
+    pub id: Seq,
+    pub mode: DebugMode,
+    /// Seconds since the Unix epoch.
+    pub started_at: f64,
+    /// The ELF's SHA-256.
+    pub artifact: ArtifactId,
+    /// The ELF's name.
+    pub name: String,
+    /// False if the chip's flash differs from the ELF, so that names and lines may be wrong.
+    pub firmware_matches: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Breakpoint,
+    BreakpointInstruction,
+    Fault,
+    Step,
+    Halted,
+    Reset,
+    Exit,
+}
+
+/// A place in the firmware.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct CodePlace {
+    pub function: Option<String>,
+    /// As the compiler named it.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// In hex.
+    pub address: String,
+}
+
+impl fmt::Display for CodePlace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |text: &str| printable(&shortened(text, 200));
+        f.write_str(&shown(self.function.as_ref().unwrap_or(&self.address)))?;
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, " ({}:{line})", shown(file)),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Stop {
+    /// `breakpoint_instruction` is the firmware's own, as in an assertion. `exit` is semihosting's.
+    pub reason: StopReason,
+    #[serde(flatten)]
+    pub place: CodePlace,
+    /// The id of the breakpoint that was hit.
+    pub breakpoint: Option<u32>,
+    /// Null unless the reason is `fault`. The stop's place and registers are then those of the
+    /// code that faulted, and not of its handler.
+    pub fault: Option<Fault>,
+    /// Null unless the reason is `exit`.
+    pub exit_code: Option<i64>,
+    /// By name, in hex.
+    pub registers: BTreeMap<String, String>,
+    /// The innermost call first.
+    pub backtrace: Vec<StackFrame>,
+    /// Why the backtrace stops short, if that is known.
+    pub backtrace_problem: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    HardFault,
+    MemManage,
+    BusFault,
+    UsageFault,
+    SecureFault,
+    Lockup,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// What the fault status registers say. A Cortex-M0 has none.
+    pub causes: Vec<String>,
+    /// The address that was accessed, in hex, if the core recorded it.
+    pub address: Option<String>,
+    /// Those registers by name, in hex.
+    pub status: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StackFrame {
+    #[serde(flatten)]
+    pub place: CodePlace,
+    /// Whether it was inlined into the next frame.
+    pub inlined: bool,
+    /// The exception that took the core away from here, such as "HardFault" or "IRQ 5".
+    pub interrupted_by: Option<String>,
+}

@@ -1,0 +1,154 @@
+use rigd_frames::{Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{ArtifactId, Operation, Spec, driving, reading};
+use crate::ops::check_at_most;
+use crate::{Failure, limits};
+
+fn check_symbol(symbol: &str) -> Result<(), Failure> {
+    check_at_most("the length of `symbol`", symbol.len(), limits::SYMBOL_BYTES)
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SymbolView {
+    /// Its full name, demangled.
+    pub symbol: String,
+    /// In hex.
+    pub address: String,
+    /// In bytes.
+    pub size: u64,
+    /// The name of a variable's type, if the ELF has debug information.
+    #[serde(rename = "type")]
+    pub type_name: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugSymbolInfo {
+    /// A function or a variable, such as "counter", "app::COUNT", or "uart.c::buffer" for a static.
+    pub symbol: String,
+    /// The ELF's SHA-256. Default: that of the debug session, or else the firmware last flashed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifact: Option<ArtifactId>,
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SymbolInfo {
+    pub summary: String,
+    #[serde(flatten)]
+    pub found: SymbolView,
+    /// `function`, `variable` or `label`.
+    pub kind: String,
+    /// Where a function begins.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+impl Operation for DebugSymbolInfo {
+    const SPEC: Spec = reading(
+        "debug_symbol_info",
+        "Look a symbol up in the ELF: its address, size and type. It needs no session.",
+        r#"{"symbol": "counter"}"#,
+    );
+    type Response = SymbolInfo;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_symbol(&self.symbol)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugReadSymbol {
+    /// A global or static variable, named as for debug_symbol_info.
+    pub symbol: String,
+    /// Where to go on in a large one: the last result's `next_offset`. Default 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<u64>,
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SymbolValue {
+    pub summary: String,
+    #[serde(flatten)]
+    pub found: SymbolView,
+    /// Of a scalar: a number, a boolean, or as text a pointer, infinity or NaN. Otherwise null.
+    #[schemars(extend("type" = ["number", "boolean", "string", "null"]))]
+    pub value: Value,
+    /// The name that an enumeration gives to `value`.
+    pub label: Option<String>,
+    /// Its bytes from `offset` on, at most 4096.
+    pub hex: String,
+    /// Null unless `hex` was cut.
+    pub next_offset: Option<u64>,
+    /// The position of this call.
+    pub cursor: Seq,
+}
+
+impl Operation for DebugReadSymbol {
+    const SPEC: Spec = driving(
+        "debug_read_symbol",
+        "Read a variable from the chip: its bytes, and the value of a scalar. The core need not \
+         be halted, but then a value of several words may be torn.",
+        r#"{"symbol": "counter"}"#,
+    );
+    type Response = SymbolValue;
+
+    fn resource(&self) -> Option<&Name> {
+        self.target.as_ref()
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        check_symbol(&self.symbol)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugDumpSymbol {
+    /// A global or static variable, named as for debug_symbol_info.
+    pub symbol: String,
+    /// The target, as rig_status names it. Needed only if the rig has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SymbolDump {
+    pub summary: String,
+    #[serde(flatten)]
+    pub found: SymbolView,
+    /// The text of an Intel HEX file. Left out if hilctl has written it to `path`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ihex: Option<String>,
+    /// The file that hilctl has written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// The position of this call.
+    pub cursor: Seq,
+}
+
+impl Operation for DebugDumpSymbol {
+    const SPEC: Spec = driving(
+        "debug_dump_symbol",
+        "Read all of a variable from the chip, as Intel HEX at its own address.",
+        r#"{"symbol": "calibration"}"#,
+    );
+    type Response = SymbolDump;
+
+    fn resource(&self) -> Option<&Name> {
+        self.target.as_ref()
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        check_symbol(&self.symbol)
+    }
+}

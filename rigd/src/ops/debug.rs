@@ -1,0 +1,259 @@
+//! The toolset `debug`: sessions, and running and stopping the core.
+
+pub(super) mod breakpoints;
+mod report;
+pub(super) mod symbols;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rigd_api::ops::{
+    ArtifactId, DebugContinue, DebugMode, DebugStart, DebugState, DebugStatus, DebugStep,
+    FlashFirmware, SessionView, StepBy, StopReason,
+};
+use rigd_api::rig::{Permission, ResourceKind};
+use rigd_api::values::Span;
+use rigd_api::{ErrorType, Failure, limits};
+use rigd_firmware::Format;
+use rigd_frames::{Name, Seq, WallTime};
+use tokio::time::{Instant, sleep};
+
+use super::{Permit, check_policy};
+use crate::artifacts::Artifact;
+use crate::debug::inspector::{self, Question};
+use crate::debug::{Debugger, Session, no_session};
+use crate::rig::{Rig, Setup};
+use crate::targets::{Board, Target};
+
+const DEFAULT_WAIT: Span = Span(Duration::from_secs(5));
+const POLL: Duration = Duration::from_millis(10);
+
+fn target_named<'a>(setup: &'a Setup, name: Option<&Name>) -> Result<&'a Target, Failure> {
+    Ok(setup.target(&setup.named_or_only(name, ResourceKind::Target)?)?)
+}
+
+/// As the target's thread last saw it. The core is not touched.
+async fn session_of(target: &Target) -> Result<Option<Session>, Failure> {
+    target.run(|board| Ok(board.debug.clone())).await
+}
+
+/// One session of a target. A call that outlasts it does not go on with its successor.
+struct Handle<'a> {
+    target: &'a Target,
+    id: Seq,
+    elf: Artifact,
+}
+
+impl<'a> Handle<'a> {
+    fn new(target: &'a Target, session: Session) -> Self {
+        Self { target, id: session.view.id, elf: session.elf }
+    }
+
+    async fn permitted(setup: &'a Setup, permit: &Permit<'_>) -> Result<Self, Failure> {
+        let target = setup.target(permit.resource)?;
+        let session = session_of(target).await?.ok_or_else(|| no_session(permit.resource))?;
+        Ok(Self::new(target, session))
+    }
+
+    /// Runs `job` on the target's thread. Returns its result, and the session as it left it.
+    async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Debugger<'_>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<(T, Session), Failure> {
+        let (id, name) = (self.id, self.target.facts.name.clone());
+        let job = move |board: &mut Board| {
+            let mut debugger = board.debugger()?;
+            if debugger.session.view.id != id {
+                return Err(no_session(&name).or_cause("another debug_start has taken its place"));
+            }
+            Ok((job(&mut debugger)?, debugger.session.clone()))
+        };
+        self.target.run(job).await
+    }
+
+    /// Each look is a job of its own, so RTT and other calls go on meanwhile.
+    async fn wait_for_halt(&self, wait: Span) -> Result<Session, Failure> {
+        let deadline = Instant::now() + wait.0;
+        loop {
+            let ((), session) = self.run(|debugger| debugger.observe()).await?;
+            if session.halt.is_some() || Instant::now() >= deadline {
+                return Ok(session);
+            }
+            sleep(POLL).await;
+        }
+    }
+}
+
+/// The one that is `given`, or else the one that the target carries.
+fn elf_of(rig: &Rig, target: &Target, given: Option<ArtifactId>) -> Result<Artifact, Failure> {
+    let name = &target.facts.name;
+    let remedy = "give the firmware's ELF as `artifact`, or through hilctl as `path`";
+    let elf = match given {
+        Some(id) => rig.artifacts.get(id)?,
+        None => target.facts.carried.artifact().ok_or_else(|| {
+            Failure::invalid_argument(format!("rigd does not know what {name} carries"), remedy)
+        })?,
+    };
+    if elf.format != Format::Elf {
+        let summary = format!("{} is {}, and only an ELF has symbols", elf.name, elf.format);
+        return Err(Failure::invalid_argument(summary, remedy));
+    }
+    Ok(elf)
+}
+
+pub(super) async fn start(
+    setup: &Setup,
+    request: &DebugStart,
+    permit: &Permit<'_>,
+) -> Result<DebugState, Failure> {
+    let (target, mode) = (setup.target(permit.resource)?, request.mode.unwrap_or_default());
+    let architecture = target.run(|board| Ok(board.chip()?.architecture())).await?;
+    let elf = elf_of(permit.rig, target, request.artifact)?;
+    let image = elf.image(None).await?;
+    image.check_architecture(architecture).map_err(|problem| elf.refusal(&problem))?;
+    if mode == DebugMode::Load {
+        let flash = FlashFirmware {
+            artifact: elf.id,
+            target: None,
+            address: None,
+            verify: None,
+            reset: Some(false),
+            until: None,
+            wait: None,
+            port: None,
+            mass_erase: None,
+        };
+        super::target::flash(setup, &flash, permit).await?;
+    }
+    let view = SessionView {
+        id: permit.cursor,
+        mode,
+        started_at: WallTime::now().as_secs_f64(),
+        artifact: elf.id,
+        name: elf.name.clone(),
+        firmware_matches: true,
+    };
+    let turn = target.turn.lock().await;
+    permit.still_holds()?;
+    let start = move |board: &mut Board| {
+        if mode == DebugMode::ResetHalt {
+            board.hold_in_reset(true)?;
+        }
+        let reason = if mode == DebugMode::Attach { StopReason::Halted } else { StopReason::Reset };
+        Session::start(board, view, elf, &image, reason)
+    };
+    let session = target.run(start).await?;
+    drop(turn);
+    Ok(report::state(permit.resource, Some(session), permit.cursor).await)
+}
+
+pub(super) async fn stop(setup: &Setup, permit: &Permit<'_>) -> Result<DebugState, Failure> {
+    let end = |board: &mut Board| match board.debug {
+        Some(_) => board.rest().map(|()| true),
+        None => Ok(false),
+    };
+    let ended = setup.target(permit.resource)?.run(end).await?;
+    let mut state = report::state(permit.resource, None, permit.cursor).await;
+    if ended {
+        state.summary = format!("the debug session has ended, and {} runs", permit.resource);
+    }
+    Ok(state)
+}
+
+pub async fn status(
+    rig: &Rig,
+    setup: &Setup,
+    request: &DebugStatus,
+) -> Result<DebugState, Failure> {
+    let (target, cursor) = (target_named(setup, request.target.as_ref())?, rig.timeline.end());
+    let name = &target.facts.name;
+    let Some(session) = session_of(target).await? else {
+        return Ok(report::state(name, None, cursor).await);
+    };
+    // A reload may have withdrawn what the session began with.
+    check_policy(setup, Permission::Debug, name)?;
+    let waited = Handle::new(target, session).wait_for_halt(request.wait.unwrap_or_default()).await;
+    let session = match waited {
+        Err(failure) if failure.error_type == ErrorType::NoDebugSession => None,
+        waited => Some(waited?),
+    };
+    Ok(report::state(name, session, cursor).await)
+}
+
+pub(super) async fn resume(
+    setup: &Setup,
+    request: &DebugContinue,
+    permit: &Permit<'_>,
+) -> Result<DebugState, Failure> {
+    let handle = Handle::permitted(setup, permit).await?;
+    permit.still_holds()?;
+    handle.run(|debugger| debugger.resume()).await?;
+    let wait = request.wait.unwrap_or(DEFAULT_WAIT);
+    let session = handle.wait_for_halt(wait).await?;
+    let mut state = report::state(permit.resource, Some(session), permit.cursor).await;
+    if state.stop.is_none() && !wait.0.is_zero() {
+        state.summary += &format!("; no breakpoint or fault came within {wait}");
+    }
+    Ok(state)
+}
+
+pub(super) async fn halt(setup: &Setup, permit: &Permit<'_>) -> Result<DebugState, Failure> {
+    let handle = Handle::permitted(setup, permit).await?;
+    permit.still_holds()?;
+    let ((), session) = handle.run(|debugger| debugger.halt()).await?;
+    Ok(report::state(permit.resource, Some(session), permit.cursor).await)
+}
+
+pub(super) async fn step(
+    setup: &Setup,
+    request: &DebugStep,
+    permit: &Permit<'_>,
+) -> Result<DebugState, Failure> {
+    let handle = Handle::permitted(setup, permit).await?;
+    let mut session = handle.wait_for_halt(Span::default()).await?;
+    let mut stuck = false;
+    for _ in 0..request.count.unwrap_or(1) {
+        let before = session.halt.clone().ok_or_else(|| not_halted(permit.resource))?;
+        let line: Arc<Vec<Range<u64>>> = Arc::new(match request.by.unwrap_or_default() {
+            StepBy::Line => {
+                let address = before.snapshot.pc;
+                inspector::ask(&handle.elf, &Question::SameLine { address }).await?
+            }
+            StepBy::Instruction => Vec::new(),
+        });
+        let (mut steps, mut within) = (0, true);
+        while within && steps < limits::INSTRUCTIONS_PER_LINE {
+            permit.still_holds()?;
+            let (line, name) = (Arc::clone(&line), permit.resource.clone());
+            let job = move |debugger: &mut Debugger<'_>| match debugger.session.halt {
+                Some(_) => debugger.step_within(&line),
+                None => Err(not_halted(&name)),
+            };
+            let taken;
+            ((taken, within), session) = handle.run(job).await?;
+            steps += taken;
+        }
+        stuck = within;
+        let is_news = |after: &Arc<crate::debug::Halt>| {
+            after.breakpoint.is_some() || after.fault != before.fault
+        };
+        if stuck || session.halt.as_ref().is_some_and(is_news) {
+            break;
+        }
+    }
+    let mut state = report::state(permit.resource, Some(session), permit.cursor).await;
+    if stuck {
+        let most = limits::INSTRUCTIONS_PER_LINE;
+        state.summary += &format!("; {most} instructions did not leave the line, so it is a loop");
+    }
+    Ok(state)
+}
+
+fn not_halted(target: &Name) -> Failure {
+    Failure::new(
+        ErrorType::CoreNotHalted,
+        format!("{target} is running, and only a halted core can step"),
+        "call debug_halt first, or set a breakpoint and wait for it",
+    )
+}

@@ -1,0 +1,81 @@
+use rigd_api::Failure;
+use rigd_api::ops::{
+    self, BreakpointSet, Breakpoints, BreakpointsCleared, DebugClearBreakpoints,
+    DebugListBreakpoints, DebugSetBreakpoint,
+};
+use rigd_api::text::{counted, printable};
+use rigd_firmware::program::Place;
+
+use super::{Handle, Permit, report, session_of, target_named};
+use crate::debug::Breakpoint;
+use crate::debug::inspector::{self, Question};
+use crate::rig::Setup;
+
+pub fn view(breakpoint: &Breakpoint) -> ops::Breakpoint {
+    ops::Breakpoint {
+        id: breakpoint.id,
+        location: breakpoint.location.clone(),
+        places: breakpoint.places.iter().map(|(_, place)| place.clone()).collect(),
+    }
+}
+
+pub(in crate::ops) async fn set(
+    setup: &Setup,
+    request: &DebugSetBreakpoint,
+    permit: &Permit<'_>,
+) -> Result<BreakpointSet, Failure> {
+    let handle = Handle::permitted(setup, permit).await?;
+    let (location, question) = match request.file.clone().zip(request.line) {
+        Some((file, line)) => (format!("{file}:{line}"), Question::Line { file, line }),
+        None => {
+            let typed = request.symbol.clone().unwrap_or_default();
+            (typed.clone(), Question::Function { typed })
+        }
+    };
+    let places: Vec<(u64, Place)> = inspector::ask(&handle.elf, &question).await?;
+    let places = places.into_iter().map(|(at, place)| (at, report::place(at, place))).collect();
+    permit.still_holds()?;
+    let location = printable(&location);
+    let (set, _) = handle.run(move |debugger| debugger.set_breakpoint(location, places)).await?;
+    let breakpoint = view(&set);
+    let mut places = Vec::from_iter(breakpoint.places.iter().map(ToString::to_string));
+    places.dedup();
+    Ok(BreakpointSet {
+        summary: format!("breakpoint {} is set in {}", breakpoint.id, places.join(", ")),
+        breakpoint,
+        cursor: permit.cursor,
+    })
+}
+
+pub async fn list(setup: &Setup, request: &DebugListBreakpoints) -> Result<Breakpoints, Failure> {
+    let target = target_named(setup, request.target.as_ref())?;
+    let name = &target.facts.name;
+    let Some(session) = session_of(target).await? else {
+        let summary = format!("{name} has no debug session, and so no breakpoints");
+        return Ok(Breakpoints { summary, breakpoints: Vec::new(), free: None });
+    };
+    let (count, free) = (session.breakpoints.len(), session.capacity - session.addresses().len());
+    Ok(Breakpoints {
+        summary: format!("{name} has {}, and room for {free} more", counted(count, "breakpoint")),
+        breakpoints: session.breakpoints.iter().map(view).collect(),
+        free: Some(free),
+    })
+}
+
+pub(in crate::ops) async fn clear(
+    setup: &Setup,
+    request: &DebugClearBreakpoints,
+    permit: &Permit<'_>,
+) -> Result<BreakpointsCleared, Failure> {
+    let (handle, id) = (Handle::permitted(setup, permit).await?, request.id);
+    permit.still_holds()?;
+    let (cleared, _) = handle.run(move |debugger| debugger.clear_breakpoints(id)).await?;
+    if let (Some(id), 0) = (id, cleared) {
+        return Err(Failure::invalid_argument(
+            format!("there is no breakpoint {id}"),
+            "debug_list_breakpoints shows those that there are",
+        ));
+    }
+    let summary = format!("removed {}", counted(cleared, "breakpoint"));
+    Ok(BreakpointsCleared { summary, cleared, cursor: permit.cursor })
+}
