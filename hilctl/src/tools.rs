@@ -19,7 +19,7 @@ pub async fn call(
     arguments: Value,
 ) -> Result<Reply, Failure> {
     if let Some(request) = export::with_path(tool, &arguments) {
-        return Ok(Reply::success(&export::to_file(target, request).await?));
+        return Ok(Reply::success(&export::to_file(target, roots, request).await?));
     }
     // A tool that we do not know may be a later daemon's.
     if !Tool::named(tool).is_ok_and(|tool| tool.spec.side == Side::Client) {

@@ -1,5 +1,4 @@
-//! The `path` of a tool that gives a file. An agent chooses it, so it can name only a new file
-//! inside the working folder.
+//! The `path` of a tool that gives a file. An agent may choose it, so it can name only a new file.
 
 use std::fmt::Display;
 use std::fs::{self, Permissions};
@@ -11,6 +10,8 @@ use rigd_api::Failure;
 use rigd_api::text::{printable, shortened};
 use tempfile::NamedTempFile;
 
+use crate::roots::Roots;
+
 /// The file gets its name only once it is whole.
 pub struct Download {
     partial: NamedTempFile,
@@ -18,31 +19,18 @@ pub struct Download {
 }
 
 impl Download {
-    pub fn create(typed: &str) -> Result<Self, Failure> {
-        let path = Path::new(typed);
-        let working = fs::canonicalize(".")
-            .map_err(|cause| refusal(path, cause, "start hilctl in a folder that exists"))?;
-        // Some MCP clients start their servers there, and then every path would be inside.
-        if working.parent().is_none() {
-            return Err(refusal(
-                path,
-                "the working folder is /",
-                "start hilctl in the project's folder",
-            ));
-        }
-        let inside = format!("name a new file inside {}", working.display());
+    pub fn create(roots: &Roots, typed: &str) -> Result<Self, Failure> {
+        let (path, remedy) = (Path::new(typed), "name a new file in a folder that exists");
+        let allowed = roots.resolve(path)?;
         let name =
             path.file_name().filter(|name| typed.as_bytes().ends_with(name.as_encoded_bytes()));
-        let name = name.ok_or_else(|| refusal(path, "it names no file", &inside))?;
-        let folder = fs::canonicalize(working.join(path.parent().unwrap_or(path)))
-            .map_err(|cause| refusal(path, format!("its folder: {cause}"), &inside))?;
-        if !folder.starts_with(&working) {
-            return Err(refusal(path, "it lies outside the working folder", &inside));
-        }
+        let name = name.ok_or_else(|| refusal(path, "it names no file", remedy))?;
         // A link counts, even one to nothing.
-        if fs::symlink_metadata(folder.join(name)).is_ok() {
-            return Err(refusal(path, "it exists, and a tool replaces no file", &inside));
+        if fs::symlink_metadata(path).is_ok() {
+            return Err(refusal(path, "it exists, and a tool replaces no file", remedy));
         }
+        let folder = fs::canonicalize(Path::new(".").join(allowed.parent().unwrap_or(&allowed)))
+            .map_err(|cause| refusal(path, format!("its folder: {cause}"), remedy))?;
         let partial = tempfile::Builder::new()
             .prefix("hilctl-")
             .suffix(".partial")

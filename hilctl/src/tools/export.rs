@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::download::Download;
 use crate::commands::capture::export::{self, Copied};
 use crate::error::Error;
+use crate::roots::Roots;
 use crate::target::Target;
 
 /// `None` for any other call. One that is malformed is left to the daemon to refuse.
@@ -19,8 +20,12 @@ pub fn with_path(tool: &str, arguments: &Value) -> Option<CaptureExport> {
     }
 }
 
-pub async fn to_file(target: &Target, request: CaptureExport) -> Result<Exported, Failure> {
-    let download = Download::create(request.path.as_deref().unwrap_or_default())?;
+pub async fn to_file(
+    target: &Target,
+    roots: &Roots,
+    request: CaptureExport,
+) -> Result<Exported, Failure> {
+    let download = Download::create(roots, request.path.as_deref().unwrap_or_default())?;
     let format =
         request.format.map_or_else(|| export::format_of(download.path(), "`format`"), Ok)?;
     let path = Some(download.path().display().to_string());

@@ -11,7 +11,7 @@ use crate::{Words, assert_fails};
 fn a_script_on_stdin_finds_a_fault_and_ends_at_its_first_failure() {
     let script = tempfile::NamedTempFile::new().unwrap();
     let commands = "# The crash\r\nstart rigs/virtual-mcu/fault.elf --load\r\n\r\nb fault.c:15\n\
-                    c --wait 50s\np counter\nc --wait 50s\nread nothing\nstop\n";
+                    c --wait 50s\np counter\ndump counter\nc --wait 50s\nread nothing\nstop\n";
     fs::write(&script, commands).unwrap();
     let mut command = hilctl();
     command.current_dir(workspace()).words("--rig rigs/virtual-mcu.toml debug");
@@ -21,7 +21,7 @@ fn a_script_on_stdin_finds_a_fault_and_ends_at_its_first_failure() {
     .finish();
     for expected in [
         "mcu stopped at breakpoint 1 in update_temperature (fault.c:15)",
-        "counter = 20",
+        "counter = 20\n:020000042000DA\n",
         "<HardFault>\n  #1  read_sensor (fault.c:11)\n  #2  update_temperature (fault.c:15)",
     ] {
         assert!(finished.stdout.contains(expected), "{finished:?}");
@@ -56,5 +56,8 @@ fn an_agent_loads_a_path_and_dumps_to_one_within_its_roots() {
     assert_eq!(fs::read_to_string(project.join("out/calibration.hex")).unwrap(), expected);
     client.fails("debug_dump_symbol", to("../calibration.hex"), "path_not_allowed");
     client.fails("debug_dump_symbol", to("app.elf"), "invalid_argument");
-    assert_eq!(run(daemon.hilctl().words("debug dump calibration")).success(), expected);
+    assert_eq!(
+        run(daemon.hilctl().words("debug breakpoints")).success().lines().next(),
+        Some("mcu has 1 breakpoint, and room for 3 more")
+    );
 }

@@ -120,7 +120,7 @@ fn a_kept_capture_is_listed_and_fetched() {
 }
 
 #[test]
-fn a_path_gets_the_whole_export_in_a_new_file_inside_the_working_folder() {
+fn a_path_gets_the_whole_export_in_a_new_file_and_an_agents_stays_under_its_roots() {
     let daemon = Daemon::start(QUIET_RIG);
     send(&daemon, 7, 10_000);
     send(&daemon, 7, 2000);
@@ -139,14 +139,15 @@ fn a_path_gets_the_whole_export_in_a_new_file_inside_the_working_folder() {
     for (path, message) in [
         ("logs/a.blf", "it exists"),
         ("link.log", "it exists"),
-        ("../b.log", "outside the working folder"),
-        ("away/b.log", "outside the working folder"),
-        (outside.path("b.log").to_str().unwrap(), "outside the working folder"),
         ("new/", "names no file"),
         ("absent/b.log", "its folder"),
         ("b.doc", "does not say which format"),
     ] {
         assert_fails(&export(path), 2, message);
+    }
+    let (mut agent, _server) = crate::mcp::serve(daemon.hilctl().current_dir(&work).arg("mcp"));
+    for path in ["../b.log", "away/b.log", "link.log", outside.path("b.log").to_str().unwrap()] {
+        agent.fails("capture_export", json!({"since": "1h", "path": path}), "path_not_allowed");
     }
     assert_eq!(fs::read_dir(outside.folder()).unwrap().count(), 0);
     assert_eq!(fs::read_dir(&work).unwrap().count(), 3);

@@ -46,7 +46,7 @@ pub struct CaptureExport {
     pub resources: Vec<Name>,
     /// Default: the one that the extension of `path` names, or candump if there is no `path`.
     pub format: Option<ExportFormat>,
-    /// Only through hilctl: a new file inside its working folder, which gets the whole export.
+    /// Only through hilctl: a new file in the project, which gets the whole export.
     pub path: Option<String>,
     /// With no `path`: the most events in this result. Default 1000.
     pub limit: Option<usize>,

@@ -102,3 +102,19 @@ fn an_elf_of_another_build_is_pointed_out_and_a_mangled_one_does_no_harm() {
     client.ok("debug_stop", json!({}));
     assert_answers(client);
 }
+
+#[test]
+#[ignore = "needs qemu-system-arm"]
+fn the_store_spares_the_firmware_on_the_target_and_the_elf_of_a_session() {
+    let (app, fault) = (elf(APP), elf(FAULT));
+    let room = format!("[artifacts]\nmax_total = {}", app.len() + fault.len() + 1);
+    let (_daemon, mut client) = debugging(&(shipped_rig() + &room), APP);
+    let artifact = upload(&mut client, &fault);
+    client.ok("debug_start", json!({"artifact": artifact}));
+    let small = json!({"name": "small.bin", "data": "AAAA"});
+    client.fails("artifact_upload", small.clone(), "artifact_too_large");
+    client.ok("debug_stop", json!({}));
+    client.ok("artifact_upload", small);
+    client.fails("debug_start", json!({"artifact": artifact}), "artifact_not_found");
+    assert_eq!(client.ok("debug_start", json!({}))["session"]["firmware_matches"], true);
+}
