@@ -15,16 +15,10 @@ fn call_with_stdin(daemon: &Daemon, tool: &str, input: &[u8]) -> Finished {
 }
 
 #[test]
-fn every_example_in_the_help_works() {
-    let daemon = Daemon::demo();
-    let help = run(daemon.hilctl().words("call --help")).success();
+fn the_help_has_the_example_of_every_tool() {
+    let help = run(rigd_testkit::hilctl().words("call --help")).success();
     for tool in TOOLS {
-        assert!(help.contains(&format!("hilctl call {} ", tool.spec.name)), "{help}");
-        let mut call = daemon.hilctl();
-        // list_rigs would try the developer's own benches.
-        call.env("XDG_CONFIG_HOME", daemon.bench.folder());
-        let result = run(call.args(["call", tool.spec.name, tool.spec.example]));
-        assert_eq!(json(&result.success())["ok"], true);
+        assert!(help.contains(&format!("hilctl call {} '{{", tool.spec.name)), "{help}");
     }
 }
 

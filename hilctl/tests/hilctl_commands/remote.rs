@@ -198,6 +198,7 @@ fn more_calls_run_at_once_than_sshd_allows_sessions() {
             let answer = client.receive().unwrap();
             assert_eq!(answer["result"]["structuredContent"]["ok"], true, "{answer}");
         }
+        client.ok("lease_release", json!({}));
     }
     assert_eq!(remote.tunnels().len(), LOGINS.len());
 }
@@ -215,12 +216,12 @@ fn mcp_outlasts_its_tunnel_and_repeats_no_call() {
         assert_eq!(cut["error_type"], "tunnel_dropped", "{cut}");
         assert!(cut["likely_causes"].to_string().contains("was not repeated"), "{cut}");
 
-        // The second entry says that the call was cancelled.
-        wait_until("the write to end", || callers(&remote.daemon).len() == 2);
+        // The lease, the write, and that the write was cancelled.
+        wait_until("the write to end", || callers(&remote.daemon).len() == 3);
         client.ok("rig_status", json!({}));
         remote.signal_tunnel(Signal::SIGKILL);
         client.ok("rig_status", json!({}));
-        assert_eq!(callers(&remote.daemon).len(), 2);
+        assert_eq!(callers(&remote.daemon).len(), 3);
     }
 }
 

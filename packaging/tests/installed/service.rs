@@ -16,6 +16,7 @@ with_systemd![
     a_reload_refuses_a_bad_file_and_takes_a_good_one_without_a_gap,
     a_bad_file_at_start_is_explained_and_not_retried,
     the_journal_has_fields,
+    a_crash_switches_the_rail_off_and_its_programs_have_no_capabilities,
 ];
 
 const BAD_RIG: &str = "[can.vcan0]\nbitrat = 500000\n";
@@ -109,4 +110,21 @@ fn the_journal_has_fields() {
 
     sh("ip link set vcan0 down; ip link set vcan0 up");
     assert_eq!(entry("CAUSE=interface_down PRIORITY=4")["RESOURCE"], "vcan0");
+}
+
+fn a_crash_switches_the_rail_off_and_its_programs_have_no_capabilities() {
+    const LOG: &str = "/var/lib/rigd/rail";
+    start_service(Some(&format!(
+        "power.ecu.driver = 'command'
+        power.ecu.on = ['sh', '-c', 'grep -E ^Cap[IPEA] /proc/self/status > {LOG}']
+        power.ecu.off = ['sh', '-c', 'echo off by $(pgrep -c -f -- --safe-[s]tate) >> {LOG}']
+        permissions.channel_write = true"
+    )));
+    MEMBER.run("hilctl power on").success();
+    let log = || fs::read_to_string(LOG).unwrap();
+    assert_eq!(log().matches(":\t0000000000000000").count(), 4, "{}", log());
+
+    sh(&format!("kill -KILL {}", unit_property("MainPID")));
+    wait_until("ExecStopPost to switch the rail off", || log().contains("off by 1"));
+    wait_until("the restart", || unit_property("ActiveState") == "active");
 }

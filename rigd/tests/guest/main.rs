@@ -1,7 +1,7 @@
 //! The real programs on a real kernel's SocketCAN, with can-utils as the other side.
 //!
 //! These tests step the clock and delete interfaces, so they refuse to run anywhere but under
-//! `tools/in-guest --can-hw`. `tools/test --test guest` boots one guest for all of them.
+//! `tools/in-guest --can-hw --gpio-hw`. `tools/test --test guest` boots one guest for them all.
 
 /// Declares functions as tests that have the guest to themselves.
 macro_rules! in_guest {
@@ -35,6 +35,7 @@ mod clock;
 mod controller;
 mod disk;
 mod frames;
+mod gpio;
 mod load;
 mod outages;
 mod realtime;

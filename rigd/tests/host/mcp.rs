@@ -5,10 +5,13 @@ use serde_json::{Value, json};
 
 use crate::support::{QUIET_RIG, python};
 
-const BENCH_TOOLS: [&str; 8] = [
+const BENCH_TOOLS: [&str; 11] = [
     "rig_status",
     "timeline",
     "last_error",
+    "lease_acquire",
+    "lease_release",
+    "rig_stop",
     "can_read",
     "can_send",
     "uart_read",
@@ -31,10 +34,8 @@ fn every_revision_with_a_handshake_is_spoken() {
 fn tools_that_the_rig_cannot_serve_are_not_listed_but_answer() {
     let daemon = Daemon::start("can.body.driver = 'virtual'");
     let mut client = daemon.client();
-    assert_eq!(
-        client.tools(),
-        ["rig_status", "timeline", "last_error", "can_read", "can_send", "capture_export"]
-    );
+    let without_ports = BENCH_TOOLS.into_iter().filter(|tool| !tool.starts_with("uart_"));
+    assert_eq!(client.tools(), Vec::from_iter(without_ports));
     client.fails("uart_read", json!({"port": "console"}), "unknown_resource");
 }
 
