@@ -35,6 +35,7 @@ enum Check {
     Bitrate,
     Errors,
     Port,
+    Target,
     Permissions,
     Recorder,
     Realtime,
@@ -78,6 +79,7 @@ impl Check {
             Self::RigFile => ErrorType::InvalidArgument,
             Self::Interface | Self::Bitrate | Self::Errors => ErrorType::BusUnavailable,
             Self::Port => ErrorType::PortUnavailable,
+            Self::Target => ErrorType::ProbeUnavailable,
             Self::Permissions => ErrorType::PermissionDenied,
             Self::Recorder => ErrorType::RecorderFailed,
             Self::Realtime => ErrorType::CaptureStalled,
@@ -129,12 +131,13 @@ async fn examine(target: &Target, own_rig: Option<PathBuf>) -> Vec<Finding> {
         findings.extend(rig_file::examine(file, service_user.as_ref(), status.as_ref()));
     }
     let Some(status) = status else { return findings };
-    if status.buses.is_empty() && status.ports.is_empty() {
+    if status.buses.is_empty() && status.ports.is_empty() && status.targets.is_empty() {
         let found = is_service.then(discover).and_then(Result::ok);
         findings.push(bench::nothing_recorded(&found.unwrap_or_default()));
     }
     findings.extend(status.buses.iter().flat_map(bench::bus));
     findings.extend(status.ports.iter().map(|port| bench::port(port, service_user.as_ref())));
+    findings.extend(status.targets.iter().map(bench::target));
     findings.push(bench::permissions(&status));
     findings.push(bench::recorder(&status.recorder));
     findings.extend(bench::realtime(&status));

@@ -10,6 +10,7 @@ mod convert;
 mod debug;
 mod decode;
 mod doctor;
+mod flash;
 mod init;
 mod lease;
 mod mcp;

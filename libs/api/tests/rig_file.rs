@@ -141,3 +141,39 @@ fn characters_that_only_look_right_are_named() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_mistake_in_a_target_or_its_ports_is_named() {
+    let flasher = "[target.a]\ndriver = 'command'\nchip = 'x'\n";
+    for (text, expected) in [
+        ("[target.a]", "name the chip"),
+        ("target.a.chip = 'x'\ntarget.b.chip = 'x'", "serial number of its own"),
+        ("target.a = { driver = 'virtual', probe = '1' }", "no use for it"),
+        (
+            "target.a = { chip = 'x', protected = ['0x10-0x20'] }",
+            "such as \"0x08000000..0x08004000\"",
+        ),
+        ("target.a = { chip = 'x', protected = ['0x20..0x10'] }", "is not a range"),
+        ("target.a = { chip = 'x', console = 'tty' }", "no port tty"),
+        ("uart.a.driver = 'rtt'", "name the target"),
+        ("target.mcu.chip = 'x'\nuart.a = { driver = 'rtt', target = 'mc' }", "did you mean `mcu`"),
+        (
+            "target.a.chip = 'x'\nuart.b = { driver = 'virtual', target = 'a' }",
+            "only a virtual target",
+        ),
+        (flasher, "name the flasher"),
+        (&format!("{flasher}commands.flash = ['a', 'program {{hex}}']"), "read RIGD_HEX"),
+        (&format!("{flasher}flash = ['0..1']\ncommands.flash = ['a']"), "give one of the two"),
+    ] {
+        let message = parse(text).unwrap_err().to_string();
+        assert!(message.contains(expected), "{text}\n{message}");
+    }
+}
+
+#[test]
+fn the_rig_files_in_the_manual_of_flashing_load() {
+    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/flashing.md");
+    let page = std::fs::read_to_string(page).unwrap();
+    let examples = page.split("```toml").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    assert_eq!(examples.map(|text| parse(text).unwrap().target.len()).sum::<usize>(), 4);
+}

@@ -73,6 +73,7 @@ pub async fn probe(setup: &Setup, request: &ProbeTarget) -> Result<Probed, Failu
         match core {
             CoreState::Running => " and is running",
             CoreState::Halted => " and is halted",
+            CoreState::LockedUp if firmware.is_some() => " and is locked up by a fault",
             CoreState::LockedUp => " and is locked up, as a blank chip is",
             CoreState::Unknown => "",
         },

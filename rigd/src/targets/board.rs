@@ -23,7 +23,7 @@ const RTT_TURN: Duration = Duration::from_millis(10);
 const IDLE_TURN: Duration = Duration::from_millis(200);
 /// How often a chip that does not answer is tried for its RTT, and a probe is looked for.
 const RECONNECT: Duration = Duration::from_millis(500);
-const LOOK_FOR_PROBE: Duration = Duration::from_secs(3);
+const LOOK_FOR_PROBE: Duration = Duration::from_secs(2);
 
 pub struct Board {
     pub facts: Arc<Facts>,
@@ -81,10 +81,13 @@ impl Board {
     pub(super) fn look_around(&mut self) {
         self.notice_emulator();
         if self.link.is_none() && Instant::now() >= self.next_attempt {
-            let is_eager = self.rtt.is_wanted() || self.emulator.is_some();
-            self.next_attempt = Instant::now() + if is_eager { RECONNECT } else { LOOK_FOR_PROBE };
-            let outcome = self.reach();
-            self.set_problem(outcome.err().as_ref());
+            let failure = self.reach().err();
+            let is_settled = failure.as_ref().map_or(self.link.is_none(), |failure| {
+                failure.error_type != ErrorType::TargetNotDetected
+            });
+            self.next_attempt =
+                Instant::now() + if is_settled { LOOK_FOR_PROBE } else { RECONNECT };
+            self.set_problem(failure.as_ref());
         }
         self.read_rtt();
     }

@@ -22,13 +22,15 @@ pub struct Emulator {
     facts: Arc<Facts>,
     runtime: Handle,
     running: Option<(VirtualMcu, Child)>,
+    /// QEMU's end of the UART, where input waits until the firmware reads it.
+    input: Option<UnixStream>,
     /// The firmware has ended QEMU, and would again.
     locked_up: bool,
 }
 
 impl Emulator {
     pub const fn new(facts: Arc<Facts>, runtime: Handle) -> Self {
-        Self { facts, runtime, running: None, locked_up: false }
+        Self { facts, runtime, running: None, input: None, locked_up: false }
     }
 
     fn uart(&self) -> Option<&TargetLine> {
@@ -63,7 +65,7 @@ impl Emulator {
         }
     }
 
-    fn spawn(&self) -> io::Result<(UnixStream, UnixStream, Child)> {
+    fn spawn(&mut self) -> io::Result<(UnixStream, UnixStream, Child)> {
         let program = Program {
             name: VirtualMcu::PROGRAM.to_owned(),
             arguments: VirtualMcu::ARGUMENTS.iter().map(|&word| word.to_owned()).collect(),
@@ -71,6 +73,8 @@ impl Emulator {
         };
         let ((debugger, stdin), (uart, stdout)) = (UnixStream::pair()?, UnixStream::pair()?);
         uart.set_nonblocking(true)?;
+        stdout.set_nonblocking(true)?;
+        self.input = self.uart().map(|_| stdout.try_clone()).transpose()?;
         let _entered = self.runtime.enter();
         Ok((debugger, uart, Child::spawn_on(&program, stdin.into(), stdout.into())?))
     }
@@ -110,6 +114,14 @@ impl Emulator {
 
     fn fail_uart(&self, failure: &Failure) {
         self.uart().into_iter().for_each(|line| line.fail(problem_of(failure)));
+    }
+
+    /// On a wire, what the old run did not take in would be gone after a reset.
+    pub fn drop_input(&self) {
+        if let Some(mut input) = self.input.as_ref() {
+            // It ends in an error once there is no more.
+            let _ = io::copy(&mut input, &mut io::sink());
+        }
     }
 
     /// Makes the flash last beyond this QEMU.

@@ -11,6 +11,7 @@ use rigd_firmware::{Image, hex};
 use rigd_probe::Flashing;
 use tempfile::NamedTempFile;
 
+use super::flashing::half_flashed;
 use super::{Board, Facts};
 use crate::artifacts::Artifact;
 use crate::child;
@@ -76,10 +77,10 @@ impl Board {
         self.facts.carried.forget()?;
         if how.mass_erase {
             stage("erasing", 1);
-            self.command("mass_erase", &[])?;
+            self.command("mass_erase", &[]).map_err(half_flashed)?;
         }
         stage("flashing", 2);
-        self.command("flash", &values)
+        self.command("flash", &values).map_err(half_flashed)
     }
 }
 

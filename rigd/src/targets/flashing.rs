@@ -27,6 +27,11 @@ fn reset_failed(error: probe_rs::Error) -> Failure {
     .or_cause("a watchdog or a supervisor holds its reset line")
 }
 
+pub(super) fn half_flashed(mut failure: Failure) -> Failure {
+    failure.summary += "; the chip's firmware is now unknown, so flash it again";
+    failure
+}
+
 impl Board {
     /// `image` must have passed the layout's check.
     pub fn flash(
@@ -54,13 +59,12 @@ impl Board {
                 emulator.keep_flash();
             }
             if let Err(failure) = flashed {
-                let mut failure = self.diagnose(failure);
+                let failure = self.diagnose(failure);
                 if self.link.is_some() {
                     // It must not be left in the flash algorithm.
                     let _ = self.reset_and_halt();
                 }
-                failure.summary += "; the chip's firmware is now unknown, so flash it again";
-                return Err(failure);
+                return Err(half_flashed(failure));
             }
         }
         let flashed_at = WallTime::now().as_secs_f64();
@@ -110,6 +114,9 @@ impl Board {
         let mut core = self.session()?.core(0).map_err(reset_failed)?;
         core.reset_and_halt(HALT_PATIENCE).map_err(reset_failed)?;
         drop(core);
+        if let Some(emulator) = &self.emulator {
+            emulator.drop_input();
+        }
         let Some(link) = &mut self.link else { return Ok(()) };
         link.with_memory(|memory| self.rtt.restart(memory)).map_err(reset_failed)
     }

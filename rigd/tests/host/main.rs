@@ -10,6 +10,7 @@ mod dbus;
 mod debug;
 mod examples;
 mod export;
+mod flashing;
 mod gate;
 mod leases;
 mod mcp;

@@ -7,7 +7,9 @@ use rigd_api::VERSION;
 use rigd_api::inventory::Inventory;
 use rigd_api::ops::{
     BusState, BusStatus, PortState, PortStatus, Problem, RecorderState, RecorderStatus, Status,
+    TargetStatus,
 };
+use rigd_api::rig::UartDriver;
 use rigd_api::text::counted;
 use rigd_api::values::Size;
 
@@ -95,6 +97,9 @@ pub fn port(port: &PortStatus, service: Option<&Account>) -> Finding {
     let PortStatus { name, baud, .. } = port;
     let device = port.device.as_deref().unwrap_or("a virtual port");
     let Some(Problem { what, remedy }) = &port.problem else {
+        if port.driver == UartDriver::Rtt {
+            return Check::Port.ok(format!("{name}: RTT is being read"));
+        }
         return Check::Port.ok(format!("{name}: {device} is open at {baud} baud"));
     };
     if port.state == PortState::Open {
@@ -119,9 +124,19 @@ pub fn port(port: &PortStatus, service: Option<&Account>) -> Finding {
     Check::Port.fault(format!("{name}: {what}"), let_in().unwrap_or_else(|| remedy.clone()))
 }
 
+pub fn target(TargetStatus { name, chip, problem, .. }: &TargetStatus) -> Finding {
+    let chip = chip.as_deref().unwrap_or("its chip");
+    match problem {
+        Some(Problem { what, remedy }) => Check::Target.fault(format!("{name}: {what}"), remedy),
+        None => Check::Target.ok(format!("{name}: `hilctl probe` tells whether {chip} answers")),
+    }
+}
+
 pub fn permissions(status: &Status) -> Finding {
     let buses = status.buses.iter().filter(|bus| bus.writable).map(|bus| &*bus.name);
     let ports = status.ports.iter().filter(|port| port.writable).map(|port| &*port.name);
+    let targets = status.targets.iter().filter(|target| !target.allowed.is_empty());
+    let ports = ports.chain(targets.map(|target| &*target.name));
     Check::Permissions.ok(match buses.chain(ports).collect::<Vec<_>>().as_slice() {
         [] => "clients may only read; [permissions] in the rig file allows more".to_owned(),
         names => format!("clients may write to {}", names.join(", ")),

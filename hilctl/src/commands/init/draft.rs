@@ -45,9 +45,14 @@ pub fn rig_file(host: &str, found: &Inventory) -> String {
     if found.uart.is_empty() {
         draft.add(NO_PORT);
     }
-    for probe in &found.probes {
-        let usb = described(&probe.usb);
-        draft.add(&comment(format!("{} debug probe, which rigd does not use: {usb}", probe.kind)));
+    for (index, probe) in found.probes.iter().enumerate() {
+        let mut lines = vec![
+            format!("{} debug probe: {}", probe.kind, described(&probe.usb)),
+            format!("[target.mcu{index}]"),
+            "chip = \"NAME\"    # as https://probe.rs/targets lists it".to_owned(),
+        ];
+        lines.extend(probe.usb.serial.iter().map(|serial| format!("probe = {}", quoted(serial))));
+        draft.add(&lines.into_iter().map(comment).collect::<String>());
     }
     draft.add_permissions();
     draft.sections.join("\n")
