@@ -82,7 +82,7 @@ fn process(pid: u32) -> Option<(String, u32)> {
 }
 
 /// The QEMU that this daemon has started, through its supervisor.
-fn qemu_of(daemon: &Daemon) -> u32 {
+pub fn qemu_of(daemon: &Daemon) -> u32 {
     wait_for("QEMU", || {
         let entries = fs::read_dir("/proc").unwrap().flatten();
         entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).find(|&pid| {

@@ -1,11 +1,14 @@
 //! What a debug session may not do, and ELFs that do not fit.
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use rigd_testkit::{Daemon, column, items};
 use serde_json::json;
 
 use super::{
     APP, FAULT, assert_answers, debugging, elf, flash, next_stop, read, shipped_rig, upload,
 };
+use crate::flashing::qemu_of;
 
 #[test]
 #[ignore = "needs qemu-system-arm"]
@@ -117,4 +120,23 @@ fn the_store_spares_the_firmware_on_the_target_and_the_elf_of_a_session() {
     client.ok("artifact_upload", small);
     client.fails("debug_start", json!({"artifact": artifact}), "artifact_not_found");
     assert_eq!(client.ok("debug_start", json!({}))["session"]["firmware_matches"], true);
+}
+
+#[test]
+#[ignore = "needs qemu-system-arm"]
+fn a_lost_probe_ends_the_session_and_its_wait_and_the_next_one_works() {
+    let (daemon, mut client) = debugging(&shipped_rig(), APP);
+    let waiting = client.begin_call("debug_continue", json!({"wait": "5m"}));
+    assert_answers(&mut daemon.client());
+    kill(Pid::from_raw(qemu_of(&daemon).cast_signed()), Signal::SIGKILL).unwrap();
+    // Which it is depends on whether the wait or the reading of RTT finds out first.
+    let failure = client.finish_call(waiting);
+    assert!(
+        ["probe_lost", "no_debug_session"].map(Some).contains(&failure["error_type"].as_str()),
+        "{failure}"
+    );
+    assert_eq!(client.ok("debug_status", json!({}))["state"], "no_session");
+    client.ok("debug_start", json!({"mode": "reset_halt"}));
+    client.ok("debug_set_breakpoint", json!({"symbol": "tick"}));
+    assert_eq!(next_stop(&mut client)["function"], "tick");
 }
