@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use rigd_api::ops::{PortState, Problem};
@@ -16,6 +17,8 @@ use crate::timeline::{Arrival, Arrivals, Poll, Source};
 
 /// The most that one turn of the pump takes from QEMU, which waits while its socket is full.
 const SOCKET_BYTES: usize = 4096;
+/// A read of RTT that takes this long is a gap, so that a probe which hangs is not taken for silence.
+const STALL: Duration = Duration::from_secs(3);
 
 /// What the target's thread shares with the port's users and with the pump.
 #[derive(Clone)]
@@ -32,6 +35,8 @@ struct State {
     problem: Option<Problem>,
     /// Up to when nothing is known to be missing.
     worked: MonoTime,
+    /// When a read of RTT began that has not ended.
+    reading_since: Option<MonoTime>,
     socket: Option<UnixStream>,
     /// What waits to go into an RTT ring, and how much that ring can take.
     outgoing: Vec<u8>,
@@ -77,6 +82,7 @@ impl TargetLine {
             is_out: false,
             problem: None,
             worked: clock.now(),
+            reading_since: None,
             socket: None,
             outgoing: Vec::new(),
             room: 0,
@@ -98,7 +104,7 @@ impl TargetLine {
         let (mut state, now) = self.lock();
         state.read_socket(now);
         state.set_out(true, now);
-        state.problem = Some(problem);
+        (state.problem, state.reading_since) = (Some(problem), None);
     }
 
     /// `socket` must not block.
@@ -107,11 +113,17 @@ impl TargetLine {
         self.state.lock().socket = Some(socket);
     }
 
+    /// [`Self::works`] or [`Self::fail`] must follow.
+    pub fn begin_reading(&self) {
+        let (mut state, now) = self.lock();
+        state.reading_since = Some(now);
+    }
+
     /// All that there was to read has been read.
     pub fn works(&self, problem: Option<Problem>) {
         let (mut state, now) = self.lock();
         state.set_out(false, now);
-        (state.problem, state.worked) = (problem, now);
+        (state.problem, state.worked, state.reading_since) = (problem, now, None);
     }
 
     pub fn receive(&self, bytes: &[u8]) {
@@ -167,6 +179,10 @@ impl Source for TargetLine {
     fn poll(&mut self, poll: Poll, arrivals: &mut Arrivals) -> MonoTime {
         let (mut state, now) = self.lock();
         state.read_socket(now);
+        if state.reading_since.take_if(|since| now.since(*since) >= STALL).is_some() {
+            let remedy = "if it does not recover, unplug it and plug it in again";
+            (state.is_out, state.problem) = (true, Some(link::problem("the probe hangs", remedy)));
+        }
         // A reload may have finished an earlier source of this line in the middle of an outage.
         let is_out = state.is_out;
         state.set_out(is_out, now);

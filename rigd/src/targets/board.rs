@@ -112,6 +112,7 @@ impl Board {
 
     pub(super) fn read_rtt(&mut self) {
         let Some(link) = self.link.as_mut().filter(|_| self.rtt.is_wanted()) else { return };
+        self.rtt.begin_poll();
         if let Err(error) = link.with_memory(|memory| self.rtt.poll(memory)) {
             let failure = self.diagnose(not_answering(error));
             if self.link.is_some() {

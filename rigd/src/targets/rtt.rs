@@ -82,6 +82,11 @@ impl RttReader {
         self.known_address = self.elf.as_ref().and_then(|elf| rtt::address_in(&elf.read().ok()?));
     }
 
+    /// Comes before the first request to the probe for [`Self::poll`].
+    pub fn begin_poll(&self) {
+        self.channels.iter().for_each(|channel| channel.line.begin_reading());
+    }
+
     pub fn fail(&mut self, problem: &Problem) {
         for channel in &mut self.channels {
             channel.line.fail(problem.clone());

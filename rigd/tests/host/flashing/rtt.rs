@@ -1,10 +1,12 @@
 //! RTT as a port.
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use rigd_firmware::{Format, Image};
 use rigd_testkit::{Client, Daemon, column, items, text, wait_for};
 use serde_json::{Value, json};
 
-use super::{ask, example, flash_example, rig, running_app, with_file};
+use super::{ask, example, flash_example, qemu_of, rig, running_app, with_file};
 
 fn wait_for_gap(client: &mut Client, cursor: &Value, cause: &str) -> Value {
     wait_for(cause, || {
@@ -85,4 +87,18 @@ fn a_channel_that_the_firmware_lacks_is_a_problem() {
         text(&status["summary"]).contains("no RTT channel 1")
     });
     client.fails("uart_write", json!({"port": "other", "text": "a"}), "port_unavailable");
+}
+
+#[test]
+#[ignore = "needs qemu-system-arm"]
+fn a_probe_that_hangs_is_a_gap_and_not_silence() {
+    let (daemon, mut client) = running_app(&rig("", ""));
+    let (qemu, cursor) =
+        (Pid::from_raw(qemu_of(&daemon).cast_signed()), daemon.status()["cursor"].take());
+    kill(qemu, Signal::SIGSTOP).unwrap();
+    wait_for_gap(&mut client, &cursor, "unplugged");
+    assert_eq!(daemon.status()["ports"][1]["problem"]["what"], "the probe hangs");
+    kill(qemu, Signal::SIGCONT).unwrap();
+    daemon.wait_for_status("RTT to work", |status| status["ports"][1]["state"] == "open");
+    ask(&mut client, "rtt", "version", "version 1.0");
 }
