@@ -45,6 +45,21 @@ trait Driver: Send + 'static {
         value: ChannelValue,
     ) -> impl Future<Output = Result<ChannelValue, Failure>> + Send;
 
+    /// As [`Self::set`], with the caller's unit for a channel that the rig file gives none.
+    fn set_in(
+        &mut self,
+        channel: &Channel,
+        value: ChannelValue,
+        _unit: Option<String>,
+    ) -> impl Future<Output = Result<ChannelValue, Failure>> + Send {
+        self.set(channel, value)
+    }
+
+    /// The unit of the value that it returned last, if the device or the caller named one.
+    fn last_unit(&self) -> Option<String> {
+        None
+    }
+
     /// `None` if it cannot be measured.
     fn read(
         &mut self,
@@ -104,9 +119,12 @@ pub struct State {
     pub problem: Option<Problem>,
 }
 
+/// A value, and its unit as far as the device or the caller has named it.
+pub type Reading = (ChannelValue, Option<String>);
+
 enum Order {
-    Set { channel: Name, value: ChannelValue, done: Done<ChannelValue> },
-    Read { channel: Name, done: Done<ChannelValue> },
+    Set { channel: Name, value: ChannelValue, unit: Option<String>, done: Done<Reading> },
+    Read { channel: Name, done: Done<Reading> },
     Inject { fault: Name, channel: Option<Name>, duration: Option<Duration>, done: Done<JobId> },
     Clear { faults: Faults, done: Done<Vec<JobId>> },
 }
@@ -176,11 +194,16 @@ impl Device {
         self.state.lock().clone()
     }
 
-    pub async fn set(&self, channel: Name, value: ChannelValue) -> Result<ChannelValue, Failure> {
-        self.order(|done| Order::Set { channel, value, done }).await
+    pub async fn set(
+        &self,
+        channel: Name,
+        value: ChannelValue,
+        unit: Option<String>,
+    ) -> Result<Reading, Failure> {
+        self.order(|done| Order::Set { channel, value, unit, done }).await
     }
 
-    pub async fn read(&self, channel: Name) -> Result<ChannelValue, Failure> {
+    pub async fn read(&self, channel: Name) -> Result<Reading, Failure> {
         self.order(|done| Order::Read { channel, done }).await
     }
 

@@ -50,6 +50,7 @@ pub const RESOURCES: usize = 64;
 pub const CHANNELS: usize = 512;
 /// Test adapters of one rig, and its targets.
 pub const DEVICES: usize = 32;
+pub const UNIT_CHARACTERS: usize = 32;
 /// Kinds of fault of one adapter.
 pub const FAULTS: usize = 256;
 /// One line that a bridge prints.

@@ -13,11 +13,12 @@ pub struct Adapter {
     name: Name,
     config: AdapterConfig,
     bridge: Option<Bridge>,
+    last_unit: Option<String>,
 }
 
 impl Adapter {
     pub fn new(name: &Name, config: &AdapterConfig) -> Self {
-        Self { name: name.clone(), config: config.clone(), bridge: None }
+        Self { name: name.clone(), config: config.clone(), bridge: None, last_unit: None }
     }
 
     async fn call(&mut self, method: &str, params: Value) -> Result<Answer, Failure> {
@@ -37,7 +38,10 @@ impl Adapter {
         channel: &Channel,
         usual: Option<ChannelValue>,
     ) -> Result<ChannelValue, Failure> {
+        let asked = params["unit"].clone();
         let answer = self.call(method, params).await?;
+        let unit = answer.get("unit").and_then(Value::as_str).or(asked.as_str());
+        self.last_unit = unit.map(|unit| printable(&shortened(unit, 32)));
         let value = match answer.get("value") {
             None | Some(Value::Null) => usual,
             Some(Value::Bool(on)) => Some(ChannelValue::Switch(*on)),
@@ -76,8 +80,21 @@ impl Driver for Adapter {
         channel: &Channel,
         value: ChannelValue,
     ) -> Result<ChannelValue, Failure> {
+        self.set_in(channel, value, None).await
+    }
+
+    fn last_unit(&self) -> Option<String> {
+        self.last_unit.clone()
+    }
+
+    async fn set_in(
+        &mut self,
+        channel: &Channel,
+        value: ChannelValue,
+        unit: Option<String>,
+    ) -> Result<ChannelValue, Failure> {
         let mut params = json!({"channel": channel.part, "value": value});
-        if let Some(unit) = &channel.unit {
+        if let Some(unit) = channel.unit.as_ref().or(unit.as_ref()) {
             params["unit"] = unit.as_str().into();
         }
         self.value_from("set_value", params, channel, Some(value)).await

@@ -124,16 +124,18 @@ impl Worker {
 
     async fn obey(&mut self, driver: &mut impl Driver, order: Order) {
         match order {
-            Order::Set { channel, value, done } => {
+            Order::Set { channel, value, unit, done } => {
                 self.answer(driver, done, async |this, driver| {
                     this.driven = true;
-                    this.set(driver, &channel, value).await
+                    Ok((this.set(driver, &channel, value, unit).await?, driver.last_unit()))
                 })
                 .await;
             }
             Order::Read { channel, done } => {
-                self.answer(driver, done, async |this, driver| this.read(driver, &channel).await)
-                    .await;
+                self.answer(driver, done, async |this, driver| {
+                    Ok((this.read(driver, &channel).await?, driver.last_unit()))
+                })
+                .await;
             }
             Order::Inject { fault, channel, duration, done } => {
                 self.answer(driver, done, async |this, driver| {
@@ -177,7 +179,7 @@ impl Worker {
         for (name, channel) in self.channels.clone() {
             let done = match channel.safe {
                 _ if !driver.is_open() => break,
-                Some(safe) => self.set(driver, &name, safe).await.map(drop),
+                Some(safe) => self.set(driver, &name, safe, None).await.map(drop),
                 None if channel.is_switch => self.read(driver, &name).await.map(drop),
                 None => Ok(()),
             };
@@ -191,8 +193,9 @@ impl Worker {
         driver: &mut impl Driver,
         name: &Name,
         value: ChannelValue,
+        unit: Option<String>,
     ) -> Result<ChannelValue, Failure> {
-        let outcome = driver.set(&self.channels[name], value).await;
+        let outcome = driver.set_in(&self.channels[name], value, unit).await;
         match outcome {
             Ok(value) => self.record(name, value, Origin::Rig),
             Err(_) => drop(self.state.lock().values.remove(name)),

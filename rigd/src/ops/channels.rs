@@ -5,11 +5,11 @@ use rigd_api::ops::{
 use rigd_api::rig::{Channel, Permission, ResourceKind};
 use rigd_api::text::{counted, printable, shortened};
 use rigd_api::{ErrorType, Failure, suggest};
-use rigd_frames::{ChannelValue, Name, Seq};
+use rigd_frames::{Name, Seq};
 use tokio::time::Instant;
 
 use super::{Permit, check_policy};
-use crate::channels::{ActiveFault, Device, DeviceConfig, Faults};
+use crate::channels::{ActiveFault, Device, DeviceConfig, Faults, Reading};
 use crate::rig::{Rig, Setup};
 
 fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), Failure> {
@@ -18,8 +18,8 @@ fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), 
     Ok((channel, &setup.devices[&channel.device]))
 }
 
-fn reading(name: &Name, channel: &Channel, value: ChannelValue, cursor: Seq) -> ChannelReading {
-    let unit = channel.unit.clone();
+fn reading(name: &Name, channel: &Channel, (value, unit): Reading, cursor: Seq) -> ChannelReading {
+    let unit = channel.unit.clone().or(unit);
     let summary = format!("{name} is {value} {}", unit.as_deref().unwrap_or_default());
     ChannelReading {
         summary: summary.trim_end().into(),
@@ -56,7 +56,7 @@ pub(super) async fn set(
     }
     let value = channel.admit(request.value)?;
     permit.still_holds()?;
-    let value = device.set(request.channel.clone(), value).await?;
+    let value = device.set(request.channel.clone(), value, request.unit.clone()).await?;
     Ok(reading(&request.channel, channel, value, permit.cursor))
 }
 

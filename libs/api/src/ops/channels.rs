@@ -49,6 +49,11 @@ impl Operation for ChannelSet {
     fn resource(&self) -> Option<&Name> {
         Some(&self.channel)
     }
+
+    fn check(&self) -> Result<(), Failure> {
+        let length = self.unit.as_ref().map_or(0, |unit| unit.chars().count());
+        super::check_at_most("the length of `unit`", length, limits::UNIT_CHARACTERS)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

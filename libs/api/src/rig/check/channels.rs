@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use rigd_frames::Name;
 
 use super::{Finding, Table};
-use crate::limits;
+use crate::limits::{self, UNIT_CHARACTERS};
 use crate::rig::{Direction, GpioLine, NumberConfig, RigFile, SwitchConfig, SwitchDriver};
-
-const UNIT_CHARACTERS: usize = 32;
 
 pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     let mut lines = BTreeMap::new();
