@@ -103,6 +103,8 @@ pub(crate) enum Command {
     McpConfig(mcp_config::Args),
     /// Write a commented rig file for the hardware of this computer
     Init(init::Args),
+    /// Turn HardCI's config into a rig file, and say what could not be carried over
+    Import(import::Args),
     /// Check the set-up, and give the command that mends each fault
     #[command(after_help = doctor::EXAMPLES)]
     Doctor,
@@ -123,7 +125,7 @@ impl Command {
             Self::Power(_) | Self::Channel(_) | Self::Stop => json,
             Self::Lease(args) => json && !args.runs_command(),
             Self::McpConfig(_) | Self::Init(_) | Self::Doctor => json,
-            Self::Rigs(_) | Self::Signals(_) => json,
+            Self::Rigs(_) | Self::Signals(_) | Self::Import(_) => json,
             Self::Relay(_) | Self::Convert(_) | Self::Decode(_) => false,
             Self::Status | Self::Send(_) | Self::Check(_) => json,
             Self::Watch(_) | Self::Plot(_) => false,

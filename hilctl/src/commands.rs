@@ -10,6 +10,7 @@ pub mod debug;
 pub mod decode;
 pub mod doctor;
 pub mod flash;
+pub mod import;
 pub mod init;
 pub mod lease;
 pub mod mcp;
@@ -50,6 +51,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Convert(args) => convert::run(&args, json),
         Command::Check(args) => check::run(&args, json),
         Command::Init(args) => init::run(&args, &target, json),
+        Command::Import(args) => import::run(&args, json),
         Command::Doctor => doctor::run(target, json).await,
         Command::McpConfig(args) => mcp_config::run(args, target, json),
         Command::Rigs(args) => rigs::run(args, target, json).await,

@@ -8,6 +8,7 @@ mod connection;
 mod dbcs;
 mod destination;
 mod error;
+mod hardci;
 mod lease;
 mod local_paths;
 mod log_input;

@@ -107,12 +107,7 @@ async fn move_and_call(
     connection.call_by_name(tool, &arguments).await
 }
 
-async fn dump(
-    connection: &mut Connection,
-    roots: &Roots,
-    typed: &Path,
-    arguments: &Value,
-) -> Result<Reply, Failure> {
+pub fn dump_destination(roots: &Roots, typed: &Path) -> Result<PathBuf, Failure> {
     let (path, shown) = (roots.resolve(typed)?, printable(&typed.to_string_lossy()));
     // So that an agent cannot replace a source file, even through a link.
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
@@ -122,6 +117,16 @@ async fn dump(
             Role::Dump.description(),
         ));
     }
+    Ok(path)
+}
+
+async fn dump(
+    connection: &mut Connection,
+    roots: &Roots,
+    typed: &Path,
+    arguments: &Value,
+) -> Result<Reply, Failure> {
+    let (path, shown) = (dump_destination(roots, typed)?, printable(&typed.to_string_lossy()));
     let reply = connection.call_by_name(DebugDumpSymbol::SPEC.name, arguments).await?;
     let mut dump: SymbolDump = reply.parse()?;
     user_file::replace(&path, &dump.ihex.take().unwrap_or_default(), 0o666).map_err(|cause| {

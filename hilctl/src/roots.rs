@@ -82,7 +82,7 @@ fn project() -> error::Result<Project> {
 
 /// With every link and `..` followed. `None` if that cannot be done: a link leads nowhere, or a
 /// `..` comes after a folder that does not exist.
-fn real_path(path: &Path) -> Option<PathBuf> {
+pub fn real_path(path: &Path) -> Option<PathBuf> {
     let path = std::path::absolute(path).ok()?;
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok())?;
     let mut real = existing.canonicalize().ok()?;

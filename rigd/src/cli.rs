@@ -39,6 +39,10 @@ pub struct Options {
     #[arg(long, conflicts_with = "rig")]
     pub discover: bool,
 
+    /// Only print probe-rs's name of this chip, or exit with 1, as `hilctl import` needs
+    #[arg(long, hide = true, value_name = "NAME", conflicts_with = "rig")]
+    pub find_chip: Option<String>,
+
     /// Where to listen, unless systemd passes a socket
     #[arg(long, value_name = "PATH", env = "RIGD_SOCKET", default_value = rigd_api::DEFAULT_SOCKET)]
     pub socket: PathBuf,

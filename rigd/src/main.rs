@@ -25,6 +25,10 @@ fn main() -> ExitCode {
         let printed = rigd::inventory::print().inspect_err(|error| eprintln!("rigd: {error}"));
         return if printed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
+    if let Some(name) = &options.find_chip {
+        let found = rigd_probe::Chip::named(name).map(|chip| println!("{}", chip.name()));
+        return if found.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     let file = match options.load_rig() {
         Ok(_) if options.check => return ExitCode::SUCCESS,
         Ok(file) => file,

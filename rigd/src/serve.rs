@@ -10,10 +10,10 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rigd_api::ops::Tool;
 use rigd_api::stream::INTRODUCTION;
 use rigd_api::{ErrorType, Failure, Reply, limits};
 use rigd_frames::Name;
+use rigd_mcp::Listing;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Interest};
 use tokio::net::{UnixListener, UnixStream};
@@ -33,8 +33,8 @@ pub struct Client {
 }
 
 impl rigd_mcp::Backend for Client {
-    async fn tools(&self) -> Vec<&'static Tool> {
-        ops::listed_tools(&self.rig, &[])
+    async fn tools(&self) -> Vec<Listing> {
+        ops::listed_tools(&self.rig, &[]).into_iter().map(Listing::from).collect()
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {

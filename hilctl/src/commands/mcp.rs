@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use rigd_api::Reply;
 use rigd_api::ops::{Side, TOOLS, Tool, Toolset};
-use rigd_api::values::Span;
+use rigd_api::values::{Address, Span};
+use rigd_mcp::Listing;
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tokio::signal::unix::SignalKind;
 
 use crate::error::Result;
+use crate::hardci;
 use crate::lease::automatic::Keeper;
 use crate::roots::Roots;
 use crate::signals::Stop;
@@ -23,6 +25,7 @@ const EXAMPLES: &str = r#"Examples:
   hilctl mcp                   Serve this bench
   hilctl --rig demo mcp        Serve a virtual rig
   hilctl --ssh pi@bench mcp    Serve a bench on another machine
+  hilctl mcp --dialect hardci  Serve HardCI's tools in place of rigd's
 
 In an MCP client's settings:
   {"mcpServers": {"bench": {"command": "hilctl", "args": ["mcp"]}}}"#;
@@ -39,6 +42,14 @@ pub struct Args {
     #[arg(long = "root", value_name = "DIR")]
     roots: Vec<PathBuf>,
 
+    /// Serve another server's tools, with their arguments and results, in place of rigd's own
+    #[arg(long, ignore_case = true, conflicts_with = "tools")]
+    dialect: Option<Dialect>,
+
+    /// Where a raw binary goes, for a dialect whose tools cannot say
+    #[arg(long, value_name = "ADDRESS", requires = "dialect")]
+    flash_address: Option<Address>,
+
     /// Give the lease back after this long with no call
     #[arg(long, value_name = "DURATION", default_value = "10m")]
     lease_idle: Span,
@@ -46,6 +57,11 @@ pub struct Args {
     /// How long the lease outlasts a hilctl that is killed or cut off
     #[arg(long, value_name = "DURATION", default_value = lease::USUAL_TTL)]
     lease_ttl: Span,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Dialect {
+    Hardci,
 }
 
 fn toolset(name: &str) -> std::result::Result<Toolset, String> {
@@ -61,9 +77,22 @@ pub async fn run(args: Args, target: Target) -> Result<()> {
     let stop = Stop::on(&[SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()])?;
     let target = Arc::new(target.unattended());
     let keeper = Keeper::install(args.lease_ttl, args.lease_idle);
-    let bench = Bench { target: Arc::clone(&target), keeper, toolsets: args.tools, roots };
+    let serving = async {
+        let (target, input, output) =
+            (Arc::clone(&target), tokio::io::stdin(), tokio::io::stdout());
+        match args.dialect {
+            None => {
+                let bench = Bench { target, keeper, toolsets: args.tools, roots };
+                rigd_mcp::serve(bench, input, output).await;
+            }
+            Some(Dialect::Hardci) => {
+                let dialect = hardci::Dialect::new(target, keeper, roots, args.flash_address);
+                rigd_mcp::serve(dialect, input, output).await;
+            }
+        }
+    };
     tokio::select! {
-        () = rigd_mcp::serve(bench, tokio::io::stdin(), tokio::io::stdout()) => {}
+        () = serving => {}
         () = keeper.keep(&target) => {}
         () = stop.requested() => {}
     }
@@ -82,7 +111,7 @@ struct Bench {
 }
 
 impl rigd_mcp::Backend for Bench {
-    async fn tools(&self) -> Vec<&'static Tool> {
+    async fn tools(&self) -> Vec<Listing> {
         let served = async { self.target.connect().await?.tools(self.toolsets.clone()).await };
         // Clients list once, so with no daemon offer all that one might serve. A call says what is
         // wrong.
@@ -92,11 +121,9 @@ impl rigd_mcp::Backend for Bench {
             (Some(names), Side::Daemon) => names.iter().any(|name| name == tool.spec.name),
             _ => tool.spec.listed && sets.contains(&tool.spec.toolset),
         };
-        TOOLS.iter().filter(listed).collect()
-    }
-
-    fn schema(&self, tool: &Tool) -> Map<String, Value> {
-        local_paths::schema(tool)
+        let with_paths =
+            |tool| Listing { arguments: local_paths::schema(tool), ..Listing::from(tool) };
+        TOOLS.iter().filter(listed).map(with_paths).collect()
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {

@@ -11,6 +11,8 @@ mod debug;
 mod decode;
 mod doctor;
 mod flash;
+mod hardci;
+mod import;
 mod init;
 mod lease;
 mod mcp;

@@ -269,17 +269,29 @@ impl Request {
     /// The token of a lease is no part of a request, so that it cannot reach the audit trail.
     pub fn parse(tool: &str, mut arguments: Value) -> Result<Self, Failure> {
         LeaseToken::take_from(&mut arguments)?;
-        json::shorten_numbers(&mut arguments);
         (Tool::named(tool)?.parse)(arguments)
     }
 }
 
 fn parse<T: Operation>(arguments: Value) -> Result<T, Failure> {
     let Spec { name, example, .. } = T::SPEC;
+    let remedy = format!("a call that works looks like {example}");
+    let operation: T = parse_arguments(name, &remedy, arguments)?;
+    operation.check()?;
+    Ok(operation)
+}
+
+/// The arguments of the tool `name`, or a refusal that names the one that is wrong.
+pub fn parse_arguments<T: DeserializeOwned + JsonSchema>(
+    name: &str,
+    remedy: &str,
+    mut arguments: Value,
+) -> Result<T, Failure> {
+    json::shorten_numbers(&mut arguments);
     let refuse = |problem: &str| {
         Failure::invalid_argument(
             format!("{name}: {}", printable(&shortened(problem, 600))),
-            format!("a call that works looks like {example}"),
+            remedy,
         )
     };
     let mut fields = match arguments {
@@ -293,16 +305,13 @@ fn parse<T: Operation>(arguments: Value) -> Result<T, Failure> {
         !value.is_null()
             || known.as_ref().is_some_and(|schema| schema["properties"].get(key).is_none())
     });
-    let operation: T =
-        serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
-            let problem = suggest::improve(&error.inner().to_string());
-            match error.path().to_string().as_str() {
-                path if path == "." || problem.starts_with("unknown key") => refuse(&problem),
-                path => refuse(&format!("`{path}`: {problem}")),
-            }
-        })?;
-    operation.check()?;
-    Ok(operation)
+    serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
+        let problem = suggest::improve(&error.inner().to_string());
+        match error.path().to_string().as_str() {
+            path if path == "." || problem.starts_with("unknown key") => refuse(&problem),
+            path => refuse(&format!("`{path}`: {problem}")),
+        }
+    })
 }
 
 fn request_schema<T: Operation>() -> Map<String, Value> {
@@ -317,7 +326,7 @@ fn request_schema<T: Operation>() -> Map<String, Value> {
 }
 
 /// A self-contained schema with a plain object at its root: some clients accept nothing else.
-fn schema<T: JsonSchema>() -> Map<String, Value> {
+pub fn schema<T: JsonSchema>() -> Map<String, Value> {
     let settings = SchemaSettings::draft2020_12().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;

@@ -50,7 +50,7 @@ pub fn lookalike_on_line(text: &str, offset: usize) -> &'static str {
 }
 
 /// Rewrites serde's "unknown field `x`, expected one of …" to lead with the nearest valid name.
-pub(crate) fn improve(message: &str) -> String {
+pub fn improve(message: &str) -> String {
     let unknown = [("unknown field ", "key"), ("unknown variant ", "name")]
         .into_iter()
         .find_map(|(prefix, noun)| Some((message.strip_prefix(prefix)?, noun)));

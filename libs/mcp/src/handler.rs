@@ -8,22 +8,23 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use rigd_api::Reply;
-use rigd_api::ops::Tool;
 use rigd_api::progress::{Progress, watched};
 use rmcp::model::{
-    self, CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressToken, ServerCapabilities, ServerConfig, ToolAnnotations,
+    self, CallToolRequestParams, CallToolResponse, CallToolResult, GetPromptRequestParams,
+    GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListToolsResult,
+    PaginatedRequestParams, ProgressToken, PromptMessage, Role, ServerCapabilities, ServerConfig,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use crate::Backend;
 use crate::ledger::Ledger;
+use crate::{Backend, Listing, Prompt};
 
-const INSTRUCTIONS: &str = "\
+pub const INSTRUCTIONS: &str = "\
 rigd records the CAN buses and serial ports of a test bench, all the time and on one clock. \
 Call rig_status first: it names the buses and ports, and says which may be written. \
 Reading consumes nothing, so look back with `since`. A call that drives hardware returns a \
@@ -80,9 +81,33 @@ impl<B: Backend> Handler<B> {
 
 impl<B: Backend> ServerHandler for Handler<B> {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let tools = ServerCapabilities::builder().enable_tools();
+        let capabilities =
+            if B::PROMPTS.is_empty() { tools.build() } else { tools.enable_prompts().build() };
+        ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("rigd", rigd_api::VERSION))
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(B::INSTRUCTIONS)
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        let describe = |it: &Prompt| model::Prompt::new(it.name, Some(it.description), None);
+        Ok(ListPromptsResult::with_all_items(B::PROMPTS.iter().map(describe).collect()))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let prompt = B::PROMPTS.iter().find(|prompt| prompt.name == request.name);
+        let prompt = prompt.ok_or_else(|| {
+            ErrorData::invalid_params("there is no such prompt; prompts/list has them", None)
+        })?;
+        Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, prompt.text)]).into())
     }
 
     async fn list_tools(
@@ -91,8 +116,7 @@ impl<B: Backend> ServerHandler for Handler<B> {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = supervised(&context, self.backend.tools()).await?;
-        let tools = tools.into_iter().map(|tool| describe(tool, self.backend.schema(tool)));
-        Ok(ListToolsResult::with_all_items(tools.collect()))
+        Ok(ListToolsResult::with_all_items(tools.into_iter().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -130,13 +154,12 @@ async fn supervised<T>(
     Err(ErrorData::internal_error(problem, None))
 }
 
-fn describe(tool: &Tool, schema: Map<String, Value>) -> model::Tool {
-    let drives = !tool.spec.only_reads();
+fn describe(Listing { name, description, arguments, drives }: Listing) -> model::Tool {
     // What a frame or a command does to the device is beyond our knowledge, so assume the worst.
     let hints = ToolAnnotations::new()
         .read_only(!drives)
         .destructive(drives)
         .idempotent(!drives)
         .open_world(false);
-    model::Tool::new(tool.spec.name, tool.spec.description, schema).with_annotations(hints)
+    model::Tool::new(name, description, arguments).with_annotations(hints)
 }

@@ -18,15 +18,36 @@ use crate::handler::Handler;
 use crate::ledger::Ledger;
 use crate::transport::ServiceEnd;
 
+/// A tool as a client sees it.
+pub struct Listing {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// Their JSON Schema.
+    pub arguments: Map<String, Value>,
+    pub drives: bool,
+}
+
+impl From<&Tool> for Listing {
+    fn from(Tool { spec, request_schema, .. }: &Tool) -> Self {
+        let (name, description) = (spec.name, spec.description);
+        Self { name, description, arguments: request_schema(), drives: !spec.only_reads() }
+    }
+}
+
+/// One that takes no arguments.
+pub struct Prompt {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub text: &'static str,
+}
+
 /// What carries the calls out.
 pub trait Backend: Send + Sync + 'static {
-    /// The tools to list. Others can still be called by name.
-    fn tools(&self) -> impl Future<Output = Vec<&'static Tool>> + Send;
+    const INSTRUCTIONS: &str = handler::INSTRUCTIONS;
+    const PROMPTS: &[Prompt] = &[];
 
-    /// The arguments to list for `tool`.
-    fn schema(&self, tool: &Tool) -> Map<String, Value> {
-        (tool.request_schema)()
-    }
+    /// The tools to list. Others can still be called by name.
+    fn tools(&self) -> impl Future<Output = Vec<Listing>> + Send;
 
     /// Dropping the future cancels the call.
     fn call(&self, tool: &str, arguments: Value) -> impl Future<Output = Reply> + Send;

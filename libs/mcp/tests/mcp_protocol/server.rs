@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, JoinHandle};
 
 use rigd_api::Reply;
-use rigd_api::ops::{TOOLS, Tool};
+use rigd_api::ops::TOOLS;
+use rigd_mcp::Listing;
 use rigd_testkit::{Client, wait_until};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -27,8 +28,8 @@ impl Drop for Blocked<'_> {
 }
 
 impl rigd_mcp::Backend for Steered {
-    async fn tools(&self) -> Vec<&'static Tool> {
-        TOOLS.iter().collect()
+    async fn tools(&self) -> Vec<Listing> {
+        TOOLS.iter().map(Listing::from).collect()
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {
