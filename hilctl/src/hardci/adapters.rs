@@ -142,7 +142,9 @@ pub(super) async fn stop(call: &mut Call<'_>, Named { adapter_id }: Named) -> Ou
     if in_force && session.is_some_and(|session| session.state().faulted) {
         call.ask(FaultClear { adapter: Some(name.clone()), ..FaultClear::default() }).await?;
     }
-    Ok(call.sessions().stop(Group::Adapter, name))
+    let mut result = call.sessions().stop(Group::Adapter, name);
+    result["session"]["bridge_status"] = json!({"active": false});
+    Ok(result)
 }
 
 pub(super) async fn set_value(call: &mut Call<'_>, arguments: SetValue) -> Outcome {

@@ -146,7 +146,11 @@ pub(super) async fn start(call: &mut Call<'_>, Start { bus_id, clear_rx_queue }:
 
 pub(super) async fn stop(call: &mut Call<'_>, Stop { bus_id }: Stop) -> Outcome {
     let status = call.status().await?;
-    Ok(call.sessions().stop(Group::Can, &bus(&status, &bus_id)?.name))
+    let bus = bus(&status, &bus_id)?;
+    let mut result = call.sessions().stop(Group::Can, &bus.name);
+    let link = json!({"adapter": adapter_of(bus), "adapter_status": {"active": false}});
+    result["session"] = joined(result["session"].take(), link);
+    Ok(result)
 }
 
 pub(super) async fn send(call: &mut Call<'_>, arguments: Send) -> Outcome {

@@ -26,7 +26,8 @@ use crate::shell::shell_word;
 
 /// `text` is that of the file `source`, and `rig` is where the result will go.
 pub fn convert(text: &str, source: &Path, rig: Option<&Path>) -> Result<Draft> {
-    let config = yaml::parse::<Option<Config>>(text, source)?.unwrap_or_default();
+    let parsed = yaml::parse::<Option<Config>>(text, source)?;
+    let (is_empty, config) = (parsed.is_none(), parsed.unwrap_or_default());
     let refuse = |(line, problem): Mistake| yaml::mistake(source, line, &problem);
     check_required(&config).map_err(refuse)?;
     let target = name_for_target(&config).map_err(refuse)?;
@@ -34,6 +35,12 @@ pub fn convert(text: &str, source: &Path, rig: Option<&Path>) -> Result<Draft> {
 
     let mut draft = Draft::default();
     introduce(&mut draft, &config, &project, source, rig);
+    if is_empty {
+        draft.note(
+            source.display(),
+            "it is empty, so HardCI's defaults apply, which allow flashing",
+        );
+    }
     let name = config.target.name.chars().filter(|letter| !letter.is_control()).take(64);
     draft.set("name", name.collect::<String>());
     let by_probe_rs = debugger::target(&mut draft, &project, &config, &target);

@@ -25,7 +25,8 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
         let line = error.location().map_or(1, |location| location.line());
         let message = error.to_string();
         let message = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
-        mistake(path, line, &improved(message))
+        let written = text.lines().nth((line as usize).saturating_sub(1)).unwrap_or_default();
+        mistake(path, line, &(improved(message) + suggest::lookalike_on_line(written, 0)))
     })
 }
 

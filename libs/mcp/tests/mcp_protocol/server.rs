@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, JoinHandle};
 
 use rigd_api::Reply;
-use rigd_api::ops::TOOLS;
+use rigd_api::ops::{TOOLS, Tool};
 use rigd_mcp::Listing;
 use rigd_testkit::{Client, wait_until};
 use serde_json::{Value, json};
