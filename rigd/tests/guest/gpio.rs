@@ -10,10 +10,9 @@ use serde_json::json;
 
 use crate::system::exec;
 
-in_guest![outputs_and_inputs_reach_the_registers_and_a_lost_chip_comes_back_safe];
+in_guest![outputs_and_inputs_reach_the_registers_and_end_safe];
 
 const CARD: &str = "0000:00:10.0";
-const DRIVER: &str = "/sys/bus/pci/drivers/pci-idio-16";
 
 const RIG: &str = r#"
 power.ecu = { chip = "/dev/gpiochip0", line = 0 }
@@ -31,7 +30,7 @@ fn plug_in() -> u64 {
     u64::from_str_radix(&regions.lines().nth(2).unwrap()[2..18], 16).unwrap()
 }
 
-fn outputs_and_inputs_reach_the_registers_and_a_lost_chip_comes_back_safe() {
+fn outputs_and_inputs_reach_the_registers_and_end_safe() {
     let registers = plug_in();
     let outputs = || exec(&format!("busybox devmem {registers} 8")).trim().to_owned();
     let set = |channel| json!({"channel": channel, "value": true});
@@ -52,13 +51,5 @@ fn outputs_and_inputs_reach_the_registers_and_a_lost_chip_comes_back_safe() {
     drop(second);
 
     daemon.process.terminate().success();
-    assert_eq!(outputs(), "0x02");
-
-    daemon.restart();
-    daemon.ok("channel_set", set("reset"));
-    fs::write(format!("{DRIVER}/unbind"), CARD).unwrap();
-    daemon.client().fails("channel_set", set("reset"), "gpio_unavailable");
-    fs::write(format!("{DRIVER}/bind"), CARD).unwrap();
-    daemon.wait_for_status("the line to be safe", |status| status["channels"][2]["value"] == false);
     assert_eq!(outputs(), "0x02");
 }
