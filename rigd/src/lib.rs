@@ -12,6 +12,7 @@ pub mod debug;
 mod discovery;
 pub mod drivers;
 pub mod inventory;
+mod jobs;
 mod lease;
 mod ops;
 pub mod recorder;

@@ -5,6 +5,7 @@ mod can;
 mod channels;
 mod debug;
 mod export;
+mod jobs;
 mod lease;
 mod policy;
 mod reading;
@@ -163,6 +164,7 @@ async fn drive(setup: &Setup, request: &Request, permit: &Permit<'_>) -> Result<
         Request::ChannelSet(request) => reply(channels::set(setup, request, permit).await),
         Request::FaultInject(request) => reply(channels::inject(setup, request, permit).await),
         Request::FaultClear(request) => reply(channels::clear(setup, request, permit).await),
+        Request::JobStop(request) => reply(jobs::stop(setup, request, permit).await),
         Request::ResetTarget(request) => reply(target::reset(setup, request, permit).await),
         Request::FlashFirmware(request) => reply(target::flash(setup, request, permit).await),
         Request::DebugStart(request) => reply(debug::start(setup, request, permit).await),

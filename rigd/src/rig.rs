@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -18,6 +18,7 @@ use rt_core::Scheduling;
 use crate::artifacts::Artifacts;
 use crate::channels::{Device, DeviceConfig, Rest};
 use crate::drivers::{self, CanBus, Supply, Surroundings, UartPort};
+use crate::jobs::{Job, Jobs};
 use crate::lease::Leases;
 use crate::recorder::{Archive, Recorder};
 use crate::roster::Roster;
@@ -161,6 +162,8 @@ pub struct Rig {
     pub last_error: ErrorSlot,
     pub started: MonoTime,
     pub leases: Leases,
+    pub jobs: Jobs,
+    this: Weak<Self>,
     /// What the demo rig's device runs on.
     demo_supply: Supply,
     /// Where targets keep what must outlast the daemon.
@@ -197,7 +200,10 @@ impl Rig {
         .context("cannot start the recorder's thread")?;
         let roster = Roster::load(roster, down_since.unwrap_or(started)).into();
         let (setup, leases, demo_supply) = Default::default();
-        let rig = Arc::new(Self {
+        let jobs = Jobs::new(timeline.notes.clone(), last_error.clone());
+        let rig = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            jobs,
             timeline,
             recorder,
             artifacts,
@@ -220,6 +226,11 @@ impl Rig {
         rig.put_in_force(setup, sources, &mut *rig.roster.lock().await, covered).await;
         rig.bring_to_rest(rig.setup().devices(), Rest::Safe, "rigd started").await;
         Ok(rig)
+    }
+
+    /// For a job, which outlives the call that borrowed the rig.
+    pub fn shared(&self) -> Arc<Self> {
+        self.this.upgrade().expect("it is borrowed, so it is alive")
     }
 
     pub fn setup(&self) -> Arc<Setup> {
@@ -251,6 +262,12 @@ impl Rig {
             same_threads && config.is_some_and(|config| config.same_device_settings(&bus.config))
         });
         kept.ports.retain(|name, port| same_threads && file.uart.get(name) == Some(&port.config));
+        let stays = |name: &Name| {
+            let is_kept = kept.buses.contains_key(name) || kept.ports.contains_key(name);
+            is_kept || !old.file.resources().any(|(old, _)| old == name)
+        };
+        let allowed = |job: &Job| file.allows(job.permission, &job.resource);
+        self.jobs.stop_where(|_, job| !stays(&job.resource) || !allowed(job)).await;
         for (name, _) in old.file.resources() {
             if !kept.buses.contains_key(name) && !kept.ports.contains_key(name) {
                 let from = self.timeline.clock.now();

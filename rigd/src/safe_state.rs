@@ -44,10 +44,15 @@ async fn rest_targets(setup: &Setup) {
     }
 }
 
+async fn stop_driving(rig: &Rig, why: &'static str) {
+    rig.leases.interrupt(why);
+    let setup = rig.setup();
+    tokio::join!(rig.jobs.stop_where(|_, _| true), rest_targets(&setup));
+}
+
 /// Stops what is being driven, lets a flash finish, and then brings the devices to `rest`.
 pub async fn wind_down(rig: &Rig, rest: Rest, why: &'static str) -> Result<(), Failure> {
-    rig.leases.interrupt(why);
-    rest_targets(&rig.setup()).await;
+    stop_driving(rig, why).await;
     rest_devices(rig.setup().devices(), rest).await
 }
 
@@ -55,19 +60,19 @@ pub async fn wind_down(rig: &Rig, rest: Rest, why: &'static str) -> Result<(), F
 pub async fn force(rig: &Rig) -> Result<(), Failure> {
     let setup = rig.setup();
     rig.leases.interrupt("rig_stop forced the safe state");
+    let jobs = rig.jobs.stop_where(|_, _| true);
     let outputs = rest_devices(setup.devices(), Rest::Safe);
     let targets = rig.setup();
     let targets = tokio::spawn(async move { rest_targets(&targets).await });
     let outcome = outputs.await;
-    let _ = targets.await;
+    let _ = tokio::join!(jobs, targets);
     outcome
 }
 
 /// Lets no call drive from now on, and waits for a flash in progress.
 pub async fn shut_down(rig: &Rig) {
     rig.leases.close();
-    rig.leases.interrupt("rigd is stopping");
-    rest_targets(&rig.setup()).await;
+    stop_driving(rig, "rigd is stopping").await;
 }
 
 /// Runs `making_safe`, which no call has asked for, and records it with its reason.

@@ -79,6 +79,7 @@ error_types! {
     MemoryReadFailed "memory_read_failed" "The chip refused to read a symbol's address.";
     DebugInfoUnreadable "debug_info_unreadable" "The ELF's symbols or debug information are damaged.";
     Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";
+    TooManyJobs "too_many_jobs" "As many jobs are running as the daemon takes.";
     TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";
     DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd, or the connection broke.";
     SshFailed "ssh_failed" "ssh cannot reach the bench or log in to it.";

@@ -66,3 +66,5 @@ pub const LEASE_QUEUE: usize = 256;
 pub const HOLDER_CHARACTERS: usize = 200;
 /// How long the safe state waits for a flash in progress.
 pub const FLASH_GRACE: Duration = Duration::from_secs(60);
+/// Jobs that run at once.
+pub const JOBS: usize = 1024;

@@ -5,6 +5,7 @@ mod can;
 mod captures;
 mod channels;
 mod debug;
+mod jobs;
 mod lease;
 mod rigs;
 mod signals;
@@ -18,6 +19,7 @@ pub use can::*;
 pub use captures::*;
 pub use channels::*;
 pub use debug::*;
+pub use jobs::*;
 pub use lease::*;
 use rigd_frames::Name;
 pub use rigs::*;
@@ -76,6 +78,8 @@ pub struct Spec {
     pub needs_dbc: bool,
     /// Whether it changes the lease or forces the safe state. Then no lease stands in its way.
     pub governs: bool,
+    /// Whether it only ends what was started. That needs no permission, but it does need the lease.
+    pub halts: bool,
     /// Whether it is let finish when a lease begins or ends, or the safe state is forced.
     pub uninterruptible: bool,
     pub listed: bool,
@@ -95,6 +99,7 @@ impl Spec {
             needs_dbc: false,
             example_rig: DEMO,
             governs: false,
+            halts: false,
             uninterruptible: false,
             listed: true,
         }
@@ -114,6 +119,10 @@ impl Spec {
 
     const fn shown_on(self, example_rig: &'static str) -> Self {
         Self { example_rig, ..self }
+    }
+
+    const fn halting(self) -> Self {
+        Self { halts: true, ..self }
     }
 
     const fn governing(self) -> Self {
@@ -136,11 +145,11 @@ impl Spec {
 
     /// Whether it is refused under somebody else's lease.
     pub const fn drives(&self) -> bool {
-        self.permission.is_some() && !self.governs
+        (self.permission.is_some() || self.halts) && !self.governs
     }
 
     pub const fn only_reads(&self) -> bool {
-        self.permission.is_none() && !self.governs
+        !self.drives() && !self.governs
     }
 }
 
@@ -229,6 +238,7 @@ operations![
     ChannelRead,
     FaultInject,
     FaultClear,
+    JobStop,
     ProbeTarget,
     ResetTarget,
     ArtifactUpload,

@@ -78,6 +78,7 @@ fn limit_rows() -> impl Iterator<Item = (&'static str, String)> {
         ("Buses and ports of a rig", limits::RESOURCES.to_string()),
         ("Channels of a rig", limits::CHANNELS.to_string()),
         ("Adapters of a rig, and its targets", limits::DEVICES.to_string()),
+        ("Jobs at once", limits::JOBS.to_string()),
         ("Faults of an adapter", limits::FAULTS.to_string()),
         ("A line from a bridge", size(limits::BRIDGE_LINE_BYTES)),
         ("Other lines from a bridge ahead of an answer", limits::BRIDGE_STRAY_LINES.to_string()),

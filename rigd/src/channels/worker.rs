@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -14,14 +13,12 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
 use super::{ActiveFault, Done, Driver, Faults, News, Order, Rest, State};
-use crate::audit;
 use crate::bridge::Backoff;
 use crate::timeline::Notes;
+use crate::{audit, jobs};
 
 /// How soon the end of a timed fault is tried again, if the adapter declines it.
 const CLEAR_RETRY: Duration = Duration::from_secs(1);
-
-static LAST_JOB: AtomicU64 = AtomicU64::new(0);
 
 pub(super) struct Worker {
     name: Name,
@@ -231,7 +228,7 @@ impl Worker {
     ) -> Result<JobId, Failure> {
         self.driven = true;
         driver.inject(&Faults { fault: Some(fault.clone()), channel: channel.clone() }).await?;
-        let job = JobId(LAST_JOB.fetch_add(1, Ordering::Relaxed) + 1);
+        let job = jobs::new_id();
         let ends = duration.map(|duration| Instant::now() + duration);
         let faults = &mut self.state.lock().faults;
         faults.retain(|other| other.fault != fault || other.channel != channel);

@@ -1,15 +1,14 @@
 use rigd_api::ops::{
     AdapterStatus, ChannelRead, ChannelReading, ChannelSet, ChannelStatus, FaultClear, FaultInject,
-    FaultInjected, FaultsCleared, JobKind, JobStatus,
+    FaultInjected, FaultsCleared,
 };
 use rigd_api::rig::{Channel, Permission, ResourceKind};
 use rigd_api::text::{counted, printable, shortened};
 use rigd_api::{ErrorType, Failure, suggest};
 use rigd_frames::{Name, Seq};
-use tokio::time::Instant;
 
 use super::{Permit, check_policy};
-use crate::channels::{ActiveFault, Device, DeviceConfig, Faults, Reading};
+use crate::channels::{Device, DeviceConfig, Faults, Reading};
 use crate::rig::{Rig, Setup};
 
 fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), Failure> {
@@ -149,22 +148,4 @@ pub fn adapter_statuses(setup: &Setup) -> Vec<AdapterStatus> {
         problem: setup.devices[name].state().problem,
     });
     adapters.collect()
-}
-
-pub fn jobs(setup: &Setup) -> Vec<JobStatus> {
-    let left =
-        |end: Instant| end.saturating_duration_since(Instant::now()).as_millis() as f64 / 1e3;
-    let faults = setup.devices.iter().flat_map(|(name, device)| {
-        device.state().faults.into_iter().map(|ActiveFault { job, fault, channel, ends }| {
-            JobStatus {
-                id: job,
-                kind: JobKind::Fault,
-                resource: name.clone(),
-                name: fault,
-                channel,
-                ends_in: ends.map(left),
-            }
-        })
-    });
-    faults.collect()
 }

@@ -112,7 +112,7 @@ pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
         adapters: channels::adapter_statuses(setup),
         targets: super::target::statuses(setup),
         lease: rig.leases.status(),
-        jobs: channels::jobs(setup),
+        jobs: super::jobs::statuses(rig, setup),
         recorder: rig.recorder.status(),
         triggers: rig.triggers.status(&setup.file),
         gaps,

@@ -58,12 +58,14 @@ fn assert_all_refused(bus: &OnBus, tools: &[Spec], error_type: &str) {
 #[ignore = "needs dbus-daemon, busctl, Python and QEMU"]
 fn no_tool_drives_without_its_permission_or_under_another_holders_lease() {
     let mut by_rig = BTreeMap::<&str, Vec<Spec>>::new();
-    for tool in TOOLS.iter().filter(|tool| tool.spec.permission.is_some()) {
+    for tool in TOOLS.iter().filter(|tool| tool.spec.permission.is_some() || tool.spec.drives()) {
         by_rig.entry(tool.spec.example_rig).or_default().push(tool.spec);
     }
     assert!(by_rig[DEMO].iter().any(|spec| spec.name == "can_send"));
     for (rig, mut tools) in by_rig {
-        assert_all_refused(&start(rig, &[]), &tools, "permission_denied");
+        let guarded =
+            Vec::from_iter(tools.iter().copied().filter(|spec| spec.permission.is_some()));
+        assert_all_refused(&start(rig, &[]), &guarded, "permission_denied");
 
         let bus = start(rig, &tools);
         lease(&bus.daemon, "somebody else", "1h");

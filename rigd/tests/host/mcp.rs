@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::{QUIET_RIG, python};
 
-const BENCH_TOOLS: [&str; 11] = [
+const BENCH_TOOLS: [&str; 12] = [
     "rig_status",
     "timeline",
     "last_error",
@@ -16,6 +16,7 @@ const BENCH_TOOLS: [&str; 11] = [
     "can_send",
     "uart_read",
     "uart_write",
+    "job_stop",
     "capture_export",
 ];
 

@@ -76,6 +76,8 @@ SRC_URI += " \
     crate://crates.io/core_detect/1.0.0 \
     crate://crates.io/cpp_demangle/0.5.1 \
     crate://crates.io/cpufeatures/0.3.2 \
+    crate://crates.io/crc/3.4.0 \
+    crate://crates.io/crc-catalog/2.5.0 \
     crate://crates.io/crc32fast/1.5.6 \
     crate://crates.io/critical-section/1.2.0 \
     crate://crates.io/crossbeam-channel/0.5.17 \
@@ -205,7 +207,6 @@ SRC_URI += " \
     crate://crates.io/mach2/0.5.0 \
     crate://crates.io/mcap/0.26.0 \
     crate://crates.io/memchr/2.8.4 \
-    crate://crates.io/memmap2/0.9.12 \
     crate://crates.io/memoffset/0.9.1 \
     crate://crates.io/minimal-lexical/0.2.1 \
     crate://crates.io/miniz_oxide/0.9.1 \
@@ -229,7 +230,6 @@ SRC_URI += " \
     crate://crates.io/nusb/0.2.9 \
     crate://crates.io/object/0.36.7 \
     crate://crates.io/object/0.39.1 \
-    crate://crates.io/object/0.40.0 \
     crate://crates.io/once_cell/1.21.4 \
     crate://crates.io/once_cell_polyfill/1.70.2 \
     crate://crates.io/ordered-stream/0.2.0 \
@@ -241,7 +241,6 @@ SRC_URI += " \
     crate://crates.io/parking_lot/0.12.5 \
     crate://crates.io/parking_lot_core/0.9.12 \
     crate://crates.io/parquet/60.2.0 \
-    crate://crates.io/parse_int/0.9.0 \
     crate://crates.io/paste/1.0.15 \
     crate://crates.io/pastey/0.2.3 \
     crate://crates.io/pcap-file/3.0.0 \
@@ -265,7 +264,6 @@ SRC_URI += " \
     crate://crates.io/postcard/1.2.0 \
     crate://crates.io/powerfmt/0.2.1 \
     crate://crates.io/probe-rs/0.32.0 \
-    crate://crates.io/probe-rs-debug/0.32.0 \
     crate://crates.io/probe-rs-target/0.32.0 \
     crate://crates.io/proc-macro2/1.0.107 \
     crate://crates.io/proptest/1.12.0 \
@@ -296,8 +294,6 @@ SRC_URI += " \
     crate://crates.io/rustc_version/0.4.1 \
     crate://crates.io/rustix/1.1.7 \
     crate://crates.io/rustversion/1.0.23 \
-    crate://crates.io/ruzstd/0.8.3 \
-    crate://crates.io/ruzstd/0.9.1 \
     crate://crates.io/ryu/1.0.23 \
     crate://crates.io/schemars/1.2.3 \
     crate://crates.io/schemars_derive/1.2.3 \
@@ -361,8 +357,6 @@ SRC_URI += " \
     crate://crates.io/tracing-attributes/0.1.32 \
     crate://crates.io/tracing-core/0.1.37 \
     crate://crates.io/twox-hash/2.1.5 \
-    crate://crates.io/typed-arena/2.0.2 \
-    crate://crates.io/typed-path/0.12.4 \
     crate://crates.io/typenum/1.20.1 \
     crate://crates.io/ucd-trie/0.1.8 \
     crate://crates.io/uds_windows/1.2.1 \
@@ -502,6 +496,8 @@ SRC_URI[core-foundation-sys-0.8.7.sha256sum] = "773648b94d0e5d620f64f28077744574
 SRC_URI[core_detect-1.0.0.sha256sum] = "7f8f80099a98041a3d1622845c271458a2d73e688351bf3cb999266764b81d48"
 SRC_URI[cpp_demangle-0.5.1.sha256sum] = "0667304c32ea56cb4cd6d2d7c0cfe9a2f8041229db8c033af7f8d69492429def"
 SRC_URI[cpufeatures-0.3.2.sha256sum] = "792875f53bfca91efff5671af88fdc4e2522c9f2252002f23045316c3aaaba4f"
+SRC_URI[crc-3.4.0.sha256sum] = "5eb8a2a1cd12ab0d987a5d5e825195d372001a4094a0376319d5a0ad71c1ba0d"
+SRC_URI[crc-catalog-2.5.0.sha256sum] = "217698eaf96b4a3f0bc4f3662aaa55bdf913cd54d7204591faa790070c6d0853"
 SRC_URI[crc32fast-1.5.6.sha256sum] = "fd9ae8fcb3ea71b0b26338b4ffb13006bb175de8fd07921089a906ce7e5e6945"
 SRC_URI[critical-section-1.2.0.sha256sum] = "790eea4361631c5e7d22598ecd5723ff611904e3344ce8720784c93e3d83d40b"
 SRC_URI[crossbeam-channel-0.5.17.sha256sum] = "98b0cc327b5bc766e7fda9c9260cc0fa81b43a8e240440422dff70788e3f9ef1"
@@ -631,7 +627,6 @@ SRC_URI[mach2-0.4.3.sha256sum] = "d640282b302c0bb0a2a8e0233ead9035e3bed871f0b7e8
 SRC_URI[mach2-0.5.0.sha256sum] = "6a1b95cd5421ec55b445b5ae102f5ea0e768de1f82bd3001e11f426c269c3aea"
 SRC_URI[mcap-0.26.0.sha256sum] = "25b1b2f270daee3b73d6b723a62a3121f228387114fbd831e3727542927232b6"
 SRC_URI[memchr-2.8.4.sha256sum] = "4566d79b1fa17cb1520b5ec00f8d8865b2121b8e2e27a6ebbac504f45d86eb36"
-SRC_URI[memmap2-0.9.12.sha256sum] = "6b0ca1155a9ecc25aa12e8313a119f32edf0255fea2f44839c4ac0a12b2ac157"
 SRC_URI[memoffset-0.9.1.sha256sum] = "488016bfae457b036d996092f6cb448677611ce4449e970ceaf42695203f218a"
 SRC_URI[minimal-lexical-0.2.1.sha256sum] = "68354c5c6bd36d73ff3feceb05efa59b6acb7626617f4962be322a825e61f79a"
 SRC_URI[miniz_oxide-0.9.1.sha256sum] = "b63fbc4a50860e98e7b2aa7804ded1db5cbc3aff9193adaff57a6931bf7c4b4c"
@@ -655,7 +650,6 @@ SRC_URI[num_threads-0.1.8.sha256sum] = "cabcc654086861f9e1bc5115258de62ef92c79b2
 SRC_URI[nusb-0.2.9.sha256sum] = "1de8b6d15f559f50760dad6c1b56fde4041f99dc96a08e55c2b41f44c7417ad9"
 SRC_URI[object-0.36.7.sha256sum] = "62948e14d923ea95ea2c7c86c71013138b66525b86bdc08d2dcc262bdb497b87"
 SRC_URI[object-0.39.1.sha256sum] = "2e5a6c098c7a3b6547378093f5cc30bc54fd361ce711e05293a5cc589562739b"
-SRC_URI[object-0.40.0.sha256sum] = "dd229a0361b9d0d4396176e02d65897f487eebeab7caa6d443855ee152ca0b9c"
 SRC_URI[once_cell-1.21.4.sha256sum] = "9f7c3e4beb33f85d45ae3e3a1792185706c8e16d043238c593331cc7cd313b50"
 SRC_URI[once_cell_polyfill-1.70.2.sha256sum] = "384b8ab6d37215f3c5301a95a4accb5d64aa607f1fcb26a11b5303878451b4fe"
 SRC_URI[ordered-stream-0.2.0.sha256sum] = "9aa2b01e1d916879f73a53d01d1d6cee68adbb31d6d9177a8cfce093cced1d50"
@@ -667,7 +661,6 @@ SRC_URI[parking-2.2.1.sha256sum] = "f38d5652c16fde515bb1ecef450ab0f6a219d619a727
 SRC_URI[parking_lot-0.12.5.sha256sum] = "93857453250e3077bd71ff98b6a65ea6621a19bb0f559a85248955ac12c45a1a"
 SRC_URI[parking_lot_core-0.9.12.sha256sum] = "2621685985a2ebf1c516881c026032ac7deafcda1a2c9b7850dc81e3dfcb64c1"
 SRC_URI[parquet-60.2.0.sha256sum] = "6701f0dd63f5ee23a0f1f2865ff76825c301759d6ab649e3e5686cc32d066957"
-SRC_URI[parse_int-0.9.0.sha256sum] = "1c464266693329dd5a8715098c7f86e6c5fd5d985018b8318f53d9c6c2b21a31"
 SRC_URI[paste-1.0.15.sha256sum] = "57c0d7b74b563b49d38dae00a0c37d4d6de9b432382b2892f0574ddcae73fd0a"
 SRC_URI[pastey-0.2.3.sha256sum] = "2ee67f1008b1ba2321834326597b8e186293b049a023cdef258527550b9935b4"
 SRC_URI[pcap-file-3.0.0.sha256sum] = "3900579bc38e335a54d52a21470bb62bf59609cd9dd45306573a3598320c0429"
@@ -691,7 +684,6 @@ SRC_URI[portable-atomic-util-0.2.8.sha256sum] = "10ab3eb7f3becc3a1cbc4f2c6f20267
 SRC_URI[postcard-1.2.0.sha256sum] = "5431b3dcfdf6d1985c87d11f267a171c0dec0a8cd544c6727b747d36365f1fca"
 SRC_URI[powerfmt-0.2.1.sha256sum] = "4a6394b9e965e73d0a289ee54f589087e2c676aedf60885baf52c76b771e4958"
 SRC_URI[probe-rs-0.32.0.sha256sum] = "b86561c00e5b857b2807ff4c41059666d8168aea45c180d02dceaa3d6df32f02"
-SRC_URI[probe-rs-debug-0.32.0.sha256sum] = "0f3f3ad3f3f937f7ef59b62873097406893a674a2cb6b8462c46c5cea57f3af3"
 SRC_URI[probe-rs-target-0.32.0.sha256sum] = "e62b48663680a8b074166214b90a6d4f9153f823edaab1fe9f67e0b9ac33efd1"
 SRC_URI[proc-macro2-1.0.107.sha256sum] = "985e7ec9bb745e6ce6535b544d84d6cd6f7ad8bd711c398938ae983b91a766d9"
 SRC_URI[proptest-1.12.0.sha256sum] = "b8530004ccb15eae51c7e40009fbe317f341f804db54dc033eec1c50be28cfa0"
@@ -722,8 +714,6 @@ SRC_URI[rustc-hash-2.1.5.sha256sum] = "2af34bff64b5830c0d8e220b4e63492bc310b6abc
 SRC_URI[rustc_version-0.4.1.sha256sum] = "cfcb3a22ef46e85b45de6ee7e79d063319ebb6594faafcf1c225ea92ab6e9b92"
 SRC_URI[rustix-1.1.7.sha256sum] = "78fc28619c8989d5a51b5e9d2aa50debdfbb0ede0659b117f31a1bf800072f51"
 SRC_URI[rustversion-1.0.23.sha256sum] = "cf54715a573b99ac80df0bc206da022bcd442c974952c7b9720069370852e21f"
-SRC_URI[ruzstd-0.8.3.sha256sum] = "a7c1c839d570d835527c9a5e4db7cb2198683a988cb9d7293fc8674e6bd58fc8"
-SRC_URI[ruzstd-0.9.1.sha256sum] = "69e4ce4a039f42bf25920b95667e4d789e98749ab11bbb8d2c2936f788421bb5"
 SRC_URI[ryu-1.0.23.sha256sum] = "9774ba4a74de5f7b1c1451ed6cd5285a32eddb5cccb8cc655a4e50009e06477f"
 SRC_URI[schemars-1.2.3.sha256sum] = "ab508826f74a77ca9d5aba6ff19b522583ee3eaf28a19384ff3d0e5835fadf6e"
 SRC_URI[schemars_derive-1.2.3.sha256sum] = "e1c3a92094fa7d61aa124645844facb6b554dfc797136d0f5fd1f890e2bffc69"
@@ -787,8 +777,6 @@ SRC_URI[tracing-0.1.45.sha256sum] = "9261c4c33832b1ab2d4467efefbcb48b616461db0bc
 SRC_URI[tracing-attributes-0.1.32.sha256sum] = "a1bf18edb3c3149ac77584ae2b04ad490ff938f9acf35a61296cf105509fef64"
 SRC_URI[tracing-core-0.1.37.sha256sum] = "35ce68ad442924d0ecb5b35745e9f6c4acff2825ebb76cfccafacef9eed5315f"
 SRC_URI[twox-hash-2.1.5.sha256sum] = "86a801b3cea342a06d468c8710662aa29e5e05e4f5c0d62f00bbb7f2ad7941c2"
-SRC_URI[typed-arena-2.0.2.sha256sum] = "6af6ae20167a9ece4bcb41af5b80f8a1f1df981f6391189ce00fd257af04126a"
-SRC_URI[typed-path-0.12.4.sha256sum] = "54ec2755506471f54baf5e4bb5499d8e510cc1caf271270e778a736bd2d7336c"
 SRC_URI[typenum-1.20.1.sha256sum] = "b6f5e870be6c3b371b77fe0ee0bafb859fa4964b4404c27de1d380043c4dda20"
 SRC_URI[ucd-trie-0.1.8.sha256sum] = "8f20bdbfc9915686faa18fb5bbe8b4552778505defbf9f12289beefbc44092a6"
 SRC_URI[uds_windows-1.2.1.sha256sum] = "f2f6fb2847f6742cd76af783a2a2c49e9375d0a111c7bef6f71cd9e738c72d6e"

@@ -4,7 +4,7 @@ use rigd_frames::{ChannelValue, Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Problem, Spec};
+use super::{JobId, Operation, Problem, Spec};
 use crate::rig::{Permission, ResourceKind};
 use crate::values::Span;
 use crate::{Failure, limits};
@@ -72,11 +72,6 @@ impl Operation for ChannelRead {
     .on(ResourceKind::Channel);
     type Response = ChannelReading;
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-#[schemars(inline, description = "")]
-pub struct JobId(pub u64);
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -197,27 +192,4 @@ pub struct AdapterStatus {
     /// What it calls its channels. Each is the channel `ADAPTER.NAME` of the rig.
     pub channels: Vec<Name>,
     pub problem: Option<Problem>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum JobKind {
-    Fault,
-    /// One that a later version of rigd knows.
-    #[serde(other)]
-    Unknown,
-}
-
-/// Something that goes on after the call that started it.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct JobStatus {
-    pub id: JobId,
-    pub kind: JobKind,
-    /// What it acts on.
-    pub resource: Name,
-    /// Of a fault, its name.
-    pub name: Name,
-    pub channel: Option<Name>,
-    /// Seconds until it ends by itself; null if it does not.
-    pub ends_in: Option<f64>,
 }

@@ -1,0 +1,2 @@
+//! The rest of the vehicle. All of it is told the time and says what is due: nothing here reads a
+//! clock or touches a device, so a live rig and a simulated one run the same code.
