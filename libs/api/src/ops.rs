@@ -46,6 +46,7 @@ pub enum Toolset {
     Bench,
     Runs,
     Debug,
+    Bus,
 }
 
 impl Toolset {
