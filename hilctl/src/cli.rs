@@ -84,6 +84,8 @@ pub(crate) enum Command {
     Power(channel::PowerArgs),
     /// Read or set a channel: a rail, a GPIO line or a value of a test adapter
     Channel(channel::Args),
+    /// Start or stop a helper program of the rig file
+    Process(process::Args),
     /// Reserve the bench while a command runs, or show or break its lease
     Lease(lease::Args),
     /// Force the safe state, whoever holds the lease
@@ -122,7 +124,7 @@ impl Command {
             Self::Debug(_) => json,
             Self::Triggers(args) => json && args.lists(),
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
-            Self::Power(_) | Self::Channel(_) | Self::Stop => json,
+            Self::Power(_) | Self::Channel(_) | Self::Process(_) | Self::Stop => json,
             Self::Lease(args) => json && !args.runs_command(),
             Self::McpConfig(_) | Self::Init(_) | Self::Doctor => json,
             Self::Rigs(_) | Self::Signals(_) | Self::Import(_) => json,

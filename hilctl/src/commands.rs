@@ -16,6 +16,7 @@ pub mod lease;
 pub mod mcp;
 pub mod mcp_config;
 pub mod plot;
+pub mod process;
 pub mod relay;
 pub mod rigs;
 pub mod send;
@@ -44,6 +45,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Power(args) => channel::power(args, &Target::open(target)?, json).await,
         Command::Channel(args) => channel::run(args, &Target::open(target)?, json).await,
         Command::Lease(args) => lease::run(args, &Target::open(target)?, json).await,
+        Command::Process(args) => process::run(args, &Target::open(target)?, json).await,
         Command::Stop => lease::stop(&Target::open(target)?, json).await,
         Command::Call(args) => call::run(args, &Target::open(target)?).await,
         Command::Debug(args) => debug::run(args, &Target::open(target)?, json).await,

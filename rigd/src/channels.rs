@@ -108,6 +108,18 @@ pub struct ActiveFault {
     pub fault: Name,
     pub channel: Option<Name>,
     pub ends: Option<Instant>,
+    /// `None` for a fault that an adapter applies.
+    pub hold: Option<Hold>,
+}
+
+/// A channel that rigd keeps at a value, whatever it is set to meanwhile.
+#[derive(Clone, Debug)]
+pub struct Hold {
+    /// Its full name.
+    pub channel: Name,
+    pub value: ChannelValue,
+    /// What it goes back to: its value before, or what it has been set to since.
+    pub restore: ChannelValue,
 }
 
 /// What is known of a device.
@@ -126,6 +138,7 @@ enum Order {
     Set { channel: Name, value: ChannelValue, unit: Option<String>, done: Done<Reading> },
     Read { channel: Name, done: Done<Reading> },
     Inject { fault: Name, channel: Option<Name>, duration: Option<Duration>, done: Done<JobId> },
+    Hold { fault: Name, hold: Hold, duration: Duration, done: Done<JobId> },
     Clear { faults: Faults, done: Done<Vec<JobId>> },
 }
 
@@ -214,6 +227,15 @@ impl Device {
         duration: Option<Duration>,
     ) -> Result<JobId, Failure> {
         self.order(|done| Order::Inject { fault, channel, duration, done }).await
+    }
+
+    pub async fn hold(
+        &self,
+        fault: Name,
+        hold: Hold,
+        duration: Duration,
+    ) -> Result<JobId, Failure> {
+        self.order(|done| Order::Hold { fault, hold, duration, done }).await
     }
 
     pub async fn clear(&self, faults: Faults) -> Result<Vec<JobId>, Failure> {

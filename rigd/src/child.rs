@@ -2,6 +2,7 @@
 
 pub mod supervisor;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
@@ -21,8 +22,11 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 
 const TAIL_BYTES: usize = 2000;
+/// Together these hold a program that floods to about 1.5 MB/s: it waits, and nothing is lost.
+const READ_BYTES: usize = 16 << 10;
+const READ_PAUSE: Duration = Duration::from_millis(10);
 /// How long the last of a dead program's output may take to arrive.
-const LAST_WORDS: Duration = Duration::from_millis(200);
+const LAST_WORDS: Duration = Duration::from_secs(2);
 /// What systemd says to rigd, and to nobody else.
 const SERVICE_VARIABLES: [&str; 6] = [
     "NOTIFY_SOCKET",
@@ -53,11 +57,15 @@ pub fn command(program: &Program) -> Command {
     command
 }
 
+/// Is handed all that a program prints.
+pub type Tap = Arc<dyn Fn(&[u8]) + Send + Sync>;
+
 /// A running program. Dropping it kills the program and all that it has started.
 pub struct Child {
     process: tokio::process::Child,
     tail: Arc<Mutex<Vec<u8>>>,
     readers: Vec<JoinHandle<()>>,
+    tap: Option<Tap>,
 }
 
 impl Child {
@@ -70,6 +78,21 @@ impl Child {
         let mut command = command(program);
         command.envs(environment.iter().copied()).stdout(Stdio::piped());
         let mut child = Self::start(command)?;
+        let stdout = child.process.stdout.take().expect("it is piped");
+        child.keep_tail_of(stdout);
+        Ok(child)
+    }
+
+    /// As [`Self::spawn`], with more variables in its environment, and a `tap` on its output.
+    pub fn spawn_tapped(
+        program: &Program,
+        env: &BTreeMap<String, String>,
+        tap: Tap,
+    ) -> io::Result<Self> {
+        let mut command = command(program);
+        // Python would hold its output back until it has a buffer's worth.
+        command.env("PYTHONUNBUFFERED", "1").envs(env).stdout(Stdio::piped());
+        let mut child = Self::start_with(command, Some(tap))?;
         let stdout = child.process.stdout.take().expect("it is piped");
         child.keep_tail_of(stdout);
         Ok(child)
@@ -92,24 +115,32 @@ impl Child {
         Self::start(command)
     }
 
-    fn start(mut command: Command) -> io::Result<Self> {
+    fn start(command: Command) -> io::Result<Self> {
+        Self::start_with(command, None)
+    }
+
+    fn start_with(mut command: Command, tap: Option<Tap>) -> io::Result<Self> {
         command.stderr(Stdio::piped());
         let mut process = tokio::process::Command::from(command).spawn()?;
         let stderr = process.stderr.take().expect("it is piped");
-        let mut child = Self { process, tail: Arc::default(), readers: Vec::new() };
+        let mut child = Self { process, tail: Arc::default(), readers: Vec::new(), tap };
         child.keep_tail_of(stderr);
         Ok(child)
     }
 
     fn keep_tail_of(&mut self, mut output: impl AsyncRead + Send + Unpin + 'static) {
-        let tail = Arc::clone(&self.tail);
+        let (tail, tap) = (Arc::clone(&self.tail), self.tap.clone());
         self.readers.push(tokio::spawn(async move {
-            let mut buffer = [0; 4096];
+            let mut buffer = vec![0; READ_BYTES];
             while let Ok(count @ 1..) = output.read(&mut buffer).await {
-                let mut tail = tail.lock();
-                tail.extend(&buffer[..count]);
-                let excess = tail.len().saturating_sub(TAIL_BYTES);
-                tail.drain(..excess);
+                tap.iter().for_each(|tap| tap(&buffer[..count]));
+                {
+                    let mut tail = tail.lock();
+                    tail.extend(&buffer[..count]);
+                    let excess = tail.len().saturating_sub(TAIL_BYTES);
+                    tail.drain(..excess);
+                }
+                tokio::time::sleep(READ_PAUSE).await;
             }
         }));
     }

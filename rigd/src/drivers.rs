@@ -66,6 +66,9 @@ pub trait UartPort: Send + Sync {
 
     /// Returns how many bytes were taken, and puts those on the timeline.
     fn try_write(&self, bytes: &[u8]) -> Result<usize, Failure>;
+
+    /// Takes what the far end has sent, on a port that reads no device itself.
+    fn feed(&self, _bytes: &[u8]) {}
 }
 
 /// A device that is absent or broken is no error here: it is a gap, until it works. This may block.
@@ -86,6 +89,7 @@ pub fn open_port(
         (Some(line), _) => line.open(),
         (None, UartDriver::Serial) => serial::open(config, around),
         (None, UartDriver::Virtual) => virtual_port::open(config, around),
+        (None, UartDriver::Process) => TargetLine::new(around.clock).open(),
         (None, UartDriver::Rtt) => unreachable!("the rig file's check gives it a target"),
     }
 }

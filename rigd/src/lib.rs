@@ -15,6 +15,7 @@ pub mod inventory;
 mod jobs;
 mod lease;
 mod ops;
+mod processes;
 pub mod recorder;
 mod rig;
 mod roster;

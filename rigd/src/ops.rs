@@ -5,9 +5,11 @@ mod can;
 mod channels;
 mod debug;
 mod export;
+mod faults;
 mod jobs;
 mod lease;
 mod policy;
+mod processes;
 mod reading;
 mod signals;
 mod status;
@@ -162,9 +164,11 @@ async fn drive(setup: &Setup, request: &Request, permit: &Permit<'_>) -> Result<
         Request::CanSend(request) => reply(can::send(setup, request, permit).await),
         Request::UartWrite(request) => reply(uart::write(setup, request, permit).await),
         Request::ChannelSet(request) => reply(channels::set(setup, request, permit).await),
-        Request::FaultInject(request) => reply(channels::inject(setup, request, permit).await),
-        Request::FaultClear(request) => reply(channels::clear(setup, request, permit).await),
+        Request::FaultInject(request) => reply(faults::inject(setup, request, permit).await),
+        Request::FaultClear(request) => reply(faults::clear(setup, request, permit).await),
         Request::JobStop(request) => reply(jobs::stop(setup, request, permit).await),
+        Request::ProcessStart(it) => reply(processes::start(setup, it, permit).await),
+        Request::ProcessStop(it) => reply(processes::stop(setup, it, permit).await),
         Request::ResetTarget(request) => reply(target::reset(setup, request, permit).await),
         Request::FlashFirmware(request) => reply(target::flash(setup, request, permit).await),
         Request::DebugStart(request) => reply(debug::start(setup, request, permit).await),

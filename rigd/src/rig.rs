@@ -20,6 +20,7 @@ use crate::channels::{Device, DeviceConfig, Rest};
 use crate::drivers::{self, CanBus, Supply, Surroundings, UartPort};
 use crate::jobs::{Job, Jobs};
 use crate::lease::Leases;
+use crate::processes::Processes;
 use crate::recorder::{Archive, Recorder};
 use crate::roster::Roster;
 use crate::safe_state;
@@ -163,6 +164,7 @@ pub struct Rig {
     pub started: MonoTime,
     pub leases: Leases,
     pub jobs: Jobs,
+    pub processes: Processes,
     this: Weak<Self>,
     /// What the demo rig's device runs on.
     demo_supply: Supply,
@@ -204,6 +206,7 @@ impl Rig {
         let rig = Arc::new_cyclic(|this| Self {
             this: this.clone(),
             jobs,
+            processes: Processes::default(),
             timeline,
             recorder,
             artifacts,
@@ -264,6 +267,7 @@ impl Rig {
         kept.ports.retain(|name, port| same_threads && file.uart.get(name) == Some(&port.config));
         let stays = |name: &Name| {
             let is_kept = kept.buses.contains_key(name) || kept.ports.contains_key(name);
+            let is_kept = is_kept && file.process.get(name) == old.file.process.get(name);
             is_kept || !old.file.resources().any(|(old, _)| old == name)
         };
         let allowed = |job: &Job| file.allows(job.permission, &job.resource);

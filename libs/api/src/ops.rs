@@ -5,8 +5,10 @@ mod can;
 mod captures;
 mod channels;
 mod debug;
+mod faults;
 mod jobs;
 mod lease;
+mod processes;
 mod rigs;
 mod signals;
 mod status;
@@ -19,8 +21,10 @@ pub use can::*;
 pub use captures::*;
 pub use channels::*;
 pub use debug::*;
+pub use faults::*;
 pub use jobs::*;
 pub use lease::*;
+pub use processes::*;
 use rigd_frames::Name;
 pub use rigs::*;
 use schemars::JsonSchema;
@@ -240,6 +244,8 @@ operations![
     FaultInject,
     FaultClear,
     JobStop,
+    ProcessStart,
+    ProcessStop,
     ProbeTarget,
     ResetTarget,
     ArtifactUpload,

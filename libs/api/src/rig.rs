@@ -4,6 +4,7 @@ mod channels;
 mod check;
 mod load;
 mod permissions;
+mod process;
 mod program;
 mod target;
 mod trigger;
@@ -16,6 +17,7 @@ use std::sync::LazyLock;
 pub use channels::*;
 pub use load::{DEMO, DEMO_RIG, Mistake, RigFileError};
 pub use permissions::{Grant, Permission, Permissions};
+pub use process::{ProcessConfig, Restart};
 pub use program::Program;
 use rigd_frames::Name;
 use schemars::JsonSchema;
@@ -38,6 +40,7 @@ pub struct RigFile {
     pub gpio: BTreeMap<Name, SwitchConfig>,
     pub adapter: BTreeMap<Name, AdapterConfig>,
     pub target: BTreeMap<Name, TargetConfig>,
+    pub process: BTreeMap<Name, ProcessConfig>,
     pub permissions: Permissions,
     pub realtime: RealtimeConfig,
     pub recorder: RecorderConfig,
@@ -68,6 +71,7 @@ pub enum ResourceKind {
     Target,
     /// The rig as a whole.
     Rig,
+    Process,
 }
 
 impl ResourceKind {
@@ -79,6 +83,7 @@ impl ResourceKind {
             Self::Adapter => "adapter",
             Self::Target => "target",
             Self::Rig => "rig",
+            Self::Process => "process",
         }
     }
 }
@@ -97,6 +102,7 @@ impl RigFile {
             .chain(self.channels.keys().map(|name| (name, ResourceKind::Channel)))
             .chain(self.adapter.keys().map(|name| (name, ResourceKind::Adapter)))
             .chain(self.target.keys().map(|name| (name, ResourceKind::Target)))
+            .chain(self.process.keys().map(|name| (name, ResourceKind::Process)))
             .chain([(&*RIG, ResourceKind::Rig)])
     }
 
@@ -106,8 +112,7 @@ impl RigFile {
 
     /// A grant that names a rail or an adapter covers each of its channels.
     pub fn allows(&self, permission: Permission, resource: &Name) -> bool {
-        let channel =
-            self.channels.get(resource).filter(|_| permission == Permission::ChannelWrite);
+        let channel = self.channels.get(resource).filter(|_| permission.covers_channels());
         self.permissions.allow(permission, resource)
             || channel.is_some_and(|channel| self.permissions.allow(permission, &channel.device))
     }
@@ -176,6 +181,8 @@ pub enum UartDriver {
     Serial,
     Virtual,
     Rtt,
+    /// The output of the helper process of the same name.
+    Process,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -109,8 +109,9 @@ impl Driver for Adapter {
     }
 
     async fn clear(&mut self, faults: &Faults) -> Result<(), Failure> {
-        // An adapter that has no faults need not know the method.
-        if self.config.faults.is_empty() {
+        // It hears only of its own faults, and need not know the method if it has none.
+        let is_meant = |own: &Name| faults.fault.as_ref().is_none_or(|fault| fault == own);
+        if !self.config.faults.iter().any(is_meant) {
             return Ok(());
         }
         self.call("clear_fault", json!(faults)).await.map(drop)

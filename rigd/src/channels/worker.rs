@@ -1,24 +1,21 @@
 //! The task of one device. It keeps the device's state, and puts every change on the timeline.
 
+mod faults;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
-use rigd_api::ops::{FaultClear, JobId, Operation, Problem};
+use rigd_api::ops::Problem;
 use rigd_api::rig::Channel;
 use rigd_api::{ErrorType, Failure};
 use rigd_frames::{Body, ChannelChange, ChannelValue, Gap, GapCause, MonoTime, Name, Origin};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
-use super::{ActiveFault, Done, Driver, Faults, News, Order, Rest, State};
+use super::{Done, Driver, Faults, News, Order, Rest, State};
 use crate::bridge::Backoff;
 use crate::timeline::Notes;
-use crate::{audit, jobs};
-
-/// How soon the end of a timed fault is tried again, if the adapter declines it.
-const CLEAR_RETRY: Duration = Duration::from_secs(1);
 
 pub(super) struct Worker {
     name: Name,
@@ -124,6 +121,9 @@ impl Worker {
             Order::Set { channel, value, unit, done } => {
                 self.answer(driver, done, async |this, driver| {
                     this.driven = true;
+                    if let Some(held) = this.set_after_hold(&channel, value) {
+                        return Ok((held, None));
+                    }
                     Ok((this.set(driver, &channel, value, unit).await?, driver.last_unit()))
                 })
                 .await;
@@ -137,6 +137,12 @@ impl Worker {
             Order::Inject { fault, channel, duration, done } => {
                 self.answer(driver, done, async |this, driver| {
                     this.inject(driver, fault, channel, duration).await
+                })
+                .await;
+            }
+            Order::Hold { fault, hold, duration, done } => {
+                self.answer(driver, done, async |this, driver| {
+                    this.hold(driver, fault, hold, duration).await
                 })
                 .await;
             }
@@ -172,6 +178,7 @@ impl Worker {
         driver.open().await?;
         self.end_outage();
         self.driven = false;
+        self.drop_holds();
         let mut outcome = self.clear_unasked(driver, &Faults::default()).await;
         for (name, channel) in self.channels.clone() {
             let done = match channel.safe {
@@ -217,66 +224,6 @@ impl Worker {
                 "set it again, or give it a `status` program in the rig file",
             )
         })
-    }
-
-    async fn inject(
-        &mut self,
-        driver: &mut impl Driver,
-        fault: Name,
-        channel: Option<Name>,
-        duration: Option<Duration>,
-    ) -> Result<JobId, Failure> {
-        self.driven = true;
-        driver.inject(&Faults { fault: Some(fault.clone()), channel: channel.clone() }).await?;
-        let job = jobs::new_id();
-        let ends = duration.map(|duration| Instant::now() + duration);
-        let faults = &mut self.state.lock().faults;
-        faults.retain(|other| other.fault != fault || other.channel != channel);
-        faults.push(ActiveFault { job, fault, channel, ends });
-        Ok(job)
-    }
-
-    async fn clear(
-        &mut self,
-        driver: &mut impl Driver,
-        which: &Faults,
-    ) -> Result<Vec<JobId>, Failure> {
-        driver.clear(which).await?;
-        let selected = |active: &mut ActiveFault| {
-            which.fault.as_ref().is_none_or(|fault| *fault == active.fault)
-                && (which.channel.is_none() || which.channel == active.channel)
-        };
-        Ok(self.state.lock().faults.extract_if(.., selected).map(|active| active.job).collect())
-    }
-
-    /// As no client has asked for it, the audit trail gets an entry of rigd's own.
-    async fn clear_unasked(
-        &mut self,
-        driver: &mut impl Driver,
-        which: &Faults,
-    ) -> Result<(), Failure> {
-        let cleared = self.clear(driver, which).await?;
-        if let Some(notes) = self.notes.as_ref().filter(|_| !cleared.is_empty()) {
-            drop(audit::own_action(notes, &self.name, FaultClear::SPEC.name, which, None));
-        }
-        Ok(())
-    }
-
-    async fn end_due_fault(&mut self, driver: &mut impl Driver) {
-        let now = Instant::now();
-        let due = {
-            let faults = &mut self.state.lock().faults;
-            let due = faults.iter_mut().find(|active| active.ends.is_some_and(|end| end <= now));
-            let Some(due) = due else { return };
-            due.ends = Some(now + CLEAR_RETRY);
-            Faults { fault: Some(due.fault.clone()), channel: due.channel.clone() }
-        };
-        let outcome = self.clear_unasked(driver, &due).await;
-        if let Err(loss) = self.track(driver, outcome)
-            && !driver.is_open()
-        {
-            self.keep_for_next_call(loss);
-        }
     }
 
     fn hear(&mut self, driver: &impl Driver, news: News) {

@@ -1,4 +1,5 @@
-//! A port that exists only through a target: an RTT channel, or the UART of a virtual MCU.
+//! A port with no device of its own: an RTT channel, the UART of a virtual MCU, or the output of a
+//! helper process.
 
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -155,6 +156,10 @@ impl UartPort for TargetLine {
     fn state(&self) -> (PortState, Option<Problem>) {
         let state = self.state.lock();
         (if state.is_out { PortState::Unavailable } else { PortState::Open }, state.problem.clone())
+    }
+
+    fn feed(&self, bytes: &[u8]) {
+        self.receive(bytes);
     }
 
     fn try_write(&self, bytes: &[u8]) -> Result<usize, Failure> {

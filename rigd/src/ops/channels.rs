@@ -1,14 +1,11 @@
-use rigd_api::ops::{
-    AdapterStatus, ChannelRead, ChannelReading, ChannelSet, ChannelStatus, FaultClear, FaultInject,
-    FaultInjected, FaultsCleared,
-};
+use rigd_api::Failure;
+use rigd_api::ops::{AdapterStatus, ChannelRead, ChannelReading, ChannelSet, ChannelStatus};
 use rigd_api::rig::{Channel, Permission, ResourceKind};
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::{ErrorType, Failure, suggest};
+use rigd_api::text::{printable, shortened};
 use rigd_frames::{Name, Seq};
 
 use super::{Permit, check_policy};
-use crate::channels::{Device, DeviceConfig, Faults, Reading};
+use crate::channels::{Device, DeviceConfig, Reading};
 use crate::rig::{Rig, Setup};
 
 fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), Failure> {
@@ -57,67 +54,6 @@ pub(super) async fn set(
     permit.still_holds()?;
     let value = device.set(request.channel.clone(), value, request.unit.clone()).await?;
     Ok(reading(&request.channel, channel, value, permit.cursor))
-}
-
-/// The faults that a call names, which must be on the adapter's lists.
-fn allowed(
-    setup: &Setup,
-    adapter: &Name,
-    fault: Option<&Name>,
-    channel: Option<&Name>,
-) -> Result<Faults, Failure> {
-    let config = &setup.file.adapter[adapter];
-    let listed = |noun: &str, name: &Name, known: Vec<&str>| {
-        if known.contains(&&**name) {
-            return Ok(name.clone());
-        }
-        let guess = suggest::did_you_mean(name, known.iter().copied());
-        Err(Failure::new(
-            ErrorType::UnknownResource,
-            format!("{adapter} has no {noun} `{name}`{guess}"),
-            format!("the rig file lists these under [adapter.{adapter}]: [{}]", known.join(", ")),
-        ))
-    };
-    let channel = channel.map(|name| {
-        let by_full_name = setup.file.channels.get(name).filter(|found| found.device == *adapter);
-        let part = by_full_name.and_then(|found| found.part.as_ref()).unwrap_or(name);
-        listed("channel", part, config.channels.keys().map(|name| &**name).collect())
-    });
-    let fault =
-        fault.map(|name| listed("fault", name, config.faults.iter().map(|name| &**name).collect()));
-    Ok(Faults { fault: fault.transpose()?, channel: channel.transpose()? })
-}
-
-pub(super) async fn inject(
-    setup: &Setup,
-    request: &FaultInject,
-    permit: &Permit<'_>,
-) -> Result<FaultInjected, Failure> {
-    let (adapter, FaultInject { fault, duration, .. }) = (permit.resource, request);
-    let channel = allowed(setup, adapter, Some(fault), request.channel.as_ref())?.channel;
-    permit.still_holds()?;
-    let job =
-        setup.devices[adapter].inject(fault.clone(), channel, duration.map(|it| it.0)).await?;
-    let end =
-        duration.map_or("until it is cleared".to_owned(), |duration| format!("for {duration}"));
-    let summary = format!("{adapter} applies the fault {fault} {end}");
-    Ok(FaultInjected { summary, job, cursor: permit.cursor })
-}
-
-pub(super) async fn clear(
-    setup: &Setup,
-    request: &FaultClear,
-    permit: &Permit<'_>,
-) -> Result<FaultsCleared, Failure> {
-    let adapter = permit.resource;
-    let faults = allowed(setup, adapter, request.fault.as_ref(), request.channel.as_ref())?;
-    permit.still_holds()?;
-    let cleared = setup.devices[adapter].clear(faults).await?;
-    let summary = match cleared.len() {
-        0 => format!("{adapter} had no such fault to clear"),
-        count => format!("cleared {} on {adapter}", counted(count, "fault")),
-    };
-    Ok(FaultsCleared { summary, cleared, cursor: permit.cursor })
 }
 
 pub fn channel_statuses(setup: &Setup) -> Vec<ChannelStatus> {

@@ -7,24 +7,24 @@ use crate::channels::{ActiveFault, Faults};
 use crate::jobs::seconds_until;
 use crate::rig::{Rig, Setup};
 
-/// An adapter keeps its faults itself, since it can lose them.
-fn adapter_faults(setup: &Setup) -> impl Iterator<Item = JobStatus> {
+/// A device keeps its faults itself, since it can lose them.
+fn device_faults(setup: &Setup) -> impl Iterator<Item = JobStatus> {
     setup.devices.iter().flat_map(|(name, device)| {
-        device.state().faults.into_iter().map(|ActiveFault { job, fault, channel, ends }| {
-            JobStatus {
+        device.state().faults.into_iter().map(
+            |ActiveFault { job, fault, channel, ends, .. }| JobStatus {
                 id: job,
                 kind: JobKind::Fault,
                 resource: name.clone(),
                 name: fault.to_string(),
                 channel,
                 ends_in: ends.map(seconds_until),
-            }
-        })
+            },
+        )
     })
 }
 
 pub fn statuses(rig: &Rig, setup: &Setup) -> Vec<JobStatus> {
-    let mut all = Vec::from_iter(rig.jobs.statuses().into_iter().chain(adapter_faults(setup)));
+    let mut all = Vec::from_iter(rig.jobs.statuses().into_iter().chain(device_faults(setup)));
     all.sort_by_key(|job| job.id);
     all
 }
@@ -36,7 +36,7 @@ pub(super) async fn stop(
 ) -> Result<JobsStopped, Failure> {
     let chosen = |id| request.job.is_none_or(|job| job == id);
     let mut stopped = permit.rig.jobs.stop_where(|id, _| chosen(id)).await;
-    for job in Vec::from_iter(adapter_faults(setup).filter(|job| chosen(job.id))) {
+    for job in Vec::from_iter(device_faults(setup).filter(|job| chosen(job.id))) {
         let faults = Faults { fault: job.name.parse().ok(), channel: job.channel };
         stopped.extend(setup.devices[&job.resource].clear(faults).await?);
     }

@@ -7,12 +7,17 @@ use rigd_api::rig::{Permission, ResourceKind};
 use rigd_api::{ErrorType, Failure};
 use rigd_frames::Name;
 
+use super::faults;
 use crate::rig::{Bus, Setup};
 
 /// What `request` acts on: the resource that it names, or the only one of its kind.
 pub fn resource_of(setup: &Setup, request: &Request) -> Result<Name, Failure> {
     let Some(permission) = request.spec().permission else { return Ok(Name::rig()) };
-    setup.named_or_only(request.resource(), permission.covers())
+    match request {
+        Request::FaultInject(request) => faults::resource_of(setup, request),
+        Request::FaultClear(request) => faults::resource_to_clear(setup, request),
+        _ => setup.named_or_only(request.resource(), permission.covers()),
+    }
 }
 
 pub fn check_request(setup: &Setup, request: &Request, resource: &Name) -> Result<(), Failure> {
@@ -25,7 +30,7 @@ pub fn check_policy(setup: &Setup, permission: Permission, resource: &Name) -> R
     let kind = permission.covers();
     if !setup.file.allows(permission, resource) {
         let (on, grant) = match kind {
-            ResourceKind::Rig => (String::new(), "true".to_owned()),
+            _ if resource.is_rig() => (String::new(), "true".to_owned()),
             _ => (format!(" on {resource}"), format!("[\"{resource}\"]")),
         };
         return refuse(
@@ -40,6 +45,10 @@ pub fn check_policy(setup: &Setup, permission: Permission, resource: &Name) -> R
             format!("{resource} is listen-only"),
             format!("the bench's owner can set `listen_only = false` under [can.{resource}]"),
         );
+    }
+    if kind == ResourceKind::Uart && setup.file.process.contains_key(resource) {
+        let remedy = "a helper process takes no input".to_owned();
+        return refuse(format!("{resource} can only be read"), remedy);
     }
     let channel = setup.file.channels.get(resource);
     if kind == ResourceKind::Channel && channel.is_some_and(|channel| channel.read_only) {

@@ -3,6 +3,7 @@
 
 mod artifacts;
 mod bridges;
+mod channel_faults;
 mod channels;
 mod children;
 mod clients;
@@ -15,6 +16,7 @@ mod gate;
 mod leases;
 mod mcp;
 mod policy;
+mod processes;
 mod reading;
 mod recording;
 mod reload;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::{QUIET_RIG, python};
 
-const BENCH_TOOLS: [&str; 12] = [
+const BENCH_TOOLS: [&str; 14] = [
     "rig_status",
     "timeline",
     "last_error",
@@ -16,6 +16,8 @@ const BENCH_TOOLS: [&str; 12] = [
     "can_send",
     "uart_read",
     "uart_write",
+    "fault_inject",
+    "fault_clear",
     "job_stop",
     "capture_export",
 ];

@@ -1,6 +1,7 @@
 //! The rules of a rig file that its types do not express.
 
 mod channels;
+mod processes;
 mod targets;
 pub(super) mod triggers;
 
@@ -88,6 +89,7 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
     check_names(rig, findings);
     channels::check(rig, findings);
     targets::check(rig, findings);
+    processes::check(rig, findings);
     let mut interfaces = BTreeMap::new();
     for (name, bus) in &rig.can {
         let mut table = Table { path: &["can", name], findings };
@@ -263,6 +265,7 @@ fn check_port(table: &mut Table<'_>, port: &UartConfig) {
         "hardware flow control drives RTS itself",
     );
     match port.driver {
+        UartDriver::Process => {}
         UartDriver::Serial => {
             table.forbid(
                 port.device.is_none(),
@@ -285,8 +288,10 @@ fn check_permissions(table: &mut Table<'_>, rig: &RigFile) {
     for (permission, grant) in &rig.permissions.0 {
         let Grant::Only(names) = grant else { continue };
         let kind = permission.covers();
-        let devices = rig.channels.values().filter(|_| *permission == Permission::ChannelWrite);
-        let known = rig.names_of(kind).chain(devices.map(|channel| &channel.device));
+        let devices = rig.channels.values().filter(|_| permission.covers_channels());
+        let faulted = rig.can.keys().chain(rig.channels.keys());
+        let faulted = faulted.filter(|_| *permission == Permission::FaultInject);
+        let known = rig.names_of(kind).chain(devices.map(|channel| &channel.device)).chain(faulted);
         let known = known.map(|name| &**name);
         for name in names
             .iter()

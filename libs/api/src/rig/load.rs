@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rigd_signals::DbcFile;
 use toml::de::{DeTable, DeValue};
 
-use super::{RigFile, check};
+use super::{RigFile, UartConfig, UartDriver, check};
 use crate::text::{printable, shortened};
 use crate::{limits, suggest};
 
@@ -21,7 +21,7 @@ name = "demo"
 can.can0 = { driver = "virtual", bitrate = 500000, data_bitrate = 2000000 }
 uart.console = { driver = "virtual" }
 power.ecu = { driver = "virtual", safe = true }
-permissions = { can_write = true, uart_write = true, channel_write = true, lease_break = true }
+permissions = { can_write = true, uart_write = true, channel_write = true, fault_inject = true, lease_break = true }
 recorder = { max_size = "64MiB" }
 "#;
 
@@ -141,6 +141,12 @@ impl RigFile {
             .flatten()
             .chain(self.adapter.values_mut().map(|adapter| &mut adapter.command));
         programs.for_each(|program| program.resolve(folder));
+        for (name, process) in &mut self.process {
+            let programs = process.ready_command.iter_mut().chain([&mut process.command]);
+            programs.for_each(|program| program.resolve(folder));
+            let port = UartConfig { driver: UartDriver::Process, ..UartConfig::default() };
+            self.uart.entry(name.clone()).or_insert(port);
+        }
         // A name that is too long is left out here, and reported by the check.
         self.channels = self
             .declared_channels()

@@ -20,10 +20,15 @@ pub enum Permission {
     Flash,
     MassErase,
     Debug,
+    Process,
     LeaseBreak,
 }
 
 impl Permission {
+    pub const fn covers_channels(self) -> bool {
+        matches!(self, Self::ChannelWrite | Self::FaultInject)
+    }
+
     /// The kind of resource that a grant of this permission lists.
     pub const fn covers(self) -> ResourceKind {
         match self {
@@ -32,6 +37,7 @@ impl Permission {
             Self::ChannelWrite => ResourceKind::Channel,
             Self::FaultInject => ResourceKind::Adapter,
             Self::Reset | Self::Flash | Self::MassErase | Self::Debug => ResourceKind::Target,
+            Self::Process => ResourceKind::Process,
             Self::LeaseBreak => ResourceKind::Rig,
         }
     }
@@ -81,10 +87,13 @@ impl<'de> Deserialize<'de> for Grant {
 pub struct Permissions(pub(super) BTreeMap<Permission, Grant>);
 
 impl Permissions {
+    /// A call on the rig as a whole needs the permission on anything.
     pub fn allow(&self, permission: Permission, resource: &Name) -> bool {
         match self.0.get(&permission) {
             Some(Grant::All) => true,
-            Some(Grant::Only(names)) => names.contains(resource),
+            Some(Grant::Only(names)) => {
+                names.contains(resource) || (resource.is_rig() && !names.is_empty())
+            }
             None => false,
         }
     }

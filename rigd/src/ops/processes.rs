@@ -1,0 +1,77 @@
+use rigd_api::Failure;
+use rigd_api::ops::{JobId, JobKind, JobsStopped, ProcessStart, ProcessStarted, ProcessStop};
+use rigd_api::rig::{Permission, ResourceKind};
+
+use super::{Permit, check_policy};
+use crate::jobs::Jobs;
+use crate::rig::Setup;
+
+/// Stops what a call has started, unless all of it gets ready.
+struct Unfinished<'a>(&'a Jobs, Vec<JobId>);
+
+impl Drop for Unfinished<'_> {
+    fn drop(&mut self) {
+        drop(self.0.stop_where(|id, _| self.1.contains(&id)));
+    }
+}
+
+pub(super) async fn start(
+    setup: &Setup,
+    _: &ProcessStart,
+    permit: &Permit<'_>,
+) -> Result<ProcessStarted, Failure> {
+    let (rig, wanted) = (permit.rig, permit.resource);
+    let order = setup.file.start_order(wanted).expect("the rig file's check refuses a circle");
+    order.iter().try_for_each(|name| check_policy(setup, Permission::Process, name))?;
+    let (mut unfinished, mut started, mut last) =
+        (Unfinished(&rig.jobs, Vec::new()), Vec::new(), None);
+    for name in order {
+        permit.still_holds()?;
+        let process = match rig.processes.running(name) {
+            Some(running) => running,
+            None => {
+                let new = rig.processes.start(rig, setup, name)?;
+                unfinished.1.push(new.job);
+                started.push(name.clone());
+                new
+            }
+        };
+        last = Some(process.job);
+        if let Err(failure) = process.ready().await {
+            rig.jobs.stop_where(|id, _| unfinished.1.contains(&id)).await;
+            return Err(failure);
+        }
+    }
+    unfinished.1.clear();
+    let summary = match Vec::from_iter(started.iter().map(|name| &**name)).join(", ").as_str() {
+        "" => format!("{wanted} was running already"),
+        names => format!("started {names}; {wanted} is ready"),
+    };
+    let job = last.expect("the order ends with the process itself");
+    Ok(ProcessStarted { summary, job, started, cursor: permit.cursor })
+}
+
+pub(super) async fn stop(
+    setup: &Setup,
+    request: &ProcessStop,
+    permit: &Permit<'_>,
+) -> Result<JobsStopped, Failure> {
+    let named = request.process.as_ref();
+    if named.is_some() {
+        setup.named_or_only(named, ResourceKind::Process)?;
+    }
+    let is_or_needs_it = |process| {
+        let order = setup.file.start_order(process).unwrap_or_default();
+        named.is_none_or(|named| order.contains(&named))
+    };
+    let chosen = Vec::from_iter(setup.file.process.keys().filter(|name| is_or_needs_it(name)));
+    let running = chosen.iter().filter(|name| permit.rig.processes.running(name).is_some());
+    let summary = match Vec::from_iter(running.map(|name| &***name)).join(", ").as_str() {
+        "" => "no such process was running".to_owned(),
+        names => format!("stopped {names}"),
+    };
+    let jobs = &permit.rig.jobs;
+    let stopped =
+        jobs.stop_where(|_, job| job.kind == JobKind::Process && chosen.contains(&&job.resource));
+    Ok(JobsStopped { summary, stopped: stopped.await, cursor: permit.cursor })
+}
