@@ -13,6 +13,7 @@ pub mod rig;
 pub mod stream;
 pub mod suggest;
 pub mod text;
+pub mod uds;
 pub mod values;
 pub mod view;
 

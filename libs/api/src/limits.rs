@@ -68,3 +68,9 @@ pub const HOLDER_CHARACTERS: usize = 200;
 pub const FLASH_GRACE: Duration = Duration::from_secs(60);
 /// Jobs that run at once.
 pub const JOBS: usize = 1024;
+/// One diagnostic request or answer.
+pub const UDS_BYTES: usize = 64 << 10;
+/// Flow-control frames in a row that may say "wait".
+pub const ISOTP_WAITS: u32 = 64;
+/// Data identifiers, trouble codes or fixed answers of one virtual ECU.
+pub const UDS_ENTRIES: usize = 1024;

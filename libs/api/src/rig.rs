@@ -8,6 +8,7 @@ mod process;
 mod program;
 mod target;
 mod trigger;
+mod uds;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -24,6 +25,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use target::*;
 pub use trigger::TriggerConfig;
+pub use uds::*;
 
 use crate::catalog::Catalog;
 use crate::ops::Toolset;
@@ -40,6 +42,7 @@ pub struct RigFile {
     pub gpio: BTreeMap<Name, SwitchConfig>,
     pub adapter: BTreeMap<Name, AdapterConfig>,
     pub target: BTreeMap<Name, TargetConfig>,
+    pub uds: BTreeMap<Name, UdsConfig>,
     pub process: BTreeMap<Name, ProcessConfig>,
     pub permissions: Permissions,
     pub realtime: RealtimeConfig,

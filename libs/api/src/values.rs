@@ -22,7 +22,7 @@ pub struct ValueError {
 }
 
 /// A value that is written as text, or as a number that means the same as its digits.
-trait Typed: FromStr<Err = ValueError> {
+pub(crate) trait Typed: FromStr<Err = ValueError> {
     const EXPECTED: &'static str;
 
     fn refuse(typed: &str) -> ValueError {
@@ -30,7 +30,7 @@ trait Typed: FromStr<Err = ValueError> {
     }
 }
 
-struct TypedVisitor<T>(PhantomData<T>);
+pub(crate) struct TypedVisitor<T>(pub PhantomData<T>);
 
 impl<T: Typed> Visitor<'_> for TypedVisitor<T> {
     type Value = T;
@@ -97,6 +97,8 @@ macro_rules! typed {
     };
 }
 
+pub(crate) use {text_form, typed};
+
 /// A length of time: `"200ms"`, `"2s"`, or a bare number of seconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(pub Duration);
@@ -150,7 +152,7 @@ impl fmt::Display for Size {
     }
 }
 
-fn without_hex_prefix(text: &str) -> Option<&str> {
+pub(crate) fn without_hex_prefix(text: &str) -> Option<&str> {
     text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
 }
 
