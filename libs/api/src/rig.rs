@@ -6,6 +6,7 @@ mod load;
 mod permissions;
 mod process;
 mod program;
+mod protect;
 mod target;
 mod trigger;
 mod uds;
@@ -20,6 +21,7 @@ pub use load::{DEMO, DEMO_RIG, Mistake, RigFileError};
 pub use permissions::{Grant, Permission, Permissions};
 pub use process::{ProcessConfig, Restart};
 pub use program::Program;
+pub use protect::{ChecksumAlgorithm, DataIdMode, ProtectConfig, ProtectedSignals};
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -154,6 +156,8 @@ pub struct CanConfig {
     pub receive: Option<ReceivePath>,
     pub buffer_frames: Option<usize>,
     pub dbc: Vec<PathBuf>,
+    /// Counters and checksums, by the name of their message.
+    pub protect: BTreeMap<String, ProtectConfig>,
     /// The program of a bridge, to which `interface` is handed as its channel.
     pub command: Option<Program>,
     pub timeout: Option<Span>,
@@ -168,7 +172,7 @@ impl CanConfig {
 
     /// Whether a bus that was opened with `other` can stay open.
     pub fn same_device_settings(&self, other: &Self) -> bool {
-        *self == Self { dbc: self.dbc.clone(), ..other.clone() }
+        *self == Self { dbc: self.dbc.clone(), protect: self.protect.clone(), ..other.clone() }
     }
 
     /// Whether the file asks for FD, for classic CAN, or says nothing.

@@ -55,7 +55,8 @@ impl Signal {
         if exact.is_empty() { called(str::eq_ignore_ascii_case) } else { exact }
     }
 
-    fn bits_for(&self, setting: Setting<'_>) -> Result<u64, EncodeError> {
+    /// The bits of its field for a value, which must be in its range, or for a label.
+    pub fn bits_for(&self, setting: Setting<'_>) -> Result<u64, EncodeError> {
         let text = match setting {
             Setting::Number(value) => return self.bits_for_number(value),
             Setting::Text(text) => text.trim(),

@@ -5,6 +5,7 @@ mod dbc;
 mod encode;
 mod field;
 mod message;
+mod raw;
 mod scale;
 pub mod thinning;
 mod value;

@@ -136,7 +136,7 @@ impl Scale {
             (None, _) => [f64::MIN, f64::MAX].map(Value::Float),
         };
         let mut ends = raws.map(|raw| self.physical(self.bits_of_raw(raw).unwrap_or_default()));
-        ends.sort_by(|a, b| a.as_f64().total_cmp(&b.as_f64()));
+        ends.sort_unstable_by(|a, b| a.as_f64().total_cmp(&b.as_f64()));
         ends
     }
 

@@ -1,2 +1,7 @@
 //! The rest of the vehicle. All of it is told the time and says what is due: nothing here reads a
 //! clock or touches a device, so a live rig and a simulated one run the same code.
+
+pub mod cyclic;
+pub mod fault;
+pub mod protect;
+pub mod wave;

@@ -2,6 +2,7 @@
 
 mod channels;
 mod processes;
+pub(super) mod protect;
 mod targets;
 pub(super) mod triggers;
 

@@ -119,6 +119,11 @@ impl RigFile {
                 mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
             }));
         }
+        if mistakes.is_empty() {
+            mistakes.extend(check::protect::findings(&rig).iter().map(|finding| {
+                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
+            }));
+        }
         mistakes.sort_by_key(|mistake| mistake.line);
         if mistakes.is_empty() { Ok(rig) } else { Err(refuse(mistakes)) }
     }

@@ -1,0 +1,78 @@
+//! Signals as the bits of their fields, for those who make a frame again and again and must not
+//! allocate.
+
+use std::ops::Range;
+
+use rigd_frames::CanFrame;
+
+use crate::field::Payload;
+use crate::{Message, Signal, Value};
+
+impl Signal {
+    /// What is sent when no value is given.
+    pub const fn start_bits(&self) -> u64 {
+        self.start_bits
+    }
+
+    /// The bytes that its field touches.
+    pub const fn bytes(&self) -> Range<usize> {
+        self.start_bit as usize / 8..self.field.end_byte()
+    }
+
+    /// `None` if `data` ends before the field does. Multiplexers are not looked at.
+    pub fn read_bits(&self, data: &[u8]) -> Option<u64> {
+        self.field.read(&Payload::new(data))
+    }
+
+    /// What does not fit the field, or `data`, is dropped.
+    pub fn write_bits(&self, data: &mut [u8], bits: u64) {
+        let mut payload = Payload::new(data);
+        self.field.write(&mut payload, bits);
+        data.iter_mut().zip(payload.data()).for_each(|(byte, new)| *byte = *new);
+    }
+
+    /// The bits of the value nearest to `number` that its range and its field allow. NaN gives the
+    /// start value.
+    pub fn saturated_bits(&self, number: f64) -> u64 {
+        if number.is_nan() {
+            return self.start_bits;
+        }
+        let number =
+            self.range.as_ref().map_or(number, |it| number.max(*it.start()).min(*it.end()));
+        let [least, greatest] = self.scale.extremes();
+        let value = match number {
+            _ if number <= least.as_f64() => least,
+            _ if number >= greatest.as_f64() => greatest,
+            _ => Value::Float(number),
+        };
+        self.scale.bits_of(value).unwrap_or(self.start_bits)
+    }
+}
+
+impl Message {
+    /// Changes the multiplexers in `bits`, which has one entry for each signal, so that they select
+    /// the signal at `index`. `changed` is told which.
+    pub fn select(&self, index: usize, bits: &mut [u64], mut changed: impl FnMut(usize)) {
+        for selector in self.selectors(&self.signals[index]) {
+            let first = selector.values.first();
+            if let Some(first) = first.filter(|_| !selector.accepts(bits[selector.multiplexer])) {
+                bits[selector.multiplexer] = *first.start();
+                changed(selector.multiplexer);
+            }
+        }
+    }
+
+    /// Writes the signals of `order` that the multiplexers in `bits` select, each over those before.
+    pub fn pack(&self, bits: &[u64], order: impl IntoIterator<Item = usize>, data: &mut [u8]) {
+        let mut payload = Payload::new(data);
+        let len = data.len().min(CanFrame::MAX_LEN);
+        for index in order {
+            let signal = &self.signals[index];
+            let selected = self.selectors(signal).all(|it| it.accepts(bits[it.multiplexer]));
+            if selected && signal.field.end_byte() <= len {
+                signal.field.write(&mut payload, bits[index]);
+            }
+        }
+        data[..len].copy_from_slice(payload.data());
+    }
+}
