@@ -1,16 +1,20 @@
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use nix::fcntl::OFlag;
 use nix::pty::{PtyMaster, grantpt, posix_openpt, ptsname_r, unlockpt};
+use tempfile::TempDir;
 
 use crate::wait_until;
 
 /// A pseudo-terminal. The test holds the far end: a device on a serial line, or a user at a
 /// keyboard. Dropping it hangs up, as unplugging does.
 pub struct Pty {
+    /// Holds `path`, and goes first. The kernel gives a terminal's number to the next test, and a
+    /// daemon that is still looking for its own must not find that one.
+    _folder: TempDir,
     master: PtyMaster,
     path: PathBuf,
     received: Vec<u8>,
@@ -22,7 +26,11 @@ impl Pty {
         let master = posix_openpt(flags).unwrap();
         grantpt(&master).unwrap();
         unlockpt(&master).unwrap();
-        Self { path: ptsname_r(&master).unwrap().into(), master, received: Vec::new() }
+        let folder = TempDir::with_prefix("rigd-pty-").unwrap();
+        let path = folder.path().join("tty");
+        symlink(ptsname_r(&master).unwrap(), &path).unwrap();
+        fs::set_permissions(folder.path(), Permissions::from_mode(0o755)).unwrap();
+        Self { _folder: folder, path, master, received: Vec::new() }
     }
 
     /// The device that the program under test opens.
