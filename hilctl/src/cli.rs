@@ -68,6 +68,8 @@ pub(crate) enum Command {
     Triggers(triggers::Args),
     /// Send a CAN frame or a message of a DBC, or text or bytes to a serial port
     Send(send::Args),
+    /// Send a diagnostic request to an ECU: identifiers, trouble codes, sessions, reset
+    Uds(uds::Args),
     /// List or search the signals in the DBCs of the bench, or in a file
     Signals(signals::Args),
     /// Use a serial port as a terminal; Ctrl-] leaves
@@ -121,7 +123,7 @@ impl Command {
     pub fn prints_json_result(&self, json: bool) -> bool {
         match self {
             Self::Call(_) => true,
-            Self::Debug(_) => json,
+            Self::Debug(_) | Self::Uds(_) => json,
             Self::Triggers(args) => json && args.lists(),
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
             Self::Power(_) | Self::Channel(_) | Self::Process(_) | Self::Stop => json,

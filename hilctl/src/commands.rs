@@ -23,6 +23,7 @@ pub mod send;
 pub mod signals;
 pub mod status;
 pub mod triggers;
+pub mod uds;
 pub mod watch;
 
 use crate::cli::{Cli, Command};
@@ -46,6 +47,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Channel(args) => channel::run(args, &Target::open(target)?, json).await,
         Command::Lease(args) => lease::run(args, &Target::open(target)?, json).await,
         Command::Process(args) => process::run(args, &Target::open(target)?, json).await,
+        Command::Uds(args) => uds::run(args, &Target::open(target)?, json).await,
         Command::Stop => lease::stop(&Target::open(target)?, json).await,
         Command::Call(args) => call::run(args, &Target::open(target)?).await,
         Command::Debug(args) => debug::run(args, &Target::open(target)?, json).await,

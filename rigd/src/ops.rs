@@ -16,6 +16,7 @@ mod status;
 mod target;
 mod timeline;
 mod uart;
+mod uds;
 
 use rigd_api::ops::{LeaseToken, Request, Side, TOOLS, Tool, Toolset};
 use rigd_api::text::{printable, shortened};
@@ -28,6 +29,7 @@ pub use self::caller::Caller;
 pub use self::export::Export;
 pub use self::policy::check_policy;
 pub use self::status::rig_status;
+pub use self::uds::EcuTurns;
 use crate::audit::Audit;
 use crate::lease::Interruption;
 use crate::rig::{Rig, Setup};
@@ -169,6 +171,7 @@ async fn drive(setup: &Setup, request: &Request, permit: &Permit<'_>) -> Result<
         Request::JobStop(request) => reply(jobs::stop(setup, request, permit).await),
         Request::ProcessStart(it) => reply(processes::start(setup, it, permit).await),
         Request::ProcessStop(it) => reply(processes::stop(setup, it, permit).await),
+        Request::UdsRequest(request) => reply(uds::request(setup, request, permit).await),
         Request::ResetTarget(request) => reply(target::reset(setup, request, permit).await),
         Request::FlashFirmware(request) => reply(target::flash(setup, request, permit).await),
         Request::DebugStart(request) => reply(debug::start(setup, request, permit).await),

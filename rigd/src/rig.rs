@@ -20,6 +20,7 @@ use crate::channels::{Device, DeviceConfig, Rest};
 use crate::drivers::{self, CanBus, Supply, Surroundings, UartPort};
 use crate::jobs::{Job, Jobs};
 use crate::lease::Leases;
+use crate::ops::EcuTurns;
 use crate::processes::Processes;
 use crate::recorder::{Archive, Recorder};
 use crate::roster::Roster;
@@ -83,7 +84,10 @@ impl Setup {
             (None, []) => Err(Failure::new(
                 ErrorType::UnknownResource,
                 format!("the rig has no {noun}"),
-                format!("the bench's owner can add one to the rig file, as [{noun}.NAME]"),
+                format!(
+                    "the bench's owner can add one to the rig file, as [{}.NAME]",
+                    if kind == ResourceKind::Ecu { "uds" } else { noun }
+                ),
             )),
             (None, all) => Err(Failure::invalid_argument(
                 format!("the rig has {}, so `{noun}` must say which", counted(all.len(), noun)),
@@ -164,6 +168,7 @@ pub struct Rig {
     pub started: MonoTime,
     pub leases: Leases,
     pub jobs: Jobs,
+    pub ecu_turns: EcuTurns,
     pub processes: Processes,
     this: Weak<Self>,
     /// What the demo rig's device runs on.
@@ -206,6 +211,7 @@ impl Rig {
         let rig = Arc::new_cyclic(|this| Self {
             this: this.clone(),
             jobs,
+            ecu_turns: EcuTurns::default(),
             processes: Processes::default(),
             timeline,
             recorder,

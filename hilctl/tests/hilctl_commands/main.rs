@@ -26,6 +26,7 @@ mod signals;
 mod status;
 mod target;
 mod triggers;
+mod uds;
 mod watch;
 
 use std::process::Command;

@@ -43,6 +43,7 @@ error_types! {
     BusOff "bus_off" "The CAN controller has left the bus after too many errors.";
     SendQueueFull "send_queue_full" "The send queue stayed full until the timeout.";
     SendUnconfirmed "send_unconfirmed" "A frame was queued but not seen on the bus; it may still go out.";
+    Inconclusive "inconclusive" "A gap or a limit hides data that could have changed the verdict.";
     PortUnavailable "port_unavailable" "The serial device is absent or cannot be opened.";
     GpioUnavailable "gpio_unavailable" "The GPIO line is absent, in use, or may not be opened.";
     CommandFailed "command_failed" "A program that the rig file names could not be run, failed or took too long.";
@@ -78,6 +79,8 @@ error_types! {
     BreakpointFailed "breakpoint_failed" "The chip has no breakpoint left, or cannot stop at that address.";
     MemoryReadFailed "memory_read_failed" "The chip refused to read a symbol's address.";
     DebugInfoUnreadable "debug_info_unreadable" "The ELF's symbols or debug information are damaged.";
+    NegativeResponse "negative_response" "The ECU refused a diagnostic request. `nrc` and `nrc_name` say why.";
+    IsotpFailed "isotp_failed" "A diagnostic message of several frames broke off, came out of order, or was too long for its receiver.";
     Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";
     TooManyJobs "too_many_jobs" "As many jobs are running as the daemon takes.";
     TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";

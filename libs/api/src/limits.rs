@@ -70,6 +70,8 @@ pub const FLASH_GRACE: Duration = Duration::from_secs(60);
 pub const JOBS: usize = 1024;
 /// One diagnostic request or answer.
 pub const UDS_BYTES: usize = 64 << 10;
+/// ECUs that one rig reaches with UDS.
+pub const UDS_ECUS: usize = 256;
 /// Flow-control frames in a row that may say "wait".
 pub const ISOTP_WAITS: u32 = 64;
 /// Data identifiers, trouble codes or fixed answers of one virtual ECU.

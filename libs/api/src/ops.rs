@@ -15,6 +15,7 @@ mod status;
 mod target;
 mod timeline;
 mod uart;
+mod uds;
 
 pub use artifacts::*;
 pub use can::*;
@@ -37,6 +38,7 @@ pub use status::*;
 pub use target::*;
 pub use timeline::*;
 pub use uart::*;
+pub use uds::*;
 
 use crate::rig::{DEMO, Permission, ResourceKind};
 use crate::text::{printable, shortened};
@@ -246,6 +248,7 @@ operations![
     JobStop,
     ProcessStart,
     ProcessStop,
+    UdsRequest,
     ProbeTarget,
     ResetTarget,
     ArtifactUpload,

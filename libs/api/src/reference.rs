@@ -78,6 +78,7 @@ fn limit_rows() -> impl Iterator<Item = (&'static str, String)> {
         ("Buses and ports of a rig", limits::RESOURCES.to_string()),
         ("Channels of a rig", limits::CHANNELS.to_string()),
         ("Adapters of a rig, and its targets", limits::DEVICES.to_string()),
+        ("A diagnostic request or answer", size(limits::UDS_BYTES)),
         ("Jobs at once", limits::JOBS.to_string()),
         ("Faults of an adapter", limits::FAULTS.to_string()),
         ("A line from a bridge", size(limits::BRIDGE_LINE_BYTES)),

@@ -77,6 +77,8 @@ pub enum ResourceKind {
     /// The rig as a whole.
     Rig,
     Process,
+    /// One that is reached with UDS.
+    Ecu,
 }
 
 impl ResourceKind {
@@ -87,6 +89,7 @@ impl ResourceKind {
             Self::Channel => "channel",
             Self::Adapter => "adapter",
             Self::Target => "target",
+            Self::Ecu => "ecu",
             Self::Rig => "rig",
             Self::Process => "process",
         }
@@ -108,6 +111,7 @@ impl RigFile {
             .chain(self.adapter.keys().map(|name| (name, ResourceKind::Adapter)))
             .chain(self.target.keys().map(|name| (name, ResourceKind::Target)))
             .chain(self.process.keys().map(|name| (name, ResourceKind::Process)))
+            .chain(self.uds.keys().map(|name| (name, ResourceKind::Ecu)))
             .chain([(&*RIG, ResourceKind::Rig)])
     }
 

@@ -7,7 +7,7 @@ use rigd_api::uds::service::{self, NEGATIVE, POSITIVE, READ_DATA, SUPPRESS};
 use rigd_frames::{CanFrame, MonoTime};
 
 use crate::Nrc;
-use crate::isotp::{Event, Link, ReceiveError, SendError, Transport};
+use crate::isotp::{self, Event, Link, ReceiveError, SendError, Transport};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -20,6 +20,8 @@ pub enum Outcome {
     Silence,
     /// The time for the whole exchange ran out.
     OutOfTime,
+    /// Another tester asked for the same service meanwhile, so an answer could be to either.
+    Contested,
     NotSent(SendError),
     NotReceived(ReceiveError),
 }
@@ -35,6 +37,8 @@ pub struct Exchange {
     waiting_since: Option<MonoTime>,
     /// Whether the frame that `poll` gave last was the request's last.
     just_sent: bool,
+    sent_at: MonoTime,
+    latency: Option<Duration>,
     pending: u32,
     unrelated: u32,
     outcome: Option<Outcome>,
@@ -53,6 +57,8 @@ impl Exchange {
             deadline: now + limit,
             waiting_since: None,
             just_sent: false,
+            sent_at: now,
+            latency: None,
             pending: 0,
             unrelated: 0,
             outcome: None,
@@ -70,15 +76,23 @@ impl Exchange {
         }
     }
 
+    /// Takes a frame that somebody else sent on the id of requests.
+    pub fn overhear(&mut self, frame: &CanFrame) {
+        let service = isotp::first_byte(frame).filter(|&it| it != service::TESTER_PRESENT);
+        if service.is_some_and(|service| self.request.starts_with(&[service])) {
+            self.end(Outcome::Contested);
+        }
+    }
+
     /// The next frame to send, if one is due. Every frame up to `now` must have been received.
     pub fn poll(&mut self, now: MonoTime) -> Option<CanFrame> {
         self.expire(now);
-        self.just_sent = false;
         // An answer that is too long is still told so.
         if !matches!(self.outcome, None | Some(Outcome::NotReceived(ReceiveError::TooLong(_)))) {
             return None;
         }
         let frame = self.transport.poll(now);
+        self.just_sent &= frame.is_none();
         self.take_events(now);
         frame
     }
@@ -87,7 +101,7 @@ impl Exchange {
     pub fn confirm(&mut self, time: MonoTime) {
         self.transport.confirm(time);
         if self.just_sent {
-            self.waiting_since = Some(time);
+            (self.waiting_since, self.sent_at) = (Some(time), time);
         }
     }
 
@@ -98,6 +112,11 @@ impl Exchange {
 
     pub fn outcome(&self) -> Option<&Outcome> {
         self.outcome.as_ref()
+    }
+
+    /// From the request's last frame to the answer's.
+    pub fn latency(&self) -> Option<Duration> {
+        self.latency
     }
 
     /// How often the ECU has said response-pending.
@@ -130,11 +149,18 @@ impl Exchange {
         self.outcome.get_or_insert(outcome);
     }
 
+    fn answered(&mut self, outcome: Outcome, time: MonoTime) {
+        self.latency = Some(time.since(self.sent_at));
+        self.end(outcome);
+    }
+
     fn take_events(&mut self, time: MonoTime) {
         while let Some(event) = self.transport.next_event() {
             let asked = self.waiting_since.is_some();
             match event {
-                Event::Sent => (self.waiting_since, self.just_sent) = (Some(time), true),
+                Event::Sent => {
+                    (self.waiting_since, self.sent_at, self.just_sent) = (Some(time), time, true);
+                }
                 Event::NotSent(error) => self.end(Outcome::NotSent(error)),
                 Event::Received(message) if asked => self.judge(message, time),
                 Event::NotReceived(error, part) if asked && may_answer(&self.request, &part) => {
@@ -152,10 +178,10 @@ impl Exchange {
                     self.pending += 1;
                     self.waiting_since = Some(time);
                 }
-                code => self.end(Outcome::Negative(code)),
+                code => self.answered(Outcome::Negative(code), time),
             },
             _ if message.len() > echoed(&self.request) && may_answer(&self.request, &message) => {
-                self.end(Outcome::Positive(message));
+                self.answered(Outcome::Positive(message), time);
             }
             _ => self.unrelated += 1,
         }

@@ -2,8 +2,6 @@
 
 use rigd_api::uds::Dtc;
 
-/// The sub-function of ReadDTCInformation that lists the codes with any of some status bits.
-pub const BY_STATUS_MASK: u8 = 0x02;
 pub const TEST_FAILED: u8 = 0x01;
 /// Failed now, in this cycle and since the last clear; pending and confirmed.
 pub const JUST_FAILED: u8 = 0x2f;

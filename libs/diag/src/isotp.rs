@@ -95,6 +95,14 @@ pub enum Event {
     NotReceived(ReceiveError, Vec<u8>),
 }
 
+/// The first byte of the message that `frame` begins, if it begins one.
+pub fn first_byte(frame: &CanFrame) -> Option<u8> {
+    match Pdu::parse(frame.data())? {
+        Pdu::Single(data) | Pdu::First { data, .. } => data.first().copied(),
+        Pdu::Consecutive { .. } | Pdu::Flow { .. } => None,
+    }
+}
+
 /// Sends and receives at the same time, one message each way.
 #[derive(Clone, Debug)]
 pub struct Transport {
@@ -160,14 +168,15 @@ impl Transport {
     /// because this is also where a wait runs out.
     pub fn poll(&mut self, now: MonoTime) -> Option<CanFrame> {
         self.expire(now);
-        self.gave_flow = self.flow.is_some();
         if let Some((status, _)) = self.flow.take() {
+            self.gave_flow = true;
             self.confirm(now);
             let (block_size, st_min) = (self.link.block_size, self.link.st_min);
             return Some(Pdu::Flow { status, block_size, st_min }.frame(&self.link));
         }
         let outgoing = self.outgoing.as_mut()?;
         let frame = outgoing.poll(&self.link, now)?;
+        self.gave_flow = false;
         if outgoing.is_done() {
             self.outgoing = None;
             self.events.push_back(Event::Sent);

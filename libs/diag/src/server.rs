@@ -83,7 +83,8 @@ impl Server {
     }
 
     pub fn next_due(&self) -> Option<MonoTime> {
-        let work = self.work.as_ref().map(|work| work.ready.min(work.next_pending));
+        let work = self.work.as_ref().filter(|_| !self.transport.is_sending());
+        let work = work.map(|work| work.ready.min(work.next_pending));
         [work, self.transport.next_due()].into_iter().flatten().min()
     }
 

@@ -23,7 +23,7 @@ const FIRST_RETRY: Duration = Duration::from_millis(1);
 const LAST_RETRY: Duration = Duration::from_millis(50);
 /// Frames queued before other calls get a turn.
 const BURST: u32 = 256;
-const NO_ACKNOWLEDGEMENT: &str =
+pub(super) const NO_ACKNOWLEDGEMENT: &str =
     "no other node acknowledges: check its power, the bitrate, the wiring and the termination";
 
 pub async fn read(rig: &Rig, setup: &Setup, request: &CanRead) -> Result<CanFrames, Failure> {
@@ -182,14 +182,17 @@ impl Sending<'_> {
             );
             Failure::new(ErrorType::SendUnconfirmed, summary, NO_ACKNOWLEDGEMENT)
         };
-        match self.bus.driver.link() {
-            BusLink { problem: Some(problem), state: link, .. } => {
-                let bus_off = link == BusState::BusOff;
-                let error_type =
-                    if bus_off { ErrorType::BusOff } else { ErrorType::BusUnavailable };
-                Failure::new(error_type, format!("{state}: {}", problem.what), problem.remedy)
-            }
-            _ => failure.or_cause("frames of higher priority fill the bus"),
-        }
+        link_failure(self.bus, &state)
+            .unwrap_or_else(|| failure.or_cause("frames of higher priority fill the bus"))
     }
+}
+
+/// What is wrong with the bus itself, as the reason for `state`.
+pub(super) fn link_failure(bus: &Bus, state: &str) -> Option<Failure> {
+    let BusLink { problem, state: link, .. } = bus.driver.link();
+    let error_type =
+        if link == BusState::BusOff { ErrorType::BusOff } else { ErrorType::BusUnavailable };
+    problem.map(|problem| {
+        Failure::new(error_type, format!("{state}: {}", problem.what), problem.remedy)
+    })
 }

@@ -40,10 +40,15 @@ pub fn check_policy(setup: &Setup, permission: Permission, resource: &Name) -> R
     }
     let listen_only =
         |bus: &Arc<Bus>| bus.config.listen_only == Some(true) || bus.driver.link().listen_only;
-    if kind == ResourceKind::Can && setup.buses.get(resource).is_some_and(listen_only) {
+    let sends_on = match kind {
+        ResourceKind::Can => Some(resource),
+        ResourceKind::Ecu => setup.file.uds.get(resource).and_then(|ecu| ecu.bus.as_ref()),
+        _ => None,
+    };
+    if let Some(bus) = sends_on.filter(|&bus| setup.buses.get(bus).is_some_and(listen_only)) {
         return refuse(
-            format!("{resource} is listen-only"),
-            format!("the bench's owner can set `listen_only = false` under [can.{resource}]"),
+            format!("{bus} is listen-only"),
+            format!("the bench's owner can set `listen_only = false` under [can.{bus}]"),
         );
     }
     if kind == ResourceKind::Uart && setup.file.process.contains_key(resource) {

@@ -138,6 +138,13 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
+    /// Takes in all that has come by now.
+    pub async fn catch_up(&mut self) -> Result<(), Failure> {
+        self.scanned = 0;
+        self.end = self.timeline.settle().await?;
+        Ok(())
+    }
+
     /// Runs and waits until `visit` has found something or the time is up.
     pub async fn collect<T>(
         &mut self,

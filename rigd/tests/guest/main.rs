@@ -33,6 +33,7 @@ macro_rules! on_both_paths {
 mod bus;
 mod clock;
 mod controller;
+mod diagnostics;
 mod disk;
 mod frames;
 mod gpio;

@@ -27,3 +27,4 @@ mod status;
 mod support;
 mod triggers;
 mod uart;
+mod uds;

@@ -5,6 +5,7 @@ mod processes;
 pub(super) mod protect;
 mod targets;
 pub(super) mod triggers;
+mod uds;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -90,6 +91,7 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
     check_names(rig, findings);
     channels::check(rig, findings);
     targets::check(rig, findings);
+    uds::check(rig, findings);
     processes::check(rig, findings);
     let mut interfaces = BTreeMap::new();
     for (name, bus) in &rig.can {

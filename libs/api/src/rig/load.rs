@@ -152,6 +152,10 @@ impl RigFile {
             let port = UartConfig { driver: UartDriver::Process, ..UartConfig::default() };
             self.uart.entry(name.clone()).or_insert(port);
         }
+        let only_bus = self.can.keys().next().filter(|_| self.can.len() == 1);
+        for config in self.uds.values_mut().filter(|config| config.bus.is_none()) {
+            config.bus = only_bus.cloned();
+        }
         // A name that is too long is left out here, and reported by the check.
         self.channels = self
             .declared_channels()

@@ -21,6 +21,10 @@ pub enum Permission {
     MassErase,
     Debug,
     Process,
+    UdsRead,
+    UdsWrite,
+    UdsReset,
+    UdsProgram,
     LeaseBreak,
 }
 
@@ -38,6 +42,7 @@ impl Permission {
             Self::FaultInject => ResourceKind::Adapter,
             Self::Reset | Self::Flash | Self::MassErase | Self::Debug => ResourceKind::Target,
             Self::Process => ResourceKind::Process,
+            Self::UdsRead | Self::UdsWrite | Self::UdsReset | Self::UdsProgram => ResourceKind::Ecu,
             Self::LeaseBreak => ResourceKind::Rig,
         }
     }

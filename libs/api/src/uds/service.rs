@@ -1,5 +1,7 @@
 //! The services of ISO 14229-1, by the first byte of a request.
 
+use crate::rig::Permission::{self, UdsProgram, UdsReset, UdsWrite};
+
 pub const SESSION_CONTROL: u8 = 0x10;
 pub const ECU_RESET: u8 = 0x11;
 pub const CLEAR_DTCS: u8 = 0x14;
@@ -7,6 +9,8 @@ pub const READ_DTCS: u8 = 0x19;
 pub const READ_DATA: u8 = 0x22;
 pub const WRITE_DATA: u8 = 0x2e;
 pub const TESTER_PRESENT: u8 = 0x3e;
+/// The sub-function of `READ_DTCS` that lists the codes with any of some status bits.
+pub const DTCS_BY_STATUS: u8 = 0x02;
 /// The first byte of a negative response.
 pub const NEGATIVE: u8 = 0x7f;
 /// Added to a service's byte in its positive response.
@@ -20,6 +24,27 @@ pub fn has_sub_function(service: u8) -> bool {
 
 pub fn suppresses_response(request: &[u8]) -> bool {
     matches!(*request, [service, sub, ..] if has_sub_function(service) && sub & SUPPRESS != 0)
+}
+
+/// What `request` needs besides `uds_read`. One that is not known here may do anything, as may
+/// those that carry another request inside them.
+pub fn further_permissions(request: &[u8]) -> &'static [Permission] {
+    match *request {
+        // The services of OBD (SAE J1979) that read, and those that clear or control.
+        [0x01..=0x03 | 0x05..=0x07 | 0x09 | 0x0a, ..] => &[],
+        [0x04 | 0x08, ..] => &[UdsWrite],
+        [READ_DTCS | READ_DATA | 0x23 | 0x24 | TESTER_PRESENT, ..] => &[],
+        [SESSION_CONTROL, session, ..] if matches!(session & !SUPPRESS, 1 | 3) => &[],
+        [SESSION_CONTROL, session, ..] if session & !SUPPRESS == 2 => &[UdsProgram],
+        [SESSION_CONTROL, session, ..] if session & !SUPPRESS == 4 => &[UdsWrite],
+        [ECU_RESET, ..] => &[UdsReset],
+        // The routines that erase memory and check what was programmed.
+        [0x31, _, 0xff, ..] | [0x34..=0x38 | 0x3d, ..] => &[UdsProgram],
+        [CLEAR_DTCS | 0x27..=0x2a | 0x2c | WRITE_DATA | 0x2f | 0x31 | 0x83 | 0x85 | 0x87, ..] => {
+            &[UdsWrite]
+        }
+        _ => &[UdsProgram, UdsWrite, UdsReset],
+    }
 }
 
 pub fn name(service: u8) -> Option<&'static str> {

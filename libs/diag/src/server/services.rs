@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 use rigd_api::limits;
 use rigd_api::rig::UdsConfig;
 use rigd_api::uds::service::{
-    CLEAR_DTCS, ECU_RESET, POSITIVE, READ_DATA, READ_DTCS, SESSION_CONTROL, TESTER_PRESENT,
-    WRITE_DATA,
+    CLEAR_DTCS, DTCS_BY_STATUS, ECU_RESET, POSITIVE, READ_DATA, READ_DTCS, SESSION_CONTROL,
+    TESTER_PRESENT, WRITE_DATA,
 };
 use rigd_api::uds::{Did, Dtc, Session};
 
 use super::{P2, P2_STAR};
 use crate::Nrc;
-use crate::dtc::{BY_STATUS_MASK, JUST_FAILED, TEST_FAILED};
+use crate::dtc::{JUST_FAILED, TEST_FAILED};
 
 const ACTIVE_SESSION: Did = Did(0xf186);
-const COUNT_BY_STATUS_MASK: u8 = 0x01;
+const COUNT_BY_STATUS: u8 = 0x01;
 const ALL_SUPPORTED: u8 = 0x0a;
 const EVERY_STATUS_BIT: u8 = 0xff;
 const ISO_14229_FORMAT: u8 = 0x01;
@@ -126,13 +126,13 @@ impl Services {
         let matching = |mask: u8| all.clone().filter(move |[.., status]| status & mask != 0);
         let mut body = vec![report, EVERY_STATUS_BIT];
         match (report, parameters) {
-            (COUNT_BY_STATUS_MASK, &[mask]) => {
+            (COUNT_BY_STATUS, &[mask]) => {
                 body.push(ISO_14229_FORMAT);
                 body.extend((matching(mask).count() as u16).to_be_bytes());
             }
-            (BY_STATUS_MASK, &[mask]) => body.extend(matching(mask).flatten()),
+            (DTCS_BY_STATUS, &[mask]) => body.extend(matching(mask).flatten()),
             (ALL_SUPPORTED, []) => body.extend(all.flatten()),
-            (COUNT_BY_STATUS_MASK | BY_STATUS_MASK | ALL_SUPPORTED, _) => {
+            (COUNT_BY_STATUS | DTCS_BY_STATUS | ALL_SUPPORTED, _) => {
                 return Err(Nrc::INCORRECT_LENGTH);
             }
             _ => return Err(Nrc::SUB_FUNCTION_NOT_SUPPORTED),

@@ -1,0 +1,186 @@
+use rigd_frames::{Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{JobId, Operation, Spec, check_wait};
+use crate::rig::{Permission, ResourceKind};
+use crate::uds::{Did, Dtc, ResetKind, Session, service};
+use crate::values::{Hex, Span};
+use crate::view::GapView;
+use crate::{Failure, limits};
+
+/// Every status bit but the two that only say that a test has not run.
+const ANY_TROUBLE: u8 = 0xaf;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UdsRequest {
+    /// Default: the only one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ecu: Option<Name>,
+    /// Any request, from its service byte on, such as "22 f1 90".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<Hex>,
+    /// Read this data identifier, such as "F190".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_did: Option<Did>,
+    /// Write `value` to this data identifier.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write_did: Option<Did>,
+    /// The bytes for `write_did`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<Hex>,
+    /// List the trouble codes that have any bit of `status_mask`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_dtcs: bool,
+    /// Default: 175 (0xAF), which leaves out codes whose test has merely not run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_mask: Option<u8>,
+    /// Clear all trouble codes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub clear_dtcs: bool,
+    /// Enter a session: default, programming, extended, safety, or its number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<Session>,
+    /// Whether a job keeps `session` alive with tester-present. Default: true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_alive: Option<bool>,
+    /// Reset the ECU: hard, key_off_on, soft, or the number of a kind.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reset: Option<ResetKind>,
+    /// For all of it, however often the ECU says response-pending. Default: 30s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Span>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct UdsAnswer {
+    pub summary: String,
+    /// The whole answer in hex, from its service byte on. Empty if it was suppressed.
+    pub data: String,
+    /// What `read_did` read, in hex.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// The same, if it is ASCII text, without its padding.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// What `read_dtcs` found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dtcs: Option<Vec<TroubleCode>>,
+    /// The job that keeps the session alive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobId>,
+    /// With `negative_response`, its code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nrc: Option<u8>,
+    /// That code's name in ISO 14229-1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nrc_name: Option<String>,
+    /// How often the ECU said response-pending first.
+    pub pending: u32,
+    /// Seconds from the request's last frame to the answer's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency: Option<f64>,
+    /// Where frames of the bus may have been lost meanwhile.
+    pub gaps: Vec<GapView>,
+    /// The position just before the request.
+    pub cursor: Seq,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TroubleCode {
+    /// As `P0123`, or `P0123-1A` with a failure type.
+    #[schemars(with = "String")]
+    pub code: Dtc,
+    pub status: u8,
+    /// The bits of `status`, by name.
+    pub flags: Vec<String>,
+}
+
+impl UdsRequest {
+    /// The bytes that each of the given arguments asks to send. `check` allows just one.
+    fn asked(&self) -> impl Iterator<Item = Vec<u8>> {
+        let value = self.value.as_ref().map_or(&[][..], |Hex(bytes)| bytes);
+        let with_did =
+            |service, Did(did), value| [&[service][..], &did.to_be_bytes(), value].concat();
+        let mask = self.status_mask.unwrap_or(ANY_TROUBLE);
+        let each = [
+            self.data.clone().map(|Hex(bytes)| bytes),
+            self.read_did.map(|did| with_did(service::READ_DATA, did, &[])),
+            self.write_did.map(|did| with_did(service::WRITE_DATA, did, value)),
+            self.read_dtcs.then(|| vec![service::READ_DTCS, service::DTCS_BY_STATUS, mask]),
+            self.clear_dtcs.then(|| vec![service::CLEAR_DTCS, 0xff, 0xff, 0xff]),
+            self.session.map(|Session(session)| vec![service::SESSION_CONTROL, session]),
+            self.reset.map(|ResetKind(kind)| vec![service::ECU_RESET, kind]),
+        ];
+        each.into_iter().flatten()
+    }
+
+    /// What is sent to the ECU.
+    pub fn bytes(&self) -> Vec<u8> {
+        self.asked().next().unwrap_or_default()
+    }
+
+    /// The session that a job is to keep alive.
+    pub fn kept_session(&self) -> Option<Session> {
+        self.session.filter(|&it| it != Session::DEFAULT && self.keep_alive != Some(false))
+    }
+}
+
+impl Operation for UdsRequest {
+    const SPEC: Spec = Spec::bench(
+        "uds_request",
+        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one \
+         of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative \
+         response is a failure, with its name. A service that writes, resets or programs also \
+         needs uds_write, uds_reset or uds_program.",
+        r#"{"ecu": "brake", "data": "22 f1 90"}"#,
+    )
+    .on(ResourceKind::Ecu)
+    .needing(Permission::UdsRead);
+    type Response = UdsAnswer;
+
+    fn resource(&self) -> Option<&Name> {
+        self.ecu.as_ref()
+    }
+
+    fn further_permissions(&self) -> Vec<Permission> {
+        service::further_permissions(&self.bytes()).to_vec()
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        let refuse = |problem: &str, remedy: &str| {
+            Err(Failure::invalid_argument(format!("uds_request: {problem}"), remedy))
+        };
+        let one_of = "give one of `data`, `read_did`, `write_did`, `read_dtcs`, `clear_dtcs`, \
+                      `session` and `reset`";
+        match self.asked().count() {
+            0 => return refuse("nothing is asked", one_of),
+            1 => {}
+            _ => return refuse("a call sends one request, and these are several", one_of),
+        }
+        let has_value = self.value.as_ref().is_some_and(|Hex(bytes)| !bytes.is_empty());
+        for (key, given, needs, present) in [
+            ("write_did", self.write_did.is_some(), "value", has_value),
+            ("value", self.value.is_some(), "write_did", self.write_did.is_some()),
+            ("status_mask", self.status_mask.is_some(), "read_dtcs", self.read_dtcs),
+            ("keep_alive", self.keep_alive == Some(true), "session", self.session.is_some()),
+        ] {
+            if given && !present {
+                let remedy = format!("add `{needs}`, or leave out `{key}`");
+                return refuse(&format!("`{key}` needs `{needs}`"), &remedy);
+            }
+        }
+        let len = self.bytes().len();
+        if !(1..=limits::UDS_BYTES).contains(&len) {
+            return refuse(
+                &format!("a request has 1 to {} bytes, not {len}", limits::UDS_BYTES),
+                "begin with the service's byte, and send a large block in pieces",
+            );
+        }
+        if self.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
+            return refuse("`timeout` is 0", "give the ECU time to answer, or leave it out");
+        }
+        check_wait("`timeout`", self.timeout)
+    }
+}

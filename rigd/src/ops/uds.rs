@@ -1,0 +1,117 @@
+//! `uds_request`, and the job that keeps a session alive.
+
+mod conversation;
+mod verdict;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rigd_api::ops::{JobId, JobKind, UdsAnswer, UdsRequest};
+use rigd_api::rig::{Permission, UdsConfig};
+use rigd_api::uds::{Session, service};
+use rigd_api::values::Span;
+use rigd_api::{ErrorType, Failure};
+use rigd_diag::Outcome;
+use rigd_frames::Name;
+use tokio::time::{Instant, sleep, timeout};
+
+use self::conversation::Ecu;
+use super::{Permit, check_policy};
+use crate::jobs::Job;
+use crate::rig::{Rig, Setup};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+/// It asks for an answer, so that the job does not outlive the session without knowing.
+const TESTER_PRESENT: [u8; 2] = [service::TESTER_PRESENT, 0];
+/// Unanswered in a row, after which the session is taken to be over.
+const MISSES: u32 = 2;
+
+/// An ECU works on one request at a time, and its answers do not say whose they are.
+#[derive(Default)]
+pub struct EcuTurns(Mutex<BTreeMap<Name, Arc<tokio::sync::Mutex<()>>>>);
+
+impl EcuTurns {
+    fn take(&self, ecu: &Name) -> impl Future<Output = tokio::sync::OwnedMutexGuard<()>> + use<> {
+        Arc::clone(self.0.lock().entry(ecu.clone()).or_default()).lock_owned()
+    }
+}
+
+pub(super) async fn request(
+    setup: &Setup,
+    request: &UdsRequest,
+    permit: &Permit<'_>,
+) -> Result<UdsAnswer, Failure> {
+    let (rig, name, bytes) = (permit.rig, permit.resource, request.bytes());
+    let ecu = Ecu::named(rig, setup, name)?;
+    let (began, limit) = (Instant::now(), request.timeout.map_or(DEFAULT_TIMEOUT, |it| it.0));
+    let _turn = timeout(limit, rig.ecu_turns.take(name)).await.map_err(|_| {
+        Failure::new(
+            ErrorType::Timeout,
+            format!("nothing was sent: {name} had other requests for all of {}", Span(limit)),
+            "requests to one ECU take turns; ask again, or give a longer `timeout`",
+        )
+    })?;
+    let left = limit.saturating_sub(began.elapsed());
+    let heard = ecu.ask(&bytes, left, || permit.still_holds()).await?;
+
+    let accepted = matches!(heard.outcome, Outcome::Positive(_) | Outcome::Suppressed);
+    if accepted && matches!(bytes[0], service::SESSION_CONTROL | service::ECU_RESET) {
+        let keeps_it = |_, job: &Job| job.kind == JobKind::TesterPresent && job.resource == *name;
+        rig.jobs.stop_where(keeps_it).await;
+    }
+    let mut answer = verdict::of(&ecu, request, limit, heard, permit.cursor)?;
+    if let Some(session) = request.kept_session() {
+        permit.still_holds()?;
+        let job = start_keeping(rig, name, ecu.config, session)?;
+        answer.summary += &format!("; job {} keeps it alive", job.0);
+        answer.job = Some(job);
+    }
+    Ok(answer)
+}
+
+fn start_keeping(
+    rig: &Rig,
+    name: &Name,
+    config: &UdsConfig,
+    session: Session,
+) -> Result<JobId, Failure> {
+    let job = Job {
+        kind: JobKind::TesterPresent,
+        resource: name.clone(),
+        permission: Permission::UdsRead,
+        name: format!("{session} session"),
+        ends: None,
+    };
+    let (shared, name, config) = (rig.shared(), name.clone(), config.clone());
+    rig.jobs.start(job, |stop| async move {
+        tokio::select! {
+            biased;
+            () = stop.cancelled() => Ok(()),
+            outcome = keep_alive(&shared, &name, &config) => outcome,
+        }
+    })
+}
+
+async fn keep_alive(rig: &Rig, name: &Name, config: &UdsConfig) -> Result<(), Failure> {
+    let mut misses = 0;
+    while misses < MISSES {
+        sleep(config.tester_present.0).await;
+        let _turn = rig.ecu_turns.take(name).await;
+        let setup = rig.setup();
+        if setup.file.uds.get(name) != Some(config) {
+            return Ok(());
+        }
+        let allowed = || check_policy(&rig.setup(), Permission::UdsRead, name);
+        let ecu = Ecu::named(rig, &setup, name)?;
+        let heard = ecu.ask(&TESTER_PRESENT, DEFAULT_TIMEOUT, allowed).await?;
+        let alive = matches!(heard.outcome, Outcome::Positive(_) | Outcome::Negative(_));
+        misses = if alive { 0 } else { misses + 1 };
+    }
+    Err(Failure::new(
+        ErrorType::Timeout,
+        format!("{name} left {MISSES} tester-presents unanswered, so its session is not kept"),
+        "the ECU lost power or was reset; enter the session again",
+    ))
+}
