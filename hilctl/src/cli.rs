@@ -70,6 +70,8 @@ pub(crate) enum Command {
     Send(send::Args),
     /// Send a diagnostic request to an ECU: identifiers, trouble codes, sessions, reset
     Uds(uds::Args),
+    /// Send messages cyclically as the rest of the vehicle, set their signals, or stop them
+    Sim(sim::Args),
     /// List or search the signals in the DBCs of the bench, or in a file
     Signals(signals::Args),
     /// Use a serial port as a terminal; Ctrl-] leaves
@@ -124,6 +126,7 @@ impl Command {
         match self {
             Self::Call(_) => true,
             Self::Debug(_) | Self::Uds(_) => json,
+            Self::Sim(_) => json,
             Self::Triggers(args) => json && args.lists(),
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
             Self::Power(_) | Self::Channel(_) | Self::Process(_) | Self::Stop => json,

@@ -21,6 +21,7 @@ pub mod relay;
 pub mod rigs;
 pub mod send;
 pub mod signals;
+pub mod sim;
 pub mod status;
 pub mod triggers;
 pub mod uds;
@@ -38,6 +39,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Plot(args) => plot::run(&args, target).await,
         Command::Triggers(args) => triggers::run(args, &Target::open(target)?, json).await,
         Command::Send(args) => send::run(args, &Target::open(target)?, json).await,
+        Command::Sim(args) => sim::run(args, &Target::open(target)?, json).await,
         Command::Signals(args) => signals::run(args, target, json).await,
         Command::Console(args) => console::run(args, &Target::open(target)?).await,
         Command::Flash(args) => flash::flash(args, &Target::open(target)?, json).await,

@@ -3,6 +3,7 @@
 mod can_bridge;
 mod demo;
 mod link;
+mod outlet;
 mod serial;
 mod socketcan;
 mod target_port;
@@ -20,6 +21,7 @@ use rt_core::{Clock, Scheduling};
 
 pub use self::demo::Supply;
 pub use self::link::log_change;
+pub use self::outlet::{Offer, Outlet, Receipt, SendCounts};
 pub use self::socketcan::{LinkMonitor, arrival_of, can_interfaces, link_of};
 pub use self::target_port::TargetLine;
 use crate::timeline::Source;
@@ -45,6 +47,11 @@ pub trait CanBus: Send + Sync {
 
     /// Returns false if the queue is full. A frame reaches the timeline once it has been on the bus.
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure>;
+
+    /// What a transmit thread sends through, if not [`Self::try_send`].
+    fn outlet(&self) -> Option<Box<dyn Outlet>> {
+        None
+    }
 
     /// Why frames that were queued will not go out, once that is known.
     fn take_send_failure(&self) -> Option<Failure> {

@@ -17,6 +17,7 @@ mod lease;
 mod ops;
 mod processes;
 pub mod recorder;
+mod restbus;
 mod rig;
 mod roster;
 mod safe_state;

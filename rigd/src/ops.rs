@@ -11,6 +11,7 @@ mod lease;
 mod policy;
 mod processes;
 mod reading;
+mod restbus;
 mod signals;
 mod status;
 mod target;
@@ -164,6 +165,8 @@ fn reply(outcome: Result<impl Serialize, Failure>) -> Result<Reply, Failure> {
 async fn drive(setup: &Setup, request: &Request, permit: &Permit<'_>) -> Result<Reply, Failure> {
     match request {
         Request::CanSend(request) => reply(can::send(setup, request, permit).await),
+        Request::SimStart(request) => reply(restbus::start(setup, request, permit).await),
+        Request::SignalSet(request) => reply(restbus::set(setup, request, permit).await),
         Request::UartWrite(request) => reply(uart::write(setup, request, permit).await),
         Request::ChannelSet(request) => reply(channels::set(setup, request, permit).await),
         Request::FaultInject(request) => reply(faults::inject(setup, request, permit).await),

@@ -23,6 +23,7 @@ use crate::lease::Leases;
 use crate::ops::EcuTurns;
 use crate::processes::Processes;
 use crate::recorder::{Archive, Recorder};
+use crate::restbus::Restbus;
 use crate::roster::Roster;
 use crate::safe_state;
 use crate::state::StateFolder;
@@ -169,6 +170,7 @@ pub struct Rig {
     pub leases: Leases,
     pub jobs: Jobs,
     pub ecu_turns: EcuTurns,
+    pub restbus: Restbus,
     pub processes: Processes,
     this: Weak<Self>,
     /// What the demo rig's device runs on.
@@ -212,6 +214,7 @@ impl Rig {
             this: this.clone(),
             jobs,
             ecu_turns: EcuTurns::default(),
+            restbus: Restbus::default(),
             processes: Processes::default(),
             timeline,
             recorder,
@@ -277,7 +280,10 @@ impl Rig {
             is_kept || !old.file.resources().any(|(old, _)| old == name)
         };
         let allowed = |job: &Job| file.allows(job.permission, &job.resource);
-        self.jobs.stop_where(|_, job| !stays(&job.resource) || !allowed(job)).await;
+        let outdated = |id| self.restbus.is_outdated(id, &file);
+        self.jobs
+            .stop_where(|id, job| !stays(&job.resource) || !allowed(job) || outdated(id))
+            .await;
         for (name, _) in old.file.resources() {
             if !kept.buses.contains_key(name) && !kept.ports.contains_key(name) {
                 let from = self.timeline.clock.now();
@@ -398,7 +404,7 @@ struct Opened {
 }
 
 /// Receive threads take the configured CPUs in turn.
-fn scheduling_of(file: &RigFile, resource: &Name) -> Scheduling {
+pub fn scheduling_of(file: &RigFile, resource: &Name) -> Scheduling {
     let place = file.resources().position(|(name, _)| name == resource).unwrap_or(0);
     let realtime = &file.realtime;
     Scheduling {

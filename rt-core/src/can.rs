@@ -42,6 +42,8 @@ pub struct Options {
 pub struct Opened {
     pub receiver: Receiver<Received>,
     pub sender: Sender,
+    /// For the transmit thread, which so shares nothing with calls but the socket.
+    pub cyclic_sender: Sender,
     pub packet_ring: bool,
     /// The frames that the kernel can hold while the thread does not run.
     pub buffer_frames: usize,
@@ -62,20 +64,32 @@ pub fn open(name: &str, interface: u32, options: Options, clock: &Clock) -> io::
     let ring = options.packet_ring.then(|| PacketReader::open(interface, options, clock));
     let ring = ring.and_then(|ring| ring.map_err(|e| refusals.push(Refusal::PacketRing(e))).ok());
     let packet_ring = ring.is_some();
-    let (receiver, claimant, buffer_frames) = if let Some((reader, claimant)) = ring {
+    let (receiver, claimants, buffer_frames) = if let Some((reader, claimants)) = ring {
         let no_filters: [u32; 0] = [];
         sys::set_option(&socket, libc::SOL_CAN_RAW, libc::CAN_RAW_FILTER, no_filters)?;
         bind(&socket, interface)?;
         let frames = reader.buffer_frames();
         let receiver = Receiver::spawn(name, reader, RING_FRAMES, scheduling, refusals, start)?;
-        (receiver, Some(claimant), frames)
+        (receiver, claimants.map(Some), frames)
     } else {
         let (reader, frames) = BatchedReader::open(socket.try_clone()?, wanted, clock)?;
         bind(&socket, interface)?;
         refusals.extend((frames < wanted).then_some(Refusal::Buffer(frames)));
-        (Receiver::spawn(name, reader, RING_FRAMES, scheduling, refusals, start)?, None, frames)
+        (
+            Receiver::spawn(name, reader, RING_FRAMES, scheduling, refusals, start)?,
+            [None, None],
+            frames,
+        )
     };
-    Ok(Opened { receiver, sender: Sender { socket, claimant }, packet_ring, buffer_frames })
+    let [claimant, cyclic] = claimants;
+    let cyclic_sender = Sender { socket: socket.try_clone()?, claimant: cyclic };
+    Ok(Opened {
+        receiver,
+        sender: Sender { socket, claimant },
+        cyclic_sender,
+        packet_ring,
+        buffer_frames,
+    })
 }
 
 fn bind(socket: &OwnedFd, interface: u32) -> nix::Result<()> {

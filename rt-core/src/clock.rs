@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use nix::time::ClockId;
+use nix::time::{ClockId, ClockNanosleepFlags, clock_nanosleep};
 use rigd_frames::{MonoTime, WallOffset, WallTime};
 
 /// A smaller change of the offset is the noise of reading two clocks one after the other.
@@ -31,6 +31,13 @@ impl Clock {
     pub fn now(&self) -> MonoTime {
         let now = ClockId::CLOCK_MONOTONIC.now().expect("Linux always has a monotonic clock");
         MonoTime::default() + Duration::from(now) + self.shift
+    }
+
+    /// A signal can end it early.
+    pub(crate) fn sleep_until(&self, deadline: MonoTime) {
+        let deadline = deadline.since(MonoTime::default() + self.shift).into();
+        let flags = ClockNanosleepFlags::TIMER_ABSTIME;
+        let _ = clock_nanosleep(ClockId::CLOCK_MONOTONIC, flags, &deadline);
     }
 
     /// The offset in force now. Every thread gets the same value until the wall clock is stepped;

@@ -1,4 +1,5 @@
-//! The receive threads: one for each bus or port, from the kernel into a lock-free ring.
+//! The receive threads: one for each bus or port, from the kernel into a lock-free ring. And the
+//! transmit thread of a bus that has cyclic sends.
 //!
 //! Once a thread runs it does not allocate, lock or log. Wake-ups are most of the cost of
 //! receiving, so a thread works in turns and leaves the kernel's buffer to fill between them.
@@ -7,7 +8,9 @@ pub mod can;
 mod clock;
 mod receiver;
 mod sys;
+mod transmitter;
 pub mod uart;
 
 pub use clock::Clock;
 pub use receiver::{Receiver, Record, Refusal, Scheduling};
+pub use transmitter::{Schedule, Transmitter};

@@ -179,7 +179,7 @@ impl<T> Drop for Receiver<T> {
     }
 }
 
-fn schedule_this_thread(scheduling: Scheduling) -> Vec<Refusal> {
+pub(crate) fn schedule_this_thread(scheduling: Scheduling) -> Vec<Refusal> {
     let pin = |cpu| {
         let mut cpus = CpuSet::new();
         cpus.set(cpu)?;

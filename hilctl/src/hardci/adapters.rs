@@ -166,13 +166,8 @@ pub(super) async fn inject_fault(call: &mut Call<'_>, arguments: InjectFault) ->
     let fault = listed(&FAULT, &arguments.fault, &adapter.faults)?;
     let channel =
         arguments.channel.map(|it| listed(&CHANNEL, &it, &adapter.channels)).transpose()?;
-    let injected = call.ask(FaultInject {
-        value: None,
-        fault,
-        adapter: Some(adapter.name),
-        channel,
-        duration: None,
-    });
+    let injected =
+        call.ask(FaultInject { adapter: Some(adapter.name), channel, ..FaultInject::of(fault) });
     let summary = injected.await?.summary;
     session.state().faulted = true;
     Ok(json!({"summary": summary, "adapter_result": {"ok": true}}))

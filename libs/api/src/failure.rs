@@ -42,6 +42,7 @@ error_types! {
     BusUnavailable "bus_unavailable" "The CAN interface is absent, down, or not set up as the rig file says.";
     BusOff "bus_off" "The CAN controller has left the bus after too many errors.";
     SendQueueFull "send_queue_full" "The send queue stayed full until the timeout.";
+    SendsMissed "sends_missed" "Cyclic sends were left out, because this computer was more than a period late.";
     SendUnconfirmed "send_unconfirmed" "A frame was queued but not seen on the bus; it may still go out.";
     Inconclusive "inconclusive" "A gap or a limit hides data that could have changed the verdict.";
     PortUnavailable "port_unavailable" "The serial device is absent or cannot be opened.";

@@ -76,3 +76,12 @@ pub const UDS_ECUS: usize = 256;
 pub const ISOTP_WAITS: u32 = 64;
 /// Data identifiers, trouble codes or fixed answers of one virtual ECU.
 pub const UDS_ENTRIES: usize = 1024;
+/// Of a cyclic message. Also the shortest time in a wave, and the shortest delay.
+pub const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
+pub const LONGEST_PERIOD: Duration = Duration::from_secs(3600);
+/// Cyclic messages on one bus, and their frames in a second.
+pub const CYCLIC_MESSAGES: usize = 1024;
+pub const CYCLIC_RATE: u32 = 20_000;
+pub const WAVE_STEPS: usize = 1024;
+/// Of the fault `delay`.
+pub const LONGEST_DELAY: Duration = Duration::from_secs(10);

@@ -9,6 +9,7 @@ mod faults;
 mod jobs;
 mod lease;
 mod processes;
+mod restbus;
 mod rigs;
 mod signals;
 mod status;
@@ -26,6 +27,7 @@ pub use faults::*;
 pub use jobs::*;
 pub use lease::*;
 pub use processes::*;
+pub use restbus::*;
 use rigd_frames::Name;
 pub use rigs::*;
 use schemars::JsonSchema;
@@ -241,6 +243,8 @@ operations![
     UartWrite,
     ListSignals,
     SignalRead,
+    SimStart,
+    SignalSet,
     ChannelSet,
     ChannelRead,
     FaultInject,

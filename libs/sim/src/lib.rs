@@ -4,4 +4,5 @@
 pub mod cyclic;
 pub mod fault;
 pub mod protect;
+pub mod restbus;
 pub mod wave;

@@ -17,7 +17,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::link::{Outage, log_change, loss};
-use super::{CanBus, Surroundings};
+use super::{CanBus, Offer, Outlet, Receipt, SendCounts, Surroundings};
 use crate::bridge::{self, Backoff, Bridge};
 use crate::timeline::{Arrival, Arrivals, Poll, Source};
 
@@ -31,6 +31,9 @@ const LATE: Duration = Duration::from_millis(500);
 /// HardCI's default, which bridges may count on.
 const USUAL_BITRATE: u32 = 500_000;
 
+/// A cyclic frame has a receipt.
+type Outgoing = (CanFrame, Option<Receipt>);
+
 #[derive(Default)]
 struct Shared {
     arrivals: Arrivals,
@@ -42,11 +45,12 @@ struct Shared {
     asked: Option<MonoTime>,
 }
 
+#[derive(Clone)]
 struct Bus {
     link: BusLink,
     patience: Duration,
     shared: Arc<Mutex<Shared>>,
-    outgoing: mpsc::Sender<CanFrame>,
+    outgoing: mpsc::Sender<Outgoing>,
 }
 
 struct Wire {
@@ -59,7 +63,7 @@ struct Runner {
     config: CanConfig,
     around: Surroundings,
     shared: Arc<Mutex<Shared>>,
-    outgoing: mpsc::Receiver<CanFrame>,
+    outgoing: mpsc::Receiver<Outgoing>,
     bridge: Option<Bridge>,
     /// Dropped once the first attempt to start the bridge has ended.
     starting: Option<oneshot::Sender<()>>,
@@ -172,13 +176,14 @@ impl Runner {
         self.bridge.as_mut().expect("it is running").call(method, params).await
     }
 
-    async fn send(&mut self, frame: CanFrame) -> Result<(), Failure> {
+    async fn send(&mut self, (frame, receipt): Outgoing) -> Result<(), Failure> {
         let outcome = self.call("send", json!({"frame": frame::to_json(&frame)})).await;
         let mut shared = self.shared.lock();
         match outcome {
             Ok(_) => {
                 let body = Body::Can { frame, origin: Origin::Rig };
                 shared.arrivals.push_back(Arrival { time: self.around.clock.now(), body });
+                receipt.into_iter().for_each(Receipt::went_out);
             }
             Err(failure) if bridge::is_fatal(&failure) => return Err(failure),
             Err(declined) => {
@@ -224,7 +229,7 @@ impl CanBus for Bus {
 
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure> {
         self.shared.lock().trouble.clone().map_or(Ok(()), Err)?;
-        match self.outgoing.try_send(*frame) {
+        match self.outgoing.try_send((*frame, None)) {
             Ok(()) => Ok(true),
             Err(TrySendError::Full(_)) => Ok(false),
             Err(TrySendError::Closed(_)) => Err(Failure::new(
@@ -235,12 +240,32 @@ impl CanBus for Bus {
         }
     }
 
+    fn outlet(&self) -> Option<Box<dyn Outlet>> {
+        Some(Box::new(self.clone()))
+    }
+
     fn take_send_failure(&self) -> Option<Failure> {
         self.shared.lock().send_failure.take()
     }
 
     fn patience(&self) -> Option<Duration> {
         Some(self.patience)
+    }
+}
+
+impl Outlet for Bus {
+    fn offer(&mut self, frame: &CanFrame, counts: &Arc<SendCounts>) -> Offer {
+        if self.shared.lock().trouble.is_some() {
+            return Offer::Refused;
+        }
+        match self.outgoing.try_reserve() {
+            Ok(place) => {
+                place.send((*frame, Some(Receipt::new(counts))));
+                Offer::Taken
+            }
+            Err(TrySendError::Full(())) => Offer::QueueFull,
+            Err(TrySendError::Closed(())) => Offer::Refused,
+        }
     }
 }
 

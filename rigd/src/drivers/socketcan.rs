@@ -2,9 +2,11 @@
 
 mod counters;
 mod monitor;
+mod outlet;
 mod settings;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -20,9 +22,10 @@ use socketcan::CanInterface;
 
 use self::counters::Counters;
 pub use self::monitor::{LinkMonitor, can_interfaces};
+use self::outlet::Lender;
 pub use self::settings::link_of;
 use super::link::{self, Outage, Reopener, problem};
-use super::{CanBus, Surroundings, tuning};
+use super::{CanBus, Outlet, Surroundings, tuning};
 use crate::timeline::{Arrival, Arrivals, Poll, Source};
 
 /// The kernel announces changes of a link. This is for error counters, and for a missed message.
@@ -34,6 +37,7 @@ const INSPECT_SOON: Duration = Duration::from_millis(100);
 struct Shared {
     link: BusLink,
     sender: Option<Sender>,
+    lender: Arc<Lender>,
     shortfalls: Vec<Shortfall>,
 }
 
@@ -46,6 +50,10 @@ impl CanBus for Bus {
 
     fn shortfalls(&self) -> Vec<Shortfall> {
         self.0.lock().shortfalls.clone()
+    }
+
+    fn outlet(&self) -> Option<Box<dyn Outlet>> {
+        Some(self.0.lock().lender.outlet())
     }
 
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure> {
@@ -89,7 +97,7 @@ struct Watcher {
     shared: Arc<Mutex<Shared>>,
     monitor: LinkMonitor,
     attached: Option<Attached>,
-    reopener: Reopener<(Attached, Sender)>,
+    reopener: Reopener<(Attached, [Sender; 2])>,
     /// Why an interface that exists is not attached.
     unattached: Option<Problem>,
     outage: Outage,
@@ -127,7 +135,7 @@ fn attach(
     index: u32,
     config: &CanConfig,
     around: &Surroundings,
-) -> Result<(Attached, Sender), Problem> {
+) -> Result<(Attached, [Sender; 2]), Problem> {
     let interface = config.interface(&around.name);
     if monitor::is_can(interface) == Some(false) {
         return Err(problem(
@@ -167,7 +175,7 @@ fn attach(
         buffer_frames: opened.buffer_frames,
         unconfigured: settings::apply(&CanInterface::open_iface(index), config).err(),
     };
-    Ok((attached, opened.sender))
+    Ok((attached, [opened.sender, opened.cyclic_sender]))
 }
 
 #[inline]
@@ -179,14 +187,15 @@ pub fn arrival_of(record: &Record<Received>) -> Arrival {
 }
 
 impl Watcher {
-    fn adopt(&mut self, outcome: Result<(Attached, Sender), Problem>) {
+    fn adopt(&mut self, outcome: Result<(Attached, [Sender; 2]), Problem>) {
         match outcome {
-            Ok((attached, sender)) => {
+            Ok((attached, [sender, cyclic])) => {
                 let wanted = self.config.buffer_frames.unwrap_or(CanConfig::DEFAULT_BUFFER_FRAMES);
                 let mut shared = self.shared.lock();
                 shared.shortfalls =
                     tuning::shortfalls(attached.receiver.refusals(), &self.around, wanted);
                 shared.sender = Some(sender);
+                shared.lender.replace(Some(cyclic));
                 (self.attached, self.unattached) = (Some(attached), None);
             }
             Err(problem) => self.unattached = Some(problem),
@@ -196,6 +205,7 @@ impl Watcher {
     fn detach(&mut self, now: MonoTime, arrivals: &mut Arrivals) {
         let Some(mut attached) = self.attached.take() else { return };
         self.shared.lock().sender = None;
+        self.shared.lock().lender.replace(None);
         attached.receiver.finish(|record| arrivals.push_back(arrival_of(record)));
         attached.counters.check(now, arrivals);
     }
@@ -244,6 +254,7 @@ impl Watcher {
             link.state == BusState::BusOff || (index.is_some() && self.attached.is_none());
         let mut shared = self.shared.lock();
         link::log_change(&self.around.name, shared.link.problem.as_ref(), link.problem.as_ref());
+        shared.lender.usable.store(link.problem.is_none(), Ordering::SeqCst);
         shared.link = link;
     }
 }

@@ -1,4 +1,6 @@
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rigd_api::ops::{BusLink, BusState, CanFrames, CanRead, CanSend, CanSent};
@@ -7,11 +9,14 @@ use rigd_api::text::counted;
 use rigd_api::values::{IdFilter, Span};
 use rigd_api::view::FrameView;
 use rigd_api::{ErrorType, Failure, limits};
-use rigd_frames::{Body, CanFrame, Origin};
+use rigd_frames::{Body, CanFrame, MonoTime, Origin};
+use rigd_sim::protect::Protection;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Permit;
 use super::reading::{self, Scan, Stop};
+use crate::drivers::SendCounts;
+use crate::restbus::Running;
 use crate::rig::{Bus, Rig, Setup};
 use crate::timeline::Reader;
 
@@ -78,7 +83,8 @@ pub(super) async fn send(
         permit,
         bus,
         request,
-        frame,
+        frames: protected(permit.rig, setup, request, frame)?,
+        cyclic: None,
         count: request.count.unwrap_or(1),
         patience: request
             .timeout
@@ -91,16 +97,65 @@ pub(super) async fn send(
     let outcome = sending.run().await;
     let summary =
         format!("sent {} with id {} on {name}", counted(sending.seen, "frame"), frame.id());
-    let data = request.message.is_some().then(|| hex::encode(frame.data()));
+    let data = request.message.is_some().then(|| hex::encode(sending.frames[0].data()));
     let sent = CanSent { summary, sent: sending.seen, data, cursor: permit.cursor };
     outcome.map_err(|failure| failure.with_details(&sent)).map(|()| sent)
+}
+
+/// `frame` with the counter and checksum that the rig file declares, unless the call gives them.
+fn protected(
+    rig: &Rig,
+    setup: &Setup,
+    request: &CanSend,
+    frame: CanFrame,
+) -> Result<Vec<CanFrame>, Failure> {
+    let Some(name) = &request.message else { return Ok(vec![frame]) };
+    let found = setup.file.catalog.message(Some(&request.bus), name)?;
+    let protection = Protection::declared(&setup.file, found.bus, found.message);
+    let given =
+        Vec::from_iter(request.signals.keys().flat_map(|it| found.signal(it)).map(|it| it.index));
+    let is_ours = |signal: Option<usize>| signal.is_some_and(|index| !given.contains(&index));
+    let counts = is_ours(protection.counter_signal());
+    let mut counters = rig.restbus.next_counters.lock();
+    let next = counters.entry((request.bus.clone(), frame.id())).or_default();
+    let make = |_| {
+        let mut data = frame.data().to_vec();
+        if counts {
+            protection.write_counter(&mut data, *next);
+        }
+        *next = protection.counter_in(&data).map_or(0, |sent| protection.counter_after(sent));
+        if is_ours(protection.checksum_signal()) {
+            protection.write_checksum(&mut data);
+        }
+        CanFrame::new(frame.id(), frame.format(), &data).expect("its length is as it was")
+    };
+    Ok((0..request.count.filter(|_| counts).unwrap_or(1)).map(make).collect())
+}
+
+/// Keeps the restbus's frames of the same id from passing for the echoes of a call.
+struct CyclicEchoes {
+    counts: Arc<SendCounts>,
+    since: MonoTime,
+    sent_before: u64,
+    /// Frames of the rig with this id since then, whoever sent them.
+    all_seen: u64,
+}
+
+impl CyclicEchoes {
+    /// How many of the frames seen cannot be the restbus's.
+    fn others(&self) -> u32 {
+        let sent = self.counts.sent.load(Ordering::SeqCst).saturating_sub(self.sent_before);
+        self.all_seen.saturating_sub(sent).try_into().unwrap_or(u32::MAX)
+    }
 }
 
 struct Sending<'a> {
     permit: &'a Permit<'a>,
     bus: &'a Bus,
     request: &'a CanSend,
-    frame: CanFrame,
+    /// One that is repeated, or one for each send if the message has a counter.
+    frames: Vec<CanFrame>,
+    cyclic: Option<CyclicEchoes>,
     count: u32,
     /// How long the bus may make no progress.
     patience: Duration,
@@ -123,6 +178,11 @@ impl Sending<'_> {
         // What befell an earlier call is no news to this one.
         self.bus.driver.take_send_failure();
         let mut echoes = timeline.reader(Start::Now, timeline.end()).await?;
+        let running = self.permit.rig.restbus.running(&self.request.bus, self.frames[0].id());
+        self.cyclic = running.map(|Running { counts, .. }| {
+            let (since, sent_before) = (timeline.clock.now(), counts.sent.load(Ordering::SeqCst));
+            CyclicEchoes { counts, since, sent_before, all_seen: 0 }
+        });
         let mut progressed = Instant::now();
         loop {
             let before = (self.queued, self.seen);
@@ -151,7 +211,9 @@ impl Sending<'_> {
             .filter(|_| self.seen < self.count)
             .map_or(Ok(()), Err)?;
         let end = self.count.min(self.queued + BURST);
-        while self.queued < end && self.bus.driver.try_send(&self.frame)? {
+        while self.queued < end
+            && self.bus.driver.try_send(&self.frames[self.queued as usize % self.frames.len()])?
+        {
             self.queued += 1;
         }
         Ok(())
@@ -159,12 +221,20 @@ impl Sending<'_> {
 
     async fn count_echoes(&mut self, echoes: &mut Reader<'_>) -> Result<(), Failure> {
         let end = self.permit.rig.timeline.settle().await?;
-        let own = Body::Can { frame: self.frame, origin: Origin::Rig };
+        let (first, varies) = (self.frames[0], self.frames.len() > 1);
         while let Some(batch) = echoes.next(end).await? {
-            let echoes = batch
-                .iter()
-                .filter(|event| event.body == own && event.resource == self.request.bus);
-            self.seen = self.queued.min(self.seen + echoes.count() as u32);
+            for event in batch.iter().filter(|event| event.resource == self.request.bus) {
+                let Body::Can { frame, origin: Origin::Rig } = &event.body else { continue };
+                match &mut self.cyclic {
+                    _ if frame.id() != first.id() => {}
+                    Some(cyclic) => cyclic.all_seen += u64::from(event.time >= cyclic.since),
+                    None if varies || *frame == first => self.seen = self.queued.min(self.seen + 1),
+                    None => {}
+                }
+            }
+        }
+        if let Some(cyclic) = &self.cyclic {
+            self.seen = cyclic.others().clamp(self.seen, self.queued);
         }
         Ok(())
     }

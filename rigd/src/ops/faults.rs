@@ -2,8 +2,11 @@
 
 mod adapter;
 mod channel;
+mod message;
 
-use rigd_api::ops::{ChannelFault, FaultClear, FaultInject, FaultInjected, FaultsCleared, JobKind};
+use rigd_api::ops::{
+    ChannelFault, FaultClear, FaultInject, FaultInjected, FaultsCleared, JobKind, MessageFault,
+};
 use rigd_api::rig::ResourceKind;
 use rigd_api::text::counted;
 use rigd_api::{ErrorType, Failure, suggest};
@@ -15,13 +18,15 @@ use crate::jobs::Job;
 use crate::rig::Setup;
 
 enum Kind {
+    Message(MessageFault),
     Channel(ChannelFault),
     Adapter,
 }
 
 /// The names of the faults that need no adapter.
 fn built_in<'a>() -> impl Iterator<Item = &'a str> + Clone {
-    ChannelFault::ALL.into_iter().map(|fault| fault.name())
+    let on_channels = ChannelFault::ALL.into_iter().map(|fault| fault.name());
+    MessageFault::ALL.into_iter().map(|fault| fault.name()).chain(on_channels)
 }
 
 /// An adapter's fault that has the name of one of ours is reached by naming the adapter.
@@ -31,6 +36,8 @@ fn kind_of(setup: &Setup, fault: &Name, adapter: Option<&Name>) -> Result<Kind, 
         return Ok(Kind::Adapter);
     } else if let Some(fault) = ChannelFault::named(fault) {
         return Ok(Kind::Channel(fault));
+    } else if let Some(fault) = MessageFault::named(fault) {
+        return Ok(Kind::Message(fault));
     } else if of_adapters.clone().any(|known| known == &**fault) {
         return Ok(Kind::Adapter);
     }
@@ -45,6 +52,7 @@ fn kind_of(setup: &Setup, fault: &Name, adapter: Option<&Name>) -> Result<Kind, 
 /// What the permission has to cover.
 pub fn resource_of(setup: &Setup, request: &FaultInject) -> Result<Name, Failure> {
     match kind_of(setup, &request.fault, request.adapter.as_ref())? {
+        Kind::Message(_) => message::bus_of(setup, request),
         Kind::Channel(fault) => channel::channel_of(setup, fault, request.channel.as_ref()),
         Kind::Adapter => setup.named_or_only(request.adapter.as_ref(), ResourceKind::Adapter),
     }
@@ -62,7 +70,16 @@ pub(super) async fn inject(
     request: &FaultInject,
     permit: &Permit<'_>,
 ) -> Result<FaultInjected, Failure> {
-    match kind_of(setup, &request.fault, request.adapter.as_ref())? {
+    let kind = kind_of(setup, &request.fault, request.adapter.as_ref())?;
+    if !matches!(kind, Kind::Message(_)) {
+        let FaultInject { message, signal, bus, delay, seed, .. } = request;
+        let names =
+            [("message", message.is_some()), ("signal", signal.is_some()), ("bus", bus.is_some())];
+        refuse_unused(request, &names)?;
+        refuse_unused(request, &[("delay", delay.is_some()), ("seed", seed.is_some())])?;
+    }
+    match kind {
+        Kind::Message(fault) => message::inject(setup, fault, request, permit).await,
         Kind::Channel(fault) => channel::inject(setup, fault, request, permit).await,
         Kind::Adapter => adapter::inject(setup, request, permit).await,
     }

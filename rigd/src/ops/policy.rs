@@ -16,6 +16,12 @@ pub fn resource_of(setup: &Setup, request: &Request) -> Result<Name, Failure> {
     match request {
         Request::FaultInject(request) => faults::resource_of(setup, request),
         Request::FaultClear(request) => faults::resource_to_clear(setup, request),
+        Request::SimStart(request) if request.bus.is_none() && setup.buses.len() > 1 => {
+            rigd_sim::restbus::bus_of(&setup.file, request)
+        }
+        Request::SignalSet(request) if request.bus.is_none() && setup.buses.len() > 1 => {
+            Ok(setup.file.catalog.signal(None, &request.signal)?.owner.bus.clone())
+        }
         _ => setup.named_or_only(request.resource(), permission.covers()),
     }
 }

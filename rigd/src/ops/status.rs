@@ -113,6 +113,7 @@ pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
         targets: super::target::statuses(setup),
         lease: rig.leases.status(),
         jobs: super::jobs::statuses(rig, setup),
+        restbus: rig.restbus.statuses(),
         recorder: rig.recorder.status(),
         triggers: rig.triggers.status(&setup.file),
         gaps,
@@ -142,6 +143,7 @@ fn summary(status: &Status, caught_up: bool) -> String {
         buses.iter().map(|bus| &bus.link.problem).chain(ports.iter().map(|port| &port.problem));
     let problems = problems
         .chain(status.channels.iter().map(|channel| &channel.problem))
+        .chain(status.restbus.iter().map(|job| &job.problem))
         .chain(status.adapters.iter().map(|adapter| &adapter.problem))
         .chain(status.targets.iter().map(|target| &target.problem));
     parts.extend(status.lease.as_ref().map(|lease| format!("leased to {}", lease.holder)));

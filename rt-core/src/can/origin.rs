@@ -14,6 +14,8 @@ use crate::Clock;
 
 /// More than a socket's send buffer lets be in flight.
 const MOST_AWAITED: usize = 512;
+/// Cyclic sends cannot wait for the receive thread, so their claims must outlast a stall of it.
+const CYCLIC_CLAIMS: usize = 4096;
 
 /// Frames that were sent, and whose echo has not come yet.
 pub(super) struct Awaited(VecDeque<(MonoTime, CanFrame)>);
@@ -64,13 +66,16 @@ pub(super) struct Claimant {
 
 /// The frames that the rig itself sent.
 pub(super) struct Claims {
-    ring: HeapCons<Claim>,
+    rings: [HeapCons<Claim>; 2],
     pub awaited: Awaited,
 }
 
-pub(super) fn claims(clock: Clock) -> (Claimant, Claims) {
-    let (producer, consumer) = HeapRb::new(MOST_AWAITED).split();
-    (Claimant { ring: producer, clock }, Claims { ring: consumer, awaited: Awaited::new() })
+/// One claimant is for calls, and the other for the transmit thread.
+pub(super) fn claims(clock: &Clock) -> ([Claimant; 2], Claims) {
+    let [(calls, from_calls), (cyclic, from_cyclic)] =
+        [MOST_AWAITED, CYCLIC_CLAIMS].map(|capacity| HeapRb::new(capacity).split());
+    let claimants = [calls, cyclic].map(|ring| Claimant { ring, clock: clock.clone() });
+    (claimants, Claims { rings: [from_calls, from_cyclic], awaited: Awaited::new() })
 }
 
 impl Claimant {
@@ -95,12 +100,17 @@ impl Claims {
     /// Takes in the claims made up to `time`. A later one cannot be for a frame of that time.
     #[inline]
     pub fn catch_up(&mut self, time: MonoTime) {
-        while let Some(&claim) = self.ring.first().filter(|claim| claim.time <= time) {
-            self.ring.skip(1);
-            if !claim.withdrawn {
-                self.awaited.add(claim.time, claim.frame);
-            } else if self.awaited.0.back() == Some(&(claim.time, claim.frame)) {
-                self.awaited.0.pop_back();
+        for ring in &mut self.rings {
+            while let Some(&claim) = ring.first().filter(|claim| claim.time <= time) {
+                ring.skip(1);
+                let awaited = &mut self.awaited;
+                if !claim.withdrawn {
+                    awaited.add(claim.time, claim.frame);
+                } else if let Some(made) =
+                    awaited.0.iter().rposition(|it| *it == (claim.time, claim.frame))
+                {
+                    awaited.0.remove(made);
+                }
             }
         }
     }
@@ -120,10 +130,10 @@ mod tests {
         let [queued, refused] = [1, 2].map(|id| {
             CanFrame::new(CanId::new(id, false).unwrap(), FrameFormat::Classic, &[]).unwrap()
         });
-        let (mut claimant, mut claims) = claims(clock.clone());
+        let ([mut claimant, mut other], mut claims) = claims(&clock);
         let before = clock.now() - Duration::from_millis(1);
         claimant.claim(&queued, || Ok(())).unwrap();
-        claimant.claim(&refused, || Err(Errno::ENOBUFS)).unwrap_err();
+        other.claim(&refused, || Err(Errno::ENOBUFS)).unwrap_err();
 
         claims.catch_up(before);
         assert!(!claims.awaited.take(&queued), "an equal frame from earlier is somebody else's");

@@ -38,7 +38,11 @@ pub(super) struct PacketReader {
 }
 
 impl PacketReader {
-    pub fn open(interface: u32, options: Options, clock: &Clock) -> nix::Result<(Self, Claimant)> {
+    pub fn open(
+        interface: u32,
+        options: Options,
+        clock: &Clock,
+    ) -> nix::Result<(Self, [Claimant; 2])> {
         let stamper = Stamper::new(clock.clone());
         let now = clock.now();
         let new_socket =
@@ -53,7 +57,7 @@ impl PacketReader {
         address.sll_ifindex = interface as c_int;
         sys::bind(&outgoing, address)?;
         sys::bind(&bus, address)?;
-        let (claimant, claims) = origin::claims(clock.clone());
+        let (claimants, claims) = origin::claims(clock);
         let (local, pace) = (Awaited::new(), Pace::new(bus.slots(), now));
         let reader = Self {
             bus,
@@ -66,7 +70,7 @@ impl PacketReader {
             last_frame: now,
             intact_until: now,
         };
-        Ok((reader, claimant))
+        Ok((reader, claimants))
     }
 
     pub const fn buffer_frames(&self) -> usize {

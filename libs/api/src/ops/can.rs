@@ -74,7 +74,8 @@ pub struct CanSend {
     /// A message of the bus's DBC, which then decides the id, length and format.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// With `message`: a physical value or a label for each signal. Others take their start values.
+    /// With `message`: a physical value or a label for each signal. Others take their start values,
+    /// or the counter and checksum that the rig file declares.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub signals: BTreeMap<String, SignalValue>,
     /// Hex such as "01a2ff": up to 8 bytes, or 64 with `fd`.

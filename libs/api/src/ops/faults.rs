@@ -2,11 +2,11 @@ use std::time::Duration;
 
 use rigd_frames::{ChannelValue, Name, Seq};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{JobId, Operation, Spec};
 use crate::rig::Permission;
-use crate::values::Span;
+use crate::values::{SignalValue, Span};
 use crate::{Failure, limits};
 
 /// A fault that rigd applies itself, by holding a channel at a value.
@@ -33,9 +33,85 @@ impl ChannelFault {
     }
 }
 
+/// A fault on a message that the restbus or a virtual ECU sends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MessageFault {
+    Dropout,
+    Delay,
+    StuckSignal,
+    BitNoise,
+    WrongChecksum,
+    FrozenCounter,
+}
+
+impl MessageFault {
+    pub const ALL: [Self; 6] = [
+        Self::Dropout,
+        Self::Delay,
+        Self::StuckSignal,
+        Self::BitNoise,
+        Self::WrongChecksum,
+        Self::FrozenCounter,
+    ];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Dropout => "dropout",
+            Self::Delay => "delay",
+            Self::StuckSignal => "stuck_signal",
+            Self::BitNoise => "bit_noise",
+            Self::WrongChecksum => "wrong_checksum",
+            Self::FrozenCounter => "frozen_counter",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|fault| fault.name() == name)
+    }
+}
+
+/// A value for a channel or for a signal, as the fault decides.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum FaultValue {
+    Switch(bool),
+    Other(SignalValue),
+}
+
+impl<'de> Deserialize<'de> for FaultValue {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::Bool(on) => Ok(Self::Switch(on)),
+            other => SignalValue::deserialize(other).map(Self::Other).map_err(de::Error::custom),
+        }
+    }
+}
+
+impl FaultValue {
+    pub fn for_signal(&self) -> SignalValue {
+        match self {
+            Self::Switch(on) => SignalValue::Number(rigd_signals::Value::Unsigned((*on).into())),
+            Self::Other(value) => value.clone(),
+        }
+    }
+
+    pub fn for_channel(&self) -> Result<ChannelValue, Failure> {
+        let value = match self {
+            Self::Switch(on) => Ok(ChannelValue::Switch(*on)),
+            Self::Other(SignalValue::Number(number)) => number.as_f64().try_into(),
+            Self::Other(SignalValue::Text(text)) => text.parse(),
+        };
+        value.map_err(|error| {
+            Failure::invalid_argument(format!("`value`: {error}"), "give one of those")
+        })
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FaultInject {
+    /// On a message that the restbus or a virtual ECU sends: dropout, delay, stuck_signal,
+    /// bit_noise, wrong_checksum or frozen_counter.
     /// On a channel: power_cycle, voltage_drop or stuck_gpio. Or one of the faults that rig_status
     /// lists for a test adapter.
     pub fault: Name,
@@ -49,14 +125,36 @@ pub struct FaultInject {
     /// adapter needs to know.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<Name>,
-    /// The voltage to drop to, or the level to stick at (default: the present one).
+    /// The voltage to drop to, or the level or signal value to stick at (default: the present one).
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<ChannelValue>,
+    pub value: Option<FaultValue>,
+    /// The message to disturb.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// `Message.Signal`: the one that sticks, or that bit_noise keeps to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
+    /// Needed only if several buses have the message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bus: Option<Name>,
+    /// For delay: how late each frame is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delay: Option<Span>,
+    /// For bit_noise: the same seed flips the same bits. Default 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
 }
 
 impl FaultInject {
     /// Of every fault but an adapter's.
     pub const DEFAULT_DURATION: Span = Span(Duration::from_secs(1));
+
+    /// With no other argument.
+    pub fn of(fault: Name) -> Self {
+        let (duration, adapter, channel, value, message, signal, bus, delay, seed) =
+            Default::default();
+        Self { fault, duration, adapter, channel, value, message, signal, bus, delay, seed }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -79,6 +177,9 @@ impl Operation for FaultInject {
     type Response = FaultInjected;
 
     fn check(&self) -> Result<(), Failure> {
+        if let Some(delay) = self.delay {
+            super::restbus::check_time("`delay`", delay, limits::LONGEST_DELAY)?;
+        }
         let allowed = Span(Duration::from_millis(1))..=Span(limits::LONGEST_LEASE);
         let (least, most) = (allowed.start(), allowed.end());
         match self.duration.filter(|duration| !allowed.contains(duration)) {

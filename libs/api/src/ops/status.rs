@@ -3,8 +3,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AdapterStatus, ChannelStatus, JobStatus, LeaseStatus, Operation, Spec, TargetStatus,
-    TriggerStatus,
+    AdapterStatus, ChannelStatus, JobStatus, LeaseStatus, Operation, RestbusStatus, Spec,
+    TargetStatus, TriggerStatus,
 };
 use crate::rig::{CanDriver, ReceivePath, Tuning, UartDriver};
 use crate::view::GapView;
@@ -43,6 +43,9 @@ pub struct Status {
     pub lease: Option<LeaseStatus>,
     /// What goes on after the call that started it.
     pub jobs: Vec<JobStatus>,
+    /// The jobs that send cyclically, with what went out and what did not.
+    #[serde(default)]
+    pub restbus: Vec<RestbusStatus>,
     pub recorder: RecorderStatus,
     /// The rig file's triggers. list_captures shows what they have kept.
     #[serde(default)]

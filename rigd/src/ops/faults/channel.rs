@@ -62,7 +62,8 @@ pub(super) async fn inject(
     let name = permit.resource;
     let channel = &setup.file.channels[name];
     let device = &setup.devices[&channel.device];
-    let given = request.value.map(|value| channel.admit(value)).transpose()?;
+    let given =
+        request.value.as_ref().map(|value| channel.admit(value.for_channel()?)).transpose()?;
     let (present, _) = device.read(name.clone()).await?;
     let value = match (fault, given, present) {
         (ChannelFault::StuckGpio, given, _) => given.unwrap_or(present),

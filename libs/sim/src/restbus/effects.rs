@@ -1,0 +1,81 @@
+//! From the arguments of `fault_inject` to an effect on one message.
+
+use rigd_api::catalog::FoundMessage;
+use rigd_api::ops::{FaultInject, MessageFault};
+use rigd_api::rig::RigFile;
+use rigd_api::{ErrorType, Failure};
+
+use super::levels::{bits_of, refuse_filled};
+use crate::fault::Effect;
+use crate::protect::Protection;
+
+pub fn faulted_message<'a>(
+    rig: &'a RigFile,
+    request: &'a FaultInject,
+) -> Result<FoundMessage<'a>, Failure> {
+    match (&request.message, &request.signal) {
+        (Some(message), _) => rig.catalog.message(request.bus.as_ref(), message),
+        (None, Some(signal)) => Ok(rig.catalog.signal(request.bus.as_ref(), signal)?.owner),
+        (None, None) => Err(Failure::invalid_argument(
+            format!("the fault {} needs a `message` or a `signal`", request.fault),
+            "name one that the restbus or a virtual ECU sends",
+        )),
+    }
+}
+
+pub fn effect_of(
+    rig: &RigFile,
+    found: FoundMessage<'_>,
+    fault: MessageFault,
+    request: &FaultInject,
+) -> Result<Effect, Failure> {
+    let (name, message) = (fault.name(), &found.message.name);
+    let protection = Protection::declared(rig, found.bus, found.message);
+    let signal = request.signal.as_ref().map(|name| found.signal(name)).transpose()?;
+    let needs = |argument: &str, remedy: &str| {
+        Failure::invalid_argument(format!("the fault {name} needs a `{argument}`"), remedy)
+    };
+    let undeclared = |key: &str| {
+        Failure::new(
+            ErrorType::NotSupported,
+            format!("{name} needs a {key}, and the rig file declares none for {message}"),
+            format!("its owner can add `{key}` under [can.{}.protect.{message}]", found.bus),
+        )
+    };
+    match fault {
+        MessageFault::Dropout => Ok(Effect::Dropout),
+        MessageFault::Delay => {
+            let delay = request.delay.ok_or_else(|| needs("delay", "give one such as \"30ms\""))?;
+            if delay >= request.duration.unwrap_or(FaultInject::DEFAULT_DURATION) {
+                return Err(Failure::invalid_argument(
+                    format!("the fault would end before a frame that is delayed by {delay} is due"),
+                    "give a `duration` longer than the `delay`, or use the fault dropout",
+                ));
+            }
+            Ok(Effect::Delay(delay.0))
+        }
+        MessageFault::StuckSignal => {
+            let signal = signal.ok_or_else(|| needs("signal", "give it as `Message.Signal`"))?;
+            refuse_filled(signal, &protection)?;
+            let bits = request.value.as_ref().map(|it| bits_of(signal.signal, &it.for_signal()));
+            Ok(Effect::Stuck { signal: signal.index, bits: bits.transpose()? })
+        }
+        MessageFault::BitNoise if found.message.len == 0 => Err(Failure::new(
+            ErrorType::NotSupported,
+            format!("{message} has no data in which to flip a bit"),
+            "choose another message",
+        )),
+        MessageFault::BitNoise => Ok(Effect::BitNoise {
+            signal: signal.map(|signal| signal.index),
+            seed: request.seed.unwrap_or_default(),
+        }),
+        MessageFault::WrongChecksum => {
+            let effect = protection.checksum_signal().map(|_| Effect::WrongChecksum);
+            effect.ok_or_else(|| undeclared("checksum"))
+        }
+        MessageFault::FrozenCounter => {
+            let effect = protection.counter_signal().map(|_| Effect::FrozenCounter);
+            effect.ok_or_else(|| undeclared("counter"))
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! From the value that a user gives to one that the signal can have.
+
+use rigd_api::Failure;
+use rigd_api::catalog::FoundSignal;
+use rigd_api::ops::{Stimulus, Waveform};
+use rigd_api::text::{printable, shortened};
+use rigd_api::values::SignalValue;
+use rigd_frames::MonoTime;
+use rigd_signals::{EncodeError, Setting, Signal, Value};
+
+use super::Wanted;
+use crate::cyclic::Level;
+use crate::protect::Protection;
+use crate::wave::Wave;
+
+fn refusal(summary: &str) -> Failure {
+    let summary = printable(&shortened(summary, 1000));
+    Failure::invalid_argument(summary, "list_signals shows ranges and labels")
+}
+
+pub(super) fn bits_of(signal: &Signal, value: &SignalValue) -> Result<u64, Failure> {
+    let setting = match value {
+        SignalValue::Number(number) => Setting::Number(*number),
+        SignalValue::Text(text) => Setting::Text(text),
+    };
+    signal.bits_for(setting).map_err(|error| {
+        let labels = Vec::from_iter(signal.choices.iter().map(|(_, label)| label.as_str()));
+        match error {
+            EncodeError::UnknownLabel { .. } if !labels.is_empty() => {
+                refusal(&format!("{error} ({})", labels.join(", ")))
+            }
+            _ => refusal(&error.to_string()),
+        }
+    })
+}
+
+pub(super) fn refuse_filled(
+    found: FoundSignal<'_>,
+    protection: &Protection,
+) -> Result<(), Failure> {
+    if !protection.fills(found.index) {
+        return Ok(());
+    }
+    Err(Failure::invalid_argument(
+        format!("{found} is a counter or checksum, which the rig fills in"),
+        "the faults frozen_counter and wrong_checksum make it wrong",
+    ))
+}
+
+pub(super) fn level_of(
+    found: FoundSignal<'_>,
+    protection: &Protection,
+    stimulus: &Stimulus,
+) -> Result<Level, Failure> {
+    refuse_filled(found, protection)?;
+    let (extremes, wave) = match stimulus.clone() {
+        Stimulus::Constant(value) => return bits_of(found.signal, &value).map(Level::Bits),
+        Stimulus::Wave(Waveform::Ramp { from, to, over, repeat }) => {
+            (vec![from, to], Wave::Ramp { from, to, over: over.0, repeat })
+        }
+        Stimulus::Wave(Waveform::Steps { values, every, repeat }) => {
+            (values.clone(), Wave::Steps { values, every: every.0, repeat })
+        }
+        Stimulus::Wave(Waveform::Sine { min, max, period }) => {
+            (vec![min, max], Wave::Sine { min, max, period: period.0 })
+        }
+        Stimulus::Wave(Waveform::Noise { min, max, seed }) => {
+            (vec![min, max], Wave::Noise { min, max, seed })
+        }
+    };
+    for number in extremes {
+        bits_of(found.signal, &SignalValue::Number(Value::Float(number)))?;
+    }
+    Ok(Level::Wave(wave))
+}
+
+/// Refuses values of one call that no frame can hold together, since one would be dropped.
+pub(super) fn check_together(wanted: &Wanted<'_>) -> Result<(), Failure> {
+    let start = MonoTime::default();
+    let Some(frame) = wanted.sender(start).take_due(start + wanted.offset) else {
+        return Ok(());
+    };
+    for (index, level) in &wanted.levels {
+        let signal = &wanted.message.signals[*index];
+        let bits = match level {
+            Level::Bits(bits) => *bits,
+            Level::Wave(wave) => signal.saturated_bits(wave.at(Default::default(), 0)),
+        };
+        let is_present = wanted.message.decode_signal(*index, frame.data()).is_some();
+        if !is_present || signal.read_bits(frame.data()) != Some(bits) {
+            return Err(Failure::invalid_argument(
+                format!(
+                    "no frame of {} can hold this value of {}",
+                    wanted.message.name, signal.name
+                ),
+                "it shares bits or a multiplexer with another value, or lies past the frame's end",
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! The faults on a message that the rig sends.
+
+use std::sync::{Arc, OnceLock};
+
+use rigd_api::catalog::FoundMessage;
+use rigd_api::ops::{FaultInject, FaultInjected, JobKind, MessageFault};
+use rigd_api::rig::Permission;
+use rigd_api::{ErrorType, Failure};
+use rigd_frames::Name;
+use rigd_sim::fault::Fault;
+use rigd_sim::restbus::{effect_of, faulted_message};
+use tokio::time::{Instant, timeout};
+
+use super::refuse_unused;
+use crate::jobs::Job;
+use crate::ops::Permit;
+use crate::rig::Setup;
+
+pub fn bus_of(setup: &Setup, request: &FaultInject) -> Result<Name, Failure> {
+    if let Some(bus) = &request.bus {
+        setup.bus(bus)?;
+    }
+    Ok(faulted_message(&setup.file, request)?.bus.clone())
+}
+
+fn check_arguments(fault: MessageFault, request: &FaultInject) -> Result<(), Failure> {
+    let takes_signal = matches!(fault, MessageFault::StuckSignal | MessageFault::BitNoise);
+    let unused = [
+        ("channel", request.channel.is_some()),
+        ("signal", request.signal.is_some() && !takes_signal),
+        ("value", request.value.is_some() && fault != MessageFault::StuckSignal),
+        ("delay", request.delay.is_some() && fault != MessageFault::Delay),
+        ("seed", request.seed.is_some() && fault != MessageFault::BitNoise),
+    ];
+    refuse_unused(request, &unused)
+}
+
+fn not_ours(FoundMessage { message, .. }: FoundMessage<'_>) -> Failure {
+    Failure::new(
+        ErrorType::NotSupported,
+        format!("the rig is not sending {}, so it cannot disturb it", message.name),
+        "start it with sim_start",
+    )
+    .or_cause("a real device sends it, and only a test adapter in its wires can change that")
+}
+
+pub(super) async fn inject(
+    setup: &Setup,
+    fault: MessageFault,
+    request: &FaultInject,
+    permit: &Permit<'_>,
+) -> Result<FaultInjected, Failure> {
+    check_arguments(fault, request)?;
+    let found = faulted_message(&setup.file, request)?;
+    let effect = effect_of(&setup.file, found, fault, request)?;
+    let (rig, bus) = (permit.rig.shared(), found.bus);
+    let running = rig.restbus.sending(bus, found.message).ok_or_else(|| not_ours(found))?;
+    let duration = request.duration.unwrap_or(FaultInject::DEFAULT_DURATION);
+    let target = match &request.signal {
+        Some(signal) => found.signal(signal)?.to_string(),
+        None => found.message.name.clone(),
+    };
+    let job = Job {
+        kind: JobKind::Fault,
+        resource: bus.clone(),
+        permission: Permission::FaultInject,
+        name: format!("{} {target}", fault.name()),
+        ends: Some(Instant::now() + duration.0),
+    };
+    permit.still_holds()?;
+    let id = Arc::new(OnceLock::new());
+    let job = permit.rig.jobs.start(job, |stop| {
+        let (id, running) = (Arc::clone(&id), running.clone());
+        async move {
+            // Its time counts from when the sender has it.
+            rig.restbus.change(&running, |_, _| {}).await;
+            let ended = running.stopping().run_until_cancelled(stop.cancelled());
+            let _ = timeout(duration.0, ended).await;
+            let job = *id.get().expect("it is set before anything else runs");
+            rig.restbus.change(&running, move |sender, _| sender.clear(job)).await;
+            Ok(())
+        }
+    })?;
+    id.get_or_init(|| job);
+    let injected = permit.rig.restbus.change(&running, move |sender, now| {
+        sender.inject(Fault { job, effect, until: now + duration.0 });
+    });
+    injected.await;
+    let summary = format!("{} on {target} for {duration}", fault.name());
+    Ok(FaultInjected { summary, job, cursor: permit.cursor })
+}
