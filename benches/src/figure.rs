@@ -21,6 +21,8 @@ pub enum Unit {
     Bytes,
     Mebibytes,
     Milliseconds,
+    Microseconds,
+    Percent,
     MillionFramesPerSecond,
 }
 
@@ -28,6 +30,8 @@ pub enum Unit {
 pub enum Target {
     AtMost(f64),
     AtLeast(f64),
+    /// Ours is below the peer's.
+    Less,
     /// The peer's value is at least this many times ours.
     TimesFewer(f64),
     /// Ours is at most this many percent above the peer's.
@@ -52,6 +56,7 @@ impl Figure {
         self.target.is_none_or(|target| match target {
             Target::AtMost(most) => self.value <= most,
             Target::AtLeast(least) => self.value >= least,
+            Target::Less => self.value < self.peer_value,
             Target::TimesFewer(times) => self.value * times <= self.peer_value,
             Target::WithinPercent(rise) => self.value <= self.peer_value * (1.0 + rise / 100.0),
         })
@@ -65,6 +70,8 @@ impl Unit {
             Self::Bytes => format!("{value:.0} bytes"),
             Self::Mebibytes => format!("{value:.1} MiB"),
             Self::Milliseconds => format!("{value:.1} ms"),
+            Self::Microseconds => format!("{value:.1} µs"),
+            Self::Percent => format!("{value:.5}%"),
             Self::MillionFramesPerSecond => format!("{value:.1} M frames/s"),
         }
     }
@@ -75,7 +82,11 @@ impl fmt::Display for Figure {
         let Self { what, unit, value, peer, peer_value, target, note } = self;
         writeln!(f, "  {what}")?;
         write!(f, "    {}; {peer}: {}; ", unit.show(*value), unit.show(*peer_value))?;
-        if value <= peer_value {
+        if value == peer_value {
+            f.write_str("the same")?;
+        } else if *value == 0.0 {
+            f.write_str("too small to measure")?;
+        } else if value < peer_value {
             write!(f, "{:.2}× less", peer_value / value)?;
         } else {
             write!(f, "{:.2}× more", value / peer_value)?;
@@ -87,6 +98,7 @@ impl fmt::Display for Figure {
             None => return Ok(()),
             Some(Target::AtMost(most)) => format!("at most {}", unit.show(most)),
             Some(Target::AtLeast(least)) => format!("at least {}", unit.show(least)),
+            Some(Target::Less) => "less".to_owned(),
             Some(Target::TimesFewer(times)) => format!("at least {times}× less"),
             Some(Target::WithinPercent(rise)) => format!("at most {rise}% more"),
         };

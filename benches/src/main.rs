@@ -10,6 +10,7 @@ mod guest;
 mod instructions;
 mod memory;
 mod pipeline;
+mod restbus;
 mod startup;
 mod throughput;
 mod traffic;
@@ -64,6 +65,12 @@ const BENCHES: &[Bench] = &[
         about: "Resident memory with four loaded buses",
         place: Place::Guest,
         measure: memory::loaded,
+    },
+    Bench {
+        name: "restbus",
+        about: "The timing of 200 cyclic messages",
+        place: Place::Guest,
+        measure: restbus::measure,
     },
     Bench {
         name: "startup",

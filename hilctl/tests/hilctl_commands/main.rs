@@ -23,6 +23,7 @@ mod remote;
 mod rigs;
 mod send;
 mod signals;
+mod sim;
 mod status;
 mod target;
 mod triggers;

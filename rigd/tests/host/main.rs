@@ -21,6 +21,7 @@ mod reading;
 mod recording;
 mod reload;
 mod requests;
+mod restbus;
 mod signals;
 mod startup;
 mod status;
