@@ -4,7 +4,9 @@ pub mod automatic;
 
 use std::time::Duration;
 
-use rigd_api::ops::{LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken, Operation, Tool};
+use rigd_api::ops::{
+    ChannelRead, LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken, Operation, Tool,
+};
 use rigd_api::values::Span;
 use rigd_api::{ErrorType, Failure, Reply};
 use serde_json::Value;
@@ -28,9 +30,17 @@ pub async fn call(
     tool: &str,
     arguments: &Value,
 ) -> Result<Reply, Failure> {
-    let brings_own = arguments[LeaseToken::ARGUMENT].as_str().is_some_and(|it| !it.is_empty());
-    // A tool that we do not know may be a later daemon's, and may drive.
-    if brings_own || Tool::named(tool).is_ok_and(|tool| tool.spec.only_reads()) {
+    let own = arguments[LeaseToken::ARGUMENT].as_str().filter(|token| !token.is_empty());
+    if let Some((own, keeper)) = own.zip(automatic::Keeper::of_this_process())
+        && tool == LeaseRelease::SPEC.name
+    {
+        keeper.forget(&LeaseToken(own.trim().to_owned()));
+    }
+    // A tool that we do not know may be a later daemon's, and may drive. A channel's reader is
+    // told if what its lease had set is lost.
+    let needs_none =
+        |tool: &Tool| tool.spec.only_reads() && tool.spec.name != ChannelRead::SPEC.name;
+    if own.is_some() || Tool::named(tool).is_ok_and(needs_none) {
         return connection.call_as_is(tool, arguments).await;
     }
     match (inherited(), automatic::Keeper::of_this_process()) {
@@ -70,6 +80,8 @@ pub fn holder_doing(what: &str) -> String {
 #[derive(Clone)]
 pub struct Lease {
     pub token: LeaseToken,
+    /// Why the rig may not have been safe when it was taken.
+    pub problem: Option<String>,
     holder: String,
     ttl: Duration,
 }
@@ -77,7 +89,8 @@ pub struct Lease {
 impl From<LeaseGranted> for Lease {
     fn from(granted: LeaseGranted) -> Self {
         let ttl = Duration::try_from_secs_f64(granted.expires_in).unwrap_or_default();
-        Self { token: granted.lease, holder: granted.holder, ttl }
+        let problem = granted.problem.map(|problem| problem.what);
+        Self { token: granted.lease, problem, holder: granted.holder, ttl }
     }
 }
 

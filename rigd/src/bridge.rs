@@ -82,6 +82,8 @@ impl Bridge {
 
     /// Returns if the program ends while nothing is asked of it. Safe to cancel.
     pub async fn ended(&mut self) -> Failure {
+        // What it logs meanwhile would fill the pipe, and count against its next answer.
+        while let Some(Ok(_)) = self.lines.next().await {}
         let failure = self.exit().await;
         self.child.explain(failure)
     }

@@ -136,7 +136,7 @@ pub type Reading = (ChannelValue, Option<String>);
 
 enum Order {
     Set { channel: Name, value: ChannelValue, unit: Option<String>, done: Done<Reading> },
-    Read { channel: Name, done: Done<Reading> },
+    Read { channel: Name, by_onlooker: bool, done: Done<Reading> },
     Inject { fault: Name, channel: Option<Name>, duration: Option<Duration>, done: Done<JobId> },
     Hold { fault: Name, hold: Hold, duration: Duration, done: Done<JobId> },
     Clear { faults: Faults, done: Done<Vec<JobId>> },
@@ -216,8 +216,9 @@ impl Device {
         self.order(|done| Order::Set { channel, value, unit, done }).await
     }
 
-    pub async fn read(&self, channel: Name) -> Result<Reading, Failure> {
-        self.order(|done| Order::Read { channel, done }).await
+    /// An onlooker is a caller who has not shown the token of the lease that is held.
+    pub async fn read(&self, channel: Name, by_onlooker: bool) -> Result<Reading, Failure> {
+        self.order(|done| Order::Read { channel, by_onlooker, done }).await
     }
 
     pub async fn inject(

@@ -1,7 +1,8 @@
 //! The daemon's life from start to stop.
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
@@ -17,6 +18,9 @@ use crate::serve::{self, Socket};
 use crate::state::StateFolder;
 use crate::trigger::Supervisor;
 use crate::{discovery, safe_state, service};
+
+/// In the state folder, while a daemon runs or after it has crashed: a copy of its rig file.
+const IN_FORCE: &str = "rig-in-force.toml";
 
 /// Runs until it is told to stop. With no `file`, the rig is whatever CAN interfaces are up.
 pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()> {
@@ -43,6 +47,7 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     let rig = Rig::start(file.unwrap_or_else(discovery::default_rig), state).await?;
     let triggers = Supervisor::start(&rig);
 
+    keep_copy(options, &rig, &state_path);
     let serve = async {
         check_tuning(&rig)?;
         let listener = socket.listen()?;
@@ -55,7 +60,7 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
             () = serve::dbus::serve_forever(Arc::clone(&rig)), if !options.private => {}
             () = service::feed_watchdog(Arc::clone(&rig)), if !options.private => {}
             () = safe_state::follow_leases(&rig) => {}
-            () = keep_current(&rig, options, discovers, hang_up) => {}
+            () = keep_current(&rig, options, &state_path, discovers, hang_up) => {}
             _ = end_of_input(), if options.private => {}
             _ = terminate.recv() => {}
             // Ctrl-C is for our client, which has yet to finish.
@@ -68,14 +73,36 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
         service::notify(&[NotifyState::Stopping]);
     }
     rig.stop().await;
+    let _ = fs::remove_file(state_path.join(IN_FORCE));
     triggers.finish().await;
     outcome
 }
 
-/// Puts the outputs of `file` in their safe state, unless a daemon is running on the state folder.
-pub async fn apply_safe_state(options: &Options, file: Option<RigFile>) -> anyhow::Result<()> {
-    let _state = StateFolder::lock(&options.state.clone().map_or_else(default_state, Ok)?)?;
-    Ok(safe_state::apply_alone(&file.unwrap_or_default()).await?)
+/// Puts the outputs in their safe state, unless a daemon is running on the state folder.
+pub async fn apply_safe_state(options: &Options) -> anyhow::Result<()> {
+    let folder = options.state.clone().map_or_else(default_state, Ok)?;
+    let _lock = StateFolder::lock(&folder)?;
+    let path = options.rig.as_deref().expect("the option requires it");
+    let text = match fs::read_to_string(folder.join(IN_FORCE)).or_else(|_| fs::read_to_string(path))
+    {
+        Err(error) if options.rig_optional && error.kind() == ErrorKind::NotFound => return Ok(()),
+        read => read.with_context(|| format!("cannot read the rig file {}", path.display()))?,
+    };
+    Ok(safe_state::apply_alone(&RigFile::parse_outputs(&text, path)?).await?)
+}
+
+/// After a crash the rig file may have been edited, and no longer name what was being driven.
+fn keep_copy(options: &Options, rig: &Rig, state: &Path) {
+    let copy = state.join(IN_FORCE);
+    let original = options.rig.as_ref().filter(|_| !rig.setup().devices.is_empty());
+    match original.map(fs::read) {
+        Some(Ok(text)) => {
+            let kept = fs::write(&copy, text);
+            let _ =
+                kept.inspect_err(|error| log::warn!("cannot write {}: {error}", copy.display()));
+        }
+        _ => drop(fs::remove_file(copy)),
+    }
 }
 
 /// Says that the rig is in force.
@@ -88,7 +115,13 @@ fn announce(rig: &Rig, news: &str) {
 }
 
 /// Reloads the rig file on SIGHUP, and while there is none, takes in interfaces as they come up.
-async fn keep_current(rig: &Rig, options: &Options, mut discovers: bool, mut hang_up: Signal) {
+async fn keep_current(
+    rig: &Rig,
+    options: &Options,
+    state: &Path,
+    mut discovers: bool,
+    mut hang_up: Signal,
+) {
     let mut interfaces = discovery::Interfaces::default();
     loop {
         tokio::select! {
@@ -102,6 +135,7 @@ async fn keep_current(rig: &Rig, options: &Options, mut discovers: bool, mut han
                 match reload(rig, options, discovers).await {
                     Ok(has_no_file) => {
                         discovers = has_no_file;
+                        keep_copy(options, rig, state);
                         announce(rig, "reloaded");
                     }
                     Err(error) => {

@@ -58,6 +58,9 @@ pub trait CanBus: Send + Sync {
         None
     }
 
+    /// Drops the frames that are queued, if they have not left rigd.
+    fn withdraw(&self) {}
+
     /// How long it can take to know that, if this driver is slow.
     fn patience(&self) -> Option<Duration> {
         None

@@ -147,6 +147,15 @@ impl Leases {
         self.with(|state| state.status())
     }
 
+    pub fn is_held_without(&self, token: Option<&LeaseToken>) -> bool {
+        self.with(|state| state.held.as_ref().is_some_and(|held| Some(&held.token) != token))
+    }
+
+    /// Ends the lease, if one is held. `how` completes "the lease …".
+    pub fn end(&self, how: &str) {
+        self.with(|state| state.end(how.to_owned()));
+    }
+
     /// Whether a call with `token` may drive now.
     pub fn check(&self, token: Option<&LeaseToken>) -> Result<(), Failure> {
         self.with(|state| {

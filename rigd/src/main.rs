@@ -2,6 +2,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use rigd::cli::Options;
+use rigd::targets::Layout;
+use rigd_api::rig::RigFile;
 
 fn main() -> ExitCode {
     if let Some(code) =
@@ -29,8 +31,9 @@ fn main() -> ExitCode {
         let found = rigd_probe::Chip::named(name).map(|chip| println!("{}", chip.name()));
         return if found.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
-    let file = match options.load_rig() {
-        Ok(_) if options.check => return ExitCode::SUCCESS,
+    // The safe state must not depend on the rest of the file being right.
+    let file = match if options.safe_state { Ok(None) } else { options.load_rig() } {
+        Ok(file) if options.check => return check_targets(&file.unwrap_or_default()),
         Ok(file) => file,
         Err(error) => {
             eprintln!("rigd: {error}");
@@ -44,7 +47,7 @@ fn main() -> ExitCode {
         .map_err(anyhow::Error::from)
         .and_then(|runtime| {
             let outcome = if options.safe_state {
-                runtime.block_on(rigd::daemon::apply_safe_state(&options, file))
+                runtime.block_on(rigd::daemon::apply_safe_state(&options))
             } else {
                 runtime.block_on(rigd::daemon::run(&options, file))
             };
@@ -59,4 +62,16 @@ fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+/// Only rigd has the list of chips, so loading a rig file does not check these.
+fn check_targets(file: &RigFile) -> ExitCode {
+    let mut code = ExitCode::SUCCESS;
+    for (name, config) in &file.target {
+        if let Err(failure) = Layout::of(config) {
+            eprintln!("rigd: target.{name}: {failure}; {}", failure.likely_causes.join("; "));
+            code = ExitCode::from(2);
+        }
+    }
+    code
 }

@@ -105,7 +105,7 @@ async fn admit(
 ) -> Result<Reply, Failure> {
     let (setup, spec) = (rig.setup(), request.spec());
     if spec.only_reads() {
-        return read(rig, &setup, request).await;
+        return read(rig, &setup, request, token).await;
     }
     let resource = &policy::resource_of(&setup, request)?;
     let mut audit = Audit::new(&rig.timeline.notes, caller.as_str(), request, resource);
@@ -192,7 +192,12 @@ async fn drive(setup: &Setup, request: &Request, permit: &Permit<'_>) -> Result<
     }
 }
 
-async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, Failure> {
+async fn read(
+    rig: &Rig,
+    setup: &Setup,
+    request: &Request,
+    token: Option<&LeaseToken>,
+) -> Result<Reply, Failure> {
     match request {
         Request::RigStatus(_) => reply(Ok(status::rig_status(rig, setup).await)),
         Request::LastError(_) => reply(Ok(status::last_error(rig))),
@@ -208,7 +213,7 @@ async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, Fail
         Request::DebugStatus(request) => reply(debug::status(rig, setup, request).await),
         Request::DebugListBreakpoints(it) => reply(debug::breakpoints::list(setup, it).await),
         Request::DebugSymbolInfo(it) => reply(debug::symbols::info(rig, setup, it).await),
-        Request::ChannelRead(request) => reply(channels::read(rig, setup, request).await),
+        Request::ChannelRead(request) => reply(channels::read(rig, setup, request, token).await),
         Request::CaptureExport(request) => reply(export::read(rig, setup, request).await),
         Request::ListCaptures(request) => reply(export::list(rig, setup, request).await),
         _ => Err(Failure::new(

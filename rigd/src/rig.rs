@@ -258,6 +258,11 @@ impl Rig {
         let configs = DeviceConfig::all_in(&file);
         let changed = |name: &Name, old: &mut Arc<Device>| configs.get(name) != Some(&old.config);
         let gone: Vec<_> = kept.devices.extract_if(.., changed).map(|(_, device)| device).collect();
+        if !gone.is_empty() {
+            // Its holder must not go on as if what it has set were still there.
+            self.leases.end("ended because a reload of the rig file changed an output");
+            safe_state::rest_targets(&old).await;
+        }
         self.bring_to_rest(gone.iter().map(|it| &**it), Rest::Closed, RELOADED).await;
         for (name, target) in &old.targets {
             if target.fits(&file) {

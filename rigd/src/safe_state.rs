@@ -1,6 +1,7 @@
 //! The safe state: nothing is being driven, no fault is applied, and outputs have their safe values.
 
 use futures::future::join_all;
+use rigd_api::ops::SAFE_STATE;
 use rigd_api::rig::RigFile;
 use rigd_api::{ErrorType, Failure, limits};
 use rigd_frames::Name;
@@ -11,9 +12,6 @@ use crate::channels::{Device, DeviceConfig, Rest};
 use crate::drivers::Supply;
 use crate::lease::Ended;
 use crate::rig::{Rig, Setup};
-
-/// Its name in the audit trail, where no call stands for it.
-const ACTION: &str = "safe_state";
 
 /// Every device is told at once, and does its part even if the future is dropped.
 pub fn rest_devices<'a, Devices: Iterator<Item = &'a Device>>(
@@ -38,7 +36,7 @@ pub fn rest_devices<'a, Devices: Iterator<Item = &'a Device>>(
 }
 
 /// Waits for a flash in progress, but not for ever.
-async fn rest_targets(setup: &Setup) {
+pub async fn rest_targets(setup: &Setup) {
     if tokio::time::timeout(limits::FLASH_GRACE, setup.rest_targets()).await.is_err() {
         log::error!("a target is still busy after {:?}; going on without it", limits::FLASH_GRACE);
     }
@@ -48,6 +46,11 @@ async fn stop_driving(rig: &Rig, why: &'static str) {
     rig.leases.interrupt(why);
     let setup = rig.setup();
     tokio::join!(rig.jobs.stop_where(|_, _| true), rest_targets(&setup));
+    withdraw_frames(&setup);
+}
+
+fn withdraw_frames(setup: &Setup) {
+    setup.buses.values().for_each(|bus| bus.driver.withdraw());
 }
 
 /// Stops what is being driven, lets a flash finish, and then brings the devices to `rest`.
@@ -61,6 +64,7 @@ pub async fn force(rig: &Rig) -> Result<(), Failure> {
     let setup = rig.setup();
     rig.leases.interrupt("rig_stop forced the safe state");
     let jobs = rig.jobs.stop_where(|_, _| true);
+    withdraw_frames(&setup);
     let outputs = rest_devices(setup.devices(), Rest::Safe);
     let targets = rig.setup();
     let targets = tokio::spawn(async move { rest_targets(&targets).await });
@@ -82,11 +86,11 @@ pub async fn recorded(
     making_safe: impl Future<Output = Result<(), Failure>>,
 ) -> Result<(), Failure> {
     let (notes, arguments) = (&rig.timeline.notes, json!({"reason": reason}));
-    drop(audit::own_action(notes, &Name::rig(), ACTION, &arguments, None));
+    drop(audit::own_action(notes, &Name::rig(), SAFE_STATE, &arguments, None));
     let outcome = making_safe.await;
     if let Err(failure) = &outcome {
         log::error!("{failure}");
-        drop(audit::own_action(notes, &Name::rig(), ACTION, &arguments, Some(failure)));
+        drop(audit::own_action(notes, &Name::rig(), SAFE_STATE, &arguments, Some(failure)));
         rig.last_error.set(failure, None, rig.timeline.end());
     }
     outcome

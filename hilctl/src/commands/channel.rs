@@ -1,10 +1,13 @@
 //! `hilctl channel` and `hilctl power`
 
-use rigd_api::ops::{ChannelRead, ChannelSet, RigStatus};
+use rigd_api::ops::{
+    ChannelRead, ChannelReading, ChannelSet, Operation, RigStatus, RigStop, SAFE_STATE, Timeline,
+};
 use rigd_api::rig::RAIL_CHANNEL;
 use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure, suggest};
-use rigd_frames::{ChannelValue, Name};
+use rigd_api::view::{EventKind, EventView};
+use rigd_api::{ErrorType, Failure, limits, suggest};
+use rigd_frames::{ChannelValue, Name, Seq};
 
 use crate::connection::Connection;
 use crate::error::{Error, Result};
@@ -76,8 +79,28 @@ pub async fn power(args: PowerArgs, target: &Target, json: bool) -> Result<()> {
             output::print_reply(&off, json)?;
         }
         tokio::time::sleep(args.off_for.0).await;
+        check_not_made_safe(&mut connection, off.parse::<ChannelReading>()?.cursor).await?;
     }
     output::print_reply(&connection.call_untyped(&switch(args.action != Action::Off)).await?, json)
+}
+
+/// A rail that was to stay off must not come on again because a cycle was under way.
+async fn check_not_made_safe(connection: &mut Connection, cursor: Seq) -> Result<()> {
+    let (resources, kinds) = (vec![Name::rig()], vec![EventKind::Action]);
+    let limit = Some(limits::RESULT_ITEMS);
+    let request = Timeline { cursor: Some(cursor), resources, kinds, limit, ..Timeline::default() };
+    for event in connection.call(&request).await?.events {
+        if let EventView::Action(action) = event
+            && [RigStop::SPEC.name, SAFE_STATE].contains(&action.tool.as_str())
+        {
+            let summary =
+                format!("the rail stays off, because {} applied the safe state", action.caller);
+            return Err(
+                Failure::new(ErrorType::Interrupted, summary, "`timeline` shows why").into()
+            );
+        }
+    }
+    Ok(())
 }
 
 /// The channel of the rail that is `named`, as `ecu` or as `ecu.on`.

@@ -1,6 +1,7 @@
 //! `hilctl check`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use rigd_api::rig::{RigFile, RigFileError};
 use rigd_api::text::{counted, printable};
@@ -8,8 +9,8 @@ use rigd_api::{Failure, Reply};
 use rigd_signals::Warning;
 use serde_json::json;
 
-use crate::error::Result;
-use crate::output;
+use crate::error::{Error, Result};
+use crate::{output, private_rig};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,6 +26,9 @@ pub struct Args {
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
     let rig = RigFile::load(&args.file).map_err(refusal)?;
+    if !rig.target.is_empty() {
+        check_targets(&args.file)?;
+    }
     let mut summary = format!(
         "{} is valid: rig {} has {} and {}",
         args.file.display(),
@@ -45,6 +49,23 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     } else {
         rig.warnings.iter().for_each(|warning| output::warn(&warning.to_string()));
         output::print(&printable(&summary))
+    }
+}
+
+/// Only rigd has the list of chips.
+fn check_targets(file: &Path) -> Result<()> {
+    let mut rigd = Command::new(private_rig::program());
+    match rigd.env("RIGD_LOG", "error").args(["--check", "--rig"]).arg(file).output() {
+        Ok(checked) if checked.status.success() => Ok(()),
+        Ok(checked) => {
+            let said = String::from_utf8_lossy(&checked.stderr);
+            let summary = said.trim().replace("rigd: ", &format!("{}: ", file.display()));
+            Err(Error::input(summary, "docs/flashing.md describes a target"))
+        }
+        Err(_) => {
+            output::warn("chips and protected ranges were not checked: that needs rigd");
+            Ok(())
+        }
     }
 }
 

@@ -122,6 +122,7 @@ async fn hold(args: &Args, target: &Target) -> Result<()> {
         }
         outcome => outcome?,
     };
+    lease.problem.iter().for_each(|problem| output::warn(problem));
     command.env(lease::VARIABLE, &lease.token.0);
     let ended = match Running::start(command) {
         Ok(mut running) => tokio::select! {

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use rigd_api::ops::{LeaseAcquire, LeaseGranted, LeaseRelease, Operation, Tool};
+use rigd_api::ops::{LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken, Operation, Tool};
 use rigd_api::values::Span;
 use rigd_api::{ErrorType, Failure, Reply};
 use serde_json::Value;
@@ -86,6 +86,7 @@ impl Keeper {
                     wait: None,
                 };
                 let lease = Lease::take(connection, &request).await?;
+                lease.problem.iter().for_each(|problem| self.tell(problem.clone()));
                 self.held.send_replace(Some(Held { lease, renewed: true }));
             }
         }
@@ -94,33 +95,37 @@ impl Keeper {
         let lost = outcome.as_ref().is_err_and(is_loss);
         let released = tool == LeaseRelease::SPEC.name
             && !outcome.as_ref().is_err_and(|it| it.error_type == ErrorType::InvalidArgument);
-        if token.is_some() && (lost || released) {
-            let is_that = |held: &mut Held| Some(&held.lease.token) == token.as_ref();
-            self.held.send_if_modified(|held| held.take_if(is_that).is_some());
+        if let Some(token) = token.as_ref().filter(|_| lost || released) {
+            self.forget(token);
         }
         if tool == LeaseAcquire::SPEC.name {
             if token.is_some() && lost {
                 outcome = connection.call_as_is(tool, arguments).await;
             }
             let lease = outcome.clone()?.parse::<LeaseGranted>()?.into();
-            self.held.send_replace(Some(Held { lease, renewed: false }));
+            let renewed = self.held.borrow().as_ref().is_some_and(|held| held.renewed);
+            self.held.send_replace(Some(Held { lease, renewed }));
         }
         outcome
+    }
+
+    pub(super) fn forget(&self, token: &LeaseToken) {
+        self.held.send_if_modified(|held| held.take_if(|it| it.lease.token == *token).is_some());
     }
 
     /// Renews the lease whenever we hold it, and gives it back when the agent is idle. Never returns.
     pub async fn keep(&self, target: &Target) {
         let mut changes = self.held.subscribe();
         loop {
-            let held = changes.borrow_and_update().clone().filter(|held| held.renewed);
-            let Some(Held { lease, .. }) = held else {
+            let held = changes.borrow_and_update().clone();
+            let Some(Held { lease, renewed }) = held else {
                 let _ = changes.changed().await;
                 continue;
             };
             tokio::select! {
                 biased;
                 _ = changes.changed() => {}
-                loss = lease.keep(target) => {
+                loss = lease.keep(target), if renewed => {
                     self.tell(format!("the lease was lost, and the safe state applied: {loss}"));
                     // The void token stays, so that the next driving call fails and drives nothing.
                     self.held.send_replace(Some(Held { lease, renewed: false }));

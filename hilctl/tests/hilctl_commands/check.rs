@@ -25,3 +25,16 @@ fn a_missing_file_is_wrong_input() {
     let missing = Bench::without_rig().path("absent.toml");
     assert_fails(&run(hilctl().arg("check").arg(missing)), 2, "absent.toml");
 }
+
+#[test]
+fn an_unknown_chip_and_a_protected_range_outside_flash_are_mistakes() {
+    for (keys, said) in [
+        ("chip = 'STM32G474XX'", "STM32G474XX"),
+        ("chip = 'STM32G474RE'\nprotected = ['0x0800000..0x0808000']", "protects nothing"),
+    ] {
+        let bench = rigd_testkit::Bench::new(&format!("[target.mcu]\n{keys}"));
+        let checked =
+            rigd_testkit::run(rigd_testkit::hilctl().arg("check").arg(bench.path("rig.toml")));
+        crate::assert_fails(&checked, 2, said);
+    }
+}

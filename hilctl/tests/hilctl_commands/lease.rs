@@ -93,6 +93,8 @@ fn mcp_gives_an_idle_lease_back_and_the_next_call_says_so() {
     let next = agent.ok("rig_status", json!({}));
     assert!(text(&next["summary"]).contains("given back after 200ms idle"), "{next}");
     assert_eq!(agent.ok("channel_set", switch_on())["notice"], Value::Null);
+    agent.ok("lease_acquire", json!({"holder": "agent", "ttl": "1h"}));
+    wait_until("that lease to end too", || !state(&daemon).0);
 }
 
 #[test]
@@ -109,5 +111,8 @@ fn mcp_fails_one_call_after_losing_its_lease_and_keeps_one_that_the_agent_took()
     agent.ok("channel_set", switch_on());
     agent.ok("lease_release", json!({}));
     assert_eq!(state(&daemon), (false, false));
+    agent.ok("channel_set", switch_on());
+    let token = agent.ok("lease_acquire", json!({"holder": "agent"}))["lease"].clone();
+    agent.ok("lease_release", json!({"lease": token}));
     agent.ok("channel_set", switch_on());
 }

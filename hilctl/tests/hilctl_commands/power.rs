@@ -30,3 +30,15 @@ fn with_several_rails_one_must_be_named() {
     let status = run(daemon.hilctl().arg("status")).success();
     assert!(status.contains("aux.on   on     read-write"), "{status}");
 }
+
+#[test]
+fn a_stop_during_a_cycle_leaves_the_rail_off() {
+    let daemon = Daemon::start("power.ecu.driver = 'virtual'\npermissions.channel_write = true");
+    let mut cycle = rigd_testkit::Process::spawn(daemon.hilctl().words("power cycle --off-for 3s"));
+    wait_until("the rail to be off", || !cycle.stdout().is_empty());
+    cycle.pause();
+    daemon.ok("rig_stop", json!({}));
+    cycle.resume();
+    assert_fails(&cycle.finish(), 1, "stays off");
+    assert_eq!(daemon.status()["channels"][0]["value"], false);
+}

@@ -31,8 +31,12 @@ pub(super) struct Worker {
     retry: Option<Backoff>,
     /// Whether a client has changed anything since the safe state.
     driven: bool,
-    /// A loss of what a client had set, of which no call has been told yet.
+    /// A loss of what was set, of which whoever set it has not been told yet.
     untold: Option<Failure>,
+    /// Whether a read has been told of it that may not have been the holder's.
+    onlooker_told: bool,
+    /// Why the latest attempt to make it safe has failed.
+    not_safe: Option<Failure>,
 }
 
 async fn until(time: Option<Instant>) {
@@ -65,6 +69,8 @@ impl Worker {
             retry,
             driven,
             untold,
+            onlooker_told: false,
+            not_safe: None,
         }
     }
 
@@ -72,7 +78,9 @@ impl Worker {
         let driver = &mut driver;
         loop {
             let first_end = self.state.lock().faults.iter().filter_map(|fault| fault.ends).min();
-            let retry = self.retry.as_ref().filter(|_| !driver.is_open()).map(|retry| retry.due);
+            // Once a client has set it again, the safe state would come as a surprise.
+            let is_due = !driver.is_open() || (self.not_safe.is_some() && !self.driven);
+            let retry = self.retry.as_ref().filter(|_| is_due).map(|retry| retry.due);
             tokio::select! {
                 biased;
                 rest = self.rests.recv() => {
@@ -104,6 +112,7 @@ impl Worker {
         }
         self.untold = None;
         let outcome = match rest {
+            Rest::JobsStopped if self.not_safe.is_some() => self.make_safe(driver).await,
             Rest::JobsStopped if self.state.lock().faults.is_empty() => return Ok(()),
             Rest::JobsStopped => self.clear_unasked(driver, &Faults::default()).await,
             Rest::Safe | Rest::Closed => self.make_safe(driver).await,
@@ -128,8 +137,8 @@ impl Worker {
                 })
                 .await;
             }
-            Order::Read { channel, done } => {
-                self.answer(driver, done, async |this, driver| {
+            Order::Read { channel, by_onlooker, done } => {
+                self.answer_for(by_onlooker, driver, done, async |this, driver| {
                     Ok((this.read(driver, &channel).await?, driver.last_unit()))
                 })
                 .await;
@@ -159,9 +168,27 @@ impl Worker {
         done: Done<T>,
         work: impl AsyncFnOnce(&mut Self, &mut D) -> Result<T, Failure>,
     ) {
+        self.answer_for(false, driver, done, work).await;
+    }
+
+    /// What an onlooker is told of a loss, the lease's holder has yet to learn.
+    async fn answer_for<T, D: Driver>(
+        &mut self,
+        by_onlooker: bool,
+        driver: &mut D,
+        done: Done<T>,
+        work: impl AsyncFnOnce(&mut Self, &mut D) -> Result<T, Failure>,
+    ) {
         if done.is_closed() {
             return;
-        } else if let Some(loss) = self.untold.take() {
+        }
+        let untold = match by_onlooker {
+            true => {
+                self.untold.clone().filter(|_| !std::mem::replace(&mut self.onlooker_told, true))
+            }
+            false => self.untold.take(),
+        };
+        if let Some(loss) = untold {
             return drop(done.send(Err(loss)));
         }
         let reopened = if driver.is_open() { Ok(()) } else { self.make_safe(driver).await };
@@ -170,6 +197,12 @@ impl Worker {
             _ if done.is_closed() => return,
             _ => work(self, driver).await,
         };
+        if let Some(loss) = outcome.as_ref().err().filter(|_| !driver.is_open())
+            && (by_onlooker || done.is_closed())
+        {
+            self.keep_for_next_call(loss.clone());
+            self.onlooker_told = by_onlooker;
+        }
         let _ = done.send(self.track(driver, outcome));
     }
 
@@ -188,6 +221,10 @@ impl Worker {
                 None => Ok(()),
             };
             outcome = outcome.and(done);
+        }
+        self.not_safe = outcome.clone().err().filter(|_| driver.is_open());
+        if self.not_safe.is_some() {
+            self.retry.get_or_insert_with(Backoff::new).failed();
         }
         outcome
     }
@@ -244,7 +281,9 @@ impl Worker {
 
     fn keep_for_next_call(&mut self, mut loss: Failure) {
         loss.summary += "; its values and faults were lost, and this call was not carried out";
-        self.untold = self.driven.then_some(loss);
+        if self.driven {
+            (self.untold, self.onlooker_told) = (Some(loss), false);
+        }
     }
 
     /// Notes what `outcome` says of the device's health.
@@ -253,10 +292,11 @@ impl Worker {
         driver: &impl Driver,
         outcome: Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let problem = outcome.as_ref().err().map(Problem::from);
+        let problem = outcome.as_ref().err().or(self.not_safe.as_ref()).map(Problem::from);
         let before = std::mem::replace(&mut self.state.lock().problem, problem.clone());
         crate::drivers::log_change(&self.name, before.as_ref(), problem.as_ref());
         if !driver.is_open() {
+            self.not_safe = None;
             *self.state.lock() = State { problem, ..State::default() };
             self.retry.get_or_insert_with(Backoff::new).failed();
             if let Some(notes) = self.notes.as_ref().filter(|_| self.outage.is_none()) {

@@ -24,7 +24,6 @@ use crate::timeline::{Arrival, Arrivals, Poll, Source};
 /// How long one `read` may wait, which is also how long a frame to send may have to.
 const POLL: Duration = Duration::from_millis(10);
 const FRAMES_PER_READ: usize = 1024;
-/// Short, so that little goes out after its call has been stopped.
 const QUEUE_FRAMES: usize = 16;
 /// A bridge that has not answered a `read` for this long may be losing frames.
 const LATE: Duration = Duration::from_millis(500);
@@ -43,6 +42,8 @@ struct Shared {
     send_failure: Option<Failure>,
     /// When the request was made that has not been answered.
     asked: Option<MonoTime>,
+    /// How many of the frames at the front of the queue are not to be sent.
+    withdrawn: usize,
 }
 
 #[derive(Clone)]
@@ -115,6 +116,7 @@ impl Runner {
             self.set_trouble(Some(failure));
             // They would go out late, when nobody expects them any more.
             while self.outgoing.try_recv().is_ok() {}
+            self.shared.lock().withdrawn = 0;
             backoff.failed();
             sleep_until(backoff.due).await;
         }
@@ -177,6 +179,10 @@ impl Runner {
     }
 
     async fn send(&mut self, (frame, receipt): Outgoing) -> Result<(), Failure> {
+        if let withdrawn @ 1.. = &mut self.shared.lock().withdrawn {
+            *withdrawn -= 1;
+            return Ok(());
+        }
         let outcome = self.call("send", json!({"frame": frame::to_json(&frame)})).await;
         let mut shared = self.shared.lock();
         match outcome {
@@ -189,6 +195,7 @@ impl Runner {
             Err(declined) => {
                 shared.send_failure = Some(declined);
                 while self.outgoing.try_recv().is_ok() {}
+                shared.withdrawn = 0;
             }
         }
         Ok(())
@@ -246,6 +253,10 @@ impl CanBus for Bus {
 
     fn take_send_failure(&self) -> Option<Failure> {
         self.shared.lock().send_failure.take()
+    }
+
+    fn withdraw(&self) {
+        self.shared.lock().withdrawn = QUEUE_FRAMES - self.outgoing.capacity();
     }
 
     fn patience(&self) -> Option<Duration> {

@@ -163,6 +163,14 @@ struct Sending<'a> {
     seen: u32,
 }
 
+impl Drop for Sending<'_> {
+    fn drop(&mut self) {
+        if self.queued > self.seen {
+            self.bus.driver.withdraw();
+        }
+    }
+}
+
 impl Sending<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
         let timeline = &self.permit.rig.timeline;

@@ -1,5 +1,7 @@
 use rigd_api::Failure;
-use rigd_api::ops::{AdapterStatus, ChannelRead, ChannelReading, ChannelSet, ChannelStatus};
+use rigd_api::ops::{
+    AdapterStatus, ChannelRead, ChannelReading, ChannelSet, ChannelStatus, LeaseToken,
+};
 use rigd_api::rig::{Channel, Permission, ResourceKind};
 use rigd_api::text::{printable, shortened};
 use rigd_frames::{Name, Seq};
@@ -30,10 +32,16 @@ pub async fn read(
     rig: &Rig,
     setup: &Setup,
     request: &ChannelRead,
+    token: Option<&LeaseToken>,
 ) -> Result<ChannelReading, Failure> {
     let (channel, device) = find(setup, &request.channel)?;
     let cursor = rig.timeline.end();
-    Ok(reading(&request.channel, channel, device.read(request.channel.clone()).await?, cursor))
+    Ok(reading(
+        &request.channel,
+        channel,
+        device.read(request.channel.clone(), rig.leases.is_held_without(token)).await?,
+        cursor,
+    ))
 }
 
 pub(super) async fn set(

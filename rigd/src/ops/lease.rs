@@ -1,7 +1,7 @@
 //! The operations that change the lease or force the safe state.
 
 use rigd_api::Failure;
-use rigd_api::ops::{LeaseAcquire, LeaseBreak, LeaseGranted, LeaseToken, MadeSafe};
+use rigd_api::ops::{LeaseAcquire, LeaseBreak, LeaseGranted, LeaseToken, MadeSafe, Problem};
 use rigd_api::values::Span;
 
 use super::Caller;
@@ -28,6 +28,7 @@ pub async fn acquire(
     held: Option<&LeaseToken>,
     mut audit: Audit<'_>,
 ) -> Result<LeaseGranted, Failure> {
+    let mut problem = None;
     let lease = match held {
         Some(token) => token.clone(),
         None => {
@@ -38,7 +39,9 @@ pub async fn acquire(
             let mut guard = Undelivered(&rig.leases, Some(token.clone()));
             drop(audit.allow());
             let stopping = safe_state::wind_down(rig, Rest::JobsStopped, "somebody took the lease");
-            audit.finish(keeping(rig, &token, stopping).await).await?;
+            // One broken output must not keep everybody from the rest of the bench.
+            let stopped = audit.finish(keeping(rig, &token, stopping).await).await;
+            problem = stopped.err().as_ref().map(Problem::from);
             guard.1 = None;
             token
         }
@@ -47,9 +50,10 @@ pub async fn acquire(
     let holder = rig.leases.status().map_or_else(|| request.holder.clone(), |it| it.holder);
     let renewed = held.is_some();
     let done = if renewed { "has renewed" } else { "holds" };
-    let summary = format!("{holder} {done} the lease for {}", Span(ttl));
+    let but = problem.as_ref().map(|it| format!(", but {}", it.what)).unwrap_or_default();
+    let summary = format!("{holder} {done} the lease for {}{but}", Span(ttl));
     let (expires_in, cursor) = (ttl.as_secs_f64(), rig.timeline.end());
-    Ok(LeaseGranted { summary, lease, holder, expires_in, renewed, cursor })
+    Ok(LeaseGranted { summary, lease, holder, expires_in, renewed, problem, cursor })
 }
 
 /// The holder cannot renew a lease before it has the token, so that is done for it meanwhile.

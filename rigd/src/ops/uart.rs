@@ -148,7 +148,7 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &UartRead) -> Result<UartTe
 pub(super) async fn compile(pattern: &str) -> Result<Regex, Failure> {
     let mut builder = RegexBuilder::new(pattern);
     builder.multi_line(true).crlf(true).size_limit(COMPILED_PATTERN_BYTES);
-    off_thread(move || builder.build()).await.map_err(|error| {
+    let pattern = off_thread(move || builder.build()).await.map_err(|error| {
         let reason = error.to_string();
         Failure::invalid_argument(
             format!(
@@ -157,7 +157,14 @@ pub(super) async fn compile(pattern: &str) -> Result<Regex, Failure> {
             ),
             r"to match one of .+*?()|[]{}^$\ itself, put a backslash before it",
         )
-    })
+    })?;
+    if pattern.is_match(b"") {
+        return Err(Failure::invalid_argument(
+            "`until` matches when nothing has come at all, so it would judge nothing",
+            "give text that the device prints; if it is in a variable, that may be unset",
+        ));
+    }
+    Ok(pattern)
 }
 
 /// A pattern can be costly, and must not hold up other calls.

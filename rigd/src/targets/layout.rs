@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use rigd_api::Failure;
 use rigd_api::rig::{TargetConfig, TargetDriver};
+use rigd_api::{ErrorType, Failure};
 use rigd_firmware::{Image, Problem};
 use rigd_probe::{Chip, VirtualMcu};
 
@@ -26,11 +26,24 @@ impl Layout {
         let widened = |range: &Range<u64>| {
             chip.as_ref().map_or_else(|| range.clone(), |chip| chip.whole_sectors(range))
         };
-        Ok(Self {
-            flash: chip.as_ref().map_or_else(listed, Chip::flash),
-            protected: config.protected().map(widened).collect(),
-            chip,
-        })
+        let flash: Vec<Range<u64>> = chip.as_ref().map_or_else(listed, Chip::flash);
+        let meets_flash =
+            |it: &&Range<u64>| flash.iter().any(|f| it.start < f.end && f.start < it.end);
+        if let Some(astray) = config.protected().find(|range| !meets_flash(range)) {
+            let shown = |range: &Range<u64>| format!("{:#010x}..{:#010x}", range.start, range.end);
+            return Err(Failure::new(
+                ErrorType::ProtectedRange,
+                format!(
+                    "the protected range {} lies in no flash, so it protects nothing",
+                    shown(astray)
+                ),
+                format!(
+                    "mend it in the rig file; the flash is at {}",
+                    Vec::from_iter(flash.iter().map(shown)).join(", ")
+                ),
+            ));
+        }
+        Ok(Self { flash, protected: config.protected().map(widened).collect(), chip })
     }
 
     pub fn check(&self, image: &Image) -> Result<(), Problem> {

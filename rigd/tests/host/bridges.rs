@@ -6,7 +6,7 @@ use std::process::Command;
 use rigd_testkit::{Daemon, column, items, run, text, wait_until};
 use serde_json::{Value, json};
 
-use crate::support::{adapter_rig, bridge_requests, mock_bridge};
+use crate::support::{adapter_rig, bridge_requests, lease, mock_bridge};
 
 /// Long enough for Python to start on a busy machine.
 const TIMEOUT: &str = "timeout = '4s'\n";
@@ -104,7 +104,7 @@ fn a_can_bridge_carries_frames_both_ways_and_counts_those_it_garbles() {
 
     let inbox = json!([
         {"frame_id": "0x18FEF100", "hex": "AA BB"}, {"id": 5, "rtr": true}, {"id": "7", "data_hex": "00".repeat(12)},
-        {"data_hex": "00"}, {"id": 1, "data_hex": "0"}, "frame",
+        {"data_hex": "00"}, {"id": 1, "data_hex": "0"}, "frame", {"id": 2, "hex": "11", "dlc": 8},
     ]);
     fs::write(daemon.bench.path("new"), inbox.to_string()).unwrap();
     fs::rename(daemon.bench.path("new"), daemon.bench.path("inbox")).unwrap();
@@ -119,7 +119,7 @@ fn a_can_bridge_carries_frames_both_ways_and_counts_those_it_garbles() {
         json!([[true, false, false], [false, true, false], [false, false, true]])
     );
     let garbled = history.gaps.iter().find(|gap| gap["cause"] == "bad_frame");
-    assert_eq!(garbled.unwrap()["lost"], 3);
+    assert_eq!(garbled.unwrap()["lost"], 4);
 
     daemon.process.terminate().success();
     assert_eq!(bridge_requests(&daemon).pop().unwrap()["method"], "close");
@@ -152,4 +152,35 @@ fn nothing_is_sent_to_the_bridge_of_a_listen_only_bus() {
     assert_eq!(column(&requests, "method"), json!(["open"]));
     assert_eq!(requests[0]["params"]["listen_only"], true);
     assert!(items(&daemon.status()["buses"])[0]["listen_only"] == true);
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn the_holder_learns_of_a_loss_that_somebody_elses_read_ran_into() {
+    let daemon = Daemon::start(&adapter_rig());
+    let token = lease(&daemon, "ci", "10m");
+    daemon.ok("fault_inject", json!({"fault": "open", "lease": token}));
+    play(&daemon, "die");
+    daemon.client().fails("channel_read", json!({"channel": "box.level"}), "bridge_exited");
+    daemon.ok("channel_read", json!({"channel": "box.level"}));
+    let own_read = json!({"channel": "box.level", "lease": token});
+    daemon.client().fails("channel_read", own_read.clone(), "bridge_exited");
+    daemon.ok("channel_read", own_read);
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn frames_that_wait_for_a_slow_bridge_are_not_sent_after_a_stop() {
+    let daemon = Daemon::start(&can_rig("timeout = '60s'"));
+    play(&daemon, "dawdle");
+    let mut client = daemon.client();
+    let call = client.begin_call("can_send", json!({"bus": "body", "id": 1, "count": 40}));
+    wait_until("the first frame", || bridge_requests(&daemon).len() == 2);
+    daemon.ok("rig_stop", json!({}));
+    assert_eq!(client.finish_call(call)["error_type"], "interrupted");
+    fs::write(daemon.bench.path("go"), "").unwrap();
+    client.ok("can_send", json!({"bus": "body", "id": 2}));
+    let sent =
+        bridge_requests(&daemon).into_iter().skip(1).map(|it| it["params"]["frame"]["id"].clone());
+    assert_eq!(Value::from_iter(sent), json!([1, 2]));
 }

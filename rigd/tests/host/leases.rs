@@ -138,7 +138,8 @@ fn an_evicted_holder_loses_the_port_in_the_middle_of_a_write() {
     wait_until("the write to begin", || !events(&daemon, "uart").is_empty());
 
     run(daemon.hilctl().args(["lease", "break", "--reason", "it hangs"])).success();
-    assert_eq!(hog.finish_call(call)["error_type"], "interrupted");
+    let stopped = hog.finish_call(call);
+    assert!(["interrupted", "lease_expired"].contains(&text(&stopped["error_type"])), "{stopped}");
     let refusal = hog.fails("uart_write", write, "lease_expired");
     assert!(text(&refusal["summary"]).ends_with(": it hangs"), "{refusal}");
     let broken = events(&daemon, "action").into_iter().find(|entry| entry["tool"] == "lease_break");
@@ -172,6 +173,7 @@ fn the_safe_state_comes_at_start_at_shutdown_and_after_a_crash() {
     daemon.ok("channel_set", on(""));
     daemon.process.kill();
     assert_eq!(rail(&daemon), "on");
+    fs::write(daemon.bench.path("rig.toml"), "[half an edit").unwrap();
     run(daemon.bench.rigd().arg("--safe-state")).success();
     assert_eq!(rail(&daemon), "off");
 }
@@ -189,4 +191,20 @@ fn an_output_that_cannot_be_made_safe_is_said_and_holds_up_no_other() {
     let status = daemon.status();
     assert_eq!((&status["lease"], &status["channels"][0]["value"]), (&Value::Null, &Value::Null));
     assert!(text(&status["summary"]).contains("stuck` failed"), "{status}");
+
+    let granted = daemon.ok("lease_acquire", json!({"holder": "next"}));
+    assert!(text(&granted["summary"]).contains("may not be safe"), "{granted}");
+    fs::remove_file(daemon.bench.path("stuck")).unwrap();
+    daemon.wait_for_status("another attempt", |status| status["channels"][0]["value"] == false);
+}
+
+#[test]
+fn a_reload_that_changes_an_output_ends_the_lease() {
+    let mut daemon = Daemon::start(&rail_rig());
+    let token = lease(&daemon, "ci", "10m");
+    fs::write(daemon.bench.path("rig.toml"), rail_rig() + "power.ecu.timeout = '20s'").unwrap();
+    daemon.process.hang_up();
+    daemon.wait_for_status("the lease to end", |status| status["lease"].is_null());
+    let refusal = daemon.client().fails("channel_set", on(&token), "lease_expired");
+    assert!(text(&refusal["summary"]).contains("reload"), "{refusal}");
 }

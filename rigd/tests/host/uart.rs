@@ -162,3 +162,15 @@ fn a_pattern_that_more_bytes_could_change_matches_on_a_quiet_port() {
     let failure = console.read(json!({"until": "^OK$", "wait": 0, "limit": 1}));
     assert!(text(&failure["likely_causes"][0]).contains("something else"), "{failure}");
 }
+
+#[test]
+fn a_pattern_that_matches_silence_is_refused() {
+    let daemon = Daemon::demo();
+    for until in ["", "x*"] {
+        daemon.client().fails(
+            "uart_read",
+            json!({"port": "console", "until": until}),
+            "invalid_argument",
+        );
+    }
+}

@@ -6,10 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Operation, Spec, check_at_most};
+use super::{Operation, Problem, Spec, check_at_most};
 use crate::rig::Permission;
 use crate::values::Span;
 use crate::{Failure, limits};
+
+/// The safe state's name in the audit trail, where no call stands for it.
+pub const SAFE_STATE: &str = "safe_state";
 
 /// The proof of a lease. It must not reach a log, so it has no `Display`, and `Debug` hides it.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -69,6 +72,8 @@ pub struct LeaseGranted {
     pub expires_in: f64,
     /// Whether the caller held it already.
     pub renewed: bool,
+    /// An output or a fault of somebody else's that could not be undone.
+    pub problem: Option<Problem>,
     /// The end of the timeline.
     pub cursor: Seq,
 }

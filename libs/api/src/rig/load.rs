@@ -128,6 +128,21 @@ impl RigFile {
         if mistakes.is_empty() { Ok(rig) } else { Err(refuse(mistakes)) }
     }
 
+    /// Only the rails, lines and adapters of `text`, which stands for the file at `path`.
+    pub fn parse_outputs(text: &str, path: &Path) -> Result<Self, RigFileError> {
+        let Ok(mut document) = DeTable::parse(text) else { return Self::parse(text, path) };
+        let tables = document.get_ref().clone().into_iter();
+        let is_output = |key: &str| ["power", "gpio", "adapter"].contains(&key);
+        *document.get_mut() = tables.filter(|(key, _)| is_output(key.get_ref())).collect();
+        let outputs = serde::Deserialize::deserialize(toml::Deserializer::from(document)).ok();
+        let resolved = outputs.map(|mut rig: Self| {
+            rig.resolve(path);
+            rig
+        });
+        let sound = resolved.filter(|rig| check::findings(rig).is_empty());
+        sound.map_or_else(|| Self::parse(text, path), Ok)
+    }
+
     fn resolve(&mut self, path: &Path) {
         if self.name.is_empty() {
             self.name = path.file_stem().unwrap_or("rig".as_ref()).to_string_lossy().into_owned();

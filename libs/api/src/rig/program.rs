@@ -47,6 +47,9 @@ impl<'de> Visitor<'de> for WordsVisitor {
     fn visit_seq<A: SeqAccess<'de>>(self, words: A) -> Result<Program, A::Error> {
         let words = Vec::<String>::deserialize(de::value::SeqAccessDeserializer::new(words))?;
         match words.split_first() {
+            Some((name, [])) if name.contains(" -") => {
+                Err(de::Error::custom("there is no shell: put each word in quotes of its own"))
+            }
             Some((name, arguments)) if !name.is_empty() => {
                 Ok(Program { name: name.clone(), arguments: arguments.into(), folder: ".".into() })
             }

@@ -49,9 +49,14 @@ impl Parser {
         }
         let is_id = parse_id(second, 16).is_some();
         let is_channel = words::number(first, 10).is_some();
-        let mut near = [words.word(), words.word()].into_iter();
-        let has_direction = near.clone().any(|word| Direction::from_word(word).is_some());
-        let has_type = near.any(|word| is(word, "d") || is(word, "r"));
+        let near = [second, words.word(), words.word(), words.word()];
+        let is_direction = |word: &[u8]| Direction::from_word(word).is_some();
+        let is_type = |word: &[u8]| is(word, "d") || is(word, "r");
+        if near.windows(2).any(|pair| is_direction(pair[0]) && is_type(pair[1])) {
+            return !is(second, "J1939TP");
+        }
+        let has_direction = near[1..3].iter().any(|word| is_direction(word));
+        let has_type = near[1..3].iter().any(|word| is_type(word));
         // LIN's channels are `Li` or `L1`, and its lines have a direction but no type.
         if is_channel {
             second.is_empty() || (is_id || has_direction) && !is(second, "J1939TP")
@@ -130,8 +135,12 @@ impl Parser {
         if words.accept("ErrorFrame") {
             return Ok(Some(Record::new(time, channel, bare_error_frame(), Direction::Rx)));
         }
+        // A name in place of the id may look like one, as EEC1 does.
         let id = words.word();
-        let id = parse_id(id, self.radix).or_else(|| trailing_id(words.clone())).ok_or(BAD_ID)?;
+        let (number, trailing) = (parse_id(id, self.radix), || trailing_id(words.clone()));
+        let may_be_name = id.first().is_some_and(u8::is_ascii_alphabetic);
+        let id = if may_be_name { trailing().or(number) } else { number.or_else(trailing) };
+        let id = id.ok_or(BAD_ID)?;
         let mut word = words.word();
         if Direction::from_word(word).is_none() && !is(word, "TxRq") {
             word = words.word();
@@ -154,6 +163,7 @@ impl Parser {
         } else {
             return Err("expected `d` or `r` after the direction".into());
         };
+        check_end(words)?;
         Ok(Some(Record::new(time, channel, frame, direction)))
     }
 
@@ -180,6 +190,7 @@ impl Parser {
         let mut buffer = [0; CanFrame::MAX_LEN];
         let len = words.number(10, "the data length")?;
         let data = words.data(len, self.radix, &mut buffer)?;
+        check_end(words.clone())?;
         let [_duration, _bits, flags] = [words.word(), words.word(), words.word()];
         // Many tools leave the flags at zero.
         let flags = words::number(flags, 16).unwrap_or(0);
@@ -194,6 +205,16 @@ impl Parser {
             record(CanFrame::unpadded_fd(id, brs, esi, data)?, None)
         }
     }
+}
+
+fn check_end(mut words: Words) -> Result<(), Unreadable> {
+    while !words.peek().is_empty() {
+        if let Some(word) = Some(words.word()).filter(|word| is(word, "Rx") || is(word, "Tx")) {
+            let word = word.escape_ascii();
+            return Err(format!("it has a second `{word}`: two lines have run together").into());
+        }
+    }
+    Ok(())
 }
 
 const BAD_ID: &str = "the id is not a number of at most 29 bits";

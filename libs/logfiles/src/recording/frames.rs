@@ -42,9 +42,16 @@ impl FrameReader {
                 }
             }
             if self.next_chunk == self.recording.chunks() {
-                let torn =
-                    !std::mem::replace(&mut self.ended, true) && !self.recording.is_complete();
-                return Ok(torn.then(|| Item::Warning(Warning::torn())));
+                let warning = if std::mem::replace(&mut self.ended, true) {
+                    None
+                } else if !self.recording.is_complete() {
+                    Some(Warning::torn())
+                } else {
+                    let joined =
+                        "more follows its end, and was not read: MCAP files cannot be joined";
+                    self.recording.goes_on()?.then(|| Warning::loss(joined))
+                };
+                return Ok(warning.map(Item::Warning));
             }
             self.next_chunk += 1;
             match self.recording.read(self.next_chunk - 1) {

@@ -82,6 +82,20 @@ impl Recording {
         self.complete
     }
 
+    /// Whether more follows the footer, as when two files have been joined.
+    pub(super) fn goes_on(&self) -> io::Result<bool> {
+        let (size, mut reader) = (self.file.metadata()?.len(), BufReader::new(&self.file));
+        let mut end = reader.seek(SeekFrom::Start(self.scanned))?;
+        let mut head = [0; RECORD_HEAD as usize];
+        while head[0] != op::FOOTER && reader.read_exact(&mut head).is_ok() {
+            let [_, length @ ..] = head;
+            let length = u64::from_le_bytes(length).min(size);
+            reader.seek_relative(length as i64)?;
+            end += RECORD_HEAD + length;
+        }
+        Ok(end + (mcap::MAGIC.len() as u64) < size)
+    }
+
     /// The events of one chunk, in order. Damage is [`io::ErrorKind::InvalidData`].
     pub fn read(&self, chunk: usize) -> io::Result<Vec<Event>> {
         let Range { start, end } = self.chunks[chunk];

@@ -90,3 +90,19 @@ fn a_time_before_the_start_is_refused_and_not_rewritten() {
     let error = write_in(Default::default(), Format::Asc, &records).unwrap_err();
     assert!(error.to_string().contains("1600000000.000000 lies before the start"), "{error}");
 }
+
+#[test]
+fn a_name_that_looks_like_an_id_is_not_taken_for_one() {
+    let log = read("base hex\n1.0 1 EEC1 Rx d 1 11 Length = 1 BitCount = 2 ID = 217056256x\n");
+    assert_eq!(log.clean_lines(), ["(1.000000) can0 0CF00400#11"]);
+}
+
+#[test]
+fn frames_in_mangled_lines_are_reported() {
+    for line in
+        ["2.0 1 123 Rx d 1 11 2.1 1 124 Rx d 1 22", "2.0 CAN 1 123 Rx d 1 11", "1 1AB Rx d 1 11"]
+    {
+        read(format!("base hex\n1.0 1 1 Rx d 0\n{line}\n3.0 1 1 Rx d 0\n"))
+            .assert_warns("line 3", true);
+    }
+}

@@ -32,3 +32,8 @@ fn a_torn_recording_keeps_its_whole_chunks() {
     assert!(log.records == records[..16_384]);
     log.assert_warns("cut short", false);
 }
+
+#[test]
+fn joined_recordings_are_a_loss() {
+    read(write(Format::Mcap, &drive(3)).repeat(2)).assert_warns("cannot be joined", true);
+}

@@ -11,6 +11,7 @@ struct Received {
     frame_id: Option<IdNumber>,
     data_hex: Option<Hex>,
     hex: Option<Hex>,
+    data: Option<Hex>,
     dlc: Option<u8>,
     extended: Option<bool>,
     rtr: Option<bool>,
@@ -19,20 +20,26 @@ struct Received {
 }
 
 pub fn from_json(json: &Value) -> Option<CanFrame> {
-    let Received { id, frame_id, data_hex, hex, dlc, extended, rtr, fd, brs } =
+    let Received { id, frame_id, data_hex, hex, data, dlc, extended, rtr, fd, brs } =
         Received::deserialize(json).ok()?;
-    let (IdNumber(number), Hex(data)) = (id.or(frame_id)?, data_hex.or(hex).unwrap_or_default());
+    let (IdNumber(number), Hex(data)) =
+        (id.or(frame_id)?, data_hex.or(hex).or(data).unwrap_or_default());
     let id = CanId::new(number, extended == Some(true) || number > CanId::MAX_STANDARD).ok()?;
     if rtr == Some(true) {
         CanFrame::with_dlc(id, FrameFormat::Remote, dlc.unwrap_or(0), &[]).ok()
-    } else if data.is_empty() && dlc.is_some_and(|length| length > 0) {
-        // Its data is under a name that we do not know.
+    } else if dlc.is_some_and(|dlc| !describes(dlc, data.len())) {
         None
     } else if fd == Some(true) || data.len() > 8 {
         CanFrame::unpadded_fd(id, brs == Some(true), false, &data).ok()
     } else {
         CanFrame::new(id, FrameFormat::Classic, &data).ok()
     }
+}
+
+/// Bridges give a count of bytes, or the code on the wire.
+fn describes(dlc: u8, len: usize) -> bool {
+    usize::from(dlc) == len
+        || CanFrame::fd_len(dlc).is_some_and(|coded| [coded, coded.min(8)].contains(&len))
 }
 
 pub fn to_json(frame: &CanFrame) -> Value {

@@ -64,7 +64,7 @@ pub(super) async fn inject(
     let device = &setup.devices[&channel.device];
     let given =
         request.value.as_ref().map(|value| channel.admit(value.for_channel()?)).transpose()?;
-    let (present, _) = device.read(name.clone()).await?;
+    let (present, _) = device.read(name.clone(), false).await?;
     let value = match (fault, given, present) {
         (ChannelFault::StuckGpio, given, _) => given.unwrap_or(present),
         (ChannelFault::PowerCycle, _, ChannelValue::Switch(true)) => {

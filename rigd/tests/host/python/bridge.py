@@ -44,6 +44,9 @@ for line in sys.stdin:
         sys.exit(3)
     elif trick == "hang":
         time.sleep(1000)
+    elif trick == "dawdle":
+        while not Path("go").exists():
+            time.sleep(0.01)
     elif trick == "babble":
         print("\x1b[2Jno JSON", flush=True)
         continue
