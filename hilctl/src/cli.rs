@@ -74,6 +74,12 @@ pub(crate) enum Command {
     Sim(sim::Args),
     /// List or search the signals in the DBCs of the bench, or in a file
     Signals(signals::Args),
+    /// Play a CAN log onto a bus, with its own timing
+    Replay(replay::Args),
+    /// Load a bus at a paced rate, and measure how fast the device answers
+    Load(load::Args),
+    /// Check a bus or a log against its DBC
+    Audit(audit::Args),
     /// Use a serial port as a terminal; Ctrl-] leaves
     Console(console::Args),
     /// Flash firmware, start it, and optionally wait for its banner
@@ -127,6 +133,7 @@ impl Command {
             Self::Call(_) => true,
             Self::Debug(_) | Self::Uds(_) => json,
             Self::Sim(_) => json,
+            Self::Replay(_) | Self::Load(_) | Self::Audit(_) => json,
             Self::Triggers(args) => json && args.lists(),
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
             Self::Power(_) | Self::Channel(_) | Self::Process(_) | Self::Stop => json,

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod audit;
 pub mod call;
 pub mod capture;
 pub mod channel;
@@ -13,11 +14,13 @@ pub mod flash;
 pub mod import;
 pub mod init;
 pub mod lease;
+pub mod load;
 pub mod mcp;
 pub mod mcp_config;
 pub mod plot;
 pub mod process;
 pub mod relay;
+pub mod replay;
 pub mod rigs;
 pub mod send;
 pub mod signals;
@@ -41,6 +44,9 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Send(args) => send::run(args, &Target::open(target)?, json).await,
         Command::Sim(args) => sim::run(args, &Target::open(target)?, json).await,
         Command::Signals(args) => signals::run(args, target, json).await,
+        Command::Replay(args) => replay::run(args, &Target::open(target)?, json).await,
+        Command::Load(args) => load::run(args, &Target::open(target)?, json).await,
+        Command::Audit(args) => audit::run(args, target, json).await,
         Command::Console(args) => console::run(args, &Target::open(target)?).await,
         Command::Flash(args) => flash::flash(args, &Target::open(target)?, json).await,
         Command::Reset(args) => flash::reset(args, &Target::open(target)?, json).await,

@@ -41,7 +41,7 @@ impl Role {
         match self {
             Self::Upload => "A file in the project, such as \"build/app.elf\". Give only this.",
             Self::Artifact => {
-                "A file in the project, such as \"build/app.elf\", to upload and use as `artifact`."
+                "A file in the project, such as \"build/app.elf\" or a log, to use as `artifact`."
             }
             Self::Dump => "A file in the project to write it to, ending in .hex or .ihex.",
         }

@@ -16,7 +16,7 @@ const SHOWN_WARNINGS: u64 = 20;
 const LONG_FILE_BYTES: u64 = 8 << 20;
 const FRAMES_PER_UPDATE: u64 = 1 << 14;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct InputArgs {
     /// The format of the log [default: found from its content]
     #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = format_parser(Format::READ))]

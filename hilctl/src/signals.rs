@@ -24,6 +24,10 @@ impl Stop {
         Ok(Self(requested))
     }
 
+    pub fn has_come(&self) -> bool {
+        *self.0.borrow()
+    }
+
     /// Returns once one of the signals has come, and at once from then on.
     pub async fn requested(&self) {
         let _ = self.0.clone().wait_for(|&requested| requested).await;

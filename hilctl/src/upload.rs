@@ -33,7 +33,7 @@ pub async fn upload(
                 Size(size),
                 Size(limits::ARTIFACT_BYTES)
             )),
-            "it is not the firmware",
+            "it is not the firmware, or it is a log that `hilctl convert` to .mcap would make small",
         ));
     }
     let hashing = tokio::task::spawn_blocking(move || digest(&file, size).map(|id| (file, id)));
@@ -77,7 +77,7 @@ fn unreadable(typed: &Path, cause: &io::Error) -> Failure {
     Failure::new(
         ErrorType::ArtifactNotFound,
         printable(&format!("cannot read {}: {cause}", shortened(&typed.to_string_lossy(), 256))),
-        "the firmware has not been built yet, or its build is still writing it",
+        "the name is mistyped, or the file has not been built or written yet",
     )
     .or_cause(printable(&format!("a relative path starts at {}", working.display())))
 }

@@ -1,13 +1,14 @@
-//! Uploaded firmware, kept in the state folder under its SHA-256.
+//! Uploaded firmware and CAN logs, kept in the state folder under its SHA-256.
 //!
-//! `ID.elf`, `ID.hex` or `ID.bin` is a file that has passed its checks, `ID.name` is what it was
-//! called, and `ID.part` is the start of one that is still coming.
+//! `ID.FORMAT`, such as `ID.elf` or `ID.blf`, is a file that has passed its checks, `ID.name` is what
+//! it was called, and `ID.part` is the start of one that is still coming.
 
+mod logs;
 mod receiving;
 mod room;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 use std::{fs, io};
@@ -17,7 +18,10 @@ use rigd_api::ops::ArtifactId;
 use rigd_api::text::printable;
 use rigd_api::{ErrorType, Failure};
 use rigd_firmware::{Format, Image, Problem};
+use rigd_logfiles::Format as LogFormat;
 use sha2::{Digest, Sha256};
+
+pub use self::logs::Log;
 
 const NAME: &str = "name";
 const PART: &str = "part";
@@ -43,34 +47,54 @@ pub struct Artifact {
     _pin: Arc<()>,
 }
 
+struct Found<F> {
+    format: F,
+    name: String,
+    size: u64,
+    path: PathBuf,
+    pin: Arc<()>,
+}
+
 impl Artifacts {
     /// The folder is made by the first upload.
     pub fn in_folder(folder: PathBuf) -> Arc<Self> {
         Arc::new(Self { folder, pins: Mutex::default(), receiving: Arc::default() })
     }
 
+    /// The firmware with this id.
     pub fn get(&self, id: ArtifactId) -> Result<Artifact, Failure> {
+        let Some(Found { format, name, size, path, pin }) =
+            self.find(id, &Format::ALL, Format::extension)
+        else {
+            let log = self.find(id, &LogFormat::READ, LogFormat::name);
+            return Err(not_found(
+                id,
+                log.map(|it| format!("{} is a CAN log, not firmware", it.name)),
+            ));
+        };
+        Ok(Artifact { id, name, format, size, path, _pin: pin })
+    }
+
+    fn find<F: Copy>(
+        &self,
+        id: ArtifactId,
+        formats: &[F],
+        extension: fn(F) -> &'static str,
+    ) -> Option<Found<F>> {
         let mut pins = self.pins.lock();
-        let found = Format::ALL.into_iter().find_map(|format| {
-            let path = self.path(id, format.extension());
+        let (format, path, size) = formats.iter().find_map(|&format| {
+            let path = self.path(id, extension(format));
             let file = fs::File::open(&path).ok()?;
             // Eviction goes by the time of the last use.
             let _ = file.set_modified(SystemTime::now());
             Some((format, path, file.metadata().ok()?.len()))
-        });
-        let Some((format, path, size)) = found else {
-            return Err(Failure::new(
-                ErrorType::ArtifactNotFound,
-                format!("the rig has no artifact {id}"),
-                "it was not uploaded to its end, or has made room for later ones; upload it again",
-            ));
-        };
+        })?;
         pins.retain(|_, pin| pin.strong_count() > 0);
         let pin = pins.get(&id).and_then(Weak::upgrade).unwrap_or_default();
         pins.insert(id, Arc::downgrade(&pin));
         let name = fs::read_to_string(self.path(id, NAME)).ok().filter(|name| !name.is_empty());
-        let name = name.unwrap_or_else(|| format!("firmware.{}", format.extension()));
-        Ok(Artifact { id, name: printable(&name), format, size, path, _pin: pin })
+        let name = name.unwrap_or_else(|| format!("artifact.{}", extension(format)));
+        Some(Found { format, name: printable(&name), size, path, pin })
     }
 
     fn path(&self, id: ArtifactId, extension: &str) -> PathBuf {
@@ -85,12 +109,7 @@ impl Artifact {
         if id_of(&bytes) == self.id {
             return Ok(bytes);
         }
-        let _ = fs::remove_file(&self.path);
-        Err(Failure::new(
-            ErrorType::ArtifactNotFound,
-            format!("the rig's copy of {} was damaged, and has been removed", self.name),
-            "the bench lost power or its disk is failing; upload the file again",
-        ))
+        Err(damaged(&self.path, &self.name))
     }
 
     /// What it loads. `bin_address` is where a raw binary begins.
@@ -106,6 +125,27 @@ impl Artifact {
     pub fn refusal(&self, problem: &Problem) -> Failure {
         refusal(&self.name, problem)
     }
+}
+
+/// `other_kind` says what the artifact is instead, if the store has it.
+fn not_found(id: ArtifactId, other_kind: Option<String>) -> Failure {
+    match other_kind {
+        Some(summary) => Failure::new(ErrorType::ArtifactInvalid, summary, "it is the wrong file"),
+        None => Failure::new(
+            ErrorType::ArtifactNotFound,
+            format!("the rig has no artifact {id}"),
+            "it was not uploaded to its end, or has made room for later ones; upload it again",
+        ),
+    }
+}
+
+fn damaged(path: &Path, name: &str) -> Failure {
+    let _ = fs::remove_file(path);
+    Failure::new(
+        ErrorType::ArtifactNotFound,
+        format!("the rig's copy of {name} was damaged, and has been removed"),
+        "the bench lost power or its disk is failing; upload the file again",
+    )
 }
 
 fn refusal(name: &str, problem: &Problem) -> Failure {

@@ -1,5 +1,6 @@
 //! The one gate that every call passes: parse, policy, lease, audit, act.
 
+mod bus;
 mod caller;
 mod can;
 mod channels;
@@ -19,7 +20,7 @@ mod timeline;
 mod uart;
 mod uds;
 
-use rigd_api::ops::{LeaseToken, Request, Side, TOOLS, Tool, Toolset};
+use rigd_api::ops::{ArtifactUpload, LeaseToken, Operation, Request, Side, TOOLS, Tool, Toolset};
 use rigd_api::text::{printable, shortened};
 use rigd_api::{ErrorType, Failure, Reply, limits};
 use rigd_frames::{Name, Seq};
@@ -40,6 +41,10 @@ pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
     let setup = rig.setup();
     let toolsets = if toolsets.is_empty() { &setup.file.mcp.toolsets } else { toolsets };
     let has = |wanted| setup.file.names_of(wanted).next().is_some();
+    // The toolset `bus` takes logs, also on a rig that has nothing to flash.
+    let takes_logs = |tool: &Tool| {
+        tool.spec.name == ArtifactUpload::SPEC.name && toolsets.contains(&Toolset::Bus)
+    };
     let listed = |tool: &&Tool| {
         tool.spec.side == Side::Daemon
             && tool.spec.listed
@@ -48,7 +53,7 @@ pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
             && !(tool.spec.needs_dbc && setup.file.catalog.is_empty())
             && export::is_served(tool, rig, &setup)
     };
-    TOOLS.iter().filter(listed).collect()
+    TOOLS.iter().filter(|tool| listed(tool) || takes_logs(tool)).collect()
 }
 
 /// Dropping the future cancels the call.
@@ -167,6 +172,8 @@ async fn drive(setup: &Setup, request: &Request, permit: &Permit<'_>) -> Result<
         Request::CanSend(request) => reply(can::send(setup, request, permit).await),
         Request::SimStart(request) => reply(restbus::start(setup, request, permit).await),
         Request::SignalSet(request) => reply(restbus::set(setup, request, permit).await),
+        Request::CanReplay(request) => reply(bus::replay::start(setup, request, permit).await),
+        Request::CanLoad(request) => reply(bus::load::run(setup, request, permit).await),
         Request::UartWrite(request) => reply(uart::write(setup, request, permit).await),
         Request::ChannelSet(request) => reply(channels::set(setup, request, permit).await),
         Request::FaultInject(request) => reply(faults::inject(setup, request, permit).await),
@@ -203,6 +210,7 @@ async fn read(
         Request::LastError(_) => reply(Ok(status::last_error(rig))),
         Request::Timeline(request) => reply(timeline::read(rig, setup, request).await),
         Request::CanRead(request) => reply(can::read(rig, setup, request).await),
+        Request::BusAudit(request) => reply(bus::audit::run(rig, setup, request).await),
         Request::UartRead(request) => reply(uart::read(rig, setup, request).await),
         Request::ListSignals(request) => reply(signals::list(setup, request)),
         Request::SignalRead(request) => reply(signals::read(rig, setup, request).await),

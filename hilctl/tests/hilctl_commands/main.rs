@@ -1,6 +1,7 @@
 //! Every command of the real hilctl, against the real rigd.
 
 mod artifacts;
+mod bus;
 mod call;
 mod capture;
 mod capture_decode;

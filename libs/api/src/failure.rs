@@ -44,6 +44,10 @@ error_types! {
     SendQueueFull "send_queue_full" "The send queue stayed full until the timeout.";
     SendsMissed "sends_missed" "Cyclic sends were left out, because this computer was more than a period late.";
     SendUnconfirmed "send_unconfirmed" "A frame was queued but not seen on the bus; it may still go out.";
+    RateNotReached "rate_not_reached" "A load fell short of its rate, or a replay dropped frames that were too late.";
+    ThresholdExceeded "threshold_exceeded" "A latency, or the number of unanswered requests, is above its limit.";
+    AuditFindings "audit_findings" "The traffic breaks the DBC's rules; `findings` says how.";
+    NothingMeasured "nothing_measured" "There was no frame or response to judge.";
     Inconclusive "inconclusive" "A gap or a limit hides data that could have changed the verdict.";
     PortUnavailable "port_unavailable" "The serial device is absent or cannot be opened.";
     GpioUnavailable "gpio_unavailable" "The GPIO line is absent, in use, or may not be opened.";
@@ -58,7 +62,7 @@ error_types! {
     RecorderFailed "recorder_failed" "The recording could not be written or read. Live capture goes on.";
     PathNotAllowed "path_not_allowed" "A `path` leads out of the project's allowed roots.";
     ArtifactNotFound "artifact_not_found" "The rig has no artifact with this SHA-256, or the local file cannot be read.";
-    ArtifactInvalid "artifact_invalid" "The file is damaged, cut short, or not firmware.";
+    ArtifactInvalid "artifact_invalid" "The file is damaged, cut short, or not the firmware or CAN log that is needed.";
     ArtifactTooLarge "artifact_too_large" "The file is past the rig's limit, or the store has no room for it.";
     ArtifactStoreFailed "artifact_store_failed" "The daemon cannot write or read its store of artifacts.";
     WrongArchitecture "wrong_architecture" "The ELF was built for another processor than the target's.";

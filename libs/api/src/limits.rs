@@ -66,6 +66,17 @@ pub const LEASE_QUEUE: usize = 256;
 pub const HOLDER_CHARACTERS: usize = 200;
 /// How long the safe state waits for a flash in progress.
 pub const FLASH_GRACE: Duration = Duration::from_secs(60);
+/// Replays that run at once. Each has a thread.
+pub const REPLAYS: usize = 16;
+pub const REPLAY_PASSES: u32 = 1_000_000;
+/// Frames per second of one `can_load`.
+pub const LOAD_RATE: f64 = 50_000.0;
+/// Requests of one `can_load` whose latency is measured.
+pub const LOAD_REQUESTS: u64 = 1_000_000;
+/// Findings of one audit. Further ones are counted together, by kind.
+pub const AUDIT_FINDINGS: usize = 500;
+/// Ids whose timing and counter one audit follows.
+pub const AUDIT_IDS: usize = 16_384;
 /// Jobs that run at once.
 pub const JOBS: usize = 1024;
 /// One diagnostic request or answer.

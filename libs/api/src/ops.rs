@@ -1,6 +1,7 @@
 //! The table of operations. Every front end and the reference page are made from it.
 
 mod artifacts;
+mod bus;
 mod can;
 mod captures;
 mod channels;
@@ -19,6 +20,7 @@ mod uart;
 mod uds;
 
 pub use artifacts::*;
+pub use bus::*;
 pub use can::*;
 pub use captures::*;
 pub use channels::*;
@@ -149,7 +151,11 @@ impl Spec {
     /// The example as hilctl takes it, with a file in place of an artifact that no rig has.
     pub fn example_with_path(&self) -> String {
         let placeholder = format!(r#""artifact": "{}""#, ArtifactId([0; 32]));
-        self.example.replace(&placeholder, r#""path": "rigs/virtual-mcu/app.elf""#)
+        let file = match self.toolset {
+            Toolset::Bus => "rigs/sample.log",
+            _ => "rigs/virtual-mcu/app.elf",
+        };
+        self.example.replace(&placeholder, &format!(r#""path": "{file}""#))
     }
 
     /// Whether it is refused under somebody else's lease.
@@ -273,6 +279,9 @@ operations![
     DebugDumpSymbol,
     DebugClearBreakpoints,
     DebugStop,
+    CanReplay,
+    CanLoad,
+    BusAudit,
 ];
 
 impl Tool {

@@ -11,7 +11,7 @@ use rigd_api::values::Size;
 use rigd_api::{ErrorType, Failure};
 use rigd_firmware::{Format, Image, Problem};
 
-use super::{Artifacts, NAME, PART, id_of, refusal, store_failed};
+use super::{Artifacts, NAME, PART, id_of, logs, refusal, store_failed};
 
 const SHOWN_SEGMENTS: usize = 64;
 
@@ -48,11 +48,18 @@ impl Artifacts {
                 format!("{name} has {}, and the limit is {}", Size(size), config.max_size),
                 "the bench's owner can raise `max_size` under [artifacts]",
             )
-            .or_cause("to flash without debugging, `objcopy --strip-debug` makes an ELF small"));
+            .or_cause("to flash without debugging, `objcopy --strip-debug` makes an ELF small")
+            .or_cause("`hilctl convert` to .mcap makes a log small"));
         }
         // A whole file is checked against its `sha256` even if the store has that one.
         if data.len() as u64 == size {
-            check_sum(id, &name, data)?;
+            check_sum(id, &name, id_of(data))?;
+        }
+        let log =
+            self.log(id).ok().filter(|log| Format::named(&name).is_none() && log.verify().is_ok());
+        if let Some(log) = log {
+            fs::write(self.path(id, NAME), &name).map_err(store_failed)?;
+            return Ok(log.uploaded_as(name));
         }
         if let Ok(bytes) = self.get(id).and_then(|known| known.read()) {
             let image = parse(&name, &bytes)?;
@@ -81,28 +88,32 @@ impl Artifacts {
         if received < size {
             return Ok(incomplete(id, name, received, size));
         }
-        let image = self.admit(id, &name, size).inspect_err(|_| drop(fs::remove_file(&part)))?;
-        Ok(complete(id, name, size, &image))
+        self.admit(id, name, size).inspect_err(|_| drop(fs::remove_file(&part)))
     }
 
     /// Turns the pieces into an artifact, if they are what they claim to be.
-    fn admit(&self, id: ArtifactId, name: &str, size: u64) -> Result<Image, Failure> {
+    fn admit(&self, id: ArtifactId, name: String, size: u64) -> Result<Uploaded, Failure> {
         let part = self.path(id, PART);
         let file = File::options().write(true).open(&part).map_err(store_failed)?;
         file.set_len(size).map_err(store_failed)?;
-        let bytes = fs::read(&part).map_err(store_failed)?;
-        check_sum(id, name, &bytes)?;
-        let image = parse(name, &bytes)?;
-        file.sync_data()
-            .and_then(|()| fs::rename(&part, self.path(id, image.format.extension())))
-            .and_then(|()| fs::write(self.path(id, NAME), name))
-            .map_err(store_failed)?;
-        Ok(image)
+        check_sum(id, &name, logs::id_of_file(&part)?)?;
+        let keep = |extension| {
+            file.sync_data()
+                .and_then(|()| fs::rename(&part, self.path(id, extension)))
+                .and_then(|()| fs::write(self.path(id, NAME), &name))
+                .map_err(store_failed)
+        };
+        if logs::is_no_firmware(&name, &part).map_err(store_failed)? {
+            keep(logs::format_of(&name, &part)?.name())?;
+            return Ok(self.log(id)?.uploaded_as(name));
+        }
+        let image = parse(&name, &fs::read(&part).map_err(store_failed)?)?;
+        keep(image.format.extension())?;
+        Ok(complete(id, name, size, &image))
     }
 }
 
-fn check_sum(id: ArtifactId, name: &str, bytes: &[u8]) -> Result<(), Failure> {
-    let found = id_of(bytes);
+fn check_sum(id: ArtifactId, name: &str, found: ArtifactId) -> Result<(), Failure> {
     if found == id {
         return Ok(());
     }

@@ -8,6 +8,7 @@ use rigd_api::ops::ArtifactId;
 use rigd_api::values::Size;
 use rigd_api::{ErrorType, Failure, limits};
 use rigd_firmware::Format;
+use rigd_logfiles::Format as LogFormat;
 
 use super::{Artifacts, NAME, PART, store_failed};
 
@@ -43,7 +44,9 @@ impl Artifacts {
             if total <= budget.0 && count <= limits::ARTIFACTS {
                 break;
             }
-            for extension in Format::ALL.map(Format::extension).into_iter().chain([PART, NAME]) {
+            let formats = Format::ALL.map(Format::extension).into_iter();
+            for extension in formats.chain(LogFormat::READ.map(LogFormat::name)).chain([PART, NAME])
+            {
                 let _ = fs::remove_file(self.path(id, extension));
             }
             (total, count) = (total - bytes, count - 1);

@@ -15,7 +15,7 @@ fn each_tools_example_in_the_manual_works_on_the_demo_rig() {
     for example in manual.lines().filter_map(|line| line.strip_prefix("hilctl --rig demo call ")) {
         let (tool, quoted) = example.split_once(' ').unwrap();
         let mut command = hilctl();
-        command.args(["--rig", "demo"]);
+        command.current_dir(workspace()).args(["--rig", "demo"]);
         let arguments = quoted.trim_matches('\'');
         let daemon = arguments.contains("TOKEN").then(Daemon::demo);
         let printed = match &daemon {

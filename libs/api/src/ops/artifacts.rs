@@ -116,11 +116,11 @@ pub struct Uploaded {
     pub received: u64,
     /// The file's name.
     pub name: String,
-    /// `elf`, `hex` or `bin`; null until it is complete.
+    /// `elf`, `hex`, `bin`, or a log's format such as `blf`; null until it is complete.
     pub format: Option<String>,
     /// What an ELF was built for, such as `arm` or `riscv`.
     pub architecture: Option<String>,
-    /// How many bytes it puts in the chip; null until it is complete.
+    /// How many bytes it puts in the chip; null for a log, and until it is complete.
     pub load_size: Option<u64>,
     /// Where it puts them: the first 64 pieces. A raw binary does not tell.
     pub segments: Vec<LoadedSegment>,
@@ -137,8 +137,8 @@ pub struct LoadedSegment {
 impl Operation for ArtifactUpload {
     const SPEC: Spec = Spec::bench(
         "artifact_upload",
-        "Give the rig a firmware file (ELF, Intel HEX or raw binary). It is parsed, and kept under \
-         its SHA-256, which other tools take as `artifact`. Nothing is flashed.",
+        "Give the rig a firmware file (ELF, Intel HEX or raw binary) or a CAN log. It is checked, \
+         and kept under its SHA-256, which other tools take as `artifact`. Nothing is flashed.",
         r#"{"name": "word.hex", "data": "OjA0MDAwMDAwREVBREJFRUZDNAo6MDAwMDAwMDFGRgo="}"#,
     )
     .on(ResourceKind::Target);

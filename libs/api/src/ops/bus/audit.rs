@@ -1,0 +1,170 @@
+use rigd_frames::{Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{LogChannel, bus_tool, check_within};
+use crate::ops::{ArtifactId, Operation, Spec, check_at_most, check_one_start, check_wait};
+use crate::values::{IdFilter, Span};
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BusAudit {
+    /// The bus whose DBC, counters and checksums are the rules.
+    pub bus: Name,
+    /// How far to look back. With no `since` or `cursor`: "10s", or from now on if there is a
+    /// `duration`.
+    pub since: Option<Span>,
+    /// Start at an earlier result's cursor.
+    pub cursor: Option<Seq>,
+    /// Go on watching the bus for this long.
+    pub duration: Option<Span>,
+    /// Audit this log from artifact_upload, and not the bus's history.
+    pub artifact: Option<ArtifactId>,
+    /// Which bus of the log. Default: its only one, or the one that is called as `bus` is.
+    pub log_channel: Option<LogChannel>,
+    /// Only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
+    #[serde(default)]
+    pub ids: Vec<IdFilter>,
+    /// Nodes of the DBC that must be there. Another node that sends nothing at all is only listed.
+    #[serde(default)]
+    pub nodes: Vec<String>,
+    /// Kinds of finding not to look for.
+    #[serde(default)]
+    pub ignore: Vec<FindingKind>,
+    /// By how many percent of its cycle time a message may be late. Default 50.
+    pub tolerance: Option<f64>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    ErrorFrame,
+    Checksum,
+    Counter,
+    WrongLength,
+    OutOfRange,
+    Missing,
+    Late,
+    UnknownId,
+}
+
+impl FindingKind {
+    pub const ALL: [Self; 8] = [
+        Self::ErrorFrame,
+        Self::Checksum,
+        Self::Counter,
+        Self::WrongLength,
+        Self::OutOfRange,
+        Self::Missing,
+        Self::Late,
+        Self::UnknownId,
+    ];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::ErrorFrame => "error_frame",
+            Self::Checksum => "checksum",
+            Self::Counter => "counter",
+            Self::WrongLength => "wrong_length",
+            Self::OutOfRange => "out_of_range",
+            Self::Missing => "missing",
+            Self::Late => "late",
+            Self::UnknownId => "unknown_id",
+        }
+    }
+}
+
+/// All cases of one kind, for one id and signal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// Null for error frames, and for all that did not get a finding of their own.
+    pub id: Option<u32>,
+    pub extended: bool,
+    pub message: Option<String>,
+    pub signal: Option<String>,
+    pub count: u64,
+    /// The first three cases.
+    pub examples: Vec<FindingExample>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FindingExample {
+    /// Seconds, as the bus's frames or the log have them.
+    pub timestamp: f64,
+    /// What was wrong.
+    pub what: String,
+    /// The frame's bytes in hex; null where no frame came.
+    pub data: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Audited {
+    pub summary: String,
+    /// Frames that were looked at.
+    pub frames: u64,
+    /// Seconds from the first of them to the end.
+    pub duration: f64,
+    /// Messages of the DBC that were seen.
+    pub messages: u64,
+    /// Those of them whose counter or checksum was checked.
+    pub protected: u64,
+    /// With any, the call fails as `audit_findings`, and has these fields too.
+    pub findings: Vec<Finding>,
+    /// Nodes with cyclic messages that sent nothing at all.
+    pub silent_nodes: Vec<String>,
+    /// Places where frames may be missing. The device is not blamed for what they could explain.
+    pub gaps: u64,
+    /// Where the next audit of history goes on; null for a log.
+    pub cursor: Option<Seq>,
+}
+
+impl BusAudit {
+    /// The checks of the arguments that an audit with no daemon has too.
+    pub fn check_rules(&self) -> Result<(), Failure> {
+        if FindingKind::ALL.iter().all(|kind| self.ignore.contains(kind)) {
+            return Err(Failure::invalid_argument(
+                "`ignore` leaves nothing to look for",
+                "leave out at least one kind",
+            ));
+        }
+        check_within("`tolerance`", self.tolerance, 0.0..=100_000.0)?;
+        check_at_most("the number of `nodes`", self.nodes.len(), limits::ID_FILTERS)?;
+        check_at_most("the length of `ignore`", self.ignore.len(), limits::ID_FILTERS)?;
+        check_at_most("the number of `ids`", self.ids.len(), limits::ID_FILTERS)
+    }
+}
+
+impl Operation for BusAudit {
+    const SPEC: Spec = bus_tool(
+        "bus_audit",
+        "Check a bus's history, or a log, against its DBC: unknown ids, wrong lengths, values out \
+         of range, late or missing messages, counter and checksum errors, error frames. It \
+         succeeds only if it saw frames, no gap and no finding.",
+        r#"{"bus": "can0", "duration": "1s"}"#,
+    )
+    .with_dbc();
+    type Response = Audited;
+
+    fn check(&self) -> Result<(), Failure> {
+        let of_history = self.since.is_some() || self.cursor.is_some() || self.duration.is_some();
+        if self.artifact.is_some() && of_history {
+            return Err(Failure::invalid_argument(
+                "bus_audit: `since`, `cursor` and `duration` are for history, and this is a log",
+                "leave them out: a log is audited whole",
+            ));
+        }
+        if self.artifact.is_none() && self.log_channel.is_some() {
+            return Err(Failure::invalid_argument(
+                "bus_audit: `log_channel` needs a log",
+                "give the log as `artifact`, or through hilctl as `path`",
+            ));
+        }
+        check_one_start(self.since, self.cursor)?;
+        check_wait("`duration`", self.duration)?;
+        self.check_rules()
+    }
+}

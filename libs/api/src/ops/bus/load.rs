@@ -1,0 +1,160 @@
+use rigd_frames::{CanFrame, Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{bus_tool, check_within};
+use crate::ops::{CanSend, Operation, Spec};
+use crate::rig::Permission;
+use crate::values::{Hex, IdNumber, Span};
+use crate::view::GapView;
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CanLoad {
+    /// The bus, as rig_status names it.
+    pub bus: Name,
+    /// The id of the frame to send: an integer or "0x…".
+    pub id: IdNumber,
+    /// Hex such as "01a2ff": up to 8 bytes, or 64 with `fd`.
+    #[serde(default)]
+    pub data: Hex,
+    /// A 29-bit id.
+    #[serde(default)]
+    pub extended: bool,
+    /// A CAN FD frame.
+    #[serde(default)]
+    pub fd: bool,
+    /// Send the data of an FD frame at the data bitrate.
+    #[serde(default)]
+    pub brs: bool,
+    /// Frames per second. Give this or `percent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<f64>,
+    /// The share of the bus's time that these frames are to take, on top of other traffic.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub percent: Option<f64>,
+    /// How long to send, such as "10s".
+    pub duration: Span,
+    /// By how many percent the achieved rate may fall short. Default 5.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
+    /// Measure the time from each frame to an answer with this id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response_id: Option<IdNumber>,
+    /// A request with no response for this long is unanswered. Default "1s".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Span>,
+    /// How many requests may go unanswered. Default 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_unanswered: Option<u64>,
+    /// The limit for the median latency, such as "2ms".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_p50: Option<Span>,
+    /// The limit for the 95th percentile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_p95: Option<Span>,
+    /// The limit for the 99th percentile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_p99: Option<Span>,
+    /// The limit for the slowest response.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_latency: Option<Span>,
+}
+
+/// Seconds from a request's timestamp to its response's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Latency {
+    pub min: f64,
+    pub p50: f64,
+    pub p95: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Responses {
+    pub answered: u64,
+    pub unanswered: u64,
+    /// Frames with the response's id that came while no request was waiting.
+    pub unsolicited: u64,
+    /// In seconds; null if nothing was answered.
+    pub latency: Option<Latency>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Loaded {
+    pub summary: String,
+    /// Frames that were to be sent.
+    pub planned: u64,
+    /// Frames that were seen on the bus.
+    pub sent: u64,
+    /// Frames per second that were asked for.
+    pub target_rate: f64,
+    /// Frames per second that were seen on the bus.
+    pub rate: f64,
+    /// The share of the bus's time that they took; null if the bitrate is not known.
+    pub percent: Option<f64>,
+    /// The same for all traffic.
+    pub bus_percent: Option<f64>,
+    /// Seconds from a frame's time until it was on the bus, at worst.
+    pub late_max: f64,
+    /// With `response_id`.
+    pub responses: Option<Responses>,
+    /// Spans of the run in which frames may be missing.
+    pub gaps: Vec<GapView>,
+    /// The position just before the first frame.
+    pub cursor: Seq,
+}
+
+impl CanLoad {
+    pub fn frame(&self) -> Result<CanFrame, Failure> {
+        let &Self { id, extended, fd, brs, .. } = self;
+        let bare = CanSend::by_name(self.bus.clone(), String::new(), Default::default());
+        let send = CanSend { id: Some(id), data: self.data.clone(), extended, fd, brs, ..bare };
+        send.frame().map_err(|failure| Failure {
+            summary: failure.summary.replacen(CanSend::SPEC.name, Self::SPEC.name, 1),
+            ..failure
+        })
+    }
+}
+
+impl Operation for CanLoad {
+    const SPEC: Spec = bus_tool(
+        "can_load",
+        "Send one frame at a paced rate or share of the bus for a while, and report what was seen \
+         on the bus. With `response_id`, measure latency percentiles against limits. It fails if \
+         the rate falls short, a limit is passed, or nothing was measured.",
+        r#"{"bus": "can0", "id": "0x7f0", "data": "0102030405060708", "percent": 10, "duration": "1s", "tolerance": 20}"#,
+    )
+    .needing(Permission::CanWrite);
+    type Response = Loaded;
+
+    fn resource(&self) -> Option<&Name> {
+        Some(&self.bus)
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        if self.rate.is_some() == self.percent.is_some() {
+            return Err(Failure::invalid_argument(
+                "can_load: give either `rate` or `percent`",
+                "`rate` is in frames per second, and `percent` is a share of the bus's time",
+            ));
+        }
+        let thresholds = [self.max_p50, self.max_p95, self.max_p99, self.max_latency, self.timeout];
+        let judges = thresholds.iter().any(Option::is_some) || self.max_unanswered.is_some();
+        if judges && self.response_id.is_none() {
+            return Err(Failure::invalid_argument(
+                "can_load: without `response_id` there are no responses to judge",
+                "add the id with which the device answers",
+            ));
+        }
+        let (seconds, longest) = (|span: Span| span.0.as_secs_f64(), limits::WAIT.as_secs_f64());
+        check_within("`duration` in seconds", Some(seconds(self.duration)), 0.001..=longest)?;
+        check_within("`timeout` in seconds", self.timeout.map(seconds), 0.001..=longest)?;
+        check_within("`rate`", self.rate, 0.01..=limits::LOAD_RATE)?;
+        check_within("`percent`", self.percent, 0.01..=100.0)?;
+        check_within("`tolerance`", self.tolerance, 0.0..=99.0)?;
+        self.frame().map(drop)
+    }
+}

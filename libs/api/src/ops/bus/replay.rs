@@ -1,0 +1,133 @@
+use rigd_frames::{Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{LogChannel, bus_tool, check_within};
+use crate::ops::{ArtifactId, JobId, Operation, Spec, check_at_most, check_count, check_wait};
+use crate::rig::Permission;
+use crate::values::{IdFilter, Span};
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CanReplay {
+    /// The bus, as rig_status names it.
+    pub bus: Name,
+    /// The log's SHA-256, from artifact_upload.
+    pub artifact: ArtifactId,
+    /// Which bus of the log to play. Default: its only one, or the one that is called as `bus` is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_channel: Option<LogChannel>,
+    /// Only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ids: Vec<IdFilter>,
+    /// Not these ids, such as those that the device under test sends itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<IdFilter>,
+    /// 2 is twice as fast as it was logged: 0.001 to 1000. Default 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speed: Option<f64>,
+    /// Play it this many times. Default 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<u32>,
+    /// Play it again and again, until job_stop.
+    #[serde(default, rename = "loop")]
+    pub endless: bool,
+    /// A frame that cannot be sent this soon after its time is dropped, which fails the replay.
+    /// Default "250ms".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_late: Option<Span>,
+    /// How long to wait for its end. Default: return once it has begun.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Span>,
+}
+
+/// What one pass of a log leaves out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Skipped {
+    /// Frames of the log's other channels.
+    pub other_channels: u64,
+    /// Frames that `ids` or `exclude` leave out.
+    pub filtered: u64,
+    pub error_frames: u64,
+    /// FD frames, on a bus that carries only classic ones.
+    pub fd_frames: u64,
+    /// Frames with an id or a length that no bus carries.
+    pub invalid_frames: u64,
+    /// Lines or records that cannot be read, and gaps that the log tells of.
+    pub unreadable: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReplayState {
+    Playing,
+    Finished,
+    Stopped,
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Replay {
+    pub summary: String,
+    /// For job_stop. At its end `timeline` gets the action `replay_ended`, with these fields.
+    pub job: JobId,
+    pub state: ReplayState,
+    /// The frames that one pass plays.
+    pub frames: u64,
+    /// The seconds that one pass takes.
+    pub duration: f64,
+    /// What one pass leaves out.
+    pub skipped: Skipped,
+    /// Frames that have been seen on the bus.
+    pub sent: u64,
+    /// Frames that were not sent, because they were more than `max_late` behind.
+    pub dropped: u64,
+    /// Frames that were queued, and not seen on the bus.
+    pub unconfirmed: u64,
+    /// Seconds from a frame's time until it was on the bus, on average.
+    pub late_mean: f64,
+    /// The same at worst.
+    pub late_max: f64,
+    /// The position just before the first frame.
+    pub cursor: Seq,
+}
+
+impl Replay {
+    /// The audit trail's name for the last report of a replay.
+    pub const ENDED: &str = "replay_ended";
+}
+
+impl Operation for CanReplay {
+    const SPEC: Spec = bus_tool(
+        "can_replay",
+        "Play a CAN log (candump, ASC, BLF, TRC, pcap, pcapng or MCAP) onto a bus with its own \
+         timing, as a job. Reports what it skips and how late it runs.",
+        r#"{"bus": "can0", "artifact": "0000000000000000000000000000000000000000000000000000000000000000", "wait": "10s"}"#,
+    )
+    .needing(Permission::CanWrite);
+    type Response = Replay;
+
+    fn resource(&self) -> Option<&Name> {
+        Some(&self.bus)
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        if self.endless && self.repeat.is_some() {
+            return Err(Failure::invalid_argument(
+                "`loop` and `repeat` both say how often to play",
+                "give only one",
+            ));
+        }
+        check_within("`speed`", self.speed, 0.001..=1000.0)?;
+        check_count("`repeat`", self.repeat, limits::REPLAY_PASSES)?;
+        check_wait("`wait`", self.wait)?;
+        check_within(
+            "`max_late` in seconds",
+            self.max_late.map(|it| it.0.as_secs_f64()),
+            0.001..=300.0,
+        )?;
+        check_at_most("the number of `ids`", self.ids.len(), limits::ID_FILTERS)?;
+        check_at_most("the number of `exclude`", self.exclude.len(), limits::ID_FILTERS)
+    }
+}

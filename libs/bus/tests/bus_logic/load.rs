@@ -1,0 +1,126 @@
+use std::time::Duration;
+
+use rigd_api::ErrorType::{self, *};
+use rigd_api::ops::{BusLink, CanLoad, Loaded};
+use rigd_api::view::GapView;
+use rigd_bus::load::Meter;
+use rigd_bus::outbox::{Outbox, Stall};
+use rigd_frames::{GapCause, Name, Origin, Seq};
+use serde_json::{Value, from_value, json};
+
+use crate::{at, frame};
+
+fn outbox() -> Outbox {
+    Outbox::new(Duration::from_millis(250), Duration::from_secs(1))
+}
+
+fn link() -> BusLink {
+    BusLink { bitrate: Some(500_000), ..BusLink::default() }
+}
+
+/// 100 requests, 200 ms apart. The first `carried` reach the bus, and are answered after `delay`.
+fn run(
+    mut arguments: Value,
+    carried: u64,
+    gap: bool,
+    delay: impl Fn(u64) -> Vec<u64>,
+) -> (Loaded, Option<ErrorType>) {
+    let usual = json!({"bus": "can0", "id": 1, "rate": 5, "duration": 20});
+    arguments.as_object_mut().unwrap().extend(usual.as_object().unwrap().clone());
+    let request: CanLoad = from_value(arguments).unwrap();
+    let (mut meter, mut outbox) = (Meter::new(&request, &link()).unwrap(), outbox());
+    let ours = meter.schedule.frame;
+    for index in 0..carried {
+        let time = at(index * 200);
+        assert_eq!(outbox.offer(time, time, &ours, |_| Ok(true)), Ok(None));
+        meter.saw(time, &ours, Origin::Rig, outbox.saw(time, &ours));
+        // The rig's own frames answer nothing.
+        meter.saw(time, &frame("002#"), Origin::Rig, false);
+        for delay in delay(index) {
+            meter.saw(at(index * 200 + delay), &frame("002#"), Origin::Device, false);
+        }
+    }
+    let (resource, cause) = (Name::rig(), GapCause::SocketOverflow);
+    let gaps = gap.then_some(GapView { resource, cause, from: 1.0, to: Some(2.0), lost: None });
+    let (loaded, verdict) = meter.finish(&outbox.close(), Vec::from_iter(gaps), Seq::FIRST);
+    (loaded, verdict.err().map(|failure| failure.error_type))
+}
+
+#[test]
+fn a_percentage_becomes_a_rate_by_the_frames_own_bits() {
+    let request = json!({"bus": "can0", "id": 0, "percent": 53, "duration": 1});
+    let request: CanLoad = from_value(request).unwrap();
+    // The frame has 53 bits, so 53% of 500 kbit/s is 5,000 of them.
+    let times = Vec::from_iter(Meter::new(&request, &link()).unwrap().schedule.times());
+    assert_eq!((times.len(), times[2500].as_secs_f32()), (5000, 0.5));
+    assert!(Meter::new(&request, &BusLink::default()).is_err());
+    let too_fast = CanLoad { percent: None, rate: Some(9500.0), ..request };
+    assert!(Meter::new(&too_fast, &link()).unwrap_err().summary.contains("at most 9433"));
+}
+
+#[test]
+fn the_rate_is_what_was_seen_and_a_gap_only_matters_if_it_falls_short() {
+    for (carried, gap, expected) in [
+        (100, false, None),
+        (95, true, None),
+        (94, false, Some(RateNotReached)),
+        (94, true, Some(Inconclusive)),
+        (0, false, Some(NothingMeasured)),
+    ] {
+        let (loaded, verdict) = run(json!({}), carried, gap, |_| vec![]);
+        assert_eq!((loaded.rate, verdict), (carried as f64 / 20.0, expected));
+    }
+}
+
+#[test]
+fn percentiles_are_latencies_that_were_seen_and_each_has_its_limit() {
+    let rising = |index| vec![index + 1];
+    for (limit, millis) in [("max_p50", 50), ("max_p95", 95), ("max_p99", 99), ("max_latency", 100)]
+    {
+        let verdict = |micros: u64| {
+            run(json!({"response_id": 2, limit: format!("{micros}us")}), 100, false, rising).1
+        };
+        assert_eq!(
+            (verdict(millis * 1000), verdict(millis * 1000 - 1)),
+            (None, Some(ThresholdExceeded))
+        );
+    }
+    assert_eq!(run(json!({"response_id": 2}), 100, true, rising).1, Some(Inconclusive));
+    assert_eq!(run(json!({"response_id": 3}), 100, false, rising).1, Some(NothingMeasured));
+}
+
+#[test]
+fn a_response_answers_one_request_and_the_others_are_counted() {
+    let delay = |index| match index {
+        10 | 99 => vec![],
+        20 => vec![1, 2],
+        _ => vec![1],
+    };
+    let (loaded, verdict) = run(json!({"response_id": 2, "timeout": "100ms"}), 100, false, delay);
+    let responses = loaded.responses.unwrap();
+    assert_eq!((responses.answered, responses.unanswered, responses.unsolicited), (98, 2, 1));
+    assert_eq!((responses.latency.unwrap().max, verdict), (0.001, Some(ThresholdExceeded)));
+    assert_eq!(run(json!({"response_id": 2, "max_unanswered": 2}), 100, false, delay).1, None);
+}
+
+#[test]
+fn a_frame_waits_for_its_time_and_is_dropped_once_it_is_stale() {
+    let (mut outbox, frame) = (outbox(), frame("001#"));
+    let never = |_: &_| panic!("it was sent");
+    assert_eq!(outbox.offer(at(1), at(5), &frame, never), Ok(Some(Duration::from_millis(4))));
+    assert!(outbox.offer(at(5), at(5), &frame, |_| Ok(false)).unwrap().is_some());
+    assert_eq!(outbox.offer(at(256), at(5), &frame, never), Ok(None));
+    assert_eq!((outbox.counts.dropped, outbox.stall(at(5000))), (1, None));
+    assert!(outbox.offer(at(1005), at(1005), &frame, |_| Ok(false)).unwrap().is_some());
+    assert_eq!(outbox.stall(at(1005)), Some(Stall::QueueFull));
+}
+
+#[test]
+fn a_frame_that_never_shows_is_a_stall_unless_a_gap_hid_it() {
+    let mut outbox = outbox();
+    outbox.offer(at(0), at(0), &frame("001#"), |_| Ok(true)).unwrap();
+    assert!(!outbox.saw(at(1), &frame("001#00")));
+    assert_eq!([999, 1000].map(|now| outbox.stall(at(now))), [None, Some(Stall::Unconfirmed)]);
+    outbox.give_up_until(at(1));
+    assert_eq!((outbox.stall(at(1000)), outbox.counts.unconfirmed), (None, 1));
+}

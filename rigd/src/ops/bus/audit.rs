@@ -1,0 +1,82 @@
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use rigd_api::Failure;
+use rigd_api::ops::{Audited, BusAudit};
+use rigd_api::rig::RigFile;
+use rigd_bus::audit::{Auditor, End, LogFeed};
+use rigd_bus::log::on_one_channel;
+use rigd_frames::{Body, Event};
+use rigd_sim::protect::Protection;
+use tokio::sync::Semaphore;
+
+use super::blocking;
+use crate::artifacts::Log;
+use crate::ops::reading::{self, Scan, Stop};
+use crate::rig::{Rig, Setup};
+
+const LOOK_BACK: Duration = Duration::from_secs(10);
+/// Each audit of a log keeps a core and one of the daemon's few blocking threads busy.
+static LOG_AUDITS: Semaphore = Semaphore::const_new(2);
+
+pub async fn run(rig: &Rig, setup: &Setup, request: &BusAudit) -> Result<Audited, Failure> {
+    setup.bus(&request.bus)?;
+    let Some(artifact) = request.artifact else { return of_history(rig, setup, request).await };
+    let (log, turn) = (rig.artifacts.log(artifact)?, LOG_AUDITS.acquire().await);
+    let (setup, request) = (rig.setup(), request.clone());
+    blocking(move || {
+        let _turn = turn;
+        of_log(&setup.file, &request, &log)
+    })
+    .await
+}
+
+fn auditor<'a>(file: &'a RigFile, request: &'a BusAudit) -> Result<Auditor<'a>, Failure> {
+    file.catalog.require_dbc(Some(&request.bus))?;
+    let database = file.catalog.of(&request.bus).expect("it has just been required");
+    Auditor::new(database, request, |message| Protection::declared(file, &request.bus, message))
+}
+
+fn of_log(file: &RigFile, request: &BusAudit, log: &Log) -> Result<Audited, Failure> {
+    log.verify()?;
+    let (auditor, _) = on_one_channel(request.log_channel.as_ref(), &request.bus, |choice| {
+        let (mut auditor, mut feed) = (auditor(file, request)?, LogFeed::default());
+        for item in log.items()? {
+            feed.show(&mut auditor, choice, &item?);
+        }
+        Ok(auditor)
+    })?;
+    auditor.finish(&log.name, End::default())
+}
+
+async fn of_history(rig: &Rig, setup: &Setup, request: &BusAudit) -> Result<Audited, Failure> {
+    let BusAudit { bus, since, cursor, duration, .. } = request;
+    let (timeline, mut auditor) = (&rig.timeline, auditor(&setup.file, request)?);
+    let watching = duration.unwrap_or_default().0;
+    let start = reading::start_of(*since, *cursor, !watching.is_zero(), LOOK_BACK);
+    // The scan settles after this time, so a message that is not seen by then has not come.
+    let end = timeline.clock.now() + watching;
+    let mut scan = Scan::begin(timeline, std::slice::from_ref(bus), start, *duration).await?;
+    let from = scan.cursor;
+    let mut show = |event: &Event| {
+        match &event.body {
+            Body::Can { frame, .. } => auditor.frame(event.time, event.wall_offset, frame),
+            Body::Gap(gap) => auditor.gap(gap.from, gap.to),
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    };
+    let under_way = timeline.open_gaps().into_iter().filter(|it| it.concerns(bus) && it.seq < from);
+    for outage in under_way {
+        let _ = show(&outage);
+    }
+    let cut_short = loop {
+        if scan.run(&mut show).await? == Stop::Early {
+            break true;
+        } else if !scan.wait().await? {
+            break false;
+        }
+    };
+    let time = (!cut_short).then_some(end);
+    auditor.finish(bus, End { time, cursor: Some(scan.cursor), cut_short })
+}

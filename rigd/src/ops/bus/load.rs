@@ -1,0 +1,52 @@
+use rigd_api::Failure;
+use rigd_api::ops::{CanLoad, Loaded};
+use rigd_api::view::GapView;
+use rigd_bus::load::Meter;
+use rigd_bus::outbox::DEFAULT_MAX_LATE;
+use rigd_frames::{Body, Event};
+use tokio_util::sync::CancellationToken;
+
+use super::paced::{LOOK, Paced, Pacer, usable, with_report};
+use crate::ops::Permit;
+use crate::rig::Setup;
+
+/// One gap decides the verdict, and the result shows some more.
+const MOST_GAPS: usize = 100;
+
+pub(in crate::ops) async fn run(
+    setup: &Setup,
+    request: &CanLoad,
+    permit: &Permit<'_>,
+) -> Result<Loaded, Failure> {
+    let (name, bus) = (&request.bus, setup.bus(&request.bus)?);
+    let mut meter = Meter::new(request, &usable(bus.driver.link())?)?;
+    let schedule = meter.schedule;
+    let feed = move |pacer: &mut Pacer| {
+        let mut sends = schedule.times().map(|time| pacer.send(time, &schedule.frame));
+        sends.find(|sent| sent != &Ok(true)).transpose().map(drop)
+    };
+    let (timeline, never) = (&permit.rig.timeline, CancellationToken::new());
+    let mut paced = Paced::start(timeline, (name, bus), DEFAULT_MAX_LATE, never, feed).await?;
+    let mut gaps: Vec<Event> = Vec::new();
+    let outcome = async {
+        loop {
+            tokio::time::sleep(LOOK).await;
+            permit.still_holds()?;
+            let looking = paced.look(|event, ours| match &event.body {
+                Body::Can { frame, origin } => meter.saw(event.time, frame, *origin, ours),
+                Body::Gap(_) if gaps.len() < MOST_GAPS => gaps.push(event.clone()),
+                _ => {}
+            });
+            let looked = looking.await?;
+            if looked.done && !meter.waits(looked.until) {
+                return Ok(());
+            }
+        }
+    };
+    let outcome = outcome.await;
+    let (loaded, verdict) = meter.finish(&paced.close(), GapView::all_in(&gaps), permit.cursor);
+    match outcome.and(verdict) {
+        Ok(()) => Ok(loaded),
+        Err(failure) => Err(with_report(failure, &loaded.summary, &loaded)),
+    }
+}

@@ -1,0 +1,188 @@
+//! Sending frames on absolute deadlines from a thread, and seeing each of them on the timeline.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use rigd_api::ops::{BusLink, BusState};
+use rigd_api::stream::Start;
+use rigd_api::values::Span;
+use rigd_api::{ErrorType, Failure};
+use rigd_bus::outbox::{Counts, Outbox, Stall};
+use rigd_frames::{Body, CanFrame, Event, MonoTime, Name, Origin};
+use rt_core::Clock;
+use tokio_util::sync::CancellationToken;
+
+use crate::ops::can::NO_ACKNOWLEDGEMENT;
+use crate::rig::Bus;
+use crate::timeline::{Reader, Timeline};
+
+/// How often the timeline is looked at.
+pub const LOOK: Duration = Duration::from_millis(20);
+const PATIENCE: Duration = Duration::from_secs(1);
+
+struct State {
+    outbox: Outbox,
+    stopped: bool,
+    /// How the thread ended.
+    outcome: Option<Result<(), Failure>>,
+}
+
+type Shared = Arc<(Mutex<State>, Condvar)>;
+
+/// The thread's end.
+pub struct Pacer {
+    shared: Shared,
+    bus: Arc<Bus>,
+    clock: Clock,
+    stop: CancellationToken,
+    start: Option<MonoTime>,
+}
+
+impl Pacer {
+    /// Sends `frame` at `time` after the first call. Returns false once sending is to stop.
+    pub fn send(&mut self, time: Duration, frame: &CanFrame) -> Result<bool, Failure> {
+        let due = *self.start.get_or_insert_with(|| self.clock.now()) + time;
+        let (state, stopping) = &*self.shared;
+        let mut state = state.lock();
+        while !state.stopped && !self.stop.is_cancelled() {
+            let try_send = |frame: &CanFrame| self.bus.driver.try_send(frame);
+            let Some(pause) = state.outbox.offer(self.clock.now(), due, frame, try_send)? else {
+                // A log that is far behind never waits, and must not keep the daemon out.
+                MutexGuard::unlock_fair(state);
+                return Ok(true);
+            };
+            stopping.wait_for(&mut state, pause.min(PATIENCE));
+        }
+        Ok(false)
+    }
+}
+
+/// No frame is queued after this is dropped.
+pub struct Paced<'a> {
+    shared: Shared,
+    name: &'a Name,
+    bus: &'a Bus,
+    timeline: &'a Timeline,
+    reader: Reader<'a>,
+}
+
+/// What a look at the timeline has found.
+pub struct Looked {
+    /// All that happened before this has been seen.
+    pub until: MonoTime,
+    /// Whether the last frame has been sent and seen.
+    pub done: bool,
+}
+
+impl<'a> Paced<'a> {
+    pub async fn start(
+        timeline: &'a Timeline,
+        (name, bus): (&'a Name, &'a Arc<Bus>),
+        max_late: Duration,
+        stop: CancellationToken,
+        feed: impl FnOnce(&mut Pacer) -> Result<(), Failure> + Send + 'static,
+    ) -> Result<Self, Failure> {
+        let reader = timeline.reader(Start::Now, timeline.end()).await?;
+        // What befell an earlier call is no news to this one.
+        bus.driver.take_send_failure();
+        let outbox = Outbox::new(max_late, bus.driver.patience().unwrap_or(PATIENCE));
+        let state = State { outbox, stopped: false, outcome: None };
+        let shared = Arc::new((Mutex::new(state), Condvar::new()));
+        let (clock, start) = (timeline.clock.clone(), None);
+        let mut pacer =
+            Pacer { shared: Arc::clone(&shared), bus: Arc::clone(bus), clock, stop, start };
+        let thread = thread::Builder::new().name("pacer".into()).spawn(move || {
+            let outcome = feed(&mut pacer);
+            pacer.shared.0.lock().outcome = Some(outcome);
+        });
+        thread.map_err(|cause| {
+            Failure::new(
+                ErrorType::TooManyJobs,
+                format!("cannot start a thread to send on {name}: {cause}"),
+                "rig_status lists the jobs, and job_stop ends them",
+            )
+        })?;
+        Ok(Self { shared, name, bus, timeline, reader })
+    }
+
+    /// Shows `visit` what the bus has carried since the last look, and which frames were ours.
+    pub async fn look(&mut self, mut visit: impl FnMut(&Event, bool)) -> Result<Looked, Failure> {
+        // Read first, so that a stall of our own is not blamed on the bus.
+        let until = self.timeline.clock.now();
+        let end = self.timeline.settle().await?;
+        while let Some(batch) = self.reader.next(end).await? {
+            for event in batch.iter().filter(|event| event.concerns(self.name)) {
+                let outbox = || MutexGuard::map(self.shared.0.lock(), |state| &mut state.outbox);
+                if let Body::Gap(gap) = &event.body {
+                    outbox().give_up_until(gap.to.unwrap_or(gap.from));
+                }
+                let ours = matches!(&event.body,
+                    Body::Can { frame, origin: Origin::Rig } if outbox().saw(event.time, frame));
+                visit(event, ours);
+            }
+        }
+        let mut state = self.shared.0.lock();
+        let sent_all = state.outcome.clone().transpose()?.is_some();
+        let done = sent_all && state.outbox.is_empty();
+        self.bus.driver.take_send_failure().filter(|_| !done).map_or(Ok(()), Err)?;
+        match state.outbox.stall(until).filter(|_| !done) {
+            Some(stall) => Err(self.stalled(stall, Span(state.outbox.patience))),
+            None => Ok(Looked { until, done }),
+        }
+    }
+
+    fn stalled(&self, stall: Stall, waited: Span) -> Failure {
+        let name = self.name;
+        let (error_type, summary) = match stall {
+            Stall::QueueFull => (
+                ErrorType::SendQueueFull,
+                format!("the send queue of {name} stayed full for {waited}"),
+            ),
+            Stall::Unconfirmed => (
+                ErrorType::SendUnconfirmed,
+                format!(
+                    "what was queued on {name} was not seen within {waited}, and may yet go out"
+                ),
+            ),
+        };
+        usable(self.bus.driver.link()).err().unwrap_or_else(|| {
+            Failure::new(error_type, summary, NO_ACKNOWLEDGEMENT)
+                .or_cause("frames of higher priority fill the bus")
+        })
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.shared.0.lock().outbox.counts
+    }
+
+    pub fn stop(&self) {
+        self.shared.0.lock().stopped = true;
+        self.shared.1.notify_all();
+    }
+
+    /// Stops, and counts what is still on its way as unconfirmed.
+    pub fn close(self) -> Counts {
+        self.stop();
+        self.shared.0.lock().outbox.close()
+    }
+}
+
+impl Drop for Paced<'_> {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+pub fn usable(link: BusLink) -> Result<BusLink, Failure> {
+    let Some(problem) = link.problem.clone() else { return Ok(link) };
+    let bus_off = link.state == BusState::BusOff;
+    let error_type = if bus_off { ErrorType::BusOff } else { ErrorType::BusUnavailable };
+    Err(Failure::new(error_type, problem.what, problem.remedy))
+}
+
+/// A failure that also tells how far the call got.
+pub fn with_report(failure: Failure, summary: &str, report: &impl serde::Serialize) -> Failure {
+    Failure { summary: format!("{}: {summary}", failure.summary), ..failure }.with_details(report)
+}

@@ -1,0 +1,132 @@
+use std::sync::Arc;
+
+use rigd_api::ops::{CanReplay, JobId, JobKind, Replay, ReplayState};
+use rigd_api::rig::Permission;
+use rigd_api::values::Span;
+use rigd_api::{ErrorType, Failure, Reply, limits};
+use rigd_bus::outbox::{Counts, DEFAULT_MAX_LATE};
+use rigd_bus::replay::Plan;
+use rigd_frames::Seq;
+use tokio::sync::{oneshot, watch};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::blocking;
+use super::paced::{LOOK, Paced, Pacer, usable, with_report};
+use crate::artifacts::Log;
+use crate::audit;
+use crate::jobs::Job;
+use crate::ops::Permit;
+use crate::rig::{Bus, Rig, Setup};
+
+struct Playing {
+    rig: Arc<Rig>,
+    bus: Arc<Bus>,
+    request: CanReplay,
+    log: Log,
+    plan: Plan,
+    cursor: Seq,
+    counts: watch::Sender<Counts>,
+}
+
+pub(in crate::ops) async fn start(
+    setup: &Setup,
+    request: &CanReplay,
+    permit: &Permit<'_>,
+) -> Result<Replay, Failure> {
+    let (rig, cursor) = (permit.rig, permit.cursor);
+    let carries_fd = usable(setup.bus(&request.bus)?.driver.link())?.fd;
+    let (log, asked) = (rig.artifacts.log(request.artifact)?, request.clone());
+    let (plan, log) = blocking(move || {
+        log.verify()?;
+        Plan::survey(&asked, carries_fd, || log.items()).map(|plan| (plan, log))
+    })
+    .await?;
+    permit.still_holds()?;
+    if rig.jobs.statuses().iter().filter(|job| job.kind == JobKind::Replay).count()
+        >= limits::REPLAYS
+    {
+        return Err(Failure::new(
+            ErrorType::TooManyJobs,
+            format!("{} replays are running, which is the limit", limits::REPLAYS),
+            "rig_status lists them, and job_stop ends them",
+        ));
+    }
+    let job = Job {
+        kind: JobKind::Replay,
+        resource: request.bus.clone(),
+        permission: Permission::CanWrite,
+        name: log.name.clone(),
+        ends: plan.total().and_then(|total| Instant::now().checked_add(total)),
+    };
+    // Reading the log takes a while, in which the bus may have been opened anew.
+    let bus = Arc::clone(rig.setup().bus(&request.bus)?);
+    let (rig, counts) = (rig.shared(), watch::Sender::default());
+    let playing =
+        Arc::new(Playing { rig, bus, request: request.clone(), log, plan, cursor, counts });
+    let ((named, id), (ended, outcome)) = (oneshot::channel(), oneshot::channel());
+    let in_job = Arc::clone(&playing);
+    let job = permit.rig.jobs.start(job, |stop| async move {
+        let outcome = in_job.run(id.await.expect("it is sent at once"), stop).await;
+        let _ = ended.send(outcome.clone());
+        outcome.map(drop)
+    })?;
+    let _ = named.send(job);
+    match timeout(request.wait.unwrap_or_default().0, outcome).await {
+        Ok(Ok(outcome)) => outcome,
+        _ => Ok(playing.report(job, ReplayState::Playing)),
+    }
+}
+
+impl Playing {
+    fn report(&self, job: JobId, state: ReplayState) -> Replay {
+        self.plan.report(&self.log.name, (job, self.cursor), state, &self.counts.borrow())
+    }
+
+    async fn run(&self, job: JobId, stop: CancellationToken) -> Result<Replay, Failure> {
+        let outcome = match self.play(stop).await {
+            Ok(state) => Ok(self.report(job, state)),
+            Err(failure) => {
+                let report = self.report(job, ReplayState::Failed);
+                Err(with_report(failure, &report.summary, &report))
+            }
+        };
+        let reply = outcome.as_ref().map_or_else(|it| it.clone().into(), Reply::success);
+        let (notes, bus) = (&self.rig.timeline.notes, &self.request.bus);
+        audit::own_action(notes, bus, Replay::ENDED, &reply, outcome.as_ref().err()).await;
+        outcome
+    }
+
+    async fn play(&self, stop: CancellationToken) -> Result<ReplayState, Failure> {
+        let (plan, log) = (self.plan.clone(), self.log.clone());
+        let feed = move |pacer: &mut Pacer| {
+            plan.play(|| log.items(), |time, frame| pacer.send(time, frame))
+        };
+        let max_late = self.request.max_late.map_or(DEFAULT_MAX_LATE, |Span(it)| it);
+        let (timeline, bus) = (&self.rig.timeline, (&self.request.bus, &self.bus));
+        let mut paced = Paced::start(timeline, bus, max_late, stop.clone(), feed).await?;
+        let outcome = async {
+            loop {
+                stop.run_until_cancelled(sleep(LOOK)).await;
+                let stopping = stop.is_cancelled();
+                if stopping {
+                    paced.stop();
+                }
+                let done = paced.look(|_, _| {}).await?.done;
+                self.counts.send_replace(paced.counts());
+                if stopping || (done && stop.is_cancelled()) {
+                    return Ok(ReplayState::Stopped);
+                } else if done {
+                    return Ok(ReplayState::Finished);
+                }
+            }
+        };
+        let outcome: Result<_, Failure> = outcome.await;
+        let counts = paced.close();
+        self.counts.send_replace(counts);
+        let state = outcome?;
+        // What was on its way when the replay was stopped is no loss.
+        let unconfirmed = if state == ReplayState::Stopped { 0 } else { counts.unconfirmed };
+        self.plan.verdict(counts.dropped, unconfirmed).map(|()| state)
+    }
+}
