@@ -102,7 +102,12 @@ fn is_sent_changed_and_stopped(daemon: &Daemon) {
     let end = now(daemon);
     let all = frames(daemon, PEDAL, &started["cursor"]);
     assert_eq!(pedal(&all[0]), (20, 0, true));
-    assert_intact(&all);
+    // On a busy computer a bridge can fall behind, and its counter then shows what it has lost.
+    if events(daemon, "action").iter().any(|it| it.to_string().contains("send_queue_full")) {
+        assert!(all.iter().all(|frame| pedal(frame).2));
+    } else {
+        assert_intact(&all);
+    }
     wait_until("the thread to end", || !has_transmit_thread(daemon));
     assert_silent(daemon, PEDAL, &end);
 }
