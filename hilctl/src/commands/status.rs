@@ -184,6 +184,7 @@ fn problems(status: &Status) -> Vec<String> {
         .chain(channels)
         .chain(adapters)
         .chain(targets)
+        .chain(status.restbus.iter().map(|job| (&*job.bus, &job.problem)))
         .chain(triggers)
         .chain([("recorder", &status.recorder.problem)]);
     all.filter_map(|(name, problem)| {
