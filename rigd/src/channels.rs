@@ -21,7 +21,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use self::worker::Worker;
-use crate::drivers::Supply;
+use crate::ecus::Ecus;
 use crate::timeline::Notes;
 
 type Done<T> = oneshot::Sender<Result<T, Failure>>;
@@ -184,20 +184,20 @@ impl Device {
         config: DeviceConfig,
         file: &RigFile,
         notes: Option<Notes>,
-        supply: Supply,
+        ecus: Option<Ecus>,
     ) -> Self {
         let own = file.channels.iter().filter(|(_, channel)| channel.device == *name);
         let channels = own.map(|(name, channel)| (name.clone(), channel.clone())).collect();
         let (orders, ordered) = mpsc::unbounded_channel();
         let (rests, rested) = mpsc::unbounded_channel();
         let state = Arc::default();
-        let worker = Worker::new(name, channels, Arc::clone(&state), notes, ordered, rested);
+        let worker = Worker::new(name, channels, Arc::clone(&state), notes, ecus, ordered, rested);
         match &config {
             DeviceConfig::Adapter(it) => tokio::spawn(worker.run(adapter::Adapter::new(name, it))),
             DeviceConfig::Rail(it) | DeviceConfig::Line(it) => match it.driver {
                 SwitchDriver::Gpio => tokio::spawn(worker.run(gpio::Line::new(name, it))),
                 SwitchDriver::Command => tokio::spawn(worker.run(switch::Commands(it.clone()))),
-                SwitchDriver::Virtual => tokio::spawn(worker.run(switch::Virtual(supply))),
+                SwitchDriver::Virtual => tokio::spawn(worker.run(switch::Virtual)),
             },
         };
         Self { config, name: name.clone(), state, orders, rests }

@@ -1,7 +1,6 @@
 //! Buses and ports, real and virtual. Each has a side that sends, and a [`Source`] that receives.
 
-mod can_bridge;
-mod demo;
+pub(crate) mod can_bridge;
 mod link;
 mod outlet;
 mod serial;
@@ -19,11 +18,11 @@ use rigd_api::rig::{CanConfig, CanDriver, UartConfig, UartDriver};
 use rigd_frames::{CanFrame, Name};
 use rt_core::{Clock, Scheduling};
 
-pub use self::demo::Supply;
 pub use self::link::log_change;
 pub use self::outlet::{Offer, Outlet, Receipt, SendCounts};
 pub use self::socketcan::{LinkMonitor, arrival_of, can_interfaces, link_of};
 pub use self::target_port::TargetLine;
+use crate::ecus::Ecus;
 use crate::timeline::Source;
 
 /// What a driver is given besides its own table of the rig file.
@@ -32,8 +31,7 @@ pub struct Surroundings {
     pub name: Name,
     pub clock: Clock,
     pub scheduling: Scheduling,
-    /// The power of the demo device, if that is on the virtual buses and ports.
-    pub demo: Option<Supply>,
+    pub ecus: Ecus,
     /// The far end of a port that exists only through a target.
     pub line: Option<TargetLine>,
 }
@@ -84,7 +82,10 @@ pub trait UartPort: Send + Sync {
 /// A device that is absent or broken is no error here: it is a gap, until it works. This may block.
 pub fn open_bus(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<dyn Source>) {
     match config.driver {
-        CanDriver::Socketcan => socketcan::open(config, around),
+        CanDriver::Socketcan => {
+            let (bus, recorder) = socketcan::open(config, around.clone());
+            (bus, around.ecus.attribute(&around.name, recorder))
+        }
         CanDriver::Virtual => virtual_bus::open(config, around),
         CanDriver::Bridge => can_bridge::open(config, around),
     }

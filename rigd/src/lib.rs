@@ -11,6 +11,7 @@ pub mod daemon;
 pub mod debug;
 mod discovery;
 pub mod drivers;
+mod ecus;
 pub mod inventory;
 mod jobs;
 mod lease;

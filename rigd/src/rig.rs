@@ -17,7 +17,8 @@ use rt_core::Scheduling;
 
 use crate::artifacts::Artifacts;
 use crate::channels::{Device, DeviceConfig, Rest};
-use crate::drivers::{self, CanBus, Supply, Surroundings, UartPort};
+use crate::drivers::{self, CanBus, Surroundings, UartPort};
+use crate::ecus::Ecus;
 use crate::jobs::{Job, Jobs};
 use crate::lease::Leases;
 use crate::ops::EcuTurns;
@@ -171,10 +172,9 @@ pub struct Rig {
     pub jobs: Jobs,
     pub ecu_turns: EcuTurns,
     pub restbus: Restbus,
+    pub ecus: Ecus,
     pub processes: Processes,
     this: Weak<Self>,
-    /// What the demo rig's device runs on.
-    demo_supply: Supply,
     /// Where targets keep what must outlast the daemon.
     targets_folder: PathBuf,
     setup: RwLock<Arc<Setup>>,
@@ -208,13 +208,14 @@ impl Rig {
         )
         .context("cannot start the recorder's thread")?;
         let roster = Roster::load(roster, down_since.unwrap_or(started)).into();
-        let (setup, leases, demo_supply) = Default::default();
+        let (setup, leases) = Default::default();
         let jobs = Jobs::new(timeline.notes.clone(), last_error.clone());
         let rig = Arc::new_cyclic(|this| Self {
             this: this.clone(),
             jobs,
             ecu_turns: EcuTurns::default(),
             restbus: Restbus::default(),
+            ecus: Ecus::new(timeline.clock.clone()),
             processes: Processes::default(),
             timeline,
             recorder,
@@ -223,7 +224,6 @@ impl Rig {
             last_error,
             started,
             leases,
-            demo_supply,
             targets_folder,
             setup,
             roster,
@@ -332,8 +332,8 @@ impl Rig {
         let mut devices = kept.devices.clone();
         for (name, config) in DeviceConfig::all_in(&file) {
             let notes = Some(self.timeline.notes.clone());
-            let supply = if file.demo { self.demo_supply.clone() } else { Supply::default() };
-            let start = |name: &Name| Arc::new(Device::start(name, config, &file, notes, supply));
+            let ecus = Some(self.ecus.clone());
+            let start = |name: &Name| Arc::new(Device::start(name, config, &file, notes, ecus));
             devices.entry(name).or_insert_with_key(start);
         }
         (Setup { file, buses, ports, devices, targets }, sources)
@@ -352,10 +352,10 @@ impl Rig {
         for (name, config) in configs.iter().filter(|(name, _)| !kept.contains_key(*name)) {
             let (config, scheduling) = (config.clone(), scheduling_of(file, name));
             let clock = self.timeline.clock.clone();
-            let demo = file.demo.then(|| self.demo_supply.clone());
+            let ecus = self.ecus.clone();
             let line = targets.values().find_map(|target| target.facts.ports.get(name));
             let line = line.map(|(_, line)| line.clone());
-            let around = Surroundings { name: name.clone(), clock, scheduling, demo, line };
+            let around = Surroundings { name: name.clone(), clock, scheduling, ecus, line };
             let opening = tokio::task::spawn_blocking(move || (open(&config, around), config));
             let ((driver, source), config) = opening.await.expect("a panic ends the process");
             let tally = Tally::default();
@@ -384,6 +384,7 @@ impl Rig {
             self.timeline.attach(name, source, tally);
         }
         roster.save();
+        self.ecus.configure(&setup.file).await;
         self.timeline.memory().lock().set_budget(setup.file.timeline.memory.0);
         self.recorder.configure(setup.file.recorder.clone());
         *self.setup.write() = Arc::new(setup);
@@ -397,6 +398,7 @@ impl Rig {
         for target in self.setup().targets.values() {
             let _ = tokio::time::timeout(CLOSING, target.close()).await;
         }
+        self.ecus.stop().await;
         self.timeline.stop();
         self.recorder.stop();
     }

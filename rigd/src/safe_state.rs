@@ -9,7 +9,6 @@ use serde_json::json;
 
 use crate::audit;
 use crate::channels::{Device, DeviceConfig, Rest};
-use crate::drivers::Supply;
 use crate::lease::Ended;
 use crate::rig::{Rig, Setup};
 
@@ -109,7 +108,7 @@ pub async fn follow_leases(rig: &Rig) {
 
 /// Applies it with no daemon running, as after a crash.
 pub async fn apply_alone(file: &RigFile) -> Result<(), Failure> {
-    let start = |(name, config)| Device::start(&name, config, file, None, Supply::default());
+    let start = |(name, config)| Device::start(&name, config, file, None, None);
     let devices: Vec<Device> = DeviceConfig::all_in(file).into_iter().map(start).collect();
     rest_devices(devices.iter(), Rest::Closed).await
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anstyle::Style;
 use rigd_api::ops::{
-    BusState, BusStatus, PortState, PortStatus, Problem, RecorderState, RecorderStatus, RigStatus,
-    Shortfall, Status, TargetStatus,
+    BusState, BusStatus, EcuState, EcuStatus, PortState, PortStatus, Problem, RecorderState,
+    RecorderStatus, RigStatus, Shortfall, Status, TargetStatus,
 };
 use rigd_api::rig::UartDriver;
 use rigd_api::text::{counted, printable};
@@ -64,6 +64,7 @@ fn describe(status: &Status) -> String {
             ["TARGET", "DRIVER", "CHIP", "ALLOWED", "FIRMWARE"],
             status.targets.iter().map(target_row),
         ),
+        table(["ECU", "STATE", "BUS", "CONSOLE", "RAIL", "SENDS"], status.ecus.iter().map(ecu_row)),
         outputs::sections(status),
         recorder(&status.recorder),
         super::triggers::overview(&status.triggers),
@@ -133,6 +134,22 @@ fn target_row(target: &TargetStatus) -> [Cell; 5] {
     ]
 }
 
+fn ecu_row(ecu: &EcuStatus) -> [Cell; 6] {
+    let health = match ecu.state {
+        EcuState::Running => GOOD,
+        EcuState::Off | EcuState::Booting => DOUBTFUL,
+        EcuState::Failed => BAD,
+    };
+    [
+        Cell::plain(&ecu.name),
+        Cell::styled(word(ecu.state), health),
+        Cell::plain(ecu.bus.as_deref().unwrap_or(UNKNOWN)),
+        Cell::plain(ecu.port.as_deref().unwrap_or(UNKNOWN)),
+        Cell::plain(ecu.power.as_deref().unwrap_or(UNKNOWN)),
+        Cell::plain(if ecu.sends.is_empty() { UNKNOWN.into() } else { ecu.sends.join(",") }),
+    ]
+}
+
 /// The word that JSON has for a state or a driver.
 pub fn word(variant: impl Serialize) -> String {
     serde_json::to_value(variant).unwrap_or_default().as_str().unwrap_or(UNKNOWN).to_owned()
@@ -185,6 +202,7 @@ fn problems(status: &Status) -> Vec<String> {
         .chain(adapters)
         .chain(targets)
         .chain(status.restbus.iter().map(|job| (&*job.bus, &job.problem)))
+        .chain(status.ecus.iter().map(|ecu| (&*ecu.name, &ecu.problem)))
         .chain(triggers)
         .chain([("recorder", &status.recorder.problem)]);
     all.filter_map(|(name, problem)| {

@@ -2,10 +2,12 @@
 
 pub mod catalog;
 pub mod condition;
+pub mod expression;
 mod failure;
 pub mod inventory;
 pub mod json;
 pub mod limits;
+pub mod model;
 pub mod ops;
 pub mod progress;
 pub mod reference;

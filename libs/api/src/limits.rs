@@ -96,3 +96,17 @@ pub const CYCLIC_RATE: u32 = 20_000;
 pub const WAVE_STEPS: usize = 1024;
 /// Of the fault `delay`.
 pub const LONGEST_DELAY: Duration = Duration::from_secs(10);
+/// Virtual ECUs of one rig.
+pub const ECUS: usize = 32;
+/// The state, the outputs, the console lines and so on of one virtual ECU, each.
+pub const ECU_ENTRIES: usize = 256;
+/// Names, numbers and operations in all expressions of one virtual ECU.
+pub const ECU_TERMS: usize = 4096;
+/// The shortest `step` and `period` of a virtual ECU.
+pub const SHORTEST_STEP: Duration = Duration::from_millis(1);
+/// Values that the delays of one virtual ECU hold.
+pub const DELAY_STEPS: usize = 100_000;
+pub const EXPRESSION_BYTES: usize = 1024;
+pub const EXPRESSION_DEPTH: usize = 32;
+pub const EXPRESSION_OPERATORS: usize = 128;
+pub const CONSOLE_TEXT_BYTES: usize = 4096;

@@ -2,6 +2,7 @@
 
 mod channels;
 mod check;
+mod ecu;
 mod load;
 mod permissions;
 mod process;
@@ -14,10 +15,11 @@ mod uds;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 pub use channels::*;
-pub use load::{DEMO, DEMO_RIG, Mistake, RigFileError};
+pub use ecu::*;
+pub use load::{DEMO, Mistake, RigFileError};
 pub use permissions::{Grant, Permission, Permissions};
 pub use process::{ProcessConfig, Restart};
 pub use program::Program;
@@ -30,6 +32,7 @@ pub use trigger::TriggerConfig;
 pub use uds::*;
 
 use crate::catalog::Catalog;
+use crate::model::Model;
 use crate::ops::Toolset;
 use crate::values::{Size, Span};
 
@@ -46,6 +49,7 @@ pub struct RigFile {
     pub target: BTreeMap<Name, TargetConfig>,
     pub uds: BTreeMap<Name, UdsConfig>,
     pub process: BTreeMap<Name, ProcessConfig>,
+    pub ecu: BTreeMap<Name, EcuConfig>,
     pub permissions: Permissions,
     pub realtime: RealtimeConfig,
     pub recorder: RecorderConfig,
@@ -53,9 +57,9 @@ pub struct RigFile {
     pub timeline: TimelineConfig,
     pub artifacts: ArtifactsConfig,
     pub mcp: McpConfig,
-    /// Set only for the built-in demo rig, whose virtual bus and port have a device on them.
+    /// Each `ecu` that is no firmware, ready to run.
     #[serde(skip)]
-    pub demo: bool,
+    pub models: BTreeMap<Name, Arc<Model>>,
     /// The channels of `power`, `gpio` and `adapter`, by their full names.
     #[serde(skip)]
     pub channels: BTreeMap<Name, Channel>,

@@ -2,7 +2,10 @@
 //! clock or touches a device, so a live rig and a simulated one run the same code.
 
 pub mod cyclic;
+pub mod ecu;
 pub mod fault;
+pub mod network;
 pub mod protect;
 pub mod restbus;
+pub mod rail;
 pub mod wave;

@@ -6,15 +6,13 @@ use rigd_frames::ChannelValue;
 
 use super::Driver;
 use crate::child;
-use crate::drivers::Supply;
 
 const ON: ChannelValue = ChannelValue::Switch(true);
 
-pub struct Virtual(pub Supply);
+pub struct Virtual;
 
 impl Driver for Virtual {
     async fn set(&mut self, _: &Channel, value: ChannelValue) -> Result<ChannelValue, Failure> {
-        self.0.switch(value == ON);
         Ok(value)
     }
 

@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{Done, Driver, Faults, News, Order, Rest, State};
 use crate::bridge::Backoff;
+use crate::ecus::Ecus;
 use crate::timeline::Notes;
 
 pub(super) struct Worker {
@@ -22,6 +23,8 @@ pub(super) struct Worker {
     channels: BTreeMap<Name, Channel>,
     state: Arc<Mutex<State>>,
     notes: Option<Notes>,
+    /// They run on rails, and read any channel.
+    ecus: Option<Ecus>,
     orders: UnboundedReceiver<Order>,
     rests: UnboundedReceiver<(Rest, Done<()>)>,
     /// Reads that were waiting when a rest went ahead of them.
@@ -52,6 +55,7 @@ impl Worker {
         channels: BTreeMap<Name, Channel>,
         state: Arc<Mutex<State>>,
         notes: Option<Notes>,
+        ecus: Option<Ecus>,
         orders: UnboundedReceiver<Order>,
         rests: UnboundedReceiver<(Rest, Done<()>)>,
     ) -> Self {
@@ -62,6 +66,7 @@ impl Worker {
             channels,
             state,
             notes,
+            ecus,
             orders,
             rests,
             overtaken,
@@ -325,6 +330,7 @@ impl Worker {
 
     fn record(&self, name: &Name, value: ChannelValue, origin: Origin) {
         self.state.lock().values.insert(name.clone(), value);
+        self.ecus.iter().for_each(|ecus| ecus.set_channel(name, value));
         let change = ChannelChange { value, unit: self.channels[name].unit.clone(), origin };
         if let Some(notes) = &self.notes {
             drop(notes.note(name.clone(), Body::Channel(change.into())));

@@ -1,6 +1,6 @@
 //! A CAN bus behind a bridge program. Frames are stamped when the bridge hands them over.
 
-mod frame;
+pub mod frame;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rigd_api::ops::{BusLink, BusState, Problem};
 use rigd_api::rig::{CanConfig, PROGRAM_TIMEOUT};
 use rigd_api::{ErrorType, Failure};
-use rigd_frames::{Body, CanFrame, Gap, GapCause, MonoTime, Origin};
+use rigd_frames::{Body, CanFrame, Gap, GapCause, MonoTime, Name, Origin};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, error::TrySendError};
 use tokio::sync::oneshot;
@@ -97,6 +97,28 @@ pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<d
     (Box::new(bus), Box::new(Wire { shared, stop, thread }))
 }
 
+/// The parameters of `open`.
+pub fn settings(config: &CanConfig, bus: &Name, poll: Duration) -> Value {
+    json!({
+        "channel": config.interface(bus),
+        "bitrate": config.bitrate.unwrap_or(USUAL_BITRATE),
+        "fd": config.wants_fd() == Some(true),
+        "data_bitrate": config.data_bitrate,
+        "receive_own_messages": false,
+        "listen_only": config.listen_only == Some(true),
+        "clear_rx_queue": false,
+        "poll_interval_ms": poll.as_millis() as u64,
+    })
+}
+
+pub async fn read(bridge: &mut Bridge, wait: Duration) -> Result<Vec<Value>, Failure> {
+    let params = json!({"max_frames": FRAMES_PER_READ, "wait_timeout_s": wait.as_secs_f64()});
+    match bridge.call("read", params).await?.remove("frames") {
+        Some(Value::Array(frames)) => Ok(frames),
+        _ => Err(bridge.reject("answered `read` with no list of `frames`").await),
+    }
+}
+
 impl Runner {
     async fn run(mut self, stopped: oneshot::Receiver<()>) {
         tokio::select! {
@@ -138,16 +160,7 @@ impl Runner {
 
     async fn start_and_serve(&mut self) -> Result<std::convert::Infallible, Failure> {
         let (config, name) = (&self.config, &self.around.name);
-        let settings = json!({
-            "channel": config.interface(name),
-            "bitrate": config.bitrate.unwrap_or(USUAL_BITRATE),
-            "fd": config.wants_fd() == Some(true),
-            "data_bitrate": config.data_bitrate,
-            "receive_own_messages": false,
-            "listen_only": config.listen_only == Some(true),
-            "clear_rx_queue": false,
-            "poll_interval_ms": POLL.as_millis() as u64,
-        });
+        let settings = settings(config, name, POLL);
         let program = config.command.as_ref().expect("the rig file's check requires it");
         let patience = config.timeout.unwrap_or(PROGRAM_TIMEOUT);
         self.bridge = Some(Bridge::open(name, program, patience, settings).await?);
@@ -203,12 +216,8 @@ impl Runner {
 
     /// Returns how many frames came.
     async fn read(&mut self, wait: Duration) -> Result<usize, Failure> {
-        let params = json!({"max_frames": FRAMES_PER_READ, "wait_timeout_s": wait.as_secs_f64()});
-        let answer = self.call("read", params).await?;
-        let Some(frames) = answer.get("frames").and_then(Value::as_array) else {
-            let bridge = self.bridge.as_mut().expect("it has just answered");
-            return Err(bridge.reject("answered `read` with no list of `frames`").await);
-        };
+        self.shared.lock().asked.get_or_insert(self.around.clock.now());
+        let frames = read(self.bridge.as_mut().expect("it is running"), wait).await?;
         let shared = &mut *self.shared.lock();
         let time = self.around.clock.now();
         let from = shared.asked.take().unwrap_or(time);

@@ -1,32 +1,18 @@
-//! A bus that exists only in this process. It has no thread: its device is asked what is due.
+//! A bus that exists only in this process. It has no thread: its ECUs are asked what is due.
 
-use std::sync::Arc;
-
-use parking_lot::Mutex;
 use rigd_api::Failure;
 use rigd_api::ops::{BusLink, BusState};
 use rigd_api::rig::CanConfig;
-use rigd_frames::{Body, CanFrame, MonoTime, Origin};
-use rt_core::Clock;
+use rigd_frames::{CanFrame, Name};
 
-use super::demo::{Powered, Traffic};
-use super::link::insert_in_order;
 use super::{CanBus, Surroundings};
-use crate::timeline::{Arrival, Arrivals, Poll, Source};
-
-const QUEUE_FRAMES: usize = 4096;
-
-type Queue = Arc<Mutex<Vec<Arrival>>>;
+use crate::ecus::Ecus;
+use crate::timeline::Source;
 
 struct Bus {
+    name: Name,
     link: BusLink,
-    sent: Queue,
-    clock: Clock,
-}
-
-struct Wire {
-    sent: Queue,
-    device: Option<Powered<Traffic>>,
+    ecus: Ecus,
 }
 
 pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<dyn Source>) {
@@ -40,12 +26,9 @@ pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<d
         listen_only: config.listen_only == Some(true),
         ..BusLink::default()
     };
-    let sent = Queue::default();
-    let device = around.demo.map(|supply| Powered::new(supply, Traffic::starting_at));
-    (
-        Box::new(Bus { link, sent: Arc::clone(&sent), clock: around.clock }),
-        Box::new(Wire { sent, device }),
-    )
+    let Surroundings { name, ecus, .. } = around;
+    let wire = ecus.connect(&name);
+    (Box::new(Bus { name, link, ecus }), wire)
 }
 
 impl CanBus for Bus {
@@ -54,33 +37,6 @@ impl CanBus for Bus {
     }
 
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure> {
-        let mut sent = self.sent.lock();
-        let fits = sent.len() < QUEUE_FRAMES;
-        if fits {
-            let body = Body::Can { frame: *frame, origin: Origin::Rig };
-            sent.push(Arrival { time: self.clock.now(), body });
-        }
-        Ok(fits)
-    }
-}
-
-impl Source for Wire {
-    fn poll(&mut self, Poll { now, .. }: Poll, arrivals: &mut Arrivals) -> MonoTime {
-        let mut traffic = self.device.as_mut().and_then(|device| {
-            device.follow_supply(now);
-            device.running.as_mut()
-        });
-        while let Some((time, frame)) = traffic.as_mut().and_then(|it| it.next_due(now)) {
-            insert_in_order(
-                arrivals,
-                Arrival { time, body: Body::Can { frame, origin: Origin::Device } },
-            );
-        }
-        self.sent.lock().drain(..).for_each(|sent| insert_in_order(arrivals, sent));
-        now
-    }
-
-    fn finish(mut self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals) {
-        self.poll(Poll { now, urgent: false }, arrivals);
+        Ok(self.ecus.send(&self.name, frame))
     }
 }

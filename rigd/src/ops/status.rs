@@ -111,6 +111,7 @@ pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
         channels: channels::channel_statuses(setup),
         adapters: channels::adapter_statuses(setup),
         targets: super::target::statuses(setup),
+        ecus: rig.ecus.statuses(&setup.file),
         lease: rig.leases.status(),
         jobs: super::jobs::statuses(rig, setup),
         restbus: rig.restbus.statuses(),
@@ -145,6 +146,7 @@ fn summary(status: &Status, caught_up: bool) -> String {
         .chain(status.channels.iter().map(|channel| &channel.problem))
         .chain(status.restbus.iter().map(|job| &job.problem))
         .chain(status.adapters.iter().map(|adapter| &adapter.problem))
+        .chain(status.ecus.iter().map(|ecu| &ecu.problem))
         .chain(status.targets.iter().map(|target| &target.problem));
     parts.extend(status.lease.as_ref().map(|lease| format!("leased to {}", lease.holder)));
     parts.extend((!status.jobs.is_empty()).then(|| counted(status.jobs.len(), "job")));

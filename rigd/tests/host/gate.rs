@@ -6,7 +6,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use rigd_api::ops::{Spec, TOOLS};
-use rigd_api::rig::{DEMO, DEMO_RIG};
+use rigd_api::rig::DEMO;
 use rigd_testkit::{Bench, items, run, workspace};
 use serde_json::{Value, json};
 
@@ -15,18 +15,16 @@ use crate::support::lease;
 
 /// The example rig, with every one of `granted` and no other permission.
 fn start(rig: &str, granted: &[Spec]) -> OnBus {
-    let path = workspace().join(rig);
-    let text = if rig == DEMO { DEMO_RIG.to_owned() } else { fs::read_to_string(&path).unwrap() };
+    let path = workspace().join(if rig == DEMO { "rigs/demo.toml" } else { rig });
+    let text = fs::read_to_string(&path).unwrap();
     let mut file: toml_edit::DocumentMut = text.parse().unwrap();
     file["permissions"] = toml_edit::table();
     for permission in granted.iter().filter_map(|spec| spec.permission) {
         file["permissions"][&permission.to_string()] = toml_edit::value(true);
     }
     let bench = Bench::new(&file.to_string());
-    if rig != DEMO {
-        for beside in fs::read_dir(path.parent().unwrap()).unwrap().map(Result::unwrap) {
-            symlink(beside.path(), bench.folder().join(beside.file_name())).unwrap();
-        }
+    for beside in fs::read_dir(path.parent().unwrap()).unwrap().map(Result::unwrap) {
+        symlink(beside.path(), bench.folder().join(beside.file_name())).unwrap();
     }
     OnBus::on(bench)
 }

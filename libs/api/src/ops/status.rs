@@ -3,8 +3,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AdapterStatus, ChannelStatus, JobStatus, LeaseStatus, Operation, RestbusStatus, Spec,
-    TargetStatus, TriggerStatus,
+    AdapterStatus, ChannelStatus, EcuStatus, JobStatus, LeaseStatus, Operation, RestbusStatus, Spec, TargetStatus, TriggerStatus,
 };
 use crate::rig::{CanDriver, ReceivePath, Tuning, UartDriver};
 use crate::view::GapView;
@@ -39,6 +38,9 @@ pub struct Status {
     pub adapters: Vec<AdapterStatus>,
     /// Microcontrollers.
     pub targets: Vec<TargetStatus>,
+    /// Virtual ECUs.
+    #[serde(default)]
+    pub ecus: Vec<EcuStatus>,
     /// Null while nobody holds the lease.
     pub lease: Option<LeaseStatus>,
     /// What goes on after the call that started it.

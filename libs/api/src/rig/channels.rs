@@ -14,8 +14,9 @@ use crate::values::Span;
 
 /// How long a command or a bridge may take, unless its `timeout` says otherwise.
 pub const PROGRAM_TIMEOUT: Span = Span(Duration::from_secs(10));
-/// The one channel of a rail.
+/// The switch of a rail.
 pub const RAIL_CHANNEL: &str = "on";
+pub const RAIL_VOLTAGE: &str = "voltage";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,7 +60,7 @@ pub enum Bias {
 }
 
 /// Something that is on or off: a `[power.NAME]` or a `[gpio.NAME]`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct SwitchConfig {
     pub driver: SwitchDriver,
@@ -76,6 +77,8 @@ pub struct SwitchConfig {
     /// Exits with 0 if it is on, and with 1 if it is off.
     pub status: Option<Program>,
     pub timeout: Option<Span>,
+    /// Of a virtual rail.
+    pub voltage: Option<NumberConfig>,
 }
 
 /// A program that speaks the test adapter protocol.
@@ -178,12 +181,17 @@ impl RigFile {
         let rails = self.power.iter().map(|(name, config)| {
             ("power", Channel::of_switch(name, RAIL_CHANNEL.parse().ok(), config))
         });
+        let voltages = self.power.iter().filter_map(|(name, config)| {
+            let mut voltage = config.voltage.clone()?;
+            (voltage.unit, voltage.min) = (Some("V".to_owned()), voltage.min.or(Some(0.0)));
+            Some(("power", Channel::of_number(name, &RAIL_VOLTAGE.parse().ok()?, &voltage)))
+        });
         let lines =
             self.gpio.iter().map(|(name, config)| ("gpio", Channel::of_switch(name, None, config)));
         let numbers = self.adapter.iter().flat_map(|(name, adapter)| {
             let channel = move |(part, config)| ("adapter", Channel::of_number(name, part, config));
             adapter.channels.iter().map(channel)
         });
-        rails.chain(lines).chain(numbers)
+        rails.chain(voltages).chain(lines).chain(numbers)
     }
 }

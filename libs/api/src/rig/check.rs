@@ -1,6 +1,7 @@
 //! The rules of a rig file that its types do not express.
 
 mod channels;
+pub(super) mod ecus;
 mod processes;
 pub(super) mod protect;
 mod targets;

@@ -6,27 +6,18 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use rigd_signals::DbcFile;
+use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{RigFile, UartConfig, UartDriver, check};
+use super::{RigFile, UartConfig, UartDriver, UdsConfig, check};
 use crate::text::{printable, shortened};
 use crate::{limits, suggest};
 
 /// The name that stands for the built-in virtual rig wherever a rig file is asked for.
 pub const DEMO: &str = "demo";
 
-/// The text of the demo rig.
-pub const DEMO_RIG: &str = r#"
-name = "demo"
-can.can0 = { driver = "virtual", bitrate = 500000, data_bitrate = 2000000 }
-uart.console = { driver = "virtual" }
-power.ecu = { driver = "virtual", safe = true }
-permissions = { can_write = true, uart_write = true, channel_write = true, fault_inject = true, lease_break = true }
-recorder = { max_size = "64MiB" }
-"#;
-
-/// Describes what the demo device in rigd sends.
-const DEMO_DBC: &[u8] = include_bytes!("demo.dbc");
+const DEMO_RIG: &str = include_str!("../../../../rigs/demo.toml");
+const DEMO_DBC: &[u8] = include_bytes!("../../../../rigs/demo.dbc");
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Mistake {
@@ -57,12 +48,7 @@ impl RigFile {
     /// Loads and checks the file at `path`, or the demo rig if `path` is just [`DEMO`].
     pub fn load(path: &Path) -> Result<Self, RigFileError> {
         if path.as_os_str() == DEMO {
-            let mut rig = Self { demo: true, ..Self::parse(DEMO_RIG, path)? };
-            for bus in rig.can.keys() {
-                let file = DbcFile { path: path.to_owned(), bytes: DEMO_DBC.into() };
-                rig.catalog.load(bus, vec![file]).expect("it is built in");
-            }
-            return Ok(rig);
+            return Self::parse_with(DEMO_RIG, path, Some(DEMO_DBC));
         }
         let mut bytes = Vec::new();
         File::open(path)
@@ -76,6 +62,11 @@ impl RigFile {
 
     /// Parses and checks `text`, and loads its DBCs. Paths in it are taken to be relative to the file at `path`.
     pub fn parse(text: &str, path: &Path) -> Result<Self, RigFileError> {
+        Self::parse_with(text, path, None)
+    }
+
+    /// `built_in` stands in for the DBCs that `text` names.
+    fn parse_with(text: &str, path: &Path, built_in: Option<&[u8]>) -> Result<Self, RigFileError> {
         let mistake = |offset: usize, message: &str| Mistake {
             line: 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count(),
             message: printable(&shortened(message, 600)),
@@ -92,6 +83,10 @@ impl RigFile {
             serde::Deserialize::deserialize(toml::Deserializer::from(document.clone()))
                 .map_err(unparsable)?;
         rig.resolve(path);
+        for ((name, bus), bytes) in rig.can.iter_mut().zip(built_in) {
+            let files = bus.dbc.drain(..).map(|path| DbcFile { path, bytes: bytes.into() });
+            rig.catalog.load(name, files.collect()).expect("it is built in");
+        }
         let mut mistakes: Vec<Mistake> = check::findings(&rig)
             .iter()
             .map(|finding| mistake(offset_of(document.get_ref(), &finding.keys), &finding.message))
@@ -121,6 +116,13 @@ impl RigFile {
         }
         if mistakes.is_empty() {
             mistakes.extend(check::protect::findings(&rig).iter().map(|finding| {
+                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
+            }));
+        }
+        if mistakes.is_empty() {
+            let findings;
+            (rig.models, findings) = check::ecus::compile(&rig);
+            mistakes.extend(findings.iter().map(|finding| {
                 mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
             }));
         }
@@ -157,6 +159,7 @@ impl RigFile {
         let programs = switches
             .flat_map(|switch| [&mut switch.on, &mut switch.off, &mut switch.status])
             .chain(self.can.values_mut().map(|bus| &mut bus.command))
+            .chain(self.ecu.values_mut().map(|ecu| &mut ecu.command))
             .chain(self.target.values_mut().flat_map(|target| target.commands.all_mut()))
             .flatten()
             .chain(self.adapter.values_mut().map(|adapter| &mut adapter.command));
@@ -170,6 +173,13 @@ impl RigFile {
         let only_bus = self.can.keys().next().filter(|_| self.can.len() == 1);
         for config in self.uds.values_mut().filter(|config| config.bus.is_none()) {
             config.bus = only_bus.cloned();
+        }
+        let answering = self.ecu.iter().filter_map(|(name, ecu)| {
+            Some((name.clone(), UdsConfig { bus: ecu.bus_in(self).cloned(), ..ecu.uds.clone()? }))
+        });
+        // A `[uds.NAME]` of the same name stays, and is reported by the check.
+        for (name, config) in Vec::from_iter(answering) {
+            self.uds.entry(name).or_insert(config);
         }
         // A name that is too long is left out here, and reported by the check.
         self.channels = self
@@ -186,7 +196,16 @@ fn offset_of(table: &DeTable<'_>, keys: &[String]) -> usize {
     let Some(((key, value), rest)) = found else { return 0 };
     let deeper = match value.get_ref() {
         DeValue::Table(inner) => offset_of(inner, rest),
+        DeValue::Array(items) => offset_in_array(items, rest).unwrap_or(0),
         _ => 0,
     };
     deeper.max(key.span().start)
+}
+
+/// The first of `keys` is an index.
+fn offset_in_array(items: &[Spanned<DeValue<'_>>], keys: &[String]) -> Option<usize> {
+    let (index, rest) = keys.split_first()?;
+    let item = items.get(index.parse::<usize>().ok()?)?;
+    let deeper = item.get_ref().as_table().map_or(0, |inner| offset_of(inner, rest));
+    Some(deeper.max(item.span().start))
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rigd_frames::{CanId, Name};
 use serde::{Deserialize, Deserializer, de};
 
+use super::Written;
 use crate::uds::{Did, Dtc};
 use crate::values::{Hex, IdNumber, Span};
 
@@ -121,6 +122,8 @@ impl DidConfig {
 pub struct DtcConfig {
     /// Its status byte at start-up.
     pub status: u8,
+    /// The condition under which its test fails.
+    pub when: Option<Written>,
 }
 
 /// What a virtual ECU says to each request that begins with `request`.

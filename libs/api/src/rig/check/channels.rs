@@ -21,6 +21,25 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
             {
                 table.report("line", format!("{other} uses this line already"));
             }
+            if let Some(voltage) = &switch.voltage {
+                let fits = section == "power" && switch.driver == SwitchDriver::Virtual;
+                table.forbid(
+                    !fits,
+                    "voltage",
+                    "only a virtual rail has one; use an adapter's channel",
+                );
+                let mut table = Table { path: &[section, name, "voltage"], findings };
+                check_number(
+                    &mut table,
+                    &NumberConfig { min: voltage.min.or(Some(0.0)), ..voltage.clone() },
+                );
+                table.forbid(
+                    voltage.safe.is_none(),
+                    "safe",
+                    "give the voltage that it starts with",
+                );
+                table.forbid(voltage.unit.as_ref().is_some_and(|it| it != "V"), "unit", "it is V");
+            }
         }
     }
     for (name, adapter) in &rig.adapter {

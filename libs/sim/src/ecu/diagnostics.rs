@@ -1,0 +1,59 @@
+//! An ECU's UDS server, at the pace of a bus and with its trouble codes tied to the model.
+
+use std::time::Duration;
+
+use rigd_api::expression::Expression;
+use rigd_api::model::Keyed;
+use rigd_api::rig::UdsConfig;
+use rigd_api::uds::Dtc;
+use rigd_diag::Server;
+use rigd_frames::{CanFrame, CanId, MonoTime};
+
+use super::memory::Memory;
+
+/// About one frame at 500 kbit/s. With none, two ECUs could answer each other for ever in no time.
+const PAUSE: Duration = Duration::from_micros(250);
+
+pub struct Diagnostics {
+    server: Server,
+    request_id: CanId,
+    not_before: MonoTime,
+}
+
+impl Diagnostics {
+    pub fn new(config: &UdsConfig) -> Self {
+        Self { server: Server::new(config), request_id: config.ids()[0], not_before: MonoTime::MIN }
+    }
+
+    pub fn boot(&mut self) {
+        self.server.restart();
+    }
+
+    pub fn hear(&mut self, frame: &CanFrame, now: MonoTime) {
+        if frame.id() == self.request_id && self.next_due().is_none_or(|due| due > now + PAUSE) {
+            self.not_before = now + PAUSE;
+        }
+        self.server.receive(frame, now);
+    }
+
+    pub fn step(&mut self, codes: &[(Dtc, Keyed<Expression>)], memory: &mut Memory) {
+        for (code, when) in codes {
+            if let Some(failing) = memory.evaluate(when) {
+                self.server.report(*code, failing != 0.0);
+            }
+        }
+    }
+
+    pub fn next_due(&self) -> Option<MonoTime> {
+        self.server.next_due().map(|due| due.max(self.not_before))
+    }
+
+    /// Returns whether the ECU has to reset now.
+    pub fn answer(&mut self, now: MonoTime, frames: &mut Vec<CanFrame>) -> bool {
+        if self.next_due().is_some_and(|due| due <= now) {
+            self.not_before = now + PAUSE;
+            frames.extend(self.server.poll(now));
+        }
+        self.server.take_reset()
+    }
+}

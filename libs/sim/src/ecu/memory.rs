@@ -1,0 +1,105 @@
+//! The values that an ECU's expressions read, and what becomes of an expression that fails.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use rigd_api::expression::{Expression, NoValue, Template};
+use rigd_api::model::{Keyed, Model, TIME};
+use rigd_frames::MonoTime;
+
+use crate::rail::Channels;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trouble {
+    /// In the ECU's table.
+    pub key: String,
+    pub what: String,
+    pub uptime: Duration,
+    /// Of all keys.
+    pub count: u64,
+}
+
+pub struct Memory {
+    pub slots: Vec<f64>,
+    pub trouble: Option<Trouble>,
+    /// For each delay, the values that have yet to come out of it.
+    pending: Vec<VecDeque<f64>>,
+    booted: MonoTime,
+    now: MonoTime,
+}
+
+impl Memory {
+    pub fn new(model: &Model) -> Self {
+        let (trouble, pending, booted, now) = Default::default();
+        Self { slots: model.initial.clone(), trouble, pending, booted, now }
+    }
+
+    pub fn see(&mut self, model: &Model, channels: &Channels) {
+        for (name, slot) in &model.channels {
+            self.slots[slot.0] = channels.number(name);
+        }
+    }
+
+    pub fn boot(&mut self, model: &Model, now: MonoTime) {
+        let before = std::mem::replace(self, Self { booted: now, now, ..Self::new(model) });
+        for slot in model.channels.values() {
+            self.slots[slot.0] = before.slots[slot.0];
+        }
+        for delay in &model.delays {
+            let at_boot = delay.value.it.evaluate(&self.slots).unwrap_or_default();
+            self.slots[delay.slot.0] = at_boot;
+            self.pending.push(vec![at_boot; delay.steps].into());
+        }
+    }
+
+    /// Returns the time since the boot.
+    pub fn set_time(&mut self, now: MonoTime) -> Duration {
+        self.now = now;
+        self.slots[TIME.0] = self.uptime().as_secs_f64();
+        self.uptime()
+    }
+
+    pub fn uptime(&self) -> Duration {
+        self.now.since(self.booted)
+    }
+
+    pub fn step(&mut self, model: &Model) {
+        for (delay, pending) in model.delays.iter().zip(&mut self.pending) {
+            self.slots[delay.slot.0] = pending.pop_front().unwrap_or_default();
+        }
+        for (slot, expression) in &model.state {
+            if let Some(value) = self.evaluate(expression) {
+                self.slots[slot.0] = value;
+            }
+        }
+    }
+
+    pub fn end_step(&mut self, model: &Model) {
+        for (index, delay) in model.delays.iter().enumerate() {
+            let value = self.evaluate(&delay.value).or(self.pending[index].back().copied());
+            self.pending[index].push_back(value.unwrap_or(self.slots[delay.slot.0]));
+        }
+    }
+
+    pub fn evaluate(&mut self, expression: &Keyed<Expression>) -> Option<f64> {
+        let outcome = expression.it.evaluate(&self.slots);
+        outcome.inspect_err(|why| self.has_no_value(&expression.key, *why)).ok()
+    }
+
+    pub fn print(&mut self, template: &Keyed<Template>, typed: [&str; 2], to: &mut Vec<u8>) {
+        let mut text = String::new();
+        if let Err(why) = template.it.write(&mut text, &self.slots, typed) {
+            self.has_no_value(&template.key, why);
+        }
+        to.extend(text.bytes());
+    }
+
+    fn has_no_value(&mut self, key: &str, why: NoValue) {
+        self.report(key, why.to_string());
+    }
+
+    pub fn report(&mut self, key: &str, what: String) {
+        let count = self.trouble.as_ref().map_or(0, |earlier| earlier.count) + 1;
+        self.trouble = Some(Trouble { key: key.to_owned(), what, uptime: self.uptime(), count });
+    }
+}

@@ -1,0 +1,29 @@
+//! The values of a message that an ECU is about to send.
+
+use rigd_api::model::Output;
+use rigd_signals::{Setting, Value};
+
+use super::memory::Memory;
+use crate::cyclic::{Cyclic, Level};
+
+/// A signal whose expression has no value stays as it was, and one out of range goes to its limit.
+pub fn fill(sender: &mut Cyclic, output: &Output, memory: &mut Memory) {
+    for (index, expression) in &output.signals {
+        let Some(number) = memory.evaluate(expression) else { continue };
+        let signal = &output.message.signals[*index];
+        // "Not available" has a label, and usually lies outside the range.
+        let labelled = || {
+            let is_meant = |raw: i128| raw as f64 * signal.factor + signal.offset == number;
+            let (_, label) = signal.choices.iter().find(|(raw, _)| is_meant(*raw))?;
+            signal.bits_for(Setting::Text(label)).ok()
+        };
+        let bits = signal.bits_for(Setting::Number(Value::Float(number)));
+        match bits.or_else(|error| labelled().ok_or(error)) {
+            Ok(bits) => sender.set(*index, Level::Bits(bits)),
+            Err(error) => {
+                memory.report(&expression.key, error.to_string());
+                sender.set_number(*index, number);
+            }
+        }
+    }
+}
