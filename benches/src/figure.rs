@@ -24,6 +24,7 @@ pub enum Unit {
     Microseconds,
     Percent,
     MillionFramesPerSecond,
+    TimesRealTime,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -72,6 +73,7 @@ impl Unit {
             Self::Milliseconds => format!("{value:.1} ms"),
             Self::Microseconds => format!("{value:.1} µs"),
             Self::Percent => format!("{value:.5}%"),
+            Self::TimesRealTime => format!("{value:.0}× real time"),
             Self::MillionFramesPerSecond => format!("{value:.1} M frames/s"),
         }
     }

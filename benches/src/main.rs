@@ -11,6 +11,7 @@ mod instructions;
 mod memory;
 mod pipeline;
 mod restbus;
+mod simulation;
 mod startup;
 mod throughput;
 mod traffic;
@@ -83,6 +84,12 @@ const BENCHES: &[Bench] = &[
         about: "Decoding a long log",
         place: Place::Host,
         measure: decode::decode,
+    },
+    Bench {
+        name: "simulation",
+        about: "The demo rig on a simulated clock",
+        place: Place::Host,
+        measure: simulation::measure,
     },
     Bench { name: "dbc", about: "Loading a large DBC", place: Place::Host, measure: decode::load },
 ];

@@ -6,12 +6,15 @@ use std::path::PathBuf;
 use clap::Parser;
 use rigd_api::rig::{RigFile, RigFileError};
 use rigd_api::text::printable;
+use rigd_api::values::Span;
+use rigd_logfiles::Format;
 
 const EXAMPLES: &str = "\
 Examples:
   rigd                                      Record every CAN interface that is up, read-only
   rigd --rig bench.toml                     Record and serve what the rig file names
   rigd --rig demo --socket /tmp/rigd.sock   A virtual rig; needs no root
+  rigd --rig demo --simulate 1h -o a.mcap   An hour of it, on a simulated clock
 
 SIGHUP reloads the rig file. RIGD_LOG sets the level of the log: error, warn, info or debug.";
 
@@ -35,6 +38,15 @@ pub struct Options {
     #[arg(long, requires = "rig", conflicts_with_all = ["check", "private"])]
     pub safe_state: bool,
 
+    /// Only run a virtual rig for this long on a simulated clock, as fast as possible
+    #[arg(long, value_name = "DURATION", value_parser = simulated_time, requires_all = ["rig", "output"])]
+    #[arg(conflicts_with_all = ["check", "safe_state", "private", "rig_optional"])]
+    pub simulate: Option<Span>,
+
+    /// The recording that --simulate writes, ending in .mcap
+    #[arg(short, long, value_name = "FILE", value_parser = recording_path, requires = "simulate")]
+    pub output: Option<PathBuf>,
+
     /// Only print this computer's CAN interfaces, serial ports and debug probes, as JSON
     #[arg(long, conflicts_with = "rig")]
     pub discover: bool,
@@ -55,6 +67,18 @@ pub struct Options {
     /// socket when ready, and leave nothing behind once standard input closes
     #[arg(long, hide = true, conflicts_with = "state")]
     pub private: bool,
+}
+
+fn simulated_time(typed: &str) -> Result<Span, String> {
+    let span = typed.parse::<Span>().map_err(|error| error.to_string())?;
+    let most = Span(crate::simulate::LONGEST);
+    if span <= most { Ok(span) } else { Err(format!("a simulation lasts at most {most}")) }
+}
+
+fn recording_path(typed: &str) -> Result<PathBuf, &'static str> {
+    let is_recording = Format::of_extension(typed.as_ref()) == Some(Format::Mcap);
+    let refusal = "name a file that ends in .mcap; `hilctl convert` makes other formats of it";
+    is_recording.then(|| typed.into()).ok_or(refusal)
 }
 
 impl Options {

@@ -24,6 +24,7 @@ mod roster;
 mod safe_state;
 mod serve;
 pub mod service;
+pub mod simulate;
 pub mod state;
 pub mod targets;
 pub mod timeline;

@@ -40,6 +40,9 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
+    if let (Some(rig), Some(span), Some(path)) = (&file, options.simulate, &options.output) {
+        return exit_code(rigd::simulate::run(rig, span, path));
+    }
     let outcome = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(16)
@@ -55,6 +58,10 @@ fn main() -> ExitCode {
             runtime.shutdown_background();
             outcome
         });
+    exit_code(outcome)
+}
+
+fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
     outcome.map_or_else(
         |error| {
             eprintln!("rigd: {error:#}");

@@ -8,11 +8,13 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::future::join_all;
 use parking_lot::{Mutex, RwLock};
-use rigd_api::ops::{LatestError, Shortfall};
+use rigd_api::ops::{JobKind, LatestError, Shortfall};
 use rigd_api::rig::{CanConfig, ResourceKind, RigFile, UartConfig};
 use rigd_api::text::counted;
 use rigd_api::{ErrorType, Failure, suggest};
 use rigd_frames::{Body, Gap, GapCause, MonoTime, Name, Seq, WallTime};
+use rigd_sim::ecu::Design;
+use rigd_sim::restbus::virtual_sender;
 use rt_core::Scheduling;
 
 use crate::artifacts::Artifacts;
@@ -284,6 +286,15 @@ impl Rig {
             let is_kept = is_kept && file.process.get(name) == old.file.process.get(name);
             is_kept || !old.file.resources().any(|(old, _)| old == name)
         };
+        // The faults on an ECU's messages go with the ECU.
+        let is_disturbed_ecu = |job: &Job| {
+            let message = job.name.split([' ', '.']).nth(1).filter(|_| job.kind == JobKind::Fault);
+            let found =
+                message.and_then(|it| old.file.catalog.message(Some(&job.resource), it).ok());
+            let ecu = found.and_then(|it| virtual_sender(&old.file, it.bus, it.message));
+            ecu.is_some_and(|ecu| !Design::is_same(ecu, &old.file, &file))
+        };
+        self.jobs.stop_where(|_, job| is_disturbed_ecu(job)).await;
         let allowed = |job: &Job| file.allows(job.permission, &job.resource);
         let outdated = |id| self.restbus.is_outdated(id, &file);
         self.jobs

@@ -102,8 +102,6 @@ pub const ECUS: usize = 32;
 pub const ECU_ENTRIES: usize = 256;
 /// Names, numbers and operations in all expressions of one virtual ECU.
 pub const ECU_TERMS: usize = 4096;
-/// The shortest `step` and `period` of a virtual ECU.
-pub const SHORTEST_STEP: Duration = Duration::from_millis(1);
 /// Values that the delays of one virtual ECU hold.
 pub const DELAY_STEPS: usize = 100_000;
 pub const EXPRESSION_BYTES: usize = 1024;

@@ -12,7 +12,7 @@ use rigd_api::model::Model;
 use rigd_api::ops::{EcuState, Problem};
 use rigd_api::rig::{RigFile, UdsConfig};
 use rigd_api::text::counted;
-use rigd_frames::{CanFrame, CanId, MonoTime};
+use rigd_frames::{CanFrame, CanId, MonoTime, Name};
 use rigd_signals::Message;
 
 use self::console::Terminal;
@@ -41,6 +41,11 @@ pub struct Design {
 }
 
 impl Design {
+    pub fn is_same(ecu: &Name, before: &RigFile, after: &RigFile) -> bool {
+        let design = |rig: &RigFile| rig.models.get(ecu).map(|model| Self::of(model, rig));
+        design(before) == design(after)
+    }
+
     pub fn of(model: &Arc<Model>, rig: &RigFile) -> Self {
         let config = &rig.ecu[&model.name];
         let protection = |message: &Message| {

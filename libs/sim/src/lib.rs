@@ -6,6 +6,7 @@ pub mod ecu;
 pub mod fault;
 pub mod network;
 pub mod protect;
-pub mod restbus;
 pub mod rail;
+pub mod restbus;
+pub mod simulation;
 pub mod wave;

@@ -56,8 +56,9 @@ pub struct Plan<'a> {
 
 /// The virtual ECU that sends `message` on `bus`.
 pub fn virtual_sender<'a>(rig: &'a RigFile, bus: &Name, message: &Message) -> Option<&'a Name> {
-    let _ = (rig, bus, message);
-    None
+    let mut on_bus = rig.models.iter().filter(|(_, model)| model.bus.as_ref() == Some(bus));
+    let sender = on_bus.find(|(_, it)| it.outputs.iter().any(|it| it.message.id == message.id));
+    sender.map(|(name, _)| name)
 }
 
 /// A bus of a rig, to plan for.
@@ -103,7 +104,7 @@ impl<'a> Planner<'a> {
         Ok(plan)
     }
 
-    fn single(
+    pub(crate) fn single(
         self,
         found: FoundMessage<'a>,
         period: Option<Duration>,

@@ -35,6 +35,7 @@ mod clock;
 mod controller;
 mod diagnostics;
 mod disk;
+mod ecus;
 mod frames;
 mod gpio;
 mod load;

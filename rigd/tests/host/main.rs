@@ -9,6 +9,7 @@ mod children;
 mod clients;
 mod dbus;
 mod debug;
+mod ecus;
 mod examples;
 mod export;
 mod flashing;

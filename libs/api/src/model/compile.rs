@@ -178,7 +178,7 @@ impl<'a> Compiler<'a> {
             let found = names.message(typed)?;
             found.message.encode(&[]).map_err(|error| error.to_string())?;
             let period = config.period.map(|period| period.0).or(found.message.cycle_time);
-            let period = period.filter(|&period| period >= limits::SHORTEST_STEP);
+            let period = period.filter(|&period| period >= limits::SHORTEST_PERIOD);
             Ok((found, period.ok_or("the DBC gives it no cycle time, so it needs a `period`")?))
         });
         let (found, period) = found?.it;

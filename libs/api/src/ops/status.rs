@@ -3,7 +3,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AdapterStatus, ChannelStatus, EcuStatus, JobStatus, LeaseStatus, Operation, RestbusStatus, Spec, TargetStatus, TriggerStatus,
+    AdapterStatus, ChannelStatus, EcuStatus, JobStatus, LeaseStatus, Operation, RestbusStatus,
+    Spec, TargetStatus, TriggerStatus,
 };
 use crate::rig::{CanDriver, ReceivePath, Tuning, UartDriver};
 use crate::view::GapView;

@@ -1,20 +1,21 @@
 //! The faults on a message that the rig sends.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use rigd_api::catalog::FoundMessage;
-use rigd_api::ops::{FaultInject, FaultInjected, JobKind, MessageFault};
+use rigd_api::ops::{FaultInject, FaultInjected, JobId, JobKind, MessageFault};
 use rigd_api::rig::Permission;
 use rigd_api::{ErrorType, Failure};
 use rigd_frames::Name;
-use rigd_sim::fault::Fault;
-use rigd_sim::restbus::{effect_of, faulted_message};
+use rigd_sim::fault::{Effect, Fault};
+use rigd_sim::restbus::{effect_of, faulted_message, virtual_sender};
 use tokio::time::{Instant, timeout};
 
 use super::refuse_unused;
 use crate::jobs::Job;
 use crate::ops::Permit;
-use crate::rig::Setup;
+use crate::rig::{Rig, Setup};
 
 pub fn bus_of(setup: &Setup, request: &FaultInject) -> Result<Name, Failure> {
     if let Some(bus) = &request.bus {
@@ -54,7 +55,6 @@ pub(super) async fn inject(
     let found = faulted_message(&setup.file, request)?;
     let effect = effect_of(&setup.file, found, fault, request)?;
     let (rig, bus) = (permit.rig.shared(), found.bus);
-    let running = rig.restbus.sending(bus, found.message).ok_or_else(|| not_ours(found))?;
     let duration = request.duration.unwrap_or(FaultInject::DEFAULT_DURATION);
     let target = match &request.signal {
         Some(signal) => found.signal(signal)?.to_string(),
@@ -68,6 +68,12 @@ pub(super) async fn inject(
         ends: Some(Instant::now() + duration.0),
     };
     permit.still_holds()?;
+    let summary = format!("{} on {target} for {duration}", fault.name());
+    if virtual_sender(&setup.file, bus, found.message).is_some() {
+        let job = on_virtual_ecu(&rig, job, found, effect, duration.0)?;
+        return Ok(FaultInjected { summary, job, cursor: permit.cursor });
+    }
+    let running = rig.restbus.sending(bus, found.message).ok_or_else(|| not_ours(found))?;
     let id = Arc::new(OnceLock::new());
     let job = permit.rig.jobs.start(job, |stop| {
         let (id, running) = (Arc::clone(&id), running.clone());
@@ -86,6 +92,31 @@ pub(super) async fn inject(
         sender.inject(Fault { job, effect, until: now + duration.0 });
     });
     injected.await;
-    let summary = format!("{} on {target} for {duration}", fault.name());
     Ok(FaultInjected { summary, job, cursor: permit.cursor })
+}
+
+/// The fault outlasts a power cycle of the ECU, and ends if a reload replaces it.
+fn on_virtual_ecu(
+    rig: &Rig,
+    job: Job,
+    found: FoundMessage<'_>,
+    effect: Effect,
+    duration: Duration,
+) -> Result<JobId, Failure> {
+    let (bus, message) = (found.bus.clone(), found.message.id);
+    let sender = rig.ecus.sender(&bus, message).filter(|it| it.message() == found.message);
+    let mut sender = sender.ok_or_else(|| not_ours(found))?;
+    let (ecus, id) = (rig.ecus.clone(), Arc::new(OnceLock::new()));
+    let job = rig.jobs.start(job, |stop| {
+        let id = Arc::clone(&id);
+        async move {
+            let _ = timeout(duration, stop.cancelled()).await;
+            let job = *id.get().expect("it is set before anything else runs");
+            ecus.sender(&bus, message).into_iter().for_each(|mut sender| sender.clear(job));
+            Ok(())
+        }
+    })?;
+    id.get_or_init(|| job);
+    sender.inject(Fault { job, effect, until: rig.timeline.clock.now() + duration });
+    Ok(job)
 }

@@ -8,12 +8,12 @@ use rigd_frames::{ChannelValue, Name};
 
 use super::{Finding, Table};
 use crate::model::{self, Model};
-use crate::rig::{CanDriver, ConsoleConfig, EcuConfig, Permission, RigFile, UartDriver};
+use crate::rig::{CanDriver, ConsoleConfig, EcuConfig, Permission, RigFile, UartDriver, UdsConfig};
 use crate::values::Span;
 use crate::{limits, suggest};
 
-const PACES: std::ops::RangeInclusive<Span> = Span(limits::SHORTEST_STEP)..=Span(LONGEST);
-const LONGEST: Duration = Duration::from_secs(3600);
+const PACES: std::ops::RangeInclusive<Span> = Span(limits::SHORTEST_PERIOD)..=Span(LONGEST);
+const LONGEST: Duration = limits::LONGEST_PERIOD;
 
 /// These need the DBCs, so they are sought once all else is right.
 pub(in crate::rig) fn compile(rig: &RigFile) -> (BTreeMap<Name, Arc<Model>>, Vec<Finding>) {
@@ -99,6 +99,12 @@ fn check_settings(name: &Name, ecu: &EcuConfig, rig: &RigFile, findings: &mut Ve
     if let Some(uds) = &ecu.uds {
         let mut table = Table { path: &["ecu", name, "uds"], findings };
         table.forbid(uds.bus.is_some(), "bus", "it answers on the ECU's own `bus`; remove this");
+        let is_own = rig
+            .uds
+            .get(name)
+            .is_none_or(|it| *uds == UdsConfig { bus: uds.bus.clone(), ..it.clone() });
+        let twice = format!("this makes it reachable as {name}, so remove [uds.{name}]");
+        table.forbid(!is_own, "request_id", &twice);
     }
     if let Some(console) = &ecu.console {
         check_console(name, console, rig, findings);

@@ -23,7 +23,7 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     for (name, config) in &rig.uds {
         let reserved = "this name is reserved for the rig as a whole; choose another";
         Table { path: &["uds"], findings }.forbid(name.is_rig(), name, reserved);
-        let is_virtual = false;
+        let is_virtual = rig.ecu.get(name).is_some_and(|ecu| ecu.uds.is_some());
         let path: &[&str] = if is_virtual { &["ecu", name, "uds"] } else { &["uds", name] };
         let table = &mut Table { path, findings };
         check_bus(table, config, rig);
