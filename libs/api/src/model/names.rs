@@ -69,11 +69,12 @@ impl<'a> Names<'a> {
         let signals = messages.flat_map(FoundMessage::signals);
         let plain = self.state.keys().copied().chain(BUILT_IN);
         let plain = plain.chain(self.rig.channels.keys().map(|channel| &**channel));
-        // What it might have been typed as, and how it must be.
-        let known = plain.map(|it| (it.to_owned(), it.to_owned())).chain(signals.map(|it| {
+        // What it might have been typed as, and how it must be. Of two as near, the later leads.
+        let signals = signals.map(|it| {
             let typed = if name.contains('.') { it.to_string() } else { it.signal.name.clone() };
             (typed, it.to_string())
-        }));
+        });
+        let known = signals.chain(plain.map(|it| (it.to_owned(), it.to_owned())));
         let nearest = suggest::ranked(name, known, |(typed, _)| typed.clone());
         let guesses = Vec::from_iter(nearest.iter().take(3).map(|(_, full)| format!("`{full}`")));
         let problem = format!("`{name}` is no state, channel or Message.Signal on this ECU's bus");
