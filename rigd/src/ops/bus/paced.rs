@@ -158,7 +158,10 @@ impl<'a> Paced<'a> {
     }
 
     pub fn stop(&self) {
-        self.shared.0.lock().stopped = true;
+        let mut state = self.shared.0.lock();
+        if !std::mem::replace(&mut state.stopped, true) && !state.outbox.is_empty() {
+            self.bus.driver.withdraw();
+        }
         self.shared.1.notify_all();
     }
 
