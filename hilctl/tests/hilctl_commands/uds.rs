@@ -6,7 +6,7 @@ use crate::{Words, assert_fails, json};
 fn what_is_read_is_printed_bare_and_a_refusal_is_named() {
     let daemon = Daemon::demo();
     let uds = |line: &str| run(daemon.hilctl().words("uds brake").words(line));
-    wait_until("the ECU to boot", || uds("3E 00").stdout == "7e00\n");
+    assert_eq!(uds("3E 00").success(), "7e00\n");
     assert_eq!(uds("--read F190").success(), "RIGDDEMO000000001\n");
     assert_fails(&uds("--read 0x1234"), 1, "requestOutOfRange (0x31)");
     assert!(uds("--session extended").success().contains("keeps it alive"));
@@ -30,7 +30,10 @@ fn mistakes_in_an_ecus_address_are_found_with_their_keys() {
         (format!("uds.a = {{ {address}, dids.F190.text = 'x' }}"), "only a virtual ECU"),
         (format!("uds.a = {{ {address} }}\nuds.b = {{ {address} }}"), "ECU a uses this id"),
         (format!("ecu.a.uds = {{ {address}, dids.F190 = {{}} }}"), "ecu.a.uds.dids: give F190"),
-        (format!("ecu.a.uds = {{ {address} }}\nuds.a = {{ {address} }}"), "virtual ECU"),
+        (
+            format!("ecu.a.uds = {{ {address} }}\nuds.a = {{ {address}, fd = true }}"),
+            "remove [uds.a]",
+        ),
         ("uds.a = { request_id = 0x800, response_id = 1, extended = false }".into(), "11 bits"),
     ] {
         let bench = Bench::new("");
