@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -170,8 +170,6 @@ pub struct Rig {
     pub triggers: Triggers,
     pub last_error: ErrorSlot,
     pub started: MonoTime,
-    /// When the outputs were first in their safe state, which is when virtual ECUs begin to boot.
-    pub powered: OnceLock<MonoTime>,
     pub leases: Leases,
     pub jobs: Jobs,
     pub ecu_turns: EcuTurns,
@@ -227,7 +225,6 @@ impl Rig {
             triggers,
             last_error,
             started,
-            powered: OnceLock::new(),
             leases,
             targets_folder,
             setup,
@@ -242,7 +239,6 @@ impl Rig {
         let covered = down_since.unwrap_or(started);
         rig.put_in_force(setup, sources, &mut *rig.roster.lock().await, covered).await;
         rig.bring_to_rest(rig.setup().devices(), Rest::Safe, "rigd started").await;
-        rig.powered.get_or_init(|| rig.timeline.clock.now());
         Ok(rig)
     }
 

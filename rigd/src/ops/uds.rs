@@ -46,7 +46,6 @@ pub(super) async fn request(
     let (rig, name, bytes) = (permit.rig, permit.resource, request.bytes());
     let ecu = Ecu::named(rig, setup, name)?;
     let (began, limit) = (Instant::now(), request.timeout.map_or(DEFAULT_TIMEOUT, |it| it.0));
-    sleep(first_boot_left(rig, setup, name).min(limit)).await;
     let _turn = timeout(limit, rig.ecu_turns.take(name)).await.map_err(|_| {
         Failure::new(
             ErrorType::Timeout,
@@ -70,15 +69,6 @@ pub(super) async fn request(
         answer.job = Some(job);
     }
     Ok(answer)
-}
-
-/// A private rig is called the moment that it is up, and its caller cannot have waited for a
-/// virtual ECU. During any later boot the ECU is deaf, as a real one is.
-fn first_boot_left(rig: &Rig, setup: &Setup, name: &Name) -> Duration {
-    let booted = rig.powered.get().zip(setup.file.models.get(name));
-    booted.map_or(Duration::ZERO, |(&powered, model)| {
-        (powered + model.boot_time).since(rig.timeline.clock.now())
-    })
 }
 
 fn start_keeping(
