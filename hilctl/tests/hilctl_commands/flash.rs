@@ -50,7 +50,7 @@ fn flash_reset_probe_and_status_tell_what_happened() {
 #[ignore = "needs qemu-system-arm"]
 fn progress_reaches_a_terminal_and_an_mcp_client() {
     let daemon = virtual_mcu();
-    fs::write(daemon.bench.path("data.bin"), vec![1; 200 << 10]).unwrap();
+    fs::write(daemon.bench.path("data.bin"), vec![1; 100 << 10]).unwrap();
     let mut command = daemon.hilctl();
     command.current_dir(daemon.bench.folder()).env("TERM", "xterm");
     let mut terminal = Pty::open();
@@ -59,6 +59,11 @@ fn progress_reaches_a_terminal_and_an_mcp_client() {
             flash.stderr(terminal.terminal());
         });
     terminal.wait_for_text("=>");
+    // A terminal that nobody reads would hold the bar up.
+    rigd_testkit::wait_until("the flash to end", || {
+        terminal.received();
+        !flashing.is_running()
+    });
     flashing.finish().success();
 
     let (mut client, _server) =

@@ -70,7 +70,7 @@ pub fn channel_statuses(setup: &Setup) -> Vec<ChannelStatus> {
         let state = device.state();
         ChannelStatus {
             name: name.clone(),
-            rail: matches!(device.config, DeviceConfig::Rail(_)),
+            rail: channel.is_switch && matches!(device.config, DeviceConfig::Rail(_)),
             writable: check_policy(setup, Permission::ChannelWrite, name).is_ok(),
             value: state.values.get(name).copied(),
             unit: channel.unit.clone(),
