@@ -69,21 +69,16 @@ pub struct Child {
 }
 
 impl Child {
-    /// Starts `program` with no input. All that it prints goes to its tail.
-    pub fn spawn(program: &Program) -> io::Result<Self> {
-        Self::spawn_with(program, &[])
-    }
-
-    fn spawn_with(program: &Program, environment: &[(&str, &str)]) -> io::Result<Self> {
-        let mut command = command(program);
-        command.envs(environment.iter().copied()).stdout(Stdio::piped());
-        let mut child = Self::start(command)?;
+    /// Starts `command`, which has no input. All that it prints goes to its tail and to `tap`.
+    fn spawn(mut command: Command, tap: Option<Tap>) -> io::Result<Self> {
+        command.stdout(Stdio::piped());
+        let mut child = Self::start(command, tap)?;
         let stdout = child.process.stdout.take().expect("it is piped");
         child.keep_tail_of(stdout);
         Ok(child)
     }
 
-    /// As [`Self::spawn`], with more variables in its environment, and a `tap` on its output.
+    /// Starts `program` with more variables in its environment, and a `tap` on all its output.
     pub fn spawn_tapped(
         program: &Program,
         env: &BTreeMap<String, String>,
@@ -91,18 +86,15 @@ impl Child {
     ) -> io::Result<Self> {
         let mut command = command(program);
         // Python would hold its output back until it has a buffer's worth.
-        command.env("PYTHONUNBUFFERED", "1").envs(env).stdout(Stdio::piped());
-        let mut child = Self::start_with(command, Some(tap))?;
-        let stdout = child.process.stdout.take().expect("it is piped");
-        child.keep_tail_of(stdout);
-        Ok(child)
+        command.env("PYTHONUNBUFFERED", "1").envs(env);
+        Self::spawn(command, Some(tap))
     }
 
     /// Starts `program` to talk with it. Only its stderr goes to its tail.
     pub fn spawn_piped(program: &Program) -> io::Result<(Self, ChildStdin, ChildStdout)> {
         let mut command = command(program);
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = Self::start(command)?;
+        let mut child = Self::start(command, None)?;
         let pipes = child.process.stdin.take().zip(child.process.stdout.take());
         let (stdin, stdout) = pipes.expect("they are piped");
         Ok((child, stdin, stdout))
@@ -112,14 +104,10 @@ impl Child {
     pub fn spawn_on(program: &Program, stdin: OwnedFd, stdout: OwnedFd) -> io::Result<Self> {
         let mut command = command(program);
         command.stdin(stdin).stdout(stdout);
-        Self::start(command)
+        Self::start(command, None)
     }
 
-    fn start(command: Command) -> io::Result<Self> {
-        Self::start_with(command, None)
-    }
-
-    fn start_with(mut command: Command, tap: Option<Tap>) -> io::Result<Self> {
+    fn start(mut command: Command, tap: Option<Tap>) -> io::Result<Self> {
         command.stderr(Stdio::piped());
         let mut process = tokio::process::Command::from(command).spawn()?;
         let stderr = process.stderr.take().expect("it is piped");
@@ -216,7 +204,9 @@ pub async fn run_with(
         Failure::new(ErrorType::CommandFailed, format!("`{name}` {what}"), cause)
     };
     let unstarted = |error| failure(format!("cannot be run: {error}"), CHECK_THE_PATH);
-    let mut child = Child::spawn_with(program, environment).map_err(unstarted)?;
+    let mut command = command(program);
+    command.envs(environment.iter().copied());
+    let mut child = Child::spawn(command, None).map_err(unstarted)?;
     let failure = match tokio::time::timeout(timeout.0, child.wait()).await {
         Ok(Ok(status)) => match status.code() {
             Some(code) if expected.contains(&code) => return Ok(code),
