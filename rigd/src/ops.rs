@@ -109,7 +109,7 @@ async fn admit(
     token: Option<&LeaseToken>,
 ) -> Result<Reply, Failure> {
     let (setup, spec) = (rig.setup(), request.spec());
-    if spec.only_reads() {
+    if spec.only_reads() || spec.records {
         return read(rig, &setup, request, token).await;
     }
     let resource = &policy::resource_of(&setup, request)?;

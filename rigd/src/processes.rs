@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use regex::bytes::RegexBuilder;
 use rigd_api::ops::{JobId, JobKind};
 use rigd_api::rig::{PROGRAM_TIMEOUT, Permission, ProcessConfig, Restart};
 use rigd_api::{ErrorType, Failure};
@@ -193,7 +192,7 @@ impl Process {
 
     /// Takes the program's output to its port, and cancels `matched` when `ready` matches.
     fn tap(&self, matched: CancellationToken) -> child::Tap {
-        let build = |pattern| RegexBuilder::new(pattern).multi_line(true).crlf(true).build().ok();
+        let build = |pattern| rigd_api::pattern::compile("`ready`", pattern).ok();
         let pattern = self.config.ready.as_deref().and_then(build);
         let (port, latest) = (Arc::clone(&self.port), Mutex::new(Vec::new()));
         Arc::new(move |bytes| {

@@ -5,7 +5,6 @@
 mod detector;
 mod gap_count;
 mod keeper;
-mod pattern;
 mod store;
 mod watcher;
 mod window;

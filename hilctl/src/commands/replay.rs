@@ -94,7 +94,7 @@ pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     let reply = loop {
         if !stopped && stop.has_come() {
             stopped = true;
-            match connection.call(&JobStop { job: Some(started.job) }).await {
+            match connection.call(&JobStop { job: Some(started.job), ..JobStop::default() }).await {
                 Err(failure) if failure.error_type != ErrorType::UnknownResource => {
                     return Err(failure.into());
                 }

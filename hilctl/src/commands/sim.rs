@@ -138,7 +138,9 @@ async fn stop(connection: &mut Connection, which: Option<&str>, json: bool) -> R
     }
     let mut stopped = Vec::new();
     for it in &jobs {
-        stopped.extend(connection.call(&JobStop { job: Some(it.job) }).await?.stopped);
+        stopped.extend(
+            connection.call(&JobStop { job: Some(it.job), ..JobStop::default() }).await?.stopped,
+        );
     }
     let summary = match jobs.iter().map(|it| it.messages.len()).sum::<usize>() {
         0 => "nothing was being sent cyclically".to_owned(),

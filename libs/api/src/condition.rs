@@ -4,7 +4,7 @@ mod comparison;
 #[cfg(test)]
 mod tests;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 use rigd_frames::Name;
 
 pub use self::comparison::Comparison;
@@ -15,7 +15,6 @@ use crate::{ErrorType, Failure, limits, suggest};
 const ERROR_FRAME: &str = "error_frame";
 const FORMS: &str = "write `Message.Signal > 75`, `PORT ~ PATTERN` or `error_frame`, and in a \
                      shell put it in single quotes";
-const COMPILED_PATTERN_BYTES: usize = 1 << 20;
 
 /// A condition whose names were found in a rig file.
 #[derive(Clone, Debug)]
@@ -43,7 +42,10 @@ impl Condition {
             text.split_at(text.find(['~', '<', '>', '=', '!']).unwrap_or(text.len()));
         if let Some(pattern) = test.strip_prefix('~').or_else(|| test.strip_prefix("=~")) {
             let port = resource(subject, ResourceKind::Uart, rig)?;
-            return Ok(Self::Text { port, pattern: compile(unquoted(pattern))? });
+            return Ok(Self::Text {
+                port,
+                pattern: crate::pattern::compile("the pattern", unquoted(pattern))?,
+            });
         }
         let (bus, subject) = match subject.split_once(':') {
             Some((bus, rest)) => (Some(resource(bus, ResourceKind::Can, rig)?), rest.trim()),
@@ -95,22 +97,4 @@ fn unquoted(text: &str) -> &str {
     let text = text.trim();
     let within = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
     within('"').or_else(|| within('\'')).unwrap_or(text)
-}
-
-fn compile(pattern: &str) -> Result<Regex, Failure> {
-    let mut builder = RegexBuilder::new(pattern);
-    match builder.multi_line(true).crlf(true).size_limit(COMPILED_PATTERN_BYTES).build() {
-        Ok(pattern) if pattern.is_match(b"") => Err(Failure::invalid_argument(
-            "the pattern matches when the port has said nothing",
-            "give text that must come, such as `console ~ panic|assert`",
-        )),
-        Ok(pattern) => Ok(pattern),
-        Err(error) => Err(Failure::invalid_argument(
-            format!(
-                "the pattern is not a usable regular expression: {}",
-                printable(error.to_string().lines().last().unwrap_or_default())
-            ),
-            r"to match one of .+*?()|[]{}^$\ itself, put a backslash before it",
-        )),
-    }
 }

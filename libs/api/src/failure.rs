@@ -47,6 +47,7 @@ error_types! {
     RateNotReached "rate_not_reached" "A load fell short of its rate, or a replay dropped frames that were too late.";
     ThresholdExceeded "threshold_exceeded" "A latency, or the number of unanswered requests, is above its limit.";
     AuditFindings "audit_findings" "The traffic breaks the DBC's rules; `findings` says how.";
+    ExpectationFailed "expectation_failed" "The device did not do what was expected, or sent nothing to judge.";
     NothingMeasured "nothing_measured" "There was no frame or response to judge.";
     Inconclusive "inconclusive" "A gap or a limit hides data that could have changed the verdict.";
     PortUnavailable "port_unavailable" "The serial device is absent or cannot be opened.";
@@ -86,6 +87,9 @@ error_types! {
     DebugInfoUnreadable "debug_info_unreadable" "The ELF's symbols or debug information are damaged.";
     NegativeResponse "negative_response" "The ECU refused a diagnostic request. `nrc` and `nrc_name` say why.";
     IsotpFailed "isotp_failed" "A diagnostic message of several frames broke off, came out of order, or was too long for its receiver.";
+    SuiteInvalid "suite_invalid" "A suite has mistakes; `problems` gives each with its line. Nothing was driven.";
+    NotFound "not_found" "The history has no such run, test, project, schedule or event.";
+    HistoryFailed "history_failed" "The database of runs cannot be read or written.";
     Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";
     TooManyJobs "too_many_jobs" "As many jobs are running as the daemon takes.";
     TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";

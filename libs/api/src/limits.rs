@@ -108,3 +108,11 @@ pub const EXPRESSION_BYTES: usize = 1024;
 pub const EXPRESSION_DEPTH: usize = 32;
 pub const EXPRESSION_OPERATORS: usize = 128;
 pub const CONSOLE_TEXT_BYTES: usize = 4096;
+/// Manifests, files of blocks and DBCs of one run.
+pub const SUITE_FILES: usize = 256;
+/// `repeat` of a run or a test.
+pub const REPEATS: u32 = 1_000_000;
+/// The name of a project, suite, test or tag.
+pub const LABEL_CHARACTERS: usize = 500;
+/// Signals that one test keeps traces of.
+pub const TRACES: usize = 32;

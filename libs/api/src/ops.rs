@@ -7,12 +7,15 @@ mod captures;
 mod channels;
 mod debug;
 mod ecus;
+mod expect;
 mod faults;
 mod jobs;
 mod lease;
 mod processes;
+mod reporting;
 mod restbus;
 mod rigs;
+mod runs;
 mod signals;
 mod status;
 mod target;
@@ -27,13 +30,16 @@ pub use captures::*;
 pub use channels::*;
 pub use debug::*;
 pub use ecus::*;
+pub use expect::*;
 pub use faults::*;
 pub use jobs::*;
 pub use lease::*;
 pub use processes::*;
+pub use reporting::*;
 pub use restbus::*;
 use rigd_frames::Name;
 pub use rigs::*;
+pub use runs::*;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -59,6 +65,7 @@ pub enum Toolset {
     Runs,
     Debug,
     Bus,
+    Triage,
 }
 
 impl Toolset {
@@ -89,8 +96,12 @@ pub struct Spec {
     pub works_on: Option<ResourceKind>,
     /// Whether it is listed only if some bus has a DBC.
     pub needs_dbc: bool,
-    /// Whether it changes the lease or forces the safe state. Then no lease stands in its way.
+    /// Whether it changes the lease, forces the safe state, or decides what runs and what gates. It
+    /// is audited, and no lease stands in its way.
     pub governs: bool,
+    /// Whether it only adds to a record, or writes a file of the user's. It is not audited, and no
+    /// lease stands in its way.
+    pub records: bool,
     /// Whether it only ends what was started. That needs no permission, but it does need the lease.
     pub halts: bool,
     /// Whether it is let finish when a lease begins or ends, or the safe state is forced.
@@ -112,10 +123,20 @@ impl Spec {
             needs_dbc: false,
             example_rig: DEMO,
             governs: false,
+            records: false,
             halts: false,
             uninterruptible: false,
             listed: true,
         }
+    }
+
+    /// An operation of the daemon's `runs` toolset.
+    const fn runs(name: &'static str, description: &'static str, example: &'static str) -> Self {
+        Self { toolset: Toolset::Runs, ..Self::bench(name, description, example) }
+    }
+
+    const fn recording(self) -> Self {
+        Self { records: true, ..self }
     }
 
     const fn on(self, kind: ResourceKind) -> Self {
@@ -166,7 +187,7 @@ impl Spec {
     }
 
     pub const fn only_reads(&self) -> bool {
-        !self.drives() && !self.governs
+        !self.drives() && !self.governs && !self.records
     }
 }
 
@@ -251,6 +272,8 @@ operations![
     UartWrite,
     ListSignals,
     SignalRead,
+    SignalSamples,
+    Expect,
     SimStart,
     SignalSet,
     ChannelSet,
@@ -269,6 +292,14 @@ operations![
     ListCaptures,
     ListRigs,
     GetRigConfig,
+    RunTestSuite,
+    GetRunSummary,
+    CancelRun,
+    OpenRun,
+    BeginTest,
+    NextTest,
+    EndTest,
+    CloseRun,
     DebugStart,
     DebugSetBreakpoint,
     DebugListBreakpoints,
@@ -305,6 +336,18 @@ impl Request {
     pub fn parse(tool: &str, mut arguments: Value) -> Result<Self, Failure> {
         LeaseToken::take_from(&mut arguments)?;
         (Tool::named(tool)?.parse)(arguments)
+    }
+
+    /// Whether it fails if the device misbehaves, which makes it an assertion of a test.
+    pub const fn judges(&self) -> bool {
+        match self {
+            Self::Expect(_) | Self::BusAudit(_) | Self::UdsRequest(_) => true,
+            Self::UartRead(UartRead { until, .. })
+            | Self::ResetTarget(ResetTarget { until, .. })
+            | Self::FlashFirmware(FlashFirmware { until, .. }) => until.is_some(),
+            Self::CanLoad(load) => load.response_id.is_some(),
+            _ => false,
+        }
     }
 }
 

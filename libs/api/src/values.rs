@@ -43,6 +43,10 @@ impl<T: Typed> Visitor<'_> for TypedVisitor<T> {
         text.parse().map_err(E::custom)
     }
 
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<T, E> {
+        self.visit_str(&flag.to_string())
+    }
+
     fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
         self.visit_str(&number.to_string())
     }

@@ -1,10 +1,10 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 use rigd_api::ops::{UartRead, UartText, UartWrite, UartWritten};
 use rigd_api::stream::Start;
-use rigd_api::text::{counted, printable, shortened};
+use rigd_api::text::{counted, shortened};
 use rigd_api::values::Span;
 use rigd_api::view::{GapView, unfinished_character};
 use rigd_api::{ErrorType, Failure, limits};
@@ -26,7 +26,6 @@ const CHARACTER_PATIENCE: Duration = Duration::from_secs(5);
 /// talked on for that many such pauses.
 const QUIET: Duration = Duration::from_millis(50);
 const MOST_PAUSES: u32 = 10;
-const COMPILED_PATTERN_BYTES: usize = 1 << 20;
 
 /// Received bytes, with where each came from.
 #[derive(Default)]
@@ -146,25 +145,8 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &UartRead) -> Result<UartTe
 }
 
 pub(super) async fn compile(pattern: &str) -> Result<Regex, Failure> {
-    let mut builder = RegexBuilder::new(pattern);
-    builder.multi_line(true).crlf(true).size_limit(COMPILED_PATTERN_BYTES);
-    let pattern = off_thread(move || builder.build()).await.map_err(|error| {
-        let reason = error.to_string();
-        Failure::invalid_argument(
-            format!(
-                "`until` is not a usable regular expression: {}",
-                printable(reason.lines().last().unwrap_or_default())
-            ),
-            r"to match one of .+*?()|[]{}^$\ itself, put a backslash before it",
-        )
-    })?;
-    if pattern.is_match(b"") {
-        return Err(Failure::invalid_argument(
-            "`until` matches when nothing has come at all, so it would judge nothing",
-            "give text that the device prints; if it is in a variable, that may be unset",
-        ));
-    }
-    Ok(pattern)
+    let pattern = pattern.to_owned();
+    off_thread(move || rigd_api::pattern::compile("`until`", &pattern)).await
 }
 
 /// A pattern can be costly, and must not hold up other calls.

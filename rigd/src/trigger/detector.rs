@@ -5,8 +5,7 @@ use std::time::Duration;
 use rigd_api::condition::{Comparison, Condition};
 use rigd_api::text::{printable, shortened};
 use rigd_frames::{Body, Event, FrameFormat, MonoTime, Name, Origin, Seq, WallOffset};
-
-use super::pattern::Search;
+use rigd_suite::search::Search;
 
 /// A match that the next byte could undo counts once the port has been quiet for this long.
 const QUIET: Duration = Duration::from_millis(50);

@@ -94,7 +94,7 @@ fn a_refusal_names_the_cause() {
         ("tyy ~ x", "no port `tyy`; did you mean `tty`"),
         ("tty == ready", "a port takes `~`"),
         ("tty ~ (", "unclosed group"),
-        ("tty ~ x*", "has said nothing"),
+        ("tty ~ x*", "nothing has come"),
         (&"x".repeat(5000), "longer than 4096"),
     ] {
         let summary = Condition::parse(condition, &rig()).unwrap_err().summary;

@@ -45,6 +45,12 @@ pub struct JobStop {
     /// Its id, from the call that started it or from rig_status. Default: all jobs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<JobId>,
+    /// In place of `job`: one cyclic message. The others of its job go on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// Needed only if several buses have the message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bus: Option<Name>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -2,7 +2,7 @@
 
 use super::{Finding, Table};
 use crate::rig::{RigFile, UartDriver};
-use crate::{limits, suggest};
+use crate::{pattern, suggest};
 
 pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     for (name, process) in &rig.process {
@@ -21,13 +21,8 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
         table.forbid(rig.start_order(name).is_none(), "after", "the order goes round in a circle");
         let is_odd = |key: &String| key.is_empty() || key.contains(['=', '\0']);
         table.forbid(process.env.keys().any(is_odd), "env", "a name is empty or has a `=`");
-        let pattern = process.ready.as_deref().unwrap_or_default();
-        if pattern.len() > limits::PATTERN_BYTES {
-            table.report("ready", format!("use at most {} bytes", limits::PATTERN_BYTES));
-        } else if let Err(error) = regex::bytes::Regex::new(pattern) {
-            let cause = error.to_string();
-            let cause = cause.lines().last().unwrap_or_default();
-            table.report("ready", format!("this is no regular expression ({cause})"));
+        if let Some(Err(failure)) = process.ready.as_ref().map(|it| pattern::compile("it", it)) {
+            table.report("ready", failure.summary);
         }
     }
     for (name, _) in rig.uart.iter().filter(|(_, port)| port.driver == UartDriver::Process) {

@@ -1,0 +1,1 @@
+//! Which signals a C or C++ component reads and writes.

@@ -1,0 +1,209 @@
+//! How tests that run on the client's side become part of a run.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Operation, RunState, Spec, check_at_most, check_wait};
+use crate::runs::{About, Excuse, GateMode, RunId, Status};
+use crate::values::Span;
+use crate::{Failure, limits};
+
+const fn spec(name: &'static str, description: &'static str, example: &'static str) -> Spec {
+    Spec::runs(name, description, example).recording().unlisted()
+}
+
+fn check_labels<'a>(labels: impl IntoIterator<Item = &'a String>) -> Result<(), Failure> {
+    let longest = labels.into_iter().map(|label| label.chars().count()).max().unwrap_or(0);
+    check_at_most("the length of a name", longest, limits::LABEL_CHARACTERS)
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OpenRun {
+    /// What is being run.
+    pub suite_name: String,
+    /// Such as "pytest" or "robot".
+    pub framework: String,
+    /// What its history is kept under. Default "default".
+    pub project: Option<String>,
+    /// For the history.
+    pub git_revision: Option<String>,
+    /// Who starts it, such as a pipeline.
+    pub triggered_by: Option<String>,
+    /// Which tests can fail the run. Default: the project's setting, or strict.
+    pub gate: Option<GateMode>,
+    /// How many results there will be.
+    pub planned: Option<u64>,
+}
+
+impl Operation for OpenRun {
+    const SPEC: Spec = spec(
+        "open_run",
+        "Begin a run whose tests the caller runs. It needs the lease, and ends with it at the latest.",
+        r#"{"suite_name": "brake", "framework": "pytest", "lease": "TOKEN"}"#,
+    );
+    type Response = RunState;
+
+    fn check(&self) -> Result<(), Failure> {
+        let optional = [&self.project, &self.git_revision, &self.triggered_by];
+        check_labels(optional.into_iter().flatten().chain([&self.suite_name, &self.framework]))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BeginTest {
+    /// From open_run.
+    pub run_id: RunId,
+    /// It names the test from one run to the next.
+    pub test_id: String,
+    /// Default: the run's.
+    pub suite_name: Option<String>,
+    /// Its name, tags and so on.
+    #[serde(default)]
+    pub about: About,
+    /// Signals to keep traces of, besides those that it sets or judges.
+    #[serde(default)]
+    pub record: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TestBegun {
+    pub summary: String,
+    /// The position at which the test's slice of the timeline begins.
+    pub cursor: rigd_frames::Seq,
+}
+
+impl Operation for BeginTest {
+    const SPEC: Spec = spec(
+        "begin_test",
+        "Begin a test of an open run. Until end_test, each call with the lease is one of its steps.",
+        r#"{"run_id": "1", "test_id": "test_brakes", "lease": "TOKEN"}"#,
+    );
+    type Response = TestBegun;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_at_most("the number of signals in `record`", self.record.len(), limits::TRACES)?;
+        check_labels(self.suite_name.iter().chain([&self.test_id]))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NextTest {
+    /// A run that was started with `python`.
+    pub run_id: RunId,
+    /// How long to wait for one. Default none.
+    pub wait: Option<Span>,
+}
+
+/// A Python test whose setup the daemon has done.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PythonCall {
+    pub module: String,
+    pub function: String,
+    pub params: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct HandedTest {
+    pub test_id: String,
+    /// The manifest that it is in.
+    pub suite_path: String,
+    pub call: PythonCall,
+    /// Seconds until it has failed.
+    pub timeout: f64,
+    /// The position just before the last stimulus of its setup, or else its start.
+    pub cursor: rigd_frames::Seq,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TestTurn {
+    pub summary: String,
+    /// Null if none is waiting.
+    pub test: Option<HandedTest>,
+    /// Whether the run is over.
+    pub over: bool,
+}
+
+impl Operation for NextTest {
+    const SPEC: Spec = spec(
+        "next_test",
+        "Wait for the next Python test of a run that borrowed your lease. Run it, then call end_test.",
+        r#"{"run_id": "1", "wait": "10s", "lease": "TOKEN"}"#,
+    );
+    type Response = TestTurn;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_wait("`wait`", self.wait)
+    }
+}
+
+/// A condition that the client judged itself, over signal_samples.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClientCheck {
+    /// What the test called, such as `can.expect`.
+    pub call: String,
+    pub arguments: Map<String, Value>,
+    pub judgement: super::Judgement,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EndTest {
+    /// The run.
+    pub run_id: RunId,
+    /// The test that began last.
+    pub test_id: String,
+    /// How it ended.
+    pub status: Status,
+    /// The cause first; for a skip, its reason.
+    #[serde(default)]
+    pub errors: Vec<String>,
+    /// What the test printed or logged.
+    #[serde(default)]
+    pub logs: Vec<String>,
+    /// The conditions that the client judged itself.
+    #[serde(default)]
+    pub checks: Vec<ClientCheck>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TestEnded {
+    pub summary: String,
+    /// Why it cannot fail the run, if that is so.
+    pub excuse: Option<Excuse>,
+}
+
+impl Operation for EndTest {
+    const SPEC: Spec = spec(
+        "end_test",
+        "Report how the test from begin_test or next_test ended.",
+        r#"{"run_id": "1", "test_id": "test_brakes", "status": "pass", "lease": "TOKEN"}"#,
+    );
+    type Response = TestEnded;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_labels([&self.test_id])
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CloseRun {
+    /// From open_run.
+    pub run_id: RunId,
+    /// Why it was cut short, if it was. It then counts as cancelled.
+    pub problem: Option<String>,
+}
+
+impl Operation for CloseRun {
+    const SPEC: Spec = spec(
+        "close_run",
+        "End an open run, and get its verdict.",
+        r#"{"run_id": "1", "lease": "TOKEN"}"#,
+    );
+    type Response = RunState;
+}

@@ -1,0 +1,140 @@
+//! What is known of runs and their tests. The history stores these types as JSON, so a field may
+//! be added with a default, and none is ever renamed or taken away.
+
+mod ids;
+mod results;
+
+use rigd_frames::Name;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::ids::{RunId, RunRef};
+pub use self::results::*;
+use crate::ops::ArtifactId;
+
+/// The project of a run that names none.
+pub const DEFAULT_PROJECT: &str = "default";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RunStatus {
+    Queued,
+    Running,
+    /// Every test has had its turn.
+    Completed,
+    Cancelled,
+    /// It could not go on: its lease ended, or its firmware could not be flashed.
+    Aborted,
+    /// rigd crashed or was stopped.
+    Interrupted,
+}
+
+impl RunStatus {
+    pub const fn is_over(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Clock {
+    #[default]
+    Real,
+    /// That of a fresh instance of a fully virtual rig.
+    Simulated,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GateMode {
+    /// Every test that is not quarantined must pass.
+    #[default]
+    Strict,
+    /// Only a test that has passed before can fail the run.
+    Ratchet,
+}
+
+/// A file of a suite: a manifest, a file of blocks, or a DBC.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SuiteFile {
+    /// Its path in the project, with `/`. It is only a name: rigd opens nothing.
+    pub path: String,
+    /// Its content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Its SHA-256 from artifact_upload, in place of `text`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifact: Option<ArtifactId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct DbcUsed {
+    pub bus: Name,
+    pub file: String,
+    pub sha256: ArtifactId,
+}
+
+/// What is known of a run before it starts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RunOrigin {
+    pub project: String,
+    /// Of several suites, their names with commas between.
+    pub suite_name: String,
+    /// The name in the rig file.
+    pub rig_id: String,
+    /// `rigd` for manifests, or the framework that reported it, such as `pytest`.
+    pub framework: String,
+    /// Who started it.
+    pub triggered_by: String,
+    /// The SHA-256 of the firmware that it flashed, or else of the one that was flashed last.
+    pub firmware: Option<ArtifactId>,
+    pub git_revision: Option<String>,
+    pub clock: Clock,
+    pub gate_mode: GateMode,
+    pub dbcs: Vec<DbcUsed>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Totals {
+    /// The results so far. A test that is repeated has one for each time.
+    pub total: u64,
+    pub passed: u64,
+    pub failed: u64,
+    pub blocked: u64,
+    pub errored: u64,
+    pub skipped: u64,
+    /// Those of `passed` that needed a retry.
+    pub flaky: u64,
+    /// Those of `failed`, `blocked` and `errored` that the quarantine or the ratchet excuses.
+    pub excused: u64,
+}
+
+/// Whether a pipeline may go on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Gate {
+    pub passed: bool,
+    pub reason: String,
+}
+
+/// It has flattened parts with floats, so it is read from a `serde_json::Value`, not from text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Run {
+    pub run_id: RunId,
+    pub status: RunStatus,
+    #[serde(flatten)]
+    pub origin: RunOrigin,
+    /// In seconds since the Unix epoch, as are the next two.
+    pub queued_at: f64,
+    pub started_at: Option<f64>,
+    pub completed_at: Option<f64>,
+    pub duration_s: Option<f64>,
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// `passed` over the results that were not skipped; null if there are none.
+    pub pass_rate: Option<f64>,
+    /// Null until the run is over.
+    pub gate: Option<Gate>,
+    /// Why it was not completed.
+    pub problem: Option<String>,
+}

@@ -1,0 +1,212 @@
+//! What became of one test.
+
+use std::fmt;
+
+use rigd_frames::{Name, Seq};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::ErrorType;
+use crate::ops::Judgement;
+use crate::view::GapView;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pass,
+    /// The device did not do what was expected, or the test's time ran out.
+    Fail,
+    /// The rig lacks what the test needs, or its setup failed.
+    Blocked,
+    /// It could not be judged.
+    Error,
+    Skip,
+}
+
+impl Status {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Blocked => "blocked",
+            Self::Error => "error",
+            Self::Skip => "skip",
+        }
+    }
+
+    /// Whether it fails a gate, unless it is excused.
+    pub const fn is_bad(self) -> bool {
+        matches!(self, Self::Fail | Self::Blocked | Self::Error)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Priority {
+    Critical,
+    High,
+    #[default]
+    Medium,
+    Low,
+}
+
+/// What a suite says about a test.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct About {
+    pub name: String,
+    pub description: Option<String>,
+    pub priority: Priority,
+    pub tags: Vec<String>,
+    pub requirements: Vec<String>,
+    pub ticket: Option<String>,
+    /// Such as `tests/brake.yaml:12`.
+    pub place: Option<String>,
+}
+
+/// Why a test cannot fail its run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Excuse {
+    Quarantined,
+    /// The gate is a ratchet, and the test has not passed before.
+    NeverPassed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TestResult {
+    pub test_id: String,
+    pub suite_name: String,
+    /// Counts from 1, in a run that repeats the test.
+    pub iteration: u32,
+    pub about: About,
+    /// That of its last attempt.
+    pub status: Status,
+    /// Why it did not pass.
+    pub reason: Option<String>,
+    /// The history fills this in.
+    pub excuse: Option<Excuse>,
+    /// In seconds since the Unix epoch, as is `completed_at`.
+    pub started_at: f64,
+    pub completed_at: f64,
+    /// Seconds on the run's clock.
+    pub duration: f64,
+    /// None, if it was skipped or blocked before anything was done.
+    pub attempts: Vec<Attempt>,
+}
+
+impl TestResult {
+    /// Whether it passed only when it was tried again.
+    pub fn is_flaky(&self) -> bool {
+        self.status == Status::Pass && self.attempts.len() > 1
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Attempt {
+    pub status: Status,
+    /// The timestamp on the run's timeline at which it began. Each `t` is in seconds from this.
+    pub began: f64,
+    pub duration: f64,
+    /// The first is the cause of `status`.
+    pub errors: Vec<String>,
+    pub logs: Vec<String>,
+    pub steps: Vec<StepResult>,
+    pub evidence: Evidence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Setup,
+    Faults,
+    Steps,
+    OnFailure,
+    Teardown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StepResult {
+    pub phase: Phase,
+    /// A tool, `sleep`, or `python`.
+    pub tool: String,
+    pub arguments: Value,
+    /// Such as `tests/brake.yaml:17`.
+    pub place: Option<String>,
+    pub t: f64,
+    pub duration: f64,
+    pub ok: bool,
+    pub summary: String,
+    pub error_type: Option<ErrorType>,
+    /// Of an expectation.
+    pub judgement: Option<Box<Judgement>>,
+    /// What a step of `on_failure` returned, such as a backtrace.
+    pub result: Option<Value>,
+}
+
+/// What the timeline showed during an attempt, cut down to what a reader takes in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Evidence {
+    /// Of the signals that the test set, judged or asked to `record`.
+    pub traces: Vec<Trace>,
+    pub console: Vec<ConsoleLine>,
+    /// How many lines were left out of `console`.
+    pub console_left_out: u64,
+    pub faults: Vec<FaultSpan>,
+    pub gaps: Vec<GapView>,
+    /// Its slice of the timeline; null if that could not be written.
+    pub capture: Option<Capture>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Trace {
+    /// `Message.Signal`.
+    pub signal: String,
+    pub bus: Name,
+    pub unit: String,
+    /// Thinned so that the extremes stay.
+    pub samples: Vec<TracePoint>,
+    pub total_samples: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TracePoint {
+    pub t: f64,
+    /// Null if it is not a finite number.
+    pub value: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ConsoleLine {
+    pub t: f64,
+    pub port: Name,
+    /// Whether the rig wrote it.
+    pub own: bool,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FaultSpan {
+    pub t: f64,
+    /// Null if it lasted beyond the attempt.
+    pub until: Option<f64>,
+    /// Such as `dropout on BrakeDemand`.
+    pub what: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Capture {
+    /// What capture_export takes as `capture`.
+    pub id: String,
+    pub from: Seq,
+    pub to: Seq,
+    pub events: u64,
+}

@@ -1,0 +1,1 @@
+//! Writes suites from a DBC and a rig.

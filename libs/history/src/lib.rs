@@ -1,0 +1,1 @@
+//! The database of runs, results, schedules and events.

@@ -1,0 +1,1 @@
+//! Specifications, limits, sweeps and yield.

@@ -1,0 +1,155 @@
+//! Suites as the runner takes them: parsed, with their blocks expanded, and checked against a rig.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rigd_api::ops::{PythonCall, Request};
+use rigd_api::rig::RigFile;
+use rigd_api::runs::{About, Clock};
+
+/// Everything that one run does.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub suites: Vec<Suite>,
+    pub selection: Selection,
+    /// How often it is all run; at least 1.
+    pub repeat: u32,
+    /// Whether it ends with the first result that is bad.
+    pub until_fail: bool,
+}
+
+/// What is empty selects all.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub tags: Vec<String>,
+    pub suite_type: Option<String>,
+    pub tests: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Suite {
+    pub name: String,
+    /// Of its manifest, in the project.
+    pub path: String,
+    /// The rig as its steps see it: with the suite's own DBCs, if it brings any.
+    pub rig: Arc<RigFile>,
+    /// The one that it asks for.
+    pub clock: Option<Clock>,
+    pub tests: Vec<Test>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Test {
+    pub id: String,
+    pub about: About,
+    /// Why it is skipped whatever the selection: it is disabled, or not for this rig.
+    pub skipped: Option<String>,
+    /// Why it cannot run here: the rig lacks hardware that its suite requires.
+    pub blocked: Option<String>,
+    pub suite_types: Vec<String>,
+    /// Earlier tests of its suite.
+    pub depends_on: Vec<String>,
+    /// At least 1. Each time has a result of its own.
+    pub repeat: u32,
+    /// Further attempts, after one that did not pass.
+    pub retries: u32,
+    /// For `faults` and `steps` together.
+    pub timeout: Duration,
+    /// For `setup`, for `on_failure` and for `teardown`, each.
+    pub setup_timeout: Duration,
+    /// Signals to keep traces of, besides those that it sets or judges.
+    pub record: Vec<String>,
+    pub setup: Vec<Step>,
+    /// Applied after the setup. A fault that a test injects ends with the test at the latest.
+    pub faults: Vec<Step>,
+    pub steps: Vec<Step>,
+    pub on_failure: Vec<Step>,
+    pub teardown: Vec<Step>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub place: Place,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// An operation of the daemon's, `expect` included.
+    Call(Box<Request>),
+    Sleep(Duration),
+    /// A `module` and `function`, which the client runs.
+    Python(PythonCall),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub file: Arc<str>,
+    /// From 1. For inline steps, the step's number.
+    pub line: u64,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Test {
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        [&self.setup, &self.faults, &self.steps, &self.on_failure, &self.teardown]
+            .into_iter()
+            .flatten()
+    }
+
+    /// Whether some step can make it fail. One that cannot is an error.
+    pub fn asserts_something(&self) -> bool {
+        self.steps.iter().any(|step| match &step.action {
+            Action::Call(request) => request.judges(),
+            Action::Sleep(_) => false,
+            Action::Python(_) => true,
+        })
+    }
+}
+
+impl Selection {
+    /// Why `test` is not run, as far as that is known before the run.
+    pub fn why_skipped(&self, test: &Test) -> Option<String> {
+        let has = |among: &[String], wanted: &String| {
+            among.iter().any(|it| it.eq_ignore_ascii_case(wanted))
+        };
+        if test.skipped.is_some() {
+            test.skipped.clone()
+        } else if let Some(wanted) =
+            self.suite_type.as_ref().filter(|it| !has(&test.suite_types, it))
+        {
+            Some(format!("it is not of the suite type {wanted}"))
+        } else if !self.tags.is_empty() && !self.tags.iter().any(|tag| has(&test.about.tags, tag)) {
+            Some(format!("it has none of the tags {}", self.tags.join(", ")))
+        } else if !self.tests.is_empty() && !self.tests.contains(&test.id) {
+            Some("it is not among the tests that were asked for".to_owned())
+        } else {
+            None
+        }
+    }
+}
+
+impl Plan {
+    /// The steps of the tests that would be run.
+    pub fn selected_steps(&self) -> impl Iterator<Item = &Step> {
+        let tests = self.suites.iter().flat_map(|suite| &suite.tests);
+        tests
+            .filter(|test| test.blocked.is_none() && self.selection.why_skipped(test).is_none())
+            .flat_map(Test::all_steps)
+    }
+
+    /// How many results a run has that is not cut short. A test that is not run has one.
+    pub fn result_count(&self) -> u64 {
+        let count = |test: &Test| match self.selection.why_skipped(test) {
+            Some(_) => 1,
+            None => u64::from(test.repeat) * u64::from(self.repeat),
+        };
+        self.suites.iter().flat_map(|suite| &suite.tests).map(count).sum()
+    }
+}
