@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use rigd_api::ops::{JobId, JobKind, JobStatus};
+use rigd_api::ops::{JobId, JobKind, JobStatus, MessageFault};
 use rigd_api::rig::Permission;
 use rigd_api::{ErrorType, Failure, limits};
 use rigd_frames::Name;
@@ -39,6 +39,15 @@ pub struct Job {
     pub name: String,
     /// When it expects to end by itself. This is only shown.
     pub ends: Option<Instant>,
+    /// Of a job of the kind `Fault`.
+    pub fault: Option<JobFault>,
+}
+
+#[derive(Clone, Debug)]
+pub struct JobFault {
+    pub kind: MessageFault,
+    /// As its DBC spells it.
+    pub message: String,
 }
 
 struct Running {

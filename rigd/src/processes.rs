@@ -65,6 +65,7 @@ impl Processes {
             permission: Permission::Process,
             name: name.to_string(),
             ends: None,
+            fault: None,
         };
         let (rig, port) = (rig.shared(), Arc::clone(setup.port(name)?));
         let process = Process { rig: Arc::clone(&rig), name: name.clone(), config, port, announce };

@@ -5,7 +5,7 @@ mod channel;
 mod message;
 
 use rigd_api::ops::{
-    ChannelFault, FaultClear, FaultInject, FaultInjected, FaultsCleared, JobKind, MessageFault,
+    ChannelFault, FaultClear, FaultInject, FaultInjected, FaultsCleared, MessageFault,
 };
 use rigd_api::rig::ResourceKind;
 use rigd_api::text::counted;
@@ -14,7 +14,7 @@ use rigd_frames::Name;
 
 use super::Permit;
 use crate::channels::Faults;
-use crate::jobs::Job;
+use crate::jobs::{Job, JobFault};
 use crate::rig::Setup;
 
 enum Kind {
@@ -115,11 +115,8 @@ pub(super) async fn clear(
             found.ok_or_else(|| setup.unknown(name, Some(ResourceKind::Channel)))
         });
         let on = on.transpose()?;
-        // A job of a fault is named for it, and then for what it is on.
-        let chosen = |job: &Job| {
-            let is_named = |fault: &Name| job.name.split(' ').next() == Some(fault);
-            job.kind == JobKind::Fault && on.is_none() && fault.as_ref().is_none_or(is_named)
-        };
+        let is_named = |it: &JobFault| fault.as_ref().is_none_or(|name| it.kind.name() == &**name);
+        let chosen = |job: &Job| on.is_none() && job.fault.as_ref().is_some_and(is_named);
         cleared = permit.rig.jobs.stop_where(|_, job| chosen(job)).await;
         for device in setup.devices.keys().filter(|it| on.is_none_or(|on| on.device == **it)) {
             let channel = on.and_then(|on| on.part.clone());

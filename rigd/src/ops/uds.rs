@@ -83,6 +83,7 @@ fn start_keeping(
         permission: Permission::UdsRead,
         name: format!("{session} session"),
         ends: None,
+        fault: None,
     };
     let (shared, name, config) = (rig.shared(), name.clone(), config.clone());
     rig.jobs.start(job, |stop| async move {

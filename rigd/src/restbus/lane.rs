@@ -96,7 +96,7 @@ impl Lane {
         new: &[&Wanted<'_>],
     ) -> Result<Arc<Group>, Failure> {
         let (kind, permission) = (JobKind::Restbus, Permission::CanWrite);
-        let job = Job { kind, resource: bus.clone(), permission, name, ends: None };
+        let job = Job { kind, resource: bus.clone(), permission, name, ends: None, fault: None };
         let mut made = None;
         let id = rig.jobs.start(job, |stop| {
             let members = new.iter().map(|it| Member::of(it)).collect();

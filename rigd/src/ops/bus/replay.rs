@@ -58,6 +58,7 @@ pub(in crate::ops) async fn start(
         permission: Permission::CanWrite,
         name: log.name.clone(),
         ends: plan.total().and_then(|total| Instant::now().checked_add(total)),
+        fault: None,
     };
     // Reading the log takes a while, in which the bus may have been opened anew.
     let bus = Arc::clone(rig.setup().bus(&request.bus)?);

@@ -13,7 +13,7 @@ use rigd_sim::restbus::{effect_of, faulted_message, virtual_sender};
 use tokio::time::{Instant, timeout};
 
 use super::refuse_unused;
-use crate::jobs::Job;
+use crate::jobs::{Job, JobFault};
 use crate::ops::Permit;
 use crate::rig::{Rig, Setup};
 
@@ -66,6 +66,7 @@ pub(super) async fn inject(
         permission: Permission::FaultInject,
         name: format!("{} {target}", fault.name()),
         ends: Some(Instant::now() + duration.0),
+        fault: Some(JobFault { kind: fault, message: found.message.name.clone() }),
     };
     permit.still_holds()?;
     let summary = format!("{} on {target} for {duration}", fault.name());
