@@ -12,6 +12,7 @@ pub mod debug;
 mod discovery;
 pub mod drivers;
 mod ecus;
+pub mod history;
 pub mod inventory;
 mod jobs;
 mod lease;

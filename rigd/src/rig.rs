@@ -20,6 +20,7 @@ pub use self::setup::{Bus, Port, Resource, Setup};
 use crate::artifacts::Artifacts;
 use crate::channels::{Device, Rest};
 use crate::ecus::Ecus;
+use crate::history::History;
 use crate::jobs::Jobs;
 use crate::lease::Leases;
 use crate::ops::EcuTurns;
@@ -63,6 +64,7 @@ pub struct Rig {
     pub recorder: Recorder,
     pub artifacts: Arc<Artifacts>,
     pub triggers: Triggers,
+    pub history: History,
     pub last_error: ErrorSlot,
     pub started: MonoTime,
     pub leases: Leases,
@@ -85,6 +87,7 @@ impl Rig {
         let archive = Arc::new(Archive::open(state.recordings()));
         let artifacts = Artifacts::in_folder(state.artifacts());
         let triggers = Triggers::open(state.triggers());
+        let history = History::at(state.history());
         let (roster, targets_folder) = (state.roster(), state.targets());
         let ledger = state.resume(archive.last_event().as_ref());
         let (started, down_since) = (ledger.clock.now(), ledger.down_since);
@@ -118,6 +121,7 @@ impl Rig {
             recorder,
             artifacts,
             triggers,
+            history,
             last_error,
             started,
             leases,

@@ -79,6 +79,10 @@ impl StateFolder {
         self.path.join("targets")
     }
 
+    pub fn history(&self) -> PathBuf {
+        self.path.join("history.db")
+    }
+
     pub fn roster(&self) -> PathBuf {
         self.path.join("roster.json")
     }

@@ -56,6 +56,7 @@ pub struct RigFile {
     pub trigger: BTreeMap<Name, TriggerConfig>,
     pub timeline: TimelineConfig,
     pub artifacts: ArtifactsConfig,
+    pub history: HistoryConfig,
     pub mcp: McpConfig,
     /// Each `ecu` that is no firmware, ready to run.
     #[serde(skip)]
@@ -335,6 +336,21 @@ pub struct ArtifactsConfig {
 impl Default for ArtifactsConfig {
     fn default() -> Self {
         Self { max_size: Size::mebibytes(64), max_total: Size::mebibytes(512) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct HistoryConfig {
+    /// Of the tests' slices of the timeline, together.
+    pub max_size: Size,
+    /// Of the database of runs and results.
+    pub max_database: Size,
+}
+
+impl Default for HistoryConfig {
+    fn default() -> Self {
+        Self { max_size: Size::mebibytes(512), max_database: Size::mebibytes(1024) }
     }
 }
 

@@ -106,7 +106,7 @@ pub struct Totals {
     pub skipped: u64,
     /// Those of `passed` that needed a retry.
     pub flaky: u64,
-    /// Those of `failed`, `blocked` and `errored` that the quarantine or the ratchet excuses.
+    /// Those of `failed` and `errored` that the quarantine or the ratchet excuses.
     pub excused: u64,
 }
 

@@ -91,6 +91,7 @@ impl Rig {
         roster.save();
         self.ecus.configure(&setup.file).await;
         self.timeline.memory().lock().set_budget(setup.file.timeline.memory.0);
+        self.history.blocking().set_max_bytes(setup.file.history.max_database.0);
         self.recorder.configure(setup.file.recorder.clone());
         *self.setup.write() = Arc::new(setup);
         let _ = self.timeline.settle().await;

@@ -151,6 +151,9 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
     let (max_size, max_total) = (rig.artifacts.max_size, rig.artifacts.max_total);
     artifacts.within("max_size", Some(max_size), Size(1024)..=Size(limits::ARTIFACT_BYTES), "");
     artifacts.within("max_total", Some(max_total), Size(1024)..=Size::mebibytes(1 << 24), "");
+    let mut history = Table { path: &["history"], findings };
+    history.within("max_size", Some(rig.history.max_size), mebibytes(1, 1 << 24), "");
+    history.within("max_database", Some(rig.history.max_database), mebibytes(1, 1 << 24), "");
     all
 }
 

@@ -1,0 +1,75 @@
+//! How our types are kept in columns, and what can go wrong with that.
+
+use rigd_api::{ErrorType, Failure};
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub enum Error {
+    Database(rusqlite::Error),
+    Refused(Failure),
+}
+
+pub type Outcome<T> = Result<T, Error>;
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::Refused(failure)
+    }
+}
+
+pub fn not_found(summary: impl AsRef<str>, remedy: impl Into<String>) -> Error {
+    Failure::new(ErrorType::NotFound, rigd_api::text::printable(summary.as_ref()), remedy).into()
+}
+
+/// A value as JSON text.
+pub struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        let text = serde_json::to_string(&self.0);
+        text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?.to_sql(column)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(column: ValueRef<'_>) -> FromSqlResult<Self> {
+        // A type with flattened floats is read only from a `Value`.
+        let parsed = serde_json::from_str(column.as_str()?).and_then(serde_json::from_value);
+        parsed.map(Self).map_err(FromSqlError::other)
+    }
+}
+
+/// A value whose JSON is a string, as that string.
+pub struct Word<T>(pub T);
+
+impl<T: Serialize> ToSql for Word<T> {
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        word(&self.0).to_sql(column)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Word<T> {
+    fn column_result(column: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_value(column.as_str()?.into()).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+pub fn word(value: &impl Serialize) -> String {
+    match serde_json::to_value(value) {
+        Ok(Value::String(word)) => word,
+        _ => unreachable!("only names and ids are kept as words"),
+    }
+}
+
+/// A count or position, as SQLite takes it.
+pub fn signed(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}

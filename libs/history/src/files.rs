@@ -1,0 +1,96 @@
+//! The files of runs and projects, each kept once under its hash.
+
+use std::collections::BTreeMap;
+
+use rigd_api::Failure;
+use rigd_api::ops::ArtifactId;
+use rigd_api::runs::RunId;
+use rusqlite::{Connection, OptionalExtension, params};
+use sha2::{Digest, Sha256};
+
+use crate::History;
+use crate::columns::{Json, Outcome, Word};
+use crate::database::now;
+
+/// What a run is made from. It is empty for inline steps, but for the DBCs.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    pub suites: Vec<SuiteEntry>,
+    /// Manifests, files of blocks and the suites' own DBCs, by their paths in the project.
+    pub files: BTreeMap<String, Vec<u8>>,
+    /// The content of each DBC that the run's `dbcs` names.
+    pub dbcs: Vec<Vec<u8>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SuiteEntry {
+    pub name: String,
+    /// Of its manifest, among the files.
+    pub path: String,
+    /// Their ids.
+    pub tests: Vec<String>,
+}
+
+pub fn sha256(content: &[u8]) -> ArtifactId {
+    ArtifactId(Sha256::digest(content).into())
+}
+
+impl History {
+    pub fn file(&self, sha256: ArtifactId) -> Result<Option<Vec<u8>>, Failure> {
+        let query = "SELECT content FROM files WHERE sha256 = ?";
+        self.read(|db| Ok(db.query_row(query, [Word(sha256)], |row| row.get(0)).optional()?))
+    }
+}
+
+fn keep(db: &Connection, content: &[u8]) -> Outcome<Word<ArtifactId>> {
+    let hash = Word(sha256(content));
+    db.prepare_cached("INSERT OR IGNORE INTO files VALUES (?, ?)")?
+        .execute(params![hash, content])?;
+    Ok(hash)
+}
+
+pub fn keep_for_run(db: &Connection, run: RunId, sources: &Sources) -> Outcome<()> {
+    let files = sources.files.iter().map(|(path, content)| (Some(path), content));
+    for (path, content) in files.chain(sources.dbcs.iter().map(|content| (None, content))) {
+        db.prepare_cached("INSERT INTO run_files VALUES (?, ?, ?)")?.execute(params![
+            run.0,
+            keep(db, content)?,
+            path
+        ])?;
+    }
+    Ok(())
+}
+
+/// Makes these the project's current suites and files. Only what is `pinned` replaces what was.
+pub fn keep_for_project(
+    db: &Connection,
+    project: &str,
+    sources: &Sources,
+    pinned: bool,
+) -> Outcome<()> {
+    db.prepare_cached("INSERT OR IGNORE INTO projects (key) VALUES (?)")?.execute([project])?;
+    for (path, content) in &sources.files {
+        db.prepare_cached(
+            "INSERT INTO project_files VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
+             SET sha256 = ?3, pinned = ?4, updated_at = ?5 WHERE ?4 >= pinned",
+        )?
+        .execute(params![project, path, keep(db, content)?, pinned, now()])?;
+    }
+    for SuiteEntry { name, path, tests } in &sources.suites {
+        db.prepare_cached(
+            "DELETE FROM suites WHERE project = ? AND (name = ? OR path = ?) AND ? >= pinned",
+        )?
+        .execute(params![project, name, path, pinned])?;
+        db.prepare_cached("INSERT OR IGNORE INTO suites VALUES (?, ?, ?, ?, ?, ?)")?
+            .execute(params![project, name, path, Json(tests), pinned, now()])?;
+    }
+    Ok(())
+}
+
+pub fn delete_unused(db: &Connection) -> Outcome<usize> {
+    Ok(db.execute(
+        "DELETE FROM files WHERE sha256 NOT IN (SELECT sha256 FROM project_files)
+         AND NOT EXISTS (SELECT 1 FROM run_files WHERE run_files.sha256 = files.sha256)",
+        [],
+    )?)
+}

@@ -1,0 +1,47 @@
+//! Keeping the database within its size.
+
+use rigd_api::{ErrorType, Failure};
+use rusqlite::Connection;
+
+use crate::columns::Outcome;
+use crate::files;
+
+/// What goes, in this order. So one long soak costs its own traces before it costs recent runs.
+const SACRIFICES: &[&str] = &[
+    "DELETE FROM runs WHERE id = (SELECT id FROM runs WHERE status NOT IN ('queued', 'running')
+     AND id <= (SELECT max(id) - 100 FROM runs) ORDER BY id LIMIT 1)",
+    "DELETE FROM details WHERE result IN
+     (SELECT result FROM details WHERE is_clean_pass = 1 ORDER BY result LIMIT 16)",
+    "DELETE FROM details WHERE result IN (SELECT result FROM details ORDER BY result LIMIT 4)",
+    "DELETE FROM runs WHERE id =
+     (SELECT id FROM runs WHERE status NOT IN ('queued', 'running') ORDER BY id LIMIT 1)",
+    "DELETE FROM project_files WHERE NOT pinned",
+];
+
+/// Deletes until the database is no larger than `max_bytes`. SQLite reuses the freed pages.
+pub fn make_room(db: &Connection, max_bytes: u64) -> Outcome<()> {
+    let mut sacrifices = SACRIFICES.iter().peekable();
+    while used_bytes(db)? > max_bytes {
+        let Some(sacrifice) = sacrifices.peek() else {
+            return Err(Failure::new(
+                ErrorType::HistoryFailed,
+                format!(
+                    "the history is at its limit of {max_bytes} bytes, and nothing more can go"
+                ),
+                "raise `max_database` under [history] in the rig file, or repeat a run less often",
+            )
+            .into());
+        };
+        if db.prepare_cached(sacrifice)?.execute([])? == 0 {
+            sacrifices.next();
+        }
+        files::delete_unused(db)?;
+    }
+    Ok(())
+}
+
+fn used_bytes(db: &Connection) -> Outcome<u64> {
+    let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
+    let pages = pragma("page_count")?.saturating_sub(pragma("freelist_count")?);
+    Ok(u64::from(pages) * u64::from(pragma("page_size")?))
+}

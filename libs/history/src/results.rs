@@ -1,0 +1,144 @@
+//! Adding the results of tests, and reading them back.
+
+use std::ops::ControlFlow;
+
+use rigd_api::Failure;
+use rigd_api::runs::{Attempt, Evidence, RunId, Status, TestResult, Totals};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+
+use crate::columns::{Json, Outcome, signed};
+use crate::{History, gate, pruning, runs};
+
+/// A result with its place in its run, from 1.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Numbered {
+    pub number: u64,
+    pub result: TestResult,
+}
+
+impl History {
+    /// Returns the result with its `excuse`. A blocked test never has one.
+    pub fn add_result(&self, id: RunId, mut result: TestResult) -> Result<TestResult, Failure> {
+        self.write(|db| {
+            pruning::make_room(db, self.max_bytes())?;
+            let mut run = runs::load_unfinished(db, id)?;
+            let (project, mode) = (&run.origin.project, run.origin.gate_mode);
+            result.excuse = match result.status {
+                Status::Fail | Status::Error => {
+                    gate::excuse(db, project, mode, &result.suite_name, &result.test_id)?
+                }
+                Status::Pass | Status::Blocked | Status::Skip => None,
+            };
+            count(&mut run.totals, &result);
+            insert(db, id, project, run.totals.total, &mut result)?;
+            let judged = run.totals.total - run.totals.skipped;
+            run.pass_rate = (judged > 0).then(|| run.totals.passed as f64 / judged as f64);
+            runs::save(db, &run)?;
+            Ok(result)
+        })
+    }
+
+    /// Shows `visit` the results of a run that come `after` that number, in order and in full.
+    pub fn each_result(
+        &self,
+        run: RunId,
+        after: u64,
+        mut visit: impl FnMut(Numbered) -> ControlFlow<()>,
+    ) -> Result<(), Failure> {
+        self.read(|db| {
+            let mut query = db.prepare_cached(
+                "SELECT id, number, body FROM results WHERE run = ? AND number > ? ORDER BY number",
+            )?;
+            let mut rows = query.query(params![run.0, signed(after)])?;
+            while let Some(row) = rows.next()? {
+                if visit(in_full(db, row)?).is_break() {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn count(totals: &mut Totals, result: &TestResult) {
+    totals.total += 1;
+    *match result.status {
+        Status::Pass => &mut totals.passed,
+        Status::Fail => &mut totals.failed,
+        Status::Blocked => &mut totals.blocked,
+        Status::Error => &mut totals.errored,
+        Status::Skip => &mut totals.skipped,
+    } += 1;
+    totals.flaky += u64::from(result.is_flaky());
+    totals.excused += u64::from(result.excuse.is_some());
+}
+
+fn insert(
+    db: &Connection,
+    run: RunId,
+    project: &str,
+    number: u64,
+    result: &mut TestResult,
+) -> Outcome<()> {
+    let passed = result.status == Status::Pass;
+    let test: i64 = db
+        .prepare_cached(
+            "INSERT INTO tests (project, suite_name, test_id, has_passed) VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT DO UPDATE SET has_passed = has_passed OR ?4 RETURNING id",
+        )?
+        .query_row(params![project, result.suite_name, result.test_id, passed], |row| row.get(0))?;
+    let outlines = result.attempts.iter().map(outline).collect();
+    let attempts = std::mem::replace(&mut result.attempts, outlines);
+    let id = db
+        .prepare_cached("INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .insert(params![
+            run.0,
+            signed(number),
+            test,
+            result.status.name(),
+            signed(attempts.len()),
+            result.duration,
+            result.completed_at,
+            Json(&*result)
+        ])?;
+    result.attempts = attempts;
+    if !result.attempts.is_empty() {
+        db.prepare_cached("INSERT INTO details VALUES (?, ?, ?)")?.execute(params![
+            id,
+            passed && !result.is_flaky(),
+            Json(&result.attempts)
+        ])?;
+    }
+    Ok(())
+}
+
+/// What is kept of an attempt for as long as its run is.
+fn outline(attempt: &Attempt) -> Attempt {
+    Attempt {
+        errors: attempt.errors.iter().take(1).cloned().collect(),
+        logs: Vec::new(),
+        steps: Vec::new(),
+        evidence: Evidence { capture: attempt.evidence.capture.clone(), ..Evidence::default() },
+        ..*attempt
+    }
+}
+
+/// Of a row that begins `id, number, body`: the result with only the outlines of its attempts.
+pub fn in_outline(row: &Row<'_>) -> Outcome<Numbered> {
+    let Json(result) = row.get(2)?;
+    Ok(Numbered { number: row.get::<_, i64>(1)?.unsigned_abs(), result })
+}
+
+/// As [`in_outline`], with all that is kept of the attempts.
+pub fn in_full(db: &Connection, row: &Row<'_>) -> Outcome<Numbered> {
+    let mut numbered = in_outline(row)?;
+    let mut query = db.prepare_cached("SELECT attempts FROM details WHERE result = ?")?;
+    match query.query_row([row.get::<_, i64>(0)?], |row| row.get(0)).optional()? {
+        Some(Json(attempts)) => numbered.result.attempts = attempts,
+        None => {
+            let note = "steps, logs and traces were deleted to keep the history within its size";
+            numbered.result.attempts.iter_mut().for_each(|it| it.logs.push(note.to_owned()));
+        }
+    }
+    Ok(numbered)
+}
