@@ -1,6 +1,7 @@
 //! The daemon. It is a library only so that the benchmarks can reach its parts; nothing here is
 //! a stable interface. `docs/architecture.md` shows how the parts fit.
 
+mod anchors;
 pub mod artifacts;
 mod audit;
 mod bridge;

@@ -5,6 +5,7 @@ mod caller;
 mod can;
 mod channels;
 mod debug;
+mod expect;
 mod export;
 mod faults;
 mod jobs;
@@ -24,6 +25,7 @@ use rigd_api::ops::{ArtifactUpload, LeaseToken, Operation, Request, Side, TOOLS,
 use rigd_api::text::{printable, shortened};
 use rigd_api::{ErrorType, Failure, Reply, limits};
 use rigd_frames::{Name, Seq};
+use rigd_suite::expect::Start;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -129,6 +131,7 @@ async fn admit(
             Err(refusal) => return Err(audit.refuse(refusal).await),
         },
     };
+    let time = rig.timeline.clock.now();
     let cursor = audit.allow().await;
     let permit = Permit { rig, request, resource, token, interruption, cursor };
     let outcome = tokio::select! {
@@ -139,6 +142,9 @@ async fn admit(
             drive(&setup, request, &permit).await
         } => outcome,
     };
+    if let Ok(reply) = &outcome {
+        rig.anchors.driven(request, reply, Start::at(cursor, time), rig.timeline.clock.now());
+    }
     audit.finish(outcome).await
 }
 
@@ -214,6 +220,8 @@ async fn read(
         Request::UartRead(request) => reply(uart::read(rig, setup, request).await),
         Request::ListSignals(request) => reply(signals::list(setup, request)),
         Request::SignalRead(request) => reply(signals::read(rig, setup, request).await),
+        Request::SignalSamples(request) => reply(expect::samples(rig, setup, request).await),
+        Request::Expect(request) => reply(expect::judge(rig, setup, request, token).await),
         Request::ArtifactUpload(request) => {
             reply(rig.artifacts.upload(&setup.file.artifacts, request).await)
         }

@@ -17,6 +17,7 @@ use rigd_frames::{MonoTime, Name, Seq, WallTime};
 
 pub use self::opening::scheduling_of;
 pub use self::setup::{Bus, Port, Resource, Setup};
+use crate::anchors::Anchors;
 use crate::artifacts::Artifacts;
 use crate::channels::{Device, Rest};
 use crate::ecus::Ecus;
@@ -68,6 +69,7 @@ pub struct Rig {
     pub last_error: ErrorSlot,
     pub started: MonoTime,
     pub leases: Leases,
+    pub anchors: Anchors,
     pub jobs: Jobs,
     pub ecu_turns: EcuTurns,
     pub restbus: Restbus,
@@ -113,6 +115,7 @@ impl Rig {
         let rig = Arc::new_cyclic(|this| Self {
             this: this.clone(),
             jobs,
+            anchors: Anchors::default(),
             ecu_turns: EcuTurns::default(),
             restbus: Restbus::default(),
             ecus: Ecus::new(timeline.clock.clone()),

@@ -35,6 +35,15 @@ pub struct FoundSignal<'a> {
     pub signal: &'a Signal,
 }
 
+impl FoundSignal<'_> {
+    /// `None` if `frame`, which is of its bus, does not carry it.
+    pub fn value_in(self, frame: &rigd_frames::CanFrame) -> Option<rigd_signals::Value> {
+        let message = self.owner.database.message_of(frame)?;
+        std::ptr::eq(message, self.owner.message)
+            .then(|| message.decode_signal(self.index, frame.data()))?
+    }
+}
+
 impl<'a> FoundMessage<'a> {
     pub fn signals(self) -> impl Iterator<Item = FoundSignal<'a>> + Clone {
         let signals = self.message.signals.iter().enumerate();

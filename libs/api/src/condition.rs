@@ -7,7 +7,7 @@ mod tests;
 use regex::bytes::Regex;
 use rigd_frames::Name;
 
-pub use self::comparison::Comparison;
+pub use self::comparison::{Comparison, references};
 use crate::rig::{ResourceKind, RigFile};
 use crate::text::{printable, shortened};
 use crate::{ErrorType, Failure, limits, suggest};

@@ -174,6 +174,11 @@ impl Reply {
         self.0.get("summary").and_then(Value::as_str).unwrap_or_default()
     }
 
+    /// The position that the call gave, if it gave one.
+    pub fn cursor(&self) -> Option<rigd_frames::Seq> {
+        self.0.get("cursor").and_then(Value::as_u64).map(rigd_frames::Seq)
+    }
+
     /// Adds news that is not of this call, as `notice` and at the end of the summary.
     #[must_use]
     pub fn with_notice(mut self, notice: &str) -> Self {

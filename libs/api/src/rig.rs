@@ -4,6 +4,7 @@ mod channels;
 mod check;
 mod ecu;
 mod load;
+mod names;
 mod permissions;
 mod process;
 mod program;

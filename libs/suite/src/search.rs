@@ -5,7 +5,7 @@ use regex::bytes::Regex;
 /// The longest match that is sure to be found across reads.
 const HELD_BYTES: usize = 4096;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Search {
     pattern: Regex,
     /// The latest bytes. Those before `start` are used up, and stay to tell `^` and `\b` the truth.
@@ -17,6 +17,8 @@ pub struct Search {
 pub struct Found {
     /// The first match that the new bytes completed.
     pub certain: Option<Vec<u8>>,
+    /// How many of the new bytes come after `certain`.
+    pub bytes_after: usize,
     /// A match that the next byte could undo, as `OKAY` does for `OK$`.
     pub doubtful: Option<Vec<u8>>,
 }
@@ -24,6 +26,15 @@ pub struct Found {
 impl Search {
     pub const fn new(pattern: Regex) -> Self {
         Self { pattern, held: Vec::new(), start: 0 }
+    }
+
+    pub fn pattern(&self) -> &str {
+        self.pattern.as_str()
+    }
+
+    /// The latest bytes.
+    pub fn held(&self) -> &[u8] {
+        &self.held
     }
 
     pub fn add(&mut self, bytes: &[u8]) -> Found {
@@ -41,7 +52,10 @@ impl Search {
                 break;
             }
             self.start = place.end.max(self.start + 1);
-            found.certain.get_or_insert_with(|| self.held[place].to_vec());
+            if found.certain.is_none() {
+                found.bytes_after = (self.held.len() - place.end).min(bytes.len());
+                found.certain = Some(self.held[place].to_vec());
+            }
         }
         found
     }

@@ -52,9 +52,7 @@ struct Latest {
 
 fn value_in(event: &Event, found: FoundSignal<'_>) -> Option<Latest> {
     let Body::Can { frame, .. } = &event.body else { return None };
-    let message = found.owner.database.message_of(frame)?;
-    let value = std::ptr::eq(message, found.owner.message)
-        .then(|| message.decode_signal(found.index, frame.data()))??;
+    let value = found.value_in(frame)?;
     let sample = Sample { seq: event.seq, time: event.wall_time(), value };
     Some(Latest { sample, time: event.time, frame: *frame })
 }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
+use rigd_api::Failure;
 use rigd_api::ops::Shortfall;
 use rigd_api::rig::{CanConfig, ResourceKind, RigFile, UartConfig};
-use rigd_api::text::counted;
-use rigd_api::{ErrorType, Failure, suggest};
 use rigd_frames::{MonoTime, Name, Seq};
 
 use crate::channels::Device;
@@ -56,25 +55,8 @@ impl Setup {
         self.targets.get(name).ok_or_else(|| self.unknown(name, Some(ResourceKind::Target)))
     }
 
-    /// `name` if it is of this kind. With no name, the only one of this kind.
     pub fn named_or_only(&self, name: Option<&Name>, kind: ResourceKind) -> Result<Name, Failure> {
-        let (all, noun) = (Vec::from_iter(self.file.names_of(kind)), kind.noun());
-        match (name, all.as_slice()) {
-            (Some(name), _) if !all.contains(&name) => Err(self.unknown(name, Some(kind))),
-            (Some(name), _) | (None, &[name]) => Ok(name.clone()),
-            (None, []) => Err(Failure::new(
-                ErrorType::UnknownResource,
-                format!("the rig has no {noun}"),
-                format!(
-                    "the bench's owner can add one to the rig file, as [{}.NAME]",
-                    if kind == ResourceKind::Ecu { "uds" } else { noun }
-                ),
-            )),
-            (None, all) => Err(Failure::invalid_argument(
-                format!("the rig has {}, so `{noun}` must say which", counted(all.len(), noun)),
-                format!("it has: {}", Vec::from_iter(all.iter().map(|it| &***it)).join(", ")),
-            )),
-        }
+        self.file.named_or_only(name, kind)
     }
 
     pub fn bus(&self, name: &Name) -> Result<&Arc<Bus>, Failure> {
@@ -91,24 +73,7 @@ impl Setup {
     }
 
     pub fn unknown(&self, name: &Name, wanted: Option<ResourceKind>) -> Failure {
-        let all = self.file.named().filter(|&(_, kind)| kind != ResourceKind::Rig);
-        let fitting = all.clone().filter(|&(_, kind)| wanted.is_none_or(|wanted| wanted == kind));
-        let guess = suggest::did_you_mean(name, fitting.map(|(name, _)| &**name));
-        let listed: Vec<String> =
-            all.map(|(name, kind)| format!("{} {name}", kind.noun())).collect();
-        Failure::new(
-            ErrorType::UnknownResource,
-            format!(
-                "the rig has no {} `{name}`{guess}",
-                wanted.map_or("bus, port or channel", ResourceKind::noun)
-            ),
-            if listed.is_empty() {
-                "it has none at all: bring a CAN interface up, or name one in the rig file"
-                    .to_owned()
-            } else {
-                format!("it has: {}", listed.join(", "))
-            },
-        )
+        self.file.unknown(name, wanted)
     }
 
     pub fn shortfalls(&self) -> Vec<Shortfall> {

@@ -8,6 +8,7 @@ use rigd_signals::{RawType, Signal, Value};
 use super::{malformed, unquoted};
 use crate::catalog::{Catalog, FoundSignal};
 use crate::text::{printable, shortened};
+use crate::values::SignalValue;
 use crate::{Failure, suggest};
 
 /// Each with the orderings that meet it. One that begins another comes after it.
@@ -51,10 +52,7 @@ impl Comparison {
         }
         let is_equality =
             accepted.contains(&Ordering::Less) == accepted.contains(&Ordering::Greater);
-        let references = match number(operand, found.signal) {
-            Some(number) => vec![on_a_step(number, found, is_equality)?],
-            None => labelled(unquoted(operand), found)?,
-        };
+        let references = references(found, &SignalValue::Text(operand.to_owned()), is_equality)?;
         if references.len() > 1 && !is_equality {
             return Err(refuse("several values have this label, so give a number"));
         }
@@ -96,6 +94,22 @@ impl Comparison {
     }
 }
 
+/// What a signal is compared with: one number, or each value that has the label.
+pub fn references(
+    found: FoundSignal<'_>,
+    typed: &SignalValue,
+    is_equality: bool,
+) -> Result<Vec<Value>, Failure> {
+    let number = match typed {
+        SignalValue::Number(number) => *number,
+        SignalValue::Text(text) => match number(text.trim(), found.signal) {
+            Some(number) => number,
+            None => return labelled(unquoted(text), found),
+        },
+    };
+    Ok(vec![on_a_step(number, found, is_equality)?])
+}
+
 /// It may be followed by the signal's own unit.
 fn number(operand: &str, signal: &Signal) -> Option<Value> {
     operand.parse().ok().or_else(|| operand.strip_suffix(signal.unit.trim())?.trim().parse().ok())
@@ -116,7 +130,7 @@ fn on_a_step(number: Value, found: FoundSignal<'_>, is_equality: bool) -> Result
             printable(&format!(
                 "{found} is never exactly {number}; its nearest value is {nearest}"
             )),
-            "compare with that, or use >= or <=",
+            "compare with that, or with a range",
         ))
     } else {
         Ok(number)

@@ -1,0 +1,224 @@
+//! Cuts a test's slice of the timeline down to what explains its result, in bounded memory.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use rigd_api::limits;
+use rigd_api::ops::{FaultInject, Operation};
+use rigd_api::rig::RigFile;
+use rigd_api::runs::{ConsoleLine, Evidence, FaultSpan, StepResult, Trace, TracePoint};
+use rigd_api::values::Span;
+use rigd_api::view::GapView;
+use rigd_frames::{Action, Body, Event, MonoTime, Name, Origin, Outcome, WallTime};
+use rigd_signals::Message;
+use rigd_signals::thinning::{Sample, Thinner};
+use serde_json::Value;
+
+const TRACE_POINTS: usize = 200;
+/// The last ones are kept: a test ends where it fails.
+const CONSOLE_LINES: usize = 100;
+const LINE_BYTES: usize = 240;
+const FAULTS_AND_GAPS: usize = 50;
+
+/// Those that `record` names, then those that the steps judged or set; a failed step's first.
+pub fn signals_of(record: &[String], steps: &[StepResult]) -> Vec<String> {
+    fn of_step(step: &StepResult) -> impl Iterator<Item = String> {
+        let arguments = &step.arguments;
+        let named = [&arguments["signal"], &arguments["after"]["signal"]];
+        let of_message = arguments["signals"].as_object().into_iter().flat_map(|it| it.keys());
+        let of_message = of_message.map(|name| match arguments["message"].as_str() {
+            Some(message) if !name.contains('.') => format!("{message}.{name}"),
+            _ => name.clone(),
+        });
+        let judged = step.judgement.as_ref().and_then(|it| it.signal.clone());
+        judged
+            .into_iter()
+            .chain(named.into_iter().filter_map(Value::as_str).map(str::to_owned))
+            .chain(of_message)
+    }
+    let failed = steps.iter().filter(|step| !step.ok).flat_map(of_step);
+    let mut signals = Vec::new();
+    for signal in failed.chain(record.iter().cloned()).chain(steps.iter().flat_map(of_step)) {
+        if signals.len() < limits::TRACES && !signals.contains(&signal) {
+            signals.push(signal);
+        }
+    }
+    signals
+}
+
+struct Traced {
+    trace: Trace,
+    message: usize,
+    signal: usize,
+    thinner: Thinner,
+}
+
+pub struct Collector {
+    rig: Arc<RigFile>,
+    began: MonoTime,
+    last: MonoTime,
+    traced: Vec<Traced>,
+    /// The line that each port is in the middle of, in each direction, and when it began.
+    unfinished: BTreeMap<(Name, bool), (f64, Vec<u8>)>,
+    console: VecDeque<ConsoleLine>,
+    console_left_out: u64,
+    faults: Vec<FaultSpan>,
+    gaps: Vec<Event>,
+}
+
+impl Collector {
+    /// A name that the rig's DBCs lack is passed over, and one that several buses have is traced on each.
+    pub fn new(rig: Arc<RigFile>, began: MonoTime, signals: &[String]) -> Self {
+        let mut traced: Vec<Traced> = Vec::new();
+        for name in signals {
+            for (bus, database) in rig.catalog.databases() {
+                let Ok(found) = rig.catalog.signal(Some(bus), name) else { continue };
+                let (signal, unit) = (found.to_string(), found.signal.unit.clone());
+                if traced.iter().any(|it| it.trace.signal == signal && it.trace.bus == *bus) {
+                    continue;
+                }
+                let is_owner = |message: &Message| std::ptr::eq(message, found.owner.message);
+                traced.push(Traced {
+                    trace: Trace {
+                        signal,
+                        bus: bus.clone(),
+                        unit,
+                        samples: Vec::new(),
+                        total_samples: 0,
+                    },
+                    message: database
+                        .messages()
+                        .iter()
+                        .position(is_owner)
+                        .expect("it was found there"),
+                    signal: found.index,
+                    thinner: Thinner::new(TRACE_POINTS),
+                });
+            }
+        }
+        let (unfinished, console, console_left_out, faults, gaps) = Default::default();
+        Self {
+            rig,
+            began,
+            last: began,
+            traced,
+            unfinished,
+            console,
+            console_left_out,
+            faults,
+            gaps,
+        }
+    }
+
+    pub fn observe(&mut self, event: &Event) {
+        let since = event.time.since(self.began);
+        self.last = self.last.max(event.time);
+        match &event.body {
+            Body::Can { frame, .. } if !self.traced.is_empty() => {
+                let Some(database) = self.rig.catalog.of(&event.resource) else { return };
+                let Some(index) = database.index_of(frame) else { return };
+                let time = WallTime::from_micros(since.as_micros() as i64);
+                let carried =
+                    |it: &&mut Traced| it.message == index && it.trace.bus == event.resource;
+                for it in self.traced.iter_mut().filter(carried) {
+                    if let Some(value) =
+                        database.messages()[index].decode_signal(it.signal, frame.data())
+                    {
+                        it.thinner.push(Sample { seq: event.seq, time, value });
+                    }
+                }
+            }
+            Body::Uart { bytes, origin } => {
+                self.add_text(
+                    (event.resource.clone(), *origin == Origin::Rig),
+                    since.as_secs_f64(),
+                    bytes,
+                );
+            }
+            Body::Action(action) if action.outcome == Outcome::Allowed => {
+                self.add_action(action, &event.resource, since.as_secs_f64());
+            }
+            Body::Gap(_) if self.gaps.len() < FAULTS_AND_GAPS => self.gaps.push(event.clone()),
+            _ => {}
+        }
+    }
+
+    fn add_text(&mut self, stream: (Name, bool), t: f64, bytes: &[u8]) {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            let (_, line) = self.unfinished.entry(stream.clone()).or_insert((t, Vec::new()));
+            line.extend(piece.iter().take(LINE_BYTES.saturating_sub(line.len())));
+            if piece.ends_with(b"\n") {
+                let line = self.unfinished.remove_entry(&stream).expect("it was just added");
+                self.end_line(line);
+            }
+        }
+    }
+
+    fn end_line(&mut self, ((port, own), (t, bytes)): ((Name, bool), (f64, Vec<u8>))) {
+        let text = String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned();
+        if self.console.len() == CONSOLE_LINES {
+            self.console.pop_front();
+            self.console_left_out += 1;
+        }
+        self.console.push_back(ConsoleLine { t, port, own, text });
+    }
+
+    fn add_action(&mut self, action: &Action, resource: &Name, t: f64) {
+        let arguments: Value = serde_json::from_str(&action.arguments).unwrap_or_default();
+        if action.tool == FaultInject::SPEC.name && self.faults.len() < FAULTS_AND_GAPS {
+            let text = |key: &str| arguments[key].as_str();
+            let on = text("signal").or(text("message")).or(text("channel")).unwrap_or(resource);
+            let duration = match &arguments["duration"] {
+                Value::String(text) => text.parse::<Span>().ok(),
+                Value::Number(seconds) => seconds.to_string().parse().ok(),
+                _ => Some(FaultInject::DEFAULT_DURATION)
+                    .filter(|_| !self.rig.adapter.contains_key(resource)),
+            };
+            let what = format!("{} on {on}", text("fault").unwrap_or("a fault"));
+            self.faults.push(FaultSpan {
+                t,
+                until: duration.map(|it| t + it.0.as_secs_f64()),
+                what,
+            });
+        } else if action.tool == rigd_api::ops::FaultClear::SPEC.name && arguments["job"].is_null()
+        {
+            let is_meant = |span: &&mut FaultSpan| {
+                let named = arguments["fault"].as_str();
+                named.is_none_or(|fault| span.what.split(' ').next() == Some(fault))
+            };
+            for span in self.faults.iter_mut().filter(is_meant) {
+                span.until = Some(span.until.map_or(t, |until| until.min(t)));
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Evidence {
+        std::mem::take(&mut self.unfinished).into_iter().for_each(|line| self.end_line(line));
+        let mut console = Vec::from(self.console);
+        console.sort_by(|a, b| a.t.total_cmp(&b.t));
+        let end = self.last.since(self.began).as_secs_f64();
+        self.faults
+            .iter_mut()
+            .for_each(|span| span.until = span.until.filter(|&until| until <= end));
+        let traces = self.traced.into_iter().map(|Traced { trace, thinner, .. }| {
+            let point = |Sample { time, value, .. }| TracePoint {
+                t: time.as_secs_f64(),
+                value: Some(value.as_f64()).filter(|it| it.is_finite()),
+            };
+            let total_samples = thinner.count();
+            Trace {
+                total_samples,
+                samples: thinner.finish().into_iter().map(point).collect(),
+                ..trace
+            }
+        });
+        Evidence {
+            traces: traces.collect(),
+            console,
+            console_left_out: self.console_left_out,
+            faults: self.faults,
+            gaps: GapView::all_in(&self.gaps),
+            capture: None,
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! An expectation whose names were found in a rig. `docs/expect.md` has the rules.
+
+mod judge;
+mod subject;
+mod values;
+mod wording;
+
+use std::time::Duration;
+
+use rigd_api::Failure;
+use rigd_api::ops::{Expect, ExpectKind, Operation, SpanOrImplied};
+use rigd_api::rig::RigFile;
+use rigd_api::values::Span;
+
+pub use self::judge::{Judge, Judged, Start};
+pub use self::subject::Subject;
+
+const USUAL_TOLERANCE_PCT: f64 = 10.0;
+const MEASURED_PERIODS: u32 = 20;
+/// A message may stay away for so many cycle times, or for [`LEAST_PATIENCE`] if that is longer.
+const MISSED_CYCLES: u32 = 3;
+const LEAST_PATIENCE: Duration = Duration::from_millis(100);
+
+/// What must be so for a time.
+#[derive(Clone, Copy, Debug)]
+enum Rule {
+    Holds,
+    Never,
+    Silence,
+    Cycle { period: Option<Duration>, tolerance_pct: f64, jitter: Option<Duration> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Expectation {
+    /// What starts the time, and how long that may take to come.
+    after: Option<(Subject, Duration)>,
+    subject: Subject,
+    /// For the subject to come, or for its silence to begin.
+    within: Option<Duration>,
+    not_before: Option<Duration>,
+    lasting: Option<(Rule, Duration)>,
+    max_interval: Option<Duration>,
+}
+
+fn refuse<T>(problem: impl AsRef<str>, remedy: &str) -> Result<T, Failure> {
+    Err(Failure::invalid_argument(format!("expect: {}", problem.as_ref()), remedy))
+}
+
+/// Refuses each argument that is given although the one that it belongs to is not.
+fn check_companions(pairs: &[(&str, bool, &str, bool)]) -> Result<(), Failure> {
+    match pairs.iter().find(|&&(_, given, _, present)| given && !present) {
+        Some((key, _, needs, _)) => {
+            refuse(format!("`{key}` needs {needs}"), &format!("add that, or leave out `{key}`"))
+        }
+        None => Ok(()),
+    }
+}
+
+fn lasting(request: &Expect, subject: &Subject) -> Result<Option<(Rule, Duration)>, Failure> {
+    let Expect { holds, never, silence, cycle_time, jitter, tolerance_pct, over, within, .. } =
+        *request;
+    let is_cycle = cycle_time.is_some() || jitter.is_some();
+    let given = [holds.is_some(), never.is_some(), silence.is_some(), is_cycle];
+    if given.into_iter().filter(|&is_given| is_given).count() > 1 {
+        let problem = "`holds`, `never`, `silence` and `cycle_time` do not go together";
+        return refuse(problem, "make an expectation of each");
+    }
+    check_companions(&[
+        ("tolerance_pct", tolerance_pct.is_some(), "`cycle_time`", cycle_time.is_some()),
+        ("over", over.is_some(), "`cycle_time` or `jitter`", is_cycle),
+    ])?;
+    Ok(Some(match (holds, never, silence) {
+        (Some(Span(time)), ..) => (Rule::Holds, time),
+        (_, Some(SpanOrImplied::Span(_)), _) if within.is_some() => {
+            return refuse("`never` and `within` both give its time", "leave out `within`");
+        }
+        (_, Some(SpanOrImplied::Span(Span(time))), _) => (Rule::Never, time),
+        (_, Some(SpanOrImplied::Implied), _) => {
+            (Rule::Never, within.map_or(Expect::DEFAULT_WITHIN, |it| it.0))
+        }
+        (.., Some(Span(time))) => (Rule::Silence, time),
+        _ if !is_cycle => return Ok(None),
+        _ => {
+            let period = match cycle_time {
+                Some(SpanOrImplied::Span(Span(period))) => Some(period),
+                Some(SpanOrImplied::Implied) if subject.cycle_time().is_none() => {
+                    let problem = format!("no DBC gives {} a cycle time", subject.name());
+                    return refuse(problem, "give it, as in `cycle_time: 10ms`");
+                }
+                Some(SpanOrImplied::Implied) => subject.cycle_time(),
+                None => None,
+            };
+            let tolerance_pct = tolerance_pct.unwrap_or(USUAL_TOLERANCE_PCT);
+            if !(0.0..100.0).contains(&tolerance_pct) {
+                return refuse("`tolerance_pct` is not from 0 to below 100", "10 means ±10%");
+            }
+            let usual = period.or(subject.cycle_time()).map(|it| it * MEASURED_PERIODS);
+            let over = over.map(|it| it.0).or(usual).unwrap_or(Expect::DEFAULT_WITHIN);
+            (Rule::Cycle { period, tolerance_pct, jitter: jitter.map(|it| it.0) }, over)
+        }
+    }))
+}
+
+fn check_fit(subject: &Subject, rule: Option<Rule>) -> Result<(), Failure> {
+    let example = format!("a call that works looks like {}", Expect::SPEC.example);
+    match rule {
+        Some(Rule::Holds | Rule::Cycle { .. }) if subject.is_text() => {
+            refuse("a port takes `within`, `never` or `silence`", "leave the other times out")
+        }
+        Some(Rule::Silence | Rule::Cycle { .. }) if subject.has_condition() => refuse(
+            "`silence`, `cycle_time` and `jitter` look at a whole message or port",
+            "leave out the values and the `pattern`",
+        ),
+        None | Some(Rule::Holds | Rule::Never) if subject.lacks_condition() => {
+            let needs = match subject.is_text() {
+                true => "a `pattern`",
+                false => "`equals`, `not_equals`, `min` or `max`",
+            };
+            refuse(format!("{} needs {needs}, or nothing is judged", subject.name()), &example)
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Expectation {
+    /// Checks the names, and that the arguments go together.
+    pub fn new(request: &Expect, rig: &RigFile) -> Result<Self, Failure> {
+        let subject = Subject::new(&request.occurrence(), rig)?;
+        let lasting = lasting(request, &subject)?;
+        let rule = lasting.map(|(rule, _)| rule);
+        check_fit(&subject, rule)?;
+        let within = match rule {
+            None => Some(request.within.map_or(Expect::DEFAULT_WITHIN, |it| it.0)),
+            Some(Rule::Never) => None,
+            Some(_) => request.within.map(|it| it.0),
+        };
+        let must_keep_coming = match rule {
+            Some(Rule::Holds | Rule::Cycle { .. }) => true,
+            Some(Rule::Never) => subject.signal().is_some(),
+            Some(Rule::Silence) | None => false,
+        };
+        let comes = within.is_some() && !matches!(rule, Some(Rule::Silence));
+        let watching = "`holds`, `cycle_time`, or `never` with a signal";
+        check_companions(&[
+            (
+                "not_before",
+                request.not_before.is_some(),
+                "something to come `within` a time",
+                comes,
+            ),
+            ("max_interval", request.max_interval.is_some(), watching, must_keep_coming),
+        ])?;
+        let not_before = request.not_before.map(|it| it.0);
+        if not_before.is_some() && not_before >= within {
+            return refuse("`not_before` is not less than `within`", "give a longer `within`");
+        }
+        let period = match rule {
+            Some(Rule::Cycle { period: Some(period), .. }) => Some(period),
+            _ => subject.cycle_time(),
+        };
+        let usual = period.map(|period| (period * MISSED_CYCLES).max(LEAST_PATIENCE));
+        let max_interval =
+            request.max_interval.map(|it| it.0).or(usual).filter(|_| must_keep_coming);
+        let after = request.after.as_deref().map(|after| {
+            let subject = Subject::new(after, rig)?;
+            check_fit(&subject, None)?;
+            Ok::<_, Failure>((subject, after.within.map_or(Expect::DEFAULT_WITHIN, |it| it.0)))
+        });
+        Ok(Self { after: after.transpose()?, subject, within, not_before, lasting, max_interval })
+    }
+
+    pub const fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    /// The one that it looks for first, then the one that it judges.
+    pub fn subjects(&self) -> impl Iterator<Item = &Subject> {
+        self.after.iter().map(|(subject, _)| subject).chain([&self.subject])
+    }
+
+    pub const fn kind(&self) -> ExpectKind {
+        match self.lasting {
+            None => ExpectKind::Reaches,
+            Some((Rule::Holds, _)) => ExpectKind::Holds,
+            Some((Rule::Never, _)) => ExpectKind::Never,
+            Some((Rule::Silence, _)) => ExpectKind::Silence,
+            Some((Rule::Cycle { .. }, _)) => ExpectKind::Cycle,
+        }
+    }
+
+    /// Its first deadline. One that has none watches from the moment that it is called.
+    pub fn first_deadline(&self) -> Option<Duration> {
+        self.after.as_ref().map(|&(_, within)| within).or(self.within)
+    }
+
+    /// The most time that it can take.
+    pub fn longest(&self) -> Duration {
+        let after = self.after.as_ref().map(|&(_, within)| within);
+        [after, self.within, self.lasting.map(|(_, time)| time)].into_iter().flatten().sum()
+    }
+}

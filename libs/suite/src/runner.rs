@@ -1,0 +1,141 @@
+//! Runs a plan on a bench: the order of tests, what is skipped, repeats and retries.
+
+mod attempt;
+mod steps;
+
+use std::collections::HashMap;
+
+use rigd_api::runs::{Attempt, Status, TestResult};
+use rigd_frames::WallTime;
+
+pub use self::steps::step_result;
+use crate::bench::{Bench, Stop};
+use crate::plan::{Plan, Suite, Test};
+
+const ASSERTS_NOTHING: &str = "it asserts nothing: add an `expect` to its `steps`";
+
+/// Is told of each test as the run goes.
+pub trait Observer: Send {
+    fn started(&mut self, suite: &Suite, test: &Test);
+
+    /// An error ends the run.
+    fn finished(&mut self, result: TestResult) -> impl Future<Output = Result<(), Stop>> + Send;
+}
+
+/// What became of the tests that others can depend on, by id.
+type Outcomes<'a> = HashMap<&'a str, Status>;
+
+fn result(suite: &Suite, test: &Test, status: Status, reason: Option<String>) -> TestResult {
+    let now = WallTime::now().as_secs_f64();
+    TestResult {
+        test_id: test.id.clone(),
+        suite_name: suite.name.clone(),
+        iteration: 1,
+        about: test.about.clone(),
+        status,
+        reason,
+        excuse: None,
+        started_at: now,
+        completed_at: now,
+        duration: 0.0,
+        attempts: Vec::new(),
+    }
+}
+
+/// The result of a test that is selected, and yet cannot be run.
+fn without_running(test: &Test, earlier: &Outcomes<'_>) -> Option<(Status, String)> {
+    let failed =
+        |id: &String| Some((id.clone(), *earlier.get(id.as_str()).filter(|it| it.is_bad())?));
+    if let Some((id, status)) = test.depends_on.iter().find_map(failed) {
+        Some((Status::Skip, format!("it depends on {id}, which ended with the status {status}")))
+    } else if let Some(reason) = &test.blocked {
+        Some((Status::Blocked, reason.clone()))
+    } else {
+        (!test.asserts_something()).then(|| (Status::Error, ASSERTS_NOTHING.to_owned()))
+    }
+}
+
+/// With its retries. What stopped it, if anything, comes with the result as far as it got.
+async fn run_test<'plan>(
+    suite: &Suite,
+    test: &'plan Test,
+    bench: &mut impl Bench<'plan>,
+) -> (TestResult, Option<Stop>) {
+    let mut result = result(suite, test, Status::Error, None);
+    loop {
+        let (attempt, stop) = attempt::run(test, bench).await;
+        let Attempt { status, duration, errors, .. } = &attempt;
+        result.reason = errors.first().filter(|_| *status != Status::Pass).cloned();
+        (result.status, result.duration) = (*status, result.duration + duration);
+        result.attempts.push(attempt);
+        let is_last = result.attempts.len() > test.retries as usize || bench.stopped().is_some();
+        if !result.status.is_bad() || is_last || stop.is_some() {
+            result.completed_at = WallTime::now().as_secs_f64();
+            return (result, stop);
+        }
+    }
+}
+
+/// Returns whether the run goes on.
+async fn run_suite<'plan>(
+    plan: &Plan,
+    suite: &'plan Suite,
+    round: u32,
+    bench: &mut impl Bench<'plan>,
+    observer: &mut impl Observer,
+) -> Result<bool, Stop> {
+    let (mut outcomes, mut has_begun) = (Outcomes::new(), false);
+    for test in &suite.tests {
+        if let Some(reason) = plan.selection.why_skipped(test) {
+            if round == 0 {
+                observer.finished(result(suite, test, Status::Skip, Some(reason))).await?;
+            }
+            continue;
+        }
+        for time in 0..test.repeat {
+            bench.stopped().map_or(Ok(()), Err)?;
+            let (mut result, stop) = match without_running(test, &outcomes) {
+                Some((status, reason)) => (result(suite, test, status, Some(reason)), None),
+                None => {
+                    if !std::mem::replace(&mut has_begun, true) {
+                        bench.begin_suite(suite).await?;
+                    }
+                    observer.started(suite, test);
+                    run_test(suite, test, bench).await
+                }
+            };
+            result.iteration = round.saturating_mul(test.repeat).saturating_add(time + 1);
+            let (status, is_flaky) = (result.status, result.is_flaky());
+            let worst = outcomes.entry(&test.id).or_insert(status);
+            if status.is_bad() {
+                *worst = status;
+            }
+            observer.finished(result).await?;
+            stop.map_or(Ok(()), Err)?;
+            // A retry that passed has still found the rare failure that is being hunted.
+            if plan.until_fail && (status.is_bad() || is_flaky) {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
+}
+
+/// Each suite starts from the safe state. Within one, a test finds what the last one left.
+pub async fn run<'plan>(
+    plan: &'plan Plan,
+    bench: &mut impl Bench<'plan>,
+    observer: &mut impl Observer,
+) -> Result<(), Stop> {
+    for round in 0..plan.repeat {
+        for suite in &plan.suites {
+            if !run_suite(plan, suite, round, bench, observer).await? {
+                return Ok(());
+            }
+        }
+        if plan.selected_steps().next().is_none() {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,235 @@
+//! One attempt at a test, from its setup to its teardown.
+
+use std::time::Duration;
+
+use rigd_api::ops::{FaultClear, Request};
+use rigd_api::runs::{Attempt, Phase, Status, StepResult};
+use rigd_api::values::Span;
+use rigd_api::{ErrorType, Failure};
+use rigd_frames::MonoTime;
+use serde_json::json;
+
+use super::steps::{status_after, step_result};
+use crate::bench::{Bench, Limit, Stop};
+use crate::plan::{Action, Step, Test};
+
+/// Why a phase did not reach its end.
+struct Trouble {
+    status: Status,
+    errors: Vec<String>,
+}
+
+struct Attempting<'a, B> {
+    bench: &'a mut B,
+    began: MonoTime,
+    steps: Vec<StepResult>,
+    logs: Vec<String>,
+    /// A cancellation, or the loss of the rig.
+    stop: Option<Stop>,
+}
+
+/// The time that a phase has, and what the manifest calls it.
+#[derive(Clone, Copy)]
+struct Allowance {
+    limit: Limit,
+    length: Duration,
+    key: &'static str,
+}
+
+impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
+    fn allow(&self, key: &'static str, length: Duration, cancellable: bool) -> Allowance {
+        Allowance { limit: Limit { deadline: self.bench.now() + length, cancellable }, length, key }
+    }
+
+    /// A result for a step that began at `start`, and has no reply.
+    fn plain(&self, phase: Phase, action: &Action, start: MonoTime, summary: String) -> StepResult {
+        let (tool, arguments) = match action {
+            Action::Call(request) => (request.spec().name, json!(request)),
+            Action::Sleep(time) => ("sleep", json!(Span(*time))),
+            Action::Python(call) => ("python", json!(call)),
+        };
+        StepResult {
+            phase,
+            tool: tool.to_owned(),
+            arguments,
+            place: None,
+            t: start.since(self.began).as_secs_f64(),
+            duration: self.bench.now().since(start).as_secs_f64(),
+            ok: true,
+            summary,
+            error_type: None,
+            judgement: None,
+            result: None,
+        }
+    }
+
+    async fn perform(
+        &mut self,
+        phase: Phase,
+        action: &Action,
+        limit: Limit,
+    ) -> Result<(StepResult, Option<Trouble>), Stop> {
+        let start = self.bench.now();
+        match action {
+            Action::Sleep(time) => {
+                self.bench.sleep(*time, limit).await?;
+                Ok((self.plain(phase, action, start, format!("slept for {}", Span(*time))), None))
+            }
+            Action::Call(request) => {
+                let reply = self.bench.call(request, limit).await?;
+                let (t, took) = (start.since(self.began), self.bench.now().since(start));
+                let step = step_result(phase, request, &reply, t.as_secs_f64(), took.as_secs_f64());
+                let trouble = reply.parse::<serde_json::Value>().err().map(|failure: Failure| {
+                    let status = status_after(request, &step);
+                    let causes =
+                        failure.likely_causes.into_iter().filter(|_| status != Status::Fail);
+                    Trouble {
+                        status,
+                        errors: [step.summary.clone()].into_iter().chain(causes).collect(),
+                    }
+                });
+                Ok((step, trouble))
+            }
+            Action::Python(call) => {
+                let outcome = self.bench.python(call, limit).await?;
+                self.steps.extend(outcome.steps);
+                self.logs.extend(outcome.logs);
+                let (status, errors) = (outcome.status, outcome.errors);
+                let ended =
+                    || format!("{}.{} ended with the status {status}", call.module, call.function);
+                let summary = errors.first().cloned().unwrap_or_else(ended);
+                let step = StepResult {
+                    ok: !status.is_bad(),
+                    ..self.plain(phase, action, start, summary.clone())
+                };
+                let errors = if errors.is_empty() { vec![summary] } else { errors };
+                Ok((step, (status != Status::Pass).then_some(Trouble { status, errors })))
+            }
+        }
+    }
+
+    async fn step(&mut self, phase: Phase, step: &Step, time: Allowance) -> Result<(), Trouble> {
+        let start = self.bench.now();
+        let performed = self.perform(phase, &step.action, time.limit).await;
+        let (result, trouble) = performed.unwrap_or_else(|stop| {
+            let (status, error_type, summary) = match &stop {
+                Stop::TimedOut => {
+                    let summary =
+                        format!("the test's `{}` of {} ran out", time.key, Span(time.length));
+                    (Status::Fail, ErrorType::Timeout, summary)
+                }
+                Stop::Cancelled => {
+                    (Status::Error, ErrorType::Cancelled, "the run was cancelled".to_owned())
+                }
+                Stop::Lost(why) => (Status::Error, ErrorType::Interrupted, why.clone()),
+            };
+            if stop != Stop::TimedOut {
+                self.stop = Some(stop);
+            }
+            let result = self.plain(phase, &step.action, start, summary.clone());
+            let result = StepResult { ok: false, error_type: Some(error_type), ..result };
+            (result, Some(Trouble { status, errors: vec![summary] }))
+        });
+        self.steps.push(StepResult { place: Some(step.place.to_string()), ..result });
+        trouble.map_or(Ok(()), Err)
+    }
+
+    /// It ends at the first step that fails.
+    async fn phase(
+        &mut self,
+        phase: Phase,
+        steps: &[Step],
+        time: Allowance,
+    ) -> Result<(), Trouble> {
+        for step in steps {
+            self.step(phase, step, time).await?;
+        }
+        Ok(())
+    }
+
+    /// A test that could not be set up has not been tried.
+    async fn prepare(
+        &mut self,
+        phase: Phase,
+        steps: &[Step],
+        time: Allowance,
+    ) -> Result<(), Trouble> {
+        self.phase(phase, steps, time).await.map_err(|Trouble { status, mut errors }| {
+            if self.stop.is_some() {
+                return Trouble { status, errors };
+            }
+            let what = if phase == Phase::Setup {
+                "its setup failed"
+            } else {
+                "its fault was not applied"
+            };
+            errors[0] = format!("{what}: {}", errors[0]);
+            Trouble { status: Status::Blocked, errors }
+        })
+    }
+
+    /// Every step is tried, whatever became of the others. Returns what went wrong.
+    async fn clean_up(&mut self, phase: Phase, steps: &[Step], length: Duration) -> Vec<String> {
+        let mut errors = Vec::new();
+        for step in steps {
+            if matches!(self.stop, Some(Stop::Lost(_))) {
+                break;
+            }
+            // Each has the whole time, so that one that hangs does not cost the rest their turn.
+            let time = self.allow("setup_timeout", length, false);
+            if let Err(trouble) = self.step(phase, step, time).await {
+                let name = if phase == Phase::Teardown { "teardown" } else { "on_failure" };
+                errors.push(format!("a step of its `{name}` failed: {}", trouble.errors[0]));
+            }
+        }
+        errors
+    }
+
+    async fn clear_faults(&mut self, length: Duration) -> Option<String> {
+        let injected = self.steps.iter().any(|step| step.tool == "fault_inject" && step.ok);
+        if !injected || matches!(self.stop, Some(Stop::Lost(_))) {
+            return None;
+        }
+        let limit = self.allow("setup_timeout", length, false).limit;
+        match self.bench.call(&Request::FaultClear(FaultClear::default()), limit).await {
+            Ok(reply) if reply.is_ok() => None,
+            Ok(reply) => Some(format!("its faults could not be cleared: {}", reply.summary())),
+            Err(_) => Some("its faults could not be cleared in time".to_owned()),
+        }
+    }
+}
+
+pub async fn run<'plan>(
+    test: &'plan Test,
+    bench: &mut impl Bench<'plan>,
+) -> (Attempt, Option<Stop>) {
+    let timestamp = bench.begin_attempt(test);
+    let (began, (steps, logs, stop)) = (bench.now(), Default::default());
+    let mut it = Attempting { bench, began, steps, logs, stop };
+    let outcome = async {
+        let time = it.allow("setup_timeout", test.setup_timeout, true);
+        it.prepare(Phase::Setup, &test.setup, time).await?;
+        let time = it.allow("timeout", test.timeout, true);
+        it.prepare(Phase::Faults, &test.faults, time).await?;
+        it.phase(Phase::Steps, &test.steps, time).await
+    };
+    let Trouble { mut status, mut errors } =
+        outcome.await.err().unwrap_or(Trouble { status: Status::Pass, errors: Vec::new() });
+    if status.is_bad() && it.stop.is_none() {
+        errors.extend(it.clean_up(Phase::OnFailure, &test.on_failure, test.setup_timeout).await);
+    }
+    let left_faulty = it.clear_faults(test.setup_timeout).await;
+    let not_torn_down = it.clean_up(Phase::Teardown, &test.teardown, test.setup_timeout).await;
+    errors.extend(left_faulty.into_iter().chain(not_torn_down));
+    // The next test would find a rig that nobody set up so.
+    if status == Status::Pass && !errors.is_empty() {
+        status = Status::Error;
+    }
+    let duration = it.bench.now().since(began).as_secs_f64();
+    let evidence = it.bench.end_attempt(&it.steps).await;
+    let Attempting { steps, logs, stop, .. } = it;
+    (
+        Attempt { status, began: timestamp.as_secs_f64(), duration, errors, logs, steps, evidence },
+        stop,
+    )
+}

@@ -1,0 +1,59 @@
+//! What the reply to a step means for its test.
+
+use rigd_api::ops::Request;
+use rigd_api::runs::{Phase, Status, StepResult};
+use rigd_api::text::shortened;
+use rigd_api::{ErrorType, Reply};
+use serde::Deserialize;
+use serde_json::Value;
+
+const SUMMARY_CHARACTERS: usize = 1000;
+/// Of the arguments of a step, and of the result that `on_failure` saves.
+const KEPT_JSON_BYTES: usize = 16 << 10;
+
+fn bounded(value: Value) -> Value {
+    let text = value.to_string();
+    if text.len() <= KEPT_JSON_BYTES { value } else { shortened(&text, KEPT_JSON_BYTES / 4).into() }
+}
+
+/// `t` and `duration` are in seconds.
+pub fn step_result(
+    phase: Phase,
+    request: &Request,
+    reply: &Reply,
+    t: f64,
+    duration: f64,
+) -> StepResult {
+    let mut arguments = serde_json::to_value(request).unwrap_or_default();
+    if let Value::Object(fields) = &mut arguments {
+        fields.retain(|_, value| !value.is_null());
+    }
+    let fields = reply.clone().into_json();
+    let is_expectation = matches!(request, Request::Expect(_));
+    StepResult {
+        phase,
+        tool: request.spec().name.to_owned(),
+        arguments: bounded(arguments),
+        place: None,
+        t,
+        duration,
+        ok: reply.is_ok(),
+        summary: shortened(reply.summary(), SUMMARY_CHARACTERS),
+        error_type: ErrorType::deserialize(&fields["error_type"]).ok().filter(|_| !reply.is_ok()),
+        judgement: is_expectation.then(|| Box::deserialize(&fields).ok()).flatten(),
+        result: (phase == Phase::OnFailure && !is_expectation).then(|| bounded(fields)),
+    }
+}
+
+/// Of a test whose `steps` had this one, which failed.
+pub fn status_after(request: &Request, step: &StepResult) -> Status {
+    use ErrorType::*;
+    match step.error_type {
+        Some(ExpectationFailed | AuditFindings | ThresholdExceeded | NothingMeasured) => {
+            Status::Fail
+        }
+        Some(NegativeResponse | IsotpFailed | Timeout) if request.judges() => Status::Fail,
+        Some(PermissionDenied | NotSupported) => Status::Blocked,
+        _ => Status::Error,
+    }
+}

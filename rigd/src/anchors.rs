@@ -1,0 +1,86 @@
+//! The latest stimulus of the live rig, from which an expectation is judged.
+
+use std::collections::VecDeque;
+
+use parking_lot::Mutex;
+use rigd_api::Reply;
+use rigd_api::ops::Request;
+use rigd_frames::{MonoTime, Seq};
+use rigd_suite::expect::{Expectation, Start};
+
+/// Of so many cursors that calls have returned, the time is known without a look at the timeline.
+const REMEMBERED: usize = 256;
+
+#[derive(Default)]
+struct State {
+    anchors: rigd_suite::anchors::Anchors,
+    given_out: VecDeque<Start>,
+    is_strict: bool,
+}
+
+impl State {
+    fn give_out(&mut self, start: Start) {
+        self.given_out.truncate(REMEMBERED - 1);
+        self.given_out.push_front(start);
+    }
+}
+
+#[derive(Default)]
+pub struct Anchors(Mutex<State>);
+
+impl Anchors {
+    pub fn forget(&self) {
+        self.0.lock().anchors.forget();
+    }
+
+    /// While it is on, an expectation is judged from its stimulus even if its deadline has passed.
+    /// That suits steps that follow each other; a person or an agent may pause for any time.
+    pub fn set_strict(&self, is_strict: bool) {
+        self.0.lock().is_strict = is_strict;
+    }
+
+    /// After a driving call that ran from `began` until `now`.
+    pub fn driven(&self, request: &Request, reply: &Reply, began: Start, now: MonoTime) {
+        let began = Start { cursor: reply.cursor().unwrap_or(began.cursor), ..began };
+        let start = match request {
+            // These return as soon as the change is made. A frame before that has the old content.
+            Request::SignalSet(_)
+            | Request::JobStop(_)
+            | Request::FaultInject(_)
+            | Request::FaultClear(_) => Start::at(began.cursor, now),
+            Request::FlashFirmware(_)
+            | Request::ResetTarget(_)
+            | Request::ProcessStart(_)
+            | Request::ProcessStop(_) => Start { counts_from: now, ..began },
+            _ => began,
+        };
+        let mut state = self.0.lock();
+        state.anchors.stimulated(start);
+        state.give_out(start);
+    }
+
+    pub fn judged(&self, expectation: &Expectation, end: Start, may_drive: bool) {
+        let mut state = self.0.lock();
+        state.give_out(end);
+        // Somebody who only watches must not move the holder's place.
+        if may_drive {
+            state.anchors.judged(expectation, end);
+        }
+    }
+
+    /// `None` stands for the present.
+    pub fn start_of(&self, expectation: &Expectation, now: MonoTime) -> Option<Start> {
+        let state = self.0.lock();
+        let deadline = expectation.first_deadline()?;
+        let start = state.anchors.start_of(expectation)?;
+        (state.is_strict || now < start.counts_from + deadline).then_some(start)
+    }
+
+    pub fn is_strict(&self) -> bool {
+        self.0.lock().is_strict
+    }
+
+    pub fn at_cursor(&self, cursor: Seq) -> Option<Start> {
+        self.0.lock().given_out.iter().find(|start| start.cursor == cursor).copied()
+    }
+}
