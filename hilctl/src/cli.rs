@@ -72,6 +72,8 @@ pub(crate) enum Command {
     Uds(uds::Args),
     /// Send messages cyclically as the rest of the vehicle, set their signals, or stop them
     Sim(sim::Args),
+    /// Judge a signal, a message or a serial port by recorded timestamps
+    Expect(expect::Args),
     /// List or search the signals in the DBCs of the bench, or in a file
     Signals(signals::Args),
     /// Play a CAN log onto a bus, with its own timing
@@ -131,7 +133,7 @@ impl Command {
     pub fn prints_json_result(&self, json: bool) -> bool {
         match self {
             Self::Call(_) => true,
-            Self::Debug(_) | Self::Uds(_) => json,
+            Self::Debug(_) | Self::Uds(_) | Self::Expect(_) => json,
             Self::Sim(_) => json,
             Self::Replay(_) | Self::Load(_) | Self::Audit(_) => json,
             Self::Triggers(args) => json && args.lists(),

@@ -10,6 +10,7 @@ pub mod convert;
 pub mod debug;
 pub mod decode;
 pub mod doctor;
+pub mod expect;
 pub mod flash;
 pub mod import;
 pub mod init;
@@ -55,6 +56,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Channel(args) => channel::run(args, &Target::open(target)?, json).await,
         Command::Lease(args) => lease::run(args, &Target::open(target)?, json).await,
         Command::Process(args) => process::run(args, &Target::open(target)?, json).await,
+        Command::Expect(args) => expect::run(args, &Target::open(target)?, json).await,
         Command::Uds(args) => uds::run(args, &Target::open(target)?, json).await,
         Command::Stop => lease::stop(&Target::open(target)?, json).await,
         Command::Call(args) => call::run(args, &Target::open(target)?).await,

@@ -203,6 +203,22 @@ impl fmt::Display for GapView {
     }
 }
 
+/// The end of a summary: what makes the result less than the whole truth.
+pub fn caveats(gaps: &[GapView], truncated: bool) -> String {
+    let mut text = String::new();
+    if let Some(first) = gaps.first() {
+        text += &format!(
+            "; data may be missing: {} ({})",
+            crate::text::counted(gaps.len(), "gap"),
+            first.cause.meaning()
+        );
+    }
+    if truncated {
+        text += "; there is more: call again with `cursor`";
+    }
+    text
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OutcomeView {

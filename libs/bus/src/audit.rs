@@ -101,6 +101,14 @@ impl<'a> Auditor<'a> {
         })
     }
 
+    /// The bus was watched from `time` on, which can be long before its first frame. That counts
+    /// only if nodes are named: other devices on a bench come up when they like.
+    pub fn watched_from(&mut self, time: MonoTime, offset: WallOffset) {
+        if !self.nodes.is_empty() {
+            (self.first, self.offset) = (Some(time), offset);
+        }
+    }
+
     /// Frames may be missing in this span, which may lie before frames that were shown already.
     pub fn gap(&mut self, from: MonoTime, to: Option<MonoTime>) {
         let closes = self.outage.take_if(|start| to.is_some() && *start == from).is_some();
@@ -223,7 +231,9 @@ impl<'a> Auditor<'a> {
         let silent = self.check_silence(first, self.outage.map_or(end, |start| start.min(end)));
         let seen = BTreeSet::from_iter(self.tracks.values().map(|track| track.message));
         let protected = seen.iter().filter(|&&it| self.protections[it] != Protection::default());
-        let unheard = self.nodes.iter().find(|node| silent.contains(*node));
+        let sender_of = |&index: &usize| self.database.messages()[index].sender.as_deref();
+        let unheard =
+            self.nodes.iter().find(|&&node| !seen.iter().any(|it| sender_of(it) == Some(node)));
         let unjudged = match (self.untracked, unheard) {
             _ if cut_short => Some("there is more: call again with `cursor`".to_owned()),
             (0, None) => None,

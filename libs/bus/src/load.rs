@@ -239,7 +239,18 @@ fn judge(request: &CanLoad, loaded: &Loaded, shortfall: f64) -> Result<(), Failu
     if responses.unanswered > allowed {
         passed.push(format!("more than {} went unanswered", counted(allowed, "request")));
     }
-    if passed.is_empty() {
+    // A late answer to a request that timed out is no surprise.
+    let unexplained = responses.unsolicited.saturating_sub(responses.unanswered);
+    if passed.is_empty() && unexplained > 0 {
+        return Err(Failure::new(
+            ErrorType::Inconclusive,
+            format!(
+                "{} with id {id} answered no request, so the latencies may be of other frames",
+                counted(unexplained, "frame")
+            ),
+            "the device sends that id by itself, or twice for a request, as with response-pending",
+        ));
+    } else if passed.is_empty() {
         return Ok(());
     }
     Err(Failure::new(

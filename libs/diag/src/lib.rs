@@ -7,6 +7,7 @@ pub mod dtc;
 pub mod isotp;
 mod nrc;
 mod server;
+pub mod verdict;
 
 pub use client::{Exchange, Outcome};
 pub use nrc::Nrc;

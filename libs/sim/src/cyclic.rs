@@ -118,15 +118,20 @@ impl Cyclic {
         self.delayed.clear();
     }
 
-    /// The frame that is due next keeps its time.
-    pub fn set_period(&mut self, period: Duration) {
+    /// The frame that is due next keeps its time, unless that is more than the new period away.
+    pub fn set_period(&mut self, period: Duration, now: MonoTime) {
         self.period = period.max(Duration::from_micros(1));
+        self.slot = self.slot.min(now + self.period);
         self.make_room_for_delay();
     }
 
     pub fn inject(&mut self, mut fault: Fault) {
         if let Effect::Stuck { signal, bits } = &mut fault.effect {
-            bits.get_or_insert(self.bits[*signal]);
+            let stuck = self.faults.iter().rev().find_map(|active| match active.fault.effect {
+                Effect::Stuck { signal: other, bits } if other == *signal => bits,
+                _ => None,
+            });
+            bits.get_or_insert(stuck.unwrap_or(self.bits[*signal]));
         }
         self.faults.push(Active { fault, frames: 0 });
         self.make_room_for_delay();

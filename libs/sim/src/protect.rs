@@ -1,8 +1,12 @@
 //! Rolling counters and checksums: putting them into a frame, and checking those of a frame.
 
+use std::collections::HashMap;
+
 use crc::{Algorithm, CRC_8_AUTOSAR, CRC_8_SAE_J1850, CRC_16_IBM_3740, Crc};
+use rigd_api::Failure;
+use rigd_api::ops::CanSend;
 use rigd_api::rig::{ChecksumAlgorithm, DataIdMode, ProtectConfig, ProtectedSignals, RigFile};
-use rigd_frames::Name;
+use rigd_frames::{CanFrame, CanId, Name};
 use rigd_signals::{Message, Signal};
 
 static J1850: Crc<u8> = Crc::<u8>::new(&CRC_8_SAE_J1850);
@@ -189,4 +193,36 @@ impl Checksum {
             }
         })
     }
+}
+
+/// Of the messages that `can_send` has sent.
+pub type NextCounters = HashMap<(Name, CanId), u64>;
+
+/// `frame` with the counter and checksum that the rig file declares, unless the call gives them.
+pub fn frames_of(
+    rig: &RigFile,
+    request: &CanSend,
+    frame: CanFrame,
+    counters: &mut NextCounters,
+) -> Result<Vec<CanFrame>, Failure> {
+    let Some(name) = &request.message else { return Ok(vec![frame]) };
+    let found = rig.catalog.message(Some(&request.bus), name)?;
+    let protection = Protection::declared(rig, found.bus, found.message);
+    let given =
+        Vec::from_iter(request.signals.keys().flat_map(|it| found.signal(it)).map(|it| it.index));
+    let is_ours = |signal: Option<usize>| signal.is_some_and(|index| !given.contains(&index));
+    let counts = is_ours(protection.counter_signal());
+    let next = counters.entry((request.bus.clone(), frame.id())).or_default();
+    let make = |_| {
+        let mut data = frame.data().to_vec();
+        if counts {
+            protection.write_counter(&mut data, *next);
+        }
+        *next = protection.counter_in(&data).map_or(0, |sent| protection.counter_after(sent));
+        if is_ours(protection.checksum_signal()) {
+            protection.write_checksum(&mut data);
+        }
+        CanFrame::new(frame.id(), frame.format(), &data).expect("its length is as it was")
+    };
+    Ok((0..request.count.filter(|_| counts).unwrap_or(1)).map(make).collect())
 }

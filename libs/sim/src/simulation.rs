@@ -1,6 +1,7 @@
 //! A fresh instance of a virtual rig, with its own clock and timeline. It has one thread and never
 //! waits, so the same calls give the same events, as fast as they can be computed.
 
+mod calls;
 mod faults;
 mod fitness;
 
@@ -8,9 +9,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rigd_api::catalog::FoundMessage;
-use rigd_api::ops::SimStart;
+use rigd_api::ops::{EcuState, JobId};
 use rigd_api::rig::RigFile;
+use rigd_api::uds::service;
 use rigd_api::{ErrorType, Failure, suggest};
+use rigd_diag::verdict::Heard;
 use rigd_diag::{Exchange, Outcome};
 use rigd_frames::{
     Body, CanFrame, CanId, ChannelChange, ChannelValue, Event, MonoTime, Name, Origin, Seq,
@@ -18,10 +21,13 @@ use rigd_frames::{
 };
 use rigd_signals::Setting;
 
+pub use self::calls::is_simulated;
 use self::faults::Applied;
+pub use self::fitness::check as check_fitness;
 use crate::cyclic::{Cyclic, Level};
 use crate::network::Network;
-use crate::restbus::{Planner, Wanted, bus_of};
+use crate::protect::NextCounters;
+use crate::restbus::{Planner, Wanted};
 
 /// Its clock starts at 0, which is also its wall time. It drives nothing real, so it asks for no
 /// permission. What is done to it happens at [`Self::now`].
@@ -30,6 +36,9 @@ pub struct Simulation<'a> {
     network: Network,
     restbus: Vec<(Name, Cyclic)>,
     faults: Vec<Applied>,
+    /// When each ECU whose session is kept alive gets its next tester-present.
+    sessions: BTreeMap<Name, MonoTime>,
+    counters: NextCounters,
     last_job: u64,
     timeline: Timeline,
 }
@@ -65,8 +74,9 @@ impl<'a> Simulation<'a> {
     /// It begins in the safe state. A rig that has anything outside this process is refused.
     pub fn new(rig: &'a RigFile) -> Result<Self, Failure> {
         fitness::check(rig)?;
-        let (network, restbus, faults, last_job, timeline) = Default::default();
-        let mut simulation = Self { rig, network, restbus, faults, last_job, timeline };
+        let (network, restbus, faults, sessions, counters, last_job, timeline) = Default::default();
+        let mut simulation =
+            Self { rig, network, restbus, faults, sessions, counters, last_job, timeline };
         simulation.network.configure(rig);
         for (name, safe) in rig.channels.iter().filter_map(|(name, it)| Some((name, it.safe?))) {
             simulation.drive(name, safe);
@@ -80,6 +90,36 @@ impl<'a> Simulation<'a> {
 
     pub const fn network(&self) -> &Network {
         &self.network
+    }
+
+    /// The position that the next event will get.
+    pub const fn end(&self) -> Seq {
+        self.timeline.next
+    }
+
+    /// When something happens next.
+    pub fn next_due(&self) -> MonoTime {
+        self.own_next_due().unwrap_or(MonoTime::MAX).min(self.network.next_due())
+    }
+
+    fn own_next_due(&self) -> Option<MonoTime> {
+        let sends = self.restbus.iter().map(|(_, sender)| sender.next_due());
+        sends
+            .chain(self.faults.iter().map(|it| it.until))
+            .chain(self.sessions.values().copied())
+            .min()
+    }
+
+    const fn new_job(&mut self) -> JobId {
+        self.last_job += 1;
+        JobId(self.last_job)
+    }
+
+    pub fn run_until_booted(&mut self) {
+        self.run_until(self.now());
+        while self.network.ecus().iter().any(|ecu| ecu.state() == EcuState::Booting) {
+            self.run_until(self.next_due());
+        }
     }
 
     /// Those that have not been taken, in order of time.
@@ -99,9 +139,7 @@ impl<'a> Simulation<'a> {
     /// All that is due at `end` itself is done too.
     pub fn run_until(&mut self, end: MonoTime) {
         loop {
-            let sends = self.restbus.iter().map(|(_, sender)| sender.next_due());
-            let due = sends.chain(self.faults.iter().map(|fault| fault.until)).min();
-            let due = due.filter(|&due| due <= end);
+            let due = self.own_next_due().filter(|&due| due <= end);
             let timeline = &mut self.timeline;
             self.network.advance(due.unwrap_or(end), |time, to, body| timeline.add(time, to, body));
             let Some(now) = due else { return };
@@ -111,6 +149,20 @@ impl<'a> Simulation<'a> {
                     self.timeline.add(now, bus, Body::Can { frame, origin: Origin::Rig });
                     self.network.hear(bus, &frame);
                 }
+            }
+            self.keep_sessions(now);
+        }
+    }
+
+    fn keep_sessions(&mut self, now: MonoTime) {
+        for (ecu, due) in self.sessions.iter_mut().filter(|(_, due)| **due <= now) {
+            let config = &self.rig.uds[ecu];
+            *due = now + config.tester_present.0;
+            let mut exchange =
+                Exchange::new(config, &[service::TESTER_PRESENT, 0], now, config.p2.0);
+            if let Some((bus, frame)) = config.bus.as_ref().zip(exchange.poll(now)) {
+                self.timeline.add(now, bus, Body::Can { frame, origin: Origin::Rig });
+                self.network.hear(bus, &frame);
             }
         }
     }
@@ -162,12 +214,6 @@ impl<'a> Simulation<'a> {
         self.sender_started(found, period)
     }
 
-    pub fn stop(&mut self, message: &str) -> Result<(), Failure> {
-        let FoundMessage { bus, message, .. } = self.rig.catalog.message(None, message)?;
-        self.restbus.retain(|(on, sender)| on != bus || sender.message().id != message.id);
-        Ok(())
-    }
-
     /// Starts its message if need be. For a wave, use the sender that [`Self::start`] gives.
     pub fn set_signal(&mut self, signal: &str, value: Setting<'_>) -> Result<(), Failure> {
         let found = self.rig.catalog.signal(None, signal)?;
@@ -195,16 +241,6 @@ impl<'a> Simulation<'a> {
         Planner { rig: self.rig, bus, carries_fd: self.rig.can[bus].wants_fd() != Some(false) }
     }
 
-    /// Does what the tool `sim_start` does.
-    pub fn sim_start(&mut self, request: &SimStart) -> Result<(), Failure> {
-        let bus = request.bus.clone().map_or_else(|| bus_of(self.rig, request), Ok)?;
-        let (bus, _) = find("bus", &bus, &self.rig.can)?;
-        for wanted in &self.planner(bus).start(request)?.wanted {
-            self.apply(bus, wanted);
-        }
-        Ok(())
-    }
-
     /// Returns the place of its sender in the restbus.
     fn apply(&mut self, bus: &Name, wanted: &Wanted<'_>) -> usize {
         let Some(index) = self.position_of(bus, wanted.message.id) else {
@@ -213,7 +249,7 @@ impl<'a> Simulation<'a> {
         };
         let (_, sender) = &mut self.restbus[index];
         if wanted.period_is_given {
-            sender.set_period(wanted.period);
+            sender.set_period(wanted.period, self.network.now());
         }
         wanted.levels.iter().for_each(|(signal, level)| sender.set(*signal, level.clone()));
         index
@@ -221,6 +257,10 @@ impl<'a> Simulation<'a> {
 
     /// Sends a UDS request, and runs until it has an outcome or `limit` has passed.
     pub fn request(&mut self, ecu: &str, data: &[u8], limit: Duration) -> Result<Outcome, Failure> {
+        self.exchange(ecu, data, limit).map(|heard| heard.outcome)
+    }
+
+    fn exchange(&mut self, ecu: &str, data: &[u8], limit: Duration) -> Result<Heard, Failure> {
         let (_, config) = find("ECU with UDS", ecu, &self.rig.uds)?;
         let bus = config.bus.as_deref().unwrap_or_default();
         if data.is_empty() {
@@ -233,7 +273,7 @@ impl<'a> Simulation<'a> {
                 exchange.confirm(self.now());
             }
             if let Some(outcome) = exchange.outcome() {
-                return Ok(outcome.clone());
+                return Ok(Heard::of(&exchange, outcome.clone(), Vec::new()));
             }
             let seen = self.events().len();
             self.run_until(exchange.next_due().min(self.network.next_due()));

@@ -14,36 +14,52 @@ use rigd_signals::Message;
 use rigd_signals::thinning::{Sample, Thinner};
 use serde_json::Value;
 
+use crate::plan::{self, Test};
+
 const TRACE_POINTS: usize = 200;
 /// The last ones are kept: a test ends where it fails.
 const CONSOLE_LINES: usize = 100;
 const LINE_BYTES: usize = 240;
 const FAULTS_AND_GAPS: usize = 50;
 
-/// Those that `record` names, then those that the steps judged or set; a failed step's first.
-pub fn signals_of(record: &[String], steps: &[StepResult]) -> Vec<String> {
-    fn of_step(step: &StepResult) -> impl Iterator<Item = String> {
-        let arguments = &step.arguments;
-        let named = [&arguments["signal"], &arguments["after"]["signal"]];
-        let of_message = arguments["signals"].as_object().into_iter().flat_map(|it| it.keys());
-        let of_message = of_message.map(|name| match arguments["message"].as_str() {
-            Some(message) if !name.contains('.') => format!("{message}.{name}"),
-            _ => name.clone(),
-        });
-        let judged = step.judgement.as_ref().and_then(|it| it.signal.clone());
-        judged
-            .into_iter()
-            .chain(named.into_iter().filter_map(Value::as_str).map(str::to_owned))
-            .chain(of_message)
-    }
-    let failed = steps.iter().filter(|step| !step.ok).flat_map(of_step);
+fn named_in(arguments: &Value) -> Vec<String> {
+    let qualified = |among: &Value, name: &str| match among["message"].as_str() {
+        Some(message) if !name.contains('.') => format!("{message}.{name}"),
+        _ => name.to_owned(),
+    };
+    let single = [arguments, &arguments["after"]].into_iter();
+    let single = single.filter_map(|it| Some(qualified(it, it["signal"].as_str()?)));
+    let several = arguments["signals"].as_object().into_iter().flat_map(|it| it.keys());
+    single.chain(several.map(|name| qualified(arguments, name))).collect()
+}
+
+fn first_of_each(names: impl Iterator<Item = String>) -> Vec<String> {
     let mut signals = Vec::new();
-    for signal in failed.chain(record.iter().cloned()).chain(steps.iter().flat_map(of_step)) {
+    for signal in names {
         if signals.len() < limits::TRACES && !signals.contains(&signal) {
             signals.push(signal);
         }
     }
     signals
+}
+
+/// Those of a failed step, then those that `record` names, then all that the steps judged or set.
+pub fn signals_of(record: &[String], steps: &[StepResult]) -> Vec<String> {
+    let of_step = |step: &StepResult| {
+        let judged = step.judgement.as_ref().and_then(|it| it.signal.clone());
+        judged.into_iter().chain(named_in(&step.arguments))
+    };
+    let failed = steps.iter().filter(|step| !step.ok).flat_map(of_step);
+    first_of_each(failed.chain(record.iter().cloned()).chain(steps.iter().flat_map(of_step)))
+}
+
+/// As [`signals_of`], before the test has run.
+pub fn signals_named_by(test: &Test) -> Vec<String> {
+    let named = test.all_steps().flat_map(|step| match &step.action {
+        plan::Action::Call(request) => named_in(&serde_json::json!(request)),
+        _ => Vec::new(),
+    });
+    first_of_each(test.record.iter().cloned().chain(named))
 }
 
 struct Traced {

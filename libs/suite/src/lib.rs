@@ -7,3 +7,4 @@ pub mod expect;
 pub mod plan;
 pub mod runner;
 pub mod search;
+pub mod simulated;

@@ -10,7 +10,7 @@ use rigd_api::values::{IdFilter, Span};
 use rigd_api::view::FrameView;
 use rigd_api::{ErrorType, Failure, limits};
 use rigd_frames::{Body, CanFrame, MonoTime, Origin};
-use rigd_sim::protect::Protection;
+use rigd_sim::protect::frames_of;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Permit;
@@ -73,17 +73,18 @@ pub(super) async fn send(
     let bus = setup.bus(name)?;
     let link = bus.driver.link();
     if frame.is_fd() && !link.fd && link.problem.is_none() {
-        let classic = if request.message.is_some() { "mend the DBC" } else { "leave out `fd`" };
-        return Err(Failure::invalid_argument(
-            format!("{name} carries classic CAN only, and this is an FD frame"),
-            format!("{classic}, or set `fd = true` and `data_bitrate` under [can.{name}]"),
-        ));
+        return Err(request.fd_refusal());
     }
     let mut sending = Sending {
         permit,
         bus,
         request,
-        frames: protected(permit.rig, setup, request, frame)?,
+        frames: frames_of(
+            &setup.file,
+            request,
+            frame,
+            &mut permit.rig.restbus.next_counters.lock(),
+        )?,
         cyclic: None,
         count: request.count.unwrap_or(1),
         patience: request
@@ -100,36 +101,6 @@ pub(super) async fn send(
     let data = request.message.is_some().then(|| hex::encode(sending.frames[0].data()));
     let sent = CanSent { summary, sent: sending.seen, data, cursor: permit.cursor };
     outcome.map_err(|failure| failure.with_details(&sent)).map(|()| sent)
-}
-
-/// `frame` with the counter and checksum that the rig file declares, unless the call gives them.
-fn protected(
-    rig: &Rig,
-    setup: &Setup,
-    request: &CanSend,
-    frame: CanFrame,
-) -> Result<Vec<CanFrame>, Failure> {
-    let Some(name) = &request.message else { return Ok(vec![frame]) };
-    let found = setup.file.catalog.message(Some(&request.bus), name)?;
-    let protection = Protection::declared(&setup.file, found.bus, found.message);
-    let given =
-        Vec::from_iter(request.signals.keys().flat_map(|it| found.signal(it)).map(|it| it.index));
-    let is_ours = |signal: Option<usize>| signal.is_some_and(|index| !given.contains(&index));
-    let counts = is_ours(protection.counter_signal());
-    let mut counters = rig.restbus.next_counters.lock();
-    let next = counters.entry((request.bus.clone(), frame.id())).or_default();
-    let make = |_| {
-        let mut data = frame.data().to_vec();
-        if counts {
-            protection.write_counter(&mut data, *next);
-        }
-        *next = protection.counter_in(&data).map_or(0, |sent| protection.counter_after(sent));
-        if is_ours(protection.checksum_signal()) {
-            protection.write_checksum(&mut data);
-        }
-        CanFrame::new(frame.id(), frame.format(), &data).expect("its length is as it was")
-    };
-    Ok((0..request.count.filter(|_| counts).unwrap_or(1)).map(make).collect())
 }
 
 /// Keeps the restbus's frames of the same id from passing for the echoes of a call.

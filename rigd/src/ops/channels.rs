@@ -3,7 +3,6 @@ use rigd_api::ops::{
     AdapterStatus, ChannelRead, ChannelReading, ChannelSet, ChannelStatus, LeaseToken,
 };
 use rigd_api::rig::{Channel, Permission, ResourceKind};
-use rigd_api::text::{printable, shortened};
 use rigd_frames::{Name, Seq};
 
 use super::{Permit, check_policy};
@@ -17,15 +16,7 @@ fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), 
 }
 
 fn reading(name: &Name, channel: &Channel, (value, unit): Reading, cursor: Seq) -> ChannelReading {
-    let unit = channel.unit.clone().or(unit);
-    let summary = format!("{name} is {value} {}", unit.as_deref().unwrap_or_default());
-    ChannelReading {
-        summary: summary.trim_end().into(),
-        channel: name.clone(),
-        value,
-        unit,
-        cursor,
-    }
+    ChannelReading::new(name, value, channel.unit.clone().or(unit), cursor)
 }
 
 pub async fn read(
@@ -50,15 +41,7 @@ pub(super) async fn set(
     permit: &Permit<'_>,
 ) -> Result<ChannelReading, Failure> {
     let (channel, device) = find(setup, &request.channel)?;
-    if let Some((own, given)) = channel.unit.as_ref().zip(request.unit.as_ref())
-        && own != given
-    {
-        return Err(Failure::invalid_argument(
-            format!("{channel} is in {own}, not in {}", printable(&shortened(given, 32))),
-            format!("nothing is converted: give the value in {own}"),
-        ));
-    }
-    let value = channel.admit(request.value)?;
+    let value = request.value_for(channel)?;
     permit.still_holds()?;
     let value = device.set(request.channel.clone(), value, request.unit.clone()).await?;
     Ok(reading(&request.channel, channel, value, permit.cursor))

@@ -4,56 +4,23 @@ mod adapter;
 mod channel;
 mod message;
 
-use rigd_api::ops::{
-    ChannelFault, FaultClear, FaultInject, FaultInjected, FaultsCleared, MessageFault,
-};
+use rigd_api::Failure;
+use rigd_api::ops::{FaultClear, FaultInject, FaultInjected, FaultsCleared};
 use rigd_api::rig::ResourceKind;
 use rigd_api::text::counted;
-use rigd_api::{ErrorType, Failure, suggest};
 use rigd_frames::Name;
+use rigd_sim::fault::{Kind, channel_of, channels_called, check_arguments, kind_of};
 
 use super::Permit;
 use crate::channels::Faults;
 use crate::jobs::{Job, JobFault};
 use crate::rig::Setup;
 
-enum Kind {
-    Message(MessageFault),
-    Channel(ChannelFault),
-    Adapter,
-}
-
-/// The names of the faults that need no adapter.
-fn built_in<'a>() -> impl Iterator<Item = &'a str> + Clone {
-    let on_channels = ChannelFault::ALL.into_iter().map(|fault| fault.name());
-    MessageFault::ALL.into_iter().map(|fault| fault.name()).chain(on_channels)
-}
-
-/// An adapter's fault that has the name of one of ours is reached by naming the adapter.
-fn kind_of(setup: &Setup, fault: &Name, adapter: Option<&Name>) -> Result<Kind, Failure> {
-    let of_adapters = setup.file.adapter.values().flat_map(|it| &it.faults).map(|name| &**name);
-    if adapter.is_some() {
-        return Ok(Kind::Adapter);
-    } else if let Some(fault) = ChannelFault::named(fault) {
-        return Ok(Kind::Channel(fault));
-    } else if let Some(fault) = MessageFault::named(fault) {
-        return Ok(Kind::Message(fault));
-    } else if of_adapters.clone().any(|known| known == &**fault) {
-        return Ok(Kind::Adapter);
-    }
-    let known = built_in().chain(of_adapters);
-    Err(Failure::new(
-        ErrorType::UnknownResource,
-        format!("there is no fault `{fault}`{}", suggest::did_you_mean(fault, known.clone())),
-        format!("the faults are: {}", Vec::from_iter(known).join(", ")),
-    ))
-}
-
 /// What the permission has to cover.
 pub fn resource_of(setup: &Setup, request: &FaultInject) -> Result<Name, Failure> {
-    match kind_of(setup, &request.fault, request.adapter.as_ref())? {
+    match kind_of(&setup.file, &request.fault, request.adapter.as_ref())? {
         Kind::Message(_) => message::bus_of(setup, request),
-        Kind::Channel(fault) => channel::channel_of(setup, fault, request.channel.as_ref()),
+        Kind::Channel(fault) => channel_of(&setup.file, fault, request.channel.as_ref()),
         Kind::Adapter => setup.named_or_only(request.adapter.as_ref(), ResourceKind::Adapter),
     }
 }
@@ -70,29 +37,12 @@ pub(super) async fn inject(
     request: &FaultInject,
     permit: &Permit<'_>,
 ) -> Result<FaultInjected, Failure> {
-    let kind = kind_of(setup, &request.fault, request.adapter.as_ref())?;
-    if !matches!(kind, Kind::Message(_)) {
-        let FaultInject { message, signal, bus, delay, seed, .. } = request;
-        let names =
-            [("message", message.is_some()), ("signal", signal.is_some()), ("bus", bus.is_some())];
-        refuse_unused(request, &names)?;
-        refuse_unused(request, &[("delay", delay.is_some()), ("seed", seed.is_some())])?;
-    }
+    let kind = kind_of(&setup.file, &request.fault, request.adapter.as_ref())?;
+    check_arguments(kind, request)?;
     match kind {
         Kind::Message(fault) => message::inject(setup, fault, request, permit).await,
         Kind::Channel(fault) => channel::inject(setup, fault, request, permit).await,
         Kind::Adapter => adapter::inject(setup, request, permit).await,
-    }
-}
-
-/// Refuses the arguments that are `given` although this fault has no use for them.
-fn refuse_unused(request: &FaultInject, given: &[(&str, bool)]) -> Result<(), Failure> {
-    match given.iter().find(|(_, is_given)| *is_given) {
-        Some((argument, _)) => Err(Failure::invalid_argument(
-            format!("the fault {} takes no `{argument}`", request.fault),
-            "leave it out",
-        )),
-        None => Ok(()),
     }
 }
 
@@ -108,18 +58,14 @@ pub(super) async fn clear(
         orders.push((adapter, adapter::listed(setup, adapter, fault.as_ref(), channel.as_ref())?));
     } else {
         if let Some(fault) = fault {
-            kind_of(setup, fault, None)?;
+            kind_of(&setup.file, fault, None)?;
         }
-        let on = channel.as_ref().map(|name| {
-            let found = setup.file.channels.get(name);
-            found.ok_or_else(|| setup.unknown(name, Some(ResourceKind::Channel)))
-        });
-        let on = on.transpose()?;
+        let on = channel.as_ref().map(|name| channels_called(&setup.file, name)).transpose()?;
         let is_named = |it: &JobFault| fault.as_ref().is_none_or(|name| it.kind.name() == &**name);
         let chosen = |job: &Job| on.is_none() && job.fault.as_ref().is_some_and(is_named);
         cleared = permit.rig.jobs.stop_where(|_, job| chosen(job)).await;
-        for device in setup.devices.keys().filter(|it| on.is_none_or(|on| on.device == **it)) {
-            let channel = on.and_then(|on| on.part.clone());
+        for device in setup.devices.keys().filter(|it| on.is_none_or(|(device, _)| device == *it)) {
+            let channel = on.and_then(|(_, part)| part.cloned());
             orders.push((device, Faults { fault: fault.clone(), channel }));
         }
     }

@@ -4,9 +4,9 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rigd_api::stream::Start;
-use rigd_api::text::counted;
 use rigd_api::values::Span;
 use rigd_api::view::GapView;
+pub use rigd_api::view::caveats;
 use rigd_api::{Failure, limits};
 use rigd_frames::{Body, Event, Name, Seq};
 use tokio::time::Instant;
@@ -166,20 +166,4 @@ impl<'a> Scan<'a> {
         open.retain(|open| self.concerns(open) && open.seq < self.cursor && !seen(open));
         GapView::all_in(open.iter().chain(self.gaps.iter().filter(|gap| gap.seq < self.cursor)))
     }
-}
-
-/// The end of a summary: what makes the result less than the whole truth.
-pub fn caveats(gaps: &[GapView], truncated: bool) -> String {
-    let mut text = String::new();
-    if let Some(first) = gaps.first() {
-        text += &format!(
-            "; data may be missing: {} ({})",
-            counted(gaps.len(), "gap"),
-            first.cause.meaning()
-        );
-    }
-    if truncated {
-        text += "; there is more: call again with `cursor`";
-    }
-    text
 }

@@ -1,7 +1,6 @@
 //! `uds_request`, and the job that keeps a session alive.
 
 mod conversation;
-mod verdict;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,7 +12,7 @@ use rigd_api::rig::{Permission, UdsConfig};
 use rigd_api::uds::{Session, service};
 use rigd_api::values::Span;
 use rigd_api::{ErrorType, Failure};
-use rigd_diag::Outcome;
+use rigd_diag::{Outcome, verdict};
 use rigd_frames::Name;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -22,7 +21,7 @@ use super::{Permit, check_policy};
 use crate::jobs::Job;
 use crate::rig::{Rig, Setup};
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const DEFAULT_TIMEOUT: Duration = UdsRequest::DEFAULT_TIMEOUT;
 /// It asks for an answer, so that the job does not outlive the session without knowing.
 const TESTER_PRESENT: [u8; 2] = [service::TESTER_PRESENT, 0];
 /// Unanswered in a row, after which the session is taken to be over.
@@ -57,11 +56,12 @@ pub(super) async fn request(
     let heard = ecu.ask(&bytes, left, || permit.still_holds()).await?;
 
     let accepted = matches!(heard.outcome, Outcome::Positive(_) | Outcome::Suppressed);
-    if accepted && matches!(bytes[0], service::SESSION_CONTROL | service::ECU_RESET) {
+    if accepted && request.ends_session() {
         let keeps_it = |_, job: &Job| job.kind == JobKind::TesterPresent && job.resource == *name;
         rig.jobs.stop_where(keeps_it).await;
     }
-    let mut answer = verdict::of(&ecu, request, limit, heard, permit.cursor)?;
+    let asked = verdict::Ecu { name, config: ecu.config };
+    let mut answer = verdict::of(&asked, request, limit, heard, permit.cursor)?;
     if let Some(session) = request.kept_session() {
         permit.still_holds()?;
         let job = start_keeping(rig, name, ecu.config, session)?;

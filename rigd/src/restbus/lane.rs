@@ -77,7 +77,7 @@ impl Lane {
         let made = self.change(move |sending, now| {
             for (key, period, levels) in changes {
                 let Some(sender) = sending.sender(&key) else { continue };
-                period.into_iter().for_each(|period| sender.set_period(period));
+                period.into_iter().for_each(|period| sender.set_period(period, now));
                 levels.into_iter().for_each(|(signal, level)| sender.set(signal, level));
             }
             for (key, mut sender, offset) in senders {

@@ -11,6 +11,7 @@ mod dbus;
 mod debug;
 mod ecus;
 mod examples;
+mod expect;
 mod export;
 mod flashing;
 mod gate;

@@ -70,6 +70,11 @@ impl Expression {
         } else if text.contains("//") || text.contains("/*") {
             return Err("an expression has no `//` or `/*`; floor(a / b) rounds down".into());
         }
+        // evalexpr would read `* 2 3` as a product.
+        let mut operands = text.split(['(', ',']).map(str::trim_start);
+        if operands.any(|it| it.starts_with(['+', '*', '/', '%', '^', '<', '>'])) {
+            return Err(format!("{NO_VALUE} before an operator"));
+        }
         let tree = evalexpr::build_operator_tree(text).map_err(|error| match error {
             EvalexprError::UnmatchedLBrace => "a `(` is not closed".to_owned(),
             EvalexprError::UnmatchedRBrace => "a `)` closes nothing".to_owned(),
@@ -139,8 +144,14 @@ fn lower(node: &Node, scope: &mut dyn Scope) -> Result<Expression, String> {
         return Err(format!("{NO_VALUE} beside `{}`", node.operator()));
     } else if is_comparison(node) && node.children().iter().any(is_comparison) {
         return Err("comparisons do not chain; write `a < b && b < c`".into());
+    } else if is_power(node) && node.children().iter().any(is_power) {
+        return Err("powers do not chain; write `a ^ (b ^ c)` or `(a ^ b) ^ c`".into());
     }
     apply(function, node.children(), scope)
+}
+
+fn is_power(node: &Node) -> bool {
+    matches!(node.operator(), Operator::Exp)
 }
 
 fn is_comparison(node: &Node) -> bool {

@@ -56,6 +56,8 @@ fn each_mistake_is_named() {
         ("x = 1", "`==`"),
         ("0,5", "with a point"),
         ("1 < x < 3", "do not chain"),
+        ("2^3^2", "do not chain"),
+        ("max(1, * 2 3)", "a value is missing"),
         ("x ? 1 : 2", "if(condition"),
         ("x // 2", "floor"),
         ("clmap(x, 1, 2)", "did you mean `clamp`"),

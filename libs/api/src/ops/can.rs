@@ -171,6 +171,16 @@ impl CanSend {
         })
     }
 
+    /// For an FD frame on a bus that cannot carry it.
+    pub fn fd_refusal(&self) -> Failure {
+        let (bus, classic) =
+            (&self.bus, if self.message.is_some() { "mend the DBC" } else { "leave out `fd`" });
+        Failure::invalid_argument(
+            format!("{bus} carries classic CAN only, and this is an FD frame"),
+            format!("{classic}, or set `fd = true` and `data_bitrate` under [can.{bus}]"),
+        )
+    }
+
     fn check_by_name(&self) -> Result<(), Failure> {
         let raw = self.id.is_some() || !self.data.0.is_empty() || self.dlc.is_some();
         if raw || self.extended || self.fd || self.brs || self.remote {

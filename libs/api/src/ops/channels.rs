@@ -3,7 +3,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Problem, Spec};
-use crate::rig::{Permission, ResourceKind};
+use crate::rig::{Channel, Permission, ResourceKind};
+use crate::text::printable;
 use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +28,28 @@ pub struct ChannelReading {
     pub unit: Option<String>,
     /// The position just before the call took effect.
     pub cursor: Seq,
+}
+
+impl ChannelReading {
+    pub fn new(channel: &Name, value: ChannelValue, unit: Option<String>, cursor: Seq) -> Self {
+        let summary = format!("{channel} is {value} {}", unit.as_deref().unwrap_or_default());
+        Self { summary: summary.trim_end().into(), channel: channel.clone(), value, unit, cursor }
+    }
+}
+
+impl ChannelSet {
+    /// The value, if its unit and the bounds of `channel` allow it.
+    pub fn value_for(&self, channel: &Channel) -> Result<ChannelValue, Failure> {
+        if let Some((own, given)) = channel.unit.as_ref().zip(self.unit.as_ref())
+            && own != given
+        {
+            return Err(Failure::invalid_argument(
+                format!("{channel} is in {own}, not in {}", printable(given)),
+                format!("nothing is converted: give the value in {own}"),
+            ));
+        }
+        channel.admit(self.value)
+    }
 }
 
 impl Operation for ChannelSet {

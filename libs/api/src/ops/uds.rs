@@ -98,6 +98,8 @@ pub struct TroubleCode {
 }
 
 impl UdsRequest {
+    pub const DEFAULT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
+
     /// The bytes that each of the given arguments asks to send. `check` allows just one.
     fn asked(&self) -> impl Iterator<Item = Vec<u8>> {
         let value = self.value.as_ref().map_or(&[][..], |Hex(bytes)| bytes);
@@ -124,6 +126,11 @@ impl UdsRequest {
     /// The session that a job is to keep alive.
     pub fn kept_session(&self) -> Option<Session> {
         self.session.filter(|&it| it != Session::DEFAULT && self.keep_alive != Some(false))
+    }
+
+    /// Whether the ECU leaves its session if it accepts this.
+    pub fn ends_session(&self) -> bool {
+        matches!(self.bytes().first(), Some(&(service::SESSION_CONTROL | service::ECU_RESET)))
     }
 }
 

@@ -133,6 +133,11 @@ impl Channel {
         Self { device, part, is_switch: false, unit, min, max, safe, read_only }
     }
 
+    /// What a virtual one reads before it has been set.
+    pub fn at_rest(&self) -> ChannelValue {
+        self.safe.unwrap_or(ChannelValue::Switch(false))
+    }
+
     /// Its bounds in words, if it has any.
     pub fn bounds(&self) -> Option<String> {
         let unit = self.unit.as_ref().map(|unit| format!(" {unit}")).unwrap_or_default();

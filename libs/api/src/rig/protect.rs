@@ -129,7 +129,12 @@ impl ProtectConfig {
             });
             require(aligned, "counter", "in nibble mode it must be the low half of a byte")?;
         }
-        let counter_max = self.counter_max.unwrap_or(most);
+        let in_the_dbc = counter_signal.filter(|it| it.factor == 1.0 && it.offset == 0.0);
+        let in_the_dbc = in_the_dbc.and_then(|it| Some(*it.range.as_ref()?.end() as u64));
+        // A profile fixes its own.
+        let is_free = self.algorithm.is_none_or(|algorithm| algorithm.counter().is_none());
+        let in_the_dbc = in_the_dbc.filter(|last| is_free && (1..most).contains(last));
+        let counter_max = self.counter_max.or(in_the_dbc).unwrap_or(most);
         let range = format!("{counter_max} is not from 1 to {most}");
         require((1..=most).contains(&counter_max), "counter_max", range)?;
         Ok(ProtectedSignals { counter, counter_max, checksum })

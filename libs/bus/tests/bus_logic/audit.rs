@@ -175,3 +175,16 @@ fn an_unreadable_line_or_a_clock_that_steps_back_is_a_gap_in_a_log() {
         assert_eq!(outcome.unwrap_err().error_type, ErrorType::Inconclusive, "{log}");
     }
 }
+
+#[test]
+fn a_named_node_is_awaited_from_the_start_of_the_span() {
+    let late = |auditor: &mut Auditor<'_>| {
+        auditor.watched_from(at(0), WallOffset::default());
+        show(auditor, without(|time, _| time < 100));
+    };
+    assert!(audit(json!({}), late).is_ok());
+    let findings = found(audit(json!({"nodes": ["Ecu"]}), late));
+    assert_eq!(findings, json!([["late", 0x100, 1], ["late", 0x101, 1]]));
+    let unheard = audit(json!({"nodes": ["Body"], "ids": [256]}), |it| show(it, clean()));
+    assert_eq!(unheard.unwrap_err().error_type, ErrorType::Inconclusive);
+}

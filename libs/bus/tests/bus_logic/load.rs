@@ -101,6 +101,8 @@ fn a_response_answers_one_request_and_the_others_are_counted() {
     assert_eq!((responses.answered, responses.unanswered, responses.unsolicited), (98, 2, 1));
     assert_eq!((responses.latency.unwrap().max, verdict), (0.001, Some(ThresholdExceeded)));
     assert_eq!(run(json!({"response_id": 2, "max_unanswered": 2}), 100, false, delay).1, None);
+    let twice = run(json!({"response_id": 2}), 100, false, |_| vec![1, 2]).1;
+    assert_eq!(twice, Some(Inconclusive));
 }
 
 #[test]

@@ -3,19 +3,20 @@
 use std::time::Duration;
 
 use rigd_api::catalog::FoundMessage;
-use rigd_api::ops::{FaultClear, FaultInject, JobId, Operation};
+use rigd_api::ops::{ChannelFault, FaultClear, FaultInject, JobId, Operation};
 use rigd_api::{ErrorType, Failure};
 use rigd_frames::{Action, Body, CanId, ChannelValue, MonoTime, Name, Outcome};
 
 use super::{Simulation, find};
 use crate::cyclic::Cyclic;
-use crate::fault::{Effect, Fault};
+use crate::fault::{Effect, Fault, already_held};
 
 pub(super) struct Applied {
     job: JobId,
+    pub name: &'static str,
     pub until: MonoTime,
     /// A bus or a channel.
-    resource: Name,
+    pub resource: Name,
     on: Subject,
 }
 
@@ -42,7 +43,15 @@ impl Simulation<'_> {
         effect: Effect,
         duration: Duration,
     ) -> Result<JobId, Failure> {
-        let FoundMessage { bus, message, .. } = self.rig.catalog.message(None, message)?;
+        self.inject_on(self.rig.catalog.message(None, message)?, effect, duration)
+    }
+
+    pub(super) fn inject_on(
+        &mut self,
+        FoundMessage { bus, message, .. }: FoundMessage<'_>,
+        effect: Effect,
+        duration: Duration,
+    ) -> Result<JobId, Failure> {
         let (job, until) = (JobId(self.last_job + 1), self.now() + duration);
         let refuse = |problem: &str, remedy| {
             Failure::new(ErrorType::NotSupported, format!("{} {problem}", message.name), remedy)
@@ -63,24 +72,26 @@ impl Simulation<'_> {
             return Err(refuse(&format!("cannot have the fault {fault}"), remedy));
         }
         sender.inject(Fault { job, effect, until });
-        let about = format!(r#""fault":"{fault}","message":"{}""#, message.name);
-        Ok(self.begin(bus, Subject::Message(message.id), duration, &about))
+        let about = format!(r#""message":"{}""#, message.name);
+        Ok(self.begin(fault, bus, Subject::Message(message.id), duration, &about))
     }
 
     /// Keeps a channel at `value`: a power cycle, a voltage drop or a stuck line.
     pub fn hold(
         &mut self,
+        fault: ChannelFault,
         channel: &str,
         value: ChannelValue,
         duration: Duration,
     ) -> Result<JobId, Failure> {
         let (name, channel) = find("channel", channel, &self.rig.channels)?;
         let value = channel.admit(value)?;
-        let earlier = self.faults.iter_mut().find_map(|fault| fault.restores(name).copied());
-        self.faults.retain(|fault| fault.resource != *name);
-        let restore = earlier.or(self.network.channels().get(name)).unwrap_or(value);
+        if let Some(earlier) = self.faults.iter().find(|it| it.resource == *name) {
+            return Err(already_held(name, earlier.name));
+        }
+        let restore = self.network.channels().get(name).unwrap_or(channel.at_rest());
         let about = format!(r#""channel":"{name}","value":"{value}""#);
-        let job = self.begin(name, Subject::Channel { restore }, duration, &about);
+        let job = self.begin(fault.name(), name, Subject::Channel { restore }, duration, &about);
         self.drive(name, value);
         Ok(job)
     }
@@ -98,17 +109,25 @@ impl Simulation<'_> {
     }
 
     /// `about` is members of a JSON object.
-    fn begin(&mut self, resource: &Name, on: Subject, duration: Duration, about: &str) -> JobId {
-        self.last_job += 1;
-        let (job, until, seconds) = (self.last_job, self.now() + duration, duration.as_secs_f64());
-        let arguments = format!(r#"{{{about},"duration":{seconds},"job":{job}}}"#);
+    fn begin(
+        &mut self,
+        name: &'static str,
+        resource: &Name,
+        on: Subject,
+        duration: Duration,
+        about: &str,
+    ) -> JobId {
+        let (job, until, seconds) = (self.new_job(), self.now() + duration, duration.as_secs_f64());
+        let arguments =
+            format!(r#"{{"fault":"{name}",{about},"duration":{seconds},"job":{}}}"#, job.0);
         self.note(resource, FaultInject::SPEC.name, arguments);
-        self.faults.push(Applied { job: JobId(job), until, resource: resource.clone(), on });
-        JobId(job)
+        self.faults.push(Applied { job, name, until, resource: resource.clone(), on });
+        job
     }
 
-    pub(super) fn end_faults(&mut self, over: impl Fn(&Applied) -> bool) {
+    pub(super) fn end_faults(&mut self, over: impl Fn(&Applied) -> bool) -> Vec<JobId> {
         let ended = Vec::from_iter(self.faults.extract_if(.., |fault| over(fault)));
+        let jobs = ended.iter().map(|fault| fault.job).collect();
         for Applied { job, resource, on, .. } in ended {
             self.note(&resource, FaultClear::SPEC.name, format!(r#"{{"job":{}}}"#, job.0));
             match on {
@@ -118,9 +137,10 @@ impl Simulation<'_> {
                 Subject::Channel { restore } => self.drive(&resource, restore),
             }
         }
+        jobs
     }
 
-    fn note(&mut self, resource: &Name, tool: &str, arguments: String) {
+    pub(super) fn note(&mut self, resource: &Name, tool: &str, arguments: String) {
         let (tool, caller) = (tool.to_owned(), "simulation".to_owned());
         let action = Action { tool, caller, arguments, outcome: Outcome::Allowed };
         self.timeline.add(self.now(), resource, Body::Action(action.into()));

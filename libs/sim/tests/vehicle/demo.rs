@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use rigd_api::ops::ChannelFault;
 use rigd_api::ops::SimStart;
 use rigd_api::rig::{DEMO, RigFile};
 use rigd_diag::Outcome;
@@ -89,7 +90,7 @@ fn a_demand_with_a_bad_checksum_or_counter_is_not_followed() {
 fn it_is_silent_without_power_and_while_it_boots() {
     for (channel, value) in [("ecu.on", "off"), ("ecu.voltage", "5.9")] {
         let mut rig = braking();
-        rig.hold(channel, value.parse().unwrap(), ms(100)).unwrap();
+        rig.hold(ChannelFault::PowerCycle, channel, value.parse().unwrap(), ms(100)).unwrap();
         rig.write("console", b"help\r").unwrap();
         rig.run_for(ms(160));
         assert_eq!(trace(&RIG, rig.events(), "BrakeStatus.Counter"), [(355, 0.0), (365, 1.0)]);
@@ -135,7 +136,7 @@ fn eventful_run(seed: u64) -> Vec<Event> {
     rig.run_for(ms(1000));
     answer(&mut rig, &[0x19, 0x02, 0xff]);
     rig.write("console", b"pressure\n").unwrap();
-    rig.hold("ecu.on", ChannelValue::Switch(false), ms(200)).unwrap();
+    rig.hold(ChannelFault::PowerCycle, "ecu.on", ChannelValue::Switch(false), ms(200)).unwrap();
     rig.run_for(ms(1000));
     rig.take_events().collect()
 }
@@ -145,4 +146,23 @@ fn the_same_calls_give_the_same_timeline() {
     let events = eventful_run(1);
     assert!(events.len() > 700 && events.is_sorted_by_key(|event| event.time));
     assert!(events == eventful_run(1) && events != eventful_run(2));
+}
+
+#[test]
+fn a_shorter_period_holds_at_once_and_a_held_channel_takes_no_second_fault() {
+    let mut rig = Simulation::new(&RIG).unwrap();
+    rig.start("Lamp", Some(ms(60_000))).unwrap();
+    rig.run_for(ms(5));
+    rig.start("Lamp", Some(ms(10))).unwrap();
+    rig.run_for(ms(25));
+    assert_eq!(trace(&RIG, rig.events(), "Lamp.Mode"), [(0, 0.0), (15, 0.0), (25, 0.0)]);
+
+    let mut drop_to = |volts| {
+        rig.hold(ChannelFault::VoltageDrop, "ecu.voltage", ChannelValue::Number(volts), ms(50))
+    };
+    drop_to(9.0).unwrap();
+    assert_eq!(
+        drop_to(5.0).unwrap_err().summary,
+        "the fault voltage_drop holds ecu.voltage already"
+    );
 }

@@ -55,18 +55,18 @@ impl Worker {
         &mut self,
         driver: &mut impl Driver,
         fault: Name,
-        mut hold: Hold,
+        hold: Hold,
         duration: Duration,
     ) -> Result<JobId, Failure> {
+        let on_same =
+            |other: &&ActiveFault| other.hold.as_ref().is_some_and(|it| it.channel == hold.channel);
+        if let Some(earlier) = self.state.lock().faults.iter().find(on_same) {
+            return Err(rigd_sim::fault::already_held(&hold.channel, &earlier.fault));
+        }
         self.driven = true;
         self.set(driver, &hold.channel, hold.value, None).await?;
         let (job, ends) = (jobs::new_id(), Some(Instant::now() + duration));
         let faults = &mut self.state.lock().faults;
-        let on_same = |other: &mut ActiveFault| {
-            other.hold.as_ref().is_some_and(|it| it.channel == hold.channel)
-        };
-        let earlier = faults.extract_if(.., on_same).last().and_then(|earlier| earlier.hold);
-        hold.restore = earlier.map_or(hold.restore, |earlier| earlier.restore);
         let channel = self.channels[&hold.channel].part.clone();
         faults.push(ActiveFault { job, fault, channel, ends, hold: Some(hold) });
         Ok(job)

@@ -4,6 +4,7 @@ use std::time::Duration;
 use rigd_api::Failure;
 use rigd_api::ops::{Audited, BusAudit};
 use rigd_api::rig::RigFile;
+use rigd_api::stream::Start;
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::on_one_channel;
 use rigd_frames::{Body, Event};
@@ -58,6 +59,12 @@ async fn of_history(rig: &Rig, setup: &Setup, request: &BusAudit) -> Result<Audi
     let end = timeline.clock.now() + watching;
     let mut scan = Scan::begin(timeline, std::slice::from_ref(bus), start, *duration).await?;
     let from = scan.cursor;
+    let began = match start {
+        Start::Now => Some(timeline.clock.now()),
+        Start::Since(span) => Some((end - watching - span).max(rig.started)),
+        Start::Cursor(cursor) => rig.anchors.at_cursor(cursor).map(|it| it.counts_from),
+    };
+    began.into_iter().for_each(|time| auditor.watched_from(time, timeline.clock.wall_offset()));
     let mut show = |event: &Event| {
         match &event.body {
             Body::Can { frame, .. } => auditor.frame(event.time, event.wall_offset, frame),

@@ -3,8 +3,8 @@
 use rigd_api::ops::{FaultInject, FaultInjected};
 use rigd_api::{ErrorType, Failure, suggest};
 use rigd_frames::Name;
+use rigd_sim::fault::refuse_unused;
 
-use super::refuse_unused;
 use crate::channels::Faults;
 use crate::ops::Permit;
 use crate::rig::Setup;

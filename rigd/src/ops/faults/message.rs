@@ -12,7 +12,6 @@ use rigd_sim::fault::{Effect, Fault};
 use rigd_sim::restbus::{effect_of, faulted_message, virtual_sender};
 use tokio::time::{Instant, timeout};
 
-use super::refuse_unused;
 use crate::jobs::{Job, JobFault};
 use crate::ops::Permit;
 use crate::rig::{Rig, Setup};
@@ -22,18 +21,6 @@ pub fn bus_of(setup: &Setup, request: &FaultInject) -> Result<Name, Failure> {
         setup.bus(bus)?;
     }
     Ok(faulted_message(&setup.file, request)?.bus.clone())
-}
-
-fn check_arguments(fault: MessageFault, request: &FaultInject) -> Result<(), Failure> {
-    let takes_signal = matches!(fault, MessageFault::StuckSignal | MessageFault::BitNoise);
-    let unused = [
-        ("channel", request.channel.is_some()),
-        ("signal", request.signal.is_some() && !takes_signal),
-        ("value", request.value.is_some() && fault != MessageFault::StuckSignal),
-        ("delay", request.delay.is_some() && fault != MessageFault::Delay),
-        ("seed", request.seed.is_some() && fault != MessageFault::BitNoise),
-    ];
-    refuse_unused(request, &unused)
 }
 
 fn not_ours(FoundMessage { message, .. }: FoundMessage<'_>) -> Failure {
@@ -51,7 +38,6 @@ pub(super) async fn inject(
     request: &FaultInject,
     permit: &Permit<'_>,
 ) -> Result<FaultInjected, Failure> {
-    check_arguments(fault, request)?;
     let found = faulted_message(&setup.file, request)?;
     let effect = effect_of(&setup.file, found, fault, request)?;
     let (rig, bus) = (permit.rig.shared(), found.bus);

@@ -8,8 +8,8 @@ use std::time::Duration;
 use rigd_api::rig::{ResourceKind, UdsConfig};
 use rigd_api::stream::Start;
 use rigd_api::values::Span;
-use rigd_api::view::GapView;
 use rigd_api::{ErrorType, Failure};
+use rigd_diag::verdict::Heard;
 use rigd_diag::{Exchange, Outcome};
 use rigd_frames::{Body, CanFrame, MonoTime, Name, Origin};
 use serde_json::json;
@@ -33,14 +33,6 @@ pub struct Ecu<'a> {
     pub config: &'a UdsConfig,
     pub bus_name: &'a Name,
     bus: &'a Bus,
-}
-
-pub struct Heard {
-    pub outcome: Outcome,
-    pub pending: u32,
-    pub unrelated: u32,
-    pub latency: Option<Duration>,
-    pub gaps: Vec<GapView>,
 }
 
 impl<'a> Ecu<'a> {
@@ -84,13 +76,8 @@ impl<'a> Ecu<'a> {
         };
         let outcome = talk.run(allowed).await;
         let (exchange, gaps) = (talk.exchange, talk.scan.gaps());
-        Ok(Heard {
-            outcome: outcome.map_err(|failure| failure.with_details(&json!({"gaps": gaps})))?,
-            pending: exchange.pending(),
-            unrelated: exchange.unrelated(),
-            latency: exchange.latency(),
-            gaps,
-        })
+        let outcome = outcome.map_err(|failure| failure.with_details(&json!({"gaps": gaps})))?;
+        Ok(Heard::of(&exchange, outcome, gaps))
     }
 
     /// While a `can_send` is under way, the failure is left for it to find.

@@ -2,20 +2,40 @@
 
 use std::time::Duration;
 
+use crate::isotp::{ReceiveError, SendError};
+use crate::{Exchange, Outcome, dtc};
 use rigd_api::ops::{TroubleCode, UdsAnswer, UdsRequest};
+use rigd_api::rig::UdsConfig;
 use rigd_api::text::{counted, shortened};
 use rigd_api::uds::service;
 use rigd_api::values::Span;
+use rigd_api::view::{GapView, caveats};
 use rigd_api::{ErrorType, Failure};
-use rigd_diag::isotp::{ReceiveError, SendError};
-use rigd_diag::{Outcome, dtc};
-use rigd_frames::Seq;
-
-use super::conversation::{Ecu, Heard};
-use crate::ops::reading::caveats;
+use rigd_frames::{Name, Seq};
 
 /// A summary shows this much of an answer.
 const SHOWN_CHARACTERS: usize = 96;
+
+pub struct Ecu<'a> {
+    pub name: &'a Name,
+    pub config: &'a UdsConfig,
+}
+
+pub struct Heard {
+    pub outcome: Outcome,
+    pub pending: u32,
+    pub unrelated: u32,
+    pub latency: Option<Duration>,
+    pub gaps: Vec<GapView>,
+}
+
+impl Heard {
+    pub fn of(exchange: &Exchange, outcome: Outcome, gaps: Vec<GapView>) -> Self {
+        let (pending, unrelated, latency) =
+            (exchange.pending(), exchange.unrelated(), exchange.latency());
+        Self { outcome, pending, unrelated, latency, gaps }
+    }
+}
 
 pub fn of(
     ecu: &Ecu<'_>,
@@ -106,7 +126,8 @@ pub fn of(
 }
 
 fn unreached(ecu: &Ecu<'_>, summary: String) -> Failure {
-    let (bus, [request_id, response_id]) = (ecu.bus_name, ecu.config.ids());
+    let (bus, [request_id, response_id]) =
+        (ecu.config.bus.as_deref().unwrap_or_default(), ecu.config.ids());
     Failure::new(ErrorType::Timeout, summary, "the ECU is off, asleep or still starting").or_cause(
         format!(
             "it does not listen on {request_id} and answer on {response_id} of {bus}, or wants \

@@ -1,0 +1,233 @@
+//! A bench on a fresh instance of a virtual rig, with a clock that jumps to whatever is due next.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use rigd_api::ops::{Expect, PythonCall, Request};
+use rigd_api::rig::RigFile;
+use rigd_api::runs::{Evidence, StepResult};
+use rigd_api::{Failure, Reply};
+use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, WallTime};
+use rigd_sim::simulation::{self, Simulation};
+
+use crate::anchors::Anchors;
+use crate::bench::{Bench, Captures, Limit, PythonOutcome, Stop};
+use crate::evidence::{Collector, signals_named_by};
+use crate::expect::{Expectation, Judge, Start};
+use crate::plan::{Action, Plan, Suite, Test};
+
+/// The most that the clock moves between two looks at whether the run was cancelled.
+const SLICE: Duration = Duration::from_millis(250);
+/// How far back an expectation can look. A look further back meets a gap.
+const HELD_EVENTS: usize = 100_000;
+
+/// Why the plan cannot run on the simulated clock.
+pub fn why_not(plan: &Plan) -> Option<String> {
+    let of_rig = plan.suites.iter().find_map(|suite| simulation::check_fitness(&suite.rig).err());
+    of_rig.map(|failure| failure.summary).or_else(|| {
+        plan.selected_steps().find_map(|step| match &step.action {
+            Action::Call(request) if matches!(**request, Request::Expect(_)) => None,
+            Action::Call(request) if simulation::is_simulated(request) => None,
+            Action::Call(request) => {
+                Some(format!("{} at {} is not simulated", request.spec().name, step.place))
+            }
+            Action::Sleep(_) => None,
+            Action::Python(_) => Some(format!("the Python test at {} keeps real time", step.place)),
+        })
+    })
+}
+
+pub struct SimulatedBench<'plan, C, F> {
+    /// From the first suite on.
+    running: Option<(&'plan Suite, Simulation<'plan>)>,
+    held: VecDeque<Event>,
+    /// The time of the last event that is no longer held.
+    let_go: Option<MonoTime>,
+    anchors: Anchors,
+    /// During an attempt.
+    collector: Option<Collector>,
+    captures: C,
+    stopped: F,
+}
+
+impl<'plan, C: Captures, F: Fn() -> Option<Stop>> SimulatedBench<'plan, C, F> {
+    /// For a plan of which [`why_not`] has nothing to say. It never waits, and keeps a core busy.
+    pub fn new(captures: C, stopped: F) -> Self {
+        let (running, held, let_go, anchors, collector) = Default::default();
+        Self { running, held, let_go, anchors, collector, captures, stopped }
+    }
+
+    fn simulation(&mut self) -> &mut Simulation<'plan> {
+        &mut self.running.as_mut().expect("a suite has begun").1
+    }
+
+    fn rig(&self) -> &'plan RigFile {
+        &self.running.as_ref().expect("a suite has begun").0.rig
+    }
+
+    fn here(&mut self) -> Start {
+        Start::at(self.simulation().end(), self.simulation().now())
+    }
+
+    fn take_in(&mut self) {
+        let (_, simulation) = self.running.as_mut().expect("a suite has begun");
+        for event in simulation.take_events() {
+            if let Some(collector) = &mut self.collector {
+                collector.observe(&event);
+                self.captures.add(&event);
+            }
+            if self.held.len() == HELD_EVENTS {
+                self.let_go = self.held.pop_front().map(|event| event.time);
+            }
+            self.held.push_back(event);
+        }
+    }
+
+    /// Moves the clock towards `time`, by a slice at most.
+    fn advance(&mut self, time: MonoTime, limit: Limit) -> Result<(), Stop> {
+        (self.stopped)().filter(|_| limit.cancellable).map_or(Ok(()), Err)?;
+        let now = self.simulation().now();
+        if time > limit.deadline && now >= limit.deadline {
+            return Err(Stop::TimedOut);
+        }
+        self.simulation().run_until(time.min(limit.deadline).min(now + SLICE).max(now));
+        self.take_in();
+        Ok(())
+    }
+
+    fn start_of(&mut self, request: &Expect, expectation: &Expectation) -> Start {
+        let here = self.here();
+        let first_from =
+            |place: usize| self.held.get(place).map_or(here, |it| Start::at(it.seq, it.time));
+        match (request.cursor, request.since) {
+            (Some(cursor), _) => first_from(self.held.partition_point(|it| it.end() <= cursor)),
+            (_, Some(since)) => {
+                let time = here.time - since.0;
+                Start::at(first_from(self.held.partition_point(|it| it.time < time)).cursor, time)
+            }
+            _ => self.anchors.start_of(expectation).unwrap_or(here),
+        }
+    }
+
+    /// Shows `judge` the events from `cursor` on, and returns their end.
+    fn show(&mut self, judge: &mut Judge, cursor: Seq) -> Seq {
+        let first = self.held.partition_point(|event| event.end() <= cursor);
+        for event in self.held.range(first..) {
+            match event.seq < cursor {
+                true => event.from_cursor(cursor).iter().for_each(|rest| judge.observe(rest)),
+                false => judge.observe(event),
+            }
+            if judge.has_ended() {
+                break;
+            }
+        }
+        self.simulation().end()
+    }
+
+    fn expect(&mut self, request: &Expect, limit: Limit) -> Result<Reply, Stop> {
+        let expectation = match Expectation::new(request, self.rig()) {
+            Ok(expectation) => expectation,
+            Err(failure) => return Ok(failure.into()),
+        };
+        let start = self.start_of(request, &expectation);
+        let mut judge = Judge::new(expectation.clone(), start, &[]);
+        if let Some(to) = self.let_go.filter(|&to| to >= start.time) {
+            let body = Body::Gap(Gap {
+                cause: GapCause::NotKept,
+                from: start.time,
+                to: Some(to),
+                lost: None,
+            });
+            let wall_offset = WallOffset::default();
+            judge.observe(&Event {
+                seq: start.cursor,
+                time: to,
+                wall_offset,
+                resource: Name::rig(),
+                body,
+            });
+        }
+        let mut cursor = start.cursor;
+        loop {
+            cursor = self.show(&mut judge, cursor);
+            judge.pass_time(self.simulation().now());
+            if judge.has_ended() {
+                break;
+            }
+            // The next step must come right after what decided, as it would on a live rig.
+            let next = self.simulation().next_due();
+            self.advance(judge.due().min(next), limit)?;
+        }
+        let judged = judge.finish(WallOffset::default());
+        self.anchors.judged(&expectation, judged.end);
+        Ok(judged.outcome().map_or_else(Reply::from, |judgement| Reply::success(&judgement)))
+    }
+}
+
+impl<'plan, C: Captures, F: Fn() -> Option<Stop> + Send> Bench<'plan>
+    for SimulatedBench<'plan, C, F>
+{
+    fn now(&self) -> MonoTime {
+        self.running.as_ref().map(|(_, simulation)| simulation.now()).unwrap_or_default()
+    }
+
+    async fn begin_suite(&mut self, suite: &'plan Suite) -> Result<(), Stop> {
+        let mut simulation =
+            Simulation::new(&suite.rig).map_err(|it: Failure| Stop::Lost(it.summary))?;
+        // On a live rig the ECUs that the safe state powers have long been running.
+        simulation.run_until_booted();
+        (self.running, self.let_go) = (Some((suite, simulation)), None);
+        self.held.clear();
+        self.take_in();
+        Ok(())
+    }
+
+    fn begin_attempt(&mut self, test: &'plan Test) -> WallTime {
+        let (suite, now) = (self.running.as_ref().expect("a suite has begun").0, self.now());
+        self.anchors.forget();
+        self.collector = Some(Collector::new(suite.rig.clone(), now, &signals_named_by(test)));
+        self.captures.begin();
+        WallOffset::default().to_wall(now)
+    }
+
+    async fn call(&mut self, request: &Request, limit: Limit) -> Result<Reply, Stop> {
+        (self.stopped)().filter(|_| limit.cancellable).map_or(Ok(()), Err)?;
+        if let Request::Expect(request) = request {
+            return self.expect(request, limit);
+        }
+        let start = self.here();
+        let reply = self.simulation().call(request);
+        self.take_in();
+        if request.spec().drives() && reply.is_ok() {
+            self.anchors.stimulated(start);
+        }
+        if self.now() > limit.deadline { Err(Stop::TimedOut) } else { Ok(reply) }
+    }
+
+    async fn sleep(&mut self, duration: Duration, limit: Limit) -> Result<(), Stop> {
+        self.anchors.forget();
+        let end = self.now() + duration;
+        while self.now() < end {
+            self.advance(end, limit)?;
+        }
+        Ok(())
+    }
+
+    async fn python(&mut self, _: &PythonCall, _: Limit) -> Result<PythonOutcome, Stop> {
+        Err(Stop::Lost("a Python test cannot run on the simulated clock".to_owned()))
+    }
+
+    async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence {
+        let mut evidence = self.collector.take().map(Collector::finish).unwrap_or_default();
+        let failed = steps
+            .iter()
+            .filter(|step| !step.ok)
+            .find_map(|it| it.judgement.as_ref()?.signal.as_ref());
+        evidence.traces.sort_by_key(|trace| Some(&trace.signal) != failed);
+        Evidence { capture: self.captures.finish(), ..evidence }
+    }
+
+    fn stopped(&self) -> Option<Stop> {
+        (self.stopped)()
+    }
+}

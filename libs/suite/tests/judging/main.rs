@@ -1,0 +1,14 @@
+//! The judge on made-up timelines, and the runner on the simulated demo rig.
+
+mod expectations;
+mod running;
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use rigd_api::rig::RigFile;
+
+static DEMO: LazyLock<Arc<RigFile>> = LazyLock::new(|| {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../rigs/demo.toml");
+    Arc::new(RigFile::parse(&std::fs::read_to_string(&path).unwrap(), &path).unwrap())
+});
