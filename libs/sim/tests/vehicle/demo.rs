@@ -22,7 +22,8 @@ static RIG: LazyLock<RigFile> = LazyLock::new(|| RigFile::load(Path::new(DEMO)).
 fn braking() -> Simulation<'static> {
     let mut rig = Simulation::new(&RIG).unwrap();
     rig.run_for(ms(5));
-    rig.sim_start(&SimStart { node: Some("Rig".into()), ..SimStart::default() }).unwrap();
+    let start = SimStart { node: Some("Rig".into()), ..SimStart::default() };
+    assert!(rig.call(&rigd_api::ops::Request::SimStart(start)).is_ok());
     rig.set_signal("Demand", Setting::Text("20")).unwrap();
     rig.run_for(ms(200));
     rig.take_events();
