@@ -8,15 +8,15 @@ use crate::cyclic::{Cyclic, Level};
 
 /// A signal whose expression has no value stays as it was, and one out of range goes to its limit.
 pub fn fill(sender: &mut Cyclic, output: &Output, memory: &mut Memory) {
-    // Setting a signal selects its page, so a multiplexer that has an expression goes last.
-    let selects = |index: usize| {
-        let mut selectors = output.message.signals.iter().filter_map(|it| it.selector.as_ref());
-        selectors.any(|selector| selector.multiplexer == index)
+    // Setting a signal selects its page, so a multiplexer goes after those that it selects.
+    let signals = &output.message.signals;
+    let depth = |index: usize| {
+        let selector = |&index: &usize| Some(signals[index].selector.as_ref()?.multiplexer);
+        std::iter::successors(selector(&index), selector).take(signals.len()).count()
     };
-    let is_multiplexed = output.message.signals.iter().any(|it| it.selector.is_some());
-    let in_turn =
-        |last| output.signals.iter().filter(move |it| (is_multiplexed && selects(it.0)) == last);
-    for (index, expression) in in_turn(false).chain(in_turn(true)) {
+    let deepest = output.signals.iter().map(|it| depth(it.0)).max().unwrap_or(0);
+    let at = |level| output.signals.iter().filter(move |it| depth(it.0) == level);
+    for (index, expression) in (0..=deepest).rev().flat_map(at) {
         let Some(number) = memory.evaluate(expression) else { continue };
         let signal = &output.message.signals[*index];
         // "Not available" has a label, and usually lies outside the range.

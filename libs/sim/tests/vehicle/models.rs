@@ -101,10 +101,10 @@ fn a_multiplexer_with_an_expression_chooses_the_page() {
     let text = "can.can0 = { driver = 'virtual', dbc = ['body.dbc'] }
         [ecu.a.output.Pages]
         period = '10ms'
-        signals = { Low = 17, Page = 'if(time < 0.005, 0, 3)', Wide = 34 }";
+        signals = { Low = 17, Page = 'if(time < 0.005, 0, 2)', Sub = 3 }";
     let rig = rigd_api::rig::RigFile::parse(text, &folder).unwrap();
     let mut simulation = Simulation::new(&rig).unwrap();
     simulation.run_for(ms(10));
     assert_eq!(trace(&rig, simulation.events(), "Low"), [(0, 17.0)]);
-    assert_eq!(trace(&rig, simulation.events(), "Wide"), [(10, 34.0)]);
+    assert_eq!(trace(&rig, simulation.events(), "Sub"), [(10, 3.0)]);
 }
