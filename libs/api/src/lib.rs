@@ -10,6 +10,7 @@ pub mod limits;
 pub mod model;
 pub mod ops;
 pub mod pattern;
+pub mod policy;
 pub mod progress;
 pub mod reference;
 pub mod rig;

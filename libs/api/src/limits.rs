@@ -116,3 +116,12 @@ pub const REPEATS: u32 = 1_000_000;
 pub const LABEL_CHARACTERS: usize = 500;
 /// Signals that one test keeps traces of.
 pub const TRACES: usize = 32;
+/// One manifest or file of blocks.
+pub const SUITE_BYTES: usize = 4 << 20;
+/// Keys and values of one manifest, with its aliases and blocks expanded.
+pub const SUITE_NODES: usize = 500_000;
+/// Steps and tests of one run's suites, with their blocks expanded.
+pub const SUITE_STEPS: usize = 100_000;
+/// Blocks within blocks.
+pub const BLOCK_DEPTH: usize = 16;
+pub const RETRIES: u32 = 100;

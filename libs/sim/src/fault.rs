@@ -8,7 +8,7 @@ use rigd_api::ops::JobId;
 use rigd_frames::MonoTime;
 
 pub use self::request::{
-    Kind, already_held, channel_of, channels_called, check_arguments, held_value, kind_of,
+    Kind, already_held, built_in, on_adapter, channel_of, channels_called, check_arguments, held_value, kind_of,
     refuse_unused,
 };
 

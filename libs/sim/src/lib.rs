@@ -9,4 +9,5 @@ pub mod protect;
 pub mod rail;
 pub mod restbus;
 pub mod simulation;
+pub mod subject;
 pub mod wave;

@@ -6,31 +6,13 @@ mod message;
 
 use rigd_api::Failure;
 use rigd_api::ops::{FaultClear, FaultInject, FaultInjected, FaultsCleared};
-use rigd_api::rig::ResourceKind;
 use rigd_api::text::counted;
-use rigd_frames::Name;
-use rigd_sim::fault::{Kind, channel_of, channels_called, check_arguments, kind_of};
+use rigd_sim::fault::{Kind, channels_called, check_arguments, kind_of};
 
 use super::Permit;
 use crate::channels::Faults;
 use crate::jobs::{Job, JobFault};
 use crate::rig::Setup;
-
-/// What the permission has to cover.
-pub fn resource_of(setup: &Setup, request: &FaultInject) -> Result<Name, Failure> {
-    match kind_of(&setup.file, &request.fault, request.adapter.as_ref())? {
-        Kind::Message(_) => message::bus_of(setup, request),
-        Kind::Channel(fault) => channel_of(&setup.file, fault, request.channel.as_ref()),
-        Kind::Adapter => setup.named_or_only(request.adapter.as_ref(), ResourceKind::Adapter),
-    }
-}
-
-pub fn resource_to_clear(setup: &Setup, request: &FaultClear) -> Result<Name, Failure> {
-    match &request.adapter {
-        Some(adapter) => setup.named_or_only(Some(adapter), ResourceKind::Adapter),
-        None => Ok(Name::rig()),
-    }
-}
 
 pub(super) async fn inject(
     setup: &Setup,

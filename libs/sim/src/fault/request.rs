@@ -14,7 +14,7 @@ pub enum Kind {
 }
 
 /// The names of the faults that need no adapter.
-fn built_in<'a>() -> impl Iterator<Item = &'a str> + Clone {
+pub fn built_in<'a>() -> impl Iterator<Item = &'a str> + Clone {
     let on_channels = ChannelFault::ALL.into_iter().map(|fault| fault.name());
     MessageFault::ALL.into_iter().map(|fault| fault.name()).chain(on_channels)
 }
@@ -160,4 +160,34 @@ pub fn channels_called<'a>(
         || file.channels.values().find(|it| it.device == *name).map(|it| (&it.device, None));
     let found = file.channels.get(name).map(|it| (&it.device, it.part.as_ref())).or_else(of_device);
     found.ok_or_else(|| file.unknown(name, Some(ResourceKind::Channel)))
+}
+
+/// Checks that `adapter` lists the fault and the channel. Returns what it calls the channel.
+pub fn on_adapter(
+    file: &RigFile,
+    adapter: &Name,
+    fault: Option<&Name>,
+    channel: Option<&Name>,
+) -> Result<Option<Name>, Failure> {
+    let config = &file.adapter[adapter];
+    let find = |noun: &str, name: &Name, known: Vec<&str>| {
+        if known.contains(&&**name) {
+            return Ok(name.clone());
+        }
+        let guess = suggest::did_you_mean(name, known.iter().copied());
+        Err(Failure::new(
+            ErrorType::UnknownResource,
+            format!("{adapter} has no {noun} `{name}`{guess}"),
+            format!("the rig file lists these under [adapter.{adapter}]: [{}]", known.join(", ")),
+        ))
+    };
+    let channel = channel.map(|name| {
+        let by_full_name = file.channels.get(name).filter(|found| found.device == *adapter);
+        let part = by_full_name.and_then(|found| found.part.as_ref()).unwrap_or(name);
+        find("channel", part, config.channels.keys().map(|name| &**name).collect())
+    });
+    let fault =
+        fault.map(|name| find("fault", name, config.faults.iter().map(|name| &**name).collect()));
+    fault.transpose()?;
+    channel.transpose()
 }

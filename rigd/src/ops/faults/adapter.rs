@@ -1,9 +1,9 @@
 //! The faults that a test adapter applies.
 
 use rigd_api::ops::{FaultInject, FaultInjected};
-use rigd_api::{ErrorType, Failure, suggest};
+use rigd_api::Failure;
 use rigd_frames::Name;
-use rigd_sim::fault::refuse_unused;
+use rigd_sim::fault::{on_adapter, refuse_unused};
 
 use crate::channels::Faults;
 use crate::ops::Permit;
@@ -16,26 +16,8 @@ pub fn listed(
     fault: Option<&Name>,
     channel: Option<&Name>,
 ) -> Result<Faults, Failure> {
-    let config = &setup.file.adapter[adapter];
-    let find = |noun: &str, name: &Name, known: Vec<&str>| {
-        if known.contains(&&**name) {
-            return Ok(name.clone());
-        }
-        let guess = suggest::did_you_mean(name, known.iter().copied());
-        Err(Failure::new(
-            ErrorType::UnknownResource,
-            format!("{adapter} has no {noun} `{name}`{guess}"),
-            format!("the rig file lists these under [adapter.{adapter}]: [{}]", known.join(", ")),
-        ))
-    };
-    let channel = channel.map(|name| {
-        let by_full_name = setup.file.channels.get(name).filter(|found| found.device == *adapter);
-        let part = by_full_name.and_then(|found| found.part.as_ref()).unwrap_or(name);
-        find("channel", part, config.channels.keys().map(|name| &**name).collect())
-    });
-    let fault =
-        fault.map(|name| find("fault", name, config.faults.iter().map(|name| &**name).collect()));
-    Ok(Faults { fault: fault.transpose()?, channel: channel.transpose()? })
+    let channel = on_adapter(&setup.file, adapter, fault, channel)?;
+    Ok(Faults { fault: fault.cloned(), channel })
 }
 
 pub(super) async fn inject(

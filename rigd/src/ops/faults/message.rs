@@ -7,7 +7,6 @@ use rigd_api::catalog::FoundMessage;
 use rigd_api::ops::{FaultInject, FaultInjected, JobId, JobKind, MessageFault};
 use rigd_api::rig::Permission;
 use rigd_api::{ErrorType, Failure};
-use rigd_frames::Name;
 use rigd_sim::fault::{Effect, Fault};
 use rigd_sim::restbus::{effect_of, faulted_message, virtual_sender};
 use tokio::time::{Instant, timeout};
@@ -15,13 +14,6 @@ use tokio::time::{Instant, timeout};
 use crate::jobs::{Job, JobFault};
 use crate::ops::Permit;
 use crate::rig::{Rig, Setup};
-
-pub fn bus_of(setup: &Setup, request: &FaultInject) -> Result<Name, Failure> {
-    if let Some(bus) = &request.bus {
-        setup.bus(bus)?;
-    }
-    Ok(faulted_message(&setup.file, request)?.bus.clone())
-}
 
 fn not_ours(FoundMessage { message, .. }: FoundMessage<'_>) -> Failure {
     Failure::new(
