@@ -109,15 +109,17 @@ pub(crate) enum Command {
     Decode(decode::Args),
     /// Convert a CAN log to another format, with no daemon
     Convert(convert::Args),
-    /// Check a rig file, with no daemon or hardware
+    /// Check a rig file or suites for mistakes, without driving anything
     Check(check::Args),
+    /// Print the JSON Schema of suites or of rig files, for an editor
+    Schema(schema::Args),
     /// Serve the bench's tools to an MCP client on stdin and stdout
     Mcp(mcp::Args),
     /// Print the settings that connect an MCP client to the bench, or merge them into its file
     McpConfig(mcp_config::Args),
     /// Write a commented rig file for the hardware of this computer
     Init(init::Args),
-    /// Turn HardCI's config into a rig file, and say what could not be carried over
+    /// Turn HardCI's config or CruciHiL's rig into a rig file, and say what could not be carried over
     Import(import::Args),
     /// Check the set-up, and give the command that mends each fault
     #[command(after_help = doctor::EXAMPLES)]
@@ -144,7 +146,7 @@ impl Command {
             Self::Rigs(_) | Self::Signals(_) | Self::Import(_) => json,
             Self::Relay(_) | Self::Convert(_) | Self::Decode(_) => false,
             Self::Status | Self::Send(_) | Self::Check(_) => json,
-            Self::Watch(_) | Self::Plot(_) => false,
+            Self::Watch(_) | Self::Plot(_) | Self::Schema(_) => false,
             Self::Capture(_) | Self::Console(_) | Self::Mcp(_) => false,
         }
     }

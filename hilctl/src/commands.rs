@@ -23,6 +23,7 @@ pub mod process;
 pub mod relay;
 pub mod replay;
 pub mod rigs;
+pub mod schema;
 pub mod send;
 pub mod signals;
 pub mod sim;
@@ -63,7 +64,8 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Debug(args) => debug::run(args, &Target::open(target)?, json).await,
         Command::Decode(args) => decode::run(&args, json),
         Command::Convert(args) => convert::run(&args, json),
-        Command::Check(args) => check::run(&args, json),
+        Command::Check(args) => check::run(&args, target, json).await,
+        Command::Schema(args) => schema::run(&args),
         Command::Init(args) => init::run(&args, &target, json),
         Command::Import(args) => import::run(&args, json),
         Command::Doctor => doctor::run(target, json).await,

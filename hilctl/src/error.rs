@@ -67,6 +67,7 @@ const fn status_of(error_type: ErrorType) -> u8 {
         }
         ErrorType::ArtifactNotFound | ErrorType::ArtifactInvalid => WRONG_INPUT,
         ErrorType::SymbolNotFound | ErrorType::SymbolAmbiguous => WRONG_INPUT,
+        ErrorType::SuiteInvalid => WRONG_INPUT,
         _ => FAILED,
     }
 }

@@ -19,6 +19,7 @@ mod roots;
 mod shell;
 mod signals;
 mod ssh;
+mod suites;
 mod target;
 mod tools;
 mod upload;

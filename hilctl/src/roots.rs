@@ -9,8 +9,6 @@ use rigd_api::text::{printable, shortened};
 use rigd_api::{ErrorType, Failure};
 use serde::Deserialize;
 
-use crate::error::{self, Error};
-
 /// Looked for in the working folder.
 pub const PROJECT_FILE: &str = ".hilctl.toml";
 const PROJECT_FILE_BYTES: u64 = 64 << 10;
@@ -32,7 +30,7 @@ struct Project {
 
 impl Roots {
     /// The `given` folders, or else those of the project file, or else the working folder.
-    pub fn of_project(given: Vec<PathBuf>) -> error::Result<Self> {
+    pub fn of_project(given: Vec<PathBuf>) -> Result<Self, Failure> {
         if !given.is_empty() {
             return Ok(Self::Within(given));
         }
@@ -61,9 +59,9 @@ impl Roots {
     }
 }
 
-fn project() -> error::Result<Project> {
+fn project() -> Result<Project, Failure> {
     let refuse = |cause: &dyn std::fmt::Display| {
-        Error::input(
+        Failure::invalid_argument(
             format!("cannot read {PROJECT_FILE}: {cause}"),
             r#"it holds one line, such as allowed_roots = ["build"]"#,
         )

@@ -2,6 +2,7 @@
 
 mod download;
 mod export;
+mod suites;
 
 use rigd_api::ops::{Request, Side, Tool};
 use rigd_api::{Failure, Reply};
@@ -31,6 +32,10 @@ pub async fn call(
         }
         Request::GetRigConfig(request) => {
             Reply::success(&probe::get_rig_config(request, target).await?)
+        }
+        Request::ListTests(request) => Reply::success(&suites::list_tests(roots, &request)?),
+        Request::SaveSuite(request) => {
+            Reply::success(&suites::save_suite(target, roots, &request).await?)
         }
         _ => unreachable!("{tool} is on the client's side, and has no arm here"),
     })

@@ -38,6 +38,42 @@ pub async fn upload(
     }
     let hashing = tokio::task::spawn_blocking(move || digest(&file, size).map(|id| (file, id)));
     let (file, id) = hashing.await.expect("hashing does not panic").map_err(unreadable)?;
+    let read = |data: &mut [u8], offset| file.read_exact_at(data, offset).map_err(unreadable);
+    send(connection, name, size, id, read).await
+}
+
+/// `path` is only its name.
+pub async fn upload_bytes(
+    connection: &mut Connection,
+    path: &str,
+    bytes: &[u8],
+) -> Result<ArtifactId, Failure> {
+    let name = path.rsplit('/').next().unwrap_or(path).to_owned();
+    let id = ArtifactId(Sha256::digest(bytes).into());
+    let read = |data: &mut [u8], offset| {
+        let piece = bytes.iter().skip(offset as usize);
+        data.iter_mut().zip(piece).for_each(|(slot, byte)| *slot = *byte);
+        Ok(())
+    };
+    Ok(send(connection, name, bytes.len() as u64, id, read).await?.artifact)
+}
+
+/// What the file would be known by, once uploaded.
+pub fn id_of(path: &Path) -> io::Result<ArtifactId> {
+    let (file, size) = open(path)?;
+    if size > limits::ARTIFACT_BYTES {
+        return Err(io::Error::other(format!("it is over {}", Size(limits::ARTIFACT_BYTES))));
+    }
+    digest(&file, size)
+}
+
+async fn send(
+    connection: &mut Connection,
+    name: String,
+    size: u64,
+    id: ArtifactId,
+    read: impl Fn(&mut [u8], u64) -> Result<(), Failure>,
+) -> Result<Uploaded, Failure> {
     let mut piece =
         ArtifactUpload { name, data: None, offset: None, size: Some(size), sha256: Some(id) };
     loop {
@@ -47,7 +83,7 @@ pub async fn upload(
         }
         let left = size.saturating_sub(answer.received);
         let mut data = vec![0; left.min(limits::UPLOAD_PIECE_BYTES as u64) as usize];
-        file.read_exact_at(&mut data, answer.received).map_err(unreadable)?;
+        read(&mut data, answer.received)?;
         (piece.offset, piece.data) = (Some(answer.received), Some(Base64(data)));
     }
 }

@@ -2,36 +2,110 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
-use rigd_api::rig::{RigFile, RigFileError};
+use rigd_api::rig::{DEMO, RigFile, RigFileError};
 use rigd_api::text::{counted, printable};
 use rigd_api::{Failure, Reply};
 use rigd_signals::Warning;
+use rigd_suite::manifest::Manifest;
 use serde_json::json;
 
+use crate::cli::TargetArgs;
 use crate::error::{Error, Result};
-use crate::{output, private_rig};
+use crate::roots::Roots;
+use crate::suites::check::{Against, Checked, with_daemon, with_file};
+use crate::target::Target;
+use crate::{output, private_rig, suites};
 
 const EXAMPLES: &str = "\
 Examples:
-  hilctl check bench.toml
+  hilctl check bench.toml                     A rig file
+  hilctl check tests/brake.yaml               A suite, against the bench if its rigd answers
+  hilctl --rig bench.toml check tests         Every suite in a folder, against a rig file
   hilctl --json check bench.toml";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The rig file
-    file: PathBuf,
+    /// A rig file; or suites, and folders of them
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
 }
 
-pub fn run(args: &Args, json: bool) -> Result<()> {
-    let rig = RigFile::load(&args.file).map_err(refusal)?;
+pub async fn run(args: &Args, target: TargetArgs, json: bool) -> Result<()> {
+    match args.files.as_slice() {
+        [file] if !holds_suites(file) => rig_file(file, json),
+        files => match files.iter().find(|file| file.extension().is_some_and(|it| it == "toml")) {
+            Some(rig) => Err(Error::input(
+                format!("{} is a rig file, and is checked alone", rig.display()),
+                "to check suites against it, give it as --rig FILE",
+            )),
+            None => suite_files(files, target, json).await,
+        },
+    }
+}
+
+fn holds_suites(file: &Path) -> bool {
+    let is_manifest = || suites::read_text(file).is_ok_and(|text| Manifest::is_meant_by(&text));
+    file.as_os_str() != DEMO && (file.is_dir() || suites::is_yaml(file) || is_manifest())
+}
+
+async fn suite_files(files: &[PathBuf], target: TargetArgs, json: bool) -> Result<()> {
+    let (roots, rig_file) = (&Roots::Anywhere, target.rig.clone());
+    let is_named = target.socket.is_some() || target.ssh.is_some();
+    let gathered = suites::gather(roots, files)?;
+    let Checked { findings, against } = match Target::place_of(target)?.map(Target::at) {
+        Some(target) => {
+            if is_named {
+                target.connect().await?;
+            }
+            with_daemon(&gathered, &target, roots).await?
+        }
+        None => {
+            let rig = rig_file.map(|file| RigFile::load(&file).map_err(refusal)).transpose()?;
+            with_file(&gathered, rig.map(Arc::new).as_ref())
+        }
+    };
+    if !json {
+        findings.warnings.iter().for_each(|warning| output::warn(&warning.to_string()));
+    }
+    let warnings = findings.warnings.to_json();
+    findings
+        .problems()
+        .or(())
+        .map_err(|problems| Failure::from(problems).with_details(&json!({"warnings": warnings})))?;
+    let tests = counted(gathered.manifests.iter().map(|it| it.tests.len()).sum::<usize>(), "test");
+    let subject = match gathered.manifests.as_slice() {
+        [only] => format!("{} is", only.path),
+        all => format!("{} are", counted(all.len(), "suite")),
+    };
+    let (summary, rig) = match against {
+        Against::Rig(rig) => (format!("{subject} valid for the rig {rig}: {tests}"), Some(rig)),
+        Against::Nothing => (
+            format!(
+                "{subject} well formed: {tests}. Signals, resources and permissions were not \
+                 checked: that needs --rig FILE or a running rigd"
+            ),
+            None,
+        ),
+    };
+    if json {
+        let result = json!({"summary": summary, "rig": rig, "warnings": warnings});
+        output::print_json(&Reply::success(&result))
+    } else {
+        output::print(&printable(&summary))
+    }
+}
+
+fn rig_file(file: &Path, json: bool) -> Result<()> {
+    let rig = RigFile::load(file).map_err(refusal)?;
     if !rig.target.is_empty() {
-        check_targets(&args.file)?;
+        check_targets(file)?;
     }
     let mut summary = format!(
         "{} is valid: rig {} has {} and {}",
-        args.file.display(),
+        file.display(),
         rig.name,
         counted(rig.can.len(), "bus"),
         counted(rig.uart.len(), "port"),

@@ -18,6 +18,7 @@ mod rigs;
 mod runs;
 mod signals;
 mod status;
+mod suites;
 mod target;
 mod timeline;
 mod uart;
@@ -47,6 +48,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 pub use signals::*;
 pub use status::*;
+pub use suites::*;
 pub use target::*;
 pub use timeline::*;
 pub use uart::*;
@@ -58,7 +60,7 @@ use crate::values::Span;
 use crate::{ErrorType, Failure, json, limits, suggest};
 
 /// A group of tools that is listed together. It grants nothing: the rig file's permissions do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Toolset {
     Bench,
@@ -292,6 +294,8 @@ operations![
     ListCaptures,
     ListRigs,
     GetRigConfig,
+    ListTests,
+    SaveSuite,
     RunTestSuite,
     GetRunSummary,
     CancelRun,

@@ -9,6 +9,7 @@ mod permissions;
 mod process;
 mod program;
 mod protect;
+mod schema;
 mod target;
 mod trigger;
 mod uds;
@@ -37,7 +38,7 @@ use crate::model::Model;
 use crate::ops::Toolset;
 use crate::values::{Size, Span};
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct RigFile {
     /// Once loaded it is never empty: the file's own name stands in.
@@ -73,7 +74,7 @@ pub struct RigFile {
     pub warnings: Vec<rigd_signals::Warning>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ResourceKind {
     Can,
     Uart,
@@ -150,7 +151,7 @@ pub enum ReceivePath {
 }
 
 /// A setting that is left out is used as it is found on the interface.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct CanConfig {
     pub driver: CanDriver,
@@ -202,7 +203,7 @@ pub enum UartDriver {
     Process,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Parity {
     #[default]
@@ -211,7 +212,7 @@ pub enum Parity {
     Odd,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FlowControl {
     #[default]
@@ -220,7 +221,7 @@ pub enum FlowControl {
     Software,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct UartConfig {
     pub driver: UartDriver,
@@ -281,7 +282,7 @@ impl fmt::Display for Tuning {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct RealtimeConfig {
     /// Receive threads are pinned to these CPUs in turn. Empty leaves them unpinned.
@@ -299,7 +300,7 @@ impl Default for RealtimeConfig {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct RecorderConfig {
     pub enabled: bool,
@@ -312,7 +313,7 @@ impl Default for RecorderConfig {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct TimelineConfig {
     /// How much recent history is kept in memory.
@@ -325,7 +326,7 @@ impl Default for TimelineConfig {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ArtifactsConfig {
     /// Of one file.
@@ -340,7 +341,7 @@ impl Default for ArtifactsConfig {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct HistoryConfig {
     /// Of the tests' slices of the timeline, together.
@@ -355,7 +356,7 @@ impl Default for HistoryConfig {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct McpConfig {
     pub toolsets: Vec<Toolset>,

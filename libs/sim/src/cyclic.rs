@@ -233,6 +233,13 @@ impl Cyclic {
             if let Effect::BitNoise { signal, seed } = active.fault.effect {
                 flip_a_bit(&self.message, signal, random(seed, active.frames), data);
                 active.frames += 1;
+            } else if let Effect::BitErrors { chance, seed } = active.fault.effect {
+                let of_frame = random(seed, active.frames);
+                for bit in (0..data.len() * 8).filter(|&bit| random(of_frame, bit as u64) <= chance)
+                {
+                    data[bit / 8] ^= 1 << (bit % 8);
+                }
+                active.frames += 1;
             }
         }
         CanFrame::new(self.message.id, self.message.format, data).ok()

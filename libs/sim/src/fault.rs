@@ -8,8 +8,8 @@ use rigd_api::ops::JobId;
 use rigd_frames::MonoTime;
 
 pub use self::request::{
-    Kind, already_held, built_in, on_adapter, channel_of, channels_called, check_arguments, held_value, kind_of,
-    refuse_unused,
+    Kind, already_held, built_in, channel_of, channels_called, check_arguments, held_value,
+    kind_of, on_adapter, refuse_unused,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,11 @@ pub enum Effect {
     /// One bit of each frame is flipped once its checksum is made: any bit, or one of this signal.
     BitNoise {
         signal: Option<usize>,
+        seed: u64,
+    },
+    /// Each bit is flipped with this `chance`, out of `u64::MAX`.
+    BitErrors {
+        chance: u64,
         seed: u64,
     },
     WrongChecksum,

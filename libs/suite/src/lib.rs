@@ -2,9 +2,12 @@
 
 pub mod anchors;
 pub mod bench;
+pub mod check;
 pub mod evidence;
 pub mod expect;
+pub mod manifest;
 pub mod plan;
 pub mod runner;
+pub mod schema;
 pub mod search;
 pub mod simulated;

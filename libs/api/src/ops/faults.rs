@@ -143,6 +143,9 @@ pub struct FaultInject {
     /// For bit_noise: the same seed flips the same bits. Default 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
+    /// For bit_noise on a message: each bit's chance of a flip. Default: one bit of each frame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bit_error_rate: Option<f64>,
 }
 
 impl FaultInject {
@@ -151,9 +154,21 @@ impl FaultInject {
 
     /// With no other argument.
     pub fn of(fault: Name) -> Self {
-        let (duration, adapter, channel, value, message, signal, bus, delay, seed) =
+        let (duration, adapter, channel, value, message, signal, bus, delay, seed, bit_error_rate) =
             Default::default();
-        Self { fault, duration, adapter, channel, value, message, signal, bus, delay, seed }
+        Self {
+            fault,
+            duration,
+            adapter,
+            channel,
+            value,
+            message,
+            signal,
+            bus,
+            delay,
+            seed,
+            bit_error_rate,
+        }
     }
 }
 
@@ -179,6 +194,10 @@ impl Operation for FaultInject {
     fn check(&self) -> Result<(), Failure> {
         if let Some(delay) = self.delay {
             super::restbus::check_time("`delay`", delay, limits::LONGEST_DELAY)?;
+        }
+        if let Some(rate) = self.bit_error_rate.filter(|&rate| rate <= 0.0 || rate > 1.0) {
+            let summary = format!("`bit_error_rate` is {rate}, and must be above 0 and at most 1");
+            return Err(Failure::invalid_argument(summary, "0.01 flips one bit in a hundred"));
         }
         let allowed = Span(Duration::from_millis(1))..=Span(limits::LONGEST_LEASE);
         let (least, most) = (allowed.start(), allowed.end());

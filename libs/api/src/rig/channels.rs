@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rigd_frames::{ChannelValue, Name};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Program, RigFile};
@@ -18,7 +19,7 @@ pub const PROGRAM_TIMEOUT: Span = Span(Duration::from_secs(10));
 pub const RAIL_CHANNEL: &str = "on";
 pub const RAIL_VOLTAGE: &str = "voltage";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SwitchDriver {
     #[default]
@@ -27,7 +28,7 @@ pub enum SwitchDriver {
     Virtual,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a line's offset on its chip, or its name as `gpioinfo` shows it")]
 pub enum GpioLine {
     Offset(u32),
@@ -43,7 +44,7 @@ impl fmt::Display for GpioLine {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Direction {
     #[default]
@@ -51,7 +52,7 @@ pub enum Direction {
     Input,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Bias {
     PullUp,
@@ -60,7 +61,7 @@ pub enum Bias {
 }
 
 /// Something that is on or off: a `[power.NAME]` or a `[gpio.NAME]`.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct SwitchConfig {
     pub driver: SwitchDriver,
@@ -82,7 +83,7 @@ pub struct SwitchConfig {
 }
 
 /// A program that speaks the test adapter protocol.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AdapterConfig {
     pub command: Program,
@@ -93,7 +94,7 @@ pub struct AdapterConfig {
     pub faults: Vec<Name>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct NumberConfig {
     pub unit: Option<String>,

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use rigd_frames::Name;
+use schemars::JsonSchema;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::{Program, RigFile, UdsConfig};
 use crate::values::Span;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct EcuConfig {
     /// Left out, the rig's only bus.
@@ -39,13 +40,13 @@ impl EcuConfig {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct InputConfig {
     pub timeout: Option<Span>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct OutputConfig {
     pub period: Option<Span>,
@@ -54,7 +55,7 @@ pub struct OutputConfig {
     pub signals: BTreeMap<String, Written>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ConsoleConfig {
     /// Left out, the rig's only port.
@@ -74,7 +75,7 @@ impl ConsoleConfig {
 }
 
 /// With both `when` and `every`, it is printed at that pace while the condition holds.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LineConfig {
     pub text: String,
@@ -82,7 +83,7 @@ pub struct LineConfig {
     pub every: Option<Span>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct CommandConfig {
     pub text: String,

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use rigd_frames::Name;
+use schemars::JsonSchema;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::ResourceKind;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Permission {
     CanWrite,
@@ -87,7 +90,7 @@ impl<'de> Deserialize<'de> for Grant {
 }
 
 /// Everything is forbidden until it is granted.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Permissions(pub(super) BTreeMap<Permission, Grant>);
 

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use rigd_frames::Name;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Program, RigFile};
 use crate::values::Span;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Restart {
     #[default]
@@ -17,7 +18,7 @@ pub enum Restart {
     Never,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ProcessConfig {
     pub command: Program,

@@ -3,11 +3,12 @@
 use std::fmt;
 
 use rigd_signals::Message;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::suggest;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChecksumAlgorithm {
     Crc8SaeJ1850,
@@ -43,7 +44,7 @@ impl ChecksumAlgorithm {
 }
 
 /// Which bytes of the data id go into the checksum of E2E profile 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DataIdMode {
     #[default]
@@ -53,7 +54,7 @@ pub enum DataIdMode {
     Nibble,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ProtectConfig {
     pub counter: Option<String>,

@@ -29,7 +29,7 @@ pub enum Protocol {
     Jtag,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct TargetConfig {
     pub driver: TargetDriver,
@@ -68,7 +68,7 @@ impl TargetConfig {
 }
 
 /// What `driver = "command"` runs.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Commands {
     pub flash: Option<Program>,

@@ -4,11 +4,12 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use rigd_frames::Name;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::values::{Size, Span};
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct TriggerConfig {
     /// A [`crate::condition::Condition`].

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rigd_frames::{CanId, Name};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
 use super::Written;
 use crate::uds::{Did, Dtc};
 use crate::values::{Hex, IdNumber, Span};
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UdsConfig {
     /// It may be left out if the rig has one bus. A virtual ECU answers on its own.
@@ -101,7 +102,7 @@ impl<'de> Deserialize<'de> for Padding {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table such as { text = \"1.2.0\" }")]
 pub struct DidConfig {
     pub text: Option<String>,
@@ -117,7 +118,7 @@ impl DidConfig {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table such as { status = 0x08 }")]
 pub struct DtcConfig {
     /// Its status byte at start-up.
@@ -127,7 +128,7 @@ pub struct DtcConfig {
 }
 
 /// What a virtual ECU says to each request that begins with `request`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FixedAnswer {
     pub request: Hex,

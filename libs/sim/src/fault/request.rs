@@ -107,6 +107,7 @@ pub fn check_arguments(kind: Kind, request: &FaultInject) -> Result<(), Failure>
         ("value", value.is_some() && on_message.is_some() && !is(MessageFault::StuckSignal)),
         ("delay", delay.is_some() && !is(MessageFault::Delay)),
         ("seed", seed.is_some() && !is(MessageFault::BitNoise)),
+        ("bit_error_rate", request.bit_error_rate.is_some() && !is(MessageFault::BitNoise)),
     ];
     refuse_unused(request, &unused)
 }

@@ -65,10 +65,19 @@ pub fn effect_of(
             format!("{message} has no data in which to flip a bit"),
             "choose another message",
         )),
-        MessageFault::BitNoise => Ok(Effect::BitNoise {
-            signal: signal.map(|signal| signal.index),
-            seed: request.seed.unwrap_or_default(),
-        }),
+        MessageFault::BitNoise => {
+            let seed = request.seed.unwrap_or_default();
+            match (signal.map(|signal| signal.index), request.bit_error_rate) {
+                (signal, None) => Ok(Effect::BitNoise { signal, seed }),
+                (None, Some(rate)) => {
+                    Ok(Effect::BitErrors { chance: (rate * u64::MAX as f64) as u64, seed })
+                }
+                (Some(_), Some(_)) => Err(Failure::invalid_argument(
+                    "`bit_error_rate` is for the whole message",
+                    "leave out `signal`, or the rate",
+                )),
+            }
+        }
         MessageFault::WrongChecksum => {
             let effect = protection.checksum_signal().map(|_| Effect::WrongChecksum);
             effect.ok_or_else(|| undeclared("checksum"))

@@ -64,6 +64,7 @@ impl Simulation<'_> {
             Effect::Delay(_) => ("delay", true),
             Effect::Stuck { signal, .. } => ("stuck_signal", signal < message.signals.len()),
             Effect::BitNoise { signal, .. } => ("bit_noise", signal < Some(message.signals.len())),
+            Effect::BitErrors { .. } => ("bit_noise", true),
             Effect::WrongChecksum => ("wrong_checksum", protection.checksum_signal().is_some()),
             Effect::FrozenCounter => ("frozen_counter", protection.counter_signal().is_some()),
         };

@@ -1,7 +1,7 @@
 //! The faults that a test adapter applies.
 
-use rigd_api::ops::{FaultInject, FaultInjected};
 use rigd_api::Failure;
+use rigd_api::ops::{FaultInject, FaultInjected};
 use rigd_frames::Name;
 use rigd_sim::fault::{on_adapter, refuse_unused};
 

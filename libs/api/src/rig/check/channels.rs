@@ -75,7 +75,8 @@ fn check_switch(table: &mut Table<'_>, switch: &SwitchConfig) {
     let (gpio, command) = (SwitchDriver::Gpio, SwitchDriver::Command);
     for (key, given, driver, name) in [
         ("chip", switch.chip.is_some(), gpio, "gpio"),
-        ("line", switch.line.is_some(), gpio, "gpio"),
+        // A virtual line may have the offset of the one that it stands for, which suites can name.
+        ("line", switch.line.is_some() && switch.driver == command, gpio, "gpio"),
         ("direction", is_input, gpio, "gpio"),
         ("active_low", switch.active_low, gpio, "gpio"),
         ("open_drain", switch.open_drain, gpio, "gpio"),

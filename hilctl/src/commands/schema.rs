@@ -1,0 +1,34 @@
+//! `hilctl schema`
+
+use rigd_api::rig::RigFile;
+
+use crate::error::Result;
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl schema suite > suite.schema.json    For `# yaml-language-server: $schema=FILE`
+  hilctl schema rig > rig.schema.json        For `#:schema FILE` in a rig file";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The kind of file
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Kind {
+    /// A suite's manifest, or a file of blocks
+    Suite,
+    /// A rig file
+    Rig,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let schema = match args.kind {
+        Kind::Suite => rigd_suite::schema::suite(),
+        Kind::Rig => RigFile::schema(),
+    };
+    output::print(&format!("{schema:#}"))
+}

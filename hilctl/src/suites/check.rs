@@ -1,0 +1,71 @@
+//! Checking gathered suites: against a rig file, against a daemon's rig, or with no rig.
+
+use std::sync::Arc;
+
+use rigd_api::ops::{RigStatus, RunStarted, RunTestSuite};
+use rigd_api::rig::RigFile;
+use rigd_api::{ErrorType, Failure};
+use rigd_suite::check::{self, Findings};
+use rigd_suite::manifest::{Manifest, Problems};
+
+use super::Gathered;
+use crate::roots::Roots;
+use crate::target::Target;
+
+pub enum Against {
+    Nothing,
+    /// The rig of this name.
+    Rig(String),
+}
+
+pub struct Checked {
+    pub findings: Findings,
+    pub against: Against,
+}
+
+pub fn with_file(gathered: &Gathered, rig: Option<&Arc<RigFile>>) -> Checked {
+    let findings = check::findings(&gathered.manifests, &gathered.files, rig);
+    Checked {
+        findings,
+        against: rig.map_or(Against::Nothing, |rig| Against::Rig(rig.name.clone())),
+    }
+}
+
+/// By a dry run, since only the daemon knows its rig. With no daemon, as far as that goes.
+pub async fn with_daemon(
+    gathered: &Gathered,
+    target: &Target,
+    roots: &Roots,
+) -> Result<Checked, Failure> {
+    let mut checked = with_file(gathered, None);
+    let has_tests = |manifest: &&Manifest| !manifest.tests.is_empty() && manifest.foreign.is_none();
+    let suites = Vec::from_iter(gathered.manifests.iter().filter(has_tests));
+    let mut connection = match target.connect().await {
+        Ok(connection) if !suites.is_empty() => connection,
+        _ => return Ok(checked),
+    };
+    checked.against = Against::Rig(connection.call(&RigStatus {}).await?.name);
+    let request = RunTestSuite {
+        suites: suites.iter().map(|manifest| manifest.path.clone()).collect(),
+        files: gathered.send(&mut connection, roots).await?,
+        dry_run: true,
+        python: true,
+        ..RunTestSuite::default()
+    };
+    let findings = &mut checked.findings;
+    match connection.call(&request).await {
+        Ok(RunStarted::Dry(dry)) => {
+            // The reason of a blocked test begins with its place, and that of a skipped one does not.
+            let reasons =
+                dry.tests.iter().filter(|it| !it.runs).filter_map(|it| it.reason.as_ref());
+            reasons.for_each(|reason| findings.blocked.add_written(reason, gathered.files.paths()));
+        }
+        Ok(RunStarted::Queued(_)) => checked.against = Against::Nothing,
+        Err(failure) if failure.error_type == ErrorType::SuiteInvalid => {
+            let problems = failure.details.get("problems").map(Problems::from_json);
+            findings.mistakes.append(&problems.filter(|it| !it.is_empty()).ok_or(failure)?);
+        }
+        Err(failure) => return Err(failure),
+    }
+    Ok(checked)
+}

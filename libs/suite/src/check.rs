@@ -1,0 +1,225 @@
+//! Fitting a manifest to a rig: every step is checked as the gate would, before anything is driven.
+
+mod calls;
+mod crucihil;
+mod faults;
+mod hardware;
+mod steps;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rigd_api::limits;
+use rigd_api::ops::Request;
+use rigd_api::rig::RigFile;
+use rigd_api::values::Span;
+use serde_json::Value;
+
+pub(crate) use self::crucihil::STEPS as CRUCIHIL_STEPS;
+pub(crate) use self::faults::CRUCIHIL_FAULTS;
+use self::steps::Translator;
+pub(crate) use self::steps::{SLEEP, file_named_by, step_tools};
+use crate::manifest::{Declared, Files, Manifest, Problems, Written};
+use crate::plan::{Action, Place, Step, Suite, Test};
+
+/// All that can be said of a manifest without running it.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// With one of these, no run begins.
+    pub mistakes: Problems,
+    /// Why tests would be `blocked` on this rig.
+    pub blocked: Problems,
+    /// The tests that assert nothing, and so would be an `error`.
+    pub unjudged: Problems,
+    pub warnings: Problems,
+}
+
+impl Findings {
+    /// Whatever keeps the suite from passing.
+    pub fn problems(&self) -> Problems {
+        let mut all = self.mistakes.clone();
+        all.append(&self.blocked);
+        all.append(&self.unjudged);
+        all
+    }
+}
+
+/// The suites of one run, or all of their mistakes.
+pub fn load(
+    paths: &[impl AsRef<str>],
+    files: &Files,
+    rig: &Arc<RigFile>,
+) -> Result<Vec<Suite>, Problems> {
+    let (mut suites, mut mistakes, mut size) = (Vec::<Suite>::new(), Problems::default(), 0);
+    for path in paths.iter().map(|path| Files::name_of(path.as_ref())) {
+        if suites.iter().any(|suite| suite.path == path) {
+            continue;
+        }
+        let manifest = Manifest::parse(&path, files);
+        let start = Place { file: path.into(), line: 1 };
+        size += manifest.tests.iter().map(|test| 1 + test.all_steps().count()).sum::<usize>();
+        if size > limits::SUITE_STEPS {
+            let most = limits::SUITE_STEPS;
+            mistakes.add(&start, format!("a run has at most {most} tests and steps; split it"));
+            break;
+        }
+        if let Some(foreign) = &manifest.foreign {
+            let problem = format!("{} runs these tests: use `hilctl run`", foreign.framework);
+            mistakes.add(&foreign.place, problem);
+        }
+        check_name(&manifest, suites.iter().map(|it| (&it.name, &it.path)), &mut mistakes);
+        let (suite, findings) = fit(&manifest, files, rig);
+        mistakes.append(&findings.mistakes);
+        suites.push(suite);
+    }
+    mistakes.or(suites)
+}
+
+/// A suite of one test, which has these steps.
+pub fn inline(steps: &[Value], rig: &Arc<RigFile>) -> Result<Suite, Problems> {
+    let (suite, findings) = fit(&Manifest::of_steps(steps), &Files::default(), rig);
+    findings.mistakes.or(suite)
+}
+
+/// With no rig, the names of its resources, messages and signals go unchecked.
+pub fn findings(manifests: &[Manifest], files: &Files, rig: Option<&Arc<RigFile>>) -> Findings {
+    let mut all = Findings::default();
+    for (index, manifest) in manifests.iter().enumerate() {
+        let earlier = manifests[..index].iter().map(|other| (&other.name, &other.path));
+        check_name(manifest, earlier, &mut all.mistakes);
+        let (_, _, findings) = tests_of(manifest, files, rig);
+        all.mistakes.append(&findings.mistakes);
+        all.blocked.append(&findings.blocked);
+        all.unjudged.append(&findings.unjudged);
+        all.warnings.append(&findings.warnings);
+    }
+    all
+}
+
+/// The history knows a test by its suite's name. `others` are names with their paths.
+fn check_name<'a>(
+    manifest: &Manifest,
+    mut others: impl Iterator<Item = (&'a String, &'a String)>,
+    mistakes: &mut Problems,
+) {
+    if let Some((name, path)) = others.find(|(name, _)| **name == manifest.name && !name.is_empty())
+    {
+        let start = Place { file: manifest.path.as_str().into(), line: 1 };
+        mistakes.add(&start, format!("the suite in {path} is called `{name}` too"));
+    }
+}
+
+fn fit(manifest: &Manifest, files: &Files, rig: &Arc<RigFile>) -> (Suite, Findings) {
+    let (tests, own, findings) = tests_of(manifest, files, Some(rig));
+    let Manifest { name, path, clock, .. } = manifest;
+    let rig = own.unwrap_or_else(|| rig.clone());
+    (Suite { name: name.clone(), path: path.clone(), rig, clock: *clock, tests }, findings)
+}
+
+/// Also returns the rig with the suite's own DBCs.
+fn tests_of(
+    manifest: &Manifest,
+    files: &Files,
+    rig: Option<&Arc<RigFile>>,
+) -> (Vec<Test>, Option<Arc<RigFile>>, Findings) {
+    let (mistakes, warnings) = (manifest.problems.clone(), manifest.warnings.clone());
+    let mut findings = Findings { mistakes, warnings, ..Findings::default() };
+    let is_for = |test: &Declared, rig: &RigFile| {
+        let variants = &test.settings.hw_variants;
+        variants.is_empty() || variants.iter().any(|it| it.eq_ignore_ascii_case(&rig.name))
+    };
+    let is_run = |rig: &&Arc<RigFile>| {
+        manifest.foreign.is_some()
+            || manifest.tests.iter().any(|test| test.settings.enabled && is_for(test, rig))
+    };
+    let lacking =
+        rig.filter(is_run).and_then(|rig| hardware::lacking(manifest, rig, &mut findings.blocked));
+    // Without its hardware or its DBCs, every name in it would be one more mistake.
+    let usable = rig.filter(is_run).filter(|_| lacking.is_none());
+    let own = hardware::with_own_dbcs(manifest, files, usable, &mut findings);
+    let mut translator = Translator::new(files, &mut findings);
+    let tests = manifest.tests.iter().map(|test| {
+        let skipped = match rig {
+            _ if !test.settings.enabled => {
+                Some(test.skip_reason.clone().unwrap_or_else(|| "it is disabled".to_owned()))
+            }
+            Some(rig) if !is_for(test, rig) => Some(format!(
+                "it is for {}, and this rig is {}",
+                test.settings.hw_variants.join(", "),
+                rig.name
+            )),
+            Some(rig) => hardware::lacking_optional(manifest, test, rig),
+            None => None,
+        };
+        translator.rig = own.as_deref().filter(|_| skipped.is_none());
+        let fitted = translate(test, &mut translator);
+        let blocked = lacking.clone().filter(|_| skipped.is_none()).or(fitted.blocked);
+        Test { skipped, blocked, ..fitted }
+    });
+    let tests = Vec::from_iter(tests);
+    if !tests.is_empty() && tests.iter().all(|test| test.skipped.is_some()) {
+        let warning = "every test is skipped, and a run in which nothing ran does not pass";
+        findings.warnings.add(&manifest.tests[0].place, warning);
+    }
+    (tests, own, findings)
+}
+
+fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
+    let Declared { id, place, settings, .. } = declared;
+    declared.record.iter().for_each(|signal| translator.recorded(signal));
+    let mut all =
+        |written: &[Written]| Vec::from_iter(written.iter().flat_map(|step| translator.step(step)));
+    let [setup, mut steps, on_failure, teardown] =
+        [&declared.setup, &declared.steps, &declared.on_failure, &declared.teardown]
+            .map(|written| all(written));
+    let faults = declared.faults.iter().flat_map(|it| translator.fault(it, settings.timeout));
+    let faults = faults.collect();
+    let python = declared.python.clone().map(Action::Python);
+    steps.extend(python.map(|action| Step { place: place.clone(), action }));
+    let test = Test {
+        id: id.clone(),
+        about: declared.about.clone(),
+        skipped: None,
+        blocked: translator.blocked.take(),
+        suite_types: settings.suite_types.clone(),
+        depends_on: declared.depends_on.clone(),
+        repeat: declared.repeat,
+        retries: settings.retries,
+        timeout: settings.timeout,
+        setup_timeout: settings.setup_timeout,
+        record: declared.record.iter().map(|signal| signal.text.clone()).collect(),
+        setup,
+        faults,
+        steps,
+        on_failure,
+        teardown,
+    };
+    let findings = &mut *translator.findings;
+    // After a mistake, the step that was to judge may be the one that is missing.
+    if settings.enabled && !test.asserts_something() && findings.mistakes.is_empty() {
+        let problem =
+            format!("the test {id} asserts nothing: give it an `expect` among its `steps`");
+        findings.unjudged.add(place, problem);
+    }
+    let least: Duration = test.faults.iter().chain(&test.steps).map(least_time).sum();
+    if least > test.timeout {
+        let (least, timeout) = (Span(least), Span(test.timeout));
+        let warning =
+            format!("the test {id} takes at least {least}, and its `timeout` is {timeout}");
+        findings.warnings.add(place, warning);
+    }
+    test
+}
+
+fn least_time(step: &Step) -> Duration {
+    match &step.action {
+        Action::Sleep(time) => *time,
+        Action::Call(request) => match &**request {
+            Request::Expect(expect) if expect.since.is_none() => {
+                expect.holds.or(expect.silence).or(expect.over).unwrap_or_default().0
+            }
+            _ => Duration::ZERO,
+        },
+        Action::Python(_) => Duration::ZERO,
+    }
+}

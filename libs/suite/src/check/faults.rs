@@ -1,0 +1,193 @@
+//! A test's `faults`: ours by their names, and CruciHiL's.
+
+use std::time::Duration;
+
+use rigd_api::ops::{ChannelFault, FaultInject, Operation};
+use rigd_api::rig::RigFile;
+use rigd_api::text::shortened;
+use rigd_api::values::{IdNumber, Span};
+use rigd_api::{ErrorType, Failure, suggest};
+use rigd_sim::fault::{built_in, channel_of};
+use serde_json::{Value, json};
+
+use super::crucihil::{self, LEVEL, level};
+use super::steps::{Translator, step_tools};
+use crate::manifest::Written;
+use crate::manifest::keys::{Key, Shape, optional, required};
+use crate::manifest::table::Table;
+use crate::plan::{Action, Step};
+
+const INJECT: &str = FaultInject::SPEC.name;
+const USUAL_OFF_TIME: Duration = Duration::from_millis(100);
+const USUAL_BIT_ERROR_RATE: f64 = 0.01;
+
+const ID: Key = required("arb_id", Shape::Number, "The id of a message of the DBC.");
+const BUS: Key = optional("interface", Shape::Text, "The bus. Default: the first that has the id.");
+const DURATION: Key = optional("duration", Shape::Time, "Default: until the test ends.");
+
+pub(crate) const CRUCIHIL_FAULTS: &[(&str, &[Key])] = &[
+    ("can_dropout", &[ID, DURATION, BUS]),
+    ("can_noise", &[ID, optional("bit_error_rate", Shape::Number, "Default 0.01."), DURATION, BUS]),
+    (
+        "power_cycle",
+        &[
+            optional("rail", Shape::Text, "Default: the only one."),
+            optional("off_duration", Shape::Time, "The steps begin after it. Default 100ms."),
+        ],
+    ),
+    (
+        "gpio_stuck",
+        &[
+            required("pin", Shape::Text, "A GPIO line, by its name or its offset."),
+            required("level", Shape::Defined("value"), "true or false, 1 or 0."),
+            DURATION,
+        ],
+    ),
+    (
+        "voltage_drop",
+        &[
+            optional("rail", Shape::Text, "Default: the only one."),
+            required("voltage", Shape::Number, "The voltage to drop to."),
+            DURATION,
+        ],
+    ),
+];
+
+/// CruciHiL's arguments, read before there is a rig to look their names up in.
+enum Theirs {
+    OnMessage { fault: &'static str, id: u32, bus: Option<String>, rate: Option<f64> },
+    PowerCycle { rail: Option<String> },
+    Stuck { pin: String, level: bool },
+    VoltageDrop { rail: Option<String>, voltage: f64 },
+}
+
+impl Translator<'_> {
+    /// One with no `duration` lasts for `timeout`, and so until its test ends.
+    pub fn fault(&mut self, fault: &Written, timeout: Duration) -> Vec<Step> {
+        let Written { name, arguments, .. } = fault;
+        // Two names are theirs and ours. The arguments tell which is meant.
+        let is_ours = built_in().any(|ours| ours == name)
+            && (["channel", "value", "adapter"].iter().any(|key| arguments.get(key).is_some())
+                || (name == "power_cycle" && arguments.get("duration").is_some()));
+        match CRUCIHIL_FAULTS.iter().find(|(theirs, _)| theirs == name && !is_ours) {
+            _ if self.findings.mistakes.is_full() => Vec::new(),
+            Some((_, keys)) => self.their_fault(fault, keys, timeout).unwrap_or_default(),
+            None => Vec::from_iter(self.our_fault(fault, timeout)),
+        }
+    }
+
+    fn our_fault(&mut self, fault: &Written, timeout: Duration) -> Option<Step> {
+        let Written { place, name, arguments } = fault;
+        let adapters = self.rig.into_iter().flat_map(|rig| rig.adapter.values());
+        let known = (CRUCIHIL_FAULTS.iter().map(|(name, _)| *name))
+            .chain(built_in())
+            .chain(adapters.flat_map(|adapter| &adapter.faults).map(|name| &**name));
+        // With no rig it may be an adapter's, unless it has arguments that those do not take.
+        let may_be_adapters = self.rig.is_none()
+            && arguments
+                .entries()
+                .iter()
+                .all(|it| ["adapter", "channel", "duration"].contains(&&*it.key));
+        if name != INJECT && !may_be_adapters && !known.clone().any(|known| known == name) {
+            let guess = suggest::did_you_mean(name, known);
+            let problem = format!("there is no fault `{}`{guess}", shortened(name, 64));
+            self.findings.mistakes.add(place, problem);
+            return None;
+        }
+        let mut json = self.arguments(&step_tools()[INJECT], fault, arguments)?;
+        let fields = json.as_object_mut()?;
+        fields.entry("duration").or_insert_with(|| json!(Span(timeout)));
+        if name != INJECT && fields.insert("fault".to_owned(), json!(name)).is_some() {
+            self.findings.mistakes.add(place, format!("{name} is the fault, so leave out `fault`"));
+        }
+        self.call(INJECT, json, fault)
+    }
+
+    fn their_fault(
+        &mut self,
+        fault: &Written,
+        keys: &[Key],
+        timeout: Duration,
+    ) -> Option<Vec<Step>> {
+        let Written { place, name, arguments } = fault;
+        let arguments = match arguments.text() {
+            Some(_) if name == "power_cycle" => arguments.clone().under("rail"),
+            _ => arguments.clone(),
+        };
+        let mut table = Table::new(Some(&arguments), name, keys, &mut self.findings.mistakes);
+        let duration = match &**name {
+            "power_cycle" => table.time("off_duration").unwrap_or(USUAL_OFF_TIME),
+            _ => table.time("duration").unwrap_or(timeout),
+        };
+        let theirs = Theirs::read(name, &mut table)?;
+        let json = theirs.arguments(self.rig?).map_err(|failure| self.refuse(fault, &failure));
+        let (mut json, is_waited_for) = (json.ok()?, matches!(theirs, Theirs::PowerCycle { .. }));
+        let cleared = json.clone();
+        json["duration"] = json!(Span(duration));
+        let mut steps = vec![self.call(INJECT, json, fault)?];
+        if is_waited_for {
+            steps.push(Step { place: place.clone(), action: Action::Sleep(duration) });
+            // The fault's own end could come just after the sleep's.
+            steps.push(self.call("fault_clear", cleared, fault)?);
+        }
+        Some(steps)
+    }
+}
+
+impl Theirs {
+    fn read(name: &str, table: &mut Table<'_>) -> Option<Self> {
+        let number = |text: &str| text.parse().ok().filter(|number: &f64| number.is_finite());
+        let (rail, bus) = (table.label("rail"), table.label("interface"));
+        let id = table.value("arb_id", "a CAN id, such as 0x100", |text| text.parse().ok());
+        let id = id.map(|IdNumber(id)| id);
+        Some(match name {
+            "can_dropout" => Self::OnMessage { fault: "dropout", id: id?, bus, rate: None },
+            "can_noise" => {
+                let rate = table.value("bit_error_rate", "a number from 0 to 1", number);
+                let rate = rate.or(Some(USUAL_BIT_ERROR_RATE));
+                Self::OnMessage { fault: "bit_noise", id: id?, bus, rate }
+            }
+            "power_cycle" => Self::PowerCycle { rail },
+            "gpio_stuck" => {
+                let (pin, level) = (table.label("pin"), table.value("level", LEVEL, level));
+                Self::Stuck { pin: pin?, level: level? }
+            }
+            _ => Self::VoltageDrop { rail, voltage: table.value("voltage", "a number", number)? },
+        })
+    }
+
+    /// Those of fault_inject, but for `duration`.
+    fn arguments(&self, rig: &RigFile) -> Result<Value, Failure> {
+        let channel = |fault, rail: &Option<String>| {
+            let rail = rail.as_deref().map(str::parse).transpose().map_err(|error| {
+                Failure::invalid_argument(format!("`rail`: {error}"), "name a power rail")
+            })?;
+            channel_of(rig, fault, rail.as_ref())
+        };
+        Ok(match self {
+            Self::OnMessage { fault, id, bus, rate } => {
+                let bus = bus.as_deref().map(|typed| crucihil::bus(rig, typed)).transpose()?;
+                let found = rig.catalog.messages(bus).find(|it| it.message.id.number() == *id);
+                let found = found.ok_or_else(|| {
+                    Failure::new(
+                        ErrorType::UnknownResource,
+                        format!("`arb_id`: no DBC has a message with the id {id:#x}"),
+                        "a fault is applied to a message that the restbus or a virtual ECU sends",
+                    )
+                })?;
+                let (message, bus) = (&found.message.name, found.bus);
+                json!({"fault": fault, "message": message, "bus": bus, "bit_error_rate": rate})
+            }
+            Self::PowerCycle { rail } => {
+                json!({"fault": "power_cycle", "channel": channel(ChannelFault::PowerCycle, rail)?})
+            }
+            Self::Stuck { pin, level } => {
+                json!({"fault": "stuck_gpio", "channel": crucihil::line(rig, pin)?, "value": level})
+            }
+            Self::VoltageDrop { rail, voltage } => {
+                let channel = channel(ChannelFault::VoltageDrop, rail)?;
+                json!({"fault": "voltage_drop", "channel": channel, "value": voltage})
+            }
+        })
+    }
+}

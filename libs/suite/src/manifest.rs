@@ -1,0 +1,305 @@
+//! A suite's YAML manifest, read with no rig at hand. [`crate::check`] fits it to one.
+
+mod blocks;
+mod declared;
+mod files;
+pub(crate) mod keys;
+pub(crate) mod node;
+mod params;
+mod problems;
+pub(crate) mod table;
+mod yaml;
+
+use std::collections::BTreeMap;
+
+use rigd_api::limits;
+use rigd_api::runs::Clock;
+use serde_json::Value;
+
+pub use self::blocks::Block;
+use self::blocks::Expander;
+pub(crate) use self::blocks::{USE, Written};
+pub use self::declared::{Declared, Settings};
+pub use self::files::{Files, Needed, Role};
+use self::node::{Kind, Node};
+pub use self::problems::{Problem, Problems};
+use self::table::{Placed, Table, texts_of};
+use self::yaml::Budget;
+use crate::check::file_named_by;
+use crate::plan::Place;
+
+/// What inline steps are known by, in place of a suite, a test and a file.
+pub const INLINE_SUITE: &str = "inline";
+pub const INLINE_TEST: &str = "steps";
+
+#[derive(Clone, Debug, Default)]
+pub struct Manifest {
+    pub path: String,
+    pub name: String,
+    pub version: String,
+    pub description: Option<String>,
+    pub clock: Option<Clock>,
+    /// The tests of another framework, which it stands for.
+    pub foreign: Option<Foreign>,
+    pub tests: Vec<Declared>,
+    /// Its own, and those of the files that it includes.
+    pub blocks: BTreeMap<String, Block>,
+    /// With any of these it cannot be run, and the rest of it is incomplete.
+    pub problems: Problems,
+    /// What it asks for and does not get.
+    pub warnings: Problems,
+    pub(crate) required: Vec<Placed>,
+    pub(crate) optional: Vec<Placed>,
+    pub(crate) dbcs: Vec<OwnDbc>,
+    included: Vec<Needed>,
+    has_only_blocks: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Foreign {
+    /// `pytest` or `robot`, which is also its Python module.
+    pub framework: &'static str,
+    /// Where its tests are: beside the manifest, or else from the project's root.
+    pub paths: Vec<String>,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct OwnDbc {
+    pub bus: Option<String>,
+    pub file: Needed,
+    pub place: Place,
+}
+
+impl Manifest {
+    /// Reads as much as it can, and leaves what is wrong in `problems`.
+    pub fn parse(path: &str, files: &Files) -> Self {
+        let mut manifest = Self::parse_either(path, files);
+        if manifest.has_only_blocks {
+            let problem = "this is a file of blocks: name a manifest that includes it";
+            manifest.problems.add(&Place { file: manifest.path.as_str().into(), line: 1 }, problem);
+        }
+        manifest
+    }
+
+    /// As [`Self::parse`], and takes a file of blocks for a manifest with no tests.
+    pub fn parse_either(path: &str, files: &Files) -> Self {
+        let path = Files::name_of(path);
+        let (mut budget, mut problems) = (Budget::default(), Problems::default());
+        let root = document(&path, files, &mut budget, &mut problems);
+        let mut manifest = Self { path, ..Self::default() };
+        match root {
+            Some(root) if is_file_of_blocks(&root) => {
+                manifest.has_only_blocks = true;
+                Table::new(Some(&root), "a file of blocks", keys::FILE_OF_BLOCKS, &mut problems);
+                manifest.read_blocks(&root, files, &mut budget, &mut problems);
+            }
+            Some(root) => manifest.read(&root, files, &mut budget, &mut problems),
+            None => {}
+        }
+        Self { problems, ..manifest }
+    }
+
+    /// One test of these steps. Each is bounded by itself, so the test has all the time there is.
+    pub(crate) fn of_steps(steps: &[Value]) -> Self {
+        let place = |line| Place { file: INLINE_TEST.into(), line };
+        let items = (1..).zip(steps).map(|(line, step)| Node::of_json(step, &place(line)));
+        let mut test = Node { place: place(1), kind: Kind::List(items.collect()) }.under("steps");
+        let id = Node::of_json(&INLINE_TEST.into(), &place(1)).under("id");
+        test.kind = Kind::Map([id.entries(), test.entries()].concat());
+        let settings = Settings { timeout: limits::LONGEST_LEASE, ..Settings::default() };
+        let (blocks, mut problems) = (BTreeMap::new(), Problems::default());
+        let mut expander =
+            Expander { blocks: &blocks, budget: &mut Budget::default(), within: Vec::new() };
+        let tests = Declared::read_all(&[test], &settings, &mut expander, &mut problems);
+        let (path, name) = (INLINE_TEST.to_owned(), INLINE_SUITE.to_owned());
+        Self { path, name, tests, problems, ..Self::default() }
+    }
+
+    /// Whether `text` is meant to be a manifest, however wrong, and is not some other YAML file.
+    pub fn is_meant_by(text: &str) -> bool {
+        let lists_ids = || text.lines().any(|line| line.trim_start().starts_with("- id:"));
+        has_top_key(text, "suite") || (has_top_key(text, "tests") && lists_ids())
+    }
+
+    /// Whether `text` is meant to be a file of blocks.
+    pub fn are_blocks(text: &str) -> bool {
+        has_top_key(text, "blocks")
+    }
+
+    /// Every other file that it names. A file of blocks that was missing may name more.
+    pub fn files_needed(&self) -> Vec<Needed> {
+        let named = self.tests.iter().flat_map(Declared::all_steps).filter_map(file_named_by);
+        let dbcs = self.dbcs.iter().map(|dbc| dbc.file.clone());
+        let all = self.included.iter().cloned().chain(dbcs).chain(named);
+        BTreeMap::from_iter(all.map(|it| (it.paths.clone(), it))).into_values().collect()
+    }
+
+    pub fn has_python(&self) -> bool {
+        self.tests.iter().any(|test| test.python.is_some())
+    }
+
+    fn read(&mut self, root: &Node, files: &Files, budget: &mut Budget, problems: &mut Problems) {
+        let mut top = Table::new(Some(root), "the manifest", keys::MANIFEST, problems);
+        self.clock = top
+            .word("clock", keys::CLOCKS)
+            .map(|word| if word == "real" { Clock::Real } else { Clock::Simulated });
+        self.foreign = foreign(&mut top);
+
+        let named = root.get("suite").map(|suite| match suite.text() {
+            Some(_) => suite.clone().under("name"),
+            None => suite.clone(),
+        });
+        let mut suite = Table::new(named.as_ref(), "`suite`", keys::SUITE, problems);
+        self.name = suite.label("name").unwrap_or_default();
+        self.version = suite.text("version").unwrap_or_else(|| "1.0.0".to_owned());
+        self.description = suite.text("description");
+
+        let mut hardware = Table::new(root.get("hardware"), "`hardware`", keys::HARDWARE, problems);
+        self.required = hardware.placed_texts("required").unwrap_or_default();
+        self.optional = hardware.placed_texts("optional").unwrap_or_default();
+        self.read_definitions(root.get("definitions"), problems);
+        self.read_blocks(root, files, budget, problems);
+
+        let mut defaults = Table::new(root.get("defaults"), "`defaults`", keys::DEFAULTS, problems);
+        let defaults = Settings::default().changed_by(&mut defaults);
+        match root.get("tests") {
+            Some(Node { kind: Kind::List(tests), .. }) if !tests.is_empty() => {
+                let mut expander = Expander { blocks: &self.blocks, budget, within: Vec::new() };
+                self.tests = Declared::read_all(tests, &defaults, &mut expander, problems);
+            }
+            Some(Node { kind: Kind::List(_), .. }) | None => {
+                if self.foreign.is_none() && problems.is_empty() {
+                    problems.add(&root.place, "the suite has no `tests`, so nothing would be run");
+                }
+            }
+            Some(other) => {
+                problems.add(&other.place, "`tests` takes a list: begin each test with `- id:`");
+            }
+        }
+        if let (Some(Foreign { framework, .. }), Some(test)) = (&self.foreign, self.tests.first()) {
+            let problem = format!("{framework} runs `path`, so these tests would never be run");
+            problems.add(&test.place, problem);
+        }
+    }
+
+    fn read_definitions(&mut self, node: Option<&Node>, problems: &mut Problems) {
+        Table::new(node, "`definitions`", keys::DEFINITIONS, problems);
+        let given = |key| node?.get(key).filter(|node| node.text() != Some(""));
+        if let Some(Node { place, .. }) = given("eth_dbc") {
+            let warning = "`eth_dbc` is not used: rigd has no automotive Ethernet, so a test \
+                           that names its signals cannot pass";
+            self.warnings.add(place, warning);
+        }
+        let by_bus = match given("can_dbc") {
+            Some(Node { kind: Kind::Map(buses), .. }) => {
+                buses.iter().map(|bus| (Some(&bus.key), &bus.value)).collect()
+            }
+            other => Vec::from_iter(other.map(|paths| (None, paths))),
+        };
+        for (bus, paths) in by_bus {
+            for Placed { text, place } in texts_of(paths, "can_dbc", problems) {
+                let file = Needed::named_at(&place, &text, Role::Dbc);
+                self.dbcs.push(OwnDbc { bus: bus.cloned(), file, place });
+            }
+        }
+    }
+
+    /// A file that is included twice, or by itself, is read once.
+    fn read_blocks(
+        &mut self,
+        root: &Node,
+        files: &Files,
+        budget: &mut Budget,
+        problems: &mut Problems,
+    ) {
+        let (mut seen, mut waiting) = (vec![self.path.clone()], Vec::new());
+        waiting.extend(self.take_blocks(root, problems));
+        while let Some((place, needed)) = waiting.pop() {
+            let Some(path) = files.find(&needed).map(str::to_owned) else {
+                problems.add(&place, needed.missing());
+                continue;
+            };
+            if !seen.contains(&path)
+                && let Some(root) = document(&path, files, budget, problems)
+            {
+                Table::new(Some(&root), "a file of blocks", keys::FILE_OF_BLOCKS, problems);
+                waiting.extend(self.take_blocks(&root, problems));
+            }
+            seen.retain(|other| *other != path);
+            seen.push(path);
+        }
+    }
+
+    /// Returns what the file includes.
+    fn take_blocks(&mut self, root: &Node, problems: &mut Problems) -> Vec<(Place, Needed)> {
+        match root.get("blocks") {
+            Some(Node { kind: Kind::Map(blocks), .. }) => {
+                for entry in blocks {
+                    let block = Block::read(entry, problems);
+                    if let Some(Block { place, .. }) = self.blocks.insert(entry.key.clone(), block)
+                    {
+                        let problem = format!("the block at {place} is called `{}` too", entry.key);
+                        problems.add(&entry.place, problem);
+                    }
+                }
+            }
+            Some(other) => problems.add(&other.place, "`blocks` takes names, each with its block"),
+            None => {}
+        }
+        let named = root.get("include").map(|list| texts_of(list, "include", problems));
+        let included = named.into_iter().flatten().map(|Placed { text, place }| {
+            let needed = Needed::named_at(&place, &text, Role::Yaml);
+            self.included.push(needed.clone());
+            (place, needed)
+        });
+        included.collect()
+    }
+}
+
+fn document(
+    path: &str,
+    files: &Files,
+    budget: &mut Budget,
+    problems: &mut Problems,
+) -> Option<Node> {
+    let Some(bytes) = files.bytes(path) else {
+        problems.add(&Place { file: path.into(), line: 1 }, "it is not among the `files`");
+        return None;
+    };
+    let mut root = yaml::parse(path, bytes, budget, problems)?;
+    if let Kind::Map(entries) = &mut root.kind {
+        entries.retain(|entry| !entry.key.starts_with(keys::FREE_PREFIX));
+    }
+    Some(root)
+}
+
+fn is_file_of_blocks(root: &Node) -> bool {
+    let has = |keys: [&str; 2]| keys.iter().any(|key| root.get(key).is_some());
+    has(["blocks", "include"]) && !has(["suite", "tests"])
+}
+
+fn foreign(top: &mut Table<'_>) -> Option<Foreign> {
+    let is_foreign = |word: &&str| matches!(*word, "pytest" | "robot");
+    let framework = top.word("framework", keys::FRAMEWORKS).filter(is_foreign);
+    let (key, problem) = match (framework, top.text("path")) {
+        (Some(framework), Some(path)) => {
+            let place = top.get("path")?.place.clone();
+            let paths = Needed::named_at(&place, &path, Role::Artifact).paths;
+            return Some(Foreign { framework, paths, place });
+        }
+        (Some(_), None) => ("framework", "this framework needs `path`, where its tests are"),
+        (None, Some(_)) => ("path", "`path` needs `framework: pytest` or `framework: robot`"),
+        (None, None) => return None,
+    };
+    top.problems.add(&top.get(key)?.place, problem);
+    None
+}
+
+/// By its look, since the text may not parse.
+fn has_top_key(text: &str, key: &str) -> bool {
+    text.lines().any(|line| {
+        let rest = line.trim_start_matches(['{', '"', '\'']).strip_prefix(key);
+        rest.is_some_and(|rest| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':'))
+    })
+}

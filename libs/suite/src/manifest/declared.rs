@@ -1,0 +1,204 @@
+//! A test as its manifest declares it, before there is a rig.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use rigd_api::ops::PythonCall;
+use rigd_api::runs::{About, Priority};
+use rigd_api::{limits, suggest};
+
+use super::blocks::{Expander, Written};
+use super::node::{Kind, Node};
+use super::params::Scope;
+use super::table::{Placed, Table, texts_of};
+use super::{Problems, keys};
+use crate::plan::Place;
+
+/// What a test takes from `defaults`, unless it says otherwise.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub enabled: bool,
+    pub hw_variants: Vec<String>,
+    pub suite_types: Vec<String>,
+    pub timeout: Duration,
+    pub setup_timeout: Duration,
+    pub retries: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Declared {
+    pub id: String,
+    pub place: Place,
+    pub about: About,
+    pub settings: Settings,
+    pub skip_reason: Option<String>,
+    pub depends_on: Vec<String>,
+    pub repeat: u32,
+    pub python: Option<PythonCall>,
+    pub(crate) record: Vec<Placed>,
+    pub(crate) setup: Vec<Written>,
+    pub(crate) faults: Vec<Written>,
+    pub(crate) steps: Vec<Written>,
+    pub(crate) on_failure: Vec<Written>,
+    pub(crate) teardown: Vec<Written>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            hw_variants: Vec::new(),
+            suite_types: vec!["regression".to_owned()],
+            timeout: Duration::from_secs(30),
+            setup_timeout: Duration::from_secs(15),
+            retries: 0,
+        }
+    }
+}
+
+impl Settings {
+    pub(super) fn changed_by(&self, table: &mut Table<'_>) -> Self {
+        Self {
+            enabled: table.flag("enabled").unwrap_or(self.enabled),
+            hw_variants: table.texts("hw_variants").unwrap_or_else(|| self.hw_variants.clone()),
+            suite_types: table.texts("suite_types").unwrap_or_else(|| self.suite_types.clone()),
+            timeout: table.time("timeout").unwrap_or(self.timeout),
+            setup_timeout: table.time("setup_timeout").unwrap_or(self.setup_timeout),
+            retries: table.count("retries", 0..=limits::RETRIES).unwrap_or(self.retries),
+        }
+    }
+}
+
+impl Declared {
+    pub(super) fn read_all(
+        list: &[Node],
+        defaults: &Settings,
+        expander: &mut Expander<'_>,
+        problems: &mut Problems,
+    ) -> Vec<Self> {
+        let mut first_of = BTreeMap::new();
+        for (index, node) in list.iter().enumerate() {
+            let Some(id) = node.get("id").and_then(Node::text) else { continue };
+            let first: usize = *first_of.entry(id.trim()).or_insert(index);
+            if first != index {
+                let line = list[first].place.line;
+                problems.add(&node.place, format!("the test on line {line} has the id `{id}` too"));
+            }
+        }
+        let inherited = defaults.hw_variants.len() + defaults.suite_types.len();
+        let mut tests = Vec::new();
+        for (index, node) in list.iter().enumerate() {
+            if expander.budget.is_spent() {
+                break;
+            } else if let Err(problem) = expander.budget.spend(inherited) {
+                problems.add(&node.place, problem);
+            }
+            let mut table = Table::new(Some(node), "a test", keys::TEST, problems);
+            let depends_on = dependencies(&mut table, &first_of, index);
+            tests.push(Self { depends_on, ..Self::read(&mut table, node, defaults, expander) });
+        }
+        tests
+    }
+
+    fn read(
+        table: &mut Table<'_>,
+        node: &Node,
+        defaults: &Settings,
+        expander: &mut Expander<'_>,
+    ) -> Self {
+        let id = table.label("id").unwrap_or_default();
+        let about = About {
+            name: table.text("name").unwrap_or_else(|| id.clone()),
+            description: table.text("description"),
+            priority: match table.word("priority", keys::PRIORITIES) {
+                Some("critical") => Priority::Critical,
+                Some("high") => Priority::High,
+                Some("low") => Priority::Low,
+                _ => Priority::Medium,
+            },
+            tags: table.texts("tags").unwrap_or_default(),
+            requirements: table.texts("requirements").unwrap_or_default(),
+            ticket: table.text("ticket"),
+            place: Some(node.place.to_string()),
+        };
+        let params = table.get("params");
+        if let Some(params) = params.filter(|params| !matches!(params.kind, Kind::Map(_))) {
+            table.problems.add(&params.place, "`params` takes names with their values");
+        }
+        let scope = params.map(|params| Scope::new(params.entries()));
+        let [setup, faults, steps, on_failure, teardown] =
+            ["setup", "faults", "steps", "on_failure", "teardown"]
+                .map(|key| expander.steps(node.get(key), scope.as_ref(), table.problems));
+        Self {
+            id,
+            place: node.place.clone(),
+            about,
+            settings: defaults.changed_by(table),
+            skip_reason: table.text("skip_reason"),
+            depends_on: Vec::new(),
+            repeat: table.count("repeat", 1..=limits::REPEATS).unwrap_or(1),
+            python: python_call(table),
+            record: recorded(table),
+            setup,
+            faults,
+            steps,
+            on_failure,
+            teardown,
+        }
+    }
+
+    pub(crate) fn all_steps(&self) -> impl Iterator<Item = &Written> {
+        [&self.setup, &self.faults, &self.steps, &self.on_failure, &self.teardown]
+            .into_iter()
+            .flatten()
+    }
+}
+
+/// Of the test at `index`.
+fn dependencies(
+    table: &mut Table<'_>,
+    index_of: &BTreeMap<&str, usize>,
+    index: usize,
+) -> Vec<String> {
+    let named = table.placed_texts("depends_on").unwrap_or_default();
+    for Placed { text: id, place } in &named {
+        let problem = match index_of.get(&**id) {
+            Some(&other) if other < index => continue,
+            Some(&other) if other == index => "the test itself".to_owned(),
+            Some(_) => "which comes later; tests run in order, so move it up".to_owned(),
+            None if table.problems.is_full() => continue,
+            None => {
+                format!("which is no test{}", suggest::did_you_mean(id, index_of.keys().copied()))
+            }
+        };
+        table.problems.add(place, format!("`depends_on` names `{id}`, {problem}"));
+    }
+    named.into_iter().map(|placed| placed.text).collect()
+}
+
+fn python_call(table: &mut Table<'_>) -> Option<PythonCall> {
+    for (given, other) in [("module", "function"), ("function", "module")] {
+        if let Some(node) = table.get(given).filter(|_| table.get(other).is_none()) {
+            table.problems.add(&node.place, format!("`{given}` needs `{other}` beside it"));
+        }
+    }
+    let (module, function) = (table.label("module"), table.label("function"));
+    let params = table.get("params").map_or(&[][..], Node::entries);
+    let params = params.iter().map(|param| (param.key.clone(), param.value.to_python())).collect();
+    Some(PythonCall { module: module?, function: function?, params })
+}
+
+fn recorded(table: &mut Table<'_>) -> Vec<Placed> {
+    let signals = match table.get("record") {
+        Some(map @ Node { kind: Kind::Map(_), .. }) => {
+            let mut record = Table::new(Some(map), "`record`", keys::RECORD, table.problems);
+            record.placed_texts("signals").unwrap_or_default()
+        }
+        Some(list) => texts_of(list, "record", table.problems),
+        None => Vec::new(),
+    };
+    if let Some(Placed { place, .. }) = signals.get(limits::TRACES) {
+        table.problems.add(place, format!("a test records at most {} signals", limits::TRACES));
+    }
+    signals
+}

@@ -1,0 +1,103 @@
+//! The files of a suite, by their paths in the project. A path is only a name here.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use rigd_api::ops::ArtifactId;
+use sha2::{Digest, Sha256};
+
+use crate::plan::Place;
+
+#[derive(Clone, Debug, Default)]
+pub struct Files(BTreeMap<String, Content>);
+
+#[derive(Clone, Debug)]
+struct Content {
+    bytes: Option<Arc<[u8]>>,
+    digest: OnceLock<ArtifactId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A manifest, or a file of blocks.
+    Yaml,
+    Dbc,
+    /// Firmware or a log that a step names. It must be in the rig's store when the step runs.
+    Artifact,
+}
+
+/// A file that a manifest names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Needed {
+    /// Beside the file that names it, then from the project's root. The first that exists is meant.
+    pub paths: Vec<String>,
+    pub role: Role,
+}
+
+impl Needed {
+    pub(crate) fn named_at(place: &Place, typed: &str, role: Role) -> Self {
+        let typed = typed.trim().replace('\\', "/");
+        let beside = match place.file.rsplit_once('/') {
+            Some((folder, _)) if !typed.starts_with('/') => format!("{folder}/{typed}"),
+            _ => typed.clone(),
+        };
+        let mut paths = vec![Files::name_of(&beside), Files::name_of(&typed)];
+        paths.dedup();
+        Self { paths, role }
+    }
+
+    pub(crate) fn missing(&self) -> String {
+        format!("there is no file {}", self.paths.join(", nor "))
+    }
+}
+
+impl Files {
+    /// `path` without `.`, and without each `..` that follows a folder.
+    pub fn name_of(path: &str) -> String {
+        let mut parts = Vec::new();
+        for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            match parts.last() {
+                Some(&last) if part == ".." && last != ".." => drop(parts.pop()),
+                _ => parts.push(part),
+            }
+        }
+        format!("{}{}", if path.starts_with('/') { "/" } else { "" }, parts.join("/"))
+    }
+
+    pub fn insert(&mut self, path: &str, bytes: impl Into<Arc<[u8]>>) {
+        let content = Content { bytes: Some(bytes.into()), digest: OnceLock::new() };
+        self.0.insert(Self::name_of(path), content);
+    }
+
+    /// For a file of [`Role::Artifact`], whose content is not needed.
+    pub fn insert_artifact(&mut self, path: &str, artifact: ArtifactId) {
+        self.0.insert(Self::name_of(path), Content { bytes: None, digest: artifact.into() });
+    }
+
+    pub fn bytes(&self, path: &str) -> Option<&Arc<[u8]>> {
+        self.0.get(&Self::name_of(path))?.bytes.as_ref()
+    }
+
+    pub fn artifact(&self, path: &str) -> Option<ArtifactId> {
+        let Content { bytes, digest } = self.0.get(&Self::name_of(path))?;
+        let of_bytes = || ArtifactId(Sha256::digest(bytes.as_deref().unwrap_or_default()).into());
+        Some(*digest.get_or_init(of_bytes))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// The one of its paths that is here.
+    pub fn find<'a>(&self, needed: &'a Needed) -> Option<&'a str> {
+        needed.paths.iter().map(String::as_str).find(|path| self.0.contains_key(*path))
+    }
+}
+
+impl<P: AsRef<str>, B: Into<Arc<[u8]>>> FromIterator<(P, B)> for Files {
+    fn from_iter<T: IntoIterator<Item = (P, B)>>(entries: T) -> Self {
+        let mut files = Self::default();
+        entries.into_iter().for_each(|(path, bytes)| files.insert(path.as_ref(), bytes));
+        files
+    }
+}

@@ -1,0 +1,167 @@
+//! Reading the keys of a map. A mistake is noted and the reading goes on, so that all are found.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use rigd_api::text::shortened;
+use rigd_api::values::Span;
+use rigd_api::{limits, suggest};
+
+use super::Problems;
+use super::keys::Key;
+use super::node::{Entry, Kind, Node, flag};
+use crate::plan::Place;
+
+/// A text with where it was written.
+#[derive(Clone, Debug)]
+pub(crate) struct Placed {
+    pub text: String,
+    pub place: Place,
+}
+
+pub(crate) struct Table<'a> {
+    node: Option<&'a Node>,
+    pub problems: &'a mut Problems,
+}
+
+/// Notes each key of `entries` that is not `valid`, and returns whether there is none.
+pub(crate) fn check_keys<'a>(
+    entries: impl IntoIterator<Item = &'a Entry>,
+    what: &str,
+    valid: &[&str],
+    problems: &mut Problems,
+) -> bool {
+    let mut is_sound = true;
+    for Entry { key, place, .. } in entries.into_iter().filter(|it| !valid.contains(&&*it.key)) {
+        let hint = match suggest::lookalike_on_line(key, 0) {
+            "" if key.contains(':') => "; put a space after the colon".to_owned(),
+            "" => suggest::did_you_mean(key, valid.iter().copied()),
+            lookalike => lookalike.to_owned(),
+        };
+        let valid = if valid.is_empty() { "none".to_owned() } else { valid.join(", ") };
+        let key = shortened(key, 64);
+        problems.add(place, format!("unknown key `{key}` in {what}{hint} (valid: {valid})"));
+        is_sound = false;
+    }
+    is_sound
+}
+
+/// The items of a list, or a scalar alone.
+pub(crate) fn texts_of(node: &Node, key: &str, problems: &mut Problems) -> Vec<Placed> {
+    let items = match &node.kind {
+        Kind::List(items) => items.as_slice(),
+        _ => std::slice::from_ref(node),
+    };
+    let text = |item: &Node| {
+        let text = item.text().map(str::trim).filter(|text| is_label(text));
+        if text.is_none() {
+            problems.add(&item.place, format!("`{key}` takes a list of names, each {}", label()));
+        }
+        Some(Placed { text: text?.to_owned(), place: item.place.clone() })
+    };
+    items.iter().filter_map(text).collect()
+}
+
+fn is_label(text: &str) -> bool {
+    (1..=limits::LABEL_CHARACTERS).contains(&text.chars().count())
+        && !text.contains(char::is_control)
+}
+
+fn label() -> String {
+    format!("one line of 1 to {} characters", limits::LABEL_CHARACTERS)
+}
+
+impl<'a> Table<'a> {
+    /// `what` names it in a message. With no `node`, every key is left out.
+    pub fn new(
+        node: Option<&'a Node>,
+        what: &str,
+        keys: &[Key],
+        problems: &'a mut Problems,
+    ) -> Self {
+        let names = Vec::from_iter(keys.iter().map(|key| key.name));
+        match node {
+            Some(node @ Node { kind: Kind::Map(_) | Kind::Null, place }) => {
+                check_keys(node.entries(), what, &names, problems);
+                // The misspelling of a key has been reported, with this key as the guess.
+                let unknown = node.entries().iter().filter(|it| !names.contains(&&*it.key));
+                let guesses = unknown.filter_map(|it| suggest::nearest(&it.key, names.clone()));
+                let guesses = Vec::from_iter(guesses);
+                for Key { name, .. } in keys.iter().filter(|key| key.required) {
+                    if node.get(name).is_none() && !guesses.contains(name) {
+                        problems.add(place, format!("{what} needs `{name}`"));
+                    }
+                }
+            }
+            Some(Node { place, .. }) => {
+                problems.add(place, format!("{what} takes keys with values: {}", names.join(", ")));
+            }
+            None => {}
+        }
+        Self { node, problems }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&'a Node> {
+        self.node?.get(key)
+    }
+
+    /// `expected` is said if `parse` makes nothing of the value.
+    pub fn value<T>(
+        &mut self,
+        key: &str,
+        expected: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Option<T> {
+        let node = self.get(key)?;
+        let value = node.text().and_then(parse);
+        if value.is_none() {
+            let typed = node.text().map(|text| format!(", not `{}`", shortened(text, 40)));
+            let problem = format!("`{key}` takes {expected}{}", typed.unwrap_or_default());
+            self.problems.add(&node.place, problem);
+        }
+        value
+    }
+
+    /// Empty text counts as left out.
+    pub fn text(&mut self, key: &str) -> Option<String> {
+        const LONGEST: usize = 10_000;
+        let fitting = |text: &str| (text.len() <= LONGEST).then(|| text.trim().to_owned());
+        let expected = format!("text of up to {LONGEST} bytes");
+        self.value(key, &expected, fitting).filter(|text| !text.is_empty())
+    }
+
+    pub fn label(&mut self, key: &str) -> Option<String> {
+        self.value(key, &label(), |text| is_label(text.trim()).then(|| text.trim().to_owned()))
+    }
+
+    pub fn placed_texts(&mut self, key: &str) -> Option<Vec<Placed>> {
+        Some(texts_of(self.get(key)?, key, self.problems))
+    }
+
+    pub fn texts(&mut self, key: &str) -> Option<Vec<String>> {
+        Some(self.placed_texts(key)?.into_iter().map(|placed| placed.text).collect())
+    }
+
+    pub fn flag(&mut self, key: &str) -> Option<bool> {
+        self.value(key, "true or false", flag)
+    }
+
+    pub fn count(&mut self, key: &str, range: RangeInclusive<u32>) -> Option<u32> {
+        let expected = format!("a whole number from {} to {}", range.start(), range.end());
+        self.value(key, &expected, |text| text.parse().ok().filter(|it| range.contains(it)))
+    }
+
+    pub fn time(&mut self, key: &str) -> Option<Duration> {
+        let range = limits::SHORTEST_PERIOD..=limits::LONGEST_LEASE;
+        let expected = "a time from 1ms to 24h, such as 200ms or a number of seconds";
+        self.value(key, expected, |text| {
+            text.parse().ok().map(|Span(time)| time).filter(|time| range.contains(time))
+        })
+    }
+
+    pub fn word(&mut self, key: &str, words: &[&'static str]) -> Option<&'static str> {
+        self.value(key, &format!("one of {}", words.join(", ")), |text| {
+            words.iter().copied().find(|word| word.eq_ignore_ascii_case(text.trim()))
+        })
+    }
+}
