@@ -20,6 +20,7 @@ mod mcp;
 mod mcp_config;
 mod plot;
 mod power;
+mod python;
 mod remote;
 mod rigs;
 mod send;

@@ -1,3 +1,5 @@
+mod python_client;
+
 use std::path::Path;
 
 use rigd_api::ops::{Request, TOOLS, Tool, Toolset};
@@ -104,4 +106,17 @@ fn the_reference_page_is_current() {
     }
     let current = std::fs::read_to_string(&path).unwrap() == reference::markdown();
     assert!(current, "docs/tools.md is stale; run: UPDATE_DOCS=1 cargo test -p rigd-api reference");
+}
+
+#[test]
+fn the_python_client_is_current() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../python/src/rigd/tools.py");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, python_client::source()).unwrap();
+    }
+    let current = std::fs::read_to_string(&path).unwrap() == python_client::source();
+    assert!(
+        current,
+        "tools.py is stale; run: UPDATE_DOCS=1 cargo test --workspace --test operations"
+    );
 }

@@ -1,0 +1,206 @@
+//! Writes the Python client's methods and types from the table of operations.
+
+use std::fmt::Write;
+
+use rigd_api::ops::{Expect, LeaseToken, Operation, Side, TOOLS, Tool};
+use serde_json::{Map, Value};
+
+const HEADER: &str = r#""""A method for each tool, and the types of what they take and return."""
+
+# Generated from libs/api. To update: UPDATE_DOCS=1 cargo test --workspace --test operations
+# fmt: off
+# ruff: noqa
+# mypy: disable-error-code="no-any-return"
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, TypedDict
+"#;
+
+const CLASS: &str = r#"
+class Tools:
+    def _invoke(self, tool: str, arguments: dict[str, Any]) -> Any:
+        raise NotImplementedError
+"#;
+
+/// What hilctl takes as a local file, where the daemon wants an upload or returns the content.
+const LOCAL_FILE: &str = "str | PathLike[str]";
+const TOOLS_WITH_PATH: [&str; 4] =
+    ["artifact_upload", "debug_dump_symbol", "capture_export", "get_run_report"];
+/// The arguments that are hex. The client spells `bytes` so.
+const HEX: [&str; 2] = ["data", "hex"];
+const KEYWORDS: [&str; 8] = ["from", "in", "is", "as", "not", "class", "pass", "global"];
+
+type Schema = Map<String, Value>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    In,
+    Out,
+}
+
+/// Each shape of object once, under the name of the place where it was first met.
+#[derive(Default)]
+struct Types(Vec<(String, String)>);
+
+pub fn source() -> String {
+    let mut types = Types::default();
+    let methods: String = TOOLS.iter().map(|tool| method(tool, &mut types)).collect();
+    let mut source = format!("{HEADER}\n");
+    let mut list = |name: &str, has: fn(&Tool) -> bool| {
+        let names: Vec<_> = TOOLS.iter().filter(|it| has(it)).map(|it| it.spec.name).collect();
+        let _ = writeln!(source, "{name} = frozenset({names:?})");
+    };
+    list("DRIVING", |tool| tool.spec.drives());
+    list("CLIENT_SIDE", |tool| tool.spec.side == Side::Client);
+    source.push('\n');
+    for (name, fields) in &types.0 {
+        let _ = writeln!(source, "{name} = TypedDict({name:?}, {{{fields}}}, total=False)");
+    }
+    source + "\n" + CLASS + &methods
+}
+
+fn method(tool: &Tool, types: &mut Types) -> String {
+    let name = tool.spec.name;
+    let mut request = (tool.request_schema)();
+    let mut response = (tool.response_schema)();
+    if let Some(Value::Object(fields)) = response.get_mut("properties") {
+        fields.shift_insert(0, "ok".into(), serde_json::json!({"type": "boolean"}));
+    }
+    let result = types.of(&response.into(), &format!("{}Result", camel_case(name)), Way::Out);
+    // `Rig.expect` is written by hand, as it also takes a function.
+    if name == Expect::SPEC.name {
+        request["properties"].as_object_mut().unwrap().shift_remove("signal");
+        types.of(&request.into(), "ExpectArguments", Way::In);
+        return String::new();
+    }
+    let fields = request["properties"].as_object().unwrap();
+    let takes_path = !fields.contains_key("path")
+        && (fields.contains_key("artifact") || TOOLS_WITH_PATH.contains(&name));
+    let (mut required, mut optional) = (vec!["self".to_owned()], Vec::new());
+    if takes_path {
+        optional.push(format!("path: {LOCAL_FILE} | None = None"));
+    }
+    for (argument, field) in fields {
+        let mut kind = types.of(field, &camel_case(&format!("{name}_{argument}")), Way::In);
+        kind = kind.trim_end_matches(" | None").to_owned();
+        if HEX.contains(&argument.as_str()) {
+            kind += " | bytes";
+        }
+        let replaced = takes_path && (argument == "artifact" || name == "artifact_upload");
+        let needed = items(request.get("required")).any(|it| it == argument) && !replaced;
+        let suffix = if KEYWORDS.contains(&argument.as_str()) { "_" } else { "" };
+        if needed && argument != LeaseToken::ARGUMENT {
+            required.push(format!("{argument}{suffix}: {kind}"));
+        } else {
+            optional.push(format!("{argument}{suffix}: {kind} | None = None"));
+        }
+    }
+    if !optional.is_empty() {
+        required.push("*".into());
+    }
+    let parameters = [required, optional].concat().join(", ");
+    let description = Value::from(tool.spec.description);
+    format!(
+        "\n    def {name}({parameters}) -> {result}:\n        {description}\n        \
+         return self._invoke({name:?}, locals())\n"
+    )
+}
+
+impl Types {
+    fn of(&mut self, schema: &Value, name: &str, way: Way) -> String {
+        let mut choices = Vec::new();
+        self.add_choices(schema, name, way, &mut choices);
+        let (texts, mut others): (Vec<_>, Vec<_>) =
+            choices.into_iter().partition(|choice| choice.starts_with('"'));
+        // The long lists, such as the error types, grow with each version.
+        match texts.len() {
+            0 => {}
+            1..=8 => others.insert(0, format!("Literal[{}]", texts.join(", "))),
+            _ => others.insert(0, "str".into()),
+        }
+        others.sort_by_key(|choice| choice == "None");
+        let mut distinct: Vec<String> = Vec::new();
+        for choice in others {
+            if !distinct.contains(&choice) {
+                distinct.push(choice);
+            }
+        }
+        if distinct.is_empty() || distinct.iter().any(|choice| choice == "Any") {
+            return "Any".into();
+        }
+        distinct.join(" | ")
+    }
+
+    fn add_choices(&mut self, schema: &Value, name: &str, way: Way, choices: &mut Vec<String>) {
+        let variants: Vec<_> =
+            items(schema.get("anyOf")).chain(items(schema.get("oneOf"))).collect();
+        // A union of objects would have to be narrowed before any key could be read.
+        if variants.iter().filter(|it| it.get("properties").is_some()).count() > 1 {
+            return choices.push(mapping("Any", way));
+        }
+        if !variants.is_empty() {
+            return variants.iter().for_each(|it| self.add_choices(it, name, way, choices));
+        }
+        let constants: Vec<_> = items(schema.get("enum")).chain(schema.get("const")).collect();
+        if !constants.is_empty() {
+            let spell = |it: &&Value| if it.is_null() { "None".into() } else { it.to_string() };
+            return choices.extend(constants.iter().map(spell));
+        }
+        // Ids and addresses may be given as numbers, and are always returned as text.
+        if way == Way::Out && schema["type"] == serde_json::json!(["string", "integer"]) {
+            return choices.push("str".into());
+        }
+        if schema.get("type").is_none() {
+            return choices.push("Any".into());
+        }
+        for kind in items(schema.get("type")).chain(schema.get("type")).filter_map(Value::as_str) {
+            choices.push(match (kind, schema.get("properties").and_then(Value::as_object)) {
+                ("object", Some(fields)) => self.record(fields, name, way),
+                ("object", None) => {
+                    mapping(&self.of(&schema["additionalProperties"], name, way), way)
+                }
+                ("array", _) => {
+                    let list = if way == Way::In { "Sequence" } else { "list" };
+                    format!("{list}[{}]", self.of(&schema["items"], name, way))
+                }
+                ("string", _) => "str".into(),
+                ("integer", _) => "int".into(),
+                ("number", _) => "float".into(),
+                ("boolean", _) => "bool".into(),
+                _ => "None".into(),
+            });
+        }
+    }
+
+    fn record(&mut self, fields: &Schema, name: &str, way: Way) -> String {
+        let stem = name.trim_end_matches("Result");
+        let field = |(key, schema): (&String, &Value)| {
+            let kind = self.of(schema, &format!("{stem}{}", camel_case(key)), way);
+            format!("{key:?}: {kind:?}")
+        };
+        let fields = fields.iter().map(field).collect::<Vec<_>>().join(", ");
+        if let Some((earlier, _)) = self.0.iter().find(|(_, other)| *other == fields) {
+            return earlier.clone();
+        }
+        let mut name = name.to_owned();
+        while self.0.iter().any(|(other, _)| *other == name) {
+            name.push('_');
+        }
+        self.0.push((name.clone(), fields));
+        name
+    }
+}
+
+fn mapping(values: &str, way: Way) -> String {
+    format!("{}[str, {values}]", if way == Way::In { "Mapping" } else { "dict" })
+}
+
+fn items(list: Option<&Value>) -> impl Iterator<Item = &Value> {
+    list.and_then(Value::as_array).into_iter().flatten()
+}
+
+fn camel_case(name: &str) -> String {
+    name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
+}

@@ -1,0 +1,77 @@
+"""How a call fails, and what that makes of a test."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+Status = Literal["pass", "fail", "blocked", "error", "skip"]
+
+_DEVICE_FAILED = {
+    "expectation_failed",
+    "nothing_measured",
+    "threshold_exceeded",
+    "audit_findings",
+    "negative_response",
+    "timeout",
+}
+_RIG_LACKS = {"permission_denied", "not_supported", "unknown_resource", "rig_leased"}
+
+
+class RigError(Exception):
+    """A call failed. `result` has all that rigd said."""
+
+    def __init__(self, result: Mapping[str, Any]) -> None:
+        super().__init__(dict(result))
+        self.result = dict(result)
+        self.summary: str = result["summary"]
+        self.error_type: str = result["error_type"]
+        self.likely_causes: list[str] = list(result.get("likely_causes", ()))
+
+    def __str__(self) -> str:
+        causes = "".join(f"\n  - {cause}" for cause in self.likely_causes)
+        return f"{self.summary} ({self.error_type}){causes}"
+
+
+class ExpectationFailed(RigError, AssertionError):
+    """The device did not do what was expected, or sent nothing to judge."""
+
+
+class Inconclusive(RigError):
+    """A gap hides data that could have changed the verdict. It is no AssertionError."""
+
+
+class BlockedError(Exception):
+    """The rig lacks what the test needs. Raise it to give a test the status `blocked`."""
+
+
+for _public in (RigError, ExpectationFailed, Inconclusive, BlockedError):
+    _public.__module__ = "rigd"
+
+
+def error_of(result: Mapping[str, Any]) -> RigError:
+    if result["error_type"] in _DEVICE_FAILED:
+        return ExpectationFailed(result)
+    return Inconclusive(result) if result["error_type"] == "inconclusive" else RigError(result)
+
+
+def failure(error_type: str, summary: str, *causes: str) -> RigError:
+    """One that the client finds itself, in the form of rigd's own."""
+    return error_of(
+        {"ok": False, "summary": summary, "error_type": error_type, "likely_causes": list(causes)}
+    )
+
+
+def status_of(error: BaseException) -> Status:
+    if isinstance(error, AssertionError):
+        return "fail"
+    lacking = isinstance(error, RigError) and error.error_type in _RIG_LACKS
+    return "blocked" if lacking or isinstance(error, BlockedError) else "error"
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, RigError):
+        return error.summary
+    if isinstance(error, (AssertionError, BlockedError)) and str(error):
+        return str(error)
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

@@ -1,0 +1,209 @@
+"""A pytest session as a run in rigd's history."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Any
+
+import pytest
+
+from . import crucihil
+from ._bench import Address
+from ._errors import RigError, Status, describe, status_of
+from ._reporting import Outcome, ReportedRun, label
+
+_NOT_TAGS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwarnings", "asyncio"}
+
+
+@dataclass
+class _Test:
+    item: pytest.Item
+    ours: bool
+    outcome: Outcome = field(default_factory=Outcome)
+    begun: bool = False
+    #: How many of its phases pytest counts as failed.
+    failures: int = 0
+
+
+class Reporter:
+    def __init__(
+        self,
+        config: pytest.Config,
+        address: Callable[[], Address],
+        *,
+        project: str | None,
+        wait: str | None,
+    ) -> None:
+        self._config, self._address, self._project, self._wait = config, address, project, wait
+        # `hilctl run` judges by the run alone, so there it has every test.
+        self._takes_all = bool(os.environ.get("RIGD_RUN_FILE"))
+        self._run: ReportedRun | None = None
+        self._refusal: RigError | None = None
+        self._test: _Test | None = None
+        # A test that is skipped is no reason to take the lease, so it waits for one that is.
+        self._unreported: list[_Test] = []
+        self._planned = self._finished = self._excused = 0
+        self._broken_files: list[str] = []
+        self._last_words: list[tuple[str, bool]] = []
+        self.async_rig: crucihil.Rig | None = None
+
+    def open(self) -> ReportedRun:
+        if self._refusal:
+            raise self._refusal
+        if not self._run:
+            try:
+                self._run = ReportedRun(
+                    self._address(),
+                    framework="pytest",
+                    suite_name="pytest",
+                    root=self._config.rootpath,
+                    project=self._project,
+                    wait=self._wait,
+                    planned=self._planned or None,
+                )
+            except RigError as error:
+                self._refusal = error
+                raise
+            for test in self._unreported:
+                self._begin(test)
+                self._end(test)
+            self.adopt()
+        return self._run
+
+    def adopt(self) -> None:
+        """The present test uses the rig, though it may have asked for it only as it ran."""
+        if self._test:
+            self._test.ours = True
+            self._begin(self._test)
+
+    def _is_ours(self, item: pytest.Item) -> bool:
+        return self._takes_all or "rig_session" in getattr(item, "fixturenames", ())
+
+    def _begin(self, test: _Test) -> None:
+        if not self._run or test.begun:
+            return
+        item = test.item
+        file, line, _ = item.location
+        description = getattr(getattr(item, "function", None), "__doc__", None)
+        about = {
+            "name": label(item.name),
+            "description": description and label(description.strip()),
+            "tags": sorted({mark.name for mark in item.iter_markers()} - _NOT_TAGS),
+            "place": label(file if line is None else f"{file}:{line + 1}"),
+        }
+        self._run.begin(item.nodeid, about)
+        test.begun = True
+
+    def _end(self, test: _Test) -> None:
+        if not self._run:
+            self._unreported.append(test)
+        elif test.begun and self._run.end(test.item.nodeid, test.outcome):
+            self._excused += test.failures
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._broken_files.append(report.nodeid)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._planned = sum(map(self._is_ours, session.items))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, None]:
+        test = self._test = _Test(item, self._is_ours(item))
+        self.async_rig = None
+        try:
+            if self._takes_all:
+                self.open()
+            if test.ours:
+                self._begin(test)
+        except RigError as error:
+            # Raised here, it would keep pytest from setting up what its teardown takes down.
+            test.outcome.add("error", str(error))
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        report: pytest.TestReport = (yield).get_result()
+        test = self._test
+        if not test or not test.ours:
+            return
+        if call.when == "setup" and test.outcome.errors and not report.failed:
+            _fail(report, test.outcome.errors[0])
+        self._weigh(test.outcome, report, call)
+        if call.when != "setup" and self.async_rig:
+            for status, problem in self.async_rig._overlooked():
+                if not report.skipped:
+                    test.outcome.add(status, problem)
+                    _fail(report, problem)
+        test.failures += report.failed
+        if call.when == "teardown":
+            self._test, self.async_rig = None, None
+            self._finished += 1
+            test.outcome.logs = [line for _, text in report.sections for line in text.splitlines()]
+            try:
+                self._end(test)
+            except RigError as error:
+                _fail(report, f"the test's result was not recorded: {error}")
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # The `subtests` fixture catches what fails in it, and the test itself goes on.
+        if self._test and report.failed and hasattr(report, "context"):
+            self._test.outcome.add("fail", report.longreprtext)
+
+    @staticmethod
+    def _weigh(outcome: Outcome, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
+        error = call.excinfo.value if call.excinfo else None
+        if hasattr(report, "wasxfail") and report.skipped:
+            outcome.add("skip", f"expected to fail: {report.wasxfail or 'xfail'}")
+        elif report.skipped:
+            outcome.add("skip", str(error or "skipped"))
+        elif report.failed:
+            judged = error is None or isinstance(error, pytest.fail.Exception)
+            in_call: Status = "fail" if judged or error is None else status_of(error)
+            phases: dict[str, Status] = {"setup": "blocked", "call": in_call}
+            cause = [describe(error)] if error else []
+            outcome.add(phases.get(call.when, "error"), *cause, report.longreprtext[-4000:])
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if not self._run:
+            return
+        run, self._run = self._run, None
+        try:
+            closed = run.close(self._why_incomplete(exitstatus))
+        except RigError as error:
+            self._last_words.append((f"rigd: run {run.id} did not end well: {error}", False))
+            passed = False
+        else:
+            passed = closed["gate"]["passed"]
+            self._last_words.append((f"rigd: {closed['summary']}", passed))
+        if exitstatus == pytest.ExitCode.OK and not passed:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif (
+            exitstatus == pytest.ExitCode.TESTS_FAILED
+            and passed
+            and 0 < self._excused == session.testsfailed
+        ):
+            session.exitstatus = pytest.ExitCode.OK
+
+    def _why_incomplete(self, exitstatus: int) -> str | None:
+        if self._broken_files:
+            return f"pytest could not collect {', '.join(self._broken_files)}"
+        if self._finished < self._planned:
+            return f"pytest stopped after {self._finished} of {self._planned} tests"
+        usual = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        return None if exitstatus in usual else f"pytest ended with status {int(exitstatus)}"
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for line, good in self._last_words:
+            terminalreporter.write_line(line, green=good, red=not good)
+
+
+def _fail(report: pytest.TestReport, problem: str) -> None:
+    if report.failed:
+        report.sections.append(("rigd", problem))
+    else:
+        report.outcome, report.longrepr = "failed", problem
+        vars(report).pop("wasxfail", None)

@@ -1,0 +1,127 @@
+"""The tests of another framework as a run in rigd's history."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ._bench import Address
+from ._errors import Status, failure
+from ._lease import holder_doing
+from ._rig import Rig
+
+_LABEL_CHARACTERS = 500
+# Together these keep `end_test` under the size of one request.
+_ERRORS, _ERROR_CHARACTERS = 8, 4000
+_LOG_LINES, _LOG_CHARACTERS = 200, 400
+
+
+@dataclass
+class Outcome:
+    status: Status = "pass"
+    errors: list[str] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+
+    def add(self, status: Status, *errors: str) -> None:
+        """The first thing that went wrong decides."""
+        if self.status == "pass" or (self.status == "skip" and status != "pass"):
+            self.status, self.errors = status, []
+        self.errors += errors
+
+
+def end_test(rig: Rig, run_id: str, test_id: str, outcome: Outcome) -> str | None:
+    """Returns why the test cannot fail the run, if that is so."""
+    logs = [line[:_LOG_CHARACTERS] for line in outcome.logs[-_LOG_LINES:]]
+    if len(outcome.logs) > _LOG_LINES:
+        logs[0] = f"({len(outcome.logs) - _LOG_LINES + 1} earlier lines are left out)"
+    checks, rig._checks = rig._checks, []
+    errors = [error[:_ERROR_CHARACTERS] for error in outcome.errors[:_ERRORS]]
+    report = {"status": outcome.status, "errors": errors, "logs": logs, "checks": checks}
+    excuse: str | None = rig.call("end_test", report, run_id=run_id, test_id=test_id)["excuse"]
+    return excuse
+
+
+class ReportedRun:
+    """A connection, its lease and a run, which end together."""
+
+    def __init__(
+        self,
+        address: Address,
+        *,
+        framework: str,
+        suite_name: str,
+        root: Path,
+        project: str | None = None,
+        wait: str | None = None,
+        planned: int | None = None,
+    ) -> None:
+        with contextlib.ExitStack() as stack:
+            self.rig = stack.enter_context(Rig(address))
+            self.lease = stack.enter_context(self.rig.lease(holder_doing(framework), wait=wait))
+            if problem := self.lease.problem:
+                raise failure("safe_state_failed", problem["what"], problem["remedy"])
+            if not self.lease.borrowed:
+                # Taking the lease leaves outputs as somebody else has set them.
+                self.rig.rig_stop()
+            self.id = self.rig.open_run(
+                label(os.environ.get("RIGD_SUITE_NAME") or suite_name),
+                framework,
+                project=project or os.environ.get("RIGD_PROJECT") or _project(root),
+                git_revision=_git(
+                    root, "describe", "--always", "--dirty", "--exclude=*", "--abbrev=40"
+                ),
+                planned=planned,
+            )["run_id"]
+            if file := os.environ.get("RIGD_RUN_FILE"):
+                Path(file).write_text(f"{self.id}\n")
+            self._stack = stack.pop_all()
+
+    def begin(self, test_id: str, about: Mapping[str, Any]) -> int:
+        """Returns the cursor at which the test begins."""
+        self.rig._checks = []
+        self.rig._anchor(None)
+        begun = self.rig.call("begin_test", run_id=self.id, test_id=label(test_id), about=about)
+        cursor: int = begun["cursor"]
+        return cursor
+
+    def end(self, test_id: str, outcome: Outcome) -> str | None:
+        return end_test(self.rig, self.id, label(test_id), outcome)
+
+    def close(self, problem: str | None = None) -> dict[str, Any]:
+        with self._stack:
+            return self.rig.call("close_run", run_id=self.id, problem=problem and label(problem))
+
+
+def label(name: str) -> str:
+    """Short enough for rigd, and still different from every other."""
+    if len(name) <= _LABEL_CHARACTERS:
+        return name
+    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
+    return f"{name[: _LABEL_CHARACTERS - 17]}~{digest}"
+
+
+def _project(root: Path) -> str | None:
+    """As `hilctl run` names it."""
+    with contextlib.suppress(OSError):
+        text = (root / ".hilctl.toml").read_text(encoding="utf-8-sig", errors="replace")
+        # Python has no reader of TOML before 3.11.
+        if named := re.search(r"""^\s*project\s*=\s*(["'])(.+?)\1""", text, re.MULTILINE):
+            return named[2]
+    return os.path.basename(_git(root, "rev-parse", "--show-toplevel") or "") or None
+
+
+def _git(folder: Path, *arguments: str) -> str | None:
+    try:
+        done = subprocess.run(
+            ["git", *arguments], cwd=folder, capture_output=True, timeout=10, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return os.fsdecode(done.stdout).strip()

@@ -1,0 +1,139 @@
+"""The pytest plugin: its options and fixtures. It does nothing unless a test uses one."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+from . import crucihil
+from ._bench import Address
+from ._cleanup import Snapshot
+from ._errors import RigError
+from ._hardci import HardCI
+from ._pytest_run import Reporter
+from ._rig import Rig
+
+_REPORTER = pytest.StashKey[Reporter]()
+_HARDCI_CONFIG = ".hardci/config.yaml"
+_OPTIONS = {
+    "rig": ("FILE", "start a private rigd on this rig file, or on `demo`"),
+    "rig_socket": ("PATH", "the socket of rigd (default: $RIGD_SOCKET, then the service's)"),
+    "rig_ssh": ("HOST", "reach the bench through ssh"),
+    "rig_wait": ("TIME", "how long to queue if the rig is leased, such as 30m"),
+    "rig_project": ("NAME", "what the history is kept under (default: as for `hilctl run`)"),
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("rigd")
+    hardci = {"hardci_config": ("FILE", f"HardCI's config, as a rig (default: {_HARDCI_CONFIG})")}
+    for name, (metavar, meaning) in {**_OPTIONS, **hardci}.items():
+        try:
+            group.addoption("--" + name.replace("_", "-"), metavar=metavar, help=meaning)
+        except ValueError:  # HardCI's own plugin is installed too.
+            continue
+        parser.addini(name, meaning)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    reporter = Reporter(
+        config,
+        lambda: _address(config),
+        project=config.getoption("rig_project")
+        or os.environ.get("RIGD_PROJECT")
+        or config.getini("rig_project"),
+        wait=config.getoption("rig_wait") or config.getini("rig_wait") or None,
+    )
+    config.stash[_REPORTER] = reporter
+    config.pluginmanager.register(reporter, "rigd-reporter")
+
+
+def _address(config: pytest.Config) -> Address:
+    def named(get: Any, folder: os.PathLike[str]) -> Address:
+        def path(name: str) -> str | None:
+            return os.path.join(folder, os.path.expanduser(get(name))) if get(name) else None
+
+        ssh = get("rig_ssh") or None
+        rig = "demo" if get("rig") == "demo" else path("rig")
+        socket = get("rig_socket") or None if ssh else path("rig_socket")
+        return Address(socket, ssh, rig) or Address(rig=path("hardci_config"))
+
+    hardci = config.rootpath / _HARDCI_CONFIG
+    return (
+        named(config.getoption, config.invocation_params.dir)
+        or Address.of_environment()
+        or named(config.getini, config.rootpath)
+        or Address.of_service()
+        or Address(rig=str(hardci) if hardci.exists() else None)
+    )
+
+
+@pytest.fixture(scope="session")
+def rig_session(pytestconfig: pytest.Config) -> Rig:
+    """The leased rig, for fixtures of a wider scope. What they set up, they clean up."""
+    if getattr(pytestconfig, "workerinput", {}).get("workercount", 1) > 1:
+        problem = "a rig takes one test at a time: run these tests without xdist's -n"
+        pytest.fail(problem, pytrace=False)
+    try:
+        if not _address(pytestconfig):
+            problem = "no rig is configured: give --rig, --rig-socket, --rig-ssh or $RIGD_SOCKET"
+            if os.environ.get("CI", "").strip().lower() in ("", "0", "false"):
+                pytest.skip(problem)
+            pytest.fail(f"{problem} ($CI is set, so this is no skip)", pytrace=False)
+        return pytestconfig.stash[_REPORTER].open().rig
+    except RigError as error:
+        problem = str(error)
+    pytest.fail(problem, pytrace=False)
+
+
+@pytest.fixture
+def rig(rig_session: Rig, request: pytest.FixtureRequest) -> Iterator[Rig | crucihil.Rig]:
+    """The leased rig, put back afterwards as it was found. An async test gets CruciHiL's API."""
+    reporter = request.config.stash[_REPORTER]
+    reporter.adopt()
+    found = Snapshot(rig_session)
+    if _is_async(getattr(request, "function", None)):
+        reporter.async_rig = crucihil.Rig._on(rig_session)
+        yield reporter.async_rig
+    else:
+        yield rig_session
+    found.restore()
+
+
+@pytest.fixture(scope="session")
+def _hardci_server(rig_session: Rig, pytestconfig: pytest.Config) -> Iterator[HardCI]:
+    server = HardCI(rig_session, str(pytestconfig.rootpath))
+    yield server
+    server._close()
+
+
+@pytest.fixture
+def hardci(_hardci_server: HardCI, pytestconfig: pytest.Config) -> Iterator[HardCI]:
+    """HardCI's tools, by `.call(name, arguments)`. Its sessions are stopped after each test."""
+    pytestconfig.stash[_REPORTER].adopt()
+    yield _hardci_server
+    _hardci_server._stop_sessions()
+
+
+def _is_async(function: Any) -> bool:
+    return function is not None and (
+        inspect.iscoroutinefunction(function)
+        or inspect.iscoroutinefunction(inspect.unwrap(function))
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
+    """Runs an async test of the rig that no other plugin has taken, which pytest might skip."""
+    ours = pyfuncitem.config.stash[_REPORTER].async_rig
+    taken = "anyio_backend" in pyfuncitem.funcargs
+    if not ours or taken or not inspect.iscoroutinefunction(pyfuncitem.obj):
+        return None
+    names = pyfuncitem._fixtureinfo.argnames
+    asyncio.run(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
+    return True

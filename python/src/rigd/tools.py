@@ -1,0 +1,331 @@
+"""A method for each tool, and the types of what they take and return."""
+
+# Generated from libs/api. To update: UPDATE_DOCS=1 cargo test --workspace --test operations
+# fmt: off
+# ruff: noqa
+# mypy: disable-error-code="no-any-return"
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, TypedDict
+
+DRIVING = frozenset(["can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "process_start", "process_stop", "uds_request", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load"])
+CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config"])
+
+RigStatusBusesProblem = TypedDict("RigStatusBusesProblem", {"what": "str", "remedy": "str"}, total=False)
+RigStatusBuses = TypedDict("RigStatusBuses", {"name": "str", "driver": "Literal[\"socketcan\", \"virtual\", \"bridge\"]", "writable": "bool", "state": "Literal[\"absent\", \"down\", \"error_active\", \"error_warning\", \"error_passive\", \"bus_off\", \"up\"]", "interface": "str | None", "receive": "Literal[\"packet_ring\", \"recvmmsg\"] | None", "buffer_frames": "int | None", "bitrate": "int | None", "data_bitrate": "int | None", "sample_point": "float | None", "data_sample_point": "float | None", "fd": "bool", "listen_only": "bool", "restart_ms": "int | None", "tx_errors": "int | None", "rx_errors": "int | None", "controller_overflows": "int | None", "problem": "RigStatusBusesProblem | None", "frame_rate": "float", "bus_load_percent": "float | None", "frames": "int", "error_frames": "int", "gaps": "int", "lost": "int"}, total=False)
+RigStatusPorts = TypedDict("RigStatusPorts", {"name": "str", "driver": "Literal[\"serial\", \"virtual\", \"rtt\", \"process\"]", "writable": "bool", "state": "Literal[\"open\", \"unavailable\"]", "device": "str | None", "baud": "int", "problem": "RigStatusBusesProblem | None", "byte_rate": "float", "bytes": "int", "gaps": "int", "lost": "int"}, total=False)
+RigStatusChannels = TypedDict("RigStatusChannels", {"name": "str", "rail": "bool", "writable": "bool", "value": "float | bool | str | None", "unit": "str | None", "min": "float | None", "max": "float | None", "safe": "float | bool | str | None", "problem": "RigStatusBusesProblem | None"}, total=False)
+RigStatusAdapters = TypedDict("RigStatusAdapters", {"name": "str", "injectable": "bool", "faults": "list[str]", "channels": "list[str]", "problem": "RigStatusBusesProblem | None"}, total=False)
+RigStatusTargetsFirmware = TypedDict("RigStatusTargetsFirmware", {"artifact": "str", "name": "str", "flashed_at": "float"}, total=False)
+RigStatusTargets = TypedDict("RigStatusTargets", {"name": "str", "driver": "Literal[\"probe-rs\", \"virtual\", \"command\"]", "chip": "str | None", "allowed": "list[str]", "console": "str | None", "firmware": "RigStatusTargetsFirmware | None", "problem": "RigStatusBusesProblem | None"}, total=False)
+RigStatusEcus = TypedDict("RigStatusEcus", {"name": "str", "state": "Literal[\"booting\", \"running\", \"off\", \"failed\"]", "bus": "str | None", "port": "str | None", "power": "str | None", "sends": "list[str]", "problem": "RigStatusBusesProblem | None"}, total=False)
+RigStatusLease = TypedDict("RigStatusLease", {"holder": "str", "caller": "str", "held_for": "float", "idle": "float", "expires_in": "float", "queue": "list[str]"}, total=False)
+RigStatusJobs = TypedDict("RigStatusJobs", {"id": "int", "kind": "Literal[\"fault\", \"restbus\", \"replay\", \"tester_present\", \"process\", \"unknown\"]", "resource": "str", "name": "str", "channel": "str | None", "ends_in": "float | None"}, total=False)
+RigStatusRestbus = TypedDict("RigStatusRestbus", {"job": "int", "bus": "str", "messages": "list[str]", "sent": "int", "missed": "int", "refused": "int", "real_time": "bool", "problem": "RigStatusBusesProblem | None"}, total=False)
+RigStatusRecorder = TypedDict("RigStatusRecorder", {"state": "Literal[\"recording\", \"off\", \"failed\"]", "bytes": "int", "max_bytes": "int", "segments": "int", "synced": "int | None", "problem": "RigStatusBusesProblem | None"}, total=False)
+RigStatusTriggers = TypedDict("RigStatusTriggers", {"name": "str", "when": "str", "fired": "int", "held_off": "int", "gaps": "int", "captures": "int", "bytes": "int", "max_bytes": "int", "latest": "str | None", "problem": "RigStatusBusesProblem | None"}, total=False)
+RigStatusGaps = TypedDict("RigStatusGaps", {"resource": "str", "cause": "str", "from": "float", "to": "float | None", "lost": "int | None"}, total=False)
+RigStatusShortfalls = TypedDict("RigStatusShortfalls", {"resource": "str", "tuning": "Literal[\"priority\", \"pinning\", \"memory_lock\", \"buffer\", \"packet_ring\"]", "what": "str", "remedy": "str"}, total=False)
+RigStatusResult = TypedDict("RigStatusResult", {"ok": "bool", "summary": "str", "name": "str", "version": "str", "uptime": "float", "buses": "list[RigStatusBuses]", "ports": "list[RigStatusPorts]", "channels": "list[RigStatusChannels]", "adapters": "list[RigStatusAdapters]", "targets": "list[RigStatusTargets]", "ecus": "list[RigStatusEcus]", "lease": "RigStatusLease | None", "jobs": "list[RigStatusJobs]", "restbus": "list[RigStatusRestbus]", "recorder": "RigStatusRecorder", "triggers": "list[RigStatusTriggers]", "gaps": "list[RigStatusGaps]", "shortfalls": "list[RigStatusShortfalls]", "cursor": "int"}, total=False)
+TimelineResult = TypedDict("TimelineResult", {"ok": "bool", "summary": "str", "events": "list[dict[str, Any]]", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int"}, total=False)
+LastErrorResult = TypedDict("LastErrorResult", {"ok": "bool", "summary": "str", "error_type": "str | None", "likely_causes": "list[str]", "tool": "str | None", "caller": "str | None", "timestamp": "float | None", "cursor": "int | None"}, total=False)
+LeaseAcquireResult = TypedDict("LeaseAcquireResult", {"ok": "bool", "summary": "str", "lease": "str", "holder": "str", "expires_in": "float", "renewed": "bool", "problem": "RigStatusBusesProblem | None", "cursor": "int"}, total=False)
+LeaseReleaseResult = TypedDict("LeaseReleaseResult", {"ok": "bool", "summary": "str", "cursor": "int"}, total=False)
+CanReadFrames = TypedDict("CanReadFrames", {"timestamp": "float", "channel": "str", "id": "int", "extended": "bool", "remote": "bool", "error": "bool", "fd": "bool", "brs": "bool", "direction": "Literal[\"rx\", \"tx\"]", "data": "str", "dlc": "int", "esi": "bool", "origin": "Literal[\"device\", \"local\", \"rig\"]", "seq": "int", "message": "str | None", "signals": "dict[str, Any] | None", "labels": "dict[str, Any] | None", "expected_length": "int | None"}, total=False)
+CanReadResult = TypedDict("CanReadResult", {"ok": "bool", "summary": "str", "frames": "list[CanReadFrames]", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int"}, total=False)
+CanSendResult = TypedDict("CanSendResult", {"ok": "bool", "summary": "str", "sent": "int", "data": "str | None", "cursor": "int"}, total=False)
+UartReadResult = TypedDict("UartReadResult", {"ok": "bool", "summary": "str", "text": "str", "hex": "str | None", "matched_at": "float | None", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int"}, total=False)
+UartWriteResult = TypedDict("UartWriteResult", {"ok": "bool", "summary": "str", "written": "int", "cursor": "int"}, total=False)
+ListSignalsSignals = TypedDict("ListSignalsSignals", {"signal_name": "str", "message_name": "str", "message_id": "str", "extended": "bool", "bit_length": "int", "factor": "float", "offset": "float", "min_val": "float | None", "max_val": "float | None", "unit": "str", "interface": "str", "choices": "dict[str, Any] | None", "bus": "str", "start_value": "float | None", "cycle_time": "float | None", "multiplexer": "str | None", "comment": "str"}, total=False)
+ListSignalsResult = TypedDict("ListSignalsResult", {"ok": "bool", "summary": "str", "message_count": "int", "signal_count": "int", "signals": "list[ListSignalsSignals]", "truncated": "bool", "cursor": "int"}, total=False)
+SignalReadPoints = TypedDict("SignalReadPoints", {"timestamp": "float", "value": "float | None"}, total=False)
+SignalReadResult = TypedDict("SignalReadResult", {"ok": "bool", "summary": "str", "signal": "str", "bus": "str", "unit": "str", "value": "float | None", "label": "str | None", "timestamp": "float | None", "age": "float | None", "count": "int", "min": "float | None", "max": "float | None", "points": "list[SignalReadPoints]", "thinned": "bool", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int"}, total=False)
+SignalSamplesSamples = TypedDict("SignalSamplesSamples", {"time": "float", "timestamp": "float", "value": "float | None", "own": "bool", "cursor": "int"}, total=False)
+SignalSamplesResult = TypedDict("SignalSamplesResult", {"ok": "bool", "summary": "str", "signal": "str", "bus": "str", "from": "float", "until": "float", "samples": "list[SignalSamplesSamples]", "gaps": "list[RigStatusGaps]", "cursor": "int"}, total=False)
+ExpectCycle = TypedDict("ExpectCycle", {"mean_ms": "float", "min_ms": "float", "max_ms": "float", "jitter_ms": "float"}, total=False)
+ExpectResult = TypedDict("ExpectResult", {"ok": "bool", "summary": "str", "verdict": "Literal[\"pass\", \"fail\", \"error\"]", "kind": "Literal[\"reaches\", \"holds\", \"never\", \"silence\", \"cycle\"]", "resource": "str", "message": "str | None", "signal": "str | None", "expected": "str", "seen": "str", "min": "float | None", "max": "float | None", "value": "float | None", "unit": "str | None", "from": "float", "until": "float", "elapsed": "float | None", "count": "int", "own": "bool", "own_count": "int", "cycle": "ExpectCycle | None", "gaps": "list[RigStatusGaps]", "cursor": "int"}, total=False)
+ExpectArgumentsAfter = TypedDict("ExpectArgumentsAfter", {"signal": "str | None", "equals": "float | str | None", "tolerance": "float | None", "not_equals": "float | str | None", "min": "float | None", "max": "float | None", "message": "str | None", "id": "str | int | None", "bus": "str | None", "port": "str | None", "pattern": "str | None", "own": "bool | None", "within": "str | float | None"}, total=False)
+ExpectArguments = TypedDict("ExpectArguments", {"equals": "float | str | None", "tolerance": "float | None", "not_equals": "float | str | None", "min": "float | None", "max": "float | None", "message": "str | None", "id": "str | int | None", "bus": "str | None", "port": "str | None", "pattern": "str | None", "own": "bool | None", "within": "str | float | None", "not_before": "str | float | None", "holds": "str | float | None", "never": "str | float | bool | None", "silence": "str | float | None", "cycle_time": "str | float | bool | None", "tolerance_pct": "float | None", "jitter": "str | float | None", "over": "str | float | None", "max_interval": "str | float | None", "after": "ExpectArgumentsAfter | None", "cursor": "int | None", "since": "str | float | None"}, total=False)
+SimStartResult = TypedDict("SimStartResult", {"ok": "bool", "summary": "str", "job": "int", "messages": "list[str]", "skipped": "dict[str, str]", "cursor": "int"}, total=False)
+SignalSetResult = TypedDict("SignalSetResult", {"ok": "bool", "summary": "str", "job": "int", "cursor": "int"}, total=False)
+ChannelSetResult = TypedDict("ChannelSetResult", {"ok": "bool", "summary": "str", "channel": "str", "value": "float | bool | str", "unit": "str | None", "cursor": "int"}, total=False)
+FaultClearResult = TypedDict("FaultClearResult", {"ok": "bool", "summary": "str", "cleared": "list[int]", "cursor": "int"}, total=False)
+JobStopResult = TypedDict("JobStopResult", {"ok": "bool", "summary": "str", "stopped": "list[int]", "cursor": "int"}, total=False)
+ProcessStartResult = TypedDict("ProcessStartResult", {"ok": "bool", "summary": "str", "job": "int", "started": "list[str]", "cursor": "int"}, total=False)
+UdsRequestDtcs = TypedDict("UdsRequestDtcs", {"code": "str", "status": "int", "flags": "list[str]"}, total=False)
+UdsRequestResult = TypedDict("UdsRequestResult", {"ok": "bool", "summary": "str", "data": "str", "value": "str | None", "text": "str | None", "dtcs": "list[UdsRequestDtcs] | None", "job": "int | None", "nrc": "int | None", "nrc_name": "str | None", "pending": "int", "latency": "float | None", "gaps": "list[RigStatusGaps]", "cursor": "int"}, total=False)
+ProbeTargetProbe = TypedDict("ProbeTargetProbe", {"name": "str", "serial": "str | None", "protocol": "Literal[\"swd\", \"jtag\"] | None", "speed_khz": "int", "voltage": "float | None"}, total=False)
+ProbeTargetResult = TypedDict("ProbeTargetResult", {"ok": "bool", "summary": "str", "target": "str", "backend": "str", "probe": "ProbeTargetProbe | None", "chip": "str | None", "core": "Literal[\"running\", \"halted\", \"locked_up\", \"unknown\"]", "flash": "list[str]", "protected": "list[str]", "firmware": "RigStatusTargetsFirmware | None", "elapsed": "float"}, total=False)
+ResetTargetBoot = TypedDict("ResetTargetBoot", {"port": "str", "text": "str", "elapsed": "float | None", "gaps": "list[RigStatusGaps]"}, total=False)
+ResetTargetResult = TypedDict("ResetTargetResult", {"ok": "bool", "summary": "str", "target": "str", "backend": "str", "mode": "Literal[\"run\", \"halt\"]", "elapsed": "float", "boot": "ResetTargetBoot | None", "cursor": "int"}, total=False)
+ArtifactUploadSegments = TypedDict("ArtifactUploadSegments", {"address": "str", "size": "int"}, total=False)
+ArtifactUploadResult = TypedDict("ArtifactUploadResult", {"ok": "bool", "summary": "str", "artifact": "str", "complete": "bool", "received": "int", "name": "str", "format": "str | None", "architecture": "str | None", "load_size": "int | None", "segments": "list[ArtifactUploadSegments]"}, total=False)
+FlashFirmwareResult = TypedDict("FlashFirmwareResult", {"ok": "bool", "summary": "str", "target": "str", "backend": "str", "firmware": "RigStatusTargetsFirmware", "bytes": "int", "verified": "bool", "reset": "bool", "elapsed": "float", "boot": "ResetTargetBoot | None", "cursor": "int"}, total=False)
+CaptureExportResult = TypedDict("CaptureExportResult", {"ok": "bool", "summary": "str", "format": "Literal[\"candump\", \"jsonl\", \"asc\", \"blf\", \"pcapng\", \"mcap\"]", "path": "str | None", "content": "str | None", "content_base64": "str | None", "bytes": "int", "frames": "int", "serial_bytes": "int", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int", "end_cursor": "int | None", "capture": "str | None"}, total=False)
+ListCapturesCaptures = TypedDict("ListCapturesCaptures", {"id": "str", "trigger": "str", "when": "str", "fired_on": "str", "timestamp": "float", "seq": "int", "from": "float", "to": "float", "resources": "list[str]", "state": "Literal[\"open\", \"complete\", \"cut\"]", "bytes": "int", "gaps": "int"}, total=False)
+ListCapturesResult = TypedDict("ListCapturesResult", {"ok": "bool", "summary": "str", "captures": "list[ListCapturesCaptures]", "truncated": "bool", "cursor": "int | None"}, total=False)
+ListRigsRigsProblem = TypedDict("ListRigsRigsProblem", {"error_type": "str", "what": "str", "likely_causes": "list[str]"}, total=False)
+ListRigsRigsExtraMeta = TypedDict("ListRigsRigsExtraMeta", {"platform": "str | None", "can_interfaces": "list[str]", "uart_ports": "list[str]", "eth_interfaces": "list[str]"}, total=False)
+ListRigsRigs = TypedDict("ListRigsRigs", {"name": "str", "id": "str", "connected": "bool", "current": "bool", "last_seen_at": "float | None", "version": "str | None", "created_at": "float | None", "problem": "ListRigsRigsProblem | None", "extra_meta": "ListRigsRigsExtraMeta | None"}, total=False)
+ListRigsResult = TypedDict("ListRigsResult", {"ok": "bool", "summary": "str", "rigs": "list[ListRigsRigs]"}, total=False)
+GetRigConfigResult = TypedDict("GetRigConfigResult", {"ok": "bool", "summary": "str", "rig_name": "str", "rig_id": "str | None", "connected": "bool", "current": "bool", "last_seen_at": "float | None", "version": "str | None", "created_at": "float | None", "problem": "ListRigsRigsProblem | None", "hardware_summary": "ListRigsRigsExtraMeta | None"}, total=False)
+RunTestSuiteFiles = TypedDict("RunTestSuiteFiles", {"path": "str", "text": "str | None", "artifact": "str | None"}, total=False)
+GetRunSummaryDbcs = TypedDict("GetRunSummaryDbcs", {"bus": "str", "file": "str", "sha256": "str"}, total=False)
+GetRunSummaryGate = TypedDict("GetRunSummaryGate", {"passed": "bool", "reason": "str"}, total=False)
+GetRunSummaryResult = TypedDict("GetRunSummaryResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "status": "Literal[\"queued\", \"running\", \"cancelled\", \"completed\", \"aborted\", \"interrupted\"]", "project": "str", "suite_name": "str", "rig_id": "str", "framework": "str", "triggered_by": "str", "firmware": "str | None", "git_revision": "str | None", "clock": "Literal[\"real\", \"simulated\"]", "gate_mode": "Literal[\"strict\", \"ratchet\"]", "dbcs": "list[GetRunSummaryDbcs]", "queued_at": "float", "started_at": "float | None", "completed_at": "float | None", "duration_s": "float | None", "total": "int", "passed": "int", "failed": "int", "blocked": "int", "errored": "int", "skipped": "int", "flaky": "int", "excused": "int", "pass_rate": "float | None", "gate": "GetRunSummaryGate | None", "problem": "str | None", "planned": "int | None", "current": "str | None"}, total=False)
+CancelRunResult = TypedDict("CancelRunResult", {"ok": "bool", "summary": "str", "detail": "str", "run_id": "str | int"}, total=False)
+BeginTestAbout = TypedDict("BeginTestAbout", {"name": "str", "description": "str | None", "priority": "Literal[\"critical\", \"high\", \"medium\", \"low\"]", "tags": "Sequence[str]", "requirements": "Sequence[str]", "ticket": "str | None", "place": "str | None"}, total=False)
+NextTestTestCall = TypedDict("NextTestTestCall", {"module": "str", "function": "str", "params": "dict[str, Any]"}, total=False)
+NextTestTest = TypedDict("NextTestTest", {"test_id": "str", "suite_path": "str", "call": "NextTestTestCall", "timeout": "float", "cursor": "int"}, total=False)
+NextTestResult = TypedDict("NextTestResult", {"ok": "bool", "summary": "str", "test": "NextTestTest | None", "over": "bool"}, total=False)
+EndTestResult = TypedDict("EndTestResult", {"ok": "bool", "summary": "str", "excuse": "Literal[\"quarantined\", \"never_passed\"] | None"}, total=False)
+EndTestChecksJudgement = TypedDict("EndTestChecksJudgement", {"summary": "str", "verdict": "Literal[\"pass\", \"fail\", \"error\"]", "kind": "Literal[\"reaches\", \"holds\", \"never\", \"silence\", \"cycle\"]", "resource": "str", "message": "str | None", "signal": "str | None", "expected": "str", "seen": "str", "min": "float | None", "max": "float | None", "value": "float | None", "unit": "str | None", "from": "float", "until": "float", "elapsed": "float | None", "count": "int", "own": "bool", "own_count": "int", "cycle": "ExpectCycle | None", "gaps": "Sequence[RigStatusGaps]", "cursor": "int"}, total=False)
+EndTestChecks = TypedDict("EndTestChecks", {"call": "str", "arguments": "Mapping[str, Any]", "judgement": "EndTestChecksJudgement"}, total=False)
+DebugStartSession = TypedDict("DebugStartSession", {"id": "int", "mode": "Literal[\"attach\", \"reset_halt\", \"load\"]", "started_at": "float", "artifact": "str", "name": "str", "firmware_matches": "bool"}, total=False)
+DebugStartBreakpointsPlaces = TypedDict("DebugStartBreakpointsPlaces", {"function": "str | None", "file": "str | None", "line": "int | None", "address": "str"}, total=False)
+DebugStartBreakpoints = TypedDict("DebugStartBreakpoints", {"id": "int", "location": "str", "places": "list[DebugStartBreakpointsPlaces]"}, total=False)
+DebugStartStopFault = TypedDict("DebugStartStopFault", {"kind": "Literal[\"hard_fault\", \"mem_manage\", \"bus_fault\", \"usage_fault\", \"secure_fault\", \"lockup\"]", "causes": "list[str]", "address": "str | None", "status": "dict[str, str]"}, total=False)
+DebugStartStopBacktrace = TypedDict("DebugStartStopBacktrace", {"function": "str | None", "file": "str | None", "line": "int | None", "address": "str", "inlined": "bool", "interrupted_by": "str | None"}, total=False)
+DebugStartStop = TypedDict("DebugStartStop", {"reason": "Literal[\"breakpoint\", \"breakpoint_instruction\", \"fault\", \"step\", \"halted\", \"reset\", \"exit\"]", "function": "str | None", "file": "str | None", "line": "int | None", "address": "str", "breakpoint": "int | None", "fault": "DebugStartStopFault | None", "exit_code": "int | None", "registers": "dict[str, str]", "backtrace": "list[DebugStartStopBacktrace]", "backtrace_problem": "str | None"}, total=False)
+DebugStartResult = TypedDict("DebugStartResult", {"ok": "bool", "summary": "str", "target": "str", "state": "Literal[\"no_session\", \"running\", \"halted\"]", "session": "DebugStartSession | None", "breakpoints": "list[DebugStartBreakpoints]", "stop": "DebugStartStop | None", "cursor": "int"}, total=False)
+DebugSetBreakpointResult = TypedDict("DebugSetBreakpointResult", {"ok": "bool", "summary": "str", "breakpoint": "DebugStartBreakpoints", "cursor": "int"}, total=False)
+DebugListBreakpointsResult = TypedDict("DebugListBreakpointsResult", {"ok": "bool", "summary": "str", "breakpoints": "list[DebugStartBreakpoints]", "free": "int | None"}, total=False)
+DebugSymbolInfoResult = TypedDict("DebugSymbolInfoResult", {"ok": "bool", "summary": "str", "symbol": "str", "address": "str", "size": "int", "type": "str | None", "kind": "str", "file": "str | None", "line": "int | None"}, total=False)
+DebugReadSymbolResult = TypedDict("DebugReadSymbolResult", {"ok": "bool", "summary": "str", "symbol": "str", "address": "str", "size": "int", "type": "str | None", "value": "float | bool | str | None", "label": "str | None", "hex": "str", "next_offset": "int | None", "cursor": "int"}, total=False)
+DebugDumpSymbolResult = TypedDict("DebugDumpSymbolResult", {"ok": "bool", "summary": "str", "symbol": "str", "address": "str", "size": "int", "type": "str | None", "ihex": "str | None", "path": "str | None", "cursor": "int"}, total=False)
+DebugClearBreakpointsResult = TypedDict("DebugClearBreakpointsResult", {"ok": "bool", "summary": "str", "cleared": "int", "cursor": "int"}, total=False)
+CanReplaySkipped = TypedDict("CanReplaySkipped", {"other_channels": "int", "filtered": "int", "error_frames": "int", "fd_frames": "int", "invalid_frames": "int", "unreadable": "int"}, total=False)
+CanReplayResult = TypedDict("CanReplayResult", {"ok": "bool", "summary": "str", "job": "int", "state": "Literal[\"playing\", \"finished\", \"stopped\", \"failed\"]", "frames": "int", "duration": "float", "skipped": "CanReplaySkipped", "sent": "int", "dropped": "int", "unconfirmed": "int", "late_mean": "float", "late_max": "float", "cursor": "int"}, total=False)
+CanLoadResponsesLatency = TypedDict("CanLoadResponsesLatency", {"min": "float", "p50": "float", "p95": "float", "p99": "float", "max": "float"}, total=False)
+CanLoadResponses = TypedDict("CanLoadResponses", {"answered": "int", "unanswered": "int", "unsolicited": "int", "latency": "CanLoadResponsesLatency | None"}, total=False)
+CanLoadResult = TypedDict("CanLoadResult", {"ok": "bool", "summary": "str", "planned": "int", "sent": "int", "target_rate": "float", "rate": "float", "percent": "float | None", "bus_percent": "float | None", "late_max": "float", "responses": "CanLoadResponses | None", "gaps": "list[RigStatusGaps]", "cursor": "int"}, total=False)
+BusAuditFindingsExamples = TypedDict("BusAuditFindingsExamples", {"timestamp": "float", "what": "str", "data": "str | None"}, total=False)
+BusAuditFindings = TypedDict("BusAuditFindings", {"kind": "Literal[\"error_frame\", \"checksum\", \"counter\", \"wrong_length\", \"out_of_range\", \"missing\", \"late\", \"unknown_id\"]", "id": "int | None", "extended": "bool", "message": "str | None", "signal": "str | None", "count": "int", "examples": "list[BusAuditFindingsExamples]"}, total=False)
+BusAuditResult = TypedDict("BusAuditResult", {"ok": "bool", "summary": "str", "frames": "int", "duration": "float", "messages": "int", "protected": "int", "findings": "list[BusAuditFindings]", "silent_nodes": "list[str]", "gaps": "int", "cursor": "int | None"}, total=False)
+
+
+class Tools:
+    def _invoke(self, tool: str, arguments: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def rig_status(self) -> RigStatusResult:
+        "Start here. Lists the rig's buses, ports, channels, adapters and targets with their state and what may be driven, the lease, jobs, the recorder, recent gaps, and any problem with its remedy."
+        return self._invoke("rig_status", locals())
+
+    def timeline(self, *, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, resources: Sequence[str] | None = None, kinds: Sequence[Literal["can", "uart", "action", "gap", "clock", "channel"]] | None = None, ids: Sequence[str | int] | None = None) -> TimelineResult:
+        "Show CAN frames, serial lines, channel values, driving actions and gaps in order on one clock: what happened around a failure, and who did what."
+        return self._invoke("timeline", locals())
+
+    def last_error(self) -> LastErrorResult:
+        "Show the latest failed or refused call of any client, or the latest failure of the recorder or the safe state, with its likely causes."
+        return self._invoke("last_error", locals())
+
+    def lease_acquire(self, holder: str, *, ttl: str | float | None = None, wait: str | float | None = None, lease: str | None = None) -> LeaseAcquireResult:
+        "Reserve the rig, so that only calls with the returned `lease` can drive it. Call it again with `lease` to renew. When a lease ends, faults are cleared and outputs go to their safe state. `hilctl mcp` does all this by itself."
+        return self._invoke("lease_acquire", locals())
+
+    def lease_release(self, *, lease: str | None = None) -> LeaseReleaseResult:
+        "Give the lease back. Returns once its jobs have stopped and the outputs are in their safe state."
+        return self._invoke("lease_release", locals())
+
+    def lease_break(self, *, reason: str | None = None, lease: str | None = None) -> LeaseReleaseResult:
+        "End somebody else's lease, and apply the safe state. It is for people, so it is not listed."
+        return self._invoke("lease_break", locals())
+
+    def rig_stop(self, *, lease: str | None = None) -> LeaseReleaseResult:
+        "Force the safe state now, whoever holds the lease: stop what is being driven, clear faults, and put the outputs to their safe values. It needs no permission."
+        return self._invoke("rig_stop", locals())
+
+    def can_read(self, bus: str, *, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, ids: Sequence[str | int] | None = None) -> CanReadResult:
+        "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC. Reading consumes nothing. Pass the cursor of can_send to see what followed it."
+        return self._invoke("can_read", locals())
+
+    def can_send(self, bus: str, *, id: str | int | None = None, message: str | None = None, signals: Mapping[str, float | str] | None = None, data: str | Sequence[int] | bytes | None = None, extended: bool | None = None, fd: bool | None = None, brs: bool | None = None, remote: bool | None = None, dlc: int | None = None, count: int | None = None, timeout: str | float | None = None, lease: str | None = None) -> CanSendResult:
+        "Send a CAN frame, by id and data or by message and signals, and wait until it has been seen on the bus. Returns a cursor from which can_read shows what followed."
+        return self._invoke("can_send", locals())
+
+    def uart_read(self, port: str, *, since: str | float | None = None, cursor: int | None = None, until: str | None = None, wait: str | float | None = None, limit: int | None = None) -> UartReadResult:
+        "Read what a serial port received, from the recording, or wait for a pattern. Reading consumes nothing. Pass the cursor of uart_write to see only the answer to it."
+        return self._invoke("uart_read", locals())
+
+    def uart_write(self, port: str, *, text: str | None = None, hex: str | Sequence[int] | bytes | None = None, timeout: str | float | None = None, lease: str | None = None) -> UartWriteResult:
+        "Write text or bytes to a serial port. Returns a cursor from which uart_read shows the answer."
+        return self._invoke("uart_write", locals())
+
+    def list_signals(self, *, search: str | None = None, message: str | None = None, bus: str | None = None, cursor: int | None = None, limit: int | None = None) -> ListSignalsResult:
+        "Search the signals in the DBCs of the rig's buses: names, units, ranges and value tables. A DBC can have thousands, so give `search` or `message`."
+        return self._invoke("list_signals", locals())
+
+    def signal_read(self, signal: str, *, bus: str | None = None, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None) -> SignalReadResult:
+        "Read a signal from the recording: its latest value and how old that is, or with `since` or `cursor` a window, thinned so that peaks survive."
+        return self._invoke("signal_read", locals())
+
+    def signal_samples(self, signal: str, *, bus: str | None = None, cursor: int | None = None, wait: str | float | None = None, own: bool | None = None, limit: int | None = None) -> SignalSamplesResult:
+        "Read every sample of a signal, with the gaps among them, for a client that judges by a condition of its own."
+        return self._invoke("signal_samples", locals())
+
+    def sim_start(self, *, message: str | None = None, node: str | None = None, all_but: Sequence[str] | None = None, bus: str | None = None, period: str | float | None = None, signals: Mapping[str, Any] | None = None, lease: str | None = None) -> SimStartResult:
+        "Be the rest of the vehicle: send a message, a node's messages, or all but the device under test's, cyclically and with their counters and checksums, until job_stop."
+        return self._invoke("sim_start", locals())
+
+    def signal_set(self, signal: str, value: float | str | Mapping[str, Any], *, bus: str | None = None, lease: str | None = None) -> SignalSetResult:
+        "Set a signal that the rig sends to a constant, ramp, steps, sine or seeded noise, from its next frame on. If its message is not being sent, this starts it, as sim_start does."
+        return self._invoke("signal_set", locals())
+
+    def channel_set(self, channel: str, value: float | bool | str, *, unit: str | None = None, lease: str | None = None) -> ChannelSetResult:
+        "Switch a power rail or GPIO line, or set a value of a test adapter. Returns a cursor from which a read shows what followed."
+        return self._invoke("channel_set", locals())
+
+    def channel_read(self, channel: str) -> ChannelSetResult:
+        "Read a power rail or GPIO line, or measure a value of a test adapter, now."
+        return self._invoke("channel_read", locals())
+
+    def fault_inject(self, fault: str, *, duration: str | float | None = None, adapter: str | None = None, channel: str | None = None, value: bool | float | str | None = None, message: str | None = None, signal: str | None = None, bus: str | None = None, delay: str | float | None = None, seed: int | None = None, lease: str | None = None) -> SignalSetResult:
+        "Apply a fault for a time. One that this rig cannot physically apply is refused. Returns a cursor from which a read shows its effect."
+        return self._invoke("fault_inject", locals())
+
+    def fault_clear(self, *, fault: str | None = None, adapter: str | None = None, channel: str | None = None, lease: str | None = None) -> FaultClearResult:
+        "End one kind of fault, or all faults."
+        return self._invoke("fault_clear", locals())
+
+    def job_stop(self, *, job: int | None = None, message: str | None = None, bus: str | None = None, lease: str | None = None) -> JobStopResult:
+        "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. Returns once it has ended. Outputs stay as they are."
+        return self._invoke("job_stop", locals())
+
+    def process_start(self, *, process: str | None = None, lease: str | None = None) -> ProcessStartResult:
+        "Start a helper program that the rig file names, after those that it needs, and wait until it is ready. uart_read shows its output, on the port of its name."
+        return self._invoke("process_start", locals())
+
+    def process_stop(self, *, process: str | None = None, lease: str | None = None) -> JobStopResult:
+        "Stop a helper program with all that it has started, after the helpers that need it."
+        return self._invoke("process_stop", locals())
+
+    def uds_request(self, *, ecu: str | None = None, data: str | Sequence[int] | bytes | None = None, read_did: str | int | None = None, write_did: str | int | None = None, value: str | Sequence[int] | None = None, read_dtcs: bool | None = None, status_mask: int | None = None, clear_dtcs: bool | None = None, session: str | int | None = None, keep_alive: bool | None = None, reset: str | int | None = None, timeout: str | float | None = None, lease: str | None = None) -> UdsRequestResult:
+        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative response is a failure, with its name. A service that writes, resets or programs also needs uds_write, uds_reset or uds_program."
+        return self._invoke("uds_request", locals())
+
+    def probe_target(self, *, target: str | None = None) -> ProbeTargetResult:
+        "Check that the debug probe and the chip answer, without halting or resetting it. Returns the probe, the state of the core, the flash map and the firmware last flashed."
+        return self._invoke("probe_target", locals())
+
+    def reset_target(self, *, target: str | None = None, mode: Literal["run", "halt"] | None = None, until: str | None = None, wait: str | float | None = None, port: str | None = None, lease: str | None = None) -> ResetTargetResult:
+        "Reset the chip through its debug probe, and optionally wait for its console to send a pattern. It ends a debug session."
+        return self._invoke("reset_target", locals())
+
+    def artifact_upload(self, *, path: str | PathLike[str] | None = None, name: str | None = None, data: str | bytes | None = None, offset: int | None = None, size: int | None = None, sha256: str | None = None) -> ArtifactUploadResult:
+        "Give the rig a firmware file (ELF, Intel HEX or raw binary) or a CAN log. It is checked, and kept under its SHA-256, which other tools take as `artifact`. Nothing is flashed."
+        return self._invoke("artifact_upload", locals())
+
+    def flash_firmware(self, *, path: str | PathLike[str] | None = None, artifact: str | None = None, target: str | None = None, address: str | int | None = None, verify: bool | None = None, reset: bool | None = None, until: str | None = None, wait: str | float | None = None, port: str | None = None, mass_erase: bool | None = None, lease: str | None = None) -> FlashFirmwareResult:
+        "Check a firmware file against the chip, flash and verify it, start it, and optionally wait for its console to send a pattern. A file that is refused leaves the old firmware running. It ends a debug session."
+        return self._invoke("flash_firmware", locals())
+
+    def capture_export(self, *, capture: str | None = None, since: str | float | None = None, cursor: int | None = None, end: str | float | None = None, end_cursor: int | None = None, resources: Sequence[str] | None = None, format: Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"] | None = None, path: str | None = None, limit: int | None = None) -> CaptureExportResult:
+        "Export a stretch of history, or a capture that a trigger kept, as a log for other programs. With `path`, hilctl writes all of it to a file; without, the result holds the log, a part at a time."
+        return self._invoke("capture_export", locals())
+
+    def list_captures(self, *, trigger: str | None = None, cursor: int | None = None, limit: int | None = None) -> ListCapturesResult:
+        "List the captures that the rig file's triggers have kept, with when and on what each fired. capture_export fetches one."
+        return self._invoke("list_captures", locals())
+
+    def list_rigs(self) -> ListRigsResult:
+        "List the benches that the user has registered with `hilctl rigs add`, and whether each answers now. Only hilctl serves this tool."
+        return self._invoke("list_rigs", locals())
+
+    def get_rig_config(self, *, rig_name: str | None = None) -> GetRigConfigResult:
+        "Show whether one registered bench answers, and its buses and ports. Only hilctl serves this tool."
+        return self._invoke("get_rig_config", locals())
+
+    def run_test_suite(self, *, suite_path: str | None = None, steps: Sequence[Any] | None = None, suites: Sequence[str] | None = None, files: Sequence[RunTestSuiteFiles] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, tests: Sequence[str] | None = None, firmware: str | None = None, target: str | None = None, address: str | int | None = None, repeat: int | None = None, until_fail: bool | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, rig_name: str | None = None, queue: str | float | None = None, wait: str | float | None = None, dry_run: bool | None = None, python: bool | None = None, lease: str | None = None) -> dict[str, Any]:
+        "Queue a run of a suite, or of inline steps. It takes the lease, or borrows yours, starts from the safe state and always tears down. `gate.passed` is its verdict."
+        return self._invoke("run_test_suite", locals())
+
+    def get_run_summary(self, run_id: str | int, *, wait: str | float | None = None) -> GetRunSummaryResult:
+        "Show a run's state and totals, or wait for its end. `gate.passed` is its verdict."
+        return self._invoke("get_run_summary", locals())
+
+    def cancel_run(self, run_id: str | int, *, lease: str | None = None) -> CancelRunResult:
+        "Cancel a run that is queued or running. The test under way still tears down."
+        return self._invoke("cancel_run", locals())
+
+    def open_run(self, suite_name: str, framework: str, *, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, gate: Literal["strict", "ratchet"] | None = None, planned: int | None = None, lease: str | None = None) -> GetRunSummaryResult:
+        "Begin a run whose tests the caller runs. It needs the lease, and ends with it at the latest."
+        return self._invoke("open_run", locals())
+
+    def begin_test(self, run_id: str | int, test_id: str, *, suite_name: str | None = None, about: BeginTestAbout | None = None, record: Sequence[str] | None = None, lease: str | None = None) -> LeaseReleaseResult:
+        "Begin a test of an open run. Until end_test, each call with the lease is one of its steps."
+        return self._invoke("begin_test", locals())
+
+    def next_test(self, run_id: str | int, *, wait: str | float | None = None, lease: str | None = None) -> NextTestResult:
+        "Wait for the next Python test of a run that borrowed your lease. Run it, then call end_test."
+        return self._invoke("next_test", locals())
+
+    def end_test(self, run_id: str | int, test_id: str, status: Literal["pass", "skip", "fail", "blocked", "error"], *, errors: Sequence[str] | None = None, logs: Sequence[str] | None = None, checks: Sequence[EndTestChecks] | None = None, lease: str | None = None) -> EndTestResult:
+        "Report how the test from begin_test or next_test ended."
+        return self._invoke("end_test", locals())
+
+    def close_run(self, run_id: str | int, *, problem: str | None = None, lease: str | None = None) -> GetRunSummaryResult:
+        "End an open run, and get its verdict."
+        return self._invoke("close_run", locals())
+
+    def debug_start(self, *, path: str | PathLike[str] | None = None, artifact: str | None = None, mode: Literal["attach", "reset_halt", "load"] | None = None, target: str | None = None, lease: str | None = None) -> DebugStartResult:
+        "Start a debug session, in place of any other, and halt the core. If the firmware has crashed, the result has the fault, its source line and a backtrace."
+        return self._invoke("debug_start", locals())
+
+    def debug_set_breakpoint(self, *, symbol: str | None = None, file: str | None = None, line: int | None = None, target: str | None = None, lease: str | None = None) -> DebugSetBreakpointResult:
+        "Set a hardware breakpoint at a function, or at a file and line. A chip has only a few."
+        return self._invoke("debug_set_breakpoint", locals())
+
+    def debug_list_breakpoints(self, *, target: str | None = None) -> DebugListBreakpointsResult:
+        "List the breakpoints of the debug session."
+        return self._invoke("debug_list_breakpoints", locals())
+
+    def debug_continue(self, *, wait: str | float | None = None, target: str | None = None, lease: str | None = None) -> DebugStartResult:
+        "Let the core run until a breakpoint or a fault. If none comes within `wait`, `state` is `running` and it runs on; debug_status waits for longer."
+        return self._invoke("debug_continue", locals())
+
+    def debug_status(self, *, wait: str | float | None = None, target: str | None = None) -> DebugStartResult:
+        "Show the debug session, whether the core runs, and where and why it stopped."
+        return self._invoke("debug_status", locals())
+
+    def debug_halt(self, *, target: str | None = None, lease: str | None = None) -> DebugStartResult:
+        "Halt the core, and show where it is."
+        return self._invoke("debug_halt", locals())
+
+    def debug_step(self, *, by: Literal["line", "instruction"] | None = None, count: int | None = None, target: str | None = None, lease: str | None = None) -> DebugStartResult:
+        "Step a halted core by a source line or an instruction, with interrupts held back."
+        return self._invoke("debug_step", locals())
+
+    def debug_symbol_info(self, symbol: str, *, path: str | PathLike[str] | None = None, artifact: str | None = None, target: str | None = None) -> DebugSymbolInfoResult:
+        "Look a symbol up in the ELF: its address, size and type. It needs no session."
+        return self._invoke("debug_symbol_info", locals())
+
+    def debug_read_symbol(self, symbol: str, *, offset: int | None = None, target: str | None = None, lease: str | None = None) -> DebugReadSymbolResult:
+        "Read a variable from the chip: its bytes, and the value of a scalar. The core need not be halted, but then a value of several words may be torn."
+        return self._invoke("debug_read_symbol", locals())
+
+    def debug_dump_symbol(self, symbol: str, *, path: str | PathLike[str] | None = None, target: str | None = None, lease: str | None = None) -> DebugDumpSymbolResult:
+        "Read all of a variable from the chip, as Intel HEX at its own address."
+        return self._invoke("debug_dump_symbol", locals())
+
+    def debug_clear_breakpoints(self, *, id: int | None = None, target: str | None = None, lease: str | None = None) -> DebugClearBreakpointsResult:
+        "Remove one breakpoint, or all."
+        return self._invoke("debug_clear_breakpoints", locals())
+
+    def debug_stop(self, *, target: str | None = None, lease: str | None = None) -> DebugStartResult:
+        "End the debug session: remove its breakpoints, and let the core run."
+        return self._invoke("debug_stop", locals())
+
+    def can_replay(self, bus: str, *, path: str | PathLike[str] | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, exclude: Sequence[str | int] | None = None, speed: float | None = None, repeat: int | None = None, loop: bool | None = None, max_late: str | float | None = None, wait: str | float | None = None, lease: str | None = None) -> CanReplayResult:
+        "Play a CAN log (candump, ASC, BLF, TRC, pcap, pcapng or MCAP) onto a bus with its own timing, as a job. Reports what it skips and how late it runs."
+        return self._invoke("can_replay", locals())
+
+    def can_load(self, bus: str, id: str | int, duration: str | float, *, data: str | Sequence[int] | bytes | None = None, extended: bool | None = None, fd: bool | None = None, brs: bool | None = None, rate: float | None = None, percent: float | None = None, tolerance: float | None = None, response_id: str | int | None = None, timeout: str | float | None = None, max_unanswered: int | None = None, max_p50: str | float | None = None, max_p95: str | float | None = None, max_p99: str | float | None = None, max_latency: str | float | None = None, lease: str | None = None) -> CanLoadResult:
+        "Send one frame at a paced rate or share of the bus for a while, and report what was seen on the bus. With `response_id`, measure latency percentiles against limits. It fails if the rate falls short, a limit is passed, or nothing was measured."
+        return self._invoke("can_load", locals())
+
+    def bus_audit(self, bus: str, *, path: str | PathLike[str] | None = None, since: str | float | None = None, cursor: int | None = None, duration: str | float | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, nodes: Sequence[str] | None = None, ignore: Sequence[Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]] | None = None, tolerance: float | None = None) -> BusAuditResult:
+        "Check a bus's history, or a log, against its DBC: unknown ids, wrong lengths, values out of range, late or missing messages, counter and checksum errors, error frames. It succeeds only if it saw frames, no gap and no finding."
+        return self._invoke("bus_audit", locals())
