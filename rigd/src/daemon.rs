@@ -17,7 +17,7 @@ use crate::rig::Rig;
 use crate::serve::{self, Socket};
 use crate::state::StateFolder;
 use crate::trigger::Supervisor;
-use crate::{discovery, safe_state, service};
+use crate::{discovery, history, safe_state, service};
 
 /// In the state folder, while a daemon runs or after it has crashed: a copy of its rig file.
 const IN_FORCE: &str = "rig-in-force.toml";
@@ -59,6 +59,7 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
             () = serve::accept_forever(listener, Arc::clone(&rig)) => {}
             () = serve::dbus::serve_forever(Arc::clone(&rig)), if !options.private => {}
             () = service::feed_watchdog(Arc::clone(&rig)), if !options.private => {}
+            () = history::attend(&rig) => {}
             () = safe_state::follow_leases(&rig) => {}
             () = keep_current(&rig, options, &state_path, discovers, hang_up) => {}
             _ = end_of_input(), if options.private => {}

@@ -1,18 +1,31 @@
 //! The daemon's hold on the history. The database blocks, so its work is done off the async thread.
 
+mod bus_off;
+
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
+use rigd_api::Failure;
 use rigd_api::runs::Run;
+use rigd_api::values::Span;
 use rigd_history::{History as Database, News};
 use tokio::sync::{Semaphore, broadcast, watch};
+use tokio::time::Instant;
 
+use crate::rig::Rig;
 use crate::trigger::off_thread;
 
 /// Each takes a thread, and a connection to the database.
 static AT_ONCE: Semaphore = Semaphore::const_new(8);
 /// Finished runs that a listener may be behind by.
 const BACKLOG: usize = 256;
+/// A call that waits looks no more often than the first, and no less often than the second: a
+/// claim runs out without a commit.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+type Query<Request, Answer> = fn(&Database, &Request) -> Result<Answer, Failure>;
 
 #[derive(Clone)]
 pub struct History {
@@ -45,6 +58,36 @@ impl History {
         .await
     }
 
+    pub async fn answer<Request: Clone + Send + 'static, Answer: Send + 'static>(
+        &self,
+        request: &Request,
+        query: Query<Request, Answer>,
+    ) -> Result<Answer, Failure> {
+        let request = request.clone();
+        self.with(move |database| query(database, &request)).await
+    }
+
+    /// The first answer that `is_news`, or else the one at the end of `wait`.
+    pub async fn await_answer<Request: Clone + Send + 'static, Answer: Send + 'static>(
+        &self,
+        request: &Request,
+        wait: Option<Span>,
+        query: Query<Request, Answer>,
+        is_news: impl Fn(&Answer) -> bool,
+    ) -> Result<Answer, Failure> {
+        let (deadline, mut changes) = (Instant::now() + wait.unwrap_or_default().0, self.changes());
+        loop {
+            let is_last = Instant::now() >= deadline;
+            let answer = self.answer(request, query).await?;
+            if is_last || is_news(&answer) {
+                return Ok(answer);
+            }
+            tokio::time::sleep(SHORTEST_PAUSE).await;
+            let next_look = deadline.min(Instant::now() + LONGEST_PAUSE);
+            let _ = tokio::time::timeout_at(next_look, changes.changed()).await;
+        }
+    }
+
     /// For a thread that may block.
     pub fn blocking(&self) -> &Database {
         &self.database
@@ -58,4 +101,9 @@ impl History {
     pub fn finished_runs(&self) -> broadcast::Receiver<Arc<Run>> {
         self.finished.subscribe()
     }
+}
+
+/// Does what the history does unasked, for ever.
+pub async fn attend(rig: &Rig) {
+    bus_off::follow(rig).await;
 }

@@ -8,6 +8,7 @@ mod debug;
 mod expect;
 mod export;
 mod faults;
+mod history;
 mod jobs;
 mod lease;
 mod policy;
@@ -18,6 +19,7 @@ mod signals;
 mod status;
 mod target;
 mod timeline;
+mod triage;
 mod uart;
 mod uds;
 
@@ -126,6 +128,10 @@ async fn admit(
         Request::LeaseRelease(_) => return reply(lease::release(rig, token, audit).await),
         Request::LeaseBreak(it) => return reply(lease::break_it(rig, caller, it, audit).await),
         Request::RigStop(_) => return reply(lease::stop(rig, audit).await),
+        _ if spec.toolset == Toolset::Triage => {
+            audit.allow().await;
+            return audit.finish(triage::govern(rig, caller, request).await).await;
+        }
         _ => match rig.leases.admit(token).await {
             Ok(interruption) => interruption,
             Err(refusal) => return Err(audit.refuse(refusal).await),
@@ -230,6 +236,11 @@ async fn read(
         Request::DebugListBreakpoints(it) => reply(debug::breakpoints::list(setup, it).await),
         Request::DebugSymbolInfo(it) => reply(debug::symbols::info(rig, setup, it).await),
         Request::ChannelRead(request) => reply(channels::read(rig, setup, request, token).await),
+        Request::ListRuns(request) => reply(history::list_runs(rig, setup, request).await),
+        Request::GetResults(request) => reply(history::results(rig, request).await),
+        Request::DescribeFailure(request) => reply(history::failure(rig, request).await),
+        Request::GetSignalTrace(request) => reply(history::signal_trace(rig, request).await),
+        _ if request.spec().toolset == Toolset::Triage => triage::read(rig, setup, request).await,
         Request::CaptureExport(request) => reply(export::read(rig, setup, request).await),
         Request::ListCaptures(request) => reply(export::list(rig, setup, request).await),
         _ => Err(Failure::new(

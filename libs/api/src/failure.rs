@@ -90,6 +90,7 @@ error_types! {
     SuiteInvalid "suite_invalid" "A suite has mistakes; `problems` gives each with its line. Nothing was driven.";
     NotFound "not_found" "The history has no such run, test, project, schedule or event.";
     HistoryFailed "history_failed" "The database of runs cannot be read or written.";
+    EventTaken "event_taken" "Somebody else has claimed the event, or it is resolved.";
     Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";
     TooManyJobs "too_many_jobs" "As many jobs are running as the daemon takes.";
     TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";

@@ -125,3 +125,12 @@ pub const SUITE_STEPS: usize = 100_000;
 /// Blocks within blocks.
 pub const BLOCK_DEPTH: usize = 16;
 pub const RETRIES: u32 = 100;
+/// Runs, tests or events in one list from the history.
+pub const LISTED: usize = 500;
+/// A description, a reason for a quarantine, or the notes on an event.
+pub const NOTE_BYTES: usize = 4096;
+pub const SCHEDULES: usize = 100;
+/// Past this, resolved events go first, and then the oldest.
+pub const EVENTS: usize = 10_000;
+/// The result of `describe_failure`, as one line of JSON.
+pub const DESCRIPTION_BYTES: usize = 8000;

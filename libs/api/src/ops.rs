@@ -9,6 +9,7 @@ mod debug;
 mod ecus;
 mod expect;
 mod faults;
+mod history;
 mod jobs;
 mod lease;
 mod processes;
@@ -21,6 +22,7 @@ mod status;
 mod suites;
 mod target;
 mod timeline;
+mod triage;
 mod uart;
 mod uds;
 
@@ -33,6 +35,7 @@ pub use debug::*;
 pub use ecus::*;
 pub use expect::*;
 pub use faults::*;
+pub use history::*;
 pub use jobs::*;
 pub use lease::*;
 pub use processes::*;
@@ -51,6 +54,7 @@ pub use status::*;
 pub use suites::*;
 pub use target::*;
 pub use timeline::*;
+pub use triage::*;
 pub use uart::*;
 pub use uds::*;
 
@@ -299,6 +303,10 @@ operations![
     RunTestSuite,
     GetRunSummary,
     CancelRun,
+    ListRuns,
+    GetResults,
+    DescribeFailure,
+    GetSignalTrace,
     OpenRun,
     BeginTest,
     NextTest,
@@ -319,10 +327,25 @@ operations![
     CanReplay,
     CanLoad,
     BusAudit,
+    CreateProject,
+    ListProjects,
+    ListSuites,
+    DeleteSuite,
+    QuarantineCase,
+    ListQuarantine,
+    GetFlakeStats,
+    CompareRuns,
+    SearchHistory,
+    SearchConsole,
+    PollEvents,
+    ClaimEvent,
+    ResolveEvent,
 ];
 
 impl Tool {
     pub fn named(name: &str) -> Result<&'static Self, Failure> {
+        let renamed = triage::OTHER_NAMES.iter().find(|(other, _)| *other == name);
+        let name = renamed.map_or(name, |(_, ours)| ours);
         TOOLS.iter().find(|tool| tool.spec.name == name).ok_or_else(|| {
             let names = || TOOLS.iter().map(|tool| tool.spec.name);
             let guess = suggest::did_you_mean(name, names());

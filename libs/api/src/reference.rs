@@ -99,6 +99,10 @@ fn limit_rows() -> impl Iterator<Item = (&'static str, String)> {
             Span(limits::LONGEST_LEASE).to_string(),
         ),
         ("Callers in the queue for the lease", limits::LEASE_QUEUE.to_string()),
+        ("Runs, tests or events in a list from the history", limits::LISTED.to_string()),
+        ("A description, a reason or notes", size(limits::NOTE_BYTES)),
+        ("Schedules", limits::SCHEDULES.to_string()),
+        ("Events in the queue", limits::EVENTS.to_string()),
         ("Characters of `holder` and `reason`", limits::HOLDER_CHARACTERS.to_string()),
     ]
     .into_iter()

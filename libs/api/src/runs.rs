@@ -8,7 +8,7 @@ use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::ids::{RunId, RunRef};
+pub use self::ids::{EventId, RunId, RunRef, RunsRef, ScheduleId};
 pub use self::results::*;
 use crate::ops::ArtifactId;
 

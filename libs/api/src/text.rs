@@ -27,7 +27,7 @@ pub fn shortened(text: &str, limit: usize) -> String {
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),
-        count if noun.ends_with('s') => format!("{count} {noun}es"),
+        count if noun.ends_with('s') || noun.ends_with("ch") => format!("{count} {noun}es"),
         count => format!("{count} {noun}s"),
     }
 }

@@ -1,5 +1,6 @@
 //! How our types are kept in columns, and what can go wrong with that.
 
+use rigd_api::text::{printable, shortened};
 use rigd_api::{ErrorType, Failure};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::Serialize;
@@ -26,7 +27,7 @@ impl From<Failure> for Error {
 }
 
 pub fn not_found(summary: impl AsRef<str>, remedy: impl Into<String>) -> Error {
-    Failure::new(ErrorType::NotFound, rigd_api::text::printable(summary.as_ref()), remedy).into()
+    Failure::new(ErrorType::NotFound, printable(summary.as_ref()), remedy).into()
 }
 
 /// A value as JSON text.
@@ -72,4 +73,14 @@ pub fn word(value: &impl Serialize) -> String {
 /// A count or position, as SQLite takes it.
 pub fn signed(number: impl TryInto<i64>) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
+}
+
+/// Seconds, or a ratio, without the digits that only arithmetic put there.
+pub fn rounded(number: f64) -> f64 {
+    (number * 1e6).round() / 1e6
+}
+
+/// What a user or a device wrote, fit for one line of a summary.
+pub fn brief(text: &str, characters: usize) -> String {
+    shortened(&printable(&shortened(text, characters)), characters)
 }

@@ -8,9 +8,9 @@ use rigd_api::runs::RunId;
 use rusqlite::{Connection, OptionalExtension, params};
 use sha2::{Digest, Sha256};
 
-use crate::History;
 use crate::columns::{Json, Outcome, Word};
 use crate::database::now;
+use crate::{History, projects};
 
 /// What a run is made from. It is empty for inline steps, but for the DBCs.
 #[derive(Clone, Debug, Default)]
@@ -68,7 +68,7 @@ pub fn keep_for_project(
     sources: &Sources,
     pinned: bool,
 ) -> Outcome<()> {
-    db.prepare_cached("INSERT OR IGNORE INTO projects (key) VALUES (?)")?.execute([project])?;
+    projects::ensure(db, project)?;
     for (path, content) in &sources.files {
         db.prepare_cached(
             "INSERT INTO project_files VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE

@@ -3,13 +3,26 @@
 //! Every call blocks, and what it writes is committed when it returns.
 
 mod columns;
+mod compare;
 mod database;
+mod describe;
+mod events;
 mod files;
+mod flakes;
 mod gate;
+mod listing;
+mod projects;
 mod pruning;
+mod quarantine;
 mod results;
 mod runs;
+mod schedules;
+mod search;
+mod traces;
 
-pub use self::database::{History, News};
+pub use self::database::{History, News, now};
 pub use self::files::{Sources, SuiteEntry, sha256};
 pub use self::results::Numbered;
+pub use self::schedules::Due;
+pub use self::search::{Counts, excerpt};
+pub use self::traces::thinned;

@@ -4,9 +4,9 @@ use rigd_api::Failure;
 use rigd_api::runs::{Run, RunId, RunOrigin, RunRef, RunStatus, Totals};
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::columns::{Json, Outcome, Word, not_found, word};
+use crate::columns::{Json, Outcome, Word, not_found, rounded, word};
 use crate::database::now;
-use crate::{History, News, Sources, files, gate, pruning};
+use crate::{History, News, Sources, events, files, gate, pruning};
 
 impl History {
     /// A new run, queued. Its suites become the project's, which is made if need be.
@@ -145,9 +145,10 @@ fn finish(
     run.status = if status.is_over() { status } else { RunStatus::Aborted };
     run.problem = problem;
     run.completed_at = Some(at);
-    run.duration_s = run.started_at.map(|started| ((at - started).max(0.0) * 1e6).round() / 1e6);
+    run.duration_s = run.started_at.map(|started| rounded((at - started).max(0.0)));
     run.gate = Some(gate::judge(run));
-    save(db, run)
+    save(db, run)?;
+    events::tell_of(db, run)
 }
 
 /// Ends the runs that an earlier daemon left unfinished, as of their last sign of life.

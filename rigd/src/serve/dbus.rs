@@ -7,13 +7,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rigd_api::runs::Run;
+use rigd_api::text::printable;
 use rigd_api::view::GapView;
 use rigd_frames::{Body, Seq};
 use zbus::fdo::{ObjectManager, Properties};
 use zbus::object_server::{Interface, SignalEmitter};
 use zbus::{Connection, connection};
 
-use self::objects::{BusObject, Object, PortObject, ROOT, RigObject, Signalled};
+use self::objects::{BusObject, Object, PortObject, ROOT, RigObject, Signalled, word};
 use crate::rig::Rig;
 
 const NAME: &str = "org.rigd.Rig1";
@@ -62,12 +64,15 @@ async fn publish(
 ) -> zbus::Result<std::convert::Infallible> {
     let (mut root, mut buses, mut ports) = (Shown::default(), Shown::default(), Shown::default());
     let mut gaps_from = rig.timeline.end();
+    let mut finished = rig.history.finished_runs();
     while !connection.is_closed() {
         buses.update::<BusObject>(connection, rig).await?;
         ports.update::<PortObject>(connection, rig).await?;
         root.update::<RigObject>(connection, rig).await?;
         gaps_from = signal_gaps(connection, rig, gaps_from).await?;
-        tokio::time::sleep(LOOK_EVERY).await;
+        if let Ok(Ok(run)) = tokio::time::timeout(LOOK_EVERY, finished.recv()).await {
+            signal_run(connection, &run).await?;
+        }
     }
     Err(std::io::Error::from(std::io::ErrorKind::ConnectionReset).into())
 }
@@ -123,4 +128,14 @@ async fn signal_gaps(connection: &Connection, rig: &Rig, from: Seq) -> zbus::Res
         RigObject::gap(&emitter, &resource, cause.name(), from, to.unwrap_or(0.0), lost).await?;
     }
     Ok(end)
+}
+
+async fn signal_run(connection: &Connection, run: &Run) -> zbus::Result<()> {
+    let Some(gate) = &run.gate else { return Ok(()) };
+    // The bus drops a connection that sends a zero byte in a string.
+    let [project, suite, reason] =
+        [&run.origin.project, &run.origin.suite_name, &gate.reason].map(|text| printable(text));
+    let (id, status) = (run.run_id.to_string(), word(run.status));
+    let emitter = SignalEmitter::new(connection, ROOT)?;
+    RigObject::run_finished(&emitter, &id, &project, &suite, &status, gate.passed, &reason).await
 }

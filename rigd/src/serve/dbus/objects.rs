@@ -41,7 +41,7 @@ fn paths_of<T: Object>(rig: &Arc<Rig>) -> Vec<ObjectPath<'static>> {
 }
 
 /// The word that results use for a value of an enum.
-fn word(value: impl Serialize) -> String {
+pub fn word(value: impl Serialize) -> String {
     serde_json::to_value(value)
         .ok()
         .and_then(|value| value.as_str().map(str::to_owned))
@@ -111,6 +111,17 @@ impl RigObject {
         from: f64,
         to: f64,
         lost: i64,
+    ) -> zbus::Result<()>;
+
+    #[zbus(signal)]
+    pub async fn run_finished(
+        emitter: &SignalEmitter<'_>,
+        run_id: &str,
+        project: &str,
+        suite_name: &str,
+        status: &str,
+        passed: bool,
+        reason: &str,
     ) -> zbus::Result<()>;
 
     #[zbus(property, name = "Name")]

@@ -1,0 +1,189 @@
+//! Looking back at runs and their results.
+
+mod failure;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::failure::*;
+use super::{ArtifactId, Operation, Spec, check_at_most, check_count, check_wait};
+use crate::runs::{Excuse, Run, RunId, RunRef, RunStatus, Status, TestResult, TracePoint};
+use crate::values::Span;
+use crate::{Failure, limits};
+
+pub(super) fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), Failure> {
+    let longest = names.into_iter().map(|name| name.chars().count()).max().unwrap_or(0);
+    check_at_most("the length of a name", longest, limits::LABEL_CHARACTERS)
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListRuns {
+    /// If given, it must be this rig's name.
+    pub rig_name: Option<String>,
+    /// Only the runs of this project.
+    pub project: Option<String>,
+    /// Only the runs of this suite.
+    pub suite_name: Option<String>,
+    /// Only the runs in this state.
+    pub status: Option<RunStatus>,
+    /// Only the runs on the firmware with this SHA-256.
+    pub firmware: Option<ArtifactId>,
+    /// The most runs to return. Default 20, at most 500.
+    pub limit: Option<usize>,
+    /// Go on from an earlier result.
+    pub cursor: Option<RunId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RunList {
+    pub summary: String,
+    /// The latest first.
+    pub runs: Vec<Run>,
+    pub truncated: bool,
+    /// Null if there are no more.
+    pub cursor: Option<RunId>,
+}
+
+impl Operation for ListRuns {
+    const SPEC: Spec = Spec::runs(
+        "list_runs",
+        "List runs with their totals and verdicts, the latest first.",
+        r#"{"limit": 5}"#,
+    );
+    type Response = RunList;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_names([&self.rig_name, &self.project, &self.suite_name].into_iter().flatten())?;
+        check_count("`limit`", self.limit, limits::LISTED)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetResults {
+    /// The run's id, or "latest".
+    pub run_id: RunRef,
+    /// Only the results with this status.
+    pub status: Option<Status>,
+    /// Only the results of this test.
+    pub test_id: Option<String>,
+    /// Add each result's attempts, with all steps and traces. Default false.
+    #[serde(default)]
+    pub details: bool,
+    /// The most results to return. Default 200.
+    pub limit: Option<usize>,
+    /// Go on from an earlier result.
+    pub cursor: Option<u64>,
+    /// How long to wait for a result, or the run's end. Default none.
+    pub wait: Option<Span>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ResultRow {
+    pub test_id: String,
+    pub run_id: RunId,
+    pub suite_name: String,
+    /// Counts from 1, in a run that repeats the test.
+    pub iteration: u32,
+    pub status: Status,
+    /// Why it did not pass.
+    pub reason: Option<String>,
+    /// Why it does not fail the run.
+    pub excuse: Option<Excuse>,
+    /// Whether it passed only when it was tried again.
+    pub flaky: bool,
+    pub attempts: usize,
+    /// Seconds on the run's clock.
+    pub duration: f64,
+    pub started_at: f64,
+    pub completed_at: f64,
+    /// Its slice of the timeline, for capture_export.
+    pub capture: Option<String>,
+    /// All that is kept of it, if `details` asked for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    pub details: Option<Box<TestResult>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ResultList {
+    pub summary: String,
+    pub run_id: RunId,
+    /// If the run is over and nothing was `truncated`, no more will come.
+    pub run_status: RunStatus,
+    /// In the order in which they ended.
+    pub results: Vec<ResultRow>,
+    pub truncated: bool,
+    /// Where the next call goes on.
+    pub cursor: u64,
+}
+
+impl Operation for GetResults {
+    const SPEC: Spec = Spec::runs(
+        "get_results",
+        "List the results of a run's tests, or follow them as they come.",
+        r#"{"run_id": "latest", "status": "fail"}"#,
+    );
+    type Response = ResultList;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_names(&self.test_id)?;
+        check_count("`limit`", self.limit, limits::RESULT_ITEMS)?;
+        check_wait("`wait`", self.wait)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetSignalTrace {
+    /// The run's id, or "latest".
+    pub run_id: RunRef,
+    /// `Message.Signal`. It need not be one that a test judged.
+    #[serde(alias = "signal")]
+    pub signal_name: String,
+    /// Default: the latest five tests that have the signal.
+    pub test_id: Option<String>,
+    /// The most samples of each test; the extremes stay. Default 100.
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TestTrace {
+    pub test_id: String,
+    pub suite_name: String,
+    pub iteration: u32,
+    pub status: Status,
+    pub unit: String,
+    /// Of its last attempt. `t` is in seconds from the start of that.
+    pub samples: Vec<TracePoint>,
+    pub total_samples: u64,
+    pub truncated: bool,
+    /// Spans in which frames may be missing.
+    pub gaps: Vec<crate::view::GapView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SignalTrace {
+    pub summary: String,
+    pub run_id: RunId,
+    pub signal_name: String,
+    pub found: bool,
+    pub tests: Vec<TestTrace>,
+    /// What was not looked at, or could not be read.
+    pub note: Option<String>,
+}
+
+impl Operation for GetSignalTrace {
+    const SPEC: Spec = Spec::runs(
+        "get_signal_trace",
+        "Show how a signal went during a run's tests, decoded with the DBCs that the run used.",
+        r#"{"run_id": "latest", "signal_name": "BrakeStatus.Pressure"}"#,
+    );
+    type Response = SignalTrace;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_names(self.test_id.iter().chain([&self.signal_name]))?;
+        check_count("`limit`", self.limit, limits::RESULT_ITEMS)
+    }
+}

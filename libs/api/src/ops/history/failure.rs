@@ -1,0 +1,124 @@
+//! Why a test failed, in one result.
+
+use rigd_frames::Name;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::check_names;
+use crate::ops::{ArtifactId, Operation, Spec};
+use crate::runs::{
+    Capture, Clock, ConsoleLine, Excuse, FaultSpan, Phase, RunId, RunRef, RunStatus, Status,
+    TracePoint,
+};
+use crate::view::GapView;
+use crate::{ErrorType, Failure};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DescribeFailure {
+    /// The run's id, or "latest".
+    pub run_id: RunRef,
+    /// Its id in the manifest. Default: the first test that did not pass.
+    pub test_id: Option<String>,
+    /// Needed only if several of the run's suites have the test.
+    pub suite_name: Option<String>,
+    /// Of a test that was repeated. Default: the first that did not pass.
+    pub iteration: Option<u32>,
+    /// Of a test that was retried, from 1. Default: the last that did not pass.
+    pub attempt: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FailedStep {
+    pub phase: Phase,
+    pub tool: String,
+    /// As JSON text that is cut short, if they are long.
+    pub arguments: Value,
+    /// Such as `tests/brake.yaml:17`.
+    pub place: Option<String>,
+    pub t: f64,
+    pub duration: f64,
+    pub error_type: Option<ErrorType>,
+    /// Of an expectation, as are the next two.
+    pub expected: Option<String>,
+    pub seen: Option<String>,
+    /// Whether it counted what the rig itself sent.
+    pub own: Option<bool>,
+    /// The bus or port that it judged.
+    pub resource: Option<Name>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StepLine {
+    pub t: f64,
+    pub tool: String,
+    pub summary: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FailureDescription {
+    pub summary: String,
+    pub run_id: RunId,
+    pub test_id: String,
+    pub suite_name: String,
+    pub iteration: u32,
+    pub status: Status,
+    pub excuse: Option<Excuse>,
+    /// The one that is described, from 1. Each `t` is in seconds from its start.
+    pub attempt: usize,
+    pub attempts: usize,
+    /// The first is the cause.
+    pub errors: Vec<String>,
+    pub error_count: usize,
+    pub failed_step: Option<FailedStep>,
+    /// The last steps before it.
+    pub steps_before: Vec<StepLine>,
+    /// What the steps of `on_failure` found.
+    pub on_failure: Vec<StepLine>,
+    pub captured_signals: Vec<String>,
+    /// By signal, the one that failed first. Thinned so that the extremes stay.
+    #[schemars(with = "std::collections::BTreeMap<String, Vec<TracePoint>>")]
+    pub signal_traces: serde_json::Map<String, Value>,
+    pub signal_note: Option<String>,
+    /// The lines nearest to the failure.
+    pub console: Vec<ConsoleLine>,
+    pub console_count: u64,
+    pub faults: Vec<FaultSpan>,
+    pub fault_count: usize,
+    pub gaps: Vec<GapView>,
+    pub gap_count: usize,
+    /// The last ones.
+    pub logs: Vec<String>,
+    pub log_count: usize,
+    /// The attempt's whole slice of the timeline.
+    pub capture: Option<Capture>,
+    /// The calls that give what is left out here.
+    pub more: Vec<String>,
+    pub started_at: f64,
+    pub completed_at: f64,
+    pub duration_s: f64,
+    pub rig_id: String,
+    pub triggered_by: String,
+    pub firmware: Option<ArtifactId>,
+    pub clock: Clock,
+    pub run_started_at: Option<f64>,
+    pub run_status: RunStatus,
+    pub pass_rate_in_run: Option<f64>,
+    /// Its results that are fail, blocked or error.
+    pub total_failures_in_run: u64,
+}
+
+impl Operation for DescribeFailure {
+    const SPEC: Spec = Spec::runs(
+        "describe_failure",
+        "Show why a test failed, in under 8 kB: the step, what was expected and seen, signal traces, \
+         console lines, faults and gaps, and where the full capture is.",
+        r#"{"run_id": "latest"}"#,
+    );
+    type Response = FailureDescription;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_names(self.test_id.iter().chain(&self.suite_name))
+    }
+}

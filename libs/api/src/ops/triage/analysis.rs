@@ -1,0 +1,161 @@
+//! Flakes, and what changed between runs.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{check_names, spec};
+use crate::ops::{ArtifactId, Operation, Spec, check_count};
+use crate::runs::{RunId, RunsRef, Status};
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetFlakeStats {
+    /// Default: all.
+    pub project: Option<String>,
+    /// Default: all.
+    pub suite_name: Option<String>,
+    /// How many of each test's latest results count. Default 50.
+    pub window: Option<usize>,
+    /// The most tests to return. Default 50.
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Flake {
+    pub project: String,
+    pub suite_name: String,
+    pub test_id: String,
+    /// `flips` over `chances`: 0 is steady, and 1 changes each time.
+    pub score: f64,
+    /// Changes between pass and fail on the same firmware. A pass after a retry is one.
+    pub flips: u32,
+    /// The pairs of consecutive attempts on the same firmware.
+    pub chances: u32,
+    pub passed: u32,
+    pub failed: u32,
+    /// The run of its latest flip.
+    pub run_id: Option<RunId>,
+    pub quarantined: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FlakeStats {
+    pub summary: String,
+    /// Those that have flipped, the highest score first.
+    pub tests: Vec<Flake>,
+    /// How many tests have run twice on one firmware, and so could be scored.
+    pub scored: u64,
+    pub truncated: bool,
+}
+
+impl Operation for GetFlakeStats {
+    const SPEC: Spec = spec(
+        "get_flake_stats",
+        "Score tests by how often their verdict flips on the same firmware.",
+        r#"{"window": 20}"#,
+    );
+    type Response = FlakeStats;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_names(self.project.iter().chain(&self.suite_name))?;
+        check_count("`window`", self.window, limits::LISTED)?;
+        check_count("`limit`", self.limit, limits::LISTED)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CompareRuns {
+    /// The earlier side: a run's id, or a firmware's SHA-256 (12 digits will do) for all its runs.
+    pub base: RunsRef,
+    /// The later side, in the same way. Default "latest".
+    pub head: Option<RunsRef>,
+    /// Of a firmware, only the runs of this project.
+    pub project: Option<String>,
+    /// The most tests to return. Default 100.
+    pub limit: Option<usize>,
+    /// Go on from an earlier result.
+    pub cursor: Option<usize>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    /// It passed, and now it does not.
+    Regressed,
+    /// It was run, and now it is absent or skipped.
+    Removed,
+    Fixed,
+    StillFailing,
+    Added,
+    Same,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Outcomes {
+    /// The worst of its results.
+    pub status: Status,
+    pub results: u32,
+    pub passed: u32,
+    /// The mean, in seconds.
+    pub duration: f64,
+    /// Why it did not pass.
+    pub reason: Option<String>,
+}
+
+/// The mean seconds until an expectation was met; null if it never was.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Timing {
+    pub expected: String,
+    pub base: Option<f64>,
+    pub head: Option<f64>,
+    pub delta: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ComparedTest {
+    pub suite_name: String,
+    pub test_id: String,
+    pub change: Change,
+    pub base: Option<Outcomes>,
+    pub head: Option<Outcomes>,
+    /// The seconds that `head` took longer.
+    pub duration_delta: Option<f64>,
+    pub timings: Vec<Timing>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ComparedSide {
+    pub run_ids: Vec<RunId>,
+    pub firmware: Option<ArtifactId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Comparison {
+    pub summary: String,
+    pub base: ComparedSide,
+    pub head: ComparedSide,
+    pub regressed: usize,
+    pub fixed: usize,
+    /// Regressions first; then within each kind, the greatest change of a timing first.
+    pub tests: Vec<ComparedTest>,
+    /// Null if there are no more.
+    pub cursor: Option<usize>,
+}
+
+impl Operation for CompareRuns {
+    const SPEC: Spec = spec(
+        "compare_runs",
+        "Compare the verdicts and timings of two runs, or of two firmwares.",
+        r#"{"base": "1", "head": "latest"}"#,
+    );
+    type Response = Comparison;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_names(&self.project)?;
+        check_count("`limit`", self.limit, limits::LISTED)
+    }
+}

@@ -1,0 +1,92 @@
+//! Tests that still run, and cannot fail a run.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{check_names, spec};
+use crate::ops::{Operation, Spec, check_at_most, check_count};
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct QuarantineCase {
+    /// Its id in the manifest.
+    pub test_id: String,
+    /// Needed if several suites have the test, or it has never run.
+    pub suite_name: Option<String>,
+    /// Needed if several projects have the test.
+    pub project: Option<String>,
+    /// False lifts the quarantine. Default true.
+    pub quarantined: Option<bool>,
+    /// Why, such as a ticket.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Quarantined {
+    pub project: String,
+    pub suite_name: String,
+    pub test_id: String,
+    pub reason: Option<String>,
+    pub by: String,
+    /// In seconds since the Unix epoch.
+    pub since: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct QuarantineSet {
+    pub summary: String,
+    pub project: String,
+    pub suite_name: String,
+    pub test_id: String,
+    pub quarantined: bool,
+}
+
+impl Operation for QuarantineCase {
+    const SPEC: Spec = spec(
+        "quarantine_case",
+        "Put a test in quarantine, or lift that. It still runs, and its failure does not fail the run.",
+        r#"{"suite_name": "brake", "test_id": "pressure_rises", "reason": "the sensor is loose"}"#,
+    )
+    .governing();
+    type Response = QuarantineSet;
+
+    fn check(&self) -> Result<(), Failure> {
+        let reason = self.reason.as_ref().map_or(0, String::len);
+        check_at_most("the length of `reason`", reason, limits::NOTE_BYTES)?;
+        check_names(self.project.iter().chain(&self.suite_name).chain([&self.test_id]))
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListQuarantine {
+    /// Default: all.
+    pub project: Option<String>,
+    /// The most tests to return. Default 100.
+    pub limit: Option<usize>,
+    /// Go on from an earlier result.
+    pub cursor: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct QuarantineList {
+    pub summary: String,
+    pub tests: Vec<Quarantined>,
+    /// Null if there are no more.
+    pub cursor: Option<u64>,
+}
+
+impl Operation for ListQuarantine {
+    const SPEC: Spec = spec(
+        "list_quarantine",
+        "List the tests in quarantine, with who put them there and why.",
+        "{}",
+    );
+    type Response = QuarantineList;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_names(&self.project)?;
+        check_count("`limit`", self.limit, limits::LISTED)
+    }
+}

@@ -1,0 +1,192 @@
+//! Running a project's suites without their files at hand: now, or by the clock.
+
+use rigd_frames::Name;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Deleted, check_names, spec};
+use crate::ops::{ArtifactId, Operation, RunStarted, Spec, check_at_most, check_wait};
+use crate::runs::{Clock, GateMode, RunId, ScheduleId};
+use crate::values::Span;
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TriggerRun {
+    /// Default "default".
+    pub project: Option<String>,
+    /// Names or paths from list_suites. Default: all.
+    #[serde(default)]
+    pub suites: Vec<String>,
+    /// Only the tests that have one of these tags.
+    #[serde(default)]
+    pub tags: Vec<String>,
+    /// Only the tests that have this among their `suite_types`.
+    pub suite_type: Option<String>,
+    /// The SHA-256 of a firmware to flash first.
+    pub firmware: Option<ArtifactId>,
+    /// The target to flash, if the rig has several.
+    pub target: Option<Name>,
+    /// Default: simulated if the rig is fully virtual and the suites allow it, else real.
+    pub clock: Option<Clock>,
+    /// Which tests can fail the run. Default: the project's setting.
+    pub gate: Option<GateMode>,
+    /// How long this call waits for the run to end. Default none.
+    pub wait: Option<Span>,
+    /// Run nothing, and list what would run and what gates.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+impl Operation for TriggerRun {
+    const SPEC: Spec = spec(
+        "trigger_run",
+        "Queue a run of the suites that the rig keeps for a project, or list what would run and gate.",
+        r#"{"project": "door", "dry_run": true}"#,
+    )
+    .governing();
+    type Response = RunStarted;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_at_most("the number of `suites`", self.suites.len(), limits::SUITE_FILES)?;
+        check_at_most("the number of `tags`", self.tags.len(), limits::LISTED)?;
+        let lists = self.suites.iter().chain(&self.tags);
+        check_names(lists.chain(&self.project).chain(&self.suite_type))?;
+        check_wait("`wait`", self.wait)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CreateSchedule {
+    /// Minute, hour, day, month and weekday, such as "0 2 * * 1-5"; or "@daily". Of six fields, the
+    /// first is the second.
+    pub cron: String,
+    /// Such as "Europe/Berlin" or "UTC". Default: the bench computer's.
+    pub timezone: Option<String>,
+    /// How late a run may still start, if rigd was down when it was due. Default "1h".
+    pub catch_up: Option<Span>,
+    /// Default "default".
+    pub project: Option<String>,
+    /// Names or paths from list_suites. Default: all that the project has at the time.
+    #[serde(default)]
+    pub suites: Vec<String>,
+    /// Only the tests that have one of these tags.
+    #[serde(default)]
+    pub tags: Vec<String>,
+    /// Only the tests that have this among their `suite_types`.
+    pub suite_type: Option<String>,
+    /// The SHA-256 of a firmware to flash first.
+    pub firmware: Option<ArtifactId>,
+    /// The target to flash, if the rig has several.
+    pub target: Option<Name>,
+    /// Default: simulated if the rig is fully virtual and the suites allow it, else real.
+    pub clock: Option<Clock>,
+    /// Which tests can fail the run. Default: the project's setting.
+    pub gate: Option<GateMode>,
+}
+
+impl CreateSchedule {
+    /// What it does when it is due.
+    pub fn run(&self) -> TriggerRun {
+        let Self { project, suites, tags, suite_type, firmware, target, clock, gate, .. } =
+            self.clone();
+        let (wait, dry_run) = (None, false);
+        TriggerRun {
+            project,
+            suites,
+            tags,
+            suite_type,
+            firmware,
+            target,
+            clock,
+            gate,
+            wait,
+            dry_run,
+        }
+    }
+}
+
+/// Times are in seconds since the Unix epoch.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Schedule {
+    pub schedule_id: ScheduleId,
+    /// As create_schedule was given them.
+    pub settings: CreateSchedule,
+    pub created_by: String,
+    /// Null if it will not be due again.
+    pub next_at: Option<f64>,
+    /// When `next_at` was worked out.
+    pub planned_at: f64,
+    /// When it was last due.
+    pub last_due_at: Option<f64>,
+    pub last_run_id: Option<RunId>,
+    /// Why it started no run when it was last due.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ScheduleCreated {
+    pub summary: String,
+    pub schedule_id: ScheduleId,
+    /// When it is first due, in seconds since the Unix epoch.
+    pub next_at: f64,
+}
+
+impl Operation for CreateSchedule {
+    const SPEC: Spec = spec(
+        "create_schedule",
+        "Run a project's suites by a cron expression. The schedule outlasts restarts.",
+        r#"{"project": "door", "cron": "0 2 * * *"}"#,
+    )
+    .governing();
+    type Response = ScheduleCreated;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_names(self.timezone.iter().chain([&self.cron]))?;
+        self.run().check()
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListSchedules {
+    /// Default: all.
+    pub project: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ScheduleList {
+    pub summary: String,
+    pub schedules: Vec<Schedule>,
+}
+
+impl Operation for ListSchedules {
+    const SPEC: Spec = spec(
+        "list_schedules",
+        "List the schedules, with when each is next due and how it last went.",
+        "{}",
+    );
+    type Response = ScheduleList;
+
+    fn check(&self) -> Result<(), Failure> {
+        check_names(&self.project)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DeleteSchedule {
+    /// From list_schedules.
+    pub schedule_id: ScheduleId,
+}
+
+impl Operation for DeleteSchedule {
+    const SPEC: Spec = spec(
+        "delete_schedule",
+        "Delete a schedule. A run that it has started goes on.",
+        r#"{"schedule_id": "1"}"#,
+    )
+    .governing();
+    type Response = Deleted;
+}

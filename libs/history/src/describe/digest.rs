@@ -1,0 +1,216 @@
+//! Cutting a result down to what `describe_failure` may return.
+
+use rigd_api::limits;
+use rigd_api::ops::{FailedStep, FailureDescription, StepLine};
+use rigd_api::runs::{
+    Attempt, ConsoleLine, Evidence, FaultSpan, Phase, Run, StepResult, TestResult, Trace,
+    TracePoint,
+};
+use rigd_api::text::{counted, shortened};
+use serde_json::{Value, json};
+
+use crate::columns::{brief, rounded};
+use crate::thinned;
+
+/// How much of each part is kept.
+#[derive(Clone, Copy)]
+struct Room {
+    /// Characters of a cause, and of what a step of `on_failure` found.
+    long: usize,
+    /// Characters of a line or a name.
+    short: usize,
+    lines: usize,
+    /// Errors, steps, faults and gaps, each.
+    items: usize,
+    traces: usize,
+    /// Of the first trace. The others get half.
+    points: usize,
+}
+
+const ROOMS: [Room; 8] = [
+    Room { long: 1500, short: 200, lines: 20, items: 5, traces: 5, points: 60 },
+    Room { long: 1000, short: 160, lines: 12, items: 4, traces: 5, points: 32 },
+    Room { long: 600, short: 120, lines: 8, items: 3, traces: 4, points: 20 },
+    Room { long: 300, short: 100, lines: 6, items: 2, traces: 3, points: 16 },
+    Room { long: 200, short: 80, lines: 4, items: 1, traces: 2, points: 12 },
+    Room { long: 100, short: 50, lines: 2, items: 1, traces: 2, points: 8 },
+    Room { long: 40, short: 20, lines: 2, items: 1, traces: 1, points: 8 },
+    Room { long: 10, short: 10, lines: 1, items: 1, traces: 1, points: 4 },
+];
+
+/// The fullest description of the attempt at `index` that is within the limit.
+pub fn fitting(run: &Run, result: &TestResult, index: usize) -> FailureDescription {
+    let [larger @ .., least] = ROOMS;
+    let mut tries = larger.into_iter().map(|room| describe(run, result, index, room));
+    let fits = tries.find(|it| printed_size(it) < limits::DESCRIPTION_BYTES);
+    fits.unwrap_or_else(|| describe(run, result, index, least))
+}
+
+/// As a wasteful printer has it: with `ok`, spaces after separators, and nothing but ASCII.
+fn printed_size(description: &FailureDescription) -> usize {
+    let size = |character: char| match character {
+        ',' | ':' => 2,
+        ' '..='~' => 1,
+        _ => 6 * character.len_utf16(),
+    };
+    json!(description).to_string().chars().map(size).sum::<usize>() + r#""ok": true, "#.len()
+}
+
+fn describe(run: &Run, result: &TestResult, index: usize, room: Room) -> FailureDescription {
+    let unattempted = Attempt {
+        status: result.status,
+        began: result.started_at,
+        duration: 0.0,
+        errors: Vec::from_iter(result.reason.clone()),
+        logs: Vec::new(),
+        steps: Vec::new(),
+        evidence: Evidence::default(),
+    };
+    let Attempt { errors, logs, steps, evidence, duration, .. } =
+        result.attempts.get(index).unwrap_or(&unattempted);
+    let errors = if errors.is_empty() { &unattempted.errors } else { errors };
+    let (short, long) = (|it: &str| shortened(it, room.short), |it: &str| shortened(it, room.long));
+
+    let failed_at = steps.iter().position(|step| !step.ok && step.phase != Phase::OnFailure);
+    let failed = failed_at.map(|index| &steps[index]);
+    let moment = failed.map_or(*duration, |step| step.t + step.duration);
+    let is_early = |step: &&StepResult| !matches!(step.phase, Phase::OnFailure | Phase::Teardown);
+    let before = Vec::from_iter(steps[..failed_at.unwrap_or(steps.len())].iter().filter(is_early));
+    let line = |step: &StepResult, summary| StepLine {
+        t: rounded(step.t),
+        tool: short(&step.tool),
+        summary,
+    };
+    let found = |step: &StepResult| match &step.result {
+        Some(result) => long(&format!("{} {result}", step.summary)),
+        None => long(&step.summary),
+    };
+    let on_failure = steps.iter().filter(|step| step.phase == Phase::OnFailure);
+
+    let judged = failed.and_then(|step| step.judgement.as_ref()?.signal.as_ref());
+    let mut traces = Vec::from_iter(&evidence.traces);
+    traces.sort_by_key(|trace| Some(&trace.signal) != judged);
+    let shown = traces.iter().take(room.traces).enumerate().map(|(index, trace)| {
+        (*trace, points(trace, if index == 0 { room.points } else { (room.points / 2).max(4) }))
+    });
+    let shown = Vec::from_iter(shown);
+    let is_thinned = shown.iter().any(|(trace, points)| trace.total_samples > points.len() as u64);
+
+    let mut faults = Vec::from_iter(&evidence.faults);
+    faults.sort_by_key(|fault| !(fault.t <= moment && fault.until.is_none_or(|end| end >= moment)));
+    let fault = |it: &&FaultSpan| FaultSpan { what: short(&it.what), ..**it };
+    let totals = run.totals;
+    FailureDescription {
+        summary: summary(result, index, errors.first(), room),
+        run_id: run.run_id,
+        test_id: long(&result.test_id),
+        suite_name: long(&result.suite_name),
+        iteration: result.iteration,
+        status: result.status,
+        excuse: result.excuse,
+        attempt: result.attempts.len().min(index + 1),
+        attempts: result.attempts.len(),
+        errors: errors.iter().take(room.items).map(|it| long(it)).collect(),
+        error_count: errors.len(),
+        failed_step: failed.map(|step| failed_step(step, room)),
+        steps_before: last(&before, room.items).map(|it| line(it, short(&it.summary))).collect(),
+        on_failure: on_failure.take(room.items).map(|step| line(step, found(step))).collect(),
+        captured_signals: traces.iter().take(4 * room.traces).map(|it| long(&it.signal)).collect(),
+        signal_note: signal_note(traces.len(), shown.len(), is_thinned),
+        signal_traces: shown.iter().map(|(it, points)| (long(&it.signal), json!(points))).collect(),
+        console: console(&evidence.console, moment, room),
+        console_count: evidence.console.len() as u64 + evidence.console_left_out,
+        faults: faults.iter().take(room.items).map(fault).collect(),
+        fault_count: faults.len(),
+        gaps: evidence.gaps.iter().take(room.items).cloned().collect(),
+        gap_count: evidence.gaps.len(),
+        logs: last(logs, room.lines).map(|it| short(it)).collect(),
+        log_count: logs.len(),
+        capture: evidence.capture.clone(),
+        more: more(run, result, evidence, room),
+        started_at: result.started_at,
+        completed_at: result.completed_at,
+        duration_s: result.duration,
+        rig_id: short(&run.origin.rig_id),
+        triggered_by: short(&run.origin.triggered_by),
+        firmware: run.origin.firmware,
+        clock: run.origin.clock,
+        run_started_at: run.started_at,
+        run_status: run.status,
+        pass_rate_in_run: run.pass_rate,
+        total_failures_in_run: totals.failed + totals.blocked + totals.errored,
+    }
+}
+
+fn last<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
+    items[items.len().saturating_sub(count)..].iter()
+}
+
+fn summary(result: &TestResult, index: usize, cause: Option<&String>, room: Room) -> String {
+    let name =
+        format!("{}/{}", brief(&result.suite_name, room.short), brief(&result.test_id, room.short));
+    let mut summary = format!("{name}: {}", result.status);
+    if let attempts @ 2.. = result.attempts.len() {
+        let status = result.attempts[index].status;
+        summary += &format!(" after {attempts} attempts; attempt {} was {status}", index + 1);
+    }
+    summary + &cause.map_or_else(String::new, |it| format!(": {}", brief(it, room.long.min(400))))
+}
+
+fn failed_step(step: &StepResult, room: Room) -> FailedStep {
+    let (judgement, arguments) = (step.judgement.as_deref(), step.arguments.to_string());
+    FailedStep {
+        phase: step.phase,
+        tool: shortened(&step.tool, room.short),
+        arguments: if arguments.len() <= room.long {
+            step.arguments.clone()
+        } else {
+            Value::from(shortened(&arguments, room.long))
+        },
+        place: step.place.as_ref().map(|place| shortened(place, room.long)),
+        t: rounded(step.t),
+        duration: rounded(step.duration),
+        error_type: step.error_type,
+        expected: judgement.map(|it| shortened(&it.expected, room.long)),
+        seen: judgement.map(|it| shortened(&it.seen, room.long)),
+        own: judgement.map(|it| it.own),
+        resource: judgement.map(|it| it.resource.clone()),
+    }
+}
+
+fn points(trace: &Trace, limit: usize) -> Vec<TracePoint> {
+    let points = thinned(&trace.samples, limit).into_iter();
+    points.map(|point| TracePoint { t: rounded(point.t), ..point }).collect()
+}
+
+fn signal_note(kept: usize, shown: usize, is_thinned: bool) -> Option<String> {
+    if kept == 0 {
+        return Some("no trace was kept; get_signal_trace decodes any signal of a capture".into());
+    }
+    let left_out = format!("{shown} of {} are shown", counted(kept, "trace"));
+    let notes = [(shown < kept, &*left_out), (is_thinned, "the samples are thinned")];
+    let notes = Vec::from_iter(notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)));
+    (!notes.is_empty()).then(|| notes.join(", and ") + "; get_signal_trace gives more")
+}
+
+/// Mostly the lines that lead up to `moment`, and a few after it.
+fn console(lines: &[ConsoleLine], moment: f64, room: Room) -> Vec<ConsoleLine> {
+    let end = (lines.partition_point(|line| line.t <= moment) + room.lines / 4).max(room.lines);
+    let shown = last(&lines[..end.min(lines.len())], room.lines).map(|line| ConsoleLine {
+        t: rounded(line.t),
+        port: line.port.clone(),
+        own: line.own,
+        text: shortened(&line.text, room.short),
+    });
+    shown.collect()
+}
+
+fn more(run: &Run, result: &TestResult, evidence: &Evidence, room: Room) -> Vec<String> {
+    let mut details = json!({"run_id": run.run_id, "details": true});
+    if result.test_id.len() <= room.short {
+        details["test_id"] = result.test_id.as_str().into();
+    }
+    let capture = evidence.capture.iter().map(|it| json!({"capture": it.id}));
+    let capture = capture.map(|arguments| format!("capture_export {arguments}"));
+    capture.chain([format!("get_results {details}")]).collect()
+}

@@ -1,0 +1,225 @@
+//! The queue of events. All changes go through the one writer, which makes a claim atomic.
+
+use std::time::Duration;
+
+use rigd_api::ops::{
+    ClaimEvent, DescribeFailure, EventClaimed, EventKind, EventList, EventResolved, EventState,
+    PollEvents, QueuedEvent, ResolveEvent,
+};
+use rigd_api::runs::{EventId, Run};
+use rigd_api::values::Span;
+use rigd_api::{ErrorType, Failure, limits};
+use rigd_frames::{Name, Seq};
+use rusqlite::{Connection, OptionalExtension, params};
+use serde_json::json;
+
+use crate::columns::{Json, Outcome, Word, brief, not_found, signed, word};
+use crate::listing::{Filter, Page};
+use crate::{History, describe, flakes, now, projects};
+
+const DEFAULT_EVENTS: usize = 20;
+const DEFAULT_TTL: Span = Span(Duration::from_secs(600));
+const MESSAGE_CHARACTERS: usize = 300;
+
+impl History {
+    /// It does not wait.
+    pub fn poll_events(&self, request: &PollEvents) -> Result<EventList, Failure> {
+        let state = request.state.unwrap_or(EventState::Open);
+        self.read(|db| {
+            // Somebody who waits may be there before the project's first run.
+            projects::check_known(
+                db,
+                request.project.as_deref().filter(|_| request.wait.is_none()),
+            )?;
+            let kinds = (!request.kinds.is_empty()).then(|| json!(request.kinds).to_string());
+            let filter = Filter::default()
+                .and("is_resolved = ?", Some(state == EventState::Resolved))
+                .and("kind IN (SELECT value FROM json_each(?))", kinds)
+                .and("project = ?", request.project.as_ref())
+                .and("id > ?", request.cursor.map(|id| id.0));
+            let query = format!("SELECT body FROM events WHERE {} ORDER BY id", filter.clause());
+            let mut query = db.prepare_cached(&query)?;
+            let mut rows = query.query(filter.values())?;
+            let mut page = Page::of(request.limit.unwrap_or(DEFAULT_EVENTS));
+            while let Some(row) = rows.next()? {
+                let event = as_of(row.get::<_, Json<_>>(0)?.0, now());
+                if event.state == state && !page.take(event) {
+                    break;
+                }
+            }
+            Ok(EventList {
+                summary: page.summary(&format!("{} event", word(&state))),
+                cursor: page.items.last().map(|event| event.event_id).or(request.cursor),
+                truncated: page.truncated,
+                events: page.items,
+            })
+        })
+    }
+
+    pub fn claim_event(&self, request: &ClaimEvent) -> Result<EventClaimed, Failure> {
+        self.write(|db| {
+            let (mut event, own) = available(db, request.event_id, request.claim.as_deref())?;
+            let (ttl, now) = (request.ttl.unwrap_or(DEFAULT_TTL), now());
+            let new = || db.query_row("SELECT lower(hex(randomblob(12)))", [], |row| row.get(0));
+            let claim: String = own.map_or_else(new, Ok)?;
+            event.state = EventState::Claimed;
+            event.claimed_by = request.holder.clone().or(event.claimed_by);
+            (event.claimed_at, event.expires_at) = (Some(now), Some(now + ttl.0.as_secs_f64()));
+            save(db, &event, Some(&claim))?;
+            let summary = format!("event {} is yours for {ttl}: {}", event.event_id, event.message);
+            Ok(EventClaimed { summary, claim, event })
+        })
+    }
+
+    pub fn resolve_event(&self, request: &ResolveEvent) -> Result<EventResolved, Failure> {
+        self.write(|db| {
+            let (mut event, _) = available(db, request.event_id, request.claim.as_deref())?;
+            (event.state, event.notes) = (EventState::Resolved, request.notes.clone());
+            (event.resolved_at, event.expires_at) = (Some(now()), None);
+            save(db, &event, None)?;
+            Ok(EventResolved { summary: format!("event {} is resolved", event.event_id), event })
+        })
+    }
+
+    /// A bus that keeps going off adds to its open event, and so cannot flood the queue.
+    pub fn note_bus_off(&self, bus: &Name, cursor: Seq) -> Result<(), Failure> {
+        self.write(|db| {
+            let query =
+                "SELECT body FROM events WHERE is_resolved = 0 AND bus = ? ORDER BY id DESC";
+            let latest = db.query_row(query, [&**bus], |row| row.get(0)).optional()?;
+            match latest.map(|Json(event)| as_of(event, now())) {
+                Some(open) if open.state == EventState::Open => {
+                    save(db, &QueuedEvent { count: open.count + 1, ..open }, None)
+                }
+                _ => {
+                    let event = new(EventKind::BusOff, &format!("{bus} went bus-off"));
+                    add(db, QueuedEvent { bus: Some(bus.clone()), cursor: Some(cursor), ..event })
+                }
+            }
+        })
+    }
+}
+
+/// Queues the events of a run that has just ended.
+pub fn tell_of(db: &Connection, run: &Run) -> Outcome<()> {
+    let Some(gate) = &run.gate else { return Ok(()) };
+    let of_run = |kind, message: &str| QueuedEvent {
+        project: Some(run.origin.project.clone()),
+        run_id: Some(run.run_id),
+        ..new(kind, message)
+    };
+    let verdict = if gate.passed { "passed" } else { "did not pass" };
+    let suites = brief(&run.origin.suite_name, 100);
+    let message = format!("run {} of {suites} {verdict}: {}", run.run_id, gate.reason);
+    add(db, of_run(EventKind::RunFinished, &message))?;
+    if !gate.passed {
+        let first = describe::choose(db, run, &DescribeFailure::default()).ok();
+        let first = first.filter(|result| result.status.is_bad());
+        let (suite_name, test_id) = first.map(|it| (it.suite_name, it.test_id)).unzip();
+        add(db, QueuedEvent { suite_name, test_id, ..of_run(EventKind::GateFailed, &message) })?;
+    }
+    for flake in flakes::new_spikes(db, run.run_id)? {
+        let event = of_run(EventKind::FlakeSpike, &flakes::told(&flake));
+        add(
+            db,
+            QueuedEvent {
+                suite_name: Some(flake.suite_name),
+                test_id: Some(flake.test_id),
+                ..event
+            },
+        )?;
+    }
+    Ok(())
+}
+
+fn new(kind: EventKind, message: &str) -> QueuedEvent {
+    QueuedEvent {
+        event_id: EventId(0),
+        kind,
+        state: EventState::Open,
+        created_at: now(),
+        message: brief(message, MESSAGE_CHARACTERS),
+        project: None,
+        run_id: None,
+        suite_name: None,
+        test_id: None,
+        bus: None,
+        cursor: None,
+        count: 1,
+        claimed_by: None,
+        claimed_at: None,
+        expires_at: None,
+        resolved_at: None,
+        notes: None,
+    }
+}
+
+fn add(db: &Connection, event: QueuedEvent) -> Outcome<()> {
+    let held: i64 = db.query_row("SELECT count(*) FROM events", [], |row| row.get(0))?;
+    if held >= signed(limits::EVENTS) {
+        db.execute(
+            "DELETE FROM events WHERE id IN (SELECT id FROM events
+             ORDER BY is_resolved DESC, kind = 'run_finished' DESC, id LIMIT 100)",
+            [],
+        )?;
+    }
+    let id = db.query_row(
+        "INSERT INTO events (kind, project, bus, body) VALUES (?, ?, ?, '') RETURNING id",
+        params![Word(event.kind), event.project, event.bus.as_deref()],
+        |row| row.get(0),
+    )?;
+    save(db, &QueuedEvent { event_id: EventId(id), ..event }, None)
+}
+
+fn save(db: &Connection, event: &QueuedEvent, claim: Option<&str>) -> Outcome<()> {
+    db.prepare_cached("UPDATE events SET is_resolved = ?, claim = ?, body = ? WHERE id = ?")?
+        .execute(params![
+            event.state == EventState::Resolved,
+            claim,
+            Json(event),
+            event.event_id.0
+        ])?;
+    Ok(())
+}
+
+/// A claim also runs out if the clock is set back by more than its length: else it could last years.
+fn as_of(mut event: QueuedEvent, now: f64) -> QueuedEvent {
+    if let (Some(from), Some(until)) = (event.claimed_at, event.expires_at)
+        && (now - from).abs() >= until - from
+    {
+        (event.state, event.claimed_by) = (EventState::Open, None);
+        (event.claimed_at, event.expires_at) = (None, None);
+    }
+    event
+}
+
+/// The event, unless it is resolved or somebody else's; and `claim`, if that is its latest.
+fn available(
+    db: &Connection,
+    id: EventId,
+    claim: Option<&str>,
+) -> Outcome<(QueuedEvent, Option<String>)> {
+    let query = "SELECT body, claim FROM events WHERE id = ?";
+    let Some((Json(event), latest)): Option<(Json<QueuedEvent>, Option<String>)> =
+        db.query_row(query, [id.0], |row| row.try_into()).optional()?
+    else {
+        return Err(not_found(format!("the queue has no event {id}"), "poll_events lists them"));
+    };
+    let (own, now) = (latest.filter(|latest| Some(&**latest) == claim.map(str::trim)), now());
+    let event = if own.is_some() { event } else { as_of(event, now) };
+    let (summary, remedy) = match event.state {
+        EventState::Resolved => {
+            (format!("event {id} is resolved"), "poll_events lists the open ones")
+        }
+        EventState::Claimed if own.is_none() => (
+            format!(
+                "event {id} is claimed by {} for another {:.0} s",
+                brief(event.claimed_by.as_deref().unwrap_or("somebody"), 200),
+                (event.expires_at.unwrap_or(now) - now).ceil()
+            ),
+            "take another event; if the claim is yours, give the `claim` that claim_event returned",
+        ),
+        _ => return Ok((event, own)),
+    };
+    Err(Failure::new(ErrorType::EventTaken, summary, remedy).into())
+}

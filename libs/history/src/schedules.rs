@@ -1,0 +1,228 @@
+//! Schedules, as logic that is told the time in seconds since the Unix epoch.
+
+use std::time::Duration;
+
+use croner::Cron;
+use croner::parser::CronParser;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+use rigd_api::ops::{
+    CreateSchedule, Deleted, ListSchedules, Schedule, ScheduleCreated, ScheduleList, TriggerRun,
+};
+use rigd_api::runs::{DEFAULT_PROJECT, RunId, ScheduleId};
+use rigd_api::text::counted;
+use rigd_api::values::Span;
+use rigd_api::{Failure, limits};
+use rusqlite::Connection;
+
+use crate::columns::{Json, Outcome, brief, not_found};
+use crate::{History, projects, runs};
+
+const DEFAULT_CATCH_UP: Span = Span(Duration::from_secs(3600));
+/// So late is still on time: the daemon looks at the clock only now and then.
+const ON_TIME: f64 = 60.0;
+/// A clock that is set back by more was wrong. One set back by less must not repeat runs.
+const CORRECTION: f64 = 3.0 * 3600.0;
+
+#[derive(Debug, Default)]
+pub struct Due {
+    /// To be started now.
+    pub runs: Vec<(ScheduleId, TriggerRun)>,
+    /// When to ask again; `None` if no schedule will ever be due.
+    pub next_at: Option<f64>,
+}
+
+struct Calendar {
+    cron: Cron,
+    zone: TimeZone,
+}
+
+impl Calendar {
+    fn of(settings: &CreateSchedule) -> Result<Self, Failure> {
+        let cron = CronParser::builder().sloppy_ranges(true).build().parse(&settings.cron);
+        let cron = cron.map_err(|error| {
+            Failure::invalid_argument(
+                brief(&format!("`cron` {:?} cannot be read: {error}", settings.cron), 600),
+                "give minute, hour, day, month and weekday, such as \"30 2 * * 1-5\", or \"@daily\"",
+            )
+        })?;
+        let zone = match settings.timezone.as_deref().map(str::trim) {
+            None => TimeZone::system(),
+            Some(name) if name.eq_ignore_ascii_case("UTC") => TimeZone::UTC,
+            Some(name) => TimeZone::get(name).map_err(|_| {
+                Failure::invalid_argument(
+                    format!("the bench computer knows no time zone `{}`", brief(name, 100)),
+                    "give one such as \"Europe/Berlin\"; all but \"UTC\" need the package tzdata there",
+                )
+            })?,
+        };
+        Ok(Self { cron, zone })
+    }
+
+    fn zoned(&self, time: f64) -> ZonedDateTime {
+        Timestamp::from_second(time as i64).unwrap_or_default().to_zoned_datetime(self.zone.clone())
+    }
+
+    fn after(&self, time: f64) -> Option<f64> {
+        let next = self.cron.find_next_occurrence(&self.zoned(time), false).ok()?;
+        Some(next.timestamp().as_second() as f64)
+    }
+
+    fn at_or_before(&self, time: f64) -> Option<f64> {
+        let last = self.cron.find_previous_occurrence(&self.zoned(time), true).ok()?;
+        Some(last.timestamp().as_second() as f64)
+    }
+
+    fn told(&self, time: f64) -> String {
+        self.zoned(time).strftime("%F %T %Z").to_string()
+    }
+}
+
+impl History {
+    pub fn create_schedule(
+        &self,
+        request: &CreateSchedule,
+        by: &str,
+        now: f64,
+    ) -> Result<ScheduleCreated, Failure> {
+        let calendar = Calendar::of(request)?;
+        let next_at = calendar.after(now).ok_or_else(|| {
+            let summary = format!("`cron` {:?} is never due", brief(&request.cron, 100));
+            Failure::invalid_argument(summary, "check its day and month")
+        })?;
+        self.write_synced(|db| {
+            if all(db)?.len() >= limits::SCHEDULES {
+                let summary =
+                    format!("there are {} schedules, which is the limit", limits::SCHEDULES);
+                return Err(Failure::invalid_argument(summary, "delete_schedule makes room").into());
+            }
+            let insert = "INSERT INTO schedules (body) VALUES ('') RETURNING id";
+            let schedule_id = ScheduleId(db.query_row(insert, [], |row| row.get(0))?);
+            let mut settings = request.clone();
+            settings.project.get_or_insert_with(|| DEFAULT_PROJECT.to_owned());
+            let schedule = Schedule {
+                schedule_id,
+                settings,
+                created_by: by.to_owned(),
+                next_at: Some(next_at),
+                planned_at: now,
+                last_due_at: None,
+                last_run_id: None,
+                problem: None,
+            };
+            save(db, &schedule)?;
+            let summary =
+                format!("schedule {schedule_id} is first due at {}", calendar.told(next_at));
+            Ok(ScheduleCreated { summary, schedule_id, next_at })
+        })
+    }
+
+    pub fn list_schedules(&self, request: &ListSchedules) -> Result<ScheduleList, Failure> {
+        self.read(|db| {
+            projects::check_known(db, request.project.as_deref())?;
+            let mut schedules = all(db)?;
+            schedules
+                .retain(|it| request.project.is_none() || it.settings.project == request.project);
+            let summary =
+                match (schedules.len(), schedules.iter().filter(|it| it.problem.is_some()).count())
+                {
+                    (0, _) => "no schedules".to_owned(),
+                    (count, 0) => counted(count, "schedule"),
+                    (count, troubled) => {
+                        format!("{}, {troubled} with a `problem`", counted(count, "schedule"))
+                    }
+                };
+            Ok(ScheduleList { summary, schedules })
+        })
+    }
+
+    pub fn delete_schedule(&self, id: ScheduleId) -> Result<Deleted, Failure> {
+        self.write_synced(|db| match db.execute("DELETE FROM schedules WHERE id = ?", [id.0])? {
+            0 => Err(not_found(format!("there is no schedule {id}"), "list_schedules shows them")),
+            _ => Ok(Deleted { summary: format!("schedule {id} is deleted") }),
+        })
+    }
+
+    /// Moves each schedule past `now`. That is committed first, so no crash makes one fire twice.
+    pub fn take_due(&self, now: f64) -> Result<Due, Failure> {
+        let needs_plan = |it: &Schedule| {
+            it.next_at.is_some_and(|next| next <= now) || now < it.planned_at - CORRECTION
+        };
+        let (mut schedules, mut runs) = (self.read(all)?, Vec::new());
+        if schedules.iter().any(needs_plan) {
+            schedules = self.write_synced(|db| {
+                let mut schedules = all(db)?;
+                for schedule in schedules.iter_mut().filter(|it| needs_plan(it)) {
+                    if advance(db, schedule, now) {
+                        runs.push((schedule.schedule_id, schedule.settings.run()));
+                    }
+                    save(db, schedule)?;
+                }
+                Ok(schedules)
+            })?;
+        }
+        Ok(Due { runs, next_at: schedules.iter().filter_map(|it| it.next_at).reduce(f64::min) })
+    }
+
+    /// Records the run that a schedule started, or why it could not.
+    pub fn note_firing(
+        &self,
+        id: ScheduleId,
+        outcome: Result<RunId, String>,
+    ) -> Result<(), Failure> {
+        self.write(|db| {
+            let Some(mut schedule) = all(db)?.into_iter().find(|it| it.schedule_id == id) else {
+                return Ok(());
+            };
+            schedule.last_run_id = outcome.as_ref().ok().copied().or(schedule.last_run_id);
+            schedule.problem = outcome.err();
+            save(db, &schedule)
+        })
+    }
+}
+
+/// Plans the next firing, and says whether to fire now: once, however many firings were missed.
+fn advance(db: &Connection, schedule: &mut Schedule, now: f64) -> bool {
+    let was_due = schedule.next_at.filter(|&next| next <= now);
+    schedule.planned_at = now;
+    let calendar = match Calendar::of(&schedule.settings) {
+        Ok(calendar) => calendar,
+        Err(failure) => {
+            (schedule.next_at, schedule.problem) = (Some(now + 3600.0), Some(failure.summary));
+            return false;
+        }
+    };
+    schedule.next_at = calendar.after(now);
+    let Some(was_due) = was_due else { return false };
+    let due_at = calendar.at_or_before(now).map_or(was_due, |latest| latest.max(was_due));
+    if schedule.last_due_at == Some(due_at) {
+        return false;
+    }
+    let catch_up = schedule.settings.catch_up.unwrap_or(DEFAULT_CATCH_UP);
+    let earlier = schedule.last_run_id.and_then(|id| runs::load(db, id.into()).ok());
+    let when = calendar.told(due_at);
+    schedule.problem = if now - due_at > catch_up.0.as_secs_f64().max(ON_TIME) {
+        Some(format!("it was due at {when}, when rigd was down or the clock was wrong"))
+    } else {
+        let busy = earlier.filter(|run| !run.status.is_over());
+        busy.map(|run| format!("it was due at {when}, and its run {} was not over", run.run_id))
+    };
+    // A clock that is far behind must not make it forget what it has fired for.
+    if schedule.problem.is_none() || schedule.last_due_at < Some(due_at) {
+        schedule.last_due_at = Some(due_at);
+    }
+    schedule.problem.is_none()
+}
+
+fn all(db: &Connection) -> Outcome<Vec<Schedule>> {
+    let mut query = db.prepare_cached("SELECT body FROM schedules ORDER BY id")?;
+    Ok(query.query_map([], |row| row.get(0).map(|Json(it)| it))?.collect::<Result<_, _>>()?)
+}
+
+fn save(db: &Connection, schedule: &Schedule) -> Outcome<()> {
+    db.execute(
+        "UPDATE schedules SET body = ? WHERE id = ?",
+        (Json(schedule), schedule.schedule_id.0),
+    )?;
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! Looking back at runs and their results.
+
+mod trace;
+
+use rigd_api::ops::{
+    DescribeFailure, FailureDescription, GetResults, ListRuns, ResultList, RunList,
+};
+use rigd_api::text::{printable, shortened};
+use rigd_api::{ErrorType, Failure};
+
+pub use self::trace::signal_trace;
+use crate::rig::{Rig, Setup};
+
+pub async fn list_runs(rig: &Rig, setup: &Setup, request: &ListRuns) -> Result<RunList, Failure> {
+    let own = &setup.file.name;
+    if let Some(name) = request.rig_name.as_ref().filter(|name| name.trim() != own) {
+        return Err(Failure::new(
+            ErrorType::UnknownResource,
+            printable(&format!("this rig is {own}, not `{}`", shortened(name, 64))),
+            "leave `rig_name` out, or connect to the rig that you mean",
+        ));
+    }
+    rig.history.answer(request, |history, request| history.list_runs(request)).await
+}
+
+pub async fn results(rig: &Rig, request: &GetResults) -> Result<ResultList, Failure> {
+    let mut request = request.clone();
+    // Another run may become the latest while this call waits.
+    request.run_id = rig.history.with(move |it| it.run(request.run_id)).await?.run_id.into();
+    let is_news = |list: &ResultList| !list.results.is_empty() || list.run_status.is_over();
+    rig.history
+        .await_answer(&request, request.wait, |it, request| it.list_results(request), is_news)
+        .await
+}
+
+pub async fn failure(rig: &Rig, request: &DescribeFailure) -> Result<FailureDescription, Failure> {
+    rig.history.answer(request, |history, request| history.describe_failure(request)).await
+}

@@ -1,0 +1,135 @@
+//! Searching the lines of a port in the recorded timeline.
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
+use regex::bytes::Regex;
+use rigd_api::ops::{ConsoleMatch, ConsoleMatches, SearchConsole};
+use rigd_api::rig::ResourceKind;
+use rigd_api::stream::Start;
+use rigd_api::text::counted;
+use rigd_api::{Failure, pattern};
+use rigd_frames::{Body, Event, Origin, Seq};
+use rigd_history::{Counts, excerpt};
+
+use crate::ops::reading::{Scan, Stop, caveats};
+use crate::rig::{Rig, Setup};
+use crate::trigger::off_thread;
+
+const DEFAULT_MATCHES: usize = 20;
+/// A longer line is searched in pieces.
+const LINE_BYTES: usize = 64 << 10;
+/// Text that is gathered before it is searched, and that one call searches.
+const BATCH_BYTES: usize = 256 << 10;
+const MOST_BYTES: usize = 64 << 20;
+
+struct Line {
+    timestamp: f64,
+    cursor: Seq,
+    bytes: Vec<u8>,
+}
+
+struct Search {
+    pattern: Regex,
+    limit: usize,
+    unfinished: Option<Line>,
+    searched: u64,
+    count: u64,
+    counts: Counts,
+    matches: VecDeque<ConsoleMatch>,
+}
+
+impl Search {
+    fn see(&mut self, event: &Event) {
+        // What stands on the two sides of a gap may not have been one line.
+        let Body::Uart { bytes, .. } = &event.body else { return self.end_line() };
+        let (timestamp, mut cursor) = (event.wall_time().as_secs_f64(), event.seq);
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            let line = self.unfinished.get_or_insert(Line { timestamp, cursor, bytes: Vec::new() });
+            line.bytes.extend(piece);
+            if piece.ends_with(b"\n") || line.bytes.len() >= LINE_BYTES {
+                self.end_line();
+            }
+            cursor = cursor.advanced(piece.len() as u64);
+        }
+    }
+
+    fn end_line(&mut self) {
+        let Some(Line { timestamp, cursor, bytes }) = self.unfinished.take() else { return };
+        self.searched += 1;
+        let Some(text) = excerpt(&self.pattern, &bytes) else { return };
+        self.count += 1;
+        self.counts.add_match(&self.pattern, &bytes);
+        if self.matches.len() == self.limit {
+            self.matches.pop_front();
+        }
+        self.matches.push_back(ConsoleMatch {
+            timestamp,
+            cursor,
+            text: text.trim_end().to_owned(),
+        });
+    }
+}
+
+pub async fn search(
+    rig: &Rig,
+    setup: &Setup,
+    request: &SearchConsole,
+) -> Result<ConsoleMatches, Failure> {
+    let ports = [setup.named_or_only(request.port.as_ref(), ResourceKind::Uart)?];
+    let typed = request.pattern.clone();
+    let mut search = Search {
+        pattern: off_thread(move || pattern::compile("`pattern`", &typed)).await?,
+        limit: request.limit.unwrap_or(DEFAULT_MATCHES),
+        unfinished: None,
+        searched: 0,
+        count: 0,
+        counts: Counts::default(),
+        matches: VecDeque::new(),
+    };
+    let start = match request.since {
+        Some(since) => Start::Since(since.0),
+        None => Start::Cursor(request.cursor.unwrap_or(Seq::FIRST)),
+    };
+    let mut scan = Scan::begin(&rig.timeline, &ports, start, None).await?;
+    let (mut batch, mut batch_bytes, mut all_bytes) = (Vec::new(), 0, 0);
+    let stop = loop {
+        let gather = |event: &Event| {
+            match &event.body {
+                Body::Uart { bytes, origin: Origin::Device } => batch_bytes += bytes.len() + 64,
+                Body::Gap(_) => {}
+                _ => return ControlFlow::Continue(()),
+            }
+            batch.push(event.clone());
+            ControlFlow::Continue(())
+        };
+        let stop = scan.step(gather).await?.or((all_bytes > MOST_BYTES).then_some(Stop::Early));
+        if stop.is_some() || batch_bytes > BATCH_BYTES {
+            all_bytes += std::mem::take(&mut batch_bytes);
+            let events = std::mem::take(&mut batch);
+            search = off_thread(move || {
+                events.iter().for_each(|event| search.see(event));
+                search
+            })
+            .await;
+        }
+        if let Some(stop) = stop {
+            break stop;
+        }
+    };
+    // A line that the limit cut in two is left to the next call, unless it is all there was.
+    let truncated = stop == Stop::Early;
+    let cut = search.unfinished.take_if(|_| truncated && search.searched > 0);
+    search.end_line();
+
+    let (Search { searched, count, counts, matches, .. }, [port]) = (search, ports.clone());
+    let (gaps, cursor) = (scan.gaps(), cut.map_or(scan.cursor, |line| line.cursor));
+    let found = if count == 0 { "no match".to_owned() } else { counted(count, "match") };
+    let mut summary = format!("{found} in {} of {port}", counted(searched, "line"));
+    if count > matches.len() as u64 {
+        summary += &format!("; the last {} are listed", matches.len());
+    }
+    summary += &caveats(&gaps, truncated);
+    let (counts, matches) = (counts.largest(), matches.into());
+    Ok(ConsoleMatches { summary, port, count, searched, counts, matches, gaps, truncated, cursor })
+}
