@@ -13,6 +13,7 @@ mod pipeline;
 mod restbus;
 mod simulation;
 mod startup;
+mod suite;
 mod throughput;
 mod traffic;
 
@@ -90,6 +91,12 @@ const BENCHES: &[Bench] = &[
         about: "The demo rig on a simulated clock",
         place: Place::Host,
         measure: simulation::measure,
+    },
+    Bench {
+        name: "suite",
+        about: "A thousand short tests on the demo rig",
+        place: Place::Host,
+        measure: suite::measure,
     },
     Bench { name: "dbc", about: "Loading a large DBC", place: Place::Host, measure: decode::load },
 ];

@@ -51,6 +51,10 @@ pub(crate) struct TargetArgs {
     /// Start a private rigd on this rig file for the life of the command; `demo` is built in
     #[arg(long, global = true, value_name = "FILE")]
     pub rig: Option<PathBuf>,
+
+    /// With --rig: keep its history and recording in this folder, for later commands
+    #[arg(long, global = true, value_name = "DIR")]
+    pub state: Option<PathBuf>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -103,6 +107,20 @@ pub(crate) enum Command {
     /// Force the safe state, whoever holds the lease
     #[command(after_help = lease::STOP_EXAMPLES)]
     Stop,
+    /// Run test suites, show their results, and write reports
+    Run(run::Args),
+    /// List the runs of the bench, or cancel one
+    Runs(runs::RunsArgs),
+    /// Show the results of a run, or write its reports
+    Report(runs::ReportArgs),
+    /// Compare the verdicts and timings of two runs, or of two firmwares
+    Compare(triage::CompareArgs),
+    /// List the tests whose verdict flips on the same firmware
+    Flakes(triage::FlakesArgs),
+    /// Keep a test from failing its runs, or list those that are kept so
+    Quarantine(triage::QuarantineArgs),
+    /// Run suites by the clock
+    Schedule(schedule::Args),
     /// Call a tool and print its JSON result
     Call(call::Args),
     /// Decode a CAN log into signals with a DBC, with no daemon
@@ -137,6 +155,8 @@ impl Command {
             Self::Call(_) => true,
             Self::Debug(_) | Self::Uds(_) | Self::Expect(_) => json,
             Self::Sim(_) => json,
+            Self::Run(_) | Self::Runs(_) | Self::Report(_) | Self::Schedule(_) => json,
+            Self::Compare(_) | Self::Flakes(_) | Self::Quarantine(_) => json,
             Self::Replay(_) | Self::Load(_) | Self::Audit(_) => json,
             Self::Triggers(args) => json && args.lists(),
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,

@@ -23,11 +23,15 @@ pub mod process;
 pub mod relay;
 pub mod replay;
 pub mod rigs;
+pub mod run;
+pub mod runs;
+pub mod schedule;
 pub mod schema;
 pub mod send;
 pub mod signals;
 pub mod sim;
 pub mod status;
+pub mod triage;
 pub mod triggers;
 pub mod uds;
 pub mod watch;
@@ -60,6 +64,13 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Expect(args) => expect::run(args, &Target::open(target)?, json).await,
         Command::Uds(args) => uds::run(args, &Target::open(target)?, json).await,
         Command::Stop => lease::stop(&Target::open(target)?, json).await,
+        Command::Run(args) => run::run(args, target, json).await,
+        Command::Runs(args) => runs::list(args, &Target::open(target)?, json).await,
+        Command::Report(args) => runs::report(args, &Target::open(target)?, json).await,
+        Command::Compare(args) => triage::compare(args, &Target::open(target)?, json).await,
+        Command::Flakes(args) => triage::flakes(args, &Target::open(target)?, json).await,
+        Command::Quarantine(args) => triage::quarantine(args, &Target::open(target)?, json).await,
+        Command::Schedule(args) => schedule::run(args, &Target::open(target)?, json).await,
         Command::Call(args) => call::run(args, &Target::open(target)?).await,
         Command::Debug(args) => debug::run(args, &Target::open(target)?, json).await,
         Command::Decode(args) => decode::run(&args, json),

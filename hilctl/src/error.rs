@@ -1,5 +1,6 @@
 //! How a command fails, and the exit status that follows.
 
+use std::fmt;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
@@ -69,6 +70,17 @@ const fn status_of(error_type: ErrorType) -> u8 {
         ErrorType::SymbolNotFound | ErrorType::SymbolAmbiguous => WRONG_INPUT,
         ErrorType::SuiteInvalid => WRONG_INPUT,
         _ => FAILED,
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Failure(failure) => failure.fmt(f),
+            Self::Local(message) => message.fmt(f),
+            Self::ClosedPipe => f.write_str("the reader has closed the pipe"),
+            Self::Exit(status) => write!(f, "exit status {status}"),
+        }
     }
 }
 

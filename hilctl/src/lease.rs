@@ -58,7 +58,7 @@ fn with_token(arguments: &Value, token: Option<&LeaseToken>) -> Value {
     arguments
 }
 
-async fn call_with<T: Operation>(
+pub async fn call_with<T: Operation>(
     connection: &mut Connection,
     request: &T,
     token: Option<&LeaseToken>,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rigd_api::ops::{ArtifactUpload, DebugDumpSymbol, Operation, SymbolDump, Tool};
+use rigd_api::ops::{ArtifactUpload, DebugDumpSymbol, Operation, RunTestSuite, SymbolDump, Tool};
 use rigd_api::text::{printable, shortened};
 use rigd_api::{Failure, Reply};
 use serde_json::{Map, Value, json};
@@ -59,6 +59,11 @@ impl Role {
 /// The tool's arguments as hilctl takes them.
 pub fn schema(tool: &Tool) -> Map<String, Value> {
     let mut schema = (tool.request_schema)();
+    if tool.spec.name == RunTestSuite::SPEC.name {
+        let description =
+            "A file in the project, or its SHA-256, to flash first under the same lease.";
+        schema["properties"]["firmware"] = json!({"type": "string", "description": description});
+    }
     let Some(role) = Role::in_tool(tool) else { return schema };
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         let path = json!({"type": "string", "description": role.description()});

@@ -18,10 +18,11 @@ pub struct PrivateRig {
 
 impl PrivateRig {
     /// Returns once it is capturing. What it has to say goes straight to our stderr.
-    pub fn start(rig: &Path) -> Result<Self, Failure> {
+    pub fn start(rig: &Path, state: Option<&Path>) -> Result<Self, Failure> {
         let program = program();
         let mut rigd = Command::new(&program)
             .args(["--private".as_ref(), "--rig".as_ref(), rig])
+            .args(state.into_iter().flat_map(|state| ["--state".as_ref(), state]))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             // Ctrl-C is for us alone: we still have to fetch what was captured up to then.

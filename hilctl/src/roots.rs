@@ -26,6 +26,7 @@ pub enum Roots {
 #[serde(deny_unknown_fields)]
 struct Project {
     allowed_roots: Option<Vec<PathBuf>>,
+    project: Option<String>,
 }
 
 impl Roots {
@@ -59,11 +60,16 @@ impl Roots {
     }
 }
 
+/// What the project file keeps the history under.
+pub fn project_name() -> Result<Option<String>, Failure> {
+    Ok(project()?.project)
+}
+
 fn project() -> Result<Project, Failure> {
     let refuse = |cause: &dyn std::fmt::Display| {
         Failure::invalid_argument(
             format!("cannot read {PROJECT_FILE}: {cause}"),
-            r#"it holds one line, such as allowed_roots = ["build"]"#,
+            r#"it holds lines such as allowed_roots = ["build"] and project = "door""#,
         )
     };
     let mut bytes = Vec::new();

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rigd_api::{ErrorType, Failure};
+use tokio::net::UnixStream;
 use tokio::sync::Mutex;
 
 pub use self::address::{Address, Host};
@@ -56,6 +57,21 @@ impl Remote {
             }
             outcome => outcome,
         }
+    }
+
+    /// A connection on which nothing has been said, by the way that [`Self::connect`] has found.
+    pub async fn stream(&self) -> Result<(UnixStream, Channel), Failure> {
+        // A new tunnel does not know yet whether it must use the relay.
+        if self.tunnel().await?.1 {
+            self.connect().await?;
+        }
+        let (tunnel, _) = self.tunnel().await?;
+        if tunnel.prefers_relay() {
+            let (stream, relay) = tunnel.relay()?;
+            return Ok((stream, Channel { tunnel, relay: Some(relay) }));
+        }
+        let stream = tunnel.forwarded().await.map_err(|loss| loss.failure_of("rigd"))?;
+        Ok((stream, Channel { tunnel, relay: None }))
     }
 
     /// A tunnel that is not known to be dead, and whether it was opened for this caller.

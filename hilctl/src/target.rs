@@ -23,15 +23,26 @@ pub enum Target {
 
 impl Target {
     pub fn open(args: TargetArgs) -> error::Result<Self> {
-        let rig = args.rig.clone();
+        let (rig, state) = (args.rig.clone(), args.state.clone());
         Ok(match Self::place_of(args)? {
             Some(place) => Self::at(place),
-            None => Self::Private(PrivateRig::start(&rig.expect("only --rig has no place"))?),
+            None => {
+                let rig = rig.expect("only --rig has no place");
+                Self::Private(PrivateRig::start(&rig, state.as_deref())?)
+            }
         })
     }
 
     /// Where the arguments say that rigd is, or `None` if they ask for a private one.
-    pub fn place_of(TargetArgs { socket, ssh, rig }: TargetArgs) -> error::Result<Option<Place>> {
+    pub fn place_of(
+        TargetArgs { socket, ssh, rig, state }: TargetArgs,
+    ) -> error::Result<Option<Place>> {
+        if state.is_some() && rig.is_none() {
+            return Err(Error::input(
+                "--state is for the private rigd of --rig",
+                "leave it out: a rigd that is running has its own",
+            ));
+        }
         // clap would miss this when the command's name stands between the two.
         let conflict = |option: &str| {
             Error::input(

@@ -2,9 +2,11 @@
 
 mod download;
 mod export;
+mod report;
+mod run_suite;
 mod suites;
 
-use rigd_api::ops::{Request, Side, Tool};
+use rigd_api::ops::{Operation, Request, RunTestSuite, Side, Tool};
 use rigd_api::{Failure, Reply};
 use serde_json::Value;
 
@@ -21,6 +23,12 @@ pub async fn call(
 ) -> Result<Reply, Failure> {
     if let Some(request) = export::with_path(tool, &arguments) {
         return Ok(Reply::success(&export::to_file(target, roots, request).await?));
+    }
+    if let Some(request) = report::with_path(tool, &arguments) {
+        return Ok(Reply::success(&report::to_file(target, roots, request).await?));
+    }
+    if tool == RunTestSuite::SPEC.name {
+        return run_suite::call(&mut target.connect().await?, roots, arguments).await;
     }
     // A tool that we do not know may be a later daemon's.
     if !Tool::named(tool).is_ok_and(|tool| tool.spec.side == Side::Client) {

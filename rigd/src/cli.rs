@@ -64,8 +64,8 @@ pub struct Options {
     pub state: Option<PathBuf>,
 
     /// Serve the process that started us, as `hilctl --rig` needs: print the path of a temporary
-    /// socket when ready, and leave nothing behind once standard input closes
-    #[arg(long, hide = true, conflicts_with = "state")]
+    /// socket when ready, and leave nothing but --state behind once standard input closes
+    #[arg(long, hide = true)]
     pub private: bool,
 }
 

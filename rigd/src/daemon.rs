@@ -35,7 +35,8 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     let private = private.transpose().context("cannot make a temporary folder; check $TMPDIR")?;
     let (mut socket, state_path) = match &private {
         Some(folder) => {
-            (Socket::bind(&folder.path().join("rigd.sock"))?, folder.path().join("state"))
+            let state = options.state.clone().unwrap_or_else(|| folder.path().join("state"));
+            (Socket::bind(&folder.path().join("rigd.sock"))?, state)
         }
         None => (
             Socket::inherited().transpose().unwrap_or_else(|| Socket::bind(&options.socket))?,

@@ -14,6 +14,7 @@ mod lease;
 mod policy;
 mod processes;
 mod reading;
+mod report;
 mod restbus;
 mod signals;
 mod status;
@@ -240,6 +241,7 @@ async fn read(
         Request::GetResults(request) => reply(history::results(rig, request).await),
         Request::DescribeFailure(request) => reply(history::failure(rig, request).await),
         Request::GetSignalTrace(request) => reply(history::signal_trace(rig, request).await),
+        Request::GetRunReport(request) => reply(report::get(rig, request).await),
         _ if request.spec().toolset == Toolset::Triage => triage::read(rig, setup, request).await,
         Request::CaptureExport(request) => reply(export::read(rig, setup, request).await),
         Request::ListCaptures(request) => reply(export::list(rig, setup, request).await),

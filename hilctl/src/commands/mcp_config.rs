@@ -156,7 +156,7 @@ pub fn run(args: Args, target: TargetArgs, json: bool) -> Result<()> {
 /// The arguments with which `hilctl mcp` reaches the same bench as this command would.
 fn arguments(target: TargetArgs) -> Result<Vec<String>> {
     let (host, far_socket) = (target.ssh.clone(), target.socket.clone());
-    let rig = target.rig.clone();
+    let (rig, state) = (target.rig.clone(), target.state.as_deref().map(absolute).transpose()?);
     let options = match (Target::place_of(target)?, host, rig) {
         // A registered name stays a name, so that the entry follows the bench if it moves.
         (place, Some(host), _) => {
@@ -177,7 +177,8 @@ fn arguments(target: TargetArgs) -> Result<Vec<String>> {
         }
         _ => Vec::new(),
     };
-    let words = options.into_iter().flat_map(|(option, value)| [option.to_owned(), value]);
+    let options = options.into_iter().chain(state.map(|state| ("--state", state)));
+    let words = options.flat_map(|(option, value)| [option.to_owned(), value]);
     Ok(words.chain(["mcp".to_owned()]).collect())
 }
 

@@ -67,7 +67,7 @@ pub async fn run(args: Args, target: TargetArgs, json: bool) -> Result<()> {
     }
 }
 
-fn place(host: Option<Host>, TargetArgs { socket, ssh, rig }: TargetArgs) -> Result<Place> {
+fn place(host: Option<Host>, TargetArgs { socket, ssh, rig, .. }: TargetArgs) -> Result<Place> {
     let refuse = |problem: String| {
         Error::input(problem, "write `hilctl rigs add NAME HOST`, or `… add NAME --socket PATH`")
     };

@@ -23,6 +23,7 @@ mod power;
 mod python;
 mod remote;
 mod rigs;
+mod run;
 mod send;
 mod signals;
 mod sim;

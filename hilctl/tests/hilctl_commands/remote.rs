@@ -298,3 +298,18 @@ fn registered_benches_are_reached_by_name() {
     client.fails("get_rig_config", json!({"rig_name": "owner"}), "invalid_argument");
     assert_eq!(remote.tunnels().len(), logins, "a host that is not registered was tried");
 }
+
+#[test]
+#[ignore = "needs sshd and Python: run tools/test"]
+fn python_tests_on_the_laptop_reach_the_bench_with_either_key() {
+    use crate::run::python::{CHECKS, MANIFEST, with_package};
+
+    let remote = Remote::with_settings(Daemon::demo(), "");
+    fs::write(remote.home().join("own.yaml"), MANIFEST).unwrap();
+    fs::write(remote.home().join("checks.py"), CHECKS).unwrap();
+    for login in LOGINS {
+        let mut hilctl = remote.hilctl(login);
+        let shown = run(with_package(hilctl.current_dir(remote.home()).words("run own.yaml")));
+        assert!(shown.success().contains("1 passed"));
+    }
+}

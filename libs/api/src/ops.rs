@@ -13,6 +13,7 @@ mod history;
 mod jobs;
 mod lease;
 mod processes;
+mod report;
 mod reporting;
 mod restbus;
 mod rigs;
@@ -39,6 +40,7 @@ pub use history::*;
 pub use jobs::*;
 pub use lease::*;
 pub use processes::*;
+pub use report::*;
 pub use reporting::*;
 pub use restbus::*;
 use rigd_frames::Name;
@@ -307,6 +309,7 @@ operations![
     GetResults,
     DescribeFailure,
     GetSignalTrace,
+    GetRunReport,
     OpenRun,
     BeginTest,
     NextTest,

@@ -11,7 +11,7 @@ from os import PathLike
 from typing import Any, Literal, TypedDict
 
 DRIVING = frozenset(["can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "process_start", "process_stop", "uds_request", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load"])
-CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config"])
+CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite"])
 
 RigStatusBusesProblem = TypedDict("RigStatusBusesProblem", {"what": "str", "remedy": "str"}, total=False)
 RigStatusBuses = TypedDict("RigStatusBuses", {"name": "str", "driver": "Literal[\"socketcan\", \"virtual\", \"bridge\"]", "writable": "bool", "state": "Literal[\"absent\", \"down\", \"error_active\", \"error_warning\", \"error_passive\", \"bus_off\", \"up\"]", "interface": "str | None", "receive": "Literal[\"packet_ring\", \"recvmmsg\"] | None", "buffer_frames": "int | None", "bitrate": "int | None", "data_bitrate": "int | None", "sample_point": "float | None", "data_sample_point": "float | None", "fd": "bool", "listen_only": "bool", "restart_ms": "int | None", "tx_errors": "int | None", "rx_errors": "int | None", "controller_overflows": "int | None", "problem": "RigStatusBusesProblem | None", "frame_rate": "float", "bus_load_percent": "float | None", "frames": "int", "error_frames": "int", "gaps": "int", "lost": "int"}, total=False)
@@ -71,11 +71,29 @@ ListRigsRigsExtraMeta = TypedDict("ListRigsRigsExtraMeta", {"platform": "str | N
 ListRigsRigs = TypedDict("ListRigsRigs", {"name": "str", "id": "str", "connected": "bool", "current": "bool", "last_seen_at": "float | None", "version": "str | None", "created_at": "float | None", "problem": "ListRigsRigsProblem | None", "extra_meta": "ListRigsRigsExtraMeta | None"}, total=False)
 ListRigsResult = TypedDict("ListRigsResult", {"ok": "bool", "summary": "str", "rigs": "list[ListRigsRigs]"}, total=False)
 GetRigConfigResult = TypedDict("GetRigConfigResult", {"ok": "bool", "summary": "str", "rig_name": "str", "rig_id": "str | None", "connected": "bool", "current": "bool", "last_seen_at": "float | None", "version": "str | None", "created_at": "float | None", "problem": "ListRigsRigsProblem | None", "hardware_summary": "ListRigsRigsExtraMeta | None"}, total=False)
+ListTestsSuites = TypedDict("ListTestsSuites", {"suite_name": "str", "suite_path": "str", "framework": "str", "test_count": "int", "blocks": "list[str]"}, total=False)
+ListTestsTests = TypedDict("ListTestsTests", {"id": "str", "name": "str", "suite_name": "str", "enabled": "bool", "skip_reason": "str | None", "priority": "Literal[\"critical\", \"high\", \"medium\", \"low\"]", "tags": "list[str]", "suite_types": "list[str]", "hw_variants": "list[str]", "timeout": "float", "depends_on": "list[str]", "requirements": "list[str]", "ticket": "str | None", "place": "str"}, total=False)
+ListTestsResult = TypedDict("ListTestsResult", {"ok": "bool", "summary": "str", "suite_name": "str | None", "description": "str | None", "version": "str | None", "suite_path": "str", "suites": "list[ListTestsSuites]", "test_count": "int", "enabled_count": "int", "tests": "list[ListTestsTests]", "next_offset": "int | None"}, total=False)
+SaveSuiteResult = TypedDict("SaveSuiteResult", {"ok": "bool", "summary": "str", "suite_path": "str", "test_count": "int", "written": "bool", "replaces": "bool", "checked_against_rig": "bool", "warnings": "list[str]"}, total=False)
 RunTestSuiteFiles = TypedDict("RunTestSuiteFiles", {"path": "str", "text": "str | None", "artifact": "str | None"}, total=False)
 GetRunSummaryDbcs = TypedDict("GetRunSummaryDbcs", {"bus": "str", "file": "str", "sha256": "str"}, total=False)
 GetRunSummaryGate = TypedDict("GetRunSummaryGate", {"passed": "bool", "reason": "str"}, total=False)
 GetRunSummaryResult = TypedDict("GetRunSummaryResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "status": "Literal[\"queued\", \"running\", \"cancelled\", \"completed\", \"aborted\", \"interrupted\"]", "project": "str", "suite_name": "str", "rig_id": "str", "framework": "str", "triggered_by": "str", "firmware": "str | None", "git_revision": "str | None", "clock": "Literal[\"real\", \"simulated\"]", "gate_mode": "Literal[\"strict\", \"ratchet\"]", "dbcs": "list[GetRunSummaryDbcs]", "queued_at": "float", "started_at": "float | None", "completed_at": "float | None", "duration_s": "float | None", "total": "int", "passed": "int", "failed": "int", "blocked": "int", "errored": "int", "skipped": "int", "flaky": "int", "excused": "int", "pass_rate": "float | None", "gate": "GetRunSummaryGate | None", "problem": "str | None", "planned": "int | None", "current": "str | None"}, total=False)
 CancelRunResult = TypedDict("CancelRunResult", {"ok": "bool", "summary": "str", "detail": "str", "run_id": "str | int"}, total=False)
+ListRunsRuns = TypedDict("ListRunsRuns", {"run_id": "str | int", "status": "Literal[\"queued\", \"running\", \"cancelled\", \"completed\", \"aborted\", \"interrupted\"]", "project": "str", "suite_name": "str", "rig_id": "str", "framework": "str", "triggered_by": "str", "firmware": "str | None", "git_revision": "str | None", "clock": "Literal[\"real\", \"simulated\"]", "gate_mode": "Literal[\"strict\", \"ratchet\"]", "dbcs": "list[GetRunSummaryDbcs]", "queued_at": "float", "started_at": "float | None", "completed_at": "float | None", "duration_s": "float | None", "total": "int", "passed": "int", "failed": "int", "blocked": "int", "errored": "int", "skipped": "int", "flaky": "int", "excused": "int", "pass_rate": "float | None", "gate": "GetRunSummaryGate | None", "problem": "str | None"}, total=False)
+ListRunsResult = TypedDict("ListRunsResult", {"ok": "bool", "summary": "str", "runs": "list[ListRunsRuns]", "truncated": "bool", "cursor": "str | int | None"}, total=False)
+GetResultsResults = TypedDict("GetResultsResults", {"test_id": "str", "run_id": "str | int", "suite_name": "str", "iteration": "int", "status": "Literal[\"pass\", \"skip\", \"fail\", \"blocked\", \"error\"]", "reason": "str | None", "excuse": "Literal[\"quarantined\", \"never_passed\"] | None", "flaky": "bool", "attempts": "int", "duration": "float", "started_at": "float", "completed_at": "float", "capture": "str | None", "details": "dict[str, Any] | None"}, total=False)
+GetResultsResult = TypedDict("GetResultsResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "run_status": "Literal[\"queued\", \"running\", \"cancelled\", \"completed\", \"aborted\", \"interrupted\"]", "results": "list[GetResultsResults]", "truncated": "bool", "cursor": "int"}, total=False)
+DescribeFailureFailedStep = TypedDict("DescribeFailureFailedStep", {"phase": "Literal[\"setup\", \"faults\", \"steps\", \"on_failure\", \"teardown\"]", "tool": "str", "arguments": "Any", "place": "str | None", "t": "float", "duration": "float", "error_type": "str | None", "expected": "str | None", "seen": "str | None", "own": "bool | None", "resource": "str | None"}, total=False)
+DescribeFailureStepsBefore = TypedDict("DescribeFailureStepsBefore", {"t": "float", "tool": "str", "summary": "str"}, total=False)
+DescribeFailureSignalTraces = TypedDict("DescribeFailureSignalTraces", {"t": "float", "value": "float | None"}, total=False)
+DescribeFailureConsole = TypedDict("DescribeFailureConsole", {"t": "float", "port": "str", "own": "bool", "text": "str"}, total=False)
+DescribeFailureFaults = TypedDict("DescribeFailureFaults", {"t": "float", "until": "float | None", "what": "str"}, total=False)
+DescribeFailureCapture = TypedDict("DescribeFailureCapture", {"id": "str", "from": "int", "to": "int", "events": "int"}, total=False)
+DescribeFailureResult = TypedDict("DescribeFailureResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "test_id": "str", "suite_name": "str", "iteration": "int", "status": "Literal[\"pass\", \"skip\", \"fail\", \"blocked\", \"error\"]", "excuse": "Literal[\"quarantined\", \"never_passed\"] | None", "attempt": "int", "attempts": "int", "errors": "list[str]", "error_count": "int", "failed_step": "DescribeFailureFailedStep | None", "steps_before": "list[DescribeFailureStepsBefore]", "on_failure": "list[DescribeFailureStepsBefore]", "captured_signals": "list[str]", "signal_traces": "dict[str, list[DescribeFailureSignalTraces]]", "signal_note": "str | None", "console": "list[DescribeFailureConsole]", "console_count": "int", "faults": "list[DescribeFailureFaults]", "fault_count": "int", "gaps": "list[RigStatusGaps]", "gap_count": "int", "logs": "list[str]", "log_count": "int", "capture": "DescribeFailureCapture | None", "more": "list[str]", "started_at": "float", "completed_at": "float", "duration_s": "float", "rig_id": "str", "triggered_by": "str", "firmware": "str | None", "clock": "Literal[\"real\", \"simulated\"]", "run_started_at": "float | None", "run_status": "Literal[\"queued\", \"running\", \"cancelled\", \"completed\", \"aborted\", \"interrupted\"]", "pass_rate_in_run": "float | None", "total_failures_in_run": "int"}, total=False)
+GetSignalTraceTests = TypedDict("GetSignalTraceTests", {"test_id": "str", "suite_name": "str", "iteration": "int", "status": "Literal[\"pass\", \"skip\", \"fail\", \"blocked\", \"error\"]", "unit": "str", "samples": "list[DescribeFailureSignalTraces]", "total_samples": "int", "truncated": "bool", "gaps": "list[RigStatusGaps]"}, total=False)
+GetSignalTraceResult = TypedDict("GetSignalTraceResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "signal_name": "str", "found": "bool", "tests": "list[GetSignalTraceTests]", "note": "str | None"}, total=False)
+GetRunReportResult = TypedDict("GetRunReportResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "format": "Literal[\"junit\", \"ctrf\", \"json\", \"html\"]", "gate": "GetRunSummaryGate | None", "path": "str | None", "content": "str | None", "bytes": "int", "truncated": "bool"}, total=False)
 BeginTestAbout = TypedDict("BeginTestAbout", {"name": "str", "description": "str | None", "priority": "Literal[\"critical\", \"high\", \"medium\", \"low\"]", "tags": "Sequence[str]", "requirements": "Sequence[str]", "ticket": "str | None", "place": "str | None"}, total=False)
 NextTestTestCall = TypedDict("NextTestTestCall", {"module": "str", "function": "str", "params": "dict[str, Any]"}, total=False)
 NextTestTest = TypedDict("NextTestTest", {"test_id": "str", "suite_path": "str", "call": "NextTestTestCall", "timeout": "float", "cursor": "int"}, total=False)
@@ -104,6 +122,31 @@ CanLoadResult = TypedDict("CanLoadResult", {"ok": "bool", "summary": "str", "pla
 BusAuditFindingsExamples = TypedDict("BusAuditFindingsExamples", {"timestamp": "float", "what": "str", "data": "str | None"}, total=False)
 BusAuditFindings = TypedDict("BusAuditFindings", {"kind": "Literal[\"error_frame\", \"checksum\", \"counter\", \"wrong_length\", \"out_of_range\", \"missing\", \"late\", \"unknown_id\"]", "id": "int | None", "extended": "bool", "message": "str | None", "signal": "str | None", "count": "int", "examples": "list[BusAuditFindingsExamples]"}, total=False)
 BusAuditResult = TypedDict("BusAuditResult", {"ok": "bool", "summary": "str", "frames": "int", "duration": "float", "messages": "int", "protected": "int", "findings": "list[BusAuditFindings]", "silent_nodes": "list[str]", "gaps": "int", "cursor": "int | None"}, total=False)
+CreateProjectProject = TypedDict("CreateProjectProject", {"key": "str", "name": "str | None", "description": "str | None", "owner": "str | None", "gate": "Literal[\"strict\", \"ratchet\"]", "suites": "int", "quarantined": "int", "last_run_id": "str | int | None", "last_gate": "GetRunSummaryGate | None"}, total=False)
+CreateProjectResult = TypedDict("CreateProjectResult", {"ok": "bool", "summary": "str", "project": "CreateProjectProject"}, total=False)
+ListProjectsResult = TypedDict("ListProjectsResult", {"ok": "bool", "summary": "str", "projects": "list[CreateProjectProject]", "cursor": "str | None"}, total=False)
+ListSuitesSuites = TypedDict("ListSuitesSuites", {"suite_name": "str", "path": "str", "sha256": "str | None", "pinned": "bool", "updated_at": "float", "test_count": "int", "tests": "list[str]"}, total=False)
+ListSuitesResult = TypedDict("ListSuitesResult", {"ok": "bool", "summary": "str", "suites": "list[ListSuitesSuites]", "cursor": "str | None"}, total=False)
+DeleteSuiteResult = TypedDict("DeleteSuiteResult", {"ok": "bool", "summary": "str"}, total=False)
+QuarantineCaseResult = TypedDict("QuarantineCaseResult", {"ok": "bool", "summary": "str", "project": "str", "suite_name": "str", "test_id": "str", "quarantined": "bool"}, total=False)
+ListQuarantineTests = TypedDict("ListQuarantineTests", {"project": "str", "suite_name": "str", "test_id": "str", "reason": "str | None", "by": "str", "since": "float"}, total=False)
+ListQuarantineResult = TypedDict("ListQuarantineResult", {"ok": "bool", "summary": "str", "tests": "list[ListQuarantineTests]", "cursor": "int | None"}, total=False)
+GetFlakeStatsTests = TypedDict("GetFlakeStatsTests", {"project": "str", "suite_name": "str", "test_id": "str", "score": "float", "flips": "int", "chances": "int", "passed": "int", "failed": "int", "run_id": "str | int | None", "quarantined": "bool"}, total=False)
+GetFlakeStatsResult = TypedDict("GetFlakeStatsResult", {"ok": "bool", "summary": "str", "tests": "list[GetFlakeStatsTests]", "scored": "int", "truncated": "bool"}, total=False)
+CompareRunsBase = TypedDict("CompareRunsBase", {"run_ids": "list[str | int]", "firmware": "str | None"}, total=False)
+CompareRunsTestsBase = TypedDict("CompareRunsTestsBase", {"status": "Literal[\"pass\", \"skip\", \"fail\", \"blocked\", \"error\"]", "results": "int", "passed": "int", "duration": "float", "reason": "str | None"}, total=False)
+CompareRunsTestsTimings = TypedDict("CompareRunsTestsTimings", {"expected": "str", "base": "float | None", "head": "float | None", "delta": "float | None"}, total=False)
+CompareRunsTests = TypedDict("CompareRunsTests", {"suite_name": "str", "test_id": "str", "change": "Literal[\"fixed\", \"still_failing\", \"added\", \"same\", \"regressed\", \"removed\"]", "base": "CompareRunsTestsBase | None", "head": "CompareRunsTestsBase | None", "duration_delta": "float | None", "timings": "list[CompareRunsTestsTimings]"}, total=False)
+CompareRunsResult = TypedDict("CompareRunsResult", {"ok": "bool", "summary": "str", "base": "CompareRunsBase", "head": "CompareRunsBase", "regressed": "int", "fixed": "int", "tests": "list[CompareRunsTests]", "cursor": "int | None"}, total=False)
+SearchHistoryCounts = TypedDict("SearchHistoryCounts", {"key": "str", "count": "int"}, total=False)
+SearchHistoryMatches = TypedDict("SearchHistoryMatches", {"run_id": "str | int", "suite_name": "str", "test_id": "str", "iteration": "int", "status": "Literal[\"pass\", \"skip\", \"fail\", \"blocked\", \"error\"]", "completed_at": "float", "found_in": "Literal[\"error\", \"console\", \"log\", \"step\", \"test_id\"] | None", "text": "str | None"}, total=False)
+SearchHistoryResult = TypedDict("SearchHistoryResult", {"ok": "bool", "summary": "str", "count": "int", "searched": "int", "counts": "list[SearchHistoryCounts]", "matches": "list[SearchHistoryMatches]", "truncated": "bool", "cursor": "int | None"}, total=False)
+SearchConsoleMatches = TypedDict("SearchConsoleMatches", {"timestamp": "float", "cursor": "int", "text": "str"}, total=False)
+SearchConsoleResult = TypedDict("SearchConsoleResult", {"ok": "bool", "summary": "str", "port": "str", "count": "int", "searched": "int", "counts": "list[SearchHistoryCounts]", "matches": "list[SearchConsoleMatches]", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int"}, total=False)
+PollEventsEvents = TypedDict("PollEventsEvents", {"event_id": "str | int", "kind": "Literal[\"run_finished\", \"gate_failed\", \"flake_spike\", \"bus_off\"]", "state": "Literal[\"claimed\", \"resolved\", \"open\"]", "created_at": "float", "message": "str", "project": "str | None", "run_id": "str | int | None", "suite_name": "str | None", "test_id": "str | None", "bus": "str | None", "cursor": "int | None", "count": "int", "claimed_by": "str | None", "claimed_at": "float | None", "expires_at": "float | None", "resolved_at": "float | None", "notes": "str | None"}, total=False)
+PollEventsResult = TypedDict("PollEventsResult", {"ok": "bool", "summary": "str", "events": "list[PollEventsEvents]", "truncated": "bool", "cursor": "str | int | None"}, total=False)
+ClaimEventResult = TypedDict("ClaimEventResult", {"ok": "bool", "summary": "str", "claim": "str", "event": "PollEventsEvents"}, total=False)
+ResolveEventResult = TypedDict("ResolveEventResult", {"ok": "bool", "summary": "str", "event": "PollEventsEvents"}, total=False)
 
 
 class Tools:
@@ -182,7 +225,7 @@ class Tools:
         "Read a power rail or GPIO line, or measure a value of a test adapter, now."
         return self._invoke("channel_read", locals())
 
-    def fault_inject(self, fault: str, *, duration: str | float | None = None, adapter: str | None = None, channel: str | None = None, value: bool | float | str | None = None, message: str | None = None, signal: str | None = None, bus: str | None = None, delay: str | float | None = None, seed: int | None = None, lease: str | None = None) -> SignalSetResult:
+    def fault_inject(self, fault: str, *, duration: str | float | None = None, adapter: str | None = None, channel: str | None = None, value: bool | float | str | None = None, message: str | None = None, signal: str | None = None, bus: str | None = None, delay: str | float | None = None, seed: int | None = None, bit_error_rate: float | None = None, lease: str | None = None) -> SignalSetResult:
         "Apply a fault for a time. One that this rig cannot physically apply is refused. Returns a cursor from which a read shows its effect."
         return self._invoke("fault_inject", locals())
 
@@ -238,6 +281,14 @@ class Tools:
         "Show whether one registered bench answers, and its buses and ports. Only hilctl serves this tool."
         return self._invoke("get_rig_config", locals())
 
+    def list_tests(self, *, suite_path: str | None = None, offset: int | None = None, limit: int | None = None) -> ListTestsResult:
+        "List the tests of a suite's manifest, or of all the project's suites. Only hilctl serves this tool."
+        return self._invoke("list_tests", locals())
+
+    def save_suite(self, suite_path: str, content: str, *, dry_run: bool | None = None, overwrite: bool | None = None, lease: str | None = None) -> SaveSuiteResult:
+        "Check a suite against the bench, and write it into the project if it has no mistakes. Only hilctl serves this tool."
+        return self._invoke("save_suite", locals())
+
     def run_test_suite(self, *, suite_path: str | None = None, steps: Sequence[Any] | None = None, suites: Sequence[str] | None = None, files: Sequence[RunTestSuiteFiles] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, tests: Sequence[str] | None = None, firmware: str | None = None, target: str | None = None, address: str | int | None = None, repeat: int | None = None, until_fail: bool | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, rig_name: str | None = None, queue: str | float | None = None, wait: str | float | None = None, dry_run: bool | None = None, python: bool | None = None, lease: str | None = None) -> dict[str, Any]:
         "Queue a run of a suite, or of inline steps. It takes the lease, or borrows yours, starts from the safe state and always tears down. `gate.passed` is its verdict."
         return self._invoke("run_test_suite", locals())
@@ -249,6 +300,26 @@ class Tools:
     def cancel_run(self, run_id: str | int, *, lease: str | None = None) -> CancelRunResult:
         "Cancel a run that is queued or running. The test under way still tears down."
         return self._invoke("cancel_run", locals())
+
+    def list_runs(self, *, rig_name: str | None = None, project: str | None = None, suite_name: str | None = None, status: Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"] | None = None, firmware: str | None = None, limit: int | None = None, cursor: str | int | None = None) -> ListRunsResult:
+        "List runs with their totals and verdicts, the latest first."
+        return self._invoke("list_runs", locals())
+
+    def get_results(self, run_id: str | int, *, status: Literal["pass", "skip", "fail", "blocked", "error"] | None = None, test_id: str | None = None, details: bool | None = None, limit: int | None = None, cursor: int | None = None, wait: str | float | None = None) -> GetResultsResult:
+        "List the results of a run's tests, or follow them as they come."
+        return self._invoke("get_results", locals())
+
+    def describe_failure(self, run_id: str | int, *, test_id: str | None = None, suite_name: str | None = None, iteration: int | None = None, attempt: int | None = None) -> DescribeFailureResult:
+        "Show why a test failed, in under 8 kB: the step, what was expected and seen, signal traces, console lines, faults and gaps, and where the full capture is."
+        return self._invoke("describe_failure", locals())
+
+    def get_signal_trace(self, run_id: str | int, signal_name: str, *, test_id: str | None = None, limit: int | None = None) -> GetSignalTraceResult:
+        "Show how a signal went during a run's tests, decoded with the DBCs that the run used."
+        return self._invoke("get_signal_trace", locals())
+
+    def get_run_report(self, run_id: str | int, *, format: Literal["junit", "ctrf", "json", "html"] | None = None, path: str | None = None) -> GetRunReportResult:
+        "Give a run as JUnit, CTRF, JSON or an HTML page with plots. With `path`, hilctl writes all of it to a file; without, the result holds as much as fits, the failures first."
+        return self._invoke("get_run_report", locals())
 
     def open_run(self, suite_name: str, framework: str, *, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, gate: Literal["strict", "ratchet"] | None = None, planned: int | None = None, lease: str | None = None) -> GetRunSummaryResult:
         "Begin a run whose tests the caller runs. It needs the lease, and ends with it at the latest."
@@ -329,3 +400,55 @@ class Tools:
     def bus_audit(self, bus: str, *, path: str | PathLike[str] | None = None, since: str | float | None = None, cursor: int | None = None, duration: str | float | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, nodes: Sequence[str] | None = None, ignore: Sequence[Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]] | None = None, tolerance: float | None = None) -> BusAuditResult:
         "Check a bus's history, or a log, against its DBC: unknown ids, wrong lengths, values out of range, late or missing messages, counter and checksum errors, error frames. It succeeds only if it saw frames, no gap and no finding."
         return self._invoke("bus_audit", locals())
+
+    def create_project(self, key: str, *, name: str | None = None, description: str | None = None, owner: str | None = None, gate: Literal["strict", "ratchet"] | None = None, lease: str | None = None) -> CreateProjectResult:
+        "Make a project, or change the given settings of one. A run makes its project by itself."
+        return self._invoke("create_project", locals())
+
+    def list_projects(self, *, cursor: str | None = None) -> ListProjectsResult:
+        "List the projects, each with the verdict of its latest run."
+        return self._invoke("list_projects", locals())
+
+    def list_suites(self, *, project: str | None = None, cursor: str | None = None) -> ListSuitesResult:
+        "List the suites that the rig keeps for a project: those that were run, and those stored."
+        return self._invoke("list_suites", locals())
+
+    def delete_suite(self, suite_name: str, *, project: str | None = None, lease: str | None = None) -> DeleteSuiteResult:
+        "Take a suite out of a project. Its runs and results stay."
+        return self._invoke("delete_suite", locals())
+
+    def quarantine_case(self, test_id: str, *, suite_name: str | None = None, project: str | None = None, quarantined: bool | None = None, reason: str | None = None, lease: str | None = None) -> QuarantineCaseResult:
+        "Put a test in quarantine, or lift that. It still runs, and its failure does not fail the run."
+        return self._invoke("quarantine_case", locals())
+
+    def list_quarantine(self, *, project: str | None = None, limit: int | None = None, cursor: int | None = None) -> ListQuarantineResult:
+        "List the tests in quarantine, with who put them there and why."
+        return self._invoke("list_quarantine", locals())
+
+    def get_flake_stats(self, *, project: str | None = None, suite_name: str | None = None, window: int | None = None, limit: int | None = None) -> GetFlakeStatsResult:
+        "Score tests by how often their verdict flips on the same firmware."
+        return self._invoke("get_flake_stats", locals())
+
+    def compare_runs(self, base: str | int, *, head: str | int | None = None, project: str | None = None, limit: int | None = None, cursor: int | None = None) -> CompareRunsResult:
+        "Compare the verdicts and timings of two runs, or of two firmwares."
+        return self._invoke("compare_runs", locals())
+
+    def search_history(self, *, pattern: str | None = None, project: str | None = None, suite_name: str | None = None, test_id: str | None = None, run_id: str | int | None = None, firmware: str | None = None, status: Literal["pass", "skip", "fail", "blocked", "error"] | None = None, since: str | float | None = None, group_by: Literal["test", "suite", "project", "status", "run", "firmware", "day", "match"] | None = None, limit: int | None = None, cursor: int | None = None) -> SearchHistoryResult:
+        "Search the results of all runs with a regular expression, and count them by test, firmware, day and so on."
+        return self._invoke("search_history", locals())
+
+    def search_console(self, pattern: str, *, port: str | None = None, since: str | float | None = None, cursor: int | None = None, limit: int | None = None) -> SearchConsoleResult:
+        "Search and count the lines of a serial port in the recorded timeline, inside runs or not."
+        return self._invoke("search_console", locals())
+
+    def poll_events(self, *, kinds: Sequence[Literal["run_finished", "gate_failed", "flake_spike", "bus_off"]] | None = None, state: Literal["claimed", "resolved", "open"] | None = None, project: str | None = None, wait: str | float | None = None, limit: int | None = None, cursor: str | int | None = None) -> PollEventsResult:
+        "List or wait for open events: a run finished, a gate failed, a test began to flake, a bus went off. It takes none of them: claim_event does."
+        return self._invoke("poll_events", locals())
+
+    def claim_event(self, event_id: str | int, *, holder: str | None = None, ttl: str | float | None = None, claim: str | None = None, lease: str | None = None) -> ClaimEventResult:
+        "Claim an event for a while. Of callers who try at once, one wins and the others get `event_taken`."
+        return self._invoke("claim_event", locals())
+
+    def resolve_event(self, event_id: str | int, *, claim: str | None = None, notes: str | None = None, lease: str | None = None) -> ResolveEventResult:
+        "Close an event, with notes on its cause."
+        return self._invoke("resolve_event", locals())

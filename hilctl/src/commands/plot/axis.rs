@@ -5,12 +5,11 @@ use std::ops::Range;
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 use plotters::coord::types::RangedCoordf64;
 use rigd_api::text::shortened;
+use rigd_report::chart;
 use rigd_signals::Value;
 
 use super::traces::Line;
 
-/// A double from a bus can be so large that the length of its axis would overflow.
-const FARTHEST: f64 = 1e150;
 /// Ticks that are closer than this part of the axis would overlap.
 const CLOSEST_TICKS: f64 = 0.075;
 const LABEL_CHARACTERS: usize = 20;
@@ -22,34 +21,19 @@ pub struct Axis {
 }
 
 pub fn position(value: Value) -> f64 {
-    value.as_f64().clamp(-FARTHEST, FARTHEST)
-}
-
-fn numbers(range: &Range<f64>, most: usize) -> impl Iterator<Item = (f64, String)> + use<> {
-    let ticks = RangedCoordf64::from(range.clone()).key_points(most);
-    let decimals = (2.0 - (range.end - range.start).log10().floor()).max(0.0) as usize;
-    ticks.into_iter().map(move |tick| {
-        // Sums of steps are not exact.
-        let text =
-            if tick.abs() < 1e15 { format!("{tick:.decimals$}") } else { format!("{tick:.10e}") };
-        let rounded = text.parse().unwrap_or(tick) + 0.0;
-        (tick, if tick.abs() < 1e15 { rounded.to_string() } else { format!("{rounded:e}") })
-    })
+    chart::drawable(value.as_f64())
 }
 
 impl Axis {
     pub fn of_time(range: Range<f64>) -> Self {
-        Self { ticks: numbers(&range, 14).collect(), range }
+        Self { ticks: chart::ticks(&range, 14).collect(), range }
     }
 
     pub fn of_values(lines: &[&Line<'_>]) -> Self {
-        let extremes = || lines.iter().filter_map(|line| line.extremes);
-        let least = extremes().map(|it| position(it.least.value)).reduce(f64::min).unwrap_or(0.0);
-        let most = extremes().map(|it| position(it.greatest.value)).fold(least, f64::max);
-        let margin = if least == most { 1.0 } else { (most - least) * 0.06 };
-        // Ticks must differ in the digits that a double has.
-        let margin = margin.max(least.abs().max(most.abs()) * 1e-8).max(1e-12);
-        let range = least - margin..most + margin;
+        let extremes = lines.iter().filter_map(|line| line.extremes);
+        let range = chart::range_of(
+            extremes.flat_map(|it| [it.least.value, it.greatest.value]).map(position),
+        );
 
         let signal = lines[0].signal;
         let one_table = lines.iter().map(|line| line.signal).all(|other| {
@@ -62,7 +46,7 @@ impl Axis {
         let only_names = one_table && lines.iter().all(|line| line.all_labelled);
         let only_whole = lines.iter().all(|line| line.signal.is_integer());
         let can_occur = |tick: f64| !only_whole || (tick - tick.round()).abs() < 1e-6;
-        let numbers = numbers(&range, 8).filter(|&(tick, _)| !only_names && can_occur(tick));
+        let numbers = chart::ticks(&range, 8).filter(|&(tick, _)| !only_names && can_occur(tick));
 
         // Where not all names fit, those of values that occur come first.
         let mut names: Vec<_> = names.filter(|(at, _)| range.contains(at)).collect();

@@ -1,7 +1,9 @@
 //! The drawing and its figures, in a page that loads and runs nothing.
 
+use rigd_report::words::legible;
+
 use super::gaps::{BEGINNING, END};
-use super::svg::{self, legible};
+use super::svg;
 use super::traces::{Line, Plot, gaps_of};
 use crate::error::Result;
 

@@ -4,7 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use rigd_api::text::{printable, shortened};
+use rigd_api::text::shortened;
+use rigd_report::words::legible;
 
 use super::axis::{Axis, position};
 use super::gaps;
@@ -45,11 +46,6 @@ type Drawn = std::result::Result<(), DrawingAreaErrorKind<std::io::Error>>;
 struct Panel<'a> {
     lines: Vec<&'a Line<'a>>,
     values: Axis,
-}
-
-/// XML has no way to write control characters, nor these two.
-pub fn legible(text: &str) -> String {
-    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
 /// Signals with no unit have nothing in common, so each has its own.

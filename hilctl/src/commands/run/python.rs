@@ -1,0 +1,333 @@
+//! Suites whose tests run on this side, in a Python that borrows our lease.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use rigd_api::ErrorType;
+use rigd_api::ops::{
+    CloseRun, FlashFirmware, GetRunSummary, LeaseAcquire, LeaseToken, OpenRun, Operation, RigStop,
+    RunTestSuite,
+};
+use rigd_api::runs::{Clock, Gate, RunId, RunStatus};
+use rigd_report::Report;
+use tokio::process::{Child, Command};
+use tokio::time::timeout;
+
+use super::follow::{Follower, catch_signals};
+use super::queued;
+use super::work::{Foreign, Framework, Work};
+use crate::error::{Error, Result};
+use crate::lease::{self, Lease};
+use crate::local_socket::LocalSocket;
+use crate::{output, reports};
+
+/// How long the worker has to end by itself once its run is over.
+const GRACE: Duration = Duration::from_secs(2);
+const INSTALL: &str = "is the Python package `rigd` installed for it? $RIGD_PYTHON names another";
+
+/// An option that a suite would ignore is refused.
+pub fn check_options(work: &Work, request: &RunTestSuite) -> Result<()> {
+    let options = [
+        ("--suite-type", request.suite_type.is_some()),
+        ("--repeat", request.repeat.is_some_and(|count| count != 1)),
+        ("--clock simulated", request.clock == Some(Clock::Simulated)),
+        ("--gate", request.gate.is_some()),
+    ];
+    match work.foreign.first().zip(options.iter().find(|(_, is_given)| *is_given)) {
+        Some((suite, (option, _))) => Err(Error::input(
+            format!(
+                "{option} does not work with {}, which {} runs",
+                suite.name,
+                suite.framework.module()
+            ),
+            "leave it out, or name only the other suites",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// One report for the manifests' own tests, and one for each suite of another framework.
+pub async fn run(
+    work: &Work,
+    request: RunTestSuite,
+    follower: &Follower<'_>,
+) -> Result<Vec<Report>> {
+    let target = follower.target;
+    let socket = LocalSocket::open(target)?;
+    let session = |token| Session { work, follower, socket: socket.path(), token };
+    if let Some(token) = lease::inherited() {
+        return socket.serve_during(session(token).run_all(request)).await;
+    }
+    let lease = tokio::select! {
+        lease = take_lease(&request, follower) => lease?,
+        () = follower.stop.requested() => {
+            return Err(Error::Local("stopped while waiting for the bench".into()));
+        }
+    };
+    let keep = async {
+        // The daemon aborts the run that it was lent to, and that ends the wait.
+        output::warn(&lease.keep(target).await.summary);
+        std::future::pending().await
+    };
+    let reports = tokio::select! {
+        reports = socket.serve_during(session(lease.token.clone()).run_all(request)) => reports,
+        never = keep => never,
+    };
+    if let Err(failure) = lease.release(target).await {
+        output::warn(&failure.summary);
+    }
+    reports
+}
+
+async fn take_lease(request: &RunTestSuite, follower: &Follower<'_>) -> Result<Lease> {
+    let mut connection = follower.target.connect().await?;
+    let ttl = lease::USUAL_TTL.parse().ok();
+    let ask = LeaseAcquire { holder: lease::holder_doing("hilctl run"), ttl, wait: None };
+    Ok(match Lease::take(&mut connection, &ask).await {
+        Err(busy) if busy.error_type == ErrorType::RigLeased => {
+            output::note(&format!("Waiting: {busy}"));
+            Lease::take(&mut connection, &LeaseAcquire { wait: request.queue, ..ask }).await?
+        }
+        outcome => outcome?,
+    })
+}
+
+struct Session<'a> {
+    work: &'a Work,
+    follower: &'a Follower<'a>,
+    socket: &'a Path,
+    token: LeaseToken,
+}
+
+impl Session<'_> {
+    async fn call<T: Operation>(&self, request: &T) -> Result<T::Response> {
+        let mut connection = self.follower.target.connect().await?;
+        Ok(lease::call_with(&mut connection, request, Some(&self.token)).await?)
+    }
+
+    async fn run_all(self, mut request: RunTestSuite) -> Result<Vec<Report>> {
+        let mut reports = Vec::new();
+        if !request.suites.is_empty() {
+            reports.push(self.run_manifests(&request).await?);
+            request.firmware = None;
+        }
+        for suite in &self.work.foreign {
+            let ends_it = |Report { run, .. }: &Report| {
+                let has_failed = run.totals.failed + run.totals.errored + run.totals.blocked > 0;
+                run.status != RunStatus::Completed || (request.until_fail && has_failed)
+            };
+            if reports.last().is_some_and(ends_it) {
+                break;
+            }
+            if self.follower.stop.has_come() {
+                reports.push(
+                    self.record_unrun(suite, &request, Some("it was cancelled".into())).await?,
+                );
+                break;
+            }
+            reports.push(self.run_foreign(suite, &request).await?);
+            request.firmware = None;
+        }
+        // A selection need not match in every framework.
+        let is_idle = |Report { run, .. }: &Report| {
+            run.status == RunStatus::Completed && run.totals.total == run.totals.skipped
+        };
+        if selects(&request) && !reports.iter().all(is_idle) {
+            reports.retain(|report| !is_idle(report));
+        }
+        Ok(reports)
+    }
+
+    async fn run_manifests(&self, request: &RunTestSuite) -> Result<Report> {
+        let run_id = queued(self.call(request).await?)?.run.run_id;
+        if !request.python {
+            return self.follower.follow(run_id).await;
+        }
+        let mut command = self.python("rigd.crucihil");
+        let mut worker = spawn(command.args(["--run", &run_id.to_string()]));
+        let watch_worker = async {
+            let problem = match &mut worker {
+                Ok(worker) => ended(worker.wait().await),
+                Err(problem) => problem.clone(),
+            };
+            let state = self.call(&GetRunSummary { run_id: run_id.into(), wait: None }).await;
+            if state.is_ok_and(|state| !state.run.status.is_over()) {
+                output::error(
+                    &format!("Python did not see the run through: {problem}"),
+                    &[INSTALL.into()],
+                );
+                self.follower.cancel(run_id).await;
+            }
+            std::future::pending().await
+        };
+        let report = tokio::select! {
+            report = self.follower.follow(run_id) => report,
+            never = watch_worker => never,
+        };
+        if let Ok(worker) = &mut worker {
+            let _ = timeout(GRACE, worker.wait()).await;
+        }
+        report
+    }
+
+    async fn run_foreign(&self, suite: &Foreign, request: &RunTestSuite) -> Result<Report> {
+        if let Err(error) = self.prepare(request).await {
+            return self.record_unrun(suite, request, Some(error.to_string())).await;
+        }
+        let folder = tempfile::tempdir().map_err(|cause| Error::io("cannot use $TMPDIR", cause))?;
+        let run_file = folder.path().join("run");
+        let mut command = self.python(suite.framework.module());
+        command.args(suite.framework.options(request)).arg(&suite.tests);
+        command.env("RIGD_RUN_FILE", &run_file).env("RIGD_SUITE_NAME", &suite.name);
+        command.envs(request.project.iter().map(|project| ("RIGD_PROJECT", project)));
+        let status = match spawn(&mut command) {
+            Ok(child) => self.wait_for(child).await?,
+            Err(problem) => return self.record_unrun(suite, request, Some(problem)).await,
+        };
+        let (code, module) = (status.code(), suite.framework.module());
+        let run_id = std::fs::read_to_string(run_file).ok().and_then(|id| id.parse::<RunId>().ok());
+        let Some(run_id) = run_id else {
+            let matched_none =
+                selects(request) && code == Some(suite.framework.status_of_no_tests());
+            let problem = format!("{module} reported no test, and ended with {status}; {INSTALL}");
+            return self.record_unrun(suite, request, (!matched_none).then_some(problem)).await;
+        };
+        // This is refused unless it has left its run open.
+        let problem = Some(format!("{module} ended part-way, with {status}"));
+        let _ = self.call(&CloseRun { run_id, problem }).await;
+        let mut report = self.fetch(run_id).await?;
+        let is_explained = status.success() || report.run.totals.excused > 0;
+        if let Some(gate) = report.run.gate.as_mut().filter(|gate| gate.passed && !is_explained) {
+            *gate = Gate { passed: false, reason: format!("{module} ended with {status}") };
+        }
+        Ok(report)
+    }
+
+    /// What the daemon does at the start of a run of its own.
+    async fn prepare(&self, request: &RunTestSuite) -> Result<()> {
+        self.call(&RigStop {}).await?;
+        if let Some(artifact) = request.firmware {
+            let flash = FlashFirmware {
+                artifact,
+                target: request.target.clone(),
+                address: request.address,
+                verify: None,
+                reset: None,
+                until: None,
+                wait: None,
+                port: None,
+                mass_erase: None,
+            };
+            output::note(&self.call(&flash).await?.summary);
+        }
+        Ok(())
+    }
+
+    /// A signal interrupts it, so that it tears down. A second one kills it.
+    async fn wait_for(&self, mut child: Child) -> Result<ExitStatus> {
+        let pid = child.id().map(|pid| Pid::from_raw(pid.cast_signed()));
+        let pass_on = async {
+            self.follower.stop.requested().await;
+            let again = catch_signals()?;
+            let _ = pid.map(|pid| kill(pid, Signal::SIGINT));
+            again.requested().await;
+            Err(Error::Local("stopped before the tests had torn down".into()))
+        };
+        tokio::select! {
+            status = child.wait() => status.map_err(|cause| Error::io("cannot wait for Python", cause)),
+            stopped = pass_on => stopped,
+        }
+    }
+
+    /// So that the history and the reports show a suite that never got as far as a test.
+    async fn record_unrun(
+        &self,
+        suite: &Foreign,
+        request: &RunTestSuite,
+        problem: Option<String>,
+    ) -> Result<Report> {
+        let open = OpenRun {
+            suite_name: suite.name.clone(),
+            framework: suite.framework.module().to_owned(),
+            project: request.project.clone(),
+            git_revision: request.git_revision.clone(),
+            triggered_by: request.triggered_by.clone(),
+            gate: None,
+            planned: None,
+        };
+        let run_id = self.call(&open).await?.run.run_id;
+        self.call(&CloseRun { run_id, problem }).await?;
+        self.fetch(run_id).await
+    }
+
+    async fn fetch(&self, run_id: RunId) -> Result<Report> {
+        Ok(reports::fetch(&mut self.follower.target.connect().await?, run_id.into()).await?)
+    }
+
+    fn python(&self, module: &str) -> Command {
+        let named = std::env::var_os("RIGD_PYTHON").filter(|program| !program.is_empty());
+        let mut command = Command::new(named.unwrap_or_else(|| OsString::from("python3")));
+        command.args(["-m", module]);
+        command.env("RIGD_SOCKET", self.socket).env(lease::VARIABLE, &self.token.0);
+        // Ctrl-C is for us, who end things in order.
+        command.stdin(Stdio::null()).process_group(0).kill_on_drop(true);
+        if self.follower.json {
+            command.stdout(io::stderr());
+        }
+        command
+    }
+}
+
+const fn selects(request: &RunTestSuite) -> bool {
+    !request.tags.is_empty() || !request.tests.is_empty()
+}
+
+fn spawn(command: &mut Command) -> std::result::Result<Child, String> {
+    let program = command.as_std().get_program().display().to_string();
+    command.spawn().map_err(|cause| format!("cannot run {program}: {cause}"))
+}
+
+fn ended(status: io::Result<ExitStatus>) -> String {
+    status.map_or_else(|cause| cause.to_string(), |status| format!("it ended with {status}"))
+}
+
+impl Framework {
+    pub const fn module(self) -> &'static str {
+        match self {
+            Self::Pytest => "pytest",
+            Self::Robot => "robot",
+        }
+    }
+
+    const fn status_of_no_tests(self) -> i32 {
+        match self {
+            Self::Pytest => 5,
+            Self::Robot => 252,
+        }
+    }
+
+    /// Our selection in its words.
+    fn options(self, request: &RunTestSuite) -> Vec<String> {
+        let (mut options, RunTestSuite { tags, tests, .. }) = (Vec::new(), request);
+        let first_failure = match self {
+            Self::Pytest => {
+                let given = [("-m", tags), ("-k", tests)].into_iter().filter(|it| !it.1.is_empty());
+                options
+                    .extend(given.flat_map(|(option, any)| [option.to_owned(), any.join(" or ")]));
+                "--exitfirst"
+            }
+            Self::Robot => {
+                options.extend(tags.iter().map(|tag| format!("--include={tag}")));
+                options.extend(tests.iter().map(|test| format!("--test={test}")));
+                "--exitonfailure"
+            }
+        };
+        options.extend(request.until_fail.then(|| first_failure.to_owned()));
+        options
+    }
+}

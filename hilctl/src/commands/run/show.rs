@@ -1,0 +1,191 @@
+//! Results and verdicts on the terminal.
+
+use std::path::PathBuf;
+
+use anstyle::Style;
+use rigd_api::Reply;
+use rigd_api::ops::{DryRun, PlannedTest, RunStarted, RunTestSuite};
+use rigd_api::runs::{Clock, GateMode, Run, RunId, Status, TestResult};
+use rigd_api::text::{counted, printable, shortened};
+use rigd_report::{Report, words};
+use serde::Serialize;
+
+use super::work::Work;
+use crate::commands::status::table::{Cell, table};
+use crate::connection::Connection;
+use crate::error::{Error, Result};
+use crate::output::{self, BAD, DOUBTFUL, GOOD};
+
+/// Of a reason, which may be a traceback.
+const REASON_LINES: usize = 20;
+const LINE_CHARACTERS: usize = 1000;
+/// The failures that a JSON result lists. The reports have all.
+const LISTED_FAILURES: usize = 100;
+
+/// A reader who has gone away must change neither the run nor the exit status.
+pub fn line(text: &str) {
+    let _ = output::print(text);
+}
+
+pub const fn style(status: Status) -> Style {
+    match status {
+        Status::Pass => GOOD,
+        Status::Skip => Style::new().dimmed(),
+        Status::Fail | Status::Blocked | Status::Error => BAD,
+    }
+}
+
+/// Nothing for a test that is repeated and passes again, which would bury the one failure.
+pub fn result(result: &TestResult) -> Option<String> {
+    if result.iteration > 1 && !rigd_report::is_notable(result) {
+        return None;
+    }
+    let (style, status) = (style(result.status), result.status.name().to_uppercase());
+    let name = printable(&format!("{}/{}", result.suite_name, words::test_name(result)));
+    let mut text = format!("{style}{status:7}{style:#} {name}");
+    if !result.attempts.is_empty() {
+        text += &format!(" ({})", words::duration(result.duration));
+    }
+    text.extend(words::marks(result).iter().map(|mark| format!(" {DOUBTFUL}[{mark}]{DOUBTFUL:#}")));
+    let reason = result.reason.as_deref().unwrap_or_default();
+    if result.status == Status::Skip {
+        return Some(format!("{text}: {}", printable(&shortened(reason, LINE_CHARACTERS))));
+    }
+    let step = result.attempts.last().and_then(words::failed_step);
+    let place = step.and_then(|step| step.place.as_deref()).filter(|it| !reason.contains(it));
+    let place = place.map(|place| format!("at {place}"));
+    for line in reason.lines().take(REASON_LINES).chain(place.as_deref()) {
+        text += &format!("\n        {}", printable(&shortened(line, LINE_CHARACTERS)));
+    }
+    Some(text)
+}
+
+fn has_passed(run: &Run) -> bool {
+    run.gate.as_ref().is_some_and(|gate| gate.passed)
+}
+
+/// Such as `run 3: 5 passed, 1 failed in 2.10 s`.
+fn counts(run: &Run, run_ids: &[RunId]) -> String {
+    let ids: Vec<String> = run_ids.iter().map(ToString::to_string).collect();
+    let noun = if ids.len() > 1 { "runs" } else { "run" };
+    let mut text = format!("{noun} {}: {}", ids.join(", "), words::totals(&run.totals));
+    text.extend(run.duration_s.map(|seconds| format!(" in {}", words::duration(seconds))));
+    if run.origin.clock == Clock::Simulated {
+        text += ", on the simulated clock";
+    }
+    text
+}
+
+pub fn closing_lines(run: &Run, run_ids: &[RunId]) -> String {
+    let (style, word) = match (has_passed(run), run.status.is_over()) {
+        (true, _) => (GOOD, "PASSED"),
+        (false, true) => (BAD, "FAILED"),
+        (false, false) => (DOUBTFUL, "UNFINISHED"),
+    };
+    let reason = printable(&words::verdict(run));
+    format!("\n{}\n{style}{word}{style:#}: {reason}", counts(run, run_ids))
+}
+
+#[derive(Serialize)]
+struct Failed<'a> {
+    suite_name: &'a str,
+    test_id: &'a str,
+    iteration: u32,
+    status: Status,
+    reason: Option<&'a str>,
+    excused: bool,
+}
+
+#[derive(Serialize)]
+struct Verdict<'a> {
+    ok: bool,
+    summary: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_type: Option<rigd_api::ErrorType>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    likely_causes: Vec<String>,
+    #[serde(flatten)]
+    run: &'a Run,
+    run_ids: &'a [RunId],
+    failures: Vec<Failed<'a>>,
+    files: Vec<String>,
+}
+
+/// Shows it, and fails unless the gate has passed.
+pub fn verdict(report: &Report, run_ids: &[RunId], files: &[PathBuf], json: bool) -> Result<()> {
+    let (run, ok) = (&report.run, has_passed(&report.run));
+    if json {
+        let bad = report.results.as_slice().iter().filter(|result| result.status.is_bad());
+        let failures = bad.take(LISTED_FAILURES).map(|it| Failed {
+            suite_name: &it.suite_name,
+            test_id: &it.test_id,
+            iteration: it.iteration,
+            status: it.status,
+            reason: it.reason.as_deref(),
+            excused: it.excuse.is_some(),
+        });
+        let _ = output::print_json(&Verdict {
+            ok,
+            summary: counts(run, run_ids),
+            error_type: (!ok).then_some(rigd_api::ErrorType::GateFailed),
+            likely_causes: Vec::from_iter((!ok).then(|| words::verdict(run))),
+            run,
+            run_ids,
+            failures: failures.collect(),
+            files: files.iter().map(|path| path.display().to_string()).collect(),
+        });
+    } else {
+        line(&closing_lines(run, run_ids));
+    }
+    if ok { Ok(()) } else { Err(Error::Exit(1)) }
+}
+
+pub async fn dry_run(
+    connection: &mut Connection,
+    work: &Work,
+    request: &RunTestSuite,
+    json: bool,
+) -> Result<()> {
+    let mut plan = DryRun {
+        summary: "no manifest has tests of its own".to_owned(),
+        clock: Clock::Real,
+        gate_mode: GateMode::Strict,
+        tests: Vec::new(),
+    };
+    if !request.suites.is_empty() {
+        let RunStarted::Dry(answer) = connection.call(request).await? else {
+            return Err(Error::Local("rigd has queued a run in place of a dry run".into()));
+        };
+        plan = answer;
+    }
+    if !work.foreign.is_empty() {
+        plan.summary += &format!("; {} of pytest or Robot", counted(work.foreign.len(), "suite"));
+    }
+    plan.tests.extend(work.foreign.iter().map(|suite| PlannedTest {
+        suite_name: suite.name.clone(),
+        test_id: "*".to_owned(),
+        runs: true,
+        gates: true,
+        reason: Some(format!(
+            "{} finds them in {}",
+            suite.framework.module(),
+            suite.tests.display()
+        )),
+    }));
+    if json {
+        return output::print_json(&Reply::success(&plan));
+    }
+    let yes = |is_so| if is_so { Cell::plain("yes") } else { Cell::styled("no", DOUBTFUL) };
+    let row = |test: &PlannedTest| {
+        let why = Cell::plain(test.reason.as_deref().unwrap_or_default());
+        [
+            Cell::plain(&test.suite_name),
+            Cell::plain(&test.test_id),
+            yes(test.runs),
+            yes(test.gates),
+            why,
+        ]
+    };
+    let tests = table(["SUITE", "TEST", "RUNS", "GATES", "WHY"], plan.tests.iter().map(row));
+    output::print(format!("{tests}\n\n{}", printable(&plan.summary)).trim_start_matches('\n'))
+}

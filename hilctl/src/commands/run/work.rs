@@ -1,0 +1,77 @@
+//! The suites of one command, sorted by who runs them.
+
+use std::path::{Path, PathBuf};
+
+use rigd_api::Failure;
+use rigd_suite::manifest::{self, Manifest};
+
+use crate::roots::Roots;
+use crate::suites::{self, Gathered};
+
+#[derive(Clone, Copy)]
+pub enum Framework {
+    Pytest,
+    Robot,
+}
+
+/// A manifest that only points to the tests of another framework.
+pub struct Foreign {
+    pub name: String,
+    pub framework: Framework,
+    pub tests: PathBuf,
+}
+
+pub struct Work {
+    pub gathered: Gathered,
+    /// Those that the daemon runs.
+    pub manifests: Vec<String>,
+    /// One of them that has a `module` and `function`.
+    pub with_python: Option<String>,
+    pub foreign: Vec<Foreign>,
+}
+
+impl Foreign {
+    fn new(manifest: &Manifest, theirs: &manifest::Foreign) -> Result<Self, Failure> {
+        // The daemon never sees it, so nobody else would tell.
+        if !manifest.problems.is_empty() {
+            return Err(manifest.problems.clone().into());
+        }
+        let tests = theirs.paths.iter().map(Path::new).find(|path| path.exists());
+        let tests = tests.ok_or_else(|| {
+            Failure::invalid_argument(
+                format!("{}: there is no {}", theirs.place, theirs.paths.join(" or ")),
+                "`path` starts beside the manifest, or else at the working folder",
+            )
+        })?;
+        Ok(Self {
+            name: manifest.name.clone(),
+            framework: if theirs.framework == "robot" {
+                Framework::Robot
+            } else {
+                Framework::Pytest
+            },
+            // Or a name that begins with `-` would be an option.
+            tests: Path::new(".").join(tests),
+        })
+    }
+}
+
+impl Work {
+    pub fn gather(roots: &Roots, typed: &[PathBuf]) -> Result<Self, Failure> {
+        let gathered = suites::gather(roots, typed)?;
+        let (mut manifests, mut with_python, mut foreign) = (Vec::new(), None, Vec::new());
+        for manifest in &gathered.manifests {
+            match &manifest.foreign {
+                Some(theirs) => foreign.push(Foreign::new(manifest, theirs)?),
+                None => manifests.push(manifest.path.clone()),
+            }
+            with_python = with_python.or(manifest.has_python().then(|| manifest.name.clone()));
+        }
+        Ok(Self { gathered, manifests, with_python, foreign })
+    }
+
+    /// A suite that the daemon cannot run by itself.
+    pub fn needs_python(&self) -> Option<&str> {
+        self.with_python.as_deref().or(self.foreign.first().map(|suite| &*suite.name))
+    }
+}

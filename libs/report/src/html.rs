@@ -1,0 +1,165 @@
+//! One page that loads and runs nothing.
+
+mod plot;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use rigd_api::ops::Judgement;
+use rigd_api::runs::{Attempt, Clock, Phase, StepResult, TestResult};
+use rigd_api::text::shortened;
+
+use crate::Report;
+use crate::words::{self, legible, legible_lines};
+
+const STYLE: &str = include_str!("html/style.css");
+/// So many failures are listed at the top and unfolded. A browser is slow with thousands.
+const UNFOLDED: usize = 20;
+
+pub fn render(report: &Report) -> String {
+    let run = &report.run;
+    let (word, class) = match (report.passed(), run.status.is_over()) {
+        (true, _) => ("Passed", "pass"),
+        (false, true) => ("Failed", "fail"),
+        (false, false) => ("Unfinished", "fail"),
+    };
+    let title = legible(&format!("{}, run {}", shortened(&run.origin.suite_name, 120), run.run_id));
+    let suites = report.by_suite();
+    let in_order = suites.iter().flat_map(|(_, results)| results).zip(1_usize..);
+    let failures: Vec<_> = in_order.filter(|(it, _)| it.status.is_bad()).take(UNFOLDED).collect();
+    let mut numbers = 1_usize..;
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy"
+                    content="default-src 'none'; style-src 'unsafe-inline'";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (word) ": " (title) }
+                style { (PreEscaped(STYLE)) }
+            }
+            body {
+                h1 { (title) }
+                (overview(report, word, class))
+                @if !failures.is_empty() {
+                    ul.failures {
+                        @for (result, number) in &failures {
+                            li {
+                                a href={ "#test-" (number) } { (legible(&words::test_name(result))) }
+                                " " (legible(&shortened(result.reason.as_deref().unwrap_or(""), 200)))
+                            }
+                        }
+                    }
+                }
+                @for (name, results) in &suites {
+                    h2 { (legible(name)) }
+                    @for (result, number) in results.iter().zip(&mut numbers) {
+                        (test(result, number, failures.iter().any(|(_, it)| *it == number)))
+                    }
+                }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+fn overview(report: &Report, word: &str, class: &str) -> Markup {
+    let run = &report.run;
+    html! {
+        div class={ "verdict " (class) } {
+            strong { (word) } " " (legible(&words::verdict(run)))
+            div.totals { (words::totals(&run.totals)) }
+        }
+        @if run.origin.clock == Clock::Simulated {
+            p.notice { "This run used the simulated clock of a virtual rig. No hardware took part." }
+        }
+        @if let Some(what) = report.left_out() {
+            p.notice { "Left out of this page: " (what) "." }
+        }
+        dl.facts {
+            div { dt { "started" } dd { (words::date(run.started_at.unwrap_or(run.queued_at))) } }
+            @if let Some(seconds) = run.duration_s {
+                div { dt { "duration" } dd { (words::duration(seconds)) } }
+            }
+            @for (name, value) in words::facts(run) {
+                div.wide[value.len() > 48] {
+                    dt { (name.trim_end_matches("_id").replace('_', " ")) } dd { (legible(&value)) }
+                }
+            }
+        }
+    }
+}
+
+fn test(result: &TestResult, number: usize, unfolded: bool) -> Markup {
+    let about = &result.about;
+    let labels = about.place.iter().chain(&about.tags).chain(&about.requirements);
+    html! {
+        details id={ "test-" (number) } open[unfolded] {
+            summary {
+                span class={ "status " (result.status) } { (result.status) }
+                span.name { (legible(&words::test_name(result))) }
+                @if about.name != result.test_id { span.muted { (legible(&about.name)) } }
+                @for mark in words::marks(result) { span.mark { (mark) } }
+                span.time { (words::duration(result.duration)) }
+            }
+            div.body {
+                p.muted { @for label in labels.chain(&about.ticket) { code { (legible(label)) } " " } }
+                @if let Some(description) = &about.description {
+                    p.lines { (legible_lines(description)) }
+                }
+                @if let (Some(reason), []) = (&result.reason, &result.attempts[..]) {
+                    p.lines { (legible_lines(reason)) }
+                }
+                @for (it, number) in result.attempts.iter().zip(1..) {
+                    @if result.attempts.len() > 1 { h3 { "Attempt " (number) ": " (it.status) } }
+                    (attempt(it))
+                }
+            }
+        }
+    }
+}
+
+fn attempt(attempt: &Attempt) -> Markup {
+    let (evidence, output) = (&attempt.evidence, words::output(attempt));
+    html! {
+        @for error in &attempt.errors { p.lines.problem { (legible_lines(error)) } }
+        @for gap in &evidence.gaps { p.notice { (legible(&gap.to_string())) } }
+        @for trace in &evidence.traces { (plot::figure(trace, attempt)) }
+        @if !attempt.steps.is_empty() {
+            table {
+                tr { th { "Time" } th { "Step" } th { "Outcome" } }
+                @for it in &attempt.steps { (step(it)) }
+            }
+        }
+        @for fault in &evidence.faults {
+            p { "Fault from " (words::duration(fault.t)) ": " (legible(&fault.what)) }
+        }
+        @if !output.is_empty() { pre { (output.join("\n")) } }
+        @if let Some(capture) = &evidence.capture {
+            p.muted { "Its slice of the timeline is the capture " code { (legible(&capture.id)) } }
+        }
+    }
+}
+
+fn step(step: &StepResult) -> Markup {
+    html! {
+        tr.problem[!step.ok] {
+            td.time { (format!("{:.3} s", step.t)) }
+            td {
+                strong { (legible(&step.tool)) }
+                @if step.phase != Phase::Steps { " " span.muted { (words::phase(step.phase)) } }
+                " " code { (legible(&shortened(&step.arguments.to_string(), 400))) }
+                @if let Some(place) = &step.place { div.muted { (legible(place)) } }
+            }
+            td {
+                @match step.judgement.as_deref().filter(|_| !step.ok) {
+                    Some(Judgement { expected, seen, .. }) => {
+                        div { strong { "Expected " } (legible(expected)) }
+                        div { strong { "Seen " } (legible(seen)) }
+                    }
+                    None => (legible(&step.summary)),
+                }
+                @if let Some(result) = &step.result { pre { (legible_lines(&format!("{result:#}"))) } }
+            }
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! What every format, and the terminal, says in the same words.
+
+use jiff::Timestamp;
+use rigd_api::runs::{
+    Attempt, Clock, Excuse, GateMode, Phase, Run, RunStatus, StepResult, TestResult, Totals,
+};
+use rigd_api::text::{counted, printable};
+
+/// XML has no way to write control characters, nor these two.
+pub fn legible(text: &str) -> String {
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+/// As [`legible`], for a text whose lines are to stay lines.
+pub(crate) fn legible_lines(text: &str) -> String {
+    text.lines().map(legible).collect::<Vec<_>>().join("\n")
+}
+
+/// As ISO 8601 in UTC, to the second.
+pub fn date(since_epoch: f64) -> String {
+    Timestamp::from_second(since_epoch as i64).unwrap_or_default().to_string()
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => format!("{:.0} ms", seconds * 1e3),
+        ..120.0 => format!("{seconds:.2} s"),
+        _ => format!("{:.0} min {:.0} s", (seconds / 60.0).floor(), (seconds % 60.0).floor()),
+    }
+}
+
+/// Its id, which is numbered from the second time that it is run.
+pub fn test_name(result: &TestResult) -> String {
+    match result.iteration {
+        0 | 1 => result.test_id.clone(),
+        iteration => format!("{} #{iteration}", result.test_id),
+    }
+}
+
+pub(crate) fn counted_own_frames(step: &StepResult) -> bool {
+    step.judgement.as_ref().is_some_and(|judgement| judgement.own && judgement.own_count > 0)
+}
+
+/// What a reader must know to weigh its status.
+pub fn marks(result: &TestResult) -> Vec<&'static str> {
+    let mut steps = result.attempts.iter().flat_map(|attempt| &attempt.steps);
+    let excuse = result.excuse.map(|excuse| match excuse {
+        Excuse::Quarantined => "quarantined",
+        Excuse::NeverPassed => "excused by the ratchet",
+    });
+    let own = steps.any(counted_own_frames).then_some("counts the rig's own frames");
+    [result.is_flaky().then_some("flaky"), excuse, own].into_iter().flatten().collect()
+}
+
+pub fn totals(totals: &Totals) -> String {
+    let counts = [
+        (totals.failed, "failed"),
+        (totals.blocked, "blocked"),
+        (totals.errored, "with an error"),
+        (totals.skipped, "skipped"),
+        (totals.flaky, "flaky"),
+        (totals.excused, "excused"),
+    ];
+    let others = counts.iter().filter(|(count, _)| *count > 0);
+    others.fold(format!("{} passed", totals.passed), |text, (count, what)| {
+        format!("{text}, {count} {what}")
+    })
+}
+
+pub const fn run_status(status: RunStatus) -> &'static str {
+    match status {
+        RunStatus::Queued => "queued",
+        RunStatus::Running => "running",
+        RunStatus::Completed => "completed",
+        RunStatus::Cancelled => "cancelled",
+        RunStatus::Aborted => "aborted",
+        RunStatus::Interrupted => "interrupted",
+    }
+}
+
+/// Why it passed or did not.
+pub fn verdict(run: &Run) -> String {
+    match (&run.gate, &run.problem) {
+        (Some(gate), Some(problem)) if !gate.reason.contains(problem) => {
+            format!("{}: {problem}", gate.reason)
+        }
+        (Some(gate), _) => gate.reason.clone(),
+        (None, _) => format!("the run is still {}", run_status(run.status)),
+    }
+}
+
+/// What was tested, and how, each under its name in the history.
+pub(crate) fn facts(run: &Run) -> Vec<(&'static str, String)> {
+    let origin = &run.origin;
+    let dbcs = origin.dbcs.iter().map(|dbc| format!("{}: {} {}", dbc.bus, dbc.file, dbc.sha256));
+    let clock = if origin.clock == Clock::Simulated { "simulated" } else { "real" };
+    let gate_mode = if origin.gate_mode == GateMode::Ratchet { "ratchet" } else { "strict" };
+    let facts = [
+        ("run_id", Some(run.run_id.to_string())),
+        ("status", Some(run_status(run.status).to_owned())),
+        ("project", Some(origin.project.clone())),
+        ("rig_id", Some(origin.rig_id.clone())),
+        ("clock", Some(clock.to_owned())),
+        ("gate_mode", Some(gate_mode.to_owned())),
+        ("framework", Some(origin.framework.clone())),
+        ("triggered_by", Some(origin.triggered_by.clone())),
+        ("git_revision", origin.git_revision.clone()),
+        ("firmware", origin.firmware.map(|firmware| firmware.to_string())),
+    ];
+    let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    facts.chain(dbcs.map(|dbc| ("dbc", dbc))).collect()
+}
+
+pub(crate) const fn phase(phase: Phase) -> &'static str {
+    match phase {
+        Phase::Setup => "setup",
+        Phase::Faults => "faults",
+        Phase::Steps => "steps",
+        Phase::OnFailure => "on_failure",
+        Phase::Teardown => "teardown",
+    }
+}
+
+/// The step that ended an attempt. One that fails while it cleans up did not.
+pub fn failed_step(attempt: &Attempt) -> Option<&StepResult> {
+    let cleans_up = |step: &StepResult| matches!(step.phase, Phase::OnFailure | Phase::Teardown);
+    attempt.steps.iter().find(|step| !step.ok && !cleans_up(step))
+}
+
+/// Its errors and then its steps, a line each.
+pub(crate) fn account(attempt: &Attempt) -> String {
+    let mut lines: Vec<String> = attempt.errors.iter().map(|it| legible_lines(it)).collect();
+    for step in &attempt.steps {
+        let place = step.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
+        let outcome = if step.ok { "ok" } else { "FAILED" };
+        let StepResult { t, tool, summary, .. } = step;
+        lines.push(legible(&format!("{t:9.3} s  {outcome:6}  {tool}{place}: {summary}")));
+    }
+    let evidence = &attempt.evidence;
+    lines.extend(evidence.faults.iter().map(|it| legible(&format!("fault: {}", it.what))));
+    lines.extend(evidence.gaps.iter().map(|gap| legible(&gap.to_string())));
+    lines.extend(evidence.capture.iter().map(|it| legible(&format!("capture: {}", it.id))));
+    lines.join("\n")
+}
+
+/// What the test logged, and then what the serial ports carried.
+pub(crate) fn output(attempt: &Attempt) -> Vec<String> {
+    let evidence = &attempt.evidence;
+    let console = evidence.console.iter().map(|line| {
+        let direction = if line.own { "<" } else { "" };
+        legible(&format!("{:9.3} s  {}{direction} {}", line.t, line.port, line.text))
+    });
+    let more = (evidence.console_left_out > 0)
+        .then(|| format!("({} left out)", counted(evidence.console_left_out, "line")));
+    attempt.logs.iter().map(|log| legible_lines(log)).chain(console).chain(more).collect()
+}
+
+/// The file and the line of a place such as `tests/brake.yaml:12`.
+pub(crate) fn file_and_line(place: &str) -> (&str, Option<u64>) {
+    let numbered = place.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
+    numbered.map_or((place, None), |(file, line)| (file, Some(line)))
+}

@@ -1,0 +1,47 @@
+//! `get_run_report`
+
+use std::ops::ControlFlow;
+
+use rigd_api::ops::{GetRunReport, RunReport};
+use rigd_api::{Failure, limits};
+use rigd_history::{History, Numbered};
+use rigd_report::{Report, Results, is_notable};
+
+use crate::rig::Rig;
+
+/// More than fit in a result: of those that need a look, and of the others.
+const NOTABLE: usize = 200;
+const PLAIN: usize = 2000;
+
+pub async fn get(rig: &Rig, request: &GetRunReport) -> Result<RunReport, Failure> {
+    if request.path.is_some() {
+        return Err(Failure::invalid_argument(
+            "rigd writes no files for its clients",
+            "leave out `path`, or call through `hilctl mcp` or `hilctl call`",
+        ));
+    }
+    let request = request.clone();
+    rig.history.with(move |history| render(history, &request)).await
+}
+
+fn render(history: &History, request: &GetRunReport) -> Result<RunReport, Failure> {
+    let (run, mut results) = (history.run(request.run_id)?, Results::default());
+    let totals = run.totals;
+    let notable = (totals.failed + totals.blocked + totals.errored + totals.flaky) as usize;
+    let mut room = [PLAIN, NOTABLE.min(notable)];
+    history.each_result(run.run_id, 0, |Numbered { number, result }| {
+        // A run that goes on has more results by now than its totals count.
+        if number > totals.total || room == [0, 0] {
+            return ControlFlow::Break(());
+        }
+        let room = &mut room[usize::from(is_notable(&result))];
+        if *room > 0 {
+            *room -= 1;
+            results.push(result);
+        }
+        ControlFlow::Continue(())
+    })?;
+    let (mut report, format) = (Report { run, results }, request.format.unwrap_or_default());
+    let content = report.render_within(format, limits::RESULT_BYTES);
+    Ok(RunReport::new(&report.run, format, content, None, report.left_out()))
+}
