@@ -89,3 +89,15 @@ def test_a_condition_that_could_not_fail_is_refused(rig):
         with pytest.raises(rigd.RigError) as caught:
             rig.expect(PRESSURE, condition, **arguments)
         assert caught.value.error_type == "invalid_argument"
+
+
+def test_a_stimulus_between_two_reads_costs_no_sample(rig):
+    counts = []
+
+    def stimulates(count):
+        counts.append(count)
+        rig.signal_set("Lamp.Brightness", len(counts) % 100)
+        return len(counts) == 50
+
+    rig.expect("BrakeStatus.Counter", stimulates, within="30s")
+    assert all((later - earlier) % 256 == 1 for earlier, later in zip(counts, counts[1:]))

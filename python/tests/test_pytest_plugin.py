@@ -185,3 +185,17 @@ def test_under_hilctl_it_borrows_the_lease_and_reports_every_test(daemon, projec
     run = daemon.latest_run()
     assert (project.folder / "id").read_text().strip() == run["run_id"]
     assert (run["suite_name"], run["passed"], run["failed"]) == ("nightly", 1, 1)
+
+
+def test_a_test_that_was_only_set_up_has_not_passed(daemon, project):
+    project.write("test_it.py", ONE_TEST)
+    assert project.pytest("--setup-only", RIGD_SOCKET=daemon.socket)[0] == 0
+    assert daemon.statuses() == {"test_it": "skip"}
+
+
+def test_a_quarantined_test_fails_without_failing_the_session(daemon, project):
+    project.write("test_it.py", ONE_TEST + "def test_shaky(rig): assert False\n")
+    assert project.pytest(RIGD_SOCKET=daemon.socket, RIGD_PROJECT="brakes")[0] == 1
+    daemon.rig.quarantine_case("test_it.py::test_shaky", project="brakes")
+    status, output = project.pytest(RIGD_SOCKET=daemon.socket, RIGD_PROJECT="brakes")
+    assert status == 0 and "1 failed" in output

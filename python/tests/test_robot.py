@@ -62,3 +62,9 @@ def test_without_its_rig_no_test_passes(project):
     project.write("it.robot", suite.format("socket=none"))
     status, output = project.run(*ROBOT, "it.robot")
     assert status == 1 and "cannot reach rigd" in output
+
+
+def test_a_dry_run_records_no_pass(daemon, project):
+    project.write("brake.robot", SUITE)
+    assert project.run(*ROBOT, "--dryrun", "brake.robot", RIGD_SOCKET=daemon.socket)[0] == 0
+    assert daemon.rig.list_runs()["runs"] == []

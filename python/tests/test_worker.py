@@ -1,5 +1,7 @@
 """Manifests whose tests are Python functions, through `hilctl run`."""
 
+from conftest import wait_until
+
 CHECKS = """
 import asyncio, time
 from rigd.crucihil import BlockedError, Rig
@@ -36,6 +38,13 @@ async def exits(rig):
 
 async def waits(rig):
     assert await rig.can.expect("Lamp.Mode", lambda v: v > 5, timeout=600)
+
+async def switches_off(rig):
+    try:
+        rig.rigd.channel_set("ecu.on", False)
+        await asyncio.sleep(600)
+    finally:
+        open("left", "w").close()
 
 async def blocks(rig):
     time.sleep(600)
@@ -102,3 +111,13 @@ def test_a_manifest_hands_over_to_pytest(daemon, project):
     project.write("test_it.py", "def test_it(rig):\n    rig.expect(message='Battery', within=5)\n")
     assert run(daemon, project)[0] == 0
     assert daemon.statuses() == {"test_it": "pass"}
+
+
+def test_a_cancelled_run_interrupts_its_test(daemon, project):
+    suite_of(project, ("switches_off", ""))
+    child = project.start("hilctl", "run", "suite.yaml", RIGD_SOCKET=daemon.socket)
+    wait_until(lambda: not daemon.rig.channel_read("ecu.on")["value"])
+    daemon.rig.cancel_run("latest")
+    print(child.communicate()[0])
+    assert child.returncode == 1
+    assert (project.folder / "left").exists()

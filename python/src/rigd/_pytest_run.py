@@ -23,6 +23,7 @@ class _Test:
     ours: bool
     outcome: Outcome = field(default_factory=Outcome)
     begun: bool = False
+    called: bool = False
     #: How many of its phases pytest counts as failed.
     failures: int = 0
 
@@ -138,7 +139,10 @@ class Reporter:
                     test.outcome.add(status, problem)
                     _fail(report, problem)
         test.failures += report.failed
+        test.called = test.called or call.when == "call"
         if call.when == "teardown":
+            if not test.called and test.outcome.status == "pass":
+                test.outcome.add("skip", "pytest only set it up")
             self._test, self.async_rig = None, None
             self._finished += 1
             test.outcome.logs = [line for _, text in report.sections for line in text.splitlines()]
@@ -179,7 +183,7 @@ class Reporter:
         else:
             passed = closed["gate"]["passed"]
             self._last_words.append((f"rigd: {closed['summary']}", passed))
-        if exitstatus == pytest.ExitCode.OK and not passed:
+        if exitstatus == pytest.ExitCode.OK and not (passed or self._config.option.setuponly):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         elif (
             exitstatus == pytest.ExitCode.TESTS_FAILED

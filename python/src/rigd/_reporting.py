@@ -5,13 +5,12 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-import re
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from . import _origin
 from ._bench import Address
 from ._errors import Status, failure
 from ._lease import holder_doing
@@ -73,10 +72,9 @@ class ReportedRun:
             self.id = self.rig.open_run(
                 label(os.environ.get("RIGD_SUITE_NAME") or suite_name),
                 framework,
-                project=project or os.environ.get("RIGD_PROJECT") or _project(root),
-                git_revision=_git(
-                    root, "describe", "--always", "--dirty", "--exclude=*", "--abbrev=40"
-                ),
+                project=project or os.environ.get("RIGD_PROJECT") or _origin.project(root),
+                git_revision=_origin.revision(root),
+                triggered_by=_origin.starter(),
                 planned=planned,
             )["run_id"]
             if file := os.environ.get("RIGD_RUN_FILE"):
@@ -105,23 +103,3 @@ def label(name: str) -> str:
         return name
     digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
     return f"{name[: _LABEL_CHARACTERS - 17]}~{digest}"
-
-
-def _project(root: Path) -> str | None:
-    """As `hilctl run` names it."""
-    with contextlib.suppress(OSError):
-        text = (root / ".hilctl.toml").read_text(encoding="utf-8-sig", errors="replace")
-        # Python has no reader of TOML before 3.11.
-        if named := re.search(r"""^\s*project\s*=\s*(["'])(.+?)\1""", text, re.MULTILINE):
-            return named[2]
-    return os.path.basename(_git(root, "rev-parse", "--show-toplevel") or "") or None
-
-
-def _git(folder: Path, *arguments: str) -> str | None:
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, capture_output=True, timeout=10, check=True
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return os.fsdecode(done.stdout).strip()

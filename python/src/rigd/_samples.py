@@ -78,7 +78,7 @@ class Samples:
     def _read(self, wait: float) -> dict[str, Any]:
         asked = {**self._request, "cursor": self._cursor, "wait": round(wait, 6) or None}
         read = self._rig.call("signal_samples", asked)
-        self._cursor = read["cursor"]
+        self._cursor, self._request["resume"] = read["cursor"], True
         self.complete: float = read["until"]
         for gap in read["gaps"]:
             same = [gap[key] for key in ("resource", "cause", "from")]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -174,6 +175,8 @@ class _Listener:
 
     def start_test(self, test: Any, _: Any) -> None:
         self._before_test = self._raised = None
+        if _is_dry_run():
+            return
         about = {
             "name": label(test.name),
             "description": label(test.doc) or None,
@@ -189,6 +192,8 @@ class _Listener:
             self._raised = error
 
     def end_test(self, test: Any, result: Any) -> None:
+        if _is_dry_run():
+            return
         if not self._run or not self._before_test:
             _fail(result, f"the test has no rig: {self._raised}")
             return
@@ -223,6 +228,11 @@ class _Listener:
         if self._raised and str(self._raised).partition("\n")[0] in result.message:
             return status_of(self._raised)
         return "fail"
+
+
+def _is_dry_run() -> bool:
+    """Robot then passes every test, and runs no keyword."""
+    return bool(sys.modules["robot.running"].EXECUTION_CONTEXTS.current.dry_run)
 
 
 def _id_of(test: Any) -> str:

@@ -13,140 +13,218 @@ from typing import Any, Literal, TypedDict
 DRIVING = frozenset(["can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "process_start", "process_stop", "uds_request", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load"])
 CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite"])
 
-RigStatusBusesProblem = TypedDict("RigStatusBusesProblem", {"what": "str", "remedy": "str"}, total=False)
-RigStatusBuses = TypedDict("RigStatusBuses", {"name": "str", "driver": "Literal[\"socketcan\", \"virtual\", \"bridge\"]", "writable": "bool", "state": "Literal[\"absent\", \"down\", \"error_active\", \"error_warning\", \"error_passive\", \"bus_off\", \"up\"]", "interface": "str | None", "receive": "Literal[\"packet_ring\", \"recvmmsg\"] | None", "buffer_frames": "int | None", "bitrate": "int | None", "data_bitrate": "int | None", "sample_point": "float | None", "data_sample_point": "float | None", "fd": "bool", "listen_only": "bool", "restart_ms": "int | None", "tx_errors": "int | None", "rx_errors": "int | None", "controller_overflows": "int | None", "problem": "RigStatusBusesProblem | None", "frame_rate": "float", "bus_load_percent": "float | None", "frames": "int", "error_frames": "int", "gaps": "int", "lost": "int"}, total=False)
-RigStatusPorts = TypedDict("RigStatusPorts", {"name": "str", "driver": "Literal[\"serial\", \"virtual\", \"rtt\", \"process\"]", "writable": "bool", "state": "Literal[\"open\", \"unavailable\"]", "device": "str | None", "baud": "int", "problem": "RigStatusBusesProblem | None", "byte_rate": "float", "bytes": "int", "gaps": "int", "lost": "int"}, total=False)
-RigStatusChannels = TypedDict("RigStatusChannels", {"name": "str", "rail": "bool", "writable": "bool", "value": "float | bool | str | None", "unit": "str | None", "min": "float | None", "max": "float | None", "safe": "float | bool | str | None", "problem": "RigStatusBusesProblem | None"}, total=False)
-RigStatusAdapters = TypedDict("RigStatusAdapters", {"name": "str", "injectable": "bool", "faults": "list[str]", "channels": "list[str]", "problem": "RigStatusBusesProblem | None"}, total=False)
-RigStatusTargetsFirmware = TypedDict("RigStatusTargetsFirmware", {"artifact": "str", "name": "str", "flashed_at": "float"}, total=False)
-RigStatusTargets = TypedDict("RigStatusTargets", {"name": "str", "driver": "Literal[\"probe-rs\", \"virtual\", \"command\"]", "chip": "str | None", "allowed": "list[str]", "console": "str | None", "firmware": "RigStatusTargetsFirmware | None", "problem": "RigStatusBusesProblem | None"}, total=False)
-RigStatusEcus = TypedDict("RigStatusEcus", {"name": "str", "state": "Literal[\"booting\", \"running\", \"off\", \"failed\"]", "bus": "str | None", "port": "str | None", "power": "str | None", "sends": "list[str]", "problem": "RigStatusBusesProblem | None"}, total=False)
-RigStatusLease = TypedDict("RigStatusLease", {"holder": "str", "caller": "str", "held_for": "float", "idle": "float", "expires_in": "float", "queue": "list[str]"}, total=False)
-RigStatusJobs = TypedDict("RigStatusJobs", {"id": "int", "kind": "Literal[\"fault\", \"restbus\", \"replay\", \"tester_present\", \"process\", \"unknown\"]", "resource": "str", "name": "str", "channel": "str | None", "ends_in": "float | None"}, total=False)
-RigStatusRestbus = TypedDict("RigStatusRestbus", {"job": "int", "bus": "str", "messages": "list[str]", "sent": "int", "missed": "int", "refused": "int", "real_time": "bool", "problem": "RigStatusBusesProblem | None"}, total=False)
-RigStatusRecorder = TypedDict("RigStatusRecorder", {"state": "Literal[\"recording\", \"off\", \"failed\"]", "bytes": "int", "max_bytes": "int", "segments": "int", "synced": "int | None", "problem": "RigStatusBusesProblem | None"}, total=False)
-RigStatusTriggers = TypedDict("RigStatusTriggers", {"name": "str", "when": "str", "fired": "int", "held_off": "int", "gaps": "int", "captures": "int", "bytes": "int", "max_bytes": "int", "latest": "str | None", "problem": "RigStatusBusesProblem | None"}, total=False)
-RigStatusGaps = TypedDict("RigStatusGaps", {"resource": "str", "cause": "str", "from": "float", "to": "float | None", "lost": "int | None"}, total=False)
-RigStatusShortfalls = TypedDict("RigStatusShortfalls", {"resource": "str", "tuning": "Literal[\"priority\", \"pinning\", \"memory_lock\", \"buffer\", \"packet_ring\"]", "what": "str", "remedy": "str"}, total=False)
-RigStatusResult = TypedDict("RigStatusResult", {"ok": "bool", "summary": "str", "name": "str", "version": "str", "uptime": "float", "buses": "list[RigStatusBuses]", "ports": "list[RigStatusPorts]", "channels": "list[RigStatusChannels]", "adapters": "list[RigStatusAdapters]", "targets": "list[RigStatusTargets]", "ecus": "list[RigStatusEcus]", "lease": "RigStatusLease | None", "jobs": "list[RigStatusJobs]", "restbus": "list[RigStatusRestbus]", "recorder": "RigStatusRecorder", "triggers": "list[RigStatusTriggers]", "gaps": "list[RigStatusGaps]", "shortfalls": "list[RigStatusShortfalls]", "cursor": "int"}, total=False)
-TimelineResult = TypedDict("TimelineResult", {"ok": "bool", "summary": "str", "events": "list[dict[str, Any]]", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int"}, total=False)
-LastErrorResult = TypedDict("LastErrorResult", {"ok": "bool", "summary": "str", "error_type": "str | None", "likely_causes": "list[str]", "tool": "str | None", "caller": "str | None", "timestamp": "float | None", "cursor": "int | None"}, total=False)
-LeaseAcquireResult = TypedDict("LeaseAcquireResult", {"ok": "bool", "summary": "str", "lease": "str", "holder": "str", "expires_in": "float", "renewed": "bool", "problem": "RigStatusBusesProblem | None", "cursor": "int"}, total=False)
-LeaseReleaseResult = TypedDict("LeaseReleaseResult", {"ok": "bool", "summary": "str", "cursor": "int"}, total=False)
-CanReadFrames = TypedDict("CanReadFrames", {"timestamp": "float", "channel": "str", "id": "int", "extended": "bool", "remote": "bool", "error": "bool", "fd": "bool", "brs": "bool", "direction": "Literal[\"rx\", \"tx\"]", "data": "str", "dlc": "int", "esi": "bool", "origin": "Literal[\"device\", \"local\", \"rig\"]", "seq": "int", "message": "str | None", "signals": "dict[str, Any] | None", "labels": "dict[str, Any] | None", "expected_length": "int | None"}, total=False)
-CanReadResult = TypedDict("CanReadResult", {"ok": "bool", "summary": "str", "frames": "list[CanReadFrames]", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int"}, total=False)
-CanSendResult = TypedDict("CanSendResult", {"ok": "bool", "summary": "str", "sent": "int", "data": "str | None", "cursor": "int"}, total=False)
-UartReadResult = TypedDict("UartReadResult", {"ok": "bool", "summary": "str", "text": "str", "hex": "str | None", "matched_at": "float | None", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int"}, total=False)
-UartWriteResult = TypedDict("UartWriteResult", {"ok": "bool", "summary": "str", "written": "int", "cursor": "int"}, total=False)
-ListSignalsSignals = TypedDict("ListSignalsSignals", {"signal_name": "str", "message_name": "str", "message_id": "str", "extended": "bool", "bit_length": "int", "factor": "float", "offset": "float", "min_val": "float | None", "max_val": "float | None", "unit": "str", "interface": "str", "choices": "dict[str, Any] | None", "bus": "str", "start_value": "float | None", "cycle_time": "float | None", "multiplexer": "str | None", "comment": "str"}, total=False)
-ListSignalsResult = TypedDict("ListSignalsResult", {"ok": "bool", "summary": "str", "message_count": "int", "signal_count": "int", "signals": "list[ListSignalsSignals]", "truncated": "bool", "cursor": "int"}, total=False)
-SignalReadPoints = TypedDict("SignalReadPoints", {"timestamp": "float", "value": "float | None"}, total=False)
-SignalReadResult = TypedDict("SignalReadResult", {"ok": "bool", "summary": "str", "signal": "str", "bus": "str", "unit": "str", "value": "float | None", "label": "str | None", "timestamp": "float | None", "age": "float | None", "count": "int", "min": "float | None", "max": "float | None", "points": "list[SignalReadPoints]", "thinned": "bool", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int"}, total=False)
-SignalSamplesSamples = TypedDict("SignalSamplesSamples", {"time": "float", "timestamp": "float", "value": "float | None", "own": "bool", "cursor": "int"}, total=False)
-SignalSamplesResult = TypedDict("SignalSamplesResult", {"ok": "bool", "summary": "str", "signal": "str", "bus": "str", "from": "float", "until": "float", "samples": "list[SignalSamplesSamples]", "gaps": "list[RigStatusGaps]", "cursor": "int"}, total=False)
-ExpectCycle = TypedDict("ExpectCycle", {"mean_ms": "float", "min_ms": "float", "max_ms": "float", "jitter_ms": "float"}, total=False)
-ExpectResult = TypedDict("ExpectResult", {"ok": "bool", "summary": "str", "verdict": "Literal[\"pass\", \"fail\", \"error\"]", "kind": "Literal[\"reaches\", \"holds\", \"never\", \"silence\", \"cycle\"]", "resource": "str", "message": "str | None", "signal": "str | None", "expected": "str", "seen": "str", "min": "float | None", "max": "float | None", "value": "float | None", "unit": "str | None", "from": "float", "until": "float", "elapsed": "float | None", "count": "int", "own": "bool", "own_count": "int", "cycle": "ExpectCycle | None", "gaps": "list[RigStatusGaps]", "cursor": "int"}, total=False)
-ExpectArgumentsAfter = TypedDict("ExpectArgumentsAfter", {"signal": "str | None", "equals": "float | str | None", "tolerance": "float | None", "not_equals": "float | str | None", "min": "float | None", "max": "float | None", "message": "str | None", "id": "str | int | None", "bus": "str | None", "port": "str | None", "pattern": "str | None", "own": "bool | None", "within": "str | float | None"}, total=False)
-ExpectArguments = TypedDict("ExpectArguments", {"equals": "float | str | None", "tolerance": "float | None", "not_equals": "float | str | None", "min": "float | None", "max": "float | None", "message": "str | None", "id": "str | int | None", "bus": "str | None", "port": "str | None", "pattern": "str | None", "own": "bool | None", "within": "str | float | None", "not_before": "str | float | None", "holds": "str | float | None", "never": "str | float | bool | None", "silence": "str | float | None", "cycle_time": "str | float | bool | None", "tolerance_pct": "float | None", "jitter": "str | float | None", "over": "str | float | None", "max_interval": "str | float | None", "after": "ExpectArgumentsAfter | None", "cursor": "int | None", "since": "str | float | None"}, total=False)
-SimStartResult = TypedDict("SimStartResult", {"ok": "bool", "summary": "str", "job": "int", "messages": "list[str]", "skipped": "dict[str, str]", "cursor": "int"}, total=False)
-SignalSetResult = TypedDict("SignalSetResult", {"ok": "bool", "summary": "str", "job": "int", "cursor": "int"}, total=False)
-ChannelSetResult = TypedDict("ChannelSetResult", {"ok": "bool", "summary": "str", "channel": "str", "value": "float | bool | str", "unit": "str | None", "cursor": "int"}, total=False)
-FaultClearResult = TypedDict("FaultClearResult", {"ok": "bool", "summary": "str", "cleared": "list[int]", "cursor": "int"}, total=False)
-JobStopResult = TypedDict("JobStopResult", {"ok": "bool", "summary": "str", "stopped": "list[int]", "cursor": "int"}, total=False)
-ProcessStartResult = TypedDict("ProcessStartResult", {"ok": "bool", "summary": "str", "job": "int", "started": "list[str]", "cursor": "int"}, total=False)
-UdsRequestDtcs = TypedDict("UdsRequestDtcs", {"code": "str", "status": "int", "flags": "list[str]"}, total=False)
-UdsRequestResult = TypedDict("UdsRequestResult", {"ok": "bool", "summary": "str", "data": "str", "value": "str | None", "text": "str | None", "dtcs": "list[UdsRequestDtcs] | None", "job": "int | None", "nrc": "int | None", "nrc_name": "str | None", "pending": "int", "latency": "float | None", "gaps": "list[RigStatusGaps]", "cursor": "int"}, total=False)
-ProbeTargetProbe = TypedDict("ProbeTargetProbe", {"name": "str", "serial": "str | None", "protocol": "Literal[\"swd\", \"jtag\"] | None", "speed_khz": "int", "voltage": "float | None"}, total=False)
-ProbeTargetResult = TypedDict("ProbeTargetResult", {"ok": "bool", "summary": "str", "target": "str", "backend": "str", "probe": "ProbeTargetProbe | None", "chip": "str | None", "core": "Literal[\"running\", \"halted\", \"locked_up\", \"unknown\"]", "flash": "list[str]", "protected": "list[str]", "firmware": "RigStatusTargetsFirmware | None", "elapsed": "float"}, total=False)
-ResetTargetBoot = TypedDict("ResetTargetBoot", {"port": "str", "text": "str", "elapsed": "float | None", "gaps": "list[RigStatusGaps]"}, total=False)
-ResetTargetResult = TypedDict("ResetTargetResult", {"ok": "bool", "summary": "str", "target": "str", "backend": "str", "mode": "Literal[\"run\", \"halt\"]", "elapsed": "float", "boot": "ResetTargetBoot | None", "cursor": "int"}, total=False)
-ArtifactUploadSegments = TypedDict("ArtifactUploadSegments", {"address": "str", "size": "int"}, total=False)
-ArtifactUploadResult = TypedDict("ArtifactUploadResult", {"ok": "bool", "summary": "str", "artifact": "str", "complete": "bool", "received": "int", "name": "str", "format": "str | None", "architecture": "str | None", "load_size": "int | None", "segments": "list[ArtifactUploadSegments]"}, total=False)
-FlashFirmwareResult = TypedDict("FlashFirmwareResult", {"ok": "bool", "summary": "str", "target": "str", "backend": "str", "firmware": "RigStatusTargetsFirmware", "bytes": "int", "verified": "bool", "reset": "bool", "elapsed": "float", "boot": "ResetTargetBoot | None", "cursor": "int"}, total=False)
-CaptureExportResult = TypedDict("CaptureExportResult", {"ok": "bool", "summary": "str", "format": "Literal[\"candump\", \"jsonl\", \"asc\", \"blf\", \"pcapng\", \"mcap\"]", "path": "str | None", "content": "str | None", "content_base64": "str | None", "bytes": "int", "frames": "int", "serial_bytes": "int", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int", "end_cursor": "int | None", "capture": "str | None"}, total=False)
-ListCapturesCaptures = TypedDict("ListCapturesCaptures", {"id": "str", "trigger": "str", "when": "str", "fired_on": "str", "timestamp": "float", "seq": "int", "from": "float", "to": "float", "resources": "list[str]", "state": "Literal[\"open\", \"complete\", \"cut\"]", "bytes": "int", "gaps": "int"}, total=False)
-ListCapturesResult = TypedDict("ListCapturesResult", {"ok": "bool", "summary": "str", "captures": "list[ListCapturesCaptures]", "truncated": "bool", "cursor": "int | None"}, total=False)
-ListRigsRigsProblem = TypedDict("ListRigsRigsProblem", {"error_type": "str", "what": "str", "likely_causes": "list[str]"}, total=False)
-ListRigsRigsExtraMeta = TypedDict("ListRigsRigsExtraMeta", {"platform": "str | None", "can_interfaces": "list[str]", "uart_ports": "list[str]", "eth_interfaces": "list[str]"}, total=False)
-ListRigsRigs = TypedDict("ListRigsRigs", {"name": "str", "id": "str", "connected": "bool", "current": "bool", "last_seen_at": "float | None", "version": "str | None", "created_at": "float | None", "problem": "ListRigsRigsProblem | None", "extra_meta": "ListRigsRigsExtraMeta | None"}, total=False)
-ListRigsResult = TypedDict("ListRigsResult", {"ok": "bool", "summary": "str", "rigs": "list[ListRigsRigs]"}, total=False)
-GetRigConfigResult = TypedDict("GetRigConfigResult", {"ok": "bool", "summary": "str", "rig_name": "str", "rig_id": "str | None", "connected": "bool", "current": "bool", "last_seen_at": "float | None", "version": "str | None", "created_at": "float | None", "problem": "ListRigsRigsProblem | None", "hardware_summary": "ListRigsRigsExtraMeta | None"}, total=False)
-ListTestsSuites = TypedDict("ListTestsSuites", {"suite_name": "str", "suite_path": "str", "framework": "str", "test_count": "int", "blocks": "list[str]"}, total=False)
-ListTestsTests = TypedDict("ListTestsTests", {"id": "str", "name": "str", "suite_name": "str", "enabled": "bool", "skip_reason": "str | None", "priority": "Literal[\"critical\", \"high\", \"medium\", \"low\"]", "tags": "list[str]", "suite_types": "list[str]", "hw_variants": "list[str]", "timeout": "float", "depends_on": "list[str]", "requirements": "list[str]", "ticket": "str | None", "place": "str"}, total=False)
-ListTestsResult = TypedDict("ListTestsResult", {"ok": "bool", "summary": "str", "suite_name": "str | None", "description": "str | None", "version": "str | None", "suite_path": "str", "suites": "list[ListTestsSuites]", "test_count": "int", "enabled_count": "int", "tests": "list[ListTestsTests]", "next_offset": "int | None"}, total=False)
-SaveSuiteResult = TypedDict("SaveSuiteResult", {"ok": "bool", "summary": "str", "suite_path": "str", "test_count": "int", "written": "bool", "replaces": "bool", "checked_against_rig": "bool", "warnings": "list[str]"}, total=False)
-RunTestSuiteFiles = TypedDict("RunTestSuiteFiles", {"path": "str", "text": "str | None", "artifact": "str | None"}, total=False)
-GetRunSummaryDbcs = TypedDict("GetRunSummaryDbcs", {"bus": "str", "file": "str", "sha256": "str"}, total=False)
-GetRunSummaryGate = TypedDict("GetRunSummaryGate", {"passed": "bool", "reason": "str"}, total=False)
-GetRunSummaryResult = TypedDict("GetRunSummaryResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "status": "Literal[\"queued\", \"running\", \"cancelled\", \"completed\", \"aborted\", \"interrupted\"]", "project": "str", "suite_name": "str", "rig_id": "str", "framework": "str", "triggered_by": "str", "firmware": "str | None", "git_revision": "str | None", "clock": "Literal[\"real\", \"simulated\"]", "gate_mode": "Literal[\"strict\", \"ratchet\"]", "dbcs": "list[GetRunSummaryDbcs]", "queued_at": "float", "started_at": "float | None", "completed_at": "float | None", "duration_s": "float | None", "total": "int", "passed": "int", "failed": "int", "blocked": "int", "errored": "int", "skipped": "int", "flaky": "int", "excused": "int", "pass_rate": "float | None", "gate": "GetRunSummaryGate | None", "problem": "str | None", "planned": "int | None", "current": "str | None"}, total=False)
-CancelRunResult = TypedDict("CancelRunResult", {"ok": "bool", "summary": "str", "detail": "str", "run_id": "str | int"}, total=False)
-ListRunsRuns = TypedDict("ListRunsRuns", {"run_id": "str | int", "status": "Literal[\"queued\", \"running\", \"cancelled\", \"completed\", \"aborted\", \"interrupted\"]", "project": "str", "suite_name": "str", "rig_id": "str", "framework": "str", "triggered_by": "str", "firmware": "str | None", "git_revision": "str | None", "clock": "Literal[\"real\", \"simulated\"]", "gate_mode": "Literal[\"strict\", \"ratchet\"]", "dbcs": "list[GetRunSummaryDbcs]", "queued_at": "float", "started_at": "float | None", "completed_at": "float | None", "duration_s": "float | None", "total": "int", "passed": "int", "failed": "int", "blocked": "int", "errored": "int", "skipped": "int", "flaky": "int", "excused": "int", "pass_rate": "float | None", "gate": "GetRunSummaryGate | None", "problem": "str | None"}, total=False)
-ListRunsResult = TypedDict("ListRunsResult", {"ok": "bool", "summary": "str", "runs": "list[ListRunsRuns]", "truncated": "bool", "cursor": "str | int | None"}, total=False)
-GetResultsResults = TypedDict("GetResultsResults", {"test_id": "str", "run_id": "str | int", "suite_name": "str", "iteration": "int", "status": "Literal[\"pass\", \"skip\", \"fail\", \"blocked\", \"error\"]", "reason": "str | None", "excuse": "Literal[\"quarantined\", \"never_passed\"] | None", "flaky": "bool", "attempts": "int", "duration": "float", "started_at": "float", "completed_at": "float", "capture": "str | None", "details": "dict[str, Any] | None"}, total=False)
-GetResultsResult = TypedDict("GetResultsResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "run_status": "Literal[\"queued\", \"running\", \"cancelled\", \"completed\", \"aborted\", \"interrupted\"]", "results": "list[GetResultsResults]", "truncated": "bool", "cursor": "int"}, total=False)
-DescribeFailureFailedStep = TypedDict("DescribeFailureFailedStep", {"phase": "Literal[\"setup\", \"faults\", \"steps\", \"on_failure\", \"teardown\"]", "tool": "str", "arguments": "Any", "place": "str | None", "t": "float", "duration": "float", "error_type": "str | None", "expected": "str | None", "seen": "str | None", "own": "bool | None", "resource": "str | None"}, total=False)
-DescribeFailureStepsBefore = TypedDict("DescribeFailureStepsBefore", {"t": "float", "tool": "str", "summary": "str"}, total=False)
-DescribeFailureSignalTraces = TypedDict("DescribeFailureSignalTraces", {"t": "float", "value": "float | None"}, total=False)
-DescribeFailureConsole = TypedDict("DescribeFailureConsole", {"t": "float", "port": "str", "own": "bool", "text": "str"}, total=False)
-DescribeFailureFaults = TypedDict("DescribeFailureFaults", {"t": "float", "until": "float | None", "what": "str"}, total=False)
-DescribeFailureCapture = TypedDict("DescribeFailureCapture", {"id": "str", "from": "int", "to": "int", "events": "int"}, total=False)
-DescribeFailureResult = TypedDict("DescribeFailureResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "test_id": "str", "suite_name": "str", "iteration": "int", "status": "Literal[\"pass\", \"skip\", \"fail\", \"blocked\", \"error\"]", "excuse": "Literal[\"quarantined\", \"never_passed\"] | None", "attempt": "int", "attempts": "int", "errors": "list[str]", "error_count": "int", "failed_step": "DescribeFailureFailedStep | None", "steps_before": "list[DescribeFailureStepsBefore]", "on_failure": "list[DescribeFailureStepsBefore]", "captured_signals": "list[str]", "signal_traces": "dict[str, list[DescribeFailureSignalTraces]]", "signal_note": "str | None", "console": "list[DescribeFailureConsole]", "console_count": "int", "faults": "list[DescribeFailureFaults]", "fault_count": "int", "gaps": "list[RigStatusGaps]", "gap_count": "int", "logs": "list[str]", "log_count": "int", "capture": "DescribeFailureCapture | None", "more": "list[str]", "started_at": "float", "completed_at": "float", "duration_s": "float", "rig_id": "str", "triggered_by": "str", "firmware": "str | None", "clock": "Literal[\"real\", \"simulated\"]", "run_started_at": "float | None", "run_status": "Literal[\"queued\", \"running\", \"cancelled\", \"completed\", \"aborted\", \"interrupted\"]", "pass_rate_in_run": "float | None", "total_failures_in_run": "int"}, total=False)
-GetSignalTraceTests = TypedDict("GetSignalTraceTests", {"test_id": "str", "suite_name": "str", "iteration": "int", "status": "Literal[\"pass\", \"skip\", \"fail\", \"blocked\", \"error\"]", "unit": "str", "samples": "list[DescribeFailureSignalTraces]", "total_samples": "int", "truncated": "bool", "gaps": "list[RigStatusGaps]"}, total=False)
-GetSignalTraceResult = TypedDict("GetSignalTraceResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "signal_name": "str", "found": "bool", "tests": "list[GetSignalTraceTests]", "note": "str | None"}, total=False)
-GetRunReportResult = TypedDict("GetRunReportResult", {"ok": "bool", "summary": "str", "run_id": "str | int", "format": "Literal[\"junit\", \"ctrf\", \"json\", \"html\"]", "gate": "GetRunSummaryGate | None", "path": "str | None", "content": "str | None", "bytes": "int", "truncated": "bool"}, total=False)
-BeginTestAbout = TypedDict("BeginTestAbout", {"name": "str", "description": "str | None", "priority": "Literal[\"critical\", \"high\", \"medium\", \"low\"]", "tags": "Sequence[str]", "requirements": "Sequence[str]", "ticket": "str | None", "place": "str | None"}, total=False)
-NextTestTestCall = TypedDict("NextTestTestCall", {"module": "str", "function": "str", "params": "dict[str, Any]"}, total=False)
-NextTestTest = TypedDict("NextTestTest", {"test_id": "str", "suite_path": "str", "call": "NextTestTestCall", "timeout": "float", "cursor": "int"}, total=False)
-NextTestResult = TypedDict("NextTestResult", {"ok": "bool", "summary": "str", "test": "NextTestTest | None", "over": "bool"}, total=False)
-EndTestResult = TypedDict("EndTestResult", {"ok": "bool", "summary": "str", "excuse": "Literal[\"quarantined\", \"never_passed\"] | None"}, total=False)
-EndTestChecksJudgement = TypedDict("EndTestChecksJudgement", {"summary": "str", "verdict": "Literal[\"pass\", \"fail\", \"error\"]", "kind": "Literal[\"reaches\", \"holds\", \"never\", \"silence\", \"cycle\"]", "resource": "str", "message": "str | None", "signal": "str | None", "expected": "str", "seen": "str", "min": "float | None", "max": "float | None", "value": "float | None", "unit": "str | None", "from": "float", "until": "float", "elapsed": "float | None", "count": "int", "own": "bool", "own_count": "int", "cycle": "ExpectCycle | None", "gaps": "Sequence[RigStatusGaps]", "cursor": "int"}, total=False)
-EndTestChecks = TypedDict("EndTestChecks", {"call": "str", "arguments": "Mapping[str, Any]", "judgement": "EndTestChecksJudgement"}, total=False)
-DebugStartSession = TypedDict("DebugStartSession", {"id": "int", "mode": "Literal[\"attach\", \"reset_halt\", \"load\"]", "started_at": "float", "artifact": "str", "name": "str", "firmware_matches": "bool"}, total=False)
-DebugStartBreakpointsPlaces = TypedDict("DebugStartBreakpointsPlaces", {"function": "str | None", "file": "str | None", "line": "int | None", "address": "str"}, total=False)
-DebugStartBreakpoints = TypedDict("DebugStartBreakpoints", {"id": "int", "location": "str", "places": "list[DebugStartBreakpointsPlaces]"}, total=False)
-DebugStartStopFault = TypedDict("DebugStartStopFault", {"kind": "Literal[\"hard_fault\", \"mem_manage\", \"bus_fault\", \"usage_fault\", \"secure_fault\", \"lockup\"]", "causes": "list[str]", "address": "str | None", "status": "dict[str, str]"}, total=False)
-DebugStartStopBacktrace = TypedDict("DebugStartStopBacktrace", {"function": "str | None", "file": "str | None", "line": "int | None", "address": "str", "inlined": "bool", "interrupted_by": "str | None"}, total=False)
-DebugStartStop = TypedDict("DebugStartStop", {"reason": "Literal[\"breakpoint\", \"breakpoint_instruction\", \"fault\", \"step\", \"halted\", \"reset\", \"exit\"]", "function": "str | None", "file": "str | None", "line": "int | None", "address": "str", "breakpoint": "int | None", "fault": "DebugStartStopFault | None", "exit_code": "int | None", "registers": "dict[str, str]", "backtrace": "list[DebugStartStopBacktrace]", "backtrace_problem": "str | None"}, total=False)
-DebugStartResult = TypedDict("DebugStartResult", {"ok": "bool", "summary": "str", "target": "str", "state": "Literal[\"no_session\", \"running\", \"halted\"]", "session": "DebugStartSession | None", "breakpoints": "list[DebugStartBreakpoints]", "stop": "DebugStartStop | None", "cursor": "int"}, total=False)
-DebugSetBreakpointResult = TypedDict("DebugSetBreakpointResult", {"ok": "bool", "summary": "str", "breakpoint": "DebugStartBreakpoints", "cursor": "int"}, total=False)
-DebugListBreakpointsResult = TypedDict("DebugListBreakpointsResult", {"ok": "bool", "summary": "str", "breakpoints": "list[DebugStartBreakpoints]", "free": "int | None"}, total=False)
-DebugSymbolInfoResult = TypedDict("DebugSymbolInfoResult", {"ok": "bool", "summary": "str", "symbol": "str", "address": "str", "size": "int", "type": "str | None", "kind": "str", "file": "str | None", "line": "int | None"}, total=False)
-DebugReadSymbolResult = TypedDict("DebugReadSymbolResult", {"ok": "bool", "summary": "str", "symbol": "str", "address": "str", "size": "int", "type": "str | None", "value": "float | bool | str | None", "label": "str | None", "hex": "str", "next_offset": "int | None", "cursor": "int"}, total=False)
-DebugDumpSymbolResult = TypedDict("DebugDumpSymbolResult", {"ok": "bool", "summary": "str", "symbol": "str", "address": "str", "size": "int", "type": "str | None", "ihex": "str | None", "path": "str | None", "cursor": "int"}, total=False)
-DebugClearBreakpointsResult = TypedDict("DebugClearBreakpointsResult", {"ok": "bool", "summary": "str", "cleared": "int", "cursor": "int"}, total=False)
-CanReplaySkipped = TypedDict("CanReplaySkipped", {"other_channels": "int", "filtered": "int", "error_frames": "int", "fd_frames": "int", "invalid_frames": "int", "unreadable": "int"}, total=False)
-CanReplayResult = TypedDict("CanReplayResult", {"ok": "bool", "summary": "str", "job": "int", "state": "Literal[\"playing\", \"finished\", \"stopped\", \"failed\"]", "frames": "int", "duration": "float", "skipped": "CanReplaySkipped", "sent": "int", "dropped": "int", "unconfirmed": "int", "late_mean": "float", "late_max": "float", "cursor": "int"}, total=False)
-CanLoadResponsesLatency = TypedDict("CanLoadResponsesLatency", {"min": "float", "p50": "float", "p95": "float", "p99": "float", "max": "float"}, total=False)
-CanLoadResponses = TypedDict("CanLoadResponses", {"answered": "int", "unanswered": "int", "unsolicited": "int", "latency": "CanLoadResponsesLatency | None"}, total=False)
-CanLoadResult = TypedDict("CanLoadResult", {"ok": "bool", "summary": "str", "planned": "int", "sent": "int", "target_rate": "float", "rate": "float", "percent": "float | None", "bus_percent": "float | None", "late_max": "float", "responses": "CanLoadResponses | None", "gaps": "list[RigStatusGaps]", "cursor": "int"}, total=False)
-BusAuditFindingsExamples = TypedDict("BusAuditFindingsExamples", {"timestamp": "float", "what": "str", "data": "str | None"}, total=False)
-BusAuditFindings = TypedDict("BusAuditFindings", {"kind": "Literal[\"error_frame\", \"checksum\", \"counter\", \"wrong_length\", \"out_of_range\", \"missing\", \"late\", \"unknown_id\"]", "id": "int | None", "extended": "bool", "message": "str | None", "signal": "str | None", "count": "int", "examples": "list[BusAuditFindingsExamples]"}, total=False)
-BusAuditResult = TypedDict("BusAuditResult", {"ok": "bool", "summary": "str", "frames": "int", "duration": "float", "messages": "int", "protected": "int", "findings": "list[BusAuditFindings]", "silent_nodes": "list[str]", "gaps": "int", "cursor": "int | None"}, total=False)
-CreateProjectProject = TypedDict("CreateProjectProject", {"key": "str", "name": "str | None", "description": "str | None", "owner": "str | None", "gate": "Literal[\"strict\", \"ratchet\"]", "suites": "int", "quarantined": "int", "last_run_id": "str | int | None", "last_gate": "GetRunSummaryGate | None"}, total=False)
-CreateProjectResult = TypedDict("CreateProjectResult", {"ok": "bool", "summary": "str", "project": "CreateProjectProject"}, total=False)
-ListProjectsResult = TypedDict("ListProjectsResult", {"ok": "bool", "summary": "str", "projects": "list[CreateProjectProject]", "cursor": "str | None"}, total=False)
-ListSuitesSuites = TypedDict("ListSuitesSuites", {"suite_name": "str", "path": "str", "sha256": "str | None", "pinned": "bool", "updated_at": "float", "test_count": "int", "tests": "list[str]"}, total=False)
-ListSuitesResult = TypedDict("ListSuitesResult", {"ok": "bool", "summary": "str", "suites": "list[ListSuitesSuites]", "cursor": "str | None"}, total=False)
-DeleteSuiteResult = TypedDict("DeleteSuiteResult", {"ok": "bool", "summary": "str"}, total=False)
-QuarantineCaseResult = TypedDict("QuarantineCaseResult", {"ok": "bool", "summary": "str", "project": "str", "suite_name": "str", "test_id": "str", "quarantined": "bool"}, total=False)
-ListQuarantineTests = TypedDict("ListQuarantineTests", {"project": "str", "suite_name": "str", "test_id": "str", "reason": "str | None", "by": "str", "since": "float"}, total=False)
-ListQuarantineResult = TypedDict("ListQuarantineResult", {"ok": "bool", "summary": "str", "tests": "list[ListQuarantineTests]", "cursor": "int | None"}, total=False)
-GetFlakeStatsTests = TypedDict("GetFlakeStatsTests", {"project": "str", "suite_name": "str", "test_id": "str", "score": "float", "flips": "int", "chances": "int", "passed": "int", "failed": "int", "run_id": "str | int | None", "quarantined": "bool"}, total=False)
-GetFlakeStatsResult = TypedDict("GetFlakeStatsResult", {"ok": "bool", "summary": "str", "tests": "list[GetFlakeStatsTests]", "scored": "int", "truncated": "bool"}, total=False)
-CompareRunsBase = TypedDict("CompareRunsBase", {"run_ids": "list[str | int]", "firmware": "str | None"}, total=False)
-CompareRunsTestsBase = TypedDict("CompareRunsTestsBase", {"status": "Literal[\"pass\", \"skip\", \"fail\", \"blocked\", \"error\"]", "results": "int", "passed": "int", "duration": "float", "reason": "str | None"}, total=False)
-CompareRunsTestsTimings = TypedDict("CompareRunsTestsTimings", {"expected": "str", "base": "float | None", "head": "float | None", "delta": "float | None"}, total=False)
-CompareRunsTests = TypedDict("CompareRunsTests", {"suite_name": "str", "test_id": "str", "change": "Literal[\"fixed\", \"still_failing\", \"added\", \"same\", \"regressed\", \"removed\"]", "base": "CompareRunsTestsBase | None", "head": "CompareRunsTestsBase | None", "duration_delta": "float | None", "timings": "list[CompareRunsTestsTimings]"}, total=False)
-CompareRunsResult = TypedDict("CompareRunsResult", {"ok": "bool", "summary": "str", "base": "CompareRunsBase", "head": "CompareRunsBase", "regressed": "int", "fixed": "int", "tests": "list[CompareRunsTests]", "cursor": "int | None"}, total=False)
-SearchHistoryCounts = TypedDict("SearchHistoryCounts", {"key": "str", "count": "int"}, total=False)
-SearchHistoryMatches = TypedDict("SearchHistoryMatches", {"run_id": "str | int", "suite_name": "str", "test_id": "str", "iteration": "int", "status": "Literal[\"pass\", \"skip\", \"fail\", \"blocked\", \"error\"]", "completed_at": "float", "found_in": "Literal[\"error\", \"console\", \"log\", \"step\", \"test_id\"] | None", "text": "str | None"}, total=False)
-SearchHistoryResult = TypedDict("SearchHistoryResult", {"ok": "bool", "summary": "str", "count": "int", "searched": "int", "counts": "list[SearchHistoryCounts]", "matches": "list[SearchHistoryMatches]", "truncated": "bool", "cursor": "int | None"}, total=False)
-SearchConsoleMatches = TypedDict("SearchConsoleMatches", {"timestamp": "float", "cursor": "int", "text": "str"}, total=False)
-SearchConsoleResult = TypedDict("SearchConsoleResult", {"ok": "bool", "summary": "str", "port": "str", "count": "int", "searched": "int", "counts": "list[SearchHistoryCounts]", "matches": "list[SearchConsoleMatches]", "gaps": "list[RigStatusGaps]", "truncated": "bool", "cursor": "int"}, total=False)
-PollEventsEvents = TypedDict("PollEventsEvents", {"event_id": "str | int", "kind": "Literal[\"run_finished\", \"gate_failed\", \"flake_spike\", \"bus_off\"]", "state": "Literal[\"claimed\", \"resolved\", \"open\"]", "created_at": "float", "message": "str", "project": "str | None", "run_id": "str | int | None", "suite_name": "str | None", "test_id": "str | None", "bus": "str | None", "cursor": "int | None", "count": "int", "claimed_by": "str | None", "claimed_at": "float | None", "expires_at": "float | None", "resolved_at": "float | None", "notes": "str | None"}, total=False)
-PollEventsResult = TypedDict("PollEventsResult", {"ok": "bool", "summary": "str", "events": "list[PollEventsEvents]", "truncated": "bool", "cursor": "str | int | None"}, total=False)
-ClaimEventResult = TypedDict("ClaimEventResult", {"ok": "bool", "summary": "str", "claim": "str", "event": "PollEventsEvents"}, total=False)
-ResolveEventResult = TypedDict("ResolveEventResult", {"ok": "bool", "summary": "str", "event": "PollEventsEvents"}, total=False)
+_RigStatusBusesProblem = TypedDict("_RigStatusBusesProblem", {"what": 'str', "remedy": 'str'}, total=False)
+_RigStatusBuses = TypedDict("_RigStatusBuses", {"name": 'str', "driver": 'Literal["socketcan", "virtual", "bridge"]', "writable": 'bool', "state": 'Literal["absent", "down", "error_active", "error_warning", "error_passive", "bus_off", "up"]', "interface": 'str | None', "receive": 'Literal["packet_ring", "recvmmsg"] | None', "buffer_frames": 'int | None', "bitrate": 'int | None', "data_bitrate": 'int | None', "sample_point": 'float | None', "data_sample_point": 'float | None', "fd": 'bool', "listen_only": 'bool', "restart_ms": 'int | None', "tx_errors": 'int | None', "rx_errors": 'int | None', "controller_overflows": 'int | None', "problem": '_RigStatusBusesProblem | None', "frame_rate": 'float', "bus_load_percent": 'float | None', "frames": 'int', "error_frames": 'int', "gaps": 'int', "lost": 'int'}, total=False)
+_RigStatusPorts = TypedDict("_RigStatusPorts", {"name": 'str', "driver": 'Literal["serial", "virtual", "rtt", "process"]', "writable": 'bool', "state": 'Literal["open", "unavailable"]', "device": 'str | None', "baud": 'int', "problem": '_RigStatusBusesProblem | None', "byte_rate": 'float', "bytes": 'int', "gaps": 'int', "lost": 'int'}, total=False)
+_RigStatusChannels = TypedDict("_RigStatusChannels", {"name": 'str', "rail": 'bool', "writable": 'bool', "value": 'float | bool | str | None', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "safe": 'float | bool | str | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusAdapters = TypedDict("_RigStatusAdapters", {"name": 'str', "injectable": 'bool', "faults": 'list[str]', "channels": 'list[str]', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusTargetsFirmware = TypedDict("_RigStatusTargetsFirmware", {"artifact": 'str', "name": 'str', "flashed_at": 'float'}, total=False)
+_RigStatusTargets = TypedDict("_RigStatusTargets", {"name": 'str', "driver": 'Literal["probe-rs", "virtual", "command"]', "chip": 'str | None', "allowed": 'list[str]', "console": 'str | None', "firmware": '_RigStatusTargetsFirmware | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusEcus = TypedDict("_RigStatusEcus", {"name": 'str', "state": 'Literal["booting", "running", "off", "failed"]', "bus": 'str | None', "port": 'str | None', "power": 'str | None', "sends": 'list[str]', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusLease = TypedDict("_RigStatusLease", {"holder": 'str', "caller": 'str', "held_for": 'float', "idle": 'float', "expires_in": 'float', "queue": 'list[str]'}, total=False)
+_RigStatusJobs = TypedDict("_RigStatusJobs", {"id": 'int', "kind": 'Literal["fault", "restbus", "replay", "tester_present", "process", "unknown"]', "resource": 'str', "name": 'str', "channel": 'str | None', "ends_in": 'float | None'}, total=False)
+_RigStatusRestbus = TypedDict("_RigStatusRestbus", {"job": 'int', "bus": 'str', "messages": 'list[str]', "sent": 'int', "missed": 'int', "refused": 'int', "real_time": 'bool', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusRecorder = TypedDict("_RigStatusRecorder", {"state": 'Literal["recording", "off", "failed"]', "bytes": 'int', "max_bytes": 'int', "segments": 'int', "synced": 'int | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusTriggers = TypedDict("_RigStatusTriggers", {"name": 'str', "when": 'str', "fired": 'int', "held_off": 'int', "gaps": 'int', "captures": 'int', "bytes": 'int', "max_bytes": 'int', "latest": 'str | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusGaps = TypedDict("_RigStatusGaps", {"resource": 'str', "cause": 'str', "from": 'float', "to": 'float | None', "lost": 'int | None'}, total=False)
+_RigStatusShortfalls = TypedDict("_RigStatusShortfalls", {"resource": 'str', "tuning": 'Literal["priority", "pinning", "memory_lock", "buffer", "packet_ring"]', "what": 'str', "remedy": 'str'}, total=False)
+_RigStatusResult = TypedDict("_RigStatusResult", {"ok": 'bool', "summary": 'str', "name": 'str', "version": 'str', "uptime": 'float', "buses": 'list[_RigStatusBuses]', "ports": 'list[_RigStatusPorts]', "channels": 'list[_RigStatusChannels]', "adapters": 'list[_RigStatusAdapters]', "targets": 'list[_RigStatusTargets]', "ecus": 'list[_RigStatusEcus]', "lease": '_RigStatusLease | None', "jobs": 'list[_RigStatusJobs]', "restbus": 'list[_RigStatusRestbus]', "recorder": '_RigStatusRecorder', "triggers": 'list[_RigStatusTriggers]', "gaps": 'list[_RigStatusGaps]', "shortfalls": 'list[_RigStatusShortfalls]', "cursor": 'int'}, total=False)
+_TimelineResult = TypedDict("_TimelineResult", {"ok": 'bool', "summary": 'str', "events": 'list[dict[str, Any]]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
+_LastErrorResult = TypedDict("_LastErrorResult", {"ok": 'bool', "summary": 'str', "error_type": 'str | None', "likely_causes": 'list[str]', "tool": 'str | None', "caller": 'str | None', "timestamp": 'float | None', "cursor": 'int | None'}, total=False)
+_LeaseAcquireResult = TypedDict("_LeaseAcquireResult", {"ok": 'bool', "summary": 'str', "lease": 'str', "holder": 'str', "expires_in": 'float', "renewed": 'bool', "problem": '_RigStatusBusesProblem | None', "cursor": 'int'}, total=False)
+_LeaseReleaseResult = TypedDict("_LeaseReleaseResult", {"ok": 'bool', "summary": 'str', "cursor": 'int'}, total=False)
+_CanReadFrames = TypedDict("_CanReadFrames", {"timestamp": 'float', "channel": 'str', "id": 'int', "extended": 'bool', "remote": 'bool', "error": 'bool', "fd": 'bool', "brs": 'bool', "direction": 'Literal["rx", "tx"]', "data": 'str', "dlc": 'int', "esi": 'bool', "origin": 'Literal["device", "local", "rig"]', "seq": 'int', "message": 'str | None', "signals": 'dict[str, Any] | None', "labels": 'dict[str, Any] | None', "expected_length": 'int | None'}, total=False)
+_CanReadResult = TypedDict("_CanReadResult", {"ok": 'bool', "summary": 'str', "frames": 'list[_CanReadFrames]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
+_CanSendResult = TypedDict("_CanSendResult", {"ok": 'bool', "summary": 'str', "sent": 'int', "data": 'str | None', "cursor": 'int'}, total=False)
+_UartReadResult = TypedDict("_UartReadResult", {"ok": 'bool', "summary": 'str', "text": 'str', "hex": 'str | None', "matched_at": 'float | None', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
+_UartWriteResult = TypedDict("_UartWriteResult", {"ok": 'bool', "summary": 'str', "written": 'int', "cursor": 'int'}, total=False)
+_ListSignalsSignals = TypedDict("_ListSignalsSignals", {"signal_name": 'str', "message_name": 'str', "message_id": 'str', "extended": 'bool', "bit_length": 'int', "factor": 'float', "offset": 'float', "min_val": 'float | None', "max_val": 'float | None', "unit": 'str', "interface": 'str', "choices": 'dict[str, Any] | None', "bus": 'str', "start_value": 'float | None', "cycle_time": 'float | None', "multiplexer": 'str | None', "comment": 'str'}, total=False)
+_ListSignalsResult = TypedDict("_ListSignalsResult", {"ok": 'bool', "summary": 'str', "message_count": 'int', "signal_count": 'int', "signals": 'list[_ListSignalsSignals]', "truncated": 'bool', "cursor": 'int'}, total=False)
+_SignalReadPoints = TypedDict("_SignalReadPoints", {"timestamp": 'float', "value": 'float | None'}, total=False)
+_SignalReadResult = TypedDict("_SignalReadResult", {"ok": 'bool', "summary": 'str', "signal": 'str', "bus": 'str', "unit": 'str', "value": 'float | None', "label": 'str | None', "timestamp": 'float | None', "age": 'float | None', "count": 'int', "min": 'float | None', "max": 'float | None', "points": 'list[_SignalReadPoints]', "thinned": 'bool', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
+_SignalSamplesSamples = TypedDict("_SignalSamplesSamples", {"time": 'float', "timestamp": 'float', "value": 'float | None', "own": 'bool', "cursor": 'int'}, total=False)
+_SignalSamplesResult = TypedDict("_SignalSamplesResult", {"ok": 'bool', "summary": 'str', "signal": 'str', "bus": 'str', "from": 'float', "until": 'float', "samples": 'list[_SignalSamplesSamples]', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_ExpectCycle = TypedDict("_ExpectCycle", {"mean_ms": 'float', "min_ms": 'float', "max_ms": 'float', "jitter_ms": 'float'}, total=False)
+_ExpectResult = TypedDict("_ExpectResult", {"ok": 'bool', "summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_ExpectCycle | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_ExpectArgumentsAfter = TypedDict("_ExpectArgumentsAfter", {"signal": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "within": 'str | float | None'}, total=False)
+_ExpectArguments = TypedDict("_ExpectArguments", {"equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "within": 'str | float | None', "not_before": 'str | float | None', "holds": 'str | float | None', "never": 'str | float | bool | None', "silence": 'str | float | None', "cycle_time": 'str | float | bool | None', "tolerance_pct": 'float | None', "jitter": 'str | float | None', "over": 'str | float | None', "max_interval": 'str | float | None', "after": '_ExpectArgumentsAfter | None', "cursor": 'int | None', "since": 'str | float | None'}, total=False)
+_SimStartResult = TypedDict("_SimStartResult", {"ok": 'bool', "summary": 'str', "job": 'int', "messages": 'list[str]', "skipped": 'dict[str, str]', "cursor": 'int'}, total=False)
+_SignalSetResult = TypedDict("_SignalSetResult", {"ok": 'bool', "summary": 'str', "job": 'int', "cursor": 'int'}, total=False)
+_ChannelSetResult = TypedDict("_ChannelSetResult", {"ok": 'bool', "summary": 'str', "channel": 'str', "value": 'float | bool | str', "unit": 'str | None', "cursor": 'int'}, total=False)
+_FaultClearResult = TypedDict("_FaultClearResult", {"ok": 'bool', "summary": 'str', "cleared": 'list[int]', "cursor": 'int'}, total=False)
+_JobStopResult = TypedDict("_JobStopResult", {"ok": 'bool', "summary": 'str', "stopped": 'list[int]', "cursor": 'int'}, total=False)
+_ProcessStartResult = TypedDict("_ProcessStartResult", {"ok": 'bool', "summary": 'str', "job": 'int', "started": 'list[str]', "cursor": 'int'}, total=False)
+_UdsRequestDtcs = TypedDict("_UdsRequestDtcs", {"code": 'str', "status": 'int', "flags": 'list[str]'}, total=False)
+_UdsRequestResult = TypedDict("_UdsRequestResult", {"ok": 'bool', "summary": 'str', "data": 'str', "value": 'str | None', "text": 'str | None', "dtcs": 'list[_UdsRequestDtcs] | None', "job": 'int | None', "nrc": 'int | None', "nrc_name": 'str | None', "pending": 'int', "latency": 'float | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_ProbeTargetProbe = TypedDict("_ProbeTargetProbe", {"name": 'str', "serial": 'str | None', "protocol": 'Literal["swd", "jtag"] | None', "speed_khz": 'int', "voltage": 'float | None'}, total=False)
+_ProbeTargetResult = TypedDict("_ProbeTargetResult", {"ok": 'bool', "summary": 'str', "target": 'str', "backend": 'str', "probe": '_ProbeTargetProbe | None', "chip": 'str | None', "core": 'Literal["running", "halted", "locked_up", "unknown"]', "flash": 'list[str]', "protected": 'list[str]', "firmware": '_RigStatusTargetsFirmware | None', "elapsed": 'float'}, total=False)
+_ResetTargetBoot = TypedDict("_ResetTargetBoot", {"port": 'str', "text": 'str', "elapsed": 'float | None', "gaps": 'list[_RigStatusGaps]'}, total=False)
+_ResetTargetResult = TypedDict("_ResetTargetResult", {"ok": 'bool', "summary": 'str', "target": 'str', "backend": 'str', "mode": 'Literal["run", "halt"]', "elapsed": 'float', "boot": '_ResetTargetBoot | None', "cursor": 'int'}, total=False)
+_ArtifactUploadSegments = TypedDict("_ArtifactUploadSegments", {"address": 'str', "size": 'int'}, total=False)
+_ArtifactUploadResult = TypedDict("_ArtifactUploadResult", {"ok": 'bool', "summary": 'str', "artifact": 'str', "complete": 'bool', "received": 'int', "name": 'str', "format": 'str | None', "architecture": 'str | None', "load_size": 'int | None', "segments": 'list[_ArtifactUploadSegments]'}, total=False)
+_FlashFirmwareResult = TypedDict("_FlashFirmwareResult", {"ok": 'bool', "summary": 'str', "target": 'str', "backend": 'str', "firmware": '_RigStatusTargetsFirmware', "bytes": 'int', "verified": 'bool', "reset": 'bool', "elapsed": 'float', "boot": '_ResetTargetBoot | None', "cursor": 'int'}, total=False)
+_CaptureExportResult = TypedDict("_CaptureExportResult", {"ok": 'bool', "summary": 'str', "format": 'Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"]', "path": 'str | None', "content": 'str | None', "content_base64": 'str | None', "bytes": 'int', "frames": 'int', "serial_bytes": 'int', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int', "end_cursor": 'int | None', "capture": 'str | None'}, total=False)
+_ListCapturesCaptures = TypedDict("_ListCapturesCaptures", {"id": 'str', "trigger": 'str', "when": 'str', "fired_on": 'str', "timestamp": 'float', "seq": 'int', "from": 'float', "to": 'float', "resources": 'list[str]', "state": 'Literal["open", "complete", "cut"]', "bytes": 'int', "gaps": 'int'}, total=False)
+_ListCapturesResult = TypedDict("_ListCapturesResult", {"ok": 'bool', "summary": 'str', "captures": 'list[_ListCapturesCaptures]', "truncated": 'bool', "cursor": 'int | None'}, total=False)
+_ListRigsRigsProblem = TypedDict("_ListRigsRigsProblem", {"error_type": 'str', "what": 'str', "likely_causes": 'list[str]'}, total=False)
+_ListRigsRigsExtraMeta = TypedDict("_ListRigsRigsExtraMeta", {"platform": 'str | None', "can_interfaces": 'list[str]', "uart_ports": 'list[str]', "eth_interfaces": 'list[str]'}, total=False)
+_ListRigsRigs = TypedDict("_ListRigsRigs", {"name": 'str', "id": 'str', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "extra_meta": '_ListRigsRigsExtraMeta | None'}, total=False)
+_ListRigsResult = TypedDict("_ListRigsResult", {"ok": 'bool', "summary": 'str', "rigs": 'list[_ListRigsRigs]'}, total=False)
+_GetRigConfigResult = TypedDict("_GetRigConfigResult", {"ok": 'bool', "summary": 'str', "rig_name": 'str', "rig_id": 'str | None', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "hardware_summary": '_ListRigsRigsExtraMeta | None'}, total=False)
+_ListTestsSuites = TypedDict("_ListTestsSuites", {"suite_name": 'str', "suite_path": 'str', "framework": 'str', "test_count": 'int', "blocks": 'list[str]'}, total=False)
+_ListTestsTests = TypedDict("_ListTestsTests", {"id": 'str', "name": 'str', "suite_name": 'str', "enabled": 'bool', "skip_reason": 'str | None', "priority": 'Literal["critical", "high", "medium", "low"]', "tags": 'list[str]', "suite_types": 'list[str]', "hw_variants": 'list[str]', "timeout": 'float', "depends_on": 'list[str]', "requirements": 'list[str]', "ticket": 'str | None', "place": 'str'}, total=False)
+_ListTestsResult = TypedDict("_ListTestsResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str | None', "description": 'str | None', "version": 'str | None', "suite_path": 'str', "suites": 'list[_ListTestsSuites]', "test_count": 'int', "enabled_count": 'int', "tests": 'list[_ListTestsTests]', "next_offset": 'int | None'}, total=False)
+_SaveSuiteResult = TypedDict("_SaveSuiteResult", {"ok": 'bool', "summary": 'str', "suite_path": 'str', "test_count": 'int', "written": 'bool', "replaces": 'bool', "checked_against_rig": 'bool', "warnings": 'list[str]'}, total=False)
+_RunTestSuiteFiles = TypedDict("_RunTestSuiteFiles", {"path": 'str', "text": 'str | None', "artifact": 'str | None'}, total=False)
+_GetRunSummaryDbcs = TypedDict("_GetRunSummaryDbcs", {"bus": 'str', "file": 'str', "sha256": 'str'}, total=False)
+_GetRunSummaryGate = TypedDict("_GetRunSummaryGate", {"passed": 'bool', "reason": 'str'}, total=False)
+_GetRunSummaryResult = TypedDict("_GetRunSummaryResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "project": 'str', "suite_name": 'str', "rig_id": 'str', "framework": 'str', "triggered_by": 'str', "firmware": 'str | None', "git_revision": 'str | None', "clock": 'Literal["real", "simulated"]', "gate_mode": 'Literal["strict", "ratchet"]', "dbcs": 'list[_GetRunSummaryDbcs]', "queued_at": 'float', "started_at": 'float | None', "completed_at": 'float | None', "duration_s": 'float | None', "total": 'int', "passed": 'int', "failed": 'int', "blocked": 'int', "errored": 'int', "skipped": 'int', "flaky": 'int', "excused": 'int', "pass_rate": 'float | None', "gate": '_GetRunSummaryGate | None', "problem": 'str | None', "planned": 'int | None', "current": 'str | None'}, total=False)
+_CancelRunResult = TypedDict("_CancelRunResult", {"ok": 'bool', "summary": 'str', "detail": 'str', "run_id": 'str'}, total=False)
+_ListRunsRuns = TypedDict("_ListRunsRuns", {"run_id": 'str', "status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "project": 'str', "suite_name": 'str', "rig_id": 'str', "framework": 'str', "triggered_by": 'str', "firmware": 'str | None', "git_revision": 'str | None', "clock": 'Literal["real", "simulated"]', "gate_mode": 'Literal["strict", "ratchet"]', "dbcs": 'list[_GetRunSummaryDbcs]', "queued_at": 'float', "started_at": 'float | None', "completed_at": 'float | None', "duration_s": 'float | None', "total": 'int', "passed": 'int', "failed": 'int', "blocked": 'int', "errored": 'int', "skipped": 'int', "flaky": 'int', "excused": 'int', "pass_rate": 'float | None', "gate": '_GetRunSummaryGate | None', "problem": 'str | None'}, total=False)
+_ListRunsResult = TypedDict("_ListRunsResult", {"ok": 'bool', "summary": 'str', "runs": 'list[_ListRunsRuns]', "truncated": 'bool', "cursor": 'str | None'}, total=False)
+_GetResultsResults = TypedDict("_GetResultsResults", {"test_id": 'str', "run_id": 'str', "suite_name": 'str', "iteration": 'int', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "reason": 'str | None', "excuse": 'Literal["quarantined", "never_passed"] | None', "flaky": 'bool', "attempts": 'int', "duration": 'float', "started_at": 'float', "completed_at": 'float', "capture": 'str | None', "details": 'dict[str, Any] | None'}, total=False)
+_GetResultsResult = TypedDict("_GetResultsResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "run_status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "results": 'list[_GetResultsResults]', "truncated": 'bool', "cursor": 'int'}, total=False)
+_DescribeFailureFailedStep = TypedDict("_DescribeFailureFailedStep", {"phase": 'Literal["setup", "faults", "steps", "on_failure", "teardown"]', "tool": 'str', "arguments": 'Any', "place": 'str | None', "t": 'float', "duration": 'float', "error_type": 'str | None', "expected": 'str | None', "seen": 'str | None', "own": 'bool | None', "resource": 'str | None'}, total=False)
+_DescribeFailureStepsBefore = TypedDict("_DescribeFailureStepsBefore", {"t": 'float', "tool": 'str', "summary": 'str'}, total=False)
+_DescribeFailureSignalTraces = TypedDict("_DescribeFailureSignalTraces", {"t": 'float', "value": 'float | None'}, total=False)
+_DescribeFailureConsole = TypedDict("_DescribeFailureConsole", {"t": 'float', "port": 'str', "own": 'bool', "text": 'str'}, total=False)
+_DescribeFailureFaults = TypedDict("_DescribeFailureFaults", {"t": 'float', "until": 'float | None', "what": 'str'}, total=False)
+_DescribeFailureCapture = TypedDict("_DescribeFailureCapture", {"id": 'str', "from": 'int', "to": 'int', "events": 'int'}, total=False)
+_DescribeFailureResult = TypedDict("_DescribeFailureResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "test_id": 'str', "suite_name": 'str', "iteration": 'int', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "excuse": 'Literal["quarantined", "never_passed"] | None', "attempt": 'int', "attempts": 'int', "errors": 'list[str]', "error_count": 'int', "failed_step": '_DescribeFailureFailedStep | None', "steps_before": 'list[_DescribeFailureStepsBefore]', "on_failure": 'list[_DescribeFailureStepsBefore]', "captured_signals": 'list[str]', "signal_traces": 'dict[str, list[_DescribeFailureSignalTraces]]', "signal_note": 'str | None', "console": 'list[_DescribeFailureConsole]', "console_count": 'int', "faults": 'list[_DescribeFailureFaults]', "fault_count": 'int', "gaps": 'list[_RigStatusGaps]', "gap_count": 'int', "logs": 'list[str]', "log_count": 'int', "capture": '_DescribeFailureCapture | None', "more": 'list[str]', "started_at": 'float', "completed_at": 'float', "duration_s": 'float', "rig_id": 'str', "triggered_by": 'str', "firmware": 'str | None', "clock": 'Literal["real", "simulated"]', "run_started_at": 'float | None', "run_status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "pass_rate_in_run": 'float | None', "total_failures_in_run": 'int'}, total=False)
+_GetSignalTraceTests = TypedDict("_GetSignalTraceTests", {"test_id": 'str', "suite_name": 'str', "iteration": 'int', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "unit": 'str', "samples": 'list[_DescribeFailureSignalTraces]', "total_samples": 'int', "truncated": 'bool', "gaps": 'list[_RigStatusGaps]'}, total=False)
+_GetSignalTraceResult = TypedDict("_GetSignalTraceResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "signal_name": 'str', "found": 'bool', "tests": 'list[_GetSignalTraceTests]', "note": 'str | None'}, total=False)
+_GetRunReportResult = TypedDict("_GetRunReportResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "format": 'Literal["junit", "ctrf", "json", "html"]', "gate": '_GetRunSummaryGate | None', "path": 'str | None', "content": 'str | None', "bytes": 'int', "truncated": 'bool'}, total=False)
+_BeginTestAbout = TypedDict("_BeginTestAbout", {"name": 'str', "description": 'str | None', "priority": 'Literal["critical", "high", "medium", "low"]', "tags": 'Sequence[str]', "requirements": 'Sequence[str]', "ticket": 'str | None', "place": 'str | None'}, total=False)
+_NextTestTestCall = TypedDict("_NextTestTestCall", {"module": 'str', "function": 'str', "params": 'dict[str, Any]'}, total=False)
+_NextTestTest = TypedDict("_NextTestTest", {"test_id": 'str', "suite_path": 'str', "call": '_NextTestTestCall', "timeout": 'float', "cursor": 'int'}, total=False)
+_NextTestResult = TypedDict("_NextTestResult", {"ok": 'bool', "summary": 'str', "test": '_NextTestTest | None', "over": 'bool'}, total=False)
+_EndTestResult = TypedDict("_EndTestResult", {"ok": 'bool', "summary": 'str', "excuse": 'Literal["quarantined", "never_passed"] | None'}, total=False)
+_EndTestChecksJudgement = TypedDict("_EndTestChecksJudgement", {"summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_ExpectCycle | None', "gaps": 'Sequence[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_EndTestChecks = TypedDict("_EndTestChecks", {"call": 'str', "arguments": 'Mapping[str, Any]', "judgement": '_EndTestChecksJudgement'}, total=False)
+_DebugStartSession = TypedDict("_DebugStartSession", {"id": 'int', "mode": 'Literal["attach", "reset_halt", "load"]', "started_at": 'float', "artifact": 'str', "name": 'str', "firmware_matches": 'bool'}, total=False)
+_DebugStartBreakpointsPlaces = TypedDict("_DebugStartBreakpointsPlaces", {"function": 'str | None', "file": 'str | None', "line": 'int | None', "address": 'str'}, total=False)
+_DebugStartBreakpoints = TypedDict("_DebugStartBreakpoints", {"id": 'int', "location": 'str', "places": 'list[_DebugStartBreakpointsPlaces]'}, total=False)
+_DebugStartStopFault = TypedDict("_DebugStartStopFault", {"kind": 'Literal["hard_fault", "mem_manage", "bus_fault", "usage_fault", "secure_fault", "lockup"]', "causes": 'list[str]', "address": 'str | None', "status": 'dict[str, str]'}, total=False)
+_DebugStartStopBacktrace = TypedDict("_DebugStartStopBacktrace", {"function": 'str | None', "file": 'str | None', "line": 'int | None', "address": 'str', "inlined": 'bool', "interrupted_by": 'str | None'}, total=False)
+_DebugStartStop = TypedDict("_DebugStartStop", {"reason": 'Literal["breakpoint", "breakpoint_instruction", "fault", "step", "halted", "reset", "exit"]', "function": 'str | None', "file": 'str | None', "line": 'int | None', "address": 'str', "breakpoint": 'int | None', "fault": '_DebugStartStopFault | None', "exit_code": 'int | None', "registers": 'dict[str, str]', "backtrace": 'list[_DebugStartStopBacktrace]', "backtrace_problem": 'str | None'}, total=False)
+_DebugStartResult = TypedDict("_DebugStartResult", {"ok": 'bool', "summary": 'str', "target": 'str', "state": 'Literal["no_session", "running", "halted"]', "session": '_DebugStartSession | None', "breakpoints": 'list[_DebugStartBreakpoints]', "stop": '_DebugStartStop | None', "cursor": 'int'}, total=False)
+_DebugSetBreakpointResult = TypedDict("_DebugSetBreakpointResult", {"ok": 'bool', "summary": 'str', "breakpoint": '_DebugStartBreakpoints', "cursor": 'int'}, total=False)
+_DebugListBreakpointsResult = TypedDict("_DebugListBreakpointsResult", {"ok": 'bool', "summary": 'str', "breakpoints": 'list[_DebugStartBreakpoints]', "free": 'int | None'}, total=False)
+_DebugSymbolInfoResult = TypedDict("_DebugSymbolInfoResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str', "size": 'int', "type": 'str | None', "kind": 'str', "file": 'str | None', "line": 'int | None'}, total=False)
+_DebugReadSymbolResult = TypedDict("_DebugReadSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str', "size": 'int', "type": 'str | None', "value": 'float | bool | str | None', "label": 'str | None', "hex": 'str', "next_offset": 'int | None', "cursor": 'int'}, total=False)
+_DebugDumpSymbolResult = TypedDict("_DebugDumpSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str', "size": 'int', "type": 'str | None', "ihex": 'str | None', "path": 'str | None', "cursor": 'int'}, total=False)
+_DebugClearBreakpointsResult = TypedDict("_DebugClearBreakpointsResult", {"ok": 'bool', "summary": 'str', "cleared": 'int', "cursor": 'int'}, total=False)
+_CanReplaySkipped = TypedDict("_CanReplaySkipped", {"other_channels": 'int', "filtered": 'int', "error_frames": 'int', "fd_frames": 'int', "invalid_frames": 'int', "unreadable": 'int'}, total=False)
+_CanReplayResult = TypedDict("_CanReplayResult", {"ok": 'bool', "summary": 'str', "job": 'int', "state": 'Literal["playing", "finished", "stopped", "failed"]', "frames": 'int', "duration": 'float', "skipped": '_CanReplaySkipped', "sent": 'int', "dropped": 'int', "unconfirmed": 'int', "late_mean": 'float', "late_max": 'float', "cursor": 'int'}, total=False)
+_CanLoadResponsesLatency = TypedDict("_CanLoadResponsesLatency", {"min": 'float', "p50": 'float', "p95": 'float', "p99": 'float', "max": 'float'}, total=False)
+_CanLoadResponses = TypedDict("_CanLoadResponses", {"answered": 'int', "unanswered": 'int', "unsolicited": 'int', "latency": '_CanLoadResponsesLatency | None'}, total=False)
+_CanLoadResult = TypedDict("_CanLoadResult", {"ok": 'bool', "summary": 'str', "planned": 'int', "sent": 'int', "target_rate": 'float', "rate": 'float', "percent": 'float | None', "bus_percent": 'float | None', "late_max": 'float', "responses": '_CanLoadResponses | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_BusAuditFindingsExamples = TypedDict("_BusAuditFindingsExamples", {"timestamp": 'float', "what": 'str', "data": 'str | None'}, total=False)
+_BusAuditFindings = TypedDict("_BusAuditFindings", {"kind": 'Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]', "id": 'int | None', "extended": 'bool', "message": 'str | None', "signal": 'str | None', "count": 'int', "examples": 'list[_BusAuditFindingsExamples]'}, total=False)
+_BusAuditResult = TypedDict("_BusAuditResult", {"ok": 'bool', "summary": 'str', "frames": 'int', "duration": 'float', "messages": 'int', "protected": 'int', "findings": 'list[_BusAuditFindings]', "silent_nodes": 'list[str]', "gaps": 'int', "cursor": 'int | None'}, total=False)
+_CreateProjectProject = TypedDict("_CreateProjectProject", {"key": 'str', "name": 'str | None', "description": 'str | None', "owner": 'str | None', "gate": 'Literal["strict", "ratchet"]', "suites": 'int', "quarantined": 'int', "last_run_id": 'str | None', "last_gate": '_GetRunSummaryGate | None'}, total=False)
+_CreateProjectResult = TypedDict("_CreateProjectResult", {"ok": 'bool', "summary": 'str', "project": '_CreateProjectProject'}, total=False)
+_ListProjectsResult = TypedDict("_ListProjectsResult", {"ok": 'bool', "summary": 'str', "projects": 'list[_CreateProjectProject]', "cursor": 'str | None'}, total=False)
+_ListSuitesSuites = TypedDict("_ListSuitesSuites", {"suite_name": 'str', "path": 'str', "sha256": 'str | None', "pinned": 'bool', "updated_at": 'float', "test_count": 'int', "tests": 'list[str]'}, total=False)
+_ListSuitesResult = TypedDict("_ListSuitesResult", {"ok": 'bool', "summary": 'str', "suites": 'list[_ListSuitesSuites]', "cursor": 'str | None'}, total=False)
+_DeleteSuiteResult = TypedDict("_DeleteSuiteResult", {"ok": 'bool', "summary": 'str'}, total=False)
+_QuarantineCaseResult = TypedDict("_QuarantineCaseResult", {"ok": 'bool', "summary": 'str', "project": 'str', "suite_name": 'str', "test_id": 'str', "quarantined": 'bool'}, total=False)
+_ListQuarantineTests = TypedDict("_ListQuarantineTests", {"project": 'str', "suite_name": 'str', "test_id": 'str', "reason": 'str | None', "by": 'str', "since": 'float'}, total=False)
+_ListQuarantineResult = TypedDict("_ListQuarantineResult", {"ok": 'bool', "summary": 'str', "tests": 'list[_ListQuarantineTests]', "cursor": 'int | None'}, total=False)
+_GetFlakeStatsTests = TypedDict("_GetFlakeStatsTests", {"project": 'str', "suite_name": 'str', "test_id": 'str', "score": 'float', "flips": 'int', "chances": 'int', "passed": 'int', "failed": 'int', "run_id": 'str | None', "quarantined": 'bool'}, total=False)
+_GetFlakeStatsResult = TypedDict("_GetFlakeStatsResult", {"ok": 'bool', "summary": 'str', "tests": 'list[_GetFlakeStatsTests]', "scored": 'int', "truncated": 'bool'}, total=False)
+_CompareRunsBase = TypedDict("_CompareRunsBase", {"run_ids": 'list[str]', "firmware": 'str | None'}, total=False)
+_CompareRunsTestsBase = TypedDict("_CompareRunsTestsBase", {"status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "results": 'int', "passed": 'int', "duration": 'float', "reason": 'str | None'}, total=False)
+_CompareRunsTestsTimings = TypedDict("_CompareRunsTestsTimings", {"expected": 'str', "base": 'float | None', "head": 'float | None', "delta": 'float | None'}, total=False)
+_CompareRunsTests = TypedDict("_CompareRunsTests", {"suite_name": 'str', "test_id": 'str', "change": 'Literal["fixed", "still_failing", "added", "same", "regressed", "removed"]', "base": '_CompareRunsTestsBase | None', "head": '_CompareRunsTestsBase | None', "duration_delta": 'float | None', "timings": 'list[_CompareRunsTestsTimings]'}, total=False)
+_CompareRunsResult = TypedDict("_CompareRunsResult", {"ok": 'bool', "summary": 'str', "base": '_CompareRunsBase', "head": '_CompareRunsBase', "regressed": 'int', "fixed": 'int', "tests": 'list[_CompareRunsTests]', "cursor": 'int | None'}, total=False)
+_SearchHistoryCounts = TypedDict("_SearchHistoryCounts", {"key": 'str', "count": 'int'}, total=False)
+_SearchHistoryMatches = TypedDict("_SearchHistoryMatches", {"run_id": 'str', "suite_name": 'str', "test_id": 'str', "iteration": 'int', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "completed_at": 'float', "found_in": 'Literal["error", "console", "log", "step", "test_id"] | None', "text": 'str | None'}, total=False)
+_SearchHistoryResult = TypedDict("_SearchHistoryResult", {"ok": 'bool', "summary": 'str', "count": 'int', "searched": 'int', "counts": 'list[_SearchHistoryCounts]', "matches": 'list[_SearchHistoryMatches]', "truncated": 'bool', "cursor": 'int | None'}, total=False)
+_SearchConsoleMatches = TypedDict("_SearchConsoleMatches", {"timestamp": 'float', "cursor": 'int', "text": 'str'}, total=False)
+_SearchConsoleResult = TypedDict("_SearchConsoleResult", {"ok": 'bool', "summary": 'str', "port": 'str', "count": 'int', "searched": 'int', "counts": 'list[_SearchHistoryCounts]', "matches": 'list[_SearchConsoleMatches]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
+_PollEventsEvents = TypedDict("_PollEventsEvents", {"event_id": 'str', "kind": 'Literal["run_finished", "gate_failed", "flake_spike", "bus_off"]', "state": 'Literal["claimed", "resolved", "open"]', "created_at": 'float', "message": 'str', "project": 'str | None', "run_id": 'str | None', "suite_name": 'str | None', "test_id": 'str | None', "bus": 'str | None', "cursor": 'int | None', "count": 'int', "claimed_by": 'str | None', "claimed_at": 'float | None', "expires_at": 'float | None', "resolved_at": 'float | None', "notes": 'str | None'}, total=False)
+_PollEventsResult = TypedDict("_PollEventsResult", {"ok": 'bool', "summary": 'str', "events": 'list[_PollEventsEvents]', "truncated": 'bool', "cursor": 'str | None'}, total=False)
+_ClaimEventResult = TypedDict("_ClaimEventResult", {"ok": 'bool', "summary": 'str', "claim": 'str', "event": '_PollEventsEvents'}, total=False)
+_ResolveEventResult = TypedDict("_ResolveEventResult", {"ok": 'bool', "summary": 'str', "event": '_PollEventsEvents'}, total=False)
+
+RigStatusResult = _RigStatusResult
+TimelineResult = _TimelineResult
+LastErrorResult = _LastErrorResult
+LeaseAcquireResult = _LeaseAcquireResult
+LeaseReleaseResult = _LeaseReleaseResult
+LeaseBreakResult = _LeaseReleaseResult
+RigStopResult = _LeaseReleaseResult
+CanReadResult = _CanReadResult
+CanSendResult = _CanSendResult
+UartReadResult = _UartReadResult
+UartWriteResult = _UartWriteResult
+ListSignalsResult = _ListSignalsResult
+SignalReadResult = _SignalReadResult
+SignalSamplesResult = _SignalSamplesResult
+ExpectResult = _ExpectResult
+ExpectArguments = _ExpectArguments
+SimStartResult = _SimStartResult
+SignalSetResult = _SignalSetResult
+ChannelSetResult = _ChannelSetResult
+ChannelReadResult = _ChannelSetResult
+FaultInjectResult = _SignalSetResult
+FaultClearResult = _FaultClearResult
+JobStopResult = _JobStopResult
+ProcessStartResult = _ProcessStartResult
+ProcessStopResult = _JobStopResult
+UdsRequestResult = _UdsRequestResult
+ProbeTargetResult = _ProbeTargetResult
+ResetTargetResult = _ResetTargetResult
+ArtifactUploadResult = _ArtifactUploadResult
+FlashFirmwareResult = _FlashFirmwareResult
+CaptureExportResult = _CaptureExportResult
+ListCapturesResult = _ListCapturesResult
+ListRigsResult = _ListRigsResult
+GetRigConfigResult = _GetRigConfigResult
+ListTestsResult = _ListTestsResult
+SaveSuiteResult = _SaveSuiteResult
+RunTestSuiteResult = dict[str, Any]
+GetRunSummaryResult = _GetRunSummaryResult
+CancelRunResult = _CancelRunResult
+ListRunsResult = _ListRunsResult
+GetResultsResult = _GetResultsResult
+DescribeFailureResult = _DescribeFailureResult
+GetSignalTraceResult = _GetSignalTraceResult
+GetRunReportResult = _GetRunReportResult
+OpenRunResult = _GetRunSummaryResult
+BeginTestResult = _LeaseReleaseResult
+NextTestResult = _NextTestResult
+EndTestResult = _EndTestResult
+CloseRunResult = _GetRunSummaryResult
+DebugStartResult = _DebugStartResult
+DebugSetBreakpointResult = _DebugSetBreakpointResult
+DebugListBreakpointsResult = _DebugListBreakpointsResult
+DebugContinueResult = _DebugStartResult
+DebugStatusResult = _DebugStartResult
+DebugHaltResult = _DebugStartResult
+DebugStepResult = _DebugStartResult
+DebugSymbolInfoResult = _DebugSymbolInfoResult
+DebugReadSymbolResult = _DebugReadSymbolResult
+DebugDumpSymbolResult = _DebugDumpSymbolResult
+DebugClearBreakpointsResult = _DebugClearBreakpointsResult
+DebugStopResult = _DebugStartResult
+CanReplayResult = _CanReplayResult
+CanLoadResult = _CanLoadResult
+BusAuditResult = _BusAuditResult
+CreateProjectResult = _CreateProjectResult
+ListProjectsResult = _ListProjectsResult
+ListSuitesResult = _ListSuitesResult
+DeleteSuiteResult = _DeleteSuiteResult
+QuarantineCaseResult = _QuarantineCaseResult
+ListQuarantineResult = _ListQuarantineResult
+GetFlakeStatsResult = _GetFlakeStatsResult
+CompareRunsResult = _CompareRunsResult
+SearchHistoryResult = _SearchHistoryResult
+SearchConsoleResult = _SearchConsoleResult
+PollEventsResult = _PollEventsResult
+ClaimEventResult = _ClaimEventResult
+ResolveEventResult = _ResolveEventResult
 
 
 class Tools:
@@ -173,11 +251,11 @@ class Tools:
         "Give the lease back. Returns once its jobs have stopped and the outputs are in their safe state."
         return self._invoke("lease_release", locals())
 
-    def lease_break(self, *, reason: str | None = None, lease: str | None = None) -> LeaseReleaseResult:
+    def lease_break(self, *, reason: str | None = None, lease: str | None = None) -> LeaseBreakResult:
         "End somebody else's lease, and apply the safe state. It is for people, so it is not listed."
         return self._invoke("lease_break", locals())
 
-    def rig_stop(self, *, lease: str | None = None) -> LeaseReleaseResult:
+    def rig_stop(self, *, lease: str | None = None) -> RigStopResult:
         "Force the safe state now, whoever holds the lease: stop what is being driven, clear faults, and put the outputs to their safe values. It needs no permission."
         return self._invoke("rig_stop", locals())
 
@@ -205,7 +283,7 @@ class Tools:
         "Read a signal from the recording: its latest value and how old that is, or with `since` or `cursor` a window, thinned so that peaks survive."
         return self._invoke("signal_read", locals())
 
-    def signal_samples(self, signal: str, *, bus: str | None = None, cursor: int | None = None, wait: str | float | None = None, own: bool | None = None, limit: int | None = None) -> SignalSamplesResult:
+    def signal_samples(self, signal: str, *, bus: str | None = None, cursor: int | None = None, resume: bool | None = None, wait: str | float | None = None, own: bool | None = None, limit: int | None = None) -> SignalSamplesResult:
         "Read every sample of a signal, with the gaps among them, for a client that judges by a condition of its own."
         return self._invoke("signal_samples", locals())
 
@@ -221,11 +299,11 @@ class Tools:
         "Switch a power rail or GPIO line, or set a value of a test adapter. Returns a cursor from which a read shows what followed."
         return self._invoke("channel_set", locals())
 
-    def channel_read(self, channel: str) -> ChannelSetResult:
+    def channel_read(self, channel: str) -> ChannelReadResult:
         "Read a power rail or GPIO line, or measure a value of a test adapter, now."
         return self._invoke("channel_read", locals())
 
-    def fault_inject(self, fault: str, *, duration: str | float | None = None, adapter: str | None = None, channel: str | None = None, value: bool | float | str | None = None, message: str | None = None, signal: str | None = None, bus: str | None = None, delay: str | float | None = None, seed: int | None = None, bit_error_rate: float | None = None, lease: str | None = None) -> SignalSetResult:
+    def fault_inject(self, fault: str, *, duration: str | float | None = None, adapter: str | None = None, channel: str | None = None, value: bool | float | str | None = None, message: str | None = None, signal: str | None = None, bus: str | None = None, delay: str | float | None = None, seed: int | None = None, bit_error_rate: float | None = None, lease: str | None = None) -> FaultInjectResult:
         "Apply a fault for a time. One that this rig cannot physically apply is refused. Returns a cursor from which a read shows its effect."
         return self._invoke("fault_inject", locals())
 
@@ -241,7 +319,7 @@ class Tools:
         "Start a helper program that the rig file names, after those that it needs, and wait until it is ready. uart_read shows its output, on the port of its name."
         return self._invoke("process_start", locals())
 
-    def process_stop(self, *, process: str | None = None, lease: str | None = None) -> JobStopResult:
+    def process_stop(self, *, process: str | None = None, lease: str | None = None) -> ProcessStopResult:
         "Stop a helper program with all that it has started, after the helpers that need it."
         return self._invoke("process_stop", locals())
 
@@ -289,7 +367,7 @@ class Tools:
         "Check a suite against the bench, and write it into the project if it has no mistakes. Only hilctl serves this tool."
         return self._invoke("save_suite", locals())
 
-    def run_test_suite(self, *, suite_path: str | None = None, steps: Sequence[Any] | None = None, suites: Sequence[str] | None = None, files: Sequence[RunTestSuiteFiles] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, tests: Sequence[str] | None = None, firmware: str | None = None, target: str | None = None, address: str | int | None = None, repeat: int | None = None, until_fail: bool | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, rig_name: str | None = None, queue: str | float | None = None, wait: str | float | None = None, dry_run: bool | None = None, python: bool | None = None, lease: str | None = None) -> dict[str, Any]:
+    def run_test_suite(self, *, suite_path: str | None = None, steps: Sequence[Any] | None = None, suites: Sequence[str] | None = None, files: Sequence[_RunTestSuiteFiles] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, tests: Sequence[str] | None = None, firmware: str | None = None, target: str | None = None, address: str | int | None = None, repeat: int | None = None, until_fail: bool | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, rig_name: str | None = None, queue: str | float | None = None, wait: str | float | None = None, dry_run: bool | None = None, python: bool | None = None, lease: str | None = None) -> RunTestSuiteResult:
         "Queue a run of a suite, or of inline steps. It takes the lease, or borrows yours, starts from the safe state and always tears down. `gate.passed` is its verdict."
         return self._invoke("run_test_suite", locals())
 
@@ -321,11 +399,11 @@ class Tools:
         "Give a run as JUnit, CTRF, JSON or an HTML page with plots. With `path`, hilctl writes all of it to a file; without, the result holds as much as fits, the failures first."
         return self._invoke("get_run_report", locals())
 
-    def open_run(self, suite_name: str, framework: str, *, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, gate: Literal["strict", "ratchet"] | None = None, planned: int | None = None, lease: str | None = None) -> GetRunSummaryResult:
+    def open_run(self, suite_name: str, framework: str, *, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, gate: Literal["strict", "ratchet"] | None = None, planned: int | None = None, lease: str | None = None) -> OpenRunResult:
         "Begin a run whose tests the caller runs. It needs the lease, and ends with it at the latest."
         return self._invoke("open_run", locals())
 
-    def begin_test(self, run_id: str | int, test_id: str, *, suite_name: str | None = None, about: BeginTestAbout | None = None, record: Sequence[str] | None = None, lease: str | None = None) -> LeaseReleaseResult:
+    def begin_test(self, run_id: str | int, test_id: str, *, suite_name: str | None = None, about: _BeginTestAbout | None = None, record: Sequence[str] | None = None, lease: str | None = None) -> BeginTestResult:
         "Begin a test of an open run. Until end_test, each call with the lease is one of its steps."
         return self._invoke("begin_test", locals())
 
@@ -333,11 +411,11 @@ class Tools:
         "Wait for the next Python test of a run that borrowed your lease. Run it, then call end_test."
         return self._invoke("next_test", locals())
 
-    def end_test(self, run_id: str | int, test_id: str, status: Literal["pass", "skip", "fail", "blocked", "error"], *, errors: Sequence[str] | None = None, logs: Sequence[str] | None = None, checks: Sequence[EndTestChecks] | None = None, lease: str | None = None) -> EndTestResult:
+    def end_test(self, run_id: str | int, test_id: str, status: Literal["pass", "skip", "fail", "blocked", "error"], *, errors: Sequence[str] | None = None, logs: Sequence[str] | None = None, checks: Sequence[_EndTestChecks] | None = None, lease: str | None = None) -> EndTestResult:
         "Report how the test from begin_test or next_test ended."
         return self._invoke("end_test", locals())
 
-    def close_run(self, run_id: str | int, *, problem: str | None = None, lease: str | None = None) -> GetRunSummaryResult:
+    def close_run(self, run_id: str | int, *, problem: str | None = None, lease: str | None = None) -> CloseRunResult:
         "End an open run, and get its verdict."
         return self._invoke("close_run", locals())
 
@@ -353,19 +431,19 @@ class Tools:
         "List the breakpoints of the debug session."
         return self._invoke("debug_list_breakpoints", locals())
 
-    def debug_continue(self, *, wait: str | float | None = None, target: str | None = None, lease: str | None = None) -> DebugStartResult:
+    def debug_continue(self, *, wait: str | float | None = None, target: str | None = None, lease: str | None = None) -> DebugContinueResult:
         "Let the core run until a breakpoint or a fault. If none comes within `wait`, `state` is `running` and it runs on; debug_status waits for longer."
         return self._invoke("debug_continue", locals())
 
-    def debug_status(self, *, wait: str | float | None = None, target: str | None = None) -> DebugStartResult:
+    def debug_status(self, *, wait: str | float | None = None, target: str | None = None) -> DebugStatusResult:
         "Show the debug session, whether the core runs, and where and why it stopped."
         return self._invoke("debug_status", locals())
 
-    def debug_halt(self, *, target: str | None = None, lease: str | None = None) -> DebugStartResult:
+    def debug_halt(self, *, target: str | None = None, lease: str | None = None) -> DebugHaltResult:
         "Halt the core, and show where it is."
         return self._invoke("debug_halt", locals())
 
-    def debug_step(self, *, by: Literal["line", "instruction"] | None = None, count: int | None = None, target: str | None = None, lease: str | None = None) -> DebugStartResult:
+    def debug_step(self, *, by: Literal["line", "instruction"] | None = None, count: int | None = None, target: str | None = None, lease: str | None = None) -> DebugStepResult:
         "Step a halted core by a source line or an instruction, with interrupts held back."
         return self._invoke("debug_step", locals())
 
@@ -385,7 +463,7 @@ class Tools:
         "Remove one breakpoint, or all."
         return self._invoke("debug_clear_breakpoints", locals())
 
-    def debug_stop(self, *, target: str | None = None, lease: str | None = None) -> DebugStartResult:
+    def debug_stop(self, *, target: str | None = None, lease: str | None = None) -> DebugStopResult:
         "End the debug session: remove its breakpoints, and let the core run."
         return self._invoke("debug_stop", locals())
 

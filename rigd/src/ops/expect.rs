@@ -153,7 +153,7 @@ pub async fn samples(
     setup: &Setup,
     request: &SignalSamples,
 ) -> Result<Samples, Failure> {
-    let SignalSamples { signal, bus, cursor, wait, own, limit } = request;
+    let SignalSamples { signal, bus, cursor, resume, wait, own, limit } = request;
     bus.as_ref().map(|bus| setup.bus(bus)).transpose()?;
     let (found, timeline) = (setup.file.catalog.signal(bus.as_ref(), signal)?, &rig.timeline);
     let start = match *cursor {
@@ -171,7 +171,7 @@ pub async fn samples(
         last = event.time;
         if let Body::Can { frame, origin } = &event.body
             && (*origin != Origin::Rig || *own == Some(true))
-            && event.time >= start.time
+            && (*resume || event.time >= start.time)
             && let Some(value) = found.value_in(frame)
         {
             samples.push(SignalSample {

@@ -273,6 +273,10 @@ pub struct SignalSamples {
     pub bus: Option<Name>,
     /// Go on from this cursor. Default: now.
     pub cursor: Option<Seq>,
+    /// Set it when `cursor` is that of an earlier read. A driving call can have the same one, and
+    /// the frames from before that call took effect are otherwise left out.
+    #[serde(default)]
+    pub resume: bool,
     /// How long to wait for a first sample. Default none.
     pub wait: Option<Span>,
     /// Count the frames that the rig itself sent too. Default false.

@@ -40,9 +40,14 @@ enum Way {
     Out,
 }
 
-/// Each shape of object once, under the name of the place where it was first met.
 #[derive(Default)]
-struct Types(Vec<(String, String)>);
+struct Types {
+    /// Each shape of object once. It is named after the place where it was first met, which a new
+    /// tool can change, so the name is private.
+    records: Vec<(String, String)>,
+    /// The public names, and what they stand for.
+    aliases: Vec<(String, String)>,
+}
 
 pub fn source() -> String {
     let mut types = Types::default();
@@ -55,8 +60,12 @@ pub fn source() -> String {
     list("DRIVING", |tool| tool.spec.drives());
     list("CLIENT_SIDE", |tool| tool.spec.side == Side::Client);
     source.push('\n');
-    for (name, fields) in &types.0 {
+    for (name, fields) in &types.records {
         let _ = writeln!(source, "{name} = TypedDict({name:?}, {{{fields}}}, total=False)");
+    }
+    source.push('\n');
+    for (name, kind) in &types.aliases {
+        let _ = writeln!(source, "{name} = {kind}");
     }
     source + "\n" + CLASS + &methods
 }
@@ -68,11 +77,11 @@ fn method(tool: &Tool, types: &mut Types) -> String {
     if let Some(Value::Object(fields)) = response.get_mut("properties") {
         fields.shift_insert(0, "ok".into(), serde_json::json!({"type": "boolean"}));
     }
-    let result = types.of(&response.into(), &format!("{}Result", camel_case(name)), Way::Out);
+    let result = types.publish(&response.into(), &format!("{}Result", camel_case(name)), Way::Out);
     // `Rig.expect` is written by hand, as it also takes a function.
     if name == Expect::SPEC.name {
         request["properties"].as_object_mut().unwrap().shift_remove("signal");
-        types.of(&request.into(), "ExpectArguments", Way::In);
+        types.publish(&request.into(), "ExpectArguments", Way::In);
         return String::new();
     }
     let fields = request["properties"].as_object().unwrap();
@@ -109,6 +118,12 @@ fn method(tool: &Tool, types: &mut Types) -> String {
 }
 
 impl Types {
+    fn publish(&mut self, schema: &Value, name: &str, way: Way) -> String {
+        let kind = self.of(schema, name, way);
+        self.aliases.push((name.to_owned(), kind));
+        name.to_owned()
+    }
+
     fn of(&mut self, schema: &Value, name: &str, way: Way) -> String {
         let mut choices = Vec::new();
         self.add_choices(schema, name, way, &mut choices);
@@ -126,6 +141,10 @@ impl Types {
             if !distinct.contains(&choice) {
                 distinct.push(choice);
             }
+        }
+        // Ids and addresses may be given as numbers, and are always returned as text.
+        if way == Way::Out && distinct.starts_with(&["str".into(), "int".into()]) {
+            distinct.remove(1);
         }
         if distinct.is_empty() || distinct.iter().any(|choice| choice == "Any") {
             return "Any".into();
@@ -147,10 +166,6 @@ impl Types {
         if !constants.is_empty() {
             let spell = |it: &&Value| if it.is_null() { "None".into() } else { it.to_string() };
             return choices.extend(constants.iter().map(spell));
-        }
-        // Ids and addresses may be given as numbers, and are always returned as text.
-        if way == Way::Out && schema["type"] == serde_json::json!(["string", "integer"]) {
-            return choices.push("str".into());
         }
         if schema.get("type").is_none() {
             return choices.push("Any".into());
@@ -178,17 +193,17 @@ impl Types {
         let stem = name.trim_end_matches("Result");
         let field = |(key, schema): (&String, &Value)| {
             let kind = self.of(schema, &format!("{stem}{}", camel_case(key)), way);
-            format!("{key:?}: {kind:?}")
+            format!("{key:?}: '{kind}'")
         };
         let fields = fields.iter().map(field).collect::<Vec<_>>().join(", ");
-        if let Some((earlier, _)) = self.0.iter().find(|(_, other)| *other == fields) {
+        if let Some((earlier, _)) = self.records.iter().find(|(_, other)| *other == fields) {
             return earlier.clone();
         }
-        let mut name = name.to_owned();
-        while self.0.iter().any(|(other, _)| *other == name) {
+        let mut name = format!("_{name}");
+        while self.records.iter().any(|(other, _)| *other == name) {
             name.push('_');
         }
-        self.0.push((name.clone(), fields));
+        self.records.push((name.clone(), fields));
         name
     }
 }

@@ -12,6 +12,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -26,6 +27,7 @@ from ._rig import Rig
 
 # How long a test that ignores its cancellation is left alone.
 _GRACE = 0.5
+_UNDER_WAY = ("queued", "running")
 _KEPT_OUTPUT = 1 << 16
 # How far back the first test's setup is looked for.
 _LONGEST_SETUP = 300.0
@@ -51,8 +53,10 @@ class Worker:
         self._client, self._run_id = client, run_id
         self._rig = Rig._on(client)
         self._audited: int | None = None
+        self._in_a_test = False
 
     def serve(self) -> None:
+        threading.Thread(target=self._watch, daemon=True).start()
         while True:
             turn = self._client.call("next_test", run_id=self._run_id, wait="10s")
             if turn["test"]:
@@ -60,23 +64,31 @@ class Worker:
             elif turn["over"]:
                 return
 
+    def _watch(self) -> None:
+        """A test must not go on driving once its run has been cancelled or cut off."""
+        asked = {"run_id": self._run_id, "wait": "1m"}
+        with contextlib.suppress(RigError):
+            # Without the lease, this is no step of a test.
+            while self._client._bench.call("get_run_summary", asked).get("status") in _UNDER_WAY:
+                pass
+        if self._in_a_test:
+            os.kill(os.getpid(), signal.SIGTERM)
+
     def _take(self, test: Mapping[str, Any]) -> None:
         outcome, output = Outcome(), _Output()
+        reported = self._client, self._run_id, test["test_id"]
         self._rig._context.begin(test["cursor"])
+        self._in_a_test = True
         try:
             with _captured(output):
                 self._run(test, outcome)
         except KeyboardInterrupt:
-            outcome.add("error", "the test was interrupted")
+            with contextlib.suppress(RigError):
+                end_test(*reported, Outcome("error", ["the test was interrupted"]))
             raise
-        finally:
-            outcome.logs = output.text.splitlines()
-            try:
-                end_test(self._client, self._run_id, test["test_id"], outcome)
-            except RigError as error:
-                # The daemon ends a test by itself when its time is up, or the run is cancelled.
-                if outcome.status == "pass" or error.error_type == "daemon_unreachable":
-                    print(f"{test['test_id']}: its result was refused: {error}", file=sys.stderr)
+        self._in_a_test = False
+        outcome.logs = output.text.splitlines()
+        end_test(*reported, outcome)
 
     def _run(self, test: Mapping[str, Any], outcome: Outcome) -> None:
         rig, timeout = self._rig, test["timeout"]
