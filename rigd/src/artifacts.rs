@@ -1,8 +1,9 @@
-//! Uploaded firmware and CAN logs, kept in the state folder under its SHA-256.
+//! Uploaded firmware, CAN logs and files of suites, kept in the state folder under its SHA-256.
 //!
 //! `ID.FORMAT`, such as `ID.elf` or `ID.blf`, is a file that has passed its checks, `ID.name` is what
 //! it was called, and `ID.part` is the start of one that is still coming.
 
+mod documents;
 mod logs;
 mod receiving;
 mod room;
@@ -21,6 +22,7 @@ use rigd_firmware::{Format, Image, Problem};
 use rigd_logfiles::Format as LogFormat;
 use sha2::{Digest, Sha256};
 
+pub use self::documents::Stored;
 pub use self::logs::Log;
 
 const NAME: &str = "name";
@@ -125,6 +127,12 @@ impl Artifact {
     pub fn refusal(&self, problem: &Problem) -> Failure {
         refusal(&self.name, problem)
     }
+}
+
+/// Those of the files that have passed their checks.
+fn extensions() -> impl Iterator<Item = &'static str> {
+    let firmware = Format::ALL.map(Format::extension).into_iter();
+    firmware.chain(LogFormat::READ.map(LogFormat::name)).chain([documents::DOCUMENT])
 }
 
 /// `other_kind` says what the artifact is instead, if the store has it.

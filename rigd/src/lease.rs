@@ -68,12 +68,14 @@ impl State {
         }
     }
 
+    /// Completes "the lease …", for one that is not held.
+    fn fate(&self, token: &LeaseToken) -> &str {
+        let past = self.past.iter().find(|(ended, _)| ended == token);
+        past.map_or("is not known to this run of rigd", |(_, how)| how)
+    }
+
     fn refusal(&self, token: Option<&LeaseToken>) -> Failure {
-        let stale = token.map(|token| {
-            let past = self.past.iter().find(|(ended, _)| ended == token);
-            let how = past.map_or("is not known to this run of rigd", |(_, how)| how);
-            format!("your lease {how}")
-        });
+        let stale = token.map(|token| format!("your lease {}", self.fate(token)));
         let Some(status) = self.status() else {
             return Failure::new(
                 ErrorType::LeaseExpired,
@@ -259,6 +261,36 @@ impl Leases {
                 (None, None) => drop(changes.changed().await),
             }
         }
+    }
+
+    /// How the lease of `token` has ended, if it has. It completes "the lease …".
+    pub fn how_ended(&self, token: &LeaseToken) -> Option<String> {
+        self.with(|state| {
+            let is_held = state.held.as_ref().is_some_and(|held| held.token == *token);
+            (!is_held).then(|| state.fate(token).to_owned())
+        })
+    }
+
+    /// Waits for [`Self::how_ended`].
+    pub async fn end_of(&self, token: &LeaseToken) -> String {
+        let mut changes = self.state.subscribe();
+        loop {
+            match self.how_ended(token) {
+                Some(how) => return how,
+                None => drop(changes.changed().await),
+            }
+        }
+    }
+
+    /// Renews the lease for as long as `work` takes.
+    pub async fn keeping<T>(&self, token: &LeaseToken, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        while let Ok(ttl) = self.renew(token, None) {
+            if let Ok(outcome) = tokio::time::timeout(ttl / 3, &mut work).await {
+                return outcome;
+            }
+        }
+        work.await
     }
 
     /// Ends the lease, and gives out no other.

@@ -23,6 +23,7 @@ pub mod recorder;
 mod restbus;
 mod rig;
 mod roster;
+mod runs;
 mod safe_state;
 mod serve;
 pub mod service;

@@ -40,6 +40,7 @@ pub use self::uds::EcuTurns;
 use crate::audit::Audit;
 use crate::lease::Interruption;
 use crate::rig::{Rig, Setup};
+use crate::runs;
 
 /// The tools of `toolsets`, or else of the rig file's, that this rig can serve.
 pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
@@ -65,9 +66,25 @@ pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
 pub async fn call(rig: &Rig, caller: &Caller, tool: &str, mut arguments: Value) -> Reply {
     let outcome = async {
         let lease = LeaseToken::take_from(&mut arguments)?;
-        admit(rig, caller, &Request::parse(tool, arguments)?, lease.as_ref()).await
+        let (request, start) = (Request::parse(tool, arguments)?, rig.timeline.clock.now());
+        let reply = call_parsed(rig, caller, &request, lease.as_ref()).await;
+        if let Some(token) = &lease {
+            rig.runs.note_call(token, &request, &reply, (start, rig.timeline.clock.now()));
+        }
+        Ok(reply)
     };
     outcome.await.unwrap_or_else(|failure| remember(rig, caller, tool, failure))
+}
+
+/// As [`call`], for the steps of a run.
+pub async fn call_parsed(
+    rig: &Rig,
+    caller: &Caller,
+    request: &Request,
+    token: Option<&LeaseToken>,
+) -> Reply {
+    let outcome = admit(rig, caller, request, token).await;
+    outcome.unwrap_or_else(|failure| remember(rig, caller, request.spec().name, failure))
 }
 
 /// As [`call`], with the arguments as JSON text. No text stands for no arguments.
@@ -113,7 +130,10 @@ async fn admit(
     request: &Request,
     token: Option<&LeaseToken>,
 ) -> Result<Reply, Failure> {
-    let (setup, spec) = (rig.setup(), request.spec());
+    let (setup, spec) = (rig.runs.setup_for(token).unwrap_or_else(|| rig.setup()), request.spec());
+    if let Request::OpenRun(request) = request {
+        return reply(runs::open_run(rig, caller, request, token).await);
+    }
     if spec.only_reads() || spec.records {
         return read(rig, &setup, request, token).await;
     }
@@ -128,6 +148,11 @@ async fn admit(
         }
         Request::LeaseRelease(_) => return reply(lease::release(rig, token, audit).await),
         Request::LeaseBreak(it) => return reply(lease::break_it(rig, caller, it, audit).await),
+        Request::RunTestSuite(it) => return reply(runs::run(rig, caller, it, token, audit).await),
+        Request::CancelRun(it) => {
+            drop(audit.allow());
+            return reply(audit.finish(runs::cancel(rig, caller, it).await).await);
+        }
         Request::RigStop(_) => return reply(lease::stop(rig, audit).await),
         _ if spec.toolset == Toolset::Triage => {
             audit.allow().await;
@@ -244,6 +269,11 @@ async fn read(
         Request::GetRunReport(request) => reply(report::get(rig, request).await),
         _ if request.spec().toolset == Toolset::Triage => triage::read(rig, setup, request).await,
         Request::CaptureExport(request) => reply(export::read(rig, setup, request).await),
+        Request::GetRunSummary(request) => reply(runs::summary(rig, request).await),
+        Request::BeginTest(request) => reply(runs::begin_test(rig, request, token).await),
+        Request::NextTest(request) => reply(runs::next_test(rig, request, token).await),
+        Request::EndTest(request) => reply(runs::end_test(rig, request, token).await),
+        Request::CloseRun(request) => reply(runs::close_run(rig, request, token).await),
         Request::ListCaptures(request) => reply(export::list(rig, setup, request).await),
         _ => Err(Failure::new(
             ErrorType::UnknownTool,

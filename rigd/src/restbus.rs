@@ -6,6 +6,7 @@ mod sending;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -51,6 +52,15 @@ impl Running {
     pub fn stopping(&self) -> &CancellationToken {
         &self.group.stop
     }
+
+    pub fn job(&self) -> JobId {
+        self.group.job()
+    }
+
+    /// Whether its job sends nothing else.
+    pub fn is_alone(&self) -> bool {
+        self.group.sending().count() == 1
+    }
 }
 
 fn reloaded() -> Failure {
@@ -66,7 +76,7 @@ impl Restbus {
 
     /// As [`Self::running`], if what is sent has the same layout as `message`.
     pub fn sending(&self, bus: &Name, message: &Message) -> Option<Running> {
-        let same = |it: &Running| it.group.members.iter().any(|it| it.message == *message);
+        let same = |it: &Running| it.group.sending().any(|it| it.message == *message);
         self.running(bus, message.id).filter(same)
     }
 
@@ -90,6 +100,17 @@ impl Restbus {
         }
     }
 
+    /// Returns once the message is no longer sent. The others of its job go on.
+    pub async fn stop_only(&self, Running { group, counts }: Running) {
+        let member = group.members.iter().find(|it| Arc::ptr_eq(&it.key, &counts));
+        member.into_iter().for_each(|member| member.stopped.store(true, SeqCst));
+        let remove = |lane: &Lane| lane.change(move |sending, _| sending.remove(&counts));
+        let removed = self.lanes.lock().get(&group.bus).map(remove);
+        if let Some(removed) = removed {
+            let _ = removed.await;
+        }
+    }
+
     /// Whether `job` sends a message that `file` describes differently, or not at all.
     pub fn is_outdated(&self, job: JobId, file: &RigFile) -> bool {
         let lanes = self.lanes.lock();
@@ -104,7 +125,7 @@ impl Restbus {
             RestbusStatus {
                 job: group.job(),
                 bus: group.bus.clone(),
-                messages: group.members.iter().map(|it| it.message.name.clone()).collect(),
+                messages: group.sending().map(|it| it.message.name.clone()).collect(),
                 sent,
                 missed,
                 refused,

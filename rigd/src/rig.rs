@@ -29,6 +29,7 @@ use crate::processes::Processes;
 use crate::recorder::{Archive, Recorder};
 use crate::restbus::Restbus;
 use crate::roster::Roster;
+use crate::runs::{self, Runs};
 use crate::safe_state;
 use crate::state::StateFolder;
 use crate::timeline::Timeline;
@@ -66,6 +67,7 @@ pub struct Rig {
     pub artifacts: Arc<Artifacts>,
     pub triggers: Triggers,
     pub history: History,
+    pub runs: Runs,
     pub last_error: ErrorSlot,
     pub started: MonoTime,
     pub leases: Leases,
@@ -90,6 +92,7 @@ impl Rig {
         let artifacts = Artifacts::in_folder(state.artifacts());
         let triggers = Triggers::open(state.triggers());
         let history = History::at(state.history());
+        let runs = Runs::new(state.captures());
         let (roster, targets_folder) = (state.roster(), state.targets());
         let ledger = state.resume(archive.last_event().as_ref());
         let (started, down_since) = (ledger.clock.now(), ledger.down_since);
@@ -125,6 +128,7 @@ impl Rig {
             artifacts,
             triggers,
             history,
+            runs,
             last_error,
             started,
             leases,
@@ -162,8 +166,10 @@ impl Rig {
         }
     }
 
-    /// Applies the safe state. Then it ends capture, and last the recording, which so holds all.
+    /// Ends the runs, and applies the safe state. Then it ends capture, and last the recording,
+    /// which so holds all.
     pub async fn stop(&self) {
+        runs::stop(self).await;
         safe_state::shut_down(self).await;
         self.bring_to_rest(self.setup().devices(), Rest::Closed, "rigd is stopping").await;
         for target in self.setup().targets.values() {

@@ -75,6 +75,10 @@ impl StateFolder {
         self.path.join("triggers")
     }
 
+    pub fn captures(&self) -> PathBuf {
+        self.path.join("captures")
+    }
+
     pub fn targets(&self) -> PathBuf {
         self.path.join("targets")
     }

@@ -110,6 +110,12 @@ pub const EXPRESSION_OPERATORS: usize = 128;
 pub const CONSOLE_TEXT_BYTES: usize = 4096;
 /// Manifests, files of blocks and DBCs of one run.
 pub const SUITE_FILES: usize = 256;
+/// All of them together.
+pub const RUN_BYTES: u64 = 64 << 20;
+/// Runs that are queued or under way.
+pub const ACTIVE_RUNS: usize = 64;
+/// Calls, and lines of `logs` or `errors`, that are kept of a test which a client runs.
+pub const REPORTED_ITEMS: usize = 1000;
 /// `repeat` of a run or a test.
 pub const REPEATS: u32 = 1_000_000;
 /// The name of a project, suite, test or tag.

@@ -98,6 +98,8 @@ fn limit_rows() -> impl Iterator<Item = (&'static str, String)> {
             "`ttl` and `wait` of a lease, `duration` of a fault",
             Span(limits::LONGEST_LEASE).to_string(),
         ),
+        ("Runs that are queued or under way", limits::ACTIVE_RUNS.to_string()),
+        ("`files` of a run", format!("{}, of {}", limits::SUITE_FILES, Size(limits::RUN_BYTES))),
         ("Callers in the queue for the lease", limits::LEASE_QUEUE.to_string()),
         ("Runs, tests or events in a list from the history", limits::LISTED.to_string()),
         ("A description, a reason or notes", size(limits::NOTE_BYTES)),

@@ -4,6 +4,7 @@ mod attempt;
 mod steps;
 
 use std::collections::HashMap;
+use std::pin::Pin;
 
 use rigd_api::runs::{Attempt, Status, TestResult};
 use rigd_frames::WallTime;
@@ -24,6 +25,13 @@ pub trait Observer: Send {
 
 /// What became of the tests that others can depend on, by id.
 type Outcomes<'a> = HashMap<&'a str, Status>;
+
+/// rustc cannot prove that a future is `Send` if it holds one of [`Bench`]'s own across an `await`.
+fn boxed<'a, T>(
+    future: impl Future<Output = T> + Send + 'a,
+) -> Pin<Box<dyn Future<Output = T> + Send + 'a>> {
+    Box::pin(future)
+}
 
 fn result(suite: &Suite, test: &Test, status: Status, reason: Option<String>) -> TestResult {
     let now = WallTime::now().as_secs_f64();
@@ -98,7 +106,7 @@ async fn run_suite<'plan>(
                 Some((status, reason)) => (result(suite, test, status, Some(reason)), None),
                 None => {
                     if !std::mem::replace(&mut has_begun, true) {
-                        bench.begin_suite(suite).await?;
+                        boxed(bench.begin_suite(suite)).await?;
                     }
                     observer.started(suite, test);
                     run_test(suite, test, bench).await

@@ -11,7 +11,7 @@ use rigd_api::values::Size;
 use rigd_api::{ErrorType, Failure};
 use rigd_firmware::{Format, Image, Problem};
 
-use super::{Artifacts, NAME, PART, id_of, logs, refusal, store_failed};
+use super::{Artifacts, NAME, PART, documents, id_of, logs, refusal, store_failed};
 
 const SHOWN_SEGMENTS: usize = 64;
 
@@ -54,6 +54,11 @@ impl Artifacts {
         // A whole file is checked against its `sha256` even if the store has that one.
         if data.len() as u64 == size {
             check_sum(id, &name, id_of(data))?;
+        }
+        if documents::is_named_as_one(&name)
+            && let Some(size) = self.has_document(id)
+        {
+            return Ok(documents::uploaded(id, name, size));
         }
         let log =
             self.log(id).ok().filter(|log| Format::named(&name).is_none() && log.verify().is_ok());
@@ -103,7 +108,10 @@ impl Artifacts {
                 .and_then(|()| fs::write(self.path(id, NAME), &name))
                 .map_err(store_failed)
         };
-        if logs::is_no_firmware(&name, &part).map_err(store_failed)? {
+        if documents::is_named_as_one(&name) {
+            keep(documents::DOCUMENT)?;
+            return Ok(documents::uploaded(id, name, size));
+        } else if logs::is_no_firmware(&name, &part).map_err(store_failed)? {
             keep(logs::format_of(&name, &part)?.name())?;
             return Ok(self.log(id)?.uploaded_as(name));
         }

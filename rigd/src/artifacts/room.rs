@@ -7,10 +7,8 @@ use std::time::SystemTime;
 use rigd_api::ops::ArtifactId;
 use rigd_api::values::Size;
 use rigd_api::{ErrorType, Failure, limits};
-use rigd_firmware::Format;
-use rigd_logfiles::Format as LogFormat;
 
-use super::{Artifacts, NAME, PART, store_failed};
+use super::{Artifacts, NAME, PART, extensions, store_failed};
 
 impl Artifacts {
     /// Evicts what has gone unused for longest, until `size` bytes of `coming` fit in `budget`.
@@ -44,9 +42,7 @@ impl Artifacts {
             if total <= budget.0 && count <= limits::ARTIFACTS {
                 break;
             }
-            let formats = Format::ALL.map(Format::extension).into_iter();
-            for extension in formats.chain(LogFormat::READ.map(LogFormat::name)).chain([PART, NAME])
-            {
+            for extension in extensions().chain([PART, NAME]) {
                 let _ = fs::remove_file(self.path(id, extension));
             }
             (total, count) = (total - bytes, count - 1);

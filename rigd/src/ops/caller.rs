@@ -1,6 +1,7 @@
 use std::fmt;
 
 use nix::unistd::{Uid, User};
+use rigd_api::runs::RunId;
 use rigd_frames::Name;
 
 /// Who is calling, for the audit trail. The kernel or the bus vouches for the uid; a name in front
@@ -17,6 +18,11 @@ impl Caller {
 
     pub fn on_dbus(uid: u32) -> Self {
         Self(format!("{} on D-Bus", user(uid)))
+    }
+
+    /// For the steps of a run that `self` started.
+    pub fn through_run(&self, run: RunId) -> Self {
+        Self(format!("run {run} of {self}"))
     }
 
     pub fn as_str(&self) -> &str {

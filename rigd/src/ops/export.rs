@@ -53,7 +53,7 @@ impl<'a> Export<'a> {
     ) -> Result<Self, Failure> {
         let mut result = Exported::default();
         let source = if let Some(typed) = &request.capture {
-            let kept = Kept::open(&rig.triggers.store, typed, request).await?;
+            let kept = Kept::open(rig, typed, request).await?;
             (result.capture, result.cursor) = (Some(kept.id().to_owned()), kept.start);
             Source::Kept(kept)
         } else {

@@ -1,6 +1,8 @@
 use rigd_api::ops::{JobKind, JobStatus, JobStop, JobsStopped};
 use rigd_api::text::counted;
 use rigd_api::{ErrorType, Failure};
+use rigd_frames::Name;
+use rigd_sim::restbus::virtual_sender;
 
 use super::Permit;
 use crate::channels::{ActiveFault, Faults};
@@ -34,6 +36,9 @@ pub(super) async fn stop(
     request: &JobStop,
     permit: &Permit<'_>,
 ) -> Result<JobsStopped, Failure> {
+    if let Some(message) = &request.message {
+        return stop_message(setup, request.bus.as_ref(), message, permit).await;
+    }
     let chosen = |id| request.job.is_none_or(|job| job == id);
     let mut stopped = permit.rig.jobs.stop_where(|id, _| chosen(id)).await;
     for job in Vec::from_iter(device_faults(setup).filter(|job| chosen(job.id))) {
@@ -50,6 +55,38 @@ pub(super) async fn stop(
         }
         (None, 0) => "no job was running".to_owned(),
         (_, count) => format!("stopped {}", counted(count, "job")),
+    };
+    Ok(JobsStopped { summary, stopped, cursor: permit.cursor })
+}
+
+/// A teardown cannot know how far its setup got, so a message that is not being sent is no failure.
+async fn stop_message(
+    setup: &Setup,
+    bus: Option<&Name>,
+    typed: &str,
+    permit: &Permit<'_>,
+) -> Result<JobsStopped, Failure> {
+    bus.map(|bus| setup.bus(bus)).transpose()?;
+    let (rig, found) = (permit.rig, setup.file.catalog.message(bus, typed)?);
+    let (name, mut stopped) = (&found.message.name, Vec::new());
+    if let Some(ecu) = virtual_sender(&setup.file, found.bus, found.message) {
+        return Err(Failure::new(
+            ErrorType::NotSupported,
+            format!("{name} is sent by the virtual ECU {ecu}, and is no job"),
+            "the fault `dropout` silences it for a time",
+        ));
+    }
+    let summary = match rig.restbus.running(found.bus, found.message.id) {
+        None => format!("the rig was not sending {name}"),
+        Some(running) if running.is_alone() => {
+            stopped = rig.jobs.stop_where(|id, _| id == running.job()).await;
+            format!("stopped {name}, and with it job {}", running.job().0)
+        }
+        Some(running) => {
+            let job = running.job();
+            rig.restbus.stop_only(running).await;
+            format!("stopped {name}; job {} goes on with its other messages", job.0)
+        }
     };
     Ok(JobsStopped { summary, stopped, cursor: permit.cursor })
 }

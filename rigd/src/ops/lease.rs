@@ -39,8 +39,10 @@ pub async fn acquire(
             let mut guard = Undelivered(&rig.leases, Some(token.clone()));
             drop(audit.allow());
             let stopping = safe_state::wind_down(rig, Rest::JobsStopped, "somebody took the lease");
+            // The holder cannot renew a lease before it has the token.
+            let stopping = rig.leases.keeping(&token, stopping);
             // One broken output must not keep everybody from the rest of the bench.
-            let stopped = audit.finish(keeping(rig, &token, stopping).await).await;
+            let stopped = audit.finish(stopping.await).await;
             problem = stopped.err().as_ref().map(Problem::from);
             guard.1 = None;
             token
@@ -54,17 +56,6 @@ pub async fn acquire(
     let summary = format!("{holder} {done} the lease for {}{but}", Span(ttl));
     let (expires_in, cursor) = (ttl.as_secs_f64(), rig.timeline.end());
     Ok(LeaseGranted { summary, lease, holder, expires_in, renewed, problem, cursor })
-}
-
-/// The holder cannot renew a lease before it has the token, so that is done for it meanwhile.
-async fn keeping<T>(rig: &Rig, token: &LeaseToken, work: impl Future<Output = T>) -> T {
-    let mut work = std::pin::pin!(work);
-    while let Ok(ttl) = rig.leases.renew(token, None) {
-        if let Ok(outcome) = tokio::time::timeout(ttl / 3, &mut work).await {
-            return outcome;
-        }
-    }
-    work.await
 }
 
 async fn report(made_safe: lease::MadeSafe, done: &str) -> Result<String, Failure> {
@@ -87,6 +78,11 @@ pub async fn release(
             "give the token that lease_acquire returned; `hilctl lease break` needs none",
         )
     })?;
+    if let Some(run) = rig.runs.inherit(token) {
+        let cursor = audit.allow().await;
+        let summary = format!("run {run} has borrowed the lease, and releases it when it is over");
+        return audit.finish(Ok(MadeSafe { summary, cursor })).await;
+    }
     let made_safe = match rig.leases.release(token) {
         Ok(made_safe) => made_safe,
         Err(refusal) => return Err(audit.refuse(refusal).await),
@@ -112,6 +108,7 @@ pub async fn break_it(
 
 pub async fn stop(rig: &Rig, mut audit: Audit<'_>) -> Result<MadeSafe, Failure> {
     let allowed = audit.allow();
+    rig.runs.abort_all("rig_stop forced the safe state");
     audit.finish(safe_state::force(rig).await).await?;
     let kept = rig.leases.status().map(|lease| format!("; {} keeps the lease", lease.holder));
     let summary = format!("the rig is in its safe state{}", kept.unwrap_or_default());

@@ -113,6 +113,7 @@ pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
         targets: super::target::statuses(setup),
         ecus: rig.ecus.statuses(&setup.file),
         lease: rig.leases.status(),
+        runs: rig.runs.statuses(),
         jobs: super::jobs::statuses(rig, setup),
         restbus: rig.restbus.statuses(),
         recorder: rig.recorder.status(),
@@ -149,6 +150,7 @@ fn summary(status: &Status, caught_up: bool) -> String {
         .chain(status.ecus.iter().map(|ecu| &ecu.problem))
         .chain(status.targets.iter().map(|target| &target.problem));
     parts.extend(status.lease.as_ref().map(|lease| format!("leased to {}", lease.holder)));
+    parts.extend((!status.runs.is_empty()).then(|| counted(status.runs.len(), "run")));
     parts.extend((!status.jobs.is_empty()).then(|| counted(status.jobs.len(), "job")));
     for problem in problems.chain([&recorder.problem]).flatten() {
         // A target's ports have its problem too.

@@ -1,7 +1,7 @@
 //! The messages that one job sends, and what became of their frames.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -23,6 +23,8 @@ pub struct Member {
     pub protection: Protection,
     pub period: Mutex<Duration>,
     pub key: Key,
+    /// Whether it was stopped alone. Its counts stay part of the job's.
+    pub stopped: AtomicBool,
 }
 
 impl Member {
@@ -32,6 +34,7 @@ impl Member {
             protection: wanted.protection.clone(),
             period: wanted.period.into(),
             key: Key::default(),
+            stopped: AtomicBool::new(false),
         }
     }
 }
@@ -56,6 +59,10 @@ impl Group {
         *self.job.get().expect("nothing runs between its start and this being set")
     }
 
+    pub fn sending(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| !member.stopped.load(SeqCst))
+    }
+
     pub fn sum(&self, count: fn(&SendCounts) -> &AtomicU64) -> u64 {
         self.members.iter().map(|member| count(&member.key).load(SeqCst)).sum()
     }
@@ -71,7 +78,7 @@ impl Group {
     /// Whether `file` would have the rig send the same frames.
     pub fn fits(&self, file: &RigFile) -> bool {
         let messages = file.catalog.of(&self.bus).map_or(&[][..], |database| database.messages());
-        self.members.iter().all(|Member { message, protection, .. }| {
+        self.sending().all(|Member { message, protection, .. }| {
             messages.iter().find(|it| it.id == message.id) == Some(message)
                 && Protection::declared(file, &self.bus, message) == *protection
                 && virtual_sender(file, &self.bus, message).is_none()

@@ -27,7 +27,7 @@ impl Lane {
     pub fn member(&self, id: CanId) -> Option<(&Arc<Group>, &Member)> {
         let running = self.groups.iter().filter(|group| !group.stop.is_cancelled());
         running
-            .flat_map(|group| group.members.iter().map(move |it| (group, it)))
+            .flat_map(|group| group.sending().map(move |it| (group, it)))
             .find(|(_, it)| it.message.id == id)
     }
 
@@ -112,7 +112,7 @@ impl Lane {
 
 /// A real-time thread that is given more than any bus can carry would starve the rest.
 pub fn check_load(lane: Option<&Lane>, bus: &Name, wanted: &[Wanted<'_>]) -> Result<(), Failure> {
-    let members = lane.iter().flat_map(|lane| &lane.groups).flat_map(|group| &group.members);
+    let members = lane.iter().flat_map(|lane| &lane.groups).flat_map(|group| group.sending());
     let mut periods: HashMap<_, _> = members.map(|it| (it.message.id, *it.period.lock())).collect();
     for it in wanted {
         if it.period_is_given || !periods.contains_key(&it.message.id) {

@@ -18,6 +18,7 @@ impl Rig {
     /// Puts another rig file in force. Whatever has the same settings as before is not touched.
     pub async fn change_to(&self, file: RigFile) {
         let mut roster = self.roster.lock().await;
+        self.runs.note_reload();
         let old = self.setup();
         let (buses, ports) = (old.buses.clone(), old.ports.clone());
         let mut kept = Setup { buses, ports, devices: old.devices.clone(), ..Setup::default() };
@@ -75,6 +76,8 @@ impl Rig {
         }
         let (setup, sources) = self.open(file, &kept).await;
         self.put_in_force(setup, sources, &mut roster, MonoTime::MAX).await;
+        // A suite may have begun meanwhile.
+        self.runs.note_reload();
         let setup = self.setup();
         let new = setup.devices.iter().filter(|(name, _)| !kept.devices.contains_key(*name));
         self.bring_to_rest(new.map(|(_, device)| &**device), Rest::Safe, RELOADED).await;

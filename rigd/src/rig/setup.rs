@@ -31,7 +31,7 @@ pub type Port = Resource<UartConfig, dyn UartPort>;
 pub(super) type Resources<Config, Driver> = BTreeMap<Name, Arc<Resource<Config, Driver>>>;
 
 /// One rig file, in force. A call works with the one that it began with.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Setup {
     pub file: RigFile,
     pub buses: Resources<CanConfig, dyn CanBus>,

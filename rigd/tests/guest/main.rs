@@ -42,6 +42,7 @@ mod load;
 mod outages;
 mod realtime;
 mod restbus;
+mod runs;
 mod sending;
 mod serial;
 mod setup;

@@ -24,6 +24,7 @@ mod recording;
 mod reload;
 mod requests;
 mod restbus;
+mod runs;
 mod signals;
 mod startup;
 mod status;

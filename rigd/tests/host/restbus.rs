@@ -238,3 +238,20 @@ fn a_slip_in_a_declaration_is_reported_with_its_line() {
         assert!(log.contains(message), "{log}");
     }
 }
+
+#[test]
+fn one_message_stops_while_the_rest_of_its_job_goes_on() {
+    let daemon = bench(VIRTUAL).start();
+    let job = daemon.ok("sim_start", json!({"node": "Body"}))["job"].take();
+    assert_eq!(daemon.ok("job_stop", json!({"message": "lamp"}))["stopped"], json!([]));
+    let status = daemon.status();
+    assert_eq!(status["restbus"][0]["messages"], json!(["Pedal"]));
+    at_least(&daemon, 6, PEDAL, &status["cursor"]);
+    assert_eq!(frames(&daemon, 0x110, &status["cursor"]), Vec::<Value>::new());
+
+    assert_eq!(daemon.ok("job_stop", json!({"message": "Lamp"}))["stopped"], json!([]));
+    assert_ne!(daemon.ok("sim_start", json!({"message": "Lamp"}))["job"], job);
+    assert_eq!(daemon.ok("job_stop", json!({"message": "Pedal"}))["stopped"], json!([job]));
+    daemon.client().fails("job_stop", json!({"message": "Lump"}), "invalid_argument");
+    daemon.client().fails("job_stop", json!({"message": "Lamp", "job": job}), "invalid_argument");
+}

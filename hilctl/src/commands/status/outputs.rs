@@ -1,7 +1,7 @@
-//! The part of `hilctl status` about what is driven: channels, adapters, jobs and the lease.
+//! The part of `hilctl status` about what is driven: channels, adapters, jobs, runs and the lease.
 
 use anstyle::Style;
-use rigd_api::ops::{AdapterStatus, ChannelStatus, JobStatus, Status};
+use rigd_api::ops::{ActiveRun, AdapterStatus, ChannelStatus, JobStatus, Status};
 use rigd_api::text::printable;
 use rigd_frames::ChannelValue;
 
@@ -18,6 +18,7 @@ pub fn sections(status: &Status) -> String {
         ),
         table(["ADAPTER", "STATE", "FAULTS"], status.adapters.iter().map(adapter)),
         list("Jobs", DOUBTFUL, status.jobs.iter().map(job).collect()),
+        list("Runs", DOUBTFUL, status.runs.iter().map(run).collect()),
         lease.unwrap_or_default(),
     ];
     sections.retain(|section| !section.is_empty());
@@ -54,6 +55,10 @@ fn adapter(adapter: &AdapterStatus) -> [Cell; 3] {
         (_, false) => faults + " (not allowed)",
     };
     [Cell::plain(&adapter.name), Cell::styled(state, style), Cell::plain(faults)]
+}
+
+fn run(ActiveRun { run_id, suite_name, current, .. }: &ActiveRun) -> String {
+    printable(&format!("{run_id}  {suite_name}: {current}"))
 }
 
 fn job(JobStatus { id, kind, resource, name, channel, ends_in }: &JobStatus) -> String {

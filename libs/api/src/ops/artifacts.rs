@@ -116,7 +116,7 @@ pub struct Uploaded {
     pub received: u64,
     /// The file's name.
     pub name: String,
-    /// `elf`, `hex`, `bin`, or a log's format such as `blf`; null until it is complete.
+    /// `elf`, `hex`, `bin`, a log's format such as `blf`, or `text`; null until it is complete.
     pub format: Option<String>,
     /// What an ELF was built for, such as `arm` or `riscv`.
     pub architecture: Option<String>,
@@ -137,8 +137,8 @@ pub struct LoadedSegment {
 impl Operation for ArtifactUpload {
     const SPEC: Spec = Spec::bench(
         "artifact_upload",
-        "Give the rig a firmware file (ELF, Intel HEX or raw binary) or a CAN log. It is checked, \
-         and kept under its SHA-256, which other tools take as `artifact`. Nothing is flashed.",
+        "Give the rig a firmware file (ELF, Intel HEX or raw binary), a CAN log, or a suite's .yaml \
+         or .dbc. It is kept under its SHA-256, which other tools take as `artifact`. Nothing is flashed.",
         r#"{"name": "word.hex", "data": "OjA0MDAwMDAwREVBREJFRUZDNAo6MDAwMDAwMDFGRgo="}"#,
     )
     .on(ResourceKind::Target);

@@ -31,7 +31,7 @@ impl fmt::Display for ExportFormat {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CaptureExport {
-    /// In place of history, a capture that a trigger kept: its id, or a trigger's name for its latest.
+    /// In place of history, a capture that a trigger or a test kept: its id, or a trigger's name for its latest.
     pub capture: Option<String>,
     /// Start this long ago, such as "1m". With no `since`, `cursor` or `capture`: ten seconds before the end.
     pub since: Option<Span>,
@@ -114,8 +114,8 @@ impl Exported {
 impl Operation for CaptureExport {
     const SPEC: Spec = Spec::bench(
         "capture_export",
-        "Export a stretch of history, or a capture that a trigger kept, as a log for other \
-         programs. With `path`, hilctl writes all of it to a file; without, the result holds the \
+        "Export a stretch of history, or a capture that a trigger or a test kept, as a log for \
+         other programs. With `path`, hilctl writes all of it to a file; without, the result holds the \
          log, a part at a time.",
         r#"{"since": "2s", "resources": ["can0"], "format": "asc", "limit": 20}"#,
     );

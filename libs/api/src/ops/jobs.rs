@@ -3,6 +3,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec};
+use crate::Failure;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -70,4 +71,17 @@ impl Operation for JobStop {
     )
     .halting();
     type Response = JobsStopped;
+
+    fn check(&self) -> Result<(), Failure> {
+        let (summary, remedy) = match self {
+            Self { job: Some(_), message: Some(_), .. } => {
+                ("`job` and `message` both say what to stop", "give only one")
+            }
+            Self { bus: Some(_), message: None, .. } => {
+                ("`bus` only says where a `message` is", "add `message`, or leave `bus` out")
+            }
+            _ => return Ok(()),
+        };
+        Err(Failure::invalid_argument(summary, remedy))
+    }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ArtifactId, Operation, Spec, check_at_most, check_count, check_wait};
-use crate::runs::{Clock, GateMode, Run, RunId, RunRef, SuiteFile};
+use crate::runs::{Clock, GateMode, Run, RunId, RunRef, RunStatus, SuiteFile};
 use crate::values::{Address, Span};
 use crate::{Failure, limits};
 
@@ -103,6 +103,17 @@ pub struct RunState {
     pub planned: Option<u64>,
     /// The test that is running, as `suite/id`, or what the run is doing or waiting for.
     pub current: Option<String>,
+}
+
+/// A run that is not over, as rig_status shows it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ActiveRun {
+    pub run_id: RunId,
+    pub suite_name: String,
+    /// `queued` or `running`.
+    pub status: RunStatus,
+    /// The test that is running, or what the run is doing or waiting for.
+    pub current: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -3,8 +3,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AdapterStatus, ChannelStatus, EcuStatus, JobStatus, LeaseStatus, Operation, RestbusStatus,
-    Spec, TargetStatus, TriggerStatus,
+    ActiveRun, AdapterStatus, ChannelStatus, EcuStatus, JobStatus, LeaseStatus, Operation,
+    RestbusStatus, Spec, TargetStatus, TriggerStatus,
 };
 use crate::rig::{CanDriver, ReceivePath, Tuning, UartDriver};
 use crate::view::GapView;
@@ -44,6 +44,9 @@ pub struct Status {
     pub ecus: Vec<EcuStatus>,
     /// Null while nobody holds the lease.
     pub lease: Option<LeaseStatus>,
+    /// The runs that are under way or queued, oldest first.
+    #[serde(default)]
+    pub runs: Vec<ActiveRun>,
     /// What goes on after the call that started it.
     pub jobs: Vec<JobStatus>,
     /// The jobs that send cyclically, with what went out and what did not.

@@ -9,6 +9,7 @@ use rigd_api::{ErrorType, Failure};
 use rigd_frames::MonoTime;
 use serde_json::json;
 
+use super::boxed;
 use super::steps::{status_after, step_result};
 use crate::bench::{Bench, Limit, Stop};
 use crate::plan::{Action, Step, Test};
@@ -72,11 +73,11 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
         let start = self.bench.now();
         match action {
             Action::Sleep(time) => {
-                self.bench.sleep(*time, limit).await?;
+                boxed(self.bench.sleep(*time, limit)).await?;
                 Ok((self.plain(phase, action, start, format!("slept for {}", Span(*time))), None))
             }
             Action::Call(request) => {
-                let reply = self.bench.call(request, limit).await?;
+                let reply = boxed(self.bench.call(request, limit)).await?;
                 let (t, took) = (start.since(self.began), self.bench.now().since(start));
                 let step = step_result(phase, request, &reply, t.as_secs_f64(), took.as_secs_f64());
                 let trouble = reply.parse::<serde_json::Value>().err().map(|failure: Failure| {
@@ -91,7 +92,7 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
                 Ok((step, trouble))
             }
             Action::Python(call) => {
-                let outcome = self.bench.python(call, limit).await?;
+                let outcome = boxed(self.bench.python(call, limit)).await?;
                 self.steps.extend(outcome.steps);
                 self.logs.extend(outcome.logs);
                 let (status, errors) = (outcome.status, outcome.errors);
@@ -191,7 +192,7 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
             return None;
         }
         let limit = self.allow("setup_timeout", length, false).limit;
-        match self.bench.call(&Request::FaultClear(FaultClear::default()), limit).await {
+        match boxed(self.bench.call(&Request::FaultClear(FaultClear::default()), limit)).await {
             Ok(reply) if reply.is_ok() => None,
             Ok(reply) => Some(format!("its faults could not be cleared: {}", reply.summary())),
             Err(_) => Some("its faults could not be cleared in time".to_owned()),
@@ -226,7 +227,7 @@ pub async fn run<'plan>(
         status = Status::Error;
     }
     let duration = it.bench.now().since(began).as_secs_f64();
-    let evidence = it.bench.end_attempt(&it.steps).await;
+    let evidence = boxed(it.bench.end_attempt(&it.steps)).await;
     let Attempting { steps, logs, stop, .. } = it;
     (
         Attempt { status, began: timestamp.as_secs_f64(), duration, errors, logs, steps, evidence },

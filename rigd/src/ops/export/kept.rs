@@ -1,7 +1,9 @@
-//! Finding and reading the captures that triggers have kept.
+//! Finding and reading the captures that triggers and runs have kept.
 
 use std::io::{self, ErrorKind};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use rigd_api::ops::{CaptureExport, CaptureList, CaptureState, KeptCapture, ListCaptures};
 use rigd_api::text::{counted, printable, shortened};
@@ -10,6 +12,7 @@ use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, W
 use rigd_logfiles::recording::Recording;
 
 use crate::rig::{Rig, Setup};
+use crate::runs::Captures;
 use crate::timeline::not_kept;
 use crate::trigger::{Store, off_thread};
 
@@ -46,8 +49,52 @@ pub async fn list(
     Ok(CaptureList { summary, captures, truncated, cursor: last.filter(|_| truncated) })
 }
 
+/// What is known of a capture without reading it.
+struct Label {
+    id: String,
+    path: PathBuf,
+    /// Where and when a gap lies that stands for a part which cannot be read.
+    seq: Seq,
+    from: WallTime,
+    to: WallTime,
+    is_cut: bool,
+}
+
+impl Label {
+    async fn of_trigger(store: &Arc<Store>, typed: &str, wanted: &[Name]) -> Result<Self, Failure> {
+        let KeptCapture { id, seq, from, to, state, resources, .. } =
+            find(store.list().await, typed)?;
+        if let Some(name) = wanted.iter().find(|it| !resources.contains(it)) {
+            let held: Vec<&str> = resources.iter().map(|name| &**name).collect();
+            let summary = format!("{id} holds no bus or port `{name}`");
+            let cause = format!("it holds: {}", held.join(", "));
+            return Err(Failure::new(ErrorType::UnknownResource, summary, cause));
+        }
+        let (path, is_cut) = (store.path(&id), state != CaptureState::Complete);
+        Ok(Self { id, path, seq, from: wall_time(from), to: wall_time(to), is_cut })
+    }
+
+    async fn of_run(rig: &Rig, typed: &str, wanted: &[Name]) -> Result<Self, Failure> {
+        wanted.iter().try_for_each(|name| rig.setup().kind_of(name).map(drop))?;
+        let (store, id) = (Arc::clone(&rig.runs.captures), typed.to_owned());
+        off_thread(move || {
+            let path = store.find(&id).ok_or_else(|| {
+                let cause = "it has made room for later ones; the bench's owner can raise \
+                             `max_size` under [history]";
+                Failure::new(ErrorType::NotFound, format!("no capture `{id}` is kept"), cause)
+                    .or_cause("the id is wrong; describe_failure gives that of a failed test")
+            })?;
+            let written = path.metadata().and_then(|file| file.modified()).ok();
+            let written = written.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+            let to = wall_time(written.unwrap_or_default().as_secs_f64());
+            Ok(Self { id, path, seq: Seq::FIRST, from: to, to, is_cut: false })
+        })
+        .await
+    }
+}
+
 pub struct Kept {
-    capture: KeptCapture,
+    capture: Label,
     pub start: Seq,
     /// `None` if not even its header reached the disk.
     recording: Option<Arc<Recording>>,
@@ -60,19 +107,14 @@ pub struct Kept {
 }
 
 impl Kept {
-    pub async fn open(
-        store: &Arc<Store>,
-        typed: &str,
-        request: &CaptureExport,
-    ) -> Result<Self, Failure> {
-        let capture = find(store.list().await, typed.trim())?;
-        if let Some(name) = request.resources.iter().find(|it| !capture.resources.contains(it)) {
-            let held: Vec<&str> = capture.resources.iter().map(|name| &**name).collect();
-            let summary = format!("{} holds no bus or port `{name}`", capture.id);
-            let cause = format!("it holds: {}", held.join(", "));
-            return Err(Failure::new(ErrorType::UnknownResource, summary, cause));
-        }
-        let (path, start) = (store.path(&capture.id), request.cursor.unwrap_or(Seq::FIRST));
+    pub async fn open(rig: &Rig, typed: &str, request: &CaptureExport) -> Result<Self, Failure> {
+        let capture = match typed.trim() {
+            typed if Captures::is_id(typed) => {
+                Label::of_run(rig, typed, &request.resources).await?
+            }
+            typed => Label::of_trigger(&rig.triggers.store, typed, &request.resources).await?,
+        };
+        let (path, start) = (capture.path.clone(), request.cursor.unwrap_or(Seq::FIRST));
         let opened = off_thread(move || {
             let Some(recording) = sound(Recording::open(&path))? else { return Ok((None, 0)) };
             let chunk = chunk_before(&recording, start)?;
@@ -101,7 +143,7 @@ impl Kept {
         };
         if std::mem::take(&mut self.hole) {
             let first = &events[0];
-            let start = || first.wall_offset.to_mono(wall_time(self.capture.from));
+            let start = || first.wall_offset.to_mono(self.capture.from);
             let gap = not_kept(self.last.as_ref().map_or_else(start, |last| last.time), first);
             events.insert(0, gap);
         }
@@ -114,7 +156,7 @@ impl Kept {
         let (seq, wall_offset, from) = match &self.last {
             Some(last) => (last.end(), last.wall_offset, last.time),
             None => {
-                let offset = WallOffset::between(wall_time(self.capture.from), MonoTime::default());
+                let offset = WallOffset::between(self.capture.from, MonoTime::default());
                 (self.capture.seq, offset, MonoTime::default())
             }
         };
@@ -122,10 +164,10 @@ impl Kept {
             last.resource.is_rig() && matches!(last.body, Body::Gap(gap) if gap.to >= Some(last.time) && gap.from >= last.time)
         });
         let is_torn = self.hole || !self.recording.as_ref().is_some_and(|it| it.is_complete());
-        if !is_torn && (self.capture.state == CaptureState::Complete || says_so) {
+        if !is_torn && (!self.capture.is_cut || says_so) {
             return None;
         }
-        let to = Some(wall_offset.to_mono(wall_time(self.capture.to)).max(from));
+        let to = Some(wall_offset.to_mono(self.capture.to).max(from));
         let body = Body::Gap(Gap { cause: GapCause::NotKept, from, to, lost: None });
         Some(Event { seq, time: from, wall_offset, resource: Name::rig(), body })
     }
@@ -180,7 +222,7 @@ fn chunk_before(recording: &Recording, cursor: Seq) -> io::Result<usize> {
     Ok(low)
 }
 
-fn unreadable(capture: &KeptCapture, error: &io::Error) -> Failure {
+fn unreadable(capture: &Label, error: &io::Error) -> Failure {
     let summary = format!("cannot read the capture {}: {error}", capture.id);
     Failure::new(ErrorType::RecorderFailed, summary, "it was just deleted, or the disk is failing")
 }

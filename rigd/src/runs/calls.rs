@@ -1,0 +1,113 @@
+//! The steps of a test that the client runs: the calls that it makes, and what it reports.
+
+use rigd_api::ops::{ClientCheck, EndTest, Request, Toolset, Verdict};
+use rigd_api::runs::{Phase, Status, StepResult};
+use rigd_api::text::{counted, shortened};
+use rigd_api::{ErrorType, Reply, limits};
+use rigd_frames::{MonoTime, WallTime};
+use rigd_suite::bench::PythonOutcome;
+use rigd_suite::runner::step_result;
+
+/// An error can be a whole traceback.
+const ERROR_CHARACTERS: usize = 8000;
+const ERRORS: usize = 20;
+const LOG_CHARACTERS: usize = 1000;
+
+pub struct Calls {
+    began: MonoTime,
+    timestamp: WallTime,
+    steps: Vec<StepResult>,
+    left_out: u64,
+}
+
+/// What a client does in order to run a test at all, or to wait, says nothing about that test.
+fn is_a_step(request: &Request) -> bool {
+    let is_upkeep = matches!(
+        request,
+        Request::LeaseAcquire(_)
+            | Request::RigStatus(_)
+            | Request::ListSignals(_)
+            | Request::SignalSamples(_)
+            | Request::ArtifactUpload(_)
+    );
+    !is_upkeep && !matches!(request.spec().toolset, Toolset::Runs | Toolset::Triage)
+}
+
+impl Calls {
+    /// Both times are those at which the attempt began.
+    pub const fn new(began: MonoTime, timestamp: WallTime) -> Self {
+        Self { began, timestamp, steps: Vec::new(), left_out: 0 }
+    }
+
+    pub fn note(&mut self, request: &Request, reply: &Reply, (start, end): (MonoTime, MonoTime)) {
+        if is_a_step(request) && start >= self.began {
+            let (t, took) = (start.since(self.began).as_secs_f64(), end.since(start).as_secs_f64());
+            self.push(step_result(Phase::Steps, request, reply, t, took));
+        }
+    }
+
+    /// Past the limit, a step takes the place of the earliest: a test ends where it fails.
+    fn push(&mut self, step: StepResult) {
+        if self.steps.len() >= limits::REPORTED_ITEMS {
+            self.steps.remove(self.steps.iter().position(|step| step.ok).unwrap_or(0));
+            self.left_out += 1;
+        }
+        self.steps.push(step);
+    }
+
+    fn step_of(&self, ClientCheck { call, arguments, judgement }: ClientCheck) -> StepResult {
+        let error_type = match judgement.verdict {
+            Verdict::Pass => None,
+            Verdict::Fail => Some(ErrorType::ExpectationFailed),
+            Verdict::Error => Some(ErrorType::Inconclusive),
+        };
+        let micros = |seconds: f64| (seconds.clamp(0.0, f64::from(u32::MAX)) * 1e6).round() / 1e6;
+        StepResult {
+            phase: Phase::Steps,
+            tool: shortened(&call, limits::LABEL_CHARACTERS),
+            arguments: arguments.into(),
+            place: None,
+            t: micros(judgement.from - self.timestamp.as_secs_f64()),
+            duration: micros(judgement.elapsed.unwrap_or(judgement.until - judgement.from)),
+            ok: error_type.is_none(),
+            summary: shortened(&judgement.summary, LOG_CHARACTERS),
+            error_type,
+            judgement: Some(Box::new(judgement)),
+            result: None,
+        }
+    }
+
+    pub fn reported(
+        mut self,
+        EndTest { status, errors, logs, checks, .. }: EndTest,
+    ) -> PythonOutcome {
+        for check in checks {
+            self.push(self.step_of(check));
+        }
+        let errors = errors.iter().take(ERRORS).map(|error| shortened(error, ERROR_CHARACTERS));
+        let (earlier, last) = logs.split_at(logs.len().saturating_sub(limits::REPORTED_ITEMS));
+        let cut = (!earlier.is_empty()).then(|| left_out(earlier.len() as u64, "line"));
+        let logs = cut.into_iter().chain(last.iter().map(|line| shortened(line, LOG_CHARACTERS)));
+        self.outcome(status, errors.collect(), logs.collect())
+    }
+
+    /// For a test whose end the client did not report.
+    pub fn unreported(self, status: Status, why: String) -> PythonOutcome {
+        self.outcome(status, vec![why], Vec::new())
+    }
+
+    fn outcome(
+        mut self,
+        status: Status,
+        errors: Vec<String>,
+        mut logs: Vec<String>,
+    ) -> PythonOutcome {
+        self.steps.sort_by(|a, b| (a.t + a.duration).total_cmp(&(b.t + b.duration)));
+        logs.extend((self.left_out > 0).then(|| left_out(self.left_out, "step")));
+        PythonOutcome { status, errors, logs, steps: self.steps }
+    }
+}
+
+fn left_out(count: u64, noun: &str) -> String {
+    format!("[{} left out]", counted(count, &format!("earlier {noun}")))
+}

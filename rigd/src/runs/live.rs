@@ -1,0 +1,173 @@
+//! The real rig as the runner's bench. Every step passes the gate, as a client's call does.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rigd_api::Reply;
+use rigd_api::ops::{HandedTest, LeaseToken, PythonCall, Request};
+use rigd_api::rig::RigFile;
+use rigd_api::runs::{Evidence, StepResult};
+use rigd_frames::{MonoTime, Seq, WallTime};
+use rigd_suite::bench::{Bench, Limit, PythonOutcome, Stop};
+use rigd_suite::evidence::signals_of;
+use rigd_suite::plan::{Suite, Test};
+use serde::Deserialize;
+
+use super::active::Active;
+use super::calls::Calls;
+use super::python;
+use super::recording::Recording;
+use super::slices::Slices;
+use crate::channels::Rest;
+use crate::ops::{self, Caller};
+use crate::rig::{Rig, Setup};
+use crate::safe_state;
+
+pub async fn make_safe(rig: &Rig, reason: &str) -> Result<(), Stop> {
+    let resting = safe_state::wind_down(rig, Rest::Safe, "a run applied the safe state");
+    safe_state::recorded(rig, reason, resting).await.map_err(|failure| Stop::Lost(failure.summary))
+}
+
+pub struct Live<'a> {
+    rig: &'a Rig,
+    run: &'a Active,
+    caller: &'a Caller,
+    token: &'a LeaseToken,
+    /// What the suites were checked against, without their own DBCs.
+    checked_against: &'a RigFile,
+    slices: Slices,
+    /// Of the suite that is running: the rig with its DBCs, and its manifest.
+    file: Arc<RigFile>,
+    suite_path: String,
+    /// Of the test that is running.
+    test_id: String,
+    record: Vec<String>,
+    began: (MonoTime, WallTime),
+    /// The cursor of the attempt's latest driving call.
+    stimulus: Option<Seq>,
+}
+
+impl<'a> Live<'a> {
+    pub fn new(
+        Recording { rig, run }: &'a Recording,
+        caller: &'a Caller,
+        token: &'a LeaseToken,
+        checked_against: &'a RigFile,
+    ) -> Self {
+        Self {
+            rig,
+            run,
+            caller,
+            token,
+            checked_against,
+            slices: Slices::new(rig, run.id),
+            file: Arc::default(),
+            suite_path: String::new(),
+            test_id: String::new(),
+            record: Vec::new(),
+            began: now_on(rig),
+            stimulus: None,
+        }
+    }
+
+    fn time_left(&self, limit: Limit) -> Duration {
+        limit.deadline.since(self.now())
+    }
+
+    /// Dropping `work` cancels it.
+    async fn within<T>(&self, limit: Limit, work: impl Future<Output = T>) -> Result<T, Stop> {
+        tokio::select! {
+            biased;
+            stop = self.run.stopped(limit.cancellable) => Err(stop),
+            outcome = tokio::time::timeout(self.time_left(limit), work) => {
+                outcome.map_err(|_| Stop::TimedOut)
+            }
+        }
+    }
+}
+
+/// The present, on both clocks of the timeline.
+pub fn now_on(rig: &Rig) -> (MonoTime, WallTime) {
+    let now = rig.timeline.clock.now();
+    (now, rig.timeline.clock.wall_offset().to_wall(now))
+}
+
+/// The rig that is in force, with the DBCs of `suite`.
+fn with_dbcs_of(suite: &RigFile, setup: &Setup) -> Setup {
+    let file = RigFile { catalog: suite.catalog.clone(), ..setup.file.clone() };
+    Setup { file, ..setup.clone() }
+}
+
+impl<'plan> Bench<'plan> for Live<'_> {
+    fn now(&self) -> MonoTime {
+        self.rig.timeline.clock.now()
+    }
+
+    async fn begin_suite(&mut self, suite: &'plan Suite) -> Result<(), Stop> {
+        (self.file, self.suite_path) = (Arc::clone(&suite.rig), suite.path.clone());
+        make_safe(self.rig, &format!("run {} begins the suite {}", self.run.id, suite.name))
+            .await?;
+        let has_own = suite.rig.catalog != self.checked_against.catalog;
+        *self.run.own_setup.lock() =
+            has_own.then(|| Arc::new(with_dbcs_of(&suite.rig, &self.rig.setup())));
+        self.stopped().map_or(Ok(()), Err)
+    }
+
+    fn begin_attempt(&mut self, test: &'plan Test) -> WallTime {
+        self.rig.anchors.forget();
+        (self.test_id, self.record) = (test.id.clone(), test.record.clone());
+        (self.began, self.stimulus) = (now_on(self.rig), None);
+        self.began.1
+    }
+
+    async fn call(&mut self, request: &Request, limit: Limit) -> Result<Reply, Stop> {
+        self.run.stop(limit.cancellable).map_or(Ok(()), Err)?;
+        if self.time_left(limit).is_zero() {
+            return Err(Stop::TimedOut);
+        }
+        let calling = ops::call_parsed(self.rig, self.caller, request, Some(self.token));
+        // A flash that has begun goes on anyway, and the teardown must not run beside it.
+        let reply = match request.spec().uninterruptible {
+            true => calling.await,
+            false => self.within(limit, calling).await?,
+        };
+        self.run.stop(false).map_or(Ok(()), Err)?;
+        if request.spec().drives() {
+            self.stimulus = Seq::deserialize(&reply.clone().into_json()["cursor"]).ok();
+        }
+        Ok(reply)
+    }
+
+    async fn sleep(&mut self, duration: Duration, limit: Limit) -> Result<(), Stop> {
+        self.within(limit, tokio::time::sleep(duration)).await?;
+        self.rig.anchors.forget();
+        self.stimulus = None;
+        Ok(())
+    }
+
+    async fn python(&mut self, call: &PythonCall, limit: Limit) -> Result<PythonOutcome, Stop> {
+        let present = self.rig.timeline.settle().await.unwrap_or_else(|_| self.rig.timeline.end());
+        let test = HandedTest {
+            test_id: self.test_id.clone(),
+            suite_path: self.suite_path.clone(),
+            call: call.clone(),
+            timeout: self.time_left(limit).as_secs_f64(),
+            cursor: self.stimulus.unwrap_or(present),
+        };
+        // Python takes time of its own between a stimulus and an expectation.
+        self.rig.anchors.set_strict(false);
+        let outcome =
+            python::hand_over(self.run, test, Calls::new(self.began.0, self.began.1)).await;
+        self.rig.anchors.set_strict(true);
+        outcome
+    }
+
+    async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence {
+        let signals = signals_of(&self.record, steps);
+        self.slices.cut(self.rig, Arc::clone(&self.file), self.began.0, &signals).await
+    }
+
+    fn stopped(&self) -> Option<Stop> {
+        self.run.stop(true)
+    }
+}

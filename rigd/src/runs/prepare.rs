@@ -1,0 +1,248 @@
+//! From a request to all that its run needs. Every mistake is found here, before anything is queued.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rigd_api::ops::{DryRun, FlashFirmware, Operation, PlannedTest, Request, RunTestSuite};
+use rigd_api::rig::RigFile;
+use rigd_api::runs::{Clock, DEFAULT_PROJECT, DbcUsed, Excuse, GateMode, RunOrigin};
+use rigd_api::text::{counted, printable, shortened};
+use rigd_api::values::Span;
+use rigd_api::{ErrorType, Failure, limits, suggest};
+use rigd_history::{Sources, SuiteEntry, sha256};
+use rigd_suite::plan::{Action, Plan, Selection, Suite, Test};
+use rigd_suite::simulated;
+use serde_json::json;
+
+use super::files::{self, Loaded};
+use crate::artifacts::Stored;
+use crate::ops::{self, Caller};
+use crate::rig::Rig;
+use crate::trigger::off_thread;
+
+const NO_PYTHON: &str = "it is a Python test, which only `hilctl run` can run";
+
+pub struct Work {
+    pub plan: Plan,
+    /// What the suites were checked against.
+    pub rig: Arc<RigFile>,
+    pub clock: Clock,
+    pub queue: Span,
+    /// The call that flashes it.
+    pub firmware: Option<Request>,
+    /// What it will flash or replay is not evicted while it queues.
+    _pinned: Vec<Stored>,
+}
+
+pub struct Prepared {
+    pub work: Work,
+    pub origin: RunOrigin,
+    pub sources: Sources,
+}
+
+fn is_python(test: &Test) -> bool {
+    test.all_steps().any(|step| matches!(step.action, Action::Python(_)))
+}
+
+impl Work {
+    pub fn has_python(&self) -> bool {
+        self.plan.selected_steps().any(|step| matches!(step.action, Action::Python(_)))
+    }
+}
+
+/// `stored` are files that the request does not bring.
+pub async fn prepare(
+    rig: &Rig,
+    caller: &Caller,
+    request: &RunTestSuite,
+    stored: BTreeMap<String, Vec<u8>>,
+) -> Result<Prepared, Failure> {
+    let file = Arc::new(rig.setup().file.clone());
+    if let Some(name) = request.rig_name.as_ref().filter(|name| name.trim() != file.name) {
+        return Err(Failure::new(
+            ErrorType::UnknownResource,
+            printable(&format!("this rig is {}, not `{}`", file.name, shortened(name, 64))),
+            "leave `rig_name` out, or connect to the rig that you mean",
+        ));
+    }
+    let mut pinned = Vec::new();
+    let firmware = flash_of(rig, request, &mut pinned)?;
+    let RunTestSuite { project, triggered_by, gate, .. } = request.clone();
+    let mut origin = origin_of(rig, caller, project, triggered_by, gate).await?;
+    let (request, artifacts) = (request.clone(), Arc::clone(&rig.artifacts));
+    // Large suites and DBCs take their time to parse.
+    off_thread(move || {
+        let Loaded { suites, documents, pins } = files::load(&request, stored, &artifacts, &file)?;
+        pinned.extend(pins);
+        let plan = plan_of(suites, &request)?;
+        let clock = clock_of(&plan, &request)?;
+        let mut sources = Sources { files: documents, ..Sources::default() };
+        for Suite { name, path, tests, rig, .. } in &plan.suites {
+            add_dbcs(rig, &mut origin, &mut sources);
+            let (name, path) = (name.clone(), path.clone());
+            let tests = tests.iter().map(|test| test.id.clone()).collect();
+            sources.suites.extend(request.steps.is_none().then_some(SuiteEntry {
+                name,
+                path,
+                tests,
+            }));
+        }
+        let names = Vec::from_iter(plan.suites.iter().map(|suite| &*suite.name)).join(", ");
+        let origin = RunOrigin {
+            suite_name: shortened(&names, limits::LABEL_CHARACTERS),
+            firmware: request.firmware,
+            git_revision: request.git_revision,
+            clock,
+            ..origin
+        };
+        let queue = request.queue.unwrap_or(Span(limits::LONGEST_LEASE));
+        let work = Work { plan, rig: file, clock, queue, firmware, _pinned: pinned };
+        Ok(Prepared { work, origin, sources })
+    })
+    .await
+}
+
+fn flash_of(
+    rig: &Rig,
+    request: &RunTestSuite,
+    pinned: &mut Vec<Stored>,
+) -> Result<Option<Request>, Failure> {
+    let RunTestSuite { firmware, target, address, .. } = request;
+    let Some(artifact) = *firmware else {
+        return match target.is_some() || address.is_some() {
+            true => Err(Failure::invalid_argument(
+                "`target` and `address` say where `firmware` goes, and there is none",
+                "add `firmware`, or leave them out",
+            )),
+            false => Ok(None),
+        };
+    };
+    let arguments = json!({"artifact": artifact, "target": target, "address": address});
+    ops::allows(rig, FlashFirmware::SPEC.name, &arguments.to_string())?;
+    rig.artifacts.get(artifact)?;
+    pinned.push(rig.artifacts.any(artifact)?);
+    Request::parse(FlashFirmware::SPEC.name, arguments).map(Some)
+}
+
+pub async fn origin_of(
+    rig: &Rig,
+    caller: &Caller,
+    project: Option<String>,
+    triggered_by: Option<String>,
+    gate: Option<GateMode>,
+) -> Result<RunOrigin, Failure> {
+    let given =
+        |text: Option<String>| text.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
+    let project = given(project).unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
+    let gate_mode = match (gate, project.clone()) {
+        (Some(mode), _) => mode,
+        (None, project) => rig.history.with(move |history| history.gate_mode(&project)).await?,
+    };
+    Ok(RunOrigin {
+        project,
+        rig_id: rig.setup().file.name.clone(),
+        framework: "rigd".to_owned(),
+        triggered_by: given(triggered_by)
+            .map_or_else(|| caller.to_string(), |who| format!("{who} via {caller}")),
+        gate_mode,
+        ..RunOrigin::default()
+    })
+}
+
+pub fn add_dbcs(file: &RigFile, origin: &mut RunOrigin, sources: &mut Sources) {
+    for bus in file.can.keys() {
+        for dbc in file.catalog.files_of(bus) {
+            // Clients are not told the bench's paths.
+            let file = dbc.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let used = DbcUsed { bus: bus.clone(), file, sha256: sha256(&dbc.bytes) };
+            if origin.dbcs.iter().all(|other| other.sha256 != used.sha256) {
+                sources.dbcs.push(dbc.bytes.to_vec());
+            }
+            if !origin.dbcs.contains(&used) {
+                origin.dbcs.push(used);
+            }
+        }
+    }
+}
+
+fn plan_of(mut suites: Vec<Suite>, request: &RunTestSuite) -> Result<Plan, Failure> {
+    let RunTestSuite { tags, suite_type, tests, .. } = request.clone();
+    // Among several ids, a misspelt one would leave its test out of a run that passes.
+    let ids = suites.iter().flat_map(|suite| &suite.tests).map(|test| &*test.id);
+    if let Some(unknown) = tests.iter().find(|id| !ids.clone().any(|known| known == *id)) {
+        let guess = suggest::did_you_mean(unknown, ids);
+        let summary = printable(&format!("no suite of this run has a test `{unknown}`{guess}"));
+        return Err(Failure::invalid_argument(summary, "a dry run lists the tests"));
+    }
+    for test in suites.iter_mut().flat_map(|suite| &mut suite.tests) {
+        if !request.python && is_python(test) {
+            test.blocked.get_or_insert_with(|| NO_PYTHON.to_owned());
+        }
+    }
+    let (selection, repeat) = (Selection { tags, suite_type, tests }, request.repeat.unwrap_or(1));
+    Ok(Plan { suites, selection, repeat, until_fail: request.until_fail })
+}
+
+fn clock_of(plan: &Plan, request: &RunTestSuite) -> Result<Clock, Failure> {
+    let asks_for = |clock| plan.suites.iter().any(|suite| suite.clock == Some(clock));
+    let of_suites = [Clock::Real, Clock::Simulated].into_iter().find(|&clock| asks_for(clock));
+    let obstacle = match request.firmware {
+        Some(_) => Some("it flashes `firmware`".to_owned()),
+        None => simulated::why_not(plan),
+    };
+    match (request.clock.or(of_suites), obstacle) {
+        (Some(Clock::Real), _) | (None, Some(_)) => Ok(Clock::Real),
+        (_, None) => Ok(Clock::Simulated),
+        (Some(Clock::Simulated), Some(obstacle)) => Err(Failure::new(
+            ErrorType::NotSupported,
+            printable(&format!("this run cannot use the simulated clock: {obstacle}")),
+            "leave `clock` out, or make it `real`",
+        )),
+    }
+}
+
+fn planned(plan: &Plan, suite: &Suite, test: &Test, excuse: Option<Excuse>) -> PlannedTest {
+    let excused = excuse.map(|excuse| match excuse {
+        Excuse::Quarantined => "it is quarantined".to_owned(),
+        Excuse::NeverPassed => "the gate is a ratchet, and it has not passed before".to_owned(),
+    });
+    let (runs, gates, reason) = match (plan.selection.why_skipped(test), &test.blocked) {
+        (Some(reason), _) => (false, false, Some(reason)),
+        (None, Some(reason)) => (false, true, Some(format!("it is blocked: {reason}"))),
+        _ if !test.asserts_something() => {
+            (false, excused.is_none(), Some("it asserts nothing, which is an error".to_owned()))
+        }
+        _ => (true, excused.is_none(), excused),
+    };
+    PlannedTest { suite_name: suite.name.clone(), test_id: test.id.clone(), runs, gates, reason }
+}
+
+impl Prepared {
+    pub async fn dry_run(self, rig: &Rig) -> Result<DryRun, Failure> {
+        let (plan, RunOrigin { project, gate_mode, clock, .. }) = (self.work.plan, self.origin);
+        let all =
+            plan.suites.iter().flat_map(|suite| suite.tests.iter().map(move |it| (suite, it)));
+        let all = Vec::from_iter(all);
+        let keys =
+            Vec::from_iter(all.iter().map(|(suite, test)| (suite.name.clone(), test.id.clone())));
+        let excuses = rig.history.with(move |it| it.excuses(&project, gate_mode, &keys)).await?;
+        let tests = all.into_iter().zip(excuses);
+        let tests = Vec::from_iter(
+            tests.map(|((suite, test), excuse)| planned(&plan, suite, test, excuse)),
+        );
+        let count = |is: fn(&PlannedTest) -> bool| tests.iter().filter(|test| is(test)).count();
+        let mut summary = format!(
+            "{} of {} would run on the {} clock, and {} of those would gate",
+            count(|test| test.runs),
+            counted(tests.len(), "test"),
+            if clock == Clock::Real { "real" } else { "simulated" },
+            count(|test| test.runs && test.gates),
+        );
+        match (count(|test| test.runs), count(|test| !test.runs && test.gates)) {
+            (0, _) => summary += "; with nothing executed, the run would not pass",
+            (_, 0) => {}
+            (_, stuck) => summary += &format!("; {stuck} cannot be run, so the run would not pass"),
+        }
+        Ok(DryRun { summary, clock, gate_mode, tests })
+    }
+}

@@ -1,0 +1,99 @@
+//! Entering a run's start, its results and its end in the history.
+
+use std::sync::Arc;
+
+use rigd_api::Failure;
+use rigd_api::ops::ArtifactId;
+use rigd_api::runs::{Excuse, RunStatus, TestResult};
+use rigd_suite::bench::Stop;
+use rigd_suite::plan::{Suite, Test};
+use rigd_suite::runner::Observer;
+
+use super::active::Active;
+use crate::rig::Rig;
+
+#[derive(Clone)]
+pub struct Recording {
+    pub rig: Arc<Rig>,
+    pub run: Arc<Active>,
+}
+
+impl Recording {
+    pub async fn start(&self) -> Result<(), Stop> {
+        let id = self.run.id;
+        let started = self.rig.history.with(move |history| history.start_run(id)).await;
+        self.run.state.send_modify(|state| state.has_started = true);
+        started.map(drop).map_err(|failure| self.give_up(&failure))
+    }
+
+    /// Records what was flashed last as the run's firmware.
+    pub async fn note_firmware(&self, noted: &mut Option<ArtifactId>) {
+        let (id, setup) = (self.run.id, self.rig.setup());
+        let carried = setup.targets.values().filter_map(|target| target.facts.carried.firmware());
+        let latest = carried.max_by(|a, b| a.flashed_at.total_cmp(&b.flashed_at));
+        let firmware = latest.map(|firmware| firmware.artifact);
+        if firmware.is_some() && std::mem::replace(noted, firmware) != firmware {
+            let amend = move |history: &rigd_history::History| {
+                history.amend_run(id, |origin| origin.firmware = firmware)
+            };
+            if let Err(failure) = self.rig.history.with(amend).await {
+                self.give_up(&failure);
+            }
+        }
+    }
+
+    /// The result is committed when this returns, and its captures are kept.
+    pub async fn add(&self, mut result: TestResult) -> Result<Option<Excuse>, Failure> {
+        let (id, store) = (self.run.id, Arc::clone(&self.rig.runs.captures));
+        let budget = self.rig.setup().file.history.max_size.0;
+        let adding = self.rig.history.with(move |history| {
+            for attempt in &mut result.attempts {
+                let is_failure = attempt.status.is_bad();
+                attempt.evidence.capture.take_if(|capture| {
+                    let Err(error) = store.keep(&capture.id, is_failure, budget) else {
+                        return false;
+                    };
+                    log::error!("cannot keep the capture {}: {error}", capture.id);
+                    store.discard(&capture.id);
+                    true
+                });
+            }
+            history.add_result(id, result)
+        });
+        let added = adding.await.inspect_err(|failure| drop(self.give_up(failure)))?;
+        self.run.state.send_modify(|state| state.results += 1);
+        Ok(added.excuse)
+    }
+
+    /// A test whose result cannot be kept is not worth running.
+    fn give_up(&self, failure: &Failure) -> Stop {
+        self.rig.last_error.set(failure, None, self.rig.timeline.end());
+        self.run.abort(&failure.summary);
+        Stop::Lost(failure.summary.clone())
+    }
+
+    /// It is completed, unless something has ended it.
+    pub async fn finish(self) {
+        let (id, ending) = (self.run.id, self.run.state.borrow().ending.clone());
+        let (status, problem) = ending.unzip();
+        let status = status.unwrap_or(RunStatus::Completed);
+        let finishing =
+            self.rig.history.with(move |history| history.finish_run(id, status, problem));
+        if let Err(failure) = finishing.await {
+            log::error!("cannot record the end of run {id}: {failure}");
+            self.give_up(&failure);
+        }
+        self.rig.runs.active.lock().remove(&id);
+        self.run.state.send_modify(|state| state.is_over = true);
+    }
+}
+
+impl Observer for Recording {
+    fn started(&mut self, suite: &Suite, test: &Test) {
+        self.run.is_now(format!("{}/{}", suite.name, test.id));
+    }
+
+    async fn finished(&mut self, result: TestResult) -> Result<(), Stop> {
+        self.add(result).await.map(drop).map_err(|failure| Stop::Lost(failure.summary))
+    }
+}

@@ -1,0 +1,176 @@
+//! Writing each attempt's slice of the timeline to a file of its own.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufWriter};
+use std::sync::Arc;
+
+use rigd_api::Failure;
+use rigd_api::rig::RigFile;
+use rigd_api::runs::{Capture, Evidence, RunId};
+use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
+use rigd_logfiles::recording::Writer;
+use rigd_suite::bench;
+use rigd_suite::evidence::Collector;
+
+use super::Captures;
+use crate::rig::Rig;
+use crate::trigger::off_thread;
+
+/// This many events are handed to the disk's thread at once.
+const BUNDLE_EVENTS: usize = 4096;
+/// One slice may take this share of the budget, so that it cannot push out all the others.
+const SHARE: u64 = 4;
+
+/// The slices of one run, one after the other. It blocks.
+#[derive(Clone)]
+struct Series {
+    store: Arc<Captures>,
+    run: RunId,
+    rig_name: String,
+    most_bytes: u64,
+}
+
+struct Slice {
+    writer: Writer<BufWriter<File>>,
+    file: File,
+    capture: Capture,
+    is_full: bool,
+    /// The gap that stands for what did not fit.
+    overflow: Option<Event>,
+}
+
+pub struct Slices {
+    series: Series,
+    begun: u64,
+    open: Option<io::Result<Slice>>,
+}
+
+impl Series {
+    fn create(&self, id: String) -> io::Result<Slice> {
+        let about = [("rig", self.rig_name.clone()), ("run", self.run.to_string())];
+        let about = BTreeMap::from(about.map(|(key, value)| (key.to_owned(), value)));
+        let file = self.store.create(&id)?;
+        let writer = Writer::new(BufWriter::new(file.try_clone()?), about)?
+            .with_chunks_of_at_most(usize::try_from(self.most_bytes).unwrap_or(usize::MAX));
+        let capture = Capture { id, from: Seq::FIRST, to: Seq::FIRST, events: 0 };
+        Ok(Slice { writer, file, capture, is_full: false, overflow: None })
+    }
+}
+
+impl Slice {
+    fn add(&mut self, event: &Event, most_bytes: u64) -> io::Result<()> {
+        if self.is_full {
+            let gap =
+                |from| Gap { cause: GapCause::NotKept, from, to: Some(event.time), lost: None };
+            let first = self.overflow.get_or_insert_with(|| event.clone());
+            (first.resource, first.body) = (Name::rig(), Body::Gap(gap(first.time)));
+            return Ok(());
+        }
+        if self.capture.events == 0 {
+            self.capture.from = event.seq;
+        }
+        (self.capture.to, self.capture.events) = (event.end(), self.capture.events + 1);
+        if self.writer.write(event)? {
+            self.is_full = self.file.metadata()?.len() > most_bytes;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> io::Result<Capture> {
+        self.overflow.iter().try_for_each(|gap| self.writer.write(gap).map(drop))?;
+        self.writer.finish().map(|()| self.capture)
+    }
+}
+
+impl Slices {
+    pub fn new(rig: &Rig, run: RunId) -> Self {
+        let (store, file) = (Arc::clone(&rig.runs.captures), &rig.setup().file);
+        let (rig_name, most_bytes) = (file.name.clone(), file.history.max_size.0 / SHARE);
+        Self { series: Series { store, run, rig_name, most_bytes }, begun: 0, open: None }
+    }
+
+    fn id(&self) -> String {
+        Captures::id_of(self.series.run, self.begun)
+    }
+
+    /// Ends the live timeline's slice that `began` then. `file` has the DBCs for `signals`.
+    pub async fn cut(
+        &mut self,
+        rig: &Rig,
+        file: Arc<RigFile>,
+        began: MonoTime,
+        signals: &[String],
+    ) -> Evidence {
+        let slices = Self { series: self.series.clone(), begun: self.begun, open: None };
+        self.begun += 1;
+        let mut sink = Some((slices, Collector::new(file, began, signals)));
+        let read = read_since(rig, began, &mut sink).await;
+        let (mut slices, collector) = sink.expect("it was given back");
+        off_thread(move || {
+            if let Err(failure) = read {
+                slices.open = Some(Err(io::Error::other(failure)));
+            }
+            Evidence { capture: bench::Captures::finish(&mut slices), ..collector.finish() }
+        })
+        .await
+    }
+}
+
+/// `sink` is `None` only while the disk's thread has it.
+async fn read_since(
+    rig: &Rig,
+    began: MonoTime,
+    sink: &mut Option<(Slices, Collector)>,
+) -> Result<(), Failure> {
+    let end = rig.timeline.settle().await.unwrap_or_else(|_| rig.timeline.end());
+    let mut reader = rig.timeline.reader_at(began, end).await?;
+    let mut bundle = rig.timeline.open_gaps();
+    bundle.retain(|gap| gap.seq < reader.cursor());
+    loop {
+        let batch = reader.next(end).await?;
+        bundle.extend(batch.iter().flat_map(|batch| batch.iter()).cloned());
+        if batch.is_none() || bundle.len() >= BUNDLE_EVENTS {
+            let (mut slices, mut collector) = sink.take().expect("it was given back");
+            let events = std::mem::take(&mut bundle);
+            *sink = off_thread(move || {
+                if slices.open.is_none() {
+                    bench::Captures::begin(&mut slices);
+                }
+                for event in &events {
+                    bench::Captures::add(&mut slices, event);
+                    collector.observe(event);
+                }
+                Some((slices, collector))
+            })
+            .await;
+        }
+        if batch.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+impl bench::Captures for Slices {
+    fn begin(&mut self) {
+        self.begun += 1;
+        self.open = Some(self.series.create(self.id()));
+    }
+
+    fn add(&mut self, event: &Event) {
+        if let Some(Ok(slice)) = &mut self.open
+            && let Err(error) = slice.add(event, self.series.most_bytes)
+        {
+            self.open = Some(Err(error));
+        }
+    }
+
+    fn finish(&mut self) -> Option<Capture> {
+        let finished = self.open.take()?.and_then(Slice::finish);
+        let give_up = |error: &io::Error| {
+            log::error!("cannot keep the capture {}: {error}", self.id());
+            self.series.store.discard(&self.id());
+        };
+        finished.inspect_err(give_up).ok()
+    }
+}
