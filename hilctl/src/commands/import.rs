@@ -1,5 +1,6 @@
 //! `hilctl import`
 
+mod crucihil;
 mod draft;
 mod hardci;
 mod yaml;
@@ -21,12 +22,13 @@ use crate::{output, user_file};
 const EXAMPLES: &str = "\
 Examples:
   hilctl import .hardci/config.yaml -o rig.toml    Write a rig file, and say what differs
-  hilctl import .hardci/config.yaml                Only print it";
+  hilctl import .hardci/config.yaml                Only print it
+  hilctl import rigs/bench.toml -o rig.toml        The same for a rig of CruciHiL";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// HardCI's config.yaml
+    /// HardCI's config.yaml, or CruciHiL's rig TOML
     file: PathBuf,
 
     /// The rig file to write [default: standard output]
@@ -43,8 +45,11 @@ pub fn run(Args { file, output: rig, force }: &Args, json: bool) -> Result<()> {
     if let Some(rig) = rig {
         check_destination(rig, file, *force)?;
     }
-    let Draft { text, lost, notes, next } = hardci::convert(&read(file)?, file, rig)?;
-    check(&text, file)?;
+    let Draft { text, lost, notes, next } = match read(file)? {
+        source if crucihil::is_meant_by(&source, file) => crucihil::convert(&source, file, rig)?,
+        source => hardci::convert(&source, file, rig)?,
+    };
+    check(&text, file, rig)?;
     let remarks = format!(
         "{} lost, {}",
         counted(lost.len(), "restriction"),
@@ -122,8 +127,8 @@ fn read(path: &Path) -> Result<String> {
 }
 
 /// A value can be valid where it came from, and past a limit of ours.
-fn check(text: &str, source: &Path) -> Result<()> {
-    let problems = match RigFile::parse(text, Path::new("rig.toml")) {
+fn check(text: &str, source: &Path, rig: Option<&Path>) -> Result<()> {
+    let problems = match RigFile::parse(text, rig.unwrap_or(Path::new("rig.toml"))) {
         _ if text.len() as u64 > limits::RIG_FILE_BYTES => vec!["it would be too large".to_owned()],
         Ok(_) => return Ok(()),
         Err(RigFileError::Mistakes { mistakes, .. }) => {

@@ -28,6 +28,7 @@ mod send;
 mod signals;
 mod sim;
 mod status;
+mod suites;
 mod target;
 mod triggers;
 mod uds;

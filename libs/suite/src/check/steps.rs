@@ -238,6 +238,6 @@ fn culprit<'a>(arguments: &'a Node, summary: &str) -> Option<&'a Place> {
     }
     let quoted = summary.split(['`', '"']).skip(1).step_by(2);
     let by_path = |path: &str| path.split('.').try_fold(arguments, Node::get).map(|it| &it.place);
-    let numbers = summary.split([' ', ',', ';']).filter(|word| word.parse::<f64>().is_ok());
+    let numbers = summary.split([' ', ',', ';', ':']).filter(|word| word.parse::<f64>().is_ok());
     quoted.chain(numbers).find_map(|word| by_path(word).or_else(|| find(arguments, word)))
 }

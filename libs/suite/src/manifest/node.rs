@@ -92,7 +92,12 @@ impl Node {
             Value::Array(items) => {
                 Kind::List(items.iter().map(|item| Self::of_json(item, place)).collect())
             }
-            Value::Object(fields) => Kind::Map(fields.iter().map(entry).collect()),
+            // Agents fill the arguments that they do not use with null. A step may be null itself.
+            Value::Object(fields) => {
+                let given =
+                    fields.iter().filter(|(_, value)| !value.is_null() || fields.len() == 1);
+                Kind::Map(given.map(entry).collect())
+            }
         };
         Self { place: place.clone(), kind }
     }

@@ -1,6 +1,8 @@
-//! The judge on made-up timelines, and the runner on the simulated demo rig.
+//! The judge on made-up timelines, and manifests and the runner on the simulated demo rig.
 
 mod expectations;
+mod manifests;
+mod mistakes;
 mod running;
 
 use std::path::Path;

@@ -67,7 +67,7 @@ fn plan(tests: Vec<Test>) -> Plan {
     Plan { suites: vec![suite], selection: Selection::default(), repeat: 1, until_fail: false }
 }
 
-fn run_until(
+pub fn run_until(
     plan: &Plan,
     stopped: impl Fn() -> Option<Stop> + Send,
 ) -> (Vec<TestResult>, Result<(), Stop>) {
@@ -86,7 +86,7 @@ fn run(tests: Vec<Test>) -> Vec<TestResult> {
     run_until(&plan(tests), || None).0
 }
 
-fn statuses(results: &[TestResult]) -> Vec<Status> {
+pub fn statuses(results: &[TestResult]) -> Vec<Status> {
     results.iter().map(|result| result.status).collect()
 }
 

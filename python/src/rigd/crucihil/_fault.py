@@ -72,6 +72,8 @@ class Fault(Part):
         if kind in ("can_dropout", "can_noise"):
             fault = "dropout" if kind == "can_dropout" else "bit_noise"
             place = self._message(params["arb_id"], params.get("interface"))
+            if kind == "can_noise":
+                place = {**place, "bit_error_rate": params.get("bit_error_rate", 0.01)}
         elif kind == "gpio_stuck":
             fault, place = "stuck_gpio", {"channel": params["pin"], "value": bool(params["level"])}
         elif kind == "voltage_drop":
