@@ -109,8 +109,10 @@ impl Runs {
 
     /// A suite's own DBCs were laid over the rig file that is going, and cannot be carried over.
     pub fn note_reload(&self) {
-        for run in self.all().iter().filter(|run| run.own_setup.lock().take().is_some()) {
-            run.abort("the rig file was reloaded while a suite's own DBCs were in use");
+        for run in self.all() {
+            if run.own_setup.lock().take().is_some() {
+                run.abort("the rig file was reloaded while a suite's own DBCs were in use");
+            }
         }
     }
 }

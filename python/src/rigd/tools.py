@@ -22,13 +22,14 @@ _RigStatusTargetsFirmware = TypedDict("_RigStatusTargetsFirmware", {"artifact": 
 _RigStatusTargets = TypedDict("_RigStatusTargets", {"name": 'str', "driver": 'Literal["probe-rs", "virtual", "command"]', "chip": 'str | None', "allowed": 'list[str]', "console": 'str | None', "firmware": '_RigStatusTargetsFirmware | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
 _RigStatusEcus = TypedDict("_RigStatusEcus", {"name": 'str', "state": 'Literal["booting", "running", "off", "failed"]', "bus": 'str | None', "port": 'str | None', "power": 'str | None', "sends": 'list[str]', "problem": '_RigStatusBusesProblem | None'}, total=False)
 _RigStatusLease = TypedDict("_RigStatusLease", {"holder": 'str', "caller": 'str', "held_for": 'float', "idle": 'float', "expires_in": 'float', "queue": 'list[str]'}, total=False)
+_RigStatusRuns = TypedDict("_RigStatusRuns", {"run_id": 'str', "suite_name": 'str', "status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "current": 'str'}, total=False)
 _RigStatusJobs = TypedDict("_RigStatusJobs", {"id": 'int', "kind": 'Literal["fault", "restbus", "replay", "tester_present", "process", "unknown"]', "resource": 'str', "name": 'str', "channel": 'str | None', "ends_in": 'float | None'}, total=False)
 _RigStatusRestbus = TypedDict("_RigStatusRestbus", {"job": 'int', "bus": 'str', "messages": 'list[str]', "sent": 'int', "missed": 'int', "refused": 'int', "real_time": 'bool', "problem": '_RigStatusBusesProblem | None'}, total=False)
 _RigStatusRecorder = TypedDict("_RigStatusRecorder", {"state": 'Literal["recording", "off", "failed"]', "bytes": 'int', "max_bytes": 'int', "segments": 'int', "synced": 'int | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
 _RigStatusTriggers = TypedDict("_RigStatusTriggers", {"name": 'str', "when": 'str', "fired": 'int', "held_off": 'int', "gaps": 'int', "captures": 'int', "bytes": 'int', "max_bytes": 'int', "latest": 'str | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
 _RigStatusGaps = TypedDict("_RigStatusGaps", {"resource": 'str', "cause": 'str', "from": 'float', "to": 'float | None', "lost": 'int | None'}, total=False)
 _RigStatusShortfalls = TypedDict("_RigStatusShortfalls", {"resource": 'str', "tuning": 'Literal["priority", "pinning", "memory_lock", "buffer", "packet_ring"]', "what": 'str', "remedy": 'str'}, total=False)
-_RigStatusResult = TypedDict("_RigStatusResult", {"ok": 'bool', "summary": 'str', "name": 'str', "version": 'str', "uptime": 'float', "buses": 'list[_RigStatusBuses]', "ports": 'list[_RigStatusPorts]', "channels": 'list[_RigStatusChannels]', "adapters": 'list[_RigStatusAdapters]', "targets": 'list[_RigStatusTargets]', "ecus": 'list[_RigStatusEcus]', "lease": '_RigStatusLease | None', "jobs": 'list[_RigStatusJobs]', "restbus": 'list[_RigStatusRestbus]', "recorder": '_RigStatusRecorder', "triggers": 'list[_RigStatusTriggers]', "gaps": 'list[_RigStatusGaps]', "shortfalls": 'list[_RigStatusShortfalls]', "cursor": 'int'}, total=False)
+_RigStatusResult = TypedDict("_RigStatusResult", {"ok": 'bool', "summary": 'str', "name": 'str', "version": 'str', "uptime": 'float', "buses": 'list[_RigStatusBuses]', "ports": 'list[_RigStatusPorts]', "channels": 'list[_RigStatusChannels]', "adapters": 'list[_RigStatusAdapters]', "targets": 'list[_RigStatusTargets]', "ecus": 'list[_RigStatusEcus]', "lease": '_RigStatusLease | None', "runs": 'list[_RigStatusRuns]', "jobs": 'list[_RigStatusJobs]', "restbus": 'list[_RigStatusRestbus]', "recorder": '_RigStatusRecorder', "triggers": 'list[_RigStatusTriggers]', "gaps": 'list[_RigStatusGaps]', "shortfalls": 'list[_RigStatusShortfalls]', "cursor": 'int'}, total=False)
 _TimelineResult = TypedDict("_TimelineResult", {"ok": 'bool', "summary": 'str', "events": 'list[dict[str, Any]]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
 _LastErrorResult = TypedDict("_LastErrorResult", {"ok": 'bool', "summary": 'str', "error_type": 'str | None', "likely_causes": 'list[str]', "tool": 'str | None', "caller": 'str | None', "timestamp": 'float | None', "cursor": 'int | None'}, total=False)
 _LeaseAcquireResult = TypedDict("_LeaseAcquireResult", {"ok": 'bool', "summary": 'str', "lease": 'str', "holder": 'str', "expires_in": 'float', "renewed": 'bool', "problem": '_RigStatusBusesProblem | None', "cursor": 'int'}, total=False)
@@ -336,7 +337,7 @@ class Tools:
         return self._invoke("reset_target", locals())
 
     def artifact_upload(self, *, path: str | PathLike[str] | None = None, name: str | None = None, data: str | bytes | None = None, offset: int | None = None, size: int | None = None, sha256: str | None = None) -> ArtifactUploadResult:
-        "Give the rig a firmware file (ELF, Intel HEX or raw binary) or a CAN log. It is checked, and kept under its SHA-256, which other tools take as `artifact`. Nothing is flashed."
+        "Give the rig a firmware file (ELF, Intel HEX or raw binary), a CAN log, or a suite's .yaml or .dbc. It is kept under its SHA-256, which other tools take as `artifact`. Nothing is flashed."
         return self._invoke("artifact_upload", locals())
 
     def flash_firmware(self, *, path: str | PathLike[str] | None = None, artifact: str | None = None, target: str | None = None, address: str | int | None = None, verify: bool | None = None, reset: bool | None = None, until: str | None = None, wait: str | float | None = None, port: str | None = None, mass_erase: bool | None = None, lease: str | None = None) -> FlashFirmwareResult:
@@ -344,7 +345,7 @@ class Tools:
         return self._invoke("flash_firmware", locals())
 
     def capture_export(self, *, capture: str | None = None, since: str | float | None = None, cursor: int | None = None, end: str | float | None = None, end_cursor: int | None = None, resources: Sequence[str] | None = None, format: Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"] | None = None, path: str | None = None, limit: int | None = None) -> CaptureExportResult:
-        "Export a stretch of history, or a capture that a trigger kept, as a log for other programs. With `path`, hilctl writes all of it to a file; without, the result holds the log, a part at a time."
+        "Export a stretch of history, or a capture that a trigger or a test kept, as a log for other programs. With `path`, hilctl writes all of it to a file; without, the result holds the log, a part at a time."
         return self._invoke("capture_export", locals())
 
     def list_captures(self, *, trigger: str | None = None, cursor: int | None = None, limit: int | None = None) -> ListCapturesResult:

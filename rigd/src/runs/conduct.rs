@@ -40,7 +40,9 @@ pub fn conduct(recording: Recording, caller: Caller, work: Work) -> BoxFuture<'s
         let own = run.let_go().filter(|token| rig.runs.under(token).is_empty());
         if let Some(made_safe) = own.and_then(|token| rig.leases.release(&token).ok()) {
             run.is_now("returning to the safe state");
-            let _ = made_safe.await;
+            if let Ok(Err(failure)) = made_safe.await {
+                run.abort(&failure.summary);
+            }
         }
         recording.finish().await;
     }
@@ -96,13 +98,14 @@ async fn perform(
             rig.anchors.set_strict(true);
             let outcome = on_the_rig(recording, caller, token, &work).await;
             rig.anchors.set_strict(false);
-            // A lease of its own does this by ending. Its suite's DBCs go only with their jobs.
-            if !run.has_lost_the_rig() && !run.releases_lease() {
+            // A lease does this by ending, and one that has ended may be somebody else's by now.
+            let mut made_safe = Ok(());
+            if rig.leases.how_ended(token).is_none() && !run.releases_lease() {
                 run.is_now("returning to the safe state");
-                let _ = make_safe(rig, &format!("run {} is over", run.id)).await;
+                made_safe = make_safe(rig, &format!("run {} is over", run.id)).await;
             }
             *run.own_setup.lock() = None;
-            outcome
+            outcome.and(made_safe)
         }
     }
 }

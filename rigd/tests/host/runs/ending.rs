@@ -4,7 +4,7 @@ use rigd_testkit::{Daemon, text, wait_until};
 use serde_json::{Value, json};
 
 use super::{braking, finished, ids_sent, in_the_middle, short_suite, start, statuses, suite};
-use crate::support::QUIET_RIG;
+use crate::support::{QUIET_RIG, lease};
 
 /// The run of `in_the_middle` has ended as `status`, with the first result kept.
 #[track_caller]
@@ -80,4 +80,21 @@ fn a_broken_lease_aborts_its_run() {
     daemon.ok("lease_break", json!({"reason": "smoke"}));
     assert_eq!(assert_cut_short(&daemon, &id, "aborted", "smoke"), json!(["pass", "error"]));
     assert_eq!(ids_sent(&daemon), json!([1]));
+}
+
+#[test]
+fn a_run_that_cannot_leave_the_rig_safe_does_not_pass() {
+    let sticks = "power.ecu = { driver = 'command', on = ['touch', 'stuck'], off = ['test', '!', '-e', 'stuck'] }";
+    let rig = QUIET_RIG.replace("can_write", "channel_write = true, can_write") + sticks;
+    let steps = json!([
+        {"channel_set": {"channel": "ecu.on", "value": true}},
+        {"expect": {"bus": "body", "silence": "1ms"}},
+    ]);
+    for borrows in [false, true] {
+        let daemon = Daemon::start(&rig);
+        let lease = borrows.then(|| lease(&daemon, "me", "5m"));
+        let run = finished(&daemon, &start(&daemon, json!({"steps": steps, "lease": lease})));
+        assert_eq!((&run["passed"], &run["status"]), (&json!(1), &json!("aborted")), "{run}");
+        assert!(text(&run["problem"]).contains("may not be safe"), "{run}");
+    }
 }
