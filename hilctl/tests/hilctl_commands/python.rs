@@ -1,9 +1,9 @@
 //! The tests of the Python package, which are in `python/tests`, against the programs of this build.
 
 use std::env;
-use std::process::Command;
+use std::process::{Command, Output};
 
-use rigd_testkit::{binary, run, workspace};
+use rigd_testkit::{binary, workspace};
 
 fn pytest(file: &str) {
     let programs = binary("hilctl").parent().unwrap().to_owned();
@@ -11,8 +11,10 @@ fn pytest(file: &str) {
     let path = env::join_paths([programs].into_iter().chain(env::split_paths(&others))).unwrap();
     let mut pytest = Command::new("python3");
     pytest.args(["-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", file]);
-    let finished = run(pytest.current_dir(workspace().join("python/tests")).env("PATH", path));
-    assert_eq!(finished.code, Some(0), "{}{}", finished.stdout, finished.stderr);
+    pytest.current_dir(workspace().join("python/tests")).env("PATH", path);
+    // A file holds many tests, each with a patience of its own, so testkit's would be too short.
+    let Output { status, stdout, stderr } = pytest.output().expect("cannot run python3");
+    assert!(status.success(), "{}", String::from_utf8_lossy(&[stdout, stderr].concat()));
 }
 
 macro_rules! files {

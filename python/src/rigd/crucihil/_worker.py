@@ -66,10 +66,8 @@ class Worker:
 
     def _watch(self) -> None:
         """A test must not go on driving once its run has been cancelled or cut off."""
-        asked = {"run_id": self._run_id, "wait": "1m"}
         with contextlib.suppress(RigError):
-            # Without the lease, this is no step of a test.
-            while self._client._bench.call("get_run_summary", asked).get("status") in _UNDER_WAY:
+            while self._client.get_run_summary(self._run_id, wait="1m")["status"] in _UNDER_WAY:
                 pass
         if self._in_a_test:
             os.kill(os.getpid(), signal.SIGTERM)
@@ -125,7 +123,8 @@ class Worker:
                 "since": round(min(lease["held_for"] if lease else 0, _LONGEST_SETUP) + 0.1, 3)
             }
         while True:
-            page = self._client.call("timeline", start, kinds=["action"], limit=1000)
+            # With an empty lease, this is no step of the test.
+            page = self._client.call("timeline", start, kinds=["action"], limit=1000, lease="")
             for action in page["events"]:
                 if action["kind"] == "action":
                     self._rig.sim._learn(action)
