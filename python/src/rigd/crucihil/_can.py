@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -81,7 +82,10 @@ class Can(Signals):
         deadline = time.monotonic() + seconds("timeout", timeout)
         cursor, ids = self._client.rig_status()["cursor"], [int(found["message_id"], 16)]
         times: list[float] = []
-        while len(times) < samples and (left := deadline - time.monotonic()) > 0:
+        left = math.inf
+        # The last read is made when the time is up, so that it misses nothing.
+        while len(times) < samples and left:
+            left = max(0.0, deadline - time.monotonic())
             frames, gaps, cursor = context.frames(found["bus"], cursor, ids=ids, wait=left)
             refuse_gaps(gaps, message)
             times += [
