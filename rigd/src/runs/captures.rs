@@ -167,12 +167,12 @@ mod tests {
             )
         };
         let store = open();
-        [(1, true), (2, false), (3, false), (4, false)].map(|(n, failed)| add(&store, n, failed));
+        (1..=4).for_each(|number| add(&store, number, number == 1));
         assert_eq!(kept(&store), [1, 3, 4]);
         store.create("run1_8").unwrap();
 
         let store = open();
-        [5, 6].map(|number| add(&store, number, true));
+        (5..=6).for_each(|number| add(&store, number, true));
         assert_eq!(kept(&store), [1, 5, 6]);
         assert!(!store.part("run1_8").exists());
         add(&store, 7, true);
