@@ -7,6 +7,7 @@ mod decode;
 mod disk;
 mod figure;
 mod guest;
+mod history;
 mod instructions;
 mod memory;
 mod pipeline;
@@ -97,6 +98,12 @@ const BENCHES: &[Bench] = &[
         about: "A thousand short tests on the demo rig",
         place: Place::Host,
         measure: suite::measure,
+    },
+    Bench {
+        name: "history",
+        about: "Looking back, as the history grows tenfold",
+        place: Place::Host,
+        measure: history::measure,
     },
     Bench { name: "dbc", about: "Loading a large DBC", place: Place::Host, measure: decode::load },
 ];

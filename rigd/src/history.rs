@@ -1,6 +1,8 @@
 //! The daemon's hold on the history. The database blocks, so its work is done off the async thread.
 
 mod bus_off;
+mod scheduler;
+mod stored;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,9 +12,10 @@ use rigd_api::Failure;
 use rigd_api::runs::Run;
 use rigd_api::values::Span;
 use rigd_history::{History as Database, News};
-use tokio::sync::{Semaphore, broadcast, watch};
+use tokio::sync::{Notify, Semaphore, broadcast, watch};
 use tokio::time::Instant;
 
+pub use self::stored::StoredRun;
 use crate::rig::Rig;
 use crate::trigger::off_thread;
 
@@ -32,6 +35,8 @@ pub struct History {
     database: Arc<Database>,
     changes: watch::Sender<()>,
     finished: broadcast::Sender<Arc<Run>>,
+    /// Told of each new schedule.
+    pub replanned: Arc<Notify>,
 }
 
 impl History {
@@ -42,7 +47,7 @@ impl History {
             News::Change => senders.0.send_replace(()),
             News::Finished(run) => drop(senders.1.send(Arc::new(run.clone()))),
         });
-        Self { database: Arc::new(database), changes, finished }
+        Self { database: Arc::new(database), changes, finished, replanned: Arc::default() }
     }
 
     /// Once `work` has begun, it is finished even if this future is dropped.
@@ -105,5 +110,5 @@ impl History {
 
 /// Does what the history does unasked, for ever.
 pub async fn attend(rig: &Rig) {
-    bus_off::follow(rig).await;
+    tokio::join!(bus_off::follow(rig), scheduler::follow(rig));
 }

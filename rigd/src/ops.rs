@@ -148,12 +148,17 @@ async fn admit(
         }
         Request::LeaseRelease(_) => return reply(lease::release(rig, token, audit).await),
         Request::LeaseBreak(it) => return reply(lease::break_it(rig, caller, it, audit).await),
-        Request::RunTestSuite(it) => return reply(runs::run(rig, caller, it, token, audit).await),
+        Request::RunTestSuite(it) => {
+            return reply(runs::run(rig, caller, it, Default::default(), token, audit).await);
+        }
         Request::CancelRun(it) => {
             drop(audit.allow());
             return reply(audit.finish(runs::cancel(rig, caller, it).await).await);
         }
         Request::RigStop(_) => return reply(lease::stop(rig, audit).await),
+        Request::TriggerRun(it) => {
+            return reply(triage::trigger(rig, caller, it, token, audit).await);
+        }
         _ if spec.toolset == Toolset::Triage => {
             audit.allow().await;
             return audit.finish(triage::govern(rig, caller, request).await).await;

@@ -28,9 +28,10 @@ use rigd_history::Sources;
 
 use self::active::{Active, Kind};
 pub use self::captures::Captures;
+pub use self::prepare::prepare;
 pub use self::python::next_test;
 pub use self::reported::{begin_test, close_run, end_test, open_run};
-pub use self::tools::{cancel, run, start_stored, summary};
+pub use self::tools::{cancel, run, start, summary};
 use crate::rig::{Rig, Setup};
 use crate::safe_state;
 

@@ -117,9 +117,10 @@ fn describe_tool(page: &mut String, tool: &Tool) {
         let _ = write!(page, " Needs the permission `{permission}`.");
     }
     let (Spec { name, example_rig, .. }, example) = (spec, spec.example_with_path());
-    // A debug session would end with a private rig.
+    // A debug session would end with a private rig, and such a rig has no history.
     let rig = match spec.toolset {
-        Toolset::Debug => String::new(),
+        Toolset::Debug | Toolset::Triage => String::new(),
+        _ if example.contains("run_id") || example.contains("framework") => String::new(),
         _ => format!(" --rig {example_rig}"),
     };
     let _ = writeln!(page, "\n\n```sh\nhilctl{rig} call {name} '{example}'\n```");

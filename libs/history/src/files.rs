@@ -18,6 +18,8 @@ pub struct Sources {
     pub suites: Vec<SuiteEntry>,
     /// Manifests, files of blocks and the suites' own DBCs, by their paths in the project.
     pub files: BTreeMap<String, Vec<u8>>,
+    /// The firmware and logs that steps name, by their paths. The store of artifacts has them.
+    pub artifacts: BTreeMap<String, ArtifactId>,
     /// The content of each DBC that the run's `dbcs` names.
     pub dbcs: Vec<Vec<u8>>,
 }
@@ -69,12 +71,16 @@ pub fn keep_for_project(
     pinned: bool,
 ) -> Outcome<()> {
     projects::ensure(db, project)?;
+    let mut hashes = sources.artifacts.clone();
     for (path, content) in &sources.files {
+        hashes.insert(path.clone(), keep(db, content)?.0);
+    }
+    for (path, hash) in hashes {
         db.prepare_cached(
             "INSERT INTO project_files VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
              SET sha256 = ?3, pinned = ?4, updated_at = ?5 WHERE ?4 >= pinned",
         )?
-        .execute(params![project, path, keep(db, content)?, pinned, now()])?;
+        .execute(params![project, path, Word(hash), pinned, now()])?;
     }
     for SuiteEntry { name, path, tests } in &sources.suites {
         db.prepare_cached(

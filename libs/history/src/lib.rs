@@ -22,6 +22,7 @@ mod traces;
 
 pub use self::database::{History, News, now};
 pub use self::files::{Sources, SuiteEntry, sha256};
+pub use self::listing::Page;
 pub use self::results::Numbered;
 pub use self::schedules::Due;
 pub use self::search::{Counts, excerpt};

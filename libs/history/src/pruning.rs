@@ -15,6 +15,7 @@ const SACRIFICES: &[&str] = &[
     "DELETE FROM details WHERE result IN (SELECT result FROM details ORDER BY result LIMIT 4)",
     "DELETE FROM runs WHERE id =
      (SELECT id FROM runs WHERE status NOT IN ('queued', 'running') ORDER BY id LIMIT 1)",
+    "DELETE FROM suites WHERE NOT pinned",
     "DELETE FROM project_files WHERE NOT pinned",
 ];
 

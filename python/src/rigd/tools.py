@@ -126,9 +126,17 @@ _BusAuditResult = TypedDict("_BusAuditResult", {"ok": 'bool', "summary": 'str', 
 _CreateProjectProject = TypedDict("_CreateProjectProject", {"key": 'str', "name": 'str | None', "description": 'str | None', "owner": 'str | None', "gate": 'Literal["strict", "ratchet"]', "suites": 'int', "quarantined": 'int', "last_run_id": 'str | None', "last_gate": '_GetRunSummaryGate | None'}, total=False)
 _CreateProjectResult = TypedDict("_CreateProjectResult", {"ok": 'bool', "summary": 'str', "project": '_CreateProjectProject'}, total=False)
 _ListProjectsResult = TypedDict("_ListProjectsResult", {"ok": 'bool', "summary": 'str', "projects": 'list[_CreateProjectProject]', "cursor": 'str | None'}, total=False)
+_CreateBlockResult = TypedDict("_CreateBlockResult", {"ok": 'bool', "summary": 'str', "name": 'str', "path": 'str', "params": 'Any', "steps": 'list[Any]'}, total=False)
+_ListBlocksBlocks = TypedDict("_ListBlocksBlocks", {"name": 'str', "path": 'str', "params": 'Any', "step_count": 'int'}, total=False)
+_ListBlocksResult = TypedDict("_ListBlocksResult", {"ok": 'bool', "summary": 'str', "blocks": 'list[_ListBlocksBlocks]', "cursor": 'int | None'}, total=False)
+_CreateSuiteResult = TypedDict("_CreateSuiteResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str', "test_count": 'int'}, total=False)
 _ListSuitesSuites = TypedDict("_ListSuitesSuites", {"suite_name": 'str', "path": 'str', "sha256": 'str | None', "pinned": 'bool', "updated_at": 'float', "test_count": 'int', "tests": 'list[str]'}, total=False)
 _ListSuitesResult = TypedDict("_ListSuitesResult", {"ok": 'bool', "summary": 'str', "suites": 'list[_ListSuitesSuites]', "cursor": 'str | None'}, total=False)
-_DeleteSuiteResult = TypedDict("_DeleteSuiteResult", {"ok": 'bool', "summary": 'str'}, total=False)
+_CreateScheduleResult = TypedDict("_CreateScheduleResult", {"ok": 'bool', "summary": 'str', "schedule_id": 'str', "next_at": 'float'}, total=False)
+_ListSchedulesSchedulesSettings = TypedDict("_ListSchedulesSchedulesSettings", {"cron": 'str', "timezone": 'str | None', "catch_up": 'str | float | None', "project": 'str | None', "suites": 'list[str]', "tags": 'list[str]', "suite_type": 'str | None', "firmware": 'str | None', "target": 'str | None', "clock": 'Literal["real", "simulated"] | None', "gate": 'Literal["strict", "ratchet"] | None'}, total=False)
+_ListSchedulesSchedules = TypedDict("_ListSchedulesSchedules", {"schedule_id": 'str', "settings": '_ListSchedulesSchedulesSettings', "created_by": 'str', "next_at": 'float | None', "planned_at": 'float', "last_due_at": 'float | None', "last_run_id": 'str | None', "problem": 'str | None'}, total=False)
+_ListSchedulesResult = TypedDict("_ListSchedulesResult", {"ok": 'bool', "summary": 'str', "schedules": 'list[_ListSchedulesSchedules]'}, total=False)
+_DeleteScheduleResult = TypedDict("_DeleteScheduleResult", {"ok": 'bool', "summary": 'str'}, total=False)
 _QuarantineCaseResult = TypedDict("_QuarantineCaseResult", {"ok": 'bool', "summary": 'str', "project": 'str', "suite_name": 'str', "test_id": 'str', "quarantined": 'bool'}, total=False)
 _ListQuarantineTests = TypedDict("_ListQuarantineTests", {"project": 'str', "suite_name": 'str', "test_id": 'str', "reason": 'str | None', "by": 'str', "since": 'float'}, total=False)
 _ListQuarantineResult = TypedDict("_ListQuarantineResult", {"ok": 'bool', "summary": 'str', "tests": 'list[_ListQuarantineTests]', "cursor": 'int | None'}, total=False)
@@ -215,8 +223,16 @@ CanLoadResult = _CanLoadResult
 BusAuditResult = _BusAuditResult
 CreateProjectResult = _CreateProjectResult
 ListProjectsResult = _ListProjectsResult
+CreateBlockResult = _CreateBlockResult
+ListBlocksResult = _ListBlocksResult
+GetBlockResult = _CreateBlockResult
+CreateSuiteResult = _CreateSuiteResult
 ListSuitesResult = _ListSuitesResult
-DeleteSuiteResult = _DeleteSuiteResult
+TriggerRunResult = dict[str, Any]
+CreateScheduleResult = _CreateScheduleResult
+ListSchedulesResult = _ListSchedulesResult
+DeleteScheduleResult = _DeleteScheduleResult
+DeleteSuiteResult = _DeleteScheduleResult
 QuarantineCaseResult = _QuarantineCaseResult
 ListQuarantineResult = _ListQuarantineResult
 GetFlakeStatsResult = _GetFlakeStatsResult
@@ -488,9 +504,41 @@ class Tools:
         "List the projects, each with the verdict of its latest run."
         return self._invoke("list_projects", locals())
 
+    def create_block(self, name: str, steps: Sequence[Any], *, project: str | None = None, params: Mapping[str, Any] | None = None, lease: str | None = None) -> CreateBlockResult:
+        "Store a reusable block in a project, as the file `blocks/NAME.yaml` for its suites to include."
+        return self._invoke("create_block", locals())
+
+    def list_blocks(self, *, project: str | None = None, cursor: int | None = None) -> ListBlocksResult:
+        "List the reusable blocks of steps in a project's files."
+        return self._invoke("list_blocks", locals())
+
+    def get_block(self, name: str, *, project: str | None = None, path: str | None = None) -> GetBlockResult:
+        "Show a block's parameters and steps."
+        return self._invoke("get_block", locals())
+
+    def create_suite(self, suite_path: str, *, project: str | None = None, text: str | None = None, files: Sequence[_RunTestSuiteFiles] | None = None, lease: str | None = None) -> CreateSuiteResult:
+        "Check a suite and store it on the rig for schedules. Later runs from other files do not replace it."
+        return self._invoke("create_suite", locals())
+
     def list_suites(self, *, project: str | None = None, cursor: str | None = None) -> ListSuitesResult:
         "List the suites that the rig keeps for a project: those that were run, and those stored."
         return self._invoke("list_suites", locals())
+
+    def trigger_run(self, *, project: str | None = None, suites: Sequence[str] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, firmware: str | None = None, target: str | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, wait: str | float | None = None, dry_run: bool | None = None, lease: str | None = None) -> TriggerRunResult:
+        "Queue a run of the suites that the rig keeps for a project, or list what would run and gate."
+        return self._invoke("trigger_run", locals())
+
+    def create_schedule(self, cron: str, *, timezone: str | None = None, catch_up: str | float | None = None, project: str | None = None, suites: Sequence[str] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, firmware: str | None = None, target: str | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, lease: str | None = None) -> CreateScheduleResult:
+        "Run a project's suites by a cron expression. The schedule outlasts restarts."
+        return self._invoke("create_schedule", locals())
+
+    def list_schedules(self, *, project: str | None = None) -> ListSchedulesResult:
+        "List the schedules, with when each is next due and how it last went."
+        return self._invoke("list_schedules", locals())
+
+    def delete_schedule(self, schedule_id: str | int, *, lease: str | None = None) -> DeleteScheduleResult:
+        "Delete a schedule. A run that it has started goes on."
+        return self._invoke("delete_schedule", locals())
 
     def delete_suite(self, suite_name: str, *, project: str | None = None, lease: str | None = None) -> DeleteSuiteResult:
         "Take a suite out of a project. Its runs and results stay."

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use nix::unistd::{Uid, User};
-use rigd_api::runs::RunId;
+use rigd_api::runs::{RunId, ScheduleId};
 use rigd_frames::Name;
 
 /// Who is calling, for the audit trail. The kernel or the bus vouches for the uid; a name in front
@@ -23,6 +23,10 @@ impl Caller {
     /// For the steps of a run that `self` started.
     pub fn through_run(&self, run: RunId) -> Self {
         Self(format!("run {run} of {self}"))
+    }
+
+    pub fn of_schedule(id: ScheduleId) -> Self {
+        Self(format!("schedule {id}"))
     }
 
     pub fn as_str(&self) -> &str {

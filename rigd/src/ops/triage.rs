@@ -1,6 +1,8 @@
 //! The toolset `triage`. Most of it is the history's own work.
 
+mod blocks;
 mod console;
+mod suites;
 
 use rigd_api::ops::{EventList, Request};
 use rigd_api::runs::DEFAULT_PROJECT;
@@ -8,6 +10,7 @@ use rigd_api::{Failure, Reply};
 use rigd_history::History;
 use tokio::sync::Semaphore;
 
+pub use self::suites::trigger;
 use super::{Caller, reply};
 use crate::rig::{Rig, Setup};
 
@@ -26,6 +29,9 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, 
     match request {
         Request::ListProjects(it) => reply(history.answer(it, History::list_projects).await),
         Request::ListSuites(it) => reply(history.answer(it, History::list_suites).await),
+        Request::ListBlocks(it) => reply(history.answer(it, blocks::list).await),
+        Request::GetBlock(it) => reply(history.answer(it, blocks::get).await),
+        Request::ListSchedules(it) => reply(history.answer(it, History::list_schedules).await),
         Request::ListQuarantine(it) => reply(history.answer(it, History::list_quarantine).await),
         Request::GetFlakeStats(it) => reply(history.answer(it, History::flake_stats).await),
         Request::CompareRuns(it) => reply(history.answer(it, History::compare).await),
@@ -47,6 +53,12 @@ pub async fn govern(rig: &Rig, caller: &Caller, request: &Request) -> Result<Rep
     match request.clone() {
         Request::CreateProject(it) => reply(history.answer(&it, History::save_project).await),
         Request::QuarantineCase(it) => reply(history.with(move |db| db.quarantine(&it, &by)).await),
+        Request::CreateBlock(it) => reply(history.answer(&it, blocks::create).await),
+        Request::CreateSuite(it) => reply(suites::create(rig, caller, it).await),
+        Request::CreateSchedule(it) => reply(suites::schedule(rig, caller, it).await),
+        Request::DeleteSchedule(it) => {
+            reply(history.with(move |db| db.delete_schedule(it.schedule_id)).await)
+        }
         Request::DeleteSuite(it) => {
             let project = it.project.unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
             reply(history.with(move |db| db.delete_suite(&project, &it.suite_name)).await)

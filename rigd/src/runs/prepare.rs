@@ -10,6 +10,7 @@ use rigd_api::text::{counted, printable, shortened};
 use rigd_api::values::Span;
 use rigd_api::{ErrorType, Failure, limits, suggest};
 use rigd_history::{Sources, SuiteEntry, sha256};
+use rigd_suite::manifest::Files;
 use rigd_suite::plan::{Action, Plan, Selection, Suite, Test};
 use rigd_suite::simulated;
 use serde_json::json;
@@ -76,7 +77,10 @@ pub async fn prepare(
         pinned.extend(pins);
         let plan = plan_of(suites, &request)?;
         let clock = clock_of(&plan, &request)?;
-        let mut sources = Sources { files: documents, ..Sources::default() };
+        let named =
+            request.files.iter().filter_map(|it| Some((Files::name_of(&it.path), it.artifact?)));
+        let artifacts = named.filter(|(path, _)| !documents.contains_key(path)).collect();
+        let mut sources = Sources { files: documents, artifacts, ..Sources::default() };
         for Suite { name, path, tests, rig, .. } in &plan.suites {
             add_dbcs(rig, &mut origin, &mut sources);
             let (name, path) = (name.clone(), path.clone());

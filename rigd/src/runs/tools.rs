@@ -31,38 +31,31 @@ pub async fn run(
     rig: &Rig,
     caller: &Caller,
     request: &RunTestSuite,
+    stored: BTreeMap<String, Vec<u8>>,
     token: Option<&LeaseToken>,
     mut audit: Audit<'_>,
 ) -> Result<RunStarted, Failure> {
     if request.dry_run {
-        let prepared = prepare(rig, caller, request, BTreeMap::new()).await?;
+        let prepared = prepare(rig, caller, request, stored).await?;
         return prepared.dry_run(rig).await.map(RunStarted::Dry);
     }
     drop(audit.allow());
-    let id = audit.finish(start(rig, caller, request, token).await).await?;
+    let id = audit.finish(start(rig, caller, request, stored, token).await).await?;
     let state = follow(rig, state_of(rig, id.into()).await?, request.wait).await?;
     Ok(RunStarted::Queued(Box::new(state)))
 }
 
-async fn start(
+/// Queues a run. `stored` are files from the history, by their paths.
+pub async fn start(
     rig: &Rig,
     caller: &Caller,
     request: &RunTestSuite,
+    stored: BTreeMap<String, Vec<u8>>,
     token: Option<&LeaseToken>,
 ) -> Result<RunId, Failure> {
     check_lease(rig, request, token)?;
-    let prepared = prepare(rig, caller, request, BTreeMap::new()).await?;
+    let prepared = prepare(rig, caller, request, stored).await?;
     queue(rig, caller, prepared, token.cloned()).await
-}
-
-/// Queues a run of files from the history, by their paths, as a schedule does.
-pub async fn start_stored(
-    rig: &Rig,
-    caller: &Caller,
-    request: &RunTestSuite,
-    files: BTreeMap<String, Vec<u8>>,
-) -> Result<RunId, Failure> {
-    queue(rig, caller, prepare(rig, caller, request, files).await?, None).await
 }
 
 fn check_lease(

@@ -128,3 +128,15 @@ fn with_no_bus_the_daemon_says_so_and_runs_on() {
     wait_until("the log to say so", || daemon.process.stderr().contains("running without D-Bus"));
     assert_eq!(daemon.status()["name"], "demo");
 }
+
+#[test]
+#[ignore = "needs dbus-daemon and busctl"]
+fn a_finished_run_is_signalled() {
+    let bus = OnBus::on(Bench::demo());
+    let filter = ["--address", &bus.address, "member=RunFinished"];
+    let monitor = Process::spawn(Command::new("dbus-monitor").args(filter));
+    wait_until("the monitor to listen", || monitor.stdout().contains("NameLost"));
+    crate::triage::run_suite(&bus.daemon, 50);
+    wait_until("the signal", || monitor.stdout().contains("\"1 test failed\""));
+    assert!(monitor.stdout().contains("string \"completed\"\n   boolean false"));
+}

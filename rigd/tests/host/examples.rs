@@ -29,11 +29,40 @@ fn each_tools_example_in_the_manual_works_on_the_demo_rig() {
         assert_eq!(result["ok"], true, "{example}");
         shown.push(tool.to_owned());
     }
+    shown.extend(show_those_with_history(&manual));
     let listed = Daemon::demo().client().tools();
     assert!(!listed.is_empty());
     for tool in listed {
         assert!(shown.contains(&tool), "docs/tools.md has no example of {tool}");
     }
+}
+
+/// In the manual's order, after a run that failed. A reported run has a daemon of its own.
+fn show_those_with_history(manual: &str) -> Vec<String> {
+    let (triaged, reporting) = (Daemon::demo(), Daemon::demo());
+    crate::triage::run_suite(&triaged, 50);
+    let token = lease(&reporting, "a reader", "5m");
+    let examples = manual.lines().filter_map(|line| line.strip_prefix("hilctl call "));
+    let examples = examples.filter_map(|example| example.split_once(' '));
+    // These need a debug session, or a run with Python tests.
+    let needs_more = |tool: &str| tool.starts_with("debug_") || tool == "next_test";
+    let show = |(tool, quoted): (&str, &str)| {
+        let arguments = quoted.trim_matches('\'').replace("TOKEN", &token);
+        let daemon = match tool {
+            "cancel_run" => {
+                let endless =
+                    serde_json::json!([{"expect": {"message": "BrakeDemand", "silence": "1h"}}]);
+                let daemon = Daemon::demo();
+                daemon.ok("run_test_suite", serde_json::json!({"steps": endless, "clock": "real"}));
+                &{ daemon }
+            }
+            _ if quoted.contains("TOKEN") => &reporting,
+            _ => &triaged,
+        };
+        run(daemon.hilctl().args(["call", tool, &arguments])).success();
+        tool.to_owned()
+    };
+    examples.filter(|(tool, _)| !needs_more(tool)).map(show).collect()
 }
 
 fn rig_files(folder: &Path) -> Vec<PathBuf> {

@@ -29,6 +29,7 @@ mod signals;
 mod startup;
 mod status;
 mod support;
+mod triage;
 mod triggers;
 mod uart;
 mod uds;

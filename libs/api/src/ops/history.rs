@@ -144,7 +144,7 @@ pub struct GetSignalTrace {
     pub signal_name: String,
     /// Default: the latest five tests that have the signal.
     pub test_id: Option<String>,
-    /// The most samples of each test; the extremes stay. Default 100.
+    /// The most samples of each test; the extremes stay. Default 100, and up to 200 are kept.
     pub limit: Option<usize>,
 }
 

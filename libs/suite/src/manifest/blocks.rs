@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rigd_api::text::shortened;
 use rigd_api::{limits, suggest};
+use serde_json::Value;
 
 use super::node::{Entry, Kind, Node};
 use super::params::Scope;
@@ -36,6 +37,14 @@ pub(crate) struct Written {
 impl Block {
     pub fn params(&self) -> impl Iterator<Item = &str> {
         self.params.iter().map(|param| &*param.key)
+    }
+
+    /// Its parameters with their defaults, and its steps.
+    pub fn as_written(&self) -> (Value, Vec<Value>) {
+        let json = |node: &Node| node.to_json(&Value::Null);
+        let params = self.params.iter().map(|param| (param.key.clone(), json(&param.value)));
+        let steps = self.steps.as_ref().map(json).unwrap_or_default();
+        (params.collect(), steps.as_array().cloned().unwrap_or_default())
     }
 
     pub(super) fn read(Entry { key, place, value }: &Entry, problems: &mut Problems) -> Self {

@@ -1,70 +1,166 @@
-//! A signal's course in a run: from the traces that are kept with results.
+//! A signal's course in a run: from the traces that are kept with results, else from their captures.
 
-use std::collections::BTreeSet;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use rigd_api::ops::{GetSignalTrace, SignalTrace, TestTrace};
-use rigd_api::runs::{Evidence, TestResult, Trace};
+use rigd_api::rig::RigFile;
+use rigd_api::runs::{Attempt, Run, TestResult, Trace};
 use rigd_api::text::{counted, printable};
 use rigd_api::{Failure, suggest};
+use rigd_frames::WallTime;
 use rigd_history::{History, thinned};
+use rigd_logfiles::recording::Recording;
+use rigd_signals::DbcFile;
+use rigd_suite::evidence::Collector;
 
 use crate::rig::Rig;
+use crate::runs::Captures;
 
 const DEFAULT_SAMPLES: usize = 100;
 const MOST_TESTS: usize = 5;
-const MOST_SEARCHED: usize = 2000;
+/// Results whose traces one call looks at, and whose captures it decodes.
+const MOST_LOOKED_AT: usize = 2000;
+const MOST_DECODED: usize = 20;
 
 pub async fn signal_trace(rig: &Rig, request: &GetSignalTrace) -> Result<SignalTrace, Failure> {
-    rig.history.answer(request, find).await
+    let (request, captures) = (request.clone(), Arc::clone(&rig.runs.captures));
+    rig.history.with(move |history| find(history, &captures, &request)).await
 }
 
-fn find(history: &History, request: &GetSignalTrace) -> Result<SignalTrace, Failure> {
-    let run = history.run(request.run_id)?;
-    let (mut signal_name, limit) =
-        (request.signal_name.trim().to_owned(), request.limit.unwrap_or(DEFAULT_SAMPLES));
-    let (mut tests, mut searched, mut traced, mut note) = (Vec::new(), 0, BTreeSet::new(), None);
-    history.each_attempted(run.run_id, request.test_id.as_deref(), |result| {
-        if tests.len() == MOST_TESTS || searched == MOST_SEARCHED {
-            note = Some("earlier tests were not looked at; `test_id` names one".to_owned());
+fn find(
+    history: &History,
+    captures: &Captures,
+    request: &GetSignalTrace,
+) -> Result<SignalTrace, Failure> {
+    let (run, typed) = (history.run(request.run_id)?, request.signal_name.trim());
+    let (mut signal_name, mut guess) = (typed.to_owned(), String::new());
+    let kept =
+        |attempt: &Attempt| attempt.evidence.traces.iter().find(|it| it.signal == typed).cloned();
+    let (mut tests, mut notes) = gather(history, &run, request, MOST_LOOKED_AT, kept)?;
+    if tests.is_empty() {
+        match Decoder::of(history, &run, typed)? {
+            Ok(decoder) => {
+                let mut unread = 0;
+                (tests, notes) = gather(history, &run, request, MOST_DECODED, |attempt| {
+                    let kept =
+                        attempt.evidence.traces.iter().find(|it| it.signal == decoder.signal);
+                    let trace = kept.cloned().or_else(|| decoder.decode(captures, attempt));
+                    unread += usize::from(trace.is_none());
+                    trace.filter(|trace| trace.total_samples > 0)
+                })?;
+                if unread > 0 {
+                    let tests = counted(unread, "test");
+                    notes.push(format!("of {tests}, the capture is damaged or no longer kept"));
+                }
+                notes.extend(decoder.doubt);
+                signal_name = decoder.signal;
+            }
+            Err(nearest) => guess = format!(": its DBCs have no such signal{nearest}"),
+        }
+    }
+    let (run_id, found) = (run.run_id, tests.iter().any(|test| test.total_samples > 0));
+    let mut summary = if found {
+        format!("{signal_name} in {} of run {run_id}", counted(tests.len(), "test"))
+    } else {
+        format!("run {run_id} has no sample of {signal_name}{guess}")
+    };
+    if tests.iter().any(|test| !test.gaps.is_empty()) {
+        summary += "; data may be missing: see `gaps`";
+    }
+    let note = (!notes.is_empty()).then(|| notes.join("; "));
+    summary.extend(note.iter().flat_map(|note| ["; ", note]));
+    Ok(SignalTrace { summary: printable(&summary), run_id, signal_name, found, tests, note })
+}
+
+/// Of the `most` latest results, the first few of which `trace_of` gives a trace; and notes.
+fn gather(
+    history: &History,
+    run: &Run,
+    request: &GetSignalTrace,
+    most: usize,
+    mut trace_of: impl FnMut(&Attempt) -> Option<Trace>,
+) -> Result<(Vec<TestTrace>, Vec<String>), Failure> {
+    let (mut tests, mut notes, mut looked_at) = (Vec::new(), Vec::new(), 0);
+    history.each_attempted(run.run_id, request.test_id.as_deref(), |mut result| {
+        if tests.len() == MOST_TESTS || looked_at == most {
+            notes.push("earlier results were not looked at; `test_id` names a test".to_owned());
             return ControlFlow::Break(());
         }
-        searched += 1;
-        let Some(evidence) = result.attempts.last().map(|attempt| &attempt.evidence) else {
-            return ControlFlow::Continue(());
-        };
-        traced.extend(evidence.traces.iter().map(|trace| trace.signal.clone()));
-        if let Some(trace) =
-            evidence.traces.iter().find(|it| it.signal.eq_ignore_ascii_case(&signal_name))
+        looked_at += 1;
+        if let Some(attempt) = result.attempts.pop()
+            && let Some(trace) = trace_of(&attempt)
         {
-            signal_name.clone_from(&trace.signal);
-            tests.push(view(&result, evidence, trace, limit));
+            let samples = thinned(&trace.samples, request.limit.unwrap_or(DEFAULT_SAMPLES));
+            let (
+                TestResult { test_id, suite_name, iteration, status, .. },
+                Trace { unit, total_samples, .. },
+            ) = (result, trace);
+            let (truncated, gaps) = (total_samples > samples.len() as u64, attempt.evidence.gaps);
+            let test = TestTrace {
+                test_id,
+                suite_name,
+                iteration,
+                status,
+                unit,
+                samples,
+                total_samples,
+                truncated,
+                gaps,
+            };
+            tests.insert(0, test);
         }
         ControlFlow::Continue(())
     })?;
-    tests.reverse();
-    let summary = match tests.len() {
-        0 => {
-            let guess = suggest::did_you_mean(&signal_name, traced.iter().map(String::as_str));
-            format!("run {} has no trace of {signal_name}{guess}", run.run_id)
-        }
-        count => format!("{signal_name} in {} of run {}", counted(count, "test"), run.run_id),
-    };
-    let (summary, found) = (printable(&summary), !tests.is_empty());
-    Ok(SignalTrace { summary, run_id: run.run_id, signal_name, found, tests, note })
+    Ok((tests, notes))
 }
 
-fn view(result: &TestResult, evidence: &Evidence, trace: &Trace, limit: usize) -> TestTrace {
-    let samples = thinned(&trace.samples, limit);
-    TestTrace {
-        test_id: result.test_id.clone(),
-        suite_name: result.suite_name.clone(),
-        iteration: result.iteration,
-        status: result.status,
-        unit: trace.unit.clone(),
-        total_samples: trace.total_samples,
-        truncated: trace.total_samples > samples.len() as u64,
-        samples,
-        gaps: evidence.gaps.clone(),
+struct Decoder {
+    /// It has nothing but the DBC with the signal.
+    rig: Arc<RigFile>,
+    /// As the DBC spells it.
+    signal: String,
+    doubt: Option<String>,
+}
+
+impl Decoder {
+    /// With the last of the run's DBCs that has the signal, or else a guess at what was meant.
+    fn of(history: &History, run: &Run, typed: &str) -> Result<Result<Self, String>, Failure> {
+        let (mut found, mut names) = (None::<Self>, Vec::new());
+        for dbc in &run.origin.dbcs {
+            let Some(bytes) = history.file(dbc.sha256)? else { continue };
+            let (mut rig, file) =
+                (RigFile::default(), DbcFile { path: (&dbc.file).into(), bytes: bytes.into() });
+            if rig.catalog.load(&dbc.bus, vec![file]).is_err() {
+                continue;
+            }
+            let signals = rig.catalog.messages(None).flat_map(|message| message.signals());
+            names.extend(signals.map(|signal| signal.to_string()));
+            if let Ok(signal) = rig.catalog.signal(None, typed).map(|signal| signal.to_string()) {
+                let doubt = found
+                    .map(|_| format!("several DBCs have it; {} on {} was used", dbc.file, dbc.bus));
+                found = Some(Self { rig: Arc::new(rig), signal, doubt });
+            }
+        }
+        Ok(found.ok_or_else(|| suggest::did_you_mean(typed, names.iter().map(String::as_str))))
+    }
+
+    /// `None` if the capture cannot be read to its end.
+    fn decode(&self, captures: &Captures, attempt: &Attempt) -> Option<Trace> {
+        let recording =
+            Recording::open(&captures.find(&attempt.evidence.capture.as_ref()?.id)?).ok()?;
+        let began = WallTime::from_micros((attempt.began * 1e6).round() as i64);
+        let start = |began| {
+            Collector::new(Arc::clone(&self.rig), began, std::slice::from_ref(&self.signal))
+        };
+        let mut collector = None;
+        for chunk in 0..recording.chunks() {
+            for event in recording.read(chunk).ok()? {
+                collector
+                    .get_or_insert_with(|| start(event.wall_offset.to_mono(began)))
+                    .observe(&event);
+            }
+        }
+        collector.unwrap_or_else(|| start(Default::default())).finish().traces.pop()
     }
 }

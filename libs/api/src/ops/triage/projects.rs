@@ -258,7 +258,7 @@ impl Operation for GetBlock {
     const SPEC: Spec = spec(
         "get_block",
         "Show a block's parameters and steps.",
-        r#"{"project": "door", "name": "brake"}"#,
+        r#"{"project": "door", "name": "press_pedal"}"#,
     );
     type Response = BlockShown;
 
@@ -285,7 +285,7 @@ impl Operation for CreateBlock {
     const SPEC: Spec = spec(
         "create_block",
         "Store a reusable block in a project, as the file `blocks/NAME.yaml` for its suites to include.",
-        r#"{"project": "door", "name": "brake", "params": {"demand": 80}, "steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": "${demand}"}}]}"#,
+        r#"{"project": "door", "name": "press_pedal", "params": {"demand": 80}, "steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": "$demand"}}]}"#,
     )
     .governing();
     type Response = BlockShown;

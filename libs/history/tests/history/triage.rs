@@ -1,0 +1,89 @@
+use rigd_api::ErrorType;
+use rigd_api::ops::{Change, EventKind, FoundIn};
+use rigd_api::runs::Status::{Fail, Pass, Skip};
+use rigd_frames::Seq;
+use serde_json::json;
+
+use crate::{Store, on, parsed, result};
+
+#[test]
+fn only_flips_on_one_firmware_are_flakes_and_a_spike_is_told_once() {
+    let store = Store::new();
+    let rounds = [
+        (1, Pass, Pass),
+        (2, Fail, Pass),
+        (1, Pass, Fail),
+        (2, Fail, Fail),
+        (1, Pass, Pass),
+        (2, Fail, Pass),
+    ];
+    for (firmware, regressed, loose) in rounds {
+        store.verdicts(on(firmware), &[("regressed", regressed), ("loose", loose)]);
+    }
+    store.complete(on(1), [result("retried", &[Fail, Fail, Pass])]);
+    let stats = store.flake_stats(&parsed(json!({}))).unwrap();
+    let scores = Vec::from_iter(stats.tests.iter().map(|it| (&*it.test_id, it.flips, it.score)));
+    assert_eq!((scores, stats.scored), (vec![("loose", 4, 1.0), ("retried", 1, 0.5)], 3));
+    let spikes = store.poll_events(&parsed(json!({"kinds": ["flake_spike"]}))).unwrap().events;
+    assert_eq!(Vec::from_iter(spikes.iter().map(|it| it.test_id.as_deref())), [Some("loose")]);
+}
+
+#[test]
+fn a_comparison_leads_with_regressions() {
+    let store = Store::new();
+    store.verdicts(on(1), &[("a", Pass), ("b", Fail), ("c", Pass), ("d", Pass), ("e", Fail)]);
+    store.verdicts(on(2), &[("a", Pass), ("b", Pass), ("c", Skip), ("d", Fail), ("e", Fail)]);
+    store.verdicts(on(2), &[("d", Pass), ("f", Pass)]);
+    let compare = |base, head| store.compare(&parsed(json!({"base": base, "head": head})));
+    let compared = compare("01".repeat(32), "02".repeat(6)).unwrap();
+    let changes = Vec::from_iter(compared.tests.iter().map(|it| (&*it.test_id, it.change)));
+    use Change::*;
+    assert_eq!(
+        changes,
+        [
+            ("d", Regressed),
+            ("c", Removed),
+            ("b", Fixed),
+            ("e", StillFailing),
+            ("f", Added),
+            ("a", Same)
+        ]
+    );
+    assert_eq!(compare("1".into(), "3".into()).unwrap().regressed, 0);
+    assert_eq!(compare("1".into(), "03".repeat(6)).unwrap_err().error_type, ErrorType::NotFound);
+}
+
+#[test]
+fn a_search_counts_more_than_it_lists() {
+    let store = Store::new();
+    for code in [7, 9, 7] {
+        let mut noisy = result("boots", &[Pass]);
+        noisy.attempts[0].logs = vec![format!("{} error {code}", "-".repeat(5000))];
+        store.complete(on(code), [noisy, result("quiet", &[Fail])]);
+    }
+    let search = |arguments| store.search(&parsed(arguments));
+    let found = search(json!({"pattern": r"error (\d)", "group_by": "match", "limit": 1})).unwrap();
+    assert_eq!((found.count, found.searched, found.matches.len()), (3, 6, 1));
+    assert_eq!(json!(found.counts), json!([{"key": "7", "count": 2}, {"key": "9", "count": 1}]));
+    let (latest, text) = (&found.matches[0], found.matches[0].text.as_ref().unwrap());
+    assert_eq!((latest.run_id.0, latest.found_in), (3, Some(FoundIn::Log)));
+    assert!(text.ends_with("error 7") && text.len() < 200);
+    let failures = search(json!({"status": "fail", "since": "1h"})).unwrap();
+    assert_eq!(json!(failures.counts), json!([{"key": "locks/quiet", "count": 3}]));
+    assert_eq!(search(json!({"pattern": "("})).unwrap_err().error_type, ErrorType::InvalidArgument);
+}
+
+#[test]
+fn a_bus_has_one_open_event() {
+    let store = Store::new();
+    let bus_off = |at| store.note_bus_off(&"can0".parse().unwrap(), Seq(at)).unwrap();
+    let open = || {
+        let events = store.poll_events(&parsed(json!({}))).unwrap().events;
+        Vec::from_iter(events.iter().map(|it| (it.kind, it.cursor, it.count)))
+    };
+    [5, 6].into_iter().for_each(bus_off);
+    assert_eq!(open(), [(EventKind::BusOff, Some(Seq(5)), 2)]);
+    store.claim_event(&parsed(json!({"event_id": 1}))).unwrap();
+    bus_off(7);
+    assert_eq!(open(), [(EventKind::BusOff, Some(Seq(7)), 1)]);
+}

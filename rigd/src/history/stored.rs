@@ -1,0 +1,72 @@
+//! From the suites that the history keeps for a project to the request for a run of them.
+
+use std::collections::BTreeMap;
+
+use rigd_api::Failure;
+use rigd_api::ops::{RunTestSuite, TriggerRun};
+use rigd_api::runs::{DEFAULT_PROJECT, SuiteFile};
+use rigd_history::History;
+use rigd_suite::manifest::{Files, Manifest};
+
+/// A run of which some files do not come with its request.
+pub struct StoredRun {
+    pub request: RunTestSuite,
+    pub files: BTreeMap<String, Vec<u8>>,
+}
+
+impl StoredRun {
+    pub fn of(history: &History, asked: &TriggerRun) -> Result<Self, Failure> {
+        let TriggerRun {
+            project,
+            suites,
+            tags,
+            suite_type,
+            firmware,
+            target,
+            clock,
+            gate,
+            wait,
+            dry_run,
+        } = asked.clone();
+        let suites = history.manifests(project.as_deref().unwrap_or(DEFAULT_PROJECT), &suites)?;
+        let rest = RunTestSuite {
+            firmware,
+            target,
+            clock,
+            gate,
+            wait,
+            dry_run,
+            ..RunTestSuite::default()
+        };
+        Self::completed(history, &RunTestSuite { project, suites, tags, suite_type, ..rest })
+    }
+
+    /// Adds the project's files that `request.suites` need, and `request.files` lack.
+    pub fn completed(history: &History, request: &RunTestSuite) -> Result<Self, Failure> {
+        let mut run = Self { request: request.clone(), files: BTreeMap::new() };
+        let mut kept =
+            history.project_files(request.project.as_deref().unwrap_or(DEFAULT_PROJECT))?;
+        let mut known = Files::default();
+        for SuiteFile { path, text, .. } in &request.files {
+            kept.remove(&Files::name_of(path));
+            text.iter().for_each(|text| known.insert(path, text.as_bytes()));
+        }
+        let mut wanted = Vec::from_iter(request.suites.iter().map(|path| Files::name_of(path)));
+        let mut is_first = true;
+        // A file of blocks may name further files.
+        while std::mem::take(&mut is_first) || wanted.iter().any(|path| kept.contains_key(path)) {
+            for (path, hash) in wanted.iter().filter_map(|path| kept.remove_entry(path)) {
+                if let Some(content) = history.file(hash)? {
+                    known.insert(&path, &*content);
+                    run.files.insert(path, content);
+                } else {
+                    run.request.files.push(SuiteFile { path, text: None, artifact: Some(hash) });
+                }
+            }
+            let needed =
+                request.suites.iter().flat_map(|it| Manifest::parse(it, &known).files_needed());
+            wanted = needed.flat_map(|needed| needed.paths).collect();
+        }
+        Ok(run)
+    }
+}
