@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use rigd_api::Failure;
 use rigd_suite::manifest::{self, Manifest};
 
+use crate::output;
 use crate::roots::Roots;
 use crate::suites::{self, Gathered};
 
@@ -61,6 +62,7 @@ impl Work {
         let gathered = suites::gather(roots, typed)?;
         let (mut manifests, mut with_python, mut foreign) = (Vec::new(), None, Vec::new());
         for manifest in &gathered.manifests {
+            manifest.warnings.iter().for_each(|warning| output::warn(&warning.to_string()));
             match &manifest.foreign {
                 Some(theirs) => foreign.push(Foreign::new(manifest, theirs)?),
                 None => manifests.push(manifest.path.clone()),
