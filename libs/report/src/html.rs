@@ -81,7 +81,7 @@ fn overview(report: &Report, word: &str, class: &str) -> Markup {
                 div { dt { "duration" } dd { (words::duration(seconds)) } }
             }
             @for (name, value) in words::facts(run) {
-                div.wide[value.len() > 48] {
+                div.wide[value.len() >= 40] {
                     dt { (name.trim_end_matches("_id").replace('_', " ")) } dd { (legible(&value)) }
                 }
             }

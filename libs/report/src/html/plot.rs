@@ -97,6 +97,14 @@ fn band(judgement: &Judgement) -> &'static str {
     }
 }
 
+/// A value that was reached is expected no longer, however much time it had left.
+fn end_of(judgement: &Judgement) -> f64 {
+    match (judgement.kind, judgement.verdict, judgement.elapsed) {
+        (ExpectKind::Reaches, Verdict::Pass, Some(elapsed)) => judgement.from + elapsed,
+        _ => judgement.until,
+    }
+}
+
 pub fn figure(trace: &Trace, attempt: &Attempt) -> Markup {
     let (evidence, began) = (&attempt.evidence, attempt.began);
     let judgements = attempt.steps.iter().filter_map(|step| step.judgement.as_deref());
@@ -140,7 +148,7 @@ pub fn figure(trace: &Trace, attempt: &Attempt) -> Markup {
                     (frame.area("gap", time, (None, None), &gap.to_string()))
                 }
                 @for it in &judgements {
-                    @let time = (it.from - began, Some(it.until - began));
+                    @let time = (it.from - began, Some(end_of(it) - began));
                     (frame.area(band(it), time, (it.min, it.max), &it.expected))
                 }
                 path.trace d=(frame.line(trace, attempt)) {}
