@@ -47,7 +47,8 @@ pub(super) fn on_rig(rig: &RigFile, request: &Request, arguments: &Value) -> Res
     match request {
         Request::Expect(expect) => drop(Expectation::new(expect, rig)?),
         Request::CanSend(send) => {
-            if send.frame_in(&rig.catalog)?.is_fd() && !planner(rig, resource).carries_fd {
+            let frame = send.frame_in(&rig.catalog)?;
+            if frame.is_fd() && !planner(rig, resource).carries_fd {
                 return Err(send.fd_refusal());
             }
         }
