@@ -5,7 +5,8 @@ pub mod automatic;
 use std::time::Duration;
 
 use rigd_api::ops::{
-    ChannelRead, Expect, LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken, Operation, Tool,
+    ChannelRead, Expect, LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken, Measure, Operation,
+    Tool,
 };
 use rigd_api::values::Span;
 use rigd_api::{ErrorType, Failure, Reply};
@@ -38,7 +39,7 @@ pub async fn call(
     }
     // A tool that we do not know may be a later daemon's, and may drive. Whoever reads a channel or
     // judges is told if what its lease had set is lost.
-    let told = [ChannelRead::SPEC.name, Expect::SPEC.name];
+    let told = [ChannelRead::SPEC.name, Expect::SPEC.name, Measure::SPEC.name];
     let needs_none = |tool: &Tool| tool.spec.only_reads() && !told.contains(&tool.spec.name);
     if own.is_some() || Tool::named(tool).is_ok_and(needs_none) {
         return connection.call_as_is(tool, arguments).await;

@@ -76,6 +76,10 @@ impl Anchors {
         (state.is_strict || now < start.counts_from + deadline).then_some(start)
     }
 
+    pub fn stimulus(&self) -> Option<MonoTime> {
+        self.0.lock().anchors.stimulus().map(|start| start.time)
+    }
+
     pub fn is_strict(&self) -> bool {
         self.0.lock().is_strict
     }

@@ -11,6 +11,7 @@ mod faults;
 mod history;
 mod jobs;
 mod lease;
+mod measure;
 mod policy;
 mod processes;
 mod reading;
@@ -258,6 +259,7 @@ async fn read(
         Request::ListSignals(request) => reply(signals::list(setup, request)),
         Request::SignalRead(request) => reply(signals::read(rig, setup, request).await),
         Request::SignalSamples(request) => reply(expect::samples(rig, setup, request).await),
+        Request::Measure(request) => reply(measure::measure(rig, setup, request, token).await),
         Request::Expect(request) => reply(expect::judge(rig, setup, request, token).await),
         Request::ArtifactUpload(request) => {
             reply(rig.artifacts.upload(&setup.file.artifacts, request).await)

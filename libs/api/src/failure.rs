@@ -48,6 +48,9 @@ error_types! {
     ThresholdExceeded "threshold_exceeded" "A latency, or the number of unanswered requests, is above its limit.";
     AuditFindings "audit_findings" "The traffic breaks the DBC's rules; `findings` says how.";
     ExpectationFailed "expectation_failed" "The device did not do what was expected, or sent nothing to judge.";
+    OutOfLimits "out_of_limits" "A measured value is outside its limit.";
+    LimitInvalid "limit_invalid" "A value cannot be judged: there is no limit, it has no bounds, no band fits, or the units differ.";
+    NoValue "no_value" "There was no finite number to judge or record.";
     NothingMeasured "nothing_measured" "There was no frame or response to judge.";
     Inconclusive "inconclusive" "A gap or a limit hides data that could have changed the verdict.";
     PortUnavailable "port_unavailable" "The serial device is absent or cannot be opened.";

@@ -7,6 +7,7 @@ mod failure;
 pub mod inventory;
 pub mod json;
 pub mod limits;
+pub mod measure;
 pub mod model;
 pub mod ops;
 pub mod pattern;

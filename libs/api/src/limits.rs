@@ -140,3 +140,7 @@ pub const SCHEDULES: usize = 100;
 pub const EVENTS: usize = 10_000;
 /// The result of `describe_failure`, as one line of JSON.
 pub const DESCRIPTION_BYTES: usize = 8000;
+/// Points of one sweep.
+pub const SWEEP_POINTS: usize = 100_000;
+/// Conditions of one measurement, and names in one sweep.
+pub const CONDITIONS: usize = 32;

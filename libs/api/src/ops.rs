@@ -12,6 +12,7 @@ mod faults;
 mod history;
 mod jobs;
 mod lease;
+mod measure;
 mod processes;
 mod report;
 mod reporting;
@@ -39,6 +40,7 @@ pub use faults::*;
 pub use history::*;
 pub use jobs::*;
 pub use lease::*;
+pub use measure::*;
 pub use processes::*;
 pub use report::*;
 pub use reporting::*;
@@ -74,6 +76,7 @@ pub enum Toolset {
     Debug,
     Bus,
     Triage,
+    Measure,
 }
 
 impl Toolset {
@@ -141,6 +144,15 @@ impl Spec {
     /// An operation of the daemon's `runs` toolset.
     const fn runs(name: &'static str, description: &'static str, example: &'static str) -> Self {
         Self { toolset: Toolset::Runs, ..Self::bench(name, description, example) }
+    }
+
+    /// An operation of the daemon's `measure` toolset.
+    const fn measuring(
+        name: &'static str,
+        description: &'static str,
+        example: &'static str,
+    ) -> Self {
+        Self { toolset: Toolset::Measure, ..Self::bench(name, description, example) }
     }
 
     const fn recording(self) -> Self {
@@ -330,6 +342,7 @@ operations![
     CanReplay,
     CanLoad,
     BusAudit,
+    Measure,
     CreateProject,
     ListProjects,
     CreateBlock,
@@ -383,6 +396,7 @@ impl Request {
             Self::UartRead(UartRead { until, .. })
             | Self::ResetTarget(ResetTarget { until, .. })
             | Self::FlashFirmware(FlashFirmware { until, .. }) => until.is_some(),
+            Self::Measure(measure) => !measure.record_only,
             Self::CanLoad(load) => load.response_id.is_some(),
             _ => false,
         }

@@ -9,6 +9,7 @@ mod permissions;
 mod process;
 mod program;
 mod protect;
+mod provenance;
 mod schema;
 mod target;
 mod trigger;

@@ -1,1 +1,12 @@
-//! Specifications, limits, sweeps and yield.
+//! Limits, sweeps and the verdict on a measured value. `docs/measuring.md` has the rules.
+
+mod bands;
+mod bounds;
+mod numbers;
+pub mod sweep;
+mod units;
+mod verdict;
+
+pub use bands::check_when;
+pub use units::same_unit;
+pub use verdict::{Criterion, Reading, judge};

@@ -24,6 +24,10 @@ impl Anchors {
         *self = Self { stimulus: Some(start), judged: BTreeMap::new() };
     }
 
+    pub const fn stimulus(&self) -> Option<Start> {
+        self.stimulus
+    }
+
     /// What follows is judged from when it is asked.
     pub fn forget(&mut self) {
         *self = Self::default();

@@ -8,6 +8,7 @@ pub mod expect;
 pub mod manifest;
 pub mod plan;
 pub mod runner;
+pub mod sampler;
 pub mod schema;
 pub mod search;
 pub mod simulated;

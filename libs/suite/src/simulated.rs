@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rigd_api::ops::{Expect, PythonCall, Request};
+use rigd_api::ops::{Expect, Measure, PythonCall, Request};
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Evidence, StepResult};
 use rigd_api::{Failure, Reply};
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, WallTime};
+use rigd_measure::Reading;
 use rigd_sim::simulation::{self, Simulation};
 
 use crate::anchors::Anchors;
@@ -15,6 +16,7 @@ use crate::bench::{Bench, Captures, Limit, PythonOutcome, Stop};
 use crate::evidence::{Collector, signals_named_by};
 use crate::expect::{Expectation, Judge, Start};
 use crate::plan::{Action, Plan, Suite, Test};
+use crate::sampler::Sampler;
 
 /// The most that the clock moves between two looks at whether the run was cancelled.
 const SLICE: Duration = Duration::from_millis(250);
@@ -26,7 +28,11 @@ pub fn why_not(plan: &Plan) -> Option<String> {
     let of_rig = plan.suites.iter().find_map(|suite| simulation::check_fitness(&suite.rig).err());
     of_rig.map(|failure| failure.summary).or_else(|| {
         plan.selected_steps().find_map(|step| match &step.action {
-            Action::Call(request) if matches!(**request, Request::Expect(_)) => None,
+            Action::Call(request)
+                if matches!(**request, Request::Expect(_) | Request::Measure(_)) =>
+            {
+                None
+            }
             Action::Call(request) if simulation::is_simulated(request) => None,
             Action::Call(request) => {
                 Some(format!("{} at {} is not simulated", request.spec().name, step.place))
@@ -124,6 +130,39 @@ impl<'plan, C: Captures, F: Fn() -> Option<Stop>> SimulatedBench<'plan, C, F> {
         self.simulation().end()
     }
 
+    fn sample(&mut self, mut sampler: Sampler<'_>, limit: Limit) -> Result<Reading, Stop> {
+        let mut cursor = self.anchors.stimulus().unwrap_or(self.here()).cursor;
+        loop {
+            let first = self.held.partition_point(|event| event.seq < cursor);
+            self.held.range(first..).for_each(|event| sampler.observe(event));
+            cursor = self.simulation().end();
+            if sampler.has_sample() || self.simulation().now() >= sampler.deadline() {
+                return Ok(sampler.finish(WallOffset::default()));
+            }
+            let next = self.simulation().next_due();
+            self.advance(sampler.deadline().min(next), limit)?;
+        }
+    }
+
+    fn read(&mut self, request: &Measure, limit: Limit) -> Result<Result<Reading, Failure>, Stop> {
+        let (rig, here) = (self.rig(), self.here());
+        let time = WallOffset::default().to_wall(here.time);
+        let instrument = |name| rig.channel(name).map(|channel| rig.instrument_of(channel));
+        Ok(if let Some(signal) = &request.signal {
+            let stimulus = self.anchors.stimulus().map(|start| start.time);
+            match Sampler::new(request, signal, rig, stimulus, here.time) {
+                Ok(sampler) => Ok(self.sample(sampler, limit)?),
+                Err(failure) => Err(failure),
+            }
+        } else if let Some(name) = &request.channel {
+            let read = self.simulation().channel_read(name, here.cursor);
+            instrument(name).map(|instrument| Reading::of_channel(name, read, instrument, time))
+        } else {
+            let instrument = request.read_from.as_ref().map(instrument).transpose();
+            instrument.map(|instrument| Reading::given(request, instrument, time))
+        })
+    }
+
     fn expect(&mut self, request: &Expect, limit: Limit) -> Result<Reply, Stop> {
         let expectation = match Expectation::new(request, self.rig()) {
             Ok(expectation) => expectation,
@@ -194,6 +233,12 @@ impl<'plan, C: Captures, F: Fn() -> Option<Stop> + Send> Bench<'plan>
         (self.stopped)().filter(|_| limit.cancellable).map_or(Ok(()), Err)?;
         if let Request::Expect(request) = request {
             return self.expect(request, limit);
+        } else if let Request::Measure(request) = request {
+            let measured =
+                self.read(request, limit)?.and_then(|it| rigd_measure::judge(request, it));
+            return Ok(
+                measured.map_or_else(Reply::from, |measurement| Reply::success(&measurement))
+            );
         }
         let start = self.here();
         let reply = self.simulation().call(request);

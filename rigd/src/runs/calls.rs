@@ -73,6 +73,7 @@ impl Calls {
             summary: shortened(&judgement.summary, LOG_CHARACTERS),
             error_type,
             judgement: Some(Box::new(judgement)),
+            measurement: None,
             result: None,
         }
     }

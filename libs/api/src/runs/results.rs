@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ErrorType;
+use crate::measure::Measurement;
 use crate::ops::Judgement;
 use crate::view::GapView;
 
@@ -147,6 +148,9 @@ pub struct StepResult {
     pub error_type: Option<ErrorType>,
     /// Of an expectation.
     pub judgement: Option<Box<Judgement>>,
+    /// Of a `measure`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measurement: Option<Box<Measurement>>,
     /// What a step of `on_failure` returned, such as a backtrace.
     pub result: Option<Value>,
 }

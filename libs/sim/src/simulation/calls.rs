@@ -110,7 +110,7 @@ impl Simulation<'_> {
         self.channel_read(&request.channel, cursor)
     }
 
-    fn channel_read(&self, name: &Name, cursor: Seq) -> Result<ChannelReading, Failure> {
+    pub fn channel_read(&self, name: &Name, cursor: Seq) -> Result<ChannelReading, Failure> {
         let (_, channel) = super::find("channel", name, &self.rig.channels)?;
         let value = self.network.channels().get(name).unwrap_or(channel.at_rest());
         Ok(ChannelReading::new(name, value, channel.unit.clone(), cursor))

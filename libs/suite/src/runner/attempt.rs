@@ -60,6 +60,7 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
             summary,
             error_type: None,
             judgement: None,
+            measurement: None,
             result: None,
         }
     }

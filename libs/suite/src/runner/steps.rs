@@ -1,6 +1,6 @@
 //! What the reply to a step means for its test.
 
-use rigd_api::ops::Request;
+use rigd_api::ops::{Measure, Request};
 use rigd_api::runs::{Phase, Status, StepResult};
 use rigd_api::text::shortened;
 use rigd_api::{ErrorType, Reply};
@@ -24,11 +24,17 @@ pub fn step_result(
     t: f64,
     duration: f64,
 ) -> StepResult {
-    let mut arguments = serde_json::to_value(request).unwrap_or_default();
+    let arguments = match request {
+        // The measurement has the limit that the product gave.
+        Request::Measure(it) => serde_json::to_value(Measure { product: None, ..it.clone() }),
+        _ => serde_json::to_value(request),
+    };
+    let mut arguments = arguments.unwrap_or_default();
     if let Value::Object(fields) = &mut arguments {
         fields.retain(|_, value| !value.is_null());
     }
     let fields = reply.clone().into_json();
+    let is_measurement = matches!(request, Request::Measure(_));
     let is_expectation = matches!(request, Request::Expect(_));
     StepResult {
         phase,
@@ -41,7 +47,9 @@ pub fn step_result(
         summary: shortened(reply.summary(), SUMMARY_CHARACTERS),
         error_type: ErrorType::deserialize(&fields["error_type"]).ok().filter(|_| !reply.is_ok()),
         judgement: is_expectation.then(|| Box::deserialize(&fields).ok()).flatten(),
-        result: (phase == Phase::OnFailure && !is_expectation).then(|| bounded(fields)),
+        measurement: is_measurement.then(|| Box::deserialize(&fields).ok()).flatten(),
+        result: (phase == Phase::OnFailure && !is_expectation && !is_measurement)
+            .then(|| bounded(fields)),
     }
 }
 
@@ -49,9 +57,9 @@ pub fn step_result(
 pub fn status_after(request: &Request, step: &StepResult) -> Status {
     use ErrorType::*;
     match step.error_type {
-        Some(ExpectationFailed | AuditFindings | ThresholdExceeded | NothingMeasured) => {
-            Status::Fail
-        }
+        Some(
+            ExpectationFailed | OutOfLimits | AuditFindings | ThresholdExceeded | NothingMeasured,
+        ) => Status::Fail,
         Some(NegativeResponse | IsotpFailed | Timeout) if request.judges() => Status::Fail,
         Some(PermissionDenied | NotSupported) => Status::Blocked,
         _ => Status::Error,

@@ -1,0 +1,30 @@
+//! What the rig file says of where a measured value comes from.
+
+use rigd_frames::Name;
+
+use super::{CanDriver, Channel, ResourceKind, RigFile, SwitchDriver};
+use crate::Failure;
+use crate::measure::InstrumentUsed;
+
+impl RigFile {
+    pub fn channel(&self, name: &Name) -> Result<&Channel, Failure> {
+        self.channels.get(name).ok_or_else(|| self.unknown(name, Some(ResourceKind::Channel)))
+    }
+
+    /// An identity that only the running device knows is left out.
+    pub fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
+        let switch = self.power.get(&channel.device).or(self.gpio.get(&channel.device));
+        let is_virtual = switch.is_some_and(|it| it.driver == SwitchDriver::Virtual);
+        InstrumentUsed {
+            name: channel.device.clone(),
+            identity: None,
+            calibrated: None,
+            is_virtual,
+        }
+    }
+
+    pub fn bus_as_instrument(&self, bus: &Name) -> InstrumentUsed {
+        let is_virtual = self.can.get(bus).is_some_and(|it| it.driver == CanDriver::Virtual);
+        InstrumentUsed { name: bus.clone(), identity: None, calibrated: None, is_virtual }
+    }
+}

@@ -1,0 +1,152 @@
+//! From a limit, and the band of a characteristic, to the numbers that a value is compared with.
+
+use std::fmt;
+
+use rigd_api::measure::{Band, Comparator, Limit};
+
+use crate::numbers::tidy;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds {
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub nominal: Option<f64>,
+    pub comparator: Comparator,
+}
+
+/// How far to each side of `value` the band allows.
+fn accuracy_of(band: &Band, value: f64) -> Option<f64> {
+    let accuracy = band.accuracy.as_ref()?;
+    let percent = accuracy.pct_reading.unwrap_or(0.0) + accuracy.pct_range.unwrap_or(0.0);
+    Some(percent / 100.0 * value.abs() + accuracy.absolute.unwrap_or(0.0))
+}
+
+fn check_signs(limit: &Limit, band: Option<&Band>) -> Result<(), String> {
+    let accuracy = band.and_then(|band| band.accuracy.as_ref());
+    let of_band = accuracy.into_iter().flat_map(|it| [it.pct_reading, it.pct_range, it.absolute]);
+    match of_band.chain([limit.tolerance_pct, limit.tolerance_abs]).flatten().find(|it| *it < 0.0) {
+        Some(negative) => {
+            Err(format!("a tolerance counts to both sides, and cannot be {negative}"))
+        }
+        None => Ok(()),
+    }
+}
+
+impl Bounds {
+    /// `band` is that of the characteristic, if the limit needs one. It also returns a warning.
+    pub fn new(limit: &Limit, band: Option<&Band>) -> Result<(Self, Option<String>), String> {
+        use Comparator::*;
+        check_signs(limit, band)?;
+        let comparator = limit.comparator.unwrap_or_default();
+        let nominal = limit.nominal.or(band.and_then(|band| band.value));
+        let has_tolerance = limit.tolerance_pct.is_some() || limit.tolerance_abs.is_some();
+        let tolerance = nominal.and_then(|nominal| {
+            limit.tolerance_pct.map(|pct| nominal.abs() * pct / 100.0).or(limit.tolerance_abs)
+        });
+        let accuracy = band.zip(nominal).and_then(|(band, nominal)| accuracy_of(band, nominal));
+        let around =
+            |width: f64| [-width, width].map(|it| nominal.map(|nominal| tidy(nominal + it)));
+        let [low, high] = match (tolerance, band) {
+            _ if has_tolerance && (limit.low.is_some() || limit.high.is_some()) => {
+                return Err("it has both a tolerance and `low` or `high`".into());
+            }
+            _ if has_tolerance && matches!(comparator, Eq | Ne) => {
+                return Err(format!("{comparator} compares exactly, and takes no tolerance"));
+            }
+            (None, _) if has_tolerance => {
+                return Err("its tolerance has no `nominal` to be around".into());
+            }
+            (Some(tolerance), _) => around(tolerance),
+            (None, Some(Band { value: None, range: Some(range), .. })) => [range.min, range.max],
+            (None, Some(_)) if matches!(comparator, Ge | Gt | Le | Lt) => around(0.0),
+            (None, Some(_)) => around(accuracy.unwrap_or(0.0)),
+            (None, None) => [limit.low, limit.high],
+        };
+        let low = low.filter(|_| !matches!(comparator, Le | Lt | Eq | Ne));
+        let high = high.filter(|_| !matches!(comparator, Ge | Gt | Eq | Ne));
+        let bounds = Self { low, high, nominal, comparator };
+        bounds.check()?;
+        let narrowed = tolerance.zip(accuracy).filter(|(ours, its)| tidy(*ours) < tidy(*its));
+        let warning = narrowed.map(|(ours, its)| {
+            format!(
+                "the tolerance of ±{} replaces the band's ±{}, and so narrows it",
+                tidy(ours),
+                tidy(its)
+            )
+        });
+        Ok((bounds, warning))
+    }
+
+    fn check(&self) -> Result<(), String> {
+        use Comparator::*;
+        let Self { low, high, nominal, comparator } = *self;
+        let needed = match comparator {
+            Eq | Ne if nominal.is_none() => "`nominal`",
+            Ge | Gt if low.is_none() => "`low`",
+            Le | Lt if high.is_none() => "`high`",
+            Gele | Gelt | Gtle | Gtlt if low.is_none() && high.is_none() => {
+                "`low`, `high`, or `nominal` with a tolerance"
+            }
+            _ if [low, high, nominal].iter().flatten().any(|it| !it.is_finite()) => {
+                "finite numbers"
+            }
+            _ if low.zip(high).is_some_and(|(low, high)| low > high) => {
+                return Err("its `low` is above its `high`".into());
+            }
+            _ => return Ok(()),
+        };
+        Err(format!("it has no bounds: {comparator} needs {needed}"))
+    }
+
+    pub fn guarded(self, percent: f64) -> Result<Self, String> {
+        if !(0.0..100.0).contains(&percent) {
+            return Err(format!("its guard band is {percent}%, not from 0 to below 100"));
+        }
+        let margin = match (self.low, self.high) {
+            (Some(low), Some(high)) => (high - low) * percent / 200.0,
+            (only, other) => only.or(other).unwrap_or(0.0).abs() * percent / 100.0,
+        };
+        let (low, high) =
+            (self.low.map(|it| tidy(it + margin)), self.high.map(|it| tidy(it - margin)));
+        Ok(Self { low, high, ..self })
+    }
+
+    const fn excludes(&self) -> (bool, bool) {
+        use Comparator::*;
+        (matches!(self.comparator, Gt | Gtle | Gtlt), matches!(self.comparator, Lt | Gelt | Gtlt))
+    }
+
+    /// `value` is finite.
+    pub fn admit(&self, value: f64) -> bool {
+        let (not_low, not_high) = self.excludes();
+        match self.comparator {
+            Comparator::Eq => self.nominal == Some(value),
+            Comparator::Ne => self.nominal != Some(value),
+            _ => {
+                self.low.is_none_or(|low| if not_low { value > low } else { value >= low })
+                    && self
+                        .high
+                        .is_none_or(|high| if not_high { value < high } else { value <= high })
+            }
+        }
+    }
+}
+
+impl fmt::Display for Bounds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (not_low, not_high) = self.excludes();
+        let low = self.low.map(|it| format!("{} {it}", if not_low { "above" } else { "at least" }));
+        let high =
+            self.high.map(|it| format!("{} {it}", if not_high { "below" } else { "at most" }));
+        match *self {
+            Self { comparator: Comparator::Eq, nominal: Some(it), .. } => write!(f, "exactly {it}"),
+            Self { comparator: Comparator::Ne, nominal: Some(it), .. } => {
+                write!(f, "other than {it}")
+            }
+            Self { comparator: Comparator::Gele, low: Some(low), high: Some(high), .. } => {
+                write!(f, "from {low} to {high}")
+            }
+            _ => f.write_str(&Vec::from_iter(low.into_iter().chain(high)).join(" and ")),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The points of a sweep.
+
+use rigd_api::measure::Conditions;
+use rigd_api::text::counted;
+use rigd_api::{limits, suggest};
+use serde_json::{Map, Value};
+
+use crate::numbers::tidy;
+
+const GENERATORS: [&str; 6] = ["linspace", "logspace", "geomspace", "arange", "range", "repeat"];
+
+fn too_many() -> String {
+    format!("a sweep has at most {} points", limits::SWEEP_POINTS)
+}
+
+/// A whole number is written as one, so that it reads `load=2` and can be a count.
+fn number(value: f64) -> Value {
+    let value = tidy(value);
+    if value.fract() == 0.0 && value.abs() < 1e15 { (value as i64).into() } else { value.into() }
+}
+
+fn count_of(count: f64) -> Result<usize, String> {
+    match count {
+        _ if count > limits::SWEEP_POINTS as f64 => Err(too_many()),
+        _ if count < 1.0 => Err("it has no values".into()),
+        _ if count.fract() != 0.0 => Err(format!("the count {count} is not a whole number")),
+        _ => Ok(count as usize),
+    }
+}
+
+fn spaced(
+    start: f64,
+    stop: f64,
+    count: f64,
+    then: impl Fn(f64) -> f64,
+) -> Result<Vec<f64>, String> {
+    let count = count_of(count)?;
+    let last = (count - 1).max(1) as f64;
+    // Weighing both ends makes each exact, and the middle of -1 and 1 a true 0.
+    let at = |index: f64| (start * (last - index) + stop * index) / last;
+    Ok((0..count).map(|index| then(at(index as f64))).collect())
+}
+
+/// It ends before `stop`.
+fn stepped(start: f64, stop: f64, step: f64) -> Result<Vec<f64>, String> {
+    if step == 0.0 {
+        return Err("its step is 0".into());
+    }
+    let count = count_of(tidy((stop - start) / step).ceil())?;
+    Ok((0..count).map(|index| start + tidy(index as f64 * step)).collect())
+}
+
+fn generated(generator: &str, arguments: &Value) -> Result<Vec<Value>, String> {
+    let arguments = arguments.as_array().map_or(std::slice::from_ref(arguments), Vec::as_slice);
+    if let ("repeat", [value, count]) = (generator, arguments) {
+        return Ok(vec![value.clone(); count_of(count.as_f64().unwrap_or(0.0))?]);
+    }
+    let numbers =
+        arguments.iter().map(Value::as_f64).collect::<Option<Vec<f64>>>().unwrap_or_default();
+    let values = match (generator, numbers.as_slice()) {
+        ("linspace", &[start, stop, count]) => spaced(start, stop, count, |it| it),
+        ("logspace", &[start, stop, count]) => spaced(start, stop, count, |it| 10_f64.powf(it)),
+        ("geomspace", &[start, stop, _]) if start * stop <= 0.0 => {
+            Err("the ends of `geomspace` must have one sign, and not be 0".into())
+        }
+        ("geomspace", &[start, stop, count]) => {
+            spaced(0.0, 1.0, count, |it| start * (stop / start).powf(it))
+        }
+        ("range", all) if all.iter().any(|it| it.fract() != 0.0) => {
+            Err("`range` takes whole numbers; `arange` takes any".into())
+        }
+        ("arange" | "range", &[stop]) => stepped(0.0, stop, 1.0),
+        ("arange" | "range", &[start, stop]) => stepped(start, stop, 1.0),
+        ("arange" | "range", &[start, stop, step]) => stepped(start, stop, step),
+        ("arange" | "range", _) => Err(format!("`{generator}` takes [start, stop, step]")),
+        ("repeat", _) => Err("`repeat` takes [value, count]".into()),
+        (known, _) if GENERATORS.contains(&known) => {
+            Err(format!("`{known}` takes [start, stop, count]"))
+        }
+        (other, _) => Err(format!(
+            "there is no generator `{other}`{}",
+            suggest::did_you_mean(other, GENERATORS)
+        )),
+    }?;
+    match values.iter().all(|value| value.is_finite()) {
+        true => Ok(values.into_iter().map(number).collect()),
+        false => Err("its values are too large".into()),
+    }
+}
+
+fn values_of(given: &Value) -> Result<Vec<Value>, String> {
+    let values = match given {
+        Value::Array(values) => values.clone(),
+        Value::Object(map) => match Vec::from_iter(map).as_slice() {
+            [(generator, arguments)] => generated(&generator.to_lowercase(), arguments)?,
+            _ => return Err("a generator has one key, as in {linspace: [0, 2, 5]}".into()),
+        },
+        one => vec![one.clone()],
+    };
+    match values.iter().all(|it| it.is_number() || it.is_string() || it.is_boolean()) {
+        true if values.is_empty() => Err("it has no values".into()),
+        true => Ok(values),
+        false => Err("each value must be a number, a text or a flag".into()),
+    }
+}
+
+/// The names of one entry, which go in step, each with its values.
+type Axis<'a> = Vec<(&'a String, Vec<Value>)>;
+
+fn axis_of(entry: &Map<String, Value>) -> Result<Axis<'_>, String> {
+    let column =
+        |(name, given)| Ok((name, values_of(given).map_err(|why| format!("`{name}`: {why}"))?));
+    let axis: Axis<'_> = entry.iter().map(column).collect::<Result<_, String>>()?;
+    let (first, values) = axis.first().ok_or("an entry of a sweep is empty")?;
+    match axis.iter().find(|(_, other)| other.len() != values.len()) {
+        Some((name, other)) => Err(format!(
+            "`{first}` has {} and `{name}` has {}; names in one entry go in step, and entries of their own are crossed",
+            counted(values.len(), "value"),
+            other.len()
+        )),
+        None => Ok(axis),
+    }
+}
+
+/// Entries are crossed, and the first changes slowest. With none there is one point, with no conditions.
+pub fn points(entries: &[Map<String, Value>]) -> Result<Vec<Conditions>, String> {
+    let names = Vec::from_iter(entries.iter().flat_map(Map::keys));
+    if names.len() > limits::CONDITIONS {
+        return Err(format!("a sweep has at most {} names", limits::CONDITIONS));
+    } else if let Some(twice) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
+        return Err(format!("`{}` is swept twice", names[twice]));
+    }
+    let axes = entries.iter().map(axis_of).collect::<Result<Vec<_>, _>>()?;
+    let total = axes.iter().try_fold(1_usize, |total, axis| total.checked_mul(axis[0].1.len()));
+    let total = total.filter(|&total| total <= limits::SWEEP_POINTS).ok_or_else(too_many)?;
+    let point = |index: usize| {
+        let mut stride = total;
+        let columns = axes.iter().flat_map(|axis| {
+            stride /= axis[0].1.len();
+            let place = index / stride % axis[0].1.len();
+            axis.iter().map(move |(name, values)| ((*name).clone(), values[place].clone()))
+        });
+        columns.collect()
+    };
+    Ok((0..total).map(point).collect())
+}

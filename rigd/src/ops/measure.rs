@@ -1,0 +1,63 @@
+//! `measure`.
+
+use std::ops::ControlFlow;
+
+use rigd_api::Failure;
+use rigd_api::measure::Measurement;
+use rigd_api::ops::{ChannelRead, LeaseToken, Measure};
+use rigd_api::stream::Start;
+use rigd_api::values::Span;
+use rigd_measure::Reading;
+use rigd_suite::sampler::Sampler;
+
+use super::channels;
+use super::reading::Scan;
+use crate::rig::{Rig, Setup};
+
+async fn sample(
+    rig: &Rig,
+    setup: &Setup,
+    request: &Measure,
+    signal: &str,
+) -> Result<Reading, Failure> {
+    let (timeline, now) = (&rig.timeline, rig.timeline.clock.now());
+    let mut sampler = Sampler::new(request, signal, &setup.file, rig.anchors.stimulus(), now)?;
+    let cursor = timeline.reader_at(sampler.from, timeline.settle().await?).await?.cursor();
+    let (buses, wait) =
+        (std::slice::from_ref(sampler.signal().owner.bus), sampler.deadline().since(now));
+    let mut scan = Scan::begin(timeline, buses, Start::Cursor(cursor), Some(Span(wait))).await?;
+    timeline.open_gaps().iter().for_each(|outage| sampler.observe(outage));
+    loop {
+        let shown = scan.run(|event| {
+            sampler.observe(event);
+            ControlFlow::Continue(())
+        });
+        shown.await?;
+        if sampler.has_sample() || !scan.wait().await? {
+            return Ok(sampler.finish(timeline.clock.wall_offset()));
+        }
+    }
+}
+
+pub async fn measure(
+    rig: &Rig,
+    setup: &Setup,
+    request: &Measure,
+    token: Option<&LeaseToken>,
+) -> Result<Measurement, Failure> {
+    let (clock, file) = (&rig.timeline.clock, &setup.file);
+    let now = || clock.wall_offset().to_wall(clock.now());
+    let reading = if let Some(signal) = &request.signal {
+        sample(rig, setup, request, signal).await?
+    } else if let Some(name) = &request.channel {
+        let instrument = file.instrument_of(file.channel(name)?);
+        let read = channels::read(rig, setup, &ChannelRead { channel: name.clone() }, token).await;
+        Reading::of_channel(name, read, instrument, now())
+    } else {
+        let channel = request.read_from.as_ref().map(|name| file.channel(name)).transpose()?;
+        Reading::given(request, channel.map(|it| file.instrument_of(it)), now())
+    };
+    // When a lease ends the outputs go to their safe state, and the value is then of another rig.
+    token.map_or(Ok(()), |token| rig.leases.check(Some(token)))?;
+    rigd_measure::judge(request, reading)
+}
