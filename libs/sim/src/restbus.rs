@@ -61,6 +61,16 @@ pub fn virtual_sender<'a>(rig: &'a RigFile, bus: &Name, message: &Message) -> Op
     sender.map(|(name, _)| name)
 }
 
+/// For `job_stop`.
+pub fn check_stoppable(rig: &RigFile, found: FoundMessage<'_>) -> Result<(), Failure> {
+    let Some(ecu) = virtual_sender(rig, found.bus, found.message) else { return Ok(()) };
+    Err(Failure::new(
+        rigd_api::ErrorType::NotSupported,
+        format!("{} is sent by the virtual ECU {ecu}, and is no job", found.message.name),
+        "the fault `dropout` silences it for a time",
+    ))
+}
+
 /// A bus of a rig, to plan for.
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {

@@ -123,6 +123,9 @@ _CanLoadResult = TypedDict("_CanLoadResult", {"ok": 'bool', "summary": 'str', "p
 _BusAuditFindingsExamples = TypedDict("_BusAuditFindingsExamples", {"timestamp": 'float', "what": 'str', "data": 'str | None'}, total=False)
 _BusAuditFindings = TypedDict("_BusAuditFindings", {"kind": 'Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]', "id": 'int | None', "extended": 'bool', "message": 'str | None', "signal": 'str | None', "count": 'int', "examples": 'list[_BusAuditFindingsExamples]'}, total=False)
 _BusAuditResult = TypedDict("_BusAuditResult", {"ok": 'bool', "summary": 'str', "frames": 'int', "duration": 'float', "messages": 'int', "protected": 'int', "findings": 'list[_BusAuditFindings]', "silent_nodes": 'list[str]', "gaps": 'int', "cursor": 'int | None'}, total=False)
+_MeasureInstrument = TypedDict("_MeasureInstrument", {"name": 'str', "identity": 'str | None', "calibrated": 'str | None', "virtual": 'bool'}, total=False)
+_MeasureResult = TypedDict("_MeasureResult", {"ok": 'bool', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_MeasureInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
+_MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'float | None', "nominal": 'float | None', "unit": 'str | None', "comparator": 'str | None', "characteristic": 'str | None', "tolerance_pct": 'float | None', "tolerance_abs": 'float | None', "guardband_pct": 'float | None', "bands": 'Sequence[Mapping[str, Any]]', "when": 'Mapping[str, Any]', "characteristic_id": 'str | None', "spec_ref": 'str | None'}, total=False)
 _CreateProjectProject = TypedDict("_CreateProjectProject", {"key": 'str', "name": 'str | None', "description": 'str | None', "owner": 'str | None', "gate": 'Literal["strict", "ratchet"]', "suites": 'int', "quarantined": 'int', "last_run_id": 'str | None', "last_gate": '_GetRunSummaryGate | None'}, total=False)
 _CreateProjectResult = TypedDict("_CreateProjectResult", {"ok": 'bool', "summary": 'str', "project": '_CreateProjectProject'}, total=False)
 _ListProjectsResult = TypedDict("_ListProjectsResult", {"ok": 'bool', "summary": 'str', "projects": 'list[_CreateProjectProject]', "cursor": 'str | None'}, total=False)
@@ -221,6 +224,7 @@ DebugStopResult = _DebugStartResult
 CanReplayResult = _CanReplayResult
 CanLoadResult = _CanLoadResult
 BusAuditResult = _BusAuditResult
+MeasureResult = _MeasureResult
 CreateProjectResult = _CreateProjectResult
 ListProjectsResult = _ListProjectsResult
 CreateBlockResult = _CreateBlockResult
@@ -495,6 +499,10 @@ class Tools:
     def bus_audit(self, bus: str, *, path: str | PathLike[str] | None = None, since: str | float | None = None, cursor: int | None = None, duration: str | float | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, nodes: Sequence[str] | None = None, ignore: Sequence[Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]] | None = None, tolerance: float | None = None) -> BusAuditResult:
         "Check a bus's history, or a log, against its DBC: unknown ids, wrong lengths, values out of range, late or missing messages, counter and checksum errors, error frames. It succeeds only if it saw frames, no gap and no finding."
         return self._invoke("bus_audit", locals())
+
+    def measure(self, *, channel: str | None = None, signal: str | None = None, value: float | None = None, unit: str | None = None, read_from: str | None = None, bus: str | None = None, own: bool | None = None, within: str | float | None = None, name: str | None = None, limit: _MeasureLimit | None = None, characteristic: str | None = None, product: Mapping[str, Any] | None = None, conditions: Mapping[str, Any] | None = None, guardband_pct: float | None = None, record_only: bool | None = None) -> MeasureResult:
+        "Read a channel or a signal, or take a value, and judge it against a limit or a product's specification. A missing value, a limit with no bounds, an unmatched band and another unit are errors."
+        return self._invoke("measure", locals())
 
     def create_project(self, key: str, *, name: str | None = None, description: str | None = None, owner: str | None = None, gate: Literal["strict", "ratchet"] | None = None, lease: str | None = None) -> CreateProjectResult:
         "Make a project, or change the given settings of one. A run makes its project by itself."

@@ -2,24 +2,16 @@
 
 mod trace;
 
+use rigd_api::Failure;
 use rigd_api::ops::{
     DescribeFailure, FailureDescription, GetResults, ListRuns, ResultList, RunList,
 };
-use rigd_api::text::{printable, shortened};
-use rigd_api::{ErrorType, Failure};
 
 pub use self::trace::signal_trace;
 use crate::rig::{Rig, Setup};
 
 pub async fn list_runs(rig: &Rig, setup: &Setup, request: &ListRuns) -> Result<RunList, Failure> {
-    let own = &setup.file.name;
-    if let Some(name) = request.rig_name.as_ref().filter(|name| name.trim() != own) {
-        return Err(Failure::new(
-            ErrorType::UnknownResource,
-            printable(&format!("this rig is {own}, not `{}`", shortened(name, 64))),
-            "leave `rig_name` out, or connect to the rig that you mean",
-        ));
-    }
+    setup.file.check_is_called(request.rig_name.as_deref())?;
     rig.history.answer(request, |history, request| history.list_runs(request)).await
 }
 

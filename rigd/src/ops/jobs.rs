@@ -2,7 +2,7 @@ use rigd_api::ops::{JobKind, JobStatus, JobStop, JobsStopped};
 use rigd_api::text::counted;
 use rigd_api::{ErrorType, Failure};
 use rigd_frames::Name;
-use rigd_sim::restbus::virtual_sender;
+use rigd_sim::restbus::check_stoppable;
 
 use super::Permit;
 use crate::channels::{ActiveFault, Faults};
@@ -69,13 +69,7 @@ async fn stop_message(
     bus.map(|bus| setup.bus(bus)).transpose()?;
     let (rig, found) = (permit.rig, setup.file.catalog.message(bus, typed)?);
     let (name, mut stopped) = (&found.message.name, Vec::new());
-    if let Some(ecu) = virtual_sender(&setup.file, found.bus, found.message) {
-        return Err(Failure::new(
-            ErrorType::NotSupported,
-            format!("{name} is sent by the virtual ECU {ecu}, and is no job"),
-            "the fault `dropout` silences it for a time",
-        ));
-    }
+    check_stoppable(&setup.file, found)?;
     let summary = match rig.restbus.running(found.bus, found.message.id) {
         None => format!("the rig was not sending {name}"),
         Some(running) if running.is_alone() => {

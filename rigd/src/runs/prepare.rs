@@ -59,13 +59,7 @@ pub async fn prepare(
     stored: BTreeMap<String, Vec<u8>>,
 ) -> Result<Prepared, Failure> {
     let file = Arc::new(rig.setup().file.clone());
-    if let Some(name) = request.rig_name.as_ref().filter(|name| name.trim() != file.name) {
-        return Err(Failure::new(
-            ErrorType::UnknownResource,
-            printable(&format!("this rig is {}, not `{}`", file.name, shortened(name, 64))),
-            "leave `rig_name` out, or connect to the rig that you mean",
-        ));
-    }
+    file.check_is_called(request.rig_name.as_deref())?;
     let mut pinned = Vec::new();
     let firmware = flash_of(rig, request, &mut pinned)?;
     let RunTestSuite { project, triggered_by, gate, .. } = request.clone();

@@ -3,10 +3,20 @@
 use rigd_frames::Name;
 
 use super::{ResourceKind, RigFile};
-use crate::text::counted;
+use crate::text::{counted, printable, shortened};
 use crate::{ErrorType, Failure, suggest};
 
 impl RigFile {
+    /// For a call that may say which rig it means.
+    pub fn check_is_called(&self, typed: Option<&str>) -> Result<(), Failure> {
+        let Some(name) = typed.filter(|name| name.trim() != self.name) else { return Ok(()) };
+        Err(Failure::new(
+            ErrorType::UnknownResource,
+            printable(&format!("this rig is {}, not `{}`", self.name, shortened(name, 64))),
+            "leave `rig_name` out, or connect to the rig that you mean",
+        ))
+    }
+
     /// `name` if it is of this kind. With no name, the only one of this kind.
     pub fn named_or_only(&self, name: Option<&Name>, kind: ResourceKind) -> Result<Name, Failure> {
         let (all, noun) = (Vec::from_iter(self.names_of(kind)), kind.noun());

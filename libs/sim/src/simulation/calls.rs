@@ -10,7 +10,7 @@ use rigd_frames::{Name, Seq};
 use super::Simulation;
 use crate::fault::{Kind, channel_of, channels_called, check_arguments, held_value, kind_of};
 use crate::protect::frames_of;
-use crate::restbus::{bus_of, effect_of, faulted_message};
+use crate::restbus::{bus_of, check_stoppable, effect_of, faulted_message};
 
 /// Whether [`Simulation::call`] takes it.
 pub const fn is_simulated(request: &Request) -> bool {
@@ -183,6 +183,7 @@ impl Simulation<'_> {
             return Ok(JobsStopped { summary: "stopped all jobs".to_owned(), stopped, cursor });
         };
         let found = self.rig.catalog.message(request.bus.as_ref(), message)?;
+        check_stoppable(self.rig, found)?;
         let (name, place) = (&found.message.name, self.position_of(found.bus, found.message.id));
         let summary = match place.map(|place| self.restbus.remove(place)) {
             Some(_) => format!("stopped sending {name}"),

@@ -213,7 +213,7 @@ impl Judge {
             _ if passed => (Verdict::Pass, format!("expected {expected}, and {seen}")),
             _ => (Verdict::Fail, format!("expected {expected}, but {seen}")),
         };
-        if own_count > 0 && !(subject.is_text() && !self.watched().own) {
+        if own_count > 0 && (self.watched().own || !self.watched().is_text()) {
             let own = counted(own_count, if self.watched().is_text() { "byte" } else { "frame" });
             let counts = if self.watched().own { "counting" } else { "leaving out" };
             summary += &format!(" ({counts} {own} that the rig itself sent)");
