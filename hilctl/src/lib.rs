@@ -15,6 +15,7 @@ mod local_socket;
 mod log_input;
 mod output;
 mod private_rig;
+mod products;
 mod project;
 mod reports;
 mod resource;

@@ -122,8 +122,7 @@ impl Gathered {
         if self.manifests.iter().any(|manifest| manifest.path == name) {
             return Ok(());
         }
-        self.files.insert(name, bytes);
-        self.roles.insert(name.to_owned(), Role::Yaml);
+        self.insert(name, bytes);
         loop {
             let manifest = Manifest::parse_either(name, &self.files);
             let mut has_more_blocks = false;
@@ -137,8 +136,13 @@ impl Gathered {
         }
     }
 
+    pub fn insert(&mut self, name: &str, yaml: Vec<u8>) {
+        self.files.insert(name, yaml);
+        self.roles.insert(name.to_owned(), Role::Yaml);
+    }
+
     /// Whether it has read a new file. One that does not exist is for the check to report.
-    fn fetch(&mut self, roots: &Roots, needed: &Needed) -> Result<bool, Failure> {
+    pub fn fetch(&mut self, roots: &Roots, needed: &Needed) -> Result<bool, Failure> {
         let mut refusal = None;
         for name in &needed.paths {
             if self.roles.contains_key(name) {
@@ -206,9 +210,12 @@ impl Gathered {
     }
 }
 
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Failure> {
+    read(path, Role::Yaml).map_err(|cause| unreadable(path, &cause))
+}
+
 pub fn read_text(path: &Path) -> Result<String, Failure> {
-    let bytes = read(path, Role::Yaml).map_err(|cause| unreadable(path, &cause))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(encoding_rs::UTF_8.decode(&read_bytes(path)?).0.into_owned())
 }
 
 /// One byte more than the limit for its `role` at most, which its reader then refuses.
@@ -232,7 +239,7 @@ fn unreadable(path: &Path, cause: &io::Error) -> Failure {
     Failure::invalid_argument(
         printable(&format!("cannot read {}: {cause}", shortened(&path.to_string_lossy(), 256))),
         printable(&format!(
-            "name a suite or a folder of suites; a relative path starts at {}",
+            "name a file or a folder that exists; a relative path starts at {}",
             working.display()
         )),
     )

@@ -7,6 +7,7 @@ pub(crate) mod keys;
 pub(crate) mod node;
 mod params;
 mod problems;
+pub mod product;
 pub(crate) mod table;
 mod yaml;
 

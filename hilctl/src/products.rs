@@ -1,0 +1,67 @@
+//! Finding and reading the specifications of a project.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rigd_api::measure::Product;
+use rigd_api::text::{printable, shortened};
+use rigd_api::{Failure, limits, suggest};
+use rigd_suite::manifest::product::{self, FOLDERS, Specification};
+use walkdir::WalkDir;
+
+use crate::roots::Roots;
+use crate::suites::{self, Gathered};
+
+/// The YAML files in `products/` and `parts/`, in the order of their paths.
+pub fn files(roots: &Roots) -> Result<Vec<PathBuf>, Failure> {
+    let entries = FOLDERS.iter().flat_map(|it| WalkDir::new(it).sort_by_file_name()).flatten();
+    let is_readable = |path: &PathBuf| roots.resolve(path).is_ok_and(|real| real.is_file());
+    let paths = entries.map(walkdir::DirEntry::into_path).filter(|path| suites::is_yaml(path));
+    let found = Vec::from_iter(paths.filter(is_readable).take(limits::RESULT_ITEMS + 1));
+    if found.len() > limits::RESULT_ITEMS {
+        let summary = format!("the project has over {} specifications", limits::RESULT_ITEMS);
+        return Err(Failure::invalid_argument(summary, "name one by its path"));
+    }
+    Ok(found)
+}
+
+/// The file of the product that `typed` means, which is an id or a path.
+pub fn find(roots: &Roots, typed: &str) -> Result<PathBuf, Failure> {
+    let id = typed.trim();
+    if product::is_path(id) {
+        return Ok(id.into());
+    }
+    let all = files(roots)?;
+    let is_called = |path: &&PathBuf| path.file_stem().is_some_and(|stem| stem == id);
+    let has_id = |path: &&PathBuf| read(roots, path).is_ok_and(|product| product.id.0 == id);
+    all.iter().find(is_called).or_else(|| all.iter().find(has_id)).cloned().ok_or_else(|| {
+        let guess = suggest::did_you_mean(id, all.iter().filter_map(|it| it.file_stem()?.to_str()));
+        Failure::invalid_argument(
+            printable(&format!("there is no specification `{}`{guess}", shortened(id, 64))),
+            "an id is looked for in products/ and parts/ of the working folder; or give a path",
+        )
+    })
+}
+
+/// The product that `typed` means, with all that it takes from its bases.
+pub fn load(roots: &Roots, typed: &str) -> Result<Arc<Product>, Failure> {
+    read(roots, &find(roots, typed)?)
+}
+
+pub fn read(roots: &Roots, path: &Path) -> Result<Arc<Product>, Failure> {
+    let bytes = suites::read_bytes(&roots.resolve(path)?)?;
+    parse(roots, &suites::name_in_project(path), bytes)?.into_product()
+}
+
+/// The file `name` holds `bytes`, whatever is on the disk. Its bases are read from there.
+pub fn parse(roots: &Roots, name: &str, bytes: Vec<u8>) -> Result<Specification, Failure> {
+    let mut gathered = Gathered::default();
+    gathered.insert(name, bytes);
+    loop {
+        let specification = Specification::read(name, &gathered.files);
+        match specification.bases.last() {
+            Some(base) if gathered.fetch(roots, base)? => {}
+            _ => return Ok(specification),
+        }
+    }
+}
