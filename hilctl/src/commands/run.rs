@@ -34,6 +34,7 @@ Examples:
   hilctl run --firmware app.elf --wait 30m --report-dir reports
   hilctl run tests/ --tags smoke --dry-run            What would run, and what gates
   hilctl run tests/boot.yaml --repeat 500 --until-fail
+  hilctl run tests/ --serial SN001 --phase production
 
 Ctrl-C cancels the run and waits for its teardown. With no report asked for, a run with failures
 leaves its reports and captures in rigd-reports/.
@@ -111,6 +112,22 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 
+    /// The serial number of the unit under test
+    #[arg(long, aliases = ["dut-serial", "uut-serial"], value_name = "TEXT")]
+    serial: Option<String>,
+
+    /// What the unit is, for the metrics [default: the product of its measurements]
+    #[arg(long, alias = "part", value_name = "ID")]
+    product: Option<String>,
+
+    /// Such as production; the metrics leave development out
+    #[arg(long, alias = "test-phase", value_name = "NAME")]
+    phase: Option<String>,
+
+    /// Who is at the bench
+    #[arg(long, value_name = "NAME")]
+    operator: Option<String>,
+
     #[command(flatten)]
     reports: Wanted,
 }
@@ -139,6 +156,10 @@ impl Args {
             project: project::name(self.project.clone())?,
             git_revision: project::revision(),
             triggered_by: project::starter(),
+            serial: self.serial.clone(),
+            product: self.product.clone(),
+            phase: self.phase.clone(),
+            operator: self.operator.clone(),
             queue: self.wait.or((!self.detach).then_some(USUAL_WAIT)),
             dry_run: self.dry_run,
             python: work.with_python.is_some(),

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::ids::{EventId, RunId, RunRef, RunsRef, ScheduleId};
 pub use self::results::*;
+use crate::measure::Outcome;
 use crate::ops::ArtifactId;
 
 /// The project of a run that names none.
@@ -93,6 +94,13 @@ pub struct RunOrigin {
     pub clock: Clock,
     pub gate_mode: GateMode,
     pub dbcs: Vec<DbcUsed>,
+    /// The serial number of the unit under test.
+    pub serial: Option<String>,
+    /// As it was given, or else that of its first measurement that has one.
+    pub product: Option<String>,
+    /// Such as `production`.
+    pub phase: Option<String>,
+    pub operator: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -137,4 +145,9 @@ pub struct Run {
     pub gate: Option<Gate>,
     /// Why it was not completed.
     pub problem: Option<String>,
+    /// The greatest of its tests' outcomes, or how it was stopped. Null if nothing ran.
+    pub outcome: Option<Outcome>,
+    /// Whether it had the simulated clock, or measured with a virtual instrument.
+    #[serde(default, rename = "virtual")]
+    pub is_virtual: bool,
 }

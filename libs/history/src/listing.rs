@@ -159,6 +159,7 @@ fn row_of(run_id: RunId, result: TestResult, details: bool) -> ResultRow {
         suite_name: result.suite_name.clone(),
         iteration: result.iteration,
         status: result.status,
+        outcome: result.outcome,
         reason: result.reason.clone(),
         excuse: result.excuse,
         flaky: result.is_flaky(),

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use rigd_api::Failure;
-use rigd_api::runs::{Attempt, Evidence, RunId, Status, TestResult, Totals};
+use rigd_api::runs::{Attempt, Evidence, Run, RunId, Status, TestResult, Totals};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::columns::{Json, Outcome, signed};
@@ -30,9 +30,11 @@ impl History {
                 Status::Pass | Status::Blocked | Status::Skip => None,
             };
             count(&mut run.totals, &result);
+            result.outcome = Some(result.rolled_up());
             insert(db, id, project, run.totals.total, &mut result)?;
             let judged = run.totals.total - run.totals.skipped;
             run.pass_rate = (judged > 0).then(|| run.totals.passed as f64 / judged as f64);
+            roll_up(&mut run, &result);
             runs::save(db, &run)?;
             Ok(result)
         })
@@ -57,6 +59,16 @@ impl History {
             }
             Ok(())
         })
+    }
+}
+
+fn roll_up(run: &mut Run, result: &TestResult) {
+    run.outcome = run.outcome.max(result.outcome);
+    for measurement in result.attempts.iter().flat_map(Attempt::measurements) {
+        run.is_virtual |= measurement.instrument.as_ref().is_some_and(|it| it.is_virtual);
+        if run.origin.product.is_none() {
+            run.origin.product.clone_from(&measurement.product);
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The life of a run.
 
 use rigd_api::Failure;
-use rigd_api::runs::{Run, RunId, RunOrigin, RunRef, RunStatus, Totals};
+use rigd_api::measure;
+use rigd_api::runs::{Clock, Run, RunId, RunOrigin, RunRef, RunStatus, Totals};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::columns::{Json, Outcome, Word, not_found, rounded, word};
@@ -23,6 +24,7 @@ impl History {
             let run = Run {
                 run_id: RunId(id),
                 status: RunStatus::Queued,
+                is_virtual: origin.clock == Clock::Simulated,
                 origin,
                 queued_at: now(),
                 started_at: None,
@@ -32,6 +34,7 @@ impl History {
                 pass_rate: None,
                 gate: None,
                 problem: None,
+                outcome: None,
             };
             save(db, &run)?;
             files::keep_for_run(db, run.run_id, sources)?;
@@ -144,6 +147,13 @@ fn finish(
 ) -> Outcome<()> {
     run.status = if status.is_over() { status } else { RunStatus::Aborted };
     run.problem = problem;
+    let of_stop = match run.status {
+        RunStatus::Completed => None,
+        RunStatus::Interrupted => Some(measure::Outcome::Aborted),
+        // Whatever else ends a run, the safe state follows.
+        _ => Some(measure::Outcome::Terminated),
+    };
+    run.outcome = run.outcome.max(of_stop.filter(|_| run.started_at.is_some()));
     run.completed_at = Some(at);
     run.duration_s = run.started_at.map(|started| rounded((at - started).max(0.0)));
     run.gate = Some(gate::judge(run));

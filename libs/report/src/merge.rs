@@ -10,6 +10,8 @@ impl Report {
         let decides = self.passed() && !later.gate.as_ref().is_some_and(|gate| gate.passed);
         let run = &mut self.run;
         run.totals = sum(run.totals, later.totals);
+        run.outcome = run.outcome.max(later.outcome);
+        run.is_virtual |= later.is_virtual;
         let judged = run.totals.total - run.totals.skipped;
         run.pass_rate = (judged > 0).then(|| run.totals.passed as f64 / judged as f64);
         if decides {

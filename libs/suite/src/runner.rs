@@ -43,6 +43,7 @@ fn result(suite: &Suite, test: &Test, status: Status, reason: Option<String>) ->
         status,
         reason,
         excuse: None,
+        outcome: None,
         started_at: now,
         completed_at: now,
         duration: 0.0,

@@ -90,6 +90,10 @@ pub async fn prepare(
             suite_name: shortened(&names, limits::LABEL_CHARACTERS),
             firmware: request.firmware,
             git_revision: request.git_revision,
+            serial: given(request.serial),
+            product: given(request.product),
+            phase: given(request.phase),
+            operator: given(request.operator),
             clock,
             ..origin
         };
@@ -122,6 +126,11 @@ fn flash_of(
     Request::parse(FlashFirmware::SPEC.name, arguments).map(Some)
 }
 
+/// A scanner ends a serial number with a line break, and a script passes an unset variable as "".
+pub fn given(text: Option<String>) -> Option<String> {
+    text.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
+}
+
 pub async fn origin_of(
     rig: &Rig,
     caller: &Caller,
@@ -129,8 +138,6 @@ pub async fn origin_of(
     triggered_by: Option<String>,
     gate: Option<GateMode>,
 ) -> Result<RunOrigin, Failure> {
-    let given =
-        |text: Option<String>| text.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
     let project = given(project).unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
     let gate_mode = match (gate, project.clone()) {
         (Some(mode), _) => mode,

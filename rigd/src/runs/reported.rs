@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use rigd_api::measure::Outcome;
 use rigd_api::ops::{
     BeginTest, CloseRun, EndTest, LeaseToken, OpenRun, RunState, TestBegun, TestEnded,
 };
@@ -19,7 +20,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::active::{Active, Kind};
 use super::calls::Calls;
 use super::live::now_on;
-use super::prepare::{add_dbcs, origin_of};
+use super::prepare::{add_dbcs, given, origin_of};
 use super::recording::Recording;
 use super::slices::Slices;
 use super::tools::{is_over, own_run, state_of};
@@ -93,13 +94,13 @@ impl Open {
             let summary = format!("{} is not the test that is under way", report.test_id);
             return Err(Failure::invalid_argument(summary, "call begin_test for it first"));
         }
-        self.record(|calls| calls.reported(report)).await
+        self.record(report.outcome, |calls| calls.reported(report)).await
     }
 
     /// A test that never ended has not been judged.
     async fn abandon(&mut self, why: String) {
         if self.test.is_some() {
-            let _ = self.record(|calls| calls.unreported(Status::Error, why)).await;
+            let _ = self.record(None, |calls| calls.unreported(Status::Error, why)).await;
         }
     }
 
@@ -117,6 +118,7 @@ impl Open {
 
     async fn record(
         &mut self,
+        outcome: Option<Outcome>,
         conclude: impl FnOnce(Calls) -> PythonOutcome,
     ) -> Result<TestEnded, Failure> {
         let Recording { rig, run } = &self.recording;
@@ -143,6 +145,7 @@ impl Open {
             status,
             reason: errors.first().filter(|_| status != Status::Pass).cloned(),
             excuse: None,
+            outcome,
             started_at: began,
             completed_at: began + duration,
             duration,
@@ -172,14 +175,19 @@ pub async fn open_run(
         earlier.abort("another run was opened under its lease");
         earlier.over().await;
     }
-    let OpenRun { suite_name, framework, project, git_revision, triggered_by, gate, planned } =
-        request.clone();
+    let OpenRun {
+        suite_name, framework, project, git_revision, triggered_by, gate, planned, ..
+    } = request.clone();
     let (file, mut sources) = (Arc::new(rig.setup().file.clone()), Sources::default());
     let mut origin = RunOrigin {
         suite_name: suite_name.clone(),
         framework,
         git_revision,
         clock: Clock::Real,
+        serial: given(request.serial.clone()),
+        product: given(request.product.clone()),
+        phase: given(request.phase.clone()),
+        operator: given(request.operator.clone()),
         ..origin_of(rig, caller, project, triggered_by, gate).await?
     };
     add_dbcs(&file, &mut origin, &mut sources);

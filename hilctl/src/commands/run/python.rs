@@ -184,7 +184,14 @@ impl Session<'_> {
         let mut command = self.python(suite.framework.module());
         command.args(suite.framework.options(request)).arg(&suite.tests);
         command.env("RIGD_RUN_FILE", &run_file).env("RIGD_SUITE_NAME", &suite.name);
-        command.envs(request.project.iter().map(|project| ("RIGD_PROJECT", project)));
+        let labels = [
+            ("RIGD_PROJECT", &request.project),
+            ("RIGD_SERIAL", &request.serial),
+            ("RIGD_PRODUCT", &request.product),
+            ("RIGD_PHASE", &request.phase),
+            ("RIGD_OPERATOR", &request.operator),
+        ];
+        command.envs(labels.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
         let status = match spawn(&mut command) {
             Ok(child) => self.wait_for(child).await?,
             Err(problem) => return self.record_unrun(suite, request, Some(problem)).await,
@@ -259,6 +266,10 @@ impl Session<'_> {
             triggered_by: request.triggered_by.clone(),
             gate: None,
             planned: None,
+            serial: request.serial.clone(),
+            product: request.product.clone(),
+            phase: request.phase.clone(),
+            operator: request.operator.clone(),
         };
         let run_id = self.call(&open).await?.run.run_id;
         self.call(&CloseRun { run_id, problem }).await?;

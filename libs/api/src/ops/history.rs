@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::failure::*;
 use super::{ArtifactId, Operation, Spec, check_at_most, check_count, check_wait};
+use crate::measure::Outcome;
 use crate::runs::{Excuse, Run, RunId, RunRef, RunStatus, Status, TestResult, TracePoint};
 use crate::values::Span;
 use crate::{Failure, limits};
@@ -87,6 +88,8 @@ pub struct ResultRow {
     /// Counts from 1, in a run that repeats the test.
     pub iteration: u32,
     pub status: Status,
+    /// The greatest of what its status and its measurements say.
+    pub outcome: Option<Outcome>,
     /// Why it did not pass.
     pub reason: Option<String>,
     /// Why it does not fail the run.

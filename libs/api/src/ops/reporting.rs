@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Operation, RunState, Spec, check_at_most, check_wait};
+use crate::measure::Outcome;
 use crate::runs::{About, Excuse, GateMode, RunId, Status};
 use crate::values::Span;
 use crate::{Failure, limits};
@@ -35,6 +36,17 @@ pub struct OpenRun {
     pub gate: Option<GateMode>,
     /// How many results there will be.
     pub planned: Option<u64>,
+    /// The serial number of the unit under test.
+    #[serde(alias = "dut_serial", alias = "uut_serial")]
+    pub serial: Option<String>,
+    /// What the unit is, for the metrics. Default: the product of its measurements.
+    #[serde(alias = "part")]
+    pub product: Option<String>,
+    /// Such as "production". The metrics leave "development" out.
+    #[serde(alias = "test_phase")]
+    pub phase: Option<String>,
+    /// Who is at the bench.
+    pub operator: Option<String>,
 }
 
 impl Operation for OpenRun {
@@ -47,6 +59,9 @@ impl Operation for OpenRun {
 
     fn check(&self) -> Result<(), Failure> {
         let optional = [&self.project, &self.git_revision, &self.triggered_by];
+        check_labels(
+            [&self.serial, &self.product, &self.phase, &self.operator].into_iter().flatten(),
+        )?;
         check_labels(optional.into_iter().flatten().chain([&self.suite_name, &self.framework]))
     }
 }
@@ -168,6 +183,8 @@ pub struct EndTest {
     /// The conditions that the client judged itself.
     #[serde(default)]
     pub checks: Vec<ClientCheck>,
+    /// Of a test from begin_test, where `status` says too little: `done`, `terminated` or `aborted`.
+    pub outcome: Option<Outcome>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -64,6 +64,18 @@ pub struct RunTestSuite {
     /// Who starts it, such as a pipeline. The caller's uid is recorded beside it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triggered_by: Option<String>,
+    /// The serial number of the unit under test.
+    #[serde(alias = "dut_serial", alias = "uut_serial", skip_serializing_if = "Option::is_none")]
+    pub serial: Option<String>,
+    /// What the unit is, for the metrics. Default: the product of its measurements.
+    #[serde(alias = "part", skip_serializing_if = "Option::is_none")]
+    pub product: Option<String>,
+    /// Such as "production". The metrics leave "development" out.
+    #[serde(alias = "test_phase", skip_serializing_if = "Option::is_none")]
+    pub phase: Option<String>,
+    /// Who is at the bench.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operator: Option<String>,
     /// If given, it must be this rig's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rig_name: Option<String>,
@@ -153,7 +165,9 @@ impl Operation for RunTestSuite {
         check_count("`repeat`", self.repeat, limits::REPEATS)?;
         check_at_most("`queue`", self.queue.unwrap_or_default(), Span(limits::LONGEST_LEASE))?;
         let labels = [&self.project, &self.git_revision, &self.triggered_by, &self.suite_type];
-        let labels = labels.into_iter().flatten().chain(&self.tags).chain(&self.tests);
+        let of_unit = [&self.serial, &self.product, &self.phase, &self.operator];
+        let labels =
+            labels.into_iter().chain(of_unit).flatten().chain(&self.tags).chain(&self.tests);
         let longest = labels.map(|label| label.chars().count()).max().unwrap_or(0);
         check_at_most("the length of a name", longest, limits::LABEL_CHARACTERS)?;
         check_wait("`wait`", self.wait)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ErrorType;
-use crate::measure::Measurement;
+use crate::measure::{Measurement, Outcome};
 use crate::ops::Judgement;
 use crate::view::GapView;
 
@@ -94,6 +94,8 @@ pub struct TestResult {
     pub reason: Option<String>,
     /// The history fills this in.
     pub excuse: Option<Excuse>,
+    /// What its framework reported, if anything. The history makes it [`Self::rolled_up`].
+    pub outcome: Option<Outcome>,
     /// In seconds since the Unix epoch, as is `completed_at`.
     pub started_at: f64,
     pub completed_at: f64,
@@ -104,6 +106,29 @@ pub struct TestResult {
 }
 
 impl TestResult {
+    /// Those that count: the last attempt's.
+    pub fn measurements(&self) -> impl Iterator<Item = &Measurement> {
+        self.attempts.last().into_iter().flat_map(Attempt::measurements)
+    }
+
+    /// The greatest of what its status, its framework and its measurements say.
+    pub fn rolled_up(&self) -> Outcome {
+        let of_status = match self.status {
+            Status::Skip => Outcome::Skipped,
+            Status::Pass if self.outcome == Some(Outcome::Done) => Outcome::Done,
+            Status::Pass => Outcome::Passed,
+            Status::Fail => Outcome::Failed,
+            Status::Blocked | Status::Error => Outcome::Errored,
+        };
+        self.measurements().map(|it| it.outcome).chain(self.outcome).fold(of_status, Ord::max)
+    }
+
+    /// Its id without the point of a sweep: `regulation` of `regulation[vin=5]`.
+    pub fn step_name(&self) -> &str {
+        let plain = self.test_id.split_once('[').filter(|_| self.test_id.ends_with(']'));
+        plain.map_or(&self.test_id, |(name, _)| name)
+    }
+
     /// Whether it passed only when it was tried again.
     pub fn is_flaky(&self) -> bool {
         self.status == Status::Pass && self.attempts.len() > 1
@@ -121,6 +146,12 @@ pub struct Attempt {
     pub logs: Vec<String>,
     pub steps: Vec<StepResult>,
     pub evidence: Evidence,
+}
+
+impl Attempt {
+    pub fn measurements(&self) -> impl Iterator<Item = &Measurement> {
+        self.steps.iter().filter_map(|step| step.measurement.as_deref())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

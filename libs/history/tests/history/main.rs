@@ -95,6 +95,7 @@ fn result(id: &str, attempts: &[Status]) -> TestResult {
         status,
         reason: reason(status),
         excuse: None,
+        outcome: None,
         started_at: now(),
         completed_at: now(),
         duration: 1.0,
