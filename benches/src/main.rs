@@ -15,6 +15,7 @@ mod restbus;
 mod simulation;
 mod startup;
 mod suite;
+mod sweep;
 mod throughput;
 mod traffic;
 
@@ -98,6 +99,12 @@ const BENCHES: &[Bench] = &[
         about: "A thousand short tests on the demo rig",
         place: Place::Host,
         measure: suite::measure,
+    },
+    Bench {
+        name: "sweep",
+        about: "A sweep on virtual instruments, as it grows tenfold",
+        place: Place::Host,
+        measure: sweep::measure,
     },
     Bench {
         name: "history",

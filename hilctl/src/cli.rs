@@ -78,6 +78,11 @@ pub(crate) enum Command {
     Sim(sim::Args),
     /// Judge a signal, a message or a serial port by recorded timestamps
     Expect(expect::Args),
+    /// Read a channel or a signal, and judge it against a limit or a specification
+    Measure(measure::Args),
+    /// List, print or save the specifications of the project's products
+    #[command(aliases = ["spec", "specifications", "products"])]
+    Specs(specs::Args),
     /// List or search the signals in the DBCs of the bench, or in a file
     Signals(signals::Args),
     /// Play a CAN log onto a bus, with its own timing
@@ -127,9 +132,9 @@ pub(crate) enum Command {
     Decode(decode::Args),
     /// Convert a CAN log to another format, with no daemon
     Convert(convert::Args),
-    /// Check a rig file or suites for mistakes, without driving anything
+    /// Check a rig file, suites or specifications for mistakes, without driving anything
     Check(check::Args),
-    /// Print the JSON Schema of suites or of rig files, for an editor
+    /// Print the JSON Schema of suites, rig files or specifications, for an editor
     Schema(schema::Args),
     /// Serve the bench's tools to an MCP client on stdin and stdout
     Mcp(mcp::Args),
@@ -154,7 +159,7 @@ impl Command {
         match self {
             Self::Call(_) => true,
             Self::Debug(_) | Self::Uds(_) | Self::Expect(_) => json,
-            Self::Sim(_) => json,
+            Self::Sim(_) | Self::Measure(_) | Self::Specs(_) => json,
             Self::Run(_) | Self::Runs(_) | Self::Report(_) | Self::Schedule(_) => json,
             Self::Compare(_) | Self::Flakes(_) | Self::Quarantine(_) => json,
             Self::Replay(_) | Self::Load(_) | Self::Audit(_) => json,

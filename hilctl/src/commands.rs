@@ -18,6 +18,7 @@ pub mod lease;
 pub mod load;
 pub mod mcp;
 pub mod mcp_config;
+pub mod measure;
 pub mod plot;
 pub mod process;
 pub mod relay;
@@ -30,6 +31,7 @@ pub mod schema;
 pub mod send;
 pub mod signals;
 pub mod sim;
+pub mod specs;
 pub mod status;
 pub mod triage;
 pub mod triggers;
@@ -62,6 +64,8 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Lease(args) => lease::run(args, &Target::open(target)?, json).await,
         Command::Process(args) => process::run(args, &Target::open(target)?, json).await,
         Command::Expect(args) => expect::run(args, &Target::open(target)?, json).await,
+        Command::Measure(args) => measure::run(args, &Target::open(target)?, json).await,
+        Command::Specs(args) => specs::run(args, json),
         Command::Uds(args) => uds::run(args, &Target::open(target)?, json).await,
         Command::Stop => lease::stop(&Target::open(target)?, json).await,
         Command::Run(args) => run::run(args, target, json).await,

@@ -64,6 +64,9 @@ pub fn schema(tool: &Tool) -> Map<String, Value> {
             "A file in the project, or its SHA-256, to flash first under the same lease.";
         schema["properties"]["firmware"] = json!({"type": "string", "description": description});
     }
+    if tool.spec.name == rigd_api::ops::Measure::SPEC.name {
+        schema["properties"]["product"]["type"] = json!(["string", "object", "null"]);
+    }
     let Some(role) = Role::in_tool(tool) else { return schema };
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         let path = json!({"type": "string", "description": role.description()});

@@ -7,6 +7,7 @@ use rigd_api::measure::Product;
 use rigd_api::text::{printable, shortened};
 use rigd_api::{Failure, limits, suggest};
 use rigd_suite::manifest::product::{self, FOLDERS, Specification};
+use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use crate::roots::Roots;
@@ -14,7 +15,12 @@ use crate::suites::{self, Gathered};
 
 /// The YAML files in `products/` and `parts/`, in the order of their paths.
 pub fn files(roots: &Roots) -> Result<Vec<PathBuf>, Failure> {
-    let entries = FOLDERS.iter().flat_map(|it| WalkDir::new(it).sort_by_file_name()).flatten();
+    files_in(roots, &FOLDERS.map(PathBuf::from))
+}
+
+/// As [`files`], for these files and folders.
+pub fn files_in(roots: &Roots, places: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+    let entries = places.iter().flat_map(|it| WalkDir::new(it).sort_by_file_name()).flatten();
     let is_readable = |path: &PathBuf| roots.resolve(path).is_ok_and(|real| real.is_file());
     let paths = entries.map(walkdir::DirEntry::into_path).filter(|path| suites::is_yaml(path));
     let found = Vec::from_iter(paths.filter(is_readable).take(limits::RESULT_ITEMS + 1));
@@ -64,4 +70,14 @@ pub fn parse(roots: &Roots, name: &str, bytes: Vec<u8>) -> Result<Specification,
             _ => return Ok(specification),
         }
     }
+}
+
+/// Puts the specification in place of its id or path, in the arguments of a `measure`.
+pub fn fill_in(roots: &Roots, arguments: &mut Value) -> Result<(), Failure> {
+    for key in ["product", "part"] {
+        if let Some(typed) = arguments.get(key).and_then(Value::as_str) {
+            arguments[key] = json!(load(roots, typed)?);
+        }
+    }
+    Ok(())
 }

@@ -4,9 +4,10 @@ mod download;
 mod export;
 mod report;
 mod run_suite;
+pub mod specifications;
 mod suites;
 
-use rigd_api::ops::{Operation, Request, RunTestSuite, Side, Tool};
+use rigd_api::ops::{Measure, Operation, Request, RunTestSuite, Side, Tool};
 use rigd_api::{Failure, Reply};
 use serde_json::Value;
 
@@ -19,13 +20,16 @@ pub async fn call(
     target: &Target,
     roots: &Roots,
     tool: &str,
-    arguments: Value,
+    mut arguments: Value,
 ) -> Result<Reply, Failure> {
     if let Some(request) = export::with_path(tool, &arguments) {
         return Ok(Reply::success(&export::to_file(target, roots, request).await?));
     }
     if let Some(request) = report::with_path(tool, &arguments) {
         return Ok(Reply::success(&report::to_file(target, roots, request).await?));
+    }
+    if tool == Measure::SPEC.name {
+        crate::products::fill_in(roots, &mut arguments)?;
     }
     if tool == RunTestSuite::SPEC.name {
         return run_suite::call(&mut target.connect().await?, roots, arguments).await;
@@ -42,6 +46,9 @@ pub async fn call(
             Reply::success(&probe::get_rig_config(request, target).await?)
         }
         Request::ListTests(request) => Reply::success(&suites::list_tests(roots, &request)?),
+        Request::ListSpecifications(it) => Reply::success(&specifications::list(roots, &it)?),
+        Request::GetSpecification(it) => Reply::success(&specifications::get(roots, &it)?),
+        Request::SaveSpecification(it) => Reply::success(&specifications::save(roots, &it)?),
         Request::SaveSuite(request) => {
             Reply::success(&suites::save_suite(target, roots, &request).await?)
         }

@@ -1,6 +1,7 @@
 //! The runs that are queued or under way. `docs/runs.md` has the rules, and the history has the rest.
 
 mod active;
+mod batches;
 mod calls;
 mod captures;
 mod conduct;

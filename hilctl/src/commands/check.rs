@@ -8,7 +8,7 @@ use rigd_api::rig::{DEMO, RigFile, RigFileError};
 use rigd_api::text::{counted, printable};
 use rigd_api::{Failure, Reply};
 use rigd_signals::Warning;
-use rigd_suite::manifest::Manifest;
+use rigd_suite::manifest::{Manifest, Problems, product};
 use serde_json::json;
 
 use crate::cli::TargetArgs;
@@ -16,19 +16,20 @@ use crate::error::{Error, Result};
 use crate::roots::Roots;
 use crate::suites::check::{Against, Checked, with_daemon, with_file};
 use crate::target::Target;
-use crate::{output, private_rig, suites};
+use crate::{output, private_rig, products, suites};
 
 const EXAMPLES: &str = "\
 Examples:
   hilctl check bench.toml                     A rig file
   hilctl check tests/brake.yaml               A suite, against the bench if its rigd answers
   hilctl --rig bench.toml check tests         Every suite in a folder, against a rig file
+  hilctl check products                       Specifications
   hilctl --json check bench.toml";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A rig file; or suites, and folders of them
+    /// A rig file; or suites and specifications, and folders of them
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -41,8 +42,49 @@ pub async fn run(args: &Args, target: TargetArgs, json: bool) -> Result<()> {
                 format!("{} is a rig file, and is checked alone", rig.display()),
                 "to check suites against it, give it as --rig FILE",
             )),
-            None => suite_files(files, target, json).await,
+            None => {
+                let (specifications, others): (Vec<_>, Vec<_>) =
+                    files.iter().cloned().partition(|file| holds_products(file));
+                let summary = product_files(&specifications)?;
+                match (others.is_empty(), json) {
+                    (false, _) => suite_files(&others, target, json).await,
+                    (true, true) => output::print_json(&Reply::success(
+                        &json!({"summary": summary, "warnings": []}),
+                    )),
+                    (true, false) => output::print(&printable(&summary)),
+                }
+            }
         },
+    }
+}
+
+fn holds_products(path: &Path) -> bool {
+    let is_folder = |it: &Path| product::FOLDERS.iter().any(|name| it.ends_with(name));
+    if path.is_dir() {
+        return is_folder(path) && suites::find(&Roots::Anywhere, &[path.to_owned()]).is_err();
+    }
+    suites::read_text(path).is_ok_and(|text| {
+        let is_among_them = path.parent().is_some_and(is_folder) && !Manifest::is_meant_by(&text);
+        is_among_them || product::is_meant_by(&text)
+    })
+}
+
+/// Returns what to say of them, if none has a mistake.
+fn product_files(typed: &[PathBuf]) -> Result<String> {
+    let (roots, mut problems) = (&Roots::Anywhere, Problems::default());
+    let files = products::files_in(roots, typed)?;
+    for file in &files {
+        let name = suites::name_in_project(file);
+        problems.append(&products::parse(roots, &name, suites::read_bytes(file)?)?.problems);
+    }
+    match files.as_slice() {
+        _ if !problems.is_empty() => Err(product::refusal(&problems).into()),
+        [] if !typed.is_empty() => Err(Error::input(
+            format!("there is no specification in {}", typed[0].display()),
+            "a specification is a .yaml file; docs/measuring.md describes it",
+        )),
+        [only] => Ok(format!("{} is a valid specification", only.display())),
+        all => Ok(format!("{} are valid", counted(all.len(), "specification"))),
     }
 }
 

@@ -88,8 +88,8 @@ pub struct Args {
     #[arg(long, value_name = "TYPE")]
     suite_type: Option<String>,
 
-    /// Only the tests with these ids
-    #[arg(long = "test", value_name = "ID,...", value_delimiter = ',')]
+    /// Only the tests with these ids; a sweep's own id stands for all its points
+    #[arg(long = "test", value_name = "ID,...")]
     tests: Vec<String>,
 
     /// Run it all this many times
@@ -138,6 +138,16 @@ pub fn named<T: DeserializeOwned>(word: &str) -> std::result::Result<T, String> 
         .map_err(|error| error.to_string().replace("variant", "value"))
 }
 
+/// A comma within the brackets of a point's id parts nothing.
+fn ids_in(list: &str) -> Vec<String> {
+    let mut is_within = false;
+    let parts = list.split(|it| {
+        is_within = it == '[' || (is_within && it != ']');
+        it == ',' && !is_within
+    });
+    parts.map(str::to_owned).collect()
+}
+
 impl Args {
     /// All but the files.
     fn request(&self, work: &Work) -> std::result::Result<RunTestSuite, Failure> {
@@ -146,7 +156,7 @@ impl Args {
             suites: work.manifests.clone(),
             tags: trimmed(&self.tags),
             suite_type: self.suite_type.clone(),
-            tests: trimmed(&self.tests),
+            tests: trimmed(&Vec::from_iter(self.tests.iter().flat_map(|list| ids_in(list)))),
             target: self.target.clone(),
             address: self.address,
             repeat: self.repeat,

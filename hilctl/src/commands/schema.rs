@@ -23,11 +23,15 @@ enum Kind {
     Suite,
     /// A rig file
     Rig,
+    /// A product's specification
+    #[value(aliases = ["part", "specification"])]
+    Product,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let schema = match args.kind {
         Kind::Suite => rigd_suite::schema::suite(),
+        Kind::Product => rigd_suite::manifest::product::schema(),
         Kind::Rig => RigFile::schema(),
     };
     output::print(&format!("{schema:#}"))

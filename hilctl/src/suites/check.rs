@@ -59,6 +59,9 @@ pub async fn with_daemon(
             let reasons =
                 dry.tests.iter().filter(|it| !it.runs).filter_map(|it| it.reason.as_ref());
             reasons.for_each(|reason| findings.blocked.add_written(reason, gathered.files.paths()));
+            // So does that of a test which runs with a limit that judges nothing.
+            let reasons = dry.tests.iter().filter(|it| it.runs).filter_map(|it| it.reason.as_ref());
+            reasons.for_each(|it| findings.unjudged.add_written(it, gathered.files.paths()));
         }
         Ok(RunStarted::Queued(_)) => checked.against = Against::Nothing,
         Err(failure) if failure.error_type == ErrorType::SuiteInvalid => {

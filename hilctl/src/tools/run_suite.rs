@@ -50,6 +50,10 @@ async fn complete(
         fields.insert("suites".into(), json!(work.manifests));
         fields.insert("files".into(), json!(work.gathered.send(connection, roots).await?));
     }
+    let steps = fields.get_mut("steps").and_then(Value::as_array_mut).into_iter().flatten();
+    for arguments in steps.filter_map(|step| step.get_mut("measure")) {
+        crate::products::fill_in(roots, arguments)?;
+    }
     let firmware = fields.get("firmware").and_then(Value::as_str);
     if let Some(path) = firmware.filter(|text| text.parse::<ArtifactId>().is_err()) {
         let artifact = upload(connection, roots, Path::new(path)).await?.artifact;

@@ -70,6 +70,7 @@ fn outline(suite: &Manifest, test: &Declared) -> TestOutline {
         hw_variants: settings.hw_variants.clone(),
         timeout: settings.timeout.as_secs_f64(),
         depends_on: depends_on.clone(),
+        points: test.points(),
         requirements: about.requirements.clone(),
         ticket: about.ticket.clone(),
         place: place.to_string(),
@@ -90,7 +91,8 @@ pub async fn save_suite(
     let (path, name) =
         (project.resolve(Path::new(suite_path))?, suites::name_in_project(suite_path.as_ref()));
     let shown = printable(&name);
-    let replaces = check_destination(&path, &shown, content, *overwrite)?;
+    let is_one = |old: &str| Manifest::is_meant_by(old) || Manifest::are_blocks(old);
+    let replaces = check_destination(&path, &shown, content, *overwrite, ("suite", &is_one))?;
     let mut gathered = Gathered::default();
     gathered.add(project, &name, content.clone().into_bytes())?;
     let checked = check::with_daemon(&gathered, target, project).await?;
@@ -130,26 +132,26 @@ pub async fn save_suite(
     })
 }
 
-/// Returns whether the file holds something else. That can only be a suite: a pipeline's or a
+/// Returns whether the file holds something else. That can only be one of its `kind`: a pipeline's or a
 /// tool's settings are YAML too.
-fn check_destination(
+pub fn check_destination(
     path: &Path,
     shown: &str,
     content: &str,
     overwrite: bool,
+    (kind, is_one): (&str, &dyn Fn(&str) -> bool),
 ) -> Result<bool, Failure> {
     if !suites::is_yaml(path) {
         let summary = format!("{shown} is not a .yaml or .yml file");
-        return Err(Failure::invalid_argument(summary, "name one, such as \"tests/brake.yaml\""));
+        return Err(Failure::invalid_argument(summary, "name one, such as \"brake.yaml\""));
     } else if path.symlink_metadata().is_err() {
         return Ok(false);
     }
     let old = suites::read_text(path)?;
     if old == content {
         Ok(false)
-    } else if !old.trim().is_empty() && !Manifest::is_meant_by(&old) && !Manifest::are_blocks(&old)
-    {
-        let summary = format!("{shown} exists, and is not a suite");
+    } else if !old.trim().is_empty() && !is_one(&old) {
+        let summary = format!("{shown} exists, and is not a {kind}");
         Err(Failure::new(ErrorType::PathNotAllowed, summary, "name another file"))
     } else if overwrite {
         Ok(true)

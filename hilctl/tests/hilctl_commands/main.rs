@@ -18,6 +18,7 @@ mod init;
 mod lease;
 mod mcp;
 mod mcp_config;
+mod measure;
 mod plot;
 mod power;
 mod python;

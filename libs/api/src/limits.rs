@@ -142,5 +142,9 @@ pub const EVENTS: usize = 10_000;
 pub const DESCRIPTION_BYTES: usize = 8000;
 /// Points of one sweep.
 pub const SWEEP_POINTS: usize = 100_000;
+/// Steps of all the points of one run.
+pub const SWEEP_STEPS: usize = 500_000;
+/// Keys and values of all the points of one manifest.
+pub const SWEEP_NODES: usize = 20_000_000;
 /// Conditions of one measurement, and names in one sweep.
 pub const CONDITIONS: usize = 32;

@@ -20,6 +20,7 @@ mod restbus;
 mod rigs;
 mod runs;
 mod signals;
+mod specifications;
 mod status;
 mod suites;
 mod target;
@@ -54,6 +55,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 pub use signals::*;
+pub use specifications::*;
 pub use status::*;
 pub use suites::*;
 pub use target::*;
@@ -342,6 +344,9 @@ operations![
     CanReplay,
     CanLoad,
     BusAudit,
+    ListSpecifications,
+    GetSpecification,
+    SaveSpecification,
     Measure,
     CreateProject,
     ListProjects,

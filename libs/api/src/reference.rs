@@ -104,6 +104,8 @@ fn limit_rows() -> impl Iterator<Item = (&'static str, String)> {
         ("`retries` of a test", limits::RETRIES.to_string()),
         ("Runs that are queued or under way", limits::ACTIVE_RUNS.to_string()),
         ("`files` of a run", format!("{}, of {}", limits::SUITE_FILES, Size(limits::RUN_BYTES))),
+        ("Points of a sweep", limits::SWEEP_POINTS.to_string()),
+        ("`conditions` of a measurement", limits::CONDITIONS.to_string()),
         ("Callers in the queue for the lease", limits::LEASE_QUEUE.to_string()),
         ("Runs, tests or events in a list from the history", limits::LISTED.to_string()),
         ("A description, a reason or notes", size(limits::NOTE_BYTES)),

@@ -18,25 +18,36 @@ pub struct Numbered {
 
 impl History {
     /// Returns the result with its `excuse`. A blocked test never has one.
-    pub fn add_result(&self, id: RunId, mut result: TestResult) -> Result<TestResult, Failure> {
+    pub fn add_result(&self, id: RunId, result: TestResult) -> Result<TestResult, Failure> {
+        Ok(self.add_results(id, vec![result])?.remove(0))
+    }
+
+    /// As [`Self::add_result`], in one commit.
+    pub fn add_results(
+        &self,
+        id: RunId,
+        mut results: Vec<TestResult>,
+    ) -> Result<Vec<TestResult>, Failure> {
         self.write(|db| {
             pruning::make_room(db, self.max_bytes())?;
             let mut run = runs::load_unfinished(db, id)?;
-            let (project, mode) = (&run.origin.project, run.origin.gate_mode);
-            result.excuse = match result.status {
-                Status::Fail | Status::Error => {
-                    gate::excuse(db, project, mode, &result.suite_name, &result.test_id)?
-                }
-                Status::Pass | Status::Blocked | Status::Skip => None,
-            };
-            count(&mut run.totals, &result);
-            result.outcome = Some(result.rolled_up());
-            insert(db, id, project, run.totals.total, &mut result)?;
-            let judged = run.totals.total - run.totals.skipped;
-            run.pass_rate = (judged > 0).then(|| run.totals.passed as f64 / judged as f64);
-            roll_up(&mut run, &result);
+            for result in &mut results {
+                let (project, mode) = (&run.origin.project, run.origin.gate_mode);
+                result.excuse = match result.status {
+                    Status::Fail | Status::Error => {
+                        gate::excuse(db, project, mode, &result.suite_name, &result.test_id)?
+                    }
+                    Status::Pass | Status::Blocked | Status::Skip => None,
+                };
+                count(&mut run.totals, result);
+                result.outcome = Some(result.rolled_up());
+                insert(db, id, project, run.totals.total, result)?;
+                let judged = run.totals.total - run.totals.skipped;
+                run.pass_rate = (judged > 0).then(|| run.totals.passed as f64 / judged as f64);
+                roll_up(&mut run, result);
+            }
             runs::save(db, &run)?;
-            Ok(result)
+            Ok(results)
         })
     }
 

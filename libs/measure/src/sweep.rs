@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use crate::numbers::tidy;
 
-const GENERATORS: [&str; 6] = ["linspace", "logspace", "geomspace", "arange", "range", "repeat"];
+pub const GENERATORS: [&str; 6] =
+    ["linspace", "logspace", "geomspace", "arange", "range", "repeat"];
 
 fn too_many() -> String {
     format!("a sweep has at most {} points", limits::SWEEP_POINTS)
@@ -53,6 +54,12 @@ fn stepped(start: f64, stop: f64, step: f64) -> Result<Vec<f64>, String> {
 fn generated(generator: &str, arguments: &Value) -> Result<Vec<Value>, String> {
     let arguments = arguments.as_array().map_or(std::slice::from_ref(arguments), Vec::as_slice);
     if let ("repeat", [value, count]) = (generator, arguments) {
+        if value.is_array()
+            || value.is_object()
+            || value.to_string().len() > limits::LABEL_CHARACTERS
+        {
+            return Err("`repeat` takes a number, a short text or a flag".into());
+        }
         return Ok(vec![value.clone(); count_of(count.as_f64().unwrap_or(0.0))?]);
     }
     let numbers =
@@ -123,24 +130,43 @@ fn axis_of(entry: &Map<String, Value>) -> Result<Axis<'_>, String> {
 }
 
 /// Entries are crossed, and the first changes slowest. With none there is one point, with no conditions.
-pub fn points(entries: &[Map<String, Value>]) -> Result<Vec<Conditions>, String> {
-    let names = Vec::from_iter(entries.iter().flat_map(Map::keys));
-    if names.len() > limits::CONDITIONS {
-        return Err(format!("a sweep has at most {} names", limits::CONDITIONS));
-    } else if let Some(twice) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
-        return Err(format!("`{}` is swept twice", names[twice]));
+pub struct Grid<'a> {
+    axes: Vec<Axis<'a>>,
+    count: usize,
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(entries: &'a [Map<String, Value>]) -> Result<Self, String> {
+        let names = Vec::from_iter(entries.iter().flat_map(Map::keys));
+        if names.len() > limits::CONDITIONS {
+            return Err(format!("a sweep has at most {} names", limits::CONDITIONS));
+        } else if let Some(twice) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
+            return Err(format!("`{}` is swept twice", names[twice]));
+        }
+        let axes = entries.iter().map(axis_of).collect::<Result<Vec<_>, _>>()?;
+        let count = axes.iter().try_fold(1_usize, |count, axis| count.checked_mul(axis[0].1.len()));
+        let count = count.filter(|&count| count <= limits::SWEEP_POINTS).ok_or_else(too_many)?;
+        Ok(Self { axes, count })
     }
-    let axes = entries.iter().map(axis_of).collect::<Result<Vec<_>, _>>()?;
-    let total = axes.iter().try_fold(1_usize, |total, axis| total.checked_mul(axis[0].1.len()));
-    let total = total.filter(|&total| total <= limits::SWEEP_POINTS).ok_or_else(too_many)?;
-    let point = |index: usize| {
-        let mut stride = total;
-        let columns = axes.iter().flat_map(|axis| {
+
+    /// At least 1.
+    pub const fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn point(&self, index: usize) -> Conditions {
+        let mut stride = self.count;
+        let columns = self.axes.iter().flat_map(|axis| {
             stride /= axis[0].1.len();
             let place = index / stride % axis[0].1.len();
             axis.iter().map(move |(name, values)| ((*name).clone(), values[place].clone()))
         });
         columns.collect()
-    };
-    Ok((0..total).map(point).collect())
+    }
+}
+
+/// All the points of a [`Grid`].
+pub fn points(entries: &[Map<String, Value>]) -> Result<Vec<Conditions>, String> {
+    let grid = Grid::new(entries)?;
+    Ok((0..grid.count()).map(|index| grid.point(index)).collect())
 }

@@ -4,6 +4,7 @@ mod calls;
 mod crucihil;
 mod faults;
 mod hardware;
+mod measures;
 mod steps;
 
 use std::sync::Arc;
@@ -19,7 +20,7 @@ pub(crate) use self::crucihil::STEPS as CRUCIHIL_STEPS;
 pub(crate) use self::faults::CRUCIHIL_FAULTS;
 use self::steps::Translator;
 pub(crate) use self::steps::{SLEEP, file_named_by, step_tools};
-use crate::manifest::{Declared, Files, Manifest, Problems, Written};
+use crate::manifest::{Declared, Files, Manifest, Problems, Written, sweeps};
 use crate::plan::{Action, Place, Step, Suite, Test};
 
 /// All that can be said of a manifest without running it.
@@ -29,7 +30,7 @@ pub struct Findings {
     pub mistakes: Problems,
     /// Why tests would be `blocked` on this rig.
     pub blocked: Problems,
-    /// The tests that assert nothing, and so would be an `error`.
+    /// The tests that assert nothing, and the limits that judge nothing. They would be an `error`.
     pub unjudged: Problems,
     pub warnings: Problems,
 }
@@ -51,6 +52,7 @@ pub fn load(
     rig: &Arc<RigFile>,
 ) -> Result<Vec<Suite>, Problems> {
     let (mut suites, mut mistakes, mut size) = (Vec::<Suite>::new(), Problems::default(), 0);
+    let mut swept = 0;
     for path in paths.iter().map(|path| Files::name_of(path.as_ref())) {
         if suites.iter().any(|suite| suite.path == path) {
             continue;
@@ -61,6 +63,11 @@ pub fn load(
         if size > limits::SUITE_STEPS {
             let most = limits::SUITE_STEPS;
             mistakes.add(&start, format!("a run has at most {most} tests and steps; split it"));
+            break;
+        }
+        swept += manifest.tests.iter().map(Declared::swept_steps).sum::<usize>();
+        if swept > limits::SWEEP_STEPS && manifest.problems.is_empty() {
+            mistakes.add(&start, sweeps::too_many_steps());
             break;
         }
         if let Some(foreign) = &manifest.foreign {
@@ -137,26 +144,38 @@ fn tests_of(
     // Without its hardware or its DBCs, every name in it would be one more mistake.
     let usable = rig.filter(is_run).filter(|_| lacking.is_none());
     let own = hardware::with_own_dbcs(manifest, files, usable, &mut findings);
-    let mut translator = Translator::new(files, &mut findings);
-    let tests = manifest.tests.iter().map(|test| {
-        let skipped = match rig {
-            _ if !test.settings.enabled => {
-                Some(test.skip_reason.clone().unwrap_or_else(|| "it is disabled".to_owned()))
-            }
-            Some(rig) if !is_for(test, rig) => Some(format!(
-                "it is for {}, and this rig is {}",
-                test.settings.hw_variants.join(", "),
-                rig.name
-            )),
-            Some(rig) => hardware::lacking_optional(manifest, test, rig),
-            None => None,
-        };
+    let why_skipped = |test: &Declared| match rig {
+        _ if !test.settings.enabled => {
+            Some(test.skip_reason.clone().unwrap_or_else(|| "it is disabled".to_owned()))
+        }
+        Some(rig) if !is_for(test, rig) => Some(format!(
+            "it is for {}, and this rig is {}",
+            test.settings.hw_variants.join(", "),
+            rig.name
+        )),
+        Some(rig) => hardware::lacking_optional(manifest, test, rig),
+        None => None,
+    };
+    let mut translator = Translator::new(files, manifest.products.clone(), &mut findings);
+    let mut fit = |test: &Declared| {
+        let skipped = why_skipped(test);
         translator.rig = own.as_deref().filter(|_| skipped.is_none());
         let fitted = translate(test, &mut translator);
         let blocked = lacking.clone().filter(|_| skipped.is_none()).or(fitted.blocked);
         Test { skipped, blocked, ..fitted }
+    };
+    // A sweep that is skipped or blocked as a whole has one result.
+    let has_points =
+        |index: usize| lacking.is_none() && why_skipped(&manifest.tests[index]).is_none();
+    let mut fitted = Vec::from_iter(manifest.tests.iter().map(|_| Vec::new()));
+    let of_points = manifest.each_point(has_points, |index, point| {
+        fitted[index].push(Test { point_of: Some(manifest.tests[index].id.clone()), ..fit(point) });
     });
-    let tests = Vec::from_iter(tests);
+    for (test, fitted) in manifest.tests.iter().zip(&mut fitted).filter(|it| it.1.is_empty()) {
+        fitted.push(fit(test));
+    }
+    findings.mistakes.append(&of_points);
+    let tests = Vec::from_iter(fitted.into_iter().flatten());
     if !tests.is_empty() && tests.iter().all(|test| test.skipped.is_some()) {
         let warning = "every test is skipped, and a run in which nothing ran does not pass";
         findings.warnings.add(&manifest.tests[0].place, warning);
@@ -166,6 +185,10 @@ fn tests_of(
 
 fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
     let Declared { id, place, settings, .. } = declared;
+    let Translator { products, files, findings, .. } = translator;
+    translator.product =
+        settings.product.as_ref().and_then(|it| products.get(it, files, &mut findings.mistakes));
+    translator.conditions.clone_from(&declared.conditions);
     declared.record.iter().for_each(|signal| translator.recorded(signal));
     let mut all =
         |written: &[Written]| Vec::from_iter(written.iter().flat_map(|step| translator.step(step)));
@@ -179,6 +202,8 @@ fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
     let test = Test {
         id: id.clone(),
         about: declared.about.clone(),
+        point_of: None,
+        unjudged: translator.unjudged.take(),
         skipped: None,
         blocked: translator.blocked.take(),
         suite_types: settings.suite_types.clone(),
@@ -195,8 +220,12 @@ fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
         teardown,
     };
     let findings = &mut *translator.findings;
+    let id = id.split_once('[').filter(|_| declared.sweep.is_some()).map_or(&**id, |it| it.0);
     // After a mistake, the step that was to judge may be the one that is missing.
-    if settings.enabled && !test.asserts_something() && findings.mistakes.is_empty() {
+    if test.only_records() {
+        let warning = format!("the test {id} only records, so it ends as `skip`, and never passes");
+        findings.warnings.add(place, warning);
+    } else if settings.enabled && !test.asserts_something() && findings.mistakes.is_empty() {
         let problem =
             format!("the test {id} asserts nothing: give it an `expect` among its `steps`");
         findings.unjudged.add(place, problem);

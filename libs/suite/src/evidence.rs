@@ -56,7 +56,11 @@ pub fn signals_of(record: &[String], steps: &[StepResult]) -> Vec<String> {
 /// As [`signals_of`], before the test has run.
 pub fn signals_named_by(test: &Test) -> Vec<String> {
     let named = test.all_steps().flat_map(|step| match &step.action {
-        plan::Action::Call(request) => named_in(&serde_json::json!(request)),
+        plan::Action::Call(request) => match &**request {
+            // Its product may be large.
+            rigd_api::ops::Request::Measure(it) => Vec::from_iter(it.signal.clone()),
+            other => named_in(&serde_json::json!(other)),
+        },
         _ => Vec::new(),
     });
     first_of_each(test.record.iter().cloned().chain(named))

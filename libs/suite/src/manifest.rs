@@ -8,6 +8,8 @@ pub(crate) mod node;
 mod params;
 mod problems;
 pub mod product;
+pub(crate) mod products;
+pub(crate) mod sweeps;
 pub(crate) mod table;
 mod yaml;
 
@@ -24,6 +26,7 @@ pub use self::declared::{Declared, Settings};
 pub use self::files::{Files, Needed, Role};
 use self::node::{Kind, Node};
 pub use self::problems::{Problem, Problems};
+use self::products::Products;
 use self::table::{Placed, Table, texts_of};
 use self::yaml::Budget;
 use crate::check::file_named_by;
@@ -52,6 +55,8 @@ pub struct Manifest {
     pub(crate) required: Vec<Placed>,
     pub(crate) optional: Vec<Placed>,
     pub(crate) dbcs: Vec<OwnDbc>,
+    pub(crate) products: Products,
+    /// Files of blocks, specifications, and what its steps name.
     included: Vec<Needed>,
     has_only_blocks: bool,
 }
@@ -98,7 +103,32 @@ impl Manifest {
             Some(root) => manifest.read(&root, files, &mut budget, &mut problems),
             None => {}
         }
-        Self { problems, ..manifest }
+        manifest.problems = problems;
+        manifest.read_products(files);
+        manifest
+    }
+
+    /// Also finds the files that only later points of a sweep name.
+    fn read_products(&mut self, files: &Files) {
+        let (mut products, mut problems) = (Products::default(), Problems::default());
+        let mut needed = BTreeMap::new();
+        let mut take = |test: &Declared| {
+            let named =
+                test.all_steps().filter_map(products::of_step).chain(&test.settings.product);
+            let specifications = named.filter_map(|node| products.add(node, files, &mut problems));
+            let all = specifications.chain(test.all_steps().filter_map(file_named_by));
+            needed.extend(all.map(|it| (it.paths.clone(), it)));
+        };
+        self.tests.iter().for_each(&mut take);
+        let names_file =
+            |it: &Written| file_named_by(it).is_some() || products::of_step(it).is_some();
+        self.each_point(
+            |index| self.tests[index].all_steps().any(names_file),
+            |_, point| take(point),
+        );
+        self.included.extend(needed.into_values().chain(products.bases.drain(..)));
+        self.problems.append(&problems);
+        self.products = products;
     }
 
     /// One test of these steps. Each is bounded by itself, so the test has all the time there is.
@@ -130,9 +160,8 @@ impl Manifest {
 
     /// Every other file that it names. A file of blocks that was missing may name more.
     pub fn files_needed(&self) -> Vec<Needed> {
-        let named = self.tests.iter().flat_map(Declared::all_steps).filter_map(file_named_by);
         let dbcs = self.dbcs.iter().map(|dbc| dbc.file.clone());
-        let all = self.included.iter().cloned().chain(dbcs).chain(named);
+        let all = self.included.iter().cloned().chain(dbcs);
         BTreeMap::from_iter(all.map(|it| (it.paths.clone(), it))).into_values().collect()
     }
 
@@ -162,8 +191,9 @@ impl Manifest {
         self.read_definitions(root.get("definitions"), problems);
         self.read_blocks(root, files, budget, problems);
 
+        let product = products::of_table(Some(root), problems);
         let mut defaults = Table::new(root.get("defaults"), "`defaults`", keys::DEFAULTS, problems);
-        let defaults = Settings::default().changed_by(&mut defaults);
+        let defaults = Settings { product, ..Settings::default() }.changed_by(&mut defaults);
         match root.get("tests") {
             Some(Node { kind: Kind::List(tests), .. }) if !tests.is_empty() => {
                 let mut expander = Expander { blocks: &self.blocks, budget, within: Vec::new() };

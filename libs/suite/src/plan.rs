@@ -42,7 +42,11 @@ pub struct Suite {
 #[derive(Clone, Debug, Default)]
 pub struct Test {
     pub id: String,
+    /// For a point of a sweep, the id of the test that was swept.
+    pub point_of: Option<String>,
     pub about: About,
+    /// A `measure` that is known to end in an error, with its place. It is run all the same.
+    pub unjudged: Option<String>,
     /// Why it is skipped whatever the selection: it is disabled, or not for this rig.
     pub skipped: Option<String>,
     /// Why it cannot run here: the rig lacks hardware that its suite requires.
@@ -97,6 +101,21 @@ impl fmt::Display for Place {
 }
 
 impl Test {
+    /// Its id in the manifest.
+    pub fn declared_id(&self) -> &str {
+        self.point_of.as_ref().unwrap_or(&self.id)
+    }
+
+    pub fn is_called(&self, id: &str) -> bool {
+        self.id == id || self.declared_id() == id
+    }
+
+    /// Whether it measures, and was asked to judge nothing.
+    pub fn only_records(&self) -> bool {
+        let measures = |step: &Step| matches!(&step.action, Action::Call(it) if matches!(**it, Request::Measure(_)));
+        !self.asserts_something() && self.steps.iter().any(measures)
+    }
+
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
         [&self.setup, &self.faults, &self.steps, &self.on_failure, &self.teardown]
             .into_iter()
@@ -127,7 +146,7 @@ impl Selection {
             Some(format!("it is not of the suite type {wanted}"))
         } else if !self.tags.is_empty() && !self.tags.iter().any(|tag| has(&test.about.tags, tag)) {
             Some(format!("it has none of the tags {}", self.tags.join(", ")))
-        } else if !self.tests.is_empty() && !self.tests.contains(&test.id) {
+        } else if !self.tests.is_empty() && !self.tests.iter().any(|id| test.is_called(id)) {
             Some("it is not among the tests that were asked for".to_owned())
         } else {
             None

@@ -14,6 +14,7 @@ use crate::bench::{Bench, Stop};
 use crate::plan::{Plan, Suite, Test};
 
 const ASSERTS_NOTHING: &str = "it asserts nothing: add an `expect` to its `steps`";
+const ONLY_RECORDS: &str = "its values were recorded, and nothing was judged";
 
 /// Is told of each test as the run goes.
 pub trait Observer: Send {
@@ -60,7 +61,8 @@ fn without_running(test: &Test, earlier: &Outcomes<'_>) -> Option<(Status, Strin
     } else if let Some(reason) = &test.blocked {
         Some((Status::Blocked, reason.clone()))
     } else {
-        (!test.asserts_something()).then(|| (Status::Error, ASSERTS_NOTHING.to_owned()))
+        (!test.asserts_something() && !test.only_records())
+            .then(|| (Status::Error, ASSERTS_NOTHING.to_owned()))
     }
 }
 
@@ -72,7 +74,10 @@ async fn run_test<'plan>(
 ) -> (TestResult, Option<Stop>) {
     let mut result = result(suite, test, Status::Error, None);
     loop {
-        let (attempt, stop) = attempt::run(test, bench).await;
+        let (mut attempt, stop) = attempt::run(test, bench).await;
+        if attempt.status == Status::Pass && test.only_records() {
+            (attempt.status, attempt.errors) = (Status::Skip, vec![ONLY_RECORDS.to_owned()]);
+        }
         let Attempt { status, duration, errors, .. } = &attempt;
         result.reason = errors.first().filter(|_| *status != Status::Pass).cloned();
         (result.status, result.duration) = (*status, result.duration + duration);
@@ -115,7 +120,7 @@ async fn run_suite<'plan>(
             };
             result.iteration = round.saturating_mul(test.repeat).saturating_add(time + 1);
             let (status, is_flaky) = (result.status, result.is_flaky());
-            let worst = outcomes.entry(&test.id).or_insert(status);
+            let worst = outcomes.entry(test.declared_id()).or_insert(status);
             if status.is_bad() {
                 *worst = status;
             }

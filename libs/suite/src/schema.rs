@@ -38,6 +38,8 @@ pub fn suite() -> Value {
             "type": ["object", "null"],
             "additionalProperties": {"anyOf": [table(keys::BLOCK), defined("steps")]},
         },
+        "sweeps": {"anyOf": [list("sweep"), {"$ref": "#/$defs/sweep", "maxProperties": 1}]},
+        "sweep": sweep(),
         "tests": list("test"),
         "test": test,
         "steps": list("step"),
@@ -123,6 +125,18 @@ fn step() -> Value {
         "additionalProperties": false,
     });
     json!({"anyOf": [one_key, {"enum": bare}, defined("parameter")]})
+}
+
+fn sweep() -> Value {
+    let value = json!({"type": ["number", "string", "boolean"]});
+    let generator = json!({
+        "type": "object",
+        "minProperties": 1,
+        "maxProperties": 1,
+        "propertyNames": {"enum": rigd_measure::sweep::GENERATORS},
+    });
+    let forms = [json!({"type": "array", "minItems": 1, "items": value}), generator, value];
+    json!({"type": "object", "minProperties": 1, "additionalProperties": {"anyOf": forms}})
 }
 
 /// Its name may be an adapter's, so any is allowed.

@@ -22,6 +22,8 @@ use crate::sampler::Sampler;
 const SLICE: Duration = Duration::from_millis(250);
 /// How far back an expectation can look. A look further back meets a gap.
 const HELD_EVENTS: usize = 100_000;
+/// A point of a sweep that passes with fewer leaves no capture: the file would take longer than it.
+const DEFERRED_EVENTS: usize = 4096;
 
 /// Why the plan cannot run on the simulated clock.
 pub fn why_not(plan: &Plan) -> Option<String> {
@@ -52,6 +54,8 @@ pub struct SimulatedBench<'plan, C, F> {
     anchors: Anchors,
     /// During an attempt.
     collector: Option<Collector>,
+    /// The events of an attempt whose capture has not been begun.
+    deferred: Option<Vec<Event>>,
     captures: C,
     stopped: F,
 }
@@ -60,7 +64,7 @@ impl<'plan, C: Captures, F: Fn() -> Option<Stop>> SimulatedBench<'plan, C, F> {
     /// For a plan of which [`why_not`] has nothing to say. It never waits, and keeps a core busy.
     pub fn new(captures: C, stopped: F) -> Self {
         let (running, held, let_go, anchors, collector) = Default::default();
-        Self { running, held, let_go, anchors, collector, captures, stopped }
+        Self { running, held, let_go, anchors, collector, deferred: None, captures, stopped }
     }
 
     fn simulation(&mut self) -> &mut Simulation<'plan> {
@@ -80,12 +84,25 @@ impl<'plan, C: Captures, F: Fn() -> Option<Stop>> SimulatedBench<'plan, C, F> {
         for event in simulation.take_events() {
             if let Some(collector) = &mut self.collector {
                 collector.observe(&event);
-                self.captures.add(&event);
+                match &mut self.deferred {
+                    Some(deferred) => deferred.push(event.clone()),
+                    None => self.captures.add(&event),
+                }
             }
             if self.held.len() == HELD_EVENTS {
                 self.let_go = self.held.pop_front().map(|event| event.time);
             }
             self.held.push_back(event);
+        }
+        if self.deferred.as_ref().is_some_and(|events| events.len() >= DEFERRED_EVENTS) {
+            self.begin_capture();
+        }
+    }
+
+    fn begin_capture(&mut self) {
+        if let Some(events) = self.deferred.take() {
+            self.captures.begin();
+            events.iter().for_each(|event| self.captures.add(event));
         }
     }
 
@@ -225,7 +242,10 @@ impl<'plan, C: Captures, F: Fn() -> Option<Stop> + Send> Bench<'plan>
         let (suite, now) = (self.running.as_ref().expect("a suite has begun").0, self.now());
         self.anchors.forget();
         self.collector = Some(Collector::new(suite.rig.clone(), now, &signals_named_by(test)));
-        self.captures.begin();
+        self.deferred = Some(Vec::new());
+        if test.point_of.is_none() {
+            self.begin_capture();
+        }
         WallOffset::default().to_wall(now)
     }
 
@@ -269,7 +289,11 @@ impl<'plan, C: Captures, F: Fn() -> Option<Stop> + Send> Bench<'plan>
             .filter(|step| !step.ok)
             .find_map(|it| it.judgement.as_ref()?.signal.as_ref());
         evidence.traces.sort_by_key(|trace| Some(&trace.signal) != failed);
-        Evidence { capture: self.captures.finish(), ..evidence }
+        if steps.iter().any(|step| !step.ok) {
+            self.begin_capture();
+        }
+        let capture = self.deferred.take().is_none().then(|| self.captures.finish()).flatten();
+        Evidence { capture, ..evidence }
     }
 
     fn stopped(&self) -> Option<Stop> {

@@ -13,6 +13,7 @@ use rigd_suite::runner;
 use rigd_suite::simulated::SimulatedBench;
 
 use super::active::Kind;
+use super::batches::Batches;
 use super::live::{Live, make_safe};
 use super::prepare::Work;
 use super::recording::Recording;
@@ -143,13 +144,15 @@ async fn on_the_rig(
 }
 
 /// It never waits, so it gets a thread of its own.
-async fn simulate(mut recording: Recording, work: Work) -> Result<(), Stop> {
+async fn simulate(recording: Recording, work: Work) -> Result<(), Stop> {
     let runtime = tokio::runtime::Handle::current();
     off_thread(move || {
         let (run, slices) =
             (Arc::clone(&recording.run), Slices::new(&recording.rig, recording.run.id));
         let mut bench = SimulatedBench::new(slices, move || run.stop(true));
-        runtime.block_on(runner::run(&work.plan, &mut bench, &mut recording))
+        let mut batches = Batches::new(recording);
+        let outcome = runtime.block_on(runner::run(&work.plan, &mut bench, &mut batches));
+        outcome.and(runtime.block_on(batches.commit()))
     })
     .await
 }

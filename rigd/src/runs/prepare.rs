@@ -173,8 +173,10 @@ pub fn add_dbcs(file: &RigFile, origin: &mut RunOrigin, sources: &mut Sources) {
 fn plan_of(mut suites: Vec<Suite>, request: &RunTestSuite) -> Result<Plan, Failure> {
     let RunTestSuite { tags, suite_type, tests, .. } = request.clone();
     // Among several ids, a misspelt one would leave its test out of a run that passes.
-    let ids = suites.iter().flat_map(|suite| &suite.tests).map(|test| &*test.id);
-    if let Some(unknown) = tests.iter().find(|id| !ids.clone().any(|known| known == *id)) {
+    let all = suites.iter().flat_map(|suite| &suite.tests);
+    if let Some(unknown) = tests.iter().find(|id| !all.clone().any(|test| test.is_called(id))) {
+        let is_point = unknown.contains('[');
+        let ids = all.map(|test| if is_point { &test.id } else { test.declared_id() });
         let guess = suggest::did_you_mean(unknown, ids);
         let summary = printable(&format!("no suite of this run has a test `{unknown}`{guess}"));
         return Err(Failure::invalid_argument(summary, "a dry run lists the tests"));
@@ -214,6 +216,8 @@ fn planned(plan: &Plan, suite: &Suite, test: &Test, excuse: Option<Excuse>) -> P
     let (runs, gates, reason) = match (plan.selection.why_skipped(test), &test.blocked) {
         (Some(reason), _) => (false, false, Some(reason)),
         (None, Some(reason)) => (false, true, Some(format!("it is blocked: {reason}"))),
+        _ if test.unjudged.is_some() => (true, excused.is_none(), test.unjudged.clone()),
+        _ if test.only_records() => (true, false, Some("it only records".to_owned())),
         _ if !test.asserts_something() => {
             (false, excused.is_none(), Some("it asserts nothing, which is an error".to_owned()))
         }

@@ -43,11 +43,16 @@ impl Recording {
     }
 
     /// The result is committed when this returns, and its captures are kept.
-    pub async fn add(&self, mut result: TestResult) -> Result<Option<Excuse>, Failure> {
+    pub async fn add(&self, result: TestResult) -> Result<Option<Excuse>, Failure> {
+        Ok(self.add_all(vec![result]).await?.pop().and_then(|added| added.excuse))
+    }
+
+    /// As [`Self::add`], in one commit.
+    pub async fn add_all(&self, mut results: Vec<TestResult>) -> Result<Vec<TestResult>, Failure> {
         let (id, store) = (self.run.id, Arc::clone(&self.rig.runs.captures));
         let budget = self.rig.setup().file.history.max_size.0;
         let adding = self.rig.history.with(move |history| {
-            for attempt in &mut result.attempts {
+            for attempt in results.iter_mut().flat_map(|result| &mut result.attempts) {
                 let is_failure = attempt.status.is_bad();
                 attempt.evidence.capture.take_if(|capture| {
                     let Err(error) = store.keep(&capture.id, is_failure, budget) else {
@@ -58,11 +63,11 @@ impl Recording {
                     true
                 });
             }
-            history.add_result(id, result)
+            history.add_results(id, results)
         });
         let added = adding.await.inspect_err(|failure| drop(self.give_up(failure)))?;
-        self.run.state.send_modify(|state| state.results += 1);
-        Ok(added.excuse)
+        self.run.state.send_modify(|state| state.results += added.len() as u64);
+        Ok(added)
     }
 
     /// A test whose result cannot be kept is not worth running.

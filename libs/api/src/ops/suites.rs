@@ -64,6 +64,8 @@ pub struct TestOutline {
     /// In seconds.
     pub timeout: f64,
     pub depends_on: Vec<String>,
+    /// How many points its sweep has; null if it has none.
+    pub points: Option<usize>,
     pub requirements: Vec<String>,
     pub ticket: Option<String>,
     /// Such as `tests/brake.yaml:12`.

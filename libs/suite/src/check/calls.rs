@@ -56,6 +56,12 @@ pub(super) fn on_rig(rig: &RigFile, request: &Request, arguments: &Value) -> Res
         Request::SignalSet(set) => drop(planner(rig, resource).set(set)?),
         Request::SignalRead(read) => _ = rig.catalog.signal(read.bus.as_ref(), &read.signal)?,
         Request::SignalSamples(read) => _ = rig.catalog.signal(read.bus.as_ref(), &read.signal)?,
+        Request::Measure(it) => {
+            it.signal
+                .iter()
+                .try_for_each(|name| rig.catalog.signal(it.bus.as_ref(), name).map(drop))?;
+            it.read_from.iter().try_for_each(|name| rig.channel(name).map(drop))?;
+        }
         Request::JobStop(stop) => {
             stop.message
                 .iter()

@@ -1,10 +1,12 @@
 //! From a step as it was written to what the runner does.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, LazyLock};
 
+use rigd_api::measure::{Conditions, Product};
 use rigd_api::ops::{
-    ArtifactUpload, CaptureExport, LeaseToken, Operation, Request, Side, Spec, TOOLS, Tool, Toolset,
+    ArtifactUpload, CaptureExport, LeaseToken, Measure, Operation, Request, Side, Spec, TOOLS,
+    Tool, Toolset,
 };
 use rigd_api::rig::RigFile;
 use rigd_api::text::shortened;
@@ -14,6 +16,7 @@ use serde_json::{Map, Value, json};
 
 use super::{CRUCIHIL_STEPS, Findings, calls};
 use crate::manifest::node::{Kind, Node};
+use crate::manifest::products::Products;
 use crate::manifest::table::{Placed, check_keys};
 use crate::manifest::{Files, Needed, Role, USE, Written};
 use crate::plan::{Action, Place, Step};
@@ -21,6 +24,8 @@ use crate::plan::{Action, Place, Step};
 pub(crate) const SLEEP: &str = "sleep";
 const ARTIFACT: &str = "artifact";
 const PATH: &str = "path";
+/// In a sweep, few calls are alike.
+const MOST_REMEMBERED: usize = 10_000;
 
 /// A tool as a step takes it.
 pub(crate) struct StepTool {
@@ -40,7 +45,10 @@ pub(crate) fn step_tools() -> &'static BTreeMap<&'static str, StepTool> {
 }
 
 fn why_no_step(spec: &Spec) -> Option<&'static str> {
-    if matches!(spec.toolset, Toolset::Runs | Toolset::Triage) || spec.side == Side::Client {
+    if matches!(spec.toolset, Toolset::Runs | Toolset::Triage)
+        || (spec.toolset == Toolset::Measure && spec.name != Measure::SPEC.name)
+        || spec.side == Side::Client
+    {
         Some("it does not work on the rig")
     } else if spec.governs {
         Some("the run holds the lease, and returns the rig to its safe state")
@@ -76,6 +84,16 @@ impl StepTool {
             properties.insert(PATH.to_owned(), json!({"type": "string", "description": about}));
             required.retain(|name| name != ARTIFACT);
         }
+        if tool.spec.name == Measure::SPEC.name {
+            let about = "A specification's id or file. Default: that of the test or the suite.";
+            for key in crate::manifest::products::KEYS {
+                let property = json!({"type": ["string", "object"], "description": about});
+                properties.insert(key.to_owned(), property);
+            }
+            properties.insert("units".to_owned(), properties["unit"].clone());
+            let limit = crate::manifest::product::with_both_vocabularies(&properties["limit"]);
+            properties["limit"] = limit;
+        }
         // Specifications write a data identifier in hex, even one that has only digits.
         for (_, property) in properties.iter_mut().filter(|(name, _)| name.ends_with("_did")) {
             *property = json!({"type": "string", "description": property["description"]});
@@ -106,14 +124,34 @@ pub(super) struct Translator<'a> {
     pub findings: &'a mut Findings,
     /// The first thing that the present test needs, and the rig does not give.
     pub blocked: Option<String>,
-    files: &'a Files,
+    /// The first `measure` of the present test that cannot be judged, with its place.
+    pub unjudged: Option<String>,
+    /// Of the present test.
+    pub product: Option<Arc<Product>>,
+    pub conditions: Conditions,
+    pub products: Products,
+    /// The steps of `measure` that have had a warning (false) or an error (true).
+    pub told: BTreeSet<(Place, bool)>,
+    pub files: &'a Files,
     /// Tests repeat their steps, and a name takes long to find in a large DBC.
     checked: HashMap<(&'static str, bool, String), Result<(), Failure>>,
 }
 
 impl<'a> Translator<'a> {
-    pub fn new(files: &'a Files, findings: &'a mut Findings) -> Self {
-        Self { rig: None, findings, blocked: None, files, checked: HashMap::new() }
+    pub fn new(files: &'a Files, products: Products, findings: &'a mut Findings) -> Self {
+        let (rig, blocked, unjudged, product, conditions, told, checked) = Default::default();
+        Self {
+            rig,
+            findings,
+            blocked,
+            unjudged,
+            product,
+            conditions,
+            products,
+            told,
+            files,
+            checked,
+        }
     }
 
     /// Nothing, if it has a mistake.
@@ -126,7 +164,10 @@ impl<'a> Translator<'a> {
         } else if let Some(tool) = step_tools().get(&**name) {
             let arguments = tool.spelt_out(arguments);
             let json = self.arguments(tool, step, &arguments);
-            return Vec::from_iter(json.and_then(|json| self.call(tool.spec.name, json, step)));
+            return Vec::from_iter(json.and_then(|json| match tool.spec.name {
+                name if name == Measure::SPEC.name => self.measure(json, step),
+                name => self.call(name, json, step),
+            }));
         } else if let Some((_, keys)) = CRUCIHIL_STEPS.iter().find(|(known, _)| known == name) {
             return self.crucihil_step(step, keys).unwrap_or_default();
         }
@@ -180,6 +221,11 @@ impl<'a> Translator<'a> {
                 is_sound = false;
             }
         }
+        let limit = node.get("limit").map_or(&[][..], Node::entries);
+        for entry in limit.iter().filter(|it| it.value.is_null()) {
+            mistakes.add(&entry.place, format!("`{}` has no value", entry.key));
+            is_sound = false;
+        }
         let mut json = if node.is_null() { json!({}) } else { node.to_json(&tool.schema) };
         if let Some(needed) = file_named_by(step) {
             let artifact = self.files.find(&needed).and_then(|path| self.files.artifact(path));
@@ -200,6 +246,9 @@ impl<'a> Translator<'a> {
         let request = Request::parse(tool, arguments.clone());
         let request = request.map_err(|failure| self.refuse(step, &failure)).ok()?;
         let rig = self.rig;
+        if self.checked.len() == MOST_REMEMBERED {
+            self.checked.clear();
+        }
         let checked = self.checked.entry((tool, rig.is_some(), arguments.to_string()));
         let checked = checked.or_insert_with(|| {
             calls::without_rig(&arguments)?;

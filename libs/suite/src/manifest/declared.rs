@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use rigd_api::measure::Conditions;
 use rigd_api::ops::PythonCall;
 use rigd_api::runs::{About, Priority};
 use rigd_api::{limits, suggest};
@@ -10,8 +11,9 @@ use rigd_api::{limits, suggest};
 use super::blocks::{Expander, Written};
 use super::node::{Kind, Node};
 use super::params::Scope;
+use super::sweeps::{self, Sweep};
 use super::table::{Placed, Table, texts_of};
-use super::{Problems, keys};
+use super::{Problems, keys, products};
 use crate::plan::Place;
 
 /// What a test takes from `defaults`, unless it says otherwise.
@@ -23,6 +25,10 @@ pub struct Settings {
     pub timeout: Duration,
     pub setup_timeout: Duration,
     pub retries: u32,
+    /// Those of `defaults` come first.
+    pub(super) sweeps: sweeps::Entries,
+    /// The id or path of a specification.
+    pub(crate) product: Option<Node>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +41,10 @@ pub struct Declared {
     pub depends_on: Vec<String>,
     pub repeat: u32,
     pub python: Option<PythonCall>,
+    /// With one, the steps are those of its first point.
+    pub(crate) sweep: Option<Sweep>,
+    /// Of a point of a sweep.
+    pub(crate) conditions: Conditions,
     pub(crate) record: Vec<Placed>,
     pub(crate) setup: Vec<Written>,
     pub(crate) faults: Vec<Written>,
@@ -52,6 +62,8 @@ impl Default for Settings {
             timeout: Duration::from_secs(30),
             setup_timeout: Duration::from_secs(15),
             retries: 0,
+            sweeps: Vec::new(),
+            product: None,
         }
     }
 }
@@ -65,6 +77,10 @@ impl Settings {
             timeout: table.time("timeout").unwrap_or(self.timeout),
             setup_timeout: table.time("setup_timeout").unwrap_or(self.setup_timeout),
             retries: table.count("retries", 0..=limits::RETRIES).unwrap_or(self.retries),
+            sweeps: [self.sweeps.clone(), sweeps::entries_of(table.get("sweeps"), table.problems)]
+                .concat(),
+            product: products::of_table(table.node, table.problems)
+                .or_else(|| self.product.clone()),
         }
     }
 }
@@ -86,7 +102,7 @@ impl Declared {
             }
         }
         let inherited = defaults.hw_variants.len() + defaults.suite_types.len();
-        let mut tests = Vec::new();
+        let (mut tests, mut swept) = (Vec::new(), 0);
         for (index, node) in list.iter().enumerate() {
             if expander.budget.is_spent() {
                 break;
@@ -95,7 +111,13 @@ impl Declared {
             }
             let mut table = Table::new(Some(node), "a test", keys::TEST, problems);
             let depends_on = dependencies(&mut table, &first_of, index);
-            tests.push(Self { depends_on, ..Self::read(&mut table, node, defaults, expander) });
+            let test = Self { depends_on, ..Self::read(&mut table, node, defaults, expander) };
+            swept += test.swept_steps();
+            tests.push(test);
+            if swept > limits::SWEEP_STEPS {
+                problems.add(&node.place, sweeps::too_many_steps());
+                break;
+            }
         }
         tests
     }
@@ -125,26 +147,67 @@ impl Declared {
         if let Some(params) = params.filter(|params| !matches!(params.kind, Kind::Map(_))) {
             table.problems.add(&params.place, "`params` takes names with their values");
         }
-        let scope = params.map(|params| Scope::new(params.entries()));
-        let [setup, faults, steps, on_failure, teardown] =
-            ["setup", "faults", "steps", "on_failure", "teardown"]
-                .map(|key| expander.steps(node.get(key), scope.as_ref(), table.problems));
-        Self {
+        let mut settings = defaults.changed_by(table);
+        let entries = std::mem::take(&mut settings.sweeps);
+        let is_swept = !entries.is_empty();
+        let (sweep, first) =
+            is_swept.then(|| Sweep::new(entries, node, table.problems)).flatten().unzip();
+        let own = params.map_or(&[][..], Node::entries);
+        let scope = (params.is_some() || is_swept)
+            .then(|| Scope::new(own.iter().chain(first.iter().flatten())));
+        let mut test = Self {
             id,
             place: node.place.clone(),
             about,
-            settings: defaults.changed_by(table),
+            settings,
             skip_reason: table.text("skip_reason"),
             depends_on: Vec::new(),
             repeat: table.count("repeat", 1..=limits::REPEATS).unwrap_or(1),
             python: python_call(table),
             record: recorded(table),
-            setup,
-            faults,
-            steps,
-            on_failure,
-            teardown,
+            sweep,
+            conditions: first
+                .iter()
+                .flatten()
+                .map(|it| (it.key.clone(), it.value.to_json(&serde_json::Value::Null)))
+                .collect(),
+            setup: Vec::new(),
+            faults: Vec::new(),
+            steps: Vec::new(),
+            on_failure: Vec::new(),
+            teardown: Vec::new(),
+        };
+        // Without its sweep, each of its parameters would be one more mistake.
+        if is_swept == test.sweep.is_some() {
+            test.expand(node, scope.as_ref(), expander, table.problems);
+        } else {
+            // The values that it made before its mistake.
+            _ = expander.budget.spend(limits::SWEEP_POINTS / 10);
         }
+        test
+    }
+
+    /// Takes its steps from `node`.
+    pub(super) fn expand(
+        &mut self,
+        node: &Node,
+        scope: Option<&Scope>,
+        expander: &mut Expander<'_>,
+        problems: &mut Problems,
+    ) {
+        [self.setup, self.faults, self.steps, self.on_failure, self.teardown] =
+            ["setup", "faults", "steps", "on_failure", "teardown"]
+                .map(|key| expander.steps(node.get(key), scope, problems));
+    }
+
+    /// How many points its sweep has.
+    pub fn points(&self) -> Option<usize> {
+        self.sweep.as_ref().map(|sweep| sweep.count)
+    }
+
+    /// The steps that its sweep comes to, by its first point. A point counts as one at least.
+    pub(crate) fn swept_steps(&self) -> usize {
+        self.points().unwrap_or(0) * self.all_steps().count().max(1)
     }
 
     pub(crate) fn all_steps(&self) -> impl Iterator<Item = &Written> {

@@ -19,7 +19,7 @@ struct Content {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// A manifest, or a file of blocks.
+    /// A manifest, a file of blocks, or a specification.
     Yaml,
     Dbc,
     /// Firmware or a log that a step names. It must be in the rig's store when the step runs.

@@ -44,10 +44,18 @@ pub(crate) const PRIORITIES: &[&str] = &["critical", "high", "medium", "low"];
 const INCLUDE: Key = optional("include", Texts, "Files of blocks.");
 const BLOCKS: Key = optional("blocks", Defined("blocks"), "Reusable steps, by name.");
 
+const PRODUCT: Key =
+    optional("product", Text, "The specification that `measure` judges by: its id, or its file.");
+const PART: Key = optional("part", Text, "The same as `product`.");
+const SWEEPS: Key =
+    optional("sweeps", Defined("sweeps"), "Entries are crossed, and names in one go in step.");
+
 pub(crate) const MANIFEST: &[Key] = &[
     required("suite", Defined("suite"), "What the suite is called."),
     optional("hardware", Table(HARDWARE), "What the rig must have."),
     optional("definitions", Table(DEFINITIONS), "The suite's own DBCs."),
+    PRODUCT,
+    PART,
     optional("defaults", Table(DEFAULTS), "For each test that does not say otherwise."),
     optional("framework", Word(FRAMEWORKS), "pytest and robot run `path` in place of `tests`."),
     optional("path", Text, "The tests of pytest or robot."),
@@ -84,7 +92,7 @@ const SETUP_TIMEOUT: Key =
 const RETRIES: Key = optional("retries", Count, "Further attempts, if it does not pass.");
 
 pub(crate) const DEFAULTS: &[Key] =
-    &[ENABLED, HW_VARIANTS, SUITE_TYPES, TIMEOUT, SETUP_TIMEOUT, RETRIES];
+    &[ENABLED, HW_VARIANTS, SUITE_TYPES, TIMEOUT, SETUP_TIMEOUT, RETRIES, SWEEPS, PRODUCT, PART];
 
 pub(crate) const TEST: &[Key] = &[
     required("id", Text, "It names the test from one run to the next."),
@@ -100,6 +108,9 @@ pub(crate) const TEST: &[Key] = &[
     optional("depends_on", Texts, "Earlier tests. It is skipped if one of them goes wrong."),
     optional("repeat", Count, "How often it runs. Each time has a result."),
     RETRIES,
+    SWEEPS,
+    PRODUCT,
+    PART,
     optional("tags", Texts, "For --tags."),
     optional("requirements", Texts, "What it verifies, for the reports."),
     optional("ticket", Text, "For the reports."),

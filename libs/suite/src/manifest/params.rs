@@ -67,7 +67,10 @@ impl<'a> Scope<'a> {
     fn value(&self, name: &str) -> Result<&'a Node, String> {
         self.0.get(name).copied().ok_or_else(|| {
             let guess = suggest::did_you_mean(name, self.0.keys().copied());
-            format!("there is no parameter `{}` under `params`{guess}", shortened(name, 64))
+            format!(
+                "there is no parameter `{}` under `params` or `sweeps`{guess}",
+                shortened(name, 64)
+            )
         })
     }
 

@@ -9,6 +9,7 @@ use rigd_api::measure::Product;
 use rigd_api::{ErrorType, Failure, ops};
 use serde_json::{Value, json};
 
+pub(crate) use self::shape::with_both_vocabularies;
 use super::node::{Kind, Node};
 use super::yaml::Budget;
 use super::{Files, Needed, Problems, Role, document, has_top_key};
@@ -31,7 +32,7 @@ pub struct Specification {
 
 /// The JSON Schema of the file, for editors.
 pub fn schema() -> Value {
-    let mut schema = shape::with_both_vocabularies(&SHAPE);
+    let mut schema = with_both_vocabularies(&SHAPE);
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
     schema["title"] = "rigd product".into();
     schema["patternProperties"] = json!({"^x-": true});
@@ -122,12 +123,14 @@ impl Specification {
     }
 
     pub fn into_product(self) -> Result<Arc<Product>, Failure> {
-        self.product.ok_or_else(|| {
-            let remedy = "mend those lines; docs/measuring.md describes a specification";
-            Failure::new(ErrorType::InvalidArgument, self.problems.to_string(), remedy)
-                .with_details(&json!({"problems": self.problems.to_json()}))
-        })
+        self.product.ok_or_else(|| refusal(&self.problems))
     }
+}
+
+pub fn refusal(problems: &Problems) -> Failure {
+    let remedy = "mend those lines; docs/measuring.md describes a specification";
+    Failure::new(ErrorType::InvalidArgument, problems.to_string(), remedy)
+        .with_details(&json!({"problems": problems.to_json()}))
 }
 
 fn inherit(root: &mut Node, base: &Node) {

@@ -20,7 +20,7 @@ pub(crate) struct Placed {
 }
 
 pub(crate) struct Table<'a> {
-    node: Option<&'a Node>,
+    pub node: Option<&'a Node>,
     pub problems: &'a mut Problems,
 }
 

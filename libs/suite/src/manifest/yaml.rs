@@ -15,26 +15,33 @@ pub(super) const DEEPEST: usize = 32;
 const MERGE_KEY: &str = "<<";
 
 /// What one manifest may still grow by, through its own text, aliases and blocks.
-pub(super) struct Budget(usize);
+pub(super) struct Budget {
+    left: usize,
+    most: usize,
+}
 
 impl Default for Budget {
     fn default() -> Self {
-        Self(limits::SUITE_NODES)
+        Self::of(limits::SUITE_NODES)
     }
 }
 
 impl Budget {
+    pub const fn of(most: usize) -> Self {
+        Self { left: most, most }
+    }
+
     pub fn spend(&mut self, weight: usize) -> Result<(), String> {
-        self.0 = self.0.saturating_sub(weight);
+        self.left = self.left.saturating_sub(weight);
         if self.is_spent() {
-            let most = limits::SUITE_NODES;
+            let most = self.most;
             return Err(format!("the suite grows past {most} keys and values here; split it"));
         }
         Ok(())
     }
 
     pub const fn is_spent(&self) -> bool {
-        self.0 == 0
+        self.left == 0
     }
 }
 

@@ -4,6 +4,7 @@ mod expectations;
 mod manifests;
 mod mistakes;
 mod running;
+mod sweeps;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};

@@ -320,7 +320,11 @@ fn a_suites_own_dbc_goes_over_the_rigs() {
 
 #[test]
 fn the_published_schemas_are_current() {
-    for (name, schema) in [("suite", rigd_suite::schema::suite()), ("rig", RigFile::schema())] {
+    for (name, schema) in [
+        ("suite", rigd_suite::schema::suite()),
+        ("rig", RigFile::schema()),
+        ("product", rigd_suite::manifest::product::schema()),
+    ] {
         let (path, text) = (repository(&format!("schemas/{name}.json")), format!("{schema:#}\n"));
         if std::env::var_os("UPDATE_DOCS").is_some() {
             fs::write(&path, &text).unwrap();
