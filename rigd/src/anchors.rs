@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use parking_lot::Mutex;
 use rigd_api::Reply;
-use rigd_api::ops::Request;
+use rigd_api::ops::{ExpectKind, Request};
 use rigd_frames::{MonoTime, Seq};
 use rigd_suite::expect::{Expectation, Start};
 
@@ -69,11 +69,14 @@ impl Anchors {
     }
 
     /// `None` stands for the present.
-    pub fn start_of(&self, expectation: &Expectation, now: MonoTime) -> Option<Start> {
+    pub fn anchor_of(&self, expectation: &Expectation, now: MonoTime) -> Option<Start> {
         let state = self.0.lock();
-        let deadline = expectation.first_deadline()?;
-        let start = state.anchors.start_of(expectation)?;
-        (state.is_strict || now < start.counts_from + deadline).then_some(start)
+        let anchor = state.anchors.anchor_of(expectation)?;
+        // A caller that has paused to let the value settle must not be held to the time before.
+        let lasts = (expectation.kind() != ExpectKind::Holds).then(|| expectation.longest());
+        let is_recent =
+            expectation.first_deadline().or(lasts).is_some_and(|it| now < anchor.counts_from + it);
+        (state.is_strict || is_recent).then_some(anchor)
     }
 
     pub fn stimulus(&self) -> Option<MonoTime> {

@@ -395,9 +395,10 @@ impl Request {
     }
 
     /// Whether it fails if the device misbehaves, which makes it an assertion of a test.
-    pub const fn judges(&self) -> bool {
+    pub fn judges(&self) -> bool {
         match self {
-            Self::Expect(_) | Self::BusAudit(_) | Self::UdsRequest(_) => true,
+            Self::Expect(_) | Self::BusAudit(_) => true,
+            Self::UdsRequest(it) => !crate::uds::service::suppresses_response(&it.bytes()),
             Self::UartRead(UartRead { until, .. })
             | Self::ResetTarget(ResetTarget { until, .. })
             | Self::FlashFirmware(FlashFirmware { until, .. }) => until.is_some(),

@@ -188,7 +188,6 @@ impl Expectation {
         }
     }
 
-    /// Its first deadline. One that has none watches from the moment that it is called.
     pub fn first_deadline(&self) -> Option<Duration> {
         self.after.as_ref().map(|&(_, within)| within).or(self.within)
     }

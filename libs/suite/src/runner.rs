@@ -6,7 +6,7 @@ mod steps;
 use std::collections::HashMap;
 use std::pin::Pin;
 
-use rigd_api::runs::{Attempt, Status, TestResult};
+use rigd_api::runs::{Attempt, Excuse, Status, TestResult};
 use rigd_frames::WallTime;
 
 pub use self::steps::step_result;
@@ -20,11 +20,14 @@ const ONLY_RECORDS: &str = "its values were recorded, and nothing was judged";
 pub trait Observer: Send {
     fn started(&mut self, suite: &Suite, test: &Test);
 
-    /// An error ends the run.
-    fn finished(&mut self, result: TestResult) -> impl Future<Output = Result<(), Stop>> + Send;
+    /// Returns why the test cannot fail the run, if that is so. An error ends the run.
+    fn finished(
+        &mut self,
+        result: TestResult,
+    ) -> impl Future<Output = Result<Option<Excuse>, Stop>> + Send;
 }
 
-/// What became of the tests that others can depend on, by id.
+/// The tests that went wrong and are not excused, by id.
 type Outcomes<'a> = HashMap<&'a str, Status>;
 
 /// rustc cannot prove that a future is `Send` if it holds one of [`Bench`]'s own across an `await`.
@@ -54,8 +57,7 @@ fn result(suite: &Suite, test: &Test, status: Status, reason: Option<String>) ->
 
 /// The result of a test that is selected, and yet cannot be run.
 fn without_running(test: &Test, earlier: &Outcomes<'_>) -> Option<(Status, String)> {
-    let failed =
-        |id: &String| Some((id.clone(), *earlier.get(id.as_str()).filter(|it| it.is_bad())?));
+    let failed = |id: &String| Some((id.clone(), *earlier.get(id.as_str())?));
     if let Some((id, status)) = test.depends_on.iter().find_map(failed) {
         Some((Status::Skip, format!("it depends on {id}, which ended with the status {status}")))
     } else if let Some(reason) = &test.blocked {
@@ -70,6 +72,7 @@ fn without_running(test: &Test, earlier: &Outcomes<'_>) -> Option<(Status, Strin
 async fn run_test<'plan>(
     suite: &Suite,
     test: &'plan Test,
+    retries: u32,
     bench: &mut impl Bench<'plan>,
 ) -> (TestResult, Option<Stop>) {
     let mut result = result(suite, test, Status::Error, None);
@@ -82,7 +85,7 @@ async fn run_test<'plan>(
         result.reason = errors.first().filter(|_| *status != Status::Pass).cloned();
         (result.status, result.duration) = (*status, result.duration + duration);
         result.attempts.push(attempt);
-        let is_last = result.attempts.len() > test.retries as usize || bench.stopped().is_some();
+        let is_last = result.attempts.len() > retries as usize || bench.stopped().is_some();
         if !result.status.is_bad() || is_last || stop.is_some() {
             result.completed_at = WallTime::now().as_secs_f64();
             return (result, stop);
@@ -115,19 +118,20 @@ async fn run_suite<'plan>(
                         boxed(bench.begin_suite(suite)).await?;
                     }
                     observer.started(suite, test);
-                    run_test(suite, test, bench).await
+                    // A retry would hide the rare failure that is being hunted.
+                    run_test(suite, test, if plan.until_fail { 0 } else { test.retries }, bench)
+                        .await
                 }
             };
             result.iteration = round.saturating_mul(test.repeat).saturating_add(time + 1);
-            let (status, is_flaky) = (result.status, result.is_flaky());
-            let worst = outcomes.entry(test.declared_id()).or_insert(status);
-            if status.is_bad() {
-                *worst = status;
+            let status = result.status;
+            // A failure that cannot fail the run must not keep other tests from doing so.
+            let counts = observer.finished(result).await?.is_none() && status.is_bad();
+            if counts {
+                outcomes.insert(test.declared_id(), status);
             }
-            observer.finished(result).await?;
             stop.map_or(Ok(()), Err)?;
-            // A retry that passed has still found the rare failure that is being hunted.
-            if plan.until_fail && (status.is_bad() || is_flaky) {
+            if plan.until_fail && counts {
                 return Ok(false);
             }
         }

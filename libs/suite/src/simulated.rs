@@ -11,7 +11,7 @@ use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, W
 use rigd_measure::Reading;
 use rigd_sim::simulation::{self, Simulation};
 
-use crate::anchors::Anchors;
+use crate::anchors::{Anchors, start_from};
 use crate::bench::{Bench, Captures, Limit, PythonOutcome, Stop};
 use crate::evidence::{Collector, signals_named_by};
 use crate::expect::{Expectation, Judge, Start};
@@ -128,7 +128,11 @@ impl<'plan, C: Captures, F: Fn() -> Option<Stop>> SimulatedBench<'plan, C, F> {
                 let time = here.time - since.0;
                 Start::at(first_from(self.held.partition_point(|it| it.time < time)).cursor, time)
             }
-            _ => self.anchors.start_of(expectation).unwrap_or(here),
+            _ => start_from(
+                self.anchors.anchor_of(expectation).unwrap_or(here),
+                expectation,
+                here.time,
+            ),
         }
     }
 

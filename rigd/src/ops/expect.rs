@@ -13,6 +13,7 @@ use rigd_api::values::Span;
 use rigd_api::view::json_number;
 use rigd_api::{Failure, limits};
 use rigd_frames::{Body, Event, Origin, Seq};
+use rigd_suite::anchors::start_from;
 use rigd_suite::expect::{Expectation, Judge, Start};
 
 use super::reading::{self, Scan, Stop};
@@ -90,8 +91,8 @@ async fn start_of(
     } else if let Some(Span(since)) = request.since {
         let cursor = timeline.reader_at(now - since, timeline.settle().await?).await?.cursor();
         Ok(Start::at(cursor, now - since))
-    } else if let Some(start) = rig.anchors.start_of(expectation, now) {
-        start_at(timeline, start.cursor, Some(start)).await
+    } else if let Some(start) = rig.anchors.anchor_of(expectation, now) {
+        Ok(start_from(start_at(timeline, start.cursor, Some(start)).await?, expectation, now))
     } else {
         Ok(Start::at(end, now))
     }

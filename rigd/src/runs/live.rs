@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::Reply;
-use rigd_api::ops::{HandedTest, LeaseToken, PythonCall, Request};
+use rigd_api::ops::{BusAudit, HandedTest, LeaseToken, PythonCall, Request, UartRead};
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Evidence, StepResult};
 use rigd_frames::{MonoTime, Seq, WallTime};
 use rigd_suite::bench::{Bench, Limit, PythonOutcome, Stop};
 use rigd_suite::evidence::signals_of;
 use rigd_suite::plan::{Suite, Test};
-use serde::Deserialize;
 
 use super::active::Active;
 use super::calls::Calls;
@@ -45,6 +44,10 @@ pub struct Live<'a> {
     began: (MonoTime, WallTime),
     /// The cursor of the attempt's latest driving call.
     stimulus: Option<Seq>,
+    /// Where the attempt began.
+    first: Seq,
+    /// Its latest driving call, or the end of the text that was last waited for.
+    reads_from: Seq,
 }
 
 impl<'a> Live<'a> {
@@ -67,6 +70,21 @@ impl<'a> Live<'a> {
             record: Vec::new(),
             began: now_on(rig),
             stimulus: None,
+            first: Seq::FIRST,
+            reads_from: Seq::FIRST,
+        }
+    }
+
+    /// A read that judges looks back by default, and would pass on what an earlier test left.
+    fn confined(&self, request: &Request) -> Option<Request> {
+        match request.clone() {
+            Request::UartRead(it @ UartRead { since: None, cursor: None, until: Some(_), .. }) => {
+                Some(Request::UartRead(UartRead { cursor: Some(self.reads_from), ..it }))
+            }
+            Request::BusAudit(
+                it @ BusAudit { since: None, cursor: None, duration: None, artifact: None, .. },
+            ) => Some(Request::BusAudit(BusAudit { cursor: Some(self.first), ..it })),
+            _ => None,
         }
     }
 
@@ -117,6 +135,8 @@ impl<'plan> Bench<'plan> for Live<'_> {
         self.rig.anchors.forget();
         (self.test_id, self.record) = (test.id.clone(), test.record.clone());
         (self.began, self.stimulus) = (now_on(self.rig), None);
+        self.first = self.rig.timeline.end();
+        self.reads_from = self.first;
         self.began.1
     }
 
@@ -125,6 +145,8 @@ impl<'plan> Bench<'plan> for Live<'_> {
         if self.time_left(limit).is_zero() {
             return Err(Stop::TimedOut);
         }
+        let confined = self.confined(request);
+        let request = confined.as_ref().unwrap_or(request);
         let calling = ops::call_parsed(self.rig, self.caller, request, Some(self.token));
         // A flash that has begun goes on anyway, and the teardown must not run beside it.
         let reply = match request.spec().uninterruptible {
@@ -133,7 +155,10 @@ impl<'plan> Bench<'plan> for Live<'_> {
         };
         self.run.stop(false).map_or(Ok(()), Err)?;
         if request.spec().drives() {
-            self.stimulus = Seq::deserialize(&reply.clone().into_json()["cursor"]).ok();
+            self.stimulus = reply.cursor();
+        }
+        if request.spec().drives() || matches!(request, Request::UartRead(_)) && request.judges() {
+            self.reads_from = reply.cursor().unwrap_or(self.reads_from);
         }
         Ok(reply)
     }

@@ -98,7 +98,7 @@ impl Observer for Recording {
         self.run.is_now(format!("{}/{}", suite.name, test.id));
     }
 
-    async fn finished(&mut self, result: TestResult) -> Result<(), Stop> {
-        self.add(result).await.map(drop).map_err(|failure| Stop::Lost(failure.summary))
+    async fn finished(&mut self, result: TestResult) -> Result<Option<Excuse>, Stop> {
+        self.add(result).await.map_err(|failure| Stop::Lost(failure.summary))
     }
 }

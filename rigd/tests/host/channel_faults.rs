@@ -57,12 +57,12 @@ fn a_stuck_line_ignores_what_it_is_set_to_until_the_fault_ends() {
     daemon.client().fails("job_stop", json!({"job": job}), "unknown_resource");
 
     daemon.ok("fault_inject", json!({"fault": "stuck_gpio", "value": false, "duration": "1h"}));
-    daemon.ok("fault_inject", stick);
+    daemon.client().fails("fault_inject", stick, "not_supported");
     assert_eq!(
         items(&daemon.ok("fault_clear", json!({"fault": "stuck_gpio"}))["cleared"]).len(),
         1
     );
-    assert_eq!(values(&daemon), json!([false, false, true, false, false, true]));
+    assert_eq!(values(&daemon), json!([false, false, true, false, true]));
 }
 
 #[test]

@@ -75,3 +75,20 @@ fn samples_come_whole_and_in_pages() {
     let counter = |page: &serde_json::Value| items(&page["samples"])[0]["value"].as_u64().unwrap();
     assert_eq!(counter(&daemon.ok("signal_samples", next)), (counter(&first) + 1) % 256);
 }
+
+#[test]
+fn a_step_neither_misses_its_own_answer_nor_passes_on_an_earlier_one() {
+    let daemon = Daemon::demo();
+    daemon.ok("uart_read", json!({"port": "console", "until": "ready", "wait": "30s"}));
+    for steps in [
+        json!([{"uart_read": {"port": "console", "until": "ready", "wait": "50ms"}}]),
+        json!([
+            {"can_send": {"bus": "can0", "id": "0x7E0", "data": "023e000000000000"}},
+            {"expect": {"id": "0x7E8", "never": "200ms"}},
+        ]),
+    ] {
+        let run =
+            daemon.ok("run_test_suite", json!({"steps": steps, "clock": "real", "wait": "1m"}));
+        assert_eq!(run["failed"], 1, "{steps}");
+    }
+}

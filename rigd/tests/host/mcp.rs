@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::{QUIET_RIG, python};
 
-const BENCH_TOOLS: [&str; 14] = [
+const DAEMONS_TOOLS: [&str; 23] = [
     "rig_status",
     "timeline",
     "last_error",
@@ -16,11 +16,26 @@ const BENCH_TOOLS: [&str; 14] = [
     "can_send",
     "uart_read",
     "uart_write",
+    "expect",
     "fault_inject",
     "fault_clear",
     "job_stop",
     "capture_export",
+    "run_test_suite",
+    "get_run_summary",
+    "cancel_run",
+    "list_runs",
+    "get_results",
+    "describe_failure",
+    "get_signal_trace",
+    "get_run_report",
 ];
+
+fn sorted<T: ToString>(tools: impl IntoIterator<Item = T>) -> Vec<String> {
+    let mut tools = Vec::from_iter(tools.into_iter().map(|tool| tool.to_string()));
+    tools.sort();
+    tools
+}
 
 #[test]
 fn every_revision_with_a_handshake_is_spoken() {
@@ -28,7 +43,7 @@ fn every_revision_with_a_handshake_is_spoken() {
     for revision in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
         let mut client = Client::connect_raw(&daemon.bench.socket());
         assert_eq!(client.initialize(revision)["protocolVersion"], revision);
-        assert_eq!(client.tools(), BENCH_TOOLS);
+        assert_eq!(sorted(client.tools()), sorted(DAEMONS_TOOLS));
         client.ok("rig_status", json!({}));
     }
 }
@@ -37,8 +52,8 @@ fn every_revision_with_a_handshake_is_spoken() {
 fn tools_that_the_rig_cannot_serve_are_not_listed_but_answer() {
     let daemon = Daemon::start("can.body.driver = 'virtual'");
     let mut client = daemon.client();
-    let without_ports = BENCH_TOOLS.into_iter().filter(|tool| !tool.starts_with("uart_"));
-    assert_eq!(client.tools(), Vec::from_iter(without_ports));
+    let without_ports = DAEMONS_TOOLS.into_iter().filter(|tool| !tool.starts_with("uart_"));
+    assert_eq!(sorted(client.tools()), sorted(without_ports));
     client.fails("uart_read", json!({"port": "console"}), "unknown_resource");
 }
 
@@ -50,8 +65,9 @@ fn the_official_python_client_lists_and_calls_through_hilctl() {
         let mut client = python("mcp_client.py");
         client.arg(mode).arg(binary("hilctl")).arg("--socket").arg(daemon.bench.socket());
         let seen: Value = serde_json::from_str(&run(client.arg("mcp")).success()).unwrap();
-        let tools = [&BENCH_TOOLS[..], &["list_rigs", "get_rig_config"]].concat();
-        assert_eq!(seen, json!({"revision": revision, "tools": tools}));
+        let tools = [&DAEMONS_TOOLS[..], &["list_rigs", "get_rig_config", "list_tests"]].concat();
+        let listed = seen["tools"].as_array().unwrap().iter().filter_map(Value::as_str);
+        assert_eq!((&seen["revision"], sorted(listed)), (&json!(revision), sorted(tools)));
     }
     assert_eq!(daemon.history("body").frames.len(), 2);
 }

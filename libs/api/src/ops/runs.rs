@@ -46,7 +46,7 @@ pub struct RunTestSuite {
     /// How often to run it all. Default 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<u32>,
-    /// Stop at the first test that does not pass.
+    /// Stop at the first test that fails the run. Nothing is retried.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub until_fail: bool,
     /// Default: simulated if the rig is fully virtual and the suite allows it, else real.

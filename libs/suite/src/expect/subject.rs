@@ -117,7 +117,7 @@ impl Subject {
         accepted.as_ref()
     }
 
-    pub(super) fn pattern(&self) -> Option<&str> {
+    pub fn pattern(&self) -> Option<&str> {
         let Kind::Text(search) = &self.kind else { return None };
         search.as_ref().map(Search::pattern)
     }

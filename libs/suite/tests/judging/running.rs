@@ -4,7 +4,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use rigd_api::ops::Request;
-use rigd_api::runs::{Capture, Phase, Status, TestResult};
+use rigd_api::runs::{Capture, Excuse, Phase, Status, TestResult};
 use rigd_frames::Event;
 use rigd_suite::bench::{Captures, Stop};
 use rigd_suite::plan::*;
@@ -19,9 +19,10 @@ struct Results(Vec<TestResult>);
 impl Observer for Results {
     fn started(&mut self, _: &Suite, _: &Test) {}
 
-    async fn finished(&mut self, result: TestResult) -> Result<(), Stop> {
+    async fn finished(&mut self, result: TestResult) -> Result<Option<Excuse>, Stop> {
+        let excuse = (result.test_id == "quarantined").then_some(Excuse::Quarantined);
         self.0.push(result);
-        Ok(())
+        Ok(excuse)
     }
 }
 
@@ -211,4 +212,29 @@ fn a_simulated_session_is_kept_alive_as_a_live_one_is() {
         statuses(&run(vec![test("kept", story(true)), test("left", story(false))])),
         [Status::Pass, Status::Fail]
     );
+}
+
+#[test]
+fn what_must_never_come_is_looked_for_from_the_stimulus_on() {
+    let bogus = json!({"uart_write": {"port": "console", "text": "bogus\r"}});
+    let never = |pattern: &str| json!({"expect": {"pattern": pattern, "never": "200ms"}});
+    let prints = |pattern: &str| json!({"expect": {"pattern": pattern}});
+    let results = run(vec![
+        test("at_once", json!([bogus, never("unknown command")])),
+        test("later", json!([bogus, prints("try help"), never("panic"), never("unknown command")])),
+        test("not_again", json!([bogus, prints("unknown"), never("unknown")])),
+        test("suppressed", json!([{"uds_request": {"data": "3e80"}}])),
+    ]);
+    assert_eq!(statuses(&results), [Status::Fail, Status::Fail, Status::Pass, Status::Error]);
+}
+
+#[test]
+fn an_excused_failure_spares_no_other_test_and_a_hunt_has_no_retries() {
+    let fails = || json!([state("BadCounter", "50ms")]);
+    let dependant =
+        Test { depends_on: vec!["quarantined".into()], retries: 3, ..test("critical", fails()) };
+    let hunt =
+        Plan { repeat: 9, until_fail: true, ..plan(vec![test("quarantined", fails()), dependant]) };
+    let (results, _) = run_until(&hunt, || None);
+    assert_eq!((statuses(&results), results[1].attempts.len()), (vec![Status::Fail; 2], 1));
 }
