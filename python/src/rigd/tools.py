@@ -11,7 +11,7 @@ from os import PathLike
 from typing import Any, Literal, TypedDict
 
 DRIVING = frozenset(["can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "process_start", "process_stop", "uds_request", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load"])
-CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite"])
+CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite", "list_specifications", "get_specification", "save_specification"])
 
 _RigStatusBusesProblem = TypedDict("_RigStatusBusesProblem", {"what": 'str', "remedy": 'str'}, total=False)
 _RigStatusBuses = TypedDict("_RigStatusBuses", {"name": 'str', "driver": 'Literal["socketcan", "virtual", "bridge"]', "writable": 'bool', "state": 'Literal["absent", "down", "error_active", "error_warning", "error_passive", "bus_off", "up"]', "interface": 'str | None', "receive": 'Literal["packet_ring", "recvmmsg"] | None', "buffer_frames": 'int | None', "bitrate": 'int | None', "data_bitrate": 'int | None', "sample_point": 'float | None', "data_sample_point": 'float | None', "fd": 'bool', "listen_only": 'bool', "restart_ms": 'int | None', "tx_errors": 'int | None', "rx_errors": 'int | None', "controller_overflows": 'int | None', "problem": '_RigStatusBusesProblem | None', "frame_rate": 'float', "bus_load_percent": 'float | None', "frames": 'int', "error_frames": 'int', "gaps": 'int', "lost": 'int'}, total=False)
@@ -73,7 +73,7 @@ _ListRigsRigs = TypedDict("_ListRigsRigs", {"name": 'str', "id": 'str', "connect
 _ListRigsResult = TypedDict("_ListRigsResult", {"ok": 'bool', "summary": 'str', "rigs": 'list[_ListRigsRigs]'}, total=False)
 _GetRigConfigResult = TypedDict("_GetRigConfigResult", {"ok": 'bool', "summary": 'str', "rig_name": 'str', "rig_id": 'str | None', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "hardware_summary": '_ListRigsRigsExtraMeta | None'}, total=False)
 _ListTestsSuites = TypedDict("_ListTestsSuites", {"suite_name": 'str', "suite_path": 'str', "framework": 'str', "test_count": 'int', "blocks": 'list[str]'}, total=False)
-_ListTestsTests = TypedDict("_ListTestsTests", {"id": 'str', "name": 'str', "suite_name": 'str', "enabled": 'bool', "skip_reason": 'str | None', "priority": 'Literal["critical", "high", "medium", "low"]', "tags": 'list[str]', "suite_types": 'list[str]', "hw_variants": 'list[str]', "timeout": 'float', "depends_on": 'list[str]', "requirements": 'list[str]', "ticket": 'str | None', "place": 'str'}, total=False)
+_ListTestsTests = TypedDict("_ListTestsTests", {"id": 'str', "name": 'str', "suite_name": 'str', "enabled": 'bool', "skip_reason": 'str | None', "priority": 'Literal["critical", "high", "medium", "low"]', "tags": 'list[str]', "suite_types": 'list[str]', "hw_variants": 'list[str]', "timeout": 'float', "depends_on": 'list[str]', "points": 'int | None', "requirements": 'list[str]', "ticket": 'str | None', "place": 'str'}, total=False)
 _ListTestsResult = TypedDict("_ListTestsResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str | None', "description": 'str | None', "version": 'str | None', "suite_path": 'str', "suites": 'list[_ListTestsSuites]', "test_count": 'int', "enabled_count": 'int', "tests": 'list[_ListTestsTests]', "next_offset": 'int | None'}, total=False)
 _SaveSuiteResult = TypedDict("_SaveSuiteResult", {"ok": 'bool', "summary": 'str', "suite_path": 'str', "test_count": 'int', "written": 'bool', "replaces": 'bool', "checked_against_rig": 'bool', "warnings": 'list[str]'}, total=False)
 _RunTestSuiteFiles = TypedDict("_RunTestSuiteFiles", {"path": 'str', "text": 'str | None', "artifact": 'str | None'}, total=False)
@@ -123,6 +123,10 @@ _CanLoadResult = TypedDict("_CanLoadResult", {"ok": 'bool', "summary": 'str', "p
 _BusAuditFindingsExamples = TypedDict("_BusAuditFindingsExamples", {"timestamp": 'float', "what": 'str', "data": 'str | None'}, total=False)
 _BusAuditFindings = TypedDict("_BusAuditFindings", {"kind": 'Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]', "id": 'int | None', "extended": 'bool', "message": 'str | None', "signal": 'str | None', "count": 'int', "examples": 'list[_BusAuditFindingsExamples]'}, total=False)
 _BusAuditResult = TypedDict("_BusAuditResult", {"ok": 'bool', "summary": 'str', "frames": 'int', "duration": 'float', "messages": 'int', "protected": 'int', "findings": 'list[_BusAuditFindings]', "silent_nodes": 'list[str]', "gaps": 'int', "cursor": 'int | None'}, total=False)
+_ListSpecificationsItems = TypedDict("_ListSpecificationsItems", {"id": 'str', "path": 'str', "name": 'str | None', "revision": 'str | None', "characteristics": 'list[str]', "problem": 'str | None'}, total=False)
+_ListSpecificationsResult = TypedDict("_ListSpecificationsResult", {"ok": 'bool', "summary": 'str', "count": 'int', "items": 'list[_ListSpecificationsItems]', "next_offset": 'int | None'}, total=False)
+_GetSpecificationResult = TypedDict("_GetSpecificationResult", {"ok": 'bool', "summary": 'str', "id": 'str', "path": 'str', "data": 'dict[str, Any]', "content": 'str'}, total=False)
+_SaveSpecificationResult = TypedDict("_SaveSpecificationResult", {"ok": 'bool', "summary": 'str', "id": 'str', "path": 'str', "written": 'bool', "replaces": 'bool'}, total=False)
 _MeasureInstrument = TypedDict("_MeasureInstrument", {"name": 'str', "identity": 'str | None', "calibrated": 'str | None', "virtual": 'bool'}, total=False)
 _MeasureResult = TypedDict("_MeasureResult", {"ok": 'bool', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_MeasureInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
 _MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'float | None', "nominal": 'float | None', "unit": 'str | None', "comparator": 'str | None', "characteristic": 'str | None', "tolerance_pct": 'float | None', "tolerance_abs": 'float | None', "guardband_pct": 'float | None', "bands": 'Sequence[Mapping[str, Any]]', "when": 'Mapping[str, Any]', "characteristic_id": 'str | None', "spec_ref": 'str | None'}, total=False)
@@ -224,6 +228,9 @@ DebugStopResult = _DebugStartResult
 CanReplayResult = _CanReplayResult
 CanLoadResult = _CanLoadResult
 BusAuditResult = _BusAuditResult
+ListSpecificationsResult = _ListSpecificationsResult
+GetSpecificationResult = _GetSpecificationResult
+SaveSpecificationResult = _SaveSpecificationResult
 MeasureResult = _MeasureResult
 CreateProjectResult = _CreateProjectResult
 ListProjectsResult = _ListProjectsResult
@@ -499,6 +506,18 @@ class Tools:
     def bus_audit(self, bus: str, *, path: str | PathLike[str] | None = None, since: str | float | None = None, cursor: int | None = None, duration: str | float | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, nodes: Sequence[str] | None = None, ignore: Sequence[Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]] | None = None, tolerance: float | None = None) -> BusAuditResult:
         "Check a bus's history, or a log, against its DBC: unknown ids, wrong lengths, values out of range, late or missing messages, counter and checksum errors, error frames. It succeeds only if it saw frames, no gap and no finding."
         return self._invoke("bus_audit", locals())
+
+    def list_specifications(self, *, offset: int | None = None, limit: int | None = None) -> ListSpecificationsResult:
+        "List the specifications in the project's products/ and parts/. Only hilctl serves this tool."
+        return self._invoke("list_specifications", locals())
+
+    def get_specification(self, id: str) -> GetSpecificationResult:
+        "Read a product's specification. Only hilctl serves this tool."
+        return self._invoke("get_specification", locals())
+
+    def save_specification(self, content: str | Mapping[str, Any], *, id: str | None = None, path: str | None = None, dry_run: bool | None = None, overwrite: bool | None = None, lease: str | None = None) -> SaveSpecificationResult:
+        "Check a product's specification, and write it into the project if it has no mistakes. Only hilctl serves this tool."
+        return self._invoke("save_specification", locals())
 
     def measure(self, *, channel: str | None = None, signal: str | None = None, value: float | None = None, unit: str | None = None, read_from: str | None = None, bus: str | None = None, own: bool | None = None, within: str | float | None = None, name: str | None = None, limit: _MeasureLimit | None = None, characteristic: str | None = None, product: Mapping[str, Any] | None = None, conditions: Mapping[str, Any] | None = None, guardband_pct: float | None = None, record_only: bool | None = None) -> MeasureResult:
         "Read a channel or a signal, or take a value, and judge it against a limit or a product's specification. A missing value, a limit with no bounds, an unmatched band and another unit are errors."

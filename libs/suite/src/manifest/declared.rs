@@ -149,7 +149,8 @@ impl Declared {
         }
         let mut settings = defaults.changed_by(table);
         let entries = std::mem::take(&mut settings.sweeps);
-        let is_swept = !entries.is_empty();
+        let is_miswritten = table.get("sweeps").is_some_and(|it| !matches!(it.kind, Kind::List(_)));
+        let is_swept = !entries.is_empty() || is_miswritten;
         let (sweep, first) =
             is_swept.then(|| Sweep::new(entries, node, table.problems)).flatten().unzip();
         let own = params.map_or(&[][..], Node::entries);
