@@ -140,10 +140,12 @@ pub(crate) enum Command {
     Mcp(mcp::Args),
     /// Print the settings that connect an MCP client to the bench, or merge them into its file
     McpConfig(mcp_config::Args),
-    /// Write a commented rig file for the hardware of this computer
+    /// Write a commented rig file for the hardware of this computer, or lay out a test project
     Init(init::Args),
-    /// Turn HardCI's config or CruciHiL's rig into a rig file, and say what could not be carried over
+    /// Turn HardCI's config, CruciHiL's rig or Litmus's station into a rig file, and say what differs
     Import(import::Args),
+    /// Find the channel for each characteristic of a product, and say what the rig lacks
+    Match(matching::Args),
     /// Check the set-up, and give the command that mends each fault
     #[command(after_help = doctor::EXAMPLES)]
     Doctor,
@@ -167,7 +169,7 @@ impl Command {
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
             Self::Power(_) | Self::Channel(_) | Self::Process(_) | Self::Stop => json,
             Self::Lease(args) => json && !args.runs_command(),
-            Self::McpConfig(_) | Self::Init(_) | Self::Doctor => json,
+            Self::McpConfig(_) | Self::Init(_) | Self::Match(_) | Self::Doctor => json,
             Self::Rigs(_) | Self::Signals(_) | Self::Import(_) => json,
             Self::Relay(_) | Self::Convert(_) | Self::Decode(_) => false,
             Self::Status | Self::Send(_) | Self::Check(_) => json,

@@ -16,6 +16,7 @@ pub mod import;
 pub mod init;
 pub mod lease;
 pub mod load;
+pub mod matching;
 pub mod mcp;
 pub mod mcp_config;
 pub mod measure;
@@ -83,6 +84,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Schema(args) => schema::run(&args),
         Command::Init(args) => init::run(&args, &target, json),
         Command::Import(args) => import::run(&args, json),
+        Command::Match(args) => matching::run(args, &Target::open(target)?, json).await,
         Command::Doctor => doctor::run(target, json).await,
         Command::McpConfig(args) => mcp_config::run(args, target, json),
         Command::Rigs(args) => rigs::run(args, target, json).await,

@@ -10,6 +10,7 @@ mod destination;
 mod error;
 mod hardci;
 mod lease;
+mod litmus;
 mod local_paths;
 mod local_socket;
 mod log_input;
@@ -28,6 +29,7 @@ mod target;
 mod tools;
 mod upload;
 mod user_file;
+mod yaml;
 
 use std::process::ExitCode;
 

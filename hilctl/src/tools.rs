@@ -42,6 +42,10 @@ pub async fn call(
         Request::ListRigs(_) => {
             Reply::success(&probe::list_rigs(&Benches::load()?, target.place().as_ref()).await)
         }
+        Request::MatchProduct(request) => {
+            Reply::success(&crate::litmus::matching::match_product(target, roots, &request).await?)
+        }
+        Request::ReadLitmus(request) => Reply::success(&crate::litmus::read(roots, request)?),
         Request::GetRigConfig(request) => {
             Reply::success(&probe::get_rig_config(request, target).await?)
         }

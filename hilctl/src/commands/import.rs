@@ -3,6 +3,7 @@
 mod crucihil;
 mod draft;
 mod hardci;
+mod litmus;
 mod yaml;
 
 use std::fs::File;
@@ -23,12 +24,13 @@ const EXAMPLES: &str = "\
 Examples:
   hilctl import .hardci/config.yaml -o rig.toml    Write a rig file, and say what differs
   hilctl import .hardci/config.yaml                Only print it
-  hilctl import rigs/bench.toml -o rig.toml        The same for a rig of CruciHiL";
+  hilctl import rigs/bench.toml -o rig.toml        The same for a rig of CruciHiL
+  hilctl import stations/a.yaml -o rig.toml        The same for a station of Litmus";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// HardCI's config.yaml, or CruciHiL's rig TOML
+    /// HardCI's config.yaml, CruciHiL's rig TOML, or Litmus's station file
     file: PathBuf,
 
     /// The rig file to write [default: standard output]
@@ -38,14 +40,25 @@ pub struct Args {
     /// Replace that file if it exists
     #[arg(long, requires = "output")]
     force: bool,
+
+    /// Make every instrument of a station virtual, as `mock: true` does
+    #[arg(long = "virtual")]
+    all_virtual: bool,
 }
 
-pub fn run(Args { file, output: rig, force }: &Args, json: bool) -> Result<()> {
+pub fn run(Args { file, output: rig, force, all_virtual }: &Args, json: bool) -> Result<()> {
     let rig = rig.as_deref().filter(|rig| rig.as_os_str() != "-");
     if let Some(rig) = rig {
         check_destination(rig, file, *force)?;
     }
     let Draft { text, lost, notes, next } = match read(file)? {
+        source if litmus::is_meant_by(&source) => {
+            litmus::convert(&source, file, rig, *all_virtual)?
+        }
+        _ if *all_virtual => {
+            let summary = format!("{} is not a station file of Litmus's", file.display());
+            return Err(Error::input(summary, "leave out --virtual"));
+        }
         source if crucihil::is_meant_by(&source, file) => crucihil::convert(&source, file, rig)?,
         source => hardci::convert(&source, file, rig)?,
     };

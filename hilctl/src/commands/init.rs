@@ -1,6 +1,7 @@
 //! `hilctl init`
 
 mod draft;
+mod project;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -22,21 +23,30 @@ const EXAMPLES: &str = "\
 Examples:
   hilctl init                            Write rig.toml
   hilctl init -                          Only print it
-  sudo hilctl init /etc/rigd/rig.toml    Write the service's rig file";
+  sudo hilctl init /etc/rigd/rig.toml    Write the service's rig file
+  hilctl init --project board            Lay out a test project in the folder `board`";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The rig file to write, or `-` for standard output
-    #[arg(default_value = "rig.toml")]
-    file: PathBuf,
+    /// The rig file to write, or `-` for standard output [default: rig.toml]; with --project, the
+    /// folder [default: the working folder]
+    file: Option<PathBuf>,
+
+    /// Lay out a test project that passes on a virtual rig; it replaces no file
+    #[arg(long, conflicts_with = "force")]
+    project: bool,
 
     /// Replace the file if it exists
     #[arg(long)]
     force: bool,
 }
 
-pub fn run(Args { file, force }: &Args, target: &TargetArgs, json: bool) -> Result<()> {
+pub fn run(Args { file, project, force }: &Args, target: &TargetArgs, json: bool) -> Result<()> {
+    if *project {
+        return project::lay_out(file.as_deref().unwrap_or(Path::new(".")), json);
+    }
+    let file = file.as_deref().unwrap_or(Path::new("rig.toml"));
     if target.ssh.is_some() || target.rig.is_some() {
         return Err(Error::input(
             "init describes the computer that it runs on, so it takes neither --ssh nor --rig",

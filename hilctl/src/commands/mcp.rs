@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rigd_api::Reply;
 use rigd_api::ops::{Side, TOOLS, Tool, Toolset};
 use rigd_api::values::{Address, Span};
-use rigd_mcp::Listing;
+use rigd_mcp::{Listing, Prompt};
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
 use serde_json::Value;
@@ -111,6 +111,12 @@ struct Bench {
 }
 
 impl rigd_mcp::Backend for Bench {
+    const PROMPTS: &[Prompt] = &[Prompt {
+        name: "datasheet-to-test",
+        description: "Go from a datasheet to a specification and a passing test on this bench.",
+        text: include_str!("datasheet-to-test.md"),
+    }];
+
     async fn tools(&self) -> Vec<Listing> {
         let served = async { self.target.connect().await?.tools(self.toolsets.clone()).await };
         // Clients list once, so with no daemon offer all that one might serve. A call says what is

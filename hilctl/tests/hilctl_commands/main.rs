@@ -16,6 +16,7 @@ mod hardci;
 mod import;
 mod init;
 mod lease;
+mod litmus;
 mod mcp;
 mod mcp_config;
 mod measure;

@@ -27,4 +27,4 @@ macro_rules! files {
     )*};
 }
 
-files![client, conditions, crucihil, hardci, pytest_plugin, robot, wheel, worker];
+files![client, conditions, crucihil, hardci, litmus, pytest_plugin, robot, wheel, worker];

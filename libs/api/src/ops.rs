@@ -12,6 +12,7 @@ mod faults;
 mod history;
 mod jobs;
 mod lease;
+mod matching;
 mod measure;
 mod processes;
 mod report;
@@ -41,6 +42,7 @@ pub use faults::*;
 pub use history::*;
 pub use jobs::*;
 pub use lease::*;
+pub use matching::*;
 pub use measure::*;
 pub use processes::*;
 pub use report::*;
@@ -348,6 +350,8 @@ operations![
     GetSpecification,
     SaveSpecification,
     Measure,
+    MatchProduct,
+    ReadLitmus,
     CreateProject,
     ListProjects,
     CreateBlock,

@@ -5,7 +5,14 @@ with rigd.connect(rig="demo") as rig, rig.lease():
     rig.expect("BrakeStatus.Pressure", min=75, within="300ms")
 """
 
-from ._errors import BlockedError, ExpectationFailed, Inconclusive, RigError
+from ._errors import (
+    BlockedError,
+    ExpectationFailed,
+    Inconclusive,
+    LimitFailure,
+    MissingLimitError,
+    RigError,
+)
 from ._lease import Lease
 from ._rig import Rig, connect
 
@@ -16,6 +23,8 @@ __all__ = [
     "ExpectationFailed",
     "Inconclusive",
     "Lease",
+    "LimitFailure",
+    "MissingLimitError",
     "Rig",
     "RigError",
     "connect",

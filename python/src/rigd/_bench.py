@@ -28,6 +28,8 @@ class Address:
     socket: str | None = None
     ssh: str | None = None
     rig: str | None = None
+    #: Whether the instruments of a station file are imported as virtual ones.
+    virtual: bool = False
 
     def __post_init__(self) -> None:
         if self.rig and (self.socket or self.ssh):
@@ -71,7 +73,7 @@ class Bench:
             else:
                 socket = address.socket or Address.of_environment().socket or DEFAULT_SOCKET
                 if address.rig:
-                    socket = self._start(address.rig, stack)
+                    socket = self._start(address.rig, address.virtual, stack)
                 self.options = [f"--socket={os.path.abspath(socket)}"]
                 self._connection = Connection.to_socket(socket)
             stack.callback(self._connection.close)
@@ -85,10 +87,10 @@ class Bench:
         command = [*self.options, "call", tool, "-"]
         return hilctl_json(command, stdin=encode(others), lease=arguments.get("lease"))
 
-    def _start(self, rig: str, stack: contextlib.ExitStack) -> str:
+    def _start(self, rig: str, virtual: bool, stack: contextlib.ExitStack) -> str:
         if _is_foreign(rig):
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rigd-"))
-            rig = self._import(rig, os.path.join(folder, "rig.toml"))
+            rig = self._import(rig, os.path.join(folder, "rig.toml"), virtual)
         rigd = Program("rigd", ["--private", f"--rig={rig}"])
         stack.callback(rigd.stop)
         lines = rigd.lines()
@@ -97,8 +99,9 @@ class Bench:
             raise rigd.why_ended()
         return os.fsdecode(socket.rstrip(b"\n"))
 
-    def _import(self, source: str, rig: str) -> str:
-        self.imported = hilctl_json(["import", f"--output={rig}", "--", source])
+    def _import(self, source: str, rig: str, virtual: bool) -> str:
+        options = [f"--output={rig}", *(["--virtual"] if virtual else [])]
+        self.imported = hilctl_json(["import", *options, "--", source])
         if not self.imported["ok"]:
             raise error_of(self.imported)
         for lost in self.imported.get("lost_restrictions", ()):
@@ -112,11 +115,13 @@ def _needs_hilctl(tool: str, arguments: Mapping[str, Any]) -> bool:
         firmware = str(arguments.get("firmware", ""))
         local_firmware = bool(firmware) and not re.fullmatch("[0-9a-fA-F]{64}", firmware)
         return local_firmware or ("suite_path" in arguments and "files" not in arguments)
+    if tool == "measure":
+        return any(isinstance(arguments.get(it), (str, os.PathLike)) for it in ("product", "part"))
     return tool in CLIENT_SIDE or "path" in arguments
 
 
 def _is_foreign(rig: str) -> bool:
-    """Whether it is HardCI's config or CruciHiL's rig TOML."""
+    """Whether it is HardCI's config, Litmus's station or CruciHiL's rig TOML."""
     if Path(rig).suffix.lower() in (".yaml", ".yml"):
         return True
     if not os.path.isfile(rig) or not os.access(rig, os.R_OK):

@@ -37,6 +37,14 @@ class ExpectationFailed(RigError, AssertionError):
     """The device did not do what was expected, or sent nothing to judge."""
 
 
+class LimitFailure(ExpectationFailed):
+    """A measured value is outside its limit."""
+
+
+class MissingLimitError(RigError):
+    """A value cannot be judged: no limit, no bounds, no band that fits, or another unit."""
+
+
 class Inconclusive(RigError):
     """A gap hides data that could have changed the verdict. It is no AssertionError."""
 
@@ -45,14 +53,26 @@ class BlockedError(Exception):
     """The rig lacks what the test needs. Raise it to give a test the status `blocked`."""
 
 
-for _public in (RigError, ExpectationFailed, Inconclusive, BlockedError):
+for _public in (
+    RigError,
+    ExpectationFailed,
+    Inconclusive,
+    BlockedError,
+    LimitFailure,
+    MissingLimitError,
+):
     _public.__module__ = "rigd"
+
+_CLASSES: dict[str, type[RigError]] = {
+    **dict.fromkeys(_DEVICE_FAILED, ExpectationFailed),
+    "inconclusive": Inconclusive,
+    "out_of_limits": LimitFailure,
+    "limit_invalid": MissingLimitError,
+}
 
 
 def error_of(result: Mapping[str, Any]) -> RigError:
-    if result["error_type"] in _DEVICE_FAILED:
-        return ExpectationFailed(result)
-    return Inconclusive(result) if result["error_type"] == "inconclusive" else RigError(result)
+    return _CLASSES.get(result["error_type"], RigError)(result)
 
 
 def failure(error_type: str, summary: str, *causes: str) -> RigError:

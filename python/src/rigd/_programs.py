@@ -37,12 +37,16 @@ def environment(lease: str | None) -> dict[str, str]:
 
 
 def hilctl_json(
-    arguments: Sequence[str], *, stdin: bytes = b"", lease: str | None = None
+    arguments: Sequence[str],
+    *,
+    stdin: bytes = b"",
+    lease: str | None = None,
+    cwd: os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """The result of one command, also if that is a failure."""
-    command = [find("hilctl"), "--json", *arguments]
+    command = [os.path.abspath(find("hilctl")), "--json", *arguments]
     done = subprocess.run(
-        command, input=stdin, capture_output=True, env=environment(lease), check=False
+        command, input=stdin, capture_output=True, env=environment(lease), cwd=cwd, check=False
     )
     try:
         result: dict[str, Any] = json.loads(done.stdout)

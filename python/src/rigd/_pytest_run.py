@@ -36,8 +36,10 @@ class Reporter:
         *,
         project: str | None,
         wait: str | None,
+        unit: Callable[[], dict[str, Any]],
     ) -> None:
-        self._config, self._address, self._project, self._wait = config, address, project, wait
+        self._config, self.address, self._project, self._wait = config, address, project, wait
+        self._unit = unit
         # `hilctl run` judges by the run alone, so there it has every test.
         self._takes_all = bool(os.environ.get("RIGD_RUN_FILE"))
         self._run: ReportedRun | None = None
@@ -56,13 +58,14 @@ class Reporter:
         if not self._run:
             try:
                 self._run = ReportedRun(
-                    self._address(),
+                    self.address(),
                     framework="pytest",
                     suite_name="pytest",
                     root=self._config.rootpath,
                     project=self._project,
                     wait=self._wait,
                     planned=self._planned or None,
+                    unit=self._unit(),
                 )
             except RigError as error:
                 self._refusal = error
@@ -78,6 +81,17 @@ class Reporter:
         if self._test:
             self._test.ours = True
             self._begin(self._test)
+
+    def retry(self, error: BaseException) -> None:
+        """The present test has failed, and begins again."""
+        if self._run and self._test and self._test.begun:
+            status = "fail" if isinstance(error, pytest.fail.Exception) else status_of(error)
+            attempt = Outcome(status, [describe(error)], more={"retry": True})
+            self._run.end(self._test.item.nodeid, attempt)
+
+    def only_recorded(self) -> None:
+        if self._test:
+            self._test.outcome.more["outcome"] = "done"
 
     def _is_ours(self, item: pytest.Item) -> bool:
         return self._takes_all or "rig_session" in getattr(item, "fixturenames", ())
@@ -143,6 +157,8 @@ class Reporter:
         if call.when == "teardown":
             if not test.called and test.outcome.status == "pass":
                 test.outcome.add("skip", "pytest only set it up")
+            if test.outcome.status != "skip":
+                test.outcome.more.clear()
             self._test, self.async_rig = None, None
             self._finished += 1
             test.outcome.logs = [line for _, text in report.sections for line in text.splitlines()]
@@ -203,6 +219,9 @@ class Reporter:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for line, good in self._last_words:
             terminalreporter.write_line(line, green=good, red=not good)
+
+
+REPORTER = pytest.StashKey[Reporter]()
 
 
 def _fail(report: pytest.TestReport, problem: str) -> None:

@@ -16,6 +16,8 @@ from ._errors import Status, failure
 from ._lease import holder_doing
 from ._rig import Rig
 
+#: What a run records of the unit under test. `hilctl run` gives each in the environment.
+UNIT = ("serial", "product", "phase", "operator")
 _LABEL_CHARACTERS = 500
 # Together these keep `end_test` under the size of one request.
 _ERRORS, _ERROR_CHARACTERS = 8, 4000
@@ -27,6 +29,8 @@ class Outcome:
     status: Status = "pass"
     errors: list[str] = field(default_factory=list)
     logs: list[str] = field(default_factory=list)
+    #: What else `end_test` is told.
+    more: dict[str, Any] = field(default_factory=dict)
 
     def add(self, status: Status, *errors: str) -> None:
         """The first thing that went wrong decides."""
@@ -43,6 +47,7 @@ def end_test(rig: Rig, run_id: str, test_id: str, outcome: Outcome) -> str | Non
     checks, rig._checks = rig._checks, []
     errors = [error[:_ERROR_CHARACTERS] for error in outcome.errors[:_ERRORS]]
     report = {"status": outcome.status, "errors": errors, "logs": logs, "checks": checks}
+    report.update(outcome.more)
     excuse: str | None = rig.call("end_test", report, run_id=run_id, test_id=test_id)["excuse"]
     return excuse
 
@@ -60,6 +65,7 @@ class ReportedRun:
         project: str | None = None,
         wait: str | None = None,
         planned: int | None = None,
+        unit: Mapping[str, Any] | None = None,
     ) -> None:
         with contextlib.ExitStack() as stack:
             self.rig = stack.enter_context(Rig(address))
@@ -69,13 +75,18 @@ class ReportedRun:
             if not self.lease.borrowed:
                 # Taking the lease leaves outputs as somebody else has set them.
                 self.rig.rig_stop()
-            self.id = self.rig.open_run(
-                label(os.environ.get("RIGD_SUITE_NAME") or suite_name),
-                framework,
+            self.id = self.rig.call(
+                "open_run",
+                suite_name=label(os.environ.get("RIGD_SUITE_NAME") or suite_name),
+                framework=framework,
                 project=project or os.environ.get("RIGD_PROJECT") or _origin.project(root),
                 git_revision=_origin.revision(root),
                 triggered_by=_origin.starter(),
                 planned=planned,
+                **{
+                    name: (unit or {}).get(name) or os.environ.get(f"RIGD_{name.upper()}") or None
+                    for name in UNIT
+                },
             )["run_id"]
             if file := os.environ.get("RIGD_RUN_FILE"):
                 Path(file).write_text(f"{self.id}\n")

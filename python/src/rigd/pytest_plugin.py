@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
@@ -15,10 +15,14 @@ from ._bench import Address
 from ._cleanup import Snapshot
 from ._errors import RigError
 from ._hardci import HardCI
-from ._pytest_run import Reporter
+from ._pytest_run import REPORTER, Reporter
+from ._reporting import UNIT
 from ._rig import Rig
+from .litmus import _options as litmus
+from .litmus._files import Files
 
-_REPORTER = pytest.StashKey[Reporter]()
+pytest_plugins = ["rigd.litmus._plugin"]
+
 _HARDCI_CONFIG = ".hardci/config.yaml"
 _OPTIONS = {
     "rig": ("FILE", "start a private rigd on this rig file, or on `demo`"),
@@ -40,6 +44,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         parser.addini(name, meaning)
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None, Any, None]:
+    yield
+    litmus.add_options(parser)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     reporter = Reporter(
         config,
@@ -48,9 +58,18 @@ def pytest_configure(config: pytest.Config) -> None:
         or os.environ.get("RIGD_PROJECT")
         or config.getini("rig_project"),
         wait=config.getoption("rig_wait") or config.getini("rig_wait") or None,
+        unit=lambda: _unit(config),
     )
-    config.stash[_REPORTER] = reporter
+    config.stash[REPORTER] = reporter
     config.pluginmanager.register(reporter, "rigd-reporter")
+
+
+def _unit(config: pytest.Config) -> dict[str, Any]:
+    """What the run is recorded with. Without --product, its measurements name the product."""
+    unit = {name: litmus.option(config, name) for name in UNIT}
+    if litmus.option(config, "product"):
+        unit["product"] = (Files(config).product or {}).get("id")
+    return unit
 
 
 def _address(config: pytest.Config) -> Address:
@@ -63,9 +82,12 @@ def _address(config: pytest.Config) -> Address:
         socket = get("rig_socket") or None if ssh else path("rig_socket")
         return Address(socket, ssh, rig) or Address(rig=path("hardci_config"))
 
+    if litmus.station(config) and named(config.getoption, config.invocation_params.dir):
+        raise pytest.UsageError("--station is a rig of its own: leave out the other one")
     hardci = config.rootpath / _HARDCI_CONFIG
     return (
         named(config.getoption, config.invocation_params.dir)
+        or litmus.station(config)
         or Address.of_environment()
         or named(config.getini, config.rootpath)
         or Address.of_service()
@@ -85,7 +107,7 @@ def rig_session(pytestconfig: pytest.Config) -> Rig:
             if os.environ.get("CI", "").strip().lower() in ("", "0", "false"):
                 pytest.skip(problem)
             pytest.fail(f"{problem} ($CI is set, so this is no skip)", pytrace=False)
-        return pytestconfig.stash[_REPORTER].open().rig
+        return pytestconfig.stash[REPORTER].open().rig
     except RigError as error:
         problem = str(error)
     pytest.fail(problem, pytrace=False)
@@ -94,7 +116,7 @@ def rig_session(pytestconfig: pytest.Config) -> Rig:
 @pytest.fixture
 def rig(rig_session: Rig, request: pytest.FixtureRequest) -> Iterator[Rig | crucihil.Rig]:
     """The leased rig, put back afterwards as it was found. An async test gets CruciHiL's API."""
-    reporter = request.config.stash[_REPORTER]
+    reporter = request.config.stash[REPORTER]
     reporter.adopt()
     found = Snapshot(rig_session)
     if _is_async(getattr(request, "function", None)):
@@ -115,7 +137,7 @@ def _hardci_server(rig_session: Rig, pytestconfig: pytest.Config) -> Iterator[Ha
 @pytest.fixture
 def hardci(_hardci_server: HardCI, pytestconfig: pytest.Config) -> Iterator[HardCI]:
     """HardCI's tools, by `.call(name, arguments)`. Its sessions are stopped after each test."""
-    pytestconfig.stash[_REPORTER].adopt()
+    pytestconfig.stash[REPORTER].adopt()
     yield _hardci_server
     _hardci_server._stop_sessions()
 
@@ -130,7 +152,7 @@ def _is_async(function: Any) -> bool:
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
     """Runs an async test of the rig that no other plugin has taken, which pytest might skip."""
-    ours = pyfuncitem.config.stash[_REPORTER].async_rig
+    ours = pyfuncitem.config.stash[REPORTER].async_rig
     taken = "anyio_backend" in pyfuncitem.funcargs
     if not ours or taken or not inspect.iscoroutinefunction(pyfuncitem.obj):
         return None

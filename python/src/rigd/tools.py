@@ -11,12 +11,12 @@ from os import PathLike
 from typing import Any, Literal, TypedDict
 
 DRIVING = frozenset(["can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "process_start", "process_stop", "uds_request", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load"])
-CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite", "list_specifications", "get_specification", "save_specification"])
+CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus"])
 
 _RigStatusBusesProblem = TypedDict("_RigStatusBusesProblem", {"what": 'str', "remedy": 'str'}, total=False)
 _RigStatusBuses = TypedDict("_RigStatusBuses", {"name": 'str', "driver": 'Literal["socketcan", "virtual", "bridge"]', "writable": 'bool', "state": 'Literal["absent", "down", "error_active", "error_warning", "error_passive", "bus_off", "up"]', "interface": 'str | None', "receive": 'Literal["packet_ring", "recvmmsg"] | None', "buffer_frames": 'int | None', "bitrate": 'int | None', "data_bitrate": 'int | None', "sample_point": 'float | None', "data_sample_point": 'float | None', "fd": 'bool', "listen_only": 'bool', "restart_ms": 'int | None', "tx_errors": 'int | None', "rx_errors": 'int | None', "controller_overflows": 'int | None', "problem": '_RigStatusBusesProblem | None', "frame_rate": 'float', "bus_load_percent": 'float | None', "frames": 'int', "error_frames": 'int', "gaps": 'int', "lost": 'int'}, total=False)
 _RigStatusPorts = TypedDict("_RigStatusPorts", {"name": 'str', "driver": 'Literal["serial", "virtual", "rtt", "process"]', "writable": 'bool', "state": 'Literal["open", "unavailable"]', "device": 'str | None', "baud": 'int', "problem": '_RigStatusBusesProblem | None', "byte_rate": 'float', "bytes": 'int', "gaps": 'int', "lost": 'int'}, total=False)
-_RigStatusChannels = TypedDict("_RigStatusChannels", {"name": 'str', "rail": 'bool', "writable": 'bool', "value": 'float | bool | str | None', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "safe": 'float | bool | str | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusChannels = TypedDict("_RigStatusChannels", {"name": 'str', "rail": 'bool', "writable": 'bool', "read_only": 'bool', "value": 'float | bool | str | None', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "safe": 'float | bool | str | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
 _RigStatusAdapters = TypedDict("_RigStatusAdapters", {"name": 'str', "injectable": 'bool', "faults": 'list[str]', "channels": 'list[str]', "problem": '_RigStatusBusesProblem | None'}, total=False)
 _RigStatusTargetsFirmware = TypedDict("_RigStatusTargetsFirmware", {"artifact": 'str', "name": 'str', "flashed_at": 'float'}, total=False)
 _RigStatusTargets = TypedDict("_RigStatusTargets", {"name": 'str', "driver": 'Literal["probe-rs", "virtual", "command"]', "chip": 'str | None', "allowed": 'list[str]', "console": 'str | None', "firmware": '_RigStatusTargetsFirmware | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
@@ -130,6 +130,9 @@ _SaveSpecificationResult = TypedDict("_SaveSpecificationResult", {"ok": 'bool', 
 _MeasureInstrument = TypedDict("_MeasureInstrument", {"name": 'str', "identity": 'str | None', "calibrated": 'str | None', "virtual": 'bool'}, total=False)
 _MeasureResult = TypedDict("_MeasureResult", {"ok": 'bool', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_MeasureInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
 _MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'float | None', "nominal": 'float | None', "unit": 'str | None', "comparator": 'str | None', "characteristic": 'str | None', "tolerance_pct": 'float | None', "tolerance_abs": 'float | None', "guardband_pct": 'float | None', "bands": 'Sequence[Mapping[str, Any]]', "when": 'Mapping[str, Any]', "characteristic_id": 'str | None', "spec_ref": 'str | None'}, total=False)
+_MatchProductNeeds = TypedDict("_MatchProductNeeds", {"characteristic": 'str', "function": 'str', "action": 'Literal["measure", "source"]', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "connection": 'str | None', "channel": 'str | None', "missing": 'str | None'}, total=False)
+_MatchProductResult = TypedDict("_MatchProductResult", {"ok": 'bool', "summary": 'str', "product_id": 'str', "fixture_id": 'str | None', "compatible": 'bool', "needs": 'list[_MatchProductNeeds]', "missing": 'list[str]'}, total=False)
+_ReadLitmusResult = TypedDict("_ReadLitmusResult", {"ok": 'bool', "summary": 'str', "sidecar": 'Any', "settings": 'Any', "product": 'Any', "fixture": 'Any', "sweeps": 'list[dict[str, Any]] | None'}, total=False)
 _CreateProjectProject = TypedDict("_CreateProjectProject", {"key": 'str', "name": 'str | None', "description": 'str | None', "owner": 'str | None', "gate": 'Literal["strict", "ratchet"]', "suites": 'int', "quarantined": 'int', "last_run_id": 'str | None', "last_gate": '_GetRunSummaryGate | None'}, total=False)
 _CreateProjectResult = TypedDict("_CreateProjectResult", {"ok": 'bool', "summary": 'str', "project": '_CreateProjectProject'}, total=False)
 _ListProjectsResult = TypedDict("_ListProjectsResult", {"ok": 'bool', "summary": 'str', "projects": 'list[_CreateProjectProject]', "cursor": 'str | None'}, total=False)
@@ -232,6 +235,8 @@ ListSpecificationsResult = _ListSpecificationsResult
 GetSpecificationResult = _GetSpecificationResult
 SaveSpecificationResult = _SaveSpecificationResult
 MeasureResult = _MeasureResult
+MatchProductResult = _MatchProductResult
+ReadLitmusResult = _ReadLitmusResult
 CreateProjectResult = _CreateProjectResult
 ListProjectsResult = _ListProjectsResult
 CreateBlockResult = _CreateBlockResult
@@ -439,7 +444,7 @@ class Tools:
         "Wait for the next Python test of a run that borrowed your lease. Run it, then call end_test."
         return self._invoke("next_test", locals())
 
-    def end_test(self, run_id: str | int, test_id: str, status: Literal["pass", "skip", "fail", "blocked", "error"], *, errors: Sequence[str] | None = None, logs: Sequence[str] | None = None, checks: Sequence[_EndTestChecks] | None = None, outcome: Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None = None, lease: str | None = None) -> EndTestResult:
+    def end_test(self, run_id: str | int, test_id: str, status: Literal["pass", "skip", "fail", "blocked", "error"], *, errors: Sequence[str] | None = None, logs: Sequence[str] | None = None, checks: Sequence[_EndTestChecks] | None = None, outcome: Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None = None, retry: bool | None = None, lease: str | None = None) -> EndTestResult:
         "Report how the test from begin_test or next_test ended."
         return self._invoke("end_test", locals())
 
@@ -522,6 +527,14 @@ class Tools:
     def measure(self, *, channel: str | None = None, signal: str | None = None, value: float | None = None, unit: str | None = None, read_from: str | None = None, bus: str | None = None, own: bool | None = None, within: str | float | None = None, name: str | None = None, limit: _MeasureLimit | None = None, characteristic: str | None = None, product: Mapping[str, Any] | None = None, conditions: Mapping[str, Any] | None = None, guardband_pct: float | None = None, record_only: bool | None = None) -> MeasureResult:
         "Read a channel or a signal, or take a value, and judge it against a limit or a product's specification. A missing value, a limit with no bounds, an unmatched band and another unit are errors."
         return self._invoke("measure", locals())
+
+    def match_product(self, product: str, *, fixture: str | None = None) -> MatchProductResult:
+        "Find the channel that can measure or source each characteristic of a product, and say what the rig lacks."
+        return self._invoke("match_product", locals())
+
+    def read_litmus(self, *, sidecar: str | None = None, settings: Mapping[str, Any] | None = None, product: str | None = None, fixture: str | None = None, sweeps: Sequence[Mapping[str, Any]] | None = None) -> ReadLitmusResult:
+        "Check the files of a Python test and give them as JSON, or give the points of a sweep."
+        return self._invoke("read_litmus", locals())
 
     def create_project(self, key: str, *, name: str | None = None, description: str | None = None, owner: str | None = None, gate: Literal["strict", "ratchet"] | None = None, lease: str | None = None) -> CreateProjectResult:
         "Make a project, or change the given settings of one. A run makes its project by itself."

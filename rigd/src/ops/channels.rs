@@ -55,6 +55,7 @@ pub fn channel_statuses(setup: &Setup) -> Vec<ChannelStatus> {
             name: name.clone(),
             rail: channel.is_switch && matches!(device.config, DeviceConfig::Rail(_)),
             writable: check_policy(setup, Permission::ChannelWrite, name).is_ok(),
+            read_only: channel.read_only,
             value: state.values.get(name).copied(),
             unit: channel.unit.clone(),
             min: channel.min,

@@ -43,6 +43,8 @@ struct Open {
     suite_name: String,
     slices: Slices,
     test: Option<(BeginTest, MonoTime, WallTime)>,
+    /// The attempts of that test that have ended.
+    earlier: Vec<Attempt>,
     /// How often each test has been run, by its suite and id.
     times: HashMap<(String, String), u32>,
 }
@@ -94,7 +96,16 @@ impl Open {
             let summary = format!("{} is not the test that is under way", report.test_id);
             return Err(Failure::invalid_argument(summary, "call begin_test for it first"));
         }
-        self.record(report.outcome, |calls| calls.reported(report)).await
+        if !report.retry {
+            return self.record(report.outcome, |calls| calls.reported(report)).await;
+        } else if self.earlier.len() >= limits::RETRIES as usize {
+            let summary = format!("a test has at most {} retries", limits::RETRIES);
+            return Err(Failure::invalid_argument(summary, "end it without `retry`"));
+        }
+        let (test, attempt) = self.end_attempt(|calls| calls.reported(report)).await;
+        self.earlier.push(attempt);
+        let summary = self.begin(test).await?.summary + " again";
+        Ok(TestEnded { summary, excuse: None })
     }
 
     /// A test that never ended has not been judged.
@@ -116,11 +127,10 @@ impl Open {
         }
     }
 
-    async fn record(
+    async fn end_attempt(
         &mut self,
-        outcome: Option<Outcome>,
         conclude: impl FnOnce(Calls) -> PythonOutcome,
-    ) -> Result<TestEnded, Failure> {
+    ) -> (BeginTest, Attempt) {
         let Recording { rig, run } = &self.recording;
         let (test, began, timestamp) = self.test.take().expect("a test is under way");
         let calls = run.calls.lock().take().expect("it began with the test");
@@ -128,6 +138,20 @@ impl Open {
         let duration = rig.timeline.clock.now().since(began).as_secs_f64();
         let signals = signals_of(&test.record, &steps);
         let evidence = self.slices.cut(rig, Arc::clone(&self.file), began, &signals).await;
+        let began = timestamp.as_secs_f64();
+        (test, Attempt { status, began, duration, errors, logs, steps, evidence })
+    }
+
+    async fn record(
+        &mut self,
+        outcome: Option<Outcome>,
+        conclude: impl FnOnce(Calls) -> PythonOutcome,
+    ) -> Result<TestEnded, Failure> {
+        let (test, last) = self.end_attempt(conclude).await;
+        let (status, completed_at) = (last.status, last.began + last.duration);
+        let reason = last.errors.first().filter(|_| status != Status::Pass).cloned();
+        let mut attempts = std::mem::take(&mut self.earlier);
+        attempts.push(last);
         let BeginTest { test_id, suite_name, mut about, .. } = test;
         let suite_name = suite_name.unwrap_or_else(|| self.suite_name.clone());
         let iteration = self.times.entry((suite_name.clone(), test_id.clone())).or_default();
@@ -135,23 +159,22 @@ impl Open {
         if about.name.is_empty() {
             about.name.clone_from(&test_id);
         }
-        let (summary, began) =
-            (format!("{test_id} ended with the status {status}"), timestamp.as_secs_f64());
+        let summary = format!("{test_id} ended with the status {status}");
         let result = TestResult {
             test_id,
             suite_name,
             iteration: *iteration,
             about,
             status,
-            reason: errors.first().filter(|_| status != Status::Pass).cloned(),
+            reason,
             excuse: None,
             outcome,
-            started_at: began,
-            completed_at: began + duration,
-            duration,
-            attempts: vec![Attempt { status, began, duration, errors, logs, steps, evidence }],
+            started_at: attempts[0].began,
+            completed_at,
+            duration: attempts.iter().map(|attempt| attempt.duration).sum(),
+            attempts,
         };
-        run.is_now("between tests");
+        self.recording.run.is_now("between tests");
         Ok(TestEnded { summary, excuse: self.recording.add(result).await? })
     }
 }
@@ -200,8 +223,8 @@ pub async fn open_run(
     let token = token.clone();
     let task = move |rig: Arc<Rig>, run: Arc<Active>| {
         let (slices, recording) = (Slices::new(&rig, run.id), Recording { rig, run });
-        let (test, times) = Default::default();
-        Open { recording, file, suite_name, slices, test, times }.serve(token, reports)
+        let (test, earlier, times) = Default::default();
+        Open { recording, file, suite_name, slices, test, earlier, times }.serve(token, reports)
     };
     let id = admit(rig, origin, sources, describe, task).await?;
     if let Some(run) = rig.runs.get(id) {

@@ -1,33 +1,14 @@
-//! Reading another tool's YAML, with no guesses.
+//! The mistakes in a file that is being imported.
 
 use std::path::Path;
 
-use rigd_api::suggest;
 use rigd_api::text::{printable, shortened};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 
 pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
-    let options = serde_saphyr::options! {
-        strict_booleans: true,
-        with_snippet: false,
-        reject_unsupported_tags: true,
-        budget: serde_saphyr::budget! {
-            max_depth: 16,
-            max_nodes: 50_000,
-            max_aliases: 1000,
-            max_anchors: 1000,
-            max_total_scalar_bytes: 1 << 20,
-        },
-    };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line());
-        let message = error.to_string();
-        let message = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
-        let written = text.lines().nth((line as usize).saturating_sub(1)).unwrap_or_default();
-        mistake(path, line, &(improved(message) + suggest::lookalike_on_line(written, 0)))
-    })
+    crate::yaml::parse(text).map_err(|(line, problem)| mistake(path, line, &problem))
 }
 
 pub fn mistake(path: &Path, line: u64, problem: &str) -> Error {
@@ -35,21 +16,4 @@ pub fn mistake(path: &Path, line: u64, problem: &str) -> Error {
         format!("{}: line {line}: {}", path.display(), printable(&shortened(problem, 600))),
         "mend that line, and import it again",
     )
-}
-
-/// The parser speaks of Rust's types.
-fn improved(message: &str) -> String {
-    let expected = [
-        ("invalid boolean", "true or false, with no quotes"),
-        ("invalid u", "a whole number that is neither negative nor huge, with no quotes"),
-        ("invalid floating", "a number, with no quotes"),
-        ("expected mapping", "keys with values here, or {} for none"),
-        ("expected sequence", "a list here, or [] for an empty one"),
-        ("expected string", "text here"),
-        ("cannot deserialize null", "a value here"),
-    ];
-    match expected.into_iter().find(|(start, _)| message.starts_with(start)) {
-        Some((_, what)) => format!("expected {what}"),
-        None => suggest::improve(message),
-    }
 }

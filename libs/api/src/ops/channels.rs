@@ -97,6 +97,9 @@ pub struct ChannelStatus {
     pub rail: bool,
     /// Whether the rig file lets clients set it.
     pub writable: bool,
+    /// Whether it can only be read, whatever the rig file permits.
+    #[serde(default)]
+    pub read_only: bool,
     /// As it was last set or read; null if that is not known.
     pub value: Option<ChannelValue>,
     pub unit: Option<String>,

@@ -185,6 +185,9 @@ pub struct EndTest {
     pub checks: Vec<ClientCheck>,
     /// Of a test from begin_test, where `status` says too little: `done`, `terminated` or `aborted`.
     pub outcome: Option<Outcome>,
+    /// In a run from open_run: only an attempt has ended, and the next begins now.
+    #[serde(default)]
+    pub retry: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -1,0 +1,52 @@
+//! Litmus's files in a project, and the tools that read them.
+
+mod fixture;
+pub mod matching;
+mod sidecar;
+
+use std::path::Path;
+
+use rigd_api::Failure;
+use rigd_api::ops::{LitmusRead, ReadLitmus, parse_arguments};
+use rigd_api::text::printable;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use self::fixture::Fixture;
+use self::sidecar::Sidecar;
+use crate::roots::Roots;
+use crate::{products, suites, yaml};
+
+const REMEDY: &str = "mend it; docs/litmus.md describes sidecars, markers and fixture files";
+
+fn mistake(place: impl std::fmt::Display, problem: &str) -> Failure {
+    Failure::invalid_argument(printable(&format!("{place}: {problem}")), REMEDY)
+}
+
+fn read_file<T: DeserializeOwned>(roots: &Roots, path: &Path) -> Result<T, Failure> {
+    let text = suites::read_text(&roots.resolve(path)?)?;
+    yaml::parse(&text)
+        .map_err(|(line, problem)| mistake(format_args!("{}:{line}", path.display()), &problem))
+}
+
+pub fn read(roots: &Roots, request: ReadLitmus) -> Result<LitmusRead, Failure> {
+    let sidecar = request.sidecar.map(|path| {
+        let sidecar = read_file::<Option<Sidecar>>(roots, path.as_ref())?.unwrap_or_default();
+        sidecar.check().map_err(|problem| mistake(&path, &problem)).map(|()| json!(sidecar))
+    });
+    let settings = request.settings.map(|keys| {
+        let settings: Sidecar = parse_arguments("a marker", REMEDY, keys.into())?;
+        settings.check().map_err(|problem| mistake("a marker", &problem)).map(|()| json!(settings))
+    });
+    let product = request.product.map(|typed| products::load(roots, &typed));
+    let fixture = request.fixture.map(|typed| Fixture::load(roots, &typed));
+    let points = request.sweeps.map(|entries| rigd_measure::sweep::points(&entries));
+    Ok(LitmusRead {
+        summary: "it has no mistakes".to_owned(),
+        sidecar: sidecar.transpose()?,
+        settings: settings.transpose()?,
+        product: product.transpose()?.map(|product| json!(*product)),
+        fixture: fixture.transpose()?.map(|fixture| json!(fixture)),
+        sweeps: points.transpose().map_err(|problem| mistake("`sweeps`", &problem))?,
+    })
+}

@@ -1,0 +1,172 @@
+import pytest
+from conftest import Daemon
+
+
+@pytest.fixture
+def daemon(project, tmp_path_factory):
+    assert project.run("hilctl", "init", "--project")[0] == 0
+    started = Daemon(project.folder / "rig.toml", tmp_path_factory.mktemp("rigd"))
+    yield started
+    started.stop()
+
+
+def run(project, daemon, code, sidecar="", *options):
+    project.write("tests/test_it.py", code)
+    project.write("tests/test_it.yaml", sidecar)
+    return project.pytest("tests/test_it.py", *options, RIGD_SOCKET=daemon.socket)
+
+
+def test_a_new_project_passes_as_it_is(project):
+    project.run("hilctl", "init", "--project")
+    status, output = project.pytest("--strict-markers")
+    assert status == 0 and "7 passed" in output
+
+
+def test_a_measurement_is_stored_with_its_unit_and_its_instrument(project, daemon):
+    options = ["--uut-serial", "SN7", "--part", "regulator", "--guardband", "50"]
+    assert project.pytest(*options, "-k", "regulation", RIGD_SOCKET=daemon.socket)[0] == 0
+    assert daemon.rig.call("list_runs")["runs"][0]["serial"] == "SN7"
+    statuses = daemon.statuses()
+    assert statuses["test_regulation[vin=12, load=0.5]"] == "pass"
+    rows = daemon.rig.call("query_measurements")["measurements"]
+    assert len(rows) == 6 and "dmm.voltage" in str(rows[0])
+    assert not daemon.rig.channel_read("psu.on")["value"]
+
+
+def test_nothing_passes_unjudged(project, daemon):
+    status, _ = run(
+        project,
+        daemon,
+        """
+        import contextlib, pytest
+        from rigd.litmus import Limit
+
+        def test_tolerance_alone(verify): verify("x", 1_000_000, {"nominal": 5, "tolerance_pct": 10})
+        def test_comparator(verify): verify("below", 5.0)
+        def test_one_sided(verify): verify("at_most", -100)
+        def test_own_numbers(verify): verify("at_most", 4.9)
+        def test_none(verify): verify("below", None)
+        def test_nan(verify): verify("below", float("nan"))
+        def test_no_limit(verify): verify("x", 1, characteristic="nothing")
+        def test_no_band(verify): verify("vout", 3.3)
+        def test_other_unit(verify, dmm): verify("x", dmm.voltage, Limit(low=0, units="mV"))
+        def test_recorded(logger): logger.measure("x", 1)
+        def test_judged_later(logger): logger.measure("x", 1, limit={"low": 2})
+        def test_misspelt(verify, dmn): ...
+
+        def test_caught(verify):
+            with contextlib.suppress(AssertionError):
+                verify("below", 6)
+
+        def test_asks_the_limit(limits, context):
+            context.configure("load", 1)
+            assert (limits["vout"].low, limits["vout"].units) == (3.234, "V")
+            assert 3.3 in limits["vout"] and 5 not in limits["below"]
+
+        @pytest.mark.litmus_sweeps(load=[0.25])
+        def test_wired(verify, pins, context):
+            pins["VIN"].on = True
+            assert [verify("vout").source for _ in context.connections] == ["dmm.voltage"]
+        """,
+        """
+        characteristics: [vout]
+        limits:
+          below: {high: 5, comparator: LT}
+          at_most: {high: 5, comparator: LE}
+          vout: {characteristic: vout}
+        """,
+    )
+    assert status == 1
+    results = daemon.results()
+    assert {name[5:]: (it["status"], it["outcome"]) for name, it in results.items()} == {
+        **dict.fromkeys(
+            ["tolerance_alone", "comparator", "caught", "judged_later"], ("fail", "failed")
+        ),
+        **dict.fromkeys(
+            ["one_sided", "own_numbers", "asks_the_limit", "wired[load=0.25]"], ("pass", "passed")
+        ),
+        **dict.fromkeys(["none", "nan", "no_limit", "no_band", "other_unit"], ("error", "errored")),
+        "recorded": ("skip", "done"),
+        "misspelt": ("blocked", "errored"),
+    }
+
+
+def test_levels_add_up_and_the_last_attempt_counts(project, daemon):
+    status, output = run(
+        project,
+        daemon,
+        """
+        import pytest
+        values = iter([9, 9, 1])
+
+        def test_again(verify): verify("x", next(values))
+
+        def test_later(verify): ...
+
+        class TestRail:
+            @pytest.mark.testerkit_limits(x={"high": 0})
+            def test_it(self, a, context, verify):
+                verify("x", a + context.get_param("b"))
+        """,
+        """
+        limits: {x: {high: 2}}
+        tests:
+          test_again: {retry: {max_retries: 2, on: [LimitFailure]}}
+          test_later: {runner: {markers: [{skip: later}]}}
+          TestRail: {sweeps: [{a: [1, 2]}], limits: {x: {high: 50}}}
+          TestRail.test_it: {sweeps: [{b: {range: [10, 30, 10]}, c: [p, q]}]}
+        """,
+    )
+    assert status == 0 and "5 passed, 1 skipped" in output
+    results = daemon.results()
+    assert results["test_again"]["outcome"] == "passed"
+    assert "test_it[a=2, b=20, c=q]" in results
+
+
+@pytest.mark.parametrize(
+    ("sidecar", "said"),
+    [
+        ("limits:\n  x: {hihg: 1}", "test_it.yaml:2: unknown key `hihg`"),
+        ("mocks: [{target: dmm.voltage}]", "no `mocks`"),
+        ("tests: {test_ti: {}}", "names the test `test_ti`"),
+        ("sweeps: [{a: [1, 2], b: [1]}]", "go in step"),
+    ],
+)
+def test_a_mistake_in_a_sidecar_is_named(project, sidecar, said):
+    project.write("test_it.py", "def test_it(verify): ...")
+    project.write("test_it.yaml", sidecar)
+    status, output = project.pytest()
+    assert status == 2 and said in output
+
+
+def test_a_station_is_mocked_only_when_asked(project):
+    project.write(
+        "stations/bench.yaml",
+        """
+        id: bench
+        name: Bench
+        instruments:
+          dmm: {type: dmm, resource: "GPIB0::1::INSTR", mock_config: {measure_dc_voltage: 3.31}}
+        """,
+    )
+    project.write("test_it.py", "def test_it(dmm): assert dmm.measure_dc_voltage() == 3.31")
+    assert project.pytest("--station", "bench", "--mock-instruments")[0] == 0
+    assert project.pytest("--station", "bench")[0] == 1
+
+
+def test_a_project_keeps_its_own_names(project):
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        def pytest_addoption(parser): parser.addoption("--product")
+
+        @pytest.fixture
+        def context(request): return request.config.getoption("product")
+        """,
+    )
+    project.write("test_it.py", "def test_it(context): assert context == 'mine'")
+    project.write("test_it.yaml", "anything: at all")
+    status, output = project.pytest("--product=mine")
+    assert status == 0 and "1 passed" in output
