@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rigd_api::runs::TestResult;
+use rigd_api::runs::{Excuse, TestResult};
 use rigd_suite::bench::Stop;
 use rigd_suite::plan::{Suite, Test};
 use rigd_suite::runner::Observer;
@@ -24,10 +24,11 @@ impl Batches {
         Self { recording, waiting: Vec::new(), committed: Instant::now() }
     }
 
-    pub async fn commit(&mut self) -> Result<(), Stop> {
+    /// Returns the excuse of the last result.
+    pub async fn commit(&mut self) -> Result<Option<Excuse>, Stop> {
         let added = self.recording.add_all(std::mem::take(&mut self.waiting)).await;
         self.committed = Instant::now();
-        added.map(drop).map_err(|failure| Stop::Lost(failure.summary))
+        Ok(added.map_err(|failure| Stop::Lost(failure.summary))?.pop().and_then(|last| last.excuse))
     }
 }
 
@@ -36,11 +37,12 @@ impl Observer for Batches {
         self.recording.started(suite, test);
     }
 
-    async fn finished(&mut self, result: TestResult) -> Result<(), Stop> {
-        // Only the points of a sweep wait, since the next test may be a long one.
-        let is_point = result.test_id.contains('[');
+    async fn finished(&mut self, result: TestResult) -> Result<Option<Excuse>, Stop> {
+        // Only the points of a sweep wait, since the next test may be a long one. Of one that
+        // went wrong, the runner must know whether it is excused.
+        let is_point = result.test_id.contains('[') && !result.status.is_bad();
         self.waiting.push(result);
         let can_wait = self.waiting.len() < MOST_RESULTS && self.committed.elapsed() < PAUSE;
-        if is_point && can_wait { Ok(()) } else { self.commit().await }
+        if is_point && can_wait { Ok(None) } else { self.commit().await }
     }
 }

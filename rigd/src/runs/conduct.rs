@@ -152,7 +152,7 @@ async fn simulate(recording: Recording, work: Work) -> Result<(), Stop> {
         let mut bench = SimulatedBench::new(slices, move || run.stop(true));
         let mut batches = Batches::new(recording);
         let outcome = runtime.block_on(runner::run(&work.plan, &mut bench, &mut batches));
-        outcome.and(runtime.block_on(batches.commit()))
+        outcome.and(runtime.block_on(batches.commit()).map(drop))
     })
     .await
 }
