@@ -45,9 +45,11 @@ def test_nothing_passes_unjudged(project, daemon):
         def test_comparator(verify): verify("below", 5.0)
         def test_one_sided(verify): verify("at_most", -100)
         def test_own_numbers(verify): verify("at_most", 4.9)
+        @pytest.mark.litmus_sweeps(load=[0])
+        def test_implied(verify): verify("x", 3.6, {"tolerance_pct": 10})
         def test_none(verify): verify("below", None)
         def test_nan(verify): verify("below", float("nan"))
-        def test_no_limit(verify): verify("x", 1, characteristic="nothing")
+        def test_no_limit(verify): verify("x", 3.3)
         def test_no_band(verify): verify("vout", 3.3)
         def test_other_unit(verify, dmm): verify("x", dmm.voltage, Limit(low=0, units="mV"))
         def test_recorded(logger): logger.measure("x", 1)
@@ -86,6 +88,7 @@ def test_nothing_passes_unjudged(project, daemon):
             ["one_sided", "own_numbers", "asks_the_limit", "wired[load=0.25]"], ("pass", "passed")
         ),
         **dict.fromkeys(["none", "nan", "no_limit", "no_band", "other_unit"], ("error", "errored")),
+        "implied[load=0]": ("pass", "passed"),
         "recorded": ("skip", "done"),
         "misspelt": ("blocked", "errored"),
     }

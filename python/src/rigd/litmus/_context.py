@@ -17,6 +17,7 @@ from ._limits import Limit, Limits, ResolvedLimit, as_json
 from ._settings import Settings
 
 _UNREAD: Any = object()
+_NUMBERS = frozenset({"low", "high", "nominal", "min", "max"})
 
 
 def _number(value: Any) -> float | None:
@@ -115,12 +116,15 @@ class Context:
         ids = (need["characteristic"] for need in wired)
         return [it for it in ids if not self.characteristics or it in self.characteristics]
 
-    def _implied(self, name: str) -> str | None:
+    def _implied(self, name: str, limit: Any) -> str | None:
         """The characteristic that a measurement is of, where only one can be meant."""
         if name in self._known:
             return name
-        ids = self._characteristics_at(self._connection) if self._connection else None
-        ids = list(self.characteristics) if ids is None else ids
+        ids: list[str] = []
+        if self._connection:
+            ids = self._characteristics_at(self._connection)
+        elif isinstance(limit, dict) and _NUMBERS.isdisjoint(limit):
+            ids = list(self.characteristics)
         return ids[0] if len(ids) == 1 else None
 
     def _wired_channel(self, name: str, characteristic: str | None) -> str:
@@ -143,7 +147,7 @@ class Context:
         return {
             "name": name,
             "limit": limit,
-            "characteristic": characteristic or of_limit or self._implied(name),
+            "characteristic": characteristic or of_limit or self._implied(name, limit),
             "product": self._files.product,
             "conditions": {
                 key: it
