@@ -32,7 +32,7 @@ pub fn check_when(when: &When) -> Result<(), String> {
     for (name, rules) in when.iter().filter_map(|(name, it)| Some((name, it.as_object()?))) {
         if let Some(key) = rules.keys().find(|key| !KEYS.contains(&key.as_str())) {
             return Err(format!(
-                "`when.{name}` has the unknown key `{key}`{}",
+                "`when.{name}` has the unknown key `{key}`{} (valid: min, max, value, values)",
                 suggest::did_you_mean(key, KEYS)
             ));
         }

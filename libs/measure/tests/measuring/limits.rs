@@ -146,7 +146,7 @@ fn what_cannot_be_judged_is_an_error_unless_only_a_record_was_asked_for() {
         (json!({"value": 5, "limit": {"low": 9, "high": 1}}), "above its `high`"),
         (
             json!({"value": 5, "limit": {"bands": [{"when": {"t": {"mx": 1}}, "low": 1}]}}),
-            "did you mean `max`?",
+            "unknown key `mx` (valid: min, max",
         ),
         (
             json!({"value": 5, "limit": {"bands": [{"when": {"t": 1}, "low": 1}]}}),

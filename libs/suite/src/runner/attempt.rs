@@ -81,7 +81,8 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
                 let reply = boxed(self.bench.call(request, limit)).await?;
                 let (t, took) = (start.since(self.began), self.bench.now().since(start));
                 let step = step_result(phase, request, &reply, t.as_secs_f64(), took.as_secs_f64());
-                let trouble = reply.parse::<serde_json::Value>().err().map(|failure: Failure| {
+                let failure = (!reply.is_ok()).then(|| reply.parse::<serde_json::Value>().err());
+                let trouble = failure.flatten().map(|failure: Failure| {
                     let status = status_after(request, &step);
                     let causes =
                         failure.likely_causes.into_iter().filter(|_| status != Status::Fail);

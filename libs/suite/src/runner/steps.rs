@@ -33,9 +33,10 @@ pub fn step_result(
     if let Value::Object(fields) = &mut arguments {
         fields.retain(|_, value| !value.is_null());
     }
-    let fields = reply.clone().into_json();
     let is_measurement = matches!(request, Request::Measure(_));
     let is_expectation = matches!(request, Request::Expect(_));
+    let is_read = is_measurement || is_expectation || phase == Phase::OnFailure || !reply.is_ok();
+    let fields = if is_read { reply.clone().into_json() } else { Value::Null };
     StepResult {
         phase,
         tool: request.spec().name.to_owned(),
@@ -45,7 +46,9 @@ pub fn step_result(
         duration,
         ok: reply.is_ok(),
         summary: shortened(reply.summary(), SUMMARY_CHARACTERS),
-        error_type: ErrorType::deserialize(&fields["error_type"]).ok().filter(|_| !reply.is_ok()),
+        error_type: (!reply.is_ok())
+            .then(|| ErrorType::deserialize(&fields["error_type"]).ok())
+            .flatten(),
         judgement: is_expectation.then(|| Box::deserialize(&fields).ok()).flatten(),
         measurement: is_measurement.then(|| Box::deserialize(&fields).ok()).flatten(),
         result: (phase == Phase::OnFailure && !is_expectation && !is_measurement)
