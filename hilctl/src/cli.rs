@@ -103,8 +103,10 @@ pub(crate) enum Command {
     Debug(debug::Args),
     /// Switch a power rail on or off, or off and on again
     Power(channel::PowerArgs),
-    /// Read or set a channel: a rail, a GPIO line or a value of a test adapter
+    /// Read or set a channel: a rail, a GPIO line, or a value of an instrument or a test adapter
     Channel(channel::Args),
+    /// List the rig's instruments: who they are, whether they answer, and their channels
+    Instruments,
     /// Start or stop a helper program of the rig file
     Process(process::Args),
     /// Reserve the bench while a command runs, or show or break its lease
@@ -168,6 +170,7 @@ impl Command {
             Self::Triggers(args) => json && args.lists(),
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
             Self::Power(_) | Self::Channel(_) | Self::Process(_) | Self::Stop => json,
+            Self::Instruments => json,
             Self::Lease(args) => json && !args.runs_command(),
             Self::McpConfig(_) | Self::Init(_) | Self::Match(_) | Self::Doctor => json,
             Self::Rigs(_) | Self::Signals(_) | Self::Import(_) => json,

@@ -14,6 +14,7 @@ pub mod expect;
 pub mod flash;
 pub mod import;
 pub mod init;
+pub mod instruments;
 pub mod lease;
 pub mod load;
 pub mod matching;
@@ -61,6 +62,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Reset(args) => flash::reset(args, &Target::open(target)?, json).await,
         Command::Probe(args) => flash::probe(args, &Target::open(target)?, json).await,
         Command::Power(args) => channel::power(args, &Target::open(target)?, json).await,
+        Command::Instruments => instruments::run(&Target::open(target)?, json).await,
         Command::Channel(args) => channel::run(args, &Target::open(target)?, json).await,
         Command::Lease(args) => lease::run(args, &Target::open(target)?, json).await,
         Command::Process(args) => process::run(args, &Target::open(target)?, json).await,

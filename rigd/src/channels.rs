@@ -1,10 +1,11 @@
-//! The devices that have channels: power rails, GPIO lines and test adapters.
+//! The devices that have channels: power rails, GPIO lines, test adapters and instruments.
 //!
 //! Each has a task of its own, the [`worker`], which carries orders out one at a time. An order that
 //! has begun is finished and recorded even if its caller has gone, so the timeline stays true.
 
 mod adapter;
 mod gpio;
+mod instrument;
 mod switch;
 mod worker;
 
@@ -14,7 +15,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rigd_api::ops::{JobId, Problem};
-use rigd_api::rig::{AdapterConfig, Channel, RigFile, SwitchConfig, SwitchDriver};
+use rigd_api::rig::{
+    AdapterConfig, Channel, InstrumentConfig, RigFile, SwitchConfig, SwitchDriver,
+};
 use rigd_api::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
 use tokio::sync::{mpsc, oneshot};
@@ -74,6 +77,25 @@ trait Driver: Send + 'static {
         async { Ok(()) }
     }
 
+    /// How often it is read unasked, if it is.
+    fn watch_period(&self, _channel: &Channel) -> Option<Duration> {
+        None
+    }
+
+    /// Finds out whether it still answers.
+    fn greet(&mut self) -> impl Future<Output = Result<(), Failure>> + Send {
+        async { Ok(()) }
+    }
+
+    fn identity(&self) -> Option<String> {
+        None
+    }
+
+    /// What stays wrong however well other calls go.
+    fn standing_error(&self) -> Option<&Failure> {
+        None
+    }
+
     /// Waits for what happens unasked. Safe to cancel.
     fn news(&mut self) -> impl Future<Output = News> + Send {
         std::future::pending()
@@ -129,6 +151,8 @@ pub struct State {
     pub values: BTreeMap<Name, ChannelValue>,
     pub faults: Vec<ActiveFault>,
     pub problem: Option<Problem>,
+    /// What an instrument that is connected has answered to `*IDN?`.
+    pub identity: Option<String>,
 }
 
 /// A value, and its unit as far as the device or the caller has named it.
@@ -140,6 +164,7 @@ enum Order {
     Inject { fault: Name, channel: Option<Name>, duration: Option<Duration>, done: Done<JobId> },
     Hold { fault: Name, hold: Hold, duration: Duration, done: Done<JobId> },
     Clear { faults: Faults, done: Done<Vec<JobId>> },
+    Greet { done: Done<()> },
 }
 
 /// How far a device is brought to rest. This goes ahead of the orders that wait, and voids them.
@@ -157,6 +182,7 @@ pub enum DeviceConfig {
     Rail(SwitchConfig),
     Line(SwitchConfig),
     Adapter(AdapterConfig),
+    Instrument(InstrumentConfig),
 }
 
 impl DeviceConfig {
@@ -165,7 +191,9 @@ impl DeviceConfig {
         let lines = file.gpio.iter().map(|(name, it)| (name.clone(), Self::Line(it.clone())));
         let adapters =
             file.adapter.iter().map(|(name, it)| (name.clone(), Self::Adapter(it.clone())));
-        rails.chain(lines).chain(adapters).collect()
+        let instruments =
+            file.instrument.iter().map(|(name, it)| (name.clone(), Self::Instrument(it.clone())));
+        rails.chain(lines).chain(adapters).chain(instruments).collect()
     }
 }
 
@@ -187,13 +215,21 @@ impl Device {
         ecus: Option<Ecus>,
     ) -> Self {
         let own = file.channels.iter().filter(|(_, channel)| channel.device == *name);
-        let channels = own.map(|(name, channel)| (name.clone(), channel.clone())).collect();
+        let channels = own.clone().map(|(name, channel)| (name.clone(), channel.clone())).collect();
         let (orders, ordered) = mpsc::unbounded_channel();
         let (rests, rested) = mpsc::unbounded_channel();
         let state = Arc::default();
-        let worker = Worker::new(name, channels, Arc::clone(&state), notes, ecus, ordered, rested);
+        let worker =
+            Worker::new(name, channels, Arc::clone(&state), notes, ecus.clone(), ordered, rested);
         match &config {
             DeviceConfig::Adapter(it) => tokio::spawn(worker.run(adapter::Adapter::new(name, it))),
+            DeviceConfig::Instrument(it) if it.is_virtual() => {
+                tokio::spawn(worker.run(instrument::Virtual { config: it.clone(), ecus }))
+            }
+            DeviceConfig::Instrument(it) => {
+                let channels = own.map(|(_, channel)| channel.clone()).collect();
+                tokio::spawn(worker.run(instrument::Scpi::new(name, it, channels)))
+            }
             DeviceConfig::Rail(it) | DeviceConfig::Line(it) => match it.driver {
                 SwitchDriver::Gpio => tokio::spawn(worker.run(gpio::Line::new(name, it))),
                 SwitchDriver::Command => tokio::spawn(worker.run(switch::Commands(it.clone()))),
@@ -241,6 +277,11 @@ impl Device {
 
     pub async fn clear(&self, faults: Faults) -> Result<Vec<JobId>, Failure> {
         self.order(|done| Order::Clear { faults, done }).await
+    }
+
+    /// Brings its state up to date with whether it answers.
+    pub async fn greet(&self) -> Result<(), Failure> {
+        self.order(|done| Order::Greet { done }).await
     }
 
     /// The order is given at once, and stands even if the future is dropped.

@@ -3,7 +3,7 @@
 pub(crate) mod can_bridge;
 mod link;
 mod outlet;
-mod serial;
+pub mod serial;
 mod socketcan;
 mod target_port;
 mod tuning;

@@ -133,6 +133,11 @@ impl Ecus {
         wiring.firmware.values_mut().for_each(|firmware| firmware.follow(network.channels()));
     }
 
+    /// The reading of a virtual instrument.
+    pub fn computed(&self, channel: &str) -> Result<ChannelValue, rigd_api::Failure> {
+        self.shared.lock().network.channels().computed(channel)
+    }
+
     /// What sends this message for a virtual ECU, if one does. Every ECU waits while it is held.
     pub fn sender(&self, bus: &Name, id: CanId) -> Option<MappedMutexGuard<'_, Cyclic>> {
         MutexGuard::try_map(self.present(), |shared| shared.network.sender(bus, id)).ok()

@@ -9,6 +9,7 @@ mod expect;
 mod export;
 mod faults;
 mod history;
+mod instruments;
 mod jobs;
 mod lease;
 mod measure;
@@ -268,6 +269,7 @@ async fn read(
         Request::DebugStatus(request) => reply(debug::status(rig, setup, request).await),
         Request::DebugListBreakpoints(it) => reply(debug::breakpoints::list(setup, it).await),
         Request::DebugSymbolInfo(it) => reply(debug::symbols::info(rig, setup, it).await),
+        Request::DiscoverInstruments(_) => reply(Ok(instruments::discover(setup).await)),
         Request::ChannelRead(request) => reply(channels::read(rig, setup, request, token).await),
         Request::ListRuns(request) => reply(history::list_runs(rig, setup, request).await),
         Request::GetResults(request) => reply(history::results(rig, request).await),

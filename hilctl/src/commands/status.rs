@@ -1,6 +1,6 @@
 //! `hilctl status`
 
-mod outputs;
+pub(super) mod outputs;
 pub mod table;
 
 use std::time::Duration;

@@ -57,6 +57,9 @@ error_types! {
     GpioUnavailable "gpio_unavailable" "The GPIO line is absent, in use, or may not be opened.";
     CommandFailed "command_failed" "A program that the rig file names could not be run, failed or took too long.";
     ValueUnknown "value_unknown" "The channel cannot be measured, and the last attempt to set it failed.";
+    InstrumentUnavailable "instrument_unavailable" "The instrument cannot be reached, was lost, or is not the one that the rig file expects.";
+    InstrumentTimeout "instrument_timeout" "The instrument did not answer in time. A reply that comes later is dropped.";
+    InstrumentError "instrument_error" "The instrument reported an error, gave a malformed reply, or read back another value than was set.";
     BridgeStartFailed "bridge_start_failed" "A bridge's program cannot be run.";
     BridgeExited "bridge_exited" "A bridge ended. It is started again.";
     BridgeTimeout "bridge_timeout" "A bridge did not answer in time. It is started again.";

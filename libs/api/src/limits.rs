@@ -46,9 +46,9 @@ pub const INSTRUCTIONS_PER_LINE: usize = 2000;
 pub const RIG_FILE_BYTES: u64 = 1 << 20;
 /// Buses and ports of one rig, together.
 pub const RESOURCES: usize = 64;
-/// Power rails, GPIO lines and channels of adapters, together.
+/// Power rails, GPIO lines and channels of adapters and instruments, together.
 pub const CHANNELS: usize = 512;
-/// Test adapters of one rig, and its targets.
+/// Test adapters of one rig, its instruments, and its targets.
 pub const DEVICES: usize = 32;
 pub const UNIT_CHARACTERS: usize = 32;
 /// Kinds of fault of one adapter.

@@ -10,6 +10,7 @@ mod ecus;
 mod expect;
 mod faults;
 mod history;
+mod instruments;
 mod jobs;
 mod lease;
 mod matching;
@@ -40,6 +41,7 @@ pub use ecus::*;
 pub use expect::*;
 pub use faults::*;
 pub use history::*;
+pub use instruments::*;
 pub use jobs::*;
 pub use lease::*;
 pub use matching::*;
@@ -349,6 +351,7 @@ operations![
     ListSpecifications,
     GetSpecification,
     SaveSpecification,
+    DiscoverInstruments,
     Measure,
     MatchProduct,
     ReadLitmus,

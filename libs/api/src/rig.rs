@@ -3,10 +3,12 @@
 mod channels;
 mod check;
 mod ecu;
+mod instrument;
 mod load;
 mod names;
 mod permissions;
 mod process;
+mod profile;
 mod program;
 mod protect;
 mod provenance;
@@ -22,9 +24,11 @@ use std::sync::{Arc, LazyLock};
 
 pub use channels::*;
 pub use ecu::*;
+pub use instrument::*;
 pub use load::{DEMO, Mistake, RigFileError};
 pub use permissions::{Grant, Permission, Permissions};
 pub use process::{ProcessConfig, Restart};
+pub use profile::{Arming, Profile, ProfileChannel};
 pub use program::Program;
 pub use protect::{ChecksumAlgorithm, DataIdMode, ProtectConfig, ProtectedSignals};
 use rigd_frames::Name;
@@ -49,6 +53,7 @@ pub struct RigFile {
     pub power: BTreeMap<Name, SwitchConfig>,
     pub gpio: BTreeMap<Name, SwitchConfig>,
     pub adapter: BTreeMap<Name, AdapterConfig>,
+    pub instrument: BTreeMap<Name, InstrumentConfig>,
     pub target: BTreeMap<Name, TargetConfig>,
     pub uds: BTreeMap<Name, UdsConfig>,
     pub process: BTreeMap<Name, ProcessConfig>,
@@ -64,7 +69,10 @@ pub struct RigFile {
     /// Each `ecu` that is no firmware, ready to run.
     #[serde(skip)]
     pub models: BTreeMap<Name, Arc<Model>>,
-    /// The channels of `power`, `gpio` and `adapter`, by their full names.
+    /// The readings of virtual instruments, each after those that it uses.
+    #[serde(skip)]
+    pub formulas: Vec<Formula>,
+    /// The channels of `power`, `gpio`, `adapter` and `instrument`, by their full names.
     #[serde(skip)]
     pub channels: BTreeMap<Name, Channel>,
     /// What the `dbc` files held when the rig file was loaded.

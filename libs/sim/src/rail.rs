@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::rig::{EcuConfig, RAIL_CHANNEL, RAIL_VOLTAGE, RigFile};
+use rigd_api::rig::{EcuConfig, Formula, RAIL_CHANNEL, RAIL_VOLTAGE, RigFile};
+use rigd_api::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
 
 /// The last value of each channel that has had one.
 #[derive(Clone, Debug, Default)]
-pub struct Channels(BTreeMap<Name, ChannelValue>);
+pub struct Channels {
+    values: BTreeMap<Name, ChannelValue>,
+    formulas: Vec<Formula>,
+}
 
 impl Channels {
     /// Forgets those that `rig` does not have. New ones begin with their safe values.
@@ -15,15 +19,50 @@ impl Channels {
         let known = |(name, channel): (&Name, &rigd_api::rig::Channel)| {
             Some((name.clone(), self.get(name).or(channel.safe)?))
         };
-        self.0 = rig.channels.iter().filter_map(known).collect();
+        self.values = rig.channels.iter().filter_map(known).collect();
+        self.formulas.clone_from(&rig.formulas);
+        self.compute();
     }
 
     pub fn get(&self, name: &str) -> Option<ChannelValue> {
-        self.0.get(name).copied()
+        self.values.get(name).copied()
     }
 
     pub fn set(&mut self, name: &Name, value: ChannelValue) {
-        self.0.insert(name.clone(), value);
+        self.values.insert(name.clone(), value);
+        self.compute();
+    }
+
+    /// The reading of a virtual instrument, or why it has none.
+    pub fn computed(&self, name: &str) -> Result<ChannelValue, Failure> {
+        self.get(name).ok_or_else(|| {
+            let formula = self.formulas.iter().find(|formula| &*formula.channel == name);
+            let why = formula.and_then(|formula| self.evaluate(formula).err());
+            let summary =
+                format!("{name} has no value: {}", why.as_deref().unwrap_or("it is gone"));
+            Failure::new(ErrorType::NoValue, summary, "see its `value` in the rig file")
+        })
+    }
+
+    fn compute(&mut self) {
+        for formula in &self.formulas {
+            match self.evaluate(formula) {
+                Ok(value) => self.values.insert(formula.channel.clone(), value),
+                Err(_) => self.values.remove(&formula.channel),
+            };
+        }
+    }
+
+    fn evaluate(&self, formula: &Formula) -> Result<ChannelValue, String> {
+        if let Some(unknown) = formula.inputs.iter().find(|input| self.get(input).is_none()) {
+            return Err(format!("it needs {unknown}, which has none"));
+        }
+        let slots = Vec::from_iter(formula.inputs.iter().map(|input| self.number(input)));
+        let number = formula.expression.evaluate(&slots).map_err(|why| why.to_string())?;
+        Ok(match formula.is_switch {
+            true => ChannelValue::Switch(number != 0.0),
+            false => ChannelValue::Number(number),
+        })
     }
 
     /// On is 1. Off is 0, and so is unknown.

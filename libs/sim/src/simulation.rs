@@ -198,10 +198,20 @@ impl<'a> Simulation<'a> {
     }
 
     fn drive(&mut self, name: &Name, value: ChannelValue) {
-        let unit = self.rig.channels[name].unit.clone();
-        let change = ChannelChange { value, unit, origin: Origin::Rig };
-        self.timeline.add(self.now(), name, Body::Channel(change.into()));
+        let watched = self.rig.formulas.iter().filter(|it| it.watched).map(|it| &it.channel);
+        let before = Vec::from_iter(watched.map(|it| (it, self.network.channels().get(it))));
+        self.record(name, value, Origin::Rig);
         self.network.set_channel(name, value);
+        for (reading, was) in before {
+            if let Some(now) = self.network.channels().get(reading).filter(|&it| Some(it) != was) {
+                self.record(reading, now, Origin::Device);
+            }
+        }
+    }
+
+    fn record(&mut self, name: &Name, value: ChannelValue, origin: Origin) {
+        let change = ChannelChange { value, unit: self.rig.channels[name].unit.clone(), origin };
+        self.timeline.add(self.now(), name, Body::Channel(change.into()));
     }
 
     /// Sends `message` from now on, at `period` or else its cycle time. Gives its sender.

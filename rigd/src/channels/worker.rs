@@ -1,6 +1,7 @@
 //! The task of one device. It keeps the device's state, and puts every change on the timeline.
 
 mod faults;
+mod watch;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -81,6 +82,7 @@ impl Worker {
 
     pub async fn run(mut self, mut driver: impl Driver) {
         let driver = &mut driver;
+        let mut watch = self.next_watch(driver);
         loop {
             let first_end = self.state.lock().faults.iter().filter_map(|fault| fault.ends).min();
             // Once a client has set it again, the safe state would come as a surprise.
@@ -97,6 +99,10 @@ impl Worker {
                     }
                 }
                 () = until(first_end) => self.end_due_fault(driver).await,
+                () = until(watch), if driver.is_open() => {
+                    self.watch(driver).await;
+                    watch = self.next_watch(driver);
+                }
                 () = async {}, if !self.overtaken.is_empty() => {
                     let order = self.overtaken.pop_front().expect("it is not empty");
                     self.obey(driver, order).await;
@@ -160,6 +166,7 @@ impl Worker {
                 })
                 .await;
             }
+            Order::Greet { done } => drop(done.send(self.greet(driver).await)),
             Order::Clear { faults, done } => {
                 self.answer(driver, done, async |this, driver| this.clear(driver, &faults).await)
                     .await;
@@ -218,11 +225,19 @@ impl Worker {
         self.driven = false;
         self.drop_holds();
         let mut outcome = self.clear_unasked(driver, &Faults::default()).await;
-        for (name, channel) in self.channels.clone() {
+        self.state.lock().identity = driver.identity();
+        let mut channels = Vec::from_iter(self.channels.clone());
+        // An output goes off before its settings change, and comes on after them.
+        channels.sort_by_key(|(_, channel)| match channel.safe {
+            Some(ChannelValue::Switch(false)) => 0,
+            Some(ChannelValue::Switch(true)) => 2,
+            _ => 1,
+        });
+        for (name, channel) in channels {
             let done = match channel.safe {
                 _ if !driver.is_open() => break,
                 Some(safe) => self.set(driver, &name, safe, None).await.map(drop),
-                None if channel.is_switch => self.read(driver, &name).await.map(drop),
+                None if channel.part.is_none() => self.read(driver, &name).await.map(drop),
                 None => Ok(()),
             };
             outcome = outcome.and(done);
@@ -297,7 +312,8 @@ impl Worker {
         driver: &impl Driver,
         outcome: Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let problem = outcome.as_ref().err().or(self.not_safe.as_ref()).map(Problem::from);
+        let failure = driver.standing_error().or(outcome.as_ref().err());
+        let problem = failure.or(self.not_safe.as_ref()).map(Problem::from);
         let before = std::mem::replace(&mut self.state.lock().problem, problem.clone());
         crate::drivers::log_change(&self.name, before.as_ref(), problem.as_ref());
         if !driver.is_open() {

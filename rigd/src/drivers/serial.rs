@@ -119,24 +119,29 @@ fn device_of(config: &UartConfig) -> &Path {
     config.device.as_deref().expect("a serial port without a device is a mistake in the rig file")
 }
 
+/// Opens it for this process alone.
+pub fn open_tty(config: &UartConfig) -> serialport::Result<TTYPort> {
+    serialport::new(device_of(config).to_string_lossy(), config.baud)
+        .data_bits(DataBits::try_from(config.data_bits).unwrap_or(DataBits::Eight))
+        .stop_bits(StopBits::try_from(config.stop_bits).unwrap_or(StopBits::One))
+        .parity(match config.parity {
+            Parity::None => serialport::Parity::None,
+            Parity::Even => serialport::Parity::Even,
+            Parity::Odd => serialport::Parity::Odd,
+        })
+        .flow_control(match config.flow_control {
+            FlowControl::None => serialport::FlowControl::None,
+            FlowControl::Hardware => serialport::FlowControl::Hardware,
+            FlowControl::Software => serialport::FlowControl::Software,
+        })
+        .preserve_dtr_on_open()
+        .open_native()
+}
+
 fn open_device(config: &UartConfig, around: &Surroundings) -> Result<Opened, Problem> {
     let device = device_of(config);
     let open = || {
-        let mut port = serialport::new(device.to_string_lossy(), config.baud)
-            .data_bits(DataBits::try_from(config.data_bits).unwrap_or(DataBits::Eight))
-            .stop_bits(StopBits::try_from(config.stop_bits).unwrap_or(StopBits::One))
-            .parity(match config.parity {
-                Parity::None => serialport::Parity::None,
-                Parity::Even => serialport::Parity::Even,
-                Parity::Odd => serialport::Parity::Odd,
-            })
-            .flow_control(match config.flow_control {
-                FlowControl::None => serialport::FlowControl::None,
-                FlowControl::Hardware => serialport::FlowControl::Hardware,
-                FlowControl::Software => serialport::FlowControl::Software,
-            })
-            .preserve_dtr_on_open()
-            .open_native()?;
+        let mut port = open_tty(config)?;
         let dtr = config.dtr.map_or(Ok(()), |level| port.write_data_terminal_ready(level));
         let rts = config.rts.map_or(Ok(()), |level| port.write_request_to_send(level));
         let problem = dtr.and(rts).err().map(|error| {

@@ -2,11 +2,11 @@ use rigd_api::Failure;
 use rigd_api::ops::{
     AdapterStatus, ChannelRead, ChannelReading, ChannelSet, ChannelStatus, LeaseToken,
 };
-use rigd_api::rig::{Channel, Permission, ResourceKind};
+use rigd_api::rig::{Channel, Permission, RAIL_CHANNEL, ResourceKind};
 use rigd_frames::{Name, Seq};
 
 use super::{Permit, check_policy};
-use crate::channels::{Device, DeviceConfig, Reading};
+use crate::channels::{Device, Reading};
 use crate::rig::{Rig, Setup};
 
 fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), Failure> {
@@ -47,13 +47,23 @@ pub(super) async fn set(
     Ok(reading(&request.channel, channel, value, permit.cursor))
 }
 
+/// An instrument's problem is shown once: with its output, or else with its first channel.
+fn shows_problem(setup: &Setup, channel: &Channel) -> bool {
+    if !setup.file.instrument.contains_key(&channel.device) {
+        return channel.is_switch;
+    }
+    let own = setup.file.channels.values().filter(|it| it.device == channel.device);
+    own.min_by_key(|it| !it.is_switch || it.read_only) == Some(channel)
+}
+
 pub fn channel_statuses(setup: &Setup) -> Vec<ChannelStatus> {
     let status = |(name, channel): (&Name, &Channel)| {
         let device = &setup.devices[&channel.device];
         let state = device.state();
         ChannelStatus {
             name: name.clone(),
-            rail: channel.is_switch && matches!(device.config, DeviceConfig::Rail(_)),
+            rail: setup.file.is_rail(&channel.device)
+                && channel.part.as_deref() == Some(RAIL_CHANNEL),
             writable: check_policy(setup, Permission::ChannelWrite, name).is_ok(),
             read_only: channel.read_only,
             value: state.values.get(name).copied(),
@@ -61,7 +71,7 @@ pub fn channel_statuses(setup: &Setup) -> Vec<ChannelStatus> {
             min: channel.min,
             max: channel.max,
             safe: channel.safe,
-            problem: state.problem.filter(|_| channel.is_switch),
+            problem: state.problem.filter(|_| shows_problem(setup, channel)),
         }
     };
     setup.file.channels.iter().map(status).collect()

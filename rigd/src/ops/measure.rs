@@ -50,12 +50,12 @@ pub async fn measure(
     let reading = if let Some(signal) = &request.signal {
         sample(rig, setup, request, signal).await?
     } else if let Some(name) = &request.channel {
-        let instrument = file.instrument_of(file.channel(name)?);
+        let channel = file.channel(name)?;
         let read = channels::read(rig, setup, &ChannelRead { channel: name.clone() }, token).await;
-        Reading::of_channel(name, read, instrument, now())
+        Reading::of_channel(name, read, setup.instrument_of(channel), now())
     } else {
         let channel = request.read_from.as_ref().map(|name| file.channel(name)).transpose()?;
-        Reading::given(request, channel.map(|it| file.instrument_of(it)), now())
+        Reading::given(request, channel.map(|it| setup.instrument_of(it)), now())
     };
     // When a lease ends the outputs go to their safe state, and the value is then of another rig.
     token.map_or(Ok(()), |token| rig.leases.check(Some(token)))?;

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use rigd_api::Failure;
+use rigd_api::measure::InstrumentUsed;
 use rigd_api::ops::Shortfall;
-use rigd_api::rig::{CanConfig, ResourceKind, RigFile, UartConfig};
+use rigd_api::rig::{CanConfig, Channel, ResourceKind, RigFile, UartConfig};
 use rigd_frames::{MonoTime, Name, Seq};
 
 use crate::channels::Device;
@@ -36,7 +37,7 @@ pub struct Setup {
     pub file: RigFile,
     pub buses: Resources<CanConfig, dyn CanBus>,
     pub ports: Resources<UartConfig, dyn UartPort>,
-    /// Rails, GPIO lines and adapters.
+    /// Rails, GPIO lines, adapters and instruments.
     pub devices: BTreeMap<Name, Arc<Device>>,
     pub targets: BTreeMap<Name, Arc<Target>>,
 }
@@ -44,6 +45,13 @@ pub struct Setup {
 impl Setup {
     pub fn devices(&self) -> impl Iterator<Item = &Device> {
         self.devices.values().map(|device| &**device)
+    }
+
+    /// With the identity that a real instrument has given.
+    pub fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
+        let used = self.file.instrument_of(channel);
+        let identity = self.devices[&channel.device].state().identity.or(used.identity);
+        InstrumentUsed { identity, ..used }
     }
 
     /// Returns once no target is being flashed or debugged.

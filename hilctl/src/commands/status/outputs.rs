@@ -12,10 +12,7 @@ use crate::output::{BAD, DOUBTFUL, GOOD};
 pub fn sections(status: &Status) -> String {
     let lease = status.lease.as_ref().map(|lease| printable(&format!("Lease: {lease}")));
     let mut sections = vec![
-        table(
-            ["CHANNEL", "VALUE", "ACCESS", "BOUNDS", "SAFE"],
-            status.channels.iter().map(channel),
-        ),
+        channel_table(status.channels.iter()),
         table(["ADAPTER", "STATE", "FAULTS"], status.adapters.iter().map(adapter)),
         list("Jobs", DOUBTFUL, status.jobs.iter().map(job).collect()),
         list("Runs", DOUBTFUL, status.runs.iter().map(run).collect()),
@@ -23,6 +20,10 @@ pub fn sections(status: &Status) -> String {
     ];
     sections.retain(|section| !section.is_empty());
     sections.join("\n\n")
+}
+
+pub fn channel_table<'a>(channels: impl Iterator<Item = &'a ChannelStatus>) -> String {
+    table(["CHANNEL", "VALUE", "ACCESS", "BOUNDS", "SAFE"], channels.map(channel))
 }
 
 fn channel(channel: &ChannelStatus) -> [Cell; 5] {

@@ -55,8 +55,8 @@ impl ChannelSet {
 impl Operation for ChannelSet {
     const SPEC: Spec = Spec::bench(
         "channel_set",
-        "Switch a power rail or GPIO line, or set a value of a test adapter. Returns a cursor from \
-         which a read shows what followed.",
+        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. \
+         Returns a cursor from which a read shows what followed.",
         r#"{"channel": "ecu.on", "value": false}"#,
     )
     .on(ResourceKind::Channel)
@@ -83,7 +83,7 @@ pub struct ChannelRead {
 impl Operation for ChannelRead {
     const SPEC: Spec = Spec::bench(
         "channel_read",
-        "Read a power rail or GPIO line, or measure a value of a test adapter, now.",
+        "Read a power rail or GPIO line, or a value of an instrument or a test adapter, now.",
         r#"{"channel": "ecu.on"}"#,
     )
     .on(ResourceKind::Channel);
@@ -107,7 +107,7 @@ pub struct ChannelStatus {
     pub max: Option<f64>,
     /// Its value in the safe state; null if that leaves it as it is.
     pub safe: Option<ChannelValue>,
-    /// What is wrong with its rail or line. An adapter's problem is with the adapter.
+    /// What is wrong with its rail, line or instrument. An adapter's problem is with the adapter.
     pub problem: Option<Problem>,
 }
 

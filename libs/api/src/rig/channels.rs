@@ -198,6 +198,9 @@ impl RigFile {
             let channel = move |(part, config)| ("adapter", Channel::of_number(name, part, config));
             adapter.channels.iter().map(channel)
         });
-        rails.chain(voltages).chain(lines).chain(numbers)
+        let of_instruments = self.instrument.iter().flat_map(|(name, config)| {
+            config.declared_channels(name).into_iter().map(|channel| ("instrument", channel))
+        });
+        rails.chain(voltages).chain(lines).chain(numbers).chain(of_instruments)
     }
 }

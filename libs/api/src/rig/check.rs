@@ -2,6 +2,7 @@
 
 mod channels;
 pub(super) mod ecus;
+pub(super) mod instruments;
 mod processes;
 pub(super) mod protect;
 mod targets;
@@ -85,12 +86,17 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
         return all;
     }
 
-    for (key, count) in [("adapter", rig.adapter.len()), ("target", rig.target.len())] {
+    for (key, count) in [
+        ("adapter", rig.adapter.len()),
+        ("instrument", rig.instrument.len()),
+        ("target", rig.target.len()),
+    ] {
         top.forbid(count > limits::DEVICES, key, &format!("a rig has at most {}", limits::DEVICES));
     }
 
     check_names(rig, findings);
     channels::check(rig, findings);
+    instruments::check(rig, findings);
     targets::check(rig, findings);
     uds::check(rig, findings);
     processes::check(rig, findings);
@@ -163,6 +169,7 @@ fn check_names(rig: &RigFile, findings: &mut Vec<Finding>) {
     let named = (rig.can.keys().map(|name| whole("can", "a bus", name)))
         .chain(rig.uart.keys().map(|name| whole("uart", "a port", name)))
         .chain(rig.adapter.keys().map(|name| whole("adapter", "an adapter", name)))
+        .chain(rig.instrument.keys().map(|name| whole("instrument", "an instrument", name)))
         .chain(rig.target.keys().map(|name| whole("target", "a target", name)))
         .chain(rig.declared_channels().map(|(section, channel)| {
             (section, channel.device.clone(), "a channel", channel.to_string())

@@ -121,6 +121,13 @@ impl RigFile {
         }
         if mistakes.is_empty() {
             let findings;
+            (rig.formulas, findings) = check::instruments::compile(&rig);
+            mistakes.extend(findings.iter().map(|finding| {
+                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
+            }));
+        }
+        if mistakes.is_empty() {
+            let findings;
             (rig.models, findings) = check::ecus::compile(&rig);
             mistakes.extend(findings.iter().map(|finding| {
                 mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
@@ -130,11 +137,11 @@ impl RigFile {
         if mistakes.is_empty() { Ok(rig) } else { Err(refuse(mistakes)) }
     }
 
-    /// Only the rails, lines and adapters of `text`, which stands for the file at `path`.
+    /// Only the rails, lines, adapters and instruments of `text`, which stands for the file at `path`.
     pub fn parse_outputs(text: &str, path: &Path) -> Result<Self, RigFileError> {
         let Ok(mut document) = DeTable::parse(text) else { return Self::parse(text, path) };
         let tables = document.get_ref().clone().into_iter();
-        let is_output = |key: &str| ["power", "gpio", "adapter"].contains(&key);
+        let is_output = |key: &str| ["power", "gpio", "adapter", "instrument"].contains(&key);
         *document.get_mut() = tables.filter(|(key, _)| is_output(key.get_ref())).collect();
         let outputs = serde::Deserialize::deserialize(toml::Deserializer::from(document)).ok();
         let resolved = outputs.map(|mut rig: Self| {
@@ -170,6 +177,8 @@ impl RigFile {
             let port = UartConfig { driver: UartDriver::Process, ..UartConfig::default() };
             self.uart.entry(name.clone()).or_insert(port);
         }
+        // Too many are reported by the check, and their profiles are not read.
+        self.instrument.values_mut().take(limits::DEVICES).for_each(|it| it.resolve(folder));
         let only_bus = self.can.keys().next().filter(|_| self.can.len() == 1);
         for config in self.uds.values_mut().filter(|config| config.bus.is_none()) {
             config.bus = only_bus.cloned();

@@ -14,11 +14,13 @@ impl RigFile {
     /// An identity that only the running device knows is left out.
     pub fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
         let switch = self.power.get(&channel.device).or(self.gpio.get(&channel.device));
-        let is_virtual = switch.is_some_and(|it| it.driver == SwitchDriver::Virtual);
+        let instrument = self.instrument.get(&channel.device);
+        let is_virtual = switch.is_some_and(|it| it.driver == SwitchDriver::Virtual)
+            || instrument.is_some_and(|it| it.is_virtual());
         InstrumentUsed {
             name: channel.device.clone(),
-            identity: None,
-            calibrated: None,
+            identity: instrument.and_then(|it| it.virtual_identity(&channel.device)),
+            calibrated: instrument.and_then(|it| Some(it.calibrated.clone()?.0)),
             is_virtual,
         }
     }

@@ -1,7 +1,7 @@
 //! What the arguments of `fault_inject` mean on a rig, live or simulated.
 
 use rigd_api::ops::{ChannelFault, FaultInject, MessageFault};
-use rigd_api::rig::{Channel, ResourceKind, RigFile};
+use rigd_api::rig::{Channel, RAIL_CHANNEL, RAIL_VOLTAGE, ResourceKind, RigFile};
 use rigd_api::{ErrorType, Failure, suggest};
 use rigd_frames::{ChannelValue, Name};
 
@@ -65,7 +65,13 @@ pub fn channel_of(
     };
     let can_have_it = |channel: &Channel| match fault {
         _ if channel.read_only => false,
-        ChannelFault::PowerCycle => channel.is_switch && file.power.contains_key(&channel.device),
+        ChannelFault::PowerCycle => {
+            file.is_rail(&channel.device) && channel.part.as_deref() == Some(RAIL_CHANNEL)
+        }
+        // A supply's protection is in volts too.
+        ChannelFault::VoltageDrop if file.is_rail(&channel.device) => {
+            channel.part.as_deref() == Some(RAIL_VOLTAGE)
+        }
         ChannelFault::VoltageDrop => channel.unit.as_deref() == Some("V"),
         ChannelFault::StuckGpio => file.gpio.contains_key(&channel.device),
     };

@@ -112,7 +112,10 @@ impl Simulation<'_> {
 
     pub fn channel_read(&self, name: &Name, cursor: Seq) -> Result<ChannelReading, Failure> {
         let (_, channel) = super::find("channel", name, &self.rig.channels)?;
-        let value = self.network.channels().get(name).unwrap_or(channel.at_rest());
+        let value = match self.network.channels() {
+            channels if channel.read_only => channels.computed(name)?,
+            channels => channels.get(name).unwrap_or(channel.at_rest()),
+        };
         Ok(ChannelReading::new(name, value, channel.unit.clone(), cursor))
     }
 

@@ -13,6 +13,7 @@ pub fn check(rig: &RigFile) -> Result<(), Failure> {
     add("uart", chosen(&rig.uart, |it| matches!(it.driver, UartDriver::Serial | UartDriver::Rtt)));
     add("power", chosen(&rig.power, |rail| rail.driver != SwitchDriver::Virtual));
     add("gpio", chosen(&rig.gpio, |line| line.driver != SwitchDriver::Virtual));
+    add("instrument", chosen(&rig.instrument, |it| !it.is_virtual()));
     add("ecu", chosen(&rig.ecu, |ecu| ecu.command.is_some()));
     add("adapter", rig.adapter.keys().collect());
     add("target", rig.target.keys().collect());

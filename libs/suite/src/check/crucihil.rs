@@ -133,7 +133,7 @@ fn among<'a>(
 }
 
 fn rail<'a>(rig: &'a RigFile, typed: &str) -> Result<&'a Name, Failure> {
-    among(rig.power.keys(), "power rail", typed)
+    among(rig.rails(), "power rail", typed)
 }
 
 pub(super) fn bus<'a>(rig: &'a RigFile, typed: &str) -> Result<&'a Name, Failure> {

@@ -22,7 +22,11 @@ pub(super) fn bus_called<'a>(rig: &'a RigFile, typed: &str) -> Option<&'a Name> 
 
 fn names(rig: &RigFile) -> impl Iterator<Item = &str> {
     let named = rig.named().filter(|&(_, kind)| kind != ResourceKind::Rig).map(|(name, _)| name);
-    named.chain(rig.power.keys()).chain(rig.ecu.keys()).map(|name| &**name)
+    named
+        .chain(rig.power.keys())
+        .chain(rig.instrument.keys())
+        .chain(rig.ecu.keys())
+        .map(|name| &**name)
 }
 
 fn has(rig: &RigFile, typed: &str) -> bool {

@@ -26,7 +26,7 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
                 table.forbid(
                     !fits,
                     "voltage",
-                    "only a virtual rail has one; use an adapter's channel",
+                    "only a virtual rail has one; use an [instrument] or an adapter's channel",
                 );
                 let mut table = Table { path: &[section, name, "voltage"], findings };
                 check_number(
@@ -105,7 +105,7 @@ fn check_switch(table: &mut Table<'_>, switch: &SwitchConfig) {
     }
 }
 
-fn check_number(table: &mut Table<'_>, number: &NumberConfig) {
+pub(super) fn check_number(table: &mut Table<'_>, number: &NumberConfig) {
     for (key, value) in [("min", number.min), ("max", number.max), ("safe", number.safe)] {
         table.forbid(value.is_some_and(|value| !value.is_finite()), key, "give a finite number");
     }

@@ -141,11 +141,13 @@ fn check_bus(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
 }
 
 fn check_power(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
-    if let Some(rail) = ecu.power.as_ref().filter(|&rail| !rig.power.contains_key(rail)) {
-        return table.report("power", unknown("rail", rail, &rig.power));
+    if let Some(rail) = ecu.power.as_ref().filter(|&rail| !rig.is_rail(rail)) {
+        let rails = rig.rails().map(|name| (name.clone(), ())).collect();
+        return table.report("power", unknown("rail", rail, &rails));
     }
     let Some(least) = ecu.min_voltage else { return };
-    let has_voltage = ecu.power.as_ref().is_some_and(|rail| rig.power[rail].voltage.is_some());
+    let voltage = ecu.power.as_ref().map(|rail| format!("{rail}.{}", crate::rig::RAIL_VOLTAGE));
+    let has_voltage = voltage.is_some_and(|name| rig.channels.contains_key(&*name));
     table.forbid(!has_voltage, "min_voltage", "this needs `power` to name a rail with a `voltage`");
     table.forbid(ChannelValue::try_from(least).is_err(), "min_voltage", "give a finite number");
 }

@@ -1,0 +1,42 @@
+//! `discover_instruments`.
+
+use futures::future::join_all;
+use rigd_api::ops::{InstrumentStatus, Instruments};
+use rigd_api::rig::InstrumentConfig;
+use rigd_api::text::counted;
+use rigd_frames::Name;
+
+use super::channels::channel_statuses;
+use crate::rig::Setup;
+
+async fn status(setup: &Setup, name: &Name, config: &InstrumentConfig) -> InstrumentStatus {
+    let device = &setup.devices[name];
+    // What went wrong is in its state.
+    drop(device.greet().await);
+    let state = device.state();
+    let mut channels = channel_statuses(setup);
+    channels.retain(|channel| setup.file.channels[&channel.name].device == *name);
+    InstrumentStatus {
+        name: name.clone(),
+        profile: config.profile.clone(),
+        address: config.place(),
+        is_virtual: config.is_virtual(),
+        connected: config.is_virtual() || state.identity.is_some(),
+        identity: state.identity.or_else(|| config.virtual_identity(name)),
+        calibrated: config.calibrated.clone().map(|day| day.0),
+        channels,
+        problem: state.problem,
+    }
+}
+
+pub async fn discover(setup: &Setup) -> Instruments {
+    let asked = setup.file.instrument.iter().map(|(name, config)| status(setup, name, config));
+    let instruments = join_all(Vec::from_iter(asked)).await;
+    let connected = instruments.iter().filter(|it| it.connected).count();
+    let mut parts = vec![match instruments.len() {
+        0 => "the rig file names no instrument; its owner can add [instrument.NAME]".to_owned(),
+        count => format!("{}, {connected} connected", counted(count, "instrument")),
+    }];
+    parts.extend(instruments.iter().flat_map(|it| &it.problem).map(|it| it.what.clone()));
+    Instruments { summary: parts.join("; "), instruments }
+}
