@@ -127,6 +127,8 @@ _ListSpecificationsItems = TypedDict("_ListSpecificationsItems", {"id": 'str', "
 _ListSpecificationsResult = TypedDict("_ListSpecificationsResult", {"ok": 'bool', "summary": 'str', "count": 'int', "items": 'list[_ListSpecificationsItems]', "next_offset": 'int | None'}, total=False)
 _GetSpecificationResult = TypedDict("_GetSpecificationResult", {"ok": 'bool', "summary": 'str', "id": 'str', "path": 'str', "data": 'dict[str, Any]', "content": 'str'}, total=False)
 _SaveSpecificationResult = TypedDict("_SaveSpecificationResult", {"ok": 'bool', "summary": 'str', "id": 'str', "path": 'str', "written": 'bool', "replaces": 'bool'}, total=False)
+_DiscoverInstrumentsInstruments = TypedDict("_DiscoverInstrumentsInstruments", {"name": 'str', "profile": 'str | None', "address": 'str | None', "virtual": 'bool', "connected": 'bool', "identity": 'str | None', "calibrated": 'str | None', "channels": 'list[_RigStatusChannels]', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_DiscoverInstrumentsResult = TypedDict("_DiscoverInstrumentsResult", {"ok": 'bool', "summary": 'str', "instruments": 'list[_DiscoverInstrumentsInstruments]'}, total=False)
 _MeasureInstrument = TypedDict("_MeasureInstrument", {"name": 'str', "identity": 'str | None', "calibrated": 'str | None', "virtual": 'bool'}, total=False)
 _MeasureResult = TypedDict("_MeasureResult", {"ok": 'bool', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_MeasureInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
 _MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'float | None', "nominal": 'float | None', "unit": 'str | None', "comparator": 'str | None', "characteristic": 'str | None', "tolerance_pct": 'float | None', "tolerance_abs": 'float | None', "guardband_pct": 'float | None', "bands": 'Sequence[Mapping[str, Any]]', "when": 'Mapping[str, Any]', "characteristic_id": 'str | None', "spec_ref": 'str | None'}, total=False)
@@ -234,6 +236,7 @@ BusAuditResult = _BusAuditResult
 ListSpecificationsResult = _ListSpecificationsResult
 GetSpecificationResult = _GetSpecificationResult
 SaveSpecificationResult = _SaveSpecificationResult
+DiscoverInstrumentsResult = _DiscoverInstrumentsResult
 MeasureResult = _MeasureResult
 MatchProductResult = _MatchProductResult
 ReadLitmusResult = _ReadLitmusResult
@@ -329,11 +332,11 @@ class Tools:
         return self._invoke("signal_set", locals())
 
     def channel_set(self, channel: str, value: float | bool | str, *, unit: str | None = None, lease: str | None = None) -> ChannelSetResult:
-        "Switch a power rail or GPIO line, or set a value of a test adapter. Returns a cursor from which a read shows what followed."
+        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. Returns a cursor from which a read shows what followed."
         return self._invoke("channel_set", locals())
 
     def channel_read(self, channel: str) -> ChannelReadResult:
-        "Read a power rail or GPIO line, or measure a value of a test adapter, now."
+        "Read a power rail or GPIO line, or a value of an instrument or a test adapter, now."
         return self._invoke("channel_read", locals())
 
     def fault_inject(self, fault: str, *, duration: str | float | None = None, adapter: str | None = None, channel: str | None = None, value: bool | float | str | None = None, message: str | None = None, signal: str | None = None, bus: str | None = None, delay: str | float | None = None, seed: int | None = None, bit_error_rate: float | None = None, lease: str | None = None) -> FaultInjectResult:
@@ -523,6 +526,10 @@ class Tools:
     def save_specification(self, content: str | Mapping[str, Any], *, id: str | None = None, path: str | None = None, dry_run: bool | None = None, overwrite: bool | None = None, lease: str | None = None) -> SaveSpecificationResult:
         "Check a product's specification, and write it into the project if it has no mistakes. Only hilctl serves this tool."
         return self._invoke("save_specification", locals())
+
+    def discover_instruments(self) -> DiscoverInstrumentsResult:
+        "Ask each instrument that the rig file names who it is, and list its channels with their units and bounds. Nothing else is scanned."
+        return self._invoke("discover_instruments", locals())
 
     def measure(self, *, channel: str | None = None, signal: str | None = None, value: float | None = None, unit: str | None = None, read_from: str | None = None, bus: str | None = None, own: bool | None = None, within: str | float | None = None, name: str | None = None, limit: _MeasureLimit | None = None, characteristic: str | None = None, product: Mapping[str, Any] | None = None, conditions: Mapping[str, Any] | None = None, guardband_pct: float | None = None, record_only: bool | None = None) -> MeasureResult:
         "Read a channel or a signal, or take a value, and judge it against a limit or a product's specification. A missing value, a limit with no bounds, an unmatched band and another unit are errors."

@@ -15,6 +15,7 @@ mod expect;
 mod export;
 mod flashing;
 mod gate;
+mod instruments;
 mod leases;
 mod mcp;
 mod policy;
