@@ -46,7 +46,9 @@ impl Serial {
         port.clear(ClearBuffer::Input)?;
         let duplicate = rt_core::uart::duplicate(&port)?;
         fcntl(&duplicate, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        Ok(Self { port, file: AsyncFd::new(File::from(duplicate))? })
+        #[expect(deprecated, reason = "its successor is unsafe; a file owns its descriptor")]
+        let file = AsyncFd::new(File::from(duplicate))?;
+        Ok(Self { port, file })
     }
 
     async fn write(&self, mut bytes: &[u8]) -> io::Result<()> {
