@@ -9,6 +9,7 @@ pub mod json;
 pub mod limits;
 pub mod measure;
 pub mod model;
+pub mod mutation;
 pub mod ops;
 pub mod pattern;
 pub mod policy;

@@ -83,6 +83,7 @@ pub enum Toolset {
     Bus,
     Triage,
     Measure,
+    Authoring,
 }
 
 impl Toolset {
@@ -159,6 +160,19 @@ impl Spec {
         example: &'static str,
     ) -> Self {
         Self { toolset: Toolset::Measure, ..Self::bench(name, description, example) }
+    }
+
+    /// An operation of hilctl's `authoring` toolset.
+    const fn authoring(
+        name: &'static str,
+        description: &'static str,
+        example: &'static str,
+    ) -> Self {
+        Self {
+            toolset: Toolset::Authoring,
+            side: Side::Client,
+            ..Self::bench(name, description, example)
+        }
     }
 
     const fn recording(self) -> Self {

@@ -39,6 +39,11 @@ impl Signal {
         }
         let number =
             self.range.as_ref().map_or(number, |it| number.max(*it.start()).min(*it.end()));
+        self.nearest_bits(number)
+    }
+
+    /// As [`Self::saturated_bits`], whatever the DBC's range.
+    pub fn nearest_bits(&self, number: f64) -> u64 {
         let [least, greatest] = self.scale.extremes();
         let value = match number {
             _ if number <= least.as_f64() => least,

@@ -4,6 +4,7 @@
 pub mod cyclic;
 pub mod ecu;
 pub mod fault;
+pub mod lens;
 pub mod network;
 pub mod protect;
 pub mod rail;

@@ -25,6 +25,7 @@ pub use self::calls::is_simulated;
 use self::faults::Applied;
 pub use self::fitness::check as check_fitness;
 use crate::cyclic::{Cyclic, Level};
+use crate::lens::Lens;
 use crate::network::Network;
 use crate::protect::NextCounters;
 use crate::restbus::{Planner, Wanted};
@@ -47,14 +48,18 @@ pub struct Simulation<'a> {
 struct Timeline {
     events: Vec<Event>,
     next: Seq,
+    /// It is nobody's recording, so a mutation can apply as events are added.
+    lens: Option<Lens>,
 }
 
 impl Timeline {
     fn add(&mut self, time: MonoTime, resource: &Name, body: Body) {
         let (wall_offset, resource) = (WallOffset::default(), resource.clone());
-        let event = Event { seq: self.next, time, wall_offset, resource, body };
-        self.next = event.end();
-        self.events.push(event);
+        let mut event = Event { seq: self.next, time, wall_offset, resource, body };
+        if self.lens.as_mut().is_none_or(|lens| lens.see(&mut event)) {
+            self.next = event.end();
+            self.events.push(event);
+        }
     }
 }
 
@@ -82,6 +87,11 @@ impl<'a> Simulation<'a> {
             simulation.drive(name, safe);
         }
         Ok(simulation)
+    }
+
+    /// The devices go on as they are, and only seem different.
+    pub fn look_through(&mut self, lens: Lens) {
+        self.timeline.lens = Some(lens);
     }
 
     pub const fn now(&self) -> MonoTime {

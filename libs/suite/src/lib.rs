@@ -12,3 +12,4 @@ pub mod sampler;
 pub mod schema;
 pub mod search;
 pub mod simulated;
+pub mod strength;

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use rigd_api::mutation::Mutation;
 use rigd_api::ops::{Expect, Measure, PythonCall, Request};
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Evidence, StepResult};
 use rigd_api::{Failure, Reply};
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, WallTime};
 use rigd_measure::Reading;
+use rigd_sim::lens::Lens;
 use rigd_sim::simulation::{self, Simulation};
 
 use crate::anchors::{Anchors, start_from};
@@ -56,6 +58,7 @@ pub struct SimulatedBench<'plan, C, F> {
     collector: Option<Collector>,
     /// The events of an attempt whose capture has not been begun.
     deferred: Option<Vec<Event>>,
+    mutation: Option<Mutation>,
     captures: C,
     stopped: F,
 }
@@ -63,8 +66,23 @@ pub struct SimulatedBench<'plan, C, F> {
 impl<'plan, C: Captures, F: Fn() -> Option<Stop>> SimulatedBench<'plan, C, F> {
     /// For a plan of which [`why_not`] has nothing to say. It never waits, and keeps a core busy.
     pub fn new(captures: C, stopped: F) -> Self {
-        let (running, held, let_go, anchors, collector) = Default::default();
-        Self { running, held, let_go, anchors, collector, deferred: None, captures, stopped }
+        let (running, held, let_go, anchors, collector, mutation) = Default::default();
+        Self {
+            running,
+            held,
+            let_go,
+            anchors,
+            collector,
+            deferred: None,
+            mutation,
+            captures,
+            stopped,
+        }
+    }
+
+    #[must_use]
+    pub fn mutated(self, mutation: Option<Mutation>) -> Self {
+        Self { mutation, ..self }
     }
 
     fn simulation(&mut self) -> &mut Simulation<'plan> {
@@ -234,6 +252,10 @@ impl<'plan, C: Captures, F: Fn() -> Option<Stop> + Send> Bench<'plan>
     async fn begin_suite(&mut self, suite: &'plan Suite) -> Result<(), Stop> {
         let mut simulation =
             Simulation::new(&suite.rig).map_err(|it: Failure| Stop::Lost(it.summary))?;
+        if let Some(mutation) = &self.mutation {
+            let lens = Lens::new(mutation, &suite.rig).map_err(|it| Stop::Lost(it.summary))?;
+            simulation.look_through(lens);
+        }
         // On a live rig the ECUs that the safe state powers have long been running.
         simulation.run_until_booted();
         (self.running, self.let_go) = (Some((suite, simulation)), None);

@@ -116,6 +116,8 @@ impl Simulation<'_> {
             channels if channel.read_only => channels.computed(name)?,
             channels => channels.get(name).unwrap_or(channel.at_rest()),
         };
+        let value =
+            self.timeline.lens.as_ref().map_or(value, |lens| lens.read(name, channel, value));
         Ok(ChannelReading::new(name, value, channel.unit.clone(), cursor))
     }
 
@@ -128,6 +130,9 @@ impl Simulation<'_> {
         check_arguments(kind, request)?;
         let duration = request.duration.unwrap_or(FaultInject::DEFAULT_DURATION);
         let (job, on) = match kind {
+            _ if self.timeline.lens.as_ref().is_some_and(|lens| lens.withholds(request)) => {
+                (self.new_job(), "nothing".to_owned())
+            }
             Kind::Message(fault) => {
                 let found = faulted_message(self.rig, request)?;
                 let effect = effect_of(self.rig, found, fault, request)?;

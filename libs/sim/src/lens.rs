@@ -1,0 +1,222 @@
+//! A mutation as a reader sees it. It changes what is read, and never what was recorded or sent.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use rigd_api::catalog::FoundMessage;
+use rigd_api::mutation::{Mutation, MutationParams, MutationType};
+use rigd_api::ops::FaultInject;
+use rigd_api::rig::{Channel, RigFile};
+use rigd_api::{Failure, limits};
+use rigd_frames::{Body, CanFrame, ChannelValue, Event, MonoTime, Name, Origin};
+use rigd_signals::Database;
+
+use crate::protect::Protection;
+
+/// How long before a delay a frame is still looked for.
+const SLOWEST_CYCLE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug)]
+enum Change {
+    /// With the period and length of a glitch.
+    Signal {
+        index: usize,
+        bits: u64,
+        sometimes: Option<(Duration, Duration)>,
+    },
+    Delay {
+        by: Duration,
+        is_a_devices: bool,
+        earlier: VecDeque<(MonoTime, CanFrame)>,
+    },
+}
+
+#[derive(Clone, Debug)]
+enum Effect {
+    Dead,
+    OnMessage {
+        bus: Name,
+        catalog: rigd_api::catalog::Catalog,
+        index: usize,
+        protection: Protection,
+        change: Change,
+    },
+    OnChannel(Name, f64),
+    Withhold(String),
+}
+
+/// Each reader has one of its own, and shows it the events in order.
+#[derive(Clone, Debug)]
+pub struct Lens {
+    effect: Effect,
+    own: bool,
+}
+
+fn required<T: Clone>(value: &Option<T>, key: &str) -> Result<T, Failure> {
+    let missing =
+        || Failure::invalid_argument(format!("this mutation needs `params.{key}`"), "add it");
+    value.clone().ok_or_else(missing)
+}
+
+fn time(seconds: Option<f64>, key: &str) -> Result<Duration, Failure> {
+    let time = Duration::try_from_secs_f64(required(&seconds, key)?).ok();
+    time.filter(|it| (Duration::from_micros(1)..=limits::LONGEST_PERIOD).contains(it)).ok_or_else(
+        || {
+            Failure::invalid_argument(
+                format!("`params.{key}` is not above 0 and at most an hour"),
+                "give it in seconds",
+            )
+        },
+    )
+}
+
+fn on_message(rig: &RigFile, found: FoundMessage<'_>, change: Change) -> Effect {
+    let index = found.database.messages().iter().position(|it| std::ptr::eq(it, found.message));
+    Effect::OnMessage {
+        bus: found.bus.clone(),
+        catalog: rig.catalog.clone(),
+        index: index.expect("it was found there"),
+        protection: Protection::declared(rig, found.bus, found.message),
+        change,
+    }
+}
+
+impl Change {
+    /// `None` if the frame is not seen at all.
+    fn apply(
+        &mut self,
+        frame: CanFrame,
+        now: MonoTime,
+        (database, message): (&Database, usize),
+        protection: &Protection,
+    ) -> Option<CanFrame> {
+        match self {
+            Self::Signal { index, bits, sometimes } => {
+                let message = &database.messages()[message];
+                let is_on = sometimes.is_none_or(|(period, length)| {
+                    now.as_micros().rem_euclid(period.as_micros() as i64)
+                        < length.as_micros() as i64
+                });
+                if !is_on || message.decode_signal(*index, frame.data()).is_none() {
+                    return Some(frame);
+                }
+                let mut data = frame.data().to_vec();
+                message.signals[*index].write_bits(&mut data, *bits);
+                // Firmware that computes a wrong value still signs it properly.
+                if protection.checksum_signal().is_some_and(|checksum| checksum != *index) {
+                    protection.write_checksum(&mut data);
+                }
+                CanFrame::new(frame.id(), frame.format(), &data).ok()
+            }
+            Self::Delay { by, is_a_devices, earlier } => {
+                earlier.push_back((now, frame));
+                let is_old = |&(time, _): &(MonoTime, CanFrame)| time + *by <= now;
+                while earlier.get(1).is_some_and(is_old) {
+                    earlier.pop_front();
+                }
+                // A simulation has no past. A device's cyclic message is taken to have been as it began.
+                let has_always_been = |&(time, _): &(MonoTime, CanFrame)| {
+                    let cycle = database.messages()[message].cycle_time;
+                    *is_a_devices && cycle.is_some() && time < MonoTime::default() + SLOWEST_CYCLE
+                };
+                let is_shown = |it: &&_| is_old(it) || has_always_been(it);
+                let shown = earlier
+                    .front()
+                    .filter(is_shown)
+                    .filter(|it| now.since(it.0) <= *by + SLOWEST_CYCLE);
+                shown.map(|&(_, frame)| frame)
+            }
+        }
+    }
+}
+
+impl Lens {
+    pub fn new(mutation: &Mutation, rig: &RigFile) -> Result<Self, Failure> {
+        let MutationParams { bus, message, signal, channel, value, own, .. } = &mutation.params;
+        let MutationParams { delay_s, period_s, length_s, fault_type, .. } = &mutation.params;
+        let on_signal = |sometimes| {
+            let found = rig.catalog.signal(bus.as_ref(), &required(signal, "signal")?)?;
+            let bits = found.signal.nearest_bits(required(value, "value")?);
+            Ok::<_, Failure>(on_message(
+                rig,
+                found.owner,
+                Change::Signal { index: found.index, bits, sometimes },
+            ))
+        };
+        let effect = match (mutation.mutation_type, channel) {
+            (MutationType::DeadDut, _) => Effect::Dead,
+            (MutationType::StuckOutput | MutationType::OutOfTolerance, None) => on_signal(None)?,
+            (MutationType::StuckOutput | MutationType::OutOfTolerance, Some(channel)) => {
+                rig.channel(channel)?;
+                Effect::OnChannel(channel.clone(), required(value, "value")?)
+            }
+            (MutationType::Glitch, _) => {
+                on_signal(Some((time(*period_s, "period_s")?, time(*length_s, "length_s")?)))?
+            }
+            (MutationType::Latency, _) => {
+                let found = rig.catalog.message(bus.as_ref(), &required(message, "message")?)?;
+                on_message(
+                    rig,
+                    found,
+                    Change::Delay {
+                        by: time(*delay_s, "delay_s")?,
+                        is_a_devices: !own,
+                        earlier: VecDeque::new(),
+                    },
+                )
+            }
+            (MutationType::Fault, _) => Effect::Withhold(required(fault_type, "fault_type")?),
+        };
+        Ok(Self { effect, own: *own })
+    }
+
+    /// For how long before its first event a reader must have shown it the timeline.
+    pub fn look_back(&self) -> Duration {
+        match &self.effect {
+            Effect::OnMessage { change: Change::Delay { by, .. }, .. } => *by + SLOWEST_CYCLE,
+            _ => Duration::ZERO,
+        }
+    }
+
+    /// Changes `event`, and returns whether it is still there. Its position and time stay.
+    pub fn see(&mut self, event: &mut Event) -> bool {
+        match (&mut self.effect, &mut event.body) {
+            (_, Body::Can { origin: Origin::Rig, .. }) if !self.own => true,
+            (Effect::Dead, Body::Can { .. } | Body::Uart { origin: Origin::Device, .. }) => false,
+            (
+                Effect::OnMessage { bus, catalog, index, protection, change },
+                Body::Can { frame, .. },
+            ) if event.resource == *bus => {
+                let Some(database) =
+                    catalog.of(bus).filter(|it| it.index_of(frame) == Some(*index))
+                else {
+                    return true;
+                };
+                change
+                    .apply(*frame, event.time, (database, *index), protection)
+                    .map(|seen| *frame = seen)
+                    .is_some()
+            }
+            _ => true,
+        }
+    }
+
+    /// What a read of a channel gives.
+    pub fn read(&self, name: &Name, channel: &Channel, value: ChannelValue) -> ChannelValue {
+        let number = match &self.effect {
+            Effect::Dead if channel.read_only => 0.0,
+            Effect::OnChannel(mutated, number) if mutated == name => *number,
+            _ => return value,
+        };
+        if channel.is_switch {
+            ChannelValue::Switch(number != 0.0)
+        } else {
+            ChannelValue::Number(number)
+        }
+    }
+
+    /// Whether this call is to succeed and do nothing.
+    pub fn withholds(&self, request: &FaultInject) -> bool {
+        matches!(&self.effect, Effect::Withhold(fault) if **fault == *request.fault)
+    }
+}

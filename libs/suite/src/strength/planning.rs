@@ -1,0 +1,260 @@
+//! From what the tests asserted to the mutations that they should notice.
+
+use std::collections::{BTreeMap, HashMap};
+
+use rigd_api::catalog::Catalog;
+use rigd_api::limits;
+use rigd_api::mutation::{Mutation, MutationParams, MutationType};
+use rigd_api::ops::ExpectKind;
+use rigd_api::runs::TestResult;
+use rigd_signals::{RawType, Signal, Value};
+
+use super::asserted::{Asserted, Assertion, of_baseline};
+
+/// A delay is so many times the deadline that it has to break.
+const LATENESS: f64 = 1.5;
+/// In frames. With one alone, jitter could let the glitch fall between two.
+const GLITCH_FRAMES: f64 = 1.5;
+/// Where a value has no steps, "just outside" is by this share of the limit's width or size.
+const MARGIN: f64 = 0.01;
+
+pub struct Circumstances<'a> {
+    /// The DBCs as the suite sees them.
+    pub catalog: &'a Catalog,
+    /// Whether the rig has no device at all, so that what it sends stands in for one.
+    pub rig_stands_in: bool,
+    /// The `outputs` of a contract: signals that the suite ought to notice, asserted or not.
+    pub outputs: &'a [String],
+}
+
+/// Mutations that are the same but for their tests are one.
+#[derive(Default)]
+struct Planned {
+    mutations: Vec<Mutation>,
+    by_label: HashMap<String, usize>,
+}
+
+impl Planned {
+    fn add(
+        &mut self,
+        mutation_type: MutationType,
+        label: String,
+        params: MutationParams,
+        test: &Asserted,
+    ) {
+        let place = *self
+            .by_label
+            .entry(format!("{label} {:?}", params.bus))
+            .or_insert(self.mutations.len());
+        if place == self.mutations.len() {
+            self.mutations.push(Mutation { mutation_type, label, params: params.clone() });
+        }
+        let merged = &mut self.mutations[place].params;
+        merged.own |= params.own;
+        if merged.relevant_tests.last() != Some(&test.test_id) {
+            merged.relevant_tests.push(test.test_id.clone());
+        }
+    }
+
+    /// The kinds take turns, so that a limit on the runs does not leave one out altogether.
+    fn in_turns(mut self) -> Vec<Mutation> {
+        let mut turns = BTreeMap::<MutationType, usize>::new();
+        self.mutations.sort_by_cached_key(|mutation| {
+            let turn =
+                turns.entry(mutation.mutation_type).and_modify(|turn| *turn += 1).or_default();
+            (*turn, mutation.mutation_type)
+        });
+        self.mutations
+    }
+}
+
+/// The nearest value beyond a bound that can be sent or read.
+fn just_outside([low, high]: [Option<f64>; 2], signal: Option<&Signal>) -> Option<f64> {
+    let stepped = signal.filter(|it| !matches!(it.raw_type, RawType::Float | RawType::Double));
+    let beyond = |bound: f64, direction: f64| {
+        let Some(signal) = stepped else {
+            let sizes = [low.zip(high).map_or(0.0, |(low, high)| high - low), bound.abs(), 1.0];
+            return sizes
+                .into_iter()
+                .find(|&size| size > 0.0)
+                .map(|size| bound + direction * MARGIN * size);
+        };
+        let step = |count: f64| {
+            signal.nearest_value(Value::Float(bound + direction * count * signal.factor.abs()))
+        };
+        [0.0, 1.0]
+            .into_iter()
+            .filter_map(step)
+            .map(Value::as_f64)
+            .find(|it| (it - bound) * direction > signal.factor.abs() * 1e-6)
+    };
+    low.and_then(|low| beyond(low, -1.0)).or_else(|| beyond(high?, 1.0))
+}
+
+fn on_subject(assertion: &Assertion, value: f64) -> MutationParams {
+    let (subject, bus) = (&assertion.subject, assertion.bus.clone());
+    let (signal, channel) =
+        if bus.is_some() { (Some(subject.clone()), None) } else { (None, subject.parse().ok()) };
+    MutationParams {
+        bus,
+        signal,
+        channel,
+        value: Some(value),
+        own: assertion.own,
+        ..MutationParams::default()
+    }
+}
+
+fn width(assertion: &Assertion) -> f64 {
+    let [low, high] = assertion.bounds;
+    high.unwrap_or(f64::MAX / 2.0) - low.unwrap_or(f64::MIN / 2.0)
+}
+
+fn message_of(assertion: &Assertion) -> &str {
+    assertion.subject.split('.').next().unwrap_or_default()
+}
+
+fn tests_latency(assertion: &Assertion) -> bool {
+    assertion.must_come && assertion.is_a_response
+}
+
+impl Circumstances<'_> {
+    fn signal_of<'a>(&'a self, assertion: &'a Assertion) -> Option<&'a Signal> {
+        self.catalog
+            .signal(Some(assertion.bus.as_ref()?), &assertion.subject)
+            .ok()
+            .map(|it| it.signal)
+    }
+
+    fn add_stuck(&self, planned: &mut Planned, assertion: &Assertion, test: &Asserted) {
+        if let Some(value) = self.signal_of(assertion).map(|signal| signal.start_value().as_f64()) {
+            let label = format!("{} is stuck at {value}", assertion.subject);
+            planned.add(MutationType::StuckOutput, label, on_subject(assertion, value), test);
+        }
+    }
+
+    fn add_wrong_values(&self, planned: &mut Planned, test: &Asserted) {
+        let mut narrowest = BTreeMap::<&str, (&Assertion, f64)>::new();
+        for assertion in &test.assertions {
+            let (subject, outside) =
+                (&assertion.subject, just_outside(assertion.bounds, self.signal_of(assertion)));
+            let wrong = match assertion.kind {
+                Some(ExpectKind::Never) => just_inside(assertion.bounds, self.signal_of(assertion)),
+                _ => outside,
+            };
+            let Some(wrong) = wrong else { continue };
+            if assertion.kind != Some(ExpectKind::Never)
+                && narrowest.get(&**subject).is_none_or(|it| width(assertion) < width(it.0))
+            {
+                narrowest.insert(subject, (assertion, wrong));
+            }
+            if matches!(assertion.kind, Some(ExpectKind::Holds | ExpectKind::Never)) {
+                let period = (assertion.time * 500.0).round().max(1.0) / 1000.0;
+                let length = (GLITCH_FRAMES * assertion.time / assertion.frames.max(1) as f64
+                    * 1000.0)
+                    .ceil()
+                    / 1000.0;
+                let (period_s, length_s) = (
+                    Some(period.min(limits::LONGEST_PERIOD.as_secs_f64())),
+                    Some(length.min(period)),
+                );
+                let label = format!("{subject} jumps to {wrong} for a moment every {period} s");
+                planned.add(
+                    MutationType::Glitch,
+                    label,
+                    MutationParams { period_s, length_s, ..on_subject(assertion, wrong) },
+                    test,
+                );
+            }
+        }
+        for (subject, (assertion, wrong)) in narrowest {
+            let label = format!("{subject} is {wrong}, just outside its tolerance");
+            planned.add(MutationType::OutOfTolerance, label, on_subject(assertion, wrong), test);
+        }
+    }
+}
+
+/// A value that a `never` forbids.
+fn just_inside([low, high]: [Option<f64>; 2], signal: Option<&Signal>) -> Option<f64> {
+    let (bound, signal) = (low.or(high)?, signal?);
+    let step = if low.is_some() { signal.factor.abs() } else { -signal.factor.abs() };
+    let near =
+        [bound, bound + step].into_iter().filter_map(|it| signal.nearest_value(Value::Float(it)));
+    near.map(Value::as_f64)
+        .find(|&it| low.is_none_or(|low| it >= low) && high.is_none_or(|high| it <= high))
+}
+
+/// All that there are, the most telling first. Only tests that passed are planned for.
+pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<Mutation> {
+    let (tests, mut planned) = (of_baseline(baseline), Planned::default());
+    let all = || tests.iter().flat_map(|test| &test.assertions);
+    let mut deadlines = HashMap::<&str, f64>::new();
+    for assertion in all().filter(|it| tests_latency(it)) {
+        let longest = deadlines.entry(message_of(assertion)).or_default();
+        *longest = longest.max(assertion.time);
+    }
+    let responses = std::collections::HashSet::<&str>::from_iter(
+        all()
+            .filter(|it| it.is_a_response && it.kind != Some(ExpectKind::Never))
+            .map(|it| &*it.subject),
+    );
+    for test in &tests {
+        let dead = MutationParams { own: circumstances.rig_stands_in, ..MutationParams::default() };
+        planned.add(MutationType::DeadDut, "the device is dead".to_owned(), dead, test);
+        for assertion in &test.assertions {
+            // A test of the state at rest cannot notice a stuck value, and need not if another does.
+            let is_response = assertion.is_a_response && assertion.kind != Some(ExpectKind::Never);
+            if is_response || !responses.contains(&*assertion.subject) {
+                circumstances.add_stuck(&mut planned, assertion, test);
+            }
+            if tests_latency(assertion) {
+                let message = message_of(assertion);
+                let delay = ((deadlines[message] * LATENESS * 1000.0).round() / 1000.0)
+                    .clamp(0.001, limits::LONGEST_PERIOD.as_secs_f64());
+                let params = MutationParams {
+                    bus: assertion.bus.clone(),
+                    message: Some(message.to_owned()),
+                    delay_s: Some(delay),
+                    own: assertion.own,
+                    ..MutationParams::default()
+                };
+                planned.add(
+                    MutationType::Latency,
+                    format!("{message} is {delay} s late"),
+                    params,
+                    test,
+                );
+            }
+        }
+        circumstances.add_wrong_values(&mut planned, test);
+        for fault in &test.faults {
+            let params =
+                MutationParams { fault_type: Some(fault.clone()), ..MutationParams::default() };
+            planned.add(
+                MutationType::Fault,
+                format!("the device is spared the fault {fault}"),
+                params,
+                test,
+            );
+        }
+    }
+    let outputs = circumstances
+        .outputs
+        .iter()
+        .filter_map(|name| circumstances.catalog.signal(None, name).ok());
+    for found in outputs
+        .filter(|found| !tests.is_empty() && !all().any(|it| it.subject == found.to_string()))
+    {
+        let value = found.signal.start_value().as_f64();
+        let (bus, signal) = (Some(found.owner.bus.clone()), Some(found.to_string()));
+        let params =
+            MutationParams { bus, signal, value: Some(value), ..MutationParams::default() };
+        let label = format!("{found}, which no test asserts, is stuck at {value}");
+        planned.mutations.push(Mutation {
+            mutation_type: MutationType::StuckOutput,
+            label,
+            params,
+        });
+    }
+    planned.in_turns()
+}

@@ -1,0 +1,207 @@
+//! From the runs under mutation to a suite's strength.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use rigd_api::mutation::*;
+use rigd_api::runs::{Clock, Phase, Status, TestResult};
+use rigd_api::text::{counted, printable, shortened};
+
+use super::asserted::{Asserted, of_baseline};
+
+/// Stands for a test where any may catch the mutation.
+const WHOLE_SUITE: &str = "*";
+const EVIDENCE_CHARACTERS: usize = 300;
+
+/// One run of the suite under a mutation.
+pub struct Trial {
+    pub mutation: Mutation,
+    pub results: Vec<TestResult>,
+}
+
+fn advice(mutation: &Mutation, asserts_own: bool) -> String {
+    let MutationParams { message, signal, channel, value, fault_type, .. } = &mutation.params;
+    let subject =
+        signal.as_deref().or(channel.as_deref()).or(message.as_deref()).unwrap_or_default();
+    let value = value.unwrap_or_default();
+    match mutation.mutation_type {
+        MutationType::DeadDut if asserts_own => {
+            "it judges only what the rig itself sent: add an `expect` without `own` on a signal of the device".to_owned()
+        }
+        MutationType::DeadDut => {
+            "add an `expect` of something that the device must send, such as `expect: {message: NAME, within: 100ms}`".to_owned()
+        }
+        MutationType::StuckOutput => format!(
+            "drive {subject} away from {value}, and add `expect: {{signal: {subject}, min: …, max: …}}` with bounds that leave {value} out"
+        ),
+        MutationType::Latency => format!(
+            "what it expects of {subject} is so before the stimulus too: first `expect` another value, then drive, then `expect` the new one `within` its deadline"
+        ),
+        MutationType::OutOfTolerance => {
+            format!("{subject} at {value} does not fail it: assert on the result of its check of {subject}")
+        }
+        MutationType::Glitch => format!(
+            "add `expect: {{signal: {subject}, min: …, max: …, holds: …}}` with bounds that leave {value} out, and assert on its result"
+        ),
+        MutationType::Fault => format!(
+            "it passes without {}: add an `expect` of how the device reacts to it",
+            fault_type.as_deref().unwrap_or("the fault")
+        ),
+    }
+}
+
+/// Why it did not pass, or the last thing that it passed on.
+fn evidence(result: &TestResult) -> String {
+    let steps = result.attempts.last().into_iter().flat_map(|attempt| &attempt.steps);
+    let mut judged = steps.filter(|it| {
+        it.phase == Phase::Steps && (it.judgement.is_some() || it.measurement.is_some())
+    });
+    let passed_on = judged.next_back().map(|step| format!("it passed; {}", step.summary));
+    let words = result
+        .reason
+        .clone()
+        .or(passed_on)
+        .unwrap_or_else(|| "it passed, and judged nothing on the rig".to_owned());
+    printable(&shortened(&words, EVIDENCE_CHARACTERS))
+}
+
+fn share(caught: u64, all: u64) -> f64 {
+    (caught as f64 / all.max(1) as f64 * 1000.0).round() / 1000.0
+}
+
+fn results_of(trial: &Trial, baseline: &HashMap<&str, &Asserted>) -> Vec<MutationResult> {
+    let mut worst = HashMap::<&str, &TestResult>::new();
+    for result in &trial.results {
+        let kept = worst.entry(&result.test_id).or_insert(result);
+        if kept.status != Status::Fail && result.status != Status::Pass {
+            *kept = result;
+        }
+    }
+    // Each result would repeat the list, and the report would grow with the square of the tests.
+    let mut mutation = trial.mutation.clone();
+    let mut tests = std::mem::take(&mut mutation.params.relevant_tests);
+    if tests.is_empty() {
+        let passed = |result: &&TestResult| baseline.contains_key(&*result.test_id);
+        let mut counted = trial.results.iter().filter(passed);
+        let failed = counted.clone().find(|result| result.status == Status::Fail);
+        worst.extend(failed.or(counted.next()).map(|result| (WHOLE_SUITE, result)));
+        tests.push(WHOLE_SUITE.to_owned());
+    }
+    let result = |test_id: String| {
+        let found = worst.get(&*test_id);
+        let mutated_status = found.map_or(Status::Error, |it| it.status);
+        let outcome = match mutated_status {
+            Status::Fail => MutationOutcome::Caught,
+            Status::Pass => MutationOutcome::Missed,
+            _ => MutationOutcome::WrongReason,
+        };
+        MutationResult {
+            advice: (outcome == MutationOutcome::Missed)
+                .then(|| advice(&mutation, baseline.get(&*test_id).is_some_and(|it| it.only_own))),
+            test_id,
+            mutation: mutation.clone(),
+            outcome,
+            evidence: found.map_or("it was not run".to_owned(), |it| evidence(it)),
+            baseline_status: Status::Pass,
+            mutated_status,
+        }
+    };
+    tests.into_iter().map(result).collect()
+}
+
+fn summary(report: &StrengthReport) -> String {
+    let count = |outcome| report.results.iter().filter(|it| it.outcome == outcome).count();
+    let verdict = match () {
+        () if report.results.is_empty() => "not verified",
+        () if report
+            .per_test
+            .keys()
+            .all(|id| id == WHOLE_SUITE || report.vacuous.binary_search(id).is_ok()) =>
+        {
+            "vacuous"
+        }
+        () if report.weak => "weak",
+        () => "strong",
+    };
+    let mut summary = format!(
+        "{} is {verdict}: score {}, with {} caught, {} missed and {} for the wrong reason under {}",
+        report.suite_name,
+        report.suite_score,
+        count(MutationOutcome::Caught),
+        count(MutationOutcome::Missed),
+        count(MutationOutcome::WrongReason),
+        counted(report.planned_mutations.len(), "mutation"),
+    );
+    for (count, what) in [
+        (report.vacuous.len(), "vacuous"),
+        (report.unverifiable.len(), "did not pass the baseline"),
+    ] {
+        summary.extend((count > 0).then(|| format!("; {} {what}", counted(count, "test"))));
+    }
+    let left_out = report.mutations_left_out;
+    summary.extend((left_out > 0).then(|| format!("; `max_runs` left out {left_out} more")));
+    printable(&summary)
+}
+
+/// `left_out` is how many of the planned mutations have no trial. `generated_at` is left empty.
+pub fn report(
+    suite_name: &str,
+    (rig, clock): (&str, Clock),
+    baseline: &[TestResult],
+    trials: &[Trial],
+    left_out: usize,
+) -> StrengthReport {
+    let asserted = of_baseline(baseline);
+    let by_id = HashMap::from_iter(asserted.iter().map(|it| (&*it.test_id, it)));
+    let only_own = asserted.iter().filter(|it| it.only_own).count();
+    let results = Vec::from_iter(trials.iter().flat_map(|trial| results_of(trial, &by_id)));
+    let (mut per_test, mut vacuous) = (BTreeMap::<String, TestStrength>::new(), BTreeSet::new());
+    for MutationResult { test_id, outcome, mutation, .. } in &results {
+        let strength = per_test.entry(test_id.clone()).or_default();
+        strength.planned += 1;
+        *match outcome {
+            MutationOutcome::Caught => &mut strength.caught,
+            MutationOutcome::Missed => &mut strength.missed,
+            MutationOutcome::WrongReason => &mut strength.wrong_reason,
+        } += 1;
+        strength.score = share(strength.caught, strength.planned);
+        if (mutation.mutation_type, *outcome) == (MutationType::DeadDut, MutationOutcome::Missed) {
+            vacuous.insert(test_id.clone());
+        }
+    }
+    vacuous.extend(
+        per_test
+            .iter()
+            .filter(|(id, it)| it.missed == it.planned && *id != WHOLE_SUITE)
+            .map(|(id, _)| id.clone()),
+    );
+    let unverifiable = baseline.iter().filter(|it| it.status != Status::Pass);
+    let unverifiable = BTreeMap::from_iter(unverifiable.map(|it| (it.test_id.clone(), it.status)));
+    let caught: u64 = per_test.values().map(|it| it.caught).sum();
+    let own = (only_own > 0).then(|| {
+        format!(
+            "{} judged only frames that the rig itself sent, which say nothing of a device",
+            counted(only_own, "test")
+        )
+    });
+    let mut report = StrengthReport {
+        summary: String::new(),
+        suite_name: suite_name.to_owned(),
+        rig: rig.to_owned(),
+        generated_at: String::new(),
+        clock,
+        suite_score: share(caught, results.len() as u64),
+        weak: results.is_empty()
+            || caught < results.len() as u64
+            || unverifiable.values().any(|it| it.is_bad()),
+        vacuous: vacuous.into_iter().collect(),
+        per_test,
+        results,
+        unverifiable,
+        planned_mutations: trials.iter().map(|trial| trial.mutation.clone()).collect(),
+        mutations_left_out: left_out as u64,
+        warnings: own.into_iter().collect(),
+        report_path: None,
+    };
+    report.summary = summary(&report);
+    report
+}
