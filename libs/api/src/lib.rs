@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod condition;
+pub mod contract;
 pub mod expression;
 mod failure;
 pub mod inventory;

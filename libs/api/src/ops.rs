@@ -1,5 +1,6 @@
 //! The table of operations. Every front end and the reference page are made from it.
 
+mod analysis;
 mod artifacts;
 mod bus;
 mod can;
@@ -31,6 +32,7 @@ mod triage;
 mod uart;
 mod uds;
 
+pub use analysis::*;
 pub use artifacts::*;
 pub use bus::*;
 pub use can::*;

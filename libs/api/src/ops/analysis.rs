@@ -1,0 +1,131 @@
+//! Finding a component's signals in its source.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Spec};
+use crate::Failure;
+use crate::contract::{Contract, SignalMatch, SourceProblem, Unmatched};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AnalyzeComponent {
+    /// The component: a C or C++ file, or a folder of them.
+    pub source_path: String,
+    /// What to call it, such as "BrakeController".
+    pub component_name: String,
+    /// DBC files, besides those of `rig_toml_path`. With neither, the rig's are used.
+    #[serde(default)]
+    pub dbc_paths: Vec<String>,
+    /// A rig file whose DBCs to use.
+    pub rig_toml_path: Option<String>,
+    /// Files or folders of headers, shims and other components, to follow calls into.
+    #[serde(default)]
+    pub dependencies: Vec<String>,
+    /// The firmware's folder, all of which is taken as a dependency.
+    pub repo_root: Option<String>,
+    /// Macros of the build, as NAME or NAME=VALUE.
+    #[serde(default)]
+    pub defines: Vec<String>,
+    /// Has no effect: the analysis asks no model.
+    pub ai_provider: Option<String>,
+    /// Where to write the contract. Default contracts/COMPONENT.json.
+    pub output_path: Option<String>,
+    /// Replace that file even if somebody has edited it. Default false.
+    #[serde(default)]
+    pub overwrite: bool,
+    /// Write nothing. Default false.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ComponentAnalysis {
+    pub summary: String,
+    pub component: String,
+    pub source_path: String,
+    pub files_analyzed: usize,
+    /// The names that the component reads or writes, matched or not.
+    pub identifiers_extracted: usize,
+    /// The signals in the DBCs.
+    pub signal_corpus_size: usize,
+    pub inputs: Vec<SignalMatch>,
+    pub outputs: Vec<SignalMatch>,
+    pub unmatched_identifiers: Vec<String>,
+    /// Where each of those is, and why it has no match.
+    pub unmatched: Vec<Unmatched>,
+    pub confidence_summary: ConfidenceSummary,
+    pub review_required_count: usize,
+    /// Whether some of the code could not be read, so that signals may be missing.
+    pub partial: bool,
+    /// Which code.
+    pub parse_errors: Vec<SourceProblem>,
+    pub warnings: Vec<String>,
+    /// Null if no contract was written.
+    pub contract_path: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ConfidenceSummary {
+    /// Matches of 0.85 or more.
+    pub high: usize,
+    /// Of 0.6 or more.
+    pub medium: usize,
+    pub low: usize,
+}
+
+impl ComponentAnalysis {
+    pub fn contract(&self, generated_at: String) -> Contract {
+        Contract {
+            schema_version: Contract::SCHEMA_VERSION,
+            component: self.component.clone(),
+            source_path: Some(self.source_path.clone()),
+            generated_at: Some(generated_at),
+            inputs: self.inputs.clone(),
+            outputs: self.outputs.clone(),
+            unmatched_identifiers: self.unmatched_identifiers.clone(),
+            signal_corpus_size: self.signal_corpus_size,
+            partial: self.partial,
+            checksum: None,
+        }
+    }
+}
+
+impl AnalyzeComponent {
+    pub const LONGEST_NAME: usize = 128;
+    /// Of `dbc_paths`, `dependencies` and `defines`, each.
+    pub const LONGEST_LIST: usize = 256;
+}
+
+impl Operation for AnalyzeComponent {
+    const SPEC: Spec = Spec::authoring(
+        "analyze_component",
+        "Find the DBC signals that a C or C++ component reads and writes, each with its file, line \
+         and confidence, and write them as its contract. Only hilctl serves this tool.",
+        r#"{"source_path": "rigs/host-firmware/lamp.c", "component_name": "Lamp", "dbc_paths": ["rigs/demo.dbc"], "dry_run": true}"#,
+    )
+    .recording();
+    type Response = ComponentAnalysis;
+
+    fn check(&self) -> Result<(), Failure> {
+        let name = self.component_name.trim();
+        if name.is_empty() || name.len() > Self::LONGEST_NAME || name.contains(char::is_control) {
+            return Err(Failure::invalid_argument(
+                format!("`component_name` must be one line of 1 to {} bytes", Self::LONGEST_NAME),
+                "give a name such as \"BrakeController\"",
+            ));
+        }
+        let lists = [
+            ("dbc_paths", &self.dbc_paths),
+            ("dependencies", &self.dependencies),
+            ("defines", &self.defines),
+        ];
+        match lists.iter().find(|(_, list)| list.len() > Self::LONGEST_LIST) {
+            Some((key, list)) => Err(Failure::invalid_argument(
+                format!("`{key}` has {} entries, and may have {}", list.len(), Self::LONGEST_LIST),
+                "give fewer; a folder stands for all the source files in it",
+            )),
+            None => Ok(()),
+        }
+    }
+}
