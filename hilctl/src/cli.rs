@@ -120,6 +120,16 @@ pub(crate) enum Command {
     Runs(runs::RunsArgs),
     /// Show the results of a run, or write its reports
     Report(runs::ReportArgs),
+    /// List the tests of a run with their outcomes, or roll them up
+    Steps(measurements::StepsArgs),
+    /// List stored measurements with their limits and conditions
+    Measurements(measurements::Args),
+    /// Show a channel's values over time, from the recording and from measurements
+    History(measurements::HistoryArgs),
+    /// Compute yield, a Pareto of failures, Cpk, the trend, retests or time lost
+    Metrics(metrics::Args),
+    /// Write measurements or runs as Parquet or CSV
+    Export(export::Args),
     /// Compare the verdicts and timings of two runs, or of two firmwares
     Compare(triage::CompareArgs),
     /// List the tests whose verdict flips on the same firmware
@@ -165,6 +175,8 @@ impl Command {
             Self::Debug(_) | Self::Uds(_) | Self::Expect(_) => json,
             Self::Sim(_) | Self::Measure(_) | Self::Specs(_) => json,
             Self::Run(_) | Self::Runs(_) | Self::Report(_) | Self::Schedule(_) => json,
+            Self::Steps(_) | Self::Measurements(_) | Self::History(_) | Self::Metrics(_) => json,
+            Self::Export(_) => false,
             Self::Compare(_) | Self::Flakes(_) | Self::Quarantine(_) => json,
             Self::Replay(_) | Self::Load(_) | Self::Audit(_) => json,
             Self::Triggers(args) => json && args.lists(),

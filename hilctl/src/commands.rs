@@ -11,6 +11,7 @@ pub mod debug;
 pub mod decode;
 pub mod doctor;
 pub mod expect;
+pub mod export;
 pub mod flash;
 pub mod import;
 pub mod init;
@@ -21,6 +22,8 @@ pub mod matching;
 pub mod mcp;
 pub mod mcp_config;
 pub mod measure;
+pub mod measurements;
+pub mod metrics;
 pub mod plot;
 pub mod process;
 pub mod relay;
@@ -74,6 +77,11 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Run(args) => run::run(args, target, json).await,
         Command::Runs(args) => runs::list(args, &Target::open(target)?, json).await,
         Command::Report(args) => runs::report(args, &Target::open(target)?, json).await,
+        Command::Steps(args) => measurements::steps(args, &Target::open(target)?, json).await,
+        Command::Measurements(args) => measurements::list(args, &Target::open(target)?, json).await,
+        Command::History(args) => measurements::history(args, &Target::open(target)?, json).await,
+        Command::Metrics(args) => metrics::run(args, &Target::open(target)?, json).await,
+        Command::Export(args) => export::run(args, &Target::open(target)?).await,
         Command::Compare(args) => triage::compare(args, &Target::open(target)?, json).await,
         Command::Flakes(args) => triage::flakes(args, &Target::open(target)?, json).await,
         Command::Quarantine(args) => triage::quarantine(args, &Target::open(target)?, json).await,

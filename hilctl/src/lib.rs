@@ -2,6 +2,7 @@
 //! from [`cli::Cli`].
 
 mod benches;
+mod browser;
 pub mod cli;
 mod commands;
 mod connection;
@@ -25,6 +26,7 @@ mod shell;
 mod signals;
 mod ssh;
 mod suites;
+mod tables;
 mod target;
 mod tools;
 mod upload;

@@ -2,6 +2,7 @@
 
 mod download;
 mod export;
+mod measurements;
 mod report;
 mod run_suite;
 pub mod specifications;
@@ -48,6 +49,9 @@ pub async fn call(
         Request::ReadLitmus(request) => Reply::success(&crate::litmus::read(roots, request)?),
         Request::GetRigConfig(request) => {
             Reply::success(&probe::get_rig_config(request, target).await?)
+        }
+        Request::ExportMeasurements(request) => {
+            Reply::success(&measurements::export(target, roots, request).await?)
         }
         Request::ListTests(request) => Reply::success(&suites::list_tests(roots, &request)?),
         Request::ListSpecifications(it) => Reply::success(&specifications::list(roots, &it)?),

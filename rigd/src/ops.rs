@@ -275,6 +275,10 @@ async fn read(
         Request::GetResults(request) => reply(history::results(rig, request).await),
         Request::DescribeFailure(request) => reply(history::failure(rig, request).await),
         Request::GetSignalTrace(request) => reply(history::signal_trace(rig, request).await),
+        Request::ChannelHistory(it) => reply(history::channel_history(rig, setup, it).await),
+        Request::QuerySteps(_) | Request::QueryMeasurements(_) | Request::Metrics(_) => {
+            triage::read(rig, setup, request).await
+        }
         Request::GetRunReport(request) => reply(report::get(rig, request).await),
         _ if request.spec().toolset == Toolset::Triage => triage::read(rig, setup, request).await,
         Request::CaptureExport(request) => reply(export::read(rig, setup, request).await),

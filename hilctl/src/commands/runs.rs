@@ -25,6 +25,7 @@ const REPORT_EXAMPLES: &str = "\
 Examples:
   hilctl report                          The results of the latest run
   hilctl report 12 --html run.html
+  hilctl report --open                   Its page, in your browser
   hilctl report 12 --format junit        On stdout
   hilctl report 12 --wait                Follow it, and exit as `hilctl run` would";
 
@@ -74,6 +75,10 @@ pub struct ReportArgs {
     /// Print this report in place of the results: junit, ctrf, json or html
     #[arg(long, value_parser = named::<ReportFormat>, conflicts_with = "wait")]
     format: Option<ReportFormat>,
+
+    /// Show its page in the browser: $BROWSER, or else the system's
+    #[arg(long, conflicts_with = "format")]
+    open: bool,
 
     #[command(flatten)]
     reports: Wanted,
@@ -138,16 +143,31 @@ fn row(run: &Run) -> [Cell; 8] {
     ]
 }
 
+async fn open(report: &rigd_report::Report) -> Result<()> {
+    let name = format!("rigd-run-{}-", report.run.run_id);
+    crate::browser::show(&name, &report.render(ReportFormat::Html)).await
+}
+
 pub async fn report(args: ReportArgs, target: &Target, json: bool) -> Result<()> {
     let files = args.reports.open(&[])?;
     let mut connection = target.connect().await?;
     if args.wait {
         let id = connection.call(&GetRunSummary { run_id: args.run, wait: None }).await?.run.run_id;
         let report = Follower::new(target, OnSignal::Leave, json)?.follow(id).await?;
-        return super::run::conclude(&report, &[id], files.write(&report, target).await, json);
+        let written = files.write(&report, target).await;
+        // The exit status is the gate's.
+        if args.open
+            && let Err(error) = open(&report).await
+        {
+            output::warn(&error.to_string());
+        }
+        return super::run::conclude(&report, &[id], written, json);
     }
     let report = reports::fetch(&mut connection, args.run).await?;
     files.write(&report, target).await?;
+    if args.open {
+        open(&report).await?;
+    }
     if let Some(format) = args.format {
         let text = output::inert_json(&report.render(format));
         return Destination::open("-".as_ref(), [])?.write(text.as_bytes());

@@ -44,6 +44,10 @@ impl Download {
         &self.path
     }
 
+    pub fn file(&self) -> &fs::File {
+        self.partial.as_file()
+    }
+
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         self.partial.write_all(bytes).map_err(|cause| failed(&self.path, cause))
     }

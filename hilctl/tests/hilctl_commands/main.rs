@@ -20,6 +20,7 @@ mod litmus;
 mod mcp;
 mod mcp_config;
 mod measure;
+mod metrics;
 mod plot;
 mod power;
 mod python;

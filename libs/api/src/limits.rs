@@ -116,6 +116,8 @@ pub const RUN_BYTES: u64 = 64 << 20;
 pub const ACTIVE_RUNS: usize = 64;
 /// Calls, and lines of `logs` or `errors`, that are kept of a test which a client runs.
 pub const REPORTED_ITEMS: usize = 1000;
+/// Measurements that are kept of such a test, besides.
+pub const REPORTED_MEASUREMENTS: usize = 10_000;
 /// `repeat` of a run or a test.
 pub const REPEATS: u32 = 1_000_000;
 /// The name of a project, suite, test or tag.
@@ -133,6 +135,10 @@ pub const BLOCK_DEPTH: usize = 16;
 pub const RETRIES: u32 = 100;
 /// Runs, tests or events in one list from the history.
 pub const LISTED: usize = 500;
+/// Rows of one result of `metrics`.
+pub const METRIC_ROWS: usize = 1000;
+/// The latest values of a channel that one `channel_history` looks at.
+pub const CHANNEL_POINTS: usize = 100_000;
 /// A description, a reason for a quarantine, or the notes on an event.
 pub const NOTE_BYTES: usize = 4096;
 pub const SCHEDULES: usize = 100;

@@ -16,6 +16,8 @@ mod jobs;
 mod lease;
 mod matching;
 mod measure;
+mod measurements;
+mod metrics;
 mod processes;
 mod report;
 mod reporting;
@@ -48,6 +50,8 @@ pub use jobs::*;
 pub use lease::*;
 pub use matching::*;
 pub use measure::*;
+pub use measurements::*;
+pub use metrics::*;
 pub use processes::*;
 pub use report::*;
 pub use reporting::*;
@@ -371,6 +375,11 @@ operations![
     Measure,
     MatchProduct,
     ReadLitmus,
+    QuerySteps,
+    QueryMeasurements,
+    ExportMeasurements,
+    ChannelHistory,
+    Metrics,
     CreateProject,
     ListProjects,
     CreateBlock,

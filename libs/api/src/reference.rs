@@ -109,6 +109,8 @@ fn limit_rows() -> impl Iterator<Item = (&'static str, String)> {
         ("Callers in the queue for the lease", limits::LEASE_QUEUE.to_string()),
         ("Runs, tests or events in a list from the history", limits::LISTED.to_string()),
         ("A description, a reason or notes", size(limits::NOTE_BYTES)),
+        ("Rows of `metrics`", limits::METRIC_ROWS.to_string()),
+        ("Values that `channel_history` looks at", limits::CHANNEL_POINTS.to_string()),
         ("Schedules", limits::SCHEDULES.to_string()),
         ("Events in the queue", limits::EVENTS.to_string()),
         ("Characters of `holder` and `reason`", limits::HOLDER_CHARACTERS.to_string()),

@@ -2,6 +2,7 @@
 //!
 //! Every call blocks, and what it writes is committed when it returns.
 
+mod choice;
 mod columns;
 mod compare;
 mod database;
@@ -11,6 +12,8 @@ mod files;
 mod flakes;
 mod gate;
 mod listing;
+mod measurements;
+mod metrics;
 mod projects;
 mod pruning;
 mod quarantine;
@@ -18,6 +21,7 @@ mod results;
 mod runs;
 mod schedules;
 mod search;
+mod steps;
 mod traces;
 
 pub use self::database::{History, News, now};

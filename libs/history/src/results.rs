@@ -7,7 +7,7 @@ use rigd_api::runs::{Attempt, Evidence, Run, RunId, Status, TestResult, Totals};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::columns::{Json, Outcome, signed};
-use crate::{History, gate, pruning, runs};
+use crate::{History, gate, measurements, pruning, runs};
 
 /// A result with its place in its run, from 1.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,8 @@ impl History {
                 };
                 count(&mut run.totals, result);
                 result.outcome = Some(result.rolled_up());
-                insert(db, id, project, run.totals.total, result)?;
+                let row = insert(db, id, project, run.totals.total, result)?;
+                measurements::insert(db, &run, row, result)?;
                 let judged = run.totals.total - run.totals.skipped;
                 run.pass_rate = (judged > 0).then(|| run.totals.passed as f64 / judged as f64);
                 roll_up(&mut run, result);
@@ -96,13 +97,14 @@ fn count(totals: &mut Totals, result: &TestResult) {
     totals.excused += u64::from(result.excuse.is_some());
 }
 
+/// Returns its row.
 fn insert(
     db: &Connection,
     run: RunId,
     project: &str,
     number: u64,
     result: &mut TestResult,
-) -> Outcome<()> {
+) -> Outcome<i64> {
     let passed = result.status == Status::Pass;
     let test: i64 = db
         .prepare_cached(
@@ -132,7 +134,7 @@ fn insert(
             Json(&result.attempts)
         ])?;
     }
-    Ok(())
+    Ok(id)
 }
 
 /// What is kept of an attempt for as long as its run is.

@@ -123,6 +123,8 @@ fn test(result: &TestResult) -> Test<'_> {
         steps: steps.collect(),
         extra: Some(json!({
             "marks": words::marks(result),
+            "outcome": result.outcome,
+            "measurements": Vec::from_iter(result.measurements()),
             "priority": about.priority,
             "requirements": about.requirements,
             "ticket": about.ticket,

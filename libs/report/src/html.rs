@@ -1,6 +1,7 @@
 //! One page that loads and runs nothing.
 
 mod plot;
+mod sweep;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rigd_api::ops::Judgement;
@@ -50,6 +51,7 @@ pub fn render(report: &Report) -> String {
                         }
                     }
                 }
+                (sweep::section(&report.results.series))
                 @for (name, results) in &suites {
                     h2 { (legible(name)) }
                     @for (result, number) in results.iter().zip(&mut numbers) {
@@ -71,6 +73,8 @@ fn overview(report: &Report, word: &str, class: &str) -> Markup {
         }
         @if run.origin.clock == Clock::Simulated {
             p.notice { "This run used the simulated clock of a virtual rig. No hardware took part." }
+        } @else if run.is_virtual {
+            p.notice { "This run measured with virtual instruments." }
         }
         @if let Some(what) = report.left_out() {
             p.notice { "Left out of this page: " (what) "." }

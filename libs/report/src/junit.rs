@@ -76,6 +76,7 @@ fn case(result: &TestResult) -> TestCase {
     let properties = (name.into_iter().map(|name| ("name", name.clone())))
         .chain(marks.iter().map(|&mark| ("mark", mark.to_owned())))
         .chain(about.tags.iter().map(|tag| ("tag", tag.clone())))
+        .chain(result.measurements().map(|it| ("measurement", it.summary.clone())))
         .chain(about.requirements.iter().map(|it| ("requirement", it.clone())))
         .chain(about.ticket.iter().map(|ticket| ("ticket", ticket.clone())));
     case.add_properties(properties.map(|pair| property(&pair)));

@@ -5,6 +5,7 @@ mod ctrf;
 mod html;
 mod junit;
 mod merge;
+mod series;
 pub mod words;
 
 use rigd_api::ops::ReportFormat;
@@ -23,6 +24,7 @@ pub struct Results {
     all: Vec<TestResult>,
     notable: usize,
     without_details: u64,
+    series: series::Series,
 }
 
 /// Whether somebody will want to know more than its status.
@@ -31,7 +33,12 @@ pub fn is_notable(result: &TestResult) -> bool {
 }
 
 impl Results {
-    pub fn push(&mut self, mut result: TestResult) {
+    pub fn push(&mut self, result: TestResult) {
+        self.series.add(&result);
+        self.keep(result);
+    }
+
+    fn keep(&mut self, mut result: TestResult) {
         self.notable += usize::from(is_notable(&result));
         let earlier = match is_notable(&result) {
             true => self.notable - 1,
@@ -61,7 +68,7 @@ impl Results {
                 self.all.truncate(count / 2);
             }
         }
-        count > 0
+        count > 0 || !std::mem::take(&mut self.series).0.is_empty()
     }
 }
 

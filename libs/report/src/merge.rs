@@ -36,7 +36,8 @@ impl Report {
         run.completed_at = later.completed_at;
         run.duration_s = run.duration_s.into_iter().chain(later.duration_s).reduce(|a, b| a + b);
         self.results.without_details += results.without_details;
-        results.all.into_iter().for_each(|result| self.results.push(result));
+        self.results.series.absorb(results.series);
+        results.all.into_iter().for_each(|result| self.results.keep(result));
     }
 }
 

@@ -29,6 +29,16 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
+/// Without the digits that only arithmetic put there.
+pub fn number(value: f64) -> String {
+    let value: f64 = format!("{value:.11e}").parse().unwrap_or(value);
+    if value == 0.0 || (1e-9..1e15).contains(&value.abs()) {
+        value.to_string()
+    } else {
+        format!("{value:e}")
+    }
+}
+
 /// Its id, which is numbered from the second time that it is run.
 pub fn test_name(result: &TestResult) -> String {
     match result.iteration {
@@ -104,6 +114,12 @@ pub(crate) fn facts(run: &Run) -> Vec<(&'static str, String)> {
         ("gate_mode", Some(gate_mode.to_owned())),
         ("framework", Some(origin.framework.clone())),
         ("triggered_by", Some(origin.triggered_by.clone())),
+        ("outcome", run.outcome.map(|outcome| outcome.to_string())),
+        ("serial", origin.serial.clone()),
+        ("product", origin.product.clone()),
+        ("phase", origin.phase.clone()),
+        ("operator", origin.operator.clone()),
+        ("virtual", run.is_virtual.then(|| true.to_string())),
         ("git_revision", origin.git_revision.clone()),
         ("firmware", origin.firmware.map(|firmware| firmware.to_string())),
     ];

@@ -1,5 +1,6 @@
 //! Looking back at runs and their results.
 
+mod channel;
 mod trace;
 
 use rigd_api::Failure;
@@ -7,6 +8,7 @@ use rigd_api::ops::{
     DescribeFailure, FailureDescription, GetResults, ListRuns, ResultList, RunList,
 };
 
+pub use self::channel::channel_history;
 pub use self::trace::signal_trace;
 use crate::rig::{Rig, Setup};
 

@@ -1,4 +1,4 @@
-//! The toolset `triage`. Most of it is the history's own work.
+//! The toolset `triage`, and the questions about measurements. Most of it is the history's own work.
 
 mod blocks;
 mod console;
@@ -23,6 +23,8 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, 
         Request::SearchHistory(_)
         | Request::SearchConsole(_)
         | Request::GetFlakeStats(_)
+        | Request::Metrics(_)
+        | Request::QueryMeasurements(_)
         | Request::CompareRuns(_) => Some(SCANS.acquire().await),
         _ => None,
     };
@@ -36,6 +38,11 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &Request) -> Result<Reply, 
         Request::GetFlakeStats(it) => reply(history.answer(it, History::flake_stats).await),
         Request::CompareRuns(it) => reply(history.answer(it, History::compare).await),
         Request::SearchHistory(it) => reply(history.answer(it, History::search).await),
+        Request::QuerySteps(it) => reply(history.answer(it, History::query_steps).await),
+        Request::QueryMeasurements(it) => {
+            reply(history.answer(it, History::query_measurements).await)
+        }
+        Request::Metrics(it) => reply(history.answer(it, History::metrics).await),
         Request::SearchConsole(it) => reply(console::search(rig, setup, it).await),
         Request::PollEvents(it) => {
             let is_news = |list: &EventList| !list.events.is_empty();

@@ -17,6 +17,8 @@ pub struct Calls {
     began: MonoTime,
     timestamp: WallTime,
     steps: Vec<StepResult>,
+    /// Apart, so that other calls cannot crowd them out.
+    measured: Vec<StepResult>,
     left_out: u64,
 }
 
@@ -36,7 +38,7 @@ fn is_a_step(request: &Request) -> bool {
 impl Calls {
     /// Both times are those at which the attempt began.
     pub const fn new(began: MonoTime, timestamp: WallTime) -> Self {
-        Self { began, timestamp, steps: Vec::new(), left_out: 0 }
+        Self { began, timestamp, steps: Vec::new(), measured: Vec::new(), left_out: 0 }
     }
 
     pub fn note(&mut self, request: &Request, reply: &Reply, (start, end): (MonoTime, MonoTime)) {
@@ -48,11 +50,15 @@ impl Calls {
 
     /// Past the limit, a step takes the place of the earliest: a test ends where it fails.
     fn push(&mut self, step: StepResult) {
-        if self.steps.len() >= limits::REPORTED_ITEMS {
-            self.steps.remove(self.steps.iter().position(|step| step.ok).unwrap_or(0));
+        let (kept, limit) = match step.measurement.is_some() {
+            true => (&mut self.measured, limits::REPORTED_MEASUREMENTS),
+            false => (&mut self.steps, limits::REPORTED_ITEMS),
+        };
+        if kept.len() >= limit {
+            kept.remove(kept.iter().position(|step| step.ok).unwrap_or(0));
             self.left_out += 1;
         }
-        self.steps.push(step);
+        kept.push(step);
     }
 
     fn step_of(&self, ClientCheck { call, arguments, judgement }: ClientCheck) -> StepResult {
@@ -103,6 +109,7 @@ impl Calls {
         errors: Vec<String>,
         mut logs: Vec<String>,
     ) -> PythonOutcome {
+        self.steps.append(&mut self.measured);
         self.steps.sort_by(|a, b| (a.t + a.duration).total_cmp(&(b.t + b.duration)));
         logs.extend((self.left_out > 0).then(|| left_out(self.left_out, "step")));
         PythonOutcome { status, errors, logs, steps: self.steps }

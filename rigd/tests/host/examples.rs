@@ -59,7 +59,8 @@ fn show_those_with_history(manual: &str) -> Vec<String> {
             _ if quoted.contains("TOKEN") => &reporting,
             _ => &triaged,
         };
-        run(daemon.hilctl().args(["call", tool, &arguments])).success();
+        run(daemon.hilctl().current_dir(daemon.bench.folder()).args(["call", tool, &arguments]))
+            .success();
         tool.to_owned()
     };
     examples.filter(|(tool, _)| !needs_more(tool)).map(show).collect()

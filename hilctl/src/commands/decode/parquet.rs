@@ -2,19 +2,16 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
-use std::sync::Arc;
 
-use parquet::basic::{Compression, ZstdLevel};
-use parquet::data_type::{ByteArray, ByteArrayType, DataType, DoubleType, Int64Type};
-use parquet::errors::{ParquetError, Result};
-use parquet::file::properties::WriterProperties;
-use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
-use parquet::schema::parser::parse_message_type;
+use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
+use parquet::errors::Result;
+use parquet::file::writer::SerializedFileWriter;
 use rigd_logfiles::Record;
 use rigd_signals::{Message, Value};
 
 use super::Decoded;
 use super::rows::{Row, rows_of};
+use crate::tables::parquet::{file_writer, io_error, write_column};
 
 const SCHEMA: &str = "message signals {
     required int64 timestamp (TIMESTAMP(MICROS, true));
@@ -72,12 +69,7 @@ pub struct Parquet<W: Write + Send> {
 
 impl<W: Write + Send> Parquet<W> {
     pub fn new(out: W) -> io::Result<Self> {
-        let schema = Arc::new(parse_message_type(SCHEMA).map_err(io_error)?);
-        let properties =
-            WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default()));
-        let writer = SerializedFileWriter::new(out, schema, Arc::new(properties.build()))
-            .map_err(io_error)?;
-        Ok(Self { writer, columns: Columns::default() })
+        Ok(Self { writer: file_writer(SCHEMA, out)?, columns: Columns::default() })
     }
 
     fn write_group(&mut self) -> Result<()> {
@@ -94,26 +86,6 @@ impl<W: Write + Send> Parquet<W> {
             write_column::<ByteArrayType, W>(&mut group, &texts.values, Some(&texts.present))?;
         }
         group.close().map(drop)
-    }
-}
-
-fn write_column<T: DataType, W: Write + Send>(
-    group: &mut SerializedRowGroupWriter<'_, W>,
-    values: &[T::T],
-    present: Option<&[i16]>,
-) -> Result<()> {
-    let mut column = group.next_column()?.expect("the schema has every column that is written");
-    column.typed::<T>().write_batch(values, present, None)?;
-    column.close()
-}
-
-/// Keeps the kind of an I/O error, so that a closed pipe can be told from a full disk.
-fn io_error(error: ParquetError) -> io::Error {
-    match error {
-        ParquetError::External(inner) => {
-            inner.downcast().map_or_else(io::Error::other, |error| *error)
-        }
-        other => io::Error::other(other),
     }
 }
 

@@ -1,13 +1,12 @@
 //! A row for each value, which keeps memory flat however many signals there are, and CSV of them.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
-use rigd_api::text::printable;
 use rigd_logfiles::Record;
 use rigd_signals::{Message, Signal, Value};
 
 use super::Decoded;
+use crate::tables::csv::{as_text, io_error};
 
 pub struct Row<'a> {
     pub signal: &'a Signal,
@@ -22,17 +21,6 @@ pub fn rows_of<'a>(record: &Record, message: &'a Message) -> Vec<Row<'a>> {
         rows.push(Row { signal, value, label: signal.label(data) });
     });
     rows
-}
-
-/// A spreadsheet runs a cell that begins like a formula, and an apostrophe stops that.
-fn as_text(text: &str) -> Cow<'_, str> {
-    if text.trim_start().starts_with(['=', '+', '-', '@']) {
-        format!("'{}", printable(text)).into()
-    } else if text.contains(char::is_control) {
-        printable(text).into()
-    } else {
-        text.into()
-    }
 }
 
 pub struct Csv<W: Write>(csv::Writer<W>);
@@ -50,14 +38,6 @@ impl<W: Write> Csv<W> {
             "label",
         ])?;
         Ok(Self(writer))
-    }
-}
-
-/// The crate's own conversion would hide a closed pipe.
-fn io_error(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
     }
 }
 

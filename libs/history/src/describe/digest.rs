@@ -175,6 +175,10 @@ fn failed_step(step: &StepResult, room: Room) -> FailedStep {
         seen: judgement.map(|it| shortened(&it.seen, room.long)),
         own: judgement.map(|it| it.own),
         resource: judgement.map(|it| it.resource.clone()),
+        measurement: step
+            .measurement
+            .clone()
+            .filter(|it| json!(it).to_string().len() <= 3 * room.long),
     }
 }
 

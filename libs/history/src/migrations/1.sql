@@ -89,6 +89,26 @@ CREATE TABLE details (
 ) STRICT;
 CREATE INDEX details_of_passes ON details (is_clean_pass);
 
+-- Of each result's last attempt. `body` is the measurement as JSON.
+CREATE TABLE measurements (
+    id INTEGER PRIMARY KEY,
+    result INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
+    run INTEGER NOT NULL,
+    step_name TEXT NOT NULL,
+    name TEXT NOT NULL,
+    source TEXT,
+    outcome TEXT NOT NULL,
+    value REAL,
+    unit TEXT,
+    low REAL,
+    high REAL,
+    taken_at REAL NOT NULL,
+    body TEXT NOT NULL
+) STRICT;
+CREATE INDEX measurements_of_result ON measurements (result);
+CREATE INDEX measurements_of_run ON measurements (run);
+CREATE INDEX measurements_of_source ON measurements (source);
+
 CREATE TABLE schedules (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL) STRICT;
 
 CREATE TABLE events (

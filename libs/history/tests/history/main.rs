@@ -1,5 +1,6 @@
 mod describing;
 mod gates;
+mod measuring;
 mod schedules;
 mod storage;
 mod triage;

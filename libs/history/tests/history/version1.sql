@@ -32,6 +32,24 @@ CREATE TABLE project_files (
 ) STRICT;
 INSERT INTO "project_files" VALUES('door','blocks.yaml','75a30784dca92d080415a150920a5ebc42a2d427685fbaf201174a872f845e25',0,1798283514.14656);
 INSERT INTO "project_files" VALUES('door','brake.yaml','ce32d8870ce2fd17c5c45ee1c47a943370acd485ee6313211ee018c3bd29a7f2',0,1.79828351414656710622e+09);
+CREATE TABLE measurements (
+    id INTEGER PRIMARY KEY,
+    result INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
+    run INTEGER NOT NULL,
+    step_name TEXT NOT NULL,
+    name TEXT NOT NULL,
+    source TEXT,
+    outcome TEXT NOT NULL,
+    value REAL,
+    unit TEXT,
+    low REAL,
+    high REAL,
+    taken_at REAL NOT NULL,
+    body TEXT NOT NULL
+) STRICT;
+CREATE INDEX measurements_of_result ON measurements (result);
+CREATE INDEX measurements_of_run ON measurements (run);
+CREATE INDEX measurements_of_source ON measurements (source);
 CREATE TABLE projects (
     key TEXT PRIMARY KEY,
     name TEXT,

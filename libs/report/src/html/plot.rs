@@ -9,10 +9,10 @@ use rigd_api::runs::{Attempt, Trace};
 use crate::chart;
 use crate::words::legible;
 
-const WIDTH: f64 = 960.0;
+pub(super) const WIDTH: f64 = 960.0;
 const HEIGHT: f64 = 200.0;
 /// The pixels within the axes. Values grow upwards.
-const ACROSS: Range<f64> = 76.0..WIDTH - 24.0;
+pub(super) const ACROSS: Range<f64> = 76.0..WIDTH - 24.0;
 const UP: Range<f64> = HEIGHT - 26.0..8.0;
 /// However short a span or narrow a band, it is seen.
 const THINNEST: f64 = 3.0;
@@ -24,7 +24,7 @@ struct Frame {
     values: Range<f64>,
 }
 
-fn pixel(value: f64, range: &Range<f64>, pixels: &Range<f64>) -> f64 {
+pub(super) fn pixel(value: f64, range: &Range<f64>, pixels: &Range<f64>) -> f64 {
     let share = ((value - range.start) / (range.end - range.start)).clamp(0.0, 1.0);
     tenths(pixels.start + share * (pixels.end - pixels.start))
 }

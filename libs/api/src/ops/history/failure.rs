@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::check_names;
+use crate::measure::Measurement;
 use crate::ops::{ArtifactId, Operation, Spec};
 use crate::runs::{
     Capture, Clock, ConsoleLine, Excuse, FaultSpan, Phase, RunId, RunRef, RunStatus, Status,
@@ -47,6 +48,10 @@ pub struct FailedStep {
     pub own: Option<bool>,
     /// The bus or port that it judged.
     pub resource: Option<Name>,
+    /// Of a `measure`, unless it is too long to fit; query_measurements has it then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Map<String, Value>>")]
+    pub measurement: Option<Box<Measurement>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

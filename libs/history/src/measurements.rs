@@ -1,0 +1,147 @@
+//! The table of measurements, which outlasts the details of their results.
+
+use rigd_api::Failure;
+use rigd_api::measure::Measurement;
+use rigd_api::ops::{ChannelPoint, MeasurementList, QueryMeasurements, StoredMeasurement};
+use rigd_api::runs::{Clock, Run, RunId, RunRef, TestResult};
+use rusqlite::{Connection, Row, params};
+
+use crate::columns::{Json, Outcome, Word, signed};
+use crate::listing::{Filter, Page};
+use crate::{History, choice, runs};
+
+const DEFAULT_MEASUREMENTS: usize = 100;
+
+/// `row` is the result's.
+pub fn insert(db: &Connection, run: &Run, row: i64, result: &TestResult) -> Outcome<()> {
+    for it in result.measurements() {
+        // A simulated clock says nothing of when it was.
+        let is_simulated = run.origin.clock == Clock::Simulated;
+        db.prepare_cached(
+            "INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        )?
+        .execute(params![
+            row,
+            run.run_id.0,
+            result.step_name(),
+            it.name,
+            it.source,
+            Word(it.outcome),
+            it.value,
+            it.unit,
+            it.limit_low,
+            it.limit_high,
+            if is_simulated { result.completed_at } else { it.timestamp },
+            Json(it)
+        ])?;
+    }
+    Ok(())
+}
+
+impl History {
+    pub fn query_measurements(
+        &self,
+        request: &QueryMeasurements,
+    ) -> Result<MeasurementList, Failure> {
+        let window = choice::window(request.runs())?;
+        self.read(|db| {
+            let only = request.run_id.map(|run| runs::load(db, run)).transpose()?;
+            let of_runs = choice::filter(db, request.runs())?;
+            let filter = of_runs
+                .and(
+                    "runs.body ->> 'started_at' >= ?",
+                    request.since.as_ref().map(|_| window.start()),
+                )
+                .and(
+                    "runs.body ->> 'started_at' <= ?",
+                    request.until.as_ref().map(|_| window.end()),
+                )
+                .and("runs.body ->> 'virtual' = ?", request.is_virtual)
+                .and("measurements.run = ?", only.as_ref().map(|run| run.run_id.0))
+                .and("measurements.id > ?", request.cursor.map(signed))
+                .and("name = ?", request.name.as_ref())
+                .and("? IN (step_name, test_id)", request.test_id.as_ref())
+                .and("outcome = ?", request.outcome.map(Word));
+            let mut query = db.prepare(&format!(
+                "SELECT measurements.id, runs.id, tests.suite_name, test_id, step_name,
+                     results.body ->> 'iteration', measurements.body
+                 FROM measurements CROSS JOIN runs ON runs.id = measurements.run
+                 CROSS JOIN results ON results.id = result CROSS JOIN tests ON tests.id = test
+                 WHERE {} ORDER BY measurements.id",
+                filter.clause()
+            ))?;
+            let mut rows = query.query(filter.values())?;
+            let mut page = Page::of(request.limit.unwrap_or(DEFAULT_MEASUREMENTS));
+            let (mut current, mut cursor) = (only.clone(), None);
+            while let Some(row) = rows.next()? {
+                let id = RunId(row.get(1)?);
+                let known = current.take().filter(|run| run.run_id == id);
+                let run = current.insert(known.map_or_else(|| runs::load(db, id.into()), Ok)?);
+                if !page.take(stored(run, row)?) {
+                    break;
+                }
+                cursor = Some(row.get::<_, i64>(0)?.unsigned_abs());
+            }
+            Ok(MeasurementList {
+                summary: page.summary("measurement"),
+                truncated: page.truncated,
+                cursor: cursor.filter(|_| page.truncated),
+                measurements: page.items,
+            })
+        })
+    }
+
+    /// The latest `most` measurements of a channel, the oldest first.
+    pub fn measured_on(
+        &self,
+        channel: &str,
+        run: Option<RunRef>,
+        since: Option<f64>,
+        most: usize,
+    ) -> Result<Vec<ChannelPoint>, Failure> {
+        self.read(|db| {
+            let run = run.map(|run| runs::load(db, run)).transpose()?;
+            let filter = Filter::default()
+                .and("source = ?", Some(channel))
+                .and("run = ?", run.map(|run| run.run_id.0))
+                .and("taken_at >= ?", since);
+            let mut query = db.prepare_cached(&format!(
+                "SELECT taken_at, value, unit, run, outcome FROM measurements
+                 WHERE {} ORDER BY id DESC",
+                filter.clause()
+            ))?;
+            let points = query.query_map(filter.values(), |row| {
+                let (timestamp, value, unit, run, Word(outcome)) = row.try_into()?;
+                let (run_id, outcome) = (Some(RunId(run)), Some(outcome));
+                Ok(ChannelPoint { timestamp, value, unit, run_id, outcome })
+            })?;
+            let mut points: Vec<_> = points.take(most).collect::<Result<_, _>>()?;
+            points.reverse();
+            Ok(points)
+        })
+    }
+}
+
+fn stored(run: &Run, row: &Row<'_>) -> Outcome<StoredMeasurement> {
+    let (suite_name, test_id): (String, String) = (row.get(2)?, row.get(3)?);
+    let (origin, Json::<Measurement>(measurement)) = (&run.origin, row.get(6)?);
+    Ok(StoredMeasurement {
+        run_id: run.run_id,
+        project: origin.project.clone(),
+        station: origin.rig_id.clone(),
+        serial: origin.serial.clone(),
+        run_product: origin.product.clone(),
+        phase: origin.phase.clone(),
+        operator: origin.operator.clone(),
+        is_virtual: run.is_virtual,
+        run_outcome: run.outcome,
+        run_started_at: run.started_at,
+        run_duration_s: run.duration_s,
+        step_path: format!("{suite_name}/{test_id}"),
+        suite_name,
+        test_id,
+        step_name: row.get(4)?,
+        iteration: row.get(5)?,
+        measurement,
+    })
+}

@@ -1,0 +1,137 @@
+//! The tests of a run by their outcomes, as a list or rolled up into a tree.
+
+use std::collections::HashMap;
+
+use rigd_api::Failure;
+use rigd_api::ops::{CallMade, QuerySteps, StepList, StepsAction, SuiteNode, TestNode, TestStep};
+use rigd_api::runs::{StepResult, TestResult};
+use rigd_api::text::counted;
+use rusqlite::{Connection, Row, Rows};
+
+use crate::columns::{Outcome, Word, rounded, signed};
+use crate::listing::{Filter, Page, suites_with_test};
+use crate::{History, Numbered, results, runs};
+
+const DEFAULT_STEPS: usize = 100;
+
+impl History {
+    pub fn query_steps(&self, request: &QuerySteps) -> Result<StepList, Failure> {
+        self.read(|db| {
+            let run = runs::load(db, request.run_id)?;
+            let is_tree = request.action == StepsAction::Tree;
+            let filter = Filter::default()
+                .and("run = ?", Some(run.run_id.0))
+                .and("number > ?", request.cursor.filter(|_| !is_tree).map(signed))
+                .and("body ->> 'outcome' = ?", request.outcome.map(Word))
+                .and("instr((body ->> 'test_id') || '[', ? || '[') = 1", request.test_id.as_ref());
+            let mut query = db.prepare_cached(&format!(
+                "SELECT id, number, body FROM results WHERE {} ORDER BY number",
+                filter.clause()
+            ))?;
+            let rows = query.query(filter.values())?;
+            let limit = request.limit.unwrap_or(DEFAULT_STEPS);
+            let (mut steps, mut tree) = (None, None);
+            let (count, cursor) = if is_tree {
+                let skipped = usize::try_from(request.cursor.unwrap_or(0)).unwrap_or(usize::MAX);
+                let (suites, cursor) = tree_of(rows, skipped, limit)?;
+                (tree.insert(suites).iter().map(|suite| suite.children.len()).sum(), cursor)
+            } else {
+                let (list, cursor) = list_of(db, rows, limit)?;
+                (steps.insert(list).len(), cursor)
+            };
+            let is_unexplained =
+                count == 0 && request.outcome.is_none() && request.cursor.is_none();
+            if let Some(test) = request.test_id.as_ref().filter(|_| is_unexplained) {
+                suites_with_test(db, run.run_id, test)?;
+            }
+            let ended = run.outcome.map_or("has no outcome".into(), |it| format!("is {it}"));
+            let more = cursor.map_or("", |_| "; there are more: call again with `cursor`");
+            Ok(StepList {
+                summary: format!("run {} {ended}: {}{more}", run.run_id, counted(count, "test")),
+                run_id: run.run_id,
+                run_outcome: run.outcome,
+                steps,
+                tree,
+                truncated: cursor.is_some(),
+                cursor,
+            })
+        })
+    }
+}
+
+fn list_of(
+    db: &Connection,
+    mut rows: Rows<'_>,
+    limit: usize,
+) -> Outcome<(Vec<TestStep>, Option<u64>)> {
+    let (mut page, mut cursor) = (Page::of(limit), None);
+    while let Some(row) = rows.next()? {
+        let Numbered { number, result } = results::in_full(db, row)?;
+        if !page.take(step(db, row, result)?) {
+            return Ok((page.items, cursor));
+        }
+        cursor = Some(number);
+    }
+    Ok((page.items, None))
+}
+
+fn step(db: &Connection, row: &Row<'_>, result: TestResult) -> Outcome<TestStep> {
+    let measured: i64 = db
+        .prepare_cached("SELECT count(*) FROM measurements WHERE result = ?")?
+        .query_row([row.get::<_, i64>(0)?], |row| row.get(0))?;
+    let call = |step: &StepResult| CallMade {
+        phase: step.phase,
+        tool: step.tool.clone(),
+        t: rounded(step.t),
+        ok: step.ok,
+        summary: step.summary.clone(),
+    };
+    Ok(TestStep {
+        step_path: format!("{}/{}", result.suite_name, result.test_id),
+        step_name: result.step_name().to_owned(),
+        outcome: result.rolled_up(),
+        attempts: result.attempts.len(),
+        measurement_count: measured.unsigned_abs(),
+        calls: result.attempts.last().iter().flat_map(|it| &it.steps).map(call).collect(),
+        suite_name: result.suite_name,
+        test_id: result.test_id,
+        iteration: result.iteration,
+        status: result.status,
+        reason: result.reason,
+        started_at: result.started_at,
+        duration_s: result.duration,
+    })
+}
+
+/// A page of its tests. A suite's outcome is that of all its tests, on the page or not.
+fn tree_of(
+    mut rows: Rows<'_>,
+    skipped: usize,
+    limit: usize,
+) -> Outcome<(Vec<SuiteNode>, Option<u64>)> {
+    let (mut suites, mut places) = (Vec::<SuiteNode>::new(), HashMap::new());
+    while let Some(row) = rows.next()? {
+        let result = results::in_outline(row)?.result;
+        let (outcome, name) = (result.rolled_up(), result.step_name().to_owned());
+        let index =
+            suites.iter().rposition(|it| it.name == result.suite_name).unwrap_or_else(|| {
+                suites.push(SuiteNode { name: result.suite_name, outcome, children: Vec::new() });
+                suites.len() - 1
+            });
+        let suite = &mut suites[index];
+        let place = *places.entry((index, name.clone())).or_insert_with(|| {
+            suite.children.push(TestNode { name, outcome, results: 0, duration_s: 0.0 });
+            suite.children.len() - 1
+        });
+        let test = &mut suite.children[place];
+        (suite.outcome, test.outcome) = (suite.outcome.max(outcome), test.outcome.max(outcome));
+        test.results += 1;
+        test.duration_s = rounded(test.duration_s + result.duration);
+    }
+    let (shown, mut numbers) = (skipped..skipped.saturating_add(limit), 0..);
+    for suite in &mut suites {
+        suite.children.retain(|_| numbers.next().is_some_and(|number| shown.contains(&number)));
+    }
+    suites.retain(|suite| !suite.children.is_empty());
+    Ok((suites, (places.len() > shown.end).then_some(shown.end as u64)))
+}
