@@ -3,7 +3,8 @@
 
 pub mod check;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
@@ -17,6 +18,7 @@ use rigd_suite::manifest::{Files, Manifest, Needed, Problems, Role};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::connection::Connection;
+use crate::output;
 use crate::roots::{Roots, real_path};
 use crate::upload::{self, upload};
 
@@ -70,18 +72,58 @@ fn none_in(place: &str) -> Failure {
     )
 }
 
+fn is_passed_over(name: &OsStr) -> bool {
+    let name = name.to_string_lossy();
+    name.starts_with('.') || PASSED_OVER.contains(&&*name)
+}
+
+/// Whether a link to a folder leads to what the search of `top` does not reach otherwise.
+fn leads_on(roots: &Roots, top: &Path, link: &Path) -> bool {
+    let Ok(real) = link.canonicalize() else { return true };
+    let is_within = real.strip_prefix(top).is_ok_and(|rest| !rest.iter().any(is_passed_over));
+    if is_within || top.starts_with(&real) {
+        return false;
+    }
+    let warn = |failure: &Failure| output::warn(&format!("not searched for suites: {failure}"));
+    roots.resolve(link).inspect_err(warn).is_ok()
+}
+
 fn search(roots: &Roots, folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), Failure> {
+    let top = folder.canonicalize().map_err(|cause| unreadable(folder, &cause))?;
+    let mut entered = BTreeSet::new();
     let is_searched = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !(name.starts_with('.') || PASSED_OVER.contains(&&*name))
+        let path = entry.path();
+        let mut is_new_folder = || {
+            (!entry.path_is_symlink() || leads_on(roots, &top, path))
+                && entered.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
+        };
+        entry.depth() == 0
+            || !is_passed_over(entry.file_name())
+                && (!entry.file_type().is_dir() || is_new_folder())
     };
-    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_searched);
-    for (count, entry) in entries.enumerate() {
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    for (count, entry) in walk.into_iter().filter_entry(is_searched).enumerate() {
         // A suite that is passed over in silence could not fail its run.
-        let entry = entry.map_err(|error| {
-            let path = error.path().unwrap_or(folder).to_owned();
-            unreadable(&path, &error.into())
-        })?;
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                let (is_top, is_dangling) = (path == folder, path.is_symlink() && !path.exists());
+                if !is_top && path.file_name().is_some_and(is_passed_over) {
+                    continue;
+                }
+                let failure = unreadable(&path, &error.into());
+                if is_top || !is_dangling || is_yaml(&path) {
+                    return Err(failure);
+                }
+                output::warn(&format!(
+                    "the link {} leads nowhere",
+                    printable(&path.to_string_lossy())
+                ));
+                continue;
+            }
+        };
         if count == MOST_ENTRIES {
             let summary = format!("{} holds over {MOST_ENTRIES} files", folder.display());
             return Err(Failure::invalid_argument(summary, "name the folder that has the suites"));

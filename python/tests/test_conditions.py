@@ -101,3 +101,9 @@ def test_a_stimulus_between_two_reads_costs_no_sample(rig):
 
     rig.expect("BrakeStatus.Counter", stimulates, within="30s")
     assert all((later - earlier) % 256 == 1 for earlier, later in zip(counts, counts[1:]))
+
+
+def test_never_sees_an_answer_that_came_before_it_was_asked(rig):
+    rig.can_send("can0", message="Lamp", signals={"Mode": 1})
+    error = failed(rig, "Lamp.Mode", lambda v: v == 1, never="20s", own=True)
+    assert error.result["value"] == 1

@@ -151,7 +151,7 @@ def test_a_run_in_which_nothing_ran_does_not_pass(daemon, project):
 
 
 def test_a_test_that_lost_its_lease_does_not_pass(daemon, project):
-    project.write("test_it.py", "def test_it(rig):\n    rig.lease_break()\n")
+    project.write("test_it.py", "def test_it(rig):\n    assert rig.lease_break()\n")
     assert project.pytest(RIGD_SOCKET=daemon.socket)[0] == 1
     assert not daemon.latest_run()["gate"]["passed"]
 
@@ -160,7 +160,7 @@ def test_an_interrupt_ends_the_run_and_the_lease(daemon, project):
     project.write(
         "test_it.py",
         """
-        def test_first(rig): ...
+        def test_first(rig): assert rig
 
         def test_waits(rig):
             rig.channel_set("ecu.on", False)

@@ -2,6 +2,7 @@
 
 pub mod follow;
 mod python;
+mod selection;
 pub mod show;
 pub mod work;
 
@@ -194,16 +195,18 @@ impl Args {
 }
 
 pub async fn run(args: Args, target: TargetArgs, json: bool) -> Result<()> {
-    let work = Work::gather(&Roots::Anywhere, &[&args.suites[..], &args.suite].concat())?;
+    let mut work = Work::gather(&Roots::Anywhere, &[&args.suites[..], &args.suite].concat())?;
     args.check(&work, &target)?;
     let mut request = args.request(&work)?;
     python::check_options(&work, &request)?;
+    selection::share_out(&mut work, &mut request).await?;
     let inputs: Vec<PathBuf> =
         work.gathered.paths().into_iter().map(PathBuf::from).chain(args.firmware.clone()).collect();
     let files = (!args.dry_run).then(|| args.reports.open(&inputs)).transpose()?;
     let forgets = target.rig.is_some() && target.state.is_none();
     let target = Target::open(target)?;
     let mut connection = target.connect().await?;
+    work.check_hardware(&mut connection).await?;
     request.files = work.gathered.send(&mut connection, &Roots::Anywhere).await?;
     if let Some(firmware) = &args.firmware {
         request.firmware =

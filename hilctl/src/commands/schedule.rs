@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use rigd_api::Reply;
-use rigd_api::ops::{CreateSchedule, CreateSuite, DeleteSchedule, ListSchedules, Schedule};
+use rigd_api::ops::{CreateSchedule, DeleteSchedule, ListSchedules, Schedule};
 use rigd_api::runs::ScheduleId;
+use rigd_api::values::Address;
+use rigd_frames::Name;
 use rigd_report::words;
 
 use super::run::work::Work;
@@ -68,6 +70,14 @@ struct Add {
     #[arg(long, value_name = "FILE")]
     firmware: Option<PathBuf>,
 
+    /// The target to flash, if the rig has several
+    #[arg(long = "target", id = "mcu", value_name = "NAME", requires = "firmware")]
+    target: Option<Name>,
+
+    /// Where a raw binary begins, such as 0x08000000
+    #[arg(long, requires = "firmware")]
+    address: Option<Address>,
+
     /// What the history is kept under [default: as for `hilctl run`]
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
@@ -118,10 +128,6 @@ async fn add(args: Add, connection: &mut Connection) -> Result<Reply> {
         None => None,
     };
     let files = work.gathered.send(connection, &Roots::Anywhere).await?;
-    for path in &work.manifests {
-        let (project, suite_path, files) = (project.clone(), path.clone(), files.clone());
-        connection.call(&CreateSuite { project, suite_path, text: None, files }).await?;
-    }
     let request = CreateSchedule {
         cron: args.cron,
         timezone: args.timezone,
@@ -131,7 +137,9 @@ async fn add(args: Add, connection: &mut Connection) -> Result<Reply> {
         tags: args.tags,
         suite_type: args.suite_type,
         firmware,
-        target: None,
+        target: args.target,
+        address: args.address,
+        files,
         clock: None,
         gate: None,
     };

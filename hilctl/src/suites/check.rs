@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use rigd_api::ops::{RigStatus, RunStarted, RunTestSuite};
 use rigd_api::rig::RigFile;
+use rigd_api::runs::SuiteFile;
 use rigd_api::{ErrorType, Failure};
 use rigd_suite::check::{self, Findings};
 use rigd_suite::manifest::{Manifest, Problems};
 
 use super::Gathered;
+use crate::connection::Connection;
 use crate::roots::Roots;
 use crate::target::Target;
 
@@ -31,6 +33,25 @@ pub fn with_file(gathered: &Gathered, rig: Option<&Arc<RigFile>>) -> Checked {
     }
 }
 
+/// Why the suite of another framework is blocked, if the rig lacks hardware that it requires.
+pub async fn lacking(
+    connection: &mut Connection,
+    manifest: &Manifest,
+) -> Result<Option<String>, Failure> {
+    let Some(probe) = manifest.hardware_probe() else { return Ok(None) };
+    let request = RunTestSuite {
+        suites: vec![manifest.path.clone()],
+        files: vec![SuiteFile { path: manifest.path.clone(), text: Some(probe), artifact: None }],
+        dry_run: true,
+        python: true,
+        ..RunTestSuite::default()
+    };
+    Ok(match connection.call(&request).await? {
+        RunStarted::Dry(dry) => dry.tests.into_iter().find(|it| !it.runs).and_then(|it| it.reason),
+        RunStarted::Queued(_) => None,
+    })
+}
+
 /// By a dry run, since only the daemon knows its rig. With no daemon, as far as that goes.
 pub async fn with_daemon(
     gathered: &Gathered,
@@ -40,11 +61,20 @@ pub async fn with_daemon(
     let mut checked = with_file(gathered, None);
     let has_tests = |manifest: &&Manifest| !manifest.tests.is_empty() && manifest.foreign.is_none();
     let suites = Vec::from_iter(gathered.manifests.iter().filter(has_tests));
+    let foreign = Vec::from_iter(gathered.manifests.iter().filter(|it| it.foreign.is_some()));
     let mut connection = match target.connect().await {
-        Ok(connection) if !suites.is_empty() => connection,
+        Ok(connection) if !suites.is_empty() || !foreign.is_empty() => connection,
         _ => return Ok(checked),
     };
     checked.against = Against::Rig(connection.call(&RigStatus {}).await?.name);
+    for manifest in foreign {
+        if let Some(reason) = lacking(&mut connection, manifest).await? {
+            checked.findings.blocked.add_written(&reason, gathered.files.paths());
+        }
+    }
+    if suites.is_empty() {
+        return Ok(checked);
+    }
     let request = RunTestSuite {
         suites: suites.iter().map(|manifest| manifest.path.clone()).collect(),
         files: gathered.send(&mut connection, roots).await?,

@@ -27,4 +27,15 @@ macro_rules! files {
     )*};
 }
 
-files![client, conditions, crucihil, hardci, litmus, pytest_plugin, robot, wheel, worker];
+files![
+    client,
+    conditions,
+    crucihil,
+    frameworks,
+    hardci,
+    litmus,
+    pytest_plugin,
+    robot,
+    wheel,
+    worker
+];

@@ -78,6 +78,21 @@ pub(crate) struct OwnDbc {
 }
 
 impl Manifest {
+    /// A manifest of one test that requires the same hardware, each name on the same line. A daemon
+    /// takes no other framework's suite, but a dry run of this tells whether that is blocked.
+    pub fn hardware_probe(&self) -> Option<String> {
+        let mut text = "{suite: {name: probe}, tests: [{id: it, module: it, function: it}], \
+                        hardware: {required: ["
+            .to_owned();
+        let mut line = 1;
+        for Placed { text: name, place } in &self.required {
+            text.extend((line..place.line).map(|_| "\n "));
+            line = line.max(place.line);
+            text += &format!("{},", serde_json::Value::from(name.as_str()));
+        }
+        (!self.required.is_empty()).then(|| text + "]}}")
+    }
+
     /// Reads as much as it can, and leaves what is wrong in `problems`.
     pub fn parse(path: &str, files: &Files) -> Self {
         let mut manifest = Self::parse_either(path, files);

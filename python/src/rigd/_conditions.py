@@ -74,14 +74,14 @@ def holds(
     duration: float,
     max_interval: float,
 ) -> Finding:
-    """Every sample must meet `condition`, and they must keep coming."""
+    """Every sample must meet `condition`, and from `start` on they must keep coming."""
     deadline, previous = start + duration, start
     for sample in samples.until(deadline):
         if not meets(condition, sample.value):
             return Finding(kind, False, moment(samples, sample), deadline, sample, proven=True)
         if sample.time - previous > max_interval:
             return Finding(kind, False, _absence(samples, previous, sample.time), deadline)
-        previous = sample.time
+        previous = max(previous, sample.time)
     if not samples.last:
         return Finding(kind, False, nothing_fitted(samples), deadline)
     if deadline - previous > max_interval:

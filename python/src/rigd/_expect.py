@@ -40,9 +40,12 @@ def judge(
     # frames from before "it fails".
     anchor = rig._judged.get(samples.signal, rig._stimulus)
     must_come = "within" in times or not times.keys() & {"holds", "never"}
-    if "cursor" not in given and anchor is not None and must_come:
+    # What must never come may be the answer to the stimulus, and be here before it is asked for.
+    looks_back = must_come or ("never" in times and rig._stimulus is not None)
+    asked_at = samples.began
+    if "cursor" not in given and anchor is not None and looks_back:
         anchored = read(anchor)
-        if samples.began - anchored.began < within:
+        if asked_at - anchored.began < times.get("never", within):
             samples = anchored
 
     def throughout(kind: str, test: Condition, start: float) -> conditions.Finding:
@@ -54,7 +57,7 @@ def judge(
     subject = f"{samples.signal} to meet `{conditions.text_of(condition)}`"
     if "never" in times:
         expected = f"{subject.replace(' to ', ' never to ', 1)} in {spelt(times['never'])}"
-        finding = throughout("never", _negated(condition), samples.began)
+        finding = throughout("never", _negated(condition), asked_at)
     elif "holds" in times and "within" not in times:
         expected = f"{subject} for {spelt(times['holds'])}"
         finding = throughout("holds", condition, samples.began)

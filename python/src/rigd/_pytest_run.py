@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from . import crucihil
+from . import _asserting, _selection, crucihil
 from ._bench import Address
 from ._errors import RigError, Status, describe, status_of
 from ._reporting import Outcome, ReportedRun, label
@@ -26,6 +27,7 @@ class _Test:
     called: bool = False
     #: How many of its phases pytest counts as failed.
     failures: int = 0
+    asserts_nothing: bool = False
 
 
 class Reporter:
@@ -48,6 +50,7 @@ class Reporter:
         # A test that is skipped is no reason to take the lease, so it waits for one that is.
         self._unreported: list[_Test] = []
         self._planned = self._finished = self._excused = 0
+        self._has_failure = False
         self._broken_files: list[str] = []
         self._last_words: list[tuple[str, bool]] = []
         self.async_rig: crucihil.Rig | None = None
@@ -116,6 +119,26 @@ class Reporter:
             self._unreported.append(test)
         elif test.begun and self._run.end(test.item.nodeid, test.outcome):
             self._excused += test.failures
+        elif test.begun and test.outcome.status not in ("pass", "skip"):
+            self._has_failure = True
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        if names := _selection.wanted():
+            named = {it: any(_selection.names_item(name, it) for name in names) for it in items}
+            self._config.hook.pytest_deselected(items=[it for it in items if not named[it]])
+            items[:] = [it for it in items if named[it]]
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
+        test, run, function = self._test, self._run, getattr(item, "function", None)
+        if not (test and run and function and _takes_rig(item)) or _teardown_can_fail(item):
+            yield
+            return
+        watch, before = _asserting.Watch(function), run.rig._assertions
+        with watch.during():
+            yield
+        observed = self.async_rig and self.async_rig._context.observed
+        test.asserts_nothing = not (watch.found or observed or run.rig._assertions > before)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -152,6 +175,9 @@ class Reporter:
                 if not report.skipped:
                     test.outcome.add(status, problem)
                     _fail(report, problem)
+        if call.when == "call" and report.passed and test.asserts_nothing:
+            test.outcome.add("error", _asserting.NOTHING)
+            _fail(report, _asserting.NOTHING)
         test.failures += report.failed
         test.called = test.called or call.when == "call"
         if call.when == "teardown":
@@ -192,6 +218,10 @@ class Reporter:
             return
         run, self._run = self._run, None
         try:
+            if not self._why_incomplete(exitstatus) and run.leave_to_hilctl(int(self._has_failure)):
+                if 0 < self._excused == session.testsfailed:
+                    session.exitstatus = pytest.ExitCode.OK
+                return
             closed = run.close(self._why_incomplete(exitstatus))
         except RigError as error:
             self._last_words.append((f"rigd: run {run.id} did not end well: {error}", False))
@@ -222,6 +252,22 @@ class Reporter:
 
 
 REPORTER = pytest.StashKey[Reporter]()
+
+
+def _takes_rig(item: Any) -> bool:
+    return "rig_session" in item.fixturenames
+
+
+def _teardown_can_fail(item: Any) -> bool:
+    """A fixture may judge what the test has done."""
+    fixtures = [it[-1] for it in item._fixtureinfo.name2fixturedefs.values() if it]
+    functions = [inspect.unwrap(it.func) for it in fixtures if it.scope == "function"]
+    return any(
+        (inspect.isgeneratorfunction(it) or inspect.isasyncgenfunction(it))
+        and _asserting.is_users(it)
+        and _asserting.can_fail(it)
+        for it in functions
+    )
 
 
 def _fail(report: pytest.TestReport, problem: str) -> None:

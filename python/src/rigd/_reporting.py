@@ -103,6 +103,14 @@ class ReportedRun:
     def end(self, test_id: str, outcome: Outcome) -> str | None:
         return end_test(self.rig, self.id, label(test_id), outcome)
 
+    def leave_to_hilctl(self, exit_status: int) -> bool:
+        """hilctl closes its run itself, and fails it for an exit status but 0 or this one."""
+        file = os.environ.get("RIGD_END_FILE")
+        if file:
+            with self._stack:
+                Path(file).write_text(str(exit_status))
+        return bool(file)
+
     def close(self, problem: str | None = None) -> dict[str, Any]:
         with self._stack:
             return self.rig.call("close_run", run_id=self.id, problem=problem and label(problem))

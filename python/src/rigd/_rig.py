@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
-from . import _conditions, _expect
+from . import _asserting, _conditions, _expect
 from ._bench import Address, Bench
 from ._errors import error_of
 from ._lease import USUAL_TTL, Lease, holder_doing
@@ -49,6 +49,8 @@ class Rig(Tools):
         self._judged: dict[str, int] = {}
         #: What this client has judged itself, for the report.
         self._checks: list[dict[str, Any]] = []
+        #: How many calls have stood for an assertion.
+        self._assertions = 0
         self._debugged: set[str | None] = set()
 
     def __enter__(self) -> Rig:
@@ -74,6 +76,7 @@ class Rig(Tools):
         given = {name: value for name, value in given.items() if value is not None}
         if self._token:
             given.setdefault("lease", self._token)
+        self._assertions += _asserting.judges(tool, given)
         result = self._bench.call(tool, given)
         if tool == "expect" and "verdict" in result:
             self._move_on(result)
@@ -143,6 +146,7 @@ class Rig(Tools):
             self._judged[judged["signal"]] = judged["cursor"]
 
     def _note(self, call: str, arguments: Mapping[str, Any], judged: dict[str, Any]) -> None:
+        self._assertions += 1
         self._checks.append({"call": call, "arguments": dict(arguments), "judgement": judged})
         # The last one is the likeliest to have ended the test.
         del self._checks[_KEPT_CHECKS:-1]

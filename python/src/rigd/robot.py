@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from . import crucihil
+from . import _asserting, crucihil
 from ._bench import Address
 from ._cleanup import Snapshot, stop_job
 from ._errors import BlockedError, RigError, Status, status_of
@@ -18,6 +18,9 @@ from ._reporting import Outcome, ReportedRun, label
 _CRUCIHIL_FAULTS = ("can_dropout", "can_noise", "power_cycle", "gpio_stuck", "voltage_drop")
 #: Arguments that stay text even if they look like a number.
 _TEXTS = ("text", "data", "hex", "pattern", "until", "read_did", "write_did")
+_NOTHING = "it asserts nothing: it has no `Expect Signal`, `Should …` or tool that judges"
+#: Robot's exit status is the number of failed tests, up to this.
+_HIGHEST_COUNT = 250
 
 
 class RigLibrary:
@@ -37,6 +40,9 @@ class RigLibrary:
         wait: Any = None,
         project: Any = None,
     ) -> None:
+        if EveryTest.started:
+            self._listener: _Listener = EveryTest.started
+            return
         named = Address(socket, ssh) if socket or ssh else Address.unless_handed_one(rig)
         self.ROBOT_LIBRARY_LISTENER = self._listener = _Listener(named, wait, project)
 
@@ -135,6 +141,8 @@ class _Listener:
         #: The latest error of a keyword, which tells a blocked test from a failed one.
         self._raised: Exception | None = None
         self._cut_short: str | None = None
+        self._failed = self._assertions_before = 0
+        self._uses_rig = self._can_fail = False
 
     @contextlib.contextmanager
     def rig(self) -> Iterator[crucihil.Rig]:
@@ -175,6 +183,7 @@ class _Listener:
 
     def start_test(self, test: Any, _: Any) -> None:
         self._before_test = self._raised = None
+        self._uses_rig = self._can_fail = False
         if _is_dry_run():
             return
         about = {
@@ -187,9 +196,21 @@ class _Listener:
             run = self._open()
             cursor = run.begin(_id_of(test), about)
             self._rig._context.begin(cursor)
+            self._assertions_before = run.rig._assertions
             self._before_test = Snapshot(run.rig)
         except RigError as error:
             self._raised = error
+
+    def start_library_keyword(self, data: Any, keyword: Any, _: Any) -> None:
+        if keyword.owner.code is RigLibrary:
+            self._uses_rig = True
+        else:
+            library = keyword.owner.real_name
+            self._can_fail |= _asserting.keyword_can_fail(keyword.name, library, data.args)
+
+    def start_user_keyword(self, _: Any, __: Any, result: Any) -> None:
+        # In a branch that is not taken, Robot does not show what the keyword would have done.
+        self._can_fail |= result.not_run
 
     def end_test(self, test: Any, result: Any) -> None:
         if _is_dry_run():
@@ -202,6 +223,9 @@ class _Listener:
             outcome.add("skip", result.message)
         elif not result.passed:
             outcome.add(self._status_of(result), result.message)
+        elif self._uses_rig and not self._has_asserted(self._run):
+            outcome.add("error", _NOTHING)
+            _fail(result, _NOTHING)
         try:
             self._before_test.restore()
         except RigError as error:
@@ -211,6 +235,11 @@ class _Listener:
             self._run.end(_id_of(test), outcome)
         except RigError as error:
             _fail(result, f"the test's result was not recorded: {error}")
+        else:
+            self._failed += result.failed
+
+    def _has_asserted(self, run: ReportedRun) -> bool:
+        return self._can_fail or run.rig._assertions > self._assertions_before
 
     def end_suite(self, suite: Any, result: Any) -> None:
         # Robot then fails every test of the suite, but their results have been recorded.
@@ -220,7 +249,8 @@ class _Listener:
     def close(self) -> None:
         if self._run:
             run, self._run = self._run, None
-            print(f"rigd: {run.close(self._cut_short)['summary']}")
+            if self._cut_short or not run.leave_to_hilctl(min(self._failed, _HIGHEST_COUNT)):
+                print(f"rigd: {run.close(self._cut_short)['summary']}")
 
     def _status_of(self, result: Any) -> Status:
         if result.message.startswith(("Setup failed", "Parent suite setup failed")):
@@ -228,6 +258,26 @@ class _Listener:
         if self._raised and str(self._raised).partition("\n")[0] in result.message:
             return status_of(self._raised)
         return "fail"
+
+
+class EveryTest(_Listener):
+    """`hilctl run` starts Robot with this listener, so a file need not import the library."""
+
+    started: EveryTest | None = None
+
+    def __init__(self) -> None:
+        super().__init__(Address.of_environment(), None, None)
+        EveryTest.started = self
+
+    def message(self, message: Any) -> None:
+        # Robot goes on without what it could not read, which may be tests.
+        if message.level == "ERROR" and message.message.startswith("Error in file"):
+            self._cut_short = self._cut_short or message.message
+
+    def close(self) -> None:
+        # A run with no test tells hilctl that the selection is empty, and Robot is sound.
+        self._open()
+        super().close()
 
 
 def _is_dry_run() -> bool:

@@ -145,7 +145,7 @@ _CreateSuiteResult = TypedDict("_CreateSuiteResult", {"ok": 'bool', "summary": '
 _ListSuitesSuites = TypedDict("_ListSuitesSuites", {"suite_name": 'str', "path": 'str', "sha256": 'str | None', "pinned": 'bool', "updated_at": 'float', "test_count": 'int', "tests": 'list[str]'}, total=False)
 _ListSuitesResult = TypedDict("_ListSuitesResult", {"ok": 'bool', "summary": 'str', "suites": 'list[_ListSuitesSuites]', "cursor": 'str | None'}, total=False)
 _CreateScheduleResult = TypedDict("_CreateScheduleResult", {"ok": 'bool', "summary": 'str', "schedule_id": 'str', "next_at": 'float'}, total=False)
-_ListSchedulesSchedulesSettings = TypedDict("_ListSchedulesSchedulesSettings", {"cron": 'str', "timezone": 'str | None', "catch_up": 'str | float | None', "project": 'str | None', "suites": 'list[str]', "tags": 'list[str]', "suite_type": 'str | None', "firmware": 'str | None', "target": 'str | None', "clock": 'Literal["real", "simulated"] | None', "gate": 'Literal["strict", "ratchet"] | None'}, total=False)
+_ListSchedulesSchedulesSettings = TypedDict("_ListSchedulesSchedulesSettings", {"cron": 'str', "timezone": 'str | None', "catch_up": 'str | float | None', "project": 'str | None', "suites": 'list[str]', "tags": 'list[str]', "suite_type": 'str | None', "firmware": 'str | None', "target": 'str | None', "address": 'str | None', "clock": 'Literal["real", "simulated"] | None', "gate": 'Literal["strict", "ratchet"] | None', "files": 'list[_RunTestSuiteFiles]'}, total=False)
 _ListSchedulesSchedules = TypedDict("_ListSchedulesSchedules", {"schedule_id": 'str', "settings": '_ListSchedulesSchedulesSettings', "created_by": 'str', "next_at": 'float | None', "planned_at": 'float', "last_due_at": 'float | None', "last_run_id": 'str | None', "problem": 'str | None'}, total=False)
 _ListSchedulesResult = TypedDict("_ListSchedulesResult", {"ok": 'bool', "summary": 'str', "schedules": 'list[_ListSchedulesSchedules]'}, total=False)
 _DeleteScheduleResult = TypedDict("_DeleteScheduleResult", {"ok": 'bool', "summary": 'str'}, total=False)
@@ -571,11 +571,11 @@ class Tools:
         "List the suites that the rig keeps for a project: those that were run, and those stored."
         return self._invoke("list_suites", locals())
 
-    def trigger_run(self, *, project: str | None = None, suites: Sequence[str] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, firmware: str | None = None, target: str | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, wait: str | float | None = None, dry_run: bool | None = None, lease: str | None = None) -> TriggerRunResult:
+    def trigger_run(self, *, project: str | None = None, suites: Sequence[str] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, firmware: str | None = None, target: str | None = None, address: str | int | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, wait: str | float | None = None, dry_run: bool | None = None, lease: str | None = None) -> TriggerRunResult:
         "Queue a run of the suites that the rig keeps for a project, or list what would run and gate."
         return self._invoke("trigger_run", locals())
 
-    def create_schedule(self, cron: str, *, timezone: str | None = None, catch_up: str | float | None = None, project: str | None = None, suites: Sequence[str] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, firmware: str | None = None, target: str | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, lease: str | None = None) -> CreateScheduleResult:
+    def create_schedule(self, cron: str, *, timezone: str | None = None, catch_up: str | float | None = None, project: str | None = None, suites: Sequence[str] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, firmware: str | None = None, target: str | None = None, address: str | int | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, files: Sequence[_RunTestSuiteFiles] | None = None, lease: str | None = None) -> CreateScheduleResult:
         "Run a project's suites by a cron expression. The schedule outlasts restarts."
         return self._invoke("create_schedule", locals())
 

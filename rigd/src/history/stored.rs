@@ -23,6 +23,7 @@ impl StoredRun {
             suite_type,
             firmware,
             target,
+            address,
             clock,
             gate,
             wait,
@@ -31,6 +32,7 @@ impl StoredRun {
         let suites = history.manifests(project.as_deref().unwrap_or(DEFAULT_PROJECT), &suites)?;
         let rest = RunTestSuite {
             firmware,
+            address,
             target,
             clock,
             gate,

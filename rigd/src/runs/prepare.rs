@@ -215,6 +215,9 @@ fn planned(plan: &Plan, suite: &Suite, test: &Test, excuse: Option<Excuse>) -> P
     });
     let (runs, gates, reason) = match (plan.selection.why_skipped(test), &test.blocked) {
         (Some(reason), _) => (false, false, Some(reason)),
+        (None, Some(reason)) if reason.contains("is blocked: ") => {
+            (false, true, Some(reason.clone()))
+        }
         (None, Some(reason)) => (false, true, Some(format!("it is blocked: {reason}"))),
         _ if test.unjudged.is_some() => (true, excused.is_none(), test.unjudged.clone()),
         _ if test.only_records() => (true, false, Some("it only records".to_owned())),

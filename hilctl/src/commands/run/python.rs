@@ -10,17 +10,18 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use rigd_api::ErrorType;
 use rigd_api::ops::{
-    CloseRun, FlashFirmware, GetRunSummary, LeaseAcquire, LeaseToken, OpenRun, Operation, RigStop,
-    RunTestSuite,
+    BeginTest, CloseRun, EndTest, FlashFirmware, GetRunSummary, LeaseAcquire, LeaseToken, OpenRun,
+    Operation, RigStop, RunTestSuite,
 };
-use rigd_api::runs::{Clock, Gate, RunId, RunStatus};
+use rigd_api::runs::{Clock, RunId, RunStatus};
 use rigd_report::Report;
+use serde_json::json;
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use super::follow::{Follower, catch_signals};
-use super::queued;
 use super::work::{Foreign, Framework, Work};
+use super::{queued, selection};
 use crate::error::{Error, Result};
 use crate::lease::{self, Lease};
 use crate::local_socket::LocalSocket;
@@ -28,7 +29,8 @@ use crate::{output, reports};
 
 /// How long the worker has to end by itself once its run is over.
 const GRACE: Duration = Duration::from_secs(2);
-const INSTALL: &str = "is the Python package `rigd` installed for it? $RIGD_PYTHON names another";
+pub const INSTALL: &str =
+    "is the Python package `rigd` installed for it? $RIGD_PYTHON names another";
 
 /// An option that a suite would ignore is refused.
 pub fn check_options(work: &Work, request: &RunTestSuite) -> Result<()> {
@@ -130,6 +132,10 @@ impl Session<'_> {
                 );
                 break;
             }
+            if let Some(reason) = &suite.blocked {
+                reports.push(self.record_blocked(suite, &request, reason).await?);
+                continue;
+            }
             reports.push(self.run_foreign(suite, &request).await?);
             request.firmware = None;
         }
@@ -137,7 +143,7 @@ impl Session<'_> {
         let is_idle = |Report { run, .. }: &Report| {
             run.status == RunStatus::Completed && run.totals.total == run.totals.skipped
         };
-        if selects(&request) && !reports.iter().all(is_idle) {
+        if selects(self.work, &request) && !reports.iter().all(is_idle) {
             reports.retain(|report| !is_idle(report));
         }
         Ok(reports)
@@ -180,7 +186,7 @@ impl Session<'_> {
             return self.record_unrun(suite, request, Some(error.to_string())).await;
         }
         let folder = tempfile::tempdir().map_err(|cause| Error::io("cannot use $TMPDIR", cause))?;
-        let run_file = folder.path().join("run");
+        let (run_file, end_file) = (folder.path().join("run"), folder.path().join("end"));
         let mut command = self.python(suite.framework.module());
         command.args(suite.framework.options(request)).arg(&suite.tests);
         command.env("RIGD_RUN_FILE", &run_file).env("RIGD_SUITE_NAME", &suite.name);
@@ -192,6 +198,9 @@ impl Session<'_> {
             ("RIGD_OPERATOR", &request.operator),
         ];
         command.envs(labels.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
+        command
+            .env("RIGD_END_FILE", &end_file)
+            .env(selection::VARIABLE, json!(suite.named).to_string());
         let status = match spawn(&mut command) {
             Ok(child) => self.wait_for(child).await?,
             Err(problem) => return self.record_unrun(suite, request, Some(problem)).await,
@@ -199,20 +208,21 @@ impl Session<'_> {
         let (code, module) = (status.code(), suite.framework.module());
         let run_id = std::fs::read_to_string(run_file).ok().and_then(|id| id.parse::<RunId>().ok());
         let Some(run_id) = run_id else {
-            let matched_none =
-                selects(request) && code == Some(suite.framework.status_of_no_tests());
+            let matched_none = selects(self.work, request) && suite.framework.found_no_test(code);
             let problem = format!("{module} reported no test, and ended with {status}; {INSTALL}");
             return self.record_unrun(suite, request, (!matched_none).then_some(problem)).await;
         };
-        // This is refused unless it has left its run open.
-        let problem = Some(format!("{module} ended part-way, with {status}"));
+        // It leaves its run open, and names the exit status that its results account for. So the
+        // stored verdict is the one that we give.
+        let accounted = std::fs::read_to_string(end_file).ok().and_then(|it| it.parse().ok());
+        let problem = match accounted {
+            None => Some(format!("{module} ended part-way, with {status}")),
+            Some(_) if status.success() || code == accounted => None,
+            Some(_) => Some(format!("{module} ended with {status}, which no test accounts for")),
+        };
+        // A run that it has closed itself, for a problem of its own, stays as it is.
         let _ = self.call(&CloseRun { run_id, problem }).await;
-        let mut report = self.fetch(run_id).await?;
-        let is_explained = status.success() || report.run.totals.excused > 0;
-        if let Some(gate) = report.run.gate.as_mut().filter(|gate| gate.passed && !is_explained) {
-            *gate = Gate { passed: false, reason: format!("{module} ended with {status}") };
-        }
-        Ok(report)
+        self.fetch(run_id).await
     }
 
     /// What the daemon does at the start of a run of its own.
@@ -258,6 +268,30 @@ impl Session<'_> {
         request: &RunTestSuite,
         problem: Option<String>,
     ) -> Result<Report> {
+        let run_id = self.open(suite, request).await?;
+        self.call(&CloseRun { run_id, problem }).await?;
+        self.fetch(run_id).await
+    }
+
+    /// Its tests are not known, so one result stands for them all.
+    async fn record_blocked(
+        &self,
+        suite: &Foreign,
+        request: &RunTestSuite,
+        reason: &str,
+    ) -> Result<Report> {
+        let run_id = self.open(suite, request).await?;
+        let test = json!({"run_id": run_id, "test_id": "*"});
+        let reason = reason.trim_start_matches("it is blocked: ");
+        let end =
+            json!({"run_id": run_id, "test_id": "*", "status": "blocked", "errors": [reason]});
+        self.call(&serde_json::from_value::<BeginTest>(test).expect("it is valid")).await?;
+        self.call(&serde_json::from_value::<EndTest>(end).expect("it is valid")).await?;
+        self.call(&CloseRun { run_id, problem: None }).await?;
+        self.follower.follow(run_id).await
+    }
+
+    async fn open(&self, suite: &Foreign, request: &RunTestSuite) -> Result<RunId> {
         let open = OpenRun {
             suite_name: suite.name.clone(),
             framework: suite.framework.module().to_owned(),
@@ -271,9 +305,7 @@ impl Session<'_> {
             phase: request.phase.clone(),
             operator: request.operator.clone(),
         };
-        let run_id = self.call(&open).await?.run.run_id;
-        self.call(&CloseRun { run_id, problem }).await?;
-        self.fetch(run_id).await
+        Ok(self.call(&open).await?.run.run_id)
     }
 
     async fn fetch(&self, run_id: RunId) -> Result<Report> {
@@ -281,9 +313,7 @@ impl Session<'_> {
     }
 
     fn python(&self, module: &str) -> Command {
-        let named = std::env::var_os("RIGD_PYTHON").filter(|program| !program.is_empty());
-        let mut command = Command::new(named.unwrap_or_else(|| OsString::from("python3")));
-        command.args(["-m", module]);
+        let mut command = interpreter(module);
         command.env("RIGD_SOCKET", self.socket).env(lease::VARIABLE, &self.token.0);
         // Ctrl-C is for us, who end things in order.
         command.stdin(Stdio::null()).process_group(0).kill_on_drop(true);
@@ -294,8 +324,15 @@ impl Session<'_> {
     }
 }
 
-const fn selects(request: &RunTestSuite) -> bool {
-    !request.tags.is_empty() || !request.tests.is_empty()
+pub fn interpreter(module: &str) -> Command {
+    let named = std::env::var_os("RIGD_PYTHON").filter(|program| !program.is_empty());
+    let mut command = Command::new(named.unwrap_or_else(|| OsString::from("python3")));
+    command.args(["-m", module]);
+    command
+}
+
+fn selects(work: &Work, request: &RunTestSuite) -> bool {
+    !request.tags.is_empty() || work.foreign.iter().any(|suite| !suite.named.is_empty())
 }
 
 fn spawn(command: &mut Command) -> std::result::Result<Child, String> {
@@ -315,26 +352,29 @@ impl Framework {
         }
     }
 
-    const fn status_of_no_tests(self) -> i32 {
-        match self {
-            Self::Pytest => 5,
-            Self::Robot => 252,
-        }
+    /// Robot reports an empty run instead, since its status for this also means invalid data.
+    const fn found_no_test(self, code: Option<i32>) -> bool {
+        matches!((self, code), (Self::Pytest, Some(5)))
     }
 
     /// Our selection in its words.
     fn options(self, request: &RunTestSuite) -> Vec<String> {
-        let (mut options, RunTestSuite { tags, tests, .. }) = (Vec::new(), request);
+        let (mut options, tags) = (Vec::new(), &request.tags);
         let first_failure = match self {
             Self::Pytest => {
-                let given = [("-m", tags), ("-k", tests)].into_iter().filter(|it| !it.1.is_empty());
-                options
-                    .extend(given.flat_map(|(option, any)| [option.to_owned(), any.join(" or ")]));
+                if !tags.is_empty() {
+                    options.extend(["-m".to_owned(), tags.join(" or ")]);
+                }
                 "--exitfirst"
             }
             Self::Robot => {
+                let ours = [
+                    "--listener=rigd.robot.EveryTest",
+                    "--prerunmodifier=rigd._selection.Named",
+                    "--runemptysuite",
+                ];
+                options.extend(ours.map(str::to_owned));
                 options.extend(tags.iter().map(|tag| format!("--include={tag}")));
-                options.extend(tests.iter().map(|test| format!("--test={test}")));
                 "--exitonfailure"
             }
         };

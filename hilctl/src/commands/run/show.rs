@@ -164,13 +164,11 @@ pub async fn dry_run(
     plan.tests.extend(work.foreign.iter().map(|suite| PlannedTest {
         suite_name: suite.name.clone(),
         test_id: "*".to_owned(),
-        runs: true,
+        runs: suite.blocked.is_none(),
         gates: true,
-        reason: Some(format!(
-            "{} finds them in {}",
-            suite.framework.module(),
-            suite.tests.display()
-        )),
+        reason: suite.blocked.clone().or_else(|| {
+            Some(format!("{} finds them in {}", suite.framework.module(), suite.tests.display()))
+        }),
     }));
     if json {
         return output::print_json(&Reply::success(&plan));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use rigd_api::Failure;
 use rigd_suite::manifest::{self, Manifest};
 
+use crate::connection::Connection;
 use crate::output;
 use crate::roots::Roots;
 use crate::suites::{self, Gathered};
@@ -20,6 +21,11 @@ pub struct Foreign {
     pub name: String,
     pub framework: Framework,
     pub tests: PathBuf,
+    pub manifest: String,
+    /// Why none of its tests can run on this rig.
+    pub blocked: Option<String>,
+    /// The names of `--test` that are its own.
+    pub named: Vec<String>,
 }
 
 pub struct Work {
@@ -53,6 +59,9 @@ impl Foreign {
             },
             // Or a name that begins with `-` would be an option.
             tests: Path::new(".").join(tests),
+            manifest: manifest.path.clone(),
+            blocked: None,
+            named: Vec::new(),
         })
     }
 }
@@ -70,6 +79,18 @@ impl Work {
             with_python = with_python.or(manifest.has_python().then(|| manifest.name.clone()));
         }
         Ok(Self { gathered, manifests, with_python, foreign })
+    }
+
+    /// The daemon does this for the suites that it runs.
+    pub async fn check_hardware(&mut self, connection: &mut Connection) -> Result<(), Failure> {
+        for suite in &mut self.foreign {
+            if let Some(manifest) =
+                self.gathered.manifests.iter().find(|it| it.path == suite.manifest)
+            {
+                suite.blocked = suites::check::lacking(connection, manifest).await?;
+            }
+        }
+        Ok(())
     }
 
     /// A suite that the daemon cannot run by itself.

@@ -48,3 +48,36 @@ fn a_schedule_stores_its_suites_and_is_listed_and_removed() {
     hilctl("schedule remove 1").success();
     assert!(items(&json(&hilctl("schedule --json").success())["schedules"]).is_empty());
 }
+
+#[test]
+fn a_schedule_that_is_refused_stores_nothing() {
+    let daemon = project(&[("brake.yaml", BRAKE), ("app.bin", "firmware")]);
+    let hilctl = |line: &str| run(&mut in_project(&daemon, line));
+    assert_fails(&hilctl("schedule add sometimes --project door"), 2, "cron");
+    assert_fails(&hilctl("schedule add @daily --timezone Mars --project door"), 2, "Mars");
+    let flashing = hilctl("schedule add @daily --project door --firmware app.bin --address 0x80");
+    assert!(flashing.code != Some(0) && flashing.stderr.contains("no target"));
+    assert!(!hilctl("call list_projects").success().contains("door"));
+    hilctl("schedule add @yearly --project door").success();
+    assert!(
+        hilctl(r#"call trigger_run {"project":"door","dry_run":true}"#).success().contains("rises")
+    );
+}
+
+#[test]
+fn a_dry_run_finds_a_suite_behind_links_once_and_says_blocked_once() {
+    let lacking =
+        "suite: {name: far}\ntests: [{id: lacks, steps: [{can_send: {bus: can0, id: 1}}]}]";
+    let daemon = project(&[
+        ("rig.toml", "[can.can0]\ndriver = \"virtual\""),
+        ("../common/far.yaml", lacking),
+    ]);
+    for (link, to) in [("one", "../common"), ("two", "../common"), ("up", ".."), ("gone", "none")] {
+        std::os::unix::fs::symlink(to, daemon.bench.path("project").join(link)).unwrap();
+    }
+    let mut dry_run = rigd_testkit::hilctl();
+    dry_run.current_dir(daemon.bench.path("project")).args(["--rig=rig.toml", "run", "--dry-run"]);
+    let shown = run(&mut dry_run).success();
+    let rows = Vec::from_iter(shown.lines().filter(|line| line.starts_with("far")));
+    assert!(rows.len() == 1 && rows[0].matches("blocked").count() == 1, "{shown}");
+}

@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import dis
 import importlib
 import inspect
 import io
 import logging
 import os
 import signal
-import sys
 import threading
 import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from types import CodeType
 from typing import Any
 
 from .. import _rig
+from .._asserting import NOTHING, Watch
 from .._errors import BlockedError, RigError, describe, status_of
 from .._reporting import Outcome, end_test
 from .._times import spelt
+from ._modules import Modules
 from ._rig import Rig
 
 # How long a test that ignores its cancellation is left alone.
@@ -54,6 +53,7 @@ class Worker:
         self._rig = Rig._on(client)
         self._audited: int | None = None
         self._in_a_test = False
+        self._modules = Modules()
 
     def serve(self) -> None:
         threading.Thread(target=self._watch, daemon=True).start()
@@ -94,16 +94,19 @@ class Worker:
         try:
             with _alarm(timeout + _GRACE):
                 self._learn_from_setup()
-                function = _load(test["call"], test["suite_path"])
-                returned = function(rig, **test["call"]["params"])
-                if inspect.isawaitable(returned):
-                    returned = asyncio.run(_until(deadline, returned))
+                self._modules.turn_to(test["suite_path"])
+                function = _load(test["call"])
+                watch = Watch(function)
+                with watch.during():
+                    returned = function(rig, **test["call"]["params"])
+                    if inspect.isawaitable(returned):
+                        returned = asyncio.run(_until(deadline, returned))
             if time.monotonic() > deadline:
                 raise _OutOfTime
             if returned is False or inspect.isgenerator(returned) or inspect.isasyncgen(returned):
                 outcome.add("error", f"it returned {returned!r:.40}: a test judges by `assert`")
-            elif not rig._context.observed and not _can_fail(function):
-                outcome.add("error", "it asserts nothing: it has no `assert`, and looks at nothing")
+            elif not rig._context.observed and not watch.found:
+                outcome.add("error", NOTHING)
         except _OutOfTime:
             outcome.add("fail", f"it did not end within its timeout of {spelt(timeout)}")
         except KeyboardInterrupt:
@@ -143,10 +146,7 @@ async def _until(deadline: float, test: Awaitable[object]) -> object:
     return task.result()
 
 
-def _load(call: Mapping[str, Any], manifest: str) -> Callable[..., object]:
-    folder = os.path.dirname(os.path.abspath(manifest))
-    # Where CruciHiL looks. The project's root is there already.
-    sys.path += [it for it in (folder, os.path.dirname(folder)) if it not in sys.path]
+def _load(call: Mapping[str, Any]) -> Callable[..., object]:
     try:
         module = importlib.import_module(call["module"])
     except Exception as error:
@@ -159,20 +159,6 @@ def _load(call: Mapping[str, Any], manifest: str) -> Callable[..., object]:
         problem = f"{call['module']} has no function `{call['function']}`"
         raise BlockedError(f"{problem}; it has: {tests}" if tests else problem)
     return function
-
-
-def _can_fail(function: Callable[..., object]) -> bool:
-    """Whether it has an `assert` or a `raise`, or calls something that is named like one."""
-
-    def raises(code: CodeType) -> bool:
-        return (
-            any(it.opname == "RAISE_VARARGS" for it in dis.get_instructions(code))
-            or any(name.lower().startswith(("assert", "raises")) for name in code.co_names)
-            or any(raises(it) for it in code.co_consts if isinstance(it, CodeType))
-        )
-
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return code is None or raises(code)
 
 
 def _cause(error: BaseException) -> str:

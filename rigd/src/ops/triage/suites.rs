@@ -2,7 +2,7 @@
 
 use rigd_api::Failure;
 use rigd_api::ops::{
-    CreateSchedule, CreateSuite, LeaseToken, RunStarted, RunTestSuite, ScheduleCreated,
+    CreateSchedule, CreateSuite, LeaseToken, Operation, RunStarted, RunTestSuite, ScheduleCreated,
     SuiteStored, TriggerRun,
 };
 use rigd_api::runs::{DEFAULT_PROJECT, SuiteFile};
@@ -58,13 +58,42 @@ pub async fn trigger(
 pub async fn schedule(
     rig: &Rig,
     caller: &Caller,
-    asked: CreateSchedule,
+    mut asked: CreateSchedule,
 ) -> Result<ScheduleCreated, Failure> {
-    let StoredRun { request, files } = rig.history.answer(&asked.run(), StoredRun::of).await?;
-    runs::prepare(rig, caller, &request, files).await?;
+    let brought = std::mem::take(&mut asked.files);
+    let brings_suites = !brought.is_empty();
+    let StoredRun { request, files } = if brings_suites {
+        let CreateSchedule { project, suites, firmware, target, address, clock, .. } =
+            asked.clone();
+        let run = RunTestSuite {
+            project,
+            suites,
+            files: brought,
+            firmware,
+            target,
+            address,
+            clock,
+            ..Default::default()
+        };
+        let run =
+            RunTestSuite { tags: asked.tags.clone(), suite_type: asked.suite_type.clone(), ..run };
+        run.check()?;
+        rig.history.answer(&run, StoredRun::completed).await?
+    } else {
+        rig.history.answer(&asked.run(), StoredRun::of).await?
+    };
+    let sources = runs::prepare(rig, caller, &request, files).await?.sources;
     let (by, replanned) = (caller.to_string(), rig.history.replanned.clone());
     let create = move |history: &rigd_history::History| {
-        history.create_schedule(&asked, &by, now()).inspect(|_| replanned.notify_one())
+        // The suites come last, since other schedules run them too.
+        let created = history.create_schedule(&asked, &by, now())?;
+        let project = asked.project.as_deref().unwrap_or(DEFAULT_PROJECT);
+        if brings_suites && let Err(failure) = history.pin(project, &sources) {
+            history.delete_schedule(created.schedule_id)?;
+            return Err(failure);
+        }
+        replanned.notify_one();
+        Ok(created)
     };
     rig.history.with(create).await
 }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Deleted, check_names, spec};
 use crate::ops::{ArtifactId, Operation, RunStarted, Spec, check_at_most, check_wait};
-use crate::runs::{Clock, GateMode, RunId, ScheduleId};
-use crate::values::Span;
+use crate::runs::{Clock, GateMode, RunId, ScheduleId, SuiteFile};
+use crate::values::{Address, Span};
 use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +27,8 @@ pub struct TriggerRun {
     pub firmware: Option<ArtifactId>,
     /// The target to flash, if the rig has several.
     pub target: Option<Name>,
+    /// Where a raw binary goes.
+    pub address: Option<Address>,
     /// Default: simulated if the rig is fully virtual and the suites allow it, else real.
     pub clock: Option<Clock>,
     /// Which tests can fail the run. Default: the project's setting.
@@ -80,17 +82,23 @@ pub struct CreateSchedule {
     pub firmware: Option<ArtifactId>,
     /// The target to flash, if the rig has several.
     pub target: Option<Name>,
+    /// Where a raw binary goes.
+    pub address: Option<Address>,
     /// Default: simulated if the rig is fully virtual and the suites allow it, else real.
     pub clock: Option<Clock>,
     /// Which tests can fail the run. Default: the project's setting.
     pub gate: Option<GateMode>,
+    /// The manifests in `suites`, with what they name. They are stored if the schedule is accepted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<SuiteFile>,
 }
 
 impl CreateSchedule {
     /// What it does when it is due.
     pub fn run(&self) -> TriggerRun {
-        let Self { project, suites, tags, suite_type, firmware, target, clock, gate, .. } =
-            self.clone();
+        let Self {
+            project, suites, tags, suite_type, firmware, target, address, clock, gate, ..
+        } = self.clone();
         let (wait, dry_run) = (None, false);
         TriggerRun {
             project,
@@ -99,6 +107,7 @@ impl CreateSchedule {
             suite_type,
             firmware,
             target,
+            address,
             clock,
             gate,
             wait,
@@ -144,6 +153,7 @@ impl Operation for CreateSchedule {
 
     fn check(&self) -> Result<(), Failure> {
         check_names(self.timezone.iter().chain([&self.cron]))?;
+        check_at_most("the number of `files`", self.files.len(), limits::SUITE_FILES)?;
         self.run().check()
     }
 }

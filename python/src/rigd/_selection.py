@@ -1,0 +1,86 @@
+"""`hilctl run --test` for pytest and Robot. As a program, it tells which names a suite has."""
+
+from __future__ import annotations
+
+import fnmatch
+import importlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+
+def wanted() -> list[str]:
+    names: list[str] = json.loads(os.environ.get("RIGD_TESTS") or "[]")
+    return names
+
+
+def names_item(name: str, item: Any) -> bool:
+    """By its node id, or whole parts of that: its file, class or function, with any parameters."""
+    node_id = item.nodeid
+    spellings = (node_id, node_id.partition("[")[0])
+    return any(f"{lead}{name}::" in f"/{it}::" for it in spellings for lead in ("/", "::"))
+
+
+def _names_test(name: str, test: Any) -> bool:
+    """As Robot's own --test does, and also by the id in the history."""
+
+    def plain(text: str) -> str:
+        return text.lower().replace(" ", "").replace("_", "")
+
+    whole = getattr(test, "full_name", None) or test.longname
+    spellings = [plain(it) for it in (test.name, f"{test.parent.name}.{test.name}", whole)]
+    return plain(name) in spellings or bool(fnmatch.filter(spellings, plain(name)))
+
+
+def _suites(suite: Any) -> Iterator[Any]:
+    yield suite
+    for child in suite.suites:
+        yield from _suites(child)
+
+
+class Named:
+    """For Robot's --prerunmodifier: it keeps the tests that are wanted."""
+
+    def visit_suite(self, top: Any) -> None:
+        if names := wanted():
+            for suite in _suites(top):
+                suite.tests = [it for it in suite.tests if any(_names_test(n, it) for n in names)]
+            top.remove_empty_suites()
+
+
+def _collect(path: str) -> list[Any]:
+    import pytest
+
+    items: list[Any] = []
+
+    class Collector:
+        def pytest_collection_finish(self, session: pytest.Session) -> None:
+            items.extend(session.items)
+
+    status = pytest.main(["--collect-only", "-qq", path], plugins=[Collector()])
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+        sys.exit(status)
+    return items
+
+
+def _main(framework: str, path: str, answer: str) -> None:
+    names = wanted()
+    os.environ.pop("RIGD_TESTS", None)
+    if framework == "pytest":
+        tests = _collect(path)
+        known = [name for name in names if any(names_item(name, it) for it in tests)]
+        ids = [it.nodeid for it in tests]
+    else:
+        builder = importlib.import_module("robot.api").TestSuiteBuilder(allow_empty_suite=True)
+        top = builder.build(path)
+        tests = [test for suite in _suites(top) for test in suite.tests]
+        known = [name for name in names if any(_names_test(name, it) for it in tests)]
+        ids = [f"{it.parent.name}.{it.name}" for it in tests]
+    Path(answer).write_text(json.dumps({"known": known, "names": [it.name for it in tests] + ids}))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
