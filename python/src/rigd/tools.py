@@ -11,7 +11,7 @@ from os import PathLike
 from typing import Any, Literal, TypedDict
 
 DRIVING = frozenset(["can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "process_start", "process_stop", "uds_request", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load"])
-CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus"])
+CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus", "export_measurements"])
 
 _RigStatusBusesProblem = TypedDict("_RigStatusBusesProblem", {"what": 'str', "remedy": 'str'}, total=False)
 _RigStatusBuses = TypedDict("_RigStatusBuses", {"name": 'str', "driver": 'Literal["socketcan", "virtual", "bridge"]', "writable": 'bool', "state": 'Literal["absent", "down", "error_active", "error_warning", "error_passive", "bus_off", "up"]', "interface": 'str | None', "receive": 'Literal["packet_ring", "recvmmsg"] | None', "buffer_frames": 'int | None', "bitrate": 'int | None', "data_bitrate": 'int | None', "sample_point": 'float | None', "data_sample_point": 'float | None', "fd": 'bool', "listen_only": 'bool', "restart_ms": 'int | None', "tx_errors": 'int | None', "rx_errors": 'int | None', "controller_overflows": 'int | None', "problem": '_RigStatusBusesProblem | None', "frame_rate": 'float', "bus_load_percent": 'float | None', "frames": 'int', "error_frames": 'int', "gaps": 'int', "lost": 'int'}, total=False)
@@ -85,7 +85,7 @@ _ListRunsRuns = TypedDict("_ListRunsRuns", {"run_id": 'str', "status": 'Literal[
 _ListRunsResult = TypedDict("_ListRunsResult", {"ok": 'bool', "summary": 'str', "runs": 'list[_ListRunsRuns]', "truncated": 'bool', "cursor": 'str | None'}, total=False)
 _GetResultsResults = TypedDict("_GetResultsResults", {"test_id": 'str', "run_id": 'str', "suite_name": 'str', "iteration": 'int', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "reason": 'str | None', "excuse": 'Literal["quarantined", "never_passed"] | None', "flaky": 'bool', "attempts": 'int', "duration": 'float', "started_at": 'float', "completed_at": 'float', "capture": 'str | None', "details": 'dict[str, Any] | None'}, total=False)
 _GetResultsResult = TypedDict("_GetResultsResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "run_status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "results": 'list[_GetResultsResults]', "truncated": 'bool', "cursor": 'int'}, total=False)
-_DescribeFailureFailedStep = TypedDict("_DescribeFailureFailedStep", {"phase": 'Literal["setup", "faults", "steps", "on_failure", "teardown"]', "tool": 'str', "arguments": 'Any', "place": 'str | None', "t": 'float', "duration": 'float', "error_type": 'str | None', "expected": 'str | None', "seen": 'str | None', "own": 'bool | None', "resource": 'str | None'}, total=False)
+_DescribeFailureFailedStep = TypedDict("_DescribeFailureFailedStep", {"phase": 'Literal["setup", "faults", "steps", "on_failure", "teardown"]', "tool": 'str', "arguments": 'Any', "place": 'str | None', "t": 'float', "duration": 'float', "error_type": 'str | None', "expected": 'str | None', "seen": 'str | None', "own": 'bool | None', "resource": 'str | None', "measurement": 'dict[str, Any] | None'}, total=False)
 _DescribeFailureStepsBefore = TypedDict("_DescribeFailureStepsBefore", {"t": 'float', "tool": 'str', "summary": 'str'}, total=False)
 _DescribeFailureSignalTraces = TypedDict("_DescribeFailureSignalTraces", {"t": 'float', "value": 'float | None'}, total=False)
 _DescribeFailureConsole = TypedDict("_DescribeFailureConsole", {"t": 'float', "port": 'str', "own": 'bool', "text": 'str'}, total=False)
@@ -135,6 +135,18 @@ _MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'floa
 _MatchProductNeeds = TypedDict("_MatchProductNeeds", {"characteristic": 'str', "function": 'str', "action": 'Literal["measure", "source"]', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "connection": 'str | None', "channel": 'str | None', "missing": 'str | None'}, total=False)
 _MatchProductResult = TypedDict("_MatchProductResult", {"ok": 'bool', "summary": 'str', "product_id": 'str', "fixture_id": 'str | None', "compatible": 'bool', "needs": 'list[_MatchProductNeeds]', "missing": 'list[str]'}, total=False)
 _ReadLitmusResult = TypedDict("_ReadLitmusResult", {"ok": 'bool', "summary": 'str', "sidecar": 'Any', "settings": 'Any', "product": 'Any', "fixture": 'Any', "sweeps": 'list[dict[str, Any]] | None'}, total=False)
+_QueryStepsStepsCalls = TypedDict("_QueryStepsStepsCalls", {"phase": 'Literal["setup", "faults", "steps", "on_failure", "teardown"]', "tool": 'str', "t": 'float', "ok": 'bool', "summary": 'str'}, total=False)
+_QueryStepsSteps = TypedDict("_QueryStepsSteps", {"step_path": 'str', "step_name": 'str', "suite_name": 'str', "test_id": 'str', "iteration": 'int', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "reason": 'str | None', "started_at": 'float', "duration_s": 'float', "attempts": 'int', "measurement_count": 'int', "calls": 'list[_QueryStepsStepsCalls]'}, total=False)
+_QueryStepsTreeChildren = TypedDict("_QueryStepsTreeChildren", {"name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "results": 'int', "duration_s": 'float'}, total=False)
+_QueryStepsTree = TypedDict("_QueryStepsTree", {"name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "children": 'list[_QueryStepsTreeChildren]'}, total=False)
+_QueryStepsResult = TypedDict("_QueryStepsResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "run_outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "steps": 'list[_QueryStepsSteps] | None', "tree": 'list[_QueryStepsTree] | None', "truncated": 'bool', "cursor": 'int | None'}, total=False)
+_QueryMeasurementsMeasurements = TypedDict("_QueryMeasurementsMeasurements", {"run_id": 'str', "project": 'str', "station": 'str', "serial": 'str | None', "run_product": 'str | None', "phase": 'str | None', "operator": 'str | None', "virtual": 'bool', "run_outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "run_started_at": 'float | None', "run_duration_s": 'float | None', "suite_name": 'str', "test_id": 'str', "step_name": 'str', "step_path": 'str', "iteration": 'int', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_MeasureInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
+_QueryMeasurementsResult = TypedDict("_QueryMeasurementsResult", {"ok": 'bool', "summary": 'str', "measurements": 'list[_QueryMeasurementsMeasurements]', "truncated": 'bool', "cursor": 'int | None'}, total=False)
+_ExportMeasurementsResult = TypedDict("_ExportMeasurementsResult", {"ok": 'bool', "summary": 'str', "path": 'str', "rows": 'int'}, total=False)
+_ChannelHistoryData = TypedDict("_ChannelHistoryData", {"timestamp": 'float', "value": 'float | None', "unit": 'str | None', "run_id": 'str | None', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None'}, total=False)
+_ChannelHistoryResult = TypedDict("_ChannelHistoryResult", {"ok": 'bool', "summary": 'str', "channel_id": 'str', "data": 'list[_ChannelHistoryData]', "total_points": 'int', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int | None'}, total=False)
+_MetricsOverall = TypedDict("_MetricsOverall", {"total_runs": 'int', "passed": 'int', "failed": 'int', "errored": 'int', "unique_serials": 'int', "first_pass_total": 'int', "first_pass_passed": 'int', "final_total": 'int', "final_passed": 'int', "first_pass_yield": 'float | None', "final_yield": 'float | None', "rty": 'float | None', "dpmo": 'float | None', "dppm": 'float | None', "avg_duration_s": 'float', "p95_duration_s": 'float', "min_duration_s": 'float', "max_duration_s": 'float'}, total=False)
+_MetricsResult = TypedDict("_MetricsResult", {"ok": 'bool', "summary": 'str', "action": 'Literal["summary", "pareto", "cpk", "ppk", "trend", "retest", "time_loss"]', "data": 'list[dict[str, Any]]', "overall": '_MetricsOverall | None', "runs_counted": 'int', "virtual_runs_left_out": 'int', "development_runs_left_out": 'int', "truncated": 'bool'}, total=False)
 _CreateProjectProject = TypedDict("_CreateProjectProject", {"key": 'str', "name": 'str | None', "description": 'str | None', "owner": 'str | None', "gate": 'Literal["strict", "ratchet"]', "suites": 'int', "quarantined": 'int', "last_run_id": 'str | None', "last_gate": '_GetRunSummaryGate | None'}, total=False)
 _CreateProjectResult = TypedDict("_CreateProjectResult", {"ok": 'bool', "summary": 'str', "project": '_CreateProjectProject'}, total=False)
 _ListProjectsResult = TypedDict("_ListProjectsResult", {"ok": 'bool', "summary": 'str', "projects": 'list[_CreateProjectProject]', "cursor": 'str | None'}, total=False)
@@ -240,6 +252,11 @@ DiscoverInstrumentsResult = _DiscoverInstrumentsResult
 MeasureResult = _MeasureResult
 MatchProductResult = _MatchProductResult
 ReadLitmusResult = _ReadLitmusResult
+QueryStepsResult = _QueryStepsResult
+QueryMeasurementsResult = _QueryMeasurementsResult
+ExportMeasurementsResult = _ExportMeasurementsResult
+ChannelHistoryResult = _ChannelHistoryResult
+MetricsResult = _MetricsResult
 CreateProjectResult = _CreateProjectResult
 ListProjectsResult = _ListProjectsResult
 CreateBlockResult = _CreateBlockResult
@@ -542,6 +559,26 @@ class Tools:
     def read_litmus(self, *, sidecar: str | None = None, settings: Mapping[str, Any] | None = None, product: str | None = None, fixture: str | None = None, sweeps: Sequence[Mapping[str, Any]] | None = None) -> ReadLitmusResult:
         "Check the files of a Python test and give them as JSON, or give the points of a sweep."
         return self._invoke("read_litmus", locals())
+
+    def query_steps(self, run_id: str | int, *, action: Literal["list", "tree"] | None = None, test_id: str | None = None, outcome: Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None = None, limit: int | None = None, cursor: int | None = None) -> QueryStepsResult:
+        "List a run's tests with their outcomes and calls, or roll them up into a tree of suites and sweeps."
+        return self._invoke("query_steps", locals())
+
+    def query_measurements(self, *, run_id: str | int | None = None, name: str | None = None, test_id: str | None = None, outcome: Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None = None, virtual: bool | None = None, limit: int | None = None, cursor: int | None = None, project: str | None = None, suite_name: str | None = None, product: str | None = None, station: str | None = None, phase: str | None = None, serial: str | float | None = None, since: str | float | None = None, until: str | float | None = None) -> QueryMeasurementsResult:
+        "List stored measurements with their conditions, limits, instrument and unit under test. Of a test that was retried, those of its last attempt."
+        return self._invoke("query_measurements", locals())
+
+    def export_measurements(self, path: str, *, format: Literal["csv", "parquet"] | None = None, run_id: str | int | None = None, project: str | None = None, suite_name: str | None = None, product: str | None = None, station: str | None = None, phase: str | None = None, serial: str | float | None = None, since: str | float | None = None, until: str | float | None = None, lease: str | None = None) -> ExportMeasurementsResult:
+        "Write stored measurements to a Parquet or CSV file, a row for each."
+        return self._invoke("export_measurements", locals())
+
+    def channel_history(self, channel: str, *, since: str | float | None = None, run_id: str | int | None = None, last_n: int | None = None, max_points: int | None = None, cursor: int | None = None) -> ChannelHistoryResult:
+        "Show a channel's values over time: its changes on the recorded timeline, and what runs measured on it."
+        return self._invoke("channel_history", locals())
+
+    def metrics(self, *, action: Literal["summary", "pareto", "cpk", "ppk", "trend", "retest", "time_loss"] | None = None, period: Literal["day", "week", "month"] | None = None, top_n: int | None = None, min_samples: int | None = None, include_virtual: bool | None = None, project: str | None = None, suite_name: str | None = None, product: str | None = None, station: str | None = None, phase: str | None = None, serial: str | float | None = None, since: str | float | None = None, until: str | float | None = None) -> MetricsResult:
+        "Compute first-pass and final yield, a Pareto of failures, Cp and Cpk, the trend, retests or time lost. Virtual runs and the phase \"development\" are left out unless asked for."
+        return self._invoke("metrics", locals())
 
     def create_project(self, key: str, *, name: str | None = None, description: str | None = None, owner: str | None = None, gate: Literal["strict", "ratchet"] | None = None, lease: str | None = None) -> CreateProjectResult:
         "Make a project, or change the given settings of one. A run makes its project by itself."

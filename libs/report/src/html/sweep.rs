@@ -16,7 +16,7 @@ const LINE_HEIGHT: f64 = 14.0;
 /// Of the conditions under a point.
 const LABEL_LINES: usize = 4;
 /// Points that get their conditions written under them.
-const LABELS: usize = 12;
+const LABELS: usize = 9;
 /// Points that are drawn one by one, each with its title: of failures, and of the others.
 const TITLED: usize = 100;
 const PLOTS: usize = 100;
