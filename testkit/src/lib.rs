@@ -8,6 +8,7 @@ mod daemon;
 mod history;
 mod paths;
 mod process;
+mod provider;
 mod pty;
 mod wait;
 
@@ -16,5 +17,6 @@ pub use daemon::{Bench, Daemon};
 pub use history::{History, column, count, float, items, text};
 pub use paths::{binary, hilctl, workspace};
 pub use process::{Finished, Process, run};
+pub use provider::{Asked, MockProvider};
 pub use pty::Pty;
 pub use wait::{PATIENCE, wait_for, wait_until};

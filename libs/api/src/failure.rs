@@ -95,6 +95,7 @@ error_types! {
     IsotpFailed "isotp_failed" "A diagnostic message of several frames broke off, came out of order, or was too long for its receiver.";
     SuiteInvalid "suite_invalid" "A suite has mistakes; `problems` gives each with its line. Nothing was driven.";
     GateFailed "gate_failed" "The run of `hilctl run` did not pass; `gate.reason` says why.";
+    ProviderFailed "provider_failed" "The AI provider has no key, cannot be reached, or gave no usable answer.";
     NotFound "not_found" "The history has no such run, test, project, schedule or event.";
     HistoryFailed "history_failed" "The database of runs cannot be read or written.";
     EventTaken "event_taken" "Somebody else has claimed the event, or it is resolved.";

@@ -1,0 +1,86 @@
+//! A suite for Robot Framework, with `rigd.robot.RigLibrary`.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use super::{UNFINISHED, is_unprintable};
+use crate::suite::{Step, Suite, Test};
+
+const GAP: &str = "    ";
+
+pub fn text(suite: &Suite) -> String {
+    let tests = Vec::from_iter(suite.tests.iter().map(test));
+    format!(
+        "*** Settings ***\nDocumentation{GAP}{}\nLibrary{GAP}rigd.robot.RigLibrary\n\n\
+         *** Test Cases ***\n{}\n",
+        cell(&suite.description),
+        tests.join("\n\n"),
+    )
+}
+
+fn test(test: &Test) -> String {
+    let mut rows = Vec::new();
+    let about = [&*test.name, &*test.description].into_iter().filter(|it| !it.is_empty());
+    rows.push(vec!["[Documentation]".to_owned(), cell(&Vec::from_iter(about).join(". "))]);
+    let tags = test.all_tags();
+    if !tags.is_empty() {
+        rows.push(
+            ["[Tags]".to_owned()].into_iter().chain(tags.iter().map(|it| cell(it))).collect(),
+        );
+    }
+    if let Some(review) = &test.review {
+        rows.push(vec!["Skip".to_owned(), cell(&format!("review: {review}"))]);
+    }
+    rows.extend(test.in_sequence().map(|it| step(&it)));
+    if !test.asserts() {
+        rows.push(vec!["Fail".to_owned(), UNFINISHED.to_owned()]);
+    }
+    let rows = rows.iter().map(|row| format!("\n{GAP}{}", row.join(GAP).trim_end()));
+    format!("{}{}", test.id, String::from_iter(rows))
+}
+
+fn step(step: &Step) -> Vec<String> {
+    match step {
+        Step::Sleep(time) => vec!["Sleep".to_owned(), format!("{}s", time.as_secs_f64())],
+        Step::Call { tool, arguments } => {
+            let named = arguments.iter().map(|(name, it)| format!("{name}={}", value(name, it)));
+            ["Call Tool".to_owned(), (*tool).to_owned()].into_iter().chain(named).collect()
+        }
+    }
+}
+
+/// The library reads a cell as a number, a switch or JSON if it can, but for a few arguments.
+fn value(name: &str, value: &Value) -> String {
+    let stays_text = ["text", "data", "hex", "pattern", "until"].contains(&name);
+    let looks_typed = |text: &str| {
+        let is_time = text.ends_with('s') && text.starts_with(|it: char| it.is_ascii_digit());
+        let words = ["true", "false", "null", "nan", "infinity"];
+        !(is_time || text.starts_with(char::is_alphabetic))
+            || words.iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
+    };
+    match value {
+        Value::String(text) if stays_text || !looks_typed(text) => cell(text),
+        other => cell(&other.to_string()),
+    }
+}
+
+/// With nothing that Robot takes for a variable, a separator, a comment or a named argument.
+fn cell(text: &str) -> String {
+    let (mut cell, mut before) = (String::new(), ' ');
+    for (index, letter) in text.char_indices() {
+        match letter {
+            '\\' | '#' | '=' | '|' => cell.extend(['\\', letter]),
+            '$' | '@' | '&' | '%' if text[index + 1..].starts_with('{') => {
+                cell.extend(['\\', letter]);
+            }
+            ' ' if before == ' ' || index + 1 == text.len() => cell += "\\x20",
+            _ if is_unprintable(letter) => {
+                let _ = write!(cell, "\\u{:04x}", u32::from(letter));
+            }
+            _ => cell.push(letter),
+        }
+        before = letter;
+    }
+    cell
+}

@@ -1,0 +1,108 @@
+//! A suite as a manifest.
+
+use rigd_api::values::Span;
+use serde_json::{Map, Value};
+
+use super::{joined, quoted};
+use crate::suite::{FAULT_INJECT, Step, Suite, Test};
+
+/// What some reader of YAML takes for a switch, a number or nothing.
+const RESERVED: [&str; 11] =
+    ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf"];
+
+pub fn native(suite: &Suite) -> String {
+    let mut lines = heading(suite);
+    if !suite.dbcs.is_empty() {
+        lines.push(format!("\ndefinitions:\n  can_dbc: {}", list(&suite.dbcs)));
+    }
+    if !suite.hw_variants.is_empty() {
+        lines.push(format!("\ndefaults:\n  hw_variants: {}", list(&suite.hw_variants)));
+    }
+    let tests = Vec::from_iter(suite.tests.iter().map(test));
+    lines.push(format!("\ntests:\n{}", tests.join("\n\n")));
+    lines.join("\n") + "\n"
+}
+
+pub fn foreign(suite: &Suite, framework: &str, path: &str) -> String {
+    format!("{}\n\nframework: {framework}\npath: {}\n", heading(suite).join("\n"), text(path))
+}
+
+fn heading(suite: &Suite) -> Vec<String> {
+    let mut lines = vec![format!("suite:\n  name: {}", text(&suite.name))];
+    if !suite.description.trim().is_empty() {
+        lines.push(format!("  description: {}", text(&suite.description)));
+    }
+    lines
+}
+
+fn test(test: &Test) -> String {
+    let mut lines = vec![format!("  - id: {}", text(&test.id))];
+    for (key, value) in [("name", &test.name), ("description", &test.description)] {
+        if !value.is_empty() {
+            lines.push(format!("    {key}: {}", text(value)));
+        }
+    }
+    let tags = test.all_tags();
+    if !tags.is_empty() {
+        lines.push(format!("    tags: {}", list(&tags)));
+    }
+    lines.extend(test.timeout.map(|timeout| format!("    timeout: {}", Span(timeout))));
+    if let Some(review) = &test.review {
+        lines.push("    enabled: false".to_owned());
+        lines.push(format!("    skip_reason: {}", text(&format!("review: {review}"))));
+    }
+    let Test { setup, faults, steps, teardown, .. } = test;
+    for (phase, steps) in
+        [("setup", setup), ("faults", faults), ("steps", steps), ("teardown", teardown)]
+    {
+        if !steps.is_empty() {
+            lines.push(format!("    {phase}:"));
+            lines.extend(steps.iter().map(|it| format!("      - {}", step(it, phase == "faults"))));
+        }
+    }
+    lines.join("\n")
+}
+
+fn step(step: &Step, is_fault: bool) -> String {
+    match step {
+        Step::Sleep(time) => format!("sleep: {}", text(&Span(*time).to_string())),
+        Step::Call { tool, arguments } if arguments.is_empty() => (*tool).to_owned(),
+        // By their names alone, the faults on channels could be taken for CruciHiL's.
+        Step::Call { tool: FAULT_INJECT, arguments }
+            if is_fault && arguments.contains_key("message") && arguments.contains_key("fault") =>
+        {
+            let mut others = arguments.clone();
+            let fault = others.shift_remove("fault").unwrap_or_default();
+            format!("{}: {}", value(&fault), map(&others))
+        }
+        Step::Call { tool, arguments } => format!("{tool}: {}", map(arguments)),
+    }
+}
+
+fn value(it: &Value) -> String {
+    match it {
+        Value::String(it) => text(it),
+        Value::Array(items) => format!("[{}]", joined(items.iter().map(value))),
+        Value::Object(entries) => map(entries),
+        other => other.to_string(),
+    }
+}
+
+fn map(entries: &Map<String, Value>) -> String {
+    let entries = entries.iter().map(|(key, it)| format!("{}: {}", text(key), value(it)));
+    format!("{{{}}}", joined(entries))
+}
+
+fn list(items: &[String]) -> String {
+    format!("[{}]", joined(items.iter().map(|item| text(item))))
+}
+
+/// In quotes, unless it is surely text without them.
+fn text(text: &str) -> String {
+    let is_time = text.ends_with('s') && text.starts_with(|it: char| it.is_ascii_digit());
+    let is_plain = (is_time || text.starts_with(|it: char| it.is_ascii_alphabetic()))
+        && text.chars().all(|it| it.is_ascii_alphanumeric() || "_.-/ ".contains(it))
+        && !text.ends_with(' ')
+        && !RESERVED.iter().any(|word| word.eq_ignore_ascii_case(text));
+    if is_plain { text.to_owned() } else { quoted(text) }
+}
