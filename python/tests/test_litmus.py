@@ -38,7 +38,10 @@ def test_nothing_passes_unjudged(project, daemon):
         project,
         daemon,
         """
-        import contextlib, pytest
+        import contextlib, enum, pytest
+        from decimal import Decimal
+        from fractions import Fraction
+        from packaging.version import Version
         from rigd.litmus import Limit
 
         def test_tolerance_alone(verify): verify("x", 1_000_000, {"nominal": 5, "tolerance_pct": 10})
@@ -59,6 +62,52 @@ def test_nothing_passes_unjudged(project, daemon):
         def test_caught(verify):
             with contextlib.suppress(AssertionError):
                 verify("below", 6)
+
+        def test_caught_and_skipped(verify):
+            with contextlib.suppress(AssertionError):
+                verify("below", 6)
+            pytest.skip("never mind")
+
+        def test_caught_unwired(verify):
+            with contextlib.suppress(Exception):
+                verify("below")
+
+        @pytest.mark.xfail
+        def test_known(verify): verify("below", 6)
+
+        @pytest.fixture
+        def bad_before(logger): logger.measure("x", 9, limit={"high": 5})
+        @pytest.fixture
+        def bad_after(logger):
+            yield
+            logger.measure("x", 9, limit={"high": 5})
+        @pytest.fixture
+        def absent(): pytest.skip("not fitted")
+
+        def test_teardown(bad_after, verify): verify("below", 1)
+        def test_recorded_then_teardown(bad_after, logger): logger.measure("x", 1)
+        def test_setup_skipped(bad_before, absent): ...
+        @pytest.mark.litmus_retry(max_retries=1)
+        def test_setup_retried(bad_before, verify): verify("below", 1)
+
+        def check(value): assert value < 5
+        def test_helper(logger): check(logger.measure("x", 1).value)
+        def test_comment(logger): logger.measure("x", 1e6)  # as expected
+        def test_library(logger): logger.measure("x", Version("1.2").major)
+        def test_record_only(rig): rig.measure(value=1, record_only=True)
+
+        Load = enum.Enum("Load", {"LIGHT": 0.25})
+        @pytest.mark.parametrize("load", [Decimal("0.25"), Fraction(1, 4), Load.LIGHT], ids="dfe")
+        def test_band(verify, load):
+            light = {"when": {"load": {"max": 0.5}}, "high": Decimal(1)}
+            verify("x", 3, {"high": 5, "bands": [light]})
+
+        def test_said_unit(verify, dmm): verify("x", dmm.voltage, {"high": 5}, unit="mA")
+        def test_recorded_unit(logger, dmm): logger.measure("x", dmm.voltage, units="mA")
+        def test_wired_unit(verify): verify("vout", limit={"high": 5}, unit="mA")
+        def test_same_unit(verify):
+            verify("vout", limit={"high": 5}, unit="V")
+            verify("x", 1, {"high": 5}, unit="µA", units="uA")
 
         def test_asks_the_limit(limits, context):
             context.configure("load", 1)
@@ -89,9 +138,24 @@ def test_nothing_passes_unjudged(project, daemon):
         ),
         **dict.fromkeys(["none", "nan", "no_limit", "no_band", "other_unit"], ("error", "errored")),
         "implied[load=0]": ("pass", "passed"),
-        "recorded": ("skip", "done"),
+        **dict.fromkeys(["recorded", "comment", "library", "record_only"], ("skip", "done")),
+        **dict.fromkeys(
+            ["caught_and_skipped", "teardown", "recorded_then_teardown", "setup_skipped"],
+            ("fail", "failed"),
+        ),
+        **dict.fromkeys(["setup_retried", "band[d]", "band[f]", "band[e]"], ("fail", "failed")),
+        **dict.fromkeys(
+            ["caught_unwired", "said_unit", "recorded_unit", "wired_unit"], ("error", "errored")
+        ),
+        **dict.fromkeys(["helper", "same_unit"], ("pass", "passed")),
+        "known": ("skip", "failed"),
         "misspelt": ("blocked", "errored"),
     }
+
+
+def test_a_unit_that_fails_unmeasured_is_of_the_only_product(project, daemon):
+    assert run(project, daemon, "def test_dead(psu): assert False")[0] == 1
+    assert daemon.rig.call("list_runs")["runs"][0]["product"] == "regulator"
 
 
 def test_levels_add_up_and_the_last_attempt_counts(project, daemon):

@@ -15,6 +15,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 NOTHING = "it asserts nothing: it has no `assert`, and judges nothing on the rig"
+ONLY_RECORDED = "its values were recorded, and none was judged"
 
 _ASSERTING = re.compile(r"assert.*|verify.*|raises|warns|fail|expect", re.IGNORECASE)
 _ASSERTING_KEYWORD = re.compile(
@@ -28,7 +29,8 @@ _STANDARD = (sysconfig.get_path("stdlib"), "<frozen")
 def judges(tool: str, arguments: Mapping[str, Any]) -> bool:
     """Whether the call stands for an assertion, as it does among a manifest's steps."""
     return (
-        tool in ("expect", "bus_audit", "uds_request", "measure")
+        tool in ("expect", "bus_audit", "uds_request")
+        or (tool == "measure" and not arguments.get("record_only"))
         or (tool in ("uart_read", "reset_target", "flash_firmware") and "until" in arguments)
         or (tool == "can_load" and "response_id" in arguments)
     )
@@ -65,14 +67,20 @@ def _raises(code: CodeType) -> bool:
 class Watch:
     """Finds the assertions in whatever helpers a test calls, by watching until it meets one."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, *, past_libraries: bool = False) -> None:
+        #: Whether the user's own code has one. A `raise` in numpy judges no recorded value.
+        self.own = can_fail(function)
+        self._past_libraries = past_libraries
         # A profiler that is at work keeps its place.
-        self.found = can_fail(function) or sys.getprofile() is not None
-        self._over = False
+        self._over = sys.getprofile() is not None
+        self.found = self.own or self._over
+
+    def _is_done(self) -> bool:
+        return self._over or self.own or (self.found and not self._past_libraries)
 
     @contextlib.contextmanager
     def during(self) -> Iterator[None]:
-        if self.found:
+        if self._is_done():
             yield
             return
         threading.setprofile(self._see)
@@ -85,7 +93,7 @@ class Watch:
             threading.setprofile(None)
 
     def _see(self, frame: FrameType, event: str, _: object) -> None:
-        if self.found or self._over:
+        if self._is_done():
             sys.setprofile(None)
         elif event == "call":
             code, module = frame.f_code, str(frame.f_globals.get("__name__"))
@@ -93,4 +101,6 @@ class Watch:
             if _MACHINERY.match(module):
                 self.found |= module.startswith("rigd.") and "verify" in code.co_name
             elif not file.startswith(_STANDARD) or "-packages" in file:
-                self.found |= code.co_name != "<module>" and _raises(code)
+                raises = code.co_name != "<module>" and _raises(code)
+                self.found |= raises
+                self.own |= raises and "-packages" not in file

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 Status = Literal["pass", "fail", "blocked", "error", "skip"]
@@ -87,6 +87,11 @@ def status_of(error: BaseException) -> Status:
         return "fail"
     lacking = isinstance(error, RigError) and error.error_type in _RIG_LACKS
     return "blocked" if lacking or isinstance(error, BlockedError) else "error"
+
+
+def gravest(errors: Iterable[RigError]) -> RigError:
+    """A value that could not be judged goes before one that is outside its limit."""
+    return min(errors, key=lambda error: isinstance(error, LimitFailure))
 
 
 def describe(error: BaseException) -> str:

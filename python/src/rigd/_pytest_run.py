@@ -12,9 +12,11 @@ import pytest
 
 from . import _asserting, _selection, crucihil
 from ._bench import Address
-from ._errors import RigError, Status, describe, status_of
+from ._errors import RigError, Status, describe, gravest, status_of
 from ._reporting import Outcome, ReportedRun, label
 
+#: What a test's measurements have raised, or would have, and no report has shown yet.
+MEASURING_ERRORS = pytest.StashKey[list[RigError]]()
 _NOT_TAGS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwarnings", "asyncio"}
 
 
@@ -28,6 +30,9 @@ class _Test:
     #: How many of its phases pytest counts as failed.
     failures: int = 0
     asserts_nothing: bool = False
+    only_recorded: bool = False
+    #: How many the rig had counted when the present attempt began.
+    assertions_before: int = 0
 
 
 class Reporter:
@@ -91,10 +96,8 @@ class Reporter:
             status = "fail" if isinstance(error, pytest.fail.Exception) else status_of(error)
             attempt = Outcome(status, [describe(error)], more={"retry": True})
             self._run.end(self._test.item.nodeid, attempt)
-
-    def only_recorded(self) -> None:
-        if self._test:
-            self._test.outcome.more["outcome"] = "done"
+            self._run.rig._measured.clear()
+            self._test.assertions_before = self._run.rig._assertions
 
     def _is_ours(self, item: pytest.Item) -> bool:
         return self._takes_all or "rig_session" in getattr(item, "fixturenames", ())
@@ -112,6 +115,7 @@ class Reporter:
             "place": label(file if line is None else f"{file}:{line + 1}"),
         }
         self._run.begin(item.nodeid, about)
+        self._run.rig._measured.clear()
         test.begun = True
 
     def _end(self, test: _Test) -> None:
@@ -131,14 +135,19 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
         test, run, function = self._test, self._run, getattr(item, "function", None)
-        if not (test and run and function and _takes_rig(item)) or _teardown_can_fail(item):
+        if not (test and run and function and _takes_rig(item)):
             yield
             return
-        watch, before = _asserting.Watch(function), run.rig._assertions
+        watch = _asserting.Watch(function, past_libraries=MEASURING_ERRORS in item.stash)
+        test.assertions_before = run.rig._assertions
         with watch.during():
             yield
         observed = self.async_rig and self.async_rig._context.observed
-        test.asserts_nothing = not (watch.found or observed or run.rig._assertions > before)
+        measured = run.rig._measured
+        # A test that records may have left the judging to a fixture.
+        judged = run.rig._assertions > test.assertions_before or measured >= {"passed", "done"}
+        test.only_recorded = measured == {"done"} and not (judged or watch.own)
+        test.asserts_nothing = not (judged or watch.found or observed or _teardown_can_fail(item))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -170,12 +179,17 @@ class Reporter:
         if call.when == "setup" and test.outcome.errors and not report.failed:
             _fail(report, test.outcome.errors[0])
         self._weigh(test.outcome, report, call)
+        self._weigh_measurements(test, report)
         if call.when != "setup" and self.async_rig:
             for status, problem in self.async_rig._overlooked():
                 if not report.skipped:
                     test.outcome.add(status, problem)
                     _fail(report, problem)
-        if call.when == "call" and report.passed and test.asserts_nothing:
+        if call.when == "call" and report.passed and test.only_recorded:
+            test.outcome.add("skip", _asserting.ONLY_RECORDED)
+            test.outcome.more["outcome"] = "done"
+            _skip(report, test.item, _asserting.ONLY_RECORDED)
+        elif call.when == "call" and report.passed and test.asserts_nothing:
             test.outcome.add("error", _asserting.NOTHING)
             _fail(report, _asserting.NOTHING)
         test.failures += report.failed
@@ -211,6 +225,18 @@ class Reporter:
             phases: dict[str, Status] = {"setup": "blocked", "call": in_call}
             cause = [describe(error)] if error else []
             outcome.add(phases.get(call.when, "error"), *cause, report.longreprtext[-4000:])
+
+    @staticmethod
+    def _weigh_measurements(test: _Test, report: pytest.TestReport) -> None:
+        """Neither a skip nor a teardown hides a bad one. Those of a setup wait for the call."""
+        errors = test.item.stash.get(MEASURING_ERRORS, [])
+        if not errors or (report.when == "setup" and report.passed):
+            return
+        if not report.failed and not hasattr(report, "wasxfail"):
+            error = gravest(errors)
+            test.outcome.add(status_of(error), *map(describe, errors))
+            _fail(report, str(error))
+        errors.clear()
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
@@ -268,6 +294,12 @@ def _teardown_can_fail(item: Any) -> bool:
         and _asserting.can_fail(it)
         for it in functions
     )
+
+
+def _skip(report: pytest.TestReport, item: pytest.Item, reason: str) -> None:
+    place = str(item.path), (item.location[1] or 0) + 1
+    report.outcome, report.longrepr = "skipped", (*place, f"Skipped: {reason}")
+    vars(report).pop("wasxfail", None)
 
 
 def _fail(report: pytest.TestReport, problem: str) -> None:

@@ -51,6 +51,8 @@ class Rig(Tools):
         self._checks: list[dict[str, Any]] = []
         #: How many calls have stood for an assertion.
         self._assertions = 0
+        #: The outcomes of the measurements in a test's present attempt.
+        self._measured: set[str] = set()
         self._debugged: set[str | None] = set()
 
     def __enter__(self) -> Rig:
@@ -78,6 +80,8 @@ class Rig(Tools):
             given.setdefault("lease", self._token)
         self._assertions += _asserting.judges(tool, given)
         result = self._bench.call(tool, given)
+        if tool == "measure":
+            self._measured.add(result.get("outcome", "errored"))
         if tool == "expect" and "verdict" in result:
             self._move_on(result)
         if not result["ok"]:

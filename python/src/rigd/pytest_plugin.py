@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import inspect
 import os
 from collections.abc import Generator, Iterator
@@ -65,10 +66,14 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _unit(config: pytest.Config) -> dict[str, Any]:
-    """What the run is recorded with. Without --product, its measurements name the product."""
+    """What the run is recorded with. A unit that fails before it is measured counts too."""
     unit = {name: litmus.option(config, name) for name in UNIT}
     if litmus.option(config, "product"):
         unit["product"] = (Files(config).product or {}).get("id")
+    elif not os.environ.get("RIGD_PRODUCT"):
+        # The only file in `products/` may be anything. A test that needs it names its mistake.
+        with contextlib.suppress(RigError):
+            unit["product"] = (Files(config).product or {}).get("id")
     return unit
 
 

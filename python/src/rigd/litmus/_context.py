@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import math
 import warnings
 from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, SupportsFloat, SupportsIndex
 
 from .._errors import LimitFailure, MissingLimitError, RigError, error_of, failure
 from .._rig import Rig
 from ._files import Files
-from ._instrument import Reading
+from ._instrument import Reading, read_channel
 from ._limits import Limit, Limits, ResolvedLimit, as_json
 from ._settings import Settings
 
@@ -26,6 +27,18 @@ def _number(value: Any) -> float | None:
         return number if math.isfinite(number := float(value)) else None
     except (TypeError, ValueError, OverflowError):
         return None
+
+
+def _condition(value: Any) -> str | float | None:
+    """None for what is no number, text or flag."""
+    if isinstance(value, enum.Enum):
+        return _condition(value.value)
+    # numpy's numbers have no dimensions, and `item` gives Python's own.
+    if getattr(value, "ndim", 1) == 0 and hasattr(value, "item"):
+        value = value.item()
+    if isinstance(value, str) or (isinstance(value, int) and _number(value) is not None):
+        return value
+    return _number(value) if isinstance(value, (SupportsFloat, SupportsIndex)) else None
 
 
 def _as_result(values: Mapping[str, Any] | None) -> SimpleNamespace | None:
@@ -47,7 +60,6 @@ class Context:
         #: The one that a loop over `connections` is at.
         self._connection: dict[str, Any] | None = None
         #: Of this attempt. They count also if the test has caught what was raised.
-        self._outcomes: set[str] = set()
         self._errors: list[RigError] = []
         self._product = files.product or {}
         self._known: dict[str, Any] = self._product.get("characteristics", {})
@@ -142,36 +154,50 @@ class Context:
     def _request(self, name: str, limit: Any, characteristic: str | None) -> dict[str, Any]:
         limit = as_json(self._settings.limits.get(name) if limit is None else limit)
         of_limit = limit.get("characteristic") if isinstance(limit, dict) else None
-        # numpy's numbers have no dimensions, and `item` gives Python's own.
-        params = {k: v.item() if getattr(v, "ndim", 1) == 0 else v for k, v in self.params.items()}
+        conditions = {key: _condition(it) for key, it in self.params.items()}
         return {
             "name": name,
             "limit": limit,
             "characteristic": characteristic or of_limit or self._implied(name, limit),
             "product": self._files.product,
-            "conditions": {
-                key: it
-                for key, it in params.items()
-                if isinstance(it, str) or (isinstance(it, (int, float)) and _number(it) is not None)
-            },
+            "conditions": {key: it for key, it in conditions.items() if it is not None},
             "guardband_pct": self._guardband,
         }
 
-    def _take(self, request: dict[str, Any], value: Any, unit: str | None) -> SimpleNamespace:
+    def _one_unit(self, name: str, *units: str | None) -> str | None:
         __tracebackhide__ = True
+        first, *others = dict.fromkeys(it for it in units if it and str(it).strip()) or [None]
+        for other in others:
+            # rigd knows which spellings mean the same. Without the lease, this records nothing.
+            question = {"value": 0, "unit": first, "limit": {"low": 0, "unit": other}}
+            if not self._rig._bench.call("measure", question)["ok"]:
+                summary = f"{name} is in {first}, and the call says {other}"
+                raise failure("limit_invalid", summary, "nothing is converted: mend `unit`")
+        return first
+
+    def _source(
+        self, request: Mapping[str, Any], value: Any, units: tuple[str | None, ...]
+    ) -> dict[str, Any]:
+        __tracebackhide__ = True
+        name = request["name"]
         if value is _UNREAD:
-            source = {"channel": self._wired_channel(request["name"], request["characteristic"])}
-        else:
-            given: dict[str, Any] = {"value": _number(value), "unit": unit}
-            if isinstance(value, Reading):
-                given.update(read_from=value.channel, unit=value.unit or unit)
-            source = given
+            channel = self._wired_channel(name, request["characteristic"])
+            if not any(units):
+                return {"channel": channel}
+            # rigd takes a unit only with a value.
+            value = read_channel(self._rig, channel)
+        given: dict[str, Any] = {"value": _number(value)}
+        if isinstance(value, Reading):
+            given["read_from"], units = value.channel, (value.unit, *units)
+        return {**given, "unit": self._one_unit(name, *units)}
+
+    def _take(self, request: dict[str, Any], value: Any, *units: str | None) -> SimpleNamespace:
+        __tracebackhide__ = True
         try:
-            measured = self._rig.call("measure", {**request, **source})
+            measured = self._rig.call("measure", {**request, **self._source(request, value, units)})
         except RigError as error:
             self._errors.append(error)
             raise
-        self._outcomes.add(measured["outcome"])
         for warning in measured["warnings"]:
             warnings.warn(f"{request['name']}: {warning}", stacklevel=3)
         return SimpleNamespace(**measured, units=measured["unit"])
@@ -188,7 +214,7 @@ class Context:
     ) -> SimpleNamespace:
         """Records and judges. With no `value`, it reads the channel that the fixture file names."""
         __tracebackhide__ = True
-        return self._take(self._request(name, limit, characteristic), value, unit or units)
+        return self._take(self._request(name, limit, characteristic), value, unit, units)
 
     def measure(
         self,
@@ -206,7 +232,7 @@ class Context:
         if limit is None:
             request.update(limit=None, guardband_pct=None, record_only=True)
         try:
-            return self._take(request, value, unit or units)
+            return self._take(request, value, unit, units)
         except LimitFailure as error:
             return SimpleNamespace(**error.result, units=error.result["unit"])
 

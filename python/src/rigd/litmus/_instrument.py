@@ -25,6 +25,14 @@ class Reading(float):
     unit: str | None
 
 
+def read_channel(rig: Rig, channel: str) -> Reading:
+    __tracebackhide__ = True
+    result = rig.call("channel_read", channel=channel)
+    reading = Reading(result["value"])
+    reading.channel, reading.unit = result["channel"], result["unit"]
+    return reading
+
+
 def devices_of(rig: Rig) -> dict[str, dict[str, bool]]:
     """What each device calls its channels, and whether each is read-only."""
     devices: dict[str, dict[str, bool]] = {}
@@ -58,10 +66,7 @@ class Instrument:
 
     def read(self, channel: str) -> Reading:
         __tracebackhide__ = True
-        result = self._rig.call("channel_read", channel=f"{self._name}.{channel}")
-        reading = Reading(result["value"])
-        reading.channel, reading.unit = result["channel"], result["unit"]
-        return reading
+        return read_channel(self._rig, f"{self._name}.{channel}")
 
     def _channel_for(self, verb: str, quantity: str) -> str | None:
         quantities = (quantity, quantity.removeprefix("dc_"))

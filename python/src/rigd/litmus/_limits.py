@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, SupportsFloat
 
 
 def as_json(value: Any) -> Any:
-    """Also of a range, a tuple, an enum or numpy's types."""
+    """Also of a range, a tuple, an enum, a Decimal or numpy's types."""
     if isinstance(value, Limit):
         return as_json(value.keys)
     if isinstance(value, enum.Enum):
         return as_json(value.value)
     if hasattr(value, "tolist"):
         return value.tolist()
+    if isinstance(value, SupportsFloat) and not isinstance(value, int):
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            return float(value)
     if isinstance(value, Mapping):
         return {name: as_json(it) for name, it in value.items() if it is not None}
     if isinstance(value, Iterable) and not isinstance(value, (str, bytes)):

@@ -12,14 +12,14 @@ from typing import Any
 import pytest
 
 from .._errors import RigError
-from .._pytest_run import REPORTER
+from .._pytest_run import MEASURING_ERRORS, REPORTER
 from .._rig import Rig
 from . import _options
 from ._context import Context
 from ._files import Files
 from ._instrument import Instrument, Instruments, devices_of, fixture_name
 from ._limits import Limits
-from ._running import CONTEXT, run_test
+from ._running import run_test
 from ._settings import MARKERS, Settings, settings_of
 
 _FILES = pytest.StashKey[Files]()
@@ -159,8 +159,8 @@ def _litmus(rig_session: Rig, request: pytest.FixtureRequest) -> Context:
             problem = "name `verify`, `context`, `logger` or `limits` among the test's arguments"
         else:
             files, guardband = config.stash[_FILES], _options.guardband(config)
-            item.stash[CONTEXT] = Context(rig_session, files, settings, params, guardband)
-            context: Context = item.stash[CONTEXT]
+            context = Context(rig_session, files, settings, params, guardband)
+            item.stash[MEASURING_ERRORS] = context._errors
             return context
     except RigError as error:
         problem = str(error)
