@@ -41,6 +41,7 @@ pub mod status;
 pub mod triage;
 pub mod triggers;
 pub mod uds;
+pub mod verify;
 pub mod watch;
 
 use crate::cli::{Cli, Command};
@@ -75,6 +76,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Uds(args) => uds::run(args, &Target::open(target)?, json).await,
         Command::Stop => lease::stop(&Target::open(target)?, json).await,
         Command::Run(args) => run::run(args, target, json).await,
+        Command::Verify(args) => verify::run(args, target, json).await,
         Command::Runs(args) => runs::list(args, &Target::open(target)?, json).await,
         Command::Report(args) => runs::report(args, &Target::open(target)?, json).await,
         Command::Steps(args) => measurements::steps(args, &Target::open(target)?, json).await,

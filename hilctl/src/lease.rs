@@ -25,6 +25,11 @@ pub fn inherited() -> Option<LeaseToken> {
     std::env::var(VARIABLE).ok().filter(|token| !token.is_empty()).map(LeaseToken)
 }
 
+/// The inherited one, or else the one that `hilctl mcp` holds.
+pub fn of_this_process() -> Option<LeaseToken> {
+    inherited().or_else(|| automatic::Keeper::of_this_process()?.token())
+}
+
 /// Makes a call with the lease of this process, unless it brings its own or needs none.
 pub async fn call(
     connection: &mut Connection,
@@ -41,7 +46,8 @@ pub async fn call(
     // judges is told if what its lease had set is lost.
     let told = [ChannelRead::SPEC.name, Expect::SPEC.name, Measure::SPEC.name];
     let needs_none = |tool: &Tool| tool.spec.only_reads() && !told.contains(&tool.spec.name);
-    if own.is_some() || Tool::named(tool).is_ok_and(needs_none) {
+    // An inherited lease may be a trial, which decides what every read sees.
+    if own.is_some() || (inherited().is_none() && Tool::named(tool).is_ok_and(needs_none)) {
         return connection.call_as_is(tool, arguments).await;
     }
     match (inherited(), automatic::Keeper::of_this_process()) {

@@ -31,6 +31,7 @@ mod target;
 mod tools;
 mod upload;
 mod user_file;
+mod verify;
 mod yaml;
 
 use std::process::ExitCode;

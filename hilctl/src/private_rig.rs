@@ -14,6 +14,7 @@ const WRONG_INPUT: i32 = 2;
 pub struct PrivateRig {
     rigd: Child,
     socket: PathBuf,
+    file: PathBuf,
 }
 
 impl PrivateRig {
@@ -33,7 +34,7 @@ impl PrivateRig {
         let stdout = rigd.stdout.take().expect("stdout is piped");
         let _ = BufReader::new(stdout).read_line(&mut line);
         if let Some(socket) = line.strip_suffix('\n') {
-            return Ok(Self { rigd, socket: socket.into() });
+            return Ok(Self { rigd, socket: socket.into(), file: rig.to_owned() });
         }
         let status = rigd.wait().map_err(|cause| cannot_run(&program, &cause))?;
         let summary = format!("rigd did not start on {} ({status})", rig.display());
@@ -43,6 +44,11 @@ impl PrivateRig {
             }
             _ => Failure::new(ErrorType::DaemonUnreachable, summary, "rigd's message says why"),
         })
+    }
+
+    /// The rig file that it was started on.
+    pub fn file(&self) -> &Path {
+        &self.file
     }
 
     pub fn socket(&self) -> &Path {

@@ -53,6 +53,12 @@ pub async fn call(
         Request::ExportMeasurements(request) => {
             Reply::success(&measurements::export(target, roots, request).await?)
         }
+        Request::VerifySuite(request) => {
+            Reply::success(&crate::verify::tools::verify_suite(target, roots, &request).await?)
+        }
+        Request::GetStrengthReport(request) => {
+            Reply::success(&crate::verify::tools::get_strength_report(roots, &request)?)
+        }
         Request::ListTests(request) => Reply::success(&suites::list_tests(roots, &request)?),
         Request::ListSpecifications(it) => Reply::success(&specifications::list(roots, &it)?),
         Request::GetSpecification(it) => Reply::success(&specifications::get(roots, &it)?),

@@ -31,4 +31,5 @@ pub mod simulate;
 pub mod state;
 pub mod targets;
 pub mod timeline;
+mod trial;
 mod trigger;

@@ -42,7 +42,7 @@ pub use self::uds::EcuTurns;
 use crate::audit::Audit;
 use crate::lease::Interruption;
 use crate::rig::{Rig, Setup};
-use crate::runs;
+use crate::{runs, trial};
 
 /// The tools of `toolsets`, or else of the rig file's, that this rig can serve.
 pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
@@ -136,8 +136,9 @@ async fn admit(
     if let Request::OpenRun(request) = request {
         return reply(runs::open_run(rig, caller, request, token).await);
     }
+    let lens = rig.trials.lens_for(request, token, &setup.file);
     if spec.only_reads() || spec.records {
-        return read(rig, &setup, request, token).await;
+        return trial::through(lens, read(rig, &setup, request, token)).await;
     }
     let resource = &policy::resource_of(&setup, request)?;
     let mut audit = Audit::new(&rig.timeline.notes, caller.as_str(), request, resource);
@@ -156,6 +157,10 @@ async fn admit(
         Request::CancelRun(it) => {
             drop(audit.allow());
             return reply(audit.finish(runs::cancel(rig, caller, it).await).await);
+        }
+        Request::SetTrial(it) => {
+            drop(audit.allow());
+            return reply(audit.finish(trial::set(rig, it, token).await).await);
         }
         Request::RigStop(_) => return reply(lease::stop(rig, audit).await),
         Request::TriggerRun(it) => {
@@ -178,7 +183,7 @@ async fn admit(
         failure = permit.interruption.happened(), if !spec.uninterruptible => Err(failure),
         outcome = async {
             permit.still_holds()?;
-            drive(&setup, request, &permit).await
+            trial::through(lens, drive(&setup, request, &permit)).await
         } => outcome,
     };
     if let Ok(reply) = &outcome {

@@ -33,6 +33,7 @@ use crate::runs::{self, Runs};
 use crate::safe_state;
 use crate::state::StateFolder;
 use crate::timeline::Timeline;
+use crate::trial::Trials;
 use crate::trigger::Triggers;
 
 /// How long a target at rest may take to let go of its probe, when rigd stops.
@@ -68,6 +69,7 @@ pub struct Rig {
     pub triggers: Triggers,
     pub history: History,
     pub runs: Runs,
+    pub trials: Trials,
     pub last_error: ErrorSlot,
     pub started: MonoTime,
     pub leases: Leases,
@@ -92,6 +94,7 @@ impl Rig {
         let artifacts = Artifacts::in_folder(state.artifacts());
         let triggers = Triggers::open(state.triggers());
         let history = History::at(state.history());
+        let trials = Trials::new(&state.trials());
         let runs = Runs::new(state.captures());
         let (roster, targets_folder) = (state.roster(), state.targets());
         let ledger = state.resume(archive.last_event().as_ref());
@@ -129,6 +132,7 @@ impl Rig {
             triggers,
             history,
             runs,
+            trials,
             last_error,
             started,
             leases,

@@ -22,7 +22,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use rigd_api::ops::{ActiveRun, LeaseToken, Request};
-use rigd_api::runs::{RunId, RunOrigin, RunStatus};
+use rigd_api::runs::{GateMode, RunId, RunOrigin, RunStatus};
 use rigd_api::{ErrorType, Failure, Reply, limits};
 use rigd_frames::MonoTime;
 use rigd_history::Sources;
@@ -34,7 +34,7 @@ pub use self::python::next_test;
 pub use self::reported::{begin_test, close_run, end_test, open_run};
 pub use self::tools::{cancel, run, start, summary};
 use crate::rig::{Rig, Setup};
-use crate::safe_state;
+use crate::{safe_state, trial};
 
 /// How long a teardown may hold up the end of rigd, and then the recording of its result.
 const TEARING_DOWN: Duration = Duration::from_secs(20);
@@ -104,6 +104,20 @@ impl Runs {
         borrowers.last().map(|run| run.id)
     }
 
+    pub fn check_none_under(&self, token: &LeaseToken) -> Result<(), Failure> {
+        let Some(run) = self.under(token).pop() else { return Ok(()) };
+        let summary = format!("run {} is under way with this lease", run.id);
+        Err(Failure::new(ErrorType::RigLeased, summary, "wait for it, or cancel it"))
+    }
+
+    /// Cancels the runs of a trial that has ended, and waits for their teardown.
+    pub async fn end_trials(&self, token: &LeaseToken) {
+        let mut runs = self.under(token);
+        runs.retain(|run| trial::is_trial(run.id));
+        runs.iter().for_each(|run| run.end(RunStatus::Cancelled, "its trial has ended"));
+        let _ = tokio::time::timeout(GIVING_UP, join_all(runs.iter().map(|run| run.over()))).await;
+    }
+
     /// Those that are queued too: nothing is to start by itself right after an emergency stop.
     pub fn abort_all(&self, why: &str) {
         self.all().iter().for_each(|run| run.abort(why));
@@ -122,8 +136,8 @@ impl Runs {
 /// Enters a run in the history, and starts `task` for it. Safe to cancel.
 async fn admit<Task: Future<Output = ()> + Send + 'static>(
     rig: &Rig,
-    origin: RunOrigin,
-    sources: Sources,
+    (mut origin, sources): (RunOrigin, Sources),
+    is_trial: bool,
     describe: impl FnOnce(RunId, String) -> Active + Send + 'static,
     task: impl FnOnce(Arc<Rig>, Arc<Active>) -> Task + Send + 'static,
 ) -> Result<RunId, Failure> {
@@ -140,7 +154,11 @@ async fn admit<Task: Future<Output = ()> + Send + 'static>(
                 "rig_status lists them, and cancel_run ends one",
             ));
         }
-        let run = rig.history.with(move |history| history.create_run(origin, &sources)).await?;
+        let history = if is_trial { &rig.trials.history } else { &rig.history };
+        if is_trial {
+            origin.gate_mode = GateMode::Strict;
+        }
+        let run = history.with(move |history| history.create_run(origin, &sources)).await?;
         let active = Arc::new(describe(run.run_id, run.origin.suite_name));
         rig.runs.active.lock().insert(run.run_id, Arc::clone(&active));
         tokio::spawn(task(Arc::clone(&rig), active));

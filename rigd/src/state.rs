@@ -83,6 +83,10 @@ impl StateFolder {
         self.path.join("targets")
     }
 
+    pub fn trials(&self) -> PathBuf {
+        self.path.join("trials.db")
+    }
+
     pub fn history(&self) -> PathBuf {
         self.path.join("history.db")
     }

@@ -1,6 +1,6 @@
 //! `hilctl import`
 
-mod crucihil;
+pub mod crucihil;
 mod draft;
 mod hardci;
 mod litmus;

@@ -1,7 +1,7 @@
 //! `hilctl run`
 
 pub mod follow;
-mod python;
+pub mod python;
 mod selection;
 pub mod show;
 pub mod work;

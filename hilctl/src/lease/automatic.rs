@@ -90,7 +90,7 @@ impl Keeper {
                 self.held.send_replace(Some(Held { lease, renewed: true }));
             }
         }
-        let token = self.held.borrow().as_ref().map(|held| held.lease.token.clone());
+        let token = self.token();
         let mut outcome = connection.call_as_is(tool, &with_token(arguments, token.as_ref())).await;
         let lost = outcome.as_ref().is_err_and(is_loss);
         let released = tool == LeaseRelease::SPEC.name
@@ -107,6 +107,10 @@ impl Keeper {
             self.held.send_replace(Some(Held { lease, renewed }));
         }
         outcome
+    }
+
+    pub(super) fn token(&self) -> Option<LeaseToken> {
+        self.held.borrow().as_ref().map(|held| held.lease.token.clone())
     }
 
     pub(super) fn forget(&self, token: &LeaseToken) {

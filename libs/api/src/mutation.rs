@@ -28,7 +28,7 @@ pub enum MutationType {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct MutationParams {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bus: Option<Name>,

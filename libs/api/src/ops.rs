@@ -34,6 +34,7 @@ mod timeline;
 mod triage;
 mod uart;
 mod uds;
+mod verifying;
 
 pub use analysis::*;
 pub use artifacts::*;
@@ -75,6 +76,7 @@ pub use timeline::*;
 pub use triage::*;
 pub use uart::*;
 pub use uds::*;
+pub use verifying::*;
 
 use crate::rig::{DEMO, Permission, ResourceKind};
 use crate::text::{printable, shortened};
@@ -377,6 +379,9 @@ operations![
     Measure,
     MatchProduct,
     ReadLitmus,
+    VerifySuite,
+    GetStrengthReport,
+    SetTrial,
     QuerySteps,
     QueryMeasurements,
     ExportMeasurements,

@@ -1,11 +1,12 @@
 //! Opening the database, and bringing its schema up to date.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use rigd_api::runs::Run;
+use rigd_api::runs::{Run, RunId};
 use rigd_api::{ErrorType, Failure};
 use rigd_frames::WallTime;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
@@ -33,6 +34,7 @@ pub struct History {
     /// Readers have connections of their own, so that a long search holds up no run.
     readers: Mutex<Vec<Connection>>,
     max_bytes: AtomicU64,
+    first_run: OnceLock<RunId>,
     listener: Box<dyn Fn(News<'_>) + Send + Sync>,
 }
 
@@ -40,9 +42,9 @@ impl History {
     /// Nothing is opened before the first use. That marks the runs that were not over as
     /// interrupted, so a file must have only one `History` at a time.
     pub fn at(path: PathBuf, listener: impl Fn(News<'_>) + Send + Sync + 'static) -> Self {
-        let (writer, is_open, readers) = Default::default();
+        let (writer, is_open, readers, first_run) = Default::default();
         let (max_bytes, listener) = (AtomicU64::new(u64::MAX), Box::new(listener));
-        Self { path, writer, is_open, readers, max_bytes, listener }
+        Self { path, writer, is_open, readers, max_bytes, first_run, listener }
     }
 
     pub fn exists(&self) -> bool {
@@ -51,6 +53,11 @@ impl History {
 
     pub fn set_max_bytes(&self, bytes: u64) {
         self.max_bytes.store(bytes, Ordering::Relaxed);
+    }
+
+    /// For a new database, before its first use: its runs are then told from another's by their ids.
+    pub fn number_runs_from(&self, first: RunId) {
+        let _ = self.first_run.set(first);
     }
 
     pub(crate) fn max_bytes(&self) -> u64 {
@@ -135,6 +142,9 @@ impl History {
         let mut connection = self.connect()?;
         migrate(&mut connection, MIGRATIONS)?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        if let Some(RunId(first)) = self.first_run.get() {
+            transaction.execute("INSERT INTO sqlite_sequence VALUES ('runs', ? - 1)", [first])?;
+        }
         let interrupted = runs::interrupt_all(&transaction)?;
         transaction.commit()?;
         interrupted.iter().for_each(|run| self.announce(News::Finished(run)));

@@ -19,14 +19,12 @@ const SLOWEST_CYCLE: Duration = Duration::from_secs(2);
 #[derive(Clone, Debug)]
 enum Change {
     /// With the period and length of a glitch.
-    Signal {
-        index: usize,
-        bits: u64,
-        sometimes: Option<(Duration, Duration)>,
-    },
+    Signal { index: usize, bits: u64, sometimes: Option<(Duration, Duration)> },
     Delay {
         by: Duration,
         is_a_devices: bool,
+        /// What came before this is not delayed into the trial.
+        began: MonoTime,
         earlier: VecDeque<(MonoTime, CanFrame)>,
     },
 }
@@ -108,16 +106,17 @@ impl Change {
                 }
                 CanFrame::new(frame.id(), frame.format(), &data).ok()
             }
-            Self::Delay { by, is_a_devices, earlier } => {
+            Self::Delay { began, .. } if now < *began => Some(frame),
+            Self::Delay { by, is_a_devices, began, earlier } => {
                 earlier.push_back((now, frame));
                 let is_old = |&(time, _): &(MonoTime, CanFrame)| time + *by <= now;
                 while earlier.get(1).is_some_and(is_old) {
                     earlier.pop_front();
                 }
-                // A simulation has no past. A device's cyclic message is taken to have been as it began.
+                // A trial has no past. A device's cyclic message is taken to have been as it began.
                 let has_always_been = |&(time, _): &(MonoTime, CanFrame)| {
                     let cycle = database.messages()[message].cycle_time;
-                    *is_a_devices && cycle.is_some() && time < MonoTime::default() + SLOWEST_CYCLE
+                    *is_a_devices && cycle.is_some() && time < *began + SLOWEST_CYCLE
                 };
                 let is_shown = |it: &&_| is_old(it) || has_always_been(it);
                 let shown = earlier
@@ -161,6 +160,7 @@ impl Lens {
                     Change::Delay {
                         by: time(*delay_s, "delay_s")?,
                         is_a_devices: !own,
+                        began: MonoTime::default(),
                         earlier: VecDeque::new(),
                     },
                 )
@@ -168,6 +168,15 @@ impl Lens {
             (MutationType::Fault, _) => Effect::Withhold(required(fault_type, "fault_type")?),
         };
         Ok(Self { effect, own: *own })
+    }
+
+    /// For a trial that begins at `time`, on a timeline that has a past.
+    #[must_use]
+    pub fn beginning_at(mut self, time: MonoTime) -> Self {
+        if let Effect::OnMessage { change: Change::Delay { began, .. }, .. } = &mut self.effect {
+            *began = time;
+        }
+        self
     }
 
     /// For how long before its first event a reader must have shown it the timeline.

@@ -155,6 +155,18 @@ impl Selection {
 }
 
 impl Plan {
+    /// A retry would hide a failure. Under a mutation each test has to answer for itself.
+    #[must_use]
+    pub fn for_trial(mut self, is_mutated: bool) -> Self {
+        for test in self.suites.iter_mut().flat_map(|suite| &mut suite.tests) {
+            test.retries = 0;
+            if is_mutated {
+                test.depends_on.clear();
+            }
+        }
+        self
+    }
+
     /// The steps of the tests that would be run.
     pub fn selected_steps(&self) -> impl Iterator<Item = &Step> {
         let tests = self.suites.iter().flat_map(|suite| &suite.tests);

@@ -252,8 +252,8 @@ impl<'plan, C: Captures, F: Fn() -> Option<Stop> + Send> Bench<'plan>
     async fn begin_suite(&mut self, suite: &'plan Suite) -> Result<(), Stop> {
         let mut simulation =
             Simulation::new(&suite.rig).map_err(|it: Failure| Stop::Lost(it.summary))?;
-        if let Some(mutation) = &self.mutation {
-            let lens = Lens::new(mutation, &suite.rig).map_err(|it| Stop::Lost(it.summary))?;
+        // It may be of a signal that only another suite's DBC has.
+        if let Some(Ok(lens)) = self.mutation.as_ref().map(|it| Lens::new(it, &suite.rig)) {
             simulation.look_through(lens);
         }
         // On a live rig the ECUs that the safe state powers have long been running.

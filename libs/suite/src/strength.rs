@@ -6,4 +6,4 @@ mod planning;
 mod scoring;
 
 pub use self::planning::{Circumstances, plan};
-pub use self::scoring::{Trial, report};
+pub use self::scoring::{Trial, abridged, report};

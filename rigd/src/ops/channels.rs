@@ -8,6 +8,7 @@ use rigd_frames::{Name, Seq};
 use super::{Permit, check_policy};
 use crate::channels::{Device, Reading};
 use crate::rig::{Rig, Setup};
+use crate::trial;
 
 fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), Failure> {
     let channel = setup.file.channels.get(name);
@@ -27,12 +28,10 @@ pub async fn read(
 ) -> Result<ChannelReading, Failure> {
     let (channel, device) = find(setup, &request.channel)?;
     let cursor = rig.timeline.end();
-    Ok(reading(
-        &request.channel,
-        channel,
-        device.read(request.channel.clone(), rig.leases.is_held_without(token)).await?,
-        cursor,
-    ))
+    let (value, unit) =
+        device.read(request.channel.clone(), rig.leases.is_held_without(token)).await?;
+    let value = trial::lens().map_or(value, |lens| lens.read(&request.channel, channel, value));
+    Ok(reading(&request.channel, channel, (value, unit), cursor))
 }
 
 pub(super) async fn set(

@@ -5,7 +5,7 @@ mod channel;
 mod message;
 
 use rigd_api::Failure;
-use rigd_api::ops::{FaultClear, FaultInject, FaultInjected, FaultsCleared};
+use rigd_api::ops::{FaultClear, FaultInject, FaultInjected, FaultsCleared, JobId};
 use rigd_api::text::counted;
 use rigd_sim::fault::{Kind, channels_called, check_arguments, kind_of};
 
@@ -13,6 +13,7 @@ use super::Permit;
 use crate::channels::Faults;
 use crate::jobs::{Job, JobFault};
 use crate::rig::Setup;
+use crate::trial;
 
 pub(super) async fn inject(
     setup: &Setup,
@@ -21,6 +22,11 @@ pub(super) async fn inject(
 ) -> Result<FaultInjected, Failure> {
     let kind = kind_of(&setup.file, &request.fault, request.adapter.as_ref())?;
     check_arguments(kind, request)?;
+    if trial::lens().is_some_and(|lens| lens.withholds(request)) {
+        let summary = format!("{} was withheld, since the lease is a trial", request.fault);
+        // No job has this id.
+        return Ok(FaultInjected { summary, job: JobId(0), cursor: permit.cursor });
+    }
     match kind {
         Kind::Message(fault) => message::inject(setup, fault, request, permit).await,
         Kind::Channel(fault) => channel::inject(setup, fault, request, permit).await,

@@ -20,13 +20,16 @@ pub async fn list_runs(rig: &Rig, setup: &Setup, request: &ListRuns) -> Result<R
 pub async fn results(rig: &Rig, request: &GetResults) -> Result<ResultList, Failure> {
     let mut request = request.clone();
     // Another run may become the latest while this call waits.
-    request.run_id = rig.history.with(move |it| it.run(request.run_id)).await?.run_id.into();
+    let history = rig.history_of(request.run_id);
+    request.run_id = history.with(move |it| it.run(request.run_id)).await?.run_id.into();
     let is_news = |list: &ResultList| !list.results.is_empty() || list.run_status.is_over();
-    rig.history
+    history
         .await_answer(&request, request.wait, |it, request| it.list_results(request), is_news)
         .await
 }
 
 pub async fn failure(rig: &Rig, request: &DescribeFailure) -> Result<FailureDescription, Failure> {
-    rig.history.answer(request, |history, request| history.describe_failure(request)).await
+    rig.history_of(request.run_id)
+        .answer(request, |history, request| history.describe_failure(request))
+        .await
 }

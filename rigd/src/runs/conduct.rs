@@ -149,7 +149,8 @@ async fn simulate(recording: Recording, work: Work) -> Result<(), Stop> {
     off_thread(move || {
         let (run, slices) =
             (Arc::clone(&recording.run), Slices::new(&recording.rig, recording.run.id));
-        let mut bench = SimulatedBench::new(slices, move || run.stop(true));
+        let mut bench =
+            SimulatedBench::new(slices, move || run.stop(true)).mutated(work.mutation.clone());
         let mut batches = Batches::new(recording);
         let outcome = runtime.block_on(runner::run(&work.plan, &mut bench, &mut batches));
         outcome.and(runtime.block_on(batches.commit()).map(drop))

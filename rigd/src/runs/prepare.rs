@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rigd_api::mutation::Mutation;
 use rigd_api::ops::{DryRun, FlashFirmware, Operation, PlannedTest, Request, RunTestSuite};
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Clock, DEFAULT_PROJECT, DbcUsed, Excuse, GateMode, RunOrigin};
@@ -29,6 +30,8 @@ pub struct Work {
     pub rig: Arc<RigFile>,
     pub clock: Clock,
     pub queue: Span,
+    /// That of its trial, for the simulated clock. On the real one, the lease carries it.
+    pub mutation: Option<Mutation>,
     /// The call that flashes it.
     pub firmware: Option<Request>,
     /// What it will flash or replay is not evicted while it queues.
@@ -98,7 +101,8 @@ pub async fn prepare(
             ..origin
         };
         let queue = request.queue.unwrap_or(Span(limits::LONGEST_LEASE));
-        let work = Work { plan, rig: file, clock, queue, firmware, _pinned: pinned };
+        let work =
+            Work { plan, rig: file, clock, queue, mutation: None, firmware, _pinned: pinned };
         Ok(Prepared { work, origin, sources })
     })
     .await

@@ -21,7 +21,7 @@ pub struct Recording {
 impl Recording {
     pub async fn start(&self) -> Result<(), Stop> {
         let id = self.run.id;
-        let started = self.rig.history.with(move |history| history.start_run(id)).await;
+        let started = self.rig.history_of(id).with(move |history| history.start_run(id)).await;
         self.run.state.send_modify(|state| state.has_started = true);
         started.map(drop).map_err(|failure| self.give_up(&failure))
     }
@@ -36,7 +36,7 @@ impl Recording {
             let amend = move |history: &rigd_history::History| {
                 history.amend_run(id, |origin| origin.firmware = firmware)
             };
-            if let Err(failure) = self.rig.history.with(amend).await {
+            if let Err(failure) = self.rig.history_of(id).with(amend).await {
                 self.give_up(&failure);
             }
         }
@@ -51,7 +51,7 @@ impl Recording {
     pub async fn add_all(&self, mut results: Vec<TestResult>) -> Result<Vec<TestResult>, Failure> {
         let (id, store) = (self.run.id, Arc::clone(&self.rig.runs.captures));
         let budget = self.rig.setup().file.history.max_size.0;
-        let adding = self.rig.history.with(move |history| {
+        let adding = self.rig.history_of(id).with(move |history| {
             for attempt in results.iter_mut().flat_map(|result| &mut result.attempts) {
                 let is_failure = attempt.status.is_bad();
                 attempt.evidence.capture.take_if(|capture| {
@@ -83,7 +83,7 @@ impl Recording {
         let (status, problem) = ending.unzip();
         let status = status.unwrap_or(RunStatus::Completed);
         let finishing =
-            self.rig.history.with(move |history| history.finish_run(id, status, problem));
+            self.rig.history_of(id).with(move |history| history.finish_run(id, status, problem));
         if let Err(failure) = finishing.await {
             log::error!("cannot record the end of run {id}: {failure}");
             self.give_up(&failure);

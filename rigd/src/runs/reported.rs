@@ -220,13 +220,13 @@ pub async fn open_run(
         run.reports = Some(sender);
         run
     };
-    let token = token.clone();
+    let (is_trial, token) = (rig.trials.of(Some(token)).is_some(), token.clone());
     let task = move |rig: Arc<Rig>, run: Arc<Active>| {
         let (slices, recording) = (Slices::new(&rig, run.id), Recording { rig, run });
         let (test, earlier, times) = Default::default();
         Open { recording, file, suite_name, slices, test, earlier, times }.serve(token, reports)
     };
-    let id = admit(rig, origin, sources, describe, task).await?;
+    let id = admit(rig, (origin, sources), is_trial, describe, task).await?;
     if let Some(run) = rig.runs.get(id) {
         run.until(|state| state.has_started || state.is_over).await;
     }

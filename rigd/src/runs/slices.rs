@@ -15,6 +15,7 @@ use rigd_suite::evidence::Collector;
 
 use super::Captures;
 use crate::rig::Rig;
+use crate::trial::is_trial;
 use crate::trigger::off_thread;
 
 /// This many events are handed to the disk's thread at once.
@@ -154,7 +155,8 @@ async fn read_since(
 impl bench::Captures for Slices {
     fn begin(&mut self) {
         self.begun += 1;
-        self.open = Some(self.series.create(self.id()));
+        // A trial's would push the captures of real runs out.
+        self.open = (!is_trial(self.series.run)).then(|| self.series.create(self.id()));
     }
 
     fn add(&mut self, event: &Event) {

@@ -86,14 +86,21 @@ fn check_lease(
 async fn queue(
     rig: &Rig,
     caller: &Caller,
-    Prepared { work, origin, sources }: Prepared,
+    Prepared { mut work, origin, sources }: Prepared,
     borrowed: Option<LeaseToken>,
 ) -> Result<RunId, Failure> {
+    let trial = rig.trials.of(borrowed.as_ref());
+    if let Some(trial) = &trial {
+        work.plan = work.plan.for_trial(trial.mutation.is_some());
+        work.mutation.clone_from(&trial.mutation);
+    }
     let kind = if work.has_python() { Kind::WithPython } else { Kind::Declarative };
     let (planned, caller) = (Some(work.plan.result_count()), caller.clone());
     let describe = move |id, name| Active::new(id, name, kind, planned, borrowed);
-    admit(rig, origin, sources, describe, |rig, run| conduct(Recording { rig, run }, caller, work))
-        .await
+    admit(rig, (origin, sources), trial.is_some(), describe, |rig, run| {
+        conduct(Recording { rig, run }, caller, work)
+    })
+    .await
 }
 
 pub async fn summary(rig: &Rig, request: &GetRunSummary) -> Result<RunState, Failure> {
@@ -117,7 +124,7 @@ async fn follow(rig: &Rig, state: RunState, wait: Option<Span>) -> Result<RunSta
 
 /// The run, with what is known of it while it is not over.
 async fn look_up(rig: &Rig, which: RunRef) -> Result<(Run, Option<Arc<Active>>), Failure> {
-    let load = |which| rig.history.with(move |history| history.run(which));
+    let load = |which: RunRef| rig.history_of(which).with(move |history| history.run(which));
     let run = load(which).await?;
     if run.status.is_over() {
         return Ok((run, None));

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use rigd_api::stream::Start;
 use rigd_api::{ErrorType, Failure};
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
+use rigd_sim::lens::Lens;
 use tokio::sync::Semaphore;
 
 use super::{Block, Timeline};
 use crate::recorder::{Archive, Bookmark};
+use crate::trial;
 
 /// Each read of the disk holds a chunk in memory and a core busy.
 static DISK_READS: Semaphore = Semaphore::const_new(2);
@@ -42,6 +44,10 @@ pub struct Reader<'a> {
     /// A block that was read from disk and is not used up.
     loaded: Option<Block>,
     bookmark: Bookmark,
+    /// In a trial.
+    lens: Option<Box<Lens>>,
+    /// Whether the lens has seen what came before the first event.
+    is_primed: bool,
 }
 
 impl Timeline {
@@ -77,7 +83,27 @@ impl Timeline {
     }
 
     fn reader_from(&self, cursor: Seq, seen_until: Option<MonoTime>) -> Reader<'_> {
-        Reader { timeline: self, cursor, seen_until, loaded: None, bookmark: Bookmark::default() }
+        let (lens, bookmark) = (trial::lens().map(Box::new), Bookmark::default());
+        Reader {
+            timeline: self,
+            cursor,
+            seen_until,
+            loaded: None,
+            bookmark,
+            lens,
+            is_primed: false,
+        }
+    }
+
+    /// Shows `lens` as much as it needs of what came before `first`.
+    async fn primed(&self, mut lens: Lens, first: &Event) -> Result<Lens, Failure> {
+        if !lens.look_back().is_zero() {
+            let mut reader = self.reader_at(first.time - lens.look_back(), first.seq).await?;
+            while let Some(batch) = reader.next_recorded(first.seq).await? {
+                batch.to_vec().retain_mut(|event| lens.see(event));
+            }
+        }
+        Ok(lens)
     }
 
     async fn on_disk<T: Send + 'static>(
@@ -108,6 +134,22 @@ impl Reader<'_> {
 
     /// The next events before `end`, or `None` if there are none yet.
     pub async fn next(&mut self, end: Seq) -> Result<Option<Batch>, Failure> {
+        loop {
+            let Some(batch) = self.next_recorded(end).await? else { return Ok(None) };
+            let Some(lens) = &mut self.lens else { return Ok(Some(batch)) };
+            if !self.is_primed {
+                **lens = Box::pin(self.timeline.primed(Lens::clone(lens), &batch[0])).await?;
+                self.is_primed = true;
+            }
+            let mut seen = batch.to_vec();
+            seen.retain_mut(|event| lens.see(event));
+            if !seen.is_empty() {
+                return Ok(Some(Batch { range: 0..seen.len(), block: Arc::new(seen) }));
+            }
+        }
+    }
+
+    async fn next_recorded(&mut self, end: Seq) -> Result<Option<Batch>, Failure> {
         if self.cursor >= end {
             return Ok(None);
         }

@@ -34,6 +34,8 @@ pub struct Follower<'a> {
     on_signal: OnSignal,
     /// Whether stdout is kept for one JSON result.
     pub json: bool,
+    /// For a trial, whose failures are meant: nothing is shown, and no file is left.
+    pub quiet: bool,
 }
 
 pub fn catch_signals() -> Result<Stop> {
@@ -42,13 +44,14 @@ pub fn catch_signals() -> Result<Stop> {
 
 impl<'a> Follower<'a> {
     pub fn new(target: &'a Target, on_signal: OnSignal, json: bool) -> Result<Self> {
-        Ok(Self { target, stop: catch_signals()?, on_signal, json })
+        Ok(Self { target, stop: catch_signals()?, on_signal, json, quiet: false })
     }
 
     pub async fn follow(&self, run_id: RunId) -> Result<Report> {
         let style = ProgressStyle::with_template("[{bar:24}] {pos}/{len} {elapsed} {wide_msg}");
         let style = style.expect("it is valid").progress_chars("=> ");
-        let bar = ProgressBar::no_length().with_style(style);
+        let bar = if self.quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
+        let bar = bar.with_style(style);
         let later = format!("`hilctl report {run_id} --wait` shows how it ends");
         let outcome = tokio::select! {
             report = self.watch(run_id, &bar) => report.map_err(|lost| lost.or_cause(later).into()),
@@ -108,7 +111,7 @@ impl<'a> Follower<'a> {
             }
             bar.set_length(state.planned.unwrap_or(state.run.totals.total));
             bar.set_message(printable(state.current.as_deref().unwrap_or_default()));
-            if state.run.status == RunStatus::Queued && state.current != waits_for {
+            if !self.quiet && state.run.status == RunStatus::Queued && state.current != waits_for {
                 bar.suspend(|| output::note(&state.summary));
                 waits_for = state.current;
             }

@@ -60,10 +60,8 @@ pub async fn run(
     follower: &Follower<'_>,
 ) -> Result<Vec<Report>> {
     let target = follower.target;
-    let socket = LocalSocket::open(target)?;
-    let session = |token| Session { work, follower, socket: socket.path(), token };
     if let Some(token) = lease::inherited() {
-        return socket.serve_during(session(token).run_all(request)).await;
+        return run_with(work, request, follower, token).await;
     }
     let lease = tokio::select! {
         lease = take_lease(&request, follower) => lease?,
@@ -77,13 +75,25 @@ pub async fn run(
         std::future::pending().await
     };
     let reports = tokio::select! {
-        reports = socket.serve_during(session(lease.token.clone()).run_all(request)) => reports,
+        reports = run_with(work, request, follower, lease.token.clone()) => reports,
         never = keep => never,
     };
     if let Err(failure) = lease.release(target).await {
         output::warn(&failure.summary);
     }
     reports
+}
+
+/// As [`run`], under a lease that the caller keeps.
+pub async fn run_with(
+    work: &Work,
+    request: RunTestSuite,
+    follower: &Follower<'_>,
+    token: LeaseToken,
+) -> Result<Vec<Report>> {
+    let socket = LocalSocket::open(follower.target)?;
+    let session = Session { work, follower, socket: socket.path(), token };
+    socket.serve_during(session.run_all(request)).await
 }
 
 async fn take_lease(request: &RunTestSuite, follower: &Follower<'_>) -> Result<Lease> {
@@ -188,6 +198,9 @@ impl Session<'_> {
         let folder = tempfile::tempdir().map_err(|cause| Error::io("cannot use $TMPDIR", cause))?;
         let (run_file, end_file) = (folder.path().join("run"), folder.path().join("end"));
         let mut command = self.python(suite.framework.module());
+        if self.follower.quiet {
+            command.args(suite.framework.options_of_a_trial());
+        }
         command.args(suite.framework.options(request)).arg(&suite.tests);
         command.env("RIGD_RUN_FILE", &run_file).env("RIGD_SUITE_NAME", &suite.name);
         let labels = [
@@ -317,7 +330,9 @@ impl Session<'_> {
         command.env("RIGD_SOCKET", self.socket).env(lease::VARIABLE, &self.token.0);
         // Ctrl-C is for us, who end things in order.
         command.stdin(Stdio::null()).process_group(0).kill_on_drop(true);
-        if self.follower.json {
+        if self.follower.quiet {
+            command.stdout(Stdio::null());
+        } else if self.follower.json {
             command.stdout(io::stderr());
         }
         command
@@ -355,6 +370,14 @@ impl Framework {
     /// Robot reports an empty run instead, since its status for this also means invalid data.
     const fn found_no_test(self, code: Option<i32>) -> bool {
         matches!((self, code), (Self::Pytest, Some(5)))
+    }
+
+    /// Every test runs, and the logs and the list of failures of the last real run stay.
+    const fn options_of_a_trial(self) -> &'static [&'static str] {
+        match self {
+            Self::Pytest => &["--maxfail=0", "--tb=line", "-p", "no:cacheprovider"],
+            Self::Robot => &["--output=NONE", "--log=NONE", "--report=NONE"],
+        }
     }
 
     /// Our selection in its words.

@@ -68,7 +68,26 @@ impl Foreign {
 
 impl Work {
     pub fn gather(roots: &Roots, typed: &[PathBuf]) -> Result<Self, Failure> {
-        let gathered = suites::gather(roots, typed)?;
+        Self::of(suites::gather(roots, typed)?)
+    }
+
+    /// The tests of another framework, with no manifest.
+    pub fn of_tests(framework: Framework, tests: &Path) -> Self {
+        let name = tests.file_stem().map_or(framework.module().into(), |it| it.to_string_lossy());
+        let suite =
+            Foreign { name: name.into_owned(), framework, tests: Path::new(".").join(tests) };
+        let (gathered, manifests, with_python) = Default::default();
+        Self { gathered, manifests, with_python, foreign: vec![suite] }
+    }
+
+    /// The names of its suites.
+    pub fn name(&self) -> String {
+        let native = self.gathered.manifests.iter().filter(|it| it.foreign.is_none());
+        let names = native.map(|it| &*it.name).chain(self.foreign.iter().map(|it| &*it.name));
+        Vec::from_iter(names).join(", ")
+    }
+
+    pub fn of(gathered: Gathered) -> Result<Self, Failure> {
         let (mut manifests, mut with_python, mut foreign) = (Vec::new(), None, Vec::new());
         for manifest in &gathered.manifests {
             manifest.warnings.iter().for_each(|warning| output::warn(&warning.to_string()));

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use rigd_api::catalog::Catalog;
+use rigd_api::catalog::{Catalog, FoundSignal};
 use rigd_api::limits;
 use rigd_api::mutation::{Mutation, MutationParams, MutationType};
 use rigd_api::ops::ExpectKind;
 use rigd_api::runs::TestResult;
+use rigd_frames::Name;
 use rigd_signals::{RawType, Signal, Value};
 
 use super::asserted::{Asserted, Assertion, of_baseline};
@@ -19,8 +20,8 @@ const GLITCH_FRAMES: f64 = 1.5;
 const MARGIN: f64 = 0.01;
 
 pub struct Circumstances<'a> {
-    /// The DBCs as the suite sees them.
-    pub catalog: &'a Catalog,
+    /// The DBCs as each suite sees them. The first that has a signal counts.
+    pub catalogs: &'a [Catalog],
     /// Whether the rig has no device at all, so that what it sends stands in for one.
     pub rig_stands_in: bool,
     /// The `outputs` of a contract: signals that the suite ought to notice, asserted or not.
@@ -120,10 +121,11 @@ fn tests_latency(assertion: &Assertion) -> bool {
 
 impl Circumstances<'_> {
     fn signal_of<'a>(&'a self, assertion: &'a Assertion) -> Option<&'a Signal> {
-        self.catalog
-            .signal(Some(assertion.bus.as_ref()?), &assertion.subject)
-            .ok()
-            .map(|it| it.signal)
+        self.find(Some(assertion.bus.as_ref()?), &assertion.subject).map(|it| it.signal)
+    }
+
+    fn find<'a>(&'a self, bus: Option<&'a Name>, signal: &str) -> Option<FoundSignal<'a>> {
+        self.catalogs.iter().find_map(|catalog| catalog.signal(bus, signal).ok())
     }
 
     fn add_stuck(&self, planned: &mut Planned, assertion: &Assertion, test: &Asserted) {
@@ -238,10 +240,7 @@ pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<M
             );
         }
     }
-    let outputs = circumstances
-        .outputs
-        .iter()
-        .filter_map(|name| circumstances.catalog.signal(None, name).ok());
+    let outputs = circumstances.outputs.iter().filter_map(|name| circumstances.find(None, name));
     for found in outputs
         .filter(|found| !tests.is_empty() && !all().any(|it| it.subject == found.to_string()))
     {

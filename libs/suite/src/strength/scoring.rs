@@ -64,6 +64,11 @@ fn evidence(result: &TestResult) -> String {
     printable(&shortened(&words, EVIDENCE_CHARACTERS))
 }
 
+/// With only what a report needs of a result under a mutation: there can be millions.
+pub fn abridged(result: TestResult) -> TestResult {
+    TestResult { reason: Some(evidence(&result)), attempts: Vec::new(), ..result }
+}
+
 fn share(caught: u64, all: u64) -> f64 {
     (caught as f64 / all.max(1) as f64 * 1000.0).round() / 1000.0
 }
