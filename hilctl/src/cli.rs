@@ -38,7 +38,7 @@ pub struct Cli {
     pub(crate) command: Command,
 }
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 pub(crate) struct TargetArgs {
     /// The socket of rigd [default: $RIGD_SOCKET, then /run/rigd/rigd.sock]
     #[arg(long, global = true, value_name = "PATH")]

@@ -9,7 +9,7 @@ use rigd_api::text::printable;
 use rigd_api::{ErrorType, Failure};
 use rigd_sim::simulation::check_fitness;
 use tempfile::NamedTempFile;
-use toml::{Table, Value};
+use toml_edit::{DocumentMut, Item, Value};
 
 use super::failure_of;
 use crate::commands::check::refusal;
@@ -18,7 +18,7 @@ use crate::roots::Roots;
 use crate::suites::read_text;
 
 fn has_rig_table(text: &str) -> bool {
-    text.parse::<Table>().is_ok_and(|table| table.get("rig").is_some_and(Value::is_table))
+    text.parse::<DocumentMut>().is_ok_and(|it| it.get("rig").is_some_and(Item::is_table_like))
 }
 
 pub fn is_crucihils(path: &Path) -> bool {
@@ -26,18 +26,19 @@ pub fn is_crucihils(path: &Path) -> bool {
 }
 
 /// The values of `key` in the tables of `section`.
-fn values<'a>(rig: &'a mut Table, section: &str, key: &str) -> Vec<&'a mut Value> {
-    let tables = rig.get_mut(section).and_then(Value::as_table_mut).into_iter().flatten();
-    let given = tables.filter_map(|(_, table)| table.get_mut(key));
+fn values<'a>(rig: &'a mut DocumentMut, section: &str, key: &str) -> Vec<&'a mut Value> {
+    let tables = rig.as_table_mut().get_mut(section).and_then(Item::as_table_like_mut);
+    let tables = tables.into_iter().flat_map(|tables| tables.iter_mut());
+    let given = tables.filter_map(|(_, it)| it.as_table_like_mut()?.get_mut(key)?.as_value_mut());
     let each = |value: &'a mut Value| match value {
-        Value::Array(all) => Vec::from_iter(all),
+        Value::Array(all) => Vec::from_iter(all.iter_mut()),
         one => vec![one],
     };
     given.flat_map(each).collect()
 }
 
 /// Makes the paths in `rig` absolute. None is read before it is known to be in the roots.
-fn confine(rig: &mut Table, folder: &Path, roots: &Roots) -> Result<(), Failure> {
+fn confine(rig: &mut DocumentMut, folder: &Path, roots: &Roots) -> Result<(), Failure> {
     for (section, key) in [("can", "dbc"), ("instrument", "profile")] {
         for value in values(rig, section, key) {
             let Some(path) = value.as_str().map(|typed| folder.join(typed)) else { continue };
@@ -62,8 +63,13 @@ pub fn load(roots: &Roots, typed: &Path) -> Result<(RigFile, Option<NamedTempFil
     if has_rig_table(&text) {
         text = crucihil::convert(&text, &path, Some(&path)).map_err(failure_of)?.text;
     }
-    // The parser of rig files explains what is not TOML, and reads nothing for it.
-    let mut table = text.parse::<Table>().unwrap_or_default();
+    let mut table = text.parse::<DocumentMut>().map_err(|error| {
+        let summary = format!("{} is not TOML: {error}", typed.display());
+        Failure::invalid_argument(
+            summary.lines().map(printable).collect::<Vec<_>>().join("\n"),
+            "docs/rig-file.md describes the rig file",
+        )
+    })?;
     confine(&mut table, path.parent().unwrap_or(&path), roots)?;
     let rig = RigFile::parse(&text, &path).map_err(refusal)?;
     check_fitness(&rig).map_err(|unfit| {
@@ -79,7 +85,7 @@ pub fn load(roots: &Roots, typed: &Path) -> Result<(RigFile, Option<NamedTempFil
              rigd's own rig file with --rig, and leave out `rig_toml_path`",
         )
     })?;
-    table.insert("name".into(), rig.name.clone().into());
+    table.insert("name", rig.name.as_str().into());
     let copy = NamedTempFile::with_suffix(".toml").and_then(|mut copy| {
         copy.write_all(table.to_string().as_bytes())?;
         Ok(copy)

@@ -74,8 +74,9 @@ impl Work {
     /// The tests of another framework, with no manifest.
     pub fn of_tests(framework: Framework, tests: &Path) -> Self {
         let name = tests.file_stem().map_or(framework.module().into(), |it| it.to_string_lossy());
-        let suite =
-            Foreign { name: name.into_owned(), framework, tests: Path::new(".").join(tests) };
+        let (manifest, blocked, named) = Default::default();
+        let (name, tests) = (name.into_owned(), Path::new(".").join(tests));
+        let suite = Foreign { name, framework, tests, manifest, blocked, named };
         let (gathered, manifests, with_python) = Default::default();
         Self { gathered, manifests, with_python, foreign: vec![suite] }
     }
