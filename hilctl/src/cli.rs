@@ -148,12 +148,18 @@ pub(crate) enum Command {
     Convert(convert::Args),
     /// Check a rig file, suites or specifications for mistakes, without driving anything
     Check(check::Args),
+    /// Write a suite from the DBC and the rig
+    Generate(generate::Args),
+    /// List what a run never exercised of a component's signals
+    Gaps(generate::GapsArgs),
     /// Print the JSON Schema of suites, rig files or specifications, for an editor
     Schema(schema::Args),
     /// Serve the bench's tools to an MCP client on stdin and stdout
     Mcp(mcp::Args),
     /// Print the settings that connect an MCP client to the bench, or merge them into its file
     McpConfig(mcp_config::Args),
+    /// Install the guide to this bench as a skill of an AI agent
+    SkillInstall(skill::Args),
     /// Write a commented rig file for the hardware of this computer, or lay out a test project
     Init(init::Args),
     /// Turn HardCI's config, CruciHiL's rig or Litmus's station into a rig file, and say what differs
@@ -178,6 +184,7 @@ impl Command {
             Self::Sim(_) | Self::Measure(_) | Self::Specs(_) => json,
             Self::Run(_) | Self::Runs(_) | Self::Report(_) | Self::Schedule(_) => json,
             Self::Steps(_) | Self::Measurements(_) | Self::History(_) | Self::Metrics(_) => json,
+            Self::Generate(_) | Self::Gaps(_) | Self::SkillInstall(_) => json,
             Self::Export(_) => false,
             Self::Compare(_) | Self::Flakes(_) | Self::Quarantine(_) => json,
             Self::Replay(_) | Self::Load(_) | Self::Audit(_) => json,

@@ -13,6 +13,7 @@ pub mod doctor;
 pub mod expect;
 pub mod export;
 pub mod flash;
+pub mod generate;
 pub mod import;
 pub mod init;
 pub mod instruments;
@@ -36,6 +37,7 @@ pub mod schema;
 pub mod send;
 pub mod signals;
 pub mod sim;
+pub mod skill;
 pub mod specs;
 pub mod status;
 pub mod triage;
@@ -93,6 +95,9 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Decode(args) => decode::run(&args, json),
         Command::Convert(args) => convert::run(&args, json),
         Command::Check(args) => check::run(&args, target, json).await,
+        Command::Generate(args) => generate::run(args, target, json).await,
+        Command::Gaps(args) => generate::gaps(args, &Target::open(target)?, json).await,
+        Command::SkillInstall(args) => skill::run(args, json),
         Command::Schema(args) => schema::run(&args),
         Command::Init(args) => init::run(&args, &target, json),
         Command::Import(args) => import::run(&args, json),

@@ -2,6 +2,8 @@
 
 mod download;
 mod export;
+pub mod gaps;
+pub mod generate;
 mod measurements;
 mod report;
 mod run_suite;
@@ -60,6 +62,10 @@ pub async fn call(
             Reply::success(&crate::verify::tools::get_strength_report(roots, &request)?)
         }
         Request::ListTests(request) => Reply::success(&suites::list_tests(roots, &request)?),
+        Request::GenerateTestSuite(request) => {
+            Reply::success(&generate::generate_test_suite(target, roots, &request).await?)
+        }
+        Request::DetectCoverageGaps(it) => Reply::success(&gaps::detect(target, roots, &it).await?),
         Request::ListSpecifications(it) => Reply::success(&specifications::list(roots, &it)?),
         Request::GetSpecification(it) => Reply::success(&specifications::get(roots, &it)?),
         Request::SaveSpecification(it) => Reply::success(&specifications::save(roots, &it)?),

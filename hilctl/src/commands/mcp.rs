@@ -133,7 +133,8 @@ impl rigd_mcp::Backend for Bench {
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {
-        let call = tools::call(&self.target, &self.roots, tool, arguments);
+        // Unboxed, each future around it holds a copy of its size, and they overflow the stack.
+        let call = Box::pin(tools::call(&self.target, &self.roots, tool, arguments));
         self.keeper.attend(async { call.await.unwrap_or_else(Reply::from) }).await
     }
 }

@@ -12,6 +12,7 @@ mod debug;
 mod decode;
 mod doctor;
 mod flash;
+mod generate;
 mod hardci;
 mod import;
 mod init;

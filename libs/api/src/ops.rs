@@ -387,6 +387,8 @@ operations![
     ExportMeasurements,
     ChannelHistory,
     Metrics,
+    GenerateTestSuite,
+    DetectCoverageGaps,
     CreateProject,
     ListProjects,
     CreateBlock,

@@ -148,6 +148,7 @@ fn base_url(service: &Service) -> Option<Url> {
     Some(url)
 }
 
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds without CMake")]
 fn client(url: &Url) -> Result<Client, String> {
     // It fails only if one is installed already.
     let _ = rustls::crypto::ring::default_provider().install_default();

@@ -8,6 +8,7 @@ use std::fmt::Write;
 
 use rigd_api::ops::SuiteFormat;
 
+pub use self::yaml::{defaults, definitions};
 use crate::suite::Suite;
 
 const UNFINISHED: &str = "this test asserts nothing yet";

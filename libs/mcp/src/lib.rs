@@ -15,6 +15,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 
 use crate::handler::Handler;
+pub use crate::handler::INSTRUCTIONS;
 use crate::ledger::Ledger;
 use crate::transport::ServiceEnd;
 

@@ -11,7 +11,7 @@ from os import PathLike
 from typing import Any, Literal, TypedDict
 
 DRIVING = frozenset(["can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "process_start", "process_stop", "uds_request", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load"])
-CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus", "export_measurements"])
+CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus", "verify_suite", "get_strength_report", "export_measurements", "generate_test_suite", "detect_coverage_gaps"])
 
 _RigStatusBusesProblem = TypedDict("_RigStatusBusesProblem", {"what": 'str', "remedy": 'str'}, total=False)
 _RigStatusBuses = TypedDict("_RigStatusBuses", {"name": 'str', "driver": 'Literal["socketcan", "virtual", "bridge"]', "writable": 'bool', "state": 'Literal["absent", "down", "error_active", "error_warning", "error_passive", "bus_off", "up"]', "interface": 'str | None', "receive": 'Literal["packet_ring", "recvmmsg"] | None', "buffer_frames": 'int | None', "bitrate": 'int | None', "data_bitrate": 'int | None', "sample_point": 'float | None', "data_sample_point": 'float | None', "fd": 'bool', "listen_only": 'bool', "restart_ms": 'int | None', "tx_errors": 'int | None', "rx_errors": 'int | None', "controller_overflows": 'int | None', "problem": '_RigStatusBusesProblem | None', "frame_rate": 'float', "bus_load_percent": 'float | None', "frames": 'int', "error_frames": 'int', "gaps": 'int', "lost": 'int'}, total=False)
@@ -135,6 +135,14 @@ _MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'floa
 _MatchProductNeeds = TypedDict("_MatchProductNeeds", {"characteristic": 'str', "function": 'str', "action": 'Literal["measure", "source"]', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "connection": 'str | None', "channel": 'str | None', "missing": 'str | None'}, total=False)
 _MatchProductResult = TypedDict("_MatchProductResult", {"ok": 'bool', "summary": 'str', "product_id": 'str', "fixture_id": 'str | None', "compatible": 'bool', "needs": 'list[_MatchProductNeeds]', "missing": 'list[str]'}, total=False)
 _ReadLitmusResult = TypedDict("_ReadLitmusResult", {"ok": 'bool', "summary": 'str', "sidecar": 'Any', "settings": 'Any', "product": 'Any', "fixture": 'Any', "sweeps": 'list[dict[str, Any]] | None'}, total=False)
+_VerifySuitePerTest = TypedDict("_VerifySuitePerTest", {"caught": 'int', "missed": 'int', "wrong_reason": 'int', "planned": 'int', "score": 'float'}, total=False)
+_VerifySuiteResultsMutationParams = TypedDict("_VerifySuiteResultsMutationParams", {"bus": 'str | None', "message": 'str | None', "signal": 'str | None', "channel": 'str | None', "value": 'float | None', "delay_s": 'float | None', "period_s": 'float | None', "length_s": 'float | None', "fault_type": 'str | None', "own": 'bool', "relevant_tests": 'list[str]'}, total=False)
+_VerifySuiteResultsMutation = TypedDict("_VerifySuiteResultsMutation", {"mutation_type": 'Literal["dead_dut", "stuck_output", "latency", "out_of_tolerance", "glitch", "fault"]', "label": 'str', "params": '_VerifySuiteResultsMutationParams'}, total=False)
+_VerifySuiteResults = TypedDict("_VerifySuiteResults", {"test_id": 'str', "mutation": '_VerifySuiteResultsMutation', "outcome": 'Literal["caught", "missed", "wrong_reason"]', "evidence": 'str', "advice": 'str | None', "baseline_status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "mutated_status": 'Literal["pass", "skip", "fail", "blocked", "error"]'}, total=False)
+_VerifySuiteResult = TypedDict("_VerifySuiteResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str', "rig": 'str', "generated_at": 'str', "clock": 'Literal["real", "simulated"]', "suite_score": 'float', "weak": 'bool', "vacuous": 'list[str]', "per_test": 'dict[str, _VerifySuitePerTest]', "results": 'list[_VerifySuiteResults]', "unverifiable": 'dict[str, Literal["pass", "skip", "fail", "blocked", "error"]]', "planned_mutations": 'list[_VerifySuiteResultsMutation]', "mutations_left_out": 'int', "warnings": 'list[str]', "report_path": 'str | None'}, total=False)
+_SetTrialResult = TypedDict("_SetTrialResult", {"ok": 'bool', "summary": 'str'}, total=False)
+_SetTrialMutationParams = TypedDict("_SetTrialMutationParams", {"bus": 'str | None', "message": 'str | None', "signal": 'str | None', "channel": 'str | None', "value": 'float | None', "delay_s": 'float | None', "period_s": 'float | None', "length_s": 'float | None', "fault_type": 'str | None', "own": 'bool', "relevant_tests": 'Sequence[str]'}, total=False)
+_SetTrialMutation = TypedDict("_SetTrialMutation", {"mutation_type": 'Literal["dead_dut", "stuck_output", "latency", "out_of_tolerance", "glitch", "fault"]', "label": 'str', "params": '_SetTrialMutationParams'}, total=False)
 _QueryStepsStepsCalls = TypedDict("_QueryStepsStepsCalls", {"phase": 'Literal["setup", "faults", "steps", "on_failure", "teardown"]', "tool": 'str', "t": 'float', "ok": 'bool', "summary": 'str'}, total=False)
 _QueryStepsSteps = TypedDict("_QueryStepsSteps", {"step_path": 'str', "step_name": 'str', "suite_name": 'str', "test_id": 'str', "iteration": 'int', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "reason": 'str | None', "started_at": 'float', "duration_s": 'float', "attempts": 'int', "measurement_count": 'int', "calls": 'list[_QueryStepsStepsCalls]'}, total=False)
 _QueryStepsTreeChildren = TypedDict("_QueryStepsTreeChildren", {"name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "results": 'int', "duration_s": 'float'}, total=False)
@@ -147,6 +155,12 @@ _ChannelHistoryData = TypedDict("_ChannelHistoryData", {"timestamp": 'float', "v
 _ChannelHistoryResult = TypedDict("_ChannelHistoryResult", {"ok": 'bool', "summary": 'str', "channel_id": 'str', "data": 'list[_ChannelHistoryData]', "total_points": 'int', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int | None'}, total=False)
 _MetricsOverall = TypedDict("_MetricsOverall", {"total_runs": 'int', "passed": 'int', "failed": 'int', "errored": 'int', "unique_serials": 'int', "first_pass_total": 'int', "first_pass_passed": 'int', "final_total": 'int', "final_passed": 'int', "first_pass_yield": 'float | None', "final_yield": 'float | None', "rty": 'float | None', "dpmo": 'float | None', "dppm": 'float | None', "avg_duration_s": 'float', "p95_duration_s": 'float', "min_duration_s": 'float', "max_duration_s": 'float'}, total=False)
 _MetricsResult = TypedDict("_MetricsResult", {"ok": 'bool', "summary": 'str', "action": 'Literal["summary", "pareto", "cpk", "ppk", "trend", "retest", "time_loss"]', "data": 'list[dict[str, Any]]', "overall": '_MetricsOverall | None', "runs_counted": 'int', "virtual_runs_left_out": 'int', "development_runs_left_out": 'int', "truncated": 'bool'}, total=False)
+_GenerateTestSuiteResult = TypedDict("_GenerateTestSuiteResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str', "yaml_path": 'str', "py_path": 'str | None', "module_path": 'str | None', "files": 'list[str]', "generator": 'str', "fallback_reason": 'str | None', "tests": 'list[str]', "review_tests": 'list[str]', "auto_context_count": 'int', "context_items_used": 'list[str]', "warnings": 'list[str]', "next_steps": 'list[str]'}, total=False)
+_DetectCoverageGapsSignals = TypedDict("_DetectCoverageGapsSignals", {"dbc_min": 'float | None', "dbc_max": 'float | None', "observed_min": 'float | None', "observed_max": 'float | None', "tested_by": 'list[str]'}, total=False)
+_DetectCoverageGapsGaps = TypedDict("_DetectCoverageGapsGaps", {"signal": 'str', "kind": 'Literal["untested", "upper_range", "lower_range", "unseen_value"]', "detail": 'str', "threshold": 'float | None', "label": 'str | None'}, total=False)
+_DetectCoverageGapsProposedTestsGenerateTestSuiteArgs = TypedDict("_DetectCoverageGapsProposedTestsGenerateTestSuiteArgs", {"suite_name": 'str', "description": 'str', "dbc_path": 'str | None'}, total=False)
+_DetectCoverageGapsProposedTests = TypedDict("_DetectCoverageGapsProposedTests", {"signal": 'str', "value": 'float', "description": 'str', "generate_test_suite_args": '_DetectCoverageGapsProposedTestsGenerateTestSuiteArgs'}, total=False)
+_DetectCoverageGapsResult = TypedDict("_DetectCoverageGapsResult", {"ok": 'bool', "summary": 'str', "component": 'str', "run_id": 'str', "contract_signals": 'int', "traced_tests": 'list[str]', "signals": 'dict[str, _DetectCoverageGapsSignals]', "gaps": 'list[_DetectCoverageGapsGaps]', "proposed_tests": 'list[_DetectCoverageGapsProposedTests]', "warnings": 'list[str]'}, total=False)
 _CreateProjectProject = TypedDict("_CreateProjectProject", {"key": 'str', "name": 'str | None', "description": 'str | None', "owner": 'str | None', "gate": 'Literal["strict", "ratchet"]', "suites": 'int', "quarantined": 'int', "last_run_id": 'str | None', "last_gate": '_GetRunSummaryGate | None'}, total=False)
 _CreateProjectResult = TypedDict("_CreateProjectResult", {"ok": 'bool', "summary": 'str', "project": '_CreateProjectProject'}, total=False)
 _ListProjectsResult = TypedDict("_ListProjectsResult", {"ok": 'bool', "summary": 'str', "projects": 'list[_CreateProjectProject]', "cursor": 'str | None'}, total=False)
@@ -160,7 +174,6 @@ _CreateScheduleResult = TypedDict("_CreateScheduleResult", {"ok": 'bool', "summa
 _ListSchedulesSchedulesSettings = TypedDict("_ListSchedulesSchedulesSettings", {"cron": 'str', "timezone": 'str | None', "catch_up": 'str | float | None', "project": 'str | None', "suites": 'list[str]', "tags": 'list[str]', "suite_type": 'str | None', "firmware": 'str | None', "target": 'str | None', "address": 'str | None', "clock": 'Literal["real", "simulated"] | None', "gate": 'Literal["strict", "ratchet"] | None', "files": 'list[_RunTestSuiteFiles]'}, total=False)
 _ListSchedulesSchedules = TypedDict("_ListSchedulesSchedules", {"schedule_id": 'str', "settings": '_ListSchedulesSchedulesSettings', "created_by": 'str', "next_at": 'float | None', "planned_at": 'float', "last_due_at": 'float | None', "last_run_id": 'str | None', "problem": 'str | None'}, total=False)
 _ListSchedulesResult = TypedDict("_ListSchedulesResult", {"ok": 'bool', "summary": 'str', "schedules": 'list[_ListSchedulesSchedules]'}, total=False)
-_DeleteScheduleResult = TypedDict("_DeleteScheduleResult", {"ok": 'bool', "summary": 'str'}, total=False)
 _QuarantineCaseResult = TypedDict("_QuarantineCaseResult", {"ok": 'bool', "summary": 'str', "project": 'str', "suite_name": 'str', "test_id": 'str', "quarantined": 'bool'}, total=False)
 _ListQuarantineTests = TypedDict("_ListQuarantineTests", {"project": 'str', "suite_name": 'str', "test_id": 'str', "reason": 'str | None', "by": 'str', "since": 'float'}, total=False)
 _ListQuarantineResult = TypedDict("_ListQuarantineResult", {"ok": 'bool', "summary": 'str', "tests": 'list[_ListQuarantineTests]', "cursor": 'int | None'}, total=False)
@@ -252,11 +265,16 @@ DiscoverInstrumentsResult = _DiscoverInstrumentsResult
 MeasureResult = _MeasureResult
 MatchProductResult = _MatchProductResult
 ReadLitmusResult = _ReadLitmusResult
+VerifySuiteResult = _VerifySuiteResult
+GetStrengthReportResult = _VerifySuiteResult
+SetTrialResult = _SetTrialResult
 QueryStepsResult = _QueryStepsResult
 QueryMeasurementsResult = _QueryMeasurementsResult
 ExportMeasurementsResult = _ExportMeasurementsResult
 ChannelHistoryResult = _ChannelHistoryResult
 MetricsResult = _MetricsResult
+GenerateTestSuiteResult = _GenerateTestSuiteResult
+DetectCoverageGapsResult = _DetectCoverageGapsResult
 CreateProjectResult = _CreateProjectResult
 ListProjectsResult = _ListProjectsResult
 CreateBlockResult = _CreateBlockResult
@@ -267,8 +285,8 @@ ListSuitesResult = _ListSuitesResult
 TriggerRunResult = dict[str, Any]
 CreateScheduleResult = _CreateScheduleResult
 ListSchedulesResult = _ListSchedulesResult
-DeleteScheduleResult = _DeleteScheduleResult
-DeleteSuiteResult = _DeleteScheduleResult
+DeleteScheduleResult = _SetTrialResult
+DeleteSuiteResult = _SetTrialResult
 QuarantineCaseResult = _QuarantineCaseResult
 ListQuarantineResult = _ListQuarantineResult
 GetFlakeStatsResult = _GetFlakeStatsResult
@@ -560,6 +578,18 @@ class Tools:
         "Check the files of a Python test and give them as JSON, or give the points of a sweep."
         return self._invoke("read_litmus", locals())
 
+    def verify_suite(self, suite_path: str, *, rig_toml_path: str | None = None, framework: Literal["native", "pytest", "robot"] | None = None, contract_path: str | None = None, max_runs: int | None = None, report_path: str | None = None, clock: Literal["real", "simulated"] | None = None, queue: str | float | None = None, lease: str | None = None) -> VerifySuiteResult:
+        "Prove that a suite can fail: run it, then once for each mutation of what it asserted (dead device, stuck, late, just out of tolerance, glitch, fault withheld). A test that stays green has `missed`, with `advice` on what to assert."
+        return self._invoke("verify_suite", locals())
+
+    def get_strength_report(self, report_path: str) -> GetStrengthReportResult:
+        "Read a report that verify_suite has saved."
+        return self._invoke("get_strength_report", locals())
+
+    def set_trial(self, *, mutation: _SetTrialMutation | None = None, end: bool | None = None, lease: str | None = None) -> SetTrialResult:
+        "Make your lease a trial: its runs stay out of the history, and its reads see `mutation`. verify_suite does this."
+        return self._invoke("set_trial", locals())
+
     def query_steps(self, run_id: str | int, *, action: Literal["list", "tree"] | None = None, test_id: str | None = None, outcome: Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None = None, limit: int | None = None, cursor: int | None = None) -> QueryStepsResult:
         "List a run's tests with their outcomes and calls, or roll them up into a tree of suites and sweeps."
         return self._invoke("query_steps", locals())
@@ -579,6 +609,14 @@ class Tools:
     def metrics(self, *, action: Literal["summary", "pareto", "cpk", "ppk", "trend", "retest", "time_loss"] | None = None, period: Literal["day", "week", "month"] | None = None, top_n: int | None = None, min_samples: int | None = None, include_virtual: bool | None = None, project: str | None = None, suite_name: str | None = None, product: str | None = None, station: str | None = None, phase: str | None = None, serial: str | float | None = None, since: str | float | None = None, until: str | float | None = None) -> MetricsResult:
         "Compute first-pass and final yield, a Pareto of failures, Cp and Cpk, the trend, retests or time lost. Virtual runs and the phase \"development\" are left out unless asked for."
         return self._invoke("metrics", locals())
+
+    def generate_test_suite(self, suite_name: str, description: str, *, rig_name: str | None = None, output_dir: str | None = None, context_items: Sequence[str] | None = None, rig_toml_path: str | None = None, dbc_path: str | None = None, device: str | None = None, framework: Literal["native", "pytest", "robot"] | None = None, ai_provider: Literal["anthropic", "openai", "gemini"] | None = None, overwrite: bool | None = None, lease: str | None = None) -> GenerateTestSuiteResult:
+        "Write a suite from the DBC and the rig: presence, cycle time and range of each output, boundary and invalid inputs, a lost input, a bad checksum, a power cycle. What cannot be known is disabled and marked for review. It drives nothing."
+        return self._invoke("generate_test_suite", locals())
+
+    def detect_coverage_gaps(self, run_id: str | int, contract_path: str, *, dbc_paths: Sequence[str] | None = None) -> DetectCoverageGapsResult:
+        "Find what a run never exercised of a component's contract: untested signals, unreached ends of ranges and unseen enumeration values, each with arguments for generate_test_suite."
+        return self._invoke("detect_coverage_gaps", locals())
 
     def create_project(self, key: str, *, name: str | None = None, description: str | None = None, owner: str | None = None, gate: Literal["strict", "ratchet"] | None = None, lease: str | None = None) -> CreateProjectResult:
         "Make a project, or change the given settings of one. A run makes its project by itself."

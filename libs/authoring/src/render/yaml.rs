@@ -11,16 +11,25 @@ const RESERVED: [&str; 11] =
     ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf"];
 
 pub fn native(suite: &Suite) -> String {
-    let mut lines = heading(suite);
-    if !suite.dbcs.is_empty() {
-        lines.push(format!("\ndefinitions:\n  can_dbc: {}", list(&suite.dbcs)));
+    let tests = Vec::from_iter(suite.tests.iter().map(test)).join("\n\n");
+    let (heading, definitions) = (heading(suite).join("\n"), definitions(suite));
+    format!("{heading}\n{definitions}{}\ntests:\n{tests}\n", defaults(suite))
+}
+
+/// The section that names its own DBCs, if it has any.
+pub fn definitions(suite: &Suite) -> String {
+    match &*suite.dbcs {
+        [] => String::new(),
+        dbcs => format!("\ndefinitions:\n  can_dbc: {}\n", list(dbcs)),
     }
-    if !suite.hw_variants.is_empty() {
-        lines.push(format!("\ndefaults:\n  hw_variants: {}", list(&suite.hw_variants)));
+}
+
+/// The section that keeps it to some rigs, if it is.
+pub fn defaults(suite: &Suite) -> String {
+    match &*suite.hw_variants {
+        [] => String::new(),
+        rigs => format!("\ndefaults:\n  hw_variants: {}\n", list(rigs)),
     }
-    let tests = Vec::from_iter(suite.tests.iter().map(test));
-    lines.push(format!("\ntests:\n{}", tests.join("\n\n")));
-    lines.join("\n") + "\n"
 }
 
 pub fn foreign(suite: &Suite, framework: &str, path: &str) -> String {

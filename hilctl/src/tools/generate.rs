@@ -1,0 +1,248 @@
+//! `generate_test_suite`.
+
+mod fitting;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rigd_api::catalog::Catalog;
+use rigd_api::ops::{GenerateTestSuite, RigStatus, SuiteFormat, SuiteGenerated};
+use rigd_api::rig::RigFile;
+use rigd_api::text::{counted, printable};
+use rigd_api::{ErrorType, Failure};
+use rigd_authoring::facts::Facts;
+use rigd_authoring::generate::{Generated, generate};
+use rigd_authoring::render::{self, File};
+use rigd_signals::Database;
+use rigd_suite::manifest::Manifest;
+use serde_json::json;
+
+use self::fitting::Fitter;
+use super::suites::check_destination;
+use crate::commands::check::refusal;
+use crate::roots::Roots;
+use crate::target::Target;
+use crate::verify::named_rig;
+use crate::{suites, user_file};
+
+const USUAL_FOLDER: &str = "tests/suites";
+const MOST_CONTEXT_SHOWN: usize = 500;
+/// What a suite is checked against if there is only a DBC.
+const STAND_IN: &str = r#"
+can.can0 = { driver = "virtual", fd = true }
+permissions = { can_write = true, fault_inject = true }
+"#;
+
+pub enum Rig<'a> {
+    File(Arc<RigFile>),
+    Daemon(&'a Target),
+}
+
+impl From<RigFile> for Rig<'_> {
+    fn from(file: RigFile) -> Self {
+        Self::File(Arc::new(file))
+    }
+}
+
+fn given(text: Option<&String>) -> Option<&str> {
+    text.map(|it| it.trim()).filter(|it| !it.is_empty())
+}
+
+/// CruciHiL's callers look for `error`.
+pub(super) fn with_error(failure: Failure) -> Failure {
+    let error = json!({"error": failure.summary});
+    failure.with_details(&error)
+}
+
+pub(super) fn load_dbc(roots: &Roots, typed: &Path) -> Result<Database, Failure> {
+    let loaded = Database::load(&[roots.resolve(typed)?]).map_err(|error| {
+        Failure::invalid_argument(printable(&error.to_string()), "give the path of a DBC file")
+    });
+    Ok(loaded?.0)
+}
+
+pub(super) async fn facts_of_daemon(target: &Target) -> Result<Facts, Failure> {
+    let mut connection = target.connect().await?;
+    let (status, mut catalog) = (connection.call(&RigStatus {}).await?, Catalog::default());
+    let buses = Vec::from_iter(status.buses.iter().map(|bus| bus.name.clone()));
+    for (bus, files) in connection.dbcs(&buses).await? {
+        catalog.load(&bus, files).map_err(|error| {
+            Failure::new(ErrorType::VersionMismatch, error.to_string(), "upgrade hilctl")
+        })?;
+    }
+    Ok(Facts::of_status(status, catalog))
+}
+
+pub async fn generate_test_suite(
+    target: &Target,
+    roots: &Roots,
+    request: &GenerateTestSuite,
+) -> Result<SuiteGenerated, Failure> {
+    let generating = async {
+        let rig = match (given(request.rig_toml_path.as_ref()), target) {
+            (Some(typed), _) => named_rig::load(roots, Path::new(typed))?.0.into(),
+            (None, Target::Private(rig)) => RigFile::load(rig.file()).map_err(refusal)?.into(),
+            (None, daemon) => Rig::Daemon(daemon),
+        };
+        on(rig, roots, request).await
+    };
+    generating.await.map_err(with_error)
+}
+
+/// Keeps `facts` to the messages of `dbc`. Returns whether the rig has all of them as they are.
+fn keep_to(facts: &mut Facts, dbc: Database) -> bool {
+    let shared = |theirs: &Database| {
+        dbc.messages().iter().filter(|it| theirs.messages().contains(it)).count()
+    };
+    let best = facts.catalog.databases().map(|(bus, theirs)| (shared(theirs), bus.clone()));
+    let (count, bus) =
+        (best.min_by_key(|(count, _)| std::cmp::Reverse(*count))).unwrap_or_else(|| {
+            (
+                0,
+                facts
+                    .buses
+                    .first()
+                    .cloned()
+                    .unwrap_or_else(|| "can0".parse().expect("it is valid")),
+            )
+        });
+    let is_known = count == dbc.messages().len();
+    facts.catalog = Catalog::default();
+    facts.catalog.insert(bus, dbc);
+    is_known
+}
+
+pub async fn on(
+    mut rig: Rig<'_>,
+    roots: &Roots,
+    request: &GenerateTestSuite,
+) -> Result<SuiteGenerated, Failure> {
+    let (dbc_path, mut warnings) = (given(request.dbc_path.as_ref()).map(Path::new), Vec::new());
+    let dbc = dbc_path.map(|typed| load_dbc(roots, typed)).transpose()?;
+    let mut facts = match &rig {
+        Rig::File(file) => Facts::of_file(file),
+        Rig::Daemon(target) => match facts_of_daemon(target).await {
+            Err(failure) if dbc.is_some() && failure.error_type == ErrorType::DaemonUnreachable => {
+                warnings.push(format!("{}, so only the DBC was used", failure.summary));
+                rig = RigFile::parse(STAND_IN, Path::new("")).expect("it is built in").into();
+                Facts::default()
+            }
+            facts => facts?,
+        },
+    };
+    let is_known = dbc.is_none_or(|dbc| keep_to(&mut facts, dbc));
+    facts
+        .catalog
+        .require_dbc(None)
+        .map_err(|it| it.or_cause("name a DBC: `dbc_path`, or --dbc"))?;
+    let Generated { mut suite, warnings: more, outline } = generate(request, &facts)?;
+    warnings.extend(more);
+    suite.dbcs.extend(dbc_path.filter(|_| !is_known).map(suites::name_in_project));
+
+    let format = request.framework.unwrap_or_default();
+    let folder = Path::new(given(request.output_dir.as_ref()).unwrap_or(USUAL_FOLDER));
+    let paths = destinations(roots, folder, &render::files(&suite, format), request.overwrite)?;
+    let yaml_path = suites::name_in_project(&paths[0]);
+    let fitter = Fitter { rig: &rig, roots, name: &yaml_path };
+    warnings.extend(fitter.disable_what_cannot_run(&mut suite).await?);
+    if let Some(only) = given(request.rig_name.as_ref()) {
+        if !facts.name.is_empty() && !facts.name.eq_ignore_ascii_case(only) {
+            warnings
+                .push(format!("it is for the rig {only}, so {} will skip its tests", facts.name));
+        }
+        suite.hw_variants.push(only.to_owned());
+    }
+    if format != SuiteFormat::Native && !(suite.dbcs.is_empty() && suite.hw_variants.is_empty()) {
+        warnings.push("pytest and Robot run on any rig, with the DBCs of its rig file".to_owned());
+    }
+
+    let mut files = render::files(&suite, format);
+    let mut tests =
+        Vec::from_iter(suite.tests.iter().map(|it| (it.id.clone(), it.review.is_none())));
+    let (mut generator, mut fallback_reason) = ("static", None);
+    if let Some(provider) = request.ai_provider {
+        match fitter.drafted(provider, request, &suite, &outline).await {
+            Ok(draft) => (files[0].text, tests, generator) = (draft.text, draft.tests, "ai"),
+            Err(why) => fallback_reason = Some(why),
+        }
+    }
+    // Asking a provider takes time, in which a file may have come.
+    destinations(roots, folder, &files, request.overwrite)?;
+    for (file, path) in files.iter().zip(&paths).rev() {
+        user_file::replace(path, &file.text, 0o666).map_err(|cause| {
+            let summary = printable(&format!("cannot write {}: {cause}", path.display()));
+            Failure::invalid_argument(summary, "give as `output_dir` a folder that you may write")
+        })?;
+    }
+
+    let ids =
+        |wanted| Vec::from_iter(tests.iter().filter(|it| it.1 == wanted).map(|it| it.0.clone()));
+    let (tests, review_tests) = (ids(true), ids(false));
+    if tests.is_empty() {
+        let why = "the DBC may lack cycle times (GenMsgCycleTime), or `device` be another node";
+        warnings.push(format!("no test is enabled, so a run cannot pass yet: {why}"));
+    }
+    let mut summary = format!(
+        "wrote {yaml_path} with {}, and {} disabled for review",
+        counted(tests.len(), "test"),
+        review_tests.len()
+    );
+    if let Some(why) = &fallback_reason {
+        summary += &format!("; the static generator stood in, because {why}");
+    }
+    let files = Vec::from_iter(paths.iter().map(|path| suites::name_in_project(path)));
+    let py_path = files.get(1).filter(|_| format == SuiteFormat::Pytest).cloned();
+    let context = facts.context();
+    Ok(SuiteGenerated {
+        summary: printable(&summary),
+        suite_name: suite.name,
+        module_path: py_path.as_ref().map(|it| it.trim_end_matches(".py").replace('/', ".")),
+        py_path,
+        generator: generator.to_owned(),
+        fallback_reason,
+        auto_context_count: context.len(),
+        context_items_used: (request.context_items.iter().cloned())
+            .chain(context.into_iter().take(MOST_CONTEXT_SHOWN))
+            .collect(),
+        warnings: warnings.iter().map(|warning| printable(warning)).collect(),
+        next_steps: next_steps(&yaml_path, review_tests.len()),
+        yaml_path,
+        files,
+        tests,
+        review_tests,
+    })
+}
+
+/// Where `files` go. Even with `overwrite`, a YAML file that is no suite stays.
+fn destinations(
+    roots: &Roots,
+    folder: &Path,
+    files: &[File],
+    overwrite: bool,
+) -> Result<Vec<PathBuf>, Failure> {
+    let destination = |File { name, text }: &File| {
+        let typed = folder.join(name);
+        let (path, shown) = (roots.resolve(&typed)?, printable(&typed.to_string_lossy()));
+        if !overwrite && path.symlink_metadata().is_ok() {
+            let remedy = "give the suite another name, or `overwrite: true` (--overwrite)";
+            return Err(Failure::invalid_argument(format!("{shown} exists already"), remedy));
+        } else if suites::is_yaml(&typed) {
+            check_destination(&path, &shown, text, overwrite, ("suite", &Manifest::is_meant_by))?;
+        }
+        Ok(path)
+    };
+    files.iter().map(destination).collect()
+}
+
+fn next_steps(path: &str, to_review: usize) -> Vec<String> {
+    let path = shlex::try_quote(path).unwrap_or_default();
+    let review = (to_review > 0).then(|| {
+        format!(
+            "Finish and enable the {} whose reason begins with `review:`",
+            counted(to_review, "test")
+        )
+    });
+    let run = format!("Run it: hilctl run {path}");
+    let verify = format!("See whether it can fail: hilctl verify {path}");
+    [run].into_iter().chain(review).chain([verify]).collect()
+}
