@@ -118,6 +118,8 @@ pub(crate) enum Command {
     Run(run::Args),
     /// Prove that a suite can fail: run it under mutations, and score what it catches
     Verify(verify::Args),
+    /// Find the signals that a C or C++ component reads and writes
+    Analyze(analyze::Args),
     /// List the runs of the bench, or cancel one
     Runs(runs::RunsArgs),
     /// Show the results of a run, or write its reports
@@ -192,6 +194,7 @@ impl Command {
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
             Self::Power(_) | Self::Channel(_) | Self::Process(_) | Self::Stop => json,
             Self::Instruments | Self::Verify(_) => json,
+            Self::Analyze(_) => json,
             Self::Lease(args) => json && !args.runs_command(),
             Self::McpConfig(_) | Self::Init(_) | Self::Match(_) | Self::Doctor => json,
             Self::Rigs(_) | Self::Signals(_) | Self::Import(_) => json,

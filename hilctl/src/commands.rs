@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod analyze;
 pub mod audit;
 pub mod call;
 pub mod capture;
@@ -78,6 +79,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Uds(args) => uds::run(args, &Target::open(target)?, json).await,
         Command::Stop => lease::stop(&Target::open(target)?, json).await,
         Command::Run(args) => run::run(args, target, json).await,
+        Command::Analyze(args) => analyze::run(args, target, json).await,
         Command::Verify(args) => verify::run(args, target, json).await,
         Command::Runs(args) => runs::list(args, &Target::open(target)?, json).await,
         Command::Report(args) => runs::report(args, &Target::open(target)?, json).await,

@@ -1,6 +1,7 @@
 //! The command-line client of rigd. It is a library so that manuals and completions can be made
 //! from [`cli::Cli`].
 
+mod analyze;
 mod benches;
 mod browser;
 pub mod cli;

@@ -55,6 +55,9 @@ pub async fn call(
         Request::ExportMeasurements(request) => {
             Reply::success(&measurements::export(target, roots, request).await?)
         }
+        Request::AnalyzeComponent(it) => {
+            Reply::success(&crate::analyze::analyze_component(Some(target), roots, &it).await?)
+        }
         Request::VerifySuite(request) => {
             Reply::success(&crate::verify::tools::verify_suite(target, roots, &request).await?)
         }

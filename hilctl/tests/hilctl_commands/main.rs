@@ -1,5 +1,6 @@
 //! Every command of the real hilctl, against the real rigd.
 
+mod analyze;
 mod artifacts;
 mod bus;
 mod call;

@@ -410,6 +410,7 @@ operations![
     PollEvents,
     ClaimEvent,
     ResolveEvent,
+    AnalyzeComponent,
 ];
 
 impl Tool {

@@ -1,0 +1,199 @@
+//! The signals of the DBCs, and finding the one that a name means.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use rigd_api::contract::Direction;
+
+use crate::likeness::{self, Described, Phrase, Word};
+use crate::{Dbc, words};
+
+/// Below it a signal is only a candidate.
+const LEAST_CONFIDENCE: f64 = 0.6;
+const LEAST_CANDIDATE: f64 = 0.25;
+const MOST_CANDIDATES: usize = 5;
+/// A lead in rank of less than the first is a tie, and of less than the second needs review.
+const TIE: f64 = 0.02;
+const CLOSE: f64 = 0.05;
+const MOST_WORDS: usize = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SignalId(usize);
+
+pub struct Entry<'a> {
+    /// `Message.Signal`.
+    pub name: String,
+    pub dbc: &'a Dbc,
+    described: Described,
+    is_sent_by_component: bool,
+}
+
+pub struct Corpus<'a> {
+    entries: Vec<Entry<'a>>,
+    /// The signals that each word can lead to.
+    index: HashMap<String, Vec<SignalId>>,
+    vocabulary: HashSet<String>,
+    component: Vec<Word>,
+    component_is_node: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Query {
+    pub name: String,
+    pub context: String,
+    pub direction: Direction,
+    pub has_prefixes: bool,
+    /// Whether the name or the context must also name the message.
+    pub needs_message: bool,
+}
+
+#[derive(Clone)]
+pub enum Answer {
+    Match(SignalId, f64),
+    Tie(Vec<SignalId>),
+    /// With those that came nearest.
+    None(Vec<SignalId>),
+}
+
+impl<'a> Corpus<'a> {
+    pub fn new(dbcs: &'a [Dbc], component: &str) -> Self {
+        let messages =
+            || dbcs.iter().flat_map(|dbc| dbc.database.messages().iter().map(move |it| (dbc, it)));
+        let names =
+            messages().flat_map(|(_, it)| it.signals.iter().map(|it| &it.name).chain([&it.name]));
+        let mut corpus = Self {
+            entries: Vec::new(),
+            index: HashMap::new(),
+            vocabulary: names.flat_map(|it| words::split(it)).collect(),
+            component: Vec::new(),
+            component_is_node: false,
+        };
+        let initials =
+            String::from_iter(words::split(component).iter().flat_map(|it| it.chars().next()));
+        corpus.component = corpus.words(&format!("{component} {initials}"));
+        let meaning = |words: Vec<Word>| String::from_iter(words.into_iter().map(|it| it.text));
+        let node = meaning(corpus.words(component));
+        let mut seen = HashSet::new();
+        for (dbc, message) in messages() {
+            let sender = message.sender.as_deref().unwrap_or_default();
+            let is_sent_by_component =
+                meaning(corpus.words(sender)) == node || sender.eq_ignore_ascii_case(&initials);
+            corpus.component_is_node |= is_sent_by_component;
+            let file = Path::new(&dbc.path).file_stem().unwrap_or_default().to_string_lossy();
+            for signal in &message.signals {
+                let name = format!("{}.{}", message.name, signal.name);
+                if !seen.insert(name.clone()) {
+                    continue;
+                }
+                let described = Described {
+                    name: corpus.words(&signal.name),
+                    message: corpus.words(&message.name),
+                    setting: corpus.words(&format!("{} {sender} {file}", signal.unit)),
+                    comment: corpus.words(&signal.comment),
+                };
+                let is_bare = described.name.iter().all(|it| it.weight == words::Weight::Filler);
+                for word in
+                    described.name.iter().chain(described.message.iter().filter(|_| is_bare))
+                {
+                    let id = SignalId(corpus.entries.len());
+                    corpus.index.entry(word.text.clone()).or_default().push(id);
+                }
+                corpus.entries.push(Entry { name, dbc, described, is_sent_by_component });
+            }
+        }
+        corpus
+    }
+
+    pub fn size(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn entry(&self, id: SignalId) -> &Entry<'a> {
+        &self.entries[id.0]
+    }
+
+    pub fn find(&self, query: &Query) -> Answer {
+        let (words, context) = (self.words(&query.name), self.words(&query.context));
+        let phrase = Phrase { words, context, has_prefixes: query.has_prefixes };
+        let is_alike =
+            |text: &str| phrase.words.iter().any(|it| words::similarity(&it.text, text) > 0.0);
+        let near = self.index.iter().filter(|(text, _)| is_alike(text)).flat_map(|(_, ids)| ids);
+        let mut ranked = Vec::new();
+        for &id in BTreeSet::from_iter(near) {
+            let entry = self.entry(id);
+            let likeness = likeness::of(&phrase, &entry.described, &self.component);
+            if likeness.confidence < LEAST_CANDIDATE
+                || query.needs_message && likeness.message < 0.9
+            {
+                continue;
+            }
+            let goes_its_way = self.component_is_node
+                && entry.is_sent_by_component == (query.direction == Direction::Output);
+            // A message whose whole name is there counts for more, the longer that name is.
+            let whole =
+                if likeness.message > 0.9 { entry.described.message.len().min(4) } else { 0 };
+            let rank = likeness.confidence
+                + 0.12 * likeness.message
+                + 0.03 * whole as f64
+                + if likeness.is_literal { 0.12 } else { 0.0 }
+                + if goes_its_way { 0.06 } else { 0.0 };
+            ranked.push((id, likeness.confidence, rank));
+        }
+        ranked.sort_by(|one, other| other.2.total_cmp(&one.2));
+        let good = Vec::from_iter(ranked.iter().filter(|it| it.1 >= LEAST_CONFIDENCE));
+        match good[..] {
+            [] => Answer::None(ranked.iter().take(MOST_CANDIDATES).map(|it| it.0).collect()),
+            [first, second, ..] if first.2 - second.2 < TIE => {
+                let tied = good.iter().filter(|it| first.2 - it.2 < TIE).take(MOST_CANDIDATES);
+                Answer::Tie(tied.map(|it| it.0).collect())
+            }
+            [first, second, ..] if first.2 - second.2 < CLOSE => {
+                Answer::Match(first.0, first.1.min(0.8))
+            }
+            [first, ..] => Answer::Match(first.0, first.1),
+        }
+    }
+
+    fn words(&self, name: &str) -> Vec<Word> {
+        let mut all = Vec::new();
+        for (part, text) in name.split(|it: char| !it.is_alphanumeric()).enumerate() {
+            for word in words::split(text).iter().take(MOST_WORDS) {
+                let pieces = self.pieces(word, 0).unwrap_or_else(|| vec![word]);
+                for piece in pieces {
+                    all.extend(words::meaning(piece).map(|text| Word {
+                        text: text.to_owned(),
+                        weight: words::weight(text),
+                        part,
+                        was_abbreviated: text != piece,
+                    }));
+                }
+            }
+        }
+        all.truncate(MOST_WORDS);
+        // `HeadLight` is the DBC's `Headlight`.
+        all.dedup_by(|next, last| {
+            let joined = format!("{}{}", last.text, next.text);
+            let joins = self.vocabulary.contains(&joined) && self.pieces(&joined, 0).is_none();
+            if joins {
+                (last.weight, last.text) = (words::weight(&joined), joined);
+            }
+            joins
+        });
+        all
+    }
+
+    /// The known words that `VEHICLESPEED` is run together from.
+    fn pieces<'w>(&self, word: &'w str, depth: usize) -> Option<Vec<&'w str>> {
+        const MOST_PIECES: usize = 4;
+        let is_word = |it: &str| words::is_known(it) || self.vocabulary.contains(it);
+        if depth > 0 && is_word(word) {
+            return Some(vec![word]);
+        } else if depth + 1 >= MOST_PIECES || words::is_known(word) || word.len() > 48 {
+            return None;
+        }
+        (3..word.len().saturating_sub(1)).rev().find_map(|at| {
+            let (head, tail) = word.split_at_checked(at).filter(|(head, _)| is_word(head))?;
+            Some([vec![head], self.pieces(tail, depth + 1)?].concat())
+        })
+    }
+}

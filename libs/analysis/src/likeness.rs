@@ -1,0 +1,115 @@
+//! How well a name in the code stands for one signal.
+
+use crate::words::{self, Weight};
+
+#[derive(Clone, Debug)]
+pub struct Word {
+    pub text: String,
+    pub weight: Weight,
+    /// Which part of the name it is in, between underscores, dots or `::`.
+    pub part: usize,
+    pub was_abbreviated: bool,
+}
+
+/// A signal, as words.
+pub struct Described {
+    pub name: Vec<Word>,
+    pub message: Vec<Word>,
+    /// Of its unit, its sender and its DBC's file name.
+    pub setting: Vec<Word>,
+    pub comment: Vec<Word>,
+}
+
+/// A name in the code, as words.
+pub struct Phrase {
+    pub words: Vec<Word>,
+    /// Of its struct, its receiver or its other arguments.
+    pub context: Vec<Word>,
+    /// Whether its first parts may be those of a runnable or a port.
+    pub has_prefixes: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Likeness {
+    pub confidence: f64,
+    /// How much of the message's name is in the phrase or its context, from 0 to 1.
+    pub message: f64,
+    /// Whether the signal's name alone accounts for the phrase, word for word.
+    pub is_literal: bool,
+}
+
+fn best(word: &Word, among: &[Word]) -> f64 {
+    among.iter().map(|it| words::similarity(&word.text, &it.text)).fold(0.0, f64::max)
+}
+
+/// Each word that one side has and the other lacks takes a share off the confidence.
+pub fn of(phrase: &Phrase, signal: &Described, component: &[Word]) -> Likeness {
+    let telling = |word: &&Word| word.weight != Weight::Filler;
+    let in_code = |word: &Word| best(word, &phrase.words).max(best(word, &phrase.context));
+    let named = signal.message.iter().filter(|it| telling(it) || in_code(it) > 0.0);
+    let (found, all) = named.fold((0.0, 0.0), |(found, all), it| (found + in_code(it), all + 1.0));
+    let message = if all > 0.0 { found / all } else { 0.0 };
+
+    let in_name = |word: &Word| best(word, &phrase.words) > 0.0;
+    let shared = signal.name.iter().filter(telling).filter(|it| in_name(it)).count();
+    let is_shared = |it: &&Word| in_code(it) > 0.0 && best(it, &signal.name) == 0.0;
+    let basis = shared + signal.message.iter().filter(telling).filter(is_shared).count();
+    let is_bare = !signal.name.iter().any(|it| telling(&it));
+    // `BrakeDemand.Value` is known by its message.
+    if shared == 0 && !(is_bare && (message > 0.9 || signal.name.iter().all(in_name))) {
+        return Likeness { confidence: 0.0, message, is_literal: false };
+    }
+
+    let mut confidence = 0.95 + 0.05 * message.min(1.0);
+    let mut is_literal = true;
+    let has_parts = signal.name.last().is_some_and(|it| it.part > 0);
+    for word in &signal.name {
+        let similarity = best(word, &phrase.words);
+        is_literal &= similarity == 1.0;
+        let is_tag = has_parts && word.part == 0 && word.text.len() <= 4;
+        confidence *= match word.weight {
+            _ if similarity > 0.0 => similarity,
+            // The letter in `PhaseA` is no unit.
+            Weight::Filler if word.text.len() == 1 => 0.93,
+            Weight::Filler => 0.98,
+            _ if best(word, &phrase.context) > 0.0 => 0.97,
+            Weight::Qualifier => 0.5,
+            _ if best(word, &signal.message).max(best(word, &signal.setting)) > 0.0 => 0.92,
+            Weight::Optional => 0.8,
+            Weight::Plain if is_tag && !words::is_known(&word.text) => 0.92,
+            Weight::Plain if shared >= 2 => 0.68,
+            Weight::Plain => 0.5,
+        };
+    }
+
+    let is_its = |word: &Word| best(word, &signal.name).max(best(word, &signal.message)) > 0.0;
+    let anchor = phrase.words.iter().rev().find(|it| telling(it) && best(it, &signal.name) > 0.0);
+    let first = phrase.words.iter().find(|it| telling(it) && is_its(it));
+    for word in phrase.words.iter().filter(telling).filter(|it| best(it, &signal.name) == 0.0) {
+        let leads = first.is_some_and(|it| word.part < it.part);
+        let is_in_port = phrase.has_prefixes && anchor.is_some_and(|it| word.part < it.part);
+        let is_tag = word.text.len() <= 4 && !words::is_known(&word.text);
+        is_literal &= leads || is_in_port;
+        confidence *= match word.weight {
+            _ if best(word, &signal.message) > 0.0 => 1.0,
+            _ if best(word, &signal.setting) > 0.0 => 0.99,
+            Weight::Qualifier if !(leads && message > 0.9) => 0.5,
+            _ if (leads || is_in_port) && best(word, component) > 0.0 => 0.99,
+            _ if best(word, &signal.comment) > 0.0 => 0.93,
+            _ if leads && message > 0.9 && basis >= 2 => 0.99,
+            _ if is_in_port && (shared >= 2 || message > 0.9) => 0.98,
+            _ if leads && is_tag && basis >= 2 => 0.96,
+            Weight::Optional => 0.8,
+            _ if leads && (basis >= 2 || is_tag) => 0.75,
+            _ => 0.55,
+        };
+    }
+    if phrase.words.iter().chain(&signal.name).any(|it| it.was_abbreviated) {
+        confidence *= 0.99;
+    }
+    let is_vague = signal.name.iter().all(|it| it.weight != Weight::Plain) && shared <= 1;
+    if is_vague && message < 0.5 {
+        confidence *= if is_bare { 0.6 } else { 0.8 };
+    }
+    Likeness { confidence, message, is_literal }
+}

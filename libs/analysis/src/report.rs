@@ -1,0 +1,180 @@
+//! The findings as the tool's result.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rigd_api::contract::{Direction, Hop, HopKind, REVIEW_BELOW, SignalMatch, Unmatched};
+use rigd_api::ops::{ComponentAnalysis, ConfidenceSummary};
+use rigd_api::text::{counted, printable, shortened};
+
+use crate::access::Access;
+use crate::corpus::{Answer, Corpus};
+use crate::resolve::{Findings, Found};
+use crate::sources::Sources;
+use crate::{Request, limits};
+
+const MEDIUM: f64 = 0.6;
+
+pub fn of(
+    request: &Request<'_>,
+    sources: &Sources<'_>,
+    corpus: &Corpus<'_>,
+    findings: &Findings<'_>,
+    undefined: &BTreeSet<String>,
+) -> ComponentAnalysis {
+    let mut best = BTreeMap::new();
+    for found in &findings.found {
+        let kept = best.entry((found.direction(), found.signal)).or_insert(found);
+        if found.confidence() > kept.confidence() {
+            *kept = found;
+        }
+    }
+    let matches = |direction| -> Vec<SignalMatch> {
+        let all = best.values().filter(|it| it.direction() == direction);
+        all.map(|it| signal_match(request.component, sources, corpus, it)).collect()
+    };
+    let (inputs, outputs) = (matches(Direction::Input), matches(Direction::Output));
+    let identifiers: BTreeSet<_> =
+        findings.found.iter().flat_map(|it| &it.path).map(|(it, _)| &it.identifier).collect();
+    let mut seen = BTreeSet::new();
+    let unmatched: Vec<Unmatched> = (findings.unmatched.iter())
+        .filter(|(it, _)| !identifiers.contains(&it.identifier) && seen.insert(&it.identifier))
+        .map(|(access, answer)| unmatched(sources, corpus, access, answer))
+        .collect();
+    let count = |range: std::ops::Range<f64>| {
+        inputs.iter().chain(&outputs).filter(|it| range.contains(&it.confidence)).count()
+    };
+    let confidence_summary = ConfidenceSummary {
+        high: count(REVIEW_BELOW..f64::INFINITY),
+        medium: count(MEDIUM..REVIEW_BELOW),
+        low: count(0.0..MEDIUM),
+    };
+    let mut analysis = ComponentAnalysis {
+        component: request.component.to_owned(),
+        source_path: request.source.display().to_string(),
+        files_analyzed: sources.files.len(),
+        identifiers_extracted: identifiers.len() + unmatched.len(),
+        signal_corpus_size: corpus.size(),
+        unmatched_identifiers: unmatched.iter().map(|it| it.identifier.clone()).collect(),
+        review_required_count: confidence_summary.medium + confidence_summary.low,
+        partial: !sources.problems.is_empty(),
+        parse_errors: sources.problems.iter().take(limits::PROBLEMS).cloned().collect(),
+        inputs,
+        outputs,
+        unmatched,
+        confidence_summary,
+        ..ComponentAnalysis::default()
+    };
+    if !undefined.is_empty() {
+        let names = shortened(&Vec::from_iter(undefined.iter().cloned()).join(", "), 400);
+        analysis.warnings.push(format!(
+            "code was left out because these macros are not defined: {names}; \
+             give those of your build as `defines` (-D)"
+        ));
+    }
+    if best.is_empty() {
+        let hint = "no signal was found: check that the DBC is this firmware's, and give the \
+                    folders of its wrappers as `dependencies`; bytes that are packed by hand name none";
+        analysis.warnings.push(hint.to_owned());
+    }
+    analysis.summary = summary(&analysis, sources.problems.len());
+    analysis
+}
+
+fn summary(it: &ComponentAnalysis, problems: usize) -> String {
+    let (inputs, outputs) =
+        (counted(it.inputs.len(), "input"), counted(it.outputs.len(), "output"));
+    let mut text = format!("{} has {inputs} and {outputs}", it.component);
+    if it.review_required_count > 0 {
+        text += &format!(", {} to review", it.review_required_count);
+    }
+    if !it.unmatched.is_empty() {
+        text += &format!("; {} matched no signal", counted(it.unmatched.len(), "name"));
+    }
+    if let Some(first) = it.parse_errors.first() {
+        let places = counted(problems, "place");
+        text += &format!(
+            "; the result is partial: {places} could not be parsed or read, first {}:{}",
+            first.file, first.line
+        );
+    }
+    printable(&text)
+}
+
+fn rounded(share: f64) -> f64 {
+    (share * 100.0).round() / 100.0
+}
+
+fn signal_match(
+    component: &str,
+    sources: &Sources<'_>,
+    corpus: &Corpus<'_>,
+    found: &Found<'_>,
+) -> SignalMatch {
+    let mut via = Vec::<Hop>::new();
+    for (access, share) in &found.path {
+        let steps = access.trail.steps();
+        // Calls from one of the component's functions to another are not on the way to the signal.
+        let is_own = |at: &usize| sources.file(steps[*at].1.file).own;
+        let first = match access.own {
+            true => (0..steps.len()).take_while(is_own).last().unwrap_or(0),
+            false => steps.len() - 1,
+        };
+        let first = (0..first)
+            .find(|&at| crate::conventions::names_an_access(&steps[at].0))
+            .unwrap_or(first);
+        for (call, site) in &steps[first..] {
+            let file = sources.file(site.file);
+            via.push(Hop {
+                component: if file.own { component.to_owned() } else { file.stem() },
+                call: call.to_string(),
+                file: sources.name(site.file),
+                line: site.line,
+                kind: if via.is_empty() { HopKind::Origin } else { HopKind::Bridge },
+                confidence: 1.0,
+            });
+        }
+        via.last_mut().into_iter().for_each(|it| it.confidence = *share);
+    }
+    via.last_mut().into_iter().for_each(|it| it.kind = HopKind::Terminal);
+    let (entry, confidence) = (corpus.entry(found.signal), rounded(found.confidence()));
+    SignalMatch {
+        signal: entry.name.clone(),
+        dbc: Some(entry.dbc.path.clone()),
+        interface: entry.dbc.interface.clone(),
+        matched_identifier: found.path.last().map(|(it, _)| it.identifier.to_string()),
+        confidence,
+        ai_confidence: Some(rounded(found.likeness)),
+        review_required: confidence < REVIEW_BELOW,
+        file: via.first().map(|it| it.file.clone()),
+        line: via.first().map(|it| it.line),
+        via,
+    }
+}
+
+fn unmatched(
+    sources: &Sources<'_>,
+    corpus: &Corpus<'_>,
+    access: &Access,
+    answer: &Answer,
+) -> Unmatched {
+    let (reason, candidates) = match answer {
+        _ if access.name.is_empty() => ("the signal's id is a number, or is computed", &[][..]),
+        Answer::Tie(tied) => ("several signals fit it equally", &tied[..]),
+        Answer::None(near) if near.is_empty() => ("no signal has a name like it", &[][..]),
+        Answer::None(near) => ("no signal fits it well enough", &near[..]),
+        Answer::Match(signal, _) => {
+            ("nothing shows that it is on the bus", std::slice::from_ref(signal))
+        }
+    };
+    let steps = access.trail.steps();
+    let own = steps.iter().rev().find(|(_, site)| sources.file(site.file).own);
+    let site = own.map_or(access.trail.site, |(_, site)| *site);
+    Unmatched {
+        identifier: access.identifier.to_string(),
+        direction: Some(access.direction),
+        file: sources.name(site.file),
+        line: site.line,
+        reason: reason.to_owned(),
+        candidates: candidates.iter().map(|&it| corpus.entry(it).name.clone()).collect(),
+    }
+}

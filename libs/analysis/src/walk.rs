@@ -1,0 +1,271 @@
+//! Going through the live code from each entry point, into every call, and noting its accesses.
+
+mod calls;
+mod entries;
+mod flow;
+mod places;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use places::{Local, Place};
+use rigd_api::contract::Direction;
+
+use crate::access::{Access, AccessId, Kind, Trail};
+use crate::limits;
+use crate::program::{Code, Name, Program};
+use crate::sources::{Site, Sources};
+
+/// Of the ids and the inputs that one value keeps.
+const MOST_KEPT: usize = 512;
+
+/// What is known of the value of an expression.
+#[derive(Clone, Default)]
+struct Value {
+    number: Option<i64>,
+    /// The names of constants and the strings that it may be.
+    ids: Vec<Name>,
+    /// Whether it can be nothing but its one id.
+    is_certain: bool,
+    /// The reads that it is made from.
+    inputs: Vec<AccessId>,
+    /// What it points to, or is a copy of.
+    place: Option<Place>,
+    is_address: bool,
+    type_name: Option<Name>,
+}
+
+#[derive(Default)]
+struct Frame {
+    function: Option<usize>,
+    /// Indices into `Walker::locals`.
+    names: HashMap<Name, usize>,
+    returned: Option<Value>,
+    /// The reads that decide whether the present statement runs.
+    guards: Vec<AccessId>,
+}
+
+struct Walker<'a, 's> {
+    program: &'a Program,
+    sources: &'a mut Sources<'s>,
+    accesses: Vec<Access>,
+    /// Whether this walk began in the component.
+    own: bool,
+    frame: Frame,
+    callers: Vec<Frame>,
+    locals: Vec<Local>,
+    trail: Option<Rc<Trail>>,
+    parent: Option<AccessId>,
+    /// Numbers the branches in the order that they are entered.
+    branch: usize,
+    branches: usize,
+    /// How often each function was entered.
+    visits: Vec<usize>,
+    steps: usize,
+    /// Constants whose initial values are being looked at.
+    open_constants: usize,
+    /// The ways that each type of struct is packed and unpacked.
+    packed: HashMap<Name, Vec<Direction>>,
+    /// The type of struct that each access to a field is in.
+    fields: Vec<(AccessId, Name)>,
+}
+
+pub fn accesses(program: &Program, sources: &mut Sources<'_>) -> Vec<Access> {
+    let mut walker = Walker {
+        program,
+        sources,
+        accesses: Vec::new(),
+        own: true,
+        frame: Frame::default(),
+        callers: Vec::new(),
+        locals: Vec::new(),
+        trail: None,
+        parent: None,
+        branch: 0,
+        branches: 0,
+        visits: Vec::new(),
+        steps: 0,
+        open_constants: 0,
+        packed: HashMap::new(),
+        fields: Vec::new(),
+    };
+    walker.enter_all(true);
+    walker.enter_all(false);
+    for (id, type_name) in walker.fields {
+        if let Some([only]) = walker.packed.get(&type_name).map(Vec::as_slice) {
+            walker.accesses[id].struct_direction = Some(*only);
+        }
+    }
+    walker.accesses
+}
+
+fn extend<T: PartialEq + Clone>(list: &mut Vec<T>, more: &[T]) {
+    for it in more {
+        if list.len() < MOST_KEPT && !list.contains(it) {
+            list.push(it.clone());
+        }
+    }
+}
+
+impl Value {
+    fn made_from<'v>(parts: impl IntoIterator<Item = &'v Self>) -> Self {
+        let mut made = Self::default();
+        parts.into_iter().for_each(|it| extend(&mut made.inputs, &it.inputs));
+        made
+    }
+
+    /// For a value that is one or the other.
+    fn or(mut self, other: &Self) -> Self {
+        self.number = self.number.filter(|_| self.number == other.number);
+        self.is_certain &= other.is_certain && self.ids == other.ids;
+        extend(&mut self.ids, &other.ids);
+        extend(&mut self.inputs, &other.inputs);
+        self.place = self.place.or_else(|| other.place.clone());
+        self.type_name = self.type_name.or_else(|| other.type_name.clone());
+        self.is_address |= other.is_address;
+        self
+    }
+
+    fn equals(&self, other: &Self) -> Option<bool> {
+        match (self.number, other.number, &self.ids[..], &other.ids[..]) {
+            (Some(one), Some(other), ..) => Some(one == other),
+            (_, _, [one], [two]) if self.is_certain && other.is_certain => {
+                Some(crate::program::unscoped(one) == crate::program::unscoped(two))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Walker<'_, '_> {
+    fn step(&self, call: &Name, site: Site) -> Rc<Trail> {
+        Rc::new(Trail { call: call.clone(), site, outer: self.trail.clone() })
+    }
+
+    /// The caller may go on to fill in the rest.
+    fn note(
+        &mut self,
+        kind: Kind,
+        direction: Direction,
+        identifier: &Name,
+        site: Site,
+    ) -> AccessId {
+        self.accesses.push(Access {
+            kind,
+            direction,
+            identifier: identifier.clone(),
+            name: identifier.to_string(),
+            context: String::new(),
+            own: self.own,
+            trail: self.step(identifier, site),
+            parent: self.parent,
+            storage: None,
+            struct_direction: None,
+            fed_by: Vec::new(),
+        });
+        self.accesses.len() - 1
+    }
+
+    fn is_spent(&mut self) -> bool {
+        self.steps += 1;
+        self.steps > limits::STEPS
+    }
+
+    fn value(&mut self, code: &Code) -> Value {
+        if self.is_spent() {
+            return Value::default();
+        }
+        match code {
+            Code::Number(number) => Value { number: Some(*number), ..Value::default() },
+            Code::Text(text) => {
+                Value { ids: vec![text.clone()], is_certain: true, ..Value::default() }
+            }
+            Code::Name(name, site, number) => match self.constant(name, *site, *number) {
+                Some(constant) => constant,
+                None => self.read_through(code),
+            },
+            Code::Field(..) | Code::Index(..) | Code::Pointee(_) => self.read_through(code),
+            Code::AddressOf(inner) => {
+                if let Code::Name(name, site, _) = &**inner {
+                    self.enter_callback(name, *site);
+                }
+                let place = self.place(inner);
+                let type_name = place.as_ref().and_then(|it| it.type_name.clone());
+                Value { place, type_name, is_address: true, ..Value::default() }
+            }
+            Code::Cast(type_name, inner) => match &**inner {
+                Code::List(_) => {
+                    let place = self.new_local(&Name::default(), type_name.clone(), self.here());
+                    self.initialize(&place, inner);
+                    self.read(&place)
+                }
+                _ => {
+                    let value = self.value(inner);
+                    Value { type_name: type_name.clone().or(value.type_name), ..value }
+                }
+            },
+            Code::Not(inner) => {
+                let value = self.value(inner);
+                Value {
+                    number: value.number.map(|it| (it == 0).into()),
+                    ..Value::made_from([&value])
+                }
+            }
+            Code::Binary(operator, left, right) => self.binary(operator, left, right),
+            Code::Assign { target, value, keeps_old } => {
+                let Some(place) = self.place(target) else { return self.value(value) };
+                if !keeps_old {
+                    return self.initialize(&place, value);
+                }
+                let value = Value::made_from([&self.value(value), &self.read(&place)]);
+                self.write(&place, &value);
+                value
+            }
+            Code::Call(call) => self.call(call),
+            Code::Macro { name, site, takes_arguments, code } => {
+                self.in_macro(name, *site, *takes_arguments, |it| it.value(code))
+            }
+            Code::List(entries) => {
+                let values: Vec<_> = entries.iter().map(|(_, it)| self.value(it)).collect();
+                values.into_iter().reduce(|all, it| all.or(&it)).unwrap_or_default()
+            }
+            Code::Declare(declared, site, value) => self.declare(declared, *site, value),
+            Code::Lambda(parameters, body) => {
+                let (returned, site) = (self.frame.returned.take(), self.here());
+                parameters.iter().for_each(|it| self.bind(it, site, Value::default()));
+                self.run(body);
+                std::mem::replace(&mut self.frame.returned, returned).unwrap_or_default()
+            }
+            Code::Nothing => Value::default(),
+            _ => self.run(code).1,
+        }
+    }
+
+    fn binary(&mut self, operator: &str, left: &Code, right: &Code) -> Value {
+        let left = self.value(left);
+        let settled = |it: &Value| match (operator, it.number?) {
+            ("&&", 0) => Some(0),
+            ("||", number) if number != 0 => Some(1),
+            _ => None,
+        };
+        if let Some(number) = settled(&left) {
+            return Value { number: Some(number), ..Value::default() };
+        }
+        let right = self.value(right);
+        let number = match operator {
+            "==" | "!=" => left.equals(&right).map(|same| (same == (operator == "==")).into()),
+            _ => settled(&right).or_else(|| {
+                crate::preprocess::arithmetic::apply(operator, left.number?, right.number?)
+            }),
+        };
+        Value { number, ..Value::made_from([&left, &right]) }
+    }
+
+    fn here(&self) -> Site {
+        self.frame.function.map(|it| self.program.functions[it].site).unwrap_or_default()
+    }
+
+    fn class(&self) -> Option<Name> {
+        self.program.functions[self.frame.function?].class.clone()
+    }
+}

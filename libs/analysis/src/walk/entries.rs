@@ -1,0 +1,191 @@
+//! Where a walk begins, and how it goes into a function.
+
+use std::collections::HashSet;
+
+use rigd_api::contract::Direction;
+
+use super::{Frame, Value, Walker};
+use crate::access::{AccessId, Kind, Storage};
+use crate::program::{Code, Function, Name, unscoped};
+use crate::sources::{FileId, Site};
+use crate::{conventions, limits};
+
+/// Of a function that is given no id. More would only find the same again.
+const MOST_VISITS: usize = 32;
+/// Of the functions that a call may mean, as with a virtual method.
+const MOST_TARGETS: usize = 4;
+
+impl Walker<'_, '_> {
+    /// Walks from the entry points of the component, or from those of everything else.
+    pub(super) fn enter_all(&mut self, own: bool) {
+        let program = self.program;
+        (self.own, self.steps, self.visits) = (own, 0, vec![0; program.functions.len()]);
+        let libraries = self.libraries();
+        let mut entries: Vec<usize> = (0..program.functions.len())
+            .filter(|&it| self.is_entry(&program.functions[it], &libraries))
+            .collect();
+        // One that is called is better seen with its arguments.
+        entries.sort_by_key(|&it| program.callers.contains_key(&program.functions[it].name));
+        // A table of tasks or handlers makes its functions entry points.
+        let variables = program.variables.values().flatten();
+        let mut listed = Vec::new();
+        for it in variables.filter(|it| self.sources.file(it.file).own == own) {
+            it.initial.iter().for_each(|code| names_in(code, &mut listed));
+        }
+        listed.sort();
+        entries.extend(listed.iter().flat_map(|(name, site)| self.targets(name, None, site.file)));
+        for entry in entries {
+            let function = &program.functions[entry];
+            if self.visits[entry] == 0 && self.sources.file(function.site.file).own == own {
+                self.enter(entry, &[], function.site);
+                self.locals.clear();
+            }
+            if self.steps > limits::STEPS {
+                let problem = format!("the analysis stopped here, after {} steps", limits::STEPS);
+                return self.sources.complain(function.site, problem);
+            }
+        }
+        for function in program.functions.iter().filter(|it| own && !it.is_static) {
+            if self.sources.file(function.site.file).own {
+                self.hand_over(function, Direction::Input, function.site);
+                self.hand_over(function, Direction::Output, function.site);
+            }
+        }
+    }
+
+    /// The files that offer getters and setters to other files, and so may offer more than are used.
+    fn libraries(&self) -> HashSet<FileId> {
+        let is_used = |it: &&Function| {
+            let mut callers = self.program.callers.get(&it.name).into_iter().flatten();
+            let stem = self.sources.file(it.site.file).stem();
+            conventions::accessor(&it.name).is_some()
+                && callers.any(|&file| {
+                    let caller = self.sources.file(file);
+                    caller.own && caller.stem() != stem && caller.stem() != "main"
+                })
+        };
+        self.program.functions.iter().filter(is_used).map(|it| it.site.file).collect()
+    }
+
+    fn is_entry(&self, function: &Function, libraries: &HashSet<FileId>) -> bool {
+        let name = &function.name;
+        let is_offered = libraries.contains(&function.site.file)
+            && conventions::accessor(name).is_some_and(|it| {
+                !conventions::has_word(name, "update poll rx tx inputs outputs all")
+                    || it.is_general && !function.parameters.is_empty()
+            });
+        let is_api = conventions::port(name).is_some() || conventions::com(name).is_some();
+        !(function.is_static || self.program.is_private(function) || is_api)
+            && !(self.own && is_offered)
+            && !self.is_generated(function)
+    }
+
+    /// Whether it is one of those that cantools makes for a message.
+    pub(super) fn is_generated(&self, function: &Function) -> bool {
+        let name = &function.name;
+        let stem = conventions::packer(name).map(|it| it.1).or(name.strip_suffix("_init"));
+        let is_its_struct = |stem: &str| {
+            let types = function.parameters.iter().filter_map(|it| it.type_name.as_deref());
+            types.filter_map(|it| it.strip_suffix("_t")).any(|it| it == stem)
+        };
+        let has_packer = |stem: &str| {
+            let names = [format!("{stem}_pack"), format!("{stem}_unpack")];
+            names.iter().any(|it| self.program.functions_named.contains_key(&**it))
+        };
+        stem.is_some_and(|stem| is_its_struct(stem) && has_packer(stem))
+    }
+
+    /// The functions that a call of `name` may mean.
+    pub(super) fn targets(&self, name: &str, receiver: Option<&Value>, file: FileId) -> Vec<usize> {
+        let functions = &self.program.functions;
+        let named = self.program.functions_named.get(unscoped(name)).into_iter().flatten();
+        let class = match receiver {
+            Some(receiver) => {
+                receiver.type_name.as_deref().map(|it| self.program.real_type(it).into())
+            }
+            None => name.rsplit("::").nth(1).map(Name::from).or_else(|| self.class()),
+        };
+        let fit = |index: usize| {
+            let it = &functions[index];
+            let is_visible = !it.is_static || self.sources.file(it.site.file).is_header();
+            match &it.class {
+                Some(_) if it.class == class => 4,
+                Some(_) => u8::from(receiver.is_some() || class.is_some()),
+                None if receiver.is_some() || name.starts_with("std::") => 0,
+                None if it.site.file == file => 3,
+                None => 2 * u8::from(is_visible),
+            }
+        };
+        let best = named.clone().map(|&it| fit(it)).max().filter(|&it| it > 0);
+        named.copied().filter(|&it| Some(fit(it)) == best).take(MOST_TARGETS).collect()
+    }
+
+    /// A function whose address is taken will be called.
+    pub(super) fn enter_callback(&mut self, name: &Name, site: Site) {
+        if self.frame.names.contains_key(name) {
+            return;
+        }
+        for target in self.targets(name, None, self.here().file) {
+            let is_own = self.sources.file(self.program.functions[target].site.file).own;
+            if self.visits[target] == 0 && (self.own || !is_own) {
+                self.enter(target, &[], site);
+            }
+        }
+    }
+
+    pub(super) fn enter(&mut self, index: usize, arguments: &[Value], site: Site) -> Value {
+        let function = &self.program.functions[index];
+        let is_open = self.callers.iter().chain([&self.frame]).any(|it| it.function == Some(index));
+        let is_worn = self.visits[index] >= MOST_VISITS
+            && arguments.iter().all(|it| it.ids.is_empty())
+            && self.parent.is_none();
+        if is_open || is_worn {
+            return Value::made_from(arguments);
+        } else if self.callers.len() >= limits::CALL_DEPTH {
+            self.sources.complain(site, format!("calls are over {} deep", limits::CALL_DEPTH));
+            return Value::made_from(arguments);
+        }
+        self.visits[index] += 1;
+        let frame = Frame { function: Some(index), ..Frame::default() };
+        self.callers.push(std::mem::replace(&mut self.frame, frame));
+        for (at, parameter) in function.parameters.iter().enumerate() {
+            self.bind(parameter, function.site, arguments.get(at).cloned().unwrap_or_default());
+        }
+        self.run(&function.body);
+        let frame = std::mem::replace(&mut self.frame, self.callers.pop().unwrap_or_default());
+        let value = frame.returned.unwrap_or_default();
+        // What a stub returns says nothing about which of its caller's branches are live.
+        Value {
+            number: None,
+            is_certain: false,
+            type_name: function.returns.clone().or(value.type_name),
+            ..value
+        }
+    }
+
+    /// The arguments and the result of a function of the component, as two shared variables.
+    pub(super) fn hand_over(
+        &mut self,
+        function: &Function,
+        direction: Direction,
+        site: Site,
+    ) -> AccessId {
+        let is_arguments = self.own == (direction == Direction::Input);
+        let class = function.class.as_deref().unwrap_or_default();
+        let root = format!("{class}::{}({is_arguments})", function.name).into();
+        let id = self.note(Kind::Handover, direction, &function.name, site);
+        self.accesses[id].storage = Some(Storage { root, fields: Vec::new() });
+        id
+    }
+}
+
+fn names_in(code: &Code, found: &mut Vec<(Name, Site)>) {
+    match code {
+        Code::Name(name, site, _) => found.push((name.clone(), *site)),
+        Code::AddressOf(code) | Code::Cast(_, code) | Code::Macro { code, .. } => {
+            names_in(code, found)
+        }
+        Code::List(entries) => entries.iter().for_each(|(_, code)| names_in(code, found)),
+        _ => {}
+    }
+}
