@@ -18,6 +18,7 @@ mod suite;
 mod sweep;
 mod throughput;
 mod traffic;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -111,6 +112,12 @@ const BENCHES: &[Bench] = &[
         about: "Looking back, as the history grows tenfold",
         place: Place::Host,
         measure: history::measure,
+    },
+    Bench {
+        name: "verify",
+        about: "Verifying a suite by mutation",
+        place: Place::Host,
+        measure: verify::measure,
     },
     Bench { name: "dbc", about: "Loading a large DBC", place: Place::Host, measure: decode::load },
 ];

@@ -16,7 +16,7 @@ use crate::verify::{Stage, tools};
 
 const EXAMPLES: &str = "\
 Examples:
-  hilctl --rig demo verify rigs/suites/brake.yaml
+  hilctl --rig demo verify rigs/suites/brake-response.yaml
   hilctl verify tests/ --framework pytest --report strength.json
   hilctl verify tests/brake.yaml --contract contracts/brake.json --min-score 0.9
   hilctl verify --show strength.json                  A report that was saved

@@ -112,7 +112,10 @@ pub async fn verify_on(
     roots: &Roots,
     request: &VerifySuite,
 ) -> Result<StrengthReport, Failure> {
-    let work = work_of(roots, request)?;
+    let mut work = work_of(roots, request)?;
+    if !work.foreign.is_empty() {
+        work.check_hardware(&mut stage.target()?.connect().await?).await?;
+    }
     let VerifySuite { max_runs, clock, queue, .. } = *request;
     let mut options = Options { max_runs, clock, queue, ..Options::default() };
     if let Some(typed) = given(request.contract_path.as_ref()) {

@@ -37,6 +37,7 @@ mod suites;
 mod target;
 mod triggers;
 mod uds;
+mod verify;
 mod watch;
 
 use std::process::Command;

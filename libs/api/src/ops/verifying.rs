@@ -58,7 +58,7 @@ impl Operation for VerifySuite {
         "Prove that a suite can fail: run it, then once for each mutation of what it asserted \
          (dead device, stuck, late, just out of tolerance, glitch, fault withheld). A test that \
          stays green has `missed`, with `advice` on what to assert.",
-        r#"{"suite_path": "rigs/suites/brake.yaml"}"#,
+        r#"{"suite_path": "rigs/suites/brake-response.yaml"}"#,
     )
     .recording();
     type Response = StrengthReport;
@@ -80,7 +80,7 @@ impl Operation for GetStrengthReport {
     const SPEC: Spec = Spec::authoring(
         "get_strength_report",
         "Read a report that verify_suite has saved.",
-        r#"{"report_path": "rigs/suites/brake.strength.json"}"#,
+        r#"{"report_path": "rigs/suites/brake-response.strength.json"}"#,
     );
     type Response = StrengthReport;
 }
