@@ -112,7 +112,7 @@ void step(void) { int yaw; READ(YawRate, yaw);
     let inputs = "VehicleState.YawRate WheelSpeeds.WheelSpeedFR";
     assert_finds(&analysis, inputs, "BrakeStatus.Pressure", "Com_SendSignal(17)");
     let calls = Vec::from_iter(analysis.outputs[0].via.iter().map(|it| (&*it.call, it.line)));
-    assert_eq!(calls, [("Rte_Write_P_Out", 3), ("put", 3), ("Com_SendSignal", 1)]);
+    assert_eq!(calls, [("Rte_Write_P_Out", 3), ("put", 3)]);
 }
 
 #[test]
