@@ -193,6 +193,12 @@ _PollEventsEvents = TypedDict("_PollEventsEvents", {"event_id": 'str', "kind": '
 _PollEventsResult = TypedDict("_PollEventsResult", {"ok": 'bool', "summary": 'str', "events": 'list[_PollEventsEvents]', "truncated": 'bool', "cursor": 'str | None'}, total=False)
 _ClaimEventResult = TypedDict("_ClaimEventResult", {"ok": 'bool', "summary": 'str', "claim": 'str', "event": '_PollEventsEvents'}, total=False)
 _ResolveEventResult = TypedDict("_ResolveEventResult", {"ok": 'bool', "summary": 'str', "event": '_PollEventsEvents'}, total=False)
+_AnalyzeComponentInputsVia = TypedDict("_AnalyzeComponentInputsVia", {"component": 'str', "call": 'str', "file": 'str', "line": 'int', "kind": 'Literal["origin", "bridge", "terminal"]', "confidence": 'float'}, total=False)
+_AnalyzeComponentInputs = TypedDict("_AnalyzeComponentInputs", {"signal": 'str', "dbc": 'str | None', "interface": 'str', "matched_identifier": 'str | None', "confidence": 'float', "ai_confidence": 'float | None', "review_required": 'bool', "file": 'str | None', "line": 'int | None', "via": 'list[_AnalyzeComponentInputsVia]'}, total=False)
+_AnalyzeComponentUnmatched = TypedDict("_AnalyzeComponentUnmatched", {"identifier": 'str', "direction": 'Literal["input", "output"] | None', "file": 'str', "line": 'int', "reason": 'str', "candidates": 'list[str]'}, total=False)
+_AnalyzeComponentConfidenceSummary = TypedDict("_AnalyzeComponentConfidenceSummary", {"high": 'int', "medium": 'int', "low": 'int'}, total=False)
+_AnalyzeComponentParseErrors = TypedDict("_AnalyzeComponentParseErrors", {"file": 'str', "line": 'int', "problem": 'str'}, total=False)
+_AnalyzeComponentResult = TypedDict("_AnalyzeComponentResult", {"ok": 'bool', "summary": 'str', "component": 'str', "source_path": 'str', "files_analyzed": 'int', "identifiers_extracted": 'int', "signal_corpus_size": 'int', "inputs": 'list[_AnalyzeComponentInputs]', "outputs": 'list[_AnalyzeComponentInputs]', "unmatched_identifiers": 'list[str]', "unmatched": 'list[_AnalyzeComponentUnmatched]', "confidence_summary": '_AnalyzeComponentConfidenceSummary', "review_required_count": 'int', "partial": 'bool', "parse_errors": 'list[_AnalyzeComponentParseErrors]', "warnings": 'list[str]', "contract_path": 'str | None'}, total=False)
 
 RigStatusResult = _RigStatusResult
 TimelineResult = _TimelineResult
@@ -296,6 +302,7 @@ SearchConsoleResult = _SearchConsoleResult
 PollEventsResult = _PollEventsResult
 ClaimEventResult = _ClaimEventResult
 ResolveEventResult = _ResolveEventResult
+AnalyzeComponentResult = _AnalyzeComponentResult
 
 
 class Tools:
@@ -701,3 +708,7 @@ class Tools:
     def resolve_event(self, event_id: str | int, *, claim: str | None = None, notes: str | None = None, lease: str | None = None) -> ResolveEventResult:
         "Close an event, with notes on its cause."
         return self._invoke("resolve_event", locals())
+
+    def analyze_component(self, source_path: str, component_name: str, *, dbc_paths: Sequence[str] | None = None, rig_toml_path: str | None = None, dependencies: Sequence[str] | None = None, repo_root: str | None = None, defines: Sequence[str] | None = None, ai_provider: str | None = None, output_path: str | None = None, overwrite: bool | None = None, dry_run: bool | None = None, lease: str | None = None) -> AnalyzeComponentResult:
+        "Find the DBC signals that a C or C++ component reads and writes, each with its file, line and confidence, and write them as its contract. Only hilctl serves this tool."
+        return self._invoke("analyze_component", locals())
