@@ -152,6 +152,8 @@ pub(crate) enum Command {
     Check(check::Args),
     /// Write a suite from the DBC and the rig
     Generate(generate::Args),
+    /// Write a suite from a component's source, once it passes and has been seen to fail
+    Author(author::Args),
     /// List what a run never exercised of a component's signals
     Gaps(generate::GapsArgs),
     /// Print the JSON Schema of suites, rig files or specifications, for an editor
@@ -193,7 +195,7 @@ impl Command {
             Self::Triggers(args) => json && args.lists(),
             Self::Flash(_) | Self::Reset(_) | Self::Probe(_) => json,
             Self::Power(_) | Self::Channel(_) | Self::Process(_) | Self::Stop => json,
-            Self::Instruments | Self::Verify(_) => json,
+            Self::Instruments | Self::Author(_) | Self::Verify(_) => json,
             Self::Analyze(_) => json,
             Self::Lease(args) => json && !args.runs_command(),
             Self::McpConfig(_) | Self::Init(_) | Self::Match(_) | Self::Doctor => json,

@@ -2,6 +2,7 @@
 
 pub mod analyze;
 pub mod audit;
+pub mod author;
 pub mod call;
 pub mod capture;
 pub mod channel;
@@ -98,6 +99,7 @@ pub async fn run(Cli { target, json, command }: Cli) -> Result<()> {
         Command::Convert(args) => convert::run(&args, json),
         Command::Check(args) => check::run(&args, target, json).await,
         Command::Generate(args) => generate::run(args, target, json).await,
+        Command::Author(args) => author::run(args, target, json).await,
         Command::Gaps(args) => generate::gaps(args, &Target::open(target)?, json).await,
         Command::SkillInstall(args) => skill::run(args, json),
         Command::Schema(args) => schema::run(&args),

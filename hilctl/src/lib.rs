@@ -2,6 +2,7 @@
 //! from [`cli::Cli`].
 
 mod analyze;
+mod author;
 mod benches;
 mod browser;
 pub mod cli;

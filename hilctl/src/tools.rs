@@ -65,6 +65,9 @@ pub async fn call(
             Reply::success(&crate::verify::tools::get_strength_report(roots, &request)?)
         }
         Request::ListTests(request) => Reply::success(&suites::list_tests(roots, &request)?),
+        Request::AuthorComponent(request) => {
+            Reply::success(&crate::author::author_component(target, roots, &request).await?)
+        }
         Request::GenerateTestSuite(request) => {
             Reply::success(&generate::generate_test_suite(target, roots, &request).await?)
         }

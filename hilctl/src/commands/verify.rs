@@ -68,7 +68,7 @@ pub struct Args {
     wait: Option<Span>,
 }
 
-fn score(typed: &str) -> std::result::Result<f64, String> {
+pub(super) fn score(typed: &str) -> std::result::Result<f64, String> {
     let number = match typed.trim().strip_suffix('%') {
         Some(percent) => percent.trim().parse::<f64>().map(|it| it / 100.0),
         None => typed.trim().parse(),

@@ -25,7 +25,7 @@ use crate::target::Target;
 use crate::verify::named_rig;
 use crate::{suites, user_file};
 
-const USUAL_FOLDER: &str = "tests/suites";
+pub const USUAL_FOLDER: &str = "tests/suites";
 const MOST_CONTEXT_SHOWN: usize = 500;
 /// What a suite is checked against if there is only a DBC.
 const STAND_IN: &str = r#"
@@ -44,7 +44,7 @@ impl From<RigFile> for Rig<'_> {
     }
 }
 
-fn given(text: Option<&String>) -> Option<&str> {
+pub fn given(text: Option<&String>) -> Option<&str> {
     text.map(|it| it.trim()).filter(|it| !it.is_empty())
 }
 
@@ -61,7 +61,7 @@ pub(super) fn load_dbc(roots: &Roots, typed: &Path) -> Result<Database, Failure>
     Ok(loaded?.0)
 }
 
-pub(super) async fn facts_of_daemon(target: &Target) -> Result<Facts, Failure> {
+pub async fn facts_of_daemon(target: &Target) -> Result<Facts, Failure> {
     let mut connection = target.connect().await?;
     let (status, mut catalog) = (connection.call(&RigStatus {}).await?, Catalog::default());
     let buses = Vec::from_iter(status.buses.iter().map(|bus| bus.name.clone()));
@@ -214,7 +214,7 @@ pub async fn on(
 }
 
 /// Where `files` go. Even with `overwrite`, a YAML file that is no suite stays.
-fn destinations(
+pub fn destinations(
     roots: &Roots,
     folder: &Path,
     files: &[File],

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod artifacts;
+mod author;
 mod bus;
 mod call;
 mod capture;

@@ -94,6 +94,7 @@ error_types! {
     NegativeResponse "negative_response" "The ECU refused a diagnostic request. `nrc` and `nrc_name` say why.";
     IsotpFailed "isotp_failed" "A diagnostic message of several frames broke off, came out of order, or was too long for its receiver.";
     SuiteInvalid "suite_invalid" "A suite has mistakes; `problems` gives each with its line. Nothing was driven.";
+    AuthoringFailed "authoring_failed" "No suite was written: the device did not answer, or the suite failed its baseline or was weak. `stage` says which.";
     GateFailed "gate_failed" "The run of `hilctl run` did not pass; `gate.reason` says why.";
     ProviderFailed "provider_failed" "The AI provider has no key, cannot be reached, or gave no usable answer.";
     NotFound "not_found" "The history has no such run, test, project, schedule or event.";

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod artifacts;
+mod authoring;
 mod bus;
 mod can;
 mod captures;
@@ -38,6 +39,7 @@ mod verifying;
 
 pub use analysis::*;
 pub use artifacts::*;
+pub use authoring::*;
 pub use bus::*;
 pub use can::*;
 pub use captures::*;
@@ -387,6 +389,7 @@ operations![
     ExportMeasurements,
     ChannelHistory,
     Metrics,
+    AuthorComponent,
     GenerateTestSuite,
     DetectCoverageGaps,
     CreateProject,

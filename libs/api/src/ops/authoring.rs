@@ -1,0 +1,175 @@
+//! From a component's source to a suite that is known to pass and to be able to fail.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AiProvider, AnalyzeComponent, Operation, Spec, SuiteFormat, VerifySuite, check_at_most,
+    check_count,
+};
+use crate::runs::Clock;
+use crate::{Failure, limits};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AuthorComponent {
+    /// The component: a C or C++ file, or a folder of them.
+    pub source_path: String,
+    /// What to call it, such as "BrakeController".
+    pub component_name: String,
+    /// A rig file with only in-process virtual drivers. Default: the rig that hilctl uses.
+    pub rig_toml_path: Option<String>,
+    /// DBC files. Default: the rig's.
+    #[serde(default)]
+    pub dbc_paths: Vec<String>,
+    /// The firmware's folder, to follow calls and shared variables into.
+    pub repo_root: Option<String>,
+    /// Files or folders of headers, shims and other components, to follow calls into.
+    #[serde(default)]
+    pub dependencies: Vec<String>,
+    /// Macros of the build, as NAME or NAME=VALUE.
+    #[serde(default)]
+    pub defines: Vec<String>,
+    /// Default "tests/suites".
+    pub output_dir: Option<String>,
+    /// Default: the component's name in snake case, and "_contract".
+    pub suite_name: Option<String>,
+    /// Default "native", which is YAML.
+    pub framework: Option<SuiteFormat>,
+    /// The text of your own YAML suite, in place of the observed one. It passes the same gates.
+    pub draft: Option<String>,
+    /// Sends the source to that service, which drafts and repairs. Default: nothing is sent.
+    pub ai_provider: Option<AiProvider>,
+    /// How often the provider may repair a draft, before the observed suite is taken. Default 2.
+    pub max_repair_rounds: Option<usize>,
+    /// The least score under mutation with which a suite is written. Default 0.9.
+    pub min_score: Option<f64>,
+    /// The most mutations to run. Default 20, or all (up to 1000) on the simulated clock.
+    pub max_runs: Option<usize>,
+    /// Replace a suite of this name, and a contract that somebody has edited. Default false.
+    #[serde(default)]
+    pub overwrite: bool,
+}
+
+/// The `stage` of a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AuthoringStage {
+    Analyze,
+    Generate,
+    Baseline,
+    Verify,
+    Write,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Generator {
+    /// From the responses that were observed, with no model.
+    Static,
+    /// The provider's draft.
+    Ai,
+    /// The caller's.
+    Draft,
+}
+
+/// Of the tests that are enabled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Baseline {
+    pub total: usize,
+    pub passed: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ComponentAuthored {
+    pub summary: String,
+    pub suite_name: String,
+    pub framework: SuiteFormat,
+    /// The manifest, which `hilctl run` takes.
+    pub yaml_path: String,
+    /// Null unless the tests are for pytest.
+    pub py_path: Option<String>,
+    /// Null unless they are for Robot.
+    pub robot_path: Option<String>,
+    pub contract_path: String,
+    pub generator: Generator,
+    /// Why the provider's draft was not taken.
+    pub fallback_reason: Option<String>,
+    /// The tests that passed the baseline.
+    pub test_functions: Vec<String>,
+    /// Those that are disabled until somebody has said what to expect.
+    pub review_tests: Vec<String>,
+    pub baseline: Baseline,
+    /// How often the provider was asked to repair.
+    pub repair_attempts: usize,
+    /// The share of the mutations that were caught.
+    pub suite_score: f64,
+    /// How many mutations were run.
+    pub mutations: usize,
+    pub clock: Clock,
+    pub warnings: Vec<String>,
+}
+
+impl AuthorComponent {
+    pub const USUAL_REPAIRS: usize = 2;
+    pub const MOST_REPAIRS: usize = 10;
+    pub const USUAL_SCORE: f64 = 0.9;
+
+    /// It writes nothing.
+    pub fn analysis(&self) -> AnalyzeComponent {
+        let Self {
+            source_path, component_name, dbc_paths, repo_root, dependencies, defines, ..
+        } = self.clone();
+        AnalyzeComponent {
+            source_path,
+            component_name,
+            dbc_paths,
+            dependencies,
+            repo_root,
+            defines,
+            dry_run: true,
+            ..AnalyzeComponent::default()
+        }
+    }
+}
+
+impl Operation for AuthorComponent {
+    const SPEC: Spec = Spec::authoring(
+        "author_component",
+        "Write a verified suite for a C or C++ component: analyze it, drive its inputs on the rig, \
+         turn the responses into tests of today's behaviour (or take your `draft`), pass the \
+         baseline, verify by mutation, and only then write. On the real clock it takes minutes. \
+         A failure names its `stage`.",
+        r#"{"source_path": "rigs/brake-controller/brake_controller.c", "component_name": "BrakeController"}"#,
+    )
+    .recording();
+    type Response = ComponentAuthored;
+
+    fn check(&self) -> Result<(), Failure> {
+        self.analysis().check()?;
+        if let Some(name) = self.suite_name.as_deref().map(str::trim).filter(|it| !it.is_empty()) {
+            check_at_most("the length of `suite_name`", name.len(), 64)?;
+            let is_allowed = |it: char| it.is_ascii_alphanumeric() || "_- ".contains(it);
+            if !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_allowed) {
+                return Err(Failure::invalid_argument(
+                    format!(
+                        "`suite_name` is {name:?}, and must be of letters, digits, `_` and `-`"
+                    ),
+                    "give a name such as \"brake_contract\"; `output_dir` names the folder",
+                ));
+            }
+        }
+        if let Some(score) = self.min_score.filter(|score| !(0.0..=1.0).contains(score)) {
+            let summary = format!("`min_score` is {score}, and must be from 0 to 1");
+            return Err(Failure::invalid_argument(summary, "give a share, such as 0.9"));
+        }
+        let draft = self.draft.as_ref().map_or(0, String::len);
+        check_at_most("the length of `draft`", draft, limits::SUITE_BYTES)?;
+        check_at_most(
+            "`max_repair_rounds`",
+            self.max_repair_rounds.unwrap_or(0),
+            Self::MOST_REPAIRS,
+        )?;
+        check_count("`max_runs`", self.max_runs, VerifySuite::MOST_RUNS)
+    }
+}
