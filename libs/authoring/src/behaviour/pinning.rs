@@ -175,6 +175,11 @@ impl Device {
 
     /// A disabled test for each signal and loss that `all` says nothing of.
     pub fn open_questions(&self, all: &[Seen]) -> Vec<Test> {
+        let left_out = self.left_out.iter().map(|(signal, why)| for_review(signal, why));
+        if self.outputs.is_empty() {
+            // With nothing to watch, no input was tried.
+            return left_out.collect();
+        }
         let has_effect = |input, is_a_loss| {
             all.iter().any(|it| {
                 (it.walk.input, it.walk.is_a_loss()) == (input, is_a_loss) && !it.moved().is_empty()
@@ -198,7 +203,7 @@ impl Device {
                     "no output answered that; say what should",
                 )
             }))
-            .chain(self.left_out.iter().map(|(signal, why)| for_review(signal, why)))
+            .chain(left_out)
             .collect()
     }
 }
