@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use self::fixture::Fixture;
-use self::sidecar::Sidecar;
+pub use self::sidecar::Sidecar;
 use crate::roots::Roots;
 use crate::{products, suites, yaml};
 

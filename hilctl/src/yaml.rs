@@ -39,6 +39,8 @@ fn improved(message: &str) -> String {
     ];
     match expected.into_iter().find(|(start, _)| message.starts_with(start)) {
         Some((_, what)) => format!("expected {what}"),
-        None => suggest::improve(message),
+        None => {
+            suggest::improve(message.split(", set DuplicateKeyPolicy").next().unwrap_or(message))
+        }
     }
 }

@@ -26,7 +26,7 @@ mod triage;
 mod uart;
 mod uds;
 
-use rigd_api::ops::{ArtifactUpload, LeaseToken, Operation, Request, Side, TOOLS, Tool, Toolset};
+use rigd_api::ops::{ArtifactUpload, LeaseToken, Operation, Request, TOOLS, Tool, Toolset};
 use rigd_api::text::{printable, shortened};
 use rigd_api::{ErrorType, Failure, Reply, limits};
 use rigd_frames::{Name, Seq};
@@ -44,7 +44,7 @@ use crate::lease::Interruption;
 use crate::rig::{Rig, Setup};
 use crate::{runs, trial};
 
-/// The tools of `toolsets`, or else of the rig file's, that this rig can serve.
+/// The tools of `toolsets`, or else of the rig file's, that this rig can serve, and hilctl's of those sets.
 pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
     let setup = rig.setup();
     let toolsets = if toolsets.is_empty() { &setup.file.mcp.toolsets } else { toolsets };
@@ -54,8 +54,7 @@ pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
         tool.spec.name == ArtifactUpload::SPEC.name && toolsets.contains(&Toolset::Bus)
     };
     let listed = |tool: &&Tool| {
-        tool.spec.side == Side::Daemon
-            && tool.spec.listed
+        tool.spec.listed
             && toolsets.contains(&tool.spec.toolset)
             && tool.spec.works_on.is_none_or(has)
             && !(tool.spec.needs_dbc && setup.file.catalog.is_empty())

@@ -141,7 +141,10 @@ async fn admit<Task: Future<Output = ()> + Send + 'static>(
     describe: impl FnOnce(RunId, String) -> Active + Send + 'static,
     task: impl FnOnce(Arc<Rig>, Arc<Active>) -> Task + Send + 'static,
 ) -> Result<RunId, Failure> {
-    let rig = rig.shared();
+    let instruments = &rig.setup().file.instrument;
+    let has_virtual_instruments =
+        !instruments.is_empty() && instruments.values().all(|it| it.is_virtual());
+    let (rig, sources) = (rig.shared(), Sources { has_virtual_instruments, ..sources });
     let admitting = tokio::spawn(async move {
         let is_open = rig.runs.admission.lock().await;
         if !*is_open {

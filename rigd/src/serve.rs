@@ -34,7 +34,11 @@ pub struct Client {
 
 impl rigd_mcp::Backend for Client {
     async fn tools(&self) -> Vec<Listing> {
-        ops::listed_tools(&self.rig, &[]).into_iter().map(Listing::from).collect()
+        let tools = ops::listed_tools(&self.rig, &[]).into_iter();
+        tools
+            .filter(|tool| tool.spec.side == rigd_api::ops::Side::Daemon)
+            .map(Listing::from)
+            .collect()
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {

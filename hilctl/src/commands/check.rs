@@ -152,6 +152,9 @@ fn rig_file(file: &Path, json: bool) -> Result<()> {
         counted(rig.can.len(), "bus"),
         counted(rig.uart.len(), "port"),
     );
+    if !rig.instrument.is_empty() {
+        summary += &format!(", and {}", counted(rig.instrument.len(), "instrument"));
+    }
     let messages = rig.catalog.messages(None).count();
     if messages > 0 {
         let (messages, warnings) =

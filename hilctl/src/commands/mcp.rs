@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rigd_api::Reply;
-use rigd_api::ops::{Side, TOOLS, Tool, Toolset};
+use rigd_api::ops::{TOOLS, Tool, Toolset};
 use rigd_api::values::{Address, Span};
 use rigd_mcp::{Listing, Prompt};
 use serde::Deserialize;
@@ -123,9 +123,9 @@ impl rigd_mcp::Backend for Bench {
         // wrong.
         let served = served.await.ok();
         let sets = if self.toolsets.is_empty() { Toolset::DEFAULT } else { &self.toolsets };
-        let listed = |tool: &&Tool| match (&served, tool.spec.side) {
-            (Some(names), Side::Daemon) => names.iter().any(|name| name == tool.spec.name),
-            _ => tool.spec.listed && sets.contains(&tool.spec.toolset),
+        let listed = |tool: &&Tool| match &served {
+            Some(names) => names.iter().any(|name| name == tool.spec.name),
+            None => tool.spec.listed && sets.contains(&tool.spec.toolset),
         };
         let with_paths =
             |tool| Listing { arguments: local_paths::schema(tool), ..Listing::from(tool) };

@@ -26,12 +26,15 @@ enum Kind {
     /// A product's specification
     #[value(aliases = ["part", "specification"])]
     Product,
+    /// The YAML beside a pytest file, with its limits and sweeps
+    Sidecar,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let schema = match args.kind {
         Kind::Suite => rigd_suite::schema::suite(),
         Kind::Product => rigd_suite::manifest::product::schema(),
+        Kind::Sidecar => schemars::schema_for!(crate::litmus::Sidecar).to_value(),
         Kind::Rig => RigFile::schema(),
     };
     output::print(&format!("{schema:#}"))

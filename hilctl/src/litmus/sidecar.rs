@@ -40,6 +40,13 @@ struct Runner {
     markers: Vec<Map<String, Value>>,
 }
 
+/// JSON has no other numbers, so such a bound would be lost on its way to the daemon.
+fn is_finite(limit: &Limit) -> bool {
+    let Limit { low, high, nominal, tolerance_pct, tolerance_abs, guardband_pct, .. } = *limit;
+    let numbers = [low, high, nominal, tolerance_pct, tolerance_abs, guardband_pct];
+    numbers.into_iter().flatten().all(f64::is_finite) && limit.bands.iter().all(is_finite)
+}
+
 impl Sidecar {
     pub fn check(&self) -> Result<(), String> {
         let is_selection = |given: &Value| match given {
@@ -63,6 +70,9 @@ impl Sidecar {
         } else if self.retry.iter().any(is_too_much) {
             let most = limits::RETRIES;
             return Err(format!("`retry` takes up to {most} retries, and 0 to {longest} seconds"));
+        }
+        if let Some((name, _)) = self.limits.iter().find(|(_, limit)| !is_finite(limit)) {
+            return Err(format!("the limit `{name}` has a number that is not finite"));
         }
         rigd_measure::sweep::points(&self.sweeps).map_err(|why| format!("`sweeps`: {why}"))?;
         let check = |(name, inner): (&String, &Self)| {

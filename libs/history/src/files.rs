@@ -22,6 +22,8 @@ pub struct Sources {
     pub artifacts: BTreeMap<String, ArtifactId>,
     /// The content of each DBC that the run's `dbcs` names.
     pub dbcs: Vec<Vec<u8>>,
+    /// Whether the rig has instruments, and all are virtual.
+    pub has_virtual_instruments: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -24,7 +24,7 @@ impl History {
             let run = Run {
                 run_id: RunId(id),
                 status: RunStatus::Queued,
-                is_virtual: origin.clock == Clock::Simulated,
+                is_virtual: origin.clock == Clock::Simulated || sources.has_virtual_instruments,
                 origin,
                 queued_at: now(),
                 started_at: None,

@@ -8,5 +8,6 @@ mod units;
 mod verdict;
 
 pub use bands::check_when;
+pub use numbers::tidy;
 pub use units::same_unit;
 pub use verdict::{Criterion, Reading, judge};

@@ -38,7 +38,7 @@ fn spaced(
     let count = count_of(count)?;
     let last = (count - 1).max(1) as f64;
     // Weighing both ends makes each exact, and the middle of -1 and 1 a true 0.
-    let at = |index: f64| (start * (last - index) + stop * index) / last;
+    let at = |index: f64| (tidy(start * (last - index)) + tidy(stop * index)) / last;
     Ok((0..count).map(|index| then(at(index as f64))).collect())
 }
 

@@ -222,6 +222,12 @@ pub fn judge(request: &Measure, reading: Reading) -> Result<Measurement, Failure
     let (title, criterion) = (title_of(request), Criterion::of(request));
     let Criterion { bounds, unit, characteristic_id, spec_ref, dut_pin, warning } =
         criterion.clone().unwrap_or_default();
+    let is_read = request.channel.is_some() || request.signal.is_some();
+    let states_none = is_read && reading.unit.as_ref().is_none_or(|unit| unit.trim().is_empty());
+    let on_trust = unit.as_ref().filter(|_| states_none && reading.value.is_ok());
+    let on_trust =
+        on_trust.map(|unit| format!("its source states no unit, so {unit} is unchecked"));
+    let warnings = Vec::from_iter(warning.into_iter().chain(on_trust));
     let unit = reading.unit.clone().filter(|unit| !unit.trim().is_empty()).or(unit);
     let in_unit = unit.as_ref().map(|unit| format!(" {unit}")).unwrap_or_default();
     let finite = reading.value.and_then(|value| match value.is_finite() {
@@ -258,7 +264,7 @@ pub fn judge(request: &Measure, reading: Reading) -> Result<Measurement, Failure
         Err(it) if it.error_type == ErrorType::OutOfLimits => (Outcome::Failed, it.summary.clone()),
         Err(it) => (Outcome::Errored, it.summary.clone()),
     };
-    summary.extend(warning.iter().map(|warning| format!("; warning: {warning}")));
+    summary.extend(warnings.iter().map(|warning| format!("; warning: {warning}")));
     let measurement = Measurement {
         summary: printable(&summary),
         name: name_of(request),
@@ -278,7 +284,7 @@ pub fn judge(request: &Measure, reading: Reading) -> Result<Measurement, Failure
         instrument: reading.instrument,
         own: reading.own,
         timestamp: reading.time.as_secs_f64(),
-        warnings: warning.into_iter().collect(),
+        warnings,
     };
     match verdict {
         Ok(_) => Ok(measurement),

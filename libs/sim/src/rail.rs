@@ -61,7 +61,7 @@ impl Channels {
         let number = formula.expression.evaluate(&slots).map_err(|why| why.to_string())?;
         Ok(match formula.is_switch {
             true => ChannelValue::Switch(number != 0.0),
-            false => ChannelValue::Number(number),
+            false => ChannelValue::Number(rigd_measure::tidy(number)),
         })
     }
 

@@ -146,6 +146,24 @@ impl Scpi {
         outcome.map_err(|cause| self.note_unconfirmed(channel, cause))
     }
 
+    /// For a setting that is past the rig file's bounds. It fails if an output was on.
+    async fn cut_outputs(&mut self, setting: &Channel, found: ChannelValue) -> Result<(), Failure> {
+        let mut outcome = Ok(());
+        for output in self.channels.clone().iter().filter(|it| it.is_switch && !it.read_only) {
+            if self.measure(output).await != Ok(OFF) {
+                self.switch_off(output).await?;
+                outcome = Err(Failure::new(
+                    ErrorType::InstrumentError,
+                    format!(
+                        "{setting} is at {found}, past its bounds, so {output} was switched off"
+                    ),
+                    "somebody turned a knob, or the profile's command is in another unit",
+                ));
+            }
+        }
+        outcome
+    }
+
     fn note_unconfirmed(&mut self, channel: &Channel, cause: Failure) -> Failure {
         let summary = format!("{channel} is not confirmed off, and may be on: {cause}");
         let mut failure =
@@ -202,7 +220,12 @@ impl Driver for Scpi {
             ON => self.switch_on(channel).await,
             OFF => self.switch_off(channel).await,
             number => {
-                let found = self.write(channel, number).await?;
+                let outcome = self.write(channel, number).await;
+                if outcome.as_ref().is_err_and(|it| it.error_type == ErrorType::InstrumentError) {
+                    // It may have taken it for something else.
+                    self.read(channel).await?;
+                }
+                let found = outcome?;
                 self.settings.insert(part_of(channel).clone(), number);
                 Ok(found)
             }
@@ -220,7 +243,11 @@ impl Driver for Scpi {
         };
         let is_past_bounds = channel.admit(found).is_err();
         let setting = self.settings.get(part_of(channel)).copied();
-        Ok(Some(setting.filter(|it| is_past_bounds && is_rounded(it)).unwrap_or(found)))
+        let rounded = setting.or(channel.safe).filter(|it| is_past_bounds && is_rounded(it));
+        if is_past_bounds && rounded.is_none() && !channel.read_only {
+            self.cut_outputs(channel, found).await?;
+        }
+        Ok(Some(rounded.unwrap_or(found)))
     }
 
     fn watch_period(&self, channel: &Channel) -> Option<Duration> {

@@ -94,7 +94,7 @@ pub async fn prepare(
             firmware: request.firmware,
             git_revision: request.git_revision,
             serial: given(request.serial),
-            product: given(request.product),
+            product: given(request.product).or_else(|| product_of(&plan)),
             phase: given(request.phase),
             operator: given(request.operator),
             clock,
@@ -106,6 +106,17 @@ pub async fn prepare(
         Ok(Prepared { work, origin, sources })
     })
     .await
+}
+
+/// A unit that fails before its first measurement is still one of that product.
+fn product_of(plan: &Plan) -> Option<String> {
+    plan.selected_steps().find_map(|step| match &step.action {
+        rigd_suite::plan::Action::Call(request) => match &**request {
+            Request::Measure(measure) => Some(measure.product.as_ref()?.id.0.clone()),
+            _ => None,
+        },
+        _ => None,
+    })
 }
 
 fn flash_of(

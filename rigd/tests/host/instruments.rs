@@ -68,6 +68,17 @@ fn a_supply_stays_off_if_a_setting_does_not_read_back() {
 }
 
 #[test]
+fn a_supply_that_is_seen_past_its_bounds_is_switched_off() {
+    let (psu, daemon) = supply(Wire::Tcp, "");
+    daemon.ok("channel_set", set("psu.on", true));
+    psu.put("VOLT", "48");
+    psu.misbehave("VOLT 5", Quirk::Ignore);
+    let summary = fails(&daemon, "channel_set", set("psu.voltage", 5), "instrument_error");
+    assert!(summary.contains("so psu.on was switched off"), "{summary}");
+    assert_eq!(psu.value("OUTP"), "OFF");
+}
+
+#[test]
 fn what_is_out_of_bounds_or_no_number_never_reaches_it() {
     let (psu, daemon) = supply(Wire::Tcp, "");
     psu.instrument.lock().heard.clear();

@@ -21,6 +21,7 @@ fn generated_values_are_the_numbers_that_one_would_write() {
     for (generator, expected) in [
         (json!({"linspace": [0, 2, 5]}), "0 0.5 1 1.5 2"),
         (json!({"linspace": [-0.3, 0.3, 7]}), "-0.3 -0.2 -0.1 0 0.1 0.2 0.3"),
+        (json!({"linspace": [-0.1, 0.3, 5]}), "-0.1 0 0.1 0.2 0.3"),
         (json!({"linspace": [3, 9, 1]}), "3"),
         (json!({"logspace": [1, 3, 3]}), "10 100 1000"),
         (json!({"geomspace": [1, 1000, 4]}), "1 10 100 1000"),
