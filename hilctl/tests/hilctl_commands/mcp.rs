@@ -27,16 +27,17 @@ fn it_serves_the_demo_rig_until_its_input_ends() {
 fn only_what_the_rig_can_serve_is_listed() {
     let daemon = Daemon::start("can.can0.driver = \"virtual\"");
     let (mut client, _server) = serve(daemon.hilctl().arg("mcp"));
-    let tools = client.tools();
+    let (ours, daemons): (Vec<_>, Vec<_>) = client
+        .tools()
+        .into_iter()
+        .partition(|tool| ["list_rigs", "get_rig_config", "list_tests"].contains(&&**tool));
+    assert_eq!((ours.len(), daemons), (3, daemon.client().tools()));
+    let bench = serve(daemon.hilctl().words("mcp --tools bench")).0.tools();
+    let has = |tool: &str| bench.contains(&tool.to_owned());
     assert_eq!(
-        tools,
-        [daemon.client().tools(), vec!["list_rigs".into(), "get_rig_config".into()]].concat()
+        ["can_read", "uart_read", "list_runs", "list_rigs"].map(has),
+        [true, false, false, false]
     );
-    assert_eq!(
-        serve(daemon.hilctl().words("mcp --tools bench")).0.tools(),
-        daemon.client().tools()
-    );
-    assert!(!tools.contains(&"uart_read".to_owned()));
     client.fails("can_send", json!({"bus": "can0", "id": 1}), "permission_denied");
 }
 
