@@ -36,7 +36,7 @@ enum Effect {
         bus: Name,
         catalog: rigd_api::catalog::Catalog,
         index: usize,
-        protection: Protection,
+        protection: Box<Protection>,
         change: Change,
     },
     OnChannel(Name, f64),
@@ -74,7 +74,7 @@ fn on_message(rig: &RigFile, found: FoundMessage<'_>, change: Change) -> Effect 
         bus: found.bus.clone(),
         catalog: rig.catalog.clone(),
         index: index.expect("it was found there"),
-        protection: Protection::declared(rig, found.bus, found.message),
+        protection: Protection::declared(rig, found.bus, found.message).into(),
         change,
     }
 }

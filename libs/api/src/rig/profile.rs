@@ -93,7 +93,7 @@ impl Profile {
         }
         let Some((_, text)) = BUILT_IN.iter().find(|(name, _)| *name == named) else {
             let names = BUILT_IN.map(|(name, _)| name);
-            let guess = suggest::did_you_mean(named, names.into_iter());
+            let guess = suggest::did_you_mean(named, names);
             let names = names.join(", ");
             return Err(format!("give one of {names} or a .toml file, not `{named}`{guess}"));
         };
