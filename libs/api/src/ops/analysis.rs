@@ -102,7 +102,7 @@ impl Operation for AnalyzeComponent {
         "analyze_component",
         "Find the DBC signals that a C or C++ component reads and writes, each with its file, line \
          and confidence, and write them as its contract. Only hilctl serves this tool.",
-        r#"{"source_path": "rigs/host-firmware/lamp.c", "component_name": "Lamp", "dbc_paths": ["rigs/demo.dbc"], "dry_run": true}"#,
+        r#"{"source_path": "rigs/brake-controller/brake_controller.c", "component_name": "BrakeController", "dbc_paths": ["rigs/brake-controller/brake.dbc"], "dry_run": true}"#,
     )
     .recording();
     type Response = ComponentAnalysis;

@@ -136,9 +136,11 @@ fn summary(report: &StrengthReport) -> String {
         count(MutationOutcome::WrongReason),
         counted(report.planned_mutations.len(), "mutation"),
     );
+    let skipped = report.unverifiable.values().filter(|&&it| it == Status::Skip).count();
     for (count, what) in [
         (report.vacuous.len(), "vacuous"),
-        (report.unverifiable.len(), "did not pass the baseline"),
+        (report.unverifiable.len() - skipped, "did not pass the baseline"),
+        (skipped, "skipped"),
     ] {
         summary.extend((count > 0).then(|| format!("; {} {what}", counted(count, "test"))));
     }
