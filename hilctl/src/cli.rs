@@ -18,6 +18,11 @@ Examples:
 
 Exit status: 0 done, 1 failed or refused, 2 wrong usage or input.";
 
+const INSTRUMENTS_EXAMPLES: &str = "\
+Examples:
+  hilctl instruments
+  hilctl --rig rigs/regulator.toml --json instruments";
+
 const STATUS_EXAMPLES: &str = "\
 Examples:
   hilctl status
@@ -106,6 +111,7 @@ pub(crate) enum Command {
     /// Read or set a channel: a rail, a GPIO line, or a value of an instrument or a test adapter
     Channel(channel::Args),
     /// List the rig's instruments: who they are, whether they answer, and their channels
+    #[command(after_help = INSTRUMENTS_EXAMPLES)]
     Instruments,
     /// Start or stop a helper program of the rig file
     Process(process::Args),
