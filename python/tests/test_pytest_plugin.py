@@ -160,6 +160,11 @@ def test_an_interrupt_ends_the_run_and_the_lease(daemon, project):
     project.write(
         "test_it.py",
         """
+        import signal
+
+        # A shell starts its background jobs with this signal ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
         def test_first(rig): assert rig
 
         def test_waits(rig):

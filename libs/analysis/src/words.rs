@@ -87,9 +87,9 @@ pub fn similarity(one: &str, other: &str) -> f64 {
     let (short, long) = if one.len() <= other.len() { (one, other) } else { (other, one) };
     if short == long {
         return 1.0;
-    } else if short.len() < 3 || short.bytes().next() != long.bytes().next() {
-        return 0.0;
-    } else if short.starts_with(char::is_numeric) || is_known(short) && is_known(long) {
+    }
+    let begins_alike = short.len() >= 3 && short.bytes().next() == long.bytes().next();
+    if !begins_alike || short.starts_with(char::is_numeric) || is_known(short) && is_known(long) {
         return 0.0;
     }
     let is_vowel = |it: char| "aeiou".contains(it);

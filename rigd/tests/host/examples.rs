@@ -41,6 +41,11 @@ fn each_tools_example_in_the_manual_works_on_the_demo_rig() {
 fn show_those_with_history(manual: &str) -> Vec<String> {
     let (triaged, reporting) = (Daemon::demo(), Daemon::demo());
     crate::triage::run_suite(&triaged, 50);
+    let contracts = triaged.bench.path("contracts");
+    let contract =
+        r#"{"component": "BrakeController", "outputs": [{"signal": "BrakeStatus.Pressure"}]}"#;
+    fs::create_dir(&contracts).unwrap();
+    fs::write(contracts.join("BrakeController.json"), contract).unwrap();
     let token = lease(&reporting, "a reader", "5m");
     let examples = manual.lines().filter_map(|line| line.strip_prefix("hilctl call "));
     let examples = examples.filter_map(|example| example.split_once(' '));

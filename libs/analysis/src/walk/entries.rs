@@ -75,9 +75,8 @@ impl Walker<'_, '_> {
                     || it.is_general && !function.parameters.is_empty()
             });
         let is_api = conventions::port(name).is_some() || conventions::com(name).is_some();
-        !(function.is_static || self.program.is_private(function) || is_api)
-            && !(self.own && is_offered)
-            && !self.is_generated(function)
+        let is_hidden = function.is_static || self.program.is_private(function);
+        !(is_hidden || is_api || (self.own && is_offered) || self.is_generated(function))
     }
 
     /// Whether it is one of those that cantools makes for a message.
