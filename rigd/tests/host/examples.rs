@@ -12,10 +12,17 @@ use crate::support::lease;
 fn each_tools_example_in_the_manual_works_on_the_demo_rig() {
     let manual = fs::read_to_string(workspace().join("docs/tools.md")).unwrap();
     let mut shown = Vec::new();
+    // Some examples write files.
+    let project = tempfile::tempdir().unwrap();
+    run(std::process::Command::new("cp")
+        .arg("-R")
+        .arg(workspace().join("rigs"))
+        .arg(project.path()))
+    .success();
     for example in manual.lines().filter_map(|line| line.strip_prefix("hilctl --rig demo call ")) {
         let (tool, quoted) = example.split_once(' ').unwrap();
         let mut command = hilctl();
-        command.current_dir(workspace()).args(["--rig", "demo"]);
+        command.current_dir(project.path()).args(["--rig", "demo"]);
         let arguments = quoted.trim_matches('\'');
         let daemon = arguments.contains("TOKEN").then(Daemon::demo);
         let printed = match &daemon {
