@@ -16,7 +16,7 @@ fn each_tools_example_in_the_manual_works_on_the_demo_rig() {
     let project = tempfile::tempdir().unwrap();
     run(std::process::Command::new("cp")
         .arg("-R")
-        .arg(workspace().join("rigs"))
+        .args(["rigs", "hilctl"].map(|folder| workspace().join(folder)))
         .arg(project.path()))
     .success();
     for example in manual.lines().filter_map(|line| line.strip_prefix("hilctl --rig demo call ")) {
