@@ -45,7 +45,7 @@ pub async fn gather(
                 .push(format!("{} about a DBC, first {first}", counted(skipped.len(), "warning")));
         }
         let path = file.path.display().to_string();
-        dbcs.push(Dbc { path, interface: (*interface).to_owned(), database });
+        dbcs.push(Dbc::new(path, interface, database, &file.bytes));
     }
     if dbcs.iter().flat_map(|it| it.database.messages()).all(|it| it.signals.is_empty()) {
         return Err(refusal("there is no DBC with signals to match the code to"));

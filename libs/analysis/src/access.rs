@@ -1,5 +1,6 @@
 //! A place in the code that reads or writes something that may be a signal.
 
+use std::fmt;
 use std::rc::Rc;
 
 use rigd_api::contract::Direction;
@@ -10,7 +11,7 @@ use crate::sources::Site;
 /// An index into the list of all accesses.
 pub type AccessId = usize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// The id that is given to a COM call, or to another function that serves any signal.
     Id,
@@ -33,6 +34,34 @@ pub enum Kind {
     Property,
     /// What other code gives to a function of the component, or gets from it.
     Handover,
+    /// A signal's id that is given to a function of which nothing is known.
+    Mention,
+    /// A test for a frame's id, or a call that sends a frame.
+    Frame,
+    /// A byte of a payload, or some of its bits.
+    Bytes,
+    /// A byte of which only parts are used, or that is in no frame after all.
+    Superseded,
+}
+
+/// A constant that stands for a frame. Its number is missing where its header is.
+#[derive(Clone, PartialEq, Eq)]
+pub struct FrameId {
+    pub number: Option<i64>,
+    pub name: Option<Name>,
+    /// For a received one, the step of a trail at which its handling begins.
+    pub depth: Option<usize>,
+}
+
+/// Where in which frames an access is.
+#[derive(Clone)]
+pub struct Packed {
+    /// Empty if they are not known.
+    pub frames: Rc<[FrameId]>,
+    pub byte: Option<usize>,
+    /// The bits of that byte which the code singles out, and all that it may use.
+    pub sure: u8,
+    pub possible: u8,
 }
 
 /// A variable that outlives a call, or a part of one.
@@ -46,9 +75,11 @@ pub struct Storage {
 pub struct Trail {
     pub call: Name,
     pub site: Site,
+    pub is_macro: bool,
     pub outer: Option<Rc<Trail>>,
 }
 
+#[derive(Clone)]
 pub struct Access {
     pub kind: Kind,
     pub direction: Direction,
@@ -68,6 +99,31 @@ pub struct Access {
     pub struct_direction: Option<Direction>,
     /// For an output, the inputs that its value is made from.
     pub fed_by: Vec<AccessId>,
+    /// For a field, the call that reads or writes its whole struct.
+    pub record: Option<AccessId>,
+    pub packed: Option<Packed>,
+}
+
+impl fmt::Display for FrameId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.number, &self.name) {
+            (Some(number), _) => write!(out, "frame {number:#X}"),
+            (None, name) => write!(out, "frame {}", name.as_deref().unwrap_or("?")),
+        }
+    }
+}
+
+impl Access {
+    /// For a received byte, the step that is about its frame alone. Later ones may be in a helper.
+    pub fn handling_step(&self) -> Option<usize> {
+        self.packed.as_ref()?.frames.first()?.depth
+    }
+}
+
+impl Packed {
+    pub fn whole(frames: Rc<[FrameId]>, byte: Option<usize>) -> Self {
+        Self { frames, byte, sure: 0, possible: u8::MAX }
+    }
 }
 
 pub fn overlap(one: &[Name], other: &[Name]) -> bool {
@@ -76,9 +132,9 @@ pub fn overlap(one: &[Name], other: &[Name]) -> bool {
 
 impl Trail {
     /// The outermost first.
-    pub fn steps(&self) -> Vec<(Name, Site)> {
+    pub fn steps(&self) -> Vec<&Self> {
         let all = std::iter::successors(Some(self), |it| it.outer.as_deref());
-        let mut steps: Vec<_> = all.map(|it| (it.call.clone(), it.site)).collect();
+        let mut steps: Vec<_> = all.collect();
         steps.reverse();
         steps
     }

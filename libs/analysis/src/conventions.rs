@@ -1,5 +1,8 @@
 //! What the names of functions and files say about them.
 
+pub mod frames;
+pub mod generators;
+
 use rigd_api::contract::Direction::{self, Input, Output};
 
 use crate::words::{self, is_among};
@@ -11,8 +14,11 @@ const GENERAL: &str = "signal signals sig value val can com bus by id name raw p
     scaled as u i s f uint int sint float double bool boolean data port db latest last or default \
     checked safe rx tx input output in out field";
 /// Functions with these words do not reach a bus.
-const ELSEWHERE: &str = "log logger print printf trace debug dbg dem det dtc nvm eeprom flash \
-    gpio dio adc pwm timer uart serial spi cal calib calibration param config cfg assert std";
+const ELSEWHERE: &str = "log logger print printf trace debug dbg dem det dtc nv nvm eeprom flash \
+    gpio dio adc pwm timer uart serial spi cal calib calibration param config cfg assert std \
+    iic usb lcd oled rtc wdg wdt";
+/// Modules with these words may measure or drive the thing itself.
+const HARDWARE: &str = "sensor sensors hw bsp board pin led relay call";
 
 /// The direction of an RTE call, and the rest of its name.
 pub fn port(name: &str) -> Option<(Direction, &str)> {
@@ -33,18 +39,6 @@ pub fn com(name: &str) -> Option<Direction> {
         "SendSignal" | "UpdateShadowSignal" | "SendDynSignal" | "InvalidateSignal" => Some(Output),
         _ => None,
     }
-}
-
-/// For cantools' `PREFIX_MESSAGE_pack` and `_unpack`, the direction and the name before the verb.
-pub fn packer(name: &str) -> Option<(Direction, &str)> {
-    let unpack = name.strip_suffix("_unpack").map(|it| (Input, it));
-    unpack.or(name.strip_suffix("_pack").map(|it| (Output, it)))
-}
-
-/// The same for `PREFIX_MESSAGE_SIGNAL_encode` and `_decode`.
-pub fn codec(name: &str) -> Option<(Direction, &str)> {
-    let decode = name.strip_suffix("_decode").map(|it| (Input, it));
-    decode.or(name.strip_suffix("_encode").map(|it| (Output, it)))
 }
 
 /// A function or macro whose name has a verb of reading or writing.
@@ -68,6 +62,9 @@ pub fn accessor(name: &str) -> Option<Accessor> {
     let at = at
         .or_else(|| all.iter().position(is_verb))
         .or_else(|| all.iter().position(|it| it == "is"))?;
+    if all[..at].iter().any(|it| is_among(it, ELSEWHERE)) {
+        return None;
+    }
     let is_general = |it: &String| is_among(it, GENERAL) || it.starts_with(char::is_numeric);
     Some(Accessor {
         direction: if is_among(&all[at], WRITES) { Output } else { Input },
@@ -78,7 +75,18 @@ pub fn accessor(name: &str) -> Option<Accessor> {
 }
 
 pub fn is_elsewhere(name: &str) -> bool {
-    words::split(name).first().is_some_and(|it| is_among(it, ELSEWHERE))
+    match &words::split(name)[..] {
+        [i, two, ..] if i == "i" && two == "2" => true,
+        [layer, module, ..] if is_among(layer, "hal ll bsp drv") => {
+            is_among(module, ELSEWHERE) || module == "i"
+        }
+        all => all.first().is_some_and(|it| is_among(it, ELSEWHERE)),
+    }
+}
+
+/// For the module of a getter or setter. `Rte_Call_` is a service, which is seldom the bus.
+pub fn may_be_hardware(module: &str) -> bool {
+    has_word(module, HARDWARE)
 }
 
 pub fn has_word(name: &str, list: &str) -> bool {

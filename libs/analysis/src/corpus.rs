@@ -1,8 +1,13 @@
 //! The signals of the DBCs, and finding the one that a name means.
 
+mod layout;
+mod nodes;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
+use layout::{Layout, Layouts};
+pub use nodes::Receivers;
 use rigd_api::contract::Direction;
 
 use crate::likeness::{self, Described, Phrase, Word};
@@ -15,6 +20,8 @@ const MOST_CANDIDATES: usize = 5;
 /// A lead in rank of less than the first is a tie, and of less than the second needs review.
 const TIE: f64 = 0.02;
 const CLOSE: f64 = 0.05;
+/// Low enough for a review.
+const DOUBTFUL: f64 = 0.8;
 const MOST_WORDS: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,7 +32,8 @@ pub struct Entry<'a> {
     pub name: String,
     pub dbc: &'a Dbc,
     described: Described,
-    is_sent_by_component: bool,
+    sender: &'a str,
+    receivers: &'a [String],
 }
 
 pub struct Corpus<'a> {
@@ -34,7 +42,11 @@ pub struct Corpus<'a> {
     index: HashMap<String, Vec<SignalId>>,
     vocabulary: HashSet<String>,
     component: Vec<Word>,
-    component_is_node: bool,
+    /// The node that the component runs on.
+    node: Option<&'a str>,
+    /// Whether that is known by its name, and not only by what the component sends.
+    node_is_named: bool,
+    pub layouts: Layouts<'a>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -66,42 +78,78 @@ impl<'a> Corpus<'a> {
             index: HashMap::new(),
             vocabulary: names.flat_map(|it| words::split(it)).collect(),
             component: Vec::new(),
-            component_is_node: false,
+            node: None,
+            node_is_named: false,
+            layouts: Layouts::default(),
         };
         let initials =
             String::from_iter(words::split(component).iter().flat_map(|it| it.chars().next()));
         corpus.component = corpus.words(&format!("{component} {initials}"));
         let meaning = |words: Vec<Word>| String::from_iter(words.into_iter().map(|it| it.text));
         let node = meaning(corpus.words(component));
-        let mut seen = HashSet::new();
+        let (mut seen, mut nodes) = (HashMap::new(), BTreeSet::new());
         for (dbc, message) in messages() {
             let sender = message.sender.as_deref().unwrap_or_default();
-            let is_sent_by_component =
-                meaning(corpus.words(sender)) == node || sender.eq_ignore_ascii_case(&initials);
-            corpus.component_is_node |= is_sent_by_component;
+            let sender = if sender == nodes::NOBODY { "" } else { sender };
+            let mut signals = Vec::new();
             let file = Path::new(&dbc.path).file_stem().unwrap_or_default().to_string_lossy();
             for signal in &message.signals {
                 let name = format!("{}.{}", message.name, signal.name);
-                if !seen.insert(name.clone()) {
+                let id = *seen.entry(name.clone()).or_insert(SignalId(corpus.entries.len()));
+                signals.push(id);
+                if id.0 < corpus.entries.len() {
                     continue;
                 }
+                let receivers = dbc.receivers.of(message.id.number(), &signal.name);
+                nodes.extend(receivers.iter().map(String::as_str).chain([sender]));
+                let serves = words::served_by(&format!("{sender} {}", message.name));
                 let described = Described {
                     name: corpus.words(&signal.name),
                     message: corpus.words(&message.name),
-                    setting: corpus.words(&format!("{} {sender} {file}", signal.unit)),
+                    setting: corpus.words(&format!("{} {sender} {file} {serves}", signal.unit)),
                     comment: corpus.words(&signal.comment),
                 };
                 let is_bare = described.name.iter().all(|it| it.weight == words::Weight::Filler);
                 for word in
                     described.name.iter().chain(described.message.iter().filter(|_| is_bare))
                 {
-                    let id = SignalId(corpus.entries.len());
                     corpus.index.entry(word.text.clone()).or_default().push(id);
                 }
-                corpus.entries.push(Entry { name, dbc, described, is_sent_by_component });
+                corpus.entries.push(Entry { name, dbc, described, sender, receivers });
             }
+            corpus.layouts.add(Layout { message, signals });
         }
+        corpus.node = nodes
+            .into_iter()
+            .filter(|it| !it.is_empty())
+            .find(|it| meaning(corpus.words(it)) == node || it.eq_ignore_ascii_case(&initials));
+        corpus.node_is_named = corpus.node.is_some();
         corpus
+    }
+
+    /// Takes the one sender of all `outputs` for the component's node. Tells whether that is new.
+    pub fn infer_node(&mut self, outputs: impl Iterator<Item = SignalId>) -> bool {
+        let senders = BTreeSet::from_iter(outputs.map(|it| self.entry(it).sender));
+        let is_new = self.node.is_none() && senders.len() == 1 && !senders.contains("");
+        if is_new {
+            self.node = senders.first().copied();
+        }
+        is_new
+    }
+
+    /// What the DBC's senders and receivers add to a signal's rank. Only the sender of a node that
+    /// is known by name settles a tie beyond review.
+    fn fit_to_node(&self, entry: &Entry<'_>, direction: Direction) -> f64 {
+        let Some(node) = self.node else { return 0.0 };
+        let goes_its_way = (entry.sender == node) == (direction == Direction::Output);
+        let receives = direction == Direction::Input && entry.receivers.iter().any(|it| it == node);
+        match (self.node_is_named, goes_its_way, receives) {
+            (_, false, _) => 0.0,
+            (true, _, true) => 0.1,
+            (true, _, false) => 0.06,
+            (false, _, true) => 0.045,
+            (false, _, false) => 0.022,
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -113,7 +161,8 @@ impl<'a> Corpus<'a> {
     }
 
     pub fn find(&self, query: &Query) -> Answer {
-        let (words, context) = (self.words(&query.name), self.words(&query.context));
+        let [words, context] =
+            [&query.name, &query.context].map(|it| self.words(&self.with_message_names(it)));
         let phrase = Phrase { words, context, has_prefixes: query.has_prefixes };
         let is_alike =
             |text: &str| phrase.words.iter().any(|it| words::similarity(&it.text, text) > 0.0);
@@ -127,8 +176,10 @@ impl<'a> Corpus<'a> {
             {
                 continue;
             }
-            let goes_its_way = self.component_is_node
-                && entry.is_sent_by_component == (query.direction == Direction::Output);
+            let is_anothers = self.node_is_named
+                && query.direction == Direction::Output
+                && !entry.sender.is_empty()
+                && Some(entry.sender) != self.node;
             // A message whose whole name is there counts for more, the longer that name is.
             let whole =
                 if likeness.message > 0.9 { entry.described.message.len().min(4) } else { 0 };
@@ -136,8 +187,12 @@ impl<'a> Corpus<'a> {
                 + 0.12 * likeness.message
                 + 0.03 * whole as f64
                 + if likeness.is_literal { 0.12 } else { 0.0 }
-                + if goes_its_way { 0.06 } else { 0.0 };
-            ranked.push((id, likeness.confidence, rank));
+                + self.fit_to_node(entry, query.direction);
+            ranked.push((
+                id,
+                likeness.confidence.min(if is_anothers { DOUBTFUL } else { 1.0 }),
+                rank,
+            ));
         }
         ranked.sort_by(|one, other| other.2.total_cmp(&one.2));
         let good = Vec::from_iter(ranked.iter().filter(|it| it.1 >= LEAST_CONFIDENCE));
@@ -148,7 +203,7 @@ impl<'a> Corpus<'a> {
                 Answer::Tie(tied.map(|it| it.0).collect())
             }
             [first, second, ..] if first.2 - second.2 < CLOSE => {
-                Answer::Match(first.0, first.1.min(0.8))
+                Answer::Match(first.0, first.1.min(DOUBTFUL))
             }
             [first, ..] => Answer::Match(first.0, first.1),
         }
@@ -157,7 +212,7 @@ impl<'a> Corpus<'a> {
     fn words(&self, name: &str) -> Vec<Word> {
         let mut all = Vec::new();
         for (part, text) in name.split(|it: char| !it.is_alphanumeric()).enumerate() {
-            for word in words::split(text).iter().take(MOST_WORDS) {
+            for word in words::without_tags(text).iter().take(MOST_WORDS) {
                 let pieces = self.pieces(word, 0).unwrap_or_else(|| vec![word]);
                 for piece in pieces {
                     all.extend(words::meaning(piece).map(|text| Word {

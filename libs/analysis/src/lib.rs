@@ -56,6 +56,15 @@ pub struct Dbc {
     /// The kind of bus, such as `CAN`.
     pub interface: String,
     pub database: Database,
+    receivers: corpus::Receivers,
+}
+
+impl Dbc {
+    /// `database` is what was parsed from `bytes`.
+    pub fn new(path: String, interface: &str, database: Database, bytes: &[u8]) -> Self {
+        let receivers = corpus::Receivers::in_dbc(bytes);
+        Self { path, interface: interface.to_owned(), database, receivers }
+    }
 }
 
 pub struct Request<'a> {
@@ -90,7 +99,14 @@ fn analyze_here(request: &Request<'_>) -> Result<ComponentAnalysis, Failure> {
         syntax::add(&unit, &mut program, sources);
     })?;
     let accesses = walk::accesses(&program, &mut sources);
-    let corpus = corpus::Corpus::new(request.dbcs, request.component);
-    let findings = resolve::findings(&accesses, &corpus);
+    let mut corpus = corpus::Corpus::new(request.dbcs, request.component);
+    let mut findings = resolve::findings(&accesses, &corpus);
+    if corpus.infer_node(findings.sure_outputs()) {
+        findings = resolve::findings(&accesses, &corpus);
+    }
+    for &site in &findings.cut_short {
+        let problem = format!("not followed: it is over {} shared variables away", limits::BRIDGES);
+        sources.complain(site, problem);
+    }
     Ok(report::of(request, &sources, &corpus, &findings, &undefined))
 }

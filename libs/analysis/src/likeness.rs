@@ -54,9 +54,15 @@ pub fn of(phrase: &Phrase, signal: &Described, component: &[Word]) -> Likeness {
     let shared = signal.name.iter().filter(telling).filter(|it| in_name(it)).count();
     let is_shared = |it: &&Word| in_code(it) > 0.0 && best(it, &signal.name) == 0.0;
     let basis = shared + signal.message.iter().filter(telling).filter(is_shared).count();
+    // The 4 of `data[4]` is not that of `MSG_04`.
+    let is_word = |it: &Word| telling(&it) && !it.text.starts_with(char::is_numeric);
     let is_bare = !signal.name.iter().any(|it| telling(&it));
     // `BrakeDemand.Value` is known by its message.
-    if shared == 0 && !(is_bare && (message > 0.9 || signal.name.iter().all(in_name))) {
+    if !signal.name.iter().any(|it| is_word(it) && in_name(it))
+        && !(is_bare
+            && (message > 0.9 && signal.message.iter().any(is_word)
+                || signal.name.iter().all(in_name)))
+    {
         return Likeness { confidence: 0.0, message, is_literal: false };
     }
 
@@ -97,6 +103,12 @@ pub fn of(phrase: &Phrase, signal: &Described, component: &[Word]) -> Likeness {
             _ if (leads || is_in_port) && best(word, component) > 0.0 => 0.99,
             _ if best(word, &signal.comment) > 0.0 => 0.93,
             _ if leads && message > 0.9 && basis >= 2 => 0.99,
+            // `Charger_PackVoltage` may well be another voltage.
+            Weight::Plain
+                if message <= 0.9 && words::is_known(&word.text) && (is_in_port && shared >= 2) =>
+            {
+                0.84
+            }
             _ if is_in_port && (shared >= 2 || message > 0.9) => 0.98,
             _ if leads && is_tag && basis >= 2 => 0.96,
             Weight::Optional => 0.8,
@@ -106,6 +118,15 @@ pub fn of(phrase: &Phrase, signal: &Described, component: &[Word]) -> Likeness {
     }
     if phrase.words.iter().chain(&signal.name).any(|it| it.was_abbreviated) {
         confidence *= 0.99;
+    }
+    // `ABS_Status` is the message, and not its `AbsActive`.
+    let mut in_phrase = phrase.words.iter().filter(telling);
+    if message > 0.9
+        && in_phrase.clone().all(|it| best(it, &signal.message) > 0.0)
+        && in_phrase.any(|it| best(it, &signal.name) == 0.0)
+        && !signal.name.iter().filter(telling).all(in_name)
+    {
+        confidence *= 0.7;
     }
     let is_vague = signal.name.iter().all(|it| it.weight != Weight::Plain) && shared <= 1;
     if is_vague && message < 0.5 {

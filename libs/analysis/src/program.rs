@@ -16,6 +16,8 @@ pub struct Program {
     pub variables: HashMap<Name, Vec<Variable>>,
     /// What each `typedef` and `using` stands for.
     pub aliases: HashMap<Name, Name>,
+    /// Without a number where that is not known, or where two of one name differ.
+    pub enumerators: HashMap<Name, Option<i64>>,
     /// Class and name.
     pub private_methods: HashSet<(Name, Name)>,
     /// The files in which each name is called.
@@ -38,6 +40,7 @@ pub struct Declared {
     pub name: Name,
     pub type_name: Option<Name>,
     pub is_reference: bool,
+    pub is_pointer: bool,
 }
 
 pub struct Variable {
@@ -69,7 +72,8 @@ pub enum Code {
     Assign {
         target: Box<Code>,
         value: Box<Code>,
-        keeps_old: bool,
+        /// The `|` of `|=`.
+        operator: Option<&'static str>,
     },
     Call(Box<Call>),
     /// What a macro expanded to.
@@ -142,6 +146,12 @@ impl Program {
         const MOST_ALIASES: usize = 8;
         let chain = std::iter::successors(Some(name), |it| self.aliases.get(*it).map(|it| &**it));
         chain.take(MOST_ALIASES).last().unwrap_or(name)
+    }
+
+    /// Whether cantools made functions for the struct `STEM_t`.
+    pub fn has_packer(&self, stem: &str) -> bool {
+        let names = [format!("{stem}_pack"), format!("{stem}_unpack")];
+        names.iter().any(|it| self.functions_named.contains_key(&**it))
     }
 
     pub fn is_private(&self, function: &Function) -> bool {

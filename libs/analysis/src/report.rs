@@ -6,9 +6,9 @@ use rigd_api::contract::{Direction, Hop, HopKind, REVIEW_BELOW, SignalMatch, Unm
 use rigd_api::ops::{ComponentAnalysis, ConfidenceSummary};
 use rigd_api::text::{counted, printable, shortened};
 
-use crate::access::Access;
-use crate::corpus::{Answer, Corpus};
-use crate::resolve::{Findings, Found};
+use crate::access::{Kind, Trail};
+use crate::corpus::Corpus;
+use crate::resolve::{Findings, Found, Miss};
 use crate::sources::Sources;
 use crate::{Request, limits};
 
@@ -34,11 +34,12 @@ pub fn of(
     };
     let (inputs, outputs) = (matches(Direction::Input), matches(Direction::Output));
     let identifiers: BTreeSet<_> =
-        findings.found.iter().flat_map(|it| &it.path).map(|(it, _)| &it.identifier).collect();
+        findings.found.iter().flat_map(|it| &it.path).map(|(it, _)| &*it.identifier).collect();
     let mut seen = BTreeSet::new();
     let unmatched: Vec<Unmatched> = (findings.unmatched.iter())
-        .filter(|(it, _)| !identifiers.contains(&it.identifier) && seen.insert(&it.identifier))
-        .map(|(access, answer)| unmatched(sources, corpus, access, answer))
+        .filter(|it| it.access.packed.is_some() || !identifiers.contains(&*it.identifier))
+        .filter(|it| seen.insert(&it.identifier))
+        .map(|it| unmatched(sources, corpus, it))
         .collect();
     let count = |range: std::ops::Range<f64>| {
         inputs.iter().chain(&outputs).filter(|it| range.contains(&it.confidence)).count()
@@ -73,7 +74,7 @@ pub fn of(
     }
     if best.is_empty() {
         let hint = "no signal was found: check that the DBC is this firmware's, and give the \
-                    folders of its wrappers as `dependencies`; bytes that are packed by hand name none";
+                    folders of its wrappers as `dependencies`";
         analysis.warnings.push(hint.to_owned());
     }
     analysis.summary = summary(&analysis, sources.problems.len());
@@ -100,6 +101,11 @@ fn summary(it: &ComponentAnalysis, problems: usize) -> String {
     printable(&text)
 }
 
+/// The step that uses the macros in whose bodies the one `at` is.
+fn outside_macros(steps: &[&Trail], at: usize) -> usize {
+    at - steps[..at].iter().rev().take_while(|it| it.is_macro).count()
+}
+
 fn rounded(share: f64) -> f64 {
     (share * 100.0).round() / 100.0
 }
@@ -114,15 +120,17 @@ fn signal_match(
     for (access, share) in &found.path {
         let steps = access.trail.steps();
         // Calls from one of the component's functions to another are not on the way to the signal.
-        let is_own = |at: &usize| sources.file(steps[*at].1.file).own;
+        let is_own = |at: &usize| sources.file(steps[*at].site.file).own;
         let first = match access.own {
             true => (0..steps.len()).take_while(is_own).last().unwrap_or(0),
             false => steps.len() - 1,
         };
         let first = (0..first)
-            .find(|&at| crate::conventions::names_an_access(&steps[at].0))
+            .find(|&at| crate::conventions::names_an_access(&steps[at].call))
             .unwrap_or(first);
-        for (call, site) in &steps[first..] {
+        let first = access.handling_step().map_or(first, |it| it.min(first));
+        let first = if access.own { outside_macros(&steps, first) } else { first };
+        for Trail { call, site, .. } in &steps[first..] {
             let file = sources.file(site.file);
             via.push(Hop {
                 component: if file.own { component.to_owned() } else { file.stem() },
@@ -151,30 +159,18 @@ fn signal_match(
     }
 }
 
-fn unmatched(
-    sources: &Sources<'_>,
-    corpus: &Corpus<'_>,
-    access: &Access,
-    answer: &Answer,
-) -> Unmatched {
-    let (reason, candidates) = match answer {
-        _ if access.name.is_empty() => ("the signal's id is a number, or is computed", &[][..]),
-        Answer::Tie(tied) => ("several signals fit it equally", &tied[..]),
-        Answer::None(near) if near.is_empty() => ("no signal has a name like it", &[][..]),
-        Answer::None(near) => ("no signal fits it well enough", &near[..]),
-        Answer::Match(signal, _) => {
-            ("nothing shows that it is on the bus", std::slice::from_ref(signal))
-        }
-    };
+fn unmatched(sources: &Sources<'_>, corpus: &Corpus<'_>, miss: &Miss<'_>) -> Unmatched {
+    let Miss { access, identifier, reason, candidates } = miss;
     let steps = access.trail.steps();
-    let own = steps.iter().rev().find(|(_, site)| sources.file(site.file).own);
-    let site = own.map_or(access.trail.site, |(_, site)| *site);
+    let last = access.handling_step().unwrap_or(usize::MAX).min(steps.len() - 1);
+    let own = steps[..=last].iter().rposition(|it| sources.file(it.site.file).own);
+    let site = own.map_or(access.trail.site, |at| steps[outside_macros(&steps, at)].site);
     Unmatched {
-        identifier: access.identifier.to_string(),
-        direction: Some(access.direction),
+        identifier: identifier.clone(),
+        direction: (access.kind != Kind::Mention).then_some(access.direction),
         file: sources.name(site.file),
         line: site.line,
-        reason: reason.to_owned(),
+        reason: (*reason).to_owned(),
         candidates: candidates.iter().map(|&it| corpus.entry(it).name.clone()).collect(),
     }
 }

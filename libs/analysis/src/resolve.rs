@@ -1,16 +1,22 @@
 //! From the component's accesses to its signals.
 
+mod bridges;
+mod misses;
+mod positions;
+
 use std::collections::{HashMap, HashSet};
 
+pub use misses::Miss;
 use rigd_api::contract::Direction::{self, Input, Output};
+use rigd_api::contract::REVIEW_BELOW;
 
-use crate::access::{Access, AccessId, Kind, overlap};
+use crate::access::{Access, AccessId, Kind, Storage};
+use crate::conventions::{self, generators};
 use crate::corpus::{Answer, Corpus, Query, SignalId};
 use crate::program::Name;
-use crate::{conventions, limits};
+use crate::sources::Site;
 
 /// The shares of the confidence that are kept. One of `UNSURE` is enough for a review.
-const THROUGH_VARIABLE: f64 = 0.97;
 const BY_NAME_ALONE: f64 = 0.95;
 const UNSURE: f64 = 0.8;
 
@@ -27,19 +33,26 @@ pub struct Found<'a> {
 #[derive(Default)]
 pub struct Findings<'a> {
     pub found: Vec<Found<'a>>,
-    pub unmatched: Vec<(&'a Access, Answer)>,
+    pub unmatched: Vec<Miss<'a>>,
+    /// The shared variables that were too far away to follow.
+    pub cut_short: Vec<Site>,
 }
 
-struct Resolver<'a> {
+/// All accesses with the same one lead to the same signals.
+type BridgeKey<'a> = (&'a Storage, bool, Direction, Kind);
+
+struct Resolver<'a, 'c> {
     accesses: &'a [Access],
-    corpus: &'a Corpus<'a>,
+    corpus: &'c Corpus<'c>,
     answers: HashMap<Query, Answer>,
     by_root: HashMap<&'a Name, Vec<AccessId>>,
     /// The outputs that each input goes into.
     feeds: HashMap<AccessId, Vec<AccessId>>,
     /// The names, with their contexts, that the component both reads and writes.
     two_way: HashSet<(&'a str, &'a str)>,
-    bridged: HashMap<AccessId, Vec<Found<'a>>>,
+    /// With the depth that it was followed from.
+    bridged: HashMap<BridgeKey<'a>, (usize, Vec<Found<'a>>)>,
+    cut_short: HashMap<BridgeKey<'a>, Site>,
 }
 
 impl Found<'_> {
@@ -52,13 +65,20 @@ impl Found<'_> {
     }
 }
 
-pub fn findings<'a>(accesses: &'a [Access], corpus: &'a Corpus<'a>) -> Findings<'a> {
+impl Findings<'_> {
+    pub fn sure_outputs(&self) -> impl Iterator<Item = SignalId> {
+        let sure = self.found.iter().filter(|it| it.confidence() >= REVIEW_BELOW);
+        sure.filter(|it| it.direction() == Output).map(|it| it.signal)
+    }
+}
+
+pub fn findings<'a>(accesses: &'a [Access], corpus: &Corpus<'_>) -> Findings<'a> {
     let mut resolver = Resolver::new(accesses, corpus);
     let own = || accesses.iter().enumerate().filter(|(_, it)| it.own);
     let mut findings = Findings::default();
     // What the body of a getter does counts for more than its name.
     let mut below = HashMap::<AccessId, Vec<SignalId>>::new();
-    let mut has_unknown_id = HashSet::new();
+    let (mut has_unknown_id, mut records) = (HashSet::new(), HashSet::new());
     for (id, access) in own().filter(|(_, it)| it.kind != Kind::Port) {
         let found = resolver.firm(id, 0);
         if found.is_empty() && access.kind == Kind::Id {
@@ -68,6 +88,7 @@ pub fn findings<'a>(accesses: &'a [Access], corpus: &'a Corpus<'a>) -> Findings<
             for holder in resolver.ancestors(id).into_iter().chain([id]) {
                 below.entry(holder).or_default().push(it.signal);
             }
+            records.extend(access.record);
             findings.found.push(it);
         }
     }
@@ -94,26 +115,11 @@ pub fn findings<'a>(accesses: &'a [Access], corpus: &'a Corpus<'a>) -> Findings<
         }
         findings.found.append(&mut found);
     }
-    for (id, access) in own().filter(|(id, _)| !explained.contains(id) && !below.contains_key(id)) {
-        let ancestors = resolver.ancestors(id);
-        let is_inside = |kind| ancestors.iter().any(|&it| accesses[it].kind == kind);
-        let answer = resolver.answer(access, false);
-        let is_near = !matches!(&answer, Answer::None(near) if near.is_empty());
-        let is_worth_listing = match access.kind {
-            Kind::Id | Kind::Port => true,
-            Kind::Accessor => !has_unknown_id.contains(&id),
-            Kind::Key | Kind::Codec => is_near,
-            Kind::Variable { is_shared } => {
-                ancestors.is_empty() && is_shared && !resolver.is_two_way(access)
-                    || access.struct_direction == Some(access.direction)
-            }
-            Kind::Wrapper | Kind::Property | Kind::Handover => false,
-        };
-        if is_worth_listing
-            && !is_inside(Kind::Port)
-            && !(is_inside(Kind::Id) && access.kind != Kind::Id)
-        {
-            findings.unmatched.push((access, answer));
+    explained.extend(records.into_iter().chain(below.into_keys()));
+    for (id, access) in own().filter(|(id, _)| !explained.contains(id)) {
+        // The `valid` beside a port's value is no further signal.
+        if access.record.is_none_or(|it| !named.contains(&it)) {
+            findings.unmatched.extend(resolver.miss(id, has_unknown_id.contains(&id)));
         }
     }
     // A field that holds what a call received is no output, nor one that is then sent an input.
@@ -123,11 +129,13 @@ pub fn findings<'a>(accesses: &'a [Access], corpus: &'a Corpus<'a>) -> Findings<
         let other = if it.direction() == Input { Output } else { Input };
         !(it.is_field && by_calls.contains(&(it.signal, other)))
     });
+    positions::list_the_rest(accesses, corpus, &mut findings);
+    findings.cut_short = resolver.cut_short.into_values().collect();
     findings
 }
 
-impl<'a> Resolver<'a> {
-    fn new(accesses: &'a [Access], corpus: &'a Corpus<'a>) -> Self {
+impl<'a, 'c> Resolver<'a, 'c> {
+    fn new(accesses: &'a [Access], corpus: &'c Corpus<'c>) -> Self {
         let (mut by_root, mut feeds) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for (id, access) in accesses.iter().enumerate() {
             access.storage.iter().for_each(|it| by_root.entry(&it.root).or_default().push(id));
@@ -139,7 +147,16 @@ impl<'a> Resolver<'a> {
         };
         let two_way = &names(Input) & &names(Output);
         let (answers, bridged) = (HashMap::new(), HashMap::new());
-        Self { accesses, corpus, answers, by_root, feeds, two_way, bridged }
+        Self {
+            accesses,
+            corpus,
+            answers,
+            by_root,
+            feeds,
+            two_way,
+            bridged,
+            cut_short: HashMap::new(),
+        }
     }
 
     fn is_two_way(&self, access: &Access) -> bool {
@@ -179,7 +196,14 @@ impl<'a> Resolver<'a> {
             Kind::Id => self.matched(id, false, 1.0),
             Kind::Key => self.matched(id, false, BY_NAME_ALONE),
             Kind::Codec => self.matched(id, true, 1.0),
+            // Outside the component, one is reached only by a value that holds it whole.
+            Kind::Bytes | Kind::Superseded if access.kind == Kind::Bytes || !access.own => {
+                return positions::found(access, self.corpus);
+            }
             Kind::Variable { .. } if access.struct_direction.is_some() => self.field(id),
+            Kind::Variable { .. } if self.is_in_port(access) => {
+                self.matched(id, false, BY_NAME_ALONE)
+            }
             _ => None,
         };
         let found = direct.map_or_else(|| self.bridge(id, depth), |it| vec![it]);
@@ -189,13 +213,20 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// Whether it is a field of the struct that an RTE call reads or writes.
+    fn is_in_port(&self, access: &Access) -> bool {
+        access.record.is_some_and(|it| self.accesses[it].kind == Kind::Port)
+    }
+
     /// For a field of a struct that is named after its message.
     fn field(&mut self, id: AccessId) -> Option<Found<'a>> {
         let access = &self.accesses[id];
         let two_way = self.is_two_way(access);
-        let stated = access.struct_direction.or_else(|| conventions::direction_in(&access.context));
+        let stated = (access.struct_direction.or(access.record.map(|_| access.direction)))
+            .or_else(|| conventions::direction_in(&access.context));
         let share = match stated {
             _ if access.context.trim().is_empty() => return None,
+            _ if generators::model_ports(&access.context).is_some() => return None,
             Some(direction) if direction == access.direction => 1.0,
             Some(_) if two_way || access.struct_direction.is_some() => return None,
             None if !two_way => BY_NAME_ALONE,
@@ -209,7 +240,13 @@ impl<'a> Resolver<'a> {
         let access = &self.accesses[id];
         let share = match access.kind {
             Kind::Port => 1.0,
+            Kind::Accessor if conventions::may_be_hardware(&access.context) => UNSURE,
+            // `update_speed` as often refreshes a copy as it sends one.
+            Kind::Accessor if conventions::has_word(&access.identifier, "update") => UNSURE,
             Kind::Accessor => BY_NAME_ALONE,
+            Kind::Variable { .. } if generators::model_ports(&access.context).is_some() => {
+                is_model_port(access).then_some(BY_NAME_ALONE)?
+            }
             Kind::Wrapper | Kind::Property => UNSURE,
             Kind::Variable { is_shared } if access.struct_direction.is_none() => {
                 let is_interface =
@@ -222,84 +259,9 @@ impl<'a> Resolver<'a> {
         };
         self.matched(id, false, share)
     }
+}
 
-    /// The signals that other code puts into the variable, or sends from it.
-    fn bridge(&mut self, id: AccessId, depth: usize) -> Vec<Found<'a>> {
-        let accesses = self.accesses;
-        let access = &accesses[id];
-        let Some(storage) = access.storage.as_ref().filter(|_| depth < limits::BRIDGES) else {
-            return Vec::new();
-        };
-        if let Some(known) = self.bridged.get(&id) {
-            return known.clone();
-        }
-        // So that a circle ends here.
-        self.bridged.insert(id, Vec::new());
-        let sharers = self.by_root[&storage.root].clone();
-        let fields = |it: AccessId| accesses[it].storage.as_ref().map_or(&[][..], |it| &it.fields);
-        // Who copies a struct and then uses some of its fields has no use for the rest.
-        let is_finer = |&it: &AccessId| {
-            (accesses[it].own, accesses[it].direction) == (access.own, access.direction)
-                && fields(it).len() > storage.fields.len()
-                && overlap(fields(it), &storage.fields)
-        };
-        if sharers.iter().any(is_finer) {
-            return Vec::new();
-        }
-        let mut all = Vec::<Found<'a>>::new();
-        for other in sharers {
-            let far = &accesses[other];
-            if far.own
-                || far.direction == access.direction
-                || !overlap(fields(other), &storage.fields)
-            {
-                continue;
-            }
-            let next = match far.direction {
-                Output => far.fed_by.clone(),
-                Input => self.feeds.get(&other).cloned().unwrap_or_default(),
-            };
-            let mut found: Vec<_> =
-                next.into_iter().flat_map(|it| self.behind(it, depth + 1)).collect();
-            // A value that is computed from several signals is none of them.
-            let is_mixed =
-                far.direction == Output && found.iter().any(|it| it.signal != found[0].signal);
-            let is_vague = fields(other).len() != storage.fields.len() || access.kind == Kind::Port;
-            let share = match (is_mixed && access.kind != Kind::Handover, is_vague) {
-                (true, _) => UNSURE,
-                (_, true) => 0.9,
-                _ => THROUGH_VARIABLE,
-            };
-            for it in &mut found {
-                it.path.splice(0..0, [(access, 1.0), (far, share)]);
-                it.is_field = false;
-            }
-            all.append(&mut found);
-        }
-        all.sort_by(|a, b| a.signal.cmp(&b.signal).then(b.confidence().total_cmp(&a.confidence())));
-        all.dedup_by_key(|it| it.signal);
-        self.bridged.insert(id, all.clone());
-        all
-    }
-
-    /// The signals of an access outside the component.
-    fn behind(&mut self, id: AccessId, depth: usize) -> Vec<Found<'a>> {
-        let is_port = self.accesses[id].kind == Kind::Port;
-        let found = if is_port { Vec::new() } else { self.firm(id, depth) };
-        if !found.is_empty() {
-            return found;
-        }
-        let mut calls = [id].into_iter().chain(self.ancestors(id));
-        let named = calls.find_map(|it| match self.accesses[it].kind {
-            Kind::Port | Kind::Id => self.matched(it, false, 1.0),
-            // The body of a setter is linked too, and says more.
-            Kind::Accessor if self.is_leaf(it) || it != id => self.by_name(it),
-            _ => None,
-        });
-        named.map_or_else(|| self.bridge(id, depth), |it| vec![it])
-    }
-
-    fn is_leaf(&self, id: AccessId) -> bool {
-        self.accesses.get(id + 1).is_none_or(|next| next.parent != Some(id))
-    }
+/// Whether it reads an inport of a Simulink model, or writes an outport.
+fn is_model_port(access: &Access) -> bool {
+    generators::model_ports(&access.context) == Some(access.direction)
 }

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod declarations;
+mod enumerations;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;

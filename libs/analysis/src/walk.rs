@@ -1,17 +1,25 @@
 //! Going through the live code from each entry point, into every call, and noting its accesses.
 
+mod assignments;
+mod bits;
 mod calls;
+mod constants;
 mod entries;
 mod flow;
+mod ids;
+mod naming;
 mod places;
+mod receiving;
+mod sending;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use bits::Bits;
 use places::{Local, Place};
 use rigd_api::contract::Direction;
 
-use crate::access::{Access, AccessId, Kind, Trail};
+use crate::access::{Access, AccessId, FrameId, Kind, Storage, Trail};
 use crate::limits;
 use crate::program::{Code, Name, Program};
 use crate::sources::{Site, Sources};
@@ -33,6 +41,11 @@ struct Value {
     place: Option<Place>,
     is_address: bool,
     type_name: Option<Name>,
+    bits: Bits,
+    /// The call that returned it, or filled it.
+    origin: Option<AccessId>,
+    /// Where it is written, if it is a named constant.
+    site: Option<Site>,
 }
 
 #[derive(Default)]
@@ -66,8 +79,17 @@ struct Walker<'a, 's> {
     open_constants: usize,
     /// The ways that each type of struct is packed and unpacked.
     packed: HashMap<Name, Vec<Direction>>,
-    /// The type of struct that each access to a field is in.
-    fields: Vec<(AccessId, Name)>,
+    /// Each access to a field, with the type of its struct.
+    fields: Vec<(AccessId, Name, Storage)>,
+    /// The calls that read or write whole structs.
+    records: HashMap<(Storage, Direction), AccessId>,
+    /// How many entry points were walked from, which tells their locals apart.
+    entries: usize,
+    /// The frames of which the present statement handles one.
+    received: Rc<[FrameId]>,
+    outgoing: sending::Outgoing,
+    /// The element whose new value is being worked out.
+    assigned: Option<Storage>,
 }
 
 pub fn accesses(program: &Program, sources: &mut Sources<'_>) -> Vec<Access> {
@@ -88,14 +110,16 @@ pub fn accesses(program: &Program, sources: &mut Sources<'_>) -> Vec<Access> {
         open_constants: 0,
         packed: HashMap::new(),
         fields: Vec::new(),
+        records: HashMap::new(),
+        entries: 0,
+        received: [].into(),
+        outgoing: sending::Outgoing::default(),
+        assigned: None,
     };
     walker.enter_all(true);
     walker.enter_all(false);
-    for (id, type_name) in walker.fields {
-        if let Some([only]) = walker.packed.get(&type_name).map(Vec::as_slice) {
-            walker.accesses[id].struct_direction = Some(*only);
-        }
-    }
+    walker.finish_fields();
+    walker.outgoing.pair(&mut walker.accesses);
     walker.accesses
 }
 
@@ -116,6 +140,8 @@ impl Value {
 
     /// For a value that is one or the other.
     fn or(mut self, other: &Self) -> Self {
+        self.bits = Bits::either(&self, other);
+        self.origin = self.origin.or(other.origin);
         self.number = self.number.filter(|_| self.number == other.number);
         self.is_certain &= other.is_certain && self.ids == other.ids;
         extend(&mut self.ids, &other.ids);
@@ -139,7 +165,7 @@ impl Value {
 
 impl Walker<'_, '_> {
     fn step(&self, call: &Name, site: Site) -> Rc<Trail> {
-        Rc::new(Trail { call: call.clone(), site, outer: self.trail.clone() })
+        Rc::new(Trail { call: call.clone(), site, is_macro: false, outer: self.trail.clone() })
     }
 
     /// The caller may go on to fill in the rest.
@@ -162,6 +188,8 @@ impl Walker<'_, '_> {
             storage: None,
             struct_direction: None,
             fed_by: Vec::new(),
+            record: None,
+            packed: None,
         });
         self.accesses.len() - 1
     }
@@ -208,19 +236,12 @@ impl Walker<'_, '_> {
                 let value = self.value(inner);
                 Value {
                     number: value.number.map(|it| (it == 0).into()),
+                    bits: value.bits.clone().negated(),
                     ..Value::made_from([&value])
                 }
             }
             Code::Binary(operator, left, right) => self.binary(operator, left, right),
-            Code::Assign { target, value, keeps_old } => {
-                let Some(place) = self.place(target) else { return self.value(value) };
-                if !keeps_old {
-                    return self.initialize(&place, value);
-                }
-                let value = Value::made_from([&self.value(value), &self.read(&place)]);
-                self.write(&place, &value);
-                value
-            }
+            Code::Assign { target, value, operator } => self.assign(target, *operator, value),
             Code::Call(call) => self.call(call),
             Code::Macro { name, site, takes_arguments, code } => {
                 self.in_macro(name, *site, *takes_arguments, |it| it.value(code))
@@ -251,14 +272,19 @@ impl Walker<'_, '_> {
         if let Some(number) = settled(&left) {
             return Value { number: Some(number), ..Value::default() };
         }
-        let right = self.value(right);
+        let tested = match operator {
+            "&&" => &left.bits.if_true[..],
+            "||" => &left.bits.if_false,
+            _ => &[],
+        };
+        let right = self.receiving(tested, |it| it.value(right));
         let number = match operator {
             "==" | "!=" => left.equals(&right).map(|same| (same == (operator == "==")).into()),
             _ => settled(&right).or_else(|| {
                 crate::preprocess::arithmetic::apply(operator, left.number?, right.number?)
             }),
         };
-        Value { number, ..Value::made_from([&left, &right]) }
+        Value { number, ..self.combine(operator, &left, &right) }
     }
 
     fn here(&self) -> Site {

@@ -17,7 +17,7 @@ static MEANINGS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
 /// Says nothing about which signal is meant.
 const FILLERS: &str = "value signal com conf can id idx index rte rx tx in out input output data \
     message frame pdu ipdu port pp rp p r g s k m e de if sr get set read write raw phys physical \
-    t type the of is e2e bus buffer var uint int u i f float bool ptr info";
+    t type the of is e2e bus buffer var uint int u i f float bool ptr info o ro bit byte sint";
 const UNITS: &str = "kph kmh km h mph mps kpa pa bar mbar psi nm degree degc c celsius percent mv \
     v ma a ms hz kw w rad";
 /// Is often left out on one side.
@@ -26,7 +26,16 @@ const OPTIONAL: &str = "vehicle status state flag level sensor actual current me
 /// Makes it another signal.
 const QUALIFIERS: &str = "front rear left right maximum minimum target limit previous last old \
     filtered average error fault valid invalid timeout threshold offset default not no high low \
-    upper lower inner outer x y z delta rate counter checksum quality estimated desired";
+    upper lower inner outer x y z delta rate counter checksum quality estimated desired \
+    trailer auxiliary secondary backup redundant remote";
+/// What the usual names of control units stand for.
+const UNITS_OF_CONTROL: &[(&str, &str)] = &[
+    ("bms bmu", "battery"),
+    ("ecm ems pcm", "engine"),
+    ("tcu tcm", "transmission"),
+    ("eps epas sas", "steering"),
+    ("mcu inverter", "motor"),
+];
 
 /// In lower case. `ABSWheel_speed2` has `abs`, `wheel`, `speed` and `2`.
 pub fn split(name: &str) -> Vec<String> {
@@ -45,6 +54,28 @@ pub fn split(name: &str) -> Vec<String> {
         }
     }
     words
+}
+
+/// The words of one part of a name, without those that tell a type, a period or a bus, as in
+/// `u16Speed`, `Run10ms` and `oCAN00`, or that a generator adds to make it unique.
+pub fn without_tags(part: &str) -> Vec<String> {
+    let is_hash = part.len() == 8 && part.bytes().all(|it| it.is_ascii_hexdigit());
+    let all = if is_hash { Vec::new() } else { split(part) };
+    let is_tag = |at: usize| {
+        let follows = |list| at > 0 && is_among(&all[at - 1], list);
+        is_among(&all[at], "8 16 32 64") && follows("u s i f ui si uint sint int float")
+            || all[at].starts_with(char::is_numeric)
+                && (follows("can") || all.get(at + 1).is_some_and(|it| it == "ms"))
+    };
+    (0..all.len()).filter(|&at| !is_tag(at)).map(|at| all[at].clone()).collect()
+}
+
+/// `battery`, for a name with `BMS` in it.
+pub fn served_by(name: &str) -> String {
+    let all = split(name);
+    let named =
+        UNITS_OF_CONTROL.iter().filter(|(units, _)| all.iter().any(|it| is_among(it, units)));
+    Vec::from_iter(named.map(|it| it.1)).join(" ")
 }
 
 /// The words that `word` stands for, which may be itself.

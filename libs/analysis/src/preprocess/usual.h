@@ -28,3 +28,18 @@
 #define __IO
 #define IRAM_ATTR
 #define PROGMEM
+#define __far
+#define __near
+#define __huge
+#define __root
+#define __no_init
+#define __ramfunc
+#define __irq
+#define __IOM
+#define CAN_SFF_MASK 0x7FF
+#define CAN_EFF_MASK 0x1FFFFFFF
+#define BIT(n) (1 << (n))
+#define bitRead(value, n) (((value) >> (n)) & 1)
+#define bitSet(value, n) ((value) |= 1 << (n))
+#define bitClear(value, n) ((value) &= ~(1 << (n)))
+#define bitWrite(value, n, on) ((value) |= ((on) & 1) << (n))

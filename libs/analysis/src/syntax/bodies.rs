@@ -4,10 +4,19 @@ use tree_sitter::Node;
 
 use super::declarations::Scope;
 use super::{Reader, children};
+use crate::conventions::frames::width_in;
 use crate::preprocess::arithmetic;
 use crate::program::{Call, Code, Name, unscoped};
 
-const OPERATORS: &[&str] = &["&&", "||", "==", "!=", "<", ">", "<=", ">=", "&"];
+const OPERATORS: &[&str] = &[
+    "&&", "||", "==", "!=", "<", ">", "<=", ">=", "&", "|", "^", "<<", ">>", "+", "-", "*", "/",
+    "%",
+];
+
+/// The empty text for one that is never worked out.
+fn known(operator: &str) -> &'static str {
+    OPERATORS.iter().find(|it| **it == operator).unwrap_or(&"")
+}
 
 impl Reader<'_> {
     pub(super) fn code(&mut self, node: Node<'_>) -> Code {
@@ -74,22 +83,27 @@ impl Reader<'_> {
             "pointer_expression" if operator == "&" => Code::AddressOf(self.part(node, "argument")),
             "pointer_expression" => Code::Pointee(self.part(node, "argument")),
             "cast_expression" | "compound_literal_expression" => {
-                Code::Cast(self.type_of(node), self.part(node, "value"))
+                // The width of `(uint16_t *)` says which bytes an index means.
+                let written = field("type").map(|it| self.name(it));
+                let wide = written.filter(|it| it.ends_with('*') && width_in(it).is_some());
+                Code::Cast(self.type_of(node).or(wide), self.part(node, "value"))
             }
             "unary_expression" if operator == "!" => Code::Not(self.part(node, "argument")),
+            "unary_expression" if operator == "~" => {
+                Code::Binary("^", self.part(node, "argument"), Box::new(Code::Number(!0)))
+            }
             "unary_expression" => Code::Binary("", self.part(node, "argument"), Box::default()),
             "binary_expression" => {
-                let operator = OPERATORS.iter().find(|it| **it == operator).unwrap_or(&"");
-                Code::Binary(operator, self.part(node, "left"), self.part(node, "right"))
+                Code::Binary(known(operator), self.part(node, "left"), self.part(node, "right"))
             }
             "assignment_expression" => Code::Assign {
                 target: self.part(node, "left"),
                 value: self.part(node, "right"),
-                keeps_old: operator != "=",
+                operator: (operator != "=").then(|| known(operator.trim_end_matches('='))),
             },
             "update_expression" => {
                 let target = self.part(node, "argument");
-                Code::Assign { target, value: Box::default(), keeps_old: true }
+                Code::Assign { target, value: Box::default(), operator: Some("") }
             }
             "call_expression" => self.call(node),
             "initializer_list" | "argument_list" => self.list(node),
@@ -104,7 +118,11 @@ impl Reader<'_> {
                     (self.part(node, "initializer"), self.part(node, "condition"));
                 let body =
                     Code::Sequence(vec![*self.part(node, "update"), *self.part(node, "body")]);
-                Code::Sequence(vec![*start, Code::Loop { condition, body: Box::new(body) }])
+                let is_endless = field("condition")
+                    .is_none_or(|it| ["( 1 )", "( true )"].contains(&self.text(it)))
+                    && !self.text(node).contains(" break ");
+                let after = if is_endless { Code::Jump } else { Code::Nothing };
+                Code::Sequence(vec![*start, Code::Loop { condition, body: Box::new(body) }, after])
             }
             "do_statement" => {
                 let body =

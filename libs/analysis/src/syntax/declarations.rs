@@ -21,7 +21,6 @@ pub struct Declarator<'t> {
     /// If it declares a function.
     pub parameters: Option<Node<'t>>,
     pub value: Option<Node<'t>>,
-    pub is_pointer: bool,
 }
 
 impl Reader<'_> {
@@ -53,7 +52,9 @@ impl Reader<'_> {
                 }
             }
             "declaration" | "field_declaration" => self.variables(node, scope),
-            "struct_specifier" | "class_specifier" | "union_specifier" => self.class(node, scope),
+            "struct_specifier" | "class_specifier" | "union_specifier" | "enum_specifier" => {
+                self.class(node, scope)
+            }
             "type_definition" => {
                 field("type").inspect(|it| self.class(*it, scope));
                 for it in self.declarators(node) {
@@ -85,6 +86,8 @@ impl Reader<'_> {
         if let Some(body) = body.filter(|it| it.kind() == "field_declaration_list") {
             let (class, is_private) = (self.type_name(node), node.kind() == "class_specifier");
             self.declarations(body, &Scope { class, is_private, ..scope.clone() });
+        } else if let Some(list) = body.filter(|it| it.kind() == "enumerator_list") {
+            self.enumeration(list);
         }
     }
 
@@ -151,7 +154,7 @@ impl Reader<'_> {
 
     fn variables(&mut self, node: Node<'_>, scope: &Scope) {
         node.child_by_field_name("type").inspect(|it| self.class(*it, scope));
-        for Declarator { declared, parameters, value, is_pointer } in self.declarators(node) {
+        for Declarator { declared, parameters, value } in self.declarators(node) {
             if parameters.is_some() {
                 // One that overrides is called through its base.
                 if !self.text(node).contains(" override ") {
@@ -168,7 +171,9 @@ impl Reader<'_> {
                 is_static: scope.is_hidden || self.has_word(node, "static"),
                 is_extern: self.has_word(node, "extern"),
                 is_constant: self.has_word(node, "constexpr")
-                    || (is_const && !declared.is_reference && (!is_pointer || value.is_some())),
+                    || (is_const
+                        && !declared.is_reference
+                        && (!declared.is_pointer || value.is_some())),
                 initial: value.map(|it| self.code(it)),
             };
             let name = unscoped(&declared.name).into();
@@ -184,13 +189,16 @@ impl Reader<'_> {
 
     fn declarator<'t>(&self, mut node: Node<'t>, type_name: Option<Name>) -> Declarator<'t> {
         let declared = Declared { type_name, ..Declared::default() };
-        let mut found = Declarator { declared, parameters: None, value: None, is_pointer: false };
+        let mut found = Declarator { declared, parameters: None, value: None };
         while node.kind().ends_with("declarator") {
             match node.kind() {
                 "init_declarator" => found.value = node.child_by_field_name("value"),
                 "function_declarator" => found.parameters = node.child_by_field_name("parameters"),
                 "reference_declarator" => found.declared.is_reference = true,
-                "pointer_declarator" => (found.is_pointer, found.parameters) = (true, None),
+                "pointer_declarator" => {
+                    (found.declared.is_pointer, found.parameters) = (true, None)
+                }
+                "array_declarator" => found.declared.is_pointer = true,
                 _ => {}
             }
             let inner = node.child_by_field_name("declarator");

@@ -1,10 +1,10 @@
 //! What a call or a macro reads and writes.
 
-use rigd_api::contract::Direction::{self, Input, Output};
+use rigd_api::contract::Direction::{Input, Output};
 
 use super::{Value, Walker, extend};
-use crate::access::{AccessId, Kind, Storage};
-use crate::conventions::{self, speaks_of_signals};
+use crate::access::{AccessId, Kind, Storage, Trail};
+use crate::conventions::{self, frames, generators};
 use crate::program::{Call, Code, Name, unscoped};
 use crate::sources::Site;
 use crate::words::{self, Weight};
@@ -18,6 +18,7 @@ impl Walker<'_, '_> {
             }
             _ => self.value(it),
         });
+        self.route(&call.arguments);
         let arguments: Vec<Value> = call.arguments.iter().map(|it| self.value(it)).collect();
         if let Some(direction) = conventions::com(name) {
             let ids = arguments.first().map(|it| it.ids.clone()).unwrap_or_default();
@@ -34,24 +35,40 @@ impl Walker<'_, '_> {
         if targets.iter().any(takes_them) {
             targets.retain(takes_them);
         }
-        if let Some((direction, stem)) = conventions::packer(name) {
+        if let Some((direction, stem)) = generators::packer(name) {
             extend(self.packed.entry(format!("{stem}_t").into()).or_default(), &[direction]);
         }
+        let struct_name = arguments.first().and_then(|it| it.type_name.as_ref());
+        if let Some((name, direction)) =
+            struct_name.and_then(|it| Some((it, generators::packer_of(name, it)?)))
+        {
+            extend(self.packed.entry(program.real_type(name).into()).or_default(), &[direction]);
+        }
         if targets.iter().any(|&it| self.is_generated(&program.functions[it])) {
-            return Value::default();
+            if generators::codec(name).is_none() {
+                return Value::default();
+            }
+            targets.clear();
         }
         let is_own =
             targets.iter().any(|&it| self.sources.file(program.functions[it].site.file).own);
         if is_own
             && !self.own
             && conventions::port(name).is_none()
-            && conventions::codec(name).is_none()
+            && generators::codec(name).is_none()
         {
             return self.call_into_component(targets[0], &arguments, site);
         }
 
-        let by_id = self.note_by_id(call, receiver.as_ref(), &arguments);
-        let by_name = match by_id.is_empty() {
+        let whole = format!("{} {name}", receiver_name(call));
+        let sends_frame = self.send_frame(whole.trim(), &arguments, site);
+        let by_id = match sends_frame {
+            true => Vec::new(),
+            false => self.note_by_id(call, receiver.as_ref(), &arguments, targets.is_empty()),
+        };
+        let bytes =
+            if targets.is_empty() { self.copy_bytes(name, &arguments) } else { Value::default() };
+        let by_name = match by_id.is_empty() && !sends_frame && bytes.inputs.is_empty() {
             true => self.note_by_name(&call.name, site, &receiver_name(call), is_own),
             false => None,
         };
@@ -63,19 +80,17 @@ impl Walker<'_, '_> {
         let noted = [by_id, Vec::from_iter(by_name)].concat();
         let mut result = self.exchange(&noted, &arguments, targets.is_empty());
         if targets.is_empty() {
-            let given: Vec<_> =
-                arguments.iter().chain(&receiver).map(|it| self.contents(it)).collect();
-            let made = Value::made_from(&given);
-            if let ("memcpy" | "memmove", [Value { place: Some(to), .. }, ..]) =
-                (name, &arguments[..])
-            {
-                self.write(to, given.get(1).unwrap_or(&made));
-            } else if let ("store", Some(Value { place: Some(to), .. })) = (name, &receiver) {
-                self.write(to, &Value::made_from(&arguments));
+            if conventions::is_elsewhere(&whole) && !call.name.starts_with("std::") {
+                // What a driver is given by its address is its handle or its buffer.
+                return Value::made_from(&arguments);
+            } else if noted.is_empty() {
+                self.note_mentions(call, &arguments);
             }
+            let inputs = self.without_body(name, &arguments, receiver.as_ref(), bytes);
             if result.inputs.is_empty() {
-                result.inputs = made.inputs;
+                result.inputs = inputs;
             }
+            result.bits.id_likeness = frames::id_likeness(name, || whole.clone());
             return result;
         }
         let outer = (self.trail.clone(), self.parent);
@@ -84,10 +99,31 @@ impl Walker<'_, '_> {
         let values: Vec<_> = targets.iter().map(|&it| self.enter(it, &arguments, site)).collect();
         (self.trail, self.parent) = outer;
         let mut value = values.into_iter().reduce(|all, it| all.or(&it)).unwrap_or_default();
-        if value.inputs.is_empty() || conventions::codec(name).is_some() {
+        if value.inputs.is_empty() || generators::codec(name).is_some() {
             extend(&mut value.inputs, &result.inputs);
         }
         value
+    }
+
+    /// The inputs that such a call is given. `bytes` are those that it takes from a payload.
+    fn without_body(
+        &mut self,
+        name: &str,
+        arguments: &[Value],
+        receiver: Option<&Value>,
+        bytes: Value,
+    ) -> Vec<AccessId> {
+        let given: Vec<_> = arguments.iter().chain(receiver).map(|it| self.contents(it)).collect();
+        match (name, arguments, receiver) {
+            ("memcpy" | "memmove", [Value { place: Some(to), .. }, _, ..], _) => {
+                self.write(to, if bytes.inputs.is_empty() { &given[1] } else { &bytes });
+            }
+            ("store", _, Some(Value { place: Some(to), .. })) => {
+                self.write(to, &Value::made_from(arguments));
+            }
+            _ => {}
+        }
+        Value::made_from(given.iter().chain([&bytes])).inputs
     }
 
     pub(super) fn in_macro(
@@ -100,9 +136,12 @@ impl Walker<'_, '_> {
         let is_call = takes_arguments || conventions::port(name).is_some();
         let noted = is_call.then(|| self.note_by_name(name, site, "", false)).flatten();
         let outer = (self.trail.clone(), self.parent);
-        (self.trail, self.parent) = (Some(self.step(name, site)), noted.or(self.parent));
+        let step = Trail { call: name.clone(), site, is_macro: true, outer: self.trail.clone() };
+        (self.trail, self.parent) = (Some(step.into()), noted.or(self.parent));
         let mut value = inside(self);
         (self.trail, self.parent) = outer;
+        value.bits.id_likeness = value.bits.id_likeness.max(frames::id_likeness(name, String::new));
+        value.origin = value.origin.or(noted);
         if value.inputs.is_empty() {
             value.inputs.extend(noted.filter(|&it| self.accesses[it].direction == Input));
         }
@@ -110,7 +149,7 @@ impl Walker<'_, '_> {
     }
 
     /// With what it points to.
-    fn contents(&mut self, value: &Value) -> Value {
+    pub(super) fn contents(&mut self, value: &Value) -> Value {
         match &value.place {
             Some(place) if value.is_address => self.read(place),
             _ => value.clone(),
@@ -130,12 +169,15 @@ impl Walker<'_, '_> {
                 inputs = self.frame.guards.clone();
             }
             noted.iter().for_each(|&it| self.accesses[it].fed_by = inputs.clone());
-            return Value::default();
+            if let Some(whole) = arguments.last().and_then(|it| it.place.as_ref()) {
+                self.records.insert((self.storage(whole), Output), first);
+            }
+            return Value { origin: Some(first), ..Value::default() };
         }
-        let value = Value { inputs: noted.to_vec(), ..Value::default() };
+        let value = Value { inputs: noted.to_vec(), origin: Some(first), ..Value::default() };
         let last = arguments.last().filter(|it| it.is_address && is_opaque);
         match last.and_then(|it| it.place.as_ref()) {
-            Some(place) if self.accesses[first].kind != Kind::Codec => {
+            Some(place) if self.accesses[first].kind != Kind::Codec || arguments.len() > 1 => {
                 self.overwrite(place, &value);
                 Value::default()
             }
@@ -145,90 +187,24 @@ impl Walker<'_, '_> {
 
     fn call_into_component(&mut self, target: usize, arguments: &[Value], site: Site) -> Value {
         let function = &self.program.functions[target];
-        let given: Vec<_> = arguments.iter().map(|it| self.contents(it)).collect();
+        // Of a message's struct the component has the fields that it names, and no others.
+        let program = self.program;
+        let is_message = |it: &&Value| {
+            let stem = it.type_name.as_deref().and_then(|it| it.strip_suffix("_t"));
+            stem.is_some_and(|it| program.has_packer(it))
+        };
+        let plain = arguments.iter().filter(|it| !is_message(it));
+        let given: Vec<_> = plain.map(|it| self.contents(it)).collect();
         let taken = self.hand_over(function, Output, site);
         self.accesses[taken].fed_by = Value::made_from(&given).inputs;
         let result =
             Value { inputs: vec![self.hand_over(function, Input, site)], ..Value::default() };
-        if let Some(Value { place: Some(place), is_address: true, .. }) = arguments.last() {
+        if let Some(Value { place: Some(place), is_address: true, .. }) =
+            arguments.last().filter(|it| !is_message(it))
+        {
             self.write(place, &result);
         }
         result
-    }
-
-    fn note_ids(
-        &mut self,
-        kind: Kind,
-        direction: Direction,
-        ids: &[Name],
-        context: &str,
-        call: &Call,
-    ) -> Vec<AccessId> {
-        // A table of ids holds other constants too.
-        let some_say_so = ids.iter().any(|it| speaks_of_signals(it));
-        let note = |id: &Name| {
-            let noted = self.note(kind, direction, id, call.site);
-            self.accesses[noted].trail = self.step(&call.name, call.site);
-            self.accesses[noted].context = context.to_owned();
-            noted
-        };
-        ids.iter().filter(|it| !some_say_so || speaks_of_signals(it)).map(note).collect()
-    }
-
-    fn note_unknown_id(
-        &mut self,
-        direction: Direction,
-        call: &Call,
-        id: Option<&Value>,
-    ) -> AccessId {
-        let shown = id.and_then(|it| it.number).map_or("?".to_owned(), |it| it.to_string());
-        let noted = self.note(Kind::Id, direction, &call.name, call.site);
-        self.accesses[noted].identifier = format!("{}({shown})", call.name).into();
-        self.accesses[noted].name.clear();
-        noted
-    }
-
-    /// For `can_get(SIG_SPEED)`, `bus.read<Speed>()` or `send("Lamp", "Mode", on)`.
-    fn note_by_id(
-        &mut self,
-        call: &Call,
-        receiver: Option<&Value>,
-        arguments: &[Value],
-    ) -> Vec<AccessId> {
-        let whole = format!("{} {}", receiver_name(call), call.name);
-        let accessor = conventions::accessor(unscoped(&call.name));
-        let Some(accessor) = accessor.filter(|_| !conventions::is_elsewhere(&whole)) else {
-            return Vec::new();
-        };
-        // The last argument of a write is the value.
-        let count = arguments.len().saturating_sub(usize::from(accessor.direction == Output));
-        let templates: Vec<Value> =
-            call.template_arguments.iter().map(|it| self.value(it)).collect();
-        let is_name = |it: &Name| !it.contains([' ', '%']) && !it.ends_with("_t");
-        let keys: Vec<&Value> = (arguments[..count].iter().chain(&templates).chain(receiver))
-            .filter(|it| !it.ids.is_empty() && it.ids.iter().all(is_name))
-            .collect();
-        let says_so = keys.iter().find(|it| it.ids.iter().any(|it| speaks_of_signals(it)));
-        let is_place =
-            |it: &&&Value| conventions::has_word(&it.ids[0], "msg message frame bus channel ch");
-        let are_texts = call.arguments.iter().filter(|it| matches!(it, Code::Text(_))).count() > 1;
-        let likeliest =
-            keys.iter().filter(|it| !is_place(it)).nth(are_texts.into()).or(keys.first());
-        let Some(key) = says_so.or(likeliest.filter(|_| accessor.is_general)) else {
-            return Vec::new();
-        };
-        let others = keys.iter().filter(|it| !std::ptr::eq(**it, *key)).map(|it| &*it.ids[0]);
-        let context = Vec::from_iter(others.chain([&*accessor.module])).join(" ");
-        let is_sure = says_so.is_some()
-            || speaks_of_signals(&whole)
-            || conventions::has_word(&whole, "can com bus");
-        self.note_ids(
-            if is_sure { Kind::Id } else { Kind::Key },
-            accessor.direction,
-            &key.ids,
-            &context,
-            call,
-        )
     }
 
     /// For a function or macro whose own name may be a signal's.
@@ -244,7 +220,7 @@ impl Walker<'_, '_> {
             conventions::port(name)
         {
             (Kind::Port, direction, rest.to_owned(), String::new())
-        } else if let Some((direction, stem)) = conventions::codec(name) {
+        } else if let Some((direction, stem)) = generators::codec(name) {
             (Kind::Codec, direction, stem.to_owned(), String::new())
         } else {
             let it =
@@ -285,7 +261,7 @@ fn tells(name: &str) -> bool {
     all.iter().flat_map(|it| words::meaning(it)).any(|it| words::weight(it) != Weight::Filler)
 }
 
-fn receiver_name(call: &Call) -> String {
+pub fn receiver_name(call: &Call) -> String {
     match &call.receiver {
         Some(Code::Name(name, ..) | Code::Field(_, name, _)) if &**name != "this" => {
             name.to_string()

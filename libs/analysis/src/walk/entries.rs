@@ -6,12 +6,15 @@ use rigd_api::contract::Direction;
 
 use super::{Frame, Value, Walker};
 use crate::access::{AccessId, Kind, Storage};
-use crate::program::{Code, Function, Name, unscoped};
+use crate::conventions::generators;
+use crate::program::{Code, Declared, Function, Name, unscoped};
 use crate::sources::{FileId, Site};
 use crate::{conventions, limits};
 
 /// Of a function that is given no id. More would only find the same again.
 const MOST_VISITS: usize = 32;
+/// The same while a frame may be handled, since a helper finds other bytes each time.
+const MOST_FRAME_VISITS: usize = 1024;
 /// Of the functions that a call may mean, as with a virtual method.
 const MOST_TARGETS: usize = 4;
 
@@ -28,17 +31,22 @@ impl Walker<'_, '_> {
         entries.sort_by_key(|&it| program.callers.contains_key(&program.functions[it].name));
         // A table of tasks or handlers makes its functions entry points.
         let variables = program.variables.values().flatten();
-        let mut listed = Vec::new();
+        let (mut listed, mut rows) = (Vec::new(), Vec::new());
         for it in variables.filter(|it| self.sources.file(it.file).own == own) {
-            it.initial.iter().for_each(|code| names_in(code, &mut listed));
+            it.initial.iter().for_each(|code| names_in(code, &mut listed, &mut rows));
         }
         listed.sort();
+        rows.sort_by_key(|(site, _)| *site);
+        for (_, row) in rows {
+            self.route(row.iter().map(|(_, code)| code));
+        }
         entries.extend(listed.iter().flat_map(|(name, site)| self.targets(name, None, site.file)));
         for entry in entries {
             let function = &program.functions[entry];
             if self.visits[entry] == 0 && self.sources.file(function.site.file).own == own {
                 self.enter(entry, &[], function.site);
                 self.locals.clear();
+                self.entries += 1;
             }
             if self.steps > limits::STEPS {
                 let problem = format!("the analysis stopped here, after {} steps", limits::STEPS);
@@ -53,7 +61,7 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// The files that offer getters and setters to other files, and so may offer more than are used.
+    /// The files that offer getters and setters to others, and so may offer more than are used.
     fn libraries(&self) -> HashSet<FileId> {
         let is_used = |it: &&Function| {
             let mut callers = self.program.callers.get(&it.name).into_iter().flatten();
@@ -79,19 +87,21 @@ impl Walker<'_, '_> {
         !(is_hidden || is_api || (self.own && is_offered) || self.is_generated(function))
     }
 
-    /// Whether it is one of those that cantools makes for a message.
+    /// Whether it is one of those that cantools, coderdbc or dbcc makes for a message.
     pub(super) fn is_generated(&self, function: &Function) -> bool {
         let name = &function.name;
-        let stem = conventions::packer(name).map(|it| it.1).or(name.strip_suffix("_init"));
+        let stem = generators::packer(name).map(|it| it.1).or(name.strip_suffix("_init"));
         let is_its_struct = |stem: &str| {
             let types = function.parameters.iter().filter_map(|it| it.type_name.as_deref());
             types.filter_map(|it| it.strip_suffix("_t")).any(|it| it == stem)
         };
-        let has_packer = |stem: &str| {
-            let names = [format!("{stem}_pack"), format!("{stem}_unpack")];
-            names.iter().any(|it| self.program.functions_named.contains_key(&**it))
+        let is_of_others = |first: &Declared| {
+            let type_name = first.type_name.as_deref().unwrap_or_default();
+            generators::is_of_dbcc(name, type_name)
+                || &*first.name == "_m" && generators::packer_of(name, type_name).is_some()
         };
-        stem.is_some_and(|stem| is_its_struct(stem) && has_packer(stem))
+        stem.is_some_and(|stem| is_its_struct(stem) && self.program.has_packer(stem))
+            || function.parameters.first().is_some_and(is_of_others)
     }
 
     /// The functions that a call of `name` may mean.
@@ -135,7 +145,12 @@ impl Walker<'_, '_> {
     pub(super) fn enter(&mut self, index: usize, arguments: &[Value], site: Site) -> Value {
         let function = &self.program.functions[index];
         let is_open = self.callers.iter().chain([&self.frame]).any(|it| it.function == Some(index));
-        let is_worn = self.visits[index] >= MOST_VISITS
+        let has_payload = arguments.iter().any(|it| it.payload().is_some());
+        let unpacks = has_payload && !self.received.is_empty();
+        let most =
+            if has_payload || !self.received.is_empty() { MOST_FRAME_VISITS } else { MOST_VISITS };
+        let is_worn = self.visits[index] >= most
+            && !unpacks
             && arguments.iter().all(|it| it.ids.is_empty())
             && self.parent.is_none();
         if is_open || is_worn {
@@ -178,13 +193,21 @@ impl Walker<'_, '_> {
     }
 }
 
-fn names_in(code: &Code, found: &mut Vec<(Name, Site)>) {
+/// The values between one pair of braces.
+type Row<'a> = &'a [(Option<(Name, Site)>, Code)];
+
+/// Each row comes with the place of a name in it.
+fn names_in<'a>(code: &'a Code, found: &mut Vec<(Name, Site)>, rows: &mut Vec<(Site, Row<'a>)>) {
     match code {
         Code::Name(name, site, _) => found.push((name.clone(), *site)),
         Code::AddressOf(code) | Code::Cast(_, code) | Code::Macro { code, .. } => {
-            names_in(code, found)
+            names_in(code, found, rows)
         }
-        Code::List(entries) => entries.iter().for_each(|(_, code)| names_in(code, found)),
+        Code::List(entries) => {
+            let first = found.len();
+            entries.iter().for_each(|(_, code)| names_in(code, found, rows));
+            rows.extend(found.get(first).map(|(_, site)| (*site, &entries[..])));
+        }
         _ => {}
     }
 }

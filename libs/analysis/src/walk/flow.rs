@@ -1,5 +1,6 @@
 //! Which statements can run.
 
+use super::bits::Bits;
 use super::{Value, Walker, extend};
 use crate::program::Code;
 
@@ -16,22 +17,29 @@ impl Walker<'_, '_> {
     pub(super) fn run(&mut self, code: &Code) -> (Flow, Value) {
         let flow = match code {
             Code::Sequence(all) => {
-                let mut last = (Flow::GoesOn, Value::default());
+                let (mut last, received) =
+                    ((Flow::GoesOn, Value::default()), self.received.clone());
                 for it in all {
                     if last.0 == Flow::GoesOn || matches!(it, Code::Labelled(_)) {
                         last = self.run(it);
                     }
                 }
+                self.received = received;
                 return last;
             }
             Code::If { condition, then, otherwise } => {
                 let condition = self.value(condition);
+                let Bits { if_true, if_false, .. } = &condition.bits;
                 return match condition.number {
-                    Some(0) => self.run(otherwise),
-                    Some(_) => self.run(then),
+                    Some(0) => self.receiving(if_false, |it| it.run(otherwise)),
+                    Some(_) => self.receiving(if_true, |it| it.run(then)),
                     None => {
-                        let (one, other) =
-                            (self.maybe(&condition, then), self.maybe(&condition, otherwise));
+                        let one = self.receiving(if_true, |it| it.maybe(&condition, then));
+                        let other = self.receiving(if_false, |it| it.maybe(&condition, otherwise));
+                        // What follows `if (id != BRAKE) return;` handles that frame.
+                        if one.0 != Flow::GoesOn && !if_false.is_empty() {
+                            self.received = if_false[..].into();
+                        }
                         let mut value = one.1.or(&other.1);
                         if value.inputs.is_empty() {
                             value.inputs = condition.inputs;
@@ -71,26 +79,36 @@ impl Walker<'_, '_> {
         self.branches += 1;
         self.branch = self.branches;
         extend(&mut self.frame.guards, &condition.inputs);
-        let result = self.run(code);
+        let result = self.receiving(&[], |it| it.run(code));
         self.branch = branch;
         self.frame.guards.truncate(guards);
         result
     }
 
-    /// A function that serves any signal often switches on the id, and only that case is its caller's.
+    /// A function that serves any signal often switches on the id. Only that case is its caller's.
     fn switch(&mut self, subject: &Code, cases: &[(Option<Code>, Code)]) -> Flow {
         let subject = self.value(subject);
-        let fits = |(label, _): &(Option<Code>, Code)| match label {
-            Some(label) => subject.equals(&self.value(label)),
-            None => Some(false),
-        };
-        let Some(fitting) = cases.iter().map(fits).collect::<Option<Vec<bool>>>() else {
-            cases.iter().for_each(|(_, body)| drop(self.maybe(&subject, body)));
+        let labels =
+            Vec::from_iter(cases.iter().map(|(label, _)| label.as_ref().map(|it| self.value(it))));
+        let fits =
+            |label: &Option<Value>| label.as_ref().map_or(Some(false), |it| subject.equals(it));
+        let Some(fitting) = labels.iter().map(fits).collect::<Option<Vec<bool>>>() else {
+            let mut frames = Vec::new();
+            for (label, (_, body)) in labels.iter().zip(cases) {
+                let frame = label.as_ref().and_then(|it| self.tested_frame(&subject, it));
+                extend(&mut frames, frame.as_slice());
+                if self.receiving(&frames, |it| it.maybe(&subject, body)).0 != Flow::GoesOn {
+                    frames.clear();
+                }
+            }
             return Flow::GoesOn;
         };
         let default = || cases.iter().position(|(label, _)| label.is_none());
         let first = fitting.iter().position(|&it| it).or_else(default).unwrap_or(cases.len());
-        let mut flows = cases[first..].iter().map(|(_, body)| self.run(body).0);
+        let label = labels.get(first).and_then(Option::as_ref);
+        let frame = label.and_then(|it| self.tested_frame(&subject, it));
+        let mut flows = (cases[first..].iter())
+            .map(|(_, body)| self.receiving(frame.as_slice(), |it| it.run(body).0));
         flows
             .find(|&it| it != Flow::GoesOn)
             .filter(|&it| it != Flow::Breaks)

@@ -2,34 +2,36 @@
 
 use rigd_api::contract::Direction;
 
+use super::bits::Shape;
 use super::{Value, Walker, extend};
-use crate::access::{AccessId, Kind, Storage, overlap};
-use crate::conventions;
+use crate::access::overlap;
+use crate::conventions::speaks_of_signals;
 use crate::program::{Code, Declared, Name, Variable, unscoped};
 use crate::sources::Site;
 
-const MOST_FIELDS: usize = 8;
-const MOST_OPEN_CONSTANTS: usize = 4;
+pub const MOST_FIELDS: usize = 8;
 /// Of the values that one local variable may have.
 const MOST_VALUES: usize = 64;
 
 #[derive(Clone)]
-enum Root {
+pub enum Root {
     Local(usize),
     Lasting { key: Name, is_shared: bool },
 }
 
 #[derive(Clone)]
 pub struct Place {
-    root: Root,
-    root_name: Name,
-    fields: Vec<Name>,
+    pub root: Root,
+    pub root_name: Name,
+    pub fields: Vec<Name>,
     pub type_name: Option<Name>,
     /// The struct that the last field is in.
-    owner: Option<Name>,
+    pub owner: Option<Name>,
     /// The constants that it was given at first.
     ids: Vec<Name>,
-    site: Site,
+    pub site: Site,
+    /// Whether it is an element of a payload whose index is not known.
+    pub is_computed: bool,
 }
 
 pub struct Local {
@@ -43,13 +45,24 @@ impl Walker<'_, '_> {
     pub(super) fn new_local(&mut self, name: &Name, type_name: Option<Name>, site: Site) -> Place {
         let (root, root_name) = (Root::Local(self.locals.len()), name.clone());
         let (fields, ids) = (Vec::new(), Vec::new());
-        let place = Place { root, root_name, fields, type_name, owner: None, ids, site };
+        let place = Place {
+            root,
+            root_name,
+            fields,
+            type_name,
+            owner: None,
+            ids,
+            site,
+            is_computed: false,
+        };
         self.frame.names.insert(name.clone(), self.locals.len());
         self.locals.push(Local { place: place.clone(), values: Vec::new() });
         place
     }
 
-    pub(super) fn bind(&mut self, declared: &Declared, site: Site, value: Value) {
+    pub(super) fn bind(&mut self, declared: &Declared, site: Site, mut value: Value) {
+        // An array is passed as its address.
+        value.is_address |= declared.is_pointer && value.place.is_some();
         let type_name = declared.type_name.clone().or(value.type_name.clone());
         let place = self.new_local(&declared.name, type_name, site);
         match (self.locals.last_mut(), &value.place) {
@@ -58,87 +71,8 @@ impl Walker<'_, '_> {
         }
     }
 
-    pub(super) fn declare(&mut self, declared: &Declared, site: Site, code: &Code) -> Value {
-        if matches!(code, Code::List(_) | Code::Nothing) {
-            let place = self.new_local(&declared.name, declared.type_name.clone(), site);
-            return self.initialize(&place, code);
-        }
-        let mut value = self.value(code);
-        // A loop's counter or a static flag does not keep the number that it starts with.
-        value.number = None;
-        value.is_certain = false;
-        self.bind(declared, site, value.clone());
-        value
-    }
-
-    pub(super) fn initialize(&mut self, place: &Place, code: &Code) -> Value {
-        match code {
-            Code::List(entries) if entries.iter().any(|(name, _)| name.is_some()) => {
-                for (name, code) in entries {
-                    match name {
-                        Some((name, site)) => {
-                            self.initialize(&self.field(place.clone(), name, *site), code)
-                        }
-                        None => self.value(code),
-                    };
-                }
-                Value::default()
-            }
-            _ => {
-                let value = self.value(code);
-                self.write(place, &Value { number: None, is_certain: false, ..value.clone() });
-                value
-            }
-        }
-    }
-
     fn variable(&self, name: &str) -> Option<&'_ Variable> {
         self.program.variable(name, self.class().as_ref(), self.here().file)
-    }
-
-    /// Its value, if `name` is an enumerator, a macro, a constant or a function.
-    pub(super) fn constant(
-        &mut self,
-        name: &Name,
-        site: Site,
-        number: Option<i64>,
-    ) -> Option<Value> {
-        if self.frame.names.contains_key(name) || &**name == "this" {
-            return None;
-        }
-        let mut value =
-            Value { number, ids: vec![name.clone()], is_certain: true, ..Value::default() };
-        match self.program.variable(name, self.class().as_ref(), self.here().file) {
-            Some(variable) if variable.is_constant => {
-                let initial = self.initial(variable);
-                if !initial.ids.is_empty() || initial.is_address {
-                    return Some(initial);
-                }
-                (value.number, value.is_certain) = (initial.number, initial.number.is_some());
-            }
-            Some(_) => return None,
-            // One whose header is missing.
-            None if name.starts_with("g_") || name.ends_with('_') => return None,
-            None => {
-                self.enter_callback(name, site);
-                value.is_certain = name.contains("::") || !name.starts_with(char::is_lowercase);
-            }
-        }
-        Some(value)
-    }
-
-    fn initial(&mut self, variable: &Variable) -> Value {
-        let code = variable.initial.as_ref().filter(|_| self.open_constants < MOST_OPEN_CONSTANTS);
-        let Some(code) = code else { return Value::default() };
-        let names = std::mem::take(&mut self.frame.names);
-        self.open_constants += 1;
-        let mut value = self.value(code);
-        self.open_constants -= 1;
-        self.frame.names = names;
-        if matches!(code, Code::List(entries) if entries.len() != 1) {
-            (value.number, value.is_certain, value.place) = (None, false, None);
-        }
-        value
     }
 
     fn named(&mut self, name: &Name, site: Site) -> Place {
@@ -156,8 +90,10 @@ impl Walker<'_, '_> {
             Some(Variable { is_static: true, file, .. }) => format!("{}:{bare}", file.0),
             _ => bare.to_owned(),
         };
-        let is_shared = variable
-            .is_none_or(|it| !it.is_constant && (it.is_extern || !self.sources.file(it.file).own));
+        let is_shared = variable.is_none_or(|it| {
+            !it.is_constant
+                && (!it.is_static && it.class.is_none() || !self.sources.file(it.file).own)
+        });
         Place {
             root: Root::Lasting { key: key.into(), is_shared },
             root_name: name.clone(),
@@ -165,11 +101,12 @@ impl Walker<'_, '_> {
             type_name: variable.and_then(|it| it.type_name.clone()),
             owner: None,
             ids: initial.ids,
+            is_computed: false,
             site,
         }
     }
 
-    fn field(&self, mut place: Place, name: &Name, site: Site) -> Place {
+    pub(super) fn field(&self, mut place: Place, name: &Name, site: Site) -> Place {
         place.owner = place.type_name.take();
         let member = place.owner.as_ref().and_then(|it| self.program.member(it, name));
         place.type_name = member.and_then(|it| it.type_name.clone());
@@ -193,6 +130,13 @@ impl Walker<'_, '_> {
             },
             Code::Index(base, index, site) => {
                 let (index, mut place) = (self.value(index), self.pointee(base)?);
+                let is_signal = index.ids.iter().any(|it| speaks_of_signals(it));
+                if let Some(byte) = place
+                    .advanced(index.number)
+                    .filter(|_| !is_signal && (index.number.is_some() || !index.is_certain))
+                {
+                    return Some(Place { site: *site, ..byte });
+                }
                 let element = match (&index.ids[..], index.number) {
                     ([id], _) if index.is_certain => Some(id.clone()),
                     (_, number) => number.map(|it| it.to_string().into()),
@@ -200,7 +144,11 @@ impl Walker<'_, '_> {
                 place.fields.extend(element.filter(|_| place.fields.len() < MOST_FIELDS));
                 Some(Place { site: *site, ..place })
             }
-            Code::Pointee(inner) => self.pointee(inner),
+            Code::Pointee(inner) => {
+                let place = self.pointee(inner)?;
+                let is_cast = matches!(**inner, Code::Cast(..)) && place.width() > 1;
+                Some(place.advanced(Some(0)).filter(|_| is_cast).unwrap_or(place))
+            }
             Code::Macro { name, site, takes_arguments, code } if is_place(code) => {
                 let mut place = None;
                 self.in_macro(name, *site, *takes_arguments, |it| {
@@ -262,6 +210,13 @@ impl Walker<'_, '_> {
         };
         let access = self.touch(place, Direction::Input);
         extend(&mut value.inputs, access.as_slice());
+        value.bits.id_likeness = value.bits.id_likeness.max(place.id_likeness());
+        if place.is_element() && self.assigned == Some(self.storage(place)) {
+            // What `data[0] = data[0] & 0xF0 | x` keeps, it does not write.
+            value.bits.shape = Some(Shape::exactly(0));
+        } else if place.is_element() {
+            self.read_bytes(place, Some(place.width()), &mut value);
+        }
         value.place = value.place.or_else(|| Some(place.clone()));
         value.type_name = place.type_name.clone().or(value.type_name);
         value
@@ -271,6 +226,9 @@ impl Walker<'_, '_> {
         let mut value = value.clone();
         if value.inputs.is_empty() {
             value.inputs = self.frame.guards.clone();
+        }
+        if let Some(call) = value.origin {
+            self.records.insert((self.storage(place), self.accesses[call].direction), call);
         }
         if let Some(access) = self.touch(place, Direction::Output) {
             self.accesses[access].fed_by = value.inputs.clone();
@@ -294,36 +252,6 @@ impl Walker<'_, '_> {
             self.locals[local].values.retain(|(fields, ..)| *fields != place.fields);
         }
         self.write(place, value);
-    }
-
-    fn touch(&mut self, place: &Place, direction: Direction) -> Option<AccessId> {
-        let (storage, is_shared) = match &place.root {
-            Root::Local(_) if place.fields.is_empty() => return None,
-            Root::Local(_) => (None, false),
-            Root::Lasting { key, is_shared } => {
-                (Some(Storage { root: key.clone(), fields: place.fields.clone() }), *is_shared)
-            }
-        };
-        let path =
-            Vec::from_iter([&place.root_name].into_iter().chain(&place.fields).map(|it| &**it));
-        let is_number = |it: &&str| it.starts_with(char::is_numeric);
-        let last = path.iter().rposition(|it| !is_number(it)).unwrap_or(0);
-        // An element such as `table[SIG_SPEED]`.
-        let is_id = last > 0
-            && path[last].contains(char::is_uppercase)
-            && conventions::speaks_of_signals(&format!("{} {}", path[last - 1], path[last]))
-            && place.owner.as_ref().is_none_or(|it| self.program.member(it, path[last]).is_none());
-        let kind = if is_id { Kind::Key } else { Kind::Variable { is_shared } };
-        let id =
-            self.note(kind, direction, &path.join(".").trim_start_matches('.').into(), place.site);
-        let owner = place.owner.as_deref().unwrap_or_default();
-        let real = self.program.real_type(owner);
-        let access = &mut self.accesses[id];
-        access.name = path[last..].join("_");
-        access.context = format!("{} {owner} {real}", path[..last].join(" "));
-        access.storage = storage;
-        self.fields.extend(place.owner.as_ref().map(|_| (id, real.into())));
-        Some(id)
     }
 }
 

@@ -1,64 +1,8 @@
 //! Firmware in several styles, each with decoys.
 
-use std::fs;
-use std::path::Path;
+use rigd_analysis::limits;
 
-use rigd_analysis::{Dbc, Request, analyze};
-use rigd_api::contract::SignalMatch;
-use rigd_api::ops::ComponentAnalysis;
-use rigd_signals::Database;
-
-const MESSAGES: &[(&str, &str)] = &[
-    ("VehicleState", "VehicleSpeed YawRate Counter"),
-    ("EngineData", "RPM CoolantTemp"),
-    ("BrakeDemand", "Value Counter"),
-    ("BrakeStatus", "Pressure ABSActive"),
-    ("WheelSpeeds", "WheelSpeedFL WheelSpeedFR"),
-    ("Motor", "TorqueRequest"),
-    ("Doors", "DoorOpen"),
-];
-
-/// The component is the folder `swc`, and all the rest is a dependency.
-fn analysed(files: &[(&str, &str)]) -> ComponentAnalysis {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    let mut dbc = String::new();
-    for (id, (message, signals)) in MESSAGES.iter().enumerate() {
-        dbc += &format!("BO_ {} {message}: 8 Node\n", id + 1);
-        for (at, name) in signals.split(' ').enumerate() {
-            dbc += &format!(" SG_ {name} : {}|8@1+ (1,0) [0|0] \"\" Node\n", at * 8);
-        }
-    }
-    let database = Database::parse(dbc.as_bytes(), Path::new("car.dbc")).unwrap().0;
-    let request = Request {
-        component: "BrakeController",
-        source: &folder.path().join("swc"),
-        dependencies: &[folder.path().to_owned()],
-        defines: &[],
-        dbcs: &[Dbc { path: "car.dbc".into(), interface: "CAN".into(), database }],
-        may_read: &|_| true,
-    };
-    analyze(&request).unwrap()
-}
-
-/// A match that needs review has a `?`.
-#[track_caller]
-fn assert_finds(analysis: &ComponentAnalysis, inputs: &str, outputs: &str, unmatched: &str) {
-    let names = |all: &[SignalMatch]| {
-        let name = |it: &SignalMatch| it.signal.clone() + if it.review_required { "?" } else { "" };
-        Vec::from_iter(all.iter().map(name)).join(" ")
-    };
-    let found = [
-        names(&analysis.inputs),
-        names(&analysis.outputs),
-        analysis.unmatched_identifiers.join(" "),
-    ];
-    assert_eq!(found, [inputs, outputs, unmatched], "{:?}", analysis.parse_errors);
-}
+use crate::{analysed, assert_finds};
 
 #[test]
 fn rte_calls_are_found_and_decoys_are_not() {
@@ -87,7 +31,7 @@ static void unused(void) { Rte_Write_BrakeStatus_Pressure(0); }
         &analysis,
         inputs,
         "Motor.TorqueRequest",
-        "Rte_Read_Counter Rte_Read_VehicleSpeedLimit",
+        "Rte_Read_Counter, Rte_Read_VehicleSpeedLimit",
     );
     assert_eq!(analysis.outputs[0].line, Some(14));
     assert_eq!(analysis.unmatched[0].candidates, ["VehicleState.Counter", "BrakeDemand.Counter"]);
@@ -186,4 +130,29 @@ fn broken_and_endless_code_gives_a_partial_result() {
         assert!(analysis.partial && analysis.summary.contains("partial"), "{}", analysis.summary);
         assert!(analysis.parse_errors[0].line > 1);
     }
+}
+
+#[test]
+fn a_message_that_is_handed_over_brings_only_the_fields_in_use() {
+    let caller = "int car_engine_data_unpack(struct car_engine_data_t *to, const uint8_t *from) { return 0; }
+static struct car_engine_data_t engine;
+void tick(void) { Com_ReceiveSignal(SIG_YAW_RATE, &engine.spare); step(&engine); }";
+    let code = "int step(const struct car_engine_data_t *engine) { return engine->rpm; }";
+    let analysis = analysed(&[("swc/b.c", code), ("app/main.c", caller)]);
+    assert_finds(&analysis, "EngineData.RPM", "", "");
+}
+
+#[test]
+fn a_chain_of_variables_past_the_limit_gives_a_partial_result() {
+    let through = |count: usize| {
+        let mut chain =
+            format!("void rx(void) {{ Com_ReceiveSignal(SIG_YAW_RATE, &g_v{count}); }}\n");
+        chain.extend((1..count).map(|n| format!("void f{n}(void) {{ g_v{n} = g_v{}; }}\n", n + 1)));
+        analysed(&[("swc/b.c", "int step(void) { return g_v1; }"), ("gw/chain.c", &chain)])
+    };
+    let (longest, too_long) = (through(limits::BRIDGES), through(limits::BRIDGES + 1));
+    assert_finds(&longest, "VehicleState.YawRate?", "", "");
+    assert!(!longest.partial);
+    assert_finds(&too_long, "", "", "g_v1");
+    assert!(too_long.partial && too_long.parse_errors[0].problem.contains("shared variables"));
 }

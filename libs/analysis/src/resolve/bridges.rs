@@ -1,0 +1,103 @@
+//! Following a variable into the code that shares it.
+
+use rigd_api::contract::Direction::{Input, Output};
+
+use super::{Found, Resolver, UNSURE};
+use crate::access::{AccessId, Kind, overlap};
+use crate::limits;
+
+/// The shares of the confidence that are kept.
+const THROUGH_VARIABLE: f64 = 0.97;
+const THROUGH_PORT: f64 = 0.9;
+
+impl<'a> Resolver<'a, '_> {
+    /// The signals that other code puts into the variable, or sends from it.
+    pub(super) fn bridge(&mut self, id: AccessId, depth: usize) -> Vec<Found<'a>> {
+        let accesses = self.accesses;
+        let access = &accesses[id];
+        let Some(storage) = access.storage.as_ref() else {
+            return Vec::new();
+        };
+        // What was found from further away may have been cut short.
+        let key = (storage, access.own, access.direction, access.kind);
+        if let Some((_, known)) = self.bridged.get(&key).filter(|it| it.0 <= depth) {
+            let mut known = known.clone();
+            known.iter_mut().for_each(|it| it.path[0].0 = access);
+            return known;
+        }
+        // So that a circle ends here.
+        self.bridged.insert(key, (depth, Vec::new()));
+        self.cut_short.remove(&key);
+        let sharers = self.by_root[&storage.root].clone();
+        let fields = |it: AccessId| accesses[it].storage.as_ref().map_or(&[][..], |it| &it.fields);
+        // Who copies a struct and then uses some of its fields has no use for the rest.
+        let is_finer = |&it: &AccessId| {
+            (accesses[it].own, accesses[it].direction) == (access.own, access.direction)
+                && fields(it).len() > storage.fields.len()
+                && overlap(fields(it), &storage.fields)
+        };
+        if sharers.iter().any(is_finer) {
+            return Vec::new();
+        }
+        let mut all = Vec::<Found<'a>>::new();
+        for other in sharers {
+            let far = &accesses[other];
+            if far.own
+                || far.direction == access.direction
+                || !overlap(fields(other), &storage.fields)
+            {
+                continue;
+            }
+            let next = match far.direction {
+                Output => far.fed_by.clone(),
+                Input => self.feeds.get(&other).cloned().unwrap_or_default(),
+            };
+            if depth >= limits::BRIDGES && !next.is_empty() {
+                self.cut_short.insert(key, access.trail.site);
+                continue;
+            }
+            let mut found: Vec<_> =
+                next.into_iter().flat_map(|it| self.behind(it, depth + 1)).collect();
+            // A value that is computed from several signals is none of them.
+            let is_mixed =
+                far.direction == Output && found.iter().any(|it| it.signal != found[0].signal);
+            // Nor need whoever takes a whole struct use each of its fields.
+            let is_vague = fields(other).len() != storage.fields.len();
+            let share = match access.kind {
+                _ if is_vague || is_mixed && access.kind != Kind::Handover => UNSURE,
+                Kind::Port => THROUGH_PORT,
+                _ => THROUGH_VARIABLE,
+            };
+            for it in &mut found {
+                it.path.splice(0..0, [(access, 1.0), (far, share)]);
+                it.is_field = false;
+            }
+            all.append(&mut found);
+        }
+        all.sort_by(|a, b| a.signal.cmp(&b.signal).then(b.confidence().total_cmp(&a.confidence())));
+        all.dedup_by_key(|it| it.signal);
+        self.bridged.insert(key, (depth, all.clone()));
+        all
+    }
+
+    /// The signals of an access outside the component.
+    fn behind(&mut self, id: AccessId, depth: usize) -> Vec<Found<'a>> {
+        let is_port = self.accesses[id].kind == Kind::Port;
+        let found = if is_port { Vec::new() } else { self.firm(id, depth) };
+        if !found.is_empty() {
+            return found;
+        }
+        let mut calls = [id].into_iter().chain(self.ancestors(id));
+        let named = calls.find_map(|it| match self.accesses[it].kind {
+            Kind::Port | Kind::Id => self.matched(it, false, 1.0),
+            // The body of a setter is linked too, and says more.
+            Kind::Accessor if self.is_leaf(it) || it != id => self.by_name(it),
+            _ => None,
+        });
+        named.map_or_else(|| self.bridge(id, depth), |it| vec![it])
+    }
+
+    fn is_leaf(&self, id: AccessId) -> bool {
+        self.accesses.get(id + 1).is_none_or(|next| next.parent != Some(id))
+    }
+}

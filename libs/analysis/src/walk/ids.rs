@@ -1,0 +1,112 @@
+//! Calls that are told by an argument which signal they are about.
+
+use rigd_api::contract::Direction::{self, Input, Output};
+
+use super::calls::receiver_name;
+use super::{Value, Walker};
+use crate::access::{AccessId, Kind};
+use crate::conventions::{self, frames, speaks_of_signals};
+use crate::program::{Call, Code, Name, unscoped};
+
+impl Walker<'_, '_> {
+    pub(super) fn note_ids(
+        &mut self,
+        kind: Kind,
+        direction: Direction,
+        ids: &[Name],
+        context: &str,
+        call: &Call,
+    ) -> Vec<AccessId> {
+        // A table of ids holds other constants too.
+        let some_say_so = ids.iter().any(|it| speaks_of_signals(it));
+        let note = |id: &Name| {
+            let noted = self.note(kind, direction, id, call.site);
+            self.accesses[noted].trail = self.step(&call.name, call.site);
+            self.accesses[noted].context = context.to_owned();
+            noted
+        };
+        let is_id = |it: &&Name| {
+            if some_say_so {
+                speaks_of_signals(it)
+            } else {
+                ids.len() == 1 || !frames::is_plumbing(it)
+            }
+        };
+        ids.iter().filter(is_id).map(note).collect()
+    }
+
+    pub(super) fn note_unknown_id(
+        &mut self,
+        direction: Direction,
+        call: &Call,
+        id: Option<&Value>,
+    ) -> AccessId {
+        let shown = id.and_then(|it| it.number).map_or("?".to_owned(), |it| it.to_string());
+        let noted = self.note(Kind::Id, direction, &call.name, call.site);
+        self.accesses[noted].identifier = format!("{}({shown})", call.name).into();
+        self.accesses[noted].name.clear();
+        noted
+    }
+
+    /// For `can_get(SIG_SPEED)`, `bus.read<Speed>()` or `send("Lamp", "Mode", on)`.
+    pub(super) fn note_by_id(
+        &mut self,
+        call: &Call,
+        receiver: Option<&Value>,
+        arguments: &[Value],
+        is_opaque: bool,
+    ) -> Vec<AccessId> {
+        let whole = format!("{} {}", receiver_name(call), call.name);
+        let accessor = conventions::accessor(unscoped(&call.name));
+        let Some(accessor) = accessor.filter(|_| !conventions::is_elsewhere(&whole)) else {
+            return Vec::new();
+        };
+        // The last argument of a write is the value.
+        let count = arguments.len().saturating_sub(usize::from(accessor.direction == Output));
+        let templates: Vec<Value> =
+            call.template_arguments.iter().map(|it| self.value(it)).collect();
+        let is_name = |it: &Name| !it.contains([' ', '%']) && !it.ends_with("_t");
+        let keys: Vec<&Value> = (arguments[..count].iter().chain(&templates).chain(receiver))
+            .filter(|it| {
+                it.ids.iter().any(|it| !frames::is_plumbing(it)) && it.ids.iter().all(is_name)
+            })
+            .collect();
+        let says_so = keys.iter().find(|it| it.ids.iter().any(|it| speaks_of_signals(it)));
+        let is_place =
+            |it: &&&Value| conventions::has_word(&it.ids[0], "msg message frame bus channel ch");
+        let are_texts = call.arguments.iter().filter(|it| matches!(it, Code::Text(_))).count() > 1;
+        let likeliest =
+            keys.iter().filter(|it| !is_place(it)).nth(are_texts.into()).or(keys.first());
+        let Some(key) = says_so.or(likeliest.filter(|_| accessor.is_general)) else {
+            let serves_any = accessor.is_general && speaks_of_signals(&accessor.subject);
+            let id =
+                arguments[..count].first().filter(|it| serves_any && is_opaque && !it.is_address);
+            return Vec::from_iter(
+                id.map(|it| self.note_unknown_id(accessor.direction, call, Some(it))),
+            );
+        };
+        let others = keys.iter().filter(|it| !std::ptr::eq(**it, *key)).map(|it| &*it.ids[0]);
+        let context = Vec::from_iter(others.chain([&*accessor.module])).join(" ");
+        let is_sure = says_so.is_some()
+            || speaks_of_signals(&whole)
+            || conventions::has_word(&whole, "can com bus");
+        self.note_ids(
+            if is_sure { Kind::Id } else { Kind::Key },
+            accessor.direction,
+            &key.ids,
+            &context,
+            call,
+        )
+    }
+
+    /// For a call with no body and no verb, so that the signal it is given is at least listed.
+    pub(super) fn note_mentions(&mut self, call: &Call, arguments: &[Value]) {
+        let says_so =
+            speaks_of_signals(&call.name) && conventions::has_word(&call.name, "can com bus");
+        let constants = arguments.iter().filter(|it| it.is_certain).flat_map(|it| &it.ids);
+        let ids = Vec::from_iter(constants.cloned());
+        if let Some(at) = ids.iter().rposition(|it| says_so || speaks_of_signals(it)) {
+            self.note_ids(Kind::Mention, Input, &ids[at..=at], &ids[..at].join(" "), call);
+        }
+    }
+}

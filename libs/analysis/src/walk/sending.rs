@@ -1,0 +1,247 @@
+//! Bytes that are put into a frame by hand, and the ids that they are sent with.
+//!
+//! The id may be set before the bytes or after them, or in another function. So all is noted in
+//! its order, and paired when the walk is over.
+
+use std::collections::HashMap;
+
+use rigd_api::contract::Direction::Output;
+
+use super::bits::{Shape, shifted};
+use super::places::Place;
+use super::{Value, Walker};
+use crate::access::{Access, AccessId, FrameId, Kind, Packed, Storage};
+use crate::conventions::frames::{self, IdLikeness};
+use crate::conventions::{has_word, speaks_of_signals};
+use crate::sources::Site;
+
+/// The largest length or flag that a call of a classic CAN driver is given.
+const LARGEST_LENGTH: i64 = 8;
+/// How far into a struct its id or payload may be, as in `frame.header.id`.
+const MOST_LEVELS: usize = 2;
+
+/// An access's number tells its order too.
+#[derive(Default)]
+pub struct Outgoing {
+    /// By buffer, with the branch that wrote each.
+    writes: HashMap<Storage, Vec<(AccessId, usize)>>,
+    /// By the structs that hold them.
+    ids: HashMap<Storage, Vec<Assigned>>,
+    /// By the buffers and structs that the call is given.
+    sends: HashMap<Storage, Vec<AccessId>>,
+    /// The buffer that each struct points to, as a `Can_PduType` does.
+    pointers: HashMap<Storage, Storage>,
+    /// The structs of each call that is given no id of its own.
+    headers: HashMap<AccessId, Vec<Storage>>,
+}
+
+struct Assigned {
+    at: AccessId,
+    branch: usize,
+    frame: Option<FrameId>,
+}
+
+/// Itself, and the structs that it is in.
+fn holders(storage: &Storage) -> impl Iterator<Item = Storage> {
+    let lengths = (0..=storage.fields.len()).rev().take(MOST_LEVELS + 1);
+    lengths.map(|it| Storage { root: storage.root.clone(), fields: storage.fields[..it].to_vec() })
+}
+
+impl Walker<'_, '_> {
+    /// Notes what `place` is given, if it may be a frame's id, its payload or a byte of that.
+    pub(super) fn fill_frame(&mut self, place: &Place, value: &Value) {
+        if place.is_element() {
+            self.write_bytes(place, Some(place.width()), value);
+        } else if place.is_field() && place.id_likeness() > IdLikeness::None {
+            let (at, branch) = (self.accesses.len(), self.branch);
+            for holder in holders(&self.storage(place)).skip(1) {
+                let assigned = Assigned { at, branch, frame: value.frame_id() };
+                self.outgoing.ids.entry(holder).or_default().push(assigned);
+            }
+        } else if let Some(array) = value
+            .place
+            .as_ref()
+            .filter(|it| !it.is_element() && frames::is_payload(place.last_name()))
+        {
+            let holder = holders(&self.storage(place)).nth(1);
+            self.outgoing.pointers.extend(holder.zip(Some(self.storage(array))));
+        }
+    }
+
+    pub(super) fn write_bytes(&mut self, place: &Place, width: Option<usize>, value: &Value) {
+        let is_padding = matches!(value.number, Some(0 | 0xff));
+        let (buffer, first) = self.buffer(place);
+        let first = first.filter(|_| width.is_some());
+        let is_copy = first.is_none() && value.place.as_ref().is_some_and(Place::is_element);
+        if is_padding || first.is_none() && (is_copy || !frames::is_payload(place.last_name())) {
+            return;
+        }
+        let shape = Some(value.shape()).filter(|it| it.possible != 0).unwrap_or(Shape::ANY);
+        for at in 0..width.filter(|_| first.is_some()).unwrap_or(1) {
+            let byte = first.map(|first| first + at);
+            let [sure, possible] =
+                [shape.sure, shape.possible].map(|it| shifted(it, -8 * at as i64) as u8);
+            let id = self.note(Kind::Superseded, Output, &place.byte_name(byte), place.site);
+            self.accesses[id].packed = Some(Packed { frames: [].into(), byte, sure, possible });
+            self.accesses[id].fed_by =
+                if value.inputs.is_empty() { &self.frame.guards } else { &value.inputs }.clone();
+            self.outgoing.writes.entry(buffer.clone()).or_default().push((id, self.branch));
+        }
+    }
+
+    /// Notes the call, if it sends a frame, and tells whether it does.
+    pub(super) fn send_frame(&mut self, name: &str, arguments: &[Value], site: Site) -> bool {
+        let sending = frames::sending(name);
+        let mut constants = arguments.iter().filter(|it| it.is_certain).flat_map(|it| &it.ids);
+        if sending == IdLikeness::None || constants.any(|it| speaks_of_signals(it)) {
+            return false;
+        }
+        let places = || arguments.iter().filter_map(|it| it.place.as_ref());
+        places().for_each(|it| self.recall_initial_id(it));
+        let mut given = Vec::from_iter(places().map(|it| self.buffer(it).0));
+        given.extend(
+            places().filter_map(|it| self.outgoing.pointers.get(&self.storage(it)).cloned()),
+        );
+        let has_header = given.iter().any(|it| self.outgoing.ids.contains_key(it));
+        let is_buffer = |it: &Value| {
+            let array = it.place.as_ref().filter(|place| it.is_address || !place.is_element());
+            it.payload().is_some() || array.is_some_and(|it| self.outgoing.has(&self.buffer(it).0))
+        };
+        let as_struct = || {
+            arguments
+                .iter()
+                .rposition(|it| it.is_address)
+                .filter(|_| frames::speaks_of_frames(name))
+        };
+        let buffer = arguments
+            .iter()
+            .position(is_buffer)
+            .or_else(as_struct)
+            .filter(|_| sending == IdLikeness::Clear);
+        let frame = buffer.filter(|_| !has_header).and_then(|at| id_among(arguments, at));
+        let is_filled = given.iter().any(|it| self.outgoing.has(it));
+        // In `can_send(TORQUE, &value)` the name may be a signal's.
+        let is_frame = match &frame {
+            Some(frame) => {
+                is_filled
+                    || frame
+                        .name
+                        .as_deref()
+                        .is_none_or(|it| frames::names_a_frame(it) || has_word(it, "msg frame"))
+            }
+            None => is_filled && buffer.is_some() && frames::speaks_of_frames(name),
+        };
+        if !has_header && !is_frame {
+            return false;
+        }
+        let id = self.note(Kind::Frame, Output, &name.into(), site);
+        self.accesses[id].packed = Some(Packed::whole(frame.into_iter().collect(), None));
+        given.iter().for_each(|it| self.outgoing.sends.entry(it.clone()).or_default().push(id));
+        if has_header {
+            self.outgoing.headers.insert(id, given);
+        }
+        true
+    }
+
+    /// For a variable such as `static struct can_frame frame = { .can_id = 0x123 }`.
+    fn recall_initial_id(&mut self, place: &Place) {
+        let storage = self.storage(place);
+        let is_id = |name: &str| frames::id_likeness(name, String::new) > IdLikeness::None;
+        if let Some(value) = self.initial_field(place, is_id) {
+            let assigned = Assigned { at: 0, branch: 0, frame: value.frame_id() };
+            let all = self.outgoing.ids.entry(storage).or_default();
+            if all.first().is_none_or(|it| it.at > 0) {
+                all.insert(0, assigned);
+            }
+        }
+    }
+}
+
+/// The argument that is the id, where that at `buffer` is the payload.
+fn id_among(arguments: &[Value], buffer: usize) -> Option<FrameId> {
+    if let Some(named) = arguments.iter().find(|it| it.bits.id_likeness > IdLikeness::None) {
+        return named.frame_id();
+    }
+    let is_id = |it: &FrameId| match it.number {
+        Some(number) if number > LARGEST_LENGTH => true,
+        _ => it.name.as_deref().is_some_and(|it| has_word(it, "id canid msg frame")),
+    };
+    let before = arguments[..buffer].iter().filter_map(Value::frame_id);
+    let sole =
+        arguments.first().and_then(Value::frame_id).filter(|it| buffer == 1 && it.number > Some(0));
+    before.filter(is_id).max_by_key(|it| it.number).or(sole)
+}
+
+impl Outgoing {
+    /// Whether bytes have been put into `buffer`.
+    pub(super) fn has(&self, buffer: &Storage) -> bool {
+        self.writes.contains_key(buffer)
+    }
+
+    /// Gives each call and each written byte its frame.
+    pub(super) fn pair(&self, accesses: &mut [Access]) {
+        for (&send, headers) in &self.headers {
+            set_frame(&mut accesses[send], self.id_for(headers, (send, usize::MAX), Some(send)));
+        }
+        for (buffer, writes) in &self.writes {
+            let holders = Vec::from_iter(holders(buffer));
+            let mut sends =
+                Vec::from_iter(holders.iter().filter_map(|it| self.sends.get(it)).flatten());
+            sends.sort();
+            let frames =
+                |send: &AccessId| accesses[*send].packed.as_ref().map(|it| it.frames.clone());
+            let has_one_frame = sends.iter().all(|it| frames(it) == frames(sends[0]));
+            for &write in writes {
+                let next = sends.get(sends.partition_point(|&&it| it < write.0));
+                let frame = match next.or(sends.first().filter(|_| has_one_frame)) {
+                    Some(&&send) => match self.headers.get(&send) {
+                        Some(headers) => self.id_for(headers, write, Some(send)),
+                        None => {
+                            accesses[send].packed.as_ref().and_then(|it| it.frames.first().cloned())
+                        }
+                    },
+                    None if !sends.is_empty() => None,
+                    // A function may fill a frame for its caller to send.
+                    None if buffer.fields.last().is_some_and(|it| frames::is_payload(it)) => {
+                        let Some(frame) = self.id_for(&holders, write, None) else { continue };
+                        Some(frame)
+                    }
+                    None => continue,
+                };
+                if frame.is_none() && buffer.fields.last().is_some_and(|it| !frames::is_payload(it))
+                {
+                    continue;
+                }
+                accesses[write.0].kind = Kind::Bytes;
+                set_frame(&mut accesses[write.0], frame);
+            }
+        }
+    }
+
+    /// The id that one of `headers` has for a write, which `send` then sends.
+    fn id_for(
+        &self,
+        headers: &[Storage],
+        (write, branch): (AccessId, usize),
+        send: Option<AccessId>,
+    ) -> Option<FrameId> {
+        let (header, all) = headers.iter().find_map(|it| self.ids.get_key_value(it))?;
+        let (before, after) = all.split_at(all.partition_point(|it| it.at <= write));
+        let earlier = self
+            .sends
+            .get(header)
+            .and_then(|sends| sends[..sends.partition_point(|&it| it < write)].last().copied());
+        // One that was set for an earlier frame counts only if no other is set for this one.
+        let last = before.last().filter(|it| earlier.is_none_or(|sent| sent < it.at));
+        let next = after.first().filter(|it| send.is_none_or(|send| it.at <= send));
+        let in_branch = [last, next].into_iter().flatten().find(|it| it.branch == branch);
+        let only = all.first().filter(|_| all.len() == 1);
+        in_branch.or(last).or(next).or(before.last()).or(only)?.frame.clone()
+    }
+}
+
+fn set_frame(access: &mut Access, frame: Option<FrameId>) {
+    if let Some(packed) = &mut access.packed {
+        packed.frames = frame.into_iter().collect();
+    }
+}
