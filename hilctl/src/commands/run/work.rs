@@ -5,16 +5,11 @@ use std::path::{Path, PathBuf};
 use rigd_api::Failure;
 use rigd_suite::manifest::{self, Manifest};
 
+pub use super::framework::Framework;
 use crate::connection::Connection;
 use crate::output;
 use crate::roots::Roots;
 use crate::suites::{self, Gathered};
-
-#[derive(Clone, Copy)]
-pub enum Framework {
-    Pytest,
-    Robot,
-}
 
 /// A manifest that only points to the tests of another framework.
 pub struct Foreign {
