@@ -45,6 +45,11 @@ impl FoundSignal<'_> {
 }
 
 impl<'a> FoundMessage<'a> {
+    /// Among the messages of its database.
+    pub fn index(self) -> usize {
+        self.database.messages().element_offset(self.message).expect("it was found there")
+    }
+
     pub fn signals(self) -> impl Iterator<Item = FoundSignal<'a>> + Clone {
         let signals = self.message.signals.iter().enumerate();
         signals.map(move |(index, signal)| FoundSignal { owner: self, index, signal })

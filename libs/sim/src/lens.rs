@@ -69,11 +69,10 @@ fn time(seconds: Option<f64>, key: &str) -> Result<Duration, Failure> {
 }
 
 fn on_message(rig: &RigFile, found: FoundMessage<'_>, change: Change) -> Effect {
-    let index = found.database.messages().iter().position(|it| std::ptr::eq(it, found.message));
     Effect::OnMessage {
         bus: found.bus.clone(),
         catalog: rig.catalog.clone(),
-        index: index.expect("it was found there"),
+        index: found.index(),
         protection: Protection::declared(rig, found.bus, found.message).into(),
         change,
     }

@@ -10,7 +10,6 @@ use rigd_api::runs::{ConsoleLine, Evidence, FaultSpan, StepResult, Trace, TraceP
 use rigd_api::values::Span;
 use rigd_api::view::GapView;
 use rigd_frames::{Action, Body, Event, MonoTime, Name, Origin, Outcome, WallTime};
-use rigd_signals::Message;
 use rigd_signals::thinning::{Sample, Thinner};
 use serde_json::Value;
 
@@ -91,13 +90,12 @@ impl Collector {
     pub fn new(rig: Arc<RigFile>, began: MonoTime, signals: &[String]) -> Self {
         let mut traced: Vec<Traced> = Vec::new();
         for name in signals {
-            for (bus, database) in rig.catalog.databases() {
+            for (bus, _) in rig.catalog.databases() {
                 let Ok(found) = rig.catalog.signal(Some(bus), name) else { continue };
                 let (signal, unit) = (found.to_string(), found.signal.unit.clone());
                 if traced.iter().any(|it| it.trace.signal == signal && it.trace.bus == *bus) {
                     continue;
                 }
-                let is_owner = |message: &Message| std::ptr::eq(message, found.owner.message);
                 traced.push(Traced {
                     trace: Trace {
                         signal,
@@ -106,11 +104,7 @@ impl Collector {
                         samples: Vec::new(),
                         total_samples: 0,
                     },
-                    message: database
-                        .messages()
-                        .iter()
-                        .position(is_owner)
-                        .expect("it was found there"),
+                    message: found.owner.index(),
                     signal: found.index,
                     thinner: Thinner::new(TRACE_POINTS),
                 });

@@ -87,11 +87,7 @@ impl<'a> Traces<'a> {
         for (Wanted { found, bus }, channels) in &mut self.signals {
             let on_its_bus =
                 bus.is_none_or(|bus| matches!(channel, Channel::Name(it) if it == bus));
-            let message = found.owner.database.message_of(frame);
-            let value = message
-                .filter(|&message| on_its_bus && std::ptr::eq(message, found.owner.message))
-                .and_then(|message| message.decode_signal(found.index, frame.data()));
-            let Some(value) = value else { continue };
+            let Some(value) = found.value_in(frame).filter(|_| on_its_bus) else { continue };
             let trace = channels.entry(channel.clone()).or_insert_with(Trace::new);
             if value.as_f64().is_finite() {
                 trace.thinner.push(Sample { seq: self.frames, time: *time, value });

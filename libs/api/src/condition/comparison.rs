@@ -56,12 +56,10 @@ impl Comparison {
         if references.len() > 1 && !is_equality {
             return Err(refuse("several values have this label, so give a number"));
         }
-        let mut messages = found.owner.database.messages().iter();
-        let message = messages.position(|message| std::ptr::eq(message, found.owner.message));
         Ok(Self {
             catalog: catalog.clone(),
             bus: found.owner.bus.clone(),
-            message: message.expect("it was found there"),
+            message: found.owner.index(),
             signal: found.index,
             accepted,
             references,

@@ -49,12 +49,7 @@ fn of_message(
     rig: &RigFile,
     signal: Option<(usize, Option<Accepted>)>,
 ) -> Kind {
-    let index = found.database.messages().iter().position(|it| std::ptr::eq(it, found.message));
-    Kind::Message {
-        catalog: rig.catalog.clone(),
-        index: index.expect("it was found there"),
-        signal,
-    }
+    Kind::Message { catalog: rig.catalog.clone(), index: found.index(), signal }
 }
 
 impl Subject {
