@@ -9,7 +9,7 @@ use rigd_api::values::{IdNumber, Span};
 use rigd_api::view::GapView;
 use rigd_api::{ErrorType, Failure, limits};
 use rigd_frames::wire::WireBits;
-use rigd_frames::{CanFrame, FrameFormat, MonoTime, Origin, Seq};
+use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Origin, Seq};
 
 use crate::latency::Matcher;
 use crate::outbox::Counts;
@@ -115,7 +115,10 @@ impl<'a> Meter<'a> {
         }
         let Some(matcher) = &mut self.matcher else { return };
         let is_data = !matches!(frame.format(), FrameFormat::Error | FrameFormat::Remote);
-        let answers = self.request.response_id == Some(IdNumber(frame.id().number()));
+        let id = frame.id();
+        let has_its_width =
+            !id.is_extended() || self.request.extended || id.number() > CanId::MAX_STANDARD;
+        let answers = has_its_width && self.request.response_id == Some(IdNumber(id.number()));
         if ours {
             matcher.request(time);
         } else if answers && is_data && origin != Origin::Rig {

@@ -36,6 +36,8 @@ fn run(
         meter.saw(time, &ours, Origin::Rig, outbox.saw(time, &ours));
         // The rig's own frames answer nothing.
         meter.saw(time, &frame("002#"), Origin::Rig, false);
+        // Nor does the 29-bit id of the same number.
+        meter.saw(time, &frame("00000002#"), Origin::Device, false);
         for delay in delay(index) {
             meter.saw(at(index * 200 + delay), &frame("002#"), Origin::Device, false);
         }

@@ -39,7 +39,8 @@ pub struct CanLoad {
     /// By how many percent the achieved rate may fall short. Default 5.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tolerance: Option<f64>,
-    /// Measure the time from each frame to an answer with this id.
+    /// Measure the time from each frame to an answer with this id. Up to 0x7FF, a 29-bit one
+    /// counts only with `extended`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response_id: Option<IdNumber>,
     /// A request with no response for this long is unanswered. Default "1s".
