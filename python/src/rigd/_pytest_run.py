@@ -17,6 +17,7 @@ from ._reporting import Outcome, ReportedRun, label
 
 #: What a test's measurements have raised, or would have, and no report has shown yet.
 MEASURING_ERRORS = pytest.StashKey[list[RigError]]()
+_WENT_ON = "a measurement was outside its limit or could not be judged, and the test went on"
 _NOT_TAGS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwarnings", "asyncio"}
 
 
@@ -31,6 +32,8 @@ class _Test:
     failures: int = 0
     asserts_nothing: bool = False
     only_recorded: bool = False
+    #: The status that a bad measurement gives it, even if it caught the exception.
+    measured: Status = "pass"
     #: How many the rig had counted when the present attempt began.
     assertions_before: int = 0
 
@@ -144,6 +147,9 @@ class Reporter:
             yield
         observed = self.async_rig and self.async_rig._context.observed
         measured = run.rig._measured
+        test.measured = (
+            "error" if "errored" in measured else "fail" if "failed" in measured else "pass"
+        )
         # A test that records may have left the judging to a fixture.
         judged = run.rig._assertions > test.assertions_before or measured >= {"passed", "done"}
         test.only_recorded = measured == {"done"} and not (judged or watch.own)
@@ -185,7 +191,10 @@ class Reporter:
                 if not report.skipped:
                     test.outcome.add(status, problem)
                     _fail(report, problem)
-        if call.when == "call" and report.passed and test.only_recorded:
+        if call.when == "call" and report.passed and test.measured != "pass":
+            test.outcome.add(test.measured, _WENT_ON)
+            _fail(report, _WENT_ON)
+        elif call.when == "call" and report.passed and test.only_recorded:
             test.outcome.add("skip", _asserting.ONLY_RECORDED)
             test.outcome.more["outcome"] = "done"
             _skip(report, test.item, _asserting.ONLY_RECORDED)

@@ -35,6 +35,10 @@ fn is_a_step(request: &Request) -> bool {
     !is_upkeep && !matches!(request.spec().toolset, Toolset::Runs | Toolset::Triage)
 }
 
+fn is_out_of_limits(step: &StepResult) -> bool {
+    step.error_type == Some(ErrorType::OutOfLimits)
+}
+
 impl Calls {
     /// Both times are those at which the attempt began.
     pub const fn new(began: MonoTime, timestamp: WallTime) -> Self {
@@ -84,10 +88,19 @@ impl Calls {
         }
     }
 
+    fn gravest_bad_measurement(&self) -> Option<&StepResult> {
+        self.measured.iter().filter(|step| !step.ok).min_by_key(|step| is_out_of_limits(step))
+    }
+
     pub fn reported(
         mut self,
-        EndTest { status, errors, logs, checks, .. }: EndTest,
+        EndTest { mut status, mut errors, logs, checks, .. }: EndTest,
     ) -> PythonOutcome {
+        // It is in the unit's record, whatever the test made of the failure.
+        if let Some(bad) = self.gravest_bad_measurement().filter(|_| status == Status::Pass) {
+            status = if is_out_of_limits(bad) { Status::Fail } else { Status::Error };
+            errors.insert(0, format!("the test went on after this: {}", bad.summary));
+        }
         for check in checks {
             self.push(self.step_of(check));
         }
