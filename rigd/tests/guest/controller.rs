@@ -1,6 +1,6 @@
 //! A CAN controller with a real driver: QEMU's SJA1000. can0 is ours, and can1 is the device.
 
-use rigd_testkit::{Daemon, Process, column, float, text};
+use rigd_testkit::{Daemon, Process, column, float, text, wait_for};
 use serde_json::{Value, json};
 
 use crate::bus::{BUS, Candump, Receive, account_for, cansend, frames_in};
@@ -15,6 +15,7 @@ in_guest![
     what_the_rig_file_leaves_out_is_used_as_found,
     a_restart_leaves_a_controller_that_is_set_up_alone,
     fd_on_a_classic_controller_is_a_named_problem,
+    a_bus_off_is_a_gap_and_waits_in_the_queue_of_events,
 ];
 
 /// Leaves can0 down at 125 kbit/s, and can1 up.
@@ -123,4 +124,15 @@ fn fd_on_a_classic_controller_is_a_named_problem() {
     assert!(text(&bus["problem"]["what"]).contains("can0"), "{bus}");
     daemon.client().fails("can_send", json!({"bus": BUS, "id": 1}), "bus_unavailable");
     assert_not_spinning(&daemon);
+}
+
+fn a_bus_off_is_a_gap_and_waits_in_the_queue_of_events() {
+    let _controllers = controllers();
+    let daemon = Receive::Recvmmsg.start("interface = 'can0'\nbitrate = 250000");
+    // The emulated controller never fails, but its driver echoes the frame that would report it.
+    cansend("can0", "20000040#0000000000000000");
+    let event =
+        wait_for("an event", || daemon.ok("poll_events", json!({}))["events"].get(0).cloned());
+    assert_eq!(event["kind"], "bus_off", "{event}");
+    assert_eq!(daemon.history(BUS).gaps[0]["cause"], "bus_off");
 }

@@ -206,4 +206,16 @@ fn firmware_is_flashed_first_and_one_that_fails_ends_the_run() {
         run_through(&daemon, json!({"steps": steps, "firmware": raw, "address": "0x70000000"}));
     assert_eq!((&run["status"], &run["total"]), (&json!("aborted"), &json!(0)), "{run}");
     assert!(text(&run["problem"]).contains("not flashed"), "{run}");
+
+    let suite = json!({"suite": {"name": "boots"}, "tests": [{"id": "it", "steps": steps}]});
+    daemon.ok("create_suite", json!({"suite_path": "a.yaml", "text": suite.to_string()}));
+    let mut changed = std::fs::read(rigs.join("virtual-mcu/app.elf")).unwrap();
+    changed.push(0);
+    let other = files::upload(&daemon, "other.elf", &changed);
+    daemon.ok("create_schedule", json!({"cron": "* * * * * *", "firmware": other}));
+    let run = rigd_testkit::wait_for("a scheduled run", || {
+        let newest = daemon.ok("list_runs", json!({"status": "completed"}))["runs"][0].take();
+        (newest["triggered_by"] == "schedule 1").then_some(newest)
+    });
+    assert_eq!((&run["firmware"], &run["passed"]), (&other, &json!(1)), "{run}");
 }
