@@ -2,6 +2,7 @@
 
 mod fixture;
 pub mod matching;
+mod project;
 mod sidecar;
 
 use std::path::Path;
@@ -12,7 +13,8 @@ use rigd_api::text::printable;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use self::fixture::Fixture;
+pub use self::fixture::Fixture;
+pub use self::project::Project;
 pub use self::sidecar::Sidecar;
 use crate::roots::Roots;
 use crate::{products, suites, yaml};
@@ -30,10 +32,8 @@ fn read_file<T: DeserializeOwned>(roots: &Roots, path: &Path) -> Result<T, Failu
 }
 
 pub fn read(roots: &Roots, request: ReadLitmus) -> Result<LitmusRead, Failure> {
-    let sidecar = request.sidecar.map(|path| {
-        let sidecar = read_file::<Option<Sidecar>>(roots, path.as_ref())?.unwrap_or_default();
-        sidecar.check().map_err(|problem| mistake(&path, &problem)).map(|()| json!(sidecar))
-    });
+    let sidecar = request.sidecar.map(|path| Sidecar::load(roots, path.as_ref()));
+    let project = request.project.map(|path| Project::load(roots, path.as_ref()));
     let settings = request.settings.map(|keys| {
         let settings: Sidecar = parse_arguments("a marker", REMEDY, keys.into())?;
         settings.check().map_err(|problem| mistake("a marker", &problem)).map(|()| json!(settings))
@@ -43,7 +43,8 @@ pub fn read(roots: &Roots, request: ReadLitmus) -> Result<LitmusRead, Failure> {
     let points = request.sweeps.map(|entries| rigd_measure::sweep::points(&entries));
     Ok(LitmusRead {
         summary: "it has no mistakes".to_owned(),
-        sidecar: sidecar.transpose()?,
+        sidecar: sidecar.transpose()?.map(|sidecar| json!(sidecar)),
+        project: project.transpose()?.map(|project| json!(project)),
         settings: settings.transpose()?,
         product: product.transpose()?.map(|product| json!(*product)),
         fixture: fixture.transpose()?.map(|fixture| json!(fixture)),

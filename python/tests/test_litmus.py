@@ -1,5 +1,9 @@
+import contextlib
+
 import pytest
 from conftest import Daemon
+
+from rigd import RigError
 
 
 @pytest.fixture
@@ -62,6 +66,10 @@ def test_nothing_passes_unjudged(project, daemon):
         def test_caught(verify):
             with contextlib.suppress(AssertionError):
                 verify("below", 6)
+
+        def test_caught_call(rig):
+            with contextlib.suppress(AssertionError):
+                rig.measure(value=6, limit={"high": 5})
 
         def test_caught_and_skipped(verify):
             with contextlib.suppress(AssertionError):
@@ -148,6 +156,7 @@ def test_nothing_passes_unjudged(project, daemon):
             ["caught_unwired", "said_unit", "recorded_unit", "wired_unit"], ("error", "errored")
         ),
         **dict.fromkeys(["helper", "same_unit"], ("pass", "passed")),
+        "caught_call": ("fail", "failed"),
         "known": ("skip", "failed"),
         "misspelt": ("blocked", "errored"),
     }
@@ -219,6 +228,42 @@ def test_a_station_is_mocked_only_when_asked(project):
     project.write("test_it.py", "def test_it(dmm): assert dmm.measure_dc_voltage() == 3.31")
     assert project.pytest("--station", "bench", "--mock-instruments")[0] == 0
     assert project.pytest("--station", "bench")[0] == 1
+
+
+def test_the_projects_file_names_the_station_and_cannot_hide_a_profile(project):
+    project.write(
+        "stations/bench.yaml",
+        """
+        id: bench
+        name: Bench
+        instruments:
+          dmm: {type: dmm, resource: "GPIB0::1::INSTR", mock_config: {measure_dc_voltage: 3.31}}
+        """,
+    )
+    for name in "ab":
+        wire = f"{name}: {{instrument: dmm, dut_pin: {name.upper()}}}"
+        project.write(f"fixtures/{name}.yaml", f"id: {name}\nconnections: {{{wire}}}")
+    project.write("test_it.py", "def test_it(pins): assert pins['B'].voltage == 3.31")
+    defaults = "name: it\ndefault_station: bench\ndefault_fixture: b\nmock_instruments: true\n"
+    project.write("litmus.yaml", defaults)
+    status, output = project.pytest()
+    assert status == 0 and "1 passed" in output
+    project.write("litmus.yaml", defaults + "default_profile: production")
+    status, output = project.pytest()
+    assert status != 0 and "litmus.yaml: rigd has no profiles" in output
+
+
+def test_a_client_cannot_pass_a_test_over_a_bad_measurement(daemon):
+    rig = daemon.rig
+    with rig.lease():
+        run = rig.call("open_run", suite_name="own", framework="own")["run_id"]
+        for name, value in {"outside": 6, "missing": None, "inside": 4}.items():
+            rig.call("begin_test", run_id=run, test_id=name)
+            with contextlib.suppress(RigError):
+                rig.measure(name="x", value=value, limit={"high": 5})
+            rig.call("end_test", run_id=run, test_id=name, status="pass")
+        assert not rig.call("close_run", run_id=run)["gate"]["passed"]
+    assert daemon.statuses() == {"outside": "fail", "missing": "error", "inside": "pass"}
 
 
 def test_a_project_keeps_its_own_names(project):

@@ -1,5 +1,8 @@
 //! `hilctl check`
 
+mod measuring;
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -8,22 +11,23 @@ use rigd_api::rig::{DEMO, RigFile, RigFileError};
 use rigd_api::text::{counted, printable};
 use rigd_api::{Failure, Reply};
 use rigd_signals::Warning;
-use rigd_suite::manifest::{Manifest, Problems, product};
+use rigd_suite::manifest::Manifest;
 use serde_json::json;
 
+use self::measuring::Kind;
 use crate::cli::TargetArgs;
 use crate::error::{Error, Result};
 use crate::roots::Roots;
 use crate::suites::check::{Against, Checked, with_daemon, with_file};
 use crate::target::Target;
-use crate::{output, private_rig, products, suites};
+use crate::{output, private_rig, suites};
 
 const EXAMPLES: &str = "\
 Examples:
   hilctl check bench.toml                     A rig file
   hilctl check tests/brake.yaml               A suite, against the bench if its rigd answers
   hilctl --rig bench.toml check tests         Every suite in a folder, against a rig file
-  hilctl check products                       Specifications
+  hilctl check products fixtures              Specifications, and what measuring tests read
   hilctl --json check bench.toml";
 
 #[derive(Debug, clap::Args)]
@@ -42,49 +46,24 @@ pub async fn run(args: &Args, target: TargetArgs, json: bool) -> Result<()> {
                 format!("{} is a rig file, and is checked alone", rig.display()),
                 "to check suites against it, give it as --rig FILE",
             )),
-            None => {
-                let (specifications, others): (Vec<_>, Vec<_>) =
-                    files.iter().cloned().partition(|file| holds_products(file));
-                let summary = product_files(&specifications)?;
-                match (others.is_empty(), json) {
-                    (false, _) => suite_files(&others, target, json).await,
-                    (true, true) => output::print_json(&Reply::success(
-                        &json!({"summary": summary, "warnings": []}),
-                    )),
-                    (true, false) => output::print(&printable(&summary)),
-                }
-            }
+            None => yaml_files(files, target, json).await,
         },
     }
 }
 
-fn holds_products(path: &Path) -> bool {
-    let is_folder = |it: &Path| product::FOLDERS.iter().any(|name| it.ends_with(name));
-    if path.is_dir() {
-        return is_folder(path) && suites::find(&Roots::Anywhere, &[path.to_owned()]).is_err();
+async fn yaml_files(files: &[PathBuf], target: TargetArgs, json: bool) -> Result<()> {
+    let mut by_kind: BTreeMap<Option<Kind>, Vec<PathBuf>> = BTreeMap::new();
+    for file in files {
+        by_kind.entry(Kind::of(file)).or_default().push(file.clone());
     }
-    suites::read_text(path).is_ok_and(|text| {
-        let is_among_them = path.parent().is_some_and(is_folder) && !Manifest::is_meant_by(&text);
-        is_among_them || product::is_meant_by(&text)
-    })
-}
-
-/// Returns what to say of them, if none has a mistake.
-fn product_files(typed: &[PathBuf]) -> Result<String> {
-    let (roots, mut problems) = (&Roots::Anywhere, Problems::default());
-    let files = products::files_in(roots, typed)?;
-    for file in &files {
-        let name = suites::name_in_project(file);
-        problems.append(&products::parse(roots, &name, suites::read_bytes(file)?)?.problems);
-    }
-    match files.as_slice() {
-        _ if !problems.is_empty() => Err(product::refusal(&problems).into()),
-        [] if !typed.is_empty() => Err(Error::input(
-            format!("there is no specification in {}", typed[0].display()),
-            "a specification is a .yaml file; docs/measuring.md describes it",
-        )),
-        [only] => Ok(format!("{} is a valid specification", only.display())),
-        all => Ok(format!("{} are valid", counted(all.len(), "specification"))),
+    let summaries = by_kind.iter().filter_map(|(kind, files)| Some((*kind)?.check(files)));
+    let summary = summaries.collect::<Result<Vec<_>>>()?.join("; ");
+    match by_kind.get(&None) {
+        Some(suites) => suite_files(suites, target, json).await,
+        None if json => {
+            output::print_json(&Reply::success(&json!({"summary": summary, "warnings": []})))
+        }
+        None => output::print(&printable(&summary)),
     }
 }
 

@@ -3,7 +3,7 @@
 pub mod crucihil;
 mod draft;
 mod hardci;
-mod litmus;
+pub mod litmus;
 mod yaml;
 
 use std::fs::File;
@@ -100,6 +100,11 @@ pub fn run(Args { file, output: rig, force, all_virtual }: &Args, json: bool) ->
     } else {
         output::print(text.trim_end())
     }
+}
+
+/// Fails as its import would.
+pub fn check_station(file: &Path) -> Result<()> {
+    check(&litmus::convert(&read(file)?, file, None, false)?.text, file, None)
 }
 
 fn check_destination(rig: &Path, source: &Path, force: bool) -> Result<()> {

@@ -1,8 +1,11 @@
 //! `hilctl schema`
 
 use rigd_api::rig::RigFile;
+use schemars::schema_for;
 
+use super::import::litmus::Station;
 use crate::error::Result;
+use crate::litmus::{Fixture, Project, Sidecar};
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -28,13 +31,22 @@ enum Kind {
     Product,
     /// The YAML beside a pytest file, with its limits and sweeps
     Sidecar,
+    /// Which instrument each pin of a product is wired to
+    Fixture,
+    /// Litmus's list of instruments, which `hilctl import` takes
+    Station,
+    /// litmus.yaml
+    Project,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let schema = match args.kind {
         Kind::Suite => rigd_suite::schema::suite(),
         Kind::Product => rigd_suite::manifest::product::schema(),
-        Kind::Sidecar => schemars::schema_for!(crate::litmus::Sidecar).to_value(),
+        Kind::Sidecar => schema_for!(Sidecar).to_value(),
+        Kind::Fixture => schema_for!(Fixture).to_value(),
+        Kind::Station => schema_for!(Station).to_value(),
+        Kind::Project => schema_for!(Project).to_value(),
         Kind::Rig => RigFile::schema(),
     };
     output::print(&format!("{schema:#}"))

@@ -7,13 +7,14 @@ use rigd_api::Failure;
 use rigd_api::measure::{Characteristic, Product};
 use rigd_api::text::{printable, shortened};
 use rigd_suite::manifest::product::is_path;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{mistake, read_file};
 use crate::roots::Roots;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fixture {
     pub id: String,
@@ -35,7 +36,7 @@ pub struct Fixture {
     slots: Option<Value>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Wire {
     /// Left out, it is the connection's key.

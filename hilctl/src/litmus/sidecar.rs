@@ -1,12 +1,16 @@
 //! The YAML file beside a Python test.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use rigd_api::limits;
 use rigd_api::measure::Limit;
+use rigd_api::{Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use super::{mistake, read_file};
+use crate::roots::Roots;
 
 /// A file, a class and a test have the same keys.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +52,12 @@ fn is_finite(limit: &Limit) -> bool {
 }
 
 impl Sidecar {
+    pub fn load(roots: &Roots, path: &Path) -> Result<Self, Failure> {
+        let sidecar = read_file::<Option<Self>>(roots, path)?.unwrap_or_default();
+        sidecar.check().map_err(|problem| mistake(path.display(), &problem))?;
+        Ok(sidecar)
+    }
+
     pub fn check(&self) -> Result<(), String> {
         let is_selection = |given: &Value| match given {
             Value::Array(names) => names.iter().all(Value::is_string),

@@ -90,6 +90,29 @@ fn a_station_becomes_instruments_and_what_is_left_out_is_named() {
 }
 
 #[test]
+fn each_file_of_a_project_has_a_schema_and_is_checked() {
+    let project = Project::new();
+    let fixture = project.read("fixtures/regulator.yaml");
+    project.write("test_it.py", "");
+    for (kind, file, text, key) in [
+        ("fixture", "wiring.yaml", fixture.as_str(), "product_id"),
+        ("station", "bench.yaml", STATION, "name"),
+        ("sidecar", "test_it.yaml", "characteristics: [a]\nlimits: {a: {high: 1}}", "limits"),
+        ("project", "litmus.yaml", "default_station: bench", "default_station"),
+    ] {
+        let schema = json(&project.run(&format!("schema {kind}")).success());
+        assert!(schema["properties"][key].is_object(), "{schema}");
+        project.write(file, text);
+        let said = project.run(&format!("check {file}")).success();
+        assert!(said.contains(&format!("{file} is a valid {kind}")), "{said}");
+        project.write(file, &text.replacen(key, &format!("{key}x"), 1));
+        assert_fails(&project.run(&format!("check {file}")), 2, &format!("unknown key `{key}x`"));
+    }
+    let said = project.run("check products fixtures").success();
+    assert!(said.contains("valid specification; fixtures/regulator.yaml is a valid"), "{said}");
+}
+
+#[test]
 fn an_agent_is_offered_the_way_from_a_datasheet_to_a_test() {
     let (mut client, _server) = crate::mcp::serve(&mut crate::on_demo("mcp"));
     let prompt = client.request("prompts/get", json!({"name": "datasheet-to-test"})).to_string();

@@ -343,7 +343,7 @@ fn foreign(top: &mut Table<'_>) -> Option<Foreign> {
 }
 
 /// By its look, since the text may not parse.
-fn has_top_key(text: &str, key: &str) -> bool {
+pub fn has_top_key(text: &str, key: &str) -> bool {
     text.lines().any(|line| {
         let rest = line.trim_start_matches(['{', '"', '\'']).strip_prefix(key);
         rest.is_some_and(|rest| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':'))

@@ -61,6 +61,10 @@ def pytest_configure(config: pytest.Config) -> None:
         wait=config.getoption("rig_wait") or config.getini("rig_wait") or None,
         unit=lambda: _unit(config),
     )
+    if litmus.option(config, "station") or litmus.option(config, "mock"):
+        # A mistake in these is told once, and not by each test.
+        with contextlib.suppress(RigError):
+            _address(config)
     config.stash[REPORTER] = reporter
     config.pluginmanager.register(reporter, "rigd-reporter")
 
@@ -69,11 +73,11 @@ def _unit(config: pytest.Config) -> dict[str, Any]:
     """What the run is recorded with. A unit that fails before it is measured counts too."""
     unit = {name: litmus.option(config, name) for name in UNIT}
     if litmus.option(config, "product"):
-        unit["product"] = (Files(config).product or {}).get("id")
+        unit["product"] = (Files.of(config).product or {}).get("id")
     elif not os.environ.get("RIGD_PRODUCT"):
         # The only file in `products/` may be anything. A test that needs it names its mistake.
         with contextlib.suppress(RigError):
-            unit["product"] = (Files(config).product or {}).get("id")
+            unit["product"] = (Files.of(config).product or {}).get("id")
     return unit
 
 
@@ -87,17 +91,24 @@ def _address(config: pytest.Config) -> Address:
         socket = get("rig_socket") or None if ssh else path("rig_socket")
         return Address(socket, ssh, rig) or Address(rig=path("hardci_config"))
 
-    if litmus.station(config) and named(config.getoption, config.invocation_params.dir):
+    files, by_option = Files.of(config), named(config.getoption, config.invocation_params.dir)
+    station = files.station(litmus.option(config, "station"))
+    if station and by_option:
         raise pytest.UsageError("--station is a rig of its own: leave out the other one")
     hardci = config.rootpath / _HARDCI_CONFIG
-    return (
-        named(config.getoption, config.invocation_params.dir)
-        or litmus.station(config)
+    address = (
+        by_option
+        or station
         or Address.of_environment()
         or named(config.getini, config.rootpath)
+        or files.station(files.project().get("default_station"))
         or Address.of_service()
         or Address(rig=str(hardci) if hardci.exists() else None)
     )
+    if not address.virtual and litmus.option(config, "mock"):
+        remedy = 'give --station, or --rig with a file whose instruments have driver = "virtual"'
+        raise pytest.UsageError(f"--mock-instruments cannot change a rig file: {remedy}")
+    return address
 
 
 @pytest.fixture(scope="session")

@@ -134,7 +134,7 @@ _MeasureResult = TypedDict("_MeasureResult", {"ok": 'bool', "summary": 'str', "n
 _MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'float | None', "nominal": 'float | None', "unit": 'str | None', "comparator": 'str | None', "characteristic": 'str | None', "tolerance_pct": 'float | None', "tolerance_abs": 'float | None', "guardband_pct": 'float | None', "bands": 'Sequence[Mapping[str, Any]]', "when": 'Mapping[str, Any]', "characteristic_id": 'str | None', "spec_ref": 'str | None'}, total=False)
 _MatchProductNeeds = TypedDict("_MatchProductNeeds", {"characteristic": 'str', "function": 'str', "action": 'Literal["measure", "source"]', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "connection": 'str | None', "channel": 'str | None', "missing": 'str | None'}, total=False)
 _MatchProductResult = TypedDict("_MatchProductResult", {"ok": 'bool', "summary": 'str', "product_id": 'str', "fixture_id": 'str | None', "compatible": 'bool', "needs": 'list[_MatchProductNeeds]', "missing": 'list[str]'}, total=False)
-_ReadLitmusResult = TypedDict("_ReadLitmusResult", {"ok": 'bool', "summary": 'str', "sidecar": 'Any', "settings": 'Any', "product": 'Any', "fixture": 'Any', "sweeps": 'list[dict[str, Any]] | None'}, total=False)
+_ReadLitmusResult = TypedDict("_ReadLitmusResult", {"ok": 'bool', "summary": 'str', "sidecar": 'Any', "project": 'Any', "settings": 'Any', "product": 'Any', "fixture": 'Any', "sweeps": 'list[dict[str, Any]] | None'}, total=False)
 _VerifySuitePerTest = TypedDict("_VerifySuitePerTest", {"caught": 'int', "missed": 'int', "wrong_reason": 'int', "planned": 'int', "score": 'float'}, total=False)
 _VerifySuiteResultsMutationParams = TypedDict("_VerifySuiteResultsMutationParams", {"bus": 'str | None', "message": 'str | None', "signal": 'str | None', "channel": 'str | None', "value": 'float | None', "delay_s": 'float | None', "period_s": 'float | None', "length_s": 'float | None', "fault_type": 'str | None', "own": 'bool', "relevant_tests": 'list[str]'}, total=False)
 _VerifySuiteResultsMutation = TypedDict("_VerifySuiteResultsMutation", {"mutation_type": 'Literal["dead_dut", "stuck_output", "latency", "out_of_tolerance", "glitch", "fault"]', "label": 'str', "params": '_VerifySuiteResultsMutationParams'}, total=False)
@@ -584,7 +584,7 @@ class Tools:
         "Find the channel that can measure or source each characteristic of a product, and say what the rig lacks."
         return self._invoke("match_product", locals())
 
-    def read_litmus(self, *, sidecar: str | None = None, settings: Mapping[str, Any] | None = None, product: str | None = None, fixture: str | None = None, sweeps: Sequence[Mapping[str, Any]] | None = None) -> ReadLitmusResult:
+    def read_litmus(self, *, sidecar: str | None = None, project: str | None = None, settings: Mapping[str, Any] | None = None, product: str | None = None, fixture: str | None = None, sweeps: Sequence[Mapping[str, Any]] | None = None) -> ReadLitmusResult:
         "Check the files of a Python test and give them as JSON, or give the points of a sweep."
         return self._invoke("read_litmus", locals())
 

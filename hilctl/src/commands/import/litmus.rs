@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rigd_frames::Name;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::draft::Draft;
@@ -16,9 +16,9 @@ use crate::shell::shell_word;
 /// The settings of a supply, each with the most that a virtual one is allowed.
 const SUPPLY_SETTINGS: [(&str, u32); 2] = [("voltage", 100), ("current_limit", 50)];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Station {
+pub struct Station {
     id: String,
     name: String,
     station_type: Option<String>,
@@ -31,7 +31,7 @@ struct Station {
     instruments: BTreeMap<String, Instrument>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Instrument {
     #[serde(rename = "type")]
@@ -43,7 +43,7 @@ struct Instrument {
     mock: bool,
     #[serde(default)]
     mock_config: BTreeMap<String, Value>,
-    channels: Option<IgnoredAny>,
+    channels: Option<Value>,
     description: Option<String>,
 }
 

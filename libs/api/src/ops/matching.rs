@@ -75,6 +75,8 @@ impl Operation for MatchProduct {
 pub struct ReadLitmus {
     /// The path of a test's sidecar.
     pub sidecar: Option<String>,
+    /// The path of litmus.yaml.
+    pub project: Option<String>,
     /// The keys of a sidecar, to be checked.
     pub settings: Option<Map<String, Value>>,
     /// The id or path of a specification.
@@ -90,6 +92,7 @@ pub struct ReadLitmus {
 pub struct LitmusRead {
     pub summary: String,
     pub sidecar: Option<Value>,
+    pub project: Option<Value>,
     pub settings: Option<Value>,
     pub product: Option<Value>,
     pub fixture: Option<Value>,

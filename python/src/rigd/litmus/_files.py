@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from .._bench import Address
 from .._connection import encode
 from .._errors import error_of
 from .._programs import hilctl_json
@@ -22,6 +23,10 @@ class Files:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._results: dict[bytes, dict[str, Any]] = {}
+
+    @classmethod
+    def of(cls, config: pytest.Config) -> Files:
+        return config.stash.setdefault(_FILES, cls(config))
 
     def call(self, tool: str, arguments: Mapping[str, Any], *options: str) -> dict[str, Any]:
         """A tool of hilctl's, in the project's root. It is asked each question once."""
@@ -41,6 +46,24 @@ class Files:
     def sidecar(self, module: Path) -> Path | None:
         return next(filter(Path.is_file, map(module.with_suffix, _SUFFIXES)), None)
 
+    def project(self) -> dict[str, Any]:
+        """The keys of litmus.yaml."""
+        names = (stem + suffix for stem in ("litmus", "testerkit") for suffix in _SUFFIXES)
+        name = next((it for it in names if (self._config.rootpath / it).is_file()), None)
+        return self.read("project", name) if name else {}
+
+    def station(self, given: str | None) -> Address:
+        """`given` is an id or a path."""
+        if not given:
+            return Address()
+        config = self._config
+        by_id = [config.rootpath / "stations" / f"{given}{suffix}" for suffix in _SUFFIXES]
+        for path in (config.invocation_params.dir / os.path.expanduser(given), *by_id):
+            if path.is_file():
+                mock = option(config, "mock") or self.project().get("mock_instruments")
+                return Address(rig=str(path), virtual=bool(mock))
+        raise pytest.UsageError(f"the station is neither a file {given} nor {by_id[0]}")
+
     def named(self, name: str, *folders: str, preferred: str = "") -> str | None:
         """The id or path in this option, or else the only file in `folders`."""
         if given := option(self._config, name):
@@ -59,7 +82,8 @@ class Files:
 
     @cached_property
     def fixture_name(self) -> str | None:
-        return self.named("fixture", "fixtures")
+        default = None if option(self._config, "fixture") else self.project().get("default_fixture")
+        return default or self.named("fixture", "fixtures")
 
     @cached_property
     def product(self) -> dict[str, Any] | None:
@@ -68,3 +92,6 @@ class Files:
     @cached_property
     def connections(self) -> dict[str, dict[str, Any]]:
         return self.read("fixture", self.fixture_name)["connections"] if self.fixture_name else {}
+
+
+_FILES = pytest.StashKey[Files]()

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import pytest
-
-from .._bench import Address
 
 _OPTIONS = {
     "product": (("--product", "--part"), "ID", "the specification: its id or its file"),
@@ -58,21 +55,8 @@ def guardband(config: pytest.Config) -> float | None:
     raise pytest.UsageError(f"--guardband takes a percentage from 0 to below 100, not {given!r}")
 
 
-def station(config: pytest.Config) -> Address:
-    if not (given := option(config, "station")):
-        return Address()
-    by_id = [config.rootpath / "stations" / f"{given}{suffix}" for suffix in (".yaml", ".yml")]
-    for path in (config.invocation_params.dir / os.path.expanduser(given), *by_id):
-        if path.is_file():
-            return Address(rig=str(path), virtual=bool(option(config, "mock")))
-    raise pytest.UsageError(f"--station: there is neither a file {given} nor {by_id[0]}")
-
-
 def check_options(config: pytest.Config) -> None:
     for name, refusal in _REFUSED.items():
         if option(config, name):
             raise pytest.UsageError(refusal)
     guardband(config)
-    if not station(config) and option(config, "mock"):
-        remedy = 'give --station, or --rig with a file whose instruments have driver = "virtual"'
-        raise pytest.UsageError(f"--mock-instruments cannot change a rig file: {remedy}")

@@ -22,14 +22,13 @@ from ._limits import Limits
 from ._running import run_test
 from ._settings import MARKERS, Settings, settings_of
 
-_FILES = pytest.StashKey[Files]()
 #: By the node id of a test function, without its parameters.
 _SETTINGS = pytest.StashKey[dict[str, Settings]]()
 
 
 def pytest_configure(config: pytest.Config) -> None:
     _options.check_options(config)
-    config.stash[_FILES], config.stash[_SETTINGS] = Files(config), {}
+    config.stash[_SETTINGS] = {}
     for marker, key in MARKERS.items():
         config.addinivalue_line("markers", f"{marker}: as `{key}` in a sidecar")
 
@@ -60,7 +59,7 @@ def _point_id(point: dict[str, Any]) -> str:
 
 @pytest.hookimpl(trylast=True)
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    files = metafunc.config.stash[_FILES]
+    files = Files.of(metafunc.config)
     try:
         if not _is_for_litmus(metafunc):
             return
@@ -144,7 +143,7 @@ def instruments(_instruments: Instruments) -> Instruments:
 @pytest.fixture(scope="session")
 def pins(_instruments: Instruments, pytestconfig: pytest.Config) -> dict[str, Instrument]:
     """The instrument that the fixture file wires each of the product's pins to."""
-    wired = [it for it in pytestconfig.stash[_FILES].connections.values() if it["dut_pin"]]
+    wired = [it for it in Files.of(pytestconfig).connections.values() if it["dut_pin"]]
     return {it["dut_pin"]: _instruments[it["instrument"]] for it in reversed(wired)}
 
 
@@ -158,7 +157,7 @@ def _litmus(rig_session: Rig, request: pytest.FixtureRequest) -> Context:
         if settings is None:
             problem = "name `verify`, `context`, `logger` or `limits` among the test's arguments"
         else:
-            files, guardband = config.stash[_FILES], _options.guardband(config)
+            files, guardband = Files.of(config), _options.guardband(config)
             context = Context(rig_session, files, settings, params, guardband)
             item.stash[MEASURING_ERRORS] = context._errors
             return context

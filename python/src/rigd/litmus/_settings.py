@@ -88,6 +88,7 @@ def _check_names(entry: Mapping[str, Any], holder: object, file: Path) -> None:
 def settings_of(metafunc: pytest.Metafunc, files: Files) -> Settings:
     """The sidecar goes over the markers, so that a limit can change without the code."""
     settings, test = Settings(), metafunc.definition
+    files.project()  # It is refused if it would change a limit.
     for node in test.listchain():
         for mark in node.own_markers:
             if mark.name in MARKERS:
