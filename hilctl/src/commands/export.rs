@@ -89,7 +89,7 @@ pub async fn run(args: Args, target: &Target) -> Result<()> {
         destination.refuse_terminal("Parquet")?;
     }
     let (mut connection, out) = (target.connect().await?, destination.file());
-    let request = QueryMeasurements { run_id: args.run, ..args.choice.request() };
+    let request = QueryMeasurements { run_id: args.run, ..args.choice.runs().into() };
     let written = if args.runs {
         let (project, suite_name) = (request.project, request.suite_name);
         let request = ListRuns { project, suite_name, ..ListRuns::default() };

@@ -1,10 +1,10 @@
 //! `hilctl measurements`, `hilctl steps` and `hilctl history`
 
 use rigd_api::Reply;
-use rigd_api::measure::{Label, Outcome, conditions_in_words};
+use rigd_api::measure::{Outcome, conditions_in_words};
 use rigd_api::ops::{
-    ChannelHistory, ChannelPoint, QueryMeasurements, QuerySteps, StepsAction, StoredMeasurement,
-    SuiteNode, TestStep,
+    ChannelHistory, ChannelPoint, QueryMeasurements, QuerySteps, RunChoice, StepsAction,
+    StoredMeasurement, SuiteNode, TestStep,
 };
 use rigd_api::runs::RunRef;
 use rigd_api::values::Span;
@@ -70,21 +70,16 @@ pub struct Choice {
 }
 
 impl Choice {
-    /// All the measurements of these runs.
-    pub fn request(self) -> QueryMeasurements {
-        let Self { project, suite: suite_name, product, station, phase, serial, since, until } =
-            self;
-        let [serial, since, until] = [serial, since, until].map(|text| text.map(Label));
-        QueryMeasurements {
-            project,
-            suite_name,
-            product,
-            station,
-            phase,
-            serial,
-            since,
-            until,
-            ..QueryMeasurements::default()
+    pub fn runs(&self) -> RunChoice<'_> {
+        RunChoice {
+            project: self.project.as_deref(),
+            suite_name: self.suite.as_deref(),
+            product: self.product.as_deref(),
+            station: self.station.as_deref(),
+            phase: self.phase.as_deref(),
+            serial: self.serial.as_deref(),
+            since: self.since.as_deref(),
+            until: self.until.as_deref(),
         }
     }
 }
@@ -198,7 +193,7 @@ pub async fn list(args: Args, target: &Target, json: bool) -> Result<()> {
         outcome,
         limit,
         cursor,
-        ..args.choice.request()
+        ..args.choice.runs().into()
     };
     let list = target.connect().await?.call(&request).await?;
     let row = |stored: &StoredMeasurement| {

@@ -1,7 +1,7 @@
 //! `hilctl metrics`
 
 use rigd_api::Reply;
-use rigd_api::ops::{Metric, Metrics, Period, QueryMeasurements};
+use rigd_api::ops::{Metric, Metrics, Period};
 use serde_json::{Value, json};
 
 use super::measurements::Choice;
@@ -70,32 +70,8 @@ fn columns<const N: usize>(rows: &[Value], fields: [&str; N]) -> String {
 
 pub async fn run(args: Args, target: &Target, json: bool) -> Result<()> {
     let Args { metric: action, period, top: top_n, min_samples, include_virtual, choice } = args;
-    let QueryMeasurements {
-        project,
-        suite_name,
-        product,
-        station,
-        phase,
-        serial,
-        since,
-        until,
-        ..
-    } = choice.request();
-    let request = Metrics {
-        action,
-        period,
-        top_n,
-        min_samples,
-        include_virtual,
-        project,
-        suite_name,
-        product,
-        station,
-        phase,
-        serial,
-        since,
-        until,
-    };
+    let request =
+        Metrics { action, period, top_n, min_samples, include_virtual, ..choice.runs().into() };
     let metrics = target.connect().await?.call(&request).await?;
     let rows = &Vec::from_iter(metrics.data.iter().map(|row| json!(row)));
     let table = match action {

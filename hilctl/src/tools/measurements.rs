@@ -19,30 +19,7 @@ pub async fn export(
     let download = Download::create(roots, &request.path)?;
     let format =
         request.format.map_or_else(|| tables::format_of(download.path(), "`format`"), Ok)?;
-    let ExportMeasurements {
-        run_id,
-        project,
-        suite_name,
-        product,
-        station,
-        phase,
-        serial,
-        since,
-        until,
-        ..
-    } = request;
-    let query = QueryMeasurements {
-        run_id,
-        project,
-        suite_name,
-        product,
-        station,
-        phase,
-        serial,
-        since,
-        until,
-        ..QueryMeasurements::default()
-    };
+    let query = QueryMeasurements { run_id: request.run_id, ..request.runs().into() };
     let rows =
         write_measurements(&mut target.connect().await?, query, format, download.file()).await;
     let rows = rows.map_err(|error| match error {

@@ -74,6 +74,23 @@ macro_rules! choosing_runs {
                 }
             }
         }
+
+        impl From<RunChoice<'_>> for $name {
+            fn from(runs: RunChoice<'_>) -> Self {
+                let label = |text: &str| Label(text.to_owned());
+                Self {
+                    project: runs.project.map(str::to_owned),
+                    suite_name: runs.suite_name.map(str::to_owned),
+                    product: runs.product.map(str::to_owned),
+                    station: runs.station.map(str::to_owned),
+                    phase: runs.phase.map(str::to_owned),
+                    serial: runs.serial.map(label),
+                    since: runs.since.map(label),
+                    until: runs.until.map(label),
+                    ..Self::default()
+                }
+            }
+        }
     };
 }
 pub(super) use choosing_runs;
