@@ -47,6 +47,8 @@ struct Author<'a> {
 struct Accepted {
     files: Vec<File>,
     passed: Passed,
+    /// Why the tests of pytest or Robot were not run as they are written.
+    untried: Option<String>,
 }
 
 struct Stopped {

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use rigd_api::mutation::{Mutation, StrengthReport};
-use rigd_api::ops::{LeaseToken, VerifySuite};
+use rigd_api::ops::VerifySuite;
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Clock, TestResult};
 use rigd_api::values::Span;
@@ -24,10 +24,12 @@ use tempfile::NamedTempFile;
 use self::live::Live;
 use crate::cli::TargetArgs;
 use crate::commands::check::refusal;
+use crate::commands::run::follow::catch_signals;
 use crate::commands::run::work::Work;
 use crate::error::Error;
 use crate::private_rig::PrivateRig;
 use crate::roots::Roots;
+use crate::signals::Stop;
 use crate::target::Target;
 
 /// Of private daemons at once. They keep real time, so each should have a core.
@@ -44,6 +46,8 @@ pub struct Stage<'a> {
     _copy: Option<NamedTempFile>,
     given: Option<&'a Target>,
     own: OnceLock<Target>,
+    /// From the first run in a daemon on, signals no longer end the process.
+    stop: OnceLock<Stop>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -53,8 +57,6 @@ pub struct Options {
     pub max_runs: Option<usize>,
     pub clock: Option<Clock>,
     pub queue: Option<Span>,
-    /// One that the caller holds. Otherwise the process's is borrowed, or one is taken.
-    pub lease: Option<LeaseToken>,
 }
 
 pub fn failure_of(error: Error) -> Failure {
@@ -68,6 +70,20 @@ pub fn failure_of(error: Error) -> Failure {
     }
 }
 
+async fn unless_stopped<T>(
+    stop: &Stop,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    tokio::select! {
+        biased;
+        () = stop.requested() => {
+            let summary = "a signal stopped it, and nothing was written";
+            Err(Failure::new(ErrorType::Interrupted, summary, "start it again"))
+        }
+        outcome = work => outcome,
+    }
+}
+
 fn if_virtual(file: RigFile) -> Option<Arc<RigFile>> {
     check_fitness(&file).is_ok().then(|| Arc::new(file))
 }
@@ -78,8 +94,8 @@ fn cores() -> usize {
 
 impl<'a> Stage<'a> {
     fn empty(roots: &Roots) -> Self {
-        let (file, path, _copy, given, own) = Default::default();
-        Self { roots: roots.clone(), file, path, _copy, given, own }
+        let (file, path, _copy, given, own, stop) = Default::default();
+        Self { roots: roots.clone(), file, path, _copy, given, own, stop }
     }
 
     /// For a tool: the rig that `rig_toml_path` names, or else that of `target`.
@@ -146,7 +162,27 @@ impl<'a> Stage<'a> {
         twins.map(|_| PrivateRig::start(path, None).map(Target::Private)).collect()
     }
 
+    /// For a wait that may follow a run, and that a signal has to end.
+    pub async fn unless_stopped<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        match self.stop.get() {
+            Some(stop) => unless_stopped(stop, work).await,
+            None => work.await,
+        }
+    }
+
+    fn stop(&self) -> Result<&Stop, Failure> {
+        if let Some(stop) = self.stop.get() {
+            return Ok(stop);
+        }
+        let stop = catch_signals().map_err(failure_of)?;
+        Ok(self.stop.get_or_init(|| stop))
+    }
+
     async fn bench<'s>(&'s self, work: &'s Work, options: &Options) -> Result<Bench<'s>, Failure> {
+        self.unless_stopped(std::future::ready(Ok(()))).await?;
         let plan = match self.file().filter(|_| work.needs_python().is_none()) {
             Some(file) => simulated::plan_of(work, file, options.clock)?,
             None => None,
@@ -154,7 +190,8 @@ impl<'a> Stage<'a> {
         Ok(match plan {
             Some(plan) => Bench::Simulated(plan),
             None => {
-                Bench::Live(Box::new(Live::on(self.target()?, work, &self.roots, options).await?))
+                let live = Live::on(self.target()?, work, &self.roots, options, self.stop()?);
+                Bench::Live(Box::new(live.await?))
             }
         })
     }
@@ -183,7 +220,9 @@ impl<'a> Stage<'a> {
         });
         let left_out = mutations.drain(most.min(mutations.len())..).count();
         let runs = match &bench {
-            Bench::Simulated(plan) => simulated::run_each(plan, &mutations).await?,
+            Bench::Simulated(plan) => {
+                self.unless_stopped(simulated::run_each(plan, &mutations)).await?
+            }
             Bench::Live(live) => live.run_each(&self.twins(mutations.len())?, &mutations).await?,
         };
         let trial = |(mutation, mut results): (Mutation, Vec<TestResult>)| {

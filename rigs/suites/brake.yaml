@@ -1,6 +1,9 @@
 # yaml-language-server: $schema=../../schemas/suite.json
 #
+# A `setup` here only drives. A check in it would block the test of a faulty device, and not fail it.
+#
 #   hilctl --rig demo run rigs/suites/brake.yaml
+#   hilctl --rig demo verify rigs/suites/brake.yaml
 suite:
   name: brake
   description: The brake controller follows its demand, and is safe without one.
@@ -31,9 +34,8 @@ tests:
     tags: [smoke]
     requirements: [BRK-1]
     depends_on: [boots]
-    setup:
-      - use: released
     steps:
+      - use: released
       - signal_set: {signal: BrakeDemand.Demand, value: 80}
       - expect: {signal: BrakeStatus.Pressure, min: 75, within: 200ms}
       - expect: {signal: BrakeStatus.Pressure, min: 75, max: 81, holds: 300ms}
@@ -46,12 +48,10 @@ tests:
     name: It releases the brake when the demand stays away
     priority: critical
     requirements: [BRK-2]
-    setup:
+    steps:
       - use: released
       - use: {block: demand, with: {percent: 50, within: 1s}}
-    faults:
-      - dropout: {message: BrakeDemand}
-    steps:
+      - fault_inject: {fault: dropout, message: BrakeDemand}
       - expect: {signal: BrakeStatus.State, equals: Timeout, within: 150ms}
       - expect: {signal: BrakeStatus.Pressure, max: 1, within: 300ms}
     teardown:
@@ -61,7 +61,8 @@ tests:
     name: It rejects a demand with a wrong checksum
     requirements: [BRK-3]
     setup:
-      - use: released
+      - signal_set: {signal: BrakeDemand.Demand, value: 0}
+      - sleep: 500ms
     faults:
       - wrong_checksum: {message: BrakeDemand}
     steps:

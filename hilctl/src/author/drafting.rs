@@ -76,7 +76,9 @@ impl Author<'_> {
             files = render::files(&suite, self.format());
         }
         let baseline = self.run(&work).await?;
-        Ok(Accepted { files, passed: self.gate(&work, baseline).await? })
+        let passed = self.gate(&work, baseline).await?;
+        self.check_subject(&passed).at(AuthoringStage::Verify)?;
+        self.accept(files, passed).await
     }
 
     /// Before anything is read: a mistake would quote the file to the provider.
@@ -131,7 +133,7 @@ impl Author<'_> {
             None => {
                 origin.generator = Generator::Ai;
                 output::remark(&format!("Asking {provider} for a draft"));
-                provider::draft(provider, &task, None).await
+                self.stage.unless_stopped(provider::draft(provider, &task, None)).await
             }
         };
         let why = loop {
@@ -150,7 +152,8 @@ impl Author<'_> {
                 (Generator::Ai, origin.repair_attempts + 1);
             output::remark(&format!("Asking {provider} for a repair"));
             let rejected = Rejected { draft: &draft, problems: &stopped.in_full() };
-            answer = provider::draft(provider, &task, Some(rejected)).await;
+            answer =
+                self.stage.unless_stopped(provider::draft(provider, &task, Some(rejected))).await;
         };
         origin.fallback_reason = Some(why);
         Ok(None)

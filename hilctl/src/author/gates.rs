@@ -3,16 +3,19 @@
 use std::collections::BTreeSet;
 
 use rigd_api::mutation::{MutationOutcome, StrengthReport};
-use rigd_api::ops::{AuthorComponent, AuthoringStage};
+use rigd_api::ops::{AuthorComponent, AuthoringStage, SuiteFormat};
 use rigd_api::runs::{Status, TestResult};
 use rigd_api::text::{counted, printable, shortened};
 use rigd_api::{ErrorType, Failure};
+use rigd_authoring::render::File;
 use serde_json::json;
 
-use super::{At, Author, Stopped};
+use super::{Accepted, At, Author, Stopped};
+use crate::commands::run::framework::{Framework, INSTALL};
 use crate::commands::run::work::Work;
+use crate::error::Error;
 use crate::suites::Gathered;
-use crate::verify::Options;
+use crate::verify::{Options, failure_of};
 
 /// Of the tests or mutations that a failure lists.
 const MOST_LISTED: usize = 20;
@@ -97,6 +100,56 @@ impl Author<'_> {
         let least = self.request.min_score.unwrap_or(AuthorComponent::USUAL_SCORE);
         check_strength(&report, least).at(AuthoringStage::Verify)?;
         Ok(Passed { baseline, report })
+    }
+
+    /// Mutations follow what a draft asserts, so one that asserts next to nothing can score 1.
+    pub(super) fn check_subject(&self, passed: &Passed) -> Result<(), Failure> {
+        let outputs = || self.analysis.outputs.iter().map(|output| &output.signal);
+        if outputs().any(|signal| passed.judges(signal)) {
+            return Ok(());
+        }
+        let summary = format!("the draft judges no output of {}", self.analysis.component);
+        Err(refusal(&summary, outputs().map(|signal| format!("add an `expect` of {signal}"))))
+    }
+
+    /// The last gate. pytest and Robot keep real time and set the rig back after each test, so what
+    /// has passed as a manifest may still fail there.
+    pub(super) async fn accept(
+        &self,
+        files: Vec<File>,
+        passed: Passed,
+    ) -> Result<Accepted, Stopped> {
+        let framework = match self.format() {
+            SuiteFormat::Native => return Ok(Accepted { files, passed, untried: None }),
+            SuiteFormat::Pytest => Framework::Pytest,
+            SuiteFormat::Robot => Framework::Robot,
+        };
+        let (tests, module) = (&files[1], framework.module());
+        if !framework.is_installed().await {
+            let why = format!(
+                "{} was not itself run, for want of {module} or rigd in Python: {INSTALL}",
+                tests.name
+            );
+            return Ok(Accepted { files, passed, untried: Some(why) });
+        }
+        self.run_as_written(framework, tests).await.at(AuthoringStage::Baseline)?;
+        Ok(Accepted { files, passed, untried: None })
+    }
+
+    async fn run_as_written(&self, framework: Framework, tests: &File) -> Result<(), Failure> {
+        let no_room = |cause| failure_of(Error::io("cannot use $TMPDIR", cause));
+        let folder = tempfile::tempdir().map_err(no_room)?;
+        let path = folder.path().join(&tests.name);
+        std::fs::write(&path, &tests.text).map_err(no_room)?;
+        let results =
+            self.stage.run(&Work::of_tests(framework, &path), &Options::default()).await?;
+        check_baseline(&results).map_err(|failure| {
+            let module = framework.module();
+            let summary = format!("it passes as a manifest, but in {module} {}", failure.summary);
+            Failure { summary, ..failure }.or_cause(format!(
+                "{module} keeps real time, and sets the rig back after each test"
+            ))
+        })
     }
 }
 

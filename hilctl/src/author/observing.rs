@@ -136,6 +136,6 @@ impl Author<'_> {
         }
         let work = self.work(&as_manifest(&suite)).at(stage)?;
         let passed = self.gate(&work, baseline).await?;
-        Ok(Accepted { files: rigd_authoring::render::files(&suite, self.format()), passed })
+        self.accept(rigd_authoring::render::files(&suite, self.format()), passed).await
     }
 }

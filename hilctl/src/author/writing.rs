@@ -70,12 +70,13 @@ impl Author<'_> {
         accepted: &Accepted,
         origin: Origin,
     ) -> Result<ComponentAuthored, Failure> {
-        let (Accepted { files, passed }, overwrite) = (accepted, self.request.overwrite);
+        let (Accepted { files, passed, untried }, overwrite) = (accepted, self.request.overwrite);
         let paths = destinations(self.roots, self.folder, files, overwrite)?;
         let texts = files.iter().map(|file| file.text.clone());
         let mut to_write = Vec::from_iter(paths.iter().cloned().zip(texts));
         let (contract, mut warnings) =
             (contract_file(self.roots, &self.analysis)?, self.warnings(passed));
+        warnings.extend(untried.clone());
         let contract_path = name_in_project(&contract);
         if overwrite || contract::is_replaceable(&contract, &self.analysis.component) {
             to_write.push((contract, contract::text(&self.analysis)));

@@ -1,7 +1,7 @@
 //! `hilctl run`
 
 pub mod follow;
-mod framework;
+pub mod framework;
 pub mod python;
 mod selection;
 pub mod show;

@@ -1,5 +1,6 @@
 //! The lease that `hilctl mcp` takes for its agent, and gives back when the agent is idle or gone.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -34,6 +35,16 @@ pub struct Keeper {
     changing: tokio::sync::Mutex<()>,
     running_calls: watch::Sender<usize>,
     notice: Mutex<Option<String>>,
+    is_lent: AtomicBool,
+}
+
+/// While it lasts, the agent's other calls go without the lease, as any other client's do.
+pub struct Loan(&'static Keeper);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.0.is_lent.store(false, Ordering::Relaxed);
+    }
 }
 
 struct RunningCall<'a>(&'a Keeper);
@@ -48,13 +59,21 @@ impl Keeper {
     /// From now on, the driving calls of this process take the lease.
     pub fn install(ttl: Span, idle: Span) -> &'static Self {
         KEEPER.get_or_init(|| {
-            let (held, changing, running_calls, notice) = Default::default();
-            Self { ttl, idle, held, changing, running_calls, notice }
+            let (held, changing, running_calls, notice, is_lent) = Default::default();
+            Self { ttl, idle, held, changing, running_calls, notice, is_lent }
         })
     }
 
     pub(super) fn of_this_process() -> Option<&'static Self> {
         KEEPER.get()
+    }
+
+    /// The lease, for one call alone. `None` if this process keeps none, or has lent it.
+    pub fn lend() -> Option<(LeaseToken, Loan)> {
+        let keeper = Self::of_this_process()?;
+        let token = keeper.token()?;
+        keeper.is_lent.store(true, Ordering::Relaxed);
+        Some((token, Loan(keeper)))
     }
 
     /// Runs one call of the agent's, and tells it what has become of the lease since its last.
@@ -110,7 +129,8 @@ impl Keeper {
     }
 
     pub(super) fn token(&self) -> Option<LeaseToken> {
-        self.held.borrow().as_ref().map(|held| held.lease.token.clone())
+        let token = self.held.borrow().as_ref().map(|held| held.lease.token.clone());
+        token.filter(|_| !self.is_lent.load(Ordering::Relaxed))
     }
 
     pub(super) fn forget(&self, token: &LeaseToken) {

@@ -1,5 +1,6 @@
 //! Runs in a daemon, under a lease that is a trial, through the code of `hilctl run`.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -16,15 +17,16 @@ use rigd_signals::DbcFile;
 use rigd_suite::manifest::Role;
 use rigd_suite::strength;
 
-use super::{Options, failure_of, in_order};
+use super::{Options, failure_of, in_order, unless_stopped};
 use crate::commands::run::follow::{Follower, OnSignal};
 use crate::commands::run::python;
 use crate::commands::run::work::Work;
 use crate::connection::Connection;
-use crate::error::Error;
+use crate::lease::automatic::{Keeper, Loan};
 use crate::lease::{self, Lease, call_with};
 use crate::reports::Unread;
 use crate::roots::Roots;
+use crate::signals::Stop;
 use crate::target::Target;
 use crate::{dbcs, output};
 
@@ -39,6 +41,9 @@ pub struct Live<'a> {
     request: RunTestSuite,
     /// The lease to borrow.
     borrowed: Option<LeaseToken>,
+    /// If it is the agent's, whose other calls must not see a mutation or count as trials.
+    loan: Option<Arc<Loan>>,
+    stop: &'a Stop,
 }
 
 /// The lease while it is a trial.
@@ -48,13 +53,16 @@ struct Held {
     own: Option<Lease>,
     /// For ending it, even if the call is cancelled.
     parting: Option<Connection>,
+    loan: Option<Arc<Loan>>,
 }
 
 impl Held {
     fn end(&mut self) -> impl Future<Output = Result<(), Failure>> + use<> {
         let (connection, token, is_own) =
             (self.parting.take(), self.token.clone(), self.own.is_some());
+        let loan = self.loan.take();
         async move {
+            let _until_the_trial_has_ended = loan;
             let Some(mut connection) = connection else { return Ok(()) };
             let end = SetTrial { end: true, mutation: None };
             call_with(&mut connection, &end, Some(&token)).await?;
@@ -90,6 +98,7 @@ impl<'a> Live<'a> {
         work: &'a Work,
         roots: &'a Roots,
         options: &Options,
+        stop: &'a Stop,
     ) -> Result<Self, Failure> {
         let mut connection = target.connect().await?;
         let request = RunTestSuite {
@@ -107,11 +116,13 @@ impl<'a> Live<'a> {
             call_with(&mut connection, &dry, None).await?;
         }
         // The lease of this process is for the daemon that it was started with.
-        let borrowed = match (&options.lease, lease::of_this_process()) {
-            (None, Some(token)) if is_held(&mut connection, &token).await => Some(token),
-            (given, _) => given.clone(),
+        let (borrowed, loan) = match lease::of_this_process() {
+            Some(token) if !is_held(&mut connection, &token).await => (None, None),
+            token if lease::inherited().is_some() => (token, None),
+            Some(_) => Keeper::lend().unzip(),
+            None => (None, None),
         };
-        Ok(Self { target, work, roots, request, borrowed })
+        Ok(Self { target, work, roots, request, borrowed, loan: loan.map(Arc::new), stop })
     }
 
     /// The rig's name, the DBCs of the suites and of the rig, and whether the rig has no device.
@@ -142,12 +153,22 @@ impl<'a> Live<'a> {
     async fn hold(&self) -> Result<Held, Failure> {
         let mut connection = self.target.connect().await?;
         if let Some(token) = self.borrowed.clone() {
-            return Ok(Held { token, own: None, parting: Some(connection) });
+            return Ok(Held {
+                token,
+                own: None,
+                parting: Some(connection),
+                loan: self.loan.clone(),
+            });
         }
         let (holder, ttl) = (lease::holder_doing("hilctl verify"), lease::USUAL_TTL.parse().ok());
         let ask = LeaseAcquire { holder, ttl, wait: self.request.queue };
-        let lease = Lease::take(&mut connection, &ask).await?;
-        Ok(Held { token: lease.token.clone(), own: Some(lease), parting: Some(connection) })
+        let lease = unless_stopped(self.stop, Lease::take(&mut connection, &ask)).await?;
+        Ok(Held {
+            token: lease.token.clone(),
+            own: Some(lease),
+            parting: Some(connection),
+            loan: None,
+        })
     }
 
     /// Holds the rig while `work` goes on.
@@ -179,18 +200,17 @@ impl<'a> Live<'a> {
     ) -> Result<(Vec<TestResult>, Clock), Failure> {
         let mut follower =
             Follower::new(self.target, OnSignal::Cancel, true).map_err(failure_of)?;
-        follower.quiet = true;
+        (follower.quiet, follower.stop) = (true, self.stop.clone());
         let mut connection = self.target.connect().await?;
         if mutation.is_some_and(|it| it.mutation_type == MutationType::Latency) {
             tokio::time::sleep(COMING_TO_REST).await;
         }
         let trial = SetTrial { mutation: mutation.cloned(), end: false };
-        call_with(&mut connection, &trial, Some(token)).await?;
+        unless_stopped(self.stop, call_with(&mut connection, &trial, Some(token))).await?;
         let running = python::run_with(self.work, self.request.clone(), &follower, token.clone());
-        let reports = running.await.map_err(failure_of)?;
-        if follower.stop.has_come() {
-            return Err(failure_of(Error::Local("the verification was stopped".into())));
-        }
+        // It heeds a signal by itself, and first lets the tests tear down.
+        let reports = running.await.map_err(failure_of);
+        let reports = unless_stopped(self.stop, std::future::ready(reports)).await?;
         let (mut results, mut clock) = (Vec::new(), Clock::Simulated);
         for run in reports.iter().map(|report| &report.run) {
             // A framework may give up at a failure, and the tests after it then count as not run.
@@ -246,7 +266,7 @@ impl<'a> Live<'a> {
         let (options, mut others) =
             (Options { clock: self.request.clock, ..Options::default() }, Vec::new());
         for twin in twins {
-            others.push(Live::on(twin, self.work, self.roots, &options).await?);
+            others.push(Live::on(twin, self.work, self.roots, &options, self.stop).await?);
         }
         let (next, mut workers) = (AtomicUsize::new(0), Vec::new());
         for live in [self].into_iter().chain(&others).take(mutations.len()) {

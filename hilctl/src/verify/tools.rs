@@ -14,7 +14,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Options, Stage};
-use crate::commands::run::work::{Framework, Work};
+use crate::commands::run::framework::Framework;
+use crate::commands::run::work::Work;
 use crate::roots::Roots;
 use crate::target::Target;
 use crate::{suites, user_file};

@@ -37,6 +37,17 @@ tests:
       - signal_set: {signal: BrakeDemand.Demand, value: 20}
       - expect: {signal: BrakeDemand.Demand, equals: 20, own: true}
 ";
+const ASIDE: &str = "suite: {name: a}\ntests: [{id: a, steps: [expect: {message: BrakeStatus}]}]";
+/// Where a small change of the demand must not move the pressure far.
+const STAYS: &str = "
+      - signal_set: {signal: BrakeDemand.Demand, value: 80.5}
+      - sleep: 200ms
+      - expect: {signal: BrakeStatus.Pressure, equals: 80, tolerance: 1, within: 1s}
+";
+const LEANS_ON_THE_FIRST: &str = "
+  - id: still_there
+    steps: [expect: {signal: BrakeStatus.State, equals: Active, within: 300ms, holds: 300ms}]
+";
 const SUITE: &str = "tests/suites/brake_contract.yaml";
 const AUTHOR: &str = "--rig demo --json author brake.c --component Brake";
 
@@ -169,6 +180,7 @@ fn a_failure_names_its_stage_and_leaves_nothing() {
             "authoring_failed",
         ),
         (json!({"draft": VACUOUS}), "verify", "authoring_failed"),
+        (json!({"draft": ASIDE}), "verify", "authoring_failed"),
         (json!({"output_dir": outside}), "write", "path_not_allowed"),
     ] {
         let failure = client.fails("author_component", arguments(more), error_type);
@@ -219,12 +231,34 @@ fn a_provider_that_never_succeeds_gives_way_to_observation() {
 
 #[test]
 #[ignore = "needs Python, pytest and Robot Framework"]
-fn what_is_written_for_pytest_and_robot_passes_there() {
-    for (options, key) in [("pytest", "py_path"), ("robot --draft mine.yaml", "robot_path")] {
-        let project = Project::new();
-        project.write("mine.yaml", &GOOD.replace("300ms", "2s"));
-        let authored = result_of(&mut project.hilctl(&format!("{AUTHOR} --framework {options}")));
+fn what_is_written_for_pytest_and_robot_passes_there_and_catches_a_bug() {
+    let project = Project::new();
+    let shipped = |name: &str| fs::read_to_string(workspace().join("rigs").join(name)).unwrap();
+    let wrong = "if(BrakeDemand.Demand > 80.2, 0, delay(BrakeDemand.Demand, 20ms))";
+    project
+        .write("bug.toml", &shipped("demo.toml").replace("delay(BrakeDemand.Demand, 20ms)", wrong));
+    project.write("demo.dbc", &shipped("demo.dbc"));
+    project.write("mine.yaml", &(GOOD.replace("300ms", "2s") + STAYS));
+    for (framework, key) in [("pytest", "py_path"), ("robot", "robot_path")] {
+        let line = format!("{AUTHOR} --draft mine.yaml --overwrite --framework {framework}");
+        let authored = result_of(with_package(&mut project.hilctl(&line)));
         assert!(authored[key].is_string(), "{authored:#}");
-        run(with_package(&mut project.hilctl(&format!("--rig demo run {SUITE}")))).success();
+        assert!(!authored["warnings"].to_string().contains("not itself run"), "{authored:#}");
+        let red = run(with_package(&mut project.hilctl(&format!("--rig bug.toml run {SUITE}"))));
+        assert!(red.code == Some(1) && red.stdout.contains("1 failed"), "{framework}: {red:?}");
     }
+}
+
+#[test]
+#[ignore = "needs Python and pytest"]
+fn what_passes_only_as_a_manifest_is_not_written_for_pytest() {
+    let project = Project::new();
+    project.write("mine.yaml", &(GOOD.replace("300ms", "2s") + LEANS_ON_THE_FIRST));
+    let line = format!("{AUTHOR} --draft mine.yaml --framework pytest");
+    let refusal = result_of(with_package(&mut project.hilctl(&line)));
+    assert_eq!(refusal["stage"], "baseline", "{refusal:#}");
+    assert!(refusal["likely_causes"].to_string().contains("still_there") && project.is_untouched());
+
+    let untried = result_of(project.hilctl(&line).env("RIGD_PYTHON", "false"));
+    assert!(untried["warnings"].to_string().contains("not itself run"), "{untried:#}");
 }

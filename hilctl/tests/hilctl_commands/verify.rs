@@ -1,7 +1,7 @@
 use std::fs;
 use std::process::Command;
 
-use rigd_testkit::{Bench, Daemon, items, run, workspace};
+use rigd_testkit::{Bench, Daemon, Process, column, hilctl, items, run, workspace};
 use serde_json::{Value, json};
 
 use crate::mcp::serve;
@@ -37,6 +37,45 @@ tests:
   - id: broken
     steps: [expect: {signal: BrakeStatus.Pressure, min: 150, within: 100ms}]
 ";
+const SOUND: &str = "
+suite: {name: sound}
+tests:
+  - id: short_hold
+    steps:
+      - signal_set: {signal: BrakeDemand.Demand, value: 80}
+      - expect: {signal: BrakeStatus.Pressure, min: 79, max: 81, within: 1s, holds: 50ms}
+  - id: after_itself
+    steps:
+      - signal_set: {signal: BrakeDemand.Demand, value: 30}
+      - expect:
+          after: {signal: Pressure, max: 60, within: 5s}
+          signal: BrakeStatus.Pressure
+          equals: 30
+          within: 100ms
+";
+const UDS: &str =
+    "suite: {name: uds}\ntests: [{id: vin, steps: [sleep: 100ms, uds_request: 22 f1 90]}]";
+const CHANNELS: &str = "
+suite: {name: channels}
+tests:
+  - id: output
+    steps:
+      - channel_set: {channel: psu.on, value: true}
+      - measure: {name: vout, channel: dmm.voltage, limit: {low: 3.2, high: 3.4}}
+      - measure: {name: supplied, channel: psu.on, limit: {low: 1, high: 1}}
+  - id: no_overvoltage
+    steps: [measure: {name: vout, channel: dmm.voltage, limit: {high: 3.6}}]
+";
+const ENDLESS: &str = "
+suite: {name: endless}
+clock: real
+tests:
+  - id: endless
+    timeout: 1h
+    steps:
+      - signal_set: {signal: BrakeDemand.Demand, value: 80}
+      - expect: {port: console, pattern: is not printed, within: 1h}
+";
 const PYTEST: &str = r#"
 import contextlib
 
@@ -50,6 +89,15 @@ def test_swallows(rig):
     with contextlib.suppress(AssertionError):
         rig.expect("BrakeStatus.Pressure", min=0, max=150, holds="100ms")
     assert True
+"#;
+const PYTEST_BY_ITSELF: &str = r#"
+import pytest
+
+def test_reads(rig, cache):
+    rig.expect(message="BrakeStatus", within="1s")
+    with pytest.raises(AssertionError):
+        rig.expect("BrakeStatus.Pressure", min=150, within="20ms")
+    assert rig.signal_read("Pressure")["value"] >= 0
 "#;
 
 fn with_file(name: &str, text: &str) -> Bench {
@@ -91,6 +139,40 @@ fn the_example_is_strong_until_a_contract_names_more() {
     verify("--contract c.json --min-score 80%").success();
     assert_fails(&verify("--contract c.json --min-score 0.99"), 1, "below --min-score");
     assert_fails(&verify("--report c.json"), 1, "is not a strength report");
+}
+
+#[test]
+fn sound_tests_catch_every_mutation() {
+    let bench = with_file("s.yaml", SOUND);
+    let verify = |line: &str| run(on_demo(line).current_dir(bench.folder())).success();
+    let report = crate::json(&verify("verify s.yaml --json"));
+    assert_outcome(&report, "short_hold", "latency", "caught");
+    assert!(verify("verify s.yaml --max-runs 1").contains("is strong as far as it was tried"));
+    run(on_demo("verify").arg(workspace().join("rigs/suites/brake.yaml"))).success();
+}
+
+#[test]
+fn diagnostics_and_channels_are_mutated_on_both_clocks() {
+    let bench = with_file("uds.yaml", UDS);
+    fs::write(bench.path("channels.yaml"), CHANNELS).unwrap();
+    for clock in ["simulated", "real"] {
+        let mut uds = on_demo(&format!("verify uds.yaml --json --clock {clock}"));
+        let report = crate::json(&run(uds.current_dir(bench.folder())).success());
+        assert_outcome(&report, "vin", "dead_dut", "caught");
+        assert!(report["warnings"].to_string().contains("UDS answers"), "{report}");
+
+        let mut channels = hilctl();
+        channels
+            .current_dir(bench.folder())
+            .arg("--rig")
+            .arg(workspace().join("rigs/regulator.toml"));
+        let report = weak_report(channels.words(&format!("verify channels.yaml --clock {clock}")));
+        let caught =
+            |test: &str| ["caught", "planned"].map(|it| report["per_test"][test][it].clone());
+        assert_eq!([caught("output"), caught("no_overvoltage")], [[3, 3], [1, 2]], "{report}");
+        assert_eq!(report["vacuous"], json!(["no_overvoltage"]));
+        assert!(report["results"].to_string().contains("`measure` of dmm.voltage"), "{report}");
+    }
 }
 
 #[test]
@@ -141,6 +223,59 @@ fn a_trial_on_the_real_clock_leaves_no_run_and_no_lease() {
     assert!(daemon.status()["lease"].is_null());
 }
 
+fn with_endless_suite() -> Daemon {
+    let daemon = Daemon::demo();
+    fs::write(daemon.bench.path("s.yaml"), ENDLESS).unwrap();
+    daemon
+}
+
+fn is_sending(status: &Value) -> bool {
+    !items(&status["jobs"]).is_empty()
+}
+
+#[test]
+fn ctrl_c_ends_a_trial_and_the_wait_for_one() {
+    let daemon = with_endless_suite();
+    let start = || {
+        Process::spawn(
+            daemon.hilctl().current_dir(daemon.bench.folder()).words("verify s.yaml --wait 1h"),
+        )
+    };
+    let mut running = start();
+    daemon.wait_for_status("the test to drive", is_sending);
+    let mut queued = start();
+    daemon.wait_for_status("the second to queue", |it| !it["lease"]["queue"][0].is_null());
+    for verify in [&mut queued, &mut running] {
+        assert_fails(&verify.interrupt(), 1, "a signal stopped it");
+    }
+    let status = daemon.status();
+    assert!(status["lease"].is_null() && !is_sending(&status), "{status}");
+    assert_eq!(daemon.ok("list_runs", json!({}))["runs"], json!([]));
+}
+
+#[test]
+fn an_agent_has_its_lease_back_once_it_has_cancelled_a_verification() {
+    let daemon = with_endless_suite();
+    let (mut client, _server) =
+        serve(daemon.hilctl().current_dir(daemon.bench.folder()).words("mcp --tools authoring"));
+    let write = json!({"port": "console", "text": "version\n"});
+    client.ok("uart_write", write.clone());
+    let call = client.begin_call("verify_suite", json!({"suite_path": "s.yaml"}));
+    daemon.wait_for_status("the test to drive", is_sending);
+    client.fails("uart_write", write.clone(), "rig_leased");
+
+    let params = json!({"requestId": call});
+    client.send(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}));
+    rigd_testkit::wait_until("the lease", || {
+        client.call("uart_write", write.clone())["ok"] == true
+    });
+    assert!(!is_sending(&daemon.status()));
+    fs::write(daemon.bench.path("uds.yaml"), UDS).unwrap();
+    client.ok("run_test_suite", json!({"suite_path": "uds.yaml"}));
+    let runs = daemon.ok("list_runs", json!({}));
+    assert_eq!(column(items(&runs["runs"]), "suite_name"), json!(["uds"]));
+}
+
 #[test]
 fn only_the_lease_sees_its_mutation() {
     let daemon = Daemon::demo();
@@ -170,4 +305,17 @@ fn pytest_is_verified_unchanged() {
     assert_outcome(&report, "test_it.py::test_swallows", "glitch", "missed");
     let mutations = items(&report["planned_mutations"]);
     assert!(mutations.iter().any(|it| it["params"]["delay_s"].as_f64() > Some(3.0)), "{report}");
+}
+
+#[test]
+#[ignore = "needs Python and pytest"]
+fn what_pytest_only_reads_is_mutated_and_its_report_stays() {
+    let bench = with_file("test_it.py", PYTEST_BY_ITSELF);
+    fs::write(bench.path("pytest.ini"), "[pytest]\naddopts = --junitxml=real.xml").unwrap();
+    let report =
+        weak_report(with_package(&mut on_demo("verify test_it.py")).current_dir(bench.folder()));
+    let kinds = column(items(&report["planned_mutations"]), "mutation_type");
+    assert_eq!(kinds, json!(["dead_dut", "stuck_output"]), "{report}");
+    assert_outcome(&report, "test_it.py::test_reads", "stuck_output", "missed");
+    assert!(!bench.path("real.xml").exists() && !bench.path(".pytest_cache").exists());
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rigd_api::ops::Tool;
 use rigd_api::values::Span;
 use serde_json::{Map, Value, json};
 
@@ -80,7 +81,7 @@ impl Test {
     }
 
     /// Setup, faults and steps, for a framework that has no such phases.
-    pub(crate) fn in_sequence(&self) -> impl Iterator<Item = Step> {
+    pub(crate) fn in_sequence(&self) -> Vec<Step> {
         let lasting = self.faults.iter().cloned().map(|mut fault| {
             if let Step::Call { arguments, .. } = &mut fault {
                 let timeout = Span(self.timeout.unwrap_or(USUAL_TIMEOUT));
@@ -88,7 +89,35 @@ impl Test {
             }
             fault
         });
-        self.setup.iter().cloned().chain(lasting).chain(self.steps.iter().cloned())
+        let setup = self.setup.iter().cloned();
+        let mut steps = Vec::from_iter(setup.chain(lasting).chain(self.steps.iter().cloned()));
+        count_from_sleeps(&mut steps);
+        steps
+    }
+}
+
+/// rigd cannot see a client sleep. Unless it is told, it judges the next expectation from the
+/// stimulus, and passes it on the frames from before the device had answered.
+fn count_from_sleeps(steps: &mut [Step]) {
+    // The subjects that have been judged since the sleep, each of which goes on from there.
+    let mut judged = None;
+    for step in steps {
+        match (step, &mut judged) {
+            (Step::Sleep(_), _) => judged = Some(Vec::new()),
+            (Step::Call { tool: "expect", arguments }, Some(judged)) => {
+                let first = arguments.get("after").and_then(Value::as_object).unwrap_or(arguments);
+                let subject =
+                    ["signal", "message", "id", "bus", "port"].map(|it| first.get(it).cloned());
+                if !judged.contains(&subject) && !arguments.contains_key("cursor") {
+                    arguments.entry("since").or_insert("0s".into());
+                }
+                judged.push(subject);
+            }
+            (Step::Call { tool, .. }, _) if Tool::named(tool).is_ok_and(|it| it.spec.drives()) => {
+                judged = None;
+            }
+            _ => {}
+        }
     }
 }
 

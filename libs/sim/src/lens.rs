@@ -216,10 +216,13 @@ impl Lens {
             Effect::OnChannel(mutated, number) if mutated == name => *number,
             _ => return value,
         };
-        if channel.is_switch {
-            ChannelValue::Switch(number != 0.0)
-        } else {
-            ChannelValue::Number(number)
+        match value {
+            // A switch has no value just outside a limit but its other state.
+            ChannelValue::Switch(state) if number != 0.0 && number != 1.0 => {
+                ChannelValue::Switch(!state)
+            }
+            _ if channel.is_switch => ChannelValue::Switch(number != 0.0),
+            _ => ChannelValue::Number(number),
         }
     }
 

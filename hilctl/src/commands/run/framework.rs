@@ -1,6 +1,24 @@
-//! What pytest and Robot Framework are told on their command lines.
+//! The command lines that start pytest and Robot Framework.
+
+use std::path::Path;
+use std::process::Stdio;
 
 use rigd_api::ops::RunTestSuite;
+use tokio::process::Command;
+
+pub const INSTALL: &str =
+    "is the Python package `rigd` installed for it? $RIGD_PYTHON names another";
+
+fn python() -> Command {
+    let named = std::env::var_os("RIGD_PYTHON").filter(|program| !program.is_empty());
+    Command::new(named.unwrap_or_else(|| "python3".into()))
+}
+
+pub fn interpreter(module: &str) -> Command {
+    let mut command = python();
+    command.args(["-m", module]);
+    command
+}
 
 #[derive(Clone, Copy)]
 pub enum Framework {
@@ -16,16 +34,32 @@ impl Framework {
         }
     }
 
+    /// Whether our Python has both it and the package `rigd`.
+    pub async fn is_installed(self) -> bool {
+        let mut command = python();
+        command.args(["-c", &format!("import rigd.tools, {}", self.module())]);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
+        command.status().await.is_ok_and(|status| status.success())
+    }
+
     /// Robot reports an empty run instead, since its status for this also means invalid data.
     pub const fn found_no_test(self, code: Option<i32>) -> bool {
         matches!((self, code), (Self::Pytest, Some(5)))
     }
 
-    /// Every test runs, and the logs and the list of failures of the last real run stay.
-    pub const fn options_of_a_trial(self) -> &'static [&'static str] {
+    /// Every test runs, and the reports and the list of failures of the last real run stay.
+    pub fn options_of_a_trial(self, scratch: &Path) -> [String; 4] {
+        let scratch = scratch.display();
         match self {
-            Self::Pytest => &["--maxfail=0", "--tb=line", "-p", "no:cacheprovider"],
-            Self::Robot => &["--output=NONE", "--log=NONE", "--report=NONE"],
+            Self::Pytest => [
+                "--maxfail=0".to_owned(),
+                "--tb=line".to_owned(),
+                format!("--override-ini=cache_dir={scratch}/cache"),
+                format!("--junitxml={scratch}/junit.xml"),
+            ],
+            Self::Robot => {
+                ["--output=NONE", "--log=NONE", "--report=NONE", "--xunit=NONE"].map(str::to_owned)
+            }
         }
     }
 

@@ -1,6 +1,5 @@
 //! Suites whose tests run on this side, in a Python that borrows our lease.
 
-use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -20,6 +19,7 @@ use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use super::follow::{Follower, catch_signals};
+use super::framework::{INSTALL, interpreter};
 use super::work::{Foreign, Work};
 use super::{queued, selection};
 use crate::error::{Error, Result};
@@ -29,8 +29,6 @@ use crate::{output, reports};
 
 /// How long the worker has to end by itself once its run is over.
 const GRACE: Duration = Duration::from_secs(2);
-pub const INSTALL: &str =
-    "is the Python package `rigd` installed for it? $RIGD_PYTHON names another";
 
 /// An option that a suite would ignore is refused.
 pub fn check_options(work: &Work, request: &RunTestSuite) -> Result<()> {
@@ -199,7 +197,7 @@ impl Session<'_> {
         let (run_file, end_file) = (folder.path().join("run"), folder.path().join("end"));
         let mut command = self.python(suite.framework.module());
         if self.follower.quiet {
-            command.args(suite.framework.options_of_a_trial());
+            command.args(suite.framework.options_of_a_trial(folder.path()));
         }
         command.args(suite.framework.options(request)).arg(&suite.tests);
         command.env("RIGD_RUN_FILE", &run_file).env("RIGD_SUITE_NAME", &suite.name);
@@ -337,13 +335,6 @@ impl Session<'_> {
         }
         command
     }
-}
-
-pub fn interpreter(module: &str) -> Command {
-    let named = std::env::var_os("RIGD_PYTHON").filter(|program| !program.is_empty());
-    let mut command = Command::new(named.unwrap_or_else(|| OsString::from("python3")));
-    command.args(["-m", module]);
-    command
 }
 
 fn selects(work: &Work, request: &RunTestSuite) -> bool {

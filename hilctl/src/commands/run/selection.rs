@@ -7,7 +7,7 @@ use rigd_api::suggest;
 use rigd_api::text::printable;
 use serde::Deserialize;
 
-use super::python::{INSTALL, interpreter};
+use super::framework::{INSTALL, interpreter};
 use super::work::{Foreign, Work};
 use crate::error::{Error, Result};
 

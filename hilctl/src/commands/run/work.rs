@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rigd_api::Failure;
 use rigd_suite::manifest::{self, Manifest};
 
-pub use super::framework::Framework;
+use super::framework::Framework;
 use crate::connection::Connection;
 use crate::output;
 use crate::roots::Roots;

@@ -25,7 +25,7 @@ fn test(test: &Test) -> String {
     lines.push(format!("def test_{}(rig):", test.id));
     let about = [&*test.name, &*test.description].into_iter().filter(|it| !it.is_empty());
     lines.push(format!("    {}", docstring(&Vec::from_iter(about).join(". "))));
-    lines.extend(test.in_sequence().map(|it| format!("    {}", step(&it))));
+    lines.extend(test.in_sequence().iter().map(|it| format!("    {}", step(it))));
     if !test.asserts() {
         lines.push(format!("    pytest.fail({})", quoted(UNFINISHED)));
     }

@@ -32,7 +32,7 @@ fn test(test: &Test) -> String {
     if let Some(review) = &test.review {
         rows.push(vec!["Skip".to_owned(), cell(&format!("review: {review}"))]);
     }
-    rows.extend(test.in_sequence().map(|it| step(&it)));
+    rows.extend(test.in_sequence().iter().map(step));
     if !test.asserts() {
         rows.push(vec!["Fail".to_owned(), UNFINISHED.to_owned()]);
     }
@@ -44,15 +44,17 @@ fn step(step: &Step) -> Vec<String> {
     match step {
         Step::Sleep(time) => vec!["Sleep".to_owned(), format!("{}s", time.as_secs_f64())],
         Step::Call { tool, arguments } => {
-            let named = arguments.iter().map(|(name, it)| format!("{name}={}", value(name, it)));
+            let named =
+                arguments.iter().map(|(name, it)| format!("{name}={}", value(tool, name, it)));
             ["Call Tool".to_owned(), (*tool).to_owned()].into_iter().chain(named).collect()
         }
     }
 }
 
 /// The library reads a cell as a number, a switch or JSON if it can, but for a few arguments.
-fn value(name: &str, value: &Value) -> String {
-    let stays_text = ["text", "data", "hex", "pattern", "until"].contains(&name);
+fn value(tool: &str, name: &str, value: &Value) -> String {
+    let stays_text = ["text", "data", "hex", "pattern", "until"].contains(&name)
+        || (tool, name) == ("uds_request", "value");
     let looks_typed = |text: &str| {
         let is_time = text.ends_with('s') && text.starts_with(|it: char| it.is_ascii_digit());
         let words = ["true", "false", "null", "nan", "infinity"];

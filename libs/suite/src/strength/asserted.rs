@@ -2,36 +2,44 @@
 
 use std::collections::BTreeSet;
 
-use rigd_api::ops::{ExpectKind, FaultInject, Operation, Tool};
+use rigd_api::ops::{ExpectKind, FaultInject, Operation, SignalRead, Tool, UdsRequest};
 use rigd_api::runs::{Phase, StepResult, TestResult};
+use rigd_api::values::Span;
 use rigd_frames::Name;
+use serde::Deserialize;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Assertion {
     /// `Message.Signal`, or else a channel.
     pub subject: String,
     /// `None` for a channel.
     pub bus: Option<Name>,
-    /// `None` for a measurement.
+    /// `None` for a measurement or a read.
     pub kind: Option<ExpectKind>,
     /// What is accepted; for `never`, what is not.
     pub bounds: [Option<f64>; 2],
-    /// Seconds: its deadline, or how long it lasted.
+    /// Seconds for which a `holds` or `never` was judged.
     pub time: f64,
     pub frames: u64,
     /// Whether it counted the rig's own frames, and there were some.
     pub own: bool,
     /// Whether the test had driven something before it.
     pub is_a_response: bool,
-    /// Whether it had a deadline.
-    pub must_come: bool,
+    /// Seconds in which it had to come.
+    pub deadline: Option<f64>,
+    /// The signal or message from which that time counted, as the test spelt it.
+    pub after: Option<String>,
 }
 
 #[derive(Debug, Default)]
 pub struct Asserted {
     pub test_id: String,
     pub assertions: Vec<Assertion>,
+    /// Signals that the test's own code has read, as it spelt them. It may have asserted on them.
+    pub reads: Vec<Assertion>,
     pub faults: BTreeSet<String>,
+    /// What it judged that no mutation changes, short of a dead device.
+    pub beyond_reach: BTreeSet<&'static str>,
     /// Whether all that it judged was sent by the rig.
     pub only_own: bool,
 }
@@ -40,8 +48,15 @@ fn assertion_of(step: &StepResult, is_a_response: bool) -> Option<Assertion> {
     if let Some(judged) = &step.judgement {
         let kind = Some(judged.kind)
             .filter(|kind| !matches!(kind, ExpectKind::Silence | ExpectKind::Cycle))?;
-        let must_come =
-            kind == ExpectKind::Reaches || (kind == ExpectKind::Holds && judged.elapsed.is_some());
+        let deadline = match kind {
+            ExpectKind::Reaches => Some(judged.until - judged.from),
+            // Its `until` is the end of the hold.
+            ExpectKind::Holds => {
+                Span::deserialize(&step.arguments["within"]).ok().map(|it| it.0.as_secs_f64())
+            }
+            _ => None,
+        };
+        let after = &step.arguments["after"];
         return Some(Assertion {
             subject: judged.signal.clone()?,
             bus: Some(judged.resource.clone()),
@@ -53,7 +68,8 @@ fn assertion_of(step: &StepResult, is_a_response: bool) -> Option<Assertion> {
             frames: judged.count,
             own: judged.own && judged.own_count > 0,
             is_a_response,
-            must_come,
+            deadline,
+            after: after["signal"].as_str().or(after["message"].as_str()).map(str::to_owned),
         });
     }
     let measured = step.measurement.as_ref().filter(|it| it.limit_comparator.is_some())?;
@@ -67,12 +83,29 @@ fn assertion_of(step: &StepResult, is_a_response: bool) -> Option<Assertion> {
             [None, None] => [exact; 2],
             bounds => bounds,
         },
-        time: 0.0,
-        frames: 1,
         own: measured.own,
         is_a_response,
-        must_come: false,
+        ..Assertion::default()
     })
+}
+
+fn read_of(step: &StepResult, is_a_response: bool) -> Option<Assertion> {
+    // A step with a place is a manifest's, which can do nothing with what it reads.
+    if step.tool != SignalRead::SPEC.name || step.place.is_some() {
+        return None;
+    }
+    let SignalRead { signal: subject, bus, .. } = SignalRead::deserialize(&step.arguments).ok()?;
+    Some(Assertion { subject, bus, own: true, is_a_response, ..Assertion::default() })
+}
+
+fn beyond_reach(step: &StepResult) -> Option<&'static str> {
+    let has = |argument: &str| !step.arguments[argument].is_null();
+    match () {
+        () if step.tool == UdsRequest::SPEC.name => Some("UDS answers"),
+        () if has("pattern") || has("until") => Some("serial text"),
+        () if step.judgement.as_ref()?.kind == ExpectKind::Cycle => Some("cycle times"),
+        () => None,
+    }
 }
 
 impl Asserted {
@@ -86,8 +119,11 @@ impl Asserted {
             if step.tool == FaultInject::SPEC.name {
                 self.faults.extend(step.arguments["fault"].as_str().map(str::to_owned));
             }
-            if step.phase == Phase::Steps {
+            // A test that passed in spite of a step was not held to that step's bounds.
+            if step.phase == Phase::Steps && step.ok {
                 self.assertions.extend(assertion_of(step, has_driven));
+                self.reads.extend(read_of(step, has_driven));
+                self.beyond_reach.extend(beyond_reach(step));
                 are_own.extend(
                     step.judgement
                         .iter()

@@ -115,11 +115,30 @@ fn message_of(assertion: &Assertion) -> &str {
     assertion.subject.split('.').next().unwrap_or_default()
 }
 
-fn tests_latency(assertion: &Assertion) -> bool {
-    assertion.must_come && assertion.is_a_response
-}
-
 impl Circumstances<'_> {
+    /// The deadline that a delay of its message would break.
+    fn deadline_of(&self, assertion: &Assertion) -> Option<f64> {
+        let is_delayed_too = |trigger: &String| {
+            let of_signal = self.find(assertion.bus.as_ref(), trigger);
+            let message = of_signal.map_or(trigger, |found| &found.owner.message.name);
+            message.eq_ignore_ascii_case(message_of(assertion))
+        };
+        let is_fair = assertion.is_a_response && !assertion.after.iter().any(is_delayed_too);
+        assertion.deadline.filter(|_| is_fair)
+    }
+
+    /// A test that has judged no value through the rig can only have asserted on what it read.
+    fn count_reads(&self, test: &mut Asserted) {
+        let resolved = |read: &Assertion| {
+            let found = self.find(read.bus.as_ref(), &read.subject)?;
+            let (subject, bus) = (found.to_string(), Some(found.owner.bus.clone()));
+            Some(Assertion { subject, bus, ..read.clone() })
+        };
+        if test.assertions.is_empty() {
+            test.assertions.extend(test.reads.iter().filter_map(resolved));
+        }
+    }
+
     fn signal_of<'a>(&'a self, assertion: &'a Assertion) -> Option<&'a Signal> {
         self.find(Some(assertion.bus.as_ref()?), &assertion.subject).map(|it| it.signal)
     }
@@ -188,12 +207,13 @@ fn just_inside([low, high]: [Option<f64>; 2], signal: Option<&Signal>) -> Option
 
 /// All that there are, the most telling first. Only tests that passed are planned for.
 pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<Mutation> {
-    let (tests, mut planned) = (of_baseline(baseline), Planned::default());
+    let (mut tests, mut planned) = (of_baseline(baseline), Planned::default());
+    tests.iter_mut().for_each(|test| circumstances.count_reads(test));
     let all = || tests.iter().flat_map(|test| &test.assertions);
     let mut deadlines = HashMap::<&str, f64>::new();
-    for assertion in all().filter(|it| tests_latency(it)) {
+    for (assertion, deadline) in all().filter_map(|it| Some((it, circumstances.deadline_of(it)?))) {
         let longest = deadlines.entry(message_of(assertion)).or_default();
-        *longest = longest.max(assertion.time);
+        *longest = longest.max(deadline);
     }
     let responses = std::collections::HashSet::<&str>::from_iter(
         all()
@@ -209,7 +229,7 @@ pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<M
             if is_response || !responses.contains(&*assertion.subject) {
                 circumstances.add_stuck(&mut planned, assertion, test);
             }
-            if tests_latency(assertion) {
+            if circumstances.deadline_of(assertion).is_some() {
                 let message = message_of(assertion);
                 let delay = ((deadlines[message] * LATENESS * 1000.0).round() / 1000.0)
                     .clamp(0.001, limits::LONGEST_PERIOD.as_secs_f64());

@@ -18,7 +18,9 @@ pub struct Trial {
     pub results: Vec<TestResult>,
 }
 
-fn advice(mutation: &Mutation, asserts_own: bool) -> String {
+fn advice(mutation: &Mutation, test: Option<&Asserted>) -> String {
+    let asserts_own = test.is_some_and(|it| it.only_own);
+    let measured = test.and_then(|it| it.assertions.iter().find(|it| it.bus.is_none()));
     let MutationParams { message, signal, channel, value, fault_type, .. } = &mutation.params;
     let subject =
         signal.as_deref().or(channel.as_deref()).or(message.as_deref()).unwrap_or_default();
@@ -27,9 +29,10 @@ fn advice(mutation: &Mutation, asserts_own: bool) -> String {
         MutationType::DeadDut if asserts_own => {
             "it judges only what the rig itself sent: add an `expect` without `own` on a signal of the device".to_owned()
         }
-        MutationType::DeadDut => {
-            "add an `expect` of something that the device must send, such as `expect: {message: NAME, within: 100ms}`".to_owned()
-        }
+        MutationType::DeadDut => match measured {
+            Some(it) => format!("a dead device measures 0: add a `measure` of {}, or of another output, with limits that leave 0 out", it.subject),
+            None => "add an `expect` of something that the device must send, such as `expect: {message: NAME, within: 100ms}`".to_owned(),
+        },
         MutationType::StuckOutput => format!(
             "drive {subject} away from {value}, and add `expect: {{signal: {subject}, min: …, max: …}}` with bounds that leave {value} out"
         ),
@@ -69,8 +72,30 @@ pub fn abridged(result: TestResult) -> TestResult {
     TestResult { reason: Some(evidence(&result)), attempts: Vec::new(), ..result }
 }
 
+/// To three decimals. One miss among thousands must not be rounded away.
 fn share(caught: u64, all: u64) -> f64 {
-    (caught as f64 / all.max(1) as f64 * 1000.0).round() / 1000.0
+    let rounded = (caught as f64 / all.max(1) as f64 * 1000.0).round() / 1000.0;
+    if caught < all { rounded.min(0.999) } else { rounded }
+}
+
+/// What the score does not tell.
+fn warnings(tests: &[Asserted]) -> Vec<String> {
+    let only_own = tests.iter().filter(|it| it.only_own).count();
+    let own = (only_own > 0).then(|| {
+        format!(
+            "{} judged only frames that the rig itself sent, which say nothing of a device",
+            counted(only_own, "test")
+        )
+    });
+    let kinds = BTreeSet::from_iter(tests.iter().flat_map(|it| it.beyond_reach.iter().copied()));
+    let unchanged = (!kinds.is_empty()).then(|| {
+        format!(
+            "no mutation but a dead device changes {}, so the score says little of those checks in {}",
+            Vec::from_iter(kinds).join(" or "),
+            counted(tests.iter().filter(|it| !it.beyond_reach.is_empty()).count(), "test")
+        )
+    });
+    own.into_iter().chain(unchanged).collect()
 }
 
 fn results_of(trial: &Trial, baseline: &HashMap<&str, &Asserted>) -> Vec<MutationResult> {
@@ -101,7 +126,7 @@ fn results_of(trial: &Trial, baseline: &HashMap<&str, &Asserted>) -> Vec<Mutatio
         };
         MutationResult {
             advice: (outcome == MutationOutcome::Missed)
-                .then(|| advice(&mutation, baseline.get(&*test_id).is_some_and(|it| it.only_own))),
+                .then(|| advice(&mutation, baseline.get(&*test_id).copied())),
             test_id,
             mutation: mutation.clone(),
             outcome,
@@ -125,6 +150,7 @@ fn summary(report: &StrengthReport) -> String {
             "vacuous"
         }
         () if report.weak => "weak",
+        () if report.mutations_left_out > 0 => "strong as far as it was tried",
         () => "strong",
     };
     let mut summary = format!(
@@ -159,7 +185,6 @@ pub fn report(
 ) -> StrengthReport {
     let asserted = of_baseline(baseline);
     let by_id = HashMap::from_iter(asserted.iter().map(|it| (&*it.test_id, it)));
-    let only_own = asserted.iter().filter(|it| it.only_own).count();
     let results = Vec::from_iter(trials.iter().flat_map(|trial| results_of(trial, &by_id)));
     let (mut per_test, mut vacuous) = (BTreeMap::<String, TestStrength>::new(), BTreeSet::new());
     for MutationResult { test_id, outcome, mutation, .. } in &results {
@@ -184,12 +209,6 @@ pub fn report(
     let unverifiable = baseline.iter().filter(|it| it.status != Status::Pass);
     let unverifiable = BTreeMap::from_iter(unverifiable.map(|it| (it.test_id.clone(), it.status)));
     let caught: u64 = per_test.values().map(|it| it.caught).sum();
-    let own = (only_own > 0).then(|| {
-        format!(
-            "{} judged only frames that the rig itself sent, which say nothing of a device",
-            counted(only_own, "test")
-        )
-    });
     let mut report = StrengthReport {
         summary: String::new(),
         suite_name: suite_name.to_owned(),
@@ -206,7 +225,7 @@ pub fn report(
         unverifiable,
         planned_mutations: trials.iter().map(|trial| trial.mutation.clone()).collect(),
         mutations_left_out: left_out as u64,
-        warnings: own.into_iter().collect(),
+        warnings: warnings(&asserted),
         report_path: None,
     };
     report.summary = summary(&report);
