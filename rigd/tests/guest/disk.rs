@@ -1,14 +1,15 @@
 //! A full disk. It is a tmpfs, which only root can mount.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 
-use rigd_testkit::{Bench, Daemon, column, items, run};
+use rigd_testkit::{Bench, Daemon, column, items};
 use serde_json::json;
 
 use crate::bus::{
     BUS, Candump, Receive, account_for, assert_frames, cansend, captured, frames_in, vcan,
 };
-use crate::system::{Undo, assert_not_spinning, command, exec};
+use crate::system::{Undo, assert_not_spinning, exec};
 
 in_guest![
     a_full_disk_stops_the_recording_and_not_the_capture,
@@ -90,9 +91,10 @@ fn a_lower_budget_makes_room() {
     let _disk = small_disk(&bench);
     exec(&format!("mount -o remount,size=2m {}", bench.state().display()));
     let mut daemon = bench.start();
+    let (mut random, mut noise) = (File::open("/dev/urandom").unwrap(), vec![0; 65536]);
     for _ in 0..40 {
-        let noise = run(&mut command("od -An -v -tx1 -N65536 /dev/urandom")).success();
-        daemon.ok("uart_write", json!({"port": "sink", "hex": noise, "timeout": 30}));
+        random.read_exact(&mut noise).unwrap();
+        daemon.ok("uart_write", json!({"port": "sink", "hex": hex::encode(&noise), "timeout": 30}));
     }
     wait_for_recorder(&daemon, "failed");
     fs::write(daemon.bench.path("rig.toml"), format!("{rig}recorder.max_size = '1MiB'")).unwrap();
