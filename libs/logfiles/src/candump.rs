@@ -2,8 +2,6 @@
 
 mod read;
 
-use std::io::Write;
-
 use rigd_frames::{CanFrame, CanId, FrameError, FrameFormat, Name, NameError, WallTime};
 
 pub(crate) use self::read::Parser;
@@ -43,23 +41,29 @@ pub struct Line {
 
 /// Appends one line, with its line end.
 pub fn write_line(out: &mut Vec<u8>, time: WallTime, bus: &str, frame: &CanFrame) {
-    out.push(b'(');
-    time::write_seconds(out, time);
-    out.extend_from_slice(b") ");
+    write_time(out, time);
     out.extend_from_slice(bus.as_bytes());
     out.push(b' ');
     write_frame(out, frame);
     out.push(b'\n');
 }
 
+/// Appends what stands before the bus.
+pub fn write_time(out: &mut Vec<u8>, time: WallTime) {
+    out.push(b'(');
+    time::write_seconds(out, time);
+    out.extend_from_slice(b") ");
+}
+
 /// Appends a frame as `cansend` takes it.
 pub fn write_frame(out: &mut Vec<u8>, frame: &CanFrame) {
     let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value & 0xf)];
-    // Writing to a `Vec` cannot fail.
-    let _ = match frame.format() {
-        FrameFormat::Error => write!(out, "{:08X}#", frame.id().number() | ERROR_FLAG),
-        _ => write!(out, "{}#", frame.id()),
+    let (id, width) = match frame.format() {
+        FrameFormat::Error => (frame.id().number() | ERROR_FLAG, 8),
+        _ => (frame.id().number(), if frame.id().is_extended() { 8 } else { 3 }),
     };
+    out.extend((0..width).rev().map(|place| digit((id >> (4 * place)) as u8)));
+    out.push(b'#');
     match frame.format() {
         FrameFormat::Fd { brs, esi } => {
             out.extend([b'#', digit(u8::from(brs) | u8::from(esi) << 1)])

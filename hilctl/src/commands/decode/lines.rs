@@ -64,7 +64,8 @@ impl<W: Write> Decoded for Text<W> {
     fn add(&mut self, record: &Record, message: Option<(usize, &Message)>) -> io::Result<()> {
         let (line, data) = (&mut self.line, record.frame.data());
         line.clear();
-        write!(line, "({}) {} ", record.time, record.channel)?;
+        candump::write_time(line, record.time);
+        write!(line, "{} ", record.channel)?;
         candump::write_frame(line, &record.frame);
         if let Some((index, message)) = message {
             let template = &self.templates[index];
