@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rigd::drivers::arrival_of;
+use rigd::hw::drivers::arrival_of;
 use rigd::recorder::{Archive, Recorder};
 use rigd::state::StateFolder;
 use rigd::timeline::{Arrivals, Memory, Poll, Source, Tally, Timeline};

@@ -5,8 +5,8 @@ mod corpus;
 
 use std::path::{Path, PathBuf};
 
-use rigd_api::Failure;
 use rigd_api::ops::{AnalyzeComponent, ComponentAnalysis, Operation};
+use rigd_base::Failure;
 
 use crate::roots::Roots;
 use crate::suites::name_in_project;

@@ -8,7 +8,6 @@ mod writing;
 
 use std::path::{Path, PathBuf};
 
-use rigd_api::Failure;
 use rigd_api::catalog::Catalog;
 use rigd_api::ops::{
     AuthorComponent, AuthoringStage, ComponentAnalysis, ComponentAuthored, SuiteFormat,
@@ -17,6 +16,7 @@ use rigd_authoring::behaviour::Device;
 use rigd_authoring::facts::Facts;
 use rigd_authoring::render::{self, File};
 use rigd_authoring::suite::{Suite, identifier};
+use rigd_base::Failure;
 use rigd_signals::Database;
 use serde_json::json;
 

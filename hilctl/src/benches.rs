@@ -9,8 +9,8 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use rigd_api::text::{printable, shortened};
-use rigd_api::{Failure, suggest};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, suggest};
 use rigd_frames::Name;
 use serde::Deserialize;
 use toml::de::DeTable;
@@ -105,7 +105,7 @@ impl Benches {
         let by_name: BTreeMap<_, _> = toml::from_str(&text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
             let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-            let hint = rigd_api::suggest::lookalike_on_line(&text, offset);
+            let hint = rigd_base::suggest::lookalike_on_line(&text, offset);
             unusable(&path, format!("line {line}: {}{hint}", shortened(error.message(), 600)))
         })?;
         if by_name.len() > BENCHES {

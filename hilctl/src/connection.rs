@@ -5,13 +5,13 @@ use std::fmt::{self, Display};
 use std::io;
 
 use rigd_api::ops::{CaptureExport, Operation, Tool, Toolset};
-use rigd_api::progress::Reporter;
 use rigd_api::stream::{
     ANSWER_BYTES, Answer, Ask, Fired, Follow, HEARTBEAT, Hello, OPENING, Receiver, Sender,
     TimelineId, Watch,
 };
-use rigd_api::text::{printable, shortened};
-use rigd_api::{ErrorType, Failure, Reply, VERSION, limits};
+use rigd_base::progress::Reporter;
+use rigd_base::text::{printable, shortened};
+use rigd_base::{ErrorType, Failure, Reply, VERSION, limits};
 use rigd_frames::{Event, Name, Seq, stored};
 use rigd_signals::DbcFile;
 use serde::de::{DeserializeOwned, IgnoredAny};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rigd_api::catalog::Catalog;
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use rigd_frames::Name;
 use rigd_signals::Database;
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use rigd_api::{ErrorType, Failure, Reply};
+use rigd_base::{ErrorType, Failure, Reply};
 
 use crate::output;
 

@@ -15,8 +15,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rigd_api::ops::{Operation, RigStatus, Status};
-use rigd_api::values::Address;
-use rigd_api::{ErrorType, Failure, Reply};
+use rigd_base::values::Address;
+use rigd_base::{ErrorType, Failure, Reply};
 use rigd_mcp::{Listing, Prompt};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -120,7 +120,7 @@ impl Dialect {
     async fn answer(&self, tool: &str, arguments: Value) -> Reply {
         let area = table::area_of(tool);
         let mut result =
-            json!({"ok": true, "tool": rigd_api::text::shortened(tool, LONGEST_REPEATED)});
+            json!({"ok": true, "tool": rigd_base::text::shortened(tool, LONGEST_REPEATED)});
         for key in REPEATED {
             if let Some(name) = arguments[key].as_str().filter(|it| it.len() <= LONGEST_REPEATED) {
                 result[key] = name.into();

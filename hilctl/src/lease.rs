@@ -8,8 +8,8 @@ use rigd_api::ops::{
     ChannelRead, Expect, LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken, Measure, Operation,
     Tool,
 };
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure, Reply};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, Reply};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -80,7 +80,7 @@ pub fn holder_doing(what: &str) -> String {
     let user = user.map(|user| user + "@").unwrap_or_default();
     let host = nix::unistd::gethostname().unwrap_or_default();
     let holder = format!("{user}{}: {what} (pid {})", host.display(), std::process::id());
-    rigd_api::text::shortened(&rigd_api::text::printable(&holder), 150).replace('\t', " ")
+    rigd_base::text::shortened(&rigd_base::text::printable(&holder), 150).replace('\t', " ")
 }
 
 /// A lease that we hold.

@@ -7,9 +7,9 @@ mod sidecar;
 
 use std::path::Path;
 
-use rigd_api::Failure;
 use rigd_api::ops::{LitmusRead, ReadLitmus, parse_arguments};
-use rigd_api::text::printable;
+use rigd_base::Failure;
+use rigd_base::text::printable;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 

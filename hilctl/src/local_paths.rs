@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use rigd_api::ops::{ArtifactUpload, DebugDumpSymbol, Operation, RunTestSuite, SymbolDump, Tool};
-use rigd_api::text::{printable, shortened};
-use rigd_api::{Failure, Reply};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, Reply};
 use serde_json::{Map, Value, json};
 
 use crate::connection::Connection;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use rigd_logfiles::{Format, Item, ReadOptions, Reader, Record, Zone};
 
 use crate::error::{Error, Result};

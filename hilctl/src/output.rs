@@ -7,8 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
-use rigd_api::Reply;
-use rigd_api::text::printable;
+use rigd_base::Reply;
+use rigd_base::text::printable;
 use serde::Serialize;
 
 use crate::error::{Error, Result};

@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 
 /// rigd's exit status for a bad rig file.
 const WRONG_INPUT: i32 = 2;

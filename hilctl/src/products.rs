@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rigd_api::measure::Product;
-use rigd_api::text::{printable, shortened};
-use rigd_api::{Failure, limits, suggest};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, limits, suggest};
 use rigd_suite::manifest::product::{self, FOLDERS, Specification};
 use serde_json::{Value, json};
 use walkdir::WalkDir;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use rigd_api::Failure;
+use rigd_base::Failure;
 
 use crate::roots;
 

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rigd_api::Failure;
 use rigd_api::ops::{
     CaptureExport, ExportFormat, GetResults, GetRunSummary, ReportFormat, ResultList,
 };
 use rigd_api::runs::{RunId, RunRef, TestResult};
-use rigd_api::text::counted;
-use rigd_api::values::Span;
+use rigd_base::Failure;
+use rigd_base::text::counted;
+use rigd_base::values::Span;
 use rigd_report::{Report, Results};
 
 use crate::commands::capture::export::{self, Copied};

@@ -2,7 +2,7 @@
 
 use rigd_api::ops::RigStatus;
 use rigd_api::rig::ResourceKind;
-use rigd_api::{ErrorType, Failure, suggest};
+use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::Name;
 
 use crate::connection::Connection;

@@ -5,8 +5,8 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
-use rigd_api::text::{printable, shortened};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{ErrorType, Failure};
 use serde::Deserialize;
 
 /// Looked for in the working folder.

@@ -11,7 +11,7 @@ mod tunnel;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use tokio::net::UnixStream;
 use tokio::sync::Mutex;
 

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 
 use nix::fcntl::OFlag;
 use rigd_api::runs::SuiteFile;
-use rigd_api::text::{printable, shortened};
-use rigd_api::{Failure, limits};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, limits};
 use rigd_suite::manifest::{Files, Manifest, Needed, Problems, Role};
 use walkdir::{DirEntry, WalkDir};
 

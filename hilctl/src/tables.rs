@@ -6,8 +6,8 @@ pub mod parquet;
 use std::io::{self, Write};
 use std::path::Path;
 
-use rigd_api::Failure;
 use rigd_api::ops::TableFormat;
+use rigd_base::Failure;
 use serde_json::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

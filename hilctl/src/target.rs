@@ -3,8 +3,9 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use rigd_api::DEFAULT_SOCKET;
 use rigd_api::stream::Start;
-use rigd_api::{DEFAULT_SOCKET, ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Name, Seq};
 use tokio::net::UnixStream;
 

@@ -11,7 +11,7 @@ pub mod specifications;
 mod suites;
 
 use rigd_api::ops::{Measure, Operation, Request, RunTestSuite, Side, Tool};
-use rigd_api::{Failure, Reply};
+use rigd_base::{Failure, Reply};
 use serde_json::Value;
 
 use crate::benches::{Benches, probe};

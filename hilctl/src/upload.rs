@@ -7,9 +7,9 @@ use std::path::Path;
 
 use nix::fcntl::OFlag;
 use rigd_api::ops::{ArtifactId, ArtifactUpload, Base64, Uploaded};
-use rigd_api::text::{printable, shortened};
-use rigd_api::values::Size;
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::text::{printable, shortened};
+use rigd_base::values::Size;
+use rigd_base::{ErrorType, Failure, limits};
 use sha2::{Digest, Sha256};
 
 use crate::connection::Connection;

@@ -1,6 +1,6 @@
 //! Reading another tool's YAML, with no guesses.
 
-use rigd_api::suggest;
+use rigd_base::suggest;
 use serde::de::DeserializeOwned;
 
 /// A mistake comes with its line.

@@ -20,7 +20,7 @@ struct Options {
 
 fn main() -> Result<()> {
     let Options { share } = Options::parse();
-    for program in [rigd::cli::Options::command(), hilctl::cli::Cli::command()] {
+    for program in [rigd::process::cli::Options::command(), hilctl::cli::Cli::command()] {
         let name = program.get_name().to_owned();
         let mut program = program.bin_name(name).disable_help_subcommand(true);
         program.build();

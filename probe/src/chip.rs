@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use probe_rs::config::{FlashProperties, MemoryRange, MemoryRegion, Registry};
 use probe_rs::{CoreType, Target};
-use rigd_api::text::{printable, shortened};
-use rigd_api::{ErrorType, Failure, suggest};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{ErrorType, Failure, suggest};
 use rigd_firmware::Architecture;
 
 #[derive(Clone, Debug)]

@@ -3,8 +3,8 @@
 use std::error::Error;
 
 use probe_rs::architecture::arm::ArmError;
-use rigd_api::text::{printable, shortened};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{ErrorType, Failure};
 
 fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |&error| error.source())

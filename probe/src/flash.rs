@@ -4,8 +4,8 @@ use probe_rs::Session;
 use probe_rs::flashing::{
     self, DownloadOptions, FlashError, FlashProgress, ProgressEvent, ProgressOperation,
 };
-use rigd_api::progress::Progress;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::progress::Progress;
+use rigd_base::{ErrorType, Failure};
 use rigd_firmware::{Format, Image};
 
 use crate::describe;

@@ -3,8 +3,8 @@
 use probe_rs::probe::list::Lister;
 use probe_rs::probe::{DebugProbeInfo, Probe, WireProtocol};
 use rigd_api::rig::{Protocol, TargetConfig};
-use rigd_api::text::printable;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::printable;
+use rigd_base::{ErrorType, Failure};
 
 use crate::describe;
 

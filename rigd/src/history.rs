@@ -8,16 +8,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rigd_api::Failure;
 use rigd_api::runs::Run;
-use rigd_api::values::Span;
+use rigd_base::Failure;
+use rigd_base::values::Span;
 use rigd_history::{History as Database, News};
 use tokio::sync::{Notify, Semaphore, broadcast, watch};
 use tokio::time::Instant;
 
 pub use self::stored::StoredRun;
+use crate::control::trigger::off_thread;
 use crate::rig::Rig;
-use crate::trigger::off_thread;
 
 /// Each takes a thread, and a connection to the database.
 static AT_ONCE: Semaphore = Semaphore::const_new(8);

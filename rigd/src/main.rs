@@ -1,21 +1,21 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use rigd::cli::Options;
-use rigd::targets::Layout;
+use rigd::hw::targets::Layout;
+use rigd::process::cli::Options;
 use rigd_api::rig::RigFile;
 
 fn main() -> ExitCode {
     if let Some(code) =
-        rigd::child::supervisor::run_if_asked().or_else(rigd::targets::defmt::run_if_asked)
+        rigd::hw::child::supervisor::run_if_asked().or_else(rigd::hw::targets::defmt::run_if_asked)
     {
         return code;
     }
-    if let Some(code) = rigd::debug::inspector::run_if_asked() {
+    if let Some(code) = rigd::hw::debug::inspector::run_if_asked() {
         return code;
     }
     let options = Options::parse();
-    rigd::service::start_logging(options.private);
+    rigd::process::service::start_logging(options.private);
     // A daemon that has lost a thread would go on answering as if the bus were silent.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -24,7 +24,7 @@ fn main() -> ExitCode {
     }));
 
     if options.discover {
-        let printed = rigd::inventory::print().inspect_err(|error| eprintln!("rigd: {error}"));
+        let printed = rigd::hw::inventory::print().inspect_err(|error| eprintln!("rigd: {error}"));
         return if printed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     if let Some(name) = &options.find_chip {
@@ -41,7 +41,7 @@ fn main() -> ExitCode {
         }
     };
     if let (Some(rig), Some(span), Some(path)) = (&file, options.simulate, &options.output) {
-        return exit_code(rigd::simulate::run(rig, span, path));
+        return exit_code(rigd::process::simulate::run(rig, span, path));
     }
     let outcome = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -50,9 +50,9 @@ fn main() -> ExitCode {
         .map_err(anyhow::Error::from)
         .and_then(|runtime| {
             let outcome = if options.safe_state {
-                runtime.block_on(rigd::daemon::apply_safe_state(&options))
+                runtime.block_on(rigd::process::daemon::apply_safe_state(&options))
             } else {
-                runtime.block_on(rigd::daemon::run(&options, file))
+                runtime.block_on(rigd::process::daemon::run(&options, file))
             };
             // A read of standard input cannot be cancelled.
             runtime.shutdown_background();

@@ -1,7 +1,6 @@
 //! The one gate that every call passes: parse, policy, lease, audit, act.
 
 mod bus;
-mod caller;
 mod can;
 mod channels;
 mod debug;
@@ -13,7 +12,6 @@ mod instruments;
 mod jobs;
 mod lease;
 mod measure;
-mod policy;
 mod processes;
 mod reading;
 mod report;
@@ -27,22 +25,22 @@ mod uart;
 mod uds;
 
 use rigd_api::ops::{ArtifactUpload, LeaseToken, Operation, Request, TOOLS, Tool, Toolset};
-use rigd_api::text::{printable, shortened};
-use rigd_api::{ErrorType, Failure, Reply, limits};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::{Name, Seq};
 use rigd_suite::expect::Start;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::caller::Caller;
 pub use self::export::Export;
-pub use self::policy::check_policy;
 pub use self::status::rig_status;
 pub use self::uds::EcuTurns;
-use crate::audit::Audit;
-use crate::lease::Interruption;
+use crate::control::audit::Audit;
+use crate::control::lease::Interruption;
+use crate::control::trial;
+use crate::gate::{Caller, policy};
 use crate::rig::{Rig, Setup};
-use crate::{runs, trial};
+use crate::runs;
 
 /// The tools of `toolsets`, or else of the rig file's, that this rig can serve, and hilctl's of those sets.
 pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {

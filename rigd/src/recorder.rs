@@ -14,7 +14,7 @@ use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 use rigd_api::ops::{Problem, RecorderState, RecorderStatus};
 use rigd_api::rig::RecorderConfig;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Event, MonoTime, Seq};
 use rigd_logfiles::recording::Writer;
 

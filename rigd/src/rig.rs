@@ -10,31 +10,31 @@ use std::time::Duration;
 
 use anyhow::Context;
 use parking_lot::{Mutex, RwLock};
-use rigd_api::Failure;
 use rigd_api::ops::LatestError;
 use rigd_api::rig::RigFile;
+use rigd_base::Failure;
 use rigd_frames::{MonoTime, Name, Seq, WallTime};
 
 pub use self::opening::scheduling_of;
 pub use self::setup::{Bus, Port, Resource, Setup};
-use crate::anchors::Anchors;
-use crate::artifacts::Artifacts;
-use crate::channels::{Device, Rest};
-use crate::ecus::Ecus;
+use crate::control::anchors::Anchors;
+use crate::control::jobs::Jobs;
+use crate::control::lease::Leases;
+use crate::control::processes::Processes;
+use crate::control::restbus::Restbus;
+use crate::control::safe_state;
+use crate::control::trial::Trials;
+use crate::control::trigger::Triggers;
 use crate::history::History;
-use crate::jobs::Jobs;
-use crate::lease::Leases;
+use crate::hw::artifacts::Artifacts;
+use crate::hw::channels::{Device, Rest};
+use crate::hw::ecus::Ecus;
+use crate::hw::roster::Roster;
 use crate::ops::EcuTurns;
-use crate::processes::Processes;
 use crate::recorder::{Archive, Recorder};
-use crate::restbus::Restbus;
-use crate::roster::Roster;
 use crate::runs::{self, Runs};
-use crate::safe_state;
 use crate::state::StateFolder;
 use crate::timeline::Timeline;
-use crate::trial::Trials;
-use crate::trigger::Triggers;
 
 /// How long a target at rest may take to let go of its probe, when rigd stops.
 const CLOSING: Duration = Duration::from_secs(2);

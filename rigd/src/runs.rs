@@ -23,7 +23,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use rigd_api::ops::{ActiveRun, LeaseToken, Request};
 use rigd_api::runs::{GateMode, RunId, RunOrigin, RunStatus};
-use rigd_api::{ErrorType, Failure, Reply, limits};
+use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::MonoTime;
 use rigd_history::Sources;
 
@@ -33,8 +33,8 @@ pub use self::prepare::prepare;
 pub use self::python::next_test;
 pub use self::reported::{begin_test, close_run, end_test, open_run};
 pub use self::tools::{cancel, run, start, summary};
+use crate::control::{safe_state, trial};
 use crate::rig::{Rig, Setup};
-use crate::{safe_state, trial};
 
 /// How long a teardown may hold up the end of rigd, and then the recording of its result.
 const TEARING_DOWN: Duration = Duration::from_secs(20);

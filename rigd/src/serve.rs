@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::stream::INTRODUCTION;
-use rigd_api::{ErrorType, Failure, Reply, limits};
+use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::Name;
 use rigd_mcp::Listing;
 use serde_json::{Value, json};
@@ -20,7 +20,8 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Semaphore;
 
 pub use self::listener::Socket;
-use crate::ops::{self, Caller};
+use crate::gate::Caller;
+use crate::ops;
 use crate::rig::Rig;
 
 /// How long a connection past the limit has to say which protocol it is to be refused in.

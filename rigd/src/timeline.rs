@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rigd_api::stream::TimelineId;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
 use rt_core::Clock;
 use tokio::sync::{oneshot, watch};

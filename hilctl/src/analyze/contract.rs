@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use rigd_api::Failure;
 use rigd_api::contract::Contract;
 use rigd_api::ops::{AnalyzeComponent, ComponentAnalysis};
-use rigd_api::text::printable;
+use rigd_base::Failure;
+use rigd_base::text::printable;
 use sha2::{Digest, Sha256};
 
 use crate::roots::Roots;

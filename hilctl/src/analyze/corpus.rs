@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use rigd_analysis::Dbc;
-use rigd_api::Failure;
 use rigd_api::ops::{AnalyzeComponent, RigStatus};
-use rigd_api::text::{counted, printable};
+use rigd_base::Failure;
+use rigd_base::text::{counted, printable};
 use rigd_signals::{Database, DbcFile};
 
 use crate::roots::Roots;

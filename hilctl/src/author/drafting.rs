@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use rigd_api::ops::{AiProvider, AuthorComponent, AuthoringStage, Generator, SuiteFormat};
-use rigd_api::text::shortened;
-use rigd_api::{ErrorType, Failure};
 use rigd_authoring::behaviour::Port;
 use rigd_authoring::provider::{self, Rejected};
 use rigd_authoring::render::{self, File};
 use rigd_authoring::transcribe;
+use rigd_base::text::shortened;
+use rigd_base::{ErrorType, Failure};
 use rigd_suite::manifest::{Files, Manifest};
 
 use super::{Accepted, At, Author, Stopped, as_manifest};

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use rigd_api::mutation::{MutationOutcome, StrengthReport};
 use rigd_api::ops::{AuthorComponent, AuthoringStage, SuiteFormat};
 use rigd_api::runs::{Status, TestResult};
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::{ErrorType, Failure};
 use rigd_authoring::render::File;
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::{ErrorType, Failure};
 use serde_json::json;
 
 use super::{Accepted, At, Author, Stopped};

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use rigd_api::Failure;
 use rigd_api::ops::{AuthoringStage, SuiteFormat};
 use rigd_api::runs::TestResult;
-use rigd_api::text::counted;
 use rigd_authoring::behaviour::{Device, Edges, Margins, Seen, Walk, telling};
 use rigd_authoring::suite::Suite;
+use rigd_base::Failure;
+use rigd_base::text::counted;
 
 use super::gates::{reason_of, refusal};
 use super::{Accepted, At, Author, Stopped, as_manifest};

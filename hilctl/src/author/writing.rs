@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rigd_api::Failure;
 use rigd_api::ops::{Baseline, ComponentAnalysis, ComponentAuthored, SuiteFormat};
 use rigd_api::runs::Status;
-use rigd_api::text::{counted, printable};
+use rigd_base::Failure;
+use rigd_base::text::{counted, printable};
 
 use super::drafting::Origin;
 use super::gates::Passed;

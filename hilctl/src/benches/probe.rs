@@ -7,8 +7,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use rigd_api::ops::{
     GetRigConfig, Hardware, ListedRig, RigConfig, RigState, RigStatus, Rigs, Status, Unreached,
 };
-use rigd_api::text::counted;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::counted;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Name, WallTime};
 use tokio::task::JoinSet;
 use tokio::time::timeout;

@@ -1,9 +1,9 @@
 //! `hilctl analyze`
 
-use rigd_api::Reply;
 use rigd_api::contract::SignalMatch;
 use rigd_api::ops::AnalyzeComponent;
-use rigd_api::text::printable;
+use rigd_base::Reply;
+use rigd_base::text::printable;
 
 use super::status::table::{Cell, table};
 use crate::analyze::analyze_component;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rigd_api::ops::{BusAudit, Finding, FindingKind, LogChannel};
-use rigd_api::values::{IdFilter, Span};
-use rigd_api::{Failure, Reply};
+use rigd_base::values::{IdFilter, Span};
+use rigd_base::{Failure, Reply};
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::ChannelChoice;
 use rigd_frames::{CanId, Name};

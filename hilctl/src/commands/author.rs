@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use rigd_api::Reply;
 use rigd_api::ops::{AiProvider, AuthorComponent, Operation, SuiteFormat};
-use rigd_api::text::printable;
+use rigd_base::Reply;
+use rigd_base::text::printable;
 
 use super::run::named;
 use super::verify::score;

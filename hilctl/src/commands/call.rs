@@ -2,8 +2,8 @@
 
 use std::io::{self, Read};
 
-use rigd_api::limits::REQUEST_BYTES;
 use rigd_api::ops::{TOOLS, Tool};
+use rigd_base::limits::REQUEST_BYTES;
 use serde_json::Value;
 
 use crate::connection::too_long;

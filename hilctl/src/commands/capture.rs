@@ -16,9 +16,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rigd_api::stream::{Follow, Start};
-use rigd_api::text::counted;
-use rigd_api::values::{IdFilter, Span};
-use rigd_api::{Failure, limits};
+use rigd_base::text::counted;
+use rigd_base::values::{IdFilter, Span};
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use tokio::signal::unix::SignalKind;
 use tokio::time::{sleep, timeout};

@@ -4,9 +4,9 @@ use rigd_api::ops::{
     ChannelRead, ChannelReading, ChannelSet, Operation, RigStatus, RigStop, SAFE_STATE, Timeline,
 };
 use rigd_api::rig::RAIL_CHANNEL;
-use rigd_api::values::Span;
 use rigd_api::view::{EventKind, EventView};
-use rigd_api::{ErrorType, Failure, limits, suggest};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, limits, suggest};
 use rigd_frames::{ChannelValue, Name, Seq};
 
 use crate::connection::Connection;

@@ -8,8 +8,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use rigd_api::rig::{DEMO, RigFile, RigFileError};
-use rigd_api::text::{counted, printable};
-use rigd_api::{Failure, Reply};
+use rigd_base::text::{counted, printable};
+use rigd_base::{Failure, Reply};
 use rigd_signals::Warning;
 use rigd_suite::manifest::Manifest;
 use serde_json::json;

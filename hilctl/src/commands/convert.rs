@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use rigd_logfiles::{Format, Writer};
 
 use crate::destination::Destination;

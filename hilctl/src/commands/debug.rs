@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand};
 use rigd_api::ops::{DebugMode, StepBy};
-use rigd_api::values::Span;
+use rigd_base::values::Span;
 use rigd_frames::Name;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};

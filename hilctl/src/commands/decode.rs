@@ -8,8 +8,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use rigd_api::suggest;
-use rigd_api::text::counted;
+use rigd_base::suggest;
+use rigd_base::text::counted;
 use rigd_logfiles::Record;
 use rigd_signals::{Database, Message};
 

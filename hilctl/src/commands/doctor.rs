@@ -6,9 +6,10 @@ mod rig_file;
 
 use std::path::{Path, PathBuf};
 
+use rigd_api::DEFAULT_SOCKET;
 use rigd_api::ops::{RigStatus, Status};
-use rigd_api::text::{counted, printable};
-use rigd_api::{DEFAULT_SOCKET, ErrorType, Failure, Reply};
+use rigd_base::text::{counted, printable};
+use rigd_base::{ErrorType, Failure, Reply};
 use serde::Serialize;
 use serde_json::json;
 

@@ -1,8 +1,9 @@
 //! `hilctl expect`
 
 use rigd_api::ops::{Expect, SpanOrImplied};
-use rigd_api::values::{SignalValue, Span};
+use rigd_base::values::Span;
 use rigd_frames::{Name, Seq};
+use rigd_signals::SignalValue;
 
 use crate::error::Result;
 use crate::output;

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use rigd_api::limits;
 use rigd_api::ops::{ListRuns, QueryMeasurements, TableFormat};
-use rigd_api::text::counted;
+use rigd_base::limits;
+use rigd_base::text::counted;
 use serde_json::json;
 
 use super::measurements::Choice;

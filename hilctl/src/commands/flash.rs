@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use rigd_api::ops::{Boot, FlashFirmware, Operation, ProbeTarget, Probed, ResetMode, ResetTarget};
-use rigd_api::progress::{self, Progress};
-use rigd_api::text::printable;
-use rigd_api::values::{Address, Span};
-use rigd_api::{Failure, Reply};
+use rigd_base::progress::{self, Progress};
+use rigd_base::text::printable;
+use rigd_base::values::{Address, Span};
+use rigd_base::{Failure, Reply};
 use rigd_frames::Name;
 use serde::Deserialize;
 

@@ -1,10 +1,10 @@
 //! `hilctl generate` and `hilctl gaps`
 
-use rigd_api::Reply;
 use rigd_api::ops::{AiProvider, DetectCoverageGaps, GenerateTestSuite, Operation, SuiteFormat};
 use rigd_api::rig::RigFile;
 use rigd_api::runs::RunRef;
-use rigd_api::text::printable;
+use rigd_base::Reply;
+use rigd_base::text::printable;
 
 use super::check::refusal;
 use super::run::named;

@@ -11,9 +11,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rigd_api::rig::{RigFile, RigFileError};
-use rigd_api::text::{counted, printable};
-use rigd_api::values::Size;
-use rigd_api::{Reply, limits};
+use rigd_base::text::{counted, printable};
+use rigd_base::values::Size;
+use rigd_base::{Reply, limits};
 use serde_json::json;
 
 use self::draft::Draft;

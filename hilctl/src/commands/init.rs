@@ -6,9 +6,9 @@ mod project;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use rigd_api::Reply;
 use rigd_api::inventory::Inventory;
-use rigd_api::text::{counted, printable};
+use rigd_base::Reply;
+use rigd_base::text::{counted, printable};
 use serde_json::json;
 
 use crate::cli::TargetArgs;

@@ -1,7 +1,7 @@
 //! `hilctl instruments`
 
 use rigd_api::ops::{DiscoverInstruments, InstrumentStatus, Instruments};
-use rigd_api::text::printable;
+use rigd_base::text::printable;
 
 use super::status::outputs::channel_table;
 use super::status::table::{Cell, table};

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use rigd_api::ErrorType;
 use rigd_api::ops::{LeaseAcquire, LeaseBreak, RigStatus, RigStop};
-use rigd_api::text::printable;
-use rigd_api::values::Span;
+use rigd_base::ErrorType;
+use rigd_base::text::printable;
+use rigd_base::values::Span;
 use serde_json::json;
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};

@@ -1,8 +1,8 @@
 //! `hilctl load`
 
 use rigd_api::ops::{CanLoad, CanSend};
-use rigd_api::text::shortened;
-use rigd_api::values::{IdFilter, IdNumber, Span};
+use rigd_base::text::shortened;
+use rigd_base::values::{IdFilter, IdNumber, Span};
 use rigd_frames::Name;
 use rigd_logfiles::candump;
 

@@ -1,8 +1,8 @@
 //! `hilctl match`
 
-use rigd_api::Reply;
 use rigd_api::ops::{MatchProduct, Need, NeededAction};
-use rigd_api::text::printable;
+use rigd_base::Reply;
+use rigd_base::text::printable;
 
 use super::status::table::{Cell, table};
 use crate::error::{Error, Result};

@@ -4,9 +4,9 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rigd_api::Reply;
 use rigd_api::ops::{TOOLS, Tool, Toolset};
-use rigd_api::values::{Address, Span};
+use rigd_base::Reply;
+use rigd_base::values::{Address, Span};
 use rigd_mcp::{Listing, Prompt};
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
@@ -14,12 +14,11 @@ use serde_json::Value;
 use tokio::signal::unix::SignalKind;
 
 use crate::error::Result;
-use crate::hardci;
 use crate::lease::automatic::Keeper;
 use crate::roots::Roots;
 use crate::signals::Stop;
 use crate::target::Target;
-use crate::{lease, local_paths, output, tools};
+use crate::{hardci, lease, local_paths, output, tools};
 
 const EXAMPLES: &str = r#"Examples:
   hilctl mcp                   Serve this bench

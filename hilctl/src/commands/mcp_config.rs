@@ -8,10 +8,11 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use rigd_api::DEFAULT_SOCKET;
 use rigd_api::rig::{DEMO, RigFile};
-use rigd_api::text::printable;
-use rigd_api::values::Size;
-use rigd_api::{DEFAULT_SOCKET, Reply};
+use rigd_base::Reply;
+use rigd_base::text::printable;
+use rigd_base::values::Size;
 use serde_json::json;
 
 use self::client::Client;

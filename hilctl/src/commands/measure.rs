@@ -2,7 +2,7 @@
 
 use rigd_api::measure::{Comparator, Limit};
 use rigd_api::ops::Measure;
-use rigd_api::values::Span;
+use rigd_base::values::Span;
 use rigd_frames::Name;
 use serde_json::Value;
 

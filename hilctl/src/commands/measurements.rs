@@ -1,13 +1,13 @@
 //! `hilctl measurements`, `hilctl steps` and `hilctl history`
 
-use rigd_api::Reply;
 use rigd_api::measure::{Outcome, conditions_in_words};
 use rigd_api::ops::{
     ChannelHistory, ChannelPoint, QueryMeasurements, QuerySteps, RunChoice, StepsAction,
     StoredMeasurement, SuiteNode, TestStep,
 };
 use rigd_api::runs::RunRef;
-use rigd_api::values::Span;
+use rigd_base::Reply;
+use rigd_base::values::Span;
 use rigd_frames::{Name, Seq};
 use rigd_report::words;
 

@@ -1,7 +1,7 @@
 //! `hilctl metrics`
 
-use rigd_api::Reply;
 use rigd_api::ops::{Metric, Metrics, Period};
+use rigd_base::Reply;
 use serde_json::{Value, json};
 
 use super::measurements::Choice;

@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use rigd_api::catalog::Catalog;
 use rigd_api::stream::{Follow, Start};
-use rigd_api::text::counted;
-use rigd_api::values::Span;
 use rigd_api::view::GapView;
+use rigd_base::text::counted;
+use rigd_base::values::Span;
 use rigd_frames::{Body, Name};
 use rigd_logfiles::{Item, Record, RecordedGap};
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rigd_api::ops::{CanReplay, JobId, JobStop, LogChannel, Replay, ReplayState};
-use rigd_api::text::printable;
-use rigd_api::values::{IdFilter, Span};
 use rigd_api::view::{ActionView, EventView};
-use rigd_api::{ErrorType, Failure, Reply};
+use rigd_base::text::printable;
+use rigd_base::values::{IdFilter, Span};
+use rigd_base::{ErrorType, Failure, Reply};
 use rigd_frames::{Name, Seq};
 use serde_json::json;
 use tokio::signal::unix::SignalKind;

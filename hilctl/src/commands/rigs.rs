@@ -1,8 +1,9 @@
 //! `hilctl rigs`
 
+use rigd_api::DEFAULT_SOCKET;
 use rigd_api::ops::ListedRig;
-use rigd_api::text::printable;
-use rigd_api::{DEFAULT_SOCKET, Reply};
+use rigd_base::Reply;
+use rigd_base::text::printable;
 use rigd_frames::{Name, WallTime};
 use serde_json::json;
 

@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use rigd_api::ops::{RunStarted, RunState, RunTestSuite};
 use rigd_api::runs::{Clock, GateMode, RunId};
-use rigd_api::values::{Address, Span};
-use rigd_api::{Failure, Reply};
+use rigd_base::values::{Address, Span};
+use rigd_base::{Failure, Reply};
 use rigd_frames::Name;
 use rigd_report::Report;
 use serde::de::DeserializeOwned;

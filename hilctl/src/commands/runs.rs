@@ -1,9 +1,9 @@
 //! `hilctl runs` and `hilctl report`
 
-use rigd_api::Reply;
 use rigd_api::ops::{CancelRun, GetRunSummary, ListRuns, ReportFormat, RunList};
 use rigd_api::runs::{Run, RunRef, RunStatus};
-use rigd_api::text::{printable, shortened};
+use rigd_base::Reply;
+use rigd_base::text::{printable, shortened};
 use rigd_report::words;
 
 use super::run::follow::{Follower, OnSignal};

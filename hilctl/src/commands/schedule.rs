@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use rigd_api::Reply;
 use rigd_api::ops::{CreateSchedule, DeleteSchedule, ListSchedules, Schedule};
 use rigd_api::runs::ScheduleId;
-use rigd_api::values::Address;
+use rigd_base::Reply;
+use rigd_base::values::Address;
 use rigd_frames::Name;
 use rigd_report::words;
 

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use clap::ValueEnum;
 use rigd_api::ops::{CanSend, ListSignals, UartWrite};
 use rigd_api::rig::ResourceKind;
-use rigd_api::text::{printable, shortened};
-use rigd_api::values::{Hex, SignalValue};
-use rigd_api::{ErrorType, limits};
+use rigd_base::text::{printable, shortened};
+use rigd_base::values::Hex;
+use rigd_base::{ErrorType, limits};
 use rigd_frames::Name;
 use rigd_logfiles::candump;
+use rigd_signals::SignalValue;
 use serde::Deserialize;
 
 use crate::connection::Connection;

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use rigd_api::Reply;
 use rigd_api::ops::{ListSignals, Operation, SignalInfo, SignalList};
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::{Failure, limits};
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::{Failure, Reply, limits};
 use rigd_frames::Name;
 use rigd_signals::Value;
 

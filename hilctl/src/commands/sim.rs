@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use rigd_api::ops::{
     JobId, JobStop, RestbusStatus, RigStatus, SignalSet, SimStart, SimStarted, Stimulus, Waveform,
 };
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::values::{SignalValue, Span};
-use rigd_api::{ErrorType, Failure, Reply};
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, Reply};
 use rigd_frames::Name;
+use rigd_signals::SignalValue;
 use serde_json::json;
 
 use crate::connection::Connection;

@@ -3,8 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
-use rigd_api::Reply;
-use rigd_api::text::printable;
+use rigd_base::Reply;
+use rigd_base::text::printable;
 use serde_json::json;
 
 use crate::error::{Error, Result};

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use rigd_api::Reply;
 use rigd_api::ops::{GetSpecification, ListSpecifications, SaveSpecification};
-use rigd_api::text::{counted, printable};
+use rigd_base::Reply;
+use rigd_base::text::{counted, printable};
 
 use crate::error::Result;
 use crate::roots::Roots;

@@ -11,8 +11,8 @@ use rigd_api::ops::{
     RecorderStatus, RigStatus, Shortfall, Status, TargetStatus,
 };
 use rigd_api::rig::UartDriver;
-use rigd_api::text::{counted, printable};
-use rigd_api::values::{Size, Span};
+use rigd_base::text::{counted, printable};
+use rigd_base::values::{Size, Span};
 use serde::Serialize;
 
 use self::table::{Cell, table};

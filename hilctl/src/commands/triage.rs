@@ -5,8 +5,8 @@ use rigd_api::ops::{
     QuarantineCase, Quarantined,
 };
 use rigd_api::runs::RunsRef;
-use rigd_api::text::printable;
-use rigd_api::{Reply, limits};
+use rigd_base::text::printable;
+use rigd_base::{Reply, limits};
 use rigd_report::words;
 
 use super::run::show;

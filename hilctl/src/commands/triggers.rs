@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use rigd_api::limits;
 use rigd_api::ops::{
     CaptureExport, CaptureList, CaptureState, ExportFormat, KeptCapture, ListCaptures, RigStatus,
     TriggerStatus,
 };
-use rigd_api::text::counted;
-use rigd_api::values::Size;
+use rigd_base::limits;
+use rigd_base::text::counted;
+use rigd_base::values::Size;
 use rigd_frames::Name;
 use rigd_logfiles::Format;
 

@@ -1,9 +1,9 @@
 //! `hilctl uds`
 
 use rigd_api::ops::{UdsAnswer, UdsRequest};
-use rigd_api::text::printable;
 use rigd_api::uds::{Did, ResetKind, Session};
-use rigd_api::values::{Hex, Span};
+use rigd_base::text::printable;
+use rigd_base::values::{Hex, Span};
 use rigd_frames::Name;
 
 use crate::error::Result;

@@ -1,11 +1,11 @@
 //! `hilctl verify`
 
-use rigd_api::Reply;
 use rigd_api::mutation::{MutationOutcome, StrengthReport};
 use rigd_api::ops::{GetStrengthReport, Operation, SuiteFramework, VerifySuite};
 use rigd_api::runs::{Clock, Status};
-use rigd_api::text::printable;
-use rigd_api::values::Span;
+use rigd_base::Reply;
+use rigd_base::text::printable;
+use rigd_base::values::Span;
 
 use super::run::named;
 use crate::cli::TargetArgs;

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use rigd_api::stream::{Follow, Start};
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use rigd_frames::Name;
 use tokio::signal::unix::SignalKind;
 use tokio::time::{MissedTickBehavior, interval};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rigd_api::ops::{
     AdapterStatus, ChannelRead, ChannelReading, ChannelSet, FaultClear, FaultInject, Status,
 };
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use rigd_frames::{ChannelValue, Name};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -120,7 +120,7 @@ pub(super) async fn start(call: &mut Call<'_>, Named { adapter_id }: Named) -> O
     // A problem may be only that it declined the last request. A gap says that it does not run.
     let is_out = status.gaps.iter().any(|gap| gap.resource == adapter.name && gap.to.is_none());
     if let Some(problem) = adapter.problem.as_ref().filter(|_| is_out) {
-        let ours = rigd_api::ErrorType::BridgeStartFailed;
+        let ours = rigd_base::ErrorType::BridgeStartFailed;
         return Err(Refusal::of_problem("adapter_bridge_process_start_failed", ours, problem));
     }
     let (session, already_active) =

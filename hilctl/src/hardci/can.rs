@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rigd_api::ops::{BusState, BusStatus, CanRead, CanSend, Status};
 use rigd_api::rig::CanDriver;
-use rigd_api::text::counted;
-use rigd_api::values::{Hex, IdNumber, Span};
 use rigd_api::view::{Direction, FrameView};
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::text::counted;
+use rigd_base::values::{Hex, IdNumber, Span};
+use rigd_base::{ErrorType, Failure, limits};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};

@@ -4,9 +4,9 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use rigd_api::ops::{PortState, PortStatus, Status, UartRead, UartText, UartWrite};
-use rigd_api::text::counted;
-use rigd_api::values::{Hex, Span};
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::text::counted;
+use rigd_base::values::{Hex, Span};
+use rigd_base::{ErrorType, Failure, limits};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};

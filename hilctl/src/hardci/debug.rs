@@ -10,8 +10,8 @@ use rigd_api::ops::{
     DebugSetBreakpoint, DebugStart, DebugState, DebugStatus, DebugStop, DebugSymbolInfo, Operation,
     SessionState, StopReason, SymbolDump, SymbolView,
 };
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, limits};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -145,7 +145,7 @@ pub(super) async fn set_breakpoint(call: &mut Call<'_>, arguments: SetBreakpoint
 pub(super) async fn list_breakpoints(call: &mut Call<'_>, _: Nothing) -> Outcome {
     let state = state(call).await?;
     Ok(json!({
-        "summary": rigd_api::text::counted(state.breakpoints.len(), "breakpoint"),
+        "summary": rigd_base::text::counted(state.breakpoints.len(), "breakpoint"),
         "active": state.session.is_some(),
         "breakpoints": Vec::from_iter(state.breakpoints.iter().map(views::breakpoint)),
     }))

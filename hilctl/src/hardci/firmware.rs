@@ -7,8 +7,8 @@ use rigd_api::ops::{
     ArtifactId, ArtifactUpload, Base64, FlashFirmware, ProbeTarget, ResetMode, ResetTarget,
     Uploaded,
 };
-use rigd_api::text::shortened;
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::text::shortened;
+use rigd_base::{ErrorType, Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -1,8 +1,8 @@
 //! Our failures under HardCI's names.
 
 use rigd_api::ops::Problem;
-use rigd_api::text::shortened;
-use rigd_api::{ErrorType, Failure, Reply, suggest};
+use rigd_base::text::shortened;
+use rigd_base::{ErrorType, Failure, Reply, suggest};
 use rigd_frames::Name;
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! This client's latest result, and its latest failure.
 
-use rigd_api::Failure;
-use rigd_api::text::counted;
+use rigd_base::Failure;
+use rigd_base::text::counted;
 use serde_json::{Value, json};
 
 use super::{Call, Nothing, Outcome, Refusal};

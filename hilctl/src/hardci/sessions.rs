@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
 
-use rigd_api::Failure;
 use rigd_api::ops::Status;
-use rigd_api::text::counted;
-use rigd_api::values::Span;
 use rigd_api::view::GapView;
+use rigd_base::Failure;
+use rigd_base::text::counted;
+use rigd_base::values::Span;
 use rigd_frames::{Name, Seq};
 use serde_json::{Value, json};
 

@@ -1,8 +1,8 @@
 //! HardCI's 35 tools.
 
 use rigd_api::ops::{parse_arguments, schema};
-use rigd_api::text::shortened;
-use rigd_api::{ErrorType, Failure, suggest};
+use rigd_base::text::shortened;
+use rigd_base::{ErrorType, Failure, suggest};
 use rigd_mcp::Listing;
 use serde_json::Value;
 

@@ -5,8 +5,8 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use rigd_api::ops::{LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken, Operation, Tool};
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure, Reply};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, Reply};
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::timeout;

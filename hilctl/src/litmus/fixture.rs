@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use rigd_api::Failure;
 use rigd_api::measure::{Characteristic, Product};
-use rigd_api::text::{printable, shortened};
+use rigd_base::Failure;
+use rigd_base::text::{printable, shortened};
 use rigd_suite::manifest::product::is_path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

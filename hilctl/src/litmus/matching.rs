@@ -1,11 +1,11 @@
 //! `match_product`
 
-use rigd_api::Failure;
 use rigd_api::measure::{Characteristic, Flow};
 use rigd_api::ops::{
     ChannelStatus, MatchProduct, Need, NeededAction, ProductMatch, RigStatus, Status,
 };
-use rigd_api::text::{counted, printable};
+use rigd_base::Failure;
+use rigd_base::text::{counted, printable};
 use rigd_frames::Name;
 use rigd_measure::same_unit;
 

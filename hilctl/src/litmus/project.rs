@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rigd_api::Failure;
+use rigd_base::Failure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

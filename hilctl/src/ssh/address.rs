@@ -5,7 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use rigd_api::DEFAULT_SOCKET;
-use rigd_api::text::shortened;
+use rigd_base::text::shortened;
 use serde::Deserialize;
 
 const HOST_BYTES: usize = 320;

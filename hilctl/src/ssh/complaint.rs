@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rigd_api::text::printable;
+use rigd_base::text::printable;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdout};
 use tokio::sync::watch;

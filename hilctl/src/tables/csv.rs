@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use rigd_api::text::printable;
+use rigd_base::text::printable;
 use serde_json::Value;
 
 use super::{Column, Kind, Table, micros_of, text_of};

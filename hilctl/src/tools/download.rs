@@ -6,8 +6,8 @@ use std::io::Write;
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rigd_api::Failure;
-use rigd_api::text::{printable, shortened};
+use rigd_base::Failure;
+use rigd_base::text::{printable, shortened};
 use tempfile::NamedTempFile;
 
 use crate::roots::Roots;

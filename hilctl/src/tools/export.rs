@@ -1,7 +1,7 @@
 //! `capture_export` with a `path`.
 
-use rigd_api::Failure;
 use rigd_api::ops::{CaptureExport, Exported, LeaseToken, Operation, Request};
+use rigd_base::Failure;
 use serde_json::Value;
 
 use super::download::Download;

@@ -7,9 +7,9 @@ use rigd_api::catalog::{Catalog, FoundSignal};
 use rigd_api::contract::{Contract, Direction};
 use rigd_api::ops::{CaptureExport, CoverageGaps, DetectCoverageGaps, GetResults};
 use rigd_api::runs::{Attempt, RunRef, Status};
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::{ErrorType, Failure};
 use rigd_authoring::coverage::Exercised;
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Origin};
 use serde_json::Value;
 

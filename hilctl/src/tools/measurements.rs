@@ -1,8 +1,8 @@
 //! `export_measurements`.
 
-use rigd_api::Failure;
 use rigd_api::ops::{ExportMeasurements, QueryMeasurements, TableWritten};
-use rigd_api::text::{counted, printable};
+use rigd_base::Failure;
+use rigd_base::text::{counted, printable};
 
 use super::download::Download;
 use crate::commands::export::write_measurements;

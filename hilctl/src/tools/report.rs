@@ -1,7 +1,7 @@
 //! `get_run_report` with a `path`.
 
-use rigd_api::Failure;
 use rigd_api::ops::{GetRunReport, Operation, ReportFormat, Request, RunReport};
+use rigd_base::Failure;
 use serde_json::Value;
 
 use super::download::Download;

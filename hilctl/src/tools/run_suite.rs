@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rigd_api::ops::{ArtifactId, Operation, RunTestSuite};
-use rigd_api::{Failure, Reply};
+use rigd_base::{Failure, Reply};
 use serde_json::{Map, Value, json};
 
 use crate::commands::run::work::Work;

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use rigd_api::Failure;
 use rigd_api::ops::{
     GetSpecification, ListSpecifications, SaveSpecification, SpecificationList,
     SpecificationOutline, SpecificationRead, SpecificationSaved,
 };
-use rigd_api::text::{counted, printable, shortened};
+use rigd_base::Failure;
+use rigd_base::text::{counted, printable, shortened};
 use rigd_suite::manifest::product::{self, FOLDERS};
 use serde_json::{Map, Value};
 

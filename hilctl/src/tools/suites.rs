@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use rigd_api::ops::{ListTests, SaveSuite, SuiteOutline, SuiteSaved, TestList, TestOutline};
-use rigd_api::text::{counted, printable};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{counted, printable};
+use rigd_base::{ErrorType, Failure};
 use rigd_suite::manifest::{Declared, Manifest};
 
 use crate::roots::Roots;

@@ -5,8 +5,8 @@ use std::io::Write;
 use std::path::Path;
 
 use rigd_api::rig::{DEMO, RigFile};
-use rigd_api::text::printable;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::printable;
+use rigd_base::{ErrorType, Failure};
 use rigd_sim::simulation::check_fitness;
 use tempfile::NamedTempFile;
 use toml_edit::{DocumentMut, Item, Value};

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use rigd_api::mutation::StrengthReport;
 use rigd_api::ops::{GetStrengthReport, SuiteFramework, VerifySuite};
-use rigd_api::text::{printable, shortened};
-use rigd_api::values::Size;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{printable, shortened};
+use rigd_base::values::Size;
+use rigd_base::{ErrorType, Failure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

@@ -79,7 +79,7 @@ fn the_tools_show_each_bench_with_its_state() {
     let listing = client.ok("list_rigs", json!({}));
     let [desk, mute] = items(&listing["rigs"]) else { panic!("{listing}") };
     assert_eq!(desk["extra_meta"]["can_interfaces"], json!(["can0", "can1"]));
-    assert_eq!(desk["version"], rigd_api::VERSION);
+    assert_eq!(desk["version"], rigd_base::VERSION);
     assert!(float(&desk["last_seen_at"]) >= float(&desk["created_at"]));
     assert_eq!(mute["problem"]["error_type"], "timeout");
     assert!(mute["connected"] == false && mute["last_seen_at"].is_null(), "{mute}");

@@ -9,8 +9,8 @@ use std::rc::Rc;
 
 use lexer::{Kind, Piece, Token};
 use macros::{Expander, Macro, Table};
-use rigd_api::Failure;
-use rigd_api::text::{printable, shortened};
+use rigd_base::Failure;
+use rigd_base::text::{printable, shortened};
 
 use crate::limits;
 use crate::sources::{FileId, Site, Sources};

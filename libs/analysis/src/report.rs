@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rigd_api::contract::{Direction, Hop, HopKind, REVIEW_BELOW, SignalMatch, Unmatched};
 use rigd_api::ops::{ComponentAnalysis, ConfidenceSummary};
-use rigd_api::text::{counted, printable, shortened};
+use rigd_base::text::{counted, printable, shortened};
 
 use crate::access::{Kind, Trail};
 use crate::corpus::Corpus;

@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rigd_api::Failure;
 use rigd_api::contract::SourceProblem;
-use rigd_api::text::printable;
+use rigd_base::Failure;
+use rigd_base::text::printable;
 use walkdir::WalkDir;
 
 use crate::{Request, conventions, limits};

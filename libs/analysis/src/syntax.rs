@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use rigd_api::text::{printable, shortened};
+use rigd_base::text::{printable, shortened};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use crate::limits;

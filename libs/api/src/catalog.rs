@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, suggest};
 use rigd_frames::Name;
 use rigd_signals::{Database, DbcFile, LoadError, Message, Signal, Warning};
-
-use crate::text::{printable, shortened};
-use crate::{Failure, suggest};
 
 /// How many names a refusal lists.
 const SHOWN: usize = 5;

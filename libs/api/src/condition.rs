@@ -5,12 +5,12 @@ mod comparison;
 mod tests;
 
 use regex::bytes::Regex;
+use rigd_base::text::{printable, shortened};
+use rigd_base::{ErrorType, Failure, limits, suggest};
 use rigd_frames::Name;
 
 pub use self::comparison::{Comparison, references};
 use crate::rig::{ResourceKind, RigFile};
-use crate::text::{printable, shortened};
-use crate::{ErrorType, Failure, limits, suggest};
 
 const ERROR_FRAME: &str = "error_frame";
 const FORMS: &str = "write `Message.Signal > 75`, `PORT ~ PATTERN` or `error_frame`, and in a \
@@ -44,7 +44,7 @@ impl Condition {
             let port = resource(subject, ResourceKind::Uart, rig)?;
             return Ok(Self::Text {
                 port,
-                pattern: crate::pattern::compile("the pattern", unquoted(pattern))?,
+                pattern: rigd_base::pattern::compile("the pattern", unquoted(pattern))?,
             });
         }
         let (bus, subject) = match subject.split_once(':') {

@@ -65,6 +65,8 @@ pub use processes::*;
 pub use report::*;
 pub use reporting::*;
 pub use restbus::*;
+use rigd_base::text::shortened;
+use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::Name;
 pub use rigs::*;
 pub use runs::*;
@@ -87,8 +89,6 @@ pub use verifying::*;
 use self::arguments::{parse, request_schema};
 use self::checks::{check_at_most, check_count, check_one_start, check_wait};
 use crate::rig::Permission;
-use crate::text::shortened;
-use crate::{ErrorType, Failure, suggest};
 
 /// The arguments of a call.
 pub trait Operation: Serialize + DeserializeOwned + JsonSchema {

@@ -1,11 +1,11 @@
 //! What the rig file allows, as far as the file alone tells. The daemon's gate, a simulated run and
 //! the check of a suite all ask here.
 
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 
 use crate::ops::Request;
 use crate::rig::{Permission, ResourceKind, RigFile};
-use crate::{ErrorType, Failure};
 
 pub fn needed_by(request: &Request) -> impl Iterator<Item = Permission> {
     request.spec().permission.into_iter().chain(request.further_permissions())

@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
+use rigd_base::values::{Size, Span};
+use rigd_base::{ErrorType, limits};
 use rigd_frames::GapCause;
 use serde_json::{Map, Value};
 
 use crate::ops::{Spec, TOOLS, Tool, Toolset};
-use crate::values::{Size, Span};
-use crate::{ErrorType, limits};
 
 const INTRODUCTION: &str = "\
 # Tools

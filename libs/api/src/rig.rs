@@ -31,6 +31,7 @@ pub use process::{ProcessConfig, Restart};
 pub use profile::{Arming, Profile, ProfileChannel};
 pub use program::Program;
 pub use protect::{ChecksumAlgorithm, DataIdMode, ProtectConfig, ProtectedSignals};
+use rigd_base::values::{Size, Span};
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,7 +42,6 @@ pub use uds::*;
 use crate::catalog::Catalog;
 use crate::model::Model;
 use crate::ops::Toolset;
-use crate::values::{Size, Span};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]

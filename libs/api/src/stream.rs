@@ -14,6 +14,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
+use rigd_base::progress::Progress;
+use rigd_base::{ErrorType, Failure, VERSION};
 use rigd_frames::stored::Packet;
 use rigd_frames::{Name, Seq};
 use serde::de::DeserializeOwned;
@@ -24,16 +26,14 @@ use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 
 pub use self::watch::{Fired, Interval, Watch};
 use crate::ops::Toolset;
-use crate::progress::Progress;
 use crate::rig::ResourceKind;
-use crate::{ErrorType, Failure, VERSION};
 
 /// The first byte of a connection that speaks this protocol. No JSON text begins with it.
 pub const OPENING: u8 = 0;
 /// The first byte of an [`introduction`].
 pub const INTRODUCTION: u8 = 1;
 pub const PROTOCOL: u32 = 1;
-/// The largest answer. Requests have the smaller [`crate::limits::REQUEST_BYTES`].
+/// The largest answer. Requests have the smaller [`rigd_base::limits::REQUEST_BYTES`].
 pub const ANSWER_BYTES: usize = 64 << 20;
 /// A followed timeline sends [`Answer::Events`] at least this often, if only to show its cursor.
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -66,7 +66,7 @@ impl Hello {
             ErrorType::VersionMismatch,
             format!(
                 "hilctl {VERSION} cannot talk to rigd {}; upgrade {older}",
-                crate::text::printable(&self.version)
+                rigd_base::text::printable(&self.version)
             ),
             format!("rigd speaks stream protocol {} and hilctl speaks {PROTOCOL}", self.protocol),
         ))
@@ -122,7 +122,7 @@ pub struct TimelineId(pub u64);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
-    /// A [`crate::Reply`] as JSON.
+    /// A [`rigd_base::Reply`] as JSON.
     Reply(String),
     /// The names of the tools that the rig can serve.
     Tools(Vec<String>),

@@ -5,10 +5,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
 
+use rigd_base::values::{Typed, TypedVisitor, ValueError, text_form, typed, without_hex_prefix};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
-use crate::values::{Typed, TypedVisitor, ValueError, text_form, typed, without_hex_prefix};
 
 pub mod service;
 

@@ -209,7 +209,7 @@ pub fn caveats(gaps: &[GapView], truncated: bool) -> String {
     if let Some(first) = gaps.first() {
         text += &format!(
             "; data may be missing: {} ({})",
-            crate::text::counted(gaps.len(), "gap"),
+            rigd_base::text::counted(gaps.len(), "gap"),
             first.cause.meaning()
         );
     }

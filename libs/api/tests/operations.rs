@@ -3,7 +3,8 @@ mod python_client;
 use std::path::Path;
 
 use rigd_api::ops::{Request, TOOLS, Tool, Toolset};
-use rigd_api::{ErrorType, reference};
+use rigd_api::reference;
+use rigd_base::ErrorType;
 use serde_json::{Value, json};
 
 fn refusal(tool: &str, arguments: Value) -> String {

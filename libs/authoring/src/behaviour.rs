@@ -21,7 +21,7 @@ use crate::facts::Facts;
 use crate::ranges;
 
 /// Of the inputs, and of the outputs. The others are left for review.
-pub const MOST_SIGNALS: usize = rigd_api::limits::TRACES;
+pub const MOST_SIGNALS: usize = rigd_base::limits::TRACES;
 /// A signal with no more values than this is tried at each.
 const FEW_VALUES: f64 = 8.0;
 const MOST_LABELS: usize = 16;

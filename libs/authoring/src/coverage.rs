@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rigd_api::contract::Direction;
 use rigd_api::ops::{CoverageGap, CoverageGapKind, ProposedSuite, ProposedTest, SignalCoverage};
-use rigd_api::text::shortened;
+use rigd_base::text::shortened;
 use rigd_signals::Signal;
 
 use crate::ranges;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use rigd_api::catalog::{Catalog, FoundMessage};
 use rigd_api::ops::Status;
 use rigd_api::rig::{ProtectConfig, RAIL_CHANNEL, RigFile};
-use rigd_api::text::{printable, shortened};
-use rigd_api::{Failure, suggest};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, suggest};
 use rigd_frames::{ChannelValue, Name};
 use serde_json::json;
 

@@ -6,10 +6,10 @@ mod wishes;
 
 use std::time::Duration;
 
-use rigd_api::Failure;
 use rigd_api::catalog::{FoundMessage, FoundSignal};
 use rigd_api::ops::GenerateTestSuite;
-use rigd_api::text::shortened;
+use rigd_base::Failure;
+use rigd_base::text::shortened;
 use rigd_frames::Name;
 
 use self::wishes::{Trouble, Wish};

@@ -8,9 +8,9 @@ use genai::resolver::{AuthData, Endpoint};
 use genai::{Client, ModelIden, ServiceTarget};
 use reqwest::Url;
 use rigd_api::ops::AiProvider;
-use rigd_api::text::{printable, shortened};
-use rigd_api::values::{Size, Span};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{printable, shortened};
+use rigd_base::values::{Size, Span};
+use rigd_base::{ErrorType, Failure};
 
 /// Of a task. A longer one is refused, and nothing is sent.
 pub const TASK_BYTES: usize = 256 << 10;

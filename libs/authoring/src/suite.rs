@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rigd_api::ops::Tool;
-use rigd_api::values::Span;
+use rigd_base::values::Span;
 use serde_json::{Map, Value, json};
 
 pub(crate) const FAULT_INJECT: &str = "fault_inject";

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rigd_api::ops::Tool;
-use rigd_api::values::Span;
+use rigd_base::values::Span;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 

@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rigd_api::ops::{Audited, BusAudit, FindingKind};
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::values::IdFilter;
-use rigd_api::{Failure, limits, suggest};
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::values::IdFilter;
+use rigd_base::{Failure, limits, suggest};
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Seq, WallOffset};
 use rigd_signals::{Database, Message};
 use rigd_sim::protect::Protection;

@@ -4,10 +4,10 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use rigd_api::ops::{BusLink, CanLoad, Loaded, Responses};
-use rigd_api::text::counted;
-use rigd_api::values::{IdNumber, Span};
 use rigd_api::view::GapView;
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::text::counted;
+use rigd_base::values::{IdNumber, Span};
+use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::wire::WireBits;
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Origin, Seq};
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rigd_api::ops::LogChannel;
-use rigd_api::text::{printable, shortened};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{MonoTime, Name, WallOffset, WallTime};
 use rigd_logfiles::Channel;
 

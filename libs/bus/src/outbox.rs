@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rigd_api::Failure;
+use rigd_base::Failure;
 use rigd_frames::{CanFrame, MonoTime};
 
 pub const DEFAULT_MAX_LATE: Duration = Duration::from_millis(250);

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use rigd_api::ops::{CanReplay, JobId, Replay, ReplayState, Skipped};
-use rigd_api::text::counted;
-use rigd_api::values::IdFilter;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::counted;
+use rigd_base::values::IdFilter;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Seq};
 use rigd_logfiles::Item;
 

@@ -10,8 +10,8 @@ use std::time::Duration;
 use incoming::Incoming;
 use outgoing::Outgoing;
 use pdu::Pdu;
-use rigd_api::limits;
 use rigd_api::rig::UdsConfig;
+use rigd_base::limits;
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime};
 
 /// One end of a connection.

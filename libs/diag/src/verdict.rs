@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use crate::isotp::{ReceiveError, SendError};
-use crate::{Exchange, Outcome, dtc};
 use rigd_api::ops::{TroubleCode, UdsAnswer, UdsRequest};
 use rigd_api::rig::UdsConfig;
-use rigd_api::text::{counted, shortened};
 use rigd_api::uds::service;
-use rigd_api::values::Span;
 use rigd_api::view::{GapView, caveats};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{counted, shortened};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Name, Seq};
+
+use crate::isotp::{ReceiveError, SendError};
+use crate::{Exchange, Outcome, dtc};
 
 /// A summary shows this much of an answer.
 const SHOWN_CHARACTERS: usize = 96;

@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use rigd_api::Failure;
 use rigd_api::ops::RunChoice;
-use rigd_api::values::Span;
+use rigd_base::Failure;
+use rigd_base::values::Span;
 use rusqlite::Connection;
 
 use crate::columns::{Outcome, brief};

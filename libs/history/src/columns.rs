@@ -1,7 +1,7 @@
 //! How our types are kept in columns, and what can go wrong with that.
 
-use rigd_api::text::{printable, shortened};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{ErrorType, Failure};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rigd_api::Failure;
 use rigd_api::ops::{
     Change, CompareRuns, ComparedSide, ComparedTest, Comparison, Outcomes, Timing, Verdict,
 };
 use rigd_api::runs::{Run, RunRef, RunsRef, Status, TestResult};
-use rigd_api::text::{counted, shortened};
+use rigd_base::Failure;
+use rigd_base::text::{counted, shortened};
 use rusqlite::Connection;
 
 use crate::columns::{Json, Outcome, not_found, rounded, signed};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rigd_api::runs::{Run, RunId};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::WallTime;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 

@@ -2,10 +2,10 @@
 
 mod digest;
 
-use rigd_api::Failure;
 use rigd_api::ops::{DescribeFailure, FailureDescription};
 use rigd_api::runs::{Run, TestResult};
-use rigd_api::text::counted;
+use rigd_base::Failure;
+use rigd_base::text::counted;
 use rusqlite::Connection;
 
 use crate::columns::{Outcome, brief, not_found, word};

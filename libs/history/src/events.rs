@@ -7,8 +7,8 @@ use rigd_api::ops::{
     PollEvents, QueuedEvent, ResolveEvent,
 };
 use rigd_api::runs::{EventId, Run};
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::{Name, Seq};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::json;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::Failure;
 use rigd_api::ops::ArtifactId;
 use rigd_api::runs::RunId;
+use rigd_base::Failure;
 use rusqlite::{Connection, OptionalExtension, params};
 use sha2::{Digest, Sha256};
 

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use rigd_api::Failure;
 use rigd_api::ops::{Flake, FlakeStats, GetFlakeStats};
 use rigd_api::runs::RunId;
-use rigd_api::text::counted;
+use rigd_base::Failure;
+use rigd_base::text::counted;
 use rusqlite::{Connection, Row, params};
 
 use crate::columns::{Outcome, brief, rounded, signed};

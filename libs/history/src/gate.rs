@@ -1,8 +1,8 @@
 //! Which tests can fail a run, and whether a run has passed.
 
-use rigd_api::Failure;
 use rigd_api::runs::{Excuse, Gate, GateMode, Run, RunStatus};
-use rigd_api::text::counted;
+use rigd_base::Failure;
+use rigd_base::text::counted;
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::History;

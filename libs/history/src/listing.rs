@@ -2,8 +2,8 @@
 
 use rigd_api::ops::{GetResults, ListRuns, ResultList, ResultRow, RunList};
 use rigd_api::runs::{Run, RunId, TestResult};
-use rigd_api::text::counted;
-use rigd_api::{Failure, limits, suggest};
+use rigd_base::text::counted;
+use rigd_base::{Failure, limits, suggest};
 use rusqlite::{Connection, ToSql, params_from_iter};
 use serde::Serialize;
 

@@ -1,9 +1,9 @@
 //! The table of measurements, which outlasts the details of their results.
 
-use rigd_api::Failure;
 use rigd_api::measure::Measurement;
 use rigd_api::ops::{ChannelPoint, MeasurementList, QueryMeasurements, StoredMeasurement};
 use rigd_api::runs::{Clock, Run, RunId, RunRef, TestResult};
+use rigd_base::Failure;
 use rusqlite::{Connection, Row, params};
 
 use crate::columns::{Json, Outcome, Word, signed};

@@ -10,8 +10,8 @@ use jiff::{Timestamp, ToSpan};
 use rigd_api::measure::Outcome as RunOutcome;
 use rigd_api::ops::{Metric, MetricTable, Metrics, Period, RunGroup};
 use rigd_api::runs::{Run, RunId};
-use rigd_api::text::counted;
-use rigd_api::{Failure, limits};
+use rigd_base::text::counted;
+use rigd_base::{Failure, limits};
 use rusqlite::Connection;
 
 use crate::columns::{Json, Outcome};

@@ -7,7 +7,7 @@ use rigd_api::ops::{
     ProjectSaved, SuiteList,
 };
 use rigd_api::runs::{DEFAULT_PROJECT, Run};
-use rigd_api::{Failure, limits, suggest};
+use rigd_base::{Failure, limits, suggest};
 use rusqlite::{Connection, Row, params};
 
 use crate::columns::{Json, Outcome, Word, brief, not_found};

@@ -1,6 +1,6 @@
 //! Keeping the database within its size.
 
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rusqlite::Connection;
 
 use crate::columns::Outcome;

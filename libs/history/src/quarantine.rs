@@ -2,7 +2,7 @@
 
 use rigd_api::ops::{ListQuarantine, QuarantineCase, QuarantineList, QuarantineSet, Quarantined};
 use rigd_api::runs::DEFAULT_PROJECT;
-use rigd_api::{Failure, suggest};
+use rigd_base::{Failure, suggest};
 use rusqlite::{Connection, params};
 
 use crate::columns::{Json, Outcome, brief, not_found, signed};

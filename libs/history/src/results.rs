@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use rigd_api::Failure;
 use rigd_api::runs::{Attempt, Evidence, Run, RunId, Status, TestResult, Totals};
+use rigd_base::Failure;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::columns::{Json, Outcome, signed};

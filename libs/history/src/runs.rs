@@ -1,8 +1,8 @@
 //! The life of a run.
 
-use rigd_api::Failure;
 use rigd_api::measure;
 use rigd_api::runs::{Clock, Run, RunId, RunOrigin, RunRef, RunStatus, Totals};
+use rigd_base::Failure;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::columns::{Json, Outcome, Word, not_found, rounded, word};

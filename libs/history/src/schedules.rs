@@ -10,9 +10,9 @@ use rigd_api::ops::{
     CreateSchedule, Deleted, ListSchedules, Schedule, ScheduleCreated, ScheduleList, TriggerRun,
 };
 use rigd_api::runs::{DEFAULT_PROJECT, RunId, ScheduleId};
-use rigd_api::text::counted;
-use rigd_api::values::Span;
-use rigd_api::{Failure, limits};
+use rigd_base::text::counted;
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rusqlite::Connection;
 
 use crate::columns::{Json, Outcome, brief, not_found};

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use regex::bytes::Regex;
 use rigd_api::ops::{FoundIn, GroupCount, Grouping, HistoryMatch, HistoryMatches, SearchHistory};
 use rigd_api::runs::{RunId, TestResult};
-use rigd_api::text::{counted, shortened};
-use rigd_api::{Failure, pattern};
+use rigd_base::text::{counted, shortened};
+use rigd_base::{Failure, pattern};
 
 use crate::columns::{Outcome, Word, signed};
 use crate::listing::Filter;

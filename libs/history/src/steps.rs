@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use rigd_api::Failure;
 use rigd_api::ops::{CallMade, QuerySteps, StepList, StepsAction, SuiteNode, TestNode, TestStep};
 use rigd_api::runs::{StepResult, TestResult};
-use rigd_api::text::counted;
+use rigd_base::Failure;
+use rigd_base::text::counted;
 use rusqlite::{Connection, Row, Rows};
 
 use crate::columns::{Outcome, Word, rounded, signed};

@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use rigd_api::Failure;
 use rigd_api::runs::{RunId, TestResult, TracePoint};
+use rigd_base::Failure;
 use rigd_frames::{Seq, WallTime};
 use rigd_signals::Value;
 use rigd_signals::thinning::{Sample, Thinner};

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use rigd_api::Reply;
-use rigd_api::progress::{Progress, watched};
+use rigd_base::Reply;
+use rigd_base::progress::{Progress, watched};
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, GetPromptRequestParams,
     GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListToolsResult,
@@ -78,7 +78,7 @@ impl<B: Backend> ServerHandler for Handler<B> {
         let capabilities =
             if B::PROMPTS.is_empty() { tools.build() } else { tools.enable_prompts().build() };
         ServerConfig::new(capabilities)
-            .with_server_info(Implementation::new("rigd", rigd_api::VERSION))
+            .with_server_info(Implementation::new("rigd", rigd_base::VERSION))
             .with_instructions(B::INSTRUCTIONS)
     }
 

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use rigd_api::limits::{CALLS_PER_CONNECTION, REQUEST_BYTES};
-use rigd_api::text::shortened;
+use rigd_base::limits::{CALLS_PER_CONNECTION, REQUEST_BYTES};
+use rigd_base::text::shortened;
 use rmcp::ErrorData;
 use rmcp::model::{ClientJsonRpcMessage, ClientNotification, ClientRequest, RequestId};
 use serde::de::{IgnoredAny, MapAccess, Visitor};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rigd_api::limits::CALLS_PER_CONNECTION;
+use rigd_base::limits::CALLS_PER_CONNECTION;
 use rmcp::ErrorData;
 use rmcp::model::{RequestId, ServerJsonRpcMessage};
 use serde::Serialize;

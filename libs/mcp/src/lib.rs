@@ -8,8 +8,8 @@ mod incoming;
 mod ledger;
 mod transport;
 
-use rigd_api::Reply;
 use rigd_api::ops::Tool;
+use rigd_base::Reply;
 use serde_json::{Map, Value};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;

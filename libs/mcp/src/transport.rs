@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
 
-use rigd_api::limits::REQUEST_BYTES;
+use rigd_base::limits::REQUEST_BYTES;
 use rmcp::RoleServer;
 use rmcp::model::{
     CancelledNotification, CancelledNotificationParam, ClientJsonRpcMessage, ServerJsonRpcMessage,

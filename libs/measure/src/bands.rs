@@ -1,7 +1,7 @@
 //! Whether a band is for the conditions at hand.
 
 use rigd_api::measure::{Conditions, When};
-use rigd_api::suggest;
+use rigd_base::suggest;
 use serde_json::Value;
 
 const KEYS: [&str; 6] = ["min", "max", "value", "values", "unit", "units"];

@@ -1,8 +1,8 @@
 //! The points of a sweep.
 
 use rigd_api::measure::Conditions;
-use rigd_api::text::counted;
-use rigd_api::{limits, suggest};
+use rigd_base::text::counted;
+use rigd_base::{limits, suggest};
 use serde_json::{Map, Value};
 
 use crate::numbers::tidy;

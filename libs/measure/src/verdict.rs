@@ -4,8 +4,8 @@ use rigd_api::measure::{
     Band, Characteristic, InstrumentUsed, Limit, Measurement, Outcome, conditions_in_words,
 };
 use rigd_api::ops::{ChannelReading, Measure};
-use rigd_api::text::printable;
-use rigd_api::{ErrorType, Failure, suggest};
+use rigd_base::text::printable;
+use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::{ChannelValue, Name, WallTime};
 
 use crate::bands::first_fitting;

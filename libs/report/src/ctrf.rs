@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::VERSION;
 use rigd_api::runs::{Attempt, Status, TestResult};
+use rigd_base::VERSION;
 use serde::Serialize;
 use serde_json::{Value, json};
 

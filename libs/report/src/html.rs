@@ -6,7 +6,7 @@ mod sweep;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rigd_api::ops::Judgement;
 use rigd_api::runs::{Attempt, Clock, Phase, StepResult, TestResult};
-use rigd_api::text::shortened;
+use rigd_base::text::shortened;
 
 use crate::Report;
 use crate::words::{self, legible, legible_lines};

@@ -10,7 +10,7 @@ pub mod words;
 
 use rigd_api::ops::ReportFormat;
 use rigd_api::runs::{Evidence, Run, RunStatus, Status, TestResult};
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use serde::Serialize;
 
 /// So many results keep their steps and evidence: of those that need a look, and of the others.

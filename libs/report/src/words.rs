@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rigd_api::runs::{
     Attempt, Clock, Excuse, GateMode, Phase, Run, RunStatus, StepResult, TestResult, Totals,
 };
-use rigd_api::text::{counted, printable};
+use rigd_base::text::{counted, printable};
 
 /// XML has no way to write control characters, nor these two.
 pub fn legible(text: &str) -> String {

@@ -7,6 +7,7 @@ mod field;
 mod message;
 mod raw;
 mod scale;
+mod setting;
 pub mod thinning;
 mod value;
 
@@ -14,6 +15,7 @@ pub use database::{Database, DbcFile, LoadError, Warning};
 pub use encode::{EncodeError, Setting};
 pub use message::{Message, Selector, Signal};
 pub use scale::RawType;
+pub use setting::SignalValue;
 pub use value::{NotANumber, Value};
 
 /// Past the first a file is refused. Past the others a statement or signal is skipped.

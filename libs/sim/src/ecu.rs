@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rigd_api::model::Model;
 use rigd_api::ops::{EcuState, Problem};
 use rigd_api::rig::{RigFile, UdsConfig};
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use rigd_frames::{CanFrame, CanId, MonoTime, Name};
 use rigd_signals::Message;
 

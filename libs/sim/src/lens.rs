@@ -7,7 +7,7 @@ use rigd_api::catalog::FoundMessage;
 use rigd_api::mutation::{Mutation, MutationParams, MutationType};
 use rigd_api::ops::FaultInject;
 use rigd_api::rig::{Channel, RigFile};
-use rigd_api::{Failure, limits};
+use rigd_base::{Failure, limits};
 use rigd_frames::{Body, CanFrame, ChannelValue, Event, MonoTime, Name, Origin};
 use rigd_signals::Database;
 

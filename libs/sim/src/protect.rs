@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use crc::{Algorithm, CRC_8_AUTOSAR, CRC_8_SAE_J1850, CRC_16_IBM_3740, Crc};
-use rigd_api::Failure;
 use rigd_api::ops::CanSend;
 use rigd_api::rig::{ChecksumAlgorithm, DataIdMode, ProtectConfig, ProtectedSignals, RigFile};
+use rigd_base::Failure;
 use rigd_frames::{CanFrame, CanId, Name};
 use rigd_signals::{Message, Signal};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rigd_api::rig::{EcuConfig, Formula, RAIL_CHANNEL, RAIL_VOLTAGE, RigFile};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
 
 /// The last value of each channel that has had one.

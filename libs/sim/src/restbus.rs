@@ -10,8 +10,8 @@ use std::time::Duration;
 use rigd_api::catalog::FoundMessage;
 use rigd_api::ops::{SignalSet, SimStart};
 use rigd_api::rig::RigFile;
-use rigd_api::text::printable;
-use rigd_api::{Failure, limits};
+use rigd_base::text::printable;
+use rigd_base::{Failure, limits};
 use rigd_frames::{FrameFormat, MonoTime, Name};
 use rigd_signals::Message;
 
@@ -65,7 +65,7 @@ pub fn virtual_sender<'a>(rig: &'a RigFile, bus: &Name, message: &Message) -> Op
 pub fn check_stoppable(rig: &RigFile, found: FoundMessage<'_>) -> Result<(), Failure> {
     let Some(ecu) = virtual_sender(rig, found.bus, found.message) else { return Ok(()) };
     Err(Failure::new(
-        rigd_api::ErrorType::NotSupported,
+        rigd_base::ErrorType::NotSupported,
         format!("{} is sent by the virtual ECU {ecu}, and is no job", found.message.name),
         "the fault `dropout` silences it for a time",
     ))

@@ -12,7 +12,7 @@ use rigd_api::catalog::FoundMessage;
 use rigd_api::ops::{EcuState, JobId};
 use rigd_api::rig::RigFile;
 use rigd_api::uds::service;
-use rigd_api::{ErrorType, Failure, suggest};
+use rigd_base::{ErrorType, Failure, suggest};
 use rigd_diag::verdict::Heard;
 use rigd_diag::{Exchange, Outcome};
 use rigd_frames::{

@@ -1,8 +1,8 @@
 //! What a call acts on, which is what its permission has to cover.
 
-use rigd_api::Failure;
 use rigd_api::ops::{FaultInject, Request};
 use rigd_api::rig::{ResourceKind, RigFile};
+use rigd_base::Failure;
 use rigd_frames::Name;
 
 use crate::fault::{Kind, channel_of, kind_of};

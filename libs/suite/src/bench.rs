@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use rigd_api::Reply;
 use rigd_api::ops::{PythonCall, Request};
 use rigd_api::runs::{Capture, Evidence, Status, StepResult};
+use rigd_base::Reply;
 use rigd_frames::{Event, MonoTime, WallTime};
 
 use crate::plan::{Suite, Test};

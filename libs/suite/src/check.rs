@@ -10,10 +10,10 @@ mod steps;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rigd_api::limits;
 use rigd_api::ops::Request;
 use rigd_api::rig::RigFile;
-use rigd_api::values::Span;
+use rigd_base::limits;
+use rigd_base::values::Span;
 use serde_json::Value;
 
 pub(crate) use self::crucihil::STEPS as CRUCIHIL_STEPS;

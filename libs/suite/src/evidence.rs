@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use rigd_api::limits;
 use rigd_api::ops::{FaultInject, Operation};
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{ConsoleLine, Evidence, FaultSpan, StepResult, Trace, TracePoint};
-use rigd_api::values::Span;
 use rigd_api::view::GapView;
+use rigd_base::limits;
+use rigd_base::values::Span;
 use rigd_frames::{Action, Body, Event, MonoTime, Name, Origin, Outcome, WallTime};
 use rigd_signals::thinning::{Sample, Thinner};
 use serde_json::Value;

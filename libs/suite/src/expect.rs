@@ -7,10 +7,10 @@ mod wording;
 
 use std::time::Duration;
 
-use rigd_api::Failure;
 use rigd_api::ops::{Expect, ExpectKind, Operation, SpanOrImplied};
 use rigd_api::rig::RigFile;
-use rigd_api::values::Span;
+use rigd_base::Failure;
+use rigd_base::values::Span;
 
 pub use self::judge::{Judge, Judged, Start};
 pub use self::subject::Subject;

@@ -15,8 +15,8 @@ mod yaml;
 
 use std::collections::BTreeMap;
 
-use rigd_api::limits;
 use rigd_api::runs::Clock;
+use rigd_base::limits;
 use serde_json::Value;
 
 pub use self::blocks::Block;

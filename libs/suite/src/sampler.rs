@@ -5,9 +5,9 @@ use std::time::Duration;
 use rigd_api::catalog::FoundSignal;
 use rigd_api::ops::{Expect, Measure};
 use rigd_api::rig::RigFile;
-use rigd_api::text::counted;
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::counted;
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Event, Gap, MonoTime, Origin, WallOffset};
 use rigd_measure::Reading;
 

@@ -7,7 +7,7 @@ use rigd_api::mutation::Mutation;
 use rigd_api::ops::{Expect, Measure, PythonCall, Request};
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Evidence, StepResult};
-use rigd_api::{Failure, Reply};
+use rigd_base::{Failure, Reply};
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, WallTime};
 use rigd_measure::Reading;
 use rigd_sim::lens::Lens;

@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use rigd_api::Failure;
 use rigd_api::ops::{Operation, TriggerRun};
 use rigd_api::runs::{RunId, ScheduleId};
+use rigd_base::Failure;
 use rigd_frames::Name;
 use rigd_history::now;
 
 use super::StoredRun;
-use crate::ops::Caller;
+use crate::control::audit;
+use crate::gate::Caller;
 use crate::rig::Rig;
-use crate::{audit, runs};
+use crate::runs;
 
 /// Seconds. A sleep does not follow a step of the wall clock.
 const LONGEST_SLEEP: f64 = 20.0;

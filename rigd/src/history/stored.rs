@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::Failure;
 use rigd_api::ops::{RunTestSuite, TriggerRun};
 use rigd_api::runs::{DEFAULT_PROJECT, SuiteFile};
+use rigd_base::Failure;
 use rigd_history::History;
 use rigd_suite::manifest::{Files, Manifest};
 

@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use rigd_api::ops::{BusLink, BusState, CanFrames, CanRead, CanSend, CanSent};
 use rigd_api::stream::Start;
-use rigd_api::text::counted;
-use rigd_api::values::{IdFilter, Span};
 use rigd_api::view::FrameView;
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::text::counted;
+use rigd_base::values::{IdFilter, Span};
+use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::{Body, CanFrame, MonoTime, Origin};
 use rigd_sim::protect::frames_of;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Permit;
 use super::reading::{self, Scan, Stop};
-use crate::drivers::SendCounts;
-use crate::restbus::Running;
+use crate::control::restbus::Running;
+use crate::hw::drivers::SendCounts;
 use crate::rig::{Bus, Rig, Setup};
 use crate::timeline::Reader;
 

@@ -1,14 +1,15 @@
-use rigd_api::Failure;
 use rigd_api::ops::{
     AdapterStatus, ChannelRead, ChannelReading, ChannelSet, ChannelStatus, LeaseToken,
 };
 use rigd_api::rig::{Channel, Permission, RAIL_CHANNEL, ResourceKind};
+use rigd_base::Failure;
 use rigd_frames::{Name, Seq};
 
-use super::{Permit, check_policy};
-use crate::channels::{Device, Reading};
+use super::Permit;
+use crate::control::trial;
+use crate::gate::policy::check_policy;
+use crate::hw::channels::{Device, Reading};
 use crate::rig::{Rig, Setup};
-use crate::trial;
 
 fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), Failure> {
     let channel = setup.file.channels.get(name);

@@ -13,18 +13,19 @@ use rigd_api::ops::{
     FlashFirmware, SessionView, StepBy, StopReason,
 };
 use rigd_api::rig::{Permission, ResourceKind};
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, limits};
 use rigd_firmware::Format;
 use rigd_frames::{Name, Seq, WallTime};
 use tokio::time::{Instant, sleep};
 
-use super::{Permit, check_policy};
-use crate::artifacts::Artifact;
-use crate::debug::inspector::{self, Question};
-use crate::debug::{Debugger, Session, no_session};
+use super::Permit;
+use crate::gate::policy::check_policy;
+use crate::hw::artifacts::Artifact;
+use crate::hw::debug::inspector::{self, Question};
+use crate::hw::debug::{Debugger, Session, no_session};
+use crate::hw::targets::{Board, Target};
 use crate::rig::{Rig, Setup};
-use crate::targets::{Board, Target};
 
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(5));
 const POLL: Duration = Duration::from_millis(10);
@@ -235,7 +236,7 @@ pub(super) async fn step(
             steps += taken;
         }
         stuck = within;
-        let is_news = |after: &Arc<crate::debug::Halt>| {
+        let is_news = |after: &Arc<crate::hw::debug::Halt>| {
             after.breakpoint.is_some() || after.fault != before.fault
         };
         if stuck || session.halt.as_ref().is_some_and(is_news) {

@@ -8,10 +8,10 @@ use rigd_api::ops::{
     SignalSamples, UartWrite,
 };
 use rigd_api::stream::Start as From;
-use rigd_api::text::counted;
-use rigd_api::values::Span;
 use rigd_api::view::json_number;
-use rigd_api::{Failure, limits};
+use rigd_base::text::counted;
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, Origin, Seq};
 use rigd_suite::anchors::start_from;
 use rigd_suite::expect::{Expectation, Judge, Start};

@@ -9,15 +9,15 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use rigd_api::ops::{CaptureExport, Exported, ListCaptures, Operation, Tool};
 use rigd_api::view::{EventView, GapView};
-use rigd_api::{Failure, limits};
+use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, Name, Seq};
 use rigd_logfiles::{Format, Writer, Zone};
 
 use self::history::History;
 use self::kept::Kept;
 pub use self::kept::list;
+use crate::control::trigger::off_thread;
 use crate::rig::{Rig, Setup};
-use crate::trigger::off_thread;
 
 const DEFAULT_EVENTS: usize = 1000;
 const MOST_GAPS: usize = 1000;

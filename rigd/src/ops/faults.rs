@@ -4,16 +4,16 @@ mod adapter;
 mod channel;
 mod message;
 
-use rigd_api::Failure;
 use rigd_api::ops::{FaultClear, FaultInject, FaultInjected, FaultsCleared, JobId};
-use rigd_api::text::counted;
+use rigd_base::Failure;
+use rigd_base::text::counted;
 use rigd_sim::fault::{Kind, channels_called, check_arguments, kind_of};
 
 use super::Permit;
-use crate::channels::Faults;
-use crate::jobs::{Job, JobFault};
+use crate::control::jobs::{Job, JobFault};
+use crate::control::trial;
+use crate::hw::channels::Faults;
 use crate::rig::Setup;
-use crate::trial;
 
 pub(super) async fn inject(
     setup: &Setup,

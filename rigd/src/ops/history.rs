@@ -3,10 +3,10 @@
 mod channel;
 mod trace;
 
-use rigd_api::Failure;
 use rigd_api::ops::{
     DescribeFailure, FailureDescription, GetResults, ListRuns, ResultList, RunList,
 };
+use rigd_base::Failure;
 
 pub use self::channel::channel_history;
 pub use self::trace::signal_trace;

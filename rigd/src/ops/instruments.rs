@@ -3,7 +3,7 @@
 use futures::future::join_all;
 use rigd_api::ops::{InstrumentStatus, Instruments};
 use rigd_api::rig::InstrumentConfig;
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use rigd_frames::Name;
 
 use super::channels::channel_statuses;

@@ -1,12 +1,12 @@
 use rigd_api::ops::{JobKind, JobStatus, JobStop, JobsStopped};
-use rigd_api::text::counted;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::counted;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 use rigd_sim::restbus::check_stoppable;
 
 use super::Permit;
-use crate::channels::{ActiveFault, Faults};
-use crate::jobs::seconds_until;
+use crate::control::jobs::seconds_until;
+use crate::hw::channels::{ActiveFault, Faults};
 use crate::rig::{Rig, Setup};
 
 /// A device keeps its faults itself, since it can lose them.

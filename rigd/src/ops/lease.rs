@@ -1,15 +1,15 @@
 //! The operations that change the lease or force the safe state.
 
-use rigd_api::Failure;
 use rigd_api::ops::{LeaseAcquire, LeaseBreak, LeaseGranted, LeaseToken, MadeSafe, Problem};
-use rigd_api::values::Span;
+use rigd_base::Failure;
+use rigd_base::values::Span;
 
-use super::Caller;
-use crate::audit::Audit;
-use crate::channels::Rest;
-use crate::lease::{self, Leases};
+use crate::control::audit::Audit;
+use crate::control::lease::{self, Leases};
+use crate::control::safe_state;
+use crate::gate::Caller;
+use crate::hw::channels::Rest;
 use crate::rig::Rig;
-use crate::safe_state;
 
 /// Releases a lease whose token never reached the caller.
 struct Undelivered<'a>(&'a Leases, Option<LeaseToken>);

@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use rigd_api::Failure;
 use rigd_api::measure::Measurement;
 use rigd_api::ops::{ChannelRead, LeaseToken, Measure};
 use rigd_api::stream::Start;
-use rigd_api::values::Span;
+use rigd_base::Failure;
+use rigd_base::values::Span;
 use rigd_measure::Reading;
 use rigd_suite::sampler::Sampler;
 

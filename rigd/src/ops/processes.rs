@@ -1,9 +1,10 @@
-use rigd_api::Failure;
 use rigd_api::ops::{JobId, JobKind, JobsStopped, ProcessStart, ProcessStarted, ProcessStop};
 use rigd_api::rig::{Permission, ResourceKind};
+use rigd_base::Failure;
 
-use super::{Permit, check_policy};
-use crate::jobs::Jobs;
+use super::Permit;
+use crate::control::jobs::Jobs;
+use crate::gate::policy::check_policy;
 use crate::rig::Setup;
 
 /// Stops what a call has started, unless all of it gets ready.

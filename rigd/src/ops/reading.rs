@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rigd_api::stream::Start;
-use rigd_api::values::Span;
 use rigd_api::view::GapView;
 pub use rigd_api::view::caveats;
-use rigd_api::{Failure, limits};
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, Name, Seq};
 use tokio::time::Instant;
 

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use rigd_api::ops::{GetRunReport, RunReport};
-use rigd_api::{Failure, limits};
+use rigd_base::{Failure, limits};
 use rigd_history::{History, Numbered};
 use rigd_report::{Report, Results, is_notable};
 

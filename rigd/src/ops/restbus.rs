@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use rigd_api::ops::{BusState, JobId, SignalSet, SignalWasSet, SimStart, SimStarted};
 use rigd_api::stream::Start;
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Origin};
 use rigd_sim::restbus::{Planner, Wanted};
 
 use super::Permit;
-use crate::restbus;
+use crate::control::restbus;
 use crate::rig::Setup;
 
 /// How far back to look for somebody else who sends the same messages.

@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use rigd_api::Failure;
 use rigd_api::catalog::FoundSignal;
 use rigd_api::ops::{ListSignals, SignalList, SignalPoint, SignalRead, SignalValues, SignalWindow};
 use rigd_api::stream::Start;
-use rigd_api::text::{counted, printable};
-use rigd_api::values::Span;
 use rigd_api::view::json_number;
+use rigd_base::Failure;
+use rigd_base::text::{counted, printable};
+use rigd_base::values::Span;
 use rigd_frames::{Body, CanFrame, Event, MonoTime};
 use rigd_signals::thinning::{Sample, Thinner};
 

@@ -2,16 +2,17 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use rigd_api::Failure;
 use rigd_api::ops::{BusLink, BusStatus, LatestError, PortStatus, RecorderState, Status};
 use rigd_api::rig::Permission;
 use rigd_api::stream::Start;
-use rigd_api::text::counted;
 use rigd_api::view::GapView;
+use rigd_base::Failure;
+use rigd_base::text::counted;
 use rigd_frames::wire::WireBits;
 use rigd_frames::{Body, FrameFormat, Name, Origin, Seq};
 
-use super::{channels, check_policy};
+use super::channels;
+use crate::gate::policy::check_policy;
 use crate::rig::{Rig, Setup};
 
 const RATE_WINDOW: Duration = Duration::from_secs(1);
@@ -104,7 +105,7 @@ pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
     let mut status = Status {
         summary: String::new(),
         name: setup.file.name.clone(),
-        version: rigd_api::VERSION.to_owned(),
+        version: rigd_base::VERSION.to_owned(),
         uptime: rounded(uptime.as_secs_f64()),
         buses: buses.collect(),
         ports: ports.collect(),

@@ -10,18 +10,18 @@ use rigd_api::ops::{
     CoreState, FlashFirmware, Flashed, ProbeTarget, Probed, ResetMode, ResetTarget, TargetReset,
     TargetStatus,
 };
-use rigd_api::progress::{Progress, Reporter};
 use rigd_api::rig::{Permission, ResourceKind, TargetDriver};
-use rigd_api::text::counted;
-use rigd_api::values::AddressRange;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::progress::{Progress, Reporter};
+use rigd_base::text::counted;
+use rigd_base::values::AddressRange;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 use rigd_probe::Flashing;
 
 use self::boot::{Console, Start};
 use super::Permit;
+use crate::hw::targets::{Board, Facts};
 use crate::rig::{Rig, Setup};
-use crate::targets::{Board, Facts};
 
 fn seconds_since(start: Instant) -> f64 {
     start.elapsed().as_millis() as f64 / 1e3

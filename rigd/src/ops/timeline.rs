@@ -2,10 +2,10 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rigd_api::ops::{Timeline, TimelineEvents};
-use rigd_api::text::counted;
-use rigd_api::values::IdFilter;
 use rigd_api::view::{EventKind, EventView};
-use rigd_api::{Failure, limits};
+use rigd_base::text::counted;
+use rigd_base::values::IdFilter;
+use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, Name, Origin, Seq};
 
 use super::reading::{self, Scan, Stop};

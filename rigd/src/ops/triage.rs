@@ -6,12 +6,13 @@ mod suites;
 
 use rigd_api::ops::{EventList, Request};
 use rigd_api::runs::DEFAULT_PROJECT;
-use rigd_api::{Failure, Reply};
+use rigd_base::{Failure, Reply};
 use rigd_history::History;
 use tokio::sync::Semaphore;
 
 pub use self::suites::trigger;
-use super::{Caller, reply};
+use super::reply;
+use crate::gate::Caller;
 use crate::rig::{Rig, Setup};
 
 /// Calls that go through much of the history must leave a core, and the database, to the runs.

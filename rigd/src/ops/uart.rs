@@ -4,10 +4,10 @@ use std::time::Duration;
 use regex::bytes::Regex;
 use rigd_api::ops::{UartRead, UartText, UartWrite, UartWritten};
 use rigd_api::stream::Start;
-use rigd_api::text::{counted, shortened};
-use rigd_api::values::Span;
 use rigd_api::view::{GapView, unfinished_character};
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::text::{counted, shortened};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::{Body, Event, Origin, Seq, WallTime};
 use tokio::time::{Instant, sleep};
 
@@ -146,7 +146,7 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &UartRead) -> Result<UartTe
 
 pub(super) async fn compile(pattern: &str) -> Result<Regex, Failure> {
     let pattern = pattern.to_owned();
-    off_thread(move || rigd_api::pattern::compile("`until`", &pattern)).await
+    off_thread(move || rigd_base::pattern::compile("`until`", &pattern)).await
 }
 
 /// A pattern can be costly, and must not hold up other calls.

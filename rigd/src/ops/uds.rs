@@ -10,15 +10,16 @@ use parking_lot::Mutex;
 use rigd_api::ops::{JobId, JobKind, UdsAnswer, UdsRequest};
 use rigd_api::rig::{Permission, UdsConfig};
 use rigd_api::uds::{Session, service};
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use rigd_diag::{Outcome, verdict};
 use rigd_frames::Name;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::conversation::Ecu;
-use super::{Permit, check_policy};
-use crate::jobs::Job;
+use super::Permit;
+use crate::control::jobs::Job;
+use crate::gate::policy::check_policy;
 use crate::rig::{Rig, Setup};
 
 const DEFAULT_TIMEOUT: Duration = UdsRequest::DEFAULT_TIMEOUT;

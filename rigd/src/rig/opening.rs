@@ -10,10 +10,10 @@ use rt_core::Scheduling;
 
 use super::setup::Resources;
 use super::{Resource, Rig, Setup};
-use crate::channels::{Device, DeviceConfig};
-use crate::drivers::{self, Surroundings};
-use crate::roster::Roster;
-use crate::targets::Target;
+use crate::hw::channels::{Device, DeviceConfig};
+use crate::hw::drivers::{self, Surroundings};
+use crate::hw::roster::Roster;
+use crate::hw::targets::Target;
 use crate::timeline::{Source, Tally};
 
 type Open<Config, Driver> = fn(&Config, Surroundings) -> (Box<Driver>, Box<dyn Source>);

@@ -8,9 +8,9 @@ use rigd_sim::ecu::Design;
 use rigd_sim::restbus::virtual_sender;
 
 use super::{Rig, Setup};
-use crate::channels::{Device, DeviceConfig, Rest};
-use crate::jobs::Job;
-use crate::safe_state;
+use crate::control::jobs::Job;
+use crate::control::safe_state;
+use crate::hw::channels::{Device, DeviceConfig, Rest};
 
 const RELOADED: &str = "the rig file was reloaded";
 

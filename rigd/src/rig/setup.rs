@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use rigd_api::Failure;
 use rigd_api::measure::InstrumentUsed;
 use rigd_api::ops::Shortfall;
 use rigd_api::rig::{CanConfig, Channel, ResourceKind, RigFile, UartConfig};
+use rigd_base::Failure;
 use rigd_frames::{MonoTime, Name, Seq};
 
-use crate::channels::Device;
-use crate::drivers::{CanBus, UartPort};
-use crate::targets::Target;
+use crate::hw::channels::Device;
+use crate::hw::drivers::{CanBus, UartPort};
+use crate::hw::targets::Target;
 use crate::timeline::Tally;
 
 /// A bus or port that is being recorded.

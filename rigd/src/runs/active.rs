@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, watch};
 use super::calls::Calls;
 use super::python::Handover;
 use super::reported::Report;
-use crate::lease::Leases;
+use crate::control::lease::Leases;
 use crate::rig::Setup;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,8 +2,8 @@
 
 use rigd_api::ops::{ClientCheck, EndTest, Request, Toolset, Verdict};
 use rigd_api::runs::{Phase, Status, StepResult};
-use rigd_api::text::{counted, shortened};
-use rigd_api::{ErrorType, Reply, limits};
+use rigd_base::text::{counted, shortened};
+use rigd_base::{ErrorType, Reply, limits};
 use rigd_frames::{MonoTime, WallTime};
 use rigd_suite::bench::PythonOutcome;
 use rigd_suite::runner::step_result;

@@ -7,7 +7,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use rigd_api::ops::{LeaseAcquire, LeaseGranted, LeaseToken, Request};
 use rigd_api::runs::{Clock, RunStatus};
-use rigd_api::values::Span;
+use rigd_base::values::Span;
 use rigd_suite::bench::Stop;
 use rigd_suite::runner;
 use rigd_suite::simulated::SimulatedBench;
@@ -18,8 +18,9 @@ use super::live::{Live, make_safe};
 use super::prepare::Work;
 use super::recording::Recording;
 use super::slices::Slices;
-use crate::ops::{self, Caller};
-use crate::trigger::off_thread;
+use crate::control::trigger::off_thread;
+use crate::gate::Caller;
+use crate::ops;
 
 /// The run renews it, so this only bounds how long a stalled daemon may take to do so.
 const LEASE_TTL: Duration = Duration::from_secs(300);

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use rigd_api::ops::RunTestSuite;
 use rigd_api::rig::RigFile;
 use rigd_api::runs::SuiteFile;
-use rigd_api::text::{printable, shortened};
-use rigd_api::values::Size;
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::text::{printable, shortened};
+use rigd_base::values::Size;
+use rigd_base::{ErrorType, Failure, limits};
 use rigd_suite::check;
 use rigd_suite::manifest::Files;
 use rigd_suite::plan::Suite;
 
-use crate::artifacts::{Artifacts, Stored};
+use crate::hw::artifacts::{Artifacts, Stored};
 
 pub struct Loaded {
     pub suites: Vec<Suite>,

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rigd_api::Reply;
 use rigd_api::ops::{BusAudit, HandedTest, LeaseToken, PythonCall, Request, UartRead};
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Evidence, StepResult};
+use rigd_base::Reply;
 use rigd_frames::{MonoTime, Seq, WallTime};
 use rigd_suite::bench::{Bench, Limit, PythonOutcome, Stop};
 use rigd_suite::evidence::signals_of;
@@ -17,10 +17,11 @@ use super::calls::Calls;
 use super::python;
 use super::recording::Recording;
 use super::slices::Slices;
-use crate::channels::Rest;
-use crate::ops::{self, Caller};
+use crate::control::safe_state;
+use crate::gate::Caller;
+use crate::hw::channels::Rest;
+use crate::ops;
 use crate::rig::{Rig, Setup};
-use crate::safe_state;
 
 pub async fn make_safe(rig: &Rig, reason: &str) -> Result<(), Stop> {
     let resting = safe_state::wind_down(rig, Rest::Safe, "a run applied the safe state");

@@ -7,9 +7,9 @@ use rigd_api::mutation::Mutation;
 use rigd_api::ops::{DryRun, FlashFirmware, Operation, PlannedTest, Request, RunTestSuite};
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Clock, DEFAULT_PROJECT, DbcUsed, Excuse, GateMode, RunOrigin};
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure, limits, suggest};
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, limits, suggest};
 use rigd_history::{Sources, SuiteEntry, sha256};
 use rigd_suite::manifest::Files;
 use rigd_suite::plan::{Action, Plan, Selection, Suite, Test};
@@ -17,10 +17,11 @@ use rigd_suite::simulated;
 use serde_json::json;
 
 use super::files::{self, Loaded};
-use crate::artifacts::Stored;
-use crate::ops::{self, Caller};
+use crate::control::trigger::off_thread;
+use crate::gate::Caller;
+use crate::hw::artifacts::Stored;
+use crate::ops;
 use crate::rig::Rig;
-use crate::trigger::off_thread;
 
 const NO_PYTHON: &str = "it is a Python test, which only `hilctl run` can run";
 

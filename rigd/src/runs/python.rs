@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rigd_api::Failure;
 use rigd_api::ops::{EndTest, HandedTest, LeaseToken, NextTest, TestEnded, TestTurn};
 use rigd_api::runs::{RunStatus, Status};
-use rigd_api::values::Span;
+use rigd_base::Failure;
+use rigd_base::values::Span;
 use rigd_suite::bench::{PythonOutcome, Stop};
 use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;

@@ -9,8 +9,8 @@ use rigd_api::ops::{
 };
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Attempt, Clock, RunId, RunOrigin, RunStatus, Status, TestResult};
-use rigd_api::text::{counted, shortened};
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::text::{counted, shortened};
+use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::{MonoTime, WallTime};
 use rigd_history::Sources;
 use rigd_suite::bench::PythonOutcome;
@@ -25,7 +25,7 @@ use super::recording::Recording;
 use super::slices::Slices;
 use super::tools::{is_over, own_run, state_of};
 use super::{admit, python};
-use crate::ops::Caller;
+use crate::gate::Caller;
 use crate::rig::Rig;
 
 type Answer<T> = oneshot::Sender<Result<T, Failure>>;

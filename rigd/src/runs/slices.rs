@@ -5,18 +5,18 @@ use std::fs::File;
 use std::io::{self, BufWriter};
 use std::sync::Arc;
 
-use rigd_api::Failure;
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Capture, Evidence, RunId};
+use rigd_base::Failure;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
 use rigd_logfiles::recording::Writer;
 use rigd_suite::bench;
 use rigd_suite::evidence::Collector;
 
 use super::Captures;
+use crate::control::trial::is_trial;
+use crate::control::trigger::off_thread;
 use crate::rig::Rig;
-use crate::trial::is_trial;
-use crate::trigger::off_thread;
 
 /// This many events are handed to the disk's thread at once.
 const BUNDLE_EVENTS: usize = 4096;

@@ -7,11 +7,11 @@ use std::time::Duration;
 use rigd_api::ops::{
     CancelRun, GetRunSummary, LeaseToken, RunCancelled, RunStarted, RunState, RunTestSuite,
 };
-use rigd_api::progress::{Progress, Reporter};
 use rigd_api::runs::{Run, RunId, RunRef, RunStatus};
-use rigd_api::text::printable;
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::progress::{Progress, Reporter};
+use rigd_base::text::printable;
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use serde_json::json;
 
 use super::active::{Active, Kind};
@@ -19,8 +19,8 @@ use super::admit;
 use super::conduct::conduct;
 use super::prepare::{Prepared, prepare};
 use super::recording::Recording;
-use crate::audit::Audit;
-use crate::ops::Caller;
+use crate::control::audit::Audit;
+use crate::gate::Caller;
 use crate::rig::Rig;
 
 /// Most teardowns take less, and the caller of cancel_run is then spared another call.

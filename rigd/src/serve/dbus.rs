@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::runs::Run;
-use rigd_api::text::printable;
 use rigd_api::view::GapView;
+use rigd_base::text::printable;
 use rigd_frames::{Body, Seq};
 use zbus::fdo::{ObjectManager, Properties};
 use zbus::object_server::{Interface, SignalEmitter};

@@ -2,7 +2,7 @@
 
 use rigd_api::ops::{CaptureExport, Operation, Request};
 use rigd_api::stream::{Answer, HEARTBEAT, Sender};
-use rigd_api::{Failure, Reply};
+use rigd_base::{Failure, Reply};
 use rigd_frames::stored::Packer;
 use tokio::io::AsyncWrite;
 use tokio::time::Instant;

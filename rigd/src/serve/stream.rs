@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rigd_api::rig::ResourceKind;
 use rigd_api::stream::{Answer, Ask, Follow, HEARTBEAT, Hello, PROTOCOL, Receiver, Sender};
-use rigd_api::{Failure, Reply, limits, progress};
+use rigd_base::{Failure, Reply, limits, progress};
 use rigd_frames::stored::Packer;
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
 use tokio::io::{AsyncRead, AsyncWrite};

@@ -3,18 +3,17 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rigd_api::Failure;
-use rigd_api::limits;
 use rigd_api::stream::{Answer, Fired, HEARTBEAT, Interval, Sender, Watch};
-use rigd_api::values::Span;
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::stored::Packer;
 use rigd_frames::{Body, Event, MonoTime};
 use tokio::io::AsyncWrite;
 use tokio::time::{Instant, timeout};
 
 use super::stream::{Broken, resources_of};
+use crate::control::trigger::Watcher;
 use crate::rig::Rig;
-use crate::trigger::Watcher;
 
 /// How soon on a silent rig it is noticed that a port has fallen quiet.
 const TURN: Duration = Duration::from_millis(100);

@@ -4,14 +4,14 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use rigd_api::stream::Start;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
 use rigd_sim::lens::Lens;
 use tokio::sync::Semaphore;
 
 use super::{Block, Timeline};
+use crate::control::trial;
 use crate::recorder::{Archive, Bookmark};
-use crate::trial;
 
 /// Each read of the disk holds a chunk in memory and a core busy.
 static DISK_READS: Semaphore = Semaphore::const_new(2);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use rigd_api::text::printable;
 use rigd_api::view::unfinished_character;
+use rigd_base::text::printable;
 use rigd_frames::{CanFrame, ChannelChange, Event, MonoTime, Name, Origin, WallTime};
 use rigd_logfiles::candump::write_line;
 

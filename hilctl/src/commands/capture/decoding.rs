@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rigd_api::catalog::Catalog;
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use rigd_frames::{CanFrame, ChannelChange, Event, MonoTime, Name, Origin};
 use rigd_logfiles::Record;
 

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use clap::ValueEnum;
-use rigd_api::Failure;
 use rigd_api::catalog::Catalog;
 use rigd_api::ops::{CaptureExport, ExportFormat, Exported};
-use rigd_api::text::{printable, shortened};
+use rigd_base::Failure;
+use rigd_base::text::{printable, shortened};
 use rigd_frames::Event;
 use serde_json::from_value;
 use tokio::sync::mpsc;

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use rigd_api::ops::CaptureExport;
 use rigd_api::stream::{Fired, Follow, Start};
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
 use tokio::time::{sleep, timeout};
 

@@ -3,8 +3,8 @@
 use std::io;
 
 use rigd_api::catalog::Catalog;
-use rigd_api::values::IdFilter;
 use rigd_api::view::GapView;
+use rigd_base::values::IdFilter;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
 
 use super::format::{Encoder, Format, Records};

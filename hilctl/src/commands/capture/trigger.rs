@@ -2,10 +2,10 @@
 
 use rigd_api::rig::TriggerConfig;
 use rigd_api::stream::{Fired, Follow, Watch};
-use rigd_api::text::counted;
-use rigd_api::values::Span;
 use rigd_api::view::GapView;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::counted;
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Event, WallTime};
 
 use crate::output;

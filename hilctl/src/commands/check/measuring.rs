@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use rigd_suite::manifest::{Manifest, Problems, has_top_key, product};
 
 use crate::commands::import;

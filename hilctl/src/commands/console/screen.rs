@@ -3,8 +3,8 @@
 //! A full parser of escape sequences would take line noise for the start of a title or the like,
 //! and hide all output until its end. Here only short CSI sequences are ever hidden.
 
-use rigd_api::text::printable;
 use rigd_api::view::unfinished_character;
+use rigd_base::text::printable;
 
 const ESCAPE: char = '\x1b';
 const BELL: char = '\x07';

@@ -1,8 +1,8 @@
 //! The results of the debug tools, for a person.
 
 use rigd_api::ops::{Breakpoints, DebugState, Stop, SymbolDump, SymbolValue};
-use rigd_api::text::printable;
-use rigd_api::{Failure, Reply};
+use rigd_base::text::printable;
+use rigd_base::{Failure, Reply};
 use serde::Deserialize;
 
 use super::Action;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use rigd_api::text::printable;
+use rigd_base::text::printable;
 use rigd_logfiles::{Record, candump};
 use rigd_signals::{Message, Signal, Value};
 

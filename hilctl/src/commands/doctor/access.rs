@@ -6,7 +6,8 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
 use nix::unistd::{Group, User, geteuid};
-use rigd_api::{DEFAULT_SOCKET, ErrorType, Failure};
+use rigd_api::DEFAULT_SOCKET;
+use rigd_base::{ErrorType, Failure};
 use tokio::net::UnixStream;
 
 use super::{Check, Finding};

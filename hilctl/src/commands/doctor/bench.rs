@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use rigd_api::VERSION;
 use rigd_api::inventory::Inventory;
 use rigd_api::ops::{
     BusState, BusStatus, PortState, PortStatus, Problem, RecorderState, RecorderStatus, Status,
     TargetStatus,
 };
 use rigd_api::rig::UartDriver;
-use rigd_api::text::counted;
-use rigd_api::values::Size;
+use rigd_base::VERSION;
+use rigd_base::text::counted;
+use rigd_base::values::Size;
 
 use super::access::{Account, READ, WRITE, group_to_join};
 use super::{Check, Finding};

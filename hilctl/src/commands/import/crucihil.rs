@@ -5,7 +5,7 @@ mod config;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use rigd_api::suggest;
+use rigd_base::suggest;
 use rigd_frames::Name;
 
 use self::config::{Bus, Direction, Document, Ecu, Line, Power, Rail, Rig, Unknown};

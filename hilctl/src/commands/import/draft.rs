@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use rigd_api::text::printable;
+use rigd_base::text::printable;
 use serde::Serialize;
 
 use crate::output::inert_json;

@@ -12,8 +12,8 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::Duration;
 
-use rigd_api::limits;
-use rigd_api::values::Span;
+use rigd_base::limits;
+use rigd_base::values::Span;
 use rigd_frames::Name;
 use serde_saphyr::Spanned;
 

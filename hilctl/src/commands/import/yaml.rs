@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rigd_api::text::{printable, shortened};
+use rigd_base::text::{printable, shortened};
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};

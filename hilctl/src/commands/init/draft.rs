@@ -6,7 +6,7 @@ use std::path::Path;
 use rigd_api::inventory::{CanInterface, Inventory, SerialPort, UsbDevice};
 use rigd_api::ops::BusState;
 use rigd_api::rig::{RigFile, RigFileError};
-use rigd_api::text::{printable, shortened};
+use rigd_base::text::{printable, shortened};
 use rigd_frames::Name;
 
 use crate::output::inert_json;
@@ -193,8 +193,8 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
     use rigd_api::inventory::Probe;
-    use rigd_api::limits;
     use rigd_api::rig::Permissions;
+    use rigd_base::limits;
 
     use super::*;
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use rigd_api::Reply;
-use rigd_api::text::{counted, printable};
+use rigd_base::Reply;
+use rigd_base::text::{counted, printable};
 use serde_json::json;
 
 use crate::error::{Error, Result};

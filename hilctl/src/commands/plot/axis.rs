@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 use plotters::coord::types::RangedCoordf64;
-use rigd_api::text::shortened;
+use rigd_base::text::shortened;
 use rigd_report::chart;
 use rigd_signals::Value;
 

@@ -8,7 +8,7 @@ use rigd_logfiles::{Channel, Record, RecordedGap};
 /// Past this many gaps of one resource, those that lie closest are joined.
 const MOST_GAPS: usize = 1024;
 /// The gaps of further resources count for all.
-const MOST_RESOURCES: usize = rigd_api::limits::RESOURCES;
+const MOST_RESOURCES: usize = rigd_base::limits::RESOURCES;
 
 pub const BEGINNING: WallTime = WallTime::from_micros(i64::MIN);
 pub const END: WallTime = WallTime::from_micros(i64::MAX);

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use rigd_api::text::shortened;
+use rigd_base::text::shortened;
 use rigd_report::words::legible;
 
 use super::axis::{Axis, position};

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use rigd_api::Failure;
 use rigd_api::ops::{CancelRun, GetRunSummary};
 use rigd_api::runs::{RunId, RunStatus};
-use rigd_api::text::printable;
-use rigd_api::values::Span;
+use rigd_base::Failure;
+use rigd_base::text::printable;
+use rigd_base::values::Span;
 use rigd_report::{Report, Results};
 use tokio::signal::unix::SignalKind;
 

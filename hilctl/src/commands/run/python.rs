@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use rigd_api::ErrorType;
 use rigd_api::ops::{
     BeginTest, CloseRun, EndTest, FlashFirmware, GetRunSummary, LeaseAcquire, LeaseToken, OpenRun,
     Operation, RigStop, RunTestSuite,
 };
 use rigd_api::runs::{Clock, RunId, RunStatus};
+use rigd_base::ErrorType;
 use rigd_report::Report;
 use serde_json::json;
 use tokio::process::{Child, Command};

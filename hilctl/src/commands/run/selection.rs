@@ -3,8 +3,8 @@
 use std::process::Stdio;
 
 use rigd_api::ops::RunTestSuite;
-use rigd_api::suggest;
-use rigd_api::text::printable;
+use rigd_base::suggest;
+use rigd_base::text::printable;
 use serde::Deserialize;
 
 use super::framework::{INSTALL, interpreter};

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anstyle::Style;
-use rigd_api::Reply;
 use rigd_api::ops::{DryRun, PlannedTest, RunStarted, RunTestSuite};
 use rigd_api::runs::{Clock, GateMode, Run, RunId, Status, TestResult};
-use rigd_api::text::{counted, printable, shortened};
+use rigd_base::Reply;
+use rigd_base::text::{counted, printable, shortened};
 use rigd_report::{Report, words};
 use serde::Serialize;
 
@@ -101,7 +101,7 @@ struct Verdict<'a> {
     ok: bool,
     summary: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error_type: Option<rigd_api::ErrorType>,
+    error_type: Option<rigd_base::ErrorType>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     likely_causes: Vec<String>,
     #[serde(flatten)]
@@ -127,7 +127,7 @@ pub fn verdict(report: &Report, run_ids: &[RunId], files: &[PathBuf], json: bool
         let _ = output::print_json(&Verdict {
             ok,
             summary: counts(run, run_ids),
-            error_type: (!ok).then_some(rigd_api::ErrorType::GateFailed),
+            error_type: (!ok).then_some(rigd_base::ErrorType::GateFailed),
             likely_causes: Vec::from_iter((!ok).then(|| words::verdict(run))),
             run,
             run_ids,

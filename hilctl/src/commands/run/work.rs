@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rigd_api::Failure;
+use rigd_base::Failure;
 use rigd_suite::manifest::{self, Manifest};
 
 use super::framework::Framework;

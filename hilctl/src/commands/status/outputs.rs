@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use rigd_api::ops::{ActiveRun, AdapterStatus, ChannelStatus, JobStatus, Status};
-use rigd_api::text::printable;
+use rigd_base::text::printable;
 use rigd_frames::ChannelValue;
 
 use super::table::{Cell, table};

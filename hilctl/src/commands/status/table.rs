@@ -1,7 +1,7 @@
 //! Text in aligned columns.
 
 use anstyle::Style;
-use rigd_api::text::printable;
+use rigd_base::text::printable;
 
 use crate::output::BOLD;
 

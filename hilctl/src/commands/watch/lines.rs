@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
-use rigd_api::text::{printable, shortened};
+use rigd_base::text::{printable, shortened};
 use rigd_frames::{MonoTime, Name};
 use rigd_signals::Value;
 

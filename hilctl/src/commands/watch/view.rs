@@ -7,8 +7,8 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::{Constraint, Layout as Areas};
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Text};
-use rigd_api::limits;
-use rigd_api::text::counted;
+use rigd_base::limits;
+use rigd_base::text::counted;
 use rigd_frames::Name;
 
 use super::lines::{self, Layout};

@@ -1,7 +1,7 @@
 //! A debug session and its stops, in HardCI's words.
 
 use rigd_api::ops::{Breakpoint, DebugState, FaultKind, SessionState, Stop, StopReason};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use serde_json::{Value, json};
 
 use crate::hardci::{Outcome, Refusal, iso_time_of, joined};

@@ -1,11 +1,11 @@
 //! Holding a generated or drafted suite against the check of `hilctl check`.
 
-use rigd_api::Failure;
 use rigd_api::ops::{AiProvider, GenerateTestSuite, SuiteFormat};
-use rigd_api::text::{counted, shortened};
 use rigd_authoring::provider::{self, Rejected};
 use rigd_authoring::render;
 use rigd_authoring::suite::Suite;
+use rigd_base::Failure;
+use rigd_base::text::{counted, shortened};
 use rigd_suite::manifest::{Files, Manifest, Problems};
 
 use super::Rig;

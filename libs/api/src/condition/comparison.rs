@@ -2,14 +2,13 @@
 
 use std::cmp::Ordering;
 
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, suggest};
 use rigd_frames::{CanFrame, Name};
-use rigd_signals::{RawType, Signal, Value};
+use rigd_signals::{RawType, Signal, SignalValue, Value};
 
 use super::{malformed, unquoted};
 use crate::catalog::{Catalog, FoundSignal};
-use crate::text::{printable, shortened};
-use crate::values::SignalValue;
-use crate::{Failure, suggest};
 
 /// Each with the orderings that meet it. One that begins another comes after it.
 const OPERATORS: [(&str, &[Ordering]); 7] = [

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use evalexpr::{EvalexprError, Node, Operator, Value};
+use rigd_base::values::Span;
+use rigd_base::{limits, suggest};
 
 use super::{Expression, Function, Slot};
-use crate::values::Span;
-use crate::{limits, suggest};
 
 /// What an ECU knows about a message that it receives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
+use rigd_base::limits;
+
 use super::{Expression, NoValue, Scope};
-use crate::limits;
 
 const MOST_DECIMALS: usize = 9;
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use rigd_base::values::Span;
+use rigd_base::{limits, suggest};
 use rigd_frames::Name;
 use rigd_signals::Signal;
 
@@ -10,8 +12,6 @@ use super::names::{BUILT_IN, Names};
 use super::{Command, Console, Keyed, Line, Model, Output};
 use crate::expression::{Expression, Slot, Template};
 use crate::rig::{CommandConfig, ConsoleConfig, EcuConfig, OutputConfig, RigFile, Written};
-use crate::values::Span;
-use crate::{limits, suggest};
 
 const USUAL_STEP: Duration = Duration::from_millis(10);
 const USUAL_BOOT_TIME: Duration = Duration::from_millis(10);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::f64::consts::PI;
 use std::time::Duration;
 
+use rigd_base::{limits, suggest};
 use rigd_frames::Name;
 use rigd_signals::Message;
 
@@ -11,7 +12,6 @@ use super::{Delay, Input, Keyed, TIME};
 use crate::catalog::FoundMessage;
 use crate::expression::{Expression, Flag, Scope, Slot};
 use crate::rig::RigFile;
-use crate::{limits, suggest};
 
 pub const BUILT_IN: [&str; 3] = ["time", "dt", "pi"];
 /// An input with no `timeout` of its own may miss this many cycles.

@@ -1,10 +1,10 @@
 //! Finding a component's signals in its source.
 
+use rigd_base::Failure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec};
-use crate::Failure;
 use crate::contract::{Contract, SignalMatch, SourceProblem, Unmatched};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

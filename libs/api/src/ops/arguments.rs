@@ -1,13 +1,13 @@
 //! The arguments of a call as JSON: their schema, and parsing them.
 
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, json, suggest};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{LeaseToken, Operation, Spec};
-use crate::text::{printable, shortened};
-use crate::{Failure, json, suggest};
 
 pub(super) fn parse<T: Operation>(arguments: Value) -> Result<T, Failure> {
     let Spec { name, example, .. } = T::SPEC;

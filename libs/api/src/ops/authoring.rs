@@ -1,5 +1,6 @@
 //! From a component's source to a suite that is known to pass and to be able to fail.
 
+use rigd_base::{Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +9,6 @@ use super::{
     check_count,
 };
 use crate::runs::Clock;
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

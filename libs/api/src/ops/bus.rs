@@ -10,11 +10,11 @@ use std::ops::RangeInclusive;
 pub use audit::*;
 pub use load::*;
 pub use replay::*;
+use rigd_base::Failure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Spec, Toolset};
-use crate::Failure;
 use crate::rig::ResourceKind;
 
 const fn bus_tool(name: &'static str, description: &'static str, example: &'static str) -> Spec {

@@ -1,17 +1,17 @@
 use std::collections::BTreeMap;
 
+use rigd_base::text::{printable, shortened};
+use rigd_base::values::{Hex, IdFilter, IdNumber, Span};
+use rigd_base::{Failure, limits};
 use rigd_frames::{CanFrame, CanId, FrameFormat, Name, Seq};
-use rigd_signals::{EncodeError, Setting};
+use rigd_signals::{EncodeError, Setting, SignalValue};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
 use crate::catalog::Catalog;
 use crate::rig::{Permission, ResourceKind};
-use crate::text::{printable, shortened};
-use crate::values::{Hex, IdFilter, IdNumber, SignalValue, Span};
 use crate::view::{FrameView, GapView};
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

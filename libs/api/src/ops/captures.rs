@@ -1,14 +1,14 @@
 use std::fmt;
 
+use rigd_base::text::{counted, printable};
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Problem, Spec, check_at_most, check_count, check_one_start};
-use crate::text::{counted, printable};
-use crate::values::Span;
 use crate::view::GapView;
-use crate::{Failure, limits};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -1,11 +1,11 @@
+use rigd_base::text::printable;
+use rigd_base::{Failure, limits};
 use rigd_frames::{ChannelValue, Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Problem, Spec};
 use crate::rig::{Channel, Permission, ResourceKind};
-use crate::text::printable;
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

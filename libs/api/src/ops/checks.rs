@@ -1,7 +1,7 @@
 //! Checks of arguments that many operations share.
 
-use crate::values::Span;
-use crate::{Failure, limits};
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 
 pub fn check_at_most<T: PartialOrd + std::fmt::Display>(
     what: &str,

@@ -5,6 +5,8 @@ mod state;
 mod symbols;
 
 pub use breakpoints::*;
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,8 +15,6 @@ pub use symbols::*;
 
 use super::{ArtifactId, Operation, Spec, Toolset, VIRTUAL_MCU, check_count, check_wait};
 use crate::rig::{Permission, ResourceKind};
-use crate::values::Span;
-use crate::{Failure, limits};
 
 const fn reading(name: &'static str, description: &'static str, example: &'static str) -> Spec {
     let spec = Spec::bench(name, description, example);

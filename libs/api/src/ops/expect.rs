@@ -3,15 +3,16 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use rigd_base::values::{IdNumber, Span, Typed, TypedVisitor, ValueError};
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_signals::SignalValue;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
 use crate::rig::ResourceKind;
-use crate::values::{IdNumber, SignalValue, Span, Typed, TypedVisitor, ValueError};
 use crate::view::GapView;
-use crate::{Failure, limits};
 
 /// A time, or `true` for the one that the other arguments imply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +45,7 @@ impl fmt::Display for SpanOrImplied {
     }
 }
 
-crate::values::text_form!(SpanOrImplied, {"type": ["number", "boolean"]});
+rigd_base::values::text_form!(SpanOrImplied, {"type": ["number", "boolean"]});
 
 impl<'de> Deserialize<'de> for SpanOrImplied {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use rigd_base::Failure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec, check_at_most};
-use crate::Failure;
 use crate::runs::{RunId, RunRef};
 
 /// A service whose model drafts suites.

@@ -2,6 +2,8 @@
 
 mod failure;
 
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,8 +11,6 @@ pub use self::failure::*;
 use super::{ArtifactId, Operation, Spec, check_at_most, check_count, check_wait};
 use crate::measure::Outcome;
 use crate::runs::{Excuse, Run, RunId, RunRef, RunStatus, Status, TestResult, TracePoint};
-use crate::values::Span;
-use crate::{Failure, limits};
 
 pub(super) fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), Failure> {
     let longest = names.into_iter().map(|name| name.chars().count()).max().unwrap_or(0);

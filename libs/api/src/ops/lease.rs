@@ -1,6 +1,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::Seq;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,8 +10,6 @@ use serde_json::Value;
 
 use super::{Operation, Problem, Spec, check_at_most};
 use crate::rig::Permission;
-use crate::values::Span;
-use crate::{Failure, limits};
 
 /// The safe state's name in the audit trail, where no call stands for it.
 pub const SAFE_STATE: &str = "safe_state";

@@ -1,3 +1,5 @@
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -5,8 +7,6 @@ use serde_json::{Map, Value};
 
 use super::{Operation, Spec, check_at_most, check_wait};
 use crate::measure::{Conditions, Limit, Measurement, Product};
-use crate::values::Span;
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

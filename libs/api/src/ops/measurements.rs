@@ -1,5 +1,7 @@
 //! Looking back at what was measured.
 
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,9 +10,7 @@ use super::history::check_names;
 use super::{Operation, Side, Spec, check_count, check_one_start};
 use crate::measure::{Label, Measurement, Outcome};
 use crate::runs::{Phase, RunId, RunRef, Status};
-use crate::values::Span;
 use crate::view::GapView;
-use crate::{Failure, limits};
 
 /// Which runs a request is about.
 #[derive(Clone, Copy, Debug)]

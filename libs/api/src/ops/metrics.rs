@@ -1,12 +1,12 @@
 //! Yield and capability over many runs.
 
+use rigd_base::{Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measurements::choosing_runs;
 use super::{Operation, RunChoice, Spec, check_count};
 use crate::measure::Label;
-use crate::{Failure, limits};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

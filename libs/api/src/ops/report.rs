@@ -3,12 +3,12 @@
 use std::fmt;
 use std::path::Path;
 
+use rigd_base::text::printable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec};
 use crate::runs::{Gate, Run, RunId, RunRef};
-use crate::text::printable;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -1,5 +1,7 @@
 //! How tests that run on the client's side become part of a run.
 
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -7,8 +9,6 @@ use serde_json::{Map, Value};
 use super::{Operation, RunState, Spec, check_at_most, check_wait};
 use crate::measure::Outcome;
 use crate::runs::{About, Excuse, GateMode, RunId, Status};
-use crate::values::Span;
-use crate::{Failure, limits};
 
 const fn spec(name: &'static str, description: &'static str, example: &'static str) -> Spec {
     Spec::runs(name, description, example).recording().unlisted()

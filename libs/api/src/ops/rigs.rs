@@ -1,9 +1,9 @@
+use rigd_base::ErrorType;
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Side, Spec, Toolset};
-use crate::ErrorType;
 
 /// An operation on the benches that the user has registered with hilctl.
 const fn spec(name: &'static str, description: &'static str) -> Spec {

@@ -1,5 +1,7 @@
 //! Starting, following and ending a run.
 
+use rigd_base::values::{Address, Span};
+use rigd_base::{Failure, limits};
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,8 +9,6 @@ use serde_json::Value;
 
 use super::{ArtifactId, Operation, Spec, check_at_most, check_count, check_wait};
 use crate::runs::{Clock, GateMode, Run, RunId, RunRef, RunStatus, SuiteFile};
-use crate::values::{Address, Span};
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,5 +1,8 @@
 use std::collections::BTreeSet;
 
+use rigd_base::text::{counted, shortened};
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,10 +10,7 @@ use serde_json::{Map, Number, Value};
 
 use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
 use crate::catalog::{Catalog, FoundMessage, FoundSignal};
-use crate::text::{counted, shortened};
-use crate::values::Span;
 use crate::view::{GapView, json_number};
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,11 +1,11 @@
 //! Reading and writing the suites of the user's project.
 
+use rigd_base::{Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Side, Spec, Toolset, check_at_most, check_count};
 use crate::runs::Priority;
-use crate::{Failure, limits};
 
 const fn spec(name: &'static str, description: &'static str, example: &'static str) -> Spec {
     Spec { side: Side::Client, ..Spec::runs(name, description, example) }

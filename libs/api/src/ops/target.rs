@@ -1,12 +1,12 @@
+use rigd_base::values::{Address, Span};
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ArtifactId, Operation, Problem, Spec, check_at_most, check_wait};
 use crate::rig::{Permission, Protocol, ResourceKind, TargetDriver};
-use crate::values::{Address, Span};
 use crate::view::GapView;
-use crate::{Failure, limits};
 
 /// The rig on which the examples of a target's tools work.
 pub const VIRTUAL_MCU: &str = "rigs/virtual-mcu.toml";

@@ -1,11 +1,11 @@
+use rigd_base::values::{IdFilter, Span};
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
-use crate::values::{IdFilter, Span};
 use crate::view::{EventKind, EventView, GapView};
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,12 +1,12 @@
+use rigd_base::values::{Hex, Span};
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
 use crate::rig::{Permission, ResourceKind};
-use crate::values::{Hex, Span};
 use crate::view::GapView;
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,3 +1,5 @@
+use rigd_base::values::{Hex, Span};
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -5,9 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{JobId, Operation, Spec, check_wait};
 use crate::rig::{Permission, ResourceKind};
 use crate::uds::{Did, Dtc, ResetKind, Session, service};
-use crate::values::{Hex, Span};
 use crate::view::GapView;
-use crate::{Failure, limits};
 
 /// Every status bit but the two that only say that a test has not run.
 const ANY_TROUBLE: u8 = 0xaf;

@@ -1,13 +1,13 @@
 //! Proving that a suite can fail.
 
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec, check_at_most, check_count};
 use crate::mutation::{Mutation, StrengthReport};
 use crate::runs::Clock;
-use crate::values::Span;
-use crate::{Failure, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

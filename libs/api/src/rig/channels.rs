@@ -5,13 +5,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rigd_base::Failure;
+use rigd_base::values::Span;
 use rigd_frames::{ChannelValue, Name};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Program, RigFile};
-use crate::Failure;
-use crate::values::Span;
 
 /// How long a command or a bridge may take, unless its `timeout` says otherwise.
 pub const PROGRAM_TIMEOUT: Span = Span(Duration::from_secs(10));

@@ -14,14 +14,14 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use rigd_base::values::{Size, Span};
+use rigd_base::{limits, suggest};
 use rigd_frames::Name;
 
 use super::{
     CanConfig, CanDriver, FlowControl, Grant, Permission, ReceivePath, RigFile, Tuning, UartConfig,
     UartDriver,
 };
-use crate::values::{Size, Span};
-use crate::{limits, suggest};
 
 /// Linux's limit on the name of a network interface.
 const INTERFACE_NAME_BYTES: usize = 15;

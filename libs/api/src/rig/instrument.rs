@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rigd_base::values::Span;
 use rigd_frames::{ChannelValue, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,6 @@ use toml::value::Datetime;
 
 use super::{Channel, FlowControl, Parity, Profile, ProfileChannel, RigFile, UartConfig, Written};
 use crate::expression::Expression;
-use crate::values::Span;
 
 /// Where SCPI is served over a raw socket.
 const SCPI_PORT: u16 = 5025;
@@ -105,7 +105,7 @@ impl InstrumentConfig {
     pub fn virtual_identity(&self, name: &Name) -> Option<String> {
         let built_in = self.profile.as_deref().filter(|named| !Profile::is_file(named));
         let model = built_in.unwrap_or("instrument");
-        self.is_virtual().then(|| format!("rigd,virtual {model},{name},{}", crate::VERSION))
+        self.is_virtual().then(|| format!("rigd,virtual {model},{name},{}", rigd_base::VERSION))
     }
 
     pub fn timeout(&self) -> Duration {

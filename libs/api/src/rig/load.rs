@@ -5,13 +5,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use rigd_base::text::{printable, shortened};
+use rigd_base::{limits, suggest};
 use rigd_signals::DbcFile;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{RigFile, UartConfig, UartDriver, UdsConfig, check};
-use crate::text::{printable, shortened};
-use crate::{limits, suggest};
 
 /// The name that stands for the built-in virtual rig wherever a rig file is asked for.
 pub const DEMO: &str = "demo";

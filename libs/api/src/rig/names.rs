@@ -1,10 +1,10 @@
 //! Finding a resource by what a user typed.
 
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::Name;
 
 use super::{ResourceKind, RigFile};
-use crate::text::{counted, printable, shortened};
-use crate::{ErrorType, Failure, suggest};
 
 impl RigFile {
     /// For a call that may say which rig it means.

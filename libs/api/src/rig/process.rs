@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use rigd_base::values::Span;
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Program, RigFile};
-use crate::values::Span;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -5,11 +5,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use rigd_base::{limits, suggest};
 use rigd_frames::Name;
 use serde::Deserialize;
 
 use super::RAIL_CHANNEL;
-use crate::{limits, suggest};
 
 const BUILT_IN: [(&str, &str); 3] = [
     ("supply", include_str!("../../profiles/supply.toml")),

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
+use rigd_base::suggest;
 use rigd_signals::Message;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::suggest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -1,9 +1,9 @@
 //! What the rig file says of where a measured value comes from.
 
+use rigd_base::Failure;
 use rigd_frames::Name;
 
 use super::{CanDriver, Channel, ResourceKind, RigFile, SwitchDriver};
-use crate::Failure;
 use crate::measure::InstrumentUsed;
 
 impl RigFile {

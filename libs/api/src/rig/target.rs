@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use rigd_base::values::{AddressRange, Size, Span};
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Program, RigFile, UartConfig, UartDriver};
-use crate::values::{AddressRange, Size, Span};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

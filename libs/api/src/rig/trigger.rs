@@ -3,11 +3,10 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use rigd_base::values::{Size, Span};
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use crate::values::{Size, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]

@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use rigd_base::values::{Hex, IdNumber, Span};
 use rigd_frames::{CanId, Name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
 use super::Written;
 use crate::uds::{Did, Dtc};
-use crate::values::{Hex, IdNumber, Span};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -3,10 +3,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
 
+use rigd_base::values::{Typed, TypedVisitor, ValueError, text_form, typed};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-use crate::values::{Typed, TypedVisitor, ValueError, text_form, typed};
 
 macro_rules! numbered {
     ($(#[$doc:meta])* $type:ident, $expected:literal) => {

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use rigd_base::ErrorType;
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::ErrorType;
 use crate::measure::{Measurement, Outcome};
 use crate::ops::Judgement;
 use crate::view::GapView;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rigd_api::values::Span;
+use rigd_base::values::Span;
 use serde_json::{Value, json};
 
 use super::probe::Band;

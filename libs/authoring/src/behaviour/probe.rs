@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use rigd_api::runs::{Attempt, TestResult};
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use serde_json::{Value, json};
 
 use super::{Device, Port, Walk, tidy};

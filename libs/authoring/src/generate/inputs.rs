@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use rigd_api::catalog::{FoundMessage, FoundSignal};
-use rigd_api::values::Span;
+use rigd_base::values::Span;
 use rigd_signals::{Setting, Value};
 use rigd_sim::protect::Protection;
 use serde_json::json;

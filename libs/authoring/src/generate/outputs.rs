@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rigd_api::catalog::{FoundMessage, FoundSignal};
-use rigd_api::values::Span;
+use rigd_base::values::Span;
 use serde_json::json;
 
 use super::{Generator, Trouble, test};

@@ -1,6 +1,6 @@
 //! A suite as a manifest.
 
-use rigd_api::values::Span;
+use rigd_base::values::Span;
 use serde_json::{Map, Value};
 
 use super::{joined, quoted};

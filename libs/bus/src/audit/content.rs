@@ -1,7 +1,7 @@
 //! What can be wrong with one frame, taken by itself.
 
 use rigd_api::ops::FindingKind;
-use rigd_api::text::counted;
+use rigd_base::text::counted;
 use rigd_frames::{CanFrame, WallTime};
 use rigd_signals::{Message, RawType, Signal};
 use rigd_sim::protect::{ChecksumError, Protection};

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use rigd_api::limits;
 use rigd_api::ops::{Finding, FindingExample, FindingKind};
-use rigd_api::text::printable;
+use rigd_base::limits;
+use rigd_base::text::printable;
 use rigd_frames::{CanFrame, CanId, MonoTime, WallTime};
 use rigd_signals::Database;
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use rigd_api::ops::{Audited, FindingKind};
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::{ErrorType, Failure};
 
 use crate::shown;
 

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use rigd_api::ops::{Audited, BusAudit};
 use rigd_api::rig::{ChecksumAlgorithm, ProtectConfig};
-use rigd_api::{ErrorType, Failure, limits};
+use rigd_base::{ErrorType, Failure, limits};
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::ChannelChoice;
 use rigd_frames::WallOffset;

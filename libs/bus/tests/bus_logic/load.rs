@@ -1,8 +1,9 @@
 use std::time::Duration;
 
-use rigd_api::ErrorType::{self, *};
 use rigd_api::ops::{BusLink, CanLoad, Loaded};
 use rigd_api::view::GapView;
+use rigd_base::ErrorType;
+use rigd_base::ErrorType::*;
 use rigd_bus::load::Meter;
 use rigd_bus::outbox::{Outbox, Stall};
 use rigd_frames::{GapCause, Name, Origin, Seq};

@@ -1,4 +1,4 @@
-use rigd_api::Failure;
+use rigd_base::Failure;
 use rigd_bus::replay::Plan;
 use serde_json::{Value, from_value, json};
 

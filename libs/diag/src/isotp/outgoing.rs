@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rigd_api::limits;
+use rigd_base::limits;
 use rigd_frames::{CanFrame, MonoTime};
 
 use super::pdu::{self, Pdu};

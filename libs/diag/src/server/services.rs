@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::limits;
 use rigd_api::rig::UdsConfig;
 use rigd_api::uds::service::{
     CLEAR_DTCS, DTCS_BY_STATUS, ECU_RESET, POSITIVE, READ_DATA, READ_DTCS, SESSION_CONTROL,
     TESTER_PRESENT, WRITE_DATA,
 };
 use rigd_api::uds::{Did, Dtc, Session};
+use rigd_base::limits;
 
 use super::{P2, P2_STAR};
 use crate::Nrc;

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use rigd_api::limits;
+use rigd_base::limits;
 use rigd_diag::isotp::{Event, Link, ReceiveError, SendError, Transport};
 use rigd_frames::{CanId, FrameFormat};
 

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use rigd_api::values::Hex;
+use rigd_base::values::Hex;
 use rigd_diag::{Exchange, Outcome, Server};
 use rigd_frames::MonoTime;
 

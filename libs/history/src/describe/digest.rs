@@ -1,12 +1,12 @@
 //! Cutting a result down to what `describe_failure` may return.
 
-use rigd_api::limits;
 use rigd_api::ops::{FailedStep, FailureDescription, StepLine};
 use rigd_api::runs::{
     Attempt, ConsoleLine, Evidence, FaultSpan, Phase, Run, StepResult, TestResult, Trace,
     TracePoint,
 };
-use rigd_api::text::{counted, shortened};
+use rigd_base::limits;
+use rigd_base::text::{counted, shortened};
 use serde_json::{Value, json};
 
 use crate::columns::{brief, rounded};

@@ -1,6 +1,6 @@
 use rigd_api::runs::Status::{Blocked, Fail, Pass};
 use rigd_api::runs::{RunOrigin, TestResult};
-use rigd_api::{ErrorType, Reply};
+use rigd_base::{ErrorType, Reply};
 use serde_json::{Value, json};
 
 use crate::{Store, on, parsed, result};

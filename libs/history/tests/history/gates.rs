@@ -1,6 +1,6 @@
-use rigd_api::ErrorType;
 use rigd_api::runs::Status::{Blocked, Error, Fail, Pass, Skip};
 use rigd_api::runs::{Excuse, Gate, GateMode, RunOrigin, RunStatus};
+use rigd_base::ErrorType;
 use serde_json::json;
 
 use crate::{Store, on, parsed, ratchet, result};

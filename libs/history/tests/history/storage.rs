@@ -1,8 +1,8 @@
 use std::fs;
 
-use rigd_api::ErrorType;
 use rigd_api::runs::Status::{Fail, Pass};
 use rigd_api::runs::{RunId, RunRef, RunStatus};
+use rigd_base::ErrorType;
 use rigd_history::{Sources, SuiteEntry, sha256};
 use rusqlite::Connection;
 use serde_json::json;

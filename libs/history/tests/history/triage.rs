@@ -1,6 +1,6 @@
-use rigd_api::ErrorType;
 use rigd_api::ops::{Change, EventKind, FoundIn};
 use rigd_api::runs::Status::{Fail, Pass, Skip};
+use rigd_base::ErrorType;
 use rigd_frames::Seq;
 use serde_json::json;
 

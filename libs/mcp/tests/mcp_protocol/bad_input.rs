@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::net::Shutdown;
 
-use rigd_api::limits::{CALLS_PER_CONNECTION, REQUEST_BYTES};
+use rigd_base::limits::{CALLS_PER_CONNECTION, REQUEST_BYTES};
 use serde_json::{Value, json};
 
 use crate::server::{Server, answer_to, call};

@@ -1,6 +1,6 @@
 use std::net::Shutdown;
 
-use rigd_api::limits::CALLS_PER_CONNECTION;
+use rigd_base::limits::CALLS_PER_CONNECTION;
 use serde_json::{Value, json};
 
 use crate::server::{Server, call};

@@ -1,11 +1,12 @@
 use std::io::Write;
 use std::os::unix::net::UnixListener;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{self, JoinHandle};
 
-use rigd_api::Reply;
 use rigd_api::ops::{TOOLS, Tool};
+use rigd_base::Reply;
 use rigd_mcp::Listing;
 use rigd_testkit::{Client, wait_until};
 use serde_json::{Value, json};

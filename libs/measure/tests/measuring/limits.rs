@@ -1,6 +1,6 @@
 use rigd_api::measure::{Measurement, Outcome};
 use rigd_api::ops::Request;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::WallTime;
 use rigd_measure::{Reading, judge};
 use serde_json::{Value, json};

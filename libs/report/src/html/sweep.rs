@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use maud::{Markup, html};
-use rigd_api::text::{counted, shortened};
+use rigd_base::text::{counted, shortened};
 
 use super::plot::{ACROSS, WIDTH, pixel};
 use crate::chart;

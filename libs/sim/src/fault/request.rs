@@ -2,7 +2,7 @@
 
 use rigd_api::ops::{ChannelFault, FaultInject, MessageFault};
 use rigd_api::rig::{Channel, RAIL_CHANNEL, RAIL_VOLTAGE, ResourceKind, RigFile};
-use rigd_api::{ErrorType, Failure, suggest};
+use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::{ChannelValue, Name};
 
 /// What applies a fault.

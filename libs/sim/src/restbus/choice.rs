@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rigd_api::ops::SimStart;
 use rigd_api::rig::RigFile;
-use rigd_api::text::{printable, shortened};
-use rigd_api::{Failure, suggest};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, suggest};
 use rigd_frames::Name;
 use rigd_signals::Message;
 

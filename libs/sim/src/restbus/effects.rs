@@ -3,7 +3,7 @@
 use rigd_api::catalog::FoundMessage;
 use rigd_api::ops::{FaultInject, MessageFault};
 use rigd_api::rig::RigFile;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 
 use super::levels::{bits_of, refuse_filled};
 use crate::fault::Effect;

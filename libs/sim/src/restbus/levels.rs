@@ -1,12 +1,11 @@
 //! From the value that a user gives to one that the signal can have.
 
-use rigd_api::Failure;
 use rigd_api::catalog::FoundSignal;
 use rigd_api::ops::{Stimulus, Waveform};
-use rigd_api::text::{printable, shortened};
-use rigd_api::values::SignalValue;
+use rigd_base::Failure;
+use rigd_base::text::{printable, shortened};
 use rigd_frames::MonoTime;
-use rigd_signals::{EncodeError, Setting, Signal, Value};
+use rigd_signals::{EncodeError, Setting, Signal, SignalValue, Value};
 
 use super::Wanted;
 use crate::cyclic::Level;

@@ -2,8 +2,8 @@
 
 use rigd_api::ops::*;
 use rigd_api::rig::ResourceKind;
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::{ErrorType, Failure, Reply};
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::{ErrorType, Failure, Reply};
 use rigd_diag::{Outcome, verdict};
 use rigd_frames::{Name, Seq};
 

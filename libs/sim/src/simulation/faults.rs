@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rigd_api::catalog::FoundMessage;
 use rigd_api::ops::{ChannelFault, FaultClear, FaultInject, JobId, Operation};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Action, Body, CanId, ChannelValue, MonoTime, Name, Outcome};
 
 use super::{Simulation, find};

@@ -1,7 +1,7 @@
 //! Which rigs can be simulated: those of which nothing keeps a time of its own.
 
 use rigd_api::rig::{CanDriver, RigFile, SwitchDriver, UartDriver};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 
 pub fn check(rig: &RigFile) -> Result<(), Failure> {

@@ -1,8 +1,9 @@
 //! What the daemon would refuse of a call, as far as the rig file tells.
 
 use rigd_api::ops::{FaultInject, Request};
+use rigd_api::policy;
 use rigd_api::rig::{ResourceKind, RigFile};
-use rigd_api::{Failure, pattern, policy};
+use rigd_base::{Failure, pattern};
 use rigd_frames::Name;
 use rigd_sim::fault::{Kind, channels_called, check_arguments, kind_of, on_adapter};
 use rigd_sim::restbus::{Planner, effect_of, faulted_message};

@@ -1,8 +1,8 @@
 //! CruciHiL's steps, as calls of ours.
 
-use rigd_api::Failure;
 use rigd_api::ops::SimStart;
 use rigd_api::rig::{GpioLine, RAIL_CHANNEL, ResourceKind, RigFile};
+use rigd_base::Failure;
 use rigd_frames::Name;
 use serde_json::{Value, json};
 
@@ -125,7 +125,7 @@ fn among<'a>(
 ) -> Result<&'a Name, Failure> {
     names.clone().find(|name| ***name == *typed).ok_or_else(|| {
         let names = Vec::from_iter(names.map(|name| &**name));
-        let guess = rigd_api::suggest::did_you_mean(typed, names.iter().copied());
+        let guess = rigd_base::suggest::did_you_mean(typed, names.iter().copied());
         let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
         let summary = format!("the rig has no {noun} `{typed}`{guess}");
         Failure::invalid_argument(summary, format!("it has: {known}"))

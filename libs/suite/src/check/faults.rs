@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use rigd_api::ops::{ChannelFault, FaultInject, Operation};
 use rigd_api::rig::RigFile;
-use rigd_api::text::shortened;
-use rigd_api::values::{IdNumber, Span};
-use rigd_api::{ErrorType, Failure, suggest};
+use rigd_base::text::shortened;
+use rigd_base::values::{IdNumber, Span};
+use rigd_base::{ErrorType, Failure, suggest};
 use rigd_sim::fault::{built_in, channel_of};
 use serde_json::{Value, json};
 

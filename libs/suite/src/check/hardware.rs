@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rigd_api::rig::{ResourceKind, RigFile};
-use rigd_api::suggest;
+use rigd_base::suggest;
 use rigd_frames::Name;
 use rigd_signals::{Database, DbcFile};
 

@@ -9,9 +9,9 @@ use rigd_api::ops::{
     Tool, Toolset,
 };
 use rigd_api::rig::RigFile;
-use rigd_api::text::shortened;
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure, limits, suggest};
+use rigd_base::text::shortened;
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, limits, suggest};
 use serde_json::{Map, Value, json};
 
 use super::{CRUCIHIL_STEPS, Findings, calls};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rigd_api::ops::{CycleTimes, Judgement};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Event, MonoTime, Seq, WallOffset};
 use rigd_signals::Value;
 

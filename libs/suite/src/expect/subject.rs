@@ -5,8 +5,8 @@ use std::time::Duration;
 use rigd_api::catalog::{Catalog, FoundMessage};
 use rigd_api::ops::{Expect, Occurrence, Operation};
 use rigd_api::rig::{ResourceKind, RigFile};
-use rigd_api::values::IdNumber;
-use rigd_api::{Failure, pattern};
+use rigd_base::values::IdNumber;
+use rigd_base::{Failure, pattern};
 use rigd_frames::{Body, CanFrame, Event, FrameFormat, Name, Origin, Seq};
 use rigd_signals::{Message, Signal, Value};
 

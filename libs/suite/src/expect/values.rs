@@ -2,12 +2,11 @@
 
 use std::cmp::Ordering;
 
-use rigd_api::Failure;
 use rigd_api::catalog::FoundSignal;
 use rigd_api::condition::references;
 use rigd_api::ops::Occurrence;
-use rigd_api::values::SignalValue;
-use rigd_signals::Value;
+use rigd_base::Failure;
+use rigd_signals::{SignalValue, Value};
 
 use super::{check_companions, refuse};
 

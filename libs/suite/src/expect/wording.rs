@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use rigd_api::ops::{CycleTimes, Judgement, Verdict};
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::values::Span;
 use rigd_api::view::GapView;
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::values::Span;
 use rigd_frames::{MonoTime, WallOffset};
 use rigd_signals::Value;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::text::shortened;
-use rigd_api::{limits, suggest};
+use rigd_base::text::shortened;
+use rigd_base::{limits, suggest};
 use serde_json::Value;
 
 use super::node::{Entry, Kind, Node};

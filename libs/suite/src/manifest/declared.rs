@@ -6,7 +6,7 @@ use std::time::Duration;
 use rigd_api::measure::Conditions;
 use rigd_api::ops::PythonCall;
 use rigd_api::runs::{About, Priority};
-use rigd_api::{limits, suggest};
+use rigd_base::{limits, suggest};
 
 use super::blocks::{Expander, Written};
 use super::node::{Kind, Node};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::suggest;
-use rigd_api::text::shortened;
+use rigd_base::suggest;
+use rigd_base::text::shortened;
 
 use super::node::{Entry, Kind, Node, weight_of};
 use super::yaml::{Budget, DEEPEST};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::{ErrorType, Failure};
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::{ErrorType, Failure};
 use serde_json::{Value, json};
 
 use crate::plan::Place;

@@ -6,7 +6,8 @@ mod shape;
 use std::sync::{Arc, LazyLock};
 
 use rigd_api::measure::Product;
-use rigd_api::{ErrorType, Failure, ops};
+use rigd_api::ops;
+use rigd_base::{ErrorType, Failure};
 use serde_json::{Value, json};
 
 pub(crate) use self::shape::with_both_vocabularies;

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use rigd_api::limits;
 use rigd_api::measure::{Conditions, conditions_in_words};
+use rigd_base::limits;
 use rigd_measure::sweep;
 use serde_json::{Map, Value};
 

@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use rigd_api::text::shortened;
-use rigd_api::values::Span;
-use rigd_api::{limits, suggest};
+use rigd_base::text::shortened;
+use rigd_base::values::Span;
+use rigd_base::{limits, suggest};
 
 use super::Problems;
 use super::keys::Key;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rigd_api::values::Size;
-use rigd_api::{limits, suggest};
+use rigd_base::values::Size;
+use rigd_base::{limits, suggest};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span};
 
 use super::Problems;

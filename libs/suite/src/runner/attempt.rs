@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use rigd_api::ops::{FaultClear, Request};
 use rigd_api::runs::{Attempt, Phase, Status, StepResult};
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::MonoTime;
 use serde_json::json;
 

@@ -2,8 +2,8 @@
 
 use rigd_api::ops::{Measure, Request};
 use rigd_api::runs::{Phase, Status, StepResult};
-use rigd_api::text::shortened;
-use rigd_api::{ErrorType, Reply};
+use rigd_base::text::shortened;
+use rigd_base::{ErrorType, Reply};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rigd_api::ops::{ExpectKind, FaultInject, Operation, SignalRead, Tool, UdsRequest};
 use rigd_api::runs::{Phase, StepResult, TestResult};
-use rigd_api::values::Span;
+use rigd_base::values::Span;
 use rigd_frames::Name;
 use serde::Deserialize;
 

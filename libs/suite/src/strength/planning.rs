@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use rigd_api::catalog::{Catalog, FoundSignal};
-use rigd_api::limits;
 use rigd_api::mutation::{Mutation, MutationParams, MutationType};
 use rigd_api::ops::ExpectKind;
 use rigd_api::runs::TestResult;
+use rigd_base::limits;
 use rigd_frames::Name;
 use rigd_signals::{RawType, Signal, Value};
 

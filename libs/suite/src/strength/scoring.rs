@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rigd_api::mutation::*;
 use rigd_api::runs::{Clock, Phase, Status, TestResult};
-use rigd_api::text::{counted, printable, shortened};
+use rigd_base::text::{counted, printable, shortened};
 
 use super::asserted::{Asserted, of_baseline};
 

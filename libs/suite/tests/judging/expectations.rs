@@ -1,5 +1,5 @@
-use rigd_api::Failure;
 use rigd_api::ops::{Judgement, Request, Verdict};
+use rigd_base::Failure;
 use rigd_frames::*;
 use rigd_suite::expect::{Expectation, Judge, Start};
 use serde_json::{Value, json};

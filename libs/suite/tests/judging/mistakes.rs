@@ -1,6 +1,6 @@
 //! What a manifest can get wrong, and where that is said to be.
 
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_suite::check::{findings, inline, load};
 use rigd_suite::manifest::{Files, Manifest, Problems};
 use serde_json::json;

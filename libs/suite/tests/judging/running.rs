@@ -43,7 +43,7 @@ fn steps(list: Value) -> Vec<Step> {
         let (tool, arguments) = step.as_object().unwrap().iter().next().unwrap();
         let action = match &**tool {
             "sleep" => {
-                Action::Sleep(from_value::<rigd_api::values::Span>(arguments.clone()).unwrap().0)
+                Action::Sleep(from_value::<rigd_base::values::Span>(arguments.clone()).unwrap().0)
             }
             _ => Action::Call(Request::parse(tool, arguments.clone()).unwrap().into()),
         };

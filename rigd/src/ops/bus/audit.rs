@@ -1,10 +1,10 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use rigd_api::Failure;
 use rigd_api::ops::{Audited, BusAudit};
 use rigd_api::rig::RigFile;
 use rigd_api::stream::Start;
+use rigd_base::Failure;
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::on_one_channel;
 use rigd_frames::{Body, Event};
@@ -12,7 +12,7 @@ use rigd_sim::protect::Protection;
 use tokio::sync::Semaphore;
 
 use super::blocking;
-use crate::artifacts::Log;
+use crate::hw::artifacts::Log;
 use crate::ops::reading::{self, Scan, Stop};
 use crate::rig::{Rig, Setup};
 

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use rigd_api::ops::{CanReplay, JobId, JobKind, Replay, ReplayState};
 use rigd_api::rig::Permission;
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure, Reply, limits};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_bus::outbox::{Counts, DEFAULT_MAX_LATE};
 use rigd_bus::replay::Plan;
 use rigd_frames::Seq;
@@ -13,9 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::blocking;
 use super::paced::{LOOK, Paced, Pacer, usable, with_report};
-use crate::artifacts::Log;
-use crate::audit;
-use crate::jobs::Job;
+use crate::control::audit;
+use crate::control::jobs::Job;
+use crate::hw::artifacts::Log;
 use crate::ops::Permit;
 use crate::rig::{Bus, Rig, Setup};
 

@@ -1,14 +1,14 @@
-use rigd_api::Failure;
 use rigd_api::ops::{
     self, BreakpointSet, Breakpoints, BreakpointsCleared, DebugClearBreakpoints,
     DebugListBreakpoints, DebugSetBreakpoint,
 };
-use rigd_api::text::{counted, printable};
+use rigd_base::Failure;
+use rigd_base::text::{counted, printable};
 use rigd_firmware::program::Place;
 
 use super::{Handle, Permit, report, session_of, target_named};
-use crate::debug::Breakpoint;
-use crate::debug::inspector::{self, Question};
+use crate::hw::debug::Breakpoint;
+use crate::hw::debug::inspector::{self, Question};
 use crate::rig::Setup;
 
 pub fn view(breakpoint: &Breakpoint) -> ops::Breakpoint {

@@ -7,9 +7,9 @@ use rigd_firmware::program::{Backtrace, Place};
 use rigd_frames::{Name, Seq};
 
 use super::breakpoints;
-use crate::artifacts::Artifact;
-use crate::debug::inspector::{self, Question};
-use crate::debug::{Halt, Session, cortex_m, in_hex};
+use crate::hw::artifacts::Artifact;
+use crate::hw::debug::inspector::{self, Question};
+use crate::hw::debug::{Halt, Session, cortex_m, in_hex};
 
 pub fn place(address: u64, Place { function, file, line }: Place) -> CodePlace {
     CodePlace { function, file, line, address: in_hex(address) }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rigd_api::ops::CaptureExport;
 use rigd_api::stream::Start;
-use rigd_api::{Failure, limits};
+use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
 
 use crate::rig::Setup;

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use rigd_api::ops::{CaptureExport, CaptureList, CaptureState, KeptCapture, ListCaptures};
-use rigd_api::text::{counted, printable, shortened};
-use rigd_api::{ErrorType, Failure, suggest};
+use rigd_base::text::{counted, printable, shortened};
+use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, WallTime};
 use rigd_logfiles::recording::Recording;
 
+use crate::control::trigger::{Store, off_thread};
 use crate::rig::{Rig, Setup};
 use crate::runs::Captures;
 use crate::timeline::not_kept;
-use crate::trigger::{Store, off_thread};
 
 const DEFAULT_CAPTURES: usize = 20;
 const SEE_LIST: &str = "list_captures or `hilctl triggers` shows what is kept";

@@ -1,11 +1,11 @@
 //! The faults that a test adapter applies.
 
-use rigd_api::Failure;
 use rigd_api::ops::{FaultInject, FaultInjected};
+use rigd_base::Failure;
 use rigd_frames::Name;
 use rigd_sim::fault::{on_adapter, refuse_unused};
 
-use crate::channels::Faults;
+use crate::hw::channels::Faults;
 use crate::ops::Permit;
 use crate::rig::Setup;
 

@@ -1,10 +1,10 @@
 //! The faults that hold a rail, a voltage or a GPIO line at a value.
 
-use rigd_api::Failure;
 use rigd_api::ops::{ChannelFault, FaultInject, FaultInjected};
+use rigd_base::Failure;
 use rigd_sim::fault::held_value;
 
-use crate::channels::Hold;
+use crate::hw::channels::Hold;
 use crate::ops::Permit;
 use crate::rig::Setup;
 

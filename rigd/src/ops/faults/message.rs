@@ -6,12 +6,12 @@ use std::time::Duration;
 use rigd_api::catalog::FoundMessage;
 use rigd_api::ops::{FaultInject, FaultInjected, JobId, JobKind, MessageFault};
 use rigd_api::rig::Permission;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::{ErrorType, Failure};
 use rigd_sim::fault::{Effect, Fault};
 use rigd_sim::restbus::{effect_of, faulted_message, virtual_sender};
 use tokio::time::{Instant, timeout};
 
-use crate::jobs::{Job, JobFault};
+use crate::control::jobs::{Job, JobFault};
 use crate::ops::Permit;
 use crate::rig::{Rig, Setup};
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use rigd_api::ops::{ChannelHistory, ChannelPoint, ChannelPoints};
 use rigd_api::runs::TracePoint;
-use rigd_api::text::counted;
-use rigd_api::{Failure, limits};
+use rigd_base::text::counted;
+use rigd_base::{Failure, limits};
 use rigd_frames::{Body, ChannelValue};
 
 use crate::ops::reading::{self, Scan, Stop};

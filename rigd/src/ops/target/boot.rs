@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use rigd_api::Failure;
 use rigd_api::ops::{Boot, UartRead};
-use rigd_api::values::Span;
+use rigd_base::Failure;
+use rigd_base::values::Span;
 use rigd_frames::{Name, Seq, WallTime};
 use tokio::time::sleep;
 
+use crate::hw::targets::{Board, Target};
 use crate::ops::uart;
 use crate::rig::{Rig, Setup};
-use crate::targets::{Board, Target};
 
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(10));
 /// A USB adapter holds bytes back for up to 16 ms, unless it is set to more.

@@ -2,8 +2,8 @@
 
 use rigd_api::ops::{BlockList, BlockShown, CreateBlock, GetBlock, KeptBlock, ListBlocks};
 use rigd_api::runs::DEFAULT_PROJECT;
-use rigd_api::text::{counted, printable};
-use rigd_api::{ErrorType, Failure, limits, suggest};
+use rigd_base::text::{counted, printable};
+use rigd_base::{ErrorType, Failure, limits, suggest};
 use rigd_history::{History, Page, Sources};
 use rigd_suite::manifest::{Files, Manifest};
 use serde_json::json;

@@ -7,14 +7,14 @@ use regex::bytes::Regex;
 use rigd_api::ops::{ConsoleMatch, ConsoleMatches, SearchConsole};
 use rigd_api::rig::ResourceKind;
 use rigd_api::stream::Start;
-use rigd_api::text::counted;
-use rigd_api::{Failure, pattern};
+use rigd_base::text::counted;
+use rigd_base::{Failure, pattern};
 use rigd_frames::{Body, Event, Origin, Seq};
 use rigd_history::{Counts, excerpt};
 
+use crate::control::trigger::off_thread;
 use crate::ops::reading::{Scan, Stop, caveats};
 use crate::rig::{Rig, Setup};
-use crate::trigger::off_thread;
 
 const DEFAULT_MATCHES: usize = 20;
 /// A longer line is searched in pieces.

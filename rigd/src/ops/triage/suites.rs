@@ -1,17 +1,17 @@
 //! Storing a project's suites, and running them now or by a schedule.
 
-use rigd_api::Failure;
 use rigd_api::ops::{
     CreateSchedule, CreateSuite, LeaseToken, Operation, RunStarted, RunTestSuite, ScheduleCreated,
     SuiteStored, TriggerRun,
 };
 use rigd_api::runs::{DEFAULT_PROJECT, SuiteFile};
-use rigd_api::text::{counted, printable};
+use rigd_base::Failure;
+use rigd_base::text::{counted, printable};
 use rigd_history::now;
 
-use crate::audit::Audit;
+use crate::control::audit::Audit;
+use crate::gate::Caller;
 use crate::history::StoredRun;
-use crate::ops::Caller;
 use crate::rig::Rig;
 use crate::runs;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use rigd_api::rig::{ResourceKind, UdsConfig};
 use rigd_api::stream::Start;
-use rigd_api::values::Span;
-use rigd_api::{ErrorType, Failure};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
 use rigd_diag::verdict::Heard;
 use rigd_diag::{Exchange, Outcome};
 use rigd_frames::{Body, CanFrame, MonoTime, Name, Origin};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rigd_api::ops::{BusLink, PortState, Problem};
 use rigd_api::rig::Permission;
-use rigd_api::{ErrorType, Failure, Reply, limits};
+use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::Name;
 use serde::Serialize;
 use tokio::sync::Semaphore;
@@ -13,7 +13,8 @@ use zbus::message::Header;
 use zbus::object_server::SignalEmitter;
 use zbus::{Connection, ObjectPath, Variant, fdo, interface};
 
-use crate::ops::{self, Caller};
+use crate::gate::Caller;
+use crate::ops;
 use crate::rig::Rig;
 use crate::timeline::Counts;
 
@@ -131,7 +132,7 @@ impl RigObject {
 
     #[zbus(property(emits_changed_signal = "const"))]
     fn version(&self) -> &str {
-        rigd_api::VERSION
+        rigd_base::VERSION
     }
 
     #[zbus(property)]
@@ -250,7 +251,8 @@ impl BusObject {
 
     #[zbus(property)]
     fn writable(&self) -> bool {
-        ops::check_policy(&self.rig.setup(), Permission::CanWrite, &self.name).is_ok()
+        crate::gate::policy::check_policy(&self.rig.setup(), Permission::CanWrite, &self.name)
+            .is_ok()
     }
 
     #[zbus(property)]
@@ -337,7 +339,7 @@ impl PortObject {
     fn device(&self) -> String {
         // A D-Bus string cannot hold a NUL, and a path in TOML can.
         let device = self.read(|port| port.config.device.clone().unwrap_or_default());
-        rigd_api::text::printable(&device.to_string_lossy())
+        rigd_base::text::printable(&device.to_string_lossy())
     }
 
     #[zbus(property)]
@@ -347,12 +349,13 @@ impl PortObject {
 
     #[zbus(property)]
     fn writable(&self) -> bool {
-        ops::check_policy(&self.rig.setup(), Permission::UartWrite, &self.name).is_ok()
+        crate::gate::policy::check_policy(&self.rig.setup(), Permission::UartWrite, &self.name)
+            .is_ok()
     }
 
     #[zbus(property)]
     fn problem(&self) -> String {
-        rigd_api::text::printable(&sentence(self.read(|port| port.driver.state().1)))
+        rigd_base::text::printable(&sentence(self.read(|port| port.driver.state().1)))
     }
 
     #[zbus(property)]

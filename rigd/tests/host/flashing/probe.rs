@@ -4,8 +4,8 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::Command;
 
-use rigd_api::ErrorType;
 use rigd_api::ops::CoreState;
+use rigd_base::ErrorType;
 use rigd_firmware::{Format, Image};
 use rigd_probe::{Attach, Chip, Link, VirtualMcu};
 use rigd_testkit::Process;
@@ -50,7 +50,7 @@ fn a_locked_chip_is_named_and_is_not_unlocked_unasked() {
     // Its control port reads as zero, which to probe-rs is an nRF52 that is locked. To try to
     // unlock it would give another error.
     let chip = Chip::named("nRF52832_xxAA").unwrap();
-    let error = |link: Result<Link, rigd_api::Failure>| link.err().unwrap().error_type;
+    let error = |link: Result<Link, rigd_base::Failure>| link.err().unwrap().error_type;
     assert_eq!(error(Link::watch(mcu.probe(), &chip)), ErrorType::ReadProtected);
     assert_eq!(
         error(Link::attach(mcu.probe(), &chip, Attach::default())),

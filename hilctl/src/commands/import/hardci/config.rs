@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::values::Address;
+use rigd_base::values::Address;
 use rigd_frames::Name;
 use serde::Deserialize;
 use serde_saphyr::Spanned;

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use rigd_api::values::Size;
+use rigd_base::values::Size;
 
 use super::config::{Backend, Config, Debugger, Interface, Word};
 use super::project::Project;

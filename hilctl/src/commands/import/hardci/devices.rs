@@ -1,6 +1,6 @@
 //! HardCI's serial ports, CAN buses and test adapters as tables of a rig file.
 
-use rigd_api::limits;
+use rigd_base::limits;
 use rigd_frames::Name;
 
 use super::config::{Adapter, Bus, BusAdapter, Config, Port, USUAL_BITRATE};

@@ -1,7 +1,7 @@
 //! What HardCI's config allows, as a rig file's permissions and limits.
 
-use rigd_api::limits;
-use rigd_api::values::Size;
+use rigd_base::limits;
+use rigd_base::values::Size;
 use rigd_frames::Name;
 
 use super::config::{Backend, Bus, Config, EXTENSIONS, Permissions, Validation};

@@ -1,3 +1,5 @@
+use rigd_base::values::{Hex, IdNumber, Span};
+use rigd_base::{Failure, limits};
 use rigd_frames::{CanFrame, Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -5,9 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{bus_tool, check_within};
 use crate::ops::{CanSend, Operation, Spec};
 use crate::rig::Permission;
-use crate::values::{Hex, IdNumber, Span};
 use crate::view::GapView;
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

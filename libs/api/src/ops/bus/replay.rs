@@ -1,3 +1,5 @@
+use rigd_base::values::{IdFilter, Span};
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -5,8 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::{LogChannel, bus_tool, check_within};
 use crate::ops::{ArtifactId, JobId, Operation, Spec, check_at_most, check_count, check_wait};
 use crate::rig::Permission;
-use crate::values::{IdFilter, Span};
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

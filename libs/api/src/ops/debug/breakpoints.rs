@@ -1,10 +1,10 @@
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CodePlace, Operation, Spec, driving, reading};
 use crate::ops::check_at_most;
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Breakpoint {

@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use rigd_base::text::{printable, shortened};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ArtifactId, Breakpoint, DebugMode};
-use crate::text::{printable, shortened};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DebugState {

@@ -1,3 +1,4 @@
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -5,7 +6,6 @@ use serde_json::Value;
 
 use super::{ArtifactId, Operation, Spec, driving, reading};
 use crate::ops::check_at_most;
-use crate::{Failure, limits};
 
 fn check_symbol(symbol: &str) -> Result<(), Failure> {
     check_at_most("the length of `symbol`", symbol.len(), limits::SYMBOL_BYTES)

@@ -1,5 +1,6 @@
 //! Why a test failed, in one result.
 
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,6 @@ use crate::runs::{
     TracePoint,
 };
 use crate::view::GapView;
-use crate::{ErrorType, Failure};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

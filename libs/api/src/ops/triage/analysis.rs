@@ -1,12 +1,12 @@
 //! Flakes, and what changed between runs.
 
+use rigd_base::{Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{check_names, spec};
 use crate::ops::{ArtifactId, Operation, Spec, check_count};
 use crate::runs::{RunId, RunsRef, Status};
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,5 +1,7 @@
 //! The queue of things that want a look, shared by any number of agents.
 
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,8 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::{check_names, spec};
 use crate::ops::{Operation, Spec, check_at_most, check_count, check_wait};
 use crate::runs::{EventId, RunId};
-use crate::values::Span;
-use crate::{Failure, limits};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,

@@ -1,5 +1,6 @@
 //! Projects, and the suites and blocks that the rig keeps for them.
 
+use rigd_base::{Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -7,7 +8,6 @@ use serde_json::Value;
 use super::{Deleted, check_names, spec};
 use crate::ops::{ArtifactId, Operation, Spec, check_at_most};
 use crate::runs::{Gate, GateMode, RunId, SuiteFile};
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Project {

@@ -1,11 +1,11 @@
 //! Tests that still run, and cannot fail a run.
 
+use rigd_base::{Failure, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{check_names, spec};
 use crate::ops::{Operation, Spec, check_at_most, check_count};
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

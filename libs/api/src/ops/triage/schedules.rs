@@ -1,5 +1,7 @@
 //! Running a project's suites without their files at hand: now, or by the clock.
 
+use rigd_base::values::{Address, Span};
+use rigd_base::{Failure, limits};
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,8 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::{Deleted, check_names, spec};
 use crate::ops::{ArtifactId, Operation, RunStarted, Spec, check_at_most, check_wait};
 use crate::runs::{Clock, GateMode, RunId, ScheduleId, SuiteFile};
-use crate::values::{Address, Span};
-use crate::{Failure, limits};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

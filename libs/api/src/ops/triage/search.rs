@@ -1,5 +1,7 @@
 //! Searching and counting what was recorded.
 
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,9 +10,7 @@ use super::{check_names, spec};
 use crate::ops::{ArtifactId, Operation, Spec, check_count, check_one_start};
 use crate::rig::ResourceKind;
 use crate::runs::{RunId, RunRef, Status};
-use crate::values::Span;
 use crate::view::GapView;
-use crate::{Failure, limits};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use rigd_base::limits::{self, UNIT_CHARACTERS};
 use rigd_frames::Name;
 
 use super::{Finding, Table};
-use crate::limits::{self, UNIT_CHARACTERS};
 use crate::rig::{Direction, GpioLine, NumberConfig, RigFile, SwitchConfig, SwitchDriver};
 
 pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rigd_base::values::Span;
+use rigd_base::{limits, suggest};
 use rigd_frames::{ChannelValue, Name};
 
 use super::{Finding, Table};
 use crate::model::{self, Model};
 use crate::rig::{CanDriver, ConsoleConfig, EcuConfig, Permission, RigFile, UartDriver, UdsConfig};
-use crate::values::Span;
-use crate::{limits, suggest};
 
 const PACES: std::ops::RangeInclusive<Span> = Span(limits::SHORTEST_PERIOD)..=Span(LONGEST);
 const LONGEST: Duration = limits::LONGEST_PERIOD;

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use rigd_base::values::Span;
+use rigd_base::{limits, suggest};
 use rigd_frames::{ChannelValue, Name};
 
 use super::channels::check_number;
 use super::{Finding, Table};
 use crate::expression::{Expression, Flag, Scope, Slot};
 use crate::rig::{Channel, Formula, InstrumentConfig, NumberConfig, RigFile};
-use crate::values::Span;
-use crate::{limits, suggest};
 
 pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     let ports = rig.uart.iter().filter_map(|(name, port)| Some((port.device.as_ref()?, name)));

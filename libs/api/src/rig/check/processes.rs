@@ -1,8 +1,9 @@
 //! The rules for helper processes.
 
+use rigd_base::{pattern, suggest};
+
 use super::{Finding, Table};
 use crate::rig::{RigFile, UartDriver};
-use crate::{pattern, suggest};
 
 pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     for (name, process) in &rig.process {

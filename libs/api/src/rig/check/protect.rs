@@ -1,8 +1,9 @@
 //! The rules of `[can.BUS.protect.MESSAGE]`, which need the DBCs.
 
+use rigd_base::suggest;
+
 use super::{Finding, Table};
 use crate::rig::RigFile;
-use crate::suggest;
 
 pub(in crate::rig) fn findings(rig: &RigFile) -> Vec<Finding> {
     let mut findings = Vec::new();

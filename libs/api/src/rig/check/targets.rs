@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use rigd_base::suggest;
+use rigd_base::values::Size;
 use rigd_frames::Name;
 
 use super::{Finding, Table};
 use crate::rig::{Commands, RigFile, TargetConfig, TargetDriver, UartConfig, UartDriver};
-use crate::suggest;
-use crate::values::Size;
 
 const MOST_SYMBOLS: usize = 1024;
 const MOST_RANGES: usize = 64;

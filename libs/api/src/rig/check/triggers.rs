@@ -1,12 +1,12 @@
 //! The rules of `[trigger.NAME]`.
 
+use rigd_base::values::{Size, Span};
+use rigd_base::{limits, suggest};
 use rigd_frames::Name;
 
 use super::{Finding, Table};
 use crate::condition::Condition;
 use crate::rig::{RigFile, TriggerConfig};
-use crate::values::{Size, Span};
-use crate::{limits, suggest};
 
 /// These need the DBCs, so they are sought once all else is right.
 pub(in crate::rig) fn findings(rig: &RigFile) -> Vec<Finding> {

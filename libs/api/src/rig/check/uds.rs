@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use rigd_base::values::Span;
+use rigd_base::{limits, suggest};
 use rigd_frames::CanId;
 
 use super::{Finding, Table};
 use crate::rig::{RigFile, UdsConfig};
-use crate::values::Span;
-use crate::{limits, suggest};
 
 /// The longest pause that a flow control can ask for.
 const LONGEST_ST_MIN: Span = Span(Duration::from_millis(127));

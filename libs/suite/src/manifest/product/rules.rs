@@ -1,8 +1,8 @@
 //! What must hold of a specification, beyond its shape.
 
 use rigd_api::measure::When;
-use rigd_api::text::shortened;
-use rigd_api::{limits, suggest};
+use rigd_base::text::shortened;
+use rigd_base::{limits, suggest};
 use serde_json::Value;
 
 use crate::manifest::Problems;

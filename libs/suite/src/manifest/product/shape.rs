@@ -1,7 +1,7 @@
 //! Reading nodes by the schema of their type. Serde would stop at the first mistake, with no line.
 
-use rigd_api::suggest;
-use rigd_api::text::shortened;
+use rigd_base::suggest;
+use rigd_base::text::shortened;
 use serde_json::{Map, Value};
 
 use crate::manifest::Problems;

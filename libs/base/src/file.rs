@@ -1,0 +1,7 @@
+//! Reading a user's file, and writing a file so that nobody sees a part of it.
+
+mod atomic;
+mod read;
+
+pub use self::atomic::{AtomicFile, write_atomically};
+pub use self::read::{decode_text, read_bytes, read_text};

@@ -1,0 +1,18 @@
+//! What every other crate needs: failures, text, typed values, patterns and files.
+
+mod backoff;
+mod failure;
+pub mod file;
+pub mod folders;
+pub mod json;
+pub mod limits;
+pub mod pattern;
+pub mod progress;
+pub mod suggest;
+pub mod text;
+pub mod values;
+mod version;
+
+pub use backoff::Backoff;
+pub use failure::{ErrorType, Failure, Reply};
+pub use version::VERSION;

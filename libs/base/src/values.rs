@@ -1,0 +1,413 @@
+//! Values that users type in more than one way: durations, sizes, CAN ids and bytes.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::str::FromStr;
+use std::time::Duration;
+
+use rigd_frames::{CanFrame, CanId, FrameFormat};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::text::shortened;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{typed:?} is not {expected}")]
+pub struct ValueError {
+    typed: String,
+    expected: &'static str,
+}
+
+/// A value that is written as text, or as a number that means the same as its digits.
+pub trait Typed: FromStr<Err = ValueError> {
+    const EXPECTED: &'static str;
+
+    fn refuse(typed: &str) -> ValueError {
+        ValueError { typed: shortened(typed, 40), expected: Self::EXPECTED }
+    }
+}
+
+pub struct TypedVisitor<T>(pub PhantomData<T>);
+
+impl<T: Typed> Visitor<'_> for TypedVisitor<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(T::EXPECTED)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<T, E> {
+        self.visit_str(&flag.to_string())
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+}
+
+/// Serializes through `Display`, and inlines a schema that allows a string or `$other`.
+#[macro_export]
+macro_rules! text_form {
+    ($type:ident, $other:tt) => {
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl JsonSchema for $type {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({"anyOf": [{"type": "string"}, $other]})
+            }
+        }
+    };
+}
+
+#[macro_export]
+macro_rules! typed {
+    ($type:ident, $number:literal, $expected:literal) => {
+        text_form!($type, {"type": $number});
+
+        impl Typed for $type {
+            const EXPECTED: &'static str = $expected;
+        }
+
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_any(TypedVisitor(PhantomData))
+            }
+        }
+    };
+}
+
+pub use {text_form, typed};
+
+/// A length of time: `"200ms"`, `"2s"`, or a bare number of seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span(pub Duration);
+
+typed!(Span, "number", "a duration such as \"200ms\", \"2s\" or a number of seconds");
+
+impl FromStr for Span {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let duration = match text.trim().parse() {
+            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+            Err(_) => humantime::parse_duration(text).ok(),
+        };
+        duration.map(Self).ok_or_else(|| Self::refuse(text))
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_duration(self.0).fmt(f)
+    }
+}
+
+/// A number of bytes: `"512MiB"`, `"2 GB"` or a bare number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Size(pub u64);
+
+typed!(Size, "integer", "a size such as \"512MiB\" or \"2GB\"");
+
+impl Size {
+    pub const fn mebibytes(count: u64) -> Self {
+        Self(count << 20)
+    }
+}
+
+impl FromStr for Size {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        text.trim()
+            .parse()
+            .map(|bytesize::ByteSize(bytes)| Self(bytes))
+            .map_err(|_| Self::refuse(text))
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        bytesize::ByteSize(self.0).fmt(f)
+    }
+}
+
+pub fn without_hex_prefix(text: &str) -> Option<&str> {
+    text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
+}
+
+/// A place in a chip's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address(pub u64);
+
+typed!(Address, "integer", "an address such as \"0x08000000\"");
+
+impl FromStr for Address {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let plain = text.trim().replace('_', "");
+        let number = match without_hex_prefix(&plain) {
+            Some(digits) => u64::from_str_radix(digits, 16).ok(),
+            // "08000000" is hex that has lost its prefix.
+            None => plain.parse().ok().filter(|&number| number == 0 || !plain.starts_with('0')),
+        };
+        number.map(Self).ok_or_else(|| Self::refuse(text))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#010x}", self.0)
+    }
+}
+
+/// `"0x08000000..0x08004000"`, without its end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AddressRange(pub Range<u64>);
+
+typed!(AddressRange, "string", "a range such as \"0x08000000..0x08004000\", its end not included");
+
+impl FromStr for AddressRange {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let address = |text: &str| text.parse().ok().map(|Address(address)| address);
+        let range =
+            text.split_once("..").and_then(|(start, end)| Some(address(start)?..address(end)?));
+        range.filter(|range| !range.is_empty()).map(Self).ok_or_else(|| Self::refuse(text))
+    }
+}
+
+impl fmt::Display for AddressRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}..{}", Address(self.0.start), Address(self.0.end))
+    }
+}
+
+/// An id in `radix`, or in hex after `0x`.
+fn id_number(text: &str, radix: u32) -> Option<u32> {
+    let text = text.trim();
+    let (digits, radix) = without_hex_prefix(text).map_or((text, radix), |digits| (digits, 16));
+    u32::from_str_radix(digits, radix).ok().filter(|&number| number <= CanId::MAX_EXTENDED)
+}
+
+/// The number of a CAN id, whatever its width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IdNumber(pub u32);
+
+typed!(IdNumber, "integer", "a CAN id: an integer or \"0x…\", at most 0x1fffffff");
+
+impl FromStr for IdNumber {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        id_number(text, 10).map(Self).ok_or_else(|| Self::refuse(text))
+    }
+}
+
+impl fmt::Display for IdNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}
+
+/// Selects frames by the number of their id. Error frames have no id, and never match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IdFilter {
+    Range { first: u32, last: u32 },
+    Masked { id: u32, mask: u32 },
+}
+
+typed!(
+    IdFilter,
+    "integer",
+    "a CAN id, a range such as 0x100-0x1ff, or an id and mask such as 0x100:0x700"
+);
+
+impl IdFilter {
+    /// Reads every number as hex, with or without `0x`, as candump does.
+    pub fn from_hex(text: &str) -> Result<Self, ValueError> {
+        Self::parse(text, 16).ok_or_else(|| Self::refuse(text))
+    }
+
+    fn parse(text: &str, radix: u32) -> Option<Self> {
+        if let Some((id, mask)) = text.split_once(':') {
+            return Some(Self::Masked { id: id_number(id, radix)?, mask: id_number(mask, radix)? });
+        }
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        let (first, last) = (id_number(first, radix)?, id_number(last, radix)?);
+        (first <= last).then_some(Self::Range { first, last })
+    }
+
+    /// Whether any of `filters` selects `frame`. With no filters, every frame is selected.
+    pub fn any_selects(filters: &[Self], frame: &CanFrame) -> bool {
+        let number = frame.id().number();
+        let selects = |filter: &Self| match *filter {
+            Self::Range { first, last } => (first..=last).contains(&number),
+            Self::Masked { id, mask } => number & mask == id & mask,
+        };
+        filters.is_empty() || (frame.format() != FrameFormat::Error && filters.iter().any(selects))
+    }
+}
+
+impl FromStr for IdFilter {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        Self::parse(text, 10).ok_or_else(|| Self::refuse(text))
+    }
+}
+
+impl fmt::Display for IdFilter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Range { first, last } if first == last => write!(f, "{first:#x}"),
+            Self::Range { first, last } => write!(f, "{first:#x}-{last:#x}"),
+            Self::Masked { id, mask } => write!(f, "{id:#x}:{mask:#x}"),
+        }
+    }
+}
+
+/// Bytes: hex digits in pairs, with any usual separator, or an array of numbers.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Hex(pub Vec<u8>);
+
+text_form!(Hex, {"type": "array", "items": {"type": "integer", "minimum": 0, "maximum": 255}});
+
+impl Typed for Hex {
+    const EXPECTED: &'static str =
+        "bytes: pairs of hex digits such as \"01 a2 ff\", or an array of numbers";
+}
+
+impl FromStr for Hex {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let mut bytes = Vec::new();
+        for group in text.split(|c: char| c.is_whitespace() || ",:.-_".contains(c)) {
+            let digits = without_hex_prefix(group).unwrap_or(group);
+            bytes.extend(hex::decode(digits).map_err(|_| Self::refuse(text))?);
+        }
+        Ok(Self(bytes))
+    }
+}
+
+impl fmt::Display for Hex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(&self.0))
+    }
+}
+
+// A bare number is refused: 10 could mean 0x10 or 0x0a.
+impl<'de> Deserialize<'de> for Hex {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct HexVisitor;
+
+        impl<'de> Visitor<'de> for HexVisitor {
+            type Value = Hex;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(Hex::EXPECTED)
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Hex, E> {
+                text.parse().map_err(E::custom)
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Hex, A::Error> {
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Hex)
+            }
+        }
+
+        deserializer.deserialize_any(HexVisitor)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn durations_are_text_or_seconds() {
+        for form in [json!("1500ms"), json!("1.5s"), json!(" 1.5 "), json!(1.5), json!("1s 500ms")]
+        {
+            assert_eq!(from_value::<Span>(form).unwrap().0, Duration::from_millis(1500));
+        }
+        for form in
+            [json!(-1), json!("NaN"), json!("inf"), json!(1e300), json!("soon"), json!(true)]
+        {
+            assert!(from_value::<Span>(form.clone()).is_err(), "{form}");
+        }
+    }
+
+    #[test]
+    fn ids_are_decimal_unless_marked() {
+        for form in [json!(291), json!("291"), json!("0x123"), json!("0X123")] {
+            assert_eq!(from_value::<IdNumber>(form).unwrap(), IdNumber(0x123));
+        }
+        for form in [json!("1A0"), json!(-1), json!(1.5), json!(0x2000_0000)] {
+            assert!(from_value::<IdNumber>(form.clone()).is_err(), "{form}");
+        }
+    }
+
+    #[test]
+    fn bytes_take_any_usual_separator() {
+        for form in [
+            json!("01a2FF"),
+            json!("01 A2 ff"),
+            json!("0x01, 0xa2, 0xff"),
+            json!("01:a2:ff"),
+            json!([1, 162, 255]),
+        ] {
+            assert_eq!(from_value::<Hex>(form).unwrap().0, [1, 0xa2, 0xff]);
+        }
+        for form in [json!("1 2"), json!("abc"), json!("zz"), json!(10), json!([256])] {
+            assert!(from_value::<Hex>(form.clone()).is_err(), "{form}");
+        }
+    }
+
+    #[test]
+    fn filters_select_by_range_or_mask_and_leave_out_error_frames() {
+        let frame = |number, format| {
+            CanFrame::new(CanId::new(number, false).unwrap(), format, &[]).unwrap()
+        };
+        let filters = [IdFilter::from_hex("100-10f").unwrap(), "0x200:0x700".parse().unwrap()];
+        let selected =
+            |number| IdFilter::any_selects(&filters, &frame(number, FrameFormat::Classic));
+        assert_eq!(
+            [0xff, 0x100, 0x10f, 0x110, 0x2ab, 0x300].map(selected),
+            [false, true, true, false, true, false]
+        );
+        assert!(!IdFilter::any_selects(&filters, &frame(0x100, FrameFormat::Error)));
+        assert!(IdFilter::any_selects(&[], &frame(0x100, FrameFormat::Error)));
+    }
+}

@@ -1,0 +1,1 @@
+//! The operations that run on both a live and a simulated bench.

@@ -1,0 +1,1 @@
+//! Connections to benches, leases, feeds and uploads.

@@ -1,0 +1,1 @@
+//! The files and tools of HardCI, CruciHiL and Litmus.

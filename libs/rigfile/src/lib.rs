@@ -1,0 +1,1 @@
+//! The rig file and its check, models of virtual ECUs, and conditions.

@@ -1,0 +1,1 @@
+//! The timeline, its recorder and its readers.

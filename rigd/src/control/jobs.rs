@@ -1,0 +1,143 @@
+//! What goes on after the call that started it: cyclic sends, replays, faults, helper processes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use rigd_api::ops::{JobId, JobKind, JobStatus, MessageFault};
+use rigd_api::rig::Permission;
+use rigd_base::{ErrorType, Failure, limits};
+use rigd_frames::Name;
+use serde_json::json;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::control::audit;
+use crate::rig::ErrorSlot;
+use crate::timeline::Notes;
+
+/// The audit trail's name for the end of a job.
+const ENDED: &str = "job_ended";
+/// How long a job may take to clean up, before whoever stops it goes on without it.
+const STOPPING: Duration = Duration::from_secs(10);
+
+pub fn new_id() -> JobId {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    JobId(LAST.fetch_add(1, Ordering::Relaxed) + 1)
+}
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub kind: JobKind,
+    /// What it drives. A reload that reopens this, or withdraws `permission` on it, stops the job.
+    pub resource: Name,
+    pub permission: Permission,
+    /// What it sends, plays, applies or runs.
+    pub name: String,
+    /// When it expects to end by itself. This is only shown.
+    pub ends: Option<Instant>,
+    /// Of a job of the kind `Fault`.
+    pub fault: Option<JobFault>,
+}
+
+#[derive(Clone, Debug)]
+pub struct JobFault {
+    pub kind: MessageFault,
+    /// As its DBC spells it.
+    pub message: String,
+}
+
+struct Running {
+    job: Job,
+    stop: CancellationToken,
+    ended: CancellationToken,
+}
+
+#[derive(Clone)]
+pub struct Jobs {
+    running: Arc<Mutex<BTreeMap<JobId, Running>>>,
+    notes: Notes,
+    last_error: ErrorSlot,
+}
+
+pub fn seconds_until(end: Instant) -> f64 {
+    end.saturating_duration_since(Instant::now()).as_millis() as f64 / 1e3
+}
+
+impl Jobs {
+    pub fn new(notes: Notes, last_error: ErrorSlot) -> Self {
+        Self { running: Arc::default(), notes, last_error }
+    }
+
+    /// Runs `work` as a task. Once its token is cancelled, it must undo what it does and return.
+    /// Its end goes into the audit trail, and a failure also to `last_error`.
+    ///
+    /// Ask the permit with no `await` before this, so that the job cannot miss a safe state.
+    pub fn start<F>(
+        &self,
+        job: Job,
+        work: impl FnOnce(CancellationToken) -> F,
+    ) -> Result<JobId, Failure>
+    where
+        F: Future<Output = Result<(), Failure>> + Send + 'static,
+    {
+        if self.running.lock().len() >= limits::JOBS {
+            return Err(Failure::new(
+                ErrorType::TooManyJobs,
+                format!("{} jobs are running, which is the limit", limits::JOBS),
+                "rig_status lists them, and job_stop ends them",
+            ));
+        }
+        let (id, stop, ended) = (new_id(), CancellationToken::new(), CancellationToken::new());
+        let (work, jobs) = (work(stop.clone()), self.clone());
+        self.running.lock().insert(id, Running { job, stop, ended });
+        tokio::spawn(async move {
+            let failure = work.await.err();
+            let Some(Running { job, ended, .. }) = jobs.running.lock().remove(&id) else { return };
+            let which = json!({"job": id, "kind": job.kind, "name": job.name});
+            let noted =
+                audit::own_action(&jobs.notes, &job.resource, ENDED, &which, failure.as_ref());
+            let cursor = noted.await;
+            if let Some(failure) = &failure {
+                jobs.last_error.set(failure, None, cursor);
+            }
+            ended.cancel();
+        });
+        Ok(id)
+    }
+
+    /// The jobs are told at once. The future gives their ids once they have ended.
+    pub fn stop_where<Chosen: Fn(JobId, &Job) -> bool>(
+        &self,
+        chosen: Chosen,
+    ) -> impl Future<Output = Vec<JobId>> + use<Chosen> {
+        let running = self.running.lock();
+        let stopping = running.iter().filter(|&(&id, it)| chosen(id, &it.job)).map(|(&id, it)| {
+            it.stop.cancel();
+            let ended = it.ended.clone().cancelled_owned();
+            async move {
+                if tokio::time::timeout(STOPPING, ended).await.is_err() {
+                    log::error!("job {} has not ended {STOPPING:?} after it was told to", id.0);
+                }
+                id
+            }
+        });
+        join_all(Vec::from_iter(stopping))
+    }
+
+    pub fn statuses(&self) -> Vec<JobStatus> {
+        let running = self.running.lock();
+        let statuses = running.iter().map(|(&id, Running { job, .. })| JobStatus {
+            id,
+            kind: job.kind,
+            resource: job.resource.clone(),
+            name: job.name.clone(),
+            channel: None,
+            ends_in: job.ends.map(seconds_until),
+        });
+        statuses.collect()
+    }
+}

@@ -1,0 +1,215 @@
+//! Helper processes. Each is a job that starts its program, watches it, and starts it again.
+
+use std::collections::BTreeMap;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rigd_api::ops::{JobId, JobKind};
+use rigd_api::rig::{PROGRAM_TIMEOUT, Permission, ProcessConfig, Restart};
+use rigd_base::{ErrorType, Failure};
+use rigd_frames::Name;
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::{sleep, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::control::audit;
+use crate::control::jobs::Job;
+use crate::hw::bridge::Backoff;
+use crate::hw::child::{self, CHECK_THE_PATH, Child, supervisor};
+use crate::rig::{Port, Rig, Setup};
+
+/// The audit trail's name for the end of a program that is then started again.
+const RESTARTING: &str = "process_restart";
+/// A program with no test of readiness is ready once it has run for this long.
+const SETTLING: Duration = Duration::from_millis(250);
+const PROBE_PAUSE: Duration = Duration::from_millis(100);
+/// `ready` is looked for in this much of the latest output.
+const SEARCHED_BYTES: usize = 16 << 10;
+
+/// `None` while it is starting, or waits to start again.
+type Readiness = Option<Result<(), Failure>>;
+
+#[derive(Clone)]
+pub struct Started {
+    pub job: JobId,
+    readiness: watch::Receiver<Readiness>,
+}
+
+impl Started {
+    pub async fn ready(mut self) -> Result<(), Failure> {
+        let known = self.readiness.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
+        known.unwrap_or_else(|| {
+            let summary = "the process was stopped before it was ready";
+            Err(Failure::new(ErrorType::Interrupted, summary, "`timeline` shows who stopped it"))
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Processes(Mutex<BTreeMap<Name, Started>>);
+
+impl Processes {
+    pub fn running(&self, name: &Name) -> Option<Started> {
+        self.0.lock().get(name).filter(|it| it.readiness.has_changed().is_ok()).cloned()
+    }
+
+    pub fn start(&self, rig: &Rig, setup: &Setup, name: &Name) -> Result<Started, Failure> {
+        let (announce, readiness) = watch::channel(None);
+        let config = setup.file.process[name].clone();
+        let job = Job {
+            kind: JobKind::Process,
+            resource: name.clone(),
+            permission: Permission::Process,
+            name: name.to_string(),
+            ends: None,
+            fault: None,
+        };
+        let (rig, port) = (rig.shared(), Arc::clone(setup.port(name)?));
+        let process = Process { rig: Arc::clone(&rig), name: name.clone(), config, port, announce };
+        let started = Started { job: rig.jobs.start(job, |stop| process.keep(stop))?, readiness };
+        self.0.lock().insert(name.clone(), started.clone());
+        Ok(started)
+    }
+}
+
+struct Process {
+    rig: Arc<Rig>,
+    name: Name,
+    config: ProcessConfig,
+    port: Arc<Port>,
+    announce: watch::Sender<Readiness>,
+}
+
+impl Process {
+    async fn keep(self, stop: CancellationToken) -> Result<(), Failure> {
+        let mut child = None;
+        let outcome = stop.run_until_cancelled(self.run_and_restart(&mut child)).await;
+        let outcome = outcome.unwrap_or(Ok(()));
+        if let Err(failure) = &outcome {
+            self.announce.send_replace(Some(Err(failure.clone())));
+        }
+        // One that has done its work and ended leaves those that came after it running.
+        if stop.is_cancelled() || outcome.is_err() {
+            let file = &self.rig.setup().file;
+            let needs_us = |job: &Job| {
+                let config =
+                    file.process.get(&job.resource).filter(|_| job.kind == JobKind::Process);
+                config.is_some_and(|config| config.after.contains(&self.name))
+            };
+            self.rig.jobs.stop_where(|_, job| needs_us(job)).await;
+        }
+        if let Some(child) = &mut child {
+            child.terminate().await;
+        }
+        outcome
+    }
+
+    /// One that has never been ready is not tried again: its caller is told at once.
+    async fn run_and_restart(&self, child: &mut Option<Child>) -> Result<(), Failure> {
+        let (mut backoff, mut was_ready) = (Backoff::new(), false);
+        loop {
+            let outcome = self.run_once(child, &mut was_ready).await;
+            let again = match self.config.restart {
+                Restart::Always => was_ready,
+                Restart::OnFailure => was_ready && outcome.is_err(),
+                Restart::Never => false,
+            };
+            if !again {
+                return outcome;
+            }
+            self.announce.send_replace(None);
+            let (notes, failure) = (&self.rig.timeline.notes, outcome.as_ref().err());
+            let cursor =
+                audit::own_action(notes, &self.name, RESTARTING, &json!({}), failure).await;
+            if let Some(failure) = failure {
+                self.rig.last_error.set(failure, None, cursor);
+            }
+            backoff.failed();
+            sleep_until(backoff.due).await;
+        }
+    }
+
+    async fn run_once(
+        &self,
+        slot: &mut Option<Child>,
+        was_ready: &mut bool,
+    ) -> Result<(), Failure> {
+        let ProcessConfig { command, env, ready, ready_command, .. } = &self.config;
+        let matched = CancellationToken::new();
+        let child = Child::spawn_tapped(command, env, self.tap(matched.clone()));
+        let child = slot.insert(child.map_err(|error| {
+            self.failure(&format!("cannot be started: {error}"), CHECK_THE_PATH)
+        })?);
+        let patience = self.config.timeout.unwrap_or(PROGRAM_TIMEOUT);
+        let is_untested = ready.is_none() && ready_command.is_none();
+        let readiness = async {
+            match ready {
+                Some(_) => matched.cancelled().await,
+                None if is_untested => sleep(SETTLING).await,
+                None => {}
+            }
+            while let Some(probe) = ready_command
+                && child::run(probe, patience, &[0]).await.is_err()
+            {
+                sleep(PROBE_PAUSE).await;
+            }
+        };
+        let ended_early = tokio::select! {
+            status = child.wait() => Some(status),
+            timely = timeout(patience.0.max(SETTLING * 2), readiness) => {
+                if timely.is_err() {
+                    child.terminate().await;
+                    let cause = "it hangs, buffers its output, or needs a longer `timeout`";
+                    return Err(child.explain(self.failure(&format!("was not ready in {patience}"), cause)));
+                }
+                None
+            }
+        };
+        let has_done_its_work = (is_untested || matched.is_cancelled())
+            && ended_early.as_ref().is_some_and(|it| it.as_ref().is_ok_and(ExitStatus::success));
+        let is_ready = ended_early.is_none() || has_done_its_work;
+        if is_ready {
+            *was_ready = true;
+            self.announce.send_replace(Some(Ok(())));
+        }
+        let status = match ended_early {
+            Some(status) => status,
+            None => child.wait().await,
+        };
+        let when = if is_ready { "" } else { " before it was ready" };
+        let failure = match status {
+            Ok(status) if status.success() && is_ready => return Ok(()),
+            Ok(status) if status.code() != Some(supervisor::CANNOT_RUN) => self.failure(
+                &format!("ended{when} ({status})"),
+                "uart_read on the port of its name shows what it printed",
+            ),
+            _ => self.failure("cannot be started", CHECK_THE_PATH),
+        };
+        Err(child.explain(failure))
+    }
+
+    /// Takes the program's output to its port, and cancels `matched` when `ready` matches.
+    fn tap(&self, matched: CancellationToken) -> child::Tap {
+        let build = |pattern| rigd_base::pattern::compile("`ready`", pattern).ok();
+        let pattern = self.config.ready.as_deref().and_then(build);
+        let (port, latest) = (Arc::clone(&self.port), Mutex::new(Vec::new()));
+        Arc::new(move |bytes| {
+            port.driver.feed(bytes);
+            if let Some(pattern) = pattern.as_ref().filter(|_| !matched.is_cancelled()) {
+                let latest = &mut *latest.lock();
+                latest.drain(..latest.len().saturating_sub(SEARCHED_BYTES));
+                latest.extend_from_slice(bytes);
+                if pattern.is_match(latest) {
+                    matched.cancel();
+                }
+            }
+        })
+    }
+
+    fn failure(&self, what: &str, cause: &str) -> Failure {
+        Failure::new(ErrorType::CommandFailed, format!("the process {} {what}", self.name), cause)
+    }
+}

@@ -1,0 +1,233 @@
+//! Cyclic sends. A bus has a transmit thread for as long as a job sends on it.
+
+mod group;
+mod lane;
+mod sending;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rigd_api::ops::{JobId, Problem, RestbusStatus};
+use rigd_api::rig::RigFile;
+use rigd_base::{ErrorType, Failure};
+use rigd_frames::{CanId, MonoTime, Name};
+use rigd_signals::Message;
+use rigd_sim::cyclic::Cyclic;
+use rigd_sim::restbus::Wanted;
+use rt_core::Transmitter;
+use serde_json::json;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use self::group::{Group, Totals};
+use self::lane::{Lane, check_load};
+use self::sending::{Key, Sending};
+use crate::control::audit;
+use crate::rig::{Bus, Rig, Setup, scheduling_of};
+
+/// The audit trail's name for sends that were missed or refused.
+const LOST: &str = "sends_lost";
+const REPORT_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Restbus {
+    lanes: Mutex<BTreeMap<Name, Lane>>,
+    /// What `can_send` puts in the next frame of a message that has a counter.
+    pub next_counters: Mutex<HashMap<(Name, CanId), u64>>,
+}
+
+/// A message that is being sent.
+#[derive(Clone)]
+pub struct Running {
+    group: Arc<Group>,
+    pub counts: Key,
+}
+
+impl Running {
+    /// Cancelled once its job is told to stop.
+    pub fn stopping(&self) -> &CancellationToken {
+        &self.group.stop
+    }
+
+    pub fn job(&self) -> JobId {
+        self.group.job()
+    }
+
+    /// Whether its job sends nothing else.
+    pub fn is_alone(&self) -> bool {
+        self.group.sending().count() == 1
+    }
+}
+
+fn reloaded() -> Failure {
+    Failure::new(ErrorType::Interrupted, "the rig file was reloaded", "call again")
+}
+
+impl Restbus {
+    pub fn running(&self, bus: &Name, id: CanId) -> Option<Running> {
+        let lanes = self.lanes.lock();
+        let (group, member) = lanes.get(bus)?.member(id)?;
+        Some(Running { group: Arc::clone(group), counts: Arc::clone(&member.key) })
+    }
+
+    /// As [`Self::running`], if what is sent has the same layout as `message`.
+    pub fn sending(&self, bus: &Name, message: &Message) -> Option<Running> {
+        let same = |it: &Running| it.group.sending().any(|it| it.message == *message);
+        self.running(bus, message.id).filter(same)
+    }
+
+    /// The future ends once the change is made, or at once if the message is no longer sent.
+    pub fn change<F>(&self, message: &Running, change: F) -> impl Future<Output = ()> + use<F>
+    where
+        F: FnOnce(&mut Cyclic, MonoTime) + Send + 'static,
+    {
+        let key = Arc::clone(&message.counts);
+        let made = self.lanes.lock().get(&message.group.bus).map(|lane| {
+            lane.change(move |sending, now| {
+                if let Some(sender) = sending.sender(&key) {
+                    change(sender, now);
+                }
+            })
+        });
+        async {
+            if let Some(made) = made {
+                let _ = made.await;
+            }
+        }
+    }
+
+    /// Returns once the message is no longer sent. The others of its job go on.
+    pub async fn stop_only(&self, Running { group, counts }: Running) {
+        let member = group.members.iter().find(|it| Arc::ptr_eq(&it.key, &counts));
+        member.into_iter().for_each(|member| member.stopped.store(true, SeqCst));
+        let remove = |lane: &Lane| lane.change(move |sending, _| sending.remove(&counts));
+        let removed = self.lanes.lock().get(&group.bus).map(remove);
+        if let Some(removed) = removed {
+            let _ = removed.await;
+        }
+    }
+
+    /// Whether `job` sends a message that `file` describes differently, or not at all.
+    pub fn is_outdated(&self, job: JobId, file: &RigFile) -> bool {
+        let lanes = self.lanes.lock();
+        lanes.values().flat_map(|lane| &lane.groups).any(|it| it.job() == job && !it.fits(file))
+    }
+
+    pub fn statuses(&self) -> Vec<RestbusStatus> {
+        let lanes = self.lanes.lock();
+        let groups = lanes.values().flat_map(|lane| lane.groups.iter().map(move |it| (lane, it)));
+        let status = |(lane, group): (&Lane, &Arc<Group>)| {
+            let totals @ Totals { sent, missed, refused } = group.totals();
+            RestbusStatus {
+                job: group.job(),
+                bus: group.bus.clone(),
+                messages: group.sending().map(|it| it.message.name.clone()).collect(),
+                sent,
+                missed,
+                refused,
+                real_time: lane.transmitter.is_real_time(),
+                problem: totals
+                    .shortfall(&group.bus, &*lane.bus.driver)
+                    .as_ref()
+                    .map(Problem::from),
+            }
+        };
+        groups.map(status).collect()
+    }
+
+    /// Takes the messages of `group` off their thread, which ends with its last.
+    fn remove(&self, group: &Arc<Group>) -> Option<oneshot::Receiver<()>> {
+        let mut lanes = self.lanes.lock();
+        let lane = lanes.get_mut(&group.bus)?;
+        lane.groups.retain(|it| !Arc::ptr_eq(it, group));
+        let keys = Vec::from_iter(group.members.iter().map(|it| Arc::clone(&it.key)));
+        let removed = lane.change(move |sending, _| keys.iter().for_each(|it| sending.remove(it)));
+        lanes.retain(|_, lane| !lane.groups.is_empty());
+        Some(removed)
+    }
+}
+
+pub struct Applied {
+    /// That of the messages that were started, or else that of the first.
+    pub job: JobId,
+    pub started: usize,
+    /// Ends once the next frame of each message will be as wanted.
+    pub made: oneshot::Receiver<()>,
+}
+
+/// Starts those of `wanted` that are not being sent as one job called `title`, and changes the
+/// others in place.
+pub fn apply(
+    rig: &Rig,
+    setup: &Setup,
+    name: &Name,
+    title: String,
+    wanted: &[Wanted<'_>],
+) -> Result<Applied, Failure> {
+    let (bus, mut lanes) = (setup.bus(name)?, rig.restbus.lanes.lock());
+    check_load(lanes.get(name), name, wanted)?;
+    let mut lane = match lanes.remove(name) {
+        Some(lane) => lane,
+        None => {
+            let (scheduling, clock) =
+                (scheduling_of(&setup.file, name), rig.timeline.clock.clone());
+            let spawned = Transmitter::spawn(name, Sending::on(bus), scheduling, clock);
+            let transmitter = spawned.map_err(|error| {
+                let summary = format!("cannot start the transmit thread of {name}: {error}");
+                Failure::new(ErrorType::BusUnavailable, summary, "raise the limit on rigd's tasks")
+            })?;
+            Lane { bus: Arc::clone(bus), transmitter, groups: Vec::new() }
+        }
+    };
+    let applied = if Arc::ptr_eq(&lane.bus, bus) {
+        lane.apply(rig, name, title, wanted)
+    } else {
+        Err(reloaded())
+    };
+    if !lane.groups.is_empty() {
+        lanes.insert(name.clone(), lane);
+    }
+    applied
+}
+
+/// The job: it reports what is lost, and when it is stopped takes its messages off the bus.
+async fn run(rig: Arc<Rig>, bus: Arc<Bus>, group: Arc<Group>) -> Result<(), Failure> {
+    let mut reported = Totals::default();
+    let mut outcome = Ok(());
+    while timeout(REPORT_EVERY, group.stop.cancelled()).await.is_err() {
+        report(&rig, &bus, &group, &mut reported).await;
+        // It began while the rig file was being reloaded, and so was not stopped by that.
+        if !rig.setup().buses.get(&group.bus).is_some_and(|it| Arc::ptr_eq(it, &bus)) {
+            outcome = Err(reloaded());
+            group.stop.cancel();
+        }
+    }
+    if let Some(removed) = rig.restbus.remove(&group) {
+        let _ = removed.await;
+    }
+    let deadline = Instant::now() + bus.driver.patience().unwrap_or_default();
+    while group.sum(|counts| &counts.queued) > 0 && Instant::now() < deadline {
+        sleep(Duration::from_millis(1)).await;
+    }
+    report(&rig, &bus, &group, &mut reported).await;
+    outcome
+}
+
+/// Puts what has been lost since `reported` on the timeline.
+async fn report(rig: &Rig, bus: &Bus, group: &Group, reported: &mut Totals) {
+    let before = std::mem::replace(reported, group.totals());
+    let (missed, refused) = (reported.missed - before.missed, reported.refused - before.refused);
+    let new = Totals { sent: 0, missed, refused };
+    let Some(failure) = new.shortfall(&group.bus, &*bus.driver) else { return };
+    let counts = json!({"job": group.job(), "missed": missed, "refused": refused});
+    let noted = audit::own_action(&rig.timeline.notes, &group.bus, LOST, &counts, Some(&failure));
+    let cursor = noted.await;
+    // An ordinary thread misses a send now and then, which must not hide a call's failure.
+    if refused > 0 {
+        rig.last_error.set(&failure, None, cursor);
+    }
+}

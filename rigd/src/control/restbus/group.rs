@@ -1,0 +1,115 @@
+//! The messages that one job sends, and what became of their frames.
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rigd_api::ops::JobId;
+use rigd_api::rig::RigFile;
+use rigd_base::text::counted;
+use rigd_base::{ErrorType, Failure};
+use rigd_frames::Name;
+use rigd_signals::Message;
+use rigd_sim::protect::Protection;
+use rigd_sim::restbus::{Wanted, virtual_sender};
+use tokio_util::sync::CancellationToken;
+
+use super::sending::Key;
+use crate::hw::drivers::{CanBus, SendCounts};
+
+pub struct Member {
+    pub message: Message,
+    pub protection: Protection,
+    pub period: Mutex<Duration>,
+    pub key: Key,
+    /// Whether it was stopped alone. Its counts stay part of the job's.
+    pub stopped: AtomicBool,
+}
+
+impl Member {
+    pub fn of(wanted: &Wanted<'_>) -> Self {
+        Self {
+            message: wanted.message.clone(),
+            protection: wanted.protection.clone(),
+            period: wanted.period.into(),
+            key: Key::default(),
+            stopped: AtomicBool::new(false),
+        }
+    }
+}
+
+pub struct Group {
+    pub bus: Name,
+    pub members: Vec<Member>,
+    /// Set as soon as the job has been started.
+    pub job: OnceLock<JobId>,
+    pub stop: CancellationToken,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub sent: u64,
+    pub missed: u64,
+    pub refused: u64,
+}
+
+impl Group {
+    pub fn job(&self) -> JobId {
+        *self.job.get().expect("nothing runs between its start and this being set")
+    }
+
+    pub fn sending(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| !member.stopped.load(SeqCst))
+    }
+
+    pub fn sum(&self, count: fn(&SendCounts) -> &AtomicU64) -> u64 {
+        self.members.iter().map(|member| count(&member.key).load(SeqCst)).sum()
+    }
+
+    pub fn totals(&self) -> Totals {
+        Totals {
+            sent: self.sum(|counts| &counts.sent),
+            missed: self.sum(|counts| &counts.missed),
+            refused: self.sum(|counts| &counts.refused),
+        }
+    }
+
+    /// Whether `file` would have the rig send the same frames.
+    pub fn fits(&self, file: &RigFile) -> bool {
+        let messages = file.catalog.of(&self.bus).map_or(&[][..], |database| database.messages());
+        self.sending().all(|Member { message, protection, .. }| {
+            messages.iter().find(|it| it.id == message.id) == Some(message)
+                && Protection::declared(file, &self.bus, message) == *protection
+                && virtual_sender(file, &self.bus, message).is_none()
+        })
+    }
+}
+
+impl Totals {
+    /// What did not go out, and the likely cause.
+    pub fn shortfall(self, bus: &Name, driver: &dyn CanBus) -> Option<Failure> {
+        let refused = format!("{bus} refused {}", counted(self.refused as usize, "cyclic frame"));
+        let missed = format!("missed {} on {bus}", counted(self.missed as usize, "cyclic send"));
+        let summary = match (self.refused, self.missed) {
+            (0, 0) => return None,
+            (0, _) => {
+                let remedy = "this computer stalled for more than a period: run rigd as its \
+                              systemd service, which gives it real-time priority, or lessen the load";
+                return Some(Failure::new(ErrorType::SendsMissed, missed, remedy));
+            }
+            (_, 0) => refused,
+            _ => format!("{refused}, and rigd {missed}"),
+        };
+        Some(match driver.link().problem {
+            Some(problem) => Failure::new(ErrorType::BusUnavailable, summary, problem.remedy),
+            None => Failure::new(
+                ErrorType::SendQueueFull,
+                summary,
+                "no other node acknowledges: check its power, the bitrate and the termination",
+            )
+            .or_cause("the bus was down for a time, or is too slow for these periods"),
+        })
+    }
+}

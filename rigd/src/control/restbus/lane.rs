@@ -1,0 +1,134 @@
+//! The transmit thread of one bus, and the jobs that send through it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rigd_api::ops::JobKind;
+use rigd_api::rig::Permission;
+use rigd_base::{Failure, limits};
+use rigd_frames::{CanId, MonoTime, Name};
+use rigd_sim::restbus::Wanted;
+use rt_core::Transmitter;
+use tokio::sync::oneshot;
+
+use super::group::{Group, Member};
+use super::sending::Sending;
+use super::{Applied, reloaded, run};
+use crate::control::jobs::Job;
+use crate::rig::{Bus, Rig};
+
+pub struct Lane {
+    pub bus: Arc<Bus>,
+    pub transmitter: Transmitter<Sending>,
+    pub groups: Vec<Arc<Group>>,
+}
+
+impl Lane {
+    pub fn member(&self, id: CanId) -> Option<(&Arc<Group>, &Member)> {
+        let running = self.groups.iter().filter(|group| !group.stop.is_cancelled());
+        running
+            .flat_map(|group| group.sending().map(move |it| (group, it)))
+            .find(|(_, it)| it.message.id == id)
+    }
+
+    /// The future ends once the thread has made the change, and all before it.
+    pub fn change<F>(&self, change: F) -> oneshot::Receiver<()>
+    where
+        F: FnOnce(&mut Sending, MonoTime) + Send + 'static,
+    {
+        let (done, made) = oneshot::channel();
+        self.transmitter.change(move |sending, now| {
+            change(sending, now);
+            let _ = done.send(());
+        });
+        made
+    }
+
+    pub fn apply(
+        &mut self,
+        rig: &Rig,
+        bus: &Name,
+        title: String,
+        wanted: &[Wanted<'_>],
+    ) -> Result<Applied, Failure> {
+        let (mut new, mut changes, mut job) = (Vec::new(), Vec::new(), None);
+        for it in wanted {
+            match self.member(it.message.id) {
+                None => new.push(it),
+                Some((_, member)) if member.message != *it.message => return Err(reloaded()),
+                Some((group, member)) => {
+                    job.get_or_insert(group.job());
+                    let period = it.period_is_given.then_some(it.period);
+                    changes.push((Arc::clone(&member.key), period, it.levels.clone()));
+                }
+            }
+        }
+        let mut senders = Vec::new();
+        if !new.is_empty() {
+            let group = self.start_job(rig, bus, title, &new)?;
+            job = Some(group.job());
+            for (member, it) in group.members.iter().zip(&new) {
+                senders.push((Arc::clone(&member.key), it.sender(MonoTime::default()), it.offset));
+            }
+        }
+        for it in wanted.iter().filter(|it| it.period_is_given) {
+            self.member(it.message.id).into_iter().for_each(|(_, m)| *m.period.lock() = it.period);
+        }
+        let made = self.change(move |sending, now| {
+            for (key, period, levels) in changes {
+                let Some(sender) = sending.sender(&key) else { continue };
+                period.into_iter().for_each(|period| sender.set_period(period, now));
+                levels.into_iter().for_each(|(signal, level)| sender.set(signal, level));
+            }
+            for (key, mut sender, offset) in senders {
+                sender.restart(now + offset);
+                sending.add(key, sender);
+            }
+        });
+        Ok(Applied { job: job.expect("a plan is never empty"), started: new.len(), made })
+    }
+
+    fn start_job(
+        &mut self,
+        rig: &Rig,
+        bus: &Name,
+        name: String,
+        new: &[&Wanted<'_>],
+    ) -> Result<Arc<Group>, Failure> {
+        let (kind, permission) = (JobKind::Restbus, Permission::CanWrite);
+        let job = Job { kind, resource: bus.clone(), permission, name, ends: None, fault: None };
+        let mut made = None;
+        let id = rig.jobs.start(job, |stop| {
+            let members = new.iter().map(|it| Member::of(it)).collect();
+            let group = Group { bus: bus.clone(), members, job: Default::default(), stop };
+            run(rig.shared(), Arc::clone(&self.bus), Arc::clone(made.insert(Arc::new(group))))
+        })?;
+        let group: Arc<Group> = made.expect("a job that starts has made its work");
+        group.job.get_or_init(|| id);
+        self.groups.push(Arc::clone(&group));
+        Ok(group)
+    }
+}
+
+/// A real-time thread that is given more than any bus can carry would starve the rest.
+pub fn check_load(lane: Option<&Lane>, bus: &Name, wanted: &[Wanted<'_>]) -> Result<(), Failure> {
+    let members = lane.iter().flat_map(|lane| &lane.groups).flat_map(|group| group.sending());
+    let mut periods: HashMap<_, _> = members.map(|it| (it.message.id, *it.period.lock())).collect();
+    for it in wanted {
+        if it.period_is_given || !periods.contains_key(&it.message.id) {
+            periods.insert(it.message.id, it.period);
+        }
+    }
+    let rate = periods.values().map(|period| period.as_secs_f64().recip()).sum::<f64>().round();
+    let (count, most, fastest) = (periods.len(), limits::CYCLIC_MESSAGES, limits::CYCLIC_RATE);
+    if count <= most && rate <= f64::from(fastest) {
+        return Ok(());
+    }
+    Err(Failure::invalid_argument(
+        format!(
+            "{bus} would carry {count} cyclic messages and {rate} frames a second; the limits are \
+             {most} and {fastest}"
+        ),
+        "send fewer messages, or give a longer `period`",
+    ))
+}

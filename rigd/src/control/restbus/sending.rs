@@ -1,0 +1,152 @@
+//! What the transmit thread of a bus holds and does.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use rigd_frames::{CanFrame, MonoTime};
+use rigd_sim::cyclic::Cyclic;
+use rt_core::Schedule;
+
+use crate::hw::drivers::{Offer, Outlet, SendCounts};
+use crate::rig::Bus;
+
+/// A full CAN queue cannot be waited for. Ten frames, Linux's default, outlast this at 1 Mbit/s.
+const RETRY: Duration = Duration::from_micros(400);
+
+/// A message is known by its counts.
+pub type Key = Arc<SendCounts>;
+
+pub struct Sending {
+    outlet: Box<dyn Outlet>,
+    senders: Vec<(Key, Cyclic)>,
+    /// Frames that the bus has not taken yet, oldest first, and at most one of each message.
+    waiting: VecDeque<(Key, CanFrame)>,
+}
+
+/// For a driver that has no outlet of its own.
+struct ThroughDriver(Arc<Bus>);
+
+impl Outlet for ThroughDriver {
+    fn offer(&mut self, frame: &CanFrame, _: &Key) -> Offer {
+        match self.0.driver.try_send(frame) {
+            Ok(true) => Offer::Taken,
+            Ok(false) => Offer::QueueFull,
+            Err(_) => Offer::Refused,
+        }
+    }
+}
+
+impl Sending {
+    pub fn on(bus: &Arc<Bus>) -> Self {
+        let outlet = bus.driver.outlet();
+        Self::through(outlet.unwrap_or_else(|| Box::new(ThroughDriver(Arc::clone(bus)))))
+    }
+
+    fn through(outlet: Box<dyn Outlet>) -> Self {
+        Self { outlet, senders: Vec::new(), waiting: VecDeque::new() }
+    }
+
+    pub fn add(&mut self, key: Key, sender: Cyclic) {
+        self.senders.push((key, sender));
+        self.waiting.reserve(self.senders.len());
+    }
+
+    pub fn remove(&mut self, key: &Key) {
+        self.senders.retain(|(it, _)| !Arc::ptr_eq(it, key));
+        give_up(&mut self.waiting, key);
+    }
+
+    pub fn sender(&mut self, key: &Key) -> Option<&mut Cyclic> {
+        self.senders.iter_mut().find(|(it, _)| Arc::ptr_eq(it, key)).map(|(_, sender)| sender)
+    }
+}
+
+fn give_up(waiting: &mut VecDeque<(Key, CanFrame)>, key: &Key) {
+    if let Some(place) = waiting.iter().position(|(it, _)| Arc::ptr_eq(it, key)) {
+        waiting.remove(place);
+        key.refused.fetch_add(1, SeqCst);
+    }
+}
+
+/// Returns false if the frame should be offered again.
+fn settle(outlet: &mut dyn Outlet, counts: &Key, frame: &CanFrame) -> bool {
+    counts.sent.fetch_add(1, SeqCst);
+    let offer = outlet.offer(frame, counts);
+    if offer != Offer::Taken {
+        counts.sent.fetch_sub(1, SeqCst);
+        counts.refused.fetch_add(u64::from(offer == Offer::Refused), SeqCst);
+    }
+    offer != Offer::QueueFull
+}
+
+impl Schedule for Sending {
+    fn send_due(&mut self, now: MonoTime) -> MonoTime {
+        let Self { outlet, senders, waiting } = self;
+        while waiting.pop_front_if(|(key, frame)| settle(&mut **outlet, key, frame)).is_some() {}
+        let mut next = MonoTime::MAX;
+        for (key, sender) in senders {
+            if sender.next_due() <= now {
+                if let Some(frame) = sender.take_due(now) {
+                    give_up(waiting, key);
+                    if !waiting.is_empty() || !settle(&mut **outlet, key, &frame) {
+                        waiting.push_back((Arc::clone(key), frame));
+                    }
+                }
+                key.missed.store(sender.missed(), SeqCst);
+            }
+            next = next.min(sender.next_due());
+        }
+        if waiting.is_empty() { next } else { next.min(now + RETRY) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use parking_lot::Mutex;
+    use rigd_signals::Database;
+    use rigd_sim::protect::Protection;
+
+    use super::*;
+
+    /// Takes as many frames as it has room for.
+    #[derive(Clone, Default)]
+    struct Queue(Arc<Mutex<(usize, Vec<u32>)>>);
+
+    impl Outlet for Queue {
+        fn offer(&mut self, frame: &CanFrame, _: &Key) -> Offer {
+            let (room, ids) = &mut *self.0.lock();
+            if ids.len() == *room {
+                return Offer::QueueFull;
+            }
+            ids.push(frame.id().number());
+            Offer::Taken
+        }
+    }
+
+    #[test]
+    fn a_full_queue_is_tried_again_in_order_for_one_period() {
+        let dbc = b"BO_ 1 A: 0 N\nBO_ 2 B: 0 N\nBO_ 3 C: 0 N\n";
+        let (database, _) = Database::parse(dbc, "test".as_ref()).unwrap();
+        let (queue, at) = (Queue::default(), |ms: i64| MonoTime::from_micros(ms * 1000));
+        let mut sending = Sending::through(Box::new(queue.clone()));
+        let keys: [Key; 3] = Default::default();
+        for (key, message) in keys.iter().zip(database.messages()) {
+            let period = Duration::from_millis(10);
+            let sender = Cyclic::new(message, Protection::default(), period, at(0)).unwrap();
+            sending.add(Arc::clone(key), sender);
+        }
+        let mut turn = |ms, room| {
+            queue.0.lock().0 = room;
+            sending.send_due(at(ms))
+        };
+        assert_eq!(turn(0, 1), at(0) + RETRY);
+        assert_eq!(turn(1, 3), at(10));
+        turn(10, 3);
+        turn(20, 3);
+        assert_eq!(turn(21, 99), at(30));
+        assert_eq!(queue.0.lock().1, [1, 2, 3, 1, 2, 3]);
+        assert!(keys.iter().all(|it| (it.sent.load(SeqCst), it.refused.load(SeqCst)) == (2, 1)));
+    }
+}

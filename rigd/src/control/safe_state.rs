@@ -1,0 +1,114 @@
+//! The safe state: nothing is being driven, no fault is applied, and outputs have their safe values.
+
+use futures::future::join_all;
+use rigd_api::ops::SAFE_STATE;
+use rigd_api::rig::RigFile;
+use rigd_base::{ErrorType, Failure, limits};
+use rigd_frames::Name;
+use serde_json::json;
+
+use crate::control::audit;
+use crate::control::lease::Ended;
+use crate::hw::channels::{Device, DeviceConfig, Rest};
+use crate::rig::{Rig, Setup};
+
+/// Every device is told at once, and does its part even if the future is dropped.
+pub fn rest_devices<'a, Devices: Iterator<Item = &'a Device>>(
+    devices: Devices,
+    rest: Rest,
+) -> impl Future<Output = Result<(), Failure>> + use<Devices> {
+    let resting = join_all(devices.map(|device| device.rest(rest)).collect::<Vec<_>>());
+    async {
+        let failures: Vec<Failure> = resting.await.into_iter().filter_map(Result::err).collect();
+        let Some(first) = failures.first() else { return Ok(()) };
+        let summaries: Vec<&str> = failures.iter().map(|failure| &*failure.summary).collect();
+        let mut likely_causes: Vec<String> =
+            failures.iter().flat_map(|failure| failure.likely_causes.clone()).collect();
+        likely_causes.dedup();
+        Err(Failure {
+            summary: format!("the rig may not be safe: {}", summaries.join("; ")),
+            error_type: ErrorType::SafeStateFailed,
+            likely_causes,
+            details: first.details.clone(),
+        })
+    }
+}
+
+/// Waits for a flash in progress, but not for ever.
+pub async fn rest_targets(setup: &Setup) {
+    if tokio::time::timeout(limits::FLASH_GRACE, setup.rest_targets()).await.is_err() {
+        log::error!("a target is still busy after {:?}; going on without it", limits::FLASH_GRACE);
+    }
+}
+
+async fn stop_driving(rig: &Rig, why: &'static str) {
+    rig.leases.interrupt(why);
+    let setup = rig.setup();
+    tokio::join!(rig.jobs.stop_where(|_, _| true), rest_targets(&setup));
+    withdraw_frames(&setup);
+}
+
+fn withdraw_frames(setup: &Setup) {
+    setup.buses.values().for_each(|bus| bus.driver.withdraw());
+}
+
+/// Stops what is being driven, lets a flash finish, and then brings the devices to `rest`.
+pub async fn wind_down(rig: &Rig, rest: Rest, why: &'static str) -> Result<(), Failure> {
+    stop_driving(rig, why).await;
+    rest_devices(rig.setup().devices(), rest).await
+}
+
+/// As [`wind_down`], but the outputs wait for nothing: this is the emergency stop.
+pub async fn force(rig: &Rig) -> Result<(), Failure> {
+    let setup = rig.setup();
+    rig.leases.interrupt("rig_stop forced the safe state");
+    let jobs = rig.jobs.stop_where(|_, _| true);
+    withdraw_frames(&setup);
+    let outputs = rest_devices(setup.devices(), Rest::Safe);
+    let targets = rig.setup();
+    let targets = tokio::spawn(async move { rest_targets(&targets).await });
+    let outcome = outputs.await;
+    let _ = tokio::join!(jobs, targets);
+    outcome
+}
+
+/// Lets no call drive from now on, and waits for a flash in progress.
+pub async fn shut_down(rig: &Rig) {
+    rig.leases.close();
+    stop_driving(rig, "rigd is stopping").await;
+}
+
+/// Runs `making_safe`, which no call has asked for, and records it with its reason.
+pub async fn recorded(
+    rig: &Rig,
+    reason: &str,
+    making_safe: impl Future<Output = Result<(), Failure>>,
+) -> Result<(), Failure> {
+    let (notes, arguments) = (&rig.timeline.notes, json!({"reason": reason}));
+    drop(audit::own_action(notes, &Name::rig(), SAFE_STATE, &arguments, None));
+    let outcome = making_safe.await;
+    if let Err(failure) = &outcome {
+        log::error!("{failure}");
+        drop(audit::own_action(notes, &Name::rig(), SAFE_STATE, &arguments, Some(failure)));
+        rig.last_error.set(failure, None, rig.timeline.end());
+    }
+    outcome
+}
+
+/// Applies it whenever a lease ends. It is done here so that no client can cancel it.
+pub async fn follow_leases(rig: &Rig) {
+    loop {
+        let Ended { holder, how, made_safe } = rig.leases.next_end().await;
+        let reason = format!("the lease of {holder} {how}");
+        let outcome = recorded(rig, &reason, wind_down(rig, Rest::Safe, "its lease ended")).await;
+        rig.leases.cleared();
+        let _ = made_safe.send(outcome);
+    }
+}
+
+/// Applies it with no daemon running, as after a crash.
+pub async fn apply_alone(file: &RigFile) -> Result<(), Failure> {
+    let start = |(name, config)| Device::start(&name, config, file, None, None);
+    let devices: Vec<Device> = DeviceConfig::all_in(file).into_iter().map(start).collect();
+    rest_devices(devices.iter(), Rest::Closed).await
+}

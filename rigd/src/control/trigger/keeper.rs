@@ -1,0 +1,176 @@
+//! The task of one trigger of the rig file: it watches, and keeps a window at each firing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rigd_api::condition::Condition;
+use rigd_api::ops::Problem;
+use rigd_api::rig::{RigFile, TriggerConfig};
+use rigd_api::stream::Start;
+use rigd_base::Failure;
+use rigd_frames::{MonoTime, Name, Seq};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::detector::Firing;
+use super::gap_count::GapCount;
+use super::watcher::Watcher;
+use super::window::Window;
+use crate::rig::Rig;
+
+/// How soon on a silent rig it is noticed that a window is over, or that a port has fallen quiet.
+const TURN: Duration = Duration::from_millis(100);
+const RETRY: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Watch,
+    /// Watch no further than this, but see an open window through.
+    RetireAt(Seq),
+}
+
+#[derive(Clone, Default)]
+pub struct Progress {
+    pub fired: u64,
+    pub held_off: u64,
+    pub gaps: u64,
+    pub problem: Option<Problem>,
+}
+
+/// Whether `when` looks for the same thing under both files.
+pub fn same_meaning(when: &str, file: &RigFile, earlier: &RigFile) -> bool {
+    match Condition::parse(when, file) {
+        Ok(Condition::Signal(signal)) => {
+            file.catalog.of(signal.bus()) == earlier.catalog.of(signal.bus())
+        }
+        Ok(Condition::ErrorFrame { bus: None }) => file.can.keys().eq(earlier.can.keys()),
+        _ => true,
+    }
+}
+
+pub async fn run(
+    rig: Arc<Rig>,
+    file: Arc<RigFile>,
+    name: Name,
+    from: Seq,
+    orders: watch::Receiver<Order>,
+    progress: Arc<Mutex<Progress>>,
+) {
+    let (timeline, config) = (&rig.timeline, &file.trigger[&name]);
+    let mut keeper = Keeper {
+        rig: &rig,
+        name: &name,
+        config,
+        progress,
+        gaps: GapCount::default(),
+        window: None,
+        rearmed: None,
+    };
+    let watcher = async {
+        let condition = Watcher::condition(&config.when, &file).await?;
+        let reader = timeline.reader(Start::Cursor(from), from).await?;
+        Ok(Watcher::new(timeline, reader, condition, &file))
+    };
+    match watcher.await {
+        Ok(watcher) => keeper.serve(watcher, &orders).await,
+        Err(failure) => keeper.report(&failure),
+    }
+}
+
+struct Keeper<'a> {
+    rig: &'a Rig,
+    name: &'a Name,
+    config: &'a TriggerConfig,
+    progress: Arc<Mutex<Progress>>,
+    gaps: GapCount,
+    window: Option<Window<'a>>,
+    /// A firing up to this time begins no capture.
+    rearmed: Option<MonoTime>,
+}
+
+impl Keeper<'_> {
+    async fn serve(&mut self, mut watcher: Watcher<'_>, orders: &watch::Receiver<Order>) {
+        let timeline = &self.rig.timeline;
+        if let Err(failure) = self.rig.triggers.store.trim(self.name, self.config.max_size).await {
+            self.report(&failure);
+        }
+        loop {
+            let (order, stopping) = (*orders.borrow(), self.is_stopping());
+            let (end, complete) = timeline.extent();
+            let watched = match order {
+                Order::Watch if stopping => self.watch(&mut watcher, end, MonoTime::MAX).await,
+                Order::Watch => self.watch(&mut watcher, end, complete).await,
+                Order::RetireAt(last) => self.watch(&mut watcher, last, MonoTime::MAX).await,
+            };
+            self.write_window(stopping).await;
+            if let Err(failure) = &watched {
+                self.report(failure);
+            }
+            if stopping || (order != Order::Watch && self.window.is_none()) {
+                return;
+            } else if watched.is_err() {
+                sleep(RETRY).await;
+            }
+            let _ = timeout(TURN, timeline.grown_past(end)).await;
+        }
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.rig.triggers.plan.borrow().is_none()
+    }
+
+    async fn watch(
+        &mut self,
+        watcher: &mut Watcher<'_>,
+        end: Seq,
+        complete: MonoTime,
+    ) -> Result<(), Failure> {
+        loop {
+            let seen = watcher.step(end, complete).await?;
+            let gaps = seen.gaps.iter().filter(|gap| self.gaps.is_new(gap)).count();
+            self.progress.lock().gaps += gaps as u64;
+            for firing in seen.firings {
+                self.fire(firing).await;
+            }
+            if seen.caught_up {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn fire(&mut self, firing: Firing) {
+        self.progress.lock().fired += 1;
+        if self.rearmed.is_some_and(|rearmed| firing.time <= rearmed) {
+            self.progress.lock().held_off += 1;
+            return;
+        }
+        self.rearmed = Some(firing.time + self.config.post.max(self.config.holdoff).0);
+        self.write_window(true).await;
+        log::info!("trigger {} fired: {}", self.name, firing.on);
+        match Window::open(self.rig, self.name, self.config, &firing).await {
+            Ok(window) => self.window = Some(window),
+            Err(failure) => self.report(&failure),
+        }
+    }
+
+    /// Writes what has come of the open window, and closes it if it is over or this is the `last` time.
+    async fn write_window(&mut self, last: bool) {
+        let Some(window) = self.window.take() else { return };
+        match window.advance(last).await {
+            Ok(Some(window)) => self.window = Some(window),
+            Ok(None) => self.progress.lock().problem = None,
+            Err(failure) => self.report(&failure),
+        }
+    }
+
+    fn report(&self, failure: &Failure) {
+        let what = format!("trigger {}: {}", self.name, failure.summary);
+        let problem = Problem { what, remedy: failure.likely_causes.join("; ") };
+        if self.progress.lock().problem.replace(problem.clone()).is_none() {
+            log::error!("{}; {}", problem.what, problem.remedy);
+            let failure = Failure { summary: problem.what, ..failure.clone() };
+            self.rig.last_error.set(&failure, None, self.rig.timeline.end());
+        }
+    }
+}

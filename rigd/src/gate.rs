@@ -1,0 +1,6 @@
+//! The one gate that every call passes.
+
+mod caller;
+pub mod policy;
+
+pub use self::caller::Caller;

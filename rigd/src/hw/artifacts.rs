@@ -1,0 +1,180 @@
+//! Uploaded firmware, CAN logs and files of suites, kept in the state folder under its SHA-256.
+//!
+//! `ID.FORMAT`, such as `ID.elf` or `ID.blf`, is a file that has passed its checks, `ID.name` is what
+//! it was called, and `ID.part` is the start of one that is still coming.
+
+mod documents;
+mod logs;
+mod receiving;
+mod room;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::SystemTime;
+use std::{fs, io};
+
+use parking_lot::Mutex;
+use rigd_api::ops::ArtifactId;
+use rigd_base::text::printable;
+use rigd_base::{ErrorType, Failure};
+use rigd_firmware::{Format, Image, Problem};
+use rigd_logfiles::Format as LogFormat;
+use sha2::{Digest, Sha256};
+
+pub use self::documents::Stored;
+pub use self::logs::Log;
+
+const NAME: &str = "name";
+const PART: &str = "part";
+
+pub struct Artifacts {
+    folder: PathBuf,
+    /// Held while a file is found or evicted, so that none goes between being found and pinned.
+    pins: Mutex<HashMap<ArtifactId, Weak<()>>>,
+    /// One piece at a time: that keeps the budget exact, and only one whole file in memory.
+    receiving: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// A stored file. It is not evicted while this or a clone of it lives.
+#[derive(Clone, Debug)]
+pub struct Artifact {
+    pub id: ArtifactId,
+    /// As it was last uploaded, safe to show.
+    pub name: String,
+    pub format: Format,
+    pub size: u64,
+    /// Ends in the format's usual extension, by which flashers go.
+    pub path: PathBuf,
+    _pin: Arc<()>,
+}
+
+struct Found<F> {
+    format: F,
+    name: String,
+    size: u64,
+    path: PathBuf,
+    pin: Arc<()>,
+}
+
+impl Artifacts {
+    /// The folder is made by the first upload.
+    pub fn in_folder(folder: PathBuf) -> Arc<Self> {
+        Arc::new(Self { folder, pins: Mutex::default(), receiving: Arc::default() })
+    }
+
+    /// The firmware with this id.
+    pub fn get(&self, id: ArtifactId) -> Result<Artifact, Failure> {
+        let Some(Found { format, name, size, path, pin }) =
+            self.find(id, &Format::ALL, Format::extension)
+        else {
+            let log = self.find(id, &LogFormat::READ, LogFormat::name);
+            return Err(not_found(
+                id,
+                log.map(|it| format!("{} is a CAN log, not firmware", it.name)),
+            ));
+        };
+        Ok(Artifact { id, name, format, size, path, _pin: pin })
+    }
+
+    fn find<F: Copy>(
+        &self,
+        id: ArtifactId,
+        formats: &[F],
+        extension: fn(F) -> &'static str,
+    ) -> Option<Found<F>> {
+        let mut pins = self.pins.lock();
+        let (format, path, size) = formats.iter().find_map(|&format| {
+            let path = self.path(id, extension(format));
+            let file = fs::File::open(&path).ok()?;
+            // Eviction goes by the time of the last use.
+            let _ = file.set_modified(SystemTime::now());
+            Some((format, path, file.metadata().ok()?.len()))
+        })?;
+        pins.retain(|_, pin| pin.strong_count() > 0);
+        let pin = pins.get(&id).and_then(Weak::upgrade).unwrap_or_default();
+        pins.insert(id, Arc::downgrade(&pin));
+        let name = fs::read_to_string(self.path(id, NAME)).ok().filter(|name| !name.is_empty());
+        let name = name.unwrap_or_else(|| format!("artifact.{}", extension(format)));
+        Some(Found { format, name: printable(&name), size, path, pin })
+    }
+
+    fn path(&self, id: ArtifactId, extension: &str) -> PathBuf {
+        self.folder.join(format!("{id}.{extension}"))
+    }
+}
+
+impl Artifact {
+    /// Its bytes, checked against its SHA-256. This blocks.
+    pub fn read(&self) -> Result<Vec<u8>, Failure> {
+        let bytes = fs::read(&self.path).map_err(store_failed)?;
+        if id_of(&bytes) == self.id {
+            return Ok(bytes);
+        }
+        Err(damaged(&self.path, &self.name))
+    }
+
+    /// What it loads. `bin_address` is where a raw binary begins.
+    pub async fn image(&self, bin_address: Option<u64>) -> Result<Image, Failure> {
+        let artifact = self.clone();
+        let parsing = tokio::task::spawn_blocking(move || {
+            Image::parse(&artifact.read()?, artifact.format, bin_address)
+                .map_err(|problem| artifact.refusal(&problem))
+        });
+        parsing.await.expect("a panic ends the process")
+    }
+
+    pub fn refusal(&self, problem: &Problem) -> Failure {
+        refusal(&self.name, problem)
+    }
+}
+
+/// Those of the files that have passed their checks.
+fn extensions() -> impl Iterator<Item = &'static str> {
+    let firmware = Format::ALL.map(Format::extension).into_iter();
+    firmware.chain(LogFormat::READ.map(LogFormat::name)).chain([documents::DOCUMENT])
+}
+
+/// `other_kind` says what the artifact is instead, if the store has it.
+fn not_found(id: ArtifactId, other_kind: Option<String>) -> Failure {
+    match other_kind {
+        Some(summary) => Failure::new(ErrorType::ArtifactInvalid, summary, "it is the wrong file"),
+        None => Failure::new(
+            ErrorType::ArtifactNotFound,
+            format!("the rig has no artifact {id}"),
+            "it was not uploaded to its end, or has made room for later ones; upload it again",
+        ),
+    }
+}
+
+fn damaged(path: &Path, name: &str) -> Failure {
+    let _ = fs::remove_file(path);
+    Failure::new(
+        ErrorType::ArtifactNotFound,
+        format!("the rig's copy of {name} was damaged, and has been removed"),
+        "the bench lost power or its disk is failing; upload the file again",
+    )
+}
+
+fn refusal(name: &str, problem: &Problem) -> Failure {
+    let error_type = match problem {
+        Problem::NoAddress | Problem::NeedlessAddress(_) => ErrorType::InvalidArgument,
+        Problem::WrongArchitecture { .. } => ErrorType::WrongArchitecture,
+        Problem::OutsideFlash { .. } => ErrorType::OutsideFlash,
+        Problem::Protected { .. } => ErrorType::ProtectedRange,
+        _ => ErrorType::ArtifactInvalid,
+    };
+    Failure::new(error_type, printable(&format!("{name}: {problem}")), problem.remedy())
+}
+
+fn id_of(bytes: &[u8]) -> ArtifactId {
+    ArtifactId(Sha256::digest(bytes).into())
+}
+
+fn store_failed(cause: io::Error) -> Failure {
+    Failure::new(
+        ErrorType::ArtifactStoreFailed,
+        format!("the rig's store of artifacts cannot be used: {cause}"),
+        "the disk of rigd's state folder is full, read-only or failing",
+    )
+}

@@ -1,0 +1,123 @@
+//! The worker's faults: those that its adapter applies, and channels that it holds at a value.
+
+use std::time::Duration;
+
+use rigd_api::ops::{FaultClear, JobId, Operation};
+use rigd_base::Failure;
+use rigd_frames::{ChannelValue, Name};
+use tokio::time::Instant;
+
+use super::Worker;
+use crate::control::{audit, jobs};
+use crate::hw::channels::{ActiveFault, Driver, Faults, Hold};
+
+/// How soon the end of a timed fault is tried again, if it has failed.
+const CLEAR_RETRY: Duration = Duration::from_secs(1);
+
+impl Worker {
+    pub(super) async fn inject(
+        &mut self,
+        driver: &mut impl Driver,
+        fault: Name,
+        channel: Option<Name>,
+        duration: Option<Duration>,
+    ) -> Result<JobId, Failure> {
+        self.driven = true;
+        driver.inject(&Faults { fault: Some(fault.clone()), channel: channel.clone() }).await?;
+        let job = jobs::new_id();
+        let ends = duration.map(|duration| Instant::now() + duration);
+        let faults = &mut self.state.lock().faults;
+        faults.retain(|other| other.fault != fault || other.channel != channel);
+        faults.push(ActiveFault { job, fault, channel, ends, hold: None });
+        Ok(job)
+    }
+
+    pub(super) async fn clear(
+        &mut self,
+        driver: &mut impl Driver,
+        which: &Faults,
+    ) -> Result<Vec<JobId>, Failure> {
+        let selected = |active: &ActiveFault| {
+            which.fault.as_ref().is_none_or(|fault| *fault == active.fault)
+                && (which.channel.is_none() || which.channel == active.channel)
+        };
+        let chosen =
+            Vec::from_iter(self.state.lock().faults.iter().filter(|it| selected(it)).cloned());
+        for Hold { channel, restore, .. } in chosen.iter().filter_map(|it| it.hold.as_ref()) {
+            self.set(driver, channel, *restore, None).await?;
+        }
+        driver.clear(which).await?;
+        self.state.lock().faults.retain(|active| !selected(active));
+        Ok(chosen.into_iter().map(|active| active.job).collect())
+    }
+
+    pub(super) async fn hold(
+        &mut self,
+        driver: &mut impl Driver,
+        fault: Name,
+        hold: Hold,
+        duration: Duration,
+    ) -> Result<JobId, Failure> {
+        let on_same =
+            |other: &&ActiveFault| other.hold.as_ref().is_some_and(|it| it.channel == hold.channel);
+        if let Some(earlier) = self.state.lock().faults.iter().find(on_same) {
+            return Err(rigd_sim::fault::already_held(&hold.channel, &earlier.fault));
+        }
+        self.driven = true;
+        self.set(driver, &hold.channel, hold.value, None).await?;
+        let (job, ends) = (jobs::new_id(), Some(Instant::now() + duration));
+        let faults = &mut self.state.lock().faults;
+        let channel = self.channels[&hold.channel].part.clone();
+        faults.push(ActiveFault { job, fault, channel, ends, hold: Some(hold) });
+        Ok(job)
+    }
+
+    /// If `channel` is held, it gets `value` when that ends. Returns the value that it is held at.
+    pub(super) fn set_after_hold(
+        &self,
+        channel: &Name,
+        value: ChannelValue,
+    ) -> Option<ChannelValue> {
+        let faults = &mut self.state.lock().faults;
+        let hold =
+            faults.iter_mut().flat_map(|it| &mut it.hold).find(|it| it.channel == *channel)?;
+        hold.restore = value;
+        Some(hold.value)
+    }
+
+    /// A channel that has a safe value goes straight to it, so a rail does not come on in between.
+    pub(super) fn drop_holds(&self) {
+        let has_safe_value = |hold: &Hold| self.channels[&hold.channel].safe.is_some();
+        self.state.lock().faults.retain(|fault| !fault.hold.as_ref().is_some_and(has_safe_value));
+    }
+
+    /// As no client has asked for it, the audit trail gets an entry of rigd's own.
+    pub(super) async fn clear_unasked(
+        &mut self,
+        driver: &mut impl Driver,
+        which: &Faults,
+    ) -> Result<(), Failure> {
+        let cleared = self.clear(driver, which).await?;
+        if let Some(notes) = self.notes.as_ref().filter(|_| !cleared.is_empty()) {
+            drop(audit::own_action(notes, &self.name, FaultClear::SPEC.name, which, None));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn end_due_fault(&mut self, driver: &mut impl Driver) {
+        let now = Instant::now();
+        let due = {
+            let faults = &mut self.state.lock().faults;
+            let due = faults.iter_mut().find(|active| active.ends.is_some_and(|end| end <= now));
+            let Some(due) = due else { return };
+            due.ends = Some(now + CLEAR_RETRY);
+            Faults { fault: Some(due.fault.clone()), channel: due.channel.clone() }
+        };
+        let outcome = self.clear_unasked(driver, &due).await;
+        if let Err(loss) = self.track(driver, outcome)
+            && !driver.is_open()
+        {
+            self.keep_for_next_call(loss);
+        }
+    }
+}

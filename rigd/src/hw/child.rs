@@ -1,0 +1,227 @@
+//! Running the programs that the rig file names. Each runs under a [`supervisor`].
+
+pub mod supervisor;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use parking_lot::Mutex;
+use rigd_api::rig::Program;
+use rigd_base::text::{printable, shortened};
+use rigd_base::values::Span;
+use rigd_base::{ErrorType, Failure};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::task::JoinHandle;
+
+const TAIL_BYTES: usize = 2000;
+/// Together these hold a program that floods to about 1.5 MB/s: it waits, and nothing is lost.
+const READ_BYTES: usize = 16 << 10;
+const READ_PAUSE: Duration = Duration::from_millis(10);
+/// How long the last of a dead program's output may take to arrive.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+/// What systemd says to rigd, and to nobody else.
+const SERVICE_VARIABLES: [&str; 6] = [
+    "NOTIFY_SOCKET",
+    "LISTEN_FDS",
+    "LISTEN_PID",
+    "LISTEN_FDNAMES",
+    "WATCHDOG_USEC",
+    "WATCHDOG_PID",
+];
+
+/// The command that runs `program` with no capabilities, and no longer than the daemon lives.
+///
+/// The process that it starts is the supervisor, which ends as the program did. Stop it with
+/// SIGTERM or [`supervisor::KILL_NOW`]: SIGKILL would leave the program running.
+pub fn command(program: &Program) -> Command {
+    // This path works even after an upgrade has replaced the file.
+    let mut command = Command::new("/proc/self/exe");
+    command
+        .arg0("rigd")
+        .args([supervisor::FLAG, &std::process::id().to_string(), &program.name])
+        .args(&program.arguments)
+        .current_dir(&program.folder)
+        .process_group(0)
+        .stdin(Stdio::null());
+    for variable in SERVICE_VARIABLES {
+        command.env_remove(variable);
+    }
+    command
+}
+
+/// Is handed all that a program prints.
+pub type Tap = Arc<dyn Fn(&[u8]) + Send + Sync>;
+
+/// A running program. Dropping it kills the program and all that it has started.
+pub struct Child {
+    process: tokio::process::Child,
+    tail: Arc<Mutex<Vec<u8>>>,
+    readers: Vec<JoinHandle<()>>,
+    tap: Option<Tap>,
+}
+
+impl Child {
+    /// Starts `command`, which has no input. All that it prints goes to its tail and to `tap`.
+    fn spawn(mut command: Command, tap: Option<Tap>) -> io::Result<Self> {
+        command.stdout(Stdio::piped());
+        let mut child = Self::start(command, tap)?;
+        let stdout = child.process.stdout.take().expect("it is piped");
+        child.keep_tail_of(stdout);
+        Ok(child)
+    }
+
+    /// Starts `program` with more variables in its environment, and a `tap` on all its output.
+    pub fn spawn_tapped(
+        program: &Program,
+        env: &BTreeMap<String, String>,
+        tap: Tap,
+    ) -> io::Result<Self> {
+        let mut command = command(program);
+        // Python would hold its output back until it has a buffer's worth.
+        command.env("PYTHONUNBUFFERED", "1").envs(env);
+        Self::spawn(command, Some(tap))
+    }
+
+    /// Starts `program` to talk with it. Only its stderr goes to its tail.
+    pub fn spawn_piped(program: &Program) -> io::Result<(Self, ChildStdin, ChildStdout)> {
+        let mut command = command(program);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = Self::start(command, None)?;
+        let pipes = child.process.stdin.take().zip(child.process.stdout.take());
+        let (stdin, stdout) = pipes.expect("they are piped");
+        Ok((child, stdin, stdout))
+    }
+
+    /// Starts `program` on these streams. Only its stderr goes to its tail.
+    pub fn spawn_on(program: &Program, stdin: OwnedFd, stdout: OwnedFd) -> io::Result<Self> {
+        let mut command = command(program);
+        command.stdin(stdin).stdout(stdout);
+        Self::start(command, None)
+    }
+
+    fn start(mut command: Command, tap: Option<Tap>) -> io::Result<Self> {
+        command.stderr(Stdio::piped());
+        let mut process = tokio::process::Command::from(command).spawn()?;
+        let stderr = process.stderr.take().expect("it is piped");
+        let mut child = Self { process, tail: Arc::default(), readers: Vec::new(), tap };
+        child.keep_tail_of(stderr);
+        Ok(child)
+    }
+
+    fn keep_tail_of(&mut self, mut output: impl AsyncRead + Send + Unpin + 'static) {
+        let (tail, tap) = (Arc::clone(&self.tail), self.tap.clone());
+        self.readers.push(tokio::spawn(async move {
+            let mut buffer = vec![0; READ_BYTES];
+            while let Ok(count @ 1..) = output.read(&mut buffer).await {
+                tap.iter().for_each(|tap| tap(&buffer[..count]));
+                {
+                    let mut tail = tail.lock();
+                    tail.extend(&buffer[..count]);
+                    let excess = tail.len().saturating_sub(TAIL_BYTES);
+                    tail.drain(..excess);
+                }
+                tokio::time::sleep(READ_PAUSE).await;
+            }
+        }));
+    }
+
+    /// Safe to cancel. When it returns, the tail is complete.
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        let status = self.process.wait().await;
+        while let Some(reader) = self.readers.last_mut() {
+            let _ = tokio::time::timeout(LAST_WORDS, reader).await;
+            self.readers.pop();
+        }
+        status
+    }
+
+    /// Asks it to end, and kills it if it has not within [`supervisor::GRACE`].
+    pub async fn terminate(&mut self) {
+        self.signal(Signal::SIGTERM);
+        let _ = self.wait().await;
+    }
+
+    pub async fn kill(&mut self) {
+        self.signal(supervisor::KILL_NOW);
+        // A program that is stuck in a driver cannot be killed, and must not hold us up for ever.
+        let _ = tokio::time::timeout(supervisor::GRACE, self.wait()).await;
+    }
+
+    fn signal(&self, signal: Signal) {
+        if let Some(pid) = self.process.id() {
+            let _ = kill(Pid::from_raw(pid.cast_signed()), signal);
+        }
+    }
+
+    /// The end of what it has printed.
+    pub fn tail(&self) -> String {
+        String::from_utf8_lossy(&self.tail.lock()).into_owned()
+    }
+
+    /// Adds the tail to `failure`: its last line to the summary, and all of it as `stderr_tail`.
+    pub fn explain(&self, mut failure: Failure) -> Failure {
+        let tail = self.tail();
+        if let Some(last) = tail.lines().rfind(|line| !line.trim().is_empty()) {
+            failure.summary += &format!("; it said: {}", printable(&shortened(last.trim(), 300)));
+        }
+        failure.details.insert("stderr_tail".into(), tail.into());
+        failure
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.signal(supervisor::KILL_NOW);
+    }
+}
+
+/// The likely cause when the supervisor ends with [`supervisor::CANNOT_RUN`].
+pub const CHECK_THE_PATH: &str = "check its path, which is relative to the rig file, and that it \
+    is executable; as a service, rigd cannot see /home and has a /tmp of its own";
+
+/// Runs `program` to its end, which must be one of the `expected` exit codes. Returns that code.
+pub async fn run(program: &Program, timeout: Span, expected: &[i32]) -> Result<i32, Failure> {
+    run_with(program, &[], timeout, expected).await
+}
+
+/// As [`run`], with further variables in its environment.
+pub async fn run_with(
+    program: &Program,
+    environment: &[(&str, &str)],
+    timeout: Span,
+    expected: &[i32],
+) -> Result<i32, Failure> {
+    let name = printable(&shortened(&program.to_string(), 200));
+    let failure = |what: String, cause: &str| {
+        Failure::new(ErrorType::CommandFailed, format!("`{name}` {what}"), cause)
+    };
+    let unstarted = |error| failure(format!("cannot be run: {error}"), CHECK_THE_PATH);
+    let mut command = command(program);
+    command.envs(environment.iter().copied());
+    let mut child = Child::spawn(command, None).map_err(unstarted)?;
+    let failure = match tokio::time::timeout(timeout.0, child.wait()).await {
+        Ok(Ok(status)) => match status.code() {
+            Some(code) if expected.contains(&code) => return Ok(code),
+            Some(supervisor::CANNOT_RUN) => failure("cannot be run".into(), CHECK_THE_PATH),
+            _ => failure(
+                format!("failed ({status})"),
+                "its output in `stderr_tail` says why; it runs as rigd's user, with no capabilities",
+            ),
+        },
+        Ok(Err(error)) => unstarted(error),
+        Err(_) => {
+            child.kill().await;
+            let cause = "its device does not answer, or needs a longer `timeout` in the rig file";
+            failure(format!("had not ended after {timeout}, and was killed"), cause)
+        }
+    };
+    Err(child.explain(failure))
+}

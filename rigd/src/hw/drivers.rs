@@ -1,0 +1,106 @@
+//! Buses and ports, real and virtual. Each has a side that sends, and a [`Source`] that receives.
+
+pub(crate) mod can_bridge;
+mod link;
+mod outlet;
+pub mod serial;
+mod socketcan;
+mod target_port;
+mod tuning;
+mod virtual_bus;
+mod virtual_port;
+
+use std::time::Duration;
+
+use rigd_api::ops::{BusLink, PortState, Problem, Shortfall};
+use rigd_api::rig::{CanConfig, CanDriver, UartConfig, UartDriver};
+use rigd_base::Failure;
+use rigd_frames::{CanFrame, Name};
+use rt_core::{Clock, Scheduling};
+
+pub use self::link::log_change;
+pub use self::outlet::{Offer, Outlet, Receipt, SendCounts};
+pub use self::socketcan::{LinkMonitor, arrival_of, can_interfaces, link_of};
+pub use self::target_port::TargetLine;
+use crate::hw::ecus::Ecus;
+use crate::timeline::Source;
+
+/// What a driver is given besides its own table of the rig file.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub name: Name,
+    pub clock: Clock,
+    pub scheduling: Scheduling,
+    pub ecus: Ecus,
+    /// The far end of a port that exists only through a target.
+    pub line: Option<TargetLine>,
+}
+
+pub trait CanBus: Send + Sync {
+    fn link(&self) -> BusLink;
+
+    fn shortfalls(&self) -> Vec<Shortfall> {
+        Vec::new()
+    }
+
+    /// Returns false if the queue is full. A frame reaches the timeline once it has been on the bus.
+    fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure>;
+
+    /// What a transmit thread sends through, if not [`Self::try_send`].
+    fn outlet(&self) -> Option<Box<dyn Outlet>> {
+        None
+    }
+
+    /// Why frames that were queued will not go out, once that is known.
+    fn take_send_failure(&self) -> Option<Failure> {
+        None
+    }
+
+    /// Drops the frames that are queued, if they have not left rigd.
+    fn withdraw(&self) {}
+
+    /// How long it can take to know that, if this driver is slow.
+    fn patience(&self) -> Option<Duration> {
+        None
+    }
+}
+
+pub trait UartPort: Send + Sync {
+    fn state(&self) -> (PortState, Option<Problem>);
+
+    fn shortfalls(&self) -> Vec<Shortfall> {
+        Vec::new()
+    }
+
+    /// Returns how many bytes were taken, and puts those on the timeline.
+    fn try_write(&self, bytes: &[u8]) -> Result<usize, Failure>;
+
+    /// Takes what the far end has sent, on a port that reads no device itself.
+    fn feed(&self, _bytes: &[u8]) {}
+}
+
+/// A device that is absent or broken is no error here: it is a gap, until it works. This may block.
+pub fn open_bus(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<dyn Source>) {
+    match config.driver {
+        CanDriver::Socketcan => {
+            let (bus, recorder) = socketcan::open(config, around.clone());
+            (bus, around.ecus.attribute(&around.name, recorder))
+        }
+        CanDriver::Virtual => virtual_bus::open(config, around),
+        CanDriver::Bridge => can_bridge::open(config, around),
+    }
+}
+
+/// As [`open_bus`].
+pub fn open_port(
+    config: &UartConfig,
+    around: Surroundings,
+) -> (Box<dyn UartPort>, Box<dyn Source>) {
+    match (&around.line, config.driver) {
+        (Some(line), _) => line.open(),
+        (None, UartDriver::Serial) => serial::open(config, around),
+        (None, UartDriver::Virtual) => virtual_port::open(config, around),
+        (None, UartDriver::Process) => TargetLine::new(around.clock).open(),
+        (None, UartDriver::Rtt) => unreachable!("the rig file's check gives it a target"),
+    }
+}

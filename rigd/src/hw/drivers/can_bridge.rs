@@ -1,0 +1,310 @@
+//! A CAN bus behind a bridge program. Frames are stamped when the bridge hands them over.
+
+pub mod frame;
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rigd_api::ops::{BusLink, BusState, Problem};
+use rigd_api::rig::{CanConfig, PROGRAM_TIMEOUT};
+use rigd_base::{ErrorType, Failure};
+use rigd_frames::{Body, CanFrame, Gap, GapCause, MonoTime, Name, Origin};
+use serde_json::{Value, json};
+use tokio::sync::mpsc::error::TrySendError;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use super::link::{Outage, log_change, loss};
+use super::{CanBus, Offer, Outlet, Receipt, SendCounts, Surroundings};
+use crate::hw::bridge::{self, Backoff, Bridge};
+use crate::timeline::{Arrival, Arrivals, Poll, Source};
+
+/// How long one `read` may wait, which is also how long a frame to send may have to.
+const POLL: Duration = Duration::from_millis(10);
+const FRAMES_PER_READ: usize = 1024;
+const QUEUE_FRAMES: usize = 16;
+/// A bridge that has not answered a `read` for this long may be losing frames.
+const LATE: Duration = Duration::from_millis(500);
+/// HardCI's default, which bridges may count on.
+const USUAL_BITRATE: u32 = 500_000;
+
+/// A cyclic frame has a receipt.
+type Outgoing = (CanFrame, Option<Receipt>);
+
+#[derive(Default)]
+struct Shared {
+    arrivals: Arrivals,
+    outage: Outage,
+    /// Why the bridge is not running.
+    trouble: Option<Failure>,
+    send_failure: Option<Failure>,
+    /// When the request was made that has not been answered.
+    asked: Option<MonoTime>,
+    /// How many of the frames at the front of the queue are not to be sent.
+    withdrawn: usize,
+}
+
+#[derive(Clone)]
+struct Bus {
+    link: BusLink,
+    patience: Duration,
+    shared: Arc<Mutex<Shared>>,
+    outgoing: mpsc::Sender<Outgoing>,
+}
+
+struct Wire {
+    shared: Arc<Mutex<Shared>>,
+    stop: oneshot::Sender<()>,
+    thread: JoinHandle<()>,
+}
+
+struct Runner {
+    config: CanConfig,
+    around: Surroundings,
+    shared: Arc<Mutex<Shared>>,
+    outgoing: mpsc::Receiver<Outgoing>,
+    bridge: Option<Bridge>,
+    /// Dropped once the first attempt to start the bridge has ended.
+    starting: Option<oneshot::Sender<()>>,
+}
+
+pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<dyn Source>) {
+    let link = BusLink {
+        interface: config.interface.clone(),
+        bitrate: config.bitrate,
+        data_bitrate: config.data_bitrate,
+        fd: config.wants_fd() == Some(true),
+        listen_only: config.listen_only == Some(true),
+        ..BusLink::default()
+    };
+    let shared = Arc::<Mutex<Shared>>::default();
+    let (queue, outgoing) = mpsc::channel(QUEUE_FRAMES);
+    let ((stop, stopped), (starting, started)) = (oneshot::channel(), oneshot::channel());
+    let (config, starting) = (config.clone(), Some(starting));
+    let patience = config.timeout.unwrap_or(PROGRAM_TIMEOUT).0 + LATE;
+    let runner =
+        Runner { config, around, shared: Arc::clone(&shared), outgoing, bridge: None, starting };
+    // It has a runtime of its own because the daemon's has stopped by the time it is closed.
+    let thread = thread::Builder::new().name("can-bridge".into()).spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.expect("cannot start a runtime").block_on(runner.run(stopped));
+    });
+    let thread = thread.expect("cannot start a thread");
+    let _ = started.blocking_recv();
+    let bus = Bus { link, patience, shared: Arc::clone(&shared), outgoing: queue };
+    (Box::new(bus), Box::new(Wire { shared, stop, thread }))
+}
+
+/// The parameters of `open`.
+pub fn settings(config: &CanConfig, bus: &Name, poll: Duration) -> Value {
+    json!({
+        "channel": config.interface(bus),
+        "bitrate": config.bitrate.unwrap_or(USUAL_BITRATE),
+        "fd": config.wants_fd() == Some(true),
+        "data_bitrate": config.data_bitrate,
+        "receive_own_messages": false,
+        "listen_only": config.listen_only == Some(true),
+        "clear_rx_queue": false,
+        "poll_interval_ms": poll.as_millis() as u64,
+    })
+}
+
+pub async fn read(bridge: &mut Bridge, wait: Duration) -> Result<Vec<Value>, Failure> {
+    let params = json!({"max_frames": FRAMES_PER_READ, "wait_timeout_s": wait.as_secs_f64()});
+    match bridge.call("read", params).await?.remove("frames") {
+        Some(Value::Array(frames)) => Ok(frames),
+        _ => Err(bridge.reject("answered `read` with no list of `frames`").await),
+    }
+}
+
+impl Runner {
+    async fn run(mut self, stopped: oneshot::Receiver<()>) {
+        tokio::select! {
+            () = self.keep_running() => {}
+            _ = stopped => {}
+        }
+        if let Some(bridge) = self.bridge {
+            bridge.close().await;
+        }
+    }
+
+    async fn keep_running(&mut self) {
+        let mut backoff = Backoff::new();
+        loop {
+            let Err(failure) = self.start_and_serve().await;
+            self.bridge = None;
+            self.set_trouble(Some(failure));
+            // They would go out late, when nobody expects them any more.
+            while self.outgoing.try_recv().is_ok() {}
+            self.shared.lock().withdrawn = 0;
+            backoff.failed();
+            sleep_until(backoff.due).await;
+        }
+    }
+
+    fn set_trouble(&mut self, trouble: Option<Failure>) {
+        let shared = &mut *self.shared.lock();
+        let problem = |trouble: &Option<Failure>| trouble.as_ref().map(Problem::from);
+        log_change(
+            &self.around.name,
+            problem(&shared.trouble).as_ref(),
+            problem(&trouble).as_ref(),
+        );
+        let (cause, now) = (trouble.as_ref().map(|_| GapCause::Unplugged), self.around.clock.now());
+        shared.outage.set(cause, shared.asked.take().unwrap_or(now), now, &mut shared.arrivals);
+        shared.send_failure.clone_from(&trouble);
+        (shared.trouble, self.starting) = (trouble, None);
+    }
+
+    async fn start_and_serve(&mut self) -> Result<std::convert::Infallible, Failure> {
+        let (config, name) = (&self.config, &self.around.name);
+        let settings = settings(config, name, POLL);
+        let program = config.command.as_ref().expect("the rig file's check requires it");
+        let patience = config.timeout.unwrap_or(PROGRAM_TIMEOUT);
+        self.bridge = Some(Bridge::open(name, program, patience, settings).await?);
+        self.set_trouble(None);
+        let mut next = None;
+        loop {
+            for _ in 0..QUEUE_FRAMES {
+                let Some(frame) = next.take().or_else(|| self.outgoing.try_recv().ok()) else {
+                    break;
+                };
+                self.send(frame).await?;
+            }
+            let wait = if self.outgoing.is_empty() { POLL } else { Duration::ZERO };
+            let until = Instant::now() + wait;
+            // Some bridges answer at once, whatever they are told about waiting.
+            if self.read(wait).await? == 0 {
+                match timeout_at(until, self.outgoing.recv()).await {
+                    Ok(None) => sleep_until(until).await,
+                    Ok(frame) => next = frame,
+                    Err(_) => {}
+                }
+            }
+        }
+    }
+
+    async fn call(&mut self, method: &str, params: Value) -> Result<bridge::Answer, Failure> {
+        self.shared.lock().asked.get_or_insert(self.around.clock.now());
+        self.bridge.as_mut().expect("it is running").call(method, params).await
+    }
+
+    async fn send(&mut self, (frame, receipt): Outgoing) -> Result<(), Failure> {
+        if let withdrawn @ 1.. = &mut self.shared.lock().withdrawn {
+            *withdrawn -= 1;
+            return Ok(());
+        }
+        let outcome = self.call("send", json!({"frame": frame::to_json(&frame)})).await;
+        let mut shared = self.shared.lock();
+        match outcome {
+            Ok(_) => {
+                let body = Body::Can { frame, origin: Origin::Rig };
+                shared.arrivals.push_back(Arrival { time: self.around.clock.now(), body });
+                receipt.into_iter().for_each(Receipt::went_out);
+            }
+            Err(failure) if bridge::is_fatal(&failure) => return Err(failure),
+            Err(declined) => {
+                shared.send_failure = Some(declined);
+                while self.outgoing.try_recv().is_ok() {}
+                shared.withdrawn = 0;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns how many frames came.
+    async fn read(&mut self, wait: Duration) -> Result<usize, Failure> {
+        self.shared.lock().asked.get_or_insert(self.around.clock.now());
+        let frames = read(self.bridge.as_mut().expect("it is running"), wait).await?;
+        let shared = &mut *self.shared.lock();
+        let time = self.around.clock.now();
+        let from = shared.asked.take().unwrap_or(time);
+        let mut lost = frames.len() as u64;
+        for frame in frames.iter().filter_map(frame::from_json) {
+            let body = Body::Can { frame, origin: Origin::Device };
+            shared.arrivals.push_back(Arrival { time, body });
+            lost -= 1;
+        }
+        if lost > 0 {
+            let gap = Gap { cause: GapCause::BadFrame, from, to: Some(time), lost: Some(lost) };
+            shared.arrivals.push_back(loss(gap));
+        }
+        shared.outage.set(None, time, time, &mut shared.arrivals);
+        Ok(frames.len())
+    }
+}
+
+impl CanBus for Bus {
+    fn link(&self) -> BusLink {
+        let problem = self.shared.lock().trouble.as_ref().map(Problem::from);
+        let state = if problem.is_some() { BusState::Absent } else { BusState::Up };
+        BusLink { state, problem, ..self.link.clone() }
+    }
+
+    fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure> {
+        self.shared.lock().trouble.clone().map_or(Ok(()), Err)?;
+        match self.outgoing.try_send((*frame, None)) {
+            Ok(()) => Ok(true),
+            Err(TrySendError::Full(_)) => Ok(false),
+            Err(TrySendError::Closed(_)) => Err(Failure::new(
+                ErrorType::BusUnavailable,
+                "the bus's bridge has been closed",
+                "the rig file was reloaded; call again",
+            )),
+        }
+    }
+
+    fn outlet(&self) -> Option<Box<dyn Outlet>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn take_send_failure(&self) -> Option<Failure> {
+        self.shared.lock().send_failure.take()
+    }
+
+    fn withdraw(&self) {
+        self.shared.lock().withdrawn = QUEUE_FRAMES - self.outgoing.capacity();
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        Some(self.patience)
+    }
+}
+
+impl Outlet for Bus {
+    fn offer(&mut self, frame: &CanFrame, counts: &Arc<SendCounts>) -> Offer {
+        if self.shared.lock().trouble.is_some() {
+            return Offer::Refused;
+        }
+        match self.outgoing.try_reserve() {
+            Ok(place) => {
+                place.send((*frame, Some(Receipt::new(counts))));
+                Offer::Taken
+            }
+            Err(TrySendError::Full(())) => Offer::QueueFull,
+            Err(TrySendError::Closed(())) => Offer::Refused,
+        }
+    }
+}
+
+impl Source for Wire {
+    fn poll(&mut self, Poll { now, .. }: Poll, arrivals: &mut Arrivals) -> MonoTime {
+        let shared = &mut *self.shared.lock();
+        // Long before its timeout, a bridge that hangs must not pass for a silent bus.
+        if let Some(asked) = shared.asked.filter(|&asked| now.since(asked) > LATE) {
+            shared.outage.set(Some(GapCause::Unplugged), asked, now, &mut shared.arrivals);
+        }
+        arrivals.append(&mut shared.arrivals);
+        now
+    }
+
+    fn finish(self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals) {
+        let _ = self.stop.send(());
+        let _ = self.thread.join();
+        let shared = &mut *self.shared.lock();
+        shared.outage.set(None, now, now, &mut shared.arrivals);
+        arrivals.append(&mut shared.arrivals);
+    }
+}

@@ -1,0 +1,258 @@
+//! A serial device: opened once, held exclusively, and reopened by its name after it has vanished.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use parking_lot::Mutex;
+use rigd_api::ops::{PortState, Problem, Shortfall};
+use rigd_api::rig::{FlowControl, Parity, UartConfig};
+use rigd_base::{ErrorType, Failure};
+use rigd_frames::{Body, GapCause, MonoTime, Origin};
+use rt_core::uart::{self, Chunk};
+use rt_core::{Clock, Receiver, Record};
+use serialport::{ClearBuffer, DataBits, SerialPort, StopBits, TTYPort};
+
+use super::link::{self, Outage, Reopener, insert_in_order, problem};
+use super::{Surroundings, UartPort, tuning};
+use crate::timeline::{Arrival, Arrivals, Poll, Source};
+
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+struct Shared {
+    writer: Option<File>,
+    /// What was written and is not on the timeline yet.
+    written: Vec<Arrival>,
+    problem: Option<Problem>,
+    shortfalls: Vec<Shortfall>,
+}
+
+struct Port {
+    shared: Arc<Mutex<Shared>>,
+    clock: Clock,
+}
+
+impl UartPort for Port {
+    fn state(&self) -> (PortState, Option<Problem>) {
+        let shared = self.shared.lock();
+        let state = if shared.writer.is_some() { PortState::Open } else { PortState::Unavailable };
+        (state, shared.problem.clone())
+    }
+
+    fn shortfalls(&self) -> Vec<Shortfall> {
+        self.shared.lock().shortfalls.clone()
+    }
+
+    fn try_write(&self, bytes: &[u8]) -> Result<usize, Failure> {
+        let unavailable =
+            |Problem { what, remedy }| Failure::new(ErrorType::PortUnavailable, what, remedy);
+        let gone = |why| problem(format!("the serial device is gone ({why})"), "plug it back in");
+        // The lock is held over the write, so that the answer cannot reach the timeline first.
+        let shared = &mut *self.shared.lock();
+        let Some(writer) = &mut shared.writer else {
+            return Err(unavailable(
+                shared.problem.clone().unwrap_or_else(|| gone("closed".into())),
+            ));
+        };
+        let time = self.clock.now();
+        match writer.write(bytes) {
+            Ok(0) => Ok(0),
+            Ok(count) => {
+                let body = Body::Uart { bytes: bytes[..count].to_vec(), origin: Origin::Rig };
+                shared.written.push(Arrival { time, body });
+                Ok(count)
+            }
+            Err(error)
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+            {
+                Ok(0)
+            }
+            Err(error) => Err(unavailable(gone(error.to_string()))),
+        }
+    }
+}
+
+struct Opened {
+    port: TTYPort,
+    receiver: Receiver<Chunk>,
+    writer: File,
+    /// Something that is wrong although the port works.
+    problem: Option<Problem>,
+}
+
+struct Watcher {
+    config: UartConfig,
+    around: Surroundings,
+    shared: Arc<Mutex<Shared>>,
+    open: Option<(TTYPort, Receiver<Chunk>)>,
+    reopener: Reopener<Opened>,
+    outage: Outage,
+    /// Up to when the port is known to have worked.
+    complete: MonoTime,
+    looked: MonoTime,
+}
+
+pub fn open(config: &UartConfig, around: Surroundings) -> (Box<dyn UartPort>, Box<dyn Source>) {
+    let shared = Arc::new(Mutex::default());
+    let port = Port { shared: Arc::clone(&shared), clock: around.clock.clone() };
+    let now = around.clock.now();
+    let opened = open_device(config, &around);
+    let mut watcher = Watcher {
+        config: config.clone(),
+        around,
+        shared,
+        open: None,
+        reopener: Reopener::new(),
+        outage: Outage::default(),
+        complete: now,
+        looked: now,
+    };
+    watcher.adopt(opened);
+    (Box::new(port), Box::new(watcher))
+}
+
+fn device_of(config: &UartConfig) -> &Path {
+    config.device.as_deref().expect("a serial port without a device is a mistake in the rig file")
+}
+
+/// Opens it for this process alone.
+pub fn open_tty(config: &UartConfig) -> serialport::Result<TTYPort> {
+    serialport::new(device_of(config).to_string_lossy(), config.baud)
+        .data_bits(DataBits::try_from(config.data_bits).unwrap_or(DataBits::Eight))
+        .stop_bits(StopBits::try_from(config.stop_bits).unwrap_or(StopBits::One))
+        .parity(match config.parity {
+            Parity::None => serialport::Parity::None,
+            Parity::Even => serialport::Parity::Even,
+            Parity::Odd => serialport::Parity::Odd,
+        })
+        .flow_control(match config.flow_control {
+            FlowControl::None => serialport::FlowControl::None,
+            FlowControl::Hardware => serialport::FlowControl::Hardware,
+            FlowControl::Software => serialport::FlowControl::Software,
+        })
+        .preserve_dtr_on_open()
+        .open_native()
+}
+
+fn open_device(config: &UartConfig, around: &Surroundings) -> Result<Opened, Problem> {
+    let device = device_of(config);
+    let open = || {
+        let mut port = open_tty(config)?;
+        let dtr = config.dtr.map_or(Ok(()), |level| port.write_data_terminal_ready(level));
+        let rts = config.rts.map_or(Ok(()), |level| port.write_request_to_send(level));
+        let problem = dtr.and(rts).err().map(|error| {
+            problem(
+                format!("cannot set DTR or RTS on {} ({error})", device.display()),
+                "it has no such lines; remove `dtr` and `rts` from the rig file",
+            )
+        });
+        let reader = uart::duplicate(&port)?;
+        fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        let writer = File::from(reader.try_clone()?);
+        let receiver = uart::receive(&around.name, reader, around.scheduling, &around.clock)?;
+        io::Result::Ok(Opened { port, receiver, writer, problem })
+    };
+    open().map_err(|error| {
+        let remedy = match error.kind() {
+            _ if !device.exists() => return absent(device),
+            ErrorKind::PermissionDenied => "add rigd's user to the device's group, usually dialout",
+            _ => {
+                "if it is a serial port, close the program that holds it (`sudo fuser -v` names it)"
+            }
+        };
+        problem(format!("cannot open {}: {error}", device.display()), remedy)
+    })
+}
+
+fn absent(device: &Path) -> Problem {
+    problem(
+        format!("there is no device {}", device.display()),
+        "plug it in; `ls /dev/serial/by-id` lists names that stay the same",
+    )
+}
+
+fn take_record(record: &Record<Chunk>, arrivals: &mut Arrivals) {
+    match (record, arrivals.back_mut()) {
+        (
+            Record::Data(time, chunk),
+            Some(Arrival { time: same, body: Body::Uart { bytes, origin: Origin::Device } }),
+        ) if same == time => bytes.extend_from_slice(chunk.bytes()),
+        (Record::Data(time, chunk), _) => {
+            let body = Body::Uart { bytes: chunk.bytes().to_vec(), origin: Origin::Device };
+            arrivals.push_back(Arrival { time: *time, body });
+        }
+        (Record::Loss(gap), _) => arrivals.push_back(link::loss(*gap)),
+    }
+}
+
+impl Watcher {
+    fn adopt(&mut self, outcome: Result<Opened, Problem>) {
+        let mut shared = self.shared.lock();
+        let problem = match outcome {
+            Ok(Opened { port, receiver, writer, problem }) => {
+                shared.shortfalls = tuning::shortfalls(receiver.refusals(), &self.around, 0);
+                shared.writer = Some(writer);
+                self.open = Some((port, receiver));
+                problem
+            }
+            Err(problem) => Some(problem),
+        };
+        link::log_change(&self.around.name, shared.problem.as_ref(), problem.as_ref());
+        shared.problem = problem;
+    }
+
+    /// A handle that is kept on an unplugged adapter makes it come back under another name.
+    fn close(&mut self, arrivals: &mut Arrivals) {
+        self.shared.lock().writer = None;
+        let Some((mut port, receiver)) = self.open.take() else { return };
+        receiver.finish(|record| take_record(record, arrivals));
+        // Neither can work on a device that is gone, and neither is needed then.
+        if self.config.flow_control != FlowControl::None {
+            // Closing waits half a minute for output that flow control holds back.
+            let _ = port.clear(ClearBuffer::Output);
+        }
+        let _ = port.set_exclusive(false);
+    }
+
+    fn take_written(&self, arrivals: &mut Arrivals) {
+        self.shared.lock().written.drain(..).for_each(|written| insert_in_order(arrivals, written));
+    }
+}
+
+impl Source for Watcher {
+    fn poll(&mut self, Poll { now, urgent }: Poll, arrivals: &mut Arrivals) -> MonoTime {
+        if let Some(outcome) = self.reopener.outcome() {
+            self.adopt(outcome);
+        }
+        if let Some((_, receiver)) = &mut self.open {
+            if urgent {
+                receiver.hurry();
+            }
+            self.complete = receiver.drain(|record| take_record(record, arrivals)).min(now);
+            if receiver.failure().is_some() {
+                self.close(arrivals);
+                self.adopt(Err(absent(device_of(&self.config))));
+            }
+        } else if now.since(self.looked) >= LOOK_EVERY && self.reopener.is_due(now) {
+            self.looked = now;
+            if device_of(&self.config).exists() {
+                let (config, around) = (self.config.clone(), self.around.clone());
+                self.reopener.begin(now, move || open_device(&config, &around));
+            }
+        }
+        self.take_written(arrivals);
+        let cause = self.open.is_none().then_some(GapCause::Unplugged);
+        self.outage.set(cause, self.complete, now, arrivals);
+        if self.open.is_some() { self.complete } else { now }
+    }
+
+    fn finish(mut self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals) {
+        self.close(arrivals);
+        self.take_written(arrivals);
+        self.outage.set(None, now, now, arrivals);
+    }
+}

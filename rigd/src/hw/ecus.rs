@@ -1,0 +1,195 @@
+//! The live rig's virtual ECUs, and the virtual buses and ports that they are on.
+//!
+//! The models have no thread. Whoever touches them first runs them up to the present, and what they
+//! have sent meanwhile gets the times at which it was due. So load does not change a recording.
+
+mod firmware;
+mod socket;
+mod status;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use rigd_api::rig::{CanDriver, RigFile};
+use rigd_frames::{Body, CanFrame, CanId, ChannelValue, MonoTime, Name, Origin};
+use rigd_sim::cyclic::Cyclic;
+use rigd_sim::network::Network;
+use rt_core::Clock;
+
+use self::firmware::Firmware;
+use self::socket::Socket;
+use crate::timeline::{Arrival, Arrivals, Poll, Source};
+
+/// The frames or bytes that a virtual bus or port takes between two polls; a tty takes as many.
+const QUEUE: usize = 4096;
+
+#[derive(Clone)]
+pub struct Ecus {
+    clock: Clock,
+    shared: Arc<Mutex<Shared>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    network: Network,
+    wiring: Wiring,
+}
+
+/// Where frames and text go.
+#[derive(Default)]
+struct Wiring {
+    /// By the name of a virtual bus or port, as `sockets` is by that of a real bus.
+    lanes: BTreeMap<Name, Lane>,
+    sockets: BTreeMap<Name, Socket>,
+    /// By the name of the ECU.
+    firmware: BTreeMap<Name, Firmware>,
+}
+
+#[derive(Default)]
+struct Lane {
+    arrivals: Arrivals,
+    /// How much of [`QUEUE`] the rig has used.
+    queued: usize,
+}
+
+impl Wiring {
+    /// `sender` is the firmware that it comes from, which does not hear itself.
+    fn carry(&mut self, time: MonoTime, resource: &Name, body: Body, sender: Option<&Name>) {
+        if let Body::Can { frame, .. } = &body {
+            let others = self.firmware.iter_mut().filter(|(name, _)| Some(*name) != sender);
+            others.for_each(|(_, firmware)| firmware.hear(resource, frame));
+            if let Some(socket) = self.sockets.get_mut(resource) {
+                socket.queue(time, *frame);
+            }
+        }
+        if let Some(lane) = self.lanes.get_mut(resource) {
+            lane.arrivals.push_back(Arrival { time, body });
+        }
+    }
+}
+
+impl Shared {
+    /// Takes up to `wanted` of the room in a lane, and returns how much that is.
+    fn take_room(&mut self, resource: &Name, wanted: usize) -> usize {
+        let Some(lane) = self.wiring.lanes.get_mut(resource) else { return 0 };
+        let taken = wanted.min(QUEUE - lane.queued);
+        lane.queued += taken;
+        taken
+    }
+
+    fn put_on_bus(&mut self, bus: &Name, frame: CanFrame, origin: Origin, sender: Option<&Name>) {
+        self.wiring.carry(self.network.now(), bus, Body::Can { frame, origin }, sender);
+        self.network.hear(bus, &frame);
+    }
+}
+
+impl Ecus {
+    pub fn new(clock: Clock) -> Self {
+        Self { clock, shared: Arc::default() }
+    }
+
+    /// The clock is read under the lock, so that times never go back.
+    fn present(&self) -> MutexGuard<'_, Shared> {
+        let mut shared = self.shared.lock();
+        let (Shared { network, wiring }, now) = (&mut *shared, self.clock.now());
+        network.advance(now, |time, resource, body| wiring.carry(time, resource, body, None));
+        for (bus, socket) in &mut wiring.sockets {
+            socket.exchange(&self.clock, |frame| network.hear(bus, frame));
+        }
+        shared
+    }
+
+    /// Puts the ECUs of `file` in force. Those that are described as before go on undisturbed.
+    pub async fn configure(&self, file: &RigFile) {
+        let gone = {
+            let Shared { network, wiring } = &mut *self.present();
+            network.configure(file);
+            let buses = file.models.values().filter_map(|model| model.bus.as_ref());
+            let real = buses.filter(|&bus| file.can[bus].driver == CanDriver::Socketcan);
+            let real = BTreeMap::from_iter(real.map(|bus| (bus, file.can[bus].interface(bus))));
+            wiring.sockets.retain(|bus, socket| real.get(bus) == Some(&socket.interface()));
+            for (bus, interface) in real {
+                let start = || Socket::start(bus, interface, self);
+                wiring.sockets.entry(bus.clone()).or_insert_with(start);
+            }
+            Vec::from_iter(wiring.firmware.extract_if(.., |name, it| !it.fits(name, file)))
+        };
+        futures::future::join_all(gone.into_iter().map(|(_, firmware)| firmware.stop())).await;
+        let Shared { network, wiring } = &mut *self.present();
+        for (name, _) in file.ecu.iter().filter(|(_, ecu)| ecu.command.is_some()) {
+            let start = || Firmware::start(name, file, self);
+            wiring.firmware.entry(name.clone()).or_insert_with(start).follow(network.channels());
+        }
+    }
+
+    pub async fn stop(&self) {
+        self.configure(&RigFile::default()).await;
+    }
+
+    pub fn set_channel(&self, name: &Name, value: ChannelValue) {
+        let Shared { network, wiring } = &mut *self.present();
+        network.set_channel(name, value);
+        wiring.firmware.values_mut().for_each(|firmware| firmware.follow(network.channels()));
+    }
+
+    /// The reading of a virtual instrument.
+    pub fn computed(&self, channel: &str) -> Result<ChannelValue, rigd_base::Failure> {
+        self.shared.lock().network.channels().computed(channel)
+    }
+
+    /// What sends this message for a virtual ECU, if one does. Every ECU waits while it is held.
+    pub fn sender(&self, bus: &Name, id: CanId) -> Option<MappedMutexGuard<'_, Cyclic>> {
+        MutexGuard::try_map(self.present(), |shared| shared.network.sender(bus, id)).ok()
+    }
+
+    /// Makes `resource` a virtual bus or port, until the source is finished.
+    pub fn connect(&self, resource: &Name) -> Box<dyn Source> {
+        self.present().wiring.lanes.insert(resource.clone(), Lane::default());
+        Box::new(Wire { ecus: self.clone(), resource: resource.clone() })
+    }
+
+    /// Returns false if the queue is full.
+    pub fn send(&self, bus: &Name, frame: &CanFrame) -> bool {
+        let mut shared = self.present();
+        let fits = shared.take_room(bus, 1) == 1;
+        if fits {
+            shared.put_on_bus(bus, *frame, Origin::Rig, None);
+        }
+        fits
+    }
+
+    /// Returns how many bytes were taken.
+    pub fn write(&self, port: &Name, bytes: &[u8], loopback: bool) -> usize {
+        let mut shared = self.present();
+        let taken = &bytes[..shared.take_room(port, bytes.len())];
+        let answer = if loopback { taken.to_vec() } else { shared.network.type_in(port, taken) };
+        let now = shared.network.now();
+        for (bytes, origin) in [(taken.to_vec(), Origin::Rig), (answer, Origin::Device)] {
+            if !bytes.is_empty() {
+                shared.wiring.carry(now, port, Body::Uart { bytes, origin }, None);
+            }
+        }
+        taken.len()
+    }
+}
+
+struct Wire {
+    ecus: Ecus,
+    resource: Name,
+}
+
+impl Source for Wire {
+    fn poll(&mut self, Poll { now, .. }: Poll, arrivals: &mut Arrivals) -> MonoTime {
+        if let Some(lane) = self.ecus.present().wiring.lanes.get_mut(&self.resource) {
+            arrivals.append(&mut lane.arrivals);
+            lane.queued = 0;
+        }
+        now
+    }
+
+    fn finish(self: Box<Self>, _: MonoTime, arrivals: &mut Arrivals) {
+        let lane = self.ecus.present().wiring.lanes.remove(&self.resource);
+        arrivals.extend(lane.into_iter().flat_map(|lane| lane.arrivals));
+    }
+}

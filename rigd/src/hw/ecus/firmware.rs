@@ -1,0 +1,183 @@
+//! An ECU that is a program: firmware built for this computer, which speaks the CAN bridge protocol.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use rigd_api::ops::{EcuState, Problem};
+use rigd_api::rig::{CanConfig, EcuConfig, PROGRAM_TIMEOUT, RigFile};
+use rigd_base::Failure;
+use rigd_frames::{Body, CanFrame, Gap, GapCause, Name, Origin};
+use rigd_sim::rail::{Channels, Rail};
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep_until};
+
+use super::{Ecus, QUEUE};
+use crate::hw::bridge::{self, Backoff, Bridge};
+use crate::hw::drivers::can_bridge::{self, frame};
+use crate::hw::drivers::log_change;
+
+/// How long one `read` may wait, which is also how late the firmware may hear a frame.
+const POLL: Duration = Duration::from_millis(2);
+/// Frames that it is handed before it is read again.
+const BURST: usize = 64;
+
+pub(super) struct Firmware {
+    config: EcuConfig,
+    bus: Name,
+    settings: Value,
+    rail: Rail,
+    /// Its task ends when this is dropped.
+    powered: watch::Sender<bool>,
+    task: JoinHandle<()>,
+    inbox: VecDeque<CanFrame>,
+    pub state: EcuState,
+    pub problem: Option<Problem>,
+    /// Frames that it did not hear because it was too far behind.
+    pub missed: u64,
+}
+
+fn bus_of(name: &Name, file: &RigFile) -> Option<(Name, Value)> {
+    let bus = file.ecu.get(name)?.bus_in(file)?;
+    let config = CanConfig { fd: Some(file.can[bus].fd != Some(false)), ..file.can[bus].clone() };
+    Some((bus.clone(), can_bridge::settings(&config, bus, POLL)))
+}
+
+impl Firmware {
+    pub fn start(name: &Name, file: &RigFile, ecus: &Ecus) -> Self {
+        let config = file.ecu[name].clone();
+        let (bus, settings) = bus_of(name, file).expect("the rig file's check requires a bus");
+        let (powered, power) = watch::channel(false);
+        let runner = Runner { name: name.clone(), bus: bus.clone(), ecus: ecus.clone() };
+        let task = tokio::spawn(runner.run(config.clone(), settings.clone(), power));
+        let (rail, state, inbox) = (Rail::of(&config), EcuState::Off, VecDeque::new());
+        Self { config, bus, settings, rail, powered, task, inbox, state, problem: None, missed: 0 }
+    }
+
+    pub fn fits(&self, name: &Name, file: &RigFile) -> bool {
+        file.ecu.get(name) == Some(&self.config)
+            && bus_of(name, file).is_some_and(|it| it.0 == self.bus && it.1 == self.settings)
+    }
+
+    pub async fn stop(self) {
+        drop(self.powered);
+        let _ = self.task.await;
+    }
+
+    pub fn follow(&mut self, channels: &Channels) {
+        let on = self.rail.feeds(channels);
+        if self.powered.send_if_modified(|was| std::mem::replace(was, on) != on) {
+            self.state = if on { EcuState::Booting } else { EcuState::Off };
+            (self.problem, self.missed) = (None, 0);
+            self.inbox.clear();
+        }
+    }
+
+    pub fn hear(&mut self, bus: &Name, frame: &CanFrame) {
+        match self.inbox.len() {
+            _ if self.state != EcuState::Running || self.bus != *bus => {}
+            QUEUE.. => self.missed += 1,
+            _ => self.inbox.push_back(*frame),
+        }
+    }
+}
+
+struct Runner {
+    name: Name,
+    bus: Name,
+    ecus: Ecus,
+}
+
+impl Runner {
+    async fn run(self, config: EcuConfig, settings: Value, mut power: watch::Receiver<bool>) {
+        while power.wait_for(|&on| on).await.is_ok() {
+            // Dropping it kills it, as a loss of power should.
+            let mut running = None;
+            let is_stopping = tokio::select! {
+                biased;
+                changed = power.changed() => changed.is_err(),
+                never = self.keep_running(&config, &settings, &mut running) => match never {},
+            };
+            if is_stopping {
+                if let Some(bridge) = running {
+                    bridge.close().await;
+                }
+                return;
+            }
+        }
+    }
+
+    async fn keep_running(
+        &self,
+        config: &EcuConfig,
+        settings: &Value,
+        running: &mut Option<Bridge>,
+    ) -> Infallible {
+        let program = config.command.as_ref().expect("that makes it firmware");
+        let (patience, mut backoff) = (config.timeout.unwrap_or(PROGRAM_TIMEOUT), Backoff::new());
+        loop {
+            let Err(failure) =
+                match Bridge::open(&self.name, program, patience, settings.clone()).await {
+                    Ok(bridge) => self.serve(running.insert(bridge)).await,
+                    Err(failure) => Err(failure),
+                };
+            *running = None;
+            let mut problem = Problem::from(&failure);
+            if let Some(said) = failure.details.get("stderr_tail").and_then(Value::as_str) {
+                let last = said.lines().rfind(|line| !line.trim().is_empty());
+                problem.remedy = last.map_or(problem.remedy, |it| format!("it last said: {it}"));
+            }
+            self.set_state(EcuState::Failed, Some(problem));
+            backoff.failed();
+            sleep_until(backoff.due).await;
+        }
+    }
+
+    fn set_state(&self, state: EcuState, problem: Option<Problem>) {
+        if let Some(firmware) = self.ecus.present().wiring.firmware.get_mut(&self.name) {
+            log_change(&self.name, firmware.problem.as_ref(), problem.as_ref());
+            (firmware.state, firmware.problem) = (state, problem);
+            firmware.inbox.clear();
+        }
+    }
+
+    fn next_heard(&self) -> Option<CanFrame> {
+        self.ecus.present().wiring.firmware.get_mut(&self.name)?.inbox.pop_front()
+    }
+
+    async fn serve(&self, bridge: &mut Bridge) -> Result<Infallible, Failure> {
+        self.set_state(EcuState::Running, None);
+        loop {
+            let mut handed = 0;
+            while handed < BURST
+                && let Some(frame) = self.next_heard()
+            {
+                handed += 1;
+                // It may decline a frame, as an acceptance filter does.
+                let outcome = bridge.call("send", json!({"frame": frame::to_json(&frame)})).await;
+                outcome.err().filter(bridge::is_fatal).map_or(Ok(()), Err)?;
+            }
+            let wait = if handed == 0 { POLL } else { Duration::ZERO };
+            let until = Instant::now() + wait;
+            let frames = can_bridge::read(bridge, wait).await?;
+            self.put_on_bus(&frames);
+            // Some answer at once, whatever they are told about waiting.
+            sleep_until(until).await;
+        }
+    }
+
+    fn put_on_bus(&self, frames: &[Value]) {
+        let (mut shared, mut lost) = (self.ecus.present(), frames.len() as u64);
+        for frame in frames.iter().filter_map(frame::from_json) {
+            shared.put_on_bus(&self.bus, frame, Origin::Device, Some(&self.name));
+            lost -= 1;
+        }
+        if lost > 0 {
+            let now = shared.network.now();
+            let gap = Gap { cause: GapCause::BadFrame, from: now, to: Some(now), lost: Some(lost) };
+            shared.wiring.carry(now, &self.bus, Body::Gap(gap), None);
+        }
+    }
+}

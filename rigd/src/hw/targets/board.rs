@@ -1,0 +1,275 @@
+//! What a target's thread owns, and what it does between jobs.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+use rigd_api::ops::{CoreState, ProbeDetails, Problem};
+use rigd_api::rig::{Protocol, TargetDriver};
+use rigd_base::{ErrorType, Failure};
+use rigd_probe::probe_rs::probe::{Probe, WireProtocol};
+use rigd_probe::probe_rs::{Session, VectorCatchCondition};
+use rigd_probe::{Attach, Chip, Link, not_answering, usb};
+use tokio::runtime::Handle;
+
+use super::emulator::Emulator;
+use super::rtt::RttReader;
+use super::{Facts, Job};
+use crate::hw::debug::cortex_m::catch_faults;
+use crate::hw::debug::{self, Debugger};
+use crate::hw::drivers::log_change;
+
+const RTT_TURN: Duration = Duration::from_millis(10);
+const IDLE_TURN: Duration = Duration::from_millis(200);
+/// How often a chip that does not answer is tried for its RTT, and a probe is looked for.
+const RECONNECT: Duration = Duration::from_millis(500);
+const LOOK_FOR_PROBE: Duration = Duration::from_secs(2);
+
+pub struct Board {
+    pub facts: Arc<Facts>,
+    /// What a debug session keeps between calls. It goes when [`Self::session`] does, and at rest.
+    pub debug: Option<debug::Session>,
+    pub(super) link: Option<Link>,
+    pub(super) rtt: RttReader,
+    pub(super) emulator: Option<Emulator>,
+    /// The probe, as it was when it was last opened.
+    probe: Option<ProbeDetails>,
+    /// Whether a flash or a reset has left the core to be started by [`Self::release`].
+    pub(super) held: bool,
+    pub(super) runtime: Handle,
+    next_attempt: Instant,
+}
+
+pub(super) fn problem_of(failure: &Failure) -> Problem {
+    Problem { what: failure.summary.clone(), remedy: failure.likely_causes.join("; or ") }
+}
+
+impl Board {
+    pub(super) fn new(facts: Arc<Facts>, runtime: Handle) -> Self {
+        let is_virtual = facts.config.driver == TargetDriver::Virtual;
+        Self {
+            debug: None,
+            link: None,
+            rtt: RttReader::new(&facts, runtime.clone()),
+            emulator: is_virtual.then(|| Emulator::new(Arc::clone(&facts), runtime.clone())),
+            probe: None,
+            held: false,
+            runtime,
+            next_attempt: Instant::now(),
+            facts,
+        }
+    }
+
+    pub(super) fn serve(mut self, queue: &Receiver<Option<Job>>) {
+        let mut looked = Instant::now();
+        loop {
+            let turn =
+                if self.rtt.is_wanted() && self.link.is_some() { RTT_TURN } else { IDLE_TURN };
+            if looked.elapsed() >= turn {
+                self.look_around();
+                looked = Instant::now();
+            }
+            match queue.recv_deadline(looked + turn) {
+                Ok(Some(job)) => job(&mut self),
+                Err(RecvTimeoutError::Timeout) => {}
+                Ok(None) | Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    /// Keeps the emulator running, RTT read, and the target's problem current.
+    pub(super) fn look_around(&mut self) {
+        self.notice_emulator();
+        if self.link.is_none() && Instant::now() >= self.next_attempt {
+            let failure = self.reach().err();
+            let is_settled = failure.as_ref().map_or(self.link.is_none(), |failure| {
+                failure.error_type != ErrorType::TargetNotDetected
+            });
+            self.next_attempt =
+                Instant::now() + if is_settled { LOOK_FOR_PROBE } else { RECONNECT };
+            self.set_problem(failure.as_ref());
+        }
+        self.read_rtt();
+    }
+
+    fn reach(&mut self) -> Result<(), Failure> {
+        self.facts.layout.as_ref().map_err(Clone::clone)?;
+        match (&mut self.emulator, self.facts.config.driver) {
+            (_, TargetDriver::Command) => return Ok(()),
+            (Some(emulator), _) => emulator.keep_running().map(drop)?,
+            (None, _) => usb::find(self.facts.config.probe.as_deref()).map(drop)?,
+        }
+        if self.rtt.is_wanted() && self.chip()?.can_be_watched() {
+            self.watch()?;
+        } else {
+            self.rtt.fail(&Problem {
+                what: "rigd cannot reach this chip's RTT without halting it".to_owned(),
+                remedy: "reset or flash it through rigd, which then stays attached".to_owned(),
+            });
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_rtt(&mut self) {
+        let Some(link) = self.link.as_mut().filter(|_| self.rtt.is_wanted()) else { return };
+        self.rtt.begin_poll();
+        if let Err(error) = link.with_memory(|memory| self.rtt.poll(memory)) {
+            let failure = self.diagnose(not_answering(error));
+            if self.link.is_some() {
+                self.rtt.fail(&problem_of(&failure));
+            }
+        }
+    }
+
+    fn set_problem(&mut self, failure: Option<&Failure>) {
+        let problem = failure.map(problem_of);
+        if let Some(problem) = &problem {
+            self.rtt.fail(problem);
+        }
+        let mut known = self.facts.problem.lock();
+        log_change(&self.facts.name, known.as_ref(), problem.as_ref());
+        *known = problem;
+    }
+
+    /// Returns why QEMU has ended, if that is news.
+    fn notice_emulator(&mut self) -> Option<Failure> {
+        let death = self.emulator.as_mut()?.notice_death()?;
+        self.disconnect();
+        self.set_problem(Some(&death));
+        Some(death)
+    }
+
+    /// Finds out whether `failure` has cost the link, and whether the probe itself is gone.
+    pub(super) fn diagnose(&mut self, failure: Failure) -> Failure {
+        let was_linked = self.link.is_some();
+        let mut cause = self.notice_emulator();
+        if let Some(Err(silence)) = self.link.as_mut().map(Link::core_state) {
+            self.disconnect();
+            let serial = self.facts.config.probe.as_deref();
+            cause = self.emulator.is_none().then(|| usb::find(serial).err()).flatten();
+            self.set_problem(Some(cause.as_ref().unwrap_or(&silence)));
+        }
+        let Some(cause) = cause.filter(|_| was_linked) else { return failure };
+        let summary = format!("the probe of {} was lost: {}", self.facts.name, cause.summary);
+        Failure { error_type: ErrorType::ProbeLost, summary, ..cause }
+    }
+
+    pub(super) fn disconnect(&mut self) {
+        (self.debug, self.link, self.held) = (None, None, false);
+    }
+
+    pub fn chip(&self) -> Result<&Chip, Failure> {
+        let layout = self.facts.layout.as_ref().map_err(Clone::clone)?;
+        let has_probe = self.facts.config.driver != TargetDriver::Command;
+        layout.chip.as_ref().filter(|_| has_probe).ok_or_else(|| {
+            Failure::new(
+                ErrorType::NotSupported,
+                format!("{} has a flasher's commands, and no probe of rigd's own", self.facts.name),
+                "this needs `driver = \"probe-rs\"` in the rig file",
+            )
+        })
+    }
+
+    fn open_probe(&mut self) -> Result<Probe, Failure> {
+        self.notice_emulator();
+        self.disconnect();
+        let (mut probe, serial) = match &mut self.emulator {
+            Some(emulator) => (emulator.keep_running()?.probe(), None),
+            None => {
+                let found = usb::find(self.facts.config.probe.as_deref())?;
+                (usb::open(&found)?, found.serial_number)
+            }
+        };
+        usb::configure(&mut probe, &self.facts.config)?;
+        let volts = probe.get_target_voltage().ok().flatten();
+        self.probe = Some(ProbeDetails {
+            name: probe.get_name(),
+            serial,
+            protocol: probe.protocol().map(|protocol| match protocol {
+                WireProtocol::Swd => Protocol::Swd,
+                WireProtocol::Jtag => Protocol::Jtag,
+            }),
+            speed_khz: probe.speed_khz(),
+            voltage: volts.map(|volts| (f64::from(volts) * 100.0).round() / 100.0),
+        });
+        Ok(probe)
+    }
+
+    fn connect(
+        &mut self,
+        how: impl FnOnce(Probe, &Chip) -> Result<Link, Failure>,
+    ) -> Result<&mut Link, Failure> {
+        let chip = self.chip()?.clone();
+        let outcome = self.open_probe().and_then(|probe| how(probe, &chip));
+        self.set_problem(outcome.as_ref().err());
+        Ok(self.link.insert(outcome?))
+    }
+
+    fn watch(&mut self) -> Result<&mut Link, Failure> {
+        self.connect(Link::watch)
+    }
+
+    /// Starts a new session, which ends a debug session.
+    pub fn attach(&mut self, how: Attach) -> Result<&mut Session, Failure> {
+        let link = self.connect(|probe, chip| Link::attach(probe, chip, how))?;
+        Ok(link.session().expect("attaching gives one"))
+    }
+
+    /// The present session, or else a new one. Its start halts the core for a moment, but does
+    /// not reset it.
+    pub fn session(&mut self) -> Result<&mut Session, Failure> {
+        if self.link.as_mut().and_then(Link::session).is_none() {
+            return self.attach(Attach::default());
+        }
+        Ok(self.link.as_mut().and_then(Link::session).expect("it was there a moment ago"))
+    }
+
+    pub fn debugger(&mut self) -> Result<Debugger<'_>, Failure> {
+        let both = self.debug.as_mut().zip(self.link.as_mut().and_then(Link::session));
+        let (session, probe) = both.ok_or_else(|| debug::no_session(&self.facts.name))?;
+        Ok(Debugger { session, core: probe.core(0).map_err(not_answering)? })
+    }
+
+    /// Does not disturb the core.
+    pub fn inspect(&mut self) -> Result<(Option<ProbeDetails>, CoreState), Failure> {
+        if self.facts.config.driver == TargetDriver::Command {
+            self.command("probe", &[])?;
+            return Ok((None, CoreState::Unknown));
+        }
+        let state = match self.link.as_mut().map(Link::core_state) {
+            Some(Ok(state)) => state,
+            _ if self.chip()?.can_be_watched() => self.watch()?.core_state()?,
+            _ => {
+                self.open_probe()?.attach_to_unspecified().map_err(not_answering)?;
+                CoreState::Unknown
+            }
+        };
+        // A probe that is held for nothing keeps the chip from its deepest sleep.
+        if !self.rtt.is_wanted() {
+            self.link.take_if(|link| link.session().is_none());
+        }
+        Ok((self.probe.clone(), state))
+    }
+
+    /// Ends a debug session, and lets a halted core run. A chip that does not answer, perhaps
+    /// because its power is off, is at rest.
+    pub fn rest(&mut self) -> Result<(), Failure> {
+        let was_debugged = self.debug.take().is_some();
+        if self.facts.config.driver == TargetDriver::Command {
+            return self.release();
+        }
+        self.held = false;
+        let Some(Ok(state)) = self.link.as_mut().map(Link::core_state) else { return Ok(()) };
+        if !was_debugged && state != CoreState::Halted {
+            return Ok(());
+        }
+        let session = self.session()?;
+        session.clear_all_hw_breakpoints().map_err(not_answering)?;
+        // Not every core has vector catches.
+        let _ =
+            session.core(0).map(|mut core| core.disable_vector_catch(VectorCatchCondition::All));
+        let uncaught = session.core(0).and_then(|mut core| catch_faults(&mut core, false));
+        uncaught.map_err(not_answering)?;
+        session.resume_all_cores().map_err(not_answering)
+    }
+}
