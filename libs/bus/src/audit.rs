@@ -14,10 +14,10 @@ use rigd_base::values::IdFilter;
 use rigd_base::{Failure, limits, suggest};
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Seq, WallOffset};
 use rigd_signals::{Database, Message};
-use rigd_sim::protect::Protection;
 
 use self::findings::{Findings, Key, Suspect, example};
 pub use self::log::LogFeed;
+use crate::protect::Protection;
 use crate::shown;
 
 const DEFAULT_TOLERANCE: f64 = 50.0;

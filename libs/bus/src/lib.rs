@@ -1,11 +1,16 @@
 //! Replaying, loading and auditing a CAN bus. Nothing here waits or reads a clock: it is told the time.
 
 pub mod audit;
+pub mod cyclic;
+pub mod fault;
 mod latency;
 pub mod load;
 pub mod log;
 pub mod outbox;
+pub mod protect;
 pub mod replay;
+pub mod restbus;
+pub mod wave;
 
 use std::time::Duration;
 

@@ -1,1 +1,6 @@
 //! The judging of expectations, measurements and triggers.
+
+pub mod anchors;
+pub mod expect;
+pub mod sampler;
+pub mod search;

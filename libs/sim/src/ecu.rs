@@ -12,6 +12,8 @@ use rigd_api::model::Model;
 use rigd_api::ops::{EcuState, Problem};
 use rigd_api::rig::{RigFile, UdsConfig};
 use rigd_base::text::counted;
+use rigd_bus::cyclic::Cyclic;
+use rigd_bus::protect::Protection;
 use rigd_frames::{CanFrame, CanId, MonoTime, Name};
 use rigd_signals::Message;
 
@@ -19,8 +21,6 @@ use self::console::Terminal;
 use self::diagnostics::Diagnostics;
 use self::input::Listener;
 use self::memory::{Memory, Trouble};
-use crate::cyclic::Cyclic;
-use crate::protect::Protection;
 use crate::rail::{Channels, Rail};
 
 /// What an ECU gives out at one moment.

@@ -1,9 +1,9 @@
 //! All virtual ECUs of a rig, run in order of time. Those on one bus hear each other.
 
 use rigd_api::rig::RigFile;
+use rigd_bus::cyclic::Cyclic;
 use rigd_frames::{Body, CanFrame, CanId, ChannelValue, MonoTime, Name, Origin};
 
-use crate::cyclic::Cyclic;
 use crate::ecu::{Design, Ecu, Said};
 use crate::rail::Channels;
 

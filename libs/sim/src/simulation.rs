@@ -13,6 +13,10 @@ use rigd_api::ops::{EcuState, JobId};
 use rigd_api::rig::RigFile;
 use rigd_api::uds::service;
 use rigd_base::{ErrorType, Failure, suggest};
+use rigd_bench::lens::Lens;
+use rigd_bus::cyclic::{Cyclic, Level};
+use rigd_bus::protect::NextCounters;
+use rigd_bus::restbus::{Planner, Wanted};
 use rigd_diag::verdict::Heard;
 use rigd_diag::{Exchange, Outcome};
 use rigd_frames::{
@@ -24,11 +28,7 @@ use rigd_signals::Setting;
 pub use self::calls::is_simulated;
 use self::faults::Applied;
 pub use self::fitness::check as check_fitness;
-use crate::cyclic::{Cyclic, Level};
-use crate::lens::Lens;
 use crate::network::Network;
-use crate::protect::NextCounters;
-use crate::restbus::{Planner, Wanted};
 
 /// Its clock starts at 0, which is also its wall time. It drives nothing real, so it asks for no
 /// permission. What is done to it happens at [`Self::now`].

@@ -3,10 +3,9 @@
 use rigd_api::ops::{FaultInject, Request};
 use rigd_api::rig::{ResourceKind, RigFile};
 use rigd_base::Failure;
+use rigd_bus::fault::{Kind, channel_of, kind_of};
+use rigd_bus::restbus::{bus_of, faulted_message};
 use rigd_frames::Name;
-
-use crate::fault::{Kind, channel_of, kind_of};
-use crate::restbus::{bus_of, faulted_message};
 
 /// The resource that `request` names or implies, or the only one of its kind.
 pub fn resource_of(rig: &RigFile, request: &Request) -> Result<Name, Failure> {

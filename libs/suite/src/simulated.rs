@@ -8,17 +8,17 @@ use rigd_api::ops::{Expect, Measure, PythonCall, Request};
 use rigd_api::rig::RigFile;
 use rigd_api::runs::{Evidence, StepResult};
 use rigd_base::{Failure, Reply};
+use rigd_bench::lens::Lens;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, WallTime};
+use rigd_judge::anchors::{Anchors, start_from};
+use rigd_judge::expect::{Expectation, Judge, Start};
+use rigd_judge::sampler::Sampler;
 use rigd_measure::Reading;
-use rigd_sim::lens::Lens;
 use rigd_sim::simulation::{self, Simulation};
 
-use crate::anchors::{Anchors, start_from};
 use crate::bench::{Bench, Captures, Limit, PythonOutcome, Stop};
 use crate::evidence::{Collector, signals_named_by};
-use crate::expect::{Expectation, Judge, Start};
 use crate::plan::{Action, Plan, Suite, Test};
-use crate::sampler::Sampler;
 
 /// The most that the clock moves between two looks at whether the run was cancelled.
 const SLICE: Duration = Duration::from_millis(250);

@@ -4,9 +4,9 @@ use rigd_api::ops::FindingKind;
 use rigd_base::text::counted;
 use rigd_frames::{CanFrame, WallTime};
 use rigd_signals::{Message, RawType, Signal};
-use rigd_sim::protect::{ChecksumError, Protection};
 
 use super::findings::{Findings, Key, example};
+use crate::protect::{ChecksumError, Protection};
 
 /// `key` names the message; its kind and signal are filled in here.
 pub fn check(

@@ -5,9 +5,9 @@ use rigd_api::rig::{ChecksumAlgorithm, ProtectConfig};
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::ChannelChoice;
+use rigd_bus::protect::Protection;
 use rigd_frames::WallOffset;
 use rigd_signals::Database;
-use rigd_sim::protect::Protection;
 use serde_json::{Value, from_value, json};
 
 use crate::{at, frame, items};

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use rigd_api::expression::Flag;
 use rigd_api::model::Input;
+use rigd_bus::protect::Protection;
 use rigd_frames::{CanFrame, FrameFormat, MonoTime};
-
-use crate::protect::Protection;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Flaw {

@@ -1,10 +1,10 @@
 //! The values of a message that an ECU is about to send.
 
 use rigd_api::model::Output;
+use rigd_bus::cyclic::{Cyclic, Level};
 use rigd_signals::{Setting, Value};
 
 use super::memory::Memory;
-use crate::cyclic::{Cyclic, Level};
 
 /// A signal whose expression has no value stays as it was, and one out of range goes to its limit.
 pub fn fill(sender: &mut Cyclic, output: &Output, memory: &mut Memory) {

@@ -4,13 +4,13 @@ use rigd_api::ops::*;
 use rigd_api::rig::ResourceKind;
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::{ErrorType, Failure, Reply};
+use rigd_bus::fault::{Kind, channel_of, channels_called, check_arguments, held_value, kind_of};
+use rigd_bus::protect::frames_of;
+use rigd_bus::restbus::{bus_of, check_stoppable, effect_of, faulted_message};
 use rigd_diag::{Outcome, verdict};
 use rigd_frames::{Name, Seq};
 
 use super::Simulation;
-use crate::fault::{Kind, channel_of, channels_called, check_arguments, held_value, kind_of};
-use crate::protect::frames_of;
-use crate::restbus::{bus_of, check_stoppable, effect_of, faulted_message};
 
 /// Whether [`Simulation::call`] takes it.
 pub const fn is_simulated(request: &Request) -> bool {

@@ -5,11 +5,11 @@ use std::time::Duration;
 use rigd_api::catalog::FoundMessage;
 use rigd_api::ops::{ChannelFault, FaultClear, FaultInject, JobId, Operation};
 use rigd_base::{ErrorType, Failure};
+use rigd_bus::cyclic::Cyclic;
+use rigd_bus::fault::{Effect, Fault, already_held};
 use rigd_frames::{Action, Body, CanId, ChannelValue, MonoTime, Name, Outcome};
 
 use super::{Simulation, find};
-use crate::cyclic::Cyclic;
-use crate::fault::{Effect, Fault, already_held};
 
 pub(super) struct Applied {
     job: JobId,

@@ -3,16 +3,15 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use rigd_api::ops::ChannelFault;
-use rigd_api::ops::SimStart;
+use rigd_api::ops::{ChannelFault, SimStart};
 use rigd_api::rig::{DEMO, RigFile};
+use rigd_bus::cyclic::Level;
+use rigd_bus::fault::Effect;
+use rigd_bus::wave::Wave;
 use rigd_diag::Outcome;
 use rigd_frames::{ChannelValue, Event};
 use rigd_signals::Setting;
-use rigd_sim::cyclic::Level;
-use rigd_sim::fault::Effect;
 use rigd_sim::simulation::Simulation;
-use rigd_sim::wave::Wave;
 
 use crate::{changes, ms, printed, trace};
 

@@ -4,13 +4,12 @@ use rigd_api::ops::{FaultInject, Request};
 use rigd_api::policy;
 use rigd_api::rig::{ResourceKind, RigFile};
 use rigd_base::{Failure, pattern};
+use rigd_bus::fault::{Kind, channels_called, check_arguments, kind_of, on_adapter};
+use rigd_bus::restbus::{Planner, effect_of, faulted_message};
 use rigd_frames::Name;
-use rigd_sim::fault::{Kind, channels_called, check_arguments, kind_of, on_adapter};
-use rigd_sim::restbus::{Planner, effect_of, faulted_message};
+use rigd_judge::expect::Expectation;
 use rigd_sim::subject::resource_of;
 use serde_json::Value;
-
-use crate::expect::Expectation;
 
 /// The arguments that name a resource, in whichever tool.
 pub(super) const RESOURCE_ARGUMENTS: [(&str, ResourceKind); 7] = [

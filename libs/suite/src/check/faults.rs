@@ -7,7 +7,7 @@ use rigd_api::rig::RigFile;
 use rigd_base::text::shortened;
 use rigd_base::values::{IdNumber, Span};
 use rigd_base::{ErrorType, Failure, suggest};
-use rigd_sim::fault::{built_in, channel_of};
+use rigd_bus::fault::{built_in, channel_of};
 use serde_json::{Value, json};
 
 use super::crucihil::{self, LEVEL, level};

@@ -1,6 +1,5 @@
-//! The judge on made-up timelines, and manifests and the runner on the simulated demo rig.
+//! Manifests and the runner, on the simulated demo rig.
 
-mod expectations;
 mod manifests;
 mod mistakes;
 mod running;

@@ -114,7 +114,7 @@ impl<'a> Planner<'a> {
         Ok(plan)
     }
 
-    pub(crate) fn single(
+    pub fn single(
         self,
         found: FoundMessage<'a>,
         period: Option<Duration>,

@@ -4,7 +4,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rigd_sim::protect::{ChecksumError, Protection};
+use rigd_bus::protect::{ChecksumError, Protection};
 
 use crate::{config, message, protection};
 

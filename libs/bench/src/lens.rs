@@ -8,10 +8,9 @@ use rigd_api::mutation::{Mutation, MutationParams, MutationType};
 use rigd_api::ops::FaultInject;
 use rigd_api::rig::{Channel, RigFile};
 use rigd_base::{Failure, limits};
+use rigd_bus::protect::Protection;
 use rigd_frames::{Body, CanFrame, ChannelValue, Event, MonoTime, Name, Origin};
 use rigd_signals::Database;
-
-use crate::protect::Protection;
 
 /// How long before a delay a frame is still looked for.
 const SLOWEST_CYCLE: Duration = Duration::from_secs(2);

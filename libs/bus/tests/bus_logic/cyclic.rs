@@ -1,11 +1,11 @@
 use std::time::Duration;
 
 use rigd_api::ops::JobId;
+use rigd_bus::cyclic::{Cyclic, Level};
+use rigd_bus::fault::{Effect, Fault};
+use rigd_bus::protect::Protection;
+use rigd_bus::wave::{Wave, random};
 use rigd_frames::MonoTime;
-use rigd_sim::cyclic::{Cyclic, Level};
-use rigd_sim::fault::{Effect, Fault};
-use rigd_sim::protect::Protection;
-use rigd_sim::wave::{Wave, random};
 
 use crate::{message, protection};
 

@@ -1,7 +1,7 @@
 use rigd_api::ops::{Judgement, Request, Verdict};
 use rigd_base::Failure;
 use rigd_frames::*;
-use rigd_suite::expect::{Expectation, Judge, Start};
+use rigd_judge::expect::{Expectation, Judge, Start};
 use serde_json::{Value, json};
 
 use crate::DEMO;
