@@ -7,8 +7,8 @@ use probe_rs::config::{DebugSequence, Registry};
 use probe_rs::probe::Probe;
 use probe_rs::{Core, CoreStatus, Error, MemoryInterface, Permissions, Session};
 use probe_rs_target::{ApAddress, CoreAccessOptions};
-use rigd_api::ops::CoreState;
 use rigd_base::Failure;
+use rigd_base::target::CoreState;
 
 use crate::failure::read_protected;
 use crate::{Chip, not_answering};

@@ -2,7 +2,7 @@
 
 use probe_rs::probe::list::Lister;
 use probe_rs::probe::{DebugProbeInfo, Probe, WireProtocol};
-use rigd_api::rig::{Protocol, TargetConfig};
+use rigd_base::target::Protocol;
 use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure};
 
@@ -56,14 +56,17 @@ pub fn open(found: &DebugProbeInfo) -> Result<Probe, Failure> {
 }
 
 /// Applies the rig file's protocol and speed.
-pub fn configure(probe: &mut Probe, config: &TargetConfig) -> Result<(), Failure> {
-    let protocol = config.protocol.map(|protocol| match protocol {
+pub fn configure(
+    probe: &mut Probe,
+    protocol: Option<Protocol>,
+    speed_khz: Option<u32>,
+) -> Result<(), Failure> {
+    let protocol = protocol.map(|protocol| match protocol {
         Protocol::Swd => WireProtocol::Swd,
         Protocol::Jtag => WireProtocol::Jtag,
     });
     let chosen = protocol.map_or(Ok(()), |protocol| probe.select_protocol(protocol));
-    let set =
-        chosen.and_then(|()| config.speed_khz.map(|speed| probe.set_speed(speed)).transpose());
+    let set = chosen.and_then(|()| speed_khz.map(|speed| probe.set_speed(speed)).transpose());
     set.map(drop).map_err(|error| {
         unavailable(
             &format!("the probe cannot be set up: {}", describe(&error)),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use rigd_api::contract::Direction;
+use rigd_base::contract::Direction;
 
 use crate::program::Name;
 use crate::sources::Site;

@@ -3,7 +3,7 @@
 pub mod frames;
 pub mod generators;
 
-use rigd_api::contract::Direction::{self, Input, Output};
+use rigd_base::contract::Direction::{self, Input, Output};
 
 use crate::words::{self, is_among};
 

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use layout::{Layout, Layouts};
 pub use nodes::Receivers;
-use rigd_api::contract::Direction;
+use rigd_base::contract::Direction;
 
 use crate::likeness::{self, Described, Phrase, Word};
 use crate::{Dbc, words};

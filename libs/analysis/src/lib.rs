@@ -19,8 +19,8 @@ mod words;
 
 use std::path::{Path, PathBuf};
 
-use rigd_api::ops::ComponentAnalysis;
 use rigd_base::Failure;
+use rigd_base::contract::ComponentAnalysis;
 use rigd_signals::Database;
 
 /// Past the first three a request is refused, if the component alone is that large. Past the

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rigd_api::contract::{Direction, Hop, HopKind, REVIEW_BELOW, SignalMatch, Unmatched};
-use rigd_api::ops::{ComponentAnalysis, ConfidenceSummary};
+use rigd_base::contract::{
+    ComponentAnalysis, ConfidenceSummary, Direction, Hop, HopKind, REVIEW_BELOW, SignalMatch,
+    Unmatched,
+};
 use rigd_base::text::{counted, printable, shortened};
 
 use crate::access::{Kind, Trail};

@@ -7,8 +7,8 @@ mod positions;
 use std::collections::{HashMap, HashSet};
 
 pub use misses::Miss;
-use rigd_api::contract::Direction::{self, Input, Output};
-use rigd_api::contract::REVIEW_BELOW;
+use rigd_base::contract::Direction::{self, Input, Output};
+use rigd_base::contract::REVIEW_BELOW;
 
 use crate::access::{Access, AccessId, Kind, Storage};
 use crate::conventions::{self, generators};

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rigd_api::contract::SourceProblem;
 use rigd_base::Failure;
+use rigd_base::contract::SourceProblem;
 use rigd_base::text::printable;
 use walkdir::WalkDir;
 

@@ -17,7 +17,7 @@ use std::rc::Rc;
 
 use bits::Bits;
 use places::{Local, Place};
-use rigd_api::contract::Direction;
+use rigd_base::contract::Direction;
 
 use crate::access::{Access, AccessId, FrameId, Kind, Storage, Trail};
 use crate::limits;

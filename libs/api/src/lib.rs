@@ -1,21 +1,29 @@
-//! rigd's public surface: the rig file, the table of operations, errors and the stream protocol.
+//! rigd's public surface: the table of operations, errors and the stream protocol.
 
-pub mod catalog;
-pub mod condition;
-pub mod contract;
-pub mod expression;
+pub mod diagnosis;
 pub mod inventory;
-pub mod measure;
-pub mod model;
 pub mod mutation;
 pub mod ops;
 pub mod policy;
 pub mod reference;
-pub mod rig;
 pub mod runs;
 pub mod stream;
-pub mod uds;
 pub mod view;
 
 /// Where the daemon listens unless told otherwise.
 pub const DEFAULT_SOCKET: &str = "/run/rigd/rigd.sock";
+
+pub use rigd_base::contract; // SHIM
+pub use rigd_diag::uds; // SHIM
+pub use rigd_measure as measure; // SHIM
+pub use rigd_rigfile::{condition, expression, model}; // SHIM
+pub use rigd_signals::catalog; // SHIM
+// SHIM
+pub mod rig {
+    pub use rigd_base::Written;
+    pub use rigd_base::target::Protocol;
+    pub use rigd_diag::UdsConfig;
+    pub use rigd_rigfile::model::Formula;
+    pub use rigd_rigfile::*;
+    pub use rigd_signals::protect::{ChecksumAlgorithm, ProtectConfig};
+}

@@ -68,6 +68,7 @@ pub use restbus::*;
 use rigd_base::text::shortened;
 use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::Name;
+use rigd_rigfile::Permission;
 pub use rigs::*;
 pub use runs::*;
 use schemars::JsonSchema;
@@ -88,7 +89,6 @@ pub use verifying::*;
 
 use self::arguments::{parse, request_schema};
 use self::checks::{check_at_most, check_count, check_one_start, check_wait};
-use crate::rig::Permission;
 
 /// The arguments of a call.
 pub trait Operation: Serialize + DeserializeOwned + JsonSchema {
@@ -290,7 +290,7 @@ impl Request {
     pub fn judges(&self) -> bool {
         match self {
             Self::Expect(_) | Self::BusAudit(_) => true,
-            Self::UdsRequest(it) => !crate::uds::service::suppresses_response(&it.bytes()),
+            Self::UdsRequest(it) => !rigd_diag::uds::service::suppresses_response(&it.bytes()),
             Self::UartRead(UartRead { until, .. })
             | Self::ResetTarget(ResetTarget { until, .. })
             | Self::FlashFirmware(FlashFirmware { until, .. }) => until.is_some(),

@@ -3,9 +3,9 @@
 
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
+use rigd_rigfile::{Permission, ResourceKind, RigFile};
 
 use crate::ops::Request;
-use crate::rig::{Permission, ResourceKind, RigFile};
 
 pub fn needed_by(request: &Request) -> impl Iterator<Item = Permission> {
     request.spec().permission.into_iter().chain(request.further_permissions())

@@ -5,12 +5,12 @@ mod ids;
 mod results;
 
 use rigd_frames::Name;
+use rigd_measure::Outcome;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::ids::{EventId, RunId, RunRef, RunsRef, ScheduleId};
 pub use self::results::*;
-use crate::measure::Outcome;
 use crate::ops::ArtifactId;
 
 /// The project of a run that names none.

@@ -1,6 +1,7 @@
 //! What every other crate needs: failures, text, typed values, patterns and files.
 
 mod backoff;
+pub mod contract;
 mod failure;
 pub mod file;
 pub mod folders;
@@ -9,10 +10,14 @@ pub mod limits;
 pub mod pattern;
 pub mod progress;
 pub mod suggest;
+pub mod target;
 pub mod text;
 pub mod values;
 mod version;
+mod written;
 
 pub use backoff::Backoff;
 pub use failure::{ErrorType, Failure, Reply};
 pub use version::VERSION;
+
+pub use written::Written;

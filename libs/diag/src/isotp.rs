@@ -10,9 +10,10 @@ use std::time::Duration;
 use incoming::Incoming;
 use outgoing::Outgoing;
 use pdu::Pdu;
-use rigd_api::rig::UdsConfig;
 use rigd_base::limits;
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime};
+
+use crate::config::UdsConfig;
 
 /// One end of a connection.
 #[derive(Clone, Copy, Debug)]

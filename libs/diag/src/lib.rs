@@ -2,13 +2,9 @@
 //! touches a device. Each side is handed the frames of its bus (`receive`), gives the frames that
 //! it has to send (`poll`), and says when it next has something to do (`next_due`).
 
-mod client;
-pub mod dtc;
+mod config;
 pub mod isotp;
-mod nrc;
-mod server;
-pub mod verdict;
+pub mod uds;
 
-pub use client::{Exchange, Outcome};
-pub use nrc::Nrc;
-pub use server::Server;
+pub use config::{DidConfig, DtcConfig, FixedAnswer, Padding, UdsConfig};
+pub use uds::{Exchange, Outcome, Server};

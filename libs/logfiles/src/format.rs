@@ -1,18 +1,26 @@
+//! The one list of log formats.
+
 use std::fmt;
 use std::path::Path;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+// Calls name only formats to write, so serde and the schema skip those that are only read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "ExportFormat")]
 pub enum Format {
+    #[default]
     Candump,
+    Jsonl,
     Asc,
     Blf,
-    /// Only read.
-    Trc,
-    /// Classic pcap is read as well.
+    // Its reader takes classic pcap as well.
     Pcapng,
     Mcap,
-    /// Only written.
-    Jsonl,
+    #[serde(skip)]
+    Trc,
 }
 
 impl Format {

@@ -1,8 +1,10 @@
 //! Whether a band is for the conditions at hand.
 
-use rigd_api::measure::{Conditions, When};
 use rigd_base::suggest;
 use serde_json::Value;
+
+use crate::limit::When;
+use crate::measurement::Conditions;
 
 const KEYS: [&str; 6] = ["min", "max", "value", "values", "unit", "units"];
 

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use rigd_api::measure::{Band, Comparator, Limit};
-
+use crate::limit::{Comparator, Limit};
 use crate::numbers::tidy;
+use crate::product::Band;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bounds {

@@ -2,12 +2,20 @@
 
 mod bands;
 mod bounds;
+mod limit;
+mod measurement;
 mod numbers;
+mod product;
+mod request;
 pub mod sweep;
 mod units;
 mod verdict;
 
 pub use bands::check_when;
+pub use limit::*;
+pub use measurement::*;
 pub use numbers::tidy;
+pub use product::*;
+pub use request::Measure;
 pub use units::same_unit;
-pub use verdict::{Criterion, Reading, judge};
+pub use verdict::{Criterion, Quantity, Reading, judge};

@@ -1,10 +1,10 @@
 //! The points of a sweep.
 
-use rigd_api::measure::Conditions;
 use rigd_base::text::counted;
 use rigd_base::{limits, suggest};
 use serde_json::{Map, Value};
 
+use crate::measurement::Conditions;
 use crate::numbers::tidy;
 
 pub const GENERATORS: [&str; 6] =

@@ -1,16 +1,22 @@
 //! Finds what a `measure` is judged by, and judges it.
 
-use rigd_api::measure::{
-    Band, Characteristic, InstrumentUsed, Limit, Measurement, Outcome, conditions_in_words,
-};
-use rigd_api::ops::{ChannelReading, Measure};
 use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure, suggest};
-use rigd_frames::{ChannelValue, Name, WallTime};
+use rigd_frames::{Name, WallTime};
 
 use crate::bands::first_fitting;
 use crate::bounds::Bounds;
+use crate::limit::Limit;
+use crate::measurement::{InstrumentUsed, Measurement, Outcome, conditions_in_words};
+use crate::product::{Band, Characteristic};
+use crate::request::Measure;
 use crate::units::same_unit;
+
+/// A number with its unit.
+pub struct Quantity {
+    pub value: f64,
+    pub unit: Option<String>,
+}
 
 /// What was read for a `measure`, or why nothing was.
 #[derive(Clone, Debug)]
@@ -25,18 +31,15 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// A switch is 0 or 1.
     pub fn of_channel(
         name: &Name,
-        read: Result<ChannelReading, Failure>,
+        read: Result<impl Into<Quantity>, Failure>,
         instrument: InstrumentUsed,
         time: WallTime,
     ) -> Self {
-        let unit = read.as_ref().ok().and_then(|it| it.unit.clone());
-        let value = read.map(|it| match it.value {
-            ChannelValue::Switch(on) => f64::from(on),
-            ChannelValue::Number(number) => number,
-        });
+        let read = read.map(Into::into);
+        let unit = read.as_ref().ok().and_then(|quantity| quantity.unit.clone());
+        let value = read.map(|quantity| quantity.value);
         Self {
             value,
             unit,

@@ -1,1 +1,17 @@
-//! The rig file and its check, models of virtual ECUs, and conditions.
+//! The rig file: which hardware there is, and what clients may do with it.
+//!
+//! [`RigFile::load`] reads the tables, loads the DBCs that they name, checks all of it, and
+//! compiles each virtual ECU into a [`model::Model`].
+
+mod check;
+mod compile;
+pub mod condition;
+pub mod expression;
+mod file;
+mod load;
+pub mod model;
+mod tables;
+
+pub use file::RigFile;
+pub use load::{DEMO, Mistake, RigFileError};
+pub use tables::*;

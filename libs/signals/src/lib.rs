@@ -1,10 +1,12 @@
 //! DBC files, compiled once so that frames decode fast. `docs/signals.md` says how they are read.
 
+pub mod catalog;
 mod database;
 mod dbc;
 mod encode;
 mod field;
 mod message;
+pub mod protect;
 mod raw;
 mod scale;
 mod setting;

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rigd_api::catalog::FoundMessage;
+use rigd_api::diagnosis::Heard;
 use rigd_api::ops::{EcuState, JobId};
 use rigd_api::rig::RigFile;
 use rigd_api::uds::service;
@@ -17,7 +18,6 @@ use rigd_bench::lens::Lens;
 use rigd_bus::cyclic::{Cyclic, Level};
 use rigd_bus::protect::NextCounters;
 use rigd_bus::restbus::{Planner, Wanted};
-use rigd_diag::verdict::Heard;
 use rigd_diag::{Exchange, Outcome};
 use rigd_frames::{
     Body, CanFrame, CanId, ChannelChange, ChannelValue, Event, MonoTime, Name, Origin, Seq,

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rigd_api::diagnosis;
 use rigd_api::ops::{JobId, JobKind, UdsAnswer, UdsRequest};
 use rigd_api::rig::{Permission, UdsConfig};
 use rigd_api::uds::{Session, service};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
-use rigd_diag::{Outcome, verdict};
+use rigd_diag::Outcome;
 use rigd_frames::Name;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -61,8 +62,8 @@ pub(super) async fn request(
         let keeps_it = |_, job: &Job| job.kind == JobKind::TesterPresent && job.resource == *name;
         rig.jobs.stop_where(keeps_it).await;
     }
-    let asked = verdict::Ecu { name, config: ecu.config };
-    let mut answer = verdict::of(&asked, request, limit, heard, permit.cursor)?;
+    let asked = diagnosis::Ecu { name, config: ecu.config };
+    let mut answer = diagnosis::answer(&asked, request, limit, heard, permit.cursor)?;
     if let Some(session) = request.kept_session() {
         permit.still_holds()?;
         let job = start_keeping(rig, name, ecu.config, session)?;

@@ -1,6 +1,6 @@
 //! The names that cantools, coderdbc, dbcc and Simulink give to what they generate.
 
-use rigd_api::contract::Direction::{self, Input, Output};
+use rigd_base::contract::Direction::{self, Input, Output};
 
 /// For cantools' `PREFIX_MESSAGE_pack` and `_unpack`, the direction and the name before the verb.
 pub fn packer(name: &str) -> Option<(Direction, &str)> {

@@ -1,6 +1,6 @@
 //! Following a variable into the code that shares it.
 
-use rigd_api::contract::Direction::{Input, Output};
+use rigd_base::contract::Direction::{Input, Output};
 
 use super::{Found, Resolver, UNSURE};
 use crate::access::{AccessId, Kind, overlap};

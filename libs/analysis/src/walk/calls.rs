@@ -1,6 +1,6 @@
 //! What a call or a macro reads and writes.
 
-use rigd_api::contract::Direction::{Input, Output};
+use rigd_base::contract::Direction::{Input, Output};
 
 use super::{Value, Walker, extend};
 use crate::access::{AccessId, Kind, Storage, Trail};

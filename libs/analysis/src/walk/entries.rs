@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use rigd_api::contract::Direction;
+use rigd_base::contract::Direction;
 
 use super::{Frame, Value, Walker};
 use crate::access::{AccessId, Kind, Storage};
-use crate::conventions::generators;
+use crate::conventions::{self, generators};
+use crate::limits;
 use crate::program::{Code, Declared, Function, Name, unscoped};
 use crate::sources::{FileId, Site};
-use crate::{conventions, limits};
 
 /// Of a function that is given no id. More would only find the same again.
 const MOST_VISITS: usize = 32;

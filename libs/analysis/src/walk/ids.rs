@@ -1,6 +1,6 @@
 //! Calls that are told by an argument which signal they are about.
 
-use rigd_api::contract::Direction::{self, Input, Output};
+use rigd_base::contract::Direction::{self, Input, Output};
 
 use super::calls::receiver_name;
 use super::{Value, Walker};

@@ -1,6 +1,6 @@
 //! What a place is called, and the access that reading or writing it makes.
 
-use rigd_api::contract::Direction;
+use rigd_base::contract::Direction;
 
 use super::Walker;
 use super::places::{MOST_FIELDS, Place, Root};

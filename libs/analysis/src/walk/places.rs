@@ -1,6 +1,6 @@
 //! Variables and their fields: finding, reading and writing them.
 
-use rigd_api::contract::Direction;
+use rigd_base::contract::Direction;
 
 use super::bits::Shape;
 use super::{Value, Walker, extend};

@@ -1,12 +1,12 @@
 //! Bytes that are taken out of a frame by hand, once its id has been tested.
 
-use rigd_api::contract::Direction::Input;
+use rigd_base::contract::Direction::Input;
 
 use super::places::Place;
 use super::{Value, Walker, extend};
 use crate::access::{FrameId, Kind, Packed};
-use crate::conventions::frames::IdLikeness;
-use crate::conventions::{self, frames};
+use crate::conventions;
+use crate::conventions::frames::{self, IdLikeness};
 use crate::program::{Code, unscoped};
 use crate::sources::Site;
 

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use rigd_api::contract::Direction::Output;
+use rigd_base::contract::Direction::Output;
 
 use super::bits::{Shape, shifted};
 use super::places::Place;

@@ -9,8 +9,7 @@ use std::fs;
 use std::path::Path;
 
 use rigd_analysis::{Dbc, Request, analyze};
-use rigd_api::contract::SignalMatch;
-use rigd_api::ops::ComponentAnalysis;
+use rigd_base::contract::{ComponentAnalysis, SignalMatch};
 use rigd_signals::Database;
 
 const MESSAGES: &[(&str, &str)] = &[

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use rigd_api::ops::ComponentAnalysis;
+use rigd_base::contract::ComponentAnalysis;
 
 use crate::{analysed_in, assert_finds, firmware};
 

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec};
-use crate::contract::{Contract, SignalMatch, SourceProblem, Unmatched};
+pub use rigd_base::contract::{ComponentAnalysis, ConfidenceSummary}; // SHIM
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -37,58 +37,6 @@ pub struct AnalyzeComponent {
     /// Write nothing. Default false.
     #[serde(default)]
     pub dry_run: bool,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct ComponentAnalysis {
-    pub summary: String,
-    pub component: String,
-    pub source_path: String,
-    pub files_analyzed: usize,
-    /// The names that the component reads or writes, matched or not.
-    pub identifiers_extracted: usize,
-    /// The signals in the DBCs.
-    pub signal_corpus_size: usize,
-    pub inputs: Vec<SignalMatch>,
-    pub outputs: Vec<SignalMatch>,
-    pub unmatched_identifiers: Vec<String>,
-    /// Where each of those is, and why it has no match.
-    pub unmatched: Vec<Unmatched>,
-    pub confidence_summary: ConfidenceSummary,
-    pub review_required_count: usize,
-    /// Whether some of the code could not be read, so that signals may be missing.
-    pub partial: bool,
-    /// Which code.
-    pub parse_errors: Vec<SourceProblem>,
-    pub warnings: Vec<String>,
-    /// Null if no contract was written.
-    pub contract_path: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct ConfidenceSummary {
-    /// Matches of 0.85 or more.
-    pub high: usize,
-    /// Of 0.6 or more.
-    pub medium: usize,
-    pub low: usize,
-}
-
-impl ComponentAnalysis {
-    pub fn contract(&self, generated_at: String) -> Contract {
-        Contract {
-            schema_version: Contract::SCHEMA_VERSION,
-            component: self.component.clone(),
-            source_path: Some(self.source_path.clone()),
-            generated_at: Some(generated_at),
-            inputs: self.inputs.clone(),
-            outputs: self.outputs.clone(),
-            unmatched_identifiers: self.unmatched_identifiers.clone(),
-            signal_corpus_size: self.signal_corpus_size,
-            partial: self.partial,
-            checksum: None,
-        }
-    }
 }
 
 impl AnalyzeComponent {

@@ -6,11 +6,11 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use rigd_base::text::shortened;
 use rigd_base::{Failure, limits};
+use rigd_rigfile::ResourceKind;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{Operation, Spec, check_at_most};
-use crate::rig::ResourceKind;
 
 /// The SHA-256 of a file, in hex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -11,11 +11,11 @@ pub use audit::*;
 pub use load::*;
 pub use replay::*;
 use rigd_base::Failure;
+use rigd_rigfile::ResourceKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Spec, Toolset};
-use crate::rig::ResourceKind;
 
 const fn bus_tool(name: &'static str, description: &'static str, example: &'static str) -> Spec {
     Spec { toolset: Toolset::Bus, ..Spec::bench(name, description, example).on(ResourceKind::Can) }

@@ -4,13 +4,13 @@ use rigd_base::text::{printable, shortened};
 use rigd_base::values::{Hex, IdFilter, IdNumber, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{CanFrame, CanId, FrameFormat, Name, Seq};
+use rigd_rigfile::{Permission, ResourceKind};
+use rigd_signals::catalog::Catalog;
 use rigd_signals::{EncodeError, Setting, SignalValue};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
-use crate::catalog::Catalog;
-use crate::rig::{Permission, ResourceKind};
 use crate::view::{FrameView, GapView};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

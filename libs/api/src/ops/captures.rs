@@ -1,32 +1,14 @@
-use std::fmt;
-
 use rigd_base::text::{counted, printable};
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_logfiles::Format;
+pub use rigd_logfiles::Format as ExportFormat; // SHIM
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Problem, Spec, check_at_most, check_count, check_one_start};
 use crate::view::GapView;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ExportFormat {
-    #[default]
-    Candump,
-    Jsonl,
-    Asc,
-    Blf,
-    Pcapng,
-    Mcap,
-}
-
-impl fmt::Display for ExportFormat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -45,7 +27,7 @@ pub struct CaptureExport {
     #[serde(default)]
     pub resources: Vec<Name>,
     /// Default: the one that the extension of `path` names, or candump if there is no `path`.
-    pub format: Option<ExportFormat>,
+    pub format: Option<Format>,
     /// Only through hilctl: a new file in the project, which gets the whole export.
     pub path: Option<String>,
     /// With no `path`: the most events in this result. Default 1000.
@@ -55,7 +37,7 @@ pub struct CaptureExport {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Exported {
     pub summary: String,
-    pub format: ExportFormat,
+    pub format: Format,
     /// The file that was written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,

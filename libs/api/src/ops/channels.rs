@@ -1,11 +1,11 @@
 use rigd_base::text::printable;
 use rigd_base::{Failure, limits};
 use rigd_frames::{ChannelValue, Name, Seq};
+use rigd_rigfile::{Channel, Permission, ResourceKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Problem, Spec};
-use crate::rig::{Channel, Permission, ResourceKind};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +34,17 @@ impl ChannelReading {
     pub fn new(channel: &Name, value: ChannelValue, unit: Option<String>, cursor: Seq) -> Self {
         let summary = format!("{channel} is {value} {}", unit.as_deref().unwrap_or_default());
         Self { summary: summary.trim_end().into(), channel: channel.clone(), value, unit, cursor }
+    }
+}
+
+/// A switch is 0 or 1.
+impl From<ChannelReading> for rigd_measure::Quantity {
+    fn from(reading: ChannelReading) -> Self {
+        let value = match reading.value {
+            ChannelValue::Switch(on) => f64::from(on),
+            ChannelValue::Number(number) => number,
+        };
+        Self { value, unit: reading.unit }
     }
 }
 

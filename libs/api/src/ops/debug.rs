@@ -8,13 +8,13 @@ pub use breakpoints::*;
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::Name;
+use rigd_rigfile::{Permission, ResourceKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use state::*;
 pub use symbols::*;
 
 use super::{ArtifactId, Operation, Spec, Toolset, VIRTUAL_MCU, check_count, check_wait};
-use crate::rig::{Permission, ResourceKind};
 
 const fn reading(name: &'static str, description: &'static str, example: &'static str) -> Spec {
     let spec = Spec::bench(name, description, example);

@@ -6,12 +6,12 @@ use std::time::Duration;
 use rigd_base::values::{IdNumber, Span, Typed, TypedVisitor, ValueError};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::ResourceKind;
 use rigd_signals::SignalValue;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
-use crate::rig::ResourceKind;
 use crate::view::GapView;
 
 /// A time, or `true` for the one that the other arguments imply.

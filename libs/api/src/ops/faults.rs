@@ -3,12 +3,12 @@ use std::time::Duration;
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{ChannelValue, Name, Seq};
+use rigd_rigfile::Permission;
 use rigd_signals::SignalValue;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{JobId, Operation, Spec};
-use crate::rig::Permission;
 
 /// A fault that rigd applies itself, by holding a channel at a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

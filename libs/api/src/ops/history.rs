@@ -4,12 +4,12 @@ mod failure;
 
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
+use rigd_measure::Outcome;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::failure::*;
 use super::{ArtifactId, Operation, Spec, check_at_most, check_count, check_wait};
-use crate::measure::Outcome;
 use crate::runs::{Excuse, Run, RunId, RunRef, RunStatus, Status, TestResult, TracePoint};
 
 pub(super) fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), Failure> {

@@ -4,12 +4,12 @@ use std::time::Duration;
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::Seq;
+use rigd_rigfile::Permission;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Operation, Problem, Spec, check_at_most};
-use crate::rig::Permission;
 
 /// The safe state's name in the audit trail, where no call stands for it.
 pub const SAFE_STATE: &str = "safe_state";

@@ -1,12 +1,12 @@
 //! A product against the rig, and the files of Litmus's that a Python test cannot read itself.
 
 use rigd_frames::Name;
+use rigd_measure::Conditions;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Operation, Side, Spec};
-use crate::measure::Conditions;
 
 const fn spec(name: &'static str, description: &'static str, example: &'static str) -> Spec {
     Spec { side: Side::Client, ..Spec::measuring(name, description, example) }

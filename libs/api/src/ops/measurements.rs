@@ -3,12 +3,12 @@
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_measure::{Label, Measurement, Outcome};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::history::check_names;
 use super::{Operation, Side, Spec, check_count, check_one_start};
-use crate::measure::{Label, Measurement, Outcome};
 use crate::runs::{Phase, RunId, RunRef, Status};
 use crate::view::GapView;
 

@@ -1,12 +1,12 @@
 //! Yield and capability over many runs.
 
 use rigd_base::{Failure, limits};
+use rigd_measure::Label;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measurements::choosing_runs;
 use super::{Operation, RunChoice, Spec, check_count};
-use crate::measure::Label;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -1,9 +1,9 @@
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::{Permission, ResourceKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{JobId, JobsStopped, Operation, Spec, Toolset};
-use crate::rig::{Permission, ResourceKind};
 
 const PROCESS_RIG: &str = "rigs/processes.toml";
 

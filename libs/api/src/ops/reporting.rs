@@ -2,12 +2,12 @@
 
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
+use rigd_measure::Outcome;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Operation, RunState, Spec, check_at_most, check_wait};
-use crate::measure::Outcome;
 use crate::runs::{About, Excuse, GateMode, RunId, Status};
 
 const fn spec(name: &'static str, description: &'static str, example: &'static str) -> Spec {

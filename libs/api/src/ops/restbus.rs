@@ -3,13 +3,13 @@ use std::collections::BTreeMap;
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits, suggest};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::{Permission, ResourceKind};
 use rigd_signals::SignalValue;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value as Json;
 
 use super::{JobId, Operation, Problem, Spec, check_at_most, check_count};
-use crate::rig::{Permission, ResourceKind};
 
 /// A value that changes with time. Its numbers are physical values.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,12 +4,12 @@ use rigd_base::text::{counted, shortened};
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_signals::catalog::{Catalog, FoundMessage, FoundSignal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
 
 use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
-use crate::catalog::{Catalog, FoundMessage, FoundSignal};
 use crate::view::{GapView, json_number};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

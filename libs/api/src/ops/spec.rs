@@ -1,27 +1,9 @@
 //! What the gate and the front ends know of an operation, apart from its arguments.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+pub use rigd_rigfile::Toolset; // SHIM
+use rigd_rigfile::{DEMO, Permission, ResourceKind};
 
 use super::ArtifactId;
-use crate::rig::{DEMO, Permission, ResourceKind};
-
-/// A group of tools that is listed together. It grants nothing: the rig file's permissions do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Toolset {
-    Bench,
-    Runs,
-    Debug,
-    Bus,
-    Triage,
-    Measure,
-    Authoring,
-}
-
-impl Toolset {
-    pub const DEFAULT: &[Self] = &[Self::Bench, Self::Runs];
-}
 
 /// Which program carries an operation out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,12 +1,12 @@
 //! Reading and writing the specifications of the user's project.
 
 use rigd_base::{Failure, limits};
+use rigd_measure::Product;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Operation, Side, Spec, check_at_most, check_count};
-use crate::measure::Product;
 
 const fn spec(name: &'static str, description: &'static str, example: &'static str) -> Spec {
     Spec { side: Side::Client, ..Spec::measuring(name, description, example) }

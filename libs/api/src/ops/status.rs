@@ -1,5 +1,6 @@
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::{CanDriver, ReceivePath, Tuning, UartDriver};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +8,6 @@ use super::{
     ActiveRun, AdapterStatus, ChannelStatus, EcuStatus, JobStatus, LeaseStatus, Operation,
     RestbusStatus, Spec, TargetStatus, TriggerStatus,
 };
-use crate::rig::{CanDriver, ReceivePath, Tuning, UartDriver};
 use crate::view::GapView;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

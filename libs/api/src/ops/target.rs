@@ -1,11 +1,13 @@
+pub use rigd_base::target::CoreState; // SHIM
+use rigd_base::target::Protocol;
 use rigd_base::values::{Address, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::{Permission, ResourceKind, TargetDriver};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ArtifactId, Operation, Problem, Spec, check_at_most, check_wait};
-use crate::rig::{Permission, Protocol, ResourceKind, TargetDriver};
 use crate::view::GapView;
 
 /// The rig on which the examples of a target's tools work.
@@ -33,15 +35,6 @@ pub struct Firmware {
     pub name: String,
     /// Seconds since the Unix epoch.
     pub flashed_at: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum CoreState {
-    Running,
-    Halted,
-    LockedUp,
-    Unknown,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

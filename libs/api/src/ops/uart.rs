@@ -1,11 +1,11 @@
 use rigd_base::values::{Hex, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::{Permission, ResourceKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
-use crate::rig::{Permission, ResourceKind};
 use crate::view::GapView;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

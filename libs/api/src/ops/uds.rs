@@ -1,12 +1,12 @@
 use rigd_base::values::{Hex, Span};
 use rigd_base::{Failure, limits};
+use rigd_diag::uds::{Did, Dtc, ResetKind, Session, service};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::{Permission, ResourceKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{JobId, Operation, Spec, check_wait};
-use crate::rig::{Permission, ResourceKind};
-use crate::uds::{Did, Dtc, ResetKind, Session, service};
 use crate::view::GapView;
 
 /// Every status bit but the two that only say that a test has not run.
@@ -152,7 +152,7 @@ impl Operation for UdsRequest {
     }
 
     fn further_permissions(&self) -> Vec<Permission> {
-        service::further_permissions(&self.bytes()).to_vec()
+        rigd_rigfile::uds_permissions(&self.bytes()).to_vec()
     }
 
     fn check(&self) -> Result<(), Failure> {

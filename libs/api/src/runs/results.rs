@@ -4,11 +4,11 @@ use std::fmt;
 
 use rigd_base::ErrorType;
 use rigd_frames::{Name, Seq};
+use rigd_measure::{Measurement, Outcome};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::measure::{Measurement, Outcome};
 use crate::ops::Judgement;
 use crate::view::GapView;
 

@@ -11,7 +11,7 @@ use super::Follow;
 pub struct Watch {
     /// Where and how long to look, and the resources that the client will then follow.
     pub follow: Follow,
-    /// A [`crate::condition::Condition`].
+    /// A [`rigd_rigfile::condition::Condition`].
     pub condition: String,
     pub pre: Duration,
     pub post: Duration,

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use rigd_api::rig::Padding;
 use rigd_frames::CanFrame;
 
 use super::Link;
+use crate::config::Padding;
 
 pub const CLASSIC_LEN: usize = 8;
 pub const CONTINUE: u8 = 0;

@@ -1,9 +1,8 @@
 use std::time::Duration;
 
-use rigd_api::rig::Permission::{UdsProgram, UdsReset, UdsWrite};
-use rigd_api::uds::{Did, Dtc, Session, service};
 use rigd_diag::isotp::ReceiveError;
-use rigd_diag::{Exchange, Nrc, Outcome, dtc};
+use rigd_diag::uds::{Did, Dtc, Nrc, Session, dtc};
+use rigd_diag::{Exchange, Outcome};
 
 use crate::{bytes, config, drain, frame, from_ecu, ms};
 
@@ -117,19 +116,4 @@ fn identifiers_are_hex_and_sessions_have_names() {
     assert!(["100", "0x", "F1900", "+100"].iter().all(|typed| typed.parse::<Did>().is_err()));
     assert_eq!(["Extended", "3", "0x03"].map(|typed| typed.parse().ok()), [Some(Session(3)); 3]);
     assert!("0x83".parse::<Session>().is_err());
-}
-
-#[test]
-fn what_a_request_needs_follows_from_its_bytes() {
-    for (requests, needed) in [
-        ("22f190 1902ff 3e80 1001 1083 0902", &[][..]),
-        ("2e010100 14ffffff 2701 31010203 2f010103 280303 8502 04", &[UdsWrite]),
-        ("1101 1181", &[UdsReset]),
-        ("1002 1082 3101ff00 3181ff01 3400 3601 37 3d11", &[UdsProgram]),
-        ("ba01 1060 10 8400 8605 7f", &[UdsProgram, UdsWrite, UdsReset]),
-    ] {
-        for request in requests.split(' ') {
-            assert_eq!(service::further_permissions(&bytes(request)), needed, "{request}");
-        }
-    }
 }

@@ -7,8 +7,8 @@ mod server;
 
 use std::time::Duration;
 
-use rigd_api::rig::UdsConfig;
 use rigd_base::values::Hex;
+use rigd_diag::UdsConfig;
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime};
 
 fn config(more: &str) -> UdsConfig {

@@ -1,8 +1,6 @@
-use rigd_api::measure::{Measurement, Outcome};
-use rigd_api::ops::Request;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::WallTime;
-use rigd_measure::{Reading, judge};
+use rigd_measure::{Measurement, Outcome, Reading, judge};
 use serde_json::{Value, json};
 
 fn product() -> Value {
@@ -20,7 +18,7 @@ fn product() -> Value {
 
 fn measure(mut arguments: Value) -> Result<Measurement, Failure> {
     arguments["product"] = product();
-    let Request::Measure(request) = Request::parse("measure", arguments)? else { unreachable!() };
+    let request = serde_json::from_value(arguments).unwrap();
     judge(&request, Reading::given(&request, None, WallTime::from_micros(0)))
 }
 

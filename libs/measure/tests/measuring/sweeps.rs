@@ -1,5 +1,4 @@
-use rigd_api::measure::conditions_in_words;
-use rigd_measure::sweep;
+use rigd_measure::{conditions_in_words, sweep};
 use serde_json::{Value, from_value, json};
 
 fn points(entries: Value) -> Result<Vec<String>, String> {

@@ -1,5 +1,6 @@
 //! The tools that a simulation carries out, with the results and refusals of the live ones.
 
+use rigd_api::diagnosis;
 use rigd_api::ops::*;
 use rigd_api::rig::ResourceKind;
 use rigd_base::text::{counted, printable, shortened};
@@ -7,7 +8,7 @@ use rigd_base::{ErrorType, Failure, Reply};
 use rigd_bus::fault::{Kind, channel_of, channels_called, check_arguments, held_value, kind_of};
 use rigd_bus::protect::frames_of;
 use rigd_bus::restbus::{bus_of, check_stoppable, effect_of, faulted_message};
-use rigd_diag::{Outcome, verdict};
+use rigd_diag::Outcome;
 use rigd_frames::{Name, Seq};
 
 use super::Simulation;
@@ -213,6 +214,6 @@ impl Simulation<'_> {
         if is_kept {
             self.sessions.insert(name.clone(), self.now() + config.tester_present.0);
         }
-        verdict::of(&verdict::Ecu { name: &name, config }, request, limit, heard, cursor)
+        diagnosis::answer(&diagnosis::Ecu { name: &name, config }, request, limit, heard, cursor)
     }
 }

@@ -180,7 +180,7 @@ impl Board {
                 (usb::open(&found)?, found.serial_number)
             }
         };
-        usb::configure(&mut probe, &self.facts.config)?;
+        usb::configure(&mut probe, self.facts.config.protocol, self.facts.config.speed_khz)?;
         let volts = probe.get_target_voltage().ok().flatten();
         self.probe = Some(ProbeDetails {
             name: probe.get_name(),

@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use rigd_api::diagnosis::Heard;
 use rigd_api::rig::{ResourceKind, UdsConfig};
 use rigd_api::stream::Start;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
-use rigd_diag::verdict::Heard;
 use rigd_diag::{Exchange, Outcome};
 use rigd_frames::{Body, CanFrame, MonoTime, Name, Origin};
 use serde_json::json;

@@ -1,12 +1,12 @@
 use rigd_base::values::{Hex, IdNumber, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{CanFrame, Name, Seq};
+use rigd_rigfile::Permission;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{bus_tool, check_within};
 use crate::ops::{CanSend, Operation, Spec};
-use crate::rig::Permission;
 use crate::view::GapView;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -1,12 +1,12 @@
 use rigd_base::values::{IdFilter, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::Permission;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{LogChannel, bus_tool, check_within};
 use crate::ops::{ArtifactId, JobId, Operation, Spec, check_at_most, check_count, check_wait};
-use crate::rig::Permission;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -2,12 +2,12 @@
 
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
+use rigd_measure::Measurement;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::check_names;
-use crate::measure::Measurement;
 use crate::ops::{ArtifactId, Operation, Spec};
 use crate::runs::{
     Capture, Clock, ConsoleLine, Excuse, FaultSpan, Phase, RunId, RunRef, RunStatus, Status,

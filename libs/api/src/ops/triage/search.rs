@@ -3,12 +3,12 @@
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::ResourceKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{check_names, spec};
 use crate::ops::{ArtifactId, Operation, Spec, check_count, check_one_start};
-use crate::rig::ResourceKind;
 use crate::runs::{RunId, RunRef, Status};
 use crate::view::GapView;
 

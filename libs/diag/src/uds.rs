@@ -1,0 +1,13 @@
+//! UDS (ISO 14229): its vocabulary, the tester's side of a request, and a virtual ECU's.
+
+mod client;
+pub mod dtc;
+mod identifiers;
+mod nrc;
+mod server;
+pub mod service;
+
+pub use client::{Exchange, Outcome};
+pub use identifiers::{Did, Dtc, ResetKind, Session};
+pub use nrc::Nrc;
+pub use server::Server;

@@ -1,0 +1,31 @@
+//! The status byte of a trouble code, and the answer that lists codes.
+
+use crate::uds::Dtc;
+
+pub const TEST_FAILED: u8 = 0x01;
+/// Failed now, in this cycle and since the last clear; pending and confirmed.
+pub const JUST_FAILED: u8 = 0x2f;
+
+/// From bit 0 up.
+const STATUS_BITS: [&str; 8] = [
+    "testFailed",
+    "testFailedThisOperationCycle",
+    "pendingDTC",
+    "confirmedDTC",
+    "testNotCompletedSinceLastClear",
+    "testFailedSinceLastClear",
+    "testNotCompletedThisOperationCycle",
+    "warningIndicatorRequested",
+];
+
+pub fn status_names(status: u8) -> impl Iterator<Item = &'static str> {
+    (0..).zip(STATUS_BITS).filter(move |(bit, _)| status >> bit & 1 != 0).map(|(_, name)| name)
+}
+
+/// Each code with its status, or `None` if the answer does not hold whole records.
+pub fn listed(answer: &[u8]) -> Option<Vec<(Dtc, u8)>> {
+    let (records, []) = answer.get(3..)?.as_chunks() else { return None };
+    // Some ECUs fill the answer up with zeros.
+    let records = records.iter().filter(|&&record| record != [0; 4]);
+    Some(records.map(|&[a, b, c, status]| (Dtc([a, b, c]), status)).collect())
+}

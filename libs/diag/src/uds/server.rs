@@ -1,0 +1,159 @@
+//! The diagnostic side of a virtual ECU.
+
+mod services;
+
+use std::time::Duration;
+
+use rigd_frames::{CanFrame, MonoTime};
+use services::Services;
+
+use crate::config::{FixedAnswer, UdsConfig};
+use crate::isotp::{Event, Link, Transport};
+use crate::uds::service::{self, NEGATIVE};
+use crate::uds::{Dtc, Nrc, Session};
+
+/// The standard's P2 and P2* for a server, which this one announces and keeps to.
+const P2: Duration = Duration::from_millis(50);
+const P2_STAR: Duration = Duration::from_secs(5);
+const PENDING_PERIOD: Duration = Duration::from_secs(2);
+const SESSION_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// An answer that takes time.
+#[derive(Clone, Debug)]
+struct Work {
+    service: u8,
+    response: Vec<u8>,
+    ready: MonoTime,
+    next_pending: MonoTime,
+}
+
+#[derive(Clone, Debug)]
+pub struct Server {
+    link: Link,
+    transport: Transport,
+    services: Services,
+    answers: Vec<FixedAnswer>,
+    work: Option<Work>,
+    session_timeout: Duration,
+    /// The end of the last request or answer.
+    last_active: MonoTime,
+}
+
+impl Server {
+    pub fn new(config: &UdsConfig) -> Self {
+        let link = Link::ecu(config);
+        Self {
+            link,
+            transport: Transport::new(link),
+            services: Services::new(config),
+            answers: config.answers.clone(),
+            work: None,
+            session_timeout: config.session_timeout.map_or(SESSION_TIMEOUT, |span| span.0),
+            last_active: MonoTime::MIN,
+        }
+    }
+
+    /// Takes any frame of its bus, which was there at `time`.
+    pub fn receive(&mut self, frame: &CanFrame, time: MonoTime) {
+        if !self.link.hears(frame) {
+            return;
+        }
+        let idle = self.work.is_none() && self.transport.next_due().is_none();
+        if idle && time.since(self.last_active) >= self.session_timeout {
+            self.services.session = Session::DEFAULT;
+        }
+        self.transport.receive(frame, time);
+        self.take_events(time);
+    }
+
+    /// The next frame to send, if one is due. Call it until it gives `None`.
+    pub fn poll(&mut self, now: MonoTime) -> Option<CanFrame> {
+        if !self.transport.is_sending() {
+            if let Some(done) = self.work.take_if(|work| work.ready <= now) {
+                self.respond(done.response, now);
+            } else if let Some(work) = self.work.as_mut().filter(|work| work.next_pending <= now) {
+                work.next_pending = now + PENDING_PERIOD;
+                self.transport.send(negative(work.service, Nrc::RESPONSE_PENDING), now);
+            }
+        }
+        let frame = self.transport.poll(now);
+        self.take_events(now);
+        frame
+    }
+
+    pub fn next_due(&self) -> Option<MonoTime> {
+        let work = self.work.as_ref().filter(|_| !self.transport.is_sending());
+        let work = work.map(|work| work.ready.min(work.next_pending));
+        [work, self.transport.next_due()].into_iter().flatten().min()
+    }
+
+    /// True once after an ECUReset has been answered. The ECU should then boot again.
+    pub fn take_reset(&mut self) -> bool {
+        !self.transport.is_sending() && std::mem::take(&mut self.services.reset_asked)
+    }
+
+    /// What a reset or a loss of power does. Written identifiers and trouble codes are kept.
+    pub fn restart(&mut self) {
+        self.transport = Transport::new(self.link);
+        self.work = None;
+        self.services.restart();
+    }
+
+    /// Says whether the test behind a trouble code fails now. The code stays stored until cleared.
+    pub fn report(&mut self, code: Dtc, failing: bool) {
+        self.services.report(code, failing);
+    }
+
+    fn take_events(&mut self, time: MonoTime) {
+        while let Some(event) = self.transport.next_event() {
+            self.last_active = time;
+            if let Event::Received(request) = event {
+                self.serve(&request, time);
+            }
+        }
+    }
+
+    fn serve(&mut self, request: &[u8], now: MonoTime) {
+        let (service, suppress) = (request[0], service::suppresses_response(request));
+        if self.work.is_some() {
+            if !(service == service::TESTER_PRESENT && suppress) {
+                self.respond(negative(service, Nrc::BUSY), now);
+            }
+            return;
+        }
+        let mut plain = request.to_vec();
+        if suppress {
+            plain[1] &= !service::SUPPRESS;
+        }
+        let fixed = self.answers.iter().find(|answer| plain.starts_with(&answer.request.0));
+        let (mut response, delay) = match fixed {
+            Some(answer) => (answer.response.0.clone(), answer.delay.0),
+            None => {
+                let response = self.services.answer(&plain);
+                (response.unwrap_or_else(|code| negative(service, code)), Duration::ZERO)
+            }
+        };
+        // Once an ECU has said response-pending it must answer, suppressed or not.
+        let says_pending = delay > P2;
+        if suppress && !says_pending && response.first() != Some(&NEGATIVE) {
+            response.clear();
+        }
+        if delay.is_zero() {
+            self.respond(response, now);
+        } else {
+            let next_pending = if says_pending { now } else { MonoTime::MAX };
+            self.work = Some(Work { service, response, ready: now + delay, next_pending });
+        }
+    }
+
+    fn respond(&mut self, response: Vec<u8>, now: MonoTime) {
+        self.last_active = now;
+        if !response.is_empty() {
+            self.transport.send(response, now);
+        }
+    }
+}
+
+fn negative(service: u8, code: Nrc) -> Vec<u8> {
+    vec![NEGATIVE, service, code.0]
+}

@@ -1,0 +1,58 @@
+//! The services of ISO 14229-1, by the first byte of a request.
+
+pub const SESSION_CONTROL: u8 = 0x10;
+pub const ECU_RESET: u8 = 0x11;
+pub const CLEAR_DTCS: u8 = 0x14;
+pub const READ_DTCS: u8 = 0x19;
+pub const READ_DATA: u8 = 0x22;
+pub const WRITE_DATA: u8 = 0x2e;
+pub const TESTER_PRESENT: u8 = 0x3e;
+/// The sub-function of `READ_DTCS` that lists the codes with any of some status bits.
+pub const DTCS_BY_STATUS: u8 = 0x02;
+/// The first byte of a negative response.
+pub const NEGATIVE: u8 = 0x7f;
+/// Added to a service's byte in its positive response.
+pub const POSITIVE: u8 = 0x40;
+/// Set in a sub-function, it asks the ECU to leave out a positive response.
+pub const SUPPRESS: u8 = 0x80;
+
+pub fn has_sub_function(service: u8) -> bool {
+    matches!(service, 0x10 | 0x11 | 0x19 | 0x27..=0x29 | 0x2c | 0x31 | 0x3e | 0x83 | 0x85..=0x87)
+}
+
+pub fn suppresses_response(request: &[u8]) -> bool {
+    matches!(*request, [service, sub, ..] if has_sub_function(service) && sub & SUPPRESS != 0)
+}
+
+pub fn name(service: u8) -> Option<&'static str> {
+    Some(match service {
+        SESSION_CONTROL => "DiagnosticSessionControl",
+        ECU_RESET => "ECUReset",
+        CLEAR_DTCS => "ClearDiagnosticInformation",
+        READ_DTCS => "ReadDTCInformation",
+        READ_DATA => "ReadDataByIdentifier",
+        0x23 => "ReadMemoryByAddress",
+        0x24 => "ReadScalingDataByIdentifier",
+        0x27 => "SecurityAccess",
+        0x28 => "CommunicationControl",
+        0x29 => "Authentication",
+        0x2a => "ReadDataByPeriodicIdentifier",
+        0x2c => "DynamicallyDefineDataIdentifier",
+        WRITE_DATA => "WriteDataByIdentifier",
+        0x2f => "InputOutputControlByIdentifier",
+        0x31 => "RoutineControl",
+        0x34 => "RequestDownload",
+        0x35 => "RequestUpload",
+        0x36 => "TransferData",
+        0x37 => "RequestTransferExit",
+        0x38 => "RequestFileTransfer",
+        0x3d => "WriteMemoryByAddress",
+        TESTER_PRESENT => "TesterPresent",
+        0x83 => "AccessTimingParameter",
+        0x84 => "SecuredDataTransmission",
+        0x85 => "ControlDTCSetting",
+        0x86 => "ResponseOnEvent",
+        0x87 => "LinkControl",
+        _ => return None,
+    })
+}

@@ -1,0 +1,184 @@
+//! The rules of `[ecu.NAME]`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rigd_base::values::Span;
+use rigd_base::{limits, suggest};
+use rigd_diag::UdsConfig;
+use rigd_frames::{ChannelValue, Name};
+
+use super::{Finding, Table};
+use crate::compile;
+use crate::file::RigFile;
+use crate::model::Model;
+use crate::tables::{CanDriver, ConsoleConfig, EcuConfig, Permission, UartDriver};
+
+const PACES: std::ops::RangeInclusive<Span> = Span(limits::SHORTEST_PERIOD)..=Span(LONGEST);
+const LONGEST: Duration = limits::LONGEST_PERIOD;
+
+/// These need the DBCs, so they are sought once all else is right.
+pub(crate) fn compile(rig: &RigFile) -> (BTreeMap<Name, Arc<Model>>, Vec<Finding>) {
+    let (mut models, mut findings) = (BTreeMap::new(), Vec::new());
+    if rig.ecu.len() > limits::ECUS {
+        let problem = format!("a rig has at most {} virtual ECUs", limits::ECUS);
+        Table { path: &[], findings: &mut findings }.report("ecu", problem);
+        return (models, findings);
+    }
+    let (mut senders, mut consoles) = (BTreeMap::new(), BTreeMap::new());
+    for (name, ecu) in &rig.ecu {
+        let before = findings.len();
+        check_settings(name, ecu, rig, &mut findings);
+        if findings.len() > before || ecu.command.is_some() {
+            continue;
+        }
+        let model = match compile::compile(name, ecu, rig) {
+            Ok(model) => models.entry(name.clone()).or_insert(Arc::new(model)),
+            Err(mistakes) => {
+                for (keys, problem) in mistakes {
+                    let keys = [vec!["ecu".to_owned(), name.to_string()], keys].concat();
+                    findings
+                        .push(Finding { message: format!("{}: {problem}", keys.join(".")), keys });
+                }
+                continue;
+            }
+        };
+        let mut outputs = Table { path: &["ecu", name, "output"], findings: &mut findings };
+        for message in model.outputs.iter().map(|output| &output.message) {
+            if let Some(other) = senders.insert((model.bus.clone(), message.id), name) {
+                outputs.report(&message.name, format!("ECU {other} sends this already"));
+            }
+            let is_classic = model.bus.as_ref().is_some_and(|it| rig.can[it].fd == Some(false));
+            let is_fd = message.encode(&[]).is_ok_and(|frame| frame.is_fd());
+            outputs.forbid(is_fd && is_classic, &message.name, "it is FD, and the bus is not");
+        }
+        if let Some(other) =
+            model.console.as_ref().and_then(|it| consoles.insert(it.port.clone(), name))
+        {
+            let mut table = Table { path: &["ecu", name, "console"], findings: &mut findings };
+            table.report("port", format!("ECU {other} has its console there already"));
+        }
+    }
+    (models, findings)
+}
+
+fn unknown<T>(noun: &str, name: &Name, known: &BTreeMap<Name, T>) -> String {
+    let guess = suggest::did_you_mean(name, known.keys().map(|name| &**name));
+    format!("the rig has no {noun} {name}{guess}")
+}
+
+fn check_settings(name: &Name, ecu: &EcuConfig, rig: &RigFile, findings: &mut Vec<Finding>) {
+    let mut table = Table { path: &["ecu", name], findings };
+    check_bus(&mut table, ecu, rig);
+    check_power(&mut table, ecu, rig);
+    table.within("boot_time", ecu.boot_time, Span::default()..=Span(LONGEST), "");
+    table.within("step", ecu.step, PACES, "");
+    table.timeout(ecu.timeout);
+    let is_firmware = ecu.command.is_some();
+    table.forbid(ecu.timeout.is_some() && !is_firmware, "timeout", "this needs `command`");
+    table.forbid(is_firmware && ecu.step.is_some(), "step", OWN_BEHAVIOUR);
+    table.forbid(is_firmware && ecu.boot_time.is_some(), "boot_time", OWN_BEHAVIOUR);
+    table.forbid(is_firmware && ecu.console.is_some(), "console", OWN_BEHAVIOUR);
+    table.forbid(is_firmware && ecu.uds.is_some(), "uds", OWN_BEHAVIOUR);
+    for (key, count) in [
+        ("input", ecu.input.len()),
+        ("state", ecu.state.len()),
+        ("initial", ecu.initial.len()),
+        ("output", ecu.output.len()),
+    ] {
+        table.forbid(is_firmware && count > 0, key, OWN_BEHAVIOUR);
+        check_count(&mut table, key, count);
+    }
+    for (message, input) in &ecu.input {
+        let mut table = Table { path: &["ecu", name, "input", message], findings };
+        table.within("timeout", input.timeout, PACES, "");
+    }
+    for (message, output) in &ecu.output {
+        let mut table = Table { path: &["ecu", name, "output", message], findings };
+        table.within("period", output.period, PACES, "");
+        table.within("offset", Some(output.offset), Span::default()..=Span(LONGEST), "");
+    }
+    if let Some(uds) = &ecu.uds {
+        let mut table = Table { path: &["ecu", name, "uds"], findings };
+        table.forbid(uds.bus.is_some(), "bus", "it answers on the ECU's own `bus`; remove this");
+        let is_own = rig
+            .uds
+            .get(name)
+            .is_none_or(|it| *uds == UdsConfig { bus: uds.bus.clone(), ..it.clone() });
+        let twice = format!("this makes it reachable as {name}, so remove [uds.{name}]");
+        table.forbid(!is_own, "request_id", &twice);
+    }
+    if let Some(console) = &ecu.console {
+        check_console(name, console, rig, findings);
+    }
+}
+
+const OWN_BEHAVIOUR: &str = "firmware behaves as it is written; remove this key or `command`";
+
+fn check_count(table: &mut Table<'_>, key: &str, count: usize) {
+    let most = limits::ECU_ENTRIES;
+    table.forbid(count > most, key, &format!("this has at most {most} entries"));
+}
+
+fn check_bus(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
+    let Some(name) = ecu.bus_in(rig) else {
+        let needs_one = ecu.command.is_some()
+            || ecu.uds.is_some()
+            || !ecu.output.is_empty()
+            || !rig.can.is_empty();
+        return table.forbid(needs_one, "bus", "name the bus that it is on");
+    };
+    let Some(bus) = rig.can.get(name) else {
+        return table.report("bus", unknown("bus", name, &rig.can));
+    };
+    let problem = match bus.driver {
+        CanDriver::Virtual => return,
+        _ if ecu.command.is_some() => format!("firmware joins only a virtual bus, unlike {name}"),
+        CanDriver::Bridge => format!("{name} is a bridge; use a virtual or a socketcan bus"),
+        _ if bus.listen_only == Some(true) => format!("{name} is listen-only"),
+        _ if rig.allows(Permission::CanWrite, name) => return,
+        _ => format!("it drives a real bus, so add `can_write = [\"{name}\"]` under [permissions]"),
+    };
+    table.report("bus", problem);
+}
+
+fn check_power(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
+    if let Some(rail) = ecu.power.as_ref().filter(|&rail| !rig.is_rail(rail)) {
+        let rails = rig.rails().map(|name| (name.clone(), ())).collect();
+        return table.report("power", unknown("rail", rail, &rails));
+    }
+    let Some(least) = ecu.min_voltage else { return };
+    let voltage = ecu.power.as_ref().map(|rail| format!("{rail}.{}", crate::tables::RAIL_VOLTAGE));
+    let has_voltage = voltage.is_some_and(|name| rig.channels.contains_key(&*name));
+    table.forbid(!has_voltage, "min_voltage", "this needs `power` to name a rail with a `voltage`");
+    table.forbid(ChannelValue::try_from(least).is_err(), "min_voltage", "give a finite number");
+}
+
+fn check_console(name: &Name, console: &ConsoleConfig, rig: &RigFile, findings: &mut Vec<Finding>) {
+    let mut table = Table { path: &["ecu", name, "console"], findings };
+    match console.port_in(rig).map(|name| (name, rig.uart.get(name))) {
+        None => table.report("port", "name the virtual port that it is on"),
+        Some((name, None)) => table.report("port", unknown("port", name, &rig.uart)),
+        Some((name, Some(port))) => table.forbid(
+            port.driver != UartDriver::Virtual || port.loopback || port.target.is_some(),
+            "port",
+            &format!("{name} must be a virtual port, with no `loopback` or `target`"),
+        ),
+    }
+    table.forbid(console.prompt.len() > 64, "prompt", "use at most 64 bytes");
+    check_count(&mut table, "lines", console.lines.len());
+    check_count(&mut table, "commands", console.commands.len());
+    for (index, line) in console.lines.iter().enumerate() {
+        let index = index.to_string();
+        let mut table = Table { path: &["ecu", name, "console", "lines", &index], findings };
+        table.within("every", line.every, PACES, "");
+        let is_never = line.when.is_none() && line.every.is_none();
+        table.forbid(is_never, "text", "say when it is printed, with `when` or `every`");
+    }
+    for word in console.commands.keys() {
+        let mut table = Table { path: &["ecu", name, "console", "commands"], findings };
+        let is_word = !word.is_empty() && !word.contains(char::is_whitespace);
+        table.forbid(!is_word, word, "a command is one word; the rest is its {arguments}");
+    }
+}

@@ -1,0 +1,136 @@
+//! The rules for targets, and for the ports that depend on one.
+
+use std::collections::BTreeMap;
+
+use rigd_base::suggest;
+use rigd_base::values::Size;
+use rigd_frames::Name;
+
+use super::{Finding, Table};
+use crate::file::RigFile;
+use crate::tables::{Commands, TargetConfig, TargetDriver, UartConfig, UartDriver};
+
+const MOST_SYMBOLS: usize = 1024;
+const MOST_RANGES: usize = 64;
+
+pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
+    let real = rig.target.values().filter(|target| target.driver == TargetDriver::ProbeRs);
+    let mut probes = BTreeMap::new();
+    for (name, target) in &rig.target {
+        let mut table = Table { path: &["target", name], findings };
+        check_target(&mut table, target);
+        if let Some(console) = target.console.as_ref().filter(|port| !rig.uart.contains_key(*port))
+        {
+            let guess = suggest::did_you_mean(console, rig.uart.keys().map(|port| &**port));
+            table.report("console", format!("the rig has no port {console}{guess}"));
+        }
+        table.forbid(
+            target.driver == TargetDriver::ProbeRs
+                && target.probe.is_none()
+                && real.clone().count() > 1,
+            "probe",
+            "with several probes, each target needs the serial number of its own",
+        );
+        if let Some(other) = target.probe.as_ref().and_then(|probe| probes.insert(probe, name)) {
+            table.report("probe", format!("target {other} uses this probe already"));
+        }
+        check_commands(&mut Table { path: &["target", name, "commands"], findings }, target);
+    }
+    let mut taken = BTreeMap::new();
+    for (name, port) in &rig.uart {
+        let mut table = Table { path: &["uart", name], findings };
+        check_port(&mut table, rig, port);
+        let line = (&port.target, (port.driver == UartDriver::Rtt).then(|| port.rtt_channel()));
+        if let Some(other) = port.target.as_ref().and_then(|_| taken.insert(line, name)) {
+            table.report("target", format!("port {other} is this UART or channel already"));
+        }
+    }
+}
+
+fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
+    use TargetDriver::{Command, ProbeRs, Virtual};
+    table.timeout(target.timeout);
+    table.within("speed_khz", target.speed_khz, 1..=200_000, " kHz");
+    for (key, ranges) in [("flash", &target.flash), ("protected", &target.protected)] {
+        table.within(key, Some(ranges.len()), 0..=MOST_RANGES, " ranges");
+    }
+    table.within("max_symbol_size", target.max_symbol_size, Size(1)..=Size::mebibytes(8), "");
+    let symbols = target.allowed_symbols.as_deref().unwrap_or_default();
+    table.within("allowed_symbols", Some(symbols.len()), 0..=MOST_SYMBOLS, " entries");
+    table.forbid(
+        symbols.iter().any(|symbol| symbol.trim_end_matches('*').contains('*')),
+        "allowed_symbols",
+        "`*` can stand only at the end of an entry",
+    );
+    let keys: [(_, _, &[_]); 7] = [
+        ("chip", target.chip.is_some(), &[ProbeRs, Command]),
+        ("flash", !target.flash.is_empty(), &[Command]),
+        ("probe", target.probe.is_some(), &[ProbeRs]),
+        ("protocol", target.protocol.is_some(), &[ProbeRs]),
+        ("speed_khz", target.speed_khz.is_some(), &[ProbeRs, Virtual]),
+        ("connect_under_reset", target.connect_under_reset, &[ProbeRs, Virtual]),
+        ("commands", target.commands != Commands::default(), &[Command]),
+    ];
+    for (key, given, drivers) in keys {
+        let problem = "this driver has no use for it; remove the key or change `driver`";
+        table.forbid(given && !drivers.contains(&target.driver), key, problem);
+    }
+    let has_chip = target.chip.as_ref().is_some_and(|chip| !chip.trim().is_empty());
+    table.forbid(
+        target.driver == ProbeRs && !has_chip,
+        "chip",
+        "name the chip as probe-rs does, such as \"STM32F407VG\"",
+    );
+    table.forbid(
+        target.driver == Command && has_chip != target.flash.is_empty(),
+        "chip",
+        "images are checked against either `chip` or the ranges in `flash`; give one of the two",
+    );
+}
+
+fn check_commands(table: &mut Table<'_>, target: &TargetConfig) {
+    table.forbid(
+        target.driver == TargetDriver::Command && target.commands.flash.is_none(),
+        "flash",
+        "name the flasher, such as [\"pyocd\", \"load\", \"--no-reset\", \"{hex}\"]",
+    );
+    for (key, program) in target.commands.by_key() {
+        for (placeholder, variable) in Commands::PLACEHOLDERS {
+            let mut using = program.arguments.iter().filter(|word| word.contains(placeholder));
+            if key != "flash" && using.clone().next().is_some() {
+                table.report(key, format!("only `flash` has {placeholder}"));
+            } else if using.any(|word| word != placeholder) {
+                table.report(
+                    key,
+                    format!(
+                        "{placeholder} must be a whole argument; within one, have the program \
+                         read {variable} from its environment"
+                    ),
+                );
+            }
+        }
+    }
+}
+
+fn check_port(table: &mut Table<'_>, rig: &RigFile, port: &UartConfig) {
+    let is_rtt = port.driver == UartDriver::Rtt;
+    table.within("channel", port.channel, 0..=31, "");
+    table.forbid(port.channel.is_some() && !is_rtt, "channel", "this needs `driver = \"rtt\"`");
+    let Some(name) = &port.target else {
+        return table.forbid(is_rtt, "target", "name the target whose RTT this is");
+    };
+    table.forbid(port.loopback, "loopback", "this port leads to the target");
+    let Some(target) = rig.target.get(name) else {
+        let guess = suggest::did_you_mean(name, rig.target.keys().map(|name: &Name| &**name));
+        return table.report("target", format!("the rig has no target {name}{guess}"));
+    };
+    let problem = match (port.driver, target.driver) {
+        (UartDriver::Serial, _) => "a serial port needs none; name it as the target's `console`",
+        (UartDriver::Rtt, TargetDriver::Command) => "RTT needs a target whose driver is probe-rs",
+        (UartDriver::Virtual, TargetDriver::ProbeRs | TargetDriver::Command) => {
+            "only a virtual target has a virtual UART"
+        }
+        _ => return,
+    };
+    table.report("target", problem);
+}

@@ -1,0 +1,41 @@
+//! The rules of `[trigger.NAME]`.
+
+use rigd_base::values::{Size, Span};
+use rigd_base::{limits, suggest};
+use rigd_frames::Name;
+
+use super::{Finding, Table};
+use crate::condition::Condition;
+use crate::file::RigFile;
+use crate::tables::TriggerConfig;
+
+/// These need the DBCs, so they are sought once all else is right.
+pub(crate) fn findings(rig: &RigFile) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if rig.trigger.len() > limits::TRIGGERS {
+        let problem = format!("a rig has at most {} triggers", limits::TRIGGERS);
+        Table { path: &[], findings: &mut findings }.report("trigger", problem);
+        return findings;
+    }
+    for (name, trigger) in &rig.trigger {
+        let mut table = Table { path: &["trigger", name], findings: &mut findings };
+        if trigger.when.trim().is_empty() {
+            table.report("when", "a trigger needs one, such as \"Message.Signal > 75\"");
+        } else if let Err(failure) = Condition::parse(&trigger.when, rig) {
+            table.report("when", format!("{failure} ({})", failure.likely_causes.join("; ")));
+        }
+        let window = Span::default()..=Span(limits::TRIGGER_WINDOW);
+        table.within("pre", Some(trigger.pre), window.clone(), "");
+        table.within("post", Some(trigger.post), window, "");
+        table.within("holdoff", Some(trigger.holdoff), TriggerConfig::HOLDOFF, "");
+        let sizes = Size::mebibytes(1)..=Size::mebibytes(1 << 24);
+        table.within("max_size", Some(trigger.max_size), sizes, "");
+        let known = rig.resources().map(|(name, _)| &**name);
+        let unknown = |name: &&Name| !known.clone().any(|known| known == &***name);
+        if let Some(name) = trigger.resources.iter().find(unknown) {
+            let guess = suggest::did_you_mean(name, known);
+            table.report("resources", format!("the rig has no bus or port {name}{guess}"));
+        }
+    }
+    findings
+}

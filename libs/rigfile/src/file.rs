@@ -1,0 +1,93 @@
+//! A rig file as a whole, and what can be asked of it.
+
+mod names;
+mod provenance;
+mod relations;
+mod schema;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use rigd_diag::UdsConfig;
+use rigd_frames::Name;
+use rigd_signals::catalog::Catalog;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::model::{Formula, Model};
+use crate::tables::{
+    AdapterConfig, ArtifactsConfig, CanConfig, Channel, EcuConfig, HistoryConfig, InstrumentConfig,
+    McpConfig, Permission, Permissions, ProcessConfig, RealtimeConfig, RecorderConfig,
+    ResourceKind, SwitchConfig, TargetConfig, TimelineConfig, TriggerConfig, UartConfig,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct RigFile {
+    /// Once loaded it is never empty: the file's own name stands in.
+    pub name: String,
+    pub can: BTreeMap<Name, CanConfig>,
+    pub uart: BTreeMap<Name, UartConfig>,
+    pub power: BTreeMap<Name, SwitchConfig>,
+    pub gpio: BTreeMap<Name, SwitchConfig>,
+    pub adapter: BTreeMap<Name, AdapterConfig>,
+    pub instrument: BTreeMap<Name, InstrumentConfig>,
+    pub target: BTreeMap<Name, TargetConfig>,
+    pub uds: BTreeMap<Name, UdsConfig>,
+    pub process: BTreeMap<Name, ProcessConfig>,
+    pub ecu: BTreeMap<Name, EcuConfig>,
+    pub permissions: Permissions,
+    pub realtime: RealtimeConfig,
+    pub recorder: RecorderConfig,
+    pub trigger: BTreeMap<Name, TriggerConfig>,
+    pub timeline: TimelineConfig,
+    pub artifacts: ArtifactsConfig,
+    pub history: HistoryConfig,
+    pub mcp: McpConfig,
+    /// Each `ecu` that is no firmware, ready to run.
+    #[serde(skip)]
+    pub models: BTreeMap<Name, Arc<Model>>,
+    /// The readings of virtual instruments, each after those that it uses.
+    #[serde(skip)]
+    pub formulas: Vec<Formula>,
+    /// The channels of `power`, `gpio`, `adapter` and `instrument`, by their full names.
+    #[serde(skip)]
+    pub channels: BTreeMap<Name, Channel>,
+    /// What the `dbc` files held when the rig file was loaded.
+    #[serde(skip)]
+    pub catalog: Catalog,
+    /// What was skipped or doubtful in them.
+    #[serde(skip)]
+    pub warnings: Vec<rigd_signals::Warning>,
+}
+
+impl RigFile {
+    /// Every bus, then every port.
+    pub fn resources(&self) -> impl Iterator<Item = (&Name, ResourceKind)> + Clone {
+        let buses = self.can.keys().map(|name| (name, ResourceKind::Can));
+        buses.chain(self.uart.keys().map(|name| (name, ResourceKind::Uart)))
+    }
+
+    /// All that a call, a permission or an event can name.
+    pub fn named(&self) -> impl Iterator<Item = (&Name, ResourceKind)> + Clone {
+        static RIG: LazyLock<Name> = LazyLock::new(Name::rig);
+        self.resources()
+            .chain(self.channels.keys().map(|name| (name, ResourceKind::Channel)))
+            .chain(self.adapter.keys().map(|name| (name, ResourceKind::Adapter)))
+            .chain(self.target.keys().map(|name| (name, ResourceKind::Target)))
+            .chain(self.process.keys().map(|name| (name, ResourceKind::Process)))
+            .chain(self.uds.keys().map(|name| (name, ResourceKind::Ecu)))
+            .chain([(&*RIG, ResourceKind::Rig)])
+    }
+
+    pub fn names_of(&self, wanted: ResourceKind) -> impl Iterator<Item = &Name> + Clone {
+        self.named().filter(move |&(_, kind)| kind == wanted).map(|(name, _)| name)
+    }
+
+    /// A grant that names a rail or an adapter covers each of its channels.
+    pub fn allows(&self, permission: Permission, resource: &Name) -> bool {
+        let channel = self.channels.get(resource).filter(|_| permission.covers_channels());
+        self.permissions.allow(permission, resource)
+            || channel.is_some_and(|channel| self.permissions.allow(permission, &channel.device))
+    }
+}

@@ -1,0 +1,223 @@
+//! Reading a rig file, and saying where it is wrong.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use rigd_base::text::{printable, shortened};
+use rigd_base::{limits, suggest};
+use rigd_diag::UdsConfig;
+use rigd_signals::DbcFile;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::check;
+use crate::file::RigFile;
+use crate::tables::{UartConfig, UartDriver};
+
+/// The name that stands for the built-in virtual rig wherever a rig file is asked for.
+pub const DEMO: &str = "demo";
+
+const DEMO_RIG: &str = include_str!("../../../rigs/demo.toml");
+const DEMO_DBC: &[u8] = include_bytes!("../../../rigs/demo.dbc");
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Mistake {
+    /// Counted from 1.
+    pub line: usize,
+    pub message: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RigFileError {
+    #[error("cannot read the rig file {}: {cause}; give the path of a rig file, or `{DEMO}`", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} is larger than {} bytes, the limit for a rig file; is it the right file?", .0.display(), limits::RIG_FILE_BYTES)]
+    TooLarge(PathBuf),
+    #[error(fmt = list_mistakes)]
+    Mistakes { path: PathBuf, mistakes: Vec<Mistake> },
+}
+
+fn list_mistakes(path: &Path, mistakes: &[Mistake], f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let lines: Vec<String> = mistakes
+        .iter()
+        .map(|Mistake { line, message }| format!("{}: line {line}: {message}", path.display()))
+        .collect();
+    f.write_str(&lines.join("\n"))
+}
+
+impl RigFile {
+    /// Loads and checks the file at `path`, or the demo rig if `path` is just [`DEMO`].
+    pub fn load(path: &Path) -> Result<Self, RigFileError> {
+        if path.as_os_str() == DEMO {
+            return Self::parse_with(DEMO_RIG, path, Some(DEMO_DBC));
+        }
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(limits::RIG_FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|cause| RigFileError::Unreadable { path: path.to_owned(), cause })?;
+        if bytes.len() as u64 > limits::RIG_FILE_BYTES {
+            return Err(RigFileError::TooLarge(path.to_owned()));
+        }
+        Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, path)
+    }
+
+    /// Parses and checks `text`, and loads its DBCs. Paths in it are taken to be relative to the file at `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, RigFileError> {
+        Self::parse_with(text, path, None)
+    }
+
+    /// `built_in` stands in for the DBCs that `text` names.
+    fn parse_with(text: &str, path: &Path, built_in: Option<&[u8]>) -> Result<Self, RigFileError> {
+        let mistake = |offset: usize, message: &str| Mistake {
+            line: 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count(),
+            message: printable(&shortened(message, 600)),
+        };
+        let refuse = |mistakes| RigFileError::Mistakes { path: path.to_owned(), mistakes };
+        let unparsable = |error: toml::de::Error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let message =
+                suggest::improve(error.message()) + suggest::lookalike_on_line(text, offset);
+            refuse(vec![mistake(offset, &message)])
+        };
+        let document = DeTable::parse(text).map_err(unparsable)?;
+        let mut rig: Self =
+            serde::Deserialize::deserialize(toml::Deserializer::from(document.clone()))
+                .map_err(unparsable)?;
+        rig.resolve(path);
+        for ((name, bus), bytes) in rig.can.iter_mut().zip(built_in) {
+            let files = bus.dbc.drain(..).map(|path| DbcFile { path, bytes: bytes.into() });
+            rig.catalog.load(name, files.collect()).expect("it is built in");
+        }
+        let mut mistakes: Vec<Mistake> = check::findings(&rig)
+            .iter()
+            .map(|finding| mistake(offset_of(document.get_ref(), &finding.keys), &finding.message))
+            .collect();
+        // A file that is missing has been reported above.
+        let has_files =
+            |files: &[PathBuf]| !files.is_empty() && files.iter().all(|file| file.is_file());
+        for (name, bus) in rig.can.iter().filter(|(_, bus)| has_files(&bus.dbc)) {
+            let files: Result<_, _> = bus.dbc.iter().map(|path| DbcFile::read(path)).collect();
+            match files.and_then(|files| rig.catalog.load(name, files)) {
+                Ok(warnings) => {
+                    let new = |warning: &_| !rig.warnings.contains(warning);
+                    let warnings: Vec<_> = warnings.into_iter().filter(new).collect();
+                    rig.warnings.extend(warnings);
+                }
+                Err(error) => {
+                    let keys = ["can", &**name, "dbc"].map(str::to_owned);
+                    let offset = offset_of(document.get_ref(), &keys);
+                    mistakes.push(mistake(offset, &format!("can.{name}.dbc: {error}")));
+                }
+            }
+        }
+        if mistakes.is_empty() {
+            mistakes.extend(check::triggers::findings(&rig).iter().map(|finding| {
+                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
+            }));
+        }
+        if mistakes.is_empty() {
+            mistakes.extend(check::protect::findings(&rig).iter().map(|finding| {
+                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
+            }));
+        }
+        if mistakes.is_empty() {
+            let findings;
+            (rig.formulas, findings) = check::instruments::compile(&rig);
+            mistakes.extend(findings.iter().map(|finding| {
+                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
+            }));
+        }
+        if mistakes.is_empty() {
+            let findings;
+            (rig.models, findings) = check::ecus::compile(&rig);
+            mistakes.extend(findings.iter().map(|finding| {
+                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
+            }));
+        }
+        mistakes.sort_by_key(|mistake| mistake.line);
+        if mistakes.is_empty() { Ok(rig) } else { Err(refuse(mistakes)) }
+    }
+
+    /// Only the rails, lines, adapters and instruments of `text`, which stands for the file at `path`.
+    pub fn parse_outputs(text: &str, path: &Path) -> Result<Self, RigFileError> {
+        let Ok(mut document) = DeTable::parse(text) else { return Self::parse(text, path) };
+        let tables = document.get_ref().clone().into_iter();
+        let is_output = |key: &str| ["power", "gpio", "adapter", "instrument"].contains(&key);
+        *document.get_mut() = tables.filter(|(key, _)| is_output(key.get_ref())).collect();
+        let outputs = serde::Deserialize::deserialize(toml::Deserializer::from(document)).ok();
+        let resolved = outputs.map(|mut rig: Self| {
+            rig.resolve(path);
+            rig
+        });
+        let sound = resolved.filter(|rig| check::findings(rig).is_empty());
+        sound.map_or_else(|| Self::parse(text, path), Ok)
+    }
+
+    fn resolve(&mut self, path: &Path) {
+        if self.name.is_empty() {
+            self.name = path.file_stem().unwrap_or("rig".as_ref()).to_string_lossy().into_owned();
+        }
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let databases = self.can.values_mut().flat_map(|bus| &mut bus.dbc);
+        for named in databases.chain(self.uart.values_mut().filter_map(|port| port.device.as_mut()))
+        {
+            *named = folder.join(&*named);
+        }
+        let switches = self.power.values_mut().chain(self.gpio.values_mut());
+        let programs = switches
+            .flat_map(|switch| [&mut switch.on, &mut switch.off, &mut switch.status])
+            .chain(self.can.values_mut().map(|bus| &mut bus.command))
+            .chain(self.ecu.values_mut().map(|ecu| &mut ecu.command))
+            .chain(self.target.values_mut().flat_map(|target| target.commands.all_mut()))
+            .flatten()
+            .chain(self.adapter.values_mut().map(|adapter| &mut adapter.command));
+        programs.for_each(|program| program.resolve(folder));
+        for (name, process) in &mut self.process {
+            let programs = process.ready_command.iter_mut().chain([&mut process.command]);
+            programs.for_each(|program| program.resolve(folder));
+            let port = UartConfig { driver: UartDriver::Process, ..UartConfig::default() };
+            self.uart.entry(name.clone()).or_insert(port);
+        }
+        // Too many are reported by the check, and their profiles are not read.
+        self.instrument.values_mut().take(limits::DEVICES).for_each(|it| it.resolve(folder));
+        let only_bus = self.can.keys().next().filter(|_| self.can.len() == 1);
+        for config in self.uds.values_mut().filter(|config| config.bus.is_none()) {
+            config.bus = only_bus.cloned();
+        }
+        let answering = self.ecu.iter().filter_map(|(name, ecu)| {
+            Some((name.clone(), UdsConfig { bus: ecu.bus_in(self).cloned(), ..ecu.uds.clone()? }))
+        });
+        // A `[uds.NAME]` of the same name stays, and is reported by the check.
+        for (name, config) in Vec::from_iter(answering) {
+            self.uds.entry(name).or_insert(config);
+        }
+        // A name that is too long is left out here, and reported by the check.
+        self.channels = self
+            .declared_channels()
+            .filter_map(|(_, channel)| Some((channel.to_string().parse().ok()?, channel)))
+            .collect();
+    }
+}
+
+/// Where the deepest of `keys` that the document has is written.
+fn offset_of(table: &DeTable<'_>, keys: &[String]) -> usize {
+    let found =
+        keys.split_first().and_then(|(key, rest)| Some((table.get_key_value(key.as_str())?, rest)));
+    let Some(((key, value), rest)) = found else { return 0 };
+    let deeper = match value.get_ref() {
+        DeValue::Table(inner) => offset_of(inner, rest),
+        DeValue::Array(items) => offset_in_array(items, rest).unwrap_or(0),
+        _ => 0,
+    };
+    deeper.max(key.span().start)
+}
+
+/// The first of `keys` is an index.
+fn offset_in_array(items: &[Spanned<DeValue<'_>>], keys: &[String]) -> Option<usize> {
+    let (index, rest) = keys.split_first()?;
+    let item = items.get(index.parse::<usize>().ok()?)?;
+    let deeper = item.get_ref().as_table().map_or(0, |inner| offset_of(inner, rest));
+    Some(deeper.max(item.span().start))
+}

@@ -1,0 +1,100 @@
+//! A virtual ECU with every name resolved, ready to run. `docs/virtual-ecus.md` has the rules.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use rigd_diag::uds::Dtc;
+use rigd_frames::Name;
+use rigd_signals::Message;
+
+use crate::expression::{Expression, Flag, Slot, Template};
+
+/// Seconds since the end of the boot.
+pub const TIME: Slot = Slot(0);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    pub name: Name,
+    pub bus: Option<Name>,
+    pub boot_time: Duration,
+    pub step: Duration,
+    /// What each slot holds at boot.
+    pub initial: Vec<f64>,
+    pub channels: BTreeMap<Name, Slot>,
+    pub inputs: Vec<Input>,
+    /// Each comes after those that it reads.
+    pub state: Vec<(Slot, Keyed<Expression>)>,
+    /// Each comes after those inside it.
+    pub delays: Vec<Delay>,
+    pub outputs: Vec<Output>,
+    pub console: Option<Console>,
+    /// Each with the condition under which its test fails.
+    pub trouble_codes: Vec<(Dtc, Keyed<Expression>)>,
+}
+
+/// Something from the rig file, with its key there to report a failure by.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Keyed<T> {
+    pub key: String,
+    pub it: T,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    pub message: Message,
+    pub timeout: Option<Duration>,
+    /// By their index in the message.
+    pub signals: BTreeMap<usize, Slot>,
+    pub flags: Vec<(Flag, Slot)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Delay {
+    pub value: Keyed<Expression>,
+    pub steps: usize,
+    pub slot: Slot,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output {
+    pub message: Message,
+    pub period: Duration,
+    pub offset: Duration,
+    pub signals: Vec<(usize, Keyed<Expression>)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Console {
+    pub port: Name,
+    pub boot: Keyed<Template>,
+    pub prompt: String,
+    pub lines: Vec<Line>,
+    pub commands: BTreeMap<String, Command>,
+    pub unknown: Command,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Line {
+    pub text: Keyed<Template>,
+    pub when: Option<Keyed<Expression>>,
+    pub every: Option<Duration>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Command {
+    pub text: Keyed<Template>,
+    pub set: Vec<(Slot, Keyed<Expression>)>,
+    pub reset: bool,
+}
+
+/// How a virtual instrument's reading follows from other channels.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Formula {
+    pub channel: Name,
+    pub is_switch: bool,
+    /// Whether its changes go onto the timeline unasked.
+    pub watched: bool,
+    pub expression: Expression,
+    /// The channel in each slot.
+    pub inputs: Vec<Name>,
+}

@@ -1,0 +1,182 @@
+//! The devices that have channels: power rails, GPIO lines and test adapters.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rigd_base::Failure;
+use rigd_base::values::Span;
+use rigd_frames::{ChannelValue, Name};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::program::Program;
+
+/// How long a command or a bridge may take, unless its `timeout` says otherwise.
+pub const PROGRAM_TIMEOUT: Span = Span(Duration::from_secs(10));
+/// The switch of a rail.
+pub const RAIL_CHANNEL: &str = "on";
+pub const RAIL_VOLTAGE: &str = "voltage";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SwitchDriver {
+    #[default]
+    Gpio,
+    Command,
+    Virtual,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a line's offset on its chip, or its name as `gpioinfo` shows it")]
+pub enum GpioLine {
+    Offset(u32),
+    Named(String),
+}
+
+impl fmt::Display for GpioLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Offset(offset) => offset.fmt(f),
+            Self::Named(name) => name.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    #[default]
+    Output,
+    Input,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Bias {
+    PullUp,
+    PullDown,
+    Disabled,
+}
+
+/// Something that is on or off: a `[power.NAME]` or a `[gpio.NAME]`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct SwitchConfig {
+    pub driver: SwitchDriver,
+    /// Whether it is on in the safe state.
+    pub safe: bool,
+    pub chip: Option<PathBuf>,
+    pub line: Option<GpioLine>,
+    pub direction: Direction,
+    pub active_low: bool,
+    pub open_drain: bool,
+    pub bias: Option<Bias>,
+    pub on: Option<Program>,
+    pub off: Option<Program>,
+    /// Exits with 0 if it is on, and with 1 if it is off.
+    pub status: Option<Program>,
+    pub timeout: Option<Span>,
+    /// Of a virtual rail.
+    pub voltage: Option<NumberConfig>,
+}
+
+/// A program that speaks the test adapter protocol.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AdapterConfig {
+    pub command: Program,
+    pub timeout: Option<Span>,
+    #[serde(default)]
+    pub channels: BTreeMap<Name, NumberConfig>,
+    #[serde(default)]
+    pub faults: Vec<Name>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct NumberConfig {
+    pub unit: Option<String>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    /// Left out, the safe state leaves the channel as it is.
+    pub safe: Option<f64>,
+    pub read_only: bool,
+}
+
+/// A channel of any device, as clients see it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Channel {
+    pub device: Name,
+    /// What the device calls it. A GPIO line is its own channel, and has none.
+    pub part: Option<Name>,
+    pub is_switch: bool,
+    pub unit: Option<String>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub safe: Option<ChannelValue>,
+    pub read_only: bool,
+}
+
+impl Channel {
+    pub(crate) fn of_switch(device: &Name, part: Option<Name>, config: &SwitchConfig) -> Self {
+        let read_only = config.direction == Direction::Input;
+        let safe = (!read_only).then_some(ChannelValue::Switch(config.safe));
+        let device = device.clone();
+        Self { device, part, is_switch: true, unit: None, min: None, max: None, safe, read_only }
+    }
+
+    pub(crate) fn of_number(device: &Name, part: &Name, config: &NumberConfig) -> Self {
+        let NumberConfig { unit, min, max, safe, read_only } = config.clone();
+        let (device, part) = (device.clone(), Some(part.clone()));
+        let safe = safe.map(ChannelValue::Number);
+        Self { device, part, is_switch: false, unit, min, max, safe, read_only }
+    }
+
+    /// What a virtual one reads before it has been set.
+    pub fn at_rest(&self) -> ChannelValue {
+        self.safe.unwrap_or(ChannelValue::Switch(false))
+    }
+
+    /// Its bounds in words, if it has any.
+    pub fn bounds(&self) -> Option<String> {
+        let unit = self.unit.as_ref().map(|unit| format!(" {unit}")).unwrap_or_default();
+        match (self.min, self.max) {
+            (Some(min), Some(max)) => Some(format!("{min} to {max}{unit}")),
+            (Some(min), None) => Some(format!("at least {min}{unit}")),
+            (None, Some(max)) => Some(format!("at most {max}{unit}")),
+            (None, None) => None,
+        }
+    }
+
+    /// `value` in this channel's own kind, if the channel can be set to it.
+    pub fn admit(&self, value: ChannelValue) -> Result<ChannelValue, Failure> {
+        let refuse = |takes: &str, remedy: &str| {
+            Err(Failure::invalid_argument(format!("{self} takes {takes}, not {value}"), remedy))
+        };
+        let within = |number: f64| {
+            self.min.is_none_or(|min| number >= min) && self.max.is_none_or(|max| number <= max)
+        };
+        match (self.is_switch, value) {
+            (true, ChannelValue::Switch(_)) => Ok(value),
+            (true, ChannelValue::Number(0.0)) => Ok(ChannelValue::Switch(false)),
+            (true, ChannelValue::Number(1.0)) => Ok(ChannelValue::Switch(true)),
+            (true, _) => refuse("on or off", "give true or false"),
+            (false, ChannelValue::Switch(_)) => refuse("a number", "rig_status shows its bounds"),
+            (false, ChannelValue::Number(number)) if within(number) => Ok(value),
+            (false, _) => refuse(
+                &self.bounds().unwrap_or_default(),
+                "the bounds protect the hardware; only the bench's owner can widen them",
+            ),
+        }
+    }
+}
+
+/// Its name.
+impl fmt::Display for Channel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.device)?;
+        self.part.as_ref().map_or(Ok(()), |part| write!(f, ".{part}"))
+    }
+}

@@ -1,0 +1,196 @@
+//! `[instrument.NAME]`: a supply, meter or load whose settings and readings are channels.
+
+use std::collections::BTreeMap;
+use std::net::{IpAddr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rigd_base::Written;
+use rigd_base::values::Span;
+use rigd_frames::{ChannelValue, Name};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toml::value::Datetime;
+
+use super::channels::Channel;
+use super::profile::{Profile, ProfileChannel};
+use super::uart::{FlowControl, Parity, UartConfig};
+
+/// Where SCPI is served over a raw socket.
+const SCPI_PORT: u16 = 5025;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum InstrumentDriver {
+    #[default]
+    Scpi,
+    Virtual,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct InstrumentConfig {
+    pub driver: InstrumentDriver,
+    /// "supply", "multimeter", "load", or the path of a profile file.
+    pub profile: Option<String>,
+    /// `HOST` or `HOST:PORT` of its raw SCPI socket. The default port is 5025.
+    pub address: Option<String>,
+    /// A serial port, or /dev/usbtmcN.
+    pub device: Option<PathBuf>,
+    pub baud: Option<u32>,
+    pub data_bits: Option<u8>,
+    pub parity: Option<Parity>,
+    pub stop_bits: Option<u8>,
+    pub flow_control: Option<FlowControl>,
+    /// How long it may take to answer.
+    pub timeout: Option<Span>,
+    /// How often a supply's output, current and trips are read for the timeline.
+    pub poll: Option<Span>,
+    /// Text that its answer to `*IDN?` must contain, or it is not used.
+    pub identity: Option<String>,
+    /// The day of its last calibration, such as 2026-03-01.
+    #[schemars(with = "Option<String>")]
+    pub calibrated: Option<Day>,
+    pub channels: BTreeMap<Name, InstrumentChannel>,
+    /// What `profile` names, with only the channels that this instrument has.
+    #[serde(skip)]
+    pub model: Profile,
+    /// Why `profile` could not be loaded, which the check reports.
+    #[serde(skip)]
+    pub(crate) profile_problem: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct InstrumentChannel {
+    pub unit: Option<String>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    /// Its value in the safe state.
+    pub safe: Option<ChannelValue>,
+    /// What a virtual instrument reads: a number, or an expression of other channels.
+    pub value: Option<Written>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Day(pub String);
+
+impl TryFrom<toml::Value> for Day {
+    type Error = &'static str;
+
+    fn try_from(written: toml::Value) -> Result<Self, Self::Error> {
+        let parsed = || written.as_str()?.trim().parse::<Datetime>().ok();
+        let day = written.as_datetime().copied().or_else(parsed).and_then(|it| it.date);
+        day.map(|day| Self(day.to_string())).ok_or("give a day as YYYY-MM-DD, such as 2026-03-01")
+    }
+}
+
+impl InstrumentConfig {
+    pub fn is_virtual(&self) -> bool {
+        self.driver == InstrumentDriver::Virtual
+    }
+
+    /// What a virtual one says in place of an answer to `*IDN?`.
+    pub fn virtual_identity(&self, name: &Name) -> Option<String> {
+        let built_in = self.profile.as_deref().filter(|named| !Profile::is_file(named));
+        let model = built_in.unwrap_or("instrument");
+        self.is_virtual().then(|| format!("rigd,virtual {model},{name},{}", rigd_base::VERSION))
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout.map_or(Duration::from_secs(5), |span| span.0)
+    }
+
+    pub fn poll(&self) -> Duration {
+        self.poll.map_or(Duration::from_millis(500), |span| span.0)
+    }
+
+    /// `None` if it has no `address`, or one that is malformed.
+    pub fn host_and_port(&self) -> Option<(String, u16)> {
+        let address = self.address.as_deref()?.trim();
+        if let Ok(socket) = address.parse::<SocketAddr>() {
+            return Some((socket.ip().to_string(), socket.port()));
+        } else if let Ok(ip) = address.trim_matches(['[', ']']).parse::<IpAddr>() {
+            return Some((ip.to_string(), SCPI_PORT));
+        }
+        let (host, port) = match address.split_once(':') {
+            Some((host, port)) => (host, port.parse().ok()?),
+            None => (address, SCPI_PORT),
+        };
+        let is_plain = host.bytes().all(|it| it.is_ascii_alphanumeric() || b"-._".contains(&it));
+        (is_plain && (1..=253).contains(&host.len())).then(|| (host.to_owned(), port))
+    }
+
+    /// Its address or its device.
+    pub fn place(&self) -> Option<String> {
+        self.address.clone().or_else(|| Some(self.device.as_ref()?.display().to_string()))
+    }
+
+    pub fn serial_port(&self) -> UartConfig {
+        let usual = UartConfig::default();
+        UartConfig {
+            device: self.device.clone(),
+            baud: self.baud.unwrap_or(9600),
+            data_bits: self.data_bits.unwrap_or(usual.data_bits),
+            parity: self.parity.unwrap_or_default(),
+            stop_bits: self.stop_bits.unwrap_or(usual.stop_bits),
+            flow_control: self.flow_control.unwrap_or_default(),
+            ..usual
+        }
+    }
+
+    /// The expression of a channel, if it is a reading of a virtual instrument.
+    pub fn expression_of(&self, part: &Name) -> Option<&str> {
+        let written = self.channels.get(part).and_then(|it| it.value.as_ref());
+        let usual = || self.model.channels.get(part)?.when_virtual.as_deref();
+        written.map(|it| &*it.0).or_else(usual).filter(|_| self.is_virtual())
+    }
+
+    pub(crate) fn resolve(&mut self, folder: &Path) {
+        self.device = self.device.take().map(|device| folder.join(device));
+        match self.profile.as_ref().map(|named| Profile::load(named, folder)) {
+            Some(Ok(profile)) => self.model = profile,
+            Some(Err(problem)) => self.profile_problem = Some(problem),
+            None => {}
+        }
+        let exists = |(part, channel): &(&Name, &ProfileChannel)| {
+            let is_wanted = channel.only_with.iter().all(|it| self.channels.contains_key(it));
+            // A virtual reading with no expression would have to make a value up.
+            let has_value = channel.set.is_some() || self.expression_of(part).is_some();
+            self.channels.contains_key(*part) || (is_wanted && (has_value || !self.is_virtual()))
+        };
+        let kept = self.model.channels.iter().filter(exists);
+        self.model.channels = kept.map(|(part, it)| (part.clone(), it.clone())).collect();
+    }
+
+    /// The profile's channels within the rig file's bounds, and those that a virtual one adds.
+    pub(crate) fn declared_channels(&self, name: &Name) -> Vec<Channel> {
+        let added = self.channels.keys().filter(|part| !self.model.channels.contains_key(*part));
+        self.model.channels.keys().chain(added).map(|part| self.channel(name, part)).collect()
+    }
+
+    fn channel(&self, name: &Name, part: &Name) -> Channel {
+        let own = self.channels.get(part).cloned().unwrap_or_default();
+        let known = self.model.channels.get(part);
+        let is_switch =
+            known.map_or(matches!(own.safe, Some(ChannelValue::Switch(_))), |it| it.switch);
+        let read_only = known.map_or(own.value.is_some(), |it| it.set.is_none());
+        let known = known.cloned().unwrap_or_default();
+        // A supply goes no higher than the rig file has said in so many words.
+        let ceiling = match own.safe {
+            Some(ChannelValue::Number(safe)) if self.model.rail && !is_switch => Some(safe),
+            _ => None,
+        };
+        let (min, max) = (own.min.or(known.min), own.max.or(ceiling).or(known.max));
+        let nearest = |usual: f64| usual.max(min.unwrap_or(usual)).min(max.unwrap_or(f64::MAX));
+        let usual = match known.safe.or(self.is_virtual().then_some(0.0)) {
+            _ if is_switch => Some(ChannelValue::Switch(false)),
+            usual => usual.map(nearest).map(ChannelValue::Number),
+        };
+        let (device, part, unit) = (name.clone(), Some(part.clone()), own.unit.or(known.unit));
+        let channel = Channel { device, part, is_switch, unit, min, max, safe: None, read_only };
+        let safe = own.safe.or(usual).filter(|_| !read_only);
+        Channel { safe: safe.map(|it| channel.admit(it).unwrap_or(it)), ..channel }
+    }
+}

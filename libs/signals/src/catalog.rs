@@ -1,0 +1,212 @@
+//! The DBCs of a rig's buses, and finding messages and signals in them by what a user typed.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, suggest};
+use rigd_frames::Name;
+
+use crate::{Database, DbcFile, LoadError, Message, Signal, Warning};
+
+/// How many names a refusal lists.
+const SHOWN: usize = 5;
+
+/// Only buses that have a DBC are in it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Catalog {
+    databases: BTreeMap<Name, Arc<Database>>,
+    /// What they were made from, for clients that decode by themselves.
+    files: BTreeMap<Name, Vec<DbcFile>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct FoundMessage<'a> {
+    pub bus: &'a Name,
+    pub database: &'a Database,
+    pub message: &'a Message,
+}
+
+#[derive(Clone, Copy)]
+pub struct FoundSignal<'a> {
+    pub owner: FoundMessage<'a>,
+    pub index: usize,
+    pub signal: &'a Signal,
+}
+
+impl FoundSignal<'_> {
+    /// `None` if `frame`, which is of its bus, does not carry it.
+    pub fn value_in(self, frame: &rigd_frames::CanFrame) -> Option<crate::Value> {
+        let message = self.owner.database.message_of(frame)?;
+        std::ptr::eq(message, self.owner.message)
+            .then(|| message.decode_signal(self.index, frame.data()))?
+    }
+}
+
+impl<'a> FoundMessage<'a> {
+    /// Among the messages of its database.
+    pub fn index(self) -> usize {
+        self.database.messages().element_offset(self.message).expect("it was found there")
+    }
+
+    pub fn signals(self) -> impl Iterator<Item = FoundSignal<'a>> + Clone {
+        let signals = self.message.signals.iter().enumerate();
+        signals.map(move |(index, signal)| FoundSignal { owner: self, index, signal })
+    }
+
+    /// `typed` is `Signal` or `Message.Signal`.
+    pub fn signal(self, typed: &str) -> Result<FoundSignal<'a>, Failure> {
+        pick_signal(typed, &format!("signal of {}", self.message.name), self.signals())
+    }
+
+    fn place(self) -> String {
+        format!("on {} with id 0x{}", self.bus, self.message.id)
+    }
+}
+
+impl fmt::Display for FoundSignal<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.owner.message.name, self.signal.name)
+    }
+}
+
+impl Catalog {
+    pub fn insert(&mut self, bus: Name, database: impl Into<Arc<Database>>) {
+        self.databases.insert(bus, database.into());
+    }
+
+    pub fn load(&mut self, bus: &Name, files: Vec<DbcFile>) -> Result<Vec<Warning>, LoadError> {
+        let (database, warnings) = Database::of_files(&files)?;
+        self.insert(bus.clone(), database);
+        self.files.insert(bus.clone(), files);
+        Ok(warnings)
+    }
+
+    /// As they were when [`Self::load`] got them.
+    pub fn files_of(&self, bus: &Name) -> &[DbcFile] {
+        self.files.get(bus).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn databases(&self) -> impl Iterator<Item = (&Name, &Database)> {
+        self.databases.iter().map(|(bus, database)| (bus, &**database))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.databases.is_empty()
+    }
+
+    pub fn of(&self, bus: &Name) -> Option<&Database> {
+        self.databases.get(bus).map(|database| &**database)
+    }
+
+    /// Those of `bus`, or of all buses.
+    pub fn messages<'a>(
+        &'a self,
+        bus: Option<&'a Name>,
+    ) -> impl Iterator<Item = FoundMessage<'a>> + Clone {
+        let buses =
+            self.databases.iter().filter(move |(name, _)| bus.is_none_or(|bus| bus == *name));
+        buses.flat_map(|(bus, database)| {
+            database.messages().iter().map(move |message| FoundMessage { bus, database, message })
+        })
+    }
+
+    pub fn require_dbc(&self, bus: Option<&Name>) -> Result<(), Failure> {
+        if self.messages(bus).next().is_some() {
+            return Ok(());
+        }
+        Err(Failure::invalid_argument(
+            format!("{} has no DBC", bus.map_or("the rig", |bus| &**bus)),
+            format!(
+                "the bench's owner can add `dbc = [\"FILE.dbc\"]` under [can.{}]",
+                bus.map_or("NAME", |bus| &**bus)
+            ),
+        ))
+    }
+
+    /// Every message of that name. There is at least one.
+    pub fn messages_named<'a>(
+        &'a self,
+        bus: Option<&'a Name>,
+        typed: &str,
+    ) -> Result<Vec<FoundMessage<'a>>, Failure> {
+        self.require_dbc(bus)?;
+        let name = |found: &FoundMessage<'_>| found.message.name.clone();
+        named(typed, "message", self.messages(bus), name, name)
+    }
+
+    pub fn message<'a>(
+        &'a self,
+        bus: Option<&'a Name>,
+        typed: &str,
+    ) -> Result<FoundMessage<'a>, Failure> {
+        let found = self.messages_named(bus, typed)?;
+        sole(typed, &found, |found| format!("{} {}", found.message.name, found.place()))
+    }
+
+    /// `typed` is `Message.Signal`, or `Signal` if only one message has it.
+    pub fn signal<'a>(
+        &'a self,
+        bus: Option<&'a Name>,
+        typed: &str,
+    ) -> Result<FoundSignal<'a>, Failure> {
+        self.require_dbc(bus)?;
+        pick_signal(typed, "signal", self.messages(bus).flat_map(FoundMessage::signals))
+    }
+}
+
+fn pick_signal<'a>(
+    typed: &str,
+    noun: &str,
+    all: impl Iterator<Item = FoundSignal<'a>> + Clone,
+) -> Result<FoundSignal<'a>, Failure> {
+    let qualified = typed.contains('.');
+    let name = |found: &FoundSignal<'_>| {
+        if qualified { found.to_string() } else { found.signal.name.clone() }
+    };
+    let found = named(typed, noun, all, name, ToString::to_string)?;
+    sole(typed, &found, |found| format!("{found} {}", found.owner.place()))
+}
+
+/// Those whose `name` is `typed`, or else is so but for letter case.
+fn named<T>(
+    typed: &str,
+    noun: &str,
+    all: impl Iterator<Item = T> + Clone,
+    name: impl Fn(&T) -> String,
+    full_name: impl Fn(&T) -> String,
+) -> Result<Vec<T>, Failure> {
+    let typed = typed.trim();
+    let mut found: Vec<T> = all.clone().filter(|it| name(it).eq_ignore_ascii_case(typed)).collect();
+    if found.iter().any(|it| name(it) == typed) {
+        found.retain(|it| name(it) == typed);
+    }
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let nearest = suggest::ranked(typed, all, &name);
+    let mut guesses: Vec<_> =
+        nearest.iter().take(SHOWN).map(|it| format!("`{}`", full_name(it))).collect();
+    guesses.dedup();
+    let guess = match guesses.as_slice() {
+        [] => String::new(),
+        guesses => format!("; did you mean {}?", guesses.join(", ")),
+    };
+    Err(Failure::invalid_argument(
+        printable(&format!("there is no {noun} called `{}`{guess}", shortened(typed, 128))),
+        "list_signals or `hilctl signals` shows what the DBCs have",
+    ))
+}
+
+fn sole<T: Copy>(typed: &str, found: &[T], describe: impl Fn(&T) -> String) -> Result<T, Failure> {
+    if let [only] = found {
+        return Ok(*only);
+    }
+    let some: Vec<String> = found.iter().take(SHOWN).map(describe).collect();
+    let more = if found.len() > SHOWN { ", …" } else { "" };
+    Err(Failure::invalid_argument(
+        printable(&format!("`{typed}` has {} meanings: {}{more}", found.len(), some.join(", "))),
+        "write a signal as `Message.Signal` and name the bus; if one bus has a name twice, mend its DBC",
+    ))
+}
