@@ -1,28 +1,27 @@
 //! Asking a model of Anthropic, OpenAI or Gemini for a suite. Nothing else here uses the network.
 
+mod http;
+mod wire;
+
 use std::time::Duration;
 
-use genai::adapter::AdapterKind;
-use genai::chat::{ChatMessage, ChatOptions, ChatRequest};
-use genai::resolver::{AuthData, Endpoint};
-use genai::{Client, ModelIden, ServiceTarget};
-use reqwest::Url;
 use rigd_api::ops::AiProvider;
 use rigd_base::text::{printable, shortened};
 use rigd_base::values::{Size, Span};
 use rigd_base::{ErrorType, Failure};
+use ureq::http::Uri;
 
-/// Of a task. A longer one is refused, and nothing is sent.
+use self::wire::{Question, Turn};
+
+/// A longer task is refused, and nothing is sent.
 pub const TASK_BYTES: usize = 256 << 10;
 const DRAFT_BYTES: usize = 256 << 10;
-const DRAFT_TOKENS: u32 = 16_000;
-const PROBLEM_LETTERS: usize = 8_000;
+const PROBLEM_CHARACTERS: usize = 8_000;
 const TIMEOUT: Duration = Duration::from_secs(180);
 const TIMEOUT_VARIABLE: &str = "RIGD_AI_TIMEOUT";
 
 /// How a provider is reached, by the variables that its own clients read.
 struct Service {
-    adapter: AdapterKind,
     keys: &'static [&'static str],
     urls: &'static [&'static str],
     host: &'static str,
@@ -35,7 +34,6 @@ struct Service {
 const fn service(provider: AiProvider) -> Service {
     match provider {
         AiProvider::Anthropic => Service {
-            adapter: AdapterKind::Anthropic,
             keys: &["ANTHROPIC_API_KEY"],
             urls: &["ANTHROPIC_BASE_URL"],
             host: "https://api.anthropic.com",
@@ -44,7 +42,6 @@ const fn service(provider: AiProvider) -> Service {
             model: "claude-sonnet-4-5",
         },
         AiProvider::Openai => Service {
-            adapter: AdapterKind::OpenAI,
             keys: &["OPENAI_API_KEY"],
             urls: &["OPENAI_BASE_URL"],
             host: "https://api.openai.com",
@@ -53,7 +50,6 @@ const fn service(provider: AiProvider) -> Service {
             model: "gpt-5.2",
         },
         AiProvider::Gemini => Service {
-            adapter: AdapterKind::Gemini,
             keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
             urls: &["GEMINI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"],
             host: "https://generativelanguage.googleapis.com",
@@ -90,110 +86,83 @@ pub async fn draft(
     let key = variable(service.keys).ok_or_else(|| {
         fail(&format!("was not asked: {} is not set", service.keys[0]), "set it to your API key")
     })?;
-    let url = base_url(&service).ok_or_else(|| {
+    let model = variable(&[service.model_variable]).unwrap_or_else(|| service.model.to_owned());
+    let instructions = include_str!("drafting.md");
+    let question = Question { model: &model, instructions, turns: &conversation(task, rejected) };
+    let request = wire::request(provider, &key, &question);
+    let base = variable(service.urls).unwrap_or_else(|| service.host.to_owned());
+    let url = url_of(provider, &base, &request.path).ok_or_else(|| {
         let what = format!("was not asked: {} is not an http or https URL", service.urls[0]);
-        fail(&what, "mend it, or unset it")
+        fail(&what, &format!("mend it or {}, or unset it", service.model_variable))
     })?;
     let timeout = variable(&[TIMEOUT_VARIABLE]).map_or(Ok(Span(TIMEOUT)), |text| text.parse());
     let timeout = timeout.map_err(|error| {
         fail(&format!("was not asked: {TIMEOUT_VARIABLE}: {error}"), "give a time such as 60s")
     })?;
-    let client = client(&url).map_err(|why| {
-        fail(&format!("was not asked: {why}"), "install this computer's CA certificates")
-    })?;
-    let model = variable(&[service.model_variable]).unwrap_or_else(|| service.model.to_owned());
-    let target = ServiceTarget {
-        endpoint: Endpoint::from_owned(url.as_str()),
-        auth: AuthData::from_single(key.clone()),
-        model: ModelIden::new(service.adapter, model),
-    };
-    let options = ChatOptions::default().with_max_tokens(DRAFT_TOKENS);
-    let asking = client.exec_chat(target, conversation(task, rejected), Some(&options));
     let settings = format!(
         "see to the network, {}, {} and {}",
         service.keys[0], service.urls[0], service.model_variable
     );
-    let answer = tokio::time::timeout(timeout.0, asking).await.map_err(|_| {
-        fail(&format!("did not answer within {timeout}"), "RIGD_AI_TIMEOUT sets that time")
-    })?;
-    let answer =
-        answer.map_err(|error| fail(&explain(&error).replace(&key, "[key]"), &settings))?;
-    match answer.texts().concat() {
-        text if text.trim().is_empty() => Err(fail("answered with no text", &settings)),
-        text if text.len() > DRAFT_BYTES => {
-            let what = format!("answered with over {}", Size(DRAFT_BYTES as u64));
-            Err(fail(&what, "ask for fewer tests"))
+    // A server's answer may quote the key.
+    let fail_without_key = |what: String, cause: &str| fail(&what.replace(&key, "[key]"), cause);
+    let host = url.host().unwrap_or_default().to_owned();
+    let too_long =
+        || fail(&format!("answered with over {}", Size(DRAFT_BYTES as u64)), "ask for fewer tests");
+    let answer = http::post(url, request, timeout.0).await.map_err(|error| match error {
+        ureq::Error::Timeout(_) => {
+            fail(&format!("did not answer within {timeout}"), "RIGD_AI_TIMEOUT sets that time")
         }
-        text => Ok(unfenced(&text)),
+        ureq::Error::BodyExceedsLimit(_) => too_long(),
+        ureq::Error::Rustls(error) => {
+            fail(&format!("was not asked: {error}"), "install this computer's CA certificates")
+        }
+        error => fail_without_key(format!("cannot be reached at {host}: {error}"), &settings),
+    })?;
+    if !answer.status.is_success() {
+        let body = String::from_utf8_lossy(&answer.body);
+        return Err(fail_without_key(format!("answered {}: {body}", answer.status), &settings));
     }
+    let text = wire::text_of(provider, &answer.body)
+        .ok_or_else(|| fail("answered with something other than a message", &settings))?;
+    if text.trim().is_empty() {
+        return Err(fail("answered with no text", &settings));
+    }
+    if text.len() > DRAFT_BYTES {
+        return Err(too_long());
+    }
+    Ok(unfenced(&text))
 }
 
+/// The first of these variables that is set and not blank.
 fn variable(names: &[&str]) -> Option<String> {
     let values = names.iter().filter_map(|name| std::env::var(name).ok());
     values.map(|value| value.trim().to_owned()).find(|value| !value.is_empty())
 }
 
-fn base_url(service: &Service) -> Option<Url> {
-    let typed = variable(service.urls).unwrap_or_else(|| service.host.to_owned());
-    let mut url = Url::parse(&typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
-    let path = url.path().trim_end_matches('/').to_owned();
+/// The URL of `path` in the API at `base`, whose query is kept.
+fn url_of(provider: AiProvider, base: &str, path: &str) -> Option<Uri> {
+    let base: Uri = base.parse().ok()?;
+    let scheme = base.scheme_str().filter(|scheme| matches!(*scheme, "http" | "https"))?;
+    let folder = base.path().trim_end_matches('/');
+    let version = service(provider).version;
     // OpenAI's clients take the whole path, and the others add the version.
-    let is_whole = path.ends_with(service.version)
-        || (service.adapter == AdapterKind::OpenAI && !path.is_empty());
-    url.set_path(&if is_whole {
-        format!("{path}/")
-    } else {
-        format!("{path}/{}/", service.version)
-    });
-    Some(url)
+    let is_whole =
+        folder.ends_with(version) || (provider == AiProvider::Openai && !folder.is_empty());
+    let folder = if is_whole { folder.to_owned() } else { format!("{folder}/{version}") };
+    let query = base.query().map(|query| format!("?{query}")).unwrap_or_default();
+    format!("{scheme}://{}{folder}/{path}{query}", base.authority()?).parse().ok()
 }
 
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds without CMake")]
-fn client(url: &Url) -> Result<Client, String> {
-    // It fails only if one is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    // A redirect would take the key and the source somewhere that nobody named.
-    let mut web = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-        web = web.no_proxy();
-    }
-    let web = web.build().map_err(|error| with_causes(&error))?;
-    Client::builder().with_reqwest(web).build().map_err(|error| error.to_string())
-}
-
-fn conversation(task: &str, rejected: Option<Rejected<'_>>) -> ChatRequest {
-    let mut messages = vec![ChatMessage::user(task)];
+fn conversation(task: &str, rejected: Option<Rejected<'_>>) -> Vec<Turn> {
+    let mut turns = vec![Turn::User(task.to_owned())];
     if let Some(Rejected { draft, problems }) = rejected {
-        messages
-            .push(ChatMessage::assistant(format!("```yaml\n{}```", shortened(draft, DRAFT_BYTES))));
-        messages.push(ChatMessage::user(format!(
+        turns.push(Turn::Model(format!("```yaml\n{}```", shortened(draft, DRAFT_BYTES))));
+        turns.push(Turn::User(format!(
             "That suite was refused:\n{}\nAnswer with the whole suite, mended.",
-            shortened(problems, PROBLEM_LETTERS)
+            shortened(problems, PROBLEM_CHARACTERS)
         )));
     }
-    ChatRequest::new(messages).with_system(include_str!("drafting.md"))
-}
-
-/// Some of genai's own messages quote the whole request.
-fn explain(error: &genai::Error) -> String {
-    use genai::webc::Error::{Reqwest, ResponseFailedStatus};
-    match error {
-        genai::Error::WebModelCall {
-            webc_error: ResponseFailedStatus { status, body, .. },
-            ..
-        } => {
-            format!("answered {status}: {body}")
-        }
-        genai::Error::WebModelCall { webc_error: Reqwest(error), .. } => {
-            format!("cannot be reached: {}", with_causes(error))
-        }
-        _ => "answered with something else than a message".to_owned(),
-    }
-}
-
-fn with_causes(error: &dyn std::error::Error) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    Vec::from_iter(chain.map(ToString::to_string)).join(": ")
+    turns
 }
 
 /// The first fenced block of `answer`, or all of it if it has none.
@@ -202,4 +171,24 @@ pub fn unfenced(answer: &str) -> String {
     let skipped = answer.lines().position(|line| is_fence(&line)).map_or(0, |index| index + 1);
     let lines = answer.lines().skip(skipped).take_while(|line| !is_fence(line));
     lines.flat_map(|line| [line, "\n"]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_url_may_leave_out_the_version() {
+        let url = |provider, base| url_of(provider, base, "ask").map(|url| url.to_string());
+        for (provider, base, whole) in [
+            (AiProvider::Anthropic, "https://a.example", "https://a.example/v1/ask"),
+            (AiProvider::Anthropic, "https://a.example/x/v1/", "https://a.example/x/v1/ask"),
+            (AiProvider::Gemini, "http://a.example:8/x", "http://a.example:8/x/v1beta/ask"),
+            (AiProvider::Openai, "https://a.example/x?v=2", "https://a.example/x/ask?v=2"),
+        ] {
+            assert_eq!(url(provider, base).unwrap(), whole);
+        }
+        assert_eq!(url(AiProvider::Openai, "a.example"), None);
+        assert_eq!(url(AiProvider::Openai, "ftp://a.example"), None);
+    }
 }
