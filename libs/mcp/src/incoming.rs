@@ -4,18 +4,18 @@ use std::fmt;
 
 use rigd_base::limits::{CALLS_PER_CONNECTION, REQUEST_BYTES};
 use rigd_base::text::shortened;
-use rmcp::ErrorData;
-use rmcp::model::{ClientJsonRpcMessage, ClientNotification, ClientRequest, RequestId};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::rpc::{Error, INVALID_REQUEST, PARSE_ERROR, Request, RequestId, take};
+
 const EXAMPLE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
 
 pub enum Message {
-    Request(RequestId, Box<ClientRequest>),
+    Request(Request),
     Cancel(RequestId),
-    Invalid(Option<RequestId>, ErrorData),
+    Invalid(Option<RequestId>, Error),
     /// Any other notification, or a response: this server asks nothing and keeps no such state.
     Ignored,
 }
@@ -26,46 +26,36 @@ impl Message {
     }
 
     fn invalid(id: Option<RequestId>, problem: String) -> Self {
-        Self::Invalid(id, ErrorData::invalid_request(problem, None))
+        Self::Invalid(id, Error::new(INVALID_REQUEST, problem))
     }
 
-    fn of(mut value: Value) -> Self {
-        let id = value.get("id").and_then(|id| RequestId::deserialize(id).ok());
-        // Some clients write absent arguments as null, which rmcp refuses.
-        if let Some(arguments @ Value::Null) = value.pointer_mut("/params/arguments") {
-            *arguments = Value::Object(Default::default());
+    fn of(mut message: Value) -> Self {
+        let id = RequestId::deserialize(&message["id"]).ok();
+        let malformed =
+            |id| Self::invalid(id, format!("not a JSON-RPC 2.0 request such as {EXAMPLE}"));
+        if message["jsonrpc"] != "2.0" {
+            return malformed(id);
         }
-        match serde_json::from_value(value) {
-            Ok(ClientJsonRpcMessage::Request(request)) => match wrong_params(&request.request) {
-                Some(error) => Self::Invalid(Some(request.id), error),
-                None => Self::Request(request.id, Box::new(request.request)),
-            },
-            Ok(ClientJsonRpcMessage::Notification(message)) => match message.notification {
-                ClientNotification::CancelledNotification(cancelled) => {
-                    cancelled.params.request_id.map_or(Self::Ignored, Self::Cancel)
-                }
-                _ => Self::Ignored,
-            },
-            Ok(ClientJsonRpcMessage::Response(_) | ClientJsonRpcMessage::Error(_)) => Self::Ignored,
-            Err(_) => Self::invalid(id, format!("not a JSON-RPC 2.0 request such as {EXAMPLE}")),
+        let Value::String(method) = take(&mut message, "method") else {
+            let is_response = message.get("result").or(message.get("error")).is_some();
+            return if is_response { Self::Ignored } else { malformed(id) };
+        };
+        let params = take(&mut message, "params");
+        if message.get("id").is_none() {
+            return Self::notification(&method, &params);
+        }
+        match id {
+            Some(id) => Self::Request(Request { id, method, params }),
+            None => malformed(None),
         }
     }
-}
 
-/// rmcp takes a known method with the wrong params for a custom one, and its error then misleads.
-fn wrong_params(request: &ClientRequest) -> Option<ErrorData> {
-    let ClientRequest::CustomRequest(custom) = request else { return None };
-    let example = match custom.method.as_str() {
-        "initialize" => {
-            r#"{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"x","version":"1"}}"#
+    fn notification(method: &str, params: &Value) -> Self {
+        match RequestId::deserialize(&params["requestId"]) {
+            Ok(id) if method == "notifications/cancelled" => Self::Cancel(id),
+            _ => Self::Ignored,
         }
-        "tools/call" => r#"{"name":"rig_status","arguments":{}}"#,
-        _ => return None,
-    };
-    Some(ErrorData::invalid_params(
-        format!("{} takes params such as {example}", custom.method),
-        None,
-    ))
+    }
 }
 
 pub struct Line {
@@ -98,15 +88,12 @@ impl Line {
                     "{}; send each message as one line of UTF-8 JSON, under 128 levels deep",
                     shortened(&error.to_string(), 200)
                 );
-                Self::single(Message::Invalid(
-                    salvage_id(bytes),
-                    ErrorData::parse_error(problem, None),
-                ))
+                Self::single(Message::Invalid(salvage_id(bytes), Error::new(PARSE_ERROR, problem)))
             }
         }
     }
 
-    /// A line past the limit, of which only `head` has been read.
+    /// Refuses a line past the limit, of which only `head` has been read.
     pub fn too_long(head: &[u8]) -> Self {
         let problem = format!("the request is longer than the limit of {REQUEST_BYTES} bytes");
         Self::single(Message::invalid(salvage_id(head), problem))

@@ -1,5 +1,4 @@
 use rigd_api::ops::TOOLS;
-use rmcp::model::ProtocolVersion;
 use serde_json::{Value, json};
 
 use crate::server::{Server, answer_to, call};
@@ -16,10 +15,25 @@ fn meta(revision: &str) -> Value {
 }
 
 #[test]
-fn these_tests_cover_every_revision_of_rmcp() {
-    let known: Vec<_> =
-        ProtocolVersion::KNOWN_VERSIONS.iter().map(ProtocolVersion::as_str).collect();
-    assert_eq!(known, [&WITH_HANDSHAKE[..], &[WITHOUT_HANDSHAKE]].concat());
+fn these_tests_cover_every_revision_that_is_served() {
+    let (_server, mut client) = Server::raw();
+    let refusal = client.request("tools/list", json!({"_meta": meta("2099-01-01")}));
+    let covered = [&WITH_HANDSHAKE[..], &[WITHOUT_HANDSHAKE]].concat();
+    assert_eq!(refusal["error"]["data"]["supported"], json!(covered));
+}
+
+#[test]
+fn only_the_revision_without_a_handshake_gets_its_own_fields() {
+    let (_server, mut client) = Server::initialized();
+    let mut fields = |params| {
+        let answer = client.request("tools/list", params);
+        json!(["resultType", "ttlMs", "cacheScope"].map(|key| &answer["result"][key]))
+    };
+    assert_eq!(fields(json!({})), json!([null, null, null]));
+    assert_eq!(
+        fields(json!({"_meta": meta(WITHOUT_HANDSHAKE)})),
+        json!(["complete", 0, "private"])
+    );
 }
 
 #[test]

@@ -1,0 +1,166 @@
+//! The methods of MCP that the server answers.
+
+use std::future::{Ready, ready};
+use std::time::Duration;
+
+use rigd_base::Reply;
+use rigd_base::progress::{Progress, watched};
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use crate::backend::{DynBackend, Listing, Prompt};
+use crate::outgoing::Outbox;
+use crate::revision::{REVISIONS, Revision, STATELESS};
+use crate::rpc::{Error, INVALID_PARAMS, METHOD_NOT_FOUND, take};
+
+/// How long a call runs before the connection's next one starts beside it.
+const HEAD_START: Duration = Duration::from_millis(10);
+/// The stateless revision wants these results to say how long a client may keep them.
+const CACHEABLE: [&str; 3] = ["server/discover", "tools/list", "prompts/list"];
+
+pub struct Methods {
+    backend: Box<dyn DynBackend>,
+    outbox: Outbox,
+    starting: Mutex<()>,
+}
+
+impl Methods {
+    pub fn new(backend: Box<dyn DynBackend>, outbox: Outbox) -> Self {
+        Self { backend, outbox, starting: Mutex::default() }
+    }
+
+    pub async fn answer(
+        &self,
+        revision: Revision,
+        method: &str,
+        params: Value,
+    ) -> Result<Value, Error> {
+        let server = || json!({"name": "rigd", "version": rigd_base::VERSION});
+        let mut result = match method {
+            "initialize" => json!({
+                "protocolVersion": revision,
+                "capabilities": self.capabilities(),
+                "serverInfo": server(),
+                "instructions": self.backend.instructions(),
+            }),
+            "server/discover" => json!({
+                "supportedVersions": REVISIONS,
+                "capabilities": self.capabilities(),
+                "instructions": self.backend.instructions(),
+                "_meta": {"io.modelcontextprotocol/serverInfo": server()},
+            }),
+            "ping" if revision != STATELESS => json!({}),
+            "tools/list" => {
+                let tools = self.backend.tools().await;
+                json!({"tools": Value::from_iter(tools.into_iter().map(describe_tool))})
+            }
+            "tools/call" => self.call_tool(params).await?,
+            "prompts/list" => {
+                let prompts = self.backend.prompts();
+                json!({"prompts": Value::from_iter(prompts.iter().map(describe_prompt))})
+            }
+            "prompts/get" => self.get_prompt(&params)?,
+            _ => return Err(Error::new(METHOD_NOT_FOUND, method)),
+        };
+        if revision == STATELESS || method == "server/discover" {
+            result["resultType"] = "complete".into();
+            if CACHEABLE.contains(&method) {
+                result["ttlMs"] = 0.into();
+                result["cacheScope"] = "private".into();
+            }
+        }
+        Ok(result)
+    }
+
+    fn capabilities(&self) -> Value {
+        match self.backend.prompts() {
+            [] => json!({"tools": {}}),
+            _ => json!({"prompts": {}, "tools": {}}),
+        }
+    }
+
+    fn get_prompt(&self, params: &Value) -> Result<Value, Error> {
+        let prompt = self.backend.prompts().iter().find(|prompt| params["name"] == prompt.name);
+        let prompt = prompt.ok_or_else(|| {
+            Error::new(INVALID_PARAMS, "there is no such prompt; prompts/list has them")
+        })?;
+        Ok(json!({"messages": [{"role": "user", "content": text_content(prompt.text.into())}]}))
+    }
+
+    async fn call_tool(&self, mut params: Value) -> Result<Value, Error> {
+        // Some clients write absent arguments as null.
+        let arguments = match take(&mut params, "arguments") {
+            Value::Null => json!({}),
+            arguments => arguments,
+        };
+        let Some(tool) = params["name"].as_str().filter(|_| arguments.is_object()) else {
+            let problem = r#"tools/call takes params such as {"name":"rig_status","arguments":{}}"#;
+            return Err(Error::new(INVALID_PARAMS, problem));
+        };
+        let call = self.call_in_turn(tool, arguments);
+        let reply = match &params["_meta"]["progressToken"] {
+            token @ (Value::Number(_) | Value::String(_)) => {
+                watched(call, self.notifier(token)).await
+            }
+            _ => call.await,
+        };
+        let is_error = !reply.is_ok();
+        let reply = reply.into_json();
+        // A reply can be large, and `json!` would copy it.
+        Ok(Value::from_iter([
+            ("content", Value::Array(vec![text_content(reply.to_string())])),
+            ("structuredContent", reply),
+            ("isError", is_error.into()),
+        ]))
+    }
+
+    /// Calls that need not wait run one after another, so that a client which sends many and
+    /// reads nothing is found out before all their results have been made.
+    async fn call_in_turn(&self, tool: &str, arguments: Value) -> Reply {
+        let turn = self.starting.lock().await;
+        self.outbox.caught_up().await;
+        let mut call = self.backend.call(tool, arguments);
+        if let Ok(reply) = timeout(HEAD_START, &mut call).await {
+            return reply;
+        }
+        drop(turn);
+        call.await
+    }
+
+    fn notifier(&self, token: &Value) -> impl FnMut(Progress) -> Ready<()> {
+        let mut shown = None;
+        move |Progress { stage, done, total }| {
+            // MCP wants each notification to be further on than the last.
+            if shown < Some(done) {
+                shown = Some(done);
+                let mut params =
+                    json!({"progressToken": token, "progress": done, "message": stage});
+                if let Some(total) = total {
+                    params["total"] = total.into();
+                }
+                self.outbox.notify("notifications/progress", &params);
+            }
+            ready(())
+        }
+    }
+}
+
+fn text_content(text: String) -> Value {
+    Value::from_iter([("type", "text".to_owned()), ("text", text)])
+}
+
+fn describe_prompt(prompt: &Prompt) -> Value {
+    json!({"name": prompt.name, "description": prompt.description})
+}
+
+fn describe_tool(Listing { name, description, arguments, drives }: Listing) -> Value {
+    // What a frame or a command does to the device is beyond our knowledge, so assume the worst.
+    let hints = json!({
+        "readOnlyHint": !drives,
+        "destructiveHint": drives,
+        "idempotentHint": !drives,
+        "openWorldHint": false,
+    });
+    json!({"name": name, "description": description, "inputSchema": arguments, "annotations": hints})
+}
