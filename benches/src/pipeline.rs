@@ -5,13 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rigd::hw::drivers::arrival_of;
-use rigd::recorder::{Archive, Recorder};
-use rigd::state::StateFolder;
-use rigd::timeline::{Arrivals, Memory, Poll, Source, Tally, Timeline};
 use rigd_api::rig::RigFile;
 use rigd_frames::{Event, MonoTime, Origin};
 use rigd_testkit::{Bench, wait_until};
+use rigd_timeline::rings::can_arrival;
+use rigd_timeline::{Arrivals, LedgerFile, Memory, Poll, Recorder, Source, Tally, Timeline};
 use ringbuf::traits::{Consumer, Observer, Producer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 use rt_core::Record;
@@ -73,7 +71,7 @@ impl Source for ReplaySource {
         let in_memory = memory.end().0 - memory.start().0;
         drop(memory);
         if in_memory < self.most_in_memory {
-            self.replay.turn(poll.now, |record| arrivals.push_back(arrival_of(record)));
+            self.replay.turn(poll.now, |record| arrivals.push_back(can_arrival(record)));
         }
         if self.replay.is_over() { poll.now } else { self.replay.time }
     }
@@ -91,16 +89,12 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn start() -> anyhow::Result<Self> {
         let (bench, file) = (Bench::without_rig(), RigFile::default());
-        let state = StateFolder::lock(&bench.state())?;
-        let archive = Arc::new(Archive::open(state.recordings()));
-        let ledger = state.resume(None);
-        let about = [("rig", file.name), ("boot_id", ledger.boot_id.clone())];
-        let about = about.map(|(key, value)| (key.to_owned(), value)).into();
-        let timeline = Timeline::start(ledger, file.timeline.memory.0, Arc::clone(&archive))?;
-        let memory = Arc::clone(timeline.memory());
-        let recorder = Recorder::start(file.recorder, archive, memory, about, |failure| {
-            eprintln!("{}", failure.summary);
-        })?;
+        let ledger = LedgerFile::lock(&bench.state())?;
+        let recordings = bench.state().join("recordings");
+        let timeline = Timeline::start(ledger, recordings, file.timeline.memory.0, |_, _| {})?;
+        let budget = Some(file.recorder.max_size.0);
+        let report = Box::new(|failure: &_| eprintln!("{failure}"));
+        let recorder = Recorder::start(&timeline, budget, &file.name, report)?;
         Ok(Self { timeline, recorder, bench })
     }
 

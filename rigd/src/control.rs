@@ -1,11 +1,40 @@
 //! Who may drive the rig and what is being driven: the lease, jobs, the safe state and the audit trail.
 
 pub(crate) mod anchors;
-pub(crate) mod audit;
+mod audit;
 pub(crate) mod jobs;
+mod last_error;
 pub(crate) mod lease;
+mod lifecycle;
 pub(crate) mod processes;
 pub(crate) mod restbus;
 pub(crate) mod safe_state;
 pub(crate) mod trial;
 pub(crate) mod trigger;
+
+use std::sync::Arc;
+
+use self::anchors::Anchors;
+use self::audit::AuditTrail;
+use self::jobs::Jobs;
+pub use self::last_error::ErrorSlot;
+use self::lease::Leases;
+use self::processes::Processes;
+use self::restbus::Restbus;
+use self::trial::Trials;
+use self::trigger::Triggers;
+use crate::hw::Hardware;
+
+/// The parts that drive the hardware. Each is handed what it needs, and none knows this struct.
+pub struct Control {
+    pub hw: Arc<Hardware>,
+    pub leases: Leases,
+    pub jobs: Jobs,
+    pub restbus: Arc<Restbus>,
+    pub processes: Processes,
+    pub triggers: Triggers,
+    pub trials: Trials,
+    pub anchors: Anchors,
+    pub last_error: ErrorSlot,
+    audit: AuditTrail,
+}

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rigd_api::runs::Run;
+use rigd_api::runs::{Run, RunId};
 use rigd_base::Failure;
 use rigd_base::values::Span;
 use rigd_history::{History as Database, News};
@@ -16,7 +16,7 @@ use tokio::sync::{Notify, Semaphore, broadcast, watch};
 use tokio::time::Instant;
 
 pub use self::stored::StoredRun;
-use crate::control::trigger::off_thread;
+use crate::hw::off_thread;
 use crate::rig::Rig;
 
 /// Each takes a thread, and a connection to the database.
@@ -27,6 +27,16 @@ const BACKLOG: usize = 256;
 /// claim runs out without a commit.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+/// The runs of trials are numbered from here. The history would need a run each second for thirty
+/// years to get there.
+const FIRST_TRIAL_RUN: RunId = RunId(1_000_000_000);
+/// A trial's results are fetched as soon as it is over.
+const TRIAL_BYTES: u64 = 128 << 20;
+
+pub fn is_trial(run: RunId) -> bool {
+    run.0 >= FIRST_TRIAL_RUN.0
+}
 
 type Query<Request, Answer> = fn(&Database, &Request) -> Result<Answer, Failure>;
 
@@ -48,6 +58,19 @@ impl History {
             News::Finished(run) => drop(senders.1.send(Arc::new(run.clone()))),
         });
         Self { database: Arc::new(database), changes, finished, replanned: Arc::default() }
+    }
+
+    /// Makes the history of trials. What an earlier daemon has left at `path` is of no use.
+    pub fn of_trials(path: PathBuf) -> Self {
+        for ending in ["", "-wal", "-shm"] {
+            let mut file = path.clone().into_os_string();
+            file.push(ending);
+            let _ = std::fs::remove_file(file);
+        }
+        let history = Self::at(path);
+        history.database.set_max_bytes(TRIAL_BYTES);
+        history.database.number_runs_from(FIRST_TRIAL_RUN);
+        history
     }
 
     /// Once `work` has begun, it is finished even if this future is dropped.

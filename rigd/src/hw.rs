@@ -1,13 +1,132 @@
-//! The hardware: buses, ports, channels, targets and virtual ECUs, and the programs behind them.
+//! The hardware: buses, ports, channels, targets and virtual ECUs, and the timeline that records them.
 
-pub mod artifacts;
-pub(crate) mod bridge;
+pub(crate) mod actions;
+pub(crate) mod artifacts;
+mod blocking;
+mod bridge;
 pub(crate) mod channels;
-pub mod child;
-pub mod debug;
+pub(crate) mod child;
+pub(crate) mod debug;
 pub(crate) mod discovery;
-pub mod drivers;
+mod downtime;
+pub(crate) mod drivers;
 pub(crate) mod ecus;
-pub mod inventory;
-pub(crate) mod roster;
-pub mod targets;
+pub(crate) mod inventory;
+mod job_id;
+mod opening;
+mod problem;
+mod retry;
+mod setup;
+mod state;
+pub(crate) mod targets;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use parking_lot::{Mutex, RwLock};
+use rigd_api::ops::{Problem, RecorderState, RecorderStatus};
+use rigd_api::rig::RigFile;
+use rigd_api::view::GapView;
+use rigd_base::Failure;
+use rigd_frames::{Event, Gap, Seq};
+use rigd_timeline::{Recorder, RecorderProgress, Timeline};
+
+use self::artifacts::Artifacts;
+pub use self::blocking::off_thread;
+use self::downtime::Downtimes;
+use self::ecus::Ecus;
+pub use self::job_id::new_job_id;
+pub use self::retry::Retry;
+pub use self::setup::{Bus, Port, Setup, scheduling_of};
+pub use self::state::StateFolder;
+
+/// How long a target at rest may take to let go of its probe, when rigd stops.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub struct Hardware {
+    pub timeline: Timeline,
+    pub artifacts: Arc<Artifacts>,
+    pub ecus: Ecus,
+    recorder: Recorder,
+    /// Where targets keep what must outlast the daemon.
+    targets_folder: PathBuf,
+    setup: RwLock<Arc<Setup>>,
+    downtimes: Mutex<Downtimes>,
+}
+
+impl Hardware {
+    /// Starts the timeline and the recorder as `file` configures them, and opens no device yet.
+    /// Each time recording stops working, `on_failure` is given the cause and the timeline's end.
+    pub fn start(
+        file: &RigFile,
+        state: StateFolder,
+        on_failure: impl Fn(&Failure, Seq) + Send + 'static,
+    ) -> anyhow::Result<Self> {
+        let artifacts = Artifacts::in_folder(state.artifacts());
+        let targets_folder = state.targets();
+        let downtimes_file = state.downtimes();
+        let recordings = state.recordings();
+        let timeline = Timeline::start(state.ledger, recordings, file.timeline.memory.0, log_gap)
+            .context("cannot start the timeline's thread")?;
+        let memory = Arc::clone(timeline.memory());
+        let on_failure =
+            Box::new(move |failure: &Failure| on_failure(failure, memory.lock().end()));
+        let recorder = Recorder::start(&timeline, recording_budget(file), &file.name, on_failure)
+            .context("cannot start the recorder's thread")?;
+        let down_since = timeline.down_since.unwrap_or(timeline.started);
+        Ok(Self {
+            ecus: Ecus::new(timeline.clock.clone()),
+            timeline,
+            artifacts,
+            recorder,
+            targets_folder,
+            setup: RwLock::default(),
+            downtimes: Mutex::new(Downtimes::load(downtimes_file, down_since)),
+        })
+    }
+
+    /// The rig file that is in force, with its open devices.
+    pub fn setup(&self) -> Arc<Setup> {
+        Arc::clone(&self.setup.read())
+    }
+
+    pub fn recorder_status(&self) -> RecorderStatus {
+        let config = &self.setup().file.recorder;
+        let RecorderProgress { synced, failure } = self.recorder.progress();
+        let problem = failure.as_ref().filter(|_| config.enabled).map(Problem::from);
+        let state = match (config.enabled, &problem) {
+            (false, _) => RecorderState::Off,
+            (true, Some(_)) => RecorderState::Failed,
+            (true, None) => RecorderState::Recording,
+        };
+        let usage = self.recorder.usage();
+        RecorderStatus {
+            state,
+            bytes: usage.bytes,
+            max_bytes: config.max_size.0,
+            segments: usage.items,
+            synced,
+            problem,
+        }
+    }
+
+    /// Lets go of the probes, ends capture, and last ends the recording, which therefore has it all.
+    pub async fn stop(&self) {
+        for target in self.setup().targets.values() {
+            let _ = tokio::time::timeout(CLOSE_TIMEOUT, target.close()).await;
+        }
+        self.ecus.stop().await;
+        self.timeline.stop();
+        self.recorder.stop();
+    }
+}
+
+fn recording_budget(file: &RigFile) -> Option<u64> {
+    file.recorder.enabled.then_some(file.recorder.max_size.0)
+}
+
+fn log_gap(event: &Event, gap: &Gap) {
+    log::warn!(resource = &*event.resource, cause = gap.cause.name(); "{}", GapView::new(event, gap));
+}

@@ -16,6 +16,7 @@ mod processes;
 mod reading;
 mod report;
 mod restbus;
+mod set_trial;
 mod signals;
 mod status;
 mod target;
@@ -35,16 +36,16 @@ use serde_json::Value;
 pub use self::export::Export;
 pub use self::status::rig_status;
 pub use self::uds::EcuTurns;
-use crate::control::audit::Audit;
 use crate::control::lease::Interruption;
-use crate::control::trial;
-use crate::gate::{Caller, policy};
-use crate::rig::{Rig, Setup};
+use crate::gate::audit::Audit;
+use crate::gate::{Caller, policy, trial};
+use crate::hw::Setup;
+use crate::rig::Rig;
 use crate::runs;
 
 /// The tools of `toolsets`, or else of the rig file's, that this rig can serve, and hilctl's of those sets.
 pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
-    let setup = rig.setup();
+    let setup = rig.hw.setup();
     let toolsets = if toolsets.is_empty() { &setup.file.mcp.toolsets } else { toolsets };
     let has = |wanted| setup.file.names_of(wanted).next().is_some();
     // The toolset `bus` takes logs, also on a rig that has nothing to flash.
@@ -65,10 +66,10 @@ pub fn listed_tools(rig: &Rig, toolsets: &[Toolset]) -> Vec<&'static Tool> {
 pub async fn call(rig: &Rig, caller: &Caller, tool: &str, mut arguments: Value) -> Reply {
     let outcome = async {
         let lease = LeaseToken::take_from(&mut arguments)?;
-        let (request, start) = (Request::parse(tool, arguments)?, rig.timeline.clock.now());
+        let (request, start) = (Request::parse(tool, arguments)?, rig.hw.timeline.clock.now());
         let reply = call_parsed(rig, caller, &request, lease.as_ref()).await;
         if let Some(token) = &lease {
-            rig.runs.note_call(token, &request, &reply, (start, rig.timeline.clock.now()));
+            rig.runs.note_call(token, &request, &reply, (start, rig.hw.timeline.clock.now()));
         }
         Ok(reply)
     };
@@ -97,7 +98,7 @@ pub async fn call_with_text(rig: &Rig, caller: &Caller, tool: &str, arguments: &
 /// Makes `failure` the one that `last_error` shows.
 pub fn remember(rig: &Rig, caller: &Caller, tool: &str, failure: Failure) -> Reply {
     let call = (printable(&shortened(tool, 64)), caller.to_string());
-    rig.last_error.set(&failure, Some(call), rig.timeline.end());
+    rig.control.last_error.set(&failure, Some(call), rig.hw.timeline.end());
     failure.into()
 }
 
@@ -119,7 +120,7 @@ fn parse_text(arguments: &str) -> Result<Value, Failure> {
 
 /// Whether the rig file allows a call. Nothing is done, and nothing is recorded.
 pub fn allows(rig: &Rig, tool: &str, arguments: &str) -> Result<(), Failure> {
-    let (setup, request) = (rig.setup(), Request::parse(tool, parse_text(arguments)?)?);
+    let (setup, request) = (rig.hw.setup(), Request::parse(tool, parse_text(arguments)?)?);
     policy::check_request(&setup, &request, &policy::resource_of(&setup, &request)?)
 }
 
@@ -129,16 +130,17 @@ async fn admit(
     request: &Request,
     token: Option<&LeaseToken>,
 ) -> Result<Reply, Failure> {
-    let (setup, spec) = (rig.runs.setup_for(token).unwrap_or_else(|| rig.setup()), request.spec());
+    let (setup, spec) =
+        (rig.runs.setup_for(token).unwrap_or_else(|| rig.hw.setup()), request.spec());
     if let Request::OpenRun(request) = request {
         return reply(runs::open_run(rig, caller, request, token).await);
     }
-    let lens = rig.trials.lens_for(request, token, &setup.file);
+    let lens = trial::lens_for(rig.control.trials.of(token), request, &setup.file);
     if spec.only_reads() || spec.records {
         return trial::through(lens, read(rig, &setup, request, token)).await;
     }
     let resource = &policy::resource_of(&setup, request)?;
-    let mut audit = Audit::new(&rig.timeline.notes, caller.as_str(), request, resource);
+    let mut audit = Audit::new(&rig.hw.timeline.notes, caller.as_str(), request, resource);
     if let Err(refusal) = policy::check_request(&setup, request, resource) {
         return Err(audit.refuse(refusal).await);
     }
@@ -157,7 +159,7 @@ async fn admit(
         }
         Request::SetTrial(it) => {
             drop(audit.allow());
-            return reply(audit.finish(trial::set(rig, it, token).await).await);
+            return reply(audit.finish(set_trial::set(rig, it, token).await).await);
         }
         Request::RigStop(_) => return reply(lease::stop(rig, audit).await),
         Request::TriggerRun(it) => {
@@ -167,12 +169,12 @@ async fn admit(
             audit.allow().await;
             return audit.finish(triage::govern(rig, caller, request).await).await;
         }
-        _ => match rig.leases.admit(token).await {
+        _ => match rig.control.leases.admit(token).await {
             Ok(interruption) => interruption,
             Err(refusal) => return Err(audit.refuse(refusal).await),
         },
     };
-    let time = rig.timeline.clock.now();
+    let time = rig.hw.timeline.clock.now();
     let cursor = audit.allow().await;
     let permit = Permit { rig, request, resource, token, interruption, cursor };
     let outcome = tokio::select! {
@@ -184,7 +186,12 @@ async fn admit(
         } => outcome,
     };
     if let Ok(reply) = &outcome {
-        rig.anchors.driven(request, reply, Start::at(cursor, time), rig.timeline.clock.now());
+        rig.control.anchors.driven(
+            request,
+            reply,
+            Start::at(cursor, time),
+            rig.hw.timeline.clock.now(),
+        );
     }
     audit.finish(outcome).await
 }
@@ -205,8 +212,8 @@ impl Permit<'_> {
     /// Asked before each write: while the call waited, the rig file or the lease may have changed.
     fn still_holds(&self) -> Result<(), Failure> {
         self.interruption.check()?;
-        policy::check_request(&self.rig.setup(), self.request, self.resource)?;
-        self.rig.leases.check(self.token)
+        policy::check_request(&self.rig.hw.setup(), self.request, self.resource)?;
+        self.rig.control.leases.check(self.token)
     }
 }
 
@@ -265,7 +272,7 @@ async fn read(
         Request::Measure(request) => reply(measure::measure(rig, setup, request, token).await),
         Request::Expect(request) => reply(expect::judge(rig, setup, request, token).await),
         Request::ArtifactUpload(request) => {
-            reply(rig.artifacts.upload(&setup.file.artifacts, request).await)
+            reply(rig.hw.artifacts.upload(&setup.file.artifacts, request).await)
         }
         Request::ProbeTarget(request) => reply(target::probe(setup, request).await),
         Request::DebugStatus(request) => reply(debug::status(rig, setup, request).await),

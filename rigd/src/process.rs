@@ -1,6 +1,93 @@
 //! The daemon's process: its command line, and its life from start to stop.
 
 pub mod cli;
-pub mod daemon;
-pub mod service;
-pub mod simulate;
+mod daemon;
+mod service;
+mod simulate;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use rigd_api::rig::RigFile;
+
+use self::cli::Options;
+use crate::hw::child::supervisor;
+use crate::hw::debug::inspector;
+use crate::hw::inventory;
+use crate::hw::targets::{Layout, defmt};
+
+/// The exit status for a rig file that has a mistake.
+const INVALID_RIG_FILE: u8 = 2;
+
+pub fn main() -> ExitCode {
+    let as_helper =
+        supervisor::run_if_asked().or_else(defmt::run_if_asked).or_else(inspector::run_if_asked);
+    if let Some(code) = as_helper {
+        return code;
+    }
+    let options = Options::parse();
+    service::start_logging(options.private);
+    // A daemon that has lost a thread would go on answering as if the bus were silent.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
+
+    if options.discover {
+        return exit_code(inventory::print().map_err(anyhow::Error::from));
+    }
+    if let Some(name) = &options.find_chip {
+        let found = rigd_probe::Chip::named(name).map(|chip| println!("{}", chip.name()));
+        return if found.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    // The safe state must not depend on the rest of the file being right.
+    if options.safe_state {
+        return exit_code(block_on(daemon::apply_safe_state(&options)));
+    }
+    let file = match options.load_rig() {
+        Ok(file) if options.check => return check_targets(&file.unwrap_or_default()),
+        Ok(file) => file,
+        Err(error) => {
+            eprintln!("rigd: {error}");
+            return ExitCode::from(INVALID_RIG_FILE);
+        }
+    };
+    if let (Some(rig), Some(span), Some(path)) = (&file, options.simulate, &options.output) {
+        return exit_code(simulate::run(rig, span, path));
+    }
+    exit_code(block_on(daemon::run(&options, file)))
+}
+
+fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(16)
+        .build()?;
+    let outcome = runtime.block_on(work);
+    // A read of standard input cannot be cancelled.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
+    outcome.map_or_else(
+        |error| {
+            eprintln!("rigd: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Only rigd has the list of chips, so loading a rig file does not check these.
+fn check_targets(file: &RigFile) -> ExitCode {
+    let mut code = ExitCode::SUCCESS;
+    for (name, config) in &file.target {
+        if let Err(failure) = Layout::of(config) {
+            eprintln!("rigd: target.{name}: {failure}; {}", failure.likely_causes.join("; "));
+            code = ExitCode::from(INVALID_RIG_FILE);
+        }
+    }
+    code
+}

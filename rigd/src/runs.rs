@@ -33,8 +33,9 @@ pub use self::prepare::prepare;
 pub use self::python::next_test;
 pub use self::reported::{begin_test, close_run, end_test, open_run};
 pub use self::tools::{cancel, run, start, summary};
-use crate::control::{safe_state, trial};
-use crate::rig::{Rig, Setup};
+use crate::control::safe_state;
+use crate::hw::Setup;
+use crate::rig::Rig;
 
 /// How long a teardown may hold up the end of rigd, and then the recording of its result.
 const TEARING_DOWN: Duration = Duration::from_secs(20);
@@ -113,7 +114,7 @@ impl Runs {
     /// Cancels the runs of a trial that has ended, and waits for their teardown.
     pub async fn end_trials(&self, token: &LeaseToken) {
         let mut runs = self.under(token);
-        runs.retain(|run| trial::is_trial(run.id));
+        runs.retain(|run| crate::history::is_trial(run.id));
         runs.iter().for_each(|run| run.end(RunStatus::Cancelled, "its trial has ended"));
         let _ = tokio::time::timeout(GIVING_UP, join_all(runs.iter().map(|run| run.over()))).await;
     }
@@ -141,7 +142,7 @@ async fn admit<Task: Future<Output = ()> + Send + 'static>(
     describe: impl FnOnce(RunId, String) -> Active + Send + 'static,
     task: impl FnOnce(Arc<Rig>, Arc<Active>) -> Task + Send + 'static,
 ) -> Result<RunId, Failure> {
-    let instruments = &rig.setup().file.instrument;
+    let instruments = &rig.hw.setup().file.instrument;
     let has_virtual_instruments =
         !instruments.is_empty() && instruments.values().all(|it| it.is_virtual());
     let (rig, sources) = (rig.shared(), Sources { has_virtual_instruments, ..sources });
@@ -157,7 +158,7 @@ async fn admit<Task: Future<Output = ()> + Send + 'static>(
                 "rig_status lists them, and cancel_run ends one",
             ));
         }
-        let history = if is_trial { &rig.trials.history } else { &rig.history };
+        let history = if is_trial { &rig.trial_history } else { &rig.history };
         if is_trial {
             origin.gate_mode = GateMode::Strict;
         }
@@ -185,6 +186,6 @@ pub async fn stop(rig: &Rig) {
     tokio::select! {
         biased;
         () = ending => {}
-        () = safe_state::follow_leases(rig) => {}
+        () = safe_state::follow_leases(&rig.control) => {}
     }
 }

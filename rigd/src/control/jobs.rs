@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -15,19 +14,13 @@ use serde_json::json;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::control::audit;
-use crate::rig::ErrorSlot;
-use crate::timeline::Notes;
+use super::audit::AuditTrail;
+use crate::hw::new_job_id;
 
 /// The audit trail's name for the end of a job.
 const ENDED: &str = "job_ended";
 /// How long a job may take to clean up, before whoever stops it goes on without it.
 const STOPPING: Duration = Duration::from_secs(10);
-
-pub fn new_id() -> JobId {
-    static LAST: AtomicU64 = AtomicU64::new(0);
-    JobId(LAST.fetch_add(1, Ordering::Relaxed) + 1)
-}
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -59,8 +52,7 @@ struct Running {
 #[derive(Clone)]
 pub struct Jobs {
     running: Arc<Mutex<BTreeMap<JobId, Running>>>,
-    notes: Notes,
-    last_error: ErrorSlot,
+    audit: AuditTrail,
 }
 
 pub fn seconds_until(end: Instant) -> f64 {
@@ -68,8 +60,8 @@ pub fn seconds_until(end: Instant) -> f64 {
 }
 
 impl Jobs {
-    pub fn new(notes: Notes, last_error: ErrorSlot) -> Self {
-        Self { running: Arc::default(), notes, last_error }
+    pub(super) fn new(audit: AuditTrail) -> Self {
+        Self { running: Arc::default(), audit }
     }
 
     /// Runs `work` as a task. Once its token is cancelled, it must undo what it does and return.
@@ -91,19 +83,14 @@ impl Jobs {
                 "rig_status lists them, and job_stop ends them",
             ));
         }
-        let (id, stop, ended) = (new_id(), CancellationToken::new(), CancellationToken::new());
+        let (id, stop, ended) = (new_job_id(), CancellationToken::new(), CancellationToken::new());
         let (work, jobs) = (work(stop.clone()), self.clone());
         self.running.lock().insert(id, Running { job, stop, ended });
         tokio::spawn(async move {
             let failure = work.await.err();
             let Some(Running { job, ended, .. }) = jobs.running.lock().remove(&id) else { return };
             let which = json!({"job": id, "kind": job.kind, "name": job.name});
-            let noted =
-                audit::own_action(&jobs.notes, &job.resource, ENDED, &which, failure.as_ref());
-            let cursor = noted.await;
-            if let Some(failure) = &failure {
-                jobs.last_error.set(failure, None, cursor);
-            }
+            jobs.audit.report(&job.resource, ENDED, which, failure.as_ref()).await;
             ended.cancel();
         });
         Ok(id)

@@ -15,11 +15,10 @@ use tokio::sync::watch;
 use tokio::time::{sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::control::audit;
-use crate::control::jobs::Job;
-use crate::hw::bridge::Backoff;
+use super::audit::AuditTrail;
+use super::jobs::{Job, Jobs};
 use crate::hw::child::{self, CHECK_THE_PATH, Child, supervisor};
-use crate::rig::{Port, Rig, Setup};
+use crate::hw::{Hardware, Port, Retry, Setup};
 
 /// The audit trail's name for the end of a program that is then started again.
 const RESTARTING: &str = "process_restart";
@@ -48,17 +47,26 @@ impl Started {
     }
 }
 
-#[derive(Default)]
-pub struct Processes(Mutex<BTreeMap<Name, Started>>);
+pub struct Processes {
+    hw: Arc<Hardware>,
+    jobs: Jobs,
+    audit: AuditTrail,
+    started: Mutex<BTreeMap<Name, Started>>,
+}
 
 impl Processes {
-    pub fn running(&self, name: &Name) -> Option<Started> {
-        self.0.lock().get(name).filter(|it| it.readiness.has_changed().is_ok()).cloned()
+    pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs, audit: AuditTrail) -> Self {
+        Self { hw, jobs, audit, started: Mutex::default() }
     }
 
-    pub fn start(&self, rig: &Rig, setup: &Setup, name: &Name) -> Result<Started, Failure> {
+    pub fn running(&self, name: &Name) -> Option<Started> {
+        // A job drops its end of the channel when it ends.
+        let is_running = |process: &&Started| process.readiness.has_changed().is_ok();
+        self.started.lock().get(name).filter(is_running).cloned()
+    }
+
+    pub fn start(&self, setup: &Setup, name: &Name) -> Result<Started, Failure> {
         let (announce, readiness) = watch::channel(None);
-        let config = setup.file.process[name].clone();
         let job = Job {
             kind: JobKind::Process,
             resource: name.clone(),
@@ -67,16 +75,25 @@ impl Processes {
             ends: None,
             fault: None,
         };
-        let (rig, port) = (rig.shared(), Arc::clone(setup.port(name)?));
-        let process = Process { rig: Arc::clone(&rig), name: name.clone(), config, port, announce };
-        let started = Started { job: rig.jobs.start(job, |stop| process.keep(stop))?, readiness };
-        self.0.lock().insert(name.clone(), started.clone());
+        let process = Process {
+            hw: Arc::clone(&self.hw),
+            jobs: self.jobs.clone(),
+            audit: self.audit.clone(),
+            name: name.clone(),
+            config: setup.file.process[name].clone(),
+            port: Arc::clone(setup.port(name)?),
+            announce,
+        };
+        let started = Started { job: self.jobs.start(job, |stop| process.run(stop))?, readiness };
+        self.started.lock().insert(name.clone(), started.clone());
         Ok(started)
     }
 }
 
 struct Process {
-    rig: Arc<Rig>,
+    hw: Arc<Hardware>,
+    jobs: Jobs,
+    audit: AuditTrail,
     name: Name,
     config: ProcessConfig,
     port: Arc<Port>,
@@ -84,7 +101,7 @@ struct Process {
 }
 
 impl Process {
-    async fn keep(self, stop: CancellationToken) -> Result<(), Failure> {
+    async fn run(self, stop: CancellationToken) -> Result<(), Failure> {
         let mut child = None;
         let outcome = stop.run_until_cancelled(self.run_and_restart(&mut child)).await;
         let outcome = outcome.unwrap_or(Ok(()));
@@ -93,13 +110,13 @@ impl Process {
         }
         // One that has done its work and ended leaves those that came after it running.
         if stop.is_cancelled() || outcome.is_err() {
-            let file = &self.rig.setup().file;
+            let file = &self.hw.setup().file;
             let needs_us = |job: &Job| {
                 let config =
                     file.process.get(&job.resource).filter(|_| job.kind == JobKind::Process);
                 config.is_some_and(|config| config.after.contains(&self.name))
             };
-            self.rig.jobs.stop_where(|_, job| needs_us(job)).await;
+            self.jobs.stop_where(|_, job| needs_us(job)).await;
         }
         if let Some(child) = &mut child {
             child.terminate().await;
@@ -109,7 +126,7 @@ impl Process {
 
     /// One that has never been ready is not tried again: its caller is told at once.
     async fn run_and_restart(&self, child: &mut Option<Child>) -> Result<(), Failure> {
-        let (mut backoff, mut was_ready) = (Backoff::new(), false);
+        let (mut retry, mut was_ready) = (Retry::default(), false);
         loop {
             let outcome = self.run_once(child, &mut was_ready).await;
             let again = match self.config.restart {
@@ -121,14 +138,8 @@ impl Process {
                 return outcome;
             }
             self.announce.send_replace(None);
-            let (notes, failure) = (&self.rig.timeline.notes, outcome.as_ref().err());
-            let cursor =
-                audit::own_action(notes, &self.name, RESTARTING, &json!({}), failure).await;
-            if let Some(failure) = failure {
-                self.rig.last_error.set(failure, None, cursor);
-            }
-            backoff.failed();
-            sleep_until(backoff.due).await;
+            self.audit.report(&self.name, RESTARTING, json!({}), outcome.err().as_ref()).await;
+            sleep_until(retry.failed()).await;
         }
     }
 

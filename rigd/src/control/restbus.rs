@@ -5,13 +5,13 @@ mod lane;
 mod sending;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rigd_api::ops::{JobId, Problem, RestbusStatus};
-use rigd_api::rig::RigFile;
+use rigd_api::ops::{JobId, JobKind, Problem, RestbusStatus};
+use rigd_api::rig::{Permission, RigFile};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{CanId, MonoTime, Name};
 use rigd_signals::Message;
@@ -23,18 +23,21 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use self::group::{Group, Totals};
+use self::group::{Group, Member, Totals};
 use self::lane::{Lane, check_load};
 use self::sending::{Key, Sending};
-use crate::control::audit;
-use crate::rig::{Bus, Rig, Setup, scheduling_of};
+use super::audit::AuditTrail;
+use super::jobs::{Job, Jobs};
+use crate::hw::{Bus, Hardware, Setup, scheduling_of};
 
 /// The audit trail's name for sends that were missed or refused.
 const LOST: &str = "sends_lost";
 const REPORT_EVERY: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
 pub struct Restbus {
+    hw: Arc<Hardware>,
+    jobs: Jobs,
+    audit: AuditTrail,
     lanes: Mutex<BTreeMap<Name, Lane>>,
     /// What `can_send` puts in the next frame of a message that has a counter.
     pub next_counters: Mutex<HashMap<(Name, CanId), u64>>,
@@ -63,11 +66,23 @@ impl Running {
     }
 }
 
+pub struct Applied {
+    /// That of the messages that were started, or else that of the first.
+    pub job: JobId,
+    pub started: usize,
+    /// Ends once the next frame of each message will be as wanted.
+    pub made: oneshot::Receiver<()>,
+}
+
 fn reloaded() -> Failure {
     Failure::new(ErrorType::Interrupted, "the rig file was reloaded", "call again")
 }
 
 impl Restbus {
+    pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs, audit: AuditTrail) -> Arc<Self> {
+        Arc::new(Self { hw, jobs, audit, lanes: Mutex::default(), next_counters: Mutex::default() })
+    }
+
     pub fn running(&self, bus: &Name, id: CanId) -> Option<Running> {
         let lanes = self.lanes.lock();
         let (group, member) = lanes.get(bus)?.member(id)?;
@@ -149,85 +164,108 @@ impl Restbus {
         lanes.retain(|_, lane| !lane.groups.is_empty());
         Some(removed)
     }
-}
 
-pub struct Applied {
-    /// That of the messages that were started, or else that of the first.
-    pub job: JobId,
-    pub started: usize,
-    /// Ends once the next frame of each message will be as wanted.
-    pub made: oneshot::Receiver<()>,
-}
-
-/// Starts those of `wanted` that are not being sent as one job called `title`, and changes the
-/// others in place.
-pub fn apply(
-    rig: &Rig,
-    setup: &Setup,
-    name: &Name,
-    title: String,
-    wanted: &[Wanted<'_>],
-) -> Result<Applied, Failure> {
-    let (bus, mut lanes) = (setup.bus(name)?, rig.restbus.lanes.lock());
-    check_load(lanes.get(name), name, wanted)?;
-    let mut lane = match lanes.remove(name) {
-        Some(lane) => lane,
-        None => {
-            let (scheduling, clock) =
-                (scheduling_of(&setup.file, name), rig.timeline.clock.clone());
-            let spawned = Transmitter::spawn(name, Sending::on(bus), scheduling, clock);
-            let transmitter = spawned.map_err(|error| {
-                let summary = format!("cannot start the transmit thread of {name}: {error}");
-                Failure::new(ErrorType::BusUnavailable, summary, "raise the limit on rigd's tasks")
-            })?;
-            Lane { bus: Arc::clone(bus), transmitter, groups: Vec::new() }
+    /// Starts those of `wanted` that are not being sent as one job called `title`, and changes the
+    /// others in place.
+    pub fn apply(
+        self: &Arc<Self>,
+        setup: &Setup,
+        name: &Name,
+        title: String,
+        wanted: &[Wanted<'_>],
+    ) -> Result<Applied, Failure> {
+        let (bus, mut lanes) = (setup.bus(name)?, self.lanes.lock());
+        check_load(lanes.get(name), name, wanted)?;
+        let mut lane = match lanes.remove(name) {
+            Some(lane) => lane,
+            None => {
+                let (scheduling, clock) =
+                    (scheduling_of(&setup.file, name), self.hw.timeline.clock.clone());
+                let spawned = Transmitter::spawn(name, Sending::on(bus), scheduling, clock);
+                let transmitter = spawned.map_err(|error| {
+                    let summary = format!("cannot start the transmit thread of {name}: {error}");
+                    Failure::new(
+                        ErrorType::BusUnavailable,
+                        summary,
+                        "raise the limit on rigd's tasks",
+                    )
+                })?;
+                Lane { bus: Arc::clone(bus), transmitter, groups: Vec::new() }
+            }
+        };
+        let applied = if Arc::ptr_eq(&lane.bus, bus) {
+            lane.apply(wanted, |members| self.start_job(name, bus, title, members))
+        } else {
+            Err(reloaded())
+        };
+        if !lane.groups.is_empty() {
+            lanes.insert(name.clone(), lane);
         }
-    };
-    let applied = if Arc::ptr_eq(&lane.bus, bus) {
-        lane.apply(rig, name, title, wanted)
-    } else {
-        Err(reloaded())
-    };
-    if !lane.groups.is_empty() {
-        lanes.insert(name.clone(), lane);
+        applied
     }
-    applied
-}
 
-/// The job: it reports what is lost, and when it is stopped takes its messages off the bus.
-async fn run(rig: Arc<Rig>, bus: Arc<Bus>, group: Arc<Group>) -> Result<(), Failure> {
-    let mut reported = Totals::default();
-    let mut outcome = Ok(());
-    while timeout(REPORT_EVERY, group.stop.cancelled()).await.is_err() {
-        report(&rig, &bus, &group, &mut reported).await;
-        // It began while the rig file was being reloaded, and so was not stopped by that.
-        if !rig.setup().buses.get(&group.bus).is_some_and(|it| Arc::ptr_eq(it, &bus)) {
-            outcome = Err(reloaded());
-            group.stop.cancel();
+    fn start_job(
+        self: &Arc<Self>,
+        name: &Name,
+        bus: &Arc<Bus>,
+        title: String,
+        members: Vec<Member>,
+    ) -> Result<Arc<Group>, Failure> {
+        let job = Job {
+            kind: JobKind::Restbus,
+            resource: name.clone(),
+            permission: Permission::CanWrite,
+            name: title,
+            ends: None,
+            fault: None,
+        };
+        let mut made = None;
+        let id = self.jobs.start(job, |stop| {
+            let group = Arc::new(Group { bus: name.clone(), members, job: OnceLock::new(), stop });
+            made = Some(Arc::clone(&group));
+            Arc::clone(self).run(Arc::clone(bus), group)
+        })?;
+        let group = made.expect("a job that starts has made its work");
+        group.job.get_or_init(|| id);
+        Ok(group)
+    }
+
+    /// The job of a group reports what is lost, and when it is stopped takes its messages off the bus.
+    async fn run(self: Arc<Self>, bus: Arc<Bus>, group: Arc<Group>) -> Result<(), Failure> {
+        let mut reported = Totals::default();
+        let mut outcome = Ok(());
+        while timeout(REPORT_EVERY, group.stop.cancelled()).await.is_err() {
+            self.report(&bus, &group, &mut reported).await;
+            // It began while the rig file was being reloaded, and so was not stopped by that.
+            if !self.hw.setup().buses.get(&group.bus).is_some_and(|it| Arc::ptr_eq(it, &bus)) {
+                outcome = Err(reloaded());
+                group.stop.cancel();
+            }
         }
+        if let Some(removed) = self.remove(&group) {
+            let _ = removed.await;
+        }
+        let deadline = Instant::now() + bus.driver.patience().unwrap_or_default();
+        while group.sum(|counts| &counts.queued) > 0 && Instant::now() < deadline {
+            sleep(Duration::from_millis(1)).await;
+        }
+        self.report(&bus, &group, &mut reported).await;
+        outcome
     }
-    if let Some(removed) = rig.restbus.remove(&group) {
-        let _ = removed.await;
-    }
-    let deadline = Instant::now() + bus.driver.patience().unwrap_or_default();
-    while group.sum(|counts| &counts.queued) > 0 && Instant::now() < deadline {
-        sleep(Duration::from_millis(1)).await;
-    }
-    report(&rig, &bus, &group, &mut reported).await;
-    outcome
-}
 
-/// Puts what has been lost since `reported` on the timeline.
-async fn report(rig: &Rig, bus: &Bus, group: &Group, reported: &mut Totals) {
-    let before = std::mem::replace(reported, group.totals());
-    let (missed, refused) = (reported.missed - before.missed, reported.refused - before.refused);
-    let new = Totals { sent: 0, missed, refused };
-    let Some(failure) = new.shortfall(&group.bus, &*bus.driver) else { return };
-    let counts = json!({"job": group.job(), "missed": missed, "refused": refused});
-    let noted = audit::own_action(&rig.timeline.notes, &group.bus, LOST, &counts, Some(&failure));
-    let cursor = noted.await;
-    // An ordinary thread misses a send now and then, which must not hide a call's failure.
-    if refused > 0 {
-        rig.last_error.set(&failure, None, cursor);
+    /// Puts what has been lost since `reported` on the timeline.
+    async fn report(&self, bus: &Bus, group: &Group, reported: &mut Totals) {
+        let before = std::mem::replace(reported, group.totals());
+        let (missed, refused) =
+            (reported.missed - before.missed, reported.refused - before.refused);
+        let new = Totals { sent: 0, missed, refused };
+        let Some(failure) = new.shortfall(&group.bus, &*bus.driver) else { return };
+        let counts = json!({"job": group.job(), "missed": missed, "refused": refused});
+        // An ordinary thread misses a send now and then, which must not hide a call's failure.
+        if refused > 0 {
+            self.audit.report(&group.bus, LOST, counts, Some(&failure)).await;
+        } else {
+            self.audit.record(&group.bus, LOST, counts, Some(&failure)).await;
+        }
     }
 }

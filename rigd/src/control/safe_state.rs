@@ -7,17 +7,17 @@ use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::Name;
 use serde_json::json;
 
-use crate::control::audit;
-use crate::control::lease::Ended;
+use super::Control;
+use super::lease::Ended;
+use crate::hw::Setup;
 use crate::hw::channels::{Device, DeviceConfig, Rest};
-use crate::rig::{Rig, Setup};
 
 /// Every device is told at once, and does its part even if the future is dropped.
-pub fn rest_devices<'a, Devices: Iterator<Item = &'a Device>>(
-    devices: Devices,
+pub fn rest_devices(
+    devices: Vec<&Device>,
     rest: Rest,
-) -> impl Future<Output = Result<(), Failure>> + use<Devices> {
-    let resting = join_all(devices.map(|device| device.rest(rest)).collect::<Vec<_>>());
+) -> impl Future<Output = Result<(), Failure>> + use<> {
+    let resting = join_all(Vec::from_iter(devices.iter().map(|device| device.rest(rest))));
     async {
         let failures: Vec<Failure> = resting.await.into_iter().filter_map(Result::err).collect();
         let Some(first) = failures.first() else { return Ok(()) };
@@ -41,10 +41,10 @@ pub async fn rest_targets(setup: &Setup) {
     }
 }
 
-async fn stop_driving(rig: &Rig, why: &'static str) {
-    rig.leases.interrupt(why);
-    let setup = rig.setup();
-    tokio::join!(rig.jobs.stop_where(|_, _| true), rest_targets(&setup));
+async fn stop_driving(control: &Control, why: &'static str) {
+    control.leases.interrupt(why);
+    let setup = control.hw.setup();
+    tokio::join!(control.jobs.stop_where(|_, _| true), rest_targets(&setup));
     withdraw_frames(&setup);
 }
 
@@ -53,19 +53,19 @@ fn withdraw_frames(setup: &Setup) {
 }
 
 /// Stops what is being driven, lets a flash finish, and then brings the devices to `rest`.
-pub async fn wind_down(rig: &Rig, rest: Rest, why: &'static str) -> Result<(), Failure> {
-    stop_driving(rig, why).await;
-    rest_devices(rig.setup().devices(), rest).await
+pub async fn wind_down(control: &Control, rest: Rest, why: &'static str) -> Result<(), Failure> {
+    stop_driving(control, why).await;
+    rest_devices(control.hw.setup().devices().collect(), rest).await
 }
 
 /// As [`wind_down`], but the outputs wait for nothing: this is the emergency stop.
-pub async fn force(rig: &Rig) -> Result<(), Failure> {
-    let setup = rig.setup();
-    rig.leases.interrupt("rig_stop forced the safe state");
-    let jobs = rig.jobs.stop_where(|_, _| true);
+pub async fn force(control: &Control) -> Result<(), Failure> {
+    let setup = control.hw.setup();
+    control.leases.interrupt("rig_stop forced the safe state");
+    let jobs = control.jobs.stop_where(|_, _| true);
     withdraw_frames(&setup);
-    let outputs = rest_devices(setup.devices(), Rest::Safe);
-    let targets = rig.setup();
+    let outputs = rest_devices(setup.devices().collect(), Rest::Safe);
+    let targets = control.hw.setup();
     let targets = tokio::spawn(async move { rest_targets(&targets).await });
     let outcome = outputs.await;
     let _ = tokio::join!(jobs, targets);
@@ -73,42 +73,45 @@ pub async fn force(rig: &Rig) -> Result<(), Failure> {
 }
 
 /// Lets no call drive from now on, and waits for a flash in progress.
-pub async fn shut_down(rig: &Rig) {
-    rig.leases.close();
-    stop_driving(rig, "rigd is stopping").await;
+pub async fn shut_down(control: &Control) {
+    control.leases.close();
+    stop_driving(control, "rigd is stopping").await;
 }
 
 /// Runs `making_safe`, which no call has asked for, and records it with its reason.
 pub async fn recorded(
-    rig: &Rig,
+    control: &Control,
     reason: &str,
     making_safe: impl Future<Output = Result<(), Failure>>,
 ) -> Result<(), Failure> {
-    let (notes, arguments) = (&rig.timeline.notes, json!({"reason": reason}));
-    drop(audit::own_action(notes, &Name::rig(), SAFE_STATE, &arguments, None));
+    let record = |failure: Option<&Failure>| {
+        drop(control.audit.record(&Name::rig(), SAFE_STATE, json!({"reason": reason}), failure));
+    };
+    record(None);
     let outcome = making_safe.await;
     if let Err(failure) = &outcome {
         log::error!("{failure}");
-        drop(audit::own_action(notes, &Name::rig(), SAFE_STATE, &arguments, Some(failure)));
-        rig.last_error.set(failure, None, rig.timeline.end());
+        record(Some(failure));
+        control.last_error.set(failure, None, control.hw.timeline.end());
     }
     outcome
 }
 
-/// Applies it whenever a lease ends. It is done here so that no client can cancel it.
-pub async fn follow_leases(rig: &Rig) {
+/// Applies the safe state whenever a lease ends. It is done here so that no client can cancel it.
+pub async fn follow_leases(control: &Control) {
     loop {
-        let Ended { holder, how, made_safe } = rig.leases.next_end().await;
+        let Ended { holder, how, made_safe } = control.leases.next_end().await;
         let reason = format!("the lease of {holder} {how}");
-        let outcome = recorded(rig, &reason, wind_down(rig, Rest::Safe, "its lease ended")).await;
-        rig.leases.cleared();
+        let outcome =
+            recorded(control, &reason, wind_down(control, Rest::Safe, "its lease ended")).await;
+        control.leases.cleared();
         let _ = made_safe.send(outcome);
     }
 }
 
-/// Applies it with no daemon running, as after a crash.
+/// Applies the safe state with no daemon running, as after a crash.
 pub async fn apply_alone(file: &RigFile) -> Result<(), Failure> {
     let start = |(name, config)| Device::start(&name, config, file, None, None);
     let devices: Vec<Device> = DeviceConfig::all_in(file).into_iter().map(start).collect();
-    rest_devices(devices.iter(), Rest::Closed).await
+    rest_devices(devices.iter().collect(), Rest::Closed).await
 }

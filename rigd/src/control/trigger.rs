@@ -23,7 +23,8 @@ use tokio::task::{JoinHandle, JoinSet};
 use self::keeper::{Order, Progress};
 pub use self::store::Store;
 pub use self::watcher::Watcher;
-use crate::rig::Rig;
+use super::last_error::ErrorSlot;
+use crate::hw::Hardware;
 
 /// The rig file whose triggers are to be in force, from this position on.
 #[derive(Clone)]
@@ -32,31 +33,63 @@ struct Plan {
     from: Seq,
 }
 
-/// The triggers of the rig file.
-pub struct Triggers {
-    pub store: Arc<Store>,
-    /// `None` once the timeline is final.
+/// What the tasks of all triggers use.
+struct Shared {
+    hw: Arc<Hardware>,
+    store: Arc<Store>,
+    last_error: ErrorSlot,
+    /// This is `None` once the timeline is final.
     plan: watch::Sender<Option<Plan>>,
     progress: Mutex<BTreeMap<Name, Arc<Mutex<Progress>>>>,
 }
 
+/// The triggers of the rig file.
+pub struct Triggers {
+    shared: Arc<Shared>,
+    supervisor: Mutex<Option<JoinHandle<()>>>,
+}
+
 impl Triggers {
-    pub fn open(folder: PathBuf) -> Self {
-        let plan = watch::Sender::new(Some(Plan { file: Arc::default(), from: Seq::FIRST }));
-        Self { store: Arc::new(Store::open(folder)), plan, progress: Mutex::default() }
+    pub(super) fn open(folder: PathBuf, hw: Arc<Hardware>, last_error: ErrorSlot) -> Self {
+        let shared = Shared {
+            hw,
+            store: Arc::new(Store::open(folder)),
+            last_error,
+            plan: watch::Sender::new(Some(Plan { file: Arc::default(), from: Seq::FIRST })),
+            progress: Mutex::default(),
+        };
+        Self { shared: Arc::new(shared), supervisor: Mutex::default() }
     }
 
-    /// Arms the triggers of `file` from a position on. One that is unchanged is not touched.
-    pub fn configure(&self, file: &RigFile, from: Seq) {
-        self.plan.send_replace(Some(Plan { file: Arc::new(file.clone()), from }));
+    pub fn store(&self) -> &Arc<Store> {
+        &self.shared.store
+    }
+
+    /// Arms the triggers of `file` from the timeline's end on. One that is unchanged is not touched.
+    pub(super) fn configure(&self, file: &RigFile) {
+        let plan = Plan { file: Arc::new(file.clone()), from: self.shared.hw.timeline.end() };
+        self.shared.plan.send_replace(Some(plan));
+    }
+
+    pub(super) fn start(&self) {
+        *self.supervisor.lock() = Some(tokio::spawn(supervise(Arc::clone(&self.shared))));
+    }
+
+    /// Judges the rest of the timeline, which must be final, and closes the open windows.
+    pub(super) async fn finish(&self) {
+        self.shared.plan.send_replace(None);
+        let supervisor = self.supervisor.lock().take();
+        if let Some(supervisor) = supervisor {
+            let _ = supervisor.await;
+        }
     }
 
     pub fn status(&self, file: &RigFile) -> Vec<TriggerStatus> {
-        let all = self.progress.lock();
+        let all = self.shared.progress.lock();
         let statuses = file.trigger.iter().map(|(name, config)| {
             let Progress { fired, held_off, gaps, problem } =
                 all.get(name).map(|progress| progress.lock().clone()).unwrap_or_default();
-            let (captures, bytes, latest) = self.store.usage(name);
+            let (captures, bytes, latest) = self.store().usage(name);
             TriggerStatus {
                 name: name.clone(),
                 when: config.when.clone(),
@@ -74,55 +107,37 @@ impl Triggers {
     }
 }
 
-/// The task that gives each trigger a task of its own. With no triggers it never wakes.
-pub struct Supervisor {
-    rig: Arc<Rig>,
-    task: JoinHandle<()>,
-}
-
-impl Supervisor {
-    pub fn start(rig: &Arc<Rig>) -> Self {
-        Self { rig: Arc::clone(rig), task: tokio::spawn(supervise(Arc::clone(rig))) }
-    }
-
-    /// Once the timeline is final: judges the rest of it, and closes the open windows.
-    pub async fn finish(self) {
-        self.rig.triggers.plan.send_replace(None);
-        let _ = self.task.await;
-    }
-}
-
-async fn supervise(rig: Arc<Rig>) {
-    let mut plans = rig.triggers.plan.subscribe();
+/// Gives each trigger a task of its own. With no triggers, this task never wakes.
+async fn supervise(shared: Arc<Shared>) {
+    let mut plans = shared.plan.subscribe();
     let mut armed = BTreeMap::<Name, watch::Sender<Order>>::new();
-    let (mut earlier, mut keepers) = (Arc::<RigFile>::default(), JoinSet::new());
+    let mut earlier = Arc::<RigFile>::default();
+    let mut keepers = JoinSet::new();
     loop {
-        let Some(Plan { file, from }) = plans.borrow_and_update().clone() else { break };
+        let Some(plan) = plans.borrow_and_update().clone() else { break };
+        let file = &plan.file;
         while keepers.try_join_next().is_some() {}
-        let changed = |name: &Name, _: &mut _| {
+        let has_changed = |name: &Name, _: &mut _| {
             file.trigger.get(name) != earlier.trigger.get(name)
-                || !keeper::same_meaning(&file.trigger[name].when, &file, &earlier)
+                || !keeper::same_meaning(&file.trigger[name].when, file, &earlier)
         };
-        for (name, orders) in armed.extract_if(.., changed) {
-            orders.send_replace(Order::RetireAt(from));
-            rig.triggers.progress.lock().remove(&name);
+        for (name, orders) in armed.extract_if(.., has_changed) {
+            orders.send_replace(Order::RetireAt(plan.from));
+            shared.progress.lock().remove(&name);
         }
         for name in file.trigger.keys() {
-            armed.entry(name.clone()).or_insert_with(|| {
-                let (orders, progress) = (watch::Sender::new(Order::Watch), Arc::default());
-                rig.triggers.progress.lock().insert(name.clone(), Arc::clone(&progress));
-                let (rig, file, name) = (Arc::clone(&rig), Arc::clone(&file), name.clone());
-                keepers.spawn(keeper::run(rig, file, name, from, orders.subscribe(), progress));
-                orders
-            });
+            if armed.contains_key(name) {
+                continue;
+            }
+            let (sender, orders) = watch::channel(Order::Watch);
+            let progress = Arc::default();
+            armed.insert(name.clone(), sender);
+            shared.progress.lock().insert(name.clone(), Arc::clone(&progress));
+            let shared = Arc::clone(&shared);
+            keepers.spawn(keeper::run(shared, plan.clone(), name.clone(), orders, progress));
         }
-        earlier = file;
+        earlier = plan.file;
         let _ = plans.changed().await;
     }
     keepers.join_all().await;
-}
-
-/// Disk work, or a pattern that may be costly, must not hold up calls.
-pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.expect("a panic ends the process")
 }

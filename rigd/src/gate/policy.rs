@@ -6,7 +6,7 @@ use rigd_api::rig::Permission;
 use rigd_base::Failure;
 use rigd_frames::Name;
 
-use crate::rig::Setup;
+use crate::hw::Setup;
 
 pub fn resource_of(setup: &Setup, request: &Request) -> Result<Name, Failure> {
     rigd_sim::subject::resource_of(&setup.file, request)

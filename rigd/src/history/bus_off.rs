@@ -20,7 +20,7 @@ pub async fn follow(rig: &Rig) {
             }
             _ => None,
         };
-        let recent = Vec::from_iter(rig.timeline.memory().lock().gaps().filter_map(outage));
+        let recent = Vec::from_iter(rig.hw.timeline.memory().lock().gaps().filter_map(outage));
         told.retain(|told| recent.iter().any(|(outage, _)| outage == told));
         for ((bus, from), cursor) in recent {
             if told.insert((bus.clone(), from))

@@ -9,8 +9,8 @@ use rigd_frames::Name;
 use rigd_history::now;
 
 use super::StoredRun;
-use crate::control::audit;
 use crate::gate::Caller;
+use crate::hw::actions;
 use crate::rig::Rig;
 use crate::runs;
 
@@ -32,7 +32,7 @@ pub async fn follow(rig: &Rig) {
             Err(failure) => {
                 if reported.as_ref() != Some(&failure) {
                     log::error!("{failure}; {}", failure.likely_causes.join("; "));
-                    rig.last_error.set(&failure, None, rig.timeline.end());
+                    rig.control.last_error.set(&failure, None, rig.hw.timeline.end());
                     reported = Some(failure);
                 }
                 Duration::from_secs_f64(LONGEST_SLEEP)
@@ -47,8 +47,9 @@ async fn fire_due(rig: &Rig) -> Result<Option<f64>, Failure> {
     let due = rig.history.with(|history| history.take_due(now())).await?;
     for (id, asked) in due.runs {
         let outcome = start(rig, id, &asked).await;
-        let (notes, failure) = (&rig.timeline.notes, outcome.as_ref().err());
-        audit::own_action(notes, &Name::rig(), TriggerRun::SPEC.name, &asked, failure).await;
+        let (notes, failure) = (&rig.hw.timeline.notes, outcome.as_ref().err());
+        let arguments = serde_json::to_value(&asked).unwrap_or_default();
+        actions::record_own(notes, &Name::rig(), TriggerRun::SPEC.name, arguments, failure).await;
         rig.history
             .with(move |history| history.note_firing(id, outcome.map_err(|it| it.summary)))
             .await?;

@@ -1,6 +1,8 @@
 //! A program that takes requests and gives answers as JSON lines: a test adapter or a CAN bridge.
 //! `docs/bridges.md` has the protocol.
 
+pub mod can;
+
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -12,14 +14,12 @@ use rigd_frames::Name;
 use serde_json::{Map, Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, ChildStdout};
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use crate::hw::child::{CHECK_THE_PATH, Child, supervisor};
 
 const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-const LAST_RETRY: Duration = Duration::from_secs(10);
 const ONLY_ANSWERS: &str =
     "a bridge prints one line of JSON for each request on stdout, and all else on stderr";
 
@@ -199,22 +199,4 @@ impl Bridge {
 
 fn quoted(text: &str) -> String {
     format!("`{}`", printable(&shortened(text.trim(), 200)))
-}
-
-/// When to start a bridge again: soon, and ever later while it keeps failing.
-pub struct Backoff {
-    delay: Duration,
-    pub due: Instant,
-}
-
-impl Backoff {
-    pub fn new() -> Self {
-        Self { delay: FIRST_RETRY, due: Instant::now() }
-    }
-
-    pub fn failed(&mut self) {
-        let ran_well = self.due.elapsed() > 6 * LAST_RETRY;
-        self.delay = if ran_well { FIRST_RETRY } else { LAST_RETRY.min(self.delay * 2) };
-        self.due = Instant::now() + self.delay;
-    }
 }

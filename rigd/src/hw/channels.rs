@@ -20,12 +20,12 @@ use rigd_api::rig::{
 };
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
+use rigd_timeline::Notes;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use self::worker::Worker;
 use crate::hw::ecus::Ecus;
-use crate::timeline::Notes;
 
 type Done<T> = oneshot::Sender<Result<T, Failure>>;
 

@@ -6,8 +6,8 @@ use rigd_api::rig::RigFile;
 use rigd_base::limits;
 use rigd_frames::Name;
 
+use crate::hw::Hardware;
 use crate::hw::drivers::{LinkMonitor, can_interfaces};
-use crate::rig::Rig;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
@@ -40,10 +40,10 @@ pub struct Interfaces(Option<LinkMonitor>);
 
 impl Interfaces {
     /// Waits until an interface is up that the rig does not have. Safe to cancel.
-    pub async fn grown_from(&mut self, rig: &Rig) -> RigFile {
+    pub async fn grown_from(&mut self, hw: &Hardware) -> RigFile {
         let monitor = self.0.get_or_insert_with(LinkMonitor::open);
         loop {
-            let setup = rig.setup();
+            let setup = hw.setup();
             let file = with_interfaces(setup.file.clone());
             if file != setup.file {
                 return file;

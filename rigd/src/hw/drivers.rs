@@ -1,8 +1,8 @@
 //! Buses and ports, real and virtual. Each has a side that sends, and a [`Source`] that receives.
 
-pub(crate) mod can_bridge;
-mod link;
+mod can_bridge;
 mod outlet;
+mod reopener;
 pub mod serial;
 mod socketcan;
 mod target_port;
@@ -16,18 +16,17 @@ use rigd_api::ops::{BusLink, PortState, Problem, Shortfall};
 use rigd_api::rig::{CanConfig, CanDriver, UartConfig, UartDriver};
 use rigd_base::Failure;
 use rigd_frames::{CanFrame, Name};
+use rigd_timeline::Source;
 use rt_core::{Clock, Scheduling};
 
-pub use self::link::log_change;
 pub use self::outlet::{Offer, Outlet, Receipt, SendCounts};
-pub use self::socketcan::{LinkMonitor, arrival_of, can_interfaces, link_of};
+pub use self::socketcan::{LinkMonitor, can_interfaces, link_of};
 pub use self::target_port::TargetLine;
 use crate::hw::ecus::Ecus;
-use crate::timeline::Source;
 
 /// What a driver is given besides its own table of the rig file.
 #[derive(Clone)]
-pub struct Surroundings {
+pub struct DriverContext {
     pub name: Name,
     pub clock: Clock,
     pub scheduling: Scheduling,
@@ -80,27 +79,27 @@ pub trait UartPort: Send + Sync {
 }
 
 /// A device that is absent or broken is no error here: it is a gap, until it works. This may block.
-pub fn open_bus(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<dyn Source>) {
+pub fn open_bus(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box<dyn Source>) {
     match config.driver {
         CanDriver::Socketcan => {
-            let (bus, recorder) = socketcan::open(config, around.clone());
-            (bus, around.ecus.attribute(&around.name, recorder))
+            let (bus, recorder) = socketcan::open(config, context.clone());
+            (bus, context.ecus.attribute(&context.name, recorder))
         }
-        CanDriver::Virtual => virtual_bus::open(config, around),
-        CanDriver::Bridge => can_bridge::open(config, around),
+        CanDriver::Virtual => virtual_bus::open(config, context),
+        CanDriver::Bridge => can_bridge::open(config, context),
     }
 }
 
 /// As [`open_bus`].
 pub fn open_port(
     config: &UartConfig,
-    around: Surroundings,
+    context: DriverContext,
 ) -> (Box<dyn UartPort>, Box<dyn Source>) {
-    match (&around.line, config.driver) {
+    match (&context.line, config.driver) {
         (Some(line), _) => line.open(),
-        (None, UartDriver::Serial) => serial::open(config, around),
-        (None, UartDriver::Virtual) => virtual_port::open(config, around),
-        (None, UartDriver::Process) => TargetLine::new(around.clock).open(),
+        (None, UartDriver::Serial) => serial::open(config, context),
+        (None, UartDriver::Virtual) => virtual_port::open(config, context),
+        (None, UartDriver::Process) => TargetLine::new(context.clock).open(),
         (None, UartDriver::Rtt) => unreachable!("the rig file's check gives it a target"),
     }
 }

@@ -15,11 +15,11 @@ use rigd_api::rig::{CanDriver, RigFile};
 use rigd_frames::{Body, CanFrame, CanId, ChannelValue, MonoTime, Name, Origin};
 use rigd_sim::cyclic::Cyclic;
 use rigd_sim::network::Network;
+use rigd_timeline::{Arrival, Arrivals, Poll, Source};
 use rt_core::Clock;
 
 use self::firmware::Firmware;
 use self::socket::Socket;
-use crate::timeline::{Arrival, Arrivals, Poll, Source};
 
 /// The frames or bytes that a virtual bus or port takes between two polls; a tty takes as many.
 const QUEUE: usize = 4096;

@@ -4,21 +4,22 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rigd_api::ops::{BusLink, BusState, CanFrames, CanRead, CanSend, CanSent};
-use rigd_api::stream::Start;
 use rigd_api::view::FrameView;
 use rigd_base::text::counted;
 use rigd_base::values::{IdFilter, Span};
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::{Body, CanFrame, MonoTime, Origin};
 use rigd_sim::protect::frames_of;
+use rigd_timeline::{Query, Reader, StartAt};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Permit;
 use super::reading::{self, Scan, Stop};
 use crate::control::restbus::Running;
+use crate::gate::trial;
 use crate::hw::drivers::SendCounts;
-use crate::rig::{Bus, Rig, Setup};
-use crate::timeline::Reader;
+use crate::hw::{Bus, Setup};
+use crate::rig::Rig;
 
 const LOOK_BACK: Duration = Duration::from_secs(1);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -37,7 +38,7 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &CanRead) -> Result<CanFram
     let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
     let start =
         reading::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
-    let mut scan = Scan::begin(&rig.timeline, std::slice::from_ref(bus), start, *wait).await?;
+    let mut scan = Scan::begin(&rig.hw.timeline, std::slice::from_ref(bus), start, *wait).await?;
     let database = setup.file.catalog.of(bus);
     let (mut frames, mut values) = (Vec::new(), 0);
     let stop = scan.collect(&mut frames, |frames, event| {
@@ -83,7 +84,7 @@ pub(super) async fn send(
             &setup.file,
             request,
             frame,
-            &mut permit.rig.restbus.next_counters.lock(),
+            &mut permit.rig.control.restbus.next_counters.lock(),
         )?,
         cyclic: None,
         count: request.count.unwrap_or(1),
@@ -144,7 +145,7 @@ impl Drop for Sending<'_> {
 
 impl Sending<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
-        let timeline = &self.permit.rig.timeline;
+        let timeline = &self.permit.rig.hw.timeline;
         let mut turn = std::pin::pin!(self.bus.turn.lock());
         let _turn = loop {
             let before = self.bus.tally.get().own_frames;
@@ -156,8 +157,10 @@ impl Sending<'_> {
         };
         // What befell an earlier call is no news to this one.
         self.bus.driver.take_send_failure();
-        let mut echoes = timeline.reader(Start::Now, timeline.end()).await?;
-        let running = self.permit.rig.restbus.running(&self.request.bus, self.frames[0].id());
+        let mut echoes =
+            timeline.reader(Query::new(StartAt::Now, timeline.end()), trial::reader_lens()).await?;
+        let running =
+            self.permit.rig.control.restbus.running(&self.request.bus, self.frames[0].id());
         self.cyclic = running.map(|Running { counts, .. }| {
             let (since, sent_before) = (timeline.clock.now(), counts.sent.load(Ordering::SeqCst));
             CyclicEchoes { counts, since, sent_before, all_seen: 0 }
@@ -199,7 +202,7 @@ impl Sending<'_> {
     }
 
     async fn count_echoes(&mut self, echoes: &mut Reader<'_>) -> Result<(), Failure> {
-        let end = self.permit.rig.timeline.settle().await?;
+        let end = self.permit.rig.hw.timeline.settle().await?;
         let (first, varies) = (self.frames[0], self.frames.len() > 1);
         while let Some(batch) = echoes.next(end).await? {
             for event in batch.iter().filter(|event| event.resource == self.request.bus) {

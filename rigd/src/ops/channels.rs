@@ -6,10 +6,11 @@ use rigd_base::Failure;
 use rigd_frames::{Name, Seq};
 
 use super::Permit;
-use crate::control::trial;
 use crate::gate::policy::check_policy;
+use crate::gate::trial;
+use crate::hw::Setup;
 use crate::hw::channels::{Device, Reading};
-use crate::rig::{Rig, Setup};
+use crate::rig::Rig;
 
 fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), Failure> {
     let channel = setup.file.channels.get(name);
@@ -28,9 +29,9 @@ pub async fn read(
     token: Option<&LeaseToken>,
 ) -> Result<ChannelReading, Failure> {
     let (channel, device) = find(setup, &request.channel)?;
-    let cursor = rig.timeline.end();
+    let cursor = rig.hw.timeline.end();
     let (value, unit) =
-        device.read(request.channel.clone(), rig.leases.is_held_without(token)).await?;
+        device.read(request.channel.clone(), rig.control.leases.is_held_without(token)).await?;
     let value = trial::lens().map_or(value, |lens| lens.read(&request.channel, channel, value));
     Ok(reading(&request.channel, channel, (value, unit), cursor))
 }

@@ -21,11 +21,12 @@ use tokio::time::{Instant, sleep};
 
 use super::Permit;
 use crate::gate::policy::check_policy;
+use crate::hw::Setup;
 use crate::hw::artifacts::Artifact;
 use crate::hw::debug::inspector::{self, Question};
 use crate::hw::debug::{Debugger, Session, no_session};
 use crate::hw::targets::{Board, Target};
-use crate::rig::{Rig, Setup};
+use crate::rig::Rig;
 
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(5));
 const POLL: Duration = Duration::from_millis(10);
@@ -91,7 +92,7 @@ fn elf_of(rig: &Rig, target: &Target, given: Option<ArtifactId>) -> Result<Artif
     let name = &target.facts.name;
     let remedy = "give the firmware's ELF as `artifact`, or through hilctl as `path`";
     let elf = match given {
-        Some(id) => rig.artifacts.get(id)?,
+        Some(id) => rig.hw.artifacts.get(id)?,
         None => target.facts.carried.artifact().ok_or_else(|| {
             Failure::invalid_argument(format!("rigd does not know what {name} carries"), remedy)
         })?,
@@ -167,7 +168,7 @@ pub async fn status(
     setup: &Setup,
     request: &DebugStatus,
 ) -> Result<DebugState, Failure> {
-    let (target, cursor) = (target_named(setup, request.target.as_ref())?, rig.timeline.end());
+    let (target, cursor) = (target_named(setup, request.target.as_ref())?, rig.hw.timeline.end());
     let name = &target.facts.name;
     let Some(session) = session_of(target).await? else {
         return Ok(report::state(name, None, cursor).await);

@@ -7,7 +7,6 @@ use rigd_api::ops::{
     CanSend, ChannelSet, Expect, Judgement, LeaseToken, Operation, Samples, SignalSample,
     SignalSamples, UartWrite,
 };
-use rigd_api::stream::Start as From;
 use rigd_api::view::json_number;
 use rigd_base::text::counted;
 use rigd_base::values::Span;
@@ -15,10 +14,12 @@ use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, Origin, Seq};
 use rigd_suite::anchors::start_from;
 use rigd_suite::expect::{Expectation, Judge, Start};
+use rigd_timeline::{Query, StartAt, Timeline};
 
 use super::reading::{self, Scan, Stop};
-use crate::rig::{Rig, Setup};
-use crate::timeline::Timeline;
+use crate::gate::trial;
+use crate::hw::Setup;
+use crate::rig::Rig;
 
 /// How far past a call's audit entry its own frame, bytes or change is looked for.
 const STIMULUS_EVENTS: usize = 100_000;
@@ -41,7 +42,8 @@ async fn start_at(
     known: Option<Start>,
 ) -> Result<Start, Failure> {
     let (now, end) = (timeline.clock.now(), timeline.settle().await?);
-    let mut reader = timeline.reader(From::Cursor(cursor), end).await?;
+    let mut reader =
+        timeline.reader(Query::new(StartAt::Cursor(cursor), end), trial::reader_lens()).await?;
     let Some(mut batch) = reader.next(end).await? else {
         return Ok(known.unwrap_or(Start::at(cursor, now)));
     };
@@ -84,14 +86,14 @@ async fn start_of(
     request: &Expect,
     expectation: &Expectation,
 ) -> Result<Start, Failure> {
-    let timeline = &rig.timeline;
+    let timeline = &rig.hw.timeline;
     let (end, now) = (timeline.end(), timeline.clock.now());
     if let Some(cursor) = request.cursor {
-        start_at(timeline, cursor, rig.anchors.at_cursor(cursor)).await
+        start_at(timeline, cursor, rig.control.anchors.at_cursor(cursor)).await
     } else if let Some(Span(since)) = request.since {
-        let cursor = timeline.reader_at(now - since, timeline.settle().await?).await?.cursor();
+        let cursor = timeline.position_at(now - since, timeline.settle().await?).await?;
         Ok(Start::at(cursor, now - since))
-    } else if let Some(start) = rig.anchors.anchor_of(expectation, now) {
+    } else if let Some(start) = rig.control.anchors.anchor_of(expectation, now) {
         Ok(start_from(start_at(timeline, start.cursor, Some(start)).await?, expectation, now))
     } else {
         Ok(Start::at(end, now))
@@ -99,7 +101,9 @@ async fn start_of(
 }
 
 async fn judge_live(timeline: &Timeline, judge: &mut Judge, cursor: Seq) -> Result<(), Failure> {
-    let mut reader = timeline.reader(From::Cursor(cursor), timeline.end()).await?;
+    let mut reader = timeline
+        .reader(Query::new(StartAt::Cursor(cursor), timeline.end()), trial::reader_lens())
+        .await?;
     loop {
         // Time can only run out once all that came by then is in, losses included.
         let now = timeline.clock.now();
@@ -130,7 +134,7 @@ pub async fn judge(
     token: Option<&LeaseToken>,
 ) -> Result<Judgement, Failure> {
     let expectation = Expectation::new(request, &setup.file)?;
-    let in_a_run = token.is_some() && rig.anchors.is_strict();
+    let in_a_run = token.is_some() && rig.control.anchors.is_strict();
     if expectation.longest() > limits::WAIT && !in_a_run {
         let (longest, limit) = (Span(expectation.longest()), Span(limits::WAIT));
         return Err(Failure::invalid_argument(
@@ -138,14 +142,18 @@ pub async fn judge(
             "make it a step of a suite, or judge it in parts by passing each `cursor` on",
         ));
     }
-    let timeline = &rig.timeline;
+    let timeline = &rig.hw.timeline;
     let start = start_of(rig, request, &expectation).await?;
     let mut judge = Judge::new(expectation.clone(), start, &timeline.open_gaps());
     judge_live(timeline, &mut judge, start.cursor).await?;
     // When a lease ends the device may be switched off, and its silence then proves nothing.
-    token.map_or(Ok(()), |token| rig.leases.check(Some(token)))?;
+    token.map_or(Ok(()), |token| rig.control.leases.check(Some(token)))?;
     let judged = judge.finish(timeline.clock.wall_offset());
-    rig.anchors.judged(&expectation, judged.end, !rig.leases.is_held_without(token));
+    rig.control.anchors.judged(
+        &expectation,
+        judged.end,
+        !rig.control.leases.is_held_without(token),
+    );
     judged.outcome()
 }
 
@@ -156,14 +164,15 @@ pub async fn samples(
 ) -> Result<Samples, Failure> {
     let SignalSamples { signal, bus, cursor, resume, wait, own, limit } = request;
     bus.as_ref().map(|bus| setup.bus(bus)).transpose()?;
-    let (found, timeline) = (setup.file.catalog.signal(bus.as_ref(), signal)?, &rig.timeline);
+    let (found, timeline) = (setup.file.catalog.signal(bus.as_ref(), signal)?, &rig.hw.timeline);
     let start = match *cursor {
-        Some(cursor) => start_at(timeline, cursor, rig.anchors.at_cursor(cursor)).await?,
+        Some(cursor) => start_at(timeline, cursor, rig.control.anchors.at_cursor(cursor)).await?,
         None => Start::at(timeline.end(), timeline.clock.now()),
     };
     let (bus, limit) = (found.owner.bus, limit.unwrap_or(limits::RESULT_ITEMS));
     let mut scan =
-        Scan::begin(timeline, std::slice::from_ref(bus), From::Cursor(start.cursor), *wait).await?;
+        Scan::begin(timeline, std::slice::from_ref(bus), StartAt::Cursor(start.cursor), *wait)
+            .await?;
     let (mut samples, mut last) = (Vec::new(), start.time);
     let mut visit = |samples: &mut Vec<SignalSample>, event: &Event| {
         if samples.len() == limit {

@@ -16,8 +16,8 @@ use rigd_logfiles::{Format, Writer, Zone};
 use self::history::History;
 use self::kept::Kept;
 pub use self::kept::list;
-use crate::control::trigger::off_thread;
-use crate::rig::{Rig, Setup};
+use crate::hw::{Setup, off_thread};
+use crate::rig::Rig;
 
 const DEFAULT_EVENTS: usize = 1000;
 const MOST_GAPS: usize = 1000;
@@ -57,7 +57,7 @@ impl<'a> Export<'a> {
             (result.capture, result.cursor) = (Some(kept.id().to_owned()), kept.start);
             Source::Kept(kept)
         } else {
-            let history = History::open(&rig.timeline, setup, request).await?;
+            let history = History::open(&rig.hw.timeline, setup, request).await?;
             (result.cursor, result.end_cursor) = (history.start, Some(history.end));
             Source::History(history)
         };
@@ -130,7 +130,7 @@ impl<'a> Export<'a> {
 pub fn is_served(tool: &Tool, rig: &Rig, setup: &Setup) -> bool {
     tool.spec.name != ListCaptures::SPEC.name
         || !setup.file.trigger.is_empty()
-        || !rig.triggers.store.is_empty()
+        || !rig.control.triggers.store().is_empty()
 }
 
 pub async fn read(rig: &Rig, setup: &Setup, request: &CaptureExport) -> Result<Exported, Failure> {

@@ -10,7 +10,8 @@ use rigd_base::Failure;
 
 pub use self::channel::channel_history;
 pub use self::trace::signal_trace;
-use crate::rig::{Rig, Setup};
+use crate::hw::Setup;
+use crate::rig::Rig;
 
 pub async fn list_runs(rig: &Rig, setup: &Setup, request: &ListRuns) -> Result<RunList, Failure> {
     setup.file.check_is_called(request.rig_name.as_deref())?;

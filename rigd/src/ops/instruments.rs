@@ -7,7 +7,7 @@ use rigd_base::text::counted;
 use rigd_frames::Name;
 
 use super::channels::channel_statuses;
-use crate::rig::Setup;
+use crate::hw::Setup;
 
 async fn status(setup: &Setup, name: &Name, config: &InstrumentConfig) -> InstrumentStatus {
     let device = &setup.devices[name];

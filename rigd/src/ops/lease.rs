@@ -4,10 +4,10 @@ use rigd_api::ops::{LeaseAcquire, LeaseBreak, LeaseGranted, LeaseToken, MadeSafe
 use rigd_base::Failure;
 use rigd_base::values::Span;
 
-use crate::control::audit::Audit;
 use crate::control::lease::{self, Leases};
 use crate::control::safe_state;
 use crate::gate::Caller;
+use crate::gate::audit::Audit;
 use crate::hw::channels::Rest;
 use crate::rig::Rig;
 
@@ -32,15 +32,16 @@ pub async fn acquire(
     let lease = match held {
         Some(token) => token.clone(),
         None => {
-            let token = match rig.leases.take(request, caller.as_str()).await {
+            let token = match rig.control.leases.take(request, caller.as_str()).await {
                 Ok(token) => token,
                 Err(refusal) => return Err(audit.refuse(refusal).await),
             };
-            let mut guard = Undelivered(&rig.leases, Some(token.clone()));
+            let mut guard = Undelivered(&rig.control.leases, Some(token.clone()));
             drop(audit.allow());
-            let stopping = safe_state::wind_down(rig, Rest::JobsStopped, "somebody took the lease");
+            let stopping =
+                safe_state::wind_down(&rig.control, Rest::JobsStopped, "somebody took the lease");
             // The holder cannot renew a lease before it has the token.
-            let stopping = rig.leases.keeping(&token, stopping);
+            let stopping = rig.control.leases.keeping(&token, stopping);
             // One broken output must not keep everybody from the rest of the bench.
             let stopped = audit.finish(stopping.await).await;
             problem = stopped.err().as_ref().map(Problem::from);
@@ -48,13 +49,13 @@ pub async fn acquire(
             token
         }
     };
-    let ttl = rig.leases.renew(&lease, request.ttl.map(|Span(ttl)| ttl))?;
-    let holder = rig.leases.status().map_or_else(|| request.holder.clone(), |it| it.holder);
+    let ttl = rig.control.leases.renew(&lease, request.ttl.map(|Span(ttl)| ttl))?;
+    let holder = rig.control.leases.status().map_or_else(|| request.holder.clone(), |it| it.holder);
     let renewed = held.is_some();
     let done = if renewed { "has renewed" } else { "holds" };
     let but = problem.as_ref().map(|it| format!(", but {}", it.what)).unwrap_or_default();
     let summary = format!("{holder} {done} the lease for {}{but}", Span(ttl));
-    let (expires_in, cursor) = (ttl.as_secs_f64(), rig.timeline.end());
+    let (expires_in, cursor) = (ttl.as_secs_f64(), rig.hw.timeline.end());
     Ok(LeaseGranted { summary, lease, holder, expires_in, renewed, problem, cursor })
 }
 
@@ -83,7 +84,7 @@ pub async fn release(
         let summary = format!("run {run} has borrowed the lease, and releases it when it is over");
         return audit.finish(Ok(MadeSafe { summary, cursor })).await;
     }
-    let made_safe = match rig.leases.release(token) {
+    let made_safe = match rig.control.leases.release(token) {
         Ok(made_safe) => made_safe,
         Err(refusal) => return Err(audit.refuse(refusal).await),
     };
@@ -99,7 +100,7 @@ pub async fn break_it(
     mut audit: Audit<'_>,
 ) -> Result<MadeSafe, Failure> {
     let allowed = audit.allow();
-    let outcome = match rig.leases.break_for(caller.as_str(), request.reason.as_deref()) {
+    let outcome = match rig.control.leases.break_for(caller.as_str(), request.reason.as_deref()) {
         Some((holder, safe)) => report(safe, &format!("the lease of {holder} is broken")).await,
         None => Ok("nobody holds the lease, so nothing was done".to_owned()),
     };
@@ -109,8 +110,9 @@ pub async fn break_it(
 pub async fn stop(rig: &Rig, mut audit: Audit<'_>) -> Result<MadeSafe, Failure> {
     let allowed = audit.allow();
     rig.runs.abort_all("rig_stop forced the safe state");
-    audit.finish(safe_state::force(rig).await).await?;
-    let kept = rig.leases.status().map(|lease| format!("; {} keeps the lease", lease.holder));
+    audit.finish(safe_state::force(&rig.control).await).await?;
+    let kept =
+        rig.control.leases.status().map(|lease| format!("; {} keeps the lease", lease.holder));
     let summary = format!("the rig is in its safe state{}", kept.unwrap_or_default());
     Ok(MadeSafe { summary, cursor: allowed.await })
 }

@@ -4,15 +4,16 @@ use std::ops::ControlFlow;
 
 use rigd_api::measure::Measurement;
 use rigd_api::ops::{ChannelRead, LeaseToken, Measure};
-use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_base::values::Span;
 use rigd_measure::Reading;
 use rigd_suite::sampler::Sampler;
+use rigd_timeline::StartAt;
 
 use super::channels;
 use super::reading::Scan;
-use crate::rig::{Rig, Setup};
+use crate::hw::Setup;
+use crate::rig::Rig;
 
 async fn sample(
     rig: &Rig,
@@ -20,12 +21,13 @@ async fn sample(
     request: &Measure,
     signal: &str,
 ) -> Result<Reading, Failure> {
-    let (timeline, now) = (&rig.timeline, rig.timeline.clock.now());
-    let mut sampler = Sampler::new(request, signal, &setup.file, rig.anchors.stimulus(), now)?;
-    let cursor = timeline.reader_at(sampler.from, timeline.settle().await?).await?.cursor();
+    let (timeline, now) = (&rig.hw.timeline, rig.hw.timeline.clock.now());
+    let mut sampler =
+        Sampler::new(request, signal, &setup.file, rig.control.anchors.stimulus(), now)?;
+    let cursor = timeline.position_at(sampler.from, timeline.settle().await?).await?;
     let (buses, wait) =
         (std::slice::from_ref(sampler.signal().owner.bus), sampler.deadline().since(now));
-    let mut scan = Scan::begin(timeline, buses, Start::Cursor(cursor), Some(Span(wait))).await?;
+    let mut scan = Scan::begin(timeline, buses, StartAt::Cursor(cursor), Some(Span(wait))).await?;
     timeline.open_gaps().iter().for_each(|outage| sampler.observe(outage));
     loop {
         let shown = scan.run(|event| {
@@ -45,7 +47,7 @@ pub async fn measure(
     request: &Measure,
     token: Option<&LeaseToken>,
 ) -> Result<Measurement, Failure> {
-    let (clock, file) = (&rig.timeline.clock, &setup.file);
+    let (clock, file) = (&rig.hw.timeline.clock, &setup.file);
     let now = || clock.wall_offset().to_wall(clock.now());
     let reading = if let Some(signal) = &request.signal {
         sample(rig, setup, request, signal).await?
@@ -58,6 +60,6 @@ pub async fn measure(
         Reading::given(request, channel.map(|it| setup.instrument_of(it)), now())
     };
     // When a lease ends the outputs go to their safe state, and the value is then of another rig.
-    token.map_or(Ok(()), |token| rig.leases.check(Some(token)))?;
+    token.map_or(Ok(()), |token| rig.control.leases.check(Some(token)))?;
     rigd_measure::judge(request, reading)
 }

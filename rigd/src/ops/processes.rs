@@ -5,7 +5,7 @@ use rigd_base::Failure;
 use super::Permit;
 use crate::control::jobs::Jobs;
 use crate::gate::policy::check_policy;
-use crate::rig::Setup;
+use crate::hw::Setup;
 
 /// Stops what a call has started, unless all of it gets ready.
 struct Unfinished<'a>(&'a Jobs, Vec<JobId>);
@@ -25,13 +25,13 @@ pub(super) async fn start(
     let order = setup.file.start_order(wanted).expect("the rig file's check refuses a circle");
     order.iter().try_for_each(|name| check_policy(setup, Permission::Process, name))?;
     let (mut unfinished, mut started, mut last) =
-        (Unfinished(&rig.jobs, Vec::new()), Vec::new(), None);
+        (Unfinished(&rig.control.jobs, Vec::new()), Vec::new(), None);
     for name in order {
         permit.still_holds()?;
-        let process = match rig.processes.running(name) {
+        let process = match rig.control.processes.running(name) {
             Some(running) => running,
             None => {
-                let new = rig.processes.start(rig, setup, name)?;
+                let new = rig.control.processes.start(setup, name)?;
                 unfinished.1.push(new.job);
                 started.push(name.clone());
                 new
@@ -39,7 +39,7 @@ pub(super) async fn start(
         };
         last = Some(process.job);
         if let Err(failure) = process.ready().await {
-            rig.jobs.stop_where(|id, _| unfinished.1.contains(&id)).await;
+            rig.control.jobs.stop_where(|id, _| unfinished.1.contains(&id)).await;
             return Err(failure);
         }
     }
@@ -66,12 +66,12 @@ pub(super) async fn stop(
         named.is_none_or(|named| order.contains(&named))
     };
     let chosen = Vec::from_iter(setup.file.process.keys().filter(|name| is_or_needs_it(name)));
-    let running = chosen.iter().filter(|name| permit.rig.processes.running(name).is_some());
+    let running = chosen.iter().filter(|name| permit.rig.control.processes.running(name).is_some());
     let summary = match Vec::from_iter(running.map(|name| &***name)).join(", ").as_str() {
         "" => "no such process was running".to_owned(),
         names => format!("stopped {names}"),
     };
-    let jobs = &permit.rig.jobs;
+    let jobs = &permit.rig.control.jobs;
     let stopped =
         jobs.stop_where(|_, job| job.kind == JobKind::Process && chosen.contains(&&job.resource));
     Ok(JobsStopped { summary, stopped: stopped.await, cursor: permit.cursor })

@@ -3,27 +3,27 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use rigd_api::stream::Start;
 use rigd_api::view::GapView;
 pub use rigd_api::view::caveats;
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, Name, Seq};
+use rigd_timeline::{Query, Reader, StartAt, Timeline};
 use tokio::time::Instant;
 
-use crate::timeline::{Reader, Timeline};
+use crate::gate::trial;
 
 pub const DEFAULT_ITEMS: usize = 200;
 /// A read stops at this many gaps, as it does at its limit of frames.
 const MOST_GAPS: usize = 1000;
 
 /// With neither `since` nor `cursor`, a read looks `back`, or only ahead if it waits.
-pub fn start_of(since: Option<Span>, cursor: Option<Seq>, waits: bool, back: Duration) -> Start {
+pub fn start_of(since: Option<Span>, cursor: Option<Seq>, waits: bool, back: Duration) -> StartAt {
     match (since, cursor) {
-        (_, Some(cursor)) => Start::Cursor(cursor),
-        (Some(Span(since)), None) => Start::Since(since),
-        (None, None) if waits => Start::Now,
-        (None, None) => Start::Since(back),
+        (_, Some(cursor)) => StartAt::Cursor(cursor),
+        (Some(Span(since)), None) => StartAt::Ago(since),
+        (None, None) if waits => StartAt::Now,
+        (None, None) => StartAt::Ago(back),
     }
 }
 
@@ -53,12 +53,12 @@ impl<'a> Scan<'a> {
     pub async fn begin(
         timeline: &'a Timeline,
         resources: &'a [Name],
-        start: Start,
+        start: StartAt,
         wait: Option<Span>,
     ) -> Result<Self, Failure> {
         let deadline = wait.filter(|wait| !wait.0.is_zero()).map(|wait| Instant::now() + wait.0);
         let end = timeline.settle().await?;
-        let reader = timeline.reader(start, end).await?;
+        let reader = timeline.reader(Query::new(start, end), trial::reader_lens()).await?;
         let cursor = reader.cursor();
         Ok(Self {
             timeline,

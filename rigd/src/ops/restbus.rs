@@ -4,19 +4,18 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rigd_api::ops::{BusState, JobId, SignalSet, SignalWasSet, SimStart, SimStarted};
-use rigd_api::stream::Start;
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Origin};
 use rigd_sim::restbus::{Planner, Wanted};
+use rigd_timeline::{Query, StartAt};
 
 use super::Permit;
-use crate::control::restbus;
-use crate::rig::Setup;
+use crate::hw::Setup;
 
 /// How far back to look for somebody else who sends the same messages.
-const RIVALS_WINDOW: Duration = Duration::from_secs(1);
+const OTHER_SENDERS_WINDOW: Duration = Duration::from_secs(1);
 
 fn planner<'a>(setup: &'a Setup, permit: &Permit<'a>) -> Result<Planner<'a>, Failure> {
     let link = setup.bus(permit.resource)?.driver.link();
@@ -37,18 +36,22 @@ async fn apply(
 ) -> Result<(JobId, usize), Failure> {
     permit.still_holds()?;
     let title = printable(&shortened(title, 200));
-    let applied = restbus::apply(permit.rig, setup, permit.resource, title, wanted)?;
+    let applied = permit.rig.control.restbus.apply(setup, permit.resource, title, wanted)?;
     let _ = applied.made.await;
     Ok((applied.job, applied.started))
 }
 
 /// The end of a summary, if others send the same ids. Two senders of one id corrupt each other.
-async fn rivals(permit: &Permit<'_>, wanted: &[Wanted<'_>]) -> Result<String, Failure> {
-    let (timeline, mut ids) = (&permit.rig.timeline, BTreeSet::new());
+async fn other_senders_warning(
+    permit: &Permit<'_>,
+    wanted: &[Wanted<'_>],
+) -> Result<String, Failure> {
+    let (timeline, mut ids) = (&permit.rig.hw.timeline, BTreeSet::new());
     let end = timeline.end();
-    let mut reader = timeline.reader(Start::Since(RIVALS_WINDOW), end).await?;
+    let query = Query::new(StartAt::Ago(OTHER_SENDERS_WINDOW), end);
+    let mut reader = timeline.reader(query.of(std::slice::from_ref(permit.resource)), None).await?;
     while let Some(batch) = reader.next(end).await? {
-        for event in batch.iter().filter(|event| event.resource == *permit.resource) {
+        for event in batch.iter() {
             if let Body::Can { frame, origin: Origin::Device | Origin::Local } = &event.body {
                 ids.insert(frame.id());
             }
@@ -93,7 +96,7 @@ pub(super) async fn start(
     if !plan.skipped.is_empty() {
         summary += &format!("; left out {}", counted(plan.skipped.len(), "message"));
     }
-    summary += &rivals(permit, &plan.wanted).await.unwrap_or_default();
+    summary += &other_senders_warning(permit, &plan.wanted).await.unwrap_or_default();
     Ok(SimStarted { summary, job, messages, skipped: plan.skipped, cursor: permit.cursor })
 }
 
@@ -111,7 +114,7 @@ pub(super) async fn set(
     if started > 0 {
         summary +=
             &format!("; now sending {} on {}, as job {}", pace(only), permit.resource, job.0);
-        summary += &rivals(permit, &plan.wanted).await.unwrap_or_default();
+        summary += &other_senders_warning(permit, &plan.wanted).await.unwrap_or_default();
     }
     Ok(SignalWasSet { summary, job, cursor: permit.cursor })
 }

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use rigd_api::catalog::FoundSignal;
 use rigd_api::ops::{ListSignals, SignalList, SignalPoint, SignalRead, SignalValues, SignalWindow};
-use rigd_api::stream::Start;
 use rigd_api::view::json_number;
 use rigd_base::Failure;
 use rigd_base::text::{counted, printable};
 use rigd_base::values::Span;
 use rigd_frames::{Body, CanFrame, Event, MonoTime};
 use rigd_signals::thinning::{Sample, Thinner};
+use rigd_timeline::StartAt;
 
 use super::reading::{self, Scan, Stop};
-use crate::rig::{Rig, Setup};
+use crate::hw::Setup;
+use crate::rig::Rig;
 
 /// The timeline reads only forwards, so the latest value is sought in ever longer windows.
 const LOOKS_BACK: [Duration; 3] =
@@ -30,18 +31,19 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &SignalRead) -> Result<Sign
     bus.as_ref().map(|bus| setup.bus(bus)).transpose()?;
     let found = setup.file.catalog.signal(bus.as_ref(), signal)?;
     let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
-    if let Some(start) = cursor.map(Start::Cursor).or(since.map(|Span(since)| Start::Since(since)))
+    if let Some(start) =
+        cursor.map(StartAt::Cursor).or(since.map(|Span(since)| StartAt::Ago(since)))
     {
         return read_from(rig, found, start, *wait, Some(Thinner::new(limit))).await;
     }
     let [shorter @ .., longest] = LOOKS_BACK;
     for back in shorter {
-        let values = read_from(rig, found, Start::Since(back), None, None).await?;
+        let values = read_from(rig, found, StartAt::Ago(back), None, None).await?;
         if values.timestamp.is_some() {
             return Ok(values);
         }
     }
-    read_from(rig, found, Start::Since(longest), *wait, None).await
+    read_from(rig, found, StartAt::Ago(longest), *wait, None).await
 }
 
 struct Latest {
@@ -61,12 +63,12 @@ fn value_in(event: &Event, found: FoundSignal<'_>) -> Option<Latest> {
 async fn read_from(
     rig: &Rig,
     found: FoundSignal<'_>,
-    start: Start,
+    start: StartAt,
     wait: Option<Span>,
     mut thinner: Option<Thinner>,
 ) -> Result<SignalValues, Failure> {
     let (bus, signal) = (found.owner.bus, found.signal);
-    let mut scan = Scan::begin(&rig.timeline, std::slice::from_ref(bus), start, wait).await?;
+    let mut scan = Scan::begin(&rig.hw.timeline, std::slice::from_ref(bus), start, wait).await?;
     let mut latest = Vec::with_capacity(1);
     let stop = scan.collect(&mut latest, |latest, event| {
         if let Some(new) = value_in(event, found) {
@@ -84,7 +86,7 @@ async fn read_from(
         gaps.retain(|gap| gap.to.is_none_or(|to| to >= timestamp));
     }
     let age =
-        latest.as_ref().map(|latest| rig.timeline.clock.now().since(latest.time).as_secs_f64());
+        latest.as_ref().map(|latest| rig.hw.timeline.clock.now().since(latest.time).as_secs_f64());
     let label = latest.as_ref().and_then(|latest| signal.label(latest.frame.data()));
     let value = latest.as_ref().map(|latest| latest.sample.value);
 

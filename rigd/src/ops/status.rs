@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use rigd_api::ops::{BusLink, BusStatus, LatestError, PortStatus, RecorderState, Status};
 use rigd_api::rig::Permission;
-use rigd_api::stream::Start;
 use rigd_api::view::GapView;
 use rigd_base::Failure;
 use rigd_base::text::counted;
 use rigd_frames::wire::WireBits;
 use rigd_frames::{Body, FrameFormat, Name, Origin, Seq};
+use rigd_timeline::{Query, StartAt};
 
 use super::channels;
 use crate::gate::policy::check_policy;
-use crate::rig::{Rig, Setup};
+use crate::hw::Setup;
+use crate::rig::Rig;
 
 const RATE_WINDOW: Duration = Duration::from_secs(1);
 /// Status is what one asks when capture has stalled, so it does not wait long for it.
@@ -32,7 +33,7 @@ async fn recent_traffic(
     end: Seq,
 ) -> Result<BTreeMap<Name, Traffic>, Failure> {
     let mut all = BTreeMap::<Name, Traffic>::new();
-    let mut reader = rig.timeline.reader(Start::Since(window), end).await?;
+    let mut reader = rig.hw.timeline.reader(Query::new(StartAt::Ago(window), end), None).await?;
     while let Some(batch) = reader.next(end).await? {
         for event in batch.iter() {
             let traffic = all.entry(event.resource.clone()).or_default();
@@ -62,9 +63,9 @@ fn load_percent(link: &BusLink, traffic: Traffic, window: Duration) -> Option<f6
 }
 
 pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
-    let settled = tokio::time::timeout(SETTLE_PATIENCE, rig.timeline.settle()).await;
-    let cursor = rig.timeline.end();
-    let uptime = rig.timeline.clock.now().since(rig.started);
+    let settled = tokio::time::timeout(SETTLE_PATIENCE, rig.hw.timeline.settle()).await;
+    let cursor = rig.hw.timeline.end();
+    let uptime = rig.hw.timeline.clock.now().since(rig.hw.timeline.started);
     // Over a few milliseconds a rate would be mostly chance.
     let window = uptime.clamp(RATE_WINDOW / 10, RATE_WINDOW);
     let traffic = recent_traffic(rig, window.min(uptime), cursor).await.unwrap_or_default();
@@ -101,7 +102,7 @@ pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
             lost: counts.lost,
         }
     });
-    let gaps = GapView::all_in(rig.timeline.memory().lock().gaps());
+    let gaps = GapView::all_in(rig.hw.timeline.memory().lock().gaps());
     let mut status = Status {
         summary: String::new(),
         name: setup.file.name.clone(),
@@ -112,13 +113,13 @@ pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
         channels: channels::channel_statuses(setup),
         adapters: channels::adapter_statuses(setup),
         targets: super::target::statuses(setup),
-        ecus: rig.ecus.statuses(&setup.file),
-        lease: rig.leases.status(),
+        ecus: rig.hw.ecus.statuses(&setup.file),
+        lease: rig.control.leases.status(),
         runs: rig.runs.statuses(),
         jobs: super::jobs::statuses(rig, setup),
-        restbus: rig.restbus.statuses(),
-        recorder: rig.recorder.status(),
-        triggers: rig.triggers.status(&setup.file),
+        restbus: rig.control.restbus.statuses(),
+        recorder: rig.hw.recorder_status(),
+        triggers: rig.control.triggers.status(&setup.file),
         gaps,
         shortfalls: setup.shortfalls(),
         cursor,
@@ -171,7 +172,7 @@ fn summary(status: &Status, caught_up: bool) -> String {
 }
 
 pub fn last_error(rig: &Rig) -> LatestError {
-    rig.last_error.get().unwrap_or_else(|| LatestError {
+    rig.control.last_error.get().unwrap_or_else(|| LatestError {
         summary: "nothing has failed since the daemon started".to_owned(),
         error_type: None,
         likely_causes: Vec::new(),

@@ -20,8 +20,9 @@ use rigd_probe::Flashing;
 
 use self::boot::{Console, Start};
 use super::Permit;
+use crate::hw::Setup;
 use crate::hw::targets::{Board, Facts};
-use crate::rig::{Rig, Setup};
+use crate::rig::Rig;
 
 fn seconds_since(start: Instant) -> f64 {
     start.elapsed().as_millis() as f64 / 1e3
@@ -145,7 +146,7 @@ pub(super) async fn flash(
         needed.try_for_each(|(key, _)| facts.program(key).map(drop))?;
     }
     let console = Console::of(rig, setup, name, port.as_ref(), until.as_deref(), *wait).await?;
-    let artifact = rig.artifacts.get(*artifact)?;
+    let artifact = rig.hw.artifacts.get(*artifact)?;
     let image = Arc::new(artifact.image(address.map(|address| address.0)).await?);
     let layout = facts.layout.as_ref().map_err(Clone::clone)?;
     layout.check(&image).map_err(|problem| artifact.refusal(&problem))?;
@@ -195,7 +196,7 @@ fn check_erasing(rig: &Rig, facts: &Facts, how: Flashing) -> Result<(), Failure>
             format!("the bench's owner can remove `protected` under [target.{name}]"),
         ));
     }
-    if !how.mass_erase && rig.setup().file.allows(Permission::MassErase, name) {
+    if !how.mass_erase && rig.hw.setup().file.allows(Permission::MassErase, name) {
         return Err(Failure::new(
             ErrorType::PermissionDenied,
             format!("ordinary flashing is refused while the rig file allows mass_erase on {name}"),

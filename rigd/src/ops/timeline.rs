@@ -9,7 +9,8 @@ use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, Name, Origin, Seq};
 
 use super::reading::{self, Scan, Stop};
-use crate::rig::{Rig, Setup};
+use crate::hw::Setup;
+use crate::rig::Rig;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 /// A line that is longer goes on in another event.
@@ -67,7 +68,7 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &Timeline) -> Result<Timeli
     let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
     let start =
         reading::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
-    let mut scan = Scan::begin(&rig.timeline, resources, start, *wait).await?;
+    let mut scan = Scan::begin(&rig.hw.timeline, resources, start, *wait).await?;
     let (mut events, mut lines) = (Vec::new(), Lines::default());
     let stop = scan.collect(&mut events, |events, event| {
         // An answer must not be shown before its cause, as part of the prompt that preceded both.

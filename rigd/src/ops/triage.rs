@@ -13,7 +13,8 @@ use tokio::sync::Semaphore;
 pub use self::suites::trigger;
 use super::reply;
 use crate::gate::Caller;
-use crate::rig::{Rig, Setup};
+use crate::hw::Setup;
+use crate::rig::Rig;
 
 /// Calls that go through much of the history must leave a core, and the database, to the runs.
 static SCANS: Semaphore = Semaphore::const_new(2);

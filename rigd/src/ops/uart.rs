@@ -3,17 +3,18 @@ use std::time::Duration;
 
 use regex::bytes::Regex;
 use rigd_api::ops::{UartRead, UartText, UartWrite, UartWritten};
-use rigd_api::stream::Start;
 use rigd_api::view::{GapView, unfinished_character};
 use rigd_base::text::{counted, shortened};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::{Body, Event, Origin, Seq, WallTime};
+use rigd_timeline::StartAt;
 use tokio::time::{Instant, sleep};
 
 use super::Permit;
 use super::reading::{self, Scan, Stop};
-use crate::rig::{Rig, Setup};
+use crate::hw::Setup;
+use crate::rig::Rig;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 const DEFAULT_BYTES: usize = 16_384;
@@ -126,7 +127,7 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &UartRead) -> Result<UartTe
     let resources = std::slice::from_ref(name);
     let Some(until) = until else {
         return read_some(
-            Scan::begin(&rig.timeline, resources, start, *wait).await?,
+            Scan::begin(&rig.hw.timeline, resources, start, *wait).await?,
             request,
             limit,
         )
@@ -136,11 +137,11 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &UartRead) -> Result<UartTe
     // Otherwise the prompt from before a command would pass for its answer.
     let last_write = *port.last_driven.lock();
     if let Some((written, time)) = last_write.filter(|_| since.is_none() && cursor.is_none())
-        && rig.timeline.clock.now().since(time) < LOOK_BACK
+        && rig.hw.timeline.clock.now().since(time) < LOOK_BACK
     {
-        start = Start::Cursor(written);
+        start = StartAt::Cursor(written);
     }
-    let scan = Scan::begin(&rig.timeline, resources, start, wait.or(Some(DEFAULT_WAIT))).await?;
+    let scan = Scan::begin(&rig.hw.timeline, resources, start, wait.or(Some(DEFAULT_WAIT))).await?;
     read_until(scan, request, pattern, limit).await
 }
 
@@ -276,7 +277,7 @@ pub(super) async fn write(
     let port = setup.port(name)?;
     let patience = request.timeout.map_or(DEFAULT_TIMEOUT, |Span(timeout)| timeout);
     let _turn = port.turn.lock().await;
-    *port.last_driven.lock() = Some((cursor, rig.timeline.clock.now()));
+    *port.last_driven.lock() = Some((cursor, rig.hw.timeline.clock.now()));
     let (mut written, mut progressed) = (0, Instant::now());
     let outcome = loop {
         match permit.still_holds().and_then(|()| port.driver.try_write(&bytes[written..])) {

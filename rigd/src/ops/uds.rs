@@ -21,7 +21,8 @@ use self::conversation::Ecu;
 use super::Permit;
 use crate::control::jobs::Job;
 use crate::gate::policy::check_policy;
-use crate::rig::{Rig, Setup};
+use crate::hw::Setup;
+use crate::rig::Rig;
 
 const DEFAULT_TIMEOUT: Duration = UdsRequest::DEFAULT_TIMEOUT;
 /// It asks for an answer, so that the job does not outlive the session without knowing.
@@ -60,7 +61,7 @@ pub(super) async fn request(
     let accepted = matches!(heard.outcome, Outcome::Positive(_) | Outcome::Suppressed);
     if accepted && request.ends_session() {
         let keeps_it = |_, job: &Job| job.kind == JobKind::TesterPresent && job.resource == *name;
-        rig.jobs.stop_where(keeps_it).await;
+        rig.control.jobs.stop_where(keeps_it).await;
     }
     let asked = diagnosis::Ecu { name, config: ecu.config };
     let mut answer = diagnosis::answer(&asked, request, limit, heard, permit.cursor)?;
@@ -88,7 +89,7 @@ fn start_keeping(
         fault: None,
     };
     let (shared, name, config) = (rig.shared(), name.clone(), config.clone());
-    rig.jobs.start(job, |stop| async move {
+    rig.control.jobs.start(job, |stop| async move {
         tokio::select! {
             biased;
             () = stop.cancelled() => Ok(()),
@@ -102,11 +103,11 @@ async fn keep_alive(rig: &Rig, name: &Name, config: &UdsConfig) -> Result<(), Fa
     while misses < MISSES {
         sleep(config.tester_present.0).await;
         let _turn = rig.ecu_turns.take(name).await;
-        let setup = rig.setup();
+        let setup = rig.hw.setup();
         if setup.file.uds.get(name) != Some(config) {
             return Ok(());
         }
-        let allowed = || check_policy(&rig.setup(), Permission::UdsRead, name);
+        let allowed = || check_policy(&rig.hw.setup(), Permission::UdsRead, name);
         let ecu = Ecu::named(rig, &setup, name)?;
         let heard = ecu.ask(&TESTER_PRESENT, DEFAULT_TIMEOUT, allowed).await?;
         let alive = matches!(heard.outcome, Outcome::Positive(_) | Outcome::Negative(_));

@@ -13,14 +13,12 @@ use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::control::safe_state;
-use crate::control::trigger::Supervisor;
 use crate::history;
-use crate::hw::discovery;
+use crate::hw::{StateFolder, discovery};
 use crate::process::cli::Options;
 use crate::process::service;
 use crate::rig::Rig;
 use crate::serve::{self, Socket};
-use crate::state::StateFolder;
 
 /// In the state folder, while a daemon runs or after it has crashed: a copy of its rig file.
 const IN_FORCE: &str = "rig-in-force.toml";
@@ -49,7 +47,6 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     let state = StateFolder::lock(&state_path)?;
     let discovers = file.is_none();
     let rig = Rig::start(file.unwrap_or_else(discovery::default_rig), state).await?;
-    let triggers = Supervisor::start(&rig);
 
     keep_copy(options, &rig, &state_path);
     let serve = async {
@@ -62,9 +59,9 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
         tokio::select! {
             () = serve::accept_forever(listener, Arc::clone(&rig)) => {}
             () = serve::dbus::serve_forever(Arc::clone(&rig)), if !options.private => {}
-            () = service::feed_watchdog(Arc::clone(&rig)), if !options.private => {}
+            () = service::feed_watchdog(&rig.hw.timeline), if !options.private => {}
             () = history::attend(&rig) => {}
-            () = safe_state::follow_leases(&rig) => {}
+            () = safe_state::follow_leases(&rig.control) => {}
             () = keep_current(&rig, options, &state_path, discovers, hang_up) => {}
             _ = end_of_input(), if options.private => {}
             _ = terminate.recv() => {}
@@ -79,7 +76,6 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     }
     rig.stop().await;
     let _ = fs::remove_file(state_path.join(IN_FORCE));
-    triggers.finish().await;
     outcome
 }
 
@@ -99,7 +95,7 @@ pub async fn apply_safe_state(options: &Options) -> anyhow::Result<()> {
 /// After a crash the rig file may have been edited, and no longer name what was being driven.
 fn keep_copy(options: &Options, rig: &Rig, state: &Path) {
     let copy = state.join(IN_FORCE);
-    let original = options.rig.as_ref().filter(|_| !rig.setup().devices.is_empty());
+    let original = options.rig.as_ref().filter(|_| !rig.hw.setup().devices.is_empty());
     match original.map(fs::read) {
         Some(Ok(text)) => {
             let kept = fs::write(&copy, text);
@@ -112,7 +108,7 @@ fn keep_copy(options: &Options, rig: &Rig, state: &Path) {
 
 /// Says that the rig is in force.
 fn announce(rig: &Rig, news: &str) {
-    let file = &rig.setup().file;
+    let file = &rig.hw.setup().file;
     let names: Vec<&str> = file.resources().map(|(name, _)| &**name).collect();
     let status = format!("rig {} records [{}]", file.name, names.join(", "));
     log::info!("{status}: {news}");
@@ -130,7 +126,7 @@ async fn keep_current(
     let mut interfaces = discovery::Interfaces::default();
     loop {
         tokio::select! {
-            file = interfaces.grown_from(rig), if discovers => {
+            file = interfaces.grown_from(&rig.hw), if discovers => {
                 rig.change_to(file).await;
                 announce(rig, "an interface came up");
             }
@@ -155,7 +151,7 @@ async fn keep_current(
 
 /// Returns whether there is no rig file now.
 async fn reload(rig: &Rig, options: &Options, discovers: bool) -> anyhow::Result<bool> {
-    let (file, earlier) = (options.load_rig()?, rig.setup().file.clone());
+    let (file, earlier) = (options.load_rig()?, rig.hw.setup().file.clone());
     let has_no_file = file.is_none();
     let found_so_far = discovers.then(|| earlier.clone());
     rig.change_to(file.or(found_so_far).unwrap_or_else(discovery::default_rig)).await;
@@ -175,13 +171,11 @@ fn default_state() -> anyhow::Result<PathBuf> {
     if nix::unistd::geteuid().is_root() {
         return Ok("/var/lib/rigd".into());
     }
-    let in_home = || Some(std::env::home_dir()?.join(".local/state"));
-    let base = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).or_else(in_home);
-    Ok(base.context("there is no home folder; name a state folder with --state")?.join("rigd"))
+    rigd_base::folders::state().context("there is no home folder; name a state folder with --state")
 }
 
 fn check_tuning(rig: &Rig) -> anyhow::Result<()> {
-    let setup = rig.setup();
+    let setup = rig.hw.setup();
     for Shortfall { resource, tuning, what, remedy } in setup.shortfalls() {
         if setup.file.realtime.require.contains(&tuning) {
             bail!("the rig file requires {tuning}, but on {resource} {what}; {remedy}");

@@ -1,12 +1,9 @@
 //! What systemd expects of a service. Outside systemd, all of it does nothing.
 
-use std::sync::Arc;
-
 use log::LevelFilter;
+use rigd_timeline::Timeline;
 use sd_notify::NotifyState;
 use systemd_journal_logger::{JournalLog, connected_to_journal};
-
-use crate::rig::Rig;
 
 /// Logs to the journal, with fields, if that is where stderr leads; else to stderr.
 pub fn start_logging(quiet: bool) {
@@ -34,11 +31,11 @@ pub fn notify(states: &[NotifyState<'_>]) {
 
 /// Feeds the watchdog only while the timeline's "complete up to" mark moves. That takes every
 /// receive thread and the pump, and this task shows that clients are served.
-pub async fn feed_watchdog(rig: Arc<Rig>) {
+pub async fn feed_watchdog(timeline: &Timeline) {
     let Some(limit) = sd_notify::watchdog_enabled() else { return std::future::pending().await };
     let mut fed_at = None;
     loop {
-        let complete = Some(rig.timeline.memory().lock().complete);
+        let complete = Some(timeline.extent().1);
         if std::mem::replace(&mut fed_at, complete) != complete {
             notify(&[NotifyState::Watchdog]);
         }

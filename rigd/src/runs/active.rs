@@ -12,7 +12,7 @@ use super::calls::Calls;
 use super::python::Handover;
 use super::reported::Report;
 use crate::control::lease::Leases;
-use crate::rig::Setup;
+use crate::hw::Setup;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -18,8 +18,8 @@ use super::live::{Live, make_safe};
 use super::prepare::Work;
 use super::recording::Recording;
 use super::slices::Slices;
-use crate::control::trigger::off_thread;
 use crate::gate::Caller;
+use crate::hw::off_thread;
 use crate::ops;
 
 /// The run renews it, so this only bounds how long a stalled daemon may take to do so.
@@ -31,8 +31,9 @@ pub fn conduct(recording: Recording, caller: Caller, work: Work) -> BoxFuture<'s
         let Recording { rig, run } = &recording;
         let caller = caller.through_run(run.id);
         if let Some(token) = lease(&recording, &caller, work.queue).await {
-            let performing = rig.leases.keeping(&token, perform(&recording, &caller, &token, work));
-            match run.while_leased(&rig.leases, &token, performing).await {
+            let performing =
+                rig.control.leases.keeping(&token, perform(&recording, &caller, &token, work));
+            match run.while_leased(&rig.control.leases, &token, performing).await {
                 Ok(()) => {}
                 Err(Stop::Lost(why)) => run.abort(&why),
                 Err(_) => run.end(RunStatus::Aborted, "it was cut short"),
@@ -40,7 +41,7 @@ pub fn conduct(recording: Recording, caller: Caller, work: Work) -> BoxFuture<'s
         }
         // Whoever learns that the run is over finds the rig free.
         let own = run.let_go().filter(|token| rig.runs.under(token).is_empty());
-        if let Some(made_safe) = own.and_then(|token| rig.leases.release(&token).ok()) {
+        if let Some(made_safe) = own.and_then(|token| rig.control.leases.release(&token).ok()) {
             run.is_now("returning to the safe state");
             if let Ok(Err(failure)) = made_safe.await {
                 run.abort(&failure.summary);
@@ -97,12 +98,12 @@ async fn perform(
     match work.clock {
         Clock::Simulated => simulate(recording.clone(), work).await,
         Clock::Real => {
-            rig.anchors.set_strict(true);
+            rig.control.anchors.set_strict(true);
             let outcome = on_the_rig(recording, caller, token, &work).await;
-            rig.anchors.set_strict(false);
+            rig.control.anchors.set_strict(false);
             // A lease does this by ending, and one that has ended may be somebody else's by now.
             let mut made_safe = Ok(());
-            if rig.leases.how_ended(token).is_none() && !run.releases_lease() {
+            if rig.control.leases.how_ended(token).is_none() && !run.releases_lease() {
                 run.is_now("returning to the safe state");
                 made_safe = make_safe(rig, &format!("run {} is over", run.id)).await;
             }

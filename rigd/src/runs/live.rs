@@ -19,13 +19,16 @@ use super::recording::Recording;
 use super::slices::Slices;
 use crate::control::safe_state;
 use crate::gate::Caller;
+use crate::hw::Setup;
 use crate::hw::channels::Rest;
 use crate::ops;
-use crate::rig::{Rig, Setup};
+use crate::rig::Rig;
 
 pub async fn make_safe(rig: &Rig, reason: &str) -> Result<(), Stop> {
-    let resting = safe_state::wind_down(rig, Rest::Safe, "a run applied the safe state");
-    safe_state::recorded(rig, reason, resting).await.map_err(|failure| Stop::Lost(failure.summary))
+    let resting = safe_state::wind_down(&rig.control, Rest::Safe, "a run applied the safe state");
+    safe_state::recorded(&rig.control, reason, resting)
+        .await
+        .map_err(|failure| Stop::Lost(failure.summary))
 }
 
 pub struct Live<'a> {
@@ -107,8 +110,8 @@ impl<'a> Live<'a> {
 
 /// The present, on both clocks of the timeline.
 pub fn now_on(rig: &Rig) -> (MonoTime, WallTime) {
-    let now = rig.timeline.clock.now();
-    (now, rig.timeline.clock.wall_offset().to_wall(now))
+    let now = rig.hw.timeline.clock.now();
+    (now, rig.hw.timeline.clock.wall_offset().to_wall(now))
 }
 
 /// The rig that is in force, with the DBCs of `suite`.
@@ -119,7 +122,7 @@ fn with_dbcs_of(suite: &RigFile, setup: &Setup) -> Setup {
 
 impl<'plan> Bench<'plan> for Live<'_> {
     fn now(&self) -> MonoTime {
-        self.rig.timeline.clock.now()
+        self.rig.hw.timeline.clock.now()
     }
 
     async fn begin_suite(&mut self, suite: &'plan Suite) -> Result<(), Stop> {
@@ -128,15 +131,15 @@ impl<'plan> Bench<'plan> for Live<'_> {
             .await?;
         let has_own = suite.rig.catalog != self.checked_against.catalog;
         *self.run.own_setup.lock() =
-            has_own.then(|| Arc::new(with_dbcs_of(&suite.rig, &self.rig.setup())));
+            has_own.then(|| Arc::new(with_dbcs_of(&suite.rig, &self.rig.hw.setup())));
         self.stopped().map_or(Ok(()), Err)
     }
 
     fn begin_attempt(&mut self, test: &'plan Test) -> WallTime {
-        self.rig.anchors.forget();
+        self.rig.control.anchors.forget();
         (self.test_id, self.record) = (test.id.clone(), test.record.clone());
         (self.began, self.stimulus) = (now_on(self.rig), None);
-        self.first = self.rig.timeline.end();
+        self.first = self.rig.hw.timeline.end();
         self.reads_from = self.first;
         self.began.1
     }
@@ -166,13 +169,14 @@ impl<'plan> Bench<'plan> for Live<'_> {
 
     async fn sleep(&mut self, duration: Duration, limit: Limit) -> Result<(), Stop> {
         self.within(limit, tokio::time::sleep(duration)).await?;
-        self.rig.anchors.forget();
+        self.rig.control.anchors.forget();
         self.stimulus = None;
         Ok(())
     }
 
     async fn python(&mut self, call: &PythonCall, limit: Limit) -> Result<PythonOutcome, Stop> {
-        let present = self.rig.timeline.settle().await.unwrap_or_else(|_| self.rig.timeline.end());
+        let present =
+            self.rig.hw.timeline.settle().await.unwrap_or_else(|_| self.rig.hw.timeline.end());
         let test = HandedTest {
             test_id: self.test_id.clone(),
             suite_path: self.suite_path.clone(),
@@ -181,10 +185,10 @@ impl<'plan> Bench<'plan> for Live<'_> {
             cursor: self.stimulus.unwrap_or(present),
         };
         // Python takes time of its own between a stimulus and an expectation.
-        self.rig.anchors.set_strict(false);
+        self.rig.control.anchors.set_strict(false);
         let outcome =
             python::hand_over(self.run, test, Calls::new(self.began.0, self.began.1)).await;
-        self.rig.anchors.set_strict(true);
+        self.rig.control.anchors.set_strict(true);
         outcome
     }
 

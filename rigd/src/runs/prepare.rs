@@ -17,9 +17,9 @@ use rigd_suite::simulated;
 use serde_json::json;
 
 use super::files::{self, Loaded};
-use crate::control::trigger::off_thread;
 use crate::gate::Caller;
 use crate::hw::artifacts::Stored;
+use crate::hw::off_thread;
 use crate::ops;
 use crate::rig::Rig;
 
@@ -62,13 +62,13 @@ pub async fn prepare(
     request: &RunTestSuite,
     stored: BTreeMap<String, Vec<u8>>,
 ) -> Result<Prepared, Failure> {
-    let file = Arc::new(rig.setup().file.clone());
+    let file = Arc::new(rig.hw.setup().file.clone());
     file.check_is_called(request.rig_name.as_deref())?;
     let mut pinned = Vec::new();
     let firmware = flash_of(rig, request, &mut pinned)?;
     let RunTestSuite { project, triggered_by, gate, .. } = request.clone();
     let mut origin = origin_of(rig, caller, project, triggered_by, gate).await?;
-    let (request, artifacts) = (request.clone(), Arc::clone(&rig.artifacts));
+    let (request, artifacts) = (request.clone(), Arc::clone(&rig.hw.artifacts));
     // Large suites and DBCs take their time to parse.
     off_thread(move || {
         let Loaded { suites, documents, pins } = files::load(&request, stored, &artifacts, &file)?;
@@ -137,8 +137,8 @@ fn flash_of(
     };
     let arguments = json!({"artifact": artifact, "target": target, "address": address});
     ops::allows(rig, FlashFirmware::SPEC.name, &arguments.to_string())?;
-    rig.artifacts.get(artifact)?;
-    pinned.push(rig.artifacts.any(artifact)?);
+    rig.hw.artifacts.get(artifact)?;
+    pinned.push(rig.hw.artifacts.any(artifact)?);
     Request::parse(FlashFirmware::SPEC.name, arguments).map(Some)
 }
 
@@ -161,7 +161,7 @@ pub async fn origin_of(
     };
     Ok(RunOrigin {
         project,
-        rig_id: rig.setup().file.name.clone(),
+        rig_id: rig.hw.setup().file.name.clone(),
         framework: "rigd".to_owned(),
         triggered_by: given(triggered_by)
             .map_or_else(|| caller.to_string(), |who| format!("{who} via {caller}")),

@@ -28,7 +28,7 @@ impl Recording {
 
     /// Records what was flashed last as the run's firmware.
     pub async fn note_firmware(&self, noted: &mut Option<ArtifactId>) {
-        let (id, setup) = (self.run.id, self.rig.setup());
+        let (id, setup) = (self.run.id, self.rig.hw.setup());
         let carried = setup.targets.values().filter_map(|target| target.facts.carried.firmware());
         let latest = carried.max_by(|a, b| a.flashed_at.total_cmp(&b.flashed_at));
         let firmware = latest.map(|firmware| firmware.artifact);
@@ -50,7 +50,7 @@ impl Recording {
     /// As [`Self::add`], in one commit.
     pub async fn add_all(&self, mut results: Vec<TestResult>) -> Result<Vec<TestResult>, Failure> {
         let (id, store) = (self.run.id, Arc::clone(&self.rig.runs.captures));
-        let budget = self.rig.setup().file.history.max_size.0;
+        let budget = self.rig.hw.setup().file.history.max_size.0;
         let adding = self.rig.history_of(id).with(move |history| {
             for attempt in results.iter_mut().flat_map(|result| &mut result.attempts) {
                 let is_failure = attempt.status.is_bad();
@@ -72,7 +72,7 @@ impl Recording {
 
     /// A test whose result cannot be kept is not worth running.
     fn give_up(&self, failure: &Failure) -> Stop {
-        self.rig.last_error.set(failure, None, self.rig.timeline.end());
+        self.rig.control.last_error.set(failure, None, self.rig.hw.timeline.end());
         self.run.abort(&failure.summary);
         Stop::Lost(failure.summary.clone())
     }

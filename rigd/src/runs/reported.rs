@@ -73,7 +73,7 @@ impl Open {
             let why = run.state.borrow().ending.clone().map(|(_, why)| why).unwrap_or_default();
             self.abandon(format!("the run ended during this test: {why}")).await;
         };
-        run.while_leased(&rig.leases, &token, serving).await;
+        run.while_leased(&rig.control.leases, &token, serving).await;
         self.recording.note_firmware(&mut None).await;
         self.recording.finish().await;
     }
@@ -82,8 +82,8 @@ impl Open {
         self.abandon("the next test began before this one had ended".to_owned()).await;
         let Recording { rig, run } = &self.recording;
         let ((began, timestamp), id) = (now_on(rig), &test.test_id);
-        rig.anchors.forget();
-        let cursor = rig.timeline.settle().await?;
+        rig.control.anchors.forget();
+        let cursor = rig.hw.timeline.settle().await?;
         run.is_now(format!("{}/{id}", test.suite_name.as_ref().unwrap_or(&self.suite_name)));
         *run.calls.lock() = Some(Calls::new(began, timestamp));
         let summary = format!("{id} has begun");
@@ -135,7 +135,7 @@ impl Open {
         let (test, began, timestamp) = self.test.take().expect("a test is under way");
         let calls = run.calls.lock().take().expect("it began with the test");
         let PythonOutcome { status, errors, logs, steps } = conclude(calls);
-        let duration = rig.timeline.clock.now().since(began).as_secs_f64();
+        let duration = rig.hw.timeline.clock.now().since(began).as_secs_f64();
         let signals = signals_of(&test.record, &steps);
         let evidence = self.slices.cut(rig, Arc::clone(&self.file), began, &signals).await;
         let began = timestamp.as_secs_f64();
@@ -188,7 +188,7 @@ pub async fn open_run(
     let remedy = "take it with lease_acquire, and give its token as `lease`";
     let token =
         token.ok_or_else(|| Failure::invalid_argument("open_run needs the lease", remedy))?;
-    rig.leases.check(Some(token))?;
+    rig.control.leases.check(Some(token))?;
     for earlier in rig.runs.under(token) {
         if earlier.kind != Kind::Reported {
             let summary = format!("run {} is under way with this lease", earlier.id);
@@ -201,7 +201,7 @@ pub async fn open_run(
     let OpenRun {
         suite_name, framework, project, git_revision, triggered_by, gate, planned, ..
     } = request.clone();
-    let (file, mut sources) = (Arc::new(rig.setup().file.clone()), Sources::default());
+    let (file, mut sources) = (Arc::new(rig.hw.setup().file.clone()), Sources::default());
     let mut origin = RunOrigin {
         suite_name: suite_name.clone(),
         framework,
@@ -220,7 +220,7 @@ pub async fn open_run(
         run.reports = Some(sender);
         run
     };
-    let (is_trial, token) = (rig.trials.of(Some(token)).is_some(), token.clone());
+    let (is_trial, token) = (rig.control.trials.of(Some(token)).is_some(), token.clone());
     let task = move |rig: Arc<Rig>, run: Arc<Active>| {
         let (slices, recording) = (Slices::new(&rig, run.id), Recording { rig, run });
         let (test, earlier, times) = Default::default();
@@ -272,7 +272,7 @@ pub async fn begin_test(
     request: &BeginTest,
     token: Option<&LeaseToken>,
 ) -> Result<TestBegun, Failure> {
-    let (run, setup) = (under_way(rig, request.run_id, token).await?, rig.setup());
+    let (run, setup) = (under_way(rig, request.run_id, token).await?, rig.hw.setup());
     for signal in &request.record {
         let catalog = &setup.file.catalog;
         if !catalog.databases().any(|(bus, _)| catalog.signal(Some(bus), signal).is_ok()) {

@@ -12,10 +12,11 @@ use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
 use rigd_logfiles::recording::Writer;
 use rigd_suite::bench;
 use rigd_suite::evidence::Collector;
+use rigd_timeline::{Query, StartAt};
 
 use super::Captures;
-use crate::control::trial::is_trial;
-use crate::control::trigger::off_thread;
+use crate::history::is_trial;
+use crate::hw::off_thread;
 use crate::rig::Rig;
 
 /// This many events are handed to the disk's thread at once.
@@ -86,7 +87,7 @@ impl Slice {
 
 impl Slices {
     pub fn new(rig: &Rig, run: RunId) -> Self {
-        let (store, file) = (Arc::clone(&rig.runs.captures), &rig.setup().file);
+        let (store, file) = (Arc::clone(&rig.runs.captures), &rig.hw.setup().file);
         let (rig_name, most_bytes) = (file.name.clone(), file.history.max_size.0 / SHARE);
         Self { series: Series { store, run, rig_name, most_bytes }, begun: 0, open: None }
     }
@@ -124,9 +125,9 @@ async fn read_since(
     began: MonoTime,
     sink: &mut Option<(Slices, Collector)>,
 ) -> Result<(), Failure> {
-    let end = rig.timeline.settle().await.unwrap_or_else(|_| rig.timeline.end());
-    let mut reader = rig.timeline.reader_at(began, end).await?;
-    let mut bundle = rig.timeline.open_gaps();
+    let end = rig.hw.timeline.settle().await.unwrap_or_else(|_| rig.hw.timeline.end());
+    let mut reader = rig.hw.timeline.reader(Query::new(StartAt::Time(began), end), None).await?;
+    let mut bundle = rig.hw.timeline.open_gaps();
     bundle.retain(|gap| gap.seq < reader.cursor());
     loop {
         let batch = reader.next(end).await?;

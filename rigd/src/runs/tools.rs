@@ -19,8 +19,8 @@ use super::admit;
 use super::conduct::conduct;
 use super::prepare::{Prepared, prepare};
 use super::recording::Recording;
-use crate::control::audit::Audit;
 use crate::gate::Caller;
+use crate::gate::audit::Audit;
 use crate::rig::Rig;
 
 /// Most teardowns take less, and the caller of cancel_run is then spared another call.
@@ -69,10 +69,10 @@ fn check_lease(
             return Err(Failure::invalid_argument("`python` needs `lease`", remedy));
         }
         let would_queue =
-            request.queue == Some(Span::default()) && rig.leases.is_held_without(None);
-        return if would_queue { rig.leases.check(None) } else { Ok(()) };
+            request.queue == Some(Span::default()) && rig.control.leases.is_held_without(None);
+        return if would_queue { rig.control.leases.check(None) } else { Ok(()) };
     };
-    rig.leases.check(Some(token))?;
+    rig.control.leases.check(Some(token))?;
     match rig.runs.under(token).iter().find(|run| run.kind == Kind::Reported) {
         Some(open) => Err(Failure::new(
             ErrorType::RigLeased,
@@ -89,7 +89,7 @@ async fn queue(
     Prepared { mut work, origin, sources }: Prepared,
     borrowed: Option<LeaseToken>,
 ) -> Result<RunId, Failure> {
-    let trial = rig.trials.of(borrowed.as_ref());
+    let trial = rig.control.trials.of(borrowed.as_ref());
     if let Some(trial) = &trial {
         work.plan = work.plan.for_trial(trial.mutation.is_some());
         work.mutation.clone_from(&trial.mutation);
@@ -156,7 +156,8 @@ pub(super) async fn state_of(rig: &Rig, which: RunRef) -> Result<RunState, Failu
             format!("run {id} of {name} {verdict}: {}", gate.reason)
         }
         (None, _) if run.status == RunStatus::Queued => {
-            let lease = rig.leases.status().filter(|lease| lease.holder != format!("run {id}"));
+            let lease =
+                rig.control.leases.status().filter(|lease| lease.holder != format!("run {id}"));
             let held = lease.map(|lease| format!(" (the rig is leased to {})", lease.holder));
             let held = held.unwrap_or_default();
             format!(

@@ -63,7 +63,7 @@ async fn publish(
     rig: &Arc<Rig>,
 ) -> zbus::Result<std::convert::Infallible> {
     let (mut root, mut buses, mut ports) = (Shown::default(), Shown::default(), Shown::default());
-    let mut gaps_from = rig.timeline.end();
+    let mut gaps_from = rig.hw.timeline.end();
     let mut finished = rig.history.finished_runs();
     while !connection.is_closed() {
         buses.update::<BusObject>(connection, rig).await?;
@@ -116,7 +116,7 @@ impl Shown {
 /// Signals the gaps from position `from` on, and returns where to go on from.
 async fn signal_gaps(connection: &Connection, rig: &Rig, from: Seq) -> zbus::Result<Seq> {
     let (mut gaps, end) = {
-        let memory = rig.timeline.memory().lock();
+        let memory = rig.hw.timeline.memory().lock();
         (memory.gaps().filter(|gap| gap.seq >= from).cloned().collect::<Vec<_>>(), memory.end())
     };
     gaps.sort_by_key(|gap| gap.seq);

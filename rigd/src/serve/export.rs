@@ -1,7 +1,7 @@
 //! The stream that carries a whole export, for a client that writes it to a file.
 
 use rigd_api::ops::{CaptureExport, Operation, Request};
-use rigd_api::stream::{Answer, HEARTBEAT, Sender};
+use rigd_api::stream::{Answer, HEARTBEAT, Sender, TimelineId};
 use rigd_base::{Failure, Reply};
 use rigd_frames::stored::Packer;
 use tokio::io::AsyncWrite;
@@ -24,10 +24,10 @@ pub async fn serve(
     else {
         unreachable!("the name chooses the variant");
     };
-    let mut export = Export::begin(rig, &rig.setup(), &request, None).await?;
+    let mut export = Export::begin(rig, &rig.hw.setup(), &request, None).await?;
     // A kept capture can hold resources that the rig no longer has.
-    let resources = resources_of(&rig.setup(), &request.resources).unwrap_or_default();
-    let (cursor, timeline) = (export.cursor(), rig.timeline.id);
+    let resources = resources_of(&rig.hw.setup(), &request.resources).unwrap_or_default();
+    let (cursor, timeline) = (export.cursor(), TimelineId(rig.hw.timeline.id));
     sender.send(&Answer::Following { resources, cursor, timeline }).await?;
     let (mut packer, mut heartbeat) = (Packer::default(), Instant::now() + HEARTBEAT);
     while let Some(events) = export.next().await? {

@@ -4,17 +4,20 @@ use std::io;
 use std::time::Duration;
 
 use rigd_api::rig::ResourceKind;
-use rigd_api::stream::{Answer, Ask, Follow, HEARTBEAT, Hello, PROTOCOL, Receiver, Sender};
+use rigd_api::stream::{
+    Answer, Ask, Follow, HEARTBEAT, Hello, PROTOCOL, Receiver, Sender, Start, TimelineId,
+};
 use rigd_base::{Failure, Reply, limits, progress};
 use rigd_frames::stored::Packer;
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
+use rigd_timeline::{Query, Reader, StartAt};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{Instant, timeout_at};
 
 use super::Client;
+use crate::hw::Setup;
 use crate::ops;
-use crate::rig::{Rig, Setup};
-use crate::timeline::Reader;
+use crate::rig::Rig;
 
 /// One message holds about this many positions: frames, or bytes of a port. A client that does not
 /// read holds one message in memory and a cursor, and nothing else.
@@ -96,7 +99,7 @@ async fn answer(
             Answer::End
         }
         Ask::Dbcs { buses } => {
-            let setup = rig.setup();
+            let setup = rig.hw.setup();
             for bus in setup.file.can.keys().filter(|bus| buses.contains(bus)) {
                 for file in setup.file.catalog.files_of(bus) {
                     let bytes = file.bytes.clone();
@@ -149,13 +152,17 @@ async fn follow(
     request: &Follow,
     sender: &mut Sender<impl AsyncWrite + Unpin>,
 ) -> Result<(), Broken> {
-    let (timeline, setup) = (&rig.timeline, rig.setup());
+    let (timeline, setup) = (&rig.hw.timeline, rig.hw.setup());
     let resources = resources_of(&setup, &request.resources)?;
     let began = timeline.clock.now();
     let present = timeline.settle().await?;
-    let mut reader = timeline.reader(request.start, present).await?;
+    let mut reader = timeline.reader(query_of(request.start, present), None).await?;
     sender
-        .send(&Answer::Following { resources, cursor: reader.cursor(), timeline: timeline.id })
+        .send(&Answer::Following {
+            resources,
+            cursor: reader.cursor(),
+            timeline: TimelineId(timeline.id),
+        })
         .await?;
 
     let stop_at =
@@ -213,4 +220,13 @@ async fn pack(
         }
     }
     Ok(true)
+}
+
+pub(super) const fn query_of(start: Start, present: rigd_frames::Seq) -> Query {
+    let start = match start {
+        Start::Now => StartAt::Now,
+        Start::Since(span) => StartAt::Ago(span),
+        Start::Cursor(cursor) => StartAt::Cursor(cursor),
+    };
+    Query::new(start, present)
 }

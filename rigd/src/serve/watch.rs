@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rigd_api::stream::{Answer, Fired, HEARTBEAT, Interval, Sender, Watch};
+use rigd_api::stream::{Answer, Fired, HEARTBEAT, Interval, Sender, TimelineId, Watch};
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::stored::Packer;
@@ -11,7 +11,7 @@ use rigd_frames::{Body, Event, MonoTime};
 use tokio::io::AsyncWrite;
 use tokio::time::{Instant, timeout};
 
-use super::stream::{Broken, resources_of};
+use super::stream::{Broken, query_of, resources_of};
 use crate::control::trigger::Watcher;
 use crate::rig::Rig;
 
@@ -29,7 +29,7 @@ pub async fn serve(
     Watch { follow, condition, pre, post }: &Watch,
     sender: &mut Sender<impl AsyncWrite + Unpin>,
 ) -> Result<Answer, Broken> {
-    let (timeline, setup) = (&rig.timeline, rig.setup());
+    let (timeline, setup) = (&rig.hw.timeline, rig.hw.setup());
     if *pre.max(post) > limits::TRIGGER_WINDOW {
         let limit = Span(limits::TRIGGER_WINDOW);
         let summary = format!("a window reaches at most {limit} to each side of its trigger");
@@ -38,10 +38,12 @@ pub async fn serve(
     let resources = resources_of(&setup, &follow.resources)?;
     let condition = Watcher::condition(condition, &setup.file).await?;
     let give_up = follow.duration.map_or(MonoTime::MAX, |span| timeline.clock.now() + span);
-    let reader = timeline.reader(follow.start, timeline.settle().await?).await?;
+    let reader = timeline.reader(query_of(follow.start, timeline.settle().await?), None).await?;
     let mut watcher = Watcher::new(timeline, reader, condition, &setup.file);
     let cursor = watcher.cursor();
-    sender.send(&Answer::Following { resources, cursor, timeline: timeline.id }).await?;
+    sender
+        .send(&Answer::Following { resources, cursor, timeline: TimelineId(timeline.id) })
+        .await?;
 
     let (mut gaps, mut cursors) = (Packer::default(), VecDeque::from([cursor; LAG]));
     let mut heartbeat = Instant::now() + HEARTBEAT;
@@ -58,7 +60,7 @@ pub async fn serve(
                 let window = Interval::around(firing.time, *pre, *post);
                 let beyond = window.to() + LATE;
                 let past = match beyond < complete {
-                    true => Some(timeline.reader_at(beyond, end).await?.cursor()),
+                    true => Some(timeline.position_at(beyond, end).await?),
                     false => None,
                 };
                 return Ok(Answer::Fired(Fired {
@@ -66,7 +68,7 @@ pub async fn serve(
                     seq: firing.seq,
                     wall_micros: firing.wall_offset.to_wall(firing.time).as_micros(),
                     window,
-                    start: timeline.reader_at(window.from(), firing.seq).await?.cursor(),
+                    start: timeline.position_at(window.from(), firing.seq).await?,
                     left: window.to().since(timeline.clock.now()),
                     end: past,
                 }));

@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rigd_api::ops::JobKind;
-use rigd_api::rig::Permission;
 use rigd_base::{Failure, limits};
 use rigd_frames::{CanId, MonoTime, Name};
 use rigd_sim::restbus::Wanted;
@@ -13,9 +11,8 @@ use tokio::sync::oneshot;
 
 use super::group::{Group, Member};
 use super::sending::Sending;
-use super::{Applied, reloaded, run};
-use crate::control::jobs::Job;
-use crate::rig::{Bus, Rig};
+use super::{Applied, reloaded};
+use crate::hw::Bus;
 
 pub struct Lane {
     pub bus: Arc<Bus>,
@@ -44,12 +41,11 @@ impl Lane {
         made
     }
 
+    /// Changes those of `wanted` that are being sent, and has `start_job` make a job of the others.
     pub fn apply(
         &mut self,
-        rig: &Rig,
-        bus: &Name,
-        title: String,
         wanted: &[Wanted<'_>],
+        start_job: impl FnOnce(Vec<Member>) -> Result<Arc<Group>, Failure>,
     ) -> Result<Applied, Failure> {
         let (mut new, mut changes, mut job) = (Vec::new(), Vec::new(), None);
         for it in wanted {
@@ -65,7 +61,8 @@ impl Lane {
         }
         let mut senders = Vec::new();
         if !new.is_empty() {
-            let group = self.start_job(rig, bus, title, &new)?;
+            let group = start_job(new.iter().map(|wanted| Member::of(wanted)).collect())?;
+            self.groups.push(Arc::clone(&group));
             job = Some(group.job());
             for (member, it) in group.members.iter().zip(&new) {
                 senders.push((Arc::clone(&member.key), it.sender(MonoTime::default()), it.offset));
@@ -86,27 +83,6 @@ impl Lane {
             }
         });
         Ok(Applied { job: job.expect("a plan is never empty"), started: new.len(), made })
-    }
-
-    fn start_job(
-        &mut self,
-        rig: &Rig,
-        bus: &Name,
-        name: String,
-        new: &[&Wanted<'_>],
-    ) -> Result<Arc<Group>, Failure> {
-        let (kind, permission) = (JobKind::Restbus, Permission::CanWrite);
-        let job = Job { kind, resource: bus.clone(), permission, name, ends: None, fault: None };
-        let mut made = None;
-        let id = rig.jobs.start(job, |stop| {
-            let members = new.iter().map(|it| Member::of(it)).collect();
-            let group = Group { bus: bus.clone(), members, job: Default::default(), stop };
-            run(rig.shared(), Arc::clone(&self.bus), Arc::clone(made.insert(Arc::new(group))))
-        })?;
-        let group: Arc<Group> = made.expect("a job that starts has made its work");
-        group.job.get_or_init(|| id);
-        self.groups.push(Arc::clone(&group));
-        Ok(group)
     }
 }
 

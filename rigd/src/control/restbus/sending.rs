@@ -9,8 +9,8 @@ use rigd_frames::{CanFrame, MonoTime};
 use rigd_sim::cyclic::Cyclic;
 use rt_core::Schedule;
 
+use crate::hw::Bus;
 use crate::hw::drivers::{Offer, Outlet, SendCounts};
-use crate::rig::Bus;
 
 /// A full CAN queue cannot be waited for. Ten frames, Linux's default, outlast this at 1 Mbit/s.
 const RETRY: Duration = Duration::from_micros(400);

@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use rigd_api::condition::Condition;
 use rigd_api::ops::Problem;
 use rigd_api::rig::{RigFile, TriggerConfig};
-use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_frames::{MonoTime, Name, Seq};
+use rigd_timeline::{Query, StartAt};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
@@ -17,7 +17,7 @@ use super::detector::Firing;
 use super::gap_count::GapCount;
 use super::watcher::Watcher;
 use super::window::Window;
-use crate::rig::Rig;
+use super::{Plan, Shared};
 
 /// How soon on a silent rig it is noticed that a window is over, or that a port has fallen quiet.
 const TURN: Duration = Duration::from_millis(100);
@@ -49,17 +49,16 @@ pub fn same_meaning(when: &str, file: &RigFile, earlier: &RigFile) -> bool {
     }
 }
 
-pub async fn run(
-    rig: Arc<Rig>,
-    file: Arc<RigFile>,
+pub(super) async fn run(
+    shared: Arc<Shared>,
+    Plan { file, from }: Plan,
     name: Name,
-    from: Seq,
     orders: watch::Receiver<Order>,
     progress: Arc<Mutex<Progress>>,
 ) {
-    let (timeline, config) = (&rig.timeline, &file.trigger[&name]);
+    let (timeline, config) = (&shared.hw.timeline, &file.trigger[&name]);
     let mut keeper = Keeper {
-        rig: &rig,
+        shared: &shared,
         name: &name,
         config,
         progress,
@@ -69,7 +68,7 @@ pub async fn run(
     };
     let watcher = async {
         let condition = Watcher::condition(&config.when, &file).await?;
-        let reader = timeline.reader(Start::Cursor(from), from).await?;
+        let reader = timeline.reader(Query::new(StartAt::Cursor(from), from), None).await?;
         Ok(Watcher::new(timeline, reader, condition, &file))
     };
     match watcher.await {
@@ -79,7 +78,7 @@ pub async fn run(
 }
 
 struct Keeper<'a> {
-    rig: &'a Rig,
+    shared: &'a Shared,
     name: &'a Name,
     config: &'a TriggerConfig,
     progress: Arc<Mutex<Progress>>,
@@ -91,8 +90,8 @@ struct Keeper<'a> {
 
 impl Keeper<'_> {
     async fn serve(&mut self, mut watcher: Watcher<'_>, orders: &watch::Receiver<Order>) {
-        let timeline = &self.rig.timeline;
-        if let Err(failure) = self.rig.triggers.store.trim(self.name, self.config.max_size).await {
+        let timeline = &self.shared.hw.timeline;
+        if let Err(failure) = self.shared.store.trim(self.name, self.config.max_size).await {
             self.report(&failure);
         }
         loop {
@@ -117,7 +116,7 @@ impl Keeper<'_> {
     }
 
     fn is_stopping(&self) -> bool {
-        self.rig.triggers.plan.borrow().is_none()
+        self.shared.plan.borrow().is_none()
     }
 
     async fn watch(
@@ -148,7 +147,7 @@ impl Keeper<'_> {
         self.rearmed = Some(firing.time + self.config.post.max(self.config.holdoff).0);
         self.write_window(true).await;
         log::info!("trigger {} fired: {}", self.name, firing.on);
-        match Window::open(self.rig, self.name, self.config, &firing).await {
+        match Window::open(self.shared, self.name, self.config, &firing).await {
             Ok(window) => self.window = Some(window),
             Err(failure) => self.report(&failure),
         }
@@ -170,7 +169,7 @@ impl Keeper<'_> {
         if self.progress.lock().problem.replace(problem.clone()).is_none() {
             log::error!("{}; {}", problem.what, problem.remedy);
             let failure = Failure { summary: problem.what, ..failure.clone() };
-            self.rig.last_error.set(&failure, None, self.rig.timeline.end());
+            self.shared.last_error.set(&failure, None, self.shared.hw.timeline.end());
         }
     }
 }

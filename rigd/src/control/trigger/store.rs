@@ -15,7 +15,7 @@ use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::{Name, Seq};
 use rigd_logfiles::recording;
 
-use super::off_thread;
+use crate::hw::off_thread;
 
 /// What a capture costs beyond its bytes: its description, and the rest of its last block.
 const OVERHEAD_BYTES: u64 = 8192;

@@ -7,10 +7,10 @@ use rigd_api::condition::Condition;
 use rigd_api::rig::RigFile;
 use rigd_base::Failure;
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
+use rigd_timeline::{Reader, Timeline};
 
 use super::detector::{Detector, Firing};
-use super::off_thread;
-use crate::timeline::{Reader, Timeline};
+use crate::hw::off_thread;
 
 pub struct Watcher<'a> {
     reader: Reader<'a>,

@@ -12,13 +12,13 @@ use rigd_api::stream::Interval;
 use rigd_base::Failure;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
 use rigd_logfiles::recording::Writer;
+use rigd_timeline::{Query, Reader, StartAt, Timeline};
 
+use super::Shared;
 use super::detector::Firing;
 use super::gap_count::GapCount;
-use super::off_thread;
 use super::store::{Entry, Store};
-use crate::rig::Rig;
-use crate::timeline::{Reader, Timeline};
+use crate::hw::off_thread;
 
 const SYNC_EVERY: Duration = Duration::from_secs(1);
 /// This many events are handed to the disk's thread at once.
@@ -30,8 +30,6 @@ pub struct Window<'a> {
     timeline: &'a Timeline,
     reader: Reader<'a>,
     interval: Interval,
-    /// Empty means all.
-    resources: Vec<Name>,
     /// Read, and not yet written.
     bundle: Vec<Event>,
     sync_due: MonoTime,
@@ -40,17 +38,18 @@ pub struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
-    pub async fn open(
-        rig: &'a Rig,
+    pub(super) async fn open(
+        shared: &'a Shared,
         trigger: &Name,
         config: &TriggerConfig,
         firing: &Firing,
     ) -> Result<Self, Failure> {
-        let timeline = &rig.timeline;
+        let timeline = &shared.hw.timeline;
         let interval = Interval::around(firing.time, config.pre.0, config.post.0);
-        let reader = timeline.reader_at(interval.from(), firing.seq).await?;
-        let setup = rig.setup();
-        let (resources, mut held) = (config.resources.clone(), config.resources.clone());
+        let query = Query::new(StartAt::Time(interval.from()), firing.seq).of(&config.resources);
+        let reader = timeline.reader(query.clone(), None).await?;
+        let setup = shared.hw.setup();
+        let mut held = config.resources.clone();
         if held.is_empty() {
             held.extend(setup.file.resources().map(|(name, _)| name.clone()));
         }
@@ -70,12 +69,13 @@ impl<'a> Window<'a> {
             gaps: 0,
         };
         let mut bundle = timeline.open_gaps();
-        bundle.retain(|gap| gap.seq < reader.cursor() && belongs(gap, interval, &resources));
-        let (store, budget) = (Arc::clone(&rig.triggers.store), config.max_size.0);
+        bundle
+            .retain(|gap| gap.seq < reader.cursor() && interval.covers(gap) && query.selects(gap));
+        let (store, budget) = (Arc::clone(&shared.store), config.max_size.0);
         let (rig_name, end) = (setup.file.name.clone(), interval.to());
         let file = off_thread(move || CaptureFile::create(store, capture, rig_name, budget, end));
-        let file = Some(file.await.map_err(|error| rig.triggers.store.failure(&error))?);
-        Ok(Self { timeline, reader, interval, resources, bundle, sync_due: MonoTime::MIN, file })
+        let file = Some(file.await.map_err(|error| shared.store.failure(&error))?);
+        Ok(Self { timeline, reader, interval, bundle, sync_due: MonoTime::MIN, file })
     }
 
     /// Writes what has come. Returns the window unless it is closed now, as it is if `last`.
@@ -87,7 +87,7 @@ impl<'a> Window<'a> {
         let over = settled || (last && complete > self.interval.to());
         let mut fits = true;
         while fits && let Some(batch) = self.reader.next(end).await? {
-            let wanted = |event: &&Event| belongs(event, self.interval, &self.resources);
+            let wanted = |event: &&Event| self.interval.covers(event);
             self.bundle.extend(batch.iter().filter(wanted).cloned());
             if self.bundle.len() >= BUNDLE_EVENTS {
                 fits = self.write(false).await?;
@@ -124,11 +124,6 @@ impl<'a> Window<'a> {
         self.file = Some(file);
         Ok(fits)
     }
-}
-
-fn belongs(event: &Event, interval: Interval, resources: &[Name]) -> bool {
-    interval.covers(event)
-        && (resources.is_empty() || resources.iter().any(|name| event.concerns(name)))
 }
 
 struct CaptureFile {

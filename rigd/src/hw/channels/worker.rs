@@ -11,13 +11,14 @@ use rigd_api::ops::Problem;
 use rigd_api::rig::Channel;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, ChannelChange, ChannelValue, Gap, GapCause, MonoTime, Name, Origin};
+use rigd_timeline::Notes;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Done, Driver, Faults, News, Order, Rest, State};
-use crate::hw::bridge::Backoff;
 use crate::hw::ecus::Ecus;
-use crate::timeline::Notes;
+use crate::hw::problem::log_change;
+use crate::hw::retry::Retry;
 
 pub(super) struct Worker {
     name: Name,
@@ -32,7 +33,7 @@ pub(super) struct Worker {
     overtaken: VecDeque<Order>,
     /// Since when the device has been lost.
     outage: Option<MonoTime>,
-    retry: Option<Backoff>,
+    retry: Option<Retry>,
     /// Whether a client has changed anything since the safe state.
     driven: bool,
     /// A loss of what was set, of which whoever set it has not been told yet.
@@ -244,7 +245,7 @@ impl Worker {
         }
         self.not_safe = outcome.clone().err().filter(|_| driver.is_open());
         if self.not_safe.is_some() {
-            self.retry.get_or_insert_with(Backoff::new).failed();
+            self.retry.get_or_insert_default().failed();
         }
         outcome
     }
@@ -315,11 +316,11 @@ impl Worker {
         let failure = driver.standing_error().or(outcome.as_ref().err());
         let problem = failure.or(self.not_safe.as_ref()).map(Problem::from);
         let before = std::mem::replace(&mut self.state.lock().problem, problem.clone());
-        crate::hw::drivers::log_change(&self.name, before.as_ref(), problem.as_ref());
+        log_change(&self.name, before.as_ref(), problem.as_ref());
         if !driver.is_open() {
             self.not_safe = None;
             *self.state.lock() = State { problem, ..State::default() };
-            self.retry.get_or_insert_with(Backoff::new).failed();
+            self.retry.get_or_insert_default().failed();
             if let Some(notes) = self.notes.as_ref().filter(|_| self.outage.is_none()) {
                 let from = *self.outage.insert(notes.clock.now());
                 self.note_gap(Gap { cause: GapCause::Unplugged, from, to: None, lost: None });

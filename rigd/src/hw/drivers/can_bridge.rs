@@ -1,7 +1,5 @@
 //! A CAN bus behind a bridge program. Frames are stamped when the bridge hands them over.
 
-pub mod frame;
-
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -10,25 +8,24 @@ use parking_lot::Mutex;
 use rigd_api::ops::{BusLink, BusState, Problem};
 use rigd_api::rig::{CanConfig, PROGRAM_TIMEOUT};
 use rigd_base::{ErrorType, Failure};
-use rigd_frames::{Body, CanFrame, Gap, GapCause, MonoTime, Name, Origin};
+use rigd_frames::{Body, CanFrame, Gap, GapCause, MonoTime, Origin};
+use rigd_timeline::gaps::Outage;
+use rigd_timeline::{Arrival, Arrivals, Poll, Source};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::link::{Outage, log_change, loss};
-use super::{CanBus, Offer, Outlet, Receipt, SendCounts, Surroundings};
-use crate::hw::bridge::{self, Backoff, Bridge};
-use crate::timeline::{Arrival, Arrivals, Poll, Source};
+use super::{CanBus, DriverContext, Offer, Outlet, Receipt, SendCounts};
+use crate::hw::bridge::{self, Bridge, can};
+use crate::hw::problem::log_change;
+use crate::hw::retry::Retry;
 
 /// How long one `read` may wait, which is also how long a frame to send may have to.
 const POLL: Duration = Duration::from_millis(10);
-const FRAMES_PER_READ: usize = 1024;
 const QUEUE_FRAMES: usize = 16;
 /// A bridge that has not answered a `read` for this long may be losing frames.
 const LATE: Duration = Duration::from_millis(500);
-/// HardCI's default, which bridges may count on.
-const USUAL_BITRATE: u32 = 500_000;
 
 /// A cyclic frame has a receipt.
 type Outgoing = (CanFrame, Option<Receipt>);
@@ -62,7 +59,7 @@ struct Wire {
 
 struct Runner {
     config: CanConfig,
-    around: Surroundings,
+    context: DriverContext,
     shared: Arc<Mutex<Shared>>,
     outgoing: mpsc::Receiver<Outgoing>,
     bridge: Option<Bridge>,
@@ -70,7 +67,7 @@ struct Runner {
     starting: Option<oneshot::Sender<()>>,
 }
 
-pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<dyn Source>) {
+pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box<dyn Source>) {
     let link = BusLink {
         interface: config.interface.clone(),
         bitrate: config.bitrate,
@@ -85,7 +82,7 @@ pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<d
     let (config, starting) = (config.clone(), Some(starting));
     let patience = config.timeout.unwrap_or(PROGRAM_TIMEOUT).0 + LATE;
     let runner =
-        Runner { config, around, shared: Arc::clone(&shared), outgoing, bridge: None, starting };
+        Runner { config, context, shared: Arc::clone(&shared), outgoing, bridge: None, starting };
     // It has a runtime of its own because the daemon's has stopped by the time it is closed.
     let thread = thread::Builder::new().name("can-bridge".into()).spawn(move || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -95,28 +92,6 @@ pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<d
     let _ = started.blocking_recv();
     let bus = Bus { link, patience, shared: Arc::clone(&shared), outgoing: queue };
     (Box::new(bus), Box::new(Wire { shared, stop, thread }))
-}
-
-/// The parameters of `open`.
-pub fn settings(config: &CanConfig, bus: &Name, poll: Duration) -> Value {
-    json!({
-        "channel": config.interface(bus),
-        "bitrate": config.bitrate.unwrap_or(USUAL_BITRATE),
-        "fd": config.wants_fd() == Some(true),
-        "data_bitrate": config.data_bitrate,
-        "receive_own_messages": false,
-        "listen_only": config.listen_only == Some(true),
-        "clear_rx_queue": false,
-        "poll_interval_ms": poll.as_millis() as u64,
-    })
-}
-
-pub async fn read(bridge: &mut Bridge, wait: Duration) -> Result<Vec<Value>, Failure> {
-    let params = json!({"max_frames": FRAMES_PER_READ, "wait_timeout_s": wait.as_secs_f64()});
-    match bridge.call("read", params).await?.remove("frames") {
-        Some(Value::Array(frames)) => Ok(frames),
-        _ => Err(bridge.reject("answered `read` with no list of `frames`").await),
-    }
 }
 
 impl Runner {
@@ -131,7 +106,7 @@ impl Runner {
     }
 
     async fn keep_running(&mut self) {
-        let mut backoff = Backoff::new();
+        let mut retry = Retry::default();
         loop {
             let Err(failure) = self.start_and_serve().await;
             self.bridge = None;
@@ -139,8 +114,7 @@ impl Runner {
             // They would go out late, when nobody expects them any more.
             while self.outgoing.try_recv().is_ok() {}
             self.shared.lock().withdrawn = 0;
-            backoff.failed();
-            sleep_until(backoff.due).await;
+            sleep_until(retry.failed()).await;
         }
     }
 
@@ -148,19 +122,20 @@ impl Runner {
         let shared = &mut *self.shared.lock();
         let problem = |trouble: &Option<Failure>| trouble.as_ref().map(Problem::from);
         log_change(
-            &self.around.name,
+            &self.context.name,
             problem(&shared.trouble).as_ref(),
             problem(&trouble).as_ref(),
         );
-        let (cause, now) = (trouble.as_ref().map(|_| GapCause::Unplugged), self.around.clock.now());
+        let (cause, now) =
+            (trouble.as_ref().map(|_| GapCause::Unplugged), self.context.clock.now());
         shared.outage.set(cause, shared.asked.take().unwrap_or(now), now, &mut shared.arrivals);
         shared.send_failure.clone_from(&trouble);
         (shared.trouble, self.starting) = (trouble, None);
     }
 
     async fn start_and_serve(&mut self) -> Result<std::convert::Infallible, Failure> {
-        let (config, name) = (&self.config, &self.around.name);
-        let settings = settings(config, name, POLL);
+        let (config, name) = (&self.config, &self.context.name);
+        let settings = can::settings(config, name, POLL);
         let program = config.command.as_ref().expect("the rig file's check requires it");
         let patience = config.timeout.unwrap_or(PROGRAM_TIMEOUT);
         self.bridge = Some(Bridge::open(name, program, patience, settings).await?);
@@ -187,7 +162,7 @@ impl Runner {
     }
 
     async fn call(&mut self, method: &str, params: Value) -> Result<bridge::Answer, Failure> {
-        self.shared.lock().asked.get_or_insert(self.around.clock.now());
+        self.shared.lock().asked.get_or_insert(self.context.clock.now());
         self.bridge.as_mut().expect("it is running").call(method, params).await
     }
 
@@ -196,12 +171,12 @@ impl Runner {
             *withdrawn -= 1;
             return Ok(());
         }
-        let outcome = self.call("send", json!({"frame": frame::to_json(&frame)})).await;
+        let outcome = self.call("send", json!({"frame": can::frame_to_json(&frame)})).await;
         let mut shared = self.shared.lock();
         match outcome {
             Ok(_) => {
                 let body = Body::Can { frame, origin: Origin::Rig };
-                shared.arrivals.push_back(Arrival { time: self.around.clock.now(), body });
+                shared.arrivals.push_back(Arrival { time: self.context.clock.now(), body });
                 receipt.into_iter().for_each(Receipt::went_out);
             }
             Err(failure) if bridge::is_fatal(&failure) => return Err(failure),
@@ -216,20 +191,20 @@ impl Runner {
 
     /// Returns how many frames came.
     async fn read(&mut self, wait: Duration) -> Result<usize, Failure> {
-        self.shared.lock().asked.get_or_insert(self.around.clock.now());
-        let frames = read(self.bridge.as_mut().expect("it is running"), wait).await?;
+        self.shared.lock().asked.get_or_insert(self.context.clock.now());
+        let frames = can::read(self.bridge.as_mut().expect("it is running"), wait).await?;
         let shared = &mut *self.shared.lock();
-        let time = self.around.clock.now();
+        let time = self.context.clock.now();
         let from = shared.asked.take().unwrap_or(time);
         let mut lost = frames.len() as u64;
-        for frame in frames.iter().filter_map(frame::from_json) {
+        for frame in frames.iter().filter_map(can::frame_from_json) {
             let body = Body::Can { frame, origin: Origin::Device };
             shared.arrivals.push_back(Arrival { time, body });
             lost -= 1;
         }
         if lost > 0 {
             let gap = Gap { cause: GapCause::BadFrame, from, to: Some(time), lost: Some(lost) };
-            shared.arrivals.push_back(loss(gap));
+            shared.arrivals.push_back(Arrival::of_gap(gap));
         }
         shared.outage.set(None, time, time, &mut shared.arrivals);
         Ok(frames.len())

@@ -12,13 +12,15 @@ use rigd_api::ops::{PortState, Problem, Shortfall};
 use rigd_api::rig::{FlowControl, Parity, UartConfig};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, GapCause, MonoTime, Origin};
+use rigd_timeline::gaps::Outage;
+use rigd_timeline::{Arrival, Arrivals, Poll, Source, rings};
 use rt_core::uart::{self, Chunk};
-use rt_core::{Clock, Receiver, Record};
+use rt_core::{Clock, Receiver};
 use serialport::{ClearBuffer, DataBits, SerialPort, StopBits, TTYPort};
 
-use super::link::{self, Outage, Reopener, insert_in_order, problem};
-use super::{Surroundings, UartPort, tuning};
-use crate::timeline::{Arrival, Arrivals, Poll, Source};
+use super::reopener::Reopener;
+use super::{DriverContext, UartPort, tuning};
+use crate::hw::problem::{log_change, problem};
 
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
@@ -86,7 +88,7 @@ struct Opened {
 
 struct Watcher {
     config: UartConfig,
-    around: Surroundings,
+    context: DriverContext,
     shared: Arc<Mutex<Shared>>,
     open: Option<(TTYPort, Receiver<Chunk>)>,
     reopener: Reopener<Opened>,
@@ -96,14 +98,14 @@ struct Watcher {
     looked: MonoTime,
 }
 
-pub fn open(config: &UartConfig, around: Surroundings) -> (Box<dyn UartPort>, Box<dyn Source>) {
+pub fn open(config: &UartConfig, context: DriverContext) -> (Box<dyn UartPort>, Box<dyn Source>) {
     let shared = Arc::new(Mutex::default());
-    let port = Port { shared: Arc::clone(&shared), clock: around.clock.clone() };
-    let now = around.clock.now();
-    let opened = open_device(config, &around);
+    let port = Port { shared: Arc::clone(&shared), clock: context.clock.clone() };
+    let now = context.clock.now();
+    let opened = open_device(config, &context);
     let mut watcher = Watcher {
         config: config.clone(),
-        around,
+        context,
         shared,
         open: None,
         reopener: Reopener::new(),
@@ -138,7 +140,7 @@ pub fn open_tty(config: &UartConfig) -> serialport::Result<TTYPort> {
         .open_native()
 }
 
-fn open_device(config: &UartConfig, around: &Surroundings) -> Result<Opened, Problem> {
+fn open_device(config: &UartConfig, context: &DriverContext) -> Result<Opened, Problem> {
     let device = device_of(config);
     let open = || {
         let mut port = open_tty(config)?;
@@ -153,7 +155,7 @@ fn open_device(config: &UartConfig, around: &Surroundings) -> Result<Opened, Pro
         let reader = uart::duplicate(&port)?;
         fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         let writer = File::from(reader.try_clone()?);
-        let receiver = uart::receive(&around.name, reader, around.scheduling, &around.clock)?;
+        let receiver = uart::receive(&context.name, reader, context.scheduling, &context.clock)?;
         io::Result::Ok(Opened { port, receiver, writer, problem })
     };
     open().map_err(|error| {
@@ -175,33 +177,19 @@ fn absent(device: &Path) -> Problem {
     )
 }
 
-fn take_record(record: &Record<Chunk>, arrivals: &mut Arrivals) {
-    match (record, arrivals.back_mut()) {
-        (
-            Record::Data(time, chunk),
-            Some(Arrival { time: same, body: Body::Uart { bytes, origin: Origin::Device } }),
-        ) if same == time => bytes.extend_from_slice(chunk.bytes()),
-        (Record::Data(time, chunk), _) => {
-            let body = Body::Uart { bytes: chunk.bytes().to_vec(), origin: Origin::Device };
-            arrivals.push_back(Arrival { time: *time, body });
-        }
-        (Record::Loss(gap), _) => arrivals.push_back(link::loss(*gap)),
-    }
-}
-
 impl Watcher {
     fn adopt(&mut self, outcome: Result<Opened, Problem>) {
         let mut shared = self.shared.lock();
         let problem = match outcome {
             Ok(Opened { port, receiver, writer, problem }) => {
-                shared.shortfalls = tuning::shortfalls(receiver.refusals(), &self.around, 0);
+                shared.shortfalls = tuning::shortfalls(receiver.refusals(), &self.context, 0);
                 shared.writer = Some(writer);
                 self.open = Some((port, receiver));
                 problem
             }
             Err(problem) => Some(problem),
         };
-        link::log_change(&self.around.name, shared.problem.as_ref(), problem.as_ref());
+        log_change(&self.context.name, shared.problem.as_ref(), problem.as_ref());
         shared.problem = problem;
     }
 
@@ -209,7 +197,7 @@ impl Watcher {
     fn close(&mut self, arrivals: &mut Arrivals) {
         self.shared.lock().writer = None;
         let Some((mut port, receiver)) = self.open.take() else { return };
-        receiver.finish(|record| take_record(record, arrivals));
+        rings::finish_uart(receiver, arrivals);
         // Neither can work on a device that is gone, and neither is needed then.
         if self.config.flow_control != FlowControl::None {
             // Closing waits half a minute for output that flow control holds back.
@@ -218,8 +206,12 @@ impl Watcher {
         let _ = port.set_exclusive(false);
     }
 
+    /// Puts each write after all that was received no later.
     fn take_written(&self, arrivals: &mut Arrivals) {
-        self.shared.lock().written.drain(..).for_each(|written| insert_in_order(arrivals, written));
+        for written in self.shared.lock().written.drain(..) {
+            let later = arrivals.iter().rev().take_while(|other| other.time > written.time).count();
+            arrivals.insert(arrivals.len() - later, written);
+        }
     }
 }
 
@@ -232,7 +224,7 @@ impl Source for Watcher {
             if urgent {
                 receiver.hurry();
             }
-            self.complete = receiver.drain(|record| take_record(record, arrivals)).min(now);
+            self.complete = rings::drain_uart(receiver, arrivals).min(now);
             if receiver.failure().is_some() {
                 self.close(arrivals);
                 self.adopt(Err(absent(device_of(&self.config))));
@@ -240,8 +232,8 @@ impl Source for Watcher {
         } else if now.since(self.looked) >= LOOK_EVERY && self.reopener.is_due(now) {
             self.looked = now;
             if device_of(&self.config).exists() {
-                let (config, around) = (self.config.clone(), self.around.clone());
-                self.reopener.begin(now, move || open_device(&config, &around));
+                let (config, context) = (self.config.clone(), self.context.clone());
+                self.reopener.begin(now, move || open_device(&config, &context));
             }
         }
         self.take_written(arrivals);

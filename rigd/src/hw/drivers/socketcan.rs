@@ -15,18 +15,21 @@ use parking_lot::Mutex;
 use rigd_api::ops::{BusLink, BusState, Problem, Shortfall};
 use rigd_api::rig::{CanConfig, ReceivePath};
 use rigd_base::{ErrorType, Failure};
-use rigd_frames::{Body, CanFrame, FrameFormat, GapCause, MonoTime};
+use rigd_frames::{CanFrame, GapCause, MonoTime};
+use rigd_timeline::gaps::Outage;
+use rigd_timeline::rings::{self, BusErrors};
+use rigd_timeline::{Arrivals, Poll, Source};
+use rt_core::Receiver;
 use rt_core::can::{Options, Received, Sender};
-use rt_core::{Receiver, Record};
 use socketcan::CanInterface;
 
 use self::counters::Counters;
 pub use self::monitor::{LinkMonitor, can_interfaces};
 use self::outlet::Lender;
 pub use self::settings::link_of;
-use super::link::{self, Outage, Reopener, problem};
-use super::{CanBus, Outlet, Surroundings, tuning};
-use crate::timeline::{Arrival, Arrivals, Poll, Source};
+use super::reopener::Reopener;
+use super::{CanBus, DriverContext, Outlet, tuning};
+use crate::hw::problem::{log_change, problem};
 
 /// The kernel announces changes of a link. This is for error counters, and for a missed message.
 const INSPECT_EVERY: Duration = Duration::from_secs(5);
@@ -92,7 +95,7 @@ struct Attached {
 
 struct Watcher {
     config: CanConfig,
-    around: Surroundings,
+    context: DriverContext,
     interface: String,
     shared: Arc<Mutex<Shared>>,
     monitor: LinkMonitor,
@@ -107,10 +110,10 @@ struct Watcher {
     unsettled: bool,
 }
 
-pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<dyn Source>) {
+pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box<dyn Source>) {
     let shared = Arc::new(Mutex::default());
     let mut watcher = Watcher {
-        interface: config.interface(&around.name).to_owned(),
+        interface: config.interface(&context.name).to_owned(),
         config: config.clone(),
         shared: Arc::clone(&shared),
         monitor: LinkMonitor::default(),
@@ -118,13 +121,13 @@ pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<d
         reopener: Reopener::new(),
         unattached: None,
         outage: Outage::default(),
-        last_poll: around.clock.now(),
+        last_poll: context.clock.now(),
         inspected: MonoTime::MIN,
         unsettled: true,
-        around,
+        context,
     };
     if let Ok(index) = if_nametoindex(watcher.interface.as_str()) {
-        watcher.adopt(attach(index, config, &watcher.around));
+        watcher.adopt(attach(index, config, &watcher.context));
     }
     // What our own set-up did to the link is no outage.
     watcher.monitor = LinkMonitor::open();
@@ -134,9 +137,9 @@ pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<d
 fn attach(
     index: u32,
     config: &CanConfig,
-    around: &Surroundings,
+    context: &DriverContext,
 ) -> Result<(Attached, [Sender; 2]), Problem> {
-    let interface = config.interface(&around.name);
+    let interface = config.interface(&context.name);
     if monitor::is_can(interface) == Some(false) {
         return Err(problem(
             format!("{interface} is not a CAN interface"),
@@ -156,12 +159,12 @@ fn attach(
             .map_or_else(ring_tells_origins, |path| path == ReceivePath::PacketRing),
         driver_echoes,
         buffer_frames: config.buffer_frames.unwrap_or(CanConfig::DEFAULT_BUFFER_FRAMES),
-        scheduling: around.scheduling,
+        scheduling: context.scheduling,
     };
-    let counters = Counters::open(interface, around.clock.now());
+    let counters = Counters::open(interface, context.clock.now());
     // The sockets come first, so that they see the first frame after the link is brought up.
     let opened =
-        rt_core::can::open(&around.name, index, options, &around.clock).map_err(|error| {
+        rt_core::can::open(&context.name, index, options, &context.clock).map_err(|error| {
             problem(
                 format!("cannot open a CAN socket on {interface}: {error}"),
                 "`sudo modprobe can_raw`, and check that no sandbox forbids AF_CAN",
@@ -178,14 +181,6 @@ fn attach(
     Ok((attached, [opened.sender, opened.cyclic_sender]))
 }
 
-#[inline]
-pub fn arrival_of(record: &Record<Received>) -> Arrival {
-    match *record {
-        Record::Data(time, (frame, origin)) => Arrival { time, body: Body::Can { frame, origin } },
-        Record::Loss(gap) => link::loss(gap),
-    }
-}
-
 impl Watcher {
     fn adopt(&mut self, outcome: Result<(Attached, [Sender; 2]), Problem>) {
         match outcome {
@@ -193,7 +188,7 @@ impl Watcher {
                 let wanted = self.config.buffer_frames.unwrap_or(CanConfig::DEFAULT_BUFFER_FRAMES);
                 let mut shared = self.shared.lock();
                 shared.shortfalls =
-                    tuning::shortfalls(attached.receiver.refusals(), &self.around, wanted);
+                    tuning::shortfalls(attached.receiver.refusals(), &self.context, wanted);
                 shared.sender = Some(sender);
                 shared.lender.replace(Some(cyclic));
                 (self.attached, self.unattached) = (Some(attached), None);
@@ -206,7 +201,7 @@ impl Watcher {
         let Some(mut attached) = self.attached.take() else { return };
         self.shared.lock().sender = None;
         self.shared.lock().lender.replace(None);
-        attached.receiver.finish(|record| arrivals.push_back(arrival_of(record)));
+        rings::finish_can(attached.receiver, arrivals);
         attached.counters.check(now, arrivals);
     }
 
@@ -238,8 +233,8 @@ impl Watcher {
                 || problem(format!("{} is being opened", self.interface), "wait a moment");
             link.problem = Some(self.unattached.clone().unwrap_or_else(opening));
             if self.reopener.is_due(now) {
-                let (config, around) = (self.config.clone(), self.around.clone());
-                self.reopener.begin(now, move || attach(index, &config, &around));
+                let (config, context) = (self.config.clone(), self.context.clone());
+                self.reopener.begin(now, move || attach(index, &config, &context));
             }
         }
         let cause = match link.state {
@@ -253,7 +248,7 @@ impl Watcher {
         self.unsettled =
             link.state == BusState::BusOff || (index.is_some() && self.attached.is_none());
         let mut shared = self.shared.lock();
-        link::log_change(&self.around.name, shared.link.problem.as_ref(), link.problem.as_ref());
+        log_change(&self.context.name, shared.link.problem.as_ref(), link.problem.as_ref());
         shared.lender.usable.store(link.problem.is_none(), Ordering::SeqCst);
         shared.link = link;
     }
@@ -262,22 +257,13 @@ impl Watcher {
 impl Source for Watcher {
     fn poll(&mut self, Poll { now, urgent }: Poll, arrivals: &mut Arrivals) -> MonoTime {
         let mut changed = self.reopener.outcome().map(|outcome| self.adopt(outcome)).is_some();
-        let (mut complete, mut bus_off) = (now, None);
+        let (mut complete, mut errors) = (now, BusErrors::default());
         if let Some(attached) = &mut self.attached {
             if urgent {
                 attached.receiver.hurry();
             }
-            complete = attached.receiver.drain(|record| {
-                if let Record::Data(time, (frame, _)) = record
-                    && frame.format() == FrameFormat::Error
-                {
-                    self.unsettled = true;
-                    if frame.id().number() & libc::CAN_ERR_BUSOFF != 0 {
-                        bus_off = bus_off.or(Some(*time));
-                    }
-                }
-                arrivals.push_back(arrival_of(record));
-            });
+            (complete, errors) = rings::drain_can(&mut attached.receiver, arrivals);
+            self.unsettled |= errors.any;
             if urgent || attached.counters.is_due(now) {
                 changed |= attached.counters.check(now, arrivals);
             }
@@ -286,7 +272,7 @@ impl Source for Watcher {
         // Both can be over before the link is looked at, and would then leave no trace.
         let news = self.monitor.news(self.attached.as_ref().map(|attached| attached.index));
         let is_controller = || self.shared.lock().link.state != BusState::Up;
-        if let Some(time) = bus_off.filter(|_| is_controller()) {
+        if let Some(time) = errors.bus_off.filter(|_| is_controller()) {
             self.outage.set(Some(GapCause::BusOff), time, now, arrivals);
             changed = true;
         }
@@ -295,8 +281,8 @@ impl Source for Watcher {
         } else if news.went_down {
             self.outage.set(Some(GapCause::InterfaceDown), self.last_poll, now, arrivals);
         }
-        let patience = if urgent || self.unsettled { INSPECT_SOON } else { INSPECT_EVERY };
-        if changed || news.any || now.since(self.inspected) >= patience {
+        let interval = if urgent || self.unsettled { INSPECT_SOON } else { INSPECT_EVERY };
+        if changed || news.any || now.since(self.inspected) >= interval {
             self.inspect(now, arrivals);
         }
         self.last_poll = now;

@@ -10,11 +10,12 @@ use parking_lot::{Mutex, MutexGuard};
 use rigd_api::ops::{PortState, Problem};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Gap, GapCause, MonoTime, Origin};
+use rigd_timeline::gaps::Outage;
+use rigd_timeline::{Arrival, Arrivals, Poll, Source};
 use rt_core::Clock;
 
 use super::UartPort;
-use super::link::{self, Outage};
-use crate::timeline::{Arrival, Arrivals, Poll, Source};
+use crate::hw::problem::problem;
 
 /// The most that one turn of the pump takes from QEMU, which waits while its socket is full.
 const SOCKET_BYTES: usize = 4096;
@@ -136,7 +137,7 @@ impl TargetLine {
     pub fn lose(&self, cause: GapCause) {
         let (mut state, now) = self.lock();
         let gap = Gap { cause, from: state.worked, to: Some(now), lost: None };
-        state.arrivals.push_back(link::loss(gap));
+        state.arrivals.push_back(Arrival::of_gap(gap));
     }
 
     pub fn outgoing(&self) -> Vec<u8> {
@@ -186,7 +187,7 @@ impl Source for TargetLine {
         state.read_socket(now);
         if state.reading_since.take_if(|since| now.since(*since) >= STALL).is_some() {
             let remedy = "if it does not recover, unplug it and plug it in again";
-            (state.is_out, state.problem) = (true, Some(link::problem("the probe hangs", remedy)));
+            (state.is_out, state.problem) = (true, Some(problem("the probe hangs", remedy)));
         }
         // A reload may have finished an earlier source of this line in the middle of an outage.
         let is_out = state.is_out;

@@ -6,17 +6,17 @@ use rigd_api::rig::Tuning;
 use rt_core::Refusal;
 use rt_core::can::BUFFER_BYTES_PER_FRAME;
 
-use super::Surroundings;
+use super::DriverContext;
 
 /// `buffer_frames` is what a bus asked for.
 pub fn shortfalls(
     refusals: &[Refusal],
-    around: &Surroundings,
+    context: &DriverContext,
     buffer_frames: usize,
 ) -> Vec<Shortfall> {
     let explain = |refusal: &Refusal| match *refusal {
         Refusal::Priority(errno) => {
-            let priority = around.scheduling.priority.unwrap_or_default();
+            let priority = context.scheduling.priority.unwrap_or_default();
             (
                 Tuning::Priority,
                 format!("the receive thread has no real-time priority ({})", errno.desc()),
@@ -29,7 +29,7 @@ pub fn shortfalls(
             Tuning::Pinning,
             format!(
                 "the receive thread is not pinned to CPU {} ({})",
-                around.scheduling.cpu.unwrap_or_default(),
+                context.scheduling.cpu.unwrap_or_default(),
                 errno.desc()
             ),
             "under [realtime], list only `cpus` that `taskset -cp $(pidof rigd)` shows".to_owned(),
@@ -61,6 +61,6 @@ pub fn shortfalls(
         ),
     };
     let shortfall =
-        |(tuning, what, remedy)| Shortfall { resource: around.name.clone(), tuning, what, remedy };
+        |(tuning, what, remedy)| Shortfall { resource: context.name.clone(), tuning, what, remedy };
     refusals.iter().map(explain).map(shortfall).collect()
 }

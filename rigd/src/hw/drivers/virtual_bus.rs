@@ -4,10 +4,10 @@ use rigd_api::ops::{BusLink, BusState};
 use rigd_api::rig::CanConfig;
 use rigd_base::Failure;
 use rigd_frames::{CanFrame, Name};
+use rigd_timeline::Source;
 
-use super::{CanBus, Surroundings};
+use super::{CanBus, DriverContext};
 use crate::hw::ecus::Ecus;
-use crate::timeline::Source;
 
 struct Bus {
     name: Name,
@@ -15,7 +15,7 @@ struct Bus {
     ecus: Ecus,
 }
 
-pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<dyn Source>) {
+pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box<dyn Source>) {
     let link = BusLink {
         state: BusState::Up,
         bitrate: config.bitrate,
@@ -26,7 +26,7 @@ pub fn open(config: &CanConfig, around: Surroundings) -> (Box<dyn CanBus>, Box<d
         listen_only: config.listen_only == Some(true),
         ..BusLink::default()
     };
-    let Surroundings { name, ecus, .. } = around;
+    let DriverContext { name, ecus, .. } = context;
     let wire = ecus.connect(&name);
     (Box::new(Bus { name, link, ecus }), wire)
 }

@@ -4,10 +4,10 @@ use rigd_api::ops::{PortState, Problem};
 use rigd_api::rig::UartConfig;
 use rigd_base::Failure;
 use rigd_frames::Name;
+use rigd_timeline::Source;
 
-use super::{Surroundings, UartPort};
+use super::{DriverContext, UartPort};
 use crate::hw::ecus::Ecus;
-use crate::timeline::Source;
 
 struct Port {
     name: Name,
@@ -15,8 +15,8 @@ struct Port {
     ecus: Ecus,
 }
 
-pub fn open(config: &UartConfig, around: Surroundings) -> (Box<dyn UartPort>, Box<dyn Source>) {
-    let Surroundings { name, ecus, .. } = around;
+pub fn open(config: &UartConfig, context: DriverContext) -> (Box<dyn UartPort>, Box<dyn Source>) {
+    let DriverContext { name, ecus, .. } = context;
     let line = ecus.connect(&name);
     (Box::new(Port { name, loopback: config.loopback, ecus }), line)
 }

@@ -15,9 +15,9 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Ecus, QUEUE};
-use crate::hw::bridge::{self, Backoff, Bridge};
-use crate::hw::drivers::can_bridge::{self, frame};
-use crate::hw::drivers::log_change;
+use crate::hw::bridge::{self, Bridge, can};
+use crate::hw::problem::log_change;
+use crate::hw::retry::Retry;
 
 /// How long one `read` may wait, which is also how late the firmware may hear a frame.
 const POLL: Duration = Duration::from_millis(2);
@@ -42,7 +42,7 @@ pub(super) struct Firmware {
 fn bus_of(name: &Name, file: &RigFile) -> Option<(Name, Value)> {
     let bus = file.ecu.get(name)?.bus_in(file)?;
     let config = CanConfig { fd: Some(file.can[bus].fd != Some(false)), ..file.can[bus].clone() };
-    Some((bus.clone(), can_bridge::settings(&config, bus, POLL)))
+    Some((bus.clone(), can::settings(&config, bus, POLL)))
 }
 
 impl Firmware {
@@ -116,7 +116,7 @@ impl Runner {
         running: &mut Option<Bridge>,
     ) -> Infallible {
         let program = config.command.as_ref().expect("that makes it firmware");
-        let (patience, mut backoff) = (config.timeout.unwrap_or(PROGRAM_TIMEOUT), Backoff::new());
+        let (patience, mut retry) = (config.timeout.unwrap_or(PROGRAM_TIMEOUT), Retry::default());
         loop {
             let Err(failure) =
                 match Bridge::open(&self.name, program, patience, settings.clone()).await {
@@ -130,8 +130,7 @@ impl Runner {
                 problem.remedy = last.map_or(problem.remedy, |it| format!("it last said: {it}"));
             }
             self.set_state(EcuState::Failed, Some(problem));
-            backoff.failed();
-            sleep_until(backoff.due).await;
+            sleep_until(retry.failed()).await;
         }
     }
 
@@ -156,12 +155,13 @@ impl Runner {
             {
                 handed += 1;
                 // It may decline a frame, as an acceptance filter does.
-                let outcome = bridge.call("send", json!({"frame": frame::to_json(&frame)})).await;
+                let outcome =
+                    bridge.call("send", json!({"frame": can::frame_to_json(&frame)})).await;
                 outcome.err().filter(bridge::is_fatal).map_or(Ok(()), Err)?;
             }
             let wait = if handed == 0 { POLL } else { Duration::ZERO };
             let until = Instant::now() + wait;
-            let frames = can_bridge::read(bridge, wait).await?;
+            let frames = can::read(bridge, wait).await?;
             self.put_on_bus(&frames);
             // Some answer at once, whatever they are told about waiting.
             sleep_until(until).await;
@@ -170,7 +170,7 @@ impl Runner {
 
     fn put_on_bus(&self, frames: &[Value]) {
         let (mut shared, mut lost) = (self.ecus.present(), frames.len() as u64);
-        for frame in frames.iter().filter_map(frame::from_json) {
+        for frame in frames.iter().filter_map(can::frame_from_json) {
             shared.put_on_bus(&self.bus, frame, Origin::Device, Some(&self.name));
             lost -= 1;
         }

@@ -10,11 +10,11 @@ use std::{io, thread};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use rigd_frames::{Body, CanFrame, MonoTime, Name, Origin};
+use rigd_timeline::{Arrivals, Poll, Source};
 use rt_core::Clock;
 use socketcan::{CanFdSocket, Socket as _};
 
 use super::Ecus;
-use crate::timeline::{Arrivals, Poll, Source};
 
 /// Something can become due while the thread sleeps, as when a rail comes on.
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);

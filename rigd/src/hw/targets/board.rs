@@ -17,7 +17,7 @@ use super::rtt::RttReader;
 use super::{Facts, Job};
 use crate::hw::debug::cortex_m::catch_faults;
 use crate::hw::debug::{self, Debugger};
-use crate::hw::drivers::log_change;
+use crate::hw::problem::log_change;
 
 const RTT_TURN: Duration = Duration::from_millis(10);
 const IDLE_TURN: Duration = Duration::from_millis(200);

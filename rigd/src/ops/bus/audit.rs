@@ -3,18 +3,19 @@ use std::time::Duration;
 
 use rigd_api::ops::{Audited, BusAudit};
 use rigd_api::rig::RigFile;
-use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::on_one_channel;
 use rigd_frames::{Body, Event};
 use rigd_sim::protect::Protection;
+use rigd_timeline::StartAt;
 use tokio::sync::Semaphore;
 
 use super::blocking;
+use crate::hw::Setup;
 use crate::hw::artifacts::Log;
 use crate::ops::reading::{self, Scan, Stop};
-use crate::rig::{Rig, Setup};
+use crate::rig::Rig;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 /// Each audit of a log keeps a core and one of the daemon's few blocking threads busy.
@@ -23,8 +24,8 @@ static LOG_AUDITS: Semaphore = Semaphore::const_new(2);
 pub async fn run(rig: &Rig, setup: &Setup, request: &BusAudit) -> Result<Audited, Failure> {
     setup.bus(&request.bus)?;
     let Some(artifact) = request.artifact else { return of_history(rig, setup, request).await };
-    let (log, turn) = (rig.artifacts.log(artifact)?, LOG_AUDITS.acquire().await);
-    let (setup, request) = (rig.setup(), request.clone());
+    let (log, turn) = (rig.hw.artifacts.log(artifact)?, LOG_AUDITS.acquire().await);
+    let (setup, request) = (rig.hw.setup(), request.clone());
     blocking(move || {
         let _turn = turn;
         of_log(&setup.file, &request, &log)
@@ -52,7 +53,7 @@ fn of_log(file: &RigFile, request: &BusAudit, log: &Log) -> Result<Audited, Fail
 
 async fn of_history(rig: &Rig, setup: &Setup, request: &BusAudit) -> Result<Audited, Failure> {
     let BusAudit { bus, since, cursor, duration, .. } = request;
-    let (timeline, mut auditor) = (&rig.timeline, auditor(&setup.file, request)?);
+    let (timeline, mut auditor) = (&rig.hw.timeline, auditor(&setup.file, request)?);
     let watching = duration.unwrap_or_default().0;
     let start = reading::start_of(*since, *cursor, !watching.is_zero(), LOOK_BACK);
     // The scan settles after this time, so a message that is not seen by then has not come.
@@ -60,9 +61,10 @@ async fn of_history(rig: &Rig, setup: &Setup, request: &BusAudit) -> Result<Audi
     let mut scan = Scan::begin(timeline, std::slice::from_ref(bus), start, *duration).await?;
     let from = scan.cursor;
     let began = match start {
-        Start::Now => Some(timeline.clock.now()),
-        Start::Since(span) => Some((end - watching - span).max(rig.started)),
-        Start::Cursor(cursor) => rig.anchors.at_cursor(cursor).map(|it| it.counts_from),
+        StartAt::Now => Some(timeline.clock.now()),
+        StartAt::Ago(span) => Some((end - watching - span).max(rig.hw.timeline.started)),
+        StartAt::Time(time) => Some(time),
+        StartAt::Cursor(cursor) => rig.control.anchors.at_cursor(cursor).map(|it| it.counts_from),
     };
     began.into_iter().for_each(|time| auditor.watched_from(time, timeline.clock.wall_offset()));
     let mut show = |event: &Event| {

@@ -7,8 +7,8 @@ use rigd_frames::{Body, Event};
 use tokio_util::sync::CancellationToken;
 
 use super::paced::{LOOK, Paced, Pacer, usable, with_report};
+use crate::hw::Setup;
 use crate::ops::Permit;
-use crate::rig::Setup;
 
 /// One gap decides the verdict, and the result shows some more.
 const MOST_GAPS: usize = 100;
@@ -25,7 +25,7 @@ pub(in crate::ops) async fn run(
         let mut sends = schedule.times().map(|time| pacer.send(time, &schedule.frame));
         sends.find(|sent| sent != &Ok(true)).transpose().map(drop)
     };
-    let (timeline, never) = (&permit.rig.timeline, CancellationToken::new());
+    let (timeline, never) = (&permit.rig.hw.timeline, CancellationToken::new());
     let mut paced = Paced::start(timeline, (name, bus), DEFAULT_MAX_LATE, never, feed).await?;
     let mut gaps: Vec<Event> = Vec::new();
     let outcome = async {

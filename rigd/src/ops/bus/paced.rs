@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rigd_api::ops::{BusLink, BusState};
-use rigd_api::stream::Start;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_bus::outbox::{Counts, Outbox, Stall};
 use rigd_frames::{Body, CanFrame, Event, MonoTime, Name, Origin};
+use rigd_timeline::{Query, Reader, StartAt, Timeline};
 use rt_core::Clock;
 use tokio_util::sync::CancellationToken;
 
+use crate::gate::trial;
+use crate::hw::Bus;
 use crate::ops::can::NO_ACKNOWLEDGEMENT;
-use crate::rig::Bus;
-use crate::timeline::{Reader, Timeline};
 
 /// How often the timeline is looked at.
 pub const LOOK: Duration = Duration::from_millis(20);
@@ -84,7 +84,8 @@ impl<'a> Paced<'a> {
         stop: CancellationToken,
         feed: impl FnOnce(&mut Pacer) -> Result<(), Failure> + Send + 'static,
     ) -> Result<Self, Failure> {
-        let reader = timeline.reader(Start::Now, timeline.end()).await?;
+        let reader =
+            timeline.reader(Query::new(StartAt::Now, timeline.end()), trial::reader_lens()).await?;
         // What befell an earlier call is no news to this one.
         bus.driver.take_send_failure();
         let outbox = Outbox::new(max_late, bus.driver.patience().unwrap_or(PATIENCE));

@@ -13,11 +13,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::blocking;
 use super::paced::{LOOK, Paced, Pacer, usable, with_report};
-use crate::control::audit;
 use crate::control::jobs::Job;
+use crate::hw::actions;
 use crate::hw::artifacts::Log;
+use crate::hw::{Bus, Setup};
 use crate::ops::Permit;
-use crate::rig::{Bus, Rig, Setup};
+use crate::rig::Rig;
 
 struct Playing {
     rig: Arc<Rig>,
@@ -36,14 +37,14 @@ pub(in crate::ops) async fn start(
 ) -> Result<Replay, Failure> {
     let (rig, cursor) = (permit.rig, permit.cursor);
     let carries_fd = usable(setup.bus(&request.bus)?.driver.link())?.fd;
-    let (log, asked) = (rig.artifacts.log(request.artifact)?, request.clone());
+    let (log, asked) = (rig.hw.artifacts.log(request.artifact)?, request.clone());
     let (plan, log) = blocking(move || {
         log.verify()?;
         Plan::survey(&asked, carries_fd, || log.items()).map(|plan| (plan, log))
     })
     .await?;
     permit.still_holds()?;
-    if rig.jobs.statuses().iter().filter(|job| job.kind == JobKind::Replay).count()
+    if rig.control.jobs.statuses().iter().filter(|job| job.kind == JobKind::Replay).count()
         >= limits::REPLAYS
     {
         return Err(Failure::new(
@@ -61,13 +62,13 @@ pub(in crate::ops) async fn start(
         fault: None,
     };
     // Reading the log takes a while, in which the bus may have been opened anew.
-    let bus = Arc::clone(rig.setup().bus(&request.bus)?);
+    let bus = Arc::clone(rig.hw.setup().bus(&request.bus)?);
     let (rig, counts) = (rig.shared(), watch::Sender::default());
     let playing =
         Arc::new(Playing { rig, bus, request: request.clone(), log, plan, cursor, counts });
     let ((named, id), (ended, outcome)) = (oneshot::channel(), oneshot::channel());
     let in_job = Arc::clone(&playing);
-    let job = permit.rig.jobs.start(job, |stop| async move {
+    let job = permit.rig.control.jobs.start(job, |stop| async move {
         let outcome = in_job.run(id.await.expect("it is sent at once"), stop).await;
         let _ = ended.send(outcome.clone());
         outcome.map(drop)
@@ -93,8 +94,9 @@ impl Playing {
             }
         };
         let reply = outcome.as_ref().map_or_else(|it| it.clone().into(), Reply::success);
-        let (notes, bus) = (&self.rig.timeline.notes, &self.request.bus);
-        audit::own_action(notes, bus, Replay::ENDED, &reply, outcome.as_ref().err()).await;
+        let (notes, bus) = (&self.rig.hw.timeline.notes, &self.request.bus);
+        let reply = serde_json::to_value(&reply).unwrap_or_default();
+        actions::record_own(notes, bus, Replay::ENDED, reply, outcome.as_ref().err()).await;
         outcome
     }
 
@@ -104,7 +106,7 @@ impl Playing {
             plan.play(|| log.items(), |time, frame| pacer.send(time, frame))
         };
         let max_late = self.request.max_late.map_or(DEFAULT_MAX_LATE, |Span(it)| it);
-        let (timeline, bus) = (&self.rig.timeline, (&self.request.bus, &self.bus));
+        let (timeline, bus) = (&self.rig.hw.timeline, (&self.request.bus, &self.bus));
         let mut paced = Paced::start(timeline, bus, max_late, stop.clone(), feed).await?;
         let outcome = async {
             loop {

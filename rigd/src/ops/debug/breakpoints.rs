@@ -7,9 +7,9 @@ use rigd_base::text::{counted, printable};
 use rigd_firmware::program::Place;
 
 use super::{Handle, Permit, report, session_of, target_named};
+use crate::hw::Setup;
 use crate::hw::debug::Breakpoint;
 use crate::hw::debug::inspector::{self, Question};
-use crate::rig::Setup;
 
 pub fn view(breakpoint: &Breakpoint) -> ops::Breakpoint {
     ops::Breakpoint {

@@ -14,11 +14,12 @@ use rigd_probe::probe_rs::MemoryInterface;
 use serde_json::{Number, Value};
 
 use super::{Handle, Permit, elf_of, session_of, target_named};
+use crate::hw::Setup;
 use crate::hw::artifacts::Artifact;
 use crate::hw::debug::inspector::{self, Found, Question};
 use crate::hw::debug::{Debugger, in_hex};
 use crate::hw::targets::Target;
-use crate::rig::{Rig, Setup};
+use crate::rig::Rig;
 
 /// What one job reads, before RTT and other calls get their turn.
 const PIECE_BYTES: u64 = 4096;

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use rigd_api::ops::CaptureExport;
-use rigd_api::stream::Start;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
+use rigd_timeline::{Query, Reader, StartAt, Timeline};
 
-use crate::rig::Setup;
-use crate::timeline::{Reader, Timeline};
+use crate::hw::Setup;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 /// A loss that is no outage is noticed within this time.
@@ -45,21 +44,22 @@ impl<'a> History<'a> {
         let present = timeline.settle().await?;
         let end_time = request.end.map(|ago| now - ago.0);
         let end = match (request.end_cursor, end_time) {
-            (Some(end), _) => timeline.reader(Start::Cursor(end), present).await?.cursor(),
-            (None, Some(time)) => timeline.reader_at(time, present).await?.cursor(),
+            (Some(end), _) => timeline.check_cursor(end)?,
+            (None, Some(time)) => timeline.position_at(time, present).await?,
             (None, None) => present,
         };
-        let reader = match (request.cursor, request.since) {
-            (Some(cursor), _) => timeline.reader(Start::Cursor(cursor), present).await?,
-            (None, Some(since)) => timeline.reader_at(now - since.0, present).await?,
+        let start = match (request.cursor, request.since) {
+            (Some(cursor), _) => StartAt::Cursor(cursor),
+            (None, Some(since)) => StartAt::Time(now - since.0),
             (None, None) if request.end_cursor.is_none() => {
-                timeline.reader_at(end_time.unwrap_or(now) - LOOK_BACK, present).await?
+                StartAt::Time(end_time.unwrap_or(now) - LOOK_BACK)
             }
             (None, None) => {
                 let summary = "`end_cursor` needs a start";
                 return Err(Failure::invalid_argument(summary, "add `cursor` or `since`"));
             }
         };
+        let reader = timeline.reader(Query::new(start, present), None).await?;
         let start = reader.cursor();
         if start > end && (request.end.is_some() || request.end_cursor.is_some()) {
             return Err(Failure::invalid_argument(

@@ -10,11 +10,12 @@ use rigd_base::text::{counted, printable, shortened};
 use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, WallTime};
 use rigd_logfiles::recording::Recording;
+use rigd_timeline::gaps::not_kept;
 
-use crate::control::trigger::{Store, off_thread};
-use crate::rig::{Rig, Setup};
+use crate::control::trigger::Store;
+use crate::hw::{Setup, off_thread};
+use crate::rig::Rig;
 use crate::runs::Captures;
-use crate::timeline::not_kept;
 
 const DEFAULT_CAPTURES: usize = 20;
 const SEE_LIST: &str = "list_captures or `hilctl triggers` shows what is kept";
@@ -24,7 +25,7 @@ pub async fn list(
     setup: &Setup,
     request: &ListCaptures,
 ) -> Result<CaptureList, Failure> {
-    let mut captures = rig.triggers.store.list().await;
+    let mut captures = rig.control.triggers.store().list().await;
     if let Some(name) = &request.trigger {
         let known = setup.file.trigger.keys().chain(captures.iter().map(|it| &it.trigger));
         if !known.clone().any(|known| known == name) {
@@ -75,7 +76,7 @@ impl Label {
     }
 
     async fn of_run(rig: &Rig, typed: &str, wanted: &[Name]) -> Result<Self, Failure> {
-        wanted.iter().try_for_each(|name| rig.setup().kind_of(name).map(drop))?;
+        wanted.iter().try_for_each(|name| rig.hw.setup().kind_of(name).map(drop))?;
         let (store, id) = (Arc::clone(&rig.runs.captures), typed.to_owned());
         off_thread(move || {
             let path = store.find(&id).ok_or_else(|| {
@@ -112,7 +113,9 @@ impl Kept {
             typed if Captures::is_id(typed) => {
                 Label::of_run(rig, typed, &request.resources).await?
             }
-            typed => Label::of_trigger(&rig.triggers.store, typed, &request.resources).await?,
+            typed => {
+                Label::of_trigger(rig.control.triggers.store(), typed, &request.resources).await?
+            }
         };
         let (path, start) = (capture.path.clone(), request.cursor.unwrap_or(Seq::FIRST));
         let opened = off_thread(move || {

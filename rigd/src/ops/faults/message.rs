@@ -12,8 +12,9 @@ use rigd_sim::restbus::{effect_of, faulted_message, virtual_sender};
 use tokio::time::{Instant, timeout};
 
 use crate::control::jobs::{Job, JobFault};
+use crate::hw::Setup;
 use crate::ops::Permit;
-use crate::rig::{Rig, Setup};
+use crate::rig::Rig;
 
 fn not_ours(FoundMessage { message, .. }: FoundMessage<'_>) -> Failure {
     Failure::new(
@@ -52,22 +53,22 @@ pub(super) async fn inject(
         let job = on_virtual_ecu(&rig, job, found, effect, duration.0)?;
         return Ok(FaultInjected { summary, job, cursor: permit.cursor });
     }
-    let running = rig.restbus.sending(bus, found.message).ok_or_else(|| not_ours(found))?;
+    let running = rig.control.restbus.sending(bus, found.message).ok_or_else(|| not_ours(found))?;
     let id = Arc::new(OnceLock::new());
-    let job = permit.rig.jobs.start(job, |stop| {
+    let job = permit.rig.control.jobs.start(job, |stop| {
         let (id, running) = (Arc::clone(&id), running.clone());
         async move {
             // Its time counts from when the sender has it.
-            rig.restbus.change(&running, |_, _| {}).await;
+            rig.control.restbus.change(&running, |_, _| {}).await;
             let ended = running.stopping().run_until_cancelled(stop.cancelled());
             let _ = timeout(duration.0, ended).await;
             let job = *id.get().expect("it is set before anything else runs");
-            rig.restbus.change(&running, move |sender, _| sender.clear(job)).await;
+            rig.control.restbus.change(&running, move |sender, _| sender.clear(job)).await;
             Ok(())
         }
     })?;
     id.get_or_init(|| job);
-    let injected = permit.rig.restbus.change(&running, move |sender, now| {
+    let injected = permit.rig.control.restbus.change(&running, move |sender, now| {
         sender.inject(Fault { job, effect, until: now + duration.0 });
     });
     injected.await;
@@ -83,10 +84,10 @@ fn on_virtual_ecu(
     duration: Duration,
 ) -> Result<JobId, Failure> {
     let (bus, message) = (found.bus.clone(), found.message.id);
-    let sender = rig.ecus.sender(&bus, message).filter(|it| it.message() == found.message);
+    let sender = rig.hw.ecus.sender(&bus, message).filter(|it| it.message() == found.message);
     let mut sender = sender.ok_or_else(|| not_ours(found))?;
-    let (ecus, id) = (rig.ecus.clone(), Arc::new(OnceLock::new()));
-    let job = rig.jobs.start(job, |stop| {
+    let (ecus, id) = (rig.hw.ecus.clone(), Arc::new(OnceLock::new()));
+    let job = rig.control.jobs.start(job, |stop| {
         let id = Arc::clone(&id);
         async move {
             let _ = timeout(duration, stop.cancelled()).await;
@@ -96,6 +97,6 @@ fn on_virtual_ecu(
         }
     })?;
     id.get_or_init(|| job);
-    sender.inject(Fault { job, effect, until: rig.timeline.clock.now() + duration });
+    sender.inject(Fault { job, effect, until: rig.hw.timeline.clock.now() + duration });
     Ok(job)
 }

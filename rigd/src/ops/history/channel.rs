@@ -10,8 +10,9 @@ use rigd_base::text::counted;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Body, ChannelValue};
 
+use crate::hw::Setup;
 use crate::ops::reading::{self, Scan, Stop};
-use crate::rig::{Rig, Setup};
+use crate::rig::Rig;
 
 const LOOK_BACK: Duration = Duration::from_secs(3600);
 
@@ -36,7 +37,7 @@ pub async fn channel_history(
     if run_id.is_none() {
         let start = reading::start_of(since, cursor, false, LOOK_BACK);
         let mut scan =
-            Scan::begin(&rig.timeline, std::slice::from_ref(&channel), start, None).await?;
+            Scan::begin(&rig.hw.timeline, std::slice::from_ref(&channel), start, None).await?;
         let mut changes = VecDeque::new();
         let stop = scan.run(|event| {
             if let Body::Channel(change) = &event.body {

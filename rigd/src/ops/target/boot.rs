@@ -8,9 +8,10 @@ use rigd_base::values::Span;
 use rigd_frames::{Name, Seq, WallTime};
 use tokio::time::sleep;
 
+use crate::hw::Setup;
 use crate::hw::targets::{Board, Target};
 use crate::ops::uart;
-use crate::rig::{Rig, Setup};
+use crate::rig::Rig;
 
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(10));
 /// A USB adapter holds bytes back for up to 16 ms, unless it is set to more.
@@ -60,12 +61,12 @@ impl<'a> Console<'a> {
 
     /// Waits until the old firmware's last bytes have left the queues between it and us.
     async fn mark(&self) -> Result<Mark, Failure> {
-        let mut cursor = self.rig.timeline.settle().await?;
+        let mut cursor = self.rig.hw.timeline.settle().await?;
         if let Some(port) = self.port.and_then(|name| self.setup.ports.get(name)) {
             for _ in 0..MOST_PAUSES {
                 let received = port.tally.get().items;
                 sleep(QUIET).await;
-                cursor = self.rig.timeline.settle().await?;
+                cursor = self.rig.hw.timeline.settle().await?;
                 if port.tally.get().items == received {
                     break;
                 }

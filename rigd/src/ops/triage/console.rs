@@ -6,15 +6,15 @@ use std::ops::ControlFlow;
 use regex::bytes::Regex;
 use rigd_api::ops::{ConsoleMatch, ConsoleMatches, SearchConsole};
 use rigd_api::rig::ResourceKind;
-use rigd_api::stream::Start;
 use rigd_base::text::counted;
 use rigd_base::{Failure, pattern};
 use rigd_frames::{Body, Event, Origin, Seq};
 use rigd_history::{Counts, excerpt};
+use rigd_timeline::StartAt;
 
-use crate::control::trigger::off_thread;
+use crate::hw::{Setup, off_thread};
 use crate::ops::reading::{Scan, Stop, caveats};
-use crate::rig::{Rig, Setup};
+use crate::rig::Rig;
 
 const DEFAULT_MATCHES: usize = 20;
 /// A longer line is searched in pieces.
@@ -88,10 +88,10 @@ pub async fn search(
         matches: VecDeque::new(),
     };
     let start = match request.since {
-        Some(since) => Start::Since(since.0),
-        None => Start::Cursor(request.cursor.unwrap_or(Seq::FIRST)),
+        Some(since) => StartAt::Ago(since.0),
+        None => StartAt::Cursor(request.cursor.unwrap_or(Seq::FIRST)),
     };
-    let mut scan = Scan::begin(&rig.timeline, &ports, start, None).await?;
+    let mut scan = Scan::begin(&rig.hw.timeline, &ports, start, None).await?;
     let (mut batch, mut batch_bytes, mut all_bytes) = (Vec::new(), 0, 0);
     let stop = loop {
         let gather = |event: &Event| {

@@ -9,8 +9,8 @@ use rigd_base::Failure;
 use rigd_base::text::{counted, printable};
 use rigd_history::now;
 
-use crate::control::audit::Audit;
 use crate::gate::Caller;
+use crate::gate::audit::Audit;
 use crate::history::StoredRun;
 use crate::rig::Rig;
 use crate::runs;

@@ -7,17 +7,18 @@ use std::time::Duration;
 
 use rigd_api::diagnosis::Heard;
 use rigd_api::rig::{ResourceKind, UdsConfig};
-use rigd_api::stream::Start;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_diag::{Exchange, Outcome};
 use rigd_frames::{Body, CanFrame, MonoTime, Name, Origin};
+use rigd_timeline::StartAt;
 use serde_json::json;
 use tokio::time::sleep;
 
+use crate::hw::{Bus, Setup};
 use crate::ops::can::{NO_ACKNOWLEDGEMENT, link_failure};
 use crate::ops::reading::Scan;
-use crate::rig::{Bus, Rig, Setup};
+use crate::rig::Rig;
 
 /// Frames queued before their echoes are waited for. Few go out after the call has been stopped.
 const BURST: usize = 8;
@@ -59,9 +60,9 @@ impl<'a> Ecu<'a> {
         limit: Duration,
         allowed: impl Fn() -> Result<(), Failure>,
     ) -> Result<Heard, Failure> {
-        let timeline = &self.rig.timeline;
+        let timeline = &self.rig.hw.timeline;
         let buses = std::slice::from_ref(self.bus_name);
-        let scan = Scan::begin(timeline, buses, Start::Now, None).await?;
+        let scan = Scan::begin(timeline, buses, StartAt::Now, None).await?;
         // What befell an earlier call is no news to this one.
         self.send_failure();
         let now = timeline.clock.now();
@@ -100,7 +101,7 @@ struct Conversation<'a> {
 
 impl Conversation<'_> {
     async fn run(&mut self, allowed: impl Fn() -> Result<(), Failure>) -> Result<Outcome, Failure> {
-        let clock = &self.ecu.rig.timeline.clock;
+        let clock = &self.ecu.rig.hw.timeline.clock;
         // All frames up to this time have been read.
         let mut known = clock.now();
         loop {

@@ -7,6 +7,7 @@ use rigd_api::ops::{BusLink, PortState, Problem};
 use rigd_api::rig::Permission;
 use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::Name;
+use rigd_timeline::Counts;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 use zbus::message::Header;
@@ -16,7 +17,6 @@ use zbus::{Connection, ObjectPath, Variant, fdo, interface};
 use crate::gate::Caller;
 use crate::ops;
 use crate::rig::Rig;
-use crate::timeline::Counts;
 
 pub const ROOT: &str = "/org/rigd/Rig1";
 
@@ -127,7 +127,7 @@ impl RigObject {
 
     #[zbus(property, name = "Name")]
     fn rig_name(&self) -> String {
-        self.rig.setup().file.name.clone()
+        self.rig.hw.setup().file.name.clone()
     }
 
     #[zbus(property(emits_changed_signal = "const"))]
@@ -137,17 +137,17 @@ impl RigObject {
 
     #[zbus(property)]
     fn recorder_state(&self) -> String {
-        word(self.rig.recorder.status().state)
+        word(self.rig.hw.recorder_status().state)
     }
 
     #[zbus(property(emits_changed_signal = "false"))]
     fn recorder_bytes(&self) -> u64 {
-        self.rig.recorder.status().bytes
+        self.rig.hw.recorder_status().bytes
     }
 
     #[zbus(property(emits_changed_signal = "false"))]
     fn cursor(&self) -> u64 {
-        self.rig.timeline.end().0
+        self.rig.hw.timeline.end().0
     }
 
     #[zbus(property)]
@@ -168,16 +168,16 @@ pub struct BusObject {
 
 impl BusObject {
     fn link(&self) -> BusLink {
-        self.rig.setup().buses.get(&self.name).map(|bus| bus.driver.link()).unwrap_or_default()
+        self.rig.hw.setup().buses.get(&self.name).map(|bus| bus.driver.link()).unwrap_or_default()
     }
 
     fn counts(&self) -> Counts {
-        self.rig.setup().buses.get(&self.name).map(|bus| bus.tally.get()).unwrap_or_default()
+        self.rig.hw.setup().buses.get(&self.name).map(|bus| bus.tally.get()).unwrap_or_default()
     }
 
     /// Frames per second, and the load in percent.
     async fn traffic(&self) -> (f64, f64) {
-        let status = ops::rig_status(&self.rig, &self.rig.setup()).await;
+        let status = ops::rig_status(&self.rig, &self.rig.hw.setup()).await;
         let bus = status.buses.iter().find(|bus| bus.name == self.name);
         bus.map(|bus| (bus.frame_rate, bus.bus_load_percent.unwrap_or(0.0))).unwrap_or_default()
     }
@@ -187,7 +187,7 @@ impl Object for BusObject {
     fn all(rig: &Arc<Rig>) -> Vec<(String, Self)> {
         let object =
             |name: &Name| (path_of("bus", name), Self { rig: Arc::clone(rig), name: name.clone() });
-        rig.setup().buses.keys().map(object).collect()
+        rig.hw.setup().buses.keys().map(object).collect()
     }
 
     fn signalled(&self) -> Signalled {
@@ -251,7 +251,7 @@ impl BusObject {
 
     #[zbus(property)]
     fn writable(&self) -> bool {
-        crate::gate::policy::check_policy(&self.rig.setup(), Permission::CanWrite, &self.name)
+        crate::gate::policy::check_policy(&self.rig.hw.setup(), Permission::CanWrite, &self.name)
             .is_ok()
     }
 
@@ -297,8 +297,8 @@ pub struct PortObject {
 }
 
 impl PortObject {
-    fn read<T: Default>(&self, read: impl FnOnce(&crate::rig::Port) -> T) -> T {
-        self.rig.setup().ports.get(&self.name).map(|port| read(port)).unwrap_or_default()
+    fn read<T: Default>(&self, read: impl FnOnce(&crate::hw::Port) -> T) -> T {
+        self.rig.hw.setup().ports.get(&self.name).map(|port| read(port)).unwrap_or_default()
     }
 }
 
@@ -307,7 +307,7 @@ impl Object for PortObject {
         let object = |name: &Name| {
             (path_of("port", name), Self { rig: Arc::clone(rig), name: name.clone() })
         };
-        rig.setup().ports.keys().map(object).collect()
+        rig.hw.setup().ports.keys().map(object).collect()
     }
 
     fn signalled(&self) -> Signalled {
@@ -349,7 +349,7 @@ impl PortObject {
 
     #[zbus(property)]
     fn writable(&self) -> bool {
-        crate::gate::policy::check_policy(&self.rig.setup(), Permission::UartWrite, &self.name)
+        crate::gate::policy::check_policy(&self.rig.hw.setup(), Permission::UartWrite, &self.name)
             .is_ok()
     }
 

@@ -5,11 +5,12 @@ use std::time::Duration;
 use rigd_api::ops::{FaultClear, JobId, Operation};
 use rigd_base::Failure;
 use rigd_frames::{ChannelValue, Name};
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::Worker;
-use crate::control::{audit, jobs};
 use crate::hw::channels::{ActiveFault, Driver, Faults, Hold};
+use crate::hw::{actions, new_job_id};
 
 /// How soon the end of a timed fault is tried again, if it has failed.
 const CLEAR_RETRY: Duration = Duration::from_secs(1);
@@ -24,7 +25,7 @@ impl Worker {
     ) -> Result<JobId, Failure> {
         self.driven = true;
         driver.inject(&Faults { fault: Some(fault.clone()), channel: channel.clone() }).await?;
-        let job = jobs::new_id();
+        let job = new_job_id();
         let ends = duration.map(|duration| Instant::now() + duration);
         let faults = &mut self.state.lock().faults;
         faults.retain(|other| other.fault != fault || other.channel != channel);
@@ -65,7 +66,7 @@ impl Worker {
         }
         self.driven = true;
         self.set(driver, &hold.channel, hold.value, None).await?;
-        let (job, ends) = (jobs::new_id(), Some(Instant::now() + duration));
+        let (job, ends) = (new_job_id(), Some(Instant::now() + duration));
         let faults = &mut self.state.lock().faults;
         let channel = self.channels[&hold.channel].part.clone();
         faults.push(ActiveFault { job, fault, channel, ends, hold: Some(hold) });
@@ -99,7 +100,7 @@ impl Worker {
     ) -> Result<(), Failure> {
         let cleared = self.clear(driver, which).await?;
         if let Some(notes) = self.notes.as_ref().filter(|_| !cleared.is_empty()) {
-            drop(audit::own_action(notes, &self.name, FaultClear::SPEC.name, which, None));
+            drop(actions::record_own(notes, &self.name, FaultClear::SPEC.name, json!(which), None));
         }
         Ok(())
     }

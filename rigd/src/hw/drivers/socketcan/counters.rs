@@ -5,9 +5,7 @@ use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use rigd_frames::{Gap, GapCause, MonoTime};
-
-use crate::hw::drivers::link::loss;
-use crate::timeline::Arrivals;
+use rigd_timeline::{Arrival, Arrivals};
 
 const CHECK_EVERY: Duration = Duration::from_millis(500);
 
@@ -59,8 +57,9 @@ impl Counters {
     /// Adds a gap for each kind of loss since the last check. Returns whether there was any.
     pub fn check(&mut self, now: MonoTime, arrivals: &mut Arrivals) -> bool {
         let from = std::mem::replace(&mut self.checked, now);
-        let mut add =
-            |cause, lost| arrivals.push_back(loss(Gap { cause, from, to: Some(now), lost }));
+        let mut add = |cause, lost| {
+            arrivals.push_back(Arrival::of_gap(Gap { cause, from, to: Some(now), lost }))
+        };
         let (overflows, drops) = (self.over.rise() + self.fifo.rise(), self.dropped.rise());
         if overflows > 0 {
             // A controller counts that it overflowed, not by how much.

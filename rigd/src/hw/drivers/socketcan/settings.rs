@@ -5,7 +5,7 @@ use rigd_api::rig::CanConfig;
 use socketcan::nl::{CanBitTiming, CanCtrlModes, CanState, InterfaceDetails, Mtu};
 use socketcan::{CanCtrlMode, CanInterface, InterfaceCanParams, NlError};
 
-use crate::hw::drivers::link::problem;
+use crate::hw::problem::problem;
 
 /// The kernel counts sample points in tenths of a percent.
 const PER_MILLE: f64 = 1000.0;

@@ -3,34 +3,35 @@
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use rigd_api::stream::Start;
 use rigd_base::{ErrorType, Failure};
-use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
-use rigd_sim::lens::Lens;
+use rigd_frames::{Body, Event, MonoTime, Seq};
 use tokio::sync::Semaphore;
 
-use super::{Block, Timeline};
-use crate::control::trial;
-use crate::recorder::{Archive, Bookmark};
+use crate::archive::{Archive, Bookmark};
+use crate::gaps::not_kept;
+use crate::memory::Block;
+use crate::query::{Lens, Query, StartAt};
+use crate::timeline::Timeline;
 
 /// Each read of the disk holds a chunk in memory and a core busy.
 static DISK_READS: Semaphore = Semaphore::const_new(2);
 
-/// Some events in order; never empty.
+/// Some events, in order. A batch is never empty.
 pub struct Batch {
     block: Block,
     range: Range<usize>,
 }
 
 impl Batch {
-    fn of(event: Event) -> Self {
-        Self { block: Arc::new(vec![event]), range: 0..1 }
+    fn of(events: Vec<Event>) -> Self {
+        Self { range: 0..events.len(), block: Arc::new(events) }
     }
 }
 
 impl Deref for Batch {
     type Target = [Event];
 
+    #[inline]
     fn deref(&self) -> &[Event] {
         &self.block[self.range.clone()]
     }
@@ -38,40 +39,64 @@ impl Deref for Batch {
 
 pub struct Reader<'a> {
     timeline: &'a Timeline,
+    query: Query,
     cursor: Seq,
     /// The time up to which the reader has seen everything, if that is known.
     seen_until: Option<MonoTime>,
     /// A block that was read from disk and is not used up.
     loaded: Option<Block>,
     bookmark: Bookmark,
-    /// In a trial.
-    lens: Option<Box<Lens>>,
+    lens: Option<Box<dyn Lens>>,
     /// Whether the lens has seen what came before the first event.
     is_primed: bool,
 }
 
 impl Timeline {
-    /// `now` is the settled end of the timeline.
-    pub async fn reader(&self, start: Start, now: Seq) -> Result<Reader<'_>, Failure> {
-        let (cursor, seen_until) = match start {
-            Start::Now => (now, Some(self.clock.now())),
-            Start::Cursor(cursor) if cursor > self.end() => {
-                return Err(Failure::invalid_argument(
-                    format!("cursor {cursor} is past the end of the timeline, {}", self.end()),
-                    "it is from another rig or state folder; use `since`, or rig_status's cursor",
-                ));
-            }
-            Start::Cursor(cursor) => (cursor, None),
-            Start::Since(span) => return self.reader_at(self.clock.now() - span, now).await,
+    /// Makes a reader of what `query` selects, as `lens` shows it.
+    pub async fn reader(
+        &self,
+        query: Query,
+        lens: Option<Box<dyn Lens>>,
+    ) -> Result<Reader<'_>, Failure> {
+        let start_time = match query.start {
+            StartAt::Now => Some(self.clock.now()),
+            StartAt::Cursor(_) => None,
+            StartAt::Time(time) => Some(time),
+            StartAt::Ago(span) => Some(self.clock.now() - span),
         };
-        Ok(self.reader_from(cursor, seen_until))
+        let cursor = match (query.start, start_time) {
+            (StartAt::Cursor(cursor), _) => self.check_cursor(cursor)?,
+            (StartAt::Now, _) | (_, None) => query.present,
+            (_, Some(time)) => self.position_at(time, query.present).await?,
+        };
+        Ok(Reader {
+            timeline: self,
+            query,
+            cursor,
+            seen_until: start_time.map(|time| time.max(MonoTime::default())),
+            loaded: None,
+            bookmark: Bookmark::default(),
+            lens,
+            is_primed: false,
+        })
     }
 
-    /// Starts at the first event at or after `time`, but no later than at `latest`.
-    pub async fn reader_at(&self, time: MonoTime, latest: Seq) -> Result<Reader<'_>, Failure> {
+    /// Refuses a cursor that this timeline cannot have given out.
+    pub fn check_cursor(&self, cursor: Seq) -> Result<Seq, Failure> {
+        if cursor <= self.end() {
+            return Ok(cursor);
+        }
+        Err(Failure::invalid_argument(
+            format!("cursor {cursor} is past the end of the timeline, {}", self.end()),
+            "it is from another rig or state folder; use `since`, or rig_status's cursor",
+        ))
+    }
+
+    /// Finds the first position at or after `time`, but none later than `latest`.
+    pub async fn position_at(&self, time: MonoTime, latest: Seq) -> Result<Seq, Failure> {
         let time = time.max(MonoTime::default());
         let (in_memory, memory_start) = {
-            let memory = self.memory.lock();
+            let memory = self.memory().lock();
             (memory.position_at(time), memory.start())
         };
         let cursor = match in_memory {
@@ -79,31 +104,20 @@ impl Timeline {
             None if memory_start == Seq::FIRST => Seq::FIRST,
             None => self.on_disk(move |archive| archive.position_at(time)).await?,
         };
-        Ok(self.reader_from(cursor.min(latest), Some(time)))
-    }
-
-    fn reader_from(&self, cursor: Seq, seen_until: Option<MonoTime>) -> Reader<'_> {
-        let (lens, bookmark) = (trial::lens().map(Box::new), Bookmark::default());
-        Reader {
-            timeline: self,
-            cursor,
-            seen_until,
-            loaded: None,
-            bookmark,
-            lens,
-            is_primed: false,
-        }
+        Ok(cursor.min(latest))
     }
 
     /// Shows `lens` as much as it needs of what came before `first`.
-    async fn primed(&self, mut lens: Lens, first: &Event) -> Result<Lens, Failure> {
-        if !lens.look_back().is_zero() {
-            let mut reader = self.reader_at(first.time - lens.look_back(), first.seq).await?;
-            while let Some(batch) = reader.next_recorded(first.seq).await? {
-                batch.to_vec().retain_mut(|event| lens.see(event));
-            }
+    async fn prime(&self, lens: &mut dyn Lens, first: &Event) -> Result<(), Failure> {
+        if lens.look_back().is_zero() {
+            return Ok(());
         }
-        Ok(lens)
+        let query = Query::new(StartAt::Time(first.time - lens.look_back()), first.seq);
+        let mut reader = self.reader(query, None).await?;
+        while let Some(batch) = reader.next_recorded(first.seq).await? {
+            batch.to_vec().retain_mut(|event| lens.see(event));
+        }
+        Ok(())
     }
 
     async fn on_disk<T: Send + 'static>(
@@ -127,7 +141,7 @@ impl Timeline {
 }
 
 impl Reader<'_> {
-    /// The position of the next event that this reader gives.
+    /// The position from which this reader goes on.
     pub const fn cursor(&self) -> Seq {
         self.cursor
     }
@@ -136,17 +150,29 @@ impl Reader<'_> {
     pub async fn next(&mut self, end: Seq) -> Result<Option<Batch>, Failure> {
         loop {
             let Some(batch) = self.next_recorded(end).await? else { return Ok(None) };
-            let Some(lens) = &mut self.lens else { return Ok(Some(batch)) };
-            if !self.is_primed {
-                **lens = Box::pin(self.timeline.primed(Lens::clone(lens), &batch[0])).await?;
+            if let Some(lens) = self.lens.as_deref_mut().filter(|_| !self.is_primed) {
+                Box::pin(self.timeline.prime(lens, &batch[0])).await?;
                 self.is_primed = true;
             }
-            let mut seen = batch.to_vec();
-            seen.retain_mut(|event| lens.see(event));
-            if !seen.is_empty() {
-                return Ok(Some(Batch { range: 0..seen.len(), block: Arc::new(seen) }));
+            if let Some(selected) = self.select(batch) {
+                return Ok(Some(selected));
             }
         }
+    }
+
+    /// Applies the lens and the query. Events are copied only if either could change the batch.
+    fn select(&mut self, batch: Batch) -> Option<Batch> {
+        let query = &self.query;
+        let selected = match &mut self.lens {
+            None if query.selects_all(&batch) => return Some(batch),
+            None => batch.iter().filter(|event| query.selects(event)).cloned().collect(),
+            Some(lens) => {
+                let mut events = batch.to_vec();
+                events.retain_mut(|event| lens.see(event) && query.selects(event));
+                events
+            }
+        };
+        (!selected.is_empty()).then(|| Batch::of(selected))
     }
 
     async fn next_recorded(&mut self, end: Seq) -> Result<Option<Batch>, Failure> {
@@ -164,10 +190,10 @@ impl Reader<'_> {
                 self.timeline.on_disk(move |archive| archive.time_before(cursor)).await?;
         }
         let batch = if next.seq > self.cursor && !self.accounts_for_hole(next) {
-            Batch::of(not_kept(self.seen_until.unwrap_or_default(), next))
+            Batch::of(vec![not_kept(self.seen_until.unwrap_or_default(), next)])
         } else if let Some(rest) = next.from_cursor(self.cursor).filter(|_| next.seq < self.cursor)
         {
-            Batch::of(rest)
+            Batch::of(vec![rest])
         } else {
             let range = first..block.partition_point(|event| event.seq < end).max(first + 1);
             Batch { block, range }
@@ -190,7 +216,7 @@ impl Reader<'_> {
         if self.loaded.is_some() {
             return Ok(self.loaded.clone());
         }
-        let in_memory = self.timeline.memory.lock().blocks_from(cursor).next().cloned();
+        let in_memory = self.timeline.memory().lock().blocks_from(cursor).next().cloned();
         if in_memory.as_ref().is_some_and(|block| block[0].seq <= cursor) {
             self.bookmark = Bookmark::default();
             return Ok(in_memory);
@@ -204,22 +230,5 @@ impl Reader<'_> {
             .filter(|events| in_memory.as_ref().is_none_or(|block| events[0].seq < block[0].seq))
             .map(Arc::new);
         Ok(self.loaded.clone().or(in_memory))
-    }
-}
-
-/// The gap that stands for the missing positions before `next`. It takes the last of them.
-pub(crate) fn not_kept(from: MonoTime, next: &Event) -> Event {
-    let gap = Gap {
-        cause: GapCause::NotKept,
-        from: from.min(next.time),
-        to: Some(next.time),
-        lost: None,
-    };
-    Event {
-        seq: Seq(next.seq.0 - 1),
-        time: next.time,
-        wall_offset: next.wall_offset,
-        resource: Name::rig(),
-        body: Body::Gap(gap),
     }
 }

@@ -10,11 +10,12 @@ use rigd_api::ops::Shortfall;
 use rigd_api::rig::{CanConfig, Channel, ResourceKind, RigFile, UartConfig};
 use rigd_base::Failure;
 use rigd_frames::{MonoTime, Name, Seq};
+use rigd_timeline::Tally;
+use rt_core::Scheduling;
 
-use crate::hw::channels::Device;
-use crate::hw::drivers::{CanBus, UartPort};
-use crate::hw::targets::Target;
-use crate::timeline::Tally;
+use super::channels::{Device, DeviceConfig};
+use super::drivers::{CanBus, UartPort};
+use super::targets::Target;
 
 /// A bus or port that is being recorded.
 pub struct Resource<Config, Driver: ?Sized> {
@@ -27,27 +28,71 @@ pub struct Resource<Config, Driver: ?Sized> {
     pub driver: Box<Driver>,
 }
 
+impl<Config, Driver: ?Sized> Resource<Config, Driver> {
+    pub(super) fn new(config: Config, driver: Box<Driver>) -> Self {
+        Self {
+            config,
+            tally: Tally::default(),
+            turn: tokio::sync::Mutex::default(),
+            last_driven: Mutex::default(),
+            driver,
+        }
+    }
+}
+
 pub type Bus = Resource<CanConfig, dyn CanBus>;
 pub type Port = Resource<UartConfig, dyn UartPort>;
-pub(super) type Resources<Config, Driver> = BTreeMap<Name, Arc<Resource<Config, Driver>>>;
 
 /// One rig file, in force. A call works with the one that it began with.
 #[derive(Clone, Default)]
 pub struct Setup {
     pub file: RigFile,
-    pub buses: Resources<CanConfig, dyn CanBus>,
-    pub ports: Resources<UartConfig, dyn UartPort>,
+    pub buses: BTreeMap<Name, Arc<Bus>>,
+    pub ports: BTreeMap<Name, Arc<Port>>,
     /// Rails, GPIO lines, adapters and instruments.
     pub devices: BTreeMap<Name, Arc<Device>>,
     pub targets: BTreeMap<Name, Arc<Target>>,
 }
 
 impl Setup {
+    /// Makes a setup of `file` with those of the open devices that have the same settings in it.
+    pub fn kept_under(&self, file: RigFile) -> Self {
+        let mut kept = Self { file, ..self.clone() };
+        let Self { file, buses, ports, devices, targets } = &mut kept;
+        let device_configs = DeviceConfig::all_in(file);
+        devices.retain(|name, device| device_configs.get(name) == Some(&device.config));
+        targets.retain(|_, target| target.fits(file));
+        let (old, new) = (&self.file.realtime, &file.realtime);
+        if old.cpus != new.cpus || old.priority != new.priority {
+            buses.clear();
+            ports.clear();
+        }
+        buses.retain(|name, bus| {
+            file.can.get(name).is_some_and(|config| config.same_device_settings(&bus.config))
+        });
+        ports.retain(|name, port| {
+            let target = port.config.target.as_ref();
+            file.uart.get(name) == Some(&port.config)
+                && target.is_none_or(|target| targets.contains_key(target))
+        });
+        kept
+    }
+
+    /// Whether it has an open bus or port of this name.
+    pub fn records(&self, name: &Name) -> bool {
+        self.buses.contains_key(name) || self.ports.contains_key(name)
+    }
+
+    pub fn devices_missing_from(&self, other: &Self) -> Vec<&Device> {
+        let missing = self.devices.iter().filter(|(name, _)| !other.devices.contains_key(*name));
+        missing.map(|(_, device)| &**device).collect()
+    }
+
     pub fn devices(&self) -> impl Iterator<Item = &Device> {
         self.devices.values().map(|device| &**device)
     }
 
-    /// With the identity that a real instrument has given.
+    /// Describes the instrument of `channel`, with the identity that a real one has given.
     pub fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
         let used = self.file.instrument_of(channel);
         let identity = self.devices[&channel.device].state().identity.or(used.identity);
@@ -87,5 +132,15 @@ impl Setup {
     pub fn shortfalls(&self) -> Vec<Shortfall> {
         let buses = self.buses.values().flat_map(|bus| bus.driver.shortfalls());
         buses.chain(self.ports.values().flat_map(|port| port.driver.shortfalls())).collect()
+    }
+}
+
+/// Receive threads take the configured CPUs in turn.
+pub fn scheduling_of(file: &RigFile, resource: &Name) -> Scheduling {
+    let place = file.resources().position(|(name, _)| name == resource).unwrap_or(0);
+    let realtime = &file.realtime;
+    Scheduling {
+        cpu: realtime.cpus.iter().copied().cycle().nth(place),
+        priority: (realtime.priority > 0).then_some(realtime.priority),
     }
 }

@@ -1,25 +1,23 @@
-//! The thread that writes the timeline to disk. It is one more reader: it can never hold up capture.
-
-mod archive;
+//! The recorder's loop: it writes events to segments, syncs them, and keeps them within the budget.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
-use rigd_api::ops::{Problem, RecorderState, RecorderStatus};
-use rigd_api::rig::RecorderConfig;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Event, MonoTime, Seq};
 use rigd_logfiles::recording::Writer;
 
-pub use self::archive::{Archive, Bookmark};
-use crate::timeline::{Block, Memory, not_kept};
+use super::Shared;
+use crate::archive::Archive;
+use crate::gaps::not_kept;
+use crate::memory::{Block, Memory};
+use crate::timeline::Timeline;
 
 /// With the pump's delay and the write itself, this keeps the loss in a crash under a second.
 const SYNC_EVERY: Duration = Duration::from_millis(750);
@@ -29,132 +27,72 @@ const SEGMENT_AGE: Duration = Duration::from_secs(3600);
 /// The budget is spent and freed in at least this many steps.
 const FEWEST_SEGMENTS: u64 = 8;
 
-struct Shared {
-    config: Mutex<RecorderConfig>,
-    progress: Mutex<Progress>,
-    stopping: AtomicBool,
-}
-
-#[derive(Default)]
-struct Progress {
-    synced: Option<Seq>,
-    problem: Option<Problem>,
-}
-
-pub struct Recorder {
-    shared: Arc<Shared>,
-    archive: Arc<Archive>,
-    wake: Sender<()>,
-    thread: Mutex<Option<JoinHandle<()>>>,
-}
-
-impl Recorder {
-    /// `about` goes into every segment. `on_failure` is called each time recording stops working.
-    pub fn start(
-        config: RecorderConfig,
-        archive: Arc<Archive>,
-        memory: Arc<Mutex<Memory>>,
-        about: BTreeMap<String, String>,
-        on_failure: impl Fn(Failure) + Send + 'static,
-    ) -> io::Result<Self> {
-        let (wake, woken) = crossbeam_channel::bounded(1);
-        let cursor = memory.lock().start();
-        if config.enabled {
-            memory.lock().hold_for_recorder(cursor, &wake);
-        }
-        let shared = Arc::new(Shared {
-            config: Mutex::new(config),
-            progress: Mutex::default(),
-            stopping: AtomicBool::new(false),
-        });
-        let scribe = Scribe {
-            shared: Arc::clone(&shared),
-            archive: Arc::clone(&archive),
-            memory,
-            wake: wake.clone(),
-            about,
-            segment: None,
-            first: cursor,
-            cursor,
-            last_time: None,
-        };
-        let thread = thread::Builder::new()
-            .name("recorder".into())
-            .spawn(move || scribe.run(&woken, on_failure))?;
-        Ok(Self { shared, archive, wake, thread: Mutex::new(Some(thread)) })
-    }
-
-    pub fn configure(&self, config: RecorderConfig) {
-        *self.shared.config.lock() = config;
-    }
-
-    pub fn status(&self) -> RecorderStatus {
-        let config = self.shared.config.lock().clone();
-        let progress = self.shared.progress.lock();
-        let problem = progress.problem.clone().filter(|_| config.enabled);
-        let state = match (config.enabled, &problem) {
-            (false, _) => RecorderState::Off,
-            (true, Some(_)) => RecorderState::Failed,
-            (true, None) => RecorderState::Recording,
-        };
-        let (segments, bytes) = self.archive.size();
-        let (max_bytes, synced) = (config.max_size.0, progress.synced);
-        RecorderStatus { state, bytes, max_bytes, segments, synced, problem }
-    }
-
-    /// Writes the rest of the timeline and closes the segment.
-    pub fn stop(&self) {
-        self.shared.stopping.store(true, Ordering::Release);
-        let _ = self.wake.try_send(());
-        if let Some(thread) = self.thread.lock().take() {
-            let _ = thread.join();
-        }
-    }
-}
-
 struct OpenSegment {
+    first: Seq,
     writer: Writer<BufWriter<File>>,
     file: File,
     opened: Instant,
 }
 
-struct Scribe {
+pub(super) struct SegmentWriter {
     shared: Arc<Shared>,
     archive: Arc<Archive>,
     memory: Arc<Mutex<Memory>>,
     wake: Sender<()>,
+    /// What every segment says about itself.
     about: BTreeMap<String, String>,
     segment: Option<OpenSegment>,
     /// The first position of this run of the daemon.
     first: Seq,
-    /// The next position to write, and the time of the event before it.
+    /// The next position to write.
     cursor: Seq,
+    /// The time of the event before the cursor.
     last_time: Option<MonoTime>,
 }
 
-impl Scribe {
-    fn run(mut self, woken: &Receiver<()>, on_failure: impl Fn(Failure)) {
+impl SegmentWriter {
+    pub fn new(timeline: &Timeline, shared: Arc<Shared>, wake: Sender<()>, rig_name: &str) -> Self {
+        let memory = Arc::clone(timeline.memory());
+        let first = memory.lock().start();
+        if shared.budget.lock().is_some() {
+            memory.lock().hold_for_recorder(first, &wake);
+        }
+        let about = [("rig", rig_name), ("boot_id", &timeline.boot_id)];
+        Self {
+            shared,
+            archive: Arc::clone(&timeline.archive),
+            memory,
+            wake,
+            about: about.map(|(key, value)| (key.to_owned(), value.to_owned())).into(),
+            segment: None,
+            first,
+            cursor: first,
+            last_time: None,
+        }
+    }
+
+    pub fn run(mut self, woken: &Receiver<()>, on_failure: &dyn Fn(&Failure)) {
         let mut due = Instant::now() + SYNC_EVERY;
         loop {
             let _ = woken.recv_deadline(due);
             let stopping = self.shared.stopping.load(Ordering::Acquire);
-            let config = self.shared.config.lock().clone();
+            let budget = *self.shared.budget.lock();
             let began = Instant::now();
             let sync = stopping || began >= due;
             if sync {
                 due = began + SYNC_EVERY;
             }
             let mut outcome = Ok(());
-            if config.enabled {
-                outcome = self.record(config.max_size.0, sync);
+            if let Some(budget) = budget {
+                outcome = self.record(budget, sync);
             } else {
                 self.memory.lock().release_for_recorder();
             }
-            if stopping || !config.enabled {
+            if stopping || budget.is_none() {
                 outcome = outcome.and_then(|()| self.close_segment());
             }
             if let Err(error) = outcome {
-                self.fail(&error, &on_failure);
+                self.fail(&error, on_failure);
                 due = Instant::now() + RETRY_EVERY;
             }
             if stopping {
@@ -188,7 +126,7 @@ impl Scribe {
             }
             let mut progress = self.shared.progress.lock();
             progress.synced = Some(self.cursor);
-            if progress.problem.take().is_some() {
+            if progress.failure.take().is_some() {
                 log::info!("recording again");
             }
         }
@@ -204,7 +142,8 @@ impl Scribe {
                 let output = BufWriter::with_capacity(1 << 16, file.try_clone()?);
                 let writer = Writer::new(output, self.about.clone())?
                     .with_chunks_of_at_most((step_of(budget) / 4) as usize);
-                self.segment.insert(OpenSegment { writer, file, opened: Instant::now() })
+                let opened = Instant::now();
+                self.segment.insert(OpenSegment { first: event.seq, writer, file, opened })
             }
         };
         let wrote_chunk = segment.writer.write(event)?;
@@ -217,26 +156,29 @@ impl Scribe {
         let mut room = 0;
         if let Some(segment) = &self.segment {
             let bytes = segment.file.metadata()?.len();
-            self.archive.set_newest_size(bytes);
+            self.archive.set_size(segment.first, bytes);
             room = step.saturating_sub(bytes);
             if bytes >= step || segment.opened.elapsed() >= SEGMENT_AGE {
                 self.close_segment()?;
                 room = step;
             }
         }
+        let open = self.segment.as_ref().map(|segment| segment.first);
         // Room is made ahead, for the rest of this segment and its index.
-        self.archive.shrink_to(budget - room - step / 2, self.segment.is_some())
+        self.archive.shrink_to(budget - room - step / 2, open)
     }
 
     fn close_segment(&mut self) -> io::Result<()> {
-        let Some(OpenSegment { writer, file, .. }) = self.segment.take() else { return Ok(()) };
+        let Some(OpenSegment { first, writer, file, .. }) = self.segment.take() else {
+            return Ok(());
+        };
         writer.finish()?;
         file.sync_all()?;
-        self.archive.set_newest_size(file.metadata()?.len());
+        self.archive.set_size(first, file.metadata()?.len());
         Ok(())
     }
 
-    fn fail(&mut self, error: &io::Error, on_failure: &impl Fn(Failure)) {
+    fn fail(&mut self, error: &io::Error, on_failure: &dyn Fn(&Failure)) {
         self.segment = None;
         self.memory.lock().release_for_recorder();
         // What did not reach the disk is written again, as far as memory still has it.
@@ -250,12 +192,12 @@ impl Scribe {
             _ => "check the disk and the folder's permissions; recording resumes by itself",
         };
         let what = format!("cannot record to {}: {error}", self.archive.folder().display());
-        let problem = Problem { what, remedy: remedy.to_owned() };
+        let failure = Failure::new(ErrorType::RecorderFailed, what, remedy);
         let mut progress = self.shared.progress.lock();
         progress.synced = progress.synced.min(Some(self.cursor));
-        if progress.problem.replace(problem.clone()).is_none() {
-            log::error!("{}; {}", problem.what, problem.remedy);
-            on_failure(Failure::new(ErrorType::RecorderFailed, problem.what, problem.remedy));
+        if progress.failure.replace(failure.clone()).is_none() {
+            log::error!("{}; {remedy}", failure.summary);
+            on_failure(&failure);
         }
     }
 }

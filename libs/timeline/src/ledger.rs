@@ -1,26 +1,24 @@
-//! The state folder: its lock, and the ledger that carries positions and time across restarts.
+//! The ledger, which carries positions and time across restarts.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
-use rigd_api::stream::TimelineId;
 use rigd_frames::{Event, MonoTime, Seq, WallTime};
 use rt_core::Clock;
 use serde::{Deserialize, Serialize};
 
 /// Positions are reserved on disk this many at a time, so that a crash cannot hand one out twice.
 const RESERVATION: u64 = 1_000_000_000;
-/// One sector, rewritten in place: that is atomic, and works on a full disk.
+/// The ledger is one sector, rewritten in place. That is atomic, and works on a full disk.
 const LEDGER_BYTES: usize = 512;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Entry {
-    timeline: TimelineId,
+    timeline: u64,
     boot_id: String,
     clock_shift_us: u64,
     /// No position from this one on has been used.
@@ -31,76 +29,29 @@ struct Entry {
     wall_time_us: i64,
 }
 
-/// The state folder, held against other daemons for as long as this lives.
-pub struct StateFolder {
-    path: PathBuf,
-    ledger: File,
+/// The ledger's file. Its lock keeps other daemons out of the state folder.
+pub struct LedgerFile {
+    folder: PathBuf,
+    file: File,
 }
 
-impl StateFolder {
-    pub fn lock(path: &Path) -> anyhow::Result<Self> {
-        let open = || {
-            fs::DirBuilder::new().recursive(true).mode(0o750).create(path)?;
-            File::options()
-                .read(true)
-                .write(true)
-                .create(true)
-                .truncate(false)
-                .open(path.join("ledger"))
-        };
-        let ledger = open().with_context(|| {
-            format!("cannot use the state folder {} (choose another with --state)", path.display())
-        })?;
-        match ledger.try_lock() {
-            Ok(()) => Ok(Self { path: path.to_owned(), ledger }),
-            Err(TryLockError::WouldBlock) => bail!(
-                "another rigd is using the state folder {}; stop it, or choose another with --state",
-                path.display()
-            ),
-            Err(TryLockError::Error(error)) => {
-                Err(error).with_context(|| format!("cannot lock {}", path.display()))
-            }
-        }
-    }
-
-    pub fn recordings(&self) -> PathBuf {
-        self.path.join("recordings")
-    }
-
-    pub fn artifacts(&self) -> PathBuf {
-        self.path.join("artifacts")
-    }
-
-    pub fn triggers(&self) -> PathBuf {
-        self.path.join("triggers")
-    }
-
-    pub fn captures(&self) -> PathBuf {
-        self.path.join("captures")
-    }
-
-    pub fn targets(&self) -> PathBuf {
-        self.path.join("targets")
-    }
-
-    pub fn trials(&self) -> PathBuf {
-        self.path.join("trials.db")
-    }
-
-    pub fn history(&self) -> PathBuf {
-        self.path.join("history.db")
-    }
-
-    pub fn roster(&self) -> PathBuf {
-        self.path.join("roster.json")
+impl LedgerFile {
+    /// Makes the folder if need be. It fails with `WouldBlock` if another process has the lock.
+    pub fn lock(folder: &Path) -> io::Result<Self> {
+        fs::DirBuilder::new().recursive(true).mode(0o750).create(folder)?;
+        let mut options = File::options();
+        options.read(true).write(true).create(true).truncate(false);
+        let file = options.open(folder.join("ledger"))?;
+        file.try_lock()?;
+        Ok(Self { folder: folder.to_owned(), file })
     }
 
     /// Takes up where the last daemon left off. `last_recorded` is the end of the recording.
-    pub fn resume(self, last_recorded: Option<&Event>) -> Ledger {
+    pub(crate) fn resume(self, last_recorded: Option<&Event>) -> Ledger {
         let earlier = self.read_entry();
         let boot_id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
         let boot_id = boot_id.trim().to_owned();
-        let new_id = || TimelineId(RandomState::new().hash_one(WallTime::now().as_micros()));
+        let new_id = || RandomState::new().hash_one(WallTime::now().as_micros());
         let timeline = earlier.as_ref().map_or_else(new_id, |entry| entry.timeline);
         let recorded_until = last_recorded.map(|event| event.time);
         let recorded_end = last_recorded.map_or(Seq::FIRST, Event::end);
@@ -117,7 +68,7 @@ impl StateFolder {
         };
         let clock = Clock::shifted_by(shift);
         let mut ledger = Ledger {
-            folder: self,
+            stored: self,
             timeline,
             clock,
             shift,
@@ -132,7 +83,7 @@ impl StateFolder {
 
     fn read_entry(&self) -> Option<Entry> {
         let mut text = String::new();
-        (&self.ledger).take(LEDGER_BYTES as u64).read_to_string(&mut text).ok()?;
+        (&self.file).take(LEDGER_BYTES as u64).read_to_string(&mut text).ok()?;
         serde_json::from_str(&text).ok()
     }
 }
@@ -155,15 +106,14 @@ fn clock_shift(
     estimate.max(recorded_until).map_or(Duration::ZERO, |now| now.since(unshifted))
 }
 
-pub struct Ledger {
-    folder: StateFolder,
+pub(crate) struct Ledger {
+    stored: LedgerFile,
     shift: Duration,
     reserved: Seq,
-    pub timeline: TimelineId,
+    pub timeline: u64,
     pub clock: Clock,
     pub boot_id: String,
     pub first_seq: Seq,
-    /// When the last daemon is last known to have recorded; `None` at the very first start.
     pub down_since: Option<MonoTime>,
 }
 
@@ -193,13 +143,13 @@ impl Ledger {
         };
         let written = serde_json::to_string(&entry).map_err(io::Error::from).and_then(|text| {
             let sector = format!("{text:<width$}\n", width = LEDGER_BYTES - 1);
-            self.folder.ledger.write_all_at(sector.as_bytes(), 0)?;
-            self.folder.ledger.sync_data()
+            self.stored.file.write_all_at(sector.as_bytes(), 0)?;
+            self.stored.file.sync_data()
         });
         if let Err(error) = written {
             log::warn!(
                 "cannot write the ledger in {}: {error}; after a crash, cursors may repeat",
-                self.folder.path.display()
+                self.stored.folder.display()
             );
         }
     }
@@ -213,7 +163,7 @@ mod tests {
 
     fn entry(boot_id: &str, wall_time_us: i64) -> Entry {
         Entry {
-            timeline: TimelineId(0),
+            timeline: 0,
             boot_id: boot_id.to_owned(),
             clock_shift_us: 7,
             next_seq: 0,

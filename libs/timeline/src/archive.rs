@@ -1,19 +1,50 @@
 //! The folder of segments. Each is named for its first position, so that finding one opens no file.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
-use parking_lot::Mutex;
 use rigd_frames::{Event, MonoTime, Seq};
 use rigd_logfiles::recording::{self, Recording};
 
+use crate::store::{self, Item, Store, Usage};
+
+/// A segment that is no longer than this has only a header.
+const HEADER_BYTES: u64 = 4096;
+
 pub struct Archive {
-    folder: PathBuf,
-    /// The size of each segment, by its first position.
-    segments: Mutex<BTreeMap<Seq, u64>>,
+    segments: Store<Segment>,
+}
+
+struct Segment {
+    first: Seq,
+    bytes: u64,
+}
+
+impl Item for Segment {
+    type Key = Seq;
+
+    fn key(&self) -> Seq {
+        self.first
+    }
+
+    fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    fn files(&self) -> Vec<String> {
+        vec![remains_name(self.first), segment_name(self.first)]
+    }
+}
+
+fn segment_name(first: Seq) -> String {
+    format!("{:016}.mcap", first.0)
+}
+
+/// This file holds what repair cut off a segment. It goes when the segment does.
+fn remains_name(first: Seq) -> String {
+    format!("{:016}.torn", first.0)
 }
 
 /// Where a reader got to, so that reading on needs no search.
@@ -29,11 +60,10 @@ struct Place {
 impl Archive {
     /// Lists the segments, and repairs those that a crash left torn. Other files are left alone.
     pub fn open(folder: PathBuf) -> Self {
-        let archive = Self { folder, segments: Mutex::default() };
-        for entry in fs::read_dir(&archive.folder).into_iter().flatten().flatten() {
-            let path = entry.path();
-            let first = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok()).map(Seq);
-            if let Some(first) = first.filter(|&first| archive.path(first) == path) {
+        let archive = Self { segments: Store::new(folder) };
+        for (name, _) in store::list_files(archive.folder()) {
+            let first = name.strip_suffix(".mcap").and_then(|stem| stem.parse().ok()).map(Seq);
+            if let Some(first) = first.filter(|&first| segment_name(first) == name) {
                 archive.mend(first, Some(&archive.remains(first)));
             }
         }
@@ -41,55 +71,39 @@ impl Archive {
     }
 
     pub fn folder(&self) -> &Path {
-        &self.folder
+        self.segments.folder()
     }
 
     fn path(&self, segment: Seq) -> PathBuf {
-        self.folder.join(format!("{:016}.mcap", segment.0))
+        self.folder().join(segment_name(segment))
     }
 
-    /// What repair cut off a segment. It goes when the segment does.
     fn remains(&self, segment: Seq) -> PathBuf {
-        self.path(segment).with_extension("torn")
+        self.folder().join(remains_name(segment))
     }
 
-    /// The number of segments, and their bytes.
-    pub fn size(&self) -> (usize, u64) {
-        let segments = self.segments.lock();
-        (segments.len(), segments.values().sum())
+    pub fn usage(&self) -> Usage {
+        self.segments.usage()
     }
 
-    pub(super) fn begin_segment(&self, first: Seq) -> io::Result<File> {
-        fs::create_dir_all(&self.folder)?;
-        let file = File::create(self.path(first))?;
-        self.segments.lock().insert(first, 0);
-        File::open(&self.folder)?.sync_all()?;
+    pub fn begin_segment(&self, first: Seq) -> io::Result<File> {
+        let file = self.segments.create(&self.path(first))?;
+        self.set_size(first, 0);
         Ok(file)
     }
 
-    pub(super) fn set_newest_size(&self, bytes: u64) {
-        if let Some(mut newest) = self.segments.lock().last_entry() {
-            newest.insert(bytes);
-        }
+    pub fn set_size(&self, first: Seq, bytes: u64) {
+        self.segments.insert(Segment { first, bytes });
     }
 
-    /// Deletes the oldest segments until the rest fit in `bytes`.
-    pub(super) fn shrink_to(&self, bytes: u64, newest_is_open: bool) -> io::Result<()> {
-        loop {
-            let (count, total) = self.size();
-            if total <= bytes || count <= usize::from(newest_is_open) {
-                return Ok(());
-            }
-            let Some((oldest, _)) = self.segments.lock().pop_first() else { return Ok(()) };
-            for path in [self.remains(oldest), self.path(oldest)] {
-                missing_as_none(fs::remove_file(path))?;
-            }
-        }
+    /// Deletes the oldest segments, but not the one that is `open`, until the rest fit in `bytes`.
+    pub fn shrink_to(&self, bytes: u64, open: Option<Seq>) -> io::Result<()> {
+        self.segments.shrink_to(Usage::of_bytes(bytes), |segment| Some(segment.first) == open)
     }
 
-    /// After a failed write: makes the newest segment whole, and returns the last event on disk.
-    pub(super) fn mend_newest(&self) -> Option<Event> {
-        let newest = *self.segments.lock().last_key_value()?.0;
+    /// Makes the newest segment whole after a failed write, and returns the last event on disk.
+    pub fn mend_newest(&self) -> Option<Event> {
+        let newest = *self.segments.items().last_key_value()?.0;
         self.mend(newest, None);
         self.last_event()
     }
@@ -106,7 +120,9 @@ impl Archive {
             }
             // A header alone holds no events. Anything longer is kept for a person to look at.
             match remains {
-                Some(remains) if fs::metadata(&path)?.len() > 4096 => fs::rename(&path, remains),
+                Some(remains) if fs::metadata(&path)?.len() > HEADER_BYTES => {
+                    fs::rename(&path, remains)
+                }
                 _ => fs::remove_file(&path),
             }
         });
@@ -115,16 +131,13 @@ impl Archive {
         }
         let size = |path| fs::metadata(path).map(|file| file.len());
         match size(path) {
-            Ok(bytes) => {
-                let bytes = bytes + size(self.remains(segment)).unwrap_or(0);
-                self.segments.lock().insert(segment, bytes)
-            }
-            Err(_) => self.segments.lock().remove(&segment),
-        };
+            Ok(bytes) => self.set_size(segment, bytes + size(self.remains(segment)).unwrap_or(0)),
+            Err(_) => self.segments.forget(&segment),
+        }
     }
 
     fn names(&self) -> Vec<Seq> {
-        self.segments.lock().keys().copied().collect()
+        self.segments.items().keys().copied().collect()
     }
 
     pub fn last_event(&self) -> Option<Event> {
@@ -134,7 +147,7 @@ impl Archive {
         })
     }
 
-    /// `None` if it was deleted meanwhile, or is no recording: to a reader, both are a hole.
+    /// Returns `None` if it was deleted meanwhile, or is no recording. To a reader, both are a hole.
     fn recording(&self, segment: Seq) -> io::Result<Option<Recording>> {
         Ok(damage_as_none(missing_as_none(Recording::open(&self.path(segment))))?.flatten())
     }
@@ -171,7 +184,7 @@ impl Archive {
             None => self.find(cursor)?,
         };
         while let Some(mut here) = place {
-            // Asked first: a segment that has a successor has stopped growing.
+            // This is asked before the rescan, because a segment that has a successor has stopped growing.
             let successor = self.segment_after(Bound::Excluded(here.segment));
             here.recording.rescan()?;
             while let Some((chunk, events)) = next_sound(&here.recording, here.chunk)? {
@@ -194,7 +207,7 @@ impl Archive {
     }
 
     fn find(&self, cursor: Seq) -> io::Result<Option<Place>> {
-        let holder = self.segments.lock().range(..=cursor).next_back().map(|(&first, _)| first);
+        let holder = self.segments.items().range(..=cursor).next_back().map(|(&first, _)| first);
         let segment = holder.or_else(|| self.segment_after(Bound::Unbounded));
         let Some(mut place) = self.first_readable(segment)? else { return Ok(None) };
         place.chunk = chunk_where(&place.recording, |event| event.seq <= cursor)?;
@@ -202,7 +215,7 @@ impl Archive {
     }
 
     fn segment_after(&self, bound: Bound<Seq>) -> Option<Seq> {
-        self.segments.lock().range((bound, Bound::Unbounded)).next().map(|(&first, _)| first)
+        self.segments.items().range((bound, Bound::Unbounded)).next().map(|(&first, _)| first)
     }
 
     fn first_readable(&self, mut from: Option<Seq>) -> io::Result<Option<Place>> {

@@ -1,9 +1,41 @@
-//! A frame as a bridge's JSON has it.
+//! The methods of a bridge that carries CAN, and a frame as their JSON has it.
 
+use std::time::Duration;
+
+use rigd_api::rig::CanConfig;
+use rigd_base::Failure;
 use rigd_base::values::{Hex, IdNumber};
-use rigd_frames::{CanFrame, CanId, FrameFormat};
+use rigd_frames::{CanFrame, CanId, FrameFormat, Name};
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+use super::Bridge;
+
+/// HardCI's default, which bridges may count on.
+const USUAL_BITRATE: u32 = 500_000;
+const FRAMES_PER_READ: usize = 1024;
+
+/// The parameters of `open`.
+pub fn settings(config: &CanConfig, bus: &Name, poll: Duration) -> Value {
+    json!({
+        "channel": config.interface(bus),
+        "bitrate": config.bitrate.unwrap_or(USUAL_BITRATE),
+        "fd": config.wants_fd() == Some(true),
+        "data_bitrate": config.data_bitrate,
+        "receive_own_messages": false,
+        "listen_only": config.listen_only == Some(true),
+        "clear_rx_queue": false,
+        "poll_interval_ms": poll.as_millis() as u64,
+    })
+}
+
+pub async fn read(bridge: &mut Bridge, wait: Duration) -> Result<Vec<Value>, Failure> {
+    let params = json!({"max_frames": FRAMES_PER_READ, "wait_timeout_s": wait.as_secs_f64()});
+    match bridge.call("read", params).await?.remove("frames") {
+        Some(Value::Array(frames)) => Ok(frames),
+        _ => Err(bridge.reject("answered `read` with no list of `frames`").await),
+    }
+}
 
 #[derive(Deserialize)]
 struct Received {
@@ -19,7 +51,7 @@ struct Received {
     brs: Option<bool>,
 }
 
-pub fn from_json(json: &Value) -> Option<CanFrame> {
+pub fn frame_from_json(json: &Value) -> Option<CanFrame> {
     let Received { id, frame_id, data_hex, hex, data, dlc, extended, rtr, fd, brs } =
         Received::deserialize(json).ok()?;
     let (IdNumber(number), Hex(data)) =
@@ -42,7 +74,7 @@ fn describes(dlc: u8, len: usize) -> bool {
         || CanFrame::fd_len(dlc).is_some_and(|coded| [coded, coded.min(8)].contains(&len))
 }
 
-pub fn to_json(frame: &CanFrame) -> Value {
+pub fn frame_to_json(frame: &CanFrame) -> Value {
     let (id, remote) = (frame.id(), frame.format() == FrameFormat::Remote);
     let mut json = json!({
         "id": id.number(),

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use crossbeam_channel::Sender;
 use rigd_frames::{Body, Event, MonoTime, Seq};
 
-/// How far past its budget memory may grow while the recorder is slow.
+/// Memory may grow to this many times its budget while the recorder is slow.
 const OVERDRAFT: u64 = 3;
 const RECENT_GAPS: usize = 32;
 
-/// Events with consecutive positions; never empty.
-pub type Block = Arc<Vec<Event>>;
+/// Events with consecutive positions. A block is never empty.
+pub(crate) type Block = Arc<Vec<Event>>;
 
 pub struct Memory {
-    /// Each with its size in bytes.
+    /// Each block is kept with its size in bytes.
     blocks: VecDeque<(Block, u64)>,
     bytes: u64,
     budget: u64,
@@ -34,7 +34,7 @@ struct RecorderHold {
 }
 
 impl Memory {
-    pub(super) const fn new(end: Seq, budget: u64) -> Self {
+    pub(crate) const fn new(end: Seq, budget: u64) -> Self {
         Self {
             blocks: VecDeque::new(),
             bytes: 0,
@@ -51,7 +51,7 @@ impl Memory {
         self.budget = budget;
     }
 
-    pub(super) fn append(&mut self, events: Vec<Event>) {
+    pub(crate) fn append(&mut self, events: Vec<Event>) {
         let Some(last) = events.last() else { return };
         self.end = last.end();
         // A block costs its own allocations too, which matters on a quiet bus.
@@ -118,13 +118,13 @@ impl Memory {
     }
 
     /// Keeps what is at or after `cursor` for the recorder, and wakes it when that becomes much.
-    pub fn hold_for_recorder(&mut self, cursor: Seq, wake: &Sender<()>) {
+    pub(crate) fn hold_for_recorder(&mut self, cursor: Seq, wake: &Sender<()>) {
         let new_bytes = self.blocks.iter().rev().take_while(|(block, _)| end_of(block) > cursor);
         let new_bytes = new_bytes.map(|(_, bytes)| bytes).sum();
         self.recorder = Some(RecorderHold { cursor, new_bytes, wake: wake.clone() });
     }
 
-    pub fn release_for_recorder(&mut self) {
+    pub(crate) fn release_for_recorder(&mut self) {
         self.recorder = None;
     }
 
@@ -138,13 +138,13 @@ impl Memory {
     }
 
     /// The blocks that hold anything at or after `cursor`.
-    pub fn blocks_from(&self, cursor: Seq) -> impl Iterator<Item = &Block> {
+    pub(crate) fn blocks_from(&self, cursor: Seq) -> impl Iterator<Item = &Block> {
         let first = self.blocks.partition_point(|(block, _)| end_of(block) <= cursor);
         self.blocks.range(first..).map(|(block, _)| block)
     }
 
     /// The first position at or after `time`, or `None` if that may be older than memory.
-    pub(super) fn position_at(&self, time: MonoTime) -> Option<Seq> {
+    pub(crate) fn position_at(&self, time: MonoTime) -> Option<Seq> {
         let index = self.blocks.partition_point(|(block, _)| block[0].time < time);
         let (block, _) = &self.blocks[index.checked_sub(1)?];
         Some(block.iter().find(|event| event.time >= time).map_or(end_of(block), |event| event.seq))

@@ -1,57 +1,26 @@
-//! The one history of the rig. Sources feed it through the pump; readers hold cursors into it.
+//! The handle on a running timeline.
 
-mod memory;
-mod pump;
-mod reader;
-mod tally;
-
-use std::collections::VecDeque;
+use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rigd_api::stream::TimelineId;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
 use rt_core::Clock;
 use tokio::sync::{oneshot, watch};
 
-pub use self::memory::{Block, Memory};
-use self::pump::{Order, Pump};
-pub(crate) use self::reader::not_kept;
-pub use self::reader::{Batch, Reader};
-pub use self::tally::{Counts, Tally};
-use crate::recorder::Archive;
-use crate::state::Ledger;
+use crate::archive::Archive;
+use crate::ledger::LedgerFile;
+use crate::memory::Memory;
+use crate::pump::{Order, Pump};
+use crate::source::{Arrival, Source};
+use crate::tally::Tally;
 
 /// How long a receive thread may fail to report before reads give up on it.
 const STALL: Duration = Duration::from_secs(5);
-
-/// An event before it has a position.
-pub struct Arrival {
-    pub time: MonoTime,
-    pub body: Body,
-}
-
-/// What a source has delivered and the pump has not yet merged, in order of time.
-pub type Arrivals = VecDeque<Arrival>;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Poll {
-    pub now: MonoTime,
-    /// Whether a caller is waiting to know about everything up to now.
-    pub urgent: bool,
-}
-
-/// The receiving side of a bus or port. It is polled on the pump's thread, and must not block.
-pub trait Source: Send {
-    /// Adds what has arrived. Returns the time before which nothing more will be added.
-    fn poll(&mut self, poll: Poll, arrivals: &mut Arrivals) -> MonoTime;
-
-    /// Lets go of the device, and adds all that had arrived.
-    fn finish(self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals);
-}
 
 /// The way onto the timeline for what happens outside any source.
 #[derive(Clone)]
@@ -73,30 +42,49 @@ impl Notes {
 }
 
 pub struct Timeline {
-    pub id: TimelineId,
+    /// This tells one state folder's timeline from another's, in which its cursors mean nothing.
+    pub id: u64,
     pub clock: Clock,
     pub notes: Notes,
+    pub started: MonoTime,
+    /// When the last daemon is last known to have recorded. It is `None` at the very first start.
+    pub down_since: Option<MonoTime>,
+    pub(crate) boot_id: String,
+    pub(crate) archive: Arc<Archive>,
     memory: Arc<Mutex<Memory>>,
-    archive: Arc<Archive>,
-    end: watch::Receiver<Seq>,
-    orders: crossbeam_channel::Sender<Order>,
     pump: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl Timeline {
+    /// Goes on from the ledger and from the segments in the folder `recordings`. The pump's thread
+    /// calls `log_gap` for each outage of a source, and for its other gaps at most once a second.
     pub fn start(
-        ledger: Ledger,
+        ledger: LedgerFile,
+        recordings: PathBuf,
         memory_bytes: u64,
-        archive: Arc<Archive>,
-    ) -> std::io::Result<Self> {
-        let (id, clock) = (ledger.timeline, ledger.clock.clone());
+        log_gap: fn(&Event, &Gap),
+    ) -> io::Result<Self> {
+        let archive = Arc::new(Archive::open(recordings));
+        let ledger = ledger.resume(archive.last_event().as_ref());
         let memory = Arc::new(Mutex::new(Memory::new(ledger.first_seq, memory_bytes)));
         let (announce, end) = watch::channel(ledger.first_seq);
         let (orders, received) = crossbeam_channel::unbounded();
-        let pump = Pump::new(ledger, Arc::clone(&memory), announce);
-        let pump = thread::Builder::new().name("pump".into()).spawn(move || pump.run(&received))?;
-        let notes = Notes { clock: clock.clone(), end: end.clone(), orders: orders.clone() };
-        Ok(Self { id, clock, notes, memory, archive, end, orders, pump: Mutex::new(Some(pump)) })
+        let timeline = Self {
+            id: ledger.timeline,
+            clock: ledger.clock.clone(),
+            notes: Notes { clock: ledger.clock.clone(), end, orders },
+            started: ledger.clock.now(),
+            down_since: ledger.down_since,
+            boot_id: ledger.boot_id.clone(),
+            archive,
+            memory: Arc::clone(&memory),
+            pump: Mutex::default(),
+        };
+        let pump = Pump::new(ledger, memory, announce, log_gap);
+        let thread =
+            thread::Builder::new().name("pump".into()).spawn(move || pump.run(&received))?;
+        *timeline.pump.lock() = Some(thread);
+        Ok(timeline)
     }
 
     pub const fn memory(&self) -> &Arc<Mutex<Memory>> {
@@ -105,10 +93,10 @@ impl Timeline {
 
     /// The position that the next event will get.
     pub fn end(&self) -> Seq {
-        *self.end.borrow()
+        *self.notes.end.borrow()
     }
 
-    /// Its end, and the time before which everything lies before that end.
+    /// Returns the end, and the time before which everything lies before that end.
     pub fn extent(&self) -> (Seq, MonoTime) {
         let memory = self.memory.lock();
         (memory.end(), memory.complete)
@@ -156,7 +144,7 @@ impl Timeline {
 
     /// Waits for an event at or after `cursor`.
     pub async fn grown_past(&self, cursor: Seq) {
-        if self.end.clone().wait_for(|&end| end > cursor).await.is_err() {
+        if self.notes.end.clone().wait_for(|&end| end > cursor).await.is_err() {
             std::future::pending().await
         }
     }
@@ -176,6 +164,6 @@ impl Timeline {
 
     fn order(&self, order: Order) {
         // Once the pump has stopped, whoever waits for an answer sees its sender dropped.
-        let _ = self.orders.send(order);
+        let _ = self.notes.orders.send(order);
     }
 }

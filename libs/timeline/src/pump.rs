@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use parking_lot::Mutex;
-use rigd_api::view::GapView;
-use rigd_frames::{Body, Event, MonoTime, Name, Seq, WallOffset};
+use rigd_frames::{Body, Event, Gap, MonoTime, Name, Seq, WallOffset};
 use tokio::sync::{oneshot, watch};
 
-use super::{Arrival, Arrivals, Counts, Memory, Poll, Source, Tally};
-use crate::state::Ledger;
+use crate::ledger::Ledger;
+use crate::memory::Memory;
+use crate::source::{Arrival, Arrivals, Poll, Source};
+use crate::tally::{Counts, Tally};
 
 const TURN: Duration = Duration::from_millis(20);
-/// The turn while a caller waits for the present.
+/// The pump turns this often while a caller waits for the present.
 const URGENT_TURN: Duration = Duration::from_micros(300);
 /// After something was driven, its effects are looked for this often and this long.
 const EAGER_TURN: Duration = Duration::from_millis(2);
@@ -25,7 +26,7 @@ const BLOCK_EVENTS: usize = 1024;
 /// A bus that is overloaded can have a gap in every turn.
 const GAP_LOG_PAUSE: Duration = Duration::from_secs(1);
 
-pub(super) enum Order {
+pub(crate) enum Order {
     Attach { resource: Name, source: Box<dyn Source>, tally: Tally },
     Detach { resource: Name, done: oneshot::Sender<()> },
     Note { resource: Name, arrival: Arrival, done: oneshot::Sender<Seq> },
@@ -35,7 +36,7 @@ pub(super) enum Order {
 
 struct Lane {
     resource: Name,
-    /// `None` once it is finished. The lane stays until its arrivals are merged.
+    /// This is `None` once the source is finished. The lane stays until its arrivals are merged.
     source: Option<Box<dyn Source>>,
     arrivals: Arrivals,
     complete: MonoTime,
@@ -61,25 +62,32 @@ struct Note {
     done: Option<oneshot::Sender<Seq>>,
 }
 
-pub(super) struct Pump {
+pub(crate) struct Pump {
     ledger: Ledger,
     memory: Arc<Mutex<Memory>>,
     announce: watch::Sender<Seq>,
+    log_gap: fn(&Event, &Gap),
     lanes: Vec<Lane>,
     notes: VecDeque<Note>,
     settling: Vec<(MonoTime, oneshot::Sender<Seq>)>,
     /// Answers that must wait until their events can be read.
     noted: Vec<(Seq, oneshot::Sender<Seq>)>,
     next: Seq,
-    /// The offset of the latest event, and the latest that the clock showed.
+    /// The offset of the latest event.
     offset: WallOffset,
+    /// The offset that the clock showed last. Events get it once its step is on the timeline.
     latest_offset: WallOffset,
     last_turn: MonoTime,
     eager_until: MonoTime,
 }
 
 impl Pump {
-    pub fn new(ledger: Ledger, memory: Arc<Mutex<Memory>>, announce: watch::Sender<Seq>) -> Self {
+    pub fn new(
+        ledger: Ledger,
+        memory: Arc<Mutex<Memory>>,
+        announce: watch::Sender<Seq>,
+        log_gap: fn(&Event, &Gap),
+    ) -> Self {
         let offset = ledger.clock.wall_offset();
         Self {
             next: ledger.first_seq,
@@ -87,6 +95,7 @@ impl Pump {
             ledger,
             memory,
             announce,
+            log_gap,
             lanes: Vec::new(),
             notes: VecDeque::new(),
             settling: Vec::new(),
@@ -109,7 +118,7 @@ impl Pump {
                 if matches!(order, Order::Stop) {
                     break 'running;
                 }
-                self.obey(order);
+                self.carry_out(order);
             }
             pause = self.turn();
         }
@@ -119,7 +128,7 @@ impl Pump {
         self.ledger.close(self.next, now);
     }
 
-    fn obey(&mut self, order: Order) {
+    fn carry_out(&mut self, order: Order) {
         let now = self.ledger.clock.now();
         match order {
             Order::Attach { resource, source, tally } => self.lanes.push(Lane {
@@ -162,8 +171,8 @@ impl Pump {
                 if complete > lane.complete { Duration::ZERO } else { lane.waited + elapsed };
             lane.complete = lane.complete.max(complete);
         }
-        let earliest = |patience| {
-            let lanes = self.lanes.iter().filter(|lane| lane.waited <= patience);
+        let earliest = |longest_wait| {
+            let lanes = self.lanes.iter().filter(|lane| lane.waited <= longest_wait);
             lanes.map(|lane| lane.complete).fold(now, MonoTime::min)
         };
         let complete = earliest(Duration::MAX);
@@ -267,8 +276,7 @@ impl Pump {
                 && (gap.cause.is_outage() || time.since(lane.gap_logged) >= GAP_LOG_PAUSE)
             {
                 lane.gap_logged = time;
-                let (resource, cause) = (&*lane.resource, gap.cause.name());
-                log::warn!(resource, cause; "{}", GapView::new(&event, gap));
+                (self.log_gap)(&event, gap);
             }
             events.push(event);
         }

@@ -7,7 +7,7 @@ use rigd_frames::{Body, FrameFormat, Origin};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counts {
-    /// Frames, or bytes that were received.
+    /// How many frames a bus has carried, or how many bytes a port has received.
     pub items: u64,
     pub error_frames: u64,
     /// Frames of the rig's own that were seen on the bus.
@@ -20,7 +20,7 @@ pub struct Counts {
 
 impl Counts {
     #[inline]
-    pub(super) fn add(&mut self, body: &Body) {
+    pub(crate) fn add(&mut self, body: &Body) {
         match body {
             Body::Can { frame, origin } => {
                 self.items += 1;
@@ -50,7 +50,7 @@ impl Tally {
         *self.0.lock()
     }
 
-    pub(super) fn set(&self, counts: Counts) {
+    pub(crate) fn set(&self, counts: Counts) {
         *self.0.lock() = counts;
     }
 }

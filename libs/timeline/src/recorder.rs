@@ -1,0 +1,86 @@
+//! The thread that writes the timeline to disk. It is one more reader: it can never hold up capture.
+
+mod segment_writer;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+
+use crossbeam_channel::Sender;
+use parking_lot::Mutex;
+use rigd_base::Failure;
+use rigd_frames::Seq;
+
+use self::segment_writer::SegmentWriter;
+use crate::archive::Archive;
+use crate::store::Usage;
+use crate::timeline::Timeline;
+
+struct Shared {
+    /// The most bytes that the recording may take. Nothing is recorded while this is `None`.
+    budget: Mutex<Option<u64>>,
+    progress: Mutex<RecorderProgress>,
+    stopping: AtomicBool,
+}
+
+#[derive(Clone, Default)]
+pub struct RecorderProgress {
+    /// Everything before this position that was recorded has been synced to disk.
+    pub synced: Option<Seq>,
+    /// Why recording has stopped working, until it works again.
+    pub failure: Option<Failure>,
+}
+
+pub struct Recorder {
+    shared: Arc<Shared>,
+    archive: Arc<Archive>,
+    wake: Sender<()>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Recorder {
+    /// Records within `budget` bytes, or not at all if that is `None`. Every segment is labelled
+    /// with `rig_name`. `on_failure` is called each time recording stops working.
+    pub fn start(
+        timeline: &Timeline,
+        budget: Option<u64>,
+        rig_name: &str,
+        on_failure: Box<dyn Fn(&Failure) + Send>,
+    ) -> io::Result<Self> {
+        let (wake, woken) = crossbeam_channel::bounded(1);
+        let shared = Arc::new(Shared {
+            budget: Mutex::new(budget),
+            progress: Mutex::default(),
+            stopping: AtomicBool::new(false),
+        });
+        let writer = SegmentWriter::new(timeline, Arc::clone(&shared), wake.clone(), rig_name);
+        let thread = thread::Builder::new()
+            .name("recorder".into())
+            .spawn(move || writer.run(&woken, &on_failure))?;
+        let archive = Arc::clone(&timeline.archive);
+        Ok(Self { shared, archive, wake, thread: Mutex::new(Some(thread)) })
+    }
+
+    pub fn set_budget(&self, budget: Option<u64>) {
+        *self.shared.budget.lock() = budget;
+    }
+
+    pub fn progress(&self) -> RecorderProgress {
+        self.shared.progress.lock().clone()
+    }
+
+    /// Counts the segments on disk, and their bytes.
+    pub fn usage(&self) -> Usage {
+        self.archive.usage()
+    }
+
+    /// Writes the rest of the timeline and closes the segment.
+    pub fn stop(&self) {
+        self.shared.stopping.store(true, Ordering::Release);
+        let _ = self.wake.try_send(());
+        if let Some(thread) = self.thread.lock().take() {
+            let _ = thread.join();
+        }
+    }
+}

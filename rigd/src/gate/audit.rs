@@ -1,0 +1,64 @@
+//! The audit trail's entries for a call: who drove what, and who was refused.
+
+use rigd_api::ops::Request;
+use rigd_base::{ErrorType, Failure};
+use rigd_frames::{Name, Outcome, Seq};
+use rigd_timeline::Notes;
+
+use crate::hw::actions::{self, failed};
+
+/// The entries of one call. If it is dropped between its two ends, the call was cancelled.
+pub struct Audit<'a> {
+    notes: &'a Notes,
+    caller: &'a str,
+    request: &'a Request,
+    resource: &'a Name,
+    unfinished: bool,
+}
+
+impl<'a> Audit<'a> {
+    pub const fn new(
+        notes: &'a Notes,
+        caller: &'a str,
+        request: &'a Request,
+        resource: &'a Name,
+    ) -> Self {
+        Self { notes, caller, request, resource, unfinished: false }
+    }
+
+    pub async fn refuse(&self, refusal: Failure) -> Failure {
+        let (error_type, summary) = (refusal.error_type.name().into(), refusal.summary.clone());
+        self.record(Outcome::Refused { error_type, summary }).await;
+        refusal
+    }
+
+    /// The entry is made at once. The future gives its position.
+    pub fn allow(&mut self) -> impl Future<Output = Seq> + use<> {
+        self.unfinished = true;
+        self.record(Outcome::Allowed)
+    }
+
+    pub async fn finish<T>(mut self, outcome: Result<T, Failure>) -> Result<T, Failure> {
+        self.unfinished = false;
+        if let Err(failure) = &outcome {
+            self.record(failed(failure)).await;
+        }
+        outcome
+    }
+
+    fn record(&self, outcome: Outcome) -> impl Future<Output = Seq> + use<> {
+        let arguments = serde_json::to_value(self.request).unwrap_or_default();
+        let tool = self.request.spec().name;
+        actions::record(self.notes, self.resource, tool, self.caller, arguments, outcome)
+    }
+}
+
+impl Drop for Audit<'_> {
+    fn drop(&mut self) {
+        if self.unfinished {
+            let error_type = ErrorType::Cancelled.name().into();
+            let summary = "the call was cancelled while it was driving".into();
+            drop(self.record(Outcome::Failed { error_type, summary }));
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Opening and closing the devices of a rig file, and attaching them to the timeline.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use rigd_frames::{Body, Gap, GapCause, MonoTime, Name};
+use rigd_timeline::{Source, Tally};
+
+use super::blocking::off_thread;
+use super::channels::{Device, DeviceConfig};
+use super::drivers::{self, DriverContext};
+use super::setup::{Resource, Setup, scheduling_of};
+use super::targets::Target;
+use super::{Hardware, recording_budget};
+
+/// A setup whose devices are open, but whose new buses and ports are not being recorded yet.
+pub struct Opened {
+    pub setup: Setup,
+    sources: Vec<(Name, Box<dyn Source>, Tally)>,
+}
+
+type OpenDriver<Config, Driver> = fn(&Config, DriverContext) -> (Box<Driver>, Box<dyn Source>);
+
+impl Hardware {
+    /// Opens what the file of `setup` names and `setup` does not have yet.
+    pub async fn open(&self, mut setup: Setup) -> Opened {
+        let (file, clock) = (&setup.file, &self.timeline.clock);
+        let new_targets = file.target.keys().filter(|name| !setup.targets.contains_key(*name));
+        let start = |name| Target::start(name, file, &self.targets_folder, &self.artifacts, clock);
+        for target in join_all(Vec::from_iter(new_targets.map(start))).await {
+            setup.targets.insert(target.facts.name.clone(), Arc::new(target));
+        }
+        let mut sources = Vec::new();
+        for (name, config) in &file.can {
+            if !setup.buses.contains_key(name) {
+                let (bus, source) = self.open_one(&setup, name, config, drivers::open_bus).await;
+                sources.push((name.clone(), source, bus.tally.clone()));
+                setup.buses.insert(name.clone(), bus);
+            }
+        }
+        for (name, config) in &file.uart {
+            if !setup.ports.contains_key(name) {
+                let (port, source) = self.open_one(&setup, name, config, drivers::open_port).await;
+                sources.push((name.clone(), source, port.tally.clone()));
+                setup.ports.insert(name.clone(), port);
+            }
+        }
+        for (name, config) in DeviceConfig::all_in(file) {
+            let notes = Some(self.timeline.notes.clone());
+            let ecus = Some(self.ecus.clone());
+            let start = |name: &Name| Arc::new(Device::start(name, config, file, notes, ecus));
+            setup.devices.entry(name).or_insert_with_key(start);
+        }
+        Opened { setup, sources }
+    }
+
+    async fn open_one<Config: Clone + Send + 'static, Driver: ?Sized + Send + 'static>(
+        &self,
+        setup: &Setup,
+        name: &Name,
+        config: &Config,
+        open: OpenDriver<Config, Driver>,
+    ) -> (Arc<Resource<Config, Driver>>, Box<dyn Source>) {
+        let target_port = setup.targets.values().find_map(|target| target.facts.ports.get(name));
+        let context = DriverContext {
+            name: name.clone(),
+            clock: self.timeline.clock.clone(),
+            scheduling: scheduling_of(&setup.file, name),
+            ecus: self.ecus.clone(),
+            line: target_port.map(|(_, line)| line.clone()),
+        };
+        let own_config = config.clone();
+        let (driver, source) = off_thread(move || open(&own_config, context)).await;
+        (Arc::new(Resource::new(config.clone(), driver)), source)
+    }
+
+    /// Begins to record what was opened, and makes its setup the one that calls get. A gap of the
+    /// whole rig already covers the time from `covered` on.
+    pub async fn put_in_force(&self, Opened { setup, sources }: Opened, covered: MonoTime) {
+        for (name, source, tally) in sources {
+            let since = self.downtimes.lock().end(&name);
+            if since < covered {
+                self.timeline.note_downtime(name.clone(), since).await;
+            }
+            self.timeline.attach(name, source, tally);
+        }
+        self.downtimes.lock().save();
+        self.ecus.configure(&setup.file).await;
+        self.timeline.memory().lock().set_budget(setup.file.timeline.memory.0);
+        self.recorder.set_budget(recording_budget(&setup.file));
+        *self.setup.write() = Arc::new(setup);
+        let _ = self.timeline.settle().await;
+    }
+
+    /// Closes the buses and ports in force that `kept` does not have. Each gets an open gap.
+    pub async fn close_all_but(&self, kept: &Setup) {
+        let setup = self.setup();
+        for (name, _) in setup.file.resources().filter(|(name, _)| !kept.records(name)) {
+            let from = self.timeline.clock.now();
+            self.downtimes.lock().begin(name, from);
+            let gap = Gap { cause: GapCause::DaemonDown, from, to: None, lost: None };
+            self.timeline.note(name.clone(), Body::Gap(gap)).await;
+            self.timeline.detach(name.clone()).await;
+        }
+    }
+}

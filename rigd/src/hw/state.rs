@@ -1,0 +1,60 @@
+//! The state folder, and the names of what is in it.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use rigd_timeline::LedgerFile;
+
+/// The state folder. Other daemons are kept out of it for as long as its ledger is open.
+pub struct StateFolder {
+    path: PathBuf,
+    pub(super) ledger: LedgerFile,
+}
+
+impl StateFolder {
+    pub fn lock(path: &Path) -> anyhow::Result<Self> {
+        let shown = path.display();
+        let ledger = match LedgerFile::lock(path) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => bail!(
+                "another rigd is using the state folder {shown}; stop it, or choose another with --state"
+            ),
+            locked => locked.with_context(|| {
+                format!("cannot use the state folder {shown} (choose another with --state)")
+            })?,
+        };
+        Ok(Self { path: path.to_owned(), ledger })
+    }
+
+    pub fn recordings(&self) -> PathBuf {
+        self.path.join("recordings")
+    }
+
+    pub fn artifacts(&self) -> PathBuf {
+        self.path.join("artifacts")
+    }
+
+    pub fn triggers(&self) -> PathBuf {
+        self.path.join("triggers")
+    }
+
+    pub fn captures(&self) -> PathBuf {
+        self.path.join("captures")
+    }
+
+    pub fn targets(&self) -> PathBuf {
+        self.path.join("targets")
+    }
+
+    pub fn trials(&self) -> PathBuf {
+        self.path.join("trials.db")
+    }
+
+    pub fn history(&self) -> PathBuf {
+        self.path.join("history.db")
+    }
+
+    pub fn downtimes(&self) -> PathBuf {
+        self.path.join("roster.json")
+    }
+}
