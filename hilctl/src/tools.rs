@@ -10,7 +10,7 @@ mod run_suite;
 pub mod specifications;
 mod suites;
 
-use rigd_api::ops::{Measure, Operation, Request, RunTestSuite, Side, Tool};
+use rigd_api::ops::{ClientRequest as Request, Measure, Operation, RunTestSuite, Side, Tool};
 use rigd_base::{Failure, Reply};
 use serde_json::Value;
 
@@ -78,6 +78,5 @@ pub async fn call(
         Request::SaveSuite(request) => {
             Reply::success(&suites::save_suite(target, roots, &request).await?)
         }
-        _ => unreachable!("{tool} is on the client's side, and has no arm here"),
     })
 }

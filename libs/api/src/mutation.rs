@@ -84,7 +84,7 @@ pub struct MutationResult {
     pub outcome: MutationOutcome,
     /// Why the test did not pass, or what it passed on.
     pub evidence: String,
-    /// For a miss: the assertion to add.
+    /// The assertion to add, if the test missed the mutation.
     #[serde(default)]
     pub advice: Option<String>,
     pub baseline_status: Status,
@@ -106,7 +106,7 @@ pub struct StrengthReport {
     pub summary: String,
     pub suite_name: String,
     pub rig: String,
-    /// RFC 3339.
+    /// When the report was made, in the form of RFC 3339.
     pub generated_at: String,
     #[serde(default)]
     pub clock: Clock,
@@ -122,9 +122,9 @@ pub struct StrengthReport {
     pub results: Vec<MutationResult>,
     /// The tests that did not pass the baseline, with their status.
     pub unverifiable: BTreeMap<String, Status>,
-    /// Those that were run.
+    /// The mutations that were run.
     pub planned_mutations: Vec<Mutation>,
-    /// How many more there were than `max_runs`.
+    /// How many more mutations there were than `max_runs`.
     #[serde(default)]
     pub mutations_left_out: u64,
     #[serde(default)]

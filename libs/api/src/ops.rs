@@ -1,4 +1,7 @@
-//! The table of operations. Every front end and the reference page are made from it.
+//! The operations: for each its arguments, its result, and a declaration with all its facts.
+//!
+//! [`operation_table!`](crate::operation_table) lists them. `docs/developing/operations.md` shows
+//! how to add one.
 
 mod analysis;
 mod arguments;
@@ -12,7 +15,7 @@ mod checks;
 mod debug;
 mod ecus;
 mod expect;
-mod faults;
+pub mod faults;
 mod generation;
 mod history;
 mod instruments;
@@ -22,6 +25,7 @@ mod matching;
 mod measure;
 mod measurements;
 mod metrics;
+mod problem;
 mod processes;
 mod report;
 mod reporting;
@@ -33,6 +37,7 @@ mod spec;
 mod specifications;
 mod status;
 mod suites;
+mod table;
 mod target;
 mod timeline;
 mod triage;
@@ -40,263 +45,112 @@ mod uart;
 mod uds;
 mod verifying;
 
-pub use analysis::*;
-pub use arguments::{parse_arguments, schema};
-pub use artifacts::*;
-pub use authoring::*;
-pub use bus::*;
-pub use can::*;
-pub use captures::*;
-pub use channels::*;
-pub use debug::*;
-pub use ecus::*;
-pub use expect::*;
-pub use faults::*;
-pub use generation::*;
-pub use history::*;
-pub use instruments::*;
-pub use jobs::*;
-pub use lease::*;
-pub use matching::*;
-pub use measure::*;
-pub use measurements::*;
-pub use metrics::*;
-pub use processes::*;
-pub use report::*;
-pub use reporting::*;
-pub use restbus::*;
-use rigd_base::text::shortened;
-use rigd_base::{ErrorType, Failure, suggest};
-use rigd_frames::Name;
-use rigd_rigfile::Permission;
-pub use rigs::*;
-pub use runs::*;
+use rigd_base::Failure;
+use rigd_frames::{Name, Seq};
+use rigd_rigfile::{Permission, RigFile};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
-pub use signals::*;
-pub use spec::{Side, Spec, Toolset};
-pub use specifications::*;
-pub use status::*;
-pub use suites::*;
-pub use target::*;
-pub use timeline::*;
-pub use triage::*;
-pub use uart::*;
-pub use uds::*;
-pub use verifying::*;
 
-use self::arguments::{parse, request_schema};
-use self::checks::{check_at_most, check_count, check_one_start, check_wait};
+pub use self::analysis::*;
+pub use self::arguments::{parse_arguments, schema};
+pub use self::artifacts::*;
+pub use self::authoring::*;
+pub use self::bus::*;
+pub use self::can::*;
+pub use self::captures::*;
+pub use self::channels::*;
+pub use self::debug::*;
+pub use self::ecus::*;
+pub use self::expect::*;
+pub use self::faults::{
+    ChannelFault, FaultClear, FaultInject, FaultInjected, FaultValue, FaultsCleared, MessageFault,
+};
+pub use self::generation::*;
+pub use self::history::*;
+pub use self::instruments::*;
+pub use self::jobs::*;
+pub use self::lease::*;
+pub use self::matching::*;
+pub use self::measure::*;
+pub use self::measurements::*;
+pub use self::metrics::*;
+pub use self::problem::Problem;
+pub use self::processes::*;
+pub use self::report::*;
+pub use self::reporting::*;
+pub use self::restbus::*;
+pub use self::rigs::*;
+pub use self::runs::*;
+pub use self::signals::*;
+pub use self::spec::{Access, Anchor, InTrial, LocalFile, Side, Spec};
+pub use self::specifications::*;
+pub use self::status::*;
+pub use self::suites::*;
+pub use self::table::{ClientRequest, Json, Request, TOOLS, Tool};
+pub use self::target::*;
+pub use self::timeline::*;
+pub use self::triage::*;
+pub use self::uart::*;
+pub use self::uds::*;
+pub use self::verifying::*;
+pub use crate::artifact::{ArtifactId, Base64};
+pub use crate::judgement::{CycleTimes, ExpectKind, Judgement, Verdict};
 
-/// The arguments of a call.
-pub trait Operation: Serialize + DeserializeOwned + JsonSchema {
+pub use rigd_rigfile::Toolset; // SHIM
+
+/// An operation's declaration. The type itself holds the arguments of a call.
+pub trait Operation: Serialize + DeserializeOwned + JsonSchema + Send + Sync {
     const SPEC: Spec;
-    type Response: Serialize + DeserializeOwned + JsonSchema;
-
-    /// The resource that the permission must cover. With none, the rig must have only one of its kind.
-    fn resource(&self) -> Option<&Name> {
-        None
-    }
-
-    /// What these arguments need on that resource, beyond the operation's own permission.
-    fn further_permissions(&self) -> Vec<Permission> {
-        Vec::new()
-    }
+    type Response: Serialize + DeserializeOwned + JsonSchema + Send;
 
     /// Checks what the types cannot: limits, and arguments that depend on each other.
     fn check(&self) -> Result<(), Failure> {
         Ok(())
     }
-}
 
-/// A row of the table.
-pub struct Tool {
-    pub spec: Spec,
-    pub request_schema: fn() -> Map<String, Value>,
-    pub response_schema: fn() -> Map<String, Value>,
-    parse: fn(Value) -> Result<Request, Failure>,
-}
+    /// Refuses what the daemon would refuse on `rig`, so that a suite's check can tell beforehand.
+    /// The arguments that name resources, and the permissions, are checked without this.
+    fn check_against(&self, _rig: &RigFile) -> Result<(), Failure> {
+        Ok(())
+    }
 
-macro_rules! operations {
-    ($($operation:ident),* $(,)?) => {
-        /// A parsed and checked call.
-        #[derive(Clone, Debug, Serialize)]
-        #[serde(untagged)]
-        pub enum Request {
-            $($operation($operation)),*
+    /// The resource that the arguments name for a call that needs a permission.
+    fn resource(&self) -> Option<&Name> {
+        None
+    }
+
+    /// The resource that the call acts on, which its permission must cover. By default that is the
+    /// one that it names, or else the rig's only one of its kind.
+    fn resource_in(&self, rig: &RigFile) -> Result<Name, Failure> {
+        match Self::SPEC.permission {
+            Some(permission) => rig.named_or_only(self.resource(), permission.covers()),
+            None => Ok(Name::rig()),
         }
+    }
 
-        pub static TOOLS: &[Tool] = &[$(Tool {
-            spec: $operation::SPEC,
-            request_schema: request_schema::<$operation>,
-            response_schema: schema::<<$operation as Operation>::Response>,
-            parse: |arguments| parse(arguments).map(Request::$operation),
-        }),*];
+    /// The permissions that these arguments need on that resource, beyond the operation's own.
+    fn further_permissions(&self) -> Vec<Permission> {
+        Vec::new()
+    }
 
-        impl Request {
-            pub const fn spec(&self) -> Spec {
-                match self {
-                    $(Self::$operation(_) => $operation::SPEC),*
-                }
-            }
+    /// Whether the call fails if the device misbehaves, which makes it an assertion of a test.
+    fn judges(&self) -> bool {
+        false
+    }
 
-            pub fn resource(&self) -> Option<&Name> {
-                match self {
-                    $(Self::$operation(operation) => operation.resource()),*
-                }
-            }
-
-            pub fn further_permissions(&self) -> Vec<Permission> {
-                match self {
-                    $(Self::$operation(operation) => operation.further_permissions()),*
-                }
-            }
-        }
-    };
-}
-
-operations![
-    RigStatus,
-    Timeline,
-    LastError,
-    LeaseAcquire,
-    LeaseRelease,
-    LeaseBreak,
-    RigStop,
-    CanRead,
-    CanSend,
-    UartRead,
-    UartWrite,
-    ListSignals,
-    SignalRead,
-    SignalSamples,
-    Expect,
-    SimStart,
-    SignalSet,
-    ChannelSet,
-    ChannelRead,
-    FaultInject,
-    FaultClear,
-    JobStop,
-    ProcessStart,
-    ProcessStop,
-    UdsRequest,
-    ProbeTarget,
-    ResetTarget,
-    ArtifactUpload,
-    FlashFirmware,
-    CaptureExport,
-    ListCaptures,
-    ListRigs,
-    GetRigConfig,
-    ListTests,
-    SaveSuite,
-    RunTestSuite,
-    GetRunSummary,
-    CancelRun,
-    ListRuns,
-    GetResults,
-    DescribeFailure,
-    GetSignalTrace,
-    GetRunReport,
-    OpenRun,
-    BeginTest,
-    NextTest,
-    EndTest,
-    CloseRun,
-    DebugStart,
-    DebugSetBreakpoint,
-    DebugListBreakpoints,
-    DebugContinue,
-    DebugStatus,
-    DebugHalt,
-    DebugStep,
-    DebugSymbolInfo,
-    DebugReadSymbol,
-    DebugDumpSymbol,
-    DebugClearBreakpoints,
-    DebugStop,
-    CanReplay,
-    CanLoad,
-    BusAudit,
-    ListSpecifications,
-    GetSpecification,
-    SaveSpecification,
-    DiscoverInstruments,
-    Measure,
-    MatchProduct,
-    ReadLitmus,
-    VerifySuite,
-    GetStrengthReport,
-    SetTrial,
-    QuerySteps,
-    QueryMeasurements,
-    ExportMeasurements,
-    ChannelHistory,
-    Metrics,
-    AuthorComponent,
-    GenerateTestSuite,
-    DetectCoverageGaps,
-    CreateProject,
-    ListProjects,
-    CreateBlock,
-    ListBlocks,
-    GetBlock,
-    CreateSuite,
-    ListSuites,
-    TriggerRun,
-    CreateSchedule,
-    ListSchedules,
-    DeleteSchedule,
-    DeleteSuite,
-    QuarantineCase,
-    ListQuarantine,
-    GetFlakeStats,
-    CompareRuns,
-    SearchHistory,
-    SearchConsole,
-    PollEvents,
-    ClaimEvent,
-    ResolveEvent,
-    AnalyzeComponent,
-];
-
-impl Tool {
-    pub fn named(name: &str) -> Result<&'static Self, Failure> {
-        let renamed = triage::OTHER_NAMES.iter().find(|(other, _)| *other == name);
-        let name = renamed.map_or(name, |(_, ours)| ours);
-        TOOLS.iter().find(|tool| tool.spec.name == name).ok_or_else(|| {
-            let names = || TOOLS.iter().map(|tool| tool.spec.name);
-            let guess = suggest::did_you_mean(name, names());
-            Failure::new(
-                ErrorType::UnknownTool,
-                format!("there is no tool {:?}{guess}", shortened(name, 64)),
-                format!("the tools are: {}", names().collect::<Vec<_>>().join(", ")),
-            )
-        })
+    /// The call as a step of a test makes it, if that differs. A read that judges looks back by
+    /// default, and would then pass on what an earlier test has left.
+    fn confined_to(&self, _test: TestCursors) -> Option<Self> {
+        None
     }
 }
 
-impl Request {
-    /// The token of a lease is no part of a request, so that it cannot reach the audit trail.
-    pub fn parse(tool: &str, mut arguments: Value) -> Result<Self, Failure> {
-        LeaseToken::take_from(&mut arguments)?;
-        (Tool::named(tool)?.parse)(arguments)
-    }
-
-    /// Whether it fails if the device misbehaves, which makes it an assertion of a test.
-    pub fn judges(&self) -> bool {
-        match self {
-            Self::Expect(_) | Self::BusAudit(_) => true,
-            Self::UdsRequest(it) => !rigd_diag::uds::service::suppresses_response(&it.bytes()),
-            Self::UartRead(UartRead { until, .. })
-            | Self::ResetTarget(ResetTarget { until, .. })
-            | Self::FlashFirmware(FlashFirmware { until, .. }) => until.is_some(),
-            Self::Measure(measure) => !measure.record_only,
-            Self::CanLoad(load) => load.response_id.is_some(),
-            _ => false,
-        }
-    }
+/// How far back the steps of a running test may look.
+#[derive(Clone, Copy, Debug)]
+pub struct TestCursors {
+    /// The position at which the attempt began.
+    pub start: Seq,
+    /// The position of its latest driving call, or the end of the text that it last waited for.
+    pub unread_text: Seq,
 }

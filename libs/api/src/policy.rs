@@ -19,9 +19,10 @@ pub fn check(rig: &RigFile, permission: Permission, resource: &Name) -> Result<(
     let refuse = |summary, remedy| Err(Failure::new(ErrorType::PermissionDenied, summary, remedy));
     let kind = permission.covers();
     if !rig.allows(permission, resource) {
-        let (on, grant) = match kind {
-            _ if resource.is_rig() => (String::new(), "true".to_owned()),
-            _ => (format!(" on {resource}"), format!("[\"{resource}\"]")),
+        let (on, grant) = if resource.is_rig() {
+            (String::new(), "true".to_owned())
+        } else {
+            (format!(" on {resource}"), format!("[\"{resource}\"]"))
         };
         return refuse(
             format!("the rig file does not allow {permission}{on}"),
@@ -29,7 +30,7 @@ pub fn check(rig: &RigFile, permission: Permission, resource: &Name) -> Result<(
         );
     }
     let listen_only =
-        |bus: &&Name| rig.can.get(*bus).is_some_and(|it| it.listen_only == Some(true));
+        |bus: &&Name| rig.can.get(*bus).is_some_and(|config| config.listen_only == Some(true));
     if let Some(bus) = sends_on(rig, permission, resource).filter(listen_only) {
         return Err(listens_only(bus));
     }

@@ -132,14 +132,14 @@ fn describe_tool(page: &mut String, tool: &Tool) {
         _ => format!(" --rig {example_rig}"),
     };
     let _ = writeln!(page, "\n\n```sh\nhilctl{rig} call {name} '{example}'\n```");
-    let result = (tool.response_schema)();
-    let same_result = TOOLS.iter().find(|other| (other.response_schema)() == result);
+    let result = tool.response_schema();
+    let same_result = TOOLS.iter().find(|other| other.response_schema() == result);
     let earlier = same_result.map(|first| first.spec.name).filter(|&first| first != name);
     for (title, schema, mark) in
-        [("Argument", tool.request_schema, "*"), ("Result", tool.response_schema, "")]
+        [("Argument", (tool.request_schema)(), "*"), ("Result", result, "")]
     {
         let mut rows = Vec::new();
-        field_rows(&schema(), "", mark, &mut rows);
+        field_rows(&schema, "", mark, &mut rows);
         if let Some(earlier) = earlier.filter(|_| title == "Result") {
             let _ = writeln!(page, "\nIts result is as that of `{earlier}`.");
         } else if !rows.is_empty() {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::ids::{EventId, RunId, RunRef, RunsRef, ScheduleId};
 pub use self::results::*;
-use crate::ops::ArtifactId;
+use crate::artifact::ArtifactId;
 
 /// The project of a run that names none.
 pub const DEFAULT_PROJECT: &str = "default";
@@ -41,7 +41,7 @@ impl RunStatus {
 pub enum Clock {
     #[default]
     Real,
-    /// That of a fresh instance of a fully virtual rig.
+    /// The clock of a fresh instance of a fully virtual rig.
     Simulated,
 }
 
@@ -59,12 +59,13 @@ pub enum GateMode {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SuiteFile {
-    /// Its path in the project, with `/`. It is only a name: rigd opens nothing.
+    /// The file's path in the project, with `/` between folders. It is only a name: rigd opens
+    /// nothing.
     pub path: String,
-    /// Its content.
+    /// The file's content.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
-    /// Its SHA-256 from artifact_upload, in place of `text`.
+    /// The file's SHA-256 from artifact_upload, in place of `text`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artifact: Option<ArtifactId>,
 }
@@ -80,11 +81,12 @@ pub struct DbcUsed {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunOrigin {
     pub project: String,
-    /// Of several suites, their names with commas between.
+    /// The suite's name. The names of several suites have commas between them.
     pub suite_name: String,
-    /// The name in the rig file.
+    /// The rig's name in the rig file.
     pub rig_id: String,
-    /// `rigd` for manifests, or the framework that reported it, such as `pytest`.
+    /// This is `rigd` for manifests, and else the framework that reported the run, such as
+    /// `pytest`.
     pub framework: String,
     /// Who started it.
     pub triggered_by: String,
@@ -96,29 +98,29 @@ pub struct RunOrigin {
     pub dbcs: Vec<DbcUsed>,
     /// The serial number of the unit under test.
     pub serial: Option<String>,
-    /// As it was given, or else that of its first measurement that has one.
+    /// The product as it was given, or else that of the run's first measurement that has one.
     pub product: Option<String>,
-    /// Such as `production`.
+    /// The phase of testing, such as `production`.
     pub phase: Option<String>,
     pub operator: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Totals {
-    /// The results so far. A test that is repeated has one for each time.
+    /// How many results there are so far. A test that is repeated has one for each time.
     pub total: u64,
     pub passed: u64,
     pub failed: u64,
     pub blocked: u64,
     pub errored: u64,
     pub skipped: u64,
-    /// Those of `passed` that needed a retry.
+    /// How many of `passed` needed a retry.
     pub flaky: u64,
-    /// Those of `failed` and `errored` that the quarantine or the ratchet excuses.
+    /// How many of `failed` and `errored` the quarantine or the ratchet excuses.
     pub excused: u64,
 }
 
-/// Whether a pipeline may go on.
+/// A run's verdict, which says whether a pipeline may go on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Gate {
     pub passed: bool,
@@ -132,20 +134,20 @@ pub struct Run {
     pub status: RunStatus,
     #[serde(flatten)]
     pub origin: RunOrigin,
-    /// In seconds since the Unix epoch, as are the next two.
+    /// When it was queued. This and the next two fields are in seconds since the Unix epoch.
     pub queued_at: f64,
     pub started_at: Option<f64>,
     pub completed_at: Option<f64>,
     pub duration_s: Option<f64>,
     #[serde(flatten)]
     pub totals: Totals,
-    /// `passed` over the results that were not skipped; null if there are none.
+    /// The share of `passed` among the results that were not skipped, or null if there are none.
     pub pass_rate: Option<f64>,
-    /// Null until the run is over.
+    /// The run's verdict, or null until the run is over.
     pub gate: Option<Gate>,
     /// Why it was not completed.
     pub problem: Option<String>,
-    /// The greatest of its tests' outcomes, or how it was stopped. Null if nothing ran.
+    /// The greatest of its tests' outcomes, or how it was stopped. It is null if nothing ran.
     pub outcome: Option<Outcome>,
     /// Whether it had the simulated clock, or measured with a virtual instrument.
     #[serde(default, rename = "virtual")]

@@ -102,7 +102,7 @@ pub enum Ask {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Follow {
-    /// Empty means all. Events of the whole rig always come.
+    /// The resources to follow, or none for all. Events of the whole rig always come.
     pub resources: Vec<Name>,
     pub start: Start,
     /// How long from now to go on; zero stops at the present, and `None` never stops.
@@ -162,7 +162,7 @@ impl<R: AsyncRead + Unpin> Receiver<R> {
         Self(FramedRead::new(reader, codec(limit)))
     }
 
-    /// The next message, or `None` if the other side has closed. Safe to cancel.
+    /// Returns the next message, or `None` if the other side has closed. It is safe to cancel.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
         let Some(frame) = self.0.next().await.transpose()? else { return Ok(None) };
         postcard::from_bytes(&frame)

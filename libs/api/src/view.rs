@@ -26,7 +26,7 @@ impl From<Origin> for Direction {
 /// A CAN frame, with python-can's field names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FrameView {
-    /// Seconds since the Unix epoch, by the bench's clock.
+    /// The time in seconds since the Unix epoch, by the bench's clock.
     pub timestamp: f64,
     /// The bus.
     pub channel: Name,
@@ -37,22 +37,22 @@ pub struct FrameView {
     pub error: bool,
     pub fd: bool,
     pub brs: bool,
-    /// `tx` if the rig sent it.
+    /// This is `tx` if the rig sent it.
     pub direction: Direction,
-    /// Hex.
+    /// The frame's bytes in hex.
     pub data: String,
     /// The length code on the wire.
     pub dlc: u8,
-    /// Present on an FD frame whose sender was error-passive.
+    /// This is present on an FD frame whose sender was error-passive.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub esi: bool,
     pub origin: Origin,
     /// Its position on the timeline.
     pub seq: Seq,
-    /// From can_read, if a DBC of the bus describes the frame.
+    /// The frame's message, if a DBC of the bus describes it. Only can_read gives this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// With `message`: the physical value of each signal that is in the frame.
+    /// The physical value of each signal of `message` that is in the frame.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signals: Option<Box<Map<String, Value>>>,
     /// What the value tables call those values, where they do.
@@ -63,7 +63,7 @@ pub struct FrameView {
     pub expected_length: Option<usize>,
 }
 
-/// `None` for NaN and infinity, which JSON does not have.
+/// Returns `None` for NaN and infinity, which JSON does not have.
 pub fn json_number(value: rigd_signals::Value) -> Option<Number> {
     match value {
         rigd_signals::Value::Signed(number) => Some(number.into()),
@@ -121,7 +121,7 @@ pub struct UartView {
     /// When the first of the bytes was read or written, in seconds since the Unix epoch.
     pub timestamp: f64,
     pub port: Name,
-    /// `tx` if the rig wrote them.
+    /// This is `tx` if the rig wrote them.
     pub direction: Direction,
     pub text: String,
     /// The exact bytes, present when they are not UTF-8.
@@ -150,11 +150,11 @@ pub struct GapView {
     /// The bus or port, or `rig` for all of them.
     pub resource: Name,
     pub cause: GapCause,
-    /// Seconds since the Unix epoch.
+    /// When the gap began, in seconds since the Unix epoch.
     pub from: f64,
-    /// Null while the gap lasts.
+    /// When the gap ended, or null while it lasts.
     pub to: Option<f64>,
-    /// Frames or bytes lost; null where that is not known.
+    /// How many frames or bytes were lost, or null where that is not known.
     pub lost: Option<u64>,
 }
 
@@ -230,7 +230,7 @@ pub enum OutcomeView {
 /// An entry of the audit trail.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ActionView {
-    /// Seconds since the Unix epoch.
+    /// The time in seconds since the Unix epoch.
     pub timestamp: f64,
     pub resource: Name,
     pub tool: String,
@@ -248,13 +248,13 @@ pub struct ActionView {
 /// A channel was set, or was found with another value than before.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ChannelView {
-    /// Seconds since the Unix epoch.
+    /// The time in seconds since the Unix epoch.
     pub timestamp: f64,
     /// The channel.
     pub resource: Name,
     pub value: ChannelValue,
     pub unit: Option<String>,
-    /// `rig` if it was set, and `device` if it was read.
+    /// This is `rig` if the channel was set, and `device` if it was read.
     pub origin: Origin,
     pub seq: Seq,
 }
@@ -264,7 +264,7 @@ pub struct ChannelView {
 pub struct ClockView {
     /// The new time, in seconds since the Unix epoch.
     pub timestamp: f64,
-    /// Seconds; negative is backwards.
+    /// The step in seconds, which is negative if the clock went back.
     pub step: f64,
     pub seq: Seq,
 }

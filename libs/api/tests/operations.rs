@@ -2,13 +2,21 @@ mod python_client;
 
 use std::path::Path;
 
-use rigd_api::ops::{Request, TOOLS, Tool, Toolset};
+use rigd_api::ops::{ClientRequest, LocalFile, Request, Side, TOOLS, Tool, Toolset};
 use rigd_api::reference;
-use rigd_base::ErrorType;
+use rigd_base::{ErrorType, Failure};
 use serde_json::{Value, json};
 
+/// Parses a call on the side that carries it out. Only a call of the daemon's is a `Request`.
+fn parse(tool: &str, arguments: Value) -> Result<Option<Request>, Failure> {
+    match Tool::named(tool)?.spec.side {
+        Side::Daemon => Request::parse(tool, arguments).map(Some),
+        Side::Client => ClientRequest::parse(tool, arguments).map(|_| None),
+    }
+}
+
 fn refusal(tool: &str, arguments: Value) -> String {
-    let failure = Request::parse(tool, arguments).unwrap_err();
+    let failure = parse(tool, arguments).unwrap_err();
     assert_eq!(failure.error_type, ErrorType::InvalidArgument);
     failure.summary
 }
@@ -42,13 +50,34 @@ fn every_tool_suits_strict_mcp_clients() {
 fn every_example_parses_and_an_unknown_argument_does_not() {
     for tool in TOOLS {
         let mut arguments: Value = serde_json::from_str(tool.spec.example).unwrap();
-        let request = Request::parse(tool.spec.name, arguments.clone()).unwrap();
-        assert!(request.resource().is_none() || tool.spec.permission.is_some());
+        let request = parse(tool.spec.name, arguments.clone()).unwrap();
+        let resource = request.as_ref().and_then(Request::resource);
+        assert!(resource.is_none() || tool.spec.permission.is_some());
         for value in [json!(1), Value::Null] {
             arguments["surprise"] = value;
             assert!(refusal(tool.spec.name, arguments.clone()).contains("unknown key `surprise`"));
         }
     }
+}
+
+#[test]
+fn the_arguments_that_a_declaration_names_exist() {
+    for Tool { spec, request_schema } in TOOLS {
+        let schema = request_schema();
+        let takes = |argument| schema["properties"].get(argument).is_some();
+        let takes_file = spec.local_file == Some(LocalFile::Artifact);
+        assert_eq!(takes_file, takes("artifact"), "{}", spec.name);
+        if let Some(shorthand) = spec.shorthand {
+            assert!(takes(shorthand) || (takes_file && shorthand == "path"), "{}", spec.name);
+        }
+    }
+}
+
+#[test]
+fn the_daemon_sends_a_call_of_the_clients_back() {
+    let failure = Request::parse("list_tests", json!({})).unwrap_err();
+    assert_eq!(failure.error_type, ErrorType::UnknownTool);
+    assert_eq!(failure.summary, "list_tests is a tool of hilctl, not of rigd");
 }
 
 #[test]

@@ -1,20 +1,23 @@
 //! Finding a component's signals in its source.
 
 use rigd_base::Failure;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Spec};
+
 pub use rigd_base::contract::{ComponentAnalysis, ConfidenceSummary}; // SHIM
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AnalyzeComponent {
-    /// The component: a C or C++ file, or a folder of them.
+    /// The component's C or C++ file, or a folder of such files.
     pub source_path: String,
-    /// What to call it, such as "BrakeController".
+    /// The component's name, such as "BrakeController".
     pub component_name: String,
-    /// DBC files, besides those of `rig_toml_path`. With neither, the rig's are used.
+    /// DBC files to use besides those of `rig_toml_path`. If neither is given, the rig's DBCs are
+    /// used.
     #[serde(default)]
     pub dbc_paths: Vec<String>,
     /// A rig file whose DBCs to use.
@@ -27,32 +30,32 @@ pub struct AnalyzeComponent {
     /// Macros of the build, as NAME or NAME=VALUE.
     #[serde(default)]
     pub defines: Vec<String>,
-    /// Has no effect: the analysis asks no model.
+    /// This has no effect, because the analysis asks no model.
     pub ai_provider: Option<String>,
-    /// Where to write the contract. Default contracts/COMPONENT.json.
+    /// The file to write the contract to. The default is contracts/COMPONENT.json.
     pub output_path: Option<String>,
-    /// Replace that file even if somebody has edited it. Default false.
+    /// Replace the contract's file even if somebody has edited it. The default is false.
     #[serde(default)]
     pub overwrite: bool,
-    /// Write nothing. Default false.
+    /// Write nothing. The default is false.
     #[serde(default)]
     pub dry_run: bool,
 }
 
 impl AnalyzeComponent {
     pub const LONGEST_NAME: usize = 128;
-    /// Of `dbc_paths`, `dependencies` and `defines`, each.
+    /// The most entries that each of `dbc_paths`, `dependencies` and `defines` may have.
     pub const LONGEST_LIST: usize = 256;
 }
 
 impl Operation for AnalyzeComponent {
-    const SPEC: Spec = Spec::authoring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Authoring,
         "analyze_component",
         "Find the DBC signals that a C or C++ component reads and writes, each with its file, line \
          and confidence, and write them as its contract. Only hilctl serves this tool.",
         r#"{"source_path": "rigs/brake-controller/brake_controller.c", "component_name": "BrakeController", "dbc_paths": ["rigs/brake-controller/brake.dbc"], "dry_run": true}"#,
-    )
-    .recording();
+    ).in_client().recording();
     type Response = ComponentAnalysis;
 
     fn check(&self) -> Result<(), Failure> {

@@ -1,58 +1,69 @@
 //! The arguments of a call as JSON: their schema, and parsing them.
+//!
+//! The generic functions here are compiled for each operation, so they leave all that they can to
+//! plain ones.
 
 use rigd_base::text::{printable, shortened};
 use rigd_base::{Failure, json, suggest};
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{LeaseToken, Operation, Spec};
 
-pub(super) fn parse<T: Operation>(arguments: Value) -> Result<T, Failure> {
-    let Spec { name, example, .. } = T::SPEC;
-    let remedy = format!("a call that works looks like {example}");
-    let operation: T = parse_arguments(name, &remedy, arguments)?;
+pub(super) fn parse<T: Operation>(mut arguments: Value) -> Result<T, Failure> {
+    LeaseToken::take_from(&mut arguments)?;
+    let operation: T = parse_arguments(T::SPEC.name, &T::SPEC.remedy(), arguments)?;
     operation.check()?;
     Ok(operation)
 }
 
-/// The arguments of the tool `name`, or a refusal that names the one that is wrong.
+/// Parses the arguments of the tool `name`. A refusal names the argument that is wrong.
 pub fn parse_arguments<T: DeserializeOwned + JsonSchema>(
     name: &str,
     remedy: &str,
-    mut arguments: Value,
+    arguments: Value,
 ) -> Result<T, Failure> {
+    let given = given_arguments(arguments, schema::<T>)
+        .ok_or_else(|| refusal(name, remedy, "the arguments must be a JSON object"))?;
+    serde_path_to_error::deserialize(given).map_err(|error| refusal(name, remedy, &explain(&error)))
+}
+
+/// Returns the arguments as an object that is ready for serde, or `None` if they are no object.
+fn given_arguments(mut arguments: Value, schema: fn() -> Map<String, Value>) -> Option<Value> {
     json::shorten_numbers(&mut arguments);
-    let refuse = |problem: &str| {
-        Failure::invalid_argument(
-            format!("{name}: {}", printable(&shortened(problem, 600))),
-            remedy,
-        )
-    };
     let mut fields = match arguments {
         Value::Object(fields) => fields,
         Value::Null => Map::new(),
-        _ => return Err(refuse("the arguments must be a JSON object")),
+        _ => return None,
     };
-    // Agents often fill the optional arguments that they do not use with null.
-    let known = fields.values().any(Value::is_null).then(schema::<T>);
-    fields.retain(|key, value| {
-        !value.is_null()
-            || known.as_ref().is_some_and(|schema| schema["properties"].get(key).is_none())
-    });
-    serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
-        let problem = suggest::improve(&error.inner().to_string());
-        match error.path().to_string().as_str() {
-            path if path == "." || problem.starts_with("unknown key") => refuse(&problem),
-            path => refuse(&format!("`{path}`: {problem}")),
-        }
-    })
+    // Agents often fill the optional arguments that they do not use with null. An unknown argument
+    // stays, so that it is refused.
+    if fields.values().any(Value::is_null) {
+        let schema = schema();
+        fields.retain(|key, value| !value.is_null() || schema["properties"].get(key).is_none());
+    }
+    Some(Value::Object(fields))
 }
 
-pub(super) fn request_schema<T: Operation>() -> Map<String, Value> {
-    let mut schema = schema::<T>();
-    if !T::SPEC.only_reads() {
+fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> String {
+    let problem = suggest::improve(&error.inner().to_string());
+    let path = error.path().to_string();
+    if path == "." || problem.starts_with("unknown key") {
+        return problem;
+    }
+    format!("`{path}`: {problem}")
+}
+
+fn refusal(tool: &str, remedy: &str, problem: &str) -> Failure {
+    Failure::invalid_argument(format!("{tool}: {}", printable(&shortened(problem, 600))), remedy)
+}
+
+/// Adds the argument `lease` to the schema of an operation that does more than read.
+pub(super) fn with_lease(spec: &Spec, mut schema: Map<String, Value>) -> Map<String, Value> {
+    if !spec.only_reads() {
         schema["properties"][LeaseToken::ARGUMENT] = serde_json::json!({
             "description": "The token from lease_acquire, if you hold the lease.",
             "type": "string",
@@ -61,17 +72,22 @@ pub(super) fn request_schema<T: Operation>() -> Map<String, Value> {
     schema
 }
 
-/// A self-contained schema with a plain object at its root: some clients accept nothing else.
+/// Makes a self-contained schema with a plain object at its root: some clients accept nothing else.
 pub fn schema<T: JsonSchema>() -> Map<String, Value> {
-    let settings = SchemaSettings::draft2020_12().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    let mut schema = settings.into_generator().into_root_schema_for::<T>();
-    schemars::transform::Transform::transform(
-        &mut schemars::transform::RecursiveTransform(drop_number_format),
-        &mut schema,
-    );
+    plain_schema(T::json_schema)
+}
+
+fn plain_schema(describe: fn(&mut SchemaGenerator) -> Schema) -> Map<String, Value> {
+    let settings =
+        SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    let mut generator = settings.into_generator();
+    let mut schema = describe(&mut generator);
+    // Only a type that contains itself cannot be inlined.
+    let definitions = generator.take_definitions(false);
+    if !definitions.is_empty() {
+        schema.insert("$defs".to_owned(), definitions.into());
+    }
+    RecursiveTransform(drop_number_format).transform(&mut schema);
     let mut root = std::mem::take(schema.ensure_object());
     root.shift_remove("title");
     root.shift_remove("description");
@@ -80,6 +96,6 @@ pub fn schema<T: JsonSchema>() -> Map<String, Value> {
 }
 
 /// `uint64` and its kin are not JSON Schema formats, and strict validators refuse them.
-fn drop_number_format(schema: &mut schemars::Schema) {
+fn drop_number_format(schema: &mut Schema) {
     schema.remove("format");
 }

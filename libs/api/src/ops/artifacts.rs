@@ -1,100 +1,22 @@
-use std::borrow::Cow;
-use std::fmt;
-use std::str::FromStr;
-
-use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use rigd_base::text::shortened;
 use rigd_base::{Failure, limits};
-use rigd_rigfile::ResourceKind;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use rigd_rigfile::{ResourceKind, Toolset};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::{Operation, Spec, check_at_most};
-
-/// The SHA-256 of a file, in hex.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ArtifactId(pub [u8; 32]);
-
-impl FromStr for ArtifactId {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let mut digest = [0; 32];
-        hex::decode_to_slice(text.trim(), &mut digest).map(|()| Self(digest)).map_err(|_| {
-            format!(
-                "{:?} is not a SHA-256 of 64 hex digits, as artifact_upload returns it \
-                 (through hilctl, give a file as `path`)",
-                shortened(text, 80)
-            )
-        })
-    }
-}
-
-impl fmt::Display for ArtifactId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
-    }
-}
-
-/// Bytes as base64. Line breaks and missing padding are taken as they come.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Base64(pub Vec<u8>);
-
-impl FromStr for Base64 {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let digits: String = text.split_ascii_whitespace().collect();
-        let bytes = STANDARD_NO_PAD.decode(digits.trim_end_matches('='));
-        bytes.map(Self).map_err(|cause| format!("it is not base64: {cause}"))
-    }
-}
-
-impl fmt::Display for Base64 {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&STANDARD.encode(&self.0))
-    }
-}
-
-macro_rules! as_string {
-    ($($type:ident),*) => {$(
-        impl Serialize for $type {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> Deserialize<'de> for $type {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-            }
-        }
-
-        impl JsonSchema for $type {
-            fn schema_name() -> Cow<'static, str> {
-                stringify!($type).into()
-            }
-
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!({"type": "string"})
-            }
-        }
-    )*};
-}
-
-as_string!(ArtifactId, Base64);
+use super::checks::check_at_most;
+use super::{ArtifactId, Base64, LocalFile, Operation, Spec};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ArtifactUpload {
-    /// The file's name, such as "app.elf". That of a raw binary must end in ".bin".
+    /// The file's name, such as "app.elf". The name of a raw binary must end in ".bin".
     pub name: String,
-    /// The file or a piece of it, as base64: at most 512 KiB before encoding. With none, the result
-    /// tells how much of `sha256` the rig has.
+    /// The file or a piece of it, as base64, of at most 512 KiB before encoding. Without it, the
+    /// result tells how much of `sha256` the rig has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Base64>,
-    /// Where this piece begins in the file: the last result's `received`. Default 0.
+    /// Where this piece begins in the file, which is the last result's `received`. The default is
+    /// 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u64>,
     /// The length of the whole file. Every piece needs it.
@@ -116,32 +38,36 @@ pub struct Uploaded {
     pub received: u64,
     /// The file's name.
     pub name: String,
-    /// `elf`, `hex`, `bin`, a log's format such as `blf`, or `text`; null until it is complete.
+    /// The file's format: `elf`, `hex`, `bin`, a log's format such as `blf`, or `text`. It is null
+    /// until the file is complete.
     pub format: Option<String>,
     /// What an ELF was built for, such as `arm` or `riscv`.
     pub architecture: Option<String>,
-    /// How many bytes it puts in the chip; null for a log, and until it is complete.
+    /// How many bytes the file puts in the chip. It is null for a log, and until the file is
+    /// complete.
     pub load_size: Option<u64>,
-    /// Where it puts them: the first 64 pieces. A raw binary does not tell.
+    /// The first 64 pieces of memory that the file fills. A raw binary does not tell.
     pub segments: Vec<LoadedSegment>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LoadedSegment {
-    /// In hex, such as "0x08000000".
+    /// The address in hex, such as "0x08000000".
     pub address: String,
-    /// In bytes.
+    /// The size in bytes.
     pub size: u64,
 }
 
 impl Operation for ArtifactUpload {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "artifact_upload",
         "Give the rig a firmware file (ELF, Intel HEX or raw binary), a CAN log, or a suite's .yaml \
          or .dbc. It is kept under its SHA-256, which other tools take as `artifact`. Nothing is flashed.",
         r#"{"name": "word.hex", "data": "OjA0MDAwMDAwREVBREJFRUZDNAo6MDAwMDAwMDFGRgo="}"#,
-    )
-    .on(ResourceKind::Target);
+    ).on(ResourceKind::Target)
+// The toolset `bus` takes logs, also on a rig that has nothing to flash.
+.also_listed_in(Toolset::Bus).with_local_file(LocalFile::Upload).no_step("give the file as `path` to the step that uses it").upkeep();
     type Response = Uploaded;
 
     fn check(&self) -> Result<(), Failure> {
@@ -152,10 +78,12 @@ impl Operation for ArtifactUpload {
         let whole = self.data.is_some()
             && self.offset.unwrap_or(0) == 0
             && self.size.is_none_or(|size| size == end);
-        let problem = match self.size {
-            Some(size) if end > size => format!("this piece ends at {end}, and `size` is {size}"),
-            _ if whole || (self.size.is_some() && self.sha256.is_some()) => return Ok(()),
-            _ => "this is not a whole file, so it needs `size` and `sha256`".to_owned(),
+        let problem = if let Some(size) = self.size.filter(|&size| end > size) {
+            format!("this piece ends at {end}, and `size` is {size}")
+        } else if whole || (self.size.is_some() && self.sha256.is_some()) {
+            return Ok(());
+        } else {
+            "this is not a whole file, so it needs `size` and `sha256`".to_owned()
         };
         Err(Failure::invalid_argument(
             format!("artifact_upload: {problem}"),

@@ -1,25 +1,24 @@
-//! From a component's source to a suite that is known to pass and to be able to fail.
+//! Making a suite for a component's source that is known to pass and to be able to fail.
 
 use rigd_base::{Failure, limits};
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    AiProvider, AnalyzeComponent, Operation, Spec, SuiteFormat, VerifySuite, check_at_most,
-    check_count,
-};
+use super::checks::{check_at_most, check_count, check_suite_name};
+use super::{AiProvider, AnalyzeComponent, Operation, Spec, SuiteFormat, VerifySuite};
 use crate::runs::Clock;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AuthorComponent {
-    /// The component: a C or C++ file, or a folder of them.
+    /// The component's C or C++ file, or a folder of such files.
     pub source_path: String,
-    /// What to call it, such as "BrakeController".
+    /// The component's name, such as "BrakeController".
     pub component_name: String,
-    /// A rig file with only in-process virtual drivers. Default: the rig that hilctl uses.
+    /// A rig file with only in-process virtual drivers. The default is the rig that hilctl uses.
     pub rig_toml_path: Option<String>,
-    /// DBC files. Default: the rig's.
+    /// The DBC files to use. By default the rig's are used.
     #[serde(default)]
     pub dbc_paths: Vec<String>,
     /// The firmware's folder, to follow calls and shared variables into.
@@ -30,23 +29,26 @@ pub struct AuthorComponent {
     /// Macros of the build, as NAME or NAME=VALUE.
     #[serde(default)]
     pub defines: Vec<String>,
-    /// Default "tests/suites".
+    /// The folder to write the suite into. The default is "tests/suites".
     pub output_dir: Option<String>,
-    /// Default: the component's name in snake case, and "_contract".
+    /// The suite's name. The default is the component's name in snake case, followed by
+    /// "_contract".
     pub suite_name: Option<String>,
-    /// Default "native", which is YAML.
+    /// The framework to write the tests for. The default is "native", which is YAML.
     pub framework: Option<SuiteFormat>,
-    /// The text of your own YAML suite, in place of the observed one. It passes the same gates.
+    /// The text of your own YAML suite, in place of the observed one. It must pass the same checks.
     pub draft: Option<String>,
-    /// Sends the source to that service, which drafts and repairs. Default: nothing is sent.
+    /// Send the source to this service, which drafts and repairs the suite. By default nothing is
+    /// sent.
     pub ai_provider: Option<AiProvider>,
-    /// How often the provider may repair a draft, before the observed suite is taken. Default 2.
+    /// How often the provider may repair a draft, before the observed suite is taken. The default
+    /// is 2.
     pub max_repair_rounds: Option<usize>,
-    /// The least score under mutation with which a suite is written. Default 0.9.
+    /// The least score under mutation with which a suite is written. The default is 0.9.
     pub min_score: Option<f64>,
-    /// The most mutations to run. Default 20, or all (up to 1000) on the simulated clock.
+    /// The most mutations to run. The default is 20, or all (up to 1000) on the simulated clock.
     pub max_runs: Option<usize>,
-    /// Replace a suite of this name, and a contract that somebody has edited. Default false.
+    /// Replace a suite of this name, and a contract that somebody has edited. The default is false.
     #[serde(default)]
     pub overwrite: bool,
 }
@@ -65,15 +67,15 @@ pub enum AuthoringStage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Generator {
-    /// From the responses that were observed, with no model.
+    /// The suite was made from the responses that were observed, with no model.
     Static,
-    /// The provider's draft.
+    /// The suite is the provider's draft.
     Ai,
-    /// The caller's.
+    /// The suite is the caller's draft.
     Draft,
 }
 
-/// Of the tests that are enabled.
+/// How the enabled tests fared with no mutation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Baseline {
     pub total: usize,
@@ -87,9 +89,9 @@ pub struct ComponentAuthored {
     pub framework: SuiteFormat,
     /// The manifest, which `hilctl run` takes.
     pub yaml_path: String,
-    /// Null unless the tests are for pytest.
+    /// The file of the tests, or null unless they are for pytest.
     pub py_path: Option<String>,
-    /// Null unless they are for Robot.
+    /// The file of the tests, or null unless they are for Robot.
     pub robot_path: Option<String>,
     pub contract_path: String,
     pub generator: Generator,
@@ -97,7 +99,7 @@ pub struct ComponentAuthored {
     pub fallback_reason: Option<String>,
     /// The tests that passed the baseline.
     pub test_functions: Vec<String>,
-    /// Those that are disabled until somebody has said what to expect.
+    /// The tests that are disabled until somebody has said what to expect.
     pub review_tests: Vec<String>,
     pub baseline: Baseline,
     /// How often the provider was asked to repair.
@@ -115,7 +117,7 @@ impl AuthorComponent {
     pub const MOST_REPAIRS: usize = 10;
     pub const USUAL_SCORE: f64 = 0.9;
 
-    /// It writes nothing.
+    /// The request for the component's analysis, which writes nothing.
     pub fn analysis(&self) -> AnalyzeComponent {
         let Self {
             source_path, component_name, dbc_paths, repo_root, dependencies, defines, ..
@@ -134,30 +136,21 @@ impl AuthorComponent {
 }
 
 impl Operation for AuthorComponent {
-    const SPEC: Spec = Spec::authoring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Authoring,
         "author_component",
         "Write a verified suite for a C or C++ component: analyze it, drive its inputs on the rig, \
          turn the responses into tests of today's behaviour (or take your `draft`), pass the \
          baseline, verify by mutation, and only then write. On the real clock it takes minutes. \
          A failure names its `stage`.",
         r#"{"source_path": "rigs/brake-controller/brake_controller.c", "component_name": "BrakeController"}"#,
-    )
-    .recording();
+    ).in_client().recording();
     type Response = ComponentAuthored;
 
     fn check(&self) -> Result<(), Failure> {
         self.analysis().check()?;
-        if let Some(name) = self.suite_name.as_deref().map(str::trim).filter(|it| !it.is_empty()) {
-            check_at_most("the length of `suite_name`", name.len(), 64)?;
-            let is_allowed = |it: char| it.is_ascii_alphanumeric() || "_- ".contains(it);
-            if !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_allowed) {
-                return Err(Failure::invalid_argument(
-                    format!(
-                        "`suite_name` is {name:?}, and must be of letters, digits, `_` and `-`"
-                    ),
-                    "give a name such as \"brake_contract\"; `output_dir` names the folder",
-                ));
-            }
+        if let Some(name) = self.suite_name.as_deref().filter(|name| !name.trim().is_empty()) {
+            check_suite_name(name, "brake_contract")?;
         }
         if let Some(score) = self.min_score.filter(|score| !(0.0..=1.0).contains(score)) {
             let summary = format!("`min_score` is {score}, and must be from 0 to 1");

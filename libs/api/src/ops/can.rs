@@ -4,13 +4,14 @@ use rigd_base::text::{printable, shortened};
 use rigd_base::values::{Hex, IdFilter, IdNumber, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{CanFrame, CanId, FrameFormat, Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind};
+use rigd_rigfile::{Permission, ResourceKind, Toolset};
 use rigd_signals::catalog::Catalog;
 use rigd_signals::{EncodeError, Setting, SignalValue};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
+use super::checks::{check_at_most, check_count, check_one_start, check_wait};
+use super::{Anchor, Operation, Spec};
 use crate::view::{FrameView, GapView};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -18,16 +19,16 @@ use crate::view::{FrameView, GapView};
 pub struct CanRead {
     /// The bus, as rig_status names it.
     pub bus: Name,
-    /// How far to look back, such as "2s". With no `since` or `cursor`: one second, or from now
-    /// on if there is a `wait`.
+    /// How far to look back, such as "2s". With no `since` or `cursor`, the read covers the last
+    /// second, or starts now if there is a `wait`.
     pub since: Option<Span>,
     /// Go on from an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// How long to wait for a first matching frame if there is none yet.
     pub wait: Option<Span>,
-    /// The most frames to return, oldest first. Default 200.
+    /// The most frames to return, oldest first. The default is 200.
     pub limit: Option<usize>,
-    /// Only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
+    /// Take only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
     #[serde(default)]
     pub ids: Vec<IdFilter>,
 }
@@ -38,21 +39,23 @@ pub struct CanFrames {
     pub frames: Vec<FrameView>,
     /// Spans of this read in which frames may be missing.
     pub gaps: Vec<GapView>,
-    /// True if there is more to read from `cursor` already.
+    /// Whether there is more to read from `cursor` already.
     pub truncated: bool,
     /// Where the next read goes on.
     pub cursor: Seq,
 }
 
 impl Operation for CanRead {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "can_read",
         "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC. \
          Reading consumes nothing. \
          Pass the cursor of can_send to see what followed it.",
         r#"{"bus": "can0", "since": "1s", "ids": ["0x100"], "limit": 10}"#,
     )
-    .on(ResourceKind::Can);
+    .on(ResourceKind::Can)
+    .shorthand("bus");
     type Response = CanFrames;
 
     fn check(&self) -> Result<(), Failure> {
@@ -68,38 +71,38 @@ impl Operation for CanRead {
 pub struct CanSend {
     /// The bus, as rig_status names it.
     pub bus: Name,
-    /// An integer or "0x…". Give this or `message`.
+    /// The frame's id, as an integer or "0x…". Give this or `message`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<IdNumber>,
     /// A message of the bus's DBC, which then decides the id, length and format.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// With `message`: a physical value or a label for each signal. Others take their start values,
-    /// or the counter and checksum that the rig file declares.
+    /// A physical value or a label for each signal of `message`. The other signals take their start
+    /// values, or the counter and checksum that the rig file declares.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub signals: BTreeMap<String, SignalValue>,
-    /// Hex such as "01a2ff": up to 8 bytes, or 64 with `fd`.
+    /// The frame's bytes in hex, such as "01a2ff". A frame has up to 8 bytes, or 64 with `fd`.
     #[serde(default)]
     pub data: Hex,
-    /// A 29-bit id.
+    /// Whether the id has 29 bits.
     #[serde(default)]
     pub extended: bool,
-    /// A CAN FD frame.
+    /// Whether it is a CAN FD frame.
     #[serde(default)]
     pub fd: bool,
     /// Send the data of an FD frame at the data bitrate.
     #[serde(default)]
     pub brs: bool,
-    /// A remote frame, which has no data.
+    /// Whether it is a remote frame, which has no data.
     #[serde(default)]
     pub remote: bool,
     /// The length that a remote frame asks for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dlc: Option<u8>,
-    /// Send the frame this many times, as fast as the bus takes it. Default 1.
+    /// Send the frame this many times, as fast as the bus takes it. The default is 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u32>,
-    /// How long the bus may make no progress before the call fails. Default "1s".
+    /// How long the bus may make no progress before the call fails. The default is "1s".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Span>,
 }
@@ -109,10 +112,10 @@ pub struct CanSent {
     pub summary: String,
     /// How many frames were seen on the bus.
     pub sent: u32,
-    /// With `message`: the bytes that its signals came to, in hex.
+    /// The bytes that the signals of `message` came to, in hex.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub data: Option<String>,
-    /// The position just before the first frame: read from it to see what followed.
+    /// The position just before the first frame. Read from it to see what followed.
     pub cursor: Seq,
 }
 
@@ -138,9 +141,20 @@ impl CanSend {
 
     /// The call that sends `message` once.
     pub fn by_name(bus: Name, message: String, signals: BTreeMap<String, SignalValue>) -> Self {
-        let (id, data, extended, fd, brs, remote, dlc, count, timeout) = Default::default();
-        let message = Some(message);
-        Self { bus, id, message, signals, data, extended, fd, brs, remote, dlc, count, timeout }
+        Self {
+            bus,
+            id: None,
+            message: Some(message),
+            signals,
+            data: Hex::default(),
+            extended: false,
+            fd: false,
+            brs: false,
+            remote: false,
+            dlc: None,
+            count: None,
+            timeout: None,
+        }
     }
 
     /// The frame that the call describes, by `id` or by `message`.
@@ -158,7 +172,8 @@ impl CanSend {
         found.message.encode(&settings).map_err(|error| {
             let mut summary = format!("cannot send {}: {error}", found.message.name);
             if let EncodeError::UnknownLabel { signal, .. } = &error {
-                let choices = found.signal(signal).into_iter().flat_map(|it| &it.signal.choices);
+                let choices =
+                    found.signal(signal).into_iter().flat_map(|found| &found.signal.choices);
                 let labels: Vec<&str> = choices.map(|(_, label)| label.as_str()).collect();
                 if !labels.is_empty() {
                     summary += &format!(" ({})", labels.join(", "));
@@ -171,10 +186,10 @@ impl CanSend {
         })
     }
 
-    /// For an FD frame on a bus that cannot carry it.
+    /// The refusal of an FD frame on a bus that cannot carry it.
     pub fn fd_refusal(&self) -> Failure {
-        let (bus, classic) =
-            (&self.bus, if self.message.is_some() { "mend the DBC" } else { "leave out `fd`" });
+        let bus = &self.bus;
+        let classic = if self.message.is_some() { "mend the DBC" } else { "leave out `fd`" };
         Failure::invalid_argument(
             format!("{bus} carries classic CAN only, and this is an FD frame"),
             format!("{classic}, or set `fd = true` and `data_bitrate` under [can.{bus}]"),
@@ -244,7 +259,8 @@ impl CanSend {
 }
 
 impl Operation for CanSend {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "can_send",
         "Send a CAN frame, by id and data or by message and signals, and wait until it has been \
          seen on the bus. \
@@ -252,7 +268,9 @@ impl Operation for CanSend {
         r#"{"bus": "can0", "id": "0x123", "data": "01a2ff"}"#,
     )
     .on(ResourceKind::Can)
-    .needing(Permission::CanWrite);
+    .driving(Permission::CanWrite)
+    .anchored(Anchor::AtFirstEvent)
+    .shorthand("bus");
     type Response = CanSent;
 
     fn resource(&self) -> Option<&Name> {

@@ -3,34 +3,40 @@ use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use rigd_logfiles::Format;
-pub use rigd_logfiles::Format as ExportFormat; // SHIM
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Problem, Spec, check_at_most, check_count, check_one_start};
+use super::checks::{check_at_most, check_count, check_one_start};
+use super::{InTrial, LocalFile, Operation, Problem, Spec};
 use crate::view::GapView;
+
+pub use rigd_logfiles::Format as ExportFormat; // SHIM
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CaptureExport {
-    /// In place of history, a capture that a trigger or a test kept: its id, or a trigger's name for its latest.
+    /// Export a capture that a trigger or a test kept, in place of the recording. Give its id, or a
+    /// trigger's name for its latest capture.
     pub capture: Option<String>,
-    /// Start this long ago, such as "1m". With no `since`, `cursor` or `capture`: ten seconds before the end.
+    /// Start this long ago, such as "1m". With no `since`, `cursor` or `capture`, the export starts
+    /// ten seconds before its end.
     pub since: Option<Span>,
     /// Start at an earlier result's cursor.
     pub cursor: Option<Seq>,
-    /// Stop this long ago. Default: at the present.
+    /// Stop this long ago. By default the export stops at the present.
     pub end: Option<Span>,
     /// Stop before this position, in place of `end`.
     pub end_cursor: Option<Seq>,
-    /// Only these buses and ports. Default: all.
+    /// Export only these buses and ports. The default is all.
     #[serde(default)]
     pub resources: Vec<Name>,
-    /// Default: the one that the extension of `path` names, or candump if there is no `path`.
+    /// The log's format. The default is the one that the extension of `path` names, or candump if
+    /// there is no `path`.
     pub format: Option<Format>,
-    /// Only through hilctl: a new file in the project, which gets the whole export.
+    /// A new file in the project, which gets the whole export. Only hilctl takes this argument.
     pub path: Option<String>,
-    /// With no `path`: the most events in this result. Default 1000.
+    /// The most events in the result of a call with no `path`. The default is 1000.
     pub limit: Option<usize>,
 }
 
@@ -41,24 +47,26 @@ pub struct Exported {
     /// The file that was written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
-    /// With no `path`: a whole log, in a text format.
+    /// The whole log, if its format is text and the call had no `path`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
-    /// With no `path`: a whole log, in a binary format.
+    /// The whole log, if its format is binary and the call had no `path`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub content_base64: Option<String>,
-    /// The size of the log.
+    /// The size of the log in bytes.
     pub bytes: u64,
     pub frames: u64,
-    /// Bytes of serial ports in this stretch. The summary says so if the format leaves them out.
+    /// How many bytes of serial ports this stretch has. The summary says so if the format leaves
+    /// them out.
     pub serial_bytes: u64,
-    /// Spans of this stretch in which data may be missing; the first 1000.
+    /// The first 1000 spans of this stretch in which data may be missing.
     pub gaps: Vec<GapView>,
-    /// True if there is more: call again with `cursor` and `end_cursor`, or `cursor` and `capture`.
+    /// Whether there is more. If so, call again with `cursor` and `end_cursor`, or with `cursor`
+    /// and `capture`.
     pub truncated: bool,
     /// Where the next export goes on.
     pub cursor: Seq,
-    /// Where the stretch of history ends. Null for a kept capture.
+    /// Where the stretch of the recording ends. It is null for a kept capture.
     pub end_cursor: Option<Seq>,
     /// The id of the kept capture.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -94,13 +102,14 @@ impl Exported {
 }
 
 impl Operation for CaptureExport {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "capture_export",
         "Export a stretch of history, or a capture that a trigger or a test kept, as a log for \
          other programs. With `path`, hilctl writes all of it to a file; without, the result holds the \
          log, a part at a time.",
         r#"{"since": "2s", "resources": ["can0"], "format": "asc", "limit": 20}"#,
-    );
+    ).with_local_file(LocalFile::Export).in_trial(InTrial::Unchanged).no_step("a run keeps each test's capture by itself");
     type Response = Exported;
 
     fn check(&self) -> Result<(), Failure> {
@@ -134,32 +143,35 @@ impl Operation for CaptureExport {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListCaptures {
-    /// Only the captures of this trigger.
+    /// List only the captures of this trigger.
     pub trigger: Option<Name>,
-    /// Only those that fired before this position, to go on from an earlier result's `cursor`.
+    /// List only the captures that fired before this position, to go on from an earlier result's
+    /// `cursor`.
     pub cursor: Option<Seq>,
-    /// The most captures to return, newest first. Default 20.
+    /// The most captures to return, newest first. The default is 20.
     pub limit: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CaptureList {
     pub summary: String,
-    /// Newest first.
+    /// The captures, newest first.
     pub captures: Vec<KeptCapture>,
-    /// True if there are older ones.
+    /// Whether there are older captures.
     pub truncated: bool,
-    /// With `truncated`: where the next call goes on.
+    /// Where the next call goes on, if the list is `truncated`.
     pub cursor: Option<Seq>,
 }
 
 impl Operation for ListCaptures {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "list_captures",
         "List the captures that the rig file's triggers have kept, with when and on what each \
          fired. capture_export fetches one.",
         "{}",
-    );
+    )
+    .with_captures();
     type Response = CaptureList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -175,15 +187,15 @@ pub enum CaptureState {
     Cut,
 }
 
-/// Also stored beside each capture, so a field that is added needs a default.
+/// This is also stored beside each capture, so a field that is added needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct KeptCapture {
     /// What capture_export takes as `capture`.
     pub id: String,
     pub trigger: Name,
-    /// The condition at the time.
+    /// The trigger's condition when it fired.
     pub when: String,
-    /// What met it.
+    /// What met the condition.
     pub fired_on: String,
     /// When it fired, in seconds since the Unix epoch.
     pub timestamp: f64,
@@ -195,9 +207,10 @@ pub struct KeptCapture {
     pub to: f64,
     /// The buses and ports that it holds.
     pub resources: Vec<Name>,
-    /// `cut` if it ends early: rigd stopped, the disk failed, or it outgrew `max_size`.
+    /// The state is `cut` if the capture ends early, because rigd stopped, the disk failed, or it
+    /// outgrew `max_size`.
     pub state: CaptureState,
-    /// Its size on disk.
+    /// The capture's size on disk.
     pub bytes: u64,
     /// How many gaps it has. A cut is one.
     pub gaps: u64,
@@ -206,21 +219,21 @@ pub struct KeptCapture {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TriggerStatus {
     pub name: Name,
-    /// Its condition.
+    /// The trigger's condition.
     pub when: String,
     /// How often it has fired since it was armed, at the daemon's start or when its settings changed.
     pub fired: u64,
-    /// Of those, how many came too soon after a capture's to begin another.
+    /// How many of those firings came too soon after a capture's to begin another.
     pub held_off: u64,
-    /// Gaps since it was armed, in which the condition could have been missed.
+    /// How many gaps there were since it was armed, in which the condition could have been missed.
     pub gaps: u64,
     /// How many of its captures are kept.
     pub captures: usize,
-    /// Their size on disk.
+    /// The size of those captures on disk.
     pub bytes: u64,
-    /// The budget.
+    /// The most bytes that may be kept on disk.
     pub max_bytes: u64,
-    /// The id of the newest.
+    /// The id of the newest capture.
     pub latest: Option<String>,
     pub problem: Option<Problem>,
 }

@@ -1,18 +1,20 @@
 use rigd_base::text::printable;
 use rigd_base::{Failure, limits};
 use rigd_frames::{ChannelValue, Name, Seq};
-use rigd_rigfile::{Channel, Permission, ResourceKind};
+use rigd_rigfile::{Channel, Permission, ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Problem, Spec};
+use super::checks::check_at_most;
+use super::{Anchor, Operation, Problem, Spec};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelSet {
     /// The channel, as rig_status names it.
     pub channel: Name,
-    /// true or false for a rail or a GPIO line, else a number within the channel's bounds.
+    /// The value to set: true or false for a rail or a GPIO line, and else a number within the
+    /// channel's bounds.
     pub value: ChannelValue,
     /// The unit of `value`. Nothing is converted: it must be the channel's own.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -23,7 +25,7 @@ pub struct ChannelSet {
 pub struct ChannelReading {
     pub summary: String,
     pub channel: Name,
-    /// As the device reports it; where it cannot, as it was last set.
+    /// The value as the device reports it, or as it was last set if the device cannot report it.
     pub value: ChannelValue,
     pub unit: Option<String>,
     /// The position just before the call took effect.
@@ -64,14 +66,16 @@ impl ChannelSet {
 }
 
 impl Operation for ChannelSet {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "channel_set",
         "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. \
          Returns a cursor from which a read shows what followed.",
         r#"{"channel": "ecu.on", "value": false}"#,
     )
     .on(ResourceKind::Channel)
-    .needing(Permission::ChannelWrite);
+    .driving(Permission::ChannelWrite)
+    .anchored(Anchor::AtFirstEvent);
     type Response = ChannelReading;
 
     fn resource(&self) -> Option<&Name> {
@@ -80,7 +84,7 @@ impl Operation for ChannelSet {
 
     fn check(&self) -> Result<(), Failure> {
         let length = self.unit.as_ref().map_or(0, |unit| unit.chars().count());
-        super::check_at_most("the length of `unit`", length, limits::UNIT_CHARACTERS)
+        check_at_most("the length of `unit`", length, limits::UNIT_CHARACTERS)
     }
 }
 
@@ -92,12 +96,15 @@ pub struct ChannelRead {
 }
 
 impl Operation for ChannelRead {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "channel_read",
         "Read a power rail or GPIO line, or a value of an instrument or a test adapter, now.",
         r#"{"channel": "ecu.on"}"#,
     )
-    .on(ResourceKind::Channel);
+    .on(ResourceKind::Channel)
+    .under_lease()
+    .shorthand("channel");
     type Response = ChannelReading;
 }
 
@@ -111,12 +118,12 @@ pub struct ChannelStatus {
     /// Whether it can only be read, whatever the rig file permits.
     #[serde(default)]
     pub read_only: bool,
-    /// As it was last set or read; null if that is not known.
+    /// The value as it was last set or read, or null if that is not known.
     pub value: Option<ChannelValue>,
     pub unit: Option<String>,
     pub min: Option<f64>,
     pub max: Option<f64>,
-    /// Its value in the safe state; null if that leaves it as it is.
+    /// Its value in the safe state. It is null if that leaves it as it is.
     pub safe: Option<ChannelValue>,
     /// What is wrong with its rail, line or instrument. An adapter's problem is with the adapter.
     pub problem: Option<Problem>,

@@ -1,5 +1,8 @@
 //! Checks of arguments that many operations share.
 
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 
@@ -43,4 +46,48 @@ pub fn check_one_start<T, U>(since: Option<T>, cursor: Option<U>) -> Result<(), 
         ));
     }
     Ok(())
+}
+
+pub fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), Failure> {
+    let longest = names.into_iter().map(|name| name.chars().count()).max().unwrap_or(0);
+    check_at_most("the length of a name", longest, limits::LABEL_CHARACTERS)
+}
+
+pub fn check_time(what: &str, time: Span, most: Duration) -> Result<(), Failure> {
+    let (least, most) = (Span(limits::SHORTEST_PERIOD), Span(most));
+    if (least..=most).contains(&time) {
+        return Ok(());
+    }
+    Err(Failure::invalid_argument(
+        format!("{what} is {time}, not from {least} to {most}"),
+        "give a time with its unit, such as \"100ms\": a bare number is seconds",
+    ))
+}
+
+pub fn check_within(
+    what: &str,
+    value: Option<f64>,
+    range: RangeInclusive<f64>,
+) -> Result<(), Failure> {
+    match value {
+        Some(value) if !range.contains(&value) => Err(Failure::invalid_argument(
+            format!("{what} is {value:?}"),
+            format!("give {} to {}", range.start(), range.end()),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Checks the name of a suite that is to be written, which also names its files.
+pub fn check_suite_name(name: &str, example: &str) -> Result<(), Failure> {
+    let name = name.trim();
+    check_at_most("the length of `suite_name`", name.len(), 64)?;
+    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "_- ".contains(letter);
+    if name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed) {
+        return Ok(());
+    }
+    Err(Failure::invalid_argument(
+        format!("`suite_name` is {name:?}, and must be of letters, digits, `_` and `-`"),
+        format!("give a name such as {example:?}; `output_dir` names the folder"),
+    ))
 }

@@ -8,22 +8,14 @@ pub use breakpoints::*;
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::Name;
-use rigd_rigfile::{Permission, ResourceKind};
+use rigd_rigfile::{Permission, ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use state::*;
 pub use symbols::*;
 
-use super::{ArtifactId, Operation, Spec, Toolset, VIRTUAL_MCU, check_count, check_wait};
-
-const fn reading(name: &'static str, description: &'static str, example: &'static str) -> Spec {
-    let spec = Spec::bench(name, description, example);
-    Spec { toolset: Toolset::Debug, ..spec.on(ResourceKind::Target).shown_on(VIRTUAL_MCU) }
-}
-
-const fn driving(name: &'static str, description: &'static str, example: &'static str) -> Spec {
-    reading(name, description, example).needing(Permission::Debug)
-}
+use super::checks::{check_count, check_wait};
+use super::{ArtifactId, LocalFile, Operation, Spec, VIRTUAL_MCU};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -37,26 +29,32 @@ pub enum DebugMode {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugStart {
-    /// The ELF's SHA-256, from artifact_upload. Default: the firmware that rigd last flashed.
+    /// The ELF's SHA-256, from artifact_upload. The default is the firmware that rigd last flashed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artifact: Option<ArtifactId>,
     /// `attach` (the default) halts the core where it is. `reset_halt` halts it at its first
     /// instruction, and needs the permission `reset`. `load` flashes the ELF first, and needs `flash`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<DebugMode>,
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
 impl Operation for DebugStart {
-    const SPEC: Spec = driving(
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
         "debug_start",
         "Start a debug session, in place of any other, and halt the core. If the firmware has \
          crashed, the result has the fault, its source line and a backtrace.",
         r#"{"mode": "attach"}"#,
     )
-    .uninterruptible();
+    .on(ResourceKind::Target)
+    .driving(Permission::Debug)
+    .shown_on(VIRTUAL_MCU)
+    .uninterruptible()
+    .with_local_file(LocalFile::Artifact)
+    .shorthand("target");
     type Response = DebugState;
 
     fn resource(&self) -> Option<&Name> {
@@ -75,20 +73,24 @@ impl Operation for DebugStart {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugStatus {
-    /// How long to wait for a running core to stop. Default none.
+    /// How long to wait for a running core to stop. By default the call does not wait.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
 impl Operation for DebugStatus {
-    const SPEC: Spec = reading(
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
         "debug_status",
         "Show the debug session, whether the core runs, and where and why it stopped.",
         "{}",
-    );
+    )
+    .on(ResourceKind::Target)
+    .shown_on(VIRTUAL_MCU)
+    .shorthand("target");
     type Response = DebugState;
 
     fn check(&self) -> Result<(), Failure> {
@@ -99,21 +101,26 @@ impl Operation for DebugStatus {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugContinue {
-    /// How long to wait for a breakpoint or a fault. Default "5s"; 0 returns at once.
+    /// How long to wait for a breakpoint or a fault. The default is "5s"; 0 returns at once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
 impl Operation for DebugContinue {
-    const SPEC: Spec = driving(
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
         "debug_continue",
         "Let the core run until a breakpoint or a fault. If none comes within `wait`, `state` is \
          `running` and it runs on; debug_status waits for longer.",
         r#"{"wait": "2s"}"#,
-    );
+    )
+    .on(ResourceKind::Target)
+    .driving(Permission::Debug)
+    .shown_on(VIRTUAL_MCU)
+    .shorthand("target");
     type Response = DebugState;
 
     fn resource(&self) -> Option<&Name> {
@@ -128,13 +135,18 @@ impl Operation for DebugContinue {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugHalt {
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
 impl Operation for DebugHalt {
-    const SPEC: Spec = driving("debug_halt", "Halt the core, and show where it is.", "{}");
+    const SPEC: Spec =
+        Spec::new(Toolset::Debug, "debug_halt", "Halt the core, and show where it is.", "{}")
+            .on(ResourceKind::Target)
+            .driving(Permission::Debug)
+            .shown_on(VIRTUAL_MCU)
+            .shorthand("target");
     type Response = DebugState;
 
     fn resource(&self) -> Option<&Name> {
@@ -153,23 +165,28 @@ pub enum StepBy {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugStep {
-    /// Default `line`, which enters the functions that the line calls.
+    /// What to step by. The default is `line`, which enters the functions that the line calls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<StepBy>,
-    /// How many steps to take, unless a breakpoint or a fault comes first. Default 1.
+    /// How many steps to take, unless a breakpoint or a fault comes first. The default is 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u32>,
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
 impl Operation for DebugStep {
-    const SPEC: Spec = driving(
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
         "debug_step",
         "Step a halted core by a source line or an instruction, with interrupts held back.",
         r#"{"by": "line"}"#,
-    );
+    )
+    .on(ResourceKind::Target)
+    .driving(Permission::Debug)
+    .shown_on(VIRTUAL_MCU)
+    .shorthand("target");
     type Response = DebugState;
 
     fn resource(&self) -> Option<&Name> {
@@ -184,17 +201,22 @@ impl Operation for DebugStep {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugStop {
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
 impl Operation for DebugStop {
-    const SPEC: Spec = driving(
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
         "debug_stop",
         "End the debug session: remove its breakpoints, and let the core run.",
         "{}",
-    );
+    )
+    .on(ResourceKind::Target)
+    .driving(Permission::Debug)
+    .shown_on(VIRTUAL_MCU)
+    .shorthand("target");
     type Response = DebugState;
 
     fn resource(&self) -> Option<&Name> {

@@ -24,7 +24,7 @@ pub struct EcuStatus {
     pub bus: Option<Name>,
     /// The port of its console.
     pub port: Option<Name>,
-    /// Its rail.
+    /// The rail that powers it.
     pub power: Option<Name>,
     /// The messages that its model sends.
     pub sends: Vec<String>,

@@ -6,12 +6,13 @@ use std::time::Duration;
 use rigd_base::values::{IdNumber, Span, Typed, TypedVisitor, ValueError};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
-use rigd_rigfile::ResourceKind;
+use rigd_rigfile::{ResourceKind, RigFile, Toolset};
 use rigd_signals::SignalValue;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
+use super::checks::{check_at_most, check_count, check_one_start, check_wait};
+use super::{Judgement, Operation, Spec};
 use crate::view::GapView;
 
 /// A time, or `true` for the one that the other arguments imply.
@@ -57,13 +58,14 @@ impl<'de> Deserialize<'de> for SpanOrImplied {
 macro_rules! with_subject {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty,)* }) => {
         with_subject!(@all $(#[$meta])* $name {
-            /// `Message.Signal`, with `equals`, `not_equals`, `min` or `max`.
+            /// The signal to judge, as `Message.Signal`. Give `equals`, `not_equals`, `min` or
+            /// `max` with it.
             signal: String,
-            /// A physical value, or a label of the signal's value table.
+            /// The physical value that the signal must have, or a label of its value table.
             equals: SignalValue,
             /// How far from `equals` the value may be.
             tolerance: f64,
-            /// A physical value or a label.
+            /// A physical value or a label that the signal must not have.
             not_equals: SignalValue,
             /// The least value that is accepted.
             min: f64,
@@ -73,15 +75,16 @@ macro_rules! with_subject {
             message: String,
             /// A CAN id, in place of `message`.
             id: IdNumber,
-            /// Needed if several buses have the signal or message. Alone, it means any frame.
+            /// The bus, which is needed if several have the signal or message. Given alone, it
+            /// means any frame.
             bus: Name,
-            /// A serial port. Default: the only one, if there is a `pattern`.
+            /// A serial port. With a `pattern`, the default is the rig's only one.
             port: Name,
             /// A regular expression that the port's text must match.
             pattern: String,
-            /// Count what the rig itself sent too. Default false.
+            /// Count what the rig itself sent too. The default is false.
             own: bool,
-            /// The deadline. Default "1s" for something that must come.
+            /// The deadline. For something that must come, the default is "1s".
             within: Span,
             $($(#[$doc])* $field: $type,)*
         });
@@ -105,29 +108,30 @@ with_subject! {
     Expect {
         /// It must not come sooner than this.
         not_before: Span,
-        /// Every frame must be so for this long: from the start, or with `within` from the first
-        /// that is.
+        /// Every frame must meet the condition for this long. That counts from the start, or with
+        /// `within` from the first frame that meets it.
         holds: Span,
-        /// It must not happen for this long; `true` takes the time from `within`.
+        /// It must not happen for this long. Give `true` to take the time from `within`.
         never: SpanOrImplied,
-        /// Nothing may come for this long: from the start, or beginning `within` that time.
+        /// Nothing may come for this long. The silence begins at the start, or with `within` at any
+        /// moment in that time.
         silence: Span,
-        /// The message's mean period; `true` takes it from the DBC.
+        /// The mean period that the message must have. Give `true` to take it from the DBC.
         cycle_time: SpanOrImplied,
-        /// How far the mean period may be from `cycle_time`, in percent. Default 10.
+        /// How far the mean period may be from `cycle_time`, in percent. The default is 10.
         tolerance_pct: f64,
         /// The most that the longest period may exceed the shortest.
         jitter: Span,
-        /// How long `cycle_time` and `jitter` are measured. Default: 20 periods, or "1s".
+        /// How long `cycle_time` and `jitter` are measured. The default is 20 periods, or "1s".
         over: Span,
-        /// The longest that the message may stay away while it is watched. Default: three cycle
-        /// times, and at least "100ms".
+        /// The longest that the message may stay away while it is watched. The default is three
+        /// cycle times, and at least "100ms".
         max_interval: Span,
         /// Count time from this event, which makes `elapsed` the delay from it. It takes the
         /// arguments from `signal` to `within`.
         after: Box<Occurrence>,
-        /// Judge what follows this cursor of a driving call. Default: the latest driving call, if
-        /// `within` has not passed since; else now.
+        /// Judge what follows this cursor of a driving call. The default is the latest driving call
+        /// if `within` has not passed since, and else the present.
         cursor: Seq,
         /// Judge from so long ago, in place of `cursor`.
         since: Span,
@@ -160,81 +164,16 @@ impl Expect {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Pass,
-    Fail,
-    /// A gap hides data that could have changed it.
-    Error,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ExpectKind {
-    Reaches,
-    Holds,
-    Never,
-    Silence,
-    Cycle,
-}
-
-/// The periods of a message, in milliseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct CycleTimes {
-    pub mean_ms: f64,
-    pub min_ms: f64,
-    pub max_ms: f64,
-    /// The longest period less the shortest.
-    pub jitter_ms: f64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Judgement {
-    pub summary: String,
-    pub verdict: Verdict,
-    pub kind: ExpectKind,
-    /// The bus or port.
-    pub resource: Name,
-    /// The message that was looked at, if a DBC has it.
-    pub message: Option<String>,
-    /// `Message.Signal`, as the DBC spells it.
-    pub signal: Option<String>,
-    pub expected: String,
-    pub seen: String,
-    /// The least value that was accepted.
-    pub min: Option<f64>,
-    /// The greatest value that was accepted.
-    pub max: Option<f64>,
-    /// The value that decided, or else the last one.
-    pub value: Option<f64>,
-    pub unit: Option<String>,
-    /// When time began to count, in seconds since the Unix epoch.
-    pub from: f64,
-    /// When the time would have been up.
-    pub until: f64,
-    /// Seconds from `from` to the frame or text that decided; null if time ran out.
-    pub elapsed: Option<f64>,
-    /// How many frames, or bytes, were judged.
-    pub count: u64,
-    /// Whether what the rig itself sent was counted.
-    pub own: bool,
-    /// How many of `count` the rig sent; without `own`, how many were left out for that reason.
-    pub own_count: u64,
-    pub cycle: Option<CycleTimes>,
-    pub gaps: Vec<GapView>,
-    /// The position after what decided.
-    pub cursor: Seq,
-}
-
 impl Operation for Expect {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "expect",
         "Judge the device by recorded timestamps: a signal, message or serial text that comes \
          `within` a time, `holds`, or `never` does; `silence`; `cycle_time` and `jitter`; a delay \
          `after` another event. No frames is a failure, and a gap is an error.",
         r#"{"signal": "BrakeStatus.Pressure", "min": 0, "max": 100, "within": "500ms"}"#,
-    );
+    )
+    .under_lease();
     type Response = Judgement;
 
     fn check(&self) -> Result<(), Failure> {
@@ -263,47 +202,51 @@ impl Operation for Expect {
         }
         check_at_most("`jitter`", self.jitter.unwrap_or_default(), Span(limits::LONGEST_LEASE))
     }
+
+    fn judges(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SignalSamples {
-    /// `Message.Signal`.
+    /// The signal, as `Message.Signal`.
     pub signal: String,
-    /// Needed only if several buses have the signal.
+    /// The bus. It is needed only if several buses have the signal.
     pub bus: Option<Name>,
-    /// Go on from this cursor. Default: now.
+    /// Go on from this cursor. The default is the present.
     pub cursor: Option<Seq>,
     /// Set it when `cursor` is that of an earlier read. A driving call can have the same one, and
     /// the frames from before that call took effect are otherwise left out.
     #[serde(default)]
     pub resume: bool,
-    /// How long to wait for a first sample. Default none.
+    /// How long to wait for a first sample. By default the call does not wait.
     pub wait: Option<Span>,
-    /// Count the frames that the rig itself sent too. Default false.
+    /// Count the frames that the rig itself sent too. The default is false.
     pub own: Option<bool>,
-    /// The most samples to return. Default 10000.
+    /// The most samples to return. The default is 10000.
     pub limit: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SignalSample {
-    /// Seconds on the rig's monotonic clock.
+    /// The time in seconds on the rig's monotonic clock.
     pub time: f64,
-    /// Seconds since the Unix epoch.
+    /// The time in seconds since the Unix epoch.
     pub timestamp: f64,
-    /// Null if it is not a finite number.
+    /// The value, or null if it is not a finite number.
     pub value: Option<serde_json::Number>,
     /// Whether the rig sent it.
     pub own: bool,
-    /// The position after it.
+    /// The position after the sample.
     pub cursor: Seq,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Samples {
     pub summary: String,
-    /// As the DBC spells it.
+    /// The signal, as the DBC spells it.
     pub signal: String,
     pub bus: Name,
     /// The time of `cursor` in the request, on the clock of `time`.
@@ -318,7 +261,8 @@ pub struct Samples {
 }
 
 impl Operation for SignalSamples {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "signal_samples",
         "Read every sample of a signal, with the gaps among them, for a client that judges by a \
          condition of its own.",
@@ -326,11 +270,17 @@ impl Operation for SignalSamples {
     )
     .on(ResourceKind::Can)
     .with_dbc()
-    .unlisted();
+    .unlisted()
+    .shorthand("signal")
+    .upkeep();
     type Response = Samples;
 
     fn check(&self) -> Result<(), Failure> {
         check_wait("`wait`", self.wait)?;
         check_count("`limit`", self.limit, limits::RESULT_ITEMS)
+    }
+
+    fn check_against(&self, rig: &RigFile) -> Result<(), Failure> {
+        rig.catalog.signal(self.bus.as_ref(), &self.signal).map(drop)
     }
 }

@@ -1,14 +1,20 @@
+//! Injecting and clearing faults.
+
+mod meaning;
+
 use std::time::Duration;
 
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{ChannelValue, Name, Seq};
-use rigd_rigfile::Permission;
+use rigd_rigfile::{Permission, ResourceKind, RigFile, Toolset};
 use rigd_signals::SignalValue;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{JobId, Operation, Spec};
+pub use self::meaning::*;
+use super::checks::check_time;
+use super::{Anchor, InTrial, JobId, Operation, Spec};
 
 /// A fault that rigd applies itself, by holding a channel at a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,64 +117,65 @@ impl FaultValue {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FaultInject {
-    /// On a message that the restbus or a virtual ECU sends: dropout, delay, stuck_signal,
-    /// bit_noise, wrong_checksum or frozen_counter.
-    /// On a channel: power_cycle, voltage_drop or stuck_gpio. Or one of the faults that rig_status
-    /// lists for a test adapter.
+    /// The fault to apply. A message that the restbus or a virtual ECU sends can have dropout,
+    /// delay, stuck_signal, bit_noise, wrong_checksum or frozen_counter. A channel can have
+    /// power_cycle, voltage_drop or stuck_gpio. A test adapter can have the faults that rig_status
+    /// lists for it.
     pub fault: Name,
-    /// How long it lasts. Default "1s"; an adapter's lasts until fault_clear or the safe state.
+    /// How long the fault lasts. The default is "1s", but an adapter's fault lasts until
+    /// fault_clear or the safe state.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration: Option<Span>,
-    /// The test adapter that is to apply it. Default: the only one.
+    /// The test adapter that is to apply it. The default is the only one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub adapter: Option<Name>,
-    /// The rail, voltage or GPIO line, if the rig has several; or the adapter's channel, if the
-    /// adapter needs to know.
+    /// The rail, voltage or GPIO line, if the rig has several. For an adapter's fault it is the
+    /// adapter's channel, if the adapter needs to know.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<Name>,
-    /// The voltage to drop to, or the level or signal value to stick at (default: the present one).
+    /// The voltage to drop to, or the level or signal value to stick at. By default a line or
+    /// signal sticks at its present value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<FaultValue>,
     /// The message to disturb.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// `Message.Signal`: the one that sticks, or that bit_noise keeps to.
+    /// The signal that sticks, or that bit_noise keeps to, as `Message.Signal`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signal: Option<String>,
-    /// Needed only if several buses have the message.
+    /// The bus. It is needed only if several buses have the message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bus: Option<Name>,
-    /// For delay: how late each frame is.
+    /// How late the fault delay makes each frame.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay: Option<Span>,
-    /// For bit_noise: the same seed flips the same bits. Default 0.
+    /// The seed of bit_noise. The same seed flips the same bits. The default is 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
-    /// For bit_noise on a message: each bit's chance of a flip. Default: one bit of each frame.
+    /// Each bit's chance of a flip, for bit_noise on a message. By default one bit of each frame is
+    /// flipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bit_error_rate: Option<f64>,
 }
 
 impl FaultInject {
-    /// Of every fault but an adapter's.
+    /// This holds for every fault but an adapter's.
     pub const DEFAULT_DURATION: Span = Span(Duration::from_secs(1));
 
-    /// With no other argument.
+    /// The call that injects `fault`, with no other argument.
     pub fn of(fault: Name) -> Self {
-        let (duration, adapter, channel, value, message, signal, bus, delay, seed, bit_error_rate) =
-            Default::default();
         Self {
             fault,
-            duration,
-            adapter,
-            channel,
-            value,
-            message,
-            signal,
-            bus,
-            delay,
-            seed,
-            bit_error_rate,
+            duration: None,
+            adapter: None,
+            channel: None,
+            value: None,
+            message: None,
+            signal: None,
+            bus: None,
+            delay: None,
+            seed: None,
+            bit_error_rate: None,
         }
     }
 }
@@ -183,18 +190,22 @@ pub struct FaultInjected {
 }
 
 impl Operation for FaultInject {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "fault_inject",
         "Apply a fault for a time. One that this rig cannot physically apply is refused. Returns \
          a cursor from which a read shows its effect.",
         r#"{"fault": "power_cycle", "duration": "200ms"}"#,
     )
-    .needing(Permission::FaultInject);
+    .driving(Permission::FaultInject)
+    .anchored(Anchor::AtReturn)
+    .in_trial(InTrial::Withheld)
+    .shorthand("fault");
     type Response = FaultInjected;
 
     fn check(&self) -> Result<(), Failure> {
         if let Some(delay) = self.delay {
-            super::restbus::check_time("`delay`", delay, limits::LONGEST_DELAY)?;
+            check_time("`delay`", delay, limits::LONGEST_DELAY)?;
         }
         if let Some(rate) = self.bit_error_rate.filter(|&rate| rate <= 0.0 || rate > 1.0) {
             let summary = format!("`bit_error_rate` is {rate}, and must be above 0 and at most 1");
@@ -210,18 +221,31 @@ impl Operation for FaultInject {
             None => Ok(()),
         }
     }
+
+    fn resource_in(&self, rig: &RigFile) -> Result<Name, Failure> {
+        match kind_of(rig, &self.fault, self.adapter.as_ref())? {
+            Kind::Message(_) => {
+                if let Some(bus) = &self.bus {
+                    rig.named_or_only(Some(bus), ResourceKind::Can)?;
+                }
+                Ok(faulted_message(rig, self)?.bus.clone())
+            }
+            Kind::Channel(fault) => channel_of(rig, fault, self.channel.as_ref()),
+            Kind::Adapter => rig.named_or_only(self.adapter.as_ref(), ResourceKind::Adapter),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FaultClear {
-    /// The fault to clear. Default: all.
+    /// The fault to clear. By default all are cleared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Name>,
-    /// Only on this test adapter.
+    /// Clear faults only on this test adapter.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub adapter: Option<Name>,
-    /// Only on this channel.
+    /// Clear faults only on this channel.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<Name>,
 }
@@ -236,7 +260,17 @@ pub struct FaultsCleared {
 }
 
 impl Operation for FaultClear {
-    const SPEC: Spec = Spec::bench("fault_clear", "End one kind of fault, or all faults.", "{}")
-        .needing(Permission::FaultInject);
+    const SPEC: Spec =
+        Spec::new(Toolset::Bench, "fault_clear", "End one kind of fault, or all faults.", "{}")
+            .driving(Permission::FaultInject)
+            .anchored(Anchor::AtReturn)
+            .shorthand("fault");
     type Response = FaultsCleared;
+
+    fn resource_in(&self, rig: &RigFile) -> Result<Name, Failure> {
+        match &self.adapter {
+            Some(adapter) => rig.named_or_only(Some(adapter), ResourceKind::Adapter),
+            None => Ok(Name::rig()),
+        }
+    }
 }

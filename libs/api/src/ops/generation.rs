@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use rigd_base::Failure;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Spec, check_at_most};
+use super::checks::{check_at_most, check_suite_name};
+use super::{Operation, Spec};
 use crate::runs::{RunId, RunRef};
 
 /// A service whose model drafts suites.
@@ -46,30 +48,32 @@ pub enum SuiteFormat {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GenerateTestSuite {
-    /// Names the suite and its file, such as "brake_validation".
+    /// The name of the suite and its file, such as "brake_validation".
     pub suite_name: String,
-    /// What it validates. If it names signals or messages, the suite keeps to those; "set
+    /// What the suite validates. If this names signals or messages, the suite keeps to those. "set
     /// Message.Signal to 90" asks for a test of that value.
     pub description: String,
-    /// The only rig that it is to run on, by its `name`. Default: any.
+    /// The `name` of the only rig that the suite is to run on. By default it runs on any.
     pub rig_name: Option<String>,
-    /// Default "tests/suites".
+    /// The folder to write the suite into. The default is "tests/suites".
     pub output_dir: Option<String>,
     /// Signals, messages, faults and scenarios to test, each read as `description` is. One that
     /// gives no test is written down for review.
     #[serde(default)]
     pub context_items: Vec<String>,
-    /// A rig file with only virtual drivers. Default: the rig that hilctl was started with.
+    /// A rig file with only virtual drivers. The default is the rig that hilctl was started with.
     pub rig_toml_path: Option<String>,
-    /// The DBC whose messages are tested. Default: those of the rig.
+    /// The DBC whose messages are tested. By default the rig's DBCs are used.
     pub dbc_path: Option<String>,
-    /// The device's node in the DBC. Default: the virtual ECUs, or else a guess that the result names.
+    /// The device's node in the DBC. The default is the virtual ECUs, or else a guess that the
+    /// result names.
     pub device: Option<String>,
-    /// Default "native", which is YAML.
+    /// The framework to write the tests for. The default is "native", which is YAML.
     pub framework: Option<SuiteFormat>,
-    /// Sends the description and the signals to that service for a draft. Default: nothing is sent.
+    /// Send the description and the signals to this service for a draft. By default nothing is
+    /// sent.
     pub ai_provider: Option<AiProvider>,
-    /// Replace a suite of this name. Default false.
+    /// Replace a suite of this name. The default is false.
     #[serde(default)]
     pub overwrite: bool,
 }
@@ -80,49 +84,40 @@ pub struct SuiteGenerated {
     pub suite_name: String,
     /// The manifest, which `hilctl run` takes.
     pub yaml_path: String,
-    /// Null unless the tests are for pytest, as is `module_path`.
+    /// The file of the tests. It is null unless they are for pytest, as is `module_path`.
     pub py_path: Option<String>,
     pub module_path: Option<String>,
     /// Every file that was written.
     pub files: Vec<String>,
-    /// `static`, or `ai` if the provider's draft was taken.
+    /// This is `ai` if the provider's draft was taken, and else `static`.
     pub generator: String,
     /// Why the provider's draft was not taken.
     pub fallback_reason: Option<String>,
     /// The ids of the tests that are enabled.
     pub tests: Vec<String>,
-    /// The ids of those that are disabled until somebody has said what to expect.
+    /// The ids of the tests that are disabled until somebody has said what to expect.
     pub review_tests: Vec<String>,
     /// How many signals, ECUs and channels the DBC and the rig gave.
     pub auto_context_count: usize,
-    /// `context_items`, and then those.
+    /// The `context_items`, followed by the items that the DBC and the rig gave.
     pub context_items_used: Vec<String>,
     pub warnings: Vec<String>,
     pub next_steps: Vec<String>,
 }
 
 impl Operation for GenerateTestSuite {
-    const SPEC: Spec = Spec::authoring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Authoring,
         "generate_test_suite",
         "Write a suite from the DBC and the rig: presence, cycle time and range of each output, \
          boundary and invalid inputs, a lost input, a bad checksum, a power cycle. What cannot be \
          known is disabled and marked for review. It drives nothing.",
         r#"{"suite_name": "brake_validation", "description": "BrakeStatus stays valid whatever BrakeDemand does"}"#,
-    )
-    .recording();
+    ).in_client().recording();
     type Response = SuiteGenerated;
 
     fn check(&self) -> Result<(), Failure> {
-        check_at_most("the length of `suite_name`", self.suite_name.len(), 64)?;
-        let is_allowed = |it: char| it.is_ascii_alphanumeric() || "_- ".contains(it);
-        let name = self.suite_name.trim();
-        if !name.starts_with(|it: char| it.is_ascii_alphanumeric()) || !name.chars().all(is_allowed)
-        {
-            return Err(Failure::invalid_argument(
-                format!("`suite_name` is {name:?}, and must be of letters, digits, `_` and `-`"),
-                "give a name such as \"brake_validation\"; `output_dir` names the folder",
-            ));
-        }
+        check_suite_name(&self.suite_name, "brake_validation")?;
         check_at_most("the length of `description`", self.description.len(), 4000)?;
         check_at_most("the number of `context_items`", self.context_items.len(), 200)?;
         let longest = self.context_items.iter().map(String::len).max().unwrap_or(0);
@@ -137,7 +132,8 @@ pub struct DetectCoverageGaps {
     pub run_id: RunRef,
     /// The component's contract, as analyze_component writes it.
     pub contract_path: String,
-    /// For the signals' ranges and labels. Default: those that the contract names, then the rig's.
+    /// The DBCs that give the signals' ranges and labels. By default those that the contract names
+    /// are used, and then the rig's.
     #[serde(default)]
     pub dbc_paths: Vec<String>,
 }
@@ -157,7 +153,7 @@ pub enum CoverageGapKind {
     Untested,
     UpperRange,
     LowerRange,
-    /// A value of the signal's value table.
+    /// A value of the signal's value table was never seen.
     UnseenValue,
 }
 
@@ -168,7 +164,7 @@ pub struct CoverageGap {
     pub detail: String,
     /// The furthest value that was reached, or the one that was not seen.
     pub threshold: Option<f64>,
-    /// Of the value that was not seen.
+    /// The label of the value that was not seen.
     pub label: Option<String>,
 }
 
@@ -184,7 +180,7 @@ pub struct ProposedTest {
 pub struct ProposedSuite {
     pub suite_name: String,
     pub description: String,
-    /// Given if the rig lacks the signal.
+    /// The DBC that has the signal, if the rig lacks it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dbc_path: Option<String>,
 }
@@ -195,22 +191,23 @@ pub struct CoverageGaps {
     pub component: String,
     pub run_id: RunId,
     pub contract_signals: usize,
-    /// The tests that set, judged or recorded one of them.
+    /// The tests that set, judged or recorded one of the contract's signals.
     pub traced_tests: Vec<String>,
     pub signals: BTreeMap<String, SignalCoverage>,
     pub gaps: Vec<CoverageGap>,
-    /// One for each of `gaps`, in their order.
+    /// A test for each of `gaps`, in their order.
     pub proposed_tests: Vec<ProposedTest>,
     pub warnings: Vec<String>,
 }
 
 impl Operation for DetectCoverageGaps {
-    const SPEC: Spec = Spec::authoring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Authoring,
         "detect_coverage_gaps",
         "Find what a run never exercised of a component's contract: untested signals, unreached \
          ends of ranges and unseen enumeration values, each with arguments for generate_test_suite.",
         r#"{"run_id": "latest", "contract_path": "contracts/BrakeController.json"}"#,
-    );
+    ).in_client();
     type Response = CoverageGaps;
 
     fn check(&self) -> Result<(), Failure> {

@@ -5,32 +5,29 @@ mod failure;
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_measure::Outcome;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::failure::*;
-use super::{ArtifactId, Operation, Spec, check_at_most, check_count, check_wait};
+use super::checks::{check_count, check_names, check_wait};
+use super::{ArtifactId, Operation, Spec};
 use crate::runs::{Excuse, Run, RunId, RunRef, RunStatus, Status, TestResult, TracePoint};
-
-pub(super) fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), Failure> {
-    let longest = names.into_iter().map(|name| name.chars().count()).max().unwrap_or(0);
-    check_at_most("the length of a name", longest, limits::LABEL_CHARACTERS)
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListRuns {
-    /// If given, it must be this rig's name.
+    /// The rig's name. If it is given, it must be this rig's.
     pub rig_name: Option<String>,
-    /// Only the runs of this project.
+    /// List only the runs of this project.
     pub project: Option<String>,
-    /// Only the runs of this suite.
+    /// List only the runs of this suite.
     pub suite_name: Option<String>,
-    /// Only the runs in this state.
+    /// List only the runs in this state.
     pub status: Option<RunStatus>,
-    /// Only the runs on the firmware with this SHA-256.
+    /// List only the runs on the firmware with this SHA-256.
     pub firmware: Option<ArtifactId>,
-    /// The most runs to return. Default 20, at most 500.
+    /// The most runs to return, up to 500. The default is 20.
     pub limit: Option<usize>,
     /// Go on from an earlier result.
     pub cursor: Option<RunId>,
@@ -39,19 +36,21 @@ pub struct ListRuns {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RunList {
     pub summary: String,
-    /// The latest first.
+    /// The runs, the latest first.
     pub runs: Vec<Run>,
     pub truncated: bool,
-    /// Null if there are no more.
+    /// Where the next call goes on, or null if there are no more.
     pub cursor: Option<RunId>,
 }
 
 impl Operation for ListRuns {
-    const SPEC: Spec = Spec::runs(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "list_runs",
         "List runs with their totals and verdicts, the latest first.",
         r#"{"limit": 5}"#,
-    );
+    )
+    .off_the_rig();
     type Response = RunList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -65,18 +64,18 @@ impl Operation for ListRuns {
 pub struct GetResults {
     /// The run's id, or "latest".
     pub run_id: RunRef,
-    /// Only the results with this status.
+    /// List only the results with this status.
     pub status: Option<Status>,
-    /// Only the results of this test.
+    /// List only the results of this test.
     pub test_id: Option<String>,
-    /// Add each result's attempts, with all steps and traces. Default false.
+    /// Add each result's attempts, with all steps and traces. The default is false.
     #[serde(default)]
     pub details: bool,
-    /// The most results to return. Default 200.
+    /// The most results to return. The default is 200.
     pub limit: Option<usize>,
     /// Go on from an earlier result.
     pub cursor: Option<u64>,
-    /// How long to wait for a result, or the run's end. Default none.
+    /// How long to wait for a result, or the run's end. By default the call does not wait.
     pub wait: Option<Span>,
 }
 
@@ -85,7 +84,7 @@ pub struct ResultRow {
     pub test_id: String,
     pub run_id: RunId,
     pub suite_name: String,
-    /// Counts from 1, in a run that repeats the test.
+    /// The number of this repetition, from 1, in a run that repeats the test.
     pub iteration: u32,
     pub status: Status,
     /// The greatest of what its status and its measurements say.
@@ -97,7 +96,7 @@ pub struct ResultRow {
     /// Whether it passed only when it was tried again.
     pub flaky: bool,
     pub attempts: usize,
-    /// Seconds on the run's clock.
+    /// The duration in seconds, on the run's clock.
     pub duration: f64,
     pub started_at: f64,
     pub completed_at: f64,
@@ -115,7 +114,7 @@ pub struct ResultList {
     pub run_id: RunId,
     /// If the run is over and nothing was `truncated`, no more will come.
     pub run_status: RunStatus,
-    /// In the order in which they ended.
+    /// The results, in the order in which they ended.
     pub results: Vec<ResultRow>,
     pub truncated: bool,
     /// Where the next call goes on.
@@ -123,11 +122,13 @@ pub struct ResultList {
 }
 
 impl Operation for GetResults {
-    const SPEC: Spec = Spec::runs(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "get_results",
         "List the results of a run's tests, or follow them as they come.",
         r#"{"run_id": "latest", "status": "fail"}"#,
-    );
+    )
+    .off_the_rig();
     type Response = ResultList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -142,12 +143,13 @@ impl Operation for GetResults {
 pub struct GetSignalTrace {
     /// The run's id, or "latest".
     pub run_id: RunRef,
-    /// `Message.Signal`. It need not be one that a test judged.
+    /// The signal, as `Message.Signal`. It need not be one that a test judged.
     #[serde(alias = "signal")]
     pub signal_name: String,
-    /// Default: the latest five tests that have the signal.
+    /// The test whose trace is wanted. The default is the latest five tests that have the signal.
     pub test_id: Option<String>,
-    /// The most samples of each test; the extremes stay. Default 100, and up to 200 are kept.
+    /// The most samples of each test. Thinning keeps the extremes. The default is 100, and up to
+    /// 200 are kept.
     pub limit: Option<usize>,
 }
 
@@ -158,7 +160,7 @@ pub struct TestTrace {
     pub iteration: u32,
     pub status: Status,
     pub unit: String,
-    /// Of its last attempt. `t` is in seconds from the start of that.
+    /// The samples of the test's last attempt. Their `t` is in seconds from its start.
     pub samples: Vec<TracePoint>,
     pub total_samples: u64,
     pub truncated: bool,
@@ -178,11 +180,13 @@ pub struct SignalTrace {
 }
 
 impl Operation for GetSignalTrace {
-    const SPEC: Spec = Spec::runs(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "get_signal_trace",
         "Show how a signal went during a run's tests, decoded with the DBCs that the run used.",
         r#"{"run_id": "latest", "signal_name": "BrakeStatus.Pressure"}"#,
-    );
+    )
+    .off_the_rig();
     type Response = SignalTrace;
 
     fn check(&self) -> Result<(), Failure> {

@@ -1,4 +1,5 @@
 use rigd_frames::Name;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +18,7 @@ pub struct Instruments {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct InstrumentStatus {
     pub name: Name,
-    /// `supply`, `multimeter`, `load` or a profile file.
+    /// The instrument's profile: `supply`, `multimeter`, `load` or a profile file.
     pub profile: Option<String>,
     /// Its network address or its device.
     pub address: Option<String>,
@@ -34,12 +35,14 @@ pub struct InstrumentStatus {
 }
 
 impl Operation for DiscoverInstruments {
-    const SPEC: Spec = Spec::measuring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "discover_instruments",
         "Ask each instrument that the rig file names who it is, and list its channels with their \
          units and bounds. Nothing else is scanned.",
         "{}",
     )
-    .shown_on("rigs/regulator.toml");
+    .shown_on("rigs/regulator.toml")
+    .off_the_rig();
     type Response = Instruments;
 }

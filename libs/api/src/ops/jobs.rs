@@ -1,9 +1,10 @@
 use rigd_base::Failure;
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Spec};
+use super::{Anchor, Operation, Spec};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -20,7 +21,7 @@ pub enum JobKind {
     Replay,
     TesterPresent,
     Process,
-    /// One that a later version of rigd knows.
+    /// A kind that a later version of rigd knows.
     #[serde(other)]
     Unknown,
 }
@@ -36,20 +37,21 @@ pub struct JobStatus {
     pub name: String,
     /// The adapter's channel that a fault is on.
     pub channel: Option<Name>,
-    /// Seconds until it ends by itself; null if it does not.
+    /// The seconds until it ends by itself, or null if it does not.
     pub ends_in: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct JobStop {
-    /// Its id, from the call that started it or from rig_status. Default: all jobs.
+    /// The job's id, from the call that started it or from rig_status. By default all jobs are
+    /// stopped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<JobId>,
-    /// In place of `job`: one cyclic message. The others of its job go on.
+    /// One cyclic message to stop, in place of `job`. The other messages of its job go on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// Needed only if several buses have the message.
+    /// The bus. It is needed only if several buses have the message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bus: Option<Name>,
 }
@@ -63,13 +65,16 @@ pub struct JobsStopped {
 }
 
 impl Operation for JobStop {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "job_stop",
         "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. Returns \
          once it has ended. Outputs stay as they are.",
         "{}",
     )
-    .halting();
+    .halting()
+    .anchored(Anchor::AtReturn)
+    .shorthand("message");
     type Response = JobsStopped;
 
     fn check(&self) -> Result<(), Failure> {

@@ -4,12 +4,13 @@ use std::time::Duration;
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::Seq;
-use rigd_rigfile::Permission;
+use rigd_rigfile::{Permission, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Operation, Problem, Spec, check_at_most};
+use super::checks::check_at_most;
+use super::{Operation, Problem, Spec};
 
 /// The safe state's name in the audit trail, where no call stands for it.
 pub const SAFE_STATE: &str = "safe_state";
@@ -28,9 +29,9 @@ impl LeaseToken {
     pub fn take_from(arguments: &mut Value) -> Result<Option<Self>, Failure> {
         match arguments.as_object_mut().and_then(|fields| fields.shift_remove(Self::ARGUMENT)) {
             None | Some(Value::Null) => Ok(None),
-            Some(Value::String(token)) => {
-                Ok(Some(token.trim()).filter(|token| !token.is_empty()).map(|it| Self(it.into())))
-            }
+            Some(Value::String(token)) => Ok(Some(token.trim())
+                .filter(|token| !token.is_empty())
+                .map(|token| Self(token.into()))),
             Some(_) => Err(Failure::invalid_argument(
                 "`lease` is not a string",
                 "give the `lease` that lease_acquire returned, or leave it out",
@@ -50,10 +51,11 @@ impl fmt::Debug for LeaseToken {
 pub struct LeaseAcquire {
     /// Who is asking, as others will see it, such as "nightly CI".
     pub holder: String,
-    /// How long the lease lasts unless it is renewed. Default "5m"; on renewal, as before.
+    /// How long the lease lasts unless it is renewed. The default is "5m", or on renewal the time
+    /// that it had.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<Span>,
-    /// How long to queue if somebody else holds it. Default: not at all.
+    /// How long to queue if somebody else holds the lease. By default the call does not wait.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
 }
@@ -68,7 +70,7 @@ pub struct LeaseGranted {
     /// The token to pass to driving calls. Keep it to yourself.
     pub lease: LeaseToken,
     pub holder: String,
-    /// Seconds until it runs out.
+    /// The seconds until it runs out.
     pub expires_in: f64,
     /// Whether the caller held it already.
     pub renewed: bool,
@@ -79,14 +81,16 @@ pub struct LeaseGranted {
 }
 
 impl Operation for LeaseAcquire {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "lease_acquire",
         "Reserve the rig, so that only calls with the returned `lease` can drive it. Call it again \
          with `lease` to renew. When a lease ends, faults are cleared and outputs go to their safe \
          state. `hilctl mcp` does all this by itself.",
         r#"{"holder": "nightly CI", "ttl": "10m"}"#,
     )
-    .governing();
+    .governing()
+    .upkeep();
     type Response = LeaseGranted;
 
     fn check(&self) -> Result<(), Failure> {
@@ -121,7 +125,8 @@ pub struct MadeSafe {
 }
 
 impl Operation for LeaseRelease {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "lease_release",
         "Give the lease back. Returns once its jobs have stopped and the outputs are in their safe \
          state.",
@@ -134,20 +139,18 @@ impl Operation for LeaseRelease {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LeaseBreak {
-    /// Why, for the audit trail and for the holder.
+    /// Why the lease is broken, for the audit trail and for the holder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
 
 impl Operation for LeaseBreak {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "lease_break",
         "End somebody else's lease, and apply the safe state. It is for people, so it is not listed.",
         r#"{"reason": "the job hangs"}"#,
-    )
-    .needing(Permission::LeaseBreak)
-    .governing()
-    .unlisted();
+    ).governing_with(Permission::LeaseBreak).unlisted();
     type Response = MadeSafe;
 
     fn check(&self) -> Result<(), Failure> {
@@ -161,7 +164,8 @@ impl Operation for LeaseBreak {
 pub struct RigStop {}
 
 impl Operation for RigStop {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "rig_stop",
         "Force the safe state now, whoever holds the lease: stop what is being driven, clear \
          faults, and put the outputs to their safe values. It needs no permission.",
@@ -176,11 +180,11 @@ pub struct LeaseStatus {
     pub holder: String,
     /// Who took it, as the audit trail names them.
     pub caller: String,
-    /// Seconds since it was taken.
+    /// The seconds since it was taken.
     pub held_for: f64,
-    /// Seconds since its holder last drove anything.
+    /// The seconds since its holder last drove anything.
     pub idle: f64,
-    /// Seconds until it runs out, unless it is renewed.
+    /// The seconds until it runs out, unless it is renewed.
     pub expires_in: f64,
     /// The holders who wait for it, next first.
     pub queue: Vec<String>,

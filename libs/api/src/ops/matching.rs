@@ -1,25 +1,24 @@
-//! A product against the rig, and the files of Litmus's that a Python test cannot read itself.
+//! Matching a product against the rig, and reading the files of Litmus's that a Python test cannot
+//! read itself.
 
 use rigd_frames::Name;
 use rigd_measure::Conditions;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Operation, Side, Spec};
-
-const fn spec(name: &'static str, description: &'static str, example: &'static str) -> Spec {
-    Spec { side: Side::Client, ..Spec::measuring(name, description, example) }
-}
+use super::{Operation, Spec};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MatchProduct {
-    /// The specification's id, or its file in the project. Also `product_id` and `part`.
+    /// The specification's id, or its file in the project. This argument is also called
+    /// `product_id` and `part`.
     #[serde(alias = "product_id", alias = "part", alias = "part_id")]
     pub product: String,
-    /// The id in fixtures/, or the path, of the file that wires its pins to instruments. With none,
-    /// any channel may serve. Also `fixture_id`.
+    /// The file that wires the product's pins to instruments, by its id in fixtures/ or its path.
+    /// Without one, any channel may serve. This argument is also called `fixture_id`.
     #[serde(alias = "fixture_id")]
     pub fixture: Option<String>,
 }
@@ -44,7 +43,7 @@ pub struct Need {
     pub connection: Option<String>,
     /// The channel, bus or port that serves it best.
     pub channel: Option<Name>,
-    /// Why none does.
+    /// Why no channel serves it.
     pub missing: Option<String>,
 }
 
@@ -61,12 +60,14 @@ pub struct ProductMatch {
 }
 
 impl Operation for MatchProduct {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "match_product",
         "Find the channel that can measure or source each characteristic of a product, and say \
          what the rig lacks.",
         r#"{"product": "hilctl/templates/products/regulator.yaml"}"#,
-    );
+    )
+    .in_client();
     type Response = ProductMatch;
 }
 
@@ -87,7 +88,7 @@ pub struct ReadLitmus {
     pub sweeps: Option<Vec<Map<String, Value>>>,
 }
 
-/// Each is null unless it was asked for.
+/// Each field is null unless it was asked for.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LitmusRead {
     pub summary: String,
@@ -96,16 +97,18 @@ pub struct LitmusRead {
     pub settings: Option<Value>,
     pub product: Option<Value>,
     pub fixture: Option<Value>,
-    /// The points.
+    /// The points of the sweep.
     pub sweeps: Option<Vec<Conditions>>,
 }
 
 impl Operation for ReadLitmus {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "read_litmus",
         "Check the files of a Python test and give them as JSON, or give the points of a sweep.",
         r#"{"sweeps": [{"load": {"linspace": [0, 2, 5]}}]}"#,
     )
+    .in_client()
     .unlisted();
     type Response = LitmusRead;
 }

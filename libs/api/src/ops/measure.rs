@@ -1,18 +1,23 @@
 use rigd_base::{Failure, limits};
 pub use rigd_measure::Measure;
 use rigd_measure::Measurement;
+use rigd_rigfile::Toolset;
 use serde_json::Value;
 
-use super::{Operation, Spec, check_at_most, check_wait};
+use super::checks::{check_at_most, check_wait};
+use super::{LocalFile, Operation, Spec};
 
 impl Operation for Measure {
-    const SPEC: Spec = Spec::measuring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "measure",
         "Read a channel or a signal, or take a value, and judge it against a limit or a product's \
          specification. A missing value, a limit with no bounds, an unmatched band and another \
          unit are errors.",
         r#"{"channel": "ecu.voltage", "limit": {"nominal": 12, "tolerance_pct": 5, "unit": "V"}}"#,
-    );
+    )
+    .under_lease()
+    .with_local_file(LocalFile::Product);
     type Response = Measurement;
 
     fn check(&self) -> Result<(), Failure> {
@@ -37,7 +42,7 @@ impl Operation for Measure {
             return refuse("`unit` and `read_from` are for a `value`", "give the unit in `limit`");
         } else if self.record_only && self.limit.is_some() {
             return refuse("`record_only` and `limit` do not go together", "leave out one");
-        } else if self.conditions.values().any(|it| it.is_array() || it.is_object()) {
+        } else if self.conditions.values().any(|value| value.is_array() || value.is_object()) {
             return refuse("a condition is a list or a map", "give a number, a text or a flag");
         }
         check_at_most("the number of `conditions`", self.conditions.len(), limits::CONDITIONS)?;
@@ -47,5 +52,9 @@ impl Operation for Measure {
         let longest = labels.map(|label| label.chars().count()).max().unwrap_or(0);
         check_at_most("the length of a name", longest, limits::LABEL_CHARACTERS)?;
         check_wait("`within`", self.within)
+    }
+
+    fn judges(&self) -> bool {
+        !self.record_only
     }
 }

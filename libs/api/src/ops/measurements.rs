@@ -4,11 +4,12 @@ use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
 use rigd_measure::{Label, Measurement, Outcome};
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::history::check_names;
-use super::{Operation, Side, Spec, check_count, check_one_start};
+use super::checks::{check_count, check_names, check_one_start};
+use super::{Operation, Spec};
 use crate::runs::{Phase, RunId, RunRef, Status};
 use crate::view::GapView;
 
@@ -40,23 +41,24 @@ macro_rules! choosing_runs {
         #[serde(deny_unknown_fields)]
         pub struct $name {
             $($fields)*
-            /// Only the runs of this project.
+            /// List only the runs of this project.
             pub project: Option<String>,
-            /// Only the runs of this suite.
+            /// List only the runs of this suite.
             pub suite_name: Option<String>,
-            /// Only the runs of this product.
+            /// Take only the runs of this product.
             #[serde(alias = "part")]
             pub product: Option<String>,
-            /// Only the runs from when the rig had this name.
+            /// Take only the runs from when the rig had this name.
             pub station: Option<String>,
-            /// Only the runs of this phase, or "all".
+            /// Take only the runs of this phase, or "all".
             pub phase: Option<String>,
-            /// Only the runs of this unit.
+            /// Take only the runs of this unit.
             #[serde(alias = "dut_serial", alias = "uut_serial")]
             pub serial: Option<Label>,
-            /// Only runs that began since then: "2026-03-01", "2026-03-01T08:00:00Z", or "7d" ago.
+            /// Take only runs that began since then: "2026-03-01", "2026-03-01T08:00:00Z", or "7d"
+            /// ago.
             pub since: Option<Label>,
-            /// Only runs that began by then. A date, which is in UTC, includes its day.
+            /// Take only runs that began by then. A date, which is in UTC, includes its day.
             pub until: Option<Label>,
         }
 
@@ -68,9 +70,9 @@ macro_rules! choosing_runs {
                     product: self.product.as_deref(),
                     station: self.station.as_deref(),
                     phase: self.phase.as_deref(),
-                    serial: self.serial.as_ref().map(|it| &*it.0),
-                    since: self.since.as_ref().map(|it| &*it.0),
-                    until: self.until.as_ref().map(|it| &*it.0),
+                    serial: self.serial.as_ref().map(|label| &*label.0),
+                    since: self.since.as_ref().map(|label| &*label.0),
+                    until: self.until.as_ref().map(|label| &*label.0),
                 }
             }
         }
@@ -93,21 +95,23 @@ macro_rules! choosing_runs {
         }
     };
 }
+
 pub(super) use choosing_runs;
 
 choosing_runs!(QueryMeasurements {
-    /// Only this run, or "latest". Default: all runs.
+    /// Take only this run, or "latest". By default all runs are taken.
     pub run_id: Option<RunRef>,
-    /// Only the measurements with this name.
+    /// List only the measurements with this name.
     pub name: Option<String>,
-    /// Only those of this test. The plain id of a sweep takes all its points.
+    /// List only the measurements of this test. The plain id of a sweep takes all its points.
     pub test_id: Option<String>,
-    /// Only those with this outcome.
+    /// List only the measurements with this outcome.
     pub outcome: Option<Outcome>,
-    /// Only those of virtual runs, or only the others. Default: both.
+    /// Give true for only the measurements of virtual runs, and false for only the others. By
+    /// default both are listed.
     #[serde(rename = "virtual")]
     pub is_virtual: Option<bool>,
-    /// The most to return. Default 100.
+    /// The most items to return. The default is 100.
     pub limit: Option<usize>,
     /// Go on from an earlier result.
     pub cursor: Option<u64>,
@@ -125,7 +129,7 @@ pub struct StoredMeasurement {
     pub run_product: Option<String>,
     pub phase: Option<String>,
     pub operator: Option<String>,
-    /// Whether its run was.
+    /// Whether its run was virtual.
     #[serde(rename = "virtual")]
     pub is_virtual: bool,
     pub run_outcome: Option<Outcome>,
@@ -133,9 +137,9 @@ pub struct StoredMeasurement {
     pub run_duration_s: Option<f64>,
     pub suite_name: String,
     pub test_id: String,
-    /// `test_id` without the point of a sweep.
+    /// The `test_id` without the point of a sweep.
     pub step_name: String,
-    /// `suite_name/test_id`.
+    /// The step's path, as `suite_name/test_id`.
     pub step_path: String,
     pub iteration: u32,
     #[serde(flatten)]
@@ -145,20 +149,22 @@ pub struct StoredMeasurement {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct MeasurementList {
     pub summary: String,
-    /// The oldest first.
+    /// The measurements, the oldest first.
     pub measurements: Vec<StoredMeasurement>,
     pub truncated: bool,
-    /// Null if there are no more.
+    /// Where the next call goes on, or null if there are no more.
     pub cursor: Option<u64>,
 }
 
 impl Operation for QueryMeasurements {
-    const SPEC: Spec = Spec::measuring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "query_measurements",
         "List stored measurements with their conditions, limits, instrument and unit under test. \
          Of a test that was retried, those of its last attempt.",
         r#"{"run_id": "latest", "outcome": "failed"}"#,
-    );
+    )
+    .off_the_rig();
     type Response = MeasurementList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -176,11 +182,11 @@ pub enum TableFormat {
 }
 
 choosing_runs!(ExportMeasurements {
-    /// A new file.
+    /// The file to write, which must be new.
     pub path: String,
-    /// Default: as `path` ends.
+    /// The file's format. By default the ending of `path` decides.
     pub format: Option<TableFormat>,
-    /// Only this run, or "latest". Default: all runs.
+    /// Take only this run, or "latest". By default all runs are taken.
     pub run_id: Option<RunRef>,
 });
 
@@ -192,15 +198,14 @@ pub struct TableWritten {
 }
 
 impl Operation for ExportMeasurements {
-    const SPEC: Spec = Spec {
-        side: Side::Client,
-        ..Spec::measuring(
-            "export_measurements",
-            "Write stored measurements to a Parquet or CSV file, a row for each.",
-            r#"{"path": "measurements.parquet", "run_id": "latest"}"#,
-        )
-        .recording()
-    };
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
+        "export_measurements",
+        "Write stored measurements to a Parquet or CSV file, a row for each.",
+        r#"{"path": "measurements.parquet", "run_id": "latest"}"#,
+    )
+    .in_client()
+    .recording();
     type Response = TableWritten;
 
     fn check(&self) -> Result<(), Failure> {
@@ -221,14 +226,15 @@ pub enum StepsAction {
 pub struct QuerySteps {
     /// The run's id, or "latest".
     pub run_id: RunRef,
-    /// "list" gives `steps`, and "tree" gives `tree`. Default "list".
+    /// The form of the result: "list" gives `steps`, and "tree" gives `tree`. The default is
+    /// "list".
     #[serde(default)]
     pub action: StepsAction,
-    /// Only this test. The plain id of a sweep takes all its points.
+    /// List only this test. The plain id of a sweep takes all its points.
     pub test_id: Option<String>,
-    /// Only the tests with this outcome.
+    /// List only the tests with this outcome.
     pub outcome: Option<Outcome>,
-    /// The most to return. Default 100.
+    /// The most items to return. The default is 100.
     pub limit: Option<usize>,
     /// Go on from an earlier result.
     pub cursor: Option<u64>,
@@ -238,7 +244,7 @@ pub struct QuerySteps {
 pub struct CallMade {
     pub phase: Phase,
     pub tool: String,
-    /// Seconds from the start of the attempt.
+    /// The seconds from the start of the attempt.
     pub t: f64,
     pub ok: bool,
     pub summary: String,
@@ -247,9 +253,9 @@ pub struct CallMade {
 /// A test, or one point of a sweep.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TestStep {
-    /// `suite_name/test_id`.
+    /// The step's path, as `suite_name/test_id`.
     pub step_path: String,
-    /// `test_id` without the point of a sweep.
+    /// The `test_id` without the point of a sweep.
     pub step_name: String,
     pub suite_name: String,
     pub test_id: String,
@@ -261,16 +267,16 @@ pub struct TestStep {
     pub duration_s: f64,
     pub attempts: usize,
     pub measurement_count: u64,
-    /// Of its last attempt.
+    /// The calls of its last attempt.
     pub calls: Vec<CallMade>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TestNode {
     pub name: String,
-    /// The greatest among its results.
+    /// The greatest outcome among its results.
     pub outcome: Outcome,
-    /// One for each point and repetition.
+    /// How many results it has, with one for each point and repetition.
     pub results: u64,
     pub duration_s: f64,
 }
@@ -292,17 +298,19 @@ pub struct StepList {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<Vec<SuiteNode>>,
     pub truncated: bool,
-    /// Null if there are no more.
+    /// Where the next call goes on, or null if there are no more.
     pub cursor: Option<u64>,
 }
 
 impl Operation for QuerySteps {
-    const SPEC: Spec = Spec::measuring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "query_steps",
         "List a run's tests with their outcomes and calls, or roll them up into a tree of suites \
          and sweeps.",
         r#"{"run_id": "latest", "action": "tree"}"#,
-    );
+    )
+    .off_the_rig();
     type Response = StepList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -314,16 +322,17 @@ impl Operation for QuerySteps {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelHistory {
-    /// Such as "psu.current". Also `channel_id`.
+    /// The channel, such as "psu.current". This argument is also called `channel_id`.
     #[serde(alias = "channel_id")]
     pub channel: Name,
-    /// How far to look back. Default: an hour of the timeline, and all measurements.
+    /// How far to look back. By default the call covers an hour of the timeline, and all
+    /// measurements.
     pub since: Option<Span>,
-    /// Only what this run measured.
+    /// Show only what this run measured.
     pub run_id: Option<RunRef>,
-    /// Only the latest so many values.
+    /// Show only the latest so many values.
     pub last_n: Option<usize>,
-    /// Thin them to so many; the extremes stay. Default 200.
+    /// Thin the values to this many, keeping the extremes. The default is 200.
     pub max_points: Option<usize>,
     /// Go on along the timeline from an earlier result.
     pub cursor: Option<Seq>,
@@ -331,12 +340,12 @@ pub struct ChannelHistory {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ChannelPoint {
-    /// In seconds since the Unix epoch. Of a simulated run, when its test ended.
+    /// The time in seconds since the Unix epoch. For a simulated run it is when the test ended.
     pub timestamp: f64,
-    /// A switch is 0 or 1. Null for a measurement that got none.
+    /// The value, which is 0 or 1 for a switch. It is null for a measurement that got none.
     pub value: Option<f64>,
     pub unit: Option<String>,
-    /// Of a measurement; null for a value from the timeline.
+    /// The run that measured it, or null for a value from the timeline.
     pub run_id: Option<RunId>,
     pub outcome: Option<Outcome>,
 }
@@ -345,24 +354,26 @@ pub struct ChannelPoint {
 pub struct ChannelPoints {
     pub summary: String,
     pub channel_id: Name,
-    /// The oldest first.
+    /// The values, the oldest first.
     pub data: Vec<ChannelPoint>,
-    /// Before thinning.
+    /// How many values there were before thinning.
     pub total_points: usize,
     pub gaps: Vec<GapView>,
     /// Whether the timeline was not read up to the present.
     pub truncated: bool,
-    /// Where it goes on, if so.
+    /// Where the next call goes on, if the result is `truncated`.
     pub cursor: Option<Seq>,
 }
 
 impl Operation for ChannelHistory {
-    const SPEC: Spec = Spec::measuring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "channel_history",
         "Show a channel's values over time: its changes on the recorded timeline, and what runs \
          measured on it.",
         r#"{"channel": "ecu.voltage", "since": "10m", "max_points": 50}"#,
-    );
+    )
+    .off_the_rig();
     type Response = ChannelPoints;
 
     fn check(&self) -> Result<(), Failure> {

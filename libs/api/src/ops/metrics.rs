@@ -2,11 +2,13 @@
 
 use rigd_base::{Failure, limits};
 use rigd_measure::Label;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::checks::check_count;
 use super::measurements::choosing_runs;
-use super::{Operation, RunChoice, Spec, check_count};
+use super::{Operation, RunChoice, Spec};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -33,24 +35,25 @@ pub enum Period {
 }
 
 choosing_runs!(Metrics {
-    /// Default "summary", which has the yields. "ppk" is the same as "cpk".
+    /// The table to compute. The default is "summary", which has the yields. "ppk" is the same as
+    /// "cpk".
     #[serde(default, alias = "kind")]
     pub action: Metric,
-    /// What a row covers, in UTC. Default "day".
+    /// The time that one row covers, in UTC. The default is "day".
     #[serde(default)]
     pub period: Period,
-    /// The most rows of a Pareto. Default 10.
+    /// The most rows of a Pareto. The default is 10.
     pub top_n: Option<usize>,
-    /// The fewest values that get a Cpk. Default 10.
+    /// The fewest values that get a Cpk. The default is 10.
     pub min_samples: Option<u64>,
-    /// Count virtual runs too. Default false.
+    /// Count virtual runs too. The default is false.
     #[serde(default)]
     pub include_virtual: bool,
 });
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct RunGroup {
-    /// Its first day. A week begins on Monday.
+    /// The period's first day. A week begins on Monday.
     pub period: String,
     pub product: Option<String>,
     /// The rig's name.
@@ -71,14 +74,14 @@ pub struct Yields {
     /// The runs that were a unit's last in their phase.
     pub final_total: u64,
     pub final_passed: u64,
-    /// From 0 to 1, as are the next two. Null with no serial numbers.
+    /// A share from 0 to 1, as are the next two. It is null if the runs have no serial numbers.
     pub first_pass_yield: Option<f64>,
     pub final_yield: Option<f64>,
-    /// Rolled throughput yield: the product of the phases' first-pass yields.
+    /// The rolled throughput yield, which is the product of the phases' first-pass yields.
     pub rty: Option<f64>,
-    /// Failed measurements in a million that were judged.
+    /// How many measurements failed in a million that were judged.
     pub dpmo: Option<f64>,
-    /// Failed runs in a million.
+    /// How many runs failed in a million.
     pub dppm: Option<f64>,
     pub avg_duration_s: f64,
     pub p95_duration_s: f64,
@@ -102,7 +105,7 @@ pub enum MetricRow {
         measurement_name: String,
         total_count: u64,
         fail_count: u64,
-        /// In percent.
+        /// The rate in percent.
         fail_rate: f64,
     },
     Capability {
@@ -134,7 +137,7 @@ pub enum MetricRow {
         group: RunGroup,
         total_serials: u64,
         retested_count: u64,
-        /// In percent.
+        /// The rate in percent.
         retest_rate: f64,
         avg_retries: f64,
     },
@@ -152,10 +155,10 @@ pub enum MetricRow {
 pub struct MetricTable {
     pub summary: String,
     pub action: Metric,
-    /// Its columns depend on `action`; docs/yield.md has them.
+    /// The rows, whose columns depend on `action`. docs/yield.md lists them.
     #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
     pub data: Vec<MetricRow>,
-    /// Of "summary": all its rows as one.
+    /// All the rows of a "summary" as one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overall: Option<Yields>,
     pub runs_counted: u64,
@@ -166,12 +169,14 @@ pub struct MetricTable {
 }
 
 impl Operation for Metrics {
-    const SPEC: Spec = Spec::measuring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "metrics",
         "Compute first-pass and final yield, a Pareto of failures, Cp and Cpk, the trend, retests \
          or time lost. Virtual runs and the phase \"development\" are left out unless asked for.",
         r#"{"action": "summary", "since": "30d", "period": "week"}"#,
-    );
+    )
+    .off_the_rig();
     type Response = MetricTable;
 
     fn check(&self) -> Result<(), Failure> {

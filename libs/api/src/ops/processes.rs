@@ -1,16 +1,17 @@
 use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind};
+use rigd_rigfile::{Permission, ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{JobId, JobsStopped, Operation, Spec, Toolset};
+use super::{Anchor, JobId, JobsStopped, Operation, Spec};
 
 const PROCESS_RIG: &str = "rigs/processes.toml";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ProcessStart {
-    /// A `[process]` of the rig file; rig_status lists each as a port. Default: the only one.
+    /// A `[process]` of the rig file, which rig_status lists as a port. The default is the only
+    /// one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub process: Option<Name>,
 }
@@ -27,18 +28,18 @@ pub struct ProcessStarted {
 }
 
 impl Operation for ProcessStart {
-    const SPEC: Spec = Spec {
-        toolset: Toolset::Bus,
-        ..Spec::bench(
-            "process_start",
-            "Start a helper program that the rig file names, after those that it needs, and wait \
-             until it is ready. uart_read shows its output, on the port of its name.",
-            r#"{"process": "logger"}"#,
-        )
-        .on(ResourceKind::Process)
-        .needing(Permission::Process)
-        .shown_on(PROCESS_RIG)
-    };
+    const SPEC: Spec = Spec::new(
+        Toolset::Bus,
+        "process_start",
+        "Start a helper program that the rig file names, after those that it needs, and wait \
+         until it is ready. uart_read shows its output, on the port of its name.",
+        r#"{"process": "logger"}"#,
+    )
+    .on(ResourceKind::Process)
+    .driving(Permission::Process)
+    .shown_on(PROCESS_RIG)
+    .anchored(Anchor::DeadlineFromReturn)
+    .shorthand("process");
     type Response = ProcessStarted;
 
     fn resource(&self) -> Option<&Name> {
@@ -49,22 +50,22 @@ impl Operation for ProcessStart {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ProcessStop {
-    /// Default: all.
+    /// The process to stop. By default all are stopped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub process: Option<Name>,
 }
 
 impl Operation for ProcessStop {
-    const SPEC: Spec = Spec {
-        toolset: Toolset::Bus,
-        ..Spec::bench(
-            "process_stop",
-            "Stop a helper program with all that it has started, after the helpers that need it.",
-            "{}",
-        )
-        .on(ResourceKind::Process)
-        .halting()
-        .shown_on(PROCESS_RIG)
-    };
+    const SPEC: Spec = Spec::new(
+        Toolset::Bus,
+        "process_stop",
+        "Stop a helper program with all that it has started, after the helpers that need it.",
+        "{}",
+    )
+    .on(ResourceKind::Process)
+    .halting()
+    .shown_on(PROCESS_RIG)
+    .anchored(Anchor::DeadlineFromReturn)
+    .shorthand("process");
     type Response = JobsStopped;
 }

@@ -4,10 +4,11 @@ use std::fmt;
 use std::path::Path;
 
 use rigd_base::text::printable;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Spec};
+use super::{LocalFile, Operation, Spec};
 use crate::runs::{Gate, Run, RunId, RunRef};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -22,7 +23,7 @@ pub enum ReportFormat {
 }
 
 impl ReportFormat {
-    /// The one that a file's name asks for.
+    /// The format that a file's name asks for.
     pub fn of_name(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         match name.rsplit_once('.')? {
@@ -46,9 +47,9 @@ impl fmt::Display for ReportFormat {
 pub struct GetRunReport {
     /// The run's id, or "latest".
     pub run_id: RunRef,
-    /// Default: the one that the name in `path` asks for, or else json.
+    /// The report's format. The default is the one that the name in `path` asks for, or else json.
     pub format: Option<ReportFormat>,
-    /// Only through hilctl: a new file in the project, which gets the whole report.
+    /// A new file in the project, which gets the whole report. Only hilctl takes this argument.
     pub path: Option<String>,
 }
 
@@ -57,21 +58,21 @@ pub struct RunReport {
     pub summary: String,
     pub run_id: RunId,
     pub format: ReportFormat,
-    /// Null until the run is over.
+    /// The run's verdict, or null until the run is over.
     pub gate: Option<Gate>,
     /// The file that was written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
-    /// With no `path`: a whole document.
+    /// The whole document, if the call had no `path`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
     pub bytes: u64,
-    /// Whether it leaves something out; the summary and the document say what.
+    /// Whether the report leaves something out. The summary and the document say what.
     pub truncated: bool,
 }
 
 impl RunReport {
-    /// Of a report that was written to `path`, or else is in the result.
+    /// Describes a report that was written to `path`, or else is in the result.
     pub fn new(
         run: &Run,
         format: ReportFormat,
@@ -104,11 +105,12 @@ impl RunReport {
 }
 
 impl Operation for GetRunReport {
-    const SPEC: Spec = Spec::runs(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "get_run_report",
         "Give a run as JUnit, CTRF, JSON or an HTML page with plots. With `path`, hilctl writes all \
          of it to a file; without, the result holds as much as fits, the failures first.",
         r#"{"run_id": "latest", "format": "junit"}"#,
-    );
+    ).with_local_file(LocalFile::Report).off_the_rig();
     type Response = RunReport;
 }

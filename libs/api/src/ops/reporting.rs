@@ -3,46 +3,40 @@
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_measure::Outcome;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Operation, RunState, Spec, check_at_most, check_wait};
+use super::checks::{check_at_most, check_names, check_wait};
+use super::{Operation, RunState, Spec};
 use crate::runs::{About, Excuse, GateMode, RunId, Status};
-
-const fn spec(name: &'static str, description: &'static str, example: &'static str) -> Spec {
-    Spec::runs(name, description, example).recording().unlisted()
-}
-
-fn check_labels<'a>(labels: impl IntoIterator<Item = &'a String>) -> Result<(), Failure> {
-    let longest = labels.into_iter().map(|label| label.chars().count()).max().unwrap_or(0);
-    check_at_most("the length of a name", longest, limits::LABEL_CHARACTERS)
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OpenRun {
-    /// What is being run.
+    /// The name of the suite that is being run.
     pub suite_name: String,
-    /// Such as "pytest" or "robot".
+    /// The framework that runs the tests, such as "pytest" or "robot".
     pub framework: String,
-    /// What its history is kept under. Default "default".
+    /// The project under which the history keeps the run. The default is "default".
     pub project: Option<String>,
-    /// For the history.
+    /// The revision under test, which the history records.
     pub git_revision: Option<String>,
-    /// Who starts it, such as a pipeline.
+    /// Who starts the run, such as a pipeline.
     pub triggered_by: Option<String>,
-    /// Which tests can fail the run. Default: the project's setting, or strict.
+    /// Which tests can fail the run. The default is the project's setting, or strict.
     pub gate: Option<GateMode>,
     /// How many results there will be.
     pub planned: Option<u64>,
     /// The serial number of the unit under test.
     #[serde(alias = "dut_serial", alias = "uut_serial")]
     pub serial: Option<String>,
-    /// What the unit is, for the metrics. Default: the product of its measurements.
+    /// The product that the unit is, for the metrics. The default is the product of its
+    /// measurements.
     #[serde(alias = "part")]
     pub product: Option<String>,
-    /// Such as "production". The metrics leave "development" out.
+    /// The phase of testing, such as "production". The metrics leave "development" out.
     #[serde(alias = "test_phase")]
     pub phase: Option<String>,
     /// Who is at the bench.
@@ -50,32 +44,33 @@ pub struct OpenRun {
 }
 
 impl Operation for OpenRun {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "open_run",
         "Begin a run whose tests the caller runs. It needs the lease, and ends with it at the latest.",
         r#"{"suite_name": "brake", "framework": "pytest", "lease": "TOKEN"}"#,
-    );
+    ).recording().unlisted().off_the_rig();
     type Response = RunState;
 
     fn check(&self) -> Result<(), Failure> {
         let optional = [&self.project, &self.git_revision, &self.triggered_by];
-        check_labels(
+        check_names(
             [&self.serial, &self.product, &self.phase, &self.operator].into_iter().flatten(),
         )?;
-        check_labels(optional.into_iter().flatten().chain([&self.suite_name, &self.framework]))
+        check_names(optional.into_iter().flatten().chain([&self.suite_name, &self.framework]))
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BeginTest {
-    /// From open_run.
+    /// The run's id, from open_run.
     pub run_id: RunId,
-    /// It names the test from one run to the next.
+    /// The test's id, which names it from one run to the next.
     pub test_id: String,
-    /// Default: the run's.
+    /// The test's suite. The default is the run's.
     pub suite_name: Option<String>,
-    /// Its name, tags and so on.
+    /// The test's name, tags and so on.
     #[serde(default)]
     pub about: About,
     /// Signals to keep traces of, besides those that it sets or judges.
@@ -91,16 +86,17 @@ pub struct TestBegun {
 }
 
 impl Operation for BeginTest {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "begin_test",
         "Begin a test of an open run. Until end_test, each call with the lease is one of its steps.",
         r#"{"run_id": "1", "test_id": "test_brakes", "lease": "TOKEN"}"#,
-    );
+    ).recording().unlisted().off_the_rig();
     type Response = TestBegun;
 
     fn check(&self) -> Result<(), Failure> {
         check_at_most("the number of signals in `record`", self.record.len(), limits::TRACES)?;
-        check_labels(self.suite_name.iter().chain([&self.test_id]))
+        check_names(self.suite_name.iter().chain([&self.test_id]))
     }
 }
 
@@ -109,7 +105,7 @@ impl Operation for BeginTest {
 pub struct NextTest {
     /// A run that was started with `python`.
     pub run_id: RunId,
-    /// How long to wait for one. Default none.
+    /// How long to wait if there is none yet. By default the call does not wait.
     pub wait: Option<Span>,
 }
 
@@ -127,7 +123,7 @@ pub struct HandedTest {
     /// The manifest that it is in.
     pub suite_path: String,
     pub call: PythonCall,
-    /// Seconds until it has failed.
+    /// The seconds that the test may take before it has failed.
     pub timeout: f64,
     /// The position just before the last stimulus of its setup, or else its start.
     pub cursor: rigd_frames::Seq,
@@ -136,18 +132,19 @@ pub struct HandedTest {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TestTurn {
     pub summary: String,
-    /// Null if none is waiting.
+    /// The next test, or null if none is waiting.
     pub test: Option<HandedTest>,
     /// Whether the run is over.
     pub over: bool,
 }
 
 impl Operation for NextTest {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "next_test",
         "Wait for the next Python test of a run that borrowed your lease. Run it, then call end_test.",
         r#"{"run_id": "1", "wait": "10s", "lease": "TOKEN"}"#,
-    );
+    ).recording().unlisted().off_the_rig();
     type Response = TestTurn;
 
     fn check(&self) -> Result<(), Failure> {
@@ -168,13 +165,13 @@ pub struct ClientCheck {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EndTest {
-    /// The run.
+    /// The run's id.
     pub run_id: RunId,
     /// The test that began last.
     pub test_id: String,
-    /// How it ended.
+    /// How the test ended.
     pub status: Status,
-    /// The cause first; for a skip, its reason.
+    /// The errors, with the cause first. For a skip, give its reason.
     #[serde(default)]
     pub errors: Vec<String>,
     /// What the test printed or logged.
@@ -183,9 +180,10 @@ pub struct EndTest {
     /// The conditions that the client judged itself.
     #[serde(default)]
     pub checks: Vec<ClientCheck>,
-    /// Of a test from begin_test, where `status` says too little: `done`, `terminated` or `aborted`.
+    /// The outcome of a test from begin_test, where `status` says too little: `done`, `terminated`
+    /// or `aborted`.
     pub outcome: Option<Outcome>,
-    /// In a run from open_run: only an attempt has ended, and the next begins now.
+    /// Whether only an attempt has ended, and the next begins now. This is for a run from open_run.
     #[serde(default)]
     pub retry: bool,
 }
@@ -198,32 +196,40 @@ pub struct TestEnded {
 }
 
 impl Operation for EndTest {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "end_test",
         "Report how the test from begin_test or next_test ended.",
         r#"{"run_id": "1", "test_id": "test_brakes", "status": "pass", "lease": "TOKEN"}"#,
-    );
+    )
+    .recording()
+    .unlisted()
+    .off_the_rig();
     type Response = TestEnded;
 
     fn check(&self) -> Result<(), Failure> {
-        check_labels([&self.test_id])
+        check_names([&self.test_id])
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CloseRun {
-    /// From open_run.
+    /// The run's id, from open_run.
     pub run_id: RunId,
-    /// Why it was cut short, if it was. It then counts as cancelled.
+    /// Why the run was cut short, if it was. It then counts as cancelled.
     pub problem: Option<String>,
 }
 
 impl Operation for CloseRun {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "close_run",
         "End an open run, and get its verdict.",
         r#"{"run_id": "1", "lease": "TOKEN"}"#,
-    );
+    )
+    .recording()
+    .unlisted()
+    .off_the_rig();
     type Response = RunState;
 }

@@ -1,15 +1,20 @@
+//! Sending messages cyclically, as the rest of the vehicle would.
+
+mod choice;
+
 use std::collections::BTreeMap;
 
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits, suggest};
 use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind};
+use rigd_rigfile::{Permission, ResourceKind, RigFile, Toolset};
 use rigd_signals::SignalValue;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value as Json;
 
-use super::{JobId, Operation, Problem, Spec, check_at_most, check_count};
+use super::checks::{check_at_most, check_count, check_time};
+use super::{Anchor, JobId, Operation, Problem, Spec};
 
 /// A value that changes with time. Its numbers are physical values.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -84,36 +89,27 @@ impl Stimulus {
     }
 }
 
-pub(super) fn check_time(what: &str, time: Span, most: std::time::Duration) -> Result<(), Failure> {
-    let (least, most) = (Span(limits::SHORTEST_PERIOD), Span(most));
-    if (least..=most).contains(&time) {
-        return Ok(());
-    }
-    Err(Failure::invalid_argument(
-        format!("{what} is {time}, not from {least} to {most}"),
-        "give a time with its unit, such as \"100ms\": a bare number is seconds",
-    ))
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SimStart {
-    /// One message of a DBC. Give this, `node` or `all_but`.
+    /// Send one message of a DBC. Give this, `node` or `all_but`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// Every cyclic message that this node of the DBC sends.
+    /// Send every cyclic message that this node of the DBC sends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
-    /// Every cyclic message but those of these nodes: the devices under test.
+    /// Send every cyclic message but those of these nodes, which are the devices under test.
     #[serde(default, deserialize_with = "one_or_more", skip_serializing_if = "Option::is_none")]
     pub all_but: Option<Vec<String>>,
-    /// Needed only if several buses have the message or node.
+    /// The bus. It is needed only if several buses have the message or node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bus: Option<Name>,
-    /// In place of the DBC's cycle times. A `message` that has none is sent every "100ms".
+    /// The period to use in place of the DBC's cycle times. A `message` that has none is sent every
+    /// "100ms".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub period: Option<Span>,
-    /// Values from the first frame on, as signal_set takes them. Others have their start values.
+    /// The signals' values from the first frame on, as signal_set takes them. Other signals have
+    /// their start values.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(with = "BTreeMap<String, Json>")]
     pub signals: BTreeMap<String, Stimulus>,
@@ -139,7 +135,8 @@ pub struct SimStarted {
 }
 
 impl Operation for SimStart {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "sim_start",
         "Be the rest of the vehicle: send a message, a node's messages, or all but the device \
          under test's, cyclically and with their counters and checksums, until job_stop.",
@@ -147,7 +144,8 @@ impl Operation for SimStart {
     )
     .on(ResourceKind::Can)
     .with_dbc()
-    .needing(Permission::CanWrite);
+    .driving(Permission::CanWrite)
+    .shorthand("message");
     type Response = SimStarted;
 
     fn resource(&self) -> Option<&Name> {
@@ -168,16 +166,23 @@ impl Operation for SimStart {
         self.signals.values().try_for_each(Stimulus::check)?;
         self.period.map_or(Ok(()), |period| check_time("`period`", period, limits::LONGEST_PERIOD))
     }
+
+    fn resource_in(&self, rig: &RigFile) -> Result<Name, Failure> {
+        if self.bus.is_none() && rig.can.len() > 1 {
+            return self.bus_in(rig);
+        }
+        rig.named_or_only(self.bus.as_ref(), ResourceKind::Can)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SignalSet {
-    /// `Message.Signal`, or `Signal` if only one message has it.
+    /// The signal, as `Message.Signal`, or `Signal` if only one message has it.
     pub signal: String,
     /// A physical value, a label, or a wave such as {"ramp": {"from": 0, "to": 80, "over": "2s"}}.
     pub value: Stimulus,
-    /// Needed only if several buses have the signal.
+    /// The bus. It is needed only if several buses have the signal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bus: Option<Name>,
 }
@@ -192,7 +197,8 @@ pub struct SignalWasSet {
 }
 
 impl Operation for SignalSet {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "signal_set",
         "Set a signal that the rig sends to a constant, ramp, steps, sine or seeded noise, from \
          its next frame on. If its message is not being sent, this starts it, as sim_start does.",
@@ -200,7 +206,8 @@ impl Operation for SignalSet {
     )
     .on(ResourceKind::Can)
     .with_dbc()
-    .needing(Permission::CanWrite);
+    .driving(Permission::CanWrite)
+    .anchored(Anchor::AtReturn);
     type Response = SignalWasSet;
 
     fn resource(&self) -> Option<&Name> {
@@ -210,6 +217,13 @@ impl Operation for SignalSet {
     fn check(&self) -> Result<(), Failure> {
         self.value.check()
     }
+
+    fn resource_in(&self, rig: &RigFile) -> Result<Name, Failure> {
+        if self.bus.is_none() && rig.can.len() > 1 {
+            return Ok(rig.catalog.signal(None, &self.signal)?.owner.bus.clone());
+        }
+        rig.named_or_only(self.bus.as_ref(), ResourceKind::Can)
+    }
 }
 
 /// One job of cyclic sends.
@@ -218,11 +232,12 @@ pub struct RestbusStatus {
     pub job: JobId,
     pub bus: Name,
     pub messages: Vec<String>,
-    /// Frames that the bus's driver took.
+    /// How many frames the bus's driver took.
     pub sent: u64,
-    /// Sends that were left out because this computer was more than a period late.
+    /// How many sends were left out because this computer was more than a period late.
     pub missed: u64,
-    /// Frames that the bus did not take: it was down, or its queue stayed full for a period.
+    /// How many frames the bus did not take, because it was down or its queue stayed full for a
+    /// period.
     pub refused: u64,
     /// Whether the transmit thread has real-time priority.
     pub real_time: bool,

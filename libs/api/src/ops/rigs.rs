@@ -1,25 +1,24 @@
 use rigd_base::ErrorType;
 use rigd_frames::Name;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Side, Spec, Toolset};
-
-/// An operation on the benches that the user has registered with hilctl.
-const fn spec(name: &'static str, description: &'static str) -> Spec {
-    Spec { toolset: Toolset::Runs, side: Side::Client, ..Spec::bench(name, description, "{}") }
-}
+use super::{Operation, Spec};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListRigs {}
 
 impl Operation for ListRigs {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "list_rigs",
         "List the benches that the user has registered with `hilctl rigs add`, and whether each \
          answers now. Only hilctl serves this tool.",
-    );
+        "{}",
+    )
+    .in_client();
     type Response = Rigs;
 }
 
@@ -36,7 +35,7 @@ pub struct ListedRig {
     pub id: Name,
     #[serde(flatten)]
     pub state: RigState,
-    /// Null unless it is connected.
+    /// The bench's buses and ports, or null unless it is connected.
     pub extra_meta: Option<Hardware>,
 }
 
@@ -48,7 +47,7 @@ pub struct RigState {
     pub current: bool,
     /// When it last answered such a probe, in seconds since the Unix epoch.
     pub last_seen_at: Option<f64>,
-    /// The version of its rigd; null unless it is connected.
+    /// The version of its rigd. It is null unless it is connected.
     pub version: Option<String>,
     /// When it was registered, in seconds since the Unix epoch.
     pub created_at: Option<f64>,
@@ -65,13 +64,13 @@ pub struct Unreached {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hardware {
-    /// Always null: rigd does not report its board.
+    /// This is always null, because rigd does not report its board.
     pub platform: Option<String>,
     /// The buses, by the names that tools take.
     pub can_interfaces: Vec<Name>,
     /// The serial ports, by the names that tools take.
     pub uart_ports: Vec<Name>,
-    /// Always empty: rigd does not capture Ethernet.
+    /// This is always empty, because rigd does not capture Ethernet.
     pub eth_interfaces: Vec<Name>,
 }
 
@@ -83,11 +82,14 @@ pub struct GetRigConfig {
 }
 
 impl Operation for GetRigConfig {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "get_rig_config",
         "Show whether one registered bench answers, and its buses and ports. Only hilctl serves \
          this tool.",
-    );
+        "{}",
+    )
+    .in_client();
     type Response = RigConfig;
 }
 
@@ -96,10 +98,10 @@ pub struct RigConfig {
     pub summary: String,
     /// The registered name, or the rig file's for a bench that is not registered.
     pub rig_name: String,
-    /// The registered name; null for a bench that is not registered.
+    /// The registered name. It is null for a bench that is not registered.
     pub rig_id: Option<Name>,
     #[serde(flatten)]
     pub state: RigState,
-    /// Null unless it is connected.
+    /// The bench's buses and ports, or null unless it is connected.
     pub hardware_summary: Option<Hardware>,
 }

@@ -4,12 +4,14 @@ use rigd_base::text::{counted, shortened};
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::{RigFile, Toolset};
 use rigd_signals::catalog::{Catalog, FoundMessage, FoundSignal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
 
-use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
+use super::checks::{check_at_most, check_count, check_one_start, check_wait};
+use super::{Operation, Spec};
 use crate::view::{GapView, json_number};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -18,25 +20,25 @@ pub struct ListSignals {
     /// Words that must all occur in `Message.Signal`, the id ("0x100"), the unit or the comment,
     /// in any letter case.
     pub search: Option<String>,
-    /// Only the signals of this message.
+    /// List only the signals of this message.
     pub message: Option<String>,
-    /// Only the signals of this bus.
+    /// List only the signals of this bus.
     pub bus: Option<Name>,
     /// Go on from the cursor of an earlier page of the same search.
     pub cursor: Option<usize>,
-    /// The most signals to return. Default 50.
+    /// The most signals to return. The default is 50.
     pub limit: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SignalList {
     pub summary: String,
-    /// Messages with a signal that matches, on all pages.
+    /// How many messages have a signal that matches, on all pages.
     pub message_count: usize,
-    /// Signals that match, on all pages.
+    /// How many signals match, on all pages.
     pub signal_count: usize,
     pub signals: Vec<SignalInfo>,
-    /// True if there are more pages.
+    /// Whether there are more pages.
     pub truncated: bool,
     /// Where the next page begins. It counts signals, and is no position on the timeline.
     pub cursor: usize,
@@ -46,17 +48,17 @@ pub struct SignalList {
 pub struct SignalInfo {
     pub signal_name: String,
     pub message_name: String,
-    /// In hex, such as "0x100".
+    /// The message's id in hex, such as "0x100".
     pub message_id: String,
     pub extended: bool,
     pub bit_length: u32,
     pub factor: f64,
     pub offset: f64,
-    /// Null if the DBC declares no range.
+    /// The least value, or null if the DBC declares no range.
     pub min_val: Option<f64>,
     pub max_val: Option<f64>,
     pub unit: String,
-    /// Always "CAN".
+    /// This is always "CAN".
     pub interface: String,
     /// The value table, from raw value to label, or null.
     pub choices: Option<Map<String, Value>>,
@@ -78,7 +80,8 @@ impl From<FoundSignal<'_>> for SignalInfo {
     fn from(FoundSignal { owner, signal, .. }: FoundSignal<'_>) -> Self {
         let FoundMessage { bus, message, .. } = owner;
         let choices = signal.choices.iter().map(|(raw, label)| (raw.to_string(), label[..].into()));
-        let multiplexer = signal.selector.as_ref().map(|it| &message.signals[it.multiplexer]);
+        let multiplexer =
+            signal.selector.as_ref().map(|selector| &message.signals[selector.multiplexer]);
         Self {
             signal_name: signal.name.clone(),
             message_name: message.name.clone(),
@@ -157,13 +160,15 @@ impl ListSignals {
 }
 
 impl Operation for ListSignals {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "list_signals",
         "Search the signals in the DBCs of the rig's buses: names, units, ranges and value tables. \
          A DBC can have thousands, so give `search` or `message`.",
         r#"{"search": "brake"}"#,
     )
-    .with_dbc();
+    .with_dbc()
+    .upkeep();
     type Response = SignalList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -176,43 +181,44 @@ impl Operation for ListSignals {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SignalRead {
-    /// `Message.Signal`, or just `Signal` if only one message has it.
+    /// The signal, as `Message.Signal`, or just `Signal` if only one message has it.
     pub signal: String,
-    /// Needed only if several buses have the signal.
+    /// The bus. It is needed only if several buses have the signal.
     pub bus: Option<Name>,
-    /// Read a window: how far to look back, such as "10s". With no `since` or `cursor`, only the
-    /// latest value of the last minute is read.
+    /// Read a window that begins this long ago, such as "10s". With no `since` or `cursor`, only
+    /// the latest value of the last minute is read.
     pub since: Option<Span>,
     /// Read a window from an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// How long to wait for a first value if there is none yet.
     pub wait: Option<Span>,
-    /// The most points of a window to return, at least 4. Default 200.
+    /// The most points of a window to return, which must be at least 4. The default is 200.
     pub limit: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SignalValues {
     pub summary: String,
-    /// As `Message.Signal`.
+    /// The signal, as `Message.Signal`.
     pub signal: String,
     pub bus: Name,
     pub unit: String,
-    /// The last value that was read. Null if there is none, or if a float was NaN or infinite.
+    /// The last value that was read. It is null if there is none, or if a float was NaN or
+    /// infinite.
     pub value: Option<Number>,
     /// What the value table calls it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    /// When it was on the bus, in seconds since the Unix epoch. Null if there is none.
+    /// When it was on the bus, in seconds since the Unix epoch. It is null if there is none.
     pub timestamp: Option<f64>,
-    /// Seconds since then.
+    /// The seconds since then.
     pub age: Option<f64>,
-    /// Present if `since` or `cursor` was given.
+    /// This is present if `since` or `cursor` was given.
     #[serde(flatten)]
     pub window: Option<SignalWindow>,
     /// Spans in which values may be missing: of the window, or since the latest value.
     pub gaps: Vec<GapView>,
-    /// True if the read stopped before the present, so that `value` may not be the latest.
+    /// Whether the read stopped before the present, so that `value` may not be the latest.
     pub truncated: bool,
     /// Where the next read goes on.
     pub cursor: Seq,
@@ -220,16 +226,16 @@ pub struct SignalValues {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SignalWindow {
-    /// Of a window: how many values it holds.
+    /// How many values the window holds.
     pub count: u64,
-    /// Of a window: the least of them.
+    /// The least value in the window.
     pub min: Option<Number>,
-    /// Of a window: the greatest of them.
+    /// The greatest value in the window.
     pub max: Option<Number>,
-    /// Of a window: its values, oldest first. Past `limit`, the first, the last, and the least and
-    /// greatest of each stretch between.
+    /// The window's values, oldest first. If there are more than `limit`, it has the first, the
+    /// last, and the least and greatest of each stretch between.
     pub points: Vec<SignalPoint>,
-    /// Of a window: true if `points` holds fewer than `count`.
+    /// Whether the window's `points` are fewer than its `count`.
     pub thinned: bool,
 }
 
@@ -240,13 +246,15 @@ pub struct SignalPoint {
 }
 
 impl Operation for SignalRead {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "signal_read",
         "Read a signal from the recording: its latest value and how old that is, or with `since` \
          or `cursor` a window, thinned so that peaks survive.",
         r#"{"signal": "BrakeStatus.Pressure", "wait": "1s"}"#,
     )
-    .with_dbc();
+    .with_dbc()
+    .shorthand("signal");
     type Response = SignalValues;
 
     fn check(&self) -> Result<(), Failure> {
@@ -259,5 +267,9 @@ impl Operation for SignalRead {
             ));
         }
         check_count("`limit`", self.limit, limits::RESULT_ITEMS)
+    }
+
+    fn check_against(&self, rig: &RigFile) -> Result<(), Failure> {
+        rig.catalog.signal(self.bus.as_ref(), &self.signal).map(drop)
     }
 }

@@ -2,44 +2,42 @@
 
 use rigd_base::{Failure, limits};
 use rigd_measure::Product;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Operation, Side, Spec, check_at_most, check_count};
-
-const fn spec(name: &'static str, description: &'static str, example: &'static str) -> Spec {
-    Spec { side: Side::Client, ..Spec::measuring(name, description, example) }
-}
+use super::checks::{check_at_most, check_count};
+use super::{Operation, Spec};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListSpecifications {
-    /// How many to pass over. Default 0.
+    /// How many specifications to pass over. The default is 0.
     pub offset: Option<usize>,
-    /// The most to return. Default 200.
+    /// The most specifications to return. The default is 200.
     pub limit: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SpecificationList {
     pub summary: String,
-    /// Of all that there are.
+    /// How many specifications there are in all.
     pub count: usize,
     pub items: Vec<SpecificationOutline>,
-    /// The `offset` of the rest; null if there is none.
+    /// The `offset` of the rest, or null if there is none.
     pub next_offset: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SpecificationOutline {
-    /// For a file with mistakes, its name.
+    /// The product's id, or the file's name if the file has mistakes.
     pub id: String,
     pub path: String,
     pub name: Option<String>,
     pub revision: Option<String>,
     pub characteristics: Vec<String>,
-    /// Its first mistake; null if it is valid.
+    /// The file's first mistake, or null if it is valid.
     pub problem: Option<String>,
 }
 
@@ -48,11 +46,12 @@ impl ListSpecifications {
 }
 
 impl Operation for ListSpecifications {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "list_specifications",
         "List the specifications in the project's products/ and parts/. Only hilctl serves this tool.",
         "{}",
-    );
+    ).in_client();
     type Response = SpecificationList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -73,7 +72,7 @@ pub struct SpecificationRead {
     pub summary: String,
     pub id: String,
     pub path: String,
-    /// With all that it takes from its `base`.
+    /// The specification, with all that it takes from its `base`.
     #[schemars(with = "Map<String, Value>")]
     pub data: Product,
     /// The file as it is written.
@@ -81,30 +80,33 @@ pub struct SpecificationRead {
 }
 
 impl Operation for GetSpecification {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "get_specification",
         "Read a product's specification. Only hilctl serves this tool.",
         r#"{"id": "rigs/products/regulator.yaml"}"#,
-    );
+    )
+    .in_client();
     type Response = SpecificationRead;
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SaveSpecification {
-    /// YAML, or an object: `id`, `name`, `pins`, and `characteristics` by id, each with `function`,
-    /// `direction`, `pin`, `unit` and `bands` of `when`, `value` and `accuracy`.
+    /// The specification, as YAML or an object. It has `id`, `name`, `pins`, and `characteristics`
+    /// by id. Each of those has `function`, `direction`, `pin`, `unit`, and `bands` of `when`,
+    /// `value` and `accuracy`.
     #[serde(alias = "text", alias = "yaml", alias = "data")]
     #[schemars(extend("type" = ["string", "object"]))]
     pub content: Value,
-    /// The product's id, which must be that in `content`. Default: that one.
+    /// The product's id. If it is given, it must be the one in `content`.
     pub id: Option<String>,
-    /// A .yaml file in the project. Default: the product's present file, or products/ID.yaml.
+    /// A .yaml file in the project. The default is the product's present file, or products/ID.yaml.
     pub path: Option<String>,
-    /// Only check it. Default false.
+    /// Only check the content, and write nothing. The default is false.
     #[serde(default)]
     pub dry_run: bool,
-    /// Replace the specification that is in that file. Default false.
+    /// Replace the specification that is in that file. The default is false.
     #[serde(default)]
     pub overwrite: bool,
 }
@@ -114,20 +116,20 @@ pub struct SpecificationSaved {
     pub summary: String,
     pub id: String,
     pub path: String,
-    /// False in a dry run.
+    /// Whether the file was written, which it is not in a dry run.
     pub written: bool,
     /// Whether the file held something else before.
     pub replaces: bool,
 }
 
 impl Operation for SaveSpecification {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Measure,
         "save_specification",
         "Check a product's specification, and write it into the project if it has no mistakes. \
          Only hilctl serves this tool.",
         r#"{"content": {"id": "gateway", "name": "Gateway", "characteristics": {"rail": {"function": "dc_voltage", "direction": "output", "net": "V5", "unit": "V", "bands": [{"value": 5, "accuracy": {"pct_reading": 2}}]}}}, "dry_run": true}"#,
-    )
-    .recording();
+    ).in_client().recording();
     type Response = SpecificationSaved;
 
     fn check(&self) -> Result<(), Failure> {

@@ -1,12 +1,12 @@
-use rigd_base::{ErrorType, Failure};
+use rigd_base::ErrorType;
 use rigd_frames::{Name, Seq};
-use rigd_rigfile::{CanDriver, ReceivePath, Tuning, UartDriver};
+use rigd_rigfile::{CanDriver, ReceivePath, Toolset, Tuning, UartDriver};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ActiveRun, AdapterStatus, ChannelStatus, EcuStatus, JobStatus, LeaseStatus, Operation,
-    RestbusStatus, Spec, TargetStatus, TriggerStatus,
+    ActiveRun, AdapterStatus, ChannelStatus, EcuStatus, InTrial, JobStatus, LeaseStatus, Operation,
+    Problem, RestbusStatus, Spec, TargetStatus, TriggerStatus,
 };
 use crate::view::GapView;
 
@@ -15,12 +15,13 @@ use crate::view::GapView;
 pub struct RigStatus {}
 
 impl Operation for RigStatus {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "rig_status",
         "Start here. Lists the rig's buses, ports, channels, adapters and targets with their state and what \
          may be driven, the lease, jobs, the recorder, recent gaps, and any problem with its remedy.",
         "{}",
-    );
+    ).in_trial(InTrial::Unchanged).upkeep();
     type Response = Status;
 }
 
@@ -31,18 +32,18 @@ pub struct Status {
     pub name: String,
     /// The version of rigd.
     pub version: String,
-    /// Seconds since the daemon started.
+    /// The seconds since the daemon started.
     pub uptime: f64,
     pub buses: Vec<BusStatus>,
     pub ports: Vec<PortStatus>,
     pub channels: Vec<ChannelStatus>,
     pub adapters: Vec<AdapterStatus>,
-    /// Microcontrollers.
+    /// The microcontrollers.
     pub targets: Vec<TargetStatus>,
-    /// Virtual ECUs.
+    /// The virtual ECUs.
     #[serde(default)]
     pub ecus: Vec<EcuStatus>,
-    /// Null while nobody holds the lease.
+    /// The lease, or null while nobody holds it.
     pub lease: Option<LeaseStatus>,
     /// The runs that are under way or queued, oldest first.
     #[serde(default)]
@@ -64,19 +65,6 @@ pub struct Status {
     pub cursor: Seq,
 }
 
-/// Something that is wrong, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Problem {
-    pub what: String,
-    pub remedy: String,
-}
-
-impl From<&Failure> for Problem {
-    fn from(failure: &Failure) -> Self {
-        Self { what: failure.summary.clone(), remedy: failure.likely_causes.join("; or ") }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Shortfall {
     /// The bus or port whose receive thread is affected.
@@ -92,7 +80,7 @@ pub enum BusState {
     #[default]
     Absent,
     Down,
-    /// Up, on an interface that reports no error state, such as vcan.
+    /// The bus is up, on an interface that reports no error state, such as vcan.
     Up,
     ErrorActive,
     ErrorWarning,
@@ -108,25 +96,25 @@ pub struct BusLink {
     pub interface: Option<String>,
     /// How frames are received.
     pub receive: Option<ReceivePath>,
-    /// Frames that the kernel holds for rigd while it is not running.
+    /// How many frames the kernel holds for rigd while rigd is not running.
     pub buffer_frames: Option<usize>,
-    /// Bits per second.
+    /// The bitrate, in bits per second.
     pub bitrate: Option<u32>,
-    /// Bits per second in the data phase of FD frames.
+    /// The bitrate in the data phase of FD frames, in bits per second.
     pub data_bitrate: Option<u32>,
-    /// A fraction of the bit time.
+    /// The sample point, as a fraction of the bit time.
     pub sample_point: Option<f64>,
-    /// A fraction of the bit time.
+    /// The sample point of the data phase, as a fraction of the bit time.
     pub data_sample_point: Option<f64>,
     pub fd: bool,
     pub listen_only: bool,
-    /// The delay after which the kernel restarts a bus-off controller; 0 is never.
+    /// The delay after which the kernel restarts a bus-off controller. With 0 it never does.
     pub restart_ms: Option<u32>,
     /// The controller's transmit error counter.
     pub tx_errors: Option<u16>,
     /// The controller's receive error counter.
     pub rx_errors: Option<u16>,
-    /// Overflows that the driver has counted since the interface appeared.
+    /// How many overflows the driver has counted since the interface appeared.
     pub controller_overflows: Option<u64>,
     pub problem: Option<Problem>,
 }
@@ -139,18 +127,18 @@ pub struct BusStatus {
     pub writable: bool,
     #[serde(flatten)]
     pub link: BusLink,
-    /// Frames per second, over the last second.
+    /// The frames per second, over the last second.
     pub frame_rate: f64,
     /// The share of the last second that frames occupied, in percent, with their actual stuff bits
-    /// and both FD bitrates. Null if the bitrate is not known.
+    /// and both FD bitrates. It is null if the bitrate is not known.
     pub bus_load_percent: Option<f64>,
-    /// Frames since the daemon started.
+    /// How many frames there have been since the daemon started.
     pub frames: u64,
-    /// Of those, error frames.
+    /// How many of those were error frames.
     pub error_frames: u64,
-    /// Gaps since the daemon started.
+    /// How many gaps there have been since the daemon started.
     pub gaps: u64,
-    /// Frames known to have been lost in them.
+    /// How many frames are known to have been lost in those gaps.
     pub lost: u64,
 }
 
@@ -171,13 +159,13 @@ pub struct PortStatus {
     pub device: Option<String>,
     pub baud: u32,
     pub problem: Option<Problem>,
-    /// Bytes received per second, over the last second.
+    /// The bytes received per second, over the last second.
     pub byte_rate: f64,
-    /// Bytes received since the daemon started.
+    /// How many bytes have been received since the daemon started.
     pub bytes: u64,
-    /// Gaps since the daemon started.
+    /// How many gaps there have been since the daemon started.
     pub gaps: u64,
-    /// Bytes known to have been lost in them.
+    /// How many bytes are known to have been lost in those gaps.
     pub lost: u64,
 }
 
@@ -194,7 +182,7 @@ pub struct RecorderStatus {
     pub state: RecorderState,
     /// The size of the recording on disk.
     pub bytes: u64,
-    /// The budget.
+    /// The most bytes that may be kept on disk.
     pub max_bytes: u64,
     pub segments: usize,
     /// Everything before this position that was recorded has been synced to disk.
@@ -207,7 +195,8 @@ pub struct RecorderStatus {
 pub struct LastError {}
 
 impl Operation for LastError {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "last_error",
         "Show the latest failed or refused call of any client, or the latest failure of the \
          recorder or the safe state, with its likely causes.",
@@ -219,13 +208,13 @@ impl Operation for LastError {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LatestError {
     pub summary: String,
-    /// The type of the latest error; null if nothing has failed since the daemon started.
+    /// The type of the latest error. It is null if nothing has failed since the daemon started.
     pub error_type: Option<ErrorType>,
     pub likely_causes: Vec<String>,
-    /// The tool that failed; null for a failure of the daemon's own.
+    /// The tool that failed. It is null for a failure of the daemon's own.
     pub tool: Option<String>,
     pub caller: Option<String>,
-    /// Seconds since the Unix epoch.
+    /// The time in seconds since the Unix epoch.
     pub timestamp: Option<f64>,
     /// The end of the timeline at that moment.
     pub cursor: Option<Seq>,

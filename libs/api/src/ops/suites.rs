@@ -1,31 +1,29 @@
 //! Reading and writing the suites of the user's project.
 
 use rigd_base::{Failure, limits};
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Side, Spec, Toolset, check_at_most, check_count};
+use super::checks::{check_at_most, check_count};
+use super::{Operation, Spec};
 use crate::runs::Priority;
-
-const fn spec(name: &'static str, description: &'static str, example: &'static str) -> Spec {
-    Spec { side: Side::Client, ..Spec::runs(name, description, example) }
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListTests {
-    /// A manifest, or a folder of them. Default: the whole project.
+    /// A manifest, or a folder of them. The default is the whole project.
     pub suite_path: Option<String>,
-    /// How many tests to pass over. Default 0.
+    /// How many tests to pass over. The default is 0.
     pub offset: Option<usize>,
-    /// The most tests to return. Default 200.
+    /// The most tests to return. The default is 200.
     pub limit: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TestList {
     pub summary: String,
-    /// Null if there are several suites, as are the next two.
+    /// The suite's name. It is null if there are several suites, as are the next two fields.
     pub suite_name: Option<String>,
     pub description: Option<String>,
     pub version: Option<String>,
@@ -35,7 +33,7 @@ pub struct TestList {
     pub test_count: usize,
     pub enabled_count: usize,
     pub tests: Vec<TestOutline>,
-    /// The `offset` of the rest; null if there is none.
+    /// The `offset` of the rest, or null if there is none.
     pub next_offset: Option<usize>,
 }
 
@@ -43,7 +41,8 @@ pub struct TestList {
 pub struct SuiteOutline {
     pub suite_name: String,
     pub suite_path: String,
-    /// `rigd`, or `pytest` or `robot`, whose tests are not listed.
+    /// The suite's framework. It is `rigd`, or else `pytest` or `robot`, whose tests are not
+    /// listed.
     pub framework: String,
     pub test_count: usize,
     /// The blocks that its tests can use.
@@ -61,14 +60,14 @@ pub struct TestOutline {
     pub tags: Vec<String>,
     pub suite_types: Vec<String>,
     pub hw_variants: Vec<String>,
-    /// In seconds.
+    /// The test's timeout in seconds.
     pub timeout: f64,
     pub depends_on: Vec<String>,
-    /// How many points its sweep has; null if it has none.
+    /// How many points its sweep has. It is null if it has none.
     pub points: Option<usize>,
     pub requirements: Vec<String>,
     pub ticket: Option<String>,
-    /// Such as `tests/brake.yaml:12`.
+    /// Where the test is written, such as `tests/brake.yaml:12`.
     pub place: String,
 }
 
@@ -77,12 +76,14 @@ impl ListTests {
 }
 
 impl Operation for ListTests {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "list_tests",
         "List the tests of a suite's manifest, or of all the project's suites. Only hilctl serves \
          this tool.",
         r#"{"suite_path": "rigs/suites/brake.yaml"}"#,
-    );
+    )
+    .in_client();
     type Response = TestList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -99,10 +100,10 @@ pub struct SaveSuite {
     /// The YAML of a manifest, or of a file of blocks.
     #[serde(alias = "text", alias = "yaml")]
     pub content: String,
-    /// Only check it. Default false.
+    /// Only check the content, and write nothing. The default is false.
     #[serde(default)]
     pub dry_run: bool,
-    /// Replace the suite that is in that file. Default false.
+    /// Replace the suite that is in that file. The default is false.
     #[serde(default)]
     pub overwrite: bool,
 }
@@ -112,27 +113,24 @@ pub struct SuiteSaved {
     pub summary: String,
     pub suite_path: String,
     pub test_count: usize,
-    /// False in a dry run.
+    /// Whether the file was written, which it is not in a dry run.
     pub written: bool,
     /// Whether the file held something else before.
     pub replaces: bool,
     /// Whether its names were checked against the bench, which needs its daemon.
     pub checked_against_rig: bool,
-    /// Each begins with its file and line.
+    /// The warnings, each of which begins with its file and line.
     pub warnings: Vec<String>,
 }
 
 impl Operation for SaveSuite {
-    const SPEC: Spec = Spec {
-        toolset: Toolset::Triage,
-        ..spec(
-            "save_suite",
-            "Check a suite against the bench, and write it into the project if it has no mistakes. \
-             Only hilctl serves this tool.",
-            r#"{"suite_path": "tests/alive.yaml", "content": "suite: {name: alive}\ntests:\n  - id: sends\n    steps:\n      - expect: {message: BrakeStatus, within: 1s}\n", "dry_run": true}"#,
-        )
-        .recording()
-    };
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
+        "save_suite",
+        "Check a suite against the bench, and write it into the project if it has no mistakes. \
+         Only hilctl serves this tool.",
+        r#"{"suite_path": "tests/alive.yaml", "content": "suite: {name: alive}\ntests:\n  - id: sends\n    steps:\n      - expect: {message: BrakeStatus, within: 1s}\n", "dry_run": true}"#,
+    ).in_client().recording();
     type Response = SuiteSaved;
 
     fn check(&self) -> Result<(), Failure> {

@@ -1,14 +1,16 @@
-pub use rigd_base::target::CoreState; // SHIM
 use rigd_base::target::Protocol;
 use rigd_base::values::{Address, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, TargetDriver};
+use rigd_rigfile::{Permission, ResourceKind, TargetDriver, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArtifactId, Operation, Problem, Spec, check_at_most, check_wait};
+use super::checks::{check_at_most, check_wait};
+use super::{Anchor, ArtifactId, LocalFile, Operation, Problem, Spec};
 use crate::view::GapView;
+
+pub use rigd_base::target::CoreState; // SHIM
 
 /// The rig on which the examples of a target's tools work.
 pub const VIRTUAL_MCU: &str = "rigs/virtual-mcu.toml";
@@ -22,7 +24,7 @@ pub struct TargetStatus {
     pub allowed: Vec<String>,
     /// The port on which `until` is looked for.
     pub console: Option<Name>,
-    /// What rigd last flashed. Null if it has flashed nothing, or the last attempt failed.
+    /// What rigd last flashed. It is null if it has flashed nothing, or the last attempt failed.
     pub firmware: Option<Firmware>,
     pub problem: Option<Problem>,
 }
@@ -33,14 +35,14 @@ pub struct Firmware {
     pub artifact: ArtifactId,
     /// The file's name.
     pub name: String,
-    /// Seconds since the Unix epoch.
+    /// When it was flashed, in seconds since the Unix epoch.
     pub flashed_at: f64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ProbeTarget {
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
@@ -49,21 +51,23 @@ pub struct ProbeTarget {
 pub struct Probed {
     pub summary: String,
     pub target: Name,
-    /// `probe-rs`, or the flasher's program.
+    /// What does the work: `probe-rs`, or the flasher's program.
     pub backend: String,
-    /// Null with `driver = "command"`.
+    /// The debug probe, or null with `driver = "command"`.
     pub probe: Option<ProbeDetails>,
     /// The rig file's `chip`. The probe does not confirm it.
     pub chip: Option<String>,
-    /// `locked_up` is what a blank chip does. `unknown` where finding out would halt the core.
+    /// The core's state. A blank chip is `locked_up`, and the state is `unknown` where finding out
+    /// would halt the core.
     pub core: CoreState,
     /// Where an image may lie, such as "0x08000000..0x08100000". An end is not part of its range.
     pub flash: Vec<String>,
-    /// Where it may not: the rig file's `protected`, widened to whole sectors.
+    /// Where an image may not lie. These are the rig file's `protected` ranges, widened to whole
+    /// sectors.
     pub protected: Vec<String>,
     /// What rigd last flashed, as in rig_status.
     pub firmware: Option<Firmware>,
-    /// Seconds that it took.
+    /// How many seconds the call took.
     pub elapsed: f64,
 }
 
@@ -78,14 +82,16 @@ pub struct ProbeDetails {
 }
 
 impl Operation for ProbeTarget {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "probe_target",
         "Check that the debug probe and the chip answer, without halting or resetting it. Returns \
          the probe, the state of the core, the flash map and the firmware last flashed.",
         "{}",
     )
     .on(ResourceKind::Target)
-    .shown_on(VIRTUAL_MCU);
+    .shown_on(VIRTUAL_MCU)
+    .shorthand("target");
     type Response = Probed;
 }
 
@@ -100,19 +106,20 @@ pub enum ResetMode {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ResetTarget {
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
-    /// `halt` leaves the core at its first instruction. Default `run`.
+    /// What the core does after the reset. `halt` leaves it at its first instruction. The default
+    /// is `run`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<ResetMode>,
     /// A regular expression to wait for, in what the console sends after the reset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<String>,
-    /// How long to wait for `until`. Default "10s".
+    /// How long to wait for `until`. The default is "10s".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
-    /// Where to look for `until`. Default: the target's console.
+    /// Where to look for `until`. The default is the target's console.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<Name>,
 }
@@ -121,9 +128,9 @@ pub struct ResetTarget {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Boot {
     pub port: Name,
-    /// From the reset to the end of `until`: the last 16 KiB.
+    /// The last 16 KiB of the text from the reset to the end of `until`.
     pub text: String,
-    /// Seconds from the reset to the end of `until`. Null if it did not come.
+    /// The seconds from the reset to the end of `until`, or null if it did not come.
     pub elapsed: Option<f64>,
     /// Spans in which bytes may be missing.
     pub gaps: Vec<GapView>,
@@ -133,27 +140,30 @@ pub struct Boot {
 pub struct TargetReset {
     pub summary: String,
     pub target: Name,
-    /// `probe-rs`, or the flasher's program.
+    /// What does the work: `probe-rs`, or the flasher's program.
     pub backend: String,
     pub mode: ResetMode,
-    /// Seconds that it took, without the wait for `until`.
+    /// How many seconds the call took, without the wait for `until`.
     pub elapsed: f64,
-    /// Null without `until`.
+    /// What the console sent after the reset, or null without `until`.
     pub boot: Option<Boot>,
-    /// The moment of the reset: read from it to see only what the new run sent.
+    /// The position of the reset. Read from it to see only what the new run sent.
     pub cursor: Seq,
 }
 
 impl Operation for ResetTarget {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "reset_target",
         "Reset the chip through its debug probe, and optionally wait for its console to send a \
          pattern. It ends a debug session.",
         "{}",
     )
     .on(ResourceKind::Target)
-    .needing(Permission::Reset)
-    .shown_on(VIRTUAL_MCU);
+    .driving(Permission::Reset)
+    .shown_on(VIRTUAL_MCU)
+    .anchored(Anchor::DeadlineFromReturn)
+    .shorthand("target");
     type Response = TargetReset;
 
     fn resource(&self) -> Option<&Name> {
@@ -164,6 +174,10 @@ impl Operation for ResetTarget {
         let runs = self.mode != Some(ResetMode::Halt);
         check_until(self.until.as_deref(), self.wait, self.port.as_ref(), runs)
     }
+
+    fn judges(&self) -> bool {
+        self.until.is_some()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -171,29 +185,29 @@ impl Operation for ResetTarget {
 pub struct FlashFirmware {
     /// The file's SHA-256, from artifact_upload.
     pub artifact: ArtifactId,
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
     /// Where a raw binary begins, such as "0x08000000". An ELF or a HEX tells by itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<Address>,
-    /// Read it back and compare. Default true.
+    /// Read the flash back and compare it. The default is true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<bool>,
-    /// Start the new firmware. Default true; false leaves the core halted.
+    /// Start the new firmware, which is the default. With false the core stays halted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reset: Option<bool>,
     /// A regular expression to wait for, in what the console sends after the reset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<String>,
-    /// How long to wait for `until`. Default "10s".
+    /// How long to wait for `until`. The default is "10s".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
-    /// Where to look for `until`. Default: the target's console.
+    /// Where to look for `until`. The default is the target's console.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<Name>,
     /// Erase the whole chip first, which also lifts read protection where the chip allows that.
-    /// Needs the permission `mass_erase`.
+    /// This needs the permission `mass_erase`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mass_erase: Option<bool>,
 }
@@ -202,7 +216,7 @@ pub struct FlashFirmware {
 pub struct Flashed {
     pub summary: String,
     pub target: Name,
-    /// `probe-rs`, or the flasher's program.
+    /// What does the work: `probe-rs`, or the flasher's program.
     pub backend: String,
     /// What the chip now carries.
     pub firmware: Firmware,
@@ -212,26 +226,23 @@ pub struct Flashed {
     pub verified: bool,
     /// Whether the new firmware was started.
     pub reset: bool,
-    /// Seconds that it took, without the wait for `until`.
+    /// How many seconds the call took, without the wait for `until`.
     pub elapsed: f64,
-    /// Null without `until`.
+    /// What the console sent after the reset, or null without `until`.
     pub boot: Option<Boot>,
-    /// The moment of the reset: read from it to see only what the new firmware sent.
+    /// The position of the reset. Read from it to see only what the new firmware sent.
     pub cursor: Seq,
 }
 
 impl Operation for FlashFirmware {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "flash_firmware",
         "Check a firmware file against the chip, flash and verify it, start it, and optionally \
          wait for its console to send a pattern. A file that is refused leaves the old firmware \
          running. It ends a debug session.",
         r#"{"artifact": "0000000000000000000000000000000000000000000000000000000000000000", "until": "ready"}"#,
-    )
-    .on(ResourceKind::Target)
-    .needing(Permission::Flash)
-    .uninterruptible()
-    .shown_on(VIRTUAL_MCU);
+    ).on(ResourceKind::Target).driving(Permission::Flash).uninterruptible().shown_on(VIRTUAL_MCU).with_local_file(LocalFile::Artifact).anchored(Anchor::DeadlineFromReturn).shorthand("path");
     type Response = Flashed;
 
     fn resource(&self) -> Option<&Name> {
@@ -244,6 +255,10 @@ impl Operation for FlashFirmware {
 
     fn check(&self) -> Result<(), Failure> {
         check_until(self.until.as_deref(), self.wait, self.port.as_ref(), self.reset != Some(false))
+    }
+
+    fn judges(&self) -> bool {
+        self.until.is_some()
     }
 }
 

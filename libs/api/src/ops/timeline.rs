@@ -1,31 +1,33 @@
 use rigd_base::values::{IdFilter, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
+use super::checks::{check_at_most, check_count, check_one_start, check_wait};
+use super::{Operation, Spec};
 use crate::view::{EventKind, EventView, GapView};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Timeline {
-    /// How far to look back, such as "2s". With no `since` or `cursor`: ten seconds, or from now
-    /// on if there is a `wait`.
+    /// How far to look back, such as "2s". With no `since` or `cursor`, the read covers the last
+    /// ten seconds, or starts now if there is a `wait`.
     pub since: Option<Span>,
     /// Go on from an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// How long to wait for a first matching event if there is none yet.
     pub wait: Option<Span>,
-    /// The most events to return, oldest first. Default 200.
+    /// The most events to return, oldest first. The default is 200.
     pub limit: Option<usize>,
-    /// Only these buses, ports, channels, adapters and targets. Default: all.
+    /// Show only these buses, ports, channels, adapters and targets. The default is all.
     #[serde(default)]
     pub resources: Vec<Name>,
-    /// Only these kinds of event. `["action"]` is the audit trail. Default: all.
+    /// Show only these kinds of event. `["action"]` is the audit trail. The default is all.
     #[serde(default)]
     pub kinds: Vec<EventKind>,
-    /// Of CAN frames, only these ids, as in can_read.
+    /// Show only the CAN frames with these ids, written as for can_read.
     #[serde(default)]
     pub ids: Vec<IdFilter>,
 }
@@ -33,18 +35,19 @@ pub struct Timeline {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TimelineEvents {
     pub summary: String,
-    /// In order. UART bytes are joined into lines.
+    /// The events in order. UART bytes are joined into lines.
     pub events: Vec<EventView>,
     /// Spans of this read in which data may be missing, whatever `kinds` says.
     pub gaps: Vec<GapView>,
-    /// True if there is more to read from `cursor` already.
+    /// Whether there is more to read from `cursor` already.
     pub truncated: bool,
     /// Where the next read goes on.
     pub cursor: Seq,
 }
 
 impl Operation for Timeline {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "timeline",
         "Show CAN frames, serial lines, channel values, driving actions and gaps in order on one \
          clock: what happened around a failure, and who did what.",

@@ -1,11 +1,12 @@
 use rigd_base::values::{Hex, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind};
+use rigd_rigfile::{Permission, ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Spec, check_at_most, check_count, check_one_start, check_wait};
+use super::checks::{check_at_most, check_count, check_one_start, check_wait};
+use super::{Anchor, Operation, Spec, TestCursors};
 use crate::view::GapView;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -13,16 +14,17 @@ use crate::view::GapView;
 pub struct UartRead {
     /// The port, as rig_status names it.
     pub port: Name,
-    /// How far to look back, such as "2s". With no `since` or `cursor`: ten seconds, but with
-    /// `until` never further than the latest write to the port.
+    /// How far to look back, such as "2s". With no `since` or `cursor`, the read covers the last
+    /// ten seconds, but with `until` it never goes back past the latest write to the port.
     pub since: Option<Span>,
     /// Go on from an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// A regular expression. Reading stops after its first match, and fails if there is none.
     pub until: Option<String>,
-    /// How long to wait for `until` (default "5s"), or else for a first byte (default none).
+    /// How long to wait for `until`, or else for a first byte. The default is "5s" with `until`,
+    /// and no wait without it.
     pub wait: Option<Span>,
-    /// The most bytes to return. Default 16384. With `until`, the last ones are returned.
+    /// The most bytes to return. The default is 16384. With `until`, the last ones are returned.
     pub limit: Option<usize>,
 }
 
@@ -39,20 +41,22 @@ pub struct UartText {
     pub matched_at: Option<f64>,
     /// Spans of this read in which bytes may be missing.
     pub gaps: Vec<GapView>,
-    /// True if `text` was cut: at its end, or with `until` at its start.
+    /// Whether `text` was cut. It is cut at its end, or with `until` at its start.
     pub truncated: bool,
     /// Where the next read goes on.
     pub cursor: Seq,
 }
 
 impl Operation for UartRead {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "uart_read",
         "Read what a serial port received, from the recording, or wait for a pattern. Reading \
          consumes nothing. Pass the cursor of uart_write to see only the answer to it.",
         r#"{"port": "console", "since": "10s", "until": "ready", "wait": "2s"}"#,
     )
-    .on(ResourceKind::Uart);
+    .on(ResourceKind::Uart)
+    .shorthand("port");
     type Response = UartText;
 
     fn check(&self) -> Result<(), Failure> {
@@ -64,6 +68,15 @@ impl Operation for UartRead {
             self.until.as_ref().map_or(0, String::len),
             limits::PATTERN_BYTES,
         )
+    }
+
+    fn judges(&self) -> bool {
+        self.until.is_some()
+    }
+
+    fn confined_to(&self, test: TestCursors) -> Option<Self> {
+        let is_open = self.since.is_none() && self.cursor.is_none();
+        (is_open && self.judges()).then(|| Self { cursor: Some(test.unread_text), ..self.clone() })
     }
 }
 
@@ -78,7 +91,7 @@ pub struct UartWrite {
     /// Bytes to send, such as "7e01ff", in place of `text`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hex: Option<Hex>,
-    /// How long the port may take nothing before the call fails. Default "2s".
+    /// How long the port may take nothing before the call fails. The default is "2s".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Span>,
 }
@@ -88,7 +101,7 @@ pub struct UartWritten {
     pub summary: String,
     /// How many bytes the port's driver took.
     pub written: usize,
-    /// The position just before the first byte: read from it to see the answer.
+    /// The position just before the first byte. Read from it to see the answer.
     pub cursor: Seq,
 }
 
@@ -99,20 +112,19 @@ impl UartWrite {
             (None, Some(Hex(bytes))) if !bytes.is_empty() => Ok(bytes),
             _ => Err(Failure::invalid_argument(
                 "uart_write takes either `text` or `hex`, and not an empty one",
-                format!("a call that works looks like {}", Self::SPEC.example),
+                Self::SPEC.remedy(),
             )),
         }
     }
 }
 
 impl Operation for UartWrite {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "uart_write",
         "Write text or bytes to a serial port. Returns a cursor from which uart_read shows the answer.",
         r#"{"port": "console", "text": "help\n"}"#,
-    )
-    .on(ResourceKind::Uart)
-    .needing(Permission::UartWrite);
+    ).on(ResourceKind::Uart).driving(Permission::UartWrite).anchored(Anchor::AtFirstEvent).shorthand("port");
     type Response = UartWritten;
 
     fn resource(&self) -> Option<&Name> {

@@ -2,11 +2,12 @@ use rigd_base::values::{Hex, Span};
 use rigd_base::{Failure, limits};
 use rigd_diag::uds::{Did, Dtc, ResetKind, Session, service};
 use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind};
+use rigd_rigfile::{Permission, ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{JobId, Operation, Spec, check_wait};
+use super::checks::check_wait;
+use super::{JobId, Operation, Spec};
 use crate::view::GapView;
 
 /// Every status bit but the two that only say that a test has not run.
@@ -15,7 +16,7 @@ const ANY_TROUBLE: u8 = 0xaf;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UdsRequest {
-    /// Default: the only one.
+    /// The ECU to ask. The default is the only one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ecu: Option<Name>,
     /// Any request, from its service byte on, such as "22 f1 90".
@@ -33,7 +34,8 @@ pub struct UdsRequest {
     /// List the trouble codes that have any bit of `status_mask`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub read_dtcs: bool,
-    /// Default: 175 (0xAF), which leaves out codes whose test has merely not run.
+    /// The status bits for `read_dtcs`. The default is 175 (0xAF), which leaves out codes whose
+    /// test has merely not run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_mask: Option<u8>,
     /// Clear all trouble codes.
@@ -42,13 +44,14 @@ pub struct UdsRequest {
     /// Enter a session: default, programming, extended, safety, or its number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<Session>,
-    /// Whether a job keeps `session` alive with tester-present. Default: true.
+    /// Whether a job keeps `session` alive with tester-present. The default is true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keep_alive: Option<bool>,
     /// Reset the ECU: hard, key_off_on, soft, or the number of a kind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reset: Option<ResetKind>,
-    /// For all of it, however often the ECU says response-pending. Default: 30s.
+    /// How long the whole request may take, however often the ECU says response-pending. The
+    /// default is "30s".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Span>,
 }
@@ -56,12 +59,12 @@ pub struct UdsRequest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct UdsAnswer {
     pub summary: String,
-    /// The whole answer in hex, from its service byte on. Empty if it was suppressed.
+    /// The whole answer in hex, from its service byte on. It is empty if the answer was suppressed.
     pub data: String,
     /// What `read_did` read, in hex.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
-    /// The same, if it is ASCII text, without its padding.
+    /// The same value as text without its padding, if it is ASCII.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     /// What `read_dtcs` found.
@@ -70,7 +73,7 @@ pub struct UdsAnswer {
     /// The job that keeps the session alive.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<JobId>,
-    /// With `negative_response`, its code.
+    /// The code of a `negative_response`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nrc: Option<u8>,
     /// That code's name in ISO 14229-1.
@@ -78,7 +81,7 @@ pub struct UdsAnswer {
     pub nrc_name: Option<String>,
     /// How often the ECU said response-pending first.
     pub pending: u32,
-    /// Seconds from the request's last frame to the answer's.
+    /// The seconds from the request's last frame to the answer's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latency: Option<f64>,
     /// Where frames of the bus may have been lost meanwhile.
@@ -89,7 +92,7 @@ pub struct UdsAnswer {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TroubleCode {
-    /// As `P0123`, or `P0123-1A` with a failure type.
+    /// The code, written as `P0123`, or `P0123-1A` with a failure type.
     #[schemars(with = "String")]
     pub code: Dtc,
     pub status: u8,
@@ -125,7 +128,8 @@ impl UdsRequest {
 
     /// The session that a job is to keep alive.
     pub fn kept_session(&self) -> Option<Session> {
-        self.session.filter(|&it| it != Session::DEFAULT && self.keep_alive != Some(false))
+        self.session
+            .filter(|&session| session != Session::DEFAULT && self.keep_alive != Some(false))
     }
 
     /// Whether the ECU leaves its session if it accepts this.
@@ -135,7 +139,8 @@ impl UdsRequest {
 }
 
 impl Operation for UdsRequest {
-    const SPEC: Spec = Spec::bench(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bench,
         "uds_request",
         "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one \
          of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative \
@@ -144,7 +149,8 @@ impl Operation for UdsRequest {
         r#"{"ecu": "brake", "data": "22 f1 90"}"#,
     )
     .on(ResourceKind::Ecu)
-    .needing(Permission::UdsRead);
+    .driving(Permission::UdsRead)
+    .shorthand("data");
     type Response = UdsAnswer;
 
     fn resource(&self) -> Option<&Name> {
@@ -189,5 +195,9 @@ impl Operation for UdsRequest {
             return refuse("`timeout` is 0", "give the ECU time to answer, or leave it out");
         }
         check_wait("`timeout`", self.timeout)
+    }
+
+    fn judges(&self) -> bool {
+        !service::suppresses_response(&self.bytes())
     }
 }

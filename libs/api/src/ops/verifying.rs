@@ -2,10 +2,12 @@
 
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Spec, check_at_most, check_count};
+use super::checks::{check_at_most, check_count};
+use super::{Operation, Spec};
 use crate::mutation::{Mutation, StrengthReport};
 use crate::runs::Clock;
 
@@ -24,25 +26,27 @@ pub enum SuiteFramework {
 pub struct VerifySuite {
     /// A manifest or a folder of them, or the tests of pytest or Robot.
     pub suite_path: String,
-    /// A rig file with only in-process virtual drivers. Default: the rig that hilctl uses.
+    /// A rig file with only in-process virtual drivers. The default is the rig that hilctl uses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rig_toml_path: Option<String>,
-    /// What runs `suite_path`. Default: by its manifest, or its ending .py or .robot.
+    /// The framework that runs `suite_path`. By default its manifest decides, or its ending .py or
+    /// .robot.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub framework: Option<SuiteFramework>,
     /// A component's contract. Each of its outputs is mutated, whether a test asserts it or not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub contract_path: Option<String>,
-    /// The most mutations to run. Default 20, or all (up to 1000) on the simulated clock.
+    /// The most mutations to run. The default is 20, or all (up to 1000) on the simulated clock.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_runs: Option<usize>,
     /// Also save the report in this file. It may replace only an earlier report.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub report_path: Option<String>,
-    /// Default: simulated if the rig is fully virtual and the suite allows it, else real.
+    /// The clock to run on. It is simulated by default if the rig is fully virtual and the suite
+    /// allows it, and else real.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clock: Option<Clock>,
-    /// How long to queue if the rig is leased. Default "30s".
+    /// How long to queue if the rig is leased. The default is "30s".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queue: Option<Span>,
 }
@@ -53,13 +57,15 @@ impl VerifySuite {
 }
 
 impl Operation for VerifySuite {
-    const SPEC: Spec = Spec::authoring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Authoring,
         "verify_suite",
         "Prove that a suite can fail: run it, then once for each mutation of what it asserted \
          (dead device, stuck, late, just out of tolerance, glitch, fault withheld). A test that \
          stays green has `missed`, with `advice` on what to assert.",
         r#"{"suite_path": "rigs/suites/brake-response.yaml"}"#,
     )
+    .in_client()
     .recording();
     type Response = StrengthReport;
 
@@ -77,21 +83,23 @@ pub struct GetStrengthReport {
 }
 
 impl Operation for GetStrengthReport {
-    const SPEC: Spec = Spec::authoring(
+    const SPEC: Spec = Spec::new(
+        Toolset::Authoring,
         "get_strength_report",
         "Read a report that verify_suite has saved.",
         r#"{"report_path": "rigs/suites/brake-response.strength.json"}"#,
-    );
+    )
+    .in_client();
     type Response = StrengthReport;
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SetTrial {
-    /// What the lease's reads see from now on. With none, they see what is there.
+    /// The mutation that the lease's reads see from now on. Without one, they see what is there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mutation: Option<Mutation>,
-    /// Make it an ordinary lease again, and cancel the runs of its trial.
+    /// Make the lease an ordinary one again, and cancel the runs of its trial.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub end: bool,
 }
@@ -102,15 +110,13 @@ pub struct TrialSet {
 }
 
 impl Operation for SetTrial {
-    const SPEC: Spec = Spec {
-        toolset: super::Toolset::Authoring,
-        ..Spec::bench(
-            "set_trial",
-            "Make your lease a trial: its runs stay out of the history, and its reads see \
-             `mutation`. verify_suite does this.",
-            r#"{"end": true}"#,
-        )
-    }
+    const SPEC: Spec = Spec::new(
+        Toolset::Authoring,
+        "set_trial",
+        "Make your lease a trial: its runs stay out of the history, and its reads see \
+         `mutation`. verify_suite does this.",
+        r#"{"end": true}"#,
+    )
     .governing()
     .unlisted();
     type Response = TrialSet;
@@ -120,7 +126,7 @@ impl Operation for SetTrial {
             let summary = "a trial that ends has no `mutation`";
             return Err(Failure::invalid_argument(summary, "give one of the two"));
         }
-        let label = self.mutation.as_ref().map_or(0, |it| it.label.chars().count());
+        let label = self.mutation.as_ref().map_or(0, |mutation| mutation.label.chars().count());
         check_at_most("the length of `label`", label, 1000)
     }
 }

@@ -90,7 +90,9 @@ impl FromStr for RunsRef {
 
     fn from_str(text: &str) -> Result<Self, ValueError> {
         let digits = text.trim();
-        if (12..=64).contains(&digits.len()) && digits.bytes().all(|it| it.is_ascii_hexdigit()) {
+        if (12..=64).contains(&digits.len())
+            && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+        {
             return Ok(Self::Firmware(digits.to_ascii_lowercase()));
         }
         text.parse().map(Self::Run).map_err(|_| Self::refuse(text))

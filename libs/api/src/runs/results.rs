@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::ops::Judgement;
+use crate::judgement::Judgement;
 use crate::view::GapView;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -36,7 +36,7 @@ impl Status {
         }
     }
 
-    /// Whether it fails a gate, unless it is excused.
+    /// Whether it fails a run, unless it is excused.
     pub const fn is_bad(self) -> bool {
         matches!(self, Self::Fail | Self::Blocked | Self::Error)
     }
@@ -68,7 +68,7 @@ pub struct About {
     pub tags: Vec<String>,
     pub requirements: Vec<String>,
     pub ticket: Option<String>,
-    /// Such as `tests/brake.yaml:12`.
+    /// Where the test is written, such as `tests/brake.yaml:12`.
     pub place: Option<String>,
 }
 
@@ -85,28 +85,28 @@ pub enum Excuse {
 pub struct TestResult {
     pub test_id: String,
     pub suite_name: String,
-    /// Counts from 1, in a run that repeats the test.
+    /// The number of this repetition, from 1, in a run that repeats the test.
     pub iteration: u32,
     pub about: About,
-    /// That of its last attempt.
+    /// The status of its last attempt.
     pub status: Status,
     /// Why it did not pass.
     pub reason: Option<String>,
-    /// The history fills this in.
+    /// Why it cannot fail its run. The history fills this in.
     pub excuse: Option<Excuse>,
     /// What its framework reported, if anything. The history makes it [`Self::rolled_up`].
     pub outcome: Option<Outcome>,
-    /// In seconds since the Unix epoch, as is `completed_at`.
+    /// When it began, in seconds since the Unix epoch. `completed_at` has the same unit.
     pub started_at: f64,
     pub completed_at: f64,
-    /// Seconds on the run's clock.
+    /// The duration in seconds, on the run's clock.
     pub duration: f64,
-    /// None, if it was skipped or blocked before anything was done.
+    /// Its attempts. There are none if it was skipped or blocked before anything was done.
     pub attempts: Vec<Attempt>,
 }
 
 impl TestResult {
-    /// Those that count: the last attempt's.
+    /// The measurements that count, which are those of the last attempt.
     pub fn measurements(&self) -> impl Iterator<Item = &Measurement> {
         self.attempts.last().into_iter().flat_map(Attempt::measurements)
     }
@@ -120,7 +120,10 @@ impl TestResult {
             Status::Fail => Outcome::Failed,
             Status::Blocked | Status::Error => Outcome::Errored,
         };
-        self.measurements().map(|it| it.outcome).chain(self.outcome).fold(of_status, Ord::max)
+        self.measurements()
+            .map(|measurement| measurement.outcome)
+            .chain(self.outcome)
+            .fold(of_status, Ord::max)
     }
 
     /// Its id without the point of a sweep: `regulation` of `regulation[vin=5]`.
@@ -141,7 +144,7 @@ pub struct Attempt {
     /// The timestamp on the run's timeline at which it began. Each `t` is in seconds from this.
     pub began: f64,
     pub duration: f64,
-    /// The first is the cause of `status`.
+    /// The errors, of which the first is the cause of `status`.
     pub errors: Vec<String>,
     pub logs: Vec<String>,
     pub steps: Vec<StepResult>,
@@ -167,19 +170,19 @@ pub enum Phase {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StepResult {
     pub phase: Phase,
-    /// A tool, `sleep`, or `python`.
+    /// The name of a tool, or else `sleep` or `python`.
     pub tool: String,
     pub arguments: Value,
-    /// Such as `tests/brake.yaml:17`.
+    /// Where the step is written, such as `tests/brake.yaml:17`.
     pub place: Option<String>,
     pub t: f64,
     pub duration: f64,
     pub ok: bool,
     pub summary: String,
     pub error_type: Option<ErrorType>,
-    /// Of an expectation.
+    /// The judgement, if the step was an expectation.
     pub judgement: Option<Box<Judgement>>,
-    /// Of a `measure`.
+    /// The measurement, if the step was a `measure`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub measurement: Option<Box<Measurement>>,
     /// What a step of `on_failure` returned, such as a backtrace.
@@ -190,24 +193,24 @@ pub struct StepResult {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Evidence {
-    /// Of the signals that the test set, judged or asked to `record`.
+    /// The traces of the signals that the test set, judged or asked to `record`.
     pub traces: Vec<Trace>,
     pub console: Vec<ConsoleLine>,
     /// How many lines were left out of `console`.
     pub console_left_out: u64,
     pub faults: Vec<FaultSpan>,
     pub gaps: Vec<GapView>,
-    /// Its slice of the timeline; null if that could not be written.
+    /// Its slice of the timeline. It is null if that could not be written.
     pub capture: Option<Capture>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Trace {
-    /// `Message.Signal`.
+    /// The signal, as `Message.Signal`.
     pub signal: String,
     pub bus: Name,
     pub unit: String,
-    /// Thinned so that the extremes stay.
+    /// The samples, thinned so that the extremes stay.
     pub samples: Vec<TracePoint>,
     pub total_samples: u64,
 }
@@ -215,7 +218,7 @@ pub struct Trace {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TracePoint {
     pub t: f64,
-    /// Null if it is not a finite number.
+    /// The value, or null if it is not a finite number.
     pub value: Option<f64>,
 }
 
@@ -231,9 +234,9 @@ pub struct ConsoleLine {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FaultSpan {
     pub t: f64,
-    /// Null if it lasted beyond the attempt.
+    /// When it ended, or null if it lasted beyond the attempt.
     pub until: Option<f64>,
-    /// Such as `dropout on BrakeDemand`.
+    /// The fault and what it was on, such as `dropout on BrakeDemand`.
     pub what: String,
 }
 

@@ -22,13 +22,14 @@ pub struct Fired {
     /// What met the condition.
     pub on: String,
     pub seq: Seq,
-    /// Since the Unix epoch.
+    /// The time of the firing, since the Unix epoch.
     pub wall_micros: i64,
     pub window: Interval,
     /// Following from here for `left` gives all of the window.
     pub start: Seq,
     pub left: Duration,
-    /// For a window that is long past: an export up to here gives it without all that came since.
+    /// This is given for a window that is long past. An export up to here has the window without
+    /// all that came since.
     pub end: Option<Seq>,
 }
 

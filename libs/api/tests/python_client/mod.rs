@@ -73,7 +73,7 @@ pub fn source() -> String {
 fn method(tool: &Tool, types: &mut Types) -> String {
     let name = tool.spec.name;
     let mut request = (tool.request_schema)();
-    let mut response = (tool.response_schema)();
+    let mut response = tool.response_schema();
     if let Some(Value::Object(fields)) = response.get_mut("properties") {
         fields.shift_insert(0, "ok".into(), serde_json::json!({"type": "boolean"}));
     }

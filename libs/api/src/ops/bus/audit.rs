@@ -1,29 +1,32 @@
 use rigd_base::values::{IdFilter, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::{ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LogChannel, bus_tool, check_within};
-use crate::ops::{ArtifactId, Operation, Spec, check_at_most, check_one_start, check_wait};
+use super::LogChannel;
+use crate::ops::checks::{check_at_most, check_one_start, check_wait, check_within};
+use crate::ops::{ArtifactId, LocalFile, Operation, Spec, TestCursors};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BusAudit {
     /// The bus whose DBC, counters and checksums are the rules.
     pub bus: Name,
-    /// How far to look back. With no `since` or `cursor`: "10s", or from now on if there is a
-    /// `duration`.
+    /// How far to look back. With no `since` or `cursor`, the audit covers the last 10 s, or starts
+    /// now if there is a `duration`.
     pub since: Option<Span>,
     /// Start at an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// Go on watching the bus for this long.
     pub duration: Option<Span>,
-    /// Audit this log from artifact_upload, and not the bus's history.
+    /// Audit this log from artifact_upload in place of the bus's recording.
     pub artifact: Option<ArtifactId>,
-    /// Which bus of the log. Default: its only one, or the one that is called as `bus` is.
+    /// The bus of the log to audit. The default is its only one, or the one with the same name as
+    /// `bus`.
     pub log_channel: Option<LogChannel>,
-    /// Only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
+    /// Take only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
     #[serde(default)]
     pub ids: Vec<IdFilter>,
     /// Nodes of the DBC that must be there. Another node that sends nothing at all is only listed.
@@ -32,7 +35,7 @@ pub struct BusAudit {
     /// Kinds of finding not to look for.
     #[serde(default)]
     pub ignore: Vec<FindingKind>,
-    /// By how many percent of its cycle time a message may be late. Default 50.
+    /// By how many percent of its cycle time a message may be late. The default is 50.
     pub tolerance: Option<f64>,
 }
 
@@ -81,7 +84,8 @@ impl FindingKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub kind: FindingKind,
-    /// Null for error frames, and for all that did not get a finding of their own.
+    /// The frame's id. It is null for error frames, and for the cases that did not get a finding of
+    /// their own.
     pub id: Option<u32>,
     pub extended: bool,
     pub message: Option<String>,
@@ -93,37 +97,39 @@ pub struct Finding {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FindingExample {
-    /// Seconds, as the bus's frames or the log have them.
+    /// The time in seconds, as the bus's frames or the log have it.
     pub timestamp: f64,
     /// What was wrong.
     pub what: String,
-    /// The frame's bytes in hex; null where no frame came.
+    /// The frame's bytes in hex. It is null where no frame came.
     pub data: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Audited {
     pub summary: String,
-    /// Frames that were looked at.
+    /// How many frames were looked at.
     pub frames: u64,
-    /// Seconds from the first of them to the end.
+    /// The seconds from the first frame to the end.
     pub duration: f64,
-    /// Messages of the DBC that were seen.
+    /// How many messages of the DBC were seen.
     pub messages: u64,
-    /// Those of them whose counter or checksum was checked.
+    /// How many of those messages had their counter or checksum checked.
     pub protected: u64,
-    /// With any, the call fails as `audit_findings`, and has these fields too.
+    /// What was found. If there is anything, the call fails as `audit_findings`, and has these
+    /// fields too.
     pub findings: Vec<Finding>,
     /// Nodes with cyclic messages that sent nothing at all.
     pub silent_nodes: Vec<String>,
-    /// Places where frames may be missing. The device is not blamed for what they could explain.
+    /// In how many places frames may be missing. The device is not blamed for what those gaps could
+    /// explain.
     pub gaps: u64,
-    /// Where the next audit of history goes on; null for a log.
+    /// Where the next audit of the recording goes on. It is null for a log.
     pub cursor: Option<Seq>,
 }
 
 impl BusAudit {
-    /// The checks of the arguments that an audit with no daemon has too.
+    /// Checks the arguments that an audit without a daemon takes too.
     pub fn check_rules(&self) -> Result<(), Failure> {
         if FindingKind::ALL.iter().all(|kind| self.ignore.contains(kind)) {
             return Err(Failure::invalid_argument(
@@ -139,14 +145,18 @@ impl BusAudit {
 }
 
 impl Operation for BusAudit {
-    const SPEC: Spec = bus_tool(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bus,
         "bus_audit",
         "Check a bus's history, or a log, against its DBC: unknown ids, wrong lengths, values out \
          of range, late or missing messages, counter and checksum errors, error frames. It \
          succeeds only if it saw frames, no gap and no finding.",
         r#"{"bus": "can0", "duration": "1s"}"#,
     )
-    .with_dbc();
+    .on(ResourceKind::Can)
+    .with_dbc()
+    .with_local_file(LocalFile::Artifact)
+    .shorthand("bus");
     type Response = Audited;
 
     fn check(&self) -> Result<(), Failure> {
@@ -166,5 +176,15 @@ impl Operation for BusAudit {
         check_one_start(self.since, self.cursor)?;
         check_wait("`duration`", self.duration)?;
         self.check_rules()
+    }
+
+    fn judges(&self) -> bool {
+        true
+    }
+
+    fn confined_to(&self, test: TestCursors) -> Option<Self> {
+        let is_open = self.since.is_none() && self.cursor.is_none() && self.duration.is_none();
+        (is_open && self.artifact.is_none())
+            .then(|| Self { cursor: Some(test.start), ..self.clone() })
     }
 }

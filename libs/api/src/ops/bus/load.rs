@@ -1,11 +1,11 @@
 use rigd_base::values::{Hex, IdNumber, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{CanFrame, Name, Seq};
-use rigd_rigfile::Permission;
+use rigd_rigfile::{Permission, ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{bus_tool, check_within};
+use crate::ops::checks::check_within;
 use crate::ops::{CanSend, Operation, Spec};
 use crate::view::GapView;
 
@@ -16,19 +16,19 @@ pub struct CanLoad {
     pub bus: Name,
     /// The id of the frame to send: an integer or "0x…".
     pub id: IdNumber,
-    /// Hex such as "01a2ff": up to 8 bytes, or 64 with `fd`.
+    /// The frame's bytes in hex, such as "01a2ff". A frame has up to 8 bytes, or 64 with `fd`.
     #[serde(default)]
     pub data: Hex,
-    /// A 29-bit id.
+    /// Whether the id has 29 bits.
     #[serde(default)]
     pub extended: bool,
-    /// A CAN FD frame.
+    /// Whether it is a CAN FD frame.
     #[serde(default)]
     pub fd: bool,
     /// Send the data of an FD frame at the data bitrate.
     #[serde(default)]
     pub brs: bool,
-    /// Frames per second. Give this or `percent`.
+    /// How many frames to send each second. Give this or `percent`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<f64>,
     /// The share of the bus's time that these frames are to take, on top of other traffic.
@@ -36,17 +36,17 @@ pub struct CanLoad {
     pub percent: Option<f64>,
     /// How long to send, such as "10s".
     pub duration: Span,
-    /// By how many percent the achieved rate may fall short. Default 5.
+    /// By how many percent the achieved rate may fall short. The default is 5.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tolerance: Option<f64>,
-    /// Measure the time from each frame to an answer with this id. Up to 0x7FF, a 29-bit one
+    /// Measure the time from each frame to an answer with this id. A 29-bit id of up to 0x7FF
     /// counts only with `extended`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response_id: Option<IdNumber>,
-    /// A request with no response for this long is unanswered. Default "1s".
+    /// A request with no response for this long is unanswered. The default is "1s".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Span>,
-    /// How many requests may go unanswered. Default 0.
+    /// How many requests may go unanswered. The default is 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_unanswered: Option<u64>,
     /// The limit for the median latency, such as "2ms".
@@ -63,7 +63,7 @@ pub struct CanLoad {
     pub max_latency: Option<Span>,
 }
 
-/// Seconds from a request's timestamp to its response's.
+/// The seconds from a request's timestamp to that of its response.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Latency {
     pub min: f64,
@@ -77,30 +77,30 @@ pub struct Latency {
 pub struct Responses {
     pub answered: u64,
     pub unanswered: u64,
-    /// Frames with the response's id that came while no request was waiting.
+    /// How many frames with the response's id came while no request was waiting.
     pub unsolicited: u64,
-    /// In seconds; null if nothing was answered.
+    /// The latency in seconds, or null if nothing was answered.
     pub latency: Option<Latency>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Loaded {
     pub summary: String,
-    /// Frames that were to be sent.
+    /// How many frames were to be sent.
     pub planned: u64,
-    /// Frames that were seen on the bus.
+    /// How many frames were seen on the bus.
     pub sent: u64,
-    /// Frames per second that were asked for.
+    /// The rate that was asked for, in frames per second.
     pub target_rate: f64,
-    /// Frames per second that were seen on the bus.
+    /// The rate that was seen on the bus, in frames per second.
     pub rate: f64,
-    /// The share of the bus's time that they took; null if the bitrate is not known.
+    /// The share of the bus's time that these frames took, or null if the bitrate is not known.
     pub percent: Option<f64>,
-    /// The same for all traffic.
+    /// The share of the bus's time that all traffic took.
     pub bus_percent: Option<f64>,
-    /// Seconds from a frame's time until it was on the bus, at worst.
+    /// The longest delay from a frame's time until it was on the bus, in seconds.
     pub late_max: f64,
-    /// With `response_id`.
+    /// How the device answered, if `response_id` was given.
     pub responses: Option<Responses>,
     /// Spans of the run in which frames may be missing.
     pub gaps: Vec<GapView>,
@@ -121,14 +121,14 @@ impl CanLoad {
 }
 
 impl Operation for CanLoad {
-    const SPEC: Spec = bus_tool(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bus,
         "can_load",
         "Send one frame at a paced rate or share of the bus for a while, and report what was seen \
          on the bus. With `response_id`, measure latency percentiles against limits. It fails if \
          the rate falls short, a limit is passed, or nothing was measured.",
         r#"{"bus": "can0", "id": "0x7f0", "data": "0102030405060708", "percent": 10, "duration": "1s", "tolerance": 20}"#,
-    )
-    .needing(Permission::CanWrite);
+    ).on(ResourceKind::Can).driving(Permission::CanWrite);
     type Response = Loaded;
 
     fn resource(&self) -> Option<&Name> {
@@ -157,5 +157,9 @@ impl Operation for CanLoad {
         check_within("`percent`", self.percent, 0.01..=100.0)?;
         check_within("`tolerance`", self.tolerance, 0.0..=99.0)?;
         self.frame().map(drop)
+    }
+
+    fn judges(&self) -> bool {
+        self.response_id.is_some()
     }
 }

@@ -1,12 +1,13 @@
 use rigd_base::values::{IdFilter, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
-use rigd_rigfile::Permission;
+use rigd_rigfile::{Permission, ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LogChannel, bus_tool, check_within};
-use crate::ops::{ArtifactId, JobId, Operation, Spec, check_at_most, check_count, check_wait};
+use super::LogChannel;
+use crate::ops::checks::{check_at_most, check_count, check_wait, check_within};
+use crate::ops::{ArtifactId, JobId, LocalFile, Operation, Spec};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -15,29 +16,32 @@ pub struct CanReplay {
     pub bus: Name,
     /// The log's SHA-256, from artifact_upload.
     pub artifact: ArtifactId,
-    /// Which bus of the log to play. Default: its only one, or the one that is called as `bus` is.
+    /// The bus of the log to play. The default is its only one, or the one with the same name as
+    /// `bus`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_channel: Option<LogChannel>,
-    /// Only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
+    /// Take only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ids: Vec<IdFilter>,
-    /// Not these ids, such as those that the device under test sends itself.
+    /// Leave out these ids, such as those that the device under test sends itself.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exclude: Vec<IdFilter>,
-    /// 2 is twice as fast as it was logged: 0.001 to 1000. Default 1.
+    /// How fast to play the log, from 0.001 to 1000. At 2 it plays twice as fast as it was logged.
+    /// The default is 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speed: Option<f64>,
-    /// Play it this many times. Default 1.
+    /// Play the log this many times. The default is 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<u32>,
-    /// Play it again and again, until job_stop.
+    /// Play the log again and again, until job_stop.
     #[serde(default, rename = "loop")]
     pub endless: bool,
-    /// A frame that cannot be sent this soon after its time is dropped, which fails the replay.
-    /// Default "250ms".
+    /// A frame that cannot be sent this soon after its time is dropped, which fails the replay. The
+    /// default is "250ms".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_late: Option<Span>,
-    /// How long to wait for its end. Default: return once it has begun.
+    /// How long to wait for the replay's end. By default the call returns once the replay has
+    /// begun.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
 }
@@ -70,24 +74,25 @@ pub enum ReplayState {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Replay {
     pub summary: String,
-    /// For job_stop. At its end `timeline` gets the action `replay_ended`, with these fields.
+    /// The replay's job, for job_stop. At its end `timeline` gets the action `replay_ended`, with
+    /// these fields.
     pub job: JobId,
     pub state: ReplayState,
-    /// The frames that one pass plays.
+    /// How many frames one pass plays.
     pub frames: u64,
     /// The seconds that one pass takes.
     pub duration: f64,
     /// What one pass leaves out.
     pub skipped: Skipped,
-    /// Frames that have been seen on the bus.
+    /// How many frames have been seen on the bus.
     pub sent: u64,
-    /// Frames that were not sent, because they were more than `max_late` behind.
+    /// How many frames were not sent, because they were more than `max_late` behind.
     pub dropped: u64,
-    /// Frames that were queued, and not seen on the bus.
+    /// How many frames were queued, and not seen on the bus.
     pub unconfirmed: u64,
-    /// Seconds from a frame's time until it was on the bus, on average.
+    /// The mean delay from a frame's time until it was on the bus, in seconds.
     pub late_mean: f64,
-    /// The same at worst.
+    /// The longest delay from a frame's time until it was on the bus, in seconds.
     pub late_max: f64,
     /// The position just before the first frame.
     pub cursor: Seq,
@@ -99,13 +104,13 @@ impl Replay {
 }
 
 impl Operation for CanReplay {
-    const SPEC: Spec = bus_tool(
+    const SPEC: Spec = Spec::new(
+        Toolset::Bus,
         "can_replay",
         "Play a CAN log (candump, ASC, BLF, TRC, pcap, pcapng or MCAP) onto a bus with its own \
          timing, as a job. Reports what it skips and how late it runs.",
         r#"{"bus": "can0", "artifact": "0000000000000000000000000000000000000000000000000000000000000000", "wait": "10s"}"#,
-    )
-    .needing(Permission::CanWrite);
+    ).on(ResourceKind::Can).driving(Permission::CanWrite).with_local_file(LocalFile::Artifact);
     type Response = Replay;
 
     fn resource(&self) -> Option<&Name> {
@@ -124,7 +129,7 @@ impl Operation for CanReplay {
         check_wait("`wait`", self.wait)?;
         check_within(
             "`max_late` in seconds",
-            self.max_late.map(|it| it.0.as_secs_f64()),
+            self.max_late.map(|late| late.0.as_secs_f64()),
             0.001..=300.0,
         )?;
         check_at_most("the number of `ids`", self.ids.len(), limits::ID_FILTERS)?;

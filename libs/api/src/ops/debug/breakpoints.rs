@@ -1,19 +1,12 @@
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::{Permission, ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CodePlace, Operation, Spec, driving, reading};
-use crate::ops::check_at_most;
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Breakpoint {
-    pub id: u32,
-    /// As it was asked for: a symbol, or `file:line`.
-    pub location: String,
-    /// Where the core will stop: several if the line was inlined.
-    pub places: Vec<CodePlace>,
-}
+use super::Breakpoint;
+use crate::ops::checks::check_at_most;
+use crate::ops::{Operation, Spec, VIRTUAL_MCU};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -21,13 +14,13 @@ pub struct DebugSetBreakpoint {
     /// The function at whose first instruction to stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
-    /// In place of `symbol`: a source file, or the end of its path, such as "src/main.c".
+    /// A source file, or the end of its path, such as "src/main.c". Give it in place of `symbol`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
-    /// The line in `file`. One with no code stands for the next that has some.
+    /// The line in `file`. A line with no code stands for the next that has some.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
@@ -41,11 +34,16 @@ pub struct BreakpointSet {
 }
 
 impl Operation for DebugSetBreakpoint {
-    const SPEC: Spec = driving(
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
         "debug_set_breakpoint",
         "Set a hardware breakpoint at a function, or at a file and line. A chip has only a few.",
         r#"{"symbol": "tick"}"#,
-    );
+    )
+    .on(ResourceKind::Target)
+    .driving(Permission::Debug)
+    .shown_on(VIRTUAL_MCU)
+    .shorthand("target");
     type Response = BreakpointSet;
 
     fn resource(&self) -> Option<&Name> {
@@ -68,7 +66,7 @@ impl Operation for DebugSetBreakpoint {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugListBreakpoints {
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
@@ -77,23 +75,30 @@ pub struct DebugListBreakpoints {
 pub struct Breakpoints {
     pub summary: String,
     pub breakpoints: Vec<Breakpoint>,
-    /// How many more addresses the chip can stop at. Null with no session.
+    /// How many more addresses the chip can stop at. It is null if there is no session.
     pub free: Option<usize>,
 }
 
 impl Operation for DebugListBreakpoints {
-    const SPEC: Spec =
-        reading("debug_list_breakpoints", "List the breakpoints of the debug session.", "{}");
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
+        "debug_list_breakpoints",
+        "List the breakpoints of the debug session.",
+        "{}",
+    )
+    .on(ResourceKind::Target)
+    .shown_on(VIRTUAL_MCU)
+    .shorthand("target");
     type Response = Breakpoints;
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugClearBreakpoints {
-    /// The one to remove. Default: all.
+    /// The breakpoint to remove. By default all are removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<u32>,
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
@@ -101,14 +106,23 @@ pub struct DebugClearBreakpoints {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BreakpointsCleared {
     pub summary: String,
-    /// How many were removed.
+    /// How many breakpoints were removed.
     pub cleared: usize,
     /// The position of this call.
     pub cursor: Seq,
 }
 
 impl Operation for DebugClearBreakpoints {
-    const SPEC: Spec = driving("debug_clear_breakpoints", "Remove one breakpoint, or all.", "{}");
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
+        "debug_clear_breakpoints",
+        "Remove one breakpoint, or all.",
+        "{}",
+    )
+    .on(ResourceKind::Target)
+    .driving(Permission::Debug)
+    .shown_on(VIRTUAL_MCU)
+    .shorthand("target");
     type Response = BreakpointsCleared;
 
     fn resource(&self) -> Option<&Name> {

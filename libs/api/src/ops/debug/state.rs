@@ -6,20 +6,21 @@ use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ArtifactId, Breakpoint, DebugMode};
+use super::DebugMode;
+use crate::ops::ArtifactId;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DebugState {
     pub summary: String,
     pub target: Name,
     pub state: SessionState,
-    /// Null if there is none.
+    /// The debug session, or null if there is none.
     pub session: Option<SessionView>,
-    /// As debug_list_breakpoints shows them.
+    /// The breakpoints, as debug_list_breakpoints shows them.
     pub breakpoints: Vec<Breakpoint>,
-    /// Null unless the core is halted.
+    /// Where and why the core stopped, or null if it is not halted.
     pub stop: Option<Stop>,
-    /// The position of this call: read from it to see what the firmware sent meanwhile.
+    /// The position of this call. Read from it to see what the firmware sent meanwhile.
     pub cursor: Seq,
 }
 
@@ -36,13 +37,14 @@ pub struct SessionView {
     /// The cursor of its debug_start.
     pub id: Seq,
     pub mode: DebugMode,
-    /// Seconds since the Unix epoch.
+    /// When the session began, in seconds since the Unix epoch.
     pub started_at: f64,
     /// The ELF's SHA-256.
     pub artifact: ArtifactId,
     /// The ELF's name.
     pub name: String,
-    /// False if the chip's flash differs from the ELF, so that names and lines may be wrong.
+    /// This is false if the chip's flash differs from the ELF, so that names and lines may be
+    /// wrong.
     pub firmware_matches: bool,
 }
 
@@ -58,14 +60,23 @@ pub enum StopReason {
     Exit,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Breakpoint {
+    pub id: u32,
+    /// The location as it was asked for: a symbol, or `file:line`.
+    pub location: String,
+    /// Where the core will stop. There are several places if the line was inlined.
+    pub places: Vec<CodePlace>,
+}
+
 /// A place in the firmware.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CodePlace {
     pub function: Option<String>,
-    /// As the compiler named it.
+    /// The source file, as the compiler named it.
     pub file: Option<String>,
     pub line: Option<u32>,
-    /// In hex.
+    /// The address in hex.
     pub address: String,
 }
 
@@ -82,20 +93,21 @@ impl fmt::Display for CodePlace {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Stop {
-    /// `breakpoint_instruction` is the firmware's own, as in an assertion. `exit` is semihosting's.
+    /// Why the core stopped. A `breakpoint_instruction` is the firmware's own, as in an assertion,
+    /// and `exit` comes from semihosting.
     pub reason: StopReason,
     #[serde(flatten)]
     pub place: CodePlace,
     /// The id of the breakpoint that was hit.
     pub breakpoint: Option<u32>,
-    /// Null unless the reason is `fault`. The stop's place and registers are then those of the
-    /// code that faulted, and not of its handler.
+    /// The fault, or null unless the reason is `fault`. The stop's place and registers are then
+    /// those of the code that faulted, and not of its handler.
     pub fault: Option<Fault>,
-    /// Null unless the reason is `exit`.
+    /// The firmware's exit code, or null unless the reason is `exit`.
     pub exit_code: Option<i64>,
-    /// By name, in hex.
+    /// The core's registers by name, in hex.
     pub registers: BTreeMap<String, String>,
-    /// The innermost call first.
+    /// The call stack, with the innermost call first.
     pub backtrace: Vec<StackFrame>,
     /// Why the backtrace stops short, if that is known.
     pub backtrace_problem: Option<String>,
@@ -119,7 +131,7 @@ pub struct Fault {
     pub causes: Vec<String>,
     /// The address that was accessed, in hex, if the core recorded it.
     pub address: Option<String>,
-    /// Those registers by name, in hex.
+    /// The fault status registers by name, in hex.
     pub status: BTreeMap<String, String>,
 }
 

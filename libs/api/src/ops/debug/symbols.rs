@@ -1,11 +1,12 @@
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::{Permission, ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ArtifactId, Operation, Spec, driving, reading};
-use crate::ops::check_at_most;
+use crate::ops::checks::check_at_most;
+use crate::ops::{ArtifactId, LocalFile, Operation, Spec, VIRTUAL_MCU};
 
 fn check_symbol(symbol: &str) -> Result<(), Failure> {
     check_at_most("the length of `symbol`", symbol.len(), limits::SYMBOL_BYTES)
@@ -13,11 +14,11 @@ fn check_symbol(symbol: &str) -> Result<(), Failure> {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SymbolView {
-    /// Its full name, demangled.
+    /// The symbol's full name, demangled.
     pub symbol: String,
-    /// In hex.
+    /// The address in hex.
     pub address: String,
-    /// In bytes.
+    /// The size in bytes.
     pub size: u64,
     /// The name of a variable's type, if the ELF has debug information.
     #[serde(rename = "type")]
@@ -29,10 +30,11 @@ pub struct SymbolView {
 pub struct DebugSymbolInfo {
     /// A function or a variable, such as "counter", "app::COUNT", or "uart.c::buffer" for a static.
     pub symbol: String,
-    /// The ELF's SHA-256. Default: that of the debug session, or else the firmware last flashed.
+    /// The ELF's SHA-256. The default is the ELF of the debug session, or else the firmware last
+    /// flashed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artifact: Option<ArtifactId>,
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
@@ -42,7 +44,7 @@ pub struct SymbolInfo {
     pub summary: String,
     #[serde(flatten)]
     pub found: SymbolView,
-    /// `function`, `variable` or `label`.
+    /// The symbol's kind: `function`, `variable` or `label`.
     pub kind: String,
     /// Where a function begins.
     pub file: Option<String>,
@@ -50,11 +52,16 @@ pub struct SymbolInfo {
 }
 
 impl Operation for DebugSymbolInfo {
-    const SPEC: Spec = reading(
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
         "debug_symbol_info",
         "Look a symbol up in the ELF: its address, size and type. It needs no session.",
         r#"{"symbol": "counter"}"#,
-    );
+    )
+    .on(ResourceKind::Target)
+    .shown_on(VIRTUAL_MCU)
+    .with_local_file(LocalFile::Artifact)
+    .shorthand("symbol");
     type Response = SymbolInfo;
 
     fn check(&self) -> Result<(), Failure> {
@@ -67,10 +74,11 @@ impl Operation for DebugSymbolInfo {
 pub struct DebugReadSymbol {
     /// A global or static variable, named as for debug_symbol_info.
     pub symbol: String,
-    /// Where to go on in a large one: the last result's `next_offset`. Default 0.
+    /// Where to go on in a large variable, which is the last result's `next_offset`. The default is
+    /// 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u64>,
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
@@ -80,26 +88,32 @@ pub struct SymbolValue {
     pub summary: String,
     #[serde(flatten)]
     pub found: SymbolView,
-    /// Of a scalar: a number, a boolean, or as text a pointer, infinity or NaN. Otherwise null.
+    /// A scalar's value: a number, a boolean, or the text of a pointer, infinity or NaN. It is null
+    /// for anything else.
     #[schemars(extend("type" = ["number", "boolean", "string", "null"]))]
     pub value: Value,
     /// The name that an enumeration gives to `value`.
     pub label: Option<String>,
-    /// Its bytes from `offset` on, at most 4096.
+    /// The variable's bytes from `offset` on, of which there are at most 4096.
     pub hex: String,
-    /// Null unless `hex` was cut.
+    /// Where the next read goes on, or null unless `hex` was cut.
     pub next_offset: Option<u64>,
     /// The position of this call.
     pub cursor: Seq,
 }
 
 impl Operation for DebugReadSymbol {
-    const SPEC: Spec = driving(
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
         "debug_read_symbol",
         "Read a variable from the chip: its bytes, and the value of a scalar. The core need not \
          be halted, but then a value of several words may be torn.",
         r#"{"symbol": "counter"}"#,
-    );
+    )
+    .on(ResourceKind::Target)
+    .driving(Permission::Debug)
+    .shown_on(VIRTUAL_MCU)
+    .shorthand("symbol");
     type Response = SymbolValue;
 
     fn resource(&self) -> Option<&Name> {
@@ -116,7 +130,7 @@ impl Operation for DebugReadSymbol {
 pub struct DebugDumpSymbol {
     /// A global or static variable, named as for debug_symbol_info.
     pub symbol: String,
-    /// The target, as rig_status names it. Needed only if the rig has several.
+    /// The target, as rig_status names it. It is needed only if the rig has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
@@ -126,7 +140,7 @@ pub struct SymbolDump {
     pub summary: String,
     #[serde(flatten)]
     pub found: SymbolView,
-    /// The text of an Intel HEX file. Left out if hilctl has written it to `path`.
+    /// The text of an Intel HEX file. It is left out if hilctl has written it to `path`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ihex: Option<String>,
     /// The file that hilctl has written.
@@ -137,11 +151,17 @@ pub struct SymbolDump {
 }
 
 impl Operation for DebugDumpSymbol {
-    const SPEC: Spec = driving(
+    const SPEC: Spec = Spec::new(
+        Toolset::Debug,
         "debug_dump_symbol",
         "Read all of a variable from the chip, as Intel HEX at its own address.",
         r#"{"symbol": "calibration"}"#,
-    );
+    )
+    .on(ResourceKind::Target)
+    .driving(Permission::Debug)
+    .shown_on(VIRTUAL_MCU)
+    .with_local_file(LocalFile::Dump)
+    .shorthand("symbol");
     type Response = SymbolDump;
 
     fn resource(&self) -> Option<&Name> {

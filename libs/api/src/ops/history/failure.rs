@@ -3,11 +3,12 @@
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 use rigd_measure::Measurement;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::check_names;
+use crate::ops::checks::check_names;
 use crate::ops::{ArtifactId, Operation, Spec};
 use crate::runs::{
     Capture, Clock, ConsoleLine, Excuse, FaultSpan, Phase, RunId, RunRef, RunStatus, Status,
@@ -20,13 +21,14 @@ use crate::view::GapView;
 pub struct DescribeFailure {
     /// The run's id, or "latest".
     pub run_id: RunRef,
-    /// Its id in the manifest. Default: the first test that did not pass.
+    /// The test's id in the manifest. The default is the first test that did not pass.
     pub test_id: Option<String>,
-    /// Needed only if several of the run's suites have the test.
+    /// The test's suite. It is needed only if several of the run's suites have the test.
     pub suite_name: Option<String>,
-    /// Of a test that was repeated. Default: the first that did not pass.
+    /// The repetition of a test that was repeated. The default is the first that did not pass.
     pub iteration: Option<u32>,
-    /// Of a test that was retried, from 1. Default: the last that did not pass.
+    /// The attempt of a test that was retried, counted from 1. The default is the last that did not
+    /// pass.
     pub attempt: Option<usize>,
 }
 
@@ -34,21 +36,22 @@ pub struct DescribeFailure {
 pub struct FailedStep {
     pub phase: Phase,
     pub tool: String,
-    /// As JSON text that is cut short, if they are long.
+    /// The step's arguments. Long ones are given as JSON text that is cut short.
     pub arguments: Value,
-    /// Such as `tests/brake.yaml:17`.
+    /// Where the step is written, such as `tests/brake.yaml:17`.
     pub place: Option<String>,
     pub t: f64,
     pub duration: f64,
     pub error_type: Option<ErrorType>,
-    /// Of an expectation, as are the next two.
+    /// What was expected. Only an expectation has this and the next two fields.
     pub expected: Option<String>,
     pub seen: Option<String>,
     /// Whether it counted what the rig itself sent.
     pub own: Option<bool>,
     /// The bus or port that it judged.
     pub resource: Option<Name>,
-    /// Of a `measure`, unless it is too long to fit; query_measurements has it then.
+    /// What a step of `measure` measured, unless that is too long to fit. query_measurements has it
+    /// then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<serde_json::Map<String, Value>>")]
     pub measurement: Option<Box<Measurement>>,
@@ -70,19 +73,20 @@ pub struct FailureDescription {
     pub iteration: u32,
     pub status: Status,
     pub excuse: Option<Excuse>,
-    /// The one that is described, from 1. Each `t` is in seconds from its start.
+    /// The attempt that is described, counted from 1. Each `t` is in seconds from its start.
     pub attempt: usize,
     pub attempts: usize,
-    /// The first is the cause.
+    /// The errors, of which the first is the cause.
     pub errors: Vec<String>,
     pub error_count: usize,
     pub failed_step: Option<FailedStep>,
-    /// The last steps before it.
+    /// The last steps before the one that failed.
     pub steps_before: Vec<StepLine>,
     /// What the steps of `on_failure` found.
     pub on_failure: Vec<StepLine>,
     pub captured_signals: Vec<String>,
-    /// By signal, the one that failed first. Thinned so that the extremes stay.
+    /// The traces by signal, with the signal that failed first. They are thinned so that the
+    /// extremes stay.
     #[schemars(with = "std::collections::BTreeMap<String, Vec<TracePoint>>")]
     pub signal_traces: serde_json::Map<String, Value>,
     pub signal_note: Option<String>,
@@ -93,7 +97,7 @@ pub struct FailureDescription {
     pub fault_count: usize,
     pub gaps: Vec<GapView>,
     pub gap_count: usize,
-    /// The last ones.
+    /// The last lines that the test logged.
     pub logs: Vec<String>,
     pub log_count: usize,
     /// The attempt's whole slice of the timeline.
@@ -110,17 +114,18 @@ pub struct FailureDescription {
     pub run_started_at: Option<f64>,
     pub run_status: RunStatus,
     pub pass_rate_in_run: Option<f64>,
-    /// Its results that are fail, blocked or error.
+    /// How many of the run's results are fail, blocked or error.
     pub total_failures_in_run: u64,
 }
 
 impl Operation for DescribeFailure {
-    const SPEC: Spec = Spec::runs(
+    const SPEC: Spec = Spec::new(
+        Toolset::Runs,
         "describe_failure",
         "Show why a test failed, in under 8 kB: the step, what was expected and seen, signal traces, \
          console lines, faults and gaps, and where the full capture is.",
         r#"{"run_id": "latest"}"#,
-    );
+    ).off_the_rig();
     type Response = FailureDescription;
 
     fn check(&self) -> Result<(), Failure> {

@@ -1,23 +1,24 @@
 //! Flakes, and what changed between runs.
 
 use rigd_base::{Failure, limits};
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{check_names, spec};
-use crate::ops::{ArtifactId, Operation, Spec, check_count};
+use crate::ops::checks::{check_count, check_names};
+use crate::ops::{ArtifactId, Operation, Spec};
 use crate::runs::{RunId, RunsRef, Status};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GetFlakeStats {
-    /// Default: all.
+    /// Take only this project. By default all are taken.
     pub project: Option<String>,
-    /// Default: all.
+    /// Take only this suite. By default all are taken.
     pub suite_name: Option<String>,
-    /// How many of each test's latest results count. Default 50.
+    /// How many of each test's latest results count. The default is 50.
     pub window: Option<usize>,
-    /// The most tests to return. Default 50.
+    /// The most tests to return. The default is 50.
     pub limit: Option<usize>,
 }
 
@@ -26,11 +27,13 @@ pub struct Flake {
     pub project: String,
     pub suite_name: String,
     pub test_id: String,
-    /// `flips` over `chances`: 0 is steady, and 1 changes each time.
+    /// The `flips` divided by the `chances`. A steady test has 0, and one that changes each time
+    /// has 1.
     pub score: f64,
-    /// Changes between pass and fail on the same firmware. A pass after a retry is one.
+    /// How often it changed between pass and fail on the same firmware. A pass after a retry is one
+    /// change.
     pub flips: u32,
-    /// The pairs of consecutive attempts on the same firmware.
+    /// How many pairs of consecutive attempts there were on the same firmware.
     pub chances: u32,
     pub passed: u32,
     pub failed: u32,
@@ -42,7 +45,7 @@ pub struct Flake {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FlakeStats {
     pub summary: String,
-    /// Those that have flipped, the highest score first.
+    /// The tests that have flipped, with the highest score first.
     pub tests: Vec<Flake>,
     /// How many tests have run twice on one firmware, and so could be scored.
     pub scored: u64,
@@ -50,11 +53,13 @@ pub struct FlakeStats {
 }
 
 impl Operation for GetFlakeStats {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "get_flake_stats",
         "Score tests by how often their verdict flips on the same firmware.",
         r#"{"window": 20}"#,
-    );
+    )
+    .off_the_rig();
     type Response = FlakeStats;
 
     fn check(&self) -> Result<(), Failure> {
@@ -69,11 +74,11 @@ impl Operation for GetFlakeStats {
 pub struct CompareRuns {
     /// The earlier side: a run's id, or a firmware's SHA-256 (12 digits will do) for all its runs.
     pub base: RunsRef,
-    /// The later side, in the same way. Default "latest".
+    /// The later side, given in the same way. The default is "latest".
     pub head: Option<RunsRef>,
-    /// Of a firmware, only the runs of this project.
+    /// Where a side is a firmware, take only the runs of this project.
     pub project: Option<String>,
-    /// The most tests to return. Default 100.
+    /// The most tests to return. The default is 100.
     pub limit: Option<usize>,
     /// Go on from an earlier result.
     pub cursor: Option<usize>,
@@ -100,13 +105,13 @@ pub struct Outcomes {
     pub status: Status,
     pub results: u32,
     pub passed: u32,
-    /// The mean, in seconds.
+    /// The mean duration in seconds.
     pub duration: f64,
     /// Why it did not pass.
     pub reason: Option<String>,
 }
 
-/// The mean seconds until an expectation was met; null if it never was.
+/// The mean seconds until an expectation was met. It is null if it never was.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Timing {
     pub expected: String,
@@ -140,18 +145,21 @@ pub struct Comparison {
     pub head: ComparedSide,
     pub regressed: usize,
     pub fixed: usize,
-    /// Regressions first; then within each kind, the greatest change of a timing first.
+    /// The tests, with regressions first. Within each kind, the greatest change of a timing comes
+    /// first.
     pub tests: Vec<ComparedTest>,
-    /// Null if there are no more.
+    /// Where the next call goes on, or null if there are no more.
     pub cursor: Option<usize>,
 }
 
 impl Operation for CompareRuns {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "compare_runs",
         "Compare the verdicts and timings of two runs, or of two firmwares.",
         r#"{"base": "1", "head": "latest"}"#,
-    );
+    )
+    .off_the_rig();
     type Response = Comparison;
 
     fn check(&self) -> Result<(), Failure> {

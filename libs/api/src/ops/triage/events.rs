@@ -3,11 +3,12 @@
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{check_names, spec};
-use crate::ops::{Operation, Spec, check_at_most, check_count, check_wait};
+use crate::ops::checks::{check_at_most, check_count, check_names, check_wait};
+use crate::ops::{Operation, Spec};
 use crate::runs::{EventId, RunId};
 
 #[derive(
@@ -60,38 +61,41 @@ pub struct QueuedEvent {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PollEvents {
-    /// Default: all.
+    /// The kinds of event to list. By default all are listed.
     #[serde(default)]
     pub kinds: Vec<EventKind>,
-    /// Default "open".
+    /// List only the events in this state. The default is "open".
     pub state: Option<EventState>,
-    /// Only the events of this project.
+    /// List only the events of this project.
     pub project: Option<String>,
-    /// How long to wait for one. Default none.
+    /// How long to wait if there is none yet. By default the call does not wait.
     pub wait: Option<Span>,
-    /// The most events to return. Default 20.
+    /// The most events to return. The default is 20.
     pub limit: Option<usize>,
-    /// Only the events after this one.
+    /// List only the events after this one.
     pub cursor: Option<EventId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct EventList {
     pub summary: String,
-    /// The oldest first.
+    /// The events, the oldest first.
     pub events: Vec<QueuedEvent>,
     pub truncated: bool,
-    /// The last of them.
+    /// The id of the last event in the list.
     pub cursor: Option<EventId>,
 }
 
 impl Operation for PollEvents {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "poll_events",
         "List or wait for open events: a run finished, a gate failed, a test began to flake, a bus \
          went off. It takes none of them: claim_event does.",
         r#"{"kinds": ["gate_failed", "bus_off"]}"#,
-    );
+    )
+    .off_the_rig()
+    .also_called(&["poll_tenant_events"]);
     type Response = EventList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -105,11 +109,11 @@ impl Operation for PollEvents {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClaimEvent {
-    /// From poll_events.
+    /// The event's id, from poll_events.
     pub event_id: EventId,
     /// Who is asking, as others will see it.
     pub holder: Option<String>,
-    /// How long until the event is open again. Default "10m".
+    /// How long until the event is open again. The default is "10m".
     pub ttl: Option<Span>,
     /// Your earlier claim, to renew it.
     pub claim: Option<String>,
@@ -124,13 +128,16 @@ pub struct EventClaimed {
 }
 
 impl Operation for ClaimEvent {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "claim_event",
         "Claim an event for a while. Of callers who try at once, one wins and the others get \
          `event_taken`.",
         r#"{"event_id": "1", "holder": "triage agent", "ttl": "10m"}"#,
     )
-    .recording();
+    .recording()
+    .off_the_rig()
+    .also_called(&["claim_tenant_event"]);
     type Response = EventClaimed;
 
     fn check(&self) -> Result<(), Failure> {
@@ -146,9 +153,9 @@ impl Operation for ClaimEvent {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ResolveEvent {
-    /// From poll_events.
+    /// The event's id, from poll_events.
     pub event_id: EventId,
-    /// From claim_event. An open event needs none.
+    /// The claim from claim_event. An open event needs none.
     pub claim: Option<String>,
     /// What was found, and what was done.
     pub notes: Option<String>,
@@ -161,12 +168,15 @@ pub struct EventResolved {
 }
 
 impl Operation for ResolveEvent {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "resolve_event",
         "Close an event, with notes on its cause.",
         r#"{"event_id": "2", "notes": "the connector was loose"}"#,
     )
-    .recording();
+    .recording()
+    .off_the_rig()
+    .also_called(&["resolve_tenant_event"]);
     type Response = EventResolved;
 
     fn check(&self) -> Result<(), Failure> {

@@ -1,12 +1,14 @@
 //! Projects, and the suites and blocks that the rig keeps for them.
 
 use rigd_base::{Failure, limits};
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Deleted, check_names, spec};
-use crate::ops::{ArtifactId, Operation, Spec, check_at_most};
+use super::Deleted;
+use crate::ops::checks::{check_at_most, check_names};
+use crate::ops::{ArtifactId, Operation, Spec};
 use crate::runs::{Gate, GateMode, RunId, SuiteFile};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -16,7 +18,7 @@ pub struct Project {
     pub name: Option<String>,
     pub description: Option<String>,
     pub owner: Option<String>,
-    /// Of a run that asks for none.
+    /// The gate mode of a run that asks for none.
     pub gate: GateMode,
     pub suites: u32,
     pub quarantined: u32,
@@ -36,13 +38,18 @@ pub struct ListProjects {
 pub struct ProjectList {
     pub summary: String,
     pub projects: Vec<Project>,
-    /// Null if there are no more.
+    /// Where the next call goes on, or null if there are no more.
     pub cursor: Option<String>,
 }
 
 impl Operation for ListProjects {
-    const SPEC: Spec =
-        spec("list_projects", "List the projects, each with the verdict of its latest run.", "{}");
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
+        "list_projects",
+        "List the projects, each with the verdict of its latest run.",
+        "{}",
+    )
+    .off_the_rig();
     type Response = ProjectList;
 }
 
@@ -52,13 +59,13 @@ pub struct CreateProject {
     /// What other tools take as `project`.
     #[serde(alias = "project")]
     pub key: String,
-    /// For people.
+    /// The project's name, for people to read.
     pub name: Option<String>,
-    /// What it is about.
+    /// What the project is about.
     pub description: Option<String>,
-    /// Who looks after it.
+    /// Who looks after the project.
     pub owner: Option<String>,
-    /// Which tests can fail a run that does not say. At first "strict".
+    /// Which tests can fail a run that does not say. A new project starts with "strict".
     pub gate: Option<GateMode>,
 }
 
@@ -69,12 +76,14 @@ pub struct ProjectSaved {
 }
 
 impl Operation for CreateProject {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "create_project",
         "Make a project, or change the given settings of one. A run makes its project by itself.",
         r#"{"key": "door", "name": "Door module", "gate": "ratchet"}"#,
     )
-    .governing();
+    .governing()
+    .off_the_rig();
     type Response = ProjectSaved;
 
     fn check(&self) -> Result<(), Failure> {
@@ -90,22 +99,22 @@ impl Operation for CreateProject {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct KeptSuite {
     pub suite_name: String,
-    /// Of its manifest, in the project.
+    /// The manifest's path, relative to the project's root.
     pub path: String,
     pub sha256: Option<ArtifactId>,
     /// Whether create_suite stored it. If not, it is as it was last run.
     pub pinned: bool,
-    /// In seconds since the Unix epoch.
+    /// When it last changed, in seconds since the Unix epoch.
     pub updated_at: f64,
     pub test_count: usize,
-    /// The ids of the first 100.
+    /// The ids of its first 100 tests.
     pub tests: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListSuites {
-    /// Default "default".
+    /// The project. The default is "default".
     pub project: Option<String>,
     /// Go on from an earlier result.
     pub cursor: Option<String>,
@@ -115,16 +124,18 @@ pub struct ListSuites {
 pub struct SuiteList {
     pub summary: String,
     pub suites: Vec<KeptSuite>,
-    /// Null if there are no more.
+    /// Where the next call goes on, or null if there are no more.
     pub cursor: Option<String>,
 }
 
 impl Operation for ListSuites {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "list_suites",
         "List the suites that the rig keeps for a project: those that were run, and those stored.",
         r#"{"project": "door"}"#,
-    );
+    )
+    .off_the_rig();
     type Response = SuiteList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -135,13 +146,14 @@ impl Operation for ListSuites {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CreateSuite {
-    /// Default "default".
+    /// The project. The default is "default".
     pub project: Option<String>,
     /// The manifest's path in the project. It is only a name: rigd opens nothing.
     pub suite_path: String,
-    /// The manifest. Default: that of `files`, or else the one that was last run.
+    /// The manifest's text. The default is the manifest among `files`, or else the one that was
+    /// last run.
     pub text: Option<String>,
-    /// Its blocks and DBCs, unless the project has them.
+    /// The suite's blocks and DBCs, unless the project has them.
     #[serde(default)]
     pub files: Vec<SuiteFile>,
 }
@@ -154,13 +166,13 @@ pub struct SuiteStored {
 }
 
 impl Operation for CreateSuite {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "create_suite",
         "Check a suite and store it on the rig for schedules. Later runs from other files do not \
          replace it.",
         r#"{"project": "door", "suite_path": "alive.yaml", "text": "suite: {name: alive}\ntests: [{id: sends, steps: [{expect: {message: BrakeStatus, within: 1s}}]}]"}"#,
-    )
-    .governing();
+    ).governing().off_the_rig();
     type Response = SuiteStored;
 
     fn check(&self) -> Result<(), Failure> {
@@ -173,19 +185,21 @@ impl Operation for CreateSuite {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DeleteSuite {
-    /// Default "default".
+    /// The project. The default is "default".
     pub project: Option<String>,
-    /// Its name or path.
+    /// The suite's name or path.
     pub suite_name: String,
 }
 
 impl Operation for DeleteSuite {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "delete_suite",
         "Take a suite out of a project. Its runs and results stay.",
         r#"{"project": "door", "suite_name": "alive"}"#,
     )
-    .governing();
+    .governing()
+    .off_the_rig();
     type Response = Deleted;
 
     fn check(&self) -> Result<(), Failure> {
@@ -198,7 +212,7 @@ pub struct KeptBlock {
     pub name: String,
     /// The file that has it, which a suite includes.
     pub path: String,
-    /// As the file gives them.
+    /// The block's parameters, as the file gives them.
     pub params: Value,
     pub step_count: usize,
 }
@@ -206,7 +220,7 @@ pub struct KeptBlock {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListBlocks {
-    /// Default "default".
+    /// The project. The default is "default".
     pub project: Option<String>,
     /// Go on from an earlier result.
     pub cursor: Option<usize>,
@@ -216,16 +230,19 @@ pub struct ListBlocks {
 pub struct BlockList {
     pub summary: String,
     pub blocks: Vec<KeptBlock>,
-    /// Null if there are no more.
+    /// Where the next call goes on, or null if there are no more.
     pub cursor: Option<usize>,
 }
 
 impl Operation for ListBlocks {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "list_blocks",
         "List the reusable blocks of steps in a project's files.",
         r#"{"project": "door"}"#,
-    );
+    )
+    .off_the_rig()
+    .also_called(&["list_certiblocks"]);
     type Response = BlockList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -236,11 +253,11 @@ impl Operation for ListBlocks {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GetBlock {
-    /// Default "default".
+    /// The project. The default is "default".
     pub project: Option<String>,
-    /// From list_blocks.
+    /// The block's name, from list_blocks.
     pub name: String,
-    /// Needed only if several files have such a block.
+    /// The block's file. It is needed only if several files have such a block.
     pub path: Option<String>,
 }
 
@@ -255,11 +272,14 @@ pub struct BlockShown {
 }
 
 impl Operation for GetBlock {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "get_block",
         "Show a block's parameters and steps.",
         r#"{"project": "door", "name": "press_pedal"}"#,
-    );
+    )
+    .off_the_rig()
+    .also_called(&["get_certiblock"]);
     type Response = BlockShown;
 
     fn check(&self) -> Result<(), Failure> {
@@ -270,24 +290,24 @@ impl Operation for GetBlock {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CreateBlock {
-    /// Default "default".
+    /// The project. The default is "default".
     pub project: Option<String>,
-    /// What a step gives as `use`.
+    /// The block's name, which a step gives as `use`.
     pub name: String,
-    /// Its parameters with their defaults; null makes one required.
+    /// The block's parameters with their defaults. A default of null makes one required.
     #[serde(default)]
     pub params: serde_json::Map<String, Value>,
-    /// One-key maps, as in a suite.
+    /// The block's steps. Each is a map with one key, as in a suite.
     pub steps: Vec<Value>,
 }
 
 impl Operation for CreateBlock {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "create_block",
         "Store a reusable block in a project, as the file `blocks/NAME.yaml` for its suites to include.",
         r#"{"project": "door", "name": "press_pedal", "params": {"demand": 80}, "steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": "$demand"}}]}"#,
-    )
-    .governing();
+    ).governing().off_the_rig().also_called(&["create_certiblock"]);
     type Response = BlockShown;
 
     fn check(&self) -> Result<(), Failure> {

@@ -1,24 +1,25 @@
 //! Tests that still run, and cannot fail a run.
 
 use rigd_base::{Failure, limits};
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{check_names, spec};
-use crate::ops::{Operation, Spec, check_at_most, check_count};
+use crate::ops::checks::{check_at_most, check_count, check_names};
+use crate::ops::{Operation, Spec};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QuarantineCase {
-    /// Its id in the manifest.
+    /// The test's id in the manifest.
     pub test_id: String,
-    /// Needed if several suites have the test, or it has never run.
+    /// The test's suite. It is needed if several suites have the test, or it has never run.
     pub suite_name: Option<String>,
-    /// Needed if several projects have the test.
+    /// The test's project. It is needed if several projects have the test.
     pub project: Option<String>,
-    /// False lifts the quarantine. Default true.
+    /// Give false to lift the quarantine. The default is true.
     pub quarantined: Option<bool>,
-    /// Why, such as a ticket.
+    /// The reason, such as a ticket.
     pub reason: Option<String>,
 }
 
@@ -29,7 +30,7 @@ pub struct Quarantined {
     pub test_id: String,
     pub reason: Option<String>,
     pub by: String,
-    /// In seconds since the Unix epoch.
+    /// When the quarantine began, in seconds since the Unix epoch.
     pub since: f64,
 }
 
@@ -43,12 +44,12 @@ pub struct QuarantineSet {
 }
 
 impl Operation for QuarantineCase {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "quarantine_case",
         "Put a test in quarantine, or lift that. It still runs, and its failure does not fail the run.",
         r#"{"suite_name": "brake", "test_id": "pressure_rises", "reason": "the sensor is loose"}"#,
-    )
-    .governing();
+    ).governing().off_the_rig();
     type Response = QuarantineSet;
 
     fn check(&self) -> Result<(), Failure> {
@@ -61,9 +62,9 @@ impl Operation for QuarantineCase {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListQuarantine {
-    /// Default: all.
+    /// Take only this project. By default all are taken.
     pub project: Option<String>,
-    /// The most tests to return. Default 100.
+    /// The most tests to return. The default is 100.
     pub limit: Option<usize>,
     /// Go on from an earlier result.
     pub cursor: Option<u64>,
@@ -73,16 +74,18 @@ pub struct ListQuarantine {
 pub struct QuarantineList {
     pub summary: String,
     pub tests: Vec<Quarantined>,
-    /// Null if there are no more.
+    /// Where the next call goes on, or null if there are no more.
     pub cursor: Option<u64>,
 }
 
 impl Operation for ListQuarantine {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "list_quarantine",
         "List the tests in quarantine, with who put them there and why.",
         "{}",
-    );
+    )
+    .off_the_rig();
     type Response = QuarantineList;
 
     fn check(&self) -> Result<(), Failure> {

@@ -3,50 +3,53 @@
 use rigd_base::values::{Address, Span};
 use rigd_base::{Failure, limits};
 use rigd_frames::Name;
+use rigd_rigfile::Toolset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Deleted, check_names, spec};
-use crate::ops::{ArtifactId, Operation, RunStarted, Spec, check_at_most, check_wait};
+use super::Deleted;
+use crate::ops::checks::{check_at_most, check_names, check_wait};
+use crate::ops::{ArtifactId, Operation, RunStarted, Spec};
 use crate::runs::{Clock, GateMode, RunId, ScheduleId, SuiteFile};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TriggerRun {
-    /// Default "default".
+    /// The project. The default is "default".
     pub project: Option<String>,
-    /// Names or paths from list_suites. Default: all.
+    /// The suites to run, by their names or paths from list_suites. By default all are run.
     #[serde(default)]
     pub suites: Vec<String>,
-    /// Only the tests that have one of these tags.
+    /// Take only the tests that have one of these tags.
     #[serde(default)]
     pub tags: Vec<String>,
-    /// Only the tests that have this among their `suite_types`.
+    /// Take only the tests that have this among their `suite_types`.
     pub suite_type: Option<String>,
     /// The SHA-256 of a firmware to flash first.
     pub firmware: Option<ArtifactId>,
     /// The target to flash, if the rig has several.
     pub target: Option<Name>,
-    /// Where a raw binary goes.
+    /// The address to flash a raw binary to.
     pub address: Option<Address>,
-    /// Default: simulated if the rig is fully virtual and the suites allow it, else real.
+    /// The clock to run on. It is simulated by default if the rig is fully virtual and the suites
+    /// allow it, and else real.
     pub clock: Option<Clock>,
-    /// Which tests can fail the run. Default: the project's setting.
+    /// Which tests can fail the run. The default is the project's setting.
     pub gate: Option<GateMode>,
-    /// How long this call waits for the run to end. Default none.
+    /// How long this call waits for the run to end. By default the call does not wait.
     pub wait: Option<Span>,
-    /// Run nothing, and list what would run and what gates.
+    /// Run nothing, and list which tests would run and which could fail the run.
     #[serde(default)]
     pub dry_run: bool,
 }
 
 impl Operation for TriggerRun {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "trigger_run",
         "Queue a run of the suites that the rig keeps for a project, or list what would run and gate.",
         r#"{"project": "door", "dry_run": true}"#,
-    )
-    .governing();
+    ).governing().off_the_rig();
     type Response = RunStarted;
 
     fn check(&self) -> Result<(), Failure> {
@@ -61,32 +64,34 @@ impl Operation for TriggerRun {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CreateSchedule {
-    /// Minute, hour, day, month and weekday, such as "0 2 * * 1-5"; or "@daily". Of six fields, the
-    /// first is the second.
+    /// The minute, hour, day, month and weekday, such as "0 2 * * 1-5", or a word such as "@daily".
+    /// With six fields, the first gives the seconds.
     pub cron: String,
-    /// Such as "Europe/Berlin" or "UTC". Default: the bench computer's.
+    /// The time zone, such as "Europe/Berlin" or "UTC". The default is the bench computer's.
     pub timezone: Option<String>,
-    /// How late a run may still start, if rigd was down when it was due. Default "1h".
+    /// How late a run may still start, if rigd was down when it was due. The default is "1h".
     pub catch_up: Option<Span>,
-    /// Default "default".
+    /// The project. The default is "default".
     pub project: Option<String>,
-    /// Names or paths from list_suites. Default: all that the project has at the time.
+    /// The suites to run, by their names or paths from list_suites. By default all that the project
+    /// has at the time are run.
     #[serde(default)]
     pub suites: Vec<String>,
-    /// Only the tests that have one of these tags.
+    /// Take only the tests that have one of these tags.
     #[serde(default)]
     pub tags: Vec<String>,
-    /// Only the tests that have this among their `suite_types`.
+    /// Take only the tests that have this among their `suite_types`.
     pub suite_type: Option<String>,
     /// The SHA-256 of a firmware to flash first.
     pub firmware: Option<ArtifactId>,
     /// The target to flash, if the rig has several.
     pub target: Option<Name>,
-    /// Where a raw binary goes.
+    /// The address to flash a raw binary to.
     pub address: Option<Address>,
-    /// Default: simulated if the rig is fully virtual and the suites allow it, else real.
+    /// The clock to run on. It is simulated by default if the rig is fully virtual and the suites
+    /// allow it, and else real.
     pub clock: Option<Clock>,
-    /// Which tests can fail the run. Default: the project's setting.
+    /// Which tests can fail the run. The default is the project's setting.
     pub gate: Option<GateMode>,
     /// The manifests in `suites`, with what they name. They are stored if the schedule is accepted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -120,10 +125,10 @@ impl CreateSchedule {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Schedule {
     pub schedule_id: ScheduleId,
-    /// As create_schedule was given them.
+    /// The settings, as create_schedule was given them.
     pub settings: CreateSchedule,
     pub created_by: String,
-    /// Null if it will not be due again.
+    /// When it is next due, or null if it will not be due again.
     pub next_at: Option<f64>,
     /// When `next_at` was worked out.
     pub planned_at: f64,
@@ -143,12 +148,14 @@ pub struct ScheduleCreated {
 }
 
 impl Operation for CreateSchedule {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "create_schedule",
         "Run a project's suites by a cron expression. The schedule outlasts restarts.",
         r#"{"project": "door", "cron": "0 2 * * *"}"#,
     )
-    .governing();
+    .governing()
+    .off_the_rig();
     type Response = ScheduleCreated;
 
     fn check(&self) -> Result<(), Failure> {
@@ -161,7 +168,7 @@ impl Operation for CreateSchedule {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListSchedules {
-    /// Default: all.
+    /// Take only this project. By default all are taken.
     pub project: Option<String>,
 }
 
@@ -172,11 +179,13 @@ pub struct ScheduleList {
 }
 
 impl Operation for ListSchedules {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "list_schedules",
         "List the schedules, with when each is next due and how it last went.",
         "{}",
-    );
+    )
+    .off_the_rig();
     type Response = ScheduleList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -187,16 +196,18 @@ impl Operation for ListSchedules {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DeleteSchedule {
-    /// From list_schedules.
+    /// The schedule's id, from list_schedules.
     pub schedule_id: ScheduleId,
 }
 
 impl Operation for DeleteSchedule {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "delete_schedule",
         "Delete a schedule. A run that it has started goes on.",
         r#"{"schedule_id": "1"}"#,
     )
-    .governing();
+    .governing()
+    .off_the_rig();
     type Response = Deleted;
 }

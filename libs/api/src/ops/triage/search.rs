@@ -3,12 +3,12 @@
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Name, Seq};
-use rigd_rigfile::ResourceKind;
+use rigd_rigfile::{ResourceKind, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{check_names, spec};
-use crate::ops::{ArtifactId, Operation, Spec, check_count, check_one_start};
+use crate::ops::checks::{check_count, check_names, check_one_start};
+use crate::ops::{ArtifactId, Operation, Spec};
 use crate::runs::{RunId, RunRef, Status};
 use crate::view::GapView;
 
@@ -23,7 +23,7 @@ pub enum Grouping {
     Status,
     Run,
     Firmware,
-    /// In UTC.
+    /// The day in UTC.
     Day,
     /// The text that the pattern matched, or its first group.
     Match,
@@ -32,25 +32,26 @@ pub enum Grouping {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SearchHistory {
-    /// A regular expression for test ids, errors, steps, logs and console lines. Default: all results.
+    /// A regular expression for test ids, errors, steps, logs and console lines. Without one, all
+    /// results match.
     pub pattern: Option<String>,
-    /// Only in this project.
+    /// Search only in this project.
     pub project: Option<String>,
-    /// Only in this suite.
+    /// Search only in this suite.
     pub suite_name: Option<String>,
-    /// Only in this test.
+    /// Search only in this test.
     pub test_id: Option<String>,
-    /// Only in this run.
+    /// Search only in this run.
     pub run_id: Option<RunRef>,
-    /// Only on the firmware with this SHA-256.
+    /// Search only on the firmware with this SHA-256.
     pub firmware: Option<ArtifactId>,
-    /// Only in results with this status.
+    /// Search only in results with this status.
     pub status: Option<Status>,
-    /// Only this far back, such as "7d".
+    /// Search only this far back, such as "7d".
     pub since: Option<Span>,
-    /// What `counts` is by. Default "test".
+    /// What `counts` is grouped by. The default is "test".
     pub group_by: Option<Grouping>,
-    /// The most matches to return; the rest are still counted. Default 20.
+    /// The most matches to return. The rest are still counted. The default is 20.
     pub limit: Option<usize>,
     /// Go on from an earlier result.
     pub cursor: Option<u64>,
@@ -76,9 +77,9 @@ pub struct HistoryMatch {
     pub iteration: u32,
     pub status: Status,
     pub completed_at: f64,
-    /// Null without a pattern.
+    /// Where the pattern was found, or null without a pattern.
     pub found_in: Option<FoundIn>,
-    /// The first text that matches; without a pattern, why it did not pass.
+    /// The first text that matches. Without a pattern, it is why the test did not pass.
     pub text: Option<String>,
 }
 
@@ -91,26 +92,27 @@ pub struct GroupCount {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct HistoryMatches {
     pub summary: String,
-    /// The results that match, of those `searched`.
+    /// How many of the `searched` results match.
     pub count: u64,
     pub searched: u64,
     /// The largest groups.
     pub counts: Vec<GroupCount>,
-    /// The latest first.
+    /// The matches, the latest first.
     pub matches: Vec<HistoryMatch>,
     /// Whether the search stopped before the oldest result.
     pub truncated: bool,
-    /// Where it goes on, if it did.
+    /// Where the next call goes on, if the result is `truncated`.
     pub cursor: Option<u64>,
 }
 
 impl Operation for SearchHistory {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "search_history",
         "Search the results of all runs with a regular expression, and count them by test, firmware, \
          day and so on.",
         r#"{"pattern": "(?i)watchdog|hard ?fault", "since": "7d", "group_by": "firmware"}"#,
-    );
+    ).off_the_rig();
     type Response = HistoryMatches;
 
     fn check(&self) -> Result<(), Failure> {
@@ -128,13 +130,13 @@ impl Operation for SearchHistory {
 pub struct SearchConsole {
     /// A regular expression, tried on each line that the device printed.
     pub pattern: String,
-    /// Needed only if the rig has several.
+    /// The serial port. It is needed only if the rig has several.
     pub port: Option<Name>,
-    /// Only this far back. Default: all that is recorded.
+    /// Search only this far back. The default is all that is recorded.
     pub since: Option<Span>,
     /// Go on from an earlier result.
     pub cursor: Option<Seq>,
-    /// The most lines to return; the rest are still counted. Default 20.
+    /// The most lines to return. The rest are still counted. The default is 20.
     pub limit: Option<usize>,
 }
 
@@ -151,12 +153,12 @@ pub struct ConsoleMatch {
 pub struct ConsoleMatches {
     pub summary: String,
     pub port: Name,
-    /// The lines that match, of those `searched`.
+    /// How many of the `searched` lines match.
     pub count: u64,
     pub searched: u64,
     /// The most frequent texts that the pattern, or its first group, matched.
     pub counts: Vec<GroupCount>,
-    /// The last ones, in order.
+    /// The last lines that match, in order.
     pub matches: Vec<ConsoleMatch>,
     pub gaps: Vec<GapView>,
     /// Whether the search stopped before the present.
@@ -165,12 +167,14 @@ pub struct ConsoleMatches {
 }
 
 impl Operation for SearchConsole {
-    const SPEC: Spec = spec(
+    const SPEC: Spec = Spec::new(
+        Toolset::Triage,
         "search_console",
         "Search and count the lines of a serial port in the recorded timeline, inside runs or not.",
         r#"{"pattern": "(?i)watchdog|hard ?fault", "since": "1h"}"#,
     )
-    .on(ResourceKind::Uart);
+    .on(ResourceKind::Uart)
+    .off_the_rig();
     type Response = ConsoleMatches;
 
     fn check(&self) -> Result<(), Failure> {
