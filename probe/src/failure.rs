@@ -22,7 +22,7 @@ pub fn describe(error: &(dyn Error + 'static)) -> String {
     printable(&shortened(&parts.join(": "), 600))
 }
 
-/// For any error in talking to the chip.
+/// The failure for any error in talking to the chip.
 pub fn not_answering(error: impl Into<probe_rs::Error>) -> Failure {
     let error = error.into();
     if matches!(

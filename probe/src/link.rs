@@ -134,7 +134,7 @@ impl Link {
         }
     }
 
-    /// Also the test of whether the link still works.
+    /// Asking for the core's state also tests whether the link still works.
     pub fn core_state(&mut self) -> Result<CoreState, Failure> {
         let state = match self {
             Self::Watching(..) => self.with_memory(|memory| {

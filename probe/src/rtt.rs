@@ -24,13 +24,13 @@ const LONGEST_MESSAGE: u32 = 256;
 const SEARCH_STEP: u64 = 4096;
 
 pub struct ControlBlock {
-    /// From the firmware, by channel. `None` is one that it has not set up.
+    /// The rings from the firmware, by channel. `None` is one that it has not set up.
     pub up: Vec<Option<Ring>>,
     pub down: Vec<Option<Ring>>,
 }
 
 impl ControlBlock {
-    /// `None` if there is none at `address`.
+    /// Returns `None` if there is no control block at `address`.
     pub fn read(memory: &mut dyn Memory, address: u64) -> Result<Option<Self>, Error> {
         let mut header = [0; HEADER_WORDS];
         memory.read_words(address, &mut header)?;
@@ -158,7 +158,7 @@ pub fn search(memory: &mut dyn Memory, range: &Range<u64>) -> Option<u64> {
     Some(range.start + word as u64 * 4)
 }
 
-/// Where an ELF has its control block.
+/// The address of an ELF's control block.
 pub fn address_in(elf: &[u8]) -> Option<u64> {
     probe_rs::rtt::find_rtt_control_block_in_raw_file(elf).ok().flatten()
 }

@@ -42,7 +42,7 @@ pub struct Options {
 pub struct Opened {
     pub receiver: Receiver<Received>,
     pub sender: Sender,
-    /// For the transmit thread, which so shares nothing with calls but the socket.
+    /// The transmit thread has its own sender, and so shares nothing with calls but the socket.
     pub cyclic_sender: Sender,
     pub packet_ring: bool,
     /// The frames that the kernel can hold while the thread does not run.
@@ -129,7 +129,8 @@ struct Pace {
     pause: Duration,
     last_turn: MonoTime,
     last_frame: MonoTime,
-    /// Since when turns have ended on a full ring. Drops after that are the fault of its owner.
+    /// The time since which turns have ended on a full ring. Drops after that are the fault of its
+    /// owner.
     behind_since: Option<MonoTime>,
 }
 

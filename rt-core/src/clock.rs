@@ -70,7 +70,7 @@ pub(crate) struct Stamper {
     window: Window,
 }
 
-/// When the frames that are queued can have arrived, and the offsets that held in that time.
+/// The time in which the queued frames can have arrived, and the offsets that held in it.
 struct Window {
     earliest: MonoTime,
     latest: MonoTime,

@@ -31,7 +31,7 @@ pub enum Record<T> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Scheduling {
     pub cpu: Option<usize>,
-    /// For `SCHED_FIFO`.
+    /// The thread's `SCHED_FIFO` priority.
     pub priority: Option<u8>,
 }
 
@@ -186,7 +186,7 @@ pub(crate) fn schedule_this_thread(scheduling: Scheduling) -> Vec<Refusal> {
         sched_setaffinity(Pid::from_raw(0), &cpus)
     };
     let pinning = scheduling.cpu.and_then(|cpu| pin(cpu).err());
-    let priority = scheduling.priority.and_then(|priority| sys::run_first_in(priority).err());
+    let priority = scheduling.priority.and_then(|priority| sys::set_fifo_priority(priority).err());
     pinning.map(Refusal::Pinning).into_iter().chain(priority.map(Refusal::Priority)).collect()
 }
 

@@ -88,7 +88,7 @@ pub fn lock_in_memory<T>(memory: &mut [MaybeUninit<T>]) -> nix::Result<()> {
 }
 
 /// Gives the calling thread `SCHED_FIFO`.
-pub fn run_first_in(priority: u8) -> nix::Result<()> {
+pub fn set_fifo_priority(priority: u8) -> nix::Result<()> {
     // SAFETY: `sched_param` holds only integers. The call reads it and keeps no pointer.
     let code = unsafe {
         let mut parameters: libc::sched_param = mem::zeroed();
@@ -119,13 +119,13 @@ pub fn serial_faults(fd: impl AsFd) -> nix::Result<[u32; 2]> {
 
 /// What the kernel delivered.
 pub struct Delivery<'a> {
-    /// Empty if the packet did not fit its buffer.
+    /// This is empty if the packet did not fit its buffer.
     pub bytes: &'a [u8],
     pub stamp: WallTime,
 }
 
 impl Delivery<'_> {
-    /// `None` for CAN XL, which rigd cannot hold.
+    /// Returns `None` for CAN XL, which rigd cannot hold.
     #[inline]
     pub fn frame(&self) -> Option<CanFrame> {
         // A short XL frame can be as long as one of the other kinds. Its flag is the top bit of the
@@ -239,7 +239,8 @@ impl Drop for PacketRing {
 /// The buffers for one `recvmmsg` on a raw CAN socket.
 pub struct MessageBatch {
     headers: Vec<libc::mmsghdr>,
-    /// Reached only through the pointers in `headers`, so never moved or resized.
+    /// These are reached only through the pointers in `headers`, so they are never moved or
+    /// resized.
     buffers: Vec<MessageBuffers>,
     received: usize,
 }

@@ -42,7 +42,8 @@ impl<S: Schedule> Transmitter<S> {
             let _ = nix::sys::prctl::set_timerslack(1);
             let is_granted = |priority| {
                 let refusals = schedule_this_thread(Scheduling { priority, ..scheduling });
-                priority.is_some() && !refusals.iter().any(|it| matches!(it, Refusal::Priority(_)))
+                priority.is_some()
+                    && !refusals.iter().any(|refusal| matches!(refusal, Refusal::Priority(_)))
             };
             let higher = scheduling.priority.map(|priority| priority.saturating_add(1));
             let _ = report.send(is_granted(higher) || is_granted(scheduling.priority));

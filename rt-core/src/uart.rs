@@ -14,13 +14,13 @@ use crate::{Clock, Receiver, Record, Scheduling, sys};
 const RING_CHUNKS: usize = 4096;
 /// What the line discipline hands over at most.
 const READ_BYTES: usize = 4096;
-/// One read, and a report of each kind of loss.
+/// The ring needs room for one read, and for a report of each kind of loss.
 const ROOM_FOR_A_READ: usize = READ_BYTES.div_ceil(Chunk::CAPACITY) + 3;
 /// Bytes that trickle in are gathered for this long, which is also the error of their stamps.
 const GATHER: Duration = Duration::from_millis(1);
 /// Many tty drivers drop bytes without counting them. So if the ring stays full for this long, the
 /// thread reads on, and drops and counts them itself.
-const PATIENCE: Duration = Duration::from_millis(100);
+const ANSWER_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// Part of one read. The parts of a read have the same time.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +53,7 @@ pub fn receive(
 struct UartReader {
     port: OwnedFd,
     clock: Clock,
-    /// `None` if the driver does not count them.
+    /// This is `None` if the driver does not count faults.
     faults: Option<[u32; 2]>,
     complete: MonoTime,
     dropped: u64,
@@ -92,7 +92,7 @@ impl Reader for UartReader {
         let start = self.clock.now();
         let mut buffer = [0; READ_BYTES];
         if feed.room() < ROOM_FOR_A_READ {
-            if start.since(self.complete) > PATIENCE {
+            if start.since(self.complete) > ANSWER_TIMEOUT {
                 self.dropped += self.read(&mut buffer)? as u64;
             }
             let complete = self.complete;
@@ -124,7 +124,7 @@ impl Reader for UartReader {
         self.complete = start;
         let (pause, wake_on_data) = match count {
             0 => (LONGEST_PAUSE, true),
-            _ if count < READ_BYTES / 2 => (GATHER, false),
+            few if few < READ_BYTES / 2 => (GATHER, false),
             _ => (GATHER / 10, false),
         };
         Ok(Turn { complete: start, behind: count >= READ_BYTES / 2, pause, wake_on_data })

@@ -23,7 +23,8 @@ pub enum Kind {
     Codec,
     /// A getter or setter from outside the component.
     Accessor,
-    /// One of the component's own. Its name counts only for an id that has no match.
+    /// A call of one of the component's own functions. Its name counts only for an id that has no
+    /// match.
     Wrapper,
     /// A variable or a field.
     Variable {
@@ -49,14 +50,14 @@ pub enum Kind {
 pub struct FrameId {
     pub number: Option<i64>,
     pub name: Option<Name>,
-    /// For a received one, the step of a trail at which its handling begins.
+    /// The step of a trail at which the handling of a received frame begins.
     pub depth: Option<usize>,
 }
 
-/// Where in which frames an access is.
+/// The place of an access in its frames.
 #[derive(Clone)]
 pub struct Packed {
-    /// Empty if they are not known.
+    /// This is empty if the frames are not known.
     pub frames: Rc<[FrameId]>,
     pub byte: Option<usize>,
     /// The bits of that byte which the code singles out, and all that it may use.
@@ -83,7 +84,7 @@ pub struct Trail {
 pub struct Access {
     pub kind: Kind,
     pub direction: Direction,
-    /// As the code has it.
+    /// The name as the code has it.
     pub identifier: Name,
     /// The part of that which may name a signal.
     pub name: String,
@@ -95,11 +96,11 @@ pub struct Access {
     /// The port, getter or setter in whose body it is.
     pub parent: Option<AccessId>,
     pub storage: Option<Storage>,
-    /// For a field, the way that its struct is packed or unpacked, if only one.
+    /// Whether a field's struct is packed or unpacked, if it is only one of the two.
     pub struct_direction: Option<Direction>,
-    /// For an output, the inputs that its value is made from.
+    /// The inputs that an output's value is made from.
     pub fed_by: Vec<AccessId>,
-    /// For a field, the call that reads or writes its whole struct.
+    /// The call that reads or writes the whole struct of a field.
     pub record: Option<AccessId>,
     pub packed: Option<Packed>,
 }
@@ -114,7 +115,7 @@ impl fmt::Display for FrameId {
 }
 
 impl Access {
-    /// For a received byte, the step that is about its frame alone. Later ones may be in a helper.
+    /// The step that is about a received byte's frame alone. Later steps may be in a helper.
     pub fn handling_step(&self) -> Option<usize> {
         self.packed.as_ref()?.frames.first()?.depth
     }
@@ -133,7 +134,7 @@ pub fn overlap(one: &[Name], other: &[Name]) -> bool {
 impl Trail {
     /// The outermost first.
     pub fn steps(&self) -> Vec<&Self> {
-        let all = std::iter::successors(Some(self), |it| it.outer.as_deref());
+        let all = std::iter::successors(Some(self), |trail| trail.outer.as_deref());
         let mut steps: Vec<_> = all.collect();
         steps.reverse();
         steps

@@ -56,16 +56,16 @@ pub fn accessor(name: &str) -> Option<Accessor> {
         return None;
     }
     let all = words::split(name);
-    let is_verb = |it: &String| is_among(it, READS) || is_among(it, WRITES);
+    let is_verb = |word: &String| is_among(word, READS) || is_among(word, WRITES);
     // In `can_tx_get_speed`, `tx` is part of the module.
-    let at = all.iter().position(|it| is_verb(it) && !is_among(it, "rx tx"));
+    let at = all.iter().position(|word| is_verb(word) && !is_among(word, "rx tx"));
     let at = at
         .or_else(|| all.iter().position(is_verb))
-        .or_else(|| all.iter().position(|it| it == "is"))?;
-    if all[..at].iter().any(|it| is_among(it, ELSEWHERE)) {
+        .or_else(|| all.iter().position(|word| word == "is"))?;
+    if all[..at].iter().any(|word| is_among(word, ELSEWHERE)) {
         return None;
     }
-    let is_general = |it: &String| is_among(it, GENERAL) || it.starts_with(char::is_numeric);
+    let is_general = |word: &String| is_among(word, GENERAL) || word.starts_with(char::is_numeric);
     Some(Accessor {
         direction: if is_among(&all[at], WRITES) { Output } else { Input },
         module: all[..at].join("_"),
@@ -80,17 +80,18 @@ pub fn is_elsewhere(name: &str) -> bool {
         [layer, module, ..] if is_among(layer, "hal ll bsp drv") => {
             is_among(module, ELSEWHERE) || module == "i"
         }
-        all => all.first().is_some_and(|it| is_among(it, ELSEWHERE)),
+        all => all.first().is_some_and(|word| is_among(word, ELSEWHERE)),
     }
 }
 
-/// For the module of a getter or setter. `Rte_Call_` is a service, which is seldom the bus.
+/// Whether the module of a getter or setter may be hardware. `Rte_Call_` is a service, which is
+/// seldom the bus.
 pub fn may_be_hardware(module: &str) -> bool {
     has_word(module, HARDWARE)
 }
 
 pub fn has_word(name: &str, list: &str) -> bool {
-    words::split(name).iter().any(|it| is_among(it, list))
+    words::split(name).iter().any(|word| is_among(word, list))
 }
 
 pub fn speaks_of_signals(name: &str) -> bool {
@@ -108,7 +109,7 @@ pub fn direction_in(name: &str) -> Option<Direction> {
 
 /// Whether a file of this name serves components, even if it lies in the folder of one.
 pub fn is_platform_file(stem: &str) -> bool {
-    let is_stack = words::split(stem).first().is_some_and(|it| is_among(it, "rte com"));
+    let is_stack = words::split(stem).first().is_some_and(|word| is_among(word, "rte com"));
     is_stack || has_word(stem, "shim shims stub stubs mock mocks")
 }
 

@@ -63,29 +63,32 @@ pub struct Query {
 pub enum Answer {
     Match(SignalId, f64),
     Tie(Vec<SignalId>),
-    /// With those that came nearest.
+    /// No signal fits, and these came nearest.
     None(Vec<SignalId>),
 }
 
 impl<'a> Corpus<'a> {
     pub fn new(dbcs: &'a [Dbc], component: &str) -> Self {
-        let messages =
-            || dbcs.iter().flat_map(|dbc| dbc.database.messages().iter().map(move |it| (dbc, it)));
-        let names =
-            messages().flat_map(|(_, it)| it.signals.iter().map(|it| &it.name).chain([&it.name]));
+        let messages = || {
+            dbcs.iter()
+                .flat_map(|dbc| dbc.database.messages().iter().map(move |message| (dbc, message)))
+        };
+        let names = messages().flat_map(|(_, message)| {
+            message.signals.iter().map(|signal| &signal.name).chain([&message.name])
+        });
         let mut corpus = Self {
             entries: Vec::new(),
             index: HashMap::new(),
-            vocabulary: names.flat_map(|it| words::split(it)).collect(),
+            vocabulary: names.flat_map(|name| words::split(name)).collect(),
             component: Vec::new(),
             node: None,
             node_is_named: false,
             layouts: Layouts::default(),
         };
         let initials =
-            String::from_iter(words::split(component).iter().flat_map(|it| it.chars().next()));
+            String::from_iter(words::split(component).iter().flat_map(|word| word.chars().next()));
         corpus.component = corpus.words(&format!("{component} {initials}"));
-        let meaning = |words: Vec<Word>| String::from_iter(words.into_iter().map(|it| it.text));
+        let meaning = |words: Vec<Word>| String::from_iter(words.into_iter().map(|word| word.text));
         let node = meaning(corpus.words(component));
         let (mut seen, mut nodes) = (HashMap::new(), BTreeSet::new());
         for (dbc, message) in messages() {
@@ -109,7 +112,8 @@ impl<'a> Corpus<'a> {
                     setting: corpus.words(&format!("{} {sender} {file} {serves}", signal.unit)),
                     comment: corpus.words(&signal.comment),
                 };
-                let is_bare = described.name.iter().all(|it| it.weight == words::Weight::Filler);
+                let is_bare =
+                    described.name.iter().all(|word| word.weight == words::Weight::Filler);
                 for word in
                     described.name.iter().chain(described.message.iter().filter(|_| is_bare))
                 {
@@ -119,17 +123,18 @@ impl<'a> Corpus<'a> {
             }
             corpus.layouts.add(Layout { message, signals });
         }
-        corpus.node = nodes
-            .into_iter()
-            .filter(|it| !it.is_empty())
-            .find(|it| meaning(corpus.words(it)) == node || it.eq_ignore_ascii_case(&initials));
+        corpus.node =
+            nodes.into_iter().filter(|candidate| !candidate.is_empty()).find(|candidate| {
+                meaning(corpus.words(candidate)) == node
+                    || candidate.eq_ignore_ascii_case(&initials)
+            });
         corpus.node_is_named = corpus.node.is_some();
         corpus
     }
 
     /// Takes the one sender of all `outputs` for the component's node. Tells whether that is new.
     pub fn infer_node(&mut self, outputs: impl Iterator<Item = SignalId>) -> bool {
-        let senders = BTreeSet::from_iter(outputs.map(|it| self.entry(it).sender));
+        let senders = BTreeSet::from_iter(outputs.map(|id| self.entry(id).sender));
         let is_new = self.node.is_none() && senders.len() == 1 && !senders.contains("");
         if is_new {
             self.node = senders.first().copied();
@@ -142,7 +147,8 @@ impl<'a> Corpus<'a> {
     fn fit_to_node(&self, entry: &Entry<'_>, direction: Direction) -> f64 {
         let Some(node) = self.node else { return 0.0 };
         let goes_its_way = (entry.sender == node) == (direction == Direction::Output);
-        let receives = direction == Direction::Input && entry.receivers.iter().any(|it| it == node);
+        let receives = direction == Direction::Input
+            && entry.receivers.iter().any(|receiver| receiver == node);
         match (self.node_is_named, goes_its_way, receives) {
             (_, false, _) => 0.0,
             (true, _, true) => 0.1,
@@ -162,10 +168,10 @@ impl<'a> Corpus<'a> {
 
     pub fn find(&self, query: &Query) -> Answer {
         let [words, context] =
-            [&query.name, &query.context].map(|it| self.words(&self.with_message_names(it)));
+            [&query.name, &query.context].map(|text| self.words(&self.with_message_names(text)));
         let phrase = Phrase { words, context, has_prefixes: query.has_prefixes };
         let is_alike =
-            |text: &str| phrase.words.iter().any(|it| words::similarity(&it.text, text) > 0.0);
+            |text: &str| phrase.words.iter().any(|word| words::similarity(&word.text, text) > 0.0);
         let near = self.index.iter().filter(|(text, _)| is_alike(text)).flat_map(|(_, ids)| ids);
         let mut ranked = Vec::new();
         for &id in BTreeSet::from_iter(near) {
@@ -195,12 +201,15 @@ impl<'a> Corpus<'a> {
             ));
         }
         ranked.sort_by(|one, other| other.2.total_cmp(&one.2));
-        let good = Vec::from_iter(ranked.iter().filter(|it| it.1 >= LEAST_CONFIDENCE));
+        let good = Vec::from_iter(ranked.iter().filter(|ranked| ranked.1 >= LEAST_CONFIDENCE));
         match good[..] {
-            [] => Answer::None(ranked.iter().take(MOST_CANDIDATES).map(|it| it.0).collect()),
+            [] => {
+                Answer::None(ranked.iter().take(MOST_CANDIDATES).map(|ranked| ranked.0).collect())
+            }
             [first, second, ..] if first.2 - second.2 < TIE => {
-                let tied = good.iter().filter(|it| first.2 - it.2 < TIE).take(MOST_CANDIDATES);
-                Answer::Tie(tied.map(|it| it.0).collect())
+                let tied =
+                    good.iter().filter(|ranked| first.2 - ranked.2 < TIE).take(MOST_CANDIDATES);
+                Answer::Tie(tied.map(|ranked| ranked.0).collect())
             }
             [first, second, ..] if first.2 - second.2 < CLOSE => {
                 Answer::Match(first.0, first.1.min(DOUBTFUL))
@@ -211,7 +220,7 @@ impl<'a> Corpus<'a> {
 
     fn words(&self, name: &str) -> Vec<Word> {
         let mut all = Vec::new();
-        for (part, text) in name.split(|it: char| !it.is_alphanumeric()).enumerate() {
+        for (part, text) in name.split(|character: char| !character.is_alphanumeric()).enumerate() {
             for word in words::without_tags(text).iter().take(MOST_WORDS) {
                 let pieces = self.pieces(word, 0).unwrap_or_else(|| vec![word]);
                 for piece in pieces {
@@ -240,7 +249,7 @@ impl<'a> Corpus<'a> {
     /// The known words that `VEHICLESPEED` is run together from.
     fn pieces<'w>(&self, word: &'w str, depth: usize) -> Option<Vec<&'w str>> {
         const MOST_PIECES: usize = 4;
-        let is_word = |it: &str| words::is_known(it) || self.vocabulary.contains(it);
+        let is_word = |piece: &str| words::is_known(piece) || self.vocabulary.contains(piece);
         if depth > 0 && is_word(word) {
             return Some(vec![word]);
         } else if depth + 1 >= MOST_PIECES || words::is_known(word) || word.len() > 48 {

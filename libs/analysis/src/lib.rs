@@ -23,27 +23,27 @@ use rigd_base::Failure;
 use rigd_base::contract::ComponentAnalysis;
 use rigd_signals::Database;
 
-/// Past the first three a request is refused, if the component alone is that large. Past the
+/// A request is refused if the component alone is past one of the first three limits. Past the
 /// others the result is partial.
 pub mod limits {
     pub const FILES: usize = 5000;
     pub const TOTAL_BYTES: u64 = 64 << 20;
-    /// Looked at in one folder and those below it.
+    /// How many entries are looked at in one folder and those below it.
     pub const FOLDER_ENTRIES: usize = 200_000;
     pub const FILE_BYTES: u64 = 8 << 20;
     pub const INCLUDE_DEPTH: usize = 64;
     pub const MACRO_DEPTH: usize = 64;
-    /// Made by the macros of one file.
+    /// How many tokens the macros of one file may make.
     pub const MACRO_TOKENS: usize = 1_000_000;
-    /// Of statements and expressions.
+    /// How deep statements and expressions may nest.
     pub const NESTING: usize = 400;
     pub const CALL_DEPTH: usize = 32;
     /// Expressions that are visited for the component, and again for the rest.
     pub const STEPS: usize = 5_000_000;
-    /// Shared variables between the component and a signal.
+    /// How many shared variables may lie between the component and a signal.
     pub const BRIDGES: usize = 6;
     pub const PARSE_SECONDS: u64 = 20;
-    /// Listed in a result; the rest are counted.
+    /// How many problems a result lists. The rest are counted.
     pub const PROBLEMS: usize = 50;
 }
 
@@ -75,7 +75,7 @@ pub struct Request<'a> {
     /// `NAME` or `NAME=VALUE`.
     pub defines: &'a [String],
     pub dbcs: &'a [Dbc],
-    /// Asked about every file, since a link or an `#include` can lead anywhere.
+    /// This is asked about every file, since a link or an `#include` can lead anywhere.
     pub may_read: &'a (dyn Fn(&Path) -> bool + Sync),
 }
 

@@ -15,7 +15,7 @@ pub struct Word {
 pub struct Described {
     pub name: Vec<Word>,
     pub message: Vec<Word>,
-    /// Of its unit, its sender and its DBC's file name.
+    /// The words of its unit, its sender and its DBC's file name.
     pub setting: Vec<Word>,
     pub comment: Vec<Word>,
 }
@@ -23,7 +23,7 @@ pub struct Described {
 /// A name in the code, as words.
 pub struct Phrase {
     pub words: Vec<Word>,
-    /// Of its struct, its receiver or its other arguments.
+    /// The words of its struct, its receiver or its other arguments.
     pub context: Vec<Word>,
     /// Whether its first parts may be those of a runnable or a port.
     pub has_prefixes: bool,
@@ -39,26 +39,27 @@ pub struct Likeness {
 }
 
 fn best(word: &Word, among: &[Word]) -> f64 {
-    among.iter().map(|it| words::similarity(&word.text, &it.text)).fold(0.0, f64::max)
+    among.iter().map(|other| words::similarity(&word.text, &other.text)).fold(0.0, f64::max)
 }
 
 /// Each word that one side has and the other lacks takes a share off the confidence.
 pub fn of(phrase: &Phrase, signal: &Described, component: &[Word]) -> Likeness {
     let telling = |word: &&Word| word.weight != Weight::Filler;
     let in_code = |word: &Word| best(word, &phrase.words).max(best(word, &phrase.context));
-    let named = signal.message.iter().filter(|it| telling(it) || in_code(it) > 0.0);
-    let (found, all) = named.fold((0.0, 0.0), |(found, all), it| (found + in_code(it), all + 1.0));
+    let named = signal.message.iter().filter(|word| telling(word) || in_code(word) > 0.0);
+    let (found, all) =
+        named.fold((0.0, 0.0), |(found, all), word| (found + in_code(word), all + 1.0));
     let message = if all > 0.0 { found / all } else { 0.0 };
 
     let in_name = |word: &Word| best(word, &phrase.words) > 0.0;
-    let shared = signal.name.iter().filter(telling).filter(|it| in_name(it)).count();
-    let is_shared = |it: &&Word| in_code(it) > 0.0 && best(it, &signal.name) == 0.0;
+    let shared = signal.name.iter().filter(telling).filter(|word| in_name(word)).count();
+    let is_shared = |word: &&Word| in_code(word) > 0.0 && best(word, &signal.name) == 0.0;
     let basis = shared + signal.message.iter().filter(telling).filter(is_shared).count();
     // The 4 of `data[4]` is not that of `MSG_04`.
-    let is_word = |it: &Word| telling(&it) && !it.text.starts_with(char::is_numeric);
-    let is_bare = !signal.name.iter().any(|it| telling(&it));
+    let is_word = |word: &Word| telling(&word) && !word.text.starts_with(char::is_numeric);
+    let is_bare = !signal.name.iter().any(|word| telling(&word));
     // `BrakeDemand.Value` is known by its message.
-    if !signal.name.iter().any(|it| is_word(it) && in_name(it))
+    if !signal.name.iter().any(|word| is_word(word) && in_name(word))
         && !(is_bare
             && (message > 0.9 && signal.message.iter().any(is_word)
                 || signal.name.iter().all(in_name)))
@@ -68,67 +69,85 @@ pub fn of(phrase: &Phrase, signal: &Described, component: &[Word]) -> Likeness {
 
     let mut confidence = 0.95 + 0.05 * message.min(1.0);
     let mut is_literal = true;
-    let has_parts = signal.name.last().is_some_and(|it| it.part > 0);
+    let has_parts = signal.name.last().is_some_and(|word| word.part > 0);
     for word in &signal.name {
         let similarity = best(word, &phrase.words);
         is_literal &= similarity == 1.0;
         let is_tag = has_parts && word.part == 0 && word.text.len() <= 4;
-        confidence *= match word.weight {
-            _ if similarity > 0.0 => similarity,
+        let is_among = |others: &[Word]| best(word, others) > 0.0;
+        confidence *= if similarity > 0.0 {
+            similarity
+        } else if word.weight == Weight::Filler {
             // The letter in `PhaseA` is no unit.
-            Weight::Filler if word.text.len() == 1 => 0.93,
-            Weight::Filler => 0.98,
-            _ if best(word, &phrase.context) > 0.0 => 0.97,
-            Weight::Qualifier => 0.5,
-            _ if best(word, &signal.message).max(best(word, &signal.setting)) > 0.0 => 0.92,
-            Weight::Optional => 0.8,
-            Weight::Plain if is_tag && !words::is_known(&word.text) => 0.92,
-            Weight::Plain if shared >= 2 => 0.68,
-            Weight::Plain => 0.5,
+            if word.text.len() == 1 { 0.93 } else { 0.98 }
+        } else if is_among(&phrase.context) {
+            0.97
+        } else if word.weight == Weight::Qualifier {
+            0.5
+        } else if is_among(&signal.message) || is_among(&signal.setting) {
+            0.92
+        } else if word.weight == Weight::Optional {
+            0.8
+        } else if is_tag && !words::is_known(&word.text) {
+            0.92
+        } else if shared >= 2 {
+            0.68
+        } else {
+            0.5
         };
     }
 
     let is_its = |word: &Word| best(word, &signal.name).max(best(word, &signal.message)) > 0.0;
-    let anchor = phrase.words.iter().rev().find(|it| telling(it) && best(it, &signal.name) > 0.0);
-    let first = phrase.words.iter().find(|it| telling(it) && is_its(it));
-    for word in phrase.words.iter().filter(telling).filter(|it| best(it, &signal.name) == 0.0) {
-        let leads = first.is_some_and(|it| word.part < it.part);
-        let is_in_port = phrase.has_prefixes && anchor.is_some_and(|it| word.part < it.part);
+    let anchor =
+        phrase.words.iter().rev().find(|word| telling(word) && best(word, &signal.name) > 0.0);
+    let first = phrase.words.iter().find(|word| telling(word) && is_its(word));
+    for word in phrase.words.iter().filter(telling).filter(|word| best(word, &signal.name) == 0.0) {
+        let leads = first.is_some_and(|first| word.part < first.part);
+        let is_in_port =
+            phrase.has_prefixes && anchor.is_some_and(|anchor| word.part < anchor.part);
         let is_tag = word.text.len() <= 4 && !words::is_known(&word.text);
         is_literal &= leads || is_in_port;
-        confidence *= match word.weight {
-            _ if best(word, &signal.message) > 0.0 => 1.0,
-            _ if best(word, &signal.setting) > 0.0 => 0.99,
-            Weight::Qualifier if !(leads && message > 0.9) => 0.5,
-            _ if (leads || is_in_port) && best(word, component) > 0.0 => 0.99,
-            _ if best(word, &signal.comment) > 0.0 => 0.93,
-            _ if leads && message > 0.9 && basis >= 2 => 0.99,
+        let is_among = |others: &[Word]| best(word, others) > 0.0;
+        let names_message = message > 0.9;
+        let is_known = word.weight == Weight::Plain && words::is_known(&word.text);
+        confidence *= if is_among(&signal.message) {
+            1.0
+        } else if is_among(&signal.setting) {
+            0.99
+        } else if word.weight == Weight::Qualifier && !(leads && names_message) {
+            0.5
+        } else if (leads || is_in_port) && is_among(component) {
+            0.99
+        } else if is_among(&signal.comment) {
+            0.93
+        } else if leads && names_message && basis >= 2 {
+            0.99
+        } else if is_in_port && (shared >= 2 || names_message) {
             // `Charger_PackVoltage` may well be another voltage.
-            Weight::Plain
-                if message <= 0.9 && words::is_known(&word.text) && (is_in_port && shared >= 2) =>
-            {
-                0.84
-            }
-            _ if is_in_port && (shared >= 2 || message > 0.9) => 0.98,
-            _ if leads && is_tag && basis >= 2 => 0.96,
-            Weight::Optional => 0.8,
-            _ if leads && (basis >= 2 || is_tag) => 0.75,
-            _ => 0.55,
+            if is_known && !names_message { 0.84 } else { 0.98 }
+        } else if leads && is_tag && basis >= 2 {
+            0.96
+        } else if word.weight == Weight::Optional {
+            0.8
+        } else if leads && (basis >= 2 || is_tag) {
+            0.75
+        } else {
+            0.55
         };
     }
-    if phrase.words.iter().chain(&signal.name).any(|it| it.was_abbreviated) {
+    if phrase.words.iter().chain(&signal.name).any(|word| word.was_abbreviated) {
         confidence *= 0.99;
     }
     // `ABS_Status` is the message, and not its `AbsActive`.
     let mut in_phrase = phrase.words.iter().filter(telling);
     if message > 0.9
-        && in_phrase.clone().all(|it| best(it, &signal.message) > 0.0)
-        && in_phrase.any(|it| best(it, &signal.name) == 0.0)
+        && in_phrase.clone().all(|word| best(word, &signal.message) > 0.0)
+        && in_phrase.any(|word| best(word, &signal.name) == 0.0)
         && !signal.name.iter().filter(telling).all(in_name)
     {
         confidence *= 0.7;
     }
-    let is_vague = signal.name.iter().all(|it| it.weight != Weight::Plain) && shared <= 1;
+    let is_vague = signal.name.iter().all(|word| word.weight != Weight::Plain) && shared <= 1;
     if is_vague && message < 0.5 {
         confidence *= if is_bare { 0.6 } else { 0.8 };
     }

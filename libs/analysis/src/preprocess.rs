@@ -29,7 +29,7 @@ struct Preprocessor<'a, 's, F> {
     emit: F,
     headers: HashMap<FileId, Rc<Vec<Piece>>>,
     emitted: HashSet<FileId>,
-    /// Of the file that is being compiled.
+    /// The headers that the file which is being compiled has included.
     included: HashSet<FileId>,
     defined: Table,
     fallback: Table,
@@ -51,7 +51,7 @@ pub fn each_unit(
     emit: impl FnMut(Unit, &mut Sources<'_>),
 ) -> Result<BTreeSet<String>, Failure> {
     let given = given_macros(defines)?;
-    let mut it = Preprocessor {
+    let mut preprocessor = Preprocessor {
         sources,
         emit,
         headers: HashMap::new(),
@@ -62,12 +62,12 @@ pub fn each_unit(
         undefined: BTreeSet::new(),
     };
     // A header may reach a file through another that is missing, or through the compiler's flags.
-    for file in (0..it.sources.files.len()).map(FileId) {
-        if it.sources.file(file).is_header() {
-            let pieces = it.pieces(file);
+    for file in (0..preprocessor.sources.files.len()).map(FileId) {
+        if preprocessor.sources.file(file).is_header() {
+            let pieces = preprocessor.pieces(file);
             let top = pieces.iter().scan(0, |open, piece| {
                 if let Piece::Directive(tokens) = piece {
-                    *open += match tokens.first().map(|it| &*it.text) {
+                    *open += match tokens.first().map(|token| &*token.text) {
                         Some("if" | "ifdef") => 1,
                         Some("endif") if *open > 0 => -1,
                         _ => 0,
@@ -75,22 +75,23 @@ pub fn each_unit(
                 }
                 Some((*open == 0).then_some(piece))
             });
-            let with_arguments = macros_in(top.flatten()).filter(|it| it.1.parameters.is_some());
-            it.fallback.extend(with_arguments);
+            let with_arguments =
+                macros_in(top.flatten()).filter(|found| found.1.parameters.is_some());
+            preprocessor.fallback.extend(with_arguments);
         }
     }
     // A header is best read as a source file sees it, so those that none includes come last.
     for headers_too in [false, true] {
         let mut file = FileId(0);
-        while let Some(source) = it.sources.files.get(file.0) {
-            if (headers_too || !source.is_header()) && !it.emitted.contains(&file) {
-                (it.defined, it.included) = (given.clone(), HashSet::new());
-                it.read(file, 0);
+        while let Some(source) = preprocessor.sources.files.get(file.0) {
+            if (headers_too || !source.is_header()) && !preprocessor.emitted.contains(&file) {
+                (preprocessor.defined, preprocessor.included) = (given.clone(), HashSet::new());
+                preprocessor.read(file, 0);
             }
             file.0 += 1;
         }
     }
-    Ok(it.undefined)
+    Ok(preprocessor.undefined)
 }
 
 fn macros_in<'a>(
@@ -98,7 +99,7 @@ fn macros_in<'a>(
 ) -> impl Iterator<Item = (Rc<str>, Rc<Macro>)> {
     pieces.into_iter().filter_map(|piece| match piece {
         Piece::Directive(tokens) if tokens.first()?.is("define") => {
-            Macro::parse(&tokens[1..]).map(|(name, it)| (name, Rc::new(it)))
+            Macro::parse(&tokens[1..]).map(|(name, definition)| (name, Rc::new(definition)))
         }
         _ => None,
     })
@@ -109,7 +110,7 @@ fn given_macros(defines: &[String]) -> Result<Table, Failure> {
         let bare = typed.trim().trim_start_matches("-D");
         let (name, value) = bare.split_once('=').unwrap_or((bare, "1"));
         let (pieces, _) = lexer::pieces(&format!("#define {name} {value}"), FileId(0));
-        let found = macros_in(&pieces).next().filter(|it| name.starts_with(&*it.0));
+        let found = macros_in(&pieces).next().filter(|guard| name.starts_with(&*guard.0));
         found.ok_or_else(|| {
             let summary = format!("`{}` does not define a macro", shortened(typed, 64));
             Failure::invalid_argument(printable(&summary), "write NAME or NAME=VALUE")
@@ -142,7 +143,7 @@ impl<F: FnMut(Unit, &mut Sources<'_>)> Preprocessor<'_, '_, F> {
         let (mut tokens, mut budget) = (Vec::new(), limits::MACRO_TOKENS);
         let mut open = Vec::<Conditional>::new();
         for piece in self.pieces(file).iter() {
-            let live = open.last().is_none_or(|it| it.live);
+            let live = open.last().is_none_or(|branch| branch.live);
             let (name, rest) = match piece {
                 Piece::Code(code) if live && is_new => {
                     tokens.extend(self.expand(code, &mut budget));
@@ -169,12 +170,12 @@ impl<F: FnMut(Unit, &mut Sources<'_>)> Preprocessor<'_, '_, F> {
                 "endif" => drop(open.pop()),
                 _ if !live => {}
                 "define" => self.defined.extend(macros_in([piece])),
-                "undef" => drop(rest.first().and_then(|it| self.defined.remove(&it.text))),
+                "undef" => drop(rest.first().and_then(|token| self.defined.remove(&token.text))),
                 "include" if depth >= limits::INCLUDE_DEPTH => {
                     self.sources.complain(name.site, format!("includes are over {depth} deep"));
                 }
                 "include" => {
-                    let path = String::from_iter(rest.iter().map(|it| &*it.text));
+                    let path = String::from_iter(rest.iter().map(|token| &*token.text));
                     let path = path.trim_matches(['"', '<', '>']);
                     if let Some(header) = self.sources.include(file, path) {
                         self.read(header, depth + 1);
@@ -224,8 +225,10 @@ impl<F: FnMut(Unit, &mut Sources<'_>)> Preprocessor<'_, '_, F> {
                         [name, after @ ..] if first.is("defined") => (Some(name), after),
                         _ => (None, after),
                     };
-                    plain.push(match name.map(|it| if is_defined(it) { "1" } else { "0" }) {
-                        Some(it) => Token { text: it.into(), kind: Kind::Number, ..first.clone() },
+                    plain.push(match name.map(|name| if is_defined(name) { "1" } else { "0" }) {
+                        Some(digit) => {
+                            Token { text: digit.into(), kind: Kind::Number, ..first.clone() }
+                        }
                         None => first.clone(),
                     });
                     rest = after;
@@ -234,11 +237,11 @@ impl<F: FnMut(Unit, &mut Sources<'_>)> Preprocessor<'_, '_, F> {
                     missing.push(name.text.to_string());
                     Some(0)
                 });
-                value.is_none_or(|it| it != 0)
+                value.is_none_or(|number| number != 0)
             }
         };
         if !holds && self.sources.file(directive.site.file).own {
-            self.undefined.extend(missing.into_iter().filter(|it| !it.starts_with("__")));
+            self.undefined.extend(missing.into_iter().filter(|name| !name.starts_with("__")));
         }
         holds
     }

@@ -10,13 +10,13 @@ pub type Name = Rc<str>;
 #[derive(Default)]
 pub struct Program {
     pub functions: Vec<Function>,
-    /// By their names without class or namespace.
+    /// The indices of the functions, by their names without class or namespace.
     pub functions_named: HashMap<Name, Vec<usize>>,
-    /// Those outside functions, and the members of structs and classes.
+    /// The variables outside functions, and the members of structs and classes.
     pub variables: HashMap<Name, Vec<Variable>>,
     /// What each `typedef` and `using` stands for.
     pub aliases: HashMap<Name, Name>,
-    /// Without a number where that is not known, or where two of one name differ.
+    /// An enumerator has no number where that is not known, or where two of one name differ.
     pub enumerators: HashMap<Name, Option<i64>>,
     /// Class and name.
     pub private_methods: HashSet<(Name, Name)>,
@@ -60,7 +60,7 @@ pub enum Code {
     Nothing,
     Number(i64),
     Text(Name),
-    /// With its scopes, as in `Signal::Speed`, and its value if it is a macro for a number.
+    /// A name with its scopes, as in `Signal::Speed`, and its value if it is a macro for a number.
     Name(Name, Site, Option<i64>),
     Field(Box<Code>, Name, Site),
     Index(Box<Code>, Box<Code>, Site),
@@ -107,7 +107,7 @@ pub enum Code {
 }
 
 pub struct Call {
-    /// With its scopes.
+    /// The name, with its scopes.
     pub name: Name,
     pub receiver: Option<Code>,
     pub template_arguments: Vec<Code>,
@@ -124,34 +124,44 @@ impl Program {
     /// The variable that `name` means in `file`, within a method of `class`.
     pub fn variable(&self, name: &str, class: Option<&Name>, file: FileId) -> Option<&Variable> {
         let (scoped, name) = (name.contains("::"), unscoped(name));
-        let visible = |it: &&Variable| match &it.class {
-            Some(owner) => Some(owner) == class || (scoped && it.is_static),
-            None => !it.is_static || it.file == file || it.is_constant,
+        let visible = |variable: &&Variable| match &variable.class {
+            Some(owner) => Some(owner) == class || (scoped && variable.is_static),
+            None => !variable.is_static || variable.file == file || variable.is_constant,
         };
         let all = self.variables.get(name)?.iter().filter(visible);
-        all.max_by_key(|it| {
-            (it.class.is_some(), it.initial.is_some(), !it.is_extern, it.file == file)
+        all.max_by_key(|variable| {
+            (
+                variable.class.is_some(),
+                variable.initial.is_some(),
+                !variable.is_extern,
+                variable.file == file,
+            )
         })
     }
 
     pub fn member(&self, class: &str, name: &str) -> Option<&Variable> {
         let all = self.variables.get(name)?.iter();
-        let of_class = |it: &&Variable| {
-            it.class.as_deref().is_some_and(|own| own == class || own == self.real_type(class))
+        let of_class = |variable: &&Variable| {
+            variable
+                .class
+                .as_deref()
+                .is_some_and(|own| own == class || own == self.real_type(class))
         };
-        all.filter(of_class).max_by_key(|it| it.initial.is_some())
+        all.filter(of_class).max_by_key(|variable| variable.initial.is_some())
     }
 
     pub fn real_type<'a>(&'a self, name: &'a str) -> &'a str {
         const MOST_ALIASES: usize = 8;
-        let chain = std::iter::successors(Some(name), |it| self.aliases.get(*it).map(|it| &**it));
+        let chain = std::iter::successors(Some(name), |alias| {
+            self.aliases.get(*alias).map(|aliased| &**aliased)
+        });
         chain.take(MOST_ALIASES).last().unwrap_or(name)
     }
 
     /// Whether cantools made functions for the struct `STEM_t`.
     pub fn has_packer(&self, stem: &str) -> bool {
         let names = [format!("{stem}_pack"), format!("{stem}_unpack")];
-        names.iter().any(|it| self.functions_named.contains_key(&**it))
+        names.iter().any(|name| self.functions_named.contains_key(&**name))
     }
 
     pub fn is_private(&self, function: &Function) -> bool {

@@ -31,20 +31,24 @@ pub fn of(
         }
     }
     let matches = |direction| -> Vec<SignalMatch> {
-        let all = best.values().filter(|it| it.direction() == direction);
-        all.map(|it| signal_match(request.component, sources, corpus, it)).collect()
+        let all = best.values().filter(|found| found.direction() == direction);
+        all.map(|found| signal_match(request.component, sources, corpus, found)).collect()
     };
     let (inputs, outputs) = (matches(Direction::Input), matches(Direction::Output));
-    let identifiers: BTreeSet<_> =
-        findings.found.iter().flat_map(|it| &it.path).map(|(it, _)| &*it.identifier).collect();
+    let identifiers: BTreeSet<_> = findings
+        .found
+        .iter()
+        .flat_map(|found| &found.path)
+        .map(|(access, _)| &*access.identifier)
+        .collect();
     let mut seen = BTreeSet::new();
     let unmatched: Vec<Unmatched> = (findings.unmatched.iter())
-        .filter(|it| it.access.packed.is_some() || !identifiers.contains(&*it.identifier))
-        .filter(|it| seen.insert(&it.identifier))
-        .map(|it| unmatched(sources, corpus, it))
+        .filter(|miss| miss.access.packed.is_some() || !identifiers.contains(&*miss.identifier))
+        .filter(|miss| seen.insert(&miss.identifier))
+        .map(|miss| unmatched(sources, corpus, miss))
         .collect();
     let count = |range: std::ops::Range<f64>| {
-        inputs.iter().chain(&outputs).filter(|it| range.contains(&it.confidence)).count()
+        inputs.iter().chain(&outputs).filter(|matched| range.contains(&matched.confidence)).count()
     };
     let confidence_summary = ConfidenceSummary {
         high: count(REVIEW_BELOW..f64::INFINITY),
@@ -57,7 +61,7 @@ pub fn of(
         files_analyzed: sources.files.len(),
         identifiers_extracted: identifiers.len() + unmatched.len(),
         signal_corpus_size: corpus.size(),
-        unmatched_identifiers: unmatched.iter().map(|it| it.identifier.clone()).collect(),
+        unmatched_identifiers: unmatched.iter().map(|miss| miss.identifier.clone()).collect(),
         review_required_count: confidence_summary.medium + confidence_summary.low,
         partial: !sources.problems.is_empty(),
         parse_errors: sources.problems.iter().take(limits::PROBLEMS).cloned().collect(),
@@ -83,17 +87,17 @@ pub fn of(
     analysis
 }
 
-fn summary(it: &ComponentAnalysis, problems: usize) -> String {
+fn summary(analysis: &ComponentAnalysis, problems: usize) -> String {
     let (inputs, outputs) =
-        (counted(it.inputs.len(), "input"), counted(it.outputs.len(), "output"));
-    let mut text = format!("{} has {inputs} and {outputs}", it.component);
-    if it.review_required_count > 0 {
-        text += &format!(", {} to review", it.review_required_count);
+        (counted(analysis.inputs.len(), "input"), counted(analysis.outputs.len(), "output"));
+    let mut text = format!("{} has {inputs} and {outputs}", analysis.component);
+    if analysis.review_required_count > 0 {
+        text += &format!(", {} to review", analysis.review_required_count);
     }
-    if !it.unmatched.is_empty() {
-        text += &format!("; {} matched no signal", counted(it.unmatched.len(), "name"));
+    if !analysis.unmatched.is_empty() {
+        text += &format!("; {} matched no signal", counted(analysis.unmatched.len(), "name"));
     }
-    if let Some(first) = it.parse_errors.first() {
+    if let Some(first) = analysis.parse_errors.first() {
         let places = counted(problems, "place");
         text += &format!(
             "; the result is partial: {places} could not be parsed or read, first {}:{}",
@@ -105,7 +109,7 @@ fn summary(it: &ComponentAnalysis, problems: usize) -> String {
 
 /// The step that uses the macros in whose bodies the one `at` is.
 fn outside_macros(steps: &[&Trail], at: usize) -> usize {
-    at - steps[..at].iter().rev().take_while(|it| it.is_macro).count()
+    at - steps[..at].iter().rev().take_while(|step| step.is_macro).count()
 }
 
 fn rounded(share: f64) -> f64 {
@@ -130,7 +134,7 @@ fn signal_match(
         let first = (0..first)
             .find(|&at| crate::conventions::names_an_access(&steps[at].call))
             .unwrap_or(first);
-        let first = access.handling_step().map_or(first, |it| it.min(first));
+        let first = access.handling_step().map_or(first, |step| step.min(first));
         let first = if access.own { outside_macros(&steps, first) } else { first };
         for Trail { call, site, .. } in &steps[first..] {
             let file = sources.file(site.file);
@@ -143,20 +147,20 @@ fn signal_match(
                 confidence: 1.0,
             });
         }
-        via.last_mut().into_iter().for_each(|it| it.confidence = *share);
+        via.last_mut().into_iter().for_each(|hop| hop.confidence = *share);
     }
-    via.last_mut().into_iter().for_each(|it| it.kind = HopKind::Terminal);
+    via.last_mut().into_iter().for_each(|hop| hop.kind = HopKind::Terminal);
     let (entry, confidence) = (corpus.entry(found.signal), rounded(found.confidence()));
     SignalMatch {
         signal: entry.name.clone(),
         dbc: Some(entry.dbc.path.clone()),
         interface: entry.dbc.interface.clone(),
-        matched_identifier: found.path.last().map(|(it, _)| it.identifier.to_string()),
+        matched_identifier: found.path.last().map(|(access, _)| access.identifier.to_string()),
         confidence,
         ai_confidence: Some(rounded(found.likeness)),
         review_required: confidence < REVIEW_BELOW,
-        file: via.first().map(|it| it.file.clone()),
-        line: via.first().map(|it| it.line),
+        file: via.first().map(|hop| hop.file.clone()),
+        line: via.first().map(|hop| hop.line),
         via,
     }
 }
@@ -165,7 +169,7 @@ fn unmatched(sources: &Sources<'_>, corpus: &Corpus<'_>, miss: &Miss<'_>) -> Unm
     let Miss { access, identifier, reason, candidates } = miss;
     let steps = access.trail.steps();
     let last = access.handling_step().unwrap_or(usize::MAX).min(steps.len() - 1);
-    let own = steps[..=last].iter().rposition(|it| sources.file(it.site.file).own);
+    let own = steps[..=last].iter().rposition(|step| sources.file(step.site.file).own);
     let site = own.map_or(access.trail.site, |at| steps[outside_macros(&steps, at)].site);
     Unmatched {
         identifier: identifier.clone(),
@@ -173,6 +177,6 @@ fn unmatched(sources: &Sources<'_>, corpus: &Corpus<'_>, miss: &Miss<'_>) -> Unm
         file: sources.name(site.file),
         line: site.line,
         reason: (*reason).to_owned(),
-        candidates: candidates.iter().map(|&it| corpus.entry(it).name.clone()).collect(),
+        candidates: candidates.iter().map(|&id| corpus.entry(id).name.clone()).collect(),
     }
 }

@@ -24,7 +24,7 @@ const UNSURE: f64 = 0.8;
 pub struct Found<'a> {
     pub signal: SignalId,
     pub likeness: f64,
-    /// From the component's access to the one that names the signal, each with its share.
+    /// The accesses from the component's to the one that names the signal, each with its share.
     pub path: Vec<(&'a Access, f64)>,
     /// Whether it rests on a struct's field, which may be a mere copy.
     is_field: bool,
@@ -38,7 +38,7 @@ pub struct Findings<'a> {
     pub cut_short: Vec<Site>,
 }
 
-/// All accesses with the same one lead to the same signals.
+/// All accesses with the same key lead to the same signals.
 type BridgeKey<'a> = (&'a Storage, bool, Direction, Kind);
 
 struct Resolver<'a, 'c> {
@@ -50,7 +50,7 @@ struct Resolver<'a, 'c> {
     feeds: HashMap<AccessId, Vec<AccessId>>,
     /// The names, with their contexts, that the component both reads and writes.
     two_way: HashSet<(&'a str, &'a str)>,
-    /// With the depth that it was followed from.
+    /// What each bridge has led to, with the depth that it was followed from.
     bridged: HashMap<BridgeKey<'a>, (usize, Vec<Found<'a>>)>,
     cut_short: HashMap<BridgeKey<'a>, Site>,
 }
@@ -67,35 +67,35 @@ impl Found<'_> {
 
 impl Findings<'_> {
     pub fn sure_outputs(&self) -> impl Iterator<Item = SignalId> {
-        let sure = self.found.iter().filter(|it| it.confidence() >= REVIEW_BELOW);
-        sure.filter(|it| it.direction() == Output).map(|it| it.signal)
+        let sure = self.found.iter().filter(|found| found.confidence() >= REVIEW_BELOW);
+        sure.filter(|found| found.direction() == Output).map(|found| found.signal)
     }
 }
 
 pub fn findings<'a>(accesses: &'a [Access], corpus: &Corpus<'_>) -> Findings<'a> {
     let mut resolver = Resolver::new(accesses, corpus);
-    let own = || accesses.iter().enumerate().filter(|(_, it)| it.own);
+    let own = || accesses.iter().enumerate().filter(|(_, access)| access.own);
     let mut findings = Findings::default();
     // What the body of a getter does counts for more than its name.
     let mut below = HashMap::<AccessId, Vec<SignalId>>::new();
     let (mut has_unknown_id, mut records) = (HashSet::new(), HashSet::new());
-    for (id, access) in own().filter(|(_, it)| it.kind != Kind::Port) {
+    for (id, access) in own().filter(|(_, access)| access.kind != Kind::Port) {
         let found = resolver.firm(id, 0);
         if found.is_empty() && access.kind == Kind::Id {
             has_unknown_id.extend(resolver.ancestors(id));
         }
-        for it in found {
+        for found in found {
             for holder in resolver.ancestors(id).into_iter().chain([id]) {
-                below.entry(holder).or_default().push(it.signal);
+                below.entry(holder).or_default().push(found.signal);
             }
             records.extend(access.record);
-            findings.found.push(it);
+            findings.found.push(found);
         }
     }
     let (mut named, mut explained) = (HashSet::new(), HashSet::new());
     for (id, access) in own() {
         let ancestors = resolver.ancestors(id);
-        if ancestors.iter().any(|it| named.contains(it))
+        if ancestors.iter().any(|ancestor| named.contains(ancestor))
             || access.kind == Kind::Wrapper && !has_unknown_id.contains(&id)
         {
             explained.insert(id);
@@ -103,11 +103,11 @@ pub fn findings<'a>(accesses: &'a [Access], corpus: &Corpus<'_>) -> Findings<'a>
         }
         let mut found = Vec::from_iter(resolver.by_name(id));
         if let Some(signals) = below.get(&id) {
-            found.retain(|it| access.kind == Kind::Port && signals.contains(&it.signal));
+            found.retain(|found| access.kind == Kind::Port && signals.contains(&found.signal));
         } else if found.is_empty() && access.kind == Kind::Port {
             found = resolver.bridge(id, 0);
         } else if has_unknown_id.contains(&id) && access.kind != Kind::Port {
-            found.iter_mut().for_each(|it| it.path[0].1 = UNSURE);
+            found.iter_mut().for_each(|found| found.path[0].1 = UNSURE);
         }
         if !found.is_empty() && !below.contains_key(&id) {
             named.insert(id);
@@ -118,16 +118,16 @@ pub fn findings<'a>(accesses: &'a [Access], corpus: &Corpus<'_>) -> Findings<'a>
     explained.extend(records.into_iter().chain(below.into_keys()));
     for (id, access) in own().filter(|(id, _)| !explained.contains(id)) {
         // The `valid` beside a port's value is no further signal.
-        if access.record.is_none_or(|it| !named.contains(&it)) {
+        if access.record.is_none_or(|record| !named.contains(&record)) {
             findings.unmatched.extend(resolver.miss(id, has_unknown_id.contains(&id)));
         }
     }
     // A field that holds what a call received is no output, nor one that is then sent an input.
-    let by_calls = findings.found.iter().filter(|it| !it.is_field);
-    let by_calls: HashSet<_> = by_calls.map(|it| (it.signal, it.direction())).collect();
-    findings.found.retain(|it| {
-        let other = if it.direction() == Input { Output } else { Input };
-        !(it.is_field && by_calls.contains(&(it.signal, other)))
+    let by_calls = findings.found.iter().filter(|found| !found.is_field);
+    let by_calls: HashSet<_> = by_calls.map(|found| (found.signal, found.direction())).collect();
+    findings.found.retain(|found| {
+        let other = if found.direction() == Input { Output } else { Input };
+        !(found.is_field && by_calls.contains(&(found.signal, other)))
     });
     positions::list_the_rest(accesses, corpus, &mut findings);
     findings.cut_short = resolver.cut_short.into_values().collect();
@@ -138,12 +138,15 @@ impl<'a, 'c> Resolver<'a, 'c> {
     fn new(accesses: &'a [Access], corpus: &'c Corpus<'c>) -> Self {
         let (mut by_root, mut feeds) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for (id, access) in accesses.iter().enumerate() {
-            access.storage.iter().for_each(|it| by_root.entry(&it.root).or_default().push(id));
+            access
+                .storage
+                .iter()
+                .for_each(|storage| by_root.entry(&storage.root).or_default().push(id));
             access.fed_by.iter().for_each(|&input| feeds.entry(input).or_default().push(id));
         }
         let names = |direction| -> HashSet<_> {
-            let own = accesses.iter().filter(|it| it.own && it.direction == direction);
-            own.map(|it| (&*it.name, &*it.context)).collect()
+            let own = accesses.iter().filter(|access| access.own && access.direction == direction);
+            own.map(|access| (&*access.name, &*access.context)).collect()
         };
         let two_way = &names(Input) & &names(Output);
         let (answers, bridged) = (HashMap::new(), HashMap::new());
@@ -165,8 +168,10 @@ impl<'a, 'c> Resolver<'a, 'c> {
 
     /// The ports, getters or setters around it that go its way, the nearest first.
     fn ancestors(&self, id: AccessId) -> Vec<AccessId> {
-        let all = std::iter::successors(self.accesses[id].parent, |&it| self.accesses[it].parent);
-        all.filter(|&it| self.accesses[it].direction == self.accesses[id].direction).collect()
+        let all =
+            std::iter::successors(self.accesses[id].parent, |&child| self.accesses[child].parent);
+        all.filter(|&ancestor| self.accesses[ancestor].direction == self.accesses[id].direction)
+            .collect()
     }
 
     fn answer(&mut self, access: &Access, needs_message: bool) -> Answer {
@@ -177,7 +182,7 @@ impl<'a, 'c> Resolver<'a, 'c> {
             has_prefixes: access.kind == Kind::Port || access.name.starts_with("ComConf_"),
             needs_message,
         };
-        self.answers.entry(query).or_insert_with_key(|it| self.corpus.find(it)).clone()
+        self.answers.entry(query).or_insert_with_key(|query| self.corpus.find(query)).clone()
     }
 
     fn matched(&mut self, id: AccessId, needs_message: bool, share: f64) -> Option<Found<'a>> {
@@ -206,7 +211,7 @@ impl<'a, 'c> Resolver<'a, 'c> {
             }
             _ => None,
         };
-        let found = direct.map_or_else(|| self.bridge(id, depth), |it| vec![it]);
+        let found = direct.map_or_else(|| self.bridge(id, depth), |found| vec![found]);
         match access.kind {
             Kind::Variable { .. } if found.is_empty() => Vec::from_iter(self.field(id)),
             _ => found,
@@ -215,18 +220,19 @@ impl<'a, 'c> Resolver<'a, 'c> {
 
     /// Whether it is a field of the struct that an RTE call reads or writes.
     fn is_in_port(&self, access: &Access) -> bool {
-        access.record.is_some_and(|it| self.accesses[it].kind == Kind::Port)
+        access.record.is_some_and(|record| self.accesses[record].kind == Kind::Port)
     }
 
-    /// For a field of a struct that is named after its message.
+    /// Matches a field of a struct that is named after its message.
     fn field(&mut self, id: AccessId) -> Option<Found<'a>> {
         let access = &self.accesses[id];
         let two_way = self.is_two_way(access);
         let stated = (access.struct_direction.or(access.record.map(|_| access.direction)))
             .or_else(|| conventions::direction_in(&access.context));
+        if access.context.trim().is_empty() || generators::model_ports(&access.context).is_some() {
+            return None;
+        }
         let share = match stated {
-            _ if access.context.trim().is_empty() => return None,
-            _ if generators::model_ports(&access.context).is_some() => return None,
             Some(direction) if direction == access.direction => 1.0,
             Some(_) if two_way || access.struct_direction.is_some() => return None,
             None if !two_way => BY_NAME_ALONE,

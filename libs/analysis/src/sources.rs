@@ -73,7 +73,9 @@ impl<'a> Sources<'a> {
         }
         if sources.files.is_empty() {
             let cause = match sources.problems.first() {
-                Some(it) => format!("has no source that can be read ({}: {})", it.file, it.problem),
+                Some(first) => {
+                    format!("has no source that can be read ({}: {})", first.file, first.problem)
+                }
                 None => "has no C or C++ source".to_owned(),
             };
             return Err(refusal(source, &cause, "name a .c, .cpp or .h file, or their folder"));
@@ -225,7 +227,8 @@ impl<'a> Sources<'a> {
 }
 
 fn has_extension(path: &Path, known: &[&str]) -> bool {
-    path.extension().is_some_and(|it| known.iter().any(|known| it.eq_ignore_ascii_case(known)))
+    path.extension()
+        .is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 fn refusal(path: &Path, cause: &str, remedy: &str) -> Failure {

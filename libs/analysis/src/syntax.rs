@@ -22,9 +22,9 @@ struct Reader<'a> {
     unit: &'a Unit,
     /// The tokens, with a space after each.
     text: String,
-    /// Where each is in `text`.
+    /// The offset of each token in `text`.
     starts: Vec<usize>,
-    /// By where they start, with their ends, the outermost last.
+    /// The expansions by where they start, each with its end. The outermost comes last.
     expansions: HashMap<usize, Vec<(Rc<Expansion>, usize)>>,
     open_macros: usize,
     depth: usize,
@@ -35,10 +35,10 @@ struct Reader<'a> {
 pub fn add(unit: &Unit, program: &mut Program, sources: &mut Sources<'_>) {
     let mut reader = Reader::new(unit, program);
     let path = &sources.file(unit.file).path;
-    let is_cpp = match path.extension().and_then(|it| it.to_str()) {
+    let is_cpp = match path.extension().and_then(|extension| extension.to_str()) {
         Some("c") => false,
-        Some("h") => unit.tokens.iter().any(|it| {
-            ["class", "namespace", "template", "constexpr", "using", "::"].contains(&&*it.text)
+        Some("h") => unit.tokens.iter().any(|token| {
+            ["class", "namespace", "template", "constexpr", "using", "::"].contains(&&*token.text)
         }),
         _ => true,
     };
@@ -111,11 +111,16 @@ impl<'a> Reader<'a> {
 
     fn name(&self, node: Node<'_>) -> Name {
         const LONGEST: usize = 512;
-        self.text(node).chars().filter(|&it| it != ' ').take(LONGEST).collect::<String>().into()
+        self.text(node)
+            .chars()
+            .filter(|&character| character != ' ')
+            .take(LONGEST)
+            .collect::<String>()
+            .into()
     }
 
     fn token_at(&self, byte: usize) -> Option<&'a Token> {
-        self.unit.tokens.get(self.starts.partition_point(|&it| it <= byte).saturating_sub(1))
+        self.unit.tokens.get(self.starts.partition_point(|&start| start <= byte).saturating_sub(1))
     }
 
     fn site(&self, node: Node<'_>) -> Site {
@@ -128,7 +133,7 @@ impl<'a> Reader<'a> {
             return Site { file: self.unit.file, line: 1 };
         };
         let outermost = token.expansions().last().filter(|_| self.open_macros == 0);
-        outermost.map_or(token.site, |it| it.site)
+        outermost.map_or(token.site, |expansion| expansion.site)
     }
 
     fn nested<T: Default>(&mut self, node: Node<'_>, read: impl FnOnce(&mut Self) -> T) -> T {

@@ -24,7 +24,7 @@ use crate::limits;
 use crate::program::{Code, Name, Program};
 use crate::sources::{Site, Sources};
 
-/// Of the ids and the inputs that one value keeps.
+/// How many ids, and how many inputs, one value keeps.
 const MOST_KEPT: usize = 512;
 
 /// What is known of the value of an expression.
@@ -44,7 +44,7 @@ struct Value {
     bits: Bits,
     /// The call that returned it, or filled it.
     origin: Option<AccessId>,
-    /// Where it is written, if it is a named constant.
+    /// The place where it is written, if it is a named constant.
     site: Option<Site>,
 }
 
@@ -124,9 +124,9 @@ pub fn accesses(program: &Program, sources: &mut Sources<'_>) -> Vec<Access> {
 }
 
 fn extend<T: PartialEq + Clone>(list: &mut Vec<T>, more: &[T]) {
-    for it in more {
-        if list.len() < MOST_KEPT && !list.contains(it) {
-            list.push(it.clone());
+    for item in more {
+        if list.len() < MOST_KEPT && !list.contains(item) {
+            list.push(item.clone());
         }
     }
 }
@@ -134,11 +134,11 @@ fn extend<T: PartialEq + Clone>(list: &mut Vec<T>, more: &[T]) {
 impl Value {
     fn made_from<'v>(parts: impl IntoIterator<Item = &'v Self>) -> Self {
         let mut made = Self::default();
-        parts.into_iter().for_each(|it| extend(&mut made.inputs, &it.inputs));
+        parts.into_iter().for_each(|part| extend(&mut made.inputs, &part.inputs));
         made
     }
 
-    /// For a value that is one or the other.
+    /// A value that is either this one or `other`.
     fn or(mut self, other: &Self) -> Self {
         self.bits = Bits::either(&self, other);
         self.origin = self.origin.or(other.origin);
@@ -218,7 +218,7 @@ impl Walker<'_, '_> {
                     self.enter_callback(name, *site);
                 }
                 let place = self.place(inner);
-                let type_name = place.as_ref().and_then(|it| it.type_name.clone());
+                let type_name = place.as_ref().and_then(|place| place.type_name.clone());
                 Value { place, type_name, is_address: true, ..Value::default() }
             }
             Code::Cast(type_name, inner) => match &**inner {
@@ -235,7 +235,7 @@ impl Walker<'_, '_> {
             Code::Not(inner) => {
                 let value = self.value(inner);
                 Value {
-                    number: value.number.map(|it| (it == 0).into()),
+                    number: value.number.map(|number| (number == 0).into()),
                     bits: value.bits.clone().negated(),
                     ..Value::made_from([&value])
                 }
@@ -244,16 +244,18 @@ impl Walker<'_, '_> {
             Code::Assign { target, value, operator } => self.assign(target, *operator, value),
             Code::Call(call) => self.call(call),
             Code::Macro { name, site, takes_arguments, code } => {
-                self.in_macro(name, *site, *takes_arguments, |it| it.value(code))
+                self.in_macro(name, *site, *takes_arguments, |walker| walker.value(code))
             }
             Code::List(entries) => {
-                let values: Vec<_> = entries.iter().map(|(_, it)| self.value(it)).collect();
-                values.into_iter().reduce(|all, it| all.or(&it)).unwrap_or_default()
+                let values: Vec<_> = entries.iter().map(|(_, entry)| self.value(entry)).collect();
+                values.into_iter().reduce(|all, value| all.or(&value)).unwrap_or_default()
             }
             Code::Declare(declared, site, value) => self.declare(declared, *site, value),
             Code::Lambda(parameters, body) => {
                 let (returned, site) = (self.frame.returned.take(), self.here());
-                parameters.iter().for_each(|it| self.bind(it, site, Value::default()));
+                parameters
+                    .iter()
+                    .for_each(|parameter| self.bind(parameter, site, Value::default()));
                 self.run(body);
                 std::mem::replace(&mut self.frame.returned, returned).unwrap_or_default()
             }
@@ -264,7 +266,7 @@ impl Walker<'_, '_> {
 
     fn binary(&mut self, operator: &str, left: &Code, right: &Code) -> Value {
         let left = self.value(left);
-        let settled = |it: &Value| match (operator, it.number?) {
+        let settled = |left: &Value| match (operator, left.number?) {
             ("&&", 0) => Some(0),
             ("||", number) if number != 0 => Some(1),
             _ => None,
@@ -277,7 +279,7 @@ impl Walker<'_, '_> {
             "||" => &left.bits.if_false,
             _ => &[],
         };
-        let right = self.receiving(tested, |it| it.value(right));
+        let right = self.receiving(tested, |walker| walker.value(right));
         let number = match operator {
             "==" | "!=" => left.equals(&right).map(|same| (same == (operator == "==")).into()),
             _ => settled(&right).or_else(|| {
@@ -288,7 +290,10 @@ impl Walker<'_, '_> {
     }
 
     fn here(&self) -> Site {
-        self.frame.function.map(|it| self.program.functions[it].site).unwrap_or_default()
+        self.frame
+            .function
+            .map(|function| self.program.functions[function].site)
+            .unwrap_or_default()
     }
 
     fn class(&self) -> Option<Name> {

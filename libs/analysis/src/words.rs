@@ -37,14 +37,15 @@ const UNITS_OF_CONTROL: &[(&str, &str)] = &[
     ("mcu inverter", "motor"),
 ];
 
-/// In lower case. `ABSWheel_speed2` has `abs`, `wheel`, `speed` and `2`.
+/// Splits a name into words in lower case. `ABSWheel_speed2` has `abs`, `wheel`, `speed` and `2`.
 pub fn split(name: &str) -> Vec<String> {
     let letters: Vec<char> = name.chars().collect();
     let mut words = Vec::<String>::new();
-    for (at, &letter) in letters.iter().enumerate().filter(|(_, it)| it.is_alphanumeric()) {
-        let before = at.checked_sub(1).map(|at| letters[at]).filter(|it| it.is_alphanumeric());
+    for (at, &letter) in letters.iter().enumerate().filter(|(_, letter)| letter.is_alphanumeric()) {
+        let before =
+            at.checked_sub(1).map(|at| letters[at]).filter(|letter| letter.is_alphanumeric());
         let goes_on = before.is_some_and(|before| {
-            let ends_capitals = letters.get(at + 1).is_some_and(|it| it.is_lowercase());
+            let ends_capitals = letters.get(at + 1).is_some_and(|next| next.is_lowercase());
             before.is_numeric() == letter.is_numeric()
                 && !(letter.is_uppercase() && (before.is_lowercase() || ends_capitals))
         });
@@ -59,13 +60,13 @@ pub fn split(name: &str) -> Vec<String> {
 /// The words of one part of a name, without those that tell a type, a period or a bus, as in
 /// `u16Speed`, `Run10ms` and `oCAN00`, or that a generator adds to make it unique.
 pub fn without_tags(part: &str) -> Vec<String> {
-    let is_hash = part.len() == 8 && part.bytes().all(|it| it.is_ascii_hexdigit());
+    let is_hash = part.len() == 8 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
     let all = if is_hash { Vec::new() } else { split(part) };
     let is_tag = |at: usize| {
         let follows = |list| at > 0 && is_among(&all[at - 1], list);
         is_among(&all[at], "8 16 32 64") && follows("u s i f ui si uint sint int float")
             || all[at].starts_with(char::is_numeric)
-                && (follows("can") || all.get(at + 1).is_some_and(|it| it == "ms"))
+                && (follows("can") || all.get(at + 1).is_some_and(|next| next == "ms"))
     };
     (0..all.len()).filter(|&at| !is_tag(at)).map(|at| all[at].clone()).collect()
 }
@@ -74,8 +75,8 @@ pub fn without_tags(part: &str) -> Vec<String> {
 pub fn served_by(name: &str) -> String {
     let all = split(name);
     let named =
-        UNITS_OF_CONTROL.iter().filter(|(units, _)| all.iter().any(|it| is_among(it, units)));
-    Vec::from_iter(named.map(|it| it.1)).join(" ")
+        UNITS_OF_CONTROL.iter().filter(|(units, _)| all.iter().any(|word| is_among(word, units)));
+    Vec::from_iter(named.map(|entry| entry.1)).join(" ")
 }
 
 /// The words that `word` stands for, which may be itself.
@@ -86,7 +87,7 @@ pub fn meaning(word: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|it| it == word)
+    list.split(' ').any(|listed| listed == word)
 }
 
 pub fn is_known(word: &str) -> bool {
@@ -113,7 +114,7 @@ pub fn weight(word: &str) -> Weight {
     }
 }
 
-/// From 0 to 1, for words that have been through [`meaning`].
+/// How alike two words are that have been through [`meaning`], from 0 to 1.
 pub fn similarity(one: &str, other: &str) -> f64 {
     let (short, long) = if one.len() <= other.len() { (one, other) } else { (other, one) };
     if short == long {
@@ -123,14 +124,18 @@ pub fn similarity(one: &str, other: &str) -> f64 {
     if !begins_alike || short.starts_with(char::is_numeric) || is_known(short) && is_known(long) {
         return 0.0;
     }
-    let is_vowel = |it: char| "aeiou".contains(it);
+    let is_vowel = |letter: char| "aeiou".contains(letter);
     let mut letters = long.chars();
     match long.strip_prefix(short) {
         Some("s" | "d" | "ed" | "es" | "ing") => 0.97,
         // `head` is a word of its own, and does not stand for `headlight`.
         Some(_) if is_known(short) => 0.0,
         Some(_) => 0.93,
-        None if is_known(short) || !short.chars().all(|it| letters.any(|other| other == it)) => 0.0,
+        None if is_known(short)
+            || !short.chars().all(|letter| letters.any(|other| other == letter)) =>
+        {
+            0.0
+        }
         None if !short.chars().skip(1).any(is_vowel) => 0.93,
         None if short.len() > 3 => 0.8,
         None => 0.0,

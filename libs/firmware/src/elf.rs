@@ -16,7 +16,7 @@ pub struct Contents<'a> {
 
 pub struct Loaded<'a> {
     pub name: String,
-    /// Where it is stored. Initialised variables run from another address, in RAM.
+    /// The address where it is stored. Initialised variables run from another address, in RAM.
     pub address: u64,
     pub data: &'a [u8],
 }

@@ -62,7 +62,7 @@ pub enum Architecture {
     Avr,
     X86,
     X86_64,
-    /// By its `e_machine`.
+    /// Any other processor, by its `e_machine`.
     Other(u16),
 }
 

@@ -23,11 +23,11 @@ impl Segment {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
     pub format: Format,
-    /// At least one, in order of address. None is empty, and there is a gap between any two.
+    /// There is at least one, and they are in order of address. None is empty, and no two touch.
     pub segments: Vec<Segment>,
-    /// Only an ELF tells.
+    /// Only an ELF says what it was built for.
     pub architecture: Option<Architecture>,
-    /// Where an ELF's sections are loaded, to name them in a refusal.
+    /// The addresses at which an ELF's sections are loaded, to name them in a refusal.
     sections: Vec<(String, Range<u64>)>,
 }
 
@@ -122,9 +122,11 @@ impl Pieces {
         if address.checked_add(data.len() as u64).is_none() {
             return Err(Problem::PastAddressSpace { address });
         }
+        if data.is_empty() {
+            return Ok(());
+        }
         let full = self.0.len() == MOST_SEGMENTS;
         match self.0.last_mut() {
-            _ if data.is_empty() => {}
             Some(last) if last.range().end == address => last.data.extend(data),
             _ if full => return Err(Problem::TooManySegments),
             _ => self.0.push(Segment { address, data: data.to_vec() }),

@@ -83,7 +83,7 @@ impl Problem {
     }
 }
 
-/// With its last address, as data sheets write it.
+/// Writes a range with its last address, as data sheets do.
 pub(crate) fn span(range: &Range<u64>) -> String {
     format!("{:#010x}-{:#010x}", range.start, range.end.saturating_sub(1))
 }

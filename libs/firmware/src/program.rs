@@ -25,7 +25,7 @@ type Reader<'a> = RelocateReader<Section<'a>, Dropped>;
 /// alone are of use.
 pub struct Program<'a> {
     file: object::File<'a>,
-    /// In order of address.
+    /// The symbols, in order of address.
     symbols: Vec<Symbol>,
     dwarf: Arc<Dwarf<Reader<'a>>>,
     lines: Option<addr2line::Context<Reader<'a>>>,
@@ -37,7 +37,7 @@ impl<'a> Program<'a> {
             object::File::parse(bytes).map_err(|cause| Problem::DamagedElf(cause.to_string()))?;
         let symbols = symbols::read(&file);
         let runs_at_zero =
-            symbols.iter().any(|it| it.kind == SymbolKind::Function && it.address == 0);
+            symbols.iter().any(|symbol| symbol.kind == SymbolKind::Function && symbol.address == 0);
         let to = if file.is_64() { u64::MAX } else { u32::MAX.into() };
         let Ok(dwarf) = Dwarf::load(|id| {
             let data = section(&file, id.name());

@@ -202,7 +202,7 @@ pub struct Action {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// Recorded before anything is driven. If driving then fails, a second entry says so.
+    /// This is recorded before anything is driven. If driving then fails, a second entry says so.
     Allowed,
     Refused {
         error_type: String,

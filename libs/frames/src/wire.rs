@@ -74,7 +74,7 @@ struct BitStream {
 }
 
 impl BitStream {
-    /// From start of frame to the RTR bit.
+    /// The bits from the start of the frame to the RTR bit.
     fn arbitration(frame: &CanFrame, remote: bool) -> Self {
         let mut stream = Self::default();
         let id = frame.id().number();

@@ -24,12 +24,12 @@ pub struct Warning {
     gap: Option<RecordedGap>,
 }
 
-/// Where a recording says that frames are missing.
+/// A span in which a recording says that frames are missing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RecordedGap {
     pub resource: Name,
     pub from: WallTime,
-    /// `None` for an outage, which lasts no longer than until the resource's next frame.
+    /// This is `None` for an outage, which lasts no longer than until the resource's next frame.
     pub to: Option<WallTime>,
 }
 

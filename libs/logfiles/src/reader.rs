@@ -20,7 +20,7 @@ const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
-    /// Without it the content decides, and then the extension.
+    /// If no format is given, the content decides, and then the extension.
     pub format: Option<Format>,
     pub zone: Zone,
     /// Adds the date in an ASC log's header to its times.
@@ -98,7 +98,7 @@ impl Reader {
         Ok(Self { source, count, ended: false })
     }
 
-    /// For a text log, this is known once a frame has been read.
+    /// The format of a text log is known only once a frame has been read.
     pub fn format(&self) -> Option<Format> {
         match &self.source {
             Source::Text(reader) => reader.format(),

@@ -38,7 +38,7 @@ impl Channel {
         Self::Number(number.saturating_sub(1))
     }
 
-    /// For formats that have only names.
+    /// The channel's name in the formats that have no numbers for channels.
     pub(crate) fn to_name(&self) -> Name {
         match self {
             Self::Name(name) => name.clone(),
@@ -91,12 +91,12 @@ pub struct FdMark {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
-    /// For ASC, since the start of measurement.
+    /// In ASC, this counts from the start of measurement.
     pub time: WallTime,
     pub channel: Channel,
     pub frame: CanFrame,
     pub direction: Direction,
-    /// Only ever on a remote or an error frame.
+    /// Only a remote or an error frame has such a mark.
     pub fd_mark: Option<FdMark>,
 }
 

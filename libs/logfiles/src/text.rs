@@ -42,10 +42,10 @@ impl Parser {
 
     #[inline]
     fn parse(&mut self, line: &[u8], end: End) -> Result<Parsed, Unreadable> {
+        if end == End::TooLong {
+            return Err(format!("it is longer than {} KiB", MAX_LINE_BYTES >> 10).into());
+        }
         match self {
-            _ if end == End::TooLong => {
-                Err(format!("it is longer than {} KiB", MAX_LINE_BYTES >> 10).into())
-            }
             Self::Candump(parser) => parser.parse(line),
             Self::Asc(parser) => parser.parse(line),
             Self::Trc(parser) => parser.parse(line),
@@ -66,7 +66,7 @@ pub struct TextReader<R> {
     lines: Lines<DecodeReaderBytes<R, Vec<u8>>>,
     options: ReadOptions,
     parser: Parser,
-    /// `None` until a line has shown the format. Till then the parser is the extension's.
+    /// This is `None` until a line has shown the format. Till then the parser is the extension's.
     format: Option<Format>,
     settled: bool,
     foreign_lines: u32,

@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 /// Long enough for QEMU to start on a small computer that is busy.
-const PATIENCE: Duration = Duration::from_secs(20);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const LONGEST_PACKET: u64 = 16 << 10;
 const INTERRUPT: u8 = 3;
 
@@ -55,7 +55,7 @@ impl Remote {
 
     pub fn receive(&mut self) -> Result<String> {
         self.attempt(|stream| {
-            stream.get_ref().set_read_timeout(Some(PATIENCE))?;
+            stream.get_ref().set_read_timeout(Some(ANSWER_TIMEOUT))?;
             let mut packet = Vec::new();
             stream.skip_until(b'$')?;
             stream.take(LONGEST_PACKET).read_until(b'#', &mut packet)?;
@@ -67,13 +67,13 @@ impl Remote {
         })
     }
 
-    /// A packet, if one begins within `patience`.
-    pub fn receive_within(&mut self, patience: Duration) -> Result<Option<String>> {
+    /// A packet, if one begins within `timeout`.
+    pub fn receive_within(&mut self, timeout: Duration) -> Result<Option<String>> {
         let begun = self.attempt(|stream| {
-            if patience.is_zero() {
+            if timeout.is_zero() {
                 stream.get_ref().set_nonblocking(true)?;
             } else {
-                stream.get_ref().set_read_timeout(Some(patience))?;
+                stream.get_ref().set_read_timeout(Some(timeout))?;
             }
             let begun = loop {
                 match stream.fill_buf() {
@@ -98,7 +98,7 @@ impl Remote {
         }
         exchange(&mut self.stream).map_err(|error| {
             let cause = match error.kind() {
-                ErrorKind::WouldBlock => format!("it did not answer within {PATIENCE:?}"),
+                ErrorKind::WouldBlock => format!("it did not answer within {ANSWER_TIMEOUT:?}"),
                 _ => error.to_string(),
             };
             self.broken.insert(EmulatorError::Lost(cause)).clone()

@@ -46,7 +46,7 @@ impl Drops {
 }
 
 impl BatchedReader {
-    /// Also returns the number of frames that the socket's buffer holds.
+    /// This also returns the number of frames that the socket's buffer holds.
     pub fn open(socket: OwnedFd, frames: usize, clock: &Clock) -> nix::Result<(Self, usize)> {
         let (can, general) = (libc::SOL_CAN_RAW, libc::SOL_SOCKET);
         sys::set_option(&socket, can, libc::CAN_RAW_ERR_FILTER, [libc::CAN_ERR_MASK])?;

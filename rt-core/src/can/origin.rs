@@ -107,7 +107,7 @@ impl Claims {
                 if !claim.withdrawn {
                     awaited.add(claim.time, claim.frame);
                 } else if let Some(made) =
-                    awaited.0.iter().rposition(|it| *it == (claim.time, claim.frame))
+                    awaited.0.iter().rposition(|sent| *sent == (claim.time, claim.frame))
                 {
                     awaited.0.remove(made);
                 }

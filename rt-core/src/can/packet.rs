@@ -19,7 +19,7 @@ use crate::receiver::{Feed, Reader, Turn};
 use crate::sys::{self, PacketRing};
 
 /// After a drop, an echo that has been awaited for longer than this was among the dropped.
-const ECHO_PATIENCE: Duration = Duration::from_millis(50);
+const ECHO_TIMEOUT: Duration = Duration::from_millis(50);
 
 pub(super) struct PacketReader {
     /// What was on the bus. Outgoing frames have a ring of their own, so that this one's count of
@@ -170,7 +170,7 @@ impl Reader for PacketReader {
                 self.intact_until = self.intact_until.max(time);
             } else if time >= self.intact_until && self.report_drops(feed)? {
                 room -= 1;
-                self.forget_echoes_before(time - ECHO_PATIENCE);
+                self.forget_echoes_before(time - ECHO_TIMEOUT);
             }
             let origin = frame.as_ref().map(|frame| self.origin(time, frame));
             feed.push(frame_or_loss(time, frame.zip(origin)));
@@ -182,18 +182,18 @@ impl Reader for PacketReader {
             return Ok(self.pace.turn(start, frames, Some(self.last_frame)));
         }
         if self.report_drops(feed)? {
-            self.forget_echoes_before(start - ECHO_PATIENCE);
+            self.forget_echoes_before(start - ECHO_TIMEOUT);
         }
         if faulted {
             // The interface went down, and the kernel threw away what was waiting to be sent.
             sys::option::<c_int>(&self.bus, libc::SOL_SOCKET, libc::SO_ERROR)?;
             self.early.iter_mut().for_each(|early| early.forget_before(start));
-            self.forget_echoes_before(start - ECHO_PATIENCE);
+            self.forget_echoes_before(start - ECHO_TIMEOUT);
         }
         self.take_in_outgoing(start);
         if self.early.is_some() {
             // Here an echo follows at once, or came before the frame went out.
-            self.local.forget_before(start - ECHO_PATIENCE);
+            self.local.forget_before(start - ECHO_TIMEOUT);
         }
         self.claims.catch_up(start);
         self.stamper.passed(start);

@@ -24,18 +24,19 @@ pub enum IdLikeness {
 
 fn is_made_of(name: &str, list: &str) -> bool {
     let all = words::split(name);
-    let fits = |it: &String| {
-        it.starts_with(char::is_numeric)
-            || [list, CAN, FRAME, BESIDE].iter().any(|list| is_among(it, list))
+    let fits = |word: &String| {
+        word.starts_with(char::is_numeric)
+            || [list, CAN, FRAME, BESIDE].iter().any(|list| is_among(word, list))
     };
-    all.iter().any(|it| is_among(it, list)) && all.iter().all(fits)
+    all.iter().any(|word| is_among(word, list)) && all.iter().all(fits)
 }
 
 pub fn speaks_of_frames(name: &str) -> bool {
     (has_word(name, CAN) || has_word(name, FRAME)) && !is_elsewhere(name)
 }
 
-/// For a variable, field or getter. `around` has the names of what it is part of.
+/// How much a variable, field or getter looks like a frame's id. `around` gives the names of what
+/// it is part of.
 pub fn id_likeness(name: &str, around: impl FnOnce() -> String) -> IdLikeness {
     if !is_made_of(name, ID) {
         return IdLikeness::None;
@@ -46,7 +47,7 @@ pub fn id_likeness(name: &str, around: impl FnOnce() -> String) -> IdLikeness {
     }
 }
 
-/// For a constant such as `BRAKE_FRAME_ID`.
+/// Whether a constant names a frame, as `BRAKE_FRAME_ID` does.
 pub fn names_a_frame(name: &str) -> bool {
     has_word(name, ID) && speaks_of_frames(name) && !super::speaks_of_signals(name)
 }
@@ -55,14 +56,15 @@ pub fn is_payload(name: &str) -> bool {
     is_made_of(name, PAYLOAD) || is_made_of(name, "msg message frame rx tx u uint")
 }
 
-/// For what a driver needs and no signal is, such as `hcan1` or `RxHeader.DLC`.
+/// Whether only a driver needs the name, as with `hcan1` or `RxHeader.DLC`, so that it is no
+/// signal.
 pub fn is_plumbing(name: &str) -> bool {
     [PLUMBING, ID, PAYLOAD, CAN, FRAME].iter().any(|list| is_made_of(name, list))
 }
 
 /// The bytes in an element of `data32` or `uint16_t`, or in the result of `get_le16`.
 pub fn width_in(name: &str) -> Option<usize> {
-    words::split(name).iter().find_map(|it| match &**it {
+    words::split(name).iter().find_map(|word| match &**word {
         "16" | "short" => Some(2),
         "32" | "float" => Some(4),
         "64" | "double" => Some(8),

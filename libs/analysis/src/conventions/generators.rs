@@ -2,24 +2,24 @@
 
 use rigd_base::contract::Direction::{self, Input, Output};
 
-/// For cantools' `PREFIX_MESSAGE_pack` and `_unpack`, the direction and the name before the verb.
+/// The direction of cantools' `PREFIX_MESSAGE_pack` or `_unpack`, and the name before the verb.
 pub fn packer(name: &str) -> Option<(Direction, &str)> {
-    let unpack = name.strip_suffix("_unpack").map(|it| (Input, it));
-    unpack.or(name.strip_suffix("_pack").map(|it| (Output, it)))
+    let unpack = name.strip_suffix("_unpack").map(|stem| (Input, stem));
+    unpack.or(name.strip_suffix("_pack").map(|stem| (Output, stem)))
 }
 
 /// The direction of coderdbc's `Pack_MESSAGE_DBC` and `Unpack_`, which take a `MESSAGE_t`.
 pub fn packer_of(name: &str, type_name: &str) -> Option<Direction> {
     let (verb, rest) = name.split_once('_')?;
-    let direction = [("Unpack", Input), ("Pack", Output)].iter().find(|it| it.0 == verb)?.1;
+    let direction = [("Unpack", Input), ("Pack", Output)].iter().find(|known| known.0 == verb)?.1;
     rest.strip_prefix(type_name.strip_suffix("_t")?)?.starts_with('_').then_some(direction)
 }
 
-/// For cantools' `PREFIX_MESSAGE_SIGNAL_decode` and dbcc's `decode_can_0x123_SIGNAL`, and their
-/// opposites, the direction and the rest of the name.
+/// The direction of cantools' `PREFIX_MESSAGE_SIGNAL_decode`, of dbcc's `decode_can_0x123_SIGNAL`
+/// or of their opposites, and the rest of the name.
 pub fn codec(name: &str) -> Option<(Direction, &str)> {
     [("decode", Input), ("encode", Output)].into_iter().find_map(|(verb, direction)| {
-        let after = name.strip_prefix(verb).filter(|it| it.starts_with("_can_0x"));
+        let after = name.strip_prefix(verb).filter(|rest| rest.starts_with("_can_0x"));
         let before = || name.strip_suffix(verb)?.strip_suffix('_');
         Some((direction, after.or_else(before)?))
     })
@@ -28,16 +28,16 @@ pub fn codec(name: &str) -> Option<(Direction, &str)> {
 /// Whether it is dbcc's, whose functions all take the one struct of all messages.
 pub fn is_of_dbcc(name: &str, type_name: &str) -> bool {
     let verbs = ["pack_", "unpack_", "print_", "encode_", "decode_"];
-    type_name.starts_with("can_obj_") && verbs.iter().any(|it| name.starts_with(it))
+    type_name.starts_with("can_obj_") && verbs.iter().any(|verb| name.starts_with(verb))
 }
 
-/// For the names of a variable and its type, whether it holds a model's inports or its outports.
+/// Whether a variable holds a model's inports or its outports, going by its name and its type's.
 pub fn model_ports(names: &str) -> Option<Direction> {
     names.split(' ').find_map(|name| {
         let is = |letter: &str, whole: &str| {
             let types = [format!("Ext{letter}"), whole.to_owned()];
-            name.strip_suffix(letter).is_some_and(|it| it == "rt" || it.ends_with('_'))
-                || name.split('_').next().is_some_and(|it| types.iter().any(|own| own == it))
+            name.strip_suffix(letter).is_some_and(|prefix| prefix == "rt" || prefix.ends_with('_'))
+                || name.split('_').next().is_some_and(|model| types.iter().any(|own| own == model))
         };
         let inports = is("U", "ExternalInputs").then_some(Input);
         inports.or(is("Y", "ExternalOutputs").then_some(Output))
@@ -46,7 +46,11 @@ pub fn model_ports(names: &str) -> Option<Direction> {
 
 /// The same for its states, block signals and parameters.
 pub fn is_inside_model(names: &str) -> bool {
-    let is_part = |it: &str| ["DW", "DWork", "B", "P", "ConstB", "ConstP"].contains(&it);
+    let is_part = |part: &str| ["DW", "DWork", "B", "P", "ConstB", "ConstP"].contains(&part);
     let variable = names.split(' ').next().unwrap_or_default();
-    variable.rsplit_once('_').map(|it| it.1).or(variable.strip_prefix("rt")).is_some_and(is_part)
+    variable
+        .rsplit_once('_')
+        .map(|split| split.1)
+        .or(variable.strip_prefix("rt"))
+        .is_some_and(is_part)
 }

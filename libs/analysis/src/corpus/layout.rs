@@ -15,7 +15,7 @@ const AROUND_NAME: &str = "can canid id msg message frame rx tx k";
 
 pub struct Layout<'a> {
     pub message: &'a Message,
-    /// In the order of the message's.
+    /// The signals, in the order in which the message has them.
     pub signals: Vec<SignalId>,
 }
 
@@ -29,15 +29,15 @@ pub struct Layouts<'a> {
 
 fn telling_words(name: &str) -> Vec<String> {
     let all = words::split(crate::program::unscoped(name));
-    let telling = all.iter().filter(|it| !is_among(it, AROUND_NAME));
-    telling.map(|it| words::meaning(it).collect()).collect()
+    let telling = all.iter().filter(|word| !is_among(word, AROUND_NAME));
+    telling.map(|word| words::meaning(word).collect()).collect()
 }
 
 impl<'a> Layouts<'a> {
     pub(super) fn add(&mut self, layout: Layout<'a>) {
         let (at, Message { id, name, .. }) = (self.all.len(), layout.message);
         let same = self.by_number.entry(id.number()).or_default();
-        if same.iter().any(|&it| self.all[it].signals == layout.signals) {
+        if same.iter().any(|&index| self.all[index].signals == layout.signals) {
             return;
         }
         same.push(at);
@@ -63,26 +63,26 @@ impl<'a> Layouts<'a> {
             }
             (None, None) => None,
         };
-        found.into_iter().flatten().map(|&it| &self.all[it]).collect()
+        found.into_iter().flatten().map(|&index| &self.all[index]).collect()
     }
 }
 
 impl Layout<'_> {
-    /// Those with some of `bits` in `byte`.
+    /// The signals that have some of `bits` in `byte`.
     pub fn at(&self, byte: usize, bits: u8) -> impl Iterator<Item = (SignalId, &Signal)> {
         let all = self.signals.iter().copied().zip(&self.message.signals);
         all.filter(move |(_, signal)| {
             signal.bytes().contains(&byte) && {
                 let mut data = vec![0; signal.bytes().end];
                 data[byte] = bits;
-                signal.read_bits(&data).is_some_and(|it| it != 0)
+                signal.read_bits(&data).is_some_and(|read| read != 0)
             }
         })
     }
 }
 
 impl Corpus<'_> {
-    /// With the name of its message in the place of each id, as in dbcc's `can_0x123_Speed`.
+    /// Replaces each id in `text`, as in dbcc's `can_0x123_Speed`, by the name of its message.
     pub(super) fn with_message_names(&self, text: &str) -> String {
         let named = |part: &str| {
             let number = i64::from_str_radix(part.strip_prefix("0x")?, 16).ok();
@@ -91,7 +91,8 @@ impl Corpus<'_> {
                 _ => None,
             }
         };
-        let parts = text.split(['_', ' ']).map(|it| named(it).unwrap_or_else(|| it.to_owned()));
+        let parts =
+            text.split(['_', ' ']).map(|part| named(part).unwrap_or_else(|| part.to_owned()));
         Vec::from_iter(parts).join("_")
     }
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 pub const NOBODY: &str = "Vector__XXX";
 const EXTENDED_FLAG: u32 = 1 << 31;
 
-/// By the number of the message's id, and the signal's name.
+/// The receiving nodes, by the number of the message's id and the signal's name.
 #[derive(Default)]
 pub struct Receivers(HashMap<(u32, String), Vec<String>>);
 
@@ -14,12 +14,12 @@ impl Receivers {
     pub fn in_dbc(bytes: &[u8]) -> Self {
         let (mut all, mut message) = (HashMap::new(), None);
         for line in String::from_utf8_lossy(bytes).lines() {
-            let mut words = line.split([' ', '\t', ':']).filter(|it| !it.is_empty());
+            let mut words = line.split([' ', '\t', ':']).filter(|word| !word.is_empty());
             match (words.next(), words.next(), message, line.rsplit_once('"')) {
                 (Some("BO_"), Some(id), ..) => message = id.parse::<u32>().ok(),
                 (Some("SG_"), Some(name), Some(id), Some((_, nodes))) => {
                     let nodes =
-                        nodes.split([' ', '\t', ',']).filter(|it| !["", NOBODY].contains(it));
+                        nodes.split([' ', '\t', ',']).filter(|node| !["", NOBODY].contains(node));
                     let key = (id & !EXTENDED_FLAG, name.to_owned());
                     all.insert(key, nodes.map(str::to_owned).collect());
                 }

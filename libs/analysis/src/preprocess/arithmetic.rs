@@ -83,7 +83,7 @@ impl Reader<'_> {
     fn binary(&mut self, level: usize, depth: usize) -> Option<i64> {
         let Some(operators) = PRECEDENCE.get(level) else { return self.unary(depth) };
         let mut left = self.binary(level + 1, depth)?;
-        while let Some(operator) = operators.iter().find(|it| self.take(it).is_some()) {
+        while let Some(operator) = operators.iter().find(|operator| self.take(operator).is_some()) {
             left = apply(operator, left, self.binary(level + 1, depth)?)?;
         }
         Some(left)

@@ -38,7 +38,7 @@ pub struct Expansion {
 }
 
 pub enum Piece {
-    /// Without its `#`.
+    /// A directive, without its `#`.
     Directive(Vec<Token>),
     Code(Vec<Token>),
 }
@@ -50,11 +50,11 @@ impl Token {
 
     /// The innermost first.
     pub fn expansions(&self) -> impl Iterator<Item = &Rc<Expansion>> {
-        std::iter::successors(self.origin.as_ref(), |it| it.outer.as_ref())
+        std::iter::successors(self.origin.as_ref(), |expansion| expansion.outer.as_ref())
     }
 }
 
-/// With the line of a comment that never ends.
+/// Cuts `text` into pieces. It also returns the line of a comment that never ends.
 pub fn pieces(text: &str, file: FileId) -> (Vec<Piece>, Option<u32>) {
     let (mut pieces, mut tokens, mut endless) = (Vec::new(), Vec::new(), None);
     let (mut rest, mut line) = (text, 1);
@@ -84,7 +84,7 @@ pub fn pieces(text: &str, file: FileId) -> (Vec<Piece>, Option<u32>) {
                 (starts_line, in_directive) = (false, true);
                 (1, None)
             }
-            _ if first.is_whitespace() || first.is_control() || first == '\u{feff}' => {
+            blank if blank.is_whitespace() || blank.is_control() || blank == '\u{feff}' => {
                 (first.len_utf8(), None)
             }
             _ => {
@@ -112,20 +112,21 @@ fn line_comment(text: &str) -> usize {
 }
 
 fn token(text: &str, first: char) -> (usize, Kind) {
-    let in_word = |it: char| it.is_alphanumeric() || it == '_' || it == '$';
-    let starts_number = |text: &str| text.starts_with(|it: char| it.is_ascii_digit());
+    let in_word =
+        |character: char| character.is_alphanumeric() || character == '_' || character == '$';
+    let starts_number = |text: &str| text.starts_with(|character: char| character.is_ascii_digit());
     if first == '"' || first == '\'' {
         (quoted(text, first), Kind::Quoted)
     } else if starts_number(text.strip_prefix('.').unwrap_or(text)) {
         let mut last = first;
-        let end = text.find(|it: char| {
-            let is_sign = matches!(it, '+' | '-') && matches!(last, 'e' | 'E' | 'p' | 'P');
-            last = it;
-            !(in_word(it) || it == '.' || it == '\'' || is_sign)
+        let end = text.find(|character: char| {
+            let is_sign = matches!(character, '+' | '-') && matches!(last, 'e' | 'E' | 'p' | 'P');
+            last = character;
+            !(in_word(character) || character == '.' || character == '\'' || is_sign)
         });
         (end.unwrap_or(text.len()), Kind::Number)
     } else if in_word(first) {
-        let end = text.find(|it| !in_word(it)).unwrap_or(text.len());
+        let end = text.find(|character| !in_word(character)).unwrap_or(text.len());
         match (&text[..end], text[end..].chars().next()) {
             ("R" | "LR" | "uR" | "u8R", Some('"')) => (end + raw(&text[end..]), Kind::Quoted),
             ("L" | "u" | "U" | "u8", Some(quote @ ('"' | '\''))) => {
@@ -134,21 +135,24 @@ fn token(text: &str, first: char) -> (usize, Kind) {
             _ => (end, Kind::Word),
         }
     } else {
-        let operator = OPERATORS.iter().find(|it| text.starts_with(**it));
-        (operator.map_or(first.len_utf8(), |it| it.len()), Kind::Mark)
+        let operator = OPERATORS.iter().find(|operator| text.starts_with(**operator));
+        (operator.map_or(first.len_utf8(), |operator| operator.len()), Kind::Mark)
     }
 }
 
-/// One that is not closed ends with its line, as an apostrophe in the prose of an `#if 0` does.
+/// The length of a quoted text. One that is not closed ends with its line, as an apostrophe in the
+/// prose of an `#if 0` does.
 fn quoted(text: &str, quote: char) -> usize {
     let mut escaped = false;
-    for (at, it) in text.char_indices().skip(1) {
-        match it {
-            _ if escaped => escaped = false,
-            '\\' => escaped = true,
-            '\n' => return at,
-            _ if it == quote => return at + 1,
-            _ => {}
+    for (at, character) in text.char_indices().skip(1) {
+        if escaped {
+            escaped = false;
+        } else if character == '\\' {
+            escaped = true;
+        } else if character == '\n' {
+            return at;
+        } else if character == quote {
+            return at + 1;
         }
     }
     text.len()
@@ -156,7 +160,7 @@ fn quoted(text: &str, quote: char) -> usize {
 
 fn raw(text: &str) -> usize {
     const LONGEST_DELIMITER: usize = 16;
-    let Some(open) = text.bytes().take(LONGEST_DELIMITER + 2).position(|it| it == b'(') else {
+    let Some(open) = text.bytes().take(LONGEST_DELIMITER + 2).position(|byte| byte == b'(') else {
         return quoted(text, '"');
     };
     let close = format!("){}\"", &text[1..open]);

@@ -20,14 +20,14 @@ impl Macro {
     /// `tokens` follow `#define`.
     pub fn parse(tokens: &[Token]) -> Option<(Rc<str>, Self)> {
         let (name, rest) = tokens.split_first().filter(|(name, _)| name.kind == Kind::Word)?;
-        if !rest.first().is_some_and(|it| it.is("(") && !it.after_space) {
+        if !rest.first().is_some_and(|token| token.is("(") && !token.after_space) {
             let plain = Self { parameters: None, variadic: false, body: rest.to_vec() };
             return Some((name.text.clone(), plain));
         }
-        let (list, body) = rest.split_at(rest.iter().position(|it| it.is(")"))?);
-        let words = list.iter().filter(|it| it.kind == Kind::Word);
-        let mut parameters: Vec<_> = words.map(|it| it.text.clone()).collect();
-        let variadic = list.last().is_some_and(|it| it.is("..."));
+        let (list, body) = rest.split_at(rest.iter().position(|token| token.is(")"))?);
+        let words = list.iter().filter(|token| token.kind == Kind::Word);
+        let mut parameters: Vec<_> = words.map(|token| token.text.clone()).collect();
+        let variadic = list.last().is_some_and(|token| token.is("..."));
         if variadic && list[list.len() - 2].kind != Kind::Word {
             parameters.push("__VA_ARGS__".into());
         }
@@ -49,18 +49,18 @@ impl Macro {
             Kind::Quoted => false,
         };
         self.parameters.is_none()
-            && self.body.iter().any(|it| it.kind == Kind::Number)
+            && self.body.iter().any(|token| token.kind == Kind::Number)
             && self.body.iter().enumerate().all(is_plain)
     }
 }
 
 pub struct Expander<'a> {
     pub defined: &'a Table,
-    /// For names that are not defined.
+    /// The macros that are tried for names which are not defined.
     pub fallback: &'a Table,
     /// The tokens that may still be made.
     pub budget: &'a mut usize,
-    /// Where a limit was first met.
+    /// The place where a limit was first met.
     pub stopped: Option<Site>,
 }
 
@@ -70,8 +70,8 @@ impl Expander<'_> {
         let mut done = Vec::with_capacity(tokens.len());
         while let Some(mut token) = pending.pop() {
             let found = self.defined.get(&token.text).or_else(|| self.fallback.get(&token.text));
-            let applies = |it: &&Rc<Macro>| {
-                (it.parameters.is_none() || pending.last().is_some_and(|next| next.is("(")))
+            let applies = |definition: &&Rc<Macro>| {
+                (definition.parameters.is_none() || pending.last().is_some_and(|next| next.is("(")))
                     && token.expansions().all(|outer| outer.name != token.text)
             };
             let Some(definition) = found.filter(applies).cloned() else {
@@ -80,8 +80,9 @@ impl Expander<'_> {
             };
             let depth = depth + token.expansions().count();
             if depth >= limits::MACRO_DEPTH || *self.budget == 0 {
-                self.stopped
-                    .get_or_insert(token.expansions().last().map_or(token.site, |it| it.site));
+                self.stopped.get_or_insert(
+                    token.expansions().last().map_or(token.site, |outermost| outermost.site),
+                );
                 done.push(token);
             } else if definition.is_number() {
                 let body = self.substitute(&token, &definition, &[], depth);
@@ -140,18 +141,24 @@ impl Expander<'_> {
             outer: name.origin.clone(),
         }));
         let argument = |token: &Token| {
-            let at = definition.parameters.as_ref()?.iter().position(|it| *it == token.text)?;
+            let at = definition
+                .parameters
+                .as_ref()?
+                .iter()
+                .position(|parameter| *parameter == token.text)?;
             Some(arguments.get(at).map_or(&[][..], Vec::as_slice))
         };
         let (body, mut made) = (&definition.body, Vec::<Token>::new());
         let mut left_is_empty = false;
-        for (at, token) in body.iter().enumerate().filter(|(_, it)| !it.is("#") && !it.is("##")) {
+        for (at, token) in
+            body.iter().enumerate().filter(|(_, token)| !token.is("#") && !token.is("##"))
+        {
             let follows = |text| at > 0 && body[at - 1].is(text);
-            let is_pasted = follows("##") || body.get(at + 1).is_some_and(|it| it.is("##"));
+            let is_pasted = follows("##") || body.get(at + 1).is_some_and(|next| next.is("##"));
             let own = Token { origin: origin.clone(), ..token.clone() };
             let mut part = match argument(token) {
                 Some(given) if follows("#") => {
-                    let text = String::from_iter(given.iter().map(|it| &*it.text));
+                    let text = String::from_iter(given.iter().map(|token| &*token.text));
                     self.spend(text.len() / 16);
                     let text = format!("\"{}\"", text.replace(['"', '\\', '\n'], ""));
                     vec![Token { text: text.into(), kind: Kind::Quoted, ..own }]
@@ -174,8 +181,9 @@ impl Expander<'_> {
             left_is_empty = is_empty && (left_is_empty || !follows("##"));
             made.append(&mut part);
             if *self.budget == 0 {
-                self.stopped
-                    .get_or_insert(name.expansions().last().map_or(name.site, |it| it.site));
+                self.stopped.get_or_insert(
+                    name.expansions().last().map_or(name.site, |outermost| outermost.site),
+                );
                 break;
             }
         }

@@ -20,21 +20,22 @@ impl<'a> Resolver<'a, '_> {
         };
         // What was found from further away may have been cut short.
         let key = (storage, access.own, access.direction, access.kind);
-        if let Some((_, known)) = self.bridged.get(&key).filter(|it| it.0 <= depth) {
+        if let Some((_, known)) = self.bridged.get(&key).filter(|bridged| bridged.0 <= depth) {
             let mut known = known.clone();
-            known.iter_mut().for_each(|it| it.path[0].0 = access);
+            known.iter_mut().for_each(|found| found.path[0].0 = access);
             return known;
         }
         // So that a circle ends here.
         self.bridged.insert(key, (depth, Vec::new()));
         self.cut_short.remove(&key);
         let sharers = self.by_root[&storage.root].clone();
-        let fields = |it: AccessId| accesses[it].storage.as_ref().map_or(&[][..], |it| &it.fields);
+        let fields =
+            |id: AccessId| accesses[id].storage.as_ref().map_or(&[][..], |storage| &storage.fields);
         // Who copies a struct and then uses some of its fields has no use for the rest.
-        let is_finer = |&it: &AccessId| {
-            (accesses[it].own, accesses[it].direction) == (access.own, access.direction)
-                && fields(it).len() > storage.fields.len()
-                && overlap(fields(it), &storage.fields)
+        let is_finer = |&other: &AccessId| {
+            (accesses[other].own, accesses[other].direction) == (access.own, access.direction)
+                && fields(other).len() > storage.fields.len()
+                && overlap(fields(other), &storage.fields)
         };
         if sharers.iter().any(is_finer) {
             return Vec::new();
@@ -57,25 +58,27 @@ impl<'a> Resolver<'a, '_> {
                 continue;
             }
             let mut found: Vec<_> =
-                next.into_iter().flat_map(|it| self.behind(it, depth + 1)).collect();
+                next.into_iter().flat_map(|next| self.behind(next, depth + 1)).collect();
             // A value that is computed from several signals is none of them.
-            let is_mixed =
-                far.direction == Output && found.iter().any(|it| it.signal != found[0].signal);
+            let is_mixed = far.direction == Output
+                && found.iter().any(|other| other.signal != found[0].signal);
             // Nor need whoever takes a whole struct use each of its fields.
             let is_vague = fields(other).len() != storage.fields.len();
-            let share = match access.kind {
-                _ if is_vague || is_mixed && access.kind != Kind::Handover => UNSURE,
-                Kind::Port => THROUGH_PORT,
-                _ => THROUGH_VARIABLE,
+            let share = if is_vague || is_mixed && access.kind != Kind::Handover {
+                UNSURE
+            } else if access.kind == Kind::Port {
+                THROUGH_PORT
+            } else {
+                THROUGH_VARIABLE
             };
-            for it in &mut found {
-                it.path.splice(0..0, [(access, 1.0), (far, share)]);
-                it.is_field = false;
+            for found in &mut found {
+                found.path.splice(0..0, [(access, 1.0), (far, share)]);
+                found.is_field = false;
             }
             all.append(&mut found);
         }
         all.sort_by(|a, b| a.signal.cmp(&b.signal).then(b.confidence().total_cmp(&a.confidence())));
-        all.dedup_by_key(|it| it.signal);
+        all.dedup_by_key(|found| found.signal);
         self.bridged.insert(key, (depth, all.clone()));
         all
     }
@@ -88,13 +91,13 @@ impl<'a> Resolver<'a, '_> {
             return found;
         }
         let mut calls = [id].into_iter().chain(self.ancestors(id));
-        let named = calls.find_map(|it| match self.accesses[it].kind {
-            Kind::Port | Kind::Id => self.matched(it, false, 1.0),
+        let named = calls.find_map(|call| match self.accesses[call].kind {
+            Kind::Port | Kind::Id => self.matched(call, false, 1.0),
             // The body of a setter is linked too, and says more.
-            Kind::Accessor if self.is_leaf(it) || it != id => self.by_name(it),
+            Kind::Accessor if self.is_leaf(call) || call != id => self.by_name(call),
             _ => None,
         });
-        named.map_or_else(|| self.bridge(id, depth), |it| vec![it])
+        named.map_or_else(|| self.bridge(id, depth), |found| vec![found])
     }
 
     fn is_leaf(&self, id: AccessId) -> bool {

@@ -17,7 +17,7 @@ impl<'a> Resolver<'a, '_> {
     pub(super) fn miss(&mut self, id: AccessId, has_unknown_id: bool) -> Option<Miss<'a>> {
         let (accesses, ancestors) = (self.accesses, self.ancestors(id));
         let access = &accesses[id];
-        let is_inside = |kind| ancestors.iter().any(|&it| accesses[it].kind == kind);
+        let is_inside = |kind| ancestors.iter().any(|&ancestor| accesses[ancestor].kind == kind);
         let is_worth_listing = match access.kind {
             Kind::Id | Kind::Port | Kind::Mention => true,
             Kind::Accessor => !has_unknown_id && !frames::is_plumbing(&access.name),
@@ -41,10 +41,12 @@ impl<'a> Resolver<'a, '_> {
         {
             return None;
         }
+        let identifier = access.identifier.to_string();
+        if access.name.is_empty() {
+            let reason = "the signal's id is a number, or is computed";
+            return Some(Miss { access, identifier, reason, candidates: Vec::new() });
+        }
         let (reason, candidates) = match self.answer(access, false) {
-            _ if access.name.is_empty() => {
-                ("the signal's id is a number, or is computed", Vec::new())
-            }
             Answer::Tie(tied) => ("several signals fit it equally", tied),
             Answer::None(near) if near.is_empty() => ("no signal has a name like it", near),
             Answer::None(near) => ("no signal fits it well enough", near),
@@ -53,6 +55,6 @@ impl<'a> Resolver<'a, '_> {
             }
             Answer::Match(signal, _) => ("nothing shows that it is on the bus", vec![signal]),
         };
-        Some(Miss { access, identifier: access.identifier.to_string(), reason, candidates })
+        Some(Miss { access, identifier, reason, candidates })
     }
 }

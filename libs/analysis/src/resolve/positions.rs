@@ -8,9 +8,12 @@ use crate::corpus::{Corpus, SignalId};
 
 const MOST_CANDIDATES: usize = 8;
 
-/// All need review: that a number is a frame's id and an array its payload is read from names.
+/// The signals at the position of `access`. All need review, since only names say that a number is
+/// a frame's id and an array its payload.
 pub fn found<'a>(access: &'a Access, corpus: &Corpus<'_>) -> Vec<Found<'a>> {
-    let Some((packed, byte)) = access.packed.as_ref().and_then(|it| Some((it, it.byte?))) else {
+    let Some((packed, byte)) =
+        access.packed.as_ref().and_then(|packed| Some((packed, packed.byte?)))
+    else {
         return Vec::new();
     };
     let mut all = Vec::new();
@@ -18,7 +21,8 @@ pub fn found<'a>(access: &'a Access, corpus: &Corpus<'_>) -> Vec<Found<'a>> {
         let [layout] = corpus.layouts.of(frame)[..] else { continue };
         let is_alone = layout.at(byte, packed.possible).count() == 1;
         let bits = if is_alone { packed.possible } else { packed.sure };
-        let plain = layout.at(byte, bits).filter(|(_, it)| is_alone || it.selector.is_none());
+        let plain =
+            layout.at(byte, bits).filter(|(_, signal)| is_alone || signal.selector.is_none());
         all.extend(plain.map(|(signal, _)| Found {
             signal,
             likeness: 1.0,
@@ -31,12 +35,17 @@ pub fn found<'a>(access: &'a Access, corpus: &Corpus<'_>) -> Vec<Found<'a>> {
 
 /// Lists the frames and bytes of the component that the matches do not account for.
 pub fn list_the_rest<'a>(accesses: &'a [Access], corpus: &Corpus<'_>, findings: &mut Findings<'a>) {
-    let matched: HashSet<_> = findings.found.iter().map(|it| (it.signal, it.direction())).collect();
-    let own = |kind| accesses.iter().filter(move |it| it.own && it.kind == kind);
-    let has_id = |it: &&Access| it.packed.as_ref().is_some_and(|it| !it.frames.is_empty());
+    let matched: HashSet<_> =
+        findings.found.iter().map(|found| (found.signal, found.direction())).collect();
+    let own = |kind| accesses.iter().filter(move |access| access.own && access.kind == kind);
+    let has_id =
+        |access: &&Access| access.packed.as_ref().is_some_and(|packed| !packed.frames.is_empty());
     // A function that serves any frame is also walked on its own, with no id.
-    let with_id: HashSet<_> =
-        own(Kind::Bytes).chain(own(Kind::Frame)).filter(has_id).map(|it| it.trail.site).collect();
+    let with_id: HashSet<_> = own(Kind::Bytes)
+        .chain(own(Kind::Frame))
+        .filter(has_id)
+        .map(|access| access.trail.site)
+        .collect();
     let mut listed = HashSet::new();
     for access in own(Kind::Bytes).chain(own(Kind::Frame)) {
         let Some(packed) = &access.packed else { continue };
@@ -63,18 +72,18 @@ pub fn list_the_rest<'a>(accesses: &'a [Access], corpus: &Corpus<'_>, findings: 
                     continue;
                 }
             };
-            let is_open = |it: &SignalId| !matched.contains(&(*it, access.direction));
+            let is_open = |id: &SignalId| !matched.contains(&(*id, access.direction));
             let key = (&layout.signals, access.direction);
-            let (candidates, reason): (Vec<_>, _) = match packed.byte {
-                _ if access.kind == Kind::Frame => {
-                    if layout.signals.iter().all(is_open) && listed.insert(key) {
-                        let reason = "which signals of this message are used is not known";
-                        list(frame.to_string(), reason, layout.signals.clone());
-                    }
-                    continue;
+            if access.kind == Kind::Frame {
+                if layout.signals.iter().all(is_open) && listed.insert(key) {
+                    let reason = "which signals of this message are used is not known";
+                    list(frame.to_string(), reason, layout.signals.clone());
                 }
+                continue;
+            }
+            let (candidates, reason): (Vec<_>, _) = match packed.byte {
                 Some(byte) => {
-                    let there = layout.at(byte, packed.possible).map(|it| it.0);
+                    let there = layout.at(byte, packed.possible).map(|placed| placed.0);
                     (there.collect(), "these signals may be in the same bits")
                 }
                 None => (layout.signals.clone(), "its place in the frame is computed"),

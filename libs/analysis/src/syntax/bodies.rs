@@ -15,27 +15,29 @@ const OPERATORS: &[&str] = &[
 
 /// The empty text for one that is never worked out.
 fn known(operator: &str) -> &'static str {
-    OPERATORS.iter().find(|it| **it == operator).unwrap_or(&"")
+    OPERATORS.iter().find(|known| **known == operator).unwrap_or(&"")
 }
 
 impl Reader<'_> {
     pub(super) fn code(&mut self, node: Node<'_>) -> Code {
-        self.nested(node, |it| it.in_macro(node))
+        self.nested(node, |reader| reader.in_macro(node))
     }
 
     /// Wraps the code in the macro that it came from, if it is all that the macro made.
     fn in_macro(&mut self, node: Node<'_>) -> Code {
-        let callee_end = node.child_by_field_name("function").map(|it| it.end_byte());
+        let callee_end = node.child_by_field_name("function").map(|callee| callee.end_byte());
         let is_whole = |end: usize| match node.kind() {
             "expression_statement" => false,
             "do_statement" | "if_statement" => node.end_byte() <= end + " ;".len(),
             _ => node.end_byte() <= end || callee_end == Some(end),
         };
         let here = self.expansions.get_mut(&node.start_byte());
-        let Some((expansion, _)) = here.and_then(|it| it.pop_if(|(_, end)| is_whole(*end))) else {
+        let Some((expansion, _)) = here.and_then(|ending| ending.pop_if(|(_, end)| is_whole(*end)))
+        else {
             return self.bare(node);
         };
-        let outermost = std::iter::successors(Some(&expansion), |it| it.outer.as_ref()).last();
+        let outermost =
+            std::iter::successors(Some(&expansion), |expansion| expansion.outer.as_ref()).last();
         let site = outermost.filter(|_| self.open_macros == 0).unwrap_or(&expansion).site;
         self.open_macros += 1;
         let code = Box::new(self.code(node));
@@ -45,23 +47,23 @@ impl Reader<'_> {
     }
 
     fn part(&mut self, node: Node<'_>, field: &str) -> Box<Code> {
-        Box::new(node.child_by_field_name(field).map(|it| self.code(it)).unwrap_or_default())
+        Box::new(node.child_by_field_name(field).map(|child| self.code(child)).unwrap_or_default())
     }
 
     fn all(&mut self, nodes: Vec<Node<'_>>) -> Code {
         match nodes[..] {
             [only] => self.code(only),
-            _ => Code::Sequence(nodes.into_iter().map(|it| self.code(it)).collect()),
+            _ => Code::Sequence(nodes.into_iter().map(|node| self.code(node)).collect()),
         }
     }
 
     fn bare(&mut self, node: Node<'_>) -> Code {
         let field = |name| node.child_by_field_name(name);
-        let operator = field("operator").map_or("", |it| it.kind());
+        let operator = field("operator").map_or("", |operator| operator.kind());
         let site = self.site(node);
         match node.kind() {
             "identifier" | "qualified_identifier" | "type_identifier" | "this" => {
-                let value = self.token_at(node.start_byte()).and_then(|it| it.value);
+                let value = self.token_at(node.start_byte()).and_then(|token| token.value);
                 Code::Name(self.name(node), site, value)
             }
             "number_literal" => {
@@ -84,8 +86,8 @@ impl Reader<'_> {
             "pointer_expression" => Code::Pointee(self.part(node, "argument")),
             "cast_expression" | "compound_literal_expression" => {
                 // The width of `(uint16_t *)` says which bytes an index means.
-                let written = field("type").map(|it| self.name(it));
-                let wide = written.filter(|it| it.ends_with('*') && width_in(it).is_some());
+                let written = field("type").map(|written| self.name(written));
+                let wide = written.filter(|name| name.ends_with('*') && width_in(name).is_some());
                 Code::Cast(self.type_of(node).or(wide), self.part(node, "value"))
             }
             "unary_expression" if operator == "!" => Code::Not(self.part(node, "argument")),
@@ -119,7 +121,7 @@ impl Reader<'_> {
                 let body =
                     Code::Sequence(vec![*self.part(node, "update"), *self.part(node, "body")]);
                 let is_endless = field("condition")
-                    .is_none_or(|it| ["( 1 )", "( true )"].contains(&self.text(it)))
+                    .is_none_or(|condition| ["( 1 )", "( true )"].contains(&self.text(condition)))
                     && !self.text(node).contains(" break ");
                 let after = if is_endless { Code::Jump } else { Code::Nothing };
                 Code::Sequence(vec![*start, Code::Loop { condition, body: Box::new(body) }, after])
@@ -130,15 +132,19 @@ impl Reader<'_> {
                 Code::Loop { condition: Box::default(), body: Box::new(body) }
             }
             "for_range_loop" => {
-                let declared =
-                    self.declarators(node).pop().map(|it| it.declared).unwrap_or_default();
+                let declared = self
+                    .declarators(node)
+                    .pop()
+                    .map(|declarator| declarator.declared)
+                    .unwrap_or_default();
                 let each = Code::Declare(declared, site, self.part(node, "right"));
                 let body = self.part(node, "body");
                 Code::Sequence(vec![each, Code::Loop { condition: Box::default(), body }])
             }
             "switch_statement" => self.switch(node),
             "lambda_expression" => {
-                let list = field("declarator").and_then(|it| it.child_by_field_name("parameters"));
+                let list = field("declarator")
+                    .and_then(|declarator| declarator.child_by_field_name("parameters"));
                 Code::Lambda(self.parameters(list), self.part(node, "body"))
             }
             "catch_clause" => Code::Labelled(self.part(node, "body")),
@@ -171,7 +177,7 @@ impl Reader<'_> {
                     field("field")
                 }
                 "qualified_identifier" => {
-                    scopes.extend(field("scope").map(|it| format!("{}::", self.name(it))));
+                    scopes.extend(field("scope").map(|scope| format!("{}::", self.name(scope))));
                     field("name")
                 }
                 "template_function" | "template_method" => {
@@ -189,12 +195,12 @@ impl Reader<'_> {
         let name = Name::from(scopes + &self.name(callee));
         let list = node.child_by_field_name("arguments").map(children).unwrap_or_default();
         // `(uint8)(x)` reads as a call where the type is not known.
-        let is_cast = node.child(0).is_some_and(|it| it.kind() == "parenthesized_expression")
+        let is_cast = node.child(0).is_some_and(|first| first.kind() == "parenthesized_expression")
             && list.len() == 1
             && receiver.is_none()
             && !self.program.functions_named.contains_key(&name);
         if name.ends_with("_cast") || is_cast || callee.kind() == "primitive_type" {
-            let type_name = template_arguments.first().and_then(|it| self.type_of(*it));
+            let type_name = template_arguments.first().and_then(|argument| self.type_of(*argument));
             return Code::Cast(type_name, Box::new(self.all(list)));
         }
         if !callee.kind().ends_with("identifier") {
@@ -204,8 +210,11 @@ impl Reader<'_> {
         Code::Call(Box::new(Call {
             name,
             receiver,
-            template_arguments: template_arguments.into_iter().map(|it| self.code(it)).collect(),
-            arguments: list.into_iter().map(|it| self.code(it)).collect(),
+            template_arguments: template_arguments
+                .into_iter()
+                .map(|argument| self.code(argument))
+                .collect(),
+            arguments: list.into_iter().map(|argument| self.code(argument)).collect(),
             site: self.site(callee),
         }))
     }
@@ -215,9 +224,10 @@ impl Reader<'_> {
             if item.kind() != "initializer_pair" {
                 return (None, self.code(item));
             }
-            let fields = children(item).into_iter().filter(|it| it.kind() == "field_designator");
-            let names = fields.filter_map(|it| it.named_child(0)).take(8);
-            let names: Vec<_> = names.map(|it| (self.name(it), self.site(it))).collect();
+            let fields =
+                children(item).into_iter().filter(|child| child.kind() == "field_designator");
+            let names = fields.filter_map(|designator| designator.named_child(0)).take(8);
+            let names: Vec<_> = names.map(|name| (self.name(name), self.site(name))).collect();
             let mut entry = (None, *self.part(item, "value"));
             for name in names.into_iter().rev() {
                 entry =
@@ -234,10 +244,12 @@ impl Reader<'_> {
             return Code::Nothing;
         }
         let (site, mut all) = (self.site(node), Vec::new());
-        for it in self.declarators(node).into_iter().filter(|it| it.parameters.is_none()) {
-            let value = it.value.or(node.child_by_field_name("value"));
-            let value = value.map(|it| self.code(it)).unwrap_or_default();
-            all.push(Code::Declare(it.declared, site, Box::new(value)));
+        for declarator in
+            self.declarators(node).into_iter().filter(|declarator| declarator.parameters.is_none())
+        {
+            let value = declarator.value.or(node.child_by_field_name("value"));
+            let value = value.map(|value| self.code(value)).unwrap_or_default();
+            all.push(Code::Declare(declarator.declared, site, Box::new(value)));
         }
         Code::Sequence(all)
     }
@@ -246,8 +258,8 @@ impl Reader<'_> {
         let body = node.child_by_field_name("body").map(children).unwrap_or_default();
         let case = |case: Node<'_>| {
             let label = case.child_by_field_name("value");
-            let rest = children(case).into_iter().filter(|it| Some(*it) != label).collect();
-            (label.map(|it| self.code(it)), self.all(rest))
+            let rest = children(case).into_iter().filter(|child| Some(*child) != label).collect();
+            (label.map(|label| self.code(label)), self.all(rest))
         };
         let cases = body.into_iter().map(case).collect();
         Code::Switch(self.part(node, "condition"), cases)

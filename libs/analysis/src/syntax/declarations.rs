@@ -12,13 +12,13 @@ const HOLDERS: &[&str] = &["unique_ptr", "shared_ptr", "optional", "atomic", "ar
 pub struct Scope {
     class: Option<Name>,
     is_private: bool,
-    /// In a namespace with no name.
+    /// Whether it lies in a namespace with no name.
     is_hidden: bool,
 }
 
 pub struct Declarator<'t> {
     pub declared: Declared,
-    /// If it declares a function.
+    /// The list of parameters, if it declares a function.
     pub parameters: Option<Node<'t>>,
     pub value: Option<Node<'t>>,
 }
@@ -32,12 +32,12 @@ impl Reader<'_> {
                 "access_specifier" => scope.is_private = self.text(node) == "private",
                 // What is left of a function that does not parse.
                 "function_declarator" if parent.is_error() => {
-                    let is_next = |it: &Node<'_>| it.kind().starts_with("function_de");
-                    let rest = std::iter::from_fn(|| parts.next_if(|it| !is_next(it)));
-                    let body = Code::Sequence(rest.map(|it| self.code(it)).collect());
+                    let is_next = |part: &Node<'_>| part.kind().starts_with("function_de");
+                    let rest = std::iter::from_fn(|| parts.next_if(|part| !is_next(part)));
+                    let body = Code::Sequence(rest.map(|part| self.code(part)).collect());
                     self.function(node, node, body, &scope);
                 }
-                _ => self.nested(node, |it| it.declaration(node, &scope)),
+                _ => self.nested(node, |reader| reader.declaration(node, &scope)),
             }
         }
     }
@@ -56,9 +56,9 @@ impl Reader<'_> {
                 self.class(node, scope)
             }
             "type_definition" => {
-                field("type").inspect(|it| self.class(*it, scope));
-                for it in self.declarators(node) {
-                    self.alias(it.declared.name, it.declared.type_name);
+                field("type").inspect(|written| self.class(*written, scope));
+                for declarator in self.declarators(node) {
+                    self.alias(declarator.declared.name, declarator.declared.type_name);
                 }
             }
             "alias_declaration" => {
@@ -83,26 +83,27 @@ impl Reader<'_> {
 
     fn class(&mut self, node: Node<'_>, scope: &Scope) {
         let body = node.child_by_field_name("body");
-        if let Some(body) = body.filter(|it| it.kind() == "field_declaration_list") {
+        if let Some(body) = body.filter(|body| body.kind() == "field_declaration_list") {
             let (class, is_private) = (self.type_name(node), node.kind() == "class_specifier");
             self.declarations(body, &Scope { class, is_private, ..scope.clone() });
-        } else if let Some(list) = body.filter(|it| it.kind() == "enumerator_list") {
+        } else if let Some(list) = body.filter(|body| body.kind() == "enumerator_list") {
             self.enumeration(list);
         }
     }
 
     fn has_word(&self, node: Node<'_>, word: &str) -> bool {
-        node.children(&mut node.walk()).any(|it| self.text(it) == word)
+        node.children(&mut node.walk()).any(|child| self.text(child) == word)
     }
 
     fn function(&mut self, node: Node<'_>, declarator: Node<'_>, body: Code, scope: &Scope) {
         let Declarator { declared, parameters, .. } = self.declarator(declarator, None);
         let mut scopes = declared.name.rsplit("::");
         let name = Name::from(scopes.next().unwrap_or_default());
-        let class = scopes.next().and_then(|it| it.split('<').next()).map(Name::from);
+        let class = scopes.next().and_then(|scope| scope.split('<').next()).map(Name::from);
         let class = class.or_else(|| scope.class.clone());
         self.note_if_private(&name, scope);
-        let lists = children(node).into_iter().filter(|it| it.kind() == "field_initializer_list");
+        let lists =
+            children(node).into_iter().filter(|child| child.kind() == "field_initializer_list");
         let mut all = Vec::new();
         for initializer in lists.flat_map(children) {
             if let [member, value] = children(initializer)[..] {
@@ -127,7 +128,7 @@ impl Reader<'_> {
     fn give_initial(&mut self, member: &Name, class: Option<&Name>, value: Node<'_>) {
         let known = class.and_then(|class| self.program.member(class, member));
         let variable = Variable {
-            type_name: known.and_then(|it| it.type_name.clone()),
+            type_name: known.and_then(|known| known.type_name.clone()),
             class: class.cloned(),
             file: self.unit.file,
             is_static: false,
@@ -145,15 +146,15 @@ impl Reader<'_> {
     }
 
     pub(super) fn parameters(&self, list: Option<Node<'_>>) -> Vec<Declared> {
-        let one = |it: Node<'_>| match it.child_by_field_name("declarator") {
-            Some(declarator) => Some(self.declarator(declarator, self.type_of(it)).declared),
-            None => (self.text(it) != "void").then(Declared::default),
+        let one = |parameter: Node<'_>| match parameter.child_by_field_name("declarator") {
+            Some(declarator) => Some(self.declarator(declarator, self.type_of(parameter)).declared),
+            None => (self.text(parameter) != "void").then(Declared::default),
         };
         list.into_iter().flat_map(children).filter_map(one).collect()
     }
 
     fn variables(&mut self, node: Node<'_>, scope: &Scope) {
-        node.child_by_field_name("type").inspect(|it| self.class(*it, scope));
+        node.child_by_field_name("type").inspect(|written| self.class(*written, scope));
         for Declarator { declared, parameters, value } in self.declarators(node) {
             if parameters.is_some() {
                 // One that overrides is called through its base.
@@ -174,7 +175,7 @@ impl Reader<'_> {
                     || (is_const
                         && !declared.is_reference
                         && (!declared.is_pointer || value.is_some())),
-                initial: value.map(|it| self.code(it)),
+                initial: value.map(|value| self.code(value)),
             };
             let name = unscoped(&declared.name).into();
             self.program.variables.entry(name).or_default().push(variable);
@@ -184,7 +185,7 @@ impl Reader<'_> {
     pub(super) fn declarators<'t>(&self, node: Node<'t>) -> Vec<Declarator<'t>> {
         let (type_name, mut cursor) = (self.type_of(node), node.walk());
         let all = node.children_by_field_name("declarator", &mut cursor);
-        all.map(|it| self.declarator(it, type_name.clone())).collect()
+        all.map(|declarator| self.declarator(declarator, type_name.clone())).collect()
     }
 
     fn declarator<'t>(&self, mut node: Node<'t>, type_name: Option<Name>) -> Declarator<'t> {
@@ -213,7 +214,7 @@ impl Reader<'_> {
         self.type_name(node.child_by_field_name("type")?)
     }
 
-    /// Without scopes, pointers and qualifiers.
+    /// The type's name, without scopes, pointers and qualifiers.
     fn type_name(&self, mut node: Node<'_>) -> Option<Name> {
         loop {
             let field = |name| node.child_by_field_name(name);
@@ -224,10 +225,11 @@ impl Reader<'_> {
                     field("arguments")?.named_child(0)?
                 }
                 "struct_specifier" | "union_specifier" if field("name").is_none() => {
-                    let typedef = node.parent().filter(|it| it.kind() == "type_definition");
-                    let name = typedef.and_then(|it| it.child_by_field_name("declarator"));
+                    let typedef = node.parent().filter(|parent| parent.kind() == "type_definition");
+                    let name =
+                        typedef.and_then(|typedef| typedef.child_by_field_name("declarator"));
                     let place = || format!("{}@{}", self.unit.file.0, node.start_byte()).into();
-                    return Some(name.map_or_else(place, |it| self.name(it)));
+                    return Some(name.map_or_else(place, |name| self.name(name)));
                 }
                 _ => field("name")?,
             };

@@ -9,18 +9,19 @@ use crate::program::{Code, unscoped};
 impl Reader<'_> {
     pub(super) fn enumeration(&mut self, list: Node<'_>) {
         let mut next = Some(0);
-        for it in children(list) {
-            let Some(name) = it.child_by_field_name("name") else {
+        for enumerator in children(list) {
+            let Some(name) = enumerator.child_by_field_name("name") else {
                 next = None;
                 continue;
             };
-            let number = match it.child_by_field_name("value").map(|it| self.code(it)) {
+            let number = match enumerator.child_by_field_name("value").map(|value| self.code(value))
+            {
                 Some(code) => self.number(&code),
                 None => next,
             };
             let known = self.program.enumerators.entry(self.name(name)).or_insert(number);
-            *known = known.filter(|&it| Some(it) == number);
-            next = number.and_then(|it| it.checked_add(1));
+            *known = known.filter(|&earlier| Some(earlier) == number);
+            next = number.and_then(|number| number.checked_add(1));
         }
     }
 

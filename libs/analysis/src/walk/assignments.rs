@@ -35,10 +35,14 @@ impl Walker<'_, '_> {
                 for (at, (_, code)) in entries.iter().enumerate() {
                     let (value, mut element) = (self.value(code), place.clone());
                     element.fields.push(at.to_string().into());
-                    if place.type_name.as_deref().is_none_or(|it| has_word(it, "byte 8")) {
+                    if place
+                        .type_name
+                        .as_deref()
+                        .is_none_or(|type_name| has_word(type_name, "byte 8"))
+                    {
                         self.fill_frame(&element, &value);
                     }
-                    all = Some(all.map_or_else(|| value.clone(), |it| it.or(&value)));
+                    all = Some(all.map_or_else(|| value.clone(), |earlier| earlier.or(&value)));
                 }
                 let mut value = all.unwrap_or_default();
                 // An array is no copy of its first element.
@@ -63,14 +67,14 @@ impl Walker<'_, '_> {
         let Some(operator) = operator else { return self.initialize(&place, code) };
         let given = self.value(code);
         // `&= ~MASK` writes the bits that it clears.
-        let cleared = given.number.filter(|_| operator == "&").map(|it| !it & 0xff);
+        let cleared = given.number.filter(|_| operator == "&").map(|mask| !mask & 0xff);
         if place.is_element() {
             self.fill_frame(&place, &Value { number: cleared.or(given.number), ..given.clone() });
         }
         let old = self.read(&place);
         let value = Value { place: None, ..self.combine(operator, &old, &given) };
         // After `p += 2` or `p++` it is not known where in the payload `p` points.
-        let moved = old.place.filter(|_| old.is_address).and_then(|it| it.advanced(None));
+        let moved = old.place.filter(|_| old.is_address).and_then(|place| place.advanced(None));
         let value = Value { is_address: moved.is_some(), place: moved, ..value };
         self.write(&place, &value);
         value

@@ -31,7 +31,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Of a variable, whose width is not known.
+    /// The shape of a variable, whose width is not known.
     pub const ANY: Self = Self { sure: 1, possible: !0 };
 
     pub const fn exactly(bits: i64) -> Self {
@@ -43,7 +43,7 @@ impl Shape {
     }
 }
 
-/// To the left, or to the right if `by` is negative.
+/// Shifts to the left, or to the right if `by` is negative.
 pub fn shifted(bits: i64, by: i64) -> i64 {
     match by {
         0..64 => bits << by,
@@ -57,7 +57,8 @@ impl Value {
         self.number.map(Shape::exactly).or(self.bits.shape).unwrap_or(Shape::ANY)
     }
 
-    /// As a variable holds it. A loop's counter or a static flag does not keep its first number.
+    /// The value as a variable holds it. A loop's counter or a static flag does not keep its first
+    /// number.
     pub(super) fn stored(mut self) -> Self {
         self.bits.shape = Some(self.shape());
         self.bits.assigned = self.number.take().or(self.bits.assigned);
@@ -67,8 +68,8 @@ impl Value {
 
     /// The payload that it points into, which a byte taken from one does not.
     pub(super) fn payload(&self) -> Option<&Place> {
-        let place = self.place.as_ref().filter(|it| self.is_address || !it.is_element());
-        place.filter(|it| is_payload(it.last_name()))
+        let place = self.place.as_ref().filter(|place| self.is_address || !place.is_element());
+        place.filter(|place| is_payload(place.last_name()))
     }
 
     /// The frame that it stands for, if it is a constant.
@@ -83,11 +84,11 @@ impl Value {
 }
 
 impl Bits {
-    /// For a value that is one or the other.
+    /// The bits of a value that is either `one` or `other`.
     pub(super) fn either(one: &Value, other: &Value) -> Self {
         let mut bytes = one.bits.bytes.clone();
         extend(&mut bytes, &other.bits.bytes);
-        let assigned = |it: &Value| it.number.or(it.bits.assigned);
+        let assigned = |value: &Value| value.number.or(value.bits.assigned);
         Self {
             bytes,
             shape: Some(one.shape().with(other.shape())),
@@ -146,7 +147,7 @@ impl Walker<'_, '_> {
             ("|" | "^", ..) => {
                 value.bits = Bits { assigned: None, ..Bits::either(left, right) };
                 // As in `0x123 | CAN_EFF_FLAG`.
-                if right.ids.iter().any(|it| it.ends_with("_FLAG")) {
+                if right.ids.iter().any(|id| id.ends_with("_FLAG")) {
                     (value.ids, value.bits.assigned) = (left.ids.clone(), left.number);
                 }
             }
@@ -155,7 +156,7 @@ impl Walker<'_, '_> {
                 value.place = left
                     .payload()
                     .filter(|_| left.is_address || one.shape.is_none())
-                    .and_then(|it| it.advanced(by));
+                    .and_then(|place| place.advanced(by));
                 value.is_address = value.place.is_some();
             }
             _ => {}
@@ -187,7 +188,7 @@ impl Walker<'_, '_> {
             }
             (packed.sure, packed.possible, narrower.kind) = (kept, kept, Kind::Bytes);
             self.accesses[id].kind = Kind::Superseded;
-            value.inputs.retain(|&it| it != id);
+            value.inputs.retain(|&input| input != id);
             if kept != 0 {
                 value.inputs.push(self.accesses.len());
                 value.bits.bytes.push((self.accesses.len(), at));
@@ -203,7 +204,7 @@ impl Walker<'_, '_> {
             return None;
         }
         let is_named = frame.name.as_deref().is_some_and(names_a_frame);
-        let is_large = frame.number.is_some_and(|it| it > LARGEST_ENUMERATOR);
+        let is_large = frame.number.is_some_and(|number| number > LARGEST_ENUMERATOR);
         // `hdr.IDE == CAN_ID_STD` tests no id.
         let is_id = subject.bits.id_likeness > IdLikeness::None;
         if !(is_id || is_named && is_large) {
@@ -211,7 +212,7 @@ impl Walker<'_, '_> {
         }
         let frame = FrameId { depth: Some(self.depth()), ..frame };
         if is_named || is_large || subject.bits.id_likeness == IdLikeness::Clear {
-            let site = subject.place.as_ref().map_or(self.here(), |it| it.site);
+            let site = subject.place.as_ref().map_or(self.here(), |place| place.site);
             self.note_frame(&frame, label.site.unwrap_or(site));
         }
         Some(frame)

@@ -12,16 +12,17 @@ use crate::words::{self, Weight};
 impl Walker<'_, '_> {
     pub(super) fn call(&mut self, call: &Call) -> Value {
         let (name, site) = (unscoped(&call.name), call.site);
-        let receiver = call.receiver.as_ref().map(|it| match it {
+        let receiver = call.receiver.as_ref().map(|receiver| match receiver {
             Code::Name(this, ..) if &**this == "this" => {
                 Value { type_name: self.class(), ..Value::default() }
             }
-            _ => self.value(it),
+            _ => self.value(receiver),
         });
         self.route(&call.arguments);
-        let arguments: Vec<Value> = call.arguments.iter().map(|it| self.value(it)).collect();
+        let arguments: Vec<Value> =
+            call.arguments.iter().map(|argument| self.value(argument)).collect();
         if let Some(direction) = conventions::com(name) {
-            let ids = arguments.first().map(|it| it.ids.clone()).unwrap_or_default();
+            let ids = arguments.first().map(|first| first.ids.clone()).unwrap_or_default();
             let mut noted = self.note_ids(Kind::Id, direction, &ids, "", call);
             if ids.is_empty() {
                 noted.push(self.note_unknown_id(direction, call, arguments.first()));
@@ -31,27 +32,28 @@ impl Walker<'_, '_> {
         }
         let program = self.program;
         let mut targets = self.targets(&call.name, receiver.as_ref(), self.here().file);
-        let takes_them = |it: &usize| program.functions[*it].parameters.len() == arguments.len();
+        let takes_them =
+            |index: &usize| program.functions[*index].parameters.len() == arguments.len();
         if targets.iter().any(takes_them) {
             targets.retain(takes_them);
         }
         if let Some((direction, stem)) = generators::packer(name) {
             extend(self.packed.entry(format!("{stem}_t").into()).or_default(), &[direction]);
         }
-        let struct_name = arguments.first().and_then(|it| it.type_name.as_ref());
-        if let Some((name, direction)) =
-            struct_name.and_then(|it| Some((it, generators::packer_of(name, it)?)))
+        let struct_name = arguments.first().and_then(|first| first.type_name.as_ref());
+        if let Some((name, direction)) = struct_name
+            .and_then(|type_name| Some((type_name, generators::packer_of(name, type_name)?)))
         {
             extend(self.packed.entry(program.real_type(name).into()).or_default(), &[direction]);
         }
-        if targets.iter().any(|&it| self.is_generated(&program.functions[it])) {
+        if targets.iter().any(|&index| self.is_generated(&program.functions[index])) {
             if generators::codec(name).is_none() {
                 return Value::default();
             }
             targets.clear();
         }
         let is_own =
-            targets.iter().any(|&it| self.sources.file(program.functions[it].site.file).own);
+            targets.iter().any(|&index| self.sources.file(program.functions[index].site.file).own);
         if is_own
             && !self.own
             && conventions::port(name).is_none()
@@ -96,9 +98,10 @@ impl Walker<'_, '_> {
         let outer = (self.trail.clone(), self.parent);
         (self.trail, self.parent) =
             (Some(self.step(&call.name, site)), noted.first().copied().or(self.parent));
-        let values: Vec<_> = targets.iter().map(|&it| self.enter(it, &arguments, site)).collect();
+        let values: Vec<_> =
+            targets.iter().map(|&index| self.enter(index, &arguments, site)).collect();
         (self.trail, self.parent) = outer;
-        let mut value = values.into_iter().reduce(|all, it| all.or(&it)).unwrap_or_default();
+        let mut value = values.into_iter().reduce(|all, value| all.or(&value)).unwrap_or_default();
         if value.inputs.is_empty() || generators::codec(name).is_some() {
             extend(&mut value.inputs, &result.inputs);
         }
@@ -113,7 +116,8 @@ impl Walker<'_, '_> {
         receiver: Option<&Value>,
         bytes: Value,
     ) -> Vec<AccessId> {
-        let given: Vec<_> = arguments.iter().chain(receiver).map(|it| self.contents(it)).collect();
+        let given: Vec<_> =
+            arguments.iter().chain(receiver).map(|argument| self.contents(argument)).collect();
         match (name, arguments, receiver) {
             ("memcpy" | "memmove", [Value { place: Some(to), .. }, _, ..], _) => {
                 self.write(to, if bytes.inputs.is_empty() { &given[1] } else { &bytes });
@@ -143,12 +147,12 @@ impl Walker<'_, '_> {
         value.bits.id_likeness = value.bits.id_likeness.max(frames::id_likeness(name, String::new));
         value.origin = value.origin.or(noted);
         if value.inputs.is_empty() {
-            value.inputs.extend(noted.filter(|&it| self.accesses[it].direction == Input));
+            value.inputs.extend(noted.filter(|&id| self.accesses[id].direction == Input));
         }
         value
     }
 
-    /// With what it points to.
+    /// The value together with what it points to.
     pub(super) fn contents(&mut self, value: &Value) -> Value {
         match &value.place {
             Some(place) if value.is_address => self.read(place),
@@ -161,22 +165,22 @@ impl Walker<'_, '_> {
         let Some(&first) = noted.first() else { return Value::default() };
         if self.accesses[first].direction == Output {
             let given: Vec<_> = match is_opaque {
-                true => arguments.iter().map(|it| self.contents(it)).collect(),
+                true => arguments.iter().map(|argument| self.contents(argument)).collect(),
                 false => arguments.to_vec(),
             };
             let mut inputs = Value::made_from(&given).inputs;
             if inputs.is_empty() {
                 inputs = self.frame.guards.clone();
             }
-            noted.iter().for_each(|&it| self.accesses[it].fed_by = inputs.clone());
-            if let Some(whole) = arguments.last().and_then(|it| it.place.as_ref()) {
+            noted.iter().for_each(|&id| self.accesses[id].fed_by = inputs.clone());
+            if let Some(whole) = arguments.last().and_then(|last| last.place.as_ref()) {
                 self.records.insert((self.storage(whole), Output), first);
             }
             return Value { origin: Some(first), ..Value::default() };
         }
         let value = Value { inputs: noted.to_vec(), origin: Some(first), ..Value::default() };
-        let last = arguments.last().filter(|it| it.is_address && is_opaque);
-        match last.and_then(|it| it.place.as_ref()) {
+        let last = arguments.last().filter(|last| last.is_address && is_opaque);
+        match last.and_then(|last| last.place.as_ref()) {
             Some(place) if self.accesses[first].kind != Kind::Codec || arguments.len() > 1 => {
                 self.overwrite(place, &value);
                 Value::default()
@@ -189,25 +193,26 @@ impl Walker<'_, '_> {
         let function = &self.program.functions[target];
         // Of a message's struct the component has the fields that it names, and no others.
         let program = self.program;
-        let is_message = |it: &&Value| {
-            let stem = it.type_name.as_deref().and_then(|it| it.strip_suffix("_t"));
-            stem.is_some_and(|it| program.has_packer(it))
+        let is_message = |argument: &&Value| {
+            let stem =
+                argument.type_name.as_deref().and_then(|type_name| type_name.strip_suffix("_t"));
+            stem.is_some_and(|stem| program.has_packer(stem))
         };
-        let plain = arguments.iter().filter(|it| !is_message(it));
-        let given: Vec<_> = plain.map(|it| self.contents(it)).collect();
+        let plain = arguments.iter().filter(|argument| !is_message(argument));
+        let given: Vec<_> = plain.map(|argument| self.contents(argument)).collect();
         let taken = self.hand_over(function, Output, site);
         self.accesses[taken].fed_by = Value::made_from(&given).inputs;
         let result =
             Value { inputs: vec![self.hand_over(function, Input, site)], ..Value::default() };
         if let Some(Value { place: Some(place), is_address: true, .. }) =
-            arguments.last().filter(|it| !is_message(it))
+            arguments.last().filter(|last| !is_message(last))
         {
             self.write(place, &result);
         }
         result
     }
 
-    /// For a function or macro whose own name may be a signal's.
+    /// Notes a function or macro whose own name may be a signal's.
     fn note_by_name(
         &mut self,
         whole: &Name,
@@ -223,18 +228,21 @@ impl Walker<'_, '_> {
         } else if let Some((direction, stem)) = generators::codec(name) {
             (Kind::Codec, direction, stem.to_owned(), String::new())
         } else {
-            let it =
+            let accessor =
                 conventions::accessor(name).filter(|_| !conventions::is_elsewhere(receiver))?;
             let kind = if is_own { Kind::Wrapper } else { Kind::Accessor };
             let scopes = whole.strip_suffix(name).unwrap_or_default();
-            match it.is_general {
-                true if it.module.is_empty() => {
-                    (kind, it.direction, receiver.to_owned(), scopes.to_owned())
+            match accessor.is_general {
+                true if accessor.module.is_empty() => {
+                    (kind, accessor.direction, receiver.to_owned(), scopes.to_owned())
                 }
-                true => (kind, it.direction, it.module, format!("{scopes} {receiver}")),
-                false => {
-                    (kind, it.direction, it.subject, format!("{scopes} {receiver} {}", it.module))
-                }
+                true => (kind, accessor.direction, accessor.module, format!("{scopes} {receiver}")),
+                false => (
+                    kind,
+                    accessor.direction,
+                    accessor.subject,
+                    format!("{scopes} {receiver} {}", accessor.module),
+                ),
             }
         };
         if !tells(&subject) {
@@ -244,7 +252,8 @@ impl Walker<'_, '_> {
         let access = &mut self.accesses[id];
         if kind == Kind::Port {
             // Where the RTE's source is missing, ports are taken to be joined by their elements.
-            let element = subject.rsplit('_').position(|it| it.len() > 2 && tells(it)).unwrap_or(0);
+            let element =
+                subject.rsplit('_').position(|part| part.len() > 2 && tells(part)).unwrap_or(0);
             let parts: Vec<_> = subject.rsplit('_').take(element + 1).collect();
             access.storage =
                 Some(Storage { root: format!("port {parts:?}").into(), fields: Vec::new() });
@@ -258,7 +267,9 @@ impl Walker<'_, '_> {
 
 fn tells(name: &str) -> bool {
     let all = words::split(name);
-    all.iter().flat_map(|it| words::meaning(it)).any(|it| words::weight(it) != Weight::Filler)
+    all.iter()
+        .flat_map(|word| words::meaning(word))
+        .any(|meaning| words::weight(meaning) != Weight::Filler)
 }
 
 pub fn receiver_name(call: &Call) -> String {

@@ -16,12 +16,13 @@ impl Walker<'_, '_> {
         let Code::List(entries) = variable.filter(|_| is_whole)?.initial.as_ref()? else {
             return None;
         };
-        let (_, code) =
-            entries.iter().find(|(name, _)| name.as_ref().is_some_and(|it| fits(&it.0)))?;
+        let (_, code) = entries
+            .iter()
+            .find(|(name, _)| name.as_ref().is_some_and(|designator| fits(&designator.0)))?;
         Some(self.value(code))
     }
 
-    /// Its value, if `name` is an enumerator, a macro, a constant or a function.
+    /// The value of `name`, if that is an enumerator, a macro, a constant or a function.
     pub(super) fn constant(
         &mut self,
         name: &Name,

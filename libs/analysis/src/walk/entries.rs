@@ -11,11 +11,11 @@ use crate::limits;
 use crate::program::{Code, Declared, Function, Name, unscoped};
 use crate::sources::{FileId, Site};
 
-/// Of a function that is given no id. More would only find the same again.
+/// How often a function that is given no id is visited. More visits would only find the same again.
 const MOST_VISITS: usize = 32;
 /// The same while a frame may be handled, since a helper finds other bytes each time.
 const MOST_FRAME_VISITS: usize = 1024;
-/// Of the functions that a call may mean, as with a virtual method.
+/// How many of the functions that a call may mean are entered, as with a virtual method.
 const MOST_TARGETS: usize = 4;
 
 impl Walker<'_, '_> {
@@ -25,15 +25,15 @@ impl Walker<'_, '_> {
         (self.own, self.steps, self.visits) = (own, 0, vec![0; program.functions.len()]);
         let libraries = self.libraries();
         let mut entries: Vec<usize> = (0..program.functions.len())
-            .filter(|&it| self.is_entry(&program.functions[it], &libraries))
+            .filter(|&index| self.is_entry(&program.functions[index], &libraries))
             .collect();
         // One that is called is better seen with its arguments.
-        entries.sort_by_key(|&it| program.callers.contains_key(&program.functions[it].name));
+        entries.sort_by_key(|&index| program.callers.contains_key(&program.functions[index].name));
         // A table of tasks or handlers makes its functions entry points.
         let variables = program.variables.values().flatten();
         let (mut listed, mut rows) = (Vec::new(), Vec::new());
-        for it in variables.filter(|it| self.sources.file(it.file).own == own) {
-            it.initial.iter().for_each(|code| names_in(code, &mut listed, &mut rows));
+        for variable in variables.filter(|variable| self.sources.file(variable.file).own == own) {
+            variable.initial.iter().for_each(|code| names_in(code, &mut listed, &mut rows));
         }
         listed.sort();
         rows.sort_by_key(|(site, _)| *site);
@@ -53,7 +53,7 @@ impl Walker<'_, '_> {
                 return self.sources.complain(function.site, problem);
             }
         }
-        for function in program.functions.iter().filter(|it| own && !it.is_static) {
+        for function in program.functions.iter().filter(|function| own && !function.is_static) {
             if self.sources.file(function.site.file).own {
                 self.hand_over(function, Direction::Input, function.site);
                 self.hand_over(function, Direction::Output, function.site);
@@ -63,24 +63,24 @@ impl Walker<'_, '_> {
 
     /// The files that offer getters and setters to others, and so may offer more than are used.
     fn libraries(&self) -> HashSet<FileId> {
-        let is_used = |it: &&Function| {
-            let mut callers = self.program.callers.get(&it.name).into_iter().flatten();
-            let stem = self.sources.file(it.site.file).stem();
-            conventions::accessor(&it.name).is_some()
+        let is_used = |function: &&Function| {
+            let mut callers = self.program.callers.get(&function.name).into_iter().flatten();
+            let stem = self.sources.file(function.site.file).stem();
+            conventions::accessor(&function.name).is_some()
                 && callers.any(|&file| {
                     let caller = self.sources.file(file);
                     caller.own && caller.stem() != stem && caller.stem() != "main"
                 })
         };
-        self.program.functions.iter().filter(is_used).map(|it| it.site.file).collect()
+        self.program.functions.iter().filter(is_used).map(|function| function.site.file).collect()
     }
 
     fn is_entry(&self, function: &Function, libraries: &HashSet<FileId>) -> bool {
         let name = &function.name;
         let is_offered = libraries.contains(&function.site.file)
-            && conventions::accessor(name).is_some_and(|it| {
+            && conventions::accessor(name).is_some_and(|accessor| {
                 !conventions::has_word(name, "update poll rx tx inputs outputs all")
-                    || it.is_general && !function.parameters.is_empty()
+                    || accessor.is_general && !function.parameters.is_empty()
             });
         let is_api = conventions::port(name).is_some() || conventions::com(name).is_some();
         let is_hidden = function.is_static || self.program.is_private(function);
@@ -90,10 +90,11 @@ impl Walker<'_, '_> {
     /// Whether it is one of those that cantools, coderdbc or dbcc makes for a message.
     pub(super) fn is_generated(&self, function: &Function) -> bool {
         let name = &function.name;
-        let stem = generators::packer(name).map(|it| it.1).or(name.strip_suffix("_init"));
+        let stem = generators::packer(name).map(|packer| packer.1).or(name.strip_suffix("_init"));
         let is_its_struct = |stem: &str| {
-            let types = function.parameters.iter().filter_map(|it| it.type_name.as_deref());
-            types.filter_map(|it| it.strip_suffix("_t")).any(|it| it == stem)
+            let types =
+                function.parameters.iter().filter_map(|parameter| parameter.type_name.as_deref());
+            types.filter_map(|type_name| type_name.strip_suffix("_t")).any(|packed| packed == stem)
         };
         let is_of_others = |first: &Declared| {
             let type_name = first.type_name.as_deref().unwrap_or_default();
@@ -109,24 +110,26 @@ impl Walker<'_, '_> {
         let functions = &self.program.functions;
         let named = self.program.functions_named.get(unscoped(name)).into_iter().flatten();
         let class = match receiver {
-            Some(receiver) => {
-                receiver.type_name.as_deref().map(|it| self.program.real_type(it).into())
-            }
+            Some(receiver) => receiver
+                .type_name
+                .as_deref()
+                .map(|type_name| self.program.real_type(type_name).into()),
             None => name.rsplit("::").nth(1).map(Name::from).or_else(|| self.class()),
         };
         let fit = |index: usize| {
-            let it = &functions[index];
-            let is_visible = !it.is_static || self.sources.file(it.site.file).is_header();
-            match &it.class {
-                Some(_) if it.class == class => 4,
+            let function = &functions[index];
+            let is_visible =
+                !function.is_static || self.sources.file(function.site.file).is_header();
+            match &function.class {
+                Some(_) if function.class == class => 4,
                 Some(_) => u8::from(receiver.is_some() || class.is_some()),
                 None if receiver.is_some() || name.starts_with("std::") => 0,
-                None if it.site.file == file => 3,
+                None if function.site.file == file => 3,
                 None => 2 * u8::from(is_visible),
             }
         };
-        let best = named.clone().map(|&it| fit(it)).max().filter(|&it| it > 0);
-        named.copied().filter(|&it| Some(fit(it)) == best).take(MOST_TARGETS).collect()
+        let best = named.clone().map(|&index| fit(index)).max().filter(|&best| best > 0);
+        named.copied().filter(|&index| Some(fit(index)) == best).take(MOST_TARGETS).collect()
     }
 
     /// A function whose address is taken will be called.
@@ -144,14 +147,15 @@ impl Walker<'_, '_> {
 
     pub(super) fn enter(&mut self, index: usize, arguments: &[Value], site: Site) -> Value {
         let function = &self.program.functions[index];
-        let is_open = self.callers.iter().chain([&self.frame]).any(|it| it.function == Some(index));
-        let has_payload = arguments.iter().any(|it| it.payload().is_some());
+        let is_open =
+            self.callers.iter().chain([&self.frame]).any(|frame| frame.function == Some(index));
+        let has_payload = arguments.iter().any(|argument| argument.payload().is_some());
         let unpacks = has_payload && !self.received.is_empty();
         let most =
             if has_payload || !self.received.is_empty() { MOST_FRAME_VISITS } else { MOST_VISITS };
         let is_worn = self.visits[index] >= most
             && !unpacks
-            && arguments.iter().all(|it| it.ids.is_empty())
+            && arguments.iter().all(|argument| argument.ids.is_empty())
             && self.parent.is_none();
         if is_open || is_worn {
             return Value::made_from(arguments);

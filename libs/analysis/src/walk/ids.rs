@@ -18,18 +18,18 @@ impl Walker<'_, '_> {
         call: &Call,
     ) -> Vec<AccessId> {
         // A table of ids holds other constants too.
-        let some_say_so = ids.iter().any(|it| speaks_of_signals(it));
+        let some_say_so = ids.iter().any(|id| speaks_of_signals(id));
         let note = |id: &Name| {
             let noted = self.note(kind, direction, id, call.site);
             self.accesses[noted].trail = self.step(&call.name, call.site);
             self.accesses[noted].context = context.to_owned();
             noted
         };
-        let is_id = |it: &&Name| {
+        let is_id = |id: &&Name| {
             if some_say_so {
-                speaks_of_signals(it)
+                speaks_of_signals(id)
             } else {
-                ids.len() == 1 || !frames::is_plumbing(it)
+                ids.len() == 1 || !frames::is_plumbing(id)
             }
         };
         ids.iter().filter(is_id).map(note).collect()
@@ -41,14 +41,15 @@ impl Walker<'_, '_> {
         call: &Call,
         id: Option<&Value>,
     ) -> AccessId {
-        let shown = id.and_then(|it| it.number).map_or("?".to_owned(), |it| it.to_string());
+        let shown = id.and_then(|id| id.number).map_or("?".to_owned(), |number| number.to_string());
         let noted = self.note(Kind::Id, direction, &call.name, call.site);
         self.accesses[noted].identifier = format!("{}({shown})", call.name).into();
         self.accesses[noted].name.clear();
         noted
     }
 
-    /// For `can_get(SIG_SPEED)`, `bus.read<Speed>()` or `send("Lamp", "Mode", on)`.
+    /// Notes a call such as `can_get(SIG_SPEED)`, `bus.read<Speed>()` or `send("Lamp", "Mode",
+    /// on)`.
     pub(super) fn note_by_id(
         &mut self,
         call: &Call,
@@ -64,28 +65,30 @@ impl Walker<'_, '_> {
         // The last argument of a write is the value.
         let count = arguments.len().saturating_sub(usize::from(accessor.direction == Output));
         let templates: Vec<Value> =
-            call.template_arguments.iter().map(|it| self.value(it)).collect();
-        let is_name = |it: &Name| !it.contains([' ', '%']) && !it.ends_with("_t");
+            call.template_arguments.iter().map(|argument| self.value(argument)).collect();
+        let is_name = |name: &Name| !name.contains([' ', '%']) && !name.ends_with("_t");
         let keys: Vec<&Value> = (arguments[..count].iter().chain(&templates).chain(receiver))
-            .filter(|it| {
-                it.ids.iter().any(|it| !frames::is_plumbing(it)) && it.ids.iter().all(is_name)
+            .filter(|value| {
+                value.ids.iter().any(|id| !frames::is_plumbing(id)) && value.ids.iter().all(is_name)
             })
             .collect();
-        let says_so = keys.iter().find(|it| it.ids.iter().any(|it| speaks_of_signals(it)));
+        let says_so = keys.iter().find(|key| key.ids.iter().any(|id| speaks_of_signals(id)));
         let is_place =
-            |it: &&&Value| conventions::has_word(&it.ids[0], "msg message frame bus channel ch");
-        let are_texts = call.arguments.iter().filter(|it| matches!(it, Code::Text(_))).count() > 1;
+            |key: &&&Value| conventions::has_word(&key.ids[0], "msg message frame bus channel ch");
+        let are_texts =
+            call.arguments.iter().filter(|argument| matches!(argument, Code::Text(_))).count() > 1;
         let likeliest =
-            keys.iter().filter(|it| !is_place(it)).nth(are_texts.into()).or(keys.first());
+            keys.iter().filter(|key| !is_place(key)).nth(are_texts.into()).or(keys.first());
         let Some(key) = says_so.or(likeliest.filter(|_| accessor.is_general)) else {
             let serves_any = accessor.is_general && speaks_of_signals(&accessor.subject);
             let id =
-                arguments[..count].first().filter(|it| serves_any && is_opaque && !it.is_address);
+                arguments[..count].first().filter(|id| serves_any && is_opaque && !id.is_address);
             return Vec::from_iter(
-                id.map(|it| self.note_unknown_id(accessor.direction, call, Some(it))),
+                id.map(|id| self.note_unknown_id(accessor.direction, call, Some(id))),
             );
         };
-        let others = keys.iter().filter(|it| !std::ptr::eq(**it, *key)).map(|it| &*it.ids[0]);
+        let others =
+            keys.iter().filter(|other| !std::ptr::eq(**other, *key)).map(|other| &*other.ids[0]);
         let context = Vec::from_iter(others.chain([&*accessor.module])).join(" ");
         let is_sure = says_so.is_some()
             || speaks_of_signals(&whole)
@@ -99,13 +102,16 @@ impl Walker<'_, '_> {
         )
     }
 
-    /// For a call with no body and no verb, so that the signal it is given is at least listed.
+    /// Notes a call with no body and no verb, so that the signal it is given is at least listed.
     pub(super) fn note_mentions(&mut self, call: &Call, arguments: &[Value]) {
         let says_so =
             speaks_of_signals(&call.name) && conventions::has_word(&call.name, "can com bus");
-        let constants = arguments.iter().filter(|it| it.is_certain).flat_map(|it| &it.ids);
+        let constants = arguments
+            .iter()
+            .filter(|argument| argument.is_certain)
+            .flat_map(|argument| &argument.ids);
         let ids = Vec::from_iter(constants.cloned());
-        if let Some(at) = ids.iter().rposition(|it| says_so || speaks_of_signals(it)) {
+        if let Some(at) = ids.iter().rposition(|id| says_so || speaks_of_signals(id)) {
             self.note_ids(Kind::Mention, Input, &ids[at..=at], &ids[..at].join(" "), call);
         }
     }

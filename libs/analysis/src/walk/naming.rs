@@ -19,7 +19,7 @@ fn is_number(field: &str) -> bool {
 impl Place {
     /// How many fields it has without the numbers at their end.
     fn named_fields(&self) -> usize {
-        self.fields.iter().rposition(|it| !is_number(it)).map_or(0, |it| it + 1)
+        self.fields.iter().rposition(|field| !is_number(field)).map_or(0, |last| last + 1)
     }
 
     pub(super) fn last_name(&self) -> &str {
@@ -27,10 +27,10 @@ impl Place {
     }
 
     fn path(&self) -> Vec<&str> {
-        [&self.root_name].into_iter().chain(&self.fields).map(|it| &**it).collect()
+        [&self.root_name].into_iter().chain(&self.fields).map(|name| &**name).collect()
     }
 
-    /// With that of the struct that it is in.
+    /// The place's name, with that of the struct that it is in.
     pub(super) fn names(&self) -> String {
         format!("{} {}", self.path().join(" "), self.owner.as_deref().unwrap_or_default())
     }
@@ -56,7 +56,7 @@ impl Place {
     /// The place `by` elements further on, if it is in a payload. Its number counts bytes.
     pub(super) fn advanced(&self, by: Option<i64>) -> Option<Self> {
         let mut place = frames::is_payload(self.last_name()).then(|| self.clone())?;
-        let by = by.and_then(|it| usize::try_from(it).ok()?.checked_mul(self.width()));
+        let by = by.and_then(|count| usize::try_from(count).ok()?.checked_mul(self.width()));
         match by.filter(|_| self.fields.len() < MOST_FIELDS) {
             Some(by) => place.fields.push(by.to_string().into()),
             None => place.is_computed = true,
@@ -66,7 +66,7 @@ impl Place {
 
     pub(super) fn byte_name(&self, byte: Option<usize>) -> Name {
         let buffer = self.path()[..=self.named_fields()].join(".");
-        let byte = byte.map_or("?".to_owned(), |it| it.to_string());
+        let byte = byte.map_or("?".to_owned(), |byte| byte.to_string());
         format!("{}[{byte}]", buffer.trim_start_matches('.')).into()
     }
 }
@@ -85,8 +85,9 @@ impl Walker<'_, '_> {
     pub(super) fn buffer(&self, place: &Place) -> (Storage, Option<usize>) {
         let mut storage = self.storage(place);
         let offsets = storage.fields.split_off(place.named_fields());
-        let byte = offsets.iter().try_fold(0usize, |sum, it| sum.checked_add(it.parse().ok()?));
-        (storage, byte.filter(|&it| it < MOST_BYTES && !place.is_computed))
+        let byte =
+            offsets.iter().try_fold(0usize, |sum, offset| sum.checked_add(offset.parse().ok()?));
+        (storage, byte.filter(|&byte| byte < MOST_BYTES && !place.is_computed))
     }
 
     pub(super) fn touch(&mut self, place: &Place, direction: Direction) -> Option<AccessId> {
@@ -100,7 +101,10 @@ impl Walker<'_, '_> {
         let is_id = last > 0
             && path[last].contains(char::is_uppercase)
             && speaks_of_signals(&format!("{} {}", path[last - 1], path[last]))
-            && place.owner.as_ref().is_none_or(|it| self.program.member(it, path[last]).is_none());
+            && place
+                .owner
+                .as_ref()
+                .is_none_or(|owner| self.program.member(owner, path[last]).is_none());
         let kind = if is_id { Kind::Key } else { Kind::Variable { is_shared } };
         let id =
             self.note(kind, direction, &path.join(".").trim_start_matches('.').into(), place.site);
@@ -127,7 +131,7 @@ impl Walker<'_, '_> {
                 storage.fields.pop()?;
                 Some(self.records.get(&(storage.clone(), direction)).copied())
             });
-            if let Some(call) = outward.find_map(|it| it) {
+            if let Some(call) = outward.find_map(|call| call) {
                 let name = format!(" {}", self.accesses[call].name);
                 self.accesses[id].context += &name;
                 self.accesses[id].record = Some(call);

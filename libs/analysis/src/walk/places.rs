@@ -10,7 +10,7 @@ use crate::program::{Code, Declared, Name, Variable, unscoped};
 use crate::sources::Site;
 
 pub const MOST_FIELDS: usize = 8;
-/// Of the values that one local variable may have.
+/// How many values one local variable may have.
 const MOST_VALUES: usize = 64;
 
 #[derive(Clone)]
@@ -37,7 +37,7 @@ pub struct Place {
 pub struct Local {
     /// What its name stands for: itself, unless it is a reference.
     place: Place,
-    /// By field, with the branch that wrote it.
+    /// The values by field, each with the branch that wrote it.
     values: Vec<(Vec<Name>, usize, Value)>,
 }
 
@@ -80,7 +80,7 @@ impl Walker<'_, '_> {
             return Place { site, ..self.locals[local].place.clone() };
         }
         let variable = self.program.variable(name, self.class().as_ref(), self.here().file);
-        let initial = variable.map(|it| self.initial(it)).unwrap_or_default();
+        let initial = variable.map(|variable| self.initial(variable)).unwrap_or_default();
         if let Some(pointee) = initial.place.filter(|_| initial.is_address) {
             return Place { site, ..pointee };
         }
@@ -90,15 +90,16 @@ impl Walker<'_, '_> {
             Some(Variable { is_static: true, file, .. }) => format!("{}:{bare}", file.0),
             _ => bare.to_owned(),
         };
-        let is_shared = variable.is_none_or(|it| {
-            !it.is_constant
-                && (!it.is_static && it.class.is_none() || !self.sources.file(it.file).own)
+        let is_shared = variable.is_none_or(|variable| {
+            !variable.is_constant
+                && (!variable.is_static && variable.class.is_none()
+                    || !self.sources.file(variable.file).own)
         });
         Place {
             root: Root::Lasting { key: key.into(), is_shared },
             root_name: name.clone(),
             fields: Vec::new(),
-            type_name: variable.and_then(|it| it.type_name.clone()),
+            type_name: variable.and_then(|variable| variable.type_name.clone()),
             owner: None,
             ids: initial.ids,
             is_computed: false,
@@ -108,8 +109,8 @@ impl Walker<'_, '_> {
 
     pub(super) fn field(&self, mut place: Place, name: &Name, site: Site) -> Place {
         place.owner = place.type_name.take();
-        let member = place.owner.as_ref().and_then(|it| self.program.member(it, name));
-        place.type_name = member.and_then(|it| it.type_name.clone());
+        let member = place.owner.as_ref().and_then(|owner| self.program.member(owner, name));
+        place.type_name = member.and_then(|member| member.type_name.clone());
         if place.fields.len() < MOST_FIELDS {
             place.fields.push(name.clone());
         }
@@ -126,11 +127,11 @@ impl Walker<'_, '_> {
                     self.frame.names.extend(local);
                     Some(place)
                 }
-                _ => self.pointee(base).map(|it| self.field(it, name, *site)),
+                _ => self.pointee(base).map(|owner| self.field(owner, name, *site)),
             },
             Code::Index(base, index, site) => {
                 let (index, mut place) = (self.value(index), self.pointee(base)?);
-                let is_signal = index.ids.iter().any(|it| speaks_of_signals(it));
+                let is_signal = index.ids.iter().any(|id| speaks_of_signals(id));
                 if let Some(byte) = place
                     .advanced(index.number)
                     .filter(|_| !is_signal && (index.number.is_some() || !index.is_certain))
@@ -139,7 +140,7 @@ impl Walker<'_, '_> {
                 }
                 let element = match (&index.ids[..], index.number) {
                     ([id], _) if index.is_certain => Some(id.clone()),
-                    (_, number) => number.map(|it| it.to_string().into()),
+                    (_, number) => number.map(|number| number.to_string().into()),
                 };
                 place.fields.extend(element.filter(|_| place.fields.len() < MOST_FIELDS));
                 Some(Place { site: *site, ..place })
@@ -151,11 +152,11 @@ impl Walker<'_, '_> {
             }
             Code::Macro { name, site, takes_arguments, code } if is_place(code) => {
                 let mut place = None;
-                self.in_macro(name, *site, *takes_arguments, |it| {
-                    place = it.place(code);
+                self.in_macro(name, *site, *takes_arguments, |walker| {
+                    place = walker.place(code);
                     Value::default()
                 });
-                place.map(|it| Place { site: *site, ..it })
+                place.map(|place| Place { site: *site, ..place })
             }
             _ => {
                 let value = self.value(code);
@@ -179,7 +180,9 @@ impl Walker<'_, '_> {
         let place = self.place(code)?;
         let (Root::Local(local), true) = (&place.root, is_place(code)) else { return Some(place) };
         let values = self.locals[*local].values.iter().rev();
-        let other = values.filter(|it| it.0 == place.fields).find_map(|it| it.2.place.clone());
+        let other = values
+            .filter(|stored| stored.0 == place.fields)
+            .find_map(|stored| stored.2.place.clone());
         Some(match other {
             Some(other) => {
                 let type_name = place.type_name.or(other.type_name.clone());
@@ -190,21 +193,23 @@ impl Walker<'_, '_> {
     }
 
     pub(super) fn read_through(&mut self, code: &Code) -> Value {
-        self.place(code).map(|it| self.read(&it)).unwrap_or_default()
+        self.place(code).map(|place| self.read(&place)).unwrap_or_default()
     }
 
     pub(super) fn read(&mut self, place: &Place) -> Value {
         let mut value = match &place.root {
             Root::Local(local) => {
-                let all =
-                    self.locals[*local].values.iter().filter(|it| overlap(&it.0, &place.fields));
+                let all = self.locals[*local]
+                    .values
+                    .iter()
+                    .filter(|stored| overlap(&stored.0, &place.fields));
                 let of = |(fields, _, value): &(Vec<Name>, usize, Value)| match *fields
                     == place.fields
                 {
                     true => value.clone(),
                     false => Value { ids: value.ids.clone(), ..Value::made_from([value]) },
                 };
-                all.map(of).reduce(|all, it| all.or(&it)).unwrap_or_default()
+                all.map(of).reduce(|all, value| all.or(&value)).unwrap_or_default()
             }
             Root::Lasting { .. } => Value { ids: place.ids.clone(), ..Value::default() },
         };
@@ -235,8 +240,10 @@ impl Walker<'_, '_> {
         }
         if let Root::Local(local) = place.root {
             // A copy of a plain variable is not that variable.
-            value.place.take_if(|it| {
-                !value.is_address && it.type_name.is_none() && matches!(it.root, Root::Local(_))
+            value.place.take_if(|source| {
+                !value.is_address
+                    && source.type_name.is_none()
+                    && matches!(source.root, Root::Local(_))
             });
             let values = &mut self.locals[local].values;
             values.retain(|(fields, branch, _)| *fields != place.fields || *branch < self.branch);
@@ -246,7 +253,7 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// For what a call puts into a variable, whichever branch gave it its old value.
+    /// Stores what a call puts into a variable, whichever branch gave it its old value.
     pub(super) fn overwrite(&mut self, place: &Place, value: &Value) {
         if let Root::Local(local) = place.root {
             self.locals[local].values.retain(|(fields, ..)| *fields != place.fields);

@@ -29,7 +29,7 @@ impl Walker<'_, '_> {
         result
     }
 
-    /// So that a frame is listed even if nothing that is done with it is understood.
+    /// Notes a frame, so that it is listed even if nothing that is done with it is understood.
     pub(super) fn note_frame(&mut self, frame: &FrameId, site: Site) {
         let id = self.note(Kind::Frame, Input, &frame.to_string().into(), site);
         self.accesses[id].packed = Some(Packed::whole([frame.clone()].into(), None));
@@ -52,29 +52,30 @@ impl Walker<'_, '_> {
                 continue;
             };
             let function = &self.program.functions[handler];
-            let takes_frame = function.parameters.iter().any(|it| {
-                frames::is_payload(&it.name)
-                    || it.type_name.as_deref().is_some_and(frames::speaks_of_frames)
+            let takes_frame = function.parameters.iter().any(|parameter| {
+                frames::is_payload(&parameter.name)
+                    || parameter.type_name.as_deref().is_some_and(frames::speaks_of_frames)
             });
             let is_ours = self.sources.file(function.site.file).own == self.own;
             let id = id.filter(|_| takes_frame && is_ours);
-            if let Some(frame) = id.and_then(|it| self.value(it).frame_id()) {
+            if let Some(frame) = id.and_then(|id| self.value(id).frame_id()) {
                 let frame = FrameId { depth: Some(self.depth()), ..frame };
                 self.note_frame(&frame, site);
-                self.receiving(&[frame], |it| it.enter(handler, &[], site));
+                self.receiving(&[frame], |walker| walker.enter(handler, &[], site));
             }
         }
     }
 
     /// How many calls and macros the present statement is in.
     pub(super) fn depth(&self) -> usize {
-        std::iter::successors(self.trail.as_deref(), |it| it.outer.as_deref()).count()
+        std::iter::successors(self.trail.as_deref(), |trail| trail.outer.as_deref()).count()
     }
 
     fn is_given_an_id(&self) -> bool {
         let mut parameters =
-            self.frame.function.iter().flat_map(|&it| &self.program.functions[it].parameters);
-        parameters.any(|it| frames::id_likeness(&it.name, String::new) > IdLikeness::None)
+            self.frame.function.iter().flat_map(|&index| &self.program.functions[index].parameters);
+        parameters
+            .any(|parameter| frames::id_likeness(&parameter.name, String::new) > IdLikeness::None)
     }
 
     /// Adds the `width` bytes at `place` to `value`, if that is in a received payload.
@@ -100,24 +101,24 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// For `memcpy`, and for the likes of `get_le16`, `put_be32` and `get_bits` with no body.
+    /// Follows `memcpy`, and the likes of `get_le16`, `put_be32` and `get_bits` that have no body.
     pub(super) fn copy_bytes(&mut self, name: &str, arguments: &[Value]) -> Value {
         let mut value = Value::default();
-        let place = |at: usize| arguments.get(at).and_then(|it| it.place.as_ref());
+        let place = |at: usize| arguments.get(at).and_then(|argument| argument.place.as_ref());
         if let ("memcpy" | "memmove", [_, from, size]) = (name, arguments) {
-            let is_inside = |at| place(at).is_some_and(|it| it.is_element());
+            let is_inside = |at| place(at).is_some_and(|place| place.is_element());
             let width = match size.number {
                 Some(size) => {
-                    usize::try_from(size).ok().filter(|it| (1..=WIDEST_VALUE).contains(it))
+                    usize::try_from(size).ok().filter(|size| (1..=WIDEST_VALUE).contains(size))
                 }
                 None => (is_inside(0) || is_inside(1)).then_some(1),
             };
             let is_move =
-                width.is_none() && place(0).is_some_and(|it| frames::is_payload(it.last_name()));
+                width.is_none() && place(0).is_some_and(|to| frames::is_payload(to.last_name()));
             if let Some(from) = place(1).filter(|_| !is_move) {
                 self.read_bytes(from, width, &mut value);
             }
-            if let Some(to) = place(0).filter(|it| frames::is_payload(it.last_name())) {
+            if let Some(to) = place(0).filter(|to| frames::is_payload(to.last_name())) {
                 let given = self.contents(from);
                 self.write_bytes(to, width, &Value::made_from([&given, &value]));
             }

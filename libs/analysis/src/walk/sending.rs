@@ -23,11 +23,11 @@ const MOST_LEVELS: usize = 2;
 /// An access's number tells its order too.
 #[derive(Default)]
 pub struct Outgoing {
-    /// By buffer, with the branch that wrote each.
+    /// The writes by buffer, each with the branch that made it.
     writes: HashMap<Storage, Vec<(AccessId, usize)>>,
-    /// By the structs that hold them.
+    /// The ids, by the structs that hold them.
     ids: HashMap<Storage, Vec<Assigned>>,
-    /// By the buffers and structs that the call is given.
+    /// The sending calls, by the buffers and structs that they are given.
     sends: HashMap<Storage, Vec<AccessId>>,
     /// The buffer that each struct points to, as a `Can_PduType` does.
     pointers: HashMap<Storage, Storage>,
@@ -44,7 +44,10 @@ struct Assigned {
 /// Itself, and the structs that it is in.
 fn holders(storage: &Storage) -> impl Iterator<Item = Storage> {
     let lengths = (0..=storage.fields.len()).rev().take(MOST_LEVELS + 1);
-    lengths.map(|it| Storage { root: storage.root.clone(), fields: storage.fields[..it].to_vec() })
+    lengths.map(|length| Storage {
+        root: storage.root.clone(),
+        fields: storage.fields[..length].to_vec(),
+    })
 }
 
 impl Walker<'_, '_> {
@@ -61,7 +64,7 @@ impl Walker<'_, '_> {
         } else if let Some(array) = value
             .place
             .as_ref()
-            .filter(|it| !it.is_element() && frames::is_payload(place.last_name()))
+            .filter(|array| !array.is_element() && frames::is_payload(place.last_name()))
         {
             let holder = holders(&self.storage(place)).nth(1);
             self.outgoing.pointers.extend(holder.zip(Some(self.storage(array))));
@@ -76,11 +79,11 @@ impl Walker<'_, '_> {
         if is_padding || first.is_none() && (is_copy || !frames::is_payload(place.last_name())) {
             return;
         }
-        let shape = Some(value.shape()).filter(|it| it.possible != 0).unwrap_or(Shape::ANY);
+        let shape = Some(value.shape()).filter(|shape| shape.possible != 0).unwrap_or(Shape::ANY);
         for at in 0..width.filter(|_| first.is_some()).unwrap_or(1) {
             let byte = first.map(|first| first + at);
             let [sure, possible] =
-                [shape.sure, shape.possible].map(|it| shifted(it, -8 * at as i64) as u8);
+                [shape.sure, shape.possible].map(|bits| shifted(bits, -8 * at as i64) as u8);
             let id = self.note(Kind::Superseded, Output, &place.byte_name(byte), place.site);
             self.accesses[id].packed = Some(Packed { frames: [].into(), byte, sure, possible });
             self.accesses[id].fed_by =
@@ -92,25 +95,30 @@ impl Walker<'_, '_> {
     /// Notes the call, if it sends a frame, and tells whether it does.
     pub(super) fn send_frame(&mut self, name: &str, arguments: &[Value], site: Site) -> bool {
         let sending = frames::sending(name);
-        let mut constants = arguments.iter().filter(|it| it.is_certain).flat_map(|it| &it.ids);
-        if sending == IdLikeness::None || constants.any(|it| speaks_of_signals(it)) {
+        let mut constants = arguments
+            .iter()
+            .filter(|argument| argument.is_certain)
+            .flat_map(|argument| &argument.ids);
+        if sending == IdLikeness::None || constants.any(|id| speaks_of_signals(id)) {
             return false;
         }
-        let places = || arguments.iter().filter_map(|it| it.place.as_ref());
-        places().for_each(|it| self.recall_initial_id(it));
-        let mut given = Vec::from_iter(places().map(|it| self.buffer(it).0));
+        let places = || arguments.iter().filter_map(|argument| argument.place.as_ref());
+        places().for_each(|place| self.recall_initial_id(place));
+        let mut given = Vec::from_iter(places().map(|place| self.buffer(place).0));
         given.extend(
-            places().filter_map(|it| self.outgoing.pointers.get(&self.storage(it)).cloned()),
+            places().filter_map(|place| self.outgoing.pointers.get(&self.storage(place)).cloned()),
         );
-        let has_header = given.iter().any(|it| self.outgoing.ids.contains_key(it));
-        let is_buffer = |it: &Value| {
-            let array = it.place.as_ref().filter(|place| it.is_address || !place.is_element());
-            it.payload().is_some() || array.is_some_and(|it| self.outgoing.has(&self.buffer(it).0))
+        let has_header = given.iter().any(|buffer| self.outgoing.ids.contains_key(buffer));
+        let is_buffer = |argument: &Value| {
+            let array =
+                argument.place.as_ref().filter(|place| argument.is_address || !place.is_element());
+            argument.payload().is_some()
+                || array.is_some_and(|array| self.outgoing.has(&self.buffer(array).0))
         };
         let as_struct = || {
             arguments
                 .iter()
-                .rposition(|it| it.is_address)
+                .rposition(|argument| argument.is_address)
                 .filter(|_| frames::speaks_of_frames(name))
         };
         let buffer = arguments
@@ -119,15 +127,14 @@ impl Walker<'_, '_> {
             .or_else(as_struct)
             .filter(|_| sending == IdLikeness::Clear);
         let frame = buffer.filter(|_| !has_header).and_then(|at| id_among(arguments, at));
-        let is_filled = given.iter().any(|it| self.outgoing.has(it));
+        let is_filled = given.iter().any(|buffer| self.outgoing.has(buffer));
         // In `can_send(TORQUE, &value)` the name may be a signal's.
         let is_frame = match &frame {
             Some(frame) => {
                 is_filled
-                    || frame
-                        .name
-                        .as_deref()
-                        .is_none_or(|it| frames::names_a_frame(it) || has_word(it, "msg frame"))
+                    || frame.name.as_deref().is_none_or(|name| {
+                        frames::names_a_frame(name) || has_word(name, "msg frame")
+                    })
             }
             None => is_filled && buffer.is_some() && frames::speaks_of_frames(name),
         };
@@ -136,21 +143,23 @@ impl Walker<'_, '_> {
         }
         let id = self.note(Kind::Frame, Output, &name.into(), site);
         self.accesses[id].packed = Some(Packed::whole(frame.into_iter().collect(), None));
-        given.iter().for_each(|it| self.outgoing.sends.entry(it.clone()).or_default().push(id));
+        given
+            .iter()
+            .for_each(|buffer| self.outgoing.sends.entry(buffer.clone()).or_default().push(id));
         if has_header {
             self.outgoing.headers.insert(id, given);
         }
         true
     }
 
-    /// For a variable such as `static struct can_frame frame = { .can_id = 0x123 }`.
+    /// Takes the id from a variable such as `static struct can_frame frame = { .can_id = 0x123 }`.
     fn recall_initial_id(&mut self, place: &Place) {
         let storage = self.storage(place);
         let is_id = |name: &str| frames::id_likeness(name, String::new) > IdLikeness::None;
         if let Some(value) = self.initial_field(place, is_id) {
             let assigned = Assigned { at: 0, branch: 0, frame: value.frame_id() };
             let all = self.outgoing.ids.entry(storage).or_default();
-            if all.first().is_none_or(|it| it.at > 0) {
+            if all.first().is_none_or(|first| first.at > 0) {
                 all.insert(0, assigned);
             }
         }
@@ -159,17 +168,21 @@ impl Walker<'_, '_> {
 
 /// The argument that is the id, where that at `buffer` is the payload.
 fn id_among(arguments: &[Value], buffer: usize) -> Option<FrameId> {
-    if let Some(named) = arguments.iter().find(|it| it.bits.id_likeness > IdLikeness::None) {
+    if let Some(named) =
+        arguments.iter().find(|argument| argument.bits.id_likeness > IdLikeness::None)
+    {
         return named.frame_id();
     }
-    let is_id = |it: &FrameId| match it.number {
+    let is_id = |frame: &FrameId| match frame.number {
         Some(number) if number > LARGEST_LENGTH => true,
-        _ => it.name.as_deref().is_some_and(|it| has_word(it, "id canid msg frame")),
+        _ => frame.name.as_deref().is_some_and(|name| has_word(name, "id canid msg frame")),
     };
     let before = arguments[..buffer].iter().filter_map(Value::frame_id);
-    let sole =
-        arguments.first().and_then(Value::frame_id).filter(|it| buffer == 1 && it.number > Some(0));
-    before.filter(is_id).max_by_key(|it| it.number).or(sole)
+    let sole = arguments
+        .first()
+        .and_then(Value::frame_id)
+        .filter(|frame| buffer == 1 && frame.number > Some(0));
+    before.filter(is_id).max_by_key(|frame| frame.number).or(sole)
 }
 
 impl Outgoing {
@@ -185,30 +198,34 @@ impl Outgoing {
         }
         for (buffer, writes) in &self.writes {
             let holders = Vec::from_iter(holders(buffer));
-            let mut sends =
-                Vec::from_iter(holders.iter().filter_map(|it| self.sends.get(it)).flatten());
+            let mut sends = Vec::from_iter(
+                holders.iter().filter_map(|holder| self.sends.get(holder)).flatten(),
+            );
             sends.sort();
-            let frames =
-                |send: &AccessId| accesses[*send].packed.as_ref().map(|it| it.frames.clone());
-            let has_one_frame = sends.iter().all(|it| frames(it) == frames(sends[0]));
+            let frames = |send: &AccessId| {
+                accesses[*send].packed.as_ref().map(|packed| packed.frames.clone())
+            };
+            let has_one_frame = sends.iter().all(|send| frames(send) == frames(sends[0]));
             for &write in writes {
-                let next = sends.get(sends.partition_point(|&&it| it < write.0));
+                let next = sends.get(sends.partition_point(|&&send| send < write.0));
                 let frame = match next.or(sends.first().filter(|_| has_one_frame)) {
                     Some(&&send) => match self.headers.get(&send) {
                         Some(headers) => self.id_for(headers, write, Some(send)),
-                        None => {
-                            accesses[send].packed.as_ref().and_then(|it| it.frames.first().cloned())
-                        }
+                        None => accesses[send]
+                            .packed
+                            .as_ref()
+                            .and_then(|packed| packed.frames.first().cloned()),
                     },
                     None if !sends.is_empty() => None,
                     // A function may fill a frame for its caller to send.
-                    None if buffer.fields.last().is_some_and(|it| frames::is_payload(it)) => {
+                    None if buffer.fields.last().is_some_and(|field| frames::is_payload(field)) => {
                         let Some(frame) = self.id_for(&holders, write, None) else { continue };
                         Some(frame)
                     }
                     None => continue,
                 };
-                if frame.is_none() && buffer.fields.last().is_some_and(|it| !frames::is_payload(it))
+                if frame.is_none()
+                    && buffer.fields.last().is_some_and(|field| !frames::is_payload(field))
                 {
                     continue;
                 }
@@ -225,16 +242,17 @@ impl Outgoing {
         (write, branch): (AccessId, usize),
         send: Option<AccessId>,
     ) -> Option<FrameId> {
-        let (header, all) = headers.iter().find_map(|it| self.ids.get_key_value(it))?;
-        let (before, after) = all.split_at(all.partition_point(|it| it.at <= write));
+        let (header, all) = headers.iter().find_map(|header| self.ids.get_key_value(header))?;
+        let (before, after) = all.split_at(all.partition_point(|assigned| assigned.at <= write));
         let earlier = self
             .sends
             .get(header)
-            .and_then(|sends| sends[..sends.partition_point(|&it| it < write)].last().copied());
+            .and_then(|sends| sends[..sends.partition_point(|&send| send < write)].last().copied());
         // One that was set for an earlier frame counts only if no other is set for this one.
-        let last = before.last().filter(|it| earlier.is_none_or(|sent| sent < it.at));
-        let next = after.first().filter(|it| send.is_none_or(|send| it.at <= send));
-        let in_branch = [last, next].into_iter().flatten().find(|it| it.branch == branch);
+        let last = before.last().filter(|assigned| earlier.is_none_or(|sent| sent < assigned.at));
+        let next = after.first().filter(|assigned| send.is_none_or(|send| assigned.at <= send));
+        let in_branch =
+            [last, next].into_iter().flatten().find(|assigned| assigned.branch == branch);
         let only = all.first().filter(|_| all.len() == 1);
         in_branch.or(last).or(next).or(before.last()).or(only)?.frame.clone()
     }

@@ -21,7 +21,7 @@ pub struct Place {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LineProblem {
-    /// With the files that do have code.
+    /// No code comes from that file. These are the files that do have code.
     NoSuchFile(Vec<String>),
     AmbiguousFile(Vec<String>),
     NoCode {
@@ -29,7 +29,7 @@ pub enum LineProblem {
     },
 }
 
-/// Where a statement begins.
+/// The place where a statement begins.
 struct Statement {
     line: u64,
     address: u64,
@@ -67,16 +67,17 @@ impl<'a> Program<'a> {
                 let here = lines.find_location(address).ok()??;
                 let end = function.address.saturating_add(function.size);
                 let pieces = lines.find_location_range(function.address, end).ok()?;
-                let same = pieces.filter(|(_, _, it)| {
-                    it.line.unwrap_or(0) == 0 || (it.file, it.line) == (here.file, here.line)
+                let same = pieces.filter(|(_, _, location)| {
+                    location.line.unwrap_or(0) == 0
+                        || (location.file, location.line) == (here.file, here.line)
                 });
                 Some(same.map(|(start, length, _)| start..start.saturating_add(length)).collect())
             });
         found.unwrap_or_default()
     }
 
-    /// Where to stop for a source line: its first address in each function that has it. `file` is
-    /// the end of a path, or a path that ends as the compiler's does.
+    /// The addresses at which to stop for a source line: its first in each function that has it.
+    /// `file` is the end of a path, or a path that ends as the compiler's does.
     pub fn addresses_of_line(&self, file: &str, line: u32) -> Result<Vec<u64>, LineProblem> {
         let files = self.statements();
         let typed = tidy(file);
@@ -98,11 +99,20 @@ impl<'a> Program<'a> {
             }
         };
         let near = u64::from(line)..=u64::from(line) + LINES_AHEAD;
-        let nearest = statements.iter().map(|it| it.line).filter(|it| near.contains(it)).min();
+        let nearest = statements
+            .iter()
+            .map(|statement| statement.line)
+            .filter(|line| near.contains(line))
+            .min();
         let nearest = nearest.ok_or_else(|| LineProblem::NoCode { file: path.clone() })?;
-        let addresses = statements.iter().filter(|it| it.line == nearest).map(|it| it.address);
+        let addresses = statements
+            .iter()
+            .filter(|statement| statement.line == nearest)
+            .map(|statement| statement.address);
         let mut addresses = Vec::from_iter(BTreeSet::from_iter(addresses));
-        addresses.dedup_by_key(|&mut address| self.function_at(address).map(|it| it.address));
+        addresses.dedup_by_key(|&mut address| {
+            self.function_at(address).map(|function| function.address)
+        });
         Ok(addresses)
     }
 
@@ -146,7 +156,7 @@ impl<'a> Program<'a> {
     }
 }
 
-/// With forward slashes, and no `.` or needless `..`.
+/// Gives `path` forward slashes, and takes out each `.` and needless `..`.
 fn tidy(path: &str) -> String {
     let mut parts = Vec::new();
     for part in path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")) {

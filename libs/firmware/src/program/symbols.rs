@@ -13,7 +13,7 @@ pub enum SymbolKind {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Symbol {
-    /// Demangled.
+    /// The demangled name.
     pub name: String,
     pub linkage_name: String,
     /// The source file of a `static`.
@@ -32,7 +32,7 @@ impl Symbol {
         }
     }
 
-    /// Without the parameters of C++, or the `.0` and `.constprop.0` that GCC appends.
+    /// The name without the parameters of C++, or the `.0` and `.constprop.0` that GCC appends.
     pub fn plain_name(&self) -> &str {
         self.name.split(['(', '.']).next().filter(|name| !name.is_empty()).unwrap_or(&self.name)
     }
@@ -88,14 +88,19 @@ impl Program<'_> {
             &|it| it.plain_name() == typed || it.qualified_name() == typed,
             &|it| it.plain_name().ends_with(&tail),
         ];
-        let matches = rules.map(|rule| Vec::from_iter(self.symbols.iter().filter(|it| rule(it))));
+        let matches =
+            rules.map(|rule| Vec::from_iter(self.symbols.iter().filter(|symbol| rule(symbol))));
         let mut found = matches.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
         found.dedup_by_key(|symbol| symbol.address);
         found
     }
 
     pub(super) fn function_at(&self, address: u64) -> Option<&Symbol> {
-        let before = &self.symbols[..self.symbols.partition_point(|it| it.address <= address)];
-        before.iter().rev().find(|it| it.kind == SymbolKind::Function && it.contains(address))
+        let before =
+            &self.symbols[..self.symbols.partition_point(|symbol| symbol.address <= address)];
+        before
+            .iter()
+            .rev()
+            .find(|symbol| symbol.kind == SymbolKind::Function && symbol.contains(address))
     }
 }

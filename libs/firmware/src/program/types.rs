@@ -21,7 +21,7 @@ pub enum Scalar {
     Float,
     Boolean,
     Pointer,
-    /// With each name and its value.
+    /// An enumeration, with each name and its value.
     Enumeration(Vec<(String, i64)>),
 }
 
@@ -36,7 +36,7 @@ struct Entry<'a, 'u> {
 }
 
 impl Program<'_> {
-    /// Of the variable that begins at `address`.
+    /// The type of the variable that begins at `address`.
     pub fn type_at(&self, address: u64) -> Option<VariableType> {
         let units = Units { program: self, all: self.units().collect() };
         let mut variable = units.variable_at(address)?;

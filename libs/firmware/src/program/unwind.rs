@@ -28,7 +28,7 @@ const NO_CALLER: u64 = 0xffff_ffff;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub pc: u64,
-    /// By DWARF number.
+    /// The registers' values, by their DWARF numbers.
     pub registers: BTreeMap<u16, u64>,
     /// Only a Cortex-M has these two.
     pub xpsr: Option<u64>,
@@ -155,7 +155,7 @@ impl<'a> Program<'a> {
             }
         }
         // Those that the linker dropped are left at address 0.
-        functions.retain(|it| it.initial_address() != 0 || self.function_at(0).is_some());
+        functions.retain(|entry| entry.initial_address() != 0 || self.function_at(0).is_some());
         Some(Unwinder { section, functions, link_register, stack_pointer })
     }
 }

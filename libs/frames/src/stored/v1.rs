@@ -23,7 +23,7 @@ struct Stamps {
 #[derive(Serialize, Deserialize)]
 struct CanPayload {
     shapes: Vec<Shape>,
-    /// For each frame, its index in `shapes`.
+    /// The index in `shapes` of each frame.
     order: Vec<u32>,
 }
 

@@ -29,7 +29,7 @@ pub struct Parser {
     /// Whether each time counts from the event before it.
     relative: bool,
     last_nanos: i64,
-    /// Set if the date of the header is to be added to the times.
+    /// The zone of the header's date, if that date is to be added to the times.
     dated_in: Option<Zone>,
     start: Option<WallTime>,
 }
@@ -219,7 +219,7 @@ fn check_end(mut words: Words) -> Result<(), Unreadable> {
 
 const BAD_ID: &str = "the id is not a number of at most 29 bits";
 
-/// `None` for a request to send, which is logged again when the frame is on the bus.
+/// Returns `None` for a request to send, which is logged again when the frame is on the bus.
 fn parse_direction(word: &[u8]) -> Result<Option<Direction>, Unreadable> {
     match Direction::from_word(word) {
         None if !is(word, "TxRq") => Err("the direction is neither Rx nor Tx".into()),

@@ -28,7 +28,7 @@ const FD: u8 = 0x01;
 const BRS: u8 = 0x02;
 const ESI: u8 = 0x04;
 
-/// `None` for an object that is no CAN frame.
+/// Returns `None` for an object that is no CAN frame.
 pub fn read(object: &[u8], start: WallTime) -> Result<Option<Record>, Unreadable> {
     let header = Fields(object);
     let kind = header.u32(12);
@@ -118,8 +118,10 @@ impl Content<'_> {
         let stored = self.data.len().min(padded.len());
         padded[..stored].copy_from_slice(&self.data[..stored]);
         let (dlc, len) = (self.dlc.min(15), usize::from(self.len).min(padded.len()));
+        if self.remote {
+            return Ok(CanFrame::with_dlc(id, FrameFormat::Remote, dlc, &[])?);
+        }
         Ok(match self.fd {
-            _ if self.remote => CanFrame::with_dlc(id, FrameFormat::Remote, dlc, &[])?,
             Some(FdMark { brs, esi }) => CanFrame::unpadded_fd(id, brs, esi, &padded[..len])?,
             None if len >= 8 => {
                 CanFrame::with_dlc(id, FrameFormat::Classic, dlc.max(8), &padded[..8])?

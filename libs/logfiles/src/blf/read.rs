@@ -11,7 +11,7 @@ use super::{
 use crate::problem::Unreadable;
 use crate::{Error, Item, Warning, Zone};
 
-/// For an object, and for a container both packed and unpacked. Vector writes 128 KiB.
+/// The limit for an object, and for a container both packed and unpacked. Vector writes 128 KiB.
 const MAX_OBJECT_BYTES: usize = 16 << 20;
 /// Writers disagree on the padding after an object, so the next is looked for this far.
 const MAX_PADDING: usize = 7;

@@ -11,7 +11,8 @@ use super::{
 use crate::Record;
 
 const CONTAINER_BYTES: usize = 128 << 10;
-/// No application's id or version, then the version of Vector's library whose layout this follows.
+/// The application's id and version are zero. Then comes the version of Vector's library whose
+/// layout this follows.
 const VERSIONS: [u8; 8] = [0, 0, 0, 0, 2, 6, 8, 1];
 
 pub struct BlfWriter {

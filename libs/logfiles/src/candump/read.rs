@@ -13,7 +13,7 @@ const REMEMBERED_CHANNELS: usize = 32;
 
 pub struct Parser {
     zone: Zone,
-    /// So that a line costs no allocation.
+    /// The channels seen so far are kept, so that a line costs no allocation.
     channels: Vec<(Box<[u8]>, Channel)>,
     /// `candump -e` explains an error frame on the lines after it.
     after_error: bool,

@@ -27,7 +27,7 @@ const FD_FLAG: u8 = 0x04;
 const XL_FLAG: u8 = 0x80;
 
 enum File<R: Read> {
-    /// With the number of bytes that whole records take.
+    /// A classic pcap file, with the number of bytes that its whole records take.
     Classic(pcap::PcapReader<R>, u64),
     Ng(PcapNgReader<R>),
 }

@@ -77,7 +77,7 @@ impl Recording {
         self.chunks[chunk].end
     }
 
-    /// False if the file is torn, or still being written.
+    /// A file is incomplete if it is torn, or still being written.
     pub const fn is_complete(&self) -> bool {
         self.complete
     }

@@ -18,7 +18,7 @@ pub struct VectorWriter {
     format: Format,
     zone: Zone,
     held: Vec<Record>,
-    /// Set once the header is written.
+    /// The log's start, which is known once the header is written.
     start: Option<WallTime>,
     latest: WallTime,
     blf: Option<BlfWriter>,
@@ -27,8 +27,15 @@ pub struct VectorWriter {
 
 impl VectorWriter {
     pub fn new(format: Format, zone: Zone) -> Self {
-        let (held, latest, numbers) = Default::default();
-        Self { format, zone, held, start: None, latest, blf: None, numbers }
+        Self {
+            format,
+            zone,
+            held: Vec::new(),
+            start: None,
+            latest: WallTime::default(),
+            blf: None,
+            numbers: BTreeMap::new(),
+        }
     }
 
     pub fn write(&mut self, record: &Record, out: &mut Vec<u8>) -> io::Result<()> {
