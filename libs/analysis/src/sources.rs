@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rigd_base::Failure;
 use rigd_base::contract::SourceProblem;
+use rigd_base::file::read_text;
 use rigd_base::text::printable;
 use walkdir::WalkDir;
 
@@ -201,8 +202,7 @@ impl<'a> Sources<'a> {
             let (files, megabytes) = (limits::FILES, limits::TOTAL_BYTES >> 20);
             return Err(format!("{files} files or {megabytes} MiB were read before it"));
         }
-        let bytes = fs::read(&real).map_err(|cause| cause.to_string())?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+let text = read_text(&real, limits::FILE_BYTES).map_err(|cause| cause.to_string())?;
         if text.contains('\0') {
             return Err("it is not text".to_owned());
         }

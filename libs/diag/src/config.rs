@@ -10,8 +10,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use crate::uds::{Did, Dtc};
-use rigd_base::Written;
+use crate::isotp::USUAL_PADDING;
+use crate::uds::{Did, DidConfig, Dtc, DtcConfig, FixedAnswer};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -76,14 +76,10 @@ impl UdsConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Padding(pub Option<u8>);
 
-impl Padding {
-    /// What ISO 15765-2 recommends, since it needs no stuff bits.
-    pub const USUAL: u8 = 0xcc;
-}
 
 impl Default for Padding {
     fn default() -> Self {
-        Self(Some(Self::USUAL))
+        Self(Some(USUAL_PADDING))
     }
 }
 
@@ -100,7 +96,7 @@ impl JsonSchema for Padding {
 impl<'de> Deserialize<'de> for Padding {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let byte = match Value::deserialize(deserializer)? {
-            Value::Bool(pad) => return Ok(Self(pad.then_some(Self::USUAL))),
+            Value::Bool(pad) => return Ok(Self(pad.then_some(USUAL_PADDING))),
             Value::Number(number) => number.as_u64().and_then(|byte| byte.try_into().ok()),
             Value::String(text) => match text.parse() {
                 Ok(Hex(bytes)) if bytes.len() == 1 => Some(bytes[0]),
@@ -113,39 +109,6 @@ impl<'de> Deserialize<'de> for Padding {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default, expecting = "a table such as { text = \"1.2.0\" }")]
-pub struct DidConfig {
-    pub text: Option<String>,
-    pub hex: Option<Hex>,
-    /// Outside the default session, and with a value of the same length.
-    pub writable: bool,
-}
 
-impl DidConfig {
-    pub fn bytes(&self) -> &[u8] {
-        let hex = self.hex.as_ref().map(|Hex(bytes)| &bytes[..]);
-        self.text.as_deref().map(str::as_bytes).or(hex).unwrap_or_default()
-    }
-}
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default, expecting = "a table such as { status = 0x08 }")]
-pub struct DtcConfig {
-    /// Its status byte at start-up.
-    pub status: u8,
-    /// The condition under which its test fails.
-    pub when: Option<Written>,
-}
 
-/// What a virtual ECU says to each request that begins with `request`.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct FixedAnswer {
-    pub request: Hex,
-    /// Empty for no answer at all.
-    pub response: Hex,
-    /// How long the ECU works on it, saying response-pending meanwhile.
-    #[serde(default)]
-    pub delay: Span,
-}

@@ -7,7 +7,7 @@ mod nrc;
 mod server;
 pub mod service;
 
-pub use client::{Exchange, Outcome};
+pub use client::{Exchange, Outcome, Timeouts};
 pub use identifiers::{Did, Dtc, ResetKind, Session};
 pub use nrc::Nrc;
-pub use server::Server;
+pub use server::{DidConfig, DtcConfig, FixedAnswer, Server, ServerConfig};

@@ -1,8 +1,7 @@
 //! Intel HEX.
 
-use std::borrow::Cow;
-
 use ihex::{ReaderError, Record};
+use rigd_base::file::decode_text;
 
 use crate::Problem;
 use crate::image::Pieces;
@@ -14,10 +13,6 @@ const BYTES_PER_RECORD: usize = 16;
 /// The digits of a record that holds no data.
 const SHORTEST_RECORD: usize = 10;
 
-/// UTF-8, unless a byte order mark says otherwise.
-fn text_of(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
-}
 
 /// DOS tools end a file with Ctrl-Z.
 fn is_blank(character: char) -> bool {
@@ -26,7 +21,7 @@ fn is_blank(character: char) -> bool {
 
 /// Looks at every early line, so that HEX under a title is refused as HEX and never flashed as text.
 pub(crate) fn begins_with_record(bytes: &[u8]) -> bool {
-    let start = text_of(&bytes[..bytes.len().min(1024)]);
+    let start = decode_text(&bytes[..bytes.len().min(1024)]);
     let is_record = |line: &str| {
         let digits = line.trim_matches(is_blank).strip_prefix(':').unwrap_or_default();
         digits.bytes().take_while(u8::is_ascii_hexdigit).count() >= SHORTEST_RECORD
@@ -35,7 +30,7 @@ pub(crate) fn begins_with_record(bytes: &[u8]) -> bool {
 }
 
 pub(crate) fn read(bytes: &[u8], pieces: &mut Pieces) -> Result<(), Problem> {
-    let text = text_of(bytes);
+    let text = decode_text(bytes);
     let lines = text.split(if text.contains('\n') { '\n' } else { '\r' });
     let lines = (1..).zip(lines.map(|line| line.trim_matches(is_blank)));
     let (mut base, mut segmented, mut end, mut last_line) = (0, false, None, 0);

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CanFrame, ChannelChange, MonoTime, Name, WallOffset, WallTime};
+use crate::{CanFrame, ChannelChange, MonoTime, Name, Origin, WallOffset, WallTime};
 
 /// A position on the timeline. Numbers rise with arrival and are never used twice.
 ///
@@ -33,17 +33,6 @@ impl fmt::Display for Seq {
     }
 }
 
-/// Who put a frame or a byte on the wire.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    /// A device on the wire, real or virtual.
-    Device,
-    /// Another process on the bench computer.
-    Local,
-    /// rigd itself.
-    Rig,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {

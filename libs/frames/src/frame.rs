@@ -37,12 +37,13 @@ impl CanId {
 
     #[inline]
     pub fn new(number: u32, extended: bool) -> Result<Self, FrameError> {
-        match extended {
-            _ if number > Self::MAX_EXTENDED => Err(FrameError::ExtendedId(number)),
-            false if number > Self::MAX_STANDARD => Err(FrameError::StandardId(number)),
-            false => Ok(Self(number)),
-            true => Ok(Self(number | EXTENDED_FLAG)),
-        }
+if number > Self::MAX_EXTENDED {
+Err(FrameError::ExtendedId(number))
+} else if !extended && number > Self::MAX_STANDARD {
+Err(FrameError::StandardId(number))
+} else {
+Ok(Self::as_logged(number, extended))
+}
     }
 
     /// An id as another tool logged it, which may be a standard one above 0x7FF. Bits past the
@@ -58,13 +59,18 @@ impl CanId {
     pub const fn is_extended(self) -> bool {
         self.0 & EXTENDED_FLAG != 0
     }
+
+    /// How many hex digits it is written with: three for a standard id and eight for an extended
+    /// one, as can-utils writes them, and more than three for a logged standard id that needs them.
+    #[inline]
+    pub const fn hex_digits(self) -> usize {
+        if self.is_extended() { 8 } else { (self.0 | 0x100).ilog2() as usize / 4 + 1 }
+    }
 }
 
-/// Three hex digits for a standard id and eight for an extended one, as can-utils writes them.
 impl fmt::Display for CanId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let width = if self.is_extended() { 8 } else { 3 };
-        write!(f, "{:0width$X}", self.number())
+write!(f, "{:0width$X}", self.number(), width = self.hex_digits())
     }
 }
 
@@ -86,7 +92,7 @@ pub struct CanFrame {
     format: FrameFormat,
     dlc: u8,
     len: u8,
-    /// Zero past `len`, so that equal frames compare equal.
+    /// The bytes past `len` are zero, so that equal frames compare equal.
     data: [u8; Self::MAX_LEN],
 }
 
@@ -105,8 +111,7 @@ impl CanFrame {
                 .iter()
                 .position(|&legal| usize::from(legal) == len)
                 .ok_or(FrameError::FdLength(len))?,
-            _ if len > 8 => return Err(FrameError::ClassicLength(len)),
-            _ => len,
+_ => Some(len).filter(|&len| len <= 8).ok_or(FrameError::ClassicLength(len))?,
         };
         Self::with_dlc(id, format, dlc as u8, data)
     }

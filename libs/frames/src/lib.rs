@@ -4,12 +4,16 @@ mod channel;
 mod event;
 mod frame;
 mod name;
+mod origin;
+mod pdu;
 pub mod stored;
 mod time;
 pub mod wire;
 
 pub use channel::{ChannelChange, ChannelValue, NotAChannelValue};
-pub use event::{Action, Body, Event, Gap, GapCause, Origin, Outcome, Seq};
+pub use event::{Action, Body, Event, Gap, GapCause, Outcome, Seq};
 pub use frame::{CanFrame, CanId, FrameError, FrameFormat};
 pub use name::{Name, NameError};
+pub use origin::Origin;
+pub use pdu::{AsPdu, Pdu};
 pub use time::{MonoTime, WallOffset, WallTime};

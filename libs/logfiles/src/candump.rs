@@ -60,7 +60,7 @@ pub fn write_frame(out: &mut Vec<u8>, frame: &CanFrame) {
     let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value & 0xf)];
     let (id, width) = match frame.format() {
         FrameFormat::Error => (frame.id().number() | ERROR_FLAG, 8),
-        _ => (frame.id().number(), if frame.id().is_extended() { 8 } else { 3 }),
+        _ => (frame.id().number(), frame.id().hex_digits()),
     };
     out.extend((0..width).rev().map(|place| digit((id >> (4 * place)) as u8)));
     out.push(b'#');
@@ -174,6 +174,17 @@ fn parse_data<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_id_is_written_as_it_is_displayed_and_loses_no_digit() {
+        for (number, extended, digits) in [(1, false, "001"), (1, true, "00000001"), (0x12345, false, "12345")] {
+            let id = CanId::as_logged(number, extended);
+            let mut text = Vec::new();
+            write_frame(&mut text, &CanFrame::new(id, FrameFormat::Classic, &[]).unwrap());
+            assert_eq!(text, format!("{digits}#").as_bytes());
+            assert_eq!(id.to_string(), digits);
+        }
+    }
 
     #[test]
     fn every_kind_of_frame_is_written_as_it_is_read() {

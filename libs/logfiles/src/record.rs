@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rigd_frames::{CanFrame, CanId, Event, FrameError, FrameFormat, Name, Origin, WallTime};
+use rigd_frames::{CanFrame, CanId, Event, FrameError, FrameFormat, Name, Origin, Pdu, WallTime};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use crate::time;
@@ -114,6 +114,16 @@ impl Record {
     pub fn of_event(event: &Event, frame: CanFrame, origin: Origin) -> Self {
         let direction = Direction::sent(origin != Origin::Device);
         Self::new(event.wall_time(), Channel::Name(event.resource.clone()), frame, direction)
+    }
+
+    /// A log does not say which program sent a frame, so a sent one counts as local.
+    pub const fn origin(&self) -> Origin {
+        if matches!(self.direction, Direction::Tx) { Origin::Local } else { Origin::Device }
+    }
+
+    #[inline]
+    pub fn pdu(&self) -> Option<Pdu<'_>> {
+        self.frame.pdu(self.origin())
     }
 
     /// The flags of an FD frame, or of one that its log marks so.

@@ -87,14 +87,12 @@ impl Writer {
             Encoder::Vector(writer) => writer.write(record, out)?,
             Encoder::Pcapng(writer) => writer.write(out, record, bus, &socketcan_frame()?)?,
             Encoder::Mcap(writer, bytes) => {
-                let origin =
-                    if record.direction == Direction::Tx { Origin::Local } else { Origin::Device };
                 writer.write(&Event {
                     seq: Seq(self.written.frames),
                     time: MonoTime::from_micros(record.time.as_micros()),
                     wall_offset: WallOffset::default(),
                     resource: bus.clone(),
-                    body: Body::Can { frame: record.frame, origin },
+                    body: Body::Can { frame: record.frame, origin: record.origin() },
                 })?;
                 bytes.move_to(out);
             }

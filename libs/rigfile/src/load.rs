@@ -1,10 +1,9 @@
 //! Reading a rig file, and saying where it is wrong.
 
-use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
+use std::{fmt, io};
 use std::path::{Path, PathBuf};
 
+use rigd_base::file::read_text;
 use rigd_base::text::{printable, shortened};
 use rigd_base::{limits, suggest};
 use rigd_diag::UdsConfig;
@@ -53,14 +52,11 @@ impl RigFile {
         if path.as_os_str() == DEMO {
             return Self::parse_with(DEMO_RIG, path, Some(DEMO_DBC));
         }
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(limits::RIG_FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|cause| RigFileError::Unreadable { path: path.to_owned(), cause })?;
-        if bytes.len() as u64 > limits::RIG_FILE_BYTES {
-            return Err(RigFileError::TooLarge(path.to_owned()));
-        }
-        Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, path)
+let text = read_text(path, limits::RIG_FILE_BYTES).map_err(|cause| match cause.kind() {
+io::ErrorKind::FileTooLarge => RigFileError::TooLarge(path.to_owned()),
+_ => RigFileError::Unreadable { path: path.to_owned(), cause },
+})?;
+Self::parse(&text, path)
     }
 
     /// Parses and checks `text`, and loads its DBCs. Paths in it are taken to be relative to the file at `path`.

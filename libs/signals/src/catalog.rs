@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use rigd_base::text::{printable, shortened};
 use rigd_base::{Failure, suggest};
-use rigd_frames::Name;
+use rigd_frames::{AsPdu, Name};
 
-use crate::{Database, DbcFile, LoadError, Message, Signal, Warning};
+use crate::{Database, DbcFile, LoadError, Message, Signal, Value, Warning};
 
 /// How many names a refusal lists.
 const SHOWN: usize = 5;
@@ -36,11 +36,11 @@ pub struct FoundSignal<'a> {
 }
 
 impl FoundSignal<'_> {
-    /// `None` if `frame`, which is of its bus, does not carry it.
-    pub fn value_in(self, frame: &rigd_frames::CanFrame) -> Option<crate::Value> {
-        let message = self.owner.database.message_of(frame)?;
-        std::ptr::eq(message, self.owner.message)
-            .then(|| message.decode_signal(self.index, frame.data()))?
+    /// The signal's value in a PDU of its bus, or `None` if the PDU does not carry it.
+    pub fn value_in<'p>(self, pdu: impl AsPdu<'p>) -> Option<Value> {
+        let pdu = pdu.as_pdu()?;
+        let message = self.owner.database.message_of(pdu)?;
+        std::ptr::eq(message, self.owner.message).then(|| message.decode_signal(self.index, pdu.data))?
     }
 }
 

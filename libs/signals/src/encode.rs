@@ -158,13 +158,13 @@ impl Message {
             if fixed.iter().any(|&(index, _)| index == need.multiplexer) {
                 continue;
             }
-            let rivals = || needs.iter().filter(|other| other.multiplexer == need.multiplexer);
+            let selectors = || needs.iter().filter(|other| other.multiplexer == need.multiplexer);
             // If the ranges have values in common, the least of them begins one of the ranges.
-            let firsts = || rivals().flat_map(|rival| &rival.values).map(|range| *range.start());
+            let firsts = || selectors().flat_map(|selector| &selector.values).map(|range| *range.start());
             let start = self.signals[need.multiplexer].start_bits;
             let suiting_all = std::iter::once(start)
                 .chain(firsts())
-                .find(|&bits| rivals().all(|rival| rival.accepts(bits)));
+                .find(|&bits| selectors().all(|selector| selector.accepts(bits)));
             fixed.push((need.multiplexer, suiting_all.or(firsts().next()).unwrap_or(start)));
         }
     }

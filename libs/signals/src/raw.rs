@@ -45,11 +45,7 @@ impl Signal {
     /// As [`Self::saturated_bits`], whatever the DBC's range.
     pub fn nearest_bits(&self, number: f64) -> u64 {
         let [least, greatest] = self.scale.extremes();
-        let value = match number {
-            _ if number <= least.as_f64() => least,
-            _ if number >= greatest.as_f64() => greatest,
-            _ => Value::Float(number),
-        };
+        let value = if number <= least.as_f64() { least } else if number >= greatest.as_f64() { greatest } else { Value::Float(number) };
         self.scale.bits_of(value).unwrap_or(self.start_bits)
     }
 }

@@ -8,10 +8,10 @@ use super::{Link, ReceiveError};
 pub struct Incoming {
     pub data: Vec<u8>,
     pub len: usize,
-    /// The first frame's, which every frame but the last must have too.
+    /// The length of the first frame, which every frame but the last must have too.
     frame_len: usize,
     consecutive_frames: usize,
-    /// `None` while the sender is waiting for our flow control.
+    /// This is `None` while the sender is waiting for our flow control.
     waiting_since: Option<MonoTime>,
 }
 
@@ -48,7 +48,8 @@ impl Incoming {
         Ok(())
     }
 
-    /// If so, the wait is the sender's until `wait_from`.
+    /// Whether the last frame ended a block. The sender then waits for us, so our own timeout
+    /// rests until [`Self::wait_from`].
     pub fn ends_block(&mut self, block_size: u8) -> bool {
         let ends = block_size > 0 && self.consecutive_frames.is_multiple_of(block_size.into());
         if ends {

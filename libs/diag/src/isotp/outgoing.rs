@@ -5,7 +5,7 @@ use std::time::Duration;
 use rigd_base::limits;
 use rigd_frames::{CanFrame, MonoTime};
 
-use super::pdu::{self, Pdu};
+use super::segment::{self, Segment};
 use super::{Link, SendError};
 
 #[derive(Clone, Copy, Debug)]
@@ -24,10 +24,10 @@ enum State {
 pub struct Outgoing {
     data: Vec<u8>,
     sent: usize,
-    /// Of the next frame; the first frame counts as 0.
+    /// The sequence number of the next frame. The first frame counts as 0.
     index: u8,
     state: State,
-    /// The last frame or flow control, or else the start.
+    /// The time of the last frame or flow control, or else of the start.
     since: MonoTime,
     /// When the last consecutive frame went. STmin holds across a flow control too.
     last_consecutive: MonoTime,
@@ -61,15 +61,15 @@ impl Outgoing {
             return None;
         }
         let (len, rest, room) = (self.data.len(), &self.data[self.sent..], link.frame_len());
-        let (taken, pdu) = if self.sent > 0 {
+        let (taken, segment) = if self.sent > 0 {
             let data = &rest[..rest.len().min(room - 1)];
             self.last_consecutive = now;
-            (data.len(), Pdu::Consecutive { index: self.index, data })
-        } else if len <= pdu::single_capacity(room) {
-            (len, Pdu::Single(rest))
+            (data.len(), Segment::Consecutive { index: self.index, data })
+        } else if len <= segment::single_capacity(room) {
+            (len, Segment::Single(rest))
         } else {
-            let data = &rest[..pdu::first_capacity(room, len)];
-            (data.len(), Pdu::First { len, data })
+            let data = &rest[..segment::first_capacity(room, len)];
+            (data.len(), Segment::First { len, data })
         };
         self.sent += taken;
         self.index = (self.index + 1) & 0x0f;
@@ -78,7 +78,7 @@ impl Outgoing {
             Some(1) => State::AwaitingFlow { waits: 0 },
             _ => State::Cleared { left: left.map(|left| left - 1), st_min },
         };
-        Some(pdu.frame(link))
+        Some(segment.frame(link))
     }
 
     pub fn confirm(&mut self, time: MonoTime) {
@@ -99,10 +99,10 @@ impl Outgoing {
         let State::AwaitingFlow { waits } = self.state else { return Ok(()) };
         self.since = time;
         self.state = match status {
-            pdu::CONTINUE => State::Cleared { left: Some(block_size).filter(|&n| n > 0), st_min },
-            pdu::WAIT if waits < limits::ISOTP_WAITS => State::AwaitingFlow { waits: waits + 1 },
-            pdu::WAIT => return Err(SendError::KeptWaiting),
-            pdu::OVERFLOW => return Err(SendError::Overflow { len: self.data.len() }),
+            segment::CONTINUE => State::Cleared { left: Some(block_size).filter(|&size| size > 0), st_min },
+            segment::WAIT if waits < limits::ISOTP_WAITS => State::AwaitingFlow { waits: waits + 1 },
+            segment::WAIT => return Err(SendError::KeptWaiting),
+            segment::OVERFLOW => return Err(SendError::Overflow { len: self.data.len() }),
             _ => return Err(SendError::FlowStatus(status)),
         };
         Ok(())

@@ -2,15 +2,24 @@
 
 use std::time::Duration;
 
-use rigd_frames::{CanFrame, MonoTime};
+use rigd_frames::MonoTime;
 
-use crate::config::UdsConfig;
-use crate::isotp::{self, Event, Link, ReceiveError, SendError, Transport};
-use crate::uds::Nrc;
-use crate::uds::service::{self, NEGATIVE, POSITIVE, READ_DATA, SUPPRESS};
+use super::nrc::Nrc;
+use super::service::{self, NEGATIVE, POSITIVE, READ_DATA, SUPPRESS};
+use crate::transport::{Event, Transport};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timeouts {
+    /// How long the ECU may take to begin its answer.
+    pub p2: Duration,
+    /// How long it may take after a response-pending.
+    pub p2_star: Duration,
+    /// How long the whole exchange may take, however often the ECU asks for more time.
+    pub total: Duration,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Outcome<SendError, ReceiveError> {
     /// The whole answer, from its service byte on.
     Positive(Vec<u8>),
     Negative(Nrc),
@@ -26,14 +35,16 @@ pub enum Outcome {
     NotReceived(ReceiveError),
 }
 
+type OutcomeOver<T> = Outcome<<T as Transport>::SendError, <T as Transport>::ReceiveError>;
+
 #[derive(Clone, Debug)]
-pub struct Exchange {
-    transport: Transport,
+pub struct Exchange<T: Transport> {
+    transport: T,
     request: Vec<u8>,
-    p2: Duration,
-    p2_star: Duration,
+    timeouts: Timeouts,
     deadline: MonoTime,
-    /// The end of the request, then the last response-pending. `None` while it is being sent.
+    /// The end of the request, and later the time of the last response-pending. It is `None`
+    /// while the request is being sent.
     waiting_since: Option<MonoTime>,
     /// Whether the frame that `poll` gave last was the request's last.
     just_sent: bool,
@@ -41,20 +52,16 @@ pub struct Exchange {
     latency: Option<Duration>,
     pending: u32,
     unrelated: u32,
-    outcome: Option<Outcome>,
+    outcome: Option<OutcomeOver<T>>,
 }
 
-impl Exchange {
-    /// `limit` bounds all of it, however often the ECU asks for more time.
-    pub fn new(config: &UdsConfig, request: &[u8], now: MonoTime, limit: Duration) -> Self {
-        let mut transport = Transport::new(Link::tester(config));
+impl<T: Transport> Exchange<T> {
+    pub fn over(mut transport: T, request: &[u8], now: MonoTime, timeouts: Timeouts) -> Self {
         transport.send(request.to_vec(), now);
         let mut exchange = Self {
             transport,
             request: request.to_vec(),
-            p2: config.p2.0,
-            p2_star: config.p2_star.0,
-            deadline: now + limit,
+            timeouts, deadline: now + timeouts.total,
             waiting_since: None,
             just_sent: false,
             sent_at: now,
@@ -67,8 +74,8 @@ impl Exchange {
         exchange
     }
 
-    /// Takes a frame that was on the bus at `time`.
-    pub fn receive(&mut self, frame: &CanFrame, time: MonoTime) {
+    /// Takes a frame that came at `time`.
+    pub fn receive(&mut self, frame: &T::Frame, time: MonoTime) {
         self.expire(time);
         if self.outcome.is_none() {
             self.transport.receive(frame, time);
@@ -76,20 +83,21 @@ impl Exchange {
         }
     }
 
-    /// Takes a frame that somebody else sent on the id of requests.
-    pub fn overhear(&mut self, frame: &CanFrame) {
-        let service = isotp::first_byte(frame).filter(|&it| it != service::TESTER_PRESENT);
+    /// Takes a frame that another tester sent to the ECU.
+    pub fn overhear(&mut self, frame: &T::Frame) {
+        let service = T::first_byte(frame).filter(|&byte| byte != service::TESTER_PRESENT);
         if service.is_some_and(|service| self.request.starts_with(&[service])) {
             self.end(Outcome::Contested);
         }
     }
 
     /// The next frame to send, if one is due. Every frame up to `now` must have been received.
-    pub fn poll(&mut self, now: MonoTime) -> Option<CanFrame> {
+    pub fn poll(&mut self, now: MonoTime) -> Option<T::Frame> {
         self.expire(now);
-        // An answer that is too long is still told so.
-        if !matches!(self.outcome, None | Some(Outcome::NotReceived(ReceiveError::TooLong(_)))) {
-            return None;
+        match &self.outcome {
+            None => {}
+            Some(Outcome::NotReceived(error)) if T::tells_sender(error) => {}
+            Some(_) => return None,
         }
         let frame = self.transport.poll(now);
         self.just_sent &= frame.is_none();
@@ -97,7 +105,7 @@ impl Exchange {
         frame
     }
 
-    /// The frame that `poll` gave last reached the bus only at `time`.
+    /// Tells that the frame which `poll` gave last went out only at `time`.
     pub fn confirm(&mut self, time: MonoTime) {
         self.transport.confirm(time);
         if self.just_sent {
@@ -110,11 +118,11 @@ impl Exchange {
         waits.into_iter().flatten().fold(self.deadline, MonoTime::min)
     }
 
-    pub fn outcome(&self) -> Option<&Outcome> {
+    pub fn outcome(&self) -> Option<&OutcomeOver<T>> {
         self.outcome.as_ref()
     }
 
-    /// From the request's last frame to the answer's.
+    /// The time from the request's last frame to the answer's.
     pub fn latency(&self) -> Option<Duration> {
         self.latency
     }
@@ -131,7 +139,7 @@ impl Exchange {
 
     /// P2 ends with an answer's first frame, so it does not run while a message is arriving.
     fn answer_due(&self) -> Option<MonoTime> {
-        let wait = if self.pending > 0 { self.p2_star } else { self.p2 };
+        let wait = if self.pending > 0 { self.timeouts.p2_star } else { self.timeouts.p2 };
         self.waiting_since.filter(|_| !self.transport.is_receiving()).map(|since| since + wait)
     }
 
@@ -145,11 +153,11 @@ impl Exchange {
         }
     }
 
-    fn end(&mut self, outcome: Outcome) {
+    fn end(&mut self, outcome: OutcomeOver<T>) {
         self.outcome.get_or_insert(outcome);
     }
 
-    fn answered(&mut self, outcome: Outcome, time: MonoTime) {
+    fn answered(&mut self, outcome: OutcomeOver<T>, time: MonoTime) {
         self.latency = Some(time.since(self.sent_at));
         self.end(outcome);
     }
@@ -162,7 +170,7 @@ impl Exchange {
                     (self.waiting_since, self.sent_at, self.just_sent) = (Some(time), time, true);
                 }
                 Event::NotSent(error) => self.end(Outcome::NotSent(error)),
-                Event::Received(message) if asked => self.judge(message, time),
+                Event::Received(message) if asked => self.take_message(message, time),
                 Event::NotReceived(error, part) if asked && may_answer(&self.request, &part) => {
                     self.end(Outcome::NotReceived(error));
                 }
@@ -171,19 +179,18 @@ impl Exchange {
         }
     }
 
-    fn judge(&mut self, message: Vec<u8>, time: MonoTime) {
-        match message[..] {
-            [NEGATIVE, service, code, ..] if service == self.request[0] => match Nrc(code) {
-                Nrc::RESPONSE_PENDING => {
-                    self.pending += 1;
-                    self.waiting_since = Some(time);
-                }
-                code => self.answered(Outcome::Negative(code), time),
-            },
-            _ if message.len() > echoed(&self.request) && may_answer(&self.request, &message) => {
-                self.answered(Outcome::Positive(message), time);
+    fn take_message(&mut self, message: Vec<u8>, time: MonoTime) {
+        if let [NEGATIVE, service, code, ..] = message[..] && service == self.request[0] {
+            if Nrc(code) == Nrc::RESPONSE_PENDING {
+                self.pending += 1;
+                self.waiting_since = Some(time);
+            } else {
+                self.answered(Outcome::Negative(Nrc(code)), time);
             }
-            _ => self.unrelated += 1,
+        } else if message.len() > echoed(&self.request) && may_answer(&self.request, &message) {
+            self.answered(Outcome::Positive(message), time);
+        } else {
+            self.unrelated += 1;
         }
     }
 }

@@ -3,10 +3,11 @@
 use crate::uds::Dtc;
 
 pub const TEST_FAILED: u8 = 0x01;
-/// Failed now, in this cycle and since the last clear; pending and confirmed.
+/// The test has failed now, in this cycle and since the last clear, and the code is pending and
+/// confirmed.
 pub const JUST_FAILED: u8 = 0x2f;
 
-/// From bit 0 up.
+/// The names of the status bits, from bit 0 up.
 const STATUS_BITS: [&str; 8] = [
     "testFailed",
     "testFailedThisOperationCycle",

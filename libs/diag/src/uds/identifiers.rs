@@ -9,7 +9,7 @@ use rigd_base::values::{Typed, TypedVisitor, ValueError, text_form, typed, witho
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-/// Exactly `count` hex digits.
+/// Reads exactly `count` hex digits.
 fn hex_digits(text: &str, count: usize) -> Option<u32> {
     let plain = text.len() == count && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     u32::from_str_radix(text, 16).ok().filter(|_| plain)

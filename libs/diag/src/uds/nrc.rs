@@ -74,7 +74,7 @@ impl Nrc {
         }
     }
 
-    /// What usually lies behind it.
+    /// What usually causes this code, and what to do about it.
     pub const fn advice(self) -> &'static str {
         match self.0 {
             0x11 | 0x12 => "the ECU does not offer this; see its diagnostic specification",

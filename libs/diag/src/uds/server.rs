@@ -1,16 +1,18 @@
 //! The diagnostic side of a virtual ECU.
 
+mod config;
 mod services;
 
 use std::time::Duration;
 
-use rigd_frames::{CanFrame, MonoTime};
-use services::Services;
+use rigd_frames::MonoTime;
 
-use crate::config::{FixedAnswer, UdsConfig};
-use crate::isotp::{Event, Link, Transport};
-use crate::uds::service::{self, NEGATIVE};
-use crate::uds::{Dtc, Nrc, Session};
+pub use self::config::{DidConfig, DtcConfig, FixedAnswer, ServerConfig};
+use self::services::Services;
+use super::identifiers::{Dtc, Session};
+use super::nrc::Nrc;
+use super::service::{self, NEGATIVE};
+use crate::transport::{Event, Transport};
 
 /// The standard's P2 and P2* for a server, which this one announces and keeps to.
 const P2: Duration = Duration::from_millis(50);
@@ -28,9 +30,8 @@ struct Work {
 }
 
 #[derive(Clone, Debug)]
-pub struct Server {
-    link: Link,
-    transport: Transport,
+pub struct Server<T> {
+    transport: T,
     services: Services,
     answers: Vec<FixedAnswer>,
     work: Option<Work>,
@@ -39,23 +40,21 @@ pub struct Server {
     last_active: MonoTime,
 }
 
-impl Server {
-    pub fn new(config: &UdsConfig) -> Self {
-        let link = Link::ecu(config);
+impl<T: Transport> Server<T> {
+    pub fn over(transport: T, config: ServerConfig<'_>) -> Self {
         Self {
-            link,
-            transport: Transport::new(link),
+            transport,
             services: Services::new(config),
-            answers: config.answers.clone(),
+            answers: config.answers.to_vec(),
             work: None,
-            session_timeout: config.session_timeout.map_or(SESSION_TIMEOUT, |span| span.0),
+            session_timeout: config.session_timeout.unwrap_or(SESSION_TIMEOUT),
             last_active: MonoTime::MIN,
         }
     }
 
-    /// Takes any frame of its bus, which was there at `time`.
-    pub fn receive(&mut self, frame: &CanFrame, time: MonoTime) {
-        if !self.link.hears(frame) {
+    /// Takes any frame that came at `time`, for this ECU or not.
+    pub fn receive(&mut self, frame: &T::Frame, time: MonoTime) {
+        if !self.transport.hears(frame) {
             return;
         }
         let idle = self.work.is_none() && self.transport.next_due().is_none();
@@ -67,7 +66,7 @@ impl Server {
     }
 
     /// The next frame to send, if one is due. Call it until it gives `None`.
-    pub fn poll(&mut self, now: MonoTime) -> Option<CanFrame> {
+    pub fn poll(&mut self, now: MonoTime) -> Option<T::Frame> {
         if !self.transport.is_sending() {
             if let Some(done) = self.work.take_if(|work| work.ready <= now) {
                 self.respond(done.response, now);
@@ -87,14 +86,14 @@ impl Server {
         [work, self.transport.next_due()].into_iter().flatten().min()
     }
 
-    /// True once after an ECUReset has been answered. The ECU should then boot again.
+    /// Returns true once after an ECUReset has been answered. The ECU should then boot again.
     pub fn take_reset(&mut self) -> bool {
         !self.transport.is_sending() && std::mem::take(&mut self.services.reset_asked)
     }
 
-    /// What a reset or a loss of power does. Written identifiers and trouble codes are kept.
+    /// Does what a reset or a loss of power does. Written identifiers and trouble codes are kept.
     pub fn restart(&mut self) {
-        self.transport = Transport::new(self.link);
+        self.transport.reset();
         self.work = None;
         self.services.restart();
     }

@@ -11,9 +11,9 @@ pub const TESTER_PRESENT: u8 = 0x3e;
 pub const DTCS_BY_STATUS: u8 = 0x02;
 /// The first byte of a negative response.
 pub const NEGATIVE: u8 = 0x7f;
-/// Added to a service's byte in its positive response.
+/// A positive response begins with its service's byte plus this.
 pub const POSITIVE: u8 = 0x40;
-/// Set in a sub-function, it asks the ECU to leave out a positive response.
+/// This bit of a sub-function asks the ECU to leave out a positive response.
 pub const SUPPRESS: u8 = 0x80;
 
 pub fn has_sub_function(service: u8) -> bool {

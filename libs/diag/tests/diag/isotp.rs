@@ -1,17 +1,18 @@
 use std::time::Duration;
 
 use rigd_base::limits;
-use rigd_diag::isotp::{Event, Link, ReceiveError, SendError, Transport};
+use rigd_diag::isotp::{IsoTp, Link, ReceiveError, SendError};
+use rigd_diag::transport::{Event, Transport};
 use rigd_frames::{CanId, FrameFormat};
 
 use crate::{bytes, config, drain, frame, from_ecu, ms};
 
-fn tester(more: &str) -> Transport {
-    Transport::new(Link::tester(&config(more)))
+fn tester(more: &str) -> IsoTp {
+    IsoTp::new(Link::tester(&config(more)))
 }
 
 /// It has sent the first frame of the bytes 0, 1, 2 and so on.
-fn sending(more: &str, len: usize) -> (Transport, String) {
+fn sending(more: &str, len: usize) -> (IsoTp, String) {
     let mut transport = tester(more);
     transport.send((0..len).map(|n| n as u8).collect(), ms(0));
     let [first] = drain(|| transport.poll(ms(0))).try_into().unwrap();

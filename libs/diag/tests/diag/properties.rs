@@ -3,7 +3,8 @@ use std::time::Duration;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rigd_diag::isotp::{Event, Link, Transport};
+use rigd_diag::isotp::{IsoTp, Link};
+use rigd_diag::transport::{Event, Transport};
 use rigd_diag::{Exchange, Server};
 use rigd_frames::MonoTime;
 
@@ -30,10 +31,10 @@ fn noise() -> impl Strategy<Value = Vec<(u64, Vec<u8>)>> {
 /// Sends a message each way at once, without the frame numbered `lost`. Gives what each end got.
 fn carry(settings: [&str; 2], messages: [&[u8]; 2], lost: usize) -> [Vec<Vec<u8>>; 2] {
     let links = [Link::tester(&config(settings[0])), Link::ecu(&config(settings[1]))];
-    let mut ends = links.map(Transport::new);
+    let mut ends = links.map(IsoTp::new);
     ends.iter_mut().zip(messages).for_each(|(end, message)| end.send(message.to_vec(), ms(0)));
     let (mut count, mut last_consecutive) = (0, [MonoTime::MIN; 2]);
-    while let Some(now) = ends.iter().filter_map(Transport::next_due).min() {
+    while let Some(now) = ends.iter().filter_map(IsoTp::next_due).min() {
         for (from, to) in [(0, 1), (1, 0)] {
             let Some(frame) = ends[from].poll(now) else { continue };
             if frame.data()[0] >> 4 == 2 {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use rigd_base::text::{printable, shortened};
 use rigd_base::{Failure, suggest};
-use rigd_frames::{CanFrame, Name};
+use rigd_frames::{AsPdu, Name};
 use rigd_signals::catalog::{Catalog, FoundSignal};
 use rigd_signals::{RawType, Signal, SignalValue, Value};
 
@@ -69,23 +69,25 @@ impl Comparison {
         &self.bus
     }
 
-    /// Whether it holds in a frame of its bus; `None` if the frame does not carry the signal.
-    pub fn holds_in(&self, frame: &CanFrame) -> Option<bool> {
+    /// Whether it holds in a PDU of its bus, or `None` if the PDU does not carry the signal.
+    pub fn holds_in<'p>(&self, pdu: impl AsPdu<'p>) -> Option<bool> {
+let pdu = pdu.as_pdu()?;
         let database = self.catalog.of(&self.bus)?;
-        let index = database.index_of(frame).filter(|&index| index == self.message)?;
-        let value = database.messages()[index].decode_signal(self.signal, frame.data())?;
+        let index = database.index_of(pdu).filter(|&index| index == self.message)?;
+        let value = database.messages()[index].decode_signal(self.signal, pdu.data)?;
         let mut orderings = self.references.iter().filter_map(|&other| value.compare(other));
         let ordering = orderings.clone().find(|ordering| ordering.is_eq()).or(orderings.next());
         Some(ordering.is_some_and(|ordering| self.accepted.contains(&ordering)))
     }
 
     /// Such as `BrakeStatus.Pressure was 75.4 bar on can0`.
-    pub fn describe(&self, frame: &CanFrame) -> Option<String> {
+    pub fn describe<'p>(&self, pdu: impl AsPdu<'p>) -> Option<String> {
+let pdu = pdu.as_pdu()?;
         let message = &self.catalog.of(&self.bus)?.messages()[self.message];
         let signal = &message.signals[self.signal];
         let amount =
-            format!("{} {}", message.decode_signal(self.signal, frame.data())?, signal.unit);
-        let label = signal.label(frame.data()).map(|label| format!(" ({label})"));
+            format!("{} {}", message.decode_signal(self.signal, pdu.data)?, signal.unit);
+        let label = signal.label(pdu.data).map(|label| format!(" ({label})"));
         let (amount, label) = (amount.trim_end(), label.unwrap_or_default());
         Some(format!("{}.{} was {amount}{label} on {}", message.name, signal.name, self.bus))
     }

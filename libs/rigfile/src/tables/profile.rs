@@ -1,11 +1,10 @@
 //! A profile: the SCPI commands and the ranges of one model of instrument.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use rigd_base::{limits, suggest};
+use rigd_base::file::read_text;
 use rigd_frames::Name;
 use serde::Deserialize;
 
@@ -147,11 +146,7 @@ impl Profile {
 
 fn read(path: &Path) -> Result<String, String> {
     require(path.is_file(), "there is no such file (paths are relative to the rig file)")?;
-    let (mut bytes, most) = (Vec::new(), limits::RIG_FILE_BYTES);
-    let taken = File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes));
-    let length = taken.map_err(|cause| cause.to_string())?;
-    require(length as u64 <= most, &format!("a profile has at most {most} bytes"))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    read_text(path, limits::RIG_FILE_BYTES).map_err(|cause| cause.to_string())
 }
 
 fn require(holds: bool, problem: &str) -> Result<(), String> {

@@ -6,10 +6,10 @@ use can_dbc::{AttributeValue, ByteOrder, MultiplexIndicator, NumericValue, Value
 use rigd_frames::FrameFormat;
 use rustc_hash::FxHashMap;
 
-use super::Warnings;
 use super::draft::{Attribute, Attributes, MessageDraft, Network, SignalDraft, check_name, number};
 use crate::field::Field;
 use crate::scale::Scale;
+use crate::warning::Warnings;
 use crate::{Message, RawType, Selector, Signal, Value, limits};
 
 impl Network {
@@ -116,7 +116,7 @@ fn compile_signals(
             *slot = None;
         }
     }
-    close_ranks(slots)
+    without_empty_slots(slots)
 }
 
 fn multiplexing_fault<'a>(signal: &'a Signal, slots: &'a [Option<Signal>]) -> Option<String> {
@@ -132,7 +132,7 @@ fn multiplexing_fault<'a>(signal: &'a Signal, slots: &'a [Option<Signal>]) -> Op
 }
 
 /// Drops the empty slots, and keeps each selector pointing at its multiplexer.
-fn close_ranks(slots: Vec<Option<Signal>>) -> Vec<Signal> {
+fn without_empty_slots(slots: Vec<Option<Signal>>) -> Vec<Signal> {
     let kept: Vec<usize> = (0..slots.len()).filter(|&index| slots[index].is_some()).collect();
     let mut signals: Vec<Signal> = slots.into_iter().flatten().collect();
     for selector in signals.iter_mut().filter_map(|signal| signal.selector.as_mut()) {

@@ -6,9 +6,10 @@ use can_dbc::{AttributeDefinition, AttributeValue, AttributeValueType, Multiplex
 use rigd_frames::CanId;
 use rustc_hash::FxHashMap;
 
+use super::excerpt;
 use super::parse::parse;
 use super::split::{Statement, Statements, is_keyword};
-use super::{Warnings, excerpt};
+use crate::warning::Warnings;
 use crate::{RawType, Value, limits};
 
 const EXTENDED_FLAG: u32 = 1 << 31;
@@ -79,7 +80,7 @@ enum Owner {
     Unknown,
 }
 
-struct Gathering<'a, 'w> {
+struct Gatherer<'a, 'w> {
     messages: Vec<MessageDraft>,
     /// `None` stands for the pseudo-message of unused signals.
     by_id: FxHashMap<u32, Option<usize>>,
@@ -89,20 +90,19 @@ struct Gathering<'a, 'w> {
 }
 
 pub fn gather(text: &str, warnings: &mut Warnings<'_>) -> (Vec<MessageDraft>, Network) {
-    let (messages, by_id, network) = Default::default();
-    let mut file = Gathering { messages, by_id, owner: Owner::Unknown, network, warnings };
+let mut file = Gatherer { messages: Vec::new(), by_id: FxHashMap::default(), owner: Owner::Unknown, network: Network::default(), warnings };
     let mut details = Vec::new();
     let mut in_keyword_list = false;
     for statement in Statements::of(text) {
         let keyword = statement.keyword();
         in_keyword_list = keyword == "NS_" || in_keyword_list && is_only_words(&statement);
-        match keyword {
-            _ if in_keyword_list => {}
+if in_keyword_list { continue; }
+match keyword {
             "BO_" => {
                 file.owner = Owner::Unknown;
-                file.take(&statement, Gathering::add_message);
+                file.take(&statement, Gatherer::add_message);
             }
-            "SG_" => file.take(&statement, Gathering::add_signal),
+            "SG_" => file.take(&statement, Gatherer::add_signal),
             "BA_" | "BA_DEF_DEF_" if Attribute::quoted(statement.token(1)).is_none() => {
                 file.take(&statement, |_, _| Ok(()));
             }
@@ -111,7 +111,7 @@ pub fn gather(text: &str, warnings: &mut Warnings<'_>) -> (Vec<MessageDraft>, Ne
             {
                 details.push(statement);
             }
-            _ if is_keyword(keyword) => file.take(&statement, |_, _| Ok(())),
+            other if is_keyword(other) => file.take(&statement, |_, _| Ok(())),
             _ => {
                 // If it was meant as a message, its signals must not go to the one before.
                 if statement.text.contains(':') && !statement.text.contains('@') {
@@ -124,7 +124,7 @@ pub fn gather(text: &str, warnings: &mut Warnings<'_>) -> (Vec<MessageDraft>, Ne
         }
     }
     for statement in &details {
-        file.take(statement, Gathering::add_detail);
+        file.take(statement, Gatherer::add_detail);
     }
     (file.messages, file.network)
 }
@@ -135,7 +135,7 @@ fn is_only_words(statement: &Statement<'_>) -> bool {
 
 type Outcome = Result<(), String>;
 
-impl Gathering<'_, '_> {
+impl Gatherer<'_, '_> {
     fn take(&mut self, statement: &Statement<'_>, add: fn(&mut Self, &Statement<'_>) -> Outcome) {
         let outcome = if statement.unclosed {
             Err("a closing quote is missing".to_owned())
@@ -170,9 +170,7 @@ impl Gathering<'_, '_> {
         self.note_leading_digit(statement, &parsed.name);
         self.by_id.insert(written, Some(self.messages.len()));
         self.owner = Owner::Message(self.messages.len());
-        let (attributes, signals, signals_by_name) = Default::default();
-        let line = statement.line;
-        self.messages.push(MessageDraft { line, id, parsed, attributes, signals, signals_by_name });
+self.messages.push(MessageDraft { line: statement.line, id, parsed, attributes: Attributes::default(), signals: Vec::new(), signals_by_name: FxHashMap::default() });
         Ok(())
     }
 
@@ -193,10 +191,7 @@ impl Gathering<'_, '_> {
             return Err(format!("a message has at most {} signals", limits::SIGNALS_PER_MESSAGE));
         }
         message.signals_by_name.insert(parsed.name.clone(), message.signals.len());
-        let (attributes, comment, choices, float, selected_by) = Default::default();
-        let line = statement.line;
-        let draft = SignalDraft { line, parsed, attributes, comment, choices, float, selected_by };
-        message.signals.push(draft);
+message.signals.push(SignalDraft { line: statement.line, parsed, attributes: Attributes::default(), comment: String::new(), choices: Vec::new(), float: None, selected_by: None });
         Ok(())
     }
 

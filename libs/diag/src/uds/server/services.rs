@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rigd_base::limits;
 
+use super::config::ServerConfig;
 use super::{P2, P2_STAR};
-use crate::config::UdsConfig;
 use crate::uds::dtc::{JUST_FAILED, TEST_FAILED};
 use crate::uds::service::{
     CLEAR_DTCS, DTCS_BY_STATUS, ECU_RESET, POSITIVE, READ_DATA, READ_DTCS, SESSION_CONTROL,
@@ -35,7 +35,7 @@ pub struct Services {
 }
 
 impl Services {
-    pub fn new(config: &UdsConfig) -> Self {
+    pub fn new(config: ServerConfig<'_>) -> Self {
         let records = config.dids.iter().map(|(&did, config)| {
             (did, Record { value: config.bytes().to_vec(), writable: config.writable })
         });

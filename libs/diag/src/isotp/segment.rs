@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use rigd_frames::CanFrame;
 
-use super::Link;
-use crate::config::Padding;
+use super::{Link, USUAL_PADDING};
 
 pub const CLASSIC_LEN: usize = 8;
 pub const CONTINUE: u8 = 0;
@@ -16,7 +15,7 @@ const SHORT_FORM_MAX: usize = 0xfff;
 const LONGEST_ST_MIN_MS: u8 = 0x7f;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pdu<'a> {
+pub enum Segment<'a> {
     Single(&'a [u8]),
     First {
         len: usize,
@@ -34,18 +33,15 @@ pub enum Pdu<'a> {
     },
 }
 
-impl<'a> Pdu<'a> {
-    /// `None` for what the standard says to ignore.
+impl<'a> Segment<'a> {
+    /// Returns `None` for a frame that the standard says to ignore.
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
         let (&head, rest) = bytes.split_first()?;
         let low = head & 0x0f;
         match (head >> 4, rest) {
             (0, _) => {
-                let (len, data) = match rest {
-                    _ if bytes.len() <= CLASSIC_LEN => (low, rest),
-                    [len, data @ ..] if low == 0 => (*len, data),
-                    _ => return None,
-                };
+                // A longer frame has its length in the second byte, and a zero in the first.
+let (&len, data) = if bytes.len() <= CLASSIC_LEN { (&low, rest) } else { rest.split_first().filter(|_| low == 0)? };
                 data.get(..len.into()).filter(|data| !data.is_empty()).map(Self::Single)
             }
             (1, _) if bytes.len() < CLASSIC_LEN => None,
@@ -83,7 +79,7 @@ impl<'a> Pdu<'a> {
         // Past eight bytes there are only some lengths, so an FD frame is padded in any case.
         let least = bytes.len().max(if link.padding.is_some() { CLASSIC_LEN } else { 0 });
         let len = (0..=15).filter_map(CanFrame::fd_len).find(|&len| len >= least);
-        bytes.resize(len.unwrap_or(least), link.padding.unwrap_or(Padding::USUAL));
+        bytes.resize(len.unwrap_or(least), link.padding.unwrap_or(USUAL_PADDING));
         CanFrame::new(link.sends_on, link.format, &bytes).expect("pieces are cut to fit a frame")
     }
 }

@@ -1,0 +1,54 @@
+//! UDS over ISO-TP, as a [`UdsConfig`] sets it up.
+
+use std::time::Duration;
+
+use rigd_frames::{FrameFormat, MonoTime};
+
+use crate::config::UdsConfig;
+use crate::isotp::{IsoTp, Link, ReceiveError, SendError};
+use crate::uds::{self, ServerConfig, Timeouts};
+
+pub type Exchange = uds::Exchange<IsoTp>;
+pub type Outcome = uds::Outcome<SendError, ReceiveError>;
+pub type Server = uds::Server<IsoTp>;
+
+impl Link {
+    pub fn tester(config: &UdsConfig) -> Self {
+        let [sends_on, listens_on] = config.ids();
+        let fd = FrameFormat::Fd { brs: config.brs, esi: false };
+        Self {
+            sends_on,
+            listens_on,
+            format: if config.fd { fd } else { FrameFormat::Classic },
+            padding: config.padding.0,
+            block_size: config.block_size,
+            st_min: config.st_min.0,
+            timeout: config.frame_timeout.0,
+        }
+    }
+
+    pub fn ecu(config: &UdsConfig) -> Self {
+        let tester = Self::tester(config);
+        Self { sends_on: tester.listens_on, listens_on: tester.sends_on, ..tester }
+    }
+}
+
+impl Exchange {
+    /// `limit` bounds the whole exchange, however often the ECU asks for more time.
+    pub fn new(config: &UdsConfig, request: &[u8], now: MonoTime, limit: Duration) -> Self {
+        let timeouts = Timeouts { p2: config.p2.0, p2_star: config.p2_star.0, total: limit };
+        Self::over(IsoTp::new(Link::tester(config)), request, now, timeouts)
+    }
+}
+
+impl Server {
+    pub fn new(config: &UdsConfig) -> Self {
+        let server = ServerConfig {
+            dids: &config.dids,
+            dtcs: &config.dtcs,
+            answers: &config.answers,
+            session_timeout: config.session_timeout.map(|span| span.0),
+        };
+        Self::over(IsoTp::new(Link::ecu(config)), server)
+    }
+}

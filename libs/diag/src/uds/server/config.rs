@@ -1,0 +1,56 @@
+//! What a virtual ECU holds and answers.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use rigd_base::Written;
+use rigd_base::values::{Hex, Span};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::uds::identifiers::{Did, Dtc};
+
+#[derive(Clone, Copy, Debug)]
+pub struct ServerConfig<'a> {
+    pub dids: &'a BTreeMap<Did, DidConfig>,
+    pub dtcs: &'a BTreeMap<Dtc, DtcConfig>,
+    pub answers: &'a [FixedAnswer],
+    pub session_timeout: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default, expecting = "a table such as { text = \"1.2.0\" }")]
+pub struct DidConfig {
+    pub text: Option<String>,
+    pub hex: Option<Hex>,
+    /// Outside the default session, and with a value of the same length.
+    pub writable: bool,
+}
+
+impl DidConfig {
+    pub fn bytes(&self) -> &[u8] {
+        let hex = self.hex.as_ref().map(|Hex(bytes)| &bytes[..]);
+        self.text.as_deref().map(str::as_bytes).or(hex).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default, expecting = "a table such as { status = 0x08 }")]
+pub struct DtcConfig {
+    /// Its status byte at start-up.
+    pub status: u8,
+    /// The condition under which its test fails.
+    pub when: Option<Written>,
+}
+
+/// What a virtual ECU says to each request that begins with `request`.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FixedAnswer {
+    pub request: Hex,
+    /// Empty for no answer at all.
+    pub response: Hex,
+    /// How long the ECU works on it, saying response-pending meanwhile.
+    #[serde(default)]
+    pub delay: Span,
+}

@@ -1,0 +1,93 @@
+//! From files to a [`Database`]. The reader of a format only has to give its messages.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, io};
+
+use rigd_base::file;
+use rustc_hash::FxHashMap;
+
+use crate::database::Database;
+use crate::warning::{Warning, Warnings};
+use crate::{dbc, limits};
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("cannot read the DBC {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} is larger than {} MiB, the limit for a DBC; is it the right file?", .0.display(), limits::FILE_BYTES >> 20)]
+    TooLarge(PathBuf),
+    #[error(fmt = explain_no_messages)]
+    NoMessages { path: PathBuf, first: Option<Warning> },
+}
+
+fn explain_no_messages(
+    path: &Path,
+    first: &Option<Warning>,
+    f: &mut fmt::Formatter<'_>,
+) -> fmt::Result {
+    write!(f, "{} has no usable message (BO_); is it a DBC file?", path.display())?;
+    first.iter().try_for_each(|first| write!(f, " (line {}: {})", first.line, first.message))
+}
+
+/// The content of a DBC, not yet parsed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DbcFile {
+    /// Warnings name the file by this path.
+    pub path: PathBuf,
+    pub bytes: Arc<[u8]>,
+}
+
+impl DbcFile {
+    pub fn read(path: &Path) -> Result<Self, LoadError> {
+        let path = path.to_owned();
+        match file::read_bytes(&path, limits::FILE_BYTES) {
+            Ok(bytes) => Ok(Self { path, bytes: bytes.into() }),
+            Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => Err(LoadError::TooLarge(path)),
+            Err(cause) => Err(LoadError::Unreadable { path, cause }),
+        }
+    }
+}
+
+impl Database {
+    pub fn load(paths: &[impl AsRef<Path>]) -> Result<(Self, Vec<Warning>), LoadError> {
+        let files = paths.iter().map(|path| DbcFile::read(path.as_ref()));
+        Self::of_files(&files.collect::<Result<Vec<_>, _>>()?)
+    }
+
+    /// Parses a DBC that is in memory. Warnings name it by `path`.
+    pub fn parse(bytes: &[u8], path: &Path) -> Result<(Self, Vec<Warning>), LoadError> {
+        Self::of_files(&[DbcFile { path: path.to_owned(), bytes: bytes.into() }])
+    }
+
+    /// Where two messages have one id, the later is used.
+    pub fn of_files(files: &[DbcFile]) -> Result<(Self, Vec<Warning>), LoadError> {
+        let mut database = Self::default();
+        let mut all_warnings = Vec::new();
+        let mut ids_by_name = FxHashMap::default();
+        for DbcFile { path, bytes } in files {
+            if bytes.len() as u64 > limits::FILE_BYTES {
+                return Err(LoadError::TooLarge(path.clone()));
+            }
+            let mut warnings = Warnings::about(path);
+            let messages = dbc::read(bytes, &mut warnings);
+            if messages.is_empty() {
+                let first = warnings.finish().into_iter().next();
+                return Err(LoadError::NoMessages { path: path.clone(), first });
+            }
+            for (line, message) in messages {
+                let (name, id) = (message.name.clone(), message.id);
+                if let Some(other) = ids_by_name.insert(name.clone(), id) && other != id {
+                    warnings.add(line, format!("{name} is also the name of id 0x{other}; rename one"));
+                }
+                if let Some(old) = database.insert(message) {
+                    let old = old.name;
+                    warnings.add(line, format!("{name} replaces the earlier {old}: both have id 0x{id}"));
+                }
+            }
+            all_warnings.extend(warnings.finish());
+        }
+        database.index_pgns();
+        Ok((database, all_warnings))
+    }
+}
