@@ -1,17 +1,16 @@
 //! The signals of the DBCs, and finding the one that a name means.
 
 mod layout;
-mod nodes;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use layout::{Layout, Layouts};
-pub use nodes::Receivers;
 use rigd_base::contract::Direction;
 
+use crate::dbc::{Dbc, NOBODY};
 use crate::likeness::{self, Described, Phrase, Word};
-use crate::{Dbc, words};
+use crate::words;
 
 /// Below it a signal is only a candidate.
 const LEAST_CONFIDENCE: f64 = 0.6;
@@ -93,7 +92,7 @@ impl<'a> Corpus<'a> {
         let (mut seen, mut nodes) = (HashMap::new(), BTreeSet::new());
         for (dbc, message) in messages() {
             let sender = message.sender.as_deref().unwrap_or_default();
-            let sender = if sender == nodes::NOBODY { "" } else { sender };
+            let sender = if sender == NOBODY { "" } else { sender };
             let mut signals = Vec::new();
             let file = Path::new(&dbc.path).file_stem().unwrap_or_default().to_string_lossy();
             for signal in &message.signals {

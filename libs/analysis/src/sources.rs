@@ -202,7 +202,7 @@ impl<'a> Sources<'a> {
             let (files, megabytes) = (limits::FILES, limits::TOTAL_BYTES >> 20);
             return Err(format!("{files} files or {megabytes} MiB were read before it"));
         }
-let text = read_text(&real, limits::FILE_BYTES).map_err(|cause| cause.to_string())?;
+        let text = read_text(&real, limits::FILE_BYTES).map_err(|cause| cause.to_string())?;
         if text.contains('\0') {
             return Err("it is not text".to_owned());
         }

@@ -11,6 +11,7 @@ mod naming;
 mod places;
 mod receiving;
 mod sending;
+mod shape;
 
 use std::collections::HashMap;
 use std::rc::Rc;

@@ -1,4 +1,7 @@
 //! The signals that a software component reads and writes, as `contracts/COMPONENT.json` has them.
+//!
+//! The analysis makes these and the operations name them. They are here so that the daemon need not
+//! link the C parser.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -19,5 +19,4 @@ mod written;
 pub use backoff::Backoff;
 pub use failure::{ErrorType, Failure, Reply};
 pub use version::VERSION;
-
 pub use written::Written;

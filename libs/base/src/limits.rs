@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// One request, as an MCP line or a stream frame.
+/// The size of one request, as an MCP line or a stream frame.
 pub const REQUEST_BYTES: usize = 1 << 20;
 /// Calls of one MCP connection that run at once; more wait unread.
 pub const CALLS_PER_CONNECTION: usize = 32;
@@ -11,7 +11,7 @@ pub const CONNECTIONS: usize = 512;
 pub const WAIT: Duration = Duration::from_secs(300);
 /// Frames or events in one result.
 pub const RESULT_ITEMS: usize = 10_000;
-/// Decoded signal values in one result.
+/// How many decoded signal values one result holds.
 pub const RESULT_VALUES: usize = 50_000;
 /// UART bytes, or bytes of signal descriptions, in one result.
 pub const RESULT_BYTES: usize = 256 << 10;
@@ -30,7 +30,7 @@ pub const KEPT_CAPTURES: usize = 250;
 pub const TRIGGER_WINDOW: Duration = Duration::from_secs(3600);
 /// Events that one call looks through before it returns a cursor to go on from.
 pub const SCAN_EVENTS: usize = 2_000_000;
-/// One piece of an upload, which as base64 must fit in a request.
+/// The size of one piece of an upload, which as base64 must fit in a request.
 pub const UPLOAD_PIECE_BYTES: usize = 512 << 10;
 /// The most that `max_size` under `[artifacts]` can be. A file is parsed in memory.
 pub const ARTIFACT_BYTES: u64 = 512 << 20;
@@ -53,12 +53,12 @@ pub const DEVICES: usize = 32;
 pub const UNIT_CHARACTERS: usize = 32;
 /// Kinds of fault of one adapter.
 pub const FAULTS: usize = 256;
-/// One line that a bridge prints.
+/// The length of one line that a bridge prints.
 pub const BRIDGE_LINE_BYTES: usize = 1 << 20;
 /// Lines that a bridge may print ahead of an answer.
 pub const BRIDGE_STRAY_LINES: usize = 1000;
 pub const SHORTEST_LEASE: Duration = Duration::from_millis(100);
-/// Also the longest wait for a lease, and the longest `duration` of a fault.
+/// This is also the longest wait for a lease, and the longest `duration` of a fault.
 pub const LONGEST_LEASE: Duration = Duration::from_secs(24 * 3600);
 /// Callers who wait for the lease.
 pub const LEASE_QUEUE: usize = 256;
@@ -79,7 +79,7 @@ pub const AUDIT_FINDINGS: usize = 500;
 pub const AUDIT_IDS: usize = 16_384;
 /// Jobs that run at once.
 pub const JOBS: usize = 1024;
-/// One diagnostic request or answer.
+/// The size of one diagnostic request or answer.
 pub const UDS_BYTES: usize = 64 << 10;
 /// ECUs that one rig reaches with UDS.
 pub const UDS_ECUS: usize = 256;
@@ -87,14 +87,15 @@ pub const UDS_ECUS: usize = 256;
 pub const ISOTP_WAITS: u32 = 64;
 /// Data identifiers, trouble codes or fixed answers of one virtual ECU.
 pub const UDS_ENTRIES: usize = 1024;
-/// Of a cyclic message. Also the shortest time in a wave, and the shortest delay.
+/// The shortest period of a cyclic message, which is also the shortest time in a wave and the
+/// shortest delay.
 pub const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
 pub const LONGEST_PERIOD: Duration = Duration::from_secs(3600);
 /// Cyclic messages on one bus, and their frames in a second.
 pub const CYCLIC_MESSAGES: usize = 1024;
 pub const CYCLIC_RATE: u32 = 20_000;
 pub const WAVE_STEPS: usize = 1024;
-/// Of the fault `delay`.
+/// The longest time for the fault `delay`.
 pub const LONGEST_DELAY: Duration = Duration::from_secs(10);
 /// Virtual ECUs of one rig.
 pub const ECUS: usize = 32;
@@ -110,7 +111,7 @@ pub const EXPRESSION_OPERATORS: usize = 128;
 pub const CONSOLE_TEXT_BYTES: usize = 4096;
 /// Manifests, files of blocks and DBCs of one run.
 pub const SUITE_FILES: usize = 256;
-/// All of them together.
+/// The size of all a run's files together.
 pub const RUN_BYTES: u64 = 64 << 20;
 /// Runs that are queued or under way.
 pub const ACTIVE_RUNS: usize = 64;
@@ -124,7 +125,7 @@ pub const REPEATS: u32 = 1_000_000;
 pub const LABEL_CHARACTERS: usize = 500;
 /// Signals that one test keeps traces of.
 pub const TRACES: usize = 32;
-/// One manifest or file of blocks.
+/// The size of one manifest or file of blocks.
 pub const SUITE_BYTES: usize = 4 << 20;
 /// Keys and values of one manifest, with its aliases and blocks expanded.
 pub const SUITE_NODES: usize = 500_000;

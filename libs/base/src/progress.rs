@@ -28,7 +28,7 @@ tokio::task_local! {
 pub struct Reporter(Option<watch::Sender<Progress>>);
 
 impl Reporter {
-    /// That of the call which this task is running.
+    /// The progress of the call that this task is running.
     pub fn current() -> Self {
         REPORTER.try_with(Clone::clone).unwrap_or_default()
     }

@@ -76,7 +76,6 @@ impl UdsConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Padding(pub Option<u8>);
 
-
 impl Default for Padding {
     fn default() -> Self {
         Self(Some(USUAL_PADDING))
@@ -108,7 +107,3 @@ impl<'de> Deserialize<'de> for Padding {
             .ok_or_else(|| de::Error::custom("padding is a byte such as 0xAA, or false"))
     }
 }
-
-
-
-

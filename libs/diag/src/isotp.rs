@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use incoming::Incoming;
 use outgoing::Outgoing;
-use segment::Segment;
 use rigd_base::limits;
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime};
+use segment::Segment;
 
 use crate::transport::{Event, Transport};
 
@@ -32,9 +32,6 @@ pub struct Link {
 }
 
 impl Link {
-
-
-
     fn frame_len(&self) -> usize {
         if self.format == FrameFormat::Classic { segment::CLASSIC_LEN } else { CanFrame::MAX_LEN }
     }
@@ -68,8 +65,6 @@ pub enum ReceiveError {
     TooLong(usize),
 }
 
-
-
 #[derive(Clone, Debug)]
 pub struct IsoTp {
     link: Link,
@@ -88,14 +83,6 @@ impl IsoTp {
         Self { link, outgoing: None, incoming: None, flow: None, gave_flow: false, events }
     }
 
-
-
-
-
-
-
-
-
     fn append(&mut self, index: u8, data: &[u8], time: MonoTime) {
         let Some(incoming) = &mut self.incoming else { return };
         match incoming.append(index, data, time) {
@@ -112,7 +99,9 @@ impl IsoTp {
     }
 
     fn expire(&mut self, now: MonoTime) {
-        if let Some(error) = self.outgoing.as_ref().and_then(|outgoing| outgoing.overdue(&self.link, now)) {
+        if let Some(error) =
+            self.outgoing.as_ref().and_then(|outgoing| outgoing.overdue(&self.link, now))
+        {
             self.give_up_sending(error);
         }
         if let Some(incoming) = &self.incoming
@@ -141,9 +130,9 @@ impl IsoTp {
 }
 
 impl Transport for IsoTp {
-type Frame = CanFrame;
-type SendError = SendError;
-type ReceiveError = ReceiveError;
+    type Frame = CanFrame;
+    type SendError = SendError;
+    type ReceiveError = ReceiveError;
 
     fn send(&mut self, message: Vec<u8>, now: MonoTime) {
         self.outgoing = None;
@@ -155,11 +144,13 @@ type ReceiveError = ReceiveError;
     }
 
     fn hears(&self, frame: &CanFrame) -> bool {
-        frame.id() == self.link.listens_on && (frame.is_fd() || frame.format() == FrameFormat::Classic)
+        frame.id() == self.link.listens_on
+            && (frame.is_fd() || frame.format() == FrameFormat::Classic)
     }
 
     fn receive(&mut self, frame: &CanFrame, time: MonoTime) {
-        let Some(segment) = self.hears(frame).then(|| Segment::parse(frame.data())).flatten() else {
+        let Some(segment) = self.hears(frame).then(|| Segment::parse(frame.data())).flatten()
+        else {
             return;
         };
         self.expire(time);
@@ -234,12 +225,12 @@ type ReceiveError = ReceiveError;
         self.incoming.is_some()
     }
 
-fn first_byte(frame: &CanFrame) -> Option<u8> {
-    match Segment::parse(frame.data())? {
-        Segment::Single(data) | Segment::First { data, .. } => data.first().copied(),
-        Segment::Consecutive { .. } | Segment::Flow { .. } => None,
+    fn first_byte(frame: &CanFrame) -> Option<u8> {
+        match Segment::parse(frame.data())? {
+            Segment::Single(data) | Segment::First { data, .. } => data.first().copied(),
+            Segment::Consecutive { .. } | Segment::Flow { .. } => None,
+        }
     }
-}
 
     fn reset(&mut self) {
         *self = Self::new(self.link);

@@ -77,7 +77,7 @@ fn read_as<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Content
         if loaded_bytes > bytes.len() {
             return Err(damaged("its sections share their bytes"));
         }
-        if sections.len() == crate::image::MOST_SEGMENTS {
+        if sections.len() == crate::problem::MOST_SEGMENTS {
             return Err(Problem::TooManySegments);
         }
         sections.push(Loaded { name: name(), address, data });

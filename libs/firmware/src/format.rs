@@ -1,5 +1,12 @@
+//! The kinds of firmware file, and telling them apart.
+
 use std::fmt;
 use std::path::Path;
+
+use rigd_base::file::decode_text;
+
+/// The number of digits in an Intel HEX record that holds no data.
+const SHORTEST_RECORD: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -16,7 +23,7 @@ impl Format {
     pub fn of(bytes: &[u8]) -> Self {
         if bytes.starts_with(&object::elf::ELFMAG) {
             Self::Elf
-        } else if crate::hex::begins_with_record(bytes) {
+        } else if begins_with_record(bytes) {
             Self::Hex
         } else {
             Self::Bin
@@ -40,6 +47,21 @@ impl Format {
             Self::Bin => "bin",
         }
     }
+}
+
+/// DOS tools end a file with Ctrl-Z.
+pub(crate) fn is_blank(character: char) -> bool {
+    character.is_whitespace() || character == '\x1a'
+}
+
+/// Looks at every early line, so that HEX under a title is refused as HEX and never flashed as text.
+fn begins_with_record(bytes: &[u8]) -> bool {
+    let start = decode_text(&bytes[..bytes.len().min(1024)]);
+    let is_record = |line: &str| {
+        let digits = line.trim_matches(is_blank).strip_prefix(':').unwrap_or_default();
+        digits.bytes().take_while(u8::is_ascii_hexdigit).count() >= SHORTEST_RECORD
+    };
+    !start.contains('\0') && start.split(['\r', '\n']).any(is_record)
 }
 
 impl fmt::Display for Format {

@@ -4,30 +4,13 @@ use ihex::{ReaderError, Record};
 use rigd_base::file::decode_text;
 
 use crate::Problem;
-use crate::image::Pieces;
+use crate::format::is_blank;
+use crate::segments::Pieces;
 
 /// A record's own address has 16 bits.
 const BANK: u64 = 1 << 16;
 const ADDRESS_SPACE: u64 = 1 << 32;
 const BYTES_PER_RECORD: usize = 16;
-/// The digits of a record that holds no data.
-const SHORTEST_RECORD: usize = 10;
-
-
-/// DOS tools end a file with Ctrl-Z.
-fn is_blank(character: char) -> bool {
-    character.is_whitespace() || character == '\x1a'
-}
-
-/// Looks at every early line, so that HEX under a title is refused as HEX and never flashed as text.
-pub(crate) fn begins_with_record(bytes: &[u8]) -> bool {
-    let start = decode_text(&bytes[..bytes.len().min(1024)]);
-    let is_record = |line: &str| {
-        let digits = line.trim_matches(is_blank).strip_prefix(':').unwrap_or_default();
-        digits.bytes().take_while(u8::is_ascii_hexdigit).count() >= SHORTEST_RECORD
-    };
-    !start.contains('\0') && start.split(['\r', '\n']).any(is_record)
-}
 
 pub(crate) fn read(bytes: &[u8], pieces: &mut Pieces) -> Result<(), Problem> {
     let text = decode_text(bytes);

@@ -6,7 +6,9 @@ pub mod hex;
 mod image;
 mod problem;
 pub mod program;
+mod segments;
 
 pub use format::{Architecture, Format};
-pub use image::{Image, Segment};
+pub use image::Image;
 pub use problem::Problem;
+pub use segments::Segment;

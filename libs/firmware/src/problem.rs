@@ -1,7 +1,8 @@
 use std::ops::Range;
 
-use crate::image::MOST_SEGMENTS;
 use crate::{Architecture, Format};
+
+pub(crate) const MOST_SEGMENTS: usize = 65_536;
 
 /// Why a file cannot be flashed. The text follows the file's name and a colon, and may quote the file.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -33,7 +33,6 @@ impl fmt::Display for Seq {
     }
 }
 
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub seq: Seq,

@@ -37,13 +37,13 @@ impl CanId {
 
     #[inline]
     pub fn new(number: u32, extended: bool) -> Result<Self, FrameError> {
-if number > Self::MAX_EXTENDED {
-Err(FrameError::ExtendedId(number))
-} else if !extended && number > Self::MAX_STANDARD {
-Err(FrameError::StandardId(number))
-} else {
-Ok(Self::as_logged(number, extended))
-}
+        if number > Self::MAX_EXTENDED {
+            Err(FrameError::ExtendedId(number))
+        } else if !extended && number > Self::MAX_STANDARD {
+            Err(FrameError::StandardId(number))
+        } else {
+            Ok(Self::as_logged(number, extended))
+        }
     }
 
     /// An id as another tool logged it, which may be a standard one above 0x7FF. Bits past the
@@ -70,7 +70,7 @@ Ok(Self::as_logged(number, extended))
 
 impl fmt::Display for CanId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-write!(f, "{:0width$X}", self.number(), width = self.hex_digits())
+        write!(f, "{:0width$X}", self.number(), width = self.hex_digits())
     }
 }
 
@@ -111,7 +111,7 @@ impl CanFrame {
                 .iter()
                 .position(|&legal| usize::from(legal) == len)
                 .ok_or(FrameError::FdLength(len))?,
-_ => Some(len).filter(|&len| len <= 8).ok_or(FrameError::ClassicLength(len))?,
+            _ => Some(len).filter(|&len| len <= 8).ok_or(FrameError::ClassicLength(len))?,
         };
         Self::with_dlc(id, format, dlc as u8, data)
     }

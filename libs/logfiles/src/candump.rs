@@ -177,7 +177,9 @@ mod tests {
 
     #[test]
     fn an_id_is_written_as_it_is_displayed_and_loses_no_digit() {
-        for (number, extended, digits) in [(1, false, "001"), (1, true, "00000001"), (0x12345, false, "12345")] {
+        for (number, extended, digits) in
+            [(1, false, "001"), (1, true, "00000001"), (0x12345, false, "12345")]
+        {
             let id = CanId::as_logged(number, extended);
             let mut text = Vec::new();
             write_frame(&mut text, &CanFrame::new(id, FrameFormat::Classic, &[]).unwrap());

@@ -3,11 +3,13 @@
 mod asc;
 mod blf;
 pub mod candump;
+mod counted;
 mod format;
 mod lines;
 mod pcap;
 mod problem;
 mod reader;
+mod reading;
 mod record;
 pub mod recording;
 mod text;
@@ -18,7 +20,8 @@ mod writer;
 
 pub use format::Format;
 pub use problem::{Error, RecordedGap, Warning};
-pub use reader::{Item, ReadOptions, Reader};
+pub use reader::Reader;
+pub use reading::{Item, ReadOptions};
 pub use record::{Channel, Direction, FdMark, Record};
 pub use time::Zone;
 pub use writer::{Writer, Written};

@@ -1,37 +1,21 @@
 //! Reading a log of any format.
 
-use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
-use std::rc::Rc;
 
 use tempfile::NamedTempFile;
 
 use crate::blf::{self, BlfReader};
+use crate::counted::{Count, Counted};
 use crate::pcap::{self, PcapReader};
 use crate::recording::FrameReader;
 use crate::text::TextReader;
-use crate::{Error, Format, Record, Warning, Zone};
+use crate::{Error, Format, Item, ReadOptions};
 
 /// Enough for every magic number.
 const HEAD_BYTES: u64 = 8;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
-
-#[derive(Clone, Debug, Default)]
-pub struct ReadOptions {
-    /// If no format is given, the content decides, and then the extension.
-    pub format: Option<Format>,
-    pub zone: Zone,
-    /// Adds the date in an ASC log's header to its times.
-    pub absolute_times: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Item {
-    Frame(Record),
-    Warning(Warning),
-}
 
 type Input = Box<dyn Read>;
 
@@ -142,28 +126,5 @@ fn binary_format(head: &[u8]) -> Option<Format> {
         Some(Format::Pcapng)
     } else {
         head.starts_with(mcap::MAGIC).then_some(Format::Mcap)
-    }
-}
-
-pub(crate) type Count = Rc<Cell<u64>>;
-
-/// Counts bytes for someone who has given the input away.
-pub(crate) struct Counted<R> {
-    input: R,
-    count: Count,
-}
-
-impl<R> Counted<R> {
-    pub fn new(input: R) -> (Self, Count) {
-        let count = Count::default();
-        (Self { input, count: count.clone() }, count)
-    }
-}
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.input.read(buffer)?;
-        self.count.set(self.count.get() + count as u64);
-        Ok(count)
     }
 }

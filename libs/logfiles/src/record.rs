@@ -10,6 +10,8 @@ use crate::time;
 /// Linux's `CAN_ERR_BUSERROR`.
 const BUS_ERROR_CLASS: u32 = 0x80;
 
+pub(crate) const MAX_CHANNELS: usize = 1024;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(untagged)]
 pub enum Channel {

@@ -7,23 +7,13 @@ use rigd_frames::CanFrame;
 
 use crate::lines::{End, Line, Lines, MAX_LINE_BYTES};
 use crate::problem::Unreadable;
+use crate::reading::Parsed;
 use crate::words::{self, Words};
-use crate::{Error, Format, Item, ReadOptions, Record, Warning, asc, candump, trc};
+use crate::{Error, Format, Item, ReadOptions, Warning, asc, candump, trc};
 
 /// How many lines of other text may come before one that shows the format.
 const MOST_FOREIGN_LINES: u32 = 100;
 const QUOTED_BYTES: usize = 80;
-
-pub enum Parsed {
-    Frame(Record),
-    /// A header, a comment, or an event that is no CAN frame.
-    Nothing,
-    /// Text that is no part of the format, and does not look like a frame.
-    Foreign,
-    Warning(Warning),
-    /// A header without which no frame would be read right.
-    Fatal(String),
-}
 
 enum Parser {
     Candump(candump::Parser),

@@ -5,8 +5,8 @@ use jiff::civil::date;
 use rigd_frames::{CanFrame, CanId, FrameFormat, WallTime};
 
 use crate::problem::Unreadable;
+use crate::reading::Parsed;
 use crate::record::bare_error_frame;
-use crate::text::Parsed;
 use crate::words::{self, Words, is};
 use crate::{Channel, Direction, Record, Warning, Zone, time};
 

@@ -7,13 +7,12 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::rc::Rc;
 
-use rigd_frames::{Body, Event, MonoTime, Name, Origin, Seq, WallOffset};
+use rigd_frames::{Body, Event, MonoTime, Name, Seq, WallOffset};
 
 use self::vector::VectorWriter;
 use crate::pcap::PcapWriter;
+use crate::record::MAX_CHANNELS;
 use crate::{Channel, Direction, Format, Record, Zone, candump, recording};
-
-pub(crate) const MAX_CHANNELS: usize = 1024;
 
 pub struct Writer {
     encoder: Encoder,

@@ -17,28 +17,30 @@ fn admits(wanted: &Value, given: &Value) -> bool {
         Value::Array(any) => any.iter().any(|one| is_same(one, given)),
         Value::Object(rules) => rules.iter().all(|(key, rule)| {
             let both = given.as_f64().zip(rule.as_f64());
-            match key.as_str() {
-                _ if rule.is_null() => true,
-                "min" => both.is_some_and(|(given, min)| given >= min),
-                "max" => both.is_some_and(|(given, max)| given <= max),
-                "value" | "values" => admits(rule, given),
-                _ => true,
-            }
+            rule.is_null()
+                || match key.as_str() {
+                    "min" => both.is_some_and(|(given, min)| given >= min),
+                    "max" => both.is_some_and(|(given, max)| given <= max),
+                    "value" | "values" => admits(rule, given),
+                    _ => true,
+                }
         }),
         one => is_same(one, given),
     }
 }
 
-/// A misspelt `max` would otherwise make a band fit everything.
+/// Refuses unknown keys, since a misspelt `max` would otherwise make a band fit everything.
 pub fn check_when(when: &When) -> Result<(), String> {
-    for (name, rules) in when.iter().filter_map(|(name, it)| Some((name, it.as_object()?))) {
+    for (name, rules) in when.iter().filter_map(|(name, wanted)| Some((name, wanted.as_object()?)))
+    {
         if let Some(key) = rules.keys().find(|key| !KEYS.contains(&key.as_str())) {
             return Err(format!(
                 "`when.{name}` has the unknown key `{key}`{} (valid: min, max, value, values)",
                 suggest::did_you_mean(key, KEYS)
             ));
         }
-        let is_no_number = |key| rules.get(key).is_some_and(|it| !it.is_number() && !it.is_null());
+        let is_no_number =
+            |key| rules.get(key).is_some_and(|bound| !bound.is_number() && !bound.is_null());
         if is_no_number("min") || is_no_number("max") {
             return Err(format!("`min` and `max` of `when.{name}` must be numbers"));
         }
@@ -56,7 +58,7 @@ pub fn first_fitting<'a, T>(
     let fits = |band: &&T| {
         when(band)
             .iter()
-            .all(|(name, wanted)| conditions.get(name).is_some_and(|it| admits(wanted, it)))
+            .all(|(name, wanted)| conditions.get(name).is_some_and(|given| admits(wanted, given)))
     };
     Ok(bands.iter().find(fits))
 }

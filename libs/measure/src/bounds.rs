@@ -23,8 +23,14 @@ fn accuracy_of(band: &Band, value: f64) -> Option<f64> {
 
 fn check_signs(limit: &Limit, band: Option<&Band>) -> Result<(), String> {
     let accuracy = band.and_then(|band| band.accuracy.as_ref());
-    let of_band = accuracy.into_iter().flat_map(|it| [it.pct_reading, it.pct_range, it.absolute]);
-    match of_band.chain([limit.tolerance_pct, limit.tolerance_abs]).flatten().find(|it| *it < 0.0) {
+    let of_band = accuracy
+        .into_iter()
+        .flat_map(|accuracy| [accuracy.pct_reading, accuracy.pct_range, accuracy.absolute]);
+    match of_band
+        .chain([limit.tolerance_pct, limit.tolerance_abs])
+        .flatten()
+        .find(|part| *part < 0.0)
+    {
         Some(negative) => {
             Err(format!("a tolerance counts to both sides, and cannot be {negative}"))
         }
@@ -44,18 +50,19 @@ impl Bounds {
             limit.tolerance_pct.map(|pct| nominal.abs() * pct / 100.0).or(limit.tolerance_abs)
         });
         let accuracy = band.zip(nominal).and_then(|(band, nominal)| accuracy_of(band, nominal));
-        let around =
-            |width: f64| [-width, width].map(|it| nominal.map(|nominal| tidy(nominal + it)));
-        let [low, high] = match (tolerance, band) {
-            _ if has_tolerance && (limit.low.is_some() || limit.high.is_some()) => {
+        let around = |width: f64| {
+            [-width, width].map(|offset| nominal.map(|nominal| tidy(nominal + offset)))
+        };
+        if has_tolerance {
+            if limit.low.is_some() || limit.high.is_some() {
                 return Err("it has both a tolerance and `low` or `high`".into());
-            }
-            _ if has_tolerance && matches!(comparator, Eq | Ne) => {
+            } else if matches!(comparator, Eq | Ne) {
                 return Err(format!("{comparator} compares exactly, and takes no tolerance"));
-            }
-            (None, _) if has_tolerance => {
+            } else if tolerance.is_none() {
                 return Err("its tolerance has no `nominal` to be around".into());
             }
+        }
+        let [low, high] = match (tolerance, band) {
             (Some(tolerance), _) => around(tolerance),
             (None, Some(Band { value: None, range: Some(range), .. })) => [range.min, range.max],
             (None, Some(_)) if matches!(comparator, Ge | Gt | Le | Lt) => around(0.0),
@@ -80,22 +87,23 @@ impl Bounds {
     fn check(&self) -> Result<(), String> {
         use Comparator::*;
         let Self { low, high, nominal, comparator } = *self;
-        let needed = match comparator {
-            Eq | Ne if nominal.is_none() => "`nominal`",
-            Ge | Gt if low.is_none() => "`low`",
-            Le | Lt if high.is_none() => "`high`",
+        let no_bounds = |needed| Err(format!("it has no bounds: {comparator} needs {needed}"));
+        match comparator {
+            Eq | Ne if nominal.is_none() => return no_bounds("`nominal`"),
+            Ge | Gt if low.is_none() => return no_bounds("`low`"),
+            Le | Lt if high.is_none() => return no_bounds("`high`"),
             Gele | Gelt | Gtle | Gtlt if low.is_none() && high.is_none() => {
-                "`low`, `high`, or `nominal` with a tolerance"
+                return no_bounds("`low`, `high`, or `nominal` with a tolerance");
             }
-            _ if [low, high, nominal].iter().flatten().any(|it| !it.is_finite()) => {
-                "finite numbers"
-            }
-            _ if low.zip(high).is_some_and(|(low, high)| low > high) => {
-                return Err("its `low` is above its `high`".into());
-            }
-            _ => return Ok(()),
-        };
-        Err(format!("it has no bounds: {comparator} needs {needed}"))
+            _ => {}
+        }
+        if [low, high, nominal].iter().flatten().any(|number| !number.is_finite()) {
+            no_bounds("finite numbers")
+        } else if low.zip(high).is_some_and(|(low, high)| low > high) {
+            Err("its `low` is above its `high`".into())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn guarded(self, percent: f64) -> Result<Self, String> {
@@ -107,16 +115,17 @@ impl Bounds {
             (only, other) => only.or(other).unwrap_or(0.0).abs() * percent / 100.0,
         };
         let (low, high) =
-            (self.low.map(|it| tidy(it + margin)), self.high.map(|it| tidy(it - margin)));
+            (self.low.map(|low| tidy(low + margin)), self.high.map(|high| tidy(high - margin)));
         Ok(Self { low, high, ..self })
     }
 
+    /// Whether the low and the high bound are themselves outside.
     const fn excludes(&self) -> (bool, bool) {
         use Comparator::*;
         (matches!(self.comparator, Gt | Gtle | Gtlt), matches!(self.comparator, Lt | Gelt | Gtlt))
     }
 
-    /// `value` is finite.
+    /// Whether `value`, which must be finite, is within the bounds.
     pub fn admit(&self, value: f64) -> bool {
         let (not_low, not_high) = self.excludes();
         match self.comparator {
@@ -135,13 +144,16 @@ impl Bounds {
 impl fmt::Display for Bounds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (not_low, not_high) = self.excludes();
-        let low = self.low.map(|it| format!("{} {it}", if not_low { "above" } else { "at least" }));
+        let low =
+            self.low.map(|low| format!("{} {low}", if not_low { "above" } else { "at least" }));
         let high =
-            self.high.map(|it| format!("{} {it}", if not_high { "below" } else { "at most" }));
+            self.high.map(|high| format!("{} {high}", if not_high { "below" } else { "at most" }));
         match *self {
-            Self { comparator: Comparator::Eq, nominal: Some(it), .. } => write!(f, "exactly {it}"),
-            Self { comparator: Comparator::Ne, nominal: Some(it), .. } => {
-                write!(f, "other than {it}")
+            Self { comparator: Comparator::Eq, nominal: Some(nominal), .. } => {
+                write!(f, "exactly {nominal}")
+            }
+            Self { comparator: Comparator::Ne, nominal: Some(nominal), .. } => {
+                write!(f, "other than {nominal}")
             }
             Self { comparator: Comparator::Gele, low: Some(low), high: Some(high), .. } => {
                 write!(f, "from {low} to {high}")

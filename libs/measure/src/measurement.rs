@@ -13,7 +13,7 @@ use crate::limit::Comparator;
 /// What a measurement was taken under, such as `{"load": 0.5}`. Each is a number, a text or a flag.
 pub type Conditions = Map<String, Value>;
 
-/// Such as `load=0.5, vin=12`.
+/// Writes the conditions as `load=0.5, vin=12`.
 pub fn conditions_in_words(conditions: &Conditions) -> String {
     let pair = |(name, value): (&String, &Value)| match value {
         Value::String(text) => format!("{name}={text}"),

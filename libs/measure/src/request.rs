@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::limit::Limit;
-use crate::measurement::Conditions;
+use crate::measurement::{Conditions, conditions_in_words};
 use crate::product::Product;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -60,4 +60,20 @@ pub struct Measure {
     /// Record the value without judging it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub record_only: bool,
+}
+
+pub(crate) fn name_of(request: &Measure) -> String {
+    let of_limit = request.limit.as_ref().and_then(|limit| limit.characteristic.as_ref());
+    let named =
+        [request.name.as_ref(), request.characteristic.as_ref(), of_limit, request.signal.as_ref()];
+    let channel = request.channel.as_ref().or(request.read_from.as_ref()).map(ToString::to_string);
+    named.into_iter().flatten().next().cloned().or(channel).unwrap_or_else(|| "value".to_owned())
+}
+
+/// The measurement's name with its conditions, such as `rail at load=0.5, vin=12`.
+pub(crate) fn title_of(request: &Measure) -> String {
+    match conditions_in_words(&request.conditions) {
+        none if none.is_empty() => name_of(request),
+        conditions => format!("{} at {conditions}", name_of(request)),
+    }
 }

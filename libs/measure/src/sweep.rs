@@ -21,11 +21,14 @@ fn number(value: f64) -> Value {
 }
 
 fn count_of(count: f64) -> Result<usize, String> {
-    match count {
-        _ if count > limits::SWEEP_POINTS as f64 => Err(too_many()),
-        _ if count < 1.0 => Err("it has no values".into()),
-        _ if count.fract() != 0.0 => Err(format!("the count {count} is not a whole number")),
-        _ => Ok(count as usize),
+    if count > limits::SWEEP_POINTS as f64 {
+        Err(too_many())
+    } else if count < 1.0 {
+        Err("it has no values".into())
+    } else if count.fract() != 0.0 {
+        Err(format!("the count {count} is not a whole number"))
+    } else {
+        Ok(count as usize)
     }
 }
 
@@ -42,7 +45,7 @@ fn spaced(
     Ok((0..count).map(|index| then(at(index as f64))).collect())
 }
 
-/// It ends before `stop`.
+/// The values end before `stop`.
 fn stepped(start: f64, stop: f64, step: f64) -> Result<Vec<f64>, String> {
     if step == 0.0 {
         return Err("its step is 0".into());
@@ -65,15 +68,17 @@ fn generated(generator: &str, arguments: &Value) -> Result<Vec<Value>, String> {
     let numbers =
         arguments.iter().map(Value::as_f64).collect::<Option<Vec<f64>>>().unwrap_or_default();
     let values = match (generator, numbers.as_slice()) {
-        ("linspace", &[start, stop, count]) => spaced(start, stop, count, |it| it),
-        ("logspace", &[start, stop, count]) => spaced(start, stop, count, |it| 10_f64.powf(it)),
+        ("linspace", &[start, stop, count]) => spaced(start, stop, count, |value| value),
+        ("logspace", &[start, stop, count]) => {
+            spaced(start, stop, count, |exponent| 10_f64.powf(exponent))
+        }
         ("geomspace", &[start, stop, _]) if start * stop <= 0.0 => {
             Err("the ends of `geomspace` must have one sign, and not be 0".into())
         }
         ("geomspace", &[start, stop, count]) => {
-            spaced(0.0, 1.0, count, |it| start * (stop / start).powf(it))
+            spaced(0.0, 1.0, count, |share| start * (stop / start).powf(share))
         }
-        ("range", all) if all.iter().any(|it| it.fract() != 0.0) => {
+        ("range", all) if all.iter().any(|number| number.fract() != 0.0) => {
             Err("`range` takes whole numbers; `arange` takes any".into())
         }
         ("arange" | "range", &[stop]) => stepped(0.0, stop, 1.0),
@@ -104,7 +109,7 @@ fn values_of(given: &Value) -> Result<Vec<Value>, String> {
         },
         one => vec![one.clone()],
     };
-    match values.iter().all(|it| it.is_number() || it.is_string() || it.is_boolean()) {
+    match values.iter().all(|value| value.is_number() || value.is_string() || value.is_boolean()) {
         true if values.is_empty() => Err("it has no values".into()),
         true => Ok(values),
         false => Err("each value must be a number, a text or a flag".into()),
@@ -149,7 +154,7 @@ impl<'a> Grid<'a> {
         Ok(Self { axes, count })
     }
 
-    /// At least 1.
+    /// The number of points, which is at least 1.
     pub const fn count(&self) -> usize {
         self.count
     }

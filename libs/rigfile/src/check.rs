@@ -1,10 +1,13 @@
 //! The rules of a rig file that its types do not express.
 
+mod buses;
 mod channels;
 pub(super) mod ecus;
 pub(super) mod instruments;
+mod ports;
 mod processes;
 pub(super) mod protect;
+mod settings;
 mod targets;
 pub(super) mod triggers;
 mod uds;
@@ -14,24 +17,26 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use rigd_base::values::{Size, Span};
+use rigd_base::values::Span;
 use rigd_base::{limits, suggest};
 use rigd_frames::Name;
 
 use crate::file::RigFile;
-use crate::tables::{
-    CanConfig, CanDriver, FlowControl, Grant, Permission, ReceivePath, Tuning, UartConfig,
-    UartDriver,
-};
+use crate::tables::{Grant, Permission};
 
-/// Linux's limit on the name of a network interface.
-const INTERFACE_NAME_BYTES: usize = 15;
 const MOST_FINDINGS: usize = 50;
 
 pub(super) struct Finding {
     /// The path of keys to the value that is wrong.
     pub keys: Vec<String>,
     pub message: String,
+}
+
+impl Finding {
+    pub fn at(keys: &[&str], problem: impl Display) -> Self {
+        let message = format!("{}: {problem}", keys.join("."));
+        Self { keys: keys.iter().map(|&key| key.to_owned()).collect(), message }
+    }
 }
 
 /// Collects findings about the keys of one table.
@@ -43,9 +48,7 @@ struct Table<'a> {
 impl Table<'_> {
     fn report(&mut self, key: &str, problem: impl Display) {
         if self.findings.len() < MOST_FINDINGS {
-            let keys: Vec<String> =
-                self.path.iter().chain([&key]).map(|&key| key.to_owned()).collect();
-            self.findings.push(Finding { message: format!("{}: {problem}", keys.join(".")), keys });
+            self.findings.push(Finding::at(&[self.path, &[key]].concat(), problem));
         }
     }
 
@@ -101,67 +104,17 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
     targets::check(rig, findings);
     uds::check(rig, findings);
     processes::check(rig, findings);
-    let mut interfaces = BTreeMap::new();
-    for (name, bus) in &rig.can {
-        let mut table = Table { path: &["can", name], findings };
-        check_bus(&mut table, name, bus);
-        let ring_required = rig.realtime.require.contains(&Tuning::PacketRing);
-        table.forbid(
-            ring_required && bus.receive == Some(ReceivePath::Recvmmsg),
-            "receive",
-            "realtime.require asks for the packet ring; remove one of the two",
-        );
-        if bus.driver == CanDriver::Socketcan
-            && let Some(other) = interfaces.insert(bus.interface(name), name)
-        {
-            table.report("interface", format!("bus {other} uses {} already", bus.interface(name)));
-        }
-    }
-    let mut devices = BTreeMap::new();
-    for (name, port) in &rig.uart {
-        let mut table = Table { path: &["uart", name], findings };
-        check_port(&mut table, port);
-        if let Some(other) = port.device.as_ref().and_then(|device| devices.insert(device, name)) {
-            table.report("device", format!("port {other} uses this device already"));
-        }
-    }
+    buses::check(rig, findings);
+    ports::check(rig, findings);
     check_permissions(&mut Table { path: &["permissions"], findings }, rig);
-
-    let mut realtime = Table { path: &["realtime"], findings };
-    let required = |tuning| rig.realtime.require.contains(&tuning);
-    realtime.within("priority", Some(rig.realtime.priority), 0..=99, "");
-    realtime.within("cpus", rig.realtime.cpus.iter().copied().max(), 0..=1023, "");
-    realtime.forbid(
-        required(Tuning::Pinning) && rig.realtime.cpus.is_empty(),
-        "require",
-        "pinning needs `cpus`",
-    );
-    realtime.forbid(
-        required(Tuning::Priority) && rig.realtime.priority == 0,
-        "require",
-        "priority needs a `priority` above 0",
-    );
-    let mebibytes = |least, most| Size::mebibytes(least)..=Size::mebibytes(most);
-    Table { path: &["recorder"], findings }.within(
-        "max_size",
-        Some(rig.recorder.max_size),
-        mebibytes(1, 1 << 24),
-        "",
-    );
-    Table { path: &["timeline"], findings }.within(
-        "memory",
-        Some(rig.timeline.memory),
-        mebibytes(1, 1 << 14),
-        "",
-    );
-    let mut artifacts = Table { path: &["artifacts"], findings };
-    let (max_size, max_total) = (rig.artifacts.max_size, rig.artifacts.max_total);
-    artifacts.within("max_size", Some(max_size), Size(1024)..=Size(limits::ARTIFACT_BYTES), "");
-    artifacts.within("max_total", Some(max_total), Size(1024)..=Size::mebibytes(1 << 24), "");
-    let mut history = Table { path: &["history"], findings };
-    history.within("max_size", Some(rig.history.max_size), mebibytes(1, 1 << 24), "");
-    history.within("max_database", Some(rig.history.max_database), mebibytes(1, 1 << 24), "");
+    settings::check(rig, findings);
     all
+}
+
+/// Says that `name` is none of the `known` names of its kind, and which of them it resembles.
+fn unknown<'a>(noun: &str, name: &Name, known: impl IntoIterator<Item = &'a Name>) -> String {
+    let guess = suggest::did_you_mean(name, known.into_iter().map(|name| &**name));
+    format!("the rig has no {noun} {name}{guess}")
 }
 
 /// Events and permissions tell resources apart by name alone.
@@ -193,112 +146,6 @@ fn check_names(rig: &RigFile, findings: &mut Vec<Finding>) {
     }
 }
 
-fn check_bus(table: &mut Table<'_>, name: &Name, bus: &CanConfig) {
-    let fraction = " (a fraction of the bit time, such as 0.875)";
-    table.within("bitrate", bus.bitrate, 5_000..=1_000_000, " bit/s");
-    table.within(
-        "data_bitrate",
-        bus.data_bitrate,
-        bus.bitrate.unwrap_or(5_000).min(1_000_000)..=20_000_000,
-        " bit/s",
-    );
-    table.within("sample_point", bus.sample_point, 0.5..=0.999, fraction);
-    table.within("data_sample_point", bus.data_sample_point, 0.5..=0.999, fraction);
-    table.within("restart_ms", bus.restart_ms, 0..=3_600_000, "");
-    table.within("buffer_frames", bus.buffer_frames, 256..=1 << 20, "");
-    for (key, given, needs, present) in [
-        ("sample_point", bus.sample_point.is_some(), "bitrate", bus.bitrate.is_some()),
-        ("data_bitrate", bus.data_bitrate.is_some(), "bitrate", bus.bitrate.is_some()),
-        (
-            "data_sample_point",
-            bus.data_sample_point.is_some(),
-            "data_bitrate",
-            bus.data_bitrate.is_some(),
-        ),
-    ] {
-        table.forbid(given && !present, key, &format!("this needs `{needs}` too"));
-    }
-    table.forbid(
-        bus.fd == Some(false) && bus.data_bitrate.is_some(),
-        "data_bitrate",
-        "only an FD bus has one; set `fd = true`",
-    );
-    let is_bridge = bus.driver == CanDriver::Bridge;
-    for (key, given) in [("command", bus.command.is_some()), ("timeout", bus.timeout.is_some())] {
-        table.forbid(given && !is_bridge, key, "this needs `driver = \"bridge\"`");
-    }
-    match bus.driver {
-        CanDriver::Bridge => {
-            table.forbid(bus.command.is_none(), "command", "name the bridge's program");
-            table.timeout(bus.timeout);
-            for (key, given) in [
-                ("sample_point", bus.sample_point.is_some()),
-                ("data_sample_point", bus.data_sample_point.is_some()),
-                ("restart_ms", bus.restart_ms.is_some()),
-                ("receive", bus.receive.is_some()),
-                ("buffer_frames", bus.buffer_frames.is_some()),
-            ] {
-                table.forbid(given, key, "a bridge cannot be told this; remove the key");
-            }
-        }
-        CanDriver::Socketcan => {
-            let interface = bus.interface(name);
-            let valid = interface.len() <= INTERFACE_NAME_BYTES
-                && interface.parse::<Name>().is_ok()
-                && !interface.starts_with('.');
-            table.forbid(!valid, "interface", &format!("{interface:?} is not an interface name of at most {INTERFACE_NAME_BYTES} letters and digits, as `ip link` lists them"));
-        }
-        CanDriver::Virtual => {
-            for (key, given) in [
-                ("interface", bus.interface.is_some()),
-                ("receive", bus.receive.is_some()),
-                ("buffer_frames", bus.buffer_frames.is_some()),
-            ] {
-                table.forbid(
-                    given,
-                    key,
-                    "a virtual bus has no interface; remove this key or `driver`",
-                );
-            }
-        }
-    }
-    for database in bus.dbc.iter().filter(|database| !database.is_file()) {
-        table.report(
-            "dbc",
-            format!("there is no file {} (paths are relative to the rig file)", database.display()),
-        );
-    }
-}
-
-fn check_port(table: &mut Table<'_>, port: &UartConfig) {
-    table.within("baud", Some(port.baud), 50..=20_000_000, "");
-    table.within("data_bits", Some(port.data_bits), 5..=8, "");
-    table.within("stop_bits", Some(port.stop_bits), 1..=2, "");
-    table.forbid(
-        port.rts.is_some() && port.flow_control == FlowControl::Hardware,
-        "rts",
-        "hardware flow control drives RTS itself",
-    );
-    match port.driver {
-        UartDriver::Process => {}
-        UartDriver::Serial => {
-            table.forbid(
-                port.device.is_none(),
-                "device",
-                "a serial port needs one, such as \"/dev/serial/by-id/…\"",
-            );
-            table.forbid(port.loopback, "loopback", "only a virtual port has this");
-        }
-        UartDriver::Virtual | UartDriver::Rtt => {
-            table.forbid(
-                port.device.is_some(),
-                "device",
-                "only a serial port has one; remove this key or `driver`",
-            );
-        }
-    }
-}
-
 fn check_permissions(table: &mut Table<'_>, rig: &RigFile) {
     for (permission, grant) in &rig.permissions.0 {
         let Grant::Only(names) = grant else { continue };
@@ -307,17 +154,9 @@ fn check_permissions(table: &mut Table<'_>, rig: &RigFile) {
         let faulted = rig.can.keys().chain(rig.channels.keys());
         let faulted = faulted.filter(|_| *permission == Permission::FaultInject);
         let known = rig.names_of(kind).chain(devices.map(|channel| &channel.device)).chain(faulted);
-        let known = known.map(|name| &**name);
-        for name in names
-            .iter()
-            .filter(|name| !known.clone().any(|known| known == &***name))
-            .take(MOST_FINDINGS)
-        {
-            let guess = suggest::did_you_mean(name, known.clone());
-            table.report(
-                &permission.to_string(),
-                format!("the rig has no {} {name}{guess}", kind.noun()),
-            );
+        let strangers = names.iter().filter(|&name| !known.clone().any(|known| known == name));
+        for name in strangers.take(MOST_FINDINGS) {
+            table.report(&permission.to_string(), unknown(kind.noun(), name, known.clone()));
         }
     }
 }

@@ -22,51 +22,52 @@ const UNKNOWN_COMMAND: &str = "unknown command {command}";
 /// Seeking the nearest names for each is slow in a large DBC.
 const MOST_MISTAKES: usize = 20;
 
-/// The keys that lead to it from the ECU's table, and what is wrong.
+/// The keys that lead to a mistake from the ECU's table, and what is wrong.
 pub type Mistake = (Vec<String>, String);
 
 struct Compiler<'a> {
     names: Names<'a>,
     mistakes: Vec<Mistake>,
-    /// Of all expressions so far.
+    /// The number of terms in all expressions so far.
     terms: usize,
 }
 
 /// `step` and the other times of `config` must have been checked.
 pub fn compile(name: &Name, config: &EcuConfig, rig: &RigFile) -> Result<Model, Vec<Mistake>> {
     let (bus, step) = (config.bus_in(rig), config.step.map_or(USUAL_STEP, |step| step.0));
-    let mut it = Compiler { names: Names::new(rig, bus, step), mistakes: Vec::new(), terms: 0 };
-    it.declare_state(config);
+    let mut compiler =
+        Compiler { names: Names::new(rig, bus, step), mistakes: Vec::new(), terms: 0 };
+    compiler.declare_state(config);
     for (typed, input) in &config.input {
-        let found = it.at(&["input", typed], |names| names.message(typed));
+        let found = compiler.at(&["input", typed], |names| names.message(typed));
         if let Some((found, Span(timeout))) = found.zip(input.timeout) {
-            let index = it.names.input(found.it.message);
-            it.names.inputs[index].timeout = Some(timeout);
+            let index = compiler.names.input(found.it.message);
+            compiler.names.inputs[index].timeout = Some(timeout);
         }
     }
     let state = config.state.iter().filter_map(|(name, written)| {
-        Some((it.names.state[name.as_str()], it.expression(&["state", name], written)?))
+        Some((compiler.names.state[name.as_str()], compiler.expression(&["state", name], written)?))
     });
     let state = Vec::from_iter(state);
-    let state = it.in_order(state);
-    let outputs = config.output.iter().filter_map(|(typed, output)| it.output(typed, output));
+    let state = compiler.in_order(state);
+    let outputs = config.output.iter().filter_map(|(typed, output)| compiler.output(typed, output));
     let outputs = outputs.collect();
-    let console = config.console.as_ref().and_then(|console| it.console(console, rig));
+    let console = config.console.as_ref().and_then(|console| compiler.console(console, rig));
     let trouble_codes = config.uds.iter().flat_map(|uds| &uds.dtcs).filter_map(|(code, dtc)| {
         Some((
             *code,
-            it.expression(&["uds", "dtcs", &code.to_string(), "when"], dtc.when.as_ref()?)?,
+            compiler.expression(&["uds", "dtcs", &code.to_string(), "when"], dtc.when.as_ref()?)?,
         ))
     });
     let trouble_codes = trouble_codes.collect();
-    if it.terms > limits::ECU_TERMS {
+    if compiler.terms > limits::ECU_TERMS {
         let most = limits::ECU_TERMS;
-        it.report(&[], format!("its expressions have over {most} terms, which is the limit"));
+        compiler.report(&[], format!("its expressions have over {most} terms, which is the limit"));
     }
-    if !it.mistakes.is_empty() {
-        return Err(it.mistakes);
+    if !compiler.mistakes.is_empty() {
+        return Err(compiler.mistakes);
     }
-    let Names { initial, channels, inputs, delays, .. } = it.names;
+    let Names { initial, channels, inputs, delays, .. } = compiler.names;
     Ok(Model {
         name: name.clone(),
         bus: bus.cloned(),
@@ -148,8 +149,8 @@ impl<'a> Compiler<'a> {
             let mut first = None;
             waiting[index].1.it.walk(&mut |term| {
                 let is_term = |(slot, _): &(Slot, _)| *term == Expression::Slot(*slot);
-                first =
-                    first.or_else(|| waiting.iter().position(is_term).filter(|&it| it != index));
+                first = first
+                    .or_else(|| waiting.iter().position(is_term).filter(|&other| other != index));
             });
             first
         };
@@ -164,7 +165,7 @@ impl<'a> Compiler<'a> {
                 }
                 Some(next) if path.contains(&next) => {
                     let [this, other] =
-                        [index, next].map(|it| &waiting[it].1.key["state.".len()..]);
+                        [index, next].map(|at| &waiting[at].1.key["state.".len()..]);
                     let problem =
                         format!("it and `{other}` need each other; use previous({other})");
                     self.report(&["state", this], problem);
@@ -187,7 +188,8 @@ impl<'a> Compiler<'a> {
         let (found, period) = found?.it;
         let signals = config.signals.iter().filter_map(|(name, written)| {
             let keys = ["output", typed, "signals", name];
-            let signal = self.at(&keys, |_| found.signal(name).map_err(|it| it.summary))?.it;
+            let signal =
+                self.at(&keys, |_| found.signal(name).map_err(|failure| failure.summary))?.it;
             let written = label_of(signal.signal, written, &self.names.state);
             Some((signal.index, self.expression(&keys, &written)?))
         });
@@ -205,8 +207,8 @@ impl<'a> Compiler<'a> {
         });
         let lines = lines.collect();
         let commands = config.commands.iter();
-        let commands =
-            commands.filter_map(|(word, it)| Some((word.clone(), self.command(word, it)?)));
+        let commands = commands
+            .filter_map(|(word, command)| Some((word.clone(), self.command(word, command)?)));
         let commands = commands.collect();
         let unknown = config.unknown.as_deref().unwrap_or(UNKNOWN_COMMAND);
         let unknown = self.template(&["console", "unknown"], unknown, true);

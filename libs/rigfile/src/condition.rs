@@ -25,7 +25,7 @@ pub enum Condition {
         port: Name,
         pattern: Regex,
     },
-    /// With no bus, on any.
+    /// An error frame on the bus, or on any bus if none is named.
     ErrorFrame {
         bus: Option<Name>,
     },
@@ -93,7 +93,7 @@ fn resource(typed: &str, kind: ResourceKind, rig: &RigFile) -> Result<Name, Fail
     })
 }
 
-/// Without the spaces around it, and then one pair of quotes.
+/// Takes off the spaces around `text`, and then one pair of quotes.
 fn unquoted(text: &str) -> &str {
     let text = text.trim();
     let within = |quote| text.strip_prefix(quote)?.strip_suffix(quote);

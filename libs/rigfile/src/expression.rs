@@ -9,7 +9,7 @@ use std::f64::consts::TAU;
 pub use self::lower::{Flag, Scope};
 pub use self::template::{Piece, Template};
 
-/// Where a value is kept while an ECU runs.
+/// The place where a value is kept while an ECU runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slot(pub usize);
 

@@ -1,7 +1,7 @@
 //! Reading a rig file, and saying where it is wrong.
 
-use std::{fmt, io};
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use rigd_base::file::read_text;
 use rigd_base::text::{printable, shortened};
@@ -11,7 +11,7 @@ use rigd_signals::DbcFile;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::check;
+use crate::check::{self, Finding};
 use crate::file::RigFile;
 use crate::tables::{UartConfig, UartDriver};
 
@@ -23,7 +23,7 @@ const DEMO_DBC: &[u8] = include_bytes!("../../../rigs/demo.dbc");
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Mistake {
-    /// Counted from 1.
+    /// The line, counted from 1.
     pub line: usize,
     pub message: String,
 }
@@ -52,11 +52,11 @@ impl RigFile {
         if path.as_os_str() == DEMO {
             return Self::parse_with(DEMO_RIG, path, Some(DEMO_DBC));
         }
-let text = read_text(path, limits::RIG_FILE_BYTES).map_err(|cause| match cause.kind() {
-io::ErrorKind::FileTooLarge => RigFileError::TooLarge(path.to_owned()),
-_ => RigFileError::Unreadable { path: path.to_owned(), cause },
-})?;
-Self::parse(&text, path)
+        let text = read_text(path, limits::RIG_FILE_BYTES).map_err(|cause| match cause.kind() {
+            io::ErrorKind::FileTooLarge => RigFileError::TooLarge(path.to_owned()),
+            _ => RigFileError::Unreadable { path: path.to_owned(), cause },
+        })?;
+        Self::parse(&text, path)
     }
 
     /// Parses and checks `text`, and loads its DBCs. Paths in it are taken to be relative to the file at `path`.
@@ -86,57 +86,58 @@ Self::parse(&text, path)
             let files = bus.dbc.drain(..).map(|path| DbcFile { path, bytes: bytes.into() });
             rig.catalog.load(name, files.collect()).expect("it is built in");
         }
-        let mut mistakes: Vec<Mistake> = check::findings(&rig)
-            .iter()
-            .map(|finding| mistake(offset_of(document.get_ref(), &finding.keys), &finding.message))
-            .collect();
-        // A file that is missing has been reported above.
-        let has_files =
-            |files: &[PathBuf]| !files.is_empty() && files.iter().all(|file| file.is_file());
-        for (name, bus) in rig.can.iter().filter(|(_, bus)| has_files(&bus.dbc)) {
-            let files: Result<_, _> = bus.dbc.iter().map(|path| DbcFile::read(path)).collect();
-            match files.and_then(|files| rig.catalog.load(name, files)) {
-                Ok(warnings) => {
-                    let new = |warning: &_| !rig.warnings.contains(warning);
-                    let warnings: Vec<_> = warnings.into_iter().filter(new).collect();
-                    rig.warnings.extend(warnings);
-                }
-                Err(error) => {
-                    let keys = ["can", &**name, "dbc"].map(str::to_owned);
-                    let offset = offset_of(document.get_ref(), &keys);
-                    mistakes.push(mistake(offset, &format!("can.{name}.dbc: {error}")));
-                }
-            }
+        let findings = rig.check_and_compile();
+        if findings.is_empty() {
+            return Ok(rig);
         }
-        if mistakes.is_empty() {
-            mistakes.extend(check::triggers::findings(&rig).iter().map(|finding| {
-                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
-            }));
-        }
-        if mistakes.is_empty() {
-            mistakes.extend(check::protect::findings(&rig).iter().map(|finding| {
-                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
-            }));
-        }
-        if mistakes.is_empty() {
-            let findings;
-            (rig.formulas, findings) = check::instruments::compile(&rig);
-            mistakes.extend(findings.iter().map(|finding| {
-                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
-            }));
-        }
-        if mistakes.is_empty() {
-            let findings;
-            (rig.models, findings) = check::ecus::compile(&rig);
-            mistakes.extend(findings.iter().map(|finding| {
-                mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
-            }));
-        }
+        let located = |finding: &Finding| {
+            mistake(offset_of(document.get_ref(), &finding.keys), &finding.message)
+        };
+        let mut mistakes = Vec::from_iter(findings.iter().map(located));
         mistakes.sort_by_key(|mistake| mistake.line);
-        if mistakes.is_empty() { Ok(rig) } else { Err(refuse(mistakes)) }
+        Err(refuse(mistakes))
     }
 
-    /// Only the rails, lines, adapters and instruments of `text`, which stands for the file at `path`.
+    /// Each stage relies on those before it, so the first that finds anything is the last.
+    fn check_and_compile(&mut self) -> Vec<Finding> {
+        let mut findings = check::findings(self);
+        findings.extend(self.load_databases());
+        if findings.is_empty() {
+            findings = check::triggers::findings(self);
+        }
+        if findings.is_empty() {
+            findings = check::protect::findings(self);
+        }
+        if findings.is_empty() {
+            (self.formulas, findings) = check::instruments::compile(self);
+        }
+        if findings.is_empty() {
+            (self.models, findings) = check::ecus::compile(self);
+        }
+        findings
+    }
+
+    fn load_databases(&mut self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (name, bus) in &self.can {
+            // The check reports a file that is missing.
+            if bus.dbc.is_empty() || !bus.dbc.iter().all(|file| file.is_file()) {
+                continue;
+            }
+            let files: Result<_, _> = bus.dbc.iter().map(|path| DbcFile::read(path)).collect();
+            match files.and_then(|files| self.catalog.load(name, files)) {
+                Ok(mut warnings) => {
+                    warnings.retain(|warning| !self.warnings.contains(warning));
+                    self.warnings.extend(warnings);
+                }
+                Err(error) => findings.push(Finding::at(&["can", name, "dbc"], error)),
+            }
+        }
+        findings
+    }
+
+    /// Parses only the rails, lines, adapters and instruments of `text`, which stands for the file
+    /// at `path`.
     pub fn parse_outputs(text: &str, path: &Path) -> Result<Self, RigFileError> {
         let Ok(mut document) = DeTable::parse(text) else { return Self::parse(text, path) };
         let tables = document.get_ref().clone().into_iter();
@@ -177,7 +178,10 @@ Self::parse(&text, path)
             self.uart.entry(name.clone()).or_insert(port);
         }
         // Too many are reported by the check, and their profiles are not read.
-        self.instrument.values_mut().take(limits::DEVICES).for_each(|it| it.resolve(folder));
+        self.instrument
+            .values_mut()
+            .take(limits::DEVICES)
+            .for_each(|instrument| instrument.resolve(folder));
         let only_bus = self.can.keys().next().filter(|_| self.can.len() == 1);
         for config in self.uds.values_mut().filter(|config| config.bus.is_none()) {
             config.bus = only_bus.cloned();
@@ -197,7 +201,7 @@ Self::parse(&text, path)
     }
 }
 
-/// Where the deepest of `keys` that the document has is written.
+/// The offset in the text of the deepest of `keys` that the document has.
 fn offset_of(table: &DeTable<'_>, keys: &[String]) -> usize {
     let found =
         keys.split_first().and_then(|(key, rest)| Some((table.get_key_value(key.as_str())?, rest)));
@@ -210,7 +214,7 @@ fn offset_of(table: &DeTable<'_>, keys: &[String]) -> usize {
     deeper.max(key.span().start)
 }
 
-/// The first of `keys` is an index.
+/// The same within an array, into which the first of `keys` is an index.
 fn offset_in_array(items: &[Spanned<DeValue<'_>>], keys: &[String]) -> Option<usize> {
     let (index, rest) = keys.split_first()?;
     let item = items.get(index.parse::<usize>().ok()?)?;

@@ -22,13 +22,13 @@ pub struct Model {
     pub initial: Vec<f64>,
     pub channels: BTreeMap<Name, Slot>,
     pub inputs: Vec<Input>,
-    /// Each comes after those that it reads.
+    /// Each state comes after those that it reads.
     pub state: Vec<(Slot, Keyed<Expression>)>,
-    /// Each comes after those inside it.
+    /// Each delay comes after those inside it.
     pub delays: Vec<Delay>,
     pub outputs: Vec<Output>,
     pub console: Option<Console>,
-    /// Each with the condition under which its test fails.
+    /// Each code, with the condition under which its test fails.
     pub trouble_codes: Vec<(Dtc, Keyed<Expression>)>,
 }
 
@@ -43,7 +43,7 @@ pub struct Keyed<T> {
 pub struct Input {
     pub message: Message,
     pub timeout: Option<Duration>,
-    /// By their index in the message.
+    /// The slots of its signals, by their indices in the message.
     pub signals: BTreeMap<usize, Slot>,
     pub flags: Vec<(Flag, Slot)>,
 }

@@ -13,7 +13,7 @@ use crate::{Database, DbcFile, LoadError, Message, Signal, Value, Warning};
 /// How many names a refusal lists.
 const SHOWN: usize = 5;
 
-/// Only buses that have a DBC are in it.
+/// The database of each bus that has a DBC.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Catalog {
     databases: BTreeMap<Name, Arc<Database>>,
@@ -40,12 +40,13 @@ impl FoundSignal<'_> {
     pub fn value_in<'p>(self, pdu: impl AsPdu<'p>) -> Option<Value> {
         let pdu = pdu.as_pdu()?;
         let message = self.owner.database.message_of(pdu)?;
-        std::ptr::eq(message, self.owner.message).then(|| message.decode_signal(self.index, pdu.data))?
+        std::ptr::eq(message, self.owner.message)
+            .then(|| message.decode_signal(self.index, pdu.data))?
     }
 }
 
 impl<'a> FoundMessage<'a> {
-    /// Among the messages of its database.
+    /// The message's index among those of its database.
     pub fn index(self) -> usize {
         self.database.messages().element_offset(self.message).expect("it was found there")
     }
@@ -83,7 +84,7 @@ impl Catalog {
         Ok(warnings)
     }
 
-    /// As they were when [`Self::load`] got them.
+    /// The files of `bus`, as they were when [`Self::load`] got them.
     pub fn files_of(&self, bus: &Name) -> &[DbcFile] {
         self.files.get(bus).map_or(&[], Vec::as_slice)
     }
@@ -100,7 +101,7 @@ impl Catalog {
         self.databases.get(bus).map(|database| &**database)
     }
 
-    /// Those of `bus`, or of all buses.
+    /// The messages of `bus`, or of all buses.
     pub fn messages<'a>(
         &'a self,
         bus: Option<&'a Name>,
@@ -169,7 +170,7 @@ fn pick_signal<'a>(
     sole(typed, &found, |found| format!("{found} {}", found.owner.place()))
 }
 
-/// Those whose `name` is `typed`, or else is so but for letter case.
+/// The candidates whose `name` is `typed`, or else is so but for letter case.
 fn named<T>(
     typed: &str,
     noun: &str,
@@ -178,16 +179,17 @@ fn named<T>(
     full_name: impl Fn(&T) -> String,
 ) -> Result<Vec<T>, Failure> {
     let typed = typed.trim();
-    let mut found: Vec<T> = all.clone().filter(|it| name(it).eq_ignore_ascii_case(typed)).collect();
-    if found.iter().any(|it| name(it) == typed) {
-        found.retain(|it| name(it) == typed);
+    let mut found: Vec<T> =
+        all.clone().filter(|candidate| name(candidate).eq_ignore_ascii_case(typed)).collect();
+    if found.iter().any(|candidate| name(candidate) == typed) {
+        found.retain(|candidate| name(candidate) == typed);
     }
     if !found.is_empty() {
         return Ok(found);
     }
     let nearest = suggest::ranked(typed, all, &name);
     let mut guesses: Vec<_> =
-        nearest.iter().take(SHOWN).map(|it| format!("`{}`", full_name(it))).collect();
+        nearest.iter().take(SHOWN).map(|candidate| format!("`{}`", full_name(candidate))).collect();
     guesses.dedup();
     let guess = match guesses.as_slice() {
         [] => String::new(),

@@ -34,7 +34,9 @@ impl Database {
 
     /// This comes after the last [`Self::insert`], since a replaced message must leave no key.
     pub(crate) fn index_pgns(&mut self) {
-        for (index, message) in self.messages.iter().enumerate().filter(|(_, message)| message.j1939) {
+        for (index, message) in
+            self.messages.iter().enumerate().filter(|(_, message)| message.j1939)
+        {
             for (map, key) in self.by_pgn.iter_mut().zip(j1939_keys(message.id)) {
                 map.entry(key).or_insert(index);
             }
@@ -73,12 +75,4 @@ fn j1939_keys(id: CanId) -> [u32; 3] {
     // Below PDU format 240 the next byte is a destination, and no part of the PGN.
     let pgn_mask = if (number >> 16) as u8 >= 240 { 0x03ff_ff00 } else { 0x03ff_0000 };
     [0x03ff_ffff, pgn_mask | 0xff, pgn_mask].map(|mask| number & mask)
-}
-
-fn read(path: &Path) -> Result<Vec<u8>, LoadError> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| LoadError::Unreadable { path: path.to_owned(), cause })?;
-    Ok(bytes)
 }

@@ -16,7 +16,7 @@ use crate::warning::Warnings;
 
 /// Returns each message with the line on which it begins.
 pub(crate) fn read(bytes: &[u8], warnings: &mut Warnings<'_>) -> Vec<(usize, Message)> {
-let mut text = decode_text(bytes);
+    let mut text = decode_text(bytes);
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
@@ -28,8 +28,6 @@ let mut text = decode_text(bytes);
     let compiled = |draft: draft::MessageDraft| (draft.line, draft.compile(&network, warnings));
     drafts.into_iter().map(compiled).collect()
 }
-
-
 
 /// The beginning of `text`, quoted and escaped for a warning.
 fn excerpt(text: &str) -> String {

@@ -160,7 +160,8 @@ impl Message {
             }
             let selectors = || needs.iter().filter(|other| other.multiplexer == need.multiplexer);
             // If the ranges have values in common, the least of them begins one of the ranges.
-            let firsts = || selectors().flat_map(|selector| &selector.values).map(|range| *range.start());
+            let firsts =
+                || selectors().flat_map(|selector| &selector.values).map(|range| *range.start());
             let start = self.signals[need.multiplexer].start_bits;
             let suiting_all = std::iter::once(start)
                 .chain(firsts())

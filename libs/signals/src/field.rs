@@ -30,7 +30,7 @@ pub(crate) struct Field {
     mask: u64,
     first_byte: u8,
     end_byte: u8,
-    /// Of the least significant bit, within the window at `first_byte`.
+    /// The position of the least significant bit within the window at `first_byte`.
     shift: u8,
     bits: u8,
     big_endian: bool,
@@ -72,7 +72,7 @@ impl Field {
         if self.big_endian { u128::from_be_bytes(bytes) } else { u128::from_le_bytes(bytes) }
     }
 
-    /// `None` if the frame ends before the field does.
+    /// Returns `None` if the data ends before the field does.
     #[inline]
     pub fn read(self, payload: &Payload) -> Option<u64> {
         (self.end_byte() <= payload.len)

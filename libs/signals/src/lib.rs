@@ -18,11 +18,10 @@ mod value;
 mod warning;
 
 pub use database::Database;
-pub use load::{DbcFile, LoadError};
-pub use warning::Warning;
 pub use encode::{EncodeError, Setting};
+pub use load::{DbcFile, LoadError};
 pub use message::{Message, Selector, Signal};
 pub use scale::RawType;
 pub use setting::SignalValue;
 pub use value::{NotANumber, Value};
-
+pub use warning::Warning;

@@ -43,7 +43,9 @@ impl DbcFile {
         let path = path.to_owned();
         match file::read_bytes(&path, limits::FILE_BYTES) {
             Ok(bytes) => Ok(Self { path, bytes: bytes.into() }),
-            Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => Err(LoadError::TooLarge(path)),
+            Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => {
+                Err(LoadError::TooLarge(path))
+            }
             Err(cause) => Err(LoadError::Unreadable { path, cause }),
         }
     }
@@ -77,12 +79,18 @@ impl Database {
             }
             for (line, message) in messages {
                 let (name, id) = (message.name.clone(), message.id);
-                if let Some(other) = ids_by_name.insert(name.clone(), id) && other != id {
-                    warnings.add(line, format!("{name} is also the name of id 0x{other}; rename one"));
+                if let Some(other) = ids_by_name.insert(name.clone(), id)
+                    && other != id
+                {
+                    warnings
+                        .add(line, format!("{name} is also the name of id 0x{other}; rename one"));
                 }
                 if let Some(old) = database.insert(message) {
                     let old = old.name;
-                    warnings.add(line, format!("{name} replaces the earlier {old}: both have id 0x{id}"));
+                    warnings.add(
+                        line,
+                        format!("{name} replaces the earlier {old}: both have id 0x{id}"),
+                    );
                 }
             }
             all_warnings.extend(warnings.finish());

@@ -13,7 +13,7 @@ use crate::{RawType, Value};
 pub struct Message {
     pub name: String,
     pub id: CanId,
-    /// In bytes, as the DBC gives it. A frame may be shorter or longer.
+    /// The length in bytes that the database gives. A PDU may be shorter or longer.
     pub len: usize,
     /// Classic or FD.
     pub format: FrameFormat,
@@ -21,7 +21,7 @@ pub struct Message {
     pub j1939: bool,
     pub sender: Option<String>,
     pub cycle_time: Option<Duration>,
-    /// In the order of the file. No two have the same name.
+    /// The signals are in the order of the file. No two have the same name.
     pub signals: Vec<Signal>,
 }
 
@@ -30,7 +30,7 @@ pub struct Signal {
     pub name: String,
     pub unit: String,
     pub comment: String,
-    /// As the DBC counts it: the top bit of a big-endian signal, else the bottom bit.
+    /// The top bit of a big-endian signal, or else the bottom bit, counted as a DBC does.
     pub start_bit: u32,
     pub big_endian: bool,
     pub raw_type: RawType,
@@ -40,7 +40,7 @@ pub struct Signal {
     pub range: Option<RangeInclusive<f64>>,
     /// The value table, in the order of its raw values.
     pub choices: Vec<(i128, String)>,
-    /// When it is present, if not always.
+    /// What selects the signal, if it is not always present.
     pub selector: Option<Selector>,
     pub(crate) field: Field,
     pub(crate) scale: Scale,
@@ -50,7 +50,8 @@ pub struct Signal {
 /// The raw values of a multiplexer for which a signal is present.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selector {
-    /// Its index in [`Message::signals`]. It may be multiplexed itself, but never in a circle.
+    /// The multiplexer's index in [`Message::signals`]. It may be multiplexed itself, but never in
+    /// a circle.
     pub multiplexer: usize,
     pub values: Vec<RangeInclusive<u64>>,
 }

@@ -78,7 +78,7 @@ impl Protection {
         })
     }
 
-    /// Its index in the message's signals.
+    /// The counter's index in the message's signals.
     pub fn counter_signal(&self) -> Option<usize> {
         self.counter.as_ref().map(|counter| counter.index)
     }
@@ -92,7 +92,7 @@ impl Protection {
         [self.counter_signal(), self.checksum_signal()].contains(&Some(index))
     }
 
-    /// `None` if there is no counter, or the frame ends before it.
+    /// Returns `None` if there is no counter, or the data ends before it.
     pub fn counter_in(&self, data: &[u8]) -> Option<u64> {
         self.counter.as_ref()?.signal.read_bits(data)
     }
@@ -144,7 +144,7 @@ impl Protection {
         }
     }
 
-    /// Where profile 1 sends a part of the data id, beside the counter.
+    /// The byte in which profile 1 sends a part of the data id, beside the counter.
     fn nibble_byte(&self) -> Option<usize> {
         self.checksum.as_ref().filter(|checksum| checksum.mode == DataIdMode::Nibble)?;
         Some(self.counter.as_ref()?.signal.bytes().start)
@@ -169,7 +169,7 @@ impl Checksum {
         (self.data_id >> 4) as u8 & 0xf0
     }
 
-    /// Of the bytes before it and after it.
+    /// Computes the checksum of the bytes before it and after it.
     fn over(&self, before: &[u8], after: &[u8], counter: usize) -> u16 {
         let crc8 = |crc: &Crc<u8>, first: &[u8], last: &[u8]| {
             let mut digest = crc.digest();

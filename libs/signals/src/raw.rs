@@ -19,7 +19,7 @@ impl Signal {
         self.start_bit as usize / 8..self.field.end_byte()
     }
 
-    /// `None` if `data` ends before the field does. Multiplexers are not looked at.
+    /// Returns `None` if `data` ends before the field does. Multiplexers are not looked at.
     pub fn read_bits(&self, data: &[u8]) -> Option<u64> {
         self.field.read(&Payload::new(data))
     }
@@ -37,15 +37,24 @@ impl Signal {
         if number.is_nan() {
             return self.start_bits;
         }
-        let number =
-            self.range.as_ref().map_or(number, |it| number.max(*it.start()).min(*it.end()));
+        let number = self
+            .range
+            .as_ref()
+            .map_or(number, |range| number.max(*range.start()).min(*range.end()));
         self.nearest_bits(number)
     }
 
-    /// As [`Self::saturated_bits`], whatever the DBC's range.
+    /// The bits of the value nearest to `number` that the field allows, whatever the declared
+    /// range.
     pub fn nearest_bits(&self, number: f64) -> u64 {
         let [least, greatest] = self.scale.extremes();
-        let value = if number <= least.as_f64() { least } else if number >= greatest.as_f64() { greatest } else { Value::Float(number) };
+        let value = if number <= least.as_f64() {
+            least
+        } else if number >= greatest.as_f64() {
+            greatest
+        } else {
+            Value::Float(number)
+        };
         self.scale.bits_of(value).unwrap_or(self.start_bits)
     }
 }
@@ -69,7 +78,8 @@ impl Message {
         let len = data.len().min(CanFrame::MAX_LEN);
         for index in order {
             let signal = &self.signals[index];
-            let selected = self.selectors(signal).all(|it| it.accepts(bits[it.multiplexer]));
+            let selected =
+                self.selectors(signal).all(|selector| selector.accepts(bits[selector.multiplexer]));
             if selected && signal.field.end_byte() <= len {
                 signal.field.write(&mut payload, bits[index]);
             }

@@ -59,7 +59,7 @@ impl Scale {
         Self { formula: better.unwrap_or(formula), ..plain }
     }
 
-    /// `None` for a float or double.
+    /// The raw values that the field can hold. A float or a double has no such range.
     pub fn raw_range(&self) -> Option<RangeInclusive<i128>> {
         let most = i128::from(u64::MAX >> self.spare_bits);
         match self.raw_type {

@@ -11,7 +11,7 @@ pub struct Sample {
     pub value: Value,
 }
 
-/// Of a stretch of consecutive samples.
+/// The extremes of a stretch of consecutive samples.
 #[derive(Clone, Copy)]
 pub struct Extremes {
     pub least: Sample,
@@ -84,7 +84,8 @@ impl Thinner {
     pub fn finish(mut self) -> Vec<Sample> {
         if self.count > self.limit as u64 {
             self.first.truncate(1);
-            let extremes = self.stretches.iter().flat_map(|it| [it.least, it.greatest]);
+            let extremes =
+                self.stretches.iter().flat_map(|stretch| [stretch.least, stretch.greatest]);
             self.first.extend(extremes.chain(self.last));
             self.first.sort_by_key(|sample| sample.seq);
             self.first.dedup_by_key(|sample| sample.seq);

@@ -32,7 +32,7 @@ impl Value {
         }
     }
 
-    /// `None` for a fraction, and for a float past what 64 bits hold.
+    /// Returns `None` for a fraction, and for a float past what 64 bits hold.
     pub(crate) fn as_integer(self) -> Option<i128> {
         match self {
             Self::Signed(number) => Some(number.into()),

@@ -1,6 +1,7 @@
 //! What shifts, masks and comparisons tell about a value that comes from a frame or goes into one.
 
 use super::places::Place;
+use super::shape::{Shape, shifted};
 use super::{Value, Walker, extend};
 use crate::access::{AccessId, FrameId, Kind};
 use crate::conventions::frames::{IdLikeness, is_payload, names_a_frame};
@@ -21,35 +22,6 @@ pub struct Bits {
     /// The frames of which the received one is one, if the value is true and if it is false.
     pub if_true: Vec<FrameId>,
     pub if_false: Vec<FrameId>,
-}
-
-/// The bits of a value that carry something.
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub sure: i64,
-    pub possible: i64,
-}
-
-impl Shape {
-    /// The shape of a variable, whose width is not known.
-    pub const ANY: Self = Self { sure: 1, possible: !0 };
-
-    pub const fn exactly(bits: i64) -> Self {
-        Self { sure: bits, possible: bits }
-    }
-
-    fn with(self, other: Self) -> Self {
-        Self { sure: self.sure | other.sure, possible: self.possible | other.possible }
-    }
-}
-
-/// Shifts to the left, or to the right if `by` is negative.
-pub fn shifted(bits: i64, by: i64) -> i64 {
-    match by {
-        0..64 => bits << by,
-        -63..0 => bits >> -by,
-        _ => 0,
-    }
 }
 
 impl Value {

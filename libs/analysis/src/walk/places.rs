@@ -2,7 +2,7 @@
 
 use rigd_base::contract::Direction;
 
-use super::bits::Shape;
+use super::shape::Shape;
 use super::{Value, Walker, extend};
 use crate::access::overlap;
 use crate::conventions::speaks_of_signals;

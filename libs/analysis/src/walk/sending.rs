@@ -7,8 +7,8 @@ use std::collections::HashMap;
 
 use rigd_base::contract::Direction::Output;
 
-use super::bits::{Shape, shifted};
 use super::places::Place;
+use super::shape::{Shape, shifted};
 use super::{Value, Walker};
 use crate::access::{Access, AccessId, FrameId, Kind, Packed, Storage};
 use crate::conventions::frames::{self, IdLikeness};

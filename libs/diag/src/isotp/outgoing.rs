@@ -29,7 +29,7 @@ pub struct Outgoing {
     state: State,
     /// The time of the last frame or flow control, or else of the start.
     since: MonoTime,
-    /// When the last consecutive frame went. STmin holds across a flow control too.
+    /// The time of the last consecutive frame. STmin holds across a flow control too.
     last_consecutive: MonoTime,
 }
 
@@ -99,8 +99,12 @@ impl Outgoing {
         let State::AwaitingFlow { waits } = self.state else { return Ok(()) };
         self.since = time;
         self.state = match status {
-            segment::CONTINUE => State::Cleared { left: Some(block_size).filter(|&size| size > 0), st_min },
-            segment::WAIT if waits < limits::ISOTP_WAITS => State::AwaitingFlow { waits: waits + 1 },
+            segment::CONTINUE => {
+                State::Cleared { left: Some(block_size).filter(|&size| size > 0), st_min }
+            }
+            segment::WAIT if waits < limits::ISOTP_WAITS => {
+                State::AwaitingFlow { waits: waits + 1 }
+            }
             segment::WAIT => return Err(SendError::KeptWaiting),
             segment::OVERFLOW => return Err(SendError::Overflow { len: self.data.len() }),
             _ => return Err(SendError::FlowStatus(status)),

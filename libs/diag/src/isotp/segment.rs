@@ -41,7 +41,11 @@ impl<'a> Segment<'a> {
         match (head >> 4, rest) {
             (0, _) => {
                 // A longer frame has its length in the second byte, and a zero in the first.
-let (&len, data) = if bytes.len() <= CLASSIC_LEN { (&low, rest) } else { rest.split_first().filter(|_| low == 0)? };
+                let (&len, data) = if bytes.len() <= CLASSIC_LEN {
+                    (&low, rest)
+                } else {
+                    rest.split_first().filter(|_| low == 0)?
+                };
                 data.get(..len.into()).filter(|data| !data.is_empty()).map(Self::Single)
             }
             (1, _) if bytes.len() < CLASSIC_LEN => None,

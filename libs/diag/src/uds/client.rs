@@ -61,7 +61,8 @@ impl<T: Transport> Exchange<T> {
         let mut exchange = Self {
             transport,
             request: request.to_vec(),
-            timeouts, deadline: now + timeouts.total,
+            timeouts,
+            deadline: now + timeouts.total,
             waiting_since: None,
             just_sent: false,
             sent_at: now,
@@ -180,7 +181,9 @@ impl<T: Transport> Exchange<T> {
     }
 
     fn take_message(&mut self, message: Vec<u8>, time: MonoTime) {
-        if let [NEGATIVE, service, code, ..] = message[..] && service == self.request[0] {
+        if let [NEGATIVE, service, code, ..] = message[..]
+            && service == self.request[0]
+        {
             if Nrc(code) == Nrc::RESPONSE_PENDING {
                 self.pending += 1;
                 self.waiting_since = Some(time);

@@ -3,8 +3,8 @@ use rigd_frames::{CanFrame, CanId, FrameFormat, WallTime};
 
 use super::flag;
 use crate::problem::Unreadable;
+use crate::reading::Parsed;
 use crate::record::bare_error_frame;
-use crate::text::Parsed;
 use crate::words::{self, Words, is};
 use crate::{Channel, Direction, FdMark, ReadOptions, Record, Zone, time};
 

@@ -5,7 +5,7 @@ use rigd_frames::{CanFrame, FrameFormat, WallTime};
 
 use super::{ParseError, parse_id, parse_logged_frame, parse_time};
 use crate::problem::Unreadable;
-use crate::text::Parsed;
+use crate::reading::Parsed;
 use crate::words::{self, Words};
 use crate::{Channel, Direction, Record, Warning, Zone};
 

@@ -11,9 +11,9 @@ use pcap_file::{DataLink, Endianness};
 use rigd_frames::{CanFrame, WallTime};
 
 use super::{INBOUND, NG_MAGIC, OUTBOUND};
+use crate::counted::{Count, Counted};
 use crate::problem::Unreadable;
-use crate::reader::{Count, Counted};
-use crate::writer::MAX_CHANNELS;
+use crate::record::MAX_CHANNELS;
 use crate::{Channel, Direction, Error, Item, Record, Warning};
 
 const MAX_BLOCK_BYTES: usize = 1 << 20;

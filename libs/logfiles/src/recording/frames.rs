@@ -92,7 +92,7 @@ impl FrameReader {
         }
         if gap.to.is_none() {
             self.outages.retain(|(resource, ..)| *resource != event.resource);
-            self.outages.truncate(crate::writer::MAX_CHANNELS);
+            self.outages.truncate(crate::record::MAX_CHANNELS);
             self.outages.push(outage);
         }
         let lost = gap.lost.map(|count| format!(", {count} lost")).unwrap_or_default();

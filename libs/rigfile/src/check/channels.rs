@@ -39,7 +39,11 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
                     "safe",
                     "give the voltage that it starts with",
                 );
-                table.forbid(voltage.unit.as_ref().is_some_and(|it| it != "V"), "unit", "it is V");
+                table.forbid(
+                    voltage.unit.as_ref().is_some_and(|unit| unit != "V"),
+                    "unit",
+                    "it is V",
+                );
             }
         }
     }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rigd_base::limits;
 use rigd_base::values::Span;
-use rigd_base::{limits, suggest};
 use rigd_diag::UdsConfig;
 use rigd_frames::{ChannelValue, Name};
 
-use super::{Finding, Table};
+use super::{Finding, Table, unknown};
 use crate::compile;
 use crate::file::RigFile;
 use crate::model::Model;
@@ -18,7 +18,7 @@ use crate::tables::{CanDriver, ConsoleConfig, EcuConfig, Permission, UartDriver}
 const PACES: std::ops::RangeInclusive<Span> = Span(limits::SHORTEST_PERIOD)..=Span(LONGEST);
 const LONGEST: Duration = limits::LONGEST_PERIOD;
 
-/// These need the DBCs, so they are sought once all else is right.
+/// Models need the DBCs, so they are compiled once all else is right.
 pub(crate) fn compile(rig: &RigFile) -> (BTreeMap<Name, Arc<Model>>, Vec<Finding>) {
     let (mut models, mut findings) = (BTreeMap::new(), Vec::new());
     if rig.ecu.len() > limits::ECUS {
@@ -37,9 +37,8 @@ pub(crate) fn compile(rig: &RigFile) -> (BTreeMap<Name, Arc<Model>>, Vec<Finding
             Ok(model) => models.entry(name.clone()).or_insert(Arc::new(model)),
             Err(mistakes) => {
                 for (keys, problem) in mistakes {
-                    let keys = [vec!["ecu".to_owned(), name.to_string()], keys].concat();
-                    findings
-                        .push(Finding { message: format!("{}: {problem}", keys.join(".")), keys });
+                    let keys = ["ecu", &**name].into_iter().chain(keys.iter().map(String::as_str));
+                    findings.push(Finding::at(&Vec::from_iter(keys), problem));
                 }
                 continue;
             }
@@ -49,23 +48,18 @@ pub(crate) fn compile(rig: &RigFile) -> (BTreeMap<Name, Arc<Model>>, Vec<Finding
             if let Some(other) = senders.insert((model.bus.clone(), message.id), name) {
                 outputs.report(&message.name, format!("ECU {other} sends this already"));
             }
-            let is_classic = model.bus.as_ref().is_some_and(|it| rig.can[it].fd == Some(false));
+            let is_classic = model.bus.as_ref().is_some_and(|bus| rig.can[bus].fd == Some(false));
             let is_fd = message.encode(&[]).is_ok_and(|frame| frame.is_fd());
             outputs.forbid(is_fd && is_classic, &message.name, "it is FD, and the bus is not");
         }
         if let Some(other) =
-            model.console.as_ref().and_then(|it| consoles.insert(it.port.clone(), name))
+            model.console.as_ref().and_then(|console| consoles.insert(console.port.clone(), name))
         {
             let mut table = Table { path: &["ecu", name, "console"], findings: &mut findings };
             table.report("port", format!("ECU {other} has its console there already"));
         }
     }
     (models, findings)
-}
-
-fn unknown<T>(noun: &str, name: &Name, known: &BTreeMap<Name, T>) -> String {
-    let guess = suggest::did_you_mean(name, known.keys().map(|name| &**name));
-    format!("the rig has no {noun} {name}{guess}")
 }
 
 fn check_settings(name: &Name, ecu: &EcuConfig, rig: &RigFile, findings: &mut Vec<Finding>) {
@@ -105,7 +99,7 @@ fn check_settings(name: &Name, ecu: &EcuConfig, rig: &RigFile, findings: &mut Ve
         let is_own = rig
             .uds
             .get(name)
-            .is_none_or(|it| *uds == UdsConfig { bus: uds.bus.clone(), ..it.clone() });
+            .is_none_or(|other| *uds == UdsConfig { bus: uds.bus.clone(), ..other.clone() });
         let twice = format!("this makes it reachable as {name}, so remove [uds.{name}]");
         table.forbid(!is_own, "request_id", &twice);
     }
@@ -130,23 +124,28 @@ fn check_bus(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
         return table.forbid(needs_one, "bus", "name the bus that it is on");
     };
     let Some(bus) = rig.can.get(name) else {
-        return table.report("bus", unknown("bus", name, &rig.can));
+        return table.report("bus", unknown("bus", name, rig.can.keys()));
     };
-    let problem = match bus.driver {
-        CanDriver::Virtual => return,
-        _ if ecu.command.is_some() => format!("firmware joins only a virtual bus, unlike {name}"),
-        CanDriver::Bridge => format!("{name} is a bridge; use a virtual or a socketcan bus"),
-        _ if bus.listen_only == Some(true) => format!("{name} is listen-only"),
-        _ if rig.allows(Permission::CanWrite, name) => return,
-        _ => format!("it drives a real bus, so add `can_write = [\"{name}\"]` under [permissions]"),
+    if bus.driver == CanDriver::Virtual {
+        return;
+    }
+    let problem = if ecu.command.is_some() {
+        format!("firmware joins only a virtual bus, unlike {name}")
+    } else if bus.driver == CanDriver::Bridge {
+        format!("{name} is a bridge; use a virtual or a socketcan bus")
+    } else if bus.listen_only == Some(true) {
+        format!("{name} is listen-only")
+    } else if !rig.allows(Permission::CanWrite, name) {
+        format!("it drives a real bus, so add `can_write = [\"{name}\"]` under [permissions]")
+    } else {
+        return;
     };
     table.report("bus", problem);
 }
 
 fn check_power(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
     if let Some(rail) = ecu.power.as_ref().filter(|&rail| !rig.is_rail(rail)) {
-        let rails = rig.rails().map(|name| (name.clone(), ())).collect();
-        return table.report("power", unknown("rail", rail, &rails));
+        return table.report("power", unknown("rail", rail, rig.rails()));
     }
     let Some(least) = ecu.min_voltage else { return };
     let voltage = ecu.power.as_ref().map(|rail| format!("{rail}.{}", crate::tables::RAIL_VOLTAGE));
@@ -159,7 +158,7 @@ fn check_console(name: &Name, console: &ConsoleConfig, rig: &RigFile, findings: 
     let mut table = Table { path: &["ecu", name, "console"], findings };
     match console.port_in(rig).map(|name| (name, rig.uart.get(name))) {
         None => table.report("port", "name the virtual port that it is on"),
-        Some((name, None)) => table.report("port", unknown("port", name, &rig.uart)),
+        Some((name, None)) => table.report("port", unknown("port", name, rig.uart.keys())),
         Some((name, Some(port))) => table.forbid(
             port.driver != UartDriver::Virtual || port.loopback || port.target.is_some(),
             "port",

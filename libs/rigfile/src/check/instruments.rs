@@ -23,7 +23,8 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
         section.forbid(is_taken, name, "a rail has this name too; choose another");
         let mut table = Table { path: &["instrument", name], findings };
         check_connection(&mut table, config);
-        if let Some(other) = config.device.as_ref().and_then(|it| devices.insert(it, name)) {
+        if let Some(other) = config.device.as_ref().and_then(|device| devices.insert(device, name))
+        {
             table.report("device", format!("{other} uses this device already"));
         }
         if let Some(problem) = &config.profile_problem {
@@ -116,12 +117,12 @@ fn check_channel(config: &InstrumentConfig, channel: &Channel, findings: &mut Ve
         "safe",
         &format!("a supply is not switched on without it; add `channels.{part} = {{ safe = … }}`"),
     );
-    if let Some(unit) = known.unit.as_ref().filter(|&it| Some(it) != channel.unit.as_ref()) {
+    if let Some(unit) = known.unit.as_ref().filter(|&unit| Some(unit) != channel.unit.as_ref()) {
         table.report("unit", format!("it is {unit}, and nothing is converted"));
     }
     let range = known.min.unwrap_or(f64::MIN)..=known.max.unwrap_or(f64::MAX);
     for (key, value) in [("min", own.min), ("max", own.max), ("safe", safe)] {
-        if let Some(value) = value.filter(|it| it.is_finite() && !range.contains(it)) {
+        if let Some(value) = value.filter(|value| value.is_finite() && !range.contains(value)) {
             let range = Channel { min: known.min, max: known.max, ..channel.clone() }.bounds();
             let range = range.unwrap_or_default();
             table.report(key, format!("{value} is outside the profile's range, {range}"));
@@ -171,7 +172,7 @@ pub fn compile(rig: &RigFile) -> (Vec<Formula>, Vec<Finding>) {
         let mut inputs = Inputs { rig, instrument: &channel.device, used: Vec::new() };
         match Expression::parse(text, &mut inputs) {
             Ok(expression) => {
-                let watched = config.model.channels.get(part).is_some_and(|it| it.watch);
+                let watched = config.model.channels.get(part).is_some_and(|known| known.watch);
                 let (channel, is_switch, inputs) = (name.clone(), channel.is_switch, inputs.used);
                 waiting.insert(name, Formula { channel, is_switch, watched, expression, inputs });
             }
@@ -180,8 +181,9 @@ pub fn compile(rig: &RigFile) -> (Vec<Formula>, Vec<Finding>) {
     }
     let mut ordered = Vec::new();
     loop {
-        let is_ready = |it: &Formula| it.inputs.iter().all(|input| !waiting.contains_key(input));
-        let Some((&name, _)) = waiting.iter().find(|(_, it)| is_ready(it)) else { break };
+        let is_ready =
+            |formula: &Formula| formula.inputs.iter().all(|input| !waiting.contains_key(input));
+        let Some((&name, _)) = waiting.iter().find(|(_, formula)| is_ready(formula)) else { break };
         ordered.extend(waiting.remove(name));
     }
     if let Some(&first) = waiting.keys().next() {

@@ -1,8 +1,8 @@
 //! The rules for helper processes.
 
-use rigd_base::{pattern, suggest};
+use rigd_base::pattern;
 
-use super::{Finding, Table};
+use super::{Finding, Table, unknown};
 use crate::file::RigFile;
 use crate::tables::UartDriver;
 
@@ -15,15 +15,15 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
         );
         let mut table = Table { path: &["process", name], findings };
         table.timeout(process.timeout);
-        let known = || rig.process.keys().map(|name| &**name);
-        for earlier in process.after.iter().filter(|it| !rig.process.contains_key(*it)).take(1) {
-            let guess = suggest::did_you_mean(earlier, known());
-            table.report("after", format!("the rig has no process {earlier}{guess}"));
+        if let Some(earlier) = process.after.iter().find(|&name| !rig.process.contains_key(name)) {
+            table.report("after", unknown("process", earlier, rig.process.keys()));
         }
         table.forbid(rig.start_order(name).is_none(), "after", "the order goes round in a circle");
         let is_odd = |key: &String| key.is_empty() || key.contains(['=', '\0']);
         table.forbid(process.env.keys().any(is_odd), "env", "a name is empty or has a `=`");
-        if let Some(Err(failure)) = process.ready.as_ref().map(|it| pattern::compile("it", it)) {
+        if let Some(Err(failure)) =
+            process.ready.as_ref().map(|ready| pattern::compile("it", ready))
+        {
             table.report("ready", failure.summary);
         }
     }

@@ -12,7 +12,8 @@ pub(crate) fn findings(rig: &RigFile) -> Vec<Finding> {
         for (name, protect) in config.protect.iter() {
             let mut named = messages.iter().filter(|message| message.name == *name).peekable();
             if named.peek().is_none() && findings.len() < super::MOST_FINDINGS {
-                let guess = suggest::did_you_mean(name, messages.iter().map(|it| &*it.name));
+                let guess =
+                    suggest::did_you_mean(name, messages.iter().map(|message| &*message.name));
                 let problem = match messages {
                     [] => format!("{bus} has no `dbc` that could describe this message"),
                     _ => format!("the DBCs of {bus} have no such message{guess}"),
@@ -20,7 +21,9 @@ pub(crate) fn findings(rig: &RigFile) -> Vec<Finding> {
                 Table { path: &["can", bus, "protect"], findings: &mut findings }
                     .report(name, problem);
             }
-            if let Some((key, problem)) = named.find_map(|it| protect.signals_in(it).err()) {
+            if let Some((key, problem)) =
+                named.find_map(|message| protect.signals_in(message).err())
+            {
                 Table { path: &["can", bus, "protect", name], findings: &mut findings }
                     .report(key, problem);
             }

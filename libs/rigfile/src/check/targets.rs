@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rigd_base::suggest;
 use rigd_base::values::Size;
-use rigd_frames::Name;
 
-use super::{Finding, Table};
+use super::{Finding, Table, unknown};
 use crate::file::RigFile;
 use crate::tables::{Commands, TargetConfig, TargetDriver, UartConfig, UartDriver};
 
@@ -21,8 +19,7 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
         check_target(&mut table, target);
         if let Some(console) = target.console.as_ref().filter(|port| !rig.uart.contains_key(*port))
         {
-            let guess = suggest::did_you_mean(console, rig.uart.keys().map(|port| &**port));
-            table.report("console", format!("the rig has no port {console}{guess}"));
+            table.report("console", unknown("port", console, rig.uart.keys()));
         }
         table.forbid(
             target.driver == TargetDriver::ProbeRs
@@ -121,8 +118,7 @@ fn check_port(table: &mut Table<'_>, rig: &RigFile, port: &UartConfig) {
     };
     table.forbid(port.loopback, "loopback", "this port leads to the target");
     let Some(target) = rig.target.get(name) else {
-        let guess = suggest::did_you_mean(name, rig.target.keys().map(|name: &Name| &**name));
-        return table.report("target", format!("the rig has no target {name}{guess}"));
+        return table.report("target", unknown("target", name, rig.target.keys()));
     };
     let problem = match (port.driver, target.driver) {
         (UartDriver::Serial, _) => "a serial port needs none; name it as the target's `console`",

@@ -1,15 +1,14 @@
 //! The rules of `[trigger.NAME]`.
 
+use rigd_base::limits;
 use rigd_base::values::{Size, Span};
-use rigd_base::{limits, suggest};
-use rigd_frames::Name;
 
-use super::{Finding, Table};
+use super::{Finding, Table, unknown};
 use crate::condition::Condition;
 use crate::file::RigFile;
 use crate::tables::TriggerConfig;
 
-/// These need the DBCs, so they are sought once all else is right.
+/// Conditions need the DBCs, so they are checked once all else is right.
 pub(crate) fn findings(rig: &RigFile) -> Vec<Finding> {
     let mut findings = Vec::new();
     if rig.trigger.len() > limits::TRIGGERS {
@@ -30,11 +29,10 @@ pub(crate) fn findings(rig: &RigFile) -> Vec<Finding> {
         table.within("holdoff", Some(trigger.holdoff), TriggerConfig::HOLDOFF, "");
         let sizes = Size::mebibytes(1)..=Size::mebibytes(1 << 24);
         table.within("max_size", Some(trigger.max_size), sizes, "");
-        let known = rig.resources().map(|(name, _)| &**name);
-        let unknown = |name: &&Name| !known.clone().any(|known| known == &***name);
-        if let Some(name) = trigger.resources.iter().find(unknown) {
-            let guess = suggest::did_you_mean(name, known);
-            table.report("resources", format!("the rig has no bus or port {name}{guess}"));
+        let known = rig.resources().map(|(name, _)| name);
+        let is_known = |name| known.clone().any(|known| known == name);
+        if let Some(name) = trigger.resources.iter().find(|&name| !is_known(name)) {
+            table.report("resources", unknown("bus or port", name, known.clone()));
         }
     }
     findings

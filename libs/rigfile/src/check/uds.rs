@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use rigd_base::limits;
 use rigd_base::values::Span;
-use rigd_base::{limits, suggest};
 use rigd_diag::UdsConfig;
 use rigd_frames::CanId;
 
-use super::{Finding, Table};
+use super::{Finding, Table, unknown};
 use crate::file::RigFile;
 
 /// The longest pause that a flow control can ask for.
@@ -53,10 +53,7 @@ fn check_bus(table: &mut Table<'_>, config: &UdsConfig, rig: &RigFile) {
             "fd",
             &format!("{name} carries classic CAN only"),
         ),
-        None => {
-            let guess = suggest::did_you_mean(name, rig.can.keys().map(|name| &**name));
-            table.report("bus", format!("the rig has no bus {name}{guess}"));
-        }
+        None => table.report("bus", unknown("bus", name, rig.can.keys())),
     }
 }
 

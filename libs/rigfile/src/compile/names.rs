@@ -21,7 +21,7 @@ pub struct Names<'a> {
     rig: &'a RigFile,
     bus: Option<&'a Name>,
     step: Duration,
-    /// Of the expression that is being read.
+    /// The key of the expression that is being read.
     pub key: String,
     pub initial: Vec<f64>,
     pub state: BTreeMap<&'a str, Slot>,
@@ -37,8 +37,17 @@ fn new_slot(initial: &mut Vec<f64>, value: f64) -> Slot {
 
 impl<'a> Names<'a> {
     pub fn new(rig: &'a RigFile, bus: Option<&'a Name>, step: Duration) -> Self {
-        let (key, state, channels, inputs, delays) = Default::default();
-        Self { rig, bus, step, key, initial: vec![0.0], state, channels, inputs, delays }
+        Self {
+            rig,
+            bus,
+            step,
+            key: String::new(),
+            initial: vec![0.0],
+            state: BTreeMap::new(),
+            channels: BTreeMap::new(),
+            inputs: Vec::new(),
+            delays: Vec::new(),
+        }
     }
 
     pub fn declare(&mut self, name: &'a str, initial: f64) {
@@ -54,12 +63,16 @@ impl<'a> Names<'a> {
         })
     }
 
-    /// Its index in `inputs`.
+    /// The index of `message` in `inputs`, to which it is added if it is new.
     pub fn input(&mut self, message: &Message) -> usize {
         self.inputs.iter().position(|input| input.message.id == message.id).unwrap_or_else(|| {
             let timeout = message.cycle_time.map(|cycle| cycle.saturating_mul(CYCLES_TO_TIMEOUT));
-            let (signals, flags) = Default::default();
-            self.inputs.push(Input { message: message.clone(), timeout, signals, flags });
+            self.inputs.push(Input {
+                message: message.clone(),
+                timeout,
+                signals: BTreeMap::new(),
+                flags: Vec::new(),
+            });
             self.inputs.len() - 1
         })
     }
@@ -70,11 +83,12 @@ impl<'a> Names<'a> {
         let plain = self.state.keys().copied().chain(BUILT_IN);
         let plain = plain.chain(self.rig.channels.keys().map(|channel| &**channel));
         // What it might have been typed as, and how it must be. Of two as near, the later leads.
-        let signals = signals.map(|it| {
-            let typed = if name.contains('.') { it.to_string() } else { it.signal.name.clone() };
-            (typed, it.to_string())
+        let signals = signals.map(|found| {
+            let typed =
+                if name.contains('.') { found.to_string() } else { found.signal.name.clone() };
+            (typed, found.to_string())
         });
-        let known = signals.chain(plain.map(|it| (it.to_owned(), it.to_owned())));
+        let known = signals.chain(plain.map(|plain| (plain.to_owned(), plain.to_owned())));
         let nearest = suggest::ranked(name, known, |(typed, _)| typed.clone());
         let guesses = Vec::from_iter(nearest.iter().take(3).map(|(_, full)| format!("`{full}`")));
         let problem = format!("`{name}` is no state, channel or Message.Signal on this ECU's bus");
@@ -113,13 +127,12 @@ impl Scope for Names<'_> {
     fn flag(&mut self, flag: Flag, message: &str) -> Result<Slot, String> {
         let input = self.input(self.message(message)?.message);
         let flags = &mut self.inputs[input].flags;
-        Ok(flags.iter().find(|(known, _)| *known == flag).map(|&(_, slot)| slot).unwrap_or_else(
-            || {
-                let slot = new_slot(&mut self.initial, 0.0);
-                flags.push((flag, slot));
-                slot
-            },
-        ))
+        if let Some(&(_, slot)) = flags.iter().find(|(known, _)| *known == flag) {
+            return Ok(slot);
+        }
+        let slot = new_slot(&mut self.initial, 0.0);
+        flags.push((flag, slot));
+        Ok(slot)
     }
 
     fn delayed(&mut self, value: Expression, by: Option<Duration>) -> Result<Slot, String> {
@@ -131,7 +144,8 @@ impl Scope for Names<'_> {
         }
         let steps = by.map_or(1, |by| by.as_nanos().div_ceil(self.step.as_nanos()));
         let taken: usize = self.delays.iter().map(|delay| delay.steps).sum();
-        let steps = usize::try_from(steps).ok().filter(|&it| it <= limits::DELAY_STEPS - taken);
+        let steps =
+            usize::try_from(steps).ok().filter(|&steps| steps <= limits::DELAY_STEPS - taken);
         let steps = steps.ok_or_else(|| {
             let most = limits::DELAY_STEPS;
             format!("an ECU's delays span at most {most} steps together; lengthen `step`")

@@ -10,7 +10,7 @@ use rigd_signals::{RawType, Signal, SignalValue, Value};
 
 use super::{malformed, unquoted};
 
-/// Each with the orderings that meet it. One that begins another comes after it.
+/// Each operator, with the orderings that meet it. One that begins another comes after it.
 const OPERATORS: [(&str, &[Ordering]); 7] = [
     (">=", &[Ordering::Greater, Ordering::Equal]),
     ("<=", &[Ordering::Less, Ordering::Equal]),
@@ -71,7 +71,7 @@ impl Comparison {
 
     /// Whether it holds in a PDU of its bus, or `None` if the PDU does not carry the signal.
     pub fn holds_in<'p>(&self, pdu: impl AsPdu<'p>) -> Option<bool> {
-let pdu = pdu.as_pdu()?;
+        let pdu = pdu.as_pdu()?;
         let database = self.catalog.of(&self.bus)?;
         let index = database.index_of(pdu).filter(|&index| index == self.message)?;
         let value = database.messages()[index].decode_signal(self.signal, pdu.data)?;
@@ -80,13 +80,12 @@ let pdu = pdu.as_pdu()?;
         Some(ordering.is_some_and(|ordering| self.accepted.contains(&ordering)))
     }
 
-    /// Such as `BrakeStatus.Pressure was 75.4 bar on can0`.
+    /// Says what the signal was, as in `BrakeStatus.Pressure was 75.4 bar on can0`.
     pub fn describe<'p>(&self, pdu: impl AsPdu<'p>) -> Option<String> {
-let pdu = pdu.as_pdu()?;
+        let pdu = pdu.as_pdu()?;
         let message = &self.catalog.of(&self.bus)?.messages()[self.message];
         let signal = &message.signals[self.signal];
-        let amount =
-            format!("{} {}", message.decode_signal(self.signal, pdu.data)?, signal.unit);
+        let amount = format!("{} {}", message.decode_signal(self.signal, pdu.data)?, signal.unit);
         let label = signal.label(pdu.data).map(|label| format!(" ({label})"));
         let (amount, label) = (amount.trim_end(), label.unwrap_or_default());
         Some(format!("{}.{} was {amount}{label} on {}", message.name, signal.name, self.bus))

@@ -33,7 +33,13 @@ fn verdicts(condition: &str, id: u32, payloads: &[u64]) -> String {
     };
     let id = CanId::new(id, false).unwrap();
     let frame = |bits: &u64| CanFrame::new(id, FrameFormat::Classic, &bits.to_le_bytes()).unwrap();
-    let verdict = |bits| if comparison.holds_in(frame(bits).pdu(rigd_frames::Origin::Device).unwrap()).unwrap() { '1' } else { '0' };
+    let verdict = |bits| {
+        if comparison.holds_in(frame(bits).pdu(rigd_frames::Origin::Device).unwrap()).unwrap() {
+            '1'
+        } else {
+            '0'
+        }
+    };
     payloads.iter().map(verdict).collect()
 }
 

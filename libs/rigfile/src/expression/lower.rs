@@ -36,11 +36,11 @@ impl Flag {
 pub trait Scope {
     fn value(&mut self, name: &str) -> Result<Expression, String>;
     fn flag(&mut self, flag: Flag, message: &str) -> Result<Slot, String>;
-    /// `None` is one step.
+    /// The slot that holds `value` as it was `by` ago, or one step ago if `by` is `None`.
     fn delayed(&mut self, value: Expression, by: Option<Duration>) -> Result<Slot, String>;
 }
 
-/// Each with the way to call it, which also gives the number of its arguments.
+/// Each function, with the way to call it, which also gives the number of its arguments.
 const FUNCTIONS: [(&str, Function, &[&str]); 14] = [
     ("if", Function::If, &["condition", "then", "else"]),
     ("min", Function::Min, &["a", "b"]),
@@ -72,7 +72,7 @@ impl Expression {
         }
         // evalexpr would read `* 2 3` as a product.
         let mut operands = text.split(['(', ',']).map(str::trim_start);
-        if operands.any(|it| it.starts_with(['+', '*', '/', '%', '^', '<', '>'])) {
+        if operands.any(|operand| operand.starts_with(['+', '*', '/', '%', '^', '<', '>'])) {
             return Err(format!("{NO_VALUE} before an operator"));
         }
         let tree = evalexpr::build_operator_tree(text).map_err(|error| match error {
@@ -196,7 +196,10 @@ fn call(name: &str, node: &Node, scope: &mut dyn Scope) -> Result<Expression, St
         ("delay", [value, by]) => (value, Some(duration(without_parentheses(by))?)),
         ("delay", _) => return misuse("x, 20ms"),
         _ => {
-            let known = FUNCTIONS.iter().map(|it| it.0).chain(Flag::ALL.iter().map(|it| it.0));
+            let known = FUNCTIONS
+                .iter()
+                .map(|function| function.0)
+                .chain(Flag::ALL.iter().map(|flag| flag.0));
             let guess = suggest::did_you_mean(name, known.chain(["delay", "previous"]));
             return Err(format!("there is no function `{name}`{guess}"));
         }

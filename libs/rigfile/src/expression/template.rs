@@ -84,7 +84,8 @@ fn value(inside: &str, scope: &mut dyn Scope) -> Result<Piece, String> {
         return Ok(Piece::Value { expression: Expression::parse(inside, scope)?, decimals: None });
     };
     let digits = format.trim().strip_prefix('.').map(|digits| digits.trim_end_matches('f'));
-    let decimals = digits.and_then(|digits| digits.parse().ok()).filter(|&it| it <= MOST_DECIMALS);
+    let decimals =
+        digits.and_then(|digits| digits.parse().ok()).filter(|&count| count <= MOST_DECIMALS);
     if decimals.is_none() {
         return Err(format!("the only format is 0 to {MOST_DECIMALS} decimals, as in {{time:.1}}"));
     }

@@ -8,7 +8,7 @@ use super::RigFile;
 use crate::tables::ResourceKind;
 
 impl RigFile {
-    /// For a call that may say which rig it means.
+    /// Checks the name by which a call says which rig it means, if it gives one.
     pub fn check_is_called(&self, typed: Option<&str>) -> Result<(), Failure> {
         let Some(name) = typed.filter(|name| name.trim() != self.name) else { return Ok(()) };
         Err(Failure::new(
@@ -34,7 +34,7 @@ impl RigFile {
             )),
             (None, all) => Err(Failure::invalid_argument(
                 format!("the rig has {}, so `{noun}` must say which", counted(all.len(), noun)),
-                format!("it has: {}", Vec::from_iter(all.iter().map(|it| &***it)).join(", ")),
+                format!("it has: {}", Vec::from_iter(all.iter().map(|name| &***name)).join(", ")),
             )),
         }
     }

@@ -16,18 +16,19 @@ impl RigFile {
     pub fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
         let switch = self.power.get(&channel.device).or(self.gpio.get(&channel.device));
         let instrument = self.instrument.get(&channel.device);
-        let is_virtual = switch.is_some_and(|it| it.driver == SwitchDriver::Virtual)
-            || instrument.is_some_and(|it| it.is_virtual());
+        let is_virtual = switch.is_some_and(|switch| switch.driver == SwitchDriver::Virtual)
+            || instrument.is_some_and(|config| config.is_virtual());
         InstrumentUsed {
             name: channel.device.clone(),
-            identity: instrument.and_then(|it| it.virtual_identity(&channel.device)),
-            calibrated: instrument.and_then(|it| Some(it.calibrated.clone()?.0)),
+            identity: instrument.and_then(|config| config.virtual_identity(&channel.device)),
+            calibrated: instrument.and_then(|config| Some(config.calibrated.clone()?.0)),
             is_virtual,
         }
     }
 
     pub fn bus_as_instrument(&self, bus: &Name) -> InstrumentUsed {
-        let is_virtual = self.can.get(bus).is_some_and(|it| it.driver == CanDriver::Virtual);
+        let is_virtual =
+            self.can.get(bus).is_some_and(|config| config.driver == CanDriver::Virtual);
         InstrumentUsed { name: bus.clone(), identity: None, calibrated: None, is_virtual }
     }
 }

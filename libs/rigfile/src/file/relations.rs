@@ -70,7 +70,7 @@ impl RigFile {
         self.uart.iter().filter(move |(_, port)| port.target.as_ref() == Some(target))
     }
 
-    /// Where `until` is looked for, unless a call names a port.
+    /// The port on which `until` is looked for, unless a call names one.
     pub fn console_of(&self, target: &Name) -> Option<&Name> {
         let own_uart = self.ports_of(target).find(|(_, port)| port.driver == UartDriver::Virtual);
         let only_port = self.uart.keys().next().filter(|_| self.uart.len() == 1);

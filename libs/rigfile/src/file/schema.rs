@@ -25,7 +25,7 @@ impl RigFile {
     }
 }
 
-/// For the types that read themselves.
+/// Gives a schema to each type that has its own `Deserialize`.
 macro_rules! written_as {
     ($($type:ident $schema:tt)*) => {$(
         impl JsonSchema for $type {

@@ -173,7 +173,7 @@ impl Channel {
     }
 }
 
-/// Its name.
+/// A channel is shown by its full name.
 impl fmt::Display for Channel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.device)?;

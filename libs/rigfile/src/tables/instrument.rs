@@ -16,7 +16,7 @@ use super::channels::Channel;
 use super::profile::{Profile, ProfileChannel};
 use super::uart::{FlowControl, Parity, UartConfig};
 
-/// Where SCPI is served over a raw socket.
+/// The port on which instruments serve SCPI over a raw socket.
 const SCPI_PORT: u16 = 5025;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -81,7 +81,7 @@ impl TryFrom<toml::Value> for Day {
 
     fn try_from(written: toml::Value) -> Result<Self, Self::Error> {
         let parsed = || written.as_str()?.trim().parse::<Datetime>().ok();
-        let day = written.as_datetime().copied().or_else(parsed).and_then(|it| it.date);
+        let day = written.as_datetime().copied().or_else(parsed).and_then(|time| time.date);
         day.map(|day| Self(day.to_string())).ok_or("give a day as YYYY-MM-DD, such as 2026-03-01")
     }
 }
@@ -106,7 +106,7 @@ impl InstrumentConfig {
         self.poll.map_or(Duration::from_millis(500), |span| span.0)
     }
 
-    /// `None` if it has no `address`, or one that is malformed.
+    /// Returns `None` if it has no `address`, or one that is malformed.
     pub fn host_and_port(&self) -> Option<(String, u16)> {
         let address = self.address.as_deref()?.trim();
         if let Ok(socket) = address.parse::<SocketAddr>() {
@@ -118,7 +118,8 @@ impl InstrumentConfig {
             Some((host, port)) => (host, port.parse().ok()?),
             None => (address, SCPI_PORT),
         };
-        let is_plain = host.bytes().all(|it| it.is_ascii_alphanumeric() || b"-._".contains(&it));
+        let is_plain =
+            host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
         (is_plain && (1..=253).contains(&host.len())).then(|| (host.to_owned(), port))
     }
 
@@ -142,9 +143,9 @@ impl InstrumentConfig {
 
     /// The expression of a channel, if it is a reading of a virtual instrument.
     pub fn expression_of(&self, part: &Name) -> Option<&str> {
-        let written = self.channels.get(part).and_then(|it| it.value.as_ref());
+        let written = self.channels.get(part).and_then(|channel| channel.value.as_ref());
         let usual = || self.model.channels.get(part)?.when_virtual.as_deref();
-        written.map(|it| &*it.0).or_else(usual).filter(|_| self.is_virtual())
+        written.map(|written| &*written.0).or_else(usual).filter(|_| self.is_virtual())
     }
 
     pub(crate) fn resolve(&mut self, folder: &Path) {
@@ -155,13 +156,13 @@ impl InstrumentConfig {
             None => {}
         }
         let exists = |(part, channel): &(&Name, &ProfileChannel)| {
-            let is_wanted = channel.only_with.iter().all(|it| self.channels.contains_key(it));
+            let is_wanted = channel.only_with.iter().all(|other| self.channels.contains_key(other));
             // A virtual reading with no expression would have to make a value up.
             let has_value = channel.set.is_some() || self.expression_of(part).is_some();
             self.channels.contains_key(*part) || (is_wanted && (has_value || !self.is_virtual()))
         };
         let kept = self.model.channels.iter().filter(exists);
-        self.model.channels = kept.map(|(part, it)| (part.clone(), it.clone())).collect();
+        self.model.channels = kept.map(|(part, channel)| (part.clone(), channel.clone())).collect();
     }
 
     /// The profile's channels within the rig file's bounds, and those that a virtual one adds.
@@ -174,8 +175,8 @@ impl InstrumentConfig {
         let own = self.channels.get(part).cloned().unwrap_or_default();
         let known = self.model.channels.get(part);
         let is_switch =
-            known.map_or(matches!(own.safe, Some(ChannelValue::Switch(_))), |it| it.switch);
-        let read_only = known.map_or(own.value.is_some(), |it| it.set.is_none());
+            known.map_or(matches!(own.safe, Some(ChannelValue::Switch(_))), |known| known.switch);
+        let read_only = known.map_or(own.value.is_some(), |known| known.set.is_none());
         let known = known.cloned().unwrap_or_default();
         // A supply goes no higher than the rig file has said in so many words.
         let ceiling = match own.safe {
@@ -184,13 +185,15 @@ impl InstrumentConfig {
         };
         let (min, max) = (own.min.or(known.min), own.max.or(ceiling).or(known.max));
         let nearest = |usual: f64| usual.max(min.unwrap_or(usual)).min(max.unwrap_or(f64::MAX));
-        let usual = match known.safe.or(self.is_virtual().then_some(0.0)) {
-            _ if is_switch => Some(ChannelValue::Switch(false)),
-            usual => usual.map(nearest).map(ChannelValue::Number),
+        let usual = if is_switch {
+            Some(ChannelValue::Switch(false))
+        } else {
+            let number = known.safe.or(self.is_virtual().then_some(0.0));
+            number.map(nearest).map(ChannelValue::Number)
         };
         let (device, part, unit) = (name.clone(), Some(part.clone()), own.unit.or(known.unit));
         let channel = Channel { device, part, is_switch, unit, min, max, safe: None, read_only };
         let safe = own.safe.or(usual).filter(|_| !read_only);
-        Channel { safe: safe.map(|it| channel.admit(it).unwrap_or(it)), ..channel }
+        Channel { safe: safe.map(|value| channel.admit(value).unwrap_or(value)), ..channel }
     }
 }

@@ -55,7 +55,7 @@ impl Permission {
     }
 }
 
-/// Its key in the rig file.
+/// A permission is shown by its key in the rig file.
 impl fmt::Display for Permission {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)

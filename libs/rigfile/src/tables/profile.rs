@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rigd_base::{limits, suggest};
 use rigd_base::file::read_text;
+use rigd_base::{limits, suggest};
 use rigd_frames::Name;
 use serde::Deserialize;
 
@@ -112,7 +112,10 @@ impl Profile {
         let ends_a_line = ["\n", "\r\n", "\r"].contains(&&*self.terminator);
         require(ends_a_line, r#"terminator: give "\n", "\r\n" or "\r""#)?;
         require(!self.channels.is_empty(), "it has no [channels.NAME]")?;
-        let output = self.channels.get(RAIL_CHANNEL).filter(|it| it.switch && it.set.is_some());
+        let output = self
+            .channels
+            .get(RAIL_CHANNEL)
+            .filter(|channel| channel.switch && channel.set.is_some());
         require(!self.rail || output.is_some(), "rail: this needs a switch `on` with a `set`")?;
         check_command("errors", &self.errors, true)?;
         self.setup.iter().try_for_each(|command| check_command("setup", command, false))?;
@@ -139,7 +142,8 @@ impl Profile {
         require(!(channel.switch && has_range), "switch: it has no `min`, `max` or `safe`")?;
         let tolerance = channel.tolerance();
         require(tolerance.is_finite() && tolerance >= 0.0, "tolerance: give 0 or more")?;
-        let is_known = channel.only_with.as_ref().is_none_or(|it| self.channels.contains_key(it));
+        let is_known =
+            channel.only_with.as_ref().is_none_or(|other| self.channels.contains_key(other));
         require(is_known, "only_with: the profile has no such channel")
     }
 }
@@ -156,13 +160,15 @@ fn require(holds: bool, problem: &str) -> Result<(), String> {
 /// Replies are paired with queries by their order, so each command must cause one or none.
 fn check_command(key: &str, command: &str, is_query: bool) -> Result<(), String> {
     let is_plain = command.bytes().all(|byte| (b' '..=b'~').contains(&byte));
-    let problem = match command.matches('?').count() {
-        _ if !is_plain || command.len() > COMMAND_BYTES => {
-            &format!("give one line of at most {COMMAND_BYTES} ASCII characters")
-        }
-        count if is_query && count != 1 => "give one query, such as \"MEAS:VOLT?\"",
-        1.. if !is_query => "give a command that is no query",
-        _ => return Ok(()),
+    let queries = command.matches('?').count();
+    let problem = if !is_plain || command.len() > COMMAND_BYTES {
+        &format!("give one line of at most {COMMAND_BYTES} ASCII characters")
+    } else if is_query && queries != 1 {
+        "give one query, such as \"MEAS:VOLT?\""
+    } else if !is_query && queries > 0 {
+        "give a command that is no query"
+    } else {
+        return Ok(());
     };
     Err(format!("{key}: {problem}"))
 }

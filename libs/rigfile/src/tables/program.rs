@@ -12,7 +12,7 @@ pub struct Program {
     /// Found on `PATH` if it has no slash, and else relative to `folder`.
     pub name: String,
     pub arguments: Vec<String>,
-    /// Where it runs: the rig file's folder.
+    /// It runs in this folder, which is the rig file's.
     pub folder: PathBuf,
 }
 

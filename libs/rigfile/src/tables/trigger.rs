@@ -1,4 +1,4 @@
-//! `[trigger.NAME]`
+//! `[trigger.NAME]`: a condition around which a capture is kept.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;

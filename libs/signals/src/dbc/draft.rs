@@ -13,7 +13,7 @@ use crate::warning::Warnings;
 use crate::{RawType, Value, limits};
 
 const EXTENDED_FLAG: u32 = 1 << 31;
-/// Where Vector's editor keeps the signals that belong to no message.
+/// Vector's editor keeps the signals that belong to no message in one of this name.
 const UNUSED_SIGNALS: &str = "VECTOR__INDEPENDENT_SIG_MSG";
 
 /// The attributes that bear on decoding and encoding. Others are not even parsed.
@@ -68,7 +68,7 @@ pub struct SignalDraft {
     pub comment: String,
     pub choices: Vec<can_dbc::ValDescription>,
     pub float: Option<RawType>,
-    /// From `SG_MUL_VAL_`: the index of the multiplexer, and its values.
+    /// The index of the multiplexer and its values, as `SG_MUL_VAL_` gives them.
     pub selected_by: Option<(usize, Vec<RangeInclusive<u64>>)>,
 }
 
@@ -90,14 +90,22 @@ struct Gatherer<'a, 'w> {
 }
 
 pub fn gather(text: &str, warnings: &mut Warnings<'_>) -> (Vec<MessageDraft>, Network) {
-let mut file = Gatherer { messages: Vec::new(), by_id: FxHashMap::default(), owner: Owner::Unknown, network: Network::default(), warnings };
+    let mut file = Gatherer {
+        messages: Vec::new(),
+        by_id: FxHashMap::default(),
+        owner: Owner::Unknown,
+        network: Network::default(),
+        warnings,
+    };
     let mut details = Vec::new();
     let mut in_keyword_list = false;
     for statement in Statements::of(text) {
         let keyword = statement.keyword();
         in_keyword_list = keyword == "NS_" || in_keyword_list && is_only_words(&statement);
-if in_keyword_list { continue; }
-match keyword {
+        if in_keyword_list {
+            continue;
+        }
+        match keyword {
             "BO_" => {
                 file.owner = Owner::Unknown;
                 file.take(&statement, Gatherer::add_message);
@@ -170,7 +178,14 @@ impl Gatherer<'_, '_> {
         self.note_leading_digit(statement, &parsed.name);
         self.by_id.insert(written, Some(self.messages.len()));
         self.owner = Owner::Message(self.messages.len());
-self.messages.push(MessageDraft { line: statement.line, id, parsed, attributes: Attributes::default(), signals: Vec::new(), signals_by_name: FxHashMap::default() });
+        self.messages.push(MessageDraft {
+            line: statement.line,
+            id,
+            parsed,
+            attributes: Attributes::default(),
+            signals: Vec::new(),
+            signals_by_name: FxHashMap::default(),
+        });
         Ok(())
     }
 
@@ -191,7 +206,15 @@ self.messages.push(MessageDraft { line: statement.line, id, parsed, attributes: 
             return Err(format!("a message has at most {} signals", limits::SIGNALS_PER_MESSAGE));
         }
         message.signals_by_name.insert(parsed.name.clone(), message.signals.len());
-message.signals.push(SignalDraft { line: statement.line, parsed, attributes: Attributes::default(), comment: String::new(), choices: Vec::new(), float: None, selected_by: None });
+        message.signals.push(SignalDraft {
+            line: statement.line,
+            parsed,
+            attributes: Attributes::default(),
+            comment: String::new(),
+            choices: Vec::new(),
+            float: None,
+            selected_by: None,
+        });
         Ok(())
     }
 

@@ -23,7 +23,7 @@ impl<'a> Statement<'a> {
         &self.text[self.head[index].clone()]
     }
 
-    /// Where [`Self::token`] is in the text.
+    /// The place of [`Self::token`] in the text.
     pub fn span(&self, index: usize) -> Range<usize> {
         self.head[index].clone()
     }

@@ -130,8 +130,9 @@ impl ProtectConfig {
             });
             require(aligned, "counter", "in nibble mode it must be the low half of a byte")?;
         }
-        let in_the_dbc = counter_signal.filter(|it| it.factor == 1.0 && it.offset == 0.0);
-        let in_the_dbc = in_the_dbc.and_then(|it| Some(*it.range.as_ref()?.end() as u64));
+        let in_the_dbc =
+            counter_signal.filter(|signal| signal.factor == 1.0 && signal.offset == 0.0);
+        let in_the_dbc = in_the_dbc.and_then(|signal| Some(*signal.range.as_ref()?.end() as u64));
         // A profile fixes its own.
         let is_free = self.algorithm.is_none_or(|algorithm| algorithm.counter().is_none());
         let in_the_dbc = in_the_dbc.filter(|last| is_free && (1..most).contains(last));

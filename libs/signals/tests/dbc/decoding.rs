@@ -72,7 +72,9 @@ fn attributes_labels_and_comments_reach_their_signals() {
 
 fn name_of(database: &Database, id: u32, format: FrameFormat) -> Option<&str> {
     let frame = CanFrame::new(CanId::new(id, true).unwrap(), format, &[]).unwrap();
-    database.message_of(frame.pdu(rigd_frames::Origin::Device)?).map(|message| message.name.as_str())
+    database
+        .message_of(frame.pdu(rigd_frames::Origin::Device)?)
+        .map(|message| message.name.as_str())
 }
 
 #[test]

@@ -27,7 +27,9 @@ fn check_folder(folder: &Path) -> usize {
                 CanId::new(row["id"].as_u64().unwrap() as u32, row["extended"] == true).unwrap();
             let data = hex::decode(row["data"].as_str().unwrap()).unwrap();
             let frame = CanFrame::new(id, FrameFormat::Classic, &[]).unwrap();
-            let message = database.message_of(frame.pdu(rigd_frames::Origin::Device).unwrap()).unwrap_or_else(|| panic!("{path:?}: {line}"));
+            let message = database
+                .message_of(frame.pdu(rigd_frames::Origin::Device).unwrap())
+                .unwrap_or_else(|| panic!("{path:?}: {line}"));
             assert_eq!(message.name, row["message"], "{path:?}");
             let mut ours = BTreeMap::new();
             message.decode(&data, |index, value| {
