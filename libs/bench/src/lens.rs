@@ -192,11 +192,11 @@ impl Lens {
             (Effect::Dead, Body::Can { .. } | Body::Uart { origin: Origin::Device, .. }) => false,
             (
                 Effect::OnMessage { bus, catalog, index, protection, change },
-                Body::Can { frame, .. },
+                Body::Can { frame, origin },
             ) if event.resource == *bus => {
-                let Some(database) =
-                    catalog.of(bus).filter(|it| it.index_of(frame) == Some(*index))
-                else {
+                let Some(database) = catalog.of(bus).filter(|database| {
+                    frame.pdu(*origin).and_then(|pdu| database.index_of(pdu)) == Some(*index)
+                }) else {
                     return true;
                 };
                 change
