@@ -1,6 +1,7 @@
 //! Finding out what a device does when its inputs change, and writing that down as tests.
 //! It drives nothing: it gives the probes to run, and is shown their results.
 
+mod choosing;
 mod edges;
 mod pinning;
 mod probe;
@@ -8,19 +9,20 @@ mod walks;
 
 use std::time::Duration;
 
-use rigd_api::catalog::{Catalog, FoundSignal};
-use rigd_api::contract::SignalMatch;
+use rigd_base::contract::SignalMatch;
 use rigd_frames::Name;
+use rigd_signals::catalog::{Catalog, FoundSignal};
 use rigd_signals::{RawType, Signal};
 
+pub use self::choosing::telling;
 pub use self::edges::Edges;
 pub use self::pinning::Margins;
 pub use self::probe::{Reading, Seen};
-pub use self::walks::{Walk, telling};
+pub use self::walks::Walk;
 use crate::facts::Facts;
 use crate::ranges;
 
-/// Of the inputs, and of the outputs. The others are left for review.
+/// So many inputs are tried, and so many outputs. The others are left for review.
 pub const MOST_SIGNALS: usize = rigd_base::limits::TRACES;
 /// A signal with no more values than this is tried at each.
 const FEW_VALUES: f64 = 8.0;
@@ -29,10 +31,10 @@ const MOST_LABELS: usize = 16;
 /// A signal of the component, as the rig has it.
 #[derive(Clone, Debug)]
 pub struct Port {
-    /// `Message.Signal`.
+    /// The name, as `Message.Signal`.
     pub name: String,
     pub message: String,
-    /// Only if several buses have the message.
+    /// The bus is given only if several buses have the message.
     pub bus: Option<Name>,
     pub signal: Signal,
     cycle: Option<Duration>,
@@ -50,7 +52,7 @@ pub struct Device {
     pub left_out: Vec<(String, String)>,
 }
 
-/// Without the noise of binary fractions: 0.3, not 0.30000000000000004.
+/// Rounds away the noise of binary fractions: 0.3, not 0.30000000000000004.
 fn tidy(value: f64) -> f64 {
     format!("{value:.11e}").parse().unwrap_or(value)
 }
@@ -69,13 +71,16 @@ impl Port {
 
     /// The nearest value that both its range and its field allow.
     fn nearest(&self, value: f64) -> f64 {
-        let (bits, spare) = (self.signal.saturated_bits(value), 64 - self.signal.bit_length());
+        let bits = self.signal.saturated_bits(value);
+        let spare = 64 - self.signal.bit_length();
         let raw = match self.signal.raw_type {
             RawType::Unsigned => bits as f64,
             RawType::Signed => ((bits << spare).cast_signed() >> spare) as f64,
             RawType::Float | RawType::Double => {
                 let range = self.signal.range.as_ref();
-                return tidy(range.map_or(value, |it| value.max(*it.start()).min(*it.end())));
+                return tidy(
+                    range.map_or(value, |range| value.max(*range.start()).min(*range.end())),
+                );
             }
         };
         let value = tidy(raw * self.signal.factor + self.signal.offset);
@@ -89,21 +94,26 @@ impl Port {
     }
 
     pub fn range(&self) -> [f64; 2] {
-        /// For a float or a wide field with no range. Up to here, `tidy` loses no step.
+        /// This bounds a float or a wide field with no range. Up to here, `tidy` loses no step.
         const LARGE: f64 = 1e10;
         [self.nearest(-LARGE), self.nearest(LARGE)]
     }
 
     /// All its values, if they stand for states and not for amounts.
     fn states(&self) -> Option<Vec<f64>> {
-        let ([least, most], Signal { factor, .. }) = (self.range(), &self.signal);
+        let [least, most] = self.range();
+        let factor = self.signal.factor;
         let steps = ((most - least) / factor.abs()).round();
         let labelled = ranges::labelled(&self.signal).map(|(value, _)| tidy(value));
-        let labelled = Vec::from_iter(labelled.filter(|it| (least..=most).contains(it)));
+        let labelled = Vec::from_iter(labelled.filter(|value| (least..=most).contains(value)));
         if self.is_float() {
             None
         } else if steps < FEW_VALUES {
-            Some((0..=steps as u8).map(|it| tidy(least + f64::from(it) * factor.abs())).collect())
+            Some(
+                (0..=steps as u8)
+                    .map(|step| tidy(least + f64::from(step) * factor.abs()))
+                    .collect(),
+            )
         } else {
             let are_states = labelled.len() > 1 && ranges::is_enumeration(&self.signal);
             are_states.then(|| labelled.into_iter().take(MOST_LABELS).collect())
@@ -117,31 +127,33 @@ impl Port {
     /// The values that it is tried at, from the least.
     fn levels(&self) -> Vec<f64> {
         let [least, most] = self.range();
-        let quarters = (0..=4).map(|it| self.nearest(least + (most - least) * f64::from(it) / 4.0));
+        let quarters =
+            (0..=4).map(|quarter| self.nearest(least + (most - least) * f64::from(quarter) / 4.0));
         self.states().unwrap_or_else(|| quarters.collect())
     }
 
     /// A counter or a checksum is the rig's to fill in, and says nothing of behaviour.
-    fn is_a_guard(&self) -> bool {
-        ranges::looks_like_counter(&self.signal) || ranges::looks_like_checksum(&self.signal)
+    fn is_protection(&self) -> bool {
+        ranges::looks_like_protection(&self.signal)
     }
 }
 
 impl Device {
     pub fn new((inputs, outputs): (&[SignalMatch], &[SignalMatch]), facts: &Facts) -> Self {
-        let (mut device, catalog) = (Self::default(), &facts.catalog);
+        let mut device = Self::default();
+        let catalog = &facts.catalog;
         for matched in outputs {
             let port = device.find(matched, catalog, device.outputs.len());
             device.outputs.extend(port);
         }
         for matched in inputs {
             let Some(port) = device.find(matched, catalog, device.inputs.len()) else { continue };
-            let is_own = device.outputs.iter().any(|it| it.message == port.message);
+            let is_own = device.outputs.iter().any(|output| output.message == port.message);
             if is_own || facts.ecus.iter().any(|ecu| ecu.sends.contains(&port.message)) {
                 let sender = if is_own { "the component" } else { "a virtual ECU" };
                 let why = format!("{sender} sends {}, so the rig cannot set it", port.message);
                 device.left_out.push((port.name, why));
-            } else if !port.is_a_guard() {
+            } else if !port.is_protection() {
                 device.inputs.push(port);
             }
         }
@@ -159,8 +171,9 @@ impl Device {
             None => "it is in no DBC of the rig".to_owned(),
             Some(_) if taken >= MOST_SIGNALS => format!("only {MOST_SIGNALS} each way are tried"),
             Some(&first) => {
-                let named =
-                    catalog.messages(None).filter(|it| it.message.name == first.owner.message.name);
+                let named = catalog
+                    .messages(None)
+                    .filter(|other| other.message.name == first.owner.message.name);
                 return Some(Port::new(first, named.count() > 1, matched));
             }
         };
@@ -177,7 +190,7 @@ impl Device {
                 Some(Reading::Silent) if port.cycle.is_some() => "the device did not send it",
                 _ => return true,
             };
-            if !port.is_a_guard() {
+            if !port.is_protection() {
                 self.left_out.push((port.name.clone(), why.to_owned()));
             }
             false
@@ -185,7 +198,7 @@ impl Device {
     }
 }
 
-/// The first of each message.
+/// The first port of each message, with its index.
 fn one_a_message(ports: &[Port]) -> impl Iterator<Item = (usize, &Port)> {
     let is_first = |&(place, port): &(usize, &Port)| {
         ports[..place].iter().all(|earlier| earlier.message != port.message)

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use rigd_api::contract::Direction;
 use rigd_api::ops::{CoverageGap, CoverageGapKind, ProposedSuite, ProposedTest, SignalCoverage};
+use rigd_base::contract::Direction;
 use rigd_base::text::shortened;
 use rigd_signals::Signal;
 
 use crate::ranges;
 use crate::suite::identifier;
 
-/// More of a range than this, unreached at one end, is a gap.
+/// More of a range than this, unreached at one end, counts as untested.
 const TOLERATED: f64 = 0.2;
 /// How far inside that end the proposed value lies.
 const INSET: f64 = 0.1;
@@ -20,7 +20,7 @@ const MOST_UNSEEN: usize = 32;
 pub struct Exercised<'a> {
     pub name: String,
     pub direction: Direction,
-    /// `None` if no DBC has it.
+    /// The signal is `None` if no DBC has it.
     pub signal: Option<&'a Signal>,
     tested_by: Vec<String>,
     extremes: Option<(f64, f64)>,
@@ -50,7 +50,7 @@ impl<'a> Exercised<'a> {
         if !value.is_finite() {
             return;
         }
-        if !self.tested_by.iter().rev().any(|it| it == test) {
+        if !self.tested_by.iter().rev().any(|known| known == test) {
             self.tested_by.push(test.to_owned());
         }
         self.unseen.remove(&key(value));
@@ -80,7 +80,7 @@ impl<'a> Exercised<'a> {
         }
     }
 
-    /// Each with the test that would close it.
+    /// What is untested, each with the test that would cover it.
     pub fn gaps(&self) -> Vec<(CoverageGap, ProposedTest)> {
         let (name, ends) = (&self.name, self.signal.and_then(ranges::ends));
         let at = |share: f64| ends.map_or(1.0, |(least, most)| least + share * (most - least));
@@ -129,7 +129,7 @@ impl<'a> Exercised<'a> {
         value: f64,
     ) -> (CoverageGap, ProposedTest) {
         let signal = self.name.clone();
-        let value = self.signal.and_then(|it| ranges::nearest(it, value)).unwrap_or(value);
+        let value = self.signal.and_then(|signal| ranges::nearest(signal, value)).unwrap_or(value);
         let description = match self.direction {
             Direction::Input => {
                 format!("Set {signal} to {value} and verify the component's response")

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rigd_api::catalog::{Catalog, FoundMessage};
 use rigd_api::ops::Status;
-use rigd_api::rig::{ProtectConfig, RAIL_CHANNEL, RigFile};
 use rigd_base::text::{printable, shortened};
 use rigd_base::{Failure, suggest};
 use rigd_frames::{ChannelValue, Name};
+use rigd_rigfile::{RAIL_CHANNEL, RigFile};
+use rigd_signals::catalog::{Catalog, FoundMessage};
+use rigd_signals::protect::ProtectConfig;
 use serde_json::json;
 
 use crate::suite::{Step, identifier};
@@ -25,9 +26,9 @@ pub struct Facts {
     pub ecus: Vec<Ecu>,
     pub rails: Vec<Rail>,
     pub channels: Vec<Name>,
-    /// By message. A daemon tells neither these nor `periods`.
+    /// The protection of each message. A daemon tells neither this nor `periods`.
     pub protect: BTreeMap<String, ProtectConfig>,
-    /// At which virtual ECUs send their messages.
+    /// The periods at which virtual ECUs send their messages.
     pub periods: BTreeMap<String, Duration>,
 }
 
@@ -35,7 +36,7 @@ pub struct Facts {
 pub struct Ecu {
     pub name: Name,
     pub power: Option<Name>,
-    /// Empty for a program.
+    /// The messages that it sends. They are not known for an ECU that is a program.
     pub sends: Vec<String>,
 }
 
@@ -75,7 +76,7 @@ impl Facts {
         let rails = rig
             .power
             .iter()
-            .map(|(name, it)| Rail { name: name.clone(), is_on_when_safe: it.safe });
+            .map(|(name, rail)| Rail { name: name.clone(), is_on_when_safe: rail.safe });
         let outputs = rig.models.values().flat_map(|model| &model.outputs);
         Self {
             name: rig.name.clone(),
@@ -85,27 +86,29 @@ impl Facts {
             rails: rails.collect(),
             channels: rig.channels.keys().cloned().collect(),
             protect: rig.can.values().flat_map(|bus| bus.protect.clone()).collect(),
-            periods: outputs.map(|it| (it.message.name.clone(), it.period)).collect(),
+            periods: outputs.map(|output| (output.message.name.clone(), output.period)).collect(),
         }
     }
 
     pub fn of_status(status: Status, catalog: Catalog) -> Self {
-        let rails = status.channels.iter().filter(|it| it.rail).map(|it| Rail {
-            name: it
+        let rails = status.channels.iter().filter(|channel| channel.rail).map(|channel| Rail {
+            name: channel
                 .name
                 .strip_suffix(".on")
-                .and_then(|it| it.parse().ok())
-                .unwrap_or(it.name.clone()),
-            is_on_when_safe: it.safe == Some(ChannelValue::Switch(true)),
+                .and_then(|rail| rail.parse().ok())
+                .unwrap_or(channel.name.clone()),
+            is_on_when_safe: channel.safe == Some(ChannelValue::Switch(true)),
         });
         let ecus = status.ecus.into_iter();
         Self {
             name: status.name,
             buses: status.buses.into_iter().map(|bus| bus.name).collect(),
             catalog,
-            ecus: ecus.map(|it| Ecu { name: it.name, power: it.power, sends: it.sends }).collect(),
+            ecus: ecus
+                .map(|ecu| Ecu { name: ecu.name, power: ecu.power, sends: ecu.sends })
+                .collect(),
             rails: rails.collect(),
-            channels: status.channels.iter().map(|it| it.name.clone()).collect(),
+            channels: status.channels.iter().map(|channel| channel.name.clone()).collect(),
             ..Self::default()
         }
     }
@@ -120,15 +123,15 @@ impl Facts {
             .collect()
     }
 
-    /// That of the ECU which sends `message`, or else the only one.
+    /// The rail of the ECU which sends `message`, or else the only one.
     pub(crate) fn rail_of(&self, message: &str) -> Option<&Rail> {
-        match self.ecus.iter().find(|ecu| ecu.sends.iter().any(|it| it == message)) {
+        match self.ecus.iter().find(|ecu| ecu.sends.iter().any(|sent| sent == message)) {
             Some(ecu) => self.rails.iter().find(|rail| Some(&rail.name) == ecu.power.as_ref()),
             None => self.rails.first().filter(|_| self.rails.len() == 1),
         }
     }
 
-    /// `hint` is prose that may name its node.
+    /// Finds the device by the name that was `typed`, or guesses. `hint` is prose that may name it.
     pub(crate) fn device(&self, typed: Option<&str>, hint: &str) -> Result<Device, Failure> {
         let mut nodes = BTreeMap::<&str, Vec<String>>::new();
         for found in self.catalog.messages(None) {

@@ -1,18 +1,18 @@
 //! The static generator. It asserts only what the DBC promises; `docs/authoring.md` lists its tests.
 
 mod inputs;
+mod intent;
 mod outputs;
-mod wishes;
 
 use std::time::Duration;
 
-use rigd_api::catalog::{FoundMessage, FoundSignal};
 use rigd_api::ops::GenerateTestSuite;
 use rigd_base::Failure;
 use rigd_base::text::shortened;
 use rigd_frames::Name;
+use rigd_signals::catalog::{FoundMessage, FoundSignal};
 
-use self::wishes::{Trouble, Wish};
+use self::intent::{Fault, Intent};
 use crate::facts::Facts;
 use crate::ranges;
 use crate::suite::{Suite, Test, identifier};
@@ -28,9 +28,9 @@ pub struct Generated {
 
 struct Generator<'a> {
     facts: &'a Facts,
-    /// Those that the suite is about.
+    /// The outputs that the suite is about.
     outputs: Vec<FoundMessage<'a>>,
-    wishes: &'a [Wish<'a>],
+    intents: &'a [Intent<'a>],
     suite: Suite,
     is_cut: bool,
 }
@@ -41,86 +41,75 @@ fn is_same(a: FoundMessage<'_>, b: FoundMessage<'_>) -> bool {
 
 pub fn generate(request: &GenerateTestSuite, facts: &Facts) -> Result<Generated, Failure> {
     let GenerateTestSuite { suite_name, description, context_items, .. } = request;
-    let typed = request.device.as_deref().map(str::trim).filter(|it| !it.is_empty());
+    let typed = request.device.as_deref().map(str::trim).filter(|name| !name.is_empty());
     let device = facts.device(typed, &format!("{suite_name} {description}"))?;
     let items = Vec::from_iter(context_items.iter().filter(|item| !item.trim().is_empty()));
     let texts = std::iter::once(description).chain(items.iter().copied());
-    let wishes = Vec::from_iter(texts.map(|text| Wish::read(text, &facts.catalog)));
+    let intents = Vec::from_iter(texts.map(|text| Intent::read(text, &facts.catalog)));
     let (outputs, inputs): (Vec<_>, Vec<_>) =
         facts.catalog.messages(None).partition(|&found| device.sends(found));
-    let (outputs, inputs) = (named_among(outputs, &wishes), named_among(inputs, &wishes));
+    let (outputs, inputs) = (named_among(outputs, &intents), named_among(inputs, &intents));
     let outline = outline(facts, &outputs, &inputs);
     let name = suite_name.trim().replace(' ', "_");
     let suite = Suite { name, description: description.clone(), ..Suite::default() };
-    let mut it =
-        Generator { facts, outputs: outputs.clone(), wishes: &wishes, suite, is_cut: false };
+    let mut generator =
+        Generator { facts, outputs: outputs.clone(), intents: &intents, suite, is_cut: false };
 
     // A description that asks for a value wants that test, and what the context adds.
-    let is_whole = wishes[0].values.is_empty();
-    let wants = |trouble| is_whole || wishes.iter().any(|it| it.troubles.contains(&trouble));
-    for &(signal, value) in wishes.iter().flat_map(|wish| &wish.values) {
-        match device.sends(signal.owner) {
-            true => it.output_value(signal, value),
-            false => it.input_value(signal, value),
+    let is_whole = intents[0].values.is_empty();
+    let wants = |kind| is_whole || intents.iter().any(|intent| intent.faults.contains(&kind));
+    for &(signal, value) in intents.iter().flat_map(|intent| &intent.values) {
+        if device.sends(signal.owner) {
+            generator.output_value(signal, value);
+        } else {
+            generator.input_value(signal, value);
         }
     }
-    if is_whole || wishes[0].values.iter().any(|(signal, _)| device.sends(signal.owner)) {
-        outputs.iter().for_each(|&output| it.output(output));
+    if is_whole || intents[0].values.iter().any(|(signal, _)| device.sends(signal.owner)) {
+        outputs.iter().for_each(|&output| generator.output(output));
     }
     for &input in &inputs {
         if is_whole {
-            it.boundaries(input);
+            generator.boundaries(input);
         }
-        if wants(Trouble::Loss) {
-            it.loss(input);
+        if wants(Fault::Loss) {
+            generator.loss(input);
         }
-        if wants(Trouble::Checksum) {
-            it.bad_checksum(input);
+        if wants(Fault::Checksum) {
+            generator.bad_checksum(input);
         }
     }
-    if wants(Trouble::Power) {
-        it.power_cycles();
+    if wants(Fault::Power) {
+        generator.power_cycles();
     }
-    for (item, wish) in items.iter().zip(&wishes[1..]) {
+    for (item, intent) in items.iter().zip(&intents[1..]) {
         let names_only_outputs =
-            wish.owners().next().is_some() && wish.owners().all(|it| device.sends(it));
-        let is_met = |&trouble: &Trouble| {
-            (trouble == Trouble::Power || !names_only_outputs)
-                && it.suite.tests.iter().any(|test| test.tags.iter().any(|it| it == trouble.tag()))
+            intent.owners().next().is_some() && intent.owners().all(|owner| device.sends(owner));
+        let is_met = |&kind: &Fault| {
+            (kind == Fault::Power || !names_only_outputs)
+                && generator
+                    .suite
+                    .tests
+                    .iter()
+                    .any(|test| test.tags.iter().any(|tag| tag == kind.tag()))
         };
-        if wish.is_prose && wish.values.is_empty() && !wish.troubles.iter().any(is_met) {
+        if intent.is_prose && intent.values.is_empty() && !intent.faults.iter().any(is_met) {
             let id = format!("todo_{}", identifier(&shortened(item, 40)));
             let review = Some("write its steps: the DBC and the rig do not tell them".to_owned());
-            it.suite.add(Test { id, name: (*item).clone(), review, ..Test::default() });
+            generator.suite.add(Test { id, name: (*item).clone(), review, ..Test::default() });
         }
     }
-    let cut = it.is_cut.then(|| format!("it stops at {MOST_TESTS} tests; name fewer messages"));
-    let slips = wishes.iter().flat_map(|wish| wish.slips.clone());
-    let warnings = device.guess.iter().cloned().chain(slips).chain(cut).collect();
-    Ok(Generated { suite: it.suite, warnings, outline })
+    let cut =
+        generator.is_cut.then(|| format!("it stops at {MOST_TESTS} tests; name fewer messages"));
+    let unknown_signals = intents.iter().flat_map(|intent| intent.unknown_signals.clone());
+    let warnings = device.guess.iter().cloned().chain(unknown_signals).chain(cut).collect();
+    Ok(Generated { suite: generator.suite, warnings, outline })
 }
 
-impl Trouble {
-    const fn tag(self) -> &'static str {
-        match self {
-            Self::Loss => "lost_input",
-            Self::Checksum => "checksum",
-            Self::Power => "power",
-        }
-    }
-}
-
-impl<'a> Wish<'a> {
-    /// The messages that it names, and those of the signals that it does.
-    fn owners(&self) -> impl Iterator<Item = FoundMessage<'a>> {
-        self.messages.iter().copied().chain(self.signals.iter().map(|signal| signal.owner))
-    }
-}
-
-/// All of them, if none is named.
-fn named_among<'a>(all: Vec<FoundMessage<'a>>, wishes: &[Wish<'_>]) -> Vec<FoundMessage<'a>> {
+/// The messages that are named, or all if none is.
+fn named_among<'a>(all: Vec<FoundMessage<'a>>, intents: &[Intent<'_>]) -> Vec<FoundMessage<'a>> {
     let is_named = |found: &FoundMessage<'_>| {
-        wishes.iter().flat_map(Wish::owners).any(|named| is_same(named, *found))
+        intents.iter().flat_map(Intent::owners).any(|named| is_same(named, *found))
     };
     if all.iter().any(is_named) { all.into_iter().filter(is_named).collect() } else { all }
 }
@@ -132,13 +121,17 @@ fn outline(facts: &Facts, outputs: &[FoundMessage<'_>], inputs: &[FoundMessage<'
             let (name, cycle_time) = (&found.message.name, found.message.cycle_time);
             let every = cycle_time.map(|time| format!(", every {time:?}")).unwrap_or_default();
             lines.push(format!("{role} message {name}{every}"));
-            lines.extend(found.signals().map(|it| {
+            lines.extend(found.signals().map(|found| {
                 let range =
-                    ranges::ends(it.signal).map(|(least, most)| format!("{least} to {most}"));
-                let labels = ranges::labelled(it.signal).map(|(at, label)| format!("{at}={label}"));
-                let (unit, comment) = (it.signal.unit.clone(), it.signal.comment.clone());
+                    ranges::ends(found.signal).map(|(least, most)| format!("{least} to {most}"));
+                let labels =
+                    ranges::labelled(found.signal).map(|(at, label)| format!("{at}={label}"));
+                let (unit, comment) = (found.signal.unit.clone(), found.signal.comment.clone());
                 let parts = range.into_iter().chain([unit]).chain(labels).chain([comment]);
-                format!("  {it}: {}", Vec::from_iter(parts.filter(|it| !it.is_empty())).join(" "))
+                format!(
+                    "  {found}: {}",
+                    Vec::from_iter(parts.filter(|part| !part.is_empty())).join(" ")
+                )
             }));
         }
     }
@@ -147,17 +140,20 @@ fn outline(facts: &Facts, outputs: &[FoundMessage<'_>], inputs: &[FoundMessage<'
 }
 
 impl<'a> Generator<'a> {
-    /// Those of its signals that are named, or all if none is.
+    /// The message's signals that are named, or all if none is.
     fn signals_of(&self, found: FoundMessage<'a>) -> Vec<FoundSignal<'a>> {
-        let named = self.wishes.iter().flat_map(|wish| &wish.signals);
-        let named = Vec::from_iter(named.filter(|it| is_same(it.owner, found)).map(|it| it.index));
-        found.signals().filter(|it| named.is_empty() || named.contains(&it.index)).collect()
+        let named = self.intents.iter().flat_map(|intent| &intent.signals);
+        let named = Vec::from_iter(
+            named.filter(|named| is_same(named.owner, found)).map(|named| named.index),
+        );
+        found.signals().filter(|signal| named.is_empty() || named.contains(&signal.index)).collect()
     }
 
-    /// Its bus, if a step has to name that.
+    /// The message's bus, if a step has to name that.
     fn bus(&self, found: FoundMessage<'a>) -> Option<&'a Name> {
         let name = &found.message.name;
-        let is_twin = |it: FoundMessage<'_>| it.bus != found.bus && it.message.name == *name;
+        let is_twin =
+            |other: FoundMessage<'_>| other.bus != found.bus && other.message.name == *name;
         self.facts.catalog.messages(None).any(is_twin).then_some(found.bus)
     }
 
@@ -165,20 +161,21 @@ impl<'a> Generator<'a> {
         found.message.cycle_time.or(self.facts.periods.get(&found.message.name).copied())
     }
 
-    /// `watched` are the outputs that it looks at. Their rails are switched on for it.
+    /// `watched` are the outputs that the test looks at. Their rails are switched on for it.
     fn add(&mut self, mut test: Test, watched: &[FoundMessage<'_>]) {
         if self.suite.tests.len() >= MOST_TESTS {
             self.is_cut = true;
             return;
         }
-        let rails = watched.iter().filter_map(|it| self.facts.rail_of(&it.message.name));
+        let rails = watched.iter().filter_map(|output| self.facts.rail_of(&output.message.name));
         for rail in rails.filter(|rail| !rail.is_on_when_safe) {
             let on = rail.switch(true);
             if !test.setup.contains(&on) {
                 test.setup.insert(0, on);
             }
         }
-        let slowest = watched.iter().filter_map(|&it| self.period(it)).max().unwrap_or_default();
+        let slowest =
+            watched.iter().filter_map(|&output| self.period(output)).max().unwrap_or_default();
         if slowest > Duration::from_millis(250) {
             test.timeout = Some(Duration::from_secs(30) + 60 * slowest);
         }

@@ -11,7 +11,7 @@ pub fn nearest(signal: &Signal, value: f64) -> Option<f64> {
     signal.nearest_value(Value::Float(value)).map(Value::as_f64)
 }
 
-/// Its least and greatest valid values, which its field can hold. `None` if it declares no range.
+/// The least and greatest valid values that the field can hold, if the signal declares a range.
 pub fn ends(signal: &Signal) -> Option<(f64, f64)> {
     let range = signal.range.as_ref()?;
     let count = 2_f64.powi(signal.bit_length() as i32);
@@ -29,11 +29,11 @@ pub fn ends(signal: &Signal) -> Option<(f64, f64)> {
 /// A value that its field can hold and its range forbids.
 pub fn invalid(signal: &Signal) -> Option<f64> {
     let ((least, most), step) = (ends(signal)?, signal.factor.abs());
-    let beyond = [most + step, least - step].into_iter().filter_map(|it| nearest(signal, it));
+    let beyond = [most + step, least - step].into_iter().filter_map(|value| nearest(signal, value));
     beyond.into_iter().find(|value| !(least..=most).contains(value))
 }
 
-/// Its value table, in physical values.
+/// The signal's value table, in physical values.
 pub fn labelled(signal: &Signal) -> impl Iterator<Item = (f64, &str)> {
     signal.choices.iter().filter_map(|(raw, label)| {
         Some((nearest(signal, *raw as f64 * signal.factor + signal.offset)?, &**label))
@@ -51,7 +51,8 @@ pub fn is_enumeration(signal: &Signal) -> bool {
 
 /// `value` as a step takes it: by its label if that has one meaning. `None` if it cannot be sent.
 pub fn setting(signal: &Signal, value: f64) -> Option<serde_json::Value> {
-    let label = labelled(signal).find(|(labelled, _)| *labelled == value).map(|(_, it)| it.trim());
+    let label =
+        labelled(signal).find(|(labelled, _)| *labelled == value).map(|(_, label)| label.trim());
     let is_clear = |label: &&str| {
         label.starts_with(char::is_alphabetic)
             && label.parse::<f64>().is_err()
@@ -65,11 +66,12 @@ fn has_word(signal: &Signal, words: &[&str]) -> bool {
     identifier(&signal.name).split('_').any(|word| words.contains(&word))
 }
 
-/// By its name, as is [`looks_like_counter`].
+/// Whether the name is that of a checksum.
 pub fn looks_like_checksum(signal: &Signal) -> bool {
     has_word(signal, &CHECKSUM_WORDS)
 }
 
-pub fn looks_like_counter(signal: &Signal) -> bool {
-    signal.bit_length() <= 8 && has_word(signal, &COUNTER_WORDS)
+/// Whether the name is that of a checksum or of a counter.
+pub fn looks_like_protection(signal: &Signal) -> bool {
+    looks_like_checksum(signal) || (signal.bit_length() <= 8 && has_word(signal, &COUNTER_WORDS))
 }

@@ -15,12 +15,12 @@ const UNFINISHED: &str = "this test asserts nothing yet";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
-    /// With no folder: a suite's files lie side by side.
+    /// The name has no folder: a suite's files lie side by side.
     pub name: String,
     pub text: String,
 }
 
-/// The first is the manifest. For pytest and Robot it names the second, which has the tests.
+/// The first file is the manifest. For pytest and Robot it names the second, which has the tests.
 pub fn files(suite: &Suite, format: SuiteFormat) -> Vec<File> {
     let manifest = |text| File { name: format!("{}.yaml", suite.name), text };
     let (framework, name, text) = match format {
@@ -39,7 +39,7 @@ fn is_unprintable(letter: char) -> bool {
         || matches!(letter, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// A string of both YAML and Python.
+/// Writes a string literal of both YAML and Python.
 fn quoted(text: &str) -> String {
     let mut quoted = String::from('"');
     for letter in text.chars() {

@@ -7,7 +7,7 @@ use rigd_base::values::Span;
 use serde_json::{Map, Value, json};
 
 pub(crate) const FAULT_INJECT: &str = "fault_inject";
-/// That of a manifest's test which gives none.
+/// This is the timeout of a manifest's test that gives none.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,11 +33,11 @@ pub struct Test {
     /// What a person has to decide. Such a test is disabled, and cannot pass unless it asserts.
     pub review: Option<String>,
     pub setup: Vec<Step>,
-    /// Each from [`Step::fault`]. One with no `duration` lasts until the test ends.
+    /// Each is made by [`Step::fault`]. One with no `duration` lasts until the test ends.
     pub faults: Vec<Step>,
     pub steps: Vec<Step>,
-    /// Only what stops sends and sets channels back. pytest and Robot do that unasked, so it is
-    /// left out there.
+    /// A teardown only stops sends and sets channels back. pytest and Robot do that unasked, so it
+    /// is left out there.
     pub teardown: Vec<Step>,
 }
 
@@ -74,7 +74,7 @@ impl Test {
         self.steps.iter().any(Step::asserts)
     }
 
-    /// With `review` among them, if it needs one.
+    /// The tags, with `review` among them if the test needs one.
     pub(crate) fn all_tags(&self) -> Vec<String> {
         let review = self.review.as_ref().map(|_| "review".to_owned());
         self.tags.iter().cloned().chain(review).collect()
@@ -107,13 +107,15 @@ fn count_from_sleeps(steps: &mut [Step]) {
             (Step::Call { tool: "expect", arguments }, Some(judged)) => {
                 let first = arguments.get("after").and_then(Value::as_object).unwrap_or(arguments);
                 let subject =
-                    ["signal", "message", "id", "bus", "port"].map(|it| first.get(it).cloned());
+                    ["signal", "message", "id", "bus", "port"].map(|key| first.get(key).cloned());
                 if !judged.contains(&subject) && !arguments.contains_key("cursor") {
                     arguments.entry("since").or_insert("0s".into());
                 }
                 judged.push(subject);
             }
-            (Step::Call { tool, .. }, _) if Tool::named(tool).is_ok_and(|it| it.spec.drives()) => {
+            (Step::Call { tool, .. }, _)
+                if Tool::named(tool).is_ok_and(|tool| tool.spec.drives()) =>
+            {
                 judged = None;
             }
             _ => {}
@@ -142,10 +144,11 @@ pub fn identifier(text: &str) -> String {
     let mut name = String::new();
     for (index, &letter) in letters.iter().enumerate() {
         let before = index.checked_sub(1).map(|index| letters[index]);
-        let ends_acronym = before.is_some_and(|it| it.is_ascii_uppercase() || it.is_ascii_digit())
+        let ends_acronym = before
+            .is_some_and(|before| before.is_ascii_uppercase() || before.is_ascii_digit())
             && letters.get(index + 1).is_some_and(char::is_ascii_lowercase);
         let begins_word = letter.is_ascii_uppercase()
-            && (ends_acronym || before.is_some_and(|it| it.is_ascii_lowercase()));
+            && (ends_acronym || before.is_some_and(|before| before.is_ascii_lowercase()));
         if (begins_word || !letter.is_ascii_alphanumeric()) && !name.ends_with('_') {
             name.push('_');
         }
@@ -160,7 +163,7 @@ pub fn identifier(text: &str) -> String {
     }
 }
 
-/// As JSON, and whole where it can be: `80`, not `80.0`.
+/// Writes a number as JSON, and whole where it can be: `80`, not `80.0`.
 pub fn number(value: f64) -> Value {
     const EXACT: f64 = (1_u64 << 53) as f64;
     if value.fract() == 0.0 && value.abs() < EXACT { json!(value as i64) } else { json!(value) }

@@ -29,16 +29,14 @@ struct Entry {
     timeout: Option<Span>,
     enabled: Option<bool>,
     skip_reason: String,
-    setup: Vec<Written>,
+    setup: Vec<Value>,
     faults: Vec<BTreeMap<String, Map<String, Value>>>,
-    steps: Vec<Written>,
-    teardown: Vec<Written>,
+    steps: Vec<Value>,
+    teardown: Vec<Value>,
 }
 
-type Written = Value;
-
-fn step(written: &Written) -> Result<Step, String> {
-    let only = written.as_object().filter(|it| it.len() == 1).and_then(|it| it.iter().next());
+fn step(written: &Value) -> Result<Step, String> {
+    let only = written.as_object().filter(|map| map.len() == 1).and_then(|map| map.iter().next());
     let only = only.map(|(name, arguments)| (name.as_str(), arguments));
     let (name, arguments) = (only.or(written.as_str().map(|name| (name, &Value::Null))))
         .ok_or_else(|| format!("{written} is not one step"))?;
@@ -59,9 +57,10 @@ fn step(written: &Written) -> Result<Step, String> {
 
 fn test(entry: Entry) -> Result<Test, String> {
     let Entry { id, name, description, tags, timeout, enabled, skip_reason, .. } = entry;
-    let steps = |written: &[Written]| written.iter().map(step).collect::<Result<Vec<_>, _>>();
+    let steps = |written: &[Value]| written.iter().map(step).collect::<Result<Vec<_>, _>>();
     let teardown = steps(&entry.teardown)?;
-    if teardown.iter().any(|it| matches!(it, Step::Call { tool, .. } if !UNDONE.contains(tool))) {
+    if teardown.iter().any(|step| matches!(step, Step::Call { tool, .. } if !UNDONE.contains(tool)))
+    {
         return Err(format!("the teardown of `{id}` does more than to set the rig back"));
     }
     let fault = |(kind, mut arguments): (String, Map<String, Value>)| {
@@ -70,7 +69,7 @@ fn test(entry: Entry) -> Result<Test, String> {
     };
     let reason = skip_reason.trim_start_matches("review:").trim().to_owned();
     Ok(Test {
-        timeout: timeout.map(|it| it.0),
+        timeout: timeout.map(|span| span.0),
         review: (enabled == Some(false)).then_some(reason),
         setup: steps(&entry.setup)?,
         faults: entry.faults.into_iter().flatten().map(fault).collect(),

@@ -10,7 +10,10 @@ fn names_become_distinct_identifiers() {
     for id in ["A.bc", "a_bc", "Ab.c"] {
         suite.add(Test { id: id.to_owned(), ..Test::default() });
     }
-    assert_eq!(Vec::from_iter(suite.tests.iter().map(|it| &*it.id)), ["a_bc", "a_bc_2", "ab_c_3"]);
+    assert_eq!(
+        Vec::from_iter(suite.tests.iter().map(|test| &*test.id)),
+        ["a_bc", "a_bc_2", "ab_c_3"]
+    );
 }
 
 #[test]

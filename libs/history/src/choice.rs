@@ -10,9 +10,10 @@ use rigd_base::Failure;
 use rigd_base::values::Span;
 use rusqlite::Connection;
 
-use crate::columns::{Outcome, brief};
-use crate::listing::Filter;
-use crate::{now, projects};
+use crate::clock::now;
+use crate::columns::{DbResult, brief};
+use crate::filter::Filter;
+use crate::tables::projects;
 
 /// As a `phase`, it stands for every one.
 const ALL_PHASES: &str = "all";
@@ -20,11 +21,11 @@ const DAY_SECONDS: f64 = 86_400.0;
 /// Nobody looks back thirty years, so a larger number is a timestamp.
 const EARLIEST_TIMESTAMP: f64 = 1e9;
 
-/// A condition on the table `runs`, of all but the times.
-pub fn filter<'a>(db: &Connection, choice: RunChoice<'a>) -> Outcome<Filter<'a>> {
+/// The condition on the table `runs` for all of the choice but its times.
+pub fn filter<'a>(db: &Connection, choice: RunChoice<'a>) -> DbResult<Filter<'a>> {
     projects::check_known(db, choice.project)?;
-    let given = |text: Option<&'a str>| text.map(str::trim).filter(|it| !it.is_empty());
-    let phase = given(choice.phase).filter(|it| !it.eq_ignore_ascii_case(ALL_PHASES));
+    let given = |text: Option<&'a str>| text.map(str::trim).filter(|text| !text.is_empty());
+    let phase = given(choice.phase).filter(|phase| !phase.eq_ignore_ascii_case(ALL_PHASES));
     Ok(Filter::default()
         .and("runs.project = ?", choice.project)
         .and("instr(', ' || runs.suite_name || ',', ', ' || ? || ',')", given(choice.suite_name))
@@ -49,7 +50,8 @@ pub fn window(choice: RunChoice<'_>) -> Result<RangeInclusive<f64>, Failure> {
 fn moment(argument: &str, text: &str, into_day: f64) -> Result<f64, Failure> {
     let text = text.trim();
     let seconds = |time: Timestamp| time.as_duration().as_secs_f64();
-    let stamp = || text.parse().ok().filter(|it| (EARLIEST_TIMESTAMP..f64::MAX).contains(it));
+    let stamp =
+        || text.parse().ok().filter(|number| (EARLIEST_TIMESTAMP..f64::MAX).contains(number));
     let civil = || {
         let time = TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok()?;
         Some(seconds(time) + if text.contains([' ', 'T', 't']) { 0.0 } else { into_day })

@@ -12,7 +12,7 @@ pub enum Error {
     Refused(Failure),
 }
 
-pub type Outcome<T> = Result<T, Error>;
+pub type DbResult<T> = Result<T, Error>;
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
@@ -75,7 +75,7 @@ pub fn signed(number: impl TryInto<i64>) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
-/// Seconds, or a ratio, without the digits that only arithmetic put there.
+/// Rounds seconds or a ratio, to drop the digits that only arithmetic put there.
 pub fn rounded(number: f64) -> f64 {
     (number * 1e6).round() / 1e6
 }

@@ -10,14 +10,16 @@ use rigd_base::Failure;
 use rigd_base::text::{counted, shortened};
 use rusqlite::Connection;
 
-use crate::columns::{Json, Outcome, not_found, rounded, signed};
-use crate::listing::{Filter, Page};
-use crate::{History, projects, results, runs};
+use crate::columns::{DbResult, Json, not_found, rounded, signed};
+use crate::database::History;
+use crate::filter::Filter;
+use crate::page::Page;
+use crate::tables::{projects, results, runs};
 
 const DEFAULT_TESTS: usize = 100;
-/// Of a firmware, the latest.
+/// So many of a firmware's latest runs are compared.
 const MOST_RUNS: usize = 20;
-/// Of one side. Results that passed are left out first.
+/// So many results are read for one side. Those that passed are left out first.
 const MOST_RESULTS: usize = 20_000;
 const MOST_TIMINGS: usize = 32;
 
@@ -29,7 +31,8 @@ struct Mean {
 
 impl Mean {
     fn add(&mut self, value: f64) {
-        (self.sum, self.count) = (self.sum + value, self.count + 1);
+        self.sum += value;
+        self.count += 1;
     }
 
     fn get(&self) -> Option<f64> {
@@ -40,11 +43,11 @@ impl Mean {
 /// The results of one test on one side.
 #[derive(Default)]
 struct Tally {
-    /// With its reason.
+    /// The worst status, with its reason.
     worst: Option<(Status, Option<String>)>,
     passed: u32,
     duration: Mean,
-    /// By what was expected, and which time in the test that was.
+    /// The key is what was expected, and how often the test had expected it before.
     timings: BTreeMap<(String, usize), Mean>,
 }
 
@@ -82,9 +85,13 @@ impl History {
             kinds => format!("{}: {}", counted(tests.len(), "test"), kinds.join(", ")),
         };
         let (regressed, fixed) = (count(Change::Regressed), count(Change::Fixed));
-        let (start, mut page) =
-            (request.cursor.unwrap_or(0), Page::of(request.limit.unwrap_or(DEFAULT_TESTS)));
-        tests.into_iter().skip(start).all(|test| page.take(test));
+        let start = request.cursor.unwrap_or(0);
+        let mut page = Page::of(request.limit.unwrap_or(DEFAULT_TESTS));
+        for test in tests.into_iter().skip(start) {
+            if !page.take(test) {
+                break;
+            }
+        }
         let all = || base.runs.iter().chain(&head.runs);
         for (holds, caveat) in [
             (base.view().run_ids == head.view().run_ids, "both sides are the same"),
@@ -96,7 +103,9 @@ impl History {
             (base.is_cut || head.is_cut, "a side has too many results, and only some were read"),
             (page.truncated, "there are more: call again with `cursor`"),
         ] {
-            summary += &if holds { format!("; {caveat}") } else { String::new() };
+            if holds {
+                summary += &format!("; {caveat}");
+            }
         }
         let cursor = page.truncated.then(|| start + page.items.len());
         let (base, head) = (base.view(), head.view());
@@ -105,7 +114,7 @@ impl History {
 }
 
 impl Side {
-    fn load(db: &Connection, which: &RunsRef, project: Option<&str>) -> Outcome<Self> {
+    fn load(db: &Connection, which: &RunsRef, project: Option<&str>) -> DbResult<Self> {
         let runs = match which {
             RunsRef::Run(run) => vec![runs::load(db, *run)?],
             RunsRef::Firmware(digits) => runs_on(db, digits, project)?,
@@ -114,7 +123,8 @@ impl Side {
             "SELECT id, number, body FROM results WHERE id IN (SELECT id FROM results
              WHERE run = ? AND status != 'skip' ORDER BY status = 'pass', number LIMIT ?)",
         )?;
-        let (mut tests, mut is_cut) = (BTreeMap::<_, Tally>::new(), false);
+        let mut tests = BTreeMap::<_, Tally>::new();
+        let mut is_cut = false;
         let share = MOST_RESULTS / runs.len();
         for run in &runs {
             is_cut |= run.totals.total - run.totals.skipped > share as u64;
@@ -134,8 +144,8 @@ impl Side {
     }
 }
 
-/// There is one at least.
-fn runs_on(db: &Connection, digits: &str, project: Option<&str>) -> Outcome<Vec<Run>> {
+/// The latest runs on a firmware. It is an error if there is none.
+fn runs_on(db: &Connection, digits: &str, project: Option<&str>) -> DbResult<Vec<Run>> {
     let filter =
         Filter::default().and("firmware GLOB ? || '*'", Some(digits)).and("project = ?", project);
     let mut query = db.prepare(&format!(
@@ -155,7 +165,8 @@ impl Tally {
     fn add(&mut self, result: &TestResult) {
         let rank = |status| (status == Status::Fail, Status::is_bad(status));
         if self.worst.as_ref().is_none_or(|(worst, _)| rank(result.status) > rank(*worst)) {
-            self.worst = Some((result.status, result.reason.as_ref().map(|it| shortened(it, 300))));
+            self.worst =
+                Some((result.status, result.reason.as_ref().map(|reason| shortened(reason, 300))));
         }
         self.passed += u32::from(result.status == Status::Pass);
         self.duration.add(result.duration);
@@ -163,7 +174,8 @@ impl Tally {
         let judgements = steps.filter_map(|step| step.judgement.as_deref()).take(MOST_TIMINGS);
         let mut times_seen = BTreeMap::<&str, usize>::new();
         for judgement in judgements {
-            let nth = *times_seen.entry(&judgement.expected).and_modify(|it| *it += 1).or_default();
+            let nth =
+                *times_seen.entry(&judgement.expected).and_modify(|times| *times += 1).or_default();
             if let Some(elapsed) = judgement.elapsed.filter(|_| judgement.verdict == Verdict::Pass)
             {
                 self.timings.entry((judgement.expected.clone(), nth)).or_default().add(elapsed);
@@ -172,7 +184,8 @@ impl Tally {
     }
 
     fn view(&self) -> Option<Outcomes> {
-        let ((status, reason), duration) = (self.worst.clone()?, self.duration.get()?);
+        let (status, reason) = self.worst.clone()?;
+        let duration = self.duration.get()?;
         Some(Outcomes {
             status,
             results: self.duration.count,
@@ -192,21 +205,24 @@ fn compare(name: &(String, String), base: Option<&Tally>, head: Option<&Tally>) 
     });
     let timings = timings.collect();
     let sides = [base, head].map(|side| side?.view());
-    let change = match sides.each_ref().map(|side| side.as_ref().map(|it| it.status.is_bad())) {
-        [None, _] => Change::Added,
-        [_, None] => Change::Removed,
-        [Some(false), Some(true)] => Change::Regressed,
-        [Some(true), Some(false)] => Change::Fixed,
-        [Some(true), Some(true)] => Change::StillFailing,
-        [Some(false), Some(false)] => Change::Same,
-    };
-    let [before, after] = sides.each_ref().map(|side| side.as_ref().map(|it| it.duration));
-    let ([base, head], (suite_name, test_id)) = (sides, name.clone());
+    let change =
+        match sides.each_ref().map(|side| side.as_ref().map(|outcomes| outcomes.status.is_bad())) {
+            [None, _] => Change::Added,
+            [_, None] => Change::Removed,
+            [Some(false), Some(true)] => Change::Regressed,
+            [Some(true), Some(false)] => Change::Fixed,
+            [Some(true), Some(true)] => Change::StillFailing,
+            [Some(false), Some(false)] => Change::Same,
+        };
+    let [before, after] =
+        sides.each_ref().map(|side| side.as_ref().map(|outcomes| outcomes.duration));
+    let [base, head] = sides;
+    let (suite_name, test_id) = name.clone();
     let duration_delta = delta(before, after);
     ComparedTest { suite_name, test_id, change, base, head, duration_delta, timings }
 }
 
-/// The greatest change of any of its times.
+/// The greatest change of any of the test's times.
 fn shift(test: &ComparedTest) -> f64 {
     let deltas = test.timings.iter().filter_map(|timing| timing.delta).chain(test.duration_delta);
     deltas.map(f64::abs).fold(0.0, f64::max)

@@ -8,16 +8,15 @@ use std::time::Duration;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rigd_api::runs::{Run, RunId};
 use rigd_base::{ErrorType, Failure};
-use rigd_frames::WallTime;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use crate::columns::{Error, Outcome, signed};
-use crate::runs;
+use crate::columns::{DbResult, Error, signed};
+use crate::ending;
 
 /// The schema's version is the number of these that have been applied. None is ever edited.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
 /// Only a program other than rigd can keep the database busy.
-const BUSY: Duration = Duration::from_secs(5);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 const IDLE_READERS: usize = 2;
 
 /// What has just been committed.
@@ -42,9 +41,15 @@ impl History {
     /// Nothing is opened before the first use. That marks the runs that were not over as
     /// interrupted, so a file must have only one `History` at a time.
     pub fn at(path: PathBuf, listener: impl Fn(News<'_>) + Send + Sync + 'static) -> Self {
-        let (writer, is_open, readers, first_run) = Default::default();
-        let (max_bytes, listener) = (AtomicU64::new(u64::MAX), Box::new(listener));
-        Self { path, writer, is_open, readers, max_bytes, first_run, listener }
+        Self {
+            path,
+            writer: Mutex::new(None),
+            is_open: AtomicBool::new(false),
+            readers: Mutex::new(Vec::new()),
+            max_bytes: AtomicU64::new(u64::MAX),
+            first_run: OnceLock::new(),
+            listener: Box::new(listener),
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -55,7 +60,8 @@ impl History {
         self.max_bytes.store(bytes, Ordering::Relaxed);
     }
 
-    /// For a new database, before its first use: its runs are then told from another's by their ids.
+    /// Sets the first id of a new database, before its first use, so that its runs can be told
+    /// from those of another.
     pub fn number_runs_from(&self, first: RunId) {
         let _ = self.first_run.set(first);
     }
@@ -71,28 +77,33 @@ impl History {
     /// `look` sees the database as it was at one moment.
     pub(crate) fn read<T>(
         &self,
-        look: impl FnOnce(&Connection) -> Outcome<T>,
+        look: impl FnOnce(&Connection) -> DbResult<T>,
     ) -> Result<T, Failure> {
-        let attempt = || {
-            if !self.is_open.load(Ordering::Acquire) {
-                drop(self.writer()?);
-            }
-            let idle = self.readers.lock().pop();
-            let mut connection = idle.map_or_else(|| self.connect(), Ok)?;
-            let outcome = look(&*connection.transaction()?);
-            let mut readers = self.readers.lock();
-            if readers.len() < IDLE_READERS {
-                readers.push(connection);
-            }
-            outcome
-        };
-        attempt().map_err(|error| self.explain(error))
+        let mut connection = self.reader()?;
+        let outcome = connection.transaction().map_err(Error::from).and_then(|db| look(&db));
+        self.put_back(connection);
+        outcome.map_err(|error| self.explain(error))
+    }
+
+    fn reader(&self) -> Result<Connection, Failure> {
+        if !self.is_open.load(Ordering::Acquire) {
+            drop(self.writer().map_err(|error| self.explain(error))?);
+        }
+        let idle = self.readers.lock().pop();
+        idle.map_or_else(|| self.connect(), Ok).map_err(|error| self.explain(error))
+    }
+
+    fn put_back(&self, reader: Connection) {
+        let mut readers = self.readers.lock();
+        if readers.len() < IDLE_READERS {
+            readers.push(reader);
+        }
     }
 
     /// All of `change` is committed, or none of it.
     pub(crate) fn write<T>(
         &self,
-        change: impl FnOnce(&Connection) -> Outcome<T>,
+        change: impl FnOnce(&Connection) -> DbResult<T>,
     ) -> Result<T, Failure> {
         let attempt = || {
             let mut connection = self.writer()?;
@@ -107,10 +118,10 @@ impl History {
         Ok(value)
     }
 
-    /// As [`Self::write`], but it also outlasts a loss of power, and so does all before it.
+    /// Writes as [`Self::write`] does, so that this change and all before it outlast a loss of power.
     pub(crate) fn write_synced<T>(
         &self,
-        change: impl FnOnce(&Connection) -> Outcome<T>,
+        change: impl FnOnce(&Connection) -> DbResult<T>,
     ) -> Result<T, Failure> {
         let value = self.write(change)?;
         if let Ok(connection) = self.writer() {
@@ -120,16 +131,16 @@ impl History {
         Ok(value)
     }
 
-    fn writer(&self) -> Outcome<MappedMutexGuard<'_, Connection>> {
+    fn writer(&self) -> DbResult<MappedMutexGuard<'_, Connection>> {
         let mut slot = self.writer.lock();
         let connection = slot.take().map_or_else(|| self.open(), Ok)?;
         self.is_open.store(true, Ordering::Release);
         Ok(MutexGuard::map(slot, |slot| slot.insert(connection)))
     }
 
-    fn connect(&self) -> Outcome<Connection> {
+    fn connect(&self) -> DbResult<Connection> {
         let connection = Connection::open(&self.path)?;
-        connection.busy_timeout(BUSY)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(32);
         connection.execute_batch(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1024;
@@ -138,14 +149,14 @@ impl History {
         Ok(connection)
     }
 
-    fn open(&self) -> Outcome<Connection> {
+    fn open(&self) -> DbResult<Connection> {
         let mut connection = self.connect()?;
         migrate(&mut connection, MIGRATIONS)?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if let Some(RunId(first)) = self.first_run.get() {
             transaction.execute("INSERT INTO sqlite_sequence VALUES ('runs', ? - 1)", [first])?;
         }
-        let interrupted = runs::interrupt_all(&transaction)?;
+        let interrupted = ending::interrupt_all(&transaction)?;
         transaction.commit()?;
         interrupted.iter().for_each(|run| self.announce(News::Finished(run)));
         Ok(connection)
@@ -173,7 +184,7 @@ impl History {
     }
 }
 
-fn migrate(connection: &mut Connection, migrations: &[&str]) -> Outcome<()> {
+fn migrate(connection: &mut Connection, migrations: &[&str]) -> DbResult<()> {
     let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     let Some(due) = migrations.get(version as usize..) else {
         let known = migrations.len();
@@ -192,11 +203,6 @@ fn migrate(connection: &mut Connection, migrations: &[&str]) -> Outcome<()> {
         transaction.commit()?;
     }
     Ok(())
-}
-
-/// In seconds since the Unix epoch.
-pub fn now() -> f64 {
-    WallTime::now().as_secs_f64()
 }
 
 #[cfg(test)]

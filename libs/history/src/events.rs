@@ -3,26 +3,28 @@
 use std::time::Duration;
 
 use rigd_api::ops::{
-    ClaimEvent, DescribeFailure, EventClaimed, EventKind, EventList, EventResolved, EventState,
-    PollEvents, QueuedEvent, ResolveEvent,
+    ClaimEvent, EventClaimed, EventKind, EventList, EventResolved, EventState, PollEvents,
+    QueuedEvent, ResolveEvent,
 };
-use rigd_api::runs::{EventId, Run};
+use rigd_api::runs::EventId;
 use rigd_base::values::Span;
-use rigd_base::{ErrorType, Failure, limits};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Name, Seq};
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension};
 use serde_json::json;
 
-use crate::columns::{Json, Outcome, Word, brief, not_found, signed, word};
-use crate::listing::{Filter, Page};
-use crate::{History, describe, flakes, now, projects};
+use crate::clock::now;
+use crate::columns::{DbResult, Json, brief, not_found, word};
+use crate::database::History;
+use crate::filter::Filter;
+use crate::page::Page;
+use crate::tables::{events, projects};
 
 const DEFAULT_EVENTS: usize = 20;
 const DEFAULT_TTL: Span = Span(Duration::from_secs(600));
-const MESSAGE_CHARACTERS: usize = 300;
 
 impl History {
-    /// It does not wait.
+    /// Lists the events that are there now. Waiting is left to the caller.
     pub fn poll_events(&self, request: &PollEvents) -> Result<EventList, Failure> {
         let state = request.state.unwrap_or(EventState::Open);
         self.read(|db| {
@@ -59,13 +61,15 @@ impl History {
     pub fn claim_event(&self, request: &ClaimEvent) -> Result<EventClaimed, Failure> {
         self.write(|db| {
             let (mut event, own) = available(db, request.event_id, request.claim.as_deref())?;
-            let (ttl, now) = (request.ttl.unwrap_or(DEFAULT_TTL), now());
-            let new = || db.query_row("SELECT lower(hex(randomblob(12)))", [], |row| row.get(0));
-            let claim: String = own.map_or_else(new, Ok)?;
+            let ttl = request.ttl.unwrap_or(DEFAULT_TTL);
+            let now = now();
+            let new_claim =
+                || db.query_row("SELECT lower(hex(randomblob(12)))", [], |row| row.get(0));
+            let claim: String = own.map_or_else(new_claim, Ok)?;
             event.state = EventState::Claimed;
             event.claimed_by = request.holder.clone().or(event.claimed_by);
             (event.claimed_at, event.expires_at) = (Some(now), Some(now + ttl.0.as_secs_f64()));
-            save(db, &event, Some(&claim))?;
+            events::save(db, &event, Some(&claim))?;
             let summary = format!("event {} is yours for {ttl}: {}", event.event_id, event.message);
             Ok(EventClaimed { summary, claim, event })
         })
@@ -76,7 +80,7 @@ impl History {
             let (mut event, _) = available(db, request.event_id, request.claim.as_deref())?;
             (event.state, event.notes) = (EventState::Resolved, request.notes.clone());
             (event.resolved_at, event.expires_at) = (Some(now()), None);
-            save(db, &event, None)?;
+            events::save(db, &event, None)?;
             Ok(EventResolved { summary: format!("event {} is resolved", event.event_id), event })
         })
     }
@@ -89,97 +93,18 @@ impl History {
             let latest = db.query_row(query, [&**bus], |row| row.get(0)).optional()?;
             match latest.map(|Json(event)| as_of(event, now())) {
                 Some(open) if open.state == EventState::Open => {
-                    save(db, &QueuedEvent { count: open.count + 1, ..open }, None)
+                    events::save(db, &QueuedEvent { count: open.count + 1, ..open }, None)
                 }
                 _ => {
-                    let event = new(EventKind::BusOff, &format!("{bus} went bus-off"));
-                    add(db, QueuedEvent { bus: Some(bus.clone()), cursor: Some(cursor), ..event })
+                    let event = events::new(EventKind::BusOff, &format!("{bus} went bus-off"));
+                    events::add(
+                        db,
+                        QueuedEvent { bus: Some(bus.clone()), cursor: Some(cursor), ..event },
+                    )
                 }
             }
         })
     }
-}
-
-/// Queues the events of a run that has just ended.
-pub fn tell_of(db: &Connection, run: &Run) -> Outcome<()> {
-    let Some(gate) = &run.gate else { return Ok(()) };
-    let of_run = |kind, message: &str| QueuedEvent {
-        project: Some(run.origin.project.clone()),
-        run_id: Some(run.run_id),
-        ..new(kind, message)
-    };
-    let verdict = if gate.passed { "passed" } else { "did not pass" };
-    let suites = brief(&run.origin.suite_name, 100);
-    let message = format!("run {} of {suites} {verdict}: {}", run.run_id, gate.reason);
-    add(db, of_run(EventKind::RunFinished, &message))?;
-    if !gate.passed {
-        let first = describe::choose(db, run, &DescribeFailure::default()).ok();
-        let first = first.filter(|result| result.status.is_bad());
-        let (suite_name, test_id) = first.map(|it| (it.suite_name, it.test_id)).unzip();
-        add(db, QueuedEvent { suite_name, test_id, ..of_run(EventKind::GateFailed, &message) })?;
-    }
-    for flake in flakes::new_spikes(db, run.run_id)? {
-        let event = of_run(EventKind::FlakeSpike, &flakes::told(&flake));
-        add(
-            db,
-            QueuedEvent {
-                suite_name: Some(flake.suite_name),
-                test_id: Some(flake.test_id),
-                ..event
-            },
-        )?;
-    }
-    Ok(())
-}
-
-fn new(kind: EventKind, message: &str) -> QueuedEvent {
-    QueuedEvent {
-        event_id: EventId(0),
-        kind,
-        state: EventState::Open,
-        created_at: now(),
-        message: brief(message, MESSAGE_CHARACTERS),
-        project: None,
-        run_id: None,
-        suite_name: None,
-        test_id: None,
-        bus: None,
-        cursor: None,
-        count: 1,
-        claimed_by: None,
-        claimed_at: None,
-        expires_at: None,
-        resolved_at: None,
-        notes: None,
-    }
-}
-
-fn add(db: &Connection, event: QueuedEvent) -> Outcome<()> {
-    let held: i64 = db.query_row("SELECT count(*) FROM events", [], |row| row.get(0))?;
-    if held >= signed(limits::EVENTS) {
-        db.execute(
-            "DELETE FROM events WHERE id IN (SELECT id FROM events
-             ORDER BY is_resolved DESC, kind = 'run_finished' DESC, id LIMIT 100)",
-            [],
-        )?;
-    }
-    let id = db.query_row(
-        "INSERT INTO events (kind, project, bus, body) VALUES (?, ?, ?, '') RETURNING id",
-        params![Word(event.kind), event.project, event.bus.as_deref()],
-        |row| row.get(0),
-    )?;
-    save(db, &QueuedEvent { event_id: EventId(id), ..event }, None)
-}
-
-fn save(db: &Connection, event: &QueuedEvent, claim: Option<&str>) -> Outcome<()> {
-    db.prepare_cached("UPDATE events SET is_resolved = ?, claim = ?, body = ? WHERE id = ?")?
-        .execute(params![
-            event.state == EventState::Resolved,
-            claim,
-            Json(event),
-            event.event_id.0
-        ])?;
-    Ok(())
 }
 
 /// A claim also runs out if the clock is set back by more than its length: else it could last years.
@@ -198,14 +123,15 @@ fn available(
     db: &Connection,
     id: EventId,
     claim: Option<&str>,
-) -> Outcome<(QueuedEvent, Option<String>)> {
+) -> DbResult<(QueuedEvent, Option<String>)> {
     let query = "SELECT body, claim FROM events WHERE id = ?";
     let Some((Json(event), latest)): Option<(Json<QueuedEvent>, Option<String>)> =
         db.query_row(query, [id.0], |row| row.try_into()).optional()?
     else {
         return Err(not_found(format!("the queue has no event {id}"), "poll_events lists them"));
     };
-    let (own, now) = (latest.filter(|latest| Some(&**latest) == claim.map(str::trim)), now());
+    let own = latest.filter(|latest| Some(&**latest) == claim.map(str::trim));
+    let now = now();
     let event = if own.is_some() { event } else { as_of(event, now) };
     let (summary, remedy) = match event.state {
         EventState::Resolved => {

@@ -1,33 +1,39 @@
 //! The database of runs, results, projects, schedules and events.
 //!
-//! Every call blocks, and what it writes is committed when it returns.
+//! Every call blocks, and what it writes is committed when it returns. `tables` reads and writes
+//! rows, `database` gives transactions, and each module above them answers one kind of request.
 
 mod choice;
+mod clock;
 mod columns;
 mod compare;
 mod database;
 mod describe;
+mod ending;
 mod events;
-mod files;
+mod excuses;
+mod filter;
 mod flakes;
-mod gate;
 mod listing;
 mod measurements;
 mod metrics;
+mod page;
 mod projects;
-mod pruning;
 mod quarantine;
 mod results;
 mod runs;
 mod schedules;
 mod search;
 mod steps;
+mod tables;
 mod traces;
+mod verdict;
 
-pub use self::database::{History, News, now};
-pub use self::files::{Sources, SuiteEntry, sha256};
-pub use self::listing::Page;
-pub use self::results::Numbered;
+pub use self::clock::now;
+pub use self::database::{History, News};
+pub use self::page::Page;
 pub use self::schedules::Due;
 pub use self::search::{Counts, excerpt};
+pub use self::tables::files::{Sources, SuiteEntry, sha256};
+pub use self::tables::results::Numbered;
 pub use self::traces::thinned;

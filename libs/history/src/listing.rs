@@ -2,78 +2,17 @@
 
 use rigd_api::ops::{GetResults, ListRuns, ResultList, ResultRow, RunList};
 use rigd_api::runs::{Run, RunId, TestResult};
-use rigd_base::text::counted;
-use rigd_base::{Failure, limits, suggest};
-use rusqlite::{Connection, ToSql, params_from_iter};
-use serde::Serialize;
+use rigd_base::Failure;
 
-use crate::columns::{Error, Json, Outcome, Word, not_found, signed, word};
-use crate::{History, Numbered, projects, results, runs};
+use crate::columns::{Json, Word, signed, word};
+use crate::database::History;
+use crate::filter::Filter;
+use crate::page::Page;
+use crate::tables::results::{self, Numbered, suites_with_test};
+use crate::tables::{projects, runs};
 
 const DEFAULT_RUNS: usize = 20;
 const DEFAULT_RESULTS: usize = 200;
-
-/// The items of one result, which has a limit on their number and on their size.
-pub struct Page<T> {
-    pub items: Vec<T>,
-    /// Whether an item was turned away.
-    pub truncated: bool,
-    limit: usize,
-    bytes: usize,
-}
-
-impl<T: Serialize> Page<T> {
-    pub const fn of(limit: usize) -> Self {
-        Self { items: Vec::new(), truncated: false, limit, bytes: 0 }
-    }
-
-    /// Whether there was room. There always is for the first.
-    pub fn take(&mut self, item: T) -> bool {
-        self.bytes += serde_json::to_vec(&item).map_or(0, |json| json.len());
-        let is_full = self.items.len() == self.limit || self.bytes > 2 * limits::RESULT_BYTES;
-        self.truncated |= is_full && !self.items.is_empty();
-        if !self.truncated {
-            self.items.push(item);
-        }
-        !self.truncated
-    }
-
-    /// Such as `no runs`, or `20 runs; there are more: call again with cursor`.
-    pub fn summary(&self, noun: &str) -> String {
-        let count = counted(self.items.len(), noun);
-        match (self.items.len(), self.truncated) {
-            (0, _) => format!("no {noun}s"),
-            (_, true) => format!("{count}; there are more: call again with `cursor`"),
-            (_, false) => count,
-        }
-    }
-}
-
-/// A WHERE clause of only the conditions that were given, so that SQLite can pick an index.
-#[derive(Default)]
-pub struct Filter<'a> {
-    conditions: Vec<&'static str>,
-    values: Vec<Box<dyn ToSql + 'a>>,
-}
-
-impl<'a> Filter<'a> {
-    /// `condition` has one `?`.
-    pub fn and(mut self, condition: &'static str, value: Option<impl ToSql + 'a>) -> Self {
-        if let Some(value) = value {
-            self.conditions.push(condition);
-            self.values.push(Box::new(value));
-        }
-        self
-    }
-
-    pub fn clause(&self) -> String {
-        if self.conditions.is_empty() { "TRUE".to_owned() } else { self.conditions.join(" AND ") }
-    }
-
-    pub fn values(&self) -> impl rusqlite::Params {
-        params_from_iter(self.values.iter().map(|value| &**value as &dyn ToSql))
-    }
-}
 
 impl History {
     pub fn list_runs(&self, request: &ListRuns) -> Result<RunList, Failure> {
@@ -101,7 +40,7 @@ impl History {
         })
     }
 
-    /// It does not wait.
+    /// Lists the results that are there now. Waiting is left to the caller.
     pub fn list_results(&self, request: &GetResults) -> Result<ResultList, Failure> {
         self.read(|db| {
             let run = runs::load(db, request.run_id)?;
@@ -132,8 +71,9 @@ impl History {
                 }
                 cursor = number;
             }
-            let noun =
-                request.status.map_or_else(|| "result".into(), |it| format!("`{it}` result"));
+            let noun = request
+                .status
+                .map_or_else(|| "result".into(), |status| format!("`{status}` result"));
             Ok(ResultList {
                 summary: format!(
                     "run {} is {}: {}",
@@ -170,26 +110,4 @@ fn row_of(run_id: RunId, result: TestResult, details: bool) -> ResultRow {
         capture: capture.map(|capture| capture.id.clone()),
         details: details.then(|| result.into()),
     }
-}
-
-/// The suites of a run that have a result of this test, each with the test's row. There is one at least.
-pub fn suites_with_test(db: &Connection, run: RunId, test: &str) -> Outcome<Vec<(String, i64)>> {
-    let mut query = db.prepare_cached(
-        "SELECT suite_name, id FROM tests WHERE test_id = ?
-         AND EXISTS (SELECT 1 FROM results WHERE test = tests.id AND run = ?)",
-    )?;
-    let found: Vec<_> =
-        query.query_map((test, run.0), |row| row.try_into())?.collect::<Result<_, _>>()?;
-    if found.is_empty() { Err(no_such_test(db, run, test)?) } else { Ok(found) }
-}
-
-fn no_such_test(db: &Connection, run: RunId, test: &str) -> Outcome<Error> {
-    let mut query = db.prepare(
-        "SELECT test_id FROM tests WHERE id IN (SELECT test FROM results WHERE run = ? LIMIT 10000)",
-    )?;
-    let known: Vec<String> =
-        query.query_map([run.0], |row| row.get(0))?.collect::<Result<_, _>>()?;
-    let guess = suggest::did_you_mean(test, known.iter().map(String::as_str));
-    let summary = format!("run {run} has no result of a test `{test}`{guess}");
-    Ok(not_found(summary, "get_results lists the run's tests"))
 }

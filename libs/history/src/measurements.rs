@@ -1,20 +1,23 @@
 //! The table of measurements, which outlasts the details of their results.
 
-use rigd_api::measure::Measurement;
 use rigd_api::ops::{ChannelPoint, MeasurementList, QueryMeasurements, StoredMeasurement};
 use rigd_api::runs::{Clock, Run, RunId, RunRef, TestResult};
 use rigd_base::Failure;
+use rigd_measure::Measurement;
 use rusqlite::{Connection, Row, params};
 
-use crate::columns::{Json, Outcome, Word, signed};
-use crate::listing::{Filter, Page};
-use crate::{History, choice, runs};
+use crate::choice;
+use crate::columns::{DbResult, Json, Word, signed};
+use crate::database::History;
+use crate::filter::Filter;
+use crate::page::Page;
+use crate::tables::runs;
 
 const DEFAULT_MEASUREMENTS: usize = 100;
 
-/// `row` is the result's.
-pub fn insert(db: &Connection, run: &Run, row: i64, result: &TestResult) -> Outcome<()> {
-    for it in result.measurements() {
+/// Adds the measurements of a result, whose row has the id `row`.
+pub fn insert(db: &Connection, run: &Run, row: i64, result: &TestResult) -> DbResult<()> {
+    for measurement in result.measurements() {
         // A simulated clock says nothing of when it was.
         let is_simulated = run.origin.clock == Clock::Simulated;
         db.prepare_cached(
@@ -24,15 +27,15 @@ pub fn insert(db: &Connection, run: &Run, row: i64, result: &TestResult) -> Outc
             row,
             run.run_id.0,
             result.step_name(),
-            it.name,
-            it.source,
-            Word(it.outcome),
-            it.value,
-            it.unit,
-            it.limit_low,
-            it.limit_high,
-            if is_simulated { result.completed_at } else { it.timestamp },
-            Json(it)
+            measurement.name,
+            measurement.source,
+            Word(measurement.outcome),
+            measurement.value,
+            measurement.unit,
+            measurement.limit_low,
+            measurement.limit_high,
+            if is_simulated { result.completed_at } else { measurement.timestamp },
+            Json(measurement)
         ])?;
     }
     Ok(())
@@ -72,7 +75,8 @@ impl History {
             ))?;
             let mut rows = query.query(filter.values())?;
             let mut page = Page::of(request.limit.unwrap_or(DEFAULT_MEASUREMENTS));
-            let (mut current, mut cursor) = (only.clone(), None);
+            let mut current = only.clone();
+            let mut cursor = None;
             while let Some(row) = rows.next()? {
                 let id = RunId(row.get(1)?);
                 let known = current.take().filter(|run| run.run_id == id);
@@ -122,9 +126,10 @@ impl History {
     }
 }
 
-fn stored(run: &Run, row: &Row<'_>) -> Outcome<StoredMeasurement> {
+fn stored(run: &Run, row: &Row<'_>) -> DbResult<StoredMeasurement> {
     let (suite_name, test_id): (String, String) = (row.get(2)?, row.get(3)?);
-    let (origin, Json::<Measurement>(measurement)) = (&run.origin, row.get(6)?);
+    let Json::<Measurement>(measurement) = row.get(6)?;
+    let origin = &run.origin;
     Ok(StoredMeasurement {
         run_id: run.run_id,
         project: origin.project.clone(),

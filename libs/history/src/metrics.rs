@@ -5,17 +5,17 @@ mod of_runs;
 
 use std::collections::HashMap;
 
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ToSpan};
-use rigd_api::measure::Outcome as RunOutcome;
+use jiff::ToSpan;
 use rigd_api::ops::{Metric, MetricTable, Metrics, Period, RunGroup};
 use rigd_api::runs::{Run, RunId};
 use rigd_base::text::counted;
 use rigd_base::{Failure, limits};
+use rigd_measure::Outcome;
 use rusqlite::Connection;
 
-use crate::columns::{Json, Outcome};
-use crate::{History, choice};
+use crate::columns::{DbResult, Json};
+use crate::database::History;
+use crate::{choice, clock};
 
 const DEVELOPMENT: &str = "development";
 const DEFAULT_TOP: usize = 10;
@@ -27,9 +27,9 @@ struct Counted {
     group: RunGroup,
     serial: Option<String>,
     started_at: f64,
-    outcome: RunOutcome,
+    outcome: Outcome,
     duration: f64,
-    /// Of its unit, in its product, station and phase.
+    /// Whether this is its unit's first run in its product, station and phase.
     is_first: bool,
     is_last: bool,
 }
@@ -45,7 +45,9 @@ impl History {
     pub fn metrics(&self, request: &Metrics) -> Result<MetricTable, Failure> {
         self.read(|db| {
             let Selection { runs, virtual_left_out, development_left_out } = select(db, request)?;
-            let (mut overall, mut most, mut notes) = (None, limits::METRIC_ROWS, Vec::new());
+            let mut overall = None;
+            let mut most = limits::METRIC_ROWS;
+            let mut notes = Vec::new();
             let mut data = match request.action {
                 Metric::Summary => {
                     let judged = of_measurements::judged(db, &runs)?;
@@ -107,24 +109,28 @@ impl History {
     }
 }
 
-fn select(db: &Connection, request: &Metrics) -> Outcome<Selection> {
-    let (window, filter) = (choice::window(request.runs())?, choice::filter(db, request.runs())?);
+fn select(db: &Connection, request: &Metrics) -> DbResult<Selection> {
+    let window = choice::window(request.runs())?;
+    let filter = choice::filter(db, request.runs())?;
     let mut query = db.prepare(&format!(
         "SELECT body FROM runs WHERE status NOT IN ('queued', 'running') AND {} ORDER BY id",
         filter.clause()
     ))?;
-    let (mut rows, mut selection) = (query.query(filter.values())?, Selection::default());
-    let hides_development = request.phase.as_ref().is_none_or(|it| it.trim().is_empty());
+    let mut rows = query.query(filter.values())?;
+    let mut selection = Selection::default();
+    let hides_development = request.phase.as_ref().is_none_or(|phase| phase.trim().is_empty());
     let mut latest_of_unit = HashMap::new();
     while let Some(row) = rows.next()? {
         let Json::<Run>(run) = row.get(0)?;
         let (Some(started_at), Some(outcome)) = (run.started_at, run.outcome) else { continue };
-        let (origin, is_within) = (run.origin, u64::from(window.contains(&started_at)));
+        let origin = run.origin;
+        let is_within = u64::from(window.contains(&started_at));
         if run.is_virtual && !request.include_virtual {
             selection.virtual_left_out += is_within;
             continue;
-        } else if hides_development
-            && origin.phase.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(DEVELOPMENT))
+        }
+        if hides_development
+            && origin.phase.as_ref().is_some_and(|phase| phase.eq_ignore_ascii_case(DEVELOPMENT))
         {
             selection.development_left_out += is_within;
             continue;
@@ -149,14 +155,13 @@ fn select(db: &Connection, request: &Metrics) -> Outcome<Selection> {
             is_last: earlier.is_some(),
         });
     }
-    // Only now, or a retest would be a first pass whenever `since` hid the failure before it.
+    // The window applies only now, or a retest would be a first pass whenever `since` hid the failure before it.
     selection.runs.retain(|run| window.contains(&run.started_at));
     Ok(selection)
 }
 
 fn first_day(seconds: f64, period: Period) -> String {
-    let time = Timestamp::from_second(seconds as i64).unwrap_or_default();
-    let day = TimeZone::UTC.to_datetime(time).date();
+    let day = clock::date_in_utc(seconds);
     match period {
         Period::Day => day,
         Period::Week => day.saturating_sub(i64::from(day.weekday().to_monday_zero_offset()).days()),
@@ -179,8 +184,9 @@ mod tests {
 
     #[test]
     fn a_period_is_named_by_its_first_day() {
-        let sunday = "2027-01-03T23:59:59Z".parse::<Timestamp>().unwrap().as_second() as f64;
-        let names = [Period::Day, Period::Week, Period::Month].map(|it| first_day(sunday, it));
+        let sunday = "2027-01-03T23:59:59Z".parse::<jiff::Timestamp>().unwrap().as_second() as f64;
+        let names =
+            [Period::Day, Period::Week, Period::Month].map(|period| first_day(sunday, period));
         assert_eq!(names, ["2027-01-03", "2026-12-28", "2027-01-01"]);
     }
 }

@@ -10,9 +10,11 @@ use rigd_api::runs::{DEFAULT_PROJECT, Run};
 use rigd_base::{Failure, limits, suggest};
 use rusqlite::{Connection, Row, params};
 
-use crate::columns::{Json, Outcome, Word, brief, not_found};
-use crate::listing::Page;
-use crate::{History, Sources, files, pruning};
+use crate::columns::{DbResult, Json, Word, brief, not_found};
+use crate::database::History;
+use crate::page::Page;
+use crate::tables::files::{self, Sources};
+use crate::tables::{projects, pruning};
 
 const LISTED_TESTS: usize = 100;
 
@@ -26,7 +28,7 @@ impl History {
         let CreateProject { key, name, description, owner, gate } = request;
         self.write_synced(|db| {
             pruning::make_room(db, self.max_bytes())?;
-            let done = if ensure(db, key)? { "made" } else { "changed" };
+            let done = if projects::ensure(db, key)? { "made" } else { "changed" };
             db.execute(
                 "UPDATE projects SET name = coalesce(?, name), description = coalesce(?, description),
                  owner = coalesce(?, owner), gate = coalesce(?, gate) WHERE key = ?",
@@ -41,11 +43,13 @@ impl History {
         self.read(|db| {
             let mut query =
                 db.prepare(&format!("{PROJECTS} WHERE ?1 IS NULL OR key > ?1 ORDER BY key"))?;
-            let (mut rows, mut page) = (query.query([&request.cursor])?, Page::of(limits::LISTED));
+            let mut rows = query.query([&request.cursor])?;
+            let mut page = Page::of(limits::LISTED);
             while let Some(row) = rows.next()?
                 && page.take(project_of(row)?)
             {}
-            let cursor = page.items.last().filter(|_| page.truncated).map(|it| it.key.clone());
+            let cursor =
+                page.items.last().filter(|_| page.truncated).map(|project| project.key.clone());
             Ok(ProjectList { summary: page.summary("project"), projects: page.items, cursor })
         })
     }
@@ -53,19 +57,19 @@ impl History {
     pub fn list_suites(&self, request: &ListSuites) -> Result<SuiteList, Failure> {
         let project = request.project.as_deref().unwrap_or(DEFAULT_PROJECT);
         self.read(|db| {
-            check_known(db, Some(project))?;
+            projects::check_known(db, Some(project))?;
             let mut query = db.prepare(
                 "SELECT name, path, sha256, suites.pinned, suites.updated_at, tests
                  FROM suites LEFT JOIN project_files USING (project, path)
                  WHERE project = ?1 AND (?2 IS NULL OR name > ?2) ORDER BY name",
             )?;
-            let (mut rows, mut page) =
-                (query.query((project, &request.cursor))?, Page::of(limits::LISTED));
+            let mut rows = query.query((project, &request.cursor))?;
+            let mut page = Page::of(limits::LISTED);
             while let Some(row) = rows.next()?
                 && page.take(suite_of(row)?)
             {}
             let cursor =
-                page.items.last().filter(|_| page.truncated).map(|it| it.suite_name.clone());
+                page.items.last().filter(|_| page.truncated).map(|suite| suite.suite_name.clone());
             let summary =
                 format!("the project {} has {}", brief(project, 100), page.summary("suite"));
             Ok(SuiteList { summary, suites: page.items, cursor })
@@ -100,7 +104,7 @@ impl History {
         self.read(|db| manifests(db, project, suites))
     }
 
-    /// By their paths. A project that does not exist has none.
+    /// The hashes of the project's files, by their paths. A project that does not exist has none.
     pub fn project_files(&self, project: &str) -> Result<BTreeMap<String, ArtifactId>, Failure> {
         self.read(|db| {
             let mut query =
@@ -111,33 +115,17 @@ impl History {
         })
     }
 
+    pub fn file(&self, sha256: ArtifactId) -> Result<Option<Vec<u8>>, Failure> {
+        self.read(|db| files::load(db, sha256))
+    }
+
     pub fn check_project(&self, project: &str) -> Result<(), Failure> {
-        self.read(|db| check_known(db, Some(project)))
+        self.read(|db| projects::check_known(db, Some(project)))
     }
 }
 
-/// Whether it had to be made.
-pub fn ensure(db: &Connection, key: &str) -> Outcome<bool> {
-    Ok(db.prepare_cached("INSERT OR IGNORE INTO projects (key) VALUES (?)")?.execute([key])? > 0)
-}
-
-/// A misspelt project must not look like one in which all is well.
-pub fn check_known(db: &Connection, key: Option<&str>) -> Outcome<()> {
-    let Some(key) = key.filter(|&key| key != DEFAULT_PROJECT) else { return Ok(()) };
-    if db.prepare_cached("SELECT 1 FROM projects WHERE key = ?")?.exists([key])? {
-        return Ok(());
-    }
-    let mut query = db.prepare("SELECT key FROM projects")?;
-    let known: Vec<String> = query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-    let guess = suggest::did_you_mean(key, known.iter().map(String::as_str));
-    Err(not_found(
-        format!("the history has no project `{key}`{guess}"),
-        "list_projects shows them; a project is made by its first run, or by create_project",
-    ))
-}
-
-fn manifests(db: &Connection, project: &str, wanted: &[String]) -> Outcome<Vec<String>> {
-    check_known(db, Some(project))?;
+fn manifests(db: &Connection, project: &str, wanted: &[String]) -> DbResult<Vec<String>> {
+    projects::check_known(db, Some(project))?;
     let mut query = db.prepare("SELECT name, path FROM suites WHERE project = ? ORDER BY path")?;
     let suites: Vec<(String, String)> =
         query.query_map([project], |row| row.try_into())?.collect::<Result<_, _>>()?;

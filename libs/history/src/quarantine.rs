@@ -5,9 +5,12 @@ use rigd_api::runs::DEFAULT_PROJECT;
 use rigd_base::{Failure, suggest};
 use rusqlite::{Connection, params};
 
-use crate::columns::{Json, Outcome, brief, not_found, signed};
-use crate::listing::{Filter, Page};
-use crate::{History, now, projects};
+use crate::clock::now;
+use crate::columns::{DbResult, Json, brief, not_found, signed};
+use crate::database::History;
+use crate::filter::Filter;
+use crate::page::Page;
+use crate::tables::projects;
 
 const DEFAULT_TESTS: usize = 100;
 
@@ -18,7 +21,8 @@ const KNOWN: &str = "SELECT project, suite_name, test_id FROM tests
 impl History {
     pub fn quarantine(&self, request: &QuarantineCase, by: &str) -> Result<QuarantineSet, Failure> {
         self.write_synced(|db| {
-            let (test_id, quarantined) = (request.test_id.clone(), request.quarantined != Some(false));
+            let test_id = request.test_id.clone();
+            let quarantined = request.quarantined != Some(false);
             let (project, suite_name, doubt) = locate(db, request, quarantined)?;
             let entry = quarantined.then(|| Quarantined {
                 project: project.clone(),
@@ -55,14 +59,15 @@ impl History {
                 filter.clause()
             ))?;
             let mut rows = query.query(filter.values())?;
-            let (mut page, mut last) = (Page::of(request.limit.unwrap_or(DEFAULT_TESTS)), 0);
+            let mut page = Page::of(request.limit.unwrap_or(DEFAULT_TESTS));
+            let mut last = 0;
             while let Some(row) = rows.next()?
                 && page.take(row.get::<_, Json<Quarantined>>(1)?.0)
             {
                 last = row.get::<_, i64>(0)?.unsigned_abs();
             }
-            let (summary, cursor) =
-                (page.summary("quarantined test"), page.truncated.then_some(last));
+            let summary = page.summary("quarantined test");
+            let cursor = page.truncated.then_some(last);
             Ok(QuarantineList { summary, tests: page.items, cursor })
         })
     }
@@ -73,7 +78,7 @@ fn locate(
     db: &Connection,
     request: &QuarantineCase,
     may_be_new: bool,
-) -> Outcome<(String, String, String)> {
+) -> DbResult<(String, String, String)> {
     let QuarantineCase { test_id, suite_name, project, .. } = request;
     let filter = Filter::default()
         .and("project = ?", project.as_ref())
@@ -81,8 +86,9 @@ fn locate(
     let mut query = db.prepare(&format!("SELECT * FROM ({KNOWN}) WHERE {}", filter.clause()))?;
     let known: Vec<(String, String, String)> =
         query.query_map(filter.values(), |row| row.try_into())?.collect::<Result<_, _>>()?;
-    let guess = || suggest::did_you_mean(test_id, known.iter().map(|it| it.2.as_str()));
-    match (&Vec::from_iter(known.iter().filter(|it| it.2 == *test_id))[..], suite_name) {
+    let guess = || suggest::did_you_mean(test_id, known.iter().map(|(.., id)| id.as_str()));
+    let namesakes = Vec::from_iter(known.iter().filter(|(.., id)| id == test_id));
+    match (&namesakes[..], suite_name) {
         ([(project, suite, _)], _) => Ok((project.clone(), suite.clone(), String::new())),
         ([], Some(suite)) if may_be_new => Ok((
             project.as_deref().unwrap_or(DEFAULT_PROJECT).to_owned(),
@@ -94,18 +100,13 @@ fn locate(
             "get_results and list_quarantine show the ids; one that has never run needs `suite_name`",
         )),
         (several, _) => {
-            let places = several.iter().map(|it| format!("suite {} of project {}", it.1, it.0));
-            Err(Failure::invalid_argument(
-                format!("several tests are called `{}`", brief(test_id, 100)),
-                brief(
-                    &format!(
-                        "give `suite_name` and `project`: {}",
-                        Vec::from_iter(places).join(", ")
-                    ),
-                    1000,
-                ),
-            )
-            .into())
+            let places = several
+                .iter()
+                .map(|(project, suite, _)| format!("suite {suite} of project {project}"));
+            let places = Vec::from_iter(places).join(", ");
+            let summary = format!("several tests are called `{}`", brief(test_id, 100));
+            let remedy = brief(&format!("give `suite_name` and `project`: {places}"), 1000);
+            Err(Failure::invalid_argument(summary, remedy).into())
         }
     }
 }

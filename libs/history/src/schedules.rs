@@ -1,11 +1,11 @@
-//! Schedules, as logic that is told the time in seconds since the Unix epoch.
+//! Schedules, as logic that is in_words the time in seconds since the Unix epoch.
 
 use std::time::Duration;
 
 use croner::Cron;
 use croner::parser::CronParser;
+use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, ZonedDateTime};
 use rigd_api::ops::{
     CreateSchedule, Deleted, ListSchedules, Schedule, ScheduleCreated, ScheduleList, TriggerRun,
 };
@@ -15,18 +15,20 @@ use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rusqlite::Connection;
 
-use crate::columns::{Json, Outcome, brief, not_found};
-use crate::{History, projects, runs};
+use crate::clock;
+use crate::columns::{DbResult, Json, brief, not_found};
+use crate::database::History;
+use crate::tables::{projects, runs};
 
 const DEFAULT_CATCH_UP: Span = Span(Duration::from_secs(3600));
-/// So late is still on time: the daemon looks at the clock only now and then.
+/// A firing that is so many seconds late is still on time: the daemon looks at the clock only now and then.
 const ON_TIME: f64 = 60.0;
 /// A clock that is set back by more was wrong. One set back by less must not repeat runs.
 const CORRECTION: f64 = 3.0 * 3600.0;
 
 #[derive(Debug, Default)]
 pub struct Due {
-    /// To be started now.
+    /// The runs that are to be started now.
     pub runs: Vec<(ScheduleId, TriggerRun)>,
     /// When to ask again; `None` if no schedule will ever be due.
     pub next_at: Option<f64>,
@@ -60,7 +62,7 @@ impl Calendar {
     }
 
     fn zoned(&self, time: f64) -> ZonedDateTime {
-        Timestamp::from_second(time as i64).unwrap_or_default().to_zoned_datetime(self.zone.clone())
+        clock::timestamp(time).to_zoned_datetime(self.zone.clone())
     }
 
     fn after(&self, time: f64) -> Option<f64> {
@@ -73,7 +75,7 @@ impl Calendar {
         Some(last.timestamp().as_second() as f64)
     }
 
-    fn told(&self, time: f64) -> String {
+    fn in_words(&self, time: f64) -> String {
         self.zoned(time).strftime("%F %T %Z").to_string()
     }
 }
@@ -112,7 +114,7 @@ impl History {
             };
             save(db, &schedule)?;
             let summary =
-                format!("schedule {schedule_id} is first due at {}", calendar.told(next_at));
+                format!("schedule {schedule_id} is first due at {}", calendar.in_words(next_at));
             Ok(ScheduleCreated { summary, schedule_id, next_at })
         })
     }
@@ -121,17 +123,17 @@ impl History {
         self.read(|db| {
             projects::check_known(db, request.project.as_deref())?;
             let mut schedules = all(db)?;
-            schedules
-                .retain(|it| request.project.is_none() || it.settings.project == request.project);
-            let summary =
-                match (schedules.len(), schedules.iter().filter(|it| it.problem.is_some()).count())
-                {
-                    (0, _) => "no schedules".to_owned(),
-                    (count, 0) => counted(count, "schedule"),
-                    (count, troubled) => {
-                        format!("{}, {troubled} with a `problem`", counted(count, "schedule"))
-                    }
-                };
+            schedules.retain(|schedule| {
+                request.project.is_none() || schedule.settings.project == request.project
+            });
+            let troubled = schedules.iter().filter(|schedule| schedule.problem.is_some()).count();
+            let summary = match (schedules.len(), troubled) {
+                (0, _) => "no schedules".to_owned(),
+                (count, 0) => counted(count, "schedule"),
+                (count, troubled) => {
+                    format!("{}, {troubled} with a `problem`", counted(count, "schedule"))
+                }
+            };
             Ok(ScheduleList { summary, schedules })
         })
     }
@@ -145,14 +147,16 @@ impl History {
 
     /// Moves each schedule past `now`. That is committed first, so no crash makes one fire twice.
     pub fn take_due(&self, now: f64) -> Result<Due, Failure> {
-        let needs_plan = |it: &Schedule| {
-            it.next_at.is_some_and(|next| next <= now) || now < it.planned_at - CORRECTION
+        let needs_plan = |schedule: &Schedule| {
+            schedule.next_at.is_some_and(|next| next <= now)
+                || now < schedule.planned_at - CORRECTION
         };
-        let (mut schedules, mut runs) = (self.read(all)?, Vec::new());
+        let mut schedules = self.read(all)?;
+        let mut runs = Vec::new();
         if schedules.iter().any(needs_plan) {
             schedules = self.write_synced(|db| {
                 let mut schedules = all(db)?;
-                for schedule in schedules.iter_mut().filter(|it| needs_plan(it)) {
+                for schedule in schedules.iter_mut().filter(|schedule| needs_plan(schedule)) {
                     if advance(db, schedule, now) {
                         runs.push((schedule.schedule_id, schedule.settings.run()));
                     }
@@ -161,7 +165,10 @@ impl History {
                 Ok(schedules)
             })?;
         }
-        Ok(Due { runs, next_at: schedules.iter().filter_map(|it| it.next_at).reduce(f64::min) })
+        Ok(Due {
+            runs,
+            next_at: schedules.iter().filter_map(|schedule| schedule.next_at).reduce(f64::min),
+        })
     }
 
     /// Records the run that a schedule started, or why it could not.
@@ -171,7 +178,9 @@ impl History {
         outcome: Result<RunId, String>,
     ) -> Result<(), Failure> {
         self.write(|db| {
-            let Some(mut schedule) = all(db)?.into_iter().find(|it| it.schedule_id == id) else {
+            let Some(mut schedule) =
+                all(db)?.into_iter().find(|schedule| schedule.schedule_id == id)
+            else {
                 return Ok(());
             };
             schedule.last_run_id = outcome.as_ref().ok().copied().or(schedule.last_run_id);
@@ -200,7 +209,7 @@ fn advance(db: &Connection, schedule: &mut Schedule, now: f64) -> bool {
     }
     let catch_up = schedule.settings.catch_up.unwrap_or(DEFAULT_CATCH_UP);
     let earlier = schedule.last_run_id.and_then(|id| runs::load(db, id.into()).ok());
-    let when = calendar.told(due_at);
+    let when = calendar.in_words(due_at);
     schedule.problem = if now - due_at > catch_up.0.as_secs_f64().max(ON_TIME) {
         Some(format!("it was due at {when}, when rigd was down or the clock was wrong"))
     } else {
@@ -214,12 +223,14 @@ fn advance(db: &Connection, schedule: &mut Schedule, now: f64) -> bool {
     schedule.problem.is_none()
 }
 
-fn all(db: &Connection) -> Outcome<Vec<Schedule>> {
+fn all(db: &Connection) -> DbResult<Vec<Schedule>> {
     let mut query = db.prepare_cached("SELECT body FROM schedules ORDER BY id")?;
-    Ok(query.query_map([], |row| row.get(0).map(|Json(it)| it))?.collect::<Result<_, _>>()?)
+    Ok(query
+        .query_map([], |row| row.get(0).map(|Json(schedule)| schedule))?
+        .collect::<Result<_, _>>()?)
 }
 
-fn save(db: &Connection, schedule: &Schedule) -> Outcome<()> {
+fn save(db: &Connection, schedule: &Schedule) -> DbResult<()> {
     db.execute(
         "UPDATE schedules SET body = ? WHERE id = ?",
         (Json(schedule), schedule.schedule_id.0),

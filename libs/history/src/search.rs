@@ -4,21 +4,22 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use regex::bytes::Regex;
 use rigd_api::ops::{FoundIn, GroupCount, Grouping, HistoryMatch, HistoryMatches, SearchHistory};
 use rigd_api::runs::{RunId, TestResult};
 use rigd_base::text::{counted, shortened};
 use rigd_base::{Failure, pattern};
 
-use crate::columns::{Outcome, Word, signed};
-use crate::listing::Filter;
-use crate::{History, now, projects, results, runs};
+use crate::clock::{self, now};
+use crate::columns::{DbResult, Word, signed};
+use crate::database::History;
+use crate::filter::Filter;
+use crate::tables::{projects, results, runs};
 
 const DEFAULT_MATCHES: usize = 20;
 /// After so long, a search returns a cursor.
-const PATIENCE: Duration = Duration::from_secs(5);
-/// Bytes on each side of a match, and of the match itself.
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+/// An excerpt has so many bytes on each side of a match, and of the match itself.
 const CONTEXT: usize = 150;
 
 /// How often each key was met, in bounded memory.
@@ -63,8 +64,9 @@ pub fn excerpt(pattern: &Regex, text: &[u8]) -> Option<String> {
 
 impl History {
     pub fn search(&self, request: &SearchHistory) -> Result<HistoryMatches, Failure> {
-        let pattern = request.pattern.as_ref().map(|it| pattern::compile("`pattern`", it));
-        let (pattern, deadline) = (pattern.transpose()?, Instant::now() + PATIENCE);
+        let pattern = request.pattern.as_ref().map(|text| pattern::compile("`pattern`", text));
+        let pattern = pattern.transpose()?;
+        let deadline = Instant::now() + TIME_LIMIT;
         self.read(|db| {
             let filter = filter(db, request)?;
             let mut query = db.prepare(&format!(
@@ -74,8 +76,10 @@ impl History {
                 filter.clause()
             ))?;
             let mut rows = query.query(filter.values())?;
-            let (mut count, mut searched, mut cursor) = (0, 0, None);
-            let (mut counts, mut matches) = (Counts::default(), Vec::new());
+            let (mut count, mut searched) = (0, 0);
+            let mut cursor = None;
+            let mut counts = Counts::default();
+            let mut matches = Vec::new();
             while let Some(row) = rows.next()? {
                 if searched > 0 && Instant::now() > deadline {
                     cursor = Some(row.get::<_, i64>(0)?.unsigned_abs());
@@ -87,16 +91,16 @@ impl History {
                 } else {
                     results::in_outline(row)
                 };
-                let (result, run_id) = (loaded?.result, RunId(row.get(3)?));
-                let found = match &pattern {
-                    Some(pattern) => {
-                        match texts(&result).find(|it| pattern.is_match(it.1.as_bytes())) {
-                            Some((place, text)) => Some((pattern, place, text.as_bytes())),
-                            None => continue,
-                        }
-                    }
-                    None => None,
-                };
+                let result = loaded?.result;
+                let run_id = RunId(row.get(3)?);
+                let found = pattern.as_ref().and_then(|pattern| {
+                    let (place, text) =
+                        texts(&result).find(|(_, text)| pattern.is_match(text.as_bytes()))?;
+                    Some((pattern, place, text.as_bytes()))
+                });
+                if pattern.is_some() && found.is_none() {
+                    continue;
+                }
                 count += 1;
                 match (request.group_by.unwrap_or(Grouping::Test), found) {
                     (Grouping::Match, Some((pattern, _, text))) => counts.add_match(pattern, text),
@@ -111,7 +115,9 @@ impl History {
                         counts
                             .add(row.get::<_, Option<String>>(5)?.as_deref().unwrap_or("unknown"));
                     }
-                    (Grouping::Day, _) => counts.add(&day(result.completed_at)),
+                    (Grouping::Day, _) => {
+                        counts.add(&clock::date_in_utc(result.completed_at).to_string())
+                    }
                 }
                 if matches.len() < request.limit.unwrap_or(DEFAULT_MATCHES) {
                     matches.push(shown(run_id, &result, found));
@@ -133,7 +139,7 @@ impl History {
     }
 }
 
-fn filter<'a>(db: &rusqlite::Connection, request: &'a SearchHistory) -> Outcome<Filter<'a>> {
+fn filter<'a>(db: &rusqlite::Connection, request: &'a SearchHistory) -> DbResult<Filter<'a>> {
     projects::check_known(db, request.project.as_deref())?;
     let run = request.run_id.map(|run| runs::load(db, run)).transpose()?;
     Ok(Filter::default()
@@ -177,8 +183,4 @@ fn shown(
             None => result.reason.as_ref().map(|reason| shortened(reason, 2 * CONTEXT)),
         },
     }
-}
-
-fn day(seconds: f64) -> String {
-    Timestamp::from_second(seconds as i64).unwrap_or_default().strftime("%F").to_string()
 }

@@ -8,9 +8,12 @@ use rigd_base::Failure;
 use rigd_base::text::counted;
 use rusqlite::{Connection, Row, Rows};
 
-use crate::columns::{Outcome, Word, rounded, signed};
-use crate::listing::{Filter, Page, suites_with_test};
-use crate::{History, Numbered, results, runs};
+use crate::columns::{DbResult, Word, rounded, signed};
+use crate::database::History;
+use crate::filter::Filter;
+use crate::page::Page;
+use crate::tables::results::{self, Numbered, suites_with_test};
+use crate::tables::runs;
 
 const DEFAULT_STEPS: usize = 100;
 
@@ -44,7 +47,8 @@ impl History {
             if let Some(test) = request.test_id.as_ref().filter(|_| is_unexplained) {
                 suites_with_test(db, run.run_id, test)?;
             }
-            let ended = run.outcome.map_or("has no outcome".into(), |it| format!("is {it}"));
+            let ended =
+                run.outcome.map_or("has no outcome".into(), |outcome| format!("is {outcome}"));
             let more = cursor.map_or("", |_| "; there are more: call again with `cursor`");
             Ok(StepList {
                 summary: format!("run {} {ended}: {}{more}", run.run_id, counted(count, "test")),
@@ -63,7 +67,7 @@ fn list_of(
     db: &Connection,
     mut rows: Rows<'_>,
     limit: usize,
-) -> Outcome<(Vec<TestStep>, Option<u64>)> {
+) -> DbResult<(Vec<TestStep>, Option<u64>)> {
     let (mut page, mut cursor) = (Page::of(limit), None);
     while let Some(row) = rows.next()? {
         let Numbered { number, result } = results::in_full(db, row)?;
@@ -75,7 +79,7 @@ fn list_of(
     Ok((page.items, None))
 }
 
-fn step(db: &Connection, row: &Row<'_>, result: TestResult) -> Outcome<TestStep> {
+fn step(db: &Connection, row: &Row<'_>, result: TestResult) -> DbResult<TestStep> {
     let measured: i64 = db
         .prepare_cached("SELECT count(*) FROM measurements WHERE result = ?")?
         .query_row([row.get::<_, i64>(0)?], |row| row.get(0))?;
@@ -92,7 +96,7 @@ fn step(db: &Connection, row: &Row<'_>, result: TestResult) -> Outcome<TestStep>
         outcome: result.rolled_up(),
         attempts: result.attempts.len(),
         measurement_count: measured.unsigned_abs(),
-        calls: result.attempts.last().iter().flat_map(|it| &it.steps).map(call).collect(),
+        calls: result.attempts.last().iter().flat_map(|attempt| &attempt.steps).map(call).collect(),
         suite_name: result.suite_name,
         test_id: result.test_id,
         iteration: result.iteration,
@@ -103,18 +107,19 @@ fn step(db: &Connection, row: &Row<'_>, result: TestResult) -> Outcome<TestStep>
     })
 }
 
-/// A page of its tests. A suite's outcome is that of all its tests, on the page or not.
+/// A page of the run's tests. A suite's outcome is that of all its tests, on the page or not.
 fn tree_of(
     mut rows: Rows<'_>,
     skipped: usize,
     limit: usize,
-) -> Outcome<(Vec<SuiteNode>, Option<u64>)> {
-    let (mut suites, mut places) = (Vec::<SuiteNode>::new(), HashMap::new());
+) -> DbResult<(Vec<SuiteNode>, Option<u64>)> {
+    let mut suites = Vec::<SuiteNode>::new();
+    let mut places = HashMap::new();
     while let Some(row) = rows.next()? {
         let result = results::in_outline(row)?.result;
         let (outcome, name) = (result.rolled_up(), result.step_name().to_owned());
         let index =
-            suites.iter().rposition(|it| it.name == result.suite_name).unwrap_or_else(|| {
+            suites.iter().rposition(|suite| suite.name == result.suite_name).unwrap_or_else(|| {
                 suites.push(SuiteNode { name: result.suite_name, outcome, children: Vec::new() });
                 suites.len() - 1
             });
@@ -124,11 +129,13 @@ fn tree_of(
             suite.children.len() - 1
         });
         let test = &mut suite.children[place];
-        (suite.outcome, test.outcome) = (suite.outcome.max(outcome), test.outcome.max(outcome));
+        suite.outcome = suite.outcome.max(outcome);
+        test.outcome = test.outcome.max(outcome);
         test.results += 1;
         test.duration_s = rounded(test.duration_s + result.duration);
     }
-    let (shown, mut numbers) = (skipped..skipped.saturating_add(limit), 0..);
+    let shown = skipped..skipped.saturating_add(limit);
+    let mut numbers = 0..;
     for suite in &mut suites {
         suite.children.retain(|_| numbers.next().is_some_and(|number| shown.contains(&number)));
     }

@@ -8,8 +8,9 @@ use rigd_frames::{Seq, WallTime};
 use rigd_signals::Value;
 use rigd_signals::thinning::{Sample, Thinner};
 
-use crate::listing::{Filter, suites_with_test};
-use crate::{History, results};
+use crate::database::History;
+use crate::filter::Filter;
+use crate::tables::results::{self, suites_with_test};
 
 impl History {
     /// Shows `visit` the results of a run that were attempted, the latest first and in full.
@@ -44,7 +45,9 @@ pub fn thinned(points: &[TracePoint], limit: usize) -> Vec<TracePoint> {
     }
     // The ends of a level stretch say all about it, so a step keeps its exact time.
     let is_needed = |&(index, point): &(usize, &TracePoint)| {
-        let is_level = |other: usize| points.get(other).is_some_and(|it| it.value == point.value);
+        let is_level = |other: usize| {
+            points.get(other).is_some_and(|neighbour| neighbour.value == point.value)
+        };
         !(is_level(index.wrapping_sub(1)) && is_level(index + 1))
     };
     let mut thinner = Thinner::new(limit.max(4));

@@ -2,13 +2,13 @@
 
 use super::{Device, Reading, Seen, Walk};
 
-/// Of one walk.
+/// One walk has at most so many edges looked for.
 const MOST_EDGES: usize = 4;
 
 struct Edge {
     walk: usize,
     output: usize,
-    /// Of the input: the output is `before` at the first, and not at the second.
+    /// Two values of the input: the output is `before` at the first, and not at the second.
     between: [f64; 2],
     before: Reading,
 }
@@ -26,8 +26,9 @@ impl<'a> Edges<'a> {
             if seen.walk.is_a_loss() || device.inputs[seen.walk.input].states().is_some() {
                 continue;
             }
-            let jumps =
-                |&it: &usize| device.outputs[it].states().is_some() || seen.variety(it) == 2;
+            let jumps = |&output: &usize| {
+                device.outputs[output].states().is_some() || seen.variety(output) == 2
+            };
             let outputs = Vec::from_iter(seen.moved().into_iter().filter(jumps));
             let pairs = seen.walk.values.windows(2).zip(seen.readings.windows(2));
             let found = pairs.flat_map(|(values, readings)| {
@@ -58,7 +59,7 @@ impl<'a> Edges<'a> {
     pub fn narrow(&mut self, middles: &[Seen]) {
         for place in 0..self.edges.len() {
             let middle = self.middle(&self.edges[place]);
-            let Some(seen) = middles.iter().find(|it| Some(&it.walk) == middle.as_ref()) else {
+            let Some(seen) = middles.iter().find(|seen| Some(&seen.walk) == middle.as_ref()) else {
                 continue;
             };
             let edge = &mut self.edges[place];

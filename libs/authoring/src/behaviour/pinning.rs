@@ -18,9 +18,9 @@ const ROUND_MS: u128 = 50;
 /// How much later than it was seen a response may come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Margins {
-    /// For the simulated clock, where every run is the same.
+    /// These suit the simulated clock, where every run is the same.
     Tight,
-    /// For the real one, on a computer that has other work too.
+    /// These suit the real clock, on a computer that has other work too.
     Loose,
 }
 
@@ -63,8 +63,8 @@ impl Device {
     /// A test for each of `all` in which an output answered.
     pub fn responses(&self, all: &[Seen], margins: Margins) -> Vec<Test> {
         all.iter()
-            .filter(|it| !it.moved().is_empty())
-            .map(|it| self.response(it, margins))
+            .filter(|seen| !seen.moved().is_empty())
+            .map(|seen| self.response(seen, margins))
             .collect()
     }
 
@@ -74,10 +74,10 @@ impl Device {
         let bands = seen
             .readings
             .iter()
-            .flat_map(|it| moved.iter().filter_map(|&output| it[output].band()));
+            .flat_map(|readings| moved.iter().filter_map(|&output| readings[output].band()));
         let slowest = bands.map(|band| band.settles).max().unwrap_or_default();
         let cycle =
-            outputs.iter().chain([&input]).filter_map(|it| it.cycle).max().unwrap_or_default();
+            outputs.iter().chain([&input]).filter_map(|port| port.cycle).max().unwrap_or_default();
         let within = margins.deadline(slowest, cycle);
         let mut steps = Vec::new();
         for point in 0..seen.readings.len() {
@@ -85,14 +85,13 @@ impl Device {
             steps.extend(self.checks(seen, point, (rounded_up(slowest + cycle), within), margins));
         }
         let names = Vec::from_iter(outputs.iter().map(|port| &*port.name)).join(", ");
-        let (id, name) = match seen.walk.is_a_loss() {
-            true => {
-                (format!("{}_lost", input.message), format!("{names} when {} stops", input.message))
-            }
-            false => (
+        let (id, name) = if seen.walk.is_a_loss() {
+            (format!("{}_lost", input.message), format!("{names} when {} stops", input.message))
+        } else {
+            (
                 format!("{}_response", input.signal.name),
                 format!("{names} as {} changes", input.name),
-            ),
+            )
         };
         let doubtful = outputs.iter().chain([&input]).filter(|port| port.is_doubtful);
         let doubts = doubtful.map(|port| format!(" The source may not mean {}.", port.name));
@@ -103,7 +102,7 @@ impl Device {
             description: format!("{LABEL}{}", String::from_iter(doubts)),
             tags: vec!["observed".to_owned()],
             timeout: Some(Duration::from_secs(longest.as_secs() + 10))
-                .filter(|it| it.as_secs() > 30),
+                .filter(|timeout| timeout.as_secs() > 30),
             steps,
             teardown: vec![Step::call("job_stop", json!({}))],
             ..Test::default()
@@ -118,7 +117,10 @@ impl Device {
         (reaction, within): (Duration, Duration),
         margins: Margins,
     ) -> Vec<Step> {
-        let (mut events, mut changed, mut unchanged, mut swings) = (vec![], vec![], vec![], false);
+        let mut events = Vec::new();
+        let mut changed = Vec::new();
+        let mut unchanged = Vec::new();
+        let mut swings = false;
         for output in seen.moved() {
             let (port, reading) = (&self.outputs[output], seen.readings[point][output]);
             let Some(band) = reading.band() else { continue };
@@ -131,7 +133,7 @@ impl Device {
                 (Some(cycle), Some(before))
                     if band.swings || before.band().is_none() || before.differs_from(&reading) =>
                 {
-                    // Or a value that only passes through on its way to a wrong one would do.
+                    // Otherwise a value that only passes through on its way to a wrong one would do.
                     arguments["holds"] = json!(Span(SHORTEST_HOLD.max(cycle * HELD_FRAMES)));
                     if margins == Margins::Loose {
                         arguments["max_interval"] = json!(Span(within));
@@ -143,20 +145,18 @@ impl Device {
             }
         }
         // What stays as it was is checked only once the device has had time to change it.
-        let pause = match () {
-            () if swings => Some(within),
-            () if point > 0 && changed.is_empty() && events.is_empty() => Some(reaction),
-            () => None,
-        };
+        let has_nothing_to_wait_for = point > 0 && changed.is_empty() && events.is_empty();
+        let pause = if swings { Some(within) } else { has_nothing_to_wait_for.then_some(reaction) };
         let later = changed.into_iter().chain(unchanged).map(Step::expect);
         events.into_iter().map(Step::expect).chain(pause.map(Step::Sleep)).chain(later).collect()
     }
 
-    /// That each cyclic message which came `at_rest` comes.
+    /// A test for each cyclic message that came `at_rest`, which asserts that it comes.
     pub fn presences(&self, at_rest: &Seen, margins: Margins) -> Vec<Test> {
         let came = |&(output, _): &(usize, &Port)| at_rest.readings[0][output] != Reading::Silent;
         let test = |(_, port): (usize, &Port)| {
-            let (cycle, Port { message, bus, .. }) = (port.cycle?, port);
+            let Port { message, bus, .. } = port;
+            let cycle = port.cycle?;
             let within = Span(margins.deadline(cycle, cycle));
             let mut steps = self.stimulus(&at_rest.walk, 0);
             steps.push(Step::expect(json!({"message": message, "bus": bus, "within": within})));
@@ -181,8 +181,9 @@ impl Device {
             return left_out.collect();
         }
         let has_effect = |input, is_a_loss| {
-            all.iter().any(|it| {
-                (it.walk.input, it.walk.is_a_loss()) == (input, is_a_loss) && !it.moved().is_empty()
+            all.iter().any(|seen| {
+                (seen.walk.input, seen.walk.is_a_loss()) == (input, is_a_loss)
+                    && !seen.moved().is_empty()
             })
         };
         let idle = self.inputs.iter().enumerate().filter(|&(input, _)| !has_effect(input, false));
@@ -192,18 +193,17 @@ impl Device {
             .outputs
             .iter()
             .enumerate()
-            .filter(|(output, _)| all.iter().all(|it| !it.moved().contains(output)));
-        (idle.map(|(_, port)| for_review(&port.name, "no output answered it; say what should")))
-            .chain(
-                still.map(|(_, port)| for_review(&port.name, "no input moved it; say what should")),
+            .filter(|(output, _)| all.iter().all(|seen| !seen.moved().contains(output)));
+        let idle =
+            idle.map(|(_, port)| for_review(&port.name, "no output answered it; say what should"));
+        let still =
+            still.map(|(_, port)| for_review(&port.name, "no input moved it; say what should"));
+        let unmissed = unmissed.map(|(_, port)| {
+            for_review(
+                &format!("{} lost", port.message),
+                "no output answered that; say what should",
             )
-            .chain(unmissed.map(|(_, port)| {
-                for_review(
-                    &format!("{} lost", port.message),
-                    "no output answered that; say what should",
-                )
-            }))
-            .chain(left_out)
-            .collect()
+        });
+        idle.chain(still).chain(unmissed).chain(left_out).collect()
     }
 }

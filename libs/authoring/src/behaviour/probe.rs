@@ -12,9 +12,9 @@ use crate::suite::Step;
 
 /// An output must keep still after this share of the time that it is watched.
 const SETTLING: f64 = 0.6;
-/// Of its range: so much it may waver and still count as steady.
+/// An output may waver by this share of its range and still count as steady.
 const NOISE: f64 = 0.02;
-/// Of its value: so far it may be from what was seen.
+/// An output may differ from what was seen by this share of its value.
 const TOLERANCE: f64 = 0.01;
 /// A timeout takes longer to show than a response.
 const LOSS_WINDOWS: u32 = 4;
@@ -29,10 +29,10 @@ pub enum Reading {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Band {
-    /// With the tolerance, as is `most`.
+    /// Both bounds include the tolerance.
     pub(super) least: f64,
     pub(super) most: f64,
-    /// From the stimulus until it was within them for good.
+    /// The time from the stimulus until the output was within them for good.
     pub(super) settles: Duration,
     /// Whether it was within them earlier, and left again.
     pub(super) swings: bool,
@@ -41,7 +41,7 @@ pub struct Band {
 #[derive(Clone, Debug)]
 pub struct Seen {
     pub walk: Walk,
-    /// By point, and then by output.
+    /// The readings by point, and then by output.
     pub(super) readings: Vec<Vec<Reading>>,
 }
 
@@ -63,23 +63,25 @@ impl Reading {
         }
         let Some(least) = tail.iter().copied().reduce(f64::min) else { return Self::Silent };
         let most = tail.iter().copied().fold(least, f64::max);
-        let ([lowest, highest], spread, is_a_state) =
-            (port.range(), most - least, port.states().is_some());
+        let [lowest, highest] = port.range();
+        let spread = most - least;
+        let is_a_state = port.states().is_some();
         let drifts = tail.is_sorted() || tail.iter().rev().is_sorted();
         let wavers_too_much = is_a_state || drifts || spread > NOISE * (highest - lowest);
-        if !tail.iter().all(|it| it.is_finite()) || (spread > 0.0 && wavers_too_much) {
+        if !tail.iter().all(|value| value.is_finite()) || (spread > 0.0 && wavers_too_much) {
             return Self::Unsteady;
         }
         let step = port.signal.factor.abs() * if port.is_float() { 1e-3 } else { 1.0 };
         let steps = (spread.max(TOLERANCE * least.abs().max(most.abs())) / step).round();
         // A whole number with no unit, such as a gear or a code, is wrong when it is off by one.
         let is_a_count = port.signal.is_integer() && port.signal.unit.is_empty();
-        let margin =
-            step * if is_a_state { 0.0 } else { steps.max(if is_a_count { 0.0 } else { 1.0 }) };
+        let fewest_steps = if is_a_count { 0.0 } else { 1.0 };
+        let margin = if is_a_state { 0.0 } else { step * steps.max(fewest_steps) };
         let least = tidy((least - margin).max(lowest.min(least)));
         let most = tidy((most + margin).min(highest.max(most)));
         let is_inside = |&(_, value): &(f64, f64)| (least..=most).contains(&tidy(value));
-        let settled = samples.iter().rposition(|it| !is_inside(it)).map_or(0, |last| last + 1);
+        let settled =
+            samples.iter().rposition(|sample| !is_inside(sample)).map_or(0, |last| last + 1);
         let settles = samples.get(settled).map_or(window, |&(time, _)| time.max(0.0));
         let swings = samples[..settled].iter().any(is_inside);
         Self::Steady(Band { least, most, settles: Duration::from_secs_f64(settles), swings })
@@ -90,7 +92,12 @@ impl Seen {
     /// How many values an output took.
     pub(super) fn variety(&self, output: usize) -> usize {
         let mut distinct = Vec::<Reading>::new();
-        for reading in self.readings.iter().map(|it| it[output]).filter(|it| it.band().is_some()) {
+        for reading in self
+            .readings
+            .iter()
+            .map(|readings| readings[output])
+            .filter(|reading| reading.band().is_some())
+        {
             if distinct.iter().all(|other| other.differs_from(&reading)) {
                 distinct.push(reading);
             }
@@ -125,10 +132,11 @@ impl Device {
     /// A manifest with a test for each point of `walks`, which watches for `window` at least.
     pub fn probe(&self, walks: &[Walk], window: Duration, dbcs: &[String]) -> String {
         let slowest =
-            |ports: &[Port]| ports.iter().filter_map(|it| it.cycle).max().unwrap_or_default();
+            |ports: &[Port]| ports.iter().filter_map(|port| port.cycle).max().unwrap_or_default();
         let window = window.max(slowest(&self.outputs) * 6 + slowest(&self.inputs) * 2);
         let record = Vec::from_iter(self.outputs.iter().map(|port| &port.name));
-        let points = walks.iter().flat_map(|walk| (0..walk.values.len()).map(move |it| (walk, it)));
+        let points =
+            walks.iter().flat_map(|walk| (0..walk.values.len()).map(move |point| (walk, point)));
         let tests = points.enumerate().map(|(place, (walk, point))| {
             let window = window * if walk.values[point].is_none() { LOSS_WINDOWS } else { 1 };
             let mut steps = self.stimulus(walk, point);
@@ -150,15 +158,16 @@ impl Device {
         format!("{manifest:#}")
     }
 
-    /// From the `results` of [`Self::probe`].
+    /// Reads what the outputs did from the `results` of [`Self::probe`].
     pub fn read(&self, walks: &[Walk], results: &[TestResult]) -> Result<Vec<Seen>, Failure> {
         let mut results = results.iter();
         let mut next = || {
             let result = results.next();
-            let readings = result.and_then(|it| self.readings_in(it.attempts.last()?));
+            let readings = result.and_then(|result| self.readings_in(result.attempts.last()?));
             readings.ok_or_else(|| {
-                let why =
-                    result.and_then(|it| it.reason.as_deref()).unwrap_or("the run was cut short");
+                let why = result
+                    .and_then(|result| result.reason.as_deref())
+                    .unwrap_or("the run was cut short");
                 let summary = format!("the inputs could not be driven: {why}");
                 let cause =
                     "the rig file must grant `can_write` on their bus, and the device must be up";
@@ -182,7 +191,8 @@ impl Device {
                 trace.signal == port.name && port.bus.as_ref().is_none_or(|bus| *bus == trace.bus)
             });
             let samples = trace.into_iter().flat_map(|trace| &trace.samples);
-            let samples = samples.map(|it| (it.t - watch.t, it.value.unwrap_or(f64::NAN)));
+            let samples =
+                samples.map(|sample| (sample.t - watch.t, sample.value.unwrap_or(f64::NAN)));
             Reading::of(port, &Vec::from_iter(samples), watch.duration)
         };
         Some(self.outputs.iter().map(reading).collect())

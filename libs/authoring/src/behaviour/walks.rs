@@ -1,14 +1,12 @@
 //! Which values of the inputs are tried, and the steps that apply them.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Map, json};
 
-use super::{Device, Port, Seen, one_a_message};
+use super::{Device, Port, one_a_message};
 use crate::suite::{Step, number};
 
 /// How long a device may take to speak after its rail comes on.
-const BOOT: &str = "5s";
+const BOOT_TIMEOUT: &str = "5s";
 
 /// One input goes through several values, and the others stay.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +23,7 @@ impl Walk {
         self.values.contains(&None)
     }
 
-    /// The same, and then back to where it began.
+    /// Makes the walk go back to where it began.
     pub(super) fn and_back(mut self) -> Self {
         self.values.push(self.values[0]);
         self
@@ -34,64 +32,41 @@ impl Walk {
 
 impl Device {
     fn at_start(&self) -> Vec<f64> {
-        self.inputs.iter().map(|it| it.nearest(it.signal.start_value().as_f64())).collect()
+        self.inputs.iter().map(|port| port.nearest(port.signal.start_value().as_f64())).collect()
     }
 
     /// Many outputs answer one input only while the others are away from rest.
     fn at_work(&self) -> Vec<f64> {
         let away = |(port, start): (&Port, f64)| match port.states() {
-            Some(states) => states.into_iter().find(|&it| it != start).unwrap_or(start),
+            Some(states) => states.into_iter().find(|&state| state != start).unwrap_or(start),
             None => port.levels()[3],
         };
         self.inputs.iter().zip(self.at_start()).map(away).collect()
     }
 
-    /// With every input at its start value.
+    /// The walk that leaves every input at its start value.
     pub fn rest(&self) -> Walk {
         let base = self.at_start();
         Walk { values: vec![Some(base.first().copied().unwrap_or_default())], base, input: 0 }
     }
 
-    fn sweep(&self, base: &[f64], input: usize) -> Walk {
+    pub(super) fn sweep(&self, base: &[f64], input: usize) -> Walk {
         let values = self.inputs[input].levels().into_iter().map(Some).collect();
         Walk { base: base.to_vec(), input, values }
     }
 
-    /// Each input through its levels, with the others at rest and with them at work.
+    /// Takes each input through its levels, with the others at rest and with them at work.
     pub fn first_sweeps(&self) -> Vec<Walk> {
         let mut bases = vec![self.at_start()];
         bases.extend((self.inputs.len() > 1).then(|| self.at_work()));
         let inputs = 0..self.inputs.len();
-        bases.iter().flat_map(|base| inputs.clone().map(|it| self.sweep(base, it))).collect()
-    }
-
-    /// From the point of `sweeps` where the most outputs were away from rest: once more each input
-    /// that has had no effect, and the loss of each message.
-    pub fn further_walks(&self, at_rest: &Seen, sweeps: &[Seen]) -> Vec<Walk> {
-        let points = sweeps.iter().flat_map(|seen| {
-            seen.walk.values.iter().zip(&seen.readings).map(move |(value, readings)| {
-                let pairs = readings.iter().zip(&at_rest.readings[0]);
-                (pairs.filter(|(now, then)| now.differs_from(then)).count(), &seen.walk, *value)
-            })
-        });
-        let Some((_, walk, Some(value))) = points.max_by_key(|&(count, ..)| count) else {
-            return Vec::new();
-        };
-        let mut base = walk.base.clone();
-        base[walk.input] = value;
-        let has_effect = |input: &usize| {
-            sweeps.iter().any(|seen| seen.walk.input == *input && !seen.moved().is_empty())
-        };
-        let idle = (0..self.inputs.len()).filter(|input| !has_effect(input));
-        let loss =
-            |(input, _)| Walk { base: base.clone(), input, values: vec![Some(base[input]), None] };
-        let cyclic = one_a_message(&self.inputs).filter(|(_, port)| port.cycle.is_some());
-        idle.map(|input| self.sweep(&base, input)).chain(cyclic.map(loss)).collect()
+        bases.iter().flat_map(|base| inputs.clone().map(|input| self.sweep(base, input))).collect()
     }
 
     fn start(&self, walk: &Walk, of: &Port, value: f64) -> Step {
         let mut signals = Map::new();
-        for (input, port) in self.inputs.iter().enumerate().filter(|it| it.1.message == of.message)
+        for (input, port) in
+            self.inputs.iter().enumerate().filter(|(_, port)| port.message == of.message)
         {
             // A frame carries one page, which must be that of the input that is being tried.
             if input == walk.input {
@@ -110,7 +85,8 @@ impl Device {
         match (before, walk.values[point]) {
             (_, None) => vec![stop(port())],
             (None, Some(value)) => {
-                let starts = one_a_message(&self.inputs).map(|(_, it)| self.start(walk, it, value));
+                let starts =
+                    one_a_message(&self.inputs).map(|(_, first)| self.start(walk, first, value));
                 self.powering().into_iter().chain(starts).collect()
             }
             (Some(None), Some(value)) => vec![self.start(walk, port(), value)],
@@ -124,8 +100,9 @@ impl Device {
     fn powering(&self) -> Vec<Step> {
         let Some(rail) = &self.rail else { return Vec::new() };
         let speaks = self.outputs.iter().find(|port| port.cycle.is_some());
-        let speaks = speaks
-            .map(|it| Step::expect(json!({"message": it.message, "bus": it.bus, "within": BOOT})));
+        let speaks = speaks.map(|port| {
+            Step::expect(json!({"message": port.message, "bus": port.bus, "within": BOOT_TIMEOUT}))
+        });
         let on = Step::call("channel_set", json!({"channel": rail, "value": true}));
         [on].into_iter().chain(speaks).collect()
     }
@@ -133,19 +110,4 @@ impl Device {
 
 fn stop(port: &Port) -> Step {
     Step::call("job_stop", json!({"message": port.message, "bus": port.bus}))
-}
-
-/// The fewest of `all` that show each effect of an input on an output, the richest first.
-pub fn telling(mut all: Vec<Seen>) -> Vec<Seen> {
-    all.sort_by_cached_key(|seen| {
-        let variety: usize = seen.moved().into_iter().map(|output| seen.variety(output)).sum();
-        (seen.walk.is_a_loss(), seen.walk.input, std::cmp::Reverse(variety))
-    });
-    let mut shown = BTreeSet::new();
-    all.retain(|seen| {
-        let (cause, before) = ((seen.walk.is_a_loss(), seen.walk.input), shown.len());
-        shown.extend(seen.moved().into_iter().map(|output| (cause, output)));
-        shown.len() > before
-    });
-    all
 }

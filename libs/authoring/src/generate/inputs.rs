@@ -3,18 +3,18 @@
 
 use std::time::Duration;
 
-use rigd_api::catalog::{FoundMessage, FoundSignal};
 use rigd_base::values::Span;
+use rigd_signals::catalog::{FoundMessage, FoundSignal};
+use rigd_signals::protect::Protection;
 use rigd_signals::{Setting, Value};
-use rigd_sim::protect::Protection;
 use serde_json::json;
 
 use super::outputs::id_at;
-use super::{Generator, Trouble, test};
+use super::{Fault, Generator, test};
 use crate::ranges;
 use crate::suite::{Step, Test, number};
 
-/// A receiver may take the first for a jump of the counter.
+/// A receiver may take the first invalid frame for a jump of the counter.
 const INVALID_FRAMES: u64 = 3;
 const USUAL_PERIOD: Duration = Duration::from_millis(100);
 const RESPONSE: &str = "the DBC does not say how the device answers: add an `expect`";
@@ -45,7 +45,7 @@ impl<'a> Generator<'a> {
         self.add(Test { review: Some(RESPONSE.to_owned()), ..test }, &watched);
     }
 
-    /// `None` if the signal cannot have that value.
+    /// Makes `test` set the signal, or gives `None` if the signal cannot have that value.
     fn setting(&self, found: FoundSignal<'a>, value: f64, test: Test) -> Option<Test> {
         let (value, bus) = (ranges::setting(found.signal, value)?, self.bus(found.owner));
         let set = json!({"signal": found.to_string(), "value": value, "bus": bus});
@@ -69,14 +69,13 @@ impl<'a> Generator<'a> {
         let protection = self.protection(input).unwrap_or_default();
         for found in self.signals_of(input) {
             let signal = found.signal;
-            if protection.fills(found.index)
-                || ranges::looks_like_checksum(signal)
-                || ranges::looks_like_counter(signal)
-            {
+            if protection.fills(found.index) || ranges::looks_like_protection(signal) {
                 continue;
             }
             let ends = ranges::ends(signal);
-            for (end, value) in ends.into_iter().flat_map(|it| [("min", it.0), ("max", it.1)]) {
+            for (end, value) in
+                ends.into_iter().flat_map(|(least, most)| [("min", least), ("max", most)])
+            {
                 let about = format!("The outputs stay valid with {found} at {value}");
                 let boundary = test(format!("{found}_at_{end}"), about, "boundary");
                 if let Some(set) = self.setting(found, value, boundary) {
@@ -129,7 +128,7 @@ impl<'a> Generator<'a> {
     }
 
     /// The device hears `input` for some periods, and then `fault` begins.
-    fn faulted(&mut self, input: FoundMessage<'a>, fault: &str, what: &str, trouble: Trouble) {
+    fn faulted(&mut self, input: FoundMessage<'a>, fault: &str, what: &str, kind: Fault) {
         let (name, bus) = (&input.message.name, self.bus(input));
         let period = self.period(input).unwrap_or(USUAL_PERIOD);
         let start = Step::call("sim_start", json!({"message": name, "bus": bus}));
@@ -139,7 +138,7 @@ impl<'a> Generator<'a> {
             setup: vec![start, heard],
             faults: vec![Step::fault(json!({"fault": fault, "message": name, "bus": bus}))],
             teardown: self.stop(input),
-            ..test(format!("{name}_{fault}"), about, trouble.tag())
+            ..test(format!("{name}_{fault}"), about, kind.tag())
         };
         if period > Duration::from_secs(2) {
             faulted.review =
@@ -148,7 +147,7 @@ impl<'a> Generator<'a> {
         let (id, name) =
             (format!("{}_response", faulted.id), format!("The device notices when {name} {what}"));
         let response = Test { id, name, ..faulted.clone() };
-        // Long enough for a usual timeout to run out while the outputs are still watched.
+        // The sleep is long enough for a usual timeout to run out while the outputs are still watched.
         faulted.steps.extend((period > USUAL_PERIOD / 2).then(|| Step::Sleep(5 * period)));
         self.add_survival(input, faulted);
         self.add_response(input, response);
@@ -156,14 +155,15 @@ impl<'a> Generator<'a> {
 
     pub(super) fn loss(&mut self, input: FoundMessage<'a>) {
         if self.period(input).is_some() {
-            self.faulted(input, "dropout", "stays away", Trouble::Loss);
+            self.faulted(input, "dropout", "stays away", Fault::Loss);
         }
     }
 
     pub(super) fn bad_checksum(&mut self, input: FoundMessage<'a>) {
-        let is_declared = self.protection(input).is_some_and(|it| it.checksum_signal().is_some());
+        let is_declared =
+            self.protection(input).is_some_and(|protection| protection.checksum_signal().is_some());
         if is_declared || input.message.signals.iter().any(ranges::looks_like_checksum) {
-            self.faulted(input, "wrong_checksum", "has a wrong checksum", Trouble::Checksum);
+            self.faulted(input, "wrong_checksum", "has a wrong checksum", Fault::Checksum);
         }
     }
 }

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use rigd_api::catalog::{FoundMessage, FoundSignal};
 use rigd_base::values::Span;
+use rigd_signals::catalog::{FoundMessage, FoundSignal};
 use serde_json::json;
 
-use super::{Generator, Trouble, test};
+use super::{Fault, Generator, test};
 use crate::ranges;
 use crate::suite::{Step, Test, number};
 
-/// For a first frame, which leaves the device time to boot.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// This leaves the device time to boot.
+const FIRST_FRAME_TIMEOUT: Duration = Duration::from_secs(2);
 const WATCH: Duration = Duration::from_millis(300);
-/// Of the outputs that a test of an input looks at.
+/// A test of an input looks at so many outputs, and so many signals of each.
 const WATCHED_MESSAGES: usize = 2;
 const WATCHED_SIGNALS: usize = 3;
 
@@ -24,11 +24,11 @@ impl<'a> Generator<'a> {
     }
 
     fn comes(&self, found: FoundMessage<'a>) -> Step {
-        let (name, within) = (&found.message.name, self.at_least(PATIENCE, found));
+        let (name, within) = (&found.message.name, self.at_least(FIRST_FRAME_TIMEOUT, found));
         Step::expect(json!({"message": name, "bus": self.bus(found), "within": within}))
     }
 
-    /// `None` if its field can hold nothing that its range forbids.
+    /// There is no such step if the signal's field can hold nothing that its range forbids.
     fn stays_in_range(&self, found: FoundSignal<'a>) -> Option<Step> {
         let (least, most) = ranges::invalid(found.signal).and(ranges::ends(found.signal))?;
         Some(Step::expect(json!({
@@ -39,26 +39,27 @@ impl<'a> Generator<'a> {
 
     /// The cyclic outputs whose names are most like that of `input`.
     pub(super) fn watched_for(&self, input: FoundMessage<'_>) -> Vec<FoundMessage<'a>> {
-        let cyclic = self.outputs.iter().copied().filter(|&it| self.period(it).is_some());
-        let likeness = |it: &FoundMessage<'_>| {
-            let letters = it.message.name.chars().zip(input.message.name.chars());
+        let cyclic = self.outputs.iter().copied().filter(|&output| self.period(output).is_some());
+        let likeness = |output: &FoundMessage<'_>| {
+            let letters = output.message.name.chars().zip(input.message.name.chars());
             Some(letters.take_while(|(a, b)| a == b).count()).filter(|&count| count >= 3)
         };
-        let best = cyclic.clone().map(|it| likeness(&it)).max().flatten();
-        cyclic.filter(|it| likeness(it) == best).take(WATCHED_MESSAGES).collect()
+        let best = cyclic.clone().map(|output| likeness(&output)).max().flatten();
+        cyclic.filter(|output| likeness(output) == best).take(WATCHED_MESSAGES).collect()
     }
 
-    /// That `watched` are up. It is no setup, since a dead device is to fail the test, not block it.
+    /// Expects that `watched` are up. This is no setup: a dead device is to fail the test, not block it.
     pub(super) fn are_up(&self, watched: &[FoundMessage<'a>]) -> Vec<Step> {
         watched.iter().map(|&found| self.comes(found)).collect()
     }
 
-    /// That `watched` keep coming, within their ranges.
+    /// Expects that `watched` keep coming, within their ranges.
     pub(super) fn stay_valid(&self, watched: &[FoundMessage<'a>]) -> Vec<Step> {
         let of_message = |&found: &FoundMessage<'a>| {
             let plain =
-                self.signals_of(found).into_iter().filter(|it| it.signal.selector.is_none());
-            let ranges = plain.filter_map(|it| self.stays_in_range(it)).take(WATCHED_SIGNALS);
+                self.signals_of(found).into_iter().filter(|plain| plain.signal.selector.is_none());
+            let ranges =
+                plain.filter_map(|signal| self.stays_in_range(signal)).take(WATCHED_SIGNALS);
             let ranges = Vec::from_iter(ranges);
             if ranges.is_empty() { Vec::from_iter(self.keeps_its_period(found)) } else { ranges }
         };
@@ -88,13 +89,12 @@ impl<'a> Generator<'a> {
             let (id, about) = (format!("{signal}_range"), format!("{signal} stays in its range"));
             let range = test(id, about, "range");
             let page = "it is multiplexed: give `max_interval` the time from one of its frames to the next";
-            let is_bookkeeping = ranges::looks_like_checksum(signal.signal)
-                || ranges::looks_like_counter(signal.signal);
+            let is_protection = ranges::looks_like_protection(signal.signal);
             if let Some(step) = self.stays_in_range(signal) {
                 let review =
                     review.clone().or(signal.signal.selector.as_ref().map(|_| page.into()));
                 self.add(Test { steps: vec![self.comes(found), step], review, ..range }, &[found]);
-            } else if signal.signal.range.is_none() && !is_bookkeeping {
+            } else if signal.signal.range.is_none() && !is_protection {
                 let review = Some("the DBC gives it no range: expect its `min` and `max`".into());
                 self.add(Test { setup: vec![self.comes(found)], review, ..range }, &[found]);
             }
@@ -106,7 +106,7 @@ impl<'a> Generator<'a> {
         let tolerance = setting.is_number().then(|| number(found.signal.factor.abs() / 2.0));
         let steps = vec![Step::expect(json!({
             "signal": found.to_string(), "bus": self.bus(found.owner), "equals": setting,
-            "tolerance": tolerance, "within": self.at_least(PATIENCE, found.owner),
+            "tolerance": tolerance, "within": self.at_least(FIRST_FRAME_TIMEOUT, found.owner),
         }))];
         let reaches = test(id_at(found, value), format!("{found} reaches {value}"), "requested");
         let review = Some("the device sends it: add the inputs that bring it there".to_owned());
@@ -115,11 +115,12 @@ impl<'a> Generator<'a> {
 
     pub(super) fn power_cycles(&mut self) {
         let facts = self.facts;
-        let cyclic = self.outputs.iter().copied().filter(|&it| self.period(it).is_some());
-        let (cyclic, mut has_one) = (Vec::from_iter(cyclic), false);
+        let cyclic = self.outputs.iter().copied().filter(|&output| self.period(output).is_some());
+        let cyclic = Vec::from_iter(cyclic);
+        let mut has_one = false;
         for rail in &facts.rails {
-            let is_fed = |it: &&FoundMessage<'_>| {
-                facts.rail_of(&it.message.name).is_some_and(|its| its.name == rail.name)
+            let is_fed = |output: &&FoundMessage<'_>| {
+                facts.rail_of(&output.message.name).is_some_and(|feeding| feeding.name == rail.name)
             };
             let watched =
                 Vec::from_iter(cyclic.iter().filter(is_fed).copied().take(WATCHED_MESSAGES));
@@ -127,7 +128,7 @@ impl<'a> Generator<'a> {
             let switch = |on| rail.switch(on);
             let falls_silent = Step::expect(json!({
                 "message": first.message.name, "bus": self.bus(first),
-                "within": Span(PATIENCE), "silence": self.at_least(WATCH, first),
+                "within": Span(FIRST_FRAME_TIMEOUT), "silence": self.at_least(WATCH, first),
             }));
             let off_and_on = vec![switch(false), falls_silent, switch(true)];
             let about = format!("The device comes back after {} is switched off", rail.name);
@@ -140,7 +141,7 @@ impl<'a> Generator<'a> {
                 ]
                 .concat(),
                 teardown: vec![switch(true)],
-                ..test(format!("power_cycle_{}", rail.name), about, Trouble::Power.tag())
+                ..test(format!("power_cycle_{}", rail.name), about, Fault::Power.tag())
             };
             self.add(cycle, &watched);
             has_one = true;
@@ -148,7 +149,7 @@ impl<'a> Generator<'a> {
         if !has_one {
             let about = "The device comes back after a power cycle".to_owned();
             let review = "no power rail of the rig is known to feed a cyclic output";
-            let cycle = test("power_cycle".to_owned(), about, Trouble::Power.tag());
+            let cycle = test("power_cycle".to_owned(), about, Fault::Power.tag());
             self.add(Test { review: Some(review.to_owned()), ..cycle }, &[]);
         }
     }

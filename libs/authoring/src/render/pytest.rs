@@ -14,7 +14,7 @@ pub fn text(suite: &Suite) -> String {
     if suite.tests.iter().any(|test| test.review.is_some() || !test.asserts()) {
         parts.push("import pytest".to_owned());
     }
-    parts.extend(suite.tests.iter().map(|it| format!("\n{}", test(it))));
+    parts.extend(suite.tests.iter().map(|case| format!("\n{}", test(case))));
     parts.join("\n\n") + "\n"
 }
 
@@ -23,9 +23,9 @@ fn test(test: &Test) -> String {
         |review| format!("@pytest.mark.skip(reason={})", quoted(&format!("review: {review}")));
     let mut lines = Vec::from_iter(test.review.as_ref().map(skip));
     lines.push(format!("def test_{}(rig):", test.id));
-    let about = [&*test.name, &*test.description].into_iter().filter(|it| !it.is_empty());
+    let about = [&*test.name, &*test.description].into_iter().filter(|text| !text.is_empty());
     lines.push(format!("    {}", docstring(&Vec::from_iter(about).join(". "))));
-    lines.extend(test.in_sequence().iter().map(|it| format!("    {}", step(it))));
+    lines.extend(test.in_sequence().iter().map(|call| format!("    {}", step(call))));
     if !test.asserts() {
         lines.push(format!("    pytest.fail({})", quoted(UNFINISHED)));
     }
@@ -40,14 +40,15 @@ fn step(step: &Step) -> String {
     match step {
         Step::Sleep(time) => format!("time.sleep({})", time.as_secs_f64()),
         Step::Call { tool, arguments } => {
-            let arguments = arguments.iter().map(|(name, it)| format!("{name}={}", value(it)));
+            let arguments =
+                arguments.iter().map(|(name, argument)| format!("{name}={}", value(argument)));
             format!("rig.{tool}({})", joined(arguments))
         }
     }
 }
 
-fn value(it: &Value) -> String {
-    match it {
+fn value(json: &Value) -> String {
+    match json {
         Value::Null => "None".to_owned(),
         Value::Bool(true) => "True".to_owned(),
         Value::Bool(false) => "False".to_owned(),
@@ -55,7 +56,8 @@ fn value(it: &Value) -> String {
         Value::String(text) => quoted(text),
         Value::Array(items) => format!("[{}]", joined(items.iter().map(value))),
         Value::Object(entries) => {
-            let entries = entries.iter().map(|(key, it)| format!("{}: {}", quoted(key), value(it)));
+            let entries =
+                entries.iter().map(|(key, entry)| format!("{}: {}", quoted(key), value(entry)));
             format!("{{{}}}", joined(entries))
         }
     }

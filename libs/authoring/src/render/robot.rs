@@ -7,12 +7,12 @@ use serde_json::Value;
 use super::{UNFINISHED, is_unprintable};
 use crate::suite::{Step, Suite, Test};
 
-const GAP: &str = "    ";
+const SEPARATOR: &str = "    ";
 
 pub fn text(suite: &Suite) -> String {
     let tests = Vec::from_iter(suite.tests.iter().map(test));
     format!(
-        "*** Settings ***\nDocumentation{GAP}{}\nLibrary{GAP}rigd.robot.RigLibrary\n\n\
+        "*** Settings ***\nDocumentation{SEPARATOR}{}\nLibrary{SEPARATOR}rigd.robot.RigLibrary\n\n\
          *** Test Cases ***\n{}\n",
         cell(&suite.description),
         tests.join("\n\n"),
@@ -21,12 +21,12 @@ pub fn text(suite: &Suite) -> String {
 
 fn test(test: &Test) -> String {
     let mut rows = Vec::new();
-    let about = [&*test.name, &*test.description].into_iter().filter(|it| !it.is_empty());
+    let about = [&*test.name, &*test.description].into_iter().filter(|text| !text.is_empty());
     rows.push(vec!["[Documentation]".to_owned(), cell(&Vec::from_iter(about).join(". "))]);
     let tags = test.all_tags();
     if !tags.is_empty() {
         rows.push(
-            ["[Tags]".to_owned()].into_iter().chain(tags.iter().map(|it| cell(it))).collect(),
+            ["[Tags]".to_owned()].into_iter().chain(tags.iter().map(|tag| cell(tag))).collect(),
         );
     }
     if let Some(review) = &test.review {
@@ -36,7 +36,7 @@ fn test(test: &Test) -> String {
     if !test.asserts() {
         rows.push(vec!["Fail".to_owned(), UNFINISHED.to_owned()]);
     }
-    let rows = rows.iter().map(|row| format!("\n{GAP}{}", row.join(GAP).trim_end()));
+    let rows = rows.iter().map(|row| format!("\n{SEPARATOR}{}", row.join(SEPARATOR).trim_end()));
     format!("{}{}", test.id, String::from_iter(rows))
 }
 
@@ -44,8 +44,9 @@ fn step(step: &Step) -> Vec<String> {
     match step {
         Step::Sleep(time) => vec!["Sleep".to_owned(), format!("{}s", time.as_secs_f64())],
         Step::Call { tool, arguments } => {
-            let named =
-                arguments.iter().map(|(name, it)| format!("{name}={}", value(tool, name, it)));
+            let named = arguments
+                .iter()
+                .map(|(name, argument)| format!("{name}={}", value(tool, name, argument)));
             ["Call Tool".to_owned(), (*tool).to_owned()].into_iter().chain(named).collect()
         }
     }
@@ -56,7 +57,8 @@ fn value(tool: &str, name: &str, value: &Value) -> String {
     let stays_text = ["text", "data", "hex", "pattern", "until"].contains(&name)
         || (tool, name) == ("uds_request", "value");
     let looks_typed = |text: &str| {
-        let is_time = text.ends_with('s') && text.starts_with(|it: char| it.is_ascii_digit());
+        let is_time =
+            text.ends_with('s') && text.starts_with(|letter: char| letter.is_ascii_digit());
         let words = ["true", "false", "null", "nan", "infinity"];
         !(is_time || text.starts_with(char::is_alphabetic))
             || words.iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
@@ -67,7 +69,7 @@ fn value(tool: &str, name: &str, value: &Value) -> String {
     }
 }
 
-/// With nothing that Robot takes for a variable, a separator, a comment or a named argument.
+/// Escapes all that Robot takes for a variable, a separator, a comment or a named argument.
 fn cell(text: &str) -> String {
     let (mut cell, mut before) = (String::new(), ' ');
     for (index, letter) in text.char_indices() {

@@ -16,7 +16,7 @@ pub fn native(suite: &Suite) -> String {
     format!("{heading}\n{definitions}{}\ntests:\n{tests}\n", defaults(suite))
 }
 
-/// The section that names its own DBCs, if it has any.
+/// The section that names the suite's own DBCs, if it has any.
 pub fn definitions(suite: &Suite) -> String {
     match &*suite.dbcs {
         [] => String::new(),
@@ -24,7 +24,7 @@ pub fn definitions(suite: &Suite) -> String {
     }
 }
 
-/// The section that keeps it to some rigs, if it is.
+/// The section that keeps the suite to some rigs, if it names any.
 pub fn defaults(suite: &Suite) -> String {
     match &*suite.hw_variants {
         [] => String::new(),
@@ -66,7 +66,9 @@ fn test(test: &Test) -> String {
     {
         if !steps.is_empty() {
             lines.push(format!("    {phase}:"));
-            lines.extend(steps.iter().map(|it| format!("      - {}", step(it, phase == "faults"))));
+            lines.extend(
+                steps.iter().map(|call| format!("      - {}", step(call, phase == "faults"))),
+            );
         }
     }
     lines.join("\n")
@@ -88,9 +90,9 @@ fn step(step: &Step, is_fault: bool) -> String {
     }
 }
 
-fn value(it: &Value) -> String {
-    match it {
-        Value::String(it) => text(it),
+fn value(json: &Value) -> String {
+    match json {
+        Value::String(string) => text(string),
         Value::Array(items) => format!("[{}]", joined(items.iter().map(value))),
         Value::Object(entries) => map(entries),
         other => other.to_string(),
@@ -98,7 +100,7 @@ fn value(it: &Value) -> String {
 }
 
 fn map(entries: &Map<String, Value>) -> String {
-    let entries = entries.iter().map(|(key, it)| format!("{}: {}", text(key), value(it)));
+    let entries = entries.iter().map(|(key, entry)| format!("{}: {}", text(key), value(entry)));
     format!("{{{}}}", joined(entries))
 }
 
@@ -106,11 +108,11 @@ fn list(items: &[String]) -> String {
     format!("[{}]", joined(items.iter().map(|item| text(item))))
 }
 
-/// In quotes, unless it is surely text without them.
+/// Quotes a text, unless YAML surely takes it for text without that.
 fn text(text: &str) -> String {
-    let is_time = text.ends_with('s') && text.starts_with(|it: char| it.is_ascii_digit());
-    let is_plain = (is_time || text.starts_with(|it: char| it.is_ascii_alphabetic()))
-        && text.chars().all(|it| it.is_ascii_alphanumeric() || "_.-/ ".contains(it))
+    let is_time = text.ends_with('s') && text.starts_with(|letter: char| letter.is_ascii_digit());
+    let is_plain = (is_time || text.starts_with(|letter: char| letter.is_ascii_alphabetic()))
+        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-/ ".contains(letter))
         && !text.ends_with(' ')
         && !RESERVED.iter().any(|word| word.eq_ignore_ascii_case(text));
     if is_plain { text.to_owned() } else { quoted(text) }

@@ -10,43 +10,43 @@ use rigd_base::text::{counted, shortened};
 use serde_json::{Value, json};
 
 use crate::columns::{brief, rounded};
-use crate::thinned;
+use crate::traces::thinned;
 
 /// How much of each part is kept.
 #[derive(Clone, Copy)]
-struct Room {
-    /// Characters of a cause, and of what a step of `on_failure` found.
+struct Budget {
+    /// A cause, or what a step of `on_failure` found, keeps so many characters.
     long: usize,
-    /// Characters of a line or a name.
+    /// A line or a name keeps so many characters.
     short: usize,
     lines: usize,
-    /// Errors, steps, faults and gaps, each.
+    /// So many are kept of each of errors, steps, faults and gaps.
     items: usize,
     traces: usize,
-    /// Of the first trace. The others get half.
+    /// The first trace keeps so many points, and the others half as many.
     points: usize,
 }
 
-const ROOMS: [Room; 8] = [
-    Room { long: 1500, short: 200, lines: 20, items: 5, traces: 5, points: 60 },
-    Room { long: 1000, short: 160, lines: 12, items: 4, traces: 5, points: 32 },
-    Room { long: 600, short: 120, lines: 8, items: 3, traces: 4, points: 20 },
-    Room { long: 300, short: 100, lines: 6, items: 2, traces: 3, points: 16 },
-    Room { long: 200, short: 80, lines: 4, items: 1, traces: 2, points: 12 },
-    Room { long: 100, short: 50, lines: 2, items: 1, traces: 2, points: 8 },
-    Room { long: 40, short: 20, lines: 2, items: 1, traces: 1, points: 8 },
-    Room { long: 10, short: 10, lines: 1, items: 1, traces: 1, points: 4 },
+const BUDGETS: [Budget; 8] = [
+    Budget { long: 1500, short: 200, lines: 20, items: 5, traces: 5, points: 60 },
+    Budget { long: 1000, short: 160, lines: 12, items: 4, traces: 5, points: 32 },
+    Budget { long: 600, short: 120, lines: 8, items: 3, traces: 4, points: 20 },
+    Budget { long: 300, short: 100, lines: 6, items: 2, traces: 3, points: 16 },
+    Budget { long: 200, short: 80, lines: 4, items: 1, traces: 2, points: 12 },
+    Budget { long: 100, short: 50, lines: 2, items: 1, traces: 2, points: 8 },
+    Budget { long: 40, short: 20, lines: 2, items: 1, traces: 1, points: 8 },
+    Budget { long: 10, short: 10, lines: 1, items: 1, traces: 1, points: 4 },
 ];
 
 /// The fullest description of the attempt at `index` that is within the limit.
 pub fn fitting(run: &Run, result: &TestResult, index: usize) -> FailureDescription {
-    let [larger @ .., least] = ROOMS;
-    let mut tries = larger.into_iter().map(|room| describe(run, result, index, room));
-    let fits = tries.find(|it| printed_size(it) < limits::DESCRIPTION_BYTES);
+    let [larger @ .., least] = BUDGETS;
+    let mut tries = larger.into_iter().map(|budget| describe(run, result, index, budget));
+    let fits = tries.find(|description| printed_size(description) < limits::DESCRIPTION_BYTES);
     fits.unwrap_or_else(|| describe(run, result, index, least))
 }
 
-/// As a wasteful printer has it: with `ok`, spaces after separators, and nothing but ASCII.
+/// The size that a wasteful printer gives it: with `ok`, spaces after separators, and nothing but ASCII.
 fn printed_size(description: &FailureDescription) -> usize {
     let size = |character: char| match character {
         ',' | ':' => 2,
@@ -56,7 +56,7 @@ fn printed_size(description: &FailureDescription) -> usize {
     json!(description).to_string().chars().map(size).sum::<usize>() + r#""ok": true, "#.len()
 }
 
-fn describe(run: &Run, result: &TestResult, index: usize, room: Room) -> FailureDescription {
+fn describe(run: &Run, result: &TestResult, index: usize, budget: Budget) -> FailureDescription {
     let unattempted = Attempt {
         status: result.status,
         began: result.started_at,
@@ -69,7 +69,8 @@ fn describe(run: &Run, result: &TestResult, index: usize, room: Room) -> Failure
     let Attempt { errors, logs, steps, evidence, duration, .. } =
         result.attempts.get(index).unwrap_or(&unattempted);
     let errors = if errors.is_empty() { &unattempted.errors } else { errors };
-    let (short, long) = (|it: &str| shortened(it, room.short), |it: &str| shortened(it, room.long));
+    let short = |text: &str| shortened(text, budget.short);
+    let long = |text: &str| shortened(text, budget.long);
 
     let failed_at = steps.iter().position(|step| !step.ok && step.phase != Phase::OnFailure);
     let failed = failed_at.map(|index| &steps[index]);
@@ -90,18 +91,18 @@ fn describe(run: &Run, result: &TestResult, index: usize, room: Room) -> Failure
     let judged = failed.and_then(|step| step.judgement.as_ref()?.signal.as_ref());
     let mut traces = Vec::from_iter(&evidence.traces);
     traces.sort_by_key(|trace| Some(&trace.signal) != judged);
-    let shown = traces.iter().take(room.traces).enumerate().map(|(index, trace)| {
-        (*trace, points(trace, if index == 0 { room.points } else { (room.points / 2).max(4) }))
+    let shown = traces.iter().take(budget.traces).enumerate().map(|(index, trace)| {
+        (*trace, points(trace, if index == 0 { budget.points } else { (budget.points / 2).max(4) }))
     });
     let shown = Vec::from_iter(shown);
     let is_thinned = shown.iter().any(|(trace, points)| trace.total_samples > points.len() as u64);
 
     let mut faults = Vec::from_iter(&evidence.faults);
     faults.sort_by_key(|fault| !(fault.t <= moment && fault.until.is_none_or(|end| end >= moment)));
-    let fault = |it: &&FaultSpan| FaultSpan { what: short(&it.what), ..**it };
+    let fault = |span: &&FaultSpan| FaultSpan { what: short(&span.what), ..**span };
     let totals = run.totals;
     FailureDescription {
-        summary: summary(result, index, errors.first(), room),
+        summary: summary(result, index, errors.first(), budget),
         run_id: run.run_id,
         test_id: long(&result.test_id),
         suite_name: long(&result.suite_name),
@@ -110,24 +111,33 @@ fn describe(run: &Run, result: &TestResult, index: usize, room: Room) -> Failure
         excuse: result.excuse,
         attempt: result.attempts.len().min(index + 1),
         attempts: result.attempts.len(),
-        errors: errors.iter().take(room.items).map(|it| long(it)).collect(),
+        errors: errors.iter().take(budget.items).map(|error| long(error)).collect(),
         error_count: errors.len(),
-        failed_step: failed.map(|step| failed_step(step, room)),
-        steps_before: last(&before, room.items).map(|it| line(it, short(&it.summary))).collect(),
-        on_failure: on_failure.take(room.items).map(|step| line(step, found(step))).collect(),
-        captured_signals: traces.iter().take(4 * room.traces).map(|it| long(&it.signal)).collect(),
+        failed_step: failed.map(|step| failed_step(step, budget)),
+        steps_before: last(&before, budget.items)
+            .map(|step| line(step, short(&step.summary)))
+            .collect(),
+        on_failure: on_failure.take(budget.items).map(|step| line(step, found(step))).collect(),
+        captured_signals: traces
+            .iter()
+            .take(4 * budget.traces)
+            .map(|trace| long(&trace.signal))
+            .collect(),
         signal_note: signal_note(traces.len(), shown.len(), is_thinned),
-        signal_traces: shown.iter().map(|(it, points)| (long(&it.signal), json!(points))).collect(),
-        console: console(&evidence.console, moment, room),
+        signal_traces: shown
+            .iter()
+            .map(|(trace, points)| (long(&trace.signal), json!(points)))
+            .collect(),
+        console: console(&evidence.console, moment, budget),
         console_count: evidence.console.len() as u64 + evidence.console_left_out,
-        faults: faults.iter().take(room.items).map(fault).collect(),
+        faults: faults.iter().take(budget.items).map(fault).collect(),
         fault_count: faults.len(),
-        gaps: evidence.gaps.iter().take(room.items).cloned().collect(),
+        gaps: evidence.gaps.iter().take(budget.items).cloned().collect(),
         gap_count: evidence.gaps.len(),
-        logs: last(logs, room.lines).map(|it| short(it)).collect(),
+        logs: last(logs, budget.lines).map(|line| short(line)).collect(),
         log_count: logs.len(),
         capture: evidence.capture.clone(),
-        more: more(run, result, evidence, room),
+        more: more(run, result, evidence, budget),
         started_at: result.started_at,
         completed_at: result.completed_at,
         duration_s: result.duration,
@@ -146,39 +156,44 @@ fn last<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
     items[items.len().saturating_sub(count)..].iter()
 }
 
-fn summary(result: &TestResult, index: usize, cause: Option<&String>, room: Room) -> String {
-    let name =
-        format!("{}/{}", brief(&result.suite_name, room.short), brief(&result.test_id, room.short));
+fn summary(result: &TestResult, index: usize, cause: Option<&String>, budget: Budget) -> String {
+    let name = format!(
+        "{}/{}",
+        brief(&result.suite_name, budget.short),
+        brief(&result.test_id, budget.short)
+    );
     let mut summary = format!("{name}: {}", result.status);
     if let attempts @ 2.. = result.attempts.len() {
         let status = result.attempts[index].status;
         summary += &format!(" after {attempts} attempts; attempt {} was {status}", index + 1);
     }
-    summary + &cause.map_or_else(String::new, |it| format!(": {}", brief(it, room.long.min(400))))
+    summary
+        + &cause
+            .map_or_else(String::new, |cause| format!(": {}", brief(cause, budget.long.min(400))))
 }
 
-fn failed_step(step: &StepResult, room: Room) -> FailedStep {
+fn failed_step(step: &StepResult, budget: Budget) -> FailedStep {
     let (judgement, arguments) = (step.judgement.as_deref(), step.arguments.to_string());
     FailedStep {
         phase: step.phase,
-        tool: shortened(&step.tool, room.short),
-        arguments: if arguments.len() <= room.long {
+        tool: shortened(&step.tool, budget.short),
+        arguments: if arguments.len() <= budget.long {
             step.arguments.clone()
         } else {
-            Value::from(shortened(&arguments, room.long))
+            Value::from(shortened(&arguments, budget.long))
         },
-        place: step.place.as_ref().map(|place| shortened(place, room.long)),
+        place: step.place.as_ref().map(|place| shortened(place, budget.long)),
         t: rounded(step.t),
         duration: rounded(step.duration),
         error_type: step.error_type,
-        expected: judgement.map(|it| shortened(&it.expected, room.long)),
-        seen: judgement.map(|it| shortened(&it.seen, room.long)),
-        own: judgement.map(|it| it.own),
-        resource: judgement.map(|it| it.resource.clone()),
+        expected: judgement.map(|judgement| shortened(&judgement.expected, budget.long)),
+        seen: judgement.map(|judgement| shortened(&judgement.seen, budget.long)),
+        own: judgement.map(|judgement| judgement.own),
+        resource: judgement.map(|judgement| judgement.resource.clone()),
         measurement: step
             .measurement
             .clone()
-            .filter(|it| json!(it).to_string().len() <= 3 * room.long),
+            .filter(|measurement| json!(measurement).to_string().len() <= 3 * budget.long),
     }
 }
 
@@ -197,24 +212,24 @@ fn signal_note(kept: usize, shown: usize, is_thinned: bool) -> Option<String> {
     (!notes.is_empty()).then(|| notes.join(", and ") + "; get_signal_trace gives more")
 }
 
-/// Mostly the lines that lead up to `moment`, and a few after it.
-fn console(lines: &[ConsoleLine], moment: f64, room: Room) -> Vec<ConsoleLine> {
-    let end = (lines.partition_point(|line| line.t <= moment) + room.lines / 4).max(room.lines);
-    let shown = last(&lines[..end.min(lines.len())], room.lines).map(|line| ConsoleLine {
+/// Keeps mostly the lines that lead up to `moment`, and a few after it.
+fn console(lines: &[ConsoleLine], moment: f64, budget: Budget) -> Vec<ConsoleLine> {
+    let end = (lines.partition_point(|line| line.t <= moment) + budget.lines / 4).max(budget.lines);
+    let shown = last(&lines[..end.min(lines.len())], budget.lines).map(|line| ConsoleLine {
         t: rounded(line.t),
         port: line.port.clone(),
         own: line.own,
-        text: shortened(&line.text, room.short),
+        text: shortened(&line.text, budget.short),
     });
     shown.collect()
 }
 
-fn more(run: &Run, result: &TestResult, evidence: &Evidence, room: Room) -> Vec<String> {
+fn more(run: &Run, result: &TestResult, evidence: &Evidence, budget: Budget) -> Vec<String> {
     let mut details = json!({"run_id": run.run_id, "details": true});
-    if result.test_id.len() <= room.short {
+    if result.test_id.len() <= budget.short {
         details["test_id"] = result.test_id.as_str().into();
     }
-    let capture = evidence.capture.iter().map(|it| json!({"capture": it.id}));
+    let capture = evidence.capture.iter().map(|capture| json!({"capture": capture.id}));
     let capture = capture.map(|arguments| format!("capture_export {arguments}"));
     capture.chain([format!("get_results {details}")]).collect()
 }

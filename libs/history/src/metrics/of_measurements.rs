@@ -8,7 +8,7 @@ use rigd_api::runs::RunId;
 use rusqlite::{Connection, Row};
 
 use super::{Counted, percent};
-use crate::columns::Outcome;
+use crate::columns::DbResult;
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
@@ -25,7 +25,7 @@ fn each_row<'a>(
     runs: &'a [Counted],
     query: &str,
     mut visit: impl FnMut(&'a Counted, &Row<'_>) -> rusqlite::Result<()>,
-) -> Outcome<()> {
+) -> DbResult<()> {
     let mut query = db.prepare(query)?;
     for run in runs {
         let mut rows = query.query([run.id.0])?;
@@ -43,7 +43,7 @@ impl Tally {
     }
 }
 
-pub fn judged(db: &Connection, runs: &[Counted]) -> Outcome<Judged> {
+pub fn judged(db: &Connection, runs: &[Counted]) -> DbResult<Judged> {
     let mut judged = Judged::new();
     let query = "SELECT outcome = 'failed' FROM measurements
                  WHERE run = ? AND outcome IN ('passed', 'failed')";
@@ -55,7 +55,7 @@ pub fn judged(db: &Connection, runs: &[Counted]) -> Outcome<Judged> {
 }
 
 /// What has failed, the most frequent first.
-pub fn pareto(db: &Connection, runs: &[Counted]) -> Outcome<Vec<MetricRow>> {
+pub fn pareto(db: &Connection, runs: &[Counted]) -> DbResult<Vec<MetricRow>> {
     let mut tallies = BTreeMap::<(_, _, String, String), Tally>::new();
     let query = "SELECT step_name, name, outcome = 'failed' FROM measurements WHERE run = ?";
     each_row(db, runs, query, |run, row| {
@@ -82,7 +82,7 @@ pub fn pareto(db: &Connection, runs: &[Counted]) -> Outcome<Vec<MetricRow>> {
 
 type Limits = (Option<f64>, Option<f64>);
 
-/// By Welford's method, which stays exact for a small spread around a large mean.
+/// The mean and the deviation by Welford's method, which stays exact for a small spread around a large mean.
 #[derive(Default)]
 struct Spread {
     n: u64,
@@ -109,7 +109,7 @@ impl Spread {
         (self.n > 1).then(|| (self.squares / (self.n - 1) as f64).sqrt())
     }
 
-    /// To the nearer limit; negative beyond it.
+    /// The mean's distance to the nearer limit, which is negative beyond it.
     fn margin(&self) -> Option<f64> {
         let (low, high) = self.widest;
         let margins = [low.map(|low| self.mean - low), high.map(|high| high - self.mean)];
@@ -120,21 +120,21 @@ impl Spread {
         Some(distance? / (sigmas * self.sigma()?)).filter(|index| index.is_finite())
     }
 
-    /// As Cpk, but a value that is stuck beyond its limit is the worst and not the last.
+    /// Ranks by Cpk, but a value that is stuck beyond its limit is the worst and not the last.
     fn rank(&self) -> f64 {
         let is_beyond = self.margin().is_some_and(|margin| margin < 0.0);
         self.in_sigmas(self.margin(), 3.0).unwrap_or(if is_beyond { f64::MIN } else { f64::MAX })
     }
 }
 
-/// The worst first, and how many had fewer than `fewest` values.
+/// The capability of each measurement, the worst first, and how many had fewer than `fewest` values.
 pub fn capability(
     db: &Connection,
     runs: &[Counted],
     fewest: u64,
-) -> Outcome<(Vec<MetricRow>, usize)> {
+) -> DbResult<(Vec<MetricRow>, usize)> {
     let mut spreads = BTreeMap::<(_, _, String, Option<String>), Spread>::new();
-    // One with an error may be in another unit than its limit.
+    // A measurement with an error may be in another unit than its limit.
     let query = "SELECT name, unit, value, low, high FROM measurements
                  WHERE run = ? AND value IS NOT NULL AND outcome != 'errored'";
     each_row(db, runs, query, |run, row| {

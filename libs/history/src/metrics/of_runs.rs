@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::measure::Outcome;
 use rigd_api::ops::{MetricRow, RunGroup, Yields};
+use rigd_measure::Outcome;
 
 use super::of_measurements::Judged;
 use super::{Counted, percent, ratio};
@@ -51,15 +51,17 @@ fn rolled_yield(runs: &[&Counted]) -> Option<f64> {
     phases.values().filter_map(|runs| first_pass_yield(runs)).reduce(|a, b| a * b)
 }
 
-/// Of at least one run.
+/// `runs` must not be empty.
 fn yields(runs: &[&Counted], rty: Option<f64>, judged: &Judged) -> Yields {
     let mut durations = Vec::from_iter(runs.iter().map(|run| run.duration));
     durations.sort_by(f64::total_cmp);
     let rank = 0.95 * (durations.len() - 1) as f64;
     let (below, above) = (durations[rank.floor() as usize], durations[rank.ceil() as usize]);
     let of_runs = runs.iter().filter_map(|run| judged.get(&run.id));
-    let (defects, chances) = of_runs.fold((0, 0), |sum, it| (sum.0 + it.failed, sum.1 + it.total));
-    let (total_runs, failed) = (runs.len() as u64, count(runs, |it| it.outcome == Outcome::Failed));
+    let (defects, chances) =
+        of_runs.fold((0, 0), |sum, tally| (sum.0 + tally.failed, sum.1 + tally.total));
+    let total_runs = runs.len() as u64;
+    let failed = count(runs, |run| run.outcome == Outcome::Failed);
     let final_total = count(runs, |run| run.is_last);
     let final_passed = count(runs, |run| run.is_last && passed(run));
     Yields {
@@ -75,8 +77,8 @@ fn yields(runs: &[&Counted], rty: Option<f64>, judged: &Judged) -> Yields {
         first_pass_yield: first_pass_yield(runs),
         final_yield: ratio(final_passed, final_total),
         rty,
-        dpmo: ratio(defects, chances).map(|it| it * MILLION),
-        dppm: ratio(failed, total_runs).map(|it| it * MILLION),
+        dpmo: ratio(defects, chances).map(|share| share * MILLION),
+        dppm: ratio(failed, total_runs).map(|share| share * MILLION),
         avg_duration_s: durations.iter().sum::<f64>() / durations.len() as f64,
         p95_duration_s: below + (above - below) * rank.fract(),
         min_duration_s: durations[0],
@@ -124,7 +126,8 @@ pub fn retest(runs: &[Counted]) -> Vec<MetricRow> {
 pub fn time_loss(runs: &[Counted]) -> Vec<MetricRow> {
     rows(runs, |group, runs| {
         let time = |outcome: Option<Outcome>| {
-            let chosen = runs.iter().filter(|run| outcome.is_none_or(|it| it == run.outcome));
+            let chosen =
+                runs.iter().filter(|run| outcome.is_none_or(|outcome| outcome == run.outcome));
             rounded(chosen.fold(0.0, |sum, run| sum + run.duration))
         };
         Some(MetricRow::TimeLoss {

@@ -34,8 +34,10 @@ fn crowded(text: &str) -> TestResult {
 #[test]
 fn a_description_is_under_8_kb_whatever_was_said_and_keeps_what_matters() {
     let store = Store::new();
-    for text in
-        ["a", "\u{1}", "\"", ",", "€", "🚗"].map(|it| it.repeat(2000)).iter().chain([&"ok".into()])
+    for text in ["a", "\u{1}", "\"", ",", "€", "🚗"]
+        .map(|character| character.repeat(2000))
+        .iter()
+        .chain([&"ok".into()])
     {
         let origin = RunOrigin { triggered_by: text.clone(), rig_id: text.clone(), ..on(1) };
         store.complete(origin, [crowded(text)]);

@@ -100,7 +100,7 @@ fn result(id: &str, attempts: &[Status]) -> TestResult {
         started_at: now(),
         completed_at: now(),
         duration: 1.0,
-        attempts: attempts.iter().filter(|&&it| it != Status::Skip).map(attempt).collect(),
+        attempts: attempts.iter().filter(|&&status| status != Status::Skip).map(attempt).collect(),
     }
 }
 

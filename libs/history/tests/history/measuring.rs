@@ -1,6 +1,6 @@
-use rigd_api::measure::Outcome;
 use rigd_api::runs::Status::{Fail, Pass, Skip};
 use rigd_api::runs::{Attempt, RunStatus, TestResult};
+use rigd_measure::Outcome;
 use serde_json::json;
 
 use crate::{Store, on, parsed, result};
@@ -28,7 +28,7 @@ fn only_the_last_attempt_counts_and_its_measurements_outlast_its_details() {
     let steps = store.query_steps(&parsed(json!({"run_id": 1}))).unwrap().steps.unwrap();
     assert_eq!((steps[0].calls.len(), steps[0].measurement_count), (0, 1));
     let kept = store.query_measurements(&parsed(json!({}))).unwrap().measurements;
-    assert_eq!(Vec::from_iter(kept.iter().map(|it| it.measurement.value)), [Some(5.0)]);
+    assert_eq!(Vec::from_iter(kept.iter().map(|stored| stored.measurement.value)), [Some(5.0)]);
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn an_unfinished_run_keeps_its_results_and_is_marked_at_the_next_start() {
     assert_eq!((run.status, run.totals.passed, run.totals.flaky), (RunStatus::Interrupted, 1, 1));
     assert!(!run.gate.unwrap().passed);
     let rows = store.list_results(&parsed(json!({"run_id": 1, "details": true}))).unwrap().results;
-    let outcome = Some(rigd_api::measure::Outcome::Passed);
+    let outcome = Some(rigd_measure::Outcome::Passed);
     assert_eq!(rows[0].details.as_deref(), Some(&rigd_api::runs::TestResult { outcome, ..flaky }));
 }
 

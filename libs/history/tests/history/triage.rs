@@ -22,10 +22,14 @@ fn only_flips_on_one_firmware_are_flakes_and_a_spike_is_told_once() {
     }
     store.complete(on(1), [result("retried", &[Fail, Fail, Pass])]);
     let stats = store.flake_stats(&parsed(json!({}))).unwrap();
-    let scores = Vec::from_iter(stats.tests.iter().map(|it| (&*it.test_id, it.flips, it.score)));
+    let scores =
+        Vec::from_iter(stats.tests.iter().map(|flake| (&*flake.test_id, flake.flips, flake.score)));
     assert_eq!((scores, stats.scored), (vec![("loose", 4, 1.0), ("retried", 1, 0.5)], 3));
     let spikes = store.poll_events(&parsed(json!({"kinds": ["flake_spike"]}))).unwrap().events;
-    assert_eq!(Vec::from_iter(spikes.iter().map(|it| it.test_id.as_deref())), [Some("loose")]);
+    assert_eq!(
+        Vec::from_iter(spikes.iter().map(|spike| spike.test_id.as_deref())),
+        [Some("loose")]
+    );
 }
 
 #[test]
@@ -36,7 +40,7 @@ fn a_comparison_leads_with_regressions() {
     store.verdicts(on(2), &[("d", Pass), ("f", Pass)]);
     let compare = |base, head| store.compare(&parsed(json!({"base": base, "head": head})));
     let compared = compare("01".repeat(32), "02".repeat(6)).unwrap();
-    let changes = Vec::from_iter(compared.tests.iter().map(|it| (&*it.test_id, it.change)));
+    let changes = Vec::from_iter(compared.tests.iter().map(|test| (&*test.test_id, test.change)));
     use Change::*;
     assert_eq!(
         changes,
@@ -79,7 +83,7 @@ fn a_bus_has_one_open_event() {
     let bus_off = |at| store.note_bus_off(&"can0".parse().unwrap(), Seq(at)).unwrap();
     let open = || {
         let events = store.poll_events(&parsed(json!({}))).unwrap().events;
-        Vec::from_iter(events.iter().map(|it| (it.kind, it.cursor, it.count)))
+        Vec::from_iter(events.iter().map(|event| (event.kind, event.cursor, event.count)))
     };
     [5, 6].into_iter().for_each(bus_off);
     assert_eq!(open(), [(EventKind::BusOff, Some(Seq(5)), 2)]);

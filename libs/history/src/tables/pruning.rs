@@ -3,11 +3,11 @@
 use rigd_base::{ErrorType, Failure};
 use rusqlite::Connection;
 
-use crate::columns::Outcome;
-use crate::files;
+use crate::columns::DbResult;
+use crate::tables::files;
 
-/// What goes, in this order. So one long soak costs its own traces before it costs recent runs.
-const SACRIFICES: &[&str] = &[
+/// Rows are deleted in this order, so that one long soak costs its own traces before it costs recent runs.
+const DELETIONS: &[&str] = &[
     "DELETE FROM runs WHERE id = (SELECT id FROM runs WHERE status NOT IN ('queued', 'running')
      AND id <= (SELECT max(id) - 100 FROM runs) ORDER BY id LIMIT 1)",
     "DELETE FROM details WHERE result IN
@@ -20,10 +20,10 @@ const SACRIFICES: &[&str] = &[
 ];
 
 /// Deletes until the database is no larger than `max_bytes`. SQLite reuses the freed pages.
-pub fn make_room(db: &Connection, max_bytes: u64) -> Outcome<()> {
-    let mut sacrifices = SACRIFICES.iter().peekable();
+pub fn make_room(db: &Connection, max_bytes: u64) -> DbResult<()> {
+    let mut deletions = DELETIONS.iter().peekable();
     while used_bytes(db)? > max_bytes {
-        let Some(sacrifice) = sacrifices.peek() else {
+        let Some(deletion) = deletions.peek() else {
             return Err(Failure::new(
                 ErrorType::HistoryFailed,
                 format!(
@@ -33,15 +33,15 @@ pub fn make_room(db: &Connection, max_bytes: u64) -> Outcome<()> {
             )
             .into());
         };
-        if db.prepare_cached(sacrifice)?.execute([])? == 0 {
-            sacrifices.next();
+        if db.prepare_cached(deletion)?.execute([])? == 0 {
+            deletions.next();
         }
         files::delete_unused(db)?;
     }
     Ok(())
 }
 
-fn used_bytes(db: &Connection) -> Outcome<u64> {
+fn used_bytes(db: &Connection) -> DbResult<u64> {
     let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
     let pages = pragma("page_count")?.saturating_sub(pragma("freelist_count")?);
     Ok(u64::from(pages) * u64::from(pragma("page_size")?))

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use rigd_api::ops::ArtifactId;
 use rigd_api::runs::RunId;
-use rigd_base::Failure;
 use rusqlite::{Connection, OptionalExtension, params};
 use sha2::{Digest, Sha256};
 
-use crate::columns::{Json, Outcome, Word};
-use crate::database::now;
-use crate::{History, projects};
+use crate::clock::now;
+use crate::columns::{DbResult, Json, Word};
+use crate::tables::projects;
 
 /// What a run is made from. It is empty for inline steps, but for the DBCs.
 #[derive(Clone, Debug, Default)]
@@ -29,9 +28,9 @@ pub struct Sources {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SuiteEntry {
     pub name: String,
-    /// Of its manifest, among the files.
+    /// The path of the suite's manifest, among the files.
     pub path: String,
-    /// Their ids.
+    /// The ids of the suite's tests.
     pub tests: Vec<String>,
 }
 
@@ -39,21 +38,19 @@ pub fn sha256(content: &[u8]) -> ArtifactId {
     ArtifactId(Sha256::digest(content).into())
 }
 
-impl History {
-    pub fn file(&self, sha256: ArtifactId) -> Result<Option<Vec<u8>>, Failure> {
-        let query = "SELECT content FROM files WHERE sha256 = ?";
-        self.read(|db| Ok(db.query_row(query, [Word(sha256)], |row| row.get(0)).optional()?))
-    }
+pub fn load(db: &Connection, sha256: ArtifactId) -> DbResult<Option<Vec<u8>>> {
+    let query = "SELECT content FROM files WHERE sha256 = ?";
+    Ok(db.query_row(query, [Word(sha256)], |row| row.get(0)).optional()?)
 }
 
-fn keep(db: &Connection, content: &[u8]) -> Outcome<Word<ArtifactId>> {
+fn keep(db: &Connection, content: &[u8]) -> DbResult<Word<ArtifactId>> {
     let hash = Word(sha256(content));
     db.prepare_cached("INSERT OR IGNORE INTO files VALUES (?, ?)")?
         .execute(params![hash, content])?;
     Ok(hash)
 }
 
-pub fn keep_for_run(db: &Connection, run: RunId, sources: &Sources) -> Outcome<()> {
+pub fn keep_for_run(db: &Connection, run: RunId, sources: &Sources) -> DbResult<()> {
     let files = sources.files.iter().map(|(path, content)| (Some(path), content));
     for (path, content) in files.chain(sources.dbcs.iter().map(|content| (None, content))) {
         db.prepare_cached("INSERT INTO run_files VALUES (?, ?, ?)")?.execute(params![
@@ -71,7 +68,7 @@ pub fn keep_for_project(
     project: &str,
     sources: &Sources,
     pinned: bool,
-) -> Outcome<()> {
+) -> DbResult<()> {
     projects::ensure(db, project)?;
     let mut hashes = sources.artifacts.clone();
     for (path, content) in &sources.files {
@@ -95,7 +92,7 @@ pub fn keep_for_project(
     Ok(())
 }
 
-pub fn delete_unused(db: &Connection) -> Outcome<usize> {
+pub fn delete_unused(db: &Connection) -> DbResult<usize> {
     Ok(db.execute(
         "DELETE FROM files WHERE sha256 NOT IN (SELECT sha256 FROM project_files)
          AND NOT EXISTS (SELECT 1 FROM run_files WHERE run_files.sha256 = files.sha256)",

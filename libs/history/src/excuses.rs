@@ -1,0 +1,52 @@
+//! Which tests cannot fail a run: those in quarantine, and those that a ratchet excuses.
+
+use rigd_api::runs::{Excuse, GateMode};
+use rigd_base::Failure;
+use rusqlite::{Connection, OptionalExtension};
+
+use crate::columns::{DbResult, Word};
+use crate::database::History;
+
+impl History {
+    /// The mode of a run that asks for none.
+    pub fn gate_mode(&self, project: &str) -> Result<GateMode, Failure> {
+        self.read(|db| {
+            let query = "SELECT gate FROM projects WHERE key = ?";
+            let mode = db.query_row(query, [project], |row| row.get(0)).optional()?;
+            Ok(mode.map_or_else(GateMode::default, |Word(mode)| mode))
+        })
+    }
+
+    /// Tells a dry run why each test, given as its suite's name and its id, could not fail a run.
+    pub fn excuses(
+        &self,
+        project: &str,
+        mode: GateMode,
+        tests: &[(String, String)],
+    ) -> Result<Vec<Option<Excuse>>, Failure> {
+        self.read(|db| {
+            tests.iter().map(|(suite, test)| excuse(db, project, mode, suite, test)).collect()
+        })
+    }
+}
+
+pub fn excuse(
+    db: &Connection,
+    project: &str,
+    mode: GateMode,
+    suite: &str,
+    test: &str,
+) -> DbResult<Option<Excuse>> {
+    let standing = db
+        .prepare_cached(
+            "SELECT quarantine IS NOT NULL, has_passed FROM tests
+             WHERE project = ? AND suite_name = ? AND test_id = ?",
+        )?
+        .query_row([project, suite, test], |row| row.try_into());
+    let (is_quarantined, has_passed): (bool, bool) = standing.optional()?.unwrap_or_default();
+    Ok(if is_quarantined {
+        Some(Excuse::Quarantined)
+    } else {
+        (mode == GateMode::Ratchet && !has_passed).then_some(Excuse::NeverPassed)
+    })
+}

@@ -1,0 +1,29 @@
+//! A WHERE clause that is put together from a request's optional arguments.
+
+use rusqlite::{ToSql, params_from_iter};
+
+/// A WHERE clause of only the conditions that were given, so that SQLite can pick an index.
+#[derive(Default)]
+pub struct Filter<'a> {
+    conditions: Vec<&'static str>,
+    values: Vec<Box<dyn ToSql + 'a>>,
+}
+
+impl<'a> Filter<'a> {
+    /// `condition` has one `?`.
+    pub fn and(mut self, condition: &'static str, value: Option<impl ToSql + 'a>) -> Self {
+        if let Some(value) = value {
+            self.conditions.push(condition);
+            self.values.push(Box::new(value));
+        }
+        self
+    }
+
+    pub fn clause(&self) -> String {
+        if self.conditions.is_empty() { "TRUE".to_owned() } else { self.conditions.join(" AND ") }
+    }
+
+    pub fn values(&self) -> impl rusqlite::Params {
+        params_from_iter(self.values.iter().map(|value| &**value as &dyn ToSql))
+    }
+}

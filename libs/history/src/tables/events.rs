@@ -1,0 +1,61 @@
+//! The table of events.
+
+use rigd_api::ops::{EventKind, EventState, QueuedEvent};
+use rigd_api::runs::EventId;
+use rigd_base::limits;
+use rusqlite::{Connection, params};
+
+use crate::clock::now;
+use crate::columns::{DbResult, Json, Word, brief, signed};
+
+const MESSAGE_CHARACTERS: usize = 300;
+
+pub fn new(kind: EventKind, message: &str) -> QueuedEvent {
+    QueuedEvent {
+        event_id: EventId(0),
+        kind,
+        state: EventState::Open,
+        created_at: now(),
+        message: brief(message, MESSAGE_CHARACTERS),
+        project: None,
+        run_id: None,
+        suite_name: None,
+        test_id: None,
+        bus: None,
+        cursor: None,
+        count: 1,
+        claimed_by: None,
+        claimed_at: None,
+        expires_at: None,
+        resolved_at: None,
+        notes: None,
+    }
+}
+
+pub fn add(db: &Connection, event: QueuedEvent) -> DbResult<()> {
+    let held: i64 = db.query_row("SELECT count(*) FROM events", [], |row| row.get(0))?;
+    if held >= signed(limits::EVENTS) {
+        db.execute(
+            "DELETE FROM events WHERE id IN (SELECT id FROM events
+             ORDER BY is_resolved DESC, kind = 'run_finished' DESC, id LIMIT 100)",
+            [],
+        )?;
+    }
+    let id = db.query_row(
+        "INSERT INTO events (kind, project, bus, body) VALUES (?, ?, ?, '') RETURNING id",
+        params![Word(event.kind), event.project, event.bus.as_deref()],
+        |row| row.get(0),
+    )?;
+    save(db, &QueuedEvent { event_id: EventId(id), ..event }, None)
+}
+
+pub fn save(db: &Connection, event: &QueuedEvent, claim: Option<&str>) -> DbResult<()> {
+    db.prepare_cached("UPDATE events SET is_resolved = ?, claim = ?, body = ? WHERE id = ?")?
+        .execute(params![
+            event.state == EventState::Resolved,
+            claim,
+            Json(event),
+            event.event_id.0
+        ])?;
+    Ok(())
+}

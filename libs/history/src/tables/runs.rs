@@ -1,0 +1,56 @@
+//! The table of runs.
+
+use rigd_api::runs::{Run, RunId, RunOrigin, RunRef};
+use rigd_base::Failure;
+use rusqlite::{Connection, OptionalExtension, params};
+
+use crate::columns::{DbResult, Json, Word, not_found, word};
+
+pub fn load(db: &Connection, which: RunRef) -> DbResult<Run> {
+    let latest = || {
+        let mut query = db.prepare_cached("SELECT max(id) FROM runs")?;
+        let id: Option<u32> = query.query_row([], |row| row.get(0))?;
+        id.ok_or_else(|| {
+            not_found("the history has no run yet", "start one with run_test_suite or `hilctl run`")
+        })
+    };
+    let id: u32 = match which {
+        RunRef::Id(id) => id.0,
+        RunRef::Latest => latest()?,
+    };
+    let mut query = db.prepare_cached("SELECT body FROM runs WHERE id = ?")?;
+    match query.query_row([id], |row| row.get(0)).optional()? {
+        Some(Json(run)) => Ok(run),
+        None => Err(not_found(
+            format!("the history has no run {id}; the latest is {}", latest()?),
+            "list_runs shows the runs; the oldest go when the history reaches its size",
+        )),
+    }
+}
+
+pub fn load_unfinished(db: &Connection, id: RunId) -> DbResult<Run> {
+    let run = load(db, id.into())?;
+    if run.status.is_over() {
+        let summary = format!("run {id} is over: it was {}", word(&run.status));
+        return Err(Failure::invalid_argument(summary, "start another run").into());
+    }
+    Ok(run)
+}
+
+pub fn save(db: &Connection, run: &Run) -> DbResult<()> {
+    let RunOrigin { suite_name, firmware, git_revision, clock, .. } = &run.origin;
+    db.prepare_cached(
+        "UPDATE runs SET suite_name = ?, firmware = ?, git_revision = ?, clock = ?, status = ?,
+         body = ? WHERE id = ?",
+    )?
+    .execute(params![
+        suite_name,
+        firmware.map(Word),
+        git_revision,
+        Word(clock),
+        Word(run.status),
+        Json(run),
+        run.run_id.0
+    ])?;
+    Ok(())
+}
