@@ -1,78 +1,57 @@
-//! Writes the man pages and shell completions from the programs' own command lines.
+//! Writes all that is generated from the programs' own declarations.
+//!
+//! The generators are in a crate of their own so that neither program carries them.
+
+mod man;
+mod python;
+mod reference;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::builder::Resettable;
-use clap::{Command, CommandFactory, Parser};
-use clap_complete::{Generator, Shell};
-use clap_mangen::Man;
-use clap_mangen::roff::{Roff, roman};
+use clap::Parser;
+use rigd_rigfile::RigFile;
 
-/// Writes the man pages and shell completions of rigd and hilctl.
+/// Writes the man pages and shell completions of rigd and hilctl, or a checkout's generated files.
 #[derive(Parser)]
 #[command(version)]
 struct Options {
-    /// The folder to fill, laid out like /usr/share
-    share: PathBuf,
+    /// The folder to fill, which is laid out like /usr/share
+    folder: PathBuf,
+
+    /// The folder is a checkout: rewrite its reference pages, JSON Schemas and Python client
+    #[arg(long)]
+    update: bool,
 }
+
+/// A generated file: its path within the folder, and its text.
+type File = (String, String);
 
 fn main() -> Result<()> {
-    let Options { share } = Options::parse();
-    for program in [rigd::process::cli::Options::command(), hilctl::cli::Cli::command()] {
-        let name = program.get_name().to_owned();
-        let mut program = program.bin_name(name).disable_help_subcommand(true);
-        program.build();
-        write_pages(&program, &share)?;
-        write_completions(&program, &share)?;
-    }
-    Ok(())
+    let Options { folder, update } = Options::parse();
+    let files = if update { checkout_files() } else { man::files()? };
+    files.iter().try_for_each(|(path, text)| write(&folder.join(path), text))
 }
 
-/// One page for the command, and one for each below it.
-fn write_pages(command: &Command, share: &Path) -> Result<()> {
-    let man = Man::new(command.clone().after_help(Resettable::Reset))
-        .source(concat!("rigd ", env!("CARGO_PKG_VERSION")));
-    let mut page = Vec::new();
-    man.render(&mut page)?;
-    if let Some(help) = command.get_after_help() {
-        examples(&help.to_string()).to_writer(&mut page)?;
-    }
-    write(&share.join("man/man1").join(man.get_filename()), &page)?;
-    command
-        .get_subcommands()
-        .filter(|below| !below.is_hide_set())
-        .try_for_each(|below| write_pages(below, share))
+fn checkout_files() -> Vec<File> {
+    let rig = RigFile::schema();
+    let suite = rigd_suite::schema::suite();
+    let product = rigd_suite::manifest::product::schema();
+    let files = [
+        ("docs/reference/rig-file.md", reference::rig_file::page(&rig)),
+        ("docs/reference/suites.md", reference::suites::page(&suite)),
+        ("docs/reference/tools.md", reference::tools::page()),
+        ("python/src/rigd/tools.py", python::source()),
+        ("schemas/product.json", format!("{product:#}\n")),
+        ("schemas/rig.json", format!("{rig:#}\n")),
+        ("schemas/suite.json", format!("{suite:#}\n")),
+    ];
+    files.map(|(path, text)| (path.to_owned(), text)).into()
 }
 
-/// clap_mangen would fill these lines into one paragraph.
-fn examples(help: &str) -> Roff {
-    let mut section = Roff::new();
-    section.control("SH", ["EXAMPLES"]).control("nf", []);
-    for line in help.lines().filter(|line| *line != "Examples:") {
-        section.text([roman(line)]);
-    }
-    section.control("fi", []);
-    section
-}
-
-fn write_completions(program: &Command, share: &Path) -> Result<()> {
-    let name = program.get_name();
-    for (shell, path) in [
-        (Shell::Bash, format!("bash-completion/completions/{name}")),
-        (Shell::Fish, format!("fish/vendor_completions.d/{name}.fish")),
-        (Shell::Zsh, format!("zsh/site-functions/_{name}")),
-    ] {
-        let mut script = Vec::new();
-        shell.try_generate(program, &mut script)?;
-        write(&share.join(path), &script)?;
-    }
-    Ok(())
-}
-
-fn write(path: &Path, content: &[u8]) -> Result<()> {
+fn write(path: &Path, text: &str) -> Result<()> {
     fs::create_dir_all(path.parent().expect("every file is in a folder"))
-        .and_then(|()| fs::write(path, content))
+        .and_then(|()| fs::write(path, text))
         .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -13,12 +13,12 @@ fn virtual_mcu() -> Daemon {
 #[ignore = "needs qemu-system-arm"]
 fn the_manuals_examples_work_on_the_virtual_mcu() {
     let read = |page| fs::read_to_string(workspace().join("docs").join(page)).unwrap();
-    let flashing = read("flashing.md");
+    let flashing = read("guides/flash.md");
     let (command, shown) = flashing.split_once("$ hilctl ").unwrap().1.split_once('\n').unwrap();
     let printed = run(hilctl().current_dir(workspace()).words(command)).success();
     assert_eq!(printed, shown.split_once("```").unwrap().0);
 
-    let tools = read("tools.md");
+    let tools = read("reference/tools.md");
     for tool in ["probe_target", "reset_target", "flash_firmware"] {
         let command = format!("--rig rigs/virtual-mcu.toml call {tool}");
         let arguments = tools.split_once(&command).unwrap().1.split('\'').nth(1).unwrap();

@@ -1,9 +1,4 @@
-mod python_client;
-
-use std::path::Path;
-
 use rigd_api::ops::{ClientRequest, LocalFile, Request, Side, TOOLS, Tool, Toolset};
-use rigd_api::reference;
 use rigd_base::{ErrorType, Failure};
 use serde_json::{Value, json};
 
@@ -126,27 +121,4 @@ fn a_mistyped_tool_gets_the_nearest_name() {
     let failure = Request::parse("can_reed", json!({})).unwrap_err();
     assert_eq!(failure.error_type, ErrorType::UnknownTool);
     assert!(failure.summary.ends_with("did you mean `can_read`?"));
-}
-
-#[test]
-fn the_reference_page_is_current() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/tools.md");
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(&path, reference::markdown()).unwrap();
-    }
-    let current = std::fs::read_to_string(&path).unwrap() == reference::markdown();
-    assert!(current, "docs/tools.md is stale; run: UPDATE_DOCS=1 cargo test -p rigd-api reference");
-}
-
-#[test]
-fn the_python_client_is_current() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../python/src/rigd/tools.py");
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(&path, python_client::source()).unwrap();
-    }
-    let current = std::fs::read_to_string(&path).unwrap() == python_client::source();
-    assert!(
-        current,
-        "tools.py is stale; run: UPDATE_DOCS=1 cargo test --workspace --test operations"
-    );
 }

@@ -16,32 +16,38 @@ use crate::uds::{Did, DidConfig, Dtc, DtcConfig, FixedAnswer};
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UdsConfig {
-    /// It may be left out if the rig has one bus. A virtual ECU answers on its own.
+    /// The bus of the ECU. A virtual ECU answers on its own bus. Default: the only bus.
     pub bus: Option<Name>,
     /// The id on which the ECU listens.
     pub request_id: IdNumber,
+    /// The id on which the ECU answers.
     pub response_id: IdNumber,
-    /// Left out, ids above 0x7FF are extended.
+    /// Whether the ids have 29 bits. Default: if they are above 0x7FF.
     pub extended: Option<bool>,
+    /// Send FD frames of up to 64 bytes. Both formats are always received.
     #[serde(default)]
     pub fd: bool,
+    /// FD frames switch the bitrate.
     #[serde(default)]
     pub brs: bool,
+    /// The byte that fills frames up to eight, or `false` for short frames. Default: `0xCC`.
     #[serde(default)]
     pub padding: Padding,
     /// How many frames the other side may send between two flow controls. 0 is all of them.
     #[serde(default)]
     pub block_size: u8,
-    /// The pause that the other side is to leave between its frames.
+    /// The pause that the other side is asked to leave between frames, from `"100us"` to `"127ms"`.
+    /// It is rounded up to a value that ISO-TP has.
     #[serde(default)]
     pub st_min: Span,
-    /// The wait for a flow control, or for the next frame of a message: N_Bs and N_Cr.
+    /// The wait for a flow control (N_Bs), for the next frame of a message (N_Cr), and for a frame
+    /// to go out.
     #[serde(default = "seconds::<1>")]
     pub frame_timeout: Span,
     /// The wait for an answer to begin.
     #[serde(default = "seconds::<1>")]
     pub p2: Span,
-    /// The same after a response-pending: the standard's 5 s, and a margin.
+    /// The wait after each response-pending. The default is the standard's 5 s and a margin.
     #[serde(default = "seconds::<6>")]
     pub p2_star: Span,
     /// How often a session is kept alive.
@@ -49,12 +55,16 @@ pub struct UdsConfig {
     pub tester_present: Span,
 
     // The rest is for a virtual ECU only.
-    /// How long a session lasts without a request: S3.
+    /// How long a virtual ECU's session lasts without a request (S3). Default: `"5s"`.
     pub session_timeout: Option<Span>,
+    /// A virtual ECU's data identifiers, each named by four hex digits.
     #[serde(default)]
     pub dids: BTreeMap<Did, DidConfig>,
+    /// A virtual ECU's trouble codes, each named as in `P0123`.
     #[serde(default)]
     pub dtcs: BTreeMap<Dtc, DtcConfig>,
+    /// A virtual ECU's fixed answers. The first that fits a request goes ahead of its built-in
+    /// services.
     #[serde(default)]
     pub answers: Vec<FixedAnswer>,
 }

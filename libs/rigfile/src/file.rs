@@ -24,25 +24,43 @@ use crate::tables::{
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct RigFile {
-    /// Once loaded it is never empty: the file's own name stands in.
+    /// The rig's name, which a suite's `hw_variants` can name. Default: the file's own name.
     pub name: String,
+    /// CAN buses.
     pub can: BTreeMap<Name, CanConfig>,
+    /// Serial ports and RTT channels.
     pub uart: BTreeMap<Name, UartConfig>,
+    /// Power rails.
     pub power: BTreeMap<Name, SwitchConfig>,
+    /// GPIO lines.
     pub gpio: BTreeMap<Name, SwitchConfig>,
+    /// Test adapters.
     pub adapter: BTreeMap<Name, AdapterConfig>,
+    /// SCPI instruments.
     pub instrument: BTreeMap<Name, InstrumentConfig>,
+    /// Microcontrollers to flash, reset and debug.
     pub target: BTreeMap<Name, TargetConfig>,
+    /// ECUs to reach with diagnostic requests.
     pub uds: BTreeMap<Name, UdsConfig>,
+    /// Helper processes.
     pub process: BTreeMap<Name, ProcessConfig>,
+    /// Virtual ECUs.
     pub ecu: BTreeMap<Name, EcuConfig>,
+    /// What clients may drive.
     pub permissions: Permissions,
+    /// The scheduling of the receive threads.
     pub realtime: RealtimeConfig,
+    /// The recording on disk.
     pub recorder: RecorderConfig,
+    /// Capture triggers.
     pub trigger: BTreeMap<Name, TriggerConfig>,
+    /// The part of the recording that is kept in memory.
     pub timeline: TimelineConfig,
+    /// The budget for uploaded files.
     pub artifacts: ArtifactsConfig,
+    /// The budget for the history of runs.
     pub history: HistoryConfig,
+    /// The tools that MCP clients are shown.
     pub mcp: McpConfig,
     /// Each `ecu` that is no firmware, ready to run.
     #[serde(skip)]

@@ -1,4 +1,4 @@
-//! The packages on a system with systemd as PID 1, used as docs/install.md says.
+//! The packages on a system with systemd as PID 1, used as docs/start/install.md says.
 //!
 //! These tests install software and add users, so they refuse to run anywhere but under
 //! `tools/in-guest --systemd`. `tools/test --test installed` makes the packages and boots that guest.

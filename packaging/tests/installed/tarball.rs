@@ -12,7 +12,7 @@ use crate::system::{
 with_systemd![the_tarball_installs_as_the_manual_says];
 
 fn the_tarball_installs_as_the_manual_says() {
-    let manual = fs::read_to_string("../docs/install.md").unwrap();
+    let manual = fs::read_to_string("../docs/start/install.md").unwrap();
     let (_, section) = manual.split_once("## From the tarball").unwrap();
     let mut blocks = section.split("```sh\n").skip(1);
     let mut follow_next_block = || {

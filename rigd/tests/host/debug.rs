@@ -234,7 +234,7 @@ fn the_examples_in_the_manual_work_in_their_order() {
     let daemon = Daemon::start(&shipped_rig());
     let client = &mut daemon.client();
     flash(client, APP);
-    let manual = fs::read_to_string(workspace().join("docs/tools.md")).unwrap();
+    let manual = fs::read_to_string(workspace().join("docs/reference/tools.md")).unwrap();
     let mut shown = Vec::new();
     for example in manual.lines().filter_map(|line| line.strip_prefix("hilctl call debug_")) {
         let (tool, quoted) = example.split_once(' ').unwrap();

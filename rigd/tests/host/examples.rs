@@ -10,7 +10,7 @@ use crate::support::lease;
 
 #[test]
 fn each_tools_example_in_the_manual_works_on_the_demo_rig() {
-    let manual = fs::read_to_string(workspace().join("docs/tools.md")).unwrap();
+    let manual = fs::read_to_string(workspace().join("docs/reference/tools.md")).unwrap();
     let mut shown = Vec::new();
     // Some examples write files.
     let project = tempfile::tempdir().unwrap();
@@ -40,7 +40,7 @@ fn each_tools_example_in_the_manual_works_on_the_demo_rig() {
     let listed = Daemon::demo().client().tools();
     assert!(!listed.is_empty());
     for tool in listed {
-        assert!(shown.contains(&tool), "docs/tools.md has no example of {tool}");
+        assert!(shown.contains(&tool), "docs/reference/tools.md has no example of {tool}");
     }
 }
 

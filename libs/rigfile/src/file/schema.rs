@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
 use super::RigFile;
-use crate::tables::{Grant, Program};
+use crate::tables::{Grant, Permission, Program};
 
 impl RigFile {
     pub fn schema() -> Value {
@@ -17,11 +17,49 @@ impl RigFile {
         // Strict validators refuse formats such as `uint32`, and TOML has no null to default to.
         let mut tidy = RecursiveTransform(|schema: &mut Schema| {
             schema.remove("format");
-            schema.remove("default");
+            if schema.get("default").is_some_and(Value::is_null) {
+                schema.remove("default");
+            }
         });
         tidy.transform(&mut schema);
         schema.insert("title".to_owned(), "rigd rig file".into());
-        schema.to_value()
+        let mut schema = schema.to_value();
+        let permissions = schema["$defs"]["Permissions"]["properties"].as_object_mut();
+        for (key, property) in permissions.into_iter().flatten() {
+            let permission = serde_json::from_value(key.as_str().into());
+            property["description"] = meaning(permission.expect("each key is a permission")).into();
+        }
+        schema
+    }
+}
+
+/// The keys of a map cannot have doc comments, so the permissions are described here.
+const fn meaning(permission: Permission) -> &'static str {
+    match permission {
+        Permission::CanWrite => {
+            "Sending on these buses: single frames, the restbus, replay, load, and a virtual ECU \
+             on a SocketCAN bus."
+        }
+        Permission::UartWrite => "Writing to these ports, which includes typing in a console.",
+        Permission::ChannelWrite => {
+            "Setting these channels, or all channels of these rails, instruments and adapters."
+        }
+        Permission::FaultInject => {
+            "Injecting and clearing faults on these buses, channels, rails and adapters."
+        }
+        Permission::Reset => "Resetting these targets.",
+        Permission::Flash => "Flashing these targets, with the reset that is part of it.",
+        Permission::MassErase => {
+            "Together with `flash`, erasing the whole of these targets. While it is granted, \
+             ordinary flashing of them is refused."
+        }
+        Permission::Debug => "Debugging these targets.",
+        Permission::Process => "Starting these helper processes.",
+        Permission::UdsRead => "Sending these ECUs the diagnostic requests that only read.",
+        Permission::UdsWrite => "Together with `uds_read`, the services that write to these ECUs.",
+        Permission::UdsReset => "Together with `uds_read`, resetting these ECUs.",
+        Permission::UdsProgram => "Together with `uds_read`, the services that program these ECUs.",
+        Permission::LeaseBreak => "Ending somebody else's lease.",
     }
 }
 

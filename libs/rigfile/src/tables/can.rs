@@ -31,23 +31,39 @@ pub enum ReceivePath {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct CanConfig {
+    /// A virtual bus is inside rigd, and carries what clients and virtual ECUs send. A bridge is a
+    /// program that speaks the bridge protocol.
     pub driver: CanDriver,
+    /// The Linux interface. Default: the bus's name.
     pub interface: Option<String>,
+    /// Bits per second. With this key, rigd also brings the interface up. Default: as found.
     pub bitrate: Option<u32>,
+    /// A fraction of the bit time, such as 0.875. The controller takes the nearest below it that it
+    /// can, and the status shows which. Default: the kernel's choice.
     pub sample_point: Option<f64>,
+    /// Whether the bus carries CAN FD. `data_bitrate` implies that it does. Default: as found.
     pub fd: Option<bool>,
+    /// Bits per second in the data phase of FD frames. Default: as found.
     pub data_bitrate: Option<u32>,
+    /// The sample point of the data phase. Default: as found.
     pub data_sample_point: Option<f64>,
+    /// The controller neither acknowledges nor sends, and every send is refused. Default: as found.
     pub listen_only: Option<bool>,
+    /// How soon a bus-off controller rejoins the bus. 0 is never. Default: as found.
     pub restart_ms: Option<u32>,
-    /// Left out, the packet ring is used if the process may open one.
+    /// How frames come from the kernel. The packet ring is cheaper, and needs `CAP_NET_RAW`.
+    /// Default: the better one.
     pub receive: Option<ReceivePath>,
+    /// How many frames the kernel holds while rigd does not get to run. The default is two seconds
+    /// at 8,000 frames/s. Default: `16384`.
     pub buffer_frames: Option<usize>,
+    /// The DBC files of this bus.
     pub dbc: Vec<PathBuf>,
     /// Counters and checksums, by the name of their message.
     pub protect: BTreeMap<String, ProtectConfig>,
-    /// The program of a bridge, to which `interface` is handed as its channel.
+    /// The program of a bridge. It is handed `interface` as its channel.
     pub command: Option<Program>,
+    /// How long a bridge may take to answer. Default: `"10s"`.
     pub timeout: Option<Span>,
 }
 

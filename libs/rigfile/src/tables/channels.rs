@@ -64,21 +64,36 @@ pub enum Bias {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct SwitchConfig {
+    /// `command` runs the programs `on` and `off`, and `virtual` only keeps its value. Default:
+    /// `"gpio"`.
     pub driver: SwitchDriver,
-    /// Whether it is on in the safe state.
+    /// Whether it is on in the safe state, and so also when rigd starts.
     pub safe: bool,
+    /// The GPIO chip, if `line` is an offset.
     pub chip: Option<PathBuf>,
+    /// The line's name as `gpioinfo` shows it, or its offset on `chip`. A virtual switch may have
+    /// one too, for a suite's `gpio.set`.
     pub line: Option<GpioLine>,
+    /// Only a `[gpio]` can be an input. Its edges are recorded, with the time at which rigd reads
+    /// them. On a chip that reports no edges, only a read shows a change. Default: `"output"`.
     pub direction: Direction,
+    /// The line is low while the switch is on.
     pub active_low: bool,
+    /// The line is only pulled low, and never driven high.
     pub open_drain: bool,
+    /// The line's internal resistor. Default: as found.
     pub bias: Option<Bias>,
+    /// The program that switches it on. It must exit with 0.
     pub on: Option<Program>,
+    /// The program that switches it off. It must exit with 0.
     pub off: Option<Program>,
-    /// Exits with 0 if it is on, and with 1 if it is off.
+    /// A program that exits with 0 if it is on, and with 1 if it is off. Without it, a read gives
+    /// what was last set.
     pub status: Option<Program>,
+    /// After this time a program is killed, and the value is unknown. Default: `"10s"`.
     pub timeout: Option<Span>,
-    /// Of a virtual rail.
+    /// Gives a virtual rail the channel `NAME.voltage`, which virtual ECUs can read. It needs
+    /// `safe`.
     pub voltage: Option<NumberConfig>,
 }
 
@@ -86,10 +101,14 @@ pub struct SwitchConfig {
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AdapterConfig {
+    /// The adapter's program.
     pub command: Program,
+    /// How long it may take to answer. Default: `"10s"`.
     pub timeout: Option<Span>,
+    /// Its channels. Clients know each as `ADAPTER.NAME`, and no other reaches the adapter.
     #[serde(default)]
     pub channels: BTreeMap<Name, NumberConfig>,
+    /// The names of the faults that clients may ask it for.
     #[serde(default)]
     pub faults: Vec<Name>,
 }
@@ -97,11 +116,16 @@ pub struct AdapterConfig {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct NumberConfig {
+    /// Nothing is converted, so a call or an answer in another unit is an error. Without this key,
+    /// an adapter is handed the call's unit, and its own goes into the result.
     pub unit: Option<String>,
+    /// The least value that clients may set.
     pub min: Option<f64>,
+    /// The greatest value that clients may set. With no bounds, any finite number is passed on.
     pub max: Option<f64>,
-    /// Left out, the safe state leaves the channel as it is.
+    /// Its value in the safe state. Default: left as it is.
     pub safe: Option<f64>,
+    /// The channel can only be measured.
     pub read_only: bool,
 }
 

@@ -30,27 +30,38 @@ pub enum InstrumentDriver {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct InstrumentConfig {
+    /// A virtual instrument keeps its settings, and computes its readings from `value`. Default:
+    /// `"scpi"`.
     pub driver: InstrumentDriver,
-    /// "supply", "multimeter", "load", or the path of a profile file.
+    /// `"supply"`, `"multimeter"`, `"load"`, or the path of a profile file.
     pub profile: Option<String>,
-    /// `HOST` or `HOST:PORT` of its raw SCPI socket. The default port is 5025.
+    /// `HOST` or `HOST:PORT` of its raw SCPI socket. The port is 5025 unless it is given. VXI-11,
+    /// HiSLIP and GPIB are not spoken.
     pub address: Option<String>,
-    /// A serial port, or /dev/usbtmcN.
+    /// A serial port, or `/dev/usbtmcN` or a link to that.
     pub device: Option<PathBuf>,
+    /// The bits per second of a serial port. Default: `9600`.
     pub baud: Option<u32>,
+    /// The data bits of a serial port. Default: `8`.
     pub data_bits: Option<u8>,
+    /// The parity of a serial port. Default: `"none"`.
     pub parity: Option<Parity>,
+    /// The stop bits of a serial port. Default: `1`.
     pub stop_bits: Option<u8>,
+    /// The flow control of a serial port. Default: `"none"`.
     pub flow_control: Option<FlowControl>,
-    /// How long it may take to answer.
+    /// How long it may take over each reply. Default: `"5s"`.
     pub timeout: Option<Span>,
-    /// How often a supply's output, current and trips are read for the timeline.
+    /// How often watched channels, such as a supply's output, current and trips, are read for the
+    /// timeline. Default: `"500ms"`.
     pub poll: Option<Span>,
-    /// Text that its answer to `*IDN?` must contain, or it is not used.
+    /// Text that its answer to `*IDN?` must contain, such as a serial number. Another instrument
+    /// gets no command.
     pub identity: Option<String>,
     /// The day of its last calibration, such as 2026-03-01.
     #[schemars(with = "Option<String>")]
     pub calibrated: Option<Day>,
+    /// Settings for the channels of its profile.
     pub channels: BTreeMap<Name, InstrumentChannel>,
     /// What `profile` names, with only the channels that this instrument has.
     #[serde(skip)]
@@ -63,10 +74,14 @@ pub struct InstrumentConfig {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct InstrumentChannel {
+    /// The channel's unit. Default: the profile's.
     pub unit: Option<String>,
+    /// The least value that clients may set. Default: the profile's.
     pub min: Option<f64>,
+    /// The greatest value that clients may set. On a supply it is `safe` unless it is given.
+    /// Default: the profile's.
     pub max: Option<f64>,
-    /// Its value in the safe state.
+    /// Its value in the safe state. Default: off, for a switch.
     pub safe: Option<ChannelValue>,
     /// What a virtual instrument reads: a number, or an expression of other channels.
     pub value: Option<Written>,

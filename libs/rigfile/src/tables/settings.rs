@@ -26,11 +26,13 @@ impl fmt::Display for Tuning {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct RealtimeConfig {
-    /// Receive threads are pinned to these CPUs in turn. Empty leaves them unpinned.
+    /// Receive threads are pinned to these CPUs in turn: the buses by name, then the ports. A
+    /// reload moves no thread unless this table changes. Default: not pinned.
     pub cpus: Vec<usize>,
-    /// The SCHED_FIFO priority of receive threads. 0 leaves them ordinary threads.
+    /// The `SCHED_FIFO` priority of receive threads. The default is below the 50 of interrupt
+    /// threads, and 0 leaves them ordinary threads.
     pub priority: u8,
-    /// What the daemon refuses to start without.
+    /// What rigd refuses to start or reload without.
     pub require: Vec<Tuning>,
 }
 
@@ -44,7 +46,9 @@ impl Default for RealtimeConfig {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct RecorderConfig {
+    /// `false` spares an SD card. The recording is then only what fits in memory.
     pub enabled: bool,
+    /// The size of the recording on disk. The oldest segments go first.
     pub max_size: Size,
 }
 
@@ -57,7 +61,7 @@ impl Default for RecorderConfig {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct TimelineConfig {
-    /// How much recent history is kept in memory.
+    /// One MiB holds about 9,000 frames. Up to three times this size is used while the disk lags.
     pub memory: Size,
 }
 
@@ -70,9 +74,9 @@ impl Default for TimelineConfig {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ArtifactsConfig {
-    /// Of one file.
+    /// The size of one file.
     pub max_size: Size,
-    /// Of all files together.
+    /// The size of all files together.
     pub max_total: Size,
 }
 
@@ -85,9 +89,9 @@ impl Default for ArtifactsConfig {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct HistoryConfig {
-    /// Of the tests' slices of the timeline, together.
+    /// The size of all the tests' captures together.
     pub max_size: Size,
-    /// Of the database of runs and results.
+    /// The size of the database of runs and results.
     pub max_database: Size,
 }
 
@@ -100,6 +104,7 @@ impl Default for HistoryConfig {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct McpConfig {
+    /// The toolsets that are listed. Any tool can be called.
     pub toolsets: Vec<Toolset>,
 }
 

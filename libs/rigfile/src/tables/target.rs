@@ -24,23 +24,35 @@ pub enum TargetDriver {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct TargetConfig {
+    /// `command` runs a flasher of your choice, and `virtual` is an nRF51822 in QEMU.
     pub driver: TargetDriver,
-    /// As probe-rs names it.
+    /// The chip, as probe-rs names it. The status reports a name that it does not know.
     pub chip: Option<String>,
-    /// In place of `chip`, for a flasher whose chip probe-rs does not know.
+    /// The address ranges of the flash, in place of `chip`, for a flasher whose chip probe-rs does
+    /// not know.
     pub flash: Vec<AddressRange>,
-    /// The probe's serial number.
+    /// The probe's serial number, as `rigd --discover` lists it. No other probe stands in for it.
+    /// Default: the only probe.
     pub probe: Option<String>,
+    /// The protocol between the probe and the chip. Default: the probe's.
     pub protocol: Option<Protocol>,
+    /// The clock between the probe and the chip. Default: the probe's.
     pub speed_khz: Option<u32>,
+    /// Hold the reset pin while connecting to flash or reset, for firmware that sleeps or uses the
+    /// debug pins.
     pub connect_under_reset: bool,
+    /// Address ranges that are never erased, such as `"0x08000000..0x08008000"`. The end is not
+    /// part of the range.
     pub protected: Vec<AddressRange>,
-    /// The port on which `until` is looked for.
+    /// The port on which `until` is looked for. Default: the only port.
     pub console: Option<Name>,
+    /// How long one flash, reset or command may take. Default: `"2m"`.
     pub timeout: Option<Span>,
+    /// The programs that `driver = "command"` runs.
     pub commands: Commands,
-    /// What a debug session may look up and read. Left out, all.
+    /// The symbols that a debug session may look up and read. Default: all.
     pub allowed_symbols: Option<Vec<String>>,
+    /// The largest symbol that a debug session may read. Default: `"1MiB"`.
     pub max_symbol_size: Option<Size>,
 }
 
@@ -63,10 +75,17 @@ impl TargetConfig {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Commands {
+    /// It must program and verify, and not start the firmware. A whole argument can be `{hex}`,
+    /// `{file}` or `{address}`.
     pub flash: Option<Program>,
+    /// It must reset the chip and let it run. Without it, flash with `--no-reset`.
     pub reset: Option<Program>,
+    /// It must reset the chip and leave it halted.
     pub reset_halt: Option<Program>,
+    /// It must erase the whole chip.
     pub mass_erase: Option<Program>,
+    /// It must fail unless the chip answers. It needs no permission, so it must not disturb the
+    /// chip.
     pub probe: Option<Program>,
 }
 

@@ -11,15 +11,19 @@ use serde::Deserialize;
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct TriggerConfig {
-    /// A [`crate::condition::Condition`].
+    /// The condition that fires it, such as `BrakeStatus.Pressure > 75`. It must be given.
     pub when: String,
+    /// How much is kept before the event.
     pub pre: Span,
+    /// How much is kept after the event.
     pub post: Span,
-    /// The least time from one capture's firing to the next. It is never less than `post`.
+    /// A firing within this time of a capture's, or within its `post`, begins no other capture and
+    /// is counted as `held_off`. It is from 100 ms to a day.
     pub holdoff: Span,
-    /// What its captures hold. Empty means all.
+    /// The buses and ports that its captures hold. Default: all.
     pub resources: Vec<Name>,
-    /// Of all its captures together. Each trigger has its own, so a busy one displaces no other's.
+    /// The size of all its captures together, at least 1 MiB. It keeps at most 250, and the oldest
+    /// go first. A busy trigger displaces no other's captures.
     pub max_size: Size,
 }
 

@@ -38,19 +38,31 @@ pub enum FlowControl {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct UartConfig {
+    /// A virtual port is inside rigd, and `rtt` is an RTT channel of a target. rigd itself makes
+    /// the `process` port of each helper process.
     pub driver: UartDriver,
+    /// The serial device. Prefer a name under `/dev/serial/by-id`, which stays the same after a
+    /// replug.
     pub device: Option<PathBuf>,
+    /// Bits per second.
     pub baud: u32,
+    /// The data bits of a character.
     pub data_bits: u8,
+    /// The parity bit. Default: `"none"`.
     pub parity: Parity,
+    /// The stop bits of a character.
     pub stop_bits: u8,
+    /// RTS and CTS are `hardware`, and XON and XOFF are `software`. Default: `"none"`.
     pub flow_control: FlowControl,
+    /// The level at which DTR is held. Default: as the kernel sets it.
     pub dtr: Option<bool>,
+    /// The level at which RTS is held. Default: as the kernel sets it.
     pub rts: Option<bool>,
     /// A virtual port receives what is written to it.
     pub loopback: bool,
-    /// Whose RTT channel this is, or which virtual MCU's UART.
+    /// The target whose RTT channel this is, or the virtual MCU whose UART this is.
     pub target: Option<Name>,
+    /// The RTT up channel to read, and the down channel to write. Default: `0`.
     pub channel: Option<u8>,
 }
 

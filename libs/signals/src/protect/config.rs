@@ -57,14 +57,20 @@ pub enum DataIdMode {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ProtectConfig {
+    /// The signal that counts the frames.
     pub counter: Option<String>,
-    /// The raw value after which the counter starts again at 0.
+    /// The raw value after which the counter starts again at 0. Default: the largest that its
+    /// field, the profile and the DBC allow.
     pub counter_max: Option<u64>,
+    /// The signal that holds the checksum.
     pub checksum: Option<String>,
+    /// How the checksum is computed.
     pub algorithm: Option<ChecksumAlgorithm>,
+    /// The data id of E2E profile 1 or 5.
     pub data_id: Option<u16>,
+    /// Which bytes of the data id go into the checksum of E2E profile 1. Default: `"both"`.
     pub data_id_mode: Option<DataIdMode>,
-    /// Of E2E profile 2: one for each value of the counter.
+    /// The 16 data ids of E2E profile 2, one for each value of the counter.
     pub data_ids: Option<Vec<u8>>,
 }
 

@@ -41,41 +41,67 @@ pub(crate) const FRAMEWORKS: &[&str] = &["rigd", "crucihil", "pytest", "robot"];
 pub(crate) const CLOCKS: &[&str] = &["real", "simulated"];
 pub(crate) const PRIORITIES: &[&str] = &["critical", "high", "medium", "low"];
 
-const INCLUDE: Key = optional("include", Texts, "Files of blocks.");
+const INCLUDE: Key = optional("include", Texts, "Files whose blocks this file can use.");
 const BLOCKS: Key = optional("blocks", Defined("blocks"), "Reusable steps, by name.");
 
 const PRODUCT: Key =
     optional("product", Text, "The specification that `measure` judges by: its id, or its file.");
 const PART: Key = optional("part", Text, "The same as `product`.");
-const SWEEPS: Key =
-    optional("sweeps", Defined("sweeps"), "Entries are crossed, and names in one go in step.");
+const SWEEPS: Key = optional(
+    "sweeps",
+    Defined("sweeps"),
+    "The values to run with, each point with a result. Entries are crossed, and the names \
+         within one go in step.",
+);
 
 pub(crate) const MANIFEST: &[Key] = &[
-    required("suite", Defined("suite"), "What the suite is called."),
+    required("suite", Defined("suite"), "The suite's name, or an object with its `name`."),
     optional("hardware", Table(HARDWARE), "What the rig must have."),
     optional("definitions", Table(DEFINITIONS), "The suite's own DBCs."),
     PRODUCT,
     PART,
-    optional("defaults", Table(DEFAULTS), "For each test that does not say otherwise."),
-    optional("framework", Word(FRAMEWORKS), "pytest and robot run `path` in place of `tests`."),
-    optional("path", Text, "The tests of pytest or robot."),
-    optional("clock", Word(CLOCKS), "Default: simulated, if the rig is fully virtual."),
+    optional(
+        "defaults",
+        Table(DEFAULTS),
+        "Settings for each test that does not say otherwise, and `sweeps` for all.",
+    ),
+    optional(
+        "framework",
+        Word(FRAMEWORKS),
+        "With pytest or robot, `path` is run in place of `tests`. Default: `rigd`.",
+    ),
+    optional("path", Text, "The place of the tests of pytest or robot."),
+    optional(
+        "clock",
+        Word(CLOCKS),
+        "The clock that the suite runs on. Default: simulated, if the rig is fully virtual and \
+         the steps allow it.",
+    ),
     INCLUDE,
     BLOCKS,
-    optional("tests", Defined("tests"), "They run in this order."),
+    optional(
+        "tests",
+        Defined("tests"),
+        "They run in this order. The rig is in its safe state before the first, and what one \
+         test sets stays for the next.",
+    ),
 ];
 
 pub(crate) const FILE_OF_BLOCKS: &[Key] = &[INCLUDE, BLOCKS];
 
 pub(crate) const SUITE: &[Key] = &[
-    required("name", Text, "What its history is kept under."),
-    optional("version", Text, "Default 1.0.0."),
+    required("name", Text, "The name under which the history keeps the suite."),
+    optional("version", Text, "The suite's own version. Default: `1.0.0`."),
     optional("description", Text, "What it tests."),
 ];
 
 pub(crate) const HARDWARE: &[Key] = &[
-    optional("required", Texts, "Without one of these, every test is blocked."),
-    optional("optional", Texts, "Without one of these, the tests that name it are skipped."),
+    optional(
+        "required",
+        Texts,
+        "Names from the rig file. Without one of these, every test is blocked.",
+    ),
+    optional("optional", Texts, "Without one of these, the tests whose steps name it are skipped."),
 ];
 
 pub(crate) const DEFINITIONS: &[Key] = &[
@@ -83,45 +109,88 @@ pub(crate) const DEFINITIONS: &[Key] = &[
     optional("eth_dbc", Text, "Not used: rigd has no automotive Ethernet."),
 ];
 
-const ENABLED: Key = optional("enabled", Flag, "A test that is not is skipped. Default true.");
-const HW_VARIANTS: Key = optional("hw_variants", Texts, "The rigs that it is for. Default: all.");
-const SUITE_TYPES: Key = optional("suite_types", Texts, "For --suite-type. Default: regression.");
-const TIMEOUT: Key = optional("timeout", Time, "For `faults` and `steps`. Default 30s.");
-const SETUP_TIMEOUT: Key =
-    optional("setup_timeout", Time, "For `setup`, `on_failure` and `teardown`, each. Default 15s.");
-const RETRIES: Key = optional("retries", Count, "Further attempts, if it does not pass.");
+const ENABLED: Key =
+    optional("enabled", Flag, "A test that is not enabled is skipped. Default: `true`.");
+const HW_VARIANTS: Key = optional(
+    "hw_variants",
+    Texts,
+    "The names of the rigs that the test is for. On another it is skipped. Default: all.",
+);
+const SUITE_TYPES: Key =
+    optional("suite_types", Texts, "What `--suite-type` selects by. Default: `regression`.");
+const TIMEOUT: Key =
+    optional("timeout", Time, "The time for `faults` and `steps` together. Default: `30s`.");
+const SETUP_TIMEOUT: Key = optional(
+    "setup_timeout",
+    Time,
+    "The time for each of `setup`, `on_failure` and `teardown`. Default: `15s`.",
+);
+const RETRIES: Key = optional(
+    "retries",
+    Count,
+    "Further attempts, if the test does not pass. Every attempt is kept, and a later pass \
+     counts as flaky. Default: `0`.",
+);
 
 pub(crate) const DEFAULTS: &[Key] =
     &[ENABLED, HW_VARIANTS, SUITE_TYPES, TIMEOUT, SETUP_TIMEOUT, RETRIES, SWEEPS, PRODUCT, PART];
 
 pub(crate) const TEST: &[Key] = &[
     required("id", Text, "It names the test from one run to the next."),
-    optional("name", Text, "Default: the id."),
+    optional("name", Text, "The test's title in reports. Default: the id."),
     optional("description", Text, "What it tests."),
     ENABLED,
     optional("skip_reason", Text, "Why it is not enabled."),
     HW_VARIANTS,
     SUITE_TYPES,
-    optional("priority", Word(PRIORITIES), "Default medium."),
+    optional(
+        "priority",
+        Word(PRIORITIES),
+        "The test's priority, for the reports. Default: `medium`.",
+    ),
     TIMEOUT,
     SETUP_TIMEOUT,
-    optional("depends_on", Texts, "Earlier tests. It is skipped if one of them goes wrong."),
-    optional("repeat", Count, "How often it runs. Each time has a result."),
+    optional(
+        "depends_on",
+        Texts,
+        "Earlier tests. This one is skipped if one of them goes wrong and is not excused.",
+    ),
+    optional("repeat", Count, "How often it runs. Each time has a result. Default: `1`."),
     RETRIES,
     SWEEPS,
     PRODUCT,
     PART,
-    optional("tags", Texts, "For --tags."),
+    optional("tags", Texts, "What `--tags` selects by."),
     optional("requirements", Texts, "What it verifies, for the reports."),
-    optional("ticket", Text, "For the reports."),
-    optional("record", Defined("record"), "Signals to keep traces of."),
+    optional("ticket", Text, "A ticket that the reports name."),
+    optional(
+        "record",
+        Defined("record"),
+        "Signals to keep traces of, besides those that the test sets or judges.",
+    ),
     optional("setup", Defined("steps"), "If one of these fails, the test is blocked."),
-    optional("faults", Defined("faults"), "Applied after `setup`, until the test ends at most."),
-    optional("steps", Defined("steps"), "The test itself. One of them must judge something."),
-    optional("on_failure", Defined("steps"), "Run before `teardown`, if it did not pass."),
-    optional("teardown", Defined("steps"), "Always run."),
+    optional(
+        "faults",
+        Defined("faults"),
+        "They are applied after `setup`, and last until the test ends at most.",
+    ),
+    optional(
+        "steps",
+        Defined("steps"),
+        "The test itself. It ends at the first step that fails, and one step must judge something.",
+    ),
+    optional(
+        "on_failure",
+        Defined("steps"),
+        "These run before `teardown` if the test did not pass, and their results are kept.",
+    ),
+    optional("teardown", Defined("steps"), "These always run."),
     optional("module", Text, "The Python module that has `function`."),
-    optional("function", Text, "An async Python function that is the test."),
+    optional(
+        "function",
+        Text,
+        "An async Python function that is the test. It runs after any `steps`.",
+    ),
     optional("params", Defined("values"), "Arguments of `function`, and `$name` in the steps."),
 ];
 
@@ -129,7 +198,11 @@ pub(crate) const RECORD: &[Key] = &[optional("signals", Texts, "Each as `Message
 
 pub(crate) const BLOCK: &[Key] = &[
     optional("description", Text, "What it does."),
-    optional("params", Defined("params"), "Names, or a map from names to their defaults."),
+    optional(
+        "params",
+        Defined("params"),
+        "The names of its parameters, or a map from those to their defaults.",
+    ),
     required("steps", Defined("steps"), "In them, `$name` stands for a parameter."),
 ];
 

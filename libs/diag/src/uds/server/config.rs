@@ -21,9 +21,11 @@ pub struct ServerConfig<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table such as { text = \"1.2.0\" }")]
 pub struct DidConfig {
+    /// The value as text.
     pub text: Option<String>,
+    /// The value as bytes.
     pub hex: Option<Hex>,
-    /// Outside the default session, and with a value of the same length.
+    /// It can be written outside the default session, with a value of the same length.
     pub writable: bool,
 }
 
@@ -47,10 +49,11 @@ pub struct DtcConfig {
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FixedAnswer {
+    /// The bytes that a request must begin with.
     pub request: Hex,
-    /// Empty for no answer at all.
+    /// The answer, which may be negative. An empty one is silence.
     pub response: Hex,
-    /// How long the ECU works on it, saying response-pending meanwhile.
+    /// How long the ECU works on the request. It says response-pending meanwhile.
     #[serde(default)]
     pub delay: Span,
 }

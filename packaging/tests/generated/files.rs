@@ -1,15 +1,40 @@
-//! What is made from other files, and what must stay in step with them.
+//! Generated files, and the Yocto recipe, are in step with the code.
 
 use std::fs;
 use std::process::Command;
 
 use rigd_testkit::{binary, hilctl, run, workspace};
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 fn manuals() -> TempDir {
     let share = TempDir::new().unwrap();
     run(Command::new(binary("rigd-manuals")).arg(share.path())).success();
     share
+}
+
+#[test]
+fn every_generated_file_is_current() {
+    let fresh = TempDir::new().unwrap();
+    run(Command::new(binary("rigd-manuals")).arg("--update").arg(fresh.path())).success();
+    let entries = WalkDir::new(fresh.path()).into_iter().map(Result::unwrap);
+    let mut files: Vec<_> = entries.filter(|entry| entry.file_type().is_file()).collect();
+    assert!(files.len() >= 7, "{files:?}");
+    files.retain(|file| {
+        let committed = workspace().join(file.path().strip_prefix(fresh.path()).unwrap());
+        fs::read(committed).ok() != Some(fs::read(file.path()).unwrap())
+    });
+    let stale: Vec<_> = files.iter().map(|file| file.file_name()).collect();
+    assert!(stale.is_empty(), "{stale:?} are stale; run: cargo run -p rigd-manuals -- --update .");
+}
+
+#[test]
+fn every_key_of_the_rig_file_is_described() {
+    let page = fs::read_to_string(workspace().join("docs/reference/rig-file.md")).unwrap();
+    let rows: Vec<_> = page.lines().filter(|line| line.starts_with("| `")).collect();
+    assert!(rows.len() > 100);
+    let bare: Vec<_> = rows.iter().filter(|row| row.ends_with("|  |")).collect();
+    assert!(bare.is_empty(), "give these keys a doc comment: {bare:#?}");
 }
 
 #[test]

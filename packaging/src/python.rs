@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use rigd_api::ops::{Expect, LeaseToken, Operation, Side, TOOLS, Tool};
+use rigd_api::ops::{Expect, LeaseToken, LocalFile, Operation, Side, TOOLS, Tool};
 use serde_json::{Map, Value};
 
 const HEADER: &str = r#""""A method for each tool, and the types of what they take and return."""
 
-# Generated from libs/api. To update: UPDATE_DOCS=1 cargo test --workspace --test operations
+# Generated from the table of operations. To update it: cargo run -p rigd-manuals -- --update .
 # fmt: off
 # ruff: noqa
 # mypy: disable-error-code="no-any-return"
@@ -26,8 +26,6 @@ class Tools:
 
 /// What hilctl takes as a local file, where the daemon wants an upload or returns the content.
 const LOCAL_FILE: &str = "str | PathLike[str]";
-const TOOLS_WITH_PATH: [&str; 4] =
-    ["artifact_upload", "debug_dump_symbol", "capture_export", "get_run_report"];
 /// The arguments that are hex. The client spells `bytes` so.
 const HEX: [&str; 2] = ["data", "hex"];
 const KEYWORDS: [&str; 8] = ["from", "in", "is", "as", "not", "class", "pass", "global"];
@@ -35,9 +33,9 @@ const KEYWORDS: [&str; 8] = ["from", "in", "is", "as", "not", "class", "pass", "
 type Schema = Map<String, Value>;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Way {
-    In,
-    Out,
+enum Direction {
+    Argument,
+    Result,
 }
 
 #[derive(Default)]
@@ -54,7 +52,8 @@ pub fn source() -> String {
     let methods: String = TOOLS.iter().map(|tool| method(tool, &mut types)).collect();
     let mut source = format!("{HEADER}\n");
     let mut list = |name: &str, has: fn(&Tool) -> bool| {
-        let names: Vec<_> = TOOLS.iter().filter(|it| has(it)).map(|it| it.spec.name).collect();
+        let names: Vec<_> =
+            TOOLS.iter().filter(|tool| has(tool)).map(|tool| tool.spec.name).collect();
         let _ = writeln!(source, "{name} = frozenset({names:?})");
     };
     list("DRIVING", |tool| tool.spec.drives());
@@ -77,28 +76,30 @@ fn method(tool: &Tool, types: &mut Types) -> String {
     if let Some(Value::Object(fields)) = response.get_mut("properties") {
         fields.shift_insert(0, "ok".into(), serde_json::json!({"type": "boolean"}));
     }
-    let result = types.publish(&response.into(), &format!("{}Result", camel_case(name)), Way::Out);
+    let result =
+        types.publish(&response.into(), &format!("{}Result", camel_case(name)), Direction::Result);
     // `Rig.expect` is written by hand, as it also takes a function.
     if name == Expect::SPEC.name {
         request["properties"].as_object_mut().unwrap().shift_remove("signal");
-        types.publish(&request.into(), "ExpectArguments", Way::In);
+        types.publish(&request.into(), "ExpectArguments", Direction::Argument);
         return String::new();
     }
     let fields = request["properties"].as_object().unwrap();
-    let takes_path = !fields.contains_key("path")
-        && (fields.contains_key("artifact") || TOOLS_WITH_PATH.contains(&name));
+    let takes_path = !fields.contains_key("path") && tool.spec.local_file.is_some_and(is_one_file);
     let (mut required, mut optional) = (vec!["self".to_owned()], Vec::new());
     if takes_path {
         optional.push(format!("path: {LOCAL_FILE} | None = None"));
     }
     for (argument, field) in fields {
-        let mut kind = types.of(field, &camel_case(&format!("{name}_{argument}")), Way::In);
+        let mut kind =
+            types.of(field, &camel_case(&format!("{name}_{argument}")), Direction::Argument);
         kind = kind.trim_end_matches(" | None").to_owned();
         if HEX.contains(&argument.as_str()) {
             kind += " | bytes";
         }
-        let replaced = takes_path && (argument == "artifact" || name == "artifact_upload");
-        let needed = items(request.get("required")).any(|it| it == argument) && !replaced;
+        let replaced = takes_path
+            && (argument == "artifact" || tool.spec.local_file == Some(LocalFile::Upload));
+        let needed = items(request.get("required")).any(|key| key == argument) && !replaced;
         let suffix = if KEYWORDS.contains(&argument.as_str()) { "_" } else { "" };
         if needed && argument != LeaseToken::ARGUMENT {
             required.push(format!("{argument}{suffix}: {kind}"));
@@ -117,16 +118,21 @@ fn method(tool: &Tool, types: &mut Types) -> String {
     )
 }
 
+/// Whether hilctl adds an argument `path` for it. Suites and products have arguments of their own.
+fn is_one_file(file: LocalFile) -> bool {
+    !matches!(file, LocalFile::Suite | LocalFile::Product)
+}
+
 impl Types {
-    fn publish(&mut self, schema: &Value, name: &str, way: Way) -> String {
-        let kind = self.of(schema, name, way);
+    fn publish(&mut self, schema: &Value, name: &str, direction: Direction) -> String {
+        let kind = self.of(schema, name, direction);
         self.aliases.push((name.to_owned(), kind));
         name.to_owned()
     }
 
-    fn of(&mut self, schema: &Value, name: &str, way: Way) -> String {
+    fn of(&mut self, schema: &Value, name: &str, direction: Direction) -> String {
         let mut choices = Vec::new();
-        self.add_choices(schema, name, way, &mut choices);
+        self.add_choices(schema, name, direction, &mut choices);
         let (texts, mut others): (Vec<_>, Vec<_>) =
             choices.into_iter().partition(|choice| choice.starts_with('"'));
         // The long lists, such as the error types, grow with each version.
@@ -143,7 +149,7 @@ impl Types {
             }
         }
         // Ids and addresses may be given as numbers, and are always returned as text.
-        if way == Way::Out && distinct.starts_with(&["str".into(), "int".into()]) {
+        if direction == Direction::Result && distinct.starts_with(&["str".into(), "int".into()]) {
             distinct.remove(1);
         }
         if distinct.is_empty() || distinct.iter().any(|choice| choice == "Any") {
@@ -152,19 +158,28 @@ impl Types {
         distinct.join(" | ")
     }
 
-    fn add_choices(&mut self, schema: &Value, name: &str, way: Way, choices: &mut Vec<String>) {
+    fn add_choices(
+        &mut self,
+        schema: &Value,
+        name: &str,
+        direction: Direction,
+        choices: &mut Vec<String>,
+    ) {
         let variants: Vec<_> =
             items(schema.get("anyOf")).chain(items(schema.get("oneOf"))).collect();
         // A union of objects would have to be narrowed before any key could be read.
-        if variants.iter().filter(|it| it.get("properties").is_some()).count() > 1 {
-            return choices.push(mapping("Any", way));
+        if variants.iter().filter(|variant| variant.get("properties").is_some()).count() > 1 {
+            return choices.push(mapping("Any", direction));
         }
         if !variants.is_empty() {
-            return variants.iter().for_each(|it| self.add_choices(it, name, way, choices));
+            return variants
+                .iter()
+                .for_each(|variant| self.add_choices(variant, name, direction, choices));
         }
         let constants: Vec<_> = items(schema.get("enum")).chain(schema.get("const")).collect();
         if !constants.is_empty() {
-            let spell = |it: &&Value| if it.is_null() { "None".into() } else { it.to_string() };
+            let spell =
+                |value: &&Value| if value.is_null() { "None".into() } else { value.to_string() };
             return choices.extend(constants.iter().map(spell));
         }
         if schema.get("type").is_none() {
@@ -172,13 +187,13 @@ impl Types {
         }
         for kind in items(schema.get("type")).chain(schema.get("type")).filter_map(Value::as_str) {
             choices.push(match (kind, schema.get("properties").and_then(Value::as_object)) {
-                ("object", Some(fields)) => self.record(fields, name, way),
+                ("object", Some(fields)) => self.record(fields, name, direction),
                 ("object", None) => {
-                    mapping(&self.of(&schema["additionalProperties"], name, way), way)
+                    mapping(&self.of(&schema["additionalProperties"], name, direction), direction)
                 }
                 ("array", _) => {
-                    let list = if way == Way::In { "Sequence" } else { "list" };
-                    format!("{list}[{}]", self.of(&schema["items"], name, way))
+                    let list = if direction == Direction::Argument { "Sequence" } else { "list" };
+                    format!("{list}[{}]", self.of(&schema["items"], name, direction))
                 }
                 ("string", _) => "str".into(),
                 ("integer", _) => "int".into(),
@@ -189,10 +204,10 @@ impl Types {
         }
     }
 
-    fn record(&mut self, fields: &Schema, name: &str, way: Way) -> String {
+    fn record(&mut self, fields: &Schema, name: &str, direction: Direction) -> String {
         let stem = name.trim_end_matches("Result");
         let field = |(key, schema): (&String, &Value)| {
-            let kind = self.of(schema, &format!("{stem}{}", camel_case(key)), way);
+            let kind = self.of(schema, &format!("{stem}{}", camel_case(key)), direction);
             format!("{key:?}: '{kind}'")
         };
         let fields = fields.iter().map(field).collect::<Vec<_>>().join(", ");
@@ -208,8 +223,8 @@ impl Types {
     }
 }
 
-fn mapping(values: &str, way: Way) -> String {
-    format!("{}[str, {values}]", if way == Way::In { "Mapping" } else { "dict" })
+fn mapping(values: &str, direction: Direction) -> String {
+    format!("{}[str, {values}]", if direction == Direction::Argument { "Mapping" } else { "dict" })
 }
 
 fn items(list: Option<&Value>) -> impl Iterator<Item = &Value> {
