@@ -2,6 +2,7 @@
 
 pub(crate) mod anchors;
 mod audit;
+mod ecu_turns;
 pub(crate) mod jobs;
 mod last_error;
 pub(crate) mod lease;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 use self::anchors::Anchors;
 use self::audit::AuditTrail;
+use self::ecu_turns::EcuTurns;
 use self::jobs::Jobs;
 pub use self::last_error::ErrorSlot;
 use self::lease::Leases;
@@ -35,6 +37,7 @@ pub struct Control {
     pub triggers: Triggers,
     pub trials: Trials,
     pub anchors: Anchors,
+    pub ecu_turns: EcuTurns,
     pub last_error: ErrorSlot,
     audit: AuditTrail,
 }

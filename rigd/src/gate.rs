@@ -1,8 +1,122 @@
-//! The one gate that every call passes.
+//! The one gate that every call passes: policy, lease, audit, and then its handler.
+//!
+//! The gate knows no single operation. It reads what a declaration says, and is handed the handler.
 
-pub mod audit;
+mod audit;
 mod caller;
+mod permit;
 pub mod policy;
 pub mod trial;
 
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use rigd_api::ops::{LeaseToken, Request};
+use rigd_base::{Failure, Reply};
+use rigd_bench::lens::Lens;
+use rigd_frames::Name;
+use rigd_judge::expect::Start;
+
+pub use self::audit::Audit;
 pub use self::caller::Caller;
+pub use self::permit::Permit;
+use crate::control::Control;
+use crate::hw::Setup;
+
+/// A handler at work. It is boxed, so that the gate's own future is compiled once for all of them.
+pub type Handling<'a> = BoxFuture<'a, Result<Reply, Failure>>;
+
+/// Starts a handler with what the gate grants it.
+type Granted<'a, Grant> = Box<dyn FnOnce(Grant) -> Handling<'a> + Send + 'a>;
+
+/// What carries a call out, by what the gate gives it.
+pub enum Handler<'a> {
+    /// It reads or records, and is given nothing.
+    Answer(Handling<'a>),
+    /// It drives or halts, and is given a permit once the call is allowed and audited.
+    Drive(Granted<'a, Permit<'a>>),
+    /// It governs, and makes its own entries in the audit trail, since only it can tell whether the
+    /// call is refused.
+    Govern(Granted<'a, Audit<'a>>),
+}
+
+/// The gate as one call meets it.
+pub struct Gate<'a> {
+    control: &'a Arc<Control>,
+    setup: &'a Setup,
+    caller: &'a Caller,
+    token: Option<&'a LeaseToken>,
+    request: &'a Request,
+    /// The resource that the call acts on, even if it does not name it.
+    resource: Name,
+    /// The lens through which the call reads, if its lease is a trial.
+    pub lens: Option<Lens>,
+}
+
+impl<'a> Gate<'a> {
+    /// Fails if the call does not make clear which resource it means.
+    pub fn new(
+        control: &'a Arc<Control>,
+        setup: &'a Setup,
+        caller: &'a Caller,
+        token: Option<&'a LeaseToken>,
+        request: &'a Request,
+    ) -> Result<Self, Failure> {
+        let resource = request.resource_in(&setup.file)?;
+        let lens = trial::lens_for(control.trials.of(token), request, &setup.file);
+        Ok(Self { control, setup, caller, token, request, resource, lens })
+    }
+
+    /// Dropping the future cancels the call.
+    pub async fn pass(&'a self, handler: Handler<'a>) -> Result<Reply, Failure> {
+        match handler {
+            Handler::Answer(handling) => trial::through(self.lens.clone(), handling).await,
+            Handler::Drive(drive) => self.drive(drive).await,
+            Handler::Govern(govern) => govern(self.check_policy().await?).await,
+        }
+    }
+
+    /// Audits a refusal by the rig file. A call that it allows gets the audit for its later entries.
+    async fn check_policy(&self) -> Result<Audit<'_>, Failure> {
+        let notes = &self.control.hw.timeline.notes;
+        let audit = Audit::new(notes, self.caller, self.request, &self.resource);
+        match policy::check_request(self.setup, self.request, &self.resource) {
+            Ok(()) => Ok(audit),
+            Err(refusal) => Err(audit.refuse(refusal).await),
+        }
+    }
+
+    async fn drive(&'a self, handler: Granted<'a, Permit<'a>>) -> Result<Reply, Failure> {
+        let Self { control, token, request, .. } = *self;
+        let mut audit = self.check_policy().await?;
+        let interruption = match control.leases.admit(token).await {
+            Ok(interruption) => interruption,
+            Err(refusal) => return Err(audit.refuse(refusal).await),
+        };
+        let clock = &control.hw.timeline.clock;
+        let began = clock.now();
+        let cursor = audit.allow().await;
+        let resource = &self.resource;
+        let permit = Permit {
+            control,
+            resource,
+            cursor,
+            interruption: interruption.clone(),
+            request,
+            token,
+        };
+        let driving = async {
+            permit.still_holds()?;
+            trial::through(self.lens.clone(), handler(permit)).await
+        };
+        let outcome = tokio::select! {
+            biased;
+            failure = interruption.happened(), if !request.spec().uninterruptible => Err(failure),
+            outcome = driving => outcome,
+        };
+        if let Ok(reply) = &outcome {
+            control.anchors.driven(request, reply, Start::at(cursor, began), clock.now());
+        }
+        audit.finish(outcome).await
+    }
+}

@@ -1,8 +1,7 @@
 //! The daemon's hold on the history. The database blocks, so its work is done off the async thread.
 
-mod bus_off;
-mod scheduler;
-mod stored;
+pub mod bus_off;
+mod submission;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,15 +11,17 @@ use rigd_api::runs::{Run, RunId};
 use rigd_base::Failure;
 use rigd_base::values::Span;
 use rigd_history::{History as Database, News};
-use tokio::sync::{Notify, Semaphore, broadcast, watch};
+use rigd_rigfile::RigFile;
+use tokio::sync::{Notify, Semaphore, broadcast, oneshot, watch};
 use tokio::time::Instant;
 
-pub use self::stored::StoredRun;
+pub use self::submission::Submission;
 use crate::hw::off_thread;
-use crate::rig::Rig;
 
 /// Each takes a thread, and a connection to the database.
 static AT_ONCE: Semaphore = Semaphore::const_new(8);
+/// Calls that go through much of the history must leave a core, and the database, to the runs.
+pub static SCANS: Semaphore = Semaphore::const_new(2);
 /// Finished runs that a listener may be behind by.
 const BACKLOG: usize = 256;
 /// A call that waits looks no more often than the first, and no less often than the second: a
@@ -73,17 +74,29 @@ impl History {
         history
     }
 
+    pub fn configure(&self, file: &RigFile) {
+        self.database.set_max_bytes(file.history.max_database.0);
+    }
+
     /// Once `work` has begun, it is finished even if this future is dropped.
     pub async fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Database) -> T + Send + 'static,
     ) -> T {
-        let (place, database) = (AT_ONCE.acquire().await, Arc::clone(&self.database));
+        let (sender, answer) = oneshot::channel();
+        self.run_blocking(Box::new(move |database| drop(sender.send(work(database))))).await;
+        answer.await.expect("the work has run")
+    }
+
+    /// The work is boxed, so that the code for its thread is compiled once.
+    async fn run_blocking(&self, work: Box<dyn FnOnce(&Database) + Send>) {
+        let place = AT_ONCE.acquire().await;
+        let database = Arc::clone(&self.database);
         off_thread(move || {
             let _place = place;
-            work(&database)
+            work(&database);
         })
-        .await
+        .await;
     }
 
     pub async fn answer<Request: Clone + Send + 'static, Answer: Send + 'static>(
@@ -95,6 +108,16 @@ impl History {
         self.with(move |database| query(database, &request)).await
     }
 
+    /// Does as [`Self::answer`], for a query that goes through much of the history.
+    pub async fn scan<Request: Clone + Send + 'static, Answer: Send + 'static>(
+        &self,
+        request: &Request,
+        query: Query<Request, Answer>,
+    ) -> Result<Answer, Failure> {
+        let _turn = SCANS.acquire().await;
+        self.answer(request, query).await
+    }
+
     /// The first answer that `is_news`, or else the one at the end of `wait`.
     pub async fn await_answer<Request: Clone + Send + 'static, Answer: Send + 'static>(
         &self,
@@ -103,7 +126,8 @@ impl History {
         query: Query<Request, Answer>,
         is_news: impl Fn(&Answer) -> bool,
     ) -> Result<Answer, Failure> {
-        let (deadline, mut changes) = (Instant::now() + wait.unwrap_or_default().0, self.changes());
+        let deadline = Instant::now() + wait.unwrap_or_default().0;
+        let mut changes = self.changes.subscribe();
         loop {
             let is_last = Instant::now() >= deadline;
             let answer = self.answer(request, query).await?;
@@ -116,22 +140,12 @@ impl History {
         }
     }
 
-    /// For a thread that may block.
-    pub fn blocking(&self) -> &Database {
-        &self.database
-    }
-
-    /// Is marked changed by each commit.
-    pub fn changes(&self) -> watch::Receiver<()> {
-        self.changes.subscribe()
+    /// Whether there is a database yet. Asking this opens none.
+    pub fn exists(&self) -> bool {
+        self.database.exists()
     }
 
     pub fn finished_runs(&self) -> broadcast::Receiver<Arc<Run>> {
         self.finished.subscribe()
     }
-}
-
-/// Does what the history does unasked, for ever.
-pub async fn attend(rig: &Rig) {
-    tokio::join!(bus_off::follow(rig), scheduler::follow(rig));
 }

@@ -7,6 +7,5 @@ mod history;
 mod hw;
 mod ops;
 pub mod process;
-mod rig;
 mod runs;
 mod serve;

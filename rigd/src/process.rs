@@ -2,6 +2,7 @@
 
 pub mod cli;
 mod daemon;
+mod parts;
 mod service;
 mod simulate;
 

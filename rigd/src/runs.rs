@@ -2,59 +2,98 @@
 
 mod active;
 mod batches;
-mod calls;
 mod captures;
-mod conduct;
+mod client_steps;
 mod files;
+mod handover;
 mod live;
+mod lookup;
 mod prepare;
 mod python;
-mod recording;
 mod reported;
+pub mod scheduler;
 mod slices;
-mod tools;
+mod start;
+mod task;
+mod writer;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use rigd_api::ops::{ActiveRun, LeaseToken, Request};
-use rigd_api::runs::{GateMode, RunId, RunOrigin, RunStatus};
+use rigd_api::runs::{GateMode, RunId, RunOrigin, RunRef, RunStatus};
 use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::MonoTime;
 use rigd_history::Sources;
 
-use self::active::{Active, Kind};
+use self::active::{Active, Kind, Terms};
 pub use self::captures::Captures;
-pub use self::prepare::prepare;
-pub use self::python::next_test;
-pub use self::reported::{begin_test, close_run, end_test, open_run};
-pub use self::tools::{cancel, run, start, summary};
-use crate::control::safe_state;
+use crate::control::{Control, safe_state};
+use crate::gate::Caller;
+use crate::history::{History, is_trial};
 use crate::hw::Setup;
-use crate::rig::Rig;
 
 /// How long a teardown may hold up the end of rigd, and then the recording of its result.
-const TEARING_DOWN: Duration = Duration::from_secs(20);
-const GIVING_UP: Duration = Duration::from_secs(5);
+const TEARDOWN_TIMEOUT: Duration = Duration::from_secs(20);
+const ABORT_TIMEOUT: Duration = Duration::from_secs(5);
 const STOPPING: &str = "rigd was stopped";
 
+/// Carries out a run's steps through the gate, as a client's calls are.
+pub trait Dispatch: Send + Sync {
+    /// A refusal is a reply too. Dropping the future cancels the call.
+    fn dispatch<'a>(
+        self: Arc<Self>,
+        caller: &'a Caller,
+        request: &'a Request,
+        token: Option<&'a LeaseToken>,
+    ) -> BoxFuture<'a, Reply>;
+}
+
+/// Makes the task of a run that has been admitted.
+type MakeTask = Box<dyn FnOnce(Arc<Runs>, Arc<Active>) -> BoxFuture<'static, ()> + Send>;
+
 pub struct Runs {
+    control: Arc<Control>,
+    history: History,
+    trial_history: History,
     pub captures: Arc<Captures>,
     active: Mutex<BTreeMap<RunId, Arc<Active>>>,
-    /// Held from before a run is in the history until it is in `active`. False once rigd stops.
+    /// This is held from before a run is in the history until it is in `active`. It is false once
+    /// rigd stops.
     admission: tokio::sync::Mutex<bool>,
     /// Runs that borrow the same lease take turns by this.
-    stage: tokio::sync::Mutex<()>,
+    turn: tokio::sync::Mutex<()>,
 }
 
 impl Runs {
-    pub fn new(captures: PathBuf) -> Self {
-        let (captures, (active, stage)) = (Captures::in_folder(captures), Default::default());
-        Self { captures, active, admission: true.into(), stage }
+    pub fn new(
+        control: Arc<Control>,
+        history: History,
+        trial_history: History,
+        captures: PathBuf,
+    ) -> Self {
+        Self {
+            control,
+            history,
+            trial_history,
+            captures: Captures::in_folder(captures),
+            active: Mutex::default(),
+            admission: true.into(),
+            turn: tokio::sync::Mutex::default(),
+        }
+    }
+
+    /// The history that has `run`.
+    pub fn history_of(&self, run: impl Into<RunRef>) -> &History {
+        match run.into() {
+            RunRef::Id(id) if is_trial(id) => &self.trial_history,
+            _ => &self.history,
+        }
     }
 
     fn all(&self) -> Vec<Arc<Active>> {
@@ -84,10 +123,12 @@ impl Runs {
         token: &LeaseToken,
         request: &Request,
         reply: &Reply,
-        span: (MonoTime, MonoTime),
+        span: Range<MonoTime>,
     ) {
         for run in self.under(token) {
-            run.calls.lock().iter_mut().for_each(|calls| calls.note(request, reply, span));
+            if let Some(steps) = &mut *run.client_steps.lock() {
+                steps.note(request, reply, span.clone());
+            }
         }
     }
 
@@ -106,17 +147,16 @@ impl Runs {
     }
 
     pub fn check_none_under(&self, token: &LeaseToken) -> Result<(), Failure> {
-        let Some(run) = self.under(token).pop() else { return Ok(()) };
-        let summary = format!("run {} is under way with this lease", run.id);
-        Err(Failure::new(ErrorType::RigLeased, summary, "wait for it, or cancel it"))
+        self.under(token).pop().map_or(Ok(()), |run| Err(run.holds_the_lease()))
     }
 
     /// Cancels the runs of a trial that has ended, and waits for their teardown.
     pub async fn end_trials(&self, token: &LeaseToken) {
         let mut runs = self.under(token);
-        runs.retain(|run| crate::history::is_trial(run.id));
+        runs.retain(|run| is_trial(run.id));
         runs.iter().for_each(|run| run.end(RunStatus::Cancelled, "its trial has ended"));
-        let _ = tokio::time::timeout(GIVING_UP, join_all(runs.iter().map(|run| run.over()))).await;
+        let _ =
+            tokio::time::timeout(ABORT_TIMEOUT, join_all(runs.iter().map(|run| run.over()))).await;
     }
 
     /// Those that are queued too: nothing is to start by itself right after an emergency stop.
@@ -132,60 +172,64 @@ impl Runs {
             }
         }
     }
-}
 
-/// Enters a run in the history, and starts `task` for it. Safe to cancel.
-async fn admit<Task: Future<Output = ()> + Send + 'static>(
-    rig: &Rig,
-    (mut origin, sources): (RunOrigin, Sources),
-    is_trial: bool,
-    describe: impl FnOnce(RunId, String) -> Active + Send + 'static,
-    task: impl FnOnce(Arc<Rig>, Arc<Active>) -> Task + Send + 'static,
-) -> Result<RunId, Failure> {
-    let instruments = &rig.hw.setup().file.instrument;
-    let has_virtual_instruments =
-        !instruments.is_empty() && instruments.values().all(|it| it.is_virtual());
-    let (rig, sources) = (rig.shared(), Sources { has_virtual_instruments, ..sources });
-    let admitting = tokio::spawn(async move {
-        let is_open = rig.runs.admission.lock().await;
-        if !*is_open {
-            let remedy = "start the run again once it is back";
-            return Err(Failure::new(ErrorType::Interrupted, "rigd is stopping", remedy));
-        } else if rig.runs.active.lock().len() >= limits::ACTIVE_RUNS {
-            return Err(Failure::new(
-                ErrorType::TooManyJobs,
-                format!("{} runs are queued or under way, which is the limit", limits::ACTIVE_RUNS),
-                "rig_status lists them, and cancel_run ends one",
-            ));
-        }
-        let history = if is_trial { &rig.trial_history } else { &rig.history };
-        if is_trial {
+    /// Enters a run in the history, and starts its task. It is safe to cancel.
+    async fn admit(
+        self: &Arc<Self>,
+        mut origin: RunOrigin,
+        mut sources: Sources,
+        terms: Terms,
+        make_task: MakeTask,
+    ) -> Result<RunId, Failure> {
+        let instruments = &self.control.hw.setup().file.instrument;
+        sources.has_virtual_instruments =
+            !instruments.is_empty() && instruments.values().all(|config| config.is_virtual());
+        if terms.is_trial {
             origin.gate_mode = GateMode::Strict;
         }
-        let run = history.with(move |history| history.create_run(origin, &sources)).await?;
-        let active = Arc::new(describe(run.run_id, run.origin.suite_name));
-        rig.runs.active.lock().insert(run.run_id, Arc::clone(&active));
-        tokio::spawn(task(Arc::clone(&rig), active));
-        Ok(run.run_id)
-    });
-    admitting.await.expect("a panic ends the process")
-}
+        let runs = Arc::clone(self);
+        let admitting = tokio::spawn(async move {
+            let is_open = runs.admission.lock().await;
+            if !*is_open {
+                let remedy = "start the run again once it is back";
+                return Err(Failure::new(ErrorType::Interrupted, "rigd is stopping", remedy));
+            }
+            if runs.active.lock().len() >= limits::ACTIVE_RUNS {
+                return Err(Failure::new(
+                    ErrorType::TooManyJobs,
+                    format!(
+                        "{} runs are queued or under way, which is the limit",
+                        limits::ACTIVE_RUNS
+                    ),
+                    "rig_status lists them, and cancel_run ends one",
+                ));
+            }
+            let history = if terms.is_trial { &runs.trial_history } else { &runs.history };
+            let run = history.with(move |history| history.create_run(origin, &sources)).await?;
+            let active = Arc::new(Active::new(run.run_id, run.origin.suite_name, terms));
+            runs.active.lock().insert(run.run_id, Arc::clone(&active));
+            tokio::spawn(make_task(Arc::clone(&runs), active));
+            Ok(run.run_id)
+        });
+        admitting.await.expect("a panic ends the process")
+    }
 
-/// Ends every run, and lets the one that is under way tear down.
-pub async fn stop(rig: &Rig) {
-    *rig.runs.admission.lock().await = false;
-    let runs = rig.runs.all();
-    let all_over = || join_all(runs.iter().map(|run| run.over()));
-    runs.iter().for_each(|run| run.end(RunStatus::Interrupted, STOPPING));
-    let ending = async {
-        if tokio::time::timeout(TEARING_DOWN, all_over()).await.is_err() {
-            rig.runs.abort_all(STOPPING);
-            let _ = tokio::time::timeout(GIVING_UP, all_over()).await;
+    /// Ends every run, and lets the one that is under way tear down.
+    pub async fn stop(&self) {
+        *self.admission.lock().await = false;
+        let runs = self.all();
+        let all_over = || join_all(runs.iter().map(|run| run.over()));
+        runs.iter().for_each(|run| run.end(RunStatus::Interrupted, STOPPING));
+        let ending = async {
+            if tokio::time::timeout(TEARDOWN_TIMEOUT, all_over()).await.is_err() {
+                self.abort_all(STOPPING);
+                let _ = tokio::time::timeout(ABORT_TIMEOUT, all_over()).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = ending => {}
+            () = safe_state::follow_leases(&self.control) => {}
         }
-    };
-    tokio::select! {
-        biased;
-        () = ending => {}
-        () = safe_state::follow_leases(&rig.control) => {}
     }
 }

@@ -10,6 +10,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rigd_api::ops::Side;
 use rigd_api::stream::INTRODUCTION;
 use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::Name;
@@ -21,33 +22,29 @@ use tokio::sync::Semaphore;
 
 pub use self::listener::Socket;
 use crate::gate::Caller;
-use crate::ops;
-use crate::rig::Rig;
+use crate::ops::Dispatcher;
 
 /// How long a connection past the limit has to say which protocol it is to be refused in.
-const REFUSAL_PATIENCE: Duration = Duration::from_secs(1);
+const REFUSAL_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One caller's way to the rig.
 pub struct Client {
-    rig: Arc<Rig>,
+    dispatcher: Arc<Dispatcher>,
     caller: Caller,
 }
 
 impl rigd_mcp::Backend for Client {
     async fn tools(&self) -> Vec<Listing> {
-        let tools = ops::listed_tools(&self.rig, &[]).into_iter();
-        tools
-            .filter(|tool| tool.spec.side == rigd_api::ops::Side::Daemon)
-            .map(Listing::from)
-            .collect()
+        let tools = self.dispatcher.listed_tools(&[]).into_iter();
+        tools.filter(|tool| tool.spec.side == Side::Daemon).map(Listing::from).collect()
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {
-        ops::call(&self.rig, &self.caller, tool, arguments).await
+        self.dispatcher.call(&self.caller, tool, arguments).await
     }
 }
 
-pub async fn accept_forever(listener: UnixListener, rig: Arc<Rig>) {
+pub async fn accept_forever(listener: UnixListener, dispatcher: Arc<Dispatcher>) {
     let places = Arc::new(Semaphore::new(limits::CONNECTIONS));
     loop {
         let connection = match listener.accept().await {
@@ -59,11 +56,12 @@ pub async fn accept_forever(listener: UnixListener, rig: Arc<Rig>) {
                 continue;
             }
         };
-        let (rig, place) = (Arc::clone(&rig), Arc::clone(&places).try_acquire_owned());
+        let (dispatcher, place) =
+            (Arc::clone(&dispatcher), Arc::clone(&places).try_acquire_owned());
         tokio::spawn(async move {
             match place {
-                Ok(_place) => serve(connection, rig).await,
-                Err(_) => drop(tokio::time::timeout(REFUSAL_PATIENCE, refuse(connection)).await),
+                Ok(_place) => serve(connection, dispatcher).await,
+                Err(_) => drop(tokio::time::timeout(REFUSAL_TIMEOUT, refuse(connection)).await),
             }
         });
     }
@@ -89,12 +87,13 @@ async fn opens_stream(reader: &mut (impl AsyncBufReadExt + Unpin)) -> Option<boo
     Some(is_stream)
 }
 
-async fn serve(connection: UnixStream, rig: Arc<Rig>) {
+async fn serve(connection: UnixStream, dispatcher: Arc<Dispatcher>) {
     let Ok(peer) = connection.peer_cred() else { return };
     let (reader, writer) = connection.into_split();
     let mut reader = BufReader::new(reader);
     let Ok(name) = introduction(&mut reader).await else { return };
-    let client = Client { rig, caller: Caller::on_socket(peer.uid(), peer.pid(), name.as_ref()) };
+    let client =
+        Client { dispatcher, caller: Caller::on_socket(peer.uid(), peer.pid(), name.as_ref()) };
     match opens_stream(&mut reader).await {
         Some(true) => drop(stream::serve(&client, reader, writer).await),
         Some(false) => {

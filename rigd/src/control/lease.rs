@@ -307,6 +307,7 @@ impl Leases {
 }
 
 /// Tells a driving call that it has to stop.
+#[derive(Clone)]
 pub struct Interruption(watch::Receiver<&'static str>);
 
 impl Interruption {

@@ -9,6 +9,7 @@ use rigd_sim::restbus::virtual_sender;
 
 use super::anchors::Anchors;
 use super::audit::AuditTrail;
+use super::ecu_turns::EcuTurns;
 use super::jobs::{Job, Jobs};
 use super::last_error::ErrorSlot;
 use super::lease::Leases;
@@ -38,6 +39,7 @@ impl Control {
             processes: Processes::new(Arc::clone(&hw), jobs.clone(), audit.clone()),
             triggers: Triggers::open(triggers_folder, Arc::clone(&hw), last_error.clone()),
             trials: Trials::default(),
+            ecu_turns: EcuTurns::default(),
             anchors: Anchors::default(),
             hw,
             jobs,

@@ -5,21 +5,22 @@ use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Name, Outcome, Seq};
 use rigd_timeline::Notes;
 
+use super::Caller;
 use crate::hw::actions::{self, failed};
 
 /// The entries of one call. If it is dropped between its two ends, the call was cancelled.
 pub struct Audit<'a> {
     notes: &'a Notes,
-    caller: &'a str,
+    caller: &'a Caller,
     request: &'a Request,
     resource: &'a Name,
     unfinished: bool,
 }
 
 impl<'a> Audit<'a> {
-    pub const fn new(
+    pub(super) const fn new(
         notes: &'a Notes,
-        caller: &'a str,
+        caller: &'a Caller,
         request: &'a Request,
         resource: &'a Name,
     ) -> Self {
@@ -46,10 +47,19 @@ impl<'a> Audit<'a> {
         outcome
     }
 
+    /// Allows the call, does `work`, and records its failure if it has one.
+    pub async fn around<T>(
+        mut self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        self.allow().await;
+        self.finish(work.await).await
+    }
+
     fn record(&self, outcome: Outcome) -> impl Future<Output = Seq> + use<> {
-        let arguments = serde_json::to_value(self.request).unwrap_or_default();
+        let arguments = self.request.to_arguments();
         let tool = self.request.spec().name;
-        actions::record(self.notes, self.resource, tool, self.caller, arguments, outcome)
+        actions::record(self.notes, self.resource, tool, self.caller.as_str(), arguments, outcome)
     }
 }
 

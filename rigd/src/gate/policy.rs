@@ -2,14 +2,15 @@
 
 use rigd_api::ops::Request;
 use rigd_api::policy;
-use rigd_api::rig::Permission;
 use rigd_base::Failure;
 use rigd_frames::Name;
+use rigd_rigfile::Permission;
 
 use crate::hw::Setup;
 
-pub fn resource_of(setup: &Setup, request: &Request) -> Result<Name, Failure> {
-    rigd_sim::subject::resource_of(&setup.file, request)
+/// Tells whether `request` would be allowed. Nothing is done, and nothing is recorded.
+pub fn allows(setup: &Setup, request: &Request) -> Result<(), Failure> {
+    check_request(setup, request, &request.resource_in(&setup.file)?)
 }
 
 pub fn check_request(setup: &Setup, request: &Request, resource: &Name) -> Result<(), Failure> {

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use rigd_api::ops::{Request, Toolset};
-use rigd_api::rig::RigFile;
+use rigd_api::ops::{InTrial, Request};
+use rigd_bench::lens::Lens;
 use rigd_frames::Event;
-use rigd_sim::lens::Lens;
+use rigd_rigfile::RigFile;
 
 use crate::control::trial::Trial;
 
@@ -17,12 +17,11 @@ tokio::task_local! {
 pub fn lens_for(trial: Option<Trial>, request: &Request, file: &RigFile) -> Option<Lens> {
     let Trial { mutation, began, .. } = trial?;
     let (mutation, spec) = (mutation?, request.spec());
-    let is_affected = match request {
-        Request::RigStatus(_) | Request::CaptureExport(_) => false,
-        Request::FaultInject(_) => true,
-        // A call that sends waits for its own frames.
-        _ if spec.drives() => request.judges() && !mutation.params.own,
-        _ => spec.toolset != Toolset::Runs,
+    let is_affected = match spec.in_trial {
+        InTrial::Unchanged => false,
+        InTrial::Withheld => true,
+        // A call that sends waits for its own frames, so it must see those as they are.
+        InTrial::Mutated => !spec.drives() || (request.judges() && !mutation.params.own),
     };
     let lens = is_affected.then(|| Lens::new(&mutation, file))?;
     lens.ok().map(|lens| lens.beginning_at(began))

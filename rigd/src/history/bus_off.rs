@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rigd_frames::{Body, Event, GapCause};
+use rigd_timeline::Timeline;
 
-use crate::rig::Rig;
+use super::History;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
-pub async fn follow(rig: &Rig) {
+pub async fn follow(timeline: &Timeline, history: &History) {
     let mut told = BTreeSet::new();
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
@@ -20,12 +21,12 @@ pub async fn follow(rig: &Rig) {
             }
             _ => None,
         };
-        let recent = Vec::from_iter(rig.hw.timeline.memory().lock().gaps().filter_map(outage));
+        let recent = Vec::from_iter(timeline.memory().lock().gaps().filter_map(outage));
         told.retain(|told| recent.iter().any(|(outage, _)| outage == told));
         for ((bus, from), cursor) in recent {
             if told.insert((bus.clone(), from))
                 && let Err(failure) =
-                    rig.history.with(move |it| it.note_bus_off(&bus, cursor)).await
+                    history.with(move |history| history.note_bus_off(&bus, cursor)).await
             {
                 log::warn!("a bus-off is not in the queue of events: {failure}");
             }

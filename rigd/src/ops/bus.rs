@@ -1,9 +1,9 @@
 //! The toolset `bus`: the waiting and the I/O around `rigd_bus`.
 
-pub mod audit;
-pub mod load;
+mod audit;
+mod load;
 mod paced;
-pub mod replay;
+mod replay;
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work).await.expect("a panic ends the process")

@@ -13,13 +13,12 @@ use rigd_sim::protect::frames_of;
 use rigd_timeline::{Query, Reader, StartAt};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Permit;
+use super::handler::{Answer, Call};
 use super::reading::{self, Scan, Stop};
 use crate::control::restbus::Running;
-use crate::gate::trial;
+use crate::gate::{Permit, trial};
 use crate::hw::drivers::SendCounts;
 use crate::hw::{Bus, Setup};
-use crate::rig::Rig;
 
 const LOOK_BACK: Duration = Duration::from_secs(1);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -32,37 +31,44 @@ const BURST: u32 = 256;
 pub(super) const NO_ACKNOWLEDGEMENT: &str =
     "no other node acknowledges: check its power, the bitrate, the wiring and the termination";
 
-pub async fn read(rig: &Rig, setup: &Setup, request: &CanRead) -> Result<CanFrames, Failure> {
-    let CanRead { bus, since, cursor, wait, limit, ids } = request;
-    setup.bus(bus)?;
-    let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
-    let start =
-        reading::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
-    let mut scan = Scan::begin(&rig.hw.timeline, std::slice::from_ref(bus), start, *wait).await?;
-    let database = setup.file.catalog.of(bus);
-    let (mut frames, mut values) = (Vec::new(), 0);
-    let stop = scan.collect(&mut frames, |frames, event| {
-        if let Body::Can { frame, origin } = &event.body
-            && IdFilter::any_selects(ids, frame)
-        {
-            if frames.len() == limit || values >= limits::RESULT_VALUES {
-                return ControlFlow::Break(event.seq);
+impl Answer for CanRead {
+    async fn answer(&self, call: &Call<'_>) -> Result<CanFrames, Failure> {
+        let CanRead { bus, since, cursor, wait, limit, ids } = self;
+        call.setup.bus(bus)?;
+        let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
+        let start = reading::start_of(
+            *since,
+            *cursor,
+            wait.is_some_and(|wait| !wait.0.is_zero()),
+            LOOK_BACK,
+        );
+        let mut scan =
+            Scan::begin(&call.hw.timeline, std::slice::from_ref(bus), start, *wait).await?;
+        let database = call.setup.file.catalog.of(bus);
+        let (mut frames, mut values) = (Vec::new(), 0);
+        let stop = scan.collect(&mut frames, |frames, event| {
+            if let Body::Can { frame, origin } = &event.body
+                && IdFilter::any_selects(ids, frame)
+            {
+                if frames.len() == limit || values >= limits::RESULT_VALUES {
+                    return ControlFlow::Break(event.seq);
+                }
+                let mut view = FrameView::new(event, frame, *origin);
+                values += database.map_or(0, |database| view.decode(frame, database));
+                frames.push(view);
             }
-            let mut view = FrameView::new(event, frame, *origin);
-            values += database.map_or(0, |database| view.decode(frame, database));
-            frames.push(view);
-        }
-        ControlFlow::Continue(())
-    });
-    let truncated = stop.await? == Stop::Early;
-    let gaps = scan.gaps();
-    let found = match (frames.len(), ids.is_empty()) {
-        (0, true) => "no frames".to_owned(),
-        (0, false) => "no frames with these ids".to_owned(),
-        (count, _) => counted(count, "frame"),
-    };
-    let summary = format!("{found} on {bus}{}", reading::caveats(&gaps, truncated));
-    Ok(CanFrames { summary, frames, gaps, truncated, cursor: scan.cursor })
+            ControlFlow::Continue(())
+        });
+        let truncated = stop.await? == Stop::Early;
+        let gaps = scan.gaps();
+        let found = match (frames.len(), ids.is_empty()) {
+            (0, true) => "no frames".to_owned(),
+            (0, false) => "no frames with these ids".to_owned(),
+            (count, _) => counted(count, "frame"),
+        };
+        let summary = format!("{found} on {bus}{}", reading::caveats(&gaps, truncated));
+        Ok(CanFrames { summary, frames, gaps, truncated, cursor: scan.cursor })
+    }
 }
 
 pub(super) async fn send(
@@ -84,7 +90,7 @@ pub(super) async fn send(
             &setup.file,
             request,
             frame,
-            &mut permit.rig.control.restbus.next_counters.lock(),
+            &mut permit.control.restbus.next_counters.lock(),
         )?,
         cyclic: None,
         count: request.count.unwrap_or(1),
@@ -145,7 +151,7 @@ impl Drop for Sending<'_> {
 
 impl Sending<'_> {
     async fn run(&mut self) -> Result<(), Failure> {
-        let timeline = &self.permit.rig.hw.timeline;
+        let timeline = &self.permit.control.hw.timeline;
         let mut turn = std::pin::pin!(self.bus.turn.lock());
         let _turn = loop {
             let before = self.bus.tally.get().own_frames;
@@ -159,8 +165,7 @@ impl Sending<'_> {
         self.bus.driver.take_send_failure();
         let mut echoes =
             timeline.reader(Query::new(StartAt::Now, timeline.end()), trial::reader_lens()).await?;
-        let running =
-            self.permit.rig.control.restbus.running(&self.request.bus, self.frames[0].id());
+        let running = self.permit.control.restbus.running(&self.request.bus, self.frames[0].id());
         self.cyclic = running.map(|Running { counts, .. }| {
             let (since, sent_before) = (timeline.clock.now(), counts.sent.load(Ordering::SeqCst));
             CyclicEchoes { counts, since, sent_before, all_seen: 0 }
@@ -202,7 +207,7 @@ impl Sending<'_> {
     }
 
     async fn count_echoes(&mut self, echoes: &mut Reader<'_>) -> Result<(), Failure> {
-        let end = self.permit.rig.hw.timeline.settle().await?;
+        let end = self.permit.control.hw.timeline.settle().await?;
         let (first, varies) = (self.frames[0], self.frames.len() > 1);
         while let Some(batch) = echoes.next(end).await? {
             for event in batch.iter().filter(|event| event.resource == self.request.bus) {

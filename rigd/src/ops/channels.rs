@@ -5,12 +5,11 @@ use rigd_api::rig::{Channel, Permission, RAIL_CHANNEL, ResourceKind};
 use rigd_base::Failure;
 use rigd_frames::{Name, Seq};
 
-use super::Permit;
+use crate::control::Control;
 use crate::gate::policy::check_policy;
-use crate::gate::trial;
+use crate::gate::{Permit, trial};
 use crate::hw::Setup;
 use crate::hw::channels::{Device, Reading};
-use crate::rig::Rig;
 
 fn find<'a>(setup: &'a Setup, name: &Name) -> Result<(&'a Channel, &'a Device), Failure> {
     let channel = setup.file.channels.get(name);
@@ -23,15 +22,15 @@ fn reading(name: &Name, channel: &Channel, (value, unit): Reading, cursor: Seq) 
 }
 
 pub async fn read(
-    rig: &Rig,
+    control: &Control,
     setup: &Setup,
     request: &ChannelRead,
     token: Option<&LeaseToken>,
 ) -> Result<ChannelReading, Failure> {
     let (channel, device) = find(setup, &request.channel)?;
-    let cursor = rig.hw.timeline.end();
+    let cursor = control.hw.timeline.end();
     let (value, unit) =
-        device.read(request.channel.clone(), rig.control.leases.is_held_without(token)).await?;
+        device.read(request.channel.clone(), control.leases.is_held_without(token)).await?;
     let value = trial::lens().map_or(value, |lens| lens.read(&request.channel, channel, value));
     Ok(reading(&request.channel, channel, (value, unit), cursor))
 }

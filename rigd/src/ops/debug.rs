@@ -1,32 +1,33 @@
 //! The toolset `debug`: sessions, and running and stopping the core.
 
-pub(super) mod breakpoints;
+mod breakpoints;
 mod report;
-pub(super) mod symbols;
+mod symbols;
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::{
-    ArtifactId, DebugContinue, DebugMode, DebugStart, DebugState, DebugStatus, DebugStep,
-    FlashFirmware, SessionView, StepBy, StopReason,
+    ArtifactId, DebugContinue, DebugHalt, DebugMode, DebugStart, DebugState, DebugStatus,
+    DebugStep, DebugStop, FlashFirmware, SessionView, StepBy, StopReason,
 };
-use rigd_api::rig::{Permission, ResourceKind};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_firmware::Format;
 use rigd_frames::{Name, Seq, WallTime};
+use rigd_rigfile::{Permission, ResourceKind};
 use tokio::time::{Instant, sleep};
 
-use super::Permit;
+use super::handler::{Answer, Call, Drive};
+use crate::control::Control;
+use crate::gate::Permit;
 use crate::gate::policy::check_policy;
 use crate::hw::Setup;
 use crate::hw::artifacts::Artifact;
 use crate::hw::debug::inspector::{self, Question};
 use crate::hw::debug::{Debugger, Session, no_session};
 use crate::hw::targets::{Board, Target};
-use crate::rig::Rig;
 
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(5));
 const POLL: Duration = Duration::from_millis(10);
@@ -88,11 +89,15 @@ impl<'a> Handle<'a> {
 }
 
 /// The one that is `given`, or else the one that the target carries.
-fn elf_of(rig: &Rig, target: &Target, given: Option<ArtifactId>) -> Result<Artifact, Failure> {
+fn elf_of(
+    control: &Control,
+    target: &Target,
+    given: Option<ArtifactId>,
+) -> Result<Artifact, Failure> {
     let name = &target.facts.name;
     let remedy = "give the firmware's ELF as `artifact`, or through hilctl as `path`";
     let elf = match given {
-        Some(id) => rig.hw.artifacts.get(id)?,
+        Some(id) => control.hw.artifacts.get(id)?,
         None => target.facts.carried.artifact().ok_or_else(|| {
             Failure::invalid_argument(format!("rigd does not know what {name} carries"), remedy)
         })?,
@@ -104,152 +109,152 @@ fn elf_of(rig: &Rig, target: &Target, given: Option<ArtifactId>) -> Result<Artif
     Ok(elf)
 }
 
-pub(super) async fn start(
-    setup: &Setup,
-    request: &DebugStart,
-    permit: &Permit<'_>,
-) -> Result<DebugState, Failure> {
-    let (target, mode) = (setup.target(permit.resource)?, request.mode.unwrap_or_default());
-    let architecture = target.run(|board| Ok(board.chip()?.architecture())).await?;
-    let elf = elf_of(permit.rig, target, request.artifact)?;
-    let image = elf.image(None).await?;
-    image.check_architecture(architecture).map_err(|problem| elf.refusal(&problem))?;
-    if mode == DebugMode::Load {
-        let flash = FlashFirmware {
-            artifact: elf.id,
-            target: None,
-            address: None,
-            verify: None,
-            reset: Some(false),
-            until: None,
-            wait: None,
-            port: None,
-            mass_erase: None,
-        };
-        super::target::flash(setup, &flash, permit).await?;
-    }
-    let view = SessionView {
-        id: permit.cursor,
-        mode,
-        started_at: WallTime::now().as_secs_f64(),
-        artifact: elf.id,
-        name: elf.name.clone(),
-        firmware_matches: true,
-    };
-    let turn = target.turn.lock().await;
-    permit.still_holds()?;
-    let start = move |board: &mut Board| {
-        if mode == DebugMode::ResetHalt {
-            board.hold_in_reset(true)?;
-        }
-        let reason = if mode == DebugMode::Attach { StopReason::Halted } else { StopReason::Reset };
-        Session::start(board, view, elf, &image, reason)
-    };
-    let session = target.run(start).await?;
-    drop(turn);
-    Ok(report::state(permit.resource, Some(session), permit.cursor).await)
-}
-
-pub(super) async fn stop(setup: &Setup, permit: &Permit<'_>) -> Result<DebugState, Failure> {
-    let end = |board: &mut Board| match board.debug {
-        Some(_) => board.rest().map(|()| true),
-        None => Ok(false),
-    };
-    let ended = setup.target(permit.resource)?.run(end).await?;
-    let mut state = report::state(permit.resource, None, permit.cursor).await;
-    if ended {
-        state.summary = format!("the debug session has ended, and {} runs", permit.resource);
-    }
-    Ok(state)
-}
-
-pub async fn status(
-    rig: &Rig,
-    setup: &Setup,
-    request: &DebugStatus,
-) -> Result<DebugState, Failure> {
-    let (target, cursor) = (target_named(setup, request.target.as_ref())?, rig.hw.timeline.end());
-    let name = &target.facts.name;
-    let Some(session) = session_of(target).await? else {
-        return Ok(report::state(name, None, cursor).await);
-    };
-    // A reload may have withdrawn what the session began with.
-    check_policy(setup, Permission::Debug, name)?;
-    let waited = Handle::new(target, session).wait_for_halt(request.wait.unwrap_or_default()).await;
-    let session = match waited {
-        Err(failure) if failure.error_type == ErrorType::NoDebugSession => None,
-        waited => Some(waited?),
-    };
-    Ok(report::state(name, session, cursor).await)
-}
-
-pub(super) async fn resume(
-    setup: &Setup,
-    request: &DebugContinue,
-    permit: &Permit<'_>,
-) -> Result<DebugState, Failure> {
-    let handle = Handle::permitted(setup, permit).await?;
-    permit.still_holds()?;
-    handle.run(|debugger| debugger.resume()).await?;
-    let wait = request.wait.unwrap_or(DEFAULT_WAIT);
-    let session = handle.wait_for_halt(wait).await?;
-    let mut state = report::state(permit.resource, Some(session), permit.cursor).await;
-    if state.stop.is_none() && !wait.0.is_zero() {
-        state.summary += &format!("; no breakpoint or fault came within {wait}");
-    }
-    Ok(state)
-}
-
-pub(super) async fn halt(setup: &Setup, permit: &Permit<'_>) -> Result<DebugState, Failure> {
-    let handle = Handle::permitted(setup, permit).await?;
-    permit.still_holds()?;
-    let ((), session) = handle.run(|debugger| debugger.halt()).await?;
-    Ok(report::state(permit.resource, Some(session), permit.cursor).await)
-}
-
-pub(super) async fn step(
-    setup: &Setup,
-    request: &DebugStep,
-    permit: &Permit<'_>,
-) -> Result<DebugState, Failure> {
-    let handle = Handle::permitted(setup, permit).await?;
-    let mut session = handle.wait_for_halt(Span::default()).await?;
-    let mut stuck = false;
-    for _ in 0..request.count.unwrap_or(1) {
-        let before = session.halt.clone().ok_or_else(|| not_halted(permit.resource))?;
-        let line: Arc<Vec<Range<u64>>> = Arc::new(match request.by.unwrap_or_default() {
-            StepBy::Line => {
-                let address = before.snapshot.pc;
-                inspector::ask(&handle.elf, &Question::SameLine { address }).await?
-            }
-            StepBy::Instruction => Vec::new(),
-        });
-        let (mut steps, mut within) = (0, true);
-        while within && steps < limits::INSTRUCTIONS_PER_LINE {
-            permit.still_holds()?;
-            let (line, name) = (Arc::clone(&line), permit.resource.clone());
-            let job = move |debugger: &mut Debugger<'_>| match debugger.session.halt {
-                Some(_) => debugger.step_within(&line),
-                None => Err(not_halted(&name)),
+impl Drive for DebugStart {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
+        let (target, mode) = (call.setup.target(permit.resource)?, self.mode.unwrap_or_default());
+        let architecture = target.run(|board| Ok(board.chip()?.architecture())).await?;
+        let elf = elf_of(call.control, target, self.artifact)?;
+        let image = elf.image(None).await?;
+        image.check_architecture(architecture).map_err(|problem| elf.refusal(&problem))?;
+        if mode == DebugMode::Load {
+            let flash = FlashFirmware {
+                artifact: elf.id,
+                target: None,
+                address: None,
+                verify: None,
+                reset: Some(false),
+                until: None,
+                wait: None,
+                port: None,
+                mass_erase: None,
             };
-            let taken;
-            ((taken, within), session) = handle.run(job).await?;
-            steps += taken;
+            super::target::flash(call.setup, &flash, permit).await?;
         }
-        stuck = within;
-        let is_news = |after: &Arc<crate::hw::debug::Halt>| {
-            after.breakpoint.is_some() || after.fault != before.fault
+        let view = SessionView {
+            id: permit.cursor,
+            mode,
+            started_at: WallTime::now().as_secs_f64(),
+            artifact: elf.id,
+            name: elf.name.clone(),
+            firmware_matches: true,
         };
-        if stuck || session.halt.as_ref().is_some_and(is_news) {
-            break;
+        let turn = target.turn.lock().await;
+        permit.still_holds()?;
+        let start = move |board: &mut Board| {
+            if mode == DebugMode::ResetHalt {
+                board.hold_in_reset(true)?;
+            }
+            let reason =
+                if mode == DebugMode::Attach { StopReason::Halted } else { StopReason::Reset };
+            Session::start(board, view, elf, &image, reason)
+        };
+        let session = target.run(start).await?;
+        drop(turn);
+        Ok(report::state(permit.resource, Some(session), permit.cursor).await)
+    }
+}
+
+impl Drive for DebugStop {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
+        let end = |board: &mut Board| match board.debug {
+            Some(_) => board.rest().map(|()| true),
+            None => Ok(false),
+        };
+        let ended = call.setup.target(permit.resource)?.run(end).await?;
+        let mut state = report::state(permit.resource, None, permit.cursor).await;
+        if ended {
+            state.summary = format!("the debug session has ended, and {} runs", permit.resource);
         }
+        Ok(state)
     }
-    let mut state = report::state(permit.resource, Some(session), permit.cursor).await;
-    if stuck {
-        let most = limits::INSTRUCTIONS_PER_LINE;
-        state.summary += &format!("; {most} instructions did not leave the line, so it is a loop");
+}
+
+impl Answer for DebugStatus {
+    async fn answer(&self, call: &Call<'_>) -> Result<DebugState, Failure> {
+        let (target, cursor) =
+            (target_named(call.setup, self.target.as_ref())?, call.hw.timeline.end());
+        let name = &target.facts.name;
+        let Some(session) = session_of(target).await? else {
+            return Ok(report::state(name, None, cursor).await);
+        };
+        // A reload may have withdrawn what the session began with.
+        check_policy(call.setup, Permission::Debug, name)?;
+        let waited =
+            Handle::new(target, session).wait_for_halt(self.wait.unwrap_or_default()).await;
+        let session = match waited {
+            Err(failure) if failure.error_type == ErrorType::NoDebugSession => None,
+            waited => Some(waited?),
+        };
+        Ok(report::state(name, session, cursor).await)
     }
-    Ok(state)
+}
+
+impl Drive for DebugContinue {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
+        let handle = Handle::permitted(call.setup, permit).await?;
+        permit.still_holds()?;
+        handle.run(|debugger| debugger.resume()).await?;
+        let wait = self.wait.unwrap_or(DEFAULT_WAIT);
+        let session = handle.wait_for_halt(wait).await?;
+        let mut state = report::state(permit.resource, Some(session), permit.cursor).await;
+        if state.stop.is_none() && !wait.0.is_zero() {
+            state.summary += &format!("; no breakpoint or fault came within {wait}");
+        }
+        Ok(state)
+    }
+}
+
+impl Drive for DebugHalt {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
+        let handle = Handle::permitted(call.setup, permit).await?;
+        permit.still_holds()?;
+        let ((), session) = handle.run(|debugger| debugger.halt()).await?;
+        Ok(report::state(permit.resource, Some(session), permit.cursor).await)
+    }
+}
+
+impl Drive for DebugStep {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
+        let handle = Handle::permitted(call.setup, permit).await?;
+        let mut session = handle.wait_for_halt(Span::default()).await?;
+        let mut stuck = false;
+        for _ in 0..self.count.unwrap_or(1) {
+            let before = session.halt.clone().ok_or_else(|| not_halted(permit.resource))?;
+            let line: Arc<Vec<Range<u64>>> = Arc::new(match self.by.unwrap_or_default() {
+                StepBy::Line => {
+                    let address = before.snapshot.pc;
+                    inspector::ask(&handle.elf, &Question::SameLine { address }).await?
+                }
+                StepBy::Instruction => Vec::new(),
+            });
+            let (mut steps, mut within) = (0, true);
+            while within && steps < limits::INSTRUCTIONS_PER_LINE {
+                permit.still_holds()?;
+                let (line, name) = (Arc::clone(&line), permit.resource.clone());
+                let job = move |debugger: &mut Debugger<'_>| match debugger.session.halt {
+                    Some(_) => debugger.step_within(&line),
+                    None => Err(not_halted(&name)),
+                };
+                let taken;
+                ((taken, within), session) = handle.run(job).await?;
+                steps += taken;
+            }
+            stuck = within;
+            let is_news = |after: &Arc<crate::hw::debug::Halt>| {
+                after.breakpoint.is_some() || after.fault != before.fault
+            };
+            if stuck || session.halt.as_ref().is_some_and(is_news) {
+                break;
+            }
+        }
+        let mut state = report::state(permit.resource, Some(session), permit.cursor).await;
+        if stuck {
+            let most = limits::INSTRUCTIONS_PER_LINE;
+            state.summary +=
+                &format!("; {most} instructions did not leave the line, so it is a loop");
+        }
+        Ok(state)
+    }
 }
 
 fn not_halted(target: &Name) -> Failure {

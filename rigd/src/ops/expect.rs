@@ -16,10 +16,11 @@ use rigd_suite::anchors::start_from;
 use rigd_suite::expect::{Expectation, Judge, Start};
 use rigd_timeline::{Query, StartAt, Timeline};
 
+use super::handler::{Answer, Call};
 use super::reading::{self, Scan, Stop};
+use crate::control::Control;
 use crate::gate::trial;
 use crate::hw::Setup;
-use crate::rig::Rig;
 
 /// How far past a call's audit entry its own frame, bytes or change is looked for.
 const STIMULUS_EVENTS: usize = 100_000;
@@ -82,18 +83,18 @@ async fn start_at(
 }
 
 async fn start_of(
-    rig: &Rig,
+    control: &Control,
     request: &Expect,
     expectation: &Expectation,
 ) -> Result<Start, Failure> {
-    let timeline = &rig.hw.timeline;
+    let timeline = &control.hw.timeline;
     let (end, now) = (timeline.end(), timeline.clock.now());
     if let Some(cursor) = request.cursor {
-        start_at(timeline, cursor, rig.control.anchors.at_cursor(cursor)).await
+        start_at(timeline, cursor, control.anchors.at_cursor(cursor)).await
     } else if let Some(Span(since)) = request.since {
         let cursor = timeline.position_at(now - since, timeline.settle().await?).await?;
         Ok(Start::at(cursor, now - since))
-    } else if let Some(start) = rig.control.anchors.anchor_of(expectation, now) {
+    } else if let Some(start) = control.anchors.anchor_of(expectation, now) {
         Ok(start_from(start_at(timeline, start.cursor, Some(start)).await?, expectation, now))
     } else {
         Ok(Start::at(end, now))
@@ -128,13 +129,13 @@ async fn judge_live(timeline: &Timeline, judge: &mut Judge, cursor: Seq) -> Resu
 }
 
 pub async fn judge(
-    rig: &Rig,
+    control: &Control,
     setup: &Setup,
     request: &Expect,
     token: Option<&LeaseToken>,
 ) -> Result<Judgement, Failure> {
     let expectation = Expectation::new(request, &setup.file)?;
-    let in_a_run = token.is_some() && rig.control.anchors.is_strict();
+    let in_a_run = token.is_some() && control.anchors.is_strict();
     if expectation.longest() > limits::WAIT && !in_a_run {
         let (longest, limit) = (Span(expectation.longest()), Span(limits::WAIT));
         return Err(Failure::invalid_argument(
@@ -142,74 +143,71 @@ pub async fn judge(
             "make it a step of a suite, or judge it in parts by passing each `cursor` on",
         ));
     }
-    let timeline = &rig.hw.timeline;
-    let start = start_of(rig, request, &expectation).await?;
+    let timeline = &control.hw.timeline;
+    let start = start_of(control, request, &expectation).await?;
     let mut judge = Judge::new(expectation.clone(), start, &timeline.open_gaps());
     judge_live(timeline, &mut judge, start.cursor).await?;
     // When a lease ends the device may be switched off, and its silence then proves nothing.
-    token.map_or(Ok(()), |token| rig.control.leases.check(Some(token)))?;
+    token.map_or(Ok(()), |token| control.leases.check(Some(token)))?;
     let judged = judge.finish(timeline.clock.wall_offset());
-    rig.control.anchors.judged(
-        &expectation,
-        judged.end,
-        !rig.control.leases.is_held_without(token),
-    );
+    control.anchors.judged(&expectation, judged.end, !control.leases.is_held_without(token));
     judged.outcome()
 }
 
-pub async fn samples(
-    rig: &Rig,
-    setup: &Setup,
-    request: &SignalSamples,
-) -> Result<Samples, Failure> {
-    let SignalSamples { signal, bus, cursor, resume, wait, own, limit } = request;
-    bus.as_ref().map(|bus| setup.bus(bus)).transpose()?;
-    let (found, timeline) = (setup.file.catalog.signal(bus.as_ref(), signal)?, &rig.hw.timeline);
-    let start = match *cursor {
-        Some(cursor) => start_at(timeline, cursor, rig.control.anchors.at_cursor(cursor)).await?,
-        None => Start::at(timeline.end(), timeline.clock.now()),
-    };
-    let (bus, limit) = (found.owner.bus, limit.unwrap_or(limits::RESULT_ITEMS));
-    let mut scan =
-        Scan::begin(timeline, std::slice::from_ref(bus), StartAt::Cursor(start.cursor), *wait)
-            .await?;
-    let (mut samples, mut last) = (Vec::new(), start.time);
-    let mut visit = |samples: &mut Vec<SignalSample>, event: &Event| {
-        if samples.len() == limit {
-            return ControlFlow::Break(event.seq);
+impl Answer for SignalSamples {
+    async fn answer(&self, call: &Call<'_>) -> Result<Samples, Failure> {
+        let SignalSamples { signal, bus, cursor, resume, wait, own, limit } = self;
+        bus.as_ref().map(|bus| call.setup.bus(bus)).transpose()?;
+        let (found, timeline) =
+            (call.setup.file.catalog.signal(bus.as_ref(), signal)?, &call.hw.timeline);
+        let start = match *cursor {
+            Some(cursor) => {
+                start_at(timeline, cursor, call.control.anchors.at_cursor(cursor)).await?
+            }
+            None => Start::at(timeline.end(), timeline.clock.now()),
+        };
+        let (bus, limit) = (found.owner.bus, limit.unwrap_or(limits::RESULT_ITEMS));
+        let mut scan =
+            Scan::begin(timeline, std::slice::from_ref(bus), StartAt::Cursor(start.cursor), *wait)
+                .await?;
+        let (mut samples, mut last) = (Vec::new(), start.time);
+        let mut visit = |samples: &mut Vec<SignalSample>, event: &Event| {
+            if samples.len() == limit {
+                return ControlFlow::Break(event.seq);
+            }
+            last = event.time;
+            if let Body::Can { frame, origin } = &event.body
+                && (*origin != Origin::Rig || *own == Some(true))
+                && (*resume || event.time >= start.time)
+                && let Some(value) = found.value_in(frame)
+            {
+                samples.push(SignalSample {
+                    time: event.time.as_secs_f64(),
+                    timestamp: event.wall_time().as_secs_f64(),
+                    value: json_number(value),
+                    own: *origin == Origin::Rig,
+                    cursor: event.end(),
+                });
+            }
+            ControlFlow::Continue(())
+        };
+        let mut stop = scan.collect(&mut samples, &mut visit).await?;
+        let now = timeline.clock.now();
+        if stop == Stop::CaughtUp {
+            scan.catch_up().await?;
+            stop = scan.run(|event| visit(&mut samples, event)).await?;
         }
-        last = event.time;
-        if let Body::Can { frame, origin } = &event.body
-            && (*origin != Origin::Rig || *own == Some(true))
-            && (*resume || event.time >= start.time)
-            && let Some(value) = found.value_in(frame)
-        {
-            samples.push(SignalSample {
-                time: event.time.as_secs_f64(),
-                timestamp: event.wall_time().as_secs_f64(),
-                value: json_number(value),
-                own: *origin == Origin::Rig,
-                cursor: event.end(),
-            });
-        }
-        ControlFlow::Continue(())
-    };
-    let mut stop = scan.collect(&mut samples, &mut visit).await?;
-    let now = timeline.clock.now();
-    if stop == Stop::CaughtUp {
-        scan.catch_up().await?;
-        stop = scan.run(|event| visit(&mut samples, event)).await?;
+        let gaps = scan.gaps();
+        let caveats = reading::caveats(&gaps, stop == Stop::Early);
+        Ok(Samples {
+            summary: format!("{} of {found}{caveats}", counted(samples.len(), "sample")),
+            signal: found.to_string(),
+            bus: bus.clone(),
+            from: start.counts_from.as_secs_f64(),
+            until: if stop == Stop::Early { last } else { now }.as_secs_f64(),
+            samples,
+            gaps,
+            cursor: scan.cursor,
+        })
     }
-    let gaps = scan.gaps();
-    let caveats = reading::caveats(&gaps, stop == Stop::Early);
-    Ok(Samples {
-        summary: format!("{} of {found}{caveats}", counted(samples.len(), "sample")),
-        signal: found.to_string(),
-        bus: bus.clone(),
-        from: start.counts_from.as_secs_f64(),
-        until: if stop == Stop::Early { last } else { now }.as_secs_f64(),
-        samples,
-        gaps,
-        cursor: scan.cursor,
-    })
 }

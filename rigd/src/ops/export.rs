@@ -4,10 +4,11 @@ mod history;
 mod kept;
 
 use std::io;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use rigd_api::ops::{CaptureExport, Exported, ListCaptures, Operation, Tool};
+use rigd_api::ops::{CaptureExport, Exported};
 use rigd_api::view::{EventView, GapView};
 use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, Name, Seq};
@@ -15,9 +16,10 @@ use rigd_logfiles::{Format, Writer, Zone};
 
 use self::history::History;
 use self::kept::Kept;
-pub use self::kept::list;
+use super::handler::{Answer, Call};
+use crate::control::Control;
 use crate::hw::{Setup, off_thread};
-use crate::rig::Rig;
+use crate::runs::Captures;
 
 const DEFAULT_EVENTS: usize = 1000;
 const MOST_GAPS: usize = 1000;
@@ -46,18 +48,19 @@ pub struct Export<'a> {
 impl<'a> Export<'a> {
     /// With a `limit` of events, it stops where one result is full.
     pub async fn begin(
-        rig: &'a Rig,
+        control: &'a Control,
+        captures: &Arc<Captures>,
         setup: &Setup,
         request: &CaptureExport,
         limit: Option<usize>,
     ) -> Result<Self, Failure> {
         let mut result = Exported::default();
         let source = if let Some(typed) = &request.capture {
-            let kept = Kept::open(rig, typed, request).await?;
+            let kept = Kept::open(control, captures, typed, request).await?;
             (result.capture, result.cursor) = (Some(kept.id().to_owned()), kept.start);
             Source::Kept(kept)
         } else {
-            let history = History::open(&rig.hw.timeline, setup, request).await?;
+            let history = History::open(&control.hw.timeline, setup, request).await?;
             (result.cursor, result.end_cursor) = (history.start, Some(history.end));
             Source::History(history)
         };
@@ -126,40 +129,36 @@ impl<'a> Export<'a> {
     }
 }
 
-/// False for `list_captures` on a rig that has neither triggers nor captures.
-pub fn is_served(tool: &Tool, rig: &Rig, setup: &Setup) -> bool {
-    tool.spec.name != ListCaptures::SPEC.name
-        || !setup.file.trigger.is_empty()
-        || !rig.control.triggers.store().is_empty()
-}
-
-pub async fn read(rig: &Rig, setup: &Setup, request: &CaptureExport) -> Result<Exported, Failure> {
-    if request.path.is_some() {
-        return Err(Failure::invalid_argument(
-            "rigd writes no file for a client, so it takes no `path`",
-            "call through `hilctl mcp` or `hilctl call`, or leave `path` out to get the log in the result",
-        ));
+impl Answer for CaptureExport {
+    async fn answer(&self, call: &Call<'_>) -> Result<Exported, Failure> {
+        if self.path.is_some() {
+            return Err(Failure::invalid_argument(
+                "rigd writes no file for a client, so it takes no `path`",
+                "call through `hilctl mcp` or `hilctl call`, or leave `path` out to get the log in the result",
+            ));
+        }
+        let limit = self.limit.unwrap_or(DEFAULT_EVENTS);
+        let mut export =
+            Export::begin(call.control, &call.runs.captures, call.setup, self, Some(limit)).await?;
+        let mut events = Vec::new();
+        while let Some(more) = export.next().await? {
+            events.extend(more);
+        }
+        let mut result = Exported { format: self.format.unwrap_or_default(), ..export.finish() };
+        let format = Format::from_name(&result.format.to_string()).expect("the names are the same");
+        let log = off_thread(move || encode(format, &events)).await.map_err(|error| {
+            let summary = format!("this stretch cannot be written as {format}: {error}");
+            Failure::invalid_argument(summary, "mcap and jsonl can hold anything")
+        })?;
+        result.bytes = log.len() as u64;
+        if format.is_binary() {
+            result.content_base64 = Some(STANDARD.encode(&log));
+        } else {
+            result.content = Some(String::from_utf8_lossy(&log).into_owned());
+        }
+        result.summarize(matches!(format, Format::Jsonl | Format::Mcap));
+        Ok(result)
     }
-    let limit = request.limit.unwrap_or(DEFAULT_EVENTS);
-    let mut export = Export::begin(rig, setup, request, Some(limit)).await?;
-    let mut events = Vec::new();
-    while let Some(more) = export.next().await? {
-        events.extend(more);
-    }
-    let mut result = Exported { format: request.format.unwrap_or_default(), ..export.finish() };
-    let format = Format::from_name(&result.format.to_string()).expect("the names are the same");
-    let log = off_thread(move || encode(format, &events)).await.map_err(|error| {
-        let summary = format!("this stretch cannot be written as {format}: {error}");
-        Failure::invalid_argument(summary, "mcap and jsonl can hold anything")
-    })?;
-    result.bytes = log.len() as u64;
-    if format.is_binary() {
-        result.content_base64 = Some(STANDARD.encode(&log));
-    } else {
-        result.content = Some(String::from_utf8_lossy(&log).into_owned());
-    }
-    result.summarize(matches!(format, Format::Jsonl | Format::Mcap));
-    Ok(result)
 }
 
 fn encode(format: Format, events: &[Event]) -> io::Result<Vec<u8>> {

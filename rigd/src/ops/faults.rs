@@ -9,8 +9,8 @@ use rigd_base::Failure;
 use rigd_base::text::counted;
 use rigd_sim::fault::{Kind, channels_called, check_arguments, kind_of};
 
-use super::Permit;
 use crate::control::jobs::{Job, JobFault};
+use crate::gate::Permit;
 use crate::gate::trial;
 use crate::hw::Setup;
 use crate::hw::channels::Faults;
@@ -51,7 +51,7 @@ pub(super) async fn clear(
         let on = channel.as_ref().map(|name| channels_called(&setup.file, name)).transpose()?;
         let is_named = |it: &JobFault| fault.as_ref().is_none_or(|name| it.kind.name() == &**name);
         let chosen = |job: &Job| on.is_none() && job.fault.as_ref().is_some_and(is_named);
-        cleared = permit.rig.control.jobs.stop_where(|_, job| chosen(job)).await;
+        cleared = permit.control.jobs.stop_where(|_, job| chosen(job)).await;
         for device in setup.devices.keys().filter(|it| on.is_none_or(|(device, _)| device == *it)) {
             let channel = on.and_then(|(_, part)| part.cloned());
             orders.push((device, Faults { fault: fault.clone(), channel }));

@@ -1,36 +1,55 @@
-//! Looking back at runs and their results.
+//! Looking back at runs, their results and their measurements.
 
 mod channel;
 mod trace;
 
 use rigd_api::ops::{
-    DescribeFailure, FailureDescription, GetResults, ListRuns, ResultList, RunList,
+    DescribeFailure, FailureDescription, GetResults, ListRuns, MeasurementList, MetricTable,
+    Metrics, QueryMeasurements, QuerySteps, ResultList, RunList, StepList,
 };
 use rigd_base::Failure;
+use rigd_history::History;
 
-pub use self::channel::channel_history;
-pub use self::trace::signal_trace;
-use crate::hw::Setup;
-use crate::rig::Rig;
+use super::handler::{Answer, Call};
 
-pub async fn list_runs(rig: &Rig, setup: &Setup, request: &ListRuns) -> Result<RunList, Failure> {
-    setup.file.check_is_called(request.rig_name.as_deref())?;
-    rig.history.answer(request, |history, request| history.list_runs(request)).await
+impl Answer for ListRuns {
+    async fn answer(&self, call: &Call<'_>) -> Result<RunList, Failure> {
+        call.setup.file.check_is_called(self.rig_name.as_deref())?;
+        call.history.answer(self, History::list_runs).await
+    }
 }
 
-pub async fn results(rig: &Rig, request: &GetResults) -> Result<ResultList, Failure> {
-    let mut request = request.clone();
-    // Another run may become the latest while this call waits.
-    let history = rig.history_of(request.run_id);
-    request.run_id = history.with(move |it| it.run(request.run_id)).await?.run_id.into();
-    let is_news = |list: &ResultList| !list.results.is_empty() || list.run_status.is_over();
-    history
-        .await_answer(&request, request.wait, |it, request| it.list_results(request), is_news)
-        .await
+impl Answer for GetResults {
+    async fn answer(&self, call: &Call<'_>) -> Result<ResultList, Failure> {
+        let (history, asked) = (call.runs.history_of(self.run_id), self.run_id);
+        // Another run may become the latest while this call waits.
+        let run = history.with(move |history| history.run(asked)).await?;
+        let request = Self { run_id: run.run_id.into(), ..self.clone() };
+        let is_news = |list: &ResultList| !list.results.is_empty() || list.run_status.is_over();
+        history.await_answer(&request, self.wait, History::list_results, is_news).await
+    }
 }
 
-pub async fn failure(rig: &Rig, request: &DescribeFailure) -> Result<FailureDescription, Failure> {
-    rig.history_of(request.run_id)
-        .answer(request, |history, request| history.describe_failure(request))
-        .await
+impl Answer for DescribeFailure {
+    async fn answer(&self, call: &Call<'_>) -> Result<FailureDescription, Failure> {
+        call.runs.history_of(self.run_id).answer(self, History::describe_failure).await
+    }
+}
+
+impl Answer for QuerySteps {
+    async fn answer(&self, call: &Call<'_>) -> Result<StepList, Failure> {
+        call.history.answer(self, History::query_steps).await
+    }
+}
+
+impl Answer for QueryMeasurements {
+    async fn answer(&self, call: &Call<'_>) -> Result<MeasurementList, Failure> {
+        call.history.scan(self, History::query_measurements).await
+    }
+}
+
+impl Answer for Metrics {
+    async fn answer(&self, call: &Call<'_>) -> Result<MetricTable, Failure> {
+        call.history.scan(self, History::metrics).await
+    }
 }

@@ -1,12 +1,14 @@
 //! `discover_instruments`.
 
 use futures::future::join_all;
-use rigd_api::ops::{InstrumentStatus, Instruments};
-use rigd_api::rig::InstrumentConfig;
+use rigd_api::ops::{DiscoverInstruments, InstrumentStatus, Instruments};
+use rigd_base::Failure;
 use rigd_base::text::counted;
 use rigd_frames::Name;
+use rigd_rigfile::InstrumentConfig;
 
 use super::channels::channel_statuses;
+use super::handler::{Answer, Call};
 use crate::hw::Setup;
 
 async fn status(setup: &Setup, name: &Name, config: &InstrumentConfig) -> InstrumentStatus {
@@ -29,14 +31,21 @@ async fn status(setup: &Setup, name: &Name, config: &InstrumentConfig) -> Instru
     }
 }
 
-pub async fn discover(setup: &Setup) -> Instruments {
-    let asked = setup.file.instrument.iter().map(|(name, config)| status(setup, name, config));
-    let instruments = join_all(Vec::from_iter(asked)).await;
-    let connected = instruments.iter().filter(|it| it.connected).count();
-    let mut parts = vec![match instruments.len() {
-        0 => "the rig file names no instrument; its owner can add [instrument.NAME]".to_owned(),
-        count => format!("{}, {connected} connected", counted(count, "instrument")),
-    }];
-    parts.extend(instruments.iter().flat_map(|it| &it.problem).map(|it| it.what.clone()));
-    Instruments { summary: parts.join("; "), instruments }
+impl Answer for DiscoverInstruments {
+    async fn answer(&self, call: &Call<'_>) -> Result<Instruments, Failure> {
+        let asked = call
+            .setup
+            .file
+            .instrument
+            .iter()
+            .map(|(name, config)| status(call.setup, name, config));
+        let instruments = join_all(Vec::from_iter(asked)).await;
+        let connected = instruments.iter().filter(|it| it.connected).count();
+        let mut parts = vec![match instruments.len() {
+            0 => "the rig file names no instrument; its owner can add [instrument.NAME]".to_owned(),
+            count => format!("{}, {connected} connected", counted(count, "instrument")),
+        }];
+        parts.extend(instruments.iter().flat_map(|it| &it.problem).map(|it| it.what.clone()));
+        Ok(Instruments { summary: parts.join("; "), instruments })
+    }
 }

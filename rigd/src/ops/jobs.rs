@@ -4,11 +4,11 @@ use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 use rigd_sim::restbus::check_stoppable;
 
-use super::Permit;
+use crate::control::Control;
 use crate::control::jobs::seconds_until;
+use crate::gate::Permit;
 use crate::hw::Setup;
 use crate::hw::channels::{ActiveFault, Faults};
-use crate::rig::Rig;
 
 /// A device keeps its faults itself, since it can lose them.
 fn device_faults(setup: &Setup) -> impl Iterator<Item = JobStatus> {
@@ -26,9 +26,8 @@ fn device_faults(setup: &Setup) -> impl Iterator<Item = JobStatus> {
     })
 }
 
-pub fn statuses(rig: &Rig, setup: &Setup) -> Vec<JobStatus> {
-    let mut all =
-        Vec::from_iter(rig.control.jobs.statuses().into_iter().chain(device_faults(setup)));
+pub fn statuses(control: &Control, setup: &Setup) -> Vec<JobStatus> {
+    let mut all = Vec::from_iter(control.jobs.statuses().into_iter().chain(device_faults(setup)));
     all.sort_by_key(|job| job.id);
     all
 }
@@ -42,7 +41,7 @@ pub(super) async fn stop(
         return stop_message(setup, request.bus.as_ref(), message, permit).await;
     }
     let chosen = |id| request.job.is_none_or(|job| job == id);
-    let mut stopped = permit.rig.control.jobs.stop_where(|id, _| chosen(id)).await;
+    let mut stopped = permit.control.jobs.stop_where(|id, _| chosen(id)).await;
     for job in Vec::from_iter(device_faults(setup).filter(|job| chosen(job.id))) {
         let faults = Faults { fault: job.name.parse().ok(), channel: job.channel };
         stopped.extend(setup.devices[&job.resource].clear(faults).await?);
@@ -69,18 +68,18 @@ async fn stop_message(
     permit: &Permit<'_>,
 ) -> Result<JobsStopped, Failure> {
     bus.map(|bus| setup.bus(bus)).transpose()?;
-    let (rig, found) = (permit.rig, setup.file.catalog.message(bus, typed)?);
+    let (control, found) = (permit.control, setup.file.catalog.message(bus, typed)?);
     let (name, mut stopped) = (&found.message.name, Vec::new());
     check_stoppable(&setup.file, found)?;
-    let summary = match rig.control.restbus.running(found.bus, found.message.id) {
+    let summary = match control.restbus.running(found.bus, found.message.id) {
         None => format!("the rig was not sending {name}"),
         Some(running) if running.is_alone() => {
-            stopped = rig.control.jobs.stop_where(|id, _| id == running.job()).await;
+            stopped = control.jobs.stop_where(|id, _| id == running.job()).await;
             format!("stopped {name}, and with it job {}", running.job().0)
         }
         Some(running) => {
             let job = running.job();
-            rig.control.restbus.stop_only(running).await;
+            control.restbus.stop_only(running).await;
             format!("stopped {name}; job {} goes on with its other messages", job.0)
         }
     };

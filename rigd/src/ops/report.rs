@@ -7,21 +7,23 @@ use rigd_base::{Failure, limits};
 use rigd_history::{History, Numbered};
 use rigd_report::{Report, Results, is_notable};
 
-use crate::rig::Rig;
+use super::handler::{Answer, Call};
 
 /// More than fit in a result: of those that need a look, and of the others.
 const NOTABLE: usize = 200;
 const PLAIN: usize = 2000;
 
-pub async fn get(rig: &Rig, request: &GetRunReport) -> Result<RunReport, Failure> {
-    if request.path.is_some() {
-        return Err(Failure::invalid_argument(
-            "rigd writes no files for its clients",
-            "leave out `path`, or call through `hilctl mcp` or `hilctl call`",
-        ));
+impl Answer for GetRunReport {
+    async fn answer(&self, call: &Call<'_>) -> Result<RunReport, Failure> {
+        if self.path.is_some() {
+            return Err(Failure::invalid_argument(
+                "rigd writes no files for its clients",
+                "leave out `path`, or call through `hilctl mcp` or `hilctl call`",
+            ));
+        }
+        let request = self.clone();
+        call.history.with(move |history| render(history, &request)).await
     }
-    let request = request.clone();
-    rig.history.with(move |history| render(history, &request)).await
 }
 
 fn render(history: &History, request: &GetRunReport) -> Result<RunReport, Failure> {

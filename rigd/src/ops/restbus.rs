@@ -11,7 +11,7 @@ use rigd_frames::{Body, Origin};
 use rigd_sim::restbus::{Planner, Wanted};
 use rigd_timeline::{Query, StartAt};
 
-use super::Permit;
+use crate::gate::Permit;
 use crate::hw::Setup;
 
 /// How far back to look for somebody else who sends the same messages.
@@ -36,7 +36,7 @@ async fn apply(
 ) -> Result<(JobId, usize), Failure> {
     permit.still_holds()?;
     let title = printable(&shortened(title, 200));
-    let applied = permit.rig.control.restbus.apply(setup, permit.resource, title, wanted)?;
+    let applied = permit.control.restbus.apply(setup, permit.resource, title, wanted)?;
     let _ = applied.made.await;
     Ok((applied.job, applied.started))
 }
@@ -46,7 +46,7 @@ async fn other_senders_warning(
     permit: &Permit<'_>,
     wanted: &[Wanted<'_>],
 ) -> Result<String, Failure> {
-    let (timeline, mut ids) = (&permit.rig.hw.timeline, BTreeSet::new());
+    let (timeline, mut ids) = (&permit.control.hw.timeline, BTreeSet::new());
     let end = timeline.end();
     let query = Query::new(StartAt::Ago(OTHER_SENDERS_WINDOW), end);
     let mut reader = timeline.reader(query.of(std::slice::from_ref(permit.resource)), None).await?;

@@ -3,47 +3,51 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use rigd_api::catalog::FoundSignal;
 use rigd_api::ops::{ListSignals, SignalList, SignalPoint, SignalRead, SignalValues, SignalWindow};
 use rigd_api::view::json_number;
 use rigd_base::Failure;
 use rigd_base::text::{counted, printable};
 use rigd_base::values::Span;
 use rigd_frames::{Body, CanFrame, Event, MonoTime};
+use rigd_signals::catalog::FoundSignal;
 use rigd_signals::thinning::{Sample, Thinner};
 use rigd_timeline::StartAt;
 
+use super::handler::{Answer, Call};
 use super::reading::{self, Scan, Stop};
-use crate::hw::Setup;
-use crate::rig::Rig;
+use crate::control::Control;
 
 /// The timeline reads only forwards, so the latest value is sought in ever longer windows.
 const LOOKS_BACK: [Duration; 3] =
     [Duration::from_millis(250), Duration::from_secs(4), Duration::from_secs(60)];
 
-pub fn list(setup: &Setup, request: &ListSignals) -> Result<SignalList, Failure> {
-    request.bus.as_ref().map(|bus| setup.bus(bus)).transpose()?;
-    request.answer(&setup.file.catalog)
+impl Answer for ListSignals {
+    async fn answer(&self, call: &Call<'_>) -> Result<SignalList, Failure> {
+        self.bus.as_ref().map(|bus| call.setup.bus(bus)).transpose()?;
+        self.answer(&call.setup.file.catalog)
+    }
 }
 
-pub async fn read(rig: &Rig, setup: &Setup, request: &SignalRead) -> Result<SignalValues, Failure> {
-    let SignalRead { signal, bus, since, cursor, wait, limit } = request;
-    bus.as_ref().map(|bus| setup.bus(bus)).transpose()?;
-    let found = setup.file.catalog.signal(bus.as_ref(), signal)?;
-    let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
-    if let Some(start) =
-        cursor.map(StartAt::Cursor).or(since.map(|Span(since)| StartAt::Ago(since)))
-    {
-        return read_from(rig, found, start, *wait, Some(Thinner::new(limit))).await;
-    }
-    let [shorter @ .., longest] = LOOKS_BACK;
-    for back in shorter {
-        let values = read_from(rig, found, StartAt::Ago(back), None, None).await?;
-        if values.timestamp.is_some() {
-            return Ok(values);
+impl Answer for SignalRead {
+    async fn answer(&self, call: &Call<'_>) -> Result<SignalValues, Failure> {
+        let SignalRead { signal, bus, since, cursor, wait, limit } = self;
+        bus.as_ref().map(|bus| call.setup.bus(bus)).transpose()?;
+        let found = call.setup.file.catalog.signal(bus.as_ref(), signal)?;
+        let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
+        if let Some(start) =
+            cursor.map(StartAt::Cursor).or(since.map(|Span(since)| StartAt::Ago(since)))
+        {
+            return read_from(call.control, found, start, *wait, Some(Thinner::new(limit))).await;
         }
+        let [shorter @ .., longest] = LOOKS_BACK;
+        for back in shorter {
+            let values = read_from(call.control, found, StartAt::Ago(back), None, None).await?;
+            if values.timestamp.is_some() {
+                return Ok(values);
+            }
+        }
+        read_from(call.control, found, StartAt::Ago(longest), *wait, None).await
     }
-    read_from(rig, found, StartAt::Ago(longest), *wait, None).await
 }
 
 struct Latest {
@@ -61,14 +65,15 @@ fn value_in(event: &Event, found: FoundSignal<'_>) -> Option<Latest> {
 
 /// Without a `thinner`, only the latest value is wanted.
 async fn read_from(
-    rig: &Rig,
+    control: &Control,
     found: FoundSignal<'_>,
     start: StartAt,
     wait: Option<Span>,
     mut thinner: Option<Thinner>,
 ) -> Result<SignalValues, Failure> {
     let (bus, signal) = (found.owner.bus, found.signal);
-    let mut scan = Scan::begin(&rig.hw.timeline, std::slice::from_ref(bus), start, wait).await?;
+    let mut scan =
+        Scan::begin(&control.hw.timeline, std::slice::from_ref(bus), start, wait).await?;
     let mut latest = Vec::with_capacity(1);
     let stop = scan.collect(&mut latest, |latest, event| {
         if let Some(new) = value_in(event, found) {
@@ -85,8 +90,9 @@ async fn read_from(
     if let (None, Some(timestamp)) = (&window, timestamp) {
         gaps.retain(|gap| gap.to.is_none_or(|to| to >= timestamp));
     }
-    let age =
-        latest.as_ref().map(|latest| rig.hw.timeline.clock.now().since(latest.time).as_secs_f64());
+    let age = latest
+        .as_ref()
+        .map(|latest| control.hw.timeline.clock.now().since(latest.time).as_secs_f64());
     let label = latest.as_ref().and_then(|latest| signal.label(latest.frame.data()));
     let value = latest.as_ref().map(|latest| latest.sample.value);
 

@@ -2,23 +2,24 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use rigd_api::ops::{BusLink, BusStatus, LatestError, PortStatus, RecorderState, Status};
-use rigd_api::rig::Permission;
+use rigd_api::ops::{
+    BusLink, BusStatus, LastError, LatestError, PortStatus, RecorderState, RigStatus, Status,
+};
 use rigd_api::view::GapView;
 use rigd_base::Failure;
 use rigd_base::text::counted;
 use rigd_frames::wire::WireBits;
 use rigd_frames::{Body, FrameFormat, Name, Origin, Seq};
-use rigd_timeline::{Query, StartAt};
+use rigd_rigfile::Permission;
+use rigd_timeline::{Query, StartAt, Timeline};
 
 use super::channels;
+use super::handler::{Answer, Call};
 use crate::gate::policy::check_policy;
-use crate::hw::Setup;
-use crate::rig::Rig;
 
 const RATE_WINDOW: Duration = Duration::from_secs(1);
 /// Status is what one asks when capture has stalled, so it does not wait long for it.
-const SETTLE_PATIENCE: Duration = Duration::from_secs(1);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Default)]
 struct Traffic {
@@ -27,13 +28,53 @@ struct Traffic {
     bits: WireBits,
 }
 
-async fn recent_traffic(
-    rig: &Rig,
+/// What the buses and ports carried in the last second.
+pub struct RecentTraffic {
+    by_resource: BTreeMap<Name, Traffic>,
+    window: Duration,
+    uptime: Duration,
+    /// The end of the timeline.
+    cursor: Seq,
+    /// Whether capture had reached the present.
+    caught_up: bool,
+}
+
+impl RecentTraffic {
+    pub async fn measure(timeline: &Timeline) -> Self {
+        let settled = tokio::time::timeout(SETTLE_TIMEOUT, timeline.settle()).await;
+        let cursor = timeline.end();
+        let uptime = timeline.clock.now().since(timeline.started);
+        // Over a few milliseconds a rate would be mostly chance.
+        let window = uptime.clamp(RATE_WINDOW / 10, RATE_WINDOW);
+        let by_resource = count(timeline, window.min(uptime), cursor).await.unwrap_or_default();
+        Self { by_resource, window, uptime, cursor, caught_up: matches!(settled, Ok(Ok(_))) }
+    }
+
+    fn of(&self, resource: &Name) -> Traffic {
+        self.by_resource.get(resource).copied().unwrap_or_default()
+    }
+
+    /// The frames or bytes per second.
+    pub fn rate(&self, resource: &Name) -> f64 {
+        rounded(f64::from(self.of(resource).items) / self.window.as_secs_f64())
+    }
+
+    /// Returns `None` if the bitrate is not known.
+    pub fn load_percent(&self, bus: &Name, link: &BusLink) -> Option<f64> {
+        let bitrate = NonZeroU32::new(link.bitrate?)?;
+        let data_bitrate = link.data_bitrate.and_then(NonZeroU32::new).unwrap_or(bitrate);
+        let busy = self.of(bus).bits.seconds(bitrate, data_bitrate);
+        Some(rounded(busy / self.window.as_secs_f64() * 100.0))
+    }
+}
+
+async fn count(
+    timeline: &Timeline,
     window: Duration,
     end: Seq,
 ) -> Result<BTreeMap<Name, Traffic>, Failure> {
     let mut all = BTreeMap::<Name, Traffic>::new();
-    let mut reader = rig.hw.timeline.reader(Query::new(StartAt::Ago(window), end), None).await?;
+    let mut reader = timeline.reader(Query::new(StartAt::Ago(window), end), None).await?;
     while let Some(batch) = reader.next(end).await? {
         for event in batch.iter() {
             let traffic = all.entry(event.resource.clone()).or_default();
@@ -56,76 +97,65 @@ fn rounded(value: f64) -> f64 {
     (value * 100.0).round() / 100.0
 }
 
-fn load_percent(link: &BusLink, traffic: Traffic, window: Duration) -> Option<f64> {
-    let bitrate = NonZeroU32::new(link.bitrate?)?;
-    let data_bitrate = link.data_bitrate.and_then(NonZeroU32::new).unwrap_or(bitrate);
-    Some(rounded(traffic.bits.seconds(bitrate, data_bitrate) / window.as_secs_f64() * 100.0))
-}
-
-pub async fn rig_status(rig: &Rig, setup: &Setup) -> Status {
-    let settled = tokio::time::timeout(SETTLE_PATIENCE, rig.hw.timeline.settle()).await;
-    let cursor = rig.hw.timeline.end();
-    let uptime = rig.hw.timeline.clock.now().since(rig.hw.timeline.started);
-    // Over a few milliseconds a rate would be mostly chance.
-    let window = uptime.clamp(RATE_WINDOW / 10, RATE_WINDOW);
-    let traffic = recent_traffic(rig, window.min(uptime), cursor).await.unwrap_or_default();
-    let traffic = |name: &Name| traffic.get(name).copied().unwrap_or_default();
-    let rate = |name: &Name| rounded(f64::from(traffic(name).items) / window.as_secs_f64());
-    let buses = setup.buses.iter().map(|(name, bus)| {
-        let (link, counts) = (bus.driver.link(), bus.tally.get());
-        BusStatus {
-            name: name.clone(),
-            driver: bus.config.driver,
-            writable: check_policy(setup, Permission::CanWrite, name).is_ok(),
-            frame_rate: rate(name),
-            bus_load_percent: load_percent(&link, traffic(name), window),
-            link,
-            frames: counts.items,
-            error_frames: counts.error_frames,
-            gaps: counts.gaps,
-            lost: counts.lost,
-        }
-    });
-    let ports = setup.ports.iter().map(|(name, port)| {
-        let ((state, problem), counts) = (port.driver.state(), port.tally.get());
-        PortStatus {
-            name: name.clone(),
-            driver: port.config.driver,
-            writable: check_policy(setup, Permission::UartWrite, name).is_ok(),
-            state,
-            device: port.config.device.as_ref().map(|device| device.display().to_string()),
-            baud: port.config.baud,
-            problem,
-            byte_rate: rate(name),
-            bytes: counts.items,
-            gaps: counts.gaps,
-            lost: counts.lost,
-        }
-    });
-    let gaps = GapView::all_in(rig.hw.timeline.memory().lock().gaps());
-    let mut status = Status {
-        summary: String::new(),
-        name: setup.file.name.clone(),
-        version: rigd_base::VERSION.to_owned(),
-        uptime: rounded(uptime.as_secs_f64()),
-        buses: buses.collect(),
-        ports: ports.collect(),
-        channels: channels::channel_statuses(setup),
-        adapters: channels::adapter_statuses(setup),
-        targets: super::target::statuses(setup),
-        ecus: rig.hw.ecus.statuses(&setup.file),
-        lease: rig.control.leases.status(),
-        runs: rig.runs.statuses(),
-        jobs: super::jobs::statuses(rig, setup),
-        restbus: rig.control.restbus.statuses(),
-        recorder: rig.hw.recorder_status(),
-        triggers: rig.control.triggers.status(&setup.file),
-        gaps,
-        shortfalls: setup.shortfalls(),
-        cursor,
-    };
-    status.summary = summary(&status, matches!(settled, Ok(Ok(_))));
-    status
+impl Answer for RigStatus {
+    async fn answer(&self, call: &Call<'_>) -> Result<Status, Failure> {
+        let traffic = RecentTraffic::measure(&call.hw.timeline).await;
+        let buses = call.setup.buses.iter().map(|(name, bus)| {
+            let (link, counts) = (bus.driver.link(), bus.tally.get());
+            BusStatus {
+                name: name.clone(),
+                driver: bus.config.driver,
+                writable: check_policy(call.setup, Permission::CanWrite, name).is_ok(),
+                frame_rate: traffic.rate(name),
+                bus_load_percent: traffic.load_percent(name, &link),
+                link,
+                frames: counts.items,
+                error_frames: counts.error_frames,
+                gaps: counts.gaps,
+                lost: counts.lost,
+            }
+        });
+        let ports = call.setup.ports.iter().map(|(name, port)| {
+            let ((state, problem), counts) = (port.driver.state(), port.tally.get());
+            PortStatus {
+                name: name.clone(),
+                driver: port.config.driver,
+                writable: check_policy(call.setup, Permission::UartWrite, name).is_ok(),
+                state,
+                device: port.config.device.as_ref().map(|device| device.display().to_string()),
+                baud: port.config.baud,
+                problem,
+                byte_rate: traffic.rate(name),
+                bytes: counts.items,
+                gaps: counts.gaps,
+                lost: counts.lost,
+            }
+        });
+        let gaps = GapView::all_in(call.hw.timeline.memory().lock().gaps());
+        let mut status = Status {
+            summary: String::new(),
+            name: call.setup.file.name.clone(),
+            version: rigd_base::VERSION.to_owned(),
+            uptime: rounded(traffic.uptime.as_secs_f64()),
+            buses: buses.collect(),
+            ports: ports.collect(),
+            channels: channels::channel_statuses(call.setup),
+            adapters: channels::adapter_statuses(call.setup),
+            targets: super::target::statuses(call.setup),
+            ecus: call.hw.ecus.statuses(&call.setup.file),
+            lease: call.control.leases.status(),
+            runs: call.runs.statuses(),
+            jobs: super::jobs::statuses(call.control, call.setup),
+            restbus: call.control.restbus.statuses(),
+            recorder: call.hw.recorder_status(),
+            triggers: call.control.triggers.status(&call.setup.file),
+            gaps,
+            shortfalls: call.setup.shortfalls(),
+            cursor: traffic.cursor,
+        };
+        status.summary = summary(&status, traffic.caught_up);
+        Ok(status)
+    }
 }
 
 fn summary(status: &Status, caught_up: bool) -> String {
@@ -171,14 +201,16 @@ fn summary(status: &Status, caught_up: bool) -> String {
     parts.join("; ")
 }
 
-pub fn last_error(rig: &Rig) -> LatestError {
-    rig.control.last_error.get().unwrap_or_else(|| LatestError {
-        summary: "nothing has failed since the daemon started".to_owned(),
-        error_type: None,
-        likely_causes: Vec::new(),
-        tool: None,
-        caller: None,
-        timestamp: None,
-        cursor: None,
-    })
+impl Answer for LastError {
+    async fn answer(&self, call: &Call<'_>) -> Result<LatestError, Failure> {
+        Ok(call.control.last_error.get().unwrap_or_else(|| LatestError {
+            summary: "nothing has failed since the daemon started".to_owned(),
+            error_type: None,
+            likely_causes: Vec::new(),
+            tool: None,
+            caller: None,
+            timestamp: None,
+            cursor: None,
+        }))
+    }
 }

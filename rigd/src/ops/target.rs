@@ -7,22 +7,23 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rigd_api::ops::{
-    CoreState, FlashFirmware, Flashed, ProbeTarget, Probed, ResetMode, ResetTarget, TargetReset,
-    TargetStatus,
+    FlashFirmware, Flashed, ProbeTarget, Probed, ResetMode, ResetTarget, TargetReset, TargetStatus,
 };
-use rigd_api::rig::{Permission, ResourceKind, TargetDriver};
 use rigd_base::progress::{Progress, Reporter};
+use rigd_base::target::CoreState;
 use rigd_base::text::counted;
 use rigd_base::values::AddressRange;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 use rigd_probe::Flashing;
+use rigd_rigfile::{Permission, ResourceKind, TargetDriver};
 
 use self::boot::{Console, Start};
-use super::Permit;
+use super::handler::{Answer, Call, Drive};
+use crate::control::Control;
+use crate::gate::Permit;
 use crate::hw::Setup;
 use crate::hw::targets::{Board, Facts};
-use crate::rig::Rig;
 
 fn seconds_since(start: Instant) -> f64 {
     start.elapsed().as_millis() as f64 / 1e3
@@ -55,75 +56,84 @@ pub fn statuses(setup: &Setup) -> Vec<TargetStatus> {
     setup.targets.values().map(|target| status(&target.facts)).collect()
 }
 
-pub async fn probe(setup: &Setup, request: &ProbeTarget) -> Result<Probed, Failure> {
-    let target =
-        setup.target(&setup.named_or_only(request.target.as_ref(), ResourceKind::Target)?)?;
-    let (facts, began) = (&target.facts, Instant::now());
-    let layout = facts.layout.as_ref().map_err(Clone::clone)?;
-    let turn = target.turn.lock().await;
-    let (probe, core) = target.run(Board::inspect).await?;
-    drop(turn);
-    let shown = |ranges: &[Range<u64>]| {
-        ranges.iter().map(|range| AddressRange(range.clone()).to_string()).collect()
-    };
-    let (backend, firmware) = (backend(facts), facts.carried.firmware());
-    let summary = format!(
-        "{} answers through {}{}; {}",
-        facts.name,
-        probe.as_ref().map_or(&backend, |probe| &probe.name),
-        match core {
-            CoreState::Running => " and is running",
-            CoreState::Halted => " and is halted",
-            CoreState::LockedUp if firmware.is_some() => " and is locked up by a fault",
-            CoreState::LockedUp => " and is locked up, as a blank chip is",
-            CoreState::Unknown => "",
-        },
-        firmware.as_ref().map_or("its firmware is unknown".to_owned(), |firmware| {
-            format!("it carries {}", firmware.name)
-        }),
-    );
-    Ok(Probed {
-        summary,
-        target: facts.name.clone(),
-        backend,
-        probe,
-        chip: chip_name(facts),
-        core,
-        flash: shown(&layout.flash),
-        protected: shown(&layout.protected),
-        firmware,
-        elapsed: seconds_since(began),
-    })
+impl Answer for ProbeTarget {
+    async fn answer(&self, call: &Call<'_>) -> Result<Probed, Failure> {
+        let target = call
+            .setup
+            .target(&call.setup.named_or_only(self.target.as_ref(), ResourceKind::Target)?)?;
+        let (facts, began) = (&target.facts, Instant::now());
+        let layout = facts.layout.as_ref().map_err(Clone::clone)?;
+        let turn = target.turn.lock().await;
+        let (probe, core) = target.run(Board::inspect).await?;
+        drop(turn);
+        let shown = |ranges: &[Range<u64>]| {
+            ranges.iter().map(|range| AddressRange(range.clone()).to_string()).collect()
+        };
+        let (backend, firmware) = (backend(facts), facts.carried.firmware());
+        let summary = format!(
+            "{} answers through {}{}; {}",
+            facts.name,
+            probe.as_ref().map_or(&backend, |probe| &probe.name),
+            match core {
+                CoreState::Running => " and is running",
+                CoreState::Halted => " and is halted",
+                CoreState::LockedUp if firmware.is_some() => " and is locked up by a fault",
+                CoreState::LockedUp => " and is locked up, as a blank chip is",
+                CoreState::Unknown => "",
+            },
+            firmware.as_ref().map_or("its firmware is unknown".to_owned(), |firmware| {
+                format!("it carries {}", firmware.name)
+            }),
+        );
+        Ok(Probed {
+            summary,
+            target: facts.name.clone(),
+            backend,
+            probe,
+            chip: chip_name(facts),
+            core,
+            flash: shown(&layout.flash),
+            protected: shown(&layout.protected),
+            firmware,
+            elapsed: seconds_since(began),
+        })
+    }
 }
 
-pub(super) async fn reset(
-    setup: &Setup,
-    request: &ResetTarget,
-    permit: &Permit<'_>,
-) -> Result<TargetReset, Failure> {
-    let ResetTarget { mode, until, wait, port, .. } = request;
-    let (rig, name, mode) = (permit.rig, permit.resource, mode.unwrap_or_default());
-    let target = setup.target(name)?;
-    let console = Console::of(rig, setup, name, port.as_ref(), until.as_deref(), *wait).await?;
-    let turn = target.turn.lock().await;
-    permit.still_holds()?;
-    let began = Instant::now();
-    let start = Start::owed(target, mode == ResetMode::Run);
-    target.run(move |board| board.hold_in_reset(mode == ResetMode::Halt)).await?;
-    let mark = start.after_quiet(&console).await?;
-    drop(turn);
-    let state = if mode == ResetMode::Run { "" } else { " and halted" };
-    let mut result = TargetReset {
-        summary: format!("{name} was reset{state}"),
-        target: name.clone(),
-        backend: backend(&target.facts),
-        mode,
-        elapsed: seconds_since(began),
-        boot: None,
-        cursor: mark.cursor,
-    };
-    let booted = console.wait(mark, &mut result.summary, &mut result.boot).await;
-    booted.map_err(|failure| failure.with_details(&result)).map(|()| result)
+impl Drive for ResetTarget {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<TargetReset, Failure> {
+        let ResetTarget { mode, until, wait, port, .. } = self;
+        let (name, mode) = (permit.resource, mode.unwrap_or_default());
+        let target = call.setup.target(name)?;
+        let console =
+            Console::of(call.control, call.setup, name, port.as_ref(), until.as_deref(), *wait)
+                .await?;
+        let turn = target.turn.lock().await;
+        permit.still_holds()?;
+        let began = Instant::now();
+        let start = Start::owed(target, mode == ResetMode::Run);
+        target.run(move |board| board.hold_in_reset(mode == ResetMode::Halt)).await?;
+        let mark = start.after_quiet(&console).await?;
+        drop(turn);
+        let state = if mode == ResetMode::Run { "" } else { " and halted" };
+        let mut result = TargetReset {
+            summary: format!("{name} was reset{state}"),
+            target: name.clone(),
+            backend: backend(&target.facts),
+            mode,
+            elapsed: seconds_since(began),
+            boot: None,
+            cursor: mark.cursor,
+        };
+        let booted = console.wait(mark, &mut result.summary, &mut result.boot).await;
+        booted.map_err(|failure| failure.with_details(&result)).map(|()| result)
+    }
+}
+
+impl Drive for FlashFirmware {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<Flashed, Failure> {
+        flash(call.setup, self, permit).await
+    }
 }
 
 pub(super) async fn flash(
@@ -132,28 +142,28 @@ pub(super) async fn flash(
     permit: &Permit<'_>,
 ) -> Result<Flashed, Failure> {
     let FlashFirmware { artifact, address, until, wait, port, .. } = request;
-    let (rig, name, progress) = (permit.rig, permit.resource, Reporter::current());
+    let (control, name, progress) = (permit.control, permit.resource, Reporter::current());
     let target = setup.target(name)?;
     let (facts, reset) = (&target.facts, request.reset.unwrap_or(true));
     let how = Flashing {
         verify: request.verify.unwrap_or(true),
         mass_erase: request.mass_erase.unwrap_or(false),
     };
-    check_erasing(rig, facts, how)?;
+    check_erasing(control, facts, how)?;
     if facts.config.driver == TargetDriver::Command {
         let needed = [("mass_erase", how.mass_erase), ("reset", reset)];
         let mut needed = needed.into_iter().filter(|&(_, is_needed)| is_needed);
         needed.try_for_each(|(key, _)| facts.program(key).map(drop))?;
     }
-    let console = Console::of(rig, setup, name, port.as_ref(), until.as_deref(), *wait).await?;
-    let artifact = rig.hw.artifacts.get(*artifact)?;
+    let console = Console::of(control, setup, name, port.as_ref(), until.as_deref(), *wait).await?;
+    let artifact = control.hw.artifacts.get(*artifact)?;
     let image = Arc::new(artifact.image(address.map(|address| address.0)).await?);
     let layout = facts.layout.as_ref().map_err(Clone::clone)?;
     layout.check(&image).map_err(|problem| artifact.refusal(&problem))?;
 
     let turn = target.turn.lock().await;
     permit.still_holds()?;
-    check_erasing(rig, facts, how)?;
+    check_erasing(control, facts, how)?;
     let (began, bytes, reporter) = (Instant::now(), image.size(), progress.clone());
     let start = Start::owed(target, reset);
     progress.report(Progress { stage: "connecting".to_owned(), done: 0, total: None });
@@ -187,7 +197,7 @@ pub(super) async fn flash(
     booted.map_err(|failure| failure.with_details(&result)).map(|()| result)
 }
 
-fn check_erasing(rig: &Rig, facts: &Facts, how: Flashing) -> Result<(), Failure> {
+fn check_erasing(control: &Control, facts: &Facts, how: Flashing) -> Result<(), Failure> {
     let name: &Name = &facts.name;
     if how.mass_erase && !facts.config.protected.is_empty() {
         return Err(Failure::new(
@@ -196,7 +206,7 @@ fn check_erasing(rig: &Rig, facts: &Facts, how: Flashing) -> Result<(), Failure>
             format!("the bench's owner can remove `protected` under [target.{name}]"),
         ));
     }
-    if !how.mass_erase && rig.hw.setup().file.allows(Permission::MassErase, name) {
+    if !how.mass_erase && control.hw.setup().file.allows(Permission::MassErase, name) {
         return Err(Failure::new(
             ErrorType::PermissionDenied,
             format!("ordinary flashing is refused while the rig file allows mass_erase on {name}"),

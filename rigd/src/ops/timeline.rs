@@ -8,9 +8,8 @@ use rigd_base::values::IdFilter;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, Name, Origin, Seq};
 
+use super::handler::{Answer, Call};
 use super::reading::{self, Scan, Stop};
-use crate::hw::Setup;
-use crate::rig::Rig;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 /// A line that is longer goes on in another event.
@@ -60,35 +59,43 @@ impl Lines {
     }
 }
 
-pub async fn read(rig: &Rig, setup: &Setup, request: &Timeline) -> Result<TimelineEvents, Failure> {
-    let Timeline { since, cursor, wait, limit, resources, kinds, ids } = request;
-    for name in resources.iter().filter(|name| !name.is_rig()) {
-        setup.kind_of(name)?;
+impl Answer for Timeline {
+    async fn answer(&self, call: &Call<'_>) -> Result<TimelineEvents, Failure> {
+        let Timeline { since, cursor, wait, limit, resources, kinds, ids } = self;
+        for name in resources.iter().filter(|name| !name.is_rig()) {
+            call.setup.kind_of(name)?;
+        }
+        let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
+        let start = reading::start_of(
+            *since,
+            *cursor,
+            wait.is_some_and(|wait| !wait.0.is_zero()),
+            LOOK_BACK,
+        );
+        let mut scan = Scan::begin(&call.hw.timeline, resources, start, *wait).await?;
+        let (mut events, mut lines) = (Vec::new(), Lines::default());
+        let stop = scan.collect(&mut events, |events, event| {
+            // An answer must not be shown before its cause, as part of the prompt that preceded both.
+            if matches!(event.body, Body::Action(_) | Body::Gap(_)) {
+                lines.unfinished.retain(|line| !event.concerns(&line.0));
+            }
+            match &event.body {
+                body if !kinds.is_empty() && !kinds.contains(&EventKind::of(body)) => {}
+                Body::Can { frame, .. } if !IdFilter::any_selects(ids, frame) => {}
+                Body::Uart { bytes, origin } => {
+                    return lines.add(events, limit, event, bytes, *origin);
+                }
+                _ if events.len() == limit => return ControlFlow::Break(event.seq),
+                _ => events.push(event.clone()),
+            }
+            ControlFlow::Continue(())
+        });
+        let truncated = stop.await? == Stop::Early;
+        let gaps = scan.gaps();
+        let found =
+            if events.is_empty() { "no events".to_owned() } else { counted(events.len(), "event") };
+        let summary = found + &reading::caveats(&gaps, truncated);
+        let events = events.iter().map(EventView::from).collect();
+        Ok(TimelineEvents { summary, events, gaps, truncated, cursor: scan.cursor })
     }
-    let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
-    let start =
-        reading::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
-    let mut scan = Scan::begin(&rig.hw.timeline, resources, start, *wait).await?;
-    let (mut events, mut lines) = (Vec::new(), Lines::default());
-    let stop = scan.collect(&mut events, |events, event| {
-        // An answer must not be shown before its cause, as part of the prompt that preceded both.
-        if matches!(event.body, Body::Action(_) | Body::Gap(_)) {
-            lines.unfinished.retain(|line| !event.concerns(&line.0));
-        }
-        match &event.body {
-            body if !kinds.is_empty() && !kinds.contains(&EventKind::of(body)) => {}
-            Body::Can { frame, .. } if !IdFilter::any_selects(ids, frame) => {}
-            Body::Uart { bytes, origin } => return lines.add(events, limit, event, bytes, *origin),
-            _ if events.len() == limit => return ControlFlow::Break(event.seq),
-            _ => events.push(event.clone()),
-        }
-        ControlFlow::Continue(())
-    });
-    let truncated = stop.await? == Stop::Early;
-    let gaps = scan.gaps();
-    let found =
-        if events.is_empty() { "no events".to_owned() } else { counted(events.len(), "event") };
-    let summary = found + &reading::caveats(&gaps, truncated);
-    let events = events.iter().map(EventView::from).collect();
-    Ok(TimelineEvents { summary, events, gaps, truncated, cursor: scan.cursor })
 }

@@ -11,10 +11,11 @@ use rigd_frames::{Body, Event, Origin, Seq, WallTime};
 use rigd_timeline::StartAt;
 use tokio::time::{Instant, sleep};
 
-use super::Permit;
+use super::handler::{Answer, Call};
 use super::reading::{self, Scan, Stop};
+use crate::control::Control;
+use crate::gate::Permit;
 use crate::hw::Setup;
-use crate::rig::Rig;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 const DEFAULT_BYTES: usize = 16_384;
@@ -119,7 +120,17 @@ impl Received {
     }
 }
 
-pub async fn read(rig: &Rig, setup: &Setup, request: &UartRead) -> Result<UartText, Failure> {
+impl Answer for UartRead {
+    async fn answer(&self, call: &Call<'_>) -> Result<UartText, Failure> {
+        read(call.control, call.setup, self).await
+    }
+}
+
+pub async fn read(
+    control: &Control,
+    setup: &Setup,
+    request: &UartRead,
+) -> Result<UartText, Failure> {
     let UartRead { port: name, since, cursor, until, wait, limit } = request;
     let port = setup.port(name)?;
     let limit = limit.unwrap_or(DEFAULT_BYTES);
@@ -127,7 +138,7 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &UartRead) -> Result<UartTe
     let resources = std::slice::from_ref(name);
     let Some(until) = until else {
         return read_some(
-            Scan::begin(&rig.hw.timeline, resources, start, *wait).await?,
+            Scan::begin(&control.hw.timeline, resources, start, *wait).await?,
             request,
             limit,
         )
@@ -137,11 +148,12 @@ pub async fn read(rig: &Rig, setup: &Setup, request: &UartRead) -> Result<UartTe
     // Otherwise the prompt from before a command would pass for its answer.
     let last_write = *port.last_driven.lock();
     if let Some((written, time)) = last_write.filter(|_| since.is_none() && cursor.is_none())
-        && rig.hw.timeline.clock.now().since(time) < LOOK_BACK
+        && control.hw.timeline.clock.now().since(time) < LOOK_BACK
     {
         start = StartAt::Cursor(written);
     }
-    let scan = Scan::begin(&rig.hw.timeline, resources, start, wait.or(Some(DEFAULT_WAIT))).await?;
+    let scan =
+        Scan::begin(&control.hw.timeline, resources, start, wait.or(Some(DEFAULT_WAIT))).await?;
     read_until(scan, request, pattern, limit).await
 }
 
@@ -272,12 +284,12 @@ pub(super) async fn write(
     request: &UartWrite,
     permit: &Permit<'_>,
 ) -> Result<UartWritten, Failure> {
-    let Permit { rig, cursor, .. } = *permit;
+    let Permit { control, cursor, .. } = *permit;
     let (name, bytes) = (&request.port, request.bytes()?);
     let port = setup.port(name)?;
     let patience = request.timeout.map_or(DEFAULT_TIMEOUT, |Span(timeout)| timeout);
     let _turn = port.turn.lock().await;
-    *port.last_driven.lock() = Some((cursor, rig.hw.timeline.clock.now()));
+    *port.last_driven.lock() = Some((cursor, control.hw.timeline.clock.now()));
     let (mut written, mut progressed) = (0, Instant::now());
     let outcome = loop {
         match permit.still_holds().and_then(|()| port.driver.try_write(&bytes[written..])) {

@@ -2,11 +2,9 @@
 
 mod conversation;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use rigd_api::diagnosis;
 use rigd_api::ops::{JobId, JobKind, UdsAnswer, UdsRequest};
 use rigd_api::rig::{Permission, UdsConfig};
@@ -18,11 +16,11 @@ use rigd_frames::Name;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::conversation::Ecu;
-use super::Permit;
+use crate::control::Control;
 use crate::control::jobs::Job;
+use crate::gate::Permit;
 use crate::gate::policy::check_policy;
 use crate::hw::Setup;
-use crate::rig::Rig;
 
 const DEFAULT_TIMEOUT: Duration = UdsRequest::DEFAULT_TIMEOUT;
 /// It asks for an answer, so that the job does not outlive the session without knowing.
@@ -30,25 +28,15 @@ const TESTER_PRESENT: [u8; 2] = [service::TESTER_PRESENT, 0];
 /// Unanswered in a row, after which the session is taken to be over.
 const MISSES: u32 = 2;
 
-/// An ECU works on one request at a time, and its answers do not say whose they are.
-#[derive(Default)]
-pub struct EcuTurns(Mutex<BTreeMap<Name, Arc<tokio::sync::Mutex<()>>>>);
-
-impl EcuTurns {
-    fn take(&self, ecu: &Name) -> impl Future<Output = tokio::sync::OwnedMutexGuard<()>> + use<> {
-        Arc::clone(self.0.lock().entry(ecu.clone()).or_default()).lock_owned()
-    }
-}
-
 pub(super) async fn request(
     setup: &Setup,
     request: &UdsRequest,
     permit: &Permit<'_>,
 ) -> Result<UdsAnswer, Failure> {
-    let (rig, name, bytes) = (permit.rig, permit.resource, request.bytes());
-    let ecu = Ecu::named(rig, setup, name)?;
+    let (control, name, bytes) = (permit.control, permit.resource, request.bytes());
+    let ecu = Ecu::named(control, setup, name)?;
     let (began, limit) = (Instant::now(), request.timeout.map_or(DEFAULT_TIMEOUT, |it| it.0));
-    let _turn = timeout(limit, rig.ecu_turns.take(name)).await.map_err(|_| {
+    let _turn = timeout(limit, control.ecu_turns.take(name)).await.map_err(|_| {
         Failure::new(
             ErrorType::Timeout,
             format!("nothing was sent: {name} had other requests for all of {}", Span(limit)),
@@ -61,13 +49,13 @@ pub(super) async fn request(
     let accepted = matches!(heard.outcome, Outcome::Positive(_) | Outcome::Suppressed);
     if accepted && request.ends_session() {
         let keeps_it = |_, job: &Job| job.kind == JobKind::TesterPresent && job.resource == *name;
-        rig.control.jobs.stop_where(keeps_it).await;
+        control.jobs.stop_where(keeps_it).await;
     }
     let asked = diagnosis::Ecu { name, config: ecu.config };
     let mut answer = diagnosis::answer(&asked, request, limit, heard, permit.cursor)?;
     if let Some(session) = request.kept_session() {
         permit.still_holds()?;
-        let job = start_keeping(rig, name, ecu.config, session)?;
+        let job = start_keeping(control, name, ecu.config, session)?;
         answer.summary += &format!("; job {} keeps it alive", job.0);
         answer.job = Some(job);
     }
@@ -75,7 +63,7 @@ pub(super) async fn request(
 }
 
 fn start_keeping(
-    rig: &Rig,
+    control: &Arc<Control>,
     name: &Name,
     config: &UdsConfig,
     session: Session,
@@ -88,8 +76,8 @@ fn start_keeping(
         ends: None,
         fault: None,
     };
-    let (shared, name, config) = (rig.shared(), name.clone(), config.clone());
-    rig.control.jobs.start(job, |stop| async move {
+    let (shared, name, config) = (Arc::clone(control), name.clone(), config.clone());
+    control.jobs.start(job, |stop| async move {
         tokio::select! {
             biased;
             () = stop.cancelled() => Ok(()),
@@ -98,17 +86,17 @@ fn start_keeping(
     })
 }
 
-async fn keep_alive(rig: &Rig, name: &Name, config: &UdsConfig) -> Result<(), Failure> {
+async fn keep_alive(control: &Control, name: &Name, config: &UdsConfig) -> Result<(), Failure> {
     let mut misses = 0;
     while misses < MISSES {
         sleep(config.tester_present.0).await;
-        let _turn = rig.ecu_turns.take(name).await;
-        let setup = rig.hw.setup();
+        let _turn = control.ecu_turns.take(name).await;
+        let setup = control.hw.setup();
         if setup.file.uds.get(name) != Some(config) {
             return Ok(());
         }
-        let allowed = || check_policy(&rig.hw.setup(), Permission::UdsRead, name);
-        let ecu = Ecu::named(rig, &setup, name)?;
+        let allowed = || check_policy(&control.hw.setup(), Permission::UdsRead, name);
+        let ecu = Ecu::named(control, &setup, name)?;
         let heard = ecu.ask(&TESTER_PRESENT, DEFAULT_TIMEOUT, allowed).await?;
         let alive = matches!(heard.outcome, Outcome::Positive(_) | Outcome::Negative(_));
         misses = if alive { 0 } else { misses + 1 };

@@ -8,16 +8,17 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use rigd_api::ops::Shortfall;
-use rigd_api::rig::RigFile;
+use rigd_rigfile::RigFile;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::control::safe_state;
-use crate::history;
-use crate::hw::{StateFolder, discovery};
+use crate::history::bus_off;
+use crate::hw::{Hardware, StateFolder, discovery};
+use crate::ops::Dispatcher;
 use crate::process::cli::Options;
-use crate::process::service;
-use crate::rig::Rig;
+use crate::process::{parts, service};
+use crate::runs::scheduler;
 use crate::serve::{self, Socket};
 
 /// In the state folder, while a daemon runs or after it has crashed: a copy of its rig file.
@@ -46,23 +47,26 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     };
     let state = StateFolder::lock(&state_path)?;
     let discovers = file.is_none();
-    let rig = Rig::start(file.unwrap_or_else(discovery::default_rig), state).await?;
+    let dispatcher = parts::start(file.unwrap_or_else(discovery::default_rig), state).await?;
+    let Dispatcher { control, history, runs } = &*dispatcher;
+    let hw = &*control.hw;
 
-    keep_copy(options, &rig, &state_path);
+    keep_copy(options, hw, &state_path);
     let serve = async {
-        check_tuning(&rig)?;
+        check_tuning(hw)?;
         let listener = socket.listen()?;
-        announce(&rig, &format!("listening on {}", socket.path().display()));
+        announce(hw, &format!("listening on {}", socket.path().display()));
         if options.private {
             writeln!(std::io::stdout(), "{}", socket.path().display())?;
         }
         tokio::select! {
-            () = serve::accept_forever(listener, Arc::clone(&rig)) => {}
-            () = serve::dbus::serve_forever(Arc::clone(&rig)), if !options.private => {}
-            () = service::feed_watchdog(&rig.hw.timeline), if !options.private => {}
-            () = history::attend(&rig) => {}
-            () = safe_state::follow_leases(&rig.control) => {}
-            () = keep_current(&rig, options, &state_path, discovers, hang_up) => {}
+            () = serve::accept_forever(listener, Arc::clone(&dispatcher)) => {}
+            () = serve::dbus::serve_forever(Arc::clone(&dispatcher)), if !options.private => {}
+            () = service::feed_watchdog(&hw.timeline), if !options.private => {}
+            () = bus_off::follow(&hw.timeline, history) => {}
+            () = scheduler::follow(runs, dispatcher.clone()) => {}
+            () = safe_state::follow_leases(control) => {}
+            () = keep_current(&dispatcher, options, &state_path, discovers, hang_up) => {}
             _ = end_of_input(), if options.private => {}
             _ = terminate.recv() => {}
             // Ctrl-C is for our client, which has yet to finish.
@@ -74,7 +78,7 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     if !options.private {
         service::notify(&[NotifyState::Stopping]);
     }
-    rig.stop().await;
+    parts::stop(&dispatcher).await;
     let _ = fs::remove_file(state_path.join(IN_FORCE));
     outcome
 }
@@ -93,9 +97,9 @@ pub async fn apply_safe_state(options: &Options) -> anyhow::Result<()> {
 }
 
 /// After a crash the rig file may have been edited, and no longer name what was being driven.
-fn keep_copy(options: &Options, rig: &Rig, state: &Path) {
+fn keep_copy(options: &Options, hw: &Hardware, state: &Path) {
     let copy = state.join(IN_FORCE);
-    let original = options.rig.as_ref().filter(|_| !rig.hw.setup().devices.is_empty());
+    let original = options.rig.as_ref().filter(|_| !hw.setup().devices.is_empty());
     match original.map(fs::read) {
         Some(Ok(text)) => {
             let kept = fs::write(&copy, text);
@@ -107,8 +111,8 @@ fn keep_copy(options: &Options, rig: &Rig, state: &Path) {
 }
 
 /// Says that the rig is in force.
-fn announce(rig: &Rig, news: &str) {
-    let file = &rig.hw.setup().file;
+fn announce(hw: &Hardware, news: &str) {
+    let file = &hw.setup().file;
     let names: Vec<&str> = file.resources().map(|(name, _)| &**name).collect();
     let status = format!("rig {} records [{}]", file.name, names.join(", "));
     log::info!("{status}: {news}");
@@ -117,31 +121,32 @@ fn announce(rig: &Rig, news: &str) {
 
 /// Reloads the rig file on SIGHUP, and while there is none, takes in interfaces as they come up.
 async fn keep_current(
-    rig: &Rig,
+    dispatcher: &Dispatcher,
     options: &Options,
     state: &Path,
     mut discovers: bool,
     mut hang_up: Signal,
 ) {
+    let hw = &*dispatcher.control.hw;
     let mut interfaces = discovery::Interfaces::default();
     loop {
         tokio::select! {
-            file = interfaces.grown_from(&rig.hw), if discovers => {
-                rig.change_to(file).await;
-                announce(rig, "an interface came up");
+            file = interfaces.grown_from(hw), if discovers => {
+                parts::change_to(dispatcher, file).await;
+                announce(hw, "an interface came up");
             }
             _ = hang_up.recv() => {
                 let now = NotifyState::monotonic_usec_now().ok();
                 service::notify(&Vec::from_iter([NotifyState::Reloading].into_iter().chain(now)));
-                match reload(rig, options, discovers).await {
+                match reload(dispatcher, options, discovers).await {
                     Ok(has_no_file) => {
                         discovers = has_no_file;
-                        keep_copy(options, rig, state);
-                        announce(rig, "reloaded");
+                        keep_copy(options, hw, state);
+                        announce(hw, "reloaded");
                     }
                     Err(error) => {
                         log::error!("{error}");
-                        announce(rig, "not reloaded, the earlier rig file stays in force");
+                        announce(hw, "not reloaded, the earlier rig file stays in force");
                     }
                 }
             }
@@ -150,14 +155,20 @@ async fn keep_current(
 }
 
 /// Returns whether there is no rig file now.
-async fn reload(rig: &Rig, options: &Options, discovers: bool) -> anyhow::Result<bool> {
-    let (file, earlier) = (options.load_rig()?, rig.hw.setup().file.clone());
+async fn reload(
+    dispatcher: &Dispatcher,
+    options: &Options,
+    discovers: bool,
+) -> anyhow::Result<bool> {
+    let hw = &*dispatcher.control.hw;
+    let (file, earlier) = (options.load_rig()?, hw.setup().file.clone());
     let has_no_file = file.is_none();
     let found_so_far = discovers.then(|| earlier.clone());
-    rig.change_to(file.or(found_so_far).unwrap_or_else(discovery::default_rig)).await;
+    parts::change_to(dispatcher, file.or(found_so_far).unwrap_or_else(discovery::default_rig))
+        .await;
     // Only opening the devices shows this, and the next start would fail on it.
-    if let Err(unmet) = check_tuning(rig) {
-        rig.change_to(earlier).await;
+    if let Err(unmet) = check_tuning(hw) {
+        parts::change_to(dispatcher, earlier).await;
         return Err(unmet);
     }
     Ok(has_no_file)
@@ -174,8 +185,8 @@ fn default_state() -> anyhow::Result<PathBuf> {
     rigd_base::folders::state().context("there is no home folder; name a state folder with --state")
 }
 
-fn check_tuning(rig: &Rig) -> anyhow::Result<()> {
-    let setup = rig.hw.setup();
+fn check_tuning(hw: &Hardware) -> anyhow::Result<()> {
+    let setup = hw.setup();
     for Shortfall { resource, tuning, what, remedy } in setup.shortfalls() {
         if setup.file.realtime.require.contains(&tuning) {
             bail!("the rig file requires {tuning}, but on {resource} {what}; {remedy}");

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rigd_api::ops::{ActiveRun, LeaseToken};
+use rigd_api::ops::{ActiveRun, BeginTest, EndTest, LeaseToken, TestBegun, TestEnded};
 use rigd_api::runs::{RunId, RunStatus};
+use rigd_base::{ErrorType, Failure};
 use rigd_suite::bench::Stop;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
-use super::calls::Calls;
-use super::python::Handover;
-use super::reported::Report;
+use super::client_steps::ClientSteps;
+use super::handover::Handover;
 use crate::control::lease::Leases;
 use crate::hw::Setup;
 
@@ -21,6 +21,28 @@ pub enum Kind {
     WithPython,
     /// The client runs it, and reports each test.
     Reported,
+}
+
+pub type Answer<T> = oneshot::Sender<Result<T, Failure>>;
+
+/// What the client of a reported run tells its task.
+///
+/// The run's task does the work, so that a client that goes away leaves nothing half done.
+pub enum Report {
+    Begin(Box<BeginTest>, Answer<TestBegun>),
+    End(EndTest, Answer<TestEnded>),
+    Close(Option<String>),
+}
+
+/// What is settled about a run before it has an id.
+pub struct Terms {
+    pub kind: Kind,
+    /// How many results there will be, if that is known.
+    pub planned: Option<u64>,
+    /// The lease of the caller, if the run borrows it.
+    pub borrowed: Option<LeaseToken>,
+    pub is_trial: bool,
+    pub reports: Option<mpsc::Sender<Report>>,
 }
 
 struct Hold {
@@ -60,34 +82,27 @@ pub struct Active {
     /// The rig with the DBCs of the suite that is running, if it has its own.
     pub own_setup: Mutex<Option<Arc<Setup>>>,
     /// While the client runs a test.
-    pub calls: Mutex<Option<Calls>>,
+    pub client_steps: Mutex<Option<ClientSteps>>,
     pub handover: Handover,
     /// The way to the task of a reported run.
     pub reports: Option<mpsc::Sender<Report>>,
 }
 
 impl Active {
-    pub fn new(
-        id: RunId,
-        suite_name: String,
-        kind: Kind,
-        planned: Option<u64>,
-        borrowed: Option<LeaseToken>,
-    ) -> Self {
-        let hold = Mutex::new(borrowed.map(|token| Hold { token, is_own: false }));
+    pub fn new(id: RunId, suite_name: String, terms: Terms) -> Self {
+        let Terms { kind, planned, borrowed, reports, .. } = terms;
         let state = State { current: "waiting for the rig".to_owned(), ..State::default() };
-        let (state, (own_setup, calls, handover)) = (watch::Sender::new(state), Default::default());
         Self {
             id,
             kind,
             suite_name,
             planned,
-            state,
-            hold,
-            own_setup,
-            calls,
-            handover,
-            reports: None,
+            state: watch::Sender::new(state),
+            hold: Mutex::new(borrowed.map(|token| Hold { token, is_own: false })),
+            own_setup: Mutex::default(),
+            client_steps: Mutex::default(),
+            handover: Handover::default(),
+            reports,
         }
     }
 
@@ -101,7 +116,7 @@ impl Active {
         }
     }
 
-    pub fn is_now(&self, doing: impl Into<String>) {
+    pub fn set_current(&self, doing: impl Into<String>) {
         self.state.send_modify(|state| state.current = doing.into());
     }
 
@@ -139,6 +154,12 @@ impl Active {
         self.state.send_modify(|state| {
             state.lost.get_or_insert_with(|| why.to_owned());
         });
+    }
+
+    /// The refusal of what cannot be done while this run uses the caller's lease.
+    pub fn holds_the_lease(&self) -> Failure {
+        let summary = format!("run {} is under way with this lease", self.id);
+        Failure::new(ErrorType::RigLeased, summary, "wait for it, or cancel it")
     }
 
     pub fn has_lost_the_rig(&self) -> bool {

@@ -7,26 +7,26 @@ use rigd_suite::bench::Stop;
 use rigd_suite::plan::{Suite, Test};
 use rigd_suite::runner::Observer;
 
-use super::recording::Recording;
+use super::writer::RunWriter;
 
 const MOST_RESULTS: usize = 256;
 /// A result that comes this long after the last commit is entered at once.
 const PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Batches {
-    recording: Recording,
+    writer: RunWriter,
     waiting: Vec<TestResult>,
     committed: Instant,
 }
 
 impl Batches {
-    pub fn new(recording: Recording) -> Self {
-        Self { recording, waiting: Vec::new(), committed: Instant::now() }
+    pub fn new(writer: RunWriter) -> Self {
+        Self { writer, waiting: Vec::new(), committed: Instant::now() }
     }
 
     /// Returns the excuse of the last result.
     pub async fn commit(&mut self) -> Result<Option<Excuse>, Stop> {
-        let added = self.recording.add_all(std::mem::take(&mut self.waiting)).await;
+        let added = self.writer.add_all(std::mem::take(&mut self.waiting)).await;
         self.committed = Instant::now();
         Ok(added.map_err(|failure| Stop::Lost(failure.summary))?.pop().and_then(|last| last.excuse))
     }
@@ -34,7 +34,7 @@ impl Batches {
 
 impl Observer for Batches {
     fn started(&mut self, suite: &Suite, test: &Test) {
-        self.recording.started(suite, test);
+        self.writer.started(suite, test);
     }
 
     async fn finished(&mut self, result: TestResult) -> Result<Option<Excuse>, Stop> {

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rigd_api::ops::RunTestSuite;
-use rigd_api::rig::RigFile;
 use rigd_api::runs::SuiteFile;
 use rigd_base::text::{printable, shortened};
 use rigd_base::values::Size;
 use rigd_base::{ErrorType, Failure, limits};
+use rigd_rigfile::RigFile;
 use rigd_suite::check;
 use rigd_suite::manifest::Files;
 use rigd_suite::plan::Suite;

@@ -1,27 +1,26 @@
 //! From a request to all that its run needs. Every mistake is found here, before anything is queued.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rigd_api::mutation::Mutation;
 use rigd_api::ops::{DryRun, FlashFirmware, Operation, PlannedTest, Request, RunTestSuite};
-use rigd_api::rig::RigFile;
 use rigd_api::runs::{Clock, DEFAULT_PROJECT, DbcUsed, Excuse, GateMode, RunOrigin};
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, limits, suggest};
 use rigd_history::{Sources, SuiteEntry, sha256};
+use rigd_rigfile::RigFile;
 use rigd_suite::manifest::Files;
 use rigd_suite::plan::{Action, Plan, Selection, Suite, Test};
 use rigd_suite::simulated;
 use serde_json::json;
 
+use super::Runs;
 use super::files::{self, Loaded};
-use crate::gate::Caller;
+use crate::gate::{Caller, policy};
+use crate::history::Submission;
 use crate::hw::artifacts::Stored;
 use crate::hw::off_thread;
-use crate::ops;
-use crate::rig::Rig;
 
 const NO_PYTHON: &str = "it is a Python test, which only `hilctl run` can run";
 
@@ -55,64 +54,10 @@ impl Work {
     }
 }
 
-/// `stored` are files that the request does not bring.
-pub async fn prepare(
-    rig: &Rig,
-    caller: &Caller,
-    request: &RunTestSuite,
-    stored: BTreeMap<String, Vec<u8>>,
-) -> Result<Prepared, Failure> {
-    let file = Arc::new(rig.hw.setup().file.clone());
-    file.check_is_called(request.rig_name.as_deref())?;
-    let mut pinned = Vec::new();
-    let firmware = flash_of(rig, request, &mut pinned)?;
-    let RunTestSuite { project, triggered_by, gate, .. } = request.clone();
-    let mut origin = origin_of(rig, caller, project, triggered_by, gate).await?;
-    let (request, artifacts) = (request.clone(), Arc::clone(&rig.hw.artifacts));
-    // Large suites and DBCs take their time to parse.
-    off_thread(move || {
-        let Loaded { suites, documents, pins } = files::load(&request, stored, &artifacts, &file)?;
-        pinned.extend(pins);
-        let plan = plan_of(suites, &request)?;
-        let clock = clock_of(&plan, &request)?;
-        let named =
-            request.files.iter().filter_map(|it| Some((Files::name_of(&it.path), it.artifact?)));
-        let artifacts = named.filter(|(path, _)| !documents.contains_key(path)).collect();
-        let mut sources = Sources { files: documents, artifacts, ..Sources::default() };
-        for Suite { name, path, tests, rig, .. } in &plan.suites {
-            add_dbcs(rig, &mut origin, &mut sources);
-            let (name, path) = (name.clone(), path.clone());
-            let tests = tests.iter().map(|test| test.id.clone()).collect();
-            sources.suites.extend(request.steps.is_none().then_some(SuiteEntry {
-                name,
-                path,
-                tests,
-            }));
-        }
-        let names = Vec::from_iter(plan.suites.iter().map(|suite| &*suite.name)).join(", ");
-        let origin = RunOrigin {
-            suite_name: shortened(&names, limits::LABEL_CHARACTERS),
-            firmware: request.firmware,
-            git_revision: request.git_revision,
-            serial: given(request.serial),
-            product: given(request.product).or_else(|| product_of(&plan)),
-            phase: given(request.phase),
-            operator: given(request.operator),
-            clock,
-            ..origin
-        };
-        let queue = request.queue.unwrap_or(Span(limits::LONGEST_LEASE));
-        let work =
-            Work { plan, rig: file, clock, queue, mutation: None, firmware, _pinned: pinned };
-        Ok(Prepared { work, origin, sources })
-    })
-    .await
-}
-
 /// A unit that fails before its first measurement is still one of that product.
 fn product_of(plan: &Plan) -> Option<String> {
     plan.selected_steps().find_map(|step| match &step.action {
-        rigd_suite::plan::Action::Call(request) => match &**request {
+        Action::Call(request) => match &**request {
             Request::Measure(measure) => Some(measure.product.as_ref()?.id.0.clone()),
             _ => None,
         },
@@ -120,54 +65,9 @@ fn product_of(plan: &Plan) -> Option<String> {
     })
 }
 
-fn flash_of(
-    rig: &Rig,
-    request: &RunTestSuite,
-    pinned: &mut Vec<Stored>,
-) -> Result<Option<Request>, Failure> {
-    let RunTestSuite { firmware, target, address, .. } = request;
-    let Some(artifact) = *firmware else {
-        return match target.is_some() || address.is_some() {
-            true => Err(Failure::invalid_argument(
-                "`target` and `address` say where `firmware` goes, and there is none",
-                "add `firmware`, or leave them out",
-            )),
-            false => Ok(None),
-        };
-    };
-    let arguments = json!({"artifact": artifact, "target": target, "address": address});
-    ops::allows(rig, FlashFirmware::SPEC.name, &arguments.to_string())?;
-    rig.hw.artifacts.get(artifact)?;
-    pinned.push(rig.hw.artifacts.any(artifact)?);
-    Request::parse(FlashFirmware::SPEC.name, arguments).map(Some)
-}
-
 /// A scanner ends a serial number with a line break, and a script passes an unset variable as "".
 pub fn given(text: Option<String>) -> Option<String> {
-    text.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
-}
-
-pub async fn origin_of(
-    rig: &Rig,
-    caller: &Caller,
-    project: Option<String>,
-    triggered_by: Option<String>,
-    gate: Option<GateMode>,
-) -> Result<RunOrigin, Failure> {
-    let project = given(project).unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
-    let gate_mode = match (gate, project.clone()) {
-        (Some(mode), _) => mode,
-        (None, project) => rig.history.with(move |history| history.gate_mode(&project)).await?,
-    };
-    Ok(RunOrigin {
-        project,
-        rig_id: rig.hw.setup().file.name.clone(),
-        framework: "rigd".to_owned(),
-        triggered_by: given(triggered_by)
-            .map_or_else(|| caller.to_string(), |who| format!("{who} via {caller}")),
-        gate_mode,
-        ..RunOrigin::default()
-    })
+    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 pub fn add_dbcs(file: &RigFile, origin: &mut RunOrigin, sources: &mut Sources) {
@@ -229,31 +129,96 @@ fn planned(plan: &Plan, suite: &Suite, test: &Test, excuse: Option<Excuse>) -> P
         Excuse::Quarantined => "it is quarantined".to_owned(),
         Excuse::NeverPassed => "the gate is a ratchet, and it has not passed before".to_owned(),
     });
-    let (runs, gates, reason) = match (plan.selection.why_skipped(test), &test.blocked) {
-        (Some(reason), _) => (false, false, Some(reason)),
-        (None, Some(reason)) if reason.contains("is blocked: ") => {
-            (false, true, Some(reason.clone()))
-        }
-        (None, Some(reason)) => (false, true, Some(format!("it is blocked: {reason}"))),
-        _ if test.unjudged.is_some() => (true, excused.is_none(), test.unjudged.clone()),
-        _ if test.only_records() => (true, false, Some("it only records".to_owned())),
-        _ if !test.asserts_something() => {
-            (false, excused.is_none(), Some("it asserts nothing, which is an error".to_owned()))
-        }
-        _ => (true, excused.is_none(), excused),
+    let (runs, gates, reason) = if let Some(reason) = plan.selection.why_skipped(test) {
+        (false, false, Some(reason))
+    } else if let Some(reason) = &test.blocked {
+        let prefix = if reason.contains("is blocked: ") { "" } else { "it is blocked: " };
+        (false, true, Some(format!("{prefix}{reason}")))
+    } else if test.unjudged.is_some() {
+        (true, excused.is_none(), test.unjudged.clone())
+    } else if test.only_records() {
+        (true, false, Some("it only records".to_owned()))
+    } else if !test.asserts_something() {
+        (false, excused.is_none(), Some("it asserts nothing, which is an error".to_owned()))
+    } else {
+        (true, excused.is_none(), excused)
     };
     PlannedTest { suite_name: suite.name.clone(), test_id: test.id.clone(), runs, gates, reason }
 }
 
-impl Prepared {
-    pub async fn dry_run(self, rig: &Rig) -> Result<DryRun, Failure> {
-        let (plan, RunOrigin { project, gate_mode, clock, .. }) = (self.work.plan, self.origin);
+impl Runs {
+    pub async fn prepare(
+        &self,
+        caller: &Caller,
+        submission: Submission,
+    ) -> Result<Prepared, Failure> {
+        let Submission { request, files: stored } = submission;
+        let file = Arc::new(self.control.hw.setup().file.clone());
+        file.check_is_called(request.rig_name.as_deref())?;
+        let mut pinned = Vec::new();
+        let firmware = self.flash_of(&request, &mut pinned)?;
+        let RunTestSuite { project, triggered_by, gate, .. } = request.clone();
+        let mut origin = self.origin_of(caller, project, triggered_by, gate).await?;
+        let artifacts = Arc::clone(&self.control.hw.artifacts);
+        // Large suites and DBCs take their time to parse.
+        off_thread(move || {
+            let Loaded { suites, documents, pins } =
+                files::load(&request, stored, &artifacts, &file)?;
+            pinned.extend(pins);
+            let plan = plan_of(suites, &request)?;
+            let clock = clock_of(&plan, &request)?;
+            let named = request
+                .files
+                .iter()
+                .filter_map(|file| Some((Files::name_of(&file.path), file.artifact?)));
+            let artifacts = named.filter(|(path, _)| !documents.contains_key(path)).collect();
+            let mut sources = Sources { files: documents, artifacts, ..Sources::default() };
+            for Suite { name, path, tests, rig, .. } in &plan.suites {
+                add_dbcs(rig, &mut origin, &mut sources);
+                let (name, path) = (name.clone(), path.clone());
+                let tests = tests.iter().map(|test| test.id.clone()).collect();
+                sources.suites.extend(request.steps.is_none().then_some(SuiteEntry {
+                    name,
+                    path,
+                    tests,
+                }));
+            }
+            let names = Vec::from_iter(plan.suites.iter().map(|suite| &*suite.name)).join(", ");
+            let origin = RunOrigin {
+                suite_name: shortened(&names, limits::LABEL_CHARACTERS),
+                firmware: request.firmware,
+                git_revision: request.git_revision,
+                serial: given(request.serial),
+                product: given(request.product).or_else(|| product_of(&plan)),
+                phase: given(request.phase),
+                operator: given(request.operator),
+                clock,
+                ..origin
+            };
+            let queue = request.queue.unwrap_or(Span(limits::LONGEST_LEASE));
+            let work =
+                Work { plan, rig: file, clock, queue, mutation: None, firmware, _pinned: pinned };
+            Ok(Prepared { work, origin, sources })
+        })
+        .await
+    }
+
+    /// Tells what a run would do, and queues nothing.
+    pub async fn dry_run(
+        &self,
+        caller: &Caller,
+        submission: Submission,
+    ) -> Result<DryRun, Failure> {
+        let prepared = self.prepare(caller, submission).await?;
+        let (plan, RunOrigin { project, gate_mode, clock, .. }) =
+            (prepared.work.plan, prepared.origin);
         let all =
-            plan.suites.iter().flat_map(|suite| suite.tests.iter().map(move |it| (suite, it)));
+            plan.suites.iter().flat_map(|suite| suite.tests.iter().map(move |test| (suite, test)));
         let all = Vec::from_iter(all);
         let keys =
             Vec::from_iter(all.iter().map(|(suite, test)| (suite.name.clone(), test.id.clone())));
-        let excuses = rig.history.with(move |it| it.excuses(&project, gate_mode, &keys)).await?;
+        let excuses =
+            self.history.with(move |history| history.excuses(&project, gate_mode, &keys)).await?;
         let tests = all.into_iter().zip(excuses);
         let tests = Vec::from_iter(
             tests.map(|((suite, test), excuse)| planned(&plan, suite, test, excuse)),
@@ -272,5 +237,54 @@ impl Prepared {
             (_, stuck) => summary += &format!("; {stuck} cannot be run, so the run would not pass"),
         }
         Ok(DryRun { summary, clock, gate_mode, tests })
+    }
+
+    fn flash_of(
+        &self,
+        request: &RunTestSuite,
+        pinned: &mut Vec<Stored>,
+    ) -> Result<Option<Request>, Failure> {
+        let RunTestSuite { firmware, target, address, .. } = request;
+        let Some(artifact) = *firmware else {
+            if target.is_none() && address.is_none() {
+                return Ok(None);
+            }
+
+            return Err(Failure::invalid_argument(
+                "`target` and `address` say where `firmware` goes, and there is none",
+                "add `firmware`, or leave them out",
+            ));
+        };
+        let arguments = json!({"artifact": artifact, "target": target, "address": address});
+        let flash = Request::parse(FlashFirmware::SPEC.name, arguments)?;
+        policy::allows(&self.control.hw.setup(), &flash)?;
+        self.control.hw.artifacts.get(artifact)?;
+        pinned.push(self.control.hw.artifacts.any(artifact)?);
+        Ok(Some(flash))
+    }
+
+    pub(super) async fn origin_of(
+        &self,
+        caller: &Caller,
+        project: Option<String>,
+        triggered_by: Option<String>,
+        gate: Option<GateMode>,
+    ) -> Result<RunOrigin, Failure> {
+        let project = given(project).unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
+        let gate_mode = match (gate, project.clone()) {
+            (Some(mode), _) => mode,
+            (None, project) => {
+                self.history.with(move |history| history.gate_mode(&project)).await?
+            }
+        };
+        Ok(RunOrigin {
+            project,
+            rig_id: self.control.hw.setup().file.name.clone(),
+            framework: "rigd".to_owned(),
+            triggered_by: given(triggered_by)
+                .map_or_else(|| caller.to_string(), |who| format!("{who} via {caller}")),
+            gate_mode,
+            ..RunOrigin::default()
+        })
     }
 }

@@ -5,19 +5,18 @@ use std::fs::File;
 use std::io::{self, BufWriter};
 use std::sync::Arc;
 
-use rigd_api::rig::RigFile;
 use rigd_api::runs::{Capture, Evidence, RunId};
 use rigd_base::Failure;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
 use rigd_logfiles::recording::Writer;
+use rigd_rigfile::RigFile;
 use rigd_suite::bench;
 use rigd_suite::evidence::Collector;
-use rigd_timeline::{Query, StartAt};
+use rigd_timeline::{Query, StartAt, Timeline};
 
-use super::Captures;
+use super::{Captures, Runs};
 use crate::history::is_trial;
 use crate::hw::off_thread;
-use crate::rig::Rig;
 
 /// This many events are handed to the disk's thread at once.
 const BUNDLE_EVENTS: usize = 4096;
@@ -86,9 +85,11 @@ impl Slice {
 }
 
 impl Slices {
-    pub fn new(rig: &Rig, run: RunId) -> Self {
-        let (store, file) = (Arc::clone(&rig.runs.captures), &rig.hw.setup().file);
-        let (rig_name, most_bytes) = (file.name.clone(), file.history.max_size.0 / SHARE);
+    pub fn new(runs: &Runs, run: RunId) -> Self {
+        let store = Arc::clone(&runs.captures);
+        let file = &runs.control.hw.setup().file;
+        let rig_name = file.name.clone();
+        let most_bytes = file.history.max_size.0 / SHARE;
         Self { series: Series { store, run, rig_name, most_bytes }, begun: 0, open: None }
     }
 
@@ -99,7 +100,7 @@ impl Slices {
     /// Ends the live timeline's slice that `began` then. `file` has the DBCs for `signals`.
     pub async fn cut(
         &mut self,
-        rig: &Rig,
+        timeline: &Timeline,
         file: Arc<RigFile>,
         began: MonoTime,
         signals: &[String],
@@ -107,7 +108,7 @@ impl Slices {
         let slices = Self { series: self.series.clone(), begun: self.begun, open: None };
         self.begun += 1;
         let mut sink = Some((slices, Collector::new(file, began, signals)));
-        let read = read_since(rig, began, &mut sink).await;
+        let read = read_since(timeline, began, &mut sink).await;
         let (mut slices, collector) = sink.expect("it was given back");
         off_thread(move || {
             if let Err(failure) = read {
@@ -121,13 +122,13 @@ impl Slices {
 
 /// `sink` is `None` only while the disk's thread has it.
 async fn read_since(
-    rig: &Rig,
+    timeline: &Timeline,
     began: MonoTime,
     sink: &mut Option<(Slices, Collector)>,
 ) -> Result<(), Failure> {
-    let end = rig.hw.timeline.settle().await.unwrap_or_else(|_| rig.hw.timeline.end());
-    let mut reader = rig.hw.timeline.reader(Query::new(StartAt::Time(began), end), None).await?;
-    let mut bundle = rig.hw.timeline.open_gaps();
+    let end = timeline.settle().await.unwrap_or_else(|_| timeline.end());
+    let mut reader = timeline.reader(Query::new(StartAt::Time(began), end), None).await?;
+    let mut bundle = timeline.open_gaps();
     bundle.retain(|gap| gap.seq < reader.cursor());
     loop {
         let batch = reader.next(end).await?;

@@ -11,26 +11,27 @@ use rigd_api::runs::Run;
 use rigd_api::view::GapView;
 use rigd_base::text::printable;
 use rigd_frames::{Body, Seq};
+use rigd_timeline::Timeline;
 use zbus::fdo::{ObjectManager, Properties};
 use zbus::object_server::{Interface, SignalEmitter};
 use zbus::{Connection, connection};
 
 use self::objects::{BusObject, Object, PortObject, ROOT, RigObject, Signalled, word};
-use crate::rig::Rig;
+use crate::ops::Dispatcher;
 
 const NAME: &str = "org.rigd.Rig1";
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// The bus may start after us, or be restarted.
 const RETRY_EVERY: Duration = Duration::from_secs(10);
 
-pub async fn serve_forever(rig: Arc<Rig>) {
+pub async fn serve_forever(dispatcher: Arc<Dispatcher>) {
     let mut reported = None;
     loop {
-        let error = match connect(&rig).await {
+        let error = match connect(&dispatcher).await {
             Ok(connection) => {
                 log::info!("serving {NAME} on the system bus");
                 reported = None;
-                let Err(error) = publish(&connection, &rig).await;
+                let Err(error) = publish(&connection, &dispatcher).await;
                 error.to_string()
             }
             Err(error) => error.to_string(),
@@ -43,15 +44,15 @@ pub async fn serve_forever(rig: Arc<Rig>) {
     }
 }
 
-async fn connect(rig: &Arc<Rig>) -> zbus::Result<Connection> {
+async fn connect(dispatcher: &Arc<Dispatcher>) -> zbus::Result<Connection> {
     let mut builder = connection::Builder::system()
-        .serve_at(ROOT, RigObject::new(rig))
+        .serve_at(ROOT, RigObject::new(dispatcher))
         .serve_at(ROOT, ObjectManager);
     // Whoever sees the name appear finds every object there.
-    for (path, bus) in BusObject::all(rig) {
+    for (path, bus) in BusObject::all(dispatcher) {
         builder = builder.serve_at(path, bus);
     }
-    for (path, port) in PortObject::all(rig) {
+    for (path, port) in PortObject::all(dispatcher) {
         builder = builder.serve_at(path, port);
     }
     builder.allow_name_replacements(false).replace_existing_names(false).name(NAME).build().await
@@ -60,16 +61,17 @@ async fn connect(rig: &Arc<Rig>) -> zbus::Result<Connection> {
 /// Keeps the objects in step with the rig, and signals changes, until the connection fails.
 async fn publish(
     connection: &Connection,
-    rig: &Arc<Rig>,
+    dispatcher: &Arc<Dispatcher>,
 ) -> zbus::Result<std::convert::Infallible> {
     let (mut root, mut buses, mut ports) = (Shown::default(), Shown::default(), Shown::default());
-    let mut gaps_from = rig.hw.timeline.end();
-    let mut finished = rig.history.finished_runs();
+    let timeline = &dispatcher.control.hw.timeline;
+    let mut gaps_from = timeline.end();
+    let mut finished = dispatcher.history.finished_runs();
     while !connection.is_closed() {
-        buses.update::<BusObject>(connection, rig).await?;
-        ports.update::<PortObject>(connection, rig).await?;
-        root.update::<RigObject>(connection, rig).await?;
-        gaps_from = signal_gaps(connection, rig, gaps_from).await?;
+        buses.update::<BusObject>(connection, dispatcher).await?;
+        ports.update::<PortObject>(connection, dispatcher).await?;
+        root.update::<RigObject>(connection, dispatcher).await?;
+        gaps_from = signal_gaps(connection, timeline, gaps_from).await?;
         if let Ok(Ok(run)) = tokio::time::timeout(LOOK_EVERY, finished.recv()).await {
             signal_run(connection, &run).await?;
         }
@@ -85,11 +87,11 @@ impl Shown {
     async fn update<T: Object + Interface>(
         &mut self,
         connection: &Connection,
-        rig: &Arc<Rig>,
+        dispatcher: &Arc<Dispatcher>,
     ) -> zbus::Result<()> {
         let server = connection.object_server();
         let mut before = std::mem::take(&mut self.0);
-        for (path, object) in T::all(rig) {
+        for (path, object) in T::all(dispatcher) {
             let now = object.signalled();
             if let Some(earlier) = before.remove(&path) {
                 let changed: HashMap<_, _> = std::iter::zip(&now, &earlier)
@@ -114,9 +116,9 @@ impl Shown {
 }
 
 /// Signals the gaps from position `from` on, and returns where to go on from.
-async fn signal_gaps(connection: &Connection, rig: &Rig, from: Seq) -> zbus::Result<Seq> {
+async fn signal_gaps(connection: &Connection, timeline: &Timeline, from: Seq) -> zbus::Result<Seq> {
     let (mut gaps, end) = {
-        let memory = rig.hw.timeline.memory().lock();
+        let memory = timeline.memory().lock();
         (memory.gaps().filter(|gap| gap.seq >= from).cloned().collect::<Vec<_>>(), memory.end())
     };
     gaps.sort_by_key(|gap| gap.seq);

@@ -1,33 +1,30 @@
 //! The stream that carries a whole export, for a client that writes it to a file.
 
-use rigd_api::ops::{CaptureExport, Operation, Request};
+use rigd_api::ops::{CaptureExport, Json};
 use rigd_api::stream::{Answer, HEARTBEAT, Sender, TimelineId};
-use rigd_base::{Failure, Reply};
+use rigd_base::Failure;
 use rigd_frames::stored::Packer;
 use tokio::io::AsyncWrite;
 use tokio::time::Instant;
 
 use super::stream::{Broken, resources_of};
-use crate::ops::Export;
-use crate::rig::Rig;
+use crate::ops::{Dispatcher, Export};
 
 /// Returns the last answer.
 pub async fn serve(
-    rig: &Rig,
+    Dispatcher { control, runs, .. }: &Dispatcher,
     arguments: &str,
     sender: &mut Sender<impl AsyncWrite + Unpin>,
 ) -> Result<Answer, Broken> {
     let arguments = serde_json::from_str(arguments).map_err(|error| {
         Failure::invalid_argument(format!("the arguments are not JSON: {error}"), "give an object")
     })?;
-    let Request::CaptureExport(request) = Request::parse(CaptureExport::SPEC.name, arguments)?
-    else {
-        unreachable!("the name chooses the variant");
-    };
-    let mut export = Export::begin(rig, &rig.hw.setup(), &request, None).await?;
+    let request = CaptureExport::parse(arguments)?;
+    let setup = control.hw.setup();
+    let mut export = Export::begin(control, &runs.captures, &setup, &request, None).await?;
     // A kept capture can hold resources that the rig no longer has.
-    let resources = resources_of(&rig.hw.setup(), &request.resources).unwrap_or_default();
-    let (cursor, timeline) = (export.cursor(), TimelineId(rig.hw.timeline.id));
+    let resources = resources_of(&setup, &request.resources).unwrap_or_default();
+    let (cursor, timeline) = (export.cursor(), TimelineId(control.hw.timeline.id));
     sender.send(&Answer::Following { resources, cursor, timeline }).await?;
     let (mut packer, mut heartbeat) = (Packer::default(), Instant::now() + HEARTBEAT);
     while let Some(events) = export.next().await? {
@@ -39,5 +36,5 @@ pub async fn serve(
             heartbeat = Instant::now() + HEARTBEAT;
         }
     }
-    Ok(Answer::Exported(Reply::success(&export.finish()).to_string()))
+    Ok(Answer::Exported(CaptureExport::reply(&export.finish()).to_string()))
 }

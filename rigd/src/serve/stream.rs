@@ -3,21 +3,19 @@
 use std::io;
 use std::time::Duration;
 
-use rigd_api::rig::ResourceKind;
 use rigd_api::stream::{
     Answer, Ask, Follow, HEARTBEAT, Hello, PROTOCOL, Receiver, Sender, Start, TimelineId,
 };
 use rigd_base::{Failure, Reply, limits, progress};
 use rigd_frames::stored::Packer;
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
+use rigd_rigfile::ResourceKind;
 use rigd_timeline::{Query, Reader, StartAt};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{Instant, timeout_at};
 
 use super::Client;
-use crate::hw::Setup;
-use crate::ops;
-use crate::rig::Rig;
+use crate::hw::{Hardware, Setup};
 
 /// One message holds about this many positions: frames, or bytes of a port. A client that does not
 /// read holds one message in memory and a cursor, and nothing else.
@@ -72,34 +70,35 @@ async fn answer(
     ask: Ask,
     sender: &mut Sender<impl AsyncWrite + Unpin>,
 ) -> io::Result<()> {
-    let Client { rig, caller } = client;
+    let Client { dispatcher, caller } = client;
+    let hw = &*dispatcher.control.hw;
     let last = match ask {
         Ask::Call { tool, arguments } => {
-            Answer::Reply(ops::call_with_text(rig, caller, &tool, &arguments).await.to_string())
+            Answer::Reply(dispatcher.call_with_text(caller, &tool, &arguments).await.to_string())
         }
         Ask::WatchedCall { tool, arguments } => {
             let shared = &tokio::sync::Mutex::new(&mut *sender);
             // If sending fails here, it does for the reply too.
             let show =
                 |step| async move { drop(shared.lock().await.send(&Answer::Progress(step)).await) };
-            let call = ops::call_with_text(rig, caller, &tool, &arguments);
+            let call = dispatcher.call_with_text(caller, &tool, &arguments);
             Answer::Reply(progress::watched(call, show).await.to_string())
         }
         Ask::ListTools { toolsets } => {
-            let tools = ops::listed_tools(rig, &toolsets);
+            let tools = dispatcher.listed_tools(&toolsets);
             Answer::Tools(tools.iter().map(|tool| tool.spec.name.to_owned()).collect())
         }
         Ask::Allows { tool, arguments } => {
-            ops::allows(rig, &tool, &arguments).map_or_else(failed, |()| Answer::End)
+            dispatcher.allows(&tool, &arguments).map_or_else(failed, |()| Answer::End)
         }
         Ask::Refused { tool, failure } => {
             if let Ok(failure) = serde_json::from_str(&failure) {
-                ops::remember(rig, caller, &tool, failure);
+                dispatcher.fail(caller, &tool, failure);
             }
             Answer::End
         }
         Ask::Dbcs { buses } => {
-            let setup = rig.hw.setup();
+            let setup = hw.setup();
             for bus in setup.file.can.keys().filter(|bus| buses.contains(bus)) {
                 for file in setup.file.catalog.files_of(bus) {
                     let bytes = file.bytes.clone();
@@ -108,9 +107,11 @@ async fn answer(
             }
             Answer::End
         }
-        Ask::Follow(request) => ended(follow(rig, &request, sender).await.map(|()| Answer::End))?,
-        Ask::Watch(request) => ended(super::watch::serve(rig, &request, sender).await)?,
-        Ask::Export { arguments } => ended(super::export::serve(rig, &arguments, sender).await)?,
+        Ask::Follow(request) => ended(follow(hw, &request, sender).await.map(|()| Answer::End))?,
+        Ask::Watch(request) => ended(super::watch::serve(hw, &request, sender).await)?,
+        Ask::Export { arguments } => {
+            ended(super::export::serve(dispatcher, &arguments, sender).await)?
+        }
     };
     sender.send(&last).await
 }
@@ -148,11 +149,11 @@ pub fn resources_of(setup: &Setup, names: &[Name]) -> Result<Vec<(Name, Resource
 }
 
 async fn follow(
-    rig: &Rig,
+    hw: &Hardware,
     request: &Follow,
     sender: &mut Sender<impl AsyncWrite + Unpin>,
 ) -> Result<(), Broken> {
-    let (timeline, setup) = (&rig.hw.timeline, rig.hw.setup());
+    let (timeline, setup) = (&hw.timeline, hw.setup());
     let resources = resources_of(&setup, &request.resources)?;
     let began = timeline.clock.now();
     let present = timeline.settle().await?;

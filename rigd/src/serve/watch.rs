@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout};
 
 use super::stream::{Broken, query_of, resources_of};
 use crate::control::trigger::Watcher;
-use crate::rig::Rig;
+use crate::hw::Hardware;
 
 /// How soon on a silent rig it is noticed that a port has fallen quiet.
 const TURN: Duration = Duration::from_millis(100);
@@ -25,11 +25,11 @@ const LATE: Duration = Duration::from_secs(5);
 
 /// Returns the last answer.
 pub async fn serve(
-    rig: &Rig,
+    hw: &Hardware,
     Watch { follow, condition, pre, post }: &Watch,
     sender: &mut Sender<impl AsyncWrite + Unpin>,
 ) -> Result<Answer, Broken> {
-    let (timeline, setup) = (&rig.hw.timeline, rig.hw.setup());
+    let (timeline, setup) = (&hw.timeline, hw.setup());
     if *pre.max(post) > limits::TRIGGER_WINDOW {
         let limit = Span(limits::TRIGGER_WINDOW);
         let summary = format!("a window reaches at most {limit} to each side of its trigger");

@@ -2,35 +2,40 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rigd_api::ops::{Audited, BusAudit};
-use rigd_api::rig::RigFile;
 use rigd_base::Failure;
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::on_one_channel;
 use rigd_frames::{Body, Event};
+use rigd_rigfile::RigFile;
 use rigd_sim::protect::Protection;
 use rigd_timeline::StartAt;
 use tokio::sync::Semaphore;
 
 use super::blocking;
+use crate::control::Control;
 use crate::hw::Setup;
 use crate::hw::artifacts::Log;
+use crate::ops::handler::{Answer, Call};
 use crate::ops::reading::{self, Scan, Stop};
-use crate::rig::Rig;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 /// Each audit of a log keeps a core and one of the daemon's few blocking threads busy.
 static LOG_AUDITS: Semaphore = Semaphore::const_new(2);
 
-pub async fn run(rig: &Rig, setup: &Setup, request: &BusAudit) -> Result<Audited, Failure> {
-    setup.bus(&request.bus)?;
-    let Some(artifact) = request.artifact else { return of_history(rig, setup, request).await };
-    let (log, turn) = (rig.hw.artifacts.log(artifact)?, LOG_AUDITS.acquire().await);
-    let (setup, request) = (rig.hw.setup(), request.clone());
-    blocking(move || {
-        let _turn = turn;
-        of_log(&setup.file, &request, &log)
-    })
-    .await
+impl Answer for BusAudit {
+    async fn answer(&self, call: &Call<'_>) -> Result<Audited, Failure> {
+        call.setup.bus(&self.bus)?;
+        let Some(artifact) = self.artifact else {
+            return of_history(call.control, call.setup, self).await;
+        };
+        let (log, turn) = (call.hw.artifacts.log(artifact)?, LOG_AUDITS.acquire().await);
+        let (setup, request) = (call.hw.setup(), self.clone());
+        blocking(move || {
+            let _turn = turn;
+            of_log(&setup.file, &request, &log)
+        })
+        .await
+    }
 }
 
 fn auditor<'a>(file: &'a RigFile, request: &'a BusAudit) -> Result<Auditor<'a>, Failure> {
@@ -51,9 +56,13 @@ fn of_log(file: &RigFile, request: &BusAudit, log: &Log) -> Result<Audited, Fail
     auditor.finish(&log.name, End::default())
 }
 
-async fn of_history(rig: &Rig, setup: &Setup, request: &BusAudit) -> Result<Audited, Failure> {
+async fn of_history(
+    control: &Control,
+    setup: &Setup,
+    request: &BusAudit,
+) -> Result<Audited, Failure> {
     let BusAudit { bus, since, cursor, duration, .. } = request;
-    let (timeline, mut auditor) = (&rig.hw.timeline, auditor(&setup.file, request)?);
+    let (timeline, mut auditor) = (&control.hw.timeline, auditor(&setup.file, request)?);
     let watching = duration.unwrap_or_default().0;
     let start = reading::start_of(*since, *cursor, !watching.is_zero(), LOOK_BACK);
     // The scan settles after this time, so a message that is not seen by then has not come.
@@ -62,9 +71,9 @@ async fn of_history(rig: &Rig, setup: &Setup, request: &BusAudit) -> Result<Audi
     let from = scan.cursor;
     let began = match start {
         StartAt::Now => Some(timeline.clock.now()),
-        StartAt::Ago(span) => Some((end - watching - span).max(rig.hw.timeline.started)),
+        StartAt::Ago(span) => Some((end - watching - span).max(control.hw.timeline.started)),
         StartAt::Time(time) => Some(time),
-        StartAt::Cursor(cursor) => rig.control.anchors.at_cursor(cursor).map(|it| it.counts_from),
+        StartAt::Cursor(cursor) => control.anchors.at_cursor(cursor).map(|it| it.counts_from),
     };
     began.into_iter().for_each(|time| auditor.watched_from(time, timeline.clock.wall_offset()));
     let mut show = |event: &Event| {

@@ -7,46 +7,44 @@ use rigd_frames::{Body, Event};
 use tokio_util::sync::CancellationToken;
 
 use super::paced::{LOOK, Paced, Pacer, usable, with_report};
-use crate::hw::Setup;
-use crate::ops::Permit;
+use crate::gate::Permit;
+use crate::ops::handler::{Call, Drive};
 
 /// One gap decides the verdict, and the result shows some more.
 const MOST_GAPS: usize = 100;
 
-pub(in crate::ops) async fn run(
-    setup: &Setup,
-    request: &CanLoad,
-    permit: &Permit<'_>,
-) -> Result<Loaded, Failure> {
-    let (name, bus) = (&request.bus, setup.bus(&request.bus)?);
-    let mut meter = Meter::new(request, &usable(bus.driver.link())?)?;
-    let schedule = meter.schedule;
-    let feed = move |pacer: &mut Pacer| {
-        let mut sends = schedule.times().map(|time| pacer.send(time, &schedule.frame));
-        sends.find(|sent| sent != &Ok(true)).transpose().map(drop)
-    };
-    let (timeline, never) = (&permit.rig.hw.timeline, CancellationToken::new());
-    let mut paced = Paced::start(timeline, (name, bus), DEFAULT_MAX_LATE, never, feed).await?;
-    let mut gaps: Vec<Event> = Vec::new();
-    let outcome = async {
-        loop {
-            tokio::time::sleep(LOOK).await;
-            permit.still_holds()?;
-            let looking = paced.look(|event, ours| match &event.body {
-                Body::Can { frame, origin } => meter.saw(event.time, frame, *origin, ours),
-                Body::Gap(_) if gaps.len() < MOST_GAPS => gaps.push(event.clone()),
-                _ => {}
-            });
-            let looked = looking.await?;
-            if looked.done && !meter.waits(looked.until) {
-                return Ok(());
+impl Drive for CanLoad {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<Loaded, Failure> {
+        let (name, bus) = (&self.bus, call.setup.bus(&self.bus)?);
+        let mut meter = Meter::new(self, &usable(bus.driver.link())?)?;
+        let schedule = meter.schedule;
+        let feed = move |pacer: &mut Pacer| {
+            let mut sends = schedule.times().map(|time| pacer.send(time, &schedule.frame));
+            sends.find(|sent| sent != &Ok(true)).transpose().map(drop)
+        };
+        let (timeline, never) = (&call.hw.timeline, CancellationToken::new());
+        let mut paced = Paced::start(timeline, (name, bus), DEFAULT_MAX_LATE, never, feed).await?;
+        let mut gaps: Vec<Event> = Vec::new();
+        let outcome = async {
+            loop {
+                tokio::time::sleep(LOOK).await;
+                permit.still_holds()?;
+                let looking = paced.look(|event, ours| match &event.body {
+                    Body::Can { frame, origin } => meter.saw(event.time, frame, *origin, ours),
+                    Body::Gap(_) if gaps.len() < MOST_GAPS => gaps.push(event.clone()),
+                    _ => {}
+                });
+                let looked = looking.await?;
+                if looked.done && !meter.waits(looked.until) {
+                    return Ok(());
+                }
             }
+        };
+        let outcome = outcome.await;
+        let (loaded, verdict) = meter.finish(&paced.close(), GapView::all_in(&gaps), permit.cursor);
+        match outcome.and(verdict) {
+            Ok(()) => Ok(loaded),
+            Err(failure) => Err(with_report(failure, &loaded.summary, &loaded)),
         }
-    };
-    let outcome = outcome.await;
-    let (loaded, verdict) = meter.finish(&paced.close(), GapView::all_in(&gaps), permit.cursor);
-    match outcome.and(verdict) {
-        Ok(()) => Ok(loaded),
-        Err(failure) => Err(with_report(failure, &loaded.summary, &loaded)),
     }
 }

@@ -1,27 +1,27 @@
 use std::sync::Arc;
 
 use rigd_api::ops::{CanReplay, JobId, JobKind, Replay, ReplayState};
-use rigd_api::rig::Permission;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_bus::outbox::{Counts, DEFAULT_MAX_LATE};
 use rigd_bus::replay::Plan;
 use rigd_frames::Seq;
+use rigd_rigfile::Permission;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::blocking;
 use super::paced::{LOOK, Paced, Pacer, usable, with_report};
+use crate::control::Control;
 use crate::control::jobs::Job;
-use crate::hw::actions;
+use crate::gate::Permit;
 use crate::hw::artifacts::Log;
-use crate::hw::{Bus, Setup};
-use crate::ops::Permit;
-use crate::rig::Rig;
+use crate::hw::{Bus, actions};
+use crate::ops::handler::{Call, Drive};
 
 struct Playing {
-    rig: Arc<Rig>,
+    control: Arc<Control>,
     bus: Arc<Bus>,
     request: CanReplay,
     log: Log,
@@ -30,53 +30,52 @@ struct Playing {
     counts: watch::Sender<Counts>,
 }
 
-pub(in crate::ops) async fn start(
-    setup: &Setup,
-    request: &CanReplay,
-    permit: &Permit<'_>,
-) -> Result<Replay, Failure> {
-    let (rig, cursor) = (permit.rig, permit.cursor);
-    let carries_fd = usable(setup.bus(&request.bus)?.driver.link())?.fd;
-    let (log, asked) = (rig.hw.artifacts.log(request.artifact)?, request.clone());
-    let (plan, log) = blocking(move || {
-        log.verify()?;
-        Plan::survey(&asked, carries_fd, || log.items()).map(|plan| (plan, log))
-    })
-    .await?;
-    permit.still_holds()?;
-    if rig.control.jobs.statuses().iter().filter(|job| job.kind == JobKind::Replay).count()
-        >= limits::REPLAYS
-    {
-        return Err(Failure::new(
-            ErrorType::TooManyJobs,
-            format!("{} replays are running, which is the limit", limits::REPLAYS),
-            "rig_status lists them, and job_stop ends them",
-        ));
-    }
-    let job = Job {
-        kind: JobKind::Replay,
-        resource: request.bus.clone(),
-        permission: Permission::CanWrite,
-        name: log.name.clone(),
-        ends: plan.total().and_then(|total| Instant::now().checked_add(total)),
-        fault: None,
-    };
-    // Reading the log takes a while, in which the bus may have been opened anew.
-    let bus = Arc::clone(rig.hw.setup().bus(&request.bus)?);
-    let (rig, counts) = (rig.shared(), watch::Sender::default());
-    let playing =
-        Arc::new(Playing { rig, bus, request: request.clone(), log, plan, cursor, counts });
-    let ((named, id), (ended, outcome)) = (oneshot::channel(), oneshot::channel());
-    let in_job = Arc::clone(&playing);
-    let job = permit.rig.control.jobs.start(job, |stop| async move {
-        let outcome = in_job.run(id.await.expect("it is sent at once"), stop).await;
-        let _ = ended.send(outcome.clone());
-        outcome.map(drop)
-    })?;
-    let _ = named.send(job);
-    match timeout(request.wait.unwrap_or_default().0, outcome).await {
-        Ok(Ok(outcome)) => outcome,
-        _ => Ok(playing.report(job, ReplayState::Playing)),
+impl Drive for CanReplay {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<Replay, Failure> {
+        let cursor = permit.cursor;
+        let carries_fd = usable(call.setup.bus(&self.bus)?.driver.link())?.fd;
+        let (log, asked) = (call.hw.artifacts.log(self.artifact)?, self.clone());
+        let (plan, log) = blocking(move || {
+            log.verify()?;
+            Plan::survey(&asked, carries_fd, || log.items()).map(|plan| (plan, log))
+        })
+        .await?;
+        permit.still_holds()?;
+        if call.control.jobs.statuses().iter().filter(|job| job.kind == JobKind::Replay).count()
+            >= limits::REPLAYS
+        {
+            return Err(Failure::new(
+                ErrorType::TooManyJobs,
+                format!("{} replays are running, which is the limit", limits::REPLAYS),
+                "rig_status lists them, and job_stop ends them",
+            ));
+        }
+        let job = Job {
+            kind: JobKind::Replay,
+            resource: self.bus.clone(),
+            permission: Permission::CanWrite,
+            name: log.name.clone(),
+            ends: plan.total().and_then(|total| Instant::now().checked_add(total)),
+            fault: None,
+        };
+        // Reading the log takes a while, in which the bus may have been opened anew.
+        let bus = Arc::clone(call.hw.setup().bus(&self.bus)?);
+        let control = Arc::clone(permit.control);
+        let counts = watch::Sender::default();
+        let playing =
+            Arc::new(Playing { control, bus, request: self.clone(), log, plan, cursor, counts });
+        let ((named, id), (ended, outcome)) = (oneshot::channel(), oneshot::channel());
+        let in_job = Arc::clone(&playing);
+        let job = call.control.jobs.start(job, |stop| async move {
+            let outcome = in_job.run(id.await.expect("it is sent at once"), stop).await;
+            let _ = ended.send(outcome.clone());
+            outcome.map(drop)
+        })?;
+        let _ = named.send(job);
+        match timeout(self.wait.unwrap_or_default().0, outcome).await {
+            Ok(Ok(outcome)) => outcome,
+            _ => Ok(playing.report(job, ReplayState::Playing)),
+        }
     }
 }
 
@@ -94,7 +93,7 @@ impl Playing {
             }
         };
         let reply = outcome.as_ref().map_or_else(|it| it.clone().into(), Reply::success);
-        let (notes, bus) = (&self.rig.hw.timeline.notes, &self.request.bus);
+        let (notes, bus) = (&self.control.hw.timeline.notes, &self.request.bus);
         let reply = serde_json::to_value(&reply).unwrap_or_default();
         actions::record_own(notes, bus, Replay::ENDED, reply, outcome.as_ref().err()).await;
         outcome
@@ -106,7 +105,7 @@ impl Playing {
             plan.play(|| log.items(), |time, frame| pacer.send(time, frame))
         };
         let max_late = self.request.max_late.map_or(DEFAULT_MAX_LATE, |Span(it)| it);
-        let (timeline, bus) = (&self.rig.hw.timeline, (&self.request.bus, &self.bus));
+        let (timeline, bus) = (&self.control.hw.timeline, (&self.request.bus, &self.bus));
         let mut paced = Paced::start(timeline, bus, max_late, stop.clone(), feed).await?;
         let outcome = async {
             loop {

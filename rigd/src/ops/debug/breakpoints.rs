@@ -6,10 +6,11 @@ use rigd_base::Failure;
 use rigd_base::text::{counted, printable};
 use rigd_firmware::program::Place;
 
-use super::{Handle, Permit, report, session_of, target_named};
-use crate::hw::Setup;
+use super::{Handle, report, session_of, target_named};
+use crate::gate::Permit;
 use crate::hw::debug::Breakpoint;
 use crate::hw::debug::inspector::{self, Question};
+use crate::ops::handler::{Answer, Call, Drive};
 
 pub fn view(breakpoint: &Breakpoint) -> ops::Breakpoint {
     ops::Breakpoint {
@@ -19,63 +20,70 @@ pub fn view(breakpoint: &Breakpoint) -> ops::Breakpoint {
     }
 }
 
-pub(in crate::ops) async fn set(
-    setup: &Setup,
-    request: &DebugSetBreakpoint,
-    permit: &Permit<'_>,
-) -> Result<BreakpointSet, Failure> {
-    let handle = Handle::permitted(setup, permit).await?;
-    let (location, question) = match request.file.clone().zip(request.line) {
-        Some((file, line)) => (format!("{file}:{line}"), Question::Line { file, line }),
-        None => {
-            let typed = request.symbol.clone().unwrap_or_default();
-            (typed.clone(), Question::Function { typed })
-        }
-    };
-    let places: Vec<(u64, Place)> = inspector::ask(&handle.elf, &question).await?;
-    let places = places.into_iter().map(|(at, place)| (at, report::place(at, place))).collect();
-    permit.still_holds()?;
-    let location = printable(&location);
-    let (set, _) = handle.run(move |debugger| debugger.set_breakpoint(location, places)).await?;
-    let breakpoint = view(&set);
-    let mut places = Vec::from_iter(breakpoint.places.iter().map(ToString::to_string));
-    places.dedup();
-    Ok(BreakpointSet {
-        summary: format!("breakpoint {} is set in {}", breakpoint.id, places.join(", ")),
-        breakpoint,
-        cursor: permit.cursor,
-    })
-}
-
-pub async fn list(setup: &Setup, request: &DebugListBreakpoints) -> Result<Breakpoints, Failure> {
-    let target = target_named(setup, request.target.as_ref())?;
-    let name = &target.facts.name;
-    let Some(session) = session_of(target).await? else {
-        let summary = format!("{name} has no debug session, and so no breakpoints");
-        return Ok(Breakpoints { summary, breakpoints: Vec::new(), free: None });
-    };
-    let (count, free) = (session.breakpoints.len(), session.capacity - session.addresses().len());
-    Ok(Breakpoints {
-        summary: format!("{name} has {}, and room for {free} more", counted(count, "breakpoint")),
-        breakpoints: session.breakpoints.iter().map(view).collect(),
-        free: Some(free),
-    })
-}
-
-pub(in crate::ops) async fn clear(
-    setup: &Setup,
-    request: &DebugClearBreakpoints,
-    permit: &Permit<'_>,
-) -> Result<BreakpointsCleared, Failure> {
-    let (handle, id) = (Handle::permitted(setup, permit).await?, request.id);
-    permit.still_holds()?;
-    let (cleared, _) = handle.run(move |debugger| debugger.clear_breakpoints(id)).await?;
-    if let (Some(id), 0) = (id, cleared) {
-        return Err(Failure::invalid_argument(
-            format!("there is no breakpoint {id}"),
-            "debug_list_breakpoints shows those that there are",
-        ));
+impl Drive for DebugSetBreakpoint {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<BreakpointSet, Failure> {
+        let handle = Handle::permitted(call.setup, permit).await?;
+        let (location, question) = match self.file.clone().zip(self.line) {
+            Some((file, line)) => (format!("{file}:{line}"), Question::Line { file, line }),
+            None => {
+                let typed = self.symbol.clone().unwrap_or_default();
+                (typed.clone(), Question::Function { typed })
+            }
+        };
+        let places: Vec<(u64, Place)> = inspector::ask(&handle.elf, &question).await?;
+        let places = places.into_iter().map(|(at, place)| (at, report::place(at, place))).collect();
+        permit.still_holds()?;
+        let location = printable(&location);
+        let (set, _) =
+            handle.run(move |debugger| debugger.set_breakpoint(location, places)).await?;
+        let breakpoint = view(&set);
+        let mut places = Vec::from_iter(breakpoint.places.iter().map(ToString::to_string));
+        places.dedup();
+        Ok(BreakpointSet {
+            summary: format!("breakpoint {} is set in {}", breakpoint.id, places.join(", ")),
+            breakpoint,
+            cursor: permit.cursor,
+        })
     }
-    let summary = format!("removed {}", counted(cleared, "breakpoint"));
-    Ok(BreakpointsCleared { summary, cleared, cursor: permit.cursor })
+}
+
+impl Answer for DebugListBreakpoints {
+    async fn answer(&self, call: &Call<'_>) -> Result<Breakpoints, Failure> {
+        let target = target_named(call.setup, self.target.as_ref())?;
+        let name = &target.facts.name;
+        let Some(session) = session_of(target).await? else {
+            let summary = format!("{name} has no debug session, and so no breakpoints");
+            return Ok(Breakpoints { summary, breakpoints: Vec::new(), free: None });
+        };
+        let (count, free) =
+            (session.breakpoints.len(), session.capacity - session.addresses().len());
+        Ok(Breakpoints {
+            summary: format!(
+                "{name} has {}, and room for {free} more",
+                counted(count, "breakpoint")
+            ),
+            breakpoints: session.breakpoints.iter().map(view).collect(),
+            free: Some(free),
+        })
+    }
+}
+
+impl Drive for DebugClearBreakpoints {
+    async fn drive(
+        &self,
+        call: &Call<'_>,
+        permit: &Permit<'_>,
+    ) -> Result<BreakpointsCleared, Failure> {
+        let (handle, id) = (Handle::permitted(call.setup, permit).await?, self.id);
+        permit.still_holds()?;
+        let (cleared, _) = handle.run(move |debugger| debugger.clear_breakpoints(id)).await?;
+        if let (Some(id), 0) = (id, cleared) {
+            return Err(Failure::invalid_argument(
+                format!("there is no breakpoint {id}"),
+                "debug_list_breakpoints shows those that there are",
+            ));
+        }
+        let summary = format!("removed {}", counted(cleared, "breakpoint"));
+        Ok(BreakpointsCleared { summary, cleared, cursor: permit.cursor })
+    }
 }

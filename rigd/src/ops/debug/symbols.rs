@@ -13,13 +13,13 @@ use rigd_firmware::program::{Scalar, SymbolKind};
 use rigd_probe::probe_rs::MemoryInterface;
 use serde_json::{Number, Value};
 
-use super::{Handle, Permit, elf_of, session_of, target_named};
-use crate::hw::Setup;
+use super::{Handle, elf_of, session_of, target_named};
+use crate::gate::Permit;
 use crate::hw::artifacts::Artifact;
 use crate::hw::debug::inspector::{self, Found, Question};
 use crate::hw::debug::{Debugger, in_hex};
 use crate::hw::targets::Target;
-use crate::rig::Rig;
+use crate::ops::handler::{Answer, Call, Drive};
 
 /// What one job reads, before RTT and other calls get their turn.
 const PIECE_BYTES: u64 = 4096;
@@ -46,30 +46,28 @@ fn extent(found: &Found) -> String {
     format!("{} at {}", counted(found.symbol.size, "byte"), in_hex(found.symbol.address))
 }
 
-pub async fn info(
-    rig: &Rig,
-    setup: &Setup,
-    request: &DebugSymbolInfo,
-) -> Result<SymbolInfo, Failure> {
-    let target = target_named(setup, request.target.as_ref())?;
-    let debugged = session_of(target).await?.map(|session| session.elf.id);
-    let elf = elf_of(rig, target, request.artifact.or(debugged))?;
-    let found = look_up(target, &elf, &request.symbol).await?;
-    let kind = match found.symbol.kind {
-        SymbolKind::Function => "function",
-        SymbolKind::Variable => "variable",
-        SymbolKind::Label => "label",
-    };
-    let (view, place) = (view(&found), found.place.clone().unwrap_or_default());
-    let typed = view.type_name.as_ref().map(|name| format!(" of type {}", shown(name)));
-    let (name, typed) = (shown(&view.symbol), typed.unwrap_or_default());
-    Ok(SymbolInfo {
-        summary: format!("{name} is a {kind}{typed}: {}", extent(&found)),
-        found: view,
-        kind: kind.to_owned(),
-        file: place.file,
-        line: place.line,
-    })
+impl Answer for DebugSymbolInfo {
+    async fn answer(&self, call: &Call<'_>) -> Result<SymbolInfo, Failure> {
+        let target = target_named(call.setup, self.target.as_ref())?;
+        let debugged = session_of(target).await?.map(|session| session.elf.id);
+        let elf = elf_of(call.control, target, self.artifact.or(debugged))?;
+        let found = look_up(target, &elf, &self.symbol).await?;
+        let kind = match found.symbol.kind {
+            SymbolKind::Function => "function",
+            SymbolKind::Variable => "variable",
+            SymbolKind::Label => "label",
+        };
+        let (view, place) = (view(&found), found.place.clone().unwrap_or_default());
+        let typed = view.type_name.as_ref().map(|name| format!(" of type {}", shown(name)));
+        let (name, typed) = (shown(&view.symbol), typed.unwrap_or_default());
+        Ok(SymbolInfo {
+            summary: format!("{name} is a {kind}{typed}: {}", extent(&found)),
+            found: view,
+            kind: kind.to_owned(),
+            file: place.file,
+            line: place.line,
+        })
+    }
 }
 
 /// The symbol, and the addresses that the rig file lets us read for it.
@@ -117,38 +115,36 @@ async fn read_memory(
     Ok(bytes)
 }
 
-pub(in crate::ops) async fn read(
-    setup: &Setup,
-    request: &DebugReadSymbol,
-    permit: &Permit<'_>,
-) -> Result<SymbolValue, Failure> {
-    let handle = Handle::permitted(setup, permit).await?;
-    let (found, whole) = readable(&handle, &request.symbol).await?;
-    let (name, offset) = (shown(&found.symbol.name), request.offset.unwrap_or(0));
-    if offset >= whole.end - whole.start {
-        return Err(Failure::invalid_argument(
-            format!("`offset` is {offset}, and {name} has {}", extent(&found)),
-            "leave it out, or give the last result's `next_offset`",
-        ));
-    }
-    let start = whole.start + offset;
-    let part = start..whole.end.min(start.saturating_add(limits::SYMBOL_RESULT_BYTES as u64));
-    let bytes = read_memory(&handle, permit, part.clone()).await?;
-    let scalar = found.variable.as_ref().and_then(|variable| variable.scalar.as_ref());
-    let decoded = scalar.filter(|_| part == whole).and_then(|scalar| decode(scalar, &bytes));
-    let (value, label) = decoded.unwrap_or_default();
-    let next_offset = (part.end < whole.end).then(|| part.end - whole.start);
-    let summary = match (&value, &label, next_offset) {
-        (Value::Null, _, None) => format!("read {name}: {}", extent(&found)),
-        (Value::Null, _, Some(next)) => {
-            format!("read {name} up to byte {next} of its {}", extent(&found))
+impl Drive for DebugReadSymbol {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<SymbolValue, Failure> {
+        let handle = Handle::permitted(call.setup, permit).await?;
+        let (found, whole) = readable(&handle, &self.symbol).await?;
+        let (name, offset) = (shown(&found.symbol.name), self.offset.unwrap_or(0));
+        if offset >= whole.end - whole.start {
+            return Err(Failure::invalid_argument(
+                format!("`offset` is {offset}, and {name} has {}", extent(&found)),
+                "leave it out, or give the last result's `next_offset`",
+            ));
         }
-        (value, Some(label), _) => format!("{name} = {} ({value})", shown(label)),
-        (Value::String(text), ..) => format!("{name} = {text}"),
-        (value, ..) => format!("{name} = {value}"),
-    };
-    let (found, hex) = (view(&found), hex::encode(bytes));
-    Ok(SymbolValue { summary, found, value, label, hex, next_offset, cursor: permit.cursor })
+        let start = whole.start + offset;
+        let part = start..whole.end.min(start.saturating_add(limits::SYMBOL_RESULT_BYTES as u64));
+        let bytes = read_memory(&handle, permit, part.clone()).await?;
+        let scalar = found.variable.as_ref().and_then(|variable| variable.scalar.as_ref());
+        let decoded = scalar.filter(|_| part == whole).and_then(|scalar| decode(scalar, &bytes));
+        let (value, label) = decoded.unwrap_or_default();
+        let next_offset = (part.end < whole.end).then(|| part.end - whole.start);
+        let summary = match (&value, &label, next_offset) {
+            (Value::Null, _, None) => format!("read {name}: {}", extent(&found)),
+            (Value::Null, _, Some(next)) => {
+                format!("read {name} up to byte {next} of its {}", extent(&found))
+            }
+            (value, Some(label), _) => format!("{name} = {} ({value})", shown(label)),
+            (Value::String(text), ..) => format!("{name} = {text}"),
+            (value, ..) => format!("{name} = {value}"),
+        };
+        let (found, hex) = (view(&found), hex::encode(bytes));
+        Ok(SymbolValue { summary, found, value, label, hex, next_offset, cursor: permit.cursor })
+    }
 }
 
 /// The value of little-endian `bytes`, and its label.
@@ -177,21 +173,19 @@ fn decode(scalar: &Scalar, bytes: &[u8]) -> Option<(Value, Option<String>)> {
     Some((value, None))
 }
 
-pub(in crate::ops) async fn dump(
-    setup: &Setup,
-    request: &DebugDumpSymbol,
-    permit: &Permit<'_>,
-) -> Result<SymbolDump, Failure> {
-    let handle = Handle::permitted(setup, permit).await?;
-    let (found, range) = readable(&handle, &request.symbol).await?;
-    let bytes = read_memory(&handle, permit, range.clone()).await?;
-    let ihex = rigd_firmware::hex::write(range.start, &bytes)
-        .map_err(|problem| handle.elf.refusal(&problem))?;
-    Ok(SymbolDump {
-        summary: format!("dumped {}: {}", shown(&found.symbol.name), extent(&found)),
-        found: view(&found),
-        ihex: Some(ihex),
-        path: None,
-        cursor: permit.cursor,
-    })
+impl Drive for DebugDumpSymbol {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<SymbolDump, Failure> {
+        let handle = Handle::permitted(call.setup, permit).await?;
+        let (found, range) = readable(&handle, &self.symbol).await?;
+        let bytes = read_memory(&handle, permit, range.clone()).await?;
+        let ihex = rigd_firmware::hex::write(range.start, &bytes)
+            .map_err(|problem| handle.elf.refusal(&problem))?;
+        Ok(SymbolDump {
+            summary: format!("dumped {}: {}", shown(&found.symbol.name), extent(&found)),
+            found: view(&found),
+            ihex: Some(ihex),
+            path: None,
+            cursor: permit.cursor,
+        })
+    }
 }

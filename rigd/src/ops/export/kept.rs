@@ -12,42 +12,43 @@ use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, W
 use rigd_logfiles::recording::Recording;
 use rigd_timeline::gaps::not_kept;
 
+use crate::control::Control;
 use crate::control::trigger::Store;
 use crate::hw::{Setup, off_thread};
-use crate::rig::Rig;
+use crate::ops::handler::{Answer, Call};
 use crate::runs::Captures;
 
 const DEFAULT_CAPTURES: usize = 20;
 const SEE_LIST: &str = "list_captures or `hilctl triggers` shows what is kept";
 
-pub async fn list(
-    rig: &Rig,
-    setup: &Setup,
-    request: &ListCaptures,
-) -> Result<CaptureList, Failure> {
-    let mut captures = rig.control.triggers.store().list().await;
-    if let Some(name) = &request.trigger {
-        let known = setup.file.trigger.keys().chain(captures.iter().map(|it| &it.trigger));
-        if !known.clone().any(|known| known == name) {
-            let guess = suggest::did_you_mean(name, known.map(|known| &**known));
-            let summary = format!("the rig has no trigger `{name}`{guess}");
-            return Err(Failure::invalid_argument(summary, "rig_status lists the triggers"));
+impl Answer for ListCaptures {
+    async fn answer(&self, call: &Call<'_>) -> Result<CaptureList, Failure> {
+        let mut captures = call.control.triggers.store().list().await;
+        if let Some(name) = &self.trigger {
+            let known = call.setup.file.trigger.keys().chain(captures.iter().map(|it| &it.trigger));
+            if !known.clone().any(|known| known == name) {
+                let guess = suggest::did_you_mean(name, known.map(|known| &**known));
+                let summary = format!("the rig has no trigger `{name}`{guess}");
+                return Err(Failure::invalid_argument(summary, "rig_status lists the triggers"));
+            }
+            captures.retain(|capture| capture.trigger == *name);
         }
-        captures.retain(|capture| capture.trigger == *name);
+        captures.retain(|capture| self.cursor.is_none_or(|cursor| capture.seq < cursor));
+        let all = captures.len();
+        // Triggers that fired on one event stay in one result, since the cursor cannot part them.
+        let last = captures.get(self.limit.unwrap_or(DEFAULT_CAPTURES) - 1).map(|it| it.seq);
+        captures.retain(|capture| last.is_none_or(|last| capture.seq >= last));
+        let truncated = captures.len() < all;
+        let summary = match captures.len() {
+            0 if call.setup.file.trigger.is_empty() => {
+                "no captures: the rig file has no trigger".to_owned()
+            }
+            0 => "no captures".to_owned(),
+            count if truncated => format!("{count} of {all} captures; call again with `cursor`"),
+            count => counted(count, "capture"),
+        };
+        Ok(CaptureList { summary, captures, truncated, cursor: last.filter(|_| truncated) })
     }
-    captures.retain(|capture| request.cursor.is_none_or(|cursor| capture.seq < cursor));
-    let all = captures.len();
-    // Triggers that fired on one event stay in one result, since the cursor cannot part them.
-    let last = captures.get(request.limit.unwrap_or(DEFAULT_CAPTURES) - 1).map(|it| it.seq);
-    captures.retain(|capture| last.is_none_or(|last| capture.seq >= last));
-    let truncated = captures.len() < all;
-    let summary = match captures.len() {
-        0 if setup.file.trigger.is_empty() => "no captures: the rig file has no trigger".to_owned(),
-        0 => "no captures".to_owned(),
-        count if truncated => format!("{count} of {all} captures; call again with `cursor`"),
-        count => counted(count, "capture"),
-    };
-    Ok(CaptureList { summary, captures, truncated, cursor: last.filter(|_| truncated) })
 }
 
 /// What is known of a capture without reading it.
@@ -75,9 +76,14 @@ impl Label {
         Ok(Self { id, path, seq, from: wall_time(from), to: wall_time(to), is_cut })
     }
 
-    async fn of_run(rig: &Rig, typed: &str, wanted: &[Name]) -> Result<Self, Failure> {
-        wanted.iter().try_for_each(|name| rig.hw.setup().kind_of(name).map(drop))?;
-        let (store, id) = (Arc::clone(&rig.runs.captures), typed.to_owned());
+    async fn of_run(
+        setup: &Setup,
+        captures: &Arc<Captures>,
+        typed: &str,
+        wanted: &[Name],
+    ) -> Result<Self, Failure> {
+        wanted.iter().try_for_each(|name| setup.kind_of(name).map(drop))?;
+        let (store, id) = (Arc::clone(captures), typed.to_owned());
         off_thread(move || {
             let path = store.find(&id).ok_or_else(|| {
                 let cause = "it has made room for later ones; the bench's owner can raise \
@@ -108,14 +114,17 @@ pub struct Kept {
 }
 
 impl Kept {
-    pub async fn open(rig: &Rig, typed: &str, request: &CaptureExport) -> Result<Self, Failure> {
+    pub async fn open(
+        control: &Control,
+        captures: &Arc<Captures>,
+        typed: &str,
+        request: &CaptureExport,
+    ) -> Result<Self, Failure> {
         let capture = match typed.trim() {
             typed if Captures::is_id(typed) => {
-                Label::of_run(rig, typed, &request.resources).await?
+                Label::of_run(&control.hw.setup(), captures, typed, &request.resources).await?
             }
-            typed => {
-                Label::of_trigger(rig.control.triggers.store(), typed, &request.resources).await?
-            }
+            typed => Label::of_trigger(control.triggers.store(), typed, &request.resources).await?,
         };
         let (path, start) = (capture.path.clone(), request.cursor.unwrap_or(Seq::FIRST));
         let opened = off_thread(move || {

@@ -5,9 +5,9 @@ use rigd_base::Failure;
 use rigd_frames::Name;
 use rigd_sim::fault::{on_adapter, refuse_unused};
 
+use crate::gate::Permit;
 use crate::hw::Setup;
 use crate::hw::channels::Faults;
-use crate::ops::Permit;
 
 /// The faults that a call names, which must be on the adapter's lists.
 pub fn listed(

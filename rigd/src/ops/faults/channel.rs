@@ -4,9 +4,9 @@ use rigd_api::ops::{ChannelFault, FaultInject, FaultInjected};
 use rigd_base::Failure;
 use rigd_sim::fault::held_value;
 
+use crate::gate::Permit;
 use crate::hw::Setup;
 use crate::hw::channels::Hold;
-use crate::ops::Permit;
 
 pub(super) async fn inject(
     setup: &Setup,

@@ -11,10 +11,10 @@ use rigd_sim::fault::{Effect, Fault};
 use rigd_sim::restbus::{effect_of, faulted_message, virtual_sender};
 use tokio::time::{Instant, timeout};
 
+use crate::control::Control;
 use crate::control::jobs::{Job, JobFault};
+use crate::gate::Permit;
 use crate::hw::Setup;
-use crate::ops::Permit;
-use crate::rig::Rig;
 
 fn not_ours(FoundMessage { message, .. }: FoundMessage<'_>) -> Failure {
     Failure::new(
@@ -33,7 +33,7 @@ pub(super) async fn inject(
 ) -> Result<FaultInjected, Failure> {
     let found = faulted_message(&setup.file, request)?;
     let effect = effect_of(&setup.file, found, fault, request)?;
-    let (rig, bus) = (permit.rig.shared(), found.bus);
+    let (control, bus) = (Arc::clone(permit.control), found.bus);
     let duration = request.duration.unwrap_or(FaultInject::DEFAULT_DURATION);
     let target = match &request.signal {
         Some(signal) => found.signal(signal)?.to_string(),
@@ -50,25 +50,25 @@ pub(super) async fn inject(
     permit.still_holds()?;
     let summary = format!("{} on {target} for {duration}", fault.name());
     if virtual_sender(&setup.file, bus, found.message).is_some() {
-        let job = on_virtual_ecu(&rig, job, found, effect, duration.0)?;
+        let job = on_virtual_ecu(&control, job, found, effect, duration.0)?;
         return Ok(FaultInjected { summary, job, cursor: permit.cursor });
     }
-    let running = rig.control.restbus.sending(bus, found.message).ok_or_else(|| not_ours(found))?;
+    let running = control.restbus.sending(bus, found.message).ok_or_else(|| not_ours(found))?;
     let id = Arc::new(OnceLock::new());
-    let job = permit.rig.control.jobs.start(job, |stop| {
+    let job = permit.control.jobs.start(job, |stop| {
         let (id, running) = (Arc::clone(&id), running.clone());
         async move {
             // Its time counts from when the sender has it.
-            rig.control.restbus.change(&running, |_, _| {}).await;
+            control.restbus.change(&running, |_, _| {}).await;
             let ended = running.stopping().run_until_cancelled(stop.cancelled());
             let _ = timeout(duration.0, ended).await;
             let job = *id.get().expect("it is set before anything else runs");
-            rig.control.restbus.change(&running, move |sender, _| sender.clear(job)).await;
+            control.restbus.change(&running, move |sender, _| sender.clear(job)).await;
             Ok(())
         }
     })?;
     id.get_or_init(|| job);
-    let injected = permit.rig.control.restbus.change(&running, move |sender, now| {
+    let injected = permit.control.restbus.change(&running, move |sender, now| {
         sender.inject(Fault { job, effect, until: now + duration.0 });
     });
     injected.await;
@@ -77,17 +77,17 @@ pub(super) async fn inject(
 
 /// The fault outlasts a power cycle of the ECU, and ends if a reload replaces it.
 fn on_virtual_ecu(
-    rig: &Rig,
+    control: &Control,
     job: Job,
     found: FoundMessage<'_>,
     effect: Effect,
     duration: Duration,
 ) -> Result<JobId, Failure> {
     let (bus, message) = (found.bus.clone(), found.message.id);
-    let sender = rig.hw.ecus.sender(&bus, message).filter(|it| it.message() == found.message);
+    let sender = control.hw.ecus.sender(&bus, message).filter(|it| it.message() == found.message);
     let mut sender = sender.ok_or_else(|| not_ours(found))?;
-    let (ecus, id) = (rig.hw.ecus.clone(), Arc::new(OnceLock::new()));
-    let job = rig.control.jobs.start(job, |stop| {
+    let (ecus, id) = (control.hw.ecus.clone(), Arc::new(OnceLock::new()));
+    let job = control.jobs.start(job, |stop| {
         let id = Arc::clone(&id);
         async move {
             let _ = timeout(duration, stop.cancelled()).await;
@@ -97,6 +97,6 @@ fn on_virtual_ecu(
         }
     })?;
     id.get_or_init(|| job);
-    sender.inject(Fault { job, effect, until: rig.hw.timeline.clock.now() + duration });
+    sender.inject(Fault { job, effect, until: control.hw.timeline.clock.now() + duration });
     Ok(job)
 }

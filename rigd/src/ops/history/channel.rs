@@ -10,78 +10,75 @@ use rigd_base::text::counted;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Body, ChannelValue};
 
-use crate::hw::Setup;
+use crate::ops::handler::{Answer, Call};
 use crate::ops::reading::{self, Scan, Stop};
-use crate::rig::Rig;
 
 const LOOK_BACK: Duration = Duration::from_secs(3600);
 
-pub async fn channel_history(
-    rig: &Rig,
-    setup: &Setup,
-    request: &ChannelHistory,
-) -> Result<ChannelPoints, Failure> {
-    let ChannelHistory { channel, since, run_id, last_n, max_points, cursor } = request.clone();
-    let (most, mut points) = (last_n.unwrap_or(limits::CHANNEL_POINTS), Vec::new());
-    // The call that gave the cursor has listed the measurements.
-    if cursor.is_none() {
-        let (name, from) =
-            (channel.to_string(), since.map(|it| rigd_history::now() - it.0.as_secs_f64()));
-        points = rig.history.with(move |it| it.measured_on(&name, run_id, from, most)).await?;
-    }
-    // What was measured outlasts its channel's place in the rig file.
-    if points.is_empty() {
-        setup.file.channel(&channel)?;
-    }
-    let (mut gaps, mut onwards) = (Vec::new(), None);
-    if run_id.is_none() {
-        let start = reading::start_of(since, cursor, false, LOOK_BACK);
-        let mut scan =
-            Scan::begin(&rig.hw.timeline, std::slice::from_ref(&channel), start, None).await?;
-        let mut changes = VecDeque::new();
-        let stop = scan.run(|event| {
-            if let Body::Channel(change) = &event.body {
-                let value = Some(match change.value {
-                    ChannelValue::Switch(on) => f64::from(u8::from(on)),
-                    ChannelValue::Number(number) => number,
-                });
-                let (timestamp, unit) = (event.wall_time().as_secs_f64(), change.unit.clone());
-                if changes.len() == most {
-                    changes.pop_front();
+impl Answer for ChannelHistory {
+    async fn answer(&self, call: &Call<'_>) -> Result<ChannelPoints, Failure> {
+        let ChannelHistory { channel, since, run_id, last_n, max_points, cursor } = self.clone();
+        let (most, mut points) = (last_n.unwrap_or(limits::CHANNEL_POINTS), Vec::new());
+        // The call that gave the cursor has listed the measurements.
+        if cursor.is_none() {
+            let (name, from) =
+                (channel.to_string(), since.map(|it| rigd_history::now() - it.0.as_secs_f64()));
+            points = call.history.with(move |it| it.measured_on(&name, run_id, from, most)).await?;
+        }
+        // What was measured outlasts its channel's place in the rig file.
+        if points.is_empty() {
+            call.setup.file.channel(&channel)?;
+        }
+        let (mut gaps, mut onwards) = (Vec::new(), None);
+        if run_id.is_none() {
+            let start = reading::start_of(since, cursor, false, LOOK_BACK);
+            let mut scan =
+                Scan::begin(&call.hw.timeline, std::slice::from_ref(&channel), start, None).await?;
+            let mut changes = VecDeque::new();
+            let stop = scan.run(|event| {
+                if let Body::Channel(change) = &event.body {
+                    let value = Some(match change.value {
+                        ChannelValue::Switch(on) => f64::from(u8::from(on)),
+                        ChannelValue::Number(number) => number,
+                    });
+                    let (timestamp, unit) = (event.wall_time().as_secs_f64(), change.unit.clone());
+                    if changes.len() == most {
+                        changes.pop_front();
+                    }
+                    changes.push_back(ChannelPoint {
+                        timestamp,
+                        value,
+                        unit,
+                        run_id: None,
+                        outcome: None,
+                    });
                 }
-                changes.push_back(ChannelPoint {
-                    timestamp,
-                    value,
-                    unit,
-                    run_id: None,
-                    outcome: None,
-                });
-            }
-            ControlFlow::Continue(())
-        });
-        onwards = (stop.await? == Stop::Early).then_some(scan.cursor);
-        gaps = scan.gaps();
-        points.extend(changes);
+                ControlFlow::Continue(())
+            });
+            onwards = (stop.await? == Stop::Early).then_some(scan.cursor);
+            gaps = scan.gaps();
+            points.extend(changes);
+        }
+        points.sort_by(|a, b| a.timestamp.total_cmp(&b.timestamp));
+        points.drain(..points.len().saturating_sub(most));
+        let data = thinned(&points, max_points.unwrap_or(reading::DEFAULT_ITEMS));
+        let latest = if points.len() == most { "the latest " } else { "" };
+        let mut summary = format!("{latest}{} of {channel}", counted(points.len(), "value"));
+        if data.len() < points.len() {
+            summary += &format!(", thinned to {}", data.len());
+        }
+        summary += &reading::caveats(&gaps, onwards.is_some());
+        let (total_points, truncated) = (points.len(), onwards.is_some());
+        Ok(ChannelPoints {
+            summary,
+            channel_id: channel,
+            data,
+            total_points,
+            gaps,
+            truncated,
+            cursor: onwards,
+        })
     }
-    points.sort_by(|a, b| a.timestamp.total_cmp(&b.timestamp));
-    points.drain(..points.len().saturating_sub(most));
-    let data = thinned(&points, max_points.unwrap_or(reading::DEFAULT_ITEMS));
-    let latest = if points.len() == most { "the latest " } else { "" };
-    let mut summary = format!("{latest}{} of {channel}", counted(points.len(), "value"));
-    if data.len() < points.len() {
-        summary += &format!(", thinned to {}", data.len());
-    }
-    summary += &reading::caveats(&gaps, onwards.is_some());
-    let (total_points, truncated) = (points.len(), onwards.is_some());
-    Ok(ChannelPoints {
-        summary,
-        channel_id: channel,
-        data,
-        total_points,
-        gaps,
-        truncated,
-        cursor: onwards,
-    })
 }
 
 fn thinned(points: &[ChannelPoint], limit: usize) -> Vec<ChannelPoint> {

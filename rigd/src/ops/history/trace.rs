@@ -4,17 +4,17 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rigd_api::ops::{GetSignalTrace, SignalTrace, TestTrace};
-use rigd_api::rig::RigFile;
 use rigd_api::runs::{Attempt, Run, TestResult, Trace};
 use rigd_base::text::{counted, printable};
 use rigd_base::{Failure, suggest};
 use rigd_frames::WallTime;
 use rigd_history::{History, thinned};
 use rigd_logfiles::recording::Recording;
+use rigd_rigfile::RigFile;
 use rigd_signals::DbcFile;
 use rigd_suite::evidence::Collector;
 
-use crate::rig::Rig;
+use crate::ops::handler::{Answer, Call};
 use crate::runs::Captures;
 
 const DEFAULT_SAMPLES: usize = 100;
@@ -23,9 +23,11 @@ const MOST_TESTS: usize = 5;
 const MOST_LOOKED_AT: usize = 2000;
 const MOST_DECODED: usize = 20;
 
-pub async fn signal_trace(rig: &Rig, request: &GetSignalTrace) -> Result<SignalTrace, Failure> {
-    let (request, captures) = (request.clone(), Arc::clone(&rig.runs.captures));
-    rig.history.with(move |history| find(history, &captures, &request)).await
+impl Answer for GetSignalTrace {
+    async fn answer(&self, call: &Call<'_>) -> Result<SignalTrace, Failure> {
+        let (request, captures) = (self.clone(), Arc::clone(&call.runs.captures));
+        call.history.with(move |history| find(history, &captures, &request)).await
+    }
 }
 
 fn find(

@@ -8,10 +8,10 @@ use rigd_base::values::Span;
 use rigd_frames::{Name, Seq, WallTime};
 use tokio::time::sleep;
 
+use crate::control::Control;
 use crate::hw::Setup;
 use crate::hw::targets::{Board, Target};
 use crate::ops::uart;
-use crate::rig::Rig;
 
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(10));
 /// A USB adapter holds bytes back for up to 16 ms, unless it is set to more.
@@ -27,7 +27,7 @@ pub struct Mark {
 }
 
 pub struct Console<'a> {
-    rig: &'a Rig,
+    control: &'a Control,
     setup: &'a Setup,
     port: Option<&'a Name>,
     until: Option<&'a str>,
@@ -37,7 +37,7 @@ pub struct Console<'a> {
 impl<'a> Console<'a> {
     /// Refuses what could otherwise fail only after the chip has been changed.
     pub async fn of(
-        rig: &'a Rig,
+        control: &'a Control,
         setup: &'a Setup,
         target: &Name,
         port: Option<&'a Name>,
@@ -56,17 +56,17 @@ impl<'a> Console<'a> {
             })?)?;
             uart::compile(until).await?;
         }
-        Ok(Self { rig, setup, port, until, wait: wait.unwrap_or(DEFAULT_WAIT) })
+        Ok(Self { control, setup, port, until, wait: wait.unwrap_or(DEFAULT_WAIT) })
     }
 
     /// Waits until the old firmware's last bytes have left the queues between it and us.
     async fn mark(&self) -> Result<Mark, Failure> {
-        let mut cursor = self.rig.hw.timeline.settle().await?;
+        let mut cursor = self.control.hw.timeline.settle().await?;
         if let Some(port) = self.port.and_then(|name| self.setup.ports.get(name)) {
             for _ in 0..MOST_PAUSES {
                 let received = port.tally.get().items;
                 sleep(QUIET).await;
-                cursor = self.rig.hw.timeline.settle().await?;
+                cursor = self.control.hw.timeline.settle().await?;
                 if port.tally.get().items == received {
                     break;
                 }
@@ -91,7 +91,7 @@ impl<'a> Console<'a> {
             wait: Some(self.wait),
             limit: None,
         };
-        match uart::read(self.rig, self.setup, &request).await {
+        match uart::read(self.control, self.setup, &request).await {
             Ok(read) => {
                 let elapsed = read.matched_at.map(|time| time - mark.time.as_secs_f64());
                 let elapsed = elapsed.map(|seconds| (seconds.max(0.0) * 1e3).round() / 1e3);

@@ -8,7 +8,28 @@ use rigd_history::{History, Page, Sources};
 use rigd_suite::manifest::{Files, Manifest};
 use serde_json::json;
 
-pub fn list(history: &History, request: &ListBlocks) -> Result<BlockList, Failure> {
+use crate::gate::Audit;
+use crate::ops::handler::{Answer, Call, Govern};
+
+impl Answer for ListBlocks {
+    async fn answer(&self, call: &Call<'_>) -> Result<BlockList, Failure> {
+        call.history.answer(self, list).await
+    }
+}
+
+impl Answer for GetBlock {
+    async fn answer(&self, call: &Call<'_>) -> Result<BlockShown, Failure> {
+        call.history.answer(self, get).await
+    }
+}
+
+impl Govern for CreateBlock {
+    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<BlockShown, Failure> {
+        audit.around(call.history.answer(self, create)).await
+    }
+}
+
+fn list(history: &History, request: &ListBlocks) -> Result<BlockList, Failure> {
     let (start, mut page) = (request.cursor.unwrap_or(0), Page::of(limits::LISTED));
     all(history, request.project.as_deref())?.into_iter().skip(start).all(|block| {
         let BlockShown { name, path, params, steps, .. } = block;
@@ -18,7 +39,7 @@ pub fn list(history: &History, request: &ListBlocks) -> Result<BlockList, Failur
     Ok(BlockList { summary: page.summary("block"), blocks: page.items, cursor })
 }
 
-pub fn get(history: &History, request: &GetBlock) -> Result<BlockShown, Failure> {
+fn get(history: &History, request: &GetBlock) -> Result<BlockShown, Failure> {
     let mut blocks = all(history, request.project.as_deref())?;
     blocks.retain(|block| request.path.as_ref().is_none_or(|it| Files::name_of(it) == block.path));
     let guess = suggest::did_you_mean(&request.name, blocks.iter().map(|block| &*block.name));
@@ -38,7 +59,7 @@ pub fn get(history: &History, request: &GetBlock) -> Result<BlockShown, Failure>
     }
 }
 
-pub fn create(history: &History, request: &CreateBlock) -> Result<BlockShown, Failure> {
+fn create(history: &History, request: &CreateBlock) -> Result<BlockShown, Failure> {
     let CreateBlock { project, name, params, steps } = request;
     if steps.is_empty() {
         return Err(Failure::invalid_argument("`steps` is empty", "give at least one"));

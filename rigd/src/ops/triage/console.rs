@@ -5,16 +5,17 @@ use std::ops::ControlFlow;
 
 use regex::bytes::Regex;
 use rigd_api::ops::{ConsoleMatch, ConsoleMatches, SearchConsole};
-use rigd_api::rig::ResourceKind;
 use rigd_base::text::counted;
 use rigd_base::{Failure, pattern};
 use rigd_frames::{Body, Event, Origin, Seq};
 use rigd_history::{Counts, excerpt};
+use rigd_rigfile::ResourceKind;
 use rigd_timeline::StartAt;
 
-use crate::hw::{Setup, off_thread};
+use crate::history::SCANS;
+use crate::hw::off_thread;
+use crate::ops::handler::{Answer, Call};
 use crate::ops::reading::{Scan, Stop, caveats};
-use crate::rig::Rig;
 
 const DEFAULT_MATCHES: usize = 20;
 /// A longer line is searched in pieces.
@@ -71,65 +72,74 @@ impl Search {
     }
 }
 
-pub async fn search(
-    rig: &Rig,
-    setup: &Setup,
-    request: &SearchConsole,
-) -> Result<ConsoleMatches, Failure> {
-    let ports = [setup.named_or_only(request.port.as_ref(), ResourceKind::Uart)?];
-    let typed = request.pattern.clone();
-    let mut search = Search {
-        pattern: off_thread(move || pattern::compile("`pattern`", &typed)).await?,
-        limit: request.limit.unwrap_or(DEFAULT_MATCHES),
-        unfinished: None,
-        searched: 0,
-        count: 0,
-        counts: Counts::default(),
-        matches: VecDeque::new(),
-    };
-    let start = match request.since {
-        Some(since) => StartAt::Ago(since.0),
-        None => StartAt::Cursor(request.cursor.unwrap_or(Seq::FIRST)),
-    };
-    let mut scan = Scan::begin(&rig.hw.timeline, &ports, start, None).await?;
-    let (mut batch, mut batch_bytes, mut all_bytes) = (Vec::new(), 0, 0);
-    let stop = loop {
-        let gather = |event: &Event| {
-            match &event.body {
-                Body::Uart { bytes, origin: Origin::Device } => batch_bytes += bytes.len() + 64,
-                Body::Gap(_) => {}
-                _ => return ControlFlow::Continue(()),
-            }
-            batch.push(event.clone());
-            ControlFlow::Continue(())
+impl Answer for SearchConsole {
+    async fn answer(&self, call: &Call<'_>) -> Result<ConsoleMatches, Failure> {
+        let _turn = SCANS.acquire().await;
+        let ports = [call.setup.named_or_only(self.port.as_ref(), ResourceKind::Uart)?];
+        let typed = self.pattern.clone();
+        let mut search = Search {
+            pattern: off_thread(move || pattern::compile("`pattern`", &typed)).await?,
+            limit: self.limit.unwrap_or(DEFAULT_MATCHES),
+            unfinished: None,
+            searched: 0,
+            count: 0,
+            counts: Counts::default(),
+            matches: VecDeque::new(),
         };
-        let stop = scan.step(gather).await?.or((all_bytes > MOST_BYTES).then_some(Stop::Early));
-        if stop.is_some() || batch_bytes > BATCH_BYTES {
-            all_bytes += std::mem::take(&mut batch_bytes);
-            let events = std::mem::take(&mut batch);
-            search = off_thread(move || {
-                events.iter().for_each(|event| search.see(event));
-                search
-            })
-            .await;
-        }
-        if let Some(stop) = stop {
-            break stop;
-        }
-    };
-    // A line that the limit cut in two is left to the next call, unless it is all there was.
-    let truncated = stop == Stop::Early;
-    let cut = search.unfinished.take_if(|_| truncated && search.searched > 0);
-    search.end_line();
+        let start = match self.since {
+            Some(since) => StartAt::Ago(since.0),
+            None => StartAt::Cursor(self.cursor.unwrap_or(Seq::FIRST)),
+        };
+        let mut scan = Scan::begin(&call.hw.timeline, &ports, start, None).await?;
+        let (mut batch, mut batch_bytes, mut all_bytes) = (Vec::new(), 0, 0);
+        let stop = loop {
+            let gather = |event: &Event| {
+                match &event.body {
+                    Body::Uart { bytes, origin: Origin::Device } => batch_bytes += bytes.len() + 64,
+                    Body::Gap(_) => {}
+                    _ => return ControlFlow::Continue(()),
+                }
+                batch.push(event.clone());
+                ControlFlow::Continue(())
+            };
+            let stop = scan.step(gather).await?.or((all_bytes > MOST_BYTES).then_some(Stop::Early));
+            if stop.is_some() || batch_bytes > BATCH_BYTES {
+                all_bytes += std::mem::take(&mut batch_bytes);
+                let events = std::mem::take(&mut batch);
+                search = off_thread(move || {
+                    events.iter().for_each(|event| search.see(event));
+                    search
+                })
+                .await;
+            }
+            if let Some(stop) = stop {
+                break stop;
+            }
+        };
+        // A line that the limit cut in two is left to the next call, unless it is all there was.
+        let truncated = stop == Stop::Early;
+        let cut = search.unfinished.take_if(|_| truncated && search.searched > 0);
+        search.end_line();
 
-    let (Search { searched, count, counts, matches, .. }, [port]) = (search, ports.clone());
-    let (gaps, cursor) = (scan.gaps(), cut.map_or(scan.cursor, |line| line.cursor));
-    let found = if count == 0 { "no match".to_owned() } else { counted(count, "match") };
-    let mut summary = format!("{found} in {} of {port}", counted(searched, "line"));
-    if count > matches.len() as u64 {
-        summary += &format!("; the last {} are listed", matches.len());
+        let (Search { searched, count, counts, matches, .. }, [port]) = (search, ports.clone());
+        let (gaps, cursor) = (scan.gaps(), cut.map_or(scan.cursor, |line| line.cursor));
+        let found = if count == 0 { "no match".to_owned() } else { counted(count, "match") };
+        let mut summary = format!("{found} in {} of {port}", counted(searched, "line"));
+        if count > matches.len() as u64 {
+            summary += &format!("; the last {} are listed", matches.len());
+        }
+        summary += &caveats(&gaps, truncated);
+        let (counts, matches) = (counts.largest(), matches.into());
+        Ok(ConsoleMatches {
+            summary,
+            port,
+            count,
+            searched,
+            counts,
+            matches,
+            gaps,
+            truncated,
+            cursor,
+        })
     }
-    summary += &caveats(&gaps, truncated);
-    let (counts, matches) = (counts.largest(), matches.into());
-    Ok(ConsoleMatches { summary, port, count, searched, counts, matches, gaps, truncated, cursor })
 }

@@ -1,90 +1,96 @@
-//! Storing a project's suites, and running them now or by a schedule.
+//! Storing a project's suites, and the schedules that run them.
 
 use rigd_api::ops::{
-    CreateSchedule, CreateSuite, LeaseToken, Operation, RunStarted, RunTestSuite, ScheduleCreated,
-    SuiteStored, TriggerRun,
+    CreateSchedule, CreateSuite, DeleteSchedule, DeleteSuite, Deleted, ListSchedules, ListSuites,
+    Operation, RunTestSuite, ScheduleCreated, ScheduleList, SuiteList, SuiteStored,
 };
 use rigd_api::runs::{DEFAULT_PROJECT, SuiteFile};
 use rigd_base::Failure;
 use rigd_base::text::{counted, printable};
-use rigd_history::now;
+use rigd_history::{History, now};
 
-use crate::gate::Caller;
-use crate::gate::audit::Audit;
-use crate::history::StoredRun;
-use crate::rig::Rig;
-use crate::runs;
+use crate::gate::Audit;
+use crate::history::Submission;
+use crate::ops::handler::{Answer, Call, Govern};
 
-pub async fn create(
-    rig: &Rig,
-    caller: &Caller,
-    asked: CreateSuite,
-) -> Result<SuiteStored, Failure> {
+impl Answer for ListSuites {
+    async fn answer(&self, call: &Call<'_>) -> Result<SuiteList, Failure> {
+        call.history.answer(self, History::list_suites).await
+    }
+}
+
+impl Govern for CreateSuite {
+    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<SuiteStored, Failure> {
+        audit.around(store_suite(call, self.clone())).await
+    }
+}
+
+impl Govern for DeleteSuite {
+    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<Deleted, Failure> {
+        let Self { project, suite_name } = self.clone();
+        let project = project.unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
+        let deleting =
+            call.history.with(move |history| history.delete_suite(&project, &suite_name));
+        audit.around(deleting).await
+    }
+}
+
+impl Answer for ListSchedules {
+    async fn answer(&self, call: &Call<'_>) -> Result<ScheduleList, Failure> {
+        call.history.answer(self, History::list_schedules).await
+    }
+}
+
+impl Govern for CreateSchedule {
+    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<ScheduleCreated, Failure> {
+        audit.around(store_schedule(call, self.clone())).await
+    }
+}
+
+impl Govern for DeleteSchedule {
+    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<Deleted, Failure> {
+        let id = self.schedule_id;
+        audit.around(call.history.with(move |history| history.delete_schedule(id))).await
+    }
+}
+
+async fn store_suite(call: &Call<'_>, asked: CreateSuite) -> Result<SuiteStored, Failure> {
     let CreateSuite { project, suite_path, text, mut files } = asked;
-    files.extend(text.map(|text| SuiteFile {
-        path: suite_path.clone(),
-        text: Some(text),
-        artifact: None,
-    }));
-    let run = RunTestSuite {
-        project: project.clone(),
-        suites: vec![suite_path],
-        files,
-        ..Default::default()
-    };
-    let StoredRun { request, files } = rig.history.answer(&run, StoredRun::completed).await?;
-    let sources = runs::prepare(rig, caller, &request, files).await?.sources;
-    let (suite_name, test_count) = (sources.suites[0].name.clone(), sources.suites[0].tests.len());
+    if text.is_some() {
+        files.push(SuiteFile { path: suite_path.clone(), text, artifact: None });
+    }
+    let suites = vec![suite_path];
+    let run = RunTestSuite { project: project.clone(), suites, files, ..RunTestSuite::default() };
+    let submission = call.history.answer(&run, Submission::with_kept_files).await?;
+    let sources = call.runs.prepare(call.caller, submission).await?.sources;
+    let suite_name = sources.suites[0].name.clone();
+    let test_count = sources.suites[0].tests.len();
     let project = project.unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
     let tests = counted(test_count, "test");
     let summary =
         printable(&format!("stored {suite_name}, with {tests}, in the project {project}"));
-    rig.history.with(move |history| history.pin(&project, &sources)).await?;
+    call.history.with(move |history| history.pin(&project, &sources)).await?;
     Ok(SuiteStored { summary, suite_name, test_count })
 }
 
-pub async fn trigger(
-    rig: &Rig,
-    caller: &Caller,
-    asked: &TriggerRun,
-    token: Option<&LeaseToken>,
-    audit: Audit<'_>,
-) -> Result<RunStarted, Failure> {
-    let StoredRun { request, files } = rig.history.answer(asked, StoredRun::of).await?;
-    runs::run(rig, caller, &request, files, token, audit).await
-}
-
 /// What could not be run now is refused now, and not at two in the morning.
-pub async fn schedule(
-    rig: &Rig,
-    caller: &Caller,
+async fn store_schedule(
+    call: &Call<'_>,
     mut asked: CreateSchedule,
 ) -> Result<ScheduleCreated, Failure> {
-    let brought = std::mem::take(&mut asked.files);
-    let brings_suites = !brought.is_empty();
-    let StoredRun { request, files } = if brings_suites {
-        let CreateSchedule { project, suites, firmware, target, address, clock, .. } =
-            asked.clone();
-        let run = RunTestSuite {
-            project,
-            suites,
-            files: brought,
-            firmware,
-            target,
-            address,
-            clock,
-            ..Default::default()
-        };
-        let run =
-            RunTestSuite { tags: asked.tags.clone(), suite_type: asked.suite_type.clone(), ..run };
+    let files = std::mem::take(&mut asked.files);
+    let brings_suites = !files.is_empty();
+    let submission = if brings_suites {
+        let run = RunTestSuite { files, ..asked.run().into() };
         run.check()?;
-        rig.history.answer(&run, StoredRun::completed).await?
+        call.history.answer(&run, Submission::with_kept_files).await?
     } else {
-        rig.history.answer(&asked.run(), StoredRun::of).await?
+        call.history.answer(&asked.run(), Submission::of_kept_suites).await?
     };
-    let sources = runs::prepare(rig, caller, &request, files).await?.sources;
-    let (by, replanned) = (caller.to_string(), rig.history.replanned.clone());
-    let create = move |history: &rigd_history::History| {
+    let sources = call.runs.prepare(call.caller, submission).await?.sources;
+    let by = call.caller.to_string();
+    let replanned = call.history.replanned.clone();
+    let create = move |history: &History| {
         // The suites come last, since other schedules run them too.
         let created = history.create_schedule(&asked, &by, now())?;
         let project = asked.project.as_deref().unwrap_or(DEFAULT_PROJECT);
@@ -95,5 +101,5 @@ pub async fn schedule(
         replanned.notify_one();
         Ok(created)
     };
-    rig.history.with(create).await
+    call.history.with(create).await
 }

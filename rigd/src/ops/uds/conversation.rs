@@ -15,10 +15,10 @@ use rigd_timeline::StartAt;
 use serde_json::json;
 use tokio::time::sleep;
 
+use crate::control::Control;
 use crate::hw::{Bus, Setup};
 use crate::ops::can::{NO_ACKNOWLEDGEMENT, link_failure};
 use crate::ops::reading::Scan;
-use crate::rig::Rig;
 
 /// Frames queued before their echoes are waited for. Few go out after the call has been stopped.
 const BURST: usize = 8;
@@ -29,7 +29,7 @@ const LAST_LOOK: Duration = Duration::from_millis(10);
 const LATE_ECHO: Duration = Duration::from_millis(50);
 
 pub struct Ecu<'a> {
-    rig: &'a Rig,
+    control: &'a Control,
     pub name: &'a Name,
     pub config: &'a UdsConfig,
     pub bus_name: &'a Name,
@@ -37,7 +37,7 @@ pub struct Ecu<'a> {
 }
 
 impl<'a> Ecu<'a> {
-    pub fn named(rig: &'a Rig, setup: &'a Setup, name: &'a Name) -> Result<Self, Failure> {
+    pub fn named(control: &'a Control, setup: &'a Setup, name: &'a Name) -> Result<Self, Failure> {
         let unknown = || setup.unknown(name, Some(ResourceKind::Ecu));
         let config = setup.file.uds.get(name).ok_or_else(unknown)?;
         let bus_name = config.bus.as_ref().expect("the rig file's check requires it");
@@ -50,7 +50,7 @@ impl<'a> Ecu<'a> {
                 format!("set `data_bitrate` under [can.{bus_name}], or take `fd` from the ECU"),
             ));
         }
-        Ok(Self { rig, name, config, bus_name, bus })
+        Ok(Self { control, name, config, bus_name, bus })
     }
 
     /// The caller has the ECU's turn. `allowed` is asked before each write.
@@ -60,7 +60,7 @@ impl<'a> Ecu<'a> {
         limit: Duration,
         allowed: impl Fn() -> Result<(), Failure>,
     ) -> Result<Heard, Failure> {
-        let timeline = &self.rig.hw.timeline;
+        let timeline = &self.control.hw.timeline;
         let buses = std::slice::from_ref(self.bus_name);
         let scan = Scan::begin(timeline, buses, StartAt::Now, None).await?;
         // What befell an earlier call is no news to this one.
@@ -101,7 +101,7 @@ struct Conversation<'a> {
 
 impl Conversation<'_> {
     async fn run(&mut self, allowed: impl Fn() -> Result<(), Failure>) -> Result<Outcome, Failure> {
-        let clock = &self.ecu.rig.hw.timeline.clock;
+        let clock = &self.ecu.control.hw.timeline.clock;
         // All frames up to this time have been read.
         let mut known = clock.now();
         loop {

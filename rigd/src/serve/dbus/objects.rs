@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use rigd_api::ops::{BusLink, PortState, Problem};
-use rigd_api::rig::Permission;
 use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::Name;
+use rigd_rigfile::Permission;
 use rigd_timeline::Counts;
 use serde::Serialize;
 use tokio::sync::Semaphore;
@@ -15,8 +15,9 @@ use zbus::object_server::SignalEmitter;
 use zbus::{Connection, ObjectPath, Variant, fdo, interface};
 
 use crate::gate::Caller;
-use crate::ops;
-use crate::rig::Rig;
+use crate::gate::policy::check_policy;
+use crate::hw::{Hardware, Port};
+use crate::ops::{Dispatcher, RecentTraffic};
 
 pub const ROOT: &str = "/org/rigd/Rig1";
 
@@ -25,7 +26,7 @@ pub type Signalled = Vec<(&'static str, Variant<'static>)>;
 
 pub trait Object: Sized {
     /// Every object of this kind that the rig has now, with its path.
-    fn all(rig: &Arc<Rig>) -> Vec<(String, Self)>;
+    fn all(dispatcher: &Arc<Dispatcher>) -> Vec<(String, Self)>;
 
     fn signalled(&self) -> Signalled;
 }
@@ -37,8 +38,8 @@ fn path_of(kind: &str, name: &Name) -> String {
     format!("{ROOT}/{kind}/{}", name.chars().map(escape).collect::<String>())
 }
 
-fn paths_of<T: Object>(rig: &Arc<Rig>) -> Vec<ObjectPath<'static>> {
-    T::all(rig).into_iter().filter_map(|(path, _)| path.try_into().ok()).collect()
+fn paths_of<T: Object>(dispatcher: &Arc<Dispatcher>) -> Vec<ObjectPath<'static>> {
+    T::all(dispatcher).into_iter().filter_map(|(path, _)| path.try_into().ok()).collect()
 }
 
 /// The word that results use for a value of an enum.
@@ -54,19 +55,19 @@ fn sentence(problem: Option<Problem>) -> String {
 }
 
 pub struct RigObject {
-    rig: Arc<Rig>,
+    dispatcher: Arc<Dispatcher>,
     calls: Semaphore,
 }
 
 impl RigObject {
-    pub fn new(rig: &Arc<Rig>) -> Self {
-        Self { rig: Arc::clone(rig), calls: Semaphore::new(limits::CONNECTIONS) }
+    pub fn new(dispatcher: &Arc<Dispatcher>) -> Self {
+        Self { dispatcher: Arc::clone(dispatcher), calls: Semaphore::new(limits::CONNECTIONS) }
     }
 }
 
 impl Object for RigObject {
-    fn all(rig: &Arc<Rig>) -> Vec<(String, Self)> {
-        vec![(ROOT.to_owned(), Self::new(rig))]
+    fn all(dispatcher: &Arc<Dispatcher>) -> Vec<(String, Self)> {
+        vec![(ROOT.to_owned(), Self::new(dispatcher))]
     }
 
     fn signalled(&self) -> Signalled {
@@ -101,7 +102,7 @@ impl RigObject {
         let answer =
             connection.call_method(bus, "/org/freedesktop/DBus", bus, method, sender).await?;
         let caller = Caller::on_dbus(answer.body().deserialize()?);
-        Ok(ops::call_with_text(&self.rig, &caller, tool, json).await.to_string())
+        Ok(self.dispatcher.call_with_text(&caller, tool, json).await.to_string())
     }
 
     #[zbus(signal)]
@@ -127,7 +128,7 @@ impl RigObject {
 
     #[zbus(property, name = "Name")]
     fn rig_name(&self) -> String {
-        self.rig.hw.setup().file.name.clone()
+        self.dispatcher.control.hw.setup().file.name.clone()
     }
 
     #[zbus(property(emits_changed_signal = "const"))]
@@ -137,57 +138,51 @@ impl RigObject {
 
     #[zbus(property)]
     fn recorder_state(&self) -> String {
-        word(self.rig.hw.recorder_status().state)
+        word(self.dispatcher.control.hw.recorder_status().state)
     }
 
     #[zbus(property(emits_changed_signal = "false"))]
     fn recorder_bytes(&self) -> u64 {
-        self.rig.hw.recorder_status().bytes
+        self.dispatcher.control.hw.recorder_status().bytes
     }
 
     #[zbus(property(emits_changed_signal = "false"))]
     fn cursor(&self) -> u64 {
-        self.rig.hw.timeline.end().0
+        self.dispatcher.control.hw.timeline.end().0
     }
 
     #[zbus(property)]
     fn buses(&self) -> Vec<ObjectPath<'static>> {
-        paths_of::<BusObject>(&self.rig)
+        paths_of::<BusObject>(&self.dispatcher)
     }
 
     #[zbus(property)]
     fn ports(&self) -> Vec<ObjectPath<'static>> {
-        paths_of::<PortObject>(&self.rig)
+        paths_of::<PortObject>(&self.dispatcher)
     }
 }
 
 pub struct BusObject {
-    rig: Arc<Rig>,
+    hw: Arc<Hardware>,
     name: Name,
 }
 
 impl BusObject {
     fn link(&self) -> BusLink {
-        self.rig.hw.setup().buses.get(&self.name).map(|bus| bus.driver.link()).unwrap_or_default()
+        self.hw.setup().buses.get(&self.name).map(|bus| bus.driver.link()).unwrap_or_default()
     }
 
     fn counts(&self) -> Counts {
-        self.rig.hw.setup().buses.get(&self.name).map(|bus| bus.tally.get()).unwrap_or_default()
-    }
-
-    /// Frames per second, and the load in percent.
-    async fn traffic(&self) -> (f64, f64) {
-        let status = ops::rig_status(&self.rig, &self.rig.hw.setup()).await;
-        let bus = status.buses.iter().find(|bus| bus.name == self.name);
-        bus.map(|bus| (bus.frame_rate, bus.bus_load_percent.unwrap_or(0.0))).unwrap_or_default()
+        self.hw.setup().buses.get(&self.name).map(|bus| bus.tally.get()).unwrap_or_default()
     }
 }
 
 impl Object for BusObject {
-    fn all(rig: &Arc<Rig>) -> Vec<(String, Self)> {
+    fn all(dispatcher: &Arc<Dispatcher>) -> Vec<(String, Self)> {
+        let hw = &dispatcher.control.hw;
         let object =
-            |name: &Name| (path_of("bus", name), Self { rig: Arc::clone(rig), name: name.clone() });
-        rig.hw.setup().buses.keys().map(object).collect()
+            |name: &Name| (path_of("bus", name), Self { hw: Arc::clone(hw), name: name.clone() });
+        hw.setup().buses.keys().map(object).collect()
     }
 
     fn signalled(&self) -> Signalled {
@@ -251,8 +246,7 @@ impl BusObject {
 
     #[zbus(property)]
     fn writable(&self) -> bool {
-        crate::gate::policy::check_policy(&self.rig.hw.setup(), Permission::CanWrite, &self.name)
-            .is_ok()
+        check_policy(&self.hw.setup(), Permission::CanWrite, &self.name).is_ok()
     }
 
     #[zbus(property)]
@@ -282,32 +276,33 @@ impl BusObject {
 
     #[zbus(property(emits_changed_signal = "false"))]
     async fn frame_rate(&self) -> f64 {
-        self.traffic().await.0
+        RecentTraffic::measure(&self.hw.timeline).await.rate(&self.name)
     }
 
     #[zbus(property(emits_changed_signal = "false"))]
     async fn bus_load_percent(&self) -> f64 {
-        self.traffic().await.1
+        let traffic = RecentTraffic::measure(&self.hw.timeline).await;
+        traffic.load_percent(&self.name, &self.link()).unwrap_or(0.0)
     }
 }
 
 pub struct PortObject {
-    rig: Arc<Rig>,
+    hw: Arc<Hardware>,
     name: Name,
 }
 
 impl PortObject {
-    fn read<T: Default>(&self, read: impl FnOnce(&crate::hw::Port) -> T) -> T {
-        self.rig.hw.setup().ports.get(&self.name).map(|port| read(port)).unwrap_or_default()
+    fn read<T: Default>(&self, read: impl FnOnce(&Port) -> T) -> T {
+        self.hw.setup().ports.get(&self.name).map(|port| read(port)).unwrap_or_default()
     }
 }
 
 impl Object for PortObject {
-    fn all(rig: &Arc<Rig>) -> Vec<(String, Self)> {
-        let object = |name: &Name| {
-            (path_of("port", name), Self { rig: Arc::clone(rig), name: name.clone() })
-        };
-        rig.hw.setup().ports.keys().map(object).collect()
+    fn all(dispatcher: &Arc<Dispatcher>) -> Vec<(String, Self)> {
+        let hw = &dispatcher.control.hw;
+        let object =
+            |name: &Name| (path_of("port", name), Self { hw: Arc::clone(hw), name: name.clone() });
+        hw.setup().ports.keys().map(object).collect()
     }
 
     fn signalled(&self) -> Signalled {
@@ -349,8 +344,7 @@ impl PortObject {
 
     #[zbus(property)]
     fn writable(&self) -> bool {
-        crate::gate::policy::check_policy(&self.rig.hw.setup(), Permission::UartWrite, &self.name)
-            .is_ok()
+        check_policy(&self.hw.setup(), Permission::UartWrite, &self.name).is_ok()
     }
 
     #[zbus(property)]

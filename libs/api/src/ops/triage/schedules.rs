@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Deleted;
 use crate::ops::checks::{check_at_most, check_names, check_wait};
-use crate::ops::{ArtifactId, Operation, RunStarted, Spec};
+use crate::ops::{ArtifactId, Operation, RunStarted, RunTestSuite, Spec};
 use crate::runs::{Clock, GateMode, RunId, ScheduleId, SuiteFile};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -41,6 +41,25 @@ pub struct TriggerRun {
     /// Run nothing, and list which tests would run and which could fail the run.
     #[serde(default)]
     pub dry_run: bool,
+}
+
+impl From<TriggerRun> for RunTestSuite {
+    fn from(asked: TriggerRun) -> Self {
+        Self {
+            project: asked.project,
+            suites: asked.suites,
+            tags: asked.tags,
+            suite_type: asked.suite_type,
+            firmware: asked.firmware,
+            target: asked.target,
+            address: asked.address,
+            clock: asked.clock,
+            gate: asked.gate,
+            wait: asked.wait,
+            dry_run: asked.dry_run,
+            ..Self::default()
+        }
+    }
 }
 
 impl Operation for TriggerRun {

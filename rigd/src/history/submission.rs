@@ -8,44 +8,28 @@ use rigd_base::Failure;
 use rigd_history::History;
 use rigd_suite::manifest::{Files, Manifest};
 
-/// A run of which some files do not come with its request.
-pub struct StoredRun {
+/// The request for a run, with the files for it that come from the history.
+pub struct Submission {
     pub request: RunTestSuite,
+    /// The files' contents, by their paths.
     pub files: BTreeMap<String, Vec<u8>>,
 }
 
-impl StoredRun {
-    pub fn of(history: &History, asked: &TriggerRun) -> Result<Self, Failure> {
-        let TriggerRun {
-            project,
-            suites,
-            tags,
-            suite_type,
-            firmware,
-            target,
-            address,
-            clock,
-            gate,
-            wait,
-            dry_run,
-        } = asked.clone();
-        let suites = history.manifests(project.as_deref().unwrap_or(DEFAULT_PROJECT), &suites)?;
-        let rest = RunTestSuite {
-            firmware,
-            address,
-            target,
-            clock,
-            gate,
-            wait,
-            dry_run,
-            ..RunTestSuite::default()
-        };
-        Self::completed(history, &RunTestSuite { project, suites, tags, suite_type, ..rest })
+impl Submission {
+    /// The request brings all its files.
+    pub const fn new(request: RunTestSuite) -> Self {
+        Self { request, files: BTreeMap::new() }
+    }
+
+    pub fn of_kept_suites(history: &History, asked: &TriggerRun) -> Result<Self, Failure> {
+        let project = asked.project.as_deref().unwrap_or(DEFAULT_PROJECT);
+        let suites = history.manifests(project, &asked.suites)?;
+        Self::with_kept_files(history, &RunTestSuite { suites, ..asked.clone().into() })
     }
 
     /// Adds the project's files that `request.suites` need, and `request.files` lack.
-    pub fn completed(history: &History, request: &RunTestSuite) -> Result<Self, Failure> {
-        let mut run = Self { request: request.clone(), files: BTreeMap::new() };
+    pub fn with_kept_files(history: &History, request: &RunTestSuite) -> Result<Self, Failure> {
+        let mut run = Self::new(request.clone());
         let mut kept =
             history.project_files(request.project.as_deref().unwrap_or(DEFAULT_PROJECT))?;
         let mut known = Files::default();
@@ -66,7 +50,7 @@ impl StoredRun {
                 }
             }
             let needed =
-                request.suites.iter().flat_map(|it| Manifest::parse(it, &known).files_needed());
+                request.suites.iter().flat_map(|path| Manifest::parse(path, &known).files_needed());
             wanted = needed.flat_map(|needed| needed.paths).collect();
         }
         Ok(run)

@@ -1,6 +1,8 @@
 //! The steps of a test that the client runs: the calls that it makes, and what it reports.
 
-use rigd_api::ops::{ClientCheck, EndTest, Request, Toolset, Verdict};
+use std::ops::Range;
+
+use rigd_api::ops::{ClientCheck, EndTest, Request, Verdict};
 use rigd_api::runs::{Phase, Status, StepResult};
 use rigd_base::text::{counted, shortened};
 use rigd_base::{ErrorType, Reply, limits};
@@ -13,7 +15,7 @@ const ERROR_CHARACTERS: usize = 8000;
 const ERRORS: usize = 20;
 const LOG_CHARACTERS: usize = 1000;
 
-pub struct Calls {
+pub struct ClientSteps {
     began: MonoTime,
     timestamp: WallTime,
     steps: Vec<StepResult>,
@@ -22,41 +24,31 @@ pub struct Calls {
     left_out: u64,
 }
 
-/// What a client does in order to run a test at all, or to wait, says nothing about that test.
-fn is_a_step(request: &Request) -> bool {
-    let is_upkeep = matches!(
-        request,
-        Request::LeaseAcquire(_)
-            | Request::RigStatus(_)
-            | Request::ListSignals(_)
-            | Request::SignalSamples(_)
-            | Request::ArtifactUpload(_)
-    );
-    !is_upkeep && !matches!(request.spec().toolset, Toolset::Runs | Toolset::Triage)
-}
-
 fn is_out_of_limits(step: &StepResult) -> bool {
     step.error_type == Some(ErrorType::OutOfLimits)
 }
 
-impl Calls {
+impl ClientSteps {
     /// Both times are those at which the attempt began.
     pub const fn new(began: MonoTime, timestamp: WallTime) -> Self {
         Self { began, timestamp, steps: Vec::new(), measured: Vec::new(), left_out: 0 }
     }
 
-    pub fn note(&mut self, request: &Request, reply: &Reply, (start, end): (MonoTime, MonoTime)) {
-        if is_a_step(request) && start >= self.began {
-            let (t, took) = (start.since(self.began).as_secs_f64(), end.since(start).as_secs_f64());
-            self.push(step_result(Phase::Steps, request, reply, t, took));
+    pub fn note(&mut self, request: &Request, reply: &Reply, span: Range<MonoTime>) {
+        if request.spec().is_upkeep || span.start < self.began {
+            return;
         }
+        let t = span.start.since(self.began).as_secs_f64();
+        let duration = span.end.since(span.start).as_secs_f64();
+        self.push(step_result(Phase::Steps, request, reply, t, duration));
     }
 
     /// Past the limit, a step takes the place of the earliest: a test ends where it fails.
     fn push(&mut self, step: StepResult) {
-        let (kept, limit) = match step.measurement.is_some() {
-            true => (&mut self.measured, limits::REPORTED_MEASUREMENTS),
-            false => (&mut self.steps, limits::REPORTED_ITEMS),
+        let (kept, limit) = if step.measurement.is_some() {
+            (&mut self.measured, limits::REPORTED_MEASUREMENTS)
+        } else {
+            (&mut self.steps, limits::REPORTED_ITEMS)
         };
         if kept.len() >= limit {
             kept.remove(kept.iter().position(|step| step.ok).unwrap_or(0));

@@ -9,26 +9,26 @@ use rigd_suite::bench::Stop;
 use rigd_suite::plan::{Suite, Test};
 use rigd_suite::runner::Observer;
 
+use super::Runs;
 use super::active::Active;
-use crate::rig::Rig;
 
 #[derive(Clone)]
-pub struct Recording {
-    pub rig: Arc<Rig>,
+pub struct RunWriter {
+    pub runs: Arc<Runs>,
     pub run: Arc<Active>,
 }
 
-impl Recording {
+impl RunWriter {
     pub async fn start(&self) -> Result<(), Stop> {
         let id = self.run.id;
-        let started = self.rig.history_of(id).with(move |history| history.start_run(id)).await;
+        let started = self.runs.history_of(id).with(move |history| history.start_run(id)).await;
         self.run.state.send_modify(|state| state.has_started = true);
         started.map(drop).map_err(|failure| self.give_up(&failure))
     }
 
     /// Records what was flashed last as the run's firmware.
     pub async fn note_firmware(&self, noted: &mut Option<ArtifactId>) {
-        let (id, setup) = (self.run.id, self.rig.hw.setup());
+        let (id, setup) = (self.run.id, self.runs.control.hw.setup());
         let carried = setup.targets.values().filter_map(|target| target.facts.carried.firmware());
         let latest = carried.max_by(|a, b| a.flashed_at.total_cmp(&b.flashed_at));
         let firmware = latest.map(|firmware| firmware.artifact);
@@ -36,7 +36,7 @@ impl Recording {
             let amend = move |history: &rigd_history::History| {
                 history.amend_run(id, |origin| origin.firmware = firmware)
             };
-            if let Err(failure) = self.rig.history_of(id).with(amend).await {
+            if let Err(failure) = self.runs.history_of(id).with(amend).await {
                 self.give_up(&failure);
             }
         }
@@ -49,9 +49,9 @@ impl Recording {
 
     /// As [`Self::add`], in one commit.
     pub async fn add_all(&self, mut results: Vec<TestResult>) -> Result<Vec<TestResult>, Failure> {
-        let (id, store) = (self.run.id, Arc::clone(&self.rig.runs.captures));
-        let budget = self.rig.hw.setup().file.history.max_size.0;
-        let adding = self.rig.history_of(id).with(move |history| {
+        let (id, store) = (self.run.id, Arc::clone(&self.runs.captures));
+        let budget = self.runs.control.hw.setup().file.history.max_size.0;
+        let adding = self.runs.history_of(id).with(move |history| {
             for attempt in results.iter_mut().flat_map(|result| &mut result.attempts) {
                 let is_failure = attempt.status.is_bad();
                 attempt.evidence.capture.take_if(|capture| {
@@ -72,7 +72,7 @@ impl Recording {
 
     /// A test whose result cannot be kept is not worth running.
     fn give_up(&self, failure: &Failure) -> Stop {
-        self.rig.control.last_error.set(failure, None, self.rig.hw.timeline.end());
+        self.runs.control.last_error.set(failure, None, self.runs.control.hw.timeline.end());
         self.run.abort(&failure.summary);
         Stop::Lost(failure.summary.clone())
     }
@@ -83,19 +83,19 @@ impl Recording {
         let (status, problem) = ending.unzip();
         let status = status.unwrap_or(RunStatus::Completed);
         let finishing =
-            self.rig.history_of(id).with(move |history| history.finish_run(id, status, problem));
+            self.runs.history_of(id).with(move |history| history.finish_run(id, status, problem));
         if let Err(failure) = finishing.await {
             log::error!("cannot record the end of run {id}: {failure}");
             self.give_up(&failure);
         }
-        self.rig.runs.active.lock().remove(&id);
+        self.runs.active.lock().remove(&id);
         self.run.state.send_modify(|state| state.is_over = true);
     }
 }
 
-impl Observer for Recording {
+impl Observer for RunWriter {
     fn started(&mut self, suite: &Suite, test: &Test) {
-        self.run.is_now(format!("{}/{}", suite.name, test.id));
+        self.run.set_current(format!("{}/{}", suite.name, test.id));
     }
 
     async fn finished(&mut self, result: TestResult) -> Result<Option<Excuse>, Stop> {

@@ -1,0 +1,180 @@
+//! From a call, as a front end or a run makes it, to its handler and through the gate.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use rigd_api::ops::{self, Access, LeaseToken, Operation, Request, TOOLS, Tool};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, Reply, limits};
+use rigd_rigfile::Toolset;
+use serde_json::Value;
+
+use super::handler::{Answer, Call, Drive, Govern};
+use crate::control::Control;
+use crate::gate::{Caller, Gate, Handler, policy};
+use crate::history::History;
+use crate::runs::{Dispatch, Runs};
+
+/// Boxes a handler. The operation's declared access chooses the `impl` below, and so the trait that
+/// the operation must implement: only one that drives can be given a permit.
+struct Boxed<const ACCESS: u8>;
+
+impl Boxed<{ Access::Reads as u8 }> {
+    fn handler<'a, T: Answer>(operation: &'a T, call: &'a Call<'a>) -> Handler<'a> {
+        Handler::Answer(Box::pin(async { Ok(T::reply(&operation.answer(call).await?)) }))
+    }
+}
+
+impl Boxed<{ Access::Records as u8 }> {
+    fn handler<'a, T: Answer>(operation: &'a T, call: &'a Call<'a>) -> Handler<'a> {
+        Boxed::<{ Access::Reads as u8 }>::handler(operation, call)
+    }
+}
+
+impl Boxed<{ Access::Drives as u8 }> {
+    fn handler<'a, T: Drive>(operation: &'a T, call: &'a Call<'a>) -> Handler<'a> {
+        Handler::Drive(Box::new(move |permit| {
+            Box::pin(async move { Ok(T::reply(&operation.drive(call, &permit).await?)) })
+        }))
+    }
+}
+
+impl Boxed<{ Access::Halts as u8 }> {
+    fn handler<'a, T: Drive>(operation: &'a T, call: &'a Call<'a>) -> Handler<'a> {
+        Boxed::<{ Access::Drives as u8 }>::handler(operation, call)
+    }
+}
+
+impl Boxed<{ Access::Governs as u8 }> {
+    fn handler<'a, T: Govern>(operation: &'a T, call: &'a Call<'a>) -> Handler<'a> {
+        Handler::Govern(Box::new(move |audit| {
+            Box::pin(async move { Ok(T::reply(&operation.govern(call, audit).await?)) })
+        }))
+    }
+}
+
+macro_rules! handlers {
+    (live: [$($live:ident),*], bench: [$($bench:ident),*], client: $client:tt) => {
+        fn handler_of<'a>(request: &'a Request, call: &'a Call<'a>) -> Handler<'a> {
+            match request {
+                $(Request::$live(operation) => {
+                    Boxed::<{ ops::$live::SPEC.access as u8 }>::handler(operation, call)
+                })*
+                $(Request::$bench(operation) => {
+                    Boxed::<{ ops::$bench::SPEC.access as u8 }>::handler(operation, call)
+                })*
+            }
+        }
+    };
+}
+
+rigd_api::operation_table!(handlers);
+
+/// Carries calls out on the parts of the daemon.
+pub struct Dispatcher {
+    pub control: Arc<Control>,
+    pub history: History,
+    pub runs: Arc<Runs>,
+}
+
+impl Dispatcher {
+    /// Returns the tools of `toolsets`, or else of the rig file's, that are of use on this rig. The
+    /// client's tools are among them.
+    pub fn listed_tools(&self, toolsets: &[Toolset]) -> Vec<&'static Tool> {
+        let file = &self.control.hw.setup().file;
+        let toolsets = if toolsets.is_empty() { &file.mcp.toolsets } else { toolsets };
+        let has_captures = !self.control.triggers.store().is_empty();
+        TOOLS.iter().filter(|tool| tool.spec.is_listed(toolsets, file, has_captures)).collect()
+    }
+
+    /// Carries out a client's call. Dropping the future cancels it.
+    pub async fn call(self: &Arc<Self>, caller: &Caller, tool: &str, arguments: Value) -> Reply {
+        let (token, request) = match parse(tool, arguments) {
+            Ok(parsed) => parsed,
+            Err(failure) => return self.fail(caller, tool, failure),
+        };
+        let clock = &self.control.hw.timeline.clock;
+        let began = clock.now();
+        let reply = Arc::clone(self).dispatch(caller, &request, token.as_ref()).await;
+        if let Some(token) = &token {
+            self.runs.note_call(token, &request, &reply, began..clock.now());
+        }
+        reply
+    }
+
+    /// Does as [`Self::call`], with the arguments as JSON text. No text stands for no arguments.
+    pub async fn call_with_text(
+        self: &Arc<Self>,
+        caller: &Caller,
+        tool: &str,
+        text: &str,
+    ) -> Reply {
+        match parse_text(text) {
+            Ok(arguments) => self.call(caller, tool, arguments).await,
+            Err(failure) => self.fail(caller, tool, failure),
+        }
+    }
+
+    /// Tells whether the rig file allows a call. Nothing is done, and nothing is recorded.
+    pub fn allows(&self, tool: &str, arguments: &str) -> Result<(), Failure> {
+        policy::allows(&self.control.hw.setup(), &Request::parse(tool, parse_text(arguments)?)?)
+    }
+
+    /// Makes `failure` the one that `last_error` shows, and returns it as a reply.
+    pub fn fail(&self, caller: &Caller, tool: &str, failure: Failure) -> Reply {
+        let call = (printable(&shortened(tool, 64)), caller.to_string());
+        self.control.last_error.set(&failure, Some(call), self.control.hw.timeline.end());
+        failure.into()
+    }
+
+    async fn pass_gate(
+        self: &Arc<Self>,
+        caller: &Caller,
+        request: &Request,
+        token: Option<&LeaseToken>,
+    ) -> Result<Reply, Failure> {
+        let Self { control, history, runs } = &**self;
+        let hw = &control.hw;
+        let setup = &runs.setup_for(token).unwrap_or_else(|| hw.setup());
+        let gate = Gate::new(control, setup, caller, token, request)?;
+        let lens = gate.lens.as_ref();
+        let dispatcher = &(Arc::clone(self) as Arc<dyn Dispatch>);
+        let call = Call { caller, token, setup, lens, hw, control, history, runs, dispatcher };
+        gate.pass(handler_of(request, &call)).await
+    }
+}
+
+impl Dispatch for Dispatcher {
+    fn dispatch<'a>(
+        self: Arc<Self>,
+        caller: &'a Caller,
+        request: &'a Request,
+        token: Option<&'a LeaseToken>,
+    ) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            let outcome = self.pass_gate(caller, request, token).await;
+            outcome.unwrap_or_else(|failure| self.fail(caller, request.spec().name, failure))
+        })
+    }
+}
+
+fn parse(tool: &str, mut arguments: Value) -> Result<(Option<LeaseToken>, Request), Failure> {
+    let token = LeaseToken::take_from(&mut arguments)?;
+    Ok((token, Request::parse(tool, arguments)?))
+}
+
+fn parse_text(arguments: &str) -> Result<Value, Failure> {
+    let refuse = |problem: String| {
+        let remedy = r#"give an object such as {"bus": "can0"}"#;
+        Failure::invalid_argument(format!("the arguments {problem}"), remedy)
+    };
+    match arguments.trim() {
+        "" => Ok(Value::Null),
+        text if text.len() > limits::REQUEST_BYTES => {
+            Err(refuse(format!("are longer than {} bytes", limits::REQUEST_BYTES)))
+        }
+        text => {
+            serde_json::from_str(text).map_err(|error| refuse(format!("are not JSON: {error}")))
+        }
+    }
+}

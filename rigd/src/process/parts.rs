@@ -1,0 +1,36 @@
+//! Starting the daemon's parts, giving them another rig file, and stopping them, each in its order.
+
+use std::sync::Arc;
+
+use rigd_rigfile::RigFile;
+
+use crate::control::Control;
+use crate::history::History;
+use crate::hw::StateFolder;
+use crate::ops::Dispatcher;
+use crate::runs::Runs;
+
+/// When this returns, capture is running, and the safe state has been applied.
+pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Arc<Dispatcher>> {
+    let history = History::at(state.history());
+    history.configure(&file);
+    let trial_history = History::of_trials(state.trials());
+    let captures = state.captures();
+    let control = Arc::new(Control::start(file, state).await?);
+    let runs = Arc::new(Runs::new(Arc::clone(&control), history.clone(), trial_history, captures));
+    Ok(Arc::new(Dispatcher { control, history, runs }))
+}
+
+/// Puts another rig file in force.
+pub async fn change_to(Dispatcher { control, history, runs }: &Dispatcher, file: RigFile) {
+    history.configure(&file);
+    runs.note_reload();
+    // Another suite may begin while the devices are reopened.
+    control.change_to(file, || runs.note_reload()).await;
+}
+
+/// Ends the runs, and then all else.
+pub async fn stop(Dispatcher { control, runs, .. }: &Dispatcher) {
+    runs.stop().await;
+    control.stop().await;
+}

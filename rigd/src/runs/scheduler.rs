@@ -1,0 +1,73 @@
+//! Starts the runs that schedules ask for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rigd_api::ops::{Json, Operation, TriggerRun};
+use rigd_api::runs::{RunId, ScheduleId};
+use rigd_base::Failure;
+use rigd_frames::Name;
+use rigd_history::now;
+
+use super::{Dispatch, Runs};
+use crate::gate::Caller;
+use crate::history::Submission;
+use crate::hw::actions;
+
+/// Seconds. A sleep does not follow a step of the wall clock.
+const LONGEST_SLEEP: f64 = 20.0;
+
+/// Its first look also marks the runs that a crash cut off. With no history, it opens none.
+pub async fn follow(runs: &Arc<Runs>, dispatcher: Arc<dyn Dispatch>) {
+    let (replanned, mut reported) = (&runs.history.replanned, None);
+    if !runs.history.exists() {
+        replanned.notified().await;
+    }
+    loop {
+        let sleep = match fire_due(runs, &dispatcher).await {
+            Ok(None) => Duration::MAX,
+            Ok(Some(next_at)) => {
+                Duration::from_secs_f64((next_at - now()).clamp(0.0, LONGEST_SLEEP))
+            }
+            Err(failure) => {
+                if reported.as_ref() != Some(&failure) {
+                    log::error!("{failure}; {}", failure.likely_causes.join("; "));
+                    runs.control.last_error.set(&failure, None, runs.control.hw.timeline.end());
+                    reported = Some(failure);
+                }
+                Duration::from_secs_f64(LONGEST_SLEEP)
+            }
+        };
+        let _ = tokio::time::timeout(sleep, replanned.notified()).await;
+    }
+}
+
+/// Returns when the next is due.
+async fn fire_due(
+    runs: &Arc<Runs>,
+    dispatcher: &Arc<dyn Dispatch>,
+) -> Result<Option<f64>, Failure> {
+    let due = runs.history.with(|history| history.take_due(now())).await?;
+    for (id, asked) in due.runs {
+        let outcome = start(runs, dispatcher, id, &asked).await;
+        let (notes, failure) = (&runs.control.hw.timeline.notes, outcome.as_ref().err());
+        let arguments = asked.to_arguments();
+        actions::record_own(notes, &Name::rig(), TriggerRun::SPEC.name, arguments, failure).await;
+        runs.history
+            .with(move |history| {
+                history.note_firing(id, outcome.map_err(|failure| failure.summary))
+            })
+            .await?;
+    }
+    Ok(due.next_at)
+}
+
+async fn start(
+    runs: &Arc<Runs>,
+    dispatcher: &Arc<dyn Dispatch>,
+    id: ScheduleId,
+    asked: &TriggerRun,
+) -> Result<RunId, Failure> {
+    let submission = runs.history.answer(asked, Submission::of_kept_suites).await?;
+    runs.start(dispatcher, &Caller::of_schedule(id), submission, None).await
+}
