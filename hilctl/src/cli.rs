@@ -1,11 +1,18 @@
 //! The command line. Each command's own arguments are in its module.
 
-use std::path::PathBuf;
+use clap::{Parser, Subcommand};
 
-use clap::{Args, Parser, Subcommand};
-
-use crate::commands::*;
-use crate::ssh::Host;
+use crate::bench_args::BenchArgs;
+use crate::commands::agents::*;
+use crate::commands::authoring::*;
+use crate::commands::drive::*;
+use crate::commands::firmware::*;
+use crate::commands::logs::*;
+use crate::commands::observe::*;
+use crate::commands::results::*;
+use crate::commands::setup::*;
+use crate::commands::sharing::*;
+use crate::commands::testing::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,7 +40,7 @@ Examples:
 #[command(name = "hilctl", version, after_help = EXAMPLES, max_term_width = 100)]
 pub struct Cli {
     #[command(flatten, next_help_heading = "Global options")]
-    pub(crate) target: TargetArgs,
+    pub(crate) bench: BenchArgs,
 
     /// Print results as JSON
     #[arg(long, global = true, help_heading = "Global options")]
@@ -41,25 +48,6 @@ pub struct Cli {
 
     #[command(subcommand)]
     pub(crate) command: Command,
-}
-
-#[derive(Clone, Debug, Args)]
-pub(crate) struct TargetArgs {
-    /// The socket of rigd [default: $RIGD_SOCKET, then /run/rigd/rigd.sock]
-    #[arg(long, global = true, value_name = "PATH")]
-    pub socket: Option<PathBuf>,
-
-    /// Reach rigd through ssh: USER@HOST, or a name from `hilctl rigs`; --socket is then a path there
-    #[arg(long, global = true, value_name = "HOST")]
-    pub ssh: Option<Host>,
-
-    /// Start a private rigd on this rig file for the life of the command; `demo` is built in
-    #[arg(long, global = true, value_name = "FILE")]
-    pub rig: Option<PathBuf>,
-
-    /// With --rig: keep its history and recording in this folder, for later commands
-    #[arg(long, global = true, value_name = "DIR")]
-    pub state: Option<PathBuf>,
 }
 
 #[derive(Debug, Subcommand)]

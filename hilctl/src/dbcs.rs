@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use rigd_api::catalog::Catalog;
 use rigd_base::text::counted;
+use rigd_client::Bench;
 use rigd_frames::Name;
+use rigd_project::{Error, Result};
 use rigd_signals::Database;
 
-use crate::error::{Error, Result};
 use crate::output;
-use crate::target::Target;
 
 /// A DBC can have a warning for each of thousands of lines.
 const MOST_WARNINGS: usize = 10;
@@ -33,23 +33,19 @@ pub fn catalog_of(paths: &[PathBuf]) -> Result<Catalog> {
 }
 
 /// The files at `paths` for every one of `buses`, or with no paths what the rig has for each.
-pub async fn of_buses(target: &Target, buses: &[Name], paths: &[PathBuf]) -> Result<Catalog> {
-    let mut catalog = Catalog::default();
+pub async fn of_buses(bench: &Bench, buses: &[Name], paths: &[PathBuf]) -> Result<Catalog> {
     if paths.is_empty() {
-        for (bus, files) in target.connect().await?.dbcs(buses).await? {
-            // Warnings are for the bench's owner, who gets them from rigd and `hilctl check`.
-            catalog.load(&bus, files).map_err(|error| Error::Local(error.to_string()))?;
-        }
-    } else {
-        let database = Arc::new(load(paths)?);
-        buses.iter().for_each(|bus| catalog.insert(bus.clone(), database.clone()));
+        return Ok(bench.connect().await?.catalog(buses).await?);
     }
+    let database = Arc::new(load(paths)?);
+    let mut catalog = Catalog::default();
+    buses.iter().for_each(|bus| catalog.insert(bus.clone(), database.clone()));
     Ok(catalog)
 }
 
 /// As [`of_buses`], for a command that is of no use without any.
-pub async fn required(target: &Target, buses: &[Name], paths: &[PathBuf]) -> Result<Catalog> {
-    let catalog = of_buses(target, buses, paths).await?;
+pub async fn required(bench: &Bench, buses: &[Name], paths: &[PathBuf]) -> Result<Catalog> {
+    let catalog = of_buses(bench, buses, paths).await?;
     if catalog.is_empty() {
         let names: Vec<&str> = buses.iter().map(|name| &**name).collect();
         return Err(Error::input(

@@ -14,10 +14,13 @@ mod table;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rigd_api::ops::{Operation, RigStatus, Status};
+use rigd_api::ops::{Json, RigStatus, Status};
 use rigd_base::values::Address;
 use rigd_base::{ErrorType, Failure, Reply};
+use rigd_client::lease::Keeper;
+use rigd_client::{Bench, Connection};
 use rigd_mcp::{Listing, Prompt};
+use rigd_project::Project;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -26,10 +29,6 @@ use self::refusal::Refusal;
 use self::reports::Reports;
 use self::sessions::Sessions;
 use self::table::Area;
-use crate::connection::Connection;
-use crate::lease::automatic::Keeper;
-use crate::roots::Roots;
-use crate::target::Target;
 
 const WORKFLOW: &str = "\
 These tools are the only way to the test bench, and its owner's rig file says what they may do.
@@ -48,9 +47,9 @@ const REPEATED: [&str; 5] = ["port_id", "bus_id", "adapter_id", "channel", "faul
 const LONGEST_REPEATED: usize = 128;
 
 pub struct Dialect {
-    target: Arc<Target>,
-    keeper: &'static Keeper,
-    roots: Roots,
+    bench: Bench,
+    keeper: Arc<Keeper>,
+    project: Project,
     /// Where a raw binary goes, for which HardCI's tools have no argument.
     flash_address: Option<Address>,
     sessions: Mutex<Sessions>,
@@ -74,12 +73,12 @@ impl<'a> Call<'a> {
     async fn connection(&mut self) -> Result<&mut Connection, Failure> {
         let connection = match self.connection.take() {
             Some(connection) => connection,
-            None => self.dialect.target.connect().await?,
+            None => self.dialect.bench.connect().await?,
         };
         Ok(self.connection.insert(connection))
     }
 
-    async fn ask<T: Operation>(&mut self, operation: T) -> Result<T::Response, Failure> {
+    async fn ask<T: Json>(&mut self, operation: T) -> Result<T::Response, Failure> {
         self.connection().await?.call(&operation).await
     }
 
@@ -108,13 +107,13 @@ impl<'a> Call<'a> {
 
 impl Dialect {
     pub fn new(
-        target: Arc<Target>,
-        keeper: &'static Keeper,
-        roots: Roots,
+        bench: Bench,
+        keeper: Arc<Keeper>,
+        project: Project,
         flash_address: Option<Address>,
     ) -> Self {
         let (sessions, reports) = Default::default();
-        Self { target, keeper, roots, flash_address, sessions, reports }
+        Self { bench, keeper, project, flash_address, sessions, reports }
     }
 
     async fn answer(&self, tool: &str, arguments: Value) -> Reply {

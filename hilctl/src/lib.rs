@@ -1,45 +1,24 @@
-//! The command-line client of rigd. It is a library so that manuals and completions can be made
-//! from [`cli::Cli`].
+//! The command-line client of rigd: arguments and printing, over `rigd-client` and `rigd-project`.
+//! It is a library so that manuals and completions can be made from [`cli::Cli`].
 
-mod analyze;
-mod author;
-mod benches;
-mod browser;
+mod bench_args;
 pub mod cli;
 mod commands;
-mod connection;
 mod dbcs;
-mod destination;
-mod error;
+mod dispatch;
 mod hardci;
-mod lease;
 mod litmus;
-mod local_paths;
-mod local_socket;
 mod log_input;
 mod output;
-mod private_rig;
-mod products;
+mod parsers;
 mod project;
-mod reports;
-mod resource;
-mod roots;
-mod shell;
-mod signals;
-mod ssh;
-mod suites;
-mod tables;
-mod target;
-mod tools;
-mod upload;
-mod user_file;
-mod verify;
 mod yaml;
 
 use std::process::ExitCode;
 
+use rigd_project::Error;
+
 use crate::cli::Cli;
-use crate::error::Error;
 
 /// Carries the command out, and reports how it ended.
 pub fn run(cli: Cli) -> ExitCode {
@@ -49,10 +28,10 @@ pub fn run(cli: Cli) -> ExitCode {
         .build()
         .map_err(|cause| Error::io("cannot start", cause))
         .and_then(|runtime| {
-            let outcome = runtime.block_on(commands::run(cli));
+            let outcome = runtime.block_on(dispatch::run(cli));
             // A read of stdin cannot be cancelled, so waiting for it could take for ever.
             runtime.shutdown_background();
             outcome
         });
-    outcome.map_or_else(|error| error.report(failure_is_result), |()| ExitCode::SUCCESS)
+    outcome.map_or_else(|error| output::report(error, failure_is_result), |()| ExitCode::SUCCESS)
 }

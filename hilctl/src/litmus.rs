@@ -10,14 +10,14 @@ use std::path::Path;
 use rigd_api::ops::{LitmusRead, ReadLitmus, parse_arguments};
 use rigd_base::Failure;
 use rigd_base::text::printable;
+use rigd_project::products;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
 pub use self::fixture::Fixture;
 pub use self::project::Project;
 pub use self::sidecar::Sidecar;
-use crate::roots::Roots;
-use crate::{products, suites, yaml};
+use crate::yaml;
 
 const REMEDY: &str = "mend it; docs/litmus.md describes sidecars, markers and fixture files";
 
@@ -25,26 +25,29 @@ fn mistake(place: impl std::fmt::Display, problem: &str) -> Failure {
     Failure::invalid_argument(printable(&format!("{place}: {problem}")), REMEDY)
 }
 
-fn read_file<T: DeserializeOwned>(roots: &Roots, path: &Path) -> Result<T, Failure> {
-    let text = suites::read_text(&roots.resolve(path)?)?;
+fn read_file<T: DeserializeOwned>(
+    project: &rigd_project::Project,
+    path: &Path,
+) -> Result<T, Failure> {
+    let text = project.read_text(path)?;
     yaml::parse(&text)
         .map_err(|(line, problem)| mistake(format_args!("{}:{line}", path.display()), &problem))
 }
 
-pub fn read(roots: &Roots, request: ReadLitmus) -> Result<LitmusRead, Failure> {
-    let sidecar = request.sidecar.map(|path| Sidecar::load(roots, path.as_ref()));
-    let project = request.project.map(|path| Project::load(roots, path.as_ref()));
+pub fn read(project: &rigd_project::Project, request: ReadLitmus) -> Result<LitmusRead, Failure> {
+    let sidecar = request.sidecar.map(|path| Sidecar::load(project, path.as_ref()));
+    let project_file = request.project.map(|path| Project::load(project, path.as_ref()));
     let settings = request.settings.map(|keys| {
         let settings: Sidecar = parse_arguments("a marker", REMEDY, keys.into())?;
         settings.check().map_err(|problem| mistake("a marker", &problem)).map(|()| json!(settings))
     });
-    let product = request.product.map(|typed| products::load(roots, &typed));
-    let fixture = request.fixture.map(|typed| Fixture::load(roots, &typed));
+    let product = request.product.map(|typed| products::load(project, &typed));
+    let fixture = request.fixture.map(|typed| Fixture::load(project, &typed));
     let points = request.sweeps.map(|entries| rigd_measure::sweep::points(&entries));
     Ok(LitmusRead {
         summary: "it has no mistakes".to_owned(),
         sidecar: sidecar.transpose()?.map(|sidecar| json!(sidecar)),
-        project: project.transpose()?.map(|project| json!(project)),
+        project: project_file.transpose()?.map(|project| json!(project)),
         settings: settings.transpose()?,
         product: product.transpose()?.map(|product| json!(*product)),
         fixture: fixture.transpose()?.map(|fixture| json!(fixture)),

@@ -7,8 +7,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rigd_base::text::counted;
 use rigd_logfiles::{Format, Item, ReadOptions, Reader, Record, Zone};
+use rigd_project::{Error, Result};
 
-use crate::error::{Error, Result};
 use crate::output;
 
 const SHOWN_WARNINGS: u64 = 20;

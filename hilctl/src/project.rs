@@ -1,44 +1,44 @@
-//! What the history records of where a run came from.
+//! The project as a person on the command line has it.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::sync::Arc;
 
-use rigd_base::Failure;
+use futures::future::BoxFuture;
+use rigd_api::ops::{LitmusRead, MatchProduct, Operation, ReadLitmus};
+use rigd_base::{ErrorType, Failure};
+use rigd_client::Bench;
+use rigd_project::roots::Roots;
+use rigd_project::{Peers, Project};
 
-use crate::roots;
+use crate::commands::setup::import::crucihil;
+use crate::litmus;
+use crate::output::Terminal;
 
-/// The one that is `given`, or in the project file, or else that of the git working tree.
-pub fn name(given: Option<String>) -> Result<Option<String>, Failure> {
-    let tree = || {
-        let top = git(&["rev-parse", "--show-toplevel"])?;
-        Some(Path::new(&top).file_name()?.to_string_lossy().into_owned())
-    };
-    Ok(if given.is_some() { given } else { roots::project_name()?.or_else(tree) })
+/// A person may name any file, and is told on the terminal how the work goes.
+pub fn project() -> Project {
+    let observer = Arc::new(Terminal { lists_results: true });
+    Project { roots: Roots::Anywhere, observer, peers: &Translators }
 }
 
-/// The commit, with `-dirty` if files differ from it. A job without git is told it by its CI.
-pub fn revision() -> Option<String> {
-    git(&["describe", "--always", "--dirty", "--exclude=*", "--abbrev=40"])
-        .or_else(|| ["CI_COMMIT_SHA", "GITHUB_SHA"].into_iter().find_map(variable))
-}
+struct Translators;
 
-/// The page of the CI job that we run in, or else the user.
-pub fn starter() -> Option<String> {
-    let github = || {
-        let [server, repository, id] =
-            ["GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"].map(variable);
-        Some(format!("{}/{}/actions/runs/{}", server?, repository?, id?))
-    };
-    let user = || ["USER", "LOGNAME"].into_iter().find_map(variable);
-    ["CI_JOB_URL", "BUILD_URL"].into_iter().find_map(variable).or_else(github).or_else(user)
-}
+impl Peers for Translators {
+    fn translate_rig(&self, text: &str, path: &Path) -> Result<String, Failure> {
+        let draft = crucihil::convert(text, path, Some(path));
+        let remedy = "`hilctl import` shows more";
+        Ok(draft.map_err(|error| error.into_failure_as(ErrorType::InvalidArgument, remedy))?.text)
+    }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
+    fn read_litmus(&self, project: &Project, request: ReadLitmus) -> Result<LitmusRead, Failure> {
+        litmus::read(project, request)
+    }
 
-fn git(arguments: &[&str]) -> Option<String> {
-    let mut git = Command::new("git");
-    let output = git.args(arguments).stdin(Stdio::null()).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    fn match_product<'a>(
+        &self,
+        bench: &'a Bench,
+        project: &'a Project,
+        request: &'a MatchProduct,
+    ) -> BoxFuture<'a, Result<<MatchProduct as Operation>::Response, Failure>> {
+        Box::pin(litmus::matching::match_product(bench, project, request))
+    }
 }

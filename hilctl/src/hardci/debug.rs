@@ -12,13 +12,13 @@ use rigd_api::ops::{
 };
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, limits};
+use rigd_project::tools::local_files;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::firmware::Image;
 use super::{Call, Nothing, Outcome, Refusal, joined, times};
-use crate::local_paths;
 
 const USUAL_RUN: Duration = Duration::from_secs(60);
 
@@ -206,12 +206,12 @@ pub(super) async fn symbol_info(call: &mut Call<'_>, arguments: SymbolInfo) -> O
 }
 
 pub(super) async fn dump(call: &mut Call<'_>, arguments: Dump) -> Outcome {
-    let (roots, path) = (&call.dialect.roots, &arguments.output_path);
-    local_paths::dump_destination(roots, Path::new(path))
+    let (project, path) = (&call.dialect.project, &arguments.output_path);
+    local_files::dump_destination(project, Path::new(path))
         .map_err(|failure| Refusal::named("output_validation_failed", failure))?;
     let request = json!({"symbol": arguments.symbol, "path": path});
     let reply =
-        local_paths::call(call.connection().await?, roots, DebugDumpSymbol::SPEC.name, request);
+        local_files::call(call.connection().await?, project, DebugDumpSymbol::SPEC.name, request);
     let dump: SymbolDump = reply.await?.parse()?;
     let output = json!({"output": {"path": path, "resolved_path": dump.path}});
     Ok(joined(symbol(&dump.summary, &dump.found), output))

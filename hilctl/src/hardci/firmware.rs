@@ -95,8 +95,8 @@ impl Image {
 }
 
 async fn upload_file(call: &mut Call<'_>, path: &str) -> Result<Uploaded, Failure> {
-    let roots = &call.dialect.roots;
-    crate::upload::upload(call.connection().await?, roots, Path::new(path)).await
+    let project = &call.dialect.project;
+    project.upload(call.connection().await?, Path::new(path)).await
 }
 
 async fn upload_bytes(

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use rigd_api::measure::{Characteristic, Product};
 use rigd_base::Failure;
 use rigd_base::text::{printable, shortened};
+use rigd_project::Project;
 use rigd_suite::manifest::product::is_path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{mistake, read_file};
-use crate::roots::Roots;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -55,16 +55,17 @@ pub struct Wire {
 
 impl Fixture {
     /// `typed` is an id or a path.
-    pub fn load(roots: &Roots, typed: &str) -> Result<Self, Failure> {
+    pub fn load(project: &Project, typed: &str) -> Result<Self, Failure> {
         let by_id = ["yaml", "yml"].map(|it| PathBuf::from(format!("fixtures/{typed}.{it}")));
-        let found = by_id.into_iter().find(|it| roots.resolve(it).is_ok_and(|real| real.exists()));
+        let found =
+            by_id.into_iter().find(|it| project.resolve(it).is_ok_and(|real| real.exists()));
         let path = is_path(typed).then(|| typed.into()).or(found).ok_or_else(|| {
             Failure::invalid_argument(
                 printable(&format!("there is no fixture `{}`", shortened(typed, 64))),
                 "an id means fixtures/ID.yaml in the working folder; or give a path",
             )
         })?;
-        let mut fixture: Self = read_file(roots, &path)?;
+        let mut fixture: Self = read_file(project, &path)?;
         if fixture.slots.is_some() {
             let problem = "a rig tests one unit at a time: give each of `slots` a file of its own";
             return Err(mistake(path.display(), problem));

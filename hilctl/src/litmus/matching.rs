@@ -6,13 +6,12 @@ use rigd_api::ops::{
 };
 use rigd_base::Failure;
 use rigd_base::text::{counted, printable};
+use rigd_client::Bench;
 use rigd_frames::Name;
 use rigd_measure::same_unit;
+use rigd_project::{Project, products};
 
 use super::fixture::{Fixture, Wire};
-use crate::products;
-use crate::roots::Roots;
-use crate::target::Target;
 
 /// A word in the name of a function, and the unit that instruments give it in.
 const UNITS: [(&str, &str); 7] = [
@@ -125,13 +124,14 @@ fn serve(status: &Status, need: &Need, wire: Option<&Wire>) -> Result<Name, Stri
 }
 
 pub async fn match_product(
-    target: &Target,
-    roots: &Roots,
+    bench: &Bench,
+    project: &Project,
     request: &MatchProduct,
 ) -> Result<ProductMatch, Failure> {
-    let product = products::load(roots, &request.product)?;
-    let fixture = request.fixture.as_ref().map(|typed| Fixture::load(roots, typed)).transpose()?;
-    let status = target.connect().await?.call(&RigStatus {}).await?;
+    let product = products::load(project, &request.product)?;
+    let fixture =
+        request.fixture.as_ref().map(|typed| Fixture::load(project, typed)).transpose()?;
+    let status = bench.call(&RigStatus {}).await?;
     let mut needs = Vec::new();
     for (id, characteristic) in &product.characteristics {
         let need = need_of(id, characteristic);

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{mistake, read_file};
-use crate::roots::Roots;
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -33,8 +32,8 @@ impl Project {
     pub const FILE_STEMS: [&str; 2] = ["litmus", "testerkit"];
 
     /// What would change the tests that run, or their limits, is refused and not passed over.
-    pub fn load(roots: &Roots, path: &Path) -> Result<Self, Failure> {
-        let project = read_file::<Option<Self>>(roots, path)?.unwrap_or_default();
+    pub fn load(project: &rigd_project::Project, path: &Path) -> Result<Self, Failure> {
+        let project = read_file::<Option<Self>>(project, path)?.unwrap_or_default();
         let problem = if project.default_profile.is_some() {
             "rigd has no profiles: put the keys of `default_profile` in the sidecars"
         } else if !project.runner.is_empty() {

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use rigd_api::measure::Limit;
 use rigd_base::{Failure, limits};
+use rigd_project::Project;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{mistake, read_file};
-use crate::roots::Roots;
 
 /// A file, a class and a test have the same keys.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -52,8 +52,8 @@ fn is_finite(limit: &Limit) -> bool {
 }
 
 impl Sidecar {
-    pub fn load(roots: &Roots, path: &Path) -> Result<Self, Failure> {
-        let sidecar = read_file::<Option<Self>>(roots, path)?.unwrap_or_default();
+    pub fn load(project: &Project, path: &Path) -> Result<Self, Failure> {
+        let sidecar = read_file::<Option<Self>>(project, path)?.unwrap_or_default();
         sidecar.check().map_err(|problem| mistake(path.display(), &problem))?;
         Ok(sidecar)
     }

@@ -15,6 +15,18 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// Escapes the controls from DEL on, which JSON allows but some terminals obey.
+pub fn inert_json(json: &str) -> String {
+    let mut inert = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' => inert.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ => inert.push(character),
+        }
+    }
+    inert
+}
+
 /// At most `limit` characters of `text`, with a mark where it was cut.
 pub fn shortened(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {

@@ -1,0 +1,137 @@
+//! `hilctl mcp`
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rigd_api::ops::{TOOLS, Tool, Toolset};
+use rigd_base::Reply;
+use rigd_base::values::{Address, Span};
+use rigd_client::lease::{self, Keeper, KeeperOptions};
+use rigd_client::ssh::Prompts;
+use rigd_client::{Bench, environment};
+use rigd_mcp::{Listing, Prompt};
+use rigd_project::interrupt::Interrupt;
+use rigd_project::roots::Roots;
+use rigd_project::tools::{self, local_files};
+use rigd_project::{Project, Result};
+use serde_json::Value;
+
+use crate::bench_args::BenchArgs;
+use crate::parsers::named;
+use crate::project::project;
+use crate::{hardci, output};
+
+const EXAMPLES: &str = r#"Examples:
+  hilctl mcp                   Serve this bench
+  hilctl --rig demo mcp        Serve a virtual rig
+  hilctl --ssh pi@bench mcp    Serve a bench on another machine
+  hilctl mcp --dialect hardci  Serve HardCI's tools in place of rigd's
+
+In an MCP client's settings:
+  {"mcpServers": {"bench": {"command": "hilctl", "args": ["mcp"]}}}"#;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The toolsets to list, such as `bench` [default: those of the rig file]
+    #[arg(long, value_name = "SET,...", value_delimiter = ',', value_parser = named::<Toolset>)]
+    tools: Vec<Toolset>,
+
+    /// A folder whose files a tool's `path` may name; repeat it for more [default: `allowed_roots`
+    /// in .hilctl.toml, then the working folder]
+    #[arg(long = "root", value_name = "DIR")]
+    roots: Vec<PathBuf>,
+
+    /// Serve another server's tools, with their arguments and results, in place of rigd's own
+    #[arg(long, ignore_case = true, conflicts_with = "tools")]
+    dialect: Option<Dialect>,
+
+    /// Where a raw binary goes, for a dialect whose tools cannot say
+    #[arg(long, value_name = "ADDRESS", requires = "dialect")]
+    flash_address: Option<Address>,
+
+    /// Give the lease back after this long with no call
+    #[arg(long, value_name = "DURATION", default_value = "10m")]
+    lease_idle: Span,
+
+    /// How long the lease outlasts a hilctl that is killed or cut off
+    #[arg(long, value_name = "DURATION", default_value_t = lease::USUAL_TTL)]
+    lease_ttl: Span,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Dialect {
+    Hardci,
+}
+
+pub async fn run(args: Args, bench: &BenchArgs) -> Result<()> {
+    let mut bench = bench.open_with(Prompts::Forbidden)?;
+    if io::stdin().is_terminal() {
+        output::remark("Waiting for an MCP client on stdin. `hilctl call` calls a tool by hand.");
+    }
+    let project = Project { roots: Roots::of_project(args.roots)?, ..project() };
+    let interrupt = Interrupt::on_termination()?;
+    let holder = environment::lease_holder("hilctl mcp");
+    let keeper =
+        bench.keep_lease(KeeperOptions { holder, ttl: args.lease_ttl, idle: args.lease_idle });
+    let serving = async {
+        let keeper = keeper.clone();
+        let (input, output) = (tokio::io::stdin(), tokio::io::stdout());
+        match args.dialect {
+            None => {
+                let server = Server { bench, keeper, toolsets: args.tools, project };
+                rigd_mcp::serve(server, input, output).await;
+            }
+            Some(Dialect::Hardci) => {
+                let dialect = hardci::Dialect::new(bench, keeper, project, args.flash_address);
+                rigd_mcp::serve(dialect, input, output).await;
+            }
+        }
+    };
+    tokio::select! {
+        () = serving => {}
+        () = keeper.keep() => {}
+        () = interrupt.requested() => {}
+    }
+    keeper.give_back().await;
+    Ok(())
+}
+
+/// Each request gets a connection of its own. So none waits for another, closing it cancels the
+/// call, and a daemon that restarts leaves no stale connection on which a call would have to be
+/// tried again, perhaps driving twice.
+struct Server {
+    bench: Bench,
+    keeper: Arc<Keeper>,
+    toolsets: Vec<Toolset>,
+    project: Project,
+}
+
+impl rigd_mcp::Backend for Server {
+    const PROMPTS: &[Prompt] = &[Prompt {
+        name: "datasheet-to-test",
+        description: "Go from a datasheet to a specification and a passing test on this bench.",
+        text: include_str!("datasheet-to-test.md"),
+    }];
+
+    async fn tools(&self) -> Vec<Listing> {
+        let served = async { self.bench.connect().await?.tools(self.toolsets.clone()).await };
+        // Clients list once, so with no daemon offer all that one might serve. A call says what is
+        // wrong.
+        let served = served.await.ok();
+        let sets = if self.toolsets.is_empty() { Toolset::DEFAULT } else { &self.toolsets };
+        let listed = |tool: &&Tool| match &served {
+            Some(names) => names.iter().any(|name| name == tool.spec.name),
+            None => tool.spec.listed && sets.contains(&tool.spec.toolset),
+        };
+        let with_paths =
+            |tool| Listing { arguments: local_files::schema(tool), ..Listing::from(tool) };
+        TOOLS.iter().filter(listed).map(with_paths).collect()
+    }
+
+    async fn call(&self, tool: &str, arguments: Value) -> Reply {
+        let call = tools::call(&self.bench, &self.project, tool, arguments);
+        self.keeper.attend(async { call.await.unwrap_or_else(Reply::from) }).await
+    }
+}

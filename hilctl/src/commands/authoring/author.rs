@@ -1,0 +1,116 @@
+//! `hilctl author`
+
+use std::path::PathBuf;
+
+use rigd_api::ops::{AiProvider, AuthorComponent, Operation, SuiteFormat};
+use rigd_base::Reply;
+use rigd_base::text::printable;
+use rigd_project::{Result, author, files};
+
+use crate::bench_args::BenchArgs;
+use crate::output;
+use crate::parsers::{named, score};
+use crate::project::project;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl --rig rigs/brake-controller.toml author rigs/brake-controller/brake_controller.c \\
+      --component BrakeController
+  hilctl author src/brake --component Brake --repo-root src --framework pytest
+  hilctl author src/brake --component Brake --draft mine.yaml
+
+It drives each input of the component through its whole range in the DBC.";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The component: a C or C++ file, or a folder of them
+    source: String,
+
+    /// What to call it
+    #[arg(long, value_name = "NAME")]
+    component: String,
+
+    /// DBC files [default: the rig's]
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    dbc: Vec<String>,
+
+    /// The firmware's folder, to follow calls into
+    #[arg(long, value_name = "DIR")]
+    repo_root: Option<String>,
+
+    /// A file or folder of headers, shims or other components. It may be repeated
+    #[arg(long = "dep", alias = "dependency", value_name = "PATH")]
+    dependencies: Vec<String>,
+
+    /// A macro of the build. It may be repeated
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+
+    /// Where the suite goes [default: tests/suites]
+    #[arg(short, long, alias = "output", value_name = "DIR")]
+    output_dir: Option<String>,
+
+    /// [default: COMPONENT_contract]
+    #[arg(long, alias = "name", value_name = "NAME")]
+    suite_name: Option<String>,
+
+    /// native, pytest or robot [default: native]
+    #[arg(long, value_parser = named::<SuiteFormat>)]
+    framework: Option<SuiteFormat>,
+
+    /// Your own YAML suite, to pass the same gates
+    #[arg(long, value_name = "FILE")]
+    draft: Option<PathBuf>,
+
+    /// Send the source to anthropic, openai or gemini, to draft and repair
+    #[arg(long, alias = "provider", value_name = "NAME", value_parser = named::<AiProvider>)]
+    ai_provider: Option<AiProvider>,
+
+    /// How often the provider may repair a draft [default: 2]
+    #[arg(long, value_name = "N")]
+    max_repair_rounds: Option<usize>,
+
+    /// The least score with which the suite is written [default: 0.9]
+    #[arg(long, value_name = "SCORE", value_parser = score)]
+    min_score: Option<f64>,
+
+    /// The most mutations to run [default: 20, or all on the simulated clock]
+    #[arg(long, value_name = "N")]
+    max_runs: Option<usize>,
+
+    /// Replace a suite of this name, and a contract that has been edited
+    #[arg(long, alias = "force")]
+    overwrite: bool,
+}
+
+pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
+    let request = AuthorComponent {
+        source_path: args.source,
+        component_name: args.component,
+        rig_toml_path: None,
+        dbc_paths: args.dbc,
+        repo_root: args.repo_root,
+        dependencies: args.dependencies,
+        defines: args.defines,
+        output_dir: args.output_dir,
+        suite_name: args.suite_name,
+        framework: args.framework,
+        draft: args.draft.as_deref().map(files::read_text).transpose()?,
+        ai_provider: args.ai_provider,
+        max_repair_rounds: args.max_repair_rounds,
+        min_score: args.min_score,
+        max_runs: args.max_runs,
+        overwrite: args.overwrite,
+    };
+    request.check()?;
+    let authored = author::on(&bench.trial_rig(&project())?, &project(), &request).await?;
+    if json {
+        return output::print_json(&Reply::success(&authored));
+    }
+    authored.warnings.iter().for_each(|warning| output::warn(warning));
+    let passed = authored.test_functions.iter().map(|id| format!("pass    {id}"));
+    let review = authored.review_tests.iter().map(|id| format!("review  {id}"));
+    let lines = passed.chain(review).chain([authored.summary.clone()]);
+    output::print(&Vec::from_iter(lines.map(|line| printable(&line))).join("\n"))
+}

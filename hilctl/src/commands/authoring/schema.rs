@@ -1,0 +1,53 @@
+//! `hilctl schema`
+
+use rigd_api::rig::RigFile;
+use rigd_project::Result;
+use schemars::schema_for;
+
+use crate::commands::setup::import::litmus::Station;
+use crate::litmus::{Fixture, Project, Sidecar};
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl schema suite > suite.schema.json    For `# yaml-language-server: $schema=FILE`
+  hilctl schema rig > rig.schema.json        For `#:schema FILE` in a rig file";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The kind of file
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Kind {
+    /// A suite's manifest, or a file of blocks
+    Suite,
+    /// A rig file
+    Rig,
+    /// A product's specification
+    #[value(aliases = ["part", "specification"])]
+    Product,
+    /// The YAML beside a pytest file, with its limits and sweeps
+    Sidecar,
+    /// Which instrument each pin of a product is wired to
+    Fixture,
+    /// Litmus's list of instruments, which `hilctl import` takes
+    Station,
+    /// litmus.yaml
+    Project,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let schema = match args.kind {
+        Kind::Suite => rigd_suite::schema::suite(),
+        Kind::Product => rigd_suite::manifest::product::schema(),
+        Kind::Sidecar => schema_for!(Sidecar).to_value(),
+        Kind::Fixture => schema_for!(Fixture).to_value(),
+        Kind::Station => schema_for!(Station).to_value(),
+        Kind::Project => schema_for!(Project).to_value(),
+        Kind::Rig => RigFile::schema(),
+    };
+    output::print(&format!("{schema:#}"))
+}

@@ -1,0 +1,47 @@
+//! `hilctl instruments`
+
+use rigd_api::ops::{DiscoverInstruments, InstrumentStatus, Instruments};
+use rigd_base::text::printable;
+use rigd_client::Bench;
+use rigd_project::Result;
+
+use crate::commands::observe::status::outputs::channel_table;
+use crate::output::table::{Cell, table};
+use crate::output::{self, BAD, GOOD};
+
+pub async fn run(bench: &Bench, json: bool) -> Result<()> {
+    let reply = bench.call_untyped(&DiscoverInstruments {}).await?;
+    if json {
+        return output::print_reply(&reply, json);
+    }
+    let Instruments { summary, instruments } = reply.parse()?;
+    let headings = ["INSTRUMENT", "STATE", "PROFILE", "ADDRESS", "CALIBRATED", "IDENTITY"];
+    let remedies = instruments
+        .iter()
+        .filter_map(|it| Some(printable(&format!("{}: {}", it.name, it.problem.as_ref()?.remedy))));
+    let mut sections = vec![
+        table(headings, instruments.iter().map(row)),
+        channel_table(instruments.iter().flat_map(|it| &it.channels)),
+        Vec::from_iter([printable(&summary)].into_iter().chain(remedies)).join("\n"),
+    ];
+    sections.retain(|section| !section.is_empty());
+    output::print(&sections.join("\n\n"))
+}
+
+fn row(instrument: &InstrumentStatus) -> [Cell; 6] {
+    let known = |text: &Option<String>| Cell::plain(text.as_deref().unwrap_or("-"));
+    let state = match instrument {
+        InstrumentStatus { connected: false, .. } => Cell::styled("absent", BAD),
+        InstrumentStatus { problem: Some(_), .. } => Cell::styled("failed", BAD),
+        InstrumentStatus { is_virtual: true, .. } => Cell::plain("virtual"),
+        _ => Cell::styled("connected", GOOD),
+    };
+    [
+        Cell::plain(&instrument.name),
+        state,
+        known(&instrument.profile),
+        known(&instrument.address),
+        known(&instrument.calibrated),
+        known(&instrument.identity),
+    ]
+}

@@ -1,0 +1,152 @@
+//! `hilctl replay`
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rigd_api::ops::{CanReplay, JobId, JobStop, LogChannel, Replay, ReplayState};
+use rigd_api::view::{ActionView, EventView};
+use rigd_base::text::printable;
+use rigd_base::values::{IdFilter, Span};
+use rigd_base::{ErrorType, Failure, Reply};
+use rigd_client::{Bench, Connection, upload};
+use rigd_frames::{Name, Seq};
+use rigd_project::Result;
+use rigd_project::interrupt::Interrupt;
+use serde_json::json;
+
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl replay can0 drive.blf                     With its own timing; Ctrl-C stops it
+  hilctl replay can0 drive.log --speed 2 --loop    Twice as fast, again and again
+  hilctl replay can0 drive.asc --channel 1         One bus of several
+  hilctl replay can0 drive.log --exclude 100-1FF   Without what the device sends itself";
+
+/// How long Ctrl-C may take to be noticed.
+const POLL: Duration = Duration::from_millis(200);
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The bus to play it on
+    bus: Name,
+
+    /// The log, in any format that `convert` reads
+    log: PathBuf,
+
+    /// Which bus of the log [default: its only one, or the one called as BUS is]
+    #[arg(long, value_name = "NAME")]
+    channel: Option<String>,
+
+    /// Only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700
+    #[arg(long = "id", value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
+    ids: Vec<IdFilter>,
+
+    /// Not frames with these ids
+    #[arg(long, value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
+    exclude: Vec<IdFilter>,
+
+    /// 2 is twice as fast as it was logged [default: 1]
+    #[arg(long, value_name = "FACTOR", value_parser = crate::parsers::number)]
+    speed: Option<f64>,
+
+    /// Play it this many times
+    #[arg(long, value_name = "N")]
+    repeat: Option<u32>,
+
+    /// Play it until Ctrl-C
+    #[arg(long = "loop", conflicts_with = "repeat")]
+    endless: bool,
+
+    /// Drop a frame that is further behind than this, and fail [default: 250ms]
+    #[arg(long, value_name = "DURATION")]
+    max_late: Option<Span>,
+}
+
+pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
+    let Args { bus, log, channel, ids, exclude, speed, repeat, endless, max_late } = args;
+    let mut connection = bench.connect().await?;
+    let artifact = upload::file(&mut connection, &log).await?.artifact;
+    let (log_channel, wait) = (channel.map(LogChannel::Name), None);
+    let request = CanReplay {
+        bus,
+        artifact,
+        log_channel,
+        ids,
+        exclude,
+        speed,
+        repeat,
+        endless,
+        max_late,
+        wait,
+    };
+    let stop = Interrupt::on_termination()?;
+    let started = connection.call(&request).await?;
+    if !json {
+        output::remark(&printable(&started.summary));
+    }
+    let (mut cursor, mut stopped) = (started.cursor, false);
+    let reply = loop {
+        if !stopped && stop.has_come() {
+            stopped = true;
+            match connection.call(&JobStop { job: Some(started.job), ..JobStop::default() }).await {
+                Err(failure) if failure.error_type != ErrorType::UnknownResource => {
+                    return Err(failure.into());
+                }
+                _ => {}
+            }
+        }
+        if let Some(reply) = ending(&mut connection, started.job, &mut cursor).await? {
+            break reply;
+        }
+    };
+    let report: Replay = reply.clone().parse()?;
+    // A loop has no other way to end.
+    if report.state == ReplayState::Stopped && !(stopped && endless) {
+        let cause = match stopped {
+            true => "hilctl was told to stop",
+            false => "job_stop, a lease or the safe state ended it; `timeline` shows which",
+        };
+        let failure = Failure::new(ErrorType::Interrupted, &report.summary, cause);
+        return Err(failure.with_details(&report).into());
+    }
+    output::print_reply(&reply, json)
+}
+
+/// Waits a moment for the job's last report.
+async fn ending(
+    connection: &mut Connection,
+    job: JobId,
+    cursor: &mut Seq,
+) -> Result<Option<Reply>> {
+    #[derive(serde::Deserialize)]
+    struct Read {
+        events: Vec<EventView>,
+        cursor: Seq,
+        truncated: bool,
+    }
+    let running =
+        connection.call(&rigd_api::ops::RigStatus {}).await?.jobs.iter().any(|it| it.id == job);
+    let arguments = json!({"cursor": cursor, "kinds": ["action"], "wait": Span(POLL)});
+    let read: Read = connection.call_by_name("timeline", &arguments).await?.parse()?;
+    *cursor = read.cursor;
+    for event in read.events {
+        if let EventView::Action(ActionView { tool, mut arguments, summary, .. }) = event
+            && tool == Replay::ENDED
+            && arguments["job"] == job.0
+        {
+            // The audit trail cuts long arguments short, and keeps a failure's summary whole.
+            if let Some(summary) = summary {
+                arguments["summary"] = summary.into();
+            }
+            return Ok(serde_json::from_value(arguments).ok());
+        }
+    }
+    if running || read.truncated {
+        return Ok(None);
+    }
+    let summary = format!("job {} has ended, and its report is no longer kept", job.0);
+    let cause = "history was lost while hilctl was held up; `timeline` shows the gap";
+    Err(Failure::new(ErrorType::Inconclusive, summary, cause).into())
+}

@@ -1,0 +1,122 @@
+//! `hilctl uds`
+
+use rigd_api::ops::{UdsAnswer, UdsRequest};
+use rigd_api::uds::{Did, ResetKind, Session};
+use rigd_base::text::printable;
+use rigd_base::values::{Hex, Span};
+use rigd_client::Bench;
+use rigd_frames::Name;
+use rigd_project::Result;
+
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl --rig demo uds brake --read F190    Read a data identifier
+  hilctl uds brake 22 F1 90                  Send any request, and print the answer in hex
+  hilctl uds brake --dtcs                    List the trouble codes
+  hilctl uds brake --session extended        Enter a session, and keep it alive
+  hilctl uds brake --write 0101 --value 2A
+  hilctl uds brake --reset";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+#[command(group = clap::ArgGroup::new("request").required(true))]
+pub struct Args {
+    /// A [uds] or a virtual [ecu] of the rig file
+    ecu: Name,
+
+    /// The request in hex, from its service byte on
+    #[arg(group = "request")]
+    data: Vec<Hex>,
+
+    /// Read a data identifier
+    #[arg(long, value_name = "DID", group = "request")]
+    read: Option<Did>,
+
+    /// Write a data identifier
+    #[arg(long, value_name = "DID", group = "request", requires = "value")]
+    write: Option<Did>,
+
+    /// The bytes for --write, in hex
+    #[arg(long, value_name = "HEX", num_args = 1..)]
+    value: Vec<Hex>,
+
+    /// List the trouble codes
+    #[arg(long, group = "request")]
+    dtcs: bool,
+
+    /// The status bits that --dtcs looks for, in hex [default: AF]
+    #[arg(long, value_name = "BYTE", value_parser = byte)]
+    status_mask: Option<u8>,
+
+    /// Clear all trouble codes
+    #[arg(long, group = "request")]
+    clear_dtcs: bool,
+
+    /// Enter a session: default, programming, extended, safety, or its number
+    #[arg(long, group = "request")]
+    session: Option<Session>,
+
+    /// Let the session time out, with no tester-present
+    #[arg(long)]
+    no_keep_alive: bool,
+
+    /// Reset the ECU: hard (the default), key_off_on, soft, or the number of a kind
+    #[arg(long, value_name = "KIND", group = "request")]
+    #[arg(num_args = 0..=1, default_missing_value = "hard")]
+    reset: Option<ResetKind>,
+
+    /// For all of it, however often the ECU says response-pending [default: 30s]
+    #[arg(long, value_name = "DURATION")]
+    timeout: Option<Span>,
+}
+
+fn byte(text: &str) -> std::result::Result<u8, &'static str> {
+    match text.parse() {
+        Ok(Hex(bytes)) if bytes.len() == 1 => Ok(bytes[0]),
+        _ => Err("give two hex digits, such as 08"),
+    }
+}
+
+fn joined(words: Vec<Hex>) -> Option<Hex> {
+    (!words.is_empty()).then(|| Hex(words.into_iter().flat_map(|Hex(bytes)| bytes).collect()))
+}
+
+pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
+    let request = UdsRequest {
+        ecu: Some(args.ecu),
+        data: joined(args.data),
+        read_did: args.read,
+        write_did: args.write,
+        value: joined(args.value),
+        read_dtcs: args.dtcs,
+        status_mask: args.status_mask,
+        clear_dtcs: args.clear_dtcs,
+        session: args.session,
+        keep_alive: args.no_keep_alive.then_some(false),
+        reset: args.reset,
+        timeout: args.timeout,
+    };
+    let reply = bench.call_untyped(&request).await?;
+    if json {
+        return output::print_json(&reply);
+    }
+    let answer: UdsAnswer = reply.parse()?;
+    for gap in &answer.gaps {
+        output::warn(&gap.to_string());
+    }
+    lines(&request, answer).iter().try_for_each(|line| output::print(&printable(line)))
+}
+
+/// What was read is printed bare and in full, for scripts.
+fn lines(request: &UdsRequest, answer: UdsAnswer) -> Vec<String> {
+    if let Some(dtcs) = answer.dtcs.filter(|dtcs| !dtcs.is_empty()) {
+        let lines = dtcs.iter().map(|dtc| {
+            format!("{:<8}  {:02x}  {}", dtc.code.to_string(), dtc.status, dtc.flags.join(", "))
+        });
+        return lines.collect();
+    }
+    let raw = Some(answer.data).filter(|data| request.data.is_some() && !data.is_empty());
+    vec![answer.text.or(answer.value).or(raw).unwrap_or(answer.summary)]
+}

@@ -1,0 +1,4 @@
+//! The commands that flash and debug.
+
+pub mod debug;
+pub mod flash;

@@ -1,0 +1,221 @@
+//! `hilctl debug`
+
+mod show;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use clap::{Parser, Subcommand};
+use rigd_api::ops::{DebugMode, StepBy};
+use rigd_base::values::Span;
+use rigd_client::Bench;
+use rigd_frames::Name;
+use rigd_project::{Error, Result, tools};
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+
+use crate::output;
+use crate::project::project;
+
+const LONGEST_LINE: u64 = 16 << 10;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl debug start                  Halt the firmware; after a crash, show where it faulted
+  hilctl debug start app.elf --load   Flash it, and halt at its first instruction
+  hilctl debug break main.c:42        Or a function: hilctl debug break tick
+  hilctl debug continue
+  hilctl debug read counter
+  hilctl debug stop
+
+With no command, it reads commands from stdin, one to a line. That is the way to use it with --rig:
+  hilctl --rig rigs/virtual-mcu.toml debug";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The target; needed only if the rig has several
+    #[arg(long, global = true, value_name = "NAME")]
+    target: Option<Name>,
+
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+/// A line of stdin. `quit` or the end of input leaves.
+#[derive(Debug, Parser)]
+#[command(multicall = true, about = None, long_about = None)]
+struct Line {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Debug, Subcommand)]
+enum Action {
+    /// Start a session, and halt the core
+    Start {
+        /// The firmware's ELF [default: the one last flashed]
+        elf: Option<PathBuf>,
+        /// Reset the chip, and halt at its first instruction
+        #[arg(long, conflicts_with = "load")]
+        reset: bool,
+        /// Flash the ELF first
+        #[arg(long)]
+        load: bool,
+    },
+    /// Show where and why the core stopped, with its registers and a backtrace
+    #[command(visible_alias = "bt")]
+    Status {
+        /// How long to wait for a running core to stop
+        #[arg(long, value_name = "TIME")]
+        wait: Option<Span>,
+    },
+    /// Set a breakpoint
+    #[command(visible_alias = "b")]
+    Break {
+        /// A function, or FILE:LINE
+        location: String,
+    },
+    /// List the breakpoints
+    Breakpoints,
+    /// Remove one breakpoint, or all
+    Clear { id: Option<u32> },
+    /// Run until a breakpoint or a fault
+    #[command(visible_alias = "c")]
+    Continue {
+        /// How long to wait for one [default: 5s]
+        #[arg(long, value_name = "TIME")]
+        wait: Option<Span>,
+    },
+    /// Halt the core
+    Halt,
+    /// Step by source lines, into calls
+    #[command(visible_alias = "s")]
+    Step {
+        count: Option<u32>,
+        /// Step by instructions
+        #[arg(short, long)]
+        instruction: bool,
+    },
+    /// Show the address, size and type of a symbol
+    Info { symbol: String },
+    /// Read a global or static variable
+    #[command(visible_alias = "p")]
+    Read {
+        symbol: String,
+        /// Where to begin in a large one
+        #[arg(long, value_name = "BYTES")]
+        offset: Option<u64>,
+    },
+    /// Print a variable as Intel HEX
+    Dump {
+        symbol: String,
+        /// Write it to this file
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// End the session, and let the core run
+    Stop,
+}
+
+impl Action {
+    fn call(&self) -> (&'static str, Value) {
+        let text =
+            |path: &Option<PathBuf>| path.as_deref().map(Path::to_string_lossy).map(String::from);
+        match self {
+            Self::Start { elf, reset, load } => {
+                let mode = match (load, reset) {
+                    (true, _) => DebugMode::Load,
+                    (_, true) => DebugMode::ResetHalt,
+                    _ => DebugMode::Attach,
+                };
+                ("debug_start", json!({"path": text(elf), "mode": mode}))
+            }
+            Self::Status { wait } => ("debug_status", json!({"wait": wait})),
+            Self::Break { location } => ("debug_set_breakpoint", breakpoint(location)),
+            Self::Breakpoints => ("debug_list_breakpoints", json!({})),
+            Self::Clear { id } => ("debug_clear_breakpoints", json!({"id": id})),
+            Self::Continue { wait } => ("debug_continue", json!({"wait": wait})),
+            Self::Halt => ("debug_halt", json!({})),
+            Self::Step { count, instruction } => {
+                let by = if *instruction { StepBy::Instruction } else { StepBy::Line };
+                ("debug_step", json!({"by": by, "count": count}))
+            }
+            Self::Info { symbol } => ("debug_symbol_info", json!({"symbol": symbol})),
+            Self::Read { symbol, offset } => {
+                ("debug_read_symbol", json!({"symbol": symbol, "offset": offset}))
+            }
+            Self::Dump { symbol, output } => {
+                ("debug_dump_symbol", json!({"symbol": symbol, "path": text(output)}))
+            }
+            Self::Stop => ("debug_stop", json!({})),
+        }
+    }
+}
+
+fn breakpoint(location: &str) -> Value {
+    match location.rsplit_once(':').map(|(file, line)| (file, line.trim().parse::<u32>())) {
+        Some((file, Ok(line))) => json!({"file": file, "line": line}),
+        _ => json!({"symbol": location}),
+    }
+}
+
+pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
+    let perform = async |action: Action| {
+        let (tool, mut arguments) = action.call();
+        arguments["target"] = json!(args.target);
+        let reply = tools::call(bench, &project(), tool, arguments).await?;
+        if json { output::print_json(&reply) } else { output::print(&show::text(&action, reply)?) }
+    };
+    match args.action {
+        Some(action) => perform(action).await,
+        None => converse(perform).await,
+    }
+}
+
+/// A person may try again after a failure. A script ends at its first.
+async fn converse(perform: impl AsyncFn(Action) -> Result<()>) -> Result<()> {
+    let (interactive, mut input) = (io::stdin().is_terminal(), BufReader::new(tokio::io::stdin()));
+    output::remark("Begin with `start`. `help` lists the commands, and `quit` leaves.");
+    loop {
+        if interactive {
+            let _ = io::stderr().write_all(b"(debug) ");
+        }
+        let mut line = String::new();
+        let read = (&mut input).take(LONGEST_LINE).read_line(&mut line).await;
+        let length = read.map_err(|cause| Error::io("cannot read standard input", cause))?;
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if length == 0 || matches!(line, "quit" | "q" | "exit") {
+            return Ok(());
+        }
+        let outcome = match parse(line) {
+            _ if length as u64 == LONGEST_LINE => {
+                return Err(Error::input("a line is over 16 KiB", "give one command to a line"));
+            }
+            Ok(Some(action)) => perform(action).await,
+            other => other.map(drop),
+        };
+        match outcome {
+            Err(error) if interactive => drop(output::report(error, false)),
+            outcome => outcome?,
+        }
+    }
+}
+
+/// `None` for a line that is blank, a comment, or a request for help that has been answered.
+fn parse(line: &str) -> Result<Option<Action>> {
+    let refuse = |problem: &str| Error::input(problem, "`help` lists the commands");
+    let words = shlex::split(line).ok_or_else(|| refuse("a quote is not closed"))?;
+    if words.is_empty() {
+        return Ok(None);
+    }
+    match Line::try_parse_from(words) {
+        Ok(line) => Ok(Some(line.action)),
+        Err(help) if !help.use_stderr() => output::print(help.to_string().trim()).map(|()| None),
+        Err(wrong) => {
+            let text = wrong.to_string();
+            let first = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            Err(refuse(&Vec::from_iter(first.split_whitespace()).join(" ")))
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! `hilctl decode`
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use rigd_api::ops::TableFormat;
+use rigd_base::suggest;
+use rigd_base::text::counted;
+use rigd_export::signals::SignalFormat;
+use rigd_project::destination::Destination;
+use rigd_project::{Error, Result};
+use rigd_signals::Database;
+
+use crate::log_input::{InputArgs, read_log};
+use crate::{dbcs, output};
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl decode --dbc body.dbc drive.blf                    Each frame with its signals
+  hilctl capture can0 | hilctl decode --dbc body.dbc        From a pipe
+  hilctl decode --dbc body.dbc drive.log --format jsonl     For a program
+  hilctl decode --dbc body.dbc drive.asc -m Brake -o b.csv  One message, a row for each value";
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Format {
+    /// A candump line for each frame, and then its signals
+    Text,
+    /// A JSON object for each frame
+    Jsonl,
+    /// A row for each value
+    Csv,
+    /// A row for each value
+    Parquet,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A DBC file; give the option once for each
+    #[arg(long = "dbc", value_name = "FILE", required = true)]
+    databases: Vec<PathBuf>,
+
+    /// The log, in any format that `convert` reads
+    #[arg(default_value = "-")]
+    log: PathBuf,
+
+    /// Only these messages
+    #[arg(long = "message", short, value_name = "NAME", value_delimiter = ',')]
+    messages: Vec<String>,
+
+    /// The output format: text, unless --json or the extension of -o asks for another
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+
+    /// Write to this file, replacing it, instead of stdout
+    #[arg(long, short, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+impl Format {
+    fn of_file(path: &Path) -> Option<Self> {
+        Self::from_str(path.extension()?.to_str()?, true).ok()
+    }
+}
+
+impl From<Format> for SignalFormat {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Text => Self::Text,
+            Format::Jsonl => Self::Jsonl,
+            Format::Csv => Self::Table(TableFormat::Csv),
+            Format::Parquet => Self::Table(TableFormat::Parquet),
+        }
+    }
+}
+
+/// Says for each message of the database whether it is wanted.
+fn selection(database: &Database, names: &[String]) -> Result<Vec<bool>> {
+    let known = || database.messages().iter().map(|message| message.name.as_str());
+    if let Some(unknown) = names.iter().find(|name| !known().any(|known| known == *name)) {
+        return Err(Error::input(
+            format!(
+                "the DBC has no message `{unknown}`{}",
+                suggest::did_you_mean(unknown, known())
+            ),
+            "--message takes names as the DBC's BO_ lines have them",
+        ));
+    }
+    Ok(known().map(|known| names.is_empty() || names.iter().any(|name| name == known)).collect())
+}
+
+pub fn run(args: &Args, json: bool) -> Result<()> {
+    let implied = if json { Some(Format::Jsonl) } else { Format::of_file(&args.output) };
+    let format = args.format.or(implied).unwrap_or(Format::Text);
+    let database = dbcs::load(&args.databases)?;
+    let wanted = selection(&database, &args.messages)?;
+    let mut destination =
+        Destination::open(&args.output, args.databases.iter().chain([&args.log]))?;
+    if format == Format::Parquet {
+        destination.refuse_terminal("Parquet")?;
+    }
+    let on_terminal = destination.is_terminal();
+    // A person may be watching a live capture.
+    let buffer_bytes = if on_terminal { 0 } else { BUFFER_BYTES };
+    let mut buffer = Vec::new();
+    let failed = |cause| Error::io("cannot write the decoded signals", cause);
+    let messages: Vec<_> = database.messages().iter().collect();
+    let mut writer = SignalFormat::from(format).writer(&messages);
+    let (mut frames, mut described) = (0_u64, 0_u64);
+    let summary = read_log(&args.log, &args.input, on_terminal, |record| {
+        let index = database.index_of(&record.frame);
+        frames += 1;
+        described += u64::from(index.is_some());
+        if !index.map_or(args.messages.is_empty(), |index| wanted[index]) {
+            return Ok(());
+        }
+        let message = index.map(|index| (index, messages[index]));
+        writer.add(record, message, &mut buffer).map_err(failed)?;
+        if buffer.len() > buffer_bytes {
+            destination.write(&buffer)?;
+            buffer.clear();
+        }
+        Ok(())
+    })?;
+    writer.finish(&mut buffer).map_err(failed)?;
+    destination.write(&buffer)?;
+    if frames > 0 || !summary.lost_data() {
+        destination.finish(None)?;
+    }
+    if frames > 0 && described == 0 {
+        output::warn(&format!(
+            "the DBC describes none of the log's {}; is it for this bus?",
+            counted(frames, "frame")
+        ));
+    }
+    summary.into_result()
+}

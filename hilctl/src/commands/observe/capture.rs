@@ -1,0 +1,301 @@
+//! `hilctl capture`
+
+mod options;
+
+use std::fs::OpenOptions;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rigd_api::stream::{Follow, Start};
+use rigd_base::text::counted;
+use rigd_base::values::{IdFilter, Span};
+use rigd_base::{Failure, limits};
+use rigd_client::Bench;
+use rigd_client::feed::{self, Feed};
+use rigd_export::transcript::{Format, IDLE, Transcript};
+use rigd_frames::{Name, Seq};
+use rigd_project::interrupt::Interrupt;
+use rigd_project::{Error, Result};
+use tokio::signal::unix::SignalKind;
+use tokio::time::{sleep, timeout};
+
+use self::options::{DecodeArgs, TriggerArgs, USUAL_FORMAT, format_parser};
+use crate::output::{self, Sink};
+
+/// How far `--no-follow` looks back unless told.
+const RECENT: Duration = Duration::from_secs(10);
+/// How long a capture through ssh tries to reconnect unless told.
+const RECONNECT: Duration = Duration::from_secs(60);
+/// How long after a signal we go on fetching what the daemon had captured before it.
+const CATCH_UP: Duration = Duration::from_secs(1);
+/// How long after a signal the output has to take the rest.
+const GRACE: Duration = Duration::from_secs(5);
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl capture can0                              Follow a bus until Ctrl-C
+  hilctl capture can0 console --since 1m           A bus and a port, from a minute ago
+  hilctl capture can0 --since 10s --no-follow      Only what has just happened
+  hilctl capture can0 --id 100-1FF --count 20      Twenty frames of a range of ids
+  hilctl capture can0 --decode                     With signals, by the DBCs of the rig
+  hilctl capture can0 --duration 5s -o drive.log   A log that canplayer replays
+  hilctl capture can0 console --trigger 'BrakeStatus.Pressure>75' --pre 5s --post 2s
+                                                   The time around an event
+
+If data may be missing, the gap is told on stderr and the exit status is 1.";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The buses and ports [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<Name>,
+
+    /// Start this long ago, such as 10s or 5m
+    #[arg(long, value_name = "TIME")]
+    since: Option<Span>,
+
+    /// Start at the cursor of an earlier result
+    #[arg(long, value_name = "N", conflicts_with = "since")]
+    cursor: Option<u64>,
+
+    /// Stop at the present; with no --since or --cursor, look back 10s
+    #[arg(long)]
+    no_follow: bool,
+
+    /// Stop this long from now
+    #[arg(long, value_name = "TIME", conflicts_with = "no_follow")]
+    duration: Option<Span>,
+
+    /// Stop after this many frames and lines of serial text
+    #[arg(long, short = 'n', value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    count: Option<u64>,
+
+    /// Only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700
+    #[arg(long = "id", value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
+    ids: Vec<IdFilter>,
+
+    #[command(flatten)]
+    decoding: DecodeArgs,
+
+    /// The output format: candump, unless --json or the extension of the file asks for another
+    #[arg(long, ignore_case = true, value_parser = format_parser())]
+    format: Option<Format>,
+
+    /// Write to this file, replacing it, instead of stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// If the connection breaks, try this long to go on where it broke [default: 1m with --ssh, else 0]
+    #[arg(long, value_name = "TIME")]
+    reconnect: Option<Span>,
+
+    #[command(flatten)]
+    trigger: TriggerArgs,
+}
+
+impl Args {
+    fn file(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| path.as_os_str() != "-")
+    }
+
+    fn format(&self, json: bool) -> Format {
+        let implied = if json {
+            Some(Format::Log(rigd_logfiles::Format::Jsonl))
+        } else {
+            self.file().and_then(Format::of_file)
+        };
+        self.format.or(implied).unwrap_or(USUAL_FORMAT)
+    }
+
+    fn reconnect_timeout(&self, bench: &Bench) -> Duration {
+        let usual = if bench.local_socket().is_none() { RECONNECT } else { Duration::ZERO };
+        self.reconnect.map_or(usual, |span| span.0)
+    }
+
+    fn request(&self, bench: &Bench) -> Follow {
+        let start = match (self.since, self.cursor) {
+            (Some(Span(since)), _) => Start::Since(since),
+            (None, Some(cursor)) => Start::Cursor(Seq(cursor)),
+            (None, None) if self.no_follow => bench.start_or(Start::Since(RECENT)),
+            (None, None) => bench.start_or(Start::Now),
+        };
+        let duration =
+            if self.no_follow { Some(Duration::ZERO) } else { self.duration.map(|span| span.0) };
+        Follow { resources: self.names.clone(), start, duration }
+    }
+}
+
+pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
+    if args.ids.len() > limits::ID_FILTERS {
+        return Err(Error::input(
+            format!(
+                "{} id filters are more than the limit of {}",
+                args.ids.len(),
+                limits::ID_FILTERS
+            ),
+            "join them into ranges or masks",
+        ));
+    }
+    if args.format(json).is_binary() && args.file().is_none() && io::stdout().is_terminal() {
+        let summary = "the format is binary, and standard output is a terminal";
+        return Err(Error::input(summary, "name a file with -o, or use a pipe"));
+    }
+    let feed = Feed::start(bench, args.request(bench), args.trigger.trigger()).await?;
+    if let Some(condition) = &args.trigger.condition {
+        output::note(&format!("Waiting for {}", condition.trim()));
+    }
+    let stop = Interrupt::on(&[SignalKind::interrupt(), SignalKind::terminate()])?;
+    let stuck = async {
+        stop.requested().await;
+        sleep(GRACE).await;
+    };
+    tokio::select! {
+        outcome = capture(&args, json, bench, feed, &stop) => outcome,
+        () = stuck => Err(Error::Local("the output is blocked, so its last lines are lost".into())),
+    }
+}
+
+async fn capture(
+    args: &Args,
+    json: bool,
+    bench: &Bench,
+    feed: Feed,
+    stop: &Interrupt,
+) -> Result<()> {
+    let catalog = args.decoding.catalog(args.format(json), args.file(), bench, feed.resources());
+    let catalog = catalog.await?;
+    // Only now that the daemon has agreed may an earlier capture be replaced.
+    let sink = match args.file() {
+        Some(path) => Sink::create(path).await?,
+        None => Sink::stdout()?,
+    };
+    if let Some(path) = args.file() {
+        let names: Vec<&str> = feed.resources().iter().map(|name| &**name).collect();
+        output::remark(&format!(
+            "Capturing {} to {}; Ctrl-C ends",
+            names.join(", "),
+            path.display()
+        ));
+    }
+    let transcript = Transcript::new(args.format(json), catalog, args.ids.clone(), args.count);
+    let mut capture =
+        Capture { feed, reconnect_timeout: args.reconnect_timeout(bench), transcript, sink };
+    let outcome = capture.copy(stop).await;
+    if matches!(outcome, Ok(Ended::Interrupted)) {
+        let cursor = capture.feed.cursor();
+        output::warn(&format!("stopped short of the present; --cursor {cursor} gives the rest"));
+    }
+    capture.transcript.finish();
+    let flushed = capture.flush().await.and_then(|()| capture.mend_header(args.file()));
+    let (lines, gaps) = (capture.transcript.lines(), capture.transcript.gaps());
+    match flushed.and(outcome) {
+        Ok(_) | Err(Error::ClosedPipe) if gaps > 0 => Err(Error::Local(format!(
+            "the capture has {}, so data may be missing",
+            counted(gaps, "gap")
+        ))),
+        Ok(_) if lines == 0 => {
+            output::remark("Nothing was captured. `hilctl status` shows where there is traffic.");
+            Ok(())
+        }
+        Ok(_) if args.file().is_some() => {
+            output::remark(&format!("Wrote {}", counted(lines, "line")));
+            Ok(())
+        }
+        outcome => outcome.map(drop),
+    }
+}
+
+enum Ended {
+    Complete,
+    Interrupted,
+}
+
+struct Capture {
+    feed: Feed,
+    /// How long to try to reconnect.
+    reconnect_timeout: Duration,
+    transcript: Transcript,
+    sink: Sink,
+}
+
+impl Capture {
+    async fn copy(&mut self, stop: &Interrupt) -> Result<Ended> {
+        loop {
+            let lost = match self.copy_until(stop.requested()).await? {
+                Ok(Ended::Interrupted) => return self.catch_up().await,
+                Ok(Ended::Complete) => return Ok(Ended::Complete),
+                Err(lost) if self.reconnect_timeout.is_zero() || !feed::is_transient(&lost) => {
+                    return Err(self.cut_short(lost).into());
+                }
+                Err(lost) => lost,
+            };
+            output::warn(&format!("{}; reconnecting", lost.summary));
+            let reconnected = tokio::select! {
+                outcome = self.feed.reconnect(lost.clone(), self.reconnect_timeout) => outcome,
+                () = stop.requested() => Err(lost),
+            };
+            reconnected.map_err(|failure| self.cut_short(failure))?;
+            output::warn(&format!("reconnected; going on from cursor {}", self.feed.cursor()));
+        }
+    }
+
+    /// The inner failure is the feed's, and the outer one the output's.
+    async fn copy_until(
+        &mut self,
+        interruption: impl Future<Output = ()>,
+    ) -> Result<std::result::Result<Ended, Failure>> {
+        tokio::pin!(interruption);
+        // On a link that may stall, only a heartbeat shows that it is the port which has paused.
+        let trusts_silence = self.reconnect_timeout.is_zero();
+        while !self.transcript.is_full() {
+            tokio::select! {
+                biased;
+                () = &mut interruption => return Ok(Ok(Ended::Interrupted)),
+                events = self.feed.next() => match events {
+                    Ok(Some(events)) if events.is_empty() => self.transcript.idle(),
+                    Ok(Some(events)) => self.transcript.add(&events),
+                    Ok(None) => break,
+                    Err(failure) => return Ok(Err(failure)),
+                },
+                () = sleep(IDLE), if trusts_silence && self.transcript.awaits_idle() => {
+                    self.transcript.idle();
+                }
+            }
+            self.flush().await?;
+        }
+        Ok(Ok(Ended::Complete))
+    }
+
+    /// The stream lags the bus a little, and a script that sends a frame and then stops the capture
+    /// expects to find that frame in it.
+    async fn catch_up(&mut self) -> Result<Ended> {
+        // The daemon may have got the same Ctrl-C.
+        if !matches!(timeout(CATCH_UP, self.feed.catch_up()).await, Ok(Ok(()))) {
+            return Ok(Ended::Interrupted);
+        }
+        let ended = self.copy_until(sleep(CATCH_UP)).await?;
+        Ok(ended.map_err(|failure| self.cut_short(failure))?)
+    }
+
+    fn cut_short(&self, failure: Failure) -> Failure {
+        failure
+            .or_cause(format!("to go on from here, capture with --cursor {}", self.feed.cursor()))
+    }
+
+    async fn flush(&mut self) -> Result<()> {
+        self.transcript.take_warnings().iter().for_each(|warning| output::warn(warning));
+        self.sink.write(self.transcript.take()).await?;
+        let failure = self.transcript.take_failure();
+        failure.map_or(Ok(()), |cause| Err(Error::io("cannot write the capture", cause)))
+    }
+
+    fn mend_header(&self, path: Option<&Path>) -> Result<()> {
+        let file = path.filter(|path| path.is_file());
+        let Some((path, header)) = file.zip(self.transcript.final_header()) else { return Ok(()) };
+        let file = OpenOptions::new().write(true).open(path);
+        file.and_then(|mut file| file.write_all(header))
+            .map_err(|cause| Error::io(&format!("cannot write to {}", path.display()), cause))
+    }
+}

@@ -1,0 +1,213 @@
+//! `hilctl plot`
+
+mod axis;
+mod gaps;
+mod html;
+mod svg;
+mod traces;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rigd_api::catalog::Catalog;
+use rigd_api::stream::{Follow, Start};
+use rigd_api::view::GapView;
+use rigd_base::text::counted;
+use rigd_base::values::Span;
+use rigd_client::{Bench, resources};
+use rigd_frames::{Body, Name};
+use rigd_logfiles::{Item, Record, RecordedGap};
+use rigd_project::destination::Destination;
+use rigd_project::{Error, Result};
+
+use self::traces::{Plot, Traces, Wanted};
+use crate::bench_args::BenchArgs;
+use crate::log_input::{InputArgs, read_items};
+use crate::{dbcs, output};
+
+const MOST_SIGNALS: usize = 32;
+/// How far a plot of the recording looks back unless told.
+const RECENT: Duration = Duration::from_secs(60);
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl plot Pressure Speed --since 5m -o stop.svg                 From the recording
+  hilctl plot Pressure --log drive.blf --dbc body.dbc -o stop.html  From a log, with no daemon
+  hilctl --rig demo plot Pressure RPM --duration 5s -o demo.svg     The next five seconds
+
+If data may be missing, the plot shows where, and the exit status is 1.";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Message.Signal, or just Signal if only one message has it
+    #[arg(value_name = "SIGNAL", required = true, value_delimiter = ',')]
+    signals: Vec<String>,
+
+    /// The .svg or .html file to write or replace, or - for SVG on stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+
+    /// Read this log, or - for stdin, instead of the bench's recording
+    #[arg(long, value_name = "FILE", requires = "databases", conflicts_with_all = ["since", "duration"])]
+    log: Option<PathBuf>,
+
+    /// Decode with this DBC instead of the rig's; give the option once for each
+    #[arg(long = "dbc", value_name = "FILE")]
+    databases: Vec<PathBuf>,
+
+    /// Only this bus, or this channel of the log
+    #[arg(long, value_name = "NAME")]
+    bus: Option<String>,
+
+    /// Start this long ago [default: 1m, or now with --duration]
+    #[arg(long, value_name = "TIME")]
+    since: Option<Span>,
+
+    /// Go on for this long from now
+    #[arg(long, value_name = "TIME")]
+    duration: Option<Span>,
+
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+type Render = fn(&Plot<'_>) -> Result<String>;
+
+fn renderer(path: &Path) -> Result<Render> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    match extension.to_str() {
+        _ if path.as_os_str() == "-" => Ok(svg::render),
+        Some("svg") => Ok(svg::render),
+        Some("html" | "htm") => Ok(html::render),
+        _ => Err(Error::input(
+            format!("the name {} asks for no format that can be drawn", path.display()),
+            "end it in .svg or .html",
+        )),
+    }
+}
+
+impl Args {
+    fn traces<'a>(&self, catalog: &'a Catalog, bus: Option<&'a Name>) -> Result<Traces<'a>> {
+        let of_the_rig = self.databases.is_empty();
+        let find = |typed: &String| match catalog.signal(bus.filter(|_| of_the_rig), typed) {
+            Ok(found) => Ok(Wanted { found, bus: of_the_rig.then_some(found.owner.bus) }),
+            Err(failure) => Err(failure.into()),
+        };
+        self.signals.iter().map(find).collect::<Result<_>>().map(Traces::new)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.signals.len() > MOST_SIGNALS {
+            return Err(Error::input(
+                format!("{} signals are more than the limit of {MOST_SIGNALS}", self.signals.len()),
+                "make several plots",
+            ));
+        }
+        let is_log = |typed: &&String| {
+            let path = Path::new(typed);
+            rigd_logfiles::Format::of_extension(path).is_some() && path.is_file()
+        };
+        self.signals.iter().find(is_log).map_or(Ok(()), |log| {
+            Err(Error::input(format!("{log} is a file, not a signal"), "put --log before it"))
+        })
+    }
+}
+
+pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
+    args.check()?;
+    let render = renderer(&args.output)?;
+    let destination = Destination::open(&args.output, args.databases.iter().chain(&args.log))?;
+    let Some(log) = &args.log else {
+        return from_rig(args, &bench.open()?, render, destination).await;
+    };
+    let catalog = dbcs::catalog_of(&args.databases)?;
+    let mut traces = args.traces(&catalog, None)?;
+    let selected =
+        |record: &Record| args.bus.as_ref().is_none_or(|bus| *bus == record.channel.to_string());
+    let summary = read_items(log, &args.input, false, |item| {
+        match item {
+            Item::Frame(record) if selected(record) => traces.add(record)?,
+            Item::Warning(warning) if warning.lost_data() => match warning.gap() {
+                Some(gap) => traces.gaps.add(gap),
+                None => traces.gaps.add_here(),
+            },
+            _ => {}
+        }
+        Ok(())
+    })?;
+    let source = log.file_name().filter(|name| *name != "-").unwrap_or("standard input".as_ref());
+    write(&traces.finish(source.display().to_string()), render, destination)?;
+    summary.into_result()
+}
+
+async fn from_rig(args: &Args, bench: &Bench, render: Render, out: Destination) -> Result<()> {
+    let bus = args.bus.as_deref().map(str::parse::<Name>).transpose().map_err(|error| {
+        Error::input(format!("--bus: {error}"), "`hilctl status` lists the buses")
+    })?;
+    let mut connection = bench.connect().await?;
+    let mut buses = resources::buses(&mut connection, bus.as_slice()).await?;
+    let catalog = match args.databases.as_slice() {
+        [] => dbcs::required(bench, &buses, &[]).await?,
+        paths => dbcs::catalog_of(paths)?,
+    };
+    let mut traces = args.traces(&catalog, bus.as_ref())?;
+    buses.retain(|bus| traces.may_be_on(bus));
+    let names: Vec<&str> = buses.iter().map(|bus| &**bus).collect();
+    let source = names.join(", ");
+    let start = match (args.since, args.duration) {
+        (Some(Span(since)), _) => Start::Since(since),
+        (None, Some(_)) => bench.start_or(Start::Now),
+        (None, None) => bench.start_or(Start::Since(RECENT)),
+    };
+    let duration = Some(args.duration.map_or(Duration::ZERO, |span| span.0));
+    let mut stream = connection.follow(Follow { resources: buses, start, duration }).await?;
+    // One offset for all, so that a step of the wall clock does not tear the time axis.
+    let (mut first_offset, mut has_gaps) = (None, false);
+    while let Some(events) = stream.next().await? {
+        for event in &events {
+            let offset = *first_offset.get_or_insert(event.wall_offset);
+            match &event.body {
+                Body::Can { frame, origin } => {
+                    let time = offset.to_wall(event.time);
+                    traces.add(&Record { time, ..Record::of_event(event, *frame, *origin) })?;
+                }
+                Body::Gap(gap) => {
+                    has_gaps = true;
+                    output::warn(&GapView::new(event, gap).to_string());
+                    traces.gaps.add(&RecordedGap {
+                        resource: event.resource.clone(),
+                        from: offset.to_wall(gap.from),
+                        to: gap.to.map(|to| offset.to_wall(to)),
+                    });
+                }
+                _ => {}
+            }
+        }
+    }
+    write(&traces.finish(source), render, out)?;
+    if has_gaps {
+        return Err(Error::Local("there are gaps, so values may be missing".into()));
+    }
+    Ok(())
+}
+
+fn write(plot: &Plot<'_>, render: Render, mut destination: Destination) -> Result<()> {
+    for line in &plot.lines {
+        if line.not_finite > 0 {
+            let values = counted(line.not_finite, "value");
+            output::warn(&format!("{}: left out as NaN or infinite: {values}", line.name));
+        } else if line.count == 0 {
+            output::warn(&format!("{} has no value in {}", line.name, plot.source));
+        }
+    }
+    let count: u64 = plot.lines.iter().map(|line| line.count).sum();
+    if count == 0 {
+        let hint = "is it the right bus and time, and the DBC for that bus?";
+        return Err(Error::Local(format!("there is nothing to draw; {hint}")));
+    }
+    destination.write(render(plot)?.as_bytes())?;
+    destination.finish(None)?;
+    output::remark(&format!("Drew {}", counted(count, "value")));
+    Ok(())
+}

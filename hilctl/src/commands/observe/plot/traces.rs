@@ -1,0 +1,157 @@
+//! From frames to the lines of a plot.
+
+use std::collections::BTreeMap;
+
+use rigd_api::catalog::FoundSignal;
+use rigd_frames::{Name, Seq, WallTime};
+use rigd_logfiles::{Channel, Record};
+use rigd_project::{Error, Result};
+use rigd_signals::Signal;
+use rigd_signals::thinning::{Extremes, Sample, Thinner};
+
+use super::gaps::{self, Gaps, Interval};
+
+/// Of one line. Thinning keeps at least half as many, which is four for each pixel.
+const MOST_POINTS: usize = 8000;
+/// On which one signal may occur.
+const MOST_CHANNELS: usize = 16;
+
+pub struct Wanted<'a> {
+    pub found: FoundSignal<'a>,
+    /// `None` if any channel may carry it.
+    pub bus: Option<&'a Name>,
+}
+
+struct Trace {
+    thinner: Thinner,
+    not_finite: u64,
+    all_labelled: bool,
+}
+
+impl Trace {
+    const fn new() -> Self {
+        Self { thinner: Thinner::new(MOST_POINTS), not_finite: 0, all_labelled: true }
+    }
+}
+
+pub struct Traces<'a> {
+    signals: Vec<(Wanted<'a>, BTreeMap<Channel, Trace>)>,
+    pub gaps: Gaps,
+    frames: Seq,
+    time: Option<Interval>,
+}
+
+/// One signal on one channel.
+pub struct Line<'a> {
+    pub name: String,
+    pub signal: &'a Signal,
+    /// Of finite values.
+    pub count: u64,
+    pub not_finite: u64,
+    pub extremes: Option<Extremes>,
+    /// Whether the value table has a name for each of its values.
+    pub all_labelled: bool,
+    pub points: Vec<Sample>,
+    pub gaps: Vec<Interval>,
+}
+
+pub struct Plot<'a> {
+    /// The log or the buses.
+    pub source: String,
+    /// From the first frame to the last, of any message.
+    pub time: Interval,
+    pub lines: Vec<Line<'a>>,
+}
+
+impl<'a> Traces<'a> {
+    pub fn new(wanted: Vec<Wanted<'a>>) -> Self {
+        let mut signals: Vec<(Wanted<'a>, _)> = Vec::new();
+        for new in wanted {
+            if !signals.iter().any(|(old, _)| std::ptr::eq(old.found.signal, new.found.signal)) {
+                signals.push((new, BTreeMap::new()));
+            }
+        }
+        Self { signals, gaps: Gaps::default(), frames: Seq::FIRST, time: None }
+    }
+
+    pub fn may_be_on(&self, bus: &Name) -> bool {
+        self.signals.iter().any(|(wanted, _)| wanted.bus.is_none_or(|its| its == bus))
+    }
+
+    pub fn add(&mut self, record: &Record) -> Result<()> {
+        let Record { time, channel, frame, .. } = record;
+        self.gaps.pass(record);
+        self.frames = self.frames.advanced(1);
+        let all = self.time.get_or_insert(Interval { from: *time, to: *time });
+        *all = Interval { from: all.from.min(*time), to: all.to.max(*time) };
+        for (Wanted { found, bus }, channels) in &mut self.signals {
+            let on_its_bus =
+                bus.is_none_or(|bus| matches!(channel, Channel::Name(it) if it == bus));
+            let Some(value) = found.value_in(frame).filter(|_| on_its_bus) else { continue };
+            let trace = channels.entry(channel.clone()).or_insert_with(Trace::new);
+            if value.as_f64().is_finite() {
+                trace.thinner.push(Sample { seq: self.frames, time: *time, value });
+                trace.all_labelled &= found.signal.label(frame.data()).is_some();
+            } else {
+                trace.not_finite += 1;
+            }
+            if channels.len() > MOST_CHANNELS {
+                let summary = format!("{found} is on more than {MOST_CHANNELS} channels");
+                return Err(Error::input(summary, "choose one with --bus"));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, source: String) -> Plot<'a> {
+        let mut lines = Vec::new();
+        for (Wanted { found, .. }, channels) in self.signals {
+            let mut add = |name, channel: Option<&Channel>, trace: Trace| {
+                lines.push(Line {
+                    name,
+                    signal: found.signal,
+                    count: trace.thinner.count(),
+                    not_finite: trace.not_finite,
+                    extremes: trace.thinner.extremes(),
+                    all_labelled: trace.all_labelled,
+                    points: trace.thinner.finish(),
+                    gaps: self.gaps.finish(channel),
+                });
+            };
+            let count = channels.len();
+            if count == 0 {
+                add(found.to_string(), None, Trace::new());
+            }
+            for (channel, trace) in channels {
+                let place = if count > 1 { format!(" on {channel}") } else { String::new() };
+                add(format!("{found}{place}"), Some(&channel), trace);
+            }
+        }
+        let never = WallTime::default();
+        Plot { source, time: self.time.unwrap_or(Interval { from: never, to: never }), lines }
+    }
+}
+
+impl Line<'_> {
+    /// The runs of points that may be joined: no gap lies between them, and time does not go back.
+    pub fn runs(&self) -> impl Iterator<Item = &[Sample]> {
+        self.points.chunk_by(|before, after| {
+            let next_gap = self.gaps.get(self.gaps.partition_point(|gap| gap.to <= before.time));
+            before.time <= after.time && next_gap.is_none_or(|gap| gap.from >= after.time)
+        })
+    }
+}
+
+impl Plot<'_> {
+    /// Since the first frame.
+    pub fn seconds(&self, time: WallTime) -> f64 {
+        time.as_micros().saturating_sub(self.time.from.as_micros()) as f64 / 1e6
+    }
+}
+
+/// Those of any of `lines`, in order and apart.
+pub fn gaps_of<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>) -> Vec<Interval> {
+    let mut all = lines.into_iter().flat_map(|line| line.gaps.iter().copied()).collect();
+    gaps::join(&mut all, -1);
+    all
+}

@@ -1,0 +1,234 @@
+//! `hilctl status`
+
+pub mod outputs;
+
+use std::time::Duration;
+
+use anstyle::Style;
+use rigd_api::ops::{
+    BusState, BusStatus, EcuState, EcuStatus, PortState, PortStatus, Problem, RecorderState,
+    RecorderStatus, RigStatus, Shortfall, Status, TargetStatus,
+};
+use rigd_api::rig::UartDriver;
+use rigd_base::text::{counted, printable};
+use rigd_base::values::{Size, Span};
+use rigd_client::Bench;
+use rigd_project::Result;
+
+use crate::output::table::{Cell, table};
+use crate::output::{self, BAD, BOLD, DOUBTFUL, GOOD, word};
+
+const UNKNOWN: &str = "-";
+
+pub async fn run(bench: &Bench, json: bool) -> Result<()> {
+    let reply = bench.call_untyped(&RigStatus {}).await?;
+    if json { output::print_json(&reply) } else { output::print(&describe(&reply.parse()?)) }
+}
+
+fn describe(status: &Status) -> String {
+    let title = format!(
+        "{BOLD}{}{BOLD:#}: rigd {}, up {}",
+        printable(&status.name),
+        printable(&status.version),
+        Span(Duration::from_secs(status.uptime as u64)),
+    );
+    let empty = status.buses.is_empty()
+        && status.ports.is_empty()
+        && status.channels.is_empty()
+        && status.targets.is_empty();
+    let mut sections = vec![
+        title,
+        if empty { printable(&status.summary) } else { String::new() },
+        table(
+            [
+                "BUS",
+                "STATE",
+                "ACCESS",
+                "INTERFACE",
+                "BITRATE",
+                "FRAMES/S",
+                "LOAD",
+                "FRAMES",
+                "ERRORS",
+                "GAPS",
+            ],
+            status.buses.iter().map(bus_row),
+        ),
+        table(
+            ["PORT", "STATE", "ACCESS", "DEVICE", "BAUD", "BYTES/S", "BYTES", "GAPS"],
+            status.ports.iter().map(port_row),
+        ),
+        table(
+            ["TARGET", "DRIVER", "CHIP", "ALLOWED", "FIRMWARE"],
+            status.targets.iter().map(target_row),
+        ),
+        table(["ECU", "STATE", "BUS", "CONSOLE", "RAIL", "SENDS"], status.ecus.iter().map(ecu_row)),
+        outputs::sections(status),
+        recorder(&status.recorder),
+        super::triggers::overview(&status.triggers),
+        list("Problems", BAD, problems(status)),
+        list("Gaps", DOUBTFUL, status.gaps.iter().map(ToString::to_string).collect()),
+        list("Tuning that rigd did not get", DOUBTFUL, shortfalls(&status.shortfalls)),
+    ];
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n\n")
+}
+
+fn bus_row(bus: &BusStatus) -> [Cell; 10] {
+    let link = &bus.link;
+    let health = match link.state {
+        BusState::Up | BusState::ErrorActive => GOOD,
+        BusState::ErrorWarning | BusState::ErrorPassive => DOUBTFUL,
+        BusState::Absent | BusState::Down | BusState::BusOff => BAD,
+    };
+    let rates: Vec<_> = link.bitrate.into_iter().chain(link.data_bitrate).map(bitrate).collect();
+    let rates = if rates.is_empty() { UNKNOWN.to_owned() } else { rates.join("/") };
+    [
+        Cell::plain(&bus.name),
+        Cell::styled(word(link.state), health),
+        Cell::plain(if link.listen_only { "listen-only" } else { access(bus.writable) }),
+        Cell::plain(link.interface.clone().unwrap_or_else(|| word(bus.driver))),
+        Cell::plain(if link.fd { rates + " FD" } else { rates }),
+        Cell::plain(format!("{:.0}", bus.frame_rate)),
+        Cell::plain(bus.bus_load_percent.map_or(UNKNOWN.to_owned(), |load| format!("{load:.1}%"))),
+        Cell::plain(bus.frames),
+        Cell::plain(bus.error_frames),
+        gaps(bus.gaps, bus.lost),
+    ]
+}
+
+fn port_row(port: &PortStatus) -> [Cell; 8] {
+    [
+        Cell::plain(&port.name),
+        Cell::styled(word(port.state), if port.state == PortState::Open { GOOD } else { BAD }),
+        Cell::plain(access(port.writable)),
+        Cell::plain(port.device.clone().unwrap_or_else(|| word(port.driver))),
+        Cell::plain(if port.driver == UartDriver::Rtt {
+            UNKNOWN.into()
+        } else {
+            port.baud.to_string()
+        }),
+        Cell::plain(format!("{:.0}", port.byte_rate)),
+        Cell::plain(port.bytes),
+        gaps(port.gaps, port.lost),
+    ]
+}
+
+fn target_row(target: &TargetStatus) -> [Cell; 5] {
+    let firmware = target
+        .firmware
+        .as_ref()
+        .map(|firmware| format!("{} ({:.12})", firmware.name, firmware.artifact.to_string()));
+    [
+        Cell::styled(&target.name, if target.problem.is_some() { BAD } else { Style::new() }),
+        Cell::plain(word(target.driver)),
+        Cell::plain(target.chip.as_deref().unwrap_or(UNKNOWN)),
+        Cell::plain(if target.allowed.is_empty() {
+            UNKNOWN.into()
+        } else {
+            target.allowed.join(",")
+        }),
+        Cell::plain(firmware.as_deref().unwrap_or("unknown")),
+    ]
+}
+
+fn ecu_row(ecu: &EcuStatus) -> [Cell; 6] {
+    let health = match ecu.state {
+        EcuState::Running => GOOD,
+        EcuState::Off | EcuState::Booting => DOUBTFUL,
+        EcuState::Failed => BAD,
+    };
+    [
+        Cell::plain(&ecu.name),
+        Cell::styled(word(ecu.state), health),
+        Cell::plain(ecu.bus.as_deref().unwrap_or(UNKNOWN)),
+        Cell::plain(ecu.port.as_deref().unwrap_or(UNKNOWN)),
+        Cell::plain(ecu.power.as_deref().unwrap_or(UNKNOWN)),
+        Cell::plain(if ecu.sends.is_empty() { UNKNOWN.into() } else { ecu.sends.join(",") }),
+    ]
+}
+
+const fn access(writable: bool) -> &'static str {
+    if writable { "read-write" } else { "read-only" }
+}
+
+fn bitrate(bits: u32) -> String {
+    match f64::from(bits) {
+        bits @ 1e6.. => format!("{}M", bits / 1e6),
+        bits => format!("{}k", bits / 1e3),
+    }
+}
+
+fn gaps(count: u64, lost: u64) -> Cell {
+    match (count, lost) {
+        (0, _) => Cell::plain(0),
+        (_, 0) => Cell::styled(count, DOUBTFUL),
+        _ => Cell::styled(format!("{count} ({lost} lost)"), DOUBTFUL),
+    }
+}
+
+fn recorder(recorder: &RecorderStatus) -> String {
+    let health = match recorder.state {
+        RecorderState::Off => return "Recorder: off".to_owned(),
+        RecorderState::Recording => GOOD,
+        RecorderState::Failed => BAD,
+    };
+    format!(
+        "Recorder: {health}{}{health:#}, {} of {} in {}",
+        word(recorder.state),
+        Size(recorder.bytes),
+        Size(recorder.max_bytes),
+        counted(recorder.segments, "segment"),
+    )
+}
+
+fn problems(status: &Status) -> Vec<String> {
+    let buses = status.buses.iter().map(|bus| (&*bus.name, &bus.link.problem));
+    let ports = status.ports.iter().map(|port| (&*port.name, &port.problem));
+    let triggers = status.triggers.iter().map(|trigger| (&*trigger.name, &trigger.problem));
+    let targets = status.targets.iter().map(|target| (&*target.name, &target.problem));
+    let channels = status.channels.iter().map(|channel| (&*channel.name, &channel.problem));
+    let adapters = status.adapters.iter().map(|adapter| (&*adapter.name, &adapter.problem));
+    let all = buses
+        .chain(ports)
+        .chain(channels)
+        .chain(adapters)
+        .chain(targets)
+        .chain(status.restbus.iter().map(|job| (&*job.bus, &job.problem)))
+        .chain(status.ecus.iter().map(|ecu| (&*ecu.name, &ecu.problem)))
+        .chain(triggers)
+        .chain([("recorder", &status.recorder.problem)]);
+    all.filter_map(|(name, problem)| {
+        let Problem { what, remedy } = problem.as_ref()?;
+        Some(with_remedy(name, what, remedy))
+    })
+    .collect()
+}
+
+/// Every receive thread tends to lack the same things, so each is said once.
+fn shortfalls(all: &[Shortfall]) -> Vec<String> {
+    let mut grouped: Vec<(&Shortfall, Vec<&str>)> = Vec::new();
+    for shortfall in all {
+        let same =
+            |other: &Shortfall| other.what == shortfall.what && other.remedy == shortfall.remedy;
+        match grouped.iter_mut().find(|(first, _)| same(first)) {
+            Some((_, names)) => names.push(&shortfall.resource),
+            None => grouped.push((shortfall, vec![&shortfall.resource])),
+        }
+    }
+    grouped
+        .into_iter()
+        .map(|(first, names)| with_remedy(&names.join(", "), &first.what, &first.remedy))
+        .collect()
+}
+
+fn with_remedy(subject: &str, what: &str, remedy: &str) -> String {
+    format!("{subject}: {}\n    Remedy: {}", printable(what), printable(remedy))
+}
+
+fn list(heading: &str, style: Style, items: Vec<String>) -> String {
+    if items.is_empty() {
+        return String::new();
+    }
+    format!("{style}{heading}:{style:#}\n  {}", items.join("\n  "))
+}

@@ -1,0 +1,102 @@
+//! `hilctl watch`
+
+mod lines;
+mod terminal;
+mod traffic;
+mod view;
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use rigd_api::stream::{Follow, Start};
+use rigd_base::text::counted;
+use rigd_client::{EventStream, resources};
+use rigd_frames::Name;
+use rigd_project::interrupt::Interrupt;
+use rigd_project::{Error, Result};
+use tokio::time::{MissedTickBehavior, interval};
+
+use self::terminal::Screen;
+use self::traffic::Traffic;
+use self::view::View;
+use crate::bench_args::BenchArgs;
+use crate::{dbcs, output};
+
+const REDRAW: Duration = Duration::from_millis(100);
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl watch                        Every bus, decoded by the DBCs of the rig
+  hilctl watch can0 --dbc body.dbc    One bus, with your own DBC
+
+Keys: q quits, space pauses, / filters, s hides signals, c clears; arrows and page keys scroll.";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The buses [default: all]
+    #[arg(value_name = "BUS")]
+    buses: Vec<Name>,
+
+    /// Decode with this DBC instead of the rig's; give the option once for each
+    #[arg(long = "dbc", value_name = "FILE")]
+    databases: Vec<PathBuf>,
+}
+
+pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
+    terminal::check()?;
+    let bench = bench.open()?;
+    let mut connection = bench.connect().await?;
+    let buses = resources::buses(&mut connection, &args.buses).await?;
+    let catalog = dbcs::of_buses(&bench, &buses, &args.databases).await?;
+    let view = View::new(&buses);
+    let follow = Follow { resources: buses, start: Start::Now, duration: None };
+    let stream = connection.follow(follow).await?;
+    let stop = Interrupt::on_termination_or_quit()?;
+    let mut traffic = Traffic::new(&catalog);
+    tokio::select! {
+        outcome = show(stream, &mut traffic, view) => outcome?,
+        () = stop.requested() => {}
+    }
+    let Some(last) = &traffic.last_gap else { return Ok(()) };
+    output::warn(&last.to_string());
+    Err(Error::Local(format!("frames may be missing in {}", counted(traffic.gaps, "gap"))))
+}
+
+async fn show<'a>(
+    mut stream: EventStream,
+    traffic: &mut Traffic<'a>,
+    mut view: View<'a>,
+) -> Result<()> {
+    let mut screen = Screen::enter()?;
+    let mut redraw = interval(REDRAW);
+    redraw.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    // The bench's clock is known only from its events, and ours carries it on between them.
+    let mut latest = (traffic.now, Instant::now());
+    loop {
+        // It counts the daemon's silence, so it must outlast redraws.
+        let next = stream.next();
+        tokio::pin!(next);
+        let events = loop {
+            tokio::select! {
+                biased;
+                key = screen.key() => match key.map(|key| view.press(key, traffic)) {
+                    Some(ControlFlow::Continue(())) => {}
+                    Some(ControlFlow::Break(())) | None => return Ok(()),
+                },
+                _ = redraw.tick() => {
+                    traffic.now = latest.0 + latest.1.elapsed();
+                    screen.draw(|frame| view.draw(frame, traffic))?;
+                    // However slow the terminal is, frames get their turn.
+                    redraw.reset();
+                }
+                events = &mut next => break events?.unwrap_or_default(),
+            }
+        };
+        events.iter().for_each(|event| traffic.add(event));
+        if let Some(last) = events.last() {
+            latest = (last.time, Instant::now());
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! `hilctl measurements`, `hilctl steps` and `hilctl history`
+
+use rigd_api::measure::{Outcome, conditions_in_words};
+use rigd_api::ops::{
+    ChannelHistory, ChannelPoint, QueryMeasurements, QuerySteps, RunChoice, StepsAction,
+    StoredMeasurement, SuiteNode, TestStep,
+};
+use rigd_api::runs::RunRef;
+use rigd_base::Reply;
+use rigd_base::values::Span;
+use rigd_client::Bench;
+use rigd_frames::{Name, Seq};
+use rigd_project::Result;
+use rigd_report::words;
+
+use crate::output::table::{Cell, table};
+use crate::output::{BAD, DOUBTFUL, GOOD, print_table};
+use crate::parsers::named;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl measurements latest --outcome failed
+  hilctl measurements --serial SN001 --name vout";
+
+const STEPS_EXAMPLES: &str = "\
+Examples:
+  hilctl steps                        The tests of the latest run, with their outcomes
+  hilctl steps 12 --tree              Each sweep as one line";
+
+const HISTORY_EXAMPLES: &str = "\
+Examples:
+  hilctl history psu.current --since 10m
+  hilctl history dmm.voltage --run latest --last 20";
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Which runs")]
+pub struct Choice {
+    /// Only those of this project
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
+
+    /// Only those of this suite
+    #[arg(long, value_name = "NAME")]
+    suite: Option<String>,
+
+    /// Only those of this product
+    #[arg(long, alias = "part", value_name = "ID")]
+    product: Option<String>,
+
+    /// Only those from when the rig had this name
+    #[arg(long, value_name = "NAME")]
+    station: Option<String>,
+
+    /// Only those of this phase, or all
+    #[arg(long, value_name = "NAME")]
+    phase: Option<String>,
+
+    /// Only those of this unit
+    #[arg(long, aliases = ["dut-serial", "uut-serial"], value_name = "TEXT")]
+    serial: Option<String>,
+
+    /// Only those that began since 2026-03-01, 2026-03-01T08:00:00Z, or 7d ago
+    #[arg(long, value_name = "WHEN")]
+    since: Option<String>,
+
+    /// Only those that began by then; a date includes its day, in UTC
+    #[arg(long, value_name = "WHEN")]
+    until: Option<String>,
+}
+
+impl Choice {
+    pub fn runs(&self) -> RunChoice<'_> {
+        RunChoice {
+            project: self.project.as_deref(),
+            suite_name: self.suite.as_deref(),
+            product: self.product.as_deref(),
+            station: self.station.as_deref(),
+            phase: self.phase.as_deref(),
+            serial: self.serial.as_deref(),
+            since: self.since.as_deref(),
+            until: self.until.as_deref(),
+        }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Narrowing {
+    /// Only this test; the plain id of a sweep takes all its points
+    #[arg(long, value_name = "ID")]
+    test: Option<String>,
+
+    /// Only this outcome, such as failed
+    #[arg(long, value_parser = named::<Outcome>)]
+    outcome: Option<Outcome>,
+
+    /// The most to list [default: 100]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+
+    /// Go on where an earlier list ended
+    #[arg(long, value_name = "N")]
+    cursor: Option<u64>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A run's id, or latest [default: all runs]
+    run: Option<RunRef>,
+
+    /// Only the measurements with this name
+    #[arg(long)]
+    name: Option<String>,
+
+    #[command(flatten)]
+    narrowing: Narrowing,
+
+    #[command(flatten)]
+    choice: Choice,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = STEPS_EXAMPLES)]
+pub struct StepsArgs {
+    /// The run's id
+    #[arg(default_value = "latest")]
+    run: RunRef,
+
+    /// Roll the results up into suites and sweeps
+    #[arg(long)]
+    tree: bool,
+
+    #[command(flatten)]
+    narrowing: Narrowing,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = HISTORY_EXAMPLES)]
+pub struct HistoryArgs {
+    /// Such as psu.current
+    channel: Name,
+
+    /// How far to look back [default: 1h of the timeline, and all measurements]
+    #[arg(long, value_name = "DURATION")]
+    since: Option<Span>,
+
+    /// Only what this run measured
+    #[arg(long, value_name = "RUN")]
+    run: Option<RunRef>,
+
+    /// Only the latest so many values
+    #[arg(long, alias = "last-n", value_name = "N")]
+    last: Option<usize>,
+
+    /// Thin them to so many; the extremes stay [default: 200]
+    #[arg(long, value_name = "N")]
+    max_points: Option<usize>,
+
+    /// Go on where an earlier list ended
+    #[arg(long, value_name = "N")]
+    cursor: Option<u64>,
+}
+
+fn outcome_cell(outcome: Outcome) -> Cell {
+    let style = match outcome {
+        Outcome::Passed => GOOD,
+        Outcome::Skipped | Outcome::Done => DOUBTFUL,
+        _ => BAD,
+    };
+    Cell::styled(outcome, style)
+}
+
+fn or_dash(value: Option<impl ToString>) -> Cell {
+    Cell::plain(value.map_or_else(|| "-".to_owned(), |it| it.to_string()))
+}
+
+fn print_page(reply: &Reply, table: &str, cursor: Option<u64>, json: bool) -> Result<()> {
+    print_table(reply, table, json)?;
+    if let Some(cursor) = cursor.filter(|_| !json) {
+        crate::output::note(&format!("--cursor {cursor} lists the next ones."));
+    }
+    Ok(())
+}
+
+pub async fn list(args: Args, bench: &Bench, json: bool) -> Result<()> {
+    let Narrowing { test: test_id, outcome, limit, cursor } = args.narrowing;
+    let (run_id, name) = (args.run, args.name);
+    let request = QueryMeasurements {
+        run_id,
+        name,
+        test_id,
+        outcome,
+        limit,
+        cursor,
+        ..args.choice.runs().into()
+    };
+    let list = bench.call(&request).await?;
+    let row = |stored: &StoredMeasurement| {
+        let it = &stored.measurement;
+        [
+            Cell::plain(format!(
+                "{}{}",
+                stored.run_id,
+                if stored.is_virtual { " (virtual)" } else { "" }
+            )),
+            or_dash(stored.serial.as_ref()),
+            Cell::plain(&stored.step_name),
+            Cell::plain(&it.name),
+            outcome_cell(it.outcome),
+            or_dash(it.value.map(words::number)),
+            or_dash(it.limit_low.map(words::number)),
+            or_dash(it.limit_high.map(words::number)),
+            or_dash(it.unit.as_ref()),
+            Cell::plain(conditions_in_words(&it.conditions)),
+        ]
+    };
+    let headings =
+        ["RUN", "SERIAL", "TEST", "NAME", "OUTCOME", "VALUE", "LOW", "HIGH", "UNIT", "CONDITIONS"];
+    let table = table(headings, list.measurements.iter().map(row));
+    print_page(&Reply::success(&list), &table, list.cursor, json)
+}
+
+pub async fn steps(args: StepsArgs, bench: &Bench, json: bool) -> Result<()> {
+    let Narrowing { test: test_id, outcome, limit, cursor } = args.narrowing;
+    let action = if args.tree { StepsAction::Tree } else { StepsAction::List };
+    let request = QuerySteps { run_id: args.run, action, test_id, outcome, limit, cursor };
+    let list = bench.call(&request).await?;
+    let row = |step: &TestStep| {
+        let (time, count) = (words::duration(step.duration_s), step.measurement_count);
+        [
+            outcome_cell(step.outcome),
+            Cell::plain(time),
+            Cell::plain(count),
+            Cell::plain(&step.step_path),
+        ]
+    };
+    let table = match &list.tree {
+        Some(tree) => table(["OUTCOME", "TIME", "RESULTS", "NAME"], tree.iter().flat_map(branch)),
+        None => {
+            table(["OUTCOME", "TIME", "MEASURED", "TEST"], list.steps.iter().flatten().map(row))
+        }
+    };
+    print_page(&Reply::success(&list), &table, list.cursor, json)
+}
+
+fn branch(suite: &SuiteNode) -> impl Iterator<Item = [Cell; 4]> {
+    let tests = suite.children.iter().map(|test| {
+        let (time, name) = (words::duration(test.duration_s), format!("  {}", test.name));
+        [
+            outcome_cell(test.outcome),
+            Cell::plain(time),
+            Cell::plain(test.results),
+            Cell::plain(name),
+        ]
+    });
+    let own =
+        [outcome_cell(suite.outcome), Cell::plain(""), Cell::plain(""), Cell::plain(&suite.name)];
+    [own].into_iter().chain(tests)
+}
+
+pub async fn history(args: HistoryArgs, bench: &Bench, json: bool) -> Result<()> {
+    let HistoryArgs { channel, since, run: run_id, last: last_n, max_points, cursor } = args;
+    let request =
+        ChannelHistory { channel, since, run_id, last_n, max_points, cursor: cursor.map(Seq) };
+    let points = bench.call(&request).await?;
+    let row = |point: &ChannelPoint| {
+        [
+            Cell::plain(words::date(point.timestamp)),
+            or_dash(point.value.map(words::number)),
+            or_dash(point.unit.as_ref()),
+            or_dash(point.run_id),
+            point.outcome.map_or_else(|| Cell::plain("-"), outcome_cell),
+        ]
+    };
+    let table = table(["TIME", "VALUE", "UNIT", "RUN", "OUTCOME"], points.data.iter().map(row));
+    print_page(&Reply::success(&points), &table, points.cursor.map(|it| it.0), json)
+}

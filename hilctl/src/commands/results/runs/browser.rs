@@ -1,0 +1,64 @@
+//! Showing a page in the user's browser.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use rigd_project::{Error, Result};
+
+use crate::output;
+
+/// An opener that has not failed by then is the browser itself, which stays.
+const START_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub async fn show(name: &str, page: &str) -> Result<()> {
+    let path = write(name, page).map_err(|cause| Error::io("cannot use $TMPDIR", cause))?;
+    output::note(&format!("Wrote {}", path.display()));
+    let mut commands = users_browsers(&path);
+    if commands.is_empty() {
+        commands = open::commands(&path);
+    }
+    let mut problems = Vec::new();
+    for command in commands {
+        let program = command.get_program().display().to_string();
+        match start(command).await {
+            Ok(()) => return Ok(()),
+            Err(cause) => problems.push(format!("{program}: {cause}")),
+        }
+    }
+    let (problems, path) = (problems.join("; "), path.display());
+    Err(Error::Local(format!("no browser started ({problems}); set $BROWSER, or open {path}")))
+}
+
+/// The file stays, since a browser reads it after we have gone.
+fn write(name: &str, page: &str) -> io::Result<PathBuf> {
+    let mut file = tempfile::Builder::new().prefix(name).suffix(".html").tempfile()?;
+    file.write_all(page.as_bytes())?;
+    std::path::absolute(file.keep()?.1)
+}
+
+/// $BROWSER lists commands with colons between, each with `%s` or else the file at its end.
+fn users_browsers(path: &Path) -> Vec<Command> {
+    let command = |line: &str| {
+        let is_program = Path::new(line).is_file();
+        let words = if is_program { vec![line] } else { line.split_whitespace().collect() };
+        let (program, arguments) = words.split_first()?;
+        let mut command = Command::new(program);
+        command.args(arguments.iter().map(|word| word.replace("%s", &path.to_string_lossy())));
+        command.args((!line.contains("%s")).then_some(path));
+        Some(command)
+    };
+    std::env::var("BROWSER").unwrap_or_default().split(':').filter_map(command).collect()
+}
+
+async fn start(mut command: Command) -> io::Result<()> {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = tokio::process::Command::from(command).spawn()?;
+    match tokio::time::timeout(START_TIMEOUT, child.wait()).await {
+        Ok(Ok(status)) if !status.success() => {
+            Err(io::Error::other(format!("it ended with {status}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,56 @@
+//! `hilctl init --project`
+
+use std::path::Path;
+
+use rigd_base::Reply;
+use rigd_base::text::{counted, printable};
+use rigd_project::shell::shell_word;
+use rigd_project::{Error, Result, files};
+use serde_json::json;
+
+use crate::output;
+
+macro_rules! templates {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../../templates/", $name)))),*] };
+}
+
+const TEMPLATES: [(&str, &str); 8] = templates![
+    "README.md",
+    "rig.toml",
+    "pytest.ini",
+    "products/regulator.yaml",
+    "fixtures/regulator.yaml",
+    "suites/regulator.yaml",
+    "tests/test_regulator.py",
+    "tests/test_regulator.yaml"
+];
+
+pub fn lay_out(folder: &Path, json: bool) -> Result<()> {
+    let (kept, new): (Vec<_>, Vec<_>) =
+        TEMPLATES.into_iter().partition(|(name, _)| folder.join(name).symlink_metadata().is_ok());
+    for (name, text) in &new {
+        files::write_text(&folder.join(name), text, 0o666).map_err(|cause| {
+            let summary = format!("cannot write {}: {cause}", folder.join(name).display());
+            Error::input(summary, "name a folder that you may write")
+        })?;
+    }
+    let [new, kept] = [new, kept].map(|files| Vec::from_iter(files.into_iter().map(|it| it.0)));
+    let mut summary = format!("wrote {} in {}", counted(new.len(), "file"), folder.display());
+    if !kept.is_empty() {
+        summary += &format!(", and left what was there: {}", kept.join(", "));
+    }
+    let enter = (folder != Path::new(".")).then(|| format!("cd {}", shell_word(folder)));
+    let runs = ["hilctl --rig rig.toml run suites", "pytest"].map(str::to_owned);
+    let next = Vec::from_iter(enter.into_iter().chain(runs));
+    if json {
+        return output::print_json(&Reply::success(&json!({
+            "summary": summary,
+            "project_root": std::path::absolute(folder).unwrap_or_default().to_string_lossy(),
+            "created_files": new,
+            "kept_files": kept,
+            "next": next,
+        })));
+    }
+    let next = Vec::from_iter(next.iter().map(|step| printable(step))).join("\n  ");
+    output::print(&format!("{}\nTry it on its virtual rig:\n  {next}", printable(&summary)))
+}

@@ -1,0 +1,5 @@
+//! The commands that share and reach benches.
+
+pub mod lease;
+pub mod relay;
+pub mod rigs;

@@ -1,0 +1,93 @@
+//! Checking the files of a project that measures, which needs no rig.
+
+use std::path::{Path, PathBuf};
+
+use rigd_base::text::counted;
+use rigd_project::{Error, Result, files, products, suites};
+use rigd_suite::manifest::{Manifest, Problems, has_top_key, product};
+
+use crate::commands::setup::import;
+use crate::litmus::{Fixture, Project, Sidecar};
+use crate::project::project;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Product,
+    Fixture,
+    Station,
+    Sidecar,
+    Project,
+}
+
+impl Kind {
+    /// What the file or folder holds, unless that is suites or cannot be told.
+    pub fn of(path: &Path) -> Option<Self> {
+        if path.is_dir() {
+            return Self::of_folder(path)
+                .filter(|_| suites::find(&project(), &[path.to_owned()]).is_err());
+        }
+        let text = files::read_text(path).ok()?;
+        let has = |key| has_top_key(&text, key);
+        let is_called = |stem: &&str| path.file_stem().is_some_and(|it| it == *stem);
+        if Manifest::is_meant_by(&text) {
+            None
+        } else if product::is_meant_by(&text) && !path.with_extension("py").exists() {
+            Some(Self::Product)
+        } else if Project::FILE_STEMS.iter().any(is_called) {
+            Some(Self::Project)
+        } else if has("id") && has("instruments") {
+            Some(Self::Station)
+        } else if has("id") && has("connections") {
+            Some(Self::Fixture)
+        } else {
+            let is_beside_tests = path.with_extension("py").is_file();
+            Self::of_folder(path.parent()?).or(is_beside_tests.then_some(Self::Sidecar))
+        }
+    }
+
+    fn of_folder(folder: &Path) -> Option<Self> {
+        match folder.file_name()?.to_str()? {
+            name if product::FOLDERS.contains(&name) => Some(Self::Product),
+            "fixtures" => Some(Self::Fixture),
+            "stations" => Some(Self::Station),
+            _ => None,
+        }
+    }
+
+    const fn noun(self) -> &'static str {
+        match self {
+            Self::Product => "specification",
+            Self::Fixture => "fixture file",
+            Self::Station => "station file",
+            Self::Sidecar => "sidecar",
+            Self::Project => "project file",
+        }
+    }
+
+    /// Returns what to say of these files and folders, if none has a mistake.
+    pub fn check(self, typed: &[PathBuf]) -> Result<String> {
+        let (files, mut problems) = (products::files_in(&project(), typed)?, Problems::default());
+        for file in &files {
+            match self {
+                Self::Product => {
+                    let (name, bytes) = (files::name_in_project(file), files::read_bytes(file)?);
+                    problems.append(&products::parse(&project(), &name, bytes)?.problems);
+                }
+                Self::Fixture => drop(Fixture::load(&project(), &file.to_string_lossy())?),
+                Self::Station => import::check_station(file)?,
+                Self::Sidecar => drop(Sidecar::load(&project(), file)?),
+                Self::Project => drop(Project::load(&project(), file)?),
+            }
+        }
+        let noun = self.noun();
+        match files.as_slice() {
+            _ if !problems.is_empty() => Err(product::refusal(&problems).into()),
+            [] => Err(Error::input(
+                format!("there is no {noun} in {}", typed[0].display()),
+                format!("a {noun} is a .yaml file; docs/measuring.md and docs/litmus.md have them"),
+            )),
+            [only] => Ok(format!("{} is a valid {noun}", only.display())),
+            all => Ok(format!("{} are valid", counted(all.len(), noun))),
+        }
+    }
+}

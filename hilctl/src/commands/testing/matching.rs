@@ -1,0 +1,47 @@
+//! `hilctl match`
+
+use rigd_api::ops::{MatchProduct, Need, NeededAction};
+use rigd_base::Reply;
+use rigd_base::text::printable;
+use rigd_client::Bench;
+use rigd_project::{Error, Result};
+
+use crate::litmus::matching::match_product;
+use crate::output;
+use crate::output::table::{Cell, table};
+use crate::project::project;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl match regulator                    Can this rig test products/regulator.yaml?
+  hilctl match regulator --fixture board    The same, as fixtures/board.yaml wires it
+
+The exit status is 1 if something is missing.";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The specification: its id, or its file
+    product: String,
+
+    /// The file that wires its pins to instruments, or its id in fixtures/
+    #[arg(long, value_name = "ID")]
+    fixture: Option<String>,
+}
+
+pub async fn run(Args { product, fixture }: Args, bench: &Bench, json: bool) -> Result<()> {
+    let matched = match_product(bench, &project(), &MatchProduct { product, fixture }).await?;
+    let row = |need: &Need| {
+        let verb = if need.action == NeededAction::Source { "source" } else { "measure" };
+        let missing = || format!("missing: {}", need.missing.as_deref().unwrap_or_default());
+        let channel = need.channel.as_ref().map_or_else(missing, ToString::to_string);
+        [need.characteristic.clone(), format!("{verb} {}", need.function), channel].map(Cell::plain)
+    };
+    if json {
+        output::print_json(&Reply::success(&matched))?;
+    } else {
+        let needs = table(["CHARACTERISTIC", "NEEDS", "CHANNEL"], matched.needs.iter().map(row));
+        output::print(format!("{needs}\n\n{}", printable(&matched.summary)).trim_start())?;
+    }
+    if matched.compatible { Ok(()) } else { Err(Error::Exit(1)) }
+}

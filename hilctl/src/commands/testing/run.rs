@@ -1,0 +1,281 @@
+//! `hilctl run`
+
+mod dry_run;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rigd_api::ops::RunTestSuite;
+use rigd_api::runs::{Clock, GateMode, RunId};
+use rigd_base::values::{Address, Span};
+use rigd_base::{Failure, Reply};
+use rigd_client::{Bench, upload};
+use rigd_frames::Name;
+use rigd_project::interrupt::Interrupt;
+use rigd_project::reports::{self, ReportPaths};
+use rigd_project::run::follow::{Follower, OnSignal, TestOutput, queued};
+use rigd_project::run::work::Work;
+use rigd_project::run::{python, selection};
+use rigd_project::{Error, Project, Result, origin};
+use rigd_report::Report;
+
+use crate::bench_args::BenchArgs;
+use crate::output::{self, Terminal};
+use crate::parsers::named;
+use crate::project::project;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl run                                          Every suite of this project
+  hilctl run tests/brake.yaml --junit junit.xml
+  hilctl run --firmware app.elf --wait 30m --report-dir reports
+  hilctl run tests/ --tags smoke --dry-run            What would run, and what gates
+  hilctl run tests/boot.yaml --repeat 500 --until-fail
+  hilctl run tests/ --serial SN001 --phase production
+
+Ctrl-C cancels the run and waits for its teardown. With no report asked for, a run with failures
+leaves its reports and captures in rigd-reports/.
+
+Exit status: 0 only if the run passed its gate, 2 for a suite with mistakes, else 1.";
+
+const USUAL_WAIT: Span = Span(Duration::from_secs(30));
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Manifests, or folders of them [default: all under the working folder]
+    #[arg(value_name = "SUITE")]
+    suites: Vec<PathBuf>,
+
+    /// As CruciHiL names a manifest
+    #[arg(long, hide = true)]
+    suite: Vec<PathBuf>,
+
+    /// Flash this first, under the same lease
+    #[arg(long, value_name = "FILE")]
+    firmware: Option<PathBuf>,
+
+    /// The target to flash, if the rig has several
+    #[arg(long = "target", id = "mcu", value_name = "NAME", requires = "firmware")]
+    target: Option<Name>,
+
+    /// Where a raw binary begins, such as 0x08000000
+    #[arg(long, requires = "firmware")]
+    address: Option<Address>,
+
+    /// How long to queue if the bench is busy [default: 30s, or 24h with --detach]
+    #[arg(long, value_name = "DURATION")]
+    wait: Option<Span>,
+
+    /// Leave the run to the daemon: return at once, or if reports are asked for, on a signal
+    #[arg(long)]
+    detach: bool,
+
+    /// Run nothing, and list what would run and what gates
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Only the tests that have one of these tags
+    #[arg(long, alias = "tag", value_name = "TAG,...", value_delimiter = ',')]
+    tags: Vec<String>,
+
+    /// Only the tests of this suite type, such as smoke
+    #[arg(long, value_name = "TYPE")]
+    suite_type: Option<String>,
+
+    /// Only the tests with these ids; a sweep's own id stands for all its points
+    #[arg(long = "test", value_name = "ID,...")]
+    tests: Vec<String>,
+
+    /// Run it all this many times
+    #[arg(long, value_name = "N")]
+    repeat: Option<u32>,
+
+    /// Stop at the first test that does not pass
+    #[arg(long)]
+    until_fail: bool,
+
+    /// real or simulated [default: simulated if the rig is fully virtual and the suite allows it]
+    #[arg(long, value_parser = named::<Clock>)]
+    clock: Option<Clock>,
+
+    /// strict, or ratchet: only what has passed before can fail the run [default: the project's]
+    #[arg(long, value_name = "MODE", value_parser = named::<GateMode>)]
+    gate: Option<GateMode>,
+
+    /// What the history is kept under [default: `project` in .hilctl.toml, then the git folder's name]
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
+
+    /// The serial number of the unit under test
+    #[arg(long, aliases = ["dut-serial", "uut-serial"], value_name = "TEXT")]
+    serial: Option<String>,
+
+    /// What the unit is, for the metrics [default: the product of its measurements]
+    #[arg(long, alias = "part", value_name = "ID")]
+    product: Option<String>,
+
+    /// Such as production; the metrics leave development out
+    #[arg(long, alias = "test-phase", value_name = "NAME")]
+    phase: Option<String>,
+
+    /// Who is at the bench
+    #[arg(long, value_name = "NAME")]
+    operator: Option<String>,
+
+    #[command(flatten)]
+    reports: ReportFileArgs,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Reports")]
+pub struct ReportFileArgs {
+    /// Write JUnit XML to this file.
+    #[arg(long, alias = "output", value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    /// Write a CTRF report to this file.
+    #[arg(long, value_name = "FILE")]
+    ctrf: Option<PathBuf>,
+
+    /// Write one HTML page with plots to this file.
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    /// Write junit.xml, ctrf.json, report.json, report.html and the failures' captures here.
+    #[arg(long, alias = "reports", value_name = "DIR")]
+    report_dir: Option<PathBuf>,
+}
+
+impl ReportFileArgs {
+    pub fn paths(self) -> ReportPaths {
+        let Self { junit, ctrf, html, report_dir } = self;
+        ReportPaths { junit, ctrf, html, report_dir }
+    }
+}
+
+/// With `json`, stdout is kept for one result, so the tests are not listed as they end.
+pub fn project_for_run(json: bool) -> Project {
+    Project { observer: Arc::new(Terminal { lists_results: !json }), ..project() }
+}
+
+pub fn follower<'a>(
+    bench: &'a Bench,
+    project: &'a Project,
+    on_signal: OnSignal,
+    json: bool,
+) -> Result<Follower<'a>> {
+    let interrupt = Interrupt::on_termination()?;
+    let output = if json { TestOutput::Stderr } else { TestOutput::Stdout };
+    Ok(Follower { bench, observer: &*project.observer, interrupt, on_signal, output })
+}
+
+/// A comma within the brackets of a point's id parts nothing.
+fn ids_in(list: &str) -> Vec<String> {
+    let mut is_within = false;
+    let parts = list.split(|it| {
+        is_within = it == '[' || (is_within && it != ']');
+        it == ',' && !is_within
+    });
+    parts.map(str::to_owned).collect()
+}
+
+impl Args {
+    /// All but the files.
+    fn request(&self, work: &Work) -> std::result::Result<RunTestSuite, Failure> {
+        let trimmed = |words: &[String]| words.iter().map(|it| it.trim().to_owned()).collect();
+        let request = RunTestSuite {
+            suites: work.manifests.clone(),
+            tags: trimmed(&self.tags),
+            suite_type: self.suite_type.clone(),
+            tests: trimmed(&Vec::from_iter(self.tests.iter().flat_map(|list| ids_in(list)))),
+            target: self.target.clone(),
+            address: self.address,
+            repeat: self.repeat,
+            until_fail: self.until_fail,
+            clock: self.clock,
+            gate: self.gate,
+            project: origin::name(self.project.clone())?,
+            git_revision: origin::revision(),
+            triggered_by: origin::starter(),
+            serial: self.serial.clone(),
+            product: self.product.clone(),
+            phase: self.phase.clone(),
+            operator: self.operator.clone(),
+            queue: self.wait.or((!self.detach).then_some(USUAL_WAIT)),
+            dry_run: self.dry_run,
+            python: work.with_python.is_some(),
+            ..RunTestSuite::default()
+        };
+        Ok(request)
+    }
+
+    fn check(&self, work: &Work, bench: &BenchArgs) -> Result<()> {
+        if !self.detach || self.dry_run {
+            return Ok(());
+        }
+        let why = match (work.needs_python(), &bench.rig) {
+            (Some(suite), _) => format!("hilctl itself runs the tests of {suite}, so it must stay"),
+            (None, Some(_)) => "the rigd of --rig ends with this command".to_owned(),
+            (None, None) => return Ok(()),
+        };
+        Err(Error::input(why, "leave out --detach"))
+    }
+}
+
+pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
+    let project = project_for_run(json);
+    let mut work = Work::gather(&project, &[&args.suites[..], &args.suite].concat())?;
+    args.check(&work, &bench)?;
+    let mut request = args.request(&work)?;
+    python::check_options(&work, &request)?;
+    selection::share_out(&mut work, &mut request).await?;
+    let inputs: Vec<PathBuf> =
+        work.gathered.paths().into_iter().map(PathBuf::from).chain(args.firmware.clone()).collect();
+    let files = (!args.dry_run).then(|| args.reports.paths().open(&inputs)).transpose()?;
+    let forgets = bench.rig.is_some() && bench.state.is_none();
+    let bench = bench.open()?;
+    let mut connection = bench.connect().await?;
+    work.check_hardware(&mut connection).await?;
+    request.files = work.gathered.send(&mut connection, &project).await?;
+    if let Some(firmware) = &args.firmware {
+        request.firmware = Some(upload::file(&mut connection, firmware).await?.artifact);
+    }
+    let Some(files) = files else {
+        return dry_run::show(&mut connection, &work, &request, json).await;
+    };
+
+    let on_signal = if args.detach { OnSignal::Leave } else { OnSignal::Cancel };
+    let follower = follower(&bench, &project, on_signal, json)?;
+    let reports = if work.needs_python().is_some() {
+        if !request.suites.is_empty() {
+            // Taking the lease stops what others have started, so a suite with mistakes must not.
+            connection.call(&RunTestSuite { dry_run: true, ..request.clone() }).await?;
+        }
+        python::run(&work, request, &follower).await?
+    } else {
+        let state = queued(connection.call(&request).await?)?;
+        if args.detach && files.is_empty() {
+            let id = state.run.run_id;
+            output::remark(&format!("`hilctl report {id} --wait` follows it."));
+            return output::print_reply(&Reply::success(&state), json);
+        }
+        vec![follower.follow(state.run.run_id).await?]
+    };
+    let run_ids: Vec<RunId> = reports.iter().map(|report| report.run.run_id).collect();
+    let absorb = |mut all: Report, later| {
+        all.absorb(later);
+        all
+    };
+    let report = reports.into_iter().reduce(absorb).expect("some suite was gathered");
+    let written = if files.is_empty() {
+        Ok(reports::keep_failures(&report, &bench, &project).await)
+    } else {
+        files.write(&report, &bench, &project).await
+    };
+    if forgets {
+        output::remark("The history of this private rig ends here; --state DIR would keep it.");
+    }
+    output::runs::conclude(&report, &run_ids, written, json)
+}

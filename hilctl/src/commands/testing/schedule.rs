@@ -1,0 +1,144 @@
+//! `hilctl schedule`
+
+use std::path::PathBuf;
+
+use rigd_api::ops::{CreateSchedule, DeleteSchedule, ListSchedules, Schedule};
+use rigd_api::runs::ScheduleId;
+use rigd_base::Reply;
+use rigd_base::values::Address;
+use rigd_client::{Bench, Connection, upload};
+use rigd_frames::Name;
+use rigd_project::run::work::Work;
+use rigd_project::{Error, Result, origin};
+use rigd_report::words;
+
+use crate::output;
+use crate::output::table::{Cell, table};
+use crate::project::project;
+
+const EXAMPLES: &str = r#"Examples:
+  hilctl schedule                                   List the schedules
+  hilctl schedule add "0 2 * * *" tests/soak.yaml   Store the suite, and run it at 02:00
+  hilctl schedule add @hourly --tags smoke          All of this project's suites
+  hilctl schedule remove 2"#;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// List the schedules
+    List,
+    /// Store suites on the bench as they are now, and run them by the clock
+    Add(Add),
+    /// Delete a schedule
+    Remove {
+        /// Its id in the list
+        id: ScheduleId,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+struct Add {
+    /// Minute, hour, day, month and weekday, in quotes; or @daily and its kin
+    cron: String,
+
+    /// Manifests, or folders of them [default: all under the working folder]
+    #[arg(value_name = "SUITE")]
+    suites: Vec<PathBuf>,
+
+    /// Such as Europe/Berlin [default: the bench's]
+    #[arg(long, value_name = "ZONE")]
+    timezone: Option<String>,
+
+    /// Only the tests that have one of these tags
+    #[arg(long, value_name = "TAG,...", value_delimiter = ',')]
+    tags: Vec<String>,
+
+    /// Only the tests of this suite type
+    #[arg(long, value_name = "TYPE")]
+    suite_type: Option<String>,
+
+    /// Flash this before each run
+    #[arg(long, value_name = "FILE")]
+    firmware: Option<PathBuf>,
+
+    /// The target to flash, if the rig has several
+    #[arg(long = "target", id = "mcu", value_name = "NAME", requires = "firmware")]
+    target: Option<Name>,
+
+    /// Where a raw binary begins, such as 0x08000000
+    #[arg(long, requires = "firmware")]
+    address: Option<Address>,
+
+    /// What the history is kept under [default: as for `hilctl run`]
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
+}
+
+pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
+    let mut connection = bench.connect().await?;
+    let reply = match args.action {
+        Some(Action::Add(args)) => add(args, &mut connection).await?,
+        Some(Action::Remove { id }) => {
+            connection.call_untyped(&DeleteSchedule { schedule_id: id }).await?
+        }
+        None | Some(Action::List) => {
+            let list = connection.call(&ListSchedules { project: None }).await?;
+            let headings = ["ID", "CRON", "PROJECT", "SUITES", "NEXT", "LAST"];
+            let table = table(headings, list.schedules.iter().map(row));
+            return output::print_table(&Reply::success(&list), &table, json);
+        }
+    };
+    output::print_reply(&reply, json)
+}
+
+fn row(schedule: &Schedule) -> [Cell; 6] {
+    let settings = &schedule.settings;
+    let last = schedule.problem.clone().or(schedule.last_run_id.map(|id| format!("run {id}")));
+    [
+        Some(schedule.schedule_id.to_string()),
+        Some(settings.cron.clone()),
+        settings.project.clone(),
+        Some(if settings.suites.is_empty() { "all".into() } else { settings.suites.join(", ") }),
+        schedule.next_at.map(words::date),
+        last,
+    ]
+    .map(|text| Cell::plain(text.as_deref().unwrap_or("-")))
+}
+
+async fn add(args: Add, connection: &mut Connection) -> Result<Reply> {
+    let work = Work::gather(&project(), &args.suites)?;
+    if let Some(suite) = work.needs_python() {
+        return Err(Error::input(
+            format!("{suite} has tests in Python or Robot, which the bench cannot run by itself"),
+            "name only the other suites, or have your CI start `hilctl run` by the clock",
+        ));
+    }
+    let project_name = origin::name(args.project)?;
+    let firmware = match &args.firmware {
+        Some(path) => Some(upload::file(connection, path).await?.artifact),
+        None => None,
+    };
+    let files = work.gathered.send(connection, &project()).await?;
+    let request = CreateSchedule {
+        cron: args.cron,
+        timezone: args.timezone,
+        catch_up: None,
+        project: project_name,
+        suites: work.manifests,
+        tags: args.tags,
+        suite_type: args.suite_type,
+        firmware,
+        target: args.target,
+        address: args.address,
+        files,
+        clock: None,
+        gate: None,
+    };
+    Ok(connection.call_untyped(&request).await?)
+}

@@ -1,0 +1,83 @@
+//! `hilctl specs`
+
+use std::path::PathBuf;
+
+use rigd_api::ops::{GetSpecification, ListSpecifications, SaveSpecification};
+use rigd_base::Reply;
+use rigd_base::text::{counted, printable};
+use rigd_project::{Result, files, products};
+
+use crate::output;
+use crate::project::project;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl specs                       Those in products/ and parts/
+  hilctl specs get regulator         With --json, also what it takes from its base
+  hilctl specs save draft.yaml       Check it, and save it as products/ID.yaml";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// List the project's specifications
+    List,
+    /// Print one
+    #[command(alias = "show")]
+    Get {
+        /// A product's id, or a file
+        id: String,
+    },
+    /// Check a file, and save it in the project
+    Save {
+        /// The specification
+        file: PathBuf,
+        /// Replace the one that has its id
+        #[arg(long)]
+        overwrite: bool,
+        /// Only check it
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+pub fn run(args: Args, json: bool) -> Result<()> {
+    let project = &project();
+    let (reply, lines) = match args.action.unwrap_or(Action::List) {
+        Action::List => {
+            let all = ListSpecifications { offset: None, limit: Some(usize::MAX) };
+            let list = products::tools::list(project, &all)?;
+            let width =
+                list.items.iter().map(|it| it.id.chars().count().min(40)).max().unwrap_or(0);
+            let lines = list.items.iter().map(|it| {
+                let about = it.problem.clone().unwrap_or_else(|| {
+                    let count = counted(it.characteristics.len(), "characteristic");
+                    format!("{}: {}, {count}", it.path, it.name.as_deref().unwrap_or_default())
+                });
+                format!("{:width$}  {about}", it.id)
+            });
+            (Reply::success(&list), lines.chain([list.summary.clone()]).collect())
+        }
+        Action::Get { id } => {
+            let read = products::tools::get(project, &GetSpecification { id })?;
+            (Reply::success(&read), read.content.lines().map(str::to_owned).collect())
+        }
+        Action::Save { file, overwrite, dry_run } => {
+            // So that its mistakes are told by its own name.
+            products::read(project, &file)?;
+            let content = files::read_text(&file)?.into();
+            let request = SaveSpecification { content, id: None, path: None, dry_run, overwrite };
+            let saved = products::tools::save(project, &request)?;
+            (Reply::success(&saved), vec![saved.summary])
+        }
+    };
+    match json {
+        true => output::print_json(&reply),
+        false => lines.iter().try_for_each(|line: &String| output::print(&printable(line))),
+    }
+}

@@ -1,0 +1,142 @@
+//! `hilctl verify`
+
+use rigd_api::mutation::{MutationOutcome, StrengthReport};
+use rigd_api::ops::{GetStrengthReport, Operation, SuiteFramework, VerifySuite};
+use rigd_api::runs::{Clock, Status};
+use rigd_base::Reply;
+use rigd_base::text::printable;
+use rigd_base::values::Span;
+use rigd_project::verify::tools;
+use rigd_project::{Error, Result};
+
+use crate::bench_args::BenchArgs;
+use crate::output;
+use crate::parsers::{named, score};
+use crate::project::project;
+
+const EXAMPLES: &str = "\
+Examples:
+  hilctl --rig demo verify rigs/suites/brake-response.yaml
+  hilctl verify tests/ --framework pytest --report strength.json
+  hilctl verify tests/brake.yaml --contract contracts/brake.json --min-score 0.9
+  hilctl verify --show strength.json                  A report that was saved
+
+Exit status: 0 if every mutation was caught, or with --min-score if that is reached; 2 for a suite
+with mistakes; else 1. A test that fails with no mutation always gives 1.";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A manifest or a folder of them, or the tests of pytest or Robot
+    #[arg(value_name = "SUITE", required_unless_present_any = ["suite", "show"])]
+    path: Option<String>,
+
+    /// As CruciHiL names it
+    #[arg(long, hide = true, conflicts_with = "path")]
+    suite: Option<String>,
+
+    /// Run nothing, and show this saved report
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["path", "suite", "report"])]
+    show: Option<String>,
+
+    /// native, pytest or robot [default: by the manifest, or the ending .py or .robot]
+    #[arg(long, value_parser = named::<SuiteFramework>)]
+    framework: Option<SuiteFramework>,
+
+    /// A component's contract: its outputs are mutated too
+    #[arg(long, value_name = "FILE")]
+    contract: Option<String>,
+
+    /// The most mutations to run [default: 20, or all on the simulated clock]
+    #[arg(long, value_name = "N")]
+    max_runs: Option<usize>,
+
+    /// The score that is enough, from 0 to 1
+    #[arg(long, value_name = "SCORE", value_parser = score)]
+    min_score: Option<f64>,
+
+    /// Save the report as JSON
+    #[arg(long, value_name = "FILE")]
+    report: Option<String>,
+
+    /// real or simulated [default: simulated if the rig is fully virtual and the suite allows it]
+    #[arg(long, value_parser = named::<Clock>)]
+    clock: Option<Clock>,
+
+    /// How long to queue if the bench is busy [default: 30s]
+    #[arg(long, value_name = "DURATION")]
+    wait: Option<Span>,
+}
+
+/// Lists each test with what it did not catch, and then the verdict.
+fn describe(report: &StrengthReport) -> String {
+    let mut lines = Vec::new();
+    for (id, strength) in &report.per_test {
+        let verdict = match strength.caught == strength.planned {
+            _ if report.vacuous.contains(id) => "VACUOUS",
+            true => "strong",
+            false => "WEAK",
+        };
+        let name = if id == "*" { "the suite as a whole" } else { id };
+        lines
+            .push(format!("{verdict:8}{name}: caught {} of {}", strength.caught, strength.planned));
+        for result in report.results.iter().filter(|result| result.test_id == *id) {
+            let (what, more) = match result.outcome {
+                MutationOutcome::Caught => continue,
+                MutationOutcome::Missed => ("missed".to_owned(), result.advice.as_ref()),
+                MutationOutcome::WrongReason => {
+                    (format!("wrong reason ({})", result.mutated_status), None)
+                }
+            };
+            lines.push(format!("          {what}: {}", result.mutation.label));
+            lines.push(format!("            {}", more.unwrap_or(&result.evidence)));
+        }
+    }
+    for (id, status) in &report.unverifiable {
+        lines.push(format!("{:8}{id}: not verified, since its baseline is `{status}`", "-"));
+    }
+    lines.push(report.summary.clone());
+    Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")
+}
+
+/// Why the report is not good enough, where its summary does not say so.
+fn shortfall(report: &StrengthReport, least: f64) -> Option<String> {
+    if report.unverifiable.values().copied().any(Status::is_bad) {
+        Some("a test that does not pass the baseline cannot be verified".to_owned())
+    } else if report.results.is_empty() {
+        Some("no test was verified".to_owned())
+    } else {
+        (report.suite_score < least)
+            .then(|| format!("the score {} is below --min-score {least}", report.suite_score))
+    }
+}
+
+pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
+    let report = if let Some(report_path) = args.show {
+        tools::get_strength_report(&project(), &GetStrengthReport { report_path })?
+    } else {
+        let request = VerifySuite {
+            suite_path: args.path.or(args.suite).unwrap_or_default(),
+            rig_toml_path: None,
+            framework: args.framework,
+            contract_path: args.contract,
+            max_runs: args.max_runs,
+            report_path: args.report,
+            clock: args.clock,
+            queue: args.wait,
+        };
+        request.check()?;
+        tools::verify_on(&bench.trial_rig(&project())?, &project(), &request).await?
+    };
+    let printed = if json {
+        output::print_json(&Reply::success(&report))
+    } else {
+        report.warnings.iter().for_each(|warning| output::warn(warning));
+        output::print(&describe(&report))
+    };
+    match args.min_score.map(|least| shortfall(&report, least)) {
+        Some(Some(why)) => Err(Error::Local(why)),
+        None if report.weak => Err(Error::Exit(1)),
+        _ => printed,
+    }
+}

@@ -1,0 +1,47 @@
+//! How a command's failure is told, and the exit status that follows.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use rigd_base::{ErrorType, Reply};
+use rigd_project::Error;
+
+use super::{messages, results};
+
+const FAILED: u8 = 1;
+const WRONG_INPUT: u8 = 2;
+
+/// Tells the user. With `as_result`, a failure also goes to stdout as a tool's result would.
+pub fn report(error: Error, as_result: bool) -> ExitCode {
+    match error {
+        Error::ClosedPipe => ExitCode::SUCCESS,
+        Error::Exit(status) => status.into(),
+        Error::Local(message) => {
+            messages::error(&message, &[]);
+            FAILED.into()
+        }
+        Error::Failure(failure) => {
+            let status = status_of(failure.error_type);
+            // On a terminal the two would say the same thing twice.
+            if !(as_result && io::stdout().is_terminal()) {
+                messages::error(&failure.summary, &failure.likely_causes);
+            }
+            if as_result {
+                let _ = results::print_json(&Reply::from(*failure));
+            }
+            status.into()
+        }
+    }
+}
+
+const fn status_of(error_type: ErrorType) -> u8 {
+    match error_type {
+        ErrorType::InvalidArgument | ErrorType::UnknownTool | ErrorType::UnknownResource => {
+            WRONG_INPUT
+        }
+        ErrorType::ArtifactNotFound | ErrorType::ArtifactInvalid => WRONG_INPUT,
+        ErrorType::SymbolNotFound | ErrorType::SymbolAmbiguous => WRONG_INPUT,
+        ErrorType::SuiteInvalid => WRONG_INPUT,
+        _ => FAILED,
+    }
+}

@@ -1,0 +1,115 @@
+//! One bench: how it is reached, and the lease that calls to it carry.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rigd_api::ops::{Json, LeaseAcquire, LeaseToken};
+use rigd_api::stream::Start;
+use rigd_base::{Failure, Reply};
+use rigd_frames::Seq;
+
+use crate::connection::Connection;
+use crate::connector::Connector;
+use crate::endpoint::Endpoint;
+use crate::lease::{Keeper, KeeperOptions, Lease, LeaseSource};
+use crate::private_rig::PrivateRig;
+use crate::protocol::Link;
+use crate::socket::SocketConnector;
+use crate::ssh::{Prompts, SshConnector};
+
+/// Clones share the connector, and so one ssh login or one private daemon.
+#[derive(Clone)]
+pub struct Bench {
+    connector: Arc<dyn Connector>,
+    lease: LeaseSource,
+}
+
+impl Bench {
+    pub fn new(connector: impl Connector + 'static) -> Self {
+        Self { connector: Arc::new(connector), lease: LeaseSource::default() }
+    }
+
+    /// Nothing is opened before the first connection.
+    pub fn at(endpoint: Endpoint, prompts: Prompts) -> Self {
+        match endpoint {
+            Endpoint::Socket(socket) => Self::new(SocketConnector(socket)),
+            Endpoint::Ssh(address) => Self::new(SshConnector::new(address, prompts)),
+        }
+    }
+
+    /// Starts a daemon that ends with this bench, and keeps its history in `state` if given.
+    pub fn private(rig_file: &Path, state: Option<&Path>) -> Result<Self, Failure> {
+        PrivateRig::start(rig_file, state).map(Self::new)
+    }
+
+    /// Has every call carry a token that somebody else has acquired and renews.
+    #[must_use]
+    pub fn with_inherited_lease(mut self, token: Option<LeaseToken>) -> Self {
+        self.lease.inherited = token;
+        self
+    }
+
+    /// Has the first driving call acquire the lease, unless one is inherited. The caller runs
+    /// [`Keeper::keep`] for as long as it uses the bench.
+    pub fn keep_lease(&mut self, options: KeeperOptions) -> Arc<Keeper> {
+        let keeper = Arc::new(Keeper::new(self.connector.clone(), options));
+        self.lease.keeper.insert(keeper).clone()
+    }
+
+    pub const fn lease_source(&self) -> &LeaseSource {
+        &self.lease
+    }
+
+    pub fn endpoint(&self) -> Option<Endpoint> {
+        self.connector.endpoint()
+    }
+
+    /// See [`Connector::local_socket`].
+    pub fn local_socket(&self) -> Option<&Path> {
+        self.connector.local_socket()
+    }
+
+    /// See [`Connector::private_rig_file`].
+    pub fn private_rig_file(&self) -> Option<&Path> {
+        self.connector.private_rig_file()
+    }
+
+    /// Where a stream starts unless the user says. A private rig began with its client, so all of
+    /// its recording is of interest, the boot banner above all.
+    pub fn start_or(&self, usual: Start) -> Start {
+        match self.private_rig_file() {
+            Some(_) => Start::Cursor(Seq::FIRST),
+            None => usual,
+        }
+    }
+
+    /// A connection carries one request at a time, so open one for each request that may wait.
+    pub async fn connect(&self) -> Result<Connection, Failure> {
+        Ok(Connection::new(self.connector.connect().await?, self.lease.clone()))
+    }
+
+    /// Opens a stream on which nothing has been said, for passing on another client's bytes.
+    pub async fn open_link(&self) -> Result<Link, Failure> {
+        self.connector.open().await
+    }
+
+    /// As [`Connection::call`], on a connection of its own.
+    pub async fn call<T: Json>(&self, operation: &T) -> Result<T::Response, Failure> {
+        self.connect().await?.call(operation).await
+    }
+
+    /// As [`Connection::call_untyped`], on a connection of its own.
+    pub async fn call_untyped<T: Json>(&self, operation: &T) -> Result<Reply, Failure> {
+        self.connect().await?.call_untyped(operation).await
+    }
+
+    /// Acquires the lease. If another client holds it and the request may wait, `on_busy` is told
+    /// before the wait begins.
+    pub async fn acquire_lease(
+        &self,
+        request: &LeaseAcquire,
+        on_busy: &(dyn Fn(&Failure) + Sync),
+    ) -> Result<Lease, Failure> {
+        Lease::acquire(&self.connector, request, on_busy).await
+    }
+}

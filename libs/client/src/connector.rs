@@ -1,0 +1,35 @@
+//! The ways to get a byte stream to a daemon.
+
+use std::path::Path;
+
+use futures::future::BoxFuture;
+use rigd_base::Failure;
+
+use crate::endpoint::Endpoint;
+use crate::protocol::{Link, Session};
+
+/// Opens streams to one daemon. Only [`Self::open`] has to be implemented.
+pub trait Connector: Send + Sync {
+    /// Opens a stream on which nothing has been said yet.
+    fn open(&self) -> BoxFuture<'_, Result<Link, Failure>>;
+
+    /// Opens a stream and greets the daemon. A connector that has several routes can try each.
+    fn connect(&self) -> BoxFuture<'_, Result<Session, Failure>> {
+        Box::pin(async { Session::open(self.open().await?).await })
+    }
+
+    /// Where the daemon listens, if a bench could be registered there.
+    fn endpoint(&self) -> Option<Endpoint> {
+        None
+    }
+
+    /// The socket through which another program on this machine can reach the daemon.
+    fn local_socket(&self) -> Option<&Path> {
+        None
+    }
+
+    /// The daemon's rig file, if the daemon was started for this connector and ends with it.
+    fn private_rig_file(&self) -> Option<&Path> {
+        None
+    }
+}

@@ -1,0 +1,220 @@
+//! The events of one capture, over as many connections as it takes.
+
+mod trigger;
+
+use std::time::{Duration, Instant};
+
+use rigd_api::ops::CaptureExport;
+use rigd_api::stream::{Fired, Follow, Start};
+use rigd_base::values::Span;
+use rigd_base::{Backoff, ErrorType, Failure};
+use rigd_frames::{Body, Event, MonoTime, Name, Seq};
+use tokio::time::{sleep, timeout};
+
+pub use self::trigger::Trigger;
+use crate::bench::Bench;
+use crate::connection::Connection;
+use crate::protocol::EventStream;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct Feed {
+    bench: Bench,
+    request: Follow,
+    /// This is no earlier than the moment from which the daemon counted the request's duration.
+    began: Instant,
+    stream: EventStream,
+    end: Option<End>,
+    /// Until this has fired, there are no events, and the request says where and how long to look.
+    trigger: Option<Trigger>,
+    /// This is set once the trigger has fired.
+    fired: Option<Fired>,
+}
+
+impl Feed {
+    pub async fn start(
+        bench: &Bench,
+        request: Follow,
+        trigger: Option<Trigger>,
+    ) -> Result<Self, Failure> {
+        let stream = open(bench.connect().await?, trigger.as_ref(), request.clone()).await?;
+        let bench = bench.clone();
+        Ok(Self { bench, request, began: Instant::now(), stream, end: None, trigger, fired: None })
+    }
+
+    pub fn resources(&self) -> &[Name] {
+        &self.stream.resources
+    }
+
+    pub const fn cursor(&self) -> Seq {
+        self.stream.cursor
+    }
+
+    /// As [`EventStream::next`].
+    pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Failure> {
+        self.await_trigger().await?;
+        let mut events = self.stream.next().await?;
+        if let Some((events, fired)) = events.as_mut().zip(self.fired.as_ref()) {
+            events.retain(|event| fired.window.covers(event));
+        }
+        if let Some((events, end)) = events.as_mut().zip(self.end.as_mut()) {
+            events.retain(|event| end.admits(event));
+        }
+        Ok(events)
+    }
+
+    /// Turns into a feed of the trigger's window. If this is cancelled or fails after the firing,
+    /// resuming completes it.
+    async fn await_trigger(&mut self) -> Result<(), Failure> {
+        let Some(trigger) = &mut self.trigger else { return Ok(()) };
+        while let Some(gaps) = self.stream.next().await? {
+            trigger.add_gaps(gaps);
+        }
+        let fired = self.stream.fired.take().ok_or_else(|| trigger.never_fired())?;
+        (trigger.on_fired)(&fired);
+        self.request.duration = Some(fired.left);
+        self.began = Instant::now();
+        self.stream.cursor = fired.start;
+        self.trigger = None;
+        self.fired = Some(fired);
+        self.end = None;
+        self.resume(None).await
+    }
+
+    /// Goes on from the cursor, but only as far as the present.
+    pub async fn catch_up(&mut self) -> Result<(), Failure> {
+        self.resume(Some(Duration::ZERO)).await
+    }
+
+    /// Tries for `limit` to go on from the cursor. Safe to cancel.
+    pub async fn reconnect(&mut self, lost: Failure, limit: Duration) -> Result<(), Failure> {
+        let mut latest = None;
+        let attempts = async {
+            let mut backoff = Backoff::new(FIRST_PAUSE, LONGEST_PAUSE);
+            loop {
+                sleep(backoff.next_delay()).await;
+                match self.resume(None).await {
+                    Err(failure) if is_transient(&failure) => latest = Some(failure.summary),
+                    outcome => return outcome,
+                }
+            }
+        };
+        let outcome = timeout(limit, attempts).await;
+        outcome.unwrap_or_else(|_| {
+            let why = latest.unwrap_or("no answer".into());
+            Err(lost.or_cause(format!("gave up reconnecting after {}: {why}", Span(limit))))
+        })
+    }
+
+    async fn resume(&mut self, at_most: Option<Duration>) -> Result<(), Failure> {
+        let connection = self.bench.connect().await?;
+        let left = self.request.duration.map(|all| all.saturating_sub(self.began.elapsed()));
+        if left == Some(Duration::ZERO) && self.end.is_none() && self.fired.is_none() {
+            self.end = Some(self.find_end().await?);
+        }
+        let rest = self.part(Start::Cursor(self.cursor()), at_most.or(left));
+        let stream = match self.fired.as_ref().and_then(|fired| fired.end) {
+            Some(end) => {
+                let past = CaptureExport {
+                    cursor: Some(self.cursor().min(end)),
+                    end_cursor: Some(end),
+                    resources: rest.resources,
+                    ..Default::default()
+                };
+                connection.export(&past).await?
+            }
+            None => open(connection, self.trigger.as_ref(), rest).await?,
+        };
+        if stream.timeline != self.stream.timeline {
+            return Err(Failure::new(
+                ErrorType::HistoryReplaced,
+                "rigd is back with another history, so the capture cannot go on without a hole",
+                "its state folder was replaced, or the link now leads to another bench",
+            ));
+        }
+        self.stream = stream;
+        Ok(())
+    }
+
+    /// The time ran out while we were away. A stream cannot be told to stop in the past, but one
+    /// that is told to begin there says which position that is.
+    async fn find_end(&self) -> Result<End, Failure> {
+        let connection = self.bench.connect().await?;
+        let ago = self.began.elapsed().saturating_sub(self.request.duration.unwrap_or_default());
+        let stream = connection.follow(self.part(Start::Since(ago), Some(Duration::ZERO))).await?;
+        Ok(End { cursor: stream.cursor, time: MonoTime::MAX })
+    }
+
+    fn part(&self, start: Start, duration: Option<Duration>) -> Follow {
+        Follow { resources: self.request.resources.clone(), start, duration }
+    }
+}
+
+async fn open(
+    connection: Connection,
+    trigger: Option<&Trigger>,
+    follow: Follow,
+) -> Result<EventStream, Failure> {
+    match trigger {
+        Some(trigger) => connection.watch(trigger.watch(follow)).await,
+        None => connection.follow(follow).await,
+    }
+}
+
+/// Whether trying again could help.
+pub const fn is_transient(failure: &Failure) -> bool {
+    matches!(
+        failure.error_type,
+        ErrorType::TunnelDropped
+            | ErrorType::SshFailed
+            | ErrorType::DaemonUnreachable
+            | ErrorType::TooManyClients
+    )
+}
+
+/// Where a capture was to stop.
+struct End {
+    cursor: Seq,
+    /// The time of the first event at or after `cursor`, once that has come.
+    time: MonoTime,
+}
+
+impl End {
+    fn admits(&mut self, event: &Event) -> bool {
+        if event.seq < self.cursor {
+            return true;
+        }
+        self.time = self.time.min(event.time);
+        // A gap is often recorded later than it began.
+        matches!(&event.body, Body::Gap(gap) if gap.from < self.time)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rigd_frames::{Gap, GapCause, Origin, WallOffset};
+
+    use super::*;
+
+    #[test]
+    fn past_the_end_only_a_gap_that_began_before_it_counts() {
+        let text = || Body::Uart { bytes: vec![0], origin: Origin::Device };
+        let gap = |from| {
+            let from = MonoTime::from_micros(from);
+            Body::Gap(Gap { cause: GapCause::Unplugged, from, to: None, lost: None })
+        };
+        let mut end = End { cursor: Seq(10), time: MonoTime::MAX };
+        let admitted =
+            [(9, text()), (10, text()), (11, gap(9)), (12, gap(11))].map(|(at, body)| {
+                end.admits(&Event {
+                    seq: Seq(at),
+                    time: MonoTime::from_micros(at.try_into().unwrap()),
+                    wall_offset: WallOffset::default(),
+                    resource: Name::rig(),
+                    body,
+                })
+            });
+        assert_eq!(admitted, [true, false, true, false]);
+    }
+}

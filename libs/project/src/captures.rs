@@ -1,0 +1,89 @@
+//! Writing a whole `capture_export` as `hilctl capture` would have written it.
+
+use std::path::Path;
+
+use rigd_api::catalog::Catalog;
+use rigd_api::ops::{CaptureExport, ExportFormat, Exported};
+use rigd_base::Failure;
+use rigd_base::text::{printable, shortened};
+use rigd_client::Bench;
+use rigd_export::transcript::{Format, Transcript};
+use rigd_frames::Event;
+use serde_json::from_value;
+use tokio::sync::mpsc;
+
+use crate::destination::Destination;
+use crate::error::{Error, Result};
+use crate::project::Project;
+
+/// Gives the format that the extension of `path` names.
+pub fn format_of(path: &Path) -> Result<ExportFormat, Failure> {
+    let named = rigd_logfiles::Format::of_extension(path);
+    named.and_then(|format| from_value(format.name().into()).ok()).ok_or_else(|| {
+        let path = printable(&shortened(&path.to_string_lossy(), 200));
+        Failure::invalid_argument(
+            format!("the name {path} does not say which format to write"),
+            "end it in .log, .jsonl, .asc, .blf, .pcapng or .mcap, or give `format`",
+        )
+    })
+}
+
+/// The request's `path` is only for the result.
+pub async fn export(
+    bench: &Bench,
+    project: &Project,
+    request: &CaptureExport,
+    mut destination: Destination,
+) -> Result<Exported> {
+    let format = request.format.unwrap_or_default();
+    let written_as = Format::from_name(&format.to_string()).expect("the names are the same");
+    if written_as.is_binary() {
+        destination.refuse_terminal(format)?;
+    }
+    let for_daemon = CaptureExport { path: None, ..request.clone() };
+    let mut stream = bench.connect().await?.export(&for_daemon).await?;
+    let observer = project.observer.clone();
+    // On a thread of its own, the work holds up no other call of `hilctl mcp`.
+    let (sender, mut batches) = mpsc::channel::<Vec<Event>>(1);
+    let writer = tokio::task::spawn_blocking(move || {
+        let mut transcript = Transcript::new(written_as, Catalog::default(), Vec::new(), None);
+        let mut bytes = 0;
+        loop {
+            let events = batches.blocking_recv();
+            match &events {
+                Some(events) => transcript.add(events),
+                None => transcript.finish(),
+            }
+            transcript.take_warnings().iter().for_each(|warning| observer.warn(warning));
+            if let Some(cause) = transcript.take_failure() {
+                return Err(Error::io(&format!("cannot write {format}"), cause));
+            }
+            let encoded = transcript.take();
+            bytes += encoded.len() as u64;
+            destination.write(&encoded)?;
+            if events.is_none() {
+                return Ok((destination, bytes, transcript.final_header().map(<[u8]>::to_vec)));
+            }
+        }
+    });
+    let fetch = async move {
+        while let Some(events) = stream.next().await? {
+            if sender.send(events).await.is_err() {
+                break;
+            }
+        }
+        Ok::<_, Failure>(stream.result)
+    };
+    let reply = fetch.await;
+    // What was fetched before a failure still reaches a pipe.
+    let written = writer.await.expect("it does not panic");
+    let reply = reply?;
+    let (destination, bytes, header) = written?;
+    let reply = reply.ok_or_else(|| Error::Local("rigd ended the export with no result".into()))?;
+    let mut result = Exported { format, bytes, path: request.path.clone(), ..reply.parse()? };
+    let holds_serial_text =
+        matches!(format, ExportFormat::Candump | ExportFormat::Jsonl | ExportFormat::Mcap);
+    result.summarize(holds_serial_text);
+    destination.finish(header.as_deref())?;
+    Ok(result)
+}

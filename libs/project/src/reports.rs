@@ -1,0 +1,221 @@
+//! Fetching a run, and leaving its reports and its failures' captures in files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rigd_api::ops::{
+    CaptureExport, ExportFormat, GetResults, GetRunSummary, ReportFormat, ResultList,
+};
+use rigd_api::runs::{RunId, RunRef, TestResult};
+use rigd_base::Failure;
+use rigd_base::text::counted;
+use rigd_base::values::Span;
+use rigd_client::{Bench, Connection};
+use rigd_report::{Report, Results};
+
+use crate::captures;
+use crate::destination::Destination;
+use crate::error::{Error, Result};
+use crate::project::Project;
+
+/// No more are fetched for one run, which may have failed a million times in the same way.
+const MOST_CAPTURES: usize = 100;
+const NAME_CHARACTERS: usize = 100;
+/// Failures are kept here if the user names no place.
+const USUAL_FOLDER: &str = "rigd-reports";
+
+/// Where the reports of a run are to go.
+#[derive(Debug, Default)]
+pub struct ReportPaths {
+    pub junit: Option<PathBuf>,
+    pub ctrf: Option<PathBuf>,
+    pub html: Option<PathBuf>,
+    /// This folder gets every format, and the captures of the failures.
+    pub report_dir: Option<PathBuf>,
+}
+
+/// These are opened before a run, so that a wrong path does not cost one.
+pub struct ReportFiles {
+    reports: Vec<(ReportFormat, PathBuf, Destination)>,
+    captures: Option<PathBuf>,
+}
+
+impl ReportPaths {
+    /// Refuses to replace one of `inputs`.
+    pub fn open(&self, inputs: &[PathBuf]) -> Result<ReportFiles> {
+        let formats = [
+            (ReportFormat::Junit, "junit.xml", &self.junit),
+            (ReportFormat::Ctrf, "ctrf.json", &self.ctrf),
+            (ReportFormat::Json, "report.json", &None),
+            (ReportFormat::Html, "report.html", &self.html),
+        ];
+        let mut reports = Vec::new();
+        for (format, name, named) in formats {
+            let in_folder = self.report_dir.as_ref().map(|folder| folder.join(name));
+            for path in named.clone().into_iter().chain(in_folder) {
+                if path.as_os_str() == "-" {
+                    let remedy = format!("name a file, or use `hilctl report --format {format}`");
+                    return Err(Error::input("standard output shows the results", remedy));
+                }
+                // The file's own refusal says what is wrong with its folder.
+                let _ = path.parent().map(fs::create_dir_all);
+                let destination = Destination::open(&path, inputs)?;
+                reports.push((format, path, destination));
+            }
+        }
+        let is_file = |path: &&PathBuf| !path.exists() || path.is_file();
+        let beside = reports.iter().map(|(_, path, _)| path).find(is_file);
+        let captures = (self.report_dir.as_ref().map(|folder| folder.join("captures")))
+            .or_else(|| beside.map(|report| report.with_file_name("captures")));
+        Ok(ReportFiles { reports, captures })
+    }
+}
+
+impl ReportFiles {
+    pub fn is_empty(&self) -> bool {
+        self.reports.is_empty()
+    }
+
+    /// Returns the files that it wrote.
+    pub async fn write(
+        self,
+        report: &Report,
+        bench: &Bench,
+        project: &Project,
+    ) -> Result<Vec<PathBuf>> {
+        let mut written = Vec::new();
+        for (format, path, mut destination) in self.reports {
+            destination.write(report.render(format).as_bytes())?;
+            destination.finish(None)?;
+            project.observer.note(&format!("Wrote {}", path.display()));
+            written.push(path);
+        }
+        if let Some(folder) = &self.captures {
+            written.extend(download_captures(report, folder, bench, project).await);
+        }
+        Ok(written)
+    }
+}
+
+/// Keeps the reports of a run that has failures and was asked for none. Returns the files that it
+/// wrote; if it cannot, that is only a warning.
+pub async fn keep_failures(report: &Report, bench: &Bench, project: &Project) -> Vec<PathBuf> {
+    let mut attempts = report.results.as_slice().iter().flat_map(|result| &result.attempts);
+    if !attempts.any(|attempt| attempt.status.is_bad()) {
+        return Vec::new();
+    }
+    let folder = Path::new(USUAL_FOLDER);
+    if fs::create_dir(folder).is_ok() {
+        let _ = fs::write(folder.join(".gitignore"), "*\n");
+    }
+    let report_dir = Some(folder.join(format!("run-{}", report.run.run_id)));
+    let paths = ReportPaths { report_dir, ..ReportPaths::default() };
+    let written = async { paths.open(&[])?.write(report, bench, project).await }.await;
+    written.inspect_err(|error| project.observer.warn(&error.to_string())).unwrap_or_default()
+}
+
+/// A capture that is gone changes no verdict, so it is only a warning.
+async fn download_captures(
+    report: &Report,
+    folder: &Path,
+    bench: &Bench,
+    project: &Project,
+) -> Vec<PathBuf> {
+    let results = report.results.as_slice().iter();
+    let attempts = results.flat_map(|result| result.attempts.iter().map(move |it| (result, it)));
+    let failures: Vec<_> = attempts
+        .filter(|(_, attempt)| attempt.status.is_bad())
+        .filter_map(|(result, attempt)| Some((result, &attempt.evidence.capture.as_ref()?.id)))
+        .collect();
+    if failures.len() > MOST_CAPTURES {
+        let count = failures.len();
+        project
+            .observer
+            .warn(&format!("only the first {MOST_CAPTURES} of {count} captures are downloaded"));
+    }
+    let mut written = Vec::new();
+    for (result, id) in failures.into_iter().take(MOST_CAPTURES) {
+        let path = folder.join(capture_name(result, id));
+        match download(id, &path, bench, project).await {
+            Ok(()) => written.push(path),
+            Err(error) => {
+                project.observer.warn(&format!("the capture {id} was not downloaded: {error}"))
+            }
+        }
+    }
+    if !written.is_empty() {
+        let count = counted(written.len(), "capture");
+        project.observer.note(&format!("Wrote {count} to {}", folder.display()));
+    }
+    written
+}
+
+/// A test's id may hold anything, and must not choose a folder.
+fn capture_name(result: &TestResult, id: &str) -> String {
+    let plain = |text: &str| -> String {
+        let keep = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        text.chars().take(NAME_CHARACTERS).map(keep).collect()
+    };
+    format!("{}.{}.mcap", plain(id), plain(&result.test_id))
+}
+
+async fn download(id: &str, path: &Path, bench: &Bench, project: &Project) -> Result<()> {
+    let _ = path.parent().map(fs::create_dir_all);
+    let request = CaptureExport {
+        capture: Some(id.to_owned()),
+        format: Some(ExportFormat::Mcap),
+        ..CaptureExport::default()
+    };
+    captures::export(bench, project, &request, Destination::open(path, [])?).await.map(drop)
+}
+
+/// The results of a run that have not been read yet.
+pub struct Unread {
+    pub run_id: RunId,
+    cursor: u64,
+}
+
+impl Unread {
+    pub const fn all_of(run_id: RunId) -> Self {
+        Self { run_id, cursor: 0 }
+    }
+
+    /// The rest of the list tells whether more will come.
+    pub async fn next(
+        &mut self,
+        connection: &mut Connection,
+        wait: Option<Span>,
+    ) -> std::result::Result<(Vec<TestResult>, ResultList), Failure> {
+        let request = GetResults {
+            run_id: self.run_id.into(),
+            status: None,
+            test_id: None,
+            details: true,
+            limit: None,
+            cursor: Some(self.cursor),
+            wait,
+        };
+        let mut list = connection.call(&request).await?;
+        self.cursor = list.cursor;
+        Ok((list.results.drain(..).filter_map(|row| Some(*row.details?)).collect(), list))
+    }
+}
+
+/// A run as far as it has come.
+pub async fn fetch(
+    connection: &mut Connection,
+    run_id: RunRef,
+) -> std::result::Result<Report, Failure> {
+    let run = connection.call(&GetRunSummary { run_id, wait: None }).await?.run;
+    let (mut unread, mut results) = (Unread::all_of(run.run_id), Results::default());
+    loop {
+        // A run that goes on has more results by now than its totals count.
+        let missing = (run.totals.total as usize).saturating_sub(results.as_slice().len());
+        let (more, list) = unread.next(connection, None).await?;
+        let is_last = !list.truncated || more.len() >= missing;
+        more.into_iter().take(missing).for_each(|result| results.push(result));
+        if is_last {
+            return Ok(Report { run, results });
+        }
+    }
+}

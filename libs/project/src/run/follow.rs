@@ -1,0 +1,120 @@
+//! Following a run to its end, and cancelling it on a signal.
+
+use std::time::Duration;
+
+use rigd_api::ops::{CancelRun, GetRunSummary, RunStarted, RunState};
+use rigd_api::runs::{RunId, RunStatus};
+use rigd_base::Failure;
+use rigd_base::values::Span;
+use rigd_client::Bench;
+use rigd_report::{Report, Results};
+
+use crate::error::{Error, Result};
+use crate::interrupt::Interrupt;
+use crate::observer::{Observer, RunObserver};
+use crate::reports::Unread;
+
+/// How often the progress is brought up to date while no result comes.
+const POLL: Span = Span(Duration::from_millis(500));
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnSignal {
+    Cancel,
+    Leave,
+}
+
+/// Where the output of the programs that run tests goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TestOutput {
+    Stdout,
+    /// Standard output is kept for one JSON result.
+    Stderr,
+    /// The run is a trial, whose failures are meant. Nothing is shown, and no file is left.
+    Hidden,
+}
+
+pub struct Follower<'a> {
+    pub bench: &'a Bench,
+    pub observer: &'a dyn Observer,
+    /// This is made before the run is asked for, so that no signal falls between the two.
+    pub interrupt: Interrupt,
+    pub on_signal: OnSignal,
+    pub output: TestOutput,
+}
+
+pub fn queued(started: RunStarted) -> Result<Box<RunState>> {
+    match started {
+        RunStarted::Queued(state) => Ok(state),
+        RunStarted::Dry(_) => Err(Error::Local("rigd answered as if for a dry run".into())),
+    }
+}
+
+impl Follower<'_> {
+    pub async fn follow(&self, run_id: RunId) -> Result<Report> {
+        let shown = (self.output != TestOutput::Hidden).then(|| self.observer.follow_run());
+        let later = format!("`hilctl report {run_id} --wait` shows how it ends");
+        tokio::select! {
+            report = self.watch(run_id, shown.as_deref()) => {
+                report.map_err(|lost| lost.or_cause(later).into())
+            }
+            outcome = self.handle_signals(run_id, shown.as_deref()) => {
+                outcome.and(Err(Error::Local(format!("run {run_id} goes on; {later}"))))
+            }
+        }
+    }
+
+    pub async fn cancel(&self, run_id: RunId) {
+        // The run may have ended by itself, and a daemon that is lost is told of by the watch.
+        let _ = self.bench.call(&CancelRun { run_id: run_id.into() }).await;
+    }
+
+    /// Returns once the user will wait no longer.
+    async fn handle_signals(&self, run_id: RunId, shown: Option<&dyn RunObserver>) -> Result<()> {
+        self.interrupt.requested().await;
+        if self.on_signal == OnSignal::Cancel {
+            let again = Interrupt::on_termination()?;
+            let note = format!("Cancelling run {run_id}, and waiting for its teardown");
+            match shown {
+                Some(shown) => shown.note(&note),
+                None => self.observer.note(&note),
+            }
+            tokio::select! {
+                () = self.cancel(run_id) => again.requested().await,
+                () = again.requested() => {}
+            }
+        }
+        Ok(())
+    }
+
+    async fn watch(
+        &self,
+        run_id: RunId,
+        shown: Option<&dyn RunObserver>,
+    ) -> Result<Report, Failure> {
+        let mut connection = self.bench.connect().await?;
+        let summary = GetRunSummary { run_id: run_id.into(), wait: None };
+        let mut unread = Unread::all_of(run_id);
+        let mut results = Results::default();
+        let mut waits_for = None;
+        loop {
+            let (more, list) = unread.next(&mut connection, Some(POLL)).await?;
+            if let Some(shown) = shown {
+                shown.results(&more);
+            }
+            more.into_iter().for_each(|result| results.push(result));
+            if list.run_status.is_over() && !list.truncated {
+                return Ok(Report { run: connection.call(&summary).await?.run, results });
+            }
+            let is_queued = list.run_status == RunStatus::Queued;
+            let Some(shown) = shown.filter(|shown| is_queued || shown.wants_progress()) else {
+                continue;
+            };
+            let state = connection.call(&summary).await?;
+            shown.progress(&state);
+            if state.run.status == RunStatus::Queued && state.current != waits_for {
+                shown.note(&state.summary);
+                waits_for = state.current;
+            }
+        }
+    }
+}

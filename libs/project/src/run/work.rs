@@ -1,0 +1,122 @@
+//! The suites of one command, sorted by who runs them.
+
+use std::path::{Path, PathBuf};
+
+use rigd_base::Failure;
+use rigd_client::Connection;
+use rigd_suite::manifest::{self, Manifest};
+
+use super::framework::Framework;
+use crate::project::Project;
+use crate::suites::{self, Gathered};
+
+/// A manifest that only points to the tests of another framework.
+pub struct Foreign {
+    pub name: String,
+    pub framework: Framework,
+    pub tests: PathBuf,
+    pub manifest: String,
+    /// Why none of its tests can run on this rig.
+    pub blocked: Option<String>,
+    /// The names of `--test` that are its own.
+    pub named: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Work {
+    pub gathered: Gathered,
+    /// Those that the daemon runs.
+    pub manifests: Vec<String>,
+    /// One of them that has a `module` and `function`.
+    pub with_python: Option<String>,
+    pub foreign: Vec<Foreign>,
+}
+
+impl Foreign {
+    fn new(manifest: &Manifest, theirs: &manifest::Foreign) -> Result<Self, Failure> {
+        // The daemon never sees it, so nobody else would tell.
+        if !manifest.problems.is_empty() {
+            return Err(manifest.problems.clone().into());
+        }
+        let tests = theirs.paths.iter().map(Path::new).find(|path| path.exists());
+        let tests = tests.ok_or_else(|| {
+            Failure::invalid_argument(
+                format!("{}: there is no {}", theirs.place, theirs.paths.join(" or ")),
+                "`path` starts beside the manifest, or else at the working folder",
+            )
+        })?;
+        Ok(Self {
+            name: manifest.name.clone(),
+            framework: if theirs.framework == "robot" {
+                Framework::Robot
+            } else {
+                Framework::Pytest
+            },
+            // Or a name that begins with `-` would be an option.
+            tests: Path::new(".").join(tests),
+            manifest: manifest.path.clone(),
+            blocked: None,
+            named: Vec::new(),
+        })
+    }
+}
+
+impl Work {
+    pub fn gather(project: &Project, typed: &[PathBuf]) -> Result<Self, Failure> {
+        Self::of(project, suites::gather(project, typed)?)
+    }
+
+    /// The tests of another framework, with no manifest.
+    pub fn of_tests(framework: Framework, tests: &Path) -> Self {
+        let stem = tests.file_stem().map(|stem| stem.to_string_lossy().into_owned());
+        let suite = Foreign {
+            name: stem.unwrap_or_else(|| framework.module().to_owned()),
+            framework,
+            tests: Path::new(".").join(tests),
+            manifest: String::new(),
+            blocked: None,
+            named: Vec::new(),
+        };
+        Self { foreign: vec![suite], ..Self::default() }
+    }
+
+    /// The names of its suites.
+    pub fn name(&self) -> String {
+        let native = self.gathered.manifests.iter().filter(|it| it.foreign.is_none());
+        let names = native.map(|it| &*it.name).chain(self.foreign.iter().map(|it| &*it.name));
+        Vec::from_iter(names).join(", ")
+    }
+
+    pub fn of(project: &Project, gathered: Gathered) -> Result<Self, Failure> {
+        let (mut manifests, mut with_python, mut foreign) = (Vec::new(), None, Vec::new());
+        for manifest in &gathered.manifests {
+            manifest
+                .warnings
+                .iter()
+                .for_each(|warning| project.observer.warn(&warning.to_string()));
+            match &manifest.foreign {
+                Some(theirs) => foreign.push(Foreign::new(manifest, theirs)?),
+                None => manifests.push(manifest.path.clone()),
+            }
+            with_python = with_python.or(manifest.has_python().then(|| manifest.name.clone()));
+        }
+        Ok(Self { gathered, manifests, with_python, foreign })
+    }
+
+    /// The daemon does this for the suites that it runs.
+    pub async fn check_hardware(&mut self, connection: &mut Connection) -> Result<(), Failure> {
+        for suite in &mut self.foreign {
+            if let Some(manifest) =
+                self.gathered.manifests.iter().find(|it| it.path == suite.manifest)
+            {
+                suite.blocked = suites::check::lacking(connection, manifest).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A suite that the daemon cannot run by itself.
+    pub fn needs_python(&self) -> Option<&str> {
+        self.with_python.as_deref().or(self.foreign.first().map(|suite| &*suite.name))
+    }
+}

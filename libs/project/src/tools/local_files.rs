@@ -1,0 +1,153 @@
+//! The argument `path`, which hilctl adds to the daemon's tools: the daemon never sees a user's files.
+
+use std::path::{Path, PathBuf};
+
+use rigd_api::ops::{
+    ArtifactUpload, DebugDumpSymbol, Json, LocalFile, Operation, SymbolDump, Tool,
+};
+use rigd_base::text::{printable, shortened};
+use rigd_base::{Failure, Reply};
+use rigd_client::Connection;
+use serde_json::{Map, Value, json};
+
+use crate::files;
+use crate::project::Project;
+
+const PATH: &str = "path";
+const ARTIFACT: &str = "artifact";
+
+const DUMP_PATH: &str = "A file in the project to write it to, ending in .hex or .ihex.";
+
+/// Describes the argument `path`, for the tools that do not declare it themselves.
+const fn description(file: LocalFile) -> Option<&'static str> {
+    match file {
+        LocalFile::Upload => {
+            Some("A file in the project, such as \"build/app.elf\". Give only this.")
+        }
+        LocalFile::Artifact => {
+            Some("A file in the project, such as \"build/app.elf\" or a log, to use as `artifact`.")
+        }
+        LocalFile::Dump => Some(DUMP_PATH),
+        LocalFile::Export | LocalFile::Report | LocalFile::Suite | LocalFile::Product => None,
+    }
+}
+
+/// Whether `path` takes the place of `argument`.
+fn replaces(file: LocalFile, argument: &str) -> bool {
+    match file {
+        LocalFile::Upload => argument != "lease",
+        LocalFile::Artifact => argument == ARTIFACT,
+        _ => false,
+    }
+}
+
+/// Gives the tool's arguments as hilctl takes them.
+pub fn schema(tool: &Tool) -> Map<String, Value> {
+    let mut schema = (tool.request_schema)();
+    let Some(file) = tool.spec.local_file else { return schema };
+    if file == LocalFile::Suite {
+        let description =
+            "A file in the project, or its SHA-256, to flash first under the same lease.";
+        schema["properties"]["firmware"] = json!({"type": "string", "description": description});
+    }
+    if file == LocalFile::Product {
+        schema["properties"]["product"]["type"] = json!(["string", "object", "null"]);
+    }
+    let Some(description) = description(file) else { return schema };
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        let path = json!({"type": "string", "description": description});
+        properties.shift_insert(0, PATH.to_owned(), path);
+    }
+    if let Some(Value::Array(required)) = schema.get_mut("required") {
+        required.retain(|argument| !replaces(file, argument.as_str().unwrap_or_default()));
+    }
+    schema
+}
+
+/// Calls one of the daemon's tools, and moves the file that its `path` names.
+pub async fn call(
+    connection: &mut Connection,
+    project: &Project,
+    tool: &str,
+    arguments: Value,
+) -> Result<Reply, Failure> {
+    let names_file = arguments.get(PATH).is_some();
+    let outcome = move_and_call(connection, project, tool, arguments).await;
+    if let Some(failure) = outcome.as_ref().err().filter(|_| names_file) {
+        connection.report_refusal(tool, failure).await;
+    }
+    outcome
+}
+
+async fn move_and_call(
+    connection: &mut Connection,
+    project: &Project,
+    tool: &str,
+    mut arguments: Value,
+) -> Result<Reply, Failure> {
+    let file = Tool::named(tool).ok().and_then(|tool| tool.spec.local_file);
+    if let (Some(file), Value::Object(fields)) = (file, &mut arguments)
+        && let Some(path) = take_path(tool, file, fields)?
+    {
+        if file == LocalFile::Dump {
+            return dump(connection, project, &path, &arguments).await;
+        }
+        let uploaded = project.upload(connection, &path).await?;
+        if file == LocalFile::Upload {
+            return Ok(ArtifactUpload::reply(&uploaded));
+        }
+        fields.insert(ARTIFACT.to_owned(), json!(uploaded.artifact));
+    }
+    connection.call_by_name(tool, &arguments).await
+}
+
+pub fn dump_destination(project: &Project, typed: &Path) -> Result<PathBuf, Failure> {
+    let (path, shown) = (project.resolve(typed)?, printable(&typed.to_string_lossy()));
+    // So that an agent cannot replace a source file, even through a link.
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    if project.is_confined() && extension != "hex" && extension != "ihex" {
+        return Err(Failure::invalid_argument(
+            format!("{shown} is not a .hex or .ihex file"),
+            DUMP_PATH,
+        ));
+    }
+    Ok(path)
+}
+
+async fn dump(
+    connection: &mut Connection,
+    project: &Project,
+    typed: &Path,
+    arguments: &Value,
+) -> Result<Reply, Failure> {
+    let (path, shown) = (dump_destination(project, typed)?, printable(&typed.to_string_lossy()));
+    let reply = connection.call_by_name(DebugDumpSymbol::SPEC.name, arguments).await?;
+    let mut dump: SymbolDump = reply.parse()?;
+    files::save(&path, &shown, &dump.ihex.take().unwrap_or_default())?;
+    dump.summary += &format!(", into {shown}");
+    Ok(DebugDumpSymbol::reply(&SymbolDump {
+        path: Some(path.to_string_lossy().into_owned()),
+        ..dump
+    }))
+}
+
+fn take_path(
+    tool: &str,
+    file: LocalFile,
+    fields: &mut Map<String, Value>,
+) -> Result<Option<PathBuf>, Failure> {
+    let Some(remedy) = description(file) else { return Ok(None) };
+    let refuse = |problem: &str| Failure::invalid_argument(format!("{tool}: {problem}"), remedy);
+    let path = match fields.shift_remove(PATH) {
+        Some(Value::String(path)) => path,
+        None | Some(Value::Null) => return Ok(None),
+        Some(_) => return Err(refuse("`path` must be a string")),
+    };
+    match fields.iter().find(|(argument, value)| replaces(file, argument) && !value.is_null()) {
+        Some((argument, _)) => {
+            let argument = shortened(argument, 64);
+            Err(refuse(&format!("`path` and {argument:?} do not go together")))
+        }
+        None => Ok(Some(path.into())),
+    }
+}
