@@ -55,7 +55,7 @@ class Daemon:
     def results(self):
         """Those of the latest run, by the last part of their ids."""
         results = self.rig.call("get_results", run_id="latest")["results"]
-        return {it["test_id"].rpartition("::")[2]: it for it in results}
+        return {result["test_id"].rpartition("::")[2]: result for result in results}
 
     def statuses(self):
         return {name: result["status"] for name, result in self.results().items()}
@@ -93,7 +93,7 @@ class Project:
 
 @pytest.fixture(autouse=True)
 def _no_settings_of_the_developer(monkeypatch, tmp_path):
-    for name in [it for it in os.environ if it.startswith("RIGD_")] + ["CI"]:
+    for name in [name for name in os.environ if name.startswith("RIGD_")] + ["CI"]:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))

@@ -72,7 +72,7 @@ def test_a_daemon_that_is_absent_dies_or_hangs_is_unreachable(daemon, tmp_path, 
     assert error_type(rigd.connect, tmp_path / "none") == "daemon_unreachable"
     other = rigd.connect(daemon.socket)
     monkeypatch.setattr("rigd._connection.PING_AFTER", 0.1)
-    monkeypatch.setattr("rigd._connection.PING_PATIENCE", 0.1)
+    monkeypatch.setattr("rigd._connection.PING_TIMEOUT", 0.1)
     daemon.process.send_signal(signal.SIGSTOP)
     os.waitpid(daemon.process.pid, os.WUNTRACED)
     assert error_type(other.rig_status) == "daemon_unreachable"

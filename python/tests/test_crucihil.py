@@ -122,7 +122,7 @@ async def test_fd_and_extended_frames_are_sent_as_such(rig):
     await rig.can.send_raw(0x55, bytes(12))
     await rig.can.send_raw(0x55, b"", extended=True)
     frames = rig.rigd.can_read("can0", since="30s", ids=[0x55])["frames"]
-    assert [(it["fd"], it["extended"]) for it in frames] == [(True, False), (False, True)]
+    assert [(frame["fd"], frame["extended"]) for frame in frames] == [(True, False), (False, True)]
 
 
 @on_demo

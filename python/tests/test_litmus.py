@@ -137,7 +137,9 @@ def test_nothing_passes_unjudged(project, daemon):
     )
     assert status == 1
     results = daemon.results()
-    assert {name[5:]: (it["status"], it["outcome"]) for name, it in results.items()} == {
+    assert {
+        name[5:]: (result["status"], result["outcome"]) for name, result in results.items()
+    } == {
         **dict.fromkeys(
             ["tolerance_alone", "comparator", "caught", "judged_later"], ("fail", "failed")
         ),

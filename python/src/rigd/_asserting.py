@@ -37,7 +37,7 @@ def judges(tool: str, arguments: Mapping[str, Any]) -> bool:
 
 
 def can_fail(function: Any) -> bool:
-    """Whether it has an `assert` or a `raise`, or calls something that is named like one."""
+    """Whether the function has an `assert` or a `raise`, or calls something that is named like one."""
     code = getattr(inspect.unwrap(function), "__code__", None)
     return code is None or _raises(code)
 
@@ -47,7 +47,7 @@ def is_users(function: Any) -> bool:
 
 
 def keyword_can_fail(name: str, library: str, arguments: Any) -> bool:
-    """For a keyword of a Robot library. Only those that come with Robot are known by name."""
+    """Whether a library's keyword can fail. Only those that come with Robot are known by name."""
     if library not in sys.modules["robot.libraries"].STDLIBS:
         return True
     runs_others = name.lower().startswith("run keyword")
@@ -58,9 +58,9 @@ def keyword_can_fail(name: str, library: str, arguments: Any) -> bool:
 @functools.lru_cache(maxsize=4096)
 def _raises(code: CodeType) -> bool:
     return (
-        any(it.opname == "RAISE_VARARGS" for it in dis.get_instructions(code))
+        any(instruction.opname == "RAISE_VARARGS" for instruction in dis.get_instructions(code))
         or any(map(_ASSERTING.fullmatch, code.co_names))
-        or any(_raises(it) for it in code.co_consts if isinstance(it, CodeType))
+        or any(_raises(constant) for constant in code.co_consts if isinstance(constant, CodeType))
     )
 
 

@@ -57,7 +57,7 @@ class Address:
 
 
 class Bench:
-    """An open way to one rigd."""
+    """A connection to one rigd, through which calls go directly or by way of hilctl."""
 
     def __init__(self, address: Address) -> None:
         self._remote = bool(address.ssh)
@@ -116,12 +116,14 @@ def _needs_hilctl(tool: str, arguments: Mapping[str, Any]) -> bool:
         local_firmware = bool(firmware) and not re.fullmatch("[0-9a-fA-F]{64}", firmware)
         return local_firmware or ("suite_path" in arguments and "files" not in arguments)
     if tool == "measure":
-        return any(isinstance(arguments.get(it), (str, os.PathLike)) for it in ("product", "part"))
+        return any(
+            isinstance(arguments.get(key), (str, os.PathLike)) for key in ("product", "part")
+        )
     return tool in CLIENT_SIDE or "path" in arguments
 
 
 def _is_foreign(rig: str) -> bool:
-    """Whether it is HardCI's config, Litmus's station or CruciHiL's rig TOML."""
+    """Whether the file is HardCI's config, Litmus's station or CruciHiL's rig TOML."""
     if Path(rig).suffix.lower() in (".yaml", ".yml"):
         return True
     if not os.path.isfile(rig) or not os.access(rig, os.R_OK):

@@ -47,7 +47,7 @@ class Snapshot:
 
 
 def is_running(rig: Rig, job: int) -> bool:
-    return any(it["id"] == job for it in rig.rig_status()["jobs"])
+    return any(running["id"] == job for running in rig.rig_status()["jobs"])
 
 
 def stop_job(rig: Rig, job: int) -> None:

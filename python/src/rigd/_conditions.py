@@ -41,7 +41,7 @@ def meets(condition: Condition, value: float) -> bool:
 
 
 def text_of(condition: Condition) -> str:
-    """Its source if that is one line, else its name."""
+    """The source of a condition if that is one line, and otherwise its name."""
     name = getattr(condition, "__name__", type(condition).__name__)
     try:
         source = inspect.getsource(condition)
@@ -99,7 +99,7 @@ def nothing_fitted(samples: Samples) -> str:
 
 
 def judgement(samples: Samples, finding: Finding, expected: str) -> dict[str, Any]:
-    """In the form of the result of `expect`."""
+    """Gives a finding the form of the result of `expect`."""
     end = finding.decisive.time if finding.decisive else finding.until
     gaps = samples.gaps(samples.began, end)
     verdict = "error" if gaps and not finding.proven else "pass" if finding.passed else "fail"

@@ -21,8 +21,8 @@ from ._programs import Program
 REQUEST_BYTES = 1 << 20
 # A call may wait for hours, so it is silence in spite of a ping that shows a dead server.
 PING_AFTER = 10.0
-PING_PATIENCE = 20.0
-_LOOK_EVERY = 0.1
+PING_TIMEOUT = 20.0
+_POLL_INTERVAL = 0.1
 
 #: Set when whoever wanted this thread's calls has stopped waiting for them.
 abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
@@ -148,7 +148,7 @@ class Connection:
         heard, since, pinged = self._lines_read, time.monotonic(), False
         while True:
             with contextlib.suppress(queue.Empty):
-                answer = answers.get(timeout=_LOOK_EVERY)
+                answer = answers.get(timeout=_POLL_INTERVAL)
                 if answer is None:
                     raise self._refusal or self._why_ended()
                 return answer
@@ -159,7 +159,7 @@ class Connection:
             elif not pinged and now - since > PING_AFTER:
                 self._send({"id": next(self._ids), "method": "ping"})
                 since, pinged = now, True
-            elif pinged and now - since > PING_PATIENCE:
+            elif pinged and now - since > PING_TIMEOUT:
                 summary = "rigd has stopped answering"
                 self._refusal = failure("daemon_unreachable", summary, "see its log")
                 self.close()

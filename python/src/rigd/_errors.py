@@ -76,7 +76,7 @@ def error_of(result: Mapping[str, Any]) -> RigError:
 
 
 def failure(error_type: str, summary: str, *causes: str) -> RigError:
-    """One that the client finds itself, in the form of rigd's own."""
+    """Makes a failure that the client finds itself, in the form of rigd's own."""
     return error_of(
         {"ok": False, "summary": summary, "error_type": error_type, "likely_causes": list(causes)}
     )

@@ -28,7 +28,7 @@ def holder_doing(what: str | None = None) -> str:
 
 
 class Lease:
-    """From `Rig.lease`. Use it in a `with`, or call `release`."""
+    """`Rig.lease` returns this. Use it in a `with`, or call `release`."""
 
     def __init__(
         self,

@@ -25,7 +25,7 @@ def revision(root: Path) -> str | None:
 
 def starter() -> str | None:
     """The page of the CI job that we run in, or else the user."""
-    github = [os.environ.get(f"GITHUB_{it}") for it in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
+    github = [os.environ.get(f"GITHUB_{part}") for part in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
     action = "{}/{}/actions/runs/{}".format(*github) if all(github) else None
     return _first_set("CI_JOB_URL", "BUILD_URL") or action or _first_set("USER", "LOGNAME")
 

@@ -14,13 +14,13 @@ from typing import Any
 from ._errors import RigError, failure
 
 # The safe state may wait a minute for a flash in progress.
-_PARTING = 70
+_STOP_TIMEOUT = 70
 _WRONG_INPUT = 2
 
 
 def find(name: str) -> str:
     """The program on PATH, or else beside the other one."""
-    beside = [os.path.realpath(it) for it in map(shutil.which, ("hilctl", "rigd")) if it]
+    beside = [os.path.realpath(path) for path in map(shutil.which, ("hilctl", "rigd")) if path]
     found = shutil.which(name) or shutil.which(
         name, path=os.pathsep.join(map(os.path.dirname, beside))
     )
@@ -31,7 +31,7 @@ def find(name: str) -> str:
 
 
 def environment(lease: str | None) -> dict[str, str]:
-    """Ours, with this lease and no other."""
+    """This process's environment, with this lease and no other."""
     inherited = {name: value for name, value in os.environ.items() if name != "RIGD_LEASE"}
     return {**inherited, "RIGD_LEASE": lease} if lease else inherited
 
@@ -80,7 +80,7 @@ class Program:
             # Ctrl-C is for us alone: we still have to clean up through it.
             start_new_session=True,
         )
-        self._last_words = ""
+        self._stderr_tail = ""
 
     def lines(self) -> Iterator[bytes]:
         assert self._child.stdout
@@ -97,19 +97,19 @@ class Program:
         with contextlib.suppress(OSError):
             self._child.stdin.close()
         try:
-            self._child.wait(_PARTING)
+            self._child.wait(_STOP_TIMEOUT)
         except subprocess.TimeoutExpired:
             self._child.kill()
             self._child.wait()
         with contextlib.suppress(ValueError), self._stderr as stderr:
             stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 4000))
-            self._last_words = stderr.read().decode(errors="replace").strip()
+            self._stderr_tail = stderr.read().decode(errors="replace").strip()
 
     def why_ended(self) -> RigError:
         self.stop()
         status = self._child.returncode
         return failure(
             "invalid_argument" if status == _WRONG_INPUT else "daemon_unreachable",
-            f"{self._name} ended with status {status}: {self._last_words or 'it said nothing'}",
+            f"{self._name} ended with status {status}: {self._stderr_tail or 'it said nothing'}",
             "mend what its message names",
         )

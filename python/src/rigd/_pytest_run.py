@@ -34,7 +34,7 @@ class _Test:
     only_recorded: bool = False
     #: The status that a bad measurement gives it, even if it caught the exception.
     measured: Status = "pass"
-    #: How many the rig had counted when the present attempt began.
+    #: How many assertions the rig had counted when the present attempt began.
     assertions_before: int = 0
 
 
@@ -48,7 +48,10 @@ class Reporter:
         wait: str | None,
         unit: Callable[[], dict[str, Any]],
     ) -> None:
-        self._config, self.address, self._project, self._wait = config, address, project, wait
+        self._config = config
+        self.address = address
+        self._project = project
+        self._wait = wait
         self._unit = unit
         # `hilctl run` judges by the run alone, so there it has every test.
         self._takes_all = bool(os.environ.get("RIGD_RUN_FILE"))
@@ -60,7 +63,7 @@ class Reporter:
         self._planned = self._finished = self._excused = 0
         self._has_failure = False
         self._broken_files: list[str] = []
-        self._last_words: list[tuple[str, bool]] = []
+        self._summary_lines: list[tuple[str, bool]] = []
         self.async_rig: crucihil.Rig | None = None
 
     def open(self) -> ReportedRun:
@@ -131,9 +134,11 @@ class Reporter:
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if names := _selection.wanted():
-            named = {it: any(_selection.names_item(name, it) for name in names) for it in items}
-            self._config.hook.pytest_deselected(items=[it for it in items if not named[it]])
-            items[:] = [it for it in items if named[it]]
+            named = {
+                item: any(_selection.names_item(name, item) for name in names) for item in items
+            }
+            self._config.hook.pytest_deselected(items=[item for item in items if not named[item]])
+            items[:] = [item for item in items if named[item]]
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -184,8 +189,8 @@ class Reporter:
             return
         if call.when == "setup" and test.outcome.errors and not report.failed:
             _fail(report, test.outcome.errors[0])
-        self._weigh(test.outcome, report, call)
-        self._weigh_measurements(test, report)
+        self._judge_phase(test.outcome, report, call)
+        self._judge_measurements(test, report)
         if call.when != "setup" and self.async_rig:
             for status, problem in self.async_rig._overlooked():
                 if not report.skipped:
@@ -222,7 +227,9 @@ class Reporter:
             self._test.outcome.add("fail", report.longreprtext)
 
     @staticmethod
-    def _weigh(outcome: Outcome, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
+    def _judge_phase(
+        outcome: Outcome, report: pytest.TestReport, call: pytest.CallInfo[None]
+    ) -> None:
         error = call.excinfo.value if call.excinfo else None
         if hasattr(report, "wasxfail") and report.skipped:
             outcome.add("skip", f"expected to fail: {report.wasxfail or 'xfail'}")
@@ -236,8 +243,8 @@ class Reporter:
             outcome.add(phases.get(call.when, "error"), *cause, report.longreprtext[-4000:])
 
     @staticmethod
-    def _weigh_measurements(test: _Test, report: pytest.TestReport) -> None:
-        """Neither a skip nor a teardown hides a bad one. Those of a setup wait for the call."""
+    def _judge_measurements(test: _Test, report: pytest.TestReport) -> None:
+        """Neither a skip nor a teardown hides a bad measurement. A setup's wait for the call."""
         errors = test.item.stash.get(MEASURING_ERRORS, [])
         if not errors or (report.when == "setup" and report.passed):
             return
@@ -259,11 +266,11 @@ class Reporter:
                 return
             closed = run.close(self._why_incomplete(exitstatus))
         except RigError as error:
-            self._last_words.append((f"rigd: run {run.id} did not end well: {error}", False))
+            self._summary_lines.append((f"rigd: run {run.id} did not end well: {error}", False))
             passed = False
         else:
             passed = closed["gate"]["passed"]
-            self._last_words.append((f"rigd: {closed['summary']}", passed))
+            self._summary_lines.append((f"rigd: {closed['summary']}", passed))
         if exitstatus == pytest.ExitCode.OK and not (passed or self._config.option.setuponly):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         elif (
@@ -282,7 +289,7 @@ class Reporter:
         return None if exitstatus in usual else f"pytest ended with status {int(exitstatus)}"
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        for line, good in self._last_words:
+        for line, good in self._summary_lines:
             terminalreporter.write_line(line, green=good, red=not good)
 
 
@@ -295,13 +302,19 @@ def _takes_rig(item: Any) -> bool:
 
 def _teardown_can_fail(item: Any) -> bool:
     """A fixture may judge what the test has done."""
-    fixtures = [it[-1] for it in item._fixtureinfo.name2fixturedefs.values() if it]
-    functions = [inspect.unwrap(it.func) for it in fixtures if it.scope == "function"]
+    fixtures = [
+        definitions[-1]
+        for definitions in item._fixtureinfo.name2fixturedefs.values()
+        if definitions
+    ]
+    functions = [
+        inspect.unwrap(fixture.func) for fixture in fixtures if fixture.scope == "function"
+    ]
     return any(
-        (inspect.isgeneratorfunction(it) or inspect.isasyncgenfunction(it))
-        and _asserting.is_users(it)
-        and _asserting.can_fail(it)
-        for it in functions
+        (inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function))
+        and _asserting.is_users(function)
+        and _asserting.can_fail(function)
+        for function in functions
     )
 
 

@@ -117,7 +117,7 @@ class ReportedRun:
 
 
 def label(name: str) -> str:
-    """Short enough for rigd, and still different from every other."""
+    """Shortens a name enough for rigd, and keeps it different from every other."""
     if len(name) <= _LABEL_CHARACTERS:
         return name
     digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]

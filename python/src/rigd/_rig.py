@@ -1,4 +1,4 @@
-"""The client."""
+"""The client: `connect`, and the `Rig` that it returns."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def _text(path: str | os.PathLike[str] | None) -> str | None:
 
 
 class Rig(Tools):
-    """From `connect`. Each tool is a method, which returns its result or raises a RigError."""
+    """`connect` returns this. Each tool is a method that returns its result or raises RigError."""
 
     def __init__(self, address: Address) -> None:
         self._bench = Bench(address)
@@ -166,4 +166,4 @@ class Rig(Tools):
         named = self.call("signal_samples", signal=signal, bus=bus, limit=1)
         message, _, name = named["signal"].partition(".")
         signals = self._signals(message=message, bus=named["bus"])
-        return next(it for it in signals if it["signal_name"] == name)
+        return next(found for found in signals if found["signal_name"] == name)

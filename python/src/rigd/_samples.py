@@ -62,11 +62,13 @@ class Samples:
             self._read(min(max(deadline - self.complete, 0.001), _LONGEST_WAIT))
 
     def gaps(self, start: float, end: float) -> list[dict[str, Any]]:
-        """Those that may touch this span."""
+        """The gaps that may touch this span."""
         if self._offset is None:
             return list(self._gaps)
         start, end = self.wall(start), self.wall(end)
-        return [it for it in self._gaps if it["from"] <= end and (it["to"] or math.inf) >= start]
+        return [
+            gap for gap in self._gaps if gap["from"] <= end and (gap["to"] or math.inf) >= start
+        ]
 
     def wall(self, moment: float) -> float:
         return moment + (self._guessed_offset if self._offset is None else self._offset)
@@ -83,11 +85,13 @@ class Samples:
         for gap in read["gaps"]:
             same = [gap[key] for key in ("resource", "cause", "from")]
             self._gaps = [
-                it for it in self._gaps if [it["resource"], it["cause"], it["from"]] != same
+                known
+                for known in self._gaps
+                if [known["resource"], known["cause"], known["from"]] != same
             ]
             self._gaps.append(gap)
-        for it in reversed(read["samples"]):
-            value = math.nan if it["value"] is None else it["value"]
-            self._pending.append(Sample(it["time"], value, it["own"], it["cursor"]))
-            self._offset = it["timestamp"] - it["time"]
+        for sample in reversed(read["samples"]):
+            value = math.nan if sample["value"] is None else sample["value"]
+            self._pending.append(Sample(sample["time"], value, sample["own"], sample["cursor"]))
+            self._offset = sample["timestamp"] - sample["time"]
         return read

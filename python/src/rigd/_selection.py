@@ -18,20 +18,24 @@ def wanted() -> list[str]:
 
 
 def names_item(name: str, item: Any) -> bool:
-    """By its node id, or whole parts of that: its file, class or function, with any parameters."""
+    """Whether `name` is the item's node id, or whole parts of that: its file, class or function."""
     node_id = item.nodeid
     spellings = (node_id, node_id.partition("[")[0])
-    return any(f"{lead}{name}::" in f"/{it}::" for it in spellings for lead in ("/", "::"))
+    return any(
+        f"{lead}{name}::" in f"/{spelling}::" for spelling in spellings for lead in ("/", "::")
+    )
 
 
 def _names_test(name: str, test: Any) -> bool:
-    """As Robot's own --test does, and also by the id in the history."""
+    """Matches as Robot's own --test does, and also by the id in the history."""
 
     def plain(text: str) -> str:
         return text.lower().replace(" ", "").replace("_", "")
 
     whole = getattr(test, "full_name", None) or test.longname
-    spellings = [plain(it) for it in (test.name, f"{test.parent.name}.{test.name}", whole)]
+    spellings = [
+        plain(spelling) for spelling in (test.name, f"{test.parent.name}.{test.name}", whole)
+    ]
     return plain(name) in spellings or bool(fnmatch.filter(spellings, plain(name)))
 
 
@@ -42,12 +46,14 @@ def _suites(suite: Any) -> Iterator[Any]:
 
 
 class Named:
-    """For Robot's --prerunmodifier: it keeps the tests that are wanted."""
+    """A --prerunmodifier for Robot, which keeps the tests that are wanted."""
 
     def visit_suite(self, top: Any) -> None:
         if names := wanted():
             for suite in _suites(top):
-                suite.tests = [it for it in suite.tests if any(_names_test(n, it) for n in names)]
+                suite.tests = [
+                    test for test in suite.tests if any(_names_test(n, test) for n in names)
+                ]
             top.remove_empty_suites()
 
 
@@ -71,15 +77,17 @@ def _main(framework: str, path: str, answer: str) -> None:
     os.environ.pop("RIGD_TESTS", None)
     if framework == "pytest":
         tests = _collect(path)
-        known = [name for name in names if any(names_item(name, it) for it in tests)]
-        ids = [it.nodeid for it in tests]
+        known = [name for name in names if any(names_item(name, test) for test in tests)]
+        ids = [test.nodeid for test in tests]
     else:
         builder = importlib.import_module("robot.api").TestSuiteBuilder(allow_empty_suite=True)
         top = builder.build(path)
         tests = [test for suite in _suites(top) for test in suite.tests]
-        known = [name for name in names if any(_names_test(name, it) for it in tests)]
-        ids = [f"{it.parent.name}.{it.name}" for it in tests]
-    Path(answer).write_text(json.dumps({"known": known, "names": [it.name for it in tests] + ids}))
+        known = [name for name in names if any(_names_test(name, test) for test in tests)]
+        ids = [f"{test.parent.name}.{test.name}" for test in tests]
+    Path(answer).write_text(
+        json.dumps({"known": known, "names": [test.name for test in tests] + ids})
+    )
 
 
 if __name__ == "__main__":

@@ -96,9 +96,16 @@ class RigLibrary:
         with self._listener.rig() as rig:
             status = rig.rigd.call("rig_status")
             kinds = ("buses", "ports", "channels", "adapters", "targets")
-            problems = [it["problem"] for kind in kinds for it in status[kind] if it.get("problem")]
+            problems = [
+                resource["problem"]
+                for kind in kinds
+                for resource in status[kind]
+                if resource.get("problem")
+            ]
             if problems:
-                raise BlockedError("; ".join(f"{it['what']} ({it['remedy']})" for it in problems))
+                raise BlockedError(
+                    "; ".join(f"{problem['what']} ({problem['remedy']})" for problem in problems)
+                )
 
     def block_test(self, reason: str) -> None:
         """Fails the test, with the status `blocked` in rigd's history."""
@@ -113,7 +120,9 @@ class RigLibrary:
         """Calls any tool of rigd, and returns its result: `Call Tool  uart_write  text=help\\n`."""
         with self._listener.rig() as rig:
             texts = (*_TEXTS, "value") if tool == "uds_request" else _TEXTS
-            typed = {name: it if name in texts else _typed(it) for name, it in arguments.items()}
+            typed = {
+                name: value if name in texts else _typed(value) for name, value in arguments.items()
+            }
             return rig.rigd.call(tool, typed)
 
 
@@ -286,7 +295,7 @@ def _is_dry_run() -> bool:
 
 
 def _id_of(test: Any) -> str:
-    """Its own suite and name, which do not depend on the folder that Robot was given."""
+    """A test's own suite and name, which do not depend on the folder that Robot was given."""
     return f"{test.parent.name}.{test.name}"
 
 

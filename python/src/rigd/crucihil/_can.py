@@ -1,4 +1,4 @@
-"""`rig.can`"""
+"""`rig.can`, which sends, receives and measures frames."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class Can(Signals):
                     bus, cursors[bus], ids=[arb_id], wait=wait
                 )
                 gaps += lost
-                if frames := [it for it in frames if not it["error"]]:
+                if frames := [frame for frame in frames if not frame["error"]]:
                     return _frame(frames[0])
             if not left:
                 refuse_gaps(gaps, f"id 0x{arb_id:X}")
@@ -89,7 +89,9 @@ class Can(Signals):
             frames, gaps, cursor = context.frames(found["bus"], cursor, ids=ids, wait=left)
             refuse_gaps(gaps, message)
             times += [
-                it["timestamp"] for it in frames if it.get("message") == found["message_name"]
+                frame["timestamp"]
+                for frame in frames
+                if frame.get("message") == found["message_name"]
             ]
         periods = [1000 * (later - earlier) for earlier, later in zip(times, times[1:samples])]
         if not periods:
@@ -111,9 +113,9 @@ class Can(Signals):
         time.sleep(window)
         frames, gaps, _ = context.frames(bus["name"], cursor)
         refuse_gaps(gaps, bus["name"])
-        frames = [it for it in frames if it["timestamp"] - frames[0]["timestamp"] < window]
-        sound = [it for it in frames if not it["error"]]
-        busy = sum(_seconds_on_the_wire(it, bus) for it in sound)
+        frames = [frame for frame in frames if frame["timestamp"] - frames[0]["timestamp"] < window]
+        sound = [frame for frame in frames if not frame["error"]]
+        busy = sum(_seconds_on_the_wire(frame, bus) for frame in sound)
         errors = len(frames) - len(sound)
         return BusLoad(min(1.0, busy / window), len(sound), errors, bus["name"], window)
 
@@ -124,7 +126,7 @@ def _frame(view: Mapping[str, Any]) -> CANFrame:
 
 
 def _seconds_on_the_wire(frame: Mapping[str, Any], bus: Mapping[str, Any]) -> float:
-    """By ISO 11898-1, with the space between frames."""
+    """The length of a frame by ISO 11898-1, with the space between frames."""
     data_bits, id_bits = 4 * len(frame["data"]), 20 * frame["extended"]
     if not frame["fd"]:
         return float((47 + id_bits + data_bits) / bus["bitrate"])

@@ -43,7 +43,7 @@ class Context:
         return found
 
     def bus(self, interface: str | None) -> Mapping[str, Any]:
-        """Its status. As in CruciHiL, the default is the first by name."""
+        """The status of a bus. As in CruciHiL, the default is the first by name."""
         buses = {bus["name"]: bus for bus in self.client.rig_status()["buses"]}
         name = interface or min(buses, default="")
         if name not in buses:
@@ -51,8 +51,10 @@ class Context:
         return buses[name]
 
     def message(self, name: str, bus: str | None = None) -> dict[str, Any]:
-        """What the DBC says of a signal of it, which includes its id, bus and cycle time."""
-        found = sorted(self.client._signals(message=name, bus=bus), key=lambda it: it["bus"])
+        """What the DBC says of one of a message's signals, with its id, bus and cycle time."""
+        found = sorted(
+            self.client._signals(message=name, bus=bus), key=lambda signal: signal["bus"]
+        )
         if not found:
             raise BlockedError(f"the message {name} has no signals")
         return found[0]

@@ -1,4 +1,4 @@
-"""`rig.fault`"""
+"""`rig.fault`, which describes and injects faults."""
 
 from __future__ import annotations
 

@@ -27,13 +27,15 @@ class Modules:
 
     def _take_out(self, folder: str) -> dict[str, ModuleType]:
         # A module may have added to the path, to reach its helpers.
-        added = [os.path.abspath(it) for it in sys.path if it not in self._path]
+        added = [os.path.abspath(folder) for folder in sys.path if folder not in self._path]
         searched = {self._root, folder, os.path.dirname(folder), *added}
 
         def is_local(name: str) -> bool:
             about = getattr(sys.modules.get(name), "__dict__", {})
             places = about.get("__path__") or [about.get("__file__")]
-            return any(it and os.path.dirname(os.path.abspath(it)) in searched for it in places)
+            return any(
+                place and os.path.dirname(os.path.abspath(place)) in searched for place in places
+            )
 
         tops = {name.partition(".")[0] for name in list(sys.modules)} - self._ours
         local = set(filter(is_local, tops))

@@ -36,7 +36,7 @@ class Rig:
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> Rig:
-        """On a rig file, or on CruciHiL's rig TOML. Under `hilctl run`, on the run's rig."""
+        """Opens a rig file or CruciHiL's rig TOML, or under `hilctl run` the run's rig."""
         return cls(Address.unless_handed_one(os.fspath(path)))
 
     @property

@@ -26,7 +26,9 @@ class Signals(Part):
         """Waits for a frame, newer than the test's last stimulus, that meets `condition`."""
 
         def first(samples: Iterable[Sample], _: float) -> Sample | None:
-            return next((it for it in samples if conditions.meets(condition, it.value)), None)
+            return next(
+                (sample for sample in samples if conditions.meets(condition, sample.value)), None
+            )
 
         text = conditions.text_of(condition)
         return self._judge("expect", signal, text, f"meet `{text}`", first, timeout, fail_msg)
@@ -45,13 +47,13 @@ class Signals(Part):
         def last(samples: Iterable[Sample], absence: float) -> Sample | None:
             base: Sample | None = None
             previous: Sample | None = None
-            for it in samples:
-                unbroken = previous and it.time - previous.time <= absence
-                if not (base and unbroken and abs(it.value - base.value) <= tolerance):
-                    base = it
-                elif it.time - base.time >= window:
-                    return it
-                previous = it
+            for sample in samples:
+                unbroken = previous and sample.time - previous.time <= absence
+                if not (base and unbroken and abs(sample.value - base.value) <= tolerance):
+                    base = sample
+                elif sample.time - base.time >= window:
+                    return sample
+                previous = sample
             return None
 
         text, aim = f"stable±{tolerance}", f"stay within ±{tolerance} for {spelt(window)}"
@@ -68,7 +70,9 @@ class Signals(Part):
         traces = {}
         for name, samples in readers.items():
             taken = samples.until(start + duration)
-            traces[name] = [(it.time - start, it.value) for it in taken if it.time >= start]
+            traces[name] = [
+                (sample.time - start, sample.value) for sample in taken if sample.time >= start
+            ]
             refuse_gaps(samples.gaps(start, start + duration), name)
         return traces
 
@@ -92,14 +96,16 @@ class Signals(Part):
         samples = self._read(signal, self._context.began if stimulus is None else stimulus)
         absence = longest_absence(self._client._signal(signal).get("cycle_time"))
         # CruciHiL begins with the present value. That is the last frame, unless the next is overdue.
-        present = [it for it in list(samples.until(now))[-1:] if now - it.time <= absence]
+        present = [
+            sample for sample in list(samples.until(now))[-1:] if now - sample.time <= absence
+        ]
         samples.restart(present[0] if present else None, now)
         seen: list[tuple[float, float]] = []
 
         def noted() -> Iterator[Sample]:
-            for it in itertools.chain(present, samples.until(now + timeout)):
-                seen.append((max(0.0, it.time - now), it.value))
-                yield it
+            for sample in itertools.chain(present, samples.until(now + timeout)):
+                seen.append((max(0.0, sample.time - now), sample.value))
+                yield sample
 
         found = find(noted(), absence)
         saw = conditions.moment(samples, found) if found else conditions.nothing_fitted(samples)

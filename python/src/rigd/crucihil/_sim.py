@@ -1,4 +1,4 @@
-"""`rig.sim`"""
+"""`rig.sim`, CruciHiL's name for the restbus."""
 
 from __future__ import annotations
 
@@ -54,7 +54,9 @@ class Sim(Part):
         """Starts the messages that have a cycle time, and that no virtual ECU sends."""
         self._context.stopped.clear()
         messages = self._messages()
-        for bus in sorted({it["bus"] for it in messages.values() if "cycle_time" in it}):
+        for bus in sorted(
+            {message["bus"] for message in messages.values() if "cycle_time" in message}
+        ):
             started = self._client.sim_start(all_but=[], bus=bus)["messages"]
             for name in started:
                 for signal, value in self._values.get(name, {}).items():
@@ -65,7 +67,7 @@ class Sim(Part):
         self._context.observed = True
         running, messages = self._running(), self._messages()
         sent: dict[str | None, list[float]] = {}
-        for bus in {it["bus"] for it in messages.values()}:
+        for bus in {message["bus"] for message in messages.values()}:
             for frame in self._context.frames(bus, self._context.began)[0]:
                 if frame["direction"] == "tx":
                     sent.setdefault(frame.get("message"), []).append(frame["timestamp"])
@@ -112,4 +114,4 @@ class Sim(Part):
         return {message: job["bus"] for job in jobs for message in job["messages"]}
 
     def _messages(self) -> dict[str, dict[str, Any]]:
-        return {it["message_name"]: it for it in self._client._signals()}
+        return {signal["message_name"]: signal for signal in self._client._signals()}

@@ -33,7 +33,7 @@ _LONGEST_SETUP = 300.0
 
 
 class _OutOfTime(KeyboardInterrupt):
-    """Of this kind, it gets through asyncio's tasks and through a test's `except Exception`."""
+    """A KeyboardInterrupt gets through asyncio's tasks and a test's `except Exception`."""
 
 
 class _Output(io.TextIOBase):
@@ -171,7 +171,7 @@ def _cause(error: BaseException) -> str:
 
 @contextlib.contextmanager
 def _alarm(after: float) -> Iterator[None]:
-    """For a test that blocks, which asyncio cannot cancel."""
+    """Interrupts a test that blocks, which asyncio cannot cancel."""
 
     def ring(*_: object) -> None:
         raise _OutOfTime

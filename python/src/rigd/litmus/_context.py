@@ -30,7 +30,7 @@ def _number(value: Any) -> float | None:
 
 
 def _condition(value: Any) -> str | float | None:
-    """None for what is no number, text or flag."""
+    """Makes a value a condition, or gives None if it is no number, text or flag."""
     if isinstance(value, enum.Enum):
         return _condition(value.value)
     # numpy's numbers have no dimensions, and `item` gives Python's own.
@@ -63,7 +63,7 @@ class Context:
         self._errors: list[RigError] = []
         self._product = files.product or {}
         self._known: dict[str, Any] = self._product.get("characteristics", {})
-        for unknown in (it for it in self.characteristics if it not in self._known):
+        for unknown in (name for name in self.characteristics if name not in self._known):
             summary = f"`characteristics` names `{unknown}`, and the product has none such"
             raise failure("invalid_argument", summary, "mend the name, or give --product")
 
@@ -81,12 +81,12 @@ class Context:
         self.params[name] = value
 
     def changed(self, name: str) -> bool:
-        """Always: channels are set back after each point, so each has to set its own."""
+        """This is always true: channels are set back after each point of a sweep."""
         return True
 
     @property
     def connections(self) -> Iterator[SimpleNamespace]:
-        """The fixture's, or those that the test's `connections` or `characteristics` select."""
+        """The fixture's connections, or those that `connections` or `characteristics` select."""
         selected = self._selected_connections()
         try:
             for self._connection in selected:
@@ -124,9 +124,9 @@ class Context:
         return needs
 
     def _characteristics_at(self, connection: Mapping[str, Any]) -> list[str]:
-        wired = (it for it in self._needs() if it["connection"] == connection["name"])
+        wired = (need for need in self._needs() if need["connection"] == connection["name"])
         ids = (need["characteristic"] for need in wired)
-        return [it for it in ids if not self.characteristics or it in self.characteristics]
+        return [name for name in ids if not self.characteristics or name in self.characteristics]
 
     def _implied(self, name: str, limit: Any) -> str | None:
         """The characteristic that a measurement is of, where only one can be meant."""
@@ -140,13 +140,13 @@ class Context:
         return ids[0] if len(ids) == 1 else None
 
     def _wired_channel(self, name: str, characteristic: str | None) -> str:
-        needs = [it for it in self._needs() if it["characteristic"] == characteristic]
-        needs = [it for it in needs if it["action"] == "measure"]
+        needs = [need for need in self._needs() if need["characteristic"] == characteristic]
+        needs = [need for need in needs if need["action"] == "measure"]
         if self._connection:
-            needs = [it for it in needs if it["connection"] == self._connection["name"]]
+            needs = [need for need in needs if need["connection"] == self._connection["name"]]
         if len(needs) == 1 and needs[0]["channel"] and needs[0]["connection"]:
             return str(needs[0]["channel"])
-        why = next((it["missing"] for it in needs if it["missing"]), None)
+        why = next((need["missing"] for need in needs if need["missing"]), None)
         why = why or "no fixture wires it to exactly one channel that measures"
         summary = f"{name} has no value, and cannot be read: {why}"
         raise failure("no_value", summary, "give the value, or see `hilctl match`")
@@ -154,19 +154,21 @@ class Context:
     def _request(self, name: str, limit: Any, characteristic: str | None) -> dict[str, Any]:
         limit = as_json(self._settings.limits.get(name) if limit is None else limit)
         of_limit = limit.get("characteristic") if isinstance(limit, dict) else None
-        conditions = {key: _condition(it) for key, it in self.params.items()}
+        conditions = {key: _condition(value) for key, value in self.params.items()}
         return {
             "name": name,
             "limit": limit,
             "characteristic": characteristic or of_limit or self._implied(name, limit),
             "product": self._files.product,
-            "conditions": {key: it for key, it in conditions.items() if it is not None},
+            "conditions": {key: value for key, value in conditions.items() if value is not None},
             "guardband_pct": self._guardband,
         }
 
     def _one_unit(self, name: str, *units: str | None) -> str | None:
         __tracebackhide__ = True
-        first, *others = dict.fromkeys(it for it in units if it and str(it).strip()) or [None]
+        first, *others = dict.fromkeys(unit for unit in units if unit and str(unit).strip()) or [
+            None
+        ]
         for other in others:
             # rigd knows which spellings mean the same. Without the lease, this records nothing.
             question = {"value": 0, "unit": first, "limit": {"low": 0, "unit": other}}
@@ -246,7 +248,11 @@ class Context:
         return None
 
     def _resolve(self, name: str) -> ResolvedLimit:
-        request = {key: it for key, it in self._request(name, None, None).items() if it is not None}
+        request = {
+            key: value
+            for key, value in self._request(name, None, None).items()
+            if value is not None
+        }
 
         # A call without the lease is no step of the test.
         def ask(value: Any) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class Files:
         return config.stash.setdefault(_FILES, cls(config))
 
     def call(self, tool: str, arguments: Mapping[str, Any], *options: str) -> dict[str, Any]:
-        """A tool of hilctl's, in the project's root. It is asked each question once."""
+        """Calls a tool of hilctl's in the project's root, once for each question."""
         __tracebackhide__ = True
         request = encode(arguments)
         if request not in self._results:
@@ -49,7 +49,7 @@ class Files:
     def project(self) -> dict[str, Any]:
         """The keys of litmus.yaml."""
         names = (stem + suffix for stem in ("litmus", "testerkit") for suffix in _SUFFIXES)
-        name = next((it for it in names if (self._config.rootpath / it).is_file()), None)
+        name = next((name for name in names if (self._config.rootpath / name).is_file()), None)
         return self.read("project", name) if name else {}
 
     def station(self, given: str | None) -> Address:
@@ -76,7 +76,7 @@ class Files:
 
     @cached_property
     def product_name(self) -> str | None:
-        # That of `hilctl run --product` may be a label that has no specification.
+        # The value of `hilctl run --product` may be a label that has no specification.
         handed = os.environ.get("RIGD_PRODUCT", "")
         return self.named("product", "products", "parts", preferred=handed)
 

@@ -70,11 +70,15 @@ class Instrument:
 
     def _channel_for(self, verb: str, quantity: str) -> str | None:
         quantities = (quantity, quantity.removeprefix("dc_"))
-        names = (form.format(it) for it in quantities for form in _CHANNELS.get(verb, ()))
+        names = (
+            form.format(quantity) for quantity in quantities for form in _CHANNELS.get(verb, ())
+        )
         found = [name for name in names if name in self._channels]
         # A supply's `current` is a reading, so `set_current` means its limit.
         return min(
-            found, key=lambda it: self._channels[it] == (verb in ("set", "get")), default=None
+            found,
+            key=lambda channel: self._channels[channel] == (verb in ("set", "get")),
+            default=None,
         )
 
     def _lacks(self, name: str) -> AttributeError:
@@ -105,7 +109,9 @@ class Instrument:
 
 class Instruments(dict[str, Instrument]):
     def __init__(self, rig: Rig) -> None:
-        super().__init__({it: Instrument(rig, it, parts) for it, parts in devices_of(rig).items()})
+        super().__init__(
+            {device: Instrument(rig, device, parts) for device, parts in devices_of(rig).items()}
+        )
 
     def __missing__(self, name: str) -> Instrument:
         __tracebackhide__ = True

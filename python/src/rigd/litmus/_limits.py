@@ -9,7 +9,7 @@ from typing import Any, SupportsFloat
 
 
 def as_json(value: Any) -> Any:
-    """Also of a range, a tuple, an enum, a Decimal or numpy's types."""
+    """Converts a value to JSON, even a range, a tuple, an enum, a Decimal or numpy's types."""
     if isinstance(value, Limit):
         return as_json(value.keys)
     if isinstance(value, enum.Enum):
@@ -20,9 +20,9 @@ def as_json(value: Any) -> Any:
         with contextlib.suppress(TypeError, ValueError, OverflowError):
             return float(value)
     if isinstance(value, Mapping):
-        return {name: as_json(it) for name, it in value.items() if it is not None}
+        return {name: as_json(item) for name, item in value.items() if item is not None}
     if isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
-        return [as_json(it) for it in value]
+        return [as_json(item) for item in value]
     return value
 
 
@@ -40,7 +40,7 @@ class Limit:
         raise AttributeError(key)
 
     def __repr__(self) -> str:
-        return f"Limit({', '.join(f'{key}={it!r}' for key, it in as_json(self).items())})"
+        return f"Limit({', '.join(f'{key}={value!r}' for key, value in as_json(self).items())})"
 
 
 class ResolvedLimit(Limit):

@@ -71,7 +71,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if points:
         names = list(points[0])
         # A test may read them from `context`, in place of taking them as arguments.
-        metafunc.fixturenames.extend(it for it in names if it not in metafunc.fixturenames)
+        metafunc.fixturenames.extend(name for name in names if name not in metafunc.fixturenames)
         values = [tuple(point.values()) for point in points]
         metafunc.parametrize(names, values, ids=list(map(_point_id, points)))
     for mark in settings.markers:
@@ -120,7 +120,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         used: list[str] = getattr(item, "fixturenames", [])
         if names & _undefined(item) or "_instruments" in used:
             # `rig` sets the channels back after the test.
-            used.extend(it for it in ("rig_session", "rig") if it not in used)
+            used.extend(fixture for fixture in ("rig_session", "rig") if fixture not in used)
         if settings := config.stash[_SETTINGS].get(_function_id(item)):
             for mark in settings.markers:
                 if mark.name != "parametrize":
@@ -143,8 +143,15 @@ def instruments(_instruments: Instruments) -> Instruments:
 @pytest.fixture(scope="session")
 def pins(_instruments: Instruments, pytestconfig: pytest.Config) -> dict[str, Instrument]:
     """The instrument that the fixture file wires each of the product's pins to."""
-    wired = [it for it in Files.of(pytestconfig).connections.values() if it["dut_pin"]]
-    return {it["dut_pin"]: _instruments[it["instrument"]] for it in reversed(wired)}
+    wired = [
+        connection
+        for connection in Files.of(pytestconfig).connections.values()
+        if connection["dut_pin"]
+    ]
+    return {
+        connection["dut_pin"]: _instruments[connection["instrument"]]
+        for connection in reversed(wired)
+    }
 
 
 @pytest.fixture

@@ -33,7 +33,9 @@ class Settings:
         self.characteristics = inner["characteristics"] or self.characteristics
         self.connections = inner["connections"] or self.connections
         self.retry = inner["retry"] or self.retry
-        self.markers += (_mark(*it) for entry in inner["runner"]["markers"] for it in entry.items())
+        self.markers += (
+            _mark(*marker) for entry in inner["runner"]["markers"] for marker in entry.items()
+        )
 
 
 def _mark(name: str, given: Any) -> pytest.MarkDecorator:
@@ -51,7 +53,7 @@ def _entry_of(mark: pytest.Mark) -> dict[str, Any]:
     if key in ("sweeps", "mocks"):
         return {key: [*items, keywords] if keywords else items}
     if items and all(isinstance(item, dict) for item in items):
-        return {key: {name: it for item in (*items, keywords) for name, it in item.items()}}
+        return {key: {name: value for item in (*items, keywords) for name, value in item.items()}}
     if items and keywords:
         raise _mistake(f"{mark.name} takes a list or keywords, and not both")
     return {key: items or keywords}
@@ -62,7 +64,7 @@ def _mistake(summary: str) -> RigError:
 
 
 def _levels(entry: Mapping[str, Any], names: list[str]) -> Iterator[Mapping[str, Any]]:
-    """From the outermost in. A method may be under its class, `Class.method`, or its name alone."""
+    """Goes from the outermost in. A method is under its class, `Class.method`, or its name."""
     yield entry
     keys = {".".join(names[:end]): names[end:] for end in range(1, len(names) + 1)}
     if len(names) > 1:
@@ -74,9 +76,11 @@ def _levels(entry: Mapping[str, Any], names: list[str]) -> Iterator[Mapping[str,
 
 def _check_names(entry: Mapping[str, Any], holder: object, file: Path) -> None:
     """The limits and sweeps of a misspelt test would otherwise go unused."""
-    classes = [it for it in getattr(holder, "__dict__", {}).values() if isinstance(it, type)]
+    classes = [
+        member for member in getattr(holder, "__dict__", {}).values() if isinstance(member, type)
+    ]
     for key, inner in entry["tests"].items():
-        found: Any = next((it for it in (holder, *classes) if hasattr(it, key)), holder)
+        found: Any = next((owner for owner in (holder, *classes) if hasattr(owner, key)), holder)
         for name in key.split("."):
             found = getattr(found, name, None)
         if found is None:
