@@ -24,14 +24,19 @@ impl MockProvider {
     pub const KEY: &str = "key-of-the-mock";
 
     pub fn answering(answers: &[&str]) -> Self {
+        let mut answers = VecDeque::from_iter(answers.iter().map(|&answer| answer.to_owned()));
+        Self::responding(move |asked| respond(asked, answers.pop_front()))
+    }
+
+    /// `respond` gives the whole HTTP response to each request.
+    pub fn responding(mut respond: impl FnMut(&Asked) -> String + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mock = Self { address: listener.local_addr().unwrap(), requests: Arc::default() };
-        let mut answers = VecDeque::from_iter(answers.iter().map(|&it| it.to_owned()));
         let requests = Arc::clone(&mock.requests);
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let Ok(asked) = read(&stream) else { continue };
-                let response = respond(&asked, answers.pop_front());
+                let response = respond(&asked);
                 requests.lock().unwrap().push(asked);
                 let _ = stream.write_all(response.as_bytes());
             }
@@ -39,7 +44,7 @@ impl MockProvider {
         mock
     }
 
-    /// For `Command::envs`. It points all three providers here, with a key.
+    /// The variables that point all three providers here, with a key.
     pub fn environment(&self) -> Vec<(String, String)> {
         let of = |name| {
             [
@@ -56,7 +61,8 @@ impl MockProvider {
 }
 
 fn read(stream: &TcpStream) -> io::Result<Asked> {
-    let (mut reader, mut head, mut body) = (BufReader::new(stream), String::new(), String::new());
+    let mut reader = BufReader::new(stream);
+    let (mut head, mut body) = (String::new(), String::new());
     while reader.read_line(&mut head)? > "\r\n".len() {}
     let length = head.lines().find_map(|line| {
         line.to_ascii_lowercase().strip_prefix("content-length:")?.trim().parse().ok()
