@@ -26,11 +26,12 @@ fn plot(log: &str, line: &str) -> (Finished, Bench) {
 
 /// The pixels of each line in the first colour of a panel.
 fn lines(svg: &str) -> Vec<Vec<(i32, i32)>> {
-    let point =
-        |text: &str| text.split_once(',').map(|(x, y)| (x.parse().unwrap(), y.parse().unwrap()));
-    let lines =
-        svg.lines().filter(|line| line.starts_with("<polyline") && line.contains("#0072B2"));
-    lines.map(|line| line.split(['"', ' ']).filter_map(point).collect()).collect()
+    let pixel = |text: &str| text.parse::<f64>().unwrap().round() as i32;
+    let point = |text: &str| text.split_once(',').map(|(x, y)| (pixel(x), pixel(y)));
+    let groups = svg.split("<g ").filter(|group| group.starts_with("fill=\"#0072B2\""));
+    let lines = groups.flat_map(|group| group.split(" points=\"").skip(1));
+    let corners = lines.filter_map(|line| line.split('"').next());
+    corners.map(|corners| corners.split(' ').filter_map(point).collect()).collect()
 }
 
 #[test]
@@ -42,7 +43,7 @@ fn units_get_panels_tables_label_axes_and_text_stays_text() {
     let lines = lines(&page);
     assert_eq!(lines.iter().map(Vec::len).collect::<Vec<_>>(), [2, 2, 3]);
     assert!(lines.iter().all(|line| line[0].0 == lines[0][0].0));
-    for shown in ["\nPark\n", "\nD&amp;R\n", "Car.Rear [bar]", "<td>&lt;script&gt;\\u{1b}</td>"] {
+    for shown in [">Park<", ">D&amp;R<", "Car.Rear [bar]", "<td>&lt;script&gt;\\u{1b}</td>"] {
         assert!(page.contains(shown), "{shown}");
     }
     for absent in ["<script", "\x1b", "Unused", "src=", "href=", "Gap"] {

@@ -120,6 +120,14 @@ pub struct Totals {
     pub excused: u64,
 }
 
+impl Totals {
+    /// The share that passed of the results that were not skipped, if there are any.
+    pub fn pass_rate(&self) -> Option<f64> {
+        let judged = self.total - self.skipped;
+        (judged > 0).then(|| self.passed as f64 / judged as f64)
+    }
+}
+
 /// A run's verdict, which says whether a pipeline may go on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Gate {

@@ -39,8 +39,7 @@ impl History {
                 result.outcome = Some(result.rolled_up());
                 let row = results::insert(db, id, project, run.totals.total, result)?;
                 measurements::insert(db, &run, row, result)?;
-                let judged = run.totals.total - run.totals.skipped;
-                run.pass_rate = (judged > 0).then(|| run.totals.passed as f64 / judged as f64);
+                run.pass_rate = run.totals.pass_rate();
                 roll_up(&mut run, result);
             }
             runs::save(db, &run)?;

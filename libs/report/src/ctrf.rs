@@ -7,13 +7,14 @@ use rigd_base::VERSION;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Report, WHOLE_RUN, words};
+use crate::report::{Report, WHOLE_RUN};
+use crate::words;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Outcome {
     Passed,
-    /// Also what was blocked or had an error, since readers take `other` for harmless.
+    /// A test that was blocked or had an error counts as failed, since readers take `other` for harmless.
     #[default]
     Failed,
     Skipped,
@@ -97,7 +98,7 @@ fn test(result: &TestResult) -> Test<'_> {
     let (about, last) = (&result.about, result.attempts.last());
     let earlier = &result.attempts[..result.attempts.len().saturating_sub(1)];
     let (file_path, line) = about.place.as_deref().map(words::file_and_line).unzip();
-    let retry = |(it, attempt)| Retry { attempt, execution: execution(it) };
+    let retry = |(attempt, number)| Retry { attempt: number, execution: execution(attempt) };
     let steps = last.iter().flat_map(|attempt| &attempt.steps).map(|step| Step {
         name: format!("{}: {}", step.tool, step.summary),
         status: if step.ok { Outcome::Passed } else { Outcome::Failed },

@@ -1,19 +1,25 @@
-//! One page that loads and runs nothing.
+//! A run as one HTML page.
 
-mod plot;
 mod sweep;
+mod trace;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use std::ops::Range;
+
+use maud::{Markup, html};
 use rigd_api::ops::Judgement;
 use rigd_api::runs::{Attempt, Clock, Phase, StepResult, TestResult};
 use rigd_base::text::shortened;
 
-use crate::Report;
+use crate::page::page;
+use crate::report::Report;
 use crate::words::{self, legible, legible_lines};
 
 const STYLE: &str = include_str!("html/style.css");
 /// So many failures are listed at the top and unfolded. A browser is slow with thousands.
 const UNFOLDED: usize = 20;
+/// The width of a figure, and the pixels between its axes.
+const WIDTH: f64 = 960.0;
+const COLUMNS: Range<f64> = 76.0..WIDTH - 24.0;
 
 pub fn render(report: &Report) -> String {
     let run = &report.run;
@@ -25,43 +31,35 @@ pub fn render(report: &Report) -> String {
     let title = legible(&format!("{}, run {}", shortened(&run.origin.suite_name, 120), run.run_id));
     let suites = report.by_suite();
     let in_order = suites.iter().flat_map(|(_, results)| results).zip(1_usize..);
-    let failures: Vec<_> = in_order.filter(|(it, _)| it.status.is_bad()).take(UNFOLDED).collect();
+    let failures = in_order.filter(|(result, _)| result.status.is_bad());
+    let failures = Vec::from_iter(failures.take(UNFOLDED));
     let mut numbers = 1_usize..;
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy"
-                    content="default-src 'none'; style-src 'unsafe-inline'";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (word) ": " (title) }
-                style { (PreEscaped(STYLE)) }
-            }
-            body {
-                h1 { (title) }
-                (overview(report, word, class))
-                @if !failures.is_empty() {
-                    ul.failures {
-                        @for (result, number) in &failures {
-                            li {
-                                a href={ "#test-" (number) } { (legible(&words::test_name(result))) }
-                                " " (legible(&shortened(result.reason.as_deref().unwrap_or(""), 200)))
-                            }
-                        }
-                    }
-                }
-                (sweep::section(&report.results.series))
-                @for (name, results) in &suites {
-                    h2 { (legible(name)) }
-                    @for (result, number) in results.iter().zip(&mut numbers) {
-                        (test(result, number, failures.iter().any(|(_, it)| *it == number)))
+    let body = html! {
+        h1 { (title) }
+        (overview(report, word, class))
+        @if !failures.is_empty() {
+            ul.failures {
+                @for (result, number) in &failures {
+                    li {
+                        a href={ "#test-" (number) } { (legible(&words::test_name(result))) }
+                        " " (legible(&shortened(result.reason.as_deref().unwrap_or(""), 200)))
                     }
                 }
             }
         }
+        (sweep::section(&report.results.series))
+        @for (name, results) in &suites {
+            h2 { (legible(name)) }
+            @for (result, number) in results.iter().zip(&mut numbers) {
+                (test(result, number, failures.iter().any(|&(_, listed)| listed == number)))
+            }
+        }
     };
-    page.into_string() + "\n"
+    page(&format!("{word}: {title}"), STYLE, &body)
+}
+
+fn caption(name: &str, unit: &str) -> String {
+    if unit.is_empty() { legible(name) } else { legible(&format!("{name} [{unit}]")) }
 }
 
 fn overview(report: &Report, word: &str, class: &str) -> Markup {
@@ -113,25 +111,25 @@ fn test(result: &TestResult, number: usize, unfolded: bool) -> Markup {
                 @if let (Some(reason), []) = (&result.reason, &result.attempts[..]) {
                     p.lines { (legible_lines(reason)) }
                 }
-                @for (it, number) in result.attempts.iter().zip(1..) {
-                    @if result.attempts.len() > 1 { h3 { "Attempt " (number) ": " (it.status) } }
-                    (attempt(it))
+                @for (attempt, number) in result.attempts.iter().zip(1..) {
+                    @if result.attempts.len() > 1 { h3 { "Attempt " (number) ": " (attempt.status) } }
+                    (attempt_details(attempt))
                 }
             }
         }
     }
 }
 
-fn attempt(attempt: &Attempt) -> Markup {
+fn attempt_details(attempt: &Attempt) -> Markup {
     let (evidence, output) = (&attempt.evidence, words::output(attempt));
     html! {
         @for error in &attempt.errors { p.lines.problem { (legible_lines(error)) } }
         @for gap in &evidence.gaps { p.notice { (legible(&gap.to_string())) } }
-        @for trace in &evidence.traces { (plot::figure(trace, attempt)) }
+        @for trace in &evidence.traces { (trace::figure(trace, attempt)) }
         @if !attempt.steps.is_empty() {
             table {
                 tr { th { "Time" } th { "Step" } th { "Outcome" } }
-                @for it in &attempt.steps { (step(it)) }
+                @for step in &attempt.steps { (step_row(step)) }
             }
         }
         @for fault in &evidence.faults {
@@ -144,7 +142,7 @@ fn attempt(attempt: &Attempt) -> Markup {
     }
 }
 
-fn step(step: &StepResult) -> Markup {
+fn step_row(step: &StepResult) -> Markup {
     html! {
         tr.problem[!step.ok] {
             td.time { (format!("{:.3} s", step.t)) }

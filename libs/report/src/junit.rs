@@ -5,8 +5,8 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestRerun, TestSuite};
 use rigd_api::runs::{Attempt, Status, TestResult};
 
+use crate::report::{Report, WHOLE_RUN};
 use crate::words::{self, legible};
-use crate::{Report, WHOLE_RUN, is_error};
 
 pub fn render(report: &Report) -> String {
     let run = &report.run;
@@ -46,8 +46,12 @@ fn property((name, value): &(&str, String)) -> Property {
     Property::new(*name, legible(value))
 }
 
+/// JUnit knows no `blocked`, which must never be taken for a skip.
 const fn kind(status: Status) -> NonSuccessKind {
-    if is_error(status) { NonSuccessKind::Error } else { NonSuccessKind::Failure }
+    match status {
+        Status::Blocked | Status::Error => NonSuccessKind::Error,
+        _ => NonSuccessKind::Failure,
+    }
 }
 
 fn case(result: &TestResult) -> TestCase {
@@ -76,8 +80,8 @@ fn case(result: &TestResult) -> TestCase {
     let properties = (name.into_iter().map(|name| ("name", name.clone())))
         .chain(marks.iter().map(|&mark| ("mark", mark.to_owned())))
         .chain(about.tags.iter().map(|tag| ("tag", tag.clone())))
-        .chain(result.measurements().map(|it| ("measurement", it.summary.clone())))
-        .chain(about.requirements.iter().map(|it| ("requirement", it.clone())))
+        .chain(result.measurements().map(|measurement| ("measurement", measurement.summary.clone())))
+        .chain(about.requirements.iter().map(|requirement| ("requirement", requirement.clone())))
         .chain(about.ticket.iter().map(|ticket| ("ticket", ticket.clone())));
     case.add_properties(properties.map(|pair| property(&pair)));
     let output = last.map(words::output).filter(|lines| !lines.is_empty());

@@ -2,7 +2,7 @@
 
 use rigd_api::runs::{Clock, RunStatus, Totals};
 
-use crate::Report;
+use crate::report::Report;
 
 impl Report {
     /// Adds a run that came later. The whole passes only if both did.
@@ -12,8 +12,7 @@ impl Report {
         run.totals = sum(run.totals, later.totals);
         run.outcome = run.outcome.max(later.outcome);
         run.is_virtual |= later.is_virtual;
-        let judged = run.totals.total - run.totals.skipped;
-        run.pass_rate = (judged > 0).then(|| run.totals.passed as f64 / judged as f64);
+        run.pass_rate = run.totals.pass_rate();
         if decides {
             run.gate = later.gate;
         } else if let Some(gate) = run.gate.as_mut().filter(|gate| gate.passed) {
@@ -35,9 +34,7 @@ impl Report {
         }
         run.completed_at = later.completed_at;
         run.duration_s = run.duration_s.into_iter().chain(later.duration_s).reduce(|a, b| a + b);
-        self.results.without_details += results.without_details;
-        self.results.series.absorb(results.series);
-        results.all.into_iter().for_each(|result| self.results.keep(result));
+        self.results.absorb(results);
     }
 }
 

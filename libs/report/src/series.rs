@@ -1,9 +1,9 @@
-//! The values of each measurement across a run. They are kept of every result, however many.
+//! The values of each measurement across a run. Every result adds to them, however many there are.
 
 use std::collections::BTreeMap;
 
-use rigd_api::measure::{Comparator, Outcome, conditions_in_words};
 use rigd_api::runs::TestResult;
+use rigd_measure::{Comparator, Outcome, conditions_in_words};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Subject {
@@ -19,7 +19,7 @@ pub struct Point {
     pub low: Option<f64>,
     pub high: Option<f64>,
     pub outcome: Outcome,
-    /// In words.
+    /// The conditions of the sweep, in words.
     pub conditions: String,
 }
 
@@ -34,22 +34,24 @@ pub struct Series(pub BTreeMap<Subject, Vec<Point>>);
 
 impl Series {
     pub fn add(&mut self, result: &TestResult) {
-        for it in result.measurements() {
+        for measurement in result.measurements() {
             let subject = Subject {
                 suite_name: result.suite_name.clone(),
                 step_name: result.step_name().to_owned(),
-                name: it.name.clone(),
-                unit: it.unit.clone(),
+                name: measurement.name.clone(),
+                unit: measurement.unit.clone(),
             };
-            let only_nominal =
-                it.limit_nominal.filter(|_| it.limit_low.or(it.limit_high).is_none());
-            let equals = only_nominal.filter(|_| it.limit_comparator == Some(Comparator::Eq));
+            let only_nominal = measurement
+                .limit_nominal
+                .filter(|_| measurement.limit_low.or(measurement.limit_high).is_none());
+            let equals =
+                only_nominal.filter(|_| measurement.limit_comparator == Some(Comparator::Eq));
             self.0.entry(subject).or_default().push(Point {
-                value: it.value,
-                low: it.limit_low.or(equals),
-                high: it.limit_high.or(equals),
-                outcome: it.outcome,
-                conditions: conditions_in_words(&it.conditions),
+                value: measurement.value,
+                low: measurement.limit_low.or(equals),
+                high: measurement.limit_high.or(equals),
+                outcome: measurement.outcome,
+                conditions: conditions_in_words(&measurement.conditions),
             });
         }
     }

@@ -6,17 +6,17 @@ use rigd_api::runs::{
 };
 use rigd_base::text::{counted, printable};
 
-/// XML has no way to write control characters, nor these two.
+/// Escapes control characters, and replaces the two others that XML has no way to write.
 pub fn legible(text: &str) -> String {
     printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
-/// As [`legible`], for a text whose lines are to stay lines.
+/// Makes a text [`legible`], and keeps its line breaks.
 pub(crate) fn legible_lines(text: &str) -> String {
     text.lines().map(legible).collect::<Vec<_>>().join("\n")
 }
 
-/// As ISO 8601 in UTC, to the second.
+/// Writes a time as ISO 8601 in UTC, to the second.
 pub fn date(since_epoch: f64) -> String {
     Timestamp::from_second(since_epoch as i64).unwrap_or_default().to_string()
 }
@@ -29,7 +29,7 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
-/// Without the digits that only arithmetic put there.
+/// Writes a number without the digits that only arithmetic put there.
 pub fn number(value: f64) -> String {
     let value: f64 = format!("{value:.11e}").parse().unwrap_or(value);
     if value == 0.0 || (1e-9..1e15).contains(&value.abs()) {
@@ -39,7 +39,7 @@ pub fn number(value: f64) -> String {
     }
 }
 
-/// Its id, which is numbered from the second time that it is run.
+/// The test's id, with a number from its second iteration on.
 pub fn test_name(result: &TestResult) -> String {
     match result.iteration {
         0 | 1 => result.test_id.clone(),
@@ -51,7 +51,7 @@ pub(crate) fn counted_own_frames(step: &StepResult) -> bool {
     step.judgement.as_ref().is_some_and(|judgement| judgement.own && judgement.own_count > 0)
 }
 
-/// What a reader must know to weigh its status.
+/// What a reader must know to weigh the result's status.
 pub fn marks(result: &TestResult) -> Vec<&'static str> {
     let mut steps = result.attempts.iter().flat_map(|attempt| &attempt.steps);
     let excuse = result.excuse.map(|excuse| match excuse {
@@ -88,7 +88,7 @@ pub const fn run_status(status: RunStatus) -> &'static str {
     }
 }
 
-/// Why it passed or did not.
+/// Says why the run passed or did not.
 pub fn verdict(run: &Run) -> String {
     match (&run.gate, &run.problem) {
         (Some(gate), Some(problem)) if !gate.reason.contains(problem) => {
@@ -143,9 +143,9 @@ pub fn failed_step(attempt: &Attempt) -> Option<&StepResult> {
     attempt.steps.iter().find(|step| !step.ok && !cleans_up(step))
 }
 
-/// Its errors and then its steps, a line each.
+/// Lists an attempt's errors and then its steps, a line each.
 pub(crate) fn account(attempt: &Attempt) -> String {
-    let mut lines: Vec<String> = attempt.errors.iter().map(|it| legible_lines(it)).collect();
+    let mut lines: Vec<String> = attempt.errors.iter().map(|error| legible_lines(error)).collect();
     for step in &attempt.steps {
         let place = step.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
         let outcome = if step.ok { "ok" } else { "FAILED" };
@@ -153,9 +153,11 @@ pub(crate) fn account(attempt: &Attempt) -> String {
         lines.push(legible(&format!("{t:9.3} s  {outcome:6}  {tool}{place}: {summary}")));
     }
     let evidence = &attempt.evidence;
-    lines.extend(evidence.faults.iter().map(|it| legible(&format!("fault: {}", it.what))));
+    lines.extend(evidence.faults.iter().map(|fault| legible(&format!("fault: {}", fault.what))));
     lines.extend(evidence.gaps.iter().map(|gap| legible(&gap.to_string())));
-    lines.extend(evidence.capture.iter().map(|it| legible(&format!("capture: {}", it.id))));
+    lines.extend(
+        evidence.capture.iter().map(|capture| legible(&format!("capture: {}", capture.id))),
+    );
     lines.join("\n")
 }
 

@@ -81,7 +81,7 @@ fn read_with(program: &str, script: &str, document: &str) -> Value {
 fn junitparser_reads_each_outcome_and_blocked_is_no_skip() {
     let cases = read_with("python3", "junit.py", &of_every_kind().render(Junit));
     let outcomes: Vec<&Value> =
-        cases.as_object().unwrap().values().map(|it| &it["outcome"]).collect();
+        cases.as_object().unwrap().values().map(|case| &case["outcome"]).collect();
     let expected = json!([[], [], ["Failure"], ["Failure"], ["Error"], ["Error"], ["Skipped"]]);
     assert_eq!(json!(outcomes), expected);
     assert_eq!(cases["blocked"]["message"][0], "[blocked] the reason");
@@ -111,7 +111,7 @@ fn a_run_that_ran_nothing_or_was_cut_short_is_red_in_every_format() {
         FORMATS
             .iter()
             .zip(marks)
-            .map(|(&it, mark)| report.render(it).contains(mark))
+            .map(|(&format, mark)| report.render(format).contains(mark))
             .collect::<Vec<_>>()
     };
     let passes = || vec![result("passes", "pass", &["pass"])];

@@ -1,11 +1,5 @@
 //! `hilctl plot`
 
-mod axis;
-mod gaps;
-mod html;
-mod svg;
-mod traces;
-
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -19,8 +13,8 @@ use rigd_frames::{Body, Name};
 use rigd_logfiles::{Item, Record, RecordedGap};
 use rigd_project::destination::Destination;
 use rigd_project::{Error, Result};
+use rigd_report::plot::{Plot, Traces, Wanted, html, svg};
 
-use self::traces::{Plot, Traces, Wanted};
 use crate::bench_args::BenchArgs;
 use crate::log_input::{InputArgs, read_items};
 use crate::{dbcs, output};
@@ -72,7 +66,7 @@ pub struct Args {
     input: InputArgs,
 }
 
-type Render = fn(&Plot<'_>) -> Result<String>;
+type Render = fn(&Plot<'_>) -> String;
 
 fn renderer(path: &Path) -> Result<Render> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
@@ -206,7 +200,7 @@ fn write(plot: &Plot<'_>, render: Render, mut destination: Destination) -> Resul
         let hint = "is it the right bus and time, and the DBC for that bus?";
         return Err(Error::Local(format!("there is nothing to draw; {hint}")));
     }
-    destination.write(render(plot)?.as_bytes())?;
+    destination.write(render(plot).as_bytes())?;
     destination.finish(None)?;
     output::remark(&format!("Drew {}", counted(count, "value")));
     Ok(())

@@ -6,18 +6,17 @@ use std::ops::Range;
 use maud::{Markup, html};
 use rigd_base::text::{counted, shortened};
 
-use super::plot::{ACROSS, WIDTH, pixel};
-use crate::chart;
+use super::{COLUMNS, WIDTH, caption};
+use crate::chart::{Axis, Chart, LINE_HEIGHT, Tick};
 use crate::series::{Point, Series, Subject};
 use crate::words::{legible, number};
 
-const UP: Range<f64> = 190.0..8.0;
-const LINE_HEIGHT: f64 = 14.0;
-/// Of the conditions under a point.
+const ROWS: Range<f64> = 8.0..190.0;
+/// So many of a point's conditions are written under it.
 const LABEL_LINES: usize = 4;
-/// Points that get their conditions written under them.
+/// So many points get their conditions written under them.
 const LABELS: usize = 9;
-/// Points that are drawn one by one, each with its title: of failures, and of the others.
+/// So many failures, and so many other points, are drawn one by one with a title.
 const TITLED: usize = 100;
 const PLOTS: usize = 100;
 const LISTED_FAILURES: usize = 10;
@@ -41,80 +40,73 @@ fn in_words(point: &Point, unit: &str) -> String {
         (None, Some(high)) => format!(", upper limit {high}"),
         (None, None) => String::new(),
     };
-    let value = point.value.map_or("no value".to_owned(), |it| format!("{} {unit}", number(it)));
+    let value =
+        point.value.map_or("no value".to_owned(), |value| format!("{} {unit}", number(value)));
     let colon = if point.conditions.is_empty() { "" } else { ": " };
     legible(&format!("{}{colon}{}{limit} ({})", point.conditions, value.trim_end(), point.outcome))
 }
 
-struct Frame {
-    count: usize,
-    values: Range<f64>,
+/// Point `n` has the stretch from `n` to `n + 1`.
+fn chart(points: &[Point]) -> Chart {
+    let tick = |(index, point): (usize, &Point)| {
+        let conditions = point.conditions.split(", ").take(LABEL_LINES);
+        let lines = conditions.map(|condition| legible(&shortened(condition, 12)));
+        let label = match &*point.conditions {
+            "" => (index + 1).to_string(),
+            _ => Vec::from_iter(lines).join("\n"),
+        };
+        Tick { at: index as f64 + 0.5, label }
+    };
+    let labelled = points.iter().enumerate().step_by(points.len().div_ceil(LABELS));
+    let across = Axis { range: 0.0..points.len() as f64, ticks: labelled.map(tick).collect() };
+    let values = points.iter().flat_map(|point| [point.value, point.low, point.high]).flatten();
+    Chart { across, up: Axis::around(values, 6), columns: COLUMNS, rows: ROWS }
 }
 
-impl Frame {
-    /// Point `n` has the stretch from `n` to `n + 1`.
-    fn x(&self, position: f64) -> f64 {
-        pixel(position, &(0.0..self.count as f64), &ACROSS)
-    }
+/// A point with no value lies on the lower edge.
+fn place(chart: &Chart, index: usize, point: &Point) -> (f64, f64) {
+    (chart.x(index as f64 + 0.5), point.value.map_or(ROWS.end, |value| chart.y(value)))
+}
 
-    fn y(&self, value: f64) -> f64 {
-        pixel(chart::drawable(value), &self.values, &UP)
-    }
-
-    /// A point with no value lies on the lower edge.
-    fn place(&self, index: usize, point: &Point) -> (f64, f64) {
-        (self.x(index as f64 + 0.5), point.value.map_or(UP.start, |value| self.y(value)))
-    }
-
-    /// What is accepted. Of points that share a pixel, the first speaks for all.
-    fn band(&self, points: &[Point]) -> String {
-        let mut stretches: Vec<(f64, Option<(f64, f64)>)> = Vec::new();
-        for (index, point) in points.iter().enumerate() {
-            let left = self.x(index as f64).round();
-            let edges = point.low.or(point.high).map(|_| {
-                let top = point.high.map_or(UP.end, |high| self.y(high));
-                (top, point.low.map_or(UP.start, |low| self.y(low)).max(top + 1.0))
-            });
-            if stretches.last().is_none_or(|last| last.0 < left && last.1 != edges) {
-                stretches.push((left, edges));
-            }
+/// The outline of what is accepted. Of points that share a pixel, the first speaks for all.
+fn band(chart: &Chart, points: &[Point]) -> String {
+    let mut stretches: Vec<(f64, Option<Range<f64>>)> = Vec::new();
+    for (index, point) in points.iter().enumerate() {
+        let left = chart.x(index as f64).round();
+        let has_limit = point.low.or(point.high).is_some();
+        let rows = has_limit.then(|| chart.rows_between((point.low, point.high)));
+        if stretches.last().is_none_or(|(last_left, last)| *last_left < left && *last != rows) {
+            stretches.push((left, rows));
         }
-        let rights = stretches.iter().skip(1).map(|it| it.0).chain([ACROSS.end]);
-        let outlines = stretches.iter().zip(rights).filter_map(|(&(left, edges), right)| {
-            edges.map(|(top, bottom)| format!("M{left} {top}H{right}V{bottom}H{left}Z"))
-        });
-        outlines.collect()
     }
+    let rights = stretches.iter().skip(1).map(|&(left, _)| left).chain([COLUMNS.end]);
+    let outlines = stretches.iter().zip(rights).filter_map(|((left, rows), right)| {
+        let &Range { start: top, end: bottom } = rows.as_ref()?;
+        Some(format!("M{left} {top}H{right}V{}H{left}Z", bottom.max(top + 1.0)))
+    });
+    outlines.collect()
+}
 
-    /// One dot for all that fall within two pixels, so that a page stays small.
-    fn dots<'a>(&self, points: impl Iterator<Item = (usize, &'a Point)>) -> String {
-        let cell = |pixels: f64| (pixels / 2.0).round() as i32 * 2;
-        let places = points.map(|(index, point)| self.place(index, point));
-        let cells = BTreeSet::from_iter(places.map(|(x, y)| (cell(x), cell(y))));
-        cells.into_iter().map(|(x, y)| format!("M{x} {y}h0")).collect()
-    }
+/// Draws one dot for all points within two pixels, so that a page stays small.
+fn dots(chart: &Chart, points: &[(usize, &Point)]) -> String {
+    let cell = |pixels: f64| (pixels / 2.0).round() as i32 * 2;
+    let places = points.iter().map(|&(index, point)| place(chart, index, point));
+    let cells = BTreeSet::from_iter(places.map(|(x, y)| (cell(x), cell(y))));
+    cells.into_iter().map(|(x, y)| format!("M{x} {y}h0")).collect()
 }
 
 fn figure(subject: &Subject, points: &[Point]) -> Markup {
     let unit = subject.unit.as_deref().unwrap_or_default();
-    let drawn = points.iter().flat_map(|point| [point.value, point.low, point.high]).flatten();
-    let frame = Frame { count: points.len(), values: chart::range_of(drawn) };
-    let (bad, good): (Vec<_>, Vec<_>) = points.iter().enumerate().partition(|it| it.1.is_bad());
-    let (titled, plain) = good.split_at(if good.len() <= TITLED { good.len() } else { 0 });
-    let labelled = points.iter().enumerate().step_by(points.len().div_ceil(LABELS));
-    let label = |(index, point): (usize, &Point)| match &*point.conditions {
-        "" => (index, vec![(index + 1).to_string()]),
-        all => (
-            index,
-            all.split(", ").take(LABEL_LINES).map(|it| legible(&shortened(it, 12))).collect(),
-        ),
-    };
-    let labels = Vec::from_iter(labelled.map(label));
-    let lines = labels.iter().map(|(_, lines)| lines.len()).max().unwrap_or(1);
-    let height = UP.start + LINE_HEIGHT * (lines as f64 + 1.0);
-    let in_unit = if unit.is_empty() { String::new() } else { format!(" [{unit}]") };
-    let caption = legible(&format!("{}{in_unit}", subject.name));
-    let band = frame.band(points);
+    let chart = chart(points);
+    let (bad, good): (Vec<_>, Vec<_>) =
+        points.iter().enumerate().partition(|(_, point)| point.is_bad());
+    let (titled_good, plain_good) =
+        good.split_at(if good.len() <= TITLED { good.len() } else { 0 });
+    let (titled_bad, plain_bad) = bad.split_at(bad.len().min(TITLED));
+    let label_lines = chart.across.ticks.iter().map(|tick| tick.label.lines().count()).max();
+    let height = ROWS.end + LINE_HEIGHT * (label_lines.unwrap_or(1) as f64 + 1.0);
+    let caption = caption(&subject.name, unit);
+    let band = band(&chart, points);
     html! {
         figure.sweep {
             figcaption {
@@ -127,22 +119,12 @@ fn figure(subject: &Subject, points: &[Point]) -> Markup {
                 @if !band.is_empty() { span.key.accepted { "within limits" } }
             }
             svg viewBox={ "0 0 " (WIDTH) " " (height) } role="img" aria-label=(caption) {
-                @for (value, label) in chart::ticks(&frame.values, 6) {
-                    line.grid x1=(ACROSS.start) x2=(ACROSS.end) y1=(frame.y(value)) y2=(frame.y(value)) {}
-                    text x=(ACROSS.start - 6.0) y=(frame.y(value) + 4.0) text-anchor="end" { (label) }
-                }
-                @for (index, lines) in &labels {
-                    @let x = frame.x(*index as f64 + 0.5);
-                    line.grid x1=(x) x2=(x) y1=(UP.start) y2=(UP.end) {}
-                    @for (line, row) in lines.iter().zip(1_u8..) {
-                        text x=(x) y=(UP.start + 4.0 + LINE_HEIGHT * f64::from(row)) text-anchor="middle" { (line) }
-                    }
-                }
+                (chart.grid())
                 path.limits d=(band) {}
-                path.dots d=(frame.dots(plain.iter().copied())) {}
-                path.dots.missed d=(frame.dots(bad.iter().copied().skip(TITLED))) {}
-                @for (index, point) in titled.iter().chain(bad.iter().take(TITLED)) {
-                    @let (x, y) = frame.place(*index, point);
+                path.dots d=(dots(&chart, plain_good)) {}
+                path.dots.missed d=(dots(&chart, plain_bad)) {}
+                @for (index, point) in titled_good.iter().chain(titled_bad) {
+                    @let (x, y) = place(&chart, *index, point);
                     circle.sample.beyond[point.is_bad()] cx=(x) cy=(y) r=(if point.is_bad() { 5 } else { 3 }) {
                         title { (in_words(point, unit)) }
                     }

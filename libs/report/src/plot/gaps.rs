@@ -25,7 +25,7 @@ impl Interval {
     }
 }
 
-/// Sorts them, and joins those that are at most `micros` apart.
+/// Sorts the intervals, and joins those that are at most `micros` apart.
 pub fn join(intervals: &mut Vec<Interval>, micros: i64) {
     intervals.sort();
     intervals.dedup_by(|next, kept| {
@@ -38,12 +38,12 @@ pub fn join(intervals: &mut Vec<Interval>, micros: i64) {
 }
 
 #[derive(Default)]
-struct OfResource {
+struct ResourceGaps {
     closed: Vec<Interval>,
     open_since: Option<WallTime>,
 }
 
-impl OfResource {
+impl ResourceGaps {
     fn push(&mut self, gap: Interval) {
         self.closed.push(gap);
         if self.closed.len() > MOST_GAPS {
@@ -64,13 +64,13 @@ impl OfResource {
 
 #[derive(Default)]
 pub struct Gaps {
-    by_resource: BTreeMap<Name, OfResource>,
+    by_resource: BTreeMap<Name, ResourceGaps>,
     last_frame: Option<WallTime>,
     lost_since_last_frame: bool,
 }
 
 impl Gaps {
-    fn of(&mut self, resource: &Name) -> &mut OfResource {
+    fn of(&mut self, resource: &Name) -> &mut ResourceGaps {
         let has_room =
             self.by_resource.len() < MOST_RESOURCES || self.by_resource.contains_key(resource);
         self.by_resource.entry(if has_room { resource.clone() } else { Name::rig() }).or_default()
@@ -86,12 +86,12 @@ impl Gaps {
         }
     }
 
-    /// A loss on any channel, between the last frame and the next.
+    /// Notes a loss on any channel, between the last frame and the next.
     pub const fn add_here(&mut self) {
         self.lost_since_last_frame = true;
     }
 
-    pub fn pass(&mut self, frame: &Record) {
+    pub(super) fn pass(&mut self, frame: &Record) {
         self.settle(frame.time);
         self.last_frame = Some(frame.time);
         if let Channel::Name(name) = &frame.channel
@@ -108,12 +108,14 @@ impl Gaps {
         }
     }
 
-    /// Those that concern `channel`, or with none any channel, in order and apart.
-    pub fn finish(&mut self, channel: Option<&Channel>) -> Vec<Interval> {
+    /// The gaps of `channel`, or with `None` those of any channel, in order and apart.
+    pub(super) fn finish(&mut self, channel: Option<&Channel>) -> Vec<Interval> {
         self.settle(END);
         let mut all = Vec::new();
         for (name, gaps) in &mut self.by_resource {
-            if name.is_rig() || channel.is_none_or(|it| *it == Channel::Name(name.clone())) {
+            if name.is_rig()
+                || channel.is_none_or(|channel| *channel == Channel::Name(name.clone()))
+            {
                 gaps.close(END);
                 all.extend(&gaps.closed);
             }

@@ -2,23 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::catalog::FoundSignal;
+use rigd_base::Failure;
 use rigd_frames::{Name, Seq, WallTime};
 use rigd_logfiles::{Channel, Record};
-use rigd_project::{Error, Result};
 use rigd_signals::Signal;
+use rigd_signals::catalog::FoundSignal;
 use rigd_signals::thinning::{Extremes, Sample, Thinner};
 
 use super::gaps::{self, Gaps, Interval};
 
-/// Of one line. Thinning keeps at least half as many, which is four for each pixel.
+/// A line has at most so many points. Thinning keeps half of that or more: four for each pixel.
 const MOST_POINTS: usize = 8000;
-/// On which one signal may occur.
+/// One signal may occur on so many channels.
 const MOST_CHANNELS: usize = 16;
 
 pub struct Wanted<'a> {
     pub found: FoundSignal<'a>,
-    /// `None` if any channel may carry it.
+    /// The bus is `None` if any channel may carry the signal.
     pub bus: Option<&'a Name>,
 }
 
@@ -34,6 +34,7 @@ impl Trace {
     }
 }
 
+/// Collects the values of the wanted signals from frames, in bounded memory.
 pub struct Traces<'a> {
     signals: Vec<(Wanted<'a>, BTreeMap<Channel, Trace>)>,
     pub gaps: Gaps,
@@ -45,7 +46,7 @@ pub struct Traces<'a> {
 pub struct Line<'a> {
     pub name: String,
     pub signal: &'a Signal,
-    /// Of finite values.
+    /// How many finite values there were before thinning.
     pub count: u64,
     pub not_finite: u64,
     pub extremes: Option<Extremes>,
@@ -56,9 +57,9 @@ pub struct Line<'a> {
 }
 
 pub struct Plot<'a> {
-    /// The log or the buses.
+    /// The name of the log, or the names of the buses.
     pub source: String,
-    /// From the first frame to the last, of any message.
+    /// The time from the first frame to the last, of any message.
     pub time: Interval,
     pub lines: Vec<Line<'a>>,
 }
@@ -75,29 +76,30 @@ impl<'a> Traces<'a> {
     }
 
     pub fn may_be_on(&self, bus: &Name) -> bool {
-        self.signals.iter().any(|(wanted, _)| wanted.bus.is_none_or(|its| its == bus))
+        self.signals.iter().any(|(wanted, _)| wanted.bus.is_none_or(|carrier| carrier == bus))
     }
 
-    pub fn add(&mut self, record: &Record) -> Result<()> {
-        let Record { time, channel, frame, .. } = record;
+    pub fn add(&mut self, record: &Record) -> Result<(), Failure> {
+        let Record { time, channel, .. } = record;
         self.gaps.pass(record);
         self.frames = self.frames.advanced(1);
         let all = self.time.get_or_insert(Interval { from: *time, to: *time });
         *all = Interval { from: all.from.min(*time), to: all.to.max(*time) };
+        let Some(pdu) = record.pdu() else { return Ok(()) };
         for (Wanted { found, bus }, channels) in &mut self.signals {
             let on_its_bus =
-                bus.is_none_or(|bus| matches!(channel, Channel::Name(it) if it == bus));
-            let Some(value) = found.value_in(frame).filter(|_| on_its_bus) else { continue };
+                bus.is_none_or(|bus| matches!(channel, Channel::Name(name) if name == bus));
+            let Some(value) = found.value_in(pdu).filter(|_| on_its_bus) else { continue };
             let trace = channels.entry(channel.clone()).or_insert_with(Trace::new);
             if value.as_f64().is_finite() {
                 trace.thinner.push(Sample { seq: self.frames, time: *time, value });
-                trace.all_labelled &= found.signal.label(frame.data()).is_some();
+                trace.all_labelled &= found.signal.label(pdu.data).is_some();
             } else {
                 trace.not_finite += 1;
             }
             if channels.len() > MOST_CHANNELS {
                 let summary = format!("{found} is on more than {MOST_CHANNELS} channels");
-                return Err(Error::input(summary, "choose one with --bus"));
+                return Err(Failure::invalid_argument(summary, "choose one with --bus"));
             }
         }
         Ok(())
@@ -134,7 +136,7 @@ impl<'a> Traces<'a> {
 
 impl Line<'_> {
     /// The runs of points that may be joined: no gap lies between them, and time does not go back.
-    pub fn runs(&self) -> impl Iterator<Item = &[Sample]> {
+    pub(super) fn runs(&self) -> impl Iterator<Item = &[Sample]> {
         self.points.chunk_by(|before, after| {
             let next_gap = self.gaps.get(self.gaps.partition_point(|gap| gap.to <= before.time));
             before.time <= after.time && next_gap.is_none_or(|gap| gap.from >= after.time)
@@ -143,13 +145,13 @@ impl Line<'_> {
 }
 
 impl Plot<'_> {
-    /// Since the first frame.
-    pub fn seconds(&self, time: WallTime) -> f64 {
+    /// The seconds since the first frame.
+    pub(super) fn seconds(&self, time: WallTime) -> f64 {
         time.as_micros().saturating_sub(self.time.from.as_micros()) as f64 / 1e6
     }
 }
 
-/// Those of any of `lines`, in order and apart.
+/// The gaps of any of `lines`, in order and apart.
 pub fn gaps_of<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>) -> Vec<Interval> {
     let mut all = lines.into_iter().flat_map(|line| line.gaps.iter().copied()).collect();
     gaps::join(&mut all, -1);
