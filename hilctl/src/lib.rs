@@ -6,13 +6,10 @@ pub mod cli;
 mod commands;
 mod dbcs;
 mod dispatch;
-mod hardci;
-mod litmus;
 mod log_input;
 mod output;
 mod parsers;
 mod project;
-mod yaml;
 
 use std::process::ExitCode;
 

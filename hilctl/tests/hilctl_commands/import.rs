@@ -225,7 +225,7 @@ fn a_mistake_is_refused_with_its_line_and_nothing_is_written() {
         ("debug:\n  allowed_symbols: ['*']", "is not the name of a symbol"),
         ("{}\n---\npermissions: {allow_flash: false}", "line "),
         (&bomb, "line 2: "),
-        (&"#".repeat(2 << 20), "it is over 1"),
+        (&"#".repeat(2 << 20), "it is larger than 1"),
     ] {
         let project = Project::new(config);
         assert_fails(&project.import("-o rig.toml"), 2, message);

@@ -11,6 +11,7 @@ use rigd_client::lease::{self, Keeper, KeeperOptions};
 use rigd_client::ssh::Prompts;
 use rigd_client::{Bench, environment};
 use rigd_mcp::{Listing, Prompt};
+use rigd_peers::hardci;
 use rigd_project::interrupt::Interrupt;
 use rigd_project::roots::Roots;
 use rigd_project::tools::{self, local_files};
@@ -18,9 +19,9 @@ use rigd_project::{Project, Result};
 use serde_json::Value;
 
 use crate::bench_args::BenchArgs;
+use crate::output;
 use crate::parsers::named;
 use crate::project::project;
-use crate::{hardci, output};
 
 const EXAMPLES: &str = r#"Examples:
   hilctl mcp                   Serve this bench

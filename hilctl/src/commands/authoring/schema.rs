@@ -1,11 +1,11 @@
 //! `hilctl schema`
 
 use rigd_api::rig::RigFile;
+use rigd_peers::import::Station;
+use rigd_peers::litmus::{Fixture, ProjectFile, Sidecar};
 use rigd_project::Result;
 use schemars::schema_for;
 
-use crate::commands::setup::import::litmus::Station;
-use crate::litmus::{Fixture, Project, Sidecar};
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -46,7 +46,7 @@ pub fn run(args: &Args) -> Result<()> {
         Kind::Sidecar => schema_for!(Sidecar).to_value(),
         Kind::Fixture => schema_for!(Fixture).to_value(),
         Kind::Station => schema_for!(Station).to_value(),
-        Kind::Project => schema_for!(Project).to_value(),
+        Kind::Project => schema_for!(ProjectFile).to_value(),
         Kind::Rig => RigFile::schema(),
     };
     output::print(&format!("{schema:#}"))

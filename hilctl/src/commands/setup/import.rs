@@ -1,23 +1,13 @@
 //! `hilctl import`
 
-pub mod crucihil;
-mod draft;
-mod hardci;
-pub mod litmus;
-mod yaml;
-
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use rigd_api::rig::{RigFile, RigFileError};
 use rigd_base::text::{counted, printable};
-use rigd_base::values::Size;
-use rigd_base::{Reply, limits};
+use rigd_base::Reply;
+use rigd_peers::import::{self, Draft};
 use rigd_project::{Error, Result, files};
 use serde_json::json;
 
-use self::draft::Draft;
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -51,18 +41,7 @@ pub fn run(Args { file, output: rig, force, all_virtual }: &Args, json: bool) ->
     if let Some(rig) = rig {
         check_destination(rig, file, *force)?;
     }
-    let Draft { text, lost, notes, next } = match read(file)? {
-        source if litmus::is_meant_by(&source) => {
-            litmus::convert(&source, file, rig, *all_virtual)?
-        }
-        _ if *all_virtual => {
-            let summary = format!("{} is not a station file of Litmus's", file.display());
-            return Err(Error::input(summary, "leave out --virtual"));
-        }
-        source if crucihil::is_meant_by(&source, file) => crucihil::convert(&source, file, rig)?,
-        source => hardci::convert(&source, file, rig)?,
-    };
-    check(&text, file, rig)?;
+    let Draft { text, lost, notes, next } = import::convert(file, rig, *all_virtual)?;
     let remarks = format!(
         "{} lost, {}",
         counted(lost.len(), "restriction"),
@@ -102,61 +81,15 @@ pub fn run(Args { file, output: rig, force, all_virtual }: &Args, json: bool) ->
     }
 }
 
-/// Fails as its import would.
-pub fn check_station(file: &Path) -> Result<()> {
-    check(&litmus::convert(&read(file)?, file, None, false)?.text, file, None)
-}
-
 fn check_destination(rig: &Path, source: &Path, force: bool) -> Result<()> {
-    let (problem, remedy) = if rig.symlink_metadata().is_err() {
-        return Ok(());
-    } else if rig.canonicalize().is_ok_and(|rig| source.canonicalize().is_ok_and(|it| it == rig)) {
+    let is_source =
+        rig.canonicalize().is_ok_and(|rig| source.canonicalize().is_ok_and(|source| source == rig));
+    let (problem, remedy) = if is_source {
         ("is the file to import", "name another, such as rig.toml")
-    } else if force {
-        return Ok(());
-    } else {
+    } else if rig.symlink_metadata().is_ok() && !force {
         ("exists already", "name another file, or add --force to replace it")
+    } else {
+        return Ok(());
     };
     Err(Error::input(format!("{} {problem}", rig.display()), remedy))
-}
-
-fn read(path: &Path) -> Result<String> {
-    let refuse = |cause: String| {
-        Error::input(
-            format!("cannot read {}: {cause}", path.display()),
-            "name the config, such as .hardci/config.yaml",
-        )
-    };
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limits::RIG_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| refuse(cause.to_string()))?;
-    if bytes.len() as u64 > limits::RIG_FILE_BYTES {
-        return Err(refuse(format!("it is over {}", Size(limits::RIG_FILE_BYTES))));
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        // A path or an argument would otherwise change unseen.
-        (text, _, true) => {
-            let line = 1 + text.lines().take_while(|line| !line.contains('\u{fffd}')).count();
-            Err(refuse(format!("line {line} is not UTF-8; save the file as that")))
-        }
-    }
-}
-
-/// A value can be valid where it came from, and past a limit of ours.
-fn check(text: &str, source: &Path, rig: Option<&Path>) -> Result<()> {
-    let problems = match RigFile::parse(text, rig.unwrap_or(Path::new("rig.toml"))) {
-        _ if text.len() as u64 > limits::RIG_FILE_BYTES => vec!["it would be too large".to_owned()],
-        Ok(_) => return Ok(()),
-        Err(RigFileError::Mistakes { mistakes, .. }) => {
-            mistakes.into_iter().map(|mistake| mistake.message).collect()
-        }
-        Err(other) => vec![other.to_string()],
-    };
-    let line = |problem| format!("{} gives no valid rig file: {problem}", source.display());
-    Err(Error::input(
-        problems.iter().map(line).collect::<Vec<_>>().join("\n"),
-        "change that in the config, and import it again",
-    ))
 }

@@ -4,9 +4,9 @@ use rigd_api::ops::{MatchProduct, Need, NeededAction};
 use rigd_base::Reply;
 use rigd_base::text::printable;
 use rigd_client::Bench;
+use rigd_peers::litmus::matching::match_product;
 use rigd_project::{Error, Result};
 
-use crate::litmus::matching::match_product;
 use crate::output;
 use crate::output::table::{Cell, table};
 use crate::project::project;

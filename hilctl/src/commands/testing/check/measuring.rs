@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use rigd_base::text::counted;
+use rigd_peers::import;
+use rigd_peers::litmus::{Fixture, ProjectFile, Sidecar};
 use rigd_project::{Error, Result, files, products, suites};
 use rigd_suite::manifest::{Manifest, Problems, has_top_key, product};
 
-use crate::commands::setup::import;
-use crate::litmus::{Fixture, Project, Sidecar};
 use crate::project::project;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +33,7 @@ impl Kind {
             None
         } else if product::is_meant_by(&text) && !path.with_extension("py").exists() {
             Some(Self::Product)
-        } else if Project::FILE_STEMS.iter().any(is_called) {
+        } else if ProjectFile::FILE_STEMS.iter().any(is_called) {
             Some(Self::Project)
         } else if has("id") && has("instruments") {
             Some(Self::Station)
@@ -76,7 +76,7 @@ impl Kind {
                 Self::Fixture => drop(Fixture::load(&project(), &file.to_string_lossy())?),
                 Self::Station => import::check_station(file)?,
                 Self::Sidecar => drop(Sidecar::load(&project(), file)?),
-                Self::Project => drop(Project::load(&project(), file)?),
+                Self::Project => drop(ProjectFile::load(&project(), file)?),
             }
         }
         let noun = self.noun();
