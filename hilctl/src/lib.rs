@@ -1,11 +1,11 @@
 //! The command-line client of rigd: arguments and printing, over `rigd-client` and `rigd-project`.
-//! It is a library so that manuals and completions can be made from [`cli::Cli`].
+//! It is a library so that manuals and completions can be made from [`command`] and [`groups`].
 
 mod bench_args;
 pub mod cli;
 mod commands;
 mod dbcs;
-mod dispatch;
+mod help;
 mod log_input;
 mod output;
 mod parsers;
@@ -13,19 +13,25 @@ mod project;
 
 use std::process::ExitCode;
 
+use clap::FromArgMatches;
 use rigd_project::Error;
 
 use crate::cli::Cli;
+use crate::commands::Runnable;
+pub use crate::help::{Group, command, groups};
 
-/// Carries the command out, and reports how it ended.
-pub fn run(cli: Cli) -> ExitCode {
-    let failure_is_result = cli.command.prints_json_result(cli.json);
+/// Carries out the command in this process's arguments, and reports how it ended.
+pub fn run() -> ExitCode {
+    let (mut command, matches) = help::parse();
+    let cli =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit());
+    let failure_is_result = cli.prints_json_result();
     let outcome = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .map_err(|cause| Error::io("cannot start", cause))
         .and_then(|runtime| {
-            let outcome = runtime.block_on(dispatch::run(cli));
+            let outcome = runtime.block_on(cli.command.run(cli.bench, cli.json));
             // A read of stdin cannot be cancelled, so waiting for it could take for ever.
             runtime.shutdown_background();
             outcome

@@ -1,7 +1,5 @@
 use std::process::ExitCode;
 
-use clap::Parser;
-
 fn main() -> ExitCode {
-    hilctl::run(hilctl::cli::Cli::parse())
+    hilctl::run()
 }

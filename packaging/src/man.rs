@@ -12,7 +12,7 @@ use crate::File;
 /// The paths are those below `/usr/share`.
 pub fn files() -> Result<Vec<File>> {
     let mut files = Vec::new();
-    for program in [rigd::process::cli::Options::command(), hilctl::cli::Cli::command()] {
+    for program in [rigd::process::cli::Options::command(), hilctl::command()] {
         let name = program.get_name().to_owned();
         let mut program = program.bin_name(name).disable_help_subcommand(true);
         program.build();

@@ -7,3 +7,54 @@ pub mod signals;
 pub mod status;
 pub mod triggers;
 pub mod watch;
+
+use rigd_project::Result;
+
+use super::Runnable;
+use crate::bench_args::BenchArgs;
+
+const STATUS_EXAMPLES: &str = "\
+Examples:
+  hilctl status
+  hilctl --json status | jq '.buses[].bus_load_percent'";
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Show the buses, ports and recorder, and any problem with its remedy
+    #[command(after_help = STATUS_EXAMPLES)]
+    Status,
+    /// Print or save CAN frames and serial text, live or from the recording
+    Capture(capture::Args),
+    /// Show a live table of CAN ids with cycle times, changing bytes and signals
+    Watch(watch::Args),
+    /// Use a serial port as a terminal; Ctrl-] leaves
+    Console(console::Args),
+    /// Draw signals from a log or the recording to an SVG or HTML file
+    Plot(plot::Args),
+    /// List or search the signals in the DBCs of the bench, or in a file
+    Signals(signals::Args),
+    /// List the rig file's triggers and the captures that they kept, or fetch one
+    Triggers(triggers::Args),
+}
+
+impl Runnable for Command {
+    async fn run(self, bench: BenchArgs, json: bool) -> Result<()> {
+        match self {
+            Self::Status => status::run(&bench.open()?, json).await,
+            Self::Capture(args) => capture::run(args, &bench.open()?, json).await,
+            Self::Watch(args) => watch::run(&args, bench).await,
+            Self::Console(args) => console::run(args, &bench.open()?).await,
+            Self::Plot(args) => plot::run(&args, bench).await,
+            Self::Signals(args) => signals::run(args, bench, json).await,
+            Self::Triggers(args) => triggers::run(args, &bench.open()?, json).await,
+        }
+    }
+
+    fn prints_json_result(&self, json: bool) -> bool {
+        match self {
+            Self::Status | Self::Signals(_) => json,
+            Self::Triggers(args) => json && args.lists(),
+            Self::Capture(_) | Self::Watch(_) | Self::Console(_) | Self::Plot(_) => false,
+        }
+    }
+}

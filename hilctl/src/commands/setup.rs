@@ -3,3 +3,29 @@
 pub mod doctor;
 pub mod import;
 pub mod init;
+
+use rigd_project::Result;
+
+use super::Runnable;
+use crate::bench_args::BenchArgs;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Write a commented rig file for the hardware of this computer, or lay out a test project
+    Init(init::Args),
+    /// Turn HardCI's config, CruciHiL's rig or Litmus's station into a rig file, and say what differs
+    Import(import::Args),
+    /// Check the set-up, and give the command that mends each fault
+    #[command(after_help = doctor::EXAMPLES)]
+    Doctor,
+}
+
+impl Runnable for Command {
+    async fn run(self, bench: BenchArgs, json: bool) -> Result<()> {
+        match self {
+            Self::Init(args) => init::run(&args, &bench, json),
+            Self::Import(args) => import::run(&args, json),
+            Self::Doctor => doctor::run(bench, json).await,
+        }
+    }
+}

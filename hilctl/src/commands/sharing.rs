@@ -3,3 +3,40 @@
 pub mod lease;
 pub mod relay;
 pub mod rigs;
+
+use rigd_project::Result;
+
+use super::Runnable;
+use crate::bench_args::BenchArgs;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Reserve the bench while a command runs, or show or break its lease
+    Lease(lease::Args),
+    /// Force the safe state, whoever holds the lease
+    #[command(after_help = lease::STOP_EXAMPLES)]
+    Stop,
+    /// Keep benches by name, for --ssh and for agents to list
+    Rigs(rigs::Args),
+    /// Join stdin and stdout to rigd, as the forced command of an SSH key
+    Relay(relay::Args),
+}
+
+impl Runnable for Command {
+    async fn run(self, bench: BenchArgs, json: bool) -> Result<()> {
+        match self {
+            Self::Lease(args) => lease::run(args, &bench.open()?, json).await,
+            Self::Stop => lease::stop(&bench.open()?, json).await,
+            Self::Rigs(args) => rigs::run(args, bench, json).await,
+            Self::Relay(args) => relay::run(args, &bench.open()?).await,
+        }
+    }
+
+    fn prints_json_result(&self, json: bool) -> bool {
+        match self {
+            Self::Lease(args) => json && !args.runs_command(),
+            Self::Stop | Self::Rigs(_) => json,
+            Self::Relay(_) => false,
+        }
+    }
+}

@@ -22,9 +22,11 @@ fn response(status_and_headers: &str, body: &str) -> String {
 
 #[test]
 fn each_provider_gets_its_key_in_its_own_header_and_an_echo_of_it_is_hidden() {
-    for (provider, header) in
-        [("anthropic", "x-api-key:"), ("openai", "authorization: Bearer"), ("gemini", "x-goog-api-key:")]
-    {
+    for (provider, header) in [
+        ("anthropic", "x-api-key:"),
+        ("openai", "authorization: Bearer"),
+        ("gemini", "x-goog-api-key:"),
+    ] {
         let mock = MockProvider::responding(|asked| response("401 Unauthorized", &asked.head));
         let reason = fallback_reason(&mock, provider, &[]);
         assert!(reason.contains("answered 401") && reason.contains("[key]"), "{reason}");
@@ -49,7 +51,8 @@ fn an_answer_is_limited_in_time_and_size() {
     let reason = fallback_reason(&slow, "openai", &[("RIGD_AI_TIMEOUT", "200ms")]);
     assert!(reason.contains("did not answer within 200ms"), "{reason}");
     for bytes in [300 << 10, 9 << 20] {
-        let reason = fallback_reason(&MockProvider::answering(&[&"a".repeat(bytes)]), "gemini", &[]);
+        let reason =
+            fallback_reason(&MockProvider::answering(&[&"a".repeat(bytes)]), "gemini", &[]);
         assert!(reason.contains("answered with over 256"), "{reason}");
     }
 }
@@ -57,7 +60,8 @@ fn an_answer_is_limited_in_time_and_size() {
 #[test]
 fn a_proxy_is_not_used_for_this_computer() {
     let (mock, proxy) = (MockProvider::answering(&[]), MockProvider::answering(&[]));
-    let (_, address) = proxy.environment().into_iter().find(|(name, _)| name.ends_with("URL")).unwrap();
+    let (_, address) =
+        proxy.environment().into_iter().find(|(name, _)| name.ends_with("URL")).unwrap();
     let variables = [("HTTP_PROXY", &*address), ("NO_PROXY", ""), ("no_proxy", "")];
     assert!(fallback_reason(&mock, "openai", &variables).contains("answered 500"));
     assert!(proxy.requests().is_empty());

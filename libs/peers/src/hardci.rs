@@ -111,7 +111,14 @@ impl Dialect {
         project: Project,
         flash_address: Option<Address>,
     ) -> Self {
-        Self { bench, keeper, project, flash_address, sessions: Mutex::default(), reports: Mutex::default() }
+        Self {
+            bench,
+            keeper,
+            project,
+            flash_address,
+            sessions: Mutex::default(),
+            reports: Mutex::default(),
+        }
     }
 
     async fn answer(&self, tool: &str, arguments: Value) -> Reply {
@@ -119,7 +126,9 @@ impl Dialect {
         let mut result =
             json!({"ok": true, "tool": rigd_base::text::shortened(tool, LONGEST_REPEATED)});
         for key in REPEATED {
-            if let Some(name) = arguments[key].as_str().filter(|name| name.len() <= LONGEST_REPEATED) {
+            if let Some(name) =
+                arguments[key].as_str().filter(|name| name.len() <= LONGEST_REPEATED)
+            {
                 result[key] = name.into();
             }
         }

@@ -25,10 +25,7 @@ fn mistake(place: impl std::fmt::Display, problem: &str) -> Failure {
     Failure::invalid_argument(printable(&format!("{place}: {problem}")), REMEDY)
 }
 
-fn read_file<T: DeserializeOwned>(
-    project: &Project,
-    path: &Path,
-) -> Result<T, Failure> {
+fn read_file<T: DeserializeOwned>(project: &Project, path: &Path) -> Result<T, Failure> {
     let text = project.read_text(path)?;
     yaml::parse(&text)
         .map_err(|(line, problem)| mistake(format_args!("{}:{line}", path.display()), &problem))

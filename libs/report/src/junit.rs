@@ -80,7 +80,9 @@ fn case(result: &TestResult) -> TestCase {
     let properties = (name.into_iter().map(|name| ("name", name.clone())))
         .chain(marks.iter().map(|&mark| ("mark", mark.to_owned())))
         .chain(about.tags.iter().map(|tag| ("tag", tag.clone())))
-        .chain(result.measurements().map(|measurement| ("measurement", measurement.summary.clone())))
+        .chain(
+            result.measurements().map(|measurement| ("measurement", measurement.summary.clone())),
+        )
         .chain(about.requirements.iter().map(|requirement| ("requirement", requirement.clone())))
         .chain(about.ticket.iter().map(|ticket| ("ticket", ticket.clone())));
     case.add_properties(properties.map(|pair| property(&pair)));

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use rigd_base::text::{counted, printable};
 use rigd_base::Reply;
+use rigd_base::text::{counted, printable};
 use rigd_peers::import::{self, Draft};
 use rigd_project::{Error, Result, files};
 use serde_json::json;

@@ -162,7 +162,7 @@ pub(super) async fn read(call: &mut Call<'_>, arguments: Read) -> Outcome {
     let session = session(call, &arguments.port_id).await?;
     let _turn = session.reading.lock().await;
     let mut place = session.state().place;
-let mut gaps = Vec::new();
+    let mut gaps = Vec::new();
     let (bytes, more) = loop {
         let wait = Span(deadline.saturating_duration_since(Instant::now()));
         let read = call.ask(request(&session, place, limit, Some(wait))).await?;

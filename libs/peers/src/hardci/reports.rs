@@ -19,7 +19,7 @@ impl Reports {
         self.successes_since += 1;
         if result["ok"] == false {
             self.failure = Some(result.clone());
-self.successes_since = 0;
+            self.successes_since = 0;
         }
         self.latest = Some(result.clone());
     }

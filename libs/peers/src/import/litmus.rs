@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rigd_frames::Name;
 use rigd_base::Failure;
+use rigd_frames::Name;
 use rigd_project::shell::shell_word;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -113,7 +113,7 @@ fn mocked_channel(profile: Option<&str>, method: &str) -> (String, Option<&'stat
 
 fn add_mocked(draft: &mut Draft, role: &str, config: &Instrument) {
     let profile = profile_of(&config.kind);
-let mut readings = BTreeMap::new();
+    let mut readings = BTreeMap::new();
     for (method, value) in &config.mock_config {
         let (channel, unit) = mocked_channel(profile, method);
         let is_reading =
@@ -186,7 +186,7 @@ pub fn convert(
 ) -> Result<Draft, Failure> {
     let station: Station = mistakes::parse_yaml(text, source)?;
     let mut draft = Draft::default();
-let mut usb_devices = 0;
+    let mut usb_devices = 0;
     draft.comment(format_args!("Imported from Litmus's {}: {}.", source.display(), station.name));
     let about = [&station.description, &station.station_type, &station.location];
     about.into_iter().flatten().for_each(|text| draft.comment(text));

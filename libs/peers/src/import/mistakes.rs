@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use rigd_base::text::{printable, shortened};
 use rigd_base::Failure;
+use rigd_base::text::{printable, shortened};
 use serde::de::DeserializeOwned;
 
 pub fn parse_yaml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Failure> {

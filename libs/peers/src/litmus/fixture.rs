@@ -104,7 +104,9 @@ impl Fixture {
         let is_there = |wire: &&Wire| {
             let is_at_pin = match (&wire.dut_pin, &wire.net) {
                 (Some(pin), _) => pins.contains(pin),
-                (None, net) => pins.iter().filter_map(net_of).any(|of_pin| Some(of_pin) == net.as_ref()),
+                (None, net) => {
+                    pins.iter().filter_map(net_of).any(|of_pin| Some(of_pin) == net.as_ref())
+                }
             };
             let net = wire.net.as_ref().or_else(|| net_of(wire.dut_pin.as_ref()?));
             (is_at_pin || (own_net.is_some() && own_net == net))

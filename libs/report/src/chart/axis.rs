@@ -41,7 +41,8 @@ impl Axis {
 
     /// An axis that holds these values, with some room around them.
     pub fn around(values: impl Iterator<Item = f64>, most_ticks: usize) -> Self {
-        let bounds = values.map(|value| value.clamp(-FARTHEST, FARTHEST)).map(|value| (value, value));
+        let bounds =
+            values.map(|value| value.clamp(-FARTHEST, FARTHEST)).map(|value| (value, value));
         let (least, most) = bounds.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
         let margin = if least == most { 1.0 } else { (most - least) * 0.06 };
         // Ticks must differ in the digits that a double has.

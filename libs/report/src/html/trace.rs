@@ -18,7 +18,8 @@ fn runs(trace: &Trace, attempt: &Attempt) -> Vec<Vec<Point>> {
         let spans_gap = gaps.any(|gap| (before.t..after.t).contains(&(gap.from - attempt.began)));
         before.value.is_some() && after.value.is_some() && !spans_gap
     };
-    let points = |run: &[TracePoint]| run.iter().map(|sample| Some((sample.t, sample.value?))).collect();
+    let points =
+        |run: &[TracePoint]| run.iter().map(|sample| Some((sample.t, sample.value?))).collect();
     trace.samples.chunk_by(is_joined).filter_map(points).collect()
 }
 

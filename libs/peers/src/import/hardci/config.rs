@@ -169,7 +169,11 @@ impl TryFrom<String> for Word {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        if made_of(&text, b"_.:-") { Ok(Self(text)) } else { Err(format!("{text:?} is not made of letters, digits, '_', '.', ':' and '-'")) }
+        if made_of(&text, b"_.:-") {
+            Ok(Self(text))
+        } else {
+            Err(format!("{text:?} is not made of letters, digits, '_', '.', ':' and '-'"))
+        }
     }
 }
 
@@ -182,7 +186,11 @@ impl TryFrom<String> for Symbol {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        if text.split("::").all(|part| made_of(part, b"_")) { Ok(Self(text)) } else { Err(format!("{text:?} is not the name of a symbol")) }
+        if text.split("::").all(|part| made_of(part, b"_")) {
+            Ok(Self(text))
+        } else {
+            Err(format!("{text:?} is not the name of a symbol"))
+        }
     }
 }
 

@@ -128,8 +128,9 @@ fn commands(draft: &mut Draft, paths: &Paths, debugger: &Debugger, may_probe: bo
     };
     let serial = debugger.probe_id.as_ref().map(|Word(serial)| serial);
     let words = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>();
-    let pair =
-        |flag: &str, value: Option<String>| value.map_or_else(Vec::new, |value| words(&[flag, &value]));
+    let pair = |flag: &str, value: Option<String>| {
+        value.map_or_else(Vec::new, |value| words(&[flag, &value]))
+    };
     let [flash, reset, reset_halt, probe] = match debugger.r#type {
         Backend::Openocd => {
             let setup = [

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use rigd_project::roots::real_path;
 use rigd_base::Failure;
+use rigd_project::roots::real_path;
 
 use crate::import::draft::Draft;
 
@@ -28,7 +28,8 @@ impl Paths {
         let folder_of = |file: &Path| std::path::absolute(file).ok()?.parent().map(Path::to_owned);
         let holder = folder_of(config).filter(|holder| holder.ends_with(".hardci"));
         let folder = real(holder.as_deref().and_then(Path::parent).unwrap_or(Path::new(".")))?;
-        let rig_folder = rig.and_then(folder_of).map_or(Ok(folder.clone()), |folder| real(&folder))?;
+        let rig_folder =
+            rig.and_then(folder_of).map_or(Ok(folder.clone()), |folder| real(&folder))?;
         let from_rig = match rig_folder.strip_prefix(&folder) {
             Ok(below) => below.components().map(|_| "..").collect(),
             Err(_) => folder.clone(),

@@ -35,7 +35,8 @@ pub fn permissions(draft: &mut Draft, config: &Config, target: &Name, by_probe_r
         names.into_iter().filter(|_| granted).cloned().collect()
     };
     let buses = config.can_buses.iter().filter(|(_, bus)| allowed.write_bus(&bus.value));
-    let with_channels = config.adapters.iter().filter(|(_, adapter)| !adapter.value.channels.is_empty());
+    let with_channels =
+        config.adapters.iter().filter(|(_, adapter)| !adapter.value.channels.is_empty());
     let had_debugging = allowed.allow_probe
         && !allowed.allow_raw_debugger_commands
         && config.debugger.r#type == Backend::Openocd;
@@ -129,8 +130,9 @@ pub fn artifacts(draft: &mut Draft, config: &Config) {
         let what = "a client can send firmware as base64, from anywhere";
         draft.lose("artifacts.allow_upload", what);
     }
-    let is_listed =
-        |ours: &&str| artifacts.allowed_extensions.iter().any(|theirs| theirs.eq_ignore_ascii_case(ours));
+    let is_listed = |ours: &&str| {
+        artifacts.allowed_extensions.iter().any(|theirs| theirs.eq_ignore_ascii_case(ours))
+    };
     let unlisted: Vec<&str> = EXTENSIONS.into_iter().filter(|ours| !is_listed(ours)).collect();
     if permissions.flash() && validation.require_allowed_extension && !unlisted.is_empty() {
         let what = format!("{} can be flashed too", unlisted.join(" and "));
