@@ -27,10 +27,10 @@ use std::time::Duration;
 use anyhow::Context;
 use parking_lot::{Mutex, RwLock};
 use rigd_api::ops::{Problem, RecorderState, RecorderStatus};
-use rigd_api::rig::RigFile;
 use rigd_api::view::GapView;
 use rigd_base::Failure;
 use rigd_frames::{Event, Gap, Seq};
+use rigd_rigfile::RigFile;
 use rigd_timeline::{Recorder, RecorderProgress, Timeline};
 
 use self::artifacts::Artifacts;

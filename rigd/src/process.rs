@@ -12,7 +12,7 @@ use clap::Parser;
 use rigd_api::rig::RigFile;
 
 use self::cli::Options;
-use crate::hw::child::supervisor;
+use crate::hw::child::{Helper, supervisor};
 use crate::hw::debug::inspector;
 use crate::hw::inventory;
 use crate::hw::targets::{Layout, defmt};
@@ -21,8 +21,8 @@ use crate::hw::targets::{Layout, defmt};
 const INVALID_RIG_FILE: u8 = 2;
 
 pub fn main() -> ExitCode {
-    let as_helper =
-        supervisor::run_if_asked().or_else(defmt::run_if_asked).or_else(inspector::run_if_asked);
+    let as_helper = supervisor::run_if_asked()
+        .or_else(|| [defmt::DECODER, inspector::INSPECTOR].iter().find_map(Helper::run_if_asked));
     if let Some(code) = as_helper {
         return code;
     }

@@ -111,6 +111,11 @@ pub struct Span(pub Duration);
 
 typed!(Span, "number", "a duration such as \"200ms\", \"2s\" or a number of seconds");
 
+/// Gives `span` in seconds, cut to whole milliseconds, as results show it.
+pub fn rounded_seconds(span: Duration) -> f64 {
+    span.as_millis() as f64 / 1e3
+}
+
 impl FromStr for Span {
     type Err = ValueError;
 

@@ -232,3 +232,58 @@ impl Reader<'_> {
         Ok(self.loaded.clone().or(in_memory))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use rigd_frames::{Name, Origin};
+
+    use super::*;
+    use crate::ledger::LedgerFile;
+
+    /// Hides the second event that it is shown.
+    struct HideSecond {
+        seen: usize,
+    }
+
+    impl Lens for HideSecond {
+        fn look_back(&self) -> Duration {
+            Duration::from_secs(60)
+        }
+
+        fn see(&mut self, _: &mut Event) -> bool {
+            self.seen += 1;
+            self.seen != 2
+        }
+    }
+
+    #[tokio::test]
+    async fn a_query_selects_from_what_a_lens_has_seen_from_the_start() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = LedgerFile::lock(folder.path()).unwrap();
+        let recordings = folder.path().join("recordings");
+        let timeline = Timeline::start(ledger, recordings, 1 << 20, |_, _| {}).unwrap();
+        let [wanted, other] = ["wanted", "other"].map(|name| name.parse::<Name>().unwrap());
+        for resource in [&other, &wanted, &other, &Name::rig(), &wanted, &other] {
+            let body = Body::Uart { bytes: vec![0], origin: Origin::Device };
+            timeline.note(resource.clone(), body).await;
+        }
+        let end = timeline.end();
+        let offsets = async |resources: &[Name], lens: Option<Box<dyn Lens>>| {
+            let query = Query::new(StartAt::Cursor(Seq::FIRST.advanced(1)), end).of(resources);
+            let mut reader = timeline.reader(query, lens).await.unwrap();
+            let mut offsets = Vec::new();
+            while let Some(batch) = reader.next(end).await.unwrap() {
+                offsets.extend(batch.iter().map(|event| event.seq.0 - Seq::FIRST.0));
+            }
+            assert_eq!(reader.cursor(), end);
+            offsets
+        };
+        let only_wanted = [wanted];
+        assert_eq!(offsets(&[], None).await, [1, 2, 3, 4, 5]);
+        assert_eq!(offsets(&only_wanted, None).await, [1, 3, 4]);
+        assert_eq!(offsets(&only_wanted, Some(Box::new(HideSecond { seen: 0 }))).await, [3, 4]);
+        timeline.stop();
+    }
+}

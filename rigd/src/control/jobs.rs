@@ -7,9 +7,10 @@ use std::time::Duration;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use rigd_api::ops::{JobId, JobKind, JobStatus, MessageFault};
-use rigd_api::rig::Permission;
+use rigd_base::values::rounded_seconds;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::Name;
+use rigd_rigfile::Permission;
 use serde_json::json;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -20,7 +21,7 @@ use crate::hw::new_job_id;
 /// The audit trail's name for the end of a job.
 const ENDED: &str = "job_ended";
 /// How long a job may take to clean up, before whoever stops it goes on without it.
-const STOPPING: Duration = Duration::from_secs(10);
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -32,14 +33,14 @@ pub struct Job {
     pub name: String,
     /// When it expects to end by itself. This is only shown.
     pub ends: Option<Instant>,
-    /// Of a job of the kind `Fault`.
+    /// The fault that a job of the kind `Fault` applies.
     pub fault: Option<JobFault>,
 }
 
 #[derive(Clone, Debug)]
 pub struct JobFault {
     pub kind: MessageFault,
-    /// As its DBC spells it.
+    /// The message's name, as its DBC spells it.
     pub message: String,
 }
 
@@ -56,7 +57,7 @@ pub struct Jobs {
 }
 
 pub fn seconds_until(end: Instant) -> f64 {
-    end.saturating_duration_since(Instant::now()).as_millis() as f64 / 1e3
+    rounded_seconds(end.saturating_duration_since(Instant::now()))
 }
 
 impl Jobs {
@@ -83,7 +84,8 @@ impl Jobs {
                 "rig_status lists them, and job_stop ends them",
             ));
         }
-        let (id, stop, ended) = (new_job_id(), CancellationToken::new(), CancellationToken::new());
+        let id = new_job_id();
+        let (stop, ended) = (CancellationToken::new(), CancellationToken::new());
         let (work, jobs) = (work(stop.clone()), self.clone());
         self.running.lock().insert(id, Running { job, stop, ended });
         tokio::spawn(async move {
@@ -102,12 +104,13 @@ impl Jobs {
         chosen: Chosen,
     ) -> impl Future<Output = Vec<JobId>> + use<Chosen> {
         let running = self.running.lock();
-        let stopping = running.iter().filter(|&(&id, it)| chosen(id, &it.job)).map(|(&id, it)| {
-            it.stop.cancel();
-            let ended = it.ended.clone().cancelled_owned();
+        let selected = running.iter().filter(|&(&id, entry)| chosen(id, &entry.job));
+        let stopping = selected.map(|(&id, Running { stop, ended, .. })| {
+            stop.cancel();
+            let ended = ended.clone().cancelled_owned();
             async move {
-                if tokio::time::timeout(STOPPING, ended).await.is_err() {
-                    log::error!("job {} has not ended {STOPPING:?} after it was told to", id.0);
+                if tokio::time::timeout(STOP_TIMEOUT, ended).await.is_err() {
+                    log::error!("job {} has not ended {STOP_TIMEOUT:?} after it was told to", id.0);
                 }
                 id
             }

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use rigd_api::ops::{LeaseAcquire, LeaseStatus, LeaseToken};
 use rigd_base::text::printable;
+use rigd_base::values::rounded_seconds;
 use rigd_base::{ErrorType, Failure, limits};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, timeout_at};
 
-/// Of so many ended leases, a late caller is told how they ended.
+/// A late caller is told how its lease ended, if that is one of this many latest.
 const REMEMBERED: usize = 64;
 
 struct Held {
@@ -26,7 +27,7 @@ struct Held {
 /// A lease that has ended, and whose safe state has not been reached yet.
 pub struct Ended {
     pub holder: String,
-    /// Completes "the lease …".
+    /// This completes the sentence "the lease …".
     pub how: String,
     pub made_safe: oneshot::Sender<Result<(), Failure>>,
 }
@@ -34,10 +35,10 @@ pub struct Ended {
 #[derive(Default)]
 struct State {
     held: Option<Held>,
-    /// Tickets and holders.
+    /// The ticket and the name of each who waits.
     queue: VecDeque<(u64, String)>,
     last_ticket: u64,
-    /// From the end of a lease until the rig is safe. Nobody drives, and nobody takes the lease.
+    /// This is set from the end of a lease until the rig is safe. Nobody drives or takes the lease.
     clearing: bool,
     ended: Option<Ended>,
     past: VecDeque<(LeaseToken, String)>,
@@ -48,13 +49,12 @@ pub type MadeSafe = oneshot::Receiver<Result<(), Failure>>;
 impl State {
     fn status(&self) -> Option<LeaseStatus> {
         let Held { holder, caller, taken, used, expires, .. } = self.held.as_ref()?;
-        let seconds = |span: Duration| span.as_millis() as f64 / 1000.0;
         Some(LeaseStatus {
             holder: holder.clone(),
             caller: caller.clone(),
-            held_for: seconds(taken.elapsed()),
-            idle: seconds(used.elapsed()),
-            expires_in: seconds(expires.saturating_duration_since(Instant::now())),
+            held_for: rounded_seconds(taken.elapsed()),
+            idle: rounded_seconds(used.elapsed()),
+            expires_in: rounded_seconds(expires.saturating_duration_since(Instant::now())),
             queue: self.queue.iter().map(|(_, holder)| holder.clone()).collect(),
         })
     }
@@ -196,7 +196,7 @@ impl Leases {
         })
     }
 
-    /// Waits its turn for as long as `request` says. Safe to cancel.
+    /// Waits its turn for as long as `request` says. It is safe to cancel.
     pub async fn take(&self, request: &LeaseAcquire, caller: &str) -> Result<LeaseToken, Failure> {
         let deadline = Instant::now() + request.wait.unwrap_or_default().0;
         let ttl = request.ttl.map_or(LeaseAcquire::DEFAULT_TTL, |ttl| ttl.0);
@@ -212,7 +212,7 @@ impl Leases {
         let ticket = Ticket(self, ticket);
         loop {
             let now = Instant::now();
-            let verdict = self.with(|state| {
+            let outcome = self.with(|state| {
                 let is_next = state.queue.front().is_some_and(|&(first, _)| first == ticket.1);
                 if state.held.is_some() && now >= deadline {
                     state.queue.retain(|&(other, _)| other != ticket.1);
@@ -221,12 +221,19 @@ impl Leases {
                     return None;
                 }
                 let (_, holder) = state.queue.pop_front()?;
-                let (token, caller, expires) = (new_token(), caller.to_owned(), now + ttl);
-                let held = Held { token, holder, caller, ttl, taken: now, used: now, expires };
+                let held = Held {
+                    token: new_token(),
+                    holder,
+                    caller: caller.to_owned(),
+                    ttl,
+                    taken: now,
+                    used: now,
+                    expires: now + ttl,
+                };
                 Some(Ok(state.held.insert(held).token.clone()))
             });
-            match verdict {
-                Some(verdict) => return verdict,
+            match outcome {
+                Some(outcome) => return outcome,
                 // Past its deadline, it only waits to learn who is next.
                 None if now >= deadline => drop(changes.changed().await),
                 None => drop(timeout_at(deadline, changes.changed()).await),
@@ -254,8 +261,8 @@ impl Leases {
     pub async fn next_end(&self) -> Ended {
         let mut changes = self.state.subscribe();
         loop {
-            match self.with(|state| (state.ended.take(), state.held.as_ref().map(|it| it.expires)))
-            {
+            let expiry = |state: &State| state.held.as_ref().map(|held| held.expires);
+            match self.with(|state| (state.ended.take(), expiry(state))) {
                 (Some(ended), _) => return ended,
                 (None, Some(expires)) => drop(timeout_at(expires, changes.changed()).await),
                 (None, None) => drop(changes.changed().await),

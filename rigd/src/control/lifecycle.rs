@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use rigd_api::rig::RigFile;
+use rigd_bus::restbus::virtual_sender;
 use rigd_frames::{MonoTime, Name};
+use rigd_rigfile::RigFile;
 use rigd_sim::ecu::Design;
-use rigd_sim::restbus::virtual_sender;
 
 use super::anchors::Anchors;
 use super::audit::AuditTrail;

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rigd_api::ops::{JobId, JobKind};
-use rigd_api::rig::{PROGRAM_TIMEOUT, Permission, ProcessConfig, Restart};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
+use rigd_rigfile::{PROGRAM_TIMEOUT, Permission, ProcessConfig, Restart};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{sleep, sleep_until, timeout};
@@ -28,7 +28,7 @@ const PROBE_PAUSE: Duration = Duration::from_millis(100);
 /// `ready` is looked for in this much of the latest output.
 const SEARCHED_BYTES: usize = 16 << 10;
 
-/// `None` while it is starting, or waits to start again.
+/// This is `None` while the process is starting, or waits to start again.
 type Readiness = Option<Result<(), Failure>>;
 
 #[derive(Clone)]
@@ -39,7 +39,8 @@ pub struct Started {
 
 impl Started {
     pub async fn ready(mut self) -> Result<(), Failure> {
-        let known = self.readiness.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
+        let known =
+            self.readiness.wait_for(Option::is_some).await.ok().and_then(|known| known.clone());
         known.unwrap_or_else(|| {
             let summary = "the process was stopped before it was ready";
             Err(Failure::new(ErrorType::Interrupted, summary, "`timeline` shows who stopped it"))
@@ -108,7 +109,7 @@ impl Process {
         if let Err(failure) = &outcome {
             self.announce.send_replace(Some(Err(failure.clone())));
         }
-        // One that has done its work and ended leaves those that came after it running.
+        // A program that has done its work and ended leaves those that came after it running.
         if stop.is_cancelled() || outcome.is_err() {
             let file = &self.hw.setup().file;
             let needs_us = |job: &Job| {
@@ -124,9 +125,10 @@ impl Process {
         outcome
     }
 
-    /// One that has never been ready is not tried again: its caller is told at once.
+    /// A program that has never been ready is not tried again, so its caller is told at once.
     async fn run_and_restart(&self, child: &mut Option<Child>) -> Result<(), Failure> {
-        let (mut retry, mut was_ready) = (Retry::default(), false);
+        let mut retry = Retry::default();
+        let mut was_ready = false;
         loop {
             let outcome = self.run_once(child, &mut was_ready).await;
             let again = match self.config.restart {
@@ -154,7 +156,7 @@ impl Process {
         let child = slot.insert(child.map_err(|error| {
             self.failure(&format!("cannot be started: {error}"), CHECK_THE_PATH)
         })?);
-        let patience = self.config.timeout.unwrap_or(PROGRAM_TIMEOUT);
+        let limit = self.config.timeout.unwrap_or(PROGRAM_TIMEOUT);
         let is_untested = ready.is_none() && ready_command.is_none();
         let readiness = async {
             match ready {
@@ -163,24 +165,26 @@ impl Process {
                 None => {}
             }
             while let Some(probe) = ready_command
-                && child::run(probe, patience, &[0]).await.is_err()
+                && child::run(probe, limit, &[0]).await.is_err()
             {
                 sleep(PROBE_PAUSE).await;
             }
         };
         let ended_early = tokio::select! {
             status = child.wait() => Some(status),
-            timely = timeout(patience.0.max(SETTLING * 2), readiness) => {
+            timely = timeout(limit.0.max(SETTLING * 2), readiness) => {
                 if timely.is_err() {
                     child.terminate().await;
                     let cause = "it hangs, buffers its output, or needs a longer `timeout`";
-                    return Err(child.explain(self.failure(&format!("was not ready in {patience}"), cause)));
+                    return Err(child.explain(self.failure(&format!("was not ready in {limit}"), cause)));
                 }
                 None
             }
         };
         let has_done_its_work = (is_untested || matched.is_cancelled())
-            && ended_early.as_ref().is_some_and(|it| it.as_ref().is_ok_and(ExitStatus::success));
+            && ended_early
+                .as_ref()
+                .is_some_and(|status| status.as_ref().is_ok_and(ExitStatus::success));
         let is_ready = ended_early.is_none() || has_done_its_work;
         if is_ready {
             *was_ready = true;

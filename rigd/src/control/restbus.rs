@@ -11,12 +11,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rigd_api::ops::{JobId, JobKind, Problem, RestbusStatus};
-use rigd_api::rig::{Permission, RigFile};
 use rigd_base::{ErrorType, Failure};
+use rigd_bus::cyclic::Cyclic;
+use rigd_bus::restbus::Wanted;
 use rigd_frames::{CanId, MonoTime, Name};
+use rigd_rigfile::{Permission, RigFile};
 use rigd_signals::Message;
-use rigd_sim::cyclic::Cyclic;
-use rigd_sim::restbus::Wanted;
 use rt_core::Transmitter;
 use serde_json::json;
 use tokio::sync::oneshot;
@@ -51,7 +51,7 @@ pub struct Running {
 }
 
 impl Running {
-    /// Cancelled once its job is told to stop.
+    /// The token is cancelled once its job is told to stop.
     pub fn stopping(&self) -> &CancellationToken {
         &self.group.stop
     }
@@ -67,10 +67,10 @@ impl Running {
 }
 
 pub struct Applied {
-    /// That of the messages that were started, or else that of the first.
+    /// The job of the messages that were started, or else the job of the first message.
     pub job: JobId,
     pub started: usize,
-    /// Ends once the next frame of each message will be as wanted.
+    /// This ends once the next frame of each message will be as wanted.
     pub made: oneshot::Receiver<()>,
 }
 
@@ -91,7 +91,8 @@ impl Restbus {
 
     /// As [`Self::running`], if what is sent has the same layout as `message`.
     pub fn sending(&self, bus: &Name, message: &Message) -> Option<Running> {
-        let same = |it: &Running| it.group.sending().any(|it| it.message == *message);
+        let same =
+            |running: &Running| running.group.sending().any(|member| member.message == *message);
         self.running(bus, message.id).filter(same)
     }
 
@@ -117,8 +118,10 @@ impl Restbus {
 
     /// Returns once the message is no longer sent. The others of its job go on.
     pub async fn stop_only(&self, Running { group, counts }: Running) {
-        let member = group.members.iter().find(|it| Arc::ptr_eq(&it.key, &counts));
-        member.into_iter().for_each(|member| member.stopped.store(true, SeqCst));
+        if let Some(member) = group.members.iter().find(|member| Arc::ptr_eq(&member.key, &counts))
+        {
+            member.stopped.store(true, SeqCst);
+        }
         let remove = |lane: &Lane| lane.change(move |sending, _| sending.remove(&counts));
         let removed = self.lanes.lock().get(&group.bus).map(remove);
         if let Some(removed) = removed {
@@ -129,18 +132,22 @@ impl Restbus {
     /// Whether `job` sends a message that `file` describes differently, or not at all.
     pub fn is_outdated(&self, job: JobId, file: &RigFile) -> bool {
         let lanes = self.lanes.lock();
-        lanes.values().flat_map(|lane| &lane.groups).any(|it| it.job() == job && !it.fits(file))
+        lanes
+            .values()
+            .flat_map(|lane| &lane.groups)
+            .any(|group| group.job() == job && !group.fits(file))
     }
 
     pub fn statuses(&self) -> Vec<RestbusStatus> {
         let lanes = self.lanes.lock();
-        let groups = lanes.values().flat_map(|lane| lane.groups.iter().map(move |it| (lane, it)));
+        let groups =
+            lanes.values().flat_map(|lane| lane.groups.iter().map(move |group| (lane, group)));
         let status = |(lane, group): (&Lane, &Arc<Group>)| {
             let totals @ Totals { sent, missed, refused } = group.totals();
             RestbusStatus {
                 job: group.job(),
                 bus: group.bus.clone(),
-                messages: group.sending().map(|it| it.message.name.clone()).collect(),
+                messages: group.sending().map(|member| member.message.name.clone()).collect(),
                 sent,
                 missed,
                 refused,
@@ -158,9 +165,10 @@ impl Restbus {
     fn remove(&self, group: &Arc<Group>) -> Option<oneshot::Receiver<()>> {
         let mut lanes = self.lanes.lock();
         let lane = lanes.get_mut(&group.bus)?;
-        lane.groups.retain(|it| !Arc::ptr_eq(it, group));
-        let keys = Vec::from_iter(group.members.iter().map(|it| Arc::clone(&it.key)));
-        let removed = lane.change(move |sending, _| keys.iter().for_each(|it| sending.remove(it)));
+        lane.groups.retain(|other| !Arc::ptr_eq(other, group));
+        let keys = Vec::from_iter(group.members.iter().map(|member| Arc::clone(&member.key)));
+        let removed =
+            lane.change(move |sending, _| keys.iter().for_each(|key| sending.remove(key)));
         lanes.retain(|_, lane| !lane.groups.is_empty());
         Some(removed)
     }
@@ -237,7 +245,13 @@ impl Restbus {
         while timeout(REPORT_EVERY, group.stop.cancelled()).await.is_err() {
             self.report(&bus, &group, &mut reported).await;
             // It began while the rig file was being reloaded, and so was not stopped by that.
-            if !self.hw.setup().buses.get(&group.bus).is_some_and(|it| Arc::ptr_eq(it, &bus)) {
+            if !self
+                .hw
+                .setup()
+                .buses
+                .get(&group.bus)
+                .is_some_and(|current| Arc::ptr_eq(current, &bus))
+            {
                 outcome = Err(reloaded());
                 group.stop.cancel();
             }
@@ -245,7 +259,7 @@ impl Restbus {
         if let Some(removed) = self.remove(&group) {
             let _ = removed.await;
         }
-        let deadline = Instant::now() + bus.driver.patience().unwrap_or_default();
+        let deadline = Instant::now() + bus.driver.send_timeout().unwrap_or_default();
         while group.sum(|counts| &counts.queued) > 0 && Instant::now() < deadline {
             sleep(Duration::from_millis(1)).await;
         }

@@ -2,9 +2,9 @@
 
 use futures::future::join_all;
 use rigd_api::ops::SAFE_STATE;
-use rigd_api::rig::RigFile;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::Name;
+use rigd_rigfile::RigFile;
 use serde_json::json;
 
 use super::Control;

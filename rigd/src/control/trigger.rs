@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rigd_api::ops::TriggerStatus;
-use rigd_api::rig::RigFile;
 use rigd_frames::{Name, Seq};
+use rigd_rigfile::RigFile;
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
 

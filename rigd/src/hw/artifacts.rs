@@ -24,15 +24,16 @@ use sha2::{Digest, Sha256};
 
 pub use self::documents::Stored;
 pub use self::logs::Log;
+use super::blocking::off_thread;
 
 const NAME: &str = "name";
 const PART: &str = "part";
 
 pub struct Artifacts {
     folder: PathBuf,
-    /// Held while a file is found or evicted, so that none goes between being found and pinned.
+    /// This is held while a file is found or evicted, so that none goes between being found and pinned.
     pins: Mutex<HashMap<ArtifactId, Weak<()>>>,
-    /// One piece at a time: that keeps the budget exact, and only one whole file in memory.
+    /// Pieces are taken one at a time. That keeps the budget exact, and only one whole file in memory.
     receiving: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -40,11 +41,10 @@ pub struct Artifacts {
 #[derive(Clone, Debug)]
 pub struct Artifact {
     pub id: ArtifactId,
-    /// As it was last uploaded, safe to show.
+    /// The name under which it was last uploaded, made safe to show.
     pub name: String,
     pub format: Format,
-    pub size: u64,
-    /// Ends in the format's usual extension, by which flashers go.
+    /// The path ends in the format's usual extension, by which flashers go.
     pub path: PathBuf,
     _pin: Arc<()>,
 }
@@ -65,16 +65,16 @@ impl Artifacts {
 
     /// The firmware with this id.
     pub fn get(&self, id: ArtifactId) -> Result<Artifact, Failure> {
-        let Some(Found { format, name, size, path, pin }) =
+        let Some(Found { format, name, path, pin, .. }) =
             self.find(id, &Format::ALL, Format::extension)
         else {
             let log = self.find(id, &LogFormat::READ, LogFormat::name);
             return Err(not_found(
                 id,
-                log.map(|it| format!("{} is a CAN log, not firmware", it.name)),
+                log.map(|log| format!("{} is a CAN log, not firmware", log.name)),
             ));
         };
-        Ok(Artifact { id, name, format, size, path, _pin: pin })
+        Ok(Artifact { id, name, format, path, _pin: pin })
     }
 
     fn find<F: Copy>(
@@ -117,11 +117,11 @@ impl Artifact {
     /// What it loads. `bin_address` is where a raw binary begins.
     pub async fn image(&self, bin_address: Option<u64>) -> Result<Image, Failure> {
         let artifact = self.clone();
-        let parsing = tokio::task::spawn_blocking(move || {
+        off_thread(move || {
             Image::parse(&artifact.read()?, artifact.format, bin_address)
                 .map_err(|problem| artifact.refusal(&problem))
-        });
-        parsing.await.expect("a panic ends the process")
+        })
+        .await
     }
 
     pub fn refusal(&self, problem: &Problem) -> Failure {
@@ -129,7 +129,7 @@ impl Artifact {
     }
 }
 
-/// Those of the files that have passed their checks.
+/// The extensions of the files that have passed their checks.
 fn extensions() -> impl Iterator<Item = &'static str> {
     let firmware = Format::ALL.map(Format::extension).into_iter();
     firmware.chain(LogFormat::READ.map(LogFormat::name)).chain([documents::DOCUMENT])

@@ -6,11 +6,11 @@ pub mod can;
 use std::time::Duration;
 
 use futures::StreamExt;
-use rigd_api::rig::Program;
 use rigd_base::text::{printable, shortened};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, json, limits};
 use rigd_frames::Name;
+use rigd_rigfile::Program;
 use serde_json::{Map, Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, ChildStdout};
@@ -19,7 +19,7 @@ use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use crate::hw::child::{CHECK_THE_PATH, Child, supervisor};
 
-const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 const ONLY_ANSWERS: &str =
     "a bridge prints one line of JSON for each request on stdout, and all else on stderr";
 
@@ -28,7 +28,7 @@ pub type Answer = Map<String, Value>;
 
 pub struct Bridge {
     name: Name,
-    patience: Span,
+    timeout: Span,
     child: Child,
     requests: ChildStdin,
     lines: FramedRead<ChildStdout, AnyDelimiterCodec>,
@@ -47,7 +47,7 @@ impl Bridge {
     pub async fn open(
         name: &Name,
         program: &Program,
-        patience: Span,
+        timeout: Span,
         settings: Value,
     ) -> Result<Self, Failure> {
         let (child, requests, stdout) = Child::spawn_piped(program).map_err(|error| {
@@ -57,7 +57,7 @@ impl Bridge {
         let codec =
             AnyDelimiterCodec::new_with_max_length(vec![b'\n'], vec![], limits::BRIDGE_LINE_BYTES);
         let (name, lines) = (name.clone(), FramedRead::new(stdout, codec));
-        let mut bridge = Self { name, patience, child, requests, lines, last_id: 0, stray: None };
+        let mut bridge = Self { name, timeout, child, requests, lines, last_id: 0, stray: None };
         if let Err(failure) = bridge.call("open", settings).await {
             bridge.child.kill().await;
             return Err(failure);
@@ -67,7 +67,7 @@ impl Bridge {
 
     /// After a failure that [`is_fatal`], the program has ended.
     pub async fn call(&mut self, method: &str, params: Value) -> Result<Answer, Failure> {
-        let failure = match timeout(self.patience.0, self.exchange(method, params)).await {
+        let failure = match timeout(self.timeout.0, self.exchange(method, params)).await {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(failure)) => failure,
             Err(_) => self.silence(method),
@@ -80,7 +80,7 @@ impl Bridge {
         self.give_up(self.invalid(problem)).await
     }
 
-    /// Returns if the program ends while nothing is asked of it. Safe to cancel.
+    /// Returns if the program ends while nothing is asked of it. It is safe to cancel.
     pub async fn ended(&mut self) -> Failure {
         // What it logs meanwhile would fill the pipe, and count against its next answer.
         while let Some(Ok(_)) = self.lines.next().await {}
@@ -89,7 +89,7 @@ impl Bridge {
     }
 
     pub async fn close(mut self) {
-        let _ = timeout(CLOSE_PATIENCE, self.exchange("close", json!({}))).await;
+        let _ = timeout(CLOSE_TIMEOUT, self.exchange("close", json!({}))).await;
         let Self { mut child, requests, .. } = self;
         drop(requests);
         child.terminate().await;
@@ -117,12 +117,14 @@ impl Bridge {
                 }
                 None => return Err(self.exit().await),
             };
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
             match serde_json::from_slice::<Value>(&line) {
                 Ok(mut reply) if reply["id"] == self.last_id => {
                     json::shorten_numbers(&mut reply);
                     return self.result_of(method, reply);
                 }
-                _ if line.trim_ascii().is_empty() => {}
                 _ => {
                     let quoted = || quoted(&String::from_utf8_lossy(&line));
                     let (count, _) = self.stray.get_or_insert_with(|| (0, quoted()));
@@ -173,7 +175,7 @@ impl Bridge {
                 ErrorType::BridgeTimeout,
                 format!(
                     "the bridge of {} did not answer `{method}` in {}",
-                    self.name, self.patience
+                    self.name, self.timeout
                 ),
                 "it hangs on its device, or needs a longer `timeout` in the rig file",
             )

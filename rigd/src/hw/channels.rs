@@ -13,13 +13,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use parking_lot::Mutex;
 use rigd_api::ops::{JobId, Problem};
-use rigd_api::rig::{
-    AdapterConfig, Channel, InstrumentConfig, RigFile, SwitchConfig, SwitchDriver,
-};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
+use rigd_rigfile::{AdapterConfig, Channel, InstrumentConfig, RigFile, SwitchConfig, SwitchDriver};
 use rigd_timeline::Notes;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
@@ -30,61 +29,51 @@ use crate::hw::ecus::Ecus;
 type Done<T> = oneshot::Sender<Result<T, Failure>>;
 
 /// What the hardware side of a device does.
-trait Driver: Send + 'static {
-    /// Makes it usable if it is not.
-    fn open(&mut self) -> impl Future<Output = Result<(), Failure>> + Send {
-        async { Ok(()) }
+#[async_trait]
+trait Driver: Send + Sync {
+    /// Makes the device usable if it is not.
+    async fn open(&mut self) -> Result<(), Failure> {
+        Ok(())
     }
 
-    /// False before [`Self::open`], and once the device has been lost with all that was set.
+    /// This is false before [`Self::open`], and once the device has been lost with all that was set.
     fn is_open(&self) -> bool {
         true
     }
 
-    /// Returns the value that the channel has now.
-    fn set(
+    /// Returns the value that the channel has now. `unit` is the caller's, for a channel to which
+    /// the rig file gives none.
+    async fn set(
         &mut self,
         channel: &Channel,
         value: ChannelValue,
-    ) -> impl Future<Output = Result<ChannelValue, Failure>> + Send;
-
-    /// As [`Self::set`], with the caller's unit for a channel that the rig file gives none.
-    fn set_in(
-        &mut self,
-        channel: &Channel,
-        value: ChannelValue,
-        _unit: Option<String>,
-    ) -> impl Future<Output = Result<ChannelValue, Failure>> + Send {
-        self.set(channel, value)
-    }
+        unit: Option<String>,
+    ) -> Result<ChannelValue, Failure>;
 
     /// The unit of the value that it returned last, if the device or the caller named one.
     fn last_unit(&self) -> Option<String> {
         None
     }
 
-    /// `None` if it cannot be measured.
-    fn read(
-        &mut self,
-        channel: &Channel,
-    ) -> impl Future<Output = Result<Option<ChannelValue>, Failure>> + Send;
+    /// Returns `None` if the channel cannot be measured.
+    async fn read(&mut self, channel: &Channel) -> Result<Option<ChannelValue>, Failure>;
 
-    fn inject(&mut self, _fault: &Faults) -> impl Future<Output = Result<(), Failure>> + Send {
-        async { Ok(()) }
+    async fn inject(&mut self, _fault: &Faults) -> Result<(), Failure> {
+        Ok(())
     }
 
-    fn clear(&mut self, _faults: &Faults) -> impl Future<Output = Result<(), Failure>> + Send {
-        async { Ok(()) }
+    async fn clear(&mut self, _faults: &Faults) -> Result<(), Failure> {
+        Ok(())
     }
 
-    /// How often it is read unasked, if it is.
+    /// How often the channel is read unasked, if it is.
     fn watch_period(&self, _channel: &Channel) -> Option<Duration> {
         None
     }
 
-    /// Finds out whether it still answers.
-    fn greet(&mut self) -> impl Future<Output = Result<(), Failure>> + Send {
-        async { Ok(()) }
+    /// Finds out whether the device still answers.
+    async fn greet(&mut self) -> Result<(), Failure> {
+        Ok(())
     }
 
     fn identity(&self) -> Option<String> {
@@ -96,14 +85,12 @@ trait Driver: Send + 'static {
         None
     }
 
-    /// Waits for what happens unasked. Safe to cancel.
-    fn news(&mut self) -> impl Future<Output = News> + Send {
-        std::future::pending()
+    /// Waits for what happens unasked. It is safe to cancel.
+    async fn news(&mut self) -> News {
+        std::future::pending().await
     }
 
-    fn close(&mut self) -> impl Future<Output = ()> + Send {
-        async {}
-    }
+    async fn close(&mut self) {}
 }
 
 enum News {
@@ -130,7 +117,7 @@ pub struct ActiveFault {
     pub fault: Name,
     pub channel: Option<Name>,
     pub ends: Option<Instant>,
-    /// `None` for a fault that an adapter applies.
+    /// This is `None` for a fault that an adapter applies.
     pub hold: Option<Hold>,
 }
 
@@ -147,7 +134,7 @@ pub struct Hold {
 /// What is known of a device.
 #[derive(Clone, Debug, Default)]
 pub struct State {
-    /// By the channel's full name.
+    /// The values, by their channels' full names.
     pub values: BTreeMap<Name, ChannelValue>,
     pub faults: Vec<ActiveFault>,
     pub problem: Option<Problem>,
@@ -187,13 +174,17 @@ pub enum DeviceConfig {
 
 impl DeviceConfig {
     pub fn all_in(file: &RigFile) -> BTreeMap<Name, Self> {
-        let rails = file.power.iter().map(|(name, it)| (name.clone(), Self::Rail(it.clone())));
-        let lines = file.gpio.iter().map(|(name, it)| (name.clone(), Self::Line(it.clone())));
-        let adapters =
-            file.adapter.iter().map(|(name, it)| (name.clone(), Self::Adapter(it.clone())));
-        let instruments =
-            file.instrument.iter().map(|(name, it)| (name.clone(), Self::Instrument(it.clone())));
-        rails.chain(lines).chain(adapters).chain(instruments).collect()
+        fn wrap<T: Clone>(
+            table: &BTreeMap<Name, T>,
+            kind: fn(T) -> DeviceConfig,
+        ) -> impl Iterator<Item = (Name, DeviceConfig)> {
+            table.iter().map(move |(name, config)| (name.clone(), kind(config.clone())))
+        }
+        wrap(&file.power, Self::Rail)
+            .chain(wrap(&file.gpio, Self::Line))
+            .chain(wrap(&file.adapter, Self::Adapter))
+            .chain(wrap(&file.instrument, Self::Instrument))
+            .collect()
     }
 }
 
@@ -214,28 +205,27 @@ impl Device {
         notes: Option<Notes>,
         ecus: Option<Ecus>,
     ) -> Self {
-        let own = file.channels.iter().filter(|(_, channel)| channel.device == *name);
-        let channels = own.clone().map(|(name, channel)| (name.clone(), channel.clone())).collect();
-        let (orders, ordered) = mpsc::unbounded_channel();
-        let (rests, rested) = mpsc::unbounded_channel();
-        let state = Arc::default();
-        let worker =
-            Worker::new(name, channels, Arc::clone(&state), notes, ecus.clone(), ordered, rested);
-        match &config {
-            DeviceConfig::Adapter(it) => tokio::spawn(worker.run(adapter::Adapter::new(name, it))),
-            DeviceConfig::Instrument(it) if it.is_virtual() => {
-                tokio::spawn(worker.run(instrument::Virtual { config: it.clone(), ecus }))
+        let mut channels = file.channels.clone();
+        channels.retain(|_, channel| channel.device == *name);
+        let driver: Box<dyn Driver> = match &config {
+            DeviceConfig::Adapter(config) => Box::new(adapter::Adapter::new(name, config)),
+            DeviceConfig::Instrument(config) if config.is_virtual() => {
+                Box::new(instrument::Virtual { config: config.clone(), ecus: ecus.clone() })
             }
-            DeviceConfig::Instrument(it) => {
-                let channels = own.map(|(_, channel)| channel.clone()).collect();
-                tokio::spawn(worker.run(instrument::Scpi::new(name, it, channels)))
+            DeviceConfig::Instrument(config) => {
+                Box::new(instrument::Scpi::new(name, config, channels.values().cloned().collect()))
             }
-            DeviceConfig::Rail(it) | DeviceConfig::Line(it) => match it.driver {
-                SwitchDriver::Gpio => tokio::spawn(worker.run(gpio::Line::new(name, it))),
-                SwitchDriver::Command => tokio::spawn(worker.run(switch::Commands(it.clone()))),
-                SwitchDriver::Virtual => tokio::spawn(worker.run(switch::Virtual)),
+            DeviceConfig::Rail(config) | DeviceConfig::Line(config) => match config.driver {
+                SwitchDriver::Gpio => Box::new(gpio::Line::new(name, config)),
+                SwitchDriver::Command => Box::new(switch::Commands(config.clone())),
+                SwitchDriver::Virtual => Box::new(switch::Virtual),
             },
         };
+        let (orders, ordered) = mpsc::unbounded_channel();
+        let (rests, rested) = mpsc::unbounded_channel();
+        let worker = Worker::new(name, driver, channels, notes, ecus, ordered, rested);
+        let state = worker.state();
+        tokio::spawn(worker.run());
         Self { config, name: name.clone(), state, orders, rests }
     }
 

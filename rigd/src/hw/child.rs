@@ -1,5 +1,6 @@
 //! Running the programs that the rig file names. Each runs under a [`supervisor`].
 
+mod helper;
 pub mod supervisor;
 
 use std::collections::BTreeMap;
@@ -13,20 +14,22 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
-use rigd_api::rig::Program;
 use rigd_base::text::{printable, shortened};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
+use rigd_rigfile::Program;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
+
+pub use self::helper::Helper;
 
 const TAIL_BYTES: usize = 2000;
 /// Together these hold a program that floods to about 1.5 MB/s: it waits, and nothing is lost.
 const READ_BYTES: usize = 16 << 10;
 const READ_PAUSE: Duration = Duration::from_millis(10);
 /// How long the last of a dead program's output may take to arrive.
-const LAST_WORDS: Duration = Duration::from_secs(2);
+const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_secs(2);
 /// What systemd says to rigd, and to nobody else.
 const SERVICE_VARIABLES: [&str; 6] = [
     "NOTIFY_SOCKET",
@@ -57,7 +60,7 @@ pub fn command(program: &Program) -> Command {
     command
 }
 
-/// Is handed all that a program prints.
+/// A tap is handed all that a program prints.
 pub type Tap = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
 /// A running program. Dropping it kills the program and all that it has started.
@@ -133,11 +136,11 @@ impl Child {
         }));
     }
 
-    /// Safe to cancel. When it returns, the tail is complete.
+    /// This is safe to cancel. When it returns, the tail is complete.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = self.process.wait().await;
         while let Some(reader) = self.readers.last_mut() {
-            let _ = tokio::time::timeout(LAST_WORDS, reader).await;
+            let _ = tokio::time::timeout(LAST_OUTPUT_TIMEOUT, reader).await;
             self.readers.pop();
         }
         status

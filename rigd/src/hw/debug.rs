@@ -19,9 +19,8 @@ use rigd_probe::probe_rs::{Core, CoreStatus, Error, HaltReason, MemoryInterface}
 
 pub use self::halt::Halt;
 use crate::hw::artifacts::Artifact;
-use crate::hw::targets::Board;
 
-const HALT_PATIENCE: Duration = Duration::from_secs(1);
+const HALT_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long one job goes on stepping before RTT and other calls get their turn.
 const STEPPING_TURN: Duration = Duration::from_millis(20);
 /// So much of each end of a segment is compared with the chip. Another build differs early on.
@@ -44,7 +43,7 @@ pub struct Session {
     pub view: SessionView,
     pub elf: Artifact,
     pub breakpoints: Vec<Breakpoint>,
-    /// `None` while the core runs, as far as has been seen.
+    /// This is `None` while the core runs, as far as has been seen.
     pub halt: Option<Arc<Halt>>,
     /// How many addresses the chip can stop at.
     pub capacity: usize,
@@ -69,26 +68,17 @@ pub fn no_session(target: &Name) -> Failure {
 }
 
 impl Session {
-    /// Halts the core. `image` is what the chip should carry; `reason` is why it is halted if it is.
-    pub fn start(
-        board: &mut Board,
+    /// Halts the core. `image` is what the chip should carry.
+    pub(super) fn new(
+        core: &mut Core<'_>,
         mut view: SessionView,
         elf: Artifact,
         image: &Image,
-        reason: StopReason,
-    ) -> Result<Self, Failure> {
-        let mut core = board.session()?.core(0).map_err(not_answering)?;
-        core.halt(HALT_PATIENCE).map_err(not_answering)?;
-        view.firmware_matches = carries(&mut core, image);
-        let capacity = core.available_breakpoint_units().map_err(not_answering)? as usize;
-        drop(core);
-        // From here on, resting the board undoes what has been done.
-        let breakpoints = Vec::new();
-        board.debug = Some(Self { view, elf, breakpoints, halt: None, capacity, last_id: 0 });
-        let mut debugger = board.debugger()?;
-        debugger.core.clear_all_hw_breakpoints().map_err(not_answering)?;
-        debugger.note_halt(reason)?;
-        Ok(debugger.session.clone())
+    ) -> Result<Self, Error> {
+        core.halt(HALT_TIMEOUT)?;
+        view.firmware_matches = carries(core, image);
+        let capacity = core.available_breakpoint_units()? as usize;
+        Ok(Self { view, elf, breakpoints: Vec::new(), halt: None, capacity, last_id: 0 })
     }
 
     pub fn addresses(&self) -> BTreeSet<u64> {
@@ -97,7 +87,8 @@ impl Session {
 
     fn breakpoint_at(&self, address: u64) -> Option<u32> {
         let mut all = self.breakpoints.iter();
-        all.find(|it| it.addresses().any(|other| other == address)).map(|it| it.id)
+        let found = all.find(|breakpoint| breakpoint.addresses().any(|other| other == address));
+        found.map(|breakpoint| breakpoint.id)
     }
 }
 
@@ -147,12 +138,12 @@ impl Debugger<'_> {
     }
 
     fn halt_now(&mut self) -> Result<(), Failure> {
-        self.core.halt(HALT_PATIENCE).map_err(not_answering)?;
+        self.core.halt(HALT_TIMEOUT).map_err(not_answering)?;
         self.note_halt(StopReason::Halted)
     }
 
     /// `usual` is the reason unless the core tells of a better one.
-    fn note_halt(&mut self, usual: StopReason) -> Result<(), Failure> {
+    pub(super) fn note_halt(&mut self, usual: StopReason) -> Result<(), Failure> {
         let halt = Halt::capture(&mut self.core, usual, |pc| self.session.breakpoint_at(pc));
         self.session.halt = Some(Arc::new(halt.map_err(not_answering)?));
         Ok(())
@@ -180,10 +171,8 @@ impl Debugger<'_> {
             }
             cortex_m::run(core).map(|()| true)
         };
-        match run().map_err(not_answering)? {
-            true => Ok(()),
-            false => self.note_halt(StopReason::Fault),
-        }
+        let is_running = run().map_err(not_answering)?;
+        if is_running { Ok(()) } else { self.note_halt(StopReason::Fault) }
     }
 
     /// Steps once, and for a while longer if the core stays within `line`. Returns how many steps
@@ -209,7 +198,7 @@ impl Debugger<'_> {
         location: String,
         places: Vec<(u64, CodePlace)>,
     ) -> Result<Breakpoint, Failure> {
-        if let Some(known) = self.session.breakpoints.iter().find(|it| it.places == places) {
+        if let Some(known) = self.session.breakpoints.iter().find(|known| known.places == places) {
             return Ok(known.clone());
         }
         let breakpoint = Breakpoint { id: self.session.last_id + 1, location, places };
@@ -230,8 +219,9 @@ impl Debugger<'_> {
                 "a line that was inlined needs one for each copy; stop at a caller instead",
             ));
         }
-        if let Err(error) = new.iter().try_for_each(|&it| self.core.set_hw_breakpoint(it)) {
-            new.iter().for_each(|&it| drop(self.core.clear_hw_breakpoint(it)));
+        if let Err(error) = new.iter().try_for_each(|&address| self.core.set_hw_breakpoint(address))
+        {
+            new.iter().for_each(|&address| drop(self.core.clear_hw_breakpoint(address)));
             return Err(Failure::new(
                 ErrorType::BreakpointFailed,
                 format!(
@@ -250,7 +240,7 @@ impl Debugger<'_> {
     /// Removes breakpoint `id`, or all. Returns how many that was.
     pub fn clear_breakpoints(&mut self, id: Option<u32>) -> Result<usize, Failure> {
         let (before, count) = (self.session.addresses(), self.session.breakpoints.len());
-        self.session.breakpoints.retain(|it| id.is_some_and(|id| id != it.id));
+        self.session.breakpoints.retain(|known| id.is_some_and(|id| id != known.id));
         let armed = self.core.inner_mut().hw_breakpoints().map_err(not_answering)?;
         let unused = &before - &self.session.addresses();
         for address in armed.into_iter().flatten().filter(|address| unused.contains(address)) {

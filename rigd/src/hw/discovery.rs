@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use rigd_api::rig::RigFile;
 use rigd_base::limits;
 use rigd_frames::Name;
+use rigd_rigfile::RigFile;
 
 use crate::hw::Hardware;
 use crate::hw::drivers::{LinkMonitor, can_interfaces};
@@ -39,7 +39,7 @@ pub fn default_rig() -> RigFile {
 pub struct Interfaces(Option<LinkMonitor>);
 
 impl Interfaces {
-    /// Waits until an interface is up that the rig does not have. Safe to cancel.
+    /// Waits until an interface is up that the rig does not have. It is safe to cancel.
     pub async fn grown_from(&mut self, hw: &Hardware) -> RigFile {
         let monitor = self.0.get_or_insert_with(LinkMonitor::open);
         loop {

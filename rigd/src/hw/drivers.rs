@@ -13,9 +13,9 @@ mod virtual_port;
 use std::time::Duration;
 
 use rigd_api::ops::{BusLink, PortState, Problem, Shortfall};
-use rigd_api::rig::{CanConfig, CanDriver, UartConfig, UartDriver};
 use rigd_base::Failure;
 use rigd_frames::{CanFrame, Name};
+use rigd_rigfile::{CanConfig, CanDriver, UartConfig, UartDriver};
 use rigd_timeline::Source;
 use rt_core::{Clock, Scheduling};
 
@@ -58,8 +58,8 @@ pub trait CanBus: Send + Sync {
     /// Drops the frames that are queued, if they have not left rigd.
     fn withdraw(&self) {}
 
-    /// How long it can take to know that, if this driver is slow.
-    fn patience(&self) -> Option<Duration> {
+    /// How long it can take to know whether a frame has gone out, if this driver is slow.
+    fn send_timeout(&self) -> Option<Duration> {
         None
     }
 }
@@ -82,15 +82,15 @@ pub trait UartPort: Send + Sync {
 pub fn open_bus(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box<dyn Source>) {
     match config.driver {
         CanDriver::Socketcan => {
-            let (bus, recorder) = socketcan::open(config, context.clone());
-            (bus, context.ecus.attribute(&context.name, recorder))
+            let (bus, source) = socketcan::open(config, context.clone());
+            (bus, context.ecus.attribute(&context.name, source))
         }
         CanDriver::Virtual => virtual_bus::open(config, context),
         CanDriver::Bridge => can_bridge::open(config, context),
     }
 }
 
-/// As [`open_bus`].
+/// As with [`open_bus`], a port that is absent or broken is a gap. This may block.
 pub fn open_port(
     config: &UartConfig,
     context: DriverContext,

@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use rigd_api::rig::{CanDriver, RigFile};
+use rigd_bus::cyclic::Cyclic;
 use rigd_frames::{Body, CanFrame, CanId, ChannelValue, MonoTime, Name, Origin};
-use rigd_sim::cyclic::Cyclic;
+use rigd_rigfile::{CanDriver, RigFile};
 use rigd_sim::network::Network;
 use rigd_timeline::{Arrival, Arrivals, Poll, Source};
 use rt_core::Clock;
@@ -39,10 +39,11 @@ struct Shared {
 /// Where frames and text go.
 #[derive(Default)]
 struct Wiring {
-    /// By the name of a virtual bus or port, as `sockets` is by that of a real bus.
+    /// Each virtual bus and port has a lane.
     lanes: BTreeMap<Name, Lane>,
+    /// Each real bus that has a virtual ECU on it has a socket.
     sockets: BTreeMap<Name, Socket>,
-    /// By the name of the ECU.
+    /// The ECUs that are programs, by their names.
     firmware: BTreeMap<Name, Firmware>,
 }
 
@@ -113,7 +114,9 @@ impl Ecus {
                 let start = || Socket::start(bus, interface, self);
                 wiring.sockets.entry(bus.clone()).or_insert_with(start);
             }
-            Vec::from_iter(wiring.firmware.extract_if(.., |name, it| !it.fits(name, file)))
+            Vec::from_iter(
+                wiring.firmware.extract_if(.., |name, firmware| !firmware.fits(name, file)),
+            )
         };
         futures::future::join_all(gone.into_iter().map(|(_, firmware)| firmware.stop())).await;
         let Shared { network, wiring } = &mut *self.present();
@@ -146,7 +149,7 @@ impl Ecus {
     /// Makes `resource` a virtual bus or port, until the source is finished.
     pub fn connect(&self, resource: &Name) -> Box<dyn Source> {
         self.present().wiring.lanes.insert(resource.clone(), Lane::default());
-        Box::new(Wire { ecus: self.clone(), resource: resource.clone() })
+        Box::new(LaneSource { ecus: self.clone(), resource: resource.clone() })
     }
 
     /// Returns false if the queue is full.
@@ -174,12 +177,12 @@ impl Ecus {
     }
 }
 
-struct Wire {
+struct LaneSource {
     ecus: Ecus,
     resource: Name,
 }
 
-impl Source for Wire {
+impl Source for LaneSource {
     fn poll(&mut self, Poll { now, .. }: Poll, arrivals: &mut Arrivals) -> MonoTime {
         if let Some(lane) = self.ecus.present().wiring.lanes.get_mut(&self.resource) {
             arrivals.append(&mut lane.arrivals);

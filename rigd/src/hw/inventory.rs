@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use rigd_api::inventory::{CanInterface, Inventory, Probe, SerialPort, UsbDevice};
-use rigd_api::rig::CanConfig;
 use rigd_base::text::printable;
+use rigd_rigfile::CanConfig;
 
 use crate::hw::drivers::{can_interfaces, link_of};
 
@@ -130,7 +130,7 @@ fn lineage(class_entry: &Path) -> Vec<PathBuf> {
     device.iter().flat_map(|device| device.ancestors()).map(Path::to_owned).collect()
 }
 
-/// In an order that has `ttyUSB2` before `ttyUSB10`.
+/// Lists a folder in an order that has `ttyUSB2` before `ttyUSB10`.
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let listed = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths: Vec<_> = listed.map(|entry| entry.path()).collect();

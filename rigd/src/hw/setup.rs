@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use rigd_api::measure::InstrumentUsed;
 use rigd_api::ops::Shortfall;
-use rigd_api::rig::{CanConfig, Channel, ResourceKind, RigFile, UartConfig};
 use rigd_base::Failure;
 use rigd_frames::{MonoTime, Name, Seq};
+use rigd_measure::InstrumentUsed;
+use rigd_rigfile::{CanConfig, Channel, ResourceKind, RigFile, UartConfig};
 use rigd_timeline::Tally;
 use rt_core::Scheduling;
 

@@ -17,9 +17,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rigd_api::ops::Problem;
-use rigd_api::rig::{RigFile, TargetConfig, UartConfig};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
+use rigd_rigfile::{RigFile, TargetConfig, UartConfig};
 use rt_core::Clock;
 use tokio::sync::oneshot;
 
@@ -30,7 +30,7 @@ use crate::hw::artifacts::Artifacts;
 use crate::hw::drivers::TargetLine;
 
 /// How long a probe that hangs may hold up the start of the rig.
-const FIRST_LOOK: Duration = Duration::from_secs(5);
+const FIRST_REST_TIMEOUT: Duration = Duration::from_secs(5);
 
 type Job = Box<dyn FnOnce(&mut Board) + Send>;
 
@@ -47,9 +47,9 @@ pub struct Facts {
 
 pub struct Target {
     pub facts: Arc<Facts>,
-    /// Held by a call that needs several jobs in a row.
+    /// A call that needs several jobs in a row holds this.
     pub turn: tokio::sync::Mutex<()>,
-    /// `None` ends the thread.
+    /// The thread ends when it is sent `None`.
     jobs: crossbeam_channel::Sender<Option<Job>>,
 }
 
@@ -69,21 +69,21 @@ impl Target {
         };
         let (name, ports) = (name.clone(), file.ports_of(name).map(line).collect());
         let (jobs, queue) = crossbeam_channel::unbounded();
-        let (tell, told) = oneshot::channel();
+        let (sender, receiver) = oneshot::channel();
         let runtime = tokio::runtime::Handle::current();
         let work = move || {
             let (layout, problem) = (Layout::of(&config), Mutex::default());
             let facts = Arc::new(Facts { name, config, layout, carried, ports, problem });
-            let _ = tell.send(Arc::clone(&facts));
+            let _ = sender.send(Arc::clone(&facts));
             let mut board = Board::new(facts, runtime);
-            board.look_around();
+            board.maintain();
             board.serve(&queue);
         };
         thread::Builder::new().name("target".into()).spawn(work).expect("no thread can be started");
-        let facts = told.await.expect("a panic ends the process");
+        let facts = receiver.await.expect("a panic ends the process");
         let target = Self { facts, turn: tokio::sync::Mutex::default(), jobs };
         // A daemon that crashed may have left the core halted.
-        let _ = tokio::time::timeout(FIRST_LOOK, target.rest()).await;
+        let _ = tokio::time::timeout(FIRST_REST_TIMEOUT, target.rest()).await;
         target
     }
 
@@ -102,15 +102,15 @@ impl Target {
         &self,
         job: impl FnOnce(&mut Board) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
-        let (tell, told) = oneshot::channel();
+        let (sender, receiver) = oneshot::channel();
         self.post(move |board| {
-            if !tell.is_closed() {
-                let _ = tell.send(job(board).map_err(|failure| board.diagnose(failure)));
+            if !sender.is_closed() {
+                let _ = sender.send(job(board).map_err(|failure| board.diagnose(failure)));
             }
         });
-        let (name, patience) = (&self.facts.name, self.facts.config.timeout());
+        let (name, timeout) = (&self.facts.name, self.facts.config.timeout());
         // A command has the same time, and its own failure says more.
-        match tokio::time::timeout(patience.0 + flasher::GRACE, told).await {
+        match tokio::time::timeout(timeout.0 + flasher::GRACE, receiver).await {
             Ok(Ok(outcome)) => outcome,
             Ok(Err(_)) => Err(Failure::new(
                 ErrorType::ProbeUnavailable,
@@ -119,9 +119,7 @@ impl Target {
             )),
             Err(_) => Err(Failure::new(
                 ErrorType::Timeout,
-                format!(
-                    "the probe of {name} has not finished within {patience}, and may yet do so"
-                ),
+                format!("the probe of {name} has not finished within {timeout}, and may yet do so"),
                 "a large image needs a higher `speed_khz` or `timeout` in the rig file",
             )
             .or_cause("the probe hangs: unplug it and plug it in again")),

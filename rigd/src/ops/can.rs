@@ -97,7 +97,7 @@ pub(super) async fn send(
         patience: request
             .timeout
             .map(|Span(it)| it)
-            .or(bus.driver.patience())
+            .or(bus.driver.send_timeout())
             .unwrap_or(DEFAULT_TIMEOUT),
         queued: 0,
         seen: 0,

@@ -146,7 +146,7 @@ impl Drive for DebugStart {
             }
             let reason =
                 if mode == DebugMode::Attach { StopReason::Halted } else { StopReason::Reset };
-            Session::start(board, view, elf, &image, reason)
+            board.start_debugging(view, elf, &image, reason)
         };
         let session = target.run(start).await?;
         drop(turn);

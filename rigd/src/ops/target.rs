@@ -26,7 +26,7 @@ use crate::hw::Setup;
 use crate::hw::targets::{Board, Facts};
 
 fn seconds_since(start: Instant) -> f64 {
-    start.elapsed().as_millis() as f64 / 1e3
+    rigd_base::values::rounded_seconds(start.elapsed())
 }
 
 fn backend(facts: &Facts) -> String {

@@ -22,8 +22,8 @@ const SLICE: Duration = Duration::from_millis(250);
 /// An expression that has failed is an error, once the recording is whole.
 pub fn run(rig: &RigFile, span: Span, path: &Path) -> anyhow::Result<()> {
     let started = Instant::now();
-    let mut simulation =
-        Simulation::new(rig).map_err(|it| anyhow!("{it}; {}", it.likely_causes.join("; ")))?;
+    let mut simulation = Simulation::new(rig)
+        .map_err(|failure| anyhow!("{failure}; {}", failure.likely_causes.join("; ")))?;
     let recorded = File::create(path)
         .and_then(|file| record(&mut simulation, &rig.name, span.0, BufWriter::new(file)));
     let events = recorded.with_context(|| format!("cannot write to {}", path.display()))?;
@@ -45,7 +45,8 @@ fn record(
     output: impl Write,
 ) -> std::io::Result<u64> {
     let about = [("rig", rig), ("boot_id", "simulated")];
-    let mut writer = Writer::new(output, about.map(|(key, it)| (key.into(), it.into())).into())?;
+    let about = about.map(|(key, value)| (key.to_owned(), value.to_owned()));
+    let mut writer = Writer::new(output, about.into())?;
     let (end, mut events) = (MonoTime::default() + duration, 0);
     loop {
         simulation.run_until(end.min(simulation.now() + SLICE));

@@ -3,48 +3,58 @@
 //! `ID.part` is being written, or waits for its test's verdict. It then becomes `ID.mcap`, in
 //! `failures/` if the attempt did not pass.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rigd_api::runs::RunId;
+use rigd_timeline::store::{Item, Store, Usage, list_files};
 
 /// A file takes whole blocks of the disk, and most slices are smaller than one.
 const BLOCK_BYTES: u64 = 4096;
+const FAILURES: &str = "failures";
 
 pub struct Captures {
     folder: PathBuf,
-    /// Read from the disk by the first run, so that an idle daemon pays nothing.
-    index: Mutex<Option<Index>>,
+    /// The first run reads this from the disk, so that an idle daemon pays nothing.
+    store: OnceLock<Store<Slice>>,
+    added: AtomicU64,
 }
 
-#[derive(Default)]
-struct Index {
-    /// In the order in which they go: by whether it is of a failure, then by age.
-    kept: BTreeMap<(bool, u64), (String, u64)>,
-    added: u64,
-    bytes: u64,
+struct Slice {
+    id: String,
+    is_failure: bool,
+    /// A later slice has a higher number.
+    number: u64,
+    length: u64,
 }
 
-impl Index {
-    fn add(&mut self, id: String, is_failure: bool, length: u64) {
-        let bytes = length.next_multiple_of(BLOCK_BYTES);
-        (self.added, self.bytes) = (self.added + 1, self.bytes + bytes);
-        self.kept.insert((is_failure, self.added), (id, bytes));
+impl Item for Slice {
+    /// The oldest slices go first, and those of failures go last.
+    type Key = (bool, u64);
+
+    fn key(&self) -> Self::Key {
+        (self.is_failure, self.number)
+    }
+
+    fn bytes(&self) -> u64 {
+        self.length.next_multiple_of(BLOCK_BYTES)
+    }
+
+    fn files(&self) -> Vec<String> {
+        vec![file_name(&self.id, self.is_failure)]
     }
 }
 
-fn remove(path: &Path) -> io::Result<()> {
-    fs::remove_file(path)
-        .or_else(|it| if it.kind() == ErrorKind::NotFound { Ok(()) } else { Err(it) })
+fn file_name(id: &str, is_failure: bool) -> String {
+    if is_failure { format!("{FAILURES}/{id}.mcap") } else { format!("{id}.mcap") }
 }
 
 impl Captures {
     pub fn in_folder(folder: PathBuf) -> Arc<Self> {
-        Arc::new(Self { folder, index: Mutex::default() })
+        Arc::new(Self { folder, store: OnceLock::new(), added: AtomicU64::new(0) })
     }
 
     /// `attempt` counts through the whole run. A trigger's capture always has a `-` in its id.
@@ -68,47 +78,49 @@ impl Captures {
         places.into_iter().find(|path| Self::is_id(id) && path.is_file())
     }
 
-    fn folder_of(&self, is_failure: bool) -> PathBuf {
-        if is_failure { self.folder.join("failures") } else { self.folder.clone() }
-    }
-
     fn path(&self, id: &str, is_failure: bool) -> PathBuf {
-        self.folder_of(is_failure).join(format!("{id}.mcap"))
+        self.folder.join(file_name(id, is_failure))
     }
 
     fn part(&self, id: &str) -> PathBuf {
         self.folder.join(format!("{id}.part"))
     }
 
-    fn index(&self) -> MappedMutexGuard<'_, Index> {
-        MutexGuard::map(self.index.lock(), |index| index.get_or_insert_with(|| self.scan()))
+    fn store(&self) -> &Store<Slice> {
+        self.store.get_or_init(|| self.scan())
+    }
+
+    fn next_slice(&self, id: &str, is_failure: bool, length: u64) -> Slice {
+        let number = self.added.fetch_add(1, Ordering::Relaxed);
+        Slice { id: id.to_owned(), is_failure, number, length }
     }
 
     /// Deletes what a crash left unfinished. Other files are left alone.
-    fn scan(&self) -> Index {
+    fn scan(&self) -> Store<Slice> {
         let mut found = Vec::new();
-        for is_failure in [false, true] {
-            for entry in fs::read_dir(self.folder_of(is_failure)).into_iter().flatten().flatten() {
-                let name = entry.file_name();
-                let named = name.to_str().and_then(|name| name.split_once('.'));
-                match (named.filter(|(id, _)| Self::is_id(id)), entry.metadata()) {
-                    (Some((id, "mcap")), Ok(about)) => {
+        for (is_failure, folder) in [(false, &self.folder), (true, &self.folder.join(FAILURES))] {
+            for (name, about) in list_files(folder) {
+                match name.split_once('.').filter(|(id, _)| Self::is_id(id)) {
+                    Some((id, "mcap")) => {
                         let age = (about.modified().ok(), Self::numbers_in(id));
                         found.push((age, id.to_owned(), is_failure, about.len()));
                     }
-                    (Some((_, "part")), _) => drop(fs::remove_file(entry.path())),
+                    Some((_, "part")) => drop(fs::remove_file(folder.join(&name))),
                     _ => {}
                 }
             }
         }
         found.sort();
-        let mut index = Index::default();
-        found.into_iter().for_each(|(_, id, is_failure, length)| index.add(id, is_failure, length));
-        index
+        let store = Store::new(self.folder.clone());
+        for (_, id, is_failure, length) in found {
+            store.insert(self.next_slice(&id, is_failure, length));
+        }
+        store
     }
 
     pub fn create(&self, id: &str) -> io::Result<File> {
-        drop(self.index());
+        // The scan comes first, or it would take this file for one that a crash has left.
+        self.store();
         File::create(self.part(id)).or_else(|_| {
             fs::create_dir_all(&self.folder)?;
             File::create(self.part(id))
@@ -121,28 +133,22 @@ impl Captures {
 
     /// Takes in what [`Self::create`] began, and deletes others until all are within `budget`.
     pub fn keep(&self, id: &str, is_failure: bool, budget: u64) -> io::Result<()> {
-        let mut index = self.index();
+        let store = self.store();
         // Runs are numbered from 1 again when their database has been replaced.
         if let Some(stale) = self.find(id) {
-            remove(&stale)?;
-            let gone = index.kept.extract_if(.., |_, (other, _)| other == id);
-            index.bytes -= gone.map(|(_, (_, bytes))| bytes).sum::<u64>();
+            fs::remove_file(stale)?;
+            let counted = store.items().values().find(|slice| slice.id == id).map(Slice::key);
+            counted.iter().for_each(|key| store.forget(key));
         }
         let (part, path) = (self.part(id), self.path(id, is_failure));
         if is_failure {
-            fs::create_dir_all(self.folder_of(true))?;
+            fs::create_dir_all(self.folder.join(FAILURES))?;
             File::open(&part)?.sync_data()?;
         }
         let length = fs::metadata(&part)?.len();
         fs::rename(part, path)?;
-        index.add(id.to_owned(), is_failure, length);
-        while index.bytes > budget
-            && let Some(((is_failure, _), (id, bytes))) = index.kept.pop_first()
-        {
-            index.bytes -= bytes;
-            remove(&self.path(&id, is_failure))?;
-        }
-        Ok(())
+        store.insert(self.next_slice(id, is_failure, length));
+        store.shrink_to(Usage::of_bytes(budget), |_| false)
     }
 }
 
@@ -163,7 +169,7 @@ mod tests {
         };
         let kept = |store: &Captures| {
             Vec::from_iter(
-                (1..9).filter(|&it| store.find(&Captures::id_of(RunId(1), it)).is_some()),
+                (1..9).filter(|&number| store.find(&Captures::id_of(RunId(1), number)).is_some()),
             )
         };
         let store = open();
@@ -178,6 +184,6 @@ mod tests {
         add(&store, 7, true);
         assert_eq!(kept(&store), [5, 6, 7]);
         add(&store, 7, false);
-        assert_eq!((kept(&store), store.index().bytes), (vec![5, 6, 7], 3 * BLOCK_BYTES));
+        assert_eq!((kept(&store), store.store().usage().bytes), (vec![5, 6, 7], 3 * BLOCK_BYTES));
     }
 }

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rigd_api::ops::JobId;
-use rigd_api::rig::RigFile;
 use rigd_base::text::counted;
 use rigd_base::{ErrorType, Failure};
+use rigd_bus::restbus::{Wanted, virtual_sender};
 use rigd_frames::Name;
+use rigd_rigfile::RigFile;
 use rigd_signals::Message;
-use rigd_sim::protect::Protection;
-use rigd_sim::restbus::{Wanted, virtual_sender};
+use rigd_signals::protect::Protection;
 use tokio_util::sync::CancellationToken;
 
 use super::sending::Key;
@@ -43,7 +43,7 @@ impl Member {
 pub struct Group {
     pub bus: Name,
     pub members: Vec<Member>,
-    /// Set as soon as the job has been started.
+    /// This is set as soon as the job has been started.
     pub job: OnceLock<JobId>,
     pub stop: CancellationToken,
 }
@@ -80,8 +80,8 @@ impl Group {
     pub fn fits(&self, file: &RigFile) -> bool {
         let messages = file.catalog.of(&self.bus).map_or(&[][..], |database| database.messages());
         self.sending().all(|Member { message, protection, .. }| {
-            messages.iter().find(|it| it.id == message.id) == Some(message)
-                && Protection::declared(file, &self.bus, message) == *protection
+            messages.iter().find(|known| known.id == message.id) == Some(message)
+                && file.protection(&self.bus, message) == *protection
                 && virtual_sender(file, &self.bus, message).is_none()
         })
     }

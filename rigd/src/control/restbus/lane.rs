@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use rigd_base::{Failure, limits};
+use rigd_bus::restbus::Wanted;
 use rigd_frames::{CanId, MonoTime, Name};
-use rigd_sim::restbus::Wanted;
 use rt_core::Transmitter;
 use tokio::sync::oneshot;
 
@@ -24,8 +24,8 @@ impl Lane {
     pub fn member(&self, id: CanId) -> Option<(&Arc<Group>, &Member)> {
         let running = self.groups.iter().filter(|group| !group.stop.is_cancelled());
         running
-            .flat_map(|group| group.sending().map(move |it| (group, it)))
-            .find(|(_, it)| it.message.id == id)
+            .flat_map(|group| group.sending().map(move |member| (group, member)))
+            .find(|(_, member)| member.message.id == id)
     }
 
     /// The future ends once the thread has made the change, and all before it.
@@ -47,15 +47,17 @@ impl Lane {
         wanted: &[Wanted<'_>],
         start_job: impl FnOnce(Vec<Member>) -> Result<Arc<Group>, Failure>,
     ) -> Result<Applied, Failure> {
-        let (mut new, mut changes, mut job) = (Vec::new(), Vec::new(), None);
-        for it in wanted {
-            match self.member(it.message.id) {
-                None => new.push(it),
-                Some((_, member)) if member.message != *it.message => return Err(reloaded()),
+        let mut new = Vec::new();
+        let mut changes = Vec::new();
+        let mut job = None;
+        for request in wanted {
+            match self.member(request.message.id) {
+                None => new.push(request),
+                Some((_, member)) if member.message != *request.message => return Err(reloaded()),
                 Some((group, member)) => {
                     job.get_or_insert(group.job());
-                    let period = it.period_is_given.then_some(it.period);
-                    changes.push((Arc::clone(&member.key), period, it.levels.clone()));
+                    let period = request.period_is_given.then_some(request.period);
+                    changes.push((Arc::clone(&member.key), period, request.levels.clone()));
                 }
             }
         }
@@ -64,18 +66,25 @@ impl Lane {
             let group = start_job(new.iter().map(|wanted| Member::of(wanted)).collect())?;
             self.groups.push(Arc::clone(&group));
             job = Some(group.job());
-            for (member, it) in group.members.iter().zip(&new) {
-                senders.push((Arc::clone(&member.key), it.sender(MonoTime::default()), it.offset));
+            for (member, request) in group.members.iter().zip(&new) {
+                let sender = request.sender(MonoTime::default());
+                senders.push((Arc::clone(&member.key), sender, request.offset));
             }
         }
-        for it in wanted.iter().filter(|it| it.period_is_given) {
-            self.member(it.message.id).into_iter().for_each(|(_, m)| *m.period.lock() = it.period);
+        for request in wanted.iter().filter(|request| request.period_is_given) {
+            if let Some((_, member)) = self.member(request.message.id) {
+                *member.period.lock() = request.period;
+            }
         }
         let made = self.change(move |sending, now| {
             for (key, period, levels) in changes {
                 let Some(sender) = sending.sender(&key) else { continue };
-                period.into_iter().for_each(|period| sender.set_period(period, now));
-                levels.into_iter().for_each(|(signal, level)| sender.set(signal, level));
+                if let Some(period) = period {
+                    sender.set_period(period, now);
+                }
+                for (signal, level) in levels {
+                    sender.set(signal, level);
+                }
             }
             for (key, mut sender, offset) in senders {
                 sender.restart(now + offset);
@@ -89,14 +98,16 @@ impl Lane {
 /// A real-time thread that is given more than any bus can carry would starve the rest.
 pub fn check_load(lane: Option<&Lane>, bus: &Name, wanted: &[Wanted<'_>]) -> Result<(), Failure> {
     let members = lane.iter().flat_map(|lane| &lane.groups).flat_map(|group| group.sending());
-    let mut periods: HashMap<_, _> = members.map(|it| (it.message.id, *it.period.lock())).collect();
-    for it in wanted {
-        if it.period_is_given || !periods.contains_key(&it.message.id) {
-            periods.insert(it.message.id, it.period);
+    let mut periods: HashMap<_, _> =
+        members.map(|member| (member.message.id, *member.period.lock())).collect();
+    for request in wanted {
+        if request.period_is_given || !periods.contains_key(&request.message.id) {
+            periods.insert(request.message.id, request.period);
         }
     }
     let rate = periods.values().map(|period| period.as_secs_f64().recip()).sum::<f64>().round();
-    let (count, most, fastest) = (periods.len(), limits::CYCLIC_MESSAGES, limits::CYCLIC_RATE);
+    let count = periods.len();
+    let (most, fastest) = (limits::CYCLIC_MESSAGES, limits::CYCLIC_RATE);
     if count <= most && rate <= f64::from(fastest) {
         return Ok(());
     }

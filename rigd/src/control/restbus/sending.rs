@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use rigd_bus::cyclic::Cyclic;
 use rigd_frames::{CanFrame, MonoTime};
-use rigd_sim::cyclic::Cyclic;
 use rt_core::Schedule;
 
 use crate::hw::Bus;
@@ -25,7 +25,7 @@ pub struct Sending {
     waiting: VecDeque<(Key, CanFrame)>,
 }
 
-/// For a driver that has no outlet of its own.
+/// The outlet of a driver that has none of its own.
 struct ThroughDriver(Arc<Bus>);
 
 impl Outlet for ThroughDriver {
@@ -54,17 +54,17 @@ impl Sending {
     }
 
     pub fn remove(&mut self, key: &Key) {
-        self.senders.retain(|(it, _)| !Arc::ptr_eq(it, key));
+        self.senders.retain(|(other, _)| !Arc::ptr_eq(other, key));
         give_up(&mut self.waiting, key);
     }
 
     pub fn sender(&mut self, key: &Key) -> Option<&mut Cyclic> {
-        self.senders.iter_mut().find(|(it, _)| Arc::ptr_eq(it, key)).map(|(_, sender)| sender)
+        self.senders.iter_mut().find(|(other, _)| Arc::ptr_eq(other, key)).map(|(_, sender)| sender)
     }
 }
 
 fn give_up(waiting: &mut VecDeque<(Key, CanFrame)>, key: &Key) {
-    if let Some(place) = waiting.iter().position(|(it, _)| Arc::ptr_eq(it, key)) {
+    if let Some(place) = waiting.iter().position(|(other, _)| Arc::ptr_eq(other, key)) {
         waiting.remove(place);
         key.refused.fetch_add(1, SeqCst);
     }
@@ -106,7 +106,7 @@ impl Schedule for Sending {
 mod tests {
     use parking_lot::Mutex;
     use rigd_signals::Database;
-    use rigd_sim::protect::Protection;
+    use rigd_signals::protect::Protection;
 
     use super::*;
 
@@ -147,6 +147,6 @@ mod tests {
         turn(20, 3);
         assert_eq!(turn(21, 99), at(30));
         assert_eq!(queue.0.lock().1, [1, 2, 3, 1, 2, 3]);
-        assert!(keys.iter().all(|it| (it.sent.load(SeqCst), it.refused.load(SeqCst)) == (2, 1)));
+        assert!(keys.iter().all(|key| (key.sent.load(SeqCst), key.refused.load(SeqCst)) == (2, 1)));
     }
 }

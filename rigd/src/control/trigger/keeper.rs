@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rigd_api::condition::Condition;
 use rigd_api::ops::Problem;
-use rigd_api::rig::{RigFile, TriggerConfig};
 use rigd_base::Failure;
 use rigd_frames::{MonoTime, Name, Seq};
+use rigd_rigfile::condition::Condition;
+use rigd_rigfile::{RigFile, TriggerConfig};
 use rigd_timeline::{Query, StartAt};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};

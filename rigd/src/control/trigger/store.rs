@@ -1,19 +1,19 @@
 //! The folder of kept captures. Each is `ID.mcap`, and `ID.json` says what it is.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry as Slot;
-use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rigd_api::ops::{CaptureState, KeptCapture};
+use rigd_base::file::write_atomically;
 use rigd_base::values::Size;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::{Name, Seq};
 use rigd_logfiles::recording;
+use rigd_timeline::store::{self, Item, Usage};
 
 use crate::hw::off_thread;
 
@@ -22,19 +22,36 @@ const OVERHEAD_BYTES: u64 = 8192;
 
 pub struct Store {
     folder: PathBuf,
-    /// By trigger, oldest first.
-    captures: Mutex<BTreeMap<(Name, Seq), KeptCapture>>,
+    /// The triggers share the folder, and each has a budget of its own.
+    by_trigger: Mutex<BTreeMap<Name, Arc<store::Store<Kept>>>>,
+}
+
+struct Kept(KeptCapture);
+
+impl Item for Kept {
+    type Key = Seq;
+
+    fn key(&self) -> Seq {
+        self.0.seq
+    }
+
+    fn bytes(&self) -> u64 {
+        self.0.bytes + OVERHEAD_BYTES
+    }
+
+    fn files(&self) -> Vec<String> {
+        vec![format!("{}.mcap", self.0.id), format!("{}.json", self.0.id)]
+    }
 }
 
 impl Store {
     /// Lists the captures, and closes those that a crash left open. Other files are left alone.
     pub fn open(folder: PathBuf) -> Self {
-        let store = Self { folder, captures: Mutex::default() };
-        for path in fs::read_dir(&store.folder).into_iter().flatten().flatten().map(|it| it.path())
+        let store = Self { folder, by_trigger: Mutex::default() };
+        for (name, _) in
+            store::list_files(&store.folder).filter(|(name, _)| name.ends_with(".json"))
         {
-            if path.extension().is_none_or(|extension| extension != "json") {
-                continue;
-            }
+            let path = store.folder.join(name);
             let capture = fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?));
             let adopted = capture.and_then(|capture: KeptCapture| {
                 let id = Self::id_of(&capture.trigger, capture.seq);
@@ -50,12 +67,16 @@ impl Store {
         store
     }
 
+    fn of(&self, trigger: &Name) -> Arc<store::Store<Kept>> {
+        let new = || Arc::new(store::Store::new(self.folder.clone()));
+        Arc::clone(self.by_trigger.lock().entry(trigger.clone()).or_insert_with(new))
+    }
+
     /// Takes in a capture that nobody is writing.
     fn adopt(&self, mut capture: KeptCapture) -> io::Result<()> {
         let path = self.path(&capture.id);
         if !path.is_file() {
-            self.captures.lock().remove(&(capture.trigger.clone(), capture.seq));
-            return self.remove(&capture);
+            return self.delete(capture);
         }
         if capture.state == CaptureState::Open {
             // On a full disk these fail, and the file still reads up to its last sound chunk.
@@ -68,7 +89,7 @@ impl Store {
         Ok(())
     }
 
-    /// It cannot be `.` or `..`, as a trigger's name can.
+    /// An id cannot be `.` or `..`, as a trigger's name can.
     pub fn id_of(trigger: &Name, seq: Seq) -> String {
         format!("{trigger}-{seq}")
     }
@@ -82,31 +103,34 @@ impl Store {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.captures.lock().is_empty()
+        self.by_trigger.lock().values().all(|captures| captures.usage().items == 0)
     }
 
-    /// Newest first. Those that the bench's owner has deleted are forgotten.
+    /// Lists the captures, newest first. Those that the bench's owner has deleted are forgotten.
     pub async fn list(self: &Arc<Self>) -> Vec<KeptCapture> {
         let store = Arc::clone(self);
         off_thread(move || {
-            let mut all: Vec<KeptCapture> = store.captures.lock().values().cloned().collect();
+            let mut all = Vec::new();
+            for captures in store.by_trigger.lock().values() {
+                all.extend(captures.items().values().map(|Kept(capture)| capture.clone()));
+            }
             let deleted = |capture: &mut KeptCapture| {
                 capture.state != CaptureState::Open
                     && store.path(&capture.id).try_exists().is_ok_and(|exists| !exists)
             };
-            all.extract_if(.., deleted).for_each(|capture| drop(store.remove(&capture)));
+            all.extract_if(.., deleted).for_each(|capture| drop(store.delete(capture)));
             all.sort_by_key(|capture| std::cmp::Reverse(capture.seq));
             all
         })
         .await
     }
 
-    /// The number of a trigger's captures, their bytes, and the id of the newest.
+    /// Returns the number of a trigger's captures, their bytes, and the id of the newest.
     pub fn usage(&self, trigger: &Name) -> (usize, u64, Option<String>) {
-        let captures = self.captures.lock();
-        let own = captures.values().filter(|capture| capture.trigger == *trigger);
-        let latest = own.clone().next_back().map(|capture| capture.id.clone());
-        (own.clone().count(), own.map(|capture| capture.bytes).sum(), latest)
+        let captures = self.of(trigger);
+        let items = captures.items();
+        let latest = items.values().next_back().map(|Kept(capture)| capture.id.clone());
+        (items.len(), items.values().map(|Kept(capture)| capture.bytes).sum(), latest)
     }
 
     pub(super) fn begin(
@@ -115,21 +139,20 @@ impl Store {
         budget: u64,
     ) -> io::Result<(Entry, File)> {
         // At a reload, a trigger's old and new settings can both fire on one event.
-        match self.captures.lock().entry((capture.trigger.clone(), capture.seq)) {
-            Slot::Vacant(slot) => slot.insert(capture.clone()),
-            Slot::Occupied(_) => return Err(ErrorKind::AlreadyExists.into()),
-        };
+        let captures = self.of(&capture.trigger);
+        if !captures.insert_new(Kept(capture.clone())) {
+            return Err(ErrorKind::AlreadyExists.into());
+        }
         let mut entry = Entry { store: Arc::clone(self), capture, budget };
         fs::create_dir_all(&self.folder)?;
         // The description comes first, so that no crash leaves a file that no budget counts.
         self.describe(&entry.capture)?;
-        let file = File::create(self.path(&entry.capture.id))?;
-        File::open(&self.folder)?.sync_all()?;
+        let file = captures.create(&self.path(&entry.capture.id))?;
         entry.grow_to(0)?;
         Ok((entry, file))
     }
 
-    /// For a budget that may have been lowered.
+    /// Applies a budget that may have been lowered.
     pub(super) async fn trim(
         self: &Arc<Self>,
         trigger: &Name,
@@ -142,43 +165,20 @@ impl Store {
 
     /// Deletes the oldest captures of `trigger` until the rest are within its limits.
     fn shrink_to(&self, trigger: &Name, budget: u64) -> io::Result<()> {
-        loop {
-            let (count, bytes, _) = self.usage(trigger);
-            if count <= limits::KEPT_CAPTURES && bytes + count as u64 * OVERHEAD_BYTES <= budget {
-                return Ok(());
-            }
-            let closed =
-                |it: &&KeptCapture| it.trigger == *trigger && it.state != CaptureState::Open;
-            let Some(oldest) = self.captures.lock().values().find(closed).cloned() else {
-                return Ok(());
-            };
-            self.remove(&oldest)?;
-        }
+        let budget = Usage { items: limits::KEPT_CAPTURES, bytes: budget };
+        self.of(trigger).shrink_to(budget, |Kept(capture)| capture.state == CaptureState::Open)
     }
 
-    fn remove(&self, capture: &KeptCapture) -> io::Result<()> {
-        for path in [self.path(&capture.id), self.description(&capture.id)] {
-            match fs::remove_file(path) {
-                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-                _ => {}
-            }
-        }
-        self.captures.lock().remove(&(capture.trigger.clone(), capture.seq));
-        Ok(())
+    fn delete(&self, capture: KeptCapture) -> io::Result<()> {
+        self.of(&capture.trigger).delete(&Kept(capture))
     }
 
     fn note(&self, capture: &KeptCapture) {
-        self.captures.lock().insert((capture.trigger.clone(), capture.seq), capture.clone());
+        self.of(&capture.trigger).insert(Kept(capture.clone()));
     }
 
     fn describe(&self, capture: &KeptCapture) -> io::Result<()> {
-        let mut new = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(&self.folder)?;
-        new.write_all(&serde_json::to_vec_pretty(capture)?)?;
-        new.as_file().sync_all()?;
-        new.persist(self.description(&capture.id))?;
-        Ok(())
+        write_atomically(&self.description(&capture.id), &serde_json::to_vec_pretty(capture)?)
     }
 
     pub(super) fn failure(&self, error: &io::Error) -> Failure {

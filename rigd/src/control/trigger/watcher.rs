@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rigd_api::condition::Condition;
-use rigd_api::rig::RigFile;
 use rigd_base::Failure;
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
+use rigd_rigfile::RigFile;
+use rigd_rigfile::condition::Condition;
 use rigd_timeline::{Reader, Timeline};
 
 use super::detector::{Detector, Firing};
@@ -24,7 +24,7 @@ pub struct Watcher<'a> {
 #[derive(Default)]
 pub struct Seen {
     pub firings: Vec<Firing>,
-    /// Those in which the condition could have been missed.
+    /// The gaps in which the condition could have been missed.
     pub gaps: Vec<Event>,
     pub caught_up: bool,
 }

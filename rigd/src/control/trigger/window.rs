@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::{CaptureState, KeptCapture};
-use rigd_api::rig::TriggerConfig;
 use rigd_api::stream::Interval;
 use rigd_base::Failure;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
 use rigd_logfiles::recording::Writer;
+use rigd_rigfile::TriggerConfig;
 use rigd_timeline::{Query, Reader, StartAt, Timeline};
 
 use super::Shared;
@@ -30,10 +30,10 @@ pub struct Window<'a> {
     timeline: &'a Timeline,
     reader: Reader<'a>,
     interval: Interval,
-    /// Read, and not yet written.
+    /// Events that were read, and are not yet written.
     bundle: Vec<Event>,
     sync_due: MonoTime,
-    /// `None` only while the disk's thread has it.
+    /// This is `None` only while the disk's thread has it.
     file: Option<CaptureFile>,
 }
 
@@ -127,7 +127,7 @@ impl<'a> Window<'a> {
 }
 
 struct CaptureFile {
-    /// Dropped before `entry`, which tells the store how the file has ended up.
+    /// This is dropped before `entry`, which tells the store how the file has ended up.
     writer: Writer<BufWriter<File>>,
     file: File,
     store: Arc<Store>,

@@ -14,14 +14,14 @@ use sha2::{Digest, Sha256};
 
 use super::{Artifacts, Found, damaged, not_found, store_failed};
 
-/// Enough to tell an ELF or Intel HEX.
+/// This much is enough to tell an ELF or Intel HEX.
 const HEAD_BYTES: u64 = 64 << 10;
 
 /// A stored log. It is not evicted while this or a clone of it lives.
 #[derive(Clone, Debug)]
 pub struct Log {
     id: ArtifactId,
-    /// As it was last uploaded, safe to show.
+    /// The name under which it was last uploaded, made safe to show.
     pub name: String,
     format: Format,
     size: u64,
@@ -38,7 +38,7 @@ impl Artifacts {
                 self.find(id, &rigd_firmware::Format::ALL, rigd_firmware::Format::extension);
             return Err(not_found(
                 id,
-                firmware.map(|it| format!("{} is firmware, not a CAN log", it.name)),
+                firmware.map(|firmware| format!("{} is firmware, not a CAN log", firmware.name)),
             ));
         };
         Ok(Log { id, name, format, size, path, _pin: pin })

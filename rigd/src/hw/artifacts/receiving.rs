@@ -5,13 +5,14 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use rigd_api::ops::{ArtifactId, ArtifactUpload, LoadedSegment, Uploaded};
-use rigd_api::rig::ArtifactsConfig;
 use rigd_base::text::{counted, printable};
 use rigd_base::values::Size;
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::{Format, Image, Problem};
+use rigd_rigfile::ArtifactsConfig;
 
 use super::{Artifacts, NAME, PART, documents, id_of, logs, refusal, store_failed};
+use crate::hw::blocking::off_thread;
 
 const SHOWN_SEGMENTS: usize = 64;
 
@@ -23,11 +24,11 @@ impl Artifacts {
     ) -> Result<Uploaded, Failure> {
         let turn = Arc::clone(&self.receiving).lock_owned().await;
         let (store, config, request) = (Arc::clone(self), config.clone(), request.clone());
-        let receiving = tokio::task::spawn_blocking(move || {
+        off_thread(move || {
             let _turn = turn;
             store.receive(&config, &request)
-        });
-        receiving.await.expect("a panic ends the process")
+        })
+        .await
     }
 
     fn receive(

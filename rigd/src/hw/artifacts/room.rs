@@ -1,14 +1,37 @@
 //! Keeping the store within its budget.
 
 use std::collections::HashMap;
-use std::fs;
 use std::time::SystemTime;
 
 use rigd_api::ops::ArtifactId;
 use rigd_base::values::Size;
 use rigd_base::{ErrorType, Failure, limits};
+use rigd_timeline::store::{Item, Store, Usage, list_files};
 
-use super::{Artifacts, NAME, PART, extensions, store_failed};
+use super::{Artifacts, NAME, PART, extensions};
+
+/// An artifact on disk, whole or begun.
+struct Entry {
+    id: ArtifactId,
+    last_used: SystemTime,
+    bytes: u64,
+}
+
+impl Item for Entry {
+    type Key = (SystemTime, [u8; 32]);
+
+    fn key(&self) -> Self::Key {
+        (self.last_used, self.id.0)
+    }
+
+    fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    fn files(&self) -> Vec<String> {
+        extensions().chain([PART, NAME]).map(|ending| format!("{}.{ending}", self.id)).collect()
+    }
+}
 
 impl Artifacts {
     /// Evicts what has gone unused for longest, until `size` bytes of `coming` fit in `budget`.
@@ -18,13 +41,12 @@ impl Artifacts {
         size: u64,
         budget: Size,
     ) -> Result<(), Failure> {
-        let mut others = self.stored().map_err(store_failed)?;
+        let mut others = self.entries();
         others.remove(&coming);
-        let mut count = others.len() + 1;
-        let mut total = size + others.values().map(|&(_, bytes)| bytes).sum::<u64>();
         let pins = self.pins.lock();
-        others.retain(|id, _| pins.get(id).is_none_or(|pin| pin.strong_count() == 0));
-        let pinned = total - size - others.values().map(|&(_, bytes)| bytes).sum::<u64>();
+        let is_pinned =
+            |entry: &Entry| pins.get(&entry.id).is_some_and(|pin| pin.strong_count() > 0);
+        let pinned: u64 = others.values().filter(|entry| is_pinned(entry)).map(Entry::bytes).sum();
         if pinned + size > budget.0 {
             return Err(Failure::new(
                 ErrorType::ArtifactTooLarge,
@@ -36,33 +58,20 @@ impl Artifacts {
                 "the bench's owner can raise `max_total` under [artifacts]",
             ));
         }
-        let mut oldest_first = Vec::from_iter(others);
-        oldest_first.sort_by_key(|&(_, (used, _))| used);
-        for (id, (_, bytes)) in oldest_first {
-            if total <= budget.0 && count <= limits::ARTIFACTS {
-                break;
-            }
-            for extension in extensions().chain([PART, NAME]) {
-                let _ = fs::remove_file(self.path(id, extension));
-            }
-            (total, count) = (total - bytes, count - 1);
-        }
+        let store = Store::new(self.folder.clone());
+        others.into_values().for_each(|entry| store.insert(entry));
+        let left = Usage { items: limits::ARTIFACTS - 1, bytes: budget.0 - size };
+        // A file that cannot be deleted is no reason to refuse another.
+        let _ = store.shrink_to(left, is_pinned);
         Ok(())
     }
 
-    /// The last use and the length of each file, whole or begun.
-    fn stored(&self) -> std::io::Result<HashMap<ArtifactId, (SystemTime, u64)>> {
-        let mut stored = HashMap::new();
-        for entry in fs::read_dir(&self.folder)? {
-            let entry = entry?;
-            let name = entry.file_name();
-            let Some((id, extension)) = name.to_str().and_then(|name| name.split_once('.')) else {
-                continue;
-            };
-            if let (Ok(id), Ok(about), true) = (id.parse(), entry.metadata(), extension != NAME) {
-                stored.insert(id, (about.modified()?, about.len()));
-            }
-        }
-        Ok(stored)
+    fn entries(&self) -> HashMap<ArtifactId, Entry> {
+        let entries = list_files(&self.folder).filter_map(|(name, about)| {
+            let (id, _) = name.split_once('.').filter(|&(_, extension)| extension != NAME)?;
+            let id = id.parse().ok()?;
+            Some((id, Entry { id, last_used: about.modified().ok()?, bytes: about.len() }))
+        });
+        entries.collect()
     }
 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use rigd_api::rig::CanConfig;
 use rigd_base::Failure;
 use rigd_base::values::{Hex, IdNumber};
 use rigd_frames::{CanFrame, CanId, FrameFormat, Name};
+use rigd_rigfile::CanConfig;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

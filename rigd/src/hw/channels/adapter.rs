@@ -1,9 +1,10 @@
 //! A test adapter: a bridge that sets and measures values, and applies faults.
 
-use rigd_api::rig::{AdapterConfig, Channel, PROGRAM_TIMEOUT};
+use async_trait::async_trait;
 use rigd_base::Failure;
 use rigd_base::text::{printable, shortened};
 use rigd_frames::{ChannelValue, Name};
+use rigd_rigfile::{AdapterConfig, Channel, PROGRAM_TIMEOUT};
 use serde_json::{Value, json};
 
 use super::{Driver, Faults, News};
@@ -60,13 +61,14 @@ impl Adapter {
     }
 }
 
+#[async_trait]
 impl Driver for Adapter {
     async fn open(&mut self) -> Result<(), Failure> {
         if self.bridge.is_none() {
             let AdapterConfig { command, timeout, channels, faults } = &self.config;
             let settings = json!({"channels": Vec::from_iter(channels.keys()), "faults": faults});
-            let patience = timeout.unwrap_or(PROGRAM_TIMEOUT);
-            self.bridge = Some(Bridge::open(&self.name, command, patience, settings).await?);
+            let timeout = timeout.unwrap_or(PROGRAM_TIMEOUT);
+            self.bridge = Some(Bridge::open(&self.name, command, timeout, settings).await?);
         }
         Ok(())
     }
@@ -75,19 +77,11 @@ impl Driver for Adapter {
         self.bridge.is_some()
     }
 
-    async fn set(
-        &mut self,
-        channel: &Channel,
-        value: ChannelValue,
-    ) -> Result<ChannelValue, Failure> {
-        self.set_in(channel, value, None).await
-    }
-
     fn last_unit(&self) -> Option<String> {
         self.last_unit.clone()
     }
 
-    async fn set_in(
+    async fn set(
         &mut self,
         channel: &Channel,
         value: ChannelValue,

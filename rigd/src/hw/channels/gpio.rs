@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 
+use async_trait::async_trait;
 use gpiocdev::line::{self, Drive, EdgeDetection, EdgeKind, Value};
 use gpiocdev::{Chip, Request};
-use rigd_api::rig::{Bias, Channel, Direction, GpioLine, SwitchConfig};
 use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
+use rigd_rigfile::{Bias, Channel, Direction, GpioLine, SwitchConfig};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -109,6 +110,7 @@ impl Line {
     }
 }
 
+#[async_trait]
 impl Driver for Line {
     async fn open(&mut self) -> Result<(), Failure> {
         if self.request.is_none() {
@@ -124,7 +126,12 @@ impl Driver for Line {
         self.request.is_some()
     }
 
-    async fn set(&mut self, _: &Channel, value: ChannelValue) -> Result<ChannelValue, Failure> {
+    async fn set(
+        &mut self,
+        _: &Channel,
+        value: ChannelValue,
+        _: Option<String>,
+    ) -> Result<ChannelValue, Failure> {
         self.with(|request| request.set_lone_value(level(value == ChannelValue::Switch(true))))?;
         Ok(value)
     }

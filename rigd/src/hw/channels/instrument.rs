@@ -7,9 +7,10 @@ mod session;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rigd_api::rig::{Arming, Channel, InstrumentConfig, ProfileChannel};
+use async_trait::async_trait;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
+use rigd_rigfile::{Arming, Channel, InstrumentConfig, ProfileChannel};
 
 use self::session::Session;
 use super::{Driver, News};
@@ -32,8 +33,14 @@ pub struct Virtual {
     pub ecus: Option<Ecus>,
 }
 
+#[async_trait]
 impl Driver for Virtual {
-    async fn set(&mut self, _: &Channel, value: ChannelValue) -> Result<ChannelValue, Failure> {
+    async fn set(
+        &mut self,
+        _: &Channel,
+        value: ChannelValue,
+        _: Option<String>,
+    ) -> Result<ChannelValue, Failure> {
         Ok(value)
     }
 
@@ -59,9 +66,13 @@ pub struct Scpi {
 
 impl Scpi {
     pub fn new(name: &Name, config: &InstrumentConfig, channels: Vec<Channel>) -> Self {
-        let (session, settings, unconfirmed) =
-            (Session::new(name, config), BTreeMap::new(), BTreeMap::new());
-        Self { config: config.clone(), channels, session, settings, unconfirmed }
+        Self {
+            config: config.clone(),
+            channels,
+            session: Session::new(name, config),
+            settings: BTreeMap::new(),
+            unconfirmed: BTreeMap::new(),
+        }
     }
 
     fn commands(&self, channel: &Channel) -> ProfileChannel {
@@ -112,7 +123,7 @@ impl Scpi {
     /// Somebody may have turned a knob since the settings were last written.
     async fn prepare_output(&mut self) -> Result<(), Failure> {
         let channels = self.channels.clone();
-        for channel in channels.iter().filter(|it| !it.is_switch) {
+        for channel in channels.iter().filter(|channel| !channel.is_switch) {
             if let Some(value) = self.settings.get(part_of(channel)).copied().or(channel.safe) {
                 self.write(channel, value).await?;
             }
@@ -146,10 +157,12 @@ impl Scpi {
         outcome.map_err(|cause| self.note_unconfirmed(channel, cause))
     }
 
-    /// For a setting that is past the rig file's bounds. It fails if an output was on.
+    /// Switches the outputs off because a setting is past its bounds. It fails if one was on.
     async fn cut_outputs(&mut self, setting: &Channel, found: ChannelValue) -> Result<(), Failure> {
         let mut outcome = Ok(());
-        for output in self.channels.clone().iter().filter(|it| it.is_switch && !it.read_only) {
+        for output in
+            self.channels.clone().iter().filter(|channel| channel.is_switch && !channel.read_only)
+        {
             if self.measure(output).await != Ok(OFF) {
                 self.switch_off(output).await?;
                 outcome = Err(Failure::new(
@@ -194,12 +207,14 @@ fn not_taken(summary: String) -> Failure {
     )
 }
 
+#[async_trait]
 impl Driver for Scpi {
     async fn open(&mut self) -> Result<(), Failure> {
         let outcome = self.session.open().await;
         if let Err(cause) = &outcome {
             // It is opened in order to be made safe.
-            for channel in self.channels.clone().iter().filter(|it| it.safe == Some(OFF)) {
+            for channel in self.channels.clone().iter().filter(|channel| channel.safe == Some(OFF))
+            {
                 self.note_unconfirmed(channel, cause.clone());
             }
         }
@@ -214,6 +229,7 @@ impl Driver for Scpi {
         &mut self,
         channel: &Channel,
         value: ChannelValue,
+        _: Option<String>,
     ) -> Result<ChannelValue, Failure> {
         // A fault ends by restoring what was read, which a knob may have put out of bounds.
         match channel.admit(value)? {
@@ -221,7 +237,10 @@ impl Driver for Scpi {
             OFF => self.switch_off(channel).await,
             number => {
                 let outcome = self.write(channel, number).await;
-                if outcome.as_ref().is_err_and(|it| it.error_type == ErrorType::InstrumentError) {
+                if outcome
+                    .as_ref()
+                    .is_err_and(|failure| failure.error_type == ErrorType::InstrumentError)
+                {
                     // It may have taken it for something else.
                     self.read(channel).await?;
                 }
@@ -243,7 +262,7 @@ impl Driver for Scpi {
         };
         let is_past_bounds = channel.admit(found).is_err();
         let setting = self.settings.get(part_of(channel)).copied();
-        let rounded = setting.or(channel.safe).filter(|it| is_past_bounds && is_rounded(it));
+        let rounded = setting.or(channel.safe).filter(|set| is_past_bounds && is_rounded(set));
         if is_past_bounds && rounded.is_none() && !channel.read_only {
             self.cut_outputs(channel, found).await?;
         }

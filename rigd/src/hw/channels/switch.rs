@@ -1,8 +1,9 @@
 //! Switches that need no device of their own: virtual ones, and those that programs operate.
 
-use rigd_api::rig::{Channel, PROGRAM_TIMEOUT, SwitchConfig};
+use async_trait::async_trait;
 use rigd_base::Failure;
 use rigd_frames::ChannelValue;
+use rigd_rigfile::{Channel, PROGRAM_TIMEOUT, SwitchConfig};
 
 use super::Driver;
 use crate::hw::child;
@@ -11,8 +12,14 @@ const ON: ChannelValue = ChannelValue::Switch(true);
 
 pub struct Virtual;
 
+#[async_trait]
 impl Driver for Virtual {
-    async fn set(&mut self, _: &Channel, value: ChannelValue) -> Result<ChannelValue, Failure> {
+    async fn set(
+        &mut self,
+        _: &Channel,
+        value: ChannelValue,
+        _: Option<String>,
+    ) -> Result<ChannelValue, Failure> {
         Ok(value)
     }
 
@@ -23,8 +30,14 @@ impl Driver for Virtual {
 
 pub struct Commands(pub SwitchConfig);
 
+#[async_trait]
 impl Driver for Commands {
-    async fn set(&mut self, _: &Channel, value: ChannelValue) -> Result<ChannelValue, Failure> {
+    async fn set(
+        &mut self,
+        _: &Channel,
+        value: ChannelValue,
+        _: Option<String>,
+    ) -> Result<ChannelValue, Failure> {
         let program = if value == ON { &self.0.on } else { &self.0.off };
         let program = program.as_ref().expect("the rig file's check requires both");
         child::run(program, self.0.timeout.unwrap_or(PROGRAM_TIMEOUT), &[0]).await?;

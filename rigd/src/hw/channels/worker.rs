@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rigd_api::ops::Problem;
-use rigd_api::rig::Channel;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, ChannelChange, ChannelValue, Gap, GapCause, MonoTime, Name, Origin};
+use rigd_rigfile::Channel;
 use rigd_timeline::Notes;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
@@ -22,10 +22,11 @@ use crate::hw::retry::Retry;
 
 pub(super) struct Worker {
     name: Name,
+    driver: Box<dyn Driver>,
     channels: BTreeMap<Name, Channel>,
     state: Arc<Mutex<State>>,
     notes: Option<Notes>,
-    /// They run on rails, and read any channel.
+    /// Virtual ECUs run on rails, and can read any channel.
     ecus: Option<Ecus>,
     orders: UnboundedReceiver<Order>,
     rests: UnboundedReceiver<(Rest, Done<()>)>,
@@ -54,179 +55,169 @@ async fn until(time: Option<Instant>) {
 impl Worker {
     pub fn new(
         name: &Name,
+        driver: Box<dyn Driver>,
         channels: BTreeMap<Name, Channel>,
-        state: Arc<Mutex<State>>,
         notes: Option<Notes>,
         ecus: Option<Ecus>,
         orders: UnboundedReceiver<Order>,
         rests: UnboundedReceiver<(Rest, Done<()>)>,
     ) -> Self {
-        let (name, overtaken) = (name.clone(), VecDeque::new());
-        let (outage, retry, driven, untold) = (None, None, false, None);
         Self {
-            name,
+            name: name.clone(),
+            driver,
             channels,
-            state,
+            state: Arc::default(),
             notes,
             ecus,
             orders,
             rests,
-            overtaken,
-            outage,
-            retry,
-            driven,
-            untold,
+            overtaken: VecDeque::new(),
+            outage: None,
+            retry: None,
+            driven: false,
+            untold: None,
             onlooker_told: false,
             not_safe: None,
         }
     }
 
-    pub async fn run(mut self, mut driver: impl Driver) {
-        let driver = &mut driver;
-        let mut watch = self.next_watch(driver);
+    pub fn state(&self) -> Arc<Mutex<State>> {
+        Arc::clone(&self.state)
+    }
+
+    pub async fn run(mut self) {
+        let mut watch = self.next_watch();
         loop {
             let first_end = self.state.lock().faults.iter().filter_map(|fault| fault.ends).min();
             // Once a client has set it again, the safe state would come as a surprise.
-            let is_due = !driver.is_open() || (self.not_safe.is_some() && !self.driven);
+            let is_due = !self.driver.is_open() || (self.not_safe.is_some() && !self.driven);
             let retry = self.retry.as_ref().filter(|_| is_due).map(|retry| retry.due);
             tokio::select! {
                 biased;
                 rest = self.rests.recv() => {
-                    let Some((rest, done)) = rest else { return driver.close().await };
-                    let outcome = self.rest(driver, rest).await;
+                    let Some((rest, done)) = rest else { return self.driver.close().await };
+                    let outcome = self.rest(rest).await;
                     let _ = done.send(outcome);
                     if rest == Rest::Closed {
                         return;
                     }
                 }
-                () = until(first_end) => self.end_due_fault(driver).await,
-                () = until(watch), if driver.is_open() => {
-                    self.watch(driver).await;
-                    watch = self.next_watch(driver);
+                () = until(first_end) => self.end_due_fault().await,
+                () = until(watch), if self.driver.is_open() => {
+                    self.watch().await;
+                    watch = self.next_watch();
                 }
                 () = async {}, if !self.overtaken.is_empty() => {
                     let order = self.overtaken.pop_front().expect("it is not empty");
-                    self.obey(driver, order).await;
+                    self.carry_out(order).await;
                 }
-                Some(order) = self.orders.recv() => self.obey(driver, order).await,
-                news = driver.news() => self.hear(driver, news),
+                Some(order) = self.orders.recv() => self.carry_out(order).await,
+                news = self.driver.news() => self.take_news(news),
                 () = until(retry) => {
-                    let outcome = self.make_safe(driver).await;
-                    drop(self.track(driver, outcome));
+                    let outcome = self.make_safe().await;
+                    drop(self.track(outcome));
                 }
             }
         }
     }
 
-    async fn rest(&mut self, driver: &mut impl Driver, rest: Rest) -> Result<(), Failure> {
+    async fn rest(&mut self, rest: Rest) -> Result<(), Failure> {
         while let Ok(order) = self.orders.try_recv() {
             self.overtaken.extend(matches!(order, Order::Read { .. }).then_some(order));
         }
         self.untold = None;
         let outcome = match rest {
-            Rest::JobsStopped if self.not_safe.is_some() => self.make_safe(driver).await,
+            Rest::JobsStopped if self.not_safe.is_some() => self.make_safe().await,
             Rest::JobsStopped if self.state.lock().faults.is_empty() => return Ok(()),
-            Rest::JobsStopped => self.clear_unasked(driver, &Faults::default()).await,
-            Rest::Safe | Rest::Closed => self.make_safe(driver).await,
+            Rest::JobsStopped => self.clear_unasked(&Faults::default()).await,
+            Rest::Safe | Rest::Closed => self.make_safe().await,
         };
-        let outcome = self.track(driver, outcome);
+        let outcome = self.track(outcome);
         if rest == Rest::Closed {
             self.end_outage();
-            driver.close().await;
+            self.driver.close().await;
         }
         outcome
     }
 
-    async fn obey(&mut self, driver: &mut impl Driver, order: Order) {
+    async fn carry_out(&mut self, order: Order) {
         match order {
             Order::Set { channel, value, unit, done } => {
-                self.answer(driver, done, async |this, driver| {
+                let set = async |this: &mut Self| {
                     this.driven = true;
                     if let Some(held) = this.set_after_hold(&channel, value) {
                         return Ok((held, None));
                     }
-                    Ok((this.set(driver, &channel, value, unit).await?, driver.last_unit()))
-                })
-                .await;
+                    Ok((this.set(&channel, value, unit).await?, this.driver.last_unit()))
+                };
+                self.answer(false, done, set).await;
             }
             Order::Read { channel, by_onlooker, done } => {
-                self.answer_for(by_onlooker, driver, done, async |this, driver| {
-                    Ok((this.read(driver, &channel).await?, driver.last_unit()))
-                })
-                .await;
+                let read = async |this: &mut Self| {
+                    Ok((this.read(&channel).await?, this.driver.last_unit()))
+                };
+                self.answer(by_onlooker, done, read).await;
             }
             Order::Inject { fault, channel, duration, done } => {
-                self.answer(driver, done, async |this, driver| {
-                    this.inject(driver, fault, channel, duration).await
-                })
-                .await;
-            }
-            Order::Hold { fault, hold, duration, done } => {
-                self.answer(driver, done, async |this, driver| {
-                    this.hold(driver, fault, hold, duration).await
-                })
-                .await;
-            }
-            Order::Greet { done } => drop(done.send(self.greet(driver).await)),
-            Order::Clear { faults, done } => {
-                self.answer(driver, done, async |this, driver| this.clear(driver, &faults).await)
+                self.answer(false, done, async |this| this.inject(fault, channel, duration).await)
                     .await;
             }
+            Order::Hold { fault, hold, duration, done } => {
+                self.answer(false, done, async |this| this.hold(fault, hold, duration).await).await;
+            }
+            Order::Clear { faults, done } => {
+                self.answer(false, done, async |this| this.clear(&faults).await).await;
+            }
+            Order::Greet { done } => drop(done.send(self.greet().await)),
         }
     }
 
-    async fn answer<T, D: Driver>(
-        &mut self,
-        driver: &mut D,
-        done: Done<T>,
-        work: impl AsyncFnOnce(&mut Self, &mut D) -> Result<T, Failure>,
-    ) {
-        self.answer_for(false, driver, done, work).await;
-    }
-
     /// What an onlooker is told of a loss, the lease's holder has yet to learn.
-    async fn answer_for<T, D: Driver>(
+    async fn answer<T>(
         &mut self,
         by_onlooker: bool,
-        driver: &mut D,
         done: Done<T>,
-        work: impl AsyncFnOnce(&mut Self, &mut D) -> Result<T, Failure>,
+        work: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>,
     ) {
         if done.is_closed() {
             return;
         }
-        let untold = match by_onlooker {
-            true => {
-                self.untold.clone().filter(|_| !std::mem::replace(&mut self.onlooker_told, true))
-            }
-            false => self.untold.take(),
+        let untold = if !by_onlooker {
+            self.untold.take()
+        } else if self.untold.is_some() && !self.onlooker_told {
+            self.onlooker_told = true;
+            self.untold.clone()
+        } else {
+            None
         };
         if let Some(loss) = untold {
             return drop(done.send(Err(loss)));
         }
-        let reopened = if driver.is_open() { Ok(()) } else { self.make_safe(driver).await };
-        let outcome = match reopened {
-            Err(failure) if !driver.is_open() => Err(failure),
-            _ if done.is_closed() => return,
-            _ => work(self, driver).await,
+        let reopened = if self.driver.is_open() { Ok(()) } else { self.make_safe().await };
+        let outcome = if let Some(failure) = reopened.err().filter(|_| !self.driver.is_open()) {
+            Err(failure)
+        } else if done.is_closed() {
+            return;
+        } else {
+            work(self).await
         };
-        if let Some(loss) = outcome.as_ref().err().filter(|_| !driver.is_open())
+        if let Some(loss) = outcome.as_ref().err().filter(|_| !self.driver.is_open())
             && (by_onlooker || done.is_closed())
         {
             self.keep_for_next_call(loss.clone());
             self.onlooker_told = by_onlooker;
         }
-        let _ = done.send(self.track(driver, outcome));
+        let _ = done.send(self.track(outcome));
     }
 
     /// Opens the device if need be. An output that fails does not keep the others from their turn.
-    async fn make_safe(&mut self, driver: &mut impl Driver) -> Result<(), Failure> {
-        driver.open().await?;
+    async fn make_safe(&mut self) -> Result<(), Failure> {
+        self.driver.open().await?;
         self.end_outage();
         self.driven = false;
         self.drop_holds();
-        let mut outcome = self.clear_unasked(driver, &Faults::default()).await;
-        self.state.lock().identity = driver.identity();
+        let mut outcome = self.clear_unasked(&Faults::default()).await;
+        self.state.lock().identity = self.driver.identity();
         let mut channels = Vec::from_iter(self.channels.clone());
         // An output goes off before its settings change, and comes on after them.
         channels.sort_by_key(|(_, channel)| match channel.safe {
@@ -235,15 +226,17 @@ impl Worker {
             _ => 1,
         });
         for (name, channel) in channels {
+            if !self.driver.is_open() {
+                break;
+            }
             let done = match channel.safe {
-                _ if !driver.is_open() => break,
-                Some(safe) => self.set(driver, &name, safe, None).await.map(drop),
-                None if channel.part.is_none() => self.read(driver, &name).await.map(drop),
+                Some(safe) => self.set(&name, safe, None).await.map(drop),
+                None if channel.part.is_none() => self.read(&name).await.map(drop),
                 None => Ok(()),
             };
             outcome = outcome.and(done);
         }
-        self.not_safe = outcome.clone().err().filter(|_| driver.is_open());
+        self.not_safe = outcome.clone().err().filter(|_| self.driver.is_open());
         if self.not_safe.is_some() {
             self.retry.get_or_insert_default().failed();
         }
@@ -252,12 +245,11 @@ impl Worker {
 
     async fn set(
         &mut self,
-        driver: &mut impl Driver,
         name: &Name,
         value: ChannelValue,
         unit: Option<String>,
     ) -> Result<ChannelValue, Failure> {
-        let outcome = driver.set_in(&self.channels[name], value, unit).await;
+        let outcome = self.driver.set(&self.channels[name], value, unit).await;
         match outcome {
             Ok(value) => self.record(name, value, Origin::Rig),
             Err(_) => drop(self.state.lock().values.remove(name)),
@@ -265,12 +257,8 @@ impl Worker {
         outcome
     }
 
-    async fn read(
-        &mut self,
-        driver: &mut impl Driver,
-        name: &Name,
-    ) -> Result<ChannelValue, Failure> {
-        let measured = driver.read(&self.channels[name]).await?;
+    async fn read(&mut self, name: &Name) -> Result<ChannelValue, Failure> {
+        let measured = self.driver.read(&self.channels[name]).await?;
         let known = self.state.lock().values.get(name).copied();
         if let Some(value) = measured.filter(|&value| Some(value) != known) {
             self.record(name, value, Origin::Device);
@@ -284,7 +272,7 @@ impl Worker {
         })
     }
 
-    fn hear(&mut self, driver: &impl Driver, news: News) {
+    fn take_news(&mut self, news: News) {
         match news {
             News::Changed { value, missed } => {
                 if let Some(notes) = self.notes.as_ref().filter(|_| missed > 0) {
@@ -294,7 +282,7 @@ impl Worker {
                 self.record(&self.name, value, Origin::Device);
             }
             News::Lost(loss) => {
-                drop(self.track::<()>(driver, Err(loss.clone())));
+                drop(self.track::<()>(Err(loss.clone())));
                 self.keep_for_next_call(loss);
             }
         }
@@ -308,16 +296,12 @@ impl Worker {
     }
 
     /// Notes what `outcome` says of the device's health.
-    fn track<T>(
-        &mut self,
-        driver: &impl Driver,
-        outcome: Result<T, Failure>,
-    ) -> Result<T, Failure> {
-        let failure = driver.standing_error().or(outcome.as_ref().err());
+    fn track<T>(&mut self, outcome: Result<T, Failure>) -> Result<T, Failure> {
+        let failure = self.driver.standing_error().or(outcome.as_ref().err());
         let problem = failure.or(self.not_safe.as_ref()).map(Problem::from);
         let before = std::mem::replace(&mut self.state.lock().problem, problem.clone());
         log_change(&self.name, before.as_ref(), problem.as_ref());
-        if !driver.is_open() {
+        if !self.driver.is_open() {
             self.not_safe = None;
             *self.state.lock() = State { problem, ..State::default() };
             self.retry.get_or_insert_default().failed();
@@ -336,7 +320,7 @@ impl Worker {
         }
     }
 
-    /// On the device, and on each of its channels for those who read only that.
+    /// Notes the gap on the device, and on each of its channels for those who read only that.
     fn note_gap(&self, gap: Gap) {
         let Some(notes) = &self.notes else { return };
         let is_adapter = self.channels.values().all(|channel| !channel.is_switch);

@@ -13,12 +13,12 @@ const HFSR: u64 = 0xe000_ed2c;
 const MMFAR: u64 = 0xe000_ed34;
 const BFAR: u64 = 0xe000_ed38;
 const DHCSR: u64 = 0xe000_edf0;
-/// With the key that a write needs.
+/// This includes the key that a write needs.
 const DEBUG_ENABLED: u32 = 0xa05f_0001;
 const C_HALT: u32 = 1 << 1;
 const DEMCR: u64 = 0xe000_edfc;
 const VC_HARDERR: u32 = 1 << 10;
-/// From VC_MMERR to VC_HARDERR.
+/// These are the bits from VC_MMERR to VC_HARDERR.
 const VC_ALL_FAULTS: u32 = 0x7f0;
 const MMARVALID: u32 = 1 << 7;
 const BFARVALID: u32 = 1 << 15;
@@ -104,7 +104,9 @@ pub fn named_registers(core: &Snapshot) -> impl Iterator<Item = (String, u64)> {
         number => format!("r{number}"),
     };
     let general = core.registers.iter().map(move |(&number, &value)| (name(number), value));
-    general.chain([("pc".to_owned(), core.pc)]).chain(core.xpsr.map(|it| ("xpsr".to_owned(), it)))
+    general
+        .chain([("pc".to_owned(), core.pc)])
+        .chain(core.xpsr.map(|value| ("xpsr".to_owned(), value)))
 }
 
 pub(super) fn read_registers(
@@ -156,20 +158,26 @@ pub(super) fn fault(
             status: BTreeMap::new(),
         }));
     }
-    let [cfsr, hfsr, mmfar, bfar] = [CFSR, HFSR, MMFAR, BFAR].map(|it| core.read_word_32(it));
+    let [cfsr, hfsr, mmfar, bfar] =
+        [CFSR, HFSR, MMFAR, BFAR].map(|address| core.read_word_32(address));
     Ok(Some(decode(kind, cfsr?, hfsr?, mmfar?, bfar?)))
 }
 
 fn decode(kind: FaultKind, cfsr: u32, hfsr: u32, mmfar: u32, bfar: u32) -> Fault {
     let set_in = |status: u32, causes: &'static [(u32, &str)]| {
-        causes.iter().filter(move |(bit, _)| status & 1 << bit != 0).map(|&(_, it)| it.to_owned())
+        causes
+            .iter()
+            .filter(move |(bit, _)| status & 1 << bit != 0)
+            .map(|&(_, cause)| cause.to_owned())
     };
     let mut valid = [(BFARVALID, bfar), (MMARVALID, mmfar)].into_iter();
     let status = [("cfsr", cfsr), ("hfsr", hfsr), ("mmfar", mmfar), ("bfar", bfar)];
     Fault {
         kind,
         causes: set_in(cfsr, &CFSR_CAUSES).chain(set_in(hfsr, &HFSR_CAUSES)).collect(),
-        address: valid.find(|(flag, _)| cfsr & flag != 0).map(|(_, it)| in_hex(it.into())),
+        address: valid
+            .find(|(flag, _)| cfsr & flag != 0)
+            .map(|(_, address)| in_hex(address.into())),
         status: status.map(|(name, value)| (name.to_owned(), in_hex(value.into()))).into(),
     }
 }

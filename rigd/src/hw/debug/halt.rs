@@ -25,7 +25,7 @@ pub struct Halt {
     pub exit_code: Option<i64>,
     pub registers: BTreeMap<String, u64>,
     pub snapshot: Snapshot,
-    /// With names and lines, once some call has had them looked up.
+    /// The stop with its names and lines, once some call has had them looked up.
     pub described: OnceCell<Stop>,
 }
 
@@ -54,14 +54,16 @@ impl Halt {
             }
             _ => None,
         };
-        let reason = match () {
-            () if fault.is_some() => StopReason::Fault,
-            () if exit_code.is_some() => StopReason::Exit,
-            () if breakpoint.is_some() => StopReason::Breakpoint,
-            () if cause.is_some() && usual == StopReason::Halted => {
-                StopReason::BreakpointInstruction
-            }
-            () => usual,
+        let reason = if fault.is_some() {
+            StopReason::Fault
+        } else if exit_code.is_some() {
+            StopReason::Exit
+        } else if breakpoint.is_some() {
+            StopReason::Breakpoint
+        } else if cause.is_some() && usual == StopReason::Halted {
+            StopReason::BreakpointInstruction
+        } else {
+            usual
         };
         let described = OnceCell::new();
         Ok(Self { reason, breakpoint, fault, exit_code, registers, snapshot, described })
@@ -75,7 +77,9 @@ fn read_registers(core: &mut Core<'_>) -> Result<(BTreeMap<String, u64>, Snapsho
     let pc = core.read_core_reg(core.program_counter())?;
     let (mut named, mut snapshot) = (BTreeMap::new(), Snapshot { pc, ..Snapshot::default() });
     let is_riscv = core.architecture() == Architecture::Riscv;
-    for register in core.registers().core_registers().filter(|it| it.size_in_bits() <= 64) {
+    for register in
+        core.registers().core_registers().filter(|register| register.size_in_bits() <= 64)
+    {
         let Ok(value) = core.read_core_reg(register) else { continue };
         named.insert(register.name().to_lowercase(), value);
         let number = register.id().0.wrapping_sub(RISCV_FIRST_REGISTER);

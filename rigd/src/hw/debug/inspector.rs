@@ -6,27 +6,29 @@
 
 mod answers;
 
-use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::ExitCode;
 use std::time::Duration;
 
 pub use answers::{Found, Question};
-use nix::sys::resource::{Resource, setrlimit};
-use rigd_api::rig::Program;
+use nix::sys::resource::Resource;
 use rigd_base::{ErrorType, Failure};
+use rigd_firmware::program::Program;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
 
 use crate::hw::artifacts::Artifact;
-use crate::hw::child::Child;
+use crate::hw::child::{Child, Helper};
 
-const FLAG: &str = "--inspect-elf";
-const PATIENCE: Duration = Duration::from_secs(30);
-const MEMORY_BYTES: u64 = 2 << 30;
+const TIMEOUT: Duration = Duration::from_secs(30);
 const ANSWER_BYTES: u64 = 1 << 20;
+
+pub const INSPECTOR: Helper = Helper {
+    flag: "--inspect-elf",
+    memory: (Resource::RLIMIT_DATA, 2 << 30),
+    work: answer_standard_input,
+};
 
 static AT_ONCE: Semaphore = Semaphore::const_new(2);
 
@@ -41,11 +43,7 @@ pub async fn ask<T: DeserializeOwned>(elf: &Artifact, question: &Question) -> Re
         )
         .or_cause("the bench is short of memory")
     };
-    let program = Program {
-        name: "/proc/self/exe".to_owned(),
-        arguments: vec![FLAG.to_owned(), elf.path.to_string_lossy().into_owned()],
-        folder: ".".into(),
-    };
+    let program = INSPECTOR.program(&elf.path);
     let (mut child, mut input, output) =
         Child::spawn_piped(&program).map_err(|cause| unreadable(cause.to_string()))?;
     let conversation = async {
@@ -60,31 +58,15 @@ pub async fn ask<T: DeserializeOwned>(elf: &Artifact, question: &Question) -> Re
             Err(failure) => Err(failure),
         })
     };
-    match tokio::time::timeout(PATIENCE, conversation).await {
+    match tokio::time::timeout(TIMEOUT, conversation).await {
         Ok(Ok(answer)) => answer,
         Ok(Err(_)) => Err(child.explain(unreadable("their reader gave no answer".to_owned()))),
-        Err(_) => Err(unreadable(format!("their reader had not finished after {PATIENCE:?}"))),
+        Err(_) => Err(unreadable(format!("their reader had not finished after {TIMEOUT:?}"))),
     }
 }
 
-/// Answers the question on stdin, if that is what this process was started for.
-pub fn run_if_asked() -> Option<ExitCode> {
-    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let [flag, path] = arguments.as_slice() else { return None };
-    if flag != FLAG {
-        return None;
-    }
-    let _ = setrlimit(Resource::RLIMIT_DATA, MEMORY_BYTES as _, MEMORY_BYTES as _);
-    let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
-    let answer = || -> anyhow::Result<()> {
-        let question: Question = serde_json::from_reader(io::stdin().lock())?;
-        let bytes = std::fs::read(path)?;
-        let answer = question.answer(&rigd_firmware::program::Program::parse(&bytes)?);
-        Ok(io::stdout().write_all(format!("{}\n", serde_json::to_string(&answer)?).as_bytes())?)
-    };
-    Some(
-        answer()
-            .inspect_err(|error| eprintln!("{error}"))
-            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
-    )
+fn answer_standard_input(elf: &[u8]) -> anyhow::Result<()> {
+    let question: Question = serde_json::from_reader(io::stdin().lock())?;
+    let answer = question.answer(&Program::parse(elf)?);
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&answer)?)?)
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rigd_api::ops::{BusLink, BusState, Problem};
-use rigd_api::rig::{CanConfig, PROGRAM_TIMEOUT};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, CanFrame, Gap, GapCause, MonoTime, Origin};
+use rigd_rigfile::{CanConfig, PROGRAM_TIMEOUT};
 use rigd_timeline::gaps::Outage;
 use rigd_timeline::{Arrival, Arrivals, Poll, Source};
 use serde_json::{Value, json};
@@ -35,7 +35,7 @@ struct Shared {
     arrivals: Arrivals,
     outage: Outage,
     /// Why the bridge is not running.
-    trouble: Option<Failure>,
+    failure: Option<Failure>,
     send_failure: Option<Failure>,
     /// When the request was made that has not been answered.
     asked: Option<MonoTime>,
@@ -46,12 +46,12 @@ struct Shared {
 #[derive(Clone)]
 struct Bus {
     link: BusLink,
-    patience: Duration,
+    send_timeout: Duration,
     shared: Arc<Mutex<Shared>>,
     outgoing: mpsc::Sender<Outgoing>,
 }
 
-struct Wire {
+struct BridgeSource {
     shared: Arc<Mutex<Shared>>,
     stop: oneshot::Sender<()>,
     thread: JoinHandle<()>,
@@ -63,7 +63,7 @@ struct Runner {
     shared: Arc<Mutex<Shared>>,
     outgoing: mpsc::Receiver<Outgoing>,
     bridge: Option<Bridge>,
-    /// Dropped once the first attempt to start the bridge has ended.
+    /// This is dropped once the first attempt to start the bridge has ended.
     starting: Option<oneshot::Sender<()>>,
 }
 
@@ -78,11 +78,17 @@ pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box
     };
     let shared = Arc::<Mutex<Shared>>::default();
     let (queue, outgoing) = mpsc::channel(QUEUE_FRAMES);
-    let ((stop, stopped), (starting, started)) = (oneshot::channel(), oneshot::channel());
-    let (config, starting) = (config.clone(), Some(starting));
-    let patience = config.timeout.unwrap_or(PROGRAM_TIMEOUT).0 + LATE;
-    let runner =
-        Runner { config, context, shared: Arc::clone(&shared), outgoing, bridge: None, starting };
+    let (stop, stopped) = oneshot::channel();
+    let (starting, started) = oneshot::channel();
+    let send_timeout = config.timeout.unwrap_or(PROGRAM_TIMEOUT).0 + LATE;
+    let runner = Runner {
+        config: config.clone(),
+        context,
+        shared: Arc::clone(&shared),
+        outgoing,
+        bridge: None,
+        starting: Some(starting),
+    };
     // It has a runtime of its own because the daemon's has stopped by the time it is closed.
     let thread = thread::Builder::new().name("can-bridge".into()).spawn(move || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -90,8 +96,8 @@ pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box
     });
     let thread = thread.expect("cannot start a thread");
     let _ = started.blocking_recv();
-    let bus = Bus { link, patience, shared: Arc::clone(&shared), outgoing: queue };
-    (Box::new(bus), Box::new(Wire { shared, stop, thread }))
+    let bus = Bus { link, send_timeout, shared: Arc::clone(&shared), outgoing: queue };
+    (Box::new(bus), Box::new(BridgeSource { shared, stop, thread }))
 }
 
 impl Runner {
@@ -110,7 +116,7 @@ impl Runner {
         loop {
             let Err(failure) = self.start_and_serve().await;
             self.bridge = None;
-            self.set_trouble(Some(failure));
+            self.set_failure(Some(failure));
             // They would go out late, when nobody expects them any more.
             while self.outgoing.try_recv().is_ok() {}
             self.shared.lock().withdrawn = 0;
@@ -118,28 +124,28 @@ impl Runner {
         }
     }
 
-    fn set_trouble(&mut self, trouble: Option<Failure>) {
+    fn set_failure(&mut self, failure: Option<Failure>) {
         let shared = &mut *self.shared.lock();
-        let problem = |trouble: &Option<Failure>| trouble.as_ref().map(Problem::from);
+        let problem = |failure: &Option<Failure>| failure.as_ref().map(Problem::from);
         log_change(
             &self.context.name,
-            problem(&shared.trouble).as_ref(),
-            problem(&trouble).as_ref(),
+            problem(&shared.failure).as_ref(),
+            problem(&failure).as_ref(),
         );
         let (cause, now) =
-            (trouble.as_ref().map(|_| GapCause::Unplugged), self.context.clock.now());
+            (failure.as_ref().map(|_| GapCause::Unplugged), self.context.clock.now());
         shared.outage.set(cause, shared.asked.take().unwrap_or(now), now, &mut shared.arrivals);
-        shared.send_failure.clone_from(&trouble);
-        (shared.trouble, self.starting) = (trouble, None);
+        shared.send_failure.clone_from(&failure);
+        (shared.failure, self.starting) = (failure, None);
     }
 
     async fn start_and_serve(&mut self) -> Result<std::convert::Infallible, Failure> {
         let (config, name) = (&self.config, &self.context.name);
         let settings = can::settings(config, name, POLL);
         let program = config.command.as_ref().expect("the rig file's check requires it");
-        let patience = config.timeout.unwrap_or(PROGRAM_TIMEOUT);
-        self.bridge = Some(Bridge::open(name, program, patience, settings).await?);
-        self.set_trouble(None);
+        let timeout = config.timeout.unwrap_or(PROGRAM_TIMEOUT);
+        self.bridge = Some(Bridge::open(name, program, timeout, settings).await?);
+        self.set_failure(None);
         let mut next = None;
         loop {
             for _ in 0..QUEUE_FRAMES {
@@ -177,7 +183,9 @@ impl Runner {
             Ok(_) => {
                 let body = Body::Can { frame, origin: Origin::Rig };
                 shared.arrivals.push_back(Arrival { time: self.context.clock.now(), body });
-                receipt.into_iter().for_each(Receipt::went_out);
+                if let Some(receipt) = receipt {
+                    receipt.went_out();
+                }
             }
             Err(failure) if bridge::is_fatal(&failure) => return Err(failure),
             Err(declined) => {
@@ -213,13 +221,13 @@ impl Runner {
 
 impl CanBus for Bus {
     fn link(&self) -> BusLink {
-        let problem = self.shared.lock().trouble.as_ref().map(Problem::from);
+        let problem = self.shared.lock().failure.as_ref().map(Problem::from);
         let state = if problem.is_some() { BusState::Absent } else { BusState::Up };
         BusLink { state, problem, ..self.link.clone() }
     }
 
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure> {
-        self.shared.lock().trouble.clone().map_or(Ok(()), Err)?;
+        self.shared.lock().failure.clone().map_or(Ok(()), Err)?;
         match self.outgoing.try_send((*frame, None)) {
             Ok(()) => Ok(true),
             Err(TrySendError::Full(_)) => Ok(false),
@@ -243,14 +251,14 @@ impl CanBus for Bus {
         self.shared.lock().withdrawn = QUEUE_FRAMES - self.outgoing.capacity();
     }
 
-    fn patience(&self) -> Option<Duration> {
-        Some(self.patience)
+    fn send_timeout(&self) -> Option<Duration> {
+        Some(self.send_timeout)
     }
 }
 
 impl Outlet for Bus {
     fn offer(&mut self, frame: &CanFrame, counts: &Arc<SendCounts>) -> Offer {
-        if self.shared.lock().trouble.is_some() {
+        if self.shared.lock().failure.is_some() {
             return Offer::Refused;
         }
         match self.outgoing.try_reserve() {
@@ -264,7 +272,7 @@ impl Outlet for Bus {
     }
 }
 
-impl Source for Wire {
+impl Source for BridgeSource {
     fn poll(&mut self, Poll { now, .. }: Poll, arrivals: &mut Arrivals) -> MonoTime {
         let shared = &mut *self.shared.lock();
         // Long before its timeout, a bridge that hangs must not pass for a silent bus.

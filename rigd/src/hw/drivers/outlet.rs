@@ -18,7 +18,7 @@ pub trait Outlet: Send {
     fn offer(&mut self, frame: &CanFrame, counts: &Arc<SendCounts>) -> Offer;
 }
 
-/// Of one cyclic message.
+/// What has become of the frames of one cyclic message.
 #[derive(Debug, Default)]
 pub struct SendCounts {
     /// A frame is counted before it is offered, so that its echo cannot come first.

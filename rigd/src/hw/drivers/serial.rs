@@ -9,14 +9,14 @@ use std::time::Duration;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use parking_lot::Mutex;
 use rigd_api::ops::{PortState, Problem, Shortfall};
-use rigd_api::rig::{FlowControl, Parity, UartConfig};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, GapCause, MonoTime, Origin};
+use rigd_rigfile::{FlowControl, Parity, UartConfig};
 use rigd_timeline::gaps::Outage;
 use rigd_timeline::{Arrival, Arrivals, Poll, Source, rings};
 use rt_core::uart::{self, Chunk};
 use rt_core::{Clock, Receiver};
-use serialport::{ClearBuffer, DataBits, SerialPort, StopBits, TTYPort};
+use serialport::{ClearBuffer, DataBits, SerialPort, SerialPortBuilder, StopBits, TTYPort};
 
 use super::reopener::Reopener;
 use super::{DriverContext, UartPort, tuning};
@@ -86,7 +86,7 @@ struct Opened {
     problem: Option<Problem>,
 }
 
-struct Watcher {
+struct SerialSource {
     config: UartConfig,
     context: DriverContext,
     shared: Arc<Mutex<Shared>>,
@@ -103,7 +103,7 @@ pub fn open(config: &UartConfig, context: DriverContext) -> (Box<dyn UartPort>, 
     let port = Port { shared: Arc::clone(&shared), clock: context.clock.clone() };
     let now = context.clock.now();
     let opened = open_device(config, &context);
-    let mut watcher = Watcher {
+    let mut source = SerialSource {
         config: config.clone(),
         context,
         shared,
@@ -113,16 +113,16 @@ pub fn open(config: &UartConfig, context: DriverContext) -> (Box<dyn UartPort>, 
         complete: now,
         looked: now,
     };
-    watcher.adopt(opened);
-    (Box::new(port), Box::new(watcher))
+    source.adopt(opened);
+    (Box::new(port), Box::new(source))
 }
 
 fn device_of(config: &UartConfig) -> &Path {
     config.device.as_deref().expect("a serial port without a device is a mistake in the rig file")
 }
 
-/// Opens it for this process alone.
-pub fn open_tty(config: &UartConfig) -> serialport::Result<TTYPort> {
+/// A port that is opened with these settings is held by this process alone.
+pub fn port_settings(config: &UartConfig) -> SerialPortBuilder {
     serialport::new(device_of(config).to_string_lossy(), config.baud)
         .data_bits(DataBits::try_from(config.data_bits).unwrap_or(DataBits::Eight))
         .stop_bits(StopBits::try_from(config.stop_bits).unwrap_or(StopBits::One))
@@ -137,13 +137,12 @@ pub fn open_tty(config: &UartConfig) -> serialport::Result<TTYPort> {
             FlowControl::Software => serialport::FlowControl::Software,
         })
         .preserve_dtr_on_open()
-        .open_native()
 }
 
 fn open_device(config: &UartConfig, context: &DriverContext) -> Result<Opened, Problem> {
     let device = device_of(config);
     let open = || {
-        let mut port = open_tty(config)?;
+        let mut port = port_settings(config).open_native()?;
         let dtr = config.dtr.map_or(Ok(()), |level| port.write_data_terminal_ready(level));
         let rts = config.rts.map_or(Ok(()), |level| port.write_request_to_send(level));
         let problem = dtr.and(rts).err().map(|error| {
@@ -159,12 +158,13 @@ fn open_device(config: &UartConfig, context: &DriverContext) -> Result<Opened, P
         io::Result::Ok(Opened { port, receiver, writer, problem })
     };
     open().map_err(|error| {
-        let remedy = match error.kind() {
-            _ if !device.exists() => return absent(device),
-            ErrorKind::PermissionDenied => "add rigd's user to the device's group, usually dialout",
-            _ => {
-                "if it is a serial port, close the program that holds it (`sudo fuser -v` names it)"
-            }
+        if !device.exists() {
+            return absent(device);
+        }
+        let remedy = if error.kind() == ErrorKind::PermissionDenied {
+            "add rigd's user to the device's group, usually dialout"
+        } else {
+            "if it is a serial port, close the program that holds it (`sudo fuser -v` names it)"
         };
         problem(format!("cannot open {}: {error}", device.display()), remedy)
     })
@@ -177,7 +177,7 @@ fn absent(device: &Path) -> Problem {
     )
 }
 
-impl Watcher {
+impl SerialSource {
     fn adopt(&mut self, outcome: Result<Opened, Problem>) {
         let mut shared = self.shared.lock();
         let problem = match outcome {
@@ -215,7 +215,7 @@ impl Watcher {
     }
 }
 
-impl Source for Watcher {
+impl Source for SerialSource {
     fn poll(&mut self, Poll { now, urgent }: Poll, arrivals: &mut Arrivals) -> MonoTime {
         if let Some(outcome) = self.reopener.outcome() {
             self.adopt(outcome);

@@ -13,9 +13,9 @@ use nix::errno::Errno;
 use nix::net::if_::if_nametoindex;
 use parking_lot::Mutex;
 use rigd_api::ops::{BusLink, BusState, Problem, Shortfall};
-use rigd_api::rig::{CanConfig, ReceivePath};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{CanFrame, GapCause, MonoTime};
+use rigd_rigfile::{CanConfig, ReceivePath};
 use rigd_timeline::gaps::Outage;
 use rigd_timeline::rings::{self, BusErrors};
 use rigd_timeline::{Arrivals, Poll, Source};
@@ -93,7 +93,7 @@ struct Attached {
     unconfigured: Option<String>,
 }
 
-struct Watcher {
+struct InterfaceSource {
     config: CanConfig,
     context: DriverContext,
     interface: String,
@@ -112,7 +112,7 @@ struct Watcher {
 
 pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box<dyn Source>) {
     let shared = Arc::new(Mutex::default());
-    let mut watcher = Watcher {
+    let mut source = InterfaceSource {
         interface: config.interface(&context.name).to_owned(),
         config: config.clone(),
         shared: Arc::clone(&shared),
@@ -126,12 +126,12 @@ pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box
         unsettled: true,
         context,
     };
-    if let Ok(index) = if_nametoindex(watcher.interface.as_str()) {
-        watcher.adopt(attach(index, config, &watcher.context));
+    if let Ok(index) = if_nametoindex(source.interface.as_str()) {
+        source.adopt(attach(index, config, &source.context));
     }
     // What our own set-up did to the link is no outage.
-    watcher.monitor = LinkMonitor::open();
-    (Box::new(Bus(shared)), Box::new(watcher))
+    source.monitor = LinkMonitor::open();
+    (Box::new(Bus(shared)), Box::new(source))
 }
 
 fn attach(
@@ -181,7 +181,7 @@ fn attach(
     Ok((attached, [opened.sender, opened.cyclic_sender]))
 }
 
-impl Watcher {
+impl InterfaceSource {
     fn adopt(&mut self, outcome: Result<(Attached, [Sender; 2]), Problem>) {
         match outcome {
             Ok((attached, [sender, cyclic])) => {
@@ -237,8 +237,7 @@ impl Watcher {
                 self.reopener.begin(now, move || attach(index, &config, &context));
             }
         }
-        let cause = match link.state {
-            _ if self.attached.is_none() => Some(GapCause::Unplugged),
+        let cause = match self.attached.as_ref().map_or(BusState::Absent, |_| link.state) {
             BusState::Absent => Some(GapCause::Unplugged),
             BusState::Down => Some(GapCause::InterfaceDown),
             BusState::BusOff => Some(GapCause::BusOff),
@@ -254,7 +253,7 @@ impl Watcher {
     }
 }
 
-impl Source for Watcher {
+impl Source for InterfaceSource {
     fn poll(&mut self, Poll { now, urgent }: Poll, arrivals: &mut Arrivals) -> MonoTime {
         let mut changed = self.reopener.outcome().map(|outcome| self.adopt(outcome)).is_some();
         let (mut complete, mut errors) = (now, BusErrors::default());

@@ -2,7 +2,7 @@
 
 use nix::errno::Errno;
 use rigd_api::ops::Shortfall;
-use rigd_api::rig::Tuning;
+use rigd_rigfile::Tuning;
 use rt_core::Refusal;
 use rt_core::can::BUFFER_BYTES_PER_FRAME;
 

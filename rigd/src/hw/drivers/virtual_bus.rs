@@ -1,9 +1,9 @@
 //! A bus that exists only in this process. It has no thread: its ECUs are asked what is due.
 
 use rigd_api::ops::{BusLink, BusState};
-use rigd_api::rig::CanConfig;
 use rigd_base::Failure;
 use rigd_frames::{CanFrame, Name};
+use rigd_rigfile::CanConfig;
 use rigd_timeline::Source;
 
 use super::{CanBus, DriverContext};

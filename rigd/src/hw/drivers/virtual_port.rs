@@ -1,9 +1,9 @@
 //! A serial port that exists only in this process. A virtual ECU may have its console on it.
 
 use rigd_api::ops::{PortState, Problem};
-use rigd_api::rig::UartConfig;
 use rigd_base::Failure;
 use rigd_frames::Name;
+use rigd_rigfile::UartConfig;
 use rigd_timeline::Source;
 
 use super::{DriverContext, UartPort};

@@ -5,9 +5,9 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use rigd_api::ops::{EcuState, Problem};
-use rigd_api::rig::{CanConfig, EcuConfig, PROGRAM_TIMEOUT, RigFile};
 use rigd_base::Failure;
 use rigd_frames::{Body, CanFrame, Gap, GapCause, Name, Origin};
+use rigd_rigfile::{CanConfig, EcuConfig, PROGRAM_TIMEOUT, RigFile};
 use rigd_sim::rail::{Channels, Rail};
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -52,13 +52,24 @@ impl Firmware {
         let (powered, power) = watch::channel(false);
         let runner = Runner { name: name.clone(), bus: bus.clone(), ecus: ecus.clone() };
         let task = tokio::spawn(runner.run(config.clone(), settings.clone(), power));
-        let (rail, state, inbox) = (Rail::of(&config), EcuState::Off, VecDeque::new());
-        Self { config, bus, settings, rail, powered, task, inbox, state, problem: None, missed: 0 }
+        Self {
+            rail: Rail::of(&config),
+            config,
+            bus,
+            settings,
+            powered,
+            task,
+            inbox: VecDeque::new(),
+            state: EcuState::Off,
+            problem: None,
+            missed: 0,
+        }
     }
 
     pub fn fits(&self, name: &Name, file: &RigFile) -> bool {
         file.ecu.get(name) == Some(&self.config)
-            && bus_of(name, file).is_some_and(|it| it.0 == self.bus && it.1 == self.settings)
+            && bus_of(name, file)
+                .is_some_and(|(bus, settings)| bus == self.bus && settings == self.settings)
     }
 
     pub async fn stop(self) {
@@ -76,10 +87,13 @@ impl Firmware {
     }
 
     pub fn hear(&mut self, bus: &Name, frame: &CanFrame) {
-        match self.inbox.len() {
-            _ if self.state != EcuState::Running || self.bus != *bus => {}
-            QUEUE.. => self.missed += 1,
-            _ => self.inbox.push_back(*frame),
+        if self.state != EcuState::Running || self.bus != *bus {
+            return;
+        }
+        if self.inbox.len() < QUEUE {
+            self.inbox.push_back(*frame);
+        } else {
+            self.missed += 1;
         }
     }
 }
@@ -116,10 +130,11 @@ impl Runner {
         running: &mut Option<Bridge>,
     ) -> Infallible {
         let program = config.command.as_ref().expect("that makes it firmware");
-        let (patience, mut retry) = (config.timeout.unwrap_or(PROGRAM_TIMEOUT), Retry::default());
+        let timeout = config.timeout.unwrap_or(PROGRAM_TIMEOUT);
+        let mut retry = Retry::default();
         loop {
             let Err(failure) =
-                match Bridge::open(&self.name, program, patience, settings.clone()).await {
+                match Bridge::open(&self.name, program, timeout, settings.clone()).await {
                     Ok(bridge) => self.serve(running.insert(bridge)).await,
                     Err(failure) => Err(failure),
                 };
@@ -127,7 +142,8 @@ impl Runner {
             let mut problem = Problem::from(&failure);
             if let Some(said) = failure.details.get("stderr_tail").and_then(Value::as_str) {
                 let last = said.lines().rfind(|line| !line.trim().is_empty());
-                problem.remedy = last.map_or(problem.remedy, |it| format!("it last said: {it}"));
+                problem.remedy =
+                    last.map_or(problem.remedy, |line| format!("it last said: {line}"));
             }
             self.set_state(EcuState::Failed, Some(problem));
             sleep_until(retry.failed()).await;

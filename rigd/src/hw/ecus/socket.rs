@@ -30,7 +30,7 @@ pub(super) struct Socket {
     _alive: Arc<()>,
     open: Option<Arc<OwnedFd>>,
     outgoing: VecDeque<(MonoTime, CanFrame)>,
-    /// Sent, and not yet seen by the bus's recorder.
+    /// Frames that were sent, and that the bus's source has not yet seen.
     awaited: VecDeque<(MonoTime, CanFrame)>,
     /// Why the last frame did not go out, until one does.
     pub refusal: Option<String>,
@@ -47,10 +47,15 @@ impl Socket {
             }
         };
         thread::Builder::new().name("ecus".into()).spawn(serve).expect("cannot start a thread");
-        let (open, outgoing, awaited, refusal, unsent) = Default::default();
-        let interface = interface.to_owned();
-        let mut socket =
-            Self { interface, _alive: alive, open, outgoing, awaited, refusal, unsent };
+        let mut socket = Self {
+            interface: interface.to_owned(),
+            _alive: alive,
+            open: None,
+            outgoing: VecDeque::new(),
+            awaited: VecDeque::new(),
+            refusal: None,
+            unsent: 0,
+        };
         socket.reopen();
         socket
     }
@@ -122,17 +127,17 @@ fn turn(ecus: &Ecus, bus: &Name) {
     let _ = ppoll(&mut [PollFd::new(socket.as_fd(), PollFlags::POLLIN)], Some(pause.into()), None);
 }
 
-/// The recorder of a real bus. The kernel says that our ECUs' frames are from a local process.
+/// The source of a real bus. The kernel says that our ECUs' frames are from a local process.
 struct Attributing {
-    recorder: Box<dyn Source>,
+    source: Box<dyn Source>,
     ecus: Ecus,
     bus: Name,
 }
 
 impl Ecus {
-    /// Gives the frames of virtual ECUs among those of `recorder` the origin of a device.
-    pub fn attribute(&self, bus: &Name, recorder: Box<dyn Source>) -> Box<dyn Source> {
-        Box::new(Attributing { recorder, ecus: self.clone(), bus: bus.clone() })
+    /// Gives the frames of virtual ECUs among those of `source` the origin of a device.
+    pub fn attribute(&self, bus: &Name, source: Box<dyn Source>) -> Box<dyn Source> {
+        Box::new(Attributing { source, ecus: self.clone(), bus: bus.clone() })
     }
 
     fn claim(&self, bus: &Name, arrivals: &mut Arrivals, first: usize) {
@@ -155,14 +160,14 @@ impl Ecus {
 impl Source for Attributing {
     fn poll(&mut self, poll: Poll, arrivals: &mut Arrivals) -> MonoTime {
         let first = arrivals.len();
-        let complete = self.recorder.poll(poll, arrivals);
+        let complete = self.source.poll(poll, arrivals);
         self.ecus.claim(&self.bus, arrivals, first);
         complete
     }
 
     fn finish(self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals) {
         let first = arrivals.len();
-        self.recorder.finish(now, arrivals);
+        self.source.finish(now, arrivals);
         self.ecus.claim(&self.bus, arrivals, first);
     }
 }

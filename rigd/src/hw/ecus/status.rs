@@ -1,9 +1,9 @@
 //! What `rig_status` says of virtual ECUs.
 
 use rigd_api::ops::{EcuStatus, Problem};
-use rigd_api::rig::RigFile;
 use rigd_base::text::counted;
 use rigd_frames::Name;
+use rigd_rigfile::RigFile;
 
 use super::firmware::Firmware;
 use super::socket::Socket;
@@ -20,7 +20,9 @@ impl Ecus {
                     let socket = bus.as_ref().and_then(|bus| wiring.sockets.get(bus));
                     (ecu.state(), ecu.problem().or_else(|| unsent(name, socket?)))
                 }
-                (None, Some(it)) => (it.state, it.problem.clone().or_else(|| unheard(name, it))),
+                (None, Some(firmware)) => {
+                    (firmware.state, firmware.problem.clone().or_else(|| unheard(name, firmware)))
+                }
                 (None, None) => return None,
             };
             let model = file.models.get(name);
@@ -29,7 +31,9 @@ impl Ecus {
                 name: name.clone(),
                 state,
                 bus,
-                port: model.and_then(|it| it.console.as_ref()).map(|it| it.port.clone()),
+                port: model
+                    .and_then(|model| model.console.as_ref())
+                    .map(|console| console.port.clone()),
                 power: config.power.clone(),
                 sends: outputs.map(|output| output.message.name.clone()).collect(),
                 problem,

@@ -4,17 +4,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
-use rigd_api::ops::{CoreState, ProbeDetails, Problem};
-use rigd_api::rig::{Protocol, TargetDriver};
+use rigd_api::ops::{ProbeDetails, Problem, SessionView, StopReason};
+use rigd_base::target::{CoreState, Protocol};
 use rigd_base::{ErrorType, Failure};
+use rigd_firmware::Image;
 use rigd_probe::probe_rs::probe::{Probe, WireProtocol};
 use rigd_probe::probe_rs::{Session, VectorCatchCondition};
 use rigd_probe::{Attach, Chip, Link, not_answering, usb};
+use rigd_rigfile::TargetDriver;
 use tokio::runtime::Handle;
 
 use super::emulator::Emulator;
 use super::rtt::RttReader;
 use super::{Facts, Job};
+use crate::hw::artifacts::Artifact;
 use crate::hw::debug::cortex_m::catch_faults;
 use crate::hw::debug::{self, Debugger};
 use crate::hw::problem::log_change;
@@ -40,10 +43,6 @@ pub struct Board {
     next_attempt: Instant,
 }
 
-pub(super) fn problem_of(failure: &Failure) -> Problem {
-    Problem { what: failure.summary.clone(), remedy: failure.likely_causes.join("; or ") }
-}
-
 impl Board {
     pub(super) fn new(facts: Arc<Facts>, runtime: Handle) -> Self {
         let is_virtual = facts.config.driver == TargetDriver::Virtual;
@@ -66,7 +65,7 @@ impl Board {
             let turn =
                 if self.rtt.is_wanted() && self.link.is_some() { RTT_TURN } else { IDLE_TURN };
             if looked.elapsed() >= turn {
-                self.look_around();
+                self.maintain();
                 looked = Instant::now();
             }
             match queue.recv_deadline(looked + turn) {
@@ -78,7 +77,7 @@ impl Board {
     }
 
     /// Keeps the emulator running, RTT read, and the target's problem current.
-    pub(super) fn look_around(&mut self) {
+    pub(super) fn maintain(&mut self) {
         self.notice_emulator();
         if self.link.is_none() && Instant::now() >= self.next_attempt {
             let failure = self.reach().err();
@@ -116,13 +115,13 @@ impl Board {
         if let Err(error) = link.with_memory(|memory| self.rtt.poll(memory)) {
             let failure = self.diagnose(not_answering(error));
             if self.link.is_some() {
-                self.rtt.fail(&problem_of(&failure));
+                self.rtt.fail(&Problem::from(&failure));
             }
         }
     }
 
     fn set_problem(&mut self, failure: Option<&Failure>) {
-        let problem = failure.map(problem_of);
+        let problem = failure.map(Problem::from);
         if let Some(problem) = &problem {
             self.rtt.fail(problem);
         }
@@ -224,25 +223,44 @@ impl Board {
         Ok(self.link.as_mut().and_then(Link::session).expect("it was there a moment ago"))
     }
 
+    /// Halts the core. `image` is what the chip should carry, and `reason` is given for the stop.
+    pub fn start_debugging(
+        &mut self,
+        view: SessionView,
+        elf: Artifact,
+        image: &Image,
+        reason: StopReason,
+    ) -> Result<debug::Session, Failure> {
+        let mut core = self.session()?.core(0).map_err(not_answering)?;
+        let session = debug::Session::new(&mut core, view, elf, image).map_err(not_answering)?;
+        drop(core);
+        // From here on, resting the board undoes what has been done.
+        self.debug = Some(session);
+        let mut debugger = self.debugger()?;
+        debugger.core.clear_all_hw_breakpoints().map_err(not_answering)?;
+        debugger.note_halt(reason)?;
+        Ok(debugger.session.clone())
+    }
+
     pub fn debugger(&mut self) -> Result<Debugger<'_>, Failure> {
         let both = self.debug.as_mut().zip(self.link.as_mut().and_then(Link::session));
         let (session, probe) = both.ok_or_else(|| debug::no_session(&self.facts.name))?;
         Ok(Debugger { session, core: probe.core(0).map_err(not_answering)? })
     }
 
-    /// Does not disturb the core.
+    /// Reads the probe's details and the core's state, without disturbing the core.
     pub fn inspect(&mut self) -> Result<(Option<ProbeDetails>, CoreState), Failure> {
         if self.facts.config.driver == TargetDriver::Command {
             self.command("probe", &[])?;
             return Ok((None, CoreState::Unknown));
         }
-        let state = match self.link.as_mut().map(Link::core_state) {
-            Some(Ok(state)) => state,
-            _ if self.chip()?.can_be_watched() => self.watch()?.core_state()?,
-            _ => {
-                self.open_probe()?.attach_to_unspecified().map_err(not_answering)?;
-                CoreState::Unknown
-            }
+        let state = if let Some(Ok(state)) = self.link.as_mut().map(Link::core_state) {
+            state
+        } else if self.chip()?.can_be_watched() {
+            self.watch()?.core_state()?
+        } else {
+            self.open_probe()?.attach_to_unspecified().map_err(not_answering)?;
+            CoreState::Unknown
         };
         // A probe that is held for nothing keeps the chip from its deepest sleep.
         if !self.rtt.is_wanted() {

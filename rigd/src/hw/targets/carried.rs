@@ -1,14 +1,15 @@
 //! Which firmware a target carries, kept in the state folder.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use rigd_api::ops::Firmware;
-use rigd_api::rig::{TargetConfig, TargetDriver};
+use rigd_base::file::write_atomically;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
+use rigd_rigfile::{TargetConfig, TargetDriver};
 use serde::{Deserialize, Serialize};
 
 use crate::hw::artifacts::{Artifact, Artifacts};
@@ -63,7 +64,7 @@ impl Carried {
         self.current.lock().as_ref()?.1.clone()
     }
 
-    /// Comes before the first erase, so that no crash can leave a record that is untrue.
+    /// This is called before the first erase, so that no crash can leave a record that is untrue.
     pub(super) fn forget(&self) -> Result<(), Failure> {
         let removed = fs::remove_file(&self.record).and_then(|()| sync_folder_of(&self.record));
         if let Some(cause) = removed.err().filter(|cause| cause.kind() != ErrorKind::NotFound) {
@@ -89,14 +90,10 @@ impl Carried {
     }
 }
 
-/// After a crash the file is as it was, or as it is to be.
+/// Writes a file of a target atomically. The first such file makes the targets' folder.
 pub(super) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let draft = path.with_added_extension("new");
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = File::create(&draft)?;
-    file.write_all(contents)?;
-    file.sync_all()?;
-    fs::rename(draft, path)
+    write_atomically(path, contents)
 }
 
 fn sync_folder_of(path: &Path) -> io::Result<()> {

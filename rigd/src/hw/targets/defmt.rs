@@ -2,40 +2,27 @@
 
 use std::io;
 use std::os::unix::net::UnixStream;
-use std::process::ExitCode;
 use std::time::Duration;
 
-use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::resource::Resource;
 use rigd_api::ops::Problem;
-use rigd_api::rig::Program;
 use rigd_base::text::{printable, shortened};
 use rigd_probe::defmt::{self, Decoded};
 use tokio::runtime::Handle;
 
 use crate::hw::artifacts::Artifact;
-use crate::hw::child::Child;
+use crate::hw::child::{Child, Helper};
 
-/// The first argument of the process. The path of the ELF follows.
-const FLAG: &str = "--decode-defmt";
-const MEMORY_BYTES: u64 = 1 << 30;
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Decodes, if that is what this process was started for.
-pub fn run_if_asked() -> Option<ExitCode> {
-    let mut arguments = std::env::args_os().skip(1);
-    let elf = arguments.next().filter(|flag| flag == FLAG).and(arguments.next())?;
-    let _ = setrlimit(Resource::RLIMIT_AS, MEMORY_BYTES, MEMORY_BYTES);
-    let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
-    let served = std::fs::read(elf).and_then(|elf| defmt::serve(&elf, io::stdin(), io::stdout()));
-    Some(
-        served
-            .inspect_err(|error| eprintln!("{error}"))
-            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
-    )
-}
+pub const DECODER: Helper = Helper {
+    flag: "--decode-defmt",
+    memory: (Resource::RLIMIT_AS, 1 << 30),
+    work: |elf| Ok(defmt::serve(elf, io::stdin(), io::stdout())?),
+};
 
 pub(super) struct Decoder {
-    /// Or why there is nothing to decode with.
+    /// The ELF, or why there is nothing to decode with.
     elf: Result<Artifact, String>,
     process: Option<(UnixStream, Child)>,
     runtime: Handle,
@@ -65,15 +52,11 @@ impl Decoder {
     }
 
     fn start(&self, elf: &Artifact) -> Result<(UnixStream, Child), String> {
-        let program = Program {
-            name: "/proc/self/exe".to_owned(),
-            arguments: vec![FLAG.to_owned(), elf.path.display().to_string()],
-            folder: ".".into(),
-        };
+        let program = DECODER.program(&elf.path);
         let spawn = || {
             let (ours, theirs) = UnixStream::pair()?;
-            ours.set_read_timeout(Some(PATIENCE))?;
-            ours.set_write_timeout(Some(PATIENCE))?;
+            ours.set_read_timeout(Some(TIMEOUT))?;
+            ours.set_write_timeout(Some(TIMEOUT))?;
             let _entered = self.runtime.enter();
             let child = Child::spawn_on(&program, theirs.try_clone()?.into(), theirs.into())?;
             io::Result::Ok((ours, child))

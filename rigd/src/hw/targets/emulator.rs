@@ -5,18 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
-use rigd_api::rig::{Program, UartDriver};
 use rigd_base::{ErrorType, Failure};
 use rigd_probe::VirtualMcu;
+use rigd_rigfile::{Program, UartDriver};
 use tokio::runtime::Handle;
 
-use super::board::problem_of;
 use super::{Facts, carried};
 use crate::hw::child::{Child, supervisor};
 use crate::hw::drivers::TargetLine;
 
 /// How long a QEMU that has stopped answering may take to end by itself, and say why.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Emulator {
     facts: Arc<Facts>,
@@ -58,10 +57,12 @@ impl Emulator {
         match VirtualMcu::power_on(debugger, &flash, std::mem::take(&mut self.locked_up)) {
             Ok(mcu) => {
                 // With no port for it the socket is closed, and QEMU drops what the UART sends.
-                self.uart().into_iter().zip([uart]).for_each(|(line, uart)| line.connect(uart));
+                if let Some(line) = self.uart() {
+                    line.connect(uart);
+                }
                 Ok((mcu, child))
             }
-            Err(_) => Err(self.bury(child)),
+            Err(_) => Err(self.explain_exit(child)),
         }
     }
 
@@ -82,14 +83,14 @@ impl Emulator {
     /// Returns why QEMU has ended, if that is news.
     pub fn notice_death(&mut self) -> Option<Failure> {
         let (_, child) = self.running.take_if(|(mcu, _)| mcu.check().is_err())?;
-        let failure = self.bury(child);
+        let failure = self.explain_exit(child);
         self.fail_uart(&failure);
         Some(failure)
     }
 
-    fn bury(&mut self, mut child: Child) -> Failure {
+    fn explain_exit(&mut self, mut child: Child) -> Failure {
         let status =
-            self.runtime.block_on(async { tokio::time::timeout(LAST_WORDS, child.wait()).await });
+            self.runtime.block_on(async { tokio::time::timeout(EXIT_TIMEOUT, child.wait()).await });
         let failure = |summary, cause| Failure::new(ErrorType::ProbeUnavailable, summary, cause);
         if child.tail().contains(VirtualMcu::LOCK_UP) {
             self.locked_up = true;
@@ -113,7 +114,9 @@ impl Emulator {
     }
 
     fn fail_uart(&self, failure: &Failure) {
-        self.uart().into_iter().for_each(|line| line.fail(problem_of(failure)));
+        if let Some(line) = self.uart() {
+            line.fail(failure.into());
+        }
     }
 
     /// On a wire, what the old run did not take in would be gone after a reset.

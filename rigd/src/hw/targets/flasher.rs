@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use rigd_api::rig::{Commands, Program};
 use rigd_base::progress::{Progress, Reporter};
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::{Image, hex};
 use rigd_probe::Flashing;
+use rigd_rigfile::{Commands, Program};
 use tempfile::NamedTempFile;
 
 use super::flashing::half_flashed;
@@ -16,7 +16,7 @@ use super::{Board, Facts};
 use crate::hw::artifacts::Artifact;
 use crate::hw::child;
 
-/// Time to kill a command that has run out of its own.
+/// How long it may take to kill a command that has run out of time.
 pub const GRACE: Duration = Duration::from_secs(10);
 const END_RECORD: &str = ":00000001FF";
 
@@ -84,7 +84,7 @@ impl Board {
     }
 }
 
-/// Exactly the bytes that were checked. Given an ELF, some flashers also write its headers.
+/// Writes exactly the bytes that were checked. Given an ELF, some flashers also write its headers.
 fn as_hex(image: &Image) -> io::Result<NamedTempFile> {
     let mut file = tempfile::Builder::new().prefix("rigd-").suffix(".hex").tempfile()?;
     for segment in &image.segments {

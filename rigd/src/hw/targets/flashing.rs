@@ -6,17 +6,17 @@
 use std::time::Duration;
 
 use rigd_api::ops::Firmware;
-use rigd_api::rig::TargetDriver;
 use rigd_base::progress::Reporter;
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::Image;
 use rigd_frames::WallTime;
 use rigd_probe::{Attach, Flashing, describe, probe_rs};
+use rigd_rigfile::TargetDriver;
 
 use super::Board;
 use crate::hw::artifacts::Artifact;
 
-const HALT_PATIENCE: Duration = Duration::from_secs(1);
+const HALT_TIMEOUT: Duration = Duration::from_secs(1);
 
 fn reset_failed(error: probe_rs::Error) -> Failure {
     Failure::new(
@@ -109,10 +109,10 @@ impl Board {
     /// timeline now, and cannot pass for the next run's.
     pub fn reset_and_halt(&mut self) -> Result<(), Failure> {
         // Some chips clear their RAM at a reset, and some cannot be halted until then.
-        let _ = self.session()?.core(0).map(|mut core| core.halt(HALT_PATIENCE));
+        let _ = self.session()?.core(0).map(|mut core| core.halt(HALT_TIMEOUT));
         self.read_rtt();
         let mut core = self.session()?.core(0).map_err(reset_failed)?;
-        core.reset_and_halt(HALT_PATIENCE).map_err(reset_failed)?;
+        core.reset_and_halt(HALT_TIMEOUT).map_err(reset_failed)?;
         drop(core);
         if let Some(emulator) = &self.emulator {
             emulator.drop_input();

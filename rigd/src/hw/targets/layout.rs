@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use rigd_api::rig::{TargetConfig, TargetDriver};
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::{Image, Problem};
 use rigd_probe::{Chip, VirtualMcu};
+use rigd_rigfile::{TargetConfig, TargetDriver};
 
 pub struct Layout {
-    /// `None` only for a flasher whose rig file lists the flash itself.
+    /// This is `None` only for a flasher whose rig file lists the flash itself.
     pub chip: Option<Chip>,
     pub flash: Vec<Range<u64>>,
-    /// In whole sectors, since writing to a sector erases all of it.
+    /// These are whole sectors, since writing to a sector erases all of it.
     pub protected: Vec<Range<u64>>,
 }
 
@@ -27,8 +27,9 @@ impl Layout {
             chip.as_ref().map_or_else(|| range.clone(), |chip| chip.whole_sectors(range))
         };
         let flash: Vec<Range<u64>> = chip.as_ref().map_or_else(listed, Chip::flash);
-        let meets_flash =
-            |it: &&Range<u64>| flash.iter().any(|f| it.start < f.end && f.start < it.end);
+        let meets_flash = |range: &&Range<u64>| {
+            flash.iter().any(|region| range.start < region.end && region.start < range.end)
+        };
         if let Some(astray) = config.protected().find(|range| !meets_flash(range)) {
             let shown = |range: &Range<u64>| format!("{:#010x}..{:#010x}", range.start, range.end);
             return Err(Failure::new(

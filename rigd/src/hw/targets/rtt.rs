@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use rigd_api::ops::Problem;
-use rigd_api::rig::UartDriver;
 use rigd_firmware::Format;
 use rigd_frames::GapCause;
 use rigd_probe::Memory;
 use rigd_probe::probe_rs::Error;
 use rigd_probe::rtt::{self, ControlBlock, Ring};
+use rigd_rigfile::UartDriver;
 use tokio::runtime::Handle;
 
 use super::Facts;
@@ -19,13 +19,13 @@ use crate::hw::drivers::TargetLine;
 
 /// How long firmware may take to set RTT up before its absence is shown as a problem.
 const SET_UP: Duration = Duration::from_secs(2);
-/// From then on, RAM is searched only this often.
+/// Once it is overdue, RAM is searched only this often.
 const SLOW_SEARCH: Duration = Duration::from_millis(250);
 
 struct Channel {
     number: usize,
     line: TargetLine,
-    /// `None` until the firmware has set its ring up.
+    /// This is `None` until the firmware has set its ring up.
     reading: Option<Reading>,
 }
 
@@ -82,7 +82,7 @@ impl RttReader {
         self.known_address = self.elf.as_ref().and_then(|elf| rtt::address_in(&elf.read().ok()?));
     }
 
-    /// Comes before the first request to the probe for [`Self::poll`].
+    /// This is called before the first request to the probe for [`Self::poll`].
     pub fn begin_poll(&self) {
         self.channels.iter().for_each(|channel| channel.line.begin_reading());
     }

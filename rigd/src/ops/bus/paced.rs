@@ -88,7 +88,7 @@ impl<'a> Paced<'a> {
             timeline.reader(Query::new(StartAt::Now, timeline.end()), trial::reader_lens()).await?;
         // What befell an earlier call is no news to this one.
         bus.driver.take_send_failure();
-        let outbox = Outbox::new(max_late, bus.driver.patience().unwrap_or(PATIENCE));
+        let outbox = Outbox::new(max_late, bus.driver.send_timeout().unwrap_or(PATIENCE));
         let state = State { outbox, stopped: false, outcome: None };
         let shared = Arc::new((Mutex::new(state), Condvar::new()));
         let (clock, start) = (timeline.clock.clone(), None);

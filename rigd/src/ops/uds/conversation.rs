@@ -139,7 +139,8 @@ impl Conversation<'_> {
         allowed()?;
         self.ecu.send_failure().map_or(Ok(()), Err)?;
         let (driver, before) = (&self.ecu.bus.driver, self.queued);
-        let patience = driver.patience().unwrap_or_default().max(self.ecu.config.frame_timeout.0);
+        let patience =
+            driver.send_timeout().unwrap_or_default().max(self.ecu.config.frame_timeout.0);
         if known.since(self.progressed) >= patience {
             return Err(self.stuck(Span(patience)));
         }

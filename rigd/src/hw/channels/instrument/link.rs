@@ -7,14 +7,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use rigd_api::rig::InstrumentConfig;
-use serialport::{ClearBuffer, SerialPort, TTYPort};
-use tokio::io::unix::AsyncFd;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
+use rigd_rigfile::InstrumentConfig;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::timeout;
+use tokio_serial::{ClearBuffer, SerialPort, SerialStream};
 
 use crate::hw::drivers::serial;
 
@@ -35,43 +33,29 @@ enum Transport {
     },
 }
 
-struct Serial {
-    port: TTYPort,
-    file: AsyncFd<File>,
-}
+struct Serial(SerialStream);
 
 impl Serial {
+    /// This blocks, for as long as the port's driver takes.
     fn open(config: &InstrumentConfig) -> io::Result<Self> {
-        let port = serial::open_tty(&config.serial_port())?;
+        let port = SerialStream::open(&serial::port_settings(&config.serial_port()))?;
         port.clear(ClearBuffer::Input)?;
-        let duplicate = rt_core::uart::duplicate(&port)?;
-        fcntl(&duplicate, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        #[expect(deprecated, reason = "its successor is unsafe; a file owns its descriptor")]
-        let file = AsyncFd::new(File::from(duplicate))?;
-        Ok(Self { port, file })
-    }
-
-    async fn write(&self, mut bytes: &[u8]) -> io::Result<()> {
-        while !bytes.is_empty() {
-            let count = self.file.async_io(Interest::WRITABLE, |mut it| it.write(bytes)).await?;
-            bytes = &bytes[count..];
-        }
-        Ok(())
+        Ok(Self(port))
     }
 }
 
 impl Drop for Serial {
     fn drop(&mut self) {
         // Closing waits half a minute for output that flow control holds back.
-        let _ = self.port.clear(ClearBuffer::Output);
-        let _ = self.port.set_exclusive(false);
+        let _ = self.0.clear(ClearBuffer::Output);
+        let _ = self.0.set_exclusive(false);
     }
 }
 
-/// By its own name, or that of what it links to.
+/// This goes by the device's own name, or by the name of what it links to.
 fn is_usbtmc(device: &Path) -> bool {
     let is_named = |path: &Path| {
-        path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"usbtmc"))
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"usbtmc"))
     };
     is_named(device) || device.canonicalize().is_ok_and(|target| is_named(&target))
 }
@@ -116,10 +100,12 @@ impl Link {
         !matches!(self.transport, Transport::Usbtmc { .. })
     }
 
-    pub async fn write(&mut self, bytes: Vec<u8>, patience: Duration) -> io::Result<()> {
+    pub async fn write(&mut self, bytes: Vec<u8>, limit: Duration) -> io::Result<()> {
         match &mut self.transport {
-            Transport::Tcp(stream) => timeout(patience, stream.write_all(&bytes)).await?,
-            Transport::Serial(serial) => timeout(patience, serial.write(&bytes)).await?,
+            Transport::Tcp(stream) => timeout(limit, stream.write_all(&bytes)).await?,
+            Transport::Serial(Serial(port)) => {
+                timeout(limit, AsyncWriteExt::write_all(port, &bytes)).await?
+            }
             // The kernel bounds this. Given up on, it could still arrive after a later command.
             Transport::Usbtmc { device, .. } => {
                 let device = Arc::clone(device);
@@ -128,7 +114,7 @@ impl Link {
         }
     }
 
-    /// The next line that is not empty. Safe to cancel.
+    /// The next line that is not empty. It is safe to cancel.
     pub async fn line(&mut self) -> io::Result<String> {
         loop {
             while let Some(end) = self.received.iter().position(|byte| b"\r\n".contains(byte)) {
@@ -148,9 +134,7 @@ impl Link {
         let mut chunk = [0; 512];
         let count = match &mut self.transport {
             Transport::Tcp(stream) => stream.read(&mut chunk).await?,
-            Transport::Serial(serial) => {
-                serial.file.async_io(Interest::READABLE, |mut it| it.read(&mut chunk)).await?
-            }
+            Transport::Serial(Serial(port)) => AsyncReadExt::read(port, &mut chunk).await?,
             Transport::Usbtmc { device, reading } => {
                 let device = Arc::clone(device);
                 let begin = || spawn_blocking(move || read_message(&device));

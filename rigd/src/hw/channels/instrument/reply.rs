@@ -1,9 +1,9 @@
 //! What a line from an instrument means.
 
-use rigd_api::rig::Channel;
 use rigd_base::text::{printable, shortened};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::ChannelValue;
+use rigd_rigfile::Channel;
 
 /// SCPI writes an overload as ±9.9E37 and not-a-number as 9.91E37. Single precision falls a little
 /// short of either.
@@ -47,8 +47,10 @@ pub fn value(line: &str, is_switch: bool, unit: Option<&str>) -> Result<ChannelV
         (true, "ON" | "YES", _) | (true, _, Ok(1.0)) => Ok(ChannelValue::Switch(true)),
         (true, "OFF" | "NO", _) | (true, _, Ok(0.0)) => Ok(ChannelValue::Switch(false)),
         (true, ..) | (_, _, Err(_)) => Err(NoReading::Malformed),
-        (_, _, Ok(it)) if it.is_nan() || NOT_A_NUMBER.contains(&it) => Err(NoReading::NotANumber),
-        (_, _, Ok(it)) if it.abs() >= OVERLOAD => Err(NoReading::Overload),
+        (_, _, Ok(number)) if number.is_nan() || NOT_A_NUMBER.contains(&number) => {
+            Err(NoReading::NotANumber)
+        }
+        (_, _, Ok(number)) if number.abs() >= OVERLOAD => Err(NoReading::Overload),
         (_, _, Ok(number)) => Ok(ChannelValue::Number(number)),
     }
 }

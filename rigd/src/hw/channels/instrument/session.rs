@@ -6,9 +6,9 @@
 
 use std::io;
 
-use rigd_api::rig::InstrumentConfig;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
+use rigd_rigfile::InstrumentConfig;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::link::Link;
@@ -22,7 +22,7 @@ pub struct Session {
     name: Name,
     config: InstrumentConfig,
     link: Option<Link>,
-    /// False while a reply may be on its way that nobody waits for.
+    /// This is false while a reply may be on its way that nobody waits for.
     in_step: bool,
     identity: Option<String>,
 }
@@ -58,7 +58,9 @@ impl Session {
     async fn set_up(&mut self) -> Result<(), Failure> {
         self.synchronise().await?;
         let found = self.identity().unwrap_or_default();
-        if let Some(wanted) = self.config.identity.as_ref().filter(|it| !found.contains(&**it)) {
+        if let Some(wanted) =
+            self.config.identity.as_ref().filter(|wanted| !found.contains(&**wanted))
+        {
             return Err(Failure::new(
                 ErrorType::InstrumentUnavailable,
                 format!("{} is `{found}`, and the rig file expects `{}`", self.name, shown(wanted)),
@@ -106,7 +108,7 @@ impl Session {
         }
     }
 
-    /// Waits until the link breaks. Safe to cancel.
+    /// Waits until the link breaks. It is safe to cancel.
     pub async fn ended(&mut self) -> Failure {
         loop {
             let Some(link) = self.link.as_mut().filter(|link| link.speaks_unasked()) else {
@@ -163,26 +165,24 @@ impl Session {
 
     /// Returns the time by which a reply is due.
     async fn send(&mut self, line: &str) -> Result<Instant, Failure> {
-        let (text, patience) =
-            (format!("{line}{}", self.config.model.terminator), self.config.timeout());
+        let text = format!("{line}{}", self.config.model.terminator);
+        let limit = self.config.timeout();
         let sent = match &mut self.link {
-            Some(link) => link.write(text.into_bytes(), patience).await,
+            Some(link) => link.write(text.into_bytes(), limit).await,
             None => Err(io::ErrorKind::NotConnected.into()),
         };
-        sent.map(|()| Instant::now() + patience).map_err(|cause| self.lose("was lost", &cause))
+        sent.map(|()| Instant::now() + limit).map_err(|cause| self.lose("was lost", &cause))
     }
 
     async fn receive(&mut self, query: &str, deadline: Instant) -> Result<String, Failure> {
         let link = self.link.as_mut().expect("the query has just been sent on it");
-        let line = match Instant::now() < deadline {
-            true => timeout_at(deadline, link.line()).await.ok(),
-            false => None,
-        };
+        let is_in_time = Instant::now() < deadline;
+        let line = if is_in_time { timeout_at(deadline, link.line()).await.ok() } else { None };
         let Some(line) = line else {
-            let patience = rigd_base::values::Span(self.config.timeout());
+            let limit = rigd_base::values::Span(self.config.timeout());
             return Err(Failure::new(
                 ErrorType::InstrumentTimeout,
-                format!("{} did not answer `{query}` within {patience}", self.name),
+                format!("{} did not answer `{query}` within {limit}", self.name),
                 "it needs a longer `timeout`, does not know the query, or has other serial settings",
             ));
         };
@@ -191,12 +191,12 @@ impl Session {
 
     fn lose(&mut self, how: &str, cause: &io::Error) -> Failure {
         self.close();
-        let remedy = match cause.kind() {
-            io::ErrorKind::PermissionDenied => "give rigd's user the device, by group or udev rule",
-            _ if self.config.device.is_some() => "plug it in, and close any program that holds it",
-            _ => {
-                "check its power, its cable and `address`; many take only one connection at a time"
-            }
+        let remedy = if cause.kind() == io::ErrorKind::PermissionDenied {
+            "give rigd's user the device, by group or udev rule"
+        } else if self.config.device.is_some() {
+            "plug it in, and close any program that holds it"
+        } else {
+            "check its power, its cable and `address`; many take only one connection at a time"
         };
         let place = self.config.place().unwrap_or_default();
         let summary = format!("{} {how} at {place}: {cause}", self.name);

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::Worker;
-use crate::hw::channels::{ActiveFault, Driver, Faults, Hold};
+use crate::hw::channels::{ActiveFault, Faults, Hold};
 use crate::hw::{actions, new_job_id};
 
 /// How soon the end of a timed fault is tried again, if it has failed.
@@ -18,13 +18,14 @@ const CLEAR_RETRY: Duration = Duration::from_secs(1);
 impl Worker {
     pub(super) async fn inject(
         &mut self,
-        driver: &mut impl Driver,
         fault: Name,
         channel: Option<Name>,
         duration: Option<Duration>,
     ) -> Result<JobId, Failure> {
         self.driven = true;
-        driver.inject(&Faults { fault: Some(fault.clone()), channel: channel.clone() }).await?;
+        self.driver
+            .inject(&Faults { fault: Some(fault.clone()), channel: channel.clone() })
+            .await?;
         let job = new_job_id();
         let ends = duration.map(|duration| Instant::now() + duration);
         let faults = &mut self.state.lock().faults;
@@ -33,39 +34,36 @@ impl Worker {
         Ok(job)
     }
 
-    pub(super) async fn clear(
-        &mut self,
-        driver: &mut impl Driver,
-        which: &Faults,
-    ) -> Result<Vec<JobId>, Failure> {
+    pub(super) async fn clear(&mut self, which: &Faults) -> Result<Vec<JobId>, Failure> {
         let selected = |active: &ActiveFault| {
             which.fault.as_ref().is_none_or(|fault| *fault == active.fault)
                 && (which.channel.is_none() || which.channel == active.channel)
         };
-        let chosen =
-            Vec::from_iter(self.state.lock().faults.iter().filter(|it| selected(it)).cloned());
-        for Hold { channel, restore, .. } in chosen.iter().filter_map(|it| it.hold.as_ref()) {
-            self.set(driver, channel, *restore, None).await?;
+        let chosen = Vec::from_iter(
+            self.state.lock().faults.iter().filter(|fault| selected(fault)).cloned(),
+        );
+        for Hold { channel, restore, .. } in chosen.iter().filter_map(|fault| fault.hold.as_ref()) {
+            self.set(channel, *restore, None).await?;
         }
-        driver.clear(which).await?;
+        self.driver.clear(which).await?;
         self.state.lock().faults.retain(|active| !selected(active));
         Ok(chosen.into_iter().map(|active| active.job).collect())
     }
 
     pub(super) async fn hold(
         &mut self,
-        driver: &mut impl Driver,
         fault: Name,
         hold: Hold,
         duration: Duration,
     ) -> Result<JobId, Failure> {
-        let on_same =
-            |other: &&ActiveFault| other.hold.as_ref().is_some_and(|it| it.channel == hold.channel);
+        let on_same = |other: &&ActiveFault| {
+            other.hold.as_ref().is_some_and(|held| held.channel == hold.channel)
+        };
         if let Some(earlier) = self.state.lock().faults.iter().find(on_same) {
-            return Err(rigd_sim::fault::already_held(&hold.channel, &earlier.fault));
+            return Err(rigd_api::ops::faults::already_held(&hold.channel, &earlier.fault));
         }
         self.driven = true;
-        self.set(driver, &hold.channel, hold.value, None).await?;
+        self.set(&hold.channel, hold.value, None).await?;
         let (job, ends) = (new_job_id(), Some(Instant::now() + duration));
         let faults = &mut self.state.lock().faults;
         let channel = self.channels[&hold.channel].part.clone();
@@ -80,8 +78,10 @@ impl Worker {
         value: ChannelValue,
     ) -> Option<ChannelValue> {
         let faults = &mut self.state.lock().faults;
-        let hold =
-            faults.iter_mut().flat_map(|it| &mut it.hold).find(|it| it.channel == *channel)?;
+        let hold = faults
+            .iter_mut()
+            .flat_map(|fault| &mut fault.hold)
+            .find(|hold| hold.channel == *channel)?;
         hold.restore = value;
         Some(hold.value)
     }
@@ -93,19 +93,15 @@ impl Worker {
     }
 
     /// As no client has asked for it, the audit trail gets an entry of rigd's own.
-    pub(super) async fn clear_unasked(
-        &mut self,
-        driver: &mut impl Driver,
-        which: &Faults,
-    ) -> Result<(), Failure> {
-        let cleared = self.clear(driver, which).await?;
+    pub(super) async fn clear_unasked(&mut self, which: &Faults) -> Result<(), Failure> {
+        let cleared = self.clear(which).await?;
         if let Some(notes) = self.notes.as_ref().filter(|_| !cleared.is_empty()) {
             drop(actions::record_own(notes, &self.name, FaultClear::SPEC.name, json!(which), None));
         }
         Ok(())
     }
 
-    pub(super) async fn end_due_fault(&mut self, driver: &mut impl Driver) {
+    pub(super) async fn end_due_fault(&mut self) {
         let now = Instant::now();
         let due = {
             let faults = &mut self.state.lock().faults;
@@ -114,9 +110,9 @@ impl Worker {
             due.ends = Some(now + CLEAR_RETRY);
             Faults { fault: Some(due.fault.clone()), channel: due.channel.clone() }
         };
-        let outcome = self.clear_unasked(driver, &due).await;
-        if let Err(loss) = self.track(driver, outcome)
-            && !driver.is_open()
+        let outcome = self.clear_unasked(&due).await;
+        if let Err(loss) = self.track(outcome)
+            && !self.driver.is_open()
         {
             self.keep_for_next_call(loss);
         }

@@ -1,3 +1,5 @@
+//! The questions that the inspector answers about an ELF.
+
 use rigd_base::text::{printable, shortened};
 use rigd_base::{ErrorType, Failure, suggest};
 use rigd_firmware::program::{
@@ -11,12 +13,12 @@ const SHOWN: usize = 5;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Question {
-    /// Answered by [`Found`]. `allowed` is the rig file's list, if it has one.
+    /// This is answered by [`Found`]. `allowed` is the rig file's list, if it has one.
     Symbol {
         typed: String,
         allowed: Option<Vec<String>>,
     },
-    /// Answered by `Vec<(u64, Place)>`, as is the next.
+    /// This is answered by `Vec<(u64, Place)>`, as is the next.
     Function {
         typed: String,
     },
@@ -24,11 +26,11 @@ pub enum Question {
         file: String,
         line: u32,
     },
-    /// Answered by `Vec<Range<u64>>`.
+    /// This is answered by `Vec<Range<u64>>`.
     SameLine {
         address: u64,
     },
-    /// Answered by a `Backtrace`.
+    /// This is answered by a `Backtrace`.
     Backtrace(Snapshot),
 }
 
@@ -36,7 +38,7 @@ pub enum Question {
 pub struct Found {
     pub symbol: Symbol,
     pub variable: Option<VariableType>,
-    /// Of a function.
+    /// Only a function has a place.
     pub place: Option<Place>,
 }
 
@@ -78,9 +80,11 @@ fn allowed_symbol<'p>(
     allowed: Option<&[String]>,
 ) -> Result<&'p Symbol, Failure> {
     let Some(allowed) = allowed else { return sole_symbol(program, typed, "symbol", |_| true) };
-    let (patterns, names): (Vec<_>, Vec<_>) = allowed.iter().partition(|it| it.ends_with('*'));
+    let (patterns, names): (Vec<_>, Vec<_>) =
+        allowed.iter().partition(|entry| entry.ends_with('*'));
     let named: Vec<&Symbol> = names.iter().flat_map(|name| program.symbols_named(name)).collect();
-    let fits = |name: &str| patterns.iter().any(|it| name.starts_with(it.trim_end_matches('*')));
+    let fits =
+        |name: &str| patterns.iter().any(|pattern| name.starts_with(pattern.trim_end_matches('*')));
     let is_allowed = |symbol: &Symbol| fits(&symbol.name) || named.contains(&symbol);
     let outcome = sole_symbol(program, typed, "allowed symbol", is_allowed);
     let is_listed = fits(typed) || names.iter().any(|name| *name == typed);
@@ -127,7 +131,8 @@ fn sole_symbol<'p>(
         }
         _ => {
             let names = Vec::from_iter(found.iter().map(|symbol| symbol.qualified_name()));
-            let is_telling = |name: &&String| names.iter().filter(|it| it == name).count() == 1;
+            let is_telling =
+                |name: &&String| names.iter().filter(|other| other == name).count() == 1;
             let telling = found.iter().zip(&names).take(SHOWN + 1).map(|(symbol, name)| {
                 Some(name).filter(is_telling).unwrap_or(&symbol.linkage_name).clone()
             });

@@ -14,7 +14,7 @@ fn attribute(interface: &str, name: &str) -> Option<String> {
     Some(fs::read_to_string(format!("{INTERFACES}/{interface}/{name}")).ok()?.trim().to_owned())
 }
 
-/// `None` if sysfs does not say.
+/// Returns `None` if sysfs does not say.
 pub fn is_can(interface: &str) -> Option<bool> {
     Some(attribute(interface, "type")? == libc::ARPHRD_CAN.to_string())
 }

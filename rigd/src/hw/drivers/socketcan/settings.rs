@@ -1,7 +1,8 @@
 //! The rig file's settings for a CAN controller, set and read back through netlink.
 
+use caps::{CapSet, Capability};
 use rigd_api::ops::{BusLink, BusState, Problem};
-use rigd_api::rig::CanConfig;
+use rigd_rigfile::CanConfig;
 use socketcan::nl::{CanBitTiming, CanCtrlModes, CanState, InterfaceDetails, Mtu};
 use socketcan::{CanCtrlMode, CanInterface, InterfaceCanParams, NlError};
 
@@ -25,8 +26,7 @@ pub fn link_of(interface: &str, details: Option<&InterfaceDetails>, config: &Can
 
 fn found(details: &InterfaceDetails, config: &CanConfig) -> BusLink {
     let can = &details.can;
-    let state = match can.state {
-        _ if !details.is_up => BusState::Down,
+    let state_when_up = match can.state {
         None => BusState::Up,
         Some(CanState::ErrorActive) => BusState::ErrorActive,
         Some(CanState::ErrorWarning) => BusState::ErrorWarning,
@@ -34,6 +34,7 @@ fn found(details: &InterfaceDetails, config: &CanConfig) -> BusLink {
         Some(CanState::BusOff) => BusState::BusOff,
         Some(CanState::Stopped | CanState::Sleeping) => BusState::Down,
     };
+    let state = if details.is_up { state_when_up } else { BusState::Down };
     let fd = details.mtu != Some(Mtu::Standard);
     if !has_controller(details) {
         return BusLink {
@@ -140,12 +141,12 @@ pub fn apply(interface: &CanInterface, config: &CanConfig) -> Result<(), String>
         if change {
             interface.bring_down()?;
         }
-        let set = match change {
-            false => Ok(()),
-            true if has_controller(&details) => {
-                interface.set_can_params(&parameters(&link, config))
-            }
-            true => interface.set_mtu(Mtu::Fd),
+        let set = if !change {
+            Ok(())
+        } else if has_controller(&details) {
+            interface.set_can_params(&parameters(&link, config))
+        } else {
+            interface.set_mtu(Mtu::Fd)
         };
         // At the wrong bitrate a controller destroys the frames of others, so after a refusal
         // it comes up only if it was up before.
@@ -166,11 +167,7 @@ pub fn apply(interface: &CanInterface, config: &CanConfig) -> Result<(), String>
 }
 
 fn may_set_links() -> bool {
-    const CAP_NET_ADMIN: u32 = 12;
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let effective = status.lines().find_map(|line| line.strip_prefix("CapEff:"));
-    let effective = effective.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-    effective.is_some_and(|mask| mask >> CAP_NET_ADMIN & 1 == 1)
+    caps::has_cap(None, CapSet::Effective, Capability::CAP_NET_ADMIN).unwrap_or(false)
 }
 
 fn differs(details: &InterfaceDetails, link: &BusLink, config: &CanConfig) -> bool {
@@ -210,7 +207,9 @@ fn parameters(link: &BusLink, config: &CanConfig) -> InterfaceCanParams {
     for (mode, on) in
         [(CanCtrlMode::Fd, config.wants_fd()), (CanCtrlMode::ListenOnly, config.listen_only)]
     {
-        on.into_iter().for_each(|on| modes.add(mode, on));
+        if let Some(on) = on {
+            modes.add(mode, on);
+        }
     }
     InterfaceCanParams {
         bit_timing,
@@ -235,7 +234,9 @@ mod tests {
             ..CanConfig::default()
         };
         let asked = parameters(&BusLink::default(), &config);
-        let pair = |timing: Option<CanBitTiming>| timing.map(|t| (t.bitrate, t.sample_point));
+        let pair = |timing: Option<CanBitTiming>| {
+            timing.map(|timing| (timing.bitrate, timing.sample_point))
+        };
         assert_eq!(pair(asked.bit_timing), Some((500_000, 0)));
         assert_eq!(pair(asked.data_bit_timing), Some((2_000_000, 750)));
         assert!(asked.ctrl_mode.unwrap().has_mode(CanCtrlMode::Fd));
