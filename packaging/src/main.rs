@@ -3,6 +3,7 @@
 //! The generators are in a crate of their own so that neither program carries them.
 
 mod man;
+mod programs;
 mod python;
 mod reference;
 
@@ -25,20 +26,19 @@ struct Options {
     update: bool,
 }
 
-/// A generated file: its path within the folder, and its text.
-type File = (String, String);
-
 fn main() -> Result<()> {
     let Options { folder, update } = Options::parse();
     let files = if update { checkout_files() } else { man::files()? };
     files.iter().try_for_each(|(path, text)| write(&folder.join(path), text))
 }
 
-fn checkout_files() -> Vec<File> {
+/// Gives each file's path in the checkout, and its text.
+fn checkout_files() -> Vec<(String, String)> {
     let rig = RigFile::schema();
     let suite = rigd_suite::schema::suite();
     let product = rigd_suite::manifest::product::schema();
     let files = [
+        ("docs/reference/command-line.md", reference::command_line::page()),
         ("docs/reference/rig-file.md", reference::rig_file::page(&rig)),
         ("docs/reference/suites.md", reference::suites::page(&suite)),
         ("docs/reference/tools.md", reference::tools::page()),

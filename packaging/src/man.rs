@@ -1,21 +1,18 @@
 //! The man pages and shell completions of both programs.
 
 use anyhow::Result;
+use clap::Command;
 use clap::builder::Resettable;
-use clap::{Command, CommandFactory};
 use clap_complete::{Generator, Shell};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-use crate::File;
+use crate::programs;
 
-/// The paths are those below `/usr/share`.
-pub fn files() -> Result<Vec<File>> {
+/// Gives each file's path below `/usr/share`, and its text.
+pub fn files() -> Result<Vec<(String, String)>> {
     let mut files = Vec::new();
-    for program in [rigd::process::cli::Options::command(), hilctl::command()] {
-        let name = program.get_name().to_owned();
-        let mut program = program.bin_name(name).disable_help_subcommand(true);
-        program.build();
+    for program in [programs::rigd(), programs::hilctl()] {
         add_pages(&program, &mut files)?;
         add_completions(&program, &mut files)?;
     }
@@ -23,7 +20,7 @@ pub fn files() -> Result<Vec<File>> {
 }
 
 /// Adds one page for the command, and one for each command below it.
-fn add_pages(command: &Command, files: &mut Vec<File>) -> Result<()> {
+fn add_pages(command: &Command, files: &mut Vec<(String, String)>) -> Result<()> {
     let man = Man::new(command.clone().after_help(Resettable::Reset))
         .source(concat!("rigd ", env!("CARGO_PKG_VERSION")));
     let mut page = Vec::new();
@@ -49,7 +46,7 @@ fn examples(help: &str) -> Roff {
     section
 }
 
-fn add_completions(program: &Command, files: &mut Vec<File>) -> Result<()> {
+fn add_completions(program: &Command, files: &mut Vec<(String, String)>) -> Result<()> {
     let name = program.get_name();
     for (shell, path) in [
         (Shell::Bash, format!("bash-completion/completions/{name}")),

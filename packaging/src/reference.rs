@@ -3,6 +3,7 @@
 //! Each page has a template beside its module. That holds the prose, and `{{name}}` where a
 //! generated part goes.
 
+pub mod command_line;
 mod keys;
 mod limits;
 mod markdown;

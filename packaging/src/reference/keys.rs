@@ -32,7 +32,7 @@ pub struct Key {
 /// Every key of `object` at any depth, each after its parent. `root` holds the definitions.
 pub fn all(root: &Value, object: &Value) -> Vec<Key> {
     let mut walk = Walk { root, keys: Vec::new() };
-    walk.add_keys(object, "");
+    walk.add_keys(object, "", true);
     walk.keys
 }
 
@@ -86,13 +86,15 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn add_keys(&mut self, object: &'a Value, prefix: &str) {
+    /// No key is marked as required unless the object `is_only_form`, since another would do.
+    fn add_keys(&mut self, object: &'a Value, prefix: &str, is_only_form: bool) {
         for (name, field) in object["properties"].as_object().into_iter().flatten() {
             let path = format!("{prefix}{name}");
             let description = field["description"].as_str().unwrap_or_default();
             self.keys.push(Key {
                 path: path.clone(),
-                required: items(&object["required"]).any(|required| required == name),
+                required: is_only_form
+                    && items(&object["required"]).any(|required| required == name),
                 type_name: self.type_name(field),
                 description: description.replace('\n', " "),
                 default: field["default"].clone(),
@@ -105,11 +107,12 @@ impl<'a> Walk<'a> {
         let forms = self.forms(schema);
         let is_tagged =
             |form: &Value| forms.len() > 1 && form["properties"]["kind"]["const"].is_string();
+        let objects = forms.iter().filter(|form| form["properties"].is_object()).count();
         for &form in &forms {
             if is_tagged(form) {
                 self.add_kind(form, path);
             } else {
-                self.add_keys(form, &format!("{path}."));
+                self.add_keys(form, &format!("{path}."), objects == 1);
             }
             for (keyword, suffix) in [("items", "[]"), ("additionalProperties", ".NAME")] {
                 if form[keyword].is_object() {

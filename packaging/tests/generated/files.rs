@@ -19,7 +19,7 @@ fn every_generated_file_is_current() {
     run(Command::new(binary("rigd-manuals")).arg("--update").arg(fresh.path())).success();
     let entries = WalkDir::new(fresh.path()).into_iter().map(Result::unwrap);
     let mut files: Vec<_> = entries.filter(|entry| entry.file_type().is_file()).collect();
-    assert!(files.len() >= 7, "{files:?}");
+    assert!(files.len() >= 8, "{files:?}");
     files.retain(|file| {
         let committed = workspace().join(file.path().strip_prefix(fresh.path()).unwrap());
         fs::read(committed).ok() != Some(fs::read(file.path()).unwrap())

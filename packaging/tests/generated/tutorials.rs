@@ -1,8 +1,9 @@
 //! Follows the README and the tutorials as a reader would. `docs/developing/testing.md` says how a
 //! page's code blocks are read.
 
-use std::path::Path;
+use std::ops::Range;
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
@@ -65,7 +66,7 @@ struct CodeBlock {
 fn code_blocks(page: &str) -> Vec<CodeBlock> {
     let markdown = fs::read_to_string(workspace().join(page)).unwrap();
     let save_as = Regex::new(r"\bas\s`([^`]+)`:\s*\z").unwrap();
-    let block = |(event, range): (Event, std::ops::Range<usize>)| {
+    let block = |(event, range): (Event, Range<usize>)| {
         let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) = event else {
             return None;
         };
@@ -113,7 +114,7 @@ impl Reader {
         let programs = binary("hilctl");
         let path =
             format!("{}:{}", programs.parent().unwrap().display(), env::var("PATH").unwrap());
-        let folder: &Path = self.folder.path();
+        let folder = self.folder.path();
         let mut shell = Command::new("bash");
         shell.current_dir(folder).env_clear().env("PATH", path).env("HOME", folder);
         // A command that names no rig must not reach a real bench on the developer's computer.
@@ -161,7 +162,7 @@ fn first_missing<'a>(shown: &[&'a str], printed: &str) -> Option<&'a str> {
 
 /// Times differ from run to run, and the padding of columns differs with them.
 fn without_times(line: &str) -> String {
-    static TIME: std::sync::LazyLock<Regex> = std::sync::LazyLock::new(|| {
+    static TIME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\d+\.\d{6}\b|\d+(\.\d+)? (µs|ms|s)\b|\d{4}-\d\d-\d\dT[\d:.]+Z").unwrap()
     });
     TIME.replace_all(line, "TIME").split_whitespace().collect::<Vec<_>>().join(" ")

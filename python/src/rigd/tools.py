@@ -1,6 +1,6 @@
 """A method for each tool, and the types of what they take and return."""
 
-# Generated from libs/api. To update: UPDATE_DOCS=1 cargo test --workspace --test operations
+# Generated from the table of operations. To update it: cargo run -p rigd-manuals -- --update .
 # fmt: off
 # ruff: noqa
 # mypy: disable-error-code="no-any-return"
@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypedDict
 
-DRIVING = frozenset(["can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "process_start", "process_stop", "uds_request", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load"])
+DRIVING = frozenset(["process_start", "process_stop", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load", "can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "uds_request"])
 CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus", "verify_suite", "get_strength_report", "export_measurements", "author_component", "generate_test_suite", "detect_coverage_gaps", "analyze_component"])
 
 _RigStatusBusesProblem = TypedDict("_RigStatusBusesProblem", {"what": 'str', "remedy": 'str'}, total=False)
@@ -36,27 +36,15 @@ _LeaseAcquireResult = TypedDict("_LeaseAcquireResult", {"ok": 'bool', "summary":
 _LeaseReleaseResult = TypedDict("_LeaseReleaseResult", {"ok": 'bool', "summary": 'str', "cursor": 'int'}, total=False)
 _CanReadFrames = TypedDict("_CanReadFrames", {"timestamp": 'float', "channel": 'str', "id": 'int', "extended": 'bool', "remote": 'bool', "error": 'bool', "fd": 'bool', "brs": 'bool', "direction": 'Literal["rx", "tx"]', "data": 'str', "dlc": 'int', "esi": 'bool', "origin": 'Literal["device", "local", "rig"]', "seq": 'int', "message": 'str | None', "signals": 'dict[str, Any] | None', "labels": 'dict[str, Any] | None', "expected_length": 'int | None'}, total=False)
 _CanReadResult = TypedDict("_CanReadResult", {"ok": 'bool', "summary": 'str', "frames": 'list[_CanReadFrames]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
-_CanSendResult = TypedDict("_CanSendResult", {"ok": 'bool', "summary": 'str', "sent": 'int', "data": 'str | None', "cursor": 'int'}, total=False)
 _UartReadResult = TypedDict("_UartReadResult", {"ok": 'bool', "summary": 'str', "text": 'str', "hex": 'str | None', "matched_at": 'float | None', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
-_UartWriteResult = TypedDict("_UartWriteResult", {"ok": 'bool', "summary": 'str', "written": 'int', "cursor": 'int'}, total=False)
 _ListSignalsSignals = TypedDict("_ListSignalsSignals", {"signal_name": 'str', "message_name": 'str', "message_id": 'str', "extended": 'bool', "bit_length": 'int', "factor": 'float', "offset": 'float', "min_val": 'float | None', "max_val": 'float | None', "unit": 'str', "interface": 'str', "choices": 'dict[str, Any] | None', "bus": 'str', "start_value": 'float | None', "cycle_time": 'float | None', "multiplexer": 'str | None', "comment": 'str'}, total=False)
 _ListSignalsResult = TypedDict("_ListSignalsResult", {"ok": 'bool', "summary": 'str', "message_count": 'int', "signal_count": 'int', "signals": 'list[_ListSignalsSignals]', "truncated": 'bool', "cursor": 'int'}, total=False)
 _SignalReadPoints = TypedDict("_SignalReadPoints", {"timestamp": 'float', "value": 'float | None'}, total=False)
 _SignalReadResult = TypedDict("_SignalReadResult", {"ok": 'bool', "summary": 'str', "signal": 'str', "bus": 'str', "unit": 'str', "value": 'float | None', "label": 'str | None', "timestamp": 'float | None', "age": 'float | None', "count": 'int', "min": 'float | None', "max": 'float | None', "points": 'list[_SignalReadPoints]', "thinned": 'bool', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
 _SignalSamplesSamples = TypedDict("_SignalSamplesSamples", {"time": 'float', "timestamp": 'float', "value": 'float | None', "own": 'bool', "cursor": 'int'}, total=False)
 _SignalSamplesResult = TypedDict("_SignalSamplesResult", {"ok": 'bool', "summary": 'str', "signal": 'str', "bus": 'str', "from": 'float', "until": 'float', "samples": 'list[_SignalSamplesSamples]', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
-_ExpectCycle = TypedDict("_ExpectCycle", {"mean_ms": 'float', "min_ms": 'float', "max_ms": 'float', "jitter_ms": 'float'}, total=False)
-_ExpectResult = TypedDict("_ExpectResult", {"ok": 'bool', "summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_ExpectCycle | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
-_ExpectArgumentsAfter = TypedDict("_ExpectArgumentsAfter", {"signal": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "within": 'str | float | None'}, total=False)
-_ExpectArguments = TypedDict("_ExpectArguments", {"equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "within": 'str | float | None', "not_before": 'str | float | None', "holds": 'str | float | None', "never": 'str | float | bool | None', "silence": 'str | float | None', "cycle_time": 'str | float | bool | None', "tolerance_pct": 'float | None', "jitter": 'str | float | None', "over": 'str | float | None', "max_interval": 'str | float | None', "after": '_ExpectArgumentsAfter | None', "cursor": 'int | None', "since": 'str | float | None'}, total=False)
-_SimStartResult = TypedDict("_SimStartResult", {"ok": 'bool', "summary": 'str', "job": 'int', "messages": 'list[str]', "skipped": 'dict[str, str]', "cursor": 'int'}, total=False)
-_SignalSetResult = TypedDict("_SignalSetResult", {"ok": 'bool', "summary": 'str', "job": 'int', "cursor": 'int'}, total=False)
-_ChannelSetResult = TypedDict("_ChannelSetResult", {"ok": 'bool', "summary": 'str', "channel": 'str', "value": 'float | bool | str', "unit": 'str | None', "cursor": 'int'}, total=False)
-_FaultClearResult = TypedDict("_FaultClearResult", {"ok": 'bool', "summary": 'str', "cleared": 'list[int]', "cursor": 'int'}, total=False)
-_JobStopResult = TypedDict("_JobStopResult", {"ok": 'bool', "summary": 'str', "stopped": 'list[int]', "cursor": 'int'}, total=False)
 _ProcessStartResult = TypedDict("_ProcessStartResult", {"ok": 'bool', "summary": 'str', "job": 'int', "started": 'list[str]', "cursor": 'int'}, total=False)
-_UdsRequestDtcs = TypedDict("_UdsRequestDtcs", {"code": 'str', "status": 'int', "flags": 'list[str]'}, total=False)
-_UdsRequestResult = TypedDict("_UdsRequestResult", {"ok": 'bool', "summary": 'str', "data": 'str', "value": 'str | None', "text": 'str | None', "dtcs": 'list[_UdsRequestDtcs] | None', "job": 'int | None', "nrc": 'int | None', "nrc_name": 'str | None', "pending": 'int', "latency": 'float | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_ProcessStopResult = TypedDict("_ProcessStopResult", {"ok": 'bool', "summary": 'str', "stopped": 'list[int]', "cursor": 'int'}, total=False)
 _ProbeTargetProbe = TypedDict("_ProbeTargetProbe", {"name": 'str', "serial": 'str | None', "protocol": 'Literal["swd", "jtag"] | None', "speed_khz": 'int', "voltage": 'float | None'}, total=False)
 _ProbeTargetResult = TypedDict("_ProbeTargetResult", {"ok": 'bool', "summary": 'str', "target": 'str', "backend": 'str', "probe": '_ProbeTargetProbe | None', "chip": 'str | None', "core": 'Literal["running", "halted", "locked_up", "unknown"]', "flash": 'list[str]', "protected": 'list[str]', "firmware": '_RigStatusTargetsFirmware | None', "elapsed": 'float'}, total=False)
 _ResetTargetBoot = TypedDict("_ResetTargetBoot", {"port": 'str', "text": 'str', "elapsed": 'float | None', "gaps": 'list[_RigStatusGaps]'}, total=False)
@@ -67,15 +55,6 @@ _FlashFirmwareResult = TypedDict("_FlashFirmwareResult", {"ok": 'bool', "summary
 _CaptureExportResult = TypedDict("_CaptureExportResult", {"ok": 'bool', "summary": 'str', "format": 'Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"]', "path": 'str | None', "content": 'str | None', "content_base64": 'str | None', "bytes": 'int', "frames": 'int', "serial_bytes": 'int', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int', "end_cursor": 'int | None', "capture": 'str | None'}, total=False)
 _ListCapturesCaptures = TypedDict("_ListCapturesCaptures", {"id": 'str', "trigger": 'str', "when": 'str', "fired_on": 'str', "timestamp": 'float', "seq": 'int', "from": 'float', "to": 'float', "resources": 'list[str]', "state": 'Literal["open", "complete", "cut"]', "bytes": 'int', "gaps": 'int'}, total=False)
 _ListCapturesResult = TypedDict("_ListCapturesResult", {"ok": 'bool', "summary": 'str', "captures": 'list[_ListCapturesCaptures]', "truncated": 'bool', "cursor": 'int | None'}, total=False)
-_ListRigsRigsProblem = TypedDict("_ListRigsRigsProblem", {"error_type": 'str', "what": 'str', "likely_causes": 'list[str]'}, total=False)
-_ListRigsRigsExtraMeta = TypedDict("_ListRigsRigsExtraMeta", {"platform": 'str | None', "can_interfaces": 'list[str]', "uart_ports": 'list[str]', "eth_interfaces": 'list[str]'}, total=False)
-_ListRigsRigs = TypedDict("_ListRigsRigs", {"name": 'str', "id": 'str', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "extra_meta": '_ListRigsRigsExtraMeta | None'}, total=False)
-_ListRigsResult = TypedDict("_ListRigsResult", {"ok": 'bool', "summary": 'str', "rigs": 'list[_ListRigsRigs]'}, total=False)
-_GetRigConfigResult = TypedDict("_GetRigConfigResult", {"ok": 'bool', "summary": 'str', "rig_name": 'str', "rig_id": 'str | None', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "hardware_summary": '_ListRigsRigsExtraMeta | None'}, total=False)
-_ListTestsSuites = TypedDict("_ListTestsSuites", {"suite_name": 'str', "suite_path": 'str', "framework": 'str', "test_count": 'int', "blocks": 'list[str]'}, total=False)
-_ListTestsTests = TypedDict("_ListTestsTests", {"id": 'str', "name": 'str', "suite_name": 'str', "enabled": 'bool', "skip_reason": 'str | None', "priority": 'Literal["critical", "high", "medium", "low"]', "tags": 'list[str]', "suite_types": 'list[str]', "hw_variants": 'list[str]', "timeout": 'float', "depends_on": 'list[str]', "points": 'int | None', "requirements": 'list[str]', "ticket": 'str | None', "place": 'str'}, total=False)
-_ListTestsResult = TypedDict("_ListTestsResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str | None', "description": 'str | None', "version": 'str | None', "suite_path": 'str', "suites": 'list[_ListTestsSuites]', "test_count": 'int', "enabled_count": 'int', "tests": 'list[_ListTestsTests]', "next_offset": 'int | None'}, total=False)
-_SaveSuiteResult = TypedDict("_SaveSuiteResult", {"ok": 'bool', "summary": 'str', "suite_path": 'str', "test_count": 'int', "written": 'bool', "replaces": 'bool', "checked_against_rig": 'bool', "warnings": 'list[str]'}, total=False)
 _RunTestSuiteFiles = TypedDict("_RunTestSuiteFiles", {"path": 'str', "text": 'str | None', "artifact": 'str | None'}, total=False)
 _GetRunSummaryDbcs = TypedDict("_GetRunSummaryDbcs", {"bus": 'str', "file": 'str', "sha256": 'str'}, total=False)
 _GetRunSummaryGate = TypedDict("_GetRunSummaryGate", {"passed": 'bool', "reason": 'str'}, total=False)
@@ -100,7 +79,8 @@ _NextTestTestCall = TypedDict("_NextTestTestCall", {"module": 'str', "function":
 _NextTestTest = TypedDict("_NextTestTest", {"test_id": 'str', "suite_path": 'str', "call": '_NextTestTestCall', "timeout": 'float', "cursor": 'int'}, total=False)
 _NextTestResult = TypedDict("_NextTestResult", {"ok": 'bool', "summary": 'str', "test": '_NextTestTest | None', "over": 'bool'}, total=False)
 _EndTestResult = TypedDict("_EndTestResult", {"ok": 'bool', "summary": 'str', "excuse": 'Literal["quarantined", "never_passed"] | None'}, total=False)
-_EndTestChecksJudgement = TypedDict("_EndTestChecksJudgement", {"summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_ExpectCycle | None', "gaps": 'Sequence[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_EndTestChecksJudgementCycle = TypedDict("_EndTestChecksJudgementCycle", {"mean_ms": 'float', "min_ms": 'float', "max_ms": 'float', "jitter_ms": 'float'}, total=False)
+_EndTestChecksJudgement = TypedDict("_EndTestChecksJudgement", {"summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_EndTestChecksJudgementCycle | None', "gaps": 'Sequence[_RigStatusGaps]', "cursor": 'int'}, total=False)
 _EndTestChecks = TypedDict("_EndTestChecks", {"call": 'str', "arguments": 'Mapping[str, Any]', "judgement": '_EndTestChecksJudgement'}, total=False)
 _DebugStartSession = TypedDict("_DebugStartSession", {"id": 'int', "mode": 'Literal["attach", "reset_halt", "load"]', "started_at": 'float', "artifact": 'str', "name": 'str', "firmware_matches": 'bool'}, total=False)
 _DebugStartBreakpointsPlaces = TypedDict("_DebugStartBreakpointsPlaces", {"function": 'str | None', "file": 'str | None', "line": 'int | None', "address": 'str'}, total=False)
@@ -123,23 +103,8 @@ _CanLoadResult = TypedDict("_CanLoadResult", {"ok": 'bool', "summary": 'str', "p
 _BusAuditFindingsExamples = TypedDict("_BusAuditFindingsExamples", {"timestamp": 'float', "what": 'str', "data": 'str | None'}, total=False)
 _BusAuditFindings = TypedDict("_BusAuditFindings", {"kind": 'Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]', "id": 'int | None', "extended": 'bool', "message": 'str | None', "signal": 'str | None', "count": 'int', "examples": 'list[_BusAuditFindingsExamples]'}, total=False)
 _BusAuditResult = TypedDict("_BusAuditResult", {"ok": 'bool', "summary": 'str', "frames": 'int', "duration": 'float', "messages": 'int', "protected": 'int', "findings": 'list[_BusAuditFindings]', "silent_nodes": 'list[str]', "gaps": 'int', "cursor": 'int | None'}, total=False)
-_ListSpecificationsItems = TypedDict("_ListSpecificationsItems", {"id": 'str', "path": 'str', "name": 'str | None', "revision": 'str | None', "characteristics": 'list[str]', "problem": 'str | None'}, total=False)
-_ListSpecificationsResult = TypedDict("_ListSpecificationsResult", {"ok": 'bool', "summary": 'str', "count": 'int', "items": 'list[_ListSpecificationsItems]', "next_offset": 'int | None'}, total=False)
-_GetSpecificationResult = TypedDict("_GetSpecificationResult", {"ok": 'bool', "summary": 'str', "id": 'str', "path": 'str', "data": 'dict[str, Any]', "content": 'str'}, total=False)
-_SaveSpecificationResult = TypedDict("_SaveSpecificationResult", {"ok": 'bool', "summary": 'str', "id": 'str', "path": 'str', "written": 'bool', "replaces": 'bool'}, total=False)
 _DiscoverInstrumentsInstruments = TypedDict("_DiscoverInstrumentsInstruments", {"name": 'str', "profile": 'str | None', "address": 'str | None', "virtual": 'bool', "connected": 'bool', "identity": 'str | None', "calibrated": 'str | None', "channels": 'list[_RigStatusChannels]', "problem": '_RigStatusBusesProblem | None'}, total=False)
 _DiscoverInstrumentsResult = TypedDict("_DiscoverInstrumentsResult", {"ok": 'bool', "summary": 'str', "instruments": 'list[_DiscoverInstrumentsInstruments]'}, total=False)
-_MeasureInstrument = TypedDict("_MeasureInstrument", {"name": 'str', "identity": 'str | None', "calibrated": 'str | None', "virtual": 'bool'}, total=False)
-_MeasureResult = TypedDict("_MeasureResult", {"ok": 'bool', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_MeasureInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
-_MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'float | None', "nominal": 'float | None', "unit": 'str | None', "comparator": 'str | None', "characteristic": 'str | None', "tolerance_pct": 'float | None', "tolerance_abs": 'float | None', "guardband_pct": 'float | None', "bands": 'Sequence[Mapping[str, Any]]', "when": 'Mapping[str, Any]', "characteristic_id": 'str | None', "spec_ref": 'str | None'}, total=False)
-_MatchProductNeeds = TypedDict("_MatchProductNeeds", {"characteristic": 'str', "function": 'str', "action": 'Literal["measure", "source"]', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "connection": 'str | None', "channel": 'str | None', "missing": 'str | None'}, total=False)
-_MatchProductResult = TypedDict("_MatchProductResult", {"ok": 'bool', "summary": 'str', "product_id": 'str', "fixture_id": 'str | None', "compatible": 'bool', "needs": 'list[_MatchProductNeeds]', "missing": 'list[str]'}, total=False)
-_ReadLitmusResult = TypedDict("_ReadLitmusResult", {"ok": 'bool', "summary": 'str', "sidecar": 'Any', "project": 'Any', "settings": 'Any', "product": 'Any', "fixture": 'Any', "sweeps": 'list[dict[str, Any]] | None'}, total=False)
-_VerifySuitePerTest = TypedDict("_VerifySuitePerTest", {"caught": 'int', "missed": 'int', "wrong_reason": 'int', "planned": 'int', "score": 'float'}, total=False)
-_VerifySuiteResultsMutationParams = TypedDict("_VerifySuiteResultsMutationParams", {"bus": 'str | None', "message": 'str | None', "signal": 'str | None', "channel": 'str | None', "value": 'float | None', "delay_s": 'float | None', "period_s": 'float | None', "length_s": 'float | None', "fault_type": 'str | None', "own": 'bool', "relevant_tests": 'list[str]'}, total=False)
-_VerifySuiteResultsMutation = TypedDict("_VerifySuiteResultsMutation", {"mutation_type": 'Literal["dead_dut", "stuck_output", "latency", "out_of_tolerance", "glitch", "fault"]', "label": 'str', "params": '_VerifySuiteResultsMutationParams'}, total=False)
-_VerifySuiteResults = TypedDict("_VerifySuiteResults", {"test_id": 'str', "mutation": '_VerifySuiteResultsMutation', "outcome": 'Literal["caught", "missed", "wrong_reason"]', "evidence": 'str', "advice": 'str | None', "baseline_status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "mutated_status": 'Literal["pass", "skip", "fail", "blocked", "error"]'}, total=False)
-_VerifySuiteResult = TypedDict("_VerifySuiteResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str', "rig": 'str', "generated_at": 'str', "clock": 'Literal["real", "simulated"]', "suite_score": 'float', "weak": 'bool', "vacuous": 'list[str]', "per_test": 'dict[str, _VerifySuitePerTest]', "results": 'list[_VerifySuiteResults]', "unverifiable": 'dict[str, Literal["pass", "skip", "fail", "blocked", "error"]]', "planned_mutations": 'list[_VerifySuiteResultsMutation]', "mutations_left_out": 'int', "warnings": 'list[str]', "report_path": 'str | None'}, total=False)
 _SetTrialResult = TypedDict("_SetTrialResult", {"ok": 'bool', "summary": 'str'}, total=False)
 _SetTrialMutationParams = TypedDict("_SetTrialMutationParams", {"bus": 'str | None', "message": 'str | None', "signal": 'str | None', "channel": 'str | None', "value": 'float | None', "delay_s": 'float | None', "period_s": 'float | None', "length_s": 'float | None', "fault_type": 'str | None', "own": 'bool', "relevant_tests": 'Sequence[str]'}, total=False)
 _SetTrialMutation = TypedDict("_SetTrialMutation", {"mutation_type": 'Literal["dead_dut", "stuck_output", "latency", "out_of_tolerance", "glitch", "fault"]', "label": 'str', "params": '_SetTrialMutationParams'}, total=False)
@@ -148,21 +113,13 @@ _QueryStepsSteps = TypedDict("_QueryStepsSteps", {"step_path": 'str', "step_name
 _QueryStepsTreeChildren = TypedDict("_QueryStepsTreeChildren", {"name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "results": 'int', "duration_s": 'float'}, total=False)
 _QueryStepsTree = TypedDict("_QueryStepsTree", {"name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "children": 'list[_QueryStepsTreeChildren]'}, total=False)
 _QueryStepsResult = TypedDict("_QueryStepsResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "run_outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "steps": 'list[_QueryStepsSteps] | None', "tree": 'list[_QueryStepsTree] | None', "truncated": 'bool', "cursor": 'int | None'}, total=False)
-_QueryMeasurementsMeasurements = TypedDict("_QueryMeasurementsMeasurements", {"run_id": 'str', "project": 'str', "station": 'str', "serial": 'str | None', "run_product": 'str | None', "phase": 'str | None', "operator": 'str | None', "virtual": 'bool', "run_outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "run_started_at": 'float | None', "run_duration_s": 'float | None', "suite_name": 'str', "test_id": 'str', "step_name": 'str', "step_path": 'str', "iteration": 'int', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_MeasureInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
+_QueryMeasurementsMeasurementsInstrument = TypedDict("_QueryMeasurementsMeasurementsInstrument", {"name": 'str', "identity": 'str | None', "calibrated": 'str | None', "virtual": 'bool'}, total=False)
+_QueryMeasurementsMeasurements = TypedDict("_QueryMeasurementsMeasurements", {"run_id": 'str', "project": 'str', "station": 'str', "serial": 'str | None', "run_product": 'str | None', "phase": 'str | None', "operator": 'str | None', "virtual": 'bool', "run_outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "run_started_at": 'float | None', "run_duration_s": 'float | None', "suite_name": 'str', "test_id": 'str', "step_name": 'str', "step_path": 'str', "iteration": 'int', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_QueryMeasurementsMeasurementsInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
 _QueryMeasurementsResult = TypedDict("_QueryMeasurementsResult", {"ok": 'bool', "summary": 'str', "measurements": 'list[_QueryMeasurementsMeasurements]', "truncated": 'bool', "cursor": 'int | None'}, total=False)
-_ExportMeasurementsResult = TypedDict("_ExportMeasurementsResult", {"ok": 'bool', "summary": 'str', "path": 'str', "rows": 'int'}, total=False)
 _ChannelHistoryData = TypedDict("_ChannelHistoryData", {"timestamp": 'float', "value": 'float | None', "unit": 'str | None', "run_id": 'str | None', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None'}, total=False)
 _ChannelHistoryResult = TypedDict("_ChannelHistoryResult", {"ok": 'bool', "summary": 'str', "channel_id": 'str', "data": 'list[_ChannelHistoryData]', "total_points": 'int', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int | None'}, total=False)
 _MetricsOverall = TypedDict("_MetricsOverall", {"total_runs": 'int', "passed": 'int', "failed": 'int', "errored": 'int', "unique_serials": 'int', "first_pass_total": 'int', "first_pass_passed": 'int', "final_total": 'int', "final_passed": 'int', "first_pass_yield": 'float | None', "final_yield": 'float | None', "rty": 'float | None', "dpmo": 'float | None', "dppm": 'float | None', "avg_duration_s": 'float', "p95_duration_s": 'float', "min_duration_s": 'float', "max_duration_s": 'float'}, total=False)
 _MetricsResult = TypedDict("_MetricsResult", {"ok": 'bool', "summary": 'str', "action": 'Literal["summary", "pareto", "cpk", "ppk", "trend", "retest", "time_loss"]', "data": 'list[dict[str, Any]]', "overall": '_MetricsOverall | None', "runs_counted": 'int', "virtual_runs_left_out": 'int', "development_runs_left_out": 'int', "truncated": 'bool'}, total=False)
-_AuthorComponentBaseline = TypedDict("_AuthorComponentBaseline", {"total": 'int', "passed": 'int'}, total=False)
-_AuthorComponentResult = TypedDict("_AuthorComponentResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str', "framework": 'Literal["native", "pytest", "robot"]', "yaml_path": 'str', "py_path": 'str | None', "robot_path": 'str | None', "contract_path": 'str', "generator": 'Literal["static", "ai", "draft"]', "fallback_reason": 'str | None', "test_functions": 'list[str]', "review_tests": 'list[str]', "baseline": '_AuthorComponentBaseline', "repair_attempts": 'int', "suite_score": 'float', "mutations": 'int', "clock": 'Literal["real", "simulated"]', "warnings": 'list[str]'}, total=False)
-_GenerateTestSuiteResult = TypedDict("_GenerateTestSuiteResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str', "yaml_path": 'str', "py_path": 'str | None', "module_path": 'str | None', "files": 'list[str]', "generator": 'str', "fallback_reason": 'str | None', "tests": 'list[str]', "review_tests": 'list[str]', "auto_context_count": 'int', "context_items_used": 'list[str]', "warnings": 'list[str]', "next_steps": 'list[str]'}, total=False)
-_DetectCoverageGapsSignals = TypedDict("_DetectCoverageGapsSignals", {"dbc_min": 'float | None', "dbc_max": 'float | None', "observed_min": 'float | None', "observed_max": 'float | None', "tested_by": 'list[str]'}, total=False)
-_DetectCoverageGapsGaps = TypedDict("_DetectCoverageGapsGaps", {"signal": 'str', "kind": 'Literal["untested", "upper_range", "lower_range", "unseen_value"]', "detail": 'str', "threshold": 'float | None', "label": 'str | None'}, total=False)
-_DetectCoverageGapsProposedTestsGenerateTestSuiteArgs = TypedDict("_DetectCoverageGapsProposedTestsGenerateTestSuiteArgs", {"suite_name": 'str', "description": 'str', "dbc_path": 'str | None'}, total=False)
-_DetectCoverageGapsProposedTests = TypedDict("_DetectCoverageGapsProposedTests", {"signal": 'str', "value": 'float', "description": 'str', "generate_test_suite_args": '_DetectCoverageGapsProposedTestsGenerateTestSuiteArgs'}, total=False)
-_DetectCoverageGapsResult = TypedDict("_DetectCoverageGapsResult", {"ok": 'bool', "summary": 'str', "component": 'str', "run_id": 'str', "contract_signals": 'int', "traced_tests": 'list[str]', "signals": 'dict[str, _DetectCoverageGapsSignals]', "gaps": 'list[_DetectCoverageGapsGaps]', "proposed_tests": 'list[_DetectCoverageGapsProposedTests]', "warnings": 'list[str]'}, total=False)
 _CreateProjectProject = TypedDict("_CreateProjectProject", {"key": 'str', "name": 'str | None', "description": 'str | None', "owner": 'str | None', "gate": 'Literal["strict", "ratchet"]', "suites": 'int', "quarantined": 'int', "last_run_id": 'str | None', "last_gate": '_GetRunSummaryGate | None'}, total=False)
 _CreateProjectResult = TypedDict("_CreateProjectResult", {"ok": 'bool', "summary": 'str', "project": '_CreateProjectProject'}, total=False)
 _ListProjectsResult = TypedDict("_ListProjectsResult", {"ok": 'bool', "summary": 'str', "projects": 'list[_CreateProjectProject]', "cursor": 'str | None'}, total=False)
@@ -195,6 +152,49 @@ _PollEventsEvents = TypedDict("_PollEventsEvents", {"event_id": 'str', "kind": '
 _PollEventsResult = TypedDict("_PollEventsResult", {"ok": 'bool', "summary": 'str', "events": 'list[_PollEventsEvents]', "truncated": 'bool', "cursor": 'str | None'}, total=False)
 _ClaimEventResult = TypedDict("_ClaimEventResult", {"ok": 'bool', "summary": 'str', "claim": 'str', "event": '_PollEventsEvents'}, total=False)
 _ResolveEventResult = TypedDict("_ResolveEventResult", {"ok": 'bool', "summary": 'str', "event": '_PollEventsEvents'}, total=False)
+_CanSendResult = TypedDict("_CanSendResult", {"ok": 'bool', "summary": 'str', "sent": 'int', "data": 'str | None', "cursor": 'int'}, total=False)
+_UartWriteResult = TypedDict("_UartWriteResult", {"ok": 'bool', "summary": 'str', "written": 'int', "cursor": 'int'}, total=False)
+_ExpectResult = TypedDict("_ExpectResult", {"ok": 'bool', "summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_EndTestChecksJudgementCycle | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_ExpectArgumentsAfter = TypedDict("_ExpectArgumentsAfter", {"signal": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "within": 'str | float | None'}, total=False)
+_ExpectArguments = TypedDict("_ExpectArguments", {"equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "within": 'str | float | None', "not_before": 'str | float | None', "holds": 'str | float | None', "never": 'str | float | bool | None', "silence": 'str | float | None', "cycle_time": 'str | float | bool | None', "tolerance_pct": 'float | None', "jitter": 'str | float | None', "over": 'str | float | None', "max_interval": 'str | float | None', "after": '_ExpectArgumentsAfter | None', "cursor": 'int | None', "since": 'str | float | None'}, total=False)
+_SimStartResult = TypedDict("_SimStartResult", {"ok": 'bool', "summary": 'str', "job": 'int', "messages": 'list[str]', "skipped": 'dict[str, str]', "cursor": 'int'}, total=False)
+_SignalSetResult = TypedDict("_SignalSetResult", {"ok": 'bool', "summary": 'str', "job": 'int', "cursor": 'int'}, total=False)
+_ChannelSetResult = TypedDict("_ChannelSetResult", {"ok": 'bool', "summary": 'str', "channel": 'str', "value": 'float | bool | str', "unit": 'str | None', "cursor": 'int'}, total=False)
+_FaultClearResult = TypedDict("_FaultClearResult", {"ok": 'bool', "summary": 'str', "cleared": 'list[int]', "cursor": 'int'}, total=False)
+_UdsRequestDtcs = TypedDict("_UdsRequestDtcs", {"code": 'str', "status": 'int', "flags": 'list[str]'}, total=False)
+_UdsRequestResult = TypedDict("_UdsRequestResult", {"ok": 'bool', "summary": 'str', "data": 'str', "value": 'str | None', "text": 'str | None', "dtcs": 'list[_UdsRequestDtcs] | None', "job": 'int | None', "nrc": 'int | None', "nrc_name": 'str | None', "pending": 'int', "latency": 'float | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_MeasureResult = TypedDict("_MeasureResult", {"ok": 'bool', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_QueryMeasurementsMeasurementsInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
+_MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'float | None', "nominal": 'float | None', "unit": 'str | None', "comparator": 'str | None', "characteristic": 'str | None', "tolerance_pct": 'float | None', "tolerance_abs": 'float | None', "guardband_pct": 'float | None', "bands": 'Sequence[Mapping[str, Any]]', "when": 'Mapping[str, Any]', "characteristic_id": 'str | None', "spec_ref": 'str | None'}, total=False)
+_ListRigsRigsProblem = TypedDict("_ListRigsRigsProblem", {"error_type": 'str', "what": 'str', "likely_causes": 'list[str]'}, total=False)
+_ListRigsRigsExtraMeta = TypedDict("_ListRigsRigsExtraMeta", {"platform": 'str | None', "can_interfaces": 'list[str]', "uart_ports": 'list[str]', "eth_interfaces": 'list[str]'}, total=False)
+_ListRigsRigs = TypedDict("_ListRigsRigs", {"name": 'str', "id": 'str', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "extra_meta": '_ListRigsRigsExtraMeta | None'}, total=False)
+_ListRigsResult = TypedDict("_ListRigsResult", {"ok": 'bool', "summary": 'str', "rigs": 'list[_ListRigsRigs]'}, total=False)
+_GetRigConfigResult = TypedDict("_GetRigConfigResult", {"ok": 'bool', "summary": 'str', "rig_name": 'str', "rig_id": 'str | None', "connected": 'bool', "current": 'bool', "last_seen_at": 'float | None', "version": 'str | None', "created_at": 'float | None', "problem": '_ListRigsRigsProblem | None', "hardware_summary": '_ListRigsRigsExtraMeta | None'}, total=False)
+_ListTestsSuites = TypedDict("_ListTestsSuites", {"suite_name": 'str', "suite_path": 'str', "framework": 'str', "test_count": 'int', "blocks": 'list[str]'}, total=False)
+_ListTestsTests = TypedDict("_ListTestsTests", {"id": 'str', "name": 'str', "suite_name": 'str', "enabled": 'bool', "skip_reason": 'str | None', "priority": 'Literal["critical", "high", "medium", "low"]', "tags": 'list[str]', "suite_types": 'list[str]', "hw_variants": 'list[str]', "timeout": 'float', "depends_on": 'list[str]', "points": 'int | None', "requirements": 'list[str]', "ticket": 'str | None', "place": 'str'}, total=False)
+_ListTestsResult = TypedDict("_ListTestsResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str | None', "description": 'str | None', "version": 'str | None', "suite_path": 'str', "suites": 'list[_ListTestsSuites]', "test_count": 'int', "enabled_count": 'int', "tests": 'list[_ListTestsTests]', "next_offset": 'int | None'}, total=False)
+_SaveSuiteResult = TypedDict("_SaveSuiteResult", {"ok": 'bool', "summary": 'str', "suite_path": 'str', "test_count": 'int', "written": 'bool', "replaces": 'bool', "checked_against_rig": 'bool', "warnings": 'list[str]'}, total=False)
+_ListSpecificationsItems = TypedDict("_ListSpecificationsItems", {"id": 'str', "path": 'str', "name": 'str | None', "revision": 'str | None', "characteristics": 'list[str]', "problem": 'str | None'}, total=False)
+_ListSpecificationsResult = TypedDict("_ListSpecificationsResult", {"ok": 'bool', "summary": 'str', "count": 'int', "items": 'list[_ListSpecificationsItems]', "next_offset": 'int | None'}, total=False)
+_GetSpecificationResult = TypedDict("_GetSpecificationResult", {"ok": 'bool', "summary": 'str', "id": 'str', "path": 'str', "data": 'dict[str, Any]', "content": 'str'}, total=False)
+_SaveSpecificationResult = TypedDict("_SaveSpecificationResult", {"ok": 'bool', "summary": 'str', "id": 'str', "path": 'str', "written": 'bool', "replaces": 'bool'}, total=False)
+_MatchProductNeeds = TypedDict("_MatchProductNeeds", {"characteristic": 'str', "function": 'str', "action": 'Literal["measure", "source"]', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "connection": 'str | None', "channel": 'str | None', "missing": 'str | None'}, total=False)
+_MatchProductResult = TypedDict("_MatchProductResult", {"ok": 'bool', "summary": 'str', "product_id": 'str', "fixture_id": 'str | None', "compatible": 'bool', "needs": 'list[_MatchProductNeeds]', "missing": 'list[str]'}, total=False)
+_ReadLitmusResult = TypedDict("_ReadLitmusResult", {"ok": 'bool', "summary": 'str', "sidecar": 'Any', "project": 'Any', "settings": 'Any', "product": 'Any', "fixture": 'Any', "sweeps": 'list[dict[str, Any]] | None'}, total=False)
+_VerifySuitePerTest = TypedDict("_VerifySuitePerTest", {"caught": 'int', "missed": 'int', "wrong_reason": 'int', "planned": 'int', "score": 'float'}, total=False)
+_VerifySuiteResultsMutationParams = TypedDict("_VerifySuiteResultsMutationParams", {"bus": 'str | None', "message": 'str | None', "signal": 'str | None', "channel": 'str | None', "value": 'float | None', "delay_s": 'float | None', "period_s": 'float | None', "length_s": 'float | None', "fault_type": 'str | None', "own": 'bool', "relevant_tests": 'list[str]'}, total=False)
+_VerifySuiteResultsMutation = TypedDict("_VerifySuiteResultsMutation", {"mutation_type": 'Literal["dead_dut", "stuck_output", "latency", "out_of_tolerance", "glitch", "fault"]', "label": 'str', "params": '_VerifySuiteResultsMutationParams'}, total=False)
+_VerifySuiteResults = TypedDict("_VerifySuiteResults", {"test_id": 'str', "mutation": '_VerifySuiteResultsMutation', "outcome": 'Literal["caught", "missed", "wrong_reason"]', "evidence": 'str', "advice": 'str | None', "baseline_status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "mutated_status": 'Literal["pass", "skip", "fail", "blocked", "error"]'}, total=False)
+_VerifySuiteResult = TypedDict("_VerifySuiteResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str', "rig": 'str', "generated_at": 'str', "clock": 'Literal["real", "simulated"]', "suite_score": 'float', "weak": 'bool', "vacuous": 'list[str]', "per_test": 'dict[str, _VerifySuitePerTest]', "results": 'list[_VerifySuiteResults]', "unverifiable": 'dict[str, Literal["pass", "skip", "fail", "blocked", "error"]]', "planned_mutations": 'list[_VerifySuiteResultsMutation]', "mutations_left_out": 'int', "warnings": 'list[str]', "report_path": 'str | None'}, total=False)
+_ExportMeasurementsResult = TypedDict("_ExportMeasurementsResult", {"ok": 'bool', "summary": 'str', "path": 'str', "rows": 'int'}, total=False)
+_AuthorComponentBaseline = TypedDict("_AuthorComponentBaseline", {"total": 'int', "passed": 'int'}, total=False)
+_AuthorComponentResult = TypedDict("_AuthorComponentResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str', "framework": 'Literal["native", "pytest", "robot"]', "yaml_path": 'str', "py_path": 'str | None', "robot_path": 'str | None', "contract_path": 'str', "generator": 'Literal["static", "ai", "draft"]', "fallback_reason": 'str | None', "test_functions": 'list[str]', "review_tests": 'list[str]', "baseline": '_AuthorComponentBaseline', "repair_attempts": 'int', "suite_score": 'float', "mutations": 'int', "clock": 'Literal["real", "simulated"]', "warnings": 'list[str]'}, total=False)
+_GenerateTestSuiteResult = TypedDict("_GenerateTestSuiteResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str', "yaml_path": 'str', "py_path": 'str | None', "module_path": 'str | None', "files": 'list[str]', "generator": 'str', "fallback_reason": 'str | None', "tests": 'list[str]', "review_tests": 'list[str]', "auto_context_count": 'int', "context_items_used": 'list[str]', "warnings": 'list[str]', "next_steps": 'list[str]'}, total=False)
+_DetectCoverageGapsSignals = TypedDict("_DetectCoverageGapsSignals", {"dbc_min": 'float | None', "dbc_max": 'float | None', "observed_min": 'float | None', "observed_max": 'float | None', "tested_by": 'list[str]'}, total=False)
+_DetectCoverageGapsGaps = TypedDict("_DetectCoverageGapsGaps", {"signal": 'str', "kind": 'Literal["untested", "upper_range", "lower_range", "unseen_value"]', "detail": 'str', "threshold": 'float | None', "label": 'str | None'}, total=False)
+_DetectCoverageGapsProposedTestsGenerateTestSuiteArgs = TypedDict("_DetectCoverageGapsProposedTestsGenerateTestSuiteArgs", {"suite_name": 'str', "description": 'str', "dbc_path": 'str | None'}, total=False)
+_DetectCoverageGapsProposedTests = TypedDict("_DetectCoverageGapsProposedTests", {"signal": 'str', "value": 'float', "description": 'str', "generate_test_suite_args": '_DetectCoverageGapsProposedTestsGenerateTestSuiteArgs'}, total=False)
+_DetectCoverageGapsResult = TypedDict("_DetectCoverageGapsResult", {"ok": 'bool', "summary": 'str', "component": 'str', "run_id": 'str', "contract_signals": 'int', "traced_tests": 'list[str]', "signals": 'dict[str, _DetectCoverageGapsSignals]', "gaps": 'list[_DetectCoverageGapsGaps]', "proposed_tests": 'list[_DetectCoverageGapsProposedTests]', "warnings": 'list[str]'}, total=False)
 _AnalyzeComponentInputsVia = TypedDict("_AnalyzeComponentInputsVia", {"component": 'str', "call": 'str', "file": 'str', "line": 'int', "kind": 'Literal["origin", "bridge", "terminal"]', "confidence": 'float'}, total=False)
 _AnalyzeComponentInputs = TypedDict("_AnalyzeComponentInputs", {"signal": 'str', "dbc": 'str | None', "interface": 'str', "matched_identifier": 'str | None', "confidence": 'float', "ai_confidence": 'float | None', "review_required": 'bool', "file": 'str | None', "line": 'int | None', "via": 'list[_AnalyzeComponentInputsVia]'}, total=False)
 _AnalyzeComponentUnmatched = TypedDict("_AnalyzeComponentUnmatched", {"identifier": 'str', "direction": 'Literal["input", "output"] | None', "file": 'str', "line": 'int', "reason": 'str', "candidates": 'list[str]'}, total=False)
@@ -210,34 +210,18 @@ LeaseReleaseResult = _LeaseReleaseResult
 LeaseBreakResult = _LeaseReleaseResult
 RigStopResult = _LeaseReleaseResult
 CanReadResult = _CanReadResult
-CanSendResult = _CanSendResult
 UartReadResult = _UartReadResult
-UartWriteResult = _UartWriteResult
 ListSignalsResult = _ListSignalsResult
 SignalReadResult = _SignalReadResult
 SignalSamplesResult = _SignalSamplesResult
-ExpectResult = _ExpectResult
-ExpectArguments = _ExpectArguments
-SimStartResult = _SimStartResult
-SignalSetResult = _SignalSetResult
-ChannelSetResult = _ChannelSetResult
-ChannelReadResult = _ChannelSetResult
-FaultInjectResult = _SignalSetResult
-FaultClearResult = _FaultClearResult
-JobStopResult = _JobStopResult
 ProcessStartResult = _ProcessStartResult
-ProcessStopResult = _JobStopResult
-UdsRequestResult = _UdsRequestResult
+ProcessStopResult = _ProcessStopResult
 ProbeTargetResult = _ProbeTargetResult
 ResetTargetResult = _ResetTargetResult
 ArtifactUploadResult = _ArtifactUploadResult
 FlashFirmwareResult = _FlashFirmwareResult
 CaptureExportResult = _CaptureExportResult
 ListCapturesResult = _ListCapturesResult
-ListRigsResult = _ListRigsResult
-GetRigConfigResult = _GetRigConfigResult
-ListTestsResult = _ListTestsResult
-SaveSuiteResult = _SaveSuiteResult
 RunTestSuiteResult = dict[str, Any]
 GetRunSummaryResult = _GetRunSummaryResult
 CancelRunResult = _CancelRunResult
@@ -266,24 +250,12 @@ DebugStopResult = _DebugStartResult
 CanReplayResult = _CanReplayResult
 CanLoadResult = _CanLoadResult
 BusAuditResult = _BusAuditResult
-ListSpecificationsResult = _ListSpecificationsResult
-GetSpecificationResult = _GetSpecificationResult
-SaveSpecificationResult = _SaveSpecificationResult
 DiscoverInstrumentsResult = _DiscoverInstrumentsResult
-MeasureResult = _MeasureResult
-MatchProductResult = _MatchProductResult
-ReadLitmusResult = _ReadLitmusResult
-VerifySuiteResult = _VerifySuiteResult
-GetStrengthReportResult = _VerifySuiteResult
 SetTrialResult = _SetTrialResult
 QueryStepsResult = _QueryStepsResult
 QueryMeasurementsResult = _QueryMeasurementsResult
-ExportMeasurementsResult = _ExportMeasurementsResult
 ChannelHistoryResult = _ChannelHistoryResult
 MetricsResult = _MetricsResult
-AuthorComponentResult = _AuthorComponentResult
-GenerateTestSuiteResult = _GenerateTestSuiteResult
-DetectCoverageGapsResult = _DetectCoverageGapsResult
 CreateProjectResult = _CreateProjectResult
 ListProjectsResult = _ListProjectsResult
 CreateBlockResult = _CreateBlockResult
@@ -305,6 +277,34 @@ SearchConsoleResult = _SearchConsoleResult
 PollEventsResult = _PollEventsResult
 ClaimEventResult = _ClaimEventResult
 ResolveEventResult = _ResolveEventResult
+CanSendResult = _CanSendResult
+UartWriteResult = _UartWriteResult
+ExpectResult = _ExpectResult
+ExpectArguments = _ExpectArguments
+SimStartResult = _SimStartResult
+SignalSetResult = _SignalSetResult
+ChannelSetResult = _ChannelSetResult
+ChannelReadResult = _ChannelSetResult
+FaultInjectResult = _SignalSetResult
+FaultClearResult = _FaultClearResult
+JobStopResult = _ProcessStopResult
+UdsRequestResult = _UdsRequestResult
+MeasureResult = _MeasureResult
+ListRigsResult = _ListRigsResult
+GetRigConfigResult = _GetRigConfigResult
+ListTestsResult = _ListTestsResult
+SaveSuiteResult = _SaveSuiteResult
+ListSpecificationsResult = _ListSpecificationsResult
+GetSpecificationResult = _GetSpecificationResult
+SaveSpecificationResult = _SaveSpecificationResult
+MatchProductResult = _MatchProductResult
+ReadLitmusResult = _ReadLitmusResult
+VerifySuiteResult = _VerifySuiteResult
+GetStrengthReportResult = _VerifySuiteResult
+ExportMeasurementsResult = _ExportMeasurementsResult
+AuthorComponentResult = _AuthorComponentResult
+GenerateTestSuiteResult = _GenerateTestSuiteResult
+DetectCoverageGapsResult = _DetectCoverageGapsResult
 AnalyzeComponentResult = _AnalyzeComponentResult
 
 
@@ -344,17 +344,9 @@ class Tools:
         "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC. Reading consumes nothing. Pass the cursor of can_send to see what followed it."
         return self._invoke("can_read", locals())
 
-    def can_send(self, bus: str, *, id: str | int | None = None, message: str | None = None, signals: Mapping[str, float | str] | None = None, data: str | Sequence[int] | bytes | None = None, extended: bool | None = None, fd: bool | None = None, brs: bool | None = None, remote: bool | None = None, dlc: int | None = None, count: int | None = None, timeout: str | float | None = None, lease: str | None = None) -> CanSendResult:
-        "Send a CAN frame, by id and data or by message and signals, and wait until it has been seen on the bus. Returns a cursor from which can_read shows what followed."
-        return self._invoke("can_send", locals())
-
     def uart_read(self, port: str, *, since: str | float | None = None, cursor: int | None = None, until: str | None = None, wait: str | float | None = None, limit: int | None = None) -> UartReadResult:
         "Read what a serial port received, from the recording, or wait for a pattern. Reading consumes nothing. Pass the cursor of uart_write to see only the answer to it."
         return self._invoke("uart_read", locals())
-
-    def uart_write(self, port: str, *, text: str | None = None, hex: str | Sequence[int] | bytes | None = None, timeout: str | float | None = None, lease: str | None = None) -> UartWriteResult:
-        "Write text or bytes to a serial port. Returns a cursor from which uart_read shows the answer."
-        return self._invoke("uart_write", locals())
 
     def list_signals(self, *, search: str | None = None, message: str | None = None, bus: str | None = None, cursor: int | None = None, limit: int | None = None) -> ListSignalsResult:
         "Search the signals in the DBCs of the rig's buses: names, units, ranges and value tables. A DBC can have thousands, so give `search` or `message`."
@@ -368,34 +360,6 @@ class Tools:
         "Read every sample of a signal, with the gaps among them, for a client that judges by a condition of its own."
         return self._invoke("signal_samples", locals())
 
-    def sim_start(self, *, message: str | None = None, node: str | None = None, all_but: Sequence[str] | None = None, bus: str | None = None, period: str | float | None = None, signals: Mapping[str, Any] | None = None, lease: str | None = None) -> SimStartResult:
-        "Be the rest of the vehicle: send a message, a node's messages, or all but the device under test's, cyclically and with their counters and checksums, until job_stop."
-        return self._invoke("sim_start", locals())
-
-    def signal_set(self, signal: str, value: float | str | Mapping[str, Any], *, bus: str | None = None, lease: str | None = None) -> SignalSetResult:
-        "Set a signal that the rig sends to a constant, ramp, steps, sine or seeded noise, from its next frame on. If its message is not being sent, this starts it, as sim_start does."
-        return self._invoke("signal_set", locals())
-
-    def channel_set(self, channel: str, value: float | bool | str, *, unit: str | None = None, lease: str | None = None) -> ChannelSetResult:
-        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. Returns a cursor from which a read shows what followed."
-        return self._invoke("channel_set", locals())
-
-    def channel_read(self, channel: str) -> ChannelReadResult:
-        "Read a power rail or GPIO line, or a value of an instrument or a test adapter, now."
-        return self._invoke("channel_read", locals())
-
-    def fault_inject(self, fault: str, *, duration: str | float | None = None, adapter: str | None = None, channel: str | None = None, value: bool | float | str | None = None, message: str | None = None, signal: str | None = None, bus: str | None = None, delay: str | float | None = None, seed: int | None = None, bit_error_rate: float | None = None, lease: str | None = None) -> FaultInjectResult:
-        "Apply a fault for a time. One that this rig cannot physically apply is refused. Returns a cursor from which a read shows its effect."
-        return self._invoke("fault_inject", locals())
-
-    def fault_clear(self, *, fault: str | None = None, adapter: str | None = None, channel: str | None = None, lease: str | None = None) -> FaultClearResult:
-        "End one kind of fault, or all faults."
-        return self._invoke("fault_clear", locals())
-
-    def job_stop(self, *, job: int | None = None, message: str | None = None, bus: str | None = None, lease: str | None = None) -> JobStopResult:
-        "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. Returns once it has ended. Outputs stay as they are."
-        return self._invoke("job_stop", locals())
-
     def process_start(self, *, process: str | None = None, lease: str | None = None) -> ProcessStartResult:
         "Start a helper program that the rig file names, after those that it needs, and wait until it is ready. uart_read shows its output, on the port of its name."
         return self._invoke("process_start", locals())
@@ -403,10 +367,6 @@ class Tools:
     def process_stop(self, *, process: str | None = None, lease: str | None = None) -> ProcessStopResult:
         "Stop a helper program with all that it has started, after the helpers that need it."
         return self._invoke("process_stop", locals())
-
-    def uds_request(self, *, ecu: str | None = None, data: str | Sequence[int] | bytes | None = None, read_did: str | int | None = None, write_did: str | int | None = None, value: str | Sequence[int] | None = None, read_dtcs: bool | None = None, status_mask: int | None = None, clear_dtcs: bool | None = None, session: str | int | None = None, keep_alive: bool | None = None, reset: str | int | None = None, timeout: str | float | None = None, lease: str | None = None) -> UdsRequestResult:
-        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative response is a failure, with its name. A service that writes, resets or programs also needs uds_write, uds_reset or uds_program."
-        return self._invoke("uds_request", locals())
 
     def probe_target(self, *, target: str | None = None) -> ProbeTargetResult:
         "Check that the debug probe and the chip answer, without halting or resetting it. Returns the probe, the state of the core, the flash map and the firmware last flashed."
@@ -431,22 +391,6 @@ class Tools:
     def list_captures(self, *, trigger: str | None = None, cursor: int | None = None, limit: int | None = None) -> ListCapturesResult:
         "List the captures that the rig file's triggers have kept, with when and on what each fired. capture_export fetches one."
         return self._invoke("list_captures", locals())
-
-    def list_rigs(self) -> ListRigsResult:
-        "List the benches that the user has registered with `hilctl rigs add`, and whether each answers now. Only hilctl serves this tool."
-        return self._invoke("list_rigs", locals())
-
-    def get_rig_config(self, *, rig_name: str | None = None) -> GetRigConfigResult:
-        "Show whether one registered bench answers, and its buses and ports. Only hilctl serves this tool."
-        return self._invoke("get_rig_config", locals())
-
-    def list_tests(self, *, suite_path: str | None = None, offset: int | None = None, limit: int | None = None) -> ListTestsResult:
-        "List the tests of a suite's manifest, or of all the project's suites. Only hilctl serves this tool."
-        return self._invoke("list_tests", locals())
-
-    def save_suite(self, suite_path: str, content: str, *, dry_run: bool | None = None, overwrite: bool | None = None, lease: str | None = None) -> SaveSuiteResult:
-        "Check a suite against the bench, and write it into the project if it has no mistakes. Only hilctl serves this tool."
-        return self._invoke("save_suite", locals())
 
     def run_test_suite(self, *, suite_path: str | None = None, steps: Sequence[Any] | None = None, suites: Sequence[str] | None = None, files: Sequence[_RunTestSuiteFiles] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, tests: Sequence[str] | None = None, firmware: str | None = None, target: str | None = None, address: str | int | None = None, repeat: int | None = None, until_fail: bool | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, serial: str | None = None, product: str | None = None, phase: str | None = None, operator: str | None = None, rig_name: str | None = None, queue: str | float | None = None, wait: str | float | None = None, dry_run: bool | None = None, python: bool | None = None, lease: str | None = None) -> RunTestSuiteResult:
         "Queue a run of a suite, or of inline steps. It takes the lease, or borrows yours, starts from the safe state and always tears down. `gate.passed` is its verdict."
@@ -560,41 +504,9 @@ class Tools:
         "Check a bus's history, or a log, against its DBC: unknown ids, wrong lengths, values out of range, late or missing messages, counter and checksum errors, error frames. It succeeds only if it saw frames, no gap and no finding."
         return self._invoke("bus_audit", locals())
 
-    def list_specifications(self, *, offset: int | None = None, limit: int | None = None) -> ListSpecificationsResult:
-        "List the specifications in the project's products/ and parts/. Only hilctl serves this tool."
-        return self._invoke("list_specifications", locals())
-
-    def get_specification(self, id: str) -> GetSpecificationResult:
-        "Read a product's specification. Only hilctl serves this tool."
-        return self._invoke("get_specification", locals())
-
-    def save_specification(self, content: str | Mapping[str, Any], *, id: str | None = None, path: str | None = None, dry_run: bool | None = None, overwrite: bool | None = None, lease: str | None = None) -> SaveSpecificationResult:
-        "Check a product's specification, and write it into the project if it has no mistakes. Only hilctl serves this tool."
-        return self._invoke("save_specification", locals())
-
     def discover_instruments(self) -> DiscoverInstrumentsResult:
         "Ask each instrument that the rig file names who it is, and list its channels with their units and bounds. Nothing else is scanned."
         return self._invoke("discover_instruments", locals())
-
-    def measure(self, *, channel: str | None = None, signal: str | None = None, value: float | None = None, unit: str | None = None, read_from: str | None = None, bus: str | None = None, own: bool | None = None, within: str | float | None = None, name: str | None = None, limit: _MeasureLimit | None = None, characteristic: str | None = None, product: Mapping[str, Any] | None = None, conditions: Mapping[str, Any] | None = None, guardband_pct: float | None = None, record_only: bool | None = None) -> MeasureResult:
-        "Read a channel or a signal, or take a value, and judge it against a limit or a product's specification. A missing value, a limit with no bounds, an unmatched band and another unit are errors."
-        return self._invoke("measure", locals())
-
-    def match_product(self, product: str, *, fixture: str | None = None) -> MatchProductResult:
-        "Find the channel that can measure or source each characteristic of a product, and say what the rig lacks."
-        return self._invoke("match_product", locals())
-
-    def read_litmus(self, *, sidecar: str | None = None, project: str | None = None, settings: Mapping[str, Any] | None = None, product: str | None = None, fixture: str | None = None, sweeps: Sequence[Mapping[str, Any]] | None = None) -> ReadLitmusResult:
-        "Check the files of a Python test and give them as JSON, or give the points of a sweep."
-        return self._invoke("read_litmus", locals())
-
-    def verify_suite(self, suite_path: str, *, rig_toml_path: str | None = None, framework: Literal["native", "pytest", "robot"] | None = None, contract_path: str | None = None, max_runs: int | None = None, report_path: str | None = None, clock: Literal["real", "simulated"] | None = None, queue: str | float | None = None, lease: str | None = None) -> VerifySuiteResult:
-        "Prove that a suite can fail: run it, then once for each mutation of what it asserted (dead device, stuck, late, just out of tolerance, glitch, fault withheld). A test that stays green has `missed`, with `advice` on what to assert."
-        return self._invoke("verify_suite", locals())
-
-    def get_strength_report(self, report_path: str) -> GetStrengthReportResult:
-        "Read a report that verify_suite has saved."
-        return self._invoke("get_strength_report", locals())
 
     def set_trial(self, *, mutation: _SetTrialMutation | None = None, end: bool | None = None, lease: str | None = None) -> SetTrialResult:
         "Make your lease a trial: its runs stay out of the history, and its reads see `mutation`. verify_suite does this."
@@ -608,10 +520,6 @@ class Tools:
         "List stored measurements with their conditions, limits, instrument and unit under test. Of a test that was retried, those of its last attempt."
         return self._invoke("query_measurements", locals())
 
-    def export_measurements(self, path: str, *, format: Literal["csv", "parquet"] | None = None, run_id: str | int | None = None, project: str | None = None, suite_name: str | None = None, product: str | None = None, station: str | None = None, phase: str | None = None, serial: str | float | None = None, since: str | float | None = None, until: str | float | None = None, lease: str | None = None) -> ExportMeasurementsResult:
-        "Write stored measurements to a Parquet or CSV file, a row for each."
-        return self._invoke("export_measurements", locals())
-
     def channel_history(self, channel: str, *, since: str | float | None = None, run_id: str | int | None = None, last_n: int | None = None, max_points: int | None = None, cursor: int | None = None) -> ChannelHistoryResult:
         "Show a channel's values over time: its changes on the recorded timeline, and what runs measured on it."
         return self._invoke("channel_history", locals())
@@ -619,18 +527,6 @@ class Tools:
     def metrics(self, *, action: Literal["summary", "pareto", "cpk", "ppk", "trend", "retest", "time_loss"] | None = None, period: Literal["day", "week", "month"] | None = None, top_n: int | None = None, min_samples: int | None = None, include_virtual: bool | None = None, project: str | None = None, suite_name: str | None = None, product: str | None = None, station: str | None = None, phase: str | None = None, serial: str | float | None = None, since: str | float | None = None, until: str | float | None = None) -> MetricsResult:
         "Compute first-pass and final yield, a Pareto of failures, Cp and Cpk, the trend, retests or time lost. Virtual runs and the phase \"development\" are left out unless asked for."
         return self._invoke("metrics", locals())
-
-    def author_component(self, source_path: str, component_name: str, *, rig_toml_path: str | None = None, dbc_paths: Sequence[str] | None = None, repo_root: str | None = None, dependencies: Sequence[str] | None = None, defines: Sequence[str] | None = None, output_dir: str | None = None, suite_name: str | None = None, framework: Literal["native", "pytest", "robot"] | None = None, draft: str | None = None, ai_provider: Literal["anthropic", "openai", "gemini"] | None = None, max_repair_rounds: int | None = None, min_score: float | None = None, max_runs: int | None = None, overwrite: bool | None = None, lease: str | None = None) -> AuthorComponentResult:
-        "Write a verified suite for a C or C++ component: analyze it, drive its inputs on the rig, turn the responses into tests of today's behaviour (or take your `draft`), pass the baseline, verify by mutation, and only then write. On the real clock it takes minutes. A failure names its `stage`."
-        return self._invoke("author_component", locals())
-
-    def generate_test_suite(self, suite_name: str, description: str, *, rig_name: str | None = None, output_dir: str | None = None, context_items: Sequence[str] | None = None, rig_toml_path: str | None = None, dbc_path: str | None = None, device: str | None = None, framework: Literal["native", "pytest", "robot"] | None = None, ai_provider: Literal["anthropic", "openai", "gemini"] | None = None, overwrite: bool | None = None, lease: str | None = None) -> GenerateTestSuiteResult:
-        "Write a suite from the DBC and the rig: presence, cycle time and range of each output, boundary and invalid inputs, a lost input, a bad checksum, a power cycle. What cannot be known is disabled and marked for review. It drives nothing."
-        return self._invoke("generate_test_suite", locals())
-
-    def detect_coverage_gaps(self, run_id: str | int, contract_path: str, *, dbc_paths: Sequence[str] | None = None) -> DetectCoverageGapsResult:
-        "Find what a run never exercised of a component's contract: untested signals, unreached ends of ranges and unseen enumeration values, each with arguments for generate_test_suite."
-        return self._invoke("detect_coverage_gaps", locals())
 
     def create_project(self, key: str, *, name: str | None = None, description: str | None = None, owner: str | None = None, gate: Literal["strict", "ratchet"] | None = None, lease: str | None = None) -> CreateProjectResult:
         "Make a project, or change the given settings of one. A run makes its project by itself."
@@ -715,6 +611,110 @@ class Tools:
     def resolve_event(self, event_id: str | int, *, claim: str | None = None, notes: str | None = None, lease: str | None = None) -> ResolveEventResult:
         "Close an event, with notes on its cause."
         return self._invoke("resolve_event", locals())
+
+    def can_send(self, bus: str, *, id: str | int | None = None, message: str | None = None, signals: Mapping[str, float | str] | None = None, data: str | Sequence[int] | bytes | None = None, extended: bool | None = None, fd: bool | None = None, brs: bool | None = None, remote: bool | None = None, dlc: int | None = None, count: int | None = None, timeout: str | float | None = None, lease: str | None = None) -> CanSendResult:
+        "Send a CAN frame, by id and data or by message and signals, and wait until it has been seen on the bus. Returns a cursor from which can_read shows what followed."
+        return self._invoke("can_send", locals())
+
+    def uart_write(self, port: str, *, text: str | None = None, hex: str | Sequence[int] | bytes | None = None, timeout: str | float | None = None, lease: str | None = None) -> UartWriteResult:
+        "Write text or bytes to a serial port. Returns a cursor from which uart_read shows the answer."
+        return self._invoke("uart_write", locals())
+
+    def sim_start(self, *, message: str | None = None, node: str | None = None, all_but: Sequence[str] | None = None, bus: str | None = None, period: str | float | None = None, signals: Mapping[str, Any] | None = None, lease: str | None = None) -> SimStartResult:
+        "Be the rest of the vehicle: send a message, a node's messages, or all but the device under test's, cyclically and with their counters and checksums, until job_stop."
+        return self._invoke("sim_start", locals())
+
+    def signal_set(self, signal: str, value: float | str | Mapping[str, Any], *, bus: str | None = None, lease: str | None = None) -> SignalSetResult:
+        "Set a signal that the rig sends to a constant, ramp, steps, sine or seeded noise, from its next frame on. If its message is not being sent, this starts it, as sim_start does."
+        return self._invoke("signal_set", locals())
+
+    def channel_set(self, channel: str, value: float | bool | str, *, unit: str | None = None, lease: str | None = None) -> ChannelSetResult:
+        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. Returns a cursor from which a read shows what followed."
+        return self._invoke("channel_set", locals())
+
+    def channel_read(self, channel: str) -> ChannelReadResult:
+        "Read a power rail or GPIO line, or a value of an instrument or a test adapter, now."
+        return self._invoke("channel_read", locals())
+
+    def fault_inject(self, fault: str, *, duration: str | float | None = None, adapter: str | None = None, channel: str | None = None, value: bool | float | str | None = None, message: str | None = None, signal: str | None = None, bus: str | None = None, delay: str | float | None = None, seed: int | None = None, bit_error_rate: float | None = None, lease: str | None = None) -> FaultInjectResult:
+        "Apply a fault for a time. One that this rig cannot physically apply is refused. Returns a cursor from which a read shows its effect."
+        return self._invoke("fault_inject", locals())
+
+    def fault_clear(self, *, fault: str | None = None, adapter: str | None = None, channel: str | None = None, lease: str | None = None) -> FaultClearResult:
+        "End one kind of fault, or all faults."
+        return self._invoke("fault_clear", locals())
+
+    def job_stop(self, *, job: int | None = None, message: str | None = None, bus: str | None = None, lease: str | None = None) -> JobStopResult:
+        "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. Returns once it has ended. Outputs stay as they are."
+        return self._invoke("job_stop", locals())
+
+    def uds_request(self, *, ecu: str | None = None, data: str | Sequence[int] | bytes | None = None, read_did: str | int | None = None, write_did: str | int | None = None, value: str | Sequence[int] | None = None, read_dtcs: bool | None = None, status_mask: int | None = None, clear_dtcs: bool | None = None, session: str | int | None = None, keep_alive: bool | None = None, reset: str | int | None = None, timeout: str | float | None = None, lease: str | None = None) -> UdsRequestResult:
+        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative response is a failure, with its name. A service that writes, resets or programs also needs uds_write, uds_reset or uds_program."
+        return self._invoke("uds_request", locals())
+
+    def measure(self, *, channel: str | None = None, signal: str | None = None, value: float | None = None, unit: str | None = None, read_from: str | None = None, bus: str | None = None, own: bool | None = None, within: str | float | None = None, name: str | None = None, limit: _MeasureLimit | None = None, characteristic: str | None = None, product: Mapping[str, Any] | None = None, conditions: Mapping[str, Any] | None = None, guardband_pct: float | None = None, record_only: bool | None = None) -> MeasureResult:
+        "Read a channel or a signal, or take a value, and judge it against a limit or a product's specification. A missing value, a limit with no bounds, an unmatched band and another unit are errors."
+        return self._invoke("measure", locals())
+
+    def list_rigs(self) -> ListRigsResult:
+        "List the benches that the user has registered with `hilctl rigs add`, and whether each answers now. Only hilctl serves this tool."
+        return self._invoke("list_rigs", locals())
+
+    def get_rig_config(self, *, rig_name: str | None = None) -> GetRigConfigResult:
+        "Show whether one registered bench answers, and its buses and ports. Only hilctl serves this tool."
+        return self._invoke("get_rig_config", locals())
+
+    def list_tests(self, *, suite_path: str | None = None, offset: int | None = None, limit: int | None = None) -> ListTestsResult:
+        "List the tests of a suite's manifest, or of all the project's suites. Only hilctl serves this tool."
+        return self._invoke("list_tests", locals())
+
+    def save_suite(self, suite_path: str, content: str, *, dry_run: bool | None = None, overwrite: bool | None = None, lease: str | None = None) -> SaveSuiteResult:
+        "Check a suite against the bench, and write it into the project if it has no mistakes. Only hilctl serves this tool."
+        return self._invoke("save_suite", locals())
+
+    def list_specifications(self, *, offset: int | None = None, limit: int | None = None) -> ListSpecificationsResult:
+        "List the specifications in the project's products/ and parts/. Only hilctl serves this tool."
+        return self._invoke("list_specifications", locals())
+
+    def get_specification(self, id: str) -> GetSpecificationResult:
+        "Read a product's specification. Only hilctl serves this tool."
+        return self._invoke("get_specification", locals())
+
+    def save_specification(self, content: str | Mapping[str, Any], *, id: str | None = None, path: str | None = None, dry_run: bool | None = None, overwrite: bool | None = None, lease: str | None = None) -> SaveSpecificationResult:
+        "Check a product's specification, and write it into the project if it has no mistakes. Only hilctl serves this tool."
+        return self._invoke("save_specification", locals())
+
+    def match_product(self, product: str, *, fixture: str | None = None) -> MatchProductResult:
+        "Find the channel that can measure or source each characteristic of a product, and say what the rig lacks."
+        return self._invoke("match_product", locals())
+
+    def read_litmus(self, *, sidecar: str | None = None, project: str | None = None, settings: Mapping[str, Any] | None = None, product: str | None = None, fixture: str | None = None, sweeps: Sequence[Mapping[str, Any]] | None = None) -> ReadLitmusResult:
+        "Check the files of a Python test and give them as JSON, or give the points of a sweep."
+        return self._invoke("read_litmus", locals())
+
+    def verify_suite(self, suite_path: str, *, rig_toml_path: str | None = None, framework: Literal["native", "pytest", "robot"] | None = None, contract_path: str | None = None, max_runs: int | None = None, report_path: str | None = None, clock: Literal["real", "simulated"] | None = None, queue: str | float | None = None, lease: str | None = None) -> VerifySuiteResult:
+        "Prove that a suite can fail: run it, then once for each mutation of what it asserted (dead device, stuck, late, just out of tolerance, glitch, fault withheld). A test that stays green has `missed`, with `advice` on what to assert."
+        return self._invoke("verify_suite", locals())
+
+    def get_strength_report(self, report_path: str) -> GetStrengthReportResult:
+        "Read a report that verify_suite has saved."
+        return self._invoke("get_strength_report", locals())
+
+    def export_measurements(self, path: str, *, format: Literal["csv", "parquet"] | None = None, run_id: str | int | None = None, project: str | None = None, suite_name: str | None = None, product: str | None = None, station: str | None = None, phase: str | None = None, serial: str | float | None = None, since: str | float | None = None, until: str | float | None = None, lease: str | None = None) -> ExportMeasurementsResult:
+        "Write stored measurements to a Parquet or CSV file, a row for each."
+        return self._invoke("export_measurements", locals())
+
+    def author_component(self, source_path: str, component_name: str, *, rig_toml_path: str | None = None, dbc_paths: Sequence[str] | None = None, repo_root: str | None = None, dependencies: Sequence[str] | None = None, defines: Sequence[str] | None = None, output_dir: str | None = None, suite_name: str | None = None, framework: Literal["native", "pytest", "robot"] | None = None, draft: str | None = None, ai_provider: Literal["anthropic", "openai", "gemini"] | None = None, max_repair_rounds: int | None = None, min_score: float | None = None, max_runs: int | None = None, overwrite: bool | None = None, lease: str | None = None) -> AuthorComponentResult:
+        "Write a verified suite for a C or C++ component: analyze it, drive its inputs on the rig, turn the responses into tests of today's behaviour (or take your `draft`), pass the baseline, verify by mutation, and only then write. On the real clock it takes minutes. A failure names its `stage`."
+        return self._invoke("author_component", locals())
+
+    def generate_test_suite(self, suite_name: str, description: str, *, rig_name: str | None = None, output_dir: str | None = None, context_items: Sequence[str] | None = None, rig_toml_path: str | None = None, dbc_path: str | None = None, device: str | None = None, framework: Literal["native", "pytest", "robot"] | None = None, ai_provider: Literal["anthropic", "openai", "gemini"] | None = None, overwrite: bool | None = None, lease: str | None = None) -> GenerateTestSuiteResult:
+        "Write a suite from the DBC and the rig: presence, cycle time and range of each output, boundary and invalid inputs, a lost input, a bad checksum, a power cycle. What cannot be known is disabled and marked for review. It drives nothing."
+        return self._invoke("generate_test_suite", locals())
+
+    def detect_coverage_gaps(self, run_id: str | int, contract_path: str, *, dbc_paths: Sequence[str] | None = None) -> DetectCoverageGapsResult:
+        "Find what a run never exercised of a component's contract: untested signals, unreached ends of ranges and unseen enumeration values, each with arguments for generate_test_suite."
+        return self._invoke("detect_coverage_gaps", locals())
 
     def analyze_component(self, source_path: str, component_name: str, *, dbc_paths: Sequence[str] | None = None, rig_toml_path: str | None = None, dependencies: Sequence[str] | None = None, repo_root: str | None = None, defines: Sequence[str] | None = None, ai_provider: str | None = None, output_path: str | None = None, overwrite: bool | None = None, dry_run: bool | None = None, lease: str | None = None) -> AnalyzeComponentResult:
         "Find the DBC signals that a C or C++ component reads and writes, each with its file, line and confidence, and write them as its contract. Only hilctl serves this tool."
