@@ -70,7 +70,7 @@ pub enum Code {
     Not(Box<Code>),
     Binary(&'static str, Box<Code>, Box<Code>),
     Assign {
-        target: Box<Code>,
+        destination: Box<Code>,
         value: Box<Code>,
         /// The `|` of `|=`.
         operator: Option<&'static str>,

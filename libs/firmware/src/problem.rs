@@ -1,3 +1,5 @@
+//! Why a firmware file is refused, and what to do about it.
+
 use std::ops::Range;
 
 use crate::{Architecture, Format};

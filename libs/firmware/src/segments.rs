@@ -29,10 +29,10 @@ impl Pieces {
         if data.is_empty() {
             return Ok(());
         }
-        let full = self.0.len() == MOST_SEGMENTS;
+        let is_full = self.0.len() == MOST_SEGMENTS;
         match self.0.last_mut() {
             Some(last) if last.range().end == address => last.data.extend(data),
-            _ if full => return Err(Problem::TooManySegments),
+            Some(_) if is_full => return Err(Problem::TooManySegments),
             _ => self.0.push(Segment { address, data: data.to_vec() }),
         }
         Ok(())

@@ -18,7 +18,7 @@ use crate::{CanFrame, ChannelChange, MonoTime, Name, Origin, WallOffset, WallTim
 pub struct Seq(pub u64);
 
 impl Seq {
-    /// The first position of a rig that has no history.
+    /// The first position of a rig that has recorded nothing.
     pub const FIRST: Self = Self(0);
 
     #[must_use]

@@ -1,3 +1,5 @@
+//! The name of a resource.
+
 use std::borrow::Borrow;
 use std::fmt;
 use std::ops::Deref;

@@ -1,3 +1,5 @@
+//! Who sent something.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,3 +1,5 @@
+//! Telling whether two units are the same.
+
 /// One way to write a unit, whichever of the usual ways it was written in.
 fn spelling(unit: &str) -> String {
     let unit = unit.trim().replace(['µ', 'μ'], "u").replace(['\u{3a9}', '\u{2126}'], "ohm");

@@ -99,13 +99,13 @@ impl Reader<'_> {
                 Code::Binary(known(operator), self.part(node, "left"), self.part(node, "right"))
             }
             "assignment_expression" => Code::Assign {
-                target: self.part(node, "left"),
+                destination: self.part(node, "left"),
                 value: self.part(node, "right"),
                 operator: (operator != "=").then(|| known(operator.trim_end_matches('='))),
             },
             "update_expression" => {
-                let target = self.part(node, "argument");
-                Code::Assign { target, value: Box::default(), operator: Some("") }
+                let destination = self.part(node, "argument");
+                Code::Assign { destination, value: Box::default(), operator: Some("") }
             }
             "call_expression" => self.call(node),
             "initializer_list" | "argument_list" => self.list(node),

@@ -31,11 +31,11 @@ impl Walker<'_, '_> {
             return Value::default();
         }
         let program = self.program;
-        let mut targets = self.targets(&call.name, receiver.as_ref(), self.here().file);
+        let mut callees = self.callees(&call.name, receiver.as_ref(), self.here().file);
         let takes_them =
             |index: &usize| program.functions[*index].parameters.len() == arguments.len();
-        if targets.iter().any(takes_them) {
-            targets.retain(takes_them);
+        if callees.iter().any(takes_them) {
+            callees.retain(takes_them);
         }
         if let Some((direction, stem)) = generators::packer(name) {
             extend(self.packed.entry(format!("{stem}_t").into()).or_default(), &[direction]);
@@ -46,42 +46,42 @@ impl Walker<'_, '_> {
         {
             extend(self.packed.entry(program.real_type(name).into()).or_default(), &[direction]);
         }
-        if targets.iter().any(|&index| self.is_generated(&program.functions[index])) {
+        if callees.iter().any(|&index| self.is_generated(&program.functions[index])) {
             if generators::codec(name).is_none() {
                 return Value::default();
             }
-            targets.clear();
+            callees.clear();
         }
         let is_own =
-            targets.iter().any(|&index| self.sources.file(program.functions[index].site.file).own);
+            callees.iter().any(|&index| self.sources.file(program.functions[index].site.file).own);
         if is_own
             && !self.own
             && conventions::port(name).is_none()
             && generators::codec(name).is_none()
         {
-            return self.call_into_component(targets[0], &arguments, site);
+            return self.call_into_component(callees[0], &arguments, site);
         }
 
         let whole = format!("{} {name}", receiver_name(call));
         let sends_frame = self.send_frame(whole.trim(), &arguments, site);
         let by_id = match sends_frame {
             true => Vec::new(),
-            false => self.note_by_id(call, receiver.as_ref(), &arguments, targets.is_empty()),
+            false => self.note_by_id(call, receiver.as_ref(), &arguments, callees.is_empty()),
         };
         let bytes =
-            if targets.is_empty() { self.copy_bytes(name, &arguments) } else { Value::default() };
+            if callees.is_empty() { self.copy_bytes(name, &arguments) } else { Value::default() };
         let by_name = match by_id.is_empty() && !sends_frame && bytes.inputs.is_empty() {
             true => self.note_by_name(&call.name, site, &receiver_name(call), is_own),
             false => None,
         };
-        let is_property = targets.is_empty() && receiver.is_some() && arguments.is_empty();
+        let is_property = callees.is_empty() && receiver.is_some() && arguments.is_empty();
         let by_name = by_name.or_else(|| {
             (is_property && by_id.is_empty() && !conventions::is_elsewhere(&receiver_name(call)))
                 .then(|| self.note(Kind::Property, Input, &call.name, site))
         });
         let noted = [by_id, Vec::from_iter(by_name)].concat();
-        let mut result = self.exchange(&noted, &arguments, targets.is_empty());
-        if targets.is_empty() {
+        let mut result = self.exchange(&noted, &arguments, callees.is_empty());
+        if callees.is_empty() {
             if conventions::is_elsewhere(&whole) && !call.name.starts_with("std::") {
                 // What a driver is given by its address is its handle or its buffer.
                 return Value::made_from(&arguments);
@@ -99,7 +99,7 @@ impl Walker<'_, '_> {
         (self.trail, self.parent) =
             (Some(self.step(&call.name, site)), noted.first().copied().or(self.parent));
         let values: Vec<_> =
-            targets.iter().map(|&index| self.enter(index, &arguments, site)).collect();
+            callees.iter().map(|&index| self.enter(index, &arguments, site)).collect();
         (self.trail, self.parent) = outer;
         let mut value = values.into_iter().reduce(|all, value| all.or(&value)).unwrap_or_default();
         if value.inputs.is_empty() || generators::codec(name).is_some() {
@@ -189,8 +189,8 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn call_into_component(&mut self, target: usize, arguments: &[Value], site: Site) -> Value {
-        let function = &self.program.functions[target];
+    fn call_into_component(&mut self, callee: usize, arguments: &[Value], site: Site) -> Value {
+        let function = &self.program.functions[callee];
         // Of a message's struct the component has the fields that it names, and no others.
         let program = self.program;
         let is_message = |argument: &&Value| {

@@ -16,7 +16,7 @@ const MOST_VISITS: usize = 32;
 /// The same while a frame may be handled, since a helper finds other bytes each time.
 const MOST_FRAME_VISITS: usize = 1024;
 /// How many of the functions that a call may mean are entered, as with a virtual method.
-const MOST_TARGETS: usize = 4;
+const MOST_CALLEES: usize = 4;
 
 impl Walker<'_, '_> {
     /// Walks from the entry points of the component, or from those of everything else.
@@ -40,7 +40,7 @@ impl Walker<'_, '_> {
         for (_, row) in rows {
             self.route(row.iter().map(|(_, code)| code));
         }
-        entries.extend(listed.iter().flat_map(|(name, site)| self.targets(name, None, site.file)));
+        entries.extend(listed.iter().flat_map(|(name, site)| self.callees(name, None, site.file)));
         for entry in entries {
             let function = &program.functions[entry];
             if self.visits[entry] == 0 && self.sources.file(function.site.file).own == own {
@@ -106,7 +106,7 @@ impl Walker<'_, '_> {
     }
 
     /// The functions that a call of `name` may mean.
-    pub(super) fn targets(&self, name: &str, receiver: Option<&Value>, file: FileId) -> Vec<usize> {
+    pub(super) fn callees(&self, name: &str, receiver: Option<&Value>, file: FileId) -> Vec<usize> {
         let functions = &self.program.functions;
         let named = self.program.functions_named.get(unscoped(name)).into_iter().flatten();
         let class = match receiver {
@@ -129,7 +129,7 @@ impl Walker<'_, '_> {
             }
         };
         let best = named.clone().map(|&index| fit(index)).max().filter(|&best| best > 0);
-        named.copied().filter(|&index| Some(fit(index)) == best).take(MOST_TARGETS).collect()
+        named.copied().filter(|&index| Some(fit(index)) == best).take(MOST_CALLEES).collect()
     }
 
     /// A function whose address is taken will be called.
@@ -137,10 +137,10 @@ impl Walker<'_, '_> {
         if self.frame.names.contains_key(name) {
             return;
         }
-        for target in self.targets(name, None, self.here().file) {
-            let is_own = self.sources.file(self.program.functions[target].site.file).own;
-            if self.visits[target] == 0 && (self.own || !is_own) {
-                self.enter(target, &[], site);
+        for callee in self.callees(name, None, self.here().file) {
+            let is_own = self.sources.file(self.program.functions[callee].site.file).own;
+            if self.visits[callee] == 0 && (self.own || !is_own) {
+                self.enter(callee, &[], site);
             }
         }
     }

@@ -40,14 +40,14 @@ impl Walker<'_, '_> {
         let mut id = None;
         for code in row {
             let code = if let Code::AddressOf(inner) = code { inner } else { code };
-            let (targets, site) = match code {
+            let (callees, site) = match code {
                 Code::Name(name, site, _) if !self.frame.names.contains_key(name) => {
-                    (self.targets(unscoped(name), None, site.file), *site)
+                    (self.callees(unscoped(name), None, site.file), *site)
                 }
                 Code::Number(_) => (Vec::new(), self.here()),
                 _ => continue,
             };
-            let Some(&handler) = targets.first() else {
+            let Some(&handler) = callees.first() else {
                 id = id.or(Some(code));
                 continue;
             };

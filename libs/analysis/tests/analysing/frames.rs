@@ -25,7 +25,7 @@ fn bytes_are_followed_into_helpers_and_past_an_early_return() {
         "frame.data[1] of frame 0x301, frame.data[2] of frame 0x301",
     );
     // The place is the call that is about this frame, and not the helper that serves all.
-    let calls = Vec::from_iter(analysis.inputs[1].via.iter().map(|it| (&*it.call, it.line)));
+    let calls = Vec::from_iter(analysis.inputs[1].via.iter().map(|hop| (&*hop.call, hop.line)));
     assert_eq!(calls, [("on_abs", 18), ("le16", 6), ("frame.data[0]", 4)]);
     assert_eq!(analysis.unmatched[0].line, 20);
     assert_eq!(

@@ -55,7 +55,7 @@ void step(void) { int yaw; READ(YawRate, yaw);
     let analysis = analysed(&[("swc/b.c", code), ("swc/io.h", header), ("swc/io.c", wrappers)]);
     let inputs = "VehicleState.YawRate WheelSpeeds.WheelSpeedFR";
     assert_finds(&analysis, inputs, "BrakeStatus.Pressure", "Com_SendSignal(17)");
-    let calls = Vec::from_iter(analysis.outputs[0].via.iter().map(|it| (&*it.call, it.line)));
+    let calls = Vec::from_iter(analysis.outputs[0].via.iter().map(|hop| (&*hop.call, hop.line)));
     assert_eq!(calls, [("Rte_Write_P_Out", 3), ("put", 3)]);
 }
 

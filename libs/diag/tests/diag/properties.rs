@@ -50,7 +50,7 @@ fn carry(settings: [&str; 2], messages: [&[u8]; 2], lost: usize) -> [Vec<Vec<u8>
     ends.map(|mut end| {
         let events = std::iter::from_fn(|| end.next_event());
         events
-            .filter_map(|it| if let Event::Received(data) = it { Some(data) } else { None })
+            .filter_map(|event| if let Event::Received(data) = event { Some(data) } else { None })
             .collect()
     })
 }

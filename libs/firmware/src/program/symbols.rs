@@ -1,3 +1,5 @@
+//! An ELF's symbols, and finding one by its name or its address.
+
 use object::{Object, ObjectSymbol};
 use serde::{Deserialize, Serialize};
 
@@ -84,9 +86,9 @@ impl Program<'_> {
     pub fn symbols_named(&self, typed: &str) -> Vec<&Symbol> {
         let tail = format!("::{typed}");
         let rules: [&dyn Fn(&Symbol) -> bool; 3] = [
-            &|it| it.name == typed || it.linkage_name == typed,
-            &|it| it.plain_name() == typed || it.qualified_name() == typed,
-            &|it| it.plain_name().ends_with(&tail),
+            &|symbol| symbol.name == typed || symbol.linkage_name == typed,
+            &|symbol| symbol.plain_name() == typed || symbol.qualified_name() == typed,
+            &|symbol| symbol.plain_name().ends_with(&tail),
         ];
         let matches =
             rules.map(|rule| Vec::from_iter(self.symbols.iter().filter(|symbol| rule(symbol))));

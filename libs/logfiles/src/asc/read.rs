@@ -1,3 +1,5 @@
+//! Parsing the lines of an ASC log.
+
 use jiff::civil::DateTime;
 use rigd_frames::{CanFrame, CanId, FrameFormat, WallTime};
 

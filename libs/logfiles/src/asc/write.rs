@@ -1,3 +1,5 @@
+//! Writing the lines of an ASC log.
+
 use std::io::{self, Write};
 
 use jiff::civil::DateTime;

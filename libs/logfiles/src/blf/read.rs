@@ -1,3 +1,5 @@
+//! Reading a BLF log, one container at a time.
+
 use std::io::{self, Read};
 
 use flate2::bufread::ZlibDecoder;

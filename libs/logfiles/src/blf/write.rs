@@ -1,3 +1,5 @@
+//! Writing a BLF log, one container at a time.
+
 use std::io::{self, Write};
 
 use flate2::Compression;

@@ -1,3 +1,5 @@
+//! Reading the SocketCAN frames of a pcap or pcapng file.
+
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::time::Duration;

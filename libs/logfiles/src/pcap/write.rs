@@ -1,3 +1,5 @@
+//! Writing frames as pcapng.
+
 use std::borrow::Cow;
 use std::io;
 use std::time::Duration;

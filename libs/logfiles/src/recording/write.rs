@@ -1,3 +1,5 @@
+//! Writing events to a recording.
+
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 

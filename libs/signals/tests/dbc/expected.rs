@@ -17,7 +17,7 @@ fn agree(ours: &Value, expected: &Value) -> bool {
 fn check_folder(folder: &Path) -> usize {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let files: Vec<_> =
-        paths.filter(|path| path.extension().is_some_and(|it| it == "dbc")).collect();
+        paths.filter(|path| path.extension().is_some_and(|extension| extension == "dbc")).collect();
     for path in &files {
         let (database, warnings) = Database::load(&[path]).unwrap();
         warnings.iter().for_each(|warning| println!("{warning}"));

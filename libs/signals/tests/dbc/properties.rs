@@ -101,7 +101,7 @@ proptest! {
         let settings = settings_of(&data);
         match message.encode(&settings) {
             Ok(frame) => prop_assert_eq!(settings_of(frame.data()), settings),
-            Err(error) => prop_assert!(["NaN", "inf"].iter().any(|it| error.to_string().contains(it))),
+            Err(error) => prop_assert!(["NaN", "inf"].iter().any(|word| error.to_string().contains(word))),
         }
     }
 
