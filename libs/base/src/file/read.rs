@@ -29,7 +29,8 @@ pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
-    detector.guess(None, Utf8Detection::Allow).decode(bytes).0
+    // The detector takes a country as a hint. Without a Western one it reads a lone `µs` as Chinese.
+    detector.guess(Some(b"de"), Utf8Detection::Allow).decode(bytes).0
 }
 
 #[cfg(test)]
@@ -44,6 +45,12 @@ mod tests {
         assert_eq!(decode_text(format!("\u{feff}{text}").as_bytes()), text);
         assert_eq!(decode_text(&Vec::from_iter(utf16)), text);
         assert_eq!(decode_text(b"K\xfchlwasser in \xb0C"), text);
+    }
+
+    #[test]
+    fn a_lone_unit_in_windows_1252_is_not_taken_for_another_script() {
+        assert_eq!(decode_text(b"unit \"\xb5s\""), "unit \"µs\"");
+        assert_eq!(decode_text(b"unit \"m\xb3/h\""), "unit \"m³/h\"");
     }
 
     #[test]

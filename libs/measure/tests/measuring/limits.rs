@@ -1,6 +1,7 @@
+use rigd_api::ops::Json;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::WallTime;
-use rigd_measure::{Measurement, Outcome, Reading, judge};
+use rigd_measure::{Measure, Measurement, Outcome, Reading, judge};
 use serde_json::{Value, json};
 
 fn product() -> Value {
@@ -18,7 +19,7 @@ fn product() -> Value {
 
 fn measure(mut arguments: Value) -> Result<Measurement, Failure> {
     arguments["product"] = product();
-    let request = serde_json::from_value(arguments).unwrap();
+    let request = Measure::parse(arguments)?;
     judge(&request, Reading::given(&request, None, WallTime::from_micros(0)))
 }
 
