@@ -242,7 +242,9 @@ impl Walker<'_, '_> {
                 }
             }
             Code::Binary(operator, left, right) => self.binary(operator, left, right),
-            Code::Assign { destination, value, operator } => self.assign(destination, *operator, value),
+            Code::Assign { destination, value, operator } => {
+                self.assign(destination, *operator, value)
+            }
             Code::Call(call) => self.call(call),
             Code::Macro { name, site, takes_arguments, code } => {
                 self.in_macro(name, *site, *takes_arguments, |walker| walker.value(code))

@@ -11,7 +11,7 @@ use rigd_authoring::coverage::Exercised;
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::{ErrorType, Failure};
 use rigd_client::Bench;
-use rigd_frames::{Body, Origin};
+use rigd_frames::Origin;
 use serde_json::Value;
 
 use crate::error::with_error_field;
@@ -202,15 +202,15 @@ async fn take_capture(
     let mut stream = bench.connect().await?.export(&export).await?;
     while let Some(events) = stream.next().await? {
         for event in &events {
-            let Body::Can { frame, origin } = &event.body else { continue };
+            let Some(pdu) = event.pdu() else { continue };
             for &(index, is_traced) in wanted {
                 let Entry { exercised, found: Some(found), dbc_path } = &mut entries[index] else {
                     continue;
                 };
                 let is_on_its_bus = dbc_path.is_some() || event.resource == *found.owner.bus;
-                let Some(value) = found.value_in(frame).filter(|_| is_on_its_bus) else { continue };
+                let Some(value) = found.value_in(pdu).filter(|_| is_on_its_bus) else { continue };
                 // An input that only rides along in its message, at its start value, is not tested.
-                if is_traced || (*origin == Origin::Rig && value != found.signal.start_value()) {
+                if is_traced || (pdu.origin == Origin::Rig && value != found.signal.start_value()) {
                     exercised.observe(test, value.as_f64());
                 }
             }

@@ -113,7 +113,7 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     let mut writer = SignalFormat::from(format).writer(&messages);
     let (mut frames, mut described) = (0_u64, 0_u64);
     let summary = read_log(&args.log, &args.input, on_terminal, |record| {
-        let index = database.index_of(&record.frame);
+        let index = record.pdu().and_then(|pdu| database.index_of(pdu));
         frames += 1;
         described += u64::from(index.is_some());
         if !index.map_or(args.messages.is_empty(), |index| wanted[index]) {

@@ -62,7 +62,12 @@ impl Walker<'_, '_> {
         }
     }
 
-    pub(super) fn assign(&mut self, destination: &Code, operator: Option<&str>, code: &Code) -> Value {
+    pub(super) fn assign(
+        &mut self,
+        destination: &Code,
+        operator: Option<&str>,
+        code: &Code,
+    ) -> Value {
         let Some(place) = self.place(destination) else { return self.value(code) };
         let Some(operator) = operator else { return self.initialize(&place, code) };
         let given = self.value(code);

@@ -63,7 +63,9 @@ fn analysed_in(folder: &Path, component: &str, dbc: &[u8]) -> ComponentAnalysis 
 #[track_caller]
 fn assert_finds(analysis: &ComponentAnalysis, inputs: &str, outputs: &str, unmatched: &str) {
     let names = |all: &[SignalMatch]| {
-        let name = |matched: &SignalMatch| matched.signal.clone() + if matched.review_required { "?" } else { "" };
+        let name = |matched: &SignalMatch| {
+            matched.signal.clone() + if matched.review_required { "?" } else { "" }
+        };
         Vec::from_iter(all.iter().map(name)).join(" ")
     };
     let found = [

@@ -47,7 +47,7 @@ impl Decoding {
 impl Encoder for Decoding {
     fn frame(&mut self, event: &Event, frame: &CanFrame, origin: Origin, out: &mut Records) {
         let message = self.catalog.of(&event.resource).and_then(|database| {
-            let index = database.index_of(frame)?;
+            let index = database.index_of(frame.pdu(origin)?)?;
             Some((self.first_message[&event.resource] + index, &database.messages()[index]))
         });
         self.frames += 1;

@@ -46,7 +46,9 @@ fn a_line_has_an_address_in_each_function_that_inlines_it() {
     for file in ["debuggee.c", "./fixtures/debuggee.c", r"fixtures\debuggee.c", "/my/debuggee.c"] {
         let addresses = program.addresses_of_line(file, line).unwrap();
         let functions = addresses.iter().map(|&address| {
-            Vec::from_iter(program.places_at(address).into_iter().filter_map(|place| place.function))
+            Vec::from_iter(
+                program.places_at(address).into_iter().filter_map(|place| place.function),
+            )
         });
         assert_eq!(Vec::from_iter(functions), [["peek", "healthy"], ["peek", "misaligned"]]);
     }
@@ -63,7 +65,9 @@ fn code_that_the_linker_dropped_does_not_hide_the_code_near_address_zero() {
     let healthy = only(&program, "healthy").address;
     let next_with_code = program.addresses_of_line("debuggee.c", line_of("\"dropped\"")).unwrap();
     assert_eq!(next_with_code, [healthy]);
-    for symbol in program.symbols().iter().filter(|symbol| symbol.address < 0x200 && symbol.size > 0) {
+    for symbol in
+        program.symbols().iter().filter(|symbol| symbol.address < 0x200 && symbol.size > 0)
+    {
         let place = program.places_at(symbol.address).pop().unwrap();
         assert!(symbol.name == "vectors" || place.function.as_ref() == Some(&symbol.name));
         assert_ne!(place.line, Some(line_of("\"dropped\"")), "{}", symbol.name);

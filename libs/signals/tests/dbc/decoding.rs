@@ -58,7 +58,10 @@ fn attributes_labels_and_comments_reach_their_signals() {
     let climate = body("Climate");
     let [inside, fan, trim, long] = &climate.signals[..] else { panic!("{climate:?}") };
     assert_eq!(long.name, "ANameOfMoreThanThirtyTwoCharacters");
-    assert_eq!([inside, trim].map(|signal| signal.start_value()), [Value::Float(20.0), Value::Signed(-2)]);
+    assert_eq!(
+        [inside, trim].map(|signal| signal.start_value()),
+        [Value::Float(20.0), Value::Signed(-2)]
+    );
     assert_eq!(inside.unit, "°C");
     assert!(inside.comment.starts_with("Behind the \"mirror\";\nBO_ 5"));
     assert_eq!(

@@ -6,10 +6,15 @@ use crate::{body, clean, with_signal};
 fn encoded(message: &Message, settings: &str) -> String {
     let setting = |setting| {
         let (name, text) = str::split_once(setting, '=').unwrap();
-        (message.signals.iter().position(|signal| signal.name == name).unwrap(), Setting::Text(text))
+        (
+            message.signals.iter().position(|signal| signal.name == name).unwrap(),
+            Setting::Text(text),
+        )
     };
     let settings: Vec<_> = settings.split_terminator(',').map(setting).collect();
-    message.encode(&settings).map_or_else(|error| error.to_string(), |frame| hex::encode(frame.data()))
+    message
+        .encode(&settings)
+        .map_or_else(|error| error.to_string(), |frame| hex::encode(frame.data()))
 }
 
 #[test]

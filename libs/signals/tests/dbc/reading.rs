@@ -12,7 +12,8 @@ const SIGNAL: &str = "0|8@1+ (1,0) [0|0] \"\" N";
 /// As `Message(Signal Signal)`.
 fn outline(database: &Database) -> String {
     let messages = database.messages().iter().map(|message| {
-        let signals: Vec<&str> = message.signals.iter().map(|signal| signal.name.as_str()).collect();
+        let signals: Vec<&str> =
+            message.signals.iter().map(|signal| signal.name.as_str()).collect();
         format!("{}({})", message.name, signals.join(" "))
     });
     messages.collect()

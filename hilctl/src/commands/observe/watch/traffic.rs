@@ -151,7 +151,7 @@ impl<'a> Traffic<'a> {
             self.unlisted += 1;
             return;
         }
-        let message = || self.catalog.of(&event.resource)?.message_of(frame);
+        let message = || self.catalog.of(&event.resource)?.message_of(event.pdu()?);
         self.rows.entry(key).or_insert_with(|| Row::new(frame, message())).add(event.time, frame);
     }
 
