@@ -3,13 +3,15 @@
 pub mod cli;
 mod daemon;
 mod parts;
+mod recovery;
+mod reload;
 mod service;
 mod simulate;
 
 use std::process::ExitCode;
 
 use clap::Parser;
-use rigd_api::rig::RigFile;
+use rigd_rigfile::RigFile;
 
 use self::cli::Options;
 use crate::hw::child::{Helper, supervisor};
@@ -44,7 +46,7 @@ pub fn main() -> ExitCode {
     }
     // The safe state must not depend on the rest of the file being right.
     if options.safe_state {
-        return exit_code(block_on(daemon::apply_safe_state(&options)));
+        return exit_code(block_on(recovery::apply_safe_state(&options)));
     }
     let file = match options.load_rig() {
         Ok(file) if options.check => return check_targets(&file.unwrap_or_default()),

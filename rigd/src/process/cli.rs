@@ -3,11 +3,12 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
+use anyhow::Context;
 use clap::Parser;
-use rigd_api::rig::{RigFile, RigFileError};
 use rigd_base::text::printable;
 use rigd_base::values::Span;
 use rigd_logfiles::Format;
+use rigd_rigfile::{RigFile, RigFileError};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -82,6 +83,15 @@ fn recording_path(typed: &str) -> Result<PathBuf, &'static str> {
 }
 
 impl Options {
+    pub fn state_folder(&self) -> anyhow::Result<PathBuf> {
+        match &self.state {
+            Some(folder) => Ok(folder.clone()),
+            None if nix::unistd::geteuid().is_root() => Ok("/var/lib/rigd".into()),
+            None => rigd_base::folders::state()
+                .context("there is no home folder; name a state folder with --state"),
+        }
+    }
+
     pub fn load_rig(&self) -> Result<Option<RigFile>, RigFileError> {
         match self.rig.as_deref().map(RigFile::load).transpose() {
             Err(RigFileError::Unreadable { cause, .. })

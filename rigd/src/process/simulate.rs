@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail};
 use rigd_api::ops::Problem;
-use rigd_api::rig::RigFile;
 use rigd_base::text::{counted, printable};
 use rigd_base::values::Span;
 use rigd_frames::MonoTime;
 use rigd_logfiles::recording::Writer;
+use rigd_rigfile::RigFile;
 use rigd_sim::ecu::Ecu;
 use rigd_sim::simulation::Simulation;
 
