@@ -45,13 +45,12 @@ fn every_command_has_a_page_with_its_options_and_examples() {
         fs::read_to_string(path).unwrap_or_else(|_| panic!("no page {name}")).replace("\\-", "-")
     };
     let help = run(hilctl().arg("--help")).success();
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let listed = help.lines().take_while(|line| *line != "Options:");
     let commands: Vec<&str> = listed
-        .take_while(|line| !line.is_empty())
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| !["", "help"].contains(name))
         .collect();
-    assert!(commands.contains(&"capture"), "{help}");
+    assert!(commands.contains(&"capture") && commands.contains(&"doctor"), "{help}");
     for command in commands {
         assert!(page("hilctl").contains(&format!("hilctl-{command}(1)")), "{command}");
         assert!(page(&format!("hilctl-{command}")).contains(".SH EXAMPLES\n.nf\n"), "{command}");
