@@ -11,7 +11,7 @@ use rigd_project::{Error, Project, Result};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct BenchArgs {
-    /// Talk to the rigd at this socket. [default: $RIGD_SOCKET, then /run/rigd/rigd.sock]
+    /// Talk to the rigd at this socket [default: $RIGD_SOCKET, then /run/rigd/rigd.sock]
     #[arg(long, global = true, value_name = "PATH")]
     pub socket: Option<PathBuf>,
 

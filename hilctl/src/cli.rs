@@ -3,7 +3,7 @@
 use clap::Parser;
 
 use crate::bench_args::BenchArgs;
-use crate::commands::{Command, Runnable};
+use crate::commands::{Command, Runnable, agents};
 
 pub const TERMINAL_WIDTH: usize = 100;
 
@@ -35,7 +35,13 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// Whether stdout gets one JSON result, which may be a failure.
+    /// Says whether messages are to name tools and arguments, and not commands and flags.
+    pub(crate) const fn speaks_to_a_program(&self) -> bool {
+        use agents::Command::{Call, Mcp};
+        self.json || matches!(self.command, Command::Agents(Mcp(_) | Call(_)))
+    }
+
+    /// Says whether stdout gets one JSON result, which may be a failure.
     pub fn prints_json_result(&self) -> bool {
         self.command.prints_json_result(self.json)
     }
@@ -46,6 +52,20 @@ mod tests {
     use clap::CommandFactory;
 
     use super::*;
+    use crate::output::terms::COMMANDS;
+
+    #[test]
+    fn each_tool_that_has_a_command_is_paired_with_one_that_exists() {
+        let root = Cli::command();
+        for (tool, command) in COMMANDS {
+            assert_eq!(rigd_api::ops::Tool::named(tool).unwrap().spec.name, *tool);
+            let (first, action) = command.split_once(' ').unwrap_or((command, ""));
+            let command = root.find_subcommand(first).expect(command);
+            let values = command.get_positionals().flat_map(clap::Arg::get_possible_values);
+            let is_value = values.into_iter().any(|value| value.get_name() == action);
+            assert!(action.is_empty() || is_value || command.find_subcommand(action).is_some());
+        }
+    }
 
     #[test]
     fn every_command_has_examples() {

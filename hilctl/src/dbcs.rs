@@ -25,14 +25,14 @@ pub fn load(paths: &[PathBuf]) -> Result<Database> {
     Ok(database)
 }
 
-/// For finding names in files that belong to no bus.
+/// Gives a catalog for finding names in files that belong to no bus.
 pub fn catalog_of(paths: &[PathBuf]) -> Result<Catalog> {
     let mut catalog = Catalog::default();
     catalog.insert("dbc".parse().expect("it is a valid name"), load(paths)?);
     Ok(catalog)
 }
 
-/// The files at `paths` for every one of `buses`, or with no paths what the rig has for each.
+/// Gives the files at `paths` for every one of `buses`, or with no paths what the rig has for each.
 pub async fn of_buses(bench: &Bench, buses: &[Name], paths: &[PathBuf]) -> Result<Catalog> {
     if paths.is_empty() {
         return Ok(bench.connect().await?.catalog(buses).await?);
@@ -43,7 +43,7 @@ pub async fn of_buses(bench: &Bench, buses: &[Name], paths: &[PathBuf]) -> Resul
     Ok(catalog)
 }
 
-/// As [`of_buses`], for a command that is of no use without any.
+/// Works as [`of_buses`] does, for a command that is of no use without any.
 pub async fn required(bench: &Bench, buses: &[Name], paths: &[PathBuf]) -> Result<Catalog> {
     let catalog = of_buses(bench, buses, paths).await?;
     if catalog.is_empty() {

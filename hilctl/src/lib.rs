@@ -25,6 +25,9 @@ pub fn run() -> ExitCode {
     let (mut command, matches) = help::parse();
     let cli =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit());
+    if !cli.speaks_to_a_program() {
+        output::terms::use_command_line_terms(command, &matches);
+    }
     let failure_is_result = cli.prints_json_result();
     let outcome = tokio::runtime::Builder::new_current_thread()
         .enable_all()

@@ -18,16 +18,16 @@ const FRAMES_PER_UPDATE: u64 = 1 << 14;
 
 #[derive(Debug, Default, clap::Args)]
 pub struct InputArgs {
-    /// The format of the log [default: found from its content]
+    /// Read the log as this format [default: found from its content]
     #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = format_parser(Format::READ))]
     input_format: Option<Format>,
 
-    /// The zone of the start time in ASC, BLF and TRC files, which do not record it: UTC, local,
-    /// +02:00 or Europe/Berlin [default: UTC]
+    /// Take the start time of an ASC, BLF or TRC file, which records no zone, as UTC, local, +02:00
+    /// or Europe/Berlin [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<Zone>,
 
-    /// Add an ASC log's date to its times, which otherwise count from the start of measurement
+    /// Add an ASC log's date to its times, which otherwise count from the start of measurement.
     #[arg(long)]
     absolute_times: bool,
 }
@@ -49,7 +49,7 @@ pub fn format_parser(formats: [Format; 6]) -> impl TypedValueParser<Value = Form
         .map(|name| Format::from_name(&name).expect("it is the name of a format"))
 }
 
-/// How reading went.
+/// This says how reading went.
 #[must_use]
 #[derive(Debug)]
 pub struct Summary {
@@ -92,7 +92,7 @@ pub fn read_log(
     })
 }
 
-/// As [`read_log`], with the warnings in their places. They are told in any case.
+/// Works as [`read_log`] does, with the warnings in their places. They are told in any case.
 pub fn read_items(
     path: &Path,
     args: &InputArgs,

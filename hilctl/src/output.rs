@@ -8,6 +8,7 @@ pub mod runs;
 mod sink;
 mod style;
 pub mod table;
+pub mod terms;
 
 pub use self::exit::report;
 pub use self::messages::{error, note, remark, warn};

@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use rigd_base::text::printable;
 
 use super::style::{BAD, DOUBTFUL};
+use super::terms::reworded;
 
 pub fn error(summary: &str, remedies: &[String]) {
     for line in summary.lines() {
@@ -34,7 +35,7 @@ pub fn remark(text: &str) {
 fn message(prefix: &str, text: &str) {
     // `console` may have the terminal in raw mode, where a line feed does not return the carriage.
     let end = if io::stderr().is_terminal() { "\r\n" } else { "\n" };
-    let line = format!("{prefix}{}{end}", printable(text));
+    let line = format!("{prefix}{}{end}", printable(&reworded(text)));
     // With stderr gone there is nobody left to tell.
     let _ = anstream::stderr().lock().write_all(line.as_bytes());
 }

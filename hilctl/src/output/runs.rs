@@ -15,7 +15,7 @@ use super::style::{BAD, DOUBTFUL, GOOD};
 /// This much is shown of a reason, which may be a traceback.
 const REASON_LINES: usize = 20;
 const LINE_CHARACTERS: usize = 1000;
-/// The failures that a JSON result lists. The reports have all.
+/// These are the failures that a JSON result lists. The reports have all.
 const LISTED_FAILURES: usize = 100;
 
 /// A reader who has gone away must change neither the run nor the exit status.
@@ -31,12 +31,13 @@ pub const fn style(status: Status) -> Style {
     }
 }
 
-/// Nothing for a test that is repeated and passes again, which would bury the one failure.
+/// Gives nothing for a test that is repeated and passes again, which would bury the one failure.
 pub fn result(result: &TestResult) -> Option<String> {
     if result.iteration > 1 && !rigd_report::is_notable(result) {
         return None;
     }
-    let (style, status) = (style(result.status), result.status.name().to_uppercase());
+    let style = style(result.status);
+    let status = result.status.name().to_uppercase();
     let name = printable(&format!("{}/{}", result.suite_name, words::test_name(result)));
     let mut text = format!("{style}{status:7}{style:#} {name}");
     if !result.attempts.is_empty() {
@@ -48,7 +49,7 @@ pub fn result(result: &TestResult) -> Option<String> {
         return Some(format!("{text}: {}", printable(&shortened(reason, LINE_CHARACTERS))));
     }
     let step = result.attempts.last().and_then(words::failed_step);
-    let place = step.and_then(|step| step.place.as_deref()).filter(|it| !reason.contains(it));
+    let place = step.and_then(|step| step.place.as_deref()).filter(|place| !reason.contains(place));
     let place = place.map(|place| format!("at {place}"));
     for line in reason.lines().take(REASON_LINES).chain(place.as_deref()) {
         text += &format!("\n        {}", printable(&shortened(line, LINE_CHARACTERS)));
@@ -60,7 +61,7 @@ fn has_passed(run: &Run) -> bool {
     run.gate.as_ref().is_some_and(|gate| gate.passed)
 }
 
-/// Such as `run 3: 5 passed, 1 failed in 2.10 s`.
+/// Gives a line such as `run 3: 5 passed, 1 failed in 2.10 s`.
 fn counts(run: &Run, run_ids: &[RunId]) -> String {
     let ids: Vec<String> = run_ids.iter().map(ToString::to_string).collect();
     let noun = if ids.len() > 1 { "runs" } else { "run" };
@@ -120,16 +121,17 @@ pub fn conclude(
 }
 
 fn verdict(report: &Report, run_ids: &[RunId], files: &[PathBuf], json: bool) -> Result<()> {
-    let (run, ok) = (&report.run, has_passed(&report.run));
+    let run = &report.run;
+    let ok = has_passed(&report.run);
     if json {
         let bad = report.results.as_slice().iter().filter(|result| result.status.is_bad());
-        let failures = bad.take(LISTED_FAILURES).map(|it| Failed {
-            suite_name: &it.suite_name,
-            test_id: &it.test_id,
-            iteration: it.iteration,
-            status: it.status,
-            reason: it.reason.as_deref(),
-            excused: it.excuse.is_some(),
+        let failures = bad.take(LISTED_FAILURES).map(|result| Failed {
+            suite_name: &result.suite_name,
+            test_id: &result.test_id,
+            iteration: result.iteration,
+            status: result.status,
+            reason: result.reason.as_deref(),
+            excused: result.excuse.is_some(),
         });
         let _ = print_json(&Verdict {
             ok,

@@ -20,7 +20,7 @@ impl Cell {
     }
 }
 
-/// Empty if there are no rows.
+/// The text is empty if there are no rows.
 pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [Cell; N]>) -> String {
     let mut rows: Vec<_> = rows.collect();
     if rows.is_empty() {

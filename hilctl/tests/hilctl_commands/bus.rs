@@ -149,7 +149,7 @@ fn a_log_is_not_firmware_and_firmware_is_not_a_log() {
     fs::write(daemon.bench.path("notes.log"), "hello\n").unwrap();
     assert_fails(&run(&mut on(&daemon, "replay body app.bin")), 2, "app.bin is firmware");
     assert_fails(&run(&mut on(&daemon, "replay body notes.log")), 2, "nor a CAN log");
-    assert_fails(&run(&mut on(&daemon, "replay body a.log --speed 0")), 2, "`speed` is 0");
+    assert_fails(&run(&mut on(&daemon, "replay body a.log --speed 0")), 2, "--speed is 0");
     let daemon = start(&format!("mcp.toolsets = ['bus']\n{RIG}"), "");
     let listed = daemon.client().tools();
     assert!(["artifact_upload", "can_replay"].iter().all(|it| listed.contains(&(*it).to_owned())));

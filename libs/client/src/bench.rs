@@ -74,8 +74,8 @@ impl Bench {
         self.connector.private_rig_file()
     }
 
-    /// Where a stream starts unless the user says. A private rig began with its client, so all of
-    /// its recording is of interest, the boot banner above all.
+    /// Says where a stream starts unless the user says. A private rig began with its client, so all
+    /// of its recording is of interest, the boot banner above all.
     pub fn start_or(&self, usual: Start) -> Start {
         match self.private_rig_file() {
             Some(_) => Start::Cursor(Seq::FIRST),
@@ -93,12 +93,12 @@ impl Bench {
         self.connector.open().await
     }
 
-    /// As [`Connection::call`], on a connection of its own.
+    /// Does [`Connection::call`] on a connection of its own.
     pub async fn call<T: Json>(&self, operation: &T) -> Result<T::Response, Failure> {
         self.connect().await?.call(operation).await
     }
 
-    /// As [`Connection::call_untyped`], on a connection of its own.
+    /// Does [`Connection::call_untyped`] on a connection of its own.
     pub async fn call_untyped<T: Json>(&self, operation: &T) -> Result<Reply, Failure> {
         self.connect().await?.call_untyped(operation).await
     }

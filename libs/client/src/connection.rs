@@ -57,18 +57,18 @@ impl Connection {
         self.session.report_refusal(tool, failure).await;
     }
 
-    /// The names of the tools that the rig can serve.
+    /// Gives the names of the tools that the rig can serve.
     pub async fn tools(&mut self, toolsets: Vec<Toolset>) -> Result<Vec<String>, Failure> {
         self.session.tools(toolsets).await
     }
 
-    /// The DBC files of those of `buses` that have any.
+    /// Gives the DBC files of those of `buses` that have any.
     pub async fn dbcs(&mut self, buses: &[Name]) -> Result<BTreeMap<Name, Vec<DbcFile>>, Failure> {
         self.session.dbcs(buses).await
     }
 
-    /// The DBCs of `buses`, loaded. Their warnings are left out: the bench's owner gets those from
-    /// rigd and from `hilctl check`.
+    /// Gives the DBCs of `buses`, loaded. Their warnings are left out: the bench's owner gets those
+    /// from rigd and from `hilctl check`.
     pub async fn catalog(&mut self, buses: &[Name]) -> Result<Catalog, Failure> {
         let mut catalog = Catalog::default();
         for (bus, files) in self.dbcs(buses).await? {

@@ -18,17 +18,17 @@ pub trait Connector: Send + Sync {
         Box::pin(async { Session::open(self.open().await?).await })
     }
 
-    /// Where the daemon listens, if a bench could be registered there.
+    /// Says where the daemon listens, if a bench could be registered there.
     fn endpoint(&self) -> Option<Endpoint> {
         None
     }
 
-    /// The socket through which another program on this machine can reach the daemon.
+    /// Gives the socket through which another program on this machine can reach the daemon.
     fn local_socket(&self) -> Option<&Path> {
         None
     }
 
-    /// The daemon's rig file, if the daemon was started for this connector and ends with it.
+    /// Gives the daemon's rig file, if the daemon was started for this connector and ends with it.
     fn private_rig_file(&self) -> Option<&Path> {
         None
     }

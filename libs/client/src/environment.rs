@@ -13,18 +13,18 @@ use crate::registry::Registry;
 pub const LEASE_VARIABLE: &str = "RIGD_LEASE";
 pub const SOCKET_VARIABLE: &str = "RIGD_SOCKET";
 
-/// The value of a variable that is set and not empty.
+/// Gives the value of a variable that is set and not empty.
 pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// The socket of the daemon that is meant when none is named.
+/// Gives the socket of the daemon that is meant when none is named.
 pub fn socket() -> PathBuf {
     let named = env::var_os(SOCKET_VARIABLE).filter(|path| !path.is_empty());
     named.map_or_else(|| DEFAULT_SOCKET.into(), PathBuf::from)
 }
 
-/// The token that whoever started this process has handed down.
+/// Gives the token that whoever started this process has handed down.
 pub fn inherited_lease() -> Option<LeaseToken> {
     variable(LEASE_VARIABLE).map(LeaseToken)
 }
@@ -41,7 +41,7 @@ pub fn lease_holder(activity: &str) -> String {
     shortened(&printable(&holder), 150).replace('\t', " ")
 }
 
-/// The benches that the user has named.
+/// Gives the benches that the user has named.
 pub fn registry() -> Registry {
     Registry::new(folders::config(), folders::state())
 }

@@ -51,7 +51,7 @@ impl Feed {
         self.stream.cursor
     }
 
-    /// As [`EventStream::next`].
+    /// Gives what [`EventStream::next`] gives.
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Failure> {
         self.await_trigger().await?;
         let mut events = self.stream.next().await?;
@@ -87,7 +87,7 @@ impl Feed {
         self.resume(Some(Duration::ZERO)).await
     }
 
-    /// Tries for `limit` to go on from the cursor. Safe to cancel.
+    /// Tries for `limit` to go on from the cursor. It is safe to cancel.
     pub async fn reconnect(&mut self, lost: Failure, limit: Duration) -> Result<(), Failure> {
         let mut latest = None;
         let attempts = async {
@@ -162,7 +162,7 @@ async fn open(
     }
 }
 
-/// Whether trying again could help.
+/// Says whether trying again could help.
 pub const fn is_transient(failure: &Failure) -> bool {
     matches!(
         failure.error_type,
@@ -173,10 +173,10 @@ pub const fn is_transient(failure: &Failure) -> bool {
     )
 }
 
-/// Where a capture was to stop.
+/// This says where a capture was to stop.
 struct End {
     cursor: Seq,
-    /// The time of the first event at or after `cursor`, once that has come.
+    /// This is the time of the first event at or after `cursor`, once that has come.
     time: MonoTime,
 }
 

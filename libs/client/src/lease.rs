@@ -17,13 +17,13 @@ use crate::protocol::Session;
 
 #[derive(Clone, Default)]
 pub struct LeaseSource {
-    /// A token that whoever started this client has handed down. It wins over the keeper.
+    /// This is a token that whoever started this client has handed down. It wins over the keeper.
     pub inherited: Option<LeaseToken>,
     pub keeper: Option<Arc<Keeper>>,
 }
 
 impl LeaseSource {
-    /// The token that a driving call would carry now.
+    /// Gives the token that a driving call would carry now.
     pub fn token(&self) -> Option<LeaseToken> {
         self.inherited.clone().or_else(|| self.keeper.as_ref()?.token())
     }

@@ -81,7 +81,7 @@ impl Drop for PrivateRig {
     }
 }
 
-/// The rigd that was installed with us, else the one on `PATH`.
+/// Gives the rigd that was installed with us, else the one on `PATH`.
 pub fn rigd_program() -> PathBuf {
     let beside = std::env::current_exe().map(|hilctl| hilctl.with_file_name("rigd"));
     beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| "rigd".into())

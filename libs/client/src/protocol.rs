@@ -86,7 +86,7 @@ impl Session {
         }
     }
 
-    /// Whether the call is well-formed, and the rig file allows it.
+    /// Says whether the call is well-formed, and the rig file allows it.
     pub(crate) async fn is_allowed(
         &mut self,
         tool: &str,
@@ -110,7 +110,8 @@ impl Session {
             return Err(too_long(tool));
         }
         let known = Tool::named(tool).ok();
-        // Other tools have nothing to report, and may be those of a daemon that knows no such request.
+        // Other tools have nothing to report, and may be those of a daemon that knows no such
+        // request.
         let is_long = known.is_some_and(|tool| tool.spec.uninterruptible);
         let ask = match is_long && Reporter::current().is_watched() {
             true => Ask::WatchedCall { tool: tool.to_owned(), arguments },
@@ -213,18 +214,18 @@ pub struct EventStream {
     session: Session,
     endless: bool,
     pub resources: Vec<Name>,
-    /// Where to follow from again, to get what [`Self::next`] has not given yet.
+    /// This says where to follow from again, to get what [`Self::next`] has not given yet.
     pub cursor: Seq,
     pub timeline: TimelineId,
-    /// The firing that ended a watch, unless its time ran out.
+    /// This is the firing that ended a watch, unless its time ran out.
     pub fired: Option<Fired>,
-    /// The result with which an export ended.
+    /// This is the result with which an export ended.
     pub result: Option<Reply>,
 }
 
 impl EventStream {
-    /// The next events, which are none if a heartbeat has passed without any, or `None` once the
-    /// time asked for is over. Safe to cancel.
+    /// Gives the next events, which are none if a heartbeat has passed without any, or `None` once
+    /// the time asked for is over. It is safe to cancel.
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Failure> {
         let failure = match self.session.answers.next_promptly().await {
             Ok(Answer::Events { packets, cursor }) => match stored::unpack(&packets) {

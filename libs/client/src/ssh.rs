@@ -20,10 +20,10 @@ use crate::endpoint::Endpoint;
 pub use crate::endpoint::{Address, Host};
 use crate::protocol::{Greeted, Link, Loss, Session, Transport};
 
-/// How long after a connection has closed ssh may take to end, if that was the reason.
+/// This is how long after a connection has closed ssh may take to end, if that was the reason.
 const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// Whether ssh may ask on the terminal for a password, or whether to trust a host's key.
+/// This says whether ssh may ask on the terminal for a password, or whether to trust a host's key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Prompts {
     Allowed,
@@ -36,7 +36,8 @@ pub(crate) struct SshConnector {
 }
 
 struct State {
-    /// Only the first login may ask: later ones happen amid output, or with the terminal in raw mode.
+    /// Only the first login may ask: later ones happen amid output, or with the terminal in raw
+    /// mode.
     may_prompt: bool,
     tunnel: Option<Arc<Tunnel>>,
     failed: Option<(Instant, Failure)>,
@@ -95,7 +96,8 @@ impl SshConnector {
         if let Some(tunnel) = &state.tunnel {
             return Ok((tunnel.clone(), false));
         }
-        // Callers that waited for a login share its failure, or each would sit out a timeout in turn.
+        // Callers that waited for a login share its failure, or each would sit out a timeout in
+        // turn.
         if let Some((_, failure)) = state.failed.as_ref().filter(|(when, _)| *when > asked) {
             return Err(failure.clone());
         }

@@ -19,7 +19,7 @@ pub async fn file(connection: &mut Connection, path: &Path) -> Result<Uploaded, 
     file_typed_as(connection, path, path).await
 }
 
-/// As [`file`], for a path that was resolved from the one that the user `typed`.
+/// Works as [`file`] does, for a path that was resolved from the one that the user `typed`.
 pub async fn file_typed_as(
     connection: &mut Connection,
     path: &Path,

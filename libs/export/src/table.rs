@@ -22,7 +22,7 @@ pub enum Kind {
 pub struct Column {
     pub name: &'static str,
     pub kind: Kind,
-    /// Whether a row may have [`Cell::Empty`] here.
+    /// This says whether a row may have [`Cell::Empty`] here.
     pub optional: bool,
 }
 

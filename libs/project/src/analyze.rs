@@ -12,7 +12,7 @@ use rigd_client::Bench;
 use crate::files::name_in_project;
 use crate::project::Project;
 
-/// `target` is asked for its DBCs only if the request names none.
+/// `bench` is asked for its DBCs only if the request names none.
 pub async fn analyze_component(
     bench: Option<&Bench>,
     project: &Project,
@@ -21,10 +21,11 @@ pub async fn analyze_component(
     request.check()?;
     let source = place(project, &request.source_path)?;
     let others = request.dependencies.iter().chain(&request.repo_root);
-    let dependencies = others.map(|it| place(project, it)).collect::<Result<Vec<_>, _>>()?;
+    let dependencies = others.map(|typed| place(project, typed)).collect::<Result<Vec<_>, _>>()?;
     let mut warnings = Vec::new();
     let dbcs = corpus::gather(bench, project, request, &mut warnings).await?;
-    let (component, defines) = (request.component_name.trim().to_owned(), request.defines.clone());
+    let component = request.component_name.trim().to_owned();
+    let defines = request.defines.clone();
     let readable = project.clone();
     let analysing = tokio::task::spawn_blocking(move || {
         rigd_analysis::analyze(&rigd_analysis::Request {
@@ -47,7 +48,7 @@ pub async fn analyze_component(
     Ok(analysis)
 }
 
-/// As the user would name it, once it is known to be in the roots.
+/// Gives the path as the user would name it, once it is known to be in the roots.
 fn place(project: &Project, typed: &str) -> Result<PathBuf, Failure> {
     let real = project.resolve(Path::new(typed))?;
     let short = PathBuf::from(name_in_project(&real));

@@ -33,22 +33,22 @@ struct Author<'a> {
     request: &'a AuthorComponent,
     rig: &'a TrialRig,
     project: &'a Project,
-    /// What a suite may name. Even a person's draft may have come from a model.
+    /// This says what a suite may name. Even a person's draft may have come from a model.
     readable: Project,
-    /// The suite's.
+    /// This is the suite's name.
     name: String,
     folder: &'a Path,
     manifest_name: String,
     analysis: ComponentAnalysis,
     device: Device,
-    /// The suite's own, if the rig has none of the component's outputs.
+    /// The suite brings these DBCs along, if the rig has none of the component's outputs.
     own_dbcs: Vec<String>,
 }
 
 struct Accepted {
     files: Vec<File>,
     passed: Passed,
-    /// Why the tests of pytest or Robot were not run as they are written.
+    /// This says why the tests of pytest or Robot were not run as they are written.
     untried: Option<String>,
 }
 
@@ -86,10 +86,10 @@ pub async fn author_component(
     request: &AuthorComponent,
 ) -> Result<ComponentAuthored, Failure> {
     let rig = TrialRig::of_tool(bench, project, request.rig_toml_path.as_ref());
-    on(&rig.at(AuthoringStage::Analyze)?, project, request).await
+    author_on(&rig.at(AuthoringStage::Analyze)?, project, request).await
 }
 
-pub async fn on(
+pub async fn author_on(
     rig: &TrialRig,
     project: &Project,
     request: &AuthorComponent,
@@ -109,14 +109,15 @@ async fn analyze(
     if !analysis.outputs.is_empty() {
         return Ok(analysis);
     }
-    let hint = "analyze_component, or `hilctl analyze`, shows what was found; \
+    let hint = "analyze_component shows what was found; \
                 `repo_root` lets it follow calls into other files";
-    let unmatched = analysis.unmatched.iter().map(|it| format!("{}: {}", it.identifier, it.reason));
+    let unmatched =
+        analysis.unmatched.iter().map(|name| format!("{}: {}", name.identifier, name.reason));
     let summary = format!("{} writes no signal of the DBCs", analysis.component);
     Err(refusal(&summary, [hint.to_owned()].into_iter().chain(unmatched)))
 }
 
-/// The component on the rig, and the DBCs that its suite must bring along.
+/// Gives the component on the rig, and the DBCs that its suite must bring along.
 async fn locate(
     rig: &TrialRig,
     project: &Project,
@@ -134,9 +135,9 @@ async fn locate(
     let can_bring_dbcs = request.framework.unwrap_or_default() == SuiteFormat::Native;
     if let Some(bus) = facts.buses.first().filter(|_| can_bring_dbcs)
         && !request.dbc_paths.is_empty()
-        && !analysis.outputs.iter().any(|it| is_known(&it.signal))
+        && !analysis.outputs.iter().any(|output| is_known(&output.signal))
     {
-        let paths = request.dbc_paths.iter().map(|it| project.resolve(Path::new(it)));
+        let paths = request.dbc_paths.iter().map(|typed| project.resolve(Path::new(typed)));
         let paths: Vec<PathBuf> = paths.collect::<Result<_, _>>()?;
         let (database, _) = Database::load(&paths).map_err(|error| {
             Failure::invalid_argument(error.to_string(), "name the DBCs of one bus")
@@ -160,7 +161,7 @@ impl<'a> Author<'a> {
             None => format!("{}_contract", identifier(&analysis.component)),
         };
         let folder = Path::new(given(request.output_dir.as_ref()).unwrap_or(USUAL_FOLDER));
-        // Before minutes are spent on a suite that has nowhere to go.
+        // This is checked before minutes are spent on a suite that has nowhere to go.
         let empty = Suite { name: name.clone(), ..Suite::default() };
         let files = render::files(&empty, request.framework.unwrap_or_default());
         let paths =

@@ -24,7 +24,7 @@ const MOST_CAPTURES: usize = 2000;
 struct Entry<'a> {
     exercised: Exercised<'a>,
     found: Option<FoundSignal<'a>>,
-    /// The DBC that it was found in, if the rig lacks it.
+    /// This is the DBC that it was found in, if the rig lacks it.
     dbc_path: Option<&'a str>,
 }
 
@@ -59,19 +59,21 @@ async fn find(
     request: &DetectCoverageGaps,
 ) -> Result<CoverageGaps, Failure> {
     let contract = read_contract(project, Path::new(request.contract_path.trim()))?;
-    let inputs = contract.inputs.iter().map(|it| (it, Direction::Input));
-    let matches =
-        Vec::from_iter(inputs.chain(contract.outputs.iter().map(|it| (it, Direction::Output))));
+    let inputs = contract.inputs.iter().map(|input| (input, Direction::Input));
+    let matches = Vec::from_iter(
+        inputs.chain(contract.outputs.iter().map(|output| (output, Direction::Output))),
+    );
     if !(1..=MOST_SIGNALS).contains(&matches.len()) {
         let summary =
             format!("the contract has {} signals, not 1 to {MOST_SIGNALS}", matches.len());
         return Err(Failure::invalid_argument(summary, "see its `inputs` and `outputs`"));
     }
-    let (mut dbcs, mut warnings) = (Vec::new(), Vec::new());
+    let mut dbcs = Vec::new();
+    let mut warnings = Vec::new();
     for path in &request.dbc_paths {
         dbcs.push(catalog_of(project, path)?);
     }
-    let named = BTreeSet::from_iter(matches.iter().filter_map(|(it, _)| it.dbc.as_ref()));
+    let named = BTreeSet::from_iter(matches.iter().filter_map(|(matched, _)| matched.dbc.as_ref()));
     for path in named.into_iter().filter(|_| request.dbc_paths.is_empty()) {
         // It may have been written on another computer, or name a DBC of the rig.
         dbcs.extend(catalog_of(project, path).ok());
@@ -81,19 +83,19 @@ async fn find(
     for (matched, direction) in matches {
         let on_rig =
             of_rig.databases().find_map(|(bus, _)| of_rig.signal(Some(bus), &matched.signal).ok());
-        let in_file = dbcs
-            .iter()
-            .find_map(|(path, it)| Some((&**path, it.signal(None, &matched.signal).ok()?)));
+        let in_file = dbcs.iter().find_map(|(path, catalog)| {
+            Some((&**path, catalog.signal(None, &matched.signal).ok()?))
+        });
         let found = in_file.map(|(_, found)| found).or(on_rig);
-        let name =
-            found.map_or_else(|| printable(&shortened(&matched.signal, 256)), |it| it.to_string());
+        let name = found
+            .map_or_else(|| printable(&shortened(&matched.signal, 256)), |found| found.to_string());
         if entries.iter().any(|entry| entry.exercised.name == name) {
             continue;
         } else if found.is_none() {
             warnings.push(format!("no DBC has {name}, so its range and labels are not known"));
         }
         entries.push(Entry {
-            exercised: Exercised::new(name, direction, found.map(|it| it.signal)),
+            exercised: Exercised::new(name, direction, found.map(|found| found.signal)),
             found: on_rig.or(found),
             dbc_path: in_file.filter(|_| on_rig.is_none()).map(|(path, _)| path),
         });
@@ -101,7 +103,8 @@ async fn find(
 
     let mut connection = bench.connect().await?;
     let mut asked = GetResults { run_id: request.run_id, details: true, ..GetResults::default() };
-    let (mut captures, mut unread) = (0, 0);
+    let mut captures = 0;
+    let mut unread = 0;
     let last = loop {
         let mut page = connection.call(&asked).await?;
         for result in page.results.drain(..).filter_map(|row| row.details) {
@@ -142,13 +145,14 @@ async fn find(
         traced_tests: Vec::new(),
         signals: entries
             .iter()
-            .map(|it| (it.exercised.name.clone(), it.exercised.coverage()))
+            .map(|entry| (entry.exercised.name.clone(), entry.exercised.coverage()))
             .collect(),
         gaps: Vec::new(),
         proposed_tests: Vec::new(),
         warnings,
     };
-    let traced = BTreeSet::from_iter(found.signals.values().flat_map(|it| it.tested_by.clone()));
+    let traced =
+        BTreeSet::from_iter(found.signals.values().flat_map(|coverage| coverage.tested_by.clone()));
     found.traced_tests.extend(traced);
     for entry in &entries {
         for (gap, mut test) in entry.exercised.gaps() {
@@ -177,7 +181,8 @@ fn take_traces(entries: &mut [Entry<'_>], test: &str, attempt: &Attempt) -> Vec<
         values.for_each(|value| exercised.observe(test, value));
         // Thinning keeps the extremes, but may drop a state between them. And a Python test leaves
         // no trace of an input that it sets.
-        let is_thinned = traces.iter().any(|it| it.total_samples > it.samples.len() as u64);
+        let is_thinned =
+            traces.iter().any(|trace| trace.total_samples > trace.samples.len() as u64);
         let is_wanted = match traces.is_empty() {
             true => exercised.direction == Direction::Input,
             false => is_thinned && exercised.has_unseen_labels(),

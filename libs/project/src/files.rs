@@ -33,8 +33,8 @@ pub fn name_in_project(path: &Path) -> String {
     Files::name_of(&path.to_string_lossy())
 }
 
-/// Opening a FIFO would wait for its writer, which may never come.
-fn regular(path: &Path) -> io::Result<&Path> {
+/// Refuses all but a regular file. Opening a FIFO would wait for its writer, which may never come.
+pub fn regular(path: &Path) -> io::Result<&Path> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
@@ -46,7 +46,7 @@ pub fn read_text(path: &Path) -> Result<String, Failure> {
     read_text_within(path, YAML_BYTES).map_err(|cause| unreadable(path, &cause))
 }
 
-pub fn read_text_within(path: &Path, limit: u64) -> io::Result<String> {
+pub(crate) fn read_text_within(path: &Path, limit: u64) -> io::Result<String> {
     file::read_text(regular(path)?, limit)
 }
 
@@ -82,7 +82,7 @@ pub fn write_text(path: &Path, text: &str, new_mode: u32) -> io::Result<()> {
     file.commit()
 }
 
-/// As [`write_text`], for a tool. The failure calls the file `shown`.
+/// Works as [`write_text`] does, for a tool. The failure calls the file `shown`.
 pub(crate) fn save(path: &Path, shown: &str, text: &str) -> Result<(), Failure> {
     write_text(path, text, 0o666).map_err(|cause| {
         Failure::invalid_argument(

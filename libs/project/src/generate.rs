@@ -25,7 +25,7 @@ use crate::rig_file;
 
 pub const USUAL_FOLDER: &str = "tests/suites";
 const MOST_CONTEXT_SHOWN: usize = 500;
-/// What a suite is checked against if there is only a DBC.
+/// A suite is checked against this rig if there is only a DBC.
 const STAND_IN: &str = r#"
 can.can0 = { driver = "virtual", fd = true }
 permissions = { can_write = true, fault_inject = true }
@@ -68,7 +68,7 @@ pub async fn generate_test_suite(
             (None, Some(path)) => rig_file::load_trusted(path)?.into(),
             (None, None) => Rig::Daemon(bench),
         };
-        on(rig, project, request).await
+        generate_on(rig, project, request).await
     };
     generating.await.map_err(with_error_field)
 }
@@ -76,32 +76,26 @@ pub async fn generate_test_suite(
 /// Keeps `facts` to the messages of `dbc`. Returns whether the rig has all of them as they are.
 fn keep_to(facts: &mut Facts, dbc: Database) -> bool {
     let shared = |theirs: &Database| {
-        dbc.messages().iter().filter(|it| theirs.messages().contains(it)).count()
+        dbc.messages().iter().filter(|message| theirs.messages().contains(message)).count()
     };
-    let best = facts.catalog.databases().map(|(bus, theirs)| (shared(theirs), bus.clone()));
-    let (count, bus) =
-        (best.min_by_key(|(count, _)| std::cmp::Reverse(*count))).unwrap_or_else(|| {
-            (
-                0,
-                facts
-                    .buses
-                    .first()
-                    .cloned()
-                    .unwrap_or_else(|| "can0".parse().expect("it is valid")),
-            )
-        });
+    let counts = facts.catalog.databases().map(|(bus, theirs)| (shared(theirs), bus.clone()));
+    let best = counts.min_by_key(|(count, _)| std::cmp::Reverse(*count));
+    let first_bus = facts.buses.first().cloned();
+    let first_bus = first_bus.unwrap_or_else(|| "can0".parse().expect("it is a valid name"));
+    let (count, bus) = best.unwrap_or((0, first_bus));
     let is_known = count == dbc.messages().len();
     facts.catalog = Catalog::default();
     facts.catalog.insert(bus, dbc);
     is_known
 }
 
-pub async fn on(
+pub async fn generate_on(
     mut rig: Rig<'_>,
     project: &Project,
     request: &GenerateTestSuite,
 ) -> Result<SuiteGenerated, Failure> {
-    let (dbc_path, mut warnings) = (given(request.dbc_path.as_ref()).map(Path::new), Vec::new());
+    let dbc_path = given(request.dbc_path.as_ref()).map(Path::new);
+    let mut warnings = Vec::new();
     let dbc = dbc_path.map(|typed| load_dbc(project, typed)).transpose()?;
     let mut facts = match &rig {
         Rig::File(file) => Facts::of_file(file),
@@ -118,7 +112,7 @@ pub async fn on(
     facts
         .catalog
         .require_dbc(None)
-        .map_err(|it| it.or_cause("name a DBC: `dbc_path`, or --dbc"))?;
+        .map_err(|failure| failure.or_cause("name a DBC with `dbc_path`"))?;
     let Generated { mut suite, warnings: more, outline } = generate(request, &facts)?;
     warnings.extend(more);
     suite.dbcs.extend(dbc_path.filter(|_| !is_known).map(files::name_in_project));
@@ -142,8 +136,9 @@ pub async fn on(
 
     let mut files = render::files(&suite, format);
     let mut tests =
-        Vec::from_iter(suite.tests.iter().map(|it| (it.id.clone(), it.review.is_none())));
-    let (mut generator, mut fallback_reason) = ("static", None);
+        Vec::from_iter(suite.tests.iter().map(|test| (test.id.clone(), test.review.is_none())));
+    let mut generator = "static";
+    let mut fallback_reason = None;
     if let Some(provider) = request.ai_provider {
         match fitter.drafted(provider, request, &suite, &outline).await {
             Ok(draft) => (files[0].text, tests, generator) = (draft.text, draft.tests, "ai"),
@@ -159,9 +154,11 @@ pub async fn on(
         })?;
     }
 
-    let ids =
-        |wanted| Vec::from_iter(tests.iter().filter(|it| it.1 == wanted).map(|it| it.0.clone()));
-    let (tests, review_tests) = (ids(true), ids(false));
+    let ids = |wanted| {
+        Vec::from_iter(tests.iter().filter(|test| test.1 == wanted).map(|test| test.0.clone()))
+    };
+    let tests = ids(true);
+    let review_tests = ids(false);
     if tests.is_empty() {
         let why = "the DBC may lack cycle times (GenMsgCycleTime), or `device` be another node";
         warnings.push(format!("no test is enabled, so a run cannot pass yet: {why}"));
@@ -180,7 +177,7 @@ pub async fn on(
     Ok(SuiteGenerated {
         summary: printable(&summary),
         suite_name: suite.name,
-        module_path: py_path.as_ref().map(|it| it.trim_end_matches(".py").replace('/', ".")),
+        module_path: py_path.as_ref().map(|path| path.trim_end_matches(".py").replace('/', ".")),
         py_path,
         generator: generator.to_owned(),
         fallback_reason,
@@ -197,7 +194,7 @@ pub async fn on(
     })
 }
 
-/// Where `files` go. Even with `overwrite`, a YAML file that is no suite stays.
+/// Says where `files` go. Even with `overwrite`, a YAML file that is no suite stays.
 pub fn destinations(
     project: &Project,
     folder: &Path,
@@ -206,9 +203,10 @@ pub fn destinations(
 ) -> Result<Vec<PathBuf>, Failure> {
     let destination = |File { name, text }: &File| {
         let typed = folder.join(name);
-        let (path, shown) = (project.resolve(&typed)?, printable(&typed.to_string_lossy()));
+        let path = project.resolve(&typed)?;
+        let shown = printable(&typed.to_string_lossy());
         if !overwrite && path.symlink_metadata().is_ok() {
-            let remedy = "give the suite another name, or `overwrite: true` (--overwrite)";
+            let remedy = "give the suite another name, or give `overwrite: true`";
             return Err(Failure::invalid_argument(format!("{shown} exists already"), remedy));
         } else if files::is_yaml(&typed) {
             files::check_yaml_destination(

@@ -23,11 +23,11 @@ pub trait RunObserver: Send + Sync {
     /// These tests have ended since the last call.
     fn results(&self, results: &[TestResult]);
 
-    /// Whether [`Self::progress`] is worth the call to the daemon that it costs.
+    /// Says whether [`Self::progress`] is worth the call to the daemon that it costs.
     fn wants_progress(&self) -> bool;
 
     fn progress(&self, state: &RunState);
 
-    /// As [`Observer::note`], for the time in which the progress is shown.
+    /// This stands in for [`Observer::note`] during the time in which the progress is shown.
     fn note(&self, text: &str);
 }

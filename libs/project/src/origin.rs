@@ -17,13 +17,13 @@ pub fn name(given: Option<String>) -> Result<Option<String>, Failure> {
     Ok(if given.is_some() { given } else { roots::project_name()?.or_else(tree) })
 }
 
-/// The commit, with `-dirty` if files differ from it. A job without git is told it by its CI.
+/// Gives the commit, with `-dirty` if files differ from it. A job without git is told it by its CI.
 pub fn revision() -> Option<String> {
     git(&["describe", "--always", "--dirty", "--exclude=*", "--abbrev=40"])
         .or_else(|| ["CI_COMMIT_SHA", "GITHUB_SHA"].into_iter().find_map(variable))
 }
 
-/// The page of the CI job that we run in, or else the user.
+/// Gives the page of the CI job that we run in, or else the user.
 pub fn starter() -> Option<String> {
     let github = || {
         let [server, repository, id] =

@@ -21,9 +21,9 @@ pub fn all_files(project: &Project) -> Result<Vec<PathBuf>, Failure> {
     files_in(project, &FOLDERS.map(PathBuf::from))
 }
 
-/// As [`all_files`], for these files and folders.
+/// Lists the YAML files among these files and folders.
 pub fn files_in(project: &Project, places: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
-    let entries = places.iter().flat_map(|it| WalkDir::new(it).sort_by_file_name()).flatten();
+    let entries = places.iter().flat_map(|place| WalkDir::new(place).sort_by_file_name()).flatten();
     let is_readable = |path: &PathBuf| project.resolve(path).is_ok_and(|real| real.is_file());
     let paths = entries.map(walkdir::DirEntry::into_path).filter(|path| files::is_yaml(path));
     let found = Vec::from_iter(paths.filter(is_readable).take(limits::RESULT_ITEMS + 1));
@@ -34,7 +34,7 @@ pub fn files_in(project: &Project, places: &[PathBuf]) -> Result<Vec<PathBuf>, F
     Ok(found)
 }
 
-/// The file of the product that `typed` means, which is an id or a path.
+/// Gives the file of the product that `typed` means, which is an id or a path.
 pub fn find(project: &Project, typed: &str) -> Result<PathBuf, Failure> {
     let id = typed.trim();
     if product::is_path(id) {
@@ -44,7 +44,8 @@ pub fn find(project: &Project, typed: &str) -> Result<PathBuf, Failure> {
     let is_called = |path: &&PathBuf| path.file_stem().is_some_and(|stem| stem == id);
     let has_id = |path: &&PathBuf| read(project, path).is_ok_and(|product| product.id.0 == id);
     all.iter().find(is_called).or_else(|| all.iter().find(has_id)).cloned().ok_or_else(|| {
-        let guess = suggest::did_you_mean(id, all.iter().filter_map(|it| it.file_stem()?.to_str()));
+        let guess =
+            suggest::did_you_mean(id, all.iter().filter_map(|path| path.file_stem()?.to_str()));
         Failure::invalid_argument(
             printable(&format!("there is no specification `{}`{guess}", shortened(id, 64))),
             "an id is looked for in products/ and parts/ of the working folder; or give a path",
@@ -52,7 +53,7 @@ pub fn find(project: &Project, typed: &str) -> Result<PathBuf, Failure> {
     })
 }
 
-/// The product that `typed` means, with all that it takes from its bases.
+/// Gives the product that `typed` means, with all that it takes from its bases.
 pub fn load(project: &Project, typed: &str) -> Result<Arc<Product>, Failure> {
     read(project, &find(project, typed)?)
 }

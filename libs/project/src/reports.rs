@@ -24,7 +24,7 @@ const NAME_CHARACTERS: usize = 100;
 /// Failures are kept here if the user names no place.
 const USUAL_FOLDER: &str = "rigd-reports";
 
-/// Where the reports of a run are to go.
+/// This says where the reports of a run are to go.
 #[derive(Debug, Default)]
 pub struct ReportPaths {
     pub junit: Option<PathBuf>,
@@ -122,7 +122,8 @@ async fn download_captures(
     project: &Project,
 ) -> Vec<PathBuf> {
     let results = report.results.as_slice().iter();
-    let attempts = results.flat_map(|result| result.attempts.iter().map(move |it| (result, it)));
+    let attempts =
+        results.flat_map(|result| result.attempts.iter().map(move |attempt| (result, attempt)));
     let failures: Vec<_> = attempts
         .filter(|(_, attempt)| attempt.status.is_bad())
         .filter_map(|(result, attempt)| Some((result, &attempt.evidence.capture.as_ref()?.id)))
@@ -201,13 +202,14 @@ impl Unread {
     }
 }
 
-/// A run as far as it has come.
+/// Gives a run as far as it has come.
 pub async fn fetch(
     connection: &mut Connection,
     run_id: RunRef,
 ) -> std::result::Result<Report, Failure> {
     let run = connection.call(&GetRunSummary { run_id, wait: None }).await?.run;
-    let (mut unread, mut results) = (Unread::all_of(run.run_id), Results::default());
+    let mut unread = Unread::all_of(run.run_id);
+    let mut results = Results::default();
     loop {
         // A run that goes on has more results by now than its totals count.
         let missing = (run.totals.total as usize).saturating_sub(results.as_slice().len());

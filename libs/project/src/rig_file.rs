@@ -32,18 +32,20 @@ fn refusal(error: RigFileError) -> Failure {
 }
 
 fn has_rig_table(text: &str) -> bool {
-    text.parse::<DocumentMut>().is_ok_and(|it| it.get("rig").is_some_and(Item::is_table_like))
+    text.parse::<DocumentMut>()
+        .is_ok_and(|document| document.get("rig").is_some_and(Item::is_table_like))
 }
 
 pub fn is_crucihils(path: &Path) -> bool {
     read_text(path).is_ok_and(|text| has_rig_table(&text))
 }
 
-/// The values of `key` in the tables of `section`.
+/// Gives the values of `key` in the tables of `section`.
 fn values<'a>(rig: &'a mut DocumentMut, section: &str, key: &str) -> Vec<&'a mut Value> {
     let tables = rig.as_table_mut().get_mut(section).and_then(Item::as_table_like_mut);
     let tables = tables.into_iter().flat_map(|tables| tables.iter_mut());
-    let given = tables.filter_map(|(_, it)| it.as_table_like_mut()?.get_mut(key)?.as_value_mut());
+    let given =
+        tables.filter_map(|(_, table)| table.as_table_like_mut()?.get_mut(key)?.as_value_mut());
     let each = |value: &'a mut Value| match value {
         Value::Array(all) => Vec::from_iter(all.iter_mut()),
         one => vec![one],

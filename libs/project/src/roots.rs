@@ -30,7 +30,7 @@ struct ProjectFile {
 }
 
 impl Roots {
-    /// The `given` folders, or else those of the project file, or else the working folder.
+    /// Gives the `given` folders, or else those of the project file, or else the working folder.
     pub fn of_project(given: Vec<PathBuf>) -> Result<Self, Failure> {
         if !given.is_empty() {
             return Ok(Self::Within(given));
@@ -40,7 +40,7 @@ impl Roots {
         Ok(Self::Within(project_file()?.allowed_roots.unwrap_or_else(|| Vec::from_iter(working))))
     }
 
-    /// The file to read or write for `typed`. It need not exist.
+    /// Gives the file to read or write for `typed`. It need not exist.
     pub fn resolve(&self, typed: &Path) -> Result<PathBuf, Failure> {
         let length = typed.as_os_str().len();
         if length == 0 || length > LONGEST_PATH {
@@ -92,7 +92,8 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
     Some(real)
 }
 
-/// This is the same whether or not the file exists, so that it tells nothing about what lies outside.
+/// This is the same whether or not the file exists, so that it tells nothing about what lies
+/// outside.
 fn refusal(typed: &Path, roots: &[PathBuf]) -> Failure {
     let roots: Vec<String> = roots.iter().map(|root| root.display().to_string()).collect();
     let roots = if roots.is_empty() { "there are none".to_owned() } else { roots.join(", ") };

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-/// `text` as one word of a shell's command line.
+/// Quotes `text` as one word of a shell's command line.
 pub fn shell_word(text: impl AsRef<OsStr>) -> String {
     let text = text.as_ref().to_string_lossy();
     let quoted = shlex::Quoter::new().allow_nul(true).quote(&text);

@@ -28,7 +28,7 @@ pub struct Gathered {
     roles: BTreeMap<String, Role>,
 }
 
-/// As [`find`], and reads them with all that they name.
+/// Finds manifests as [`find`] does, and reads them with all that they name.
 pub fn gather(project: &Project, typed: &[PathBuf]) -> Result<Gathered, Failure> {
     let mut gathered = Gathered::default();
     for path in find(project, typed)? {
@@ -63,7 +63,7 @@ impl Gathered {
         self.roles.insert(name.to_owned(), Role::Yaml);
     }
 
-    /// Whether it has read a new file. One that does not exist is for the check to report.
+    /// Says whether it has read a new file. One that does not exist is for the check to report.
     pub fn fetch(&mut self, project: &Project, needed: &Needed) -> Result<bool, Failure> {
         let mut refusal = None;
         for name in &needed.paths {
@@ -109,7 +109,7 @@ impl Gathered {
         self.manifests.iter().map(|manifest| manifest.path.clone()).collect()
     }
 
-    /// The mistakes that reading them has shown. The daemon finds these too, and the others.
+    /// Gives the mistakes that reading them has shown. The daemon finds these too, and the others.
     pub fn problems(&self) -> Problems {
         let mut all = Problems::default();
         self.manifests.iter().for_each(|manifest| all.append(&manifest.problems));
@@ -122,7 +122,8 @@ impl Gathered {
         connection: &mut Connection,
         project: &Project,
     ) -> Result<Vec<SuiteFile>, Failure> {
-        let (mut sent, mut room) = (Vec::new(), TEXT_BYTES);
+        let mut sent = Vec::new();
+        let mut room = TEXT_BYTES;
         for name in self.roles.keys() {
             let text = self.files.bytes(name).and_then(|bytes| str::from_utf8(bytes).ok());
             let text = text.filter(|text| text.len() <= room && !text.contains('\0'));

@@ -131,7 +131,7 @@ impl TrialRig {
         self.file.as_ref()
     }
 
-    /// The daemon that has the rig.
+    /// Gives the daemon that has the rig.
     pub fn bench(&self) -> Result<&Bench, Failure> {
         if let Some(bench) = self.bench.get() {
             return Ok(bench);
@@ -141,7 +141,8 @@ impl TrialRig {
         Ok(self.bench.get_or_init(|| started))
     }
 
-    /// More daemons like [`Self::bench`], for `runs` runs, if its rig is virtual and ours alone.
+    /// Starts more daemons like [`Self::bench`], for `runs` runs, if its rig is virtual and ours
+    /// alone.
     fn twins(&self, runs: usize) -> Result<Vec<Bench>, Failure> {
         let Some(path) = self.path.as_ref().filter(|_| self.file.is_some()) else {
             return Ok(Vec::new());
@@ -150,7 +151,7 @@ impl TrialRig {
         twins.map(|_| Bench::private(path, None)).collect()
     }
 
-    /// For a wait that may follow a run, and that a signal has to end.
+    /// Runs a wait that may follow a run, and that a signal has to end.
     pub async fn unless_stopped<T>(
         &self,
         work: impl Future<Output = Result<T, Failure>>,
@@ -188,12 +189,12 @@ impl TrialRig {
         })
     }
 
-    /// The results of one run, with nothing retried. It does not count in the history.
+    /// Gives the results of one run, with nothing retried. It does not count in the history.
     pub async fn run(&self, work: &Work, options: &Options) -> Result<Vec<TestResult>, Failure> {
         Ok(self.runner(work, options).await?.baseline().await?.0)
     }
 
-    /// A baseline, and then one run for each mutation.
+    /// Runs a baseline, and then one run for each mutation.
     pub async fn verify(&self, work: &Work, options: &Options) -> Result<StrengthReport, Failure> {
         let runner = self.runner(work, options).await?;
         let (mut baseline, clock) = runner.baseline().await?;
@@ -225,7 +226,8 @@ impl TrialRig {
         let mut report =
             strength::report(&work.name(), (&rig, clock), &baseline, &trials, left_out);
         report.generated_at = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        let is_unknown = |name: &&String| catalogs.iter().all(|it| it.signal(None, name).is_err());
+        let is_unknown =
+            |name: &&String| catalogs.iter().all(|catalog| catalog.signal(None, name).is_err());
         report.warnings.extend(outputs.iter().filter(is_unknown).map(|name| {
             format!("the contract's output {name} is in no DBC of the rig, and was not mutated")
         }));
@@ -247,11 +249,12 @@ impl Runner<'_> {
     }
 }
 
-/// The ids that tests of several suites have.
+/// Gives the ids that tests of several suites have.
 fn shared_ids(results: &[TestResult]) -> HashSet<String> {
     let mut suites = HashMap::new();
-    let is_shared = |it: &&TestResult| {
-        *suites.entry(it.test_id.clone()).or_insert_with(|| it.suite_name.clone()) != it.suite_name
+    let is_shared = |result: &&TestResult| {
+        *suites.entry(result.test_id.clone()).or_insert_with(|| result.suite_name.clone())
+            != result.suite_name
     };
     results.iter().filter(is_shared).map(|result| result.test_id.clone()).collect()
 }
@@ -262,7 +265,7 @@ fn qualify(results: &mut [TestResult], shared: &HashSet<String>) {
     }
 }
 
-/// What several workers have done, by the places of their mutations.
+/// Sorts what several workers have done by the places of their mutations.
 fn in_order(done: Vec<Vec<(usize, Vec<TestResult>)>>) -> Vec<Vec<TestResult>> {
     let mut all = Vec::from_iter(done.into_iter().flatten());
     all.sort_by_key(|&(place, _)| place);

@@ -14,10 +14,10 @@ use crate::project::project;
 #[derive(Debug, clap::Args)]
 #[command(after_help = examples())]
 pub struct Args {
-    /// The tool's name, such as can_read
+    /// This is the tool's name, such as can_read.
     tool: String,
 
-    /// Its arguments as a JSON object; `-` reads them from stdin
+    /// These are its arguments, as one JSON object. With `-` they are read from stdin.
     #[arg(value_name = "JSON", default_value = "{}")]
     arguments: String,
 }

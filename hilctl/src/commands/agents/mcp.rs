@@ -35,28 +35,28 @@ In an MCP client's settings:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The toolsets to list, such as `bench` [default: those of the rig file]
-    #[arg(long, value_name = "SET,...", value_delimiter = ',', value_parser = named::<Toolset>)]
+    /// List these toolsets, such as `bench` [default: those of the rig file]
+    #[arg(long, value_name = "SET,...", value_delimiter = ',', value_parser = toolset)]
     tools: Vec<Toolset>,
 
-    /// A folder whose files a tool's `path` may name; repeat it for more [default: `allowed_roots`
-    /// in .hilctl.toml, then the working folder]
+    /// Let a tool's `path` name the files in this folder. Give the option once for each folder
+    /// [default: `allowed_roots` in .hilctl.toml, then the working folder]
     #[arg(long = "root", value_name = "DIR")]
     roots: Vec<PathBuf>,
 
-    /// Serve another server's tools, with their arguments and results, in place of rigd's own
+    /// Serve another server's tools, with their arguments and results, in place of rigd's own.
     #[arg(long, ignore_case = true, conflicts_with = "tools")]
     dialect: Option<Dialect>,
 
-    /// Where a raw binary goes, for a dialect whose tools cannot say
+    /// Place a raw binary at this address, for a dialect whose tools cannot give one.
     #[arg(long, value_name = "ADDRESS", requires = "dialect")]
     flash_address: Option<Address>,
 
-    /// Give the lease back after this long with no call
+    /// Give the lease back after this long with no call.
     #[arg(long, value_name = "DURATION", default_value = "10m")]
     lease_idle: Span,
 
-    /// How long the lease outlasts a hilctl that is killed or cut off
+    /// Let the lease last this long after hilctl is killed or cut off.
     #[arg(long, value_name = "DURATION", default_value_t = lease::USUAL_TTL)]
     lease_ttl: Span,
 }
@@ -64,6 +64,10 @@ pub struct Args {
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Dialect {
     Hardci,
+}
+
+fn toolset(name: &str) -> Result<Toolset, String> {
+    named(name).map_err(|problem| problem.replace("value", "toolset"))
 }
 
 pub async fn run(args: Args, bench: &BenchArgs) -> Result<()> {
@@ -78,7 +82,8 @@ pub async fn run(args: Args, bench: &BenchArgs) -> Result<()> {
         bench.keep_lease(KeeperOptions { holder, ttl: args.lease_ttl, idle: args.lease_idle });
     let serving = async {
         let keeper = keeper.clone();
-        let (input, output) = (tokio::io::stdin(), tokio::io::stdout());
+        let input = tokio::io::stdin();
+        let output = tokio::io::stdout();
         match args.dialect {
             None => {
                 let server = Server { bench, keeper, toolsets: args.tools, project };

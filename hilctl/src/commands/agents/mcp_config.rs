@@ -4,13 +4,13 @@ mod client;
 mod json;
 mod toml;
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rigd_api::DEFAULT_SOCKET;
 use rigd_api::rig::DEMO;
 use rigd_base::Reply;
+use rigd_base::file::read_bytes;
 use rigd_base::text::{inert_json, printable};
 use rigd_base::values::Size;
 use rigd_client::Endpoint;
@@ -33,19 +33,19 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The MCP client
+    /// This is the MCP client to connect.
     #[arg(ignore_case = true)]
     client: Client,
 
-    /// Put the entry into the client's file, and keep all else that is there
+    /// Put the entry into the client's file, and keep all else that is there.
     #[arg(long)]
     merge: bool,
 
-    /// Merge into this file, such as a project's, and not the user's own
+    /// Merge into this file, such as a project's, and not the user's own.
     #[arg(long, value_name = "FILE", requires = "merge")]
     file: Option<PathBuf>,
 
-    /// What the client calls this server
+    /// Have the client call this server by this name.
     #[arg(long, default_value = "bench", value_parser = server_name)]
     name: String,
 }
@@ -71,8 +71,8 @@ struct Entry {
 }
 
 impl Entry {
-    /// Whether the entry of our name, whose keys `old` gives, is an earlier one of ours. What it
-    /// will lose is told.
+    /// Says whether the entry of our name, whose keys `old` gives, is an earlier one of ours. What
+    /// it will lose is told.
     fn may_replace(&self, old: impl Fn(&str) -> Option<Field>) -> std::result::Result<(), String> {
         let command = old("command");
         let is_ours = self.fields.iter().any(|(_, field)| Some(field) == command.as_ref());
@@ -152,10 +152,12 @@ pub fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     }
 }
 
-/// The arguments with which `hilctl mcp` reaches the same bench as this command would.
+/// Gives the arguments with which `hilctl mcp` reaches the same bench as this command would.
 fn arguments(bench: BenchArgs) -> Result<Vec<String>> {
-    let (host, far_socket) = (bench.ssh.clone(), bench.socket.clone());
-    let (rig, state) = (bench.rig.clone(), bench.state.as_deref().map(absolute).transpose()?);
+    let host = bench.ssh.clone();
+    let far_socket = bench.socket.clone();
+    let rig = bench.rig.clone();
+    let state = bench.state.as_deref().map(absolute).transpose()?;
     let options = match (bench.endpoint()?, host, rig) {
         // A registered name stays a name, so that the entry follows the bench if it moves.
         (endpoint, Some(host), _) => {
@@ -192,16 +194,11 @@ fn absolute(path: &Path) -> Result<String> {
     path.into_os_string().into_string().map_err(|_| refuse("it is not UTF-8"))
 }
 
-/// A file that does not exist is empty.
+/// A file that does not exist is empty. Its text is not decoded by a guess, since all of it but
+/// our entry has to be written back byte for byte.
 fn read(path: &Path) -> io::Result<String> {
-    let mut text = String::new();
-    match fs::metadata(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
-        Ok(file) if !file.is_file() => return Err(io::Error::other("it is not a regular file")),
-        Ok(file) if file.len() > LARGEST_FILE.0 => {
-            return Err(io::Error::other(format!("it is larger than {LARGEST_FILE}")));
-        }
-        _ => drop(File::open(path)?.read_to_string(&mut text)?),
+    match files::regular(path).and_then(|path| read_bytes(path, LARGEST_FILE.0)) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        read => String::from_utf8(read?).map_err(|_| io::Error::other("it is not UTF-8")),
     }
-    Ok(text)
 }

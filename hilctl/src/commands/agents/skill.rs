@@ -3,8 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
-use rigd_base::Reply;
 use rigd_base::text::printable;
+use rigd_base::{Reply, folders};
 use rigd_project::{Error, Result, files};
 use serde_json::json;
 
@@ -26,23 +26,23 @@ description: Use a rigd test bench through hilctl or its MCP tools. Read and dri
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Whose folder of skills it goes into
+    /// Install the guide into this agent's folder of skills.
     #[arg(long, ignore_case = true, default_value = "claude-code")]
     agent: Agent,
 
-    /// Install it in the working folder, and not in your home
+    /// Install the guide in the working folder, and not in your home folder.
     #[arg(long)]
     project: bool,
 
-    /// Write this file instead
+    /// Write this file instead.
     #[arg(long, alias = "target", value_name = "FILE", conflicts_with = "project")]
     output: Option<PathBuf>,
 
-    /// Replace a file that holds something else
+    /// Replace a file that holds something else.
     #[arg(long, alias = "overwrite")]
     force: bool,
 
-    /// Only print it
+    /// Print the guide, and install nothing.
     #[arg(long, conflicts_with_all = ["project", "output", "force"])]
     print: bool,
 }
@@ -75,13 +75,13 @@ impl Agent {
         let home = env::home_dir()?;
         let folder = |variable, usual| {
             env::var_os(variable)
-                .filter(|it| !it.is_empty())
+                .filter(|path| !path.is_empty())
                 .map_or(home.join(usual), PathBuf::from)
         };
         Some(match self {
             Self::ClaudeCode => folder("CLAUDE_CONFIG_DIR", ".claude"),
             Self::Codex => folder("CODEX_HOME", ".codex"),
-            Self::Opencode => folder("XDG_CONFIG_HOME", ".config").join("opencode"),
+            Self::Opencode => folders::config_home()?.join("opencode"),
             Self::Copilot => folder("COPILOT_HOME", ".copilot"),
             Self::Cursor | Self::Gemini => home.join(self.folder_in_project()),
         })

@@ -20,30 +20,30 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The component: a C or C++ file, or a folder of them
+    /// This is the component's source: a C or C++ file, or a folder of them.
     source: String,
-    /// What to call it [default: the name of SOURCE]
+    /// Give the component this name [default: the name of SOURCE]
     #[arg(long, value_name = "NAME")]
     component: Option<String>,
-    /// The DBC files [default: those of the rig]
+    /// Match names to the signals of these DBC files [default: those of the rig]
     #[arg(long, value_name = "FILE", num_args = 1..)]
     dbc: Vec<String>,
-    /// Headers, shims or another component to follow calls into; can be given several times
+    /// Follow calls into these headers, shims or other components. Give the option once for each.
     #[arg(long, value_name = "PATH", visible_alias = "dep", alias = "dependencies")]
     dependency: Vec<String>,
-    /// The firmware's folder, all of which is taken as a dependency
+    /// Take all of this folder, the firmware's, as a dependency.
     #[arg(long, value_name = "DIR")]
     repo_root: Option<String>,
-    /// A macro of the build; can be given several times
+    /// Define a macro, as the build does. Give the option once for each.
     #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
     define: Vec<String>,
-    /// Where to write the contract [default: contracts/NAME.json]
+    /// Write the contract to this file [default: contracts/NAME.json]
     #[arg(short, long, value_name = "FILE")]
     output: Option<String>,
-    /// Replace that file even if somebody has edited it
+    /// Replace the contract even if somebody has edited it.
     #[arg(long, alias = "force")]
     overwrite: bool,
-    /// Write nothing
+    /// Show the analysis, and write no contract.
     #[arg(long)]
     dry_run: bool,
 }
@@ -52,12 +52,12 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     let source = std::path::absolute(&args.source).unwrap_or_default();
     let stem = || source.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     // A daemon cannot be started on CruciHiL's rig file, but its DBCs can be read.
-    let foreign_rig = bench.rig.as_ref().filter(|it| rigd_project::rig_file::is_crucihils(it));
+    let foreign_rig = bench.rig.as_ref().filter(|path| rigd_project::rig_file::is_crucihils(path));
     let request = AnalyzeComponent {
         component_name: args.component.unwrap_or_else(stem),
         source_path: args.source,
         dbc_paths: args.dbc,
-        rig_toml_path: foreign_rig.map(|it| it.display().to_string()),
+        rig_toml_path: foreign_rig.map(|path| path.display().to_string()),
         dependencies: args.dependency,
         repo_root: args.repo_root,
         defines: args.define,
@@ -72,33 +72,37 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     if json {
         return output::print_json(&Reply::success(&analysis));
     }
-    let inputs = analysis.inputs.iter().map(|it| row("input", it));
-    let rows = Vec::from_iter(inputs.chain(analysis.outputs.iter().map(|it| row("output", it))));
+    let inputs = analysis.inputs.iter().map(|input| row("input", input));
+    let rows =
+        Vec::from_iter(inputs.chain(analysis.outputs.iter().map(|output| row("output", output))));
     if !rows.is_empty() {
         output::print(&table(
             ["WAY", "SIGNAL", "CONFIDENCE", "NAME IN CODE", "PLACE"],
             rows.into_iter(),
         ))?;
     }
-    for it in &analysis.unmatched {
-        let near = match &it.candidates[..] {
+    for unmatched in &analysis.unmatched {
+        let near = match &unmatched.candidates[..] {
             [] => String::new(),
             some => format!(" ({})", some.join(", ")),
         };
-        let (name, file, line, reason) = (&it.identifier, &it.file, it.line, &it.reason);
+        let name = &unmatched.identifier;
+        let file = &unmatched.file;
+        let line = unmatched.line;
+        let reason = &unmatched.reason;
         output::print(&printable(&format!("unmatched: {name} at {file}:{line}: {reason}{near}")))?;
     }
-    for it in &analysis.parse_errors {
-        output::warn(&printable(&format!("{}:{}: {}", it.file, it.line, it.problem)));
+    for error in &analysis.parse_errors {
+        output::warn(&printable(&format!("{}:{}: {}", error.file, error.line, error.problem)));
     }
-    analysis.warnings.iter().for_each(|it| output::warn(&printable(it)));
+    analysis.warnings.iter().for_each(|warning| output::warn(&printable(warning)));
     output::print(&analysis.summary)
 }
 
 fn row(way: &str, it: &SignalMatch) -> [Cell; 5] {
     let review = if it.review_required { " review" } else { "" };
     let place = format!("{}:{}", it.file.as_deref().unwrap_or_default(), it.line.unwrap_or(0));
-    let (confidence, name) =
-        (format!("{:.2}{review}", it.confidence), it.matched_identifier.as_deref());
+    let confidence = format!("{:.2}{review}", it.confidence);
+    let name = it.matched_identifier.as_deref();
     [way, &it.signal, &confidence, name.unwrap_or_default(), &place].map(Cell::plain)
 }

@@ -24,62 +24,62 @@ It drives each input of the component through its whole range in the DBC.";
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The component: a C or C++ file, or a folder of them
+    /// This is the component's source: a C or C++ file, or a folder of them.
     source: String,
 
-    /// What to call it
+    /// Give the component this name.
     #[arg(long, value_name = "NAME")]
     component: String,
 
-    /// DBC files [default: the rig's]
+    /// Take the signals from these DBC files [default: those of the rig]
     #[arg(long, value_name = "FILE", num_args = 1..)]
     dbc: Vec<String>,
 
-    /// The firmware's folder, to follow calls into
+    /// Follow calls into this folder, the firmware's.
     #[arg(long, value_name = "DIR")]
     repo_root: Option<String>,
 
-    /// A file or folder of headers, shims or other components. It may be repeated
+    /// Follow calls into these headers, shims or other components. Give the option once for each.
     #[arg(long = "dep", alias = "dependency", value_name = "PATH")]
     dependencies: Vec<String>,
 
-    /// A macro of the build. It may be repeated
+    /// Define a macro, as the build does. Give the option once for each.
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
 
-    /// Where the suite goes [default: tests/suites]
+    /// Write the suite into this folder [default: tests/suites]
     #[arg(short, long, alias = "output", value_name = "DIR")]
     output_dir: Option<String>,
 
-    /// [default: COMPONENT_contract]
+    /// Give the suite this name [default: COMPONENT_contract]
     #[arg(long, alias = "name", value_name = "NAME")]
     suite_name: Option<String>,
 
-    /// native, pytest or robot [default: native]
+    /// Write the suite as native, pytest or robot [default: native]
     #[arg(long, value_parser = named::<SuiteFormat>)]
     framework: Option<SuiteFormat>,
 
-    /// Your own YAML suite, to pass the same gates
+    /// Start from your own YAML suite, which has to pass the same checks.
     #[arg(long, value_name = "FILE")]
     draft: Option<PathBuf>,
 
-    /// Send the source to anthropic, openai or gemini, to draft and repair
+    /// Send the source to anthropic, openai or gemini, which drafts and repairs the suite.
     #[arg(long, alias = "provider", value_name = "NAME", value_parser = named::<AiProvider>)]
     ai_provider: Option<AiProvider>,
 
-    /// How often the provider may repair a draft [default: 2]
+    /// Let the provider repair a draft this many times [default: 2]
     #[arg(long, value_name = "N")]
     max_repair_rounds: Option<usize>,
 
-    /// The least score with which the suite is written [default: 0.9]
+    /// Write the suite only if it reaches this score [default: 0.9]
     #[arg(long, value_name = "SCORE", value_parser = score)]
     min_score: Option<f64>,
 
-    /// The most mutations to run [default: 20, or all on the simulated clock]
+    /// Run at most this many mutations [default: 20, or all on the simulated clock]
     #[arg(long, value_name = "N")]
     max_runs: Option<usize>,
 
-    /// Replace a suite of this name, and a contract that has been edited
+    /// Replace a suite of this name, and a contract that has been edited.
     #[arg(long, alias = "force")]
     overwrite: bool,
 }
@@ -104,7 +104,7 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
         overwrite: args.overwrite,
     };
     request.check()?;
-    let authored = author::on(&bench.trial_rig(&project())?, &project(), &request).await?;
+    let authored = author::author_on(&bench.trial_rig(&project())?, &project(), &request).await?;
     if json {
         return output::print_json(&Reply::success(&authored));
     }

@@ -26,42 +26,43 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Names the suite and its file
+    /// This names the suite and its file.
     name: String,
 
-    /// What it validates. If it names signals or messages, the suite keeps to those
+    /// This says what the suite validates. If it names signals or messages, the suite keeps to
+    /// those.
     #[arg(default_value = "", hide_default_value = true)]
     description: String,
 
-    /// A signal, message, fault or scenario to test; repeat it for more
+    /// Also test this signal, message, fault or scenario. Give the option once for each.
     #[arg(long, value_name = "ITEM")]
     context: Vec<String>,
 
-    /// The DBC whose messages are tested [default: those of the rig]
+    /// Test the messages of this DBC [default: those of the rig]
     #[arg(long, value_name = "FILE")]
     dbc: Option<String>,
 
-    /// The device's node in the DBC [default: the virtual ECUs, or else a guess]
+    /// Take this node of the DBC as the device [default: the virtual ECUs, or else a guess]
     #[arg(long, value_name = "NODE")]
     device: Option<String>,
 
-    /// The only rig that the suite is to run on [default: any]
+    /// Let the suite run only on the rig of this name [default: any]
     #[arg(long, value_name = "NAME")]
     rig_name: Option<String>,
 
-    /// [default: tests/suites]
+    /// Write the suite into this folder [default: tests/suites]
     #[arg(long, short, value_name = "DIR")]
     output_dir: Option<String>,
 
-    /// native, pytest or robot [default: native]
+    /// Write the suite as native, pytest or robot [default: native]
     #[arg(long, value_parser = named::<SuiteFormat>)]
     framework: Option<SuiteFormat>,
 
-    /// Send the description and the signals to anthropic, openai or gemini for a draft
+    /// Send the description and the signals to anthropic, openai or gemini for a draft.
     #[arg(long, alias = "provider", value_name = "PROVIDER", value_parser = named::<AiProvider>)]
     ai_provider: Option<AiProvider>,
 
-    /// Replace a suite of this name
+    /// Replace a suite of this name.
     #[arg(long, alias = "force")]
     overwrite: bool,
 }
@@ -69,15 +70,16 @@ pub struct Args {
 #[derive(Debug, clap::Args)]
 #[command(after_help = GAPS_EXAMPLES)]
 pub struct GapsArgs {
-    /// The run's id
+    /// This is the run's id, or `latest`.
     #[arg(default_value = "latest")]
     run: RunRef,
 
-    /// The component's contract, as `hilctl analyze` writes it
+    /// Read the component's contract from this file, which `hilctl analyze` writes.
     #[arg(long, value_name = "FILE")]
     contract: String,
 
-    /// For ranges and labels; repeat it for more [default: the contract's, then the rig's]
+    /// Take ranges and labels from this DBC. Give the option once for each file [default: the
+    /// contract's, then the rig's]
     #[arg(long, value_name = "FILE")]
     dbc: Vec<String>,
 }
@@ -110,7 +112,7 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
         }
         Choice::RigFile(path) => rig_file::load_trusted(path)?.into(),
     };
-    let generated = generate::on(rig, project, &request).await?;
+    let generated = generate::generate_on(rig, project, &request).await?;
     if json {
         return output::print_json(&Reply::success(&generated));
     }
@@ -129,11 +131,11 @@ pub async fn gaps(args: GapsArgs, bench: &Bench, json: bool) -> Result<()> {
         return output::print_json(&Reply::success(&found));
     }
     found.warnings.iter().for_each(|warning| output::warn(warning));
-    for (gap, test) in found.gaps.iter().zip(&found.proposed_tests) {
+    for (item, test) in found.gaps.iter().zip(&found.proposed_tests) {
         let suite = &test.generate_test_suite_args;
         let dbc = suite.dbc_path.iter().flat_map(|path| ["--dbc", path.as_str()]);
         let words = ["hilctl", "generate", &suite.suite_name, &suite.description];
-        output::print(&printable(&gap.detail))?;
+        output::print(&printable(&item.detail))?;
         let command = shlex::try_join(words.into_iter().chain(dbc)).unwrap_or_default();
         output::print(&printable(&format!("  {command}")))?;
     }

@@ -16,26 +16,26 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The kind of file
+    /// This is the kind of file to describe.
     kind: Kind,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Kind {
-    /// A suite's manifest, or a file of blocks
+    /// Describe a suite's manifest, or a file of blocks.
     Suite,
-    /// A rig file
+    /// Describe a rig file.
     Rig,
-    /// A product's specification
+    /// Describe a product's specification.
     #[value(aliases = ["part", "specification"])]
     Product,
-    /// The YAML beside a pytest file, with its limits and sweeps
+    /// Describe the YAML beside a pytest file, with its limits and sweeps.
     Sidecar,
-    /// Which instrument each pin of a product is wired to
+    /// Describe the file that wires a product's pins to instruments.
     Fixture,
-    /// Litmus's list of instruments, which `hilctl import` takes
+    /// Describe Litmus's list of instruments, which `hilctl import` takes.
     Station,
-    /// litmus.yaml
+    /// Describe litmus.yaml.
     Project,
 }
 

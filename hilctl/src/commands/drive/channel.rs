@@ -30,9 +30,10 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// This is the channel's name, as `hilctl status` lists it.
     channel: Name,
 
-    /// A number, `on` or `off`; without it the channel is read
+    /// Set the channel to this number, or to `on` or `off`. Without a value the channel is read.
     #[arg(allow_negative_numbers = true)]
     value: Option<ChannelValue>,
 }
@@ -40,13 +41,14 @@ pub struct Args {
 #[derive(Debug, clap::Args)]
 #[command(after_help = POWER_EXAMPLES)]
 pub struct PowerArgs {
+    /// This says how to switch the rail.
     #[arg(ignore_case = true)]
     action: Action,
 
-    /// The rail [default: the only one]
+    /// Switch this rail [default: the only one]
     rail: Option<Name>,
 
-    /// How long `cycle` leaves it off
+    /// Have `cycle` leave the rail off for this long.
     #[arg(long, value_name = "DURATION", default_value = "1s")]
     off_for: Span,
 }
@@ -85,7 +87,8 @@ pub async fn power(args: PowerArgs, bench: &Bench, json: bool) -> Result<()> {
 
 /// A rail that was to stay off must not come on again because a cycle was under way.
 async fn check_not_made_safe(connection: &mut Connection, cursor: Seq) -> Result<()> {
-    let (resources, kinds) = (vec![Name::rig()], vec![EventKind::Action]);
+    let resources = vec![Name::rig()];
+    let kinds = vec![EventKind::Action];
     let limit = Some(limits::RESULT_ITEMS);
     let request = Timeline { cursor: Some(cursor), resources, kinds, limit, ..Timeline::default() };
     for event in connection.call(&request).await?.events {
@@ -102,10 +105,11 @@ async fn check_not_made_safe(connection: &mut Connection, cursor: Seq) -> Result
     Ok(())
 }
 
-/// The channel of the rail that is `named`, as `ecu` or as `ecu.on`.
+/// Gives the channel of the rail that is `named`, as `ecu` or as `ecu.on`.
 async fn rail(connection: &mut Connection, named: Option<&Name>) -> Result<Name> {
     let channels = connection.call(&RigStatus {}).await?.channels;
-    let rails: Vec<Name> = channels.into_iter().filter(|it| it.rail).map(|it| it.name).collect();
+    let rails: Vec<Name> =
+        channels.into_iter().filter(|channel| channel.rail).map(|channel| channel.name).collect();
     let suffix = format!(".{RAIL_CHANNEL}");
     let short: Vec<&str> = rails.iter().filter_map(|rail| rail.strip_suffix(&suffix)).collect();
     let listed = format!("it has: {}", short.join(", "));

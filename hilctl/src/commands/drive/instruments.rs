@@ -16,12 +16,12 @@ pub async fn run(bench: &Bench, json: bool) -> Result<()> {
     }
     let Instruments { summary, instruments } = reply.parse()?;
     let headings = ["INSTRUMENT", "STATE", "PROFILE", "ADDRESS", "CALIBRATED", "IDENTITY"];
-    let remedies = instruments
-        .iter()
-        .filter_map(|it| Some(printable(&format!("{}: {}", it.name, it.problem.as_ref()?.remedy))));
+    let remedies = instruments.iter().filter_map(|instrument| {
+        Some(printable(&format!("{}: {}", instrument.name, instrument.problem.as_ref()?.remedy)))
+    });
     let mut sections = vec![
         table(headings, instruments.iter().map(row)),
-        channel_table(instruments.iter().flat_map(|it| &it.channels)),
+        channel_table(instruments.iter().flat_map(|instrument| &instrument.channels)),
         Vec::from_iter([printable(&summary)].into_iter().chain(remedies)).join("\n"),
     ];
     sections.retain(|section| !section.is_empty());

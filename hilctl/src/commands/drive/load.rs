@@ -19,52 +19,53 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES, group(clap::ArgGroup::new("pace").required(true)))]
 pub struct Args {
+    /// This is the bus to load.
     bus: Name,
 
-    /// The frame to send, as cansend takes it: 123#DEADBEEF, 18FEF100#01 or 123##1AABB
+    /// Send this frame, written as cansend takes it: 123#DEADBEEF, 18FEF100#01 or 123##1AABB.
     frame: String,
 
-    /// Frames per second
+    /// Send this many frames a second.
     #[arg(long, group = "pace", value_name = "N", value_parser = number)]
     rate: Option<f64>,
 
-    /// The share of the bus's time to take, on top of other traffic
+    /// Take this share of the bus's time, on top of other traffic.
     #[arg(long, group = "pace", value_name = "N", value_parser = percent)]
     percent: Option<f64>,
 
-    /// How long to send
+    /// Send for this long.
     #[arg(long, default_value = "5s")]
     duration: Span,
 
-    /// By how many percent the achieved rate may fall short [default: 5]
+    /// Let the achieved rate fall short by this many percent [default: 5]
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     tolerance: Option<f64>,
 
-    /// Measure the time to an answer with this id, in hex
+    /// Measure the time to an answer with this id, in hex.
     #[arg(long, value_name = "ID", value_parser = hex_id)]
     response: Option<IdNumber>,
 
-    /// A request with no response for this long is unanswered [default: 1s]
+    /// Count a request as unanswered after this long [default: 1s]
     #[arg(long, value_name = "DURATION", requires = "response")]
     timeout: Option<Span>,
 
-    /// How many requests may go unanswered [default: 0]
+    /// Let this many requests go unanswered [default: 0]
     #[arg(long, value_name = "N", requires = "response")]
     max_unanswered: Option<u64>,
 
-    /// The limit for the median latency
+    /// Fail if the median latency is longer than this.
     #[arg(long, value_name = "DURATION", requires = "response")]
     max_p50: Option<Span>,
 
-    /// The limit for the 95th percentile
+    /// Fail if the 95th percentile of the latency is longer than this.
     #[arg(long, value_name = "DURATION", requires = "response")]
     max_p95: Option<Span>,
 
-    /// The limit for the 99th percentile
+    /// Fail if the 99th percentile of the latency is longer than this.
     #[arg(long, value_name = "DURATION", requires = "response")]
     max_p99: Option<Span>,
 
-    /// The limit for the slowest response
+    /// Fail if the slowest response takes longer than this.
     #[arg(long, value_name = "DURATION", requires = "response")]
     max_latency: Option<Span>,
 }
@@ -83,7 +84,8 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
             "write a frame as cansend takes it: 123#DEADBEEF, 18FEF100#01 or 123##1AABB",
         )
     };
-    let frame = candump::parse_frame(args.frame.trim()).map_err(|it| refuse(&it.to_string()))?;
+    let frame =
+        candump::parse_frame(args.frame.trim()).map_err(|error| refuse(&error.to_string()))?;
     let CanSend { bus, data, extended, fd, brs, .. } = CanSend::of(args.bus.clone(), &frame);
     let request = CanLoad {
         bus,

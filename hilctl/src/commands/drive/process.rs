@@ -16,10 +16,11 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// This says whether to start or to stop it.
     #[arg(ignore_case = true)]
     action: Action,
 
-    /// A [process] of the rig file [default: the only one to start, or all to stop]
+    /// This is a [process] of the rig file [default: the only one to start, or all to stop]
     process: Option<Name>,
 }
 

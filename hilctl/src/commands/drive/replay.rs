@@ -23,39 +23,39 @@ Examples:
   hilctl replay can0 drive.asc --channel 1         One bus of several
   hilctl replay can0 drive.log --exclude 100-1FF   Without what the device sends itself";
 
-/// How long Ctrl-C may take to be noticed.
+/// This is how long Ctrl-C may take to be noticed.
 const POLL: Duration = Duration::from_millis(200);
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The bus to play it on
+    /// Play the log on this bus.
     bus: Name,
 
-    /// The log, in any format that `convert` reads
+    /// This is the log, in any format that `hilctl convert` reads.
     log: PathBuf,
 
-    /// Which bus of the log [default: its only one, or the one called as BUS is]
-    #[arg(long, value_name = "NAME")]
+    /// Play this bus of the log [default: its only one, or the one called as BUS is]
+    #[arg(long = "channel", id = "log_channel", value_name = "NAME")]
     channel: Option<String>,
 
-    /// Only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700
+    /// Take only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700.
     #[arg(long = "id", value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
     ids: Vec<IdFilter>,
 
-    /// Not frames with these ids
+    /// Leave out the frames with these ids.
     #[arg(long, value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
     exclude: Vec<IdFilter>,
 
-    /// 2 is twice as fast as it was logged [default: 1]
+    /// Play the log this many times as fast as it was logged [default: 1]
     #[arg(long, value_name = "FACTOR", value_parser = crate::parsers::number)]
     speed: Option<f64>,
 
-    /// Play it this many times
+    /// Play the log this many times.
     #[arg(long, value_name = "N")]
     repeat: Option<u32>,
 
-    /// Play it until Ctrl-C
+    /// Play the log again and again, until Ctrl-C.
     #[arg(long = "loop", conflicts_with = "repeat")]
     endless: bool,
 
@@ -68,7 +68,8 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
     let Args { bus, log, channel, ids, exclude, speed, repeat, endless, max_late } = args;
     let mut connection = bench.connect().await?;
     let artifact = upload::file(&mut connection, &log).await?.artifact;
-    let (log_channel, wait) = (channel.map(LogChannel::Name), None);
+    let log_channel = channel.map(LogChannel::Name);
+    let wait = None;
     let request = CanReplay {
         bus,
         artifact,
@@ -86,7 +87,8 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
     if !json {
         output::remark(&printable(&started.summary));
     }
-    let (mut cursor, mut stopped) = (started.cursor, false);
+    let mut cursor = started.cursor;
+    let mut stopped = false;
     let reply = loop {
         if !stopped && stop.has_come() {
             stopped = true;
@@ -126,8 +128,12 @@ async fn ending(
         cursor: Seq,
         truncated: bool,
     }
-    let running =
-        connection.call(&rigd_api::ops::RigStatus {}).await?.jobs.iter().any(|it| it.id == job);
+    let running = connection
+        .call(&rigd_api::ops::RigStatus {})
+        .await?
+        .jobs
+        .iter()
+        .any(|running| running.id == job);
     let arguments = json!({"cursor": cursor, "kinds": ["action"], "wait": Span(POLL)});
     let read: Read = connection.call_by_name("timeline", &arguments).await?.parse()?;
     *cursor = read.cursor;

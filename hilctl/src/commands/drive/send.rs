@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use clap::ValueEnum;
 use rigd_api::ops::{CanSend, ListSignals, UartWrite};
 use rigd_api::rig::ResourceKind;
-use rigd_base::text::{printable, shortened};
+use rigd_base::text::shortened;
 use rigd_base::values::Hex;
 use rigd_base::{ErrorType, limits};
 use rigd_client::resources::Resource;
@@ -14,7 +14,6 @@ use rigd_frames::Name;
 use rigd_logfiles::candump;
 use rigd_project::{Error, Result};
 use rigd_signals::SignalValue;
-use serde::Deserialize;
 
 use crate::output;
 
@@ -36,18 +35,18 @@ const SIGNAL_FORM: &str = "a message of a DBC is written as: [BUS] Message Signa
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The bus or port, or a message that only one bus has
+    /// This is a bus, a port, or a message that only one bus has.
     name: String,
 
-    /// For a bus, a frame as cansend takes it, or a message and then Signal=value for any of its
-    /// signals. For a port, a line of text
+    /// A bus takes a frame as cansend does, or a message and then Signal=value for any of its
+    /// signals. A port takes a line of text.
     data: Vec<String>,
 
-    /// For a port: DATA is bytes in hex, and gets no line end
+    /// Take the data for a port as bytes in hex, and add no line end.
     #[arg(long)]
     hex: bool,
 
-    /// For a port: the line end to add [default: lf]
+    /// End the text for a port with this line end [default: lf]
     #[arg(long, value_name = "END", conflicts_with = "hex", ignore_case = true)]
     eol: Option<LineEnd>,
 }
@@ -58,11 +57,6 @@ enum LineEnd {
     Cr,
     Crlf,
     None,
-}
-
-#[derive(Deserialize)]
-struct Sent {
-    summary: String,
 }
 
 pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
@@ -77,16 +71,13 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
             connection.call_untyped(&args.message(bus, &args.name, &args.data)?).await?
         }
     };
-    if json {
-        output::print_json(&reply)
-    } else {
-        output::print(&printable(&reply.parse::<Sent>()?.summary))
-    }
+    output::print_reply(&reply, json)
 }
 
-/// The one bus whose DBC has `message`.
+/// Gives the one bus whose DBC has `message`.
 async fn bus_of(connection: &mut Connection, message: &str) -> Result<Name> {
-    let (name, limit) = (Some(message.to_owned()), Some(limits::RESULT_ITEMS));
+    let name = Some(message.to_owned());
+    let limit = Some(limits::RESULT_ITEMS);
     let mut request = ListSignals { message: name, limit, ..ListSignals::default() };
     let mut buses = BTreeSet::new();
     loop {
@@ -113,7 +104,7 @@ async fn bus_of(connection: &mut Connection, message: &str) -> Result<Name> {
 }
 
 impl Args {
-    /// `None` if the first word is to be taken for a message.
+    /// Gives `None` if the first word is to be taken for a message.
     async fn resource(&self, connection: &mut Connection) -> Result<Option<Resource>> {
         let could_be_message = self.data.iter().all(|word| word.contains('='));
         let name = match self.name.parse::<Name>() {

@@ -39,38 +39,39 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// Start to send a message, a node's messages, or all but some nodes'
+    /// Start to send a message, the messages of a node, or those of all but some nodes.
     Start {
-        /// The message, unless --node or --all-but is given, and then Signal=VALUE for any signals
+        /// Name the message first, unless --node or --all-but is given. Then set any signals as
+        /// Signal=VALUE.
         #[arg(value_name = "MESSAGE | SIGNAL=VALUE")]
         words: Vec<String>,
-        /// Send every cyclic message of this node of the DBC
+        /// Send every cyclic message of this node of the DBC.
         #[arg(long)]
         node: Option<String>,
-        /// Send every cyclic message but those of these nodes
+        /// Send every cyclic message but those of these nodes.
         #[arg(long, value_name = "NODE,...", value_delimiter = ',', conflicts_with = "node")]
         all_but: Option<Vec<String>>,
-        /// In place of the DBC's cycle times
+        /// Send with this period, in place of the DBC's cycle times.
         #[arg(long, value_name = "DURATION")]
         period: Option<Span>,
-        /// The bus, if several have the message or node
+        /// Send on this bus, if several have the message or node.
         #[arg(long)]
         bus: Option<Name>,
     },
-    /// Set signals, and start their messages if they are not being sent
+    /// Set signals, and start their messages if they are not being sent.
     Set {
         #[arg(required = true, value_name = "SIGNAL=VALUE", help = SETTING_FORM)]
         settings: Vec<String>,
-        /// The bus, if several have the signal
+        /// Send on this bus, if several have the signal.
         #[arg(long)]
         bus: Option<Name>,
     },
-    /// Stop cyclic sends
+    /// Stop cyclic sends.
     Stop {
-        /// A job's number, or a message that it sends [default: all]
+        /// Stop the job that has this number or sends this message [default: all]
         job: Option<String>,
     },
-    /// Show what is being sent; this is the default
+    /// Show what is being sent. This is the default.
     List,
 }
 
@@ -78,7 +79,7 @@ pub async fn run(Args { action }: Args, bench: &Bench, json: bool) -> Result<()>
     match action.unwrap_or(Action::List) {
         Action::Start { mut words, node, all_but, period, bus } => {
             let message =
-                words.first().is_some_and(|it| !it.contains('=')).then(|| words.remove(0));
+                words.first().is_some_and(|word| !word.contains('=')).then(|| words.remove(0));
             if message.is_some() == (node.is_some() || all_but.is_some()) {
                 let remedy = "give a message, --node NODE or --all-but NODE, and only one of them";
                 return Err(Error::input("it is not clear what to send", remedy));
@@ -92,7 +93,8 @@ pub async fn run(Args { action }: Args, bench: &Bench, json: bool) -> Result<()>
             skipped.into_iter().try_for_each(line)
         }
         Action::Set { settings, bus } => {
-            let (settings, mut connection) = (settings_of(&settings)?, bench.connect().await?);
+            let settings = settings_of(&settings)?;
+            let mut connection = bench.connect().await?;
             for (signal, value) in settings {
                 let request = SignalSet { signal, value, bus: bus.clone() };
                 output::print_reply(&connection.call_untyped(&request).await?, json)?;
@@ -118,15 +120,16 @@ fn describe(status: &RestbusStatus) -> String {
     let RestbusStatus { job, bus, messages, sent, missed, refused, problem, .. } = status;
     let messages = shortened(&messages.join(", "), 200);
     let counts = format!("{sent} sent, {missed} missed, {refused} refused");
-    let remedy = problem.as_ref().map(|it| format!(" ({})", it.remedy)).unwrap_or_default();
+    let remedy =
+        problem.as_ref().map(|problem| format!(" ({})", problem.remedy)).unwrap_or_default();
     printable(&format!("job {} on {bus}: {messages}; {counts}{remedy}", job.0))
 }
 
 async fn stop(connection: &mut Connection, which: Option<&str>, json: bool) -> Result<()> {
-    let is_meant = |it: &RestbusStatus| {
+    let is_meant = |status: &RestbusStatus| {
         which.map(str::trim).is_none_or(|which| {
-            which.parse().map(JobId) == Ok(it.job)
-                || it.messages.iter().any(|name| name.eq_ignore_ascii_case(which))
+            which.parse().map(JobId) == Ok(status.job)
+                || status.messages.iter().any(|name| name.eq_ignore_ascii_case(which))
         })
     };
     let mut jobs = connection.call(&RigStatus {}).await?.restbus;
@@ -137,12 +140,15 @@ async fn stop(connection: &mut Connection, which: Option<&str>, json: bool) -> R
         return Err(Failure::new(ErrorType::UnknownResource, summary, remedy).into());
     }
     let mut stopped = Vec::new();
-    for it in &jobs {
+    for status in &jobs {
         stopped.extend(
-            connection.call(&JobStop { job: Some(it.job), ..JobStop::default() }).await?.stopped,
+            connection
+                .call(&JobStop { job: Some(status.job), ..JobStop::default() })
+                .await?
+                .stopped,
         );
     }
-    let summary = match jobs.iter().map(|it| it.messages.len()).sum::<usize>() {
+    let summary = match jobs.iter().map(|job| job.messages.len()).sum::<usize>() {
         0 => "nothing was being sent cyclically".to_owned(),
         count => format!("stopped sending {}", counted(count, "message")),
     };

@@ -23,51 +23,51 @@ Examples:
 #[command(after_help = EXAMPLES)]
 #[command(group = clap::ArgGroup::new("request").required(true))]
 pub struct Args {
-    /// A [uds] or a virtual [ecu] of the rig file
+    /// This is a [uds] or a virtual [ecu] of the rig file.
     ecu: Name,
 
-    /// The request in hex, from its service byte on
+    /// Send this request, in hex from its service byte on.
     #[arg(group = "request")]
     data: Vec<Hex>,
 
-    /// Read a data identifier
+    /// Read a data identifier.
     #[arg(long, value_name = "DID", group = "request")]
     read: Option<Did>,
 
-    /// Write a data identifier
+    /// Write a data identifier.
     #[arg(long, value_name = "DID", group = "request", requires = "value")]
     write: Option<Did>,
 
-    /// The bytes for --write, in hex
+    /// These are the bytes for --write, in hex.
     #[arg(long, value_name = "HEX", num_args = 1..)]
     value: Vec<Hex>,
 
-    /// List the trouble codes
-    #[arg(long, group = "request")]
-    dtcs: bool,
+    /// List the trouble codes.
+    #[arg(long = "dtcs", group = "request")]
+    read_dtcs: bool,
 
-    /// The status bits that --dtcs looks for, in hex [default: AF]
+    /// Have --dtcs look for these status bits, in hex [default: AF]
     #[arg(long, value_name = "BYTE", value_parser = byte)]
     status_mask: Option<u8>,
 
-    /// Clear all trouble codes
+    /// Clear all trouble codes.
     #[arg(long, group = "request")]
     clear_dtcs: bool,
 
-    /// Enter a session: default, programming, extended, safety, or its number
+    /// Enter a session: default, programming, extended, safety, or its number.
     #[arg(long, group = "request")]
     session: Option<Session>,
 
-    /// Let the session time out, with no tester-present
+    /// Let the session time out, with no tester-present.
     #[arg(long)]
     no_keep_alive: bool,
 
-    /// Reset the ECU: hard (the default), key_off_on, soft, or the number of a kind
+    /// Reset the ECU: hard (the default), key_off_on, soft, or the number of a kind.
     #[arg(long, value_name = "KIND", group = "request")]
     #[arg(num_args = 0..=1, default_missing_value = "hard")]
     reset: Option<ResetKind>,
 
-    /// For all of it, however often the ECU says response-pending [default: 30s]
+    /// Wait at most this long in all, however often the ECU says response-pending [default: 30s]
     #[arg(long, value_name = "DURATION")]
     timeout: Option<Span>,
 }
@@ -90,7 +90,7 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
         read_did: args.read,
         write_did: args.write,
         value: joined(args.value),
-        read_dtcs: args.dtcs,
+        read_dtcs: args.read_dtcs,
         status_mask: args.status_mask,
         clear_dtcs: args.clear_dtcs,
         session: args.session,

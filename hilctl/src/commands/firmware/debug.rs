@@ -34,7 +34,7 @@ With no command, it reads commands from stdin, one to a line. That is the way to
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The target; needed only if the rig has several
+    /// Debug this target, if the rig has several.
     #[arg(long, global = true, value_name = "NAME")]
     target: Option<Name>,
 
@@ -52,69 +52,79 @@ struct Line {
 
 #[derive(Debug, Subcommand)]
 enum Action {
-    /// Start a session, and halt the core
+    /// Start a session, and halt the core.
     Start {
-        /// The firmware's ELF [default: the one last flashed]
+        /// This is the firmware's ELF [default: the one last flashed]
+        #[arg(id = "path", value_name = "ELF")]
         elf: Option<PathBuf>,
-        /// Reset the chip, and halt at its first instruction
+        /// Reset the chip, and halt at its first instruction.
         #[arg(long, conflicts_with = "load")]
         reset: bool,
-        /// Flash the ELF first
+        /// Flash the ELF first.
         #[arg(long)]
         load: bool,
     },
-    /// Show where and why the core stopped, with its registers and a backtrace
+    /// Show where and why the core stopped, with its registers and a backtrace.
     #[command(visible_alias = "bt")]
     Status {
-        /// How long to wait for a running core to stop
+        /// Wait this long for a running core to stop.
         #[arg(long, value_name = "TIME")]
         wait: Option<Span>,
     },
-    /// Set a breakpoint
+    /// Set a breakpoint.
     #[command(visible_alias = "b")]
     Break {
-        /// A function, or FILE:LINE
+        /// Stop at this function, or at FILE:LINE.
         location: String,
     },
-    /// List the breakpoints
+    /// List the breakpoints.
     Breakpoints,
-    /// Remove one breakpoint, or all
-    Clear { id: Option<u32> },
-    /// Run until a breakpoint or a fault
+    /// Remove one breakpoint, or all.
+    Clear {
+        /// Remove only the breakpoint with this id.
+        id: Option<u32>,
+    },
+    /// Run until a breakpoint or a fault.
     #[command(visible_alias = "c")]
     Continue {
-        /// How long to wait for one [default: 5s]
+        /// Wait this long for the core to stop [default: 5s]
         #[arg(long, value_name = "TIME")]
         wait: Option<Span>,
     },
-    /// Halt the core
+    /// Halt the core.
     Halt,
-    /// Step by source lines, into calls
+    /// Step by source lines, into calls.
     #[command(visible_alias = "s")]
     Step {
+        /// Take this many steps [default: 1]
         count: Option<u32>,
-        /// Step by instructions
+        /// Step by instructions.
         #[arg(short, long)]
         instruction: bool,
     },
-    /// Show the address, size and type of a symbol
-    Info { symbol: String },
-    /// Read a global or static variable
+    /// Show the address, size and type of a symbol.
+    Info {
+        /// This is the name of a function or a variable.
+        symbol: String,
+    },
+    /// Read a global or static variable.
     #[command(visible_alias = "p")]
     Read {
+        /// This is the variable's name.
         symbol: String,
-        /// Where to begin in a large one
+        /// Begin this many bytes into a large variable.
         #[arg(long, value_name = "BYTES")]
         offset: Option<u64>,
     },
-    /// Print a variable as Intel HEX
+    /// Print a variable as Intel HEX.
     Dump {
+        /// This is the variable's name.
         symbol: String,
-        /// Write it to this file
+        /// Write the dump to this file.
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
-    /// End the session, and let the core run
+    /// End the session, and let the core run.
     Stop,
 }
 
@@ -169,13 +179,14 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
     };
     match args.action {
         Some(action) => perform(action).await,
-        None => converse(perform).await,
+        None => read_commands(perform).await,
     }
 }
 
 /// A person may try again after a failure. A script ends at its first.
-async fn converse(perform: impl AsyncFn(Action) -> Result<()>) -> Result<()> {
-    let (interactive, mut input) = (io::stdin().is_terminal(), BufReader::new(tokio::io::stdin()));
+async fn read_commands(perform: impl AsyncFn(Action) -> Result<()>) -> Result<()> {
+    let interactive = io::stdin().is_terminal();
+    let mut input = BufReader::new(tokio::io::stdin());
     output::remark("Begin with `start`. `help` lists the commands, and `quit` leaves.");
     loop {
         if interactive {
@@ -188,10 +199,10 @@ async fn converse(perform: impl AsyncFn(Action) -> Result<()>) -> Result<()> {
         if length == 0 || matches!(line, "quit" | "q" | "exit") {
             return Ok(());
         }
+        if length as u64 == LONGEST_LINE {
+            return Err(Error::input("a line is over 16 KiB", "give one command to a line"));
+        }
         let outcome = match parse(line) {
-            _ if length as u64 == LONGEST_LINE => {
-                return Err(Error::input("a line is over 16 KiB", "give one command to a line"));
-            }
             Ok(Some(action)) => perform(action).await,
             other => other.map(drop),
         };
@@ -202,7 +213,7 @@ async fn converse(perform: impl AsyncFn(Action) -> Result<()>) -> Result<()> {
     }
 }
 
-/// `None` for a line that is blank, a comment, or a request for help that has been answered.
+/// Gives `None` for a line that is blank, a comment, or a request for help that has been answered.
 fn parse(line: &str) -> Result<Option<Action>> {
     let refuse = |problem: &str| Error::input(problem, "`help` lists the commands");
     let words = shlex::split(line).ok_or_else(|| refuse("a quote is not closed"))?;

@@ -34,23 +34,23 @@ Examples:
   hilctl --json probe --target door | jq .firmware";
 
 #[derive(Debug, clap::Args)]
-pub struct Which {
-    /// The target, if the rig has several
-    #[arg(long = "target", id = "mcu", value_name = "NAME")]
-    name: Option<Name>,
+pub struct TargetArg {
+    /// Use this target, if the rig has several.
+    #[arg(long, value_name = "NAME")]
+    target: Option<Name>,
 }
 
 #[derive(Debug, clap::Args)]
 pub struct Until {
-    /// Wait until the console sends this, after the reset
+    /// Wait until the console sends this, after the reset.
     #[arg(long, value_name = "REGEX")]
     until: Option<String>,
 
-    /// How long to wait for it [default: 10s]
+    /// Wait this long for the text of --until [default: 10s]
     #[arg(long, alias = "timeout", value_name = "DURATION", requires = "until")]
     wait: Option<Span>,
 
-    /// Look for it on this port [default: the target's console]
+    /// Look for the text of --until on this port [default: the target's console]
     #[arg(long, value_name = "NAME", requires = "until")]
     port: Option<Name>,
 }
@@ -58,36 +58,36 @@ pub struct Until {
 #[derive(Debug, clap::Args)]
 #[command(after_help = FLASH_EXAMPLES)]
 pub struct FlashArgs {
-    /// An ELF, an Intel HEX file or a raw binary
+    /// This is the firmware: an ELF, an Intel HEX file or a raw binary.
     file: PathBuf,
 
-    /// Where a raw binary begins, such as 0x08000000
+    /// Place a raw binary at this address, such as 0x08000000.
     #[arg(long)]
     address: Option<Address>,
 
     #[command(flatten)]
     until: Until,
 
-    /// Do not read it back
+    /// Do not read the firmware back.
     #[arg(long)]
     no_verify: bool,
 
-    /// Leave the core halted
+    /// Leave the core halted.
     #[arg(long, conflicts_with = "until")]
     no_reset: bool,
 
-    /// Erase the whole chip first; the rig file must allow `mass_erase`
+    /// Erase the whole chip first. The rig file must allow `mass_erase`.
     #[arg(long)]
     mass_erase: bool,
 
     #[command(flatten)]
-    which: Which,
+    chip: TargetArg,
 }
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = RESET_EXAMPLES)]
 pub struct ResetArgs {
-    /// Leave the core halted at its first instruction
+    /// Leave the core halted at its first instruction.
     #[arg(long, conflicts_with = "until")]
     halt: bool,
 
@@ -95,14 +95,14 @@ pub struct ResetArgs {
     until: Until,
 
     #[command(flatten)]
-    which: Which,
+    chip: TargetArg,
 }
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = PROBE_EXAMPLES)]
 pub struct ProbeArgs {
     #[command(flatten)]
-    which: Which,
+    chip: TargetArg,
 }
 
 pub async fn flash(args: FlashArgs, bench: &Bench, json: bool) -> Result<()> {
@@ -110,7 +110,7 @@ pub async fn flash(args: FlashArgs, bench: &Bench, json: bool) -> Result<()> {
     let Until { until, wait, port } = args.until;
     let request = FlashFirmware {
         artifact: upload::file(&mut connection, &args.file).await?.artifact,
-        target: args.which.name,
+        target: args.chip.target,
         address: args.address,
         verify: args.no_verify.then_some(false),
         reset: args.no_reset.then_some(false),
@@ -125,12 +125,12 @@ pub async fn flash(args: FlashArgs, bench: &Bench, json: bool) -> Result<()> {
 pub async fn reset(args: ResetArgs, bench: &Bench, json: bool) -> Result<()> {
     let Until { until, wait, port } = args.until;
     let mode = args.halt.then_some(ResetMode::Halt);
-    let request = ResetTarget { target: args.which.name, mode, until, wait, port };
+    let request = ResetTarget { target: args.chip.target, mode, until, wait, port };
     show(bench.call_untyped(&request).await, json)
 }
 
 pub async fn probe(args: ProbeArgs, bench: &Bench, json: bool) -> Result<()> {
-    let request = ProbeTarget { target: args.which.name };
+    let request = ProbeTarget { target: args.chip.target };
     let reply = bench.call_untyped(&request).await?;
     if json { output::print_json(&reply) } else { output::print(&describe(&reply.parse()?)) }
 }

@@ -26,15 +26,15 @@ told on stderr; the rest is converted, and the exit status is 1.";
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The log to read, or - for stdin
+    /// Read this log, or stdin if it is `-`.
     #[arg(value_name = "IN")]
     input: PathBuf,
 
-    /// The file to write or replace, or - for stdout
+    /// Write or replace this file, or write to stdout if it is `-`.
     #[arg(value_name = "OUT")]
     output: PathBuf,
 
-    /// The format to write [default: by OUT's extension, where .log is candump; candump on stdout]
+    /// Write this format [default: by OUT's extension, where .log is candump; candump on stdout]
     #[arg(long, ignore_case = true, value_parser = format_parser(Format::WRITTEN))]
     format: Option<Format>,
 

@@ -25,36 +25,36 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum Format {
-    /// A candump line for each frame, and then its signals
+    /// Write a candump line for each frame, and then its signals.
     Text,
-    /// A JSON object for each frame
+    /// Write a JSON object for each frame.
     Jsonl,
-    /// A row for each value
+    /// Write a row for each value.
     Csv,
-    /// A row for each value
+    /// Write a row for each value.
     Parquet,
 }
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A DBC file; give the option once for each
+    /// Decode with this DBC. Give the option once for each file.
     #[arg(long = "dbc", value_name = "FILE", required = true)]
     databases: Vec<PathBuf>,
 
-    /// The log, in any format that `convert` reads
+    /// This is the log, in any format that `hilctl convert` reads.
     #[arg(default_value = "-")]
     log: PathBuf,
 
-    /// Only these messages
+    /// Decode only these messages.
     #[arg(long = "message", short, value_name = "NAME", value_delimiter = ',')]
     messages: Vec<String>,
 
-    /// The output format: text, unless --json or the extension of -o asks for another
+    /// Write this format. It is text, unless --json or the extension of -o asks for another.
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
 
-    /// Write to this file, replacing it, instead of stdout
+    /// Write to this file, replacing it, instead of stdout.
     #[arg(long, short, value_name = "FILE", default_value = "-", hide_default_value = true)]
     output: PathBuf,
 
@@ -111,7 +111,8 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     let failed = |cause| Error::io("cannot write the decoded signals", cause);
     let messages: Vec<_> = database.messages().iter().collect();
     let mut writer = SignalFormat::from(format).writer(&messages);
-    let (mut frames, mut described) = (0_u64, 0_u64);
+    let mut frames = 0_u64;
+    let mut described = 0_u64;
     let summary = read_log(&args.log, &args.input, on_terminal, |record| {
         let index = record.pdu().and_then(|pdu| database.index_of(pdu));
         frames += 1;

@@ -23,13 +23,13 @@ use tokio::time::{sleep, timeout};
 use self::options::{DecodeArgs, TriggerArgs, USUAL_FORMAT, format_parser};
 use crate::output::{self, Sink};
 
-/// How far `--no-follow` looks back unless told.
+/// This is how far `--no-follow` looks back unless told.
 const RECENT: Duration = Duration::from_secs(10);
-/// How long a capture through ssh tries to reconnect unless told.
+/// This is how long a capture through ssh tries to reconnect unless told.
 const RECONNECT: Duration = Duration::from_secs(60);
-/// How long after a signal we go on fetching what the daemon had captured before it.
+/// This is how long after a signal we go on fetching what the daemon had captured before it.
 const CATCH_UP: Duration = Duration::from_secs(1);
-/// How long after a signal the output has to take the rest.
+/// This is how long after a signal the output has to take the rest.
 const GRACE: Duration = Duration::from_secs(5);
 
 const EXAMPLES: &str = "\
@@ -48,46 +48,47 @@ If data may be missing, the gap is told on stderr and the exit status is 1.";
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The buses and ports [default: all]
+    /// Capture these buses and ports [default: all]
     #[arg(value_name = "NAME")]
     names: Vec<Name>,
 
-    /// Start this long ago, such as 10s or 5m
+    /// Start this long ago, such as 10s or 5m.
     #[arg(long, value_name = "TIME")]
     since: Option<Span>,
 
-    /// Start at the cursor of an earlier result
+    /// Start at the cursor of an earlier result.
     #[arg(long, value_name = "N", conflicts_with = "since")]
     cursor: Option<u64>,
 
-    /// Stop at the present; with no --since or --cursor, look back 10s
+    /// Stop at the present. With no --since or --cursor, look back 10s.
     #[arg(long)]
     no_follow: bool,
 
-    /// Stop this long from now
+    /// Stop this long from now.
     #[arg(long, value_name = "TIME", conflicts_with = "no_follow")]
     duration: Option<Span>,
 
-    /// Stop after this many frames and lines of serial text
+    /// Stop after this many frames and lines of serial text.
     #[arg(long, short = 'n', value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
 
-    /// Only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700
+    /// Take only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700.
     #[arg(long = "id", value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
     ids: Vec<IdFilter>,
 
     #[command(flatten)]
     decoding: DecodeArgs,
 
-    /// The output format: candump, unless --json or the extension of the file asks for another
+    /// Write this format. It is candump, unless --json or the file's extension asks for another.
     #[arg(long, ignore_case = true, value_parser = format_parser())]
     format: Option<Format>,
 
-    /// Write to this file, replacing it, instead of stdout
+    /// Write to this file, replacing it, instead of stdout.
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// If the connection breaks, try this long to go on where it broke [default: 1m with --ssh, else 0]
+    /// If the connection breaks, try this long to go on where it broke [default: 1m with --ssh,
+    /// else 0]
     #[arg(long, value_name = "TIME")]
     reconnect: Option<Span>,
 
@@ -189,7 +190,8 @@ async fn capture(
     }
     capture.transcript.finish();
     let flushed = capture.flush().await.and_then(|()| capture.mend_header(args.file()));
-    let (lines, gaps) = (capture.transcript.lines(), capture.transcript.gaps());
+    let lines = capture.transcript.lines();
+    let gaps = capture.transcript.gaps();
     match flushed.and(outcome) {
         Ok(_) | Err(Error::ClosedPipe) if gaps > 0 => Err(Error::Local(format!(
             "the capture has {}, so data may be missing",
@@ -214,7 +216,7 @@ enum Ended {
 
 struct Capture {
     feed: Feed,
-    /// How long to try to reconnect.
+    /// This says how long to try to reconnect.
     reconnect_timeout: Duration,
     transcript: Transcript,
     sink: Sink,

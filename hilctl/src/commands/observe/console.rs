@@ -27,12 +27,12 @@ use crate::output::{self, Sink};
 
 const CTRL_C: u8 = 0x03;
 const CTRL_RIGHT_BRACKET: u8 = 0x1d;
-/// The most input that goes into one write.
+/// This is the most input that goes into one write.
 const CHUNK_BYTES: usize = 4096;
-/// Chunks of input that may wait for a slow port, while Ctrl-] is still heard.
+/// This many chunks of input may wait for a slow port, while Ctrl-] is still heard.
 const TYPE_AHEAD: usize = 1024;
-/// How long leaving waits for the last keys to go out, and for the last output.
-const PARTING: Duration = Duration::from_secs(1);
+/// This is how long leaving waits for the last keys to go out, and for the last output.
+const LEAVE_TIMEOUT: Duration = Duration::from_secs(1);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,18 +43,18 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The serial port
+    /// This is the serial port's name.
     port: Name,
 
-    /// First show what came in this long a time, such as 1m
+    /// First show what came within this time, such as 1m.
     #[arg(long, value_name = "TIME")]
     since: Option<Span>,
 
-    /// Pass on the device's bytes unchanged, which gives it control of your terminal
+    /// Pass on the device's bytes unchanged, which gives it control of your terminal.
     #[arg(long)]
     raw: bool,
 
-    /// How long to go on showing output once piped input has ended
+    /// Go on showing output for this long once piped input has ended.
     #[arg(long, value_name = "TIME", default_value = "1s")]
     linger: Span,
 }
@@ -94,7 +94,7 @@ pub async fn run(args: Args, bench: &Bench) -> Result<()> {
         outcome = display.show(stream) => outcome,
         () = stop.requested() => Ok(()),
     };
-    let _ = timeout(PARTING, display.finish()).await;
+    let _ = timeout(LEAVE_TIMEOUT, display.finish()).await;
     drop(raw_mode);
     outcome?;
     if display.gap_seen {
@@ -155,7 +155,7 @@ async fn forward_keys(connection: &mut Connection, port: &Resource) -> Result<()
             }
         }
         drop(typed);
-        sleep(PARTING).await;
+        sleep(LEAVE_TIMEOUT).await;
         Ok(())
     };
     let send = async {
@@ -188,7 +188,7 @@ async fn read_input() -> Result<Option<Vec<u8>>> {
     Ok((count > 0).then_some(bytes))
 }
 
-/// As text where it can be, so that the audit trail is legible.
+/// Writes text where it can be, so that the audit trail is legible.
 fn write_of(port: &Resource, bytes: Vec<u8>) -> UartWrite {
     let (text, hex) = match String::from_utf8(bytes) {
         Ok(text) => (Some(text), None),

@@ -23,18 +23,18 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Words to search for, in any letter case
+    /// Search for these words, in any letter case.
     words: Vec<String>,
 
-    /// Only the signals of this message
+    /// List only the signals of this message.
     #[arg(long, value_name = "NAME")]
     message: Option<String>,
 
-    /// Only the signals of this bus
+    /// List only the signals of this bus.
     #[arg(long, value_name = "NAME", conflicts_with = "dbc")]
     bus: Option<Name>,
 
-    /// Read this DBC instead of asking rigd; can be given several times
+    /// Read this DBC instead of asking rigd. Give the option once for each file.
     #[arg(long, value_name = "FILE")]
     dbc: Vec<PathBuf>,
 }
@@ -44,7 +44,8 @@ pub async fn run(
     bench: BenchArgs,
     json: bool,
 ) -> Result<()> {
-    let (search, limit) = (Some(words.join(" ")), Some(limits::RESULT_ITEMS));
+    let search = Some(words.join(" "));
+    let limit = Some(limits::RESULT_ITEMS);
     let request = ListSignals { search, message, bus, cursor: None, limit };
     request.check()?;
     let list = if dbc.is_empty() {

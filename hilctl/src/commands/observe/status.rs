@@ -16,6 +16,7 @@ use rigd_client::Bench;
 use rigd_project::Result;
 
 use crate::output::table::{Cell, table};
+use crate::output::terms::reworded;
 use crate::output::{self, BAD, BOLD, DOUBTFUL, GOOD, word};
 
 const UNKNOWN: &str = "-";
@@ -223,7 +224,7 @@ fn shortfalls(all: &[Shortfall]) -> Vec<String> {
 }
 
 fn with_remedy(subject: &str, what: &str, remedy: &str) -> String {
-    format!("{subject}: {}\n    Remedy: {}", printable(what), printable(remedy))
+    format!("{subject}: {}\n    Remedy: {}", printable(what), printable(&reworded(remedy)))
 }
 
 fn list(heading: &str, style: Style, items: Vec<String>) -> String {

@@ -35,29 +35,30 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// List the triggers and their captures, newest first; this is the default
+    /// List the triggers and their captures, newest first. This is the default.
     List {
-        /// Only this trigger
+        /// List only this trigger.
         trigger: Option<Name>,
     },
-    /// Print or save a kept capture; a gap in it makes the exit status 1
+    /// Print or save a kept capture. A gap in it makes the exit status 1.
     Fetch(Fetch),
 }
 
 #[derive(Debug, clap::Args)]
 struct Fetch {
-    /// The id of a capture, or the name of a trigger for its latest
+    /// This is the id of a capture, or the name of a trigger for its latest capture.
     capture: String,
 
-    /// The buses and ports [default: all that it holds]
+    /// Take only these buses and ports [default: all that it holds]
     #[arg(value_name = "NAME")]
     names: Vec<Name>,
 
-    /// candump, jsonl, asc, blf, pcapng or mcap [default: by the file's extension, else candump]
+    /// Write candump, jsonl, asc, blf, pcapng or mcap [default: by the file's extension, else
+    /// candump]
     #[arg(long, value_parser = named::<ExportFormat>)]
     format: Option<ExportFormat>,
 
-    /// Write to this file, replacing it, instead of stdout
+    /// Write to this file, replacing it, instead of stdout.
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }
@@ -85,14 +86,14 @@ async fn list(trigger: Option<Name>, bench: &Bench, json: bool) -> Result<()> {
     }
     let CaptureList { summary, captures, .. } = reply.parse()?;
     let mut triggers = connection.call(&RigStatus {}).await?.triggers;
-    triggers.retain(|it| request.trigger.as_ref().is_none_or(|name| *name == it.name));
+    triggers.retain(|status| request.trigger.as_ref().is_none_or(|name| *name == status.name));
     let headings = ["CAPTURE", "FIRED", "STATE", "SIZE", "GAPS", "ON"];
     let captures =
         if captures.is_empty() { summary } else { table(headings, captures.iter().map(row)) };
     output::print(format!("{}\n\n{captures}", overview(&triggers)).trim_start_matches('\n'))
 }
 
-/// Empty if there are no triggers.
+/// The text is empty if there are no triggers.
 pub fn overview(triggers: &[TriggerStatus]) -> String {
     let row = |trigger: &TriggerStatus| {
         [

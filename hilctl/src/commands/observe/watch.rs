@@ -2,6 +2,7 @@
 
 mod lines;
 mod terminal;
+mod text;
 mod traffic;
 mod view;
 
@@ -35,11 +36,11 @@ Keys: q quits, space pauses, / filters, s hides signals, c clears; arrows and pa
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The buses [default: all]
+    /// Watch these buses [default: all]
     #[arg(value_name = "BUS")]
     buses: Vec<Name>,
 
-    /// Decode with this DBC instead of the rig's; give the option once for each
+    /// Decode with this DBC instead of the rig's. Give the option once for each file.
     #[arg(long = "dbc", value_name = "FILE")]
     databases: Vec<PathBuf>,
 }
@@ -87,7 +88,7 @@ async fn show<'a>(
                 },
                 _ = redraw.tick() => {
                     traffic.now = latest.0 + latest.1.elapsed();
-                    screen.draw(|frame| view.draw(frame, traffic))?;
+                    screen.draw(|width, height| view.draw(width, height, traffic))?;
                     // However slow the terminal is, frames get their turn.
                     redraw.reset();
                 }

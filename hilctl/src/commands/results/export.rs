@@ -23,19 +23,19 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The file to write [default: stdout]
+    /// Write to this file [default: stdout]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// csv or parquet [default: as the file's name ends, or csv on stdout]
+    /// Write csv or parquet [default: as the file's name ends, or csv on stdout]
     #[arg(long, value_parser = named::<TableFormat>)]
     format: Option<TableFormat>,
 
-    /// Only this run's measurements
+    /// Take only the measurements of this run.
     #[arg(long, value_name = "RUN")]
     run: Option<rigd_api::runs::RunRef>,
 
-    /// A row for each run, with or without measurements
+    /// Write a row for each run, with or without measurements.
     #[arg(long, conflicts_with_all = ["run", "product", "station", "phase", "serial", "since", "until"])]
     runs: bool,
 
@@ -57,7 +57,8 @@ pub async fn run(args: Args, bench: &Bench) -> Result<()> {
     let mut connection = bench.connect().await?;
     let request = QueryMeasurements { run_id: args.run, ..args.choice.runs().into() };
     let written = if args.runs {
-        let (project, suite_name) = (request.project, request.suite_name);
+        let project = request.project;
+        let suite_name = request.suite_name;
         let request = ListRuns { project, suite_name, ..ListRuns::default() };
         counted(write_runs(&mut connection, request, format, destination).await?, "run")
     } else {

@@ -35,35 +35,35 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Which runs")]
 pub struct Choice {
-    /// Only those of this project
+    /// Take only the runs of this project.
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 
-    /// Only those of this suite
+    /// Take only the runs of this suite.
     #[arg(long, value_name = "NAME")]
     suite: Option<String>,
 
-    /// Only those of this product
+    /// Take only the runs of this product.
     #[arg(long, alias = "part", value_name = "ID")]
     product: Option<String>,
 
-    /// Only those from when the rig had this name
+    /// Take only the runs from when the rig had this name.
     #[arg(long, value_name = "NAME")]
     station: Option<String>,
 
-    /// Only those of this phase, or all
+    /// Take only the runs of this phase, or with `all` those of every phase.
     #[arg(long, value_name = "NAME")]
     phase: Option<String>,
 
-    /// Only those of this unit
+    /// Take only the runs of the unit with this serial number.
     #[arg(long, aliases = ["dut-serial", "uut-serial"], value_name = "TEXT")]
     serial: Option<String>,
 
-    /// Only those that began since 2026-03-01, 2026-03-01T08:00:00Z, or 7d ago
+    /// Take only the runs that began since 2026-03-01, 2026-03-01T08:00:00Z, or 7d ago.
     #[arg(long, value_name = "WHEN")]
     since: Option<String>,
 
-    /// Only those that began by then; a date includes its day, in UTC
+    /// Take only the runs that began by then. A date includes its day, in UTC.
     #[arg(long, value_name = "WHEN")]
     until: Option<String>,
 }
@@ -84,20 +84,20 @@ impl Choice {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Narrowing {
-    /// Only this test; the plain id of a sweep takes all its points
+pub struct ListArgs {
+    /// List only this test. The plain id of a sweep takes all its points.
     #[arg(long, value_name = "ID")]
     test: Option<String>,
 
-    /// Only this outcome, such as failed
+    /// List only what has this outcome, such as failed.
     #[arg(long, value_parser = named::<Outcome>)]
     outcome: Option<Outcome>,
 
-    /// The most to list [default: 100]
+    /// List at most this many [default: 100]
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
 
-    /// Go on where an earlier list ended
+    /// Go on where an earlier list ended.
     #[arg(long, value_name = "N")]
     cursor: Option<u64>,
 }
@@ -105,15 +105,15 @@ pub struct Narrowing {
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A run's id, or latest [default: all runs]
+    /// This is a run's id, or `latest` [default: all runs]
     run: Option<RunRef>,
 
-    /// Only the measurements with this name
+    /// List only the measurements with this name.
     #[arg(long)]
     name: Option<String>,
 
     #[command(flatten)]
-    narrowing: Narrowing,
+    list: ListArgs,
 
     #[command(flatten)]
     choice: Choice,
@@ -122,41 +122,41 @@ pub struct Args {
 #[derive(Debug, clap::Args)]
 #[command(after_help = STEPS_EXAMPLES)]
 pub struct StepsArgs {
-    /// The run's id
+    /// This is the run's id, or `latest`.
     #[arg(default_value = "latest")]
     run: RunRef,
 
-    /// Roll the results up into suites and sweeps
+    /// Roll the results up into suites and sweeps.
     #[arg(long)]
     tree: bool,
 
     #[command(flatten)]
-    narrowing: Narrowing,
+    list: ListArgs,
 }
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = HISTORY_EXAMPLES)]
 pub struct HistoryArgs {
-    /// Such as psu.current
+    /// This is the channel's name, such as psu.current.
     channel: Name,
 
-    /// How far to look back [default: 1h of the timeline, and all measurements]
+    /// Look back this far [default: 1h of the recording, and all measurements]
     #[arg(long, value_name = "DURATION")]
     since: Option<Span>,
 
-    /// Only what this run measured
+    /// Show only what this run measured.
     #[arg(long, value_name = "RUN")]
     run: Option<RunRef>,
 
-    /// Only the latest so many values
+    /// Show only this many of the latest values.
     #[arg(long, alias = "last-n", value_name = "N")]
     last: Option<usize>,
 
-    /// Thin them to so many; the extremes stay [default: 200]
+    /// Thin the values to this many, and keep the extremes [default: 200]
     #[arg(long, value_name = "N")]
     max_points: Option<usize>,
 
-    /// Go on where an earlier list ended
+    /// Go on where an earlier list ended.
     #[arg(long, value_name = "N")]
     cursor: Option<u64>,
 }
@@ -171,7 +171,7 @@ fn outcome_cell(outcome: Outcome) -> Cell {
 }
 
 fn or_dash(value: Option<impl ToString>) -> Cell {
-    Cell::plain(value.map_or_else(|| "-".to_owned(), |it| it.to_string()))
+    Cell::plain(value.map_or_else(|| "-".to_owned(), |value| value.to_string()))
 }
 
 fn print_page(reply: &Reply, table: &str, cursor: Option<u64>, json: bool) -> Result<()> {
@@ -183,8 +183,9 @@ fn print_page(reply: &Reply, table: &str, cursor: Option<u64>, json: bool) -> Re
 }
 
 pub async fn list(args: Args, bench: &Bench, json: bool) -> Result<()> {
-    let Narrowing { test: test_id, outcome, limit, cursor } = args.narrowing;
-    let (run_id, name) = (args.run, args.name);
+    let ListArgs { test: test_id, outcome, limit, cursor } = args.list;
+    let run_id = args.run;
+    let name = args.name;
     let request = QueryMeasurements {
         run_id,
         name,
@@ -196,7 +197,7 @@ pub async fn list(args: Args, bench: &Bench, json: bool) -> Result<()> {
     };
     let list = bench.call(&request).await?;
     let row = |stored: &StoredMeasurement| {
-        let it = &stored.measurement;
+        let measured = &stored.measurement;
         [
             Cell::plain(format!(
                 "{}{}",
@@ -205,13 +206,13 @@ pub async fn list(args: Args, bench: &Bench, json: bool) -> Result<()> {
             )),
             or_dash(stored.serial.as_ref()),
             Cell::plain(&stored.step_name),
-            Cell::plain(&it.name),
-            outcome_cell(it.outcome),
-            or_dash(it.value.map(words::number)),
-            or_dash(it.limit_low.map(words::number)),
-            or_dash(it.limit_high.map(words::number)),
-            or_dash(it.unit.as_ref()),
-            Cell::plain(conditions_in_words(&it.conditions)),
+            Cell::plain(&measured.name),
+            outcome_cell(measured.outcome),
+            or_dash(measured.value.map(words::number)),
+            or_dash(measured.limit_low.map(words::number)),
+            or_dash(measured.limit_high.map(words::number)),
+            or_dash(measured.unit.as_ref()),
+            Cell::plain(conditions_in_words(&measured.conditions)),
         ]
     };
     let headings =
@@ -221,12 +222,13 @@ pub async fn list(args: Args, bench: &Bench, json: bool) -> Result<()> {
 }
 
 pub async fn steps(args: StepsArgs, bench: &Bench, json: bool) -> Result<()> {
-    let Narrowing { test: test_id, outcome, limit, cursor } = args.narrowing;
+    let ListArgs { test: test_id, outcome, limit, cursor } = args.list;
     let action = if args.tree { StepsAction::Tree } else { StepsAction::List };
     let request = QuerySteps { run_id: args.run, action, test_id, outcome, limit, cursor };
     let list = bench.call(&request).await?;
     let row = |step: &TestStep| {
-        let (time, count) = (words::duration(step.duration_s), step.measurement_count);
+        let time = words::duration(step.duration_s);
+        let count = step.measurement_count;
         [
             outcome_cell(step.outcome),
             Cell::plain(time),
@@ -245,7 +247,8 @@ pub async fn steps(args: StepsArgs, bench: &Bench, json: bool) -> Result<()> {
 
 fn branch(suite: &SuiteNode) -> impl Iterator<Item = [Cell; 4]> {
     let tests = suite.children.iter().map(|test| {
-        let (time, name) = (words::duration(test.duration_s), format!("  {}", test.name));
+        let time = words::duration(test.duration_s);
+        let name = format!("  {}", test.name);
         [
             outcome_cell(test.outcome),
             Cell::plain(time),
@@ -273,5 +276,5 @@ pub async fn history(args: HistoryArgs, bench: &Bench, json: bool) -> Result<()>
         ]
     };
     let table = table(["TIME", "VALUE", "UNIT", "RUN", "OUTCOME"], points.data.iter().map(row));
-    print_page(&Reply::success(&points), &table, points.cursor.map(|it| it.0), json)
+    print_page(&Reply::success(&points), &table, points.cursor.map(|cursor| cursor.0), json)
 }

@@ -21,23 +21,23 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// summary, pareto, cpk (or ppk), trend, retest or time_loss
+    /// Compute summary, pareto, cpk (or ppk), trend, retest or time_loss.
     #[arg(default_value = "summary", value_parser = named::<Metric>)]
     metric: Metric,
 
-    /// day, week or month, in UTC
+    /// Group the runs by day, week or month, in UTC.
     #[arg(long, default_value = "day", value_parser = named::<Period>)]
     period: Period,
 
-    /// The most rows of a Pareto [default: 10]
+    /// Show at most this many rows of a Pareto [default: 10]
     #[arg(long, alias = "top-n", value_name = "N")]
     top: Option<usize>,
 
-    /// The fewest values that get a Cpk [default: 10]
+    /// Compute a Cpk only from this many values on [default: 10]
     #[arg(long, value_name = "N")]
     min_samples: Option<u64>,
 
-    /// Count runs on the simulated clock or with virtual instruments too
+    /// Count runs on the simulated clock or with virtual instruments too.
     #[arg(long, alias = "virtual")]
     include_virtual: bool,
 
@@ -45,7 +45,7 @@ pub struct Args {
     choice: Choice,
 }
 
-/// The fields of these names, under their names.
+/// Gives the fields of these names, under their names.
 fn columns<const N: usize>(rows: &[Value], fields: [&str; N]) -> String {
     let cell = |row: &Value, field: &str| match &row[field] {
         Value::String(text) => text.clone(),

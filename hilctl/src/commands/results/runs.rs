@@ -37,28 +37,28 @@ pub struct RunsArgs {
     #[command(subcommand)]
     action: Option<Action>,
 
-    /// Only the runs of this project
+    /// List only the runs of this project.
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 
-    /// Only the runs of this suite
+    /// List only the runs of this suite.
     #[arg(long, value_name = "NAME")]
     suite: Option<String>,
 
-    /// Only those that are queued, running, completed, cancelled, aborted or interrupted
+    /// List only the runs that are queued, running, completed, cancelled, aborted or interrupted.
     #[arg(long, value_parser = named::<RunStatus>)]
     status: Option<RunStatus>,
 
-    /// The most runs to list [default: 20]
+    /// List at most this many runs [default: 20]
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
 }
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// Cancel a run that is queued or running; the test under way still tears down
+    /// Cancel a run that is queued or running. The test under way still tears down.
     Cancel {
-        /// The run's id, or latest
+        /// This is the run's id, or `latest`.
         run: RunRef,
     },
 }
@@ -66,19 +66,19 @@ enum Action {
 #[derive(Debug, clap::Args)]
 #[command(after_help = REPORT_EXAMPLES)]
 pub struct ReportArgs {
-    /// The run's id
+    /// This is the run's id, or `latest`.
     #[arg(default_value = "latest")]
     run: RunRef,
 
-    /// Follow the run to its end, and exit with 0 only if it passed its gate
+    /// Follow the run to its end, and exit with 0 only if it passed.
     #[arg(long)]
     wait: bool,
 
-    /// Print this report in place of the results: junit, ctrf, json or html
+    /// Print this report in place of the results: junit, ctrf, json or html.
     #[arg(long, value_parser = named::<ReportFormat>, conflicts_with = "wait")]
     format: Option<ReportFormat>,
 
-    /// Show its page in the browser: $BROWSER, or else the system's
+    /// Show the run's page in $BROWSER, or else in the system's browser.
     #[arg(long, conflicts_with = "format")]
     open: bool,
 
@@ -127,7 +127,7 @@ fn row(run: &Run) -> [Cell; 8] {
             Cell::styled(words::run_status(status), if status.is_over() { BAD } else { DOUBTFUL })
         }
     };
-    // As many digits as `hilctl compare` takes.
+    // This keeps as many digits as `hilctl compare` takes.
     let start = |hash: Option<String>| {
         let hash = hash.unwrap_or_else(|| "-".to_owned());
         let dirty = if hash.ends_with("-dirty") { "+" } else { "" };
@@ -182,7 +182,8 @@ pub async fn report(args: ReportArgs, bench: &Bench, json: bool) -> Result<()> {
         return output::print_json(&Reply::success(&whole));
     }
     let run = &report.run;
-    let (origin, queued) = (&run.origin, words::date(run.queued_at));
+    let origin = &run.origin;
+    let queued = words::date(run.queued_at);
     let heading =
         format!("{} on {}, {queued}, by {}", origin.suite_name, origin.rig_id, origin.triggered_by);
     let results = report.results.as_slice().iter().filter_map(runs::result);

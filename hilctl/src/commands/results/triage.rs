@@ -32,22 +32,22 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = QUARANTINE_EXAMPLES)]
 pub struct QuarantineArgs {
-    /// The id of a test that is to run on, and no longer fail its run
+    /// The test with this id goes on running, and no longer fails its run.
     test: Option<String>,
 
-    /// Why, such as a ticket
+    /// Record this reason, such as a ticket.
     #[arg(long, value_name = "TEXT", requires = "test")]
     reason: Option<String>,
 
-    /// End its quarantine
+    /// End the test's quarantine.
     #[arg(long, requires = "test")]
     lift: bool,
 
-    /// Its suite, if several have such a test
+    /// Mean the test of this suite, if several have such a test.
     #[arg(long, value_name = "NAME", requires = "test")]
     suite: Option<String>,
 
-    /// Its project, if several have such a test
+    /// Mean the test of this project, if several have such a test.
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 }
@@ -55,15 +55,15 @@ pub struct QuarantineArgs {
 #[derive(Debug, clap::Args)]
 #[command(after_help = FLAKES_EXAMPLES)]
 pub struct FlakesArgs {
-    /// Only the tests of this project
+    /// List only the tests of this project.
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 
-    /// Only the tests of this suite
+    /// List only the tests of this suite.
     #[arg(long, value_name = "NAME")]
     suite: Option<String>,
 
-    /// How many of each test's latest results count [default: 50]
+    /// Count this many of each test's latest results [default: 50]
     #[arg(long, value_name = "N")]
     window: Option<usize>,
 }
@@ -71,13 +71,13 @@ pub struct FlakesArgs {
 #[derive(Debug, clap::Args)]
 #[command(after_help = COMPARE_EXAMPLES)]
 pub struct CompareArgs {
-    /// The earlier side: a run's id, or 12 or more digits of a firmware's SHA-256
+    /// This is the earlier side: a run's id, or 12 or more digits of a firmware's SHA-256.
     base: RunsRef,
 
-    /// The later side [default: latest]
+    /// This is the later side [default: latest]
     head: Option<RunsRef>,
 
-    /// Of a firmware, only the runs of this project
+    /// For a firmware, take only the runs of this project.
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 }
@@ -93,7 +93,8 @@ pub async fn quarantine(args: QuarantineArgs, bench: &Bench, json: bool) -> Resu
     let request = ListQuarantine { project, limit: Some(limits::LISTED), cursor: None };
     let list = connection.call(&request).await?;
     let row = |test: &Quarantined| {
-        let (since, reason) = (words::date(test.since), test.reason.clone().unwrap_or_default());
+        let since = words::date(test.since);
+        let reason = test.reason.clone().unwrap_or_default();
         [&test.project, &test.suite_name, &test.test_id, &since, &test.by, &reason].map(Cell::plain)
     };
     let headings = ["PROJECT", "SUITE", "TEST", "SINCE", "BY", "REASON"];
@@ -137,10 +138,10 @@ pub async fn compare(args: CompareArgs, bench: &Bench, json: bool) -> Result<()>
 fn compared(test: &ComparedTest) -> [Cell; 6] {
     let change = word(test.change).replace('_', " ");
     let side = |outcomes: &Option<Outcomes>| match outcomes {
-        Some(it) => Cell::styled(it.status, runs::style(it.status)),
+        Some(outcomes) => Cell::styled(outcomes.status, runs::style(outcomes.status)),
         None => Cell::plain("-"),
     };
-    let timings = test.timings.iter().filter_map(|it| Some((it.delta?, &it.expected)));
+    let timings = test.timings.iter().filter_map(|timing| Some((timing.delta?, &timing.expected)));
     let greatest = timings.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
     [
         match test.change {

@@ -72,7 +72,7 @@ impl Check {
         Finding { level: Level::Fault, ..self.warning(what, remedy) }
     }
 
-    /// How a call would fail on account of a fault here.
+    /// Says how a call would fail on account of a fault here.
     const fn error_type(self) -> ErrorType {
         match self {
             Self::Socket => ErrorType::DaemonUnreachable,
@@ -151,7 +151,8 @@ fn line(Finding { check, level, what, remedy }: &Finding) -> String {
         Level::Warning => DOUBTFUL,
         Level::Fault => BAD,
     };
-    let (level, check) = (crate::output::word(level), crate::output::word(check));
+    let level = crate::output::word(level);
+    let check = crate::output::word(check);
     let remedy = remedy.as_ref().map(|remedy| format!("\n{:22}Remedy: {}", "", printable(remedy)));
     format!("{style}{level:9}{style:#}{check:13}{}{}", printable(what), remedy.unwrap_or_default())
 }

@@ -17,7 +17,7 @@ use serde_json::json;
 use crate::bench_args::BenchArgs;
 use crate::output;
 
-/// The rig file of the systemd service.
+/// This is the rig file of the systemd service.
 pub const SERVICE_RIG: &str = "/etc/rigd/rig.toml";
 
 const EXAMPLES: &str = "\
@@ -30,15 +30,15 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The rig file to write, or `-` for standard output [default: rig.toml]; with --project, the
-    /// folder [default: the working folder]
+    /// Write this rig file, or stdout if it is `-`. With --project, this is the folder [default:
+    /// rig.toml, or the working folder]
     file: Option<PathBuf>,
 
-    /// Lay out a test project that passes on a virtual rig; it replaces no file
+    /// Lay out a test project that passes on a virtual rig. No file is replaced.
     #[arg(long, conflicts_with = "force")]
     project: bool,
 
-    /// Replace the file if it exists
+    /// Replace the file if it exists.
     #[arg(long)]
     force: bool,
 }
@@ -100,7 +100,7 @@ fn next_steps(file: &Path) -> Vec<String> {
     install.into_iter().chain(rest.map(str::to_owned)).collect()
 }
 
-/// The hardware of this computer.
+/// Gives the hardware of this computer.
 pub fn discover() -> Result<Inventory> {
     let rigd = rigd_program();
     let failed = |cause: String| {

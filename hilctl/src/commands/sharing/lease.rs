@@ -35,7 +35,7 @@ Examples:
   hilctl stop
   hilctl --ssh pi@bench stop";
 
-/// How long a command has to clean up once the lease is lost.
+/// This is how long a command has to clean up once the lease is lost.
 const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, clap::Args)]
@@ -44,28 +44,28 @@ pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
 
-    /// Who you are, as others will see it [default: user, host and command]
+    /// Hold the lease under this name, which others see [default: user, host and command]
     #[arg(long, value_name = "NAME", requires = "command")]
     holder: Option<String>,
 
-    /// How long to queue if the bench is leased
+    /// Queue for this long if the bench is leased.
     #[arg(long, value_name = "DURATION", requires = "command")]
     wait: Option<Span>,
 
-    /// How long the lease outlasts a hilctl that is killed or cut off
+    /// Let the lease last this long after hilctl is killed or cut off.
     #[arg(long, value_name = "DURATION", default_value_t = lease::USUAL_TTL)]
     ttl: Span,
 
-    /// The command to run under the lease
+    /// Run this command under the lease.
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
 }
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// End the lease, whoever holds it, and apply the safe state
+    /// End the lease, whoever holds it, and apply the safe state.
     Break {
-        /// Why, for the audit trail and for the holder
+        /// Give this reason to the audit trail and to the holder.
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
@@ -166,7 +166,7 @@ impl Running {
         Ok(Self { child, signals })
     }
 
-    /// Safe to cancel.
+    /// It is safe to cancel.
     async fn end(&mut self) -> Result<ExitStatus> {
         loop {
             let [interrupt, terminate, hang_up] = &mut self.signals;

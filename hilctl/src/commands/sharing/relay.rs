@@ -20,7 +20,7 @@ With that key `hilctl --ssh HOST` works as usual, and `ssh -T HOST` is an MCP se
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The caller's name in the audit trail
+    /// Give the caller this name in the audit trail.
     #[arg(long = "as", value_name = "NAME")]
     caller: Name,
 }
@@ -52,7 +52,8 @@ pub async fn run(args: Args, bench: &Bench) -> Result<()> {
     }
 }
 
-/// Returns once nobody reads stdout. Ending then cancels the calls that the caller has left running.
+/// Returns once nobody reads stdout. Ending then cancels the calls that the caller has left
+/// running.
 fn wait_for_hang_up() {
     let stdout = io::stdout();
     let mut watched = [PollFd::new(stdout.as_fd(), PollFlags::empty())];

@@ -31,18 +31,18 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// Register a bench; --socket gives the path of rigd's socket there
+    /// Register a bench. --socket gives the path of rigd's socket there.
     Add {
-        /// What --ssh and get_rig_config will call it
+        /// This is the name by which --ssh and agents will know the bench.
         name: Name,
-        /// HOST, USER@HOST or ssh://USER@HOST:PORT
+        /// Reach the bench at HOST, USER@HOST or ssh://USER@HOST:PORT.
         host: Option<Host>,
     },
-    /// Show the registered benches, and whether each answers
+    /// Show the registered benches, and whether each answers.
     List,
-    /// Forget a bench
+    /// Forget a bench.
     Remove {
-        /// As `hilctl rigs list` shows it
+        /// This is the bench's name, as `hilctl rigs list` shows it.
         name: Name,
     },
 }

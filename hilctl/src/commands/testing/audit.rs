@@ -31,11 +31,11 @@ Exit status: 0 only if there were frames, no gaps and no findings.";
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A bus, or a log in any format that `convert` reads
+    /// This is a bus, or a log in any format that `hilctl convert` reads.
     #[arg(value_name = "BUS|LOG")]
     source: PathBuf,
 
-    /// Audit a log against this DBC, with no daemon; give the option once for each
+    /// Audit a log against this DBC, with no daemon. Give the option once for each file.
     #[arg(long = "dbc", value_name = "FILE", conflicts_with_all = ["bus", "since", "duration"])]
     databases: Vec<PathBuf>,
 
@@ -43,31 +43,31 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["since", "duration"])]
     bus: Option<Name>,
 
-    /// How far to look back [default: 10s, or not at all with --duration]
+    /// Look back this far [default: 10s, or not at all with --duration]
     #[arg(long, value_name = "DURATION")]
     since: Option<Span>,
 
-    /// Go on watching the bus for this long
+    /// Go on watching the bus for this long.
     #[arg(long)]
     duration: Option<Span>,
 
-    /// Which bus of the log, if it has several
-    #[arg(long, value_name = "NAME")]
+    /// Audit this bus of the log, if it has several.
+    #[arg(long = "channel", id = "log_channel", value_name = "NAME")]
     channel: Option<String>,
 
-    /// Only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700
+    /// Take only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700.
     #[arg(long = "id", value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
     ids: Vec<IdFilter>,
 
-    /// Nodes of the DBC that must be there; another that sends nothing is only listed
+    /// Require these nodes of the DBC to be there. Another node that sends nothing is only listed.
     #[arg(long = "node", value_name = "NAME", value_delimiter = ',')]
     nodes: Vec<String>,
 
-    /// Kinds of finding not to look for
+    /// Do not look for these kinds of finding.
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind_parser())]
     ignore: Vec<FindingKind>,
 
-    /// By how many percent of its cycle time a message may be late [default: 50]
+    /// Let a message be late by this many percent of its cycle time [default: 50]
     #[arg(long, value_name = "PERCENT", value_parser = crate::parsers::percent)]
     tolerance: Option<f64>,
 }
@@ -96,7 +96,7 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     request.check_rules()?;
     let verdict = match args.databases.as_slice() {
         [] => on_rig(&args.source, args.bus, request, &bench.open()?).await?,
-        databases => here(&args.source, databases, &request)?,
+        databases => without_daemon(&args.source, databases, &request)?,
     };
     let findings = verdict.as_ref().err().and_then(|failure| failure.details.get("findings"));
     let findings = findings.and_then(|findings| Vec::<Finding>::deserialize(findings).ok());
@@ -107,7 +107,7 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     output::print_reply(&verdict?, json)
 }
 
-fn here(log: &Path, databases: &[PathBuf], rules: &BusAudit) -> Result<Verdict> {
+fn without_daemon(log: &Path, databases: &[PathBuf], rules: &BusAudit) -> Result<Verdict> {
     let shown = log.to_string_lossy();
     if shown != "-" && !log.exists() {
         return Err(Error::input(
@@ -117,8 +117,8 @@ fn here(log: &Path, databases: &[PathBuf], rules: &BusAudit) -> Result<Verdict> 
     }
     let database = dbcs::load(databases)?;
     let mut auditor = Auditor::new(&database, rules, |_| Default::default())?;
-    let (mut choice, mut feed) =
-        (ChannelChoice::new(rules.log_channel.as_ref()), LogFeed::default());
+    let mut choice = ChannelChoice::new(rules.log_channel.as_ref());
+    let mut feed = LogFeed::default();
     // What could not be read reaches the verdict as gaps.
     let _ = read_items(log, &InputArgs::default(), false, |item| {
         feed.show(&mut auditor, &mut choice, item);
@@ -171,7 +171,9 @@ fn describe(findings: &[Finding]) -> String {
             id.unwrap_or_else(|| others.to_owned()),
             Vec::from_iter(names).join("."),
             finding.count.to_string(),
-            first.map(|it| format!("{:.6}  {}", it.timestamp, it.what)).unwrap_or_default(),
+            first
+                .map(|example| format!("{:.6}  {}", example.timestamp, example.what))
+                .unwrap_or_default(),
         ]
         .map(Cell::plain)
     });

@@ -34,7 +34,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A rig file; or suites and specifications, and folders of them
+    /// Check a rig file, or else suites and specifications, and folders of them.
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -42,7 +42,10 @@ pub struct Args {
 pub async fn run(args: &Args, bench: BenchArgs, json: bool) -> Result<()> {
     match args.files.as_slice() {
         [file] if !holds_suites(file) => rig_file(file, json),
-        files => match files.iter().find(|file| file.extension().is_some_and(|it| it == "toml")) {
+        files => match files
+            .iter()
+            .find(|file| file.extension().is_some_and(|extension| extension == "toml"))
+        {
             Some(rig) => Err(Error::input(
                 format!("{} is a rig file, and is checked alone", rig.display()),
                 "to check suites against it, give it as --rig FILE",
@@ -95,7 +98,10 @@ async fn suite_files(files: &[PathBuf], bench: BenchArgs, json: bool) -> Result<
         .problems()
         .or(())
         .map_err(|problems| Failure::from(problems).with_details(&json!({"warnings": warnings})))?;
-    let tests = counted(gathered.manifests.iter().map(|it| it.tests.len()).sum::<usize>(), "test");
+    let tests = counted(
+        gathered.manifests.iter().map(|manifest| manifest.tests.len()).sum::<usize>(),
+        "test",
+    );
     let subject = match gathered.manifests.as_slice() {
         [only] => format!("{} is", only.path),
         all => format!("{} are", counted(all.len(), "suite")),
@@ -135,8 +141,8 @@ fn rig_file(file: &Path, json: bool) -> Result<()> {
     }
     let messages = rig.catalog.messages(None).count();
     if messages > 0 {
-        let (messages, warnings) =
-            (counted(messages, "message"), counted(rig.warnings.len(), "warning"));
+        let messages = counted(messages, "message");
+        let warnings = counted(rig.warnings.len(), "warning");
         summary += &format!("; its DBCs give {messages} and {warnings}");
     }
     if json {

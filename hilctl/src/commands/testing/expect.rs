@@ -21,57 +21,57 @@ It exits with 0 only if that was seen. For a delay between two events, use `hilc
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 pub struct Args {
-    /// `Message.Signal`
+    /// Judge this signal, written as `Message.Signal`.
     signal: Option<String>,
-    /// A physical value, or a label
+    /// Expect this physical value, or this label.
     #[arg(long, value_name = "VALUE")]
     equals: Option<String>,
-    /// How far from --equals the value may be
+    /// Let the value be this far from --equals.
     #[arg(long, value_name = "NUMBER")]
     tolerance: Option<f64>,
-    /// The least value that is accepted
+    /// Accept no value below this.
     #[arg(long, value_name = "NUMBER")]
     min: Option<f64>,
-    /// The greatest value that is accepted
+    /// Accept no value above this.
     #[arg(long, value_name = "NUMBER")]
     max: Option<f64>,
-    /// A message, in place of a signal
+    /// Judge this message, in place of a signal.
     #[arg(long, value_name = "NAME")]
     message: Option<String>,
-    /// The bus, if several have it; alone, any frame
+    /// Look on this bus, if several have the message. Given alone, it stands for any frame.
     #[arg(long, value_name = "NAME")]
     bus: Option<Name>,
-    /// A serial port [default: the only one]
+    /// Judge this serial port [default: the only one]
     #[arg(long, value_name = "NAME")]
     port: Option<Name>,
-    /// What the port must print
+    /// Expect the port to print text that matches this.
     #[arg(long, value_name = "REGEX")]
     pattern: Option<String>,
-    /// The deadline [default: 1s]
+    /// Expect it by this deadline [default: 1s]
     #[arg(long, value_name = "DURATION")]
     within: Option<Span>,
-    /// Every frame must be so for this long
+    /// Every frame must be so for this long.
     #[arg(long, value_name = "DURATION")]
     holds: Option<Span>,
-    /// It must not happen for this long
+    /// Expect that it does not happen for this long.
     #[arg(long, value_name = "DURATION")]
     never: Option<Span>,
-    /// Nothing may come for this long
+    /// Nothing may come for this long.
     #[arg(long, value_name = "DURATION")]
     silence: Option<Span>,
-    /// The mean period, ±10% [default: the DBC's]
+    /// Expect this mean period, ±10% [default: the DBC's]
     #[arg(long, value_name = "DURATION", num_args = 0..=1, default_missing_value = "true")]
     cycle_time: Option<SpanOrImplied>,
-    /// The most that the longest period may exceed the shortest
+    /// Let the longest period exceed the shortest by at most this.
     #[arg(long, value_name = "DURATION")]
     jitter: Option<Span>,
-    /// Count what the rig itself sent too
+    /// Count what the rig itself sent too.
     #[arg(long)]
     own: bool,
-    /// Judge from the cursor of a driving call
+    /// Judge from this cursor, which a driving call returned.
     #[arg(long, value_name = "POSITION")]
     cursor: Option<u64>,
-    /// Judge from so long ago
+    /// Judge from this long ago.
     #[arg(long, value_name = "DURATION")]
     since: Option<Span>,
 }

@@ -21,10 +21,11 @@ The exit status is 1 if something is missing.";
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The specification: its id, or its file
+    /// This is the specification's id, or its file.
     product: String,
 
-    /// The file that wires its pins to instruments, or its id in fixtures/
+    /// Wire the product's pins to instruments as this file says, or the one with this id in
+    /// fixtures/.
     #[arg(long, value_name = "ID")]
     fixture: Option<String>,
 }

@@ -24,60 +24,61 @@ It exits with 0 only if the value is within its limit, or was read for --record-
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 #[command(group(clap::ArgGroup::new("source").required(true).args(["channel", "signal", "value"])))]
 pub struct Args {
-    /// The channel to read, such as dmm.voltage
+    /// Read this channel, such as dmm.voltage.
     channel: Option<Name>,
-    /// A signal to read, in place of a channel
+    /// Read this signal, in place of a channel.
     #[arg(long, value_name = "MESSAGE.SIGNAL")]
     signal: Option<String>,
-    /// A value to judge, in place of a channel
+    /// Judge this value, in place of a channel.
     #[arg(long, value_name = "NUMBER")]
     value: Option<f64>,
-    /// The signal's bus, if several have it
+    /// Read the signal on this bus, if several have it.
     #[arg(long, value_name = "NAME")]
     bus: Option<Name>,
-    /// Take a frame that the rig itself sent too
+    /// Take a frame that the rig itself sent too.
     #[arg(long)]
     own: bool,
-    /// How long the signal's frame may take to come [default: 1s]
+    /// Wait this long for the signal's frame [default: 1s]
     #[arg(long, value_name = "DURATION")]
     within: Option<Span>,
-    /// What it is called [default: the characteristic, signal or channel]
+    /// Give the measurement this name [default: the characteristic, signal or channel]
     #[arg(long)]
     name: Option<String>,
-    /// The lower bound
+    /// This is the lower bound.
     #[arg(long, alias = "min", value_name = "NUMBER")]
     low: Option<f64>,
-    /// The upper bound
+    /// This is the upper bound.
     #[arg(long, alias = "max", value_name = "NUMBER")]
     high: Option<f64>,
-    /// What a tolerance is around, and what EQ and NE compare with
+    /// A tolerance lies around this value, and EQ and NE compare with it.
     #[arg(long, value_name = "NUMBER")]
     nominal: Option<f64>,
-    /// Percent to each side; it replaces a band's accuracy
+    /// Allow this many percent to each side. It replaces a band's accuracy.
     #[arg(long, value_name = "PERCENT")]
     tolerance_pct: Option<f64>,
-    /// The same as an amount
+    /// Allow this amount to each side.
     #[arg(long, value_name = "NUMBER")]
     tolerance_abs: Option<f64>,
-    /// GELE, GELT, GTLE, GTLT, GE, GT, LE, LT, EQ or NE [default: GELE]
+    /// Compare by GELE, GELT, GTLE, GTLT, GE, GT, LE, LT, EQ or NE [default: GELE]
     #[arg(long, value_name = "NAME", value_parser = comparator)]
     comparator: Option<Comparator>,
-    /// The limit's unit, which must be that of the value
+    /// This is the limit's unit, which must be that of the value.
     #[arg(long, alias = "units")]
     unit: Option<String>,
-    /// Narrow the limit by this share
+    /// Narrow the limit by this share.
     #[arg(long, alias = "guardband-pct", value_name = "PERCENT")]
     guardband: Option<f64>,
-    /// A specification: its id in products/ or parts/, or its file
+    /// Judge by the specification with this id in products/ or parts/, or in this file.
     #[arg(long, alias = "part", value_name = "ID")]
     product: Option<String>,
-    /// The product's characteristic that gives the limit
+    /// Take the limit from this characteristic of the product.
     #[arg(long, value_name = "ID")]
     characteristic: Option<String>,
-    /// What it is taken under, which chooses the band; may be repeated
+    /// Record a condition of the measurement, which chooses the band. Give the option once for
+    /// each.
     #[arg(long = "condition", value_name = "NAME=VALUE", value_parser = condition)]
     conditions: Vec<(String, Value)>,
-    /// Read the value without judging it
+    /// Read the value without judging it.
     #[arg(long)]
     record_only: bool,
 }
@@ -89,8 +90,9 @@ fn comparator(typed: &str) -> std::result::Result<Comparator, String> {
 fn condition(typed: &str) -> std::result::Result<(String, Value), &'static str> {
     let (name, value) = typed.split_once('=').ok_or("write it as in load=0.5")?;
     let value = value.trim();
-    let as_json = value.parse().ok().filter(|it: &Value| it.is_number() || it.is_boolean());
-    let as_number = || value.parse().ok().filter(|it: &f64| it.is_finite()).map(Value::from);
+    let as_json = value.parse().ok().filter(|json: &Value| json.is_number() || json.is_boolean());
+    let as_number =
+        || value.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::from);
     Ok((name.trim().to_owned(), as_json.or_else(as_number).unwrap_or_else(|| value.into())))
 }
 
@@ -118,7 +120,7 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
         name,
         limit: (limit != Limit::default()).then(|| limit.into()),
         characteristic,
-        product: args.product.map(|it| products::load(&project(), &it)).transpose()?,
+        product: args.product.map(|typed| products::load(&project(), &typed)).transpose()?,
         conditions: args.conditions.into_iter().collect(),
         guardband_pct: args.guardband,
         record_only,

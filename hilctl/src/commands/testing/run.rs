@@ -44,83 +44,86 @@ const USUAL_WAIT: Span = Span(Duration::from_secs(30));
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Manifests, or folders of them [default: all under the working folder]
+    /// Take these manifests, or folders of them [default: all under the working folder]
     #[arg(value_name = "SUITE")]
     suites: Vec<PathBuf>,
 
-    /// As CruciHiL names a manifest
+    /// CruciHiL names a manifest in this way.
     #[arg(long, hide = true)]
     suite: Vec<PathBuf>,
 
-    /// Flash this first, under the same lease
+    /// Flash this firmware first, under the same lease.
     #[arg(long, value_name = "FILE")]
     firmware: Option<PathBuf>,
 
-    /// The target to flash, if the rig has several
-    #[arg(long = "target", id = "mcu", value_name = "NAME", requires = "firmware")]
+    /// Flash this target, if the rig has several.
+    #[arg(long, value_name = "NAME", requires = "firmware")]
     target: Option<Name>,
 
-    /// Where a raw binary begins, such as 0x08000000
+    /// Place a raw binary at this address, such as 0x08000000.
     #[arg(long, requires = "firmware")]
     address: Option<Address>,
 
-    /// How long to queue if the bench is busy [default: 30s, or 24h with --detach]
-    #[arg(long, value_name = "DURATION")]
+    /// Queue for this long if the bench is busy [default: 30s, or 24h with --detach]
+    #[arg(long = "wait", id = "queue", value_name = "DURATION")]
     wait: Option<Span>,
 
-    /// Leave the run to the daemon: return at once, or if reports are asked for, on a signal
+    /// Leave the run to the daemon. Return at once, or on a signal if reports are asked for.
     #[arg(long)]
     detach: bool,
 
-    /// Run nothing, and list what would run and what gates
+    /// Run nothing, and list the tests that would run and those that could fail the run.
     #[arg(long)]
     dry_run: bool,
 
-    /// Only the tests that have one of these tags
+    /// Run only the tests that have one of these tags.
     #[arg(long, alias = "tag", value_name = "TAG,...", value_delimiter = ',')]
     tags: Vec<String>,
 
-    /// Only the tests of this suite type, such as smoke
+    /// Run only the tests of this suite type, such as smoke.
     #[arg(long, value_name = "TYPE")]
     suite_type: Option<String>,
 
-    /// Only the tests with these ids; a sweep's own id stands for all its points
+    /// Run only the tests with these ids. A sweep's own id stands for all its points.
     #[arg(long = "test", value_name = "ID,...")]
     tests: Vec<String>,
 
-    /// Run it all this many times
+    /// Run it all this many times.
     #[arg(long, value_name = "N")]
     repeat: Option<u32>,
 
-    /// Stop at the first test that does not pass
+    /// Stop at the first test that does not pass.
     #[arg(long)]
     until_fail: bool,
 
-    /// real or simulated [default: simulated if the rig is fully virtual and the suite allows it]
+    /// Run on the real or the simulated clock [default: simulated if the rig is fully virtual and
+    /// the suite allows it]
     #[arg(long, value_parser = named::<Clock>)]
     clock: Option<Clock>,
 
-    /// strict, or ratchet: only what has passed before can fail the run [default: the project's]
+    /// With strict, any failure fails the run. With ratchet, only a test that has passed before can
+    /// fail it [default: the project's]
     #[arg(long, value_name = "MODE", value_parser = named::<GateMode>)]
     gate: Option<GateMode>,
 
-    /// What the history is kept under [default: `project` in .hilctl.toml, then the git folder's name]
+    /// Keep the history under this name [default: `project` in .hilctl.toml, then the git folder's
+    /// name]
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 
-    /// The serial number of the unit under test
+    /// Record this serial number of the unit under test.
     #[arg(long, aliases = ["dut-serial", "uut-serial"], value_name = "TEXT")]
     serial: Option<String>,
 
-    /// What the unit is, for the metrics [default: the product of its measurements]
+    /// Record the unit as this product, for the metrics [default: the product of its measurements]
     #[arg(long, alias = "part", value_name = "ID")]
     product: Option<String>,
 
-    /// Such as production; the metrics leave development out
+    /// Record this phase, such as production. The metrics leave development out.
     #[arg(long, alias = "test-phase", value_name = "NAME")]
     phase: Option<String>,
 
-    /// Who is at the bench
+    /// Record who is at the bench.
     #[arg(long, value_name = "NAME")]
     operator: Option<String>,
 
@@ -174,17 +177,17 @@ pub fn follower<'a>(
 /// A comma within the brackets of a point's id parts nothing.
 fn ids_in(list: &str) -> Vec<String> {
     let mut is_within = false;
-    let parts = list.split(|it| {
-        is_within = it == '[' || (is_within && it != ']');
-        it == ',' && !is_within
+    let parts = list.split(|character| {
+        is_within = character == '[' || (is_within && character != ']');
+        character == ',' && !is_within
     });
     parts.map(str::to_owned).collect()
 }
 
 impl Args {
-    /// All but the files.
+    /// Gives the request without its files.
     fn request(&self, work: &Work) -> std::result::Result<RunTestSuite, Failure> {
-        let trimmed = |words: &[String]| words.iter().map(|it| it.trim().to_owned()).collect();
+        let trimmed = |words: &[String]| words.iter().map(|word| word.trim().to_owned()).collect();
         let request = RunTestSuite {
             suites: work.manifests.clone(),
             tags: trimmed(&self.tags),

@@ -31,51 +31,52 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// List the schedules
+    /// List the schedules.
     List,
-    /// Store suites on the bench as they are now, and run them by the clock
+    /// Store suites on the bench as they are now, and run them by the clock.
     Add(Add),
-    /// Delete a schedule
+    /// Delete a schedule.
     Remove {
-        /// Its id in the list
+        /// This is the schedule's id in the list.
         id: ScheduleId,
     },
 }
 
 #[derive(Debug, clap::Args)]
 struct Add {
-    /// Minute, hour, day, month and weekday, in quotes; or @daily and its kin
+    /// Run at this minute, hour, day, month and weekday, given in quotes, or at @daily and the
+    /// like.
     cron: String,
 
-    /// Manifests, or folders of them [default: all under the working folder]
+    /// Take these manifests, or folders of them [default: all under the working folder]
     #[arg(value_name = "SUITE")]
     suites: Vec<PathBuf>,
 
-    /// Such as Europe/Berlin [default: the bench's]
+    /// Read the times in this zone, such as Europe/Berlin [default: the bench's]
     #[arg(long, value_name = "ZONE")]
     timezone: Option<String>,
 
-    /// Only the tests that have one of these tags
+    /// Run only the tests that have one of these tags.
     #[arg(long, value_name = "TAG,...", value_delimiter = ',')]
     tags: Vec<String>,
 
-    /// Only the tests of this suite type
+    /// Run only the tests of this suite type.
     #[arg(long, value_name = "TYPE")]
     suite_type: Option<String>,
 
-    /// Flash this before each run
+    /// Flash this firmware before each run.
     #[arg(long, value_name = "FILE")]
     firmware: Option<PathBuf>,
 
-    /// The target to flash, if the rig has several
-    #[arg(long = "target", id = "mcu", value_name = "NAME", requires = "firmware")]
+    /// Flash this target, if the rig has several.
+    #[arg(long, value_name = "NAME", requires = "firmware")]
     target: Option<Name>,
 
-    /// Where a raw binary begins, such as 0x08000000
+    /// Place a raw binary at this address, such as 0x08000000.
     #[arg(long, requires = "firmware")]
     address: Option<Address>,
 
-    /// What the history is kept under [default: as for `hilctl run`]
+    /// Keep the history under this name [default: as for `hilctl run`]
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 }

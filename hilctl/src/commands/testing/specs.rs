@@ -25,22 +25,22 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// List the project's specifications
+    /// List the project's specifications.
     List,
-    /// Print one
+    /// Print a specification.
     #[command(alias = "show")]
     Get {
-        /// A product's id, or a file
+        /// This is a product's id, or a file.
         id: String,
     },
-    /// Check a file, and save it in the project
+    /// Check a file, and save it in the project.
     Save {
-        /// The specification
+        /// This is the specification's file.
         file: PathBuf,
-        /// Replace the one that has its id
+        /// Replace the specification that has the same id.
         #[arg(long)]
         overwrite: bool,
-        /// Only check it
+        /// Check the file, and save nothing.
         #[arg(long)]
         dry_run: bool,
     },
@@ -53,13 +53,13 @@ pub fn run(args: Args, json: bool) -> Result<()> {
             let all = ListSpecifications { offset: None, limit: Some(usize::MAX) };
             let list = products::tools::list(project, &all)?;
             let width =
-                list.items.iter().map(|it| it.id.chars().count().min(40)).max().unwrap_or(0);
-            let lines = list.items.iter().map(|it| {
-                let about = it.problem.clone().unwrap_or_else(|| {
-                    let count = counted(it.characteristics.len(), "characteristic");
-                    format!("{}: {}, {count}", it.path, it.name.as_deref().unwrap_or_default())
+                list.items.iter().map(|item| item.id.chars().count().min(40)).max().unwrap_or(0);
+            let lines = list.items.iter().map(|item| {
+                let about = item.problem.clone().unwrap_or_else(|| {
+                    let count = counted(item.characteristics.len(), "characteristic");
+                    format!("{}: {}, {count}", item.path, item.name.as_deref().unwrap_or_default())
                 });
-                format!("{:width$}  {about}", it.id)
+                format!("{:width$}  {about}", item.id)
             });
             (Reply::success(&list), lines.chain([list.summary.clone()]).collect())
         }
@@ -68,7 +68,7 @@ pub fn run(args: Args, json: bool) -> Result<()> {
             (Reply::success(&read), read.content.lines().map(str::to_owned).collect())
         }
         Action::Save { file, overwrite, dry_run } => {
-            // So that its mistakes are told by its own name.
+            // This first reading has its mistakes told by its own name.
             products::read(project, &file)?;
             let content = files::read_text(&file)?.into();
             let request = SaveSpecification { content, id: None, path: None, dry_run, overwrite };

@@ -27,44 +27,46 @@ with mistakes; else 1. A test that fails with no mutation always gives 1.";
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A manifest or a folder of them, or the tests of pytest or Robot
+    /// Verify this manifest or folder of manifests, or these tests of pytest or Robot.
     #[arg(value_name = "SUITE", required_unless_present_any = ["suite", "show"])]
     path: Option<String>,
 
-    /// As CruciHiL names it
+    /// CruciHiL names the suite in this way.
     #[arg(long, hide = true, conflicts_with = "path")]
     suite: Option<String>,
 
-    /// Run nothing, and show this saved report
+    /// Run nothing, and show this saved report.
     #[arg(long, value_name = "FILE", conflicts_with_all = ["path", "suite", "report"])]
     show: Option<String>,
 
-    /// native, pytest or robot [default: by the manifest, or the ending .py or .robot]
+    /// Take the tests as native, pytest or robot [default: by the manifest, or the ending .py or
+    /// .robot]
     #[arg(long, value_parser = named::<SuiteFramework>)]
     framework: Option<SuiteFramework>,
 
-    /// A component's contract: its outputs are mutated too
+    /// Also mutate the outputs that this contract of a component lists.
     #[arg(long, value_name = "FILE")]
     contract: Option<String>,
 
-    /// The most mutations to run [default: 20, or all on the simulated clock]
+    /// Run at most this many mutations [default: 20, or all on the simulated clock]
     #[arg(long, value_name = "N")]
     max_runs: Option<usize>,
 
-    /// The score that is enough, from 0 to 1
+    /// Accept this score, from 0 to 1, as enough.
     #[arg(long, value_name = "SCORE", value_parser = score)]
     min_score: Option<f64>,
 
-    /// Save the report as JSON
+    /// Save the report as JSON.
     #[arg(long, value_name = "FILE")]
     report: Option<String>,
 
-    /// real or simulated [default: simulated if the rig is fully virtual and the suite allows it]
+    /// Run on the real or the simulated clock [default: simulated if the rig is fully virtual and
+    /// the suite allows it]
     #[arg(long, value_parser = named::<Clock>)]
     clock: Option<Clock>,
 
-    /// How long to queue if the bench is busy [default: 30s]
-    #[arg(long, value_name = "DURATION")]
+    /// Queue for this long if the bench is busy [default: 30s]
+    #[arg(long = "wait", id = "queue", value_name = "DURATION")]
     wait: Option<Span>,
 }
 
@@ -72,10 +74,10 @@ pub struct Args {
 fn describe(report: &StrengthReport) -> String {
     let mut lines = Vec::new();
     for (id, strength) in &report.per_test {
-        let verdict = match strength.caught == strength.planned {
-            _ if report.vacuous.contains(id) => "VACUOUS",
-            true => "strong",
-            false => "WEAK",
+        let verdict = match (report.vacuous.contains(id), strength.caught == strength.planned) {
+            (true, _) => "VACUOUS",
+            (false, true) => "strong",
+            (false, false) => "WEAK",
         };
         let name = if id == "*" { "the suite as a whole" } else { id };
         lines
@@ -99,7 +101,7 @@ fn describe(report: &StrengthReport) -> String {
     Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")
 }
 
-/// Why the report is not good enough, where its summary does not say so.
+/// Says why the report is not good enough, where its summary does not say so.
 fn shortfall(report: &StrengthReport, least: f64) -> Option<String> {
     if report.unverifiable.values().copied().any(Status::is_bad) {
         Some("a test that does not pass the baseline cannot be verified".to_owned())

@@ -9,7 +9,7 @@ use rigd_base::text::shortened;
 use serde::Deserialize;
 
 const HOST_BYTES: usize = 320;
-/// What fits a socket's address on every system.
+/// This many bytes fit a socket's address on every system.
 pub const SOCKET_BYTES: usize = 103;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Address {
     }
 }
 
-/// `path`, if it is absolute and means the same to ssh's `-L`, its `-S` and any shell.
+/// Gives `path` if it is absolute and means the same to ssh's `-L`, its `-S` and any shell.
 pub fn plain_path(path: &Path) -> Option<&str> {
     path.to_str().filter(|text| text.starts_with('/') && consists_of(text, b"/._-+@"))
 }
@@ -42,8 +42,9 @@ fn consists_of(text: &str, punctuation: &[u8]) -> bool {
     text.bytes().all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
 }
 
-/// `[user@]host` or `ssh://[user@]host[:port]`. ssh hands the user and the host on to the shell of a
-/// `ProxyCommand`, so neither may begin like an option or hold what a shell would act on.
+/// A host is `[user@]host` or `ssh://[user@]host[:port]`. ssh hands the user and the host on to the
+/// shell of a `ProxyCommand`, so neither may begin like an option or hold what a shell would act
+/// on.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Host(String);

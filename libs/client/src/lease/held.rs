@@ -18,7 +18,7 @@ pub const USUAL_TTL: Span = Span(Duration::from_secs(15));
 #[derive(Clone)]
 pub struct Lease {
     pub token: LeaseToken,
-    /// Why the rig may not have been safe when the lease was granted.
+    /// This says why the rig may not have been safe when the lease was granted.
     pub problem: Option<String>,
     holder: String,
     ttl: Duration,
@@ -110,7 +110,7 @@ pub fn with_token(arguments: &Value, token: Option<&LeaseToken>) -> Value {
     arguments
 }
 
-/// Whether a call that carried a token has failed because that token is void.
+/// Says whether a call that carried a token has failed because that token is void.
 pub const fn is_loss(failure: &Failure) -> bool {
     matches!(failure.error_type, ErrorType::LeaseExpired | ErrorType::RigLeased)
 }

@@ -15,11 +15,11 @@ use super::held::{Lease, call_with, is_loss, with_token};
 use crate::connector::Connector;
 use crate::protocol::Session;
 
-/// How long we wait for the safe state as we end. The daemon finishes it in any case.
+/// This is how long we wait for the safe state as we end. The daemon finishes it in any case.
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct KeeperOptions {
-    /// The name that others see as the lease's holder.
+    /// This is the name that others see as the lease's holder.
     pub holder: String,
     pub ttl: Span,
     /// The lease is given back after this long with no call.
@@ -147,7 +147,8 @@ impl Keeper {
             .send_if_modified(|held| held.take_if(|held| held.lease.token == *token).is_some());
     }
 
-    /// Renews the lease whenever we hold it, and gives it back when the agent is idle. Never returns.
+    /// Renews the lease whenever we hold it, and gives it back when the agent is idle. Never
+    /// returns.
     pub async fn keep(&self) {
         let mut changes = self.held.subscribe();
         loop {

@@ -17,7 +17,7 @@ pub trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> ByteStream for T {}
 
-/// What carries a stream, such as a tunnel. It is kept for as long as the stream is.
+/// A transport, such as a tunnel, carries a stream. It is kept for as long as the stream is.
 pub trait Transport: Send + Sync {
     /// Tells a transport that has failed from a daemon that has. It must be safe to cancel.
     fn explain(&mut self, loss: Loss) -> BoxFuture<'_, Failure>;
@@ -44,7 +44,7 @@ impl Transport for Direct {
     }
 }
 
-/// How a connection was lost.
+/// This says how a connection was lost.
 pub enum Loss {
     Closed(String),
     Silent,

@@ -96,7 +96,7 @@ impl BenchFile {
             let guess = suggest::did_you_mean(name, self.by_name.keys().map(|name| &**name));
             Failure::invalid_argument(
                 format!("no bench is registered as `{name}`{guess}"),
-                "`hilctl rigs list` and list_rigs show those that are; the user adds one with \
+                "list_rigs shows those that are; the user adds one with \
                  `hilctl rigs add NAME HOST`",
             )
         })

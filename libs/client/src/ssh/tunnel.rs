@@ -56,7 +56,7 @@ const OPTIONS: [&str; 13] = [
     "ServerAliveCountMax=4",
 ];
 
-/// How long a login that asks nobody anything may take.
+/// This is how long a login that asks nobody anything may take.
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(5);
 /// Past sshd's `MaxSessions` ssh logs in anew for each relay, and sshd drops logins if ten are
@@ -70,7 +70,7 @@ const SSH_FAILED: i32 = 255;
 pub struct Tunnel {
     address: Address,
     folder: PathBuf,
-    /// The shell that runs [`SUPERVISOR`].
+    /// This is the shell that runs [`SUPERVISOR`].
     supervisor: Child,
     stderr: StderrTail,
     retired: AtomicBool,
@@ -81,7 +81,8 @@ pub struct Tunnel {
 impl Tunnel {
     pub async fn open(address: &Address, may_prompt: bool) -> Result<Self, Failure> {
         let tunnel = Self::start(address, may_prompt).map_err(cannot_run)?;
-        let (began, mut stderr) = (Instant::now(), tunnel.stderr());
+        let began = Instant::now();
+        let mut stderr = tunnel.stderr();
         // ssh makes this socket last, once it has logged in and set up the forward.
         while !tunnel.control().exists() {
             if stderr.ends_within(POLL).await {
@@ -211,7 +212,7 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// What went wrong, if it was ssh that failed and not the command.
+    /// Says what went wrong, if it was ssh that failed and not the command.
     pub fn ssh_failure(&mut self) -> Option<String> {
         let failed = self.ssh.try_wait().ok()??.code().is_none_or(|code| code == SSH_FAILED);
         failed.then(|| self.stderr.text().unwrap_or("ssh has ended".into()))
@@ -227,7 +228,7 @@ fn configure(command: &mut Command, may_prompt: bool) -> &mut Command {
     command.args(OPTIONS.iter().flat_map(|option| ["-o", option]))
 }
 
-/// The temporary folder, unless ssh could not take a socket's path in it.
+/// Gives the temporary folder, unless ssh could not take a socket's path in it.
 fn socket_home() -> PathBuf {
     let usual = std::env::temp_dir();
     let fits = plain_path(&usual).is_some_and(|path| path.len() + NAMES_BYTES <= SOCKET_BYTES);

@@ -10,7 +10,8 @@ use rigd_logfiles::candump::write_line;
 
 use super::encoder::{Encoder, IDLE, Records};
 
-/// canplayer gives up at a comment that does not fit its buffer, which may be as small as 400 bytes.
+/// canplayer gives up at a comment that does not fit its buffer, which may be as small as 400
+/// bytes.
 const TEXT_BYTES: usize = 320;
 /// A line that has not ended is written at this length, so a binary stream takes no memory.
 const HELD_BYTES: usize = 16 * TEXT_BYTES;
@@ -39,7 +40,8 @@ impl Encoder for Candump {
     }
 
     fn channel(&mut self, event: &Event, change: &ChannelChange, out: &mut Records) {
-        let (time, value) = (event.wall_time(), printable(&change.to_string()));
+        let time = event.wall_time();
+        let value = printable(&change.to_string());
         out.push(|line| drop(writeln!(line, "# ({time}) {} = {value}", event.resource)));
     }
 
@@ -73,7 +75,8 @@ struct Line {
     began: WallTime,
     /// When to write them if no more come.
     due: Option<MonoTime>,
-    /// Whether anything was written since the last line feed, so that the next is no blank line.
+    /// This says whether anything was written since the last line feed, so that the next is no
+    /// blank line.
     shown: bool,
 }
 

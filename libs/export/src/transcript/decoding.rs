@@ -12,7 +12,7 @@ use crate::signals::{SignalFormat, SignalWriter};
 
 pub struct Decoding {
     catalog: Catalog,
-    /// Where the messages of each bus begin among those that the writer knows.
+    /// This says where the messages of each bus begin among those that the writer knows.
     first_message: BTreeMap<Name, usize>,
     /// There is none once the output is finished.
     writer: Option<Box<dyn SignalWriter>>,
@@ -26,7 +26,8 @@ pub struct Decoding {
 
 impl Decoding {
     pub fn new(format: SignalFormat, catalog: Catalog, plain: Option<Box<dyn Encoder>>) -> Self {
-        let (mut messages, mut first_message) = (Vec::new(), BTreeMap::new());
+        let mut messages = Vec::new();
+        let mut first_message = BTreeMap::new();
         for (bus, database) in catalog.databases() {
             first_message.insert(bus.clone(), messages.len());
             messages.extend(database.messages());

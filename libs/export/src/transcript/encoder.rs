@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rigd_frames::{CanFrame, ChannelChange, Event, MonoTime, Name, Origin};
 
-/// How long a port may pause before its unfinished line, such as a prompt, is shown.
+/// This is how long a port may pause before its unfinished line, such as a prompt, is shown.
 pub const IDLE: Duration = Duration::from_millis(200);
 
 /// Turns events into records. Serial bytes may be held back until more of them have come.
@@ -19,10 +19,11 @@ pub trait Encoder {
     /// Takes a gap or a step of the clock, which the user is told of in any case.
     fn notice(&mut self, _event: &Event, _out: &mut Records) {}
 
-    /// Writes all that is held back of `resource`, which may be the whole rig: no more will join it.
+    /// Writes all that is held back of `resource`, which may be the whole rig: no more will join
+    /// it.
     fn release(&mut self, resource: &Name, out: &mut Records);
 
-    /// Whether something held back would be written after [`IDLE`].
+    /// Says whether something held back would be written after [`IDLE`].
     fn awaits_idle(&self) -> bool {
         false
     }
@@ -41,7 +42,7 @@ pub trait Encoder {
 pub struct Records {
     pub bytes: Vec<u8>,
     pub count: u64,
-    /// Why the format cannot take any more.
+    /// This says why the format cannot take any more.
     pub failure: Option<io::Error>,
     /// These bytes belong over the start of a file, once it is finished.
     pub final_header: Option<Vec<u8>>,

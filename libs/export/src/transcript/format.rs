@@ -49,7 +49,7 @@ impl Format {
         }
     }
 
-    /// How this format shows decoded signals, if it has a place for them.
+    /// Says how this format shows decoded signals, if it has a place for them.
     pub const fn of_signals(self) -> Option<SignalFormat> {
         match self {
             Self::Log(LogFormat::Candump) => Some(SignalFormat::Text),

@@ -12,7 +12,8 @@ const SERIALIZABLE: &str = "views have only string keys";
 
 #[derive(Default)]
 pub struct Jsonl {
-    /// The first bytes of a character whose rest has not come, by port and whether the rig wrote it.
+    /// These are the first bytes of a character whose rest has not come, by port and whether the
+    /// rig wrote it.
     unfinished: BTreeMap<(Name, bool), Event>,
 }
 

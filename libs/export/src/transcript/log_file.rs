@@ -8,7 +8,8 @@ use rigd_logfiles::{Format, Writer, Zone};
 
 use super::encoder::{Encoder, Records};
 
-/// How much of a busy capture is held back to be compressed together, and so lost in a crash.
+/// This is how much of a busy capture is held back to be compressed together, and so lost in a
+/// crash.
 const HELD: Duration = Duration::from_secs(1);
 
 pub struct LogFile {

@@ -13,11 +13,13 @@ use crate::files::{self, read_text};
 use crate::project::Project;
 
 pub fn default_path(component: &str) -> PathBuf {
-    let plain = |it: char| if it.is_alphanumeric() || it == '-' { it } else { '_' };
+    let plain = |character: char| {
+        if character.is_alphanumeric() || character == '-' { character } else { '_' }
+    };
     format!("contracts/{}.json", String::from_iter(component.chars().map(plain))).into()
 }
 
-/// The file's text, with its checksum.
+/// Gives the file's text, with its checksum.
 pub fn text(analysis: &ComponentAnalysis) -> String {
     let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     let contract = analysis.contract(now);
@@ -26,7 +28,7 @@ pub fn text(analysis: &ComponentAnalysis) -> String {
         + "\n"
 }
 
-/// Whether `file` is missing, or is a contract of `component` that is still as it was written.
+/// Says whether `file` is missing, or is a contract of `component` that is still as it was written.
 pub fn is_replaceable(file: &Path, component: &str) -> bool {
     let unedited = |text: String| {
         let mut old: Contract = serde_json::from_str(&text).ok()?;
@@ -47,17 +49,18 @@ pub fn save(
     let refuse = |cause: &dyn std::fmt::Display| {
         Failure::invalid_argument(
             format!("the contract was not written to {shown}: {cause}"),
-            "name another .json file with --output or `output_path`",
+            "name another .json file with `output_path`",
         )
     };
     let write = || {
         let real = project.resolve(&path)?;
-        let is_json = real.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+        let is_json =
+            real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         if !is_json && project.is_confined() {
             return Err(refuse(&"it is not a .json file"));
         } else if !request.overwrite && !is_replaceable(&real, &analysis.component) {
             return Err(refuse(
-                &"that file has been edited, or is something else; `overwrite` (--overwrite) replaces it",
+                &"that file has been edited, or is something else; `overwrite` replaces it",
             ));
         }
         files::write_text(&real, &text(analysis), 0o666).map_err(|cause| refuse(&cause))

@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::rig_file;
 
 const CAN: &str = "CAN";
-const REMEDY: &str = "name the firmware's DBC file, with --dbc or in `dbc_paths`";
+const REMEDY: &str = "name the firmware's DBC file with `dbc_paths`";
 
 pub async fn gather(
     bench: Option<&Bench>,
@@ -29,10 +29,11 @@ pub async fn gather(
     if let Some(typed) = &request.rig_toml_path {
         files.extend(of_rig_file(project, Path::new(typed))?);
     } else if let Some(bench) = bench.filter(|_| files.is_empty()) {
-        let mut connection = bench.connect().await.map_err(|it| it.or_cause(REMEDY))?;
+        let mut connection = bench.connect().await.map_err(|failure| failure.or_cause(REMEDY))?;
         let buses = connection.call(&RigStatus {}).await?.buses;
-        let names = Vec::from_iter(buses.into_iter().map(|it| it.name));
-        files.extend(connection.dbcs(&names).await?.into_values().flatten().map(|it| (it, CAN)));
+        let names = Vec::from_iter(buses.into_iter().map(|bus| bus.name));
+        files
+            .extend(connection.dbcs(&names).await?.into_values().flatten().map(|file| (file, CAN)));
     }
     let mut dbcs = Vec::new();
     for (at, (file, interface)) in files.iter().enumerate() {
@@ -47,7 +48,8 @@ pub async fn gather(
         let path = file.path.display().to_string();
         dbcs.push(Dbc::new(path, interface, database, &file.bytes));
     }
-    if dbcs.iter().flat_map(|it| it.database.messages()).all(|it| it.signals.is_empty()) {
+    if dbcs.iter().flat_map(|dbc| dbc.database.messages()).all(|message| message.signals.is_empty())
+    {
         return Err(refusal("there is no DBC with signals to match the code to"));
     }
     Ok(dbcs)
@@ -56,16 +58,17 @@ pub async fn gather(
 fn of_rig_file(project: &Project, typed: &Path) -> Result<Vec<(DbcFile, &'static str)>, Failure> {
     let (rig, _) = rig_file::load_virtual(project, typed)?;
     let of_buses = rig.can.keys().flat_map(|bus| rig.catalog.files_of(bus));
-    let mut files = Vec::from_iter(of_buses.map(|it| (it.clone(), CAN)));
+    let mut files = Vec::from_iter(of_buses.map(|file| (file.clone(), CAN)));
     // CruciHiL's may also have DBCs that belong to no CAN bus.
     let table = read_text(typed).ok().and_then(|text| text.parse::<toml::Table>().ok());
     for (key, interface) in [("can_dbc", CAN), ("eth_dbc", "ETH")] {
-        let named =
-            table.as_ref().and_then(|it| it.get("rig")?.get("definitions")?.get(key)?.as_str());
-        let Some(named) = named.filter(|it| !it.is_empty()) else { continue };
+        let named = table
+            .as_ref()
+            .and_then(|table| table.get("rig")?.get("definitions")?.get(key)?.as_str());
+        let Some(named) = named.filter(|named| !named.is_empty()) else { continue };
         let starts = [Path::new("")].into_iter().chain(typed.ancestors().skip(1).take(2));
         let mut places = starts.map(|start| start.join(named));
-        let found = places.find(|it| project.resolve(it).is_ok_and(|it| it.is_file()));
+        let found = places.find(|place| project.resolve(place).is_ok_and(|real| real.is_file()));
         files.push((read(project, &found.unwrap_or(named.into()))?, interface));
     }
     Ok(files)

@@ -17,7 +17,7 @@ use crate::run::work::Work;
 use crate::suites::Gathered;
 use crate::verify::Options;
 
-/// Of the tests or mutations that a failure lists.
+/// A failure lists at most this many tests or mutations.
 const MOST_LISTED: usize = 20;
 
 pub struct Passed {
@@ -28,18 +28,24 @@ pub struct Passed {
 impl Passed {
     pub fn tests(&self, status: Status) -> Vec<String> {
         let mut seen = BTreeSet::new();
-        let those =
-            self.baseline.iter().filter(|it| it.status == status && seen.insert(&it.test_id));
+        let those = self
+            .baseline
+            .iter()
+            .filter(|result| result.status == status && seen.insert(&result.test_id));
         those.map(|result| result.test_id.clone()).collect()
     }
 
     pub fn judges(&self, signal: &str) -> bool {
-        let steps = self.baseline.iter().flat_map(|it| &it.attempts).flat_map(|it| &it.steps);
+        let steps = self
+            .baseline
+            .iter()
+            .flat_map(|result| &result.attempts)
+            .flat_map(|attempt| &attempt.steps);
         let judged = steps.filter_map(|step| match &step.judgement {
             Some(judgement) => judgement.signal.as_deref(),
             None => step.measurement.as_ref()?.source.as_deref(),
         });
-        judged.into_iter().any(|it| it == signal)
+        judged.into_iter().any(|name| name == signal)
     }
 }
 
@@ -54,17 +60,21 @@ pub fn reason_of(result: &TestResult) -> String {
 }
 
 impl Author<'_> {
-    /// `manifest` as if it lay where the suite is to be written. It is declarative, and whatever it
-    /// names lies within the project.
+    /// Gathers `manifest` as if it lay where the suite is to be written. It is declarative, and
+    /// whatever it names lies within the project.
     pub(super) fn work(&self, manifest: &str) -> Result<Work, Failure> {
         let mut gathered = Gathered::default();
         gathered.add(&self.readable, &self.manifest_name, manifest.as_bytes().to_vec())?;
         gathered.problems().or(())?;
-        if gathered.manifests.iter().any(|it| it.has_python() || it.foreign.is_some()) {
+        if gathered
+            .manifests
+            .iter()
+            .any(|manifest| manifest.has_python() || manifest.foreign.is_some())
+        {
             return Err(Failure::new(
                 ErrorType::SuiteInvalid,
-                "a draft may run no program: it has `module`, `function` or `framework`",
-                "write its tests as `steps`; the argument `framework` then turns them into pytest or Robot",
+                "a draft may run no program: it has one of the keys module, function and framework",
+                "write its tests as `steps`; `framework` then turns them into pytest or Robot",
             ));
         }
         Work::of(self.project, gathered)
@@ -112,8 +122,8 @@ impl Author<'_> {
         Err(refusal(&summary, outputs().map(|signal| format!("add an `expect` of {signal}"))))
     }
 
-    /// This is the last check. pytest and Robot keep real time and set the rig back after each test, so what
-    /// has passed as a manifest may still fail there.
+    /// This is the last check. pytest and Robot keep real time and set the rig back after each
+    /// test, so what has passed as a manifest may still fail there.
     pub(super) async fn accept(
         &self,
         files: Vec<File>,
@@ -124,7 +134,8 @@ impl Author<'_> {
             SuiteFormat::Pytest => Framework::Pytest,
             SuiteFormat::Robot => Framework::Robot,
         };
-        let (tests, module) = (&files[1], framework.module());
+        let tests = &files[1];
+        let module = framework.module();
         if !framework.is_installed().await {
             let why = format!(
                 "{} was not itself run, for want of {module} or rigd in Python: {INSTALL}",
@@ -153,19 +164,19 @@ impl Author<'_> {
 }
 
 fn check_baseline(results: &[TestResult]) -> Result<(), Failure> {
-    let total = results.iter().filter(|it| it.status != Status::Skip).count();
-    let passed = results.iter().filter(|it| it.status == Status::Pass).count();
-    let bad = results.iter().filter(|it| it.status.is_bad());
-    let failure = match () {
-        () if total == 0 => refusal(
-            "the suite has no test that runs on this rig",
-            ["each is disabled, or is for another rig".to_owned()].into_iter(),
-        ),
-        () if passed < total => refusal(
+    let total = results.iter().filter(|result| result.status != Status::Skip).count();
+    let passed = results.iter().filter(|result| result.status == Status::Pass).count();
+    let bad = results.iter().filter(|result| result.status.is_bad());
+    let failure = if total == 0 {
+        let cause = "each is disabled, or is for another rig".to_owned();
+        refusal("the suite has no test that runs on this rig", [cause].into_iter())
+    } else if passed < total {
+        refusal(
             &format!("{} of {total} did not pass the baseline", counted(total - passed, "test")),
             bad.map(|result| format!("{}: {}", result.test_id, reason_of(result))),
-        ),
-        () => return Ok(()),
+        )
+    } else {
+        return Ok(());
     };
     Err(failure.with_details(&json!({"baseline": {"total": total, "passed": passed}})))
 }
@@ -178,10 +189,10 @@ fn check_strength(report: &StrengthReport, least: f64) -> Result<(), Failure> {
         }
         None => return Ok(()),
     };
-    let misses = report.results.iter().filter(|it| it.outcome != MutationOutcome::Caught);
-    let causes = misses.map(|it| {
-        let more = it.advice.as_ref().unwrap_or(&it.evidence);
-        format!("{} does not fail when {}: {more}", it.test_id, it.mutation.label)
+    let misses = report.results.iter().filter(|result| result.outcome != MutationOutcome::Caught);
+    let causes = misses.map(|miss| {
+        let more = miss.advice.as_ref().unwrap_or(&miss.evidence);
+        format!("{} does not fail when {}: {more}", miss.test_id, miss.mutation.label)
     });
     let details = json!({"suite_score": report.suite_score, "vacuous": report.vacuous});
     Err(refusal(&format!("the suite is too weak: {why}"), causes).with_details(&details))

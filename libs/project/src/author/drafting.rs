@@ -18,7 +18,7 @@ use crate::files;
 /// The rest of a request is for the signals.
 const SOURCE_BYTES: usize = provider::TASK_BYTES * 3 / 4;
 
-/// How a suite came about.
+/// This says how a suite came about.
 pub struct Origin {
     pub generator: Generator,
     pub repair_attempts: usize,
@@ -26,7 +26,7 @@ pub struct Origin {
 }
 
 impl Stopped {
-    /// Whether another draft could do better.
+    /// Says whether another draft could do better.
     fn blames_the_draft(&self) -> bool {
         use ErrorType::{AuthoringFailed, InvalidArgument, PathNotAllowed, SuiteInvalid};
         matches!(
@@ -81,7 +81,7 @@ impl Author<'_> {
         self.accept(files, passed).await
     }
 
-    /// Before anything is read: a mistake would quote the file to the provider.
+    /// This comes before anything is read, since a mistake would quote the file to the provider.
     fn refuse_files(&self, draft: &str) -> Result<(), Failure> {
         let mut files = Files::default();
         files.insert(&self.manifest_name, draft.as_bytes().to_vec());
@@ -92,9 +92,10 @@ impl Author<'_> {
         Err(Failure::new(ErrorType::SuiteInvalid, summary, "leave out whatever names one"))
     }
 
-    /// The signals, and the files in which the component reads and writes them.
+    /// Gives the signals, and the files in which the component reads and writes them.
     fn task(&self) -> String {
-        let (analysis, device) = (&self.analysis, &self.device);
+        let analysis = &self.analysis;
+        let device = &self.device;
         let list = |ports: &[Port]| String::from_iter(ports.iter().map(describe));
         let mut task = format!(
             "Write the suite `{}` for the component {}. Keep all input messages going in each test.\n\n\
@@ -109,7 +110,7 @@ impl Author<'_> {
         );
         let matches = analysis.inputs.iter().chain(&analysis.outputs);
         let mut room = SOURCE_BYTES;
-        for name in BTreeSet::from_iter(matches.filter_map(|it| it.file.as_deref())) {
+        for name in BTreeSet::from_iter(matches.filter_map(|matched| matched.file.as_deref())) {
             let path = self.project.resolve(Path::new(name));
             let Ok(bytes) = path.and_then(|path| files::read_bytes(&path)) else { continue };
             let text = rigd_base::file::decode_text(&bytes);
@@ -120,7 +121,8 @@ impl Author<'_> {
         task
     }
 
-    /// The first draft that passes, of the caller's and then the provider's; or else why there is none.
+    /// Gives the first draft that passes, of the caller's and then the provider's; or else why
+    /// there is none.
     async fn negotiate(
         &self,
         provider: AiProvider,
@@ -163,8 +165,8 @@ impl Author<'_> {
     pub(super) async fn suite_that_passes(&self) -> Result<(Accepted, Origin), Stopped> {
         let mut origin =
             Origin { generator: Generator::Draft, repair_attempts: 0, fallback_reason: None };
-        let draft = self.request.draft.as_deref().filter(|it| !it.trim().is_empty());
-        let draft = draft.map(|it| provider::unfenced(it.trim_start_matches('\u{feff}')));
+        let draft = self.request.draft.as_deref().filter(|draft| !draft.trim().is_empty());
+        let draft = draft.map(|draft| provider::unfenced(draft.trim_start_matches('\u{feff}')));
         let accepted = match (self.request.ai_provider, draft) {
             (Some(provider), draft) => self.negotiate(provider, draft, &mut origin).await?,
             (None, Some(draft)) => Some(self.try_draft(&draft, Generator::Draft).await?),

@@ -12,11 +12,12 @@ use rigd_base::text::counted;
 use super::checks::{reason_of, refusal};
 use super::{Accepted, At, Author, Stopped, as_manifest};
 
-/// How long each point is watched, and how often an edge is halved. Simulated time costs little.
+/// This is how long each point is watched, and how often an edge is halved. Simulated time costs
+/// little.
 const ON_THE_REAL_CLOCK: (Duration, usize) = (Duration::from_millis(200), 5);
 const SIMULATED: (Duration, usize) = (Duration::from_secs(2), 16);
 /// A second look is so many times longer.
-const PATIENCE: u32 = 5;
+const SECOND_LOOK: u32 = 5;
 
 impl Author<'_> {
     fn pace(&self) -> (Duration, usize) {
@@ -27,13 +28,13 @@ impl Author<'_> {
         &self,
         device: &Device,
         walks: &[Walk],
-        patience: u32,
+        stretch: u32,
     ) -> Result<Vec<Seen>, Failure> {
         if walks.is_empty() {
             return Ok(Vec::new());
         }
-        let probe = device.probe(walks, self.pace().0 * patience, &self.own_dbcs);
-        let results = self.run(&self.work(&probe)?).await.map_err(|it| it.failure)?;
+        let probe = device.probe(walks, self.pace().0 * stretch, &self.own_dbcs);
+        let results = self.run(&self.work(&probe)?).await.map_err(|stopped| stopped.failure)?;
         device.read(walks, &results)
     }
 
@@ -42,13 +43,13 @@ impl Author<'_> {
         let mut all = self.look(device, walks, 1).await?;
         let hasty = Vec::from_iter(all.iter_mut().filter(|seen| device.was_hasty(seen)));
         let again = Vec::from_iter(hasty.iter().map(|seen| seen.walk.clone()));
-        for (seen, better) in hasty.into_iter().zip(self.look(device, &again, PATIENCE).await?) {
+        for (seen, better) in hasty.into_iter().zip(self.look(device, &again, SECOND_LOOK).await?) {
             *seen = better;
         }
         Ok(all)
     }
 
-    /// The walks that show what the device does.
+    /// Gives the walks that show what the device does.
     async fn explore(&self, device: &Device) -> Result<Vec<Walk>, Failure> {
         if device.outputs.is_empty() {
             return Ok(Vec::new());
@@ -68,10 +69,10 @@ impl Author<'_> {
         if stays_simulated { Margins::Tight } else { Margins::Loose }
     }
 
-    /// With the device as it is `at_rest`, before any output was left out.
+    /// `at_rest` shows the device as it was before any output was left out.
     fn suite(&self, device: &Device, all: &[Seen], at_rest: &Seen) -> Result<Suite, Failure> {
-        let (responses, questions) =
-            (device.responses(all, self.margins()), device.open_questions(all));
+        let responses = device.responses(all, self.margins());
+        let questions = device.open_questions(all);
         let presences = self.device.presences(at_rest, self.margins());
         if responses.is_empty() && (presences.is_empty() || !device.inputs.is_empty()) {
             let usual = "the rig does not run this component, or its firmware is not built, flashed or powered";
@@ -97,28 +98,31 @@ impl Author<'_> {
     }
 
     pub(super) async fn observed(&self) -> Result<Accepted, Stopped> {
-        let (stage, mut device) = (AuthoringStage::Generate, self.device.clone());
+        let stage = AuthoringStage::Generate;
+        let mut device = self.device.clone();
         if device.outputs.is_empty() {
             let causes = device.left_out.iter().map(|(signal, why)| format!("{signal}: {why}"));
             return Err(refusal("the rig can observe no output of the component", causes))
                 .at(stage);
         }
-        let (inputs, outputs) = (device.inputs.len(), device.outputs.len());
+        let inputs = device.inputs.len();
+        let outputs = device.outputs.len();
         self.project.observer.remark(&format!(
             "Driving {} and watching {}",
             counted(inputs, "input"),
             counted(outputs, "output")
         ));
-        let at_rest = self.look(&device, &[device.rest()], PATIENCE).await.at(stage)?.remove(0);
+        let at_rest = self.look(&device, &[device.rest()], SECOND_LOOK).await.at(stage)?.remove(0);
         device.keep_steady_outputs(&at_rest);
         let walks = self.explore(&device).await.at(stage)?;
         let seen = self.observe(&device, &walks).await.at(stage)?;
         let mut suite = self.suite(&device, &seen, &at_rest).at(stage)?;
         let mut baseline = self.run_suite(&suite).await?;
-        let has_failed = |results: &[TestResult]| results.iter().any(|it| it.status.is_bad());
+        let has_failed =
+            |results: &[TestResult]| results.iter().any(|result| result.status.is_bad());
         if has_failed(&baseline) {
             // A late response may have been taken for that of the next point.
-            let seen = self.look(&device, &walks, PATIENCE).await.at(stage)?;
+            let seen = self.look(&device, &walks, SECOND_LOOK).await.at(stage)?;
             suite = self.suite(&device, &seen, &at_rest).at(stage)?;
             baseline = self.run_suite(&suite).await?;
         }

@@ -36,7 +36,8 @@ fn write_all(files: &[(PathBuf, String)]) -> Result<(), Failure> {
 
 impl Author<'_> {
     fn warnings(&self, passed: &Passed) -> Vec<String> {
-        let (analysis, report) = (&self.analysis, &passed.report);
+        let analysis = &self.analysis;
+        let report = &passed.report;
         let mut warnings = [&analysis.warnings[..], &report.warnings].concat();
         if analysis.partial {
             warnings.push("some of the source could not be read, so signals may be missing".into());
@@ -45,12 +46,17 @@ impl Author<'_> {
         warnings.extend((unmatched > 0).then(|| {
             format!("{} matched no signal; the contract lists them", counted(unmatched, "name"))
         }));
-        let doubtful =
-            analysis.inputs.iter().chain(&analysis.outputs).filter(|it| it.review_required);
+        let doubtful = analysis
+            .inputs
+            .iter()
+            .chain(&analysis.outputs)
+            .filter(|matched| matched.review_required);
+        warnings.extend(
+            doubtful.map(|matched| format!("review whether the source means {}", matched.signal)),
+        );
+        let unjudged = analysis.outputs.iter().filter(|output| !passed.judges(&output.signal));
         warnings
-            .extend(doubtful.map(|it| format!("review whether the source means {}", it.signal)));
-        let unjudged = analysis.outputs.iter().filter(|it| !passed.judges(&it.signal));
-        warnings.extend(unjudged.map(|it| format!("no test judges the output {}", it.signal)));
+            .extend(unjudged.map(|output| format!("no test judges the output {}", output.signal)));
         if report.suite_name != self.name {
             warnings.push(format!("the history will know the draft as {}", report.suite_name));
         }
@@ -73,8 +79,8 @@ impl Author<'_> {
         let paths = destinations(self.project, self.folder, files, overwrite)?;
         let texts = files.iter().map(|file| file.text.clone());
         let mut to_write = Vec::from_iter(paths.iter().cloned().zip(texts));
-        let (contract, mut warnings) =
-            (contract_file(self.project, &self.analysis)?, self.warnings(passed));
+        let contract = contract_file(self.project, &self.analysis)?;
+        let mut warnings = self.warnings(passed);
         warnings.extend(untried.clone());
         let contract_path = name_in_project(&contract);
         if overwrite || contract::is_replaceable(&contract, &self.analysis.component) {
@@ -84,15 +90,16 @@ impl Author<'_> {
         }
         write_all(&to_write)?;
 
-        let (mut test_functions, mut review_tests) =
-            (passed.tests(Status::Pass), passed.tests(Status::Skip));
+        let mut test_functions = passed.tests(Status::Pass);
+        let mut review_tests = passed.tests(Status::Skip);
         if self.format() == SuiteFormat::Pytest {
             test_functions
                 .iter_mut()
                 .chain(&mut review_tests)
                 .for_each(|id| id.insert_str(0, "test_"));
         }
-        let (report, total) = (&passed.report, test_functions.len());
+        let report = &passed.report;
+        let total = test_functions.len();
         let mut summary = format!(
             "wrote {} with {}, and {} disabled for review; it passes, and scores {} under {}",
             self.manifest_name,
@@ -107,8 +114,9 @@ impl Author<'_> {
                 .iter()
                 .map(|why| format!("; it is the observed suite, because {why}")),
         );
-        let tests_for =
-            |format| paths.get(1).filter(|_| self.format() == format).map(|it| name_in_project(it));
+        let tests_for = |format| {
+            paths.get(1).filter(|_| self.format() == format).map(|path| name_in_project(path))
+        };
         Ok(ComponentAuthored {
             summary: printable(&summary),
             suite_name: self.name.clone(),

@@ -12,19 +12,19 @@ use super::Rig;
 use crate::project::Project;
 use crate::suites::{Gathered, check};
 
-/// A draft, and one repair.
+/// This allows for a draft and one repair.
 const DRAFTS: usize = 2;
 
 pub struct Fitter<'a> {
     pub rig: &'a Rig<'a>,
     pub project: &'a Project,
-    /// Of the manifest, in the project.
+    /// This is the manifest's path, relative to the project's root.
     pub name: &'a str,
 }
 
 pub struct Draft {
     pub text: String,
-    /// Their ids, and whether they are enabled.
+    /// Each test is given by its id, and whether it is enabled.
     pub tests: Vec<(String, bool)>,
 }
 
@@ -52,7 +52,7 @@ impl Fitter<'_> {
             let before = reasons.len();
             for problem in problems.iter() {
                 let index =
-                    manifest.tests.iter().rposition(|it| it.place.line <= problem.place.line);
+                    manifest.tests.iter().rposition(|test| test.place.line <= problem.place.line);
                 let test = index.and_then(|index| suite.tests.get_mut(index));
                 if let Some(test) = test.filter(|test| test.review.is_none()) {
                     test.review = Some(problem.message.clone());
@@ -67,7 +67,8 @@ impl Fitter<'_> {
         }
     }
 
-    /// A draft that passes the check, or why there is none. `own` is the static generator's suite.
+    /// Gives a draft that passes the check, or why there is none. `own` is the static generator's
+    /// suite.
     pub async fn drafted(
         &self,
         provider: AiProvider,
@@ -112,7 +113,8 @@ impl Fitter<'_> {
         }
         // The rig's name is added afterwards: on another rig, the check would pass over every test.
         let with_dbcs = format!("{text}{}", render::definitions(own));
-        let (manifest, problems) = self.check(&with_dbcs).await.map_err(|it| it.summary)?;
+        let (manifest, problems) =
+            self.check(&with_dbcs).await.map_err(|failure| failure.summary)?;
         if !problems.is_empty() {
             return Err(Vec::from_iter(problems.iter().map(ToString::to_string)).join("\n"));
         } else if manifest.tests.iter().any(|test| !test.settings.hw_variants.is_empty()) {
@@ -121,7 +123,9 @@ impl Fitter<'_> {
             return Err("it has no test that is enabled".to_owned());
         }
         let text = format!("{with_dbcs}{}", render::defaults(own));
-        if !own.hw_variants.is_empty() && !self.check(&text).await.is_ok_and(|it| it.1.is_empty()) {
+        if !own.hw_variants.is_empty()
+            && !self.check(&text).await.is_ok_and(|checked| checked.1.is_empty())
+        {
             return Err("it must have no `defaults`".to_owned());
         }
         let tests = manifest.tests.iter().map(|test| (test.id.clone(), test.settings.enabled));

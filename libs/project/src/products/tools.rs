@@ -16,13 +16,13 @@ use crate::{files, products};
 
 pub fn list(project: &Project, request: &ListSpecifications) -> Result<SpecificationList, Failure> {
     let files = products::all_files(project)?;
-    let (offset, limit) =
-        (request.offset.unwrap_or(0), request.limit.unwrap_or(ListSpecifications::DEFAULT_LIMIT));
+    let offset = request.offset.unwrap_or(0);
+    let limit = request.limit.unwrap_or(ListSpecifications::DEFAULT_LIMIT);
     let items =
-        Vec::from_iter(files.iter().skip(offset).take(limit).map(|it| outline(project, it)));
+        Vec::from_iter(files.iter().skip(offset).take(limit).map(|file| outline(project, file)));
     let next_offset = Some(offset.saturating_add(limit)).filter(|&next| next < files.len());
     let mut summary = format!("{} in products/ and parts/", counted(files.len(), "specification"));
-    match items.iter().filter(|it| it.problem.is_some()).count() {
+    match items.iter().filter(|item| item.problem.is_some()).count() {
         0 => {}
         wrong => summary += &format!(", {wrong} with mistakes"),
     }
@@ -39,7 +39,7 @@ fn outline(project: &Project, file: &Path) -> SpecificationOutline {
             id: product.id.0.clone(),
             path,
             name: Some(product.name.0.clone()),
-            revision: product.revision.clone().map(|it| it.0),
+            revision: product.revision.clone().map(|revision| revision.0),
             characteristics: product.characteristics.keys().cloned().collect(),
             problem: None,
         },
@@ -54,7 +54,8 @@ fn outline(project: &Project, file: &Path) -> SpecificationOutline {
 
 pub fn get(project: &Project, request: &GetSpecification) -> Result<SpecificationRead, Failure> {
     let file = products::find(project, &request.id)?;
-    let (product, path) = (products::read(project, &file)?, files::name_in_project(&file));
+    let product = products::read(project, &file)?;
+    let path = files::name_in_project(&file);
     let characteristics = counted(product.characteristics.len(), "characteristic");
     Ok(SpecificationRead {
         summary: printable(&format!("{} in {path} has {characteristics}", product.id.0)),
@@ -82,8 +83,10 @@ pub fn save(project: &Project, request: &SaveSpecification) -> Result<Specificat
         Some(path) => PathBuf::from(path),
         None => place_of(project, &checked("content")?.id.0)?,
     };
-    let (real, path) = (project.resolve(&file)?, files::name_in_project(&file));
-    let (id, shown) = (checked(&path)?.id.0.clone(), printable(&path));
+    let real = project.resolve(&file)?;
+    let path = files::name_in_project(&file);
+    let id = checked(&path)?.id.0.clone();
+    let shown = printable(&path);
     if let Some(other) = request.id.as_ref().filter(|given| given.trim() != id) {
         let summary =
             format!("`id` is `{}`, and that in `content` is `{id}`", shortened(other, 64));
@@ -107,23 +110,24 @@ pub fn save(project: &Project, request: &SaveSpecification) -> Result<Specificat
 }
 
 fn place_of(project: &Project, id: &str) -> Result<PathBuf, Failure> {
-    let is_plain = |it: char| it.is_alphanumeric() || "-_.+".contains(it);
+    let is_plain = |character: char| character.is_alphanumeric() || "-_.+".contains(character);
     if !id.chars().all(is_plain) || id.starts_with('.') || product::is_path(id) {
         return Err(Failure::invalid_argument(
             printable(&format!("the id `{}` cannot be the name of a file", shortened(id, 64))),
             "use letters, digits, `-` and `_`, or give `path`",
         ));
     }
-    let folder = FOLDERS.into_iter().find(|it| Path::new(it).is_dir()).unwrap_or(FOLDERS[0]);
+    let folder =
+        FOLDERS.into_iter().find(|folder| Path::new(folder).is_dir()).unwrap_or(FOLDERS[0]);
     Ok(products::find(project, id).unwrap_or_else(|_| format!("{folder}/{id}.yaml").into()))
 }
 
-/// Maps as blocks, a list with an entry to a line, and the rest as JSON, which is YAML too.
+/// Writes maps as blocks, a list with an entry to a line, and the rest as JSON, which is YAML too.
 fn yaml(fields: &Map<String, Value>, depth: usize) -> String {
     let indent = "  ".repeat(depth);
     let line = |(key, value): (&String, &Value)| {
-        let is_word = key.starts_with(|it: char| it.is_ascii_alphabetic())
-            && key.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+        let is_word = key.starts_with(|character: char| character.is_ascii_alphabetic())
+            && key.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
             && !key.eq_ignore_ascii_case("null");
         let key = if is_word { key.clone() } else { Value::from(&**key).to_string() };
         match value {

@@ -14,7 +14,7 @@ use crate::interrupt::Interrupt;
 use crate::observer::{Observer, RunObserver};
 use crate::reports::Unread;
 
-/// How often the progress is brought up to date while no result comes.
+/// This is how often the progress is brought up to date while no result comes.
 const POLL: Span = Span(Duration::from_millis(500));
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub enum OnSignal {
     Leave,
 }
 
-/// Where the output of the programs that run tests goes.
+/// This says where the output of the programs that run tests goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TestOutput {
     Stdout,

@@ -34,7 +34,7 @@ impl Framework {
         }
     }
 
-    /// Whether our Python has both it and the package `rigd`.
+    /// Says whether our Python has both it and the package `rigd`.
     pub async fn is_installed(self) -> bool {
         let mut command = python();
         command.args(["-c", &format!("import rigd.tools, {}", self.module())]);
@@ -63,9 +63,10 @@ impl Framework {
         }
     }
 
-    /// Our selection in its words.
+    /// Gives our selection in the framework's words.
     pub fn options(self, request: &RunTestSuite) -> Vec<String> {
-        let (mut options, tags) = (Vec::new(), &request.tags);
+        let mut options = Vec::new();
+        let tags = &request.tags;
         let first_failure = match self {
             Self::Pytest => {
                 if !tags.is_empty() {

@@ -27,7 +27,7 @@ use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
 use crate::reports;
 
-/// How long the worker has to end by itself once its run is over.
+/// This is how long the worker has to end by itself once its run is over.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// An option that a suite would ignore is refused.
@@ -51,7 +51,7 @@ pub fn check_options(work: &Work, request: &RunTestSuite) -> Result<()> {
     }
 }
 
-/// One report for the manifests' own tests, and one for each suite of another framework.
+/// Gives one report for the manifests' own tests, and one for each suite of another framework.
 pub async fn run(
     work: &Work,
     request: RunTestSuite,
@@ -85,7 +85,7 @@ pub async fn run(
     reports
 }
 
-/// As [`run`], under a lease that the caller keeps.
+/// Works as [`run`] does, under a lease that the caller keeps.
 pub async fn run_with(
     work: &Work,
     request: RunTestSuite,
@@ -186,7 +186,8 @@ impl Session<'_> {
             return self.record_unrun(suite, request, Some(error.to_string())).await;
         }
         let folder = tempfile::tempdir().map_err(|cause| Error::io("cannot use $TMPDIR", cause))?;
-        let (run_file, end_file) = (folder.path().join("run"), folder.path().join("end"));
+        let run_file = folder.path().join("run");
+        let end_file = folder.path().join("end");
         let mut command = self.python(suite.framework.module());
         if self.follower.output == TestOutput::Hidden {
             command.args(suite.framework.options_of_a_trial(folder.path()));
@@ -208,7 +209,8 @@ impl Session<'_> {
             Ok(child) => self.wait_for(child).await?,
             Err(problem) => return self.record_unrun(suite, request, Some(problem)).await,
         };
-        let (code, module) = (status.code(), suite.framework.module());
+        let code = status.code();
+        let module = suite.framework.module();
         let run_id = std::fs::read_to_string(run_file).ok().and_then(|id| id.parse::<RunId>().ok());
         let Some(run_id) = run_id else {
             let matched_none = selects(self.work, request) && suite.framework.found_no_test(code);
@@ -217,7 +219,7 @@ impl Session<'_> {
         };
         // It leaves its run open, and names the exit status that its results account for. So the
         // stored verdict is the one that we give.
-        let accounted = std::fs::read_to_string(end_file).ok().and_then(|it| it.parse().ok());
+        let accounted = std::fs::read_to_string(end_file).ok().and_then(|text| text.parse().ok());
         let problem = match accounted {
             None => Some(format!("{module} ended part-way, with {status}")),
             Some(_) if status.success() || code == accounted => None,
@@ -228,7 +230,7 @@ impl Session<'_> {
         self.fetch(run_id).await
     }
 
-    /// What the daemon does at the start of a run of its own.
+    /// Does what the daemon does at the start of a run of its own.
     async fn prepare(&self, request: &RunTestSuite) -> Result<()> {
         self.call(&RigStop {}).await?;
         if let Some(artifact) = request.firmware {
@@ -264,7 +266,7 @@ impl Session<'_> {
         }
     }
 
-    /// So that the history and the reports show a suite that never got as far as a test.
+    /// Has the history and the reports show a suite that never got as far as a test.
     async fn record_unrun(
         &self,
         suite: &Foreign,

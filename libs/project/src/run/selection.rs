@@ -11,16 +11,16 @@ use super::framework::{INSTALL, interpreter};
 use super::work::{Foreign, Work};
 use crate::error::{Error, Result};
 
-/// The names as a JSON list, for the Python package.
+/// These are the names as a JSON list, for the Python package.
 pub const VARIABLE: &str = "RIGD_TESTS";
-/// Of what a framework said as it failed.
+/// This much is shown of what a framework said as it failed.
 const LAST_LINES: usize = 20;
 
 #[derive(Deserialize)]
 struct Listing {
-    /// Those of the given names that select a test.
+    /// These of the given names select a test.
     known: Vec<String>,
-    /// What its tests are called.
+    /// These are the names of all its tests.
     names: Vec<String>,
 }
 
@@ -39,7 +39,7 @@ pub async fn share_out(work: &mut Work, request: &mut RunTestSuite) -> Result<()
         all.extend(names);
     }
     let is_known = |name: &&String| {
-        own.contains(name) || work.foreign.iter().any(|it| it.named.contains(name))
+        own.contains(name) || work.foreign.iter().any(|suite| suite.named.contains(name))
     };
     if let Some(unknown) = request.tests.iter().find(|name| !is_known(name)) {
         let guess = suggest::did_you_mean(unknown, all.iter().map(String::as_str));
@@ -69,7 +69,8 @@ async fn list(suite: &Foreign, names: &[String]) -> Result<Listing> {
         }
         Err(cause) => cause.to_string(),
     };
-    let listing = std::fs::read(file.path()).ok().and_then(|it| serde_json::from_slice(&it).ok());
+    let listing =
+        std::fs::read(file.path()).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     listing.ok_or_else(|| {
         let lines = Vec::from_iter(said.lines().map(printable));
         let said = lines[lines.len().saturating_sub(LAST_LINES)..].join("\n");

@@ -16,18 +16,18 @@ pub struct Foreign {
     pub framework: Framework,
     pub tests: PathBuf,
     pub manifest: String,
-    /// Why none of its tests can run on this rig.
+    /// This says why none of its tests can run on this rig.
     pub blocked: Option<String>,
-    /// The names of `--test` that are its own.
+    /// These are the names of `--test` that are its own.
     pub named: Vec<String>,
 }
 
 #[derive(Default)]
 pub struct Work {
     pub gathered: Gathered,
-    /// Those that the daemon runs.
+    /// The daemon runs these.
     pub manifests: Vec<String>,
-    /// One of them that has a `module` and `function`.
+    /// This names one of them that has a `module` and `function`.
     pub with_python: Option<String>,
     pub foreign: Vec<Foreign>,
 }
@@ -52,7 +52,7 @@ impl Foreign {
             } else {
                 Framework::Pytest
             },
-            // Or a name that begins with `-` would be an option.
+            // Without the `./`, a name that begins with `-` would be an option.
             tests: Path::new(".").join(tests),
             manifest: manifest.path.clone(),
             blocked: None,
@@ -66,7 +66,7 @@ impl Work {
         Self::of(project, suites::gather(project, typed)?)
     }
 
-    /// The tests of another framework, with no manifest.
+    /// Gives the tests of another framework, with no manifest.
     pub fn of_tests(framework: Framework, tests: &Path) -> Self {
         let stem = tests.file_stem().map(|stem| stem.to_string_lossy().into_owned());
         let suite = Foreign {
@@ -80,15 +80,19 @@ impl Work {
         Self { foreign: vec![suite], ..Self::default() }
     }
 
-    /// The names of its suites.
+    /// Gives the names of its suites.
     pub fn name(&self) -> String {
-        let native = self.gathered.manifests.iter().filter(|it| it.foreign.is_none());
-        let names = native.map(|it| &*it.name).chain(self.foreign.iter().map(|it| &*it.name));
+        let native = self.gathered.manifests.iter().filter(|manifest| manifest.foreign.is_none());
+        let names = native
+            .map(|manifest| &*manifest.name)
+            .chain(self.foreign.iter().map(|suite| &*suite.name));
         Vec::from_iter(names).join(", ")
     }
 
     pub fn of(project: &Project, gathered: Gathered) -> Result<Self, Failure> {
-        let (mut manifests, mut with_python, mut foreign) = (Vec::new(), None, Vec::new());
+        let mut manifests = Vec::new();
+        let mut with_python = None;
+        let mut foreign = Vec::new();
         for manifest in &gathered.manifests {
             manifest
                 .warnings
@@ -107,7 +111,7 @@ impl Work {
     pub async fn check_hardware(&mut self, connection: &mut Connection) -> Result<(), Failure> {
         for suite in &mut self.foreign {
             if let Some(manifest) =
-                self.gathered.manifests.iter().find(|it| it.path == suite.manifest)
+                self.gathered.manifests.iter().find(|manifest| manifest.path == suite.manifest)
             {
                 suite.blocked = suites::check::lacking(connection, manifest).await?;
             }
@@ -115,7 +119,7 @@ impl Work {
         Ok(())
     }
 
-    /// A suite that the daemon cannot run by itself.
+    /// Gives a suite that the daemon cannot run by itself.
     pub fn needs_python(&self) -> Option<&str> {
         self.with_python.as_deref().or(self.foreign.first().map(|suite| &*suite.name))
     }

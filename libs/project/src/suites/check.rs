@@ -32,7 +32,7 @@ pub fn with_file(gathered: &Gathered, rig: Option<&Arc<RigFile>>) -> Checked {
     }
 }
 
-/// Why the suite of another framework is blocked, if the rig lacks hardware that it requires.
+/// Says why the suite of another framework is blocked, if the rig lacks hardware that it requires.
 pub async fn lacking(
     connection: &mut Connection,
     manifest: &Manifest,
@@ -46,12 +46,14 @@ pub async fn lacking(
         ..RunTestSuite::default()
     };
     Ok(match connection.call(&request).await? {
-        RunStarted::Dry(dry) => dry.tests.into_iter().find(|it| !it.runs).and_then(|it| it.reason),
+        RunStarted::Dry(dry) => {
+            dry.tests.into_iter().find(|test| !test.runs).and_then(|test| test.reason)
+        }
         RunStarted::Queued(_) => None,
     })
 }
 
-/// By a dry run, since only the daemon knows its rig. With no daemon, as far as that goes.
+/// Checks by a dry run, since only the daemon knows its rig. With no daemon, it checks what it can.
 pub async fn with_daemon(
     gathered: &Gathered,
     bench: &Bench,
@@ -60,7 +62,8 @@ pub async fn with_daemon(
     let mut checked = with_file(gathered, None);
     let has_tests = |manifest: &&Manifest| !manifest.tests.is_empty() && manifest.foreign.is_none();
     let suites = Vec::from_iter(gathered.manifests.iter().filter(has_tests));
-    let foreign = Vec::from_iter(gathered.manifests.iter().filter(|it| it.foreign.is_some()));
+    let foreign =
+        Vec::from_iter(gathered.manifests.iter().filter(|manifest| manifest.foreign.is_some()));
     let mut connection = match bench.connect().await {
         Ok(connection) if !suites.is_empty() || !foreign.is_empty() => connection,
         _ => return Ok(checked),
@@ -84,18 +87,23 @@ pub async fn with_daemon(
     let findings = &mut checked.findings;
     match connection.call(&request).await {
         Ok(RunStarted::Dry(dry)) => {
-            // The reason of a blocked test begins with its place, and that of a skipped one does not.
+            // The reason of a blocked test begins with its place, and that of a skipped one does
+            // not.
             let reasons =
-                dry.tests.iter().filter(|it| !it.runs).filter_map(|it| it.reason.as_ref());
+                dry.tests.iter().filter(|test| !test.runs).filter_map(|test| test.reason.as_ref());
             reasons.for_each(|reason| findings.blocked.add_written(reason, gathered.files.paths()));
             // So does that of a test which runs with a limit that judges nothing.
-            let reasons = dry.tests.iter().filter(|it| it.runs).filter_map(|it| it.reason.as_ref());
-            reasons.for_each(|it| findings.unjudged.add_written(it, gathered.files.paths()));
+            let reasons =
+                dry.tests.iter().filter(|test| test.runs).filter_map(|test| test.reason.as_ref());
+            reasons
+                .for_each(|reason| findings.unjudged.add_written(reason, gathered.files.paths()));
         }
         Ok(RunStarted::Queued(_)) => checked.against = Against::Nothing,
         Err(failure) if failure.error_type == ErrorType::SuiteInvalid => {
             let problems = failure.details.get("problems").map(Problems::from_json);
-            findings.mistakes.append(&problems.filter(|it| !it.is_empty()).ok_or(failure)?);
+            findings
+                .mistakes
+                .append(&problems.filter(|problems| !problems.is_empty()).ok_or(failure)?);
         }
         Err(failure) => return Err(failure),
     }

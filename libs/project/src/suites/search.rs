@@ -19,14 +19,15 @@ const MOST_ENTRIES: usize = 500_000;
 /// Tools fill these folders, and no suite of the project's is in them.
 const PASSED_OVER: [&str; 4] = ["node_modules", "target", "venv", "__pycache__"];
 
-/// Finds the manifests that `typed` means: each file itself, and those in each folder, in the order of
-/// their paths. With nothing typed, the whole project's. There is at least one.
+/// Finds the manifests that `typed` means: each file itself, and those in each folder, in the order
+/// of their paths. With nothing typed, the whole project's. There is at least one.
 pub fn find(project: &Project, typed: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     let whole = match &project.roots {
         Roots::Within(roots) => roots.iter().filter(|root| root.is_dir()).cloned().collect(),
         Roots::Anywhere => vec![PathBuf::from(".")],
     };
-    let (places, mut found) = (if typed.is_empty() { &whole } else { typed }, Vec::new());
+    let places = if typed.is_empty() { &whole } else { typed };
+    let mut found = Vec::new();
     for place in places {
         if !project.resolve(place)?.is_dir() {
             found.push(place.clone());
@@ -53,7 +54,7 @@ fn is_passed_over(name: &OsStr) -> bool {
     name.starts_with('.') || PASSED_OVER.contains(&&*name)
 }
 
-/// Whether a link to a folder leads to what the search of `top` does not reach otherwise.
+/// Says whether a link to a folder leads to what the search of `top` does not reach otherwise.
 fn leads_on(project: &Project, top: &Path, link: &Path) -> bool {
     let Ok(real) = link.canonicalize() else { return true };
     let is_within = real.strip_prefix(top).is_ok_and(|rest| !rest.iter().any(is_passed_over));
@@ -86,7 +87,8 @@ fn search(project: &Project, folder: &Path, found: &mut Vec<PathBuf>) -> Result<
             Err(error) if error.loop_ancestor().is_some() => continue,
             Err(error) => {
                 let path = error.path().unwrap_or(folder).to_owned();
-                let (is_top, is_dangling) = (path == folder, path.is_symlink() && !path.exists());
+                let is_top = path == folder;
+                let is_dangling = path.is_symlink() && !path.exists();
                 if !is_top && path.file_name().is_some_and(is_passed_over) {
                     continue;
                 }

@@ -21,8 +21,8 @@ pub fn list_tests(project: &Project, request: &ListTests) -> Result<TestList, Fa
     let all = manifests.iter().flat_map(|suite| suite.tests.iter().map(move |test| (suite, test)));
     let test_count = all.clone().count();
     let enabled_count = all.clone().filter(|(_, test)| test.settings.enabled).count();
-    let (offset, limit) =
-        (request.offset.unwrap_or(0), request.limit.unwrap_or(ListTests::DEFAULT_LIMIT));
+    let offset = request.offset.unwrap_or(0);
+    let limit = request.limit.unwrap_or(ListTests::DEFAULT_LIMIT);
     let tests =
         Vec::from_iter(all.skip(offset).take(limit).map(|(suite, test)| outline(suite, test)));
     let next_offset = Some(offset.saturating_add(limit)).filter(|&next| next < test_count);
@@ -38,7 +38,7 @@ pub fn list_tests(project: &Project, request: &ListTests) -> Result<TestList, Fa
     let suite = |manifest: &Manifest| SuiteOutline {
         suite_name: manifest.name.clone(),
         suite_path: manifest.path.clone(),
-        framework: manifest.foreign.as_ref().map_or("rigd", |it| it.framework).to_owned(),
+        framework: manifest.foreign.as_ref().map_or("rigd", |foreign| foreign.framework).to_owned(),
         test_count: manifest.tests.len(),
         blocks: manifest.blocks.keys().cloned().collect(),
     };
@@ -85,8 +85,8 @@ pub async fn save_suite(
     let SaveSuite { suite_path, content, dry_run, overwrite } = request;
     // Even a person's `hilctl call` saves only into the project.
     let project = &project.confined()?;
-    let (path, name) =
-        (project.resolve(Path::new(suite_path))?, files::name_in_project(suite_path.as_ref()));
+    let path = project.resolve(Path::new(suite_path))?;
+    let name = files::name_in_project(suite_path.as_ref());
     let shown = printable(&name);
     let is_one = |old: &str| Manifest::is_meant_by(old) || Manifest::are_blocks(old);
     let replaces =

@@ -32,7 +32,7 @@ const fn description(file: LocalFile) -> Option<&'static str> {
     }
 }
 
-/// Whether `path` takes the place of `argument`.
+/// Says whether `path` takes the place of `argument`.
 fn replaces(file: LocalFile, argument: &str) -> bool {
     match file {
         LocalFile::Upload => argument != "lease",
@@ -102,8 +102,9 @@ async fn move_and_call(
 }
 
 pub fn dump_destination(project: &Project, typed: &Path) -> Result<PathBuf, Failure> {
-    let (path, shown) = (project.resolve(typed)?, printable(&typed.to_string_lossy()));
-    // So that an agent cannot replace a source file, even through a link.
+    let path = project.resolve(typed)?;
+    let shown = printable(&typed.to_string_lossy());
+    // An agent must not replace a source file, even through a link.
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     if project.is_confined() && extension != "hex" && extension != "ihex" {
         return Err(Failure::invalid_argument(
@@ -120,7 +121,8 @@ async fn dump(
     typed: &Path,
     arguments: &Value,
 ) -> Result<Reply, Failure> {
-    let (path, shown) = (dump_destination(project, typed)?, printable(&typed.to_string_lossy()));
+    let path = dump_destination(project, typed)?;
+    let shown = printable(&typed.to_string_lossy());
     let reply = connection.call_by_name(DebugDumpSymbol::SPEC.name, arguments).await?;
     let mut dump: SymbolDump = reply.parse()?;
     files::save(&path, &shown, &dump.ihex.take().unwrap_or_default())?;

@@ -39,9 +39,10 @@ pub struct Live<'a> {
     work: &'a Work,
     project: &'a Project,
     request: RunTestSuite,
-    /// The lease to borrow.
+    /// This lease is borrowed, in place of acquiring one.
     borrowed: Option<LeaseToken>,
-    /// If it is the agent's, whose other calls must not see a mutation or count as trials.
+    /// This is set if the lease is the agent's, whose other calls must not see a mutation or count
+    /// as trials.
     loan: Option<Arc<Loan>>,
     interrupt: &'a Interrupt,
 }
@@ -49,17 +50,18 @@ pub struct Live<'a> {
 /// The lease while it is a trial.
 struct Held {
     token: LeaseToken,
-    /// If it was taken for this.
+    /// This is set if the lease was acquired for the trial.
     own: Option<Lease>,
-    /// For ending it, even if the call is cancelled.
+    /// This connection ends the trial, even if the call is cancelled.
     ending: Option<Connection>,
     loan: Option<Arc<Loan>>,
 }
 
 impl Held {
     fn end(&mut self) -> impl Future<Output = Result<(), Failure>> + use<> {
-        let (connection, token, is_own) =
-            (self.ending.take(), self.token.clone(), self.own.is_some());
+        let connection = self.ending.take();
+        let token = self.token.clone();
+        let is_own = self.own.is_some();
         let loan = self.loan.take();
         async move {
             let _until_the_trial_has_ended = loan;
@@ -128,13 +130,15 @@ impl<'a> Live<'a> {
         Ok(Self { bench, work, project, request, borrowed, loan: loan.map(Arc::new), interrupt })
     }
 
-    /// The rig's name, the DBCs of the suites and of the rig, and whether the rig has no device.
+    /// Gives the rig's name, the DBCs of the suites and of the rig, and whether the rig has no
+    /// device.
     pub async fn survey(&self) -> Result<(String, Vec<Catalog>, bool), Failure> {
         let status = self.bench.call(&RigStatus {}).await?;
         let buses = Vec::from_iter(status.buses.iter().map(|bus| bus.name.clone()));
         let mut catalogs = Vec::new();
         for manifest in &self.work.gathered.manifests {
-            let named = manifest.files_needed().into_iter().filter(|it| it.role == Role::Dbc);
+            let named =
+                manifest.files_needed().into_iter().filter(|needed| needed.role == Role::Dbc);
             let files = Vec::from_iter(named.filter_map(|needed| {
                 let read =
                     |path: &String| Some((path.into(), self.work.gathered.files.bytes(path)?));
@@ -211,7 +215,7 @@ impl<'a> Live<'a> {
             output: TestOutput::Hidden,
         };
         let mut connection = self.bench.connect().await?;
-        if mutation.is_some_and(|it| it.mutation_type == MutationType::Latency) {
+        if mutation.is_some_and(|mutation| mutation.mutation_type == MutationType::Latency) {
             tokio::time::sleep(COMING_TO_REST).await;
         }
         let trial = SetTrial { mutation: mutation.cloned(), end: false };
@@ -220,7 +224,8 @@ impl<'a> Live<'a> {
         // It heeds a signal by itself, and first lets the tests tear down.
         let reports = running.await.map_err(Error::into_failure);
         let reports = unless_stopped(self.interrupt, std::future::ready(reports)).await?;
-        let (mut results, mut clock) = (Vec::new(), Clock::Simulated);
+        let mut results = Vec::new();
+        let mut clock = Clock::Simulated;
         for run in reports.iter().map(|report| &report.run) {
             // A framework may give up at a failure, and the tests after it then count as not run.
             let gave_up = mutation.is_some() && run.status == RunStatus::Cancelled;
@@ -233,7 +238,8 @@ impl<'a> Live<'a> {
             let mut unread = Unread::all_of(run.run_id);
             loop {
                 let (more, list) = unread.next(&mut connection, None).await?;
-                let keep = |it| if mutation.is_some() { strength::abridged(it) } else { it };
+                let keep =
+                    |result| if mutation.is_some() { strength::abridged(result) } else { result };
                 results.extend(more.into_iter().map(keep));
                 if !list.truncated {
                     break;
@@ -258,7 +264,9 @@ impl<'a> Live<'a> {
             loop {
                 let place = next.fetch_add(1, Ordering::Relaxed);
                 let Some(mutation) = mutations.get(place) else { return Ok(done) };
-                let (number, count, label) = (place + 1, mutations.len(), &mutation.label);
+                let number = place + 1;
+                let count = mutations.len();
+                let label = &mutation.label;
                 self.project.observer.remark(&format!("Mutation {number} of {count}: {label}"));
                 done.push((place, self.try_once(&token, Some(mutation)).await?.0));
             }
@@ -266,18 +274,20 @@ impl<'a> Live<'a> {
         .await
     }
 
-    /// In the order of `mutations`. `twins` are daemons with the same rig, which share the work.
+    /// The results are in the order of `mutations`. `twins` are daemons with the same rig, which
+    /// share the work.
     pub async fn run_each(
         &self,
         twins: &[Bench],
         mutations: &[Mutation],
     ) -> Result<Vec<Vec<TestResult>>, Failure> {
-        let (options, mut others) =
-            (Options { clock: self.request.clock, ..Options::default() }, Vec::new());
+        let options = Options { clock: self.request.clock, ..Options::default() };
+        let mut others = Vec::new();
         for twin in twins {
             others.push(Live::on(twin, self.work, self.project, &options, self.interrupt).await?);
         }
-        let (next, mut workers) = (AtomicUsize::new(0), Vec::new());
+        let next = AtomicUsize::new(0);
+        let mut workers = Vec::new();
         for live in [self].into_iter().chain(&others).take(mutations.len()) {
             workers.push(live.take_turns(mutations, &next));
         }

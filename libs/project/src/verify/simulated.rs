@@ -57,7 +57,8 @@ impl Drop for Cancel {
     }
 }
 
-/// `None` if it is for the real clock. The daemon says so if that is not the one that was asked for.
+/// Gives `None` if the work is for the real clock. The daemon says so if that is not the one that
+/// was asked for.
 pub fn plan_of(
     work: &Work,
     rig: &Arc<RigFile>,
@@ -70,7 +71,7 @@ pub fn plan_of(
     Ok((!is_real && simulated::why_not(&plan).is_none()).then_some(plan))
 }
 
-/// The rig's name, the DBCs as each suite sees them, and whether the rig has no device.
+/// Gives the rig's name, the DBCs as each suite sees them, and whether the rig has no device.
 pub fn survey(plan: &Plan) -> (String, Vec<Catalog>, bool) {
     let rigs = || plan.suites.iter().map(|suite| &suite.rig);
     (
@@ -102,12 +103,13 @@ async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
 }
 
 pub async fn run(plan: &Plan) -> Result<Vec<TestResult>, Failure> {
-    let (plan, cancel) = (plan.clone().for_trial(false), Cancel::default());
+    let plan = plan.clone().for_trial(false);
+    let cancel = Cancel::default();
     let cancelled = Arc::clone(&cancel.0);
     off_thread(move || run_now(&plan, None, &cancelled)).await
 }
 
-/// In the order of `mutations`.
+/// The results are in the order of `mutations`.
 pub async fn run_each(
     plan: &Plan,
     mutations: &[Mutation],
@@ -115,12 +117,13 @@ pub async fn run_each(
     let shared = Arc::new((plan.clone().for_trial(true), mutations.to_vec(), AtomicUsize::new(0)));
     let cancel = Cancel::default();
     let worker = |_| {
-        let (shared, cancelled) = (Arc::clone(&shared), Arc::clone(&cancel.0));
+        let shared = Arc::clone(&shared);
+        let cancelled = Arc::clone(&cancel.0);
         off_thread(move || {
             let (plan, mutations, next) = &*shared;
             let places = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             let taken = places.map_while(|place| Some((place, mutations.get(place)?)));
-            let run = |(place, it)| Ok((place, run_now(plan, Some(it), &cancelled)?));
+            let run = |(place, mutation)| Ok((place, run_now(plan, Some(mutation), &cancelled)?));
             taken.map(run).collect::<Result<Vec<_>, Failure>>()
         })
     };

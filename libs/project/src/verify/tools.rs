@@ -20,7 +20,7 @@ use crate::run::work::Work;
 
 const JSON_BYTES: u64 = 64 << 20;
 
-/// All that a verification needs of a contract.
+/// This is all that a verification needs of a contract.
 #[derive(Deserialize)]
 struct Contract {
     #[serde(rename = "component")]
@@ -66,14 +66,14 @@ fn work_of(project: &Project, request: &VerifySuite) -> Result<Work, Failure> {
     let path = project.resolve(typed)?;
     let ending = typed.extension().unwrap_or_default().to_ascii_lowercase();
     let framework = match request.framework {
-        _ if files::is_yaml(typed) => None,
         Some(SuiteFramework::Native) => None,
         Some(SuiteFramework::Pytest) => Some(Framework::Pytest),
         Some(SuiteFramework::Robot) => Some(Framework::Robot),
         None if ending == "py" => Some(Framework::Pytest),
         None => (ending == "robot").then_some(Framework::Robot),
     };
-    let work = match framework {
+    // A manifest says for itself which framework runs it.
+    let work = match framework.filter(|_| !files::is_yaml(typed)) {
         Some(_) if !path.exists() => {
             let summary = printable(&format!("there is no {}", typed.display()));
             return Err(Failure::invalid_argument(summary, "name a file or folder of tests"));

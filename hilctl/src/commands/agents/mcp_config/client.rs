@@ -3,6 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
+use rigd_base::folders;
+
 use super::{Entry, Field};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -10,10 +12,10 @@ pub enum Client {
     ClaudeCode,
     ClaudeDesktop,
     Cursor,
-    /// VS Code's own mcp.json
+    /// This is VS Code's own mcp.json.
     #[value(alias = "vs-code")]
     Vscode,
-    /// The file that recent VS Code shares with Copilot CLI
+    /// This is the file that recent VS Code shares with Copilot CLI.
     Copilot,
     Cline,
     Codex,
@@ -21,13 +23,13 @@ pub enum Client {
 }
 
 impl Client {
-    /// The file that holds for all of the user's projects. `None` if there is no home folder.
+    /// Gives the file that holds for all of the user's projects. `None` if there is no home folder.
     pub fn file(self) -> Option<PathBuf> {
         let home = env::home_dir()?;
         let folder = |variable, usual: PathBuf| {
             env::var_os(variable).filter(|path| !path.is_empty()).map_or(usual, PathBuf::from)
         };
-        let xdg = folder("XDG_CONFIG_HOME", home.join(".config"));
+        let xdg = folders::config_home()?;
         let apps = match env::consts::OS {
             "macos" => home.join("Library/Application Support"),
             _ => xdg.clone(),

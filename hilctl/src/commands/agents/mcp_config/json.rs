@@ -18,7 +18,7 @@ const JSONC: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// The new text, or what is wrong with the old.
+/// Gives the new text, or what is wrong with the old.
 pub fn merged(text: &str, entry: &Entry) -> Result<String, String> {
     let root = CstRootNode::parse(text, &JSONC).map_err(|error| error.to_string())?;
     let top = root.object_value_or_create().ok_or("it does not hold a JSON object")?;

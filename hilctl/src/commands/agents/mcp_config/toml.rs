@@ -4,7 +4,7 @@ use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
 use super::{Entry, Field};
 
-/// The new text, or what is wrong with the old.
+/// Gives the new text, or what is wrong with the old.
 pub fn merged(text: &str, entry: &Entry) -> Result<String, String> {
     let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
         let offset = error.span().map_or(0, |span| span.start);
@@ -37,12 +37,12 @@ pub fn merged(text: &str, entry: &Entry) -> Result<String, String> {
         server.insert("env_vars", Value::from_iter(["SSH_AUTH_SOCK"]).into());
     }
     let after = document.to_string();
-    Ok(match after {
-        _ if after == before => text.to_owned(),
-        // toml_edit writes line feeds.
-        _ if text.contains("\r\n") => after.replace("\r\n", "\n").replace('\n', "\r\n"),
-        _ => after,
-    })
+    if after == before {
+        return Ok(text.to_owned());
+    }
+    // toml_edit writes line feeds.
+    let had_crlf = text.contains("\r\n");
+    Ok(if had_crlf { after.replace("\r\n", "\n").replace('\n', "\r\n") } else { after })
 }
 
 fn child<'a>(parent: &'a mut Item, key: &str) -> Result<&'a mut Item, String> {

@@ -3,20 +3,14 @@
 use rigd_api::ops::{Breakpoints, DebugState, Stop, SymbolDump, SymbolValue};
 use rigd_base::text::printable;
 use rigd_base::{Failure, Reply};
-use serde::Deserialize;
 
 use super::Action;
 
 const REGISTERS_PER_LINE: usize = 4;
 const DIGITS_PER_LINE: usize = 32;
 
-#[derive(Deserialize)]
-struct Summary {
-    summary: String,
-}
-
 pub fn text(action: &Action, reply: Reply) -> Result<String, Failure> {
-    let mut lines = vec![reply.clone().parse::<Summary>()?.summary];
+    let mut lines = vec![reply.summary().to_owned()];
     match action {
         Action::Start { .. }
         | Action::Status { .. }
@@ -78,7 +72,9 @@ fn backtrace(stop: &Stop) -> Vec<String> {
 fn registers(stop: &Stop) -> Vec<String> {
     let mut all = Vec::from_iter(&stop.registers);
     // r2 before r10, and those with no number last.
-    all.sort_by_key(|(name, _)| name.get(1..).and_then(|it| it.parse().ok()).unwrap_or(u8::MAX));
+    all.sort_by_key(|(name, _)| {
+        name.get(1..).and_then(|number| number.parse().ok()).unwrap_or(u8::MAX)
+    });
     all.extend(stop.fault.iter().flat_map(|fault| &fault.status));
     let cell = |(name, value): &(&String, &String)| format!("  {name:>5} {value}");
     all.chunks(REGISTERS_PER_LINE).map(|row| row.iter().map(cell).collect()).collect()

@@ -73,11 +73,11 @@ pub struct TriggerArgs {
     #[arg(long = "trigger", value_name = "CONDITION")]
     pub condition: Option<String>,
 
-    /// Capture this much from before the trigger. [default: 5s]
+    /// Capture this much from before the trigger [default: 5s]
     #[arg(long, value_name = "TIME", requires = "condition")]
     pre: Option<Span>,
 
-    /// Go on for this long after the trigger. [default: 2s]
+    /// Go on for this long after the trigger [default: 2s]
     #[arg(long, value_name = "TIME", requires = "condition")]
     post: Option<Span>,
 }

@@ -14,9 +14,9 @@ const LONGEST_SEQUENCE: usize = 64;
 pub struct Screen {
     terminal: bool,
     colour: bool,
-    /// The first bytes of a character.
+    /// These are the first bytes of a character.
     unfinished: Vec<u8>,
-    /// An escape sequence so far.
+    /// This is an escape sequence so far.
     sequence: String,
     coloured: bool,
     mid_line: bool,
@@ -34,7 +34,7 @@ impl Screen {
         }
     }
 
-    /// What to write for the device's next bytes.
+    /// Says what to write for the device's next bytes.
     pub fn show(&mut self, bytes: &[u8]) -> String {
         let mut bytes = [&self.unfinished, bytes].concat();
         self.unfinished = bytes.split_off(bytes.len() - unfinished_character(&bytes));
@@ -45,7 +45,7 @@ impl Screen {
         shown
     }
 
-    /// What was held back, and what leaves the terminal fit for the shell's prompt.
+    /// Says what was held back, and what leaves the terminal fit for the shell's prompt.
     pub fn finish(self) -> String {
         let rest = printable(&self.sequence) + &String::from_utf8_lossy(&self.unfinished);
         let reset = if self.coloured { "\x1b[0m" } else { "" };

@@ -28,8 +28,9 @@ pub fn channel_table<'a>(channels: impl Iterator<Item = &'a ChannelStatus>) -> S
 
 fn channel(channel: &ChannelStatus) -> [Cell; 5] {
     let unit = channel.unit.as_ref().map(|unit| format!(" {unit}")).unwrap_or_default();
-    let shown =
-        |value: Option<ChannelValue>| value.map_or(UNKNOWN.into(), |it| format!("{it}{unit}"));
+    let shown = |value: Option<ChannelValue>| {
+        value.map_or(UNKNOWN.into(), |value| format!("{value}{unit}"))
+    };
     let end = |end: Option<f64>| end.map(|end| end.to_string()).unwrap_or_default();
     let bounds = match (channel.min, channel.max) {
         (None, None) => UNKNOWN.to_owned(),

@@ -16,10 +16,10 @@ const INTERVALS: usize = 9;
 const STALE_CYCLES: u32 = 3;
 /// and has been silent for longer than frames take to get here.
 const STALE_AT_LEAST: Duration = Duration::from_millis(500);
-/// How long a byte stays marked after a change.
+/// This is how long a byte stays marked after a change.
 const FRESH: Duration = Duration::from_secs(1);
 
-/// What has a row. Error frames, whose id is a class, share the first of their bus.
+/// Each key has a row. Error frames, whose id is a class, share the first of their bus.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
     Errors,
@@ -32,7 +32,8 @@ pub struct Row<'a> {
     pub count: u64,
     pub time: MonoTime,
     pub message: Option<&'a Message>,
-    /// The latest of each signal, with its label. A multiplexed one may be from an earlier frame.
+    /// This is the latest of each signal, with its label. A multiplexed one may be from an earlier
+    /// frame.
     pub values: Vec<Option<(Value, Option<&'a str>)>>,
     intervals: VecDeque<Duration>,
     changed: [MonoTime; CanFrame::MAX_LEN],
@@ -96,16 +97,16 @@ impl<'a> Row<'a> {
 #[derive(Clone)]
 pub struct Traffic<'a> {
     catalog: &'a Catalog,
-    /// On the bench's clock.
+    /// This is the present on the bench's clock.
     pub now: MonoTime,
     pub rows: BTreeMap<(Name, Key), Row<'a>>,
     pub frames: u64,
     pub error_frames: u64,
-    /// Frames of ids past [`MOST_IDS`].
+    /// This counts the frames of ids past [`MOST_IDS`].
     pub unlisted: u64,
     pub gaps: u64,
     pub last_gap: Option<GapView>,
-    /// The gaps that still last, by resource.
+    /// These are the gaps that still last, by resource.
     pub outages: BTreeMap<Name, GapView>,
 }
 

@@ -2,28 +2,25 @@
 
 use std::ops::ControlFlow;
 
-use ratatui::Frame;
-use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use ratatui::layout::{Constraint, Layout as Areas};
-use ratatui::style::Stylize;
-use ratatui::text::{Line, Text};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use rigd_base::limits;
 use rigd_base::text::counted;
 use rigd_frames::Name;
 
 use super::lines::{self, Layout};
+use super::text::{DIM, Line, PLAIN, RED, REVERSED};
 use super::traffic::{Key, MOST_IDS, Traffic};
 
 const KEYS: &str = "q quit  space pause  / filter  s signals  c clear";
 
 pub struct View<'a> {
     buses: Vec<Name>,
-    /// The table as it was at the pause. Counting goes on behind it.
+    /// This is the table as it was at the pause. Counting goes on behind it.
     paused: Option<Traffic<'a>>,
     filter: String,
     typing: bool,
     signals: bool,
-    /// Lines above the first that is shown.
+    /// This many lines are above the first that is shown.
     scroll: usize,
     page: usize,
 }
@@ -78,62 +75,63 @@ impl<'a> View<'a> {
         ControlFlow::Continue(())
     }
 
-    pub fn draw(&mut self, frame: &mut Frame<'_>, live: &Traffic<'a>) {
+    /// Gives a line for each row of the screen.
+    pub fn draw(&mut self, width: usize, height: usize, live: &Traffic<'a>) -> Vec<Line> {
         let layout = Layout {
-            width: frame.area().width.into(),
+            width,
             bus_width: self.buses.iter().map(|bus| bus.len()).fold("BUS".len(), usize::max),
             signals: self.signals,
         };
-        let status = self.status(live);
-        let heights = [status.height() as u16, 1].map(Constraint::Length);
-        let areas = heights.into_iter().chain([Constraint::Fill(1), Constraint::Length(1)]);
-        let [top, head, body, foot] = Areas::vertical(areas).areas(frame.area());
-        frame.render_widget(status, top);
-        frame.render_widget(layout.head(), head);
+        let mut screen = self.status(live);
+        screen.push(layout.head());
 
-        let (shown, words) = (self.paused.as_ref().unwrap_or(live), self.filter.to_lowercase());
+        let shown = self.paused.as_ref().unwrap_or(live);
+        let words = self.filter.to_lowercase();
         let rows = shown.rows.iter().filter(|(key, row)| lines::matches(&words, key, row));
         let mut lines: Vec<_> =
             rows.flat_map(|(key, row)| layout.rows(key, row, shown.now)).collect();
         if lines.is_empty() {
             let why = if shown.rows.is_empty() { "No frames yet" } else { "No id matches" };
-            lines.push(why.dim().into());
+            lines.push(Line::new(why, DIM));
         }
         let all = lines.len();
-        self.page = body.height.into();
+        self.page = height.saturating_sub(screen.len() + 1);
         self.scroll = self.scroll.min(all.saturating_sub(self.page));
         let end = all.min(self.scroll + self.page);
-        frame.render_widget(Text::from_iter(lines.drain(self.scroll..end)), body);
+        screen.extend(lines.drain(self.scroll..end));
+        screen.resize_with(screen.len().max(height.saturating_sub(1)), Line::default);
 
-        let mut help = Line::from(match (self.typing, self.filter.as_str()) {
-            (true, filter) => format!("/{filter}█  Enter keeps it, Esc drops it").into(),
-            (false, "") => KEYS.dim(),
-            (false, filter) => format!("/{filter}  Esc drops it  {KEYS}").into(),
-        });
+        let mut help = match (self.typing, self.filter.as_str()) {
+            (true, filter) => Line::new(format!("/{filter}█  Enter keeps it, Esc drops it"), PLAIN),
+            (false, "") => Line::new(KEYS, DIM),
+            (false, filter) => Line::new(format!("/{filter}  Esc drops it  {KEYS}"), PLAIN),
+        };
         if all > self.page {
-            help.push_span(format!("  ↑↓ {}-{end} of {all}", self.scroll + 1));
+            help.push(format!("  ↑↓ {}-{end} of {all}", self.scroll + 1), PLAIN);
         }
-        frame.render_widget(help, foot);
+        screen.push(help);
+        screen
     }
 
-    /// No pause or filter hides it.
-    fn status(&self, live: &Traffic<'_>) -> Text<'static> {
+    /// No pause or filter hides these lines.
+    fn status(&self, live: &Traffic<'_>) -> Vec<Line> {
         let ids = live.rows.keys().filter(|(_, key)| *key != Key::Errors).count();
-        let mut counts = Line::from_iter(self.paused.iter().map(|_| " PAUSED ".reversed()));
-        counts.push_span(format!(" {}, {}", counted(ids, "id"), counted(live.frames, "frame")));
+        let mut counts = Line::new(if self.paused.is_some() { " PAUSED " } else { "" }, REVERSED);
+        counts.push(format!(" {}, {}", counted(ids, "id"), counted(live.frames, "frame")), PLAIN);
         for (count, noun) in [(live.error_frames, "error frame"), (live.gaps, "gap")] {
-            let text = counted(count, noun);
-            counts.extend([", ".into(), if count > 0 { text.red().bold() } else { text.into() }]);
+            counts.push(", ", PLAIN);
+            counts.push(counted(count, noun), if count > 0 { RED.bold() } else { PLAIN });
         }
         let buses: Vec<&str> = self.buses.iter().map(|bus| &**bus).collect();
-        counts.push_span(format!(" on {}", buses.join(", ")));
-        let mut status = Text::from(counts);
+        counts.push(format!(" on {}", buses.join(", ")), PLAIN);
+        let mut status = vec![counts];
         let last_closed = live.last_gap.iter().filter(|gap| gap.to.is_some());
-        status.extend(live.outages.values().chain(last_closed).map(|gap| format!(" {gap}").red()));
+        let gaps = live.outages.values().chain(last_closed);
+        status.extend(gaps.map(|gap| Line::new(format!(" {gap}"), RED)));
         if live.unlisted > 0 {
             let frames = counted(live.unlisted, "frame");
-            status
-                .push_line(format!(" Not listed: {frames} of ids past the first {MOST_IDS}").red());
+            let unlisted = format!(" Not listed: {frames} of ids past the first {MOST_IDS}");
+            status.push(Line::new(unlisted, RED));
         }
         status
     }

@@ -29,12 +29,14 @@ impl Account {
         self.0.gid == group.gid || group.mem.contains(&self.0.name)
     }
 
-    /// By the file's mode alone.
+    /// Judges by the file's mode alone.
     pub fn may(&self, access: u32, file: &Metadata) -> bool {
-        let shift = match group_of(file) {
-            _ if file.uid() == self.0.uid.as_raw() => 6,
-            Some(group) if self.is_in(&group) => 3,
-            _ => 0,
+        let shift = if file.uid() == self.0.uid.as_raw() {
+            6
+        } else if group_of(file).is_some_and(|group| self.is_in(&group)) {
+            3
+        } else {
+            0
         };
         (file.mode() >> shift) & access == access
     }
@@ -44,7 +46,7 @@ fn group_of(file: &Metadata) -> Option<Group> {
     Group::from_gid(file.gid().into()).ok().flatten()
 }
 
-/// The group whose members have `access` to `file`. Nobody is advised to join root's.
+/// Gives the group whose members have `access` to `file`. Nobody is advised to join root's.
 pub fn group_to_join(access: u32, file: &Metadata) -> Option<Group> {
     group_of(file).filter(|_| file.gid() != 0 && (file.mode() >> 3) & access == access)
 }
@@ -65,11 +67,13 @@ pub async fn diagnose(socket: Option<&Path>, failure: &Failure) -> Finding {
     } else {
         format!("`rigd --rig FILE --socket {}`", shell_word(socket))
     };
-    match cause.kind() {
-        _ if fs::metadata(socket).is_ok_and(|file| !file.file_type().is_socket()) => check.fault(
+    if fs::metadata(socket).is_ok_and(|file| !file.file_type().is_socket()) {
+        return check.fault(
             format!("{path} is not a socket"),
             format!("give --socket or RIGD_SOCKET the path of rigd's, usually {DEFAULT_SOCKET}"),
-        ),
+        );
+    }
+    match cause.kind() {
         ErrorKind::NotFound => check.fault(format!("there is no socket {path}"), start),
         ErrorKind::ConnectionRefused => {
             check.fault(format!("{path} refuses connections: its rigd has ended"), start)
@@ -85,7 +89,8 @@ fn denied(socket: &Path) -> Option<Finding> {
         socket.ancestors().find_map(|path| Some((path, fs::metadata(path).ok()?)))?;
     let (access, letters) = if path == socket { (WRITE, "rw") } else { (SEARCH, "x") };
     let you = Account(User::from_uid(geteuid()).ok()??);
-    let (shown, word) = (path.display(), shell_word(path));
+    let shown = path.display();
+    let word = shell_word(path);
     Some(match group_to_join(access, &file) {
         Some(group) if you.is_in(&group) => Check::Socket.fault(
             format!("you are in the group {}, but this session began before that", group.name),

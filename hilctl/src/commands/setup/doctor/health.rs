@@ -75,20 +75,24 @@ fn errors(bus: &BusStatus, interface: &str) -> Finding {
     let set = format!("sudo ip link set {interface}");
     let mend = format!("{WIRING}; then `{set} down && {set} up`");
     let error_frames = format!("{name}: {}", counted(bus.error_frames, "error frame"));
-    match link.state {
-        BusState::BusOff | BusState::ErrorPassive => Check::Errors.fault(state, mend),
-        BusState::ErrorWarning => Check::Errors.warning(state, mend),
-        _ if bus.error_frames > 0 => Check::Errors.warning(
+    if matches!(link.state, BusState::BusOff | BusState::ErrorPassive) {
+        Check::Errors.fault(state, mend)
+    } else if link.state == BusState::ErrorWarning {
+        Check::Errors.warning(state, mend)
+    } else if bus.error_frames > 0 {
+        Check::Errors.warning(
             format!("{error_frames} since rigd started"),
             format!("{WIRING}; `ip -details -statistics link show {interface}` counts them"),
-        ),
-        _ if bus.writable && link.restart_ms == Some(0) => Check::Errors.warning(
+        )
+    } else if bus.writable && link.restart_ms == Some(0) {
+        Check::Errors.warning(
             format!("{name}: after a bus-off it would stay off"),
             format!(
                 "`restart_ms = 100` in the rig file, or `{set} down && {set} up type can restart-ms 100`"
             ),
-        ),
-        _ => Check::Errors.ok(error_frames),
+        )
+    } else {
+        Check::Errors.ok(error_frames)
     }
 }
 

@@ -25,7 +25,8 @@ pub fn examine(path: &Path, service: Option<&Account>, status: Option<&Status>) 
 }
 
 fn contents(path: &Path, status: Option<&Status>) -> Finding {
-    let (shown, word) = (path.display(), shell_word(path));
+    let shown = path.display();
+    let word = shell_word(path);
     match RigFile::load(path) {
         Ok(rig) if status.is_some_and(|status| !is_in_force(&rig, status)) => {
             Check::RigFile.warning(format!("rigd is not running what {shown} says"), RELOAD)
@@ -43,7 +44,8 @@ fn contents(path: &Path, status: Option<&Status>) -> Finding {
     }
 }
 
-/// As far as a status shows. A bitrate is not compared, since the controller may have refused it.
+/// Compares as much as a status shows. A bitrate is not compared, since the controller may have
+/// refused it.
 fn is_in_force(rig: &RigFile, status: &Status) -> bool {
     let allows = |permission, name| rig.permissions.allow(permission, name);
     rig.name == status.name
@@ -59,7 +61,8 @@ fn is_in_force(rig: &RigFile, status: &Status) -> bool {
 }
 
 fn mode(path: &Path, file: &Metadata, service: Option<&Account>) -> Option<Finding> {
-    let (shown, word) = (path.display(), shell_word(path));
+    let shown = path.display();
+    let word = shell_word(path);
     let secure = match service {
         Some(_) => format!("`sudo chown root:root {word} && sudo chmod 644 {word}`"),
         None => format!("`chmod o-w {word}`"),

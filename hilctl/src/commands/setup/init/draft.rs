@@ -59,7 +59,7 @@ pub fn rig_file(host: &str, found: &Inventory) -> String {
 #[derive(Default)]
 struct Draft {
     sections: Vec<String>,
-    /// The tables that are in force, as text and as read.
+    /// These are the tables that are in force, as text and as read.
     tables: String,
     rig: RigFile,
 }
@@ -176,12 +176,12 @@ fn heading(kind: &str, name: &str) -> String {
     format!("[{kind}.{}]\n", if is_bare { name.to_owned() } else { quoted(name) })
 }
 
-/// One line, whatever `text` holds.
+/// Gives one line, whatever `text` holds.
 fn comment(text: String) -> String {
     format!("# {}\n", printable(&shortened(&text, 300)))
 }
 
-/// One line, whatever `text` holds. A JSON string with DEL escaped is a TOML string.
+/// Gives one line, whatever `text` holds. A JSON string with DEL escaped is a TOML string.
 fn quoted(text: &str) -> String {
     inert_json(&serde_json::Value::from(text).to_string())
 }

@@ -34,7 +34,7 @@ pub fn lay_out(folder: &Path, json: bool) -> Result<()> {
             Error::input(summary, "name a folder that you may write")
         })?;
     }
-    let [new, kept] = [new, kept].map(|files| Vec::from_iter(files.into_iter().map(|it| it.0)));
+    let [new, kept] = [new, kept].map(|files| Vec::from_iter(files.into_iter().map(|file| file.0)));
     let mut summary = format!("wrote {} in {}", counted(new.len(), "file"), folder.display());
     if !kept.is_empty() {
         summary += &format!(", and left what was there: {}", kept.join(", "));

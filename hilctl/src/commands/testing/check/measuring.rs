@@ -20,7 +20,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// What the file or folder holds, unless that is suites or cannot be told.
+    /// Says what the file or folder holds, unless that is suites or cannot be told.
     pub fn of(path: &Path) -> Option<Self> {
         if path.is_dir() {
             return Self::of_folder(path)
@@ -28,7 +28,7 @@ impl Kind {
         }
         let text = files::read_text(path).ok()?;
         let has = |key| has_top_key(&text, key);
-        let is_called = |stem: &&str| path.file_stem().is_some_and(|it| it == *stem);
+        let is_called = |stem: &&str| path.file_stem().is_some_and(|own| own == *stem);
         if Manifest::is_meant_by(&text) {
             None
         } else if product::is_meant_by(&text) && !path.with_extension("py").exists() {
@@ -66,11 +66,13 @@ impl Kind {
 
     /// Returns what to say of these files and folders, if none has a mistake.
     pub fn check(self, typed: &[PathBuf]) -> Result<String> {
-        let (files, mut problems) = (products::files_in(&project(), typed)?, Problems::default());
+        let files = products::files_in(&project(), typed)?;
+        let mut problems = Problems::default();
         for file in &files {
             match self {
                 Self::Product => {
-                    let (name, bytes) = (files::name_in_project(file), files::read_bytes(file)?);
+                    let name = files::name_in_project(file);
+                    let bytes = files::read_bytes(file)?;
                     problems.append(&products::parse(&project(), &name, bytes)?.problems);
                 }
                 Self::Fixture => drop(Fixture::load(&project(), &file.to_string_lossy())?),
@@ -79,9 +81,11 @@ impl Kind {
                 Self::Project => drop(ProjectFile::load(&project(), file)?),
             }
         }
+        if !problems.is_empty() {
+            return Err(product::refusal(&problems).into());
+        }
         let noun = self.noun();
         match files.as_slice() {
-            _ if !problems.is_empty() => Err(product::refusal(&problems).into()),
             [] => Err(Error::input(
                 format!("there is no {noun} in {}", typed[0].display()),
                 format!("a {noun} is a .yaml file; docs/measuring.md and docs/litmus.md have them"),

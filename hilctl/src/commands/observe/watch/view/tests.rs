@@ -1,9 +1,7 @@
 use std::path::Path;
 
-use ratatui::Terminal;
-use ratatui::backend::TestBackend;
-use ratatui::buffer::Buffer;
-use ratatui::style::Modifier;
+use anstream::adapter::strip_str;
+use anstyle::Effects;
 use rigd_api::catalog::Catalog;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Origin, Seq, WallOffset};
 use rigd_logfiles::candump::parse_frame;
@@ -52,25 +50,31 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn draw(&mut self, width: u16, height: u16) -> Buffer {
-        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        terminal.draw(|frame| self.0.draw(frame, &self.1)).unwrap().buffer.clone()
+    fn draw(&mut self, width: usize, height: usize) -> Vec<Line> {
+        self.0.draw(width, height, &self.1)
     }
 
-    /// With one space between words.
+    /// Gives the text of each line, with one space between words.
     fn lines(&mut self) -> Vec<String> {
-        let buffer = self.draw(100, 10);
-        let lines = buffer.content.chunks(100).map(|cells| cells.iter().map(|cell| cell.symbol()));
-        lines
-            .map(|line| String::from_iter(line).split_whitespace().collect::<Vec<_>>().join(" "))
-            .collect()
+        let words = |line: &Line| {
+            let text = strip_str(&line.render(100)).to_string();
+            text.split_whitespace().collect::<Vec<_>>().join(" ")
+        };
+        self.draw(100, 10).iter().map(words).collect()
     }
 
     fn marked(&mut self) -> String {
-        let cells = self.draw(100, 10).content;
-        let marked = cells.iter().filter(|cell| cell.modifier.contains(Modifier::UNDERLINED));
-        marked.map(|cell| cell.symbol()).collect()
+        let spans = self.draw(100, 10).into_iter().flat_map(|line| line.spans);
+        let marked = spans.filter(|(_, style)| style.get_effects().contains(Effects::UNDERLINE));
+        marked.map(|(text, _)| text).collect()
     }
+}
+
+#[test]
+fn a_line_is_cut_at_the_edge_by_the_width_of_its_characters() {
+    let mut line = Line::new("a車", PLAIN);
+    line.push("両b", PLAIN);
+    assert_eq!([2, 4, 5, 6].map(|columns| line.render(columns)), ["a", "a車", "a車両", "a車両b"]);
 }
 
 #[test]

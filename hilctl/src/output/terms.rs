@@ -1,0 +1,243 @@
+//! Messages in the terms of the command line.
+//!
+//! The daemon and the libraries word each message once, for an agent: they name tools, and put
+//! arguments in backticks. A person types commands and flags, so those take their place here.
+
+use std::sync::{LazyLock, OnceLock};
+
+use clap::{Arg, ArgMatches, Command};
+use regex::{Captures, Regex};
+use rigd_api::ops::{TOOLS, Tool};
+
+/// This is the command that does what a tool does. Any other tool is reached by `hilctl call`.
+pub const COMMANDS: &[(&str, &str)] = &[
+    ("analyze_component", "analyze"),
+    ("author_component", "author"),
+    ("bus_audit", "audit"),
+    ("can_load", "load"),
+    ("can_read", "capture"),
+    ("can_replay", "replay"),
+    ("can_send", "send"),
+    ("cancel_run", "runs cancel"),
+    ("channel_history", "history"),
+    ("channel_read", "channel"),
+    ("channel_set", "channel"),
+    ("compare_runs", "compare"),
+    ("create_schedule", "schedule add"),
+    ("debug_clear_breakpoints", "debug clear"),
+    ("debug_continue", "debug continue"),
+    ("debug_dump_symbol", "debug dump"),
+    ("debug_halt", "debug halt"),
+    ("debug_list_breakpoints", "debug breakpoints"),
+    ("debug_read_symbol", "debug read"),
+    ("debug_set_breakpoint", "debug break"),
+    ("debug_start", "debug start"),
+    ("debug_status", "debug status"),
+    ("debug_step", "debug step"),
+    ("debug_stop", "debug stop"),
+    ("debug_symbol_info", "debug info"),
+    ("delete_schedule", "schedule remove"),
+    ("detect_coverage_gaps", "gaps"),
+    ("discover_instruments", "instruments"),
+    ("export_measurements", "export"),
+    ("flash_firmware", "flash"),
+    ("generate_test_suite", "generate"),
+    ("get_flake_stats", "flakes"),
+    ("get_results", "report"),
+    ("get_run_report", "report"),
+    ("get_run_summary", "report"),
+    ("lease_acquire", "lease"),
+    ("lease_break", "lease break"),
+    ("list_captures", "triggers"),
+    ("list_quarantine", "quarantine"),
+    ("list_rigs", "rigs list"),
+    ("list_runs", "runs"),
+    ("list_schedules", "schedule"),
+    ("list_signals", "signals"),
+    ("list_specifications", "specs"),
+    ("match_product", "match"),
+    ("probe_target", "probe"),
+    ("process_start", "process start"),
+    ("process_stop", "process stop"),
+    ("quarantine_case", "quarantine"),
+    ("query_measurements", "measurements"),
+    ("query_steps", "steps"),
+    ("reset_target", "reset"),
+    ("rig_status", "status"),
+    ("rig_stop", "stop"),
+    ("run_test_suite", "run"),
+    ("signal_set", "sim set"),
+    ("sim_start", "sim start"),
+    ("uart_read", "capture"),
+    ("uds_request", "uds"),
+    ("verify_suite", "verify"),
+];
+
+/// These phrases point to a field of a result, which a terminal shows in another way.
+const FIELDS: [(&str, &str); 4] = [
+    ("`boot.text`", "its text above"),
+    ("see `gaps` and", "see the gaps in"),
+    ("rig_status's cursor", "the cursor of an earlier result"),
+    ("`artifact`, or through hilctl as `path`", "`path`"),
+];
+
+/// An argument's name often has one of these endings, which its flag leaves out.
+const ENDINGS: [&str; 5] = ["_name", "_id", "_did", "_path", "_paths"];
+const EXAMPLE_CALL: &str = "a call that works looks like ";
+
+/// Matches quoted text, which is data, or else a backticked phrase or a word, with what leads to
+/// it.
+static TERM: LazyLock<Regex> = LazyLock::new(|| {
+    let word = r"[[:word:]/-]+(?:\.[[:word:]]+)*";
+    let lead = r"(?-u:\b)(?:an?|call|key|mean|called) ";
+    let term = format!(r#""(?:[^"\\]|\\.)*"|(?<lead>{lead})?(?:`(?<code>[^`]+)`|(?<word>{word}))"#);
+    Regex::new(&term).expect("the pattern is valid")
+});
+/// A line that begins with a place is about the keys of that file, whatever they are called.
+static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^[^`]*(?:\.[[:alpha:]]+:[0-9]+|line [0-9]+:)").expect("the pattern is valid")
+});
+static TERMS: OnceLock<Terms> = OnceLock::new();
+
+/// From now on, messages name the commands and flags of `root`, which has given `matches`.
+pub fn use_command_line_terms(root: Command, matches: &ArgMatches) {
+    TERMS.get_or_init(|| Terms::new(root, matches));
+}
+
+/// Gives one line of a message as its reader should get it.
+pub fn reworded(line: &str) -> String {
+    TERMS.get().map_or_else(|| line.to_owned(), |terms| terms.reword(line))
+}
+
+struct Terms {
+    root: Command,
+    /// These are the names of the command that is running, such as `sim start`.
+    running: String,
+    /// A message may repeat these values of the user's, which are never replaced.
+    typed: Vec<String>,
+}
+
+impl Terms {
+    fn new(root: Command, mut matches: &ArgMatches) -> Self {
+        let mut names = Vec::new();
+        let mut typed = Vec::new();
+        let mut command = &root;
+        while let Some((name, inner)) = matches.subcommand() {
+            names.push(name);
+            command = command.find_subcommand(name).unwrap_or(command);
+            let ids = command.get_arguments().map(|argument| argument.get_id().as_str());
+            let values = ids.filter_map(|id| inner.try_get_raw(id).ok()?).flatten();
+            typed.extend(values.map(|value| value.to_string_lossy().into_owned()));
+            matches = inner;
+        }
+        Self { running: names.join(" "), typed, root }
+    }
+
+    fn reword(&self, line: &str) -> String {
+        if PLACE.is_match(line) {
+            return line.to_owned();
+        }
+        if line.starts_with(EXAMPLE_CALL) {
+            let command = self.running.split(' ').next().unwrap_or_default();
+            return format!("`hilctl {command} --help` has examples");
+        }
+        // A refusal begins with its tool's name, which the user never typed.
+        let without_tool = line.split_once(": ").filter(|(first, _)| self.tool(first).is_some());
+        let mut line = without_tool.map_or(line, |(_, rest)| rest).to_owned();
+        for (field, shown) in FIELDS {
+            line = line.replace(field, shown);
+        }
+        // An argument belongs to the tool that was named last, or else to the running command.
+        let mut owner = self.running.as_str();
+        let line = TERM.replace_all(&line, |term: &Captures<'_>| {
+            self.reword_term(term, &mut owner).unwrap_or_else(|| term[0].to_owned())
+        });
+        without_repetition(&line)
+    }
+
+    fn reword_term<'a>(&'a self, term: &Captures<'_>, owner: &mut &'a str) -> Option<String> {
+        let lead = term.name("lead").map_or("", |lead| lead.as_str());
+        // These words lead to a name from the user's files.
+        if matches!(lead, "key " | "mean " | "called ") {
+            return None;
+        }
+        let code = term.name("code").map(|code| code.as_str());
+        let tool = match code {
+            // The other tools with plain names are also steps of a suite.
+            Some("timeline") => "timeline",
+            Some(code) => return self.flag_with_value(owner, code),
+            None => {
+                term.name("word").map(|word| word.as_str()).filter(|word| word.contains('_'))?
+            }
+        };
+        let name = self.tool(tool)?.spec.name;
+        // A word such as uart_write is more likely the key of the rig file.
+        let mut permissions = TOOLS.iter().filter_map(|tool| tool.spec.permission);
+        if permissions.any(|permission| permission.to_string() == name) {
+            return None;
+        }
+        let lead = if lead == "call " { "run " } else { lead };
+        let command = COMMANDS.iter().find(|(tool, _)| *tool == name).map(|&(_, command)| command);
+        *owner = command.unwrap_or_default();
+        Some(match command {
+            Some(command) => format!("{lead}`hilctl {command}`"),
+            None => format!("{lead}`hilctl call {name}`"),
+        })
+    }
+
+    fn tool(&self, name: &str) -> Option<&'static Tool> {
+        TOOLS.iter().find(|tool| tool.spec.name == name && !self.was_typed(name))
+    }
+
+    fn was_typed(&self, word: &str) -> bool {
+        self.typed.iter().any(|typed| typed == word)
+    }
+
+    /// Turns `name` or `name: value` into what is typed for it after the command `owner`.
+    fn flag_with_value(&self, owner: &str, code: &str) -> Option<String> {
+        let (name, value) = code.split_once(": ").unwrap_or((code, "true"));
+        let argument = self.argument(owner, name).filter(|_| !self.was_typed(name))?;
+        let Some(flag) = argument.get_long() else {
+            let placeholder = argument.get_value_names().and_then(<[_]>::first);
+            return placeholder.map(ToString::to_string);
+        };
+        Some(match value {
+            "true" => format!("--{flag}"),
+            value => format!("--{flag} {value}"),
+        })
+    }
+
+    /// Finds the option whose id, flag or alias is the argument's name.
+    fn argument(&self, owner: &str, name: &str) -> Option<&Arg> {
+        let commands = owner.split(' ').scan(&self.root, |command, name| {
+            *command = command.find_subcommand(name)?;
+            Some(*command)
+        });
+        let is_ours = |argument: &&Arg| {
+            !self.root.get_arguments().any(|global| global.get_id() == argument.get_id())
+        };
+        let arguments: Vec<&Arg> =
+            commands.flat_map(Command::get_arguments).filter(is_ours).collect();
+        let shortened = ENDINGS.iter().filter_map(|ending| name.strip_suffix(ending));
+        [name]
+            .into_iter()
+            .chain(shortened)
+            .find_map(|name| arguments.iter().copied().find(|argument| is_called(argument, name)))
+    }
+}
+
+fn is_called(argument: &Arg, name: &str) -> bool {
+    let aliases = argument.get_all_aliases().unwrap_or_default();
+    let mut flags = argument.get_long().into_iter().chain(aliases);
+    argument.get_id() == name || flags.any(|flag| flag.replace('-', "_") == name)
+}
+
+/// A message that named both a tool and its command now names the command twice.
+fn without_repetition(line: &str) -> String {
+    let mut shortened = line.to_owned();
+    for command in line.split('`').filter(|part| part.starts_with("hilctl ")) {
+        let once = format!("`{command}`");
+        shortened = shortened.replace(&format!("{once} or {once}"), &once);
+    }
+    shortened
+}
