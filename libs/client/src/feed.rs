@@ -139,7 +139,7 @@ impl Feed {
 
     /// The time ran out while we were away. A stream cannot be told to stop in the past, but one
     /// that is told to begin there says which position that is.
-    async fn find_end(&self) -> Result<End, Failure> {
+    async fn find_end(&mut self) -> Result<End, Failure> {
         let connection = self.bench.connect().await?;
         let ago = self.began.elapsed().saturating_sub(self.request.duration.unwrap_or_default());
         let stream = connection.follow(self.part(Start::Since(ago), Some(Duration::ZERO))).await?;

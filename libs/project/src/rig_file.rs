@@ -1,6 +1,8 @@
 //! Rig files that are read on this side. One that a tool's argument names may hold only in-process
 //! virtual drivers, and name only files of the project.
 
+mod draft;
+
 use std::io::Write;
 use std::path::Path;
 
@@ -12,6 +14,7 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 use toml_edit::{DocumentMut, Item, Value};
 
+pub use self::draft::for_hardware;
 use crate::files::read_text;
 use crate::project::Project;
 

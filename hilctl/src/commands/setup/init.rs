@@ -1,6 +1,5 @@
 //! `hilctl init`
 
-mod draft;
 mod project;
 
 use std::path::{Path, PathBuf};
@@ -11,7 +10,7 @@ use rigd_base::Reply;
 use rigd_base::text::{counted, printable};
 use rigd_client::rigd_program;
 use rigd_project::shell::shell_word;
-use rigd_project::{Error, Result, files};
+use rigd_project::{Error, Result, files, rig_file};
 use serde_json::json;
 
 use crate::bench_args::BenchArgs;
@@ -63,7 +62,7 @@ pub fn run(Args { file, project, force }: &Args, bench: &BenchArgs, json: bool) 
     }
     let found = discover()?;
     let host = nix::unistd::gethostname().unwrap_or_default();
-    let text = draft::rig_file(&host.to_string_lossy(), &found);
+    let text = rig_file::for_hardware(&host.to_string_lossy(), &found);
     let counts = format!(
         "found {}, {} and {}",
         counted(found.can.len(), "CAN interface"),

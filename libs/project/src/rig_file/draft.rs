@@ -23,7 +23,8 @@ const NO_PORT: &str = "\
 # baud = 115200
 ";
 
-pub fn rig_file(host: &str, found: &Inventory) -> String {
+/// Gives the text of a commented rig file, in which nothing may be driven yet.
+pub fn for_hardware(host: &str, found: &Inventory) -> String {
     let name: String = host.chars().filter(|letter| !letter.is_control()).take(64).collect();
     let mut draft = Draft::default();
     draft.add(&format!(
@@ -202,7 +203,7 @@ mod tests {
     }
 
     fn of_buses(can: Vec<CanInterface>) -> (String, RigFile) {
-        let text = rig_file("bench", &Inventory { can, ..Inventory::default() });
+        let text = for_hardware("bench", &Inventory { can, ..Inventory::default() });
         let rig = parse(&text).unwrap();
         (text, rig)
     }
@@ -255,7 +256,7 @@ mod tests {
                 ],
                 probes: vec![Probe { kind: text.clone(), usb }],
             };
-            let written = rig_file(&text, &found);
+            let written = for_hardware(&text, &found);
             prop_assert!(!written.contains(|letter: char| letter.is_control() && letter != '\n'));
             let rig = parse(&written).unwrap();
             prop_assert_eq!(rig.permissions, Permissions::default());
