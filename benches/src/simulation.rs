@@ -4,12 +4,12 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
+use rigd_api::ops::Request;
 use rigd_api::rig::{DEMO, RigFile};
 use rigd_frames::Body;
 use rigd_logfiles::recording::Writer;
-use rigd_sim::cyclic::Level;
 use rigd_sim::simulation::Simulation;
-use rigd_sim::wave::Wave;
+use serde_json::json;
 
 use crate::figure::{Figure, Target, Unit};
 
@@ -36,9 +36,10 @@ pub fn measure() -> anyhow::Result<Vec<Figure>> {
 
 fn record(rig: &RigFile) -> anyhow::Result<Vec<u8>> {
     let mut simulation = Simulation::new(rig)?;
-    let demand = rig.catalog.signal(None, "BrakeDemand.Demand")?.index;
-    let wave = Wave::Sine { min: 0.0, max: 100.0, period: Duration::from_secs(3) };
-    simulation.start("BrakeDemand", None)?.set(demand, Level::Wave(wave));
+    let sine = json!({"sine": {"min": 0, "max": 100, "period": "3s"}});
+    let demand = Request::parse("signal_set", json!({"signal": "Demand", "value": sine}))?;
+    let reply = simulation.call(&demand);
+    ensure!(reply.is_ok(), "{}", reply.summary());
     let (mut recording, mut frames) = (Vec::new(), 0);
     let mut writer = Writer::new(&mut recording, Default::default())?;
     for _ in 0..SECONDS {

@@ -1,7 +1,6 @@
 //! Who may drive the rig and what is being driven: the lease, jobs, the safe state and the audit trail.
 
-pub(crate) mod anchors;
-mod audit;
+pub(crate) mod audit;
 mod ecu_turns;
 pub(crate) mod jobs;
 mod last_error;
@@ -15,7 +14,8 @@ pub(crate) mod trigger;
 
 use std::sync::Arc;
 
-use self::anchors::Anchors;
+use rigd_judge::anchors::Anchors;
+
 use self::audit::AuditTrail;
 use self::ecu_turns::EcuTurns;
 use self::jobs::Jobs;

@@ -15,7 +15,7 @@ use rigd_api::ops::{LeaseToken, Request};
 use rigd_base::{Failure, Reply};
 use rigd_bench::lens::Lens;
 use rigd_frames::Name;
-use rigd_judge::expect::Start;
+use rigd_judge::start::StartPoint;
 
 pub use self::audit::Audit;
 pub use self::caller::Caller;
@@ -70,7 +70,7 @@ impl<'a> Gate<'a> {
     /// Dropping the future cancels the call.
     pub async fn pass(&'a self, handler: Handler<'a>) -> Result<Reply, Failure> {
         match handler {
-            Handler::Answer(handling) => trial::through(self.lens.clone(), handling).await,
+            Handler::Answer(handling) => handling.await,
             Handler::Drive(drive) => self.drive(drive).await,
             Handler::Govern(govern) => govern(self.check_policy().await?).await,
         }
@@ -107,7 +107,7 @@ impl<'a> Gate<'a> {
         };
         let driving = async {
             permit.still_holds()?;
-            trial::through(self.lens.clone(), handler(permit)).await
+            handler(permit).await
         };
         let outcome = tokio::select! {
             biased;
@@ -115,7 +115,8 @@ impl<'a> Gate<'a> {
             outcome = driving => outcome,
         };
         if let Ok(reply) = &outcome {
-            control.anchors.driven(request, reply, Start::at(cursor, began), clock.now());
+            let began = StartPoint::at(cursor, began);
+            control.anchors.driven(request.spec().anchor, reply, began, clock.now());
         }
         audit.finish(outcome).await
     }

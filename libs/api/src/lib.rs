@@ -1,13 +1,11 @@
 //! rigd's public surface: the table of operations, errors and the stream protocol.
 
 mod artifact;
-pub mod diagnosis;
 pub mod inventory;
 mod judgement;
 pub mod mutation;
 pub mod ops;
 pub mod policy;
-pub mod reference;
 pub mod runs;
 pub mod stream;
 pub mod view;

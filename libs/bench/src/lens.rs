@@ -3,21 +3,21 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rigd_api::catalog::FoundMessage;
 use rigd_api::mutation::{Mutation, MutationParams, MutationType};
 use rigd_api::ops::FaultInject;
-use rigd_api::rig::{Channel, RigFile};
 use rigd_base::{Failure, limits};
-use rigd_bus::protect::Protection;
 use rigd_frames::{Body, CanFrame, ChannelValue, Event, MonoTime, Name, Origin};
+use rigd_rigfile::{Channel, RigFile};
 use rigd_signals::Database;
+use rigd_signals::catalog::FoundMessage;
+use rigd_signals::protect::Protection;
 
 /// How long before a delay a frame is still looked for.
 const SLOWEST_CYCLE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 enum Change {
-    /// With the period and length of a glitch.
+    /// A glitch has a period and a length in `sometimes`.
     Signal { index: usize, bits: u64, sometimes: Option<(Duration, Duration)> },
     Delay {
         by: Duration,
@@ -33,7 +33,7 @@ enum Effect {
     Dead,
     OnMessage {
         bus: Name,
-        catalog: rigd_api::catalog::Catalog,
+        catalog: rigd_signals::catalog::Catalog,
         index: usize,
         protection: Box<Protection>,
         change: Change,
@@ -57,14 +57,13 @@ fn required<T: Clone>(value: &Option<T>, key: &str) -> Result<T, Failure> {
 
 fn time(seconds: Option<f64>, key: &str) -> Result<Duration, Failure> {
     let time = Duration::try_from_secs_f64(required(&seconds, key)?).ok();
-    time.filter(|it| (Duration::from_micros(1)..=limits::LONGEST_PERIOD).contains(it)).ok_or_else(
-        || {
+    time.filter(|time| (Duration::from_micros(1)..=limits::LONGEST_PERIOD).contains(time))
+        .ok_or_else(|| {
             Failure::invalid_argument(
                 format!("`params.{key}` is not above 0 and at most an hour"),
                 "give it in seconds",
             )
-        },
-    )
+        })
 }
 
 fn on_message(rig: &RigFile, found: FoundMessage<'_>, change: Change) -> Effect {
@@ -72,13 +71,13 @@ fn on_message(rig: &RigFile, found: FoundMessage<'_>, change: Change) -> Effect 
         bus: found.bus.clone(),
         catalog: rig.catalog.clone(),
         index: found.index(),
-        protection: Protection::declared(rig, found.bus, found.message).into(),
+        protection: rig.protection(found.bus, found.message).into(),
         change,
     }
 }
 
 impl Change {
-    /// `None` if the frame is not seen at all.
+    /// Returns `None` if the frame is not seen at all.
     fn apply(
         &mut self,
         frame: CanFrame,
@@ -116,11 +115,11 @@ impl Change {
                     let cycle = database.messages()[message].cycle_time;
                     *is_a_devices && cycle.is_some() && time < *began + SLOWEST_CYCLE
                 };
-                let is_shown = |it: &&_| is_old(it) || has_always_been(it);
+                let is_shown = |held: &&_| is_old(held) || has_always_been(held);
                 let shown = earlier
                     .front()
                     .filter(is_shown)
-                    .filter(|it| now.since(it.0) <= *by + SLOWEST_CYCLE);
+                    .filter(|held| now.since(held.0) <= *by + SLOWEST_CYCLE);
                 shown.map(|&(_, frame)| frame)
             }
         }
@@ -168,7 +167,7 @@ impl Lens {
         Ok(Self { effect, own: *own })
     }
 
-    /// For a trial that begins at `time`, on a timeline that has a past.
+    /// The trial begins at `time`, on a timeline that has a past.
     #[must_use]
     pub fn beginning_at(mut self, time: MonoTime) -> Self {
         if let Effect::OnMessage { change: Change::Delay { began, .. }, .. } = &mut self.effect {
@@ -194,9 +193,10 @@ impl Lens {
                 Effect::OnMessage { bus, catalog, index, protection, change },
                 Body::Can { frame, origin },
             ) if event.resource == *bus => {
-                let Some(database) = catalog.of(bus).filter(|database| {
-                    frame.pdu(*origin).and_then(|pdu| database.index_of(pdu)) == Some(*index)
-                }) else {
+                let index_in = |database: &Database| database.index_of(frame.pdu(*origin)?);
+                let database =
+                    catalog.of(bus).filter(|database| index_in(database) == Some(*index));
+                let Some(database) = database else {
                     return true;
                 };
                 change

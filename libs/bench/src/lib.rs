@@ -1,3 +1,18 @@
 //! The operations that run on both a live and a simulated bench.
+//!
+//! Each has one [`Handler`], with its refusals, summary and result, written over the primitives of
+//! [`Bench`]. The daemon implements those for a live call, and `rigd_sim` for a simulation.
 
+mod bench;
+mod handler;
+pub mod handlers;
 pub mod lens;
+pub mod scan;
+mod timeline;
+
+pub use self::bench::{
+    Bench, Bus, ChannelHold, CyclicMessage, DeviceFault, JobInfo, LeaseRole, MessageDisturbance,
+    Port, SentCount, Turn,
+};
+pub use self::handler::{AnyHandler, Handler};
+pub use self::timeline::{EventReader, TimelineView};

@@ -13,12 +13,12 @@ use rigd_base::text::{counted, printable, shortened};
 use rigd_base::values::IdFilter;
 use rigd_base::{Failure, limits, suggest};
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Seq, WallOffset};
+use rigd_signals::protect::Protection;
 use rigd_signals::{Database, Message};
 
 use self::findings::{Findings, Key, Suspect, example};
 pub use self::log::LogFeed;
-use crate::protect::Protection;
-use crate::shown;
+use crate::time_text::shown;
 
 const DEFAULT_TOLERANCE: f64 = 50.0;
 
@@ -43,7 +43,7 @@ pub struct End {
 #[derive(Debug)]
 pub struct Auditor<'a> {
     database: &'a Database,
-    /// For each message of the database.
+    /// There is one for each message of the database.
     protections: Vec<Protection>,
     ids: &'a [IdFilter],
     nodes: Vec<&'a str>,
@@ -139,7 +139,7 @@ impl<'a> Auditor<'a> {
         self.frames += 1;
         let key = Key { id: Some(id), ..Key::bare(FindingKind::UnknownId) };
         let is_remote = frame.format() == FrameFormat::Remote;
-        match self.database.index_of(&if is_remote { empty_frame(id) } else { *frame }) {
+        match self.database.index_of_id(id) {
             None => self.findings.add(key, || example(stamp, Some(frame), "not in the DBC")),
             Some(_) if is_remote => {}
             Some(index) => {
@@ -194,7 +194,7 @@ impl<'a> Auditor<'a> {
         let messages = self.database.messages();
         let seen = BTreeSet::from_iter(self.tracks.values().map(|track| track.message));
         let mut present =
-            BTreeSet::from_iter(seen.iter().map(|&it| messages[it].sender.as_deref()));
+            BTreeSet::from_iter(seen.iter().map(|&index| messages[index].sender.as_deref()));
         let wanted = |message: &Message| IdFilter::any_selects(self.ids, &empty_frame(message.id));
         let unseen = messages.iter().enumerate().filter(|(index, message)| {
             self.untracked == 0 && !seen.contains(index) && wanted(message)
@@ -207,7 +207,8 @@ impl<'a> Auditor<'a> {
         let never =
             unseen.iter().filter(|(_, message)| present.contains(&message.sender.as_deref()));
         let never = never.map(|&(index, message)| (message.id, index, first, "never came in"));
-        let stopped = self.tracks.iter().map(|(&id, it)| (id, it.message, it.time, "stopped for"));
+        let stopped =
+            self.tracks.iter().map(|(&id, track)| (id, track.message, track.time, "stopped for"));
         for (id, index, since, how) in Vec::from_iter(never.chain(stopped)) {
             let from = since.max(self.blind_until);
             if let Some(overdue) = self.overdue(&messages[index], from, end) {
@@ -230,12 +231,14 @@ impl<'a> Auditor<'a> {
         let first = self.first.unwrap_or(end);
         let silent = self.check_silence(first, self.outage.map_or(end, |start| start.min(end)));
         let seen = BTreeSet::from_iter(self.tracks.values().map(|track| track.message));
-        let protected = seen.iter().filter(|&&it| self.protections[it] != Protection::default());
+        let protected =
+            seen.iter().filter(|&&index| self.protections[index] != Protection::default());
         let sender_of = |&index: &usize| self.database.messages()[index].sender.as_deref();
-        let unheard =
-            self.nodes.iter().find(|&&node| !seen.iter().any(|it| sender_of(it) == Some(node)));
+        let unheard = self
+            .nodes
+            .iter()
+            .find(|&&node| !seen.iter().any(|index| sender_of(index) == Some(node)));
         let unjudged = match (self.untracked, unheard) {
-            _ if cut_short => Some("there is more: call again with `cursor`".to_owned()),
             (0, None) => None,
             (0, Some(node)) => Some(printable(&format!("{node} was to be there"))),
             (frames, _) => Some(format!(
@@ -244,6 +247,8 @@ impl<'a> Auditor<'a> {
                 limits::AUDIT_IDS
             )),
         };
+        let unjudged =
+            cut_short.then(|| "there is more: call again with `cursor`".to_owned()).or(unjudged);
         let audited = Audited {
             summary: String::new(),
             frames: self.frames,

@@ -6,21 +6,21 @@ use std::time::Duration;
 
 use rigd_api::ops::JobId;
 use rigd_frames::{CanFrame, MonoTime};
+use rigd_signals::protect::Protection;
 use rigd_signals::{EncodeError, Message};
 
 use crate::fault::{Effect, Fault};
-use crate::protect::Protection;
 use crate::wave::{Wave, random};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Level {
-    /// From `Signal::bits_for`.
+    /// The bits that `Signal::bits_for` gives.
     Bits(u64),
     Wave(Wave),
 }
 
 #[derive(Clone, Debug)]
-struct Playing {
+struct PlayingWave {
     signal: usize,
     wave: Wave,
     /// The time of the first frame that it was in.
@@ -29,7 +29,7 @@ struct Playing {
 }
 
 #[derive(Clone, Debug)]
-struct Active {
+struct ActiveFault {
     fault: Fault,
     frames: u64,
 }
@@ -40,14 +40,14 @@ pub struct Cyclic {
     protection: Protection,
     period: Duration,
     slot: MonoTime,
-    /// Of each signal.
+    /// The present bits of each signal.
     bits: Vec<u64>,
     /// The signals in the order in which they were set: where two overlap, the later wins.
     order: Vec<usize>,
-    waves: Vec<Playing>,
-    /// That of the last frame.
+    waves: Vec<PlayingWave>,
+    /// The counter of the last frame.
     counter: Option<u64>,
-    faults: Vec<Active>,
+    faults: Vec<ActiveFault>,
     delayed: VecDeque<(MonoTime, CanFrame)>,
     missed: u64,
 }
@@ -93,17 +93,18 @@ impl Cyclic {
         self.missed
     }
 
-    /// Holds from the next frame on, which stays due when it was. Multiplexers change to select it.
+    /// The level holds from the next frame on, which stays due when it was. Multiplexers change to select it.
     pub fn set(&mut self, signal: usize, level: Level) {
         let waves = &mut self.waves;
-        self.message.select(signal, &mut self.bits, |it| waves.retain(|wave| wave.signal != it));
+        self.message
+            .select(signal, &mut self.bits, |changed| waves.retain(|wave| wave.signal != changed));
         waves.retain(|wave| wave.signal != signal);
-        if let Some(position) = self.order.iter().position(|&it| it == signal) {
+        if let Some(position) = self.order.iter().position(|&index| index == signal) {
             self.order[position..].rotate_left(1);
         }
         match level {
             Level::Bits(bits) => self.bits[signal] = bits,
-            Level::Wave(wave) => waves.push(Playing { signal, wave, since: None, frames: 0 }),
+            Level::Wave(wave) => waves.push(PlayingWave { signal, wave, since: None, frames: 0 }),
         }
     }
 
@@ -133,7 +134,7 @@ impl Cyclic {
             });
             bits.get_or_insert(stuck.unwrap_or(self.bits[*signal]));
         }
-        self.faults.push(Active { fault, frames: 0 });
+        self.faults.push(ActiveFault { fault, frames: 0 });
         self.make_room_for_delay();
     }
 
@@ -160,7 +161,7 @@ impl Cyclic {
         self.missed += overdue;
         let slot = self.slot + Duration::from_nanos(self.period.as_nanos() as u64 * overdue);
         self.slot = slot + self.period;
-        let frame = self.make(slot).filter(|_| !self.suffers(Effect::Dropout))?;
+        let frame = self.make(slot).filter(|_| !self.has_fault(Effect::Dropout))?;
         let Some(delay) = self.delay() else { return Some(frame) };
         self.delayed.push_back((slot + delay, frame));
         self.take_delayed(now)
@@ -182,7 +183,7 @@ impl Cyclic {
         }
     }
 
-    fn suffers(&self, effect: Effect) -> bool {
+    fn has_fault(&self, effect: Effect) -> bool {
         self.faults.iter().any(|active| active.fault.effect == effect)
     }
 
@@ -220,13 +221,13 @@ impl Cyclic {
             }
         }
         let counter = match self.counter {
-            Some(last) if self.suffers(Effect::FrozenCounter) => last,
+            Some(last) if self.has_fault(Effect::FrozenCounter) => last,
             Some(last) => self.protection.counter_after(last),
             None => 0,
         };
         self.counter = Some(counter);
         self.protection.apply(data, counter);
-        if self.suffers(Effect::WrongChecksum) {
+        if self.has_fault(Effect::WrongChecksum) {
             self.protection.spoil_checksum(data);
         }
         for active in &mut self.faults {
@@ -246,15 +247,15 @@ impl Cyclic {
     }
 }
 
-fn flip_a_bit(message: &Message, signal: Option<usize>, chance: u64, data: &mut [u8]) {
+fn flip_a_bit(message: &Message, signal: Option<usize>, random: u64, data: &mut [u8]) {
     match signal {
         Some(index) if message.decode_signal(index, data).is_some() => {
             let signal = &message.signals[index];
             let bits = signal.read_bits(data).unwrap_or_default();
-            signal.write_bits(data, bits ^ 1 << (chance % u64::from(signal.bit_length())));
+            signal.write_bits(data, bits ^ 1 << (random % u64::from(signal.bit_length())));
         }
         None if !data.is_empty() => {
-            let bit = (chance % (8 * data.len() as u64)) as usize;
+            let bit = (random % (8 * data.len() as u64)) as usize;
             data[bit / 8] ^= 1 << (bit % 8);
         }
         _ => {}

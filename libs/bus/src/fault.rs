@@ -1,16 +1,9 @@
 //! What can be made to go wrong with a cyclic message.
 
-mod request;
-
 use std::time::Duration;
 
 use rigd_api::ops::JobId;
 use rigd_frames::MonoTime;
-
-pub use self::request::{
-    Kind, already_held, built_in, channel_of, channels_called, check_arguments, held_value,
-    kind_of, on_adapter, refuse_unused,
-};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {

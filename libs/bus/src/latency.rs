@@ -44,7 +44,7 @@ impl Matcher {
     pub fn finish(mut self) -> Responses {
         self.micros.sort_unstable();
         let count = self.micros.len();
-        // By nearest rank, so that each figure is a latency that was seen.
+        // Percentiles go by nearest rank, so that each figure is a latency that was seen.
         let rank = |percent: usize| {
             f64::from(self.micros[(count * percent).div_ceil(100).saturating_sub(1)]) / 1e6
         };

@@ -13,22 +13,26 @@ use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Origin, Seq};
 
 use crate::latency::Matcher;
 use crate::outbox::Counts;
-use crate::shown;
+use crate::time_text::shown;
 
 const DEFAULT_TOLERANCE: f64 = 5.0;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
-struct Bitrates(NonZeroU32, NonZeroU32);
+struct Bitrates {
+    nominal: NonZeroU32,
+    data: NonZeroU32,
+}
 
 impl Bitrates {
     fn of(link: &BusLink) -> Option<Self> {
         let nominal = NonZeroU32::new(link.bitrate?)?;
-        Some(Self(nominal, link.data_bitrate.and_then(NonZeroU32::new).unwrap_or(nominal)))
+        let data = link.data_bitrate.and_then(NonZeroU32::new).unwrap_or(nominal);
+        Some(Self { nominal, data })
     }
 
     fn seconds(self, frame: &CanFrame) -> f64 {
-        WireBits::of(frame).seconds(self.0, self.1)
+        WireBits::of(frame).seconds(self.nominal, self.data)
     }
 }
 
@@ -144,7 +148,8 @@ impl<'a> Meter<'a> {
         let taken = self.seen.map(|(first, last)| last.since(first)).unwrap_or_default();
         let seconds = taken.max(self.span()).as_secs_f64();
         let (sent, rate) = (counts.seen, counts.seen as f64 / seconds);
-        let percent = self.bitrates.map(|it| hundredths(100.0 * rate * it.seconds(&frame)));
+        let percent =
+            self.bitrates.map(|bitrates| hundredths(100.0 * rate * bitrates.seconds(&frame)));
         let mut summary = format!(
             "sent {sent} of {} on {}, at {rate:.1} of {target_rate:.1} a second",
             counted(planned, "frame"),
@@ -234,17 +239,17 @@ fn judge(request: &CanLoad, loaded: &Loaded, shortfall: f64) -> Result<(), Failu
         ("p99", latency.p99, request.max_p99),
         ("max", latency.max, request.max_latency),
     ];
-    let mut passed = Vec::from_iter(limits.into_iter().filter_map(|(name, found, limit)| {
+    let mut exceeded = Vec::from_iter(limits.into_iter().filter_map(|(name, found, limit)| {
         let limit = limit.filter(|limit| (found * 1e6).round() > limit.0.as_micros() as f64)?;
         Some(format!("{name} is above {limit}"))
     }));
     let allowed = request.max_unanswered.unwrap_or(0);
     if responses.unanswered > allowed {
-        passed.push(format!("more than {} went unanswered", counted(allowed, "request")));
+        exceeded.push(format!("more than {} went unanswered", counted(allowed, "request")));
     }
     // A late answer to a request that timed out is no surprise.
     let unexplained = responses.unsolicited.saturating_sub(responses.unanswered);
-    if passed.is_empty() && unexplained > 0 {
+    if exceeded.is_empty() && unexplained > 0 {
         return Err(Failure::new(
             ErrorType::Inconclusive,
             format!(
@@ -253,12 +258,12 @@ fn judge(request: &CanLoad, loaded: &Loaded, shortfall: f64) -> Result<(), Failu
             ),
             "the device sends that id by itself, or twice for a request, as with response-pending",
         ));
-    } else if passed.is_empty() {
+    } else if exceeded.is_empty() {
         return Ok(());
     }
     Err(Failure::new(
         ErrorType::ThresholdExceeded,
-        passed.join(", "),
+        exceeded.join(", "),
         "the device is slow or drops requests at this rate; can_read from `cursor` shows each",
     ))
 }

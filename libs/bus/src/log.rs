@@ -34,7 +34,8 @@ impl ChannelChoice {
         if self.others.contains(channel) {
             return false;
         }
-        if self.chosen.is_none() && self.asked.as_ref().is_none_or(|it| *it == channel.to_string())
+        if self.chosen.is_none()
+            && self.asked.as_ref().is_none_or(|asked| *asked == channel.to_string())
         {
             self.chosen = Some(channel.clone());
             return true;
@@ -51,10 +52,12 @@ impl ChannelChoice {
         Some(resource.is_rig() || matches!(chosen, Channel::Name(name) if name == resource))
     }
 
-    /// At the end of the log: whether the choice was clear.
+    /// Checks, at the end of the log, that the choice was clear.
     pub fn check(&self) -> Result<(), Failure> {
+        if self.others.is_empty() {
+            return Ok(());
+        }
         let problem = match (&self.asked, &self.chosen) {
-            _ if self.others.is_empty() => return Ok(()),
             (Some(_), Some(_)) => return Ok(()),
             (Some(asked), None) => format!("the log has no channel `{}`", shortened(asked, 64)),
             (None, _) => "the log has several channels".to_owned(),
@@ -84,7 +87,8 @@ pub fn on_one_channel<T>(
     if asked.is_none() && choice.all().any(|channel| *channel == namesake) {
         choice.asked = Some(bus.to_string());
         if choice.chosen.as_ref() != Some(&namesake) {
-            (choice.chosen, choice.others) = Default::default();
+            choice.chosen = None;
+            choice.others.clear();
             outcome = pass(&mut choice)?;
         }
     }

@@ -11,7 +11,7 @@ use rigd_logfiles::Item;
 
 use crate::log::{ChannelChoice, LogClock, on_one_channel};
 use crate::outbox::Counts;
-use crate::shown;
+use crate::time_text::shown;
 
 /// The least pause between two passes.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
@@ -23,7 +23,7 @@ pub struct Plan {
     carries_fd: bool,
     choice: ChannelChoice,
     frames: u64,
-    /// From the first frame of a pass to its last.
+    /// The time from the first frame of a pass to its last.
     duration: Duration,
     skipped: Skipped,
 }
@@ -39,8 +39,8 @@ struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     fn new(request: &'a CanReplay, carries_fd: bool) -> Self {
-        let (clock, first, skipped) = Default::default();
-        Self { request, carries_fd, clock, first, skipped }
+        let (clock, skipped) = (LogClock::default(), Skipped::default());
+        Self { request, carries_fd, clock, first: None, skipped }
     }
 
     /// The frame to play, with its time from the start of the pass.
@@ -121,7 +121,7 @@ impl Plan {
         (!self.request.endless).then(|| self.request.repeat.unwrap_or(1))
     }
 
-    /// From the start of one pass to that of the next, which follows after the mean interval.
+    /// The time from the start of one pass to that of the next, which follows after the mean interval.
     fn period(&self) -> Duration {
         let interval = self.duration / u32::try_from(self.frames - 1).unwrap_or(u32::MAX).max(1);
         self.duration.saturating_add(interval.max(SHORTEST_PAUSE))

@@ -1,77 +1,122 @@
 //! What `sim_start`, `signal_set` and a fault on a message mean, by the rig file and its DBCs.
 
-mod choice;
 mod effects;
 mod levels;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use rigd_api::catalog::FoundMessage;
 use rigd_api::ops::{SignalSet, SimStart};
-use rigd_api::rig::RigFile;
 use rigd_base::text::printable;
 use rigd_base::{Failure, limits};
-use rigd_frames::{FrameFormat, MonoTime, Name};
+use rigd_frames::{CanId, FrameFormat, MonoTime, Name};
+use rigd_rigfile::RigFile;
+use rigd_rigfile::model::Model;
 use rigd_signals::Message;
+use rigd_signals::catalog::FoundMessage;
+use rigd_signals::protect::Protection;
 
-pub use self::choice::bus_of;
-pub use self::effects::{effect_of, faulted_message};
+pub use self::effects::effect_of;
 use crate::cyclic::{Cyclic, Level};
-use crate::protect::Protection;
 
-/// For a message that is asked for by name and has no cycle time.
-pub const USUAL_PERIOD: Duration = Duration::from_millis(100);
+/// The period of a message that is asked for by name and has no cycle time.
+const DEFAULT_PERIOD: Duration = Duration::from_millis(100);
 /// The first frames of a call are spread over this time at most.
 const LONGEST_OFFSET: Duration = Duration::from_millis(100);
 
 /// One message that is to be sent.
-pub struct Wanted<'a> {
+pub struct PlannedMessage<'a> {
     pub message: &'a Message,
     pub protection: Protection,
     pub period: Duration,
     /// Whether the call gave the period, which then holds for a message that is being sent too.
     pub period_is_given: bool,
-    /// From the start to its first frame, so that the messages are not all due at once.
+    /// The time from the start to its first frame, so that the messages are not all due at once.
     pub offset: Duration,
     pub levels: Vec<(usize, Level)>,
 }
 
-impl Wanted<'_> {
+impl PlannedMessage<'_> {
     pub fn sender(&self, start: MonoTime) -> Cyclic {
         let first = start + self.offset;
         let mut sender = Cyclic::new(self.message, self.protection.clone(), self.period, first)
             .expect("a plan has only messages that can be encoded");
-        self.levels.iter().for_each(|(signal, level)| sender.set(*signal, level.clone()));
+        for (signal, level) in &self.levels {
+            sender.set(*signal, level.clone());
+        }
         sender
+    }
+
+    pub fn change(&self) -> Change {
+        Change { period: self.period_is_given.then_some(self.period), levels: self.levels.clone() }
+    }
+}
+
+/// What a call does to a message that is being sent already.
+pub struct Change {
+    period: Option<Duration>,
+    levels: Vec<(usize, Level)>,
+}
+
+impl Change {
+    pub fn apply_to(self, sender: &mut Cyclic, now: MonoTime) {
+        if let Some(period) = self.period {
+            sender.set_period(period, now);
+        }
+        for (signal, level) in self.levels {
+            sender.set(signal, level);
+        }
     }
 }
 
 pub struct Plan<'a> {
-    /// Never empty.
-    pub wanted: Vec<Wanted<'a>>,
-    /// The reason, by the message's name.
+    /// There is at least one.
+    pub messages: Vec<PlannedMessage<'a>>,
+    /// Why each of the others is not sent, by the message's name.
     pub skipped: BTreeMap<String, String>,
+}
+
+/// Why the rig cannot send a message.
+struct Obstacle {
+    reason: String,
+    remedy: &'static str,
 }
 
 /// The virtual ECU that sends `message` on `bus`.
 pub fn virtual_sender<'a>(rig: &'a RigFile, bus: &Name, message: &Message) -> Option<&'a Name> {
     let mut on_bus = rig.models.iter().filter(|(_, model)| model.bus.as_ref() == Some(bus));
-    let sender = on_bus.find(|(_, it)| it.outputs.iter().any(|it| it.message.id == message.id));
-    sender.map(|(name, _)| name)
+    let sends_it = |model: &Model| model.outputs.iter().any(|sent| sent.message.id == message.id);
+    on_bus.find(|(_, model)| sends_it(model)).map(|(name, _)| name)
 }
 
-/// For `job_stop`.
-pub fn check_stoppable(rig: &RigFile, found: FoundMessage<'_>) -> Result<(), Failure> {
-    let Some(ecu) = virtual_sender(rig, found.bus, found.message) else { return Ok(()) };
-    Err(Failure::new(
-        rigd_base::ErrorType::NotSupported,
-        format!("{} is sent by the virtual ECU {ecu}, and is no job", found.message.name),
-        "the fault `dropout` silences it for a time",
+/// A real-time thread that is given more than any bus can carry would starve the rest. `running`
+/// has the period of each message that is being sent.
+pub fn check_load(
+    bus: &Name,
+    running: &HashMap<CanId, Duration>,
+    messages: &[PlannedMessage<'_>],
+) -> Result<(), Failure> {
+    let mut periods = running.clone();
+    for planned in messages {
+        if planned.period_is_given || !periods.contains_key(&planned.message.id) {
+            periods.insert(planned.message.id, planned.period);
+        }
+    }
+    let rate = periods.values().map(|period| period.as_secs_f64().recip()).sum::<f64>().round();
+    let (count, most, fastest) = (periods.len(), limits::CYCLIC_MESSAGES, limits::CYCLIC_RATE);
+    if count <= most && rate <= f64::from(fastest) {
+        return Ok(());
+    }
+    Err(Failure::invalid_argument(
+        format!(
+            "{bus} would carry {count} cyclic messages and {rate} frames a second; the limits are \
+             {most} and {fastest}"
+        ),
+        "send fewer messages, or give a longer `period`",
     ))
 }
 
-/// A bus of a rig, to plan for.
+/// Plans what the restbus sends on one bus.
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
     pub rig: &'a RigFile,
@@ -80,18 +125,29 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
+    /// With no link to ask, a bus is taken to carry FD unless the rig file rules that out.
+    pub fn as_configured(rig: &'a RigFile, bus: &'a Name) -> Self {
+        let carries_fd = rig.can.get(bus).is_none_or(|bus| bus.wants_fd() != Some(false));
+        Self { rig, bus, carries_fd }
+    }
+
     pub fn start(self, request: &SimStart) -> Result<Plan<'a>, Failure> {
         let period = request.period.map(|period| period.0);
-        let mut plan = match &request.message {
-            Some(name) => self.single(self.rig.catalog.message(Some(self.bus), name)?, period)?,
-            None => self.several(&choice::of_nodes(self.rig, self.bus, request)?, period)?,
+        let named = request.message.as_ref();
+        let named = named.map(|name| self.rig.catalog.message(Some(self.bus), name)).transpose()?;
+        let mut plan = match named {
+            Some(found) => {
+                Plan { messages: vec![self.single(found, period)?], skipped: BTreeMap::new() }
+            }
+            None => self.several(&request.messages_of_nodes(self.rig, self.bus)?, period)?,
         };
         for (name, stimulus) in &request.signals {
-            let found = match &request.message {
-                Some(message) => self.rig.catalog.message(Some(self.bus), message)?.signal(name)?,
+            let found = match named {
+                Some(message) => message.signal(name)?,
                 None => self.rig.catalog.signal(Some(self.bus), name)?,
             };
-            let owner = plan.wanted.iter_mut().find(|it| it.message.id == found.owner.message.id);
+            let id = found.owner.message.id;
+            let owner = plan.messages.iter_mut().find(|planned| planned.message.id == id);
             let owner = owner.ok_or_else(|| {
                 Failure::invalid_argument(
                     format!("{found} is in none of the messages that this call sends"),
@@ -100,84 +156,90 @@ impl<'a> Planner<'a> {
             })?;
             owner.levels.push((found.index, levels::level_of(found, &owner.protection, stimulus)?));
         }
-        plan.wanted.iter().try_for_each(levels::check_together)?;
+        plan.messages.iter().try_for_each(levels::check_together)?;
         Ok(plan)
     }
 
-    pub fn set(self, request: &SignalSet) -> Result<Plan<'a>, Failure> {
+    pub fn set(self, request: &SignalSet) -> Result<PlannedMessage<'a>, Failure> {
         let found = self.rig.catalog.signal(Some(self.bus), &request.signal)?;
-        let mut plan = self.single(found.owner, None)?;
-        let owner = &mut plan.wanted[0];
-        let level = levels::level_of(found, &owner.protection, &request.value)?;
-        owner.levels.push((found.index, level));
-        levels::check_together(owner)?;
-        Ok(plan)
+        let mut planned = self.single(found.owner, None)?;
+        let level = levels::level_of(found, &planned.protection, &request.value)?;
+        planned.levels.push((found.index, level));
+        levels::check_together(&planned)?;
+        Ok(planned)
     }
 
-    pub fn single(
+    fn single(
         self,
         found: FoundMessage<'a>,
         period: Option<Duration>,
-    ) -> Result<Plan<'a>, Failure> {
-        let wanted = self.wanted(found.message, period, Some(USUAL_PERIOD));
-        let wanted = wanted.map_err(|(reason, remedy)| {
-            let summary = format!("the rig cannot send {}: {reason}", found.message.name);
-            Failure::invalid_argument(printable(&summary), remedy)
-        })?;
-        Ok(Plan { wanted: vec![wanted], skipped: BTreeMap::new() })
+    ) -> Result<PlannedMessage<'a>, Failure> {
+        self.plan(found.message, period, Some(DEFAULT_PERIOD)).map_err(|obstacle| {
+            let summary =
+                format!("the rig cannot send {}: {}", found.message.name, obstacle.reason);
+            Failure::invalid_argument(printable(&summary), obstacle.remedy)
+        })
     }
 
     fn several(
         self,
-        messages: &[&'a Message],
+        chosen: &[&'a Message],
         period: Option<Duration>,
     ) -> Result<Plan<'a>, Failure> {
-        let (mut wanted, mut skipped, mut remedies) = (Vec::new(), BTreeMap::new(), Vec::new());
-        for message in messages {
-            match self.wanted(message, period, None) {
-                Ok(it) => wanted.push(it),
-                Err((reason, remedy)) => {
-                    remedies.push((format!("{}: {reason}", message.name), remedy));
-                    skipped.insert(message.name.clone(), reason);
+        let mut plan = Plan { messages: Vec::new(), skipped: BTreeMap::new() };
+        let mut first_obstacle = None;
+        for message in chosen {
+            match self.plan(message, period, None) {
+                Ok(planned) => plan.messages.push(planned),
+                Err(Obstacle { reason, remedy }) => {
+                    first_obstacle.get_or_insert((format!("{}: {reason}", message.name), remedy));
+                    plan.skipped.insert(message.name.clone(), reason);
                 }
             }
         }
-        if wanted.is_empty() {
-            let all = ("every message is of a node under test".to_owned(), "name fewer nodes");
-            let (reason, remedy) = remedies.into_iter().next().unwrap_or(all);
+        if plan.messages.is_empty() {
+            let none_chosen = ("every message is of a node under test".into(), "name fewer nodes");
+            let (reason, remedy) = first_obstacle.unwrap_or(none_chosen);
             let summary = format!("there is nothing to send on {} ({reason})", self.bus);
             return Err(Failure::invalid_argument(printable(&summary), remedy));
         }
-        let count = wanted.len() as u32;
-        for (place, it) in (0..).zip(&mut wanted) {
-            it.offset = it.period.min(LONGEST_OFFSET) * place / count;
+        let count = plan.messages.len() as u32;
+        for (place, planned) in (0..).zip(&mut plan.messages) {
+            planned.offset = planned.period.min(LONGEST_OFFSET) * place / count;
         }
-        Ok(Plan { wanted, skipped })
+        Ok(plan)
     }
 
-    /// The error is a reason and its remedy.
-    fn wanted(
+    fn plan(
         self,
         message: &'a Message,
         given: Option<Duration>,
         fallback: Option<Duration>,
-    ) -> Result<Wanted<'a>, (String, &'static str)> {
+    ) -> Result<PlannedMessage<'a>, Obstacle> {
+        let refuse = |reason, remedy| Err(Obstacle { reason, remedy });
         if let Some(ecu) = virtual_sender(self.rig, self.bus, message) {
             let remedy = "set its inputs instead, or hold a signal with the fault stuck_signal";
-            return Err((format!("the virtual ECU {ecu} sends it"), remedy));
+            return refuse(format!("the virtual ECU {ecu} sends it"), remedy);
         }
-        message.encode(&[]).map_err(|error| (error.to_string(), "mend the DBC"))?;
+        if let Err(error) = message.encode(&[]) {
+            return refuse(error.to_string(), "mend the DBC");
+        }
         if matches!(message.format, FrameFormat::Fd { .. }) && !self.carries_fd {
             let remedy = "mend the DBC, or set `fd = true` and `data_bitrate` for the bus";
-            return Err(("it is an FD frame, and the bus carries classic CAN only".into(), remedy));
+            return refuse(
+                "it is an FD frame, and the bus carries classic CAN only".into(),
+                remedy,
+            );
         }
         let allowed = limits::SHORTEST_PERIOD..=limits::LONGEST_PERIOD;
-        let period = given.or(message.cycle_time.filter(|it| allowed.contains(it))).or(fallback);
-        let no_period = || ("the DBC gives it no cycle time".to_owned(), "give a `period`");
-        Ok(Wanted {
+        let declared = message.cycle_time.filter(|period| allowed.contains(period));
+        let Some(period) = given.or(declared).or(fallback) else {
+            return refuse("the DBC gives it no cycle time".into(), "give a `period`");
+        };
+        Ok(PlannedMessage {
             message,
-            protection: Protection::declared(self.rig, self.bus, message),
-            period: period.ok_or_else(no_period)?,
+            protection: self.rig.protection(self.bus, message),
+            period,
             period_is_given: given.is_some(),
             offset: Duration::ZERO,
             levels: Vec::new(),

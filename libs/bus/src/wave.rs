@@ -11,7 +11,7 @@ pub enum Wave {
     Steps { values: Vec<f64>, every: Duration, repeat: bool },
     /// It begins halfway, rising.
     Sine { min: f64, max: f64, period: Duration },
-    /// Uniform, with a new value for each frame.
+    /// It is uniform, with a new value for each frame.
     Noise { min: f64, max: f64, seed: u64 },
 }
 

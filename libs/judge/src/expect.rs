@@ -8,18 +8,20 @@ mod wording;
 use std::time::Duration;
 
 use rigd_api::ops::{Expect, ExpectKind, Operation, SpanOrImplied};
-use rigd_api::rig::RigFile;
 use rigd_base::Failure;
 use rigd_base::values::Span;
+use rigd_frames::MonoTime;
+use rigd_rigfile::RigFile;
 
-pub use self::judge::{Judge, Judged, Start};
+pub use self::judge::{Judge, Judged};
 pub use self::subject::Subject;
+use crate::start::StartPoint;
 
-const USUAL_TOLERANCE_PCT: f64 = 10.0;
+const DEFAULT_TOLERANCE_PCT: f64 = 10.0;
 const MEASURED_PERIODS: u32 = 20;
-/// A message may stay away for so many cycle times, or for [`LEAST_PATIENCE`] if that is longer.
+/// A message may stay away for so many cycle times, or for [`LEAST_MAX_INTERVAL`] if that is longer.
 const MISSED_CYCLES: u32 = 3;
-const LEAST_PATIENCE: Duration = Duration::from_millis(100);
+const LEAST_MAX_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What must be so for a time.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +37,7 @@ pub struct Expectation {
     /// What starts the time, and how long that may take to come.
     after: Option<(Subject, Duration)>,
     subject: Subject,
-    /// For the subject to come, or for its silence to begin.
+    /// How long the subject may take to come, or its silence to begin.
     within: Option<Duration>,
     not_before: Option<Duration>,
     lasting: Option<(Rule, Duration)>,
@@ -76,33 +78,36 @@ fn lasting(request: &Expect, subject: &Subject) -> Result<Option<(Rule, Duration
         }
         (_, Some(SpanOrImplied::Span(Span(time))), _) => (Rule::Never, time),
         (_, Some(SpanOrImplied::Implied), _) => {
-            (Rule::Never, within.map_or(Expect::DEFAULT_WITHIN, |it| it.0))
+            (Rule::Never, within.map_or(Expect::DEFAULT_WITHIN, |within| within.0))
         }
         (.., Some(Span(time))) => (Rule::Silence, time),
-        _ if !is_cycle => return Ok(None),
-        _ => {
-            let period = match cycle_time {
-                Some(SpanOrImplied::Span(Span(period))) => Some(period),
-                Some(SpanOrImplied::Implied) if subject.cycle_time().is_none() => {
-                    let problem = format!("no DBC gives {} a cycle time", subject.name());
-                    return refuse(problem, "give it, as in `cycle_time: 10ms`");
-                }
-                Some(SpanOrImplied::Implied) => subject.cycle_time(),
-                None => None,
-            };
-            let tolerance_pct = tolerance_pct.unwrap_or(USUAL_TOLERANCE_PCT);
-            if !(0.0..100.0).contains(&tolerance_pct) {
-                return refuse("`tolerance_pct` is not from 0 to below 100", "10 means ±10%");
-            }
-            let usual = period.or(subject.cycle_time()).map(|it| it * MEASURED_PERIODS);
-            let over = over.map(|it| it.0).or(usual).unwrap_or(Expect::DEFAULT_WITHIN);
-            (Rule::Cycle { period, tolerance_pct, jitter: jitter.map(|it| it.0) }, over)
-        }
+        (None, None, None) if is_cycle => cycle_rule(request, subject)?,
+        (None, None, None) => return Ok(None),
     }))
 }
 
+fn cycle_rule(request: &Expect, subject: &Subject) -> Result<(Rule, Duration), Failure> {
+    let period = match request.cycle_time {
+        Some(SpanOrImplied::Span(Span(period))) => Some(period),
+        Some(SpanOrImplied::Implied) if subject.cycle_time().is_none() => {
+            let problem = format!("no DBC gives {} a cycle time", subject.name());
+            return refuse(problem, "give it, as in `cycle_time: 10ms`");
+        }
+        Some(SpanOrImplied::Implied) => subject.cycle_time(),
+        None => None,
+    };
+    let tolerance_pct = request.tolerance_pct.unwrap_or(DEFAULT_TOLERANCE_PCT);
+    if !(0.0..100.0).contains(&tolerance_pct) {
+        return refuse("`tolerance_pct` is not from 0 to below 100", "10 means ±10%");
+    }
+    let usual = period.or(subject.cycle_time()).map(|period| period * MEASURED_PERIODS);
+    let over = request.over.map(|over| over.0).or(usual).unwrap_or(Expect::DEFAULT_WITHIN);
+    let jitter = request.jitter.map(|jitter| jitter.0);
+    Ok((Rule::Cycle { period, tolerance_pct, jitter }, over))
+}
+
 fn check_fit(subject: &Subject, rule: Option<Rule>) -> Result<(), Failure> {
-    let example = format!("a call that works looks like {}", Expect::SPEC.example);
+    let example = Expect::SPEC.remedy();
     match rule {
         Some(Rule::Holds | Rule::Cycle { .. }) if subject.is_text() => {
             refuse("a port takes `within`, `never` or `silence`", "leave the other times out")
@@ -130,9 +135,9 @@ impl Expectation {
         let rule = lasting.map(|(rule, _)| rule);
         check_fit(&subject, rule)?;
         let within = match rule {
-            None => Some(request.within.map_or(Expect::DEFAULT_WITHIN, |it| it.0)),
+            None => Some(request.within.map_or(Expect::DEFAULT_WITHIN, |within| within.0)),
             Some(Rule::Never) => None,
-            Some(_) => request.within.map(|it| it.0),
+            Some(_) => request.within.map(|within| within.0),
         };
         let must_keep_coming = match rule {
             Some(Rule::Holds | Rule::Cycle { .. }) => true,
@@ -150,7 +155,7 @@ impl Expectation {
             ),
             ("max_interval", request.max_interval.is_some(), watching, must_keep_coming),
         ])?;
-        let not_before = request.not_before.map(|it| it.0);
+        let not_before = request.not_before.map(|time| time.0);
         if not_before.is_some() && not_before >= within {
             return refuse("`not_before` is not less than `within`", "give a longer `within`");
         }
@@ -158,13 +163,16 @@ impl Expectation {
             Some(Rule::Cycle { period: Some(period), .. }) => Some(period),
             _ => subject.cycle_time(),
         };
-        let usual = period.map(|period| (period * MISSED_CYCLES).max(LEAST_PATIENCE));
+        let usual = period.map(|period| (period * MISSED_CYCLES).max(LEAST_MAX_INTERVAL));
         let max_interval =
-            request.max_interval.map(|it| it.0).or(usual).filter(|_| must_keep_coming);
+            request.max_interval.map(|interval| interval.0).or(usual).filter(|_| must_keep_coming);
         let after = request.after.as_deref().map(|after| {
             let subject = Subject::new(after, rig)?;
             check_fit(&subject, None)?;
-            Ok::<_, Failure>((subject, after.within.map_or(Expect::DEFAULT_WITHIN, |it| it.0)))
+            Ok::<_, Failure>((
+                subject,
+                after.within.map_or(Expect::DEFAULT_WITHIN, |within| within.0),
+            ))
         });
         Ok(Self { after: after.transpose()?, subject, within, not_before, lasting, max_interval })
     }
@@ -173,7 +181,7 @@ impl Expectation {
         &self.subject
     }
 
-    /// The one that it looks for first, then the one that it judges.
+    /// The subject of `after`, if there is one, and then the subject that is judged.
     pub fn subjects(&self) -> impl Iterator<Item = &Subject> {
         self.after.iter().map(|(subject, _)| subject).chain([&self.subject])
     }
@@ -192,7 +200,15 @@ impl Expectation {
         self.after.as_ref().map(|&(_, within)| within).or(self.within)
     }
 
-    /// The most time that it can take.
+    /// A rule that only lasts looks back to its anchor, and still takes its whole time from `now`.
+    pub fn start_from(&self, anchor: StartPoint, now: MonoTime) -> StartPoint {
+        match self.first_deadline() {
+            Some(_) => anchor,
+            None => StartPoint { counts_from: now, ..anchor },
+        }
+    }
+
+    /// The most time that judging can take.
     pub fn longest(&self) -> Duration {
         let after = self.after.as_ref().map(|&(_, within)| within);
         [after, self.within, self.lasting.map(|(_, time)| time)].into_iter().flatten().sum()

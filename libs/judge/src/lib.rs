@@ -1,6 +1,13 @@
-//! The judging of expectations, measurements and triggers.
+//! The judging of expectations, measurements, triggers and `until`, and where each starts.
+//!
+//! Nothing here reads a clock or waits. It is shown events and told the time, so a verdict is the
+//! same on a live bench, in a simulation and on a recording.
 
 pub mod anchors;
 pub mod expect;
+pub mod quiet;
 pub mod sampler;
 pub mod search;
+pub mod start;
+pub mod trigger;
+pub mod until;

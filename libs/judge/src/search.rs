@@ -45,7 +45,7 @@ impl Search {
         self.held.extend_from_slice(bytes);
         let mut found = Found::default();
         while self.start < self.held.len()
-            && let Some(place) = self.pattern.find_at(&self.held, self.start).map(|it| it.range())
+            && let Some(place) = self.pattern.find_at(&self.held, self.start).map(|hit| hit.range())
         {
             if place.end == self.held.len() && !self.outlasts_next_byte() {
                 found.doubtful = Some(self.held[place].to_vec());

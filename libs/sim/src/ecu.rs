@@ -8,24 +8,25 @@ mod output;
 
 use std::sync::Arc;
 
-use rigd_api::model::Model;
 use rigd_api::ops::{EcuState, Problem};
-use rigd_api::rig::{RigFile, UdsConfig};
 use rigd_base::text::counted;
 use rigd_bus::cyclic::Cyclic;
-use rigd_bus::protect::Protection;
+use rigd_diag::UdsConfig;
 use rigd_frames::{CanFrame, CanId, MonoTime, Name};
+use rigd_rigfile::RigFile;
+use rigd_rigfile::model::Model;
 use rigd_signals::Message;
+use rigd_signals::protect::Protection;
 
 use self::console::Terminal;
 use self::diagnostics::Diagnostics;
 use self::input::Listener;
-use self::memory::{Memory, Trouble};
+use self::memory::{ExpressionFailure, Memory};
 use crate::rail::{Channels, Rail};
 
 /// What an ECU gives out at one moment.
 #[derive(Default)]
-pub struct Said {
+pub struct Emitted {
     pub frames: Vec<CanFrame>,
     pub text: Vec<u8>,
 }
@@ -35,7 +36,7 @@ pub struct Said {
 pub struct Design {
     model: Arc<Model>,
     rail: Rail,
-    /// Of its inputs, and then of its outputs.
+    /// The protections of its inputs, and then those of its outputs.
     protections: Vec<Protection>,
     uds: Option<UdsConfig>,
 }
@@ -49,11 +50,7 @@ impl Design {
     pub fn of(model: &Arc<Model>, rig: &RigFile) -> Self {
         let config = &rig.ecu[&model.name];
         let protection = |message: &Message| {
-            model
-                .bus
-                .as_ref()
-                .map(|bus| Protection::declared(rig, bus, message))
-                .unwrap_or_default()
+            model.bus.as_ref().map(|bus| rig.protection(bus, message)).unwrap_or_default()
         };
         let inputs = model.inputs.iter().map(|input| &input.message);
         let messages = inputs.chain(model.outputs.iter().map(|output| &output.message));
@@ -123,7 +120,7 @@ impl Ecu {
 
     /// What has last gone wrong in its expressions since it booted.
     pub fn problem(&self) -> Option<Problem> {
-        let Trouble { key, what, uptime, count } = self.memory.trouble.as_ref()?;
+        let ExpressionFailure { key, what, uptime, count } = self.memory.last_failure.as_ref()?;
         let (name, seconds) = (&self.model().name, uptime.as_secs_f64());
         Some(Problem {
             what: format!(
@@ -167,7 +164,7 @@ impl Ecu {
         let (model, mut text) = (Arc::clone(&self.design.model), Vec::new());
         if let Some(console) = model.console.as_ref().filter(|_| self.state() == EcuState::Running)
         {
-            self.look_around(now);
+            self.update_clock(now);
             if self.terminal.type_in(console, keys, &mut self.memory, &mut text) {
                 self.reset(now);
             }
@@ -175,7 +172,7 @@ impl Ecu {
         text
     }
 
-    /// [`MonoTime::MAX`] while it is off.
+    /// Returns [`MonoTime::MAX`] while it is off.
     pub fn next_due(&self) -> MonoTime {
         match self.phase {
             Phase::Off => MonoTime::MAX,
@@ -188,21 +185,21 @@ impl Ecu {
     }
 
     /// Does what is due at `now`, which must be [`Self::next_due`].
-    pub fn run(&mut self, now: MonoTime, said: &mut Said) {
+    pub fn run(&mut self, now: MonoTime, emitted: &mut Emitted) {
         let has_booted = self.state() == EcuState::Booting;
         if has_booted {
             self.boot(now);
         }
-        self.look_around(now);
+        self.update_clock(now);
         let Self { design: Design { model, .. }, memory, .. } = self;
         if matches!(self.phase, Phase::Running { next_step } if next_step <= now) {
             self.phase = Phase::Running { next_step: now + model.step };
             memory.step(model);
             if let Some(console) = &model.console {
                 if has_booted {
-                    self.terminal = Terminal::boot(console, memory, &mut said.text);
+                    self.terminal = Terminal::boot(console, memory, &mut emitted.text);
                 }
-                self.terminal.step(console, memory, &mut said.text);
+                self.terminal.step(console, memory, &mut emitted.text);
             }
             if let Some(diagnostics) = &mut self.diagnostics {
                 diagnostics.step(&model.trouble_codes, memory);
@@ -213,10 +210,10 @@ impl Ecu {
         for (sender, output) in self.senders.iter_mut().zip(&model.outputs) {
             if sender.next_due() <= now {
                 output::fill(sender, output, memory);
-                said.frames.extend(sender.take_due(now));
+                emitted.frames.extend(sender.take_due(now));
             }
         }
-        if self.diagnostics.as_mut().is_some_and(|it| it.answer(now, &mut said.frames)) {
+        if self.diagnostics.as_mut().is_some_and(|server| server.answer(now, &mut emitted.frames)) {
             self.reset(now);
         }
     }
@@ -239,7 +236,7 @@ impl Ecu {
     }
 
     /// Brings up to date what changes with time alone.
-    fn look_around(&mut self, now: MonoTime) {
+    fn update_clock(&mut self, now: MonoTime) {
         let uptime = self.memory.set_time(now);
         for (listener, input) in self.listeners.iter().zip(&self.design.model.inputs) {
             listener.show(input, now, uptime, &mut self.memory.slots);

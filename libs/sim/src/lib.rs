@@ -1,11 +1,9 @@
-//! The rest of the vehicle. All of it is told the time and says what is due: nothing here reads a
-//! clock or touches a device, so a live rig and a simulated one run the same code.
+//! Virtual ECUs, and a simulated instance of a rig that has only those.
+//!
+//! Nothing here reads a clock or touches a device. The ECUs are told the time and say what is due,
+//! so a live rig and a simulation run the same models.
 
 pub mod ecu;
 pub mod network;
 pub mod rail;
 pub mod simulation;
-pub mod subject;
-
-pub use rigd_bench::lens; // SHIM
-pub use rigd_bus::{cyclic, fault, protect, restbus, wave}; // SHIM

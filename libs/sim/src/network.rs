@@ -1,10 +1,10 @@
 //! All virtual ECUs of a rig, run in order of time. Those on one bus hear each other.
 
-use rigd_api::rig::RigFile;
 use rigd_bus::cyclic::Cyclic;
 use rigd_frames::{Body, CanFrame, CanId, ChannelValue, MonoTime, Name, Origin};
+use rigd_rigfile::RigFile;
 
-use crate::ecu::{Design, Ecu, Said};
+use crate::ecu::{Design, Ecu, Emitted};
 use crate::rail::Channels;
 
 /// What is done to it happens at the time that it was last advanced to.
@@ -13,7 +13,7 @@ pub struct Network {
     ecus: Vec<Ecu>,
     channels: Channels,
     now: MonoTime,
-    said: Said,
+    emitted: Emitted,
 }
 
 impl Network {
@@ -41,7 +41,7 @@ impl Network {
         &self.channels
     }
 
-    /// [`MonoTime::MAX`] if nothing is.
+    /// Returns [`MonoTime::MAX`] if nothing is due.
     pub fn next_due(&self) -> MonoTime {
         self.ecus.iter().map(Ecu::next_due).fold(MonoTime::MAX, Ord::min)
     }
@@ -56,13 +56,14 @@ impl Network {
             self.now = self.now.max(due);
             let (before, rest) = self.ecus.split_at_mut(index);
             let Some((ecu, after)) = rest.split_first_mut() else { break };
-            ecu.run(self.now, &mut self.said);
+            ecu.run(self.now, &mut self.emitted);
             let model = ecu.model();
-            if let Some(console) = model.console.as_ref().filter(|_| !self.said.text.is_empty()) {
-                let bytes = std::mem::take(&mut self.said.text);
+            if let Some(console) = model.console.as_ref().filter(|_| !self.emitted.text.is_empty())
+            {
+                let bytes = std::mem::take(&mut self.emitted.text);
                 emit(self.now, &console.port, Body::Uart { bytes, origin });
             }
-            for (frame, bus) in self.said.frames.drain(..).zip(model.bus.iter().cycle()) {
+            for (frame, bus) in self.emitted.frames.drain(..).zip(model.bus.iter().cycle()) {
                 emit(self.now, bus, Body::Can { frame, origin });
                 let others = before.iter_mut().chain(&mut *after);
                 for other in others.filter(|other| other.model().bus == model.bus) {
@@ -73,7 +74,7 @@ impl Network {
         self.now = self.now.max(until);
     }
 
-    /// A frame that none of them has sent.
+    /// Takes a frame that none of them has sent.
     pub fn hear(&mut self, bus: &Name, frame: &CanFrame) {
         for ecu in self.ecus.iter_mut().filter(|ecu| ecu.model().bus.as_ref() == Some(bus)) {
             ecu.hear(frame, self.now);
@@ -82,9 +83,14 @@ impl Network {
 
     /// Returns what the ECU on that port answers at once.
     pub fn type_in(&mut self, port: &Name, keys: &[u8]) -> Vec<u8> {
-        let is_there =
-            |ecu: &&mut Ecu| ecu.model().console.as_ref().is_some_and(|it| it.port == *port);
-        self.ecus.iter_mut().find(is_there).map(|it| it.type_in(keys, self.now)).unwrap_or_default()
+        let is_there = |ecu: &&mut Ecu| {
+            ecu.model().console.as_ref().is_some_and(|console| console.port == *port)
+        };
+        self.ecus
+            .iter_mut()
+            .find(is_there)
+            .map(|ecu| ecu.type_in(keys, self.now))
+            .unwrap_or_default()
     }
 
     pub fn set_channel(&mut self, name: &Name, value: ChannelValue) {

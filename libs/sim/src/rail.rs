@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::rig::{EcuConfig, Formula, RAIL_CHANNEL, RAIL_VOLTAGE, RigFile};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
+use rigd_rigfile::model::Formula;
+use rigd_rigfile::{EcuConfig, RAIL_CHANNEL, RAIL_VOLTAGE, RigFile};
 
 /// The last value of each channel that has had one.
 #[derive(Clone, Debug, Default)]
@@ -16,7 +17,7 @@ pub struct Channels {
 impl Channels {
     /// Forgets those that `rig` does not have. New ones begin with their safe values.
     pub fn follow(&mut self, rig: &RigFile) {
-        let known = |(name, channel): (&Name, &rigd_api::rig::Channel)| {
+        let known = |(name, channel): (&Name, &rigd_rigfile::Channel)| {
             Some((name.clone(), self.get(name).or(channel.safe)?))
         };
         self.values = rig.channels.iter().filter_map(known).collect();

@@ -6,27 +6,28 @@ mod faults;
 mod hardware;
 mod measures;
 mod steps;
+mod translator;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::Request;
-use rigd_api::rig::RigFile;
 use rigd_base::limits;
 use rigd_base::values::Span;
+use rigd_rigfile::RigFile;
 use serde_json::Value;
 
 pub(crate) use self::crucihil::STEPS as CRUCIHIL_STEPS;
 pub(crate) use self::faults::CRUCIHIL_FAULTS;
-use self::steps::Translator;
-pub(crate) use self::steps::{SLEEP, file_named_by, step_tools};
+pub(crate) use self::steps::SLEEP;
+use self::translator::Translator;
 use crate::manifest::{Declared, Files, Manifest, Problems, Written, sweeps};
 use crate::plan::{Action, Place, Step, Suite, Test};
 
 /// All that can be said of a manifest without running it.
 #[derive(Debug, Default)]
 pub struct Findings {
-    /// With one of these, no run begins.
+    /// No run begins if there is one of these.
     pub mistakes: Problems,
     /// Why tests would be `blocked` on this rig.
     pub blocked: Problems,
@@ -51,8 +52,9 @@ pub fn load(
     files: &Files,
     rig: &Arc<RigFile>,
 ) -> Result<Vec<Suite>, Problems> {
-    let (mut suites, mut mistakes, mut size) = (Vec::<Suite>::new(), Problems::default(), 0);
-    let mut swept = 0;
+    let mut suites = Vec::<Suite>::new();
+    let mut mistakes = Problems::default();
+    let (mut size, mut swept) = (0, 0);
     for path in paths.iter().map(|path| Files::name_of(path.as_ref())) {
         if suites.iter().any(|suite| suite.path == path) {
             continue;
@@ -74,7 +76,7 @@ pub fn load(
             let problem = format!("{} runs these tests: use `hilctl run`", foreign.framework);
             mistakes.add(&foreign.place, problem);
         }
-        check_name(&manifest, suites.iter().map(|it| (&it.name, &it.path)), &mut mistakes);
+        check_name(&manifest, suites.iter().map(|other| (&other.name, &other.path)), &mut mistakes);
         let (suite, findings) = fit(&manifest, files, rig);
         mistakes.append(&findings.mistakes);
         suites.push(suite);
@@ -123,7 +125,7 @@ fn fit(manifest: &Manifest, files: &Files, rig: &Arc<RigFile>) -> (Suite, Findin
     (Suite { name: name.clone(), path: path.clone(), rig, clock: *clock, tests }, findings)
 }
 
-/// Also returns the rig with the suite's own DBCs.
+/// Returns the tests, the findings, and the rig with the suite's own DBCs.
 fn tests_of(
     manifest: &Manifest,
     files: &Files,
@@ -133,7 +135,8 @@ fn tests_of(
     let mut findings = Findings { mistakes, warnings, ..Findings::default() };
     let is_for = |test: &Declared, rig: &RigFile| {
         let variants = &test.settings.hw_variants;
-        variants.is_empty() || variants.iter().any(|it| it.eq_ignore_ascii_case(&rig.name))
+        variants.is_empty()
+            || variants.iter().any(|variant| variant.eq_ignore_ascii_case(&rig.name))
     };
     let is_run = |rig: &&Arc<RigFile>| {
         manifest.foreign.is_some()
@@ -144,17 +147,16 @@ fn tests_of(
     // Without its hardware or its DBCs, every name in it would be one more mistake.
     let usable = rig.filter(is_run).filter(|_| lacking.is_none());
     let own = hardware::with_own_dbcs(manifest, files, usable, &mut findings);
-    let why_skipped = |test: &Declared| match rig {
-        _ if !test.settings.enabled => {
-            Some(test.skip_reason.clone().unwrap_or_else(|| "it is disabled".to_owned()))
+    let why_skipped = |test: &Declared| {
+        if !test.settings.enabled {
+            return Some(test.skip_reason.clone().unwrap_or_else(|| "it is disabled".to_owned()));
         }
-        Some(rig) if !is_for(test, rig) => Some(format!(
-            "it is for {}, and this rig is {}",
-            test.settings.hw_variants.join(", "),
-            rig.name
-        )),
-        Some(rig) => hardware::lacking_optional(manifest, test, rig),
-        None => None,
+        let rig = rig?;
+        if !is_for(test, rig) {
+            let variants = test.settings.hw_variants.join(", ");
+            return Some(format!("it is for {variants}, and this rig is {}", rig.name));
+        }
+        hardware::lacking_optional(manifest, test, rig)
     };
     let mut translator = Translator::new(files, manifest.products.clone(), &mut findings);
     let mut fit = |test: &Declared| {
@@ -171,7 +173,9 @@ fn tests_of(
     let of_points = manifest.each_point(has_points, |index, point| {
         fitted[index].push(Test { point_of: Some(manifest.tests[index].id.clone()), ..fit(point) });
     });
-    for (test, fitted) in manifest.tests.iter().zip(&mut fitted).filter(|it| it.1.is_empty()) {
+    for (test, fitted) in
+        manifest.tests.iter().zip(&mut fitted).filter(|(_, points)| points.is_empty())
+    {
         fitted.push(fit(test));
     }
     findings.mistakes.append(&of_points);
@@ -186,16 +190,18 @@ fn tests_of(
 fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
     let Declared { id, place, settings, .. } = declared;
     let Translator { products, files, findings, .. } = translator;
-    translator.product =
-        settings.product.as_ref().and_then(|it| products.get(it, files, &mut findings.mistakes));
+    translator.product = settings
+        .product
+        .as_ref()
+        .and_then(|named| products.get(named, files, &mut findings.mistakes));
     translator.conditions.clone_from(&declared.conditions);
-    declared.record.iter().for_each(|signal| translator.recorded(signal));
+    declared.record.iter().for_each(|signal| translator.check_recorded(signal));
     let mut all =
         |written: &[Written]| Vec::from_iter(written.iter().flat_map(|step| translator.step(step)));
     let [setup, mut steps, on_failure, teardown] =
         [&declared.setup, &declared.steps, &declared.on_failure, &declared.teardown]
             .map(|written| all(written));
-    let faults = declared.faults.iter().flat_map(|it| translator.fault(it, settings.timeout));
+    let faults = declared.faults.iter().flat_map(|fault| translator.fault(fault, settings.timeout));
     let faults = faults.collect();
     let python = declared.python.clone().map(Action::Python);
     steps.extend(python.map(|action| Step { place: place.clone(), action }));
@@ -220,7 +226,7 @@ fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
         teardown,
     };
     let findings = &mut *translator.findings;
-    let id = id.split_once('[').filter(|_| declared.sweep.is_some()).map_or(&**id, |it| it.0);
+    let id = id.split_once('[').filter(|_| declared.sweep.is_some()).map_or(&**id, |(id, _)| id);
     // After a mistake, the step that was to judge may be the one that is missing.
     if test.only_records() {
         let warning = format!("the test {id} only records, so it ends as `skip`, and never passes");

@@ -3,20 +3,20 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use rigd_api::ops::{FaultInject, Operation};
-use rigd_api::rig::RigFile;
+use rigd_api::ops::{FaultClear, FaultInject, Operation, Request};
 use rigd_api::runs::{ConsoleLine, Evidence, FaultSpan, StepResult, Trace, TracePoint};
 use rigd_api::view::GapView;
 use rigd_base::limits;
 use rigd_base::values::Span;
 use rigd_frames::{Action, Body, Event, MonoTime, Name, Origin, Outcome, WallTime};
+use rigd_rigfile::RigFile;
 use rigd_signals::thinning::{Sample, Thinner};
 use serde_json::Value;
 
 use crate::plan::{self, Test};
 
 const TRACE_POINTS: usize = 200;
-/// The last ones are kept: a test ends where it fails.
+/// The last lines are kept: a test ends where it fails.
 const CONSOLE_LINES: usize = 100;
 const LINE_BYTES: usize = 240;
 const FAULTS_AND_GAPS: usize = 50;
@@ -27,8 +27,8 @@ fn named_in(arguments: &Value) -> Vec<String> {
         _ => name.to_owned(),
     };
     let single = [arguments, &arguments["after"]].into_iter();
-    let single = single.filter_map(|it| Some(qualified(it, it["signal"].as_str()?)));
-    let several = arguments["signals"].as_object().into_iter().flat_map(|it| it.keys());
+    let single = single.filter_map(|among| Some(qualified(among, among["signal"].as_str()?)));
+    let several = arguments["signals"].as_object().into_iter().flat_map(|signals| signals.keys());
     single.chain(several.map(|name| qualified(arguments, name))).collect()
 }
 
@@ -42,10 +42,11 @@ fn first_of_each(names: impl Iterator<Item = String>) -> Vec<String> {
     signals
 }
 
-/// Those of a failed step, then those that `record` names, then all that the steps judged or set.
+/// The signals to trace: those of a failed step, then those that `record` names, then all that the
+/// steps judged or set.
 pub fn signals_of(record: &[String], steps: &[StepResult]) -> Vec<String> {
     let of_step = |step: &StepResult| {
-        let judged = step.judgement.as_ref().and_then(|it| it.signal.clone());
+        let judged = step.judgement.as_ref().and_then(|judgement| judgement.signal.clone());
         judged.into_iter().chain(named_in(&step.arguments))
     };
     let failed = steps.iter().filter(|step| !step.ok).flat_map(of_step);
@@ -56,9 +57,9 @@ pub fn signals_of(record: &[String], steps: &[StepResult]) -> Vec<String> {
 pub fn signals_named_by(test: &Test) -> Vec<String> {
     let named = test.all_steps().flat_map(|step| match &step.action {
         plan::Action::Call(request) => match &**request {
-            // Its product may be large.
-            rigd_api::ops::Request::Measure(it) => Vec::from_iter(it.signal.clone()),
-            other => named_in(&serde_json::json!(other)),
+            // A measurement's product may be too large to turn into JSON.
+            Request::Measure(measure) => Vec::from_iter(measure.signal.clone()),
+            other => named_in(&other.to_arguments()),
         },
         _ => Vec::new(),
     });
@@ -93,7 +94,10 @@ impl Collector {
             for (bus, _) in rig.catalog.databases() {
                 let Ok(found) = rig.catalog.signal(Some(bus), name) else { continue };
                 let (signal, unit) = (found.to_string(), found.signal.unit.clone());
-                if traced.iter().any(|it| it.trace.signal == signal && it.trace.bus == *bus) {
+                if traced
+                    .iter()
+                    .any(|other| other.trace.signal == signal && other.trace.bus == *bus)
+                {
                     continue;
                 }
                 traced.push(Traced {
@@ -110,17 +114,16 @@ impl Collector {
                 });
             }
         }
-        let (unfinished, console, console_left_out, faults, gaps) = Default::default();
         Self {
             rig,
             began,
             last: began,
             traced,
-            unfinished,
-            console,
-            console_left_out,
-            faults,
-            gaps,
+            unfinished: BTreeMap::new(),
+            console: VecDeque::new(),
+            console_left_out: 0,
+            faults: Vec::new(),
+            gaps: Vec::new(),
         }
     }
 
@@ -128,17 +131,19 @@ impl Collector {
         let since = event.time.since(self.began);
         self.last = self.last.max(event.time);
         match &event.body {
-            Body::Can { frame, .. } if !self.traced.is_empty() => {
+            Body::Can { .. } if !self.traced.is_empty() => {
+                let Some(pdu) = event.pdu() else { return };
                 let Some(database) = self.rig.catalog.of(&event.resource) else { return };
-                let Some(index) = database.index_of(frame) else { return };
+                let Some(index) = database.index_of(pdu) else { return };
                 let time = WallTime::from_micros(since.as_micros() as i64);
-                let carried =
-                    |it: &&mut Traced| it.message == index && it.trace.bus == event.resource;
-                for it in self.traced.iter_mut().filter(carried) {
+                let carried = |traced: &&mut Traced| {
+                    traced.message == index && traced.trace.bus == event.resource
+                };
+                for traced in self.traced.iter_mut().filter(carried) {
                     if let Some(value) =
-                        database.messages()[index].decode_signal(it.signal, frame.data())
+                        database.messages()[index].decode_signal(traced.signal, pdu.data)
                     {
-                        it.thinner.push(Sample { seq: event.seq, time, value });
+                        traced.thinner.push(Sample { seq: event.seq, time, value });
                     }
                 }
             }
@@ -191,11 +196,10 @@ impl Collector {
             let what = format!("{} on {on}", text("fault").unwrap_or("a fault"));
             self.faults.push(FaultSpan {
                 t,
-                until: duration.map(|it| t + it.0.as_secs_f64()),
+                until: duration.map(|duration| t + duration.0.as_secs_f64()),
                 what,
             });
-        } else if action.tool == rigd_api::ops::FaultClear::SPEC.name && arguments["job"].is_null()
-        {
+        } else if action.tool == FaultClear::SPEC.name && arguments["job"].is_null() {
             let is_meant = |span: &&mut FaultSpan| {
                 let named = arguments["fault"].as_str();
                 named.is_none_or(|fault| span.what.split(' ').next() == Some(fault))
@@ -217,7 +221,7 @@ impl Collector {
         let traces = self.traced.into_iter().map(|Traced { trace, thinner, .. }| {
             let point = |Sample { time, value, .. }| TracePoint {
                 t: time.as_secs_f64(),
-                value: Some(value.as_f64()).filter(|it| it.is_finite()),
+                value: Some(value.as_f64()).filter(|number| number.is_finite()),
             };
             let total_samples = thinner.count();
             Trace {

@@ -6,9 +6,11 @@ mod files;
 pub(crate) mod keys;
 pub(crate) mod node;
 mod params;
+mod points;
 mod problems;
 pub mod product;
 pub(crate) mod products;
+pub(crate) mod step_tools;
 pub(crate) mod sweeps;
 pub(crate) mod table;
 mod yaml;
@@ -27,9 +29,9 @@ pub use self::files::{Files, Needed, Role};
 use self::node::{Kind, Node};
 pub use self::problems::{Problem, Problems};
 use self::products::Products;
+use self::step_tools::file_named_by;
 use self::table::{Placed, Table, texts_of};
 use self::yaml::Budget;
-use crate::check::file_named_by;
 use crate::plan::Place;
 
 /// What inline steps are known by, in place of a suite, a test and a file.
@@ -46,9 +48,9 @@ pub struct Manifest {
     /// The tests of another framework, which it stands for.
     pub foreign: Option<Foreign>,
     pub tests: Vec<Declared>,
-    /// Its own, and those of the files that it includes.
+    /// Its own blocks, and those of the files that it includes.
     pub blocks: BTreeMap<String, Block>,
-    /// With any of these it cannot be run, and the rest of it is incomplete.
+    /// If there are any of these, the manifest cannot be run, and the rest of it is incomplete.
     pub problems: Problems,
     /// What it asks for and does not get.
     pub warnings: Problems,
@@ -132,11 +134,11 @@ impl Manifest {
                 test.all_steps().filter_map(products::of_step).chain(&test.settings.product);
             let specifications = named.filter_map(|node| products.add(node, files, &mut problems));
             let all = specifications.chain(test.all_steps().filter_map(file_named_by));
-            needed.extend(all.map(|it| (it.paths.clone(), it)));
+            needed.extend(all.map(|file| (file.paths.clone(), file)));
         };
         self.tests.iter().for_each(&mut take);
         let names_file =
-            |it: &Written| file_named_by(it).is_some() || products::of_step(it).is_some();
+            |step: &Written| file_named_by(step).is_some() || products::of_step(step).is_some();
         self.each_point(
             |index| self.tests[index].all_steps().any(names_file),
             |_, point| take(point),
@@ -177,7 +179,7 @@ impl Manifest {
     pub fn files_needed(&self) -> Vec<Needed> {
         let dbcs = self.dbcs.iter().map(|dbc| dbc.file.clone());
         let all = self.included.iter().cloned().chain(dbcs);
-        BTreeMap::from_iter(all.map(|it| (it.paths.clone(), it))).into_values().collect()
+        BTreeMap::from_iter(all.map(|file| (file.paths.clone(), file))).into_values().collect()
     }
 
     pub fn has_python(&self) -> bool {
@@ -342,7 +344,7 @@ fn foreign(top: &mut Table<'_>) -> Option<Foreign> {
     None
 }
 
-/// By its look, since the text may not parse.
+/// This goes by the look of the text, since that may not parse.
 pub fn has_top_key(text: &str, key: &str) -> bool {
     text.lines().any(|line| {
         let rest = line.trim_start_matches(['{', '"', '\'']).strip_prefix(key);

@@ -5,21 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::{PythonCall, Request};
-use rigd_api::rig::RigFile;
 use rigd_api::runs::{About, Clock};
+use rigd_rigfile::RigFile;
 
 /// Everything that one run does.
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub suites: Vec<Suite>,
     pub selection: Selection,
-    /// How often it is all run; at least 1.
+    /// How often all the suites are run, which is at least once.
     pub repeat: u32,
     /// Whether it ends with the first result that is bad.
     pub until_fail: bool,
 }
 
-/// What is empty selects all.
+/// A field that is empty selects all tests.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub tags: Vec<String>,
@@ -30,11 +30,11 @@ pub struct Selection {
 #[derive(Clone, Debug)]
 pub struct Suite {
     pub name: String,
-    /// Of its manifest, in the project.
+    /// The manifest's path, relative to the project's root.
     pub path: String,
     /// The rig as its steps see it: with the suite's own DBCs, if it brings any.
     pub rig: Arc<RigFile>,
-    /// The one that it asks for.
+    /// The clock that the manifest asks for.
     pub clock: Option<Clock>,
     pub tests: Vec<Test>,
 }
@@ -52,20 +52,20 @@ pub struct Test {
     /// Why it cannot run here: the rig lacks hardware that its suite requires.
     pub blocked: Option<String>,
     pub suite_types: Vec<String>,
-    /// Earlier tests of its suite.
+    /// The ids of earlier tests of its suite.
     pub depends_on: Vec<String>,
-    /// At least 1. Each time has a result of its own.
+    /// How often it is run, which is at least once. Each time has a result of its own.
     pub repeat: u32,
-    /// Further attempts, after one that did not pass.
+    /// How many further attempts may follow one that did not pass.
     pub retries: u32,
-    /// For `faults` and `steps` together.
+    /// The time that `faults` and `steps` have together.
     pub timeout: Duration,
-    /// For `setup`, for `on_failure` and for `teardown`, each.
+    /// The time that each of `setup`, `on_failure` and `teardown` has.
     pub setup_timeout: Duration,
     /// Signals to keep traces of, besides those that it sets or judges.
     pub record: Vec<String>,
     pub setup: Vec<Step>,
-    /// Applied after the setup. A fault that a test injects ends with the test at the latest.
+    /// These are applied after the setup. Each fault ends with its test at the latest.
     pub faults: Vec<Step>,
     pub steps: Vec<Step>,
     pub on_failure: Vec<Step>,
@@ -90,7 +90,7 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub file: Arc<str>,
-    /// From 1. For inline steps, the step's number.
+    /// Lines count from 1. For inline steps, this is the step's number.
     pub line: u64,
 }
 
@@ -112,7 +112,10 @@ impl Test {
 
     /// Whether it measures, and was asked to judge nothing.
     pub fn only_records(&self) -> bool {
-        let measures = |step: &Step| matches!(&step.action, Action::Call(it) if matches!(**it, Request::Measure(_)));
+        let measures = |step: &Step| match &step.action {
+            Action::Call(request) => matches!(**request, Request::Measure(_)),
+            Action::Sleep(_) | Action::Python(_) => false,
+        };
         !self.asserts_something() && self.steps.iter().any(measures)
     }
 
@@ -136,12 +139,12 @@ impl Selection {
     /// Why `test` is not run, as far as that is known before the run.
     pub fn why_skipped(&self, test: &Test) -> Option<String> {
         let has = |among: &[String], wanted: &String| {
-            among.iter().any(|it| it.eq_ignore_ascii_case(wanted))
+            among.iter().any(|word| word.eq_ignore_ascii_case(wanted))
         };
         if test.skipped.is_some() {
             test.skipped.clone()
         } else if let Some(wanted) =
-            self.suite_type.as_ref().filter(|it| !has(&test.suite_types, it))
+            self.suite_type.as_ref().filter(|wanted| !has(&test.suite_types, wanted))
         {
             Some(format!("it is not of the suite type {wanted}"))
         } else if !self.tags.is_empty() && !self.tags.iter().any(|tag| has(&test.about.tags, tag)) {

@@ -4,19 +4,18 @@ mod attempt;
 mod steps;
 
 use std::collections::HashMap;
-use std::pin::Pin;
 
 use rigd_api::runs::{Attempt, Excuse, Status, TestResult};
 use rigd_frames::WallTime;
 
 pub use self::steps::step_result;
-use crate::bench::{Bench, Stop};
+use crate::executor::{Executor, Stop};
 use crate::plan::{Plan, Suite, Test};
 
 const ASSERTS_NOTHING: &str = "it asserts nothing: add an `expect` to its `steps`";
 const ONLY_RECORDS: &str = "its values were recorded, and nothing was judged";
 
-/// Is told of each test as the run goes.
+/// An observer is told of each test as the run goes.
 pub trait Observer: Send {
     fn started(&mut self, suite: &Suite, test: &Test);
 
@@ -29,13 +28,6 @@ pub trait Observer: Send {
 
 /// The tests that went wrong and are not excused, by id.
 type Outcomes<'a> = HashMap<&'a str, Status>;
-
-/// rustc cannot prove that a future is `Send` if it holds one of [`Bench`]'s own across an `await`.
-fn boxed<'a, T>(
-    future: impl Future<Output = T> + Send + 'a,
-) -> Pin<Box<dyn Future<Output = T> + Send + 'a>> {
-    Box::pin(future)
-}
 
 fn result(suite: &Suite, test: &Test, status: Status, reason: Option<String>) -> TestResult {
     let now = WallTime::now().as_secs_f64();
@@ -68,24 +60,25 @@ fn without_running(test: &Test, earlier: &Outcomes<'_>) -> Option<(Status, Strin
     }
 }
 
-/// With its retries. What stopped it, if anything, comes with the result as far as it got.
+/// Runs a test with its retries. What stopped it, if anything, comes with the result as far as it got.
 async fn run_test<'plan>(
     suite: &Suite,
     test: &'plan Test,
     retries: u32,
-    bench: &mut impl Bench<'plan>,
+    executor: &mut dyn Executor<'plan>,
 ) -> (TestResult, Option<Stop>) {
     let mut result = result(suite, test, Status::Error, None);
     loop {
-        let (mut attempt, stop) = attempt::run(test, bench).await;
+        let (mut attempt, stop) = attempt::run(test, executor).await;
         if attempt.status == Status::Pass && test.only_records() {
             (attempt.status, attempt.errors) = (Status::Skip, vec![ONLY_RECORDS.to_owned()]);
         }
         let Attempt { status, duration, errors, .. } = &attempt;
         result.reason = errors.first().filter(|_| *status != Status::Pass).cloned();
-        (result.status, result.duration) = (*status, result.duration + duration);
+        result.status = *status;
+        result.duration += duration;
         result.attempts.push(attempt);
-        let is_last = result.attempts.len() > retries as usize || bench.stopped().is_some();
+        let is_last = result.attempts.len() > retries as usize || executor.stopped().is_some();
         if !result.status.is_bad() || is_last || stop.is_some() {
             result.completed_at = WallTime::now().as_secs_f64();
             return (result, stop);
@@ -98,7 +91,7 @@ async fn run_suite<'plan>(
     plan: &Plan,
     suite: &'plan Suite,
     round: u32,
-    bench: &mut impl Bench<'plan>,
+    executor: &mut dyn Executor<'plan>,
     observer: &mut impl Observer,
 ) -> Result<bool, Stop> {
     let (mut outcomes, mut has_begun) = (Outcomes::new(), false);
@@ -110,17 +103,17 @@ async fn run_suite<'plan>(
             continue;
         }
         for time in 0..test.repeat {
-            bench.stopped().map_or(Ok(()), Err)?;
+            executor.stopped().map_or(Ok(()), Err)?;
             let (mut result, stop) = match without_running(test, &outcomes) {
                 Some((status, reason)) => (result(suite, test, status, Some(reason)), None),
                 None => {
                     if !std::mem::replace(&mut has_begun, true) {
-                        boxed(bench.begin_suite(suite)).await?;
+                        executor.begin_suite(suite).await?;
                     }
                     observer.started(suite, test);
                     // A retry would hide the rare failure that is being hunted.
-                    run_test(suite, test, if plan.until_fail { 0 } else { test.retries }, bench)
-                        .await
+                    let retries = if plan.until_fail { 0 } else { test.retries };
+                    run_test(suite, test, retries, executor).await
                 }
             };
             result.iteration = round.saturating_mul(test.repeat).saturating_add(time + 1);
@@ -142,12 +135,12 @@ async fn run_suite<'plan>(
 /// Each suite starts from the safe state. Within one, a test finds what the last one left.
 pub async fn run<'plan>(
     plan: &'plan Plan,
-    bench: &mut impl Bench<'plan>,
+    executor: &mut dyn Executor<'plan>,
     observer: &mut impl Observer,
 ) -> Result<(), Stop> {
     for round in 0..plan.repeat {
         for suite in &plan.suites {
-            if !run_suite(plan, suite, round, bench, observer).await? {
+            if !run_suite(plan, suite, round, executor, observer).await? {
                 return Ok(());
             }
         }

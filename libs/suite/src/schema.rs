@@ -3,12 +3,13 @@
 use rigd_api::ops::{FaultInject, Operation};
 use serde_json::{Map, Value, json};
 
-use crate::check::{CRUCIHIL_FAULTS, CRUCIHIL_STEPS, SLEEP, step_tools};
+use crate::check::{CRUCIHIL_FAULTS, CRUCIHIL_STEPS, SLEEP};
 use crate::manifest::USE;
 use crate::manifest::keys::{self, Key, Shape};
 use crate::manifest::node::allows;
+use crate::manifest::step_tools::step_tools;
 
-/// Of a manifest, or a file of blocks.
+/// The schema of a manifest, or of a file of blocks.
 pub fn suite() -> Value {
     let mut schema = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -83,7 +84,7 @@ fn loosened(schema: &Value) -> Value {
     let mut schema = schema.clone();
     let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
     for property in properties.into_iter().flat_map(Map::values_mut) {
-        let about = property.as_object_mut().and_then(|it| it.shift_remove("description"));
+        let about = property.as_object_mut().and_then(|fields| fields.shift_remove("description"));
         let mut forms = vec![loosened(property), defined("parameter")];
         if allows(property, "string") && !allows(property, "number") {
             forms.push(json!({"type": "number"}));
@@ -106,7 +107,11 @@ fn step() -> Value {
     steps.insert(USE.into(), json!({"description": "The steps of a block.", "anyOf": forms}));
     for (name, tool) in step_tools() {
         let mut forms = vec![loosened(&tool.schema)];
-        forms.push(if tool.shorthand.is_some() { scalar.clone() } else { defined("parameter") });
+        forms.push(if tool.spec.shorthand.is_some() {
+            scalar.clone()
+        } else {
+            defined("parameter")
+        });
         if tool.schema["required"] == json!([]) {
             forms.push(json!({"type": "null"}));
             bare.push(name);
@@ -139,7 +144,7 @@ fn sweep() -> Value {
     json!({"type": "object", "minProperties": 1, "additionalProperties": {"anyOf": forms}})
 }
 
-/// Its name may be an adapter's, so any is allowed.
+/// A fault's name may be an adapter's, so any is allowed.
 fn fault() -> Value {
     let mut ours = loosened(&step_tools()[FaultInject::SPEC.name].schema);
     (ours["required"], ours["type"]) = (json!([]), json!(["object", "null"]));

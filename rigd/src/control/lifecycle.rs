@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use rigd_bus::restbus::virtual_sender;
 use rigd_frames::{MonoTime, Name};
+use rigd_judge::anchors::Anchors;
 use rigd_rigfile::RigFile;
 use rigd_sim::ecu::Design;
 
-use super::anchors::Anchors;
 use super::audit::AuditTrail;
 use super::ecu_turns::EcuTurns;
 use super::jobs::{Job, Jobs};

@@ -4,7 +4,7 @@ mod group;
 mod lane;
 mod sending;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -12,8 +12,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rigd_api::ops::{JobId, JobKind, Problem, RestbusStatus};
 use rigd_base::{ErrorType, Failure};
+use rigd_bench::CyclicMessage;
+use rigd_bus::counters::Counters;
 use rigd_bus::cyclic::Cyclic;
-use rigd_bus::restbus::Wanted;
+use rigd_bus::restbus::PlannedMessage;
 use rigd_frames::{CanId, MonoTime, Name};
 use rigd_rigfile::{Permission, RigFile};
 use rigd_signals::Message;
@@ -24,7 +26,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::group::{Group, Member, Totals};
-use self::lane::{Lane, check_load};
+use self::lane::Lane;
 use self::sending::{Key, Sending};
 use super::audit::AuditTrail;
 use super::jobs::{Job, Jobs};
@@ -39,8 +41,7 @@ pub struct Restbus {
     jobs: Jobs,
     audit: AuditTrail,
     lanes: Mutex<BTreeMap<Name, Lane>>,
-    /// What `can_send` puts in the next frame of a message that has a counter.
-    pub next_counters: Mutex<HashMap<(Name, CanId), u64>>,
+    pub counters: Counters,
 }
 
 /// A message that is being sent.
@@ -55,21 +56,11 @@ impl Running {
     pub fn stopping(&self) -> &CancellationToken {
         &self.group.stop
     }
-
-    pub fn job(&self) -> JobId {
-        self.group.job()
-    }
-
-    /// Whether its job sends nothing else.
-    pub fn is_alone(&self) -> bool {
-        self.group.sending().count() == 1
-    }
 }
 
 pub struct Applied {
     /// The job of the messages that were started, or else the job of the first message.
     pub job: JobId,
-    pub started: usize,
     /// This ends once the next frame of each message will be as wanted.
     pub made: oneshot::Receiver<()>,
 }
@@ -80,13 +71,24 @@ fn reloaded() -> Failure {
 
 impl Restbus {
     pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs, audit: AuditTrail) -> Arc<Self> {
-        Arc::new(Self { hw, jobs, audit, lanes: Mutex::default(), next_counters: Mutex::default() })
+        Arc::new(Self { hw, jobs, audit, lanes: Mutex::default(), counters: Counters::default() })
     }
 
     pub fn running(&self, bus: &Name, id: CanId) -> Option<Running> {
         let lanes = self.lanes.lock();
         let (group, member) = lanes.get(bus)?.member(id)?;
         Some(Running { group: Arc::clone(group), counts: Arc::clone(&member.key) })
+    }
+
+    pub fn messages_on(&self, bus: &Name) -> Vec<CyclicMessage> {
+        let lanes = self.lanes.lock();
+        let members = lanes.get(bus).into_iter().flat_map(Lane::members);
+        let describe = |(group, member): (&Arc<Group>, &Member)| CyclicMessage {
+            id: member.message.id,
+            period: *member.period.lock(),
+            job: group.job(),
+        };
+        members.map(describe).collect()
     }
 
     /// As [`Self::running`], if what is sent has the same layout as `message`.
@@ -180,10 +182,9 @@ impl Restbus {
         setup: &Setup,
         name: &Name,
         title: String,
-        wanted: &[Wanted<'_>],
+        wanted: &[PlannedMessage<'_>],
     ) -> Result<Applied, Failure> {
         let (bus, mut lanes) = (setup.bus(name)?, self.lanes.lock());
-        check_load(lanes.get(name), name, wanted)?;
         let mut lane = match lanes.remove(name) {
             Some(lane) => lane,
             None => {

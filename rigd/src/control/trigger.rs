@@ -2,8 +2,6 @@
 //!
 //! A trigger is one more reader of the timeline, so it can never hold up capture.
 
-mod detector;
-mod gap_count;
 mod keeper;
 mod store;
 mod watcher;

@@ -4,7 +4,3 @@ mod audit;
 mod load;
 mod paced;
 mod replay;
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.expect("a panic ends the process")
-}

@@ -128,7 +128,7 @@ impl Drive for DebugStart {
                 port: None,
                 mass_erase: None,
             };
-            super::target::flash(call.setup, &flash, permit).await?;
+            super::target::flash(call, &flash, permit).await?;
         }
         let view = SessionView {
             id: permit.cursor,

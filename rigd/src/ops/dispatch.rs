@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use rigd_api::ops::{self, Access, LeaseToken, Operation, Request, TOOLS, Tool};
+use rigd_api::ops::{self, Access, LeaseToken, Operation, Request, Spec, TOOLS, Tool};
 use rigd_base::text::{printable, shortened};
 use rigd_base::{Failure, Reply, limits};
+use rigd_bench::AnyHandler;
 use rigd_rigfile::Toolset;
 use serde_json::Value;
 
 use super::handler::{Answer, Call, Drive, Govern};
+use super::live_bench::LiveBench;
 use crate::control::Control;
 use crate::gate::{Caller, Gate, Handler, policy};
 use crate::history::History;
@@ -53,6 +55,16 @@ impl Boxed<{ Access::Governs as u8 }> {
     }
 }
 
+/// Boxes a handler that the live bench shares with the simulated one.
+fn on_bench<'a>(handler: &'a dyn AnyHandler, spec: &Spec, call: &'a Call<'a>) -> Handler<'a> {
+    if !spec.drives() {
+        return Handler::Answer(Box::pin(async { handler.call(&LiveBench::reading(call)).await }));
+    }
+    Handler::Drive(Box::new(move |permit| {
+        Box::pin(async move { handler.call(&LiveBench::driving(call, &permit)).await })
+    }))
+}
+
 macro_rules! handlers {
     (live: [$($live:ident),*], bench: [$($bench:ident),*], client: $client:tt) => {
         fn handler_of<'a>(request: &'a Request, call: &'a Call<'a>) -> Handler<'a> {
@@ -60,9 +72,7 @@ macro_rules! handlers {
                 $(Request::$live(operation) => {
                     Boxed::<{ ops::$live::SPEC.access as u8 }>::handler(operation, call)
                 })*
-                $(Request::$bench(operation) => {
-                    Boxed::<{ ops::$bench::SPEC.access as u8 }>::handler(operation, call)
-                })*
+                $(Request::$bench(operation) => on_bench(operation, request.spec(), call),)*
             }
         }
     };

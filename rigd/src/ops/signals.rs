@@ -4,18 +4,19 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rigd_api::ops::{ListSignals, SignalList, SignalPoint, SignalRead, SignalValues, SignalWindow};
-use rigd_api::view::json_number;
+use rigd_api::stream::Start;
+use rigd_api::view::{caveats, json_number};
 use rigd_base::Failure;
 use rigd_base::text::{counted, printable};
 use rigd_base::values::Span;
+use rigd_bench::TimelineView;
+use rigd_bench::scan::{self, Scan, Stop};
 use rigd_frames::{Body, CanFrame, Event, MonoTime};
 use rigd_signals::catalog::FoundSignal;
 use rigd_signals::thinning::{Sample, Thinner};
-use rigd_timeline::StartAt;
 
 use super::handler::{Answer, Call};
-use super::reading::{self, Scan, Stop};
-use crate::control::Control;
+use super::live_bench::LiveBench;
 
 /// The timeline reads only forwards, so the latest value is sought in ever longer windows.
 const LOOKS_BACK: [Duration; 3] =
@@ -33,20 +34,21 @@ impl Answer for SignalRead {
         let SignalRead { signal, bus, since, cursor, wait, limit } = self;
         bus.as_ref().map(|bus| call.setup.bus(bus)).transpose()?;
         let found = call.setup.file.catalog.signal(bus.as_ref(), signal)?;
-        let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
+        let limit = limit.unwrap_or(scan::DEFAULT_ITEMS);
+        let timeline = &LiveBench::reading(call);
         if let Some(start) =
-            cursor.map(StartAt::Cursor).or(since.map(|Span(since)| StartAt::Ago(since)))
+            cursor.map(Start::Cursor).or(since.map(|Span(since)| Start::Since(since)))
         {
-            return read_from(call.control, found, start, *wait, Some(Thinner::new(limit))).await;
+            return read_from(timeline, found, start, *wait, Some(Thinner::new(limit))).await;
         }
         let [shorter @ .., longest] = LOOKS_BACK;
         for back in shorter {
-            let values = read_from(call.control, found, StartAt::Ago(back), None, None).await?;
+            let values = read_from(timeline, found, Start::Since(back), None, None).await?;
             if values.timestamp.is_some() {
                 return Ok(values);
             }
         }
-        read_from(call.control, found, StartAt::Ago(longest), *wait, None).await
+        read_from(timeline, found, Start::Since(longest), *wait, None).await
     }
 }
 
@@ -57,23 +59,22 @@ struct Latest {
 }
 
 fn value_in(event: &Event, found: FoundSignal<'_>) -> Option<Latest> {
-    let Body::Can { frame, .. } = &event.body else { return None };
-    let value = found.value_in(frame)?;
+    let Body::Can { frame, origin } = &event.body else { return None };
+    let value = found.value_in(frame.pdu(*origin)?)?;
     let sample = Sample { seq: event.seq, time: event.wall_time(), value };
     Some(Latest { sample, time: event.time, frame: *frame })
 }
 
 /// Without a `thinner`, only the latest value is wanted.
 async fn read_from(
-    control: &Control,
+    timeline: &dyn TimelineView,
     found: FoundSignal<'_>,
-    start: StartAt,
+    start: Start,
     wait: Option<Span>,
     mut thinner: Option<Thinner>,
 ) -> Result<SignalValues, Failure> {
     let (bus, signal) = (found.owner.bus, found.signal);
-    let mut scan =
-        Scan::begin(&control.hw.timeline, std::slice::from_ref(bus), start, wait).await?;
+    let mut scan = Scan::begin(timeline, std::slice::from_ref(bus), start, wait).await?;
     let mut latest = Vec::with_capacity(1);
     let stop = scan.collect(&mut latest, |latest, event| {
         if let Some(new) = value_in(event, found) {
@@ -90,9 +91,7 @@ async fn read_from(
     if let (None, Some(timestamp)) = (&window, timestamp) {
         gaps.retain(|gap| gap.to.is_none_or(|to| to >= timestamp));
     }
-    let age = latest
-        .as_ref()
-        .map(|latest| control.hw.timeline.clock.now().since(latest.time).as_secs_f64());
+    let age = latest.as_ref().map(|latest| timeline.now().since(latest.time).as_secs_f64());
     let label = latest.as_ref().and_then(|latest| signal.label(latest.frame.data()));
     let value = latest.as_ref().map(|latest| latest.sample.value);
 
@@ -108,7 +107,7 @@ async fn read_from(
     if let Some(SignalWindow { count, min: Some(min), max: Some(max), .. }) = &window {
         summary += &format!("; {} from {min} to {max}", counted(*count, "value"));
     }
-    summary += &reading::caveats(&gaps, truncated);
+    summary += &caveats(&gaps, truncated);
     Ok(SignalValues {
         summary: printable(&summary),
         signal: found.to_string(),

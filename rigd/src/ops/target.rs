@@ -18,7 +18,7 @@ use rigd_frames::Name;
 use rigd_probe::Flashing;
 use rigd_rigfile::{Permission, ResourceKind, TargetDriver};
 
-use self::boot::{Console, Start};
+use self::boot::{Console, OwedStart};
 use super::handler::{Answer, Call, Drive};
 use crate::control::Control;
 use crate::gate::Permit;
@@ -105,13 +105,11 @@ impl Drive for ResetTarget {
         let ResetTarget { mode, until, wait, port, .. } = self;
         let (name, mode) = (permit.resource, mode.unwrap_or_default());
         let target = call.setup.target(name)?;
-        let console =
-            Console::of(call.control, call.setup, name, port.as_ref(), until.as_deref(), *wait)
-                .await?;
+        let console = Console::of(call, name, port.as_ref(), until.as_deref(), *wait).await?;
         let turn = target.turn.lock().await;
         permit.still_holds()?;
         let began = Instant::now();
-        let start = Start::owed(target, mode == ResetMode::Run);
+        let start = OwedStart::new(target, mode == ResetMode::Run);
         target.run(move |board| board.hold_in_reset(mode == ResetMode::Halt)).await?;
         let mark = start.after_quiet(&console).await?;
         drop(turn);
@@ -132,18 +130,18 @@ impl Drive for ResetTarget {
 
 impl Drive for FlashFirmware {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<Flashed, Failure> {
-        flash(call.setup, self, permit).await
+        flash(call, self, permit).await
     }
 }
 
 pub(super) async fn flash(
-    setup: &Setup,
+    call: &Call<'_>,
     request: &FlashFirmware,
     permit: &Permit<'_>,
 ) -> Result<Flashed, Failure> {
     let FlashFirmware { artifact, address, until, wait, port, .. } = request;
     let (control, name, progress) = (permit.control, permit.resource, Reporter::current());
-    let target = setup.target(name)?;
+    let target = call.setup.target(name)?;
     let (facts, reset) = (&target.facts, request.reset.unwrap_or(true));
     let how = Flashing {
         verify: request.verify.unwrap_or(true),
@@ -155,7 +153,7 @@ pub(super) async fn flash(
         let mut needed = needed.into_iter().filter(|&(_, is_needed)| is_needed);
         needed.try_for_each(|(key, _)| facts.program(key).map(drop))?;
     }
-    let console = Console::of(control, setup, name, port.as_ref(), until.as_deref(), *wait).await?;
+    let console = Console::of(call, name, port.as_ref(), until.as_deref(), *wait).await?;
     let artifact = control.hw.artifacts.get(*artifact)?;
     let image = Arc::new(artifact.image(address.map(|address| address.0)).await?);
     let layout = facts.layout.as_ref().map_err(Clone::clone)?;
@@ -165,7 +163,7 @@ pub(super) async fn flash(
     permit.still_holds()?;
     check_erasing(control, facts, how)?;
     let (began, bytes, reporter) = (Instant::now(), image.size(), progress.clone());
-    let start = Start::owed(target, reset);
+    let start = OwedStart::new(target, reset);
     progress.report(Progress { stage: "connecting".to_owned(), done: 0, total: None });
     let firmware = target.run(move |board| board.flash(artifact, &image, how, &reporter)).await?;
     let mark = start.after_quiet(&console).await?;

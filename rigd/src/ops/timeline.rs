@@ -2,14 +2,16 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rigd_api::ops::{Timeline, TimelineEvents};
+use rigd_api::view::caveats;
 use rigd_api::view::{EventKind, EventView};
 use rigd_base::text::counted;
 use rigd_base::values::IdFilter;
 use rigd_base::{Failure, limits};
+use rigd_bench::scan::{self, Scan, Stop};
 use rigd_frames::{Body, Event, Name, Origin, Seq};
 
 use super::handler::{Answer, Call};
-use super::reading::{self, Scan, Stop};
+use super::live_bench::LiveBench;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 /// A line that is longer goes on in another event.
@@ -65,14 +67,11 @@ impl Answer for Timeline {
         for name in resources.iter().filter(|name| !name.is_rig()) {
             call.setup.kind_of(name)?;
         }
-        let limit = limit.unwrap_or(reading::DEFAULT_ITEMS);
-        let start = reading::start_of(
-            *since,
-            *cursor,
-            wait.is_some_and(|wait| !wait.0.is_zero()),
-            LOOK_BACK,
-        );
-        let mut scan = Scan::begin(&call.hw.timeline, resources, start, *wait).await?;
+        let limit = limit.unwrap_or(scan::DEFAULT_ITEMS);
+        let start =
+            scan::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
+        let timeline = LiveBench::reading(call);
+        let mut scan = Scan::begin(&timeline, resources, start, *wait).await?;
         let (mut events, mut lines) = (Vec::new(), Lines::default());
         let stop = scan.collect(&mut events, |events, event| {
             // An answer must not be shown before its cause, as part of the prompt that preceded both.
@@ -94,7 +93,7 @@ impl Answer for Timeline {
         let gaps = scan.gaps();
         let found =
             if events.is_empty() { "no events".to_owned() } else { counted(events.len(), "event") };
-        let summary = found + &reading::caveats(&gaps, truncated);
+        let summary = found + &caveats(&gaps, truncated);
         let events = events.iter().map(EventView::from).collect();
         Ok(TimelineEvents { summary, events, gaps, truncated, cursor: scan.cursor })
     }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use rigd_api::ops::{ActiveRun, BeginTest, EndTest, LeaseToken, TestBegun, TestEnded};
 use rigd_api::runs::{RunId, RunStatus};
 use rigd_base::{ErrorType, Failure};
-use rigd_suite::bench::Stop;
+use rigd_suite::executor::Stop;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::client_steps::ClientSteps;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use rigd_api::runs::{Excuse, TestResult};
-use rigd_suite::bench::Stop;
+use rigd_suite::executor::Stop;
 use rigd_suite::plan::{Suite, Test};
 use rigd_suite::runner::Observer;
 

@@ -7,7 +7,7 @@ use rigd_api::runs::{Phase, Status, StepResult};
 use rigd_base::text::{counted, shortened};
 use rigd_base::{ErrorType, Reply, limits};
 use rigd_frames::{MonoTime, WallTime};
-use rigd_suite::bench::PythonOutcome;
+use rigd_suite::executor::PythonOutcome;
 use rigd_suite::runner::step_result;
 
 /// An error can be a whole traceback.

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use rigd_api::ops::{HandedTest, LeaseToken, PythonCall, Request, TestCursors};
 use rigd_api::runs::{Evidence, StepResult};
 use rigd_base::Reply;
 use rigd_frames::{MonoTime, Seq, WallTime};
 use rigd_rigfile::{ResourceKind, RigFile};
-use rigd_suite::bench::{Bench, Limit, PythonOutcome, Stop};
 use rigd_suite::evidence::signals_of;
+use rigd_suite::executor::{Executor, Limit, PythonOutcome, Stop};
 use rigd_suite::plan::{Suite, Test};
 use rigd_timeline::Timeline;
 
@@ -106,7 +107,8 @@ fn with_dbcs_of(suite: &RigFile, setup: &Setup) -> Setup {
     Setup { file, ..setup.clone() }
 }
 
-impl<'plan> Bench<'plan> for Live<'_> {
+#[async_trait]
+impl<'plan> Executor<'plan> for Live<'_> {
     fn now(&self) -> MonoTime {
         self.control.hw.timeline.clock.now()
     }

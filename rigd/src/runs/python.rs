@@ -6,7 +6,7 @@ use rigd_api::ops::{EndTest, HandedTest, LeaseToken, NextTest, TestEnded, TestTu
 use rigd_api::runs::{RunStatus, Status};
 use rigd_base::Failure;
 use rigd_base::values::Span;
-use rigd_suite::bench::{PythonOutcome, Stop};
+use rigd_suite::executor::{PythonOutcome, Stop};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 

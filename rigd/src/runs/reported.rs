@@ -13,8 +13,8 @@ use rigd_frames::{MonoTime, WallTime};
 use rigd_history::Sources;
 use rigd_measure::Outcome;
 use rigd_rigfile::RigFile;
-use rigd_suite::bench::PythonOutcome;
 use rigd_suite::evidence::signals_of;
+use rigd_suite::executor::PythonOutcome;
 use tokio::sync::{mpsc, oneshot};
 
 use super::active::{Active, Answer, Kind, Report, Terms};

@@ -10,8 +10,8 @@ use rigd_base::Failure;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
 use rigd_logfiles::recording::Writer;
 use rigd_rigfile::RigFile;
-use rigd_suite::bench;
 use rigd_suite::evidence::Collector;
+use rigd_suite::executor;
 use rigd_timeline::{Query, StartAt, Timeline};
 
 use super::{Captures, Runs};
@@ -114,7 +114,7 @@ impl Slices {
             if let Err(failure) = read {
                 slices.open = Some(Err(io::Error::other(failure)));
             }
-            Evidence { capture: bench::Captures::finish(&mut slices), ..collector.finish() }
+            Evidence { capture: executor::Captures::finish(&mut slices), ..collector.finish() }
         })
         .await
     }
@@ -138,10 +138,10 @@ async fn read_since(
             let events = std::mem::take(&mut bundle);
             *sink = off_thread(move || {
                 if slices.open.is_none() {
-                    bench::Captures::begin(&mut slices);
+                    executor::Captures::begin(&mut slices);
                 }
                 for event in &events {
-                    bench::Captures::add(&mut slices, event);
+                    executor::Captures::add(&mut slices, event);
                     collector.observe(event);
                 }
                 Some((slices, collector))
@@ -154,7 +154,7 @@ async fn read_since(
     }
 }
 
-impl bench::Captures for Slices {
+impl executor::Captures for Slices {
     fn begin(&mut self) {
         self.begun += 1;
         // A trial's would push the captures of real runs out.

@@ -7,9 +7,9 @@ use rigd_api::ops::{LeaseAcquire, LeaseGranted, LeaseToken, Request};
 use rigd_api::runs::{Clock, RunStatus};
 use rigd_base::Reply;
 use rigd_base::values::Span;
-use rigd_suite::bench::Stop;
+use rigd_suite::executor::Stop;
 use rigd_suite::runner;
-use rigd_suite::simulated::SimulatedBench;
+use rigd_suite::simulated::SimulatedExecutor;
 
 use super::active::{Active, Kind};
 use super::batches::Batches;
@@ -156,7 +156,7 @@ async fn simulate(writer: RunWriter, work: Work) -> Result<(), Stop> {
         let run = Arc::clone(&writer.run);
         let slices = Slices::new(&writer.runs, run.id);
         let mut bench =
-            SimulatedBench::new(slices, move || run.stop(true)).mutated(work.mutation.clone());
+            SimulatedExecutor::new(slices, move || run.stop(true)).mutated(work.mutation.clone());
         let mut batches = Batches::new(writer);
         let outcome = runtime.block_on(runner::run(&work.plan, &mut bench, &mut batches));
         outcome.and(runtime.block_on(batches.commit()).map(drop))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rigd_api::ops::ArtifactId;
 use rigd_api::runs::{Excuse, RunStatus, TestResult};
 use rigd_base::Failure;
-use rigd_suite::bench::Stop;
+use rigd_suite::executor::Stop;
 use rigd_suite::plan::{Suite, Test};
 use rigd_suite::runner::Observer;
 

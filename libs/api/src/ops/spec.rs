@@ -103,7 +103,6 @@ pub struct Spec {
     /// The kind of resource without which it is not listed.
     pub works_on: Option<ResourceKind>,
     pub needs_dbc: bool, // SHIM
-    pub governs: bool,   // SHIM
     pub records: bool,   // SHIM
     needs_captures: bool,
 
@@ -142,7 +141,6 @@ impl Spec {
             listed: true,
             works_on: None,
             needs_dbc: false,
-            governs: false,
             records: false,
             needs_captures: false,
             anchor: Anchor::AtStart,
@@ -178,7 +176,7 @@ impl Spec {
     }
 
     pub(super) const fn governing(self) -> Self {
-        Self { access: Access::Governs, governs: true, ..self }
+        Self { access: Access::Governs, ..self }
     }
 
     pub(super) const fn governing_with(self, permission: Permission) -> Self {

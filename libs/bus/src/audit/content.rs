@@ -3,10 +3,10 @@
 use rigd_api::ops::FindingKind;
 use rigd_base::text::counted;
 use rigd_frames::{CanFrame, WallTime};
+use rigd_signals::protect::{ChecksumError, Protection};
 use rigd_signals::{Message, RawType, Signal};
 
 use super::findings::{Findings, Key, example};
-use crate::protect::{ChecksumError, Protection};
 
 /// `key` names the message; its kind and signal are filled in here.
 pub fn check(

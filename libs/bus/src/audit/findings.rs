@@ -19,7 +19,7 @@ const MOST_HELD: usize = 1 << 16;
 pub struct Key {
     pub kind: FindingKind,
     pub id: Option<CanId>,
-    /// Its index in the database.
+    /// The message's index in the database.
     pub message: Option<usize>,
     pub signal: Option<usize>,
 }
@@ -93,7 +93,7 @@ impl Findings {
         self.held.append(&mut recent);
     }
 
-    /// By kind, and then by id.
+    /// The findings are ordered by kind, and then by id.
     pub fn finish(mut self, database: &Database) -> Vec<Finding> {
         while !self.held.is_empty() {
             self.confirm_oldest();

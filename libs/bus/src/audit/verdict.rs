@@ -6,7 +6,7 @@ use rigd_api::ops::{Audited, FindingKind};
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::{ErrorType, Failure};
 
-use crate::shown;
+use crate::time_text::shown;
 
 /// `unjudged` says which frames were not looked at in full, if any.
 pub fn judge(mut audited: Audited, of: &str, unjudged: Option<String>) -> Result<Audited, Failure> {
@@ -23,7 +23,7 @@ pub fn judge(mut audited: Audited, of: &str, unjudged: Option<String>) -> Result
     }
     let failure = if !audited.findings.is_empty() {
         let kinds = FindingKind::ALL.into_iter().filter_map(|kind| {
-            let count = audited.findings.iter().filter(|it| it.kind == kind).count();
+            let count = audited.findings.iter().filter(|finding| finding.kind == kind).count();
             (count > 0).then(|| format!("{count} {}", kind.name()))
         });
         let (found, kinds) = (counted(audited.findings.len(), "finding"), Vec::from_iter(kinds));

@@ -1,27 +1,12 @@
-//! From the arguments of `fault_inject` to an effect on one message.
+//! Turns the arguments of `fault_inject` into an effect on one message.
 
-use rigd_api::catalog::FoundMessage;
 use rigd_api::ops::{FaultInject, MessageFault};
-use rigd_api::rig::RigFile;
 use rigd_base::{ErrorType, Failure};
+use rigd_rigfile::RigFile;
+use rigd_signals::catalog::FoundMessage;
 
 use super::levels::{bits_of, refuse_filled};
 use crate::fault::Effect;
-use crate::protect::Protection;
-
-pub fn faulted_message<'a>(
-    rig: &'a RigFile,
-    request: &'a FaultInject,
-) -> Result<FoundMessage<'a>, Failure> {
-    match (&request.message, &request.signal) {
-        (Some(message), _) => rig.catalog.message(request.bus.as_ref(), message),
-        (None, Some(signal)) => Ok(rig.catalog.signal(request.bus.as_ref(), signal)?.owner),
-        (None, None) => Err(Failure::invalid_argument(
-            format!("the fault {} needs a `message` or a `signal`", request.fault),
-            "name one that the restbus or a virtual ECU sends",
-        )),
-    }
-}
 
 pub fn effect_of(
     rig: &RigFile,
@@ -30,7 +15,7 @@ pub fn effect_of(
     request: &FaultInject,
 ) -> Result<Effect, Failure> {
     let (name, message) = (fault.name(), &found.message.name);
-    let protection = Protection::declared(rig, found.bus, found.message);
+    let protection = rig.protection(found.bus, found.message);
     let signal = request.signal.as_ref().map(|name| found.signal(name)).transpose()?;
     let needs = |argument: &str, remedy: &str| {
         Failure::invalid_argument(format!("the fault {name} needs a `{argument}`"), remedy)
@@ -57,7 +42,8 @@ pub fn effect_of(
         MessageFault::StuckSignal => {
             let signal = signal.ok_or_else(|| needs("signal", "give it as `Message.Signal`"))?;
             refuse_filled(signal, &protection)?;
-            let bits = request.value.as_ref().map(|it| bits_of(signal.signal, &it.for_signal()));
+            let bits =
+                request.value.as_ref().map(|value| bits_of(signal.signal, &value.for_signal()));
             Ok(Effect::Stuck { signal: signal.index, bits: bits.transpose()? })
         }
         MessageFault::BitNoise if found.message.len == 0 => Err(Failure::new(

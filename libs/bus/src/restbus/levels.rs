@@ -1,15 +1,15 @@
-//! From the value that a user gives to one that the signal can have.
+//! Turns the value that a user gives into one that the signal can have.
 
-use rigd_api::catalog::FoundSignal;
 use rigd_api::ops::{Stimulus, Waveform};
 use rigd_base::Failure;
 use rigd_base::text::{printable, shortened};
 use rigd_frames::MonoTime;
+use rigd_signals::catalog::FoundSignal;
+use rigd_signals::protect::Protection;
 use rigd_signals::{EncodeError, Setting, Signal, SignalValue, Value};
 
-use super::Wanted;
+use super::PlannedMessage;
 use crate::cyclic::Level;
-use crate::protect::Protection;
 use crate::wave::Wave;
 
 fn refusal(summary: &str) -> Failure {
@@ -74,23 +74,23 @@ pub(super) fn level_of(
 }
 
 /// Refuses values of one call that no frame can hold together, since one would be dropped.
-pub(super) fn check_together(wanted: &Wanted<'_>) -> Result<(), Failure> {
+pub(super) fn check_together(planned: &PlannedMessage<'_>) -> Result<(), Failure> {
     let start = MonoTime::default();
-    let Some(frame) = wanted.sender(start).take_due(start + wanted.offset) else {
+    let Some(frame) = planned.sender(start).take_due(start + planned.offset) else {
         return Ok(());
     };
-    for (index, level) in &wanted.levels {
-        let signal = &wanted.message.signals[*index];
+    for (index, level) in &planned.levels {
+        let signal = &planned.message.signals[*index];
         let bits = match level {
             Level::Bits(bits) => *bits,
             Level::Wave(wave) => signal.saturated_bits(wave.at(Default::default(), 0)),
         };
-        let is_present = wanted.message.decode_signal(*index, frame.data()).is_some();
+        let is_present = planned.message.decode_signal(*index, frame.data()).is_some();
         if !is_present || signal.read_bits(frame.data()) != Some(bits) {
             return Err(Failure::invalid_argument(
                 format!(
                     "no frame of {} can hold this value of {}",
-                    wanted.message.name, signal.name
+                    planned.message.name, signal.name
                 ),
                 "it shares bits or a multiplexer with another value, or lies past the frame's end",
             ));

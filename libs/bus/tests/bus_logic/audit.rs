@@ -1,13 +1,12 @@
 use std::path::Path;
 
 use rigd_api::ops::{Audited, BusAudit};
-use rigd_api::rig::{ChecksumAlgorithm, ProtectConfig};
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::ChannelChoice;
-use rigd_bus::protect::Protection;
 use rigd_frames::WallOffset;
 use rigd_signals::Database;
+use rigd_signals::protect::{ChecksumAlgorithm, ProtectConfig, Protection};
 use serde_json::{Value, from_value, json};
 
 use crate::{at, frame, items};
@@ -66,8 +65,9 @@ fn audit(mut rules: Value, feed: impl FnOnce(&mut Auditor<'_>)) -> Result<Audite
         algorithm: Some(ChecksumAlgorithm::Xor),
         ..ProtectConfig::default()
     };
-    let mut auditor =
-        Auditor::new(&database, &rules, |it| Protection::new(&config, it).unwrap_or_default())?;
+    let mut auditor = Auditor::new(&database, &rules, |message| {
+        Protection::new(&config, message).unwrap_or_default()
+    })?;
     feed(&mut auditor);
     auditor.finish("can0", End { time: Some(at(200)), ..End::default() })
 }
@@ -77,17 +77,20 @@ fn found(outcome: Result<Audited, Failure>) -> Value {
     let failure = outcome.unwrap_err();
     assert_eq!(failure.error_type, ErrorType::AuditFindings, "{failure}");
     let findings = failure.details["findings"].as_array().unwrap();
-    findings.iter().map(|it| json!([it["kind"], it["id"], it["count"]])).collect()
+    findings
+        .iter()
+        .map(|finding| json!([finding["kind"], finding["id"], finding["count"]]))
+        .collect()
 }
 
 #[test]
 fn clean_traffic_has_no_findings_and_an_absent_node_is_only_listed() {
     let mut traffic = with(50, &brake(5, 255));
     traffic.push((55, "101#R".into()));
-    let audited = audit(json!({}), |it| show(it, traffic)).unwrap();
+    let audited = audit(json!({}), |auditor| show(auditor, traffic)).unwrap();
     assert_eq!((audited.frames, audited.messages, audited.protected), (25, 2, 1));
     assert_eq!(audited.silent_nodes, ["Body"]);
-    let required = audit(json!({"nodes": ["body"]}), |it| show(it, clean()));
+    let required = audit(json!({"nodes": ["body"]}), |auditor| show(auditor, clean()));
     assert_eq!(found(required), json!([["missing", 0x200, 1]]));
     let mistyped = audit(json!({"nodes": ["Bodu"]}), |_| {}).unwrap_err();
     assert!(mistyped.summary.contains("did you mean `Body`"), "{mistyped}");
@@ -110,8 +113,11 @@ fn each_kind_of_finding_is_planted_and_found_alone() {
         (with(50, "100#05C800"), json!(["checksum", 0x100, 1])),
         (with(55, "20000004#0004000000000000"), json!(["error_frame", null, 1])),
     ] {
-        assert_eq!(found(audit(json!({}), |it| show(it, traffic.clone()))), json!([expected]));
-        assert!(audit(json!({"ignore": [expected[0]]}), |it| show(it, traffic)).is_ok());
+        assert_eq!(
+            found(audit(json!({}), |auditor| show(auditor, traffic.clone()))),
+            json!([expected])
+        );
+        assert!(audit(json!({"ignore": [expected[0]]}), |auditor| show(auditor, traffic)).is_ok());
     }
 }
 
@@ -119,7 +125,7 @@ fn each_kind_of_finding_is_planted_and_found_alone() {
 fn a_gap_excuses_what_it_overlaps_whenever_it_is_told_and_is_never_clean() {
     let lost = || without(|time, _| (60..100).contains(&time));
     let blamed = json!([["counter", 0x100, 1], ["late", 0x100, 1]]);
-    assert_eq!(found(audit(json!({}), |it| show(it, lost()))), blamed);
+    assert_eq!(found(audit(json!({}), |auditor| show(auditor, lost()))), blamed);
     for (told, to) in [(55, Some(at(100))), (55, None), (150, Some(at(100)))] {
         let (before, after) = lost().into_iter().partition(|(time, _)| *time < told);
         let failure = audit(json!({}), |auditor| {
@@ -144,8 +150,9 @@ fn a_gap_excuses_what_it_overlaps_whenever_it_is_told_and_is_never_clean() {
 #[test]
 fn an_audit_that_judged_nothing_is_not_clean() {
     let silence = audit(json!({}), |_| {});
-    let foreign = audit(json!({"ignore": ["unknown_id"]}), |it| show(it, vec![(0, "333#".into())]));
-    let filtered = audit(json!({"ids": [1]}), |it| show(it, clean()));
+    let foreign =
+        audit(json!({"ignore": ["unknown_id"]}), |auditor| show(auditor, vec![(0, "333#".into())]));
+    let filtered = audit(json!({"ids": [1]}), |auditor| show(auditor, clean()));
     for outcome in [silence, foreign, filtered] {
         assert_eq!(outcome.unwrap_err().error_type, ErrorType::NothingMeasured);
     }
@@ -155,11 +162,11 @@ fn an_audit_that_judged_nothing_is_not_clean() {
 fn a_flood_of_ids_is_counted_in_full_and_leaves_room_for_other_findings() {
     let mut traffic = with(50, "100#05C800");
     traffic.extend((0..5000).map(|id| (5, format!("{id:08X}#"))));
-    let findings = found(audit(json!({}), |it| show(it, traffic)));
+    let findings = found(audit(json!({}), |auditor| show(auditor, traffic)));
     let findings = findings.as_array().unwrap();
     assert!(findings.len() <= limits::AUDIT_FINDINGS);
     assert_eq!(findings[0], json!(["checksum", 0x100, 1]));
-    assert_eq!(findings[1..].iter().map(|it| it[2].as_u64().unwrap()).sum::<u64>(), 5000);
+    assert_eq!(findings[1..].iter().map(|finding| finding[2].as_u64().unwrap()).sum::<u64>(), 5000);
 }
 
 #[test]
@@ -185,6 +192,6 @@ fn a_named_node_is_awaited_from_the_start_of_the_span() {
     assert!(audit(json!({}), late).is_ok());
     let findings = found(audit(json!({"nodes": ["Ecu"]}), late));
     assert_eq!(findings, json!([["late", 0x100, 1], ["late", 0x101, 1]]));
-    let unheard = audit(json!({"nodes": ["Body"], "ids": [256]}), |it| show(it, clean()));
+    let unheard = audit(json!({"nodes": ["Body"], "ids": [256]}), |auditor| show(auditor, clean()));
     assert_eq!(unheard.unwrap_err().error_type, ErrorType::Inconclusive);
 }

@@ -3,9 +3,9 @@ use std::time::Duration;
 use rigd_api::ops::JobId;
 use rigd_bus::cyclic::{Cyclic, Level};
 use rigd_bus::fault::{Effect, Fault};
-use rigd_bus::protect::Protection;
 use rigd_bus::wave::{Wave, random};
 use rigd_frames::MonoTime;
+use rigd_signals::protect::Protection;
 
 use crate::{message, protection};
 
@@ -30,7 +30,8 @@ fn run(sender: &mut Cyclic, end: u64) -> Vec<(i64, [u8; 3])> {
     while sender.next_due() < at(end) {
         let now = sender.next_due();
         let frame = sender.take_due(now);
-        frames.extend(frame.map(|it| (now.as_micros() / 1000, it.data().try_into().unwrap())));
+        frames
+            .extend(frame.map(|frame| (now.as_micros() / 1000, frame.data().try_into().unwrap())));
     }
     frames
 }

@@ -4,8 +4,9 @@ use rigd_api::ops::{BusLink, CanLoad, Loaded};
 use rigd_api::view::GapView;
 use rigd_base::ErrorType;
 use rigd_base::ErrorType::*;
+use rigd_bus::echoes::Stall;
 use rigd_bus::load::Meter;
-use rigd_bus::outbox::{Outbox, Stall};
+use rigd_bus::outbox::Outbox;
 use rigd_frames::{GapCause, Name, Origin, Seq};
 use serde_json::{Value, from_value, json};
 

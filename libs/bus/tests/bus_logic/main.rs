@@ -9,10 +9,9 @@ mod replay;
 use std::io::Cursor;
 use std::time::Duration;
 
-use rigd_api::rig::ProtectConfig;
-use rigd_bus::protect::Protection;
 use rigd_frames::{CanFrame, MonoTime};
 use rigd_logfiles::{Item, ReadOptions, Reader, candump};
+use rigd_signals::protect::{ProtectConfig, Protection};
 use rigd_signals::{Database, Message};
 
 fn frame(text: &str) -> CanFrame {

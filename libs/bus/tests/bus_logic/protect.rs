@@ -4,7 +4,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rigd_bus::protect::{ChecksumError, Protection};
+use rigd_signals::protect::{ChecksumError, Protection};
 
 use crate::{config, message, protection};
 
@@ -33,10 +33,10 @@ fn the_plain_crcs_match_the_published_vectors() {
         for (algorithm, expected) in [("crc8_sae_j1850", j1850), ("crc8_h2f", h2f)] {
             for place in 0..=data.len() {
                 let message = message(data.len() + 1, &[&format!("C {}|8", 8 * place)]);
-                let it =
+                let scheme =
                     protection(&message, &format!("checksum = 'C'; algorithm = '{algorithm}'"));
                 let frame = [&data[..place], &[0xaa], &data[place..]].concat();
-                assert_eq!(protected(&it, frame, 0)[place], expected, "{algorithm} {data:x?}");
+                assert_eq!(protected(&scheme, frame, 0)[place], expected, "{algorithm} {data:x?}");
             }
         }
     }
@@ -46,8 +46,11 @@ fn the_plain_crcs_match_the_published_vectors() {
 fn xor_and_sum_cover_every_other_byte() {
     for (algorithm, expected) in [("xor", 0xf0 ^ 0x33 ^ 0x81), ("sum", 0xa4)] {
         let keys = format!("checksum = 'C'; algorithm = '{algorithm}'");
-        let it = protection(&message(4, &["C 8|8"]), &keys);
-        assert_eq!(protected(&it, vec![0xf0, 0x55, 0x33, 0x81], 0), [0xf0, expected, 0x33, 0x81]);
+        let scheme = protection(&message(4, &["C 8|8"]), &keys);
+        assert_eq!(
+            protected(&scheme, vec![0xf0, 0x55, 0x33, 0x81], 0),
+            [0xf0, expected, 0x33, 0x81]
+        );
     }
 }
 
@@ -62,15 +65,15 @@ fn profile_1_matches_the_published_vectors() {
     ] {
         let keys =
             format!("{BOTH}; algorithm = 'e2e_p01'; data_id = 0x123; data_id_mode = '{mode}'");
-        let it = protection(&message(8, &["C 0|8", "N 8|4"]), &keys);
+        let scheme = protection(&message(8, &["C 0|8", "N 8|4"]), &keys);
         for (counter, start) in (0..).zip(starts) {
             assert_eq!(
-                protected(&it, vec![0; 8], counter),
+                protected(&scheme, vec![0; 8], counter),
                 [&start[..], &[0; 6]].concat(),
                 "{mode}"
             );
         }
-        assert_eq!([13, 14].map(|counter| it.counter_after(counter)), [14, 0]);
+        assert_eq!([13, 14].map(|counter| scheme.counter_after(counter)), [14, 0]);
     }
 }
 
@@ -78,10 +81,10 @@ fn profile_1_matches_the_published_vectors() {
 #[test]
 fn profile_2_matches_the_published_vectors() {
     let keys = format!("{BOTH}; algorithm = 'e2e_p02'; data_ids = {:?}", Vec::from_iter(1..=16));
-    let it = protection(&message(8, &["C 0|8", "N 8|4"]), &keys);
-    let found = Vec::from_iter((0..16).map(|counter| protected(&it, vec![0; 8], counter)[0]));
+    let scheme = protection(&message(8, &["C 0|8", "N 8|4"]), &keys);
+    let found = Vec::from_iter((0..16).map(|counter| protected(&scheme, vec![0; 8], counter)[0]));
     assert_eq!(found, *b"\x0e\x1b\x98\x31\x0d\x18\x9b\x65\x08\x1d\x9e\x37\x0b\x1e\x9d\xcd");
-    assert_eq!([14, 15].map(|counter| it.counter_after(counter)), [15, 0]);
+    assert_eq!([14, 15].map(|counter| scheme.counter_after(counter)), [15, 0]);
 }
 
 /// From `test_p05.py`.
@@ -132,9 +135,9 @@ proptest! {
             "'e2e_p01'; data_id = 0x321; data_id_mode = 'nibble'",
         ]),
     ) {
-        let it = protection(&message(8, &["C 0|8", "N 8|4"]), &format!("{BOTH}; algorithm = {algorithm}"));
-        let mut data = protected(&it, data, 3);
+        let scheme = protection(&message(8, &["C 0|8", "N 8|4"]), &format!("{BOTH}; algorithm = {algorithm}"));
+        let mut data = protected(&scheme, data, 3);
         data[bit / 8] ^= 1 << (bit % 8);
-        prop_assert!(it.verify(&data).is_err());
+        prop_assert!(scheme.verify(&data).is_err());
     }
 }

@@ -2,46 +2,31 @@
 
 use std::time::Duration;
 
-use rigd_api::ops::{CycleTimes, Judgement};
+use rigd_api::ops::{CycleTimes, Judgement, Verdict};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Event, MonoTime, Seq, WallOffset};
 use rigd_signals::Value;
 
 use super::subject::Sighting;
 use super::{Expectation, Rule, Subject};
+use crate::quiet::Quiet;
+use crate::start::StartPoint;
 
-/// A match that the next byte could undo counts once the port has been quiet for this long.
-const QUIET: Duration = Duration::from_millis(50);
 /// A loss is recorded when it is noticed, which can be this long after it.
 const GAP_LAG: Duration = Duration::from_secs(1);
 const MOST_GAPS: usize = 100;
 
-/// Where judging begins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Start {
-    pub cursor: Seq,
-    /// Events before it are not looked at.
-    pub time: MonoTime,
-    /// Deadlines count from it. It is later than `time` only for a call that takes long, such as a flash.
-    pub counts_from: MonoTime,
-}
-
-impl Start {
-    pub const fn at(cursor: Seq, time: MonoTime) -> Self {
-        Self { cursor, time, counts_from: time }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
-    /// For the event of `after`.
-    Trigger,
-    /// For the subject to come.
+    /// It waits for the event of `after`.
+    After,
+    /// It waits for the subject to come.
     Arrival,
+    /// It watches a rule that lasts.
     Lasting,
 }
 
-/// Why it ended.
+/// Why judging ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ending {
     Came,
@@ -62,7 +47,7 @@ pub(super) struct Tally {
     pub range: Option<(f64, f64)>,
     pub first_heard: Option<MonoTime>,
     pub last_heard: Option<MonoTime>,
-    /// The shortest and the longest, and how many.
+    /// The shortest and the longest period, and the number of periods.
     periods: Option<(Duration, Duration, u32)>,
 }
 
@@ -81,7 +66,8 @@ impl Tally {
         self.count += sighting.count;
         if let Some(number) = sighting.value.map(Value::as_f64) {
             let (least, most) = self.range.unwrap_or((number, number));
-            (self.last, self.range) = (sighting.value, Some((least.min(number), most.max(number))));
+            self.last = sighting.value;
+            self.range = Some((least.min(number), most.max(number)));
         }
     }
 
@@ -97,7 +83,7 @@ impl Tally {
 
 pub struct Judge {
     pub(super) expectation: Expectation,
-    pub(super) start: Start,
+    pub(super) start: StartPoint,
     pub(super) stage: Stage,
     /// When time began to count: at the start, or at the event of `after`.
     pub(super) from: MonoTime,
@@ -106,7 +92,8 @@ pub struct Judge {
     pub(super) tally: Tally,
     /// When the subject came, if it had to.
     pub(super) came: Option<MonoTime>,
-    doubtful: Option<(MonoTime, Seq)>,
+    /// A match that the next byte could undo, and the position after it.
+    doubtful: Option<(Quiet, Seq)>,
     pub(super) ended: Option<(Ending, MonoTime)>,
     /// The position after the last event that was in time.
     pub(super) cursor: Seq,
@@ -118,30 +105,29 @@ pub struct Judge {
 pub struct Judged {
     pub judgement: Judgement,
     /// Where a later expectation of the same subject goes on.
-    pub end: Start,
+    pub end: StartPoint,
 }
 
 impl Judged {
     pub fn outcome(self) -> Result<Judgement, Failure> {
         let Judgement { verdict, summary, own, own_count, count, .. } = &self.judgement;
+        let only_own = !own && *own_count > 0;
         let (error_type, cause) = match verdict {
-            rigd_api::ops::Verdict::Pass => return Ok(self.judgement),
-            rigd_api::ops::Verdict::Error => (
+            Verdict::Pass => return Ok(self.judgement),
+            Verdict::Error => (
                 ErrorType::Inconclusive,
                 "data was lost while it was judged; see `gaps` and rig_status, then try again",
             ),
-            _ if !own && *own_count > 0 && *count == 0 => (
-                ErrorType::ExpectationFailed,
-                "only the rig itself sent it, which counts with `own: true` alone",
-            ),
-            _ if *count == 0 => (
-                ErrorType::ExpectationFailed,
-                "the device is off, is still starting, or does not send this",
-            ),
-            _ => (
-                ErrorType::ExpectationFailed,
-                "the device is wrong or late, or the expectation is too strict; `timeline` shows what happened",
-            ),
+            Verdict::Fail => {
+                let cause = if *count > 0 {
+                    "the device is wrong or late, or the expectation is too strict; `timeline` shows what happened"
+                } else if only_own {
+                    "only the rig itself sent it, which counts with `own: true` alone"
+                } else {
+                    "the device is off, is still starting, or does not send this"
+                };
+                (ErrorType::ExpectationFailed, cause)
+            }
         };
         Err(Failure::new(error_type, summary.clone(), cause).with_details(&self.judgement))
     }
@@ -149,12 +135,12 @@ impl Judged {
 
 impl Judge {
     /// `outages` are the opening events of those that have not ended.
-    pub fn new(expectation: Expectation, start: Start, outages: &[Event]) -> Self {
+    pub fn new(expectation: Expectation, start: StartPoint, outages: &[Event]) -> Self {
         let from = start.counts_from;
         let mut judge = Self {
             expectation,
             start,
-            stage: Stage::Trigger,
+            stage: Stage::After,
             from,
             stage_began: from,
             deadline: from,
@@ -170,7 +156,10 @@ impl Judge {
             Some((_, within)) => judge.deadline = from + *within,
             None => judge.begin_counting(from),
         }
-        outages.iter().filter(|it| it.seq < start.cursor).for_each(|it| judge.note_gap(it));
+        outages
+            .iter()
+            .filter(|outage| outage.seq < start.cursor)
+            .for_each(|outage| judge.note_gap(outage));
         judge
     }
 
@@ -188,45 +177,48 @@ impl Judge {
 
     fn begin_lasting(&mut self, time: MonoTime) {
         let (_, length) = self.expectation.lasting.expect("what need not come has to last");
-        (self.stage, self.stage_began, self.deadline) = (Stage::Lasting, time, time + length);
+        self.stage = Stage::Lasting;
+        self.stage_began = time;
+        self.deadline = time + length;
     }
 
     pub(super) fn watched(&self) -> &Subject {
         match &self.expectation.after {
-            Some((trigger, _)) if self.stage == Stage::Trigger => trigger,
+            Some((after, _)) if self.stage == Stage::After => after,
             _ => &self.expectation.subject,
         }
     }
 
     fn watched_mut(&mut self) -> &mut Subject {
         match &mut self.expectation.after {
-            Some((trigger, _)) if self.stage == Stage::Trigger => trigger,
+            Some((after, _)) if self.stage == Stage::After => after,
             _ => &mut self.expectation.subject,
         }
     }
 
     fn note_gap(&mut self, event: &Event) {
         let Body::Gap(gap) = &event.body else { return };
-        let concerns_it = self.expectation.subjects().any(|it| event.concerns(&it.resource));
+        let concerns_it =
+            self.expectation.subjects().any(|subject| event.concerns(&subject.resource));
         if concerns_it && self.gaps.len() < MOST_GAPS {
             self.gaps.push(event.clone());
         }
         if event.concerns(&self.watched().resource) && gap.to.is_none_or(|to| to >= self.start.time)
         {
-            self.watched_mut().lose_thread();
+            self.watched_mut().forget_text();
         }
     }
 
     /// The time after which the message has stayed away for too long.
-    fn patience_ends(&self) -> Option<MonoTime> {
+    fn overdue_at(&self) -> Option<MonoTime> {
         let interval = self.expectation.max_interval.filter(|_| self.stage == Stage::Lasting)?;
         Some(self.tally.last_heard.unwrap_or(self.stage_began).max(self.stage_began) + interval)
     }
 
     /// When there is a verdict, unless an event comes before.
     pub fn due(&self) -> MonoTime {
-        let quiet = self.doubtful.map(|(time, _)| time + QUIET);
-        let others = [self.ended.map(|(_, time)| time), quiet, self.patience_ends()];
+        let quiet = self.doubtful.map(|(quiet, _)| quiet.due());
+        let others = [self.ended.map(|(_, time)| time), quiet, self.overdue_at()];
         others.into_iter().flatten().fold(self.deadline, MonoTime::min)
     }
 
@@ -244,8 +236,8 @@ impl Judge {
     pub fn pass_time(&mut self, time: MonoTime) {
         while self.ended.is_none() && self.due() <= time {
             let due = self.due();
-            if let Some((time, end)) = self.doubtful.take() {
-                self.found(time, end);
+            if let Some((quiet, end)) = self.doubtful.take() {
+                self.found(quiet.last_heard(), end);
             } else if due < self.deadline {
                 let last = self.tally.last_heard.unwrap_or(self.stage_began);
                 self.ended = Some((Ending::Stopped(last), due));
@@ -279,18 +271,18 @@ impl Judge {
             }
         }
         self.tally.hear(event.time);
-        self.doubtful = sighting.may_match.then_some((event.time, event.end()));
+        self.doubtful = sighting.may_match.then_some((Quiet::after(event.time), event.end()));
         let Some(matches) = sighting.matches else { return };
         self.tally.add(&sighting);
         let is_holding = self.stage == Stage::Lasting && matches!(self.rule(), Some(Rule::Holds));
         if is_holding && !matches {
             self.ended = Some((Ending::Broken, event.time));
         } else if matches {
-            let was_trigger = self.stage == Stage::Trigger;
+            let was_after = self.stage == Stage::After;
             self.doubtful = None;
             self.found(event.time, sighting.end);
-            // The rest of a read can hold what the trigger's text leads to.
-            if let Some(rest) = event.from_cursor(sighting.end).filter(|_| was_trigger) {
+            // The rest of a read can hold what the text of `after` leads to.
+            if let Some(rest) = event.from_cursor(sighting.end).filter(|_| was_after) {
                 self.observe(&rest);
             }
         }
@@ -299,19 +291,21 @@ impl Judge {
     /// What is watched for has happened.
     fn found(&mut self, time: MonoTime, end: Seq) {
         self.cursor = end;
-        let is_late = |within: Option<Duration>| within.is_none_or(|it| time > self.from + it);
+        let is_late =
+            |within: Option<Duration>| within.is_none_or(|within| time > self.from + within);
         match (self.stage, self.rule()) {
-            (Stage::Trigger, _) => self.begin_counting(time),
+            (Stage::After, _) => self.begin_counting(time),
             (Stage::Arrival, _) if !is_late(self.expectation.not_before.map(just_below)) => {
                 self.ended = Some((Ending::TooSoon, time));
             }
             (Stage::Arrival, None) => {
-                (self.came, self.ended) = (Some(time), Some((Ending::Came, time)))
+                self.came = Some(time);
+                self.ended = Some((Ending::Came, time));
             }
             (Stage::Arrival, Some(_)) => {
-                let (last, own_count) =
-                    (self.tally.last, u64::from(self.tally.own_count > 0 && self.watched().own));
-                let range = last.map(|it| (it.as_f64(), it.as_f64()));
+                let last = self.tally.last;
+                let own_count = u64::from(self.tally.own_count > 0 && self.watched().own);
+                let range = last.map(|value| (value.as_f64(), value.as_f64()));
                 self.tally = Tally { count: 1, own_count, last, range, ..Tally::default() };
                 self.tally.hear(time);
                 self.came = Some(time);
@@ -330,8 +324,8 @@ impl Judge {
     /// The verdict, once it [has ended](Self::has_ended).
     pub fn finish(self, wall_offset: WallOffset) -> Judged {
         let (ending, time) = self.ended.expect("time has been passed up to its deadline");
-        let end = Start::at(self.cursor, time);
-        Judged { judgement: self.put_in_words(ending, time, wall_offset), end }
+        let end = StartPoint::at(self.cursor, time);
+        Judged { judgement: self.into_judgement(ending, time, wall_offset), end }
     }
 }
 

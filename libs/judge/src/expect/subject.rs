@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use rigd_api::catalog::{Catalog, FoundMessage};
 use rigd_api::ops::{Expect, Occurrence, Operation};
-use rigd_api::rig::{ResourceKind, RigFile};
 use rigd_base::values::IdNumber;
 use rigd_base::{Failure, pattern};
 use rigd_frames::{Body, CanFrame, Event, FrameFormat, Name, Origin, Seq};
+use rigd_rigfile::{ResourceKind, RigFile};
+use rigd_signals::catalog::{Catalog, FoundMessage};
 use rigd_signals::{Message, Signal, Value};
 
 use super::values::Accepted;
@@ -32,7 +32,7 @@ pub struct Subject {
 
 /// What one event says about the subject.
 pub(super) struct Sighting {
-    /// Frames, or bytes.
+    /// The number of frames or bytes.
     pub count: u64,
     pub by_the_rig: bool,
     /// `None` if it is left out, or is a frame of the message that does not carry the signal.
@@ -83,14 +83,14 @@ impl Subject {
             (None, None, Some(IdNumber(id)), false) => (on_bus()?, Kind::Id(*id)),
             (None, None, None, false) if bus.is_some() => (on_bus()?, Kind::AnyFrame),
             (None, None, None, true) if bus.is_none() => {
-                let pattern = pattern.as_ref().map(|it| pattern::compile("`pattern`", it));
+                let pattern = pattern.as_ref().map(|typed| pattern::compile("`pattern`", typed));
                 let search = pattern.transpose()?.map(Search::new);
                 (rig.named_or_only(port.as_ref(), ResourceKind::Uart)?, Kind::Text(search))
             }
             _ => {
                 return refuse(
                     "it looks at one of a `signal`, a `message`, an `id`, a `bus`, and a `port` with its `pattern`",
-                    &format!("a call that works looks like {}", Expect::SPEC.example),
+                    &Expect::SPEC.remedy(),
                 );
             }
         };
@@ -150,20 +150,19 @@ impl Subject {
     }
 
     /// Text on either side of a gap must not make one match.
-    pub(super) fn lose_thread(&mut self) {
+    pub(super) fn forget_text(&mut self) {
         if let Kind::Text(Some(search)) = &mut self.kind {
             search.use_up();
         }
     }
 
-    fn is_about(&self, frame: &CanFrame) -> bool {
-        let has_data = !matches!(frame.format(), FrameFormat::Error | FrameFormat::Remote);
+    fn is_about(&self, frame: &CanFrame, origin: Origin) -> bool {
+        let pdu = frame.pdu(origin);
         match &self.kind {
             Kind::AnyFrame => frame.format() != FrameFormat::Error,
-            Kind::Id(id) => has_data && frame.id().number() == *id,
+            Kind::Id(id) => pdu.is_some_and(|pdu| pdu.id.number() == *id),
             Kind::Message { catalog, index, .. } => {
-                has_data
-                    && catalog.of(&self.resource).and_then(|it| it.index_of(frame)) == Some(*index)
+                pdu.and_then(|pdu| catalog.of(&self.resource)?.index_of(pdu)) == Some(*index)
             }
             Kind::Text(_) => false,
         }
@@ -174,13 +173,14 @@ impl Subject {
             return None;
         }
         let (count, origin) = match &event.body {
-            Body::Can { frame, origin } if self.is_about(frame) => (1, *origin),
+            Body::Can { frame, origin } if self.is_about(frame, *origin) => (1, *origin),
             Body::Uart { bytes, origin } if self.is_text() => (bytes.len() as u64, *origin),
             _ => return None,
         };
         let by_the_rig = origin == Origin::Rig;
-        let (matches, value, end) = (None, None, event.end());
-        let mut sighting = Sighting { count, by_the_rig, matches, may_match: false, value, end };
+        let end = event.end();
+        let mut sighting =
+            Sighting { count, by_the_rig, matches: None, may_match: false, value: None, end };
         if by_the_rig && !self.own {
             return Some(sighting);
         }
@@ -194,8 +194,10 @@ impl Subject {
             (Body::Can { frame, .. }, Kind::Message { signal: Some((index, Some(_))), .. }) => {
                 let index = *index;
                 sighting.value = self.message()?.decode_signal(index, frame.data());
-                sighting.matches =
-                    self.accepted().zip(sighting.value).map(|(it, value)| it.contains(value));
+                sighting.matches = self
+                    .accepted()
+                    .zip(sighting.value)
+                    .map(|(accepted, value)| accepted.contains(value));
             }
             _ => sighting.matches = Some(true),
         }

@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
-use rigd_api::catalog::FoundSignal;
-use rigd_api::condition::references;
 use rigd_api::ops::Occurrence;
 use rigd_base::Failure;
+use rigd_rigfile::condition::references;
+use rigd_signals::catalog::FoundSignal;
 use rigd_signals::{SignalValue, Value};
 
 use super::{check_companions, refuse};
@@ -13,12 +13,12 @@ use super::{check_companions, refuse};
 /// A value must meet all that is given.
 #[derive(Clone, Debug, Default)]
 pub struct Accepted {
-    /// Several, for a label that the table has more than once.
+    /// A label that the value table has more than once stands for several values.
     one_of: Option<Vec<Value>>,
     none_of: Vec<Value>,
     min: Option<Value>,
     max: Option<Value>,
-    /// Such as `is at least 75 bar`.
+    /// The condition in words, such as `at least 75 bar`.
     pub in_words: String,
 }
 
@@ -36,7 +36,7 @@ impl Accepted {
         check_companions(&[("tolerance", tolerance.is_some(), "`equals`", equals.is_some())])?;
         if equals.is_some() && (min.is_some() || max.is_some() || not_equals.is_some()) {
             return refuse("`equals` stands alone", "for a range around it, add `tolerance`");
-        } else if tolerance.is_some_and(|it| it < 0.0) {
+        } else if tolerance.is_some_and(|tolerance| tolerance < 0.0) {
             return refuse("`tolerance` is negative", "it counts to both sides of `equals`");
         } else if min.zip(*max).is_some_and(|(min, max)| min > max) {
             return refuse("`min` is above `max`", "swap them");
@@ -46,7 +46,8 @@ impl Accepted {
             unit => format!(" {unit}"),
         };
         let bound = |number: f64| {
-            references(found, &SignalValue::Number(Value::Float(number)), false).map(|it| it[0])
+            references(found, &SignalValue::Number(Value::Float(number)), false)
+                .map(|values| values[0])
         };
         let (mut accepted, mut words) = (Self::default(), Vec::new());
         match (equals, tolerance) {
@@ -83,13 +84,13 @@ impl Accepted {
     pub fn contains(&self, value: Value) -> bool {
         let is =
             |other: &Value, test: fn(Ordering) -> bool| value.compare(*other).is_some_and(test);
-        self.one_of.as_ref().is_none_or(|any| any.iter().any(|it| is(it, Ordering::is_eq)))
-            && self.none_of.iter().all(|it| is(it, Ordering::is_ne))
+        self.one_of.as_ref().is_none_or(|any| any.iter().any(|wanted| is(wanted, Ordering::is_eq)))
+            && self.none_of.iter().all(|unwanted| is(unwanted, Ordering::is_ne))
             && self.min.is_none_or(|min| is(&min, Ordering::is_ge))
             && self.max.is_none_or(|max| is(&max, Ordering::is_le))
     }
 
-    /// The least and the greatest, for a plot.
+    /// The least and the greatest accepted value, for a plot.
     pub fn bounds(&self) -> [Option<f64>; 2] {
         match self.one_of.as_deref() {
             Some(&[only]) => [Some(only.as_f64()); 2],

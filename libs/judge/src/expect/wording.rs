@@ -1,4 +1,4 @@
-//! From how a judge ended to its verdict, with what was expected, what was seen, and when.
+//! Turns how judging ended into a verdict, with what was expected, what was seen, and when.
 
 use std::time::Duration;
 
@@ -42,7 +42,7 @@ impl Subject {
         }
     }
 
-    fn last_words(&self) -> String {
+    fn quoted_end(&self) -> String {
         let text = String::from_utf8_lossy(self.latest_text());
         let start = text.char_indices().rev().nth(SHOWN_CHARACTERS).map_or(0, |(at, _)| at);
         format!("{:?}", &text[start..])
@@ -53,7 +53,7 @@ impl Expectation {
     /// Completes "expected …".
     pub fn in_words(&self) -> String {
         let (subject, carrier) = (self.subject.occurring(), self.subject.carrier());
-        let within = self.within.map(|it| format!(" within {}", Span(it))).unwrap_or_default();
+        let within = self.within.map(|time| format!(" within {}", Span(time))).unwrap_or_default();
         let mut words = match self.lasting.map(|(rule, time)| (rule, Span(time))) {
             None => format!("{subject}{within}"),
             Some((Rule::Holds, time)) if self.within.is_some() => {
@@ -70,8 +70,10 @@ impl Expectation {
                 format!("{carrier} to fall silent{within}, for {time}")
             }
             Some((Rule::Cycle { period, tolerance_pct, jitter }, time)) => {
-                let period = period.map(|it| format!(" every {} ± {tolerance_pct}%", Span(it)));
-                let jitter = jitter.map(|it| format!(" with a jitter of at most {}", Span(it)));
+                let period =
+                    period.map(|period| format!(" every {} ± {tolerance_pct}%", Span(period)));
+                let jitter =
+                    jitter.map(|jitter| format!(" with a jitter of at most {}", Span(jitter)));
                 format!(
                     "{carrier}{}{} over {time}",
                     period.unwrap_or_default(),
@@ -79,9 +81,9 @@ impl Expectation {
                 )
             }
         };
-        words.extend(self.not_before.map(|it| format!(", and not before {}", Span(it))));
-        if let Some((trigger, _)) = &self.after {
-            let event = trigger.occurring().replacen(" to be ", " is ", 1);
+        words.extend(self.not_before.map(|time| format!(", and not before {}", Span(time))));
+        if let Some((after, _)) = &self.after {
+            let event = after.occurring().replacen(" to be ", " is ", 1);
             words += &format!(", after {}", event.replacen(" to print ", " prints ", 1));
         }
         printable(&words)
@@ -91,8 +93,10 @@ impl Expectation {
 fn keeps_its_cycle(rule: Rule, times: CycleTimes) -> bool {
     let Rule::Cycle { period, tolerance_pct, jitter } = rule else { return true };
     let ms = |time: Duration| time.as_micros() as f64 / 1000.0;
-    period.map(ms).is_none_or(|it| (times.mean_ms - it).abs() <= it * tolerance_pct / 100.0)
-        && jitter.is_none_or(|it| times.jitter_ms <= ms(it))
+    period
+        .map(ms)
+        .is_none_or(|period| (times.mean_ms - period).abs() <= period * tolerance_pct / 100.0)
+        && jitter.is_none_or(|jitter| times.jitter_ms <= ms(jitter))
 }
 
 impl Judge {
@@ -100,15 +104,17 @@ impl Judge {
     fn all_that_came(&self) -> String {
         let (subject, tally) = (self.watched(), &self.tally);
         let frames = counted(tally.count, "frame");
+        if subject.is_text() && tally.count == 0 {
+            return format!("{} printed nothing", subject.resource);
+        } else if subject.is_text() {
+            let bytes = counted(tally.count, "byte");
+            return format!("{bytes} came, ending in {}", subject.quoted_end());
+        } else if tally.last_heard.is_none() {
+            return format!("no frame of {} came", subject.carrier());
+        } else if tally.count == 0 {
+            return format!("no frame of {} carried it", subject.carrier());
+        }
         match (tally.last, tally.range) {
-            _ if tally.count == 0 && subject.is_text() => {
-                format!("{} printed nothing", subject.resource)
-            }
-            _ if subject.is_text() => {
-                format!("{} came, ending in {}", counted(tally.count, "byte"), subject.last_words())
-            }
-            _ if tally.last_heard.is_none() => format!("no frame of {} came", subject.carrier()),
-            _ if tally.count == 0 => format!("no frame of {} carried it", subject.carrier()),
             (Some(last), Some((least, most))) if least == most => {
                 format!("it was {} in {frames}", subject.shown(last))
             }
@@ -143,7 +149,7 @@ impl Judge {
                 let (away, after) = (amount(time.since(last)), amount(last.since(self.from)));
                 (false, format!("after {after}, no frame of {} came for {away}", subject.carrier()))
             }
-            (_, Stage::Trigger, _) => {
+            (_, Stage::After, _) => {
                 let wait = Span(self.deadline.since(self.from));
                 (
                     false,
@@ -190,7 +196,7 @@ impl Judge {
             }
     }
 
-    pub(super) fn put_in_words(
+    pub(super) fn into_judgement(
         self,
         ending: Ending,
         time: MonoTime,
@@ -200,44 +206,49 @@ impl Judge {
         let mut gaps = GapView::all_in(&self.gaps);
         // Each gap has the wall time of its own day, so it is compared with that offset.
         let offset = self.gaps.last().map_or(wall, |event| event.wall_offset);
-        let [first, last] = [self.start.time, time].map(|it| offset.to_wall(it).as_secs_f64());
+        let [first, last] = [self.start.time, time].map(|end| offset.to_wall(end).as_secs_f64());
         gaps.retain(|gap| gap.from <= last && gap.to.is_none_or(|to| to >= first));
         let (passed, seen) = self.finding(ending, time);
         let (subject, own_count) = (&self.expectation.subject, self.tally.own_count);
         let expected = self.expectation.in_words();
-        let (verdict, mut summary) = match gaps.first() {
-            Some(gap) if !self.stands_despite_gaps(ending) => (
-                Verdict::Error,
-                format!("cannot judge, since {}: expected {expected}; {seen}", gap.cause.meaning()),
-            ),
-            _ if passed => (Verdict::Pass, format!("expected {expected}, and {seen}")),
-            _ => (Verdict::Fail, format!("expected {expected}, but {seen}")),
+        let blinding = gaps.first().filter(|_| !self.stands_despite_gaps(ending));
+        let (verdict, mut summary) = if let Some(gap) = blinding {
+            let cause = gap.cause.meaning();
+            (Verdict::Error, format!("cannot judge, since {cause}: expected {expected}; {seen}"))
+        } else if passed {
+            (Verdict::Pass, format!("expected {expected}, and {seen}"))
+        } else {
+            (Verdict::Fail, format!("expected {expected}, but {seen}"))
         };
         if own_count > 0 && (self.watched().own || !self.watched().is_text()) {
             let own = counted(own_count, if self.watched().is_text() { "byte" } else { "frame" });
             let counts = if self.watched().own { "counting" } else { "leaving out" };
             summary += &format!(" ({counts} {own} that the rig itself sent)");
         }
-        let [min, max] = subject.accepted().map_or([None; 2], |it| it.bounds());
+        let [min, max] = subject.accepted().map_or([None; 2], |accepted| accepted.bounds());
         let decided = matches!(ending, Ending::TooSoon | Ending::Broken).then_some(time);
         let is_cycle = matches!(self.expectation.lasting, Some((Rule::Cycle { .. }, _)));
-        let reached_it = self.stage != Stage::Trigger;
+        let reached_it = self.stage != Stage::After;
         Judgement {
             summary: printable(&summary),
             verdict,
             kind: self.expectation.kind(),
             resource: subject.resource.clone(),
-            message: subject.message().map(|it| it.name.clone()),
+            message: subject.message().map(|message| message.name.clone()),
             signal: subject.signal().map(|_| subject.name()),
             expected,
             seen: printable(&seen),
             min,
             max,
-            value: self.tally.last.map(Value::as_f64).filter(|it| reached_it && it.is_finite()),
-            unit: subject.signal().map(|it| it.unit.clone()),
+            value: self
+                .tally
+                .last
+                .map(Value::as_f64)
+                .filter(|value| reached_it && value.is_finite()),
+            unit: subject.signal().map(|signal| signal.unit.clone()),
             from: seconds(self.from),
             until: seconds(self.deadline),
-            elapsed: decided.or(self.came).map(|it| it.since(self.from).as_secs_f64()),
+            elapsed: decided.or(self.came).map(|time| time.since(self.from).as_secs_f64()),
             count: self.tally.count,
             own: subject.own,
             own_count,

@@ -1,7 +1,8 @@
 use rigd_api::ops::{Judgement, Request, Verdict};
 use rigd_base::Failure;
 use rigd_frames::*;
-use rigd_judge::expect::{Expectation, Judge, Start};
+use rigd_judge::expect::{Expectation, Judge};
+use rigd_judge::start::StartPoint;
 use serde_json::{Value, json};
 
 use crate::DEMO;
@@ -41,7 +42,7 @@ fn compile(arguments: Value) -> Result<Expectation, Failure> {
 
 /// From time 0.
 fn judge(arguments: Value, parts: &[Vec<Happening>]) -> Judgement {
-    let mut judge = Judge::new(compile(arguments).unwrap(), Start::at(Seq::FIRST, at(0)), &[]);
+    let mut judge = Judge::new(compile(arguments).unwrap(), StartPoint::at(Seq::FIRST, at(0)), &[]);
     let (mut happenings, mut seq) = (parts.concat(), Seq::FIRST);
     happenings.sort_by_key(|&(ms, ..)| ms);
     for (ms, resource, body) in happenings {

@@ -1,10 +1,11 @@
 //! Expectations and triggers on made-up timelines.
 
 mod expectations;
+mod triggers;
 
 use std::path::Path;
 use std::sync::LazyLock;
 
-use rigd_api::rig::RigFile;
+use rigd_rigfile::RigFile;
 
 static DEMO: LazyLock<RigFile> = LazyLock::new(|| RigFile::load(Path::new("demo")).unwrap());

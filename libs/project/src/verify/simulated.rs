@@ -11,10 +11,10 @@ use rigd_api::rig::RigFile;
 use rigd_api::runs::{Capture, Clock, Excuse, TestResult};
 use rigd_base::Failure;
 use rigd_frames::Event;
-use rigd_suite::bench::{Captures, Stop};
+use rigd_suite::executor::{Captures, Stop};
 use rigd_suite::plan::{Plan, Selection, Suite, Test};
 use rigd_suite::runner::{self, Observer};
-use rigd_suite::simulated::{self, SimulatedBench};
+use rigd_suite::simulated::{self, SimulatedExecutor};
 use rigd_suite::{check, strength};
 
 use super::cores;
@@ -87,9 +87,9 @@ fn run_now(
     cancelled: &AtomicBool,
 ) -> Result<Vec<TestResult>, Failure> {
     let stopped = || cancelled.load(Ordering::Relaxed).then_some(Stop::Cancelled);
-    let mut bench = SimulatedBench::new(NoCaptures, stopped).mutated(mutation.cloned());
+    let mut executor = SimulatedExecutor::new(NoCaptures, stopped).mutated(mutation.cloned());
     let mut kept = Kept { results: Vec::new(), is_mutated: mutation.is_some() };
-    let outcome = runner::run(plan, &mut bench, &mut kept).now_or_never();
+    let outcome = runner::run(plan, &mut executor, &mut kept).now_or_never();
     match outcome.expect("a simulated bench never waits") {
         Ok(()) => Ok(kept.results),
         Err(Stop::Lost(why)) => Err(Error::Local(why).into_failure()),

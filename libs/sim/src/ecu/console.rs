@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rigd_api::model::Console;
+use rigd_rigfile::model::Console;
 
 use super::memory::Memory;
 
@@ -57,7 +57,7 @@ impl Terminal {
                 b'\r' | b'\n' => {
                     to.extend(b"\r\n");
                     let line = std::mem::take(&mut self.typed);
-                    if obey(console, String::from_utf8_lossy(&line).trim(), memory, to) {
+                    if run_command(console, String::from_utf8_lossy(&line).trim(), memory, to) {
                         return true;
                     }
                     to.extend(console.prompt.bytes());
@@ -75,7 +75,7 @@ impl Terminal {
 }
 
 /// Returns whether the command resets the ECU.
-fn obey(console: &Console, line: &str, memory: &mut Memory, to: &mut Vec<u8>) -> bool {
+fn run_command(console: &Console, line: &str, memory: &mut Memory, to: &mut Vec<u8>) -> bool {
     if line.is_empty() {
         return false;
     }

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use rigd_api::expression::Expression;
-use rigd_api::model::Keyed;
-use rigd_api::rig::UdsConfig;
-use rigd_api::uds::Dtc;
-use rigd_diag::Server;
+use rigd_diag::uds::Dtc;
+use rigd_diag::{Server, UdsConfig};
 use rigd_frames::{CanFrame, CanId, MonoTime};
+use rigd_rigfile::expression::Expression;
+use rigd_rigfile::model::Keyed;
 
 use super::memory::Memory;
 

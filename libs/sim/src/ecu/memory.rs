@@ -3,25 +3,25 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rigd_api::expression::{Expression, NoValue, Template};
-use rigd_api::model::{Keyed, Model, TIME};
 use rigd_frames::MonoTime;
+use rigd_rigfile::expression::{Expression, NoValue, Template};
+use rigd_rigfile::model::{Keyed, Model, TIME};
 
 use crate::rail::Channels;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Trouble {
-    /// In the ECU's table.
+pub struct ExpressionFailure {
+    /// The expression's key in the ECU's table.
     pub key: String,
     pub what: String,
     pub uptime: Duration,
-    /// Of all keys.
+    /// The number of failures of all keys.
     pub count: u64,
 }
 
 pub struct Memory {
     pub slots: Vec<f64>,
-    pub trouble: Option<Trouble>,
+    pub last_failure: Option<ExpressionFailure>,
     /// For each delay, the values that have yet to come out of it.
     pending: Vec<VecDeque<f64>>,
     booted: MonoTime,
@@ -30,8 +30,13 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(model: &Model) -> Self {
-        let (trouble, pending, booted, now) = Default::default();
-        Self { slots: model.initial.clone(), trouble, pending, booted, now }
+        Self {
+            slots: model.initial.clone(),
+            last_failure: None,
+            pending: Vec::new(),
+            booted: MonoTime::default(),
+            now: MonoTime::default(),
+        }
     }
 
     pub fn see(&mut self, model: &Model, channels: &Channels) {
@@ -99,7 +104,8 @@ impl Memory {
     }
 
     pub fn report(&mut self, key: &str, what: String) {
-        let count = self.trouble.as_ref().map_or(0, |earlier| earlier.count) + 1;
-        self.trouble = Some(Trouble { key: key.to_owned(), what, uptime: self.uptime(), count });
+        let count = self.last_failure.as_ref().map_or(0, |earlier| earlier.count) + 1;
+        self.last_failure =
+            Some(ExpressionFailure { key: key.to_owned(), what, uptime: self.uptime(), count });
     }
 }

@@ -1,7 +1,7 @@
 //! The values of a message that an ECU is about to send.
 
-use rigd_api::model::Output;
 use rigd_bus::cyclic::{Cyclic, Level};
+use rigd_rigfile::model::Output;
 use rigd_signals::{Setting, Value};
 
 use super::memory::Memory;
@@ -14,8 +14,8 @@ pub fn fill(sender: &mut Cyclic, output: &Output, memory: &mut Memory) {
         let selector = |&index: &usize| Some(signals[index].selector.as_ref()?.multiplexer);
         std::iter::successors(selector(&index), selector).take(signals.len()).count()
     };
-    let deepest = output.signals.iter().map(|it| depth(it.0)).max().unwrap_or(0);
-    let at = |level| output.signals.iter().filter(move |it| depth(it.0) == level);
+    let deepest = output.signals.iter().map(|(index, _)| depth(*index)).max().unwrap_or(0);
+    let at = |level| output.signals.iter().filter(move |(index, _)| depth(*index) == level);
     for (index, expression) in (0..=deepest).rev().flat_map(at) {
         let Some(number) = memory.evaluate(expression) else { continue };
         let signal = &output.message.signals[*index];

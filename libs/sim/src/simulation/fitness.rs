@@ -1,8 +1,8 @@
 //! Which rigs can be simulated: those of which nothing keeps a time of its own.
 
-use rigd_api::rig::{CanDriver, RigFile, SwitchDriver, UartDriver};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
+use rigd_rigfile::{CanDriver, RigFile, SwitchDriver, UartDriver};
 
 pub fn check(rig: &RigFile) -> Result<(), Failure> {
     let mut outside = Vec::new();
@@ -10,10 +10,13 @@ pub fn check(rig: &RigFile) -> Result<(), Failure> {
         outside.extend(names.iter().map(|name| format!("{section}.{name}")));
     };
     add("can", chosen(&rig.can, |bus| bus.driver != CanDriver::Virtual));
-    add("uart", chosen(&rig.uart, |it| matches!(it.driver, UartDriver::Serial | UartDriver::Rtt)));
+    add(
+        "uart",
+        chosen(&rig.uart, |port| matches!(port.driver, UartDriver::Serial | UartDriver::Rtt)),
+    );
     add("power", chosen(&rig.power, |rail| rail.driver != SwitchDriver::Virtual));
     add("gpio", chosen(&rig.gpio, |line| line.driver != SwitchDriver::Virtual));
-    add("instrument", chosen(&rig.instrument, |it| !it.is_virtual()));
+    add("instrument", chosen(&rig.instrument, |instrument| !instrument.is_virtual()));
     add("ecu", chosen(&rig.ecu, |ecu| ecu.command.is_some()));
     add("adapter", rig.adapter.keys().collect());
     add("target", rig.target.keys().collect());

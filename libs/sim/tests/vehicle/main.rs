@@ -7,8 +7,16 @@ mod models;
 use std::path::Path;
 use std::time::Duration;
 
-use rigd_api::rig::{RigFile, RigFileError};
+use rigd_api::ops::Request;
+use rigd_base::Failure;
 use rigd_frames::{Body, Event};
+use rigd_rigfile::{RigFile, RigFileError};
+use rigd_sim::simulation::Simulation;
+use serde_json::Value;
+
+fn call(simulation: &mut Simulation<'_>, tool: &str, arguments: Value) -> Result<Value, Failure> {
+    simulation.call(&Request::parse(tool, arguments).unwrap()).parse()
+}
 
 fn ms(count: u64) -> Duration {
     Duration::from_millis(count)

@@ -1,8 +1,9 @@
 //! What the keys of `[ecu.NAME]` do.
 
 use rigd_sim::simulation::Simulation;
+use serde_json::json;
 
-use crate::{changes, ms, parse, printed, trace};
+use crate::{call, changes, ms, parse, printed, trace};
 
 #[test]
 fn state_is_computed_in_the_order_of_its_needs() {
@@ -69,7 +70,9 @@ fn a_command_sets_state_and_a_line_repeats_while_its_condition_holds() {
     let rig = rig.unwrap();
     let mut simulation = Simulation::new(&rig).unwrap();
     for keys in ["", "arx\x7fm\r\n", "arm\n", "{time} x\r"] {
-        simulation.write("tty", keys.as_bytes()).unwrap();
+        if !keys.is_empty() {
+            call(&mut simulation, "uart_write", json!({"port": "tty", "text": keys})).unwrap();
+        }
         simulation.run_for(ms(50));
     }
     let expected = "arx\x08 \x08m\narmed 1\nbeep 0.06\nbeep 0.09\narm\narmed 0\n\
@@ -102,7 +105,7 @@ fn a_multiplexer_with_an_expression_chooses_the_page() {
         [ecu.a.output.Pages]
         period = '10ms'
         signals = { Low = 17, Page = 'if(time < 0.005, 0, 2)', Sub = 3 }";
-    let rig = rigd_api::rig::RigFile::parse(text, &folder).unwrap();
+    let rig = rigd_rigfile::RigFile::parse(text, &folder).unwrap();
     let mut simulation = Simulation::new(&rig).unwrap();
     simulation.run_for(ms(10));
     assert_eq!(trace(&rig, simulation.events(), "Low"), [(0, 17.0)]);

@@ -1,13 +1,13 @@
 //! CruciHiL's steps, as calls of ours.
 
 use rigd_api::ops::SimStart;
-use rigd_api::rig::{GpioLine, RAIL_CHANNEL, ResourceKind, RigFile};
 use rigd_base::Failure;
+use rigd_bus::restbus::Planner;
 use rigd_frames::Name;
+use rigd_rigfile::{GpioLine, RAIL_CHANNEL, ResourceKind, RigFile};
 use serde_json::{Value, json};
 
-use super::calls::planner;
-use super::steps::Translator;
+use super::translator::Translator;
 use crate::manifest::Written;
 use crate::manifest::keys::{Key, Shape, required};
 use crate::manifest::node::flag;
@@ -15,7 +15,7 @@ use crate::manifest::table::Table;
 use crate::plan::Step;
 
 /// CruciHiL's period for a message that has no cycle time.
-const USUAL_PERIOD: &str = "10ms";
+const DEFAULT_PERIOD: &str = "10ms";
 
 const MESSAGE: &[Key] = &[required("target", Shape::Text, "A message.")];
 const RAIL: &[Key] = &[required("target", Shape::Text, "A power rail.")];
@@ -96,7 +96,7 @@ fn calls_for(
                 if step == "sim.stop" {
                     return ("job_stop", arguments);
                 } else if found.message.cycle_time.is_none() {
-                    arguments["period"] = USUAL_PERIOD.into();
+                    arguments["period"] = DEFAULT_PERIOD.into();
                 }
                 ("sim_start", arguments)
             }))
@@ -105,7 +105,7 @@ fn calls_for(
             rig.catalog.require_dbc(None)?;
             let all = SimStart { all_but: Some(Vec::new()), ..SimStart::default() };
             let buses = rig.catalog.databases().map(|(bus, _)| bus);
-            let sending = buses.filter(|bus| planner(rig, bus).start(&all).is_ok());
+            let sending = buses.filter(|bus| Planner::as_configured(rig, bus).start(&all).is_ok());
             sending.map(|bus| ("sim_start", json!({"all_but": [], "bus": bus}))).collect()
         }
         "gpio.set" => {
@@ -144,7 +144,7 @@ pub(super) fn bus<'a>(rig: &'a RigFile, typed: &str) -> Result<&'a Name, Failure
 /// CruciHiL calls a GPIO line by the number of its pin.
 pub(super) fn line<'a>(rig: &'a RigFile, typed: &str) -> Result<&'a Name, Failure> {
     let offset = typed.parse().ok().map(GpioLine::Offset);
-    let at_offset = rig.gpio.iter().filter(|(_, it)| offset.is_some() && it.line == offset);
+    let at_offset = rig.gpio.iter().filter(|(_, config)| offset.is_some() && config.line == offset);
     match Vec::from_iter(at_offset).as_slice() {
         [(name, _)] => Ok(name),
         [] => among(rig.gpio.keys(), "GPIO line", typed),

@@ -2,24 +2,25 @@
 
 use std::time::Duration;
 
+use rigd_api::ops::faults::{built_in, channel_of};
 use rigd_api::ops::{ChannelFault, FaultInject, Operation};
-use rigd_api::rig::RigFile;
 use rigd_base::text::shortened;
 use rigd_base::values::{IdNumber, Span};
 use rigd_base::{ErrorType, Failure, suggest};
-use rigd_bus::fault::{built_in, channel_of};
+use rigd_rigfile::RigFile;
 use serde_json::{Value, json};
 
 use super::crucihil::{self, LEVEL, level};
-use super::steps::{Translator, step_tools};
+use super::translator::Translator;
 use crate::manifest::Written;
 use crate::manifest::keys::{Key, Shape, optional, required};
+use crate::manifest::step_tools::step_tools;
 use crate::manifest::table::Table;
 use crate::plan::{Action, Step};
 
 const INJECT: &str = FaultInject::SPEC.name;
-const USUAL_OFF_TIME: Duration = Duration::from_millis(100);
-const USUAL_BIT_ERROR_RATE: f64 = 0.01;
+const DEFAULT_OFF_TIME: Duration = Duration::from_millis(100);
+const DEFAULT_BIT_ERROR_RATE: f64 = 0.01;
 
 const ID: Key = required("arb_id", Shape::Number, "The id of a message of the DBC.");
 const BUS: Key = optional("interface", Shape::Text, "The bus. Default: the first that has the id.");
@@ -54,7 +55,7 @@ pub(crate) const CRUCIHIL_FAULTS: &[(&str, &[Key])] = &[
 ];
 
 /// CruciHiL's arguments, read before there is a rig to look their names up in.
-enum Theirs {
+enum CrucihilFault {
     OnMessage { fault: &'static str, id: u32, bus: Option<String>, rate: Option<f64> },
     PowerCycle { rail: Option<String> },
     Stuck { pin: String, level: bool },
@@ -69,14 +70,16 @@ impl Translator<'_> {
         let is_ours = built_in().any(|ours| ours == name)
             && (["channel", "value", "adapter"].iter().any(|key| arguments.get(key).is_some())
                 || (name == "power_cycle" && arguments.get("duration").is_some()));
+        if self.findings.mistakes.is_full() {
+            return Vec::new();
+        }
         match CRUCIHIL_FAULTS.iter().find(|(theirs, _)| theirs == name && !is_ours) {
-            _ if self.findings.mistakes.is_full() => Vec::new(),
-            Some((_, keys)) => self.their_fault(fault, keys, timeout).unwrap_or_default(),
-            None => Vec::from_iter(self.our_fault(fault, timeout)),
+            Some((_, keys)) => self.crucihil_fault(fault, keys, timeout).unwrap_or_default(),
+            None => Vec::from_iter(self.own_fault(fault, timeout)),
         }
     }
 
-    fn our_fault(&mut self, fault: &Written, timeout: Duration) -> Option<Step> {
+    fn own_fault(&mut self, fault: &Written, timeout: Duration) -> Option<Step> {
         let Written { place, name, arguments } = fault;
         let adapters = self.rig.into_iter().flat_map(|rig| rig.adapter.values());
         let known = (CRUCIHIL_FAULTS.iter().map(|(name, _)| *name))
@@ -87,7 +90,7 @@ impl Translator<'_> {
             && arguments
                 .entries()
                 .iter()
-                .all(|it| ["adapter", "channel", "duration"].contains(&&*it.key));
+                .all(|entry| ["adapter", "channel", "duration"].contains(&&*entry.key));
         if name != INJECT && !may_be_adapters && !known.clone().any(|known| known == name) {
             let guess = suggest::did_you_mean(name, known);
             let problem = format!("there is no fault `{}`{guess}", shortened(name, 64));
@@ -103,7 +106,7 @@ impl Translator<'_> {
         self.call(INJECT, json, fault)
     }
 
-    fn their_fault(
+    fn crucihil_fault(
         &mut self,
         fault: &Written,
         keys: &[Key],
@@ -116,12 +119,13 @@ impl Translator<'_> {
         };
         let mut table = Table::new(Some(&arguments), name, keys, &mut self.findings.mistakes);
         let duration = match &**name {
-            "power_cycle" => table.time("off_duration").unwrap_or(USUAL_OFF_TIME),
+            "power_cycle" => table.time("off_duration").unwrap_or(DEFAULT_OFF_TIME),
             _ => table.time("duration").unwrap_or(timeout),
         };
-        let theirs = Theirs::read(name, &mut table)?;
+        let theirs = CrucihilFault::read(name, &mut table)?;
         let json = theirs.arguments(self.rig?).map_err(|failure| self.refuse(fault, &failure));
-        let (mut json, is_waited_for) = (json.ok()?, matches!(theirs, Theirs::PowerCycle { .. }));
+        let (mut json, is_waited_for) =
+            (json.ok()?, matches!(theirs, CrucihilFault::PowerCycle { .. }));
         let cleared = json.clone();
         json["duration"] = json!(Span(duration));
         let mut steps = vec![self.call(INJECT, json, fault)?];
@@ -134,7 +138,7 @@ impl Translator<'_> {
     }
 }
 
-impl Theirs {
+impl CrucihilFault {
     fn read(name: &str, table: &mut Table<'_>) -> Option<Self> {
         let number = |text: &str| text.parse().ok().filter(|number: &f64| number.is_finite());
         let (rail, bus) = (table.label("rail"), table.label("interface"));
@@ -144,7 +148,7 @@ impl Theirs {
             "can_dropout" => Self::OnMessage { fault: "dropout", id: id?, bus, rate: None },
             "can_noise" => {
                 let rate = table.value("bit_error_rate", "a number from 0 to 1", number);
-                let rate = rate.or(Some(USUAL_BIT_ERROR_RATE));
+                let rate = rate.or(Some(DEFAULT_BIT_ERROR_RATE));
                 Self::OnMessage { fault: "bit_noise", id: id?, bus, rate }
             }
             "power_cycle" => Self::PowerCycle { rail },
@@ -156,7 +160,7 @@ impl Theirs {
         })
     }
 
-    /// Those of fault_inject, but for `duration`.
+    /// The arguments of fault_inject, but for `duration`.
     fn arguments(&self, rig: &RigFile) -> Result<Value, Failure> {
         let channel = |fault, rail: &Option<String>| {
             let rail = rail.as_deref().map(str::parse).transpose().map_err(|error| {
@@ -167,7 +171,8 @@ impl Theirs {
         Ok(match self {
             Self::OnMessage { fault, id, bus, rate } => {
                 let bus = bus.as_deref().map(|typed| crucihil::bus(rig, typed)).transpose()?;
-                let found = rig.catalog.messages(bus).find(|it| it.message.id.number() == *id);
+                let found =
+                    rig.catalog.messages(bus).find(|found| found.message.id.number() == *id);
                 let found = found.ok_or_else(|| {
                     Failure::new(
                         ErrorType::UnknownResource,

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rigd_api::rig::{ResourceKind, RigFile};
 use rigd_base::suggest;
 use rigd_frames::Name;
+use rigd_rigfile::{ResourceKind, RigFile};
 use rigd_signals::{Database, DbcFile};
 
 use super::Findings;
@@ -39,7 +39,8 @@ pub(super) fn lacking(
     rig: &RigFile,
     blocked: &mut Problems,
 ) -> Option<String> {
-    for Placed { text, place } in manifest.required.iter().filter(|it| !has(rig, &it.text)) {
+    for Placed { text, place } in manifest.required.iter().filter(|needed| !has(rig, &needed.text))
+    {
         let guess = suggest::did_you_mean(text, names(rig));
         blocked.add(place, format!("the suite requires `{text}`, which {} lacks{guess}", rig.name));
     }
@@ -104,7 +105,9 @@ pub(super) fn with_own_dbcs(
         let mut own = RigFile::clone(rig);
         for (bus, dbcs) in by_bus {
             let place = dbcs[0].0.place.clone();
-            if let Err(problem) = add(&mut own, bus, dbcs.into_iter().map(|it| it.1).collect()) {
+            if let Err(problem) =
+                add(&mut own, bus, dbcs.into_iter().map(|(_, file)| file).collect())
+            {
                 problems.add(&place, problem);
             }
         }
@@ -129,7 +132,8 @@ fn bus_for<'a>(
     }
     let names = BTreeSet::from_iter(database.messages().iter().map(|message| &message.name));
     let likeness = |bus: &Name| {
-        let shared = rig.catalog.messages(Some(bus)).filter(|it| names.contains(&it.message.name));
+        let shared =
+            rig.catalog.messages(Some(bus)).filter(|found| names.contains(&found.message.name));
         std::cmp::Reverse(shared.count())
     };
     let required = manifest.required.iter().filter_map(|placed| bus_called(rig, &placed.text));
@@ -153,7 +157,8 @@ fn add(rig: &mut RigFile, bus: &Name, own: Vec<DbcFile>) -> Result<(), String> {
     }
     for found in rig.catalog.messages(Some(bus)) {
         let (name, protect) = (&found.message.name, &rig.can[bus].protect);
-        if let Some(Err((key, problem))) = protect.get(name).map(|it| it.signals_in(found.message))
+        if let Some(Err((key, problem))) =
+            protect.get(name).map(|config| config.signals_in(found.message))
         {
             return Err(format!(
                 "this DBC does not fit the rig's can.{bus}.protect.{name}.{key}: {problem}"

@@ -1,11 +1,11 @@
 //! A step of `measure`: its product, its conditions, and whether it can be judged.
 
 use rigd_api::ops::{Measure, Operation, Request};
-use rigd_api::rig::RigFile;
 use rigd_measure::Criterion;
+use rigd_rigfile::RigFile;
 use serde_json::Value;
 
-use super::steps::Translator;
+use super::translator::Translator;
 use crate::manifest::{Written, products};
 use crate::plan::{Action, Step};
 
@@ -42,18 +42,19 @@ impl Translator<'_> {
             && let Request::Measure(request) = &mut **request
         {
             request.product = request.product.take().or(product);
-            self.foresee(request, written);
+            self.check_criterion(request, written);
         }
         Some(step)
     }
 
     /// What cannot be judged is still run, and recorded as an error. A step is told of once, at
     /// the first point where it is so.
-    fn foresee(&mut self, request: &Measure, Written { place, .. }: &Written) {
+    fn check_criterion(&mut self, request: &Measure, Written { place, .. }: &Written) {
         let unit = request.unit.clone().or_else(|| unit_of(self.rig?, request));
-        let criterion = Criterion::of(request)
-            .and_then(|it| it.check_unit(request, unit.as_deref()).map(|()| it));
-        match criterion.map(|it| it.warning) {
+        let criterion = Criterion::of(request).and_then(|criterion| {
+            criterion.check_unit(request, unit.as_deref()).map(|()| criterion)
+        });
+        match criterion.map(|criterion| criterion.warning) {
             Ok(Some(warning)) if self.told.insert((place.clone(), false)) => {
                 self.findings.warnings.add(place, warning);
             }

@@ -20,7 +20,7 @@ pub(crate) const USE: &str = "use";
 pub struct Block {
     pub place: Place,
     pub description: Option<String>,
-    /// Each with its default, or null if it must be given.
+    /// Each parameter has its default, or null if it must be given.
     params: Vec<Entry>,
     steps: Option<Node>,
 }
@@ -166,7 +166,7 @@ impl Written {
                 Ok([Entry { key, place, value }]) => {
                     return Some(Self { place, name: key, arguments: value });
                 }
-                Err(entries) if entries.first().is_some_and(|it| it.key == USE) => {
+                Err(entries) if entries.first().is_some_and(|entry| entry.key == USE) => {
                     "a block's parameters go as in `use: {block: NAME, with: {…}}`".to_owned()
                 }
                 Err(entries) if !entries.is_empty() => format!(

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rigd_api::measure::Conditions;
 use rigd_api::ops::PythonCall;
 use rigd_api::runs::{About, Priority};
 use rigd_base::{limits, suggest};
+use rigd_measure::Conditions;
 
 use super::blocks::{Expander, Written};
 use super::node::{Kind, Node};
@@ -25,7 +25,7 @@ pub struct Settings {
     pub timeout: Duration,
     pub setup_timeout: Duration,
     pub retries: u32,
-    /// Those of `defaults` come first.
+    /// The sweeps of `defaults` come first.
     pub(super) sweeps: sweeps::Entries,
     /// The id or path of a specification.
     pub(crate) product: Option<Node>,
@@ -41,9 +41,9 @@ pub struct Declared {
     pub depends_on: Vec<String>,
     pub repeat: u32,
     pub python: Option<PythonCall>,
-    /// With one, the steps are those of its first point.
+    /// If there is a sweep, the steps are those of its first point.
     pub(crate) sweep: Option<Sweep>,
-    /// Of a point of a sweep.
+    /// The conditions, if this is a point of a sweep.
     pub(crate) conditions: Conditions,
     pub(crate) record: Vec<Placed>,
     pub(crate) setup: Vec<Written>,
@@ -149,7 +149,8 @@ impl Declared {
         }
         let mut settings = defaults.changed_by(table);
         let entries = std::mem::take(&mut settings.sweeps);
-        let is_miswritten = table.get("sweeps").is_some_and(|it| !matches!(it.kind, Kind::List(_)));
+        let is_miswritten =
+            table.get("sweeps").is_some_and(|sweeps| !matches!(sweeps.kind, Kind::List(_)));
         let is_swept = !entries.is_empty() || is_miswritten;
         let (sweep, first) =
             is_swept.then(|| Sweep::new(entries, node, table.problems)).flatten().unzip();
@@ -170,7 +171,7 @@ impl Declared {
             conditions: first
                 .iter()
                 .flatten()
-                .map(|it| (it.key.clone(), it.value.to_json(&serde_json::Value::Null)))
+                .map(|param| (param.key.clone(), param.value.to_json(&serde_json::Value::Null)))
                 .collect(),
             setup: Vec::new(),
             faults: Vec::new(),
@@ -218,7 +219,7 @@ impl Declared {
     }
 }
 
-/// Of the test at `index`.
+/// The `depends_on` of the test at `index`.
 fn dependencies(
     table: &mut Table<'_>,
     index_of: &BTreeMap<&str, usize>,

@@ -29,7 +29,7 @@ pub enum Role {
 /// A file that a manifest names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Needed {
-    /// Beside the file that names it, then from the project's root. The first that exists is meant.
+    /// It is looked for beside the file that names it, then from the project's root.
     pub paths: Vec<String>,
     pub role: Role,
 }
@@ -69,7 +69,7 @@ impl Files {
         self.0.insert(Self::name_of(path), content);
     }
 
-    /// For a file of [`Role::Artifact`], whose content is not needed.
+    /// Adds a file of [`Role::Artifact`], whose content is not needed.
     pub fn insert_artifact(&mut self, path: &str, artifact: ArtifactId) {
         self.0.insert(Self::name_of(path), Content { bytes: None, digest: artifact.into() });
     }

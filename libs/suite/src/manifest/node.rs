@@ -16,7 +16,7 @@ pub(crate) struct Node {
 #[derive(Clone, Debug)]
 pub(crate) enum Kind {
     Null,
-    /// Without quotes, so it may be a number or a boolean.
+    /// This has no quotes, so it may be a number or a boolean.
     Plain(String),
     Quoted(String),
     List(Vec<Node>),
@@ -26,7 +26,7 @@ pub(crate) enum Kind {
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub key: String,
-    /// Of the key.
+    /// Where the key is written.
     pub place: Place,
     pub value: Node,
 }
@@ -109,12 +109,13 @@ impl Node {
             Kind::Null => Value::Null,
             Kind::Quoted(text) => text.as_str().into(),
             Kind::Plain(text) => plain_value(text, schema),
-            Kind::List(items) => {
-                items.iter().map(|item| item.to_json(part(schema, &|it| it.get("items")))).collect()
-            }
+            Kind::List(items) => items
+                .iter()
+                .map(|item| item.to_json(part(schema, &|form| form.get("items"))))
+                .collect(),
             Kind::Map(entries) => {
                 let field = |Entry { key, value, .. }: &Entry| {
-                    let schema = part(schema, &|it| it.get("properties")?.get(key));
+                    let schema = part(schema, &|form| form.get("properties")?.get(key));
                     (key.clone(), value.to_json(schema))
                 };
                 Value::Object(entries.iter().map(field).collect())
@@ -122,7 +123,7 @@ impl Node {
         }
     }
 
-    /// As PyYAML reads it, to which `yes` and `off` are booleans.
+    /// The value as PyYAML reads it, to which `yes` and `off` are booleans.
     pub fn to_python(&self) -> Value {
         match &self.kind {
             Kind::Plain(text) => flag(text).map_or_else(|| self.to_json(&Value::Null), Value::Bool),
@@ -154,31 +155,34 @@ fn alternatives(schema: &Value) -> impl Iterator<Item = &Value> {
 
 /// What `pick` finds in `schema` or in one of its alternatives; else null, which says nothing.
 fn part<'a>(schema: &'a Value, pick: &dyn Fn(&'a Value) -> Option<&'a Value>) -> &'a Value {
-    let nested = || alternatives(schema).map(|it| part(it, pick)).find(|it| !it.is_null());
+    let nested =
+        || alternatives(schema).map(|form| part(form, pick)).find(|found| !found.is_null());
     pick(schema).or_else(nested).unwrap_or(&Value::Null)
 }
 
 pub(crate) fn allows(schema: &Value, json_type: &str) -> bool {
     let own = match schema.get("type") {
-        Some(Value::Array(types)) => types.iter().any(|it| it == json_type),
-        other => other.is_some_and(|it| it == json_type),
+        Some(Value::Array(types)) => types.iter().any(|name| name == json_type),
+        other => other.is_some_and(|name| name == json_type),
     };
-    own || alternatives(schema).any(|it| allows(it, json_type))
+    own || alternatives(schema).any(|form| allows(form, json_type))
 }
 
 fn plain_value(text: &str, schema: &Value) -> Value {
     let (takes_text, takes_flag) = (allows(schema, "string"), allows(schema, "boolean"));
     let takes_number = allows(schema, "number") || allows(schema, "integer");
     let is_literal = matches!(text, "true" | "True" | "TRUE" | "false" | "False" | "FALSE");
-    match flag(text) {
-        _ if takes_text && !takes_number && !takes_flag => text.into(),
-        Some(flag) if is_literal || (takes_flag && !takes_text) => flag.into(),
-        // "0100" is a data identifier in hex, or an address that has lost its prefix.
-        _ if takes_text && text.len() > 1 && text.starts_with('0') && is_digits(text) => {
-            text.into()
-        }
-        _ => number(text).map_or_else(|| text.into(), Value::Number),
+    if takes_text && !takes_number && !takes_flag {
+        return text.into();
     }
+    if let Some(flag) = flag(text).filter(|_| is_literal || (takes_flag && !takes_text)) {
+        return flag.into();
+    }
+    // "0100" is a data identifier in hex, or an address that has lost its prefix.
+    if takes_text && text.len() > 1 && text.starts_with('0') && is_digits(text) {
+        return text.into();
+    }
+    number(text).map_or_else(|| text.into(), Value::Number)
 }
 
 fn is_digits(text: &str) -> bool {

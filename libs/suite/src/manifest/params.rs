@@ -12,11 +12,11 @@ use crate::plan::Place;
 pub(super) struct Scope<'a>(BTreeMap<&'a str, &'a Node>);
 
 fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || it == '_')
+    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
 impl<'a> Scope<'a> {
-    /// Of two with one name, the later holds.
+    /// If two parameters have one name, the later holds.
     pub fn new(params: impl IntoIterator<Item = &'a Entry>) -> Self {
         Self(params.into_iter().map(|param| (&*param.key, &param.value)).collect())
     }

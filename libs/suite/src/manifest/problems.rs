@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::plan::Place;
 
-/// More than anyone mends at one time.
+/// This is more than anyone mends at one time.
 const MOST: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +18,7 @@ pub struct Problem {
     pub message: String,
 }
 
-/// In the order of their places, and none twice.
+/// Problems are kept in the order of their places, and none twice.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Problems {
     listed: BTreeSet<Problem>,
@@ -62,18 +62,18 @@ impl Problems {
         self.listed.iter()
     }
 
-    /// `value`, if there are none.
+    /// Returns `value` if there are no problems.
     pub fn or<T>(self, value: T) -> Result<T, Self> {
         if self.is_empty() { Ok(value) } else { Err(self) }
     }
 
-    /// As a result lists them.
+    /// The problems as a result lists them.
     pub fn to_json(&self) -> Value {
         let entry = |Problem { place, message }: &Problem| json!({"file": place.file, "line": place.line, "message": message});
         self.iter().map(entry).collect()
     }
 
-    /// From what [`Self::to_json`] made.
+    /// Reads what [`Self::to_json`] made.
     pub fn from_json(list: &Value) -> Self {
         let mut problems = Self::default();
         for entry in list.as_array().into_iter().flatten() {
@@ -85,7 +85,7 @@ impl Problems {
     }
 }
 
-/// As compilers write it, so that editors can jump to it.
+/// A problem is written as compilers do, so that editors can jump to it.
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", printable(&self.place.to_string()), self.message)

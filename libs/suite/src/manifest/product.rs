@@ -5,9 +5,9 @@ mod shape;
 
 use std::sync::{Arc, LazyLock};
 
-use rigd_api::measure::Product;
 use rigd_api::ops;
 use rigd_base::{ErrorType, Failure};
+use rigd_measure::Product;
 use serde_json::{Value, json};
 
 pub(crate) use self::shape::with_both_vocabularies;
@@ -24,7 +24,7 @@ static SHAPE: LazyLock<Value> = LazyLock::new(|| ops::schema::<Product>().into()
 
 #[derive(Clone, Debug, Default)]
 pub struct Specification {
-    /// `None` if there are `problems`.
+    /// This is `None` if there are `problems`.
     pub product: Option<Arc<Product>>,
     pub problems: Problems,
     /// The files of its bases. One that was missing may name more.
@@ -55,7 +55,8 @@ pub fn is_meant_by(text: &str) -> bool {
 /// Whether `typed` is a file's path, and not a product's id.
 pub fn is_path(typed: &str) -> bool {
     let typed = typed.trim().to_ascii_lowercase();
-    typed.contains(['/', '\\']) || [".yaml", ".yml", ".json"].iter().any(|it| typed.ends_with(it))
+    typed.contains(['/', '\\'])
+        || [".yaml", ".yml", ".json"].iter().any(|ending| typed.ends_with(ending))
 }
 
 /// The file that an id or a path means, when it is written at `place`.
@@ -67,7 +68,8 @@ pub fn named_at(place: &Place, typed: &str) -> Needed {
 }
 
 fn with_id(place: &Place, id: &str, folders: &[&str]) -> Needed {
-    let files = folders.iter().flat_map(|it| ["yaml", "yml"].map(|end| format!("{it}/{id}.{end}")));
+    let files =
+        folders.iter().flat_map(|folder| ["yaml", "yml"].map(|end| format!("{folder}/{id}.{end}")));
     let mut paths = Vec::new();
     for path in files.flat_map(|file| Needed::named_at(place, &file, Role::Yaml).paths) {
         if !paths.contains(&path) {
@@ -79,17 +81,17 @@ fn with_id(place: &Place, id: &str, folders: &[&str]) -> Needed {
 
 impl Specification {
     pub fn read(path: &str, files: &Files) -> Self {
-        let mut it = Self::default();
-        let Some(root) = it.with_bases(&Files::name_of(path), files) else { return it };
-        let json = shape::read(&root, &SHAPE, "the product", &mut it.problems);
-        rules::check(&root, &mut it.problems);
-        if it.problems.is_empty() {
+        let mut read = Self::default();
+        let Some(root) = read.with_bases(&Files::name_of(path), files) else { return read };
+        let json = shape::read(&root, &SHAPE, "the product", &mut read.problems);
+        rules::check(&root, &mut read.problems);
+        if read.problems.is_empty() {
             match serde_json::from_value(json) {
-                Ok(product) => it.product = Some(Arc::new(product)),
-                Err(problem) => it.problems.add(&root.place, problem),
+                Ok(product) => read.product = Some(Arc::new(product)),
+                Err(problem) => read.problems.add(&root.place, problem),
             }
         }
-        it
+        read
     }
 
     /// Each key at the top that a file lacks is taken whole from its base.
@@ -97,7 +99,9 @@ impl Specification {
         let (budget, problems) = (&mut Budget::default(), &mut self.problems);
         let mut root = document(path, files, budget, problems)?;
         let (mut base, mut seen) = (root.get("base").cloned(), vec![path.to_owned()]);
-        while let Some((place, id)) = base.as_ref().and_then(|it| Some((&it.place, it.text()?))) {
+        while let Some((place, id)) =
+            base.as_ref().and_then(|base| Some((&base.place, base.text()?)))
+        {
             let needed = match is_path(id) {
                 true => named_at(place, id),
                 false => with_id(place, id.trim(), &[".", FOLDERS[0], FOLDERS[1]]),
@@ -105,7 +109,7 @@ impl Specification {
             self.bases.push(needed.clone());
             let problem = match files.find(&needed) {
                 None => format!("its base `{id}` is not found: {}", needed.missing()),
-                Some(path) if seen.iter().any(|it| it == path) => {
+                Some(path) if seen.iter().any(|other| other == path) => {
                     format!("the bases go in a circle: {}, {path}", seen.join(", "))
                 }
                 Some(_) if seen.len() > MOST_BASES => format!("it has over {MOST_BASES} bases"),
@@ -135,11 +139,11 @@ pub fn refusal(problems: &Problems) -> Failure {
 }
 
 fn inherit(root: &mut Node, base: &Node) {
-    for entry in base.entries().iter().filter(|it| it.key != "id") {
+    for entry in base.entries().iter().filter(|entry| entry.key != "id") {
         if root.get(&entry.key).is_none()
             && let Kind::Map(entries) = &mut root.kind
         {
-            entries.retain(|it| it.key != entry.key);
+            entries.retain(|own| own.key != entry.key);
             entries.push(entry.clone());
         }
     }

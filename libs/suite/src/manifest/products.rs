@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rigd_api::measure::Product;
 use rigd_api::ops::{Measure, Operation};
+use rigd_measure::Product;
 
 use super::node::Node;
 use super::product::{self, Specification};
 use super::{Files, Needed, Problems, Written};
 
-/// In Litmus's two vocabularies.
+/// Litmus has two names for this key.
 pub(crate) const KEYS: [&str; 2] = ["product", "part"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Products {
-    /// By path. `None` for one with mistakes.
+    /// The specifications by their paths. One with mistakes is `None`.
     read: BTreeMap<String, Option<Arc<Product>>>,
     pub bases: Vec<Needed>,
 }
@@ -27,7 +27,7 @@ fn named_by(node: &Node) -> Option<Needed> {
 /// The id or path that a step of `measure` gives.
 pub(crate) fn of_step(step: &Written) -> Option<&Node> {
     let arguments = Some(&step.arguments).filter(|_| step.name == Measure::SPEC.name)?;
-    KEYS.iter().find_map(|key| arguments.get(key)).filter(|it| it.text().is_some())
+    KEYS.iter().find_map(|key| arguments.get(key)).filter(|named| named.text().is_some())
 }
 
 /// The id or path that a manifest, its `defaults` or a test gives.
@@ -59,7 +59,7 @@ impl Products {
         Some(needed)
     }
 
-    /// `None` if it is missing or has mistakes, which are then among `problems`.
+    /// Returns `None` if it is missing or has mistakes, which are then among `problems`.
     pub fn get(
         &mut self,
         node: &Node,

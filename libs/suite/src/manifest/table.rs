@@ -32,7 +32,9 @@ pub(crate) fn check_keys<'a>(
     problems: &mut Problems,
 ) -> bool {
     let mut is_sound = true;
-    for Entry { key, place, .. } in entries.into_iter().filter(|it| !valid.contains(&&*it.key)) {
+    for Entry { key, place, .. } in
+        entries.into_iter().filter(|entry| !valid.contains(&&*entry.key))
+    {
         let hint = match suggest::lookalike_on_line(key, 0) {
             "" if key.contains(':') => "; put a space after the colon".to_owned(),
             "" => suggest::did_you_mean(key, valid.iter().copied()),
@@ -84,8 +86,9 @@ impl<'a> Table<'a> {
             Some(node @ Node { kind: Kind::Map(_) | Kind::Null, place }) => {
                 check_keys(node.entries(), what, &names, problems);
                 // The misspelling of a key has been reported, with this key as the guess.
-                let unknown = node.entries().iter().filter(|it| !names.contains(&&*it.key));
-                let guesses = unknown.filter_map(|it| suggest::nearest(&it.key, names.clone()));
+                let unknown = node.entries().iter().filter(|entry| !names.contains(&&*entry.key));
+                let guesses =
+                    unknown.filter_map(|entry| suggest::nearest(&entry.key, names.clone()));
                 let guesses = Vec::from_iter(guesses);
                 for Key { name, .. } in keys.iter().filter(|key| key.required) {
                     if node.get(name).is_none() && !guesses.contains(name) {
@@ -148,7 +151,7 @@ impl<'a> Table<'a> {
 
     pub fn count(&mut self, key: &str, range: RangeInclusive<u32>) -> Option<u32> {
         let expected = format!("a whole number from {} to {}", range.start(), range.end());
-        self.value(key, &expected, |text| text.parse().ok().filter(|it| range.contains(it)))
+        self.value(key, &expected, |text| text.parse().ok().filter(|count| range.contains(count)))
     }
 
     pub fn time(&mut self, key: &str) -> Option<Duration> {

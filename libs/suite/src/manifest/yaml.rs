@@ -1,8 +1,10 @@
-//! From the bytes of a file to its nodes.
+//! Parses the bytes of a file into nodes.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rigd_base::file::decode_text;
 use rigd_base::values::Size;
 use rigd_base::{limits, suggest};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span};
@@ -56,7 +58,7 @@ struct Reader<'a, Events> {
     problems: &'a mut Problems,
 }
 
-/// `None` after a mistake that leaves the rest of the file unreadable.
+/// Returns `None` after a mistake that leaves the rest of the file unreadable.
 pub(super) fn parse(
     path: &str,
     bytes: &[u8],
@@ -73,27 +75,27 @@ pub(super) fn parse(
     parsed.map_err(|(line, message)| problems.add(&Place { file, line }, message)).ok()
 }
 
-fn decode(bytes: &[u8]) -> Result<String, Fatal> {
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fatal> {
     if bytes.len() > limits::SUITE_BYTES {
         let most = Size(limits::SUITE_BYTES as u64);
         return Err((1, format!("the file is over {most}, the limit for a suite")));
     }
-    // This follows a byte order mark, which is how Windows saves UTF-16.
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
-    let is_wrong = |it: char| it == '\0' || (is_damaged && it == char::REPLACEMENT_CHARACTER);
-    match text.lines().position(|line| line.contains(is_wrong)) {
-        Some(index) => Err((index as u64 + 1, "this is not UTF-8; save the file as that".into())),
-        None => Ok(text.into_owned()),
-    }
+    Ok(decode_text(bytes))
 }
 
 fn explain(text: &str, line: usize, problem: &str) -> Fatal {
     let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-    let hint = match suggest::lookalike_on_line(written, 0) {
-        _ if written.trim_start_matches(' ').starts_with('\t') => "; indent with spaces, not tabs",
-        "" if written.contains("${") => "; write `$name`, or put \"${name}\" in quotes",
-        "" if problem.contains("escape") => "; put a pattern in 'single quotes'",
-        lookalike => lookalike,
+    let lookalike = suggest::lookalike_on_line(written, 0);
+    let hint = if written.trim_start_matches(' ').starts_with('\t') {
+        "; indent with spaces, not tabs"
+    } else if !lookalike.is_empty() {
+        lookalike
+    } else if written.contains("${") {
+        "; write `$name`, or put \"${name}\" in quotes"
+    } else if problem.contains("escape") {
+        "; put a pattern in 'single quotes'"
+    } else {
+        ""
     };
     (line.max(1) as u64, format!("this is not valid YAML: {problem}{hint}"))
 }
@@ -111,7 +113,7 @@ where
         }
     }
 
-    /// `None` at the end of a list, a map or the file.
+    /// Returns `None` at the end of a list, a map or the file.
     fn node(&mut self, depth: usize) -> Result<Option<Node>, Fatal> {
         let (event, line) = loop {
             match self.events.next().transpose()? {
@@ -185,7 +187,7 @@ where
         for Node { place, kind } in merged {
             match kind {
                 Kind::Map(more) => {
-                    entries.extend(more.into_iter().filter(|it| keys.insert(it.key.clone())));
+                    entries.extend(more.into_iter().filter(|entry| keys.insert(entry.key.clone())));
                 }
                 _ => self.problems.add(&place, format!("`{MERGE_KEY}` takes a map")),
             }

@@ -2,50 +2,59 @@
 
 use std::time::Duration;
 
-use rigd_api::ops::{FaultClear, Request};
+use rigd_api::ops::{FaultClear, FaultInject, Operation, Request};
 use rigd_api::runs::{Attempt, Phase, Status, StepResult};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::MonoTime;
 use serde_json::json;
 
-use super::boxed;
 use super::steps::{status_after, step_result};
-use crate::bench::{Bench, Limit, Stop};
+use crate::executor::{Executor, Limit, Stop};
 use crate::plan::{Action, Step, Test};
 
 /// Why a phase did not reach its end.
-struct Trouble {
+struct Problem {
     status: Status,
     errors: Vec<String>,
 }
 
-struct Attempting<'a, B> {
-    bench: &'a mut B,
+struct RunningAttempt<'a, 'plan> {
+    executor: &'a mut dyn Executor<'plan>,
     began: MonoTime,
     steps: Vec<StepResult>,
     logs: Vec<String>,
-    /// A cancellation, or the loss of the rig.
+    /// This is set once the run has been cancelled or has lost the rig.
     stop: Option<Stop>,
 }
 
 /// The time that a phase has, and what the manifest calls it.
 #[derive(Clone, Copy)]
-struct Allowance {
+struct TimeLimit {
     limit: Limit,
     length: Duration,
     key: &'static str,
 }
 
-impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
-    fn allow(&self, key: &'static str, length: Duration, cancellable: bool) -> Allowance {
-        Allowance { limit: Limit { deadline: self.bench.now() + length, cancellable }, length, key }
+impl RunningAttempt<'_, '_> {
+    fn limit_from_now(&self, key: &'static str, length: Duration, cancellable: bool) -> TimeLimit {
+        TimeLimit {
+            limit: Limit { deadline: self.executor.now() + length, cancellable },
+            length,
+            key,
+        }
     }
 
     /// A result for a step that began at `start`, and has no reply.
-    fn plain(&self, phase: Phase, action: &Action, start: MonoTime, summary: String) -> StepResult {
+    fn result_without_reply(
+        &self,
+        phase: Phase,
+        action: &Action,
+        start: MonoTime,
+        summary: String,
+    ) -> StepResult {
         let (tool, arguments) = match action {
-            Action::Call(request) => (request.spec().name, json!(request)),
+            Action::Call(request) => (request.spec().name, request.to_arguments()),
             Action::Sleep(time) => ("sleep", json!(Span(*time))),
             Action::Python(call) => ("python", json!(call)),
         };
@@ -55,7 +64,7 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
             arguments,
             place: None,
             t: start.since(self.began).as_secs_f64(),
-            duration: self.bench.now().since(start).as_secs_f64(),
+            duration: self.executor.now().since(start).as_secs_f64(),
             ok: true,
             summary,
             error_type: None,
@@ -70,31 +79,39 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
         phase: Phase,
         action: &Action,
         limit: Limit,
-    ) -> Result<(StepResult, Option<Trouble>), Stop> {
-        let start = self.bench.now();
+    ) -> Result<(StepResult, Option<Problem>), Stop> {
+        let start = self.executor.now();
         match action {
             Action::Sleep(time) => {
-                boxed(self.bench.sleep(*time, limit)).await?;
-                Ok((self.plain(phase, action, start, format!("slept for {}", Span(*time))), None))
+                self.executor.sleep(*time, limit).await?;
+                Ok((
+                    self.result_without_reply(
+                        phase,
+                        action,
+                        start,
+                        format!("slept for {}", Span(*time)),
+                    ),
+                    None,
+                ))
             }
             Action::Call(request) => {
-                let reply = boxed(self.bench.call(request, limit)).await?;
-                let (t, took) = (start.since(self.began), self.bench.now().since(start));
+                let reply = self.executor.call(request, limit).await?;
+                let (t, took) = (start.since(self.began), self.executor.now().since(start));
                 let step = step_result(phase, request, &reply, t.as_secs_f64(), took.as_secs_f64());
                 let failure = (!reply.is_ok()).then(|| reply.parse::<serde_json::Value>().err());
-                let trouble = failure.flatten().map(|failure: Failure| {
+                let problem = failure.flatten().map(|failure: Failure| {
                     let status = status_after(request, &step);
                     let causes =
                         failure.likely_causes.into_iter().filter(|_| status != Status::Fail);
-                    Trouble {
+                    Problem {
                         status,
                         errors: [step.summary.clone()].into_iter().chain(causes).collect(),
                     }
                 });
-                Ok((step, trouble))
+                Ok((step, problem))
             }
             Action::Python(call) => {
-                let outcome = boxed(self.bench.python(call, limit)).await?;
+                let outcome = self.executor.python(call, limit).await?;
                 self.steps.extend(outcome.steps);
                 self.logs.extend(outcome.logs);
                 let (status, errors) = (outcome.status, outcome.errors);
@@ -103,18 +120,18 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
                 let summary = errors.first().cloned().unwrap_or_else(ended);
                 let step = StepResult {
                     ok: !status.is_bad(),
-                    ..self.plain(phase, action, start, summary.clone())
+                    ..self.result_without_reply(phase, action, start, summary.clone())
                 };
                 let errors = if errors.is_empty() { vec![summary] } else { errors };
-                Ok((step, (status != Status::Pass).then_some(Trouble { status, errors })))
+                Ok((step, (status != Status::Pass).then_some(Problem { status, errors })))
             }
         }
     }
 
-    async fn step(&mut self, phase: Phase, step: &Step, time: Allowance) -> Result<(), Trouble> {
-        let start = self.bench.now();
+    async fn step(&mut self, phase: Phase, step: &Step, time: TimeLimit) -> Result<(), Problem> {
+        let start = self.executor.now();
         let performed = self.perform(phase, &step.action, time.limit).await;
-        let (result, trouble) = performed.unwrap_or_else(|stop| {
+        let (result, problem) = performed.unwrap_or_else(|stop| {
             let (status, error_type, summary) = match &stop {
                 Stop::TimedOut => {
                     let summary =
@@ -129,21 +146,21 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
             if stop != Stop::TimedOut {
                 self.stop = Some(stop);
             }
-            let result = self.plain(phase, &step.action, start, summary.clone());
+            let result = self.result_without_reply(phase, &step.action, start, summary.clone());
             let result = StepResult { ok: false, error_type: Some(error_type), ..result };
-            (result, Some(Trouble { status, errors: vec![summary] }))
+            (result, Some(Problem { status, errors: vec![summary] }))
         });
         self.steps.push(StepResult { place: Some(step.place.to_string()), ..result });
-        trouble.map_or(Ok(()), Err)
+        problem.map_or(Ok(()), Err)
     }
 
-    /// It ends at the first step that fails.
+    /// A phase ends at the first step that fails.
     async fn phase(
         &mut self,
         phase: Phase,
         steps: &[Step],
-        time: Allowance,
-    ) -> Result<(), Trouble> {
+        time: TimeLimit,
+    ) -> Result<(), Problem> {
         for step in steps {
             self.step(phase, step, time).await?;
         }
@@ -155,11 +172,11 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
         &mut self,
         phase: Phase,
         steps: &[Step],
-        time: Allowance,
-    ) -> Result<(), Trouble> {
-        self.phase(phase, steps, time).await.map_err(|Trouble { status, mut errors }| {
+        time: TimeLimit,
+    ) -> Result<(), Problem> {
+        self.phase(phase, steps, time).await.map_err(|Problem { status, mut errors }| {
             if self.stop.is_some() {
-                return Trouble { status, errors };
+                return Problem { status, errors };
             }
             let what = if phase == Phase::Setup {
                 "its setup failed"
@@ -167,7 +184,7 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
                 "its fault was not applied"
             };
             errors[0] = format!("{what}: {}", errors[0]);
-            Trouble { status: Status::Blocked, errors }
+            Problem { status: Status::Blocked, errors }
         })
     }
 
@@ -179,22 +196,22 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
                 break;
             }
             // Each has the whole time, so that one that hangs does not cost the rest their turn.
-            let time = self.allow("setup_timeout", length, false);
-            if let Err(trouble) = self.step(phase, step, time).await {
+            let time = self.limit_from_now("setup_timeout", length, false);
+            if let Err(problem) = self.step(phase, step, time).await {
                 let name = if phase == Phase::Teardown { "teardown" } else { "on_failure" };
-                errors.push(format!("a step of its `{name}` failed: {}", trouble.errors[0]));
+                errors.push(format!("a step of its `{name}` failed: {}", problem.errors[0]));
             }
         }
         errors
     }
 
     async fn clear_faults(&mut self, length: Duration) -> Option<String> {
-        let injected = self.steps.iter().any(|step| step.tool == "fault_inject" && step.ok);
+        let injected = self.steps.iter().any(|step| step.tool == FaultInject::SPEC.name && step.ok);
         if !injected || matches!(self.stop, Some(Stop::Lost(_))) {
             return None;
         }
-        let limit = self.allow("setup_timeout", length, false).limit;
-        match boxed(self.bench.call(&Request::FaultClear(FaultClear::default()), limit)).await {
+        let limit = self.limit_from_now("setup_timeout", length, false).limit;
+        match self.executor.call(&Request::FaultClear(FaultClear::default()), limit).await {
             Ok(reply) if reply.is_ok() => None,
             Ok(reply) => Some(format!("its faults could not be cleared: {}", reply.summary())),
             Err(_) => Some("its faults could not be cleared in time".to_owned()),
@@ -204,33 +221,35 @@ impl<'plan, B: Bench<'plan>> Attempting<'_, B> {
 
 pub async fn run<'plan>(
     test: &'plan Test,
-    bench: &mut impl Bench<'plan>,
+    executor: &mut dyn Executor<'plan>,
 ) -> (Attempt, Option<Stop>) {
-    let timestamp = bench.begin_attempt(test);
-    let (began, (steps, logs, stop)) = (bench.now(), Default::default());
-    let mut it = Attempting { bench, began, steps, logs, stop };
+    let timestamp = executor.begin_attempt(test);
+    let began = executor.now();
+    let mut attempt =
+        RunningAttempt { executor, began, steps: Vec::new(), logs: Vec::new(), stop: None };
     let outcome = async {
-        let time = it.allow("setup_timeout", test.setup_timeout, true);
-        it.prepare(Phase::Setup, &test.setup, time).await?;
-        let time = it.allow("timeout", test.timeout, true);
-        it.prepare(Phase::Faults, &test.faults, time).await?;
-        it.phase(Phase::Steps, &test.steps, time).await
+        let time = attempt.limit_from_now("setup_timeout", test.setup_timeout, true);
+        attempt.prepare(Phase::Setup, &test.setup, time).await?;
+        let time = attempt.limit_from_now("timeout", test.timeout, true);
+        attempt.prepare(Phase::Faults, &test.faults, time).await?;
+        attempt.phase(Phase::Steps, &test.steps, time).await
     };
-    let Trouble { mut status, mut errors } =
-        outcome.await.err().unwrap_or(Trouble { status: Status::Pass, errors: Vec::new() });
-    if status.is_bad() && it.stop.is_none() {
-        errors.extend(it.clean_up(Phase::OnFailure, &test.on_failure, test.setup_timeout).await);
+    let Problem { mut status, mut errors } =
+        outcome.await.err().unwrap_or(Problem { status: Status::Pass, errors: Vec::new() });
+    if status.is_bad() && attempt.stop.is_none() {
+        errors
+            .extend(attempt.clean_up(Phase::OnFailure, &test.on_failure, test.setup_timeout).await);
     }
-    let left_faulty = it.clear_faults(test.setup_timeout).await;
-    let not_torn_down = it.clean_up(Phase::Teardown, &test.teardown, test.setup_timeout).await;
+    let left_faulty = attempt.clear_faults(test.setup_timeout).await;
+    let not_torn_down = attempt.clean_up(Phase::Teardown, &test.teardown, test.setup_timeout).await;
     errors.extend(left_faulty.into_iter().chain(not_torn_down));
     // The next test would find a rig that nobody set up so.
     if status == Status::Pass && !errors.is_empty() {
         status = Status::Error;
     }
-    let duration = it.bench.now().since(began).as_secs_f64();
-    let evidence = boxed(it.bench.end_attempt(&it.steps)).await;
-    let Attempting { steps, logs, stop, .. } = it;
+    let duration = attempt.executor.now().since(began).as_secs_f64();
+    let evidence = attempt.executor.end_attempt(&attempt.steps).await;
+    let RunningAttempt { steps, logs, stop, .. } = attempt;
     (
         Attempt { status, began: timestamp.as_secs_f64(), duration, errors, logs, steps, evidence },
         stop,

@@ -1,6 +1,6 @@
 //! What the reply to a step means for its test.
 
-use rigd_api::ops::{Measure, Request};
+use rigd_api::ops::{Json, Measure, Request};
 use rigd_api::runs::{Phase, Status, StepResult};
 use rigd_base::text::shortened;
 use rigd_base::{ErrorType, Reply};
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 const SUMMARY_CHARACTERS: usize = 1000;
-/// Of the arguments of a step, and of the result that `on_failure` saves.
+/// The limit on the arguments of a step, and on the result that `on_failure` saves.
 const KEPT_JSON_BYTES: usize = 16 << 10;
 
 fn bounded(value: Value) -> Value {
@@ -24,12 +24,11 @@ pub fn step_result(
     t: f64,
     duration: f64,
 ) -> StepResult {
-    let arguments = match request {
+    let mut arguments = match request {
         // The measurement has the limit that the product gave.
-        Request::Measure(it) => serde_json::to_value(Measure { product: None, ..it.clone() }),
-        _ => serde_json::to_value(request),
+        Request::Measure(measure) => Measure { product: None, ..measure.clone() }.to_arguments(),
+        _ => request.to_arguments(),
     };
-    let mut arguments = arguments.unwrap_or_default();
     if let Value::Object(fields) = &mut arguments {
         fields.retain(|_, value| !value.is_null());
     }
@@ -56,7 +55,7 @@ pub fn step_result(
     }
 }
 
-/// Of a test whose `steps` had this one, which failed.
+/// The status of a test in whose `steps` this step has failed.
 pub fn status_after(request: &Request, step: &StepResult) -> Status {
     use ErrorType::*;
     match step.error_type {

@@ -12,20 +12,20 @@ use serde::Deserialize;
 pub struct Assertion {
     /// `Message.Signal`, or else a channel.
     pub subject: String,
-    /// `None` for a channel.
+    /// This is `None` for a channel.
     pub bus: Option<Name>,
-    /// `None` for a measurement or a read.
+    /// This is `None` for a measurement or a read.
     pub kind: Option<ExpectKind>,
     /// What is accepted; for `never`, what is not.
     pub bounds: [Option<f64>; 2],
-    /// Seconds for which a `holds` or `never` was judged.
+    /// The seconds for which a `holds` or `never` was judged.
     pub time: f64,
     pub frames: u64,
     /// Whether it counted the rig's own frames, and there were some.
     pub own: bool,
     /// Whether the test had driven something before it.
     pub is_a_response: bool,
-    /// Seconds in which it had to come.
+    /// The seconds in which it had to come.
     pub deadline: Option<f64>,
     /// The signal or message from which that time counted, as the test spelt it.
     pub after: Option<String>,
@@ -51,9 +51,9 @@ fn assertion_of(step: &StepResult, is_a_response: bool) -> Option<Assertion> {
         let deadline = match kind {
             ExpectKind::Reaches => Some(judged.until - judged.from),
             // Its `until` is the end of the hold.
-            ExpectKind::Holds => {
-                Span::deserialize(&step.arguments["within"]).ok().map(|it| it.0.as_secs_f64())
-            }
+            ExpectKind::Holds => Span::deserialize(&step.arguments["within"])
+                .ok()
+                .map(|within| within.0.as_secs_f64()),
             _ => None,
         };
         let after = &step.arguments["after"];
@@ -72,12 +72,17 @@ fn assertion_of(step: &StepResult, is_a_response: bool) -> Option<Assertion> {
             after: after["signal"].as_str().or(after["message"].as_str()).map(str::to_owned),
         });
     }
-    let measured = step.measurement.as_ref().filter(|it| it.limit_comparator.is_some())?;
+    let measured =
+        step.measurement.as_ref().filter(|measured| measured.limit_comparator.is_some())?;
     let is_signal = !step.arguments["signal"].is_null();
     let exact = measured.limit_nominal.filter(|&nominal| measured.value == Some(nominal));
     Some(Assertion {
         subject: measured.source.clone()?,
-        bus: measured.instrument.as_ref().filter(|_| is_signal).map(|it| it.name.clone()),
+        bus: measured
+            .instrument
+            .as_ref()
+            .filter(|_| is_signal)
+            .map(|instrument| instrument.name.clone()),
         kind: None,
         bounds: match [measured.limit_low, measured.limit_high] {
             [None, None] => [exact; 2],
@@ -100,11 +105,12 @@ fn read_of(step: &StepResult, is_a_response: bool) -> Option<Assertion> {
 
 fn beyond_reach(step: &StepResult) -> Option<&'static str> {
     let has = |argument: &str| !step.arguments[argument].is_null();
-    match () {
-        () if step.tool == UdsRequest::SPEC.name => Some("UDS answers"),
-        () if has("pattern") || has("until") => Some("serial text"),
-        () if step.judgement.as_ref()?.kind == ExpectKind::Cycle => Some("cycle times"),
-        () => None,
+    if step.tool == UdsRequest::SPEC.name {
+        Some("UDS answers")
+    } else if has("pattern") || has("until") {
+        Some("serial text")
+    } else {
+        (step.judgement.as_ref()?.kind == ExpectKind::Cycle).then_some("cycle times")
     }
 }
 
@@ -124,12 +130,10 @@ impl Asserted {
                 self.assertions.extend(assertion_of(step, has_driven));
                 self.reads.extend(read_of(step, has_driven));
                 self.beyond_reach.extend(beyond_reach(step));
-                are_own.extend(
-                    step.judgement
-                        .iter()
-                        .map(|it| it.count > 0 && it.own && it.own_count >= it.count),
-                );
-                are_own.extend(step.measurement.iter().map(|it| it.own));
+                are_own.extend(step.judgement.iter().map(|judged| {
+                    judged.count > 0 && judged.own && judged.own_count >= judged.count
+                }));
+                are_own.extend(step.measurement.iter().map(|measured| measured.own));
             }
         }
         self.only_own = !are_own.is_empty() && are_own.iter().all(|&own| own);
@@ -139,11 +143,13 @@ impl Asserted {
 /// The tests of which every result is a pass, in the order in which they ran.
 pub fn of_baseline(baseline: &[TestResult]) -> Vec<Asserted> {
     let passes = |result: &&TestResult| result.status == rigd_api::runs::Status::Pass;
-    let failed =
-        BTreeSet::from_iter(baseline.iter().filter(|it| !passes(it)).map(|it| &it.test_id));
+    let failed = BTreeSet::from_iter(
+        baseline.iter().filter(|result| !passes(result)).map(|result| &result.test_id),
+    );
     let mut seen = BTreeSet::new();
-    let first_passes =
-        baseline.iter().filter(|it| !failed.contains(&it.test_id) && seen.insert(&it.test_id));
+    let first_passes = baseline
+        .iter()
+        .filter(|result| !failed.contains(&result.test_id) && seen.insert(&result.test_id));
     let asserted = first_passes.map(|result| {
         let mut test = Asserted { test_id: result.test_id.clone(), ..Asserted::default() };
         test.add(result);

@@ -1,20 +1,20 @@
-//! From what the tests asserted to the mutations that they should notice.
+//! Plans the mutations that tests should notice, by what they asserted.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rigd_api::catalog::{Catalog, FoundSignal};
 use rigd_api::mutation::{Mutation, MutationParams, MutationType};
 use rigd_api::ops::ExpectKind;
 use rigd_api::runs::TestResult;
 use rigd_base::limits;
 use rigd_frames::Name;
+use rigd_signals::catalog::{Catalog, FoundSignal};
 use rigd_signals::{RawType, Signal, Value};
 
 use super::asserted::{Asserted, Assertion, of_baseline};
 
 /// A delay is so many times the deadline that it has to break.
 const LATENESS: f64 = 1.5;
-/// In frames. With one alone, jitter could let the glitch fall between two.
+/// A glitch lasts this many frames. With one alone, jitter could let the glitch fall between two.
 const GLITCH_FRAMES: f64 = 1.5;
 /// Where a value has no steps, "just outside" is by this share of the limit's width or size.
 const MARGIN: f64 = 0.01;
@@ -71,7 +71,8 @@ impl Planned {
 
 /// The nearest value beyond a bound that can be sent or read.
 fn just_outside([low, high]: [Option<f64>; 2], signal: Option<&Signal>) -> Option<f64> {
-    let stepped = signal.filter(|it| !matches!(it.raw_type, RawType::Float | RawType::Double));
+    let stepped =
+        signal.filter(|signal| !matches!(signal.raw_type, RawType::Float | RawType::Double));
     let beyond = |bound: f64, direction: f64| {
         let Some(signal) = stepped else {
             let sizes = [low.zip(high).map_or(0.0, |(low, high)| high - low), bound.abs(), 1.0];
@@ -87,7 +88,7 @@ fn just_outside([low, high]: [Option<f64>; 2], signal: Option<&Signal>) -> Optio
             .into_iter()
             .filter_map(step)
             .map(Value::as_f64)
-            .find(|it| (it - bound) * direction > signal.factor.abs() * 1e-6)
+            .find(|value| (value - bound) * direction > signal.factor.abs() * 1e-6)
     };
     low.and_then(|low| beyond(low, -1.0)).or_else(|| beyond(high?, 1.0))
 }
@@ -140,7 +141,7 @@ impl Circumstances<'_> {
     }
 
     fn signal_of<'a>(&'a self, assertion: &'a Assertion) -> Option<&'a Signal> {
-        self.find(Some(assertion.bus.as_ref()?), &assertion.subject).map(|it| it.signal)
+        self.find(Some(assertion.bus.as_ref()?), &assertion.subject).map(|found| found.signal)
     }
 
     fn find<'a>(&'a self, bus: Option<&'a Name>, signal: &str) -> Option<FoundSignal<'a>> {
@@ -165,27 +166,12 @@ impl Circumstances<'_> {
             };
             let Some(wrong) = wrong else { continue };
             if assertion.kind != Some(ExpectKind::Never)
-                && narrowest.get(&**subject).is_none_or(|it| width(assertion) < width(it.0))
+                && narrowest.get(&**subject).is_none_or(|other| width(assertion) < width(other.0))
             {
                 narrowest.insert(subject, (assertion, wrong));
             }
             if matches!(assertion.kind, Some(ExpectKind::Holds | ExpectKind::Never)) {
-                let period = (assertion.time * 500.0).round().max(1.0) / 1000.0;
-                let length = (GLITCH_FRAMES * assertion.time / assertion.frames.max(1) as f64
-                    * 1000.0)
-                    .ceil()
-                    / 1000.0;
-                let (period_s, length_s) = (
-                    Some(period.min(limits::LONGEST_PERIOD.as_secs_f64())),
-                    Some(length.min(period)),
-                );
-                let label = format!("{subject} jumps to {wrong} for a moment every {period} s");
-                planned.add(
-                    MutationType::Glitch,
-                    label,
-                    MutationParams { period_s, length_s, ..on_subject(assertion, wrong) },
-                    test,
-                );
+                add_glitch(planned, assertion, wrong, test);
             }
         }
         for (subject, (assertion, wrong)) in narrowest {
@@ -195,30 +181,49 @@ impl Circumstances<'_> {
     }
 }
 
+/// The glitch comes twice in the time that was judged. Its times are whole milliseconds.
+fn add_glitch(planned: &mut Planned, assertion: &Assertion, wrong: f64, test: &Asserted) {
+    let period = (assertion.time * 500.0).round().max(1.0) / 1000.0;
+    let length = GLITCH_FRAMES * assertion.time / assertion.frames.max(1) as f64;
+    let length = (length * 1000.0).ceil() / 1000.0;
+    let params = MutationParams {
+        period_s: Some(period.min(limits::LONGEST_PERIOD.as_secs_f64())),
+        length_s: Some(length.min(period)),
+        ..on_subject(assertion, wrong)
+    };
+    let label = format!("{} jumps to {wrong} for a moment every {period} s", assertion.subject);
+    planned.add(MutationType::Glitch, label, params, test);
+}
+
 /// A value that a `never` forbids.
 fn just_inside([low, high]: [Option<f64>; 2], signal: Option<&Signal>) -> Option<f64> {
     let (bound, signal) = (low.or(high)?, signal?);
     let step = if low.is_some() { signal.factor.abs() } else { -signal.factor.abs() };
-    let near =
-        [bound, bound + step].into_iter().filter_map(|it| signal.nearest_value(Value::Float(it)));
+    let near = [bound, bound + step]
+        .into_iter()
+        .filter_map(|number| signal.nearest_value(Value::Float(number)));
     near.map(Value::as_f64)
-        .find(|&it| low.is_none_or(|low| it >= low) && high.is_none_or(|high| it <= high))
+        .find(|&value| low.is_none_or(|low| value >= low) && high.is_none_or(|high| value <= high))
 }
 
-/// All that there are, the most telling first. Only tests that passed are planned for.
+/// All mutations, the most telling first. Only tests that passed are planned for.
 pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<Mutation> {
     let (mut tests, mut planned) = (of_baseline(baseline), Planned::default());
     tests.iter_mut().for_each(|test| circumstances.count_reads(test));
     let all = || tests.iter().flat_map(|test| &test.assertions);
     let mut deadlines = HashMap::<&str, f64>::new();
-    for (assertion, deadline) in all().filter_map(|it| Some((it, circumstances.deadline_of(it)?))) {
+    for (assertion, deadline) in
+        all().filter_map(|assertion| Some((assertion, circumstances.deadline_of(assertion)?)))
+    {
         let longest = deadlines.entry(message_of(assertion)).or_default();
         *longest = longest.max(deadline);
     }
-    let responses = std::collections::HashSet::<&str>::from_iter(
+    let responses = HashSet::<&str>::from_iter(
         all()
-            .filter(|it| it.is_a_response && it.kind != Some(ExpectKind::Never))
-            .map(|it| &*it.subject),
+            .filter(|assertion| {
+                assertion.is_a_response && assertion.kind != Some(ExpectKind::Never)
+            })
+            .map(|assertion| &*assertion.subject),
     );
     for test in &tests {
         let dead = MutationParams { own: circumstances.rig_stands_in, ..MutationParams::default() };
@@ -261,9 +266,9 @@ pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<M
         }
     }
     let outputs = circumstances.outputs.iter().filter_map(|name| circumstances.find(None, name));
-    for found in outputs
-        .filter(|found| !tests.is_empty() && !all().any(|it| it.subject == found.to_string()))
-    {
+    for found in outputs.filter(|found| {
+        !tests.is_empty() && !all().any(|assertion| assertion.subject == found.to_string())
+    }) {
         let value = found.signal.start_value().as_f64();
         let (bus, signal) = (Some(found.owner.bus.clone()), Some(found.to_string()));
         let params =

@@ -1,4 +1,4 @@
-//! From the runs under mutation to a suite's strength.
+//! Scores a suite's strength by its runs under mutation.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -8,7 +8,7 @@ use rigd_base::text::{counted, printable, shortened};
 
 use super::asserted::{Asserted, of_baseline};
 
-/// Stands for a test where any may catch the mutation.
+/// This stands for a test where any may catch the mutation.
 const WHOLE_SUITE: &str = "*";
 const EVIDENCE_CHARACTERS: usize = 300;
 
@@ -19,8 +19,9 @@ pub struct Trial {
 }
 
 fn advice(mutation: &Mutation, test: Option<&Asserted>) -> String {
-    let asserts_own = test.is_some_and(|it| it.only_own);
-    let measured = test.and_then(|it| it.assertions.iter().find(|it| it.bus.is_none()));
+    let asserts_own = test.is_some_and(|test| test.only_own);
+    let measured =
+        test.and_then(|test| test.assertions.iter().find(|assertion| assertion.bus.is_none()));
     let MutationParams { message, signal, channel, value, fault_type, .. } = &mutation.params;
     let subject =
         signal.as_deref().or(channel.as_deref()).or(message.as_deref()).unwrap_or_default();
@@ -30,7 +31,7 @@ fn advice(mutation: &Mutation, test: Option<&Asserted>) -> String {
             "it judges only what the rig itself sent: add an `expect` without `own` on a signal of the device".to_owned()
         }
         MutationType::DeadDut => match measured {
-            Some(it) => format!("a dead device measures 0: add a `measure` of {}, or of another output, with limits that leave 0 out", it.subject),
+            Some(measured) => format!("a dead device measures 0: add a `measure` of {}, or of another output, with limits that leave 0 out", measured.subject),
             None => "add an `expect` of something that the device must send, such as `expect: {message: NAME, within: 100ms}`".to_owned(),
         },
         MutationType::StuckOutput => format!(
@@ -55,8 +56,8 @@ fn advice(mutation: &Mutation, test: Option<&Asserted>) -> String {
 /// Why it did not pass, or the last thing that it passed on.
 fn evidence(result: &TestResult) -> String {
     let steps = result.attempts.last().into_iter().flat_map(|attempt| &attempt.steps);
-    let mut judged = steps.filter(|it| {
-        it.phase == Phase::Steps && (it.judgement.is_some() || it.measurement.is_some())
+    let mut judged = steps.filter(|step| {
+        step.phase == Phase::Steps && (step.judgement.is_some() || step.measurement.is_some())
     });
     let passed_on = judged.next_back().map(|step| format!("it passed; {}", step.summary));
     let words = result
@@ -67,12 +68,12 @@ fn evidence(result: &TestResult) -> String {
     printable(&shortened(&words, EVIDENCE_CHARACTERS))
 }
 
-/// With only what a report needs of a result under a mutation: there can be millions.
+/// Keeps only what a report needs of a result under a mutation, since there can be millions.
 pub fn abridged(result: TestResult) -> TestResult {
     TestResult { reason: Some(evidence(&result)), attempts: Vec::new(), ..result }
 }
 
-/// To three decimals. One miss among thousands must not be rounded away.
+/// The share is rounded to three decimals, but one miss among thousands must not be rounded away.
 fn share(caught: u64, all: u64) -> f64 {
     let rounded = (caught as f64 / all.max(1) as f64 * 1000.0).round() / 1000.0;
     if caught < all { rounded.min(0.999) } else { rounded }
@@ -80,19 +81,20 @@ fn share(caught: u64, all: u64) -> f64 {
 
 /// What the score does not tell.
 fn warnings(tests: &[Asserted]) -> Vec<String> {
-    let only_own = tests.iter().filter(|it| it.only_own).count();
+    let only_own = tests.iter().filter(|test| test.only_own).count();
     let own = (only_own > 0).then(|| {
         format!(
             "{} judged only frames that the rig itself sent, which say nothing of a device",
             counted(only_own, "test")
         )
     });
-    let kinds = BTreeSet::from_iter(tests.iter().flat_map(|it| it.beyond_reach.iter().copied()));
+    let kinds =
+        BTreeSet::from_iter(tests.iter().flat_map(|test| test.beyond_reach.iter().copied()));
     let unchanged = (!kinds.is_empty()).then(|| {
         format!(
             "no mutation but a dead device changes {}, so the score says little of those checks in {}",
             Vec::from_iter(kinds).join(" or "),
-            counted(tests.iter().filter(|it| !it.beyond_reach.is_empty()).count(), "test")
+            counted(tests.iter().filter(|test| !test.beyond_reach.is_empty()).count(), "test")
         )
     });
     own.into_iter().chain(unchanged).collect()
@@ -118,7 +120,7 @@ fn results_of(trial: &Trial, baseline: &HashMap<&str, &Asserted>) -> Vec<Mutatio
     }
     let result = |test_id: String| {
         let found = worst.get(&*test_id);
-        let mutated_status = found.map_or(Status::Error, |it| it.status);
+        let mutated_status = found.map_or(Status::Error, |result| result.status);
         let outcome = match mutated_status {
             Status::Fail => MutationOutcome::Caught,
             Status::Pass => MutationOutcome::Missed,
@@ -130,7 +132,7 @@ fn results_of(trial: &Trial, baseline: &HashMap<&str, &Asserted>) -> Vec<Mutatio
             test_id,
             mutation: mutation.clone(),
             outcome,
-            evidence: found.map_or("it was not run".to_owned(), |it| evidence(it)),
+            evidence: found.map_or("it was not run".to_owned(), |result| evidence(result)),
             baseline_status: Status::Pass,
             mutated_status,
         }
@@ -139,19 +141,18 @@ fn results_of(trial: &Trial, baseline: &HashMap<&str, &Asserted>) -> Vec<Mutatio
 }
 
 fn summary(report: &StrengthReport) -> String {
-    let count = |outcome| report.results.iter().filter(|it| it.outcome == outcome).count();
-    let verdict = match () {
-        () if report.results.is_empty() => "not verified",
-        () if report
-            .per_test
-            .keys()
-            .all(|id| id == WHOLE_SUITE || report.vacuous.binary_search(id).is_ok()) =>
-        {
-            "vacuous"
-        }
-        () if report.weak => "weak",
-        () if report.mutations_left_out > 0 => "strong as far as it was tried",
-        () => "strong",
+    let count = |outcome| report.results.iter().filter(|result| result.outcome == outcome).count();
+    let is_vacuous = |id: &String| id == WHOLE_SUITE || report.vacuous.binary_search(id).is_ok();
+    let verdict = if report.results.is_empty() {
+        "not verified"
+    } else if report.per_test.keys().all(is_vacuous) {
+        "vacuous"
+    } else if report.weak {
+        "weak"
+    } else if report.mutations_left_out > 0 {
+        "strong as far as it was tried"
+    } else {
+        "strong"
     };
     let mut summary = format!(
         "{} is {verdict}: score {}, with {} caught, {} missed and {} for the wrong reason under {}",
@@ -162,7 +163,7 @@ fn summary(report: &StrengthReport) -> String {
         count(MutationOutcome::WrongReason),
         counted(report.planned_mutations.len(), "mutation"),
     );
-    let skipped = report.unverifiable.values().filter(|&&it| it == Status::Skip).count();
+    let skipped = report.unverifiable.values().filter(|&&status| status == Status::Skip).count();
     for (count, what) in [
         (report.vacuous.len(), "vacuous"),
         (report.unverifiable.len() - skipped, "did not pass the baseline"),
@@ -184,7 +185,7 @@ pub fn report(
     left_out: usize,
 ) -> StrengthReport {
     let asserted = of_baseline(baseline);
-    let by_id = HashMap::from_iter(asserted.iter().map(|it| (&*it.test_id, it)));
+    let by_id = HashMap::from_iter(asserted.iter().map(|test| (&*test.test_id, test)));
     let results = Vec::from_iter(trials.iter().flat_map(|trial| results_of(trial, &by_id)));
     let (mut per_test, mut vacuous) = (BTreeMap::<String, TestStrength>::new(), BTreeSet::new());
     for MutationResult { test_id, outcome, mutation, .. } in &results {
@@ -203,12 +204,13 @@ pub fn report(
     vacuous.extend(
         per_test
             .iter()
-            .filter(|(id, it)| it.missed == it.planned && *id != WHOLE_SUITE)
+            .filter(|(id, strength)| strength.missed == strength.planned && *id != WHOLE_SUITE)
             .map(|(id, _)| id.clone()),
     );
-    let unverifiable = baseline.iter().filter(|it| it.status != Status::Pass);
-    let unverifiable = BTreeMap::from_iter(unverifiable.map(|it| (it.test_id.clone(), it.status)));
-    let caught: u64 = per_test.values().map(|it| it.caught).sum();
+    let unverifiable = baseline.iter().filter(|result| result.status != Status::Pass);
+    let unverifiable =
+        BTreeMap::from_iter(unverifiable.map(|result| (result.test_id.clone(), result.status)));
+    let caught: u64 = per_test.values().map(|strength| strength.caught).sum();
     let mut report = StrengthReport {
         summary: String::new(),
         suite_name: suite_name.to_owned(),
@@ -218,7 +220,7 @@ pub fn report(
         suite_score: share(caught, results.len() as u64),
         weak: results.is_empty()
             || caught < results.len() as u64
-            || unverifiable.values().any(|it| it.is_bad()),
+            || unverifiable.values().any(|status| status.is_bad()),
         vacuous: vacuous.into_iter().collect(),
         per_test,
         results,

@@ -8,7 +8,7 @@ mod sweeps;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use rigd_api::rig::RigFile;
+use rigd_rigfile::RigFile;
 
 static DEMO: LazyLock<Arc<RigFile>> = LazyLock::new(|| {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../rigs/demo.toml");

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rigd_api::rig::RigFile;
 use rigd_api::runs::{Phase, Status, TestResult};
+use rigd_rigfile::RigFile;
 use rigd_suite::check::load;
 use rigd_suite::manifest::{Files, Manifest, Role};
 use rigd_suite::plan::{Action, Plan, Selection, Step, Suite};
@@ -73,7 +73,7 @@ fn brake_suite_on(rig_file: &str) -> Vec<TestResult> {
 #[test]
 fn the_brake_suite_passes_on_the_demo_rig() {
     let results = brake_suite_on("rigs/demo.toml");
-    let reasons = Vec::from_iter(results.iter().map(|it| &it.reason));
+    let reasons = Vec::from_iter(results.iter().map(|result| &result.reason));
     assert_eq!(statuses(&results), [Status::Pass; 5], "{reasons:?}");
 }
 
@@ -82,7 +82,7 @@ fn the_brake_suite_fails_on_a_slow_ecu_because_it_is_slow() {
     let results = brake_suite_on("rigs/slow-brake.toml");
     let bad = Vec::from_iter(results.iter().filter(|result| result.status != Status::Pass));
     let [failed] = bad[..] else {
-        panic!("{:?}", bad.iter().map(|it| &it.reason).collect::<Vec<_>>())
+        panic!("{:?}", bad.iter().map(|result| &result.reason).collect::<Vec<_>>())
     };
     assert_eq!((&*failed.test_id, failed.status), ("builds_pressure", Status::Fail));
     let step = failed.attempts[0].steps.iter().find(|step| !step.ok).unwrap();
@@ -179,7 +179,7 @@ tests:
     assert_eq!(calls(&all.steps), json!([{"python": python}]));
     assert_eq!(calls(&all.teardown)[0], json!({"job_stop": {"message": "Lamp", "bus": "main"}}));
     for (test, why) in tests[1..].iter().zip(["flaky relay", "is for other", "`eth0`"]) {
-        assert!(test.skipped.as_ref().is_some_and(|it| it.contains(why)), "{test:?}");
+        assert!(test.skipped.as_ref().is_some_and(|reason| reason.contains(why)), "{test:?}");
     }
 }
 
@@ -212,7 +212,7 @@ fn repeat_faults_and_record_take_effect() {
     ));
     assert_eq!(statuses(&results), [Status::Pass; 5], "{:?}", results[0].reason);
     let traces = &results[4].attempts[0].evidence.traces;
-    assert!(traces.iter().any(|it| it.signal == "EngineData.RPM" && it.samples.len() > 5));
+    assert!(traces.iter().any(|trace| trace.signal == "EngineData.RPM" && trace.samples.len() > 5));
 }
 
 #[test]
@@ -316,22 +316,4 @@ fn a_suites_own_dbc_goes_over_the_rigs() {
     let unprotected = dbc.replace("512 EngineData", "272 BrakeDemand");
     let problems = load(&["t/s.yaml"], &project(&text, &[("defs/own.dbc", &unprotected)]), &DEMO);
     assert!(problems.unwrap_err().to_string().contains("can.can0.protect.BrakeDemand.counter"));
-}
-
-#[test]
-fn the_published_schemas_are_current() {
-    for (name, schema) in [
-        ("suite", rigd_suite::schema::suite()),
-        ("rig", RigFile::schema()),
-        ("product", rigd_suite::manifest::product::schema()),
-    ] {
-        let (path, text) = (repository(&format!("schemas/{name}.json")), format!("{schema:#}\n"));
-        if std::env::var_os("UPDATE_DOCS").is_some() {
-            fs::write(&path, &text).unwrap();
-        }
-        assert!(
-            fs::read_to_string(&path).unwrap() == text,
-            "schemas/{name}.json is stale; run: UPDATE_DOCS=1 cargo test --workspace --test judging"
-        );
-    }
 }

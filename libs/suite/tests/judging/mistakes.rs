@@ -102,7 +102,8 @@ fn a_step_is_checked_as_the_gate_would() {
         ("expect: !include other.yaml", "by name"),
     ] {
         let found = mistakes_in(&project(&one_test(&format!("steps:\n      - {step}")), &[]));
-        let is_it = |it: &String| it.starts_with("t/s.yaml:5: ") && it.contains(words);
+        let is_it =
+            |mistake: &String| mistake.starts_with("t/s.yaml:5: ") && mistake.contains(words);
         assert!(found.iter().any(is_it), "{step}: {found:#?}");
     }
 }
@@ -122,8 +123,11 @@ fn a_file_that_is_no_suite_says_why() {
     ] {
         assert_found(text, &[(line, words)]);
     }
-    let latin = Files::from_iter([("t/s.yaml", &b"suite: s\n# \xb0C\n"[..])]);
-    assert_eq!(mistakes_in(&latin), ["t/s.yaml:2: this is not UTF-8; save the file as that"]);
+    let latin = Files::from_iter([("t/s.yaml", &b"suite: K\xfchlwasser in \xb0C\n"[..])]);
+    assert_eq!(Manifest::parse("t/s.yaml", &latin).name, "Kühlwasser in °C");
+    let binary =
+        Files::from_iter([("t/s.yaml", &b"suite: s\ntests: [{id: a}]\n\0\0tests: 1\n"[..])]);
+    assert!(mistakes_in(&binary)[0].starts_with("t/s.yaml:3: "), "{:?}", mistakes_in(&binary));
 }
 
 #[test]

@@ -6,10 +6,10 @@ use std::time::Duration;
 use rigd_api::ops::Request;
 use rigd_api::runs::{Capture, Excuse, Phase, Status, TestResult};
 use rigd_frames::Event;
-use rigd_suite::bench::{Captures, Stop};
+use rigd_suite::executor::{Captures, Stop};
 use rigd_suite::plan::*;
 use rigd_suite::runner::{self, Observer};
-use rigd_suite::simulated::SimulatedBench;
+use rigd_suite::simulated::SimulatedExecutor;
 use serde_json::{Value, from_value, json};
 
 use crate::DEMO;
@@ -72,9 +72,10 @@ pub fn run_until(
     plan: &Plan,
     stopped: impl Fn() -> Option<Stop> + Send,
 ) -> (Vec<TestResult>, Result<(), Stop>) {
-    let (mut bench, mut results) = (SimulatedBench::new(Discard, stopped), Results(Vec::new()));
+    let (mut executor, mut results) =
+        (SimulatedExecutor::new(Discard, stopped), Results(Vec::new()));
     let outcome = {
-        let running = std::pin::pin!(runner::run(plan, &mut bench, &mut results));
+        let running = std::pin::pin!(runner::run(plan, &mut executor, &mut results));
         let Poll::Ready(outcome) = running.poll(&mut Context::from_waker(Waker::noop())) else {
             panic!()
         };

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rigd_api::ops::JobId;
 use rigd_base::text::counted;
 use rigd_base::{ErrorType, Failure};
-use rigd_bus::restbus::{Wanted, virtual_sender};
+use rigd_bus::restbus::{PlannedMessage, virtual_sender};
 use rigd_frames::Name;
 use rigd_rigfile::RigFile;
 use rigd_signals::Message;
@@ -29,7 +29,7 @@ pub struct Member {
 }
 
 impl Member {
-    pub fn of(wanted: &Wanted<'_>) -> Self {
+    pub fn of(wanted: &PlannedMessage<'_>) -> Self {
         Self {
             message: wanted.message.clone(),
             protection: wanted.protection.clone(),

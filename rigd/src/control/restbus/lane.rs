@@ -1,11 +1,10 @@
 //! The transmit thread of one bus, and the jobs that send through it.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use rigd_base::{Failure, limits};
-use rigd_bus::restbus::Wanted;
-use rigd_frames::{CanId, MonoTime, Name};
+use rigd_base::Failure;
+use rigd_bus::restbus::PlannedMessage;
+use rigd_frames::{CanId, MonoTime};
 use rt_core::Transmitter;
 use tokio::sync::oneshot;
 
@@ -21,11 +20,14 @@ pub struct Lane {
 }
 
 impl Lane {
-    pub fn member(&self, id: CanId) -> Option<(&Arc<Group>, &Member)> {
+    /// The messages of the jobs that have not been told to stop.
+    pub fn members(&self) -> impl Iterator<Item = (&Arc<Group>, &Member)> {
         let running = self.groups.iter().filter(|group| !group.stop.is_cancelled());
-        running
-            .flat_map(|group| group.sending().map(move |member| (group, member)))
-            .find(|(_, member)| member.message.id == id)
+        running.flat_map(|group| group.sending().map(move |member| (group, member)))
+    }
+
+    pub fn member(&self, id: CanId) -> Option<(&Arc<Group>, &Member)> {
+        self.members().find(|(_, member)| member.message.id == id)
     }
 
     /// The future ends once the thread has made the change, and all before it.
@@ -44,7 +46,7 @@ impl Lane {
     /// Changes those of `wanted` that are being sent, and has `start_job` make a job of the others.
     pub fn apply(
         &mut self,
-        wanted: &[Wanted<'_>],
+        wanted: &[PlannedMessage<'_>],
         start_job: impl FnOnce(Vec<Member>) -> Result<Arc<Group>, Failure>,
     ) -> Result<Applied, Failure> {
         let mut new = Vec::new();
@@ -56,8 +58,7 @@ impl Lane {
                 Some((_, member)) if member.message != *request.message => return Err(reloaded()),
                 Some((group, member)) => {
                     job.get_or_insert(group.job());
-                    let period = request.period_is_given.then_some(request.period);
-                    changes.push((Arc::clone(&member.key), period, request.levels.clone()));
+                    changes.push((Arc::clone(&member.key), request.change()));
                 }
             }
         }
@@ -77,13 +78,9 @@ impl Lane {
             }
         }
         let made = self.change(move |sending, now| {
-            for (key, period, levels) in changes {
-                let Some(sender) = sending.sender(&key) else { continue };
-                if let Some(period) = period {
-                    sender.set_period(period, now);
-                }
-                for (signal, level) in levels {
-                    sender.set(signal, level);
+            for (key, change) in changes {
+                if let Some(sender) = sending.sender(&key) {
+                    change.apply_to(sender, now);
                 }
             }
             for (key, mut sender, offset) in senders {
@@ -91,31 +88,6 @@ impl Lane {
                 sending.add(key, sender);
             }
         });
-        Ok(Applied { job: job.expect("a plan is never empty"), started: new.len(), made })
+        Ok(Applied { job: job.expect("a plan is never empty"), made })
     }
-}
-
-/// A real-time thread that is given more than any bus can carry would starve the rest.
-pub fn check_load(lane: Option<&Lane>, bus: &Name, wanted: &[Wanted<'_>]) -> Result<(), Failure> {
-    let members = lane.iter().flat_map(|lane| &lane.groups).flat_map(|group| group.sending());
-    let mut periods: HashMap<_, _> =
-        members.map(|member| (member.message.id, *member.period.lock())).collect();
-    for request in wanted {
-        if request.period_is_given || !periods.contains_key(&request.message.id) {
-            periods.insert(request.message.id, request.period);
-        }
-    }
-    let rate = periods.values().map(|period| period.as_secs_f64().recip()).sum::<f64>().round();
-    let count = periods.len();
-    let (most, fastest) = (limits::CYCLIC_MESSAGES, limits::CYCLIC_RATE);
-    if count <= most && rate <= f64::from(fastest) {
-        return Ok(());
-    }
-    Err(Failure::invalid_argument(
-        format!(
-            "{bus} would carry {count} cyclic messages and {rate} frames a second; the limits are \
-             {most} and {fastest}"
-        ),
-        "send fewer messages, or give a longer `period`",
-    ))
 }

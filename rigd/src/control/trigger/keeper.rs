@@ -7,14 +7,13 @@ use parking_lot::Mutex;
 use rigd_api::ops::Problem;
 use rigd_base::Failure;
 use rigd_frames::{MonoTime, Name, Seq};
+use rigd_judge::trigger::{Firing, GapCount};
 use rigd_rigfile::condition::Condition;
 use rigd_rigfile::{RigFile, TriggerConfig};
 use rigd_timeline::{Query, StartAt};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::detector::Firing;
-use super::gap_count::GapCount;
 use super::watcher::Watcher;
 use super::window::Window;
 use super::{Plan, Shared};

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rigd_base::Failure;
 use rigd_frames::{Body, Event, MonoTime, Name, Seq};
+use rigd_judge::trigger::{Detector, Firing};
 use rigd_rigfile::RigFile;
 use rigd_rigfile::condition::Condition;
 use rigd_timeline::{Reader, Timeline};
 
-use super::detector::{Detector, Firing};
 use crate::hw::off_thread;
 
 pub struct Watcher<'a> {

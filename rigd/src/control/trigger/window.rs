@@ -10,13 +10,12 @@ use rigd_api::ops::{CaptureState, KeptCapture};
 use rigd_api::stream::Interval;
 use rigd_base::Failure;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
+use rigd_judge::trigger::{Firing, GapCount};
 use rigd_logfiles::recording::Writer;
 use rigd_rigfile::TriggerConfig;
 use rigd_timeline::{Query, Reader, StartAt, Timeline};
 
 use super::Shared;
-use super::detector::Firing;
-use super::gap_count::GapCount;
 use super::store::{Entry, Store};
 use crate::hw::off_thread;
 

@@ -1,22 +1,23 @@
+//! `bus_audit`.
+
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rigd_api::ops::{Audited, BusAudit};
+use rigd_api::stream::Start;
 use rigd_base::Failure;
+use rigd_bench::TimelineView;
+use rigd_bench::scan::{self, Scan, Stop};
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::on_one_channel;
 use rigd_frames::{Body, Event};
 use rigd_rigfile::RigFile;
-use rigd_sim::protect::Protection;
-use rigd_timeline::StartAt;
 use tokio::sync::Semaphore;
 
-use super::blocking;
-use crate::control::Control;
-use crate::hw::Setup;
 use crate::hw::artifacts::Log;
+use crate::hw::off_thread;
 use crate::ops::handler::{Answer, Call};
-use crate::ops::reading::{self, Scan, Stop};
+use crate::ops::live_bench::LiveBench;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 /// Each audit of a log keeps a core and one of the daemon's few blocking threads busy.
@@ -26,11 +27,11 @@ impl Answer for BusAudit {
     async fn answer(&self, call: &Call<'_>) -> Result<Audited, Failure> {
         call.setup.bus(&self.bus)?;
         let Some(artifact) = self.artifact else {
-            return of_history(call.control, call.setup, self).await;
+            return of_timeline(call, self).await;
         };
         let (log, turn) = (call.hw.artifacts.log(artifact)?, LOG_AUDITS.acquire().await);
         let (setup, request) = (call.hw.setup(), self.clone());
-        blocking(move || {
+        off_thread(move || {
             let _turn = turn;
             of_log(&setup.file, &request, &log)
         })
@@ -41,7 +42,7 @@ impl Answer for BusAudit {
 fn auditor<'a>(file: &'a RigFile, request: &'a BusAudit) -> Result<Auditor<'a>, Failure> {
     file.catalog.require_dbc(Some(&request.bus))?;
     let database = file.catalog.of(&request.bus).expect("it has just been required");
-    Auditor::new(database, request, |message| Protection::declared(file, &request.bus, message))
+    Auditor::new(database, request, |message| file.protection(&request.bus, message))
 }
 
 fn of_log(file: &RigFile, request: &BusAudit, log: &Log) -> Result<Audited, Failure> {
@@ -56,26 +57,26 @@ fn of_log(file: &RigFile, request: &BusAudit, log: &Log) -> Result<Audited, Fail
     auditor.finish(&log.name, End::default())
 }
 
-async fn of_history(
-    control: &Control,
-    setup: &Setup,
-    request: &BusAudit,
-) -> Result<Audited, Failure> {
+async fn of_timeline(call: &Call<'_>, request: &BusAudit) -> Result<Audited, Failure> {
     let BusAudit { bus, since, cursor, duration, .. } = request;
-    let (timeline, mut auditor) = (&control.hw.timeline, auditor(&setup.file, request)?);
+    let timeline = &LiveBench::reading(call);
+    let mut auditor = auditor(&call.setup.file, request)?;
     let watching = duration.unwrap_or_default().0;
-    let start = reading::start_of(*since, *cursor, !watching.is_zero(), LOOK_BACK);
+    let start = scan::start_of(*since, *cursor, !watching.is_zero(), LOOK_BACK);
     // The scan settles after this time, so a message that is not seen by then has not come.
-    let end = timeline.clock.now() + watching;
+    let end = timeline.now() + watching;
     let mut scan = Scan::begin(timeline, std::slice::from_ref(bus), start, *duration).await?;
     let from = scan.cursor;
     let began = match start {
-        StartAt::Now => Some(timeline.clock.now()),
-        StartAt::Ago(span) => Some((end - watching - span).max(control.hw.timeline.started)),
-        StartAt::Time(time) => Some(time),
-        StartAt::Cursor(cursor) => control.anchors.at_cursor(cursor).map(|it| it.counts_from),
+        Start::Now => Some(timeline.now()),
+        Start::Since(span) => Some((end - watching - span).max(call.hw.timeline.started)),
+        Start::Cursor(cursor) => {
+            call.control.anchors.at_cursor(cursor).map(|start| start.counts_from)
+        }
     };
-    began.into_iter().for_each(|time| auditor.watched_from(time, timeline.clock.wall_offset()));
+    if let Some(time) = began {
+        auditor.watched_from(time, timeline.wall_offset());
+    }
     let mut show = |event: &Event| {
         match &event.body {
             Body::Can { frame, .. } => auditor.frame(event.time, event.wall_offset, frame),
@@ -84,9 +85,10 @@ async fn of_history(
         }
         ControlFlow::Continue(())
     };
-    let under_way = timeline.open_gaps().into_iter().filter(|it| it.concerns(bus) && it.seq < from);
-    for outage in under_way {
-        let _ = show(&outage);
+    for outage in timeline.open_gaps() {
+        if outage.concerns(bus) && outage.seq < from {
+            let _ = show(&outage);
+        }
     }
     let cut_short = loop {
         if scan.run(&mut show).await? == Stop::Early {

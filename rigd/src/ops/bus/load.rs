@@ -1,14 +1,18 @@
+//! `can_load`.
+
 use rigd_api::ops::{CanLoad, Loaded};
 use rigd_api::view::GapView;
 use rigd_base::Failure;
+use rigd_bus::link::usable;
 use rigd_bus::load::Meter;
 use rigd_bus::outbox::DEFAULT_MAX_LATE;
 use rigd_frames::{Body, Event};
 use tokio_util::sync::CancellationToken;
 
-use super::paced::{LOOK, Paced, Pacer, usable, with_report};
+use super::paced::{LOOK, Paced, Pacer, with_report};
 use crate::gate::Permit;
 use crate::ops::handler::{Call, Drive};
+use crate::ops::live_bench::LiveBench;
 
 /// One gap decides the verdict, and the result shows some more.
 const MOST_GAPS: usize = 100;
@@ -22,8 +26,10 @@ impl Drive for CanLoad {
             let mut sends = schedule.times().map(|time| pacer.send(time, &schedule.frame));
             sends.find(|sent| sent != &Ok(true)).transpose().map(drop)
         };
-        let (timeline, never) = (&call.hw.timeline, CancellationToken::new());
-        let mut paced = Paced::start(timeline, (name, bus), DEFAULT_MAX_LATE, never, feed).await?;
+        let (timeline, clock) = (LiveBench::reading(call), call.hw.timeline.clock.clone());
+        let never = CancellationToken::new();
+        let mut paced =
+            Paced::start(&timeline, clock, (name, bus), DEFAULT_MAX_LATE, never, feed).await?;
         let mut gaps: Vec<Event> = Vec::new();
         let outcome = async {
             loop {

@@ -5,22 +5,23 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use rigd_api::ops::{BusLink, BusState};
+use rigd_api::stream::Start;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
-use rigd_bus::outbox::{Counts, Outbox, Stall};
+use rigd_bench::{EventReader, TimelineView};
+use rigd_bus::echoes::{self, Stall};
+use rigd_bus::link::usable;
+use rigd_bus::outbox::{Counts, Outbox};
 use rigd_frames::{Body, CanFrame, Event, MonoTime, Name, Origin};
-use rigd_timeline::{Query, Reader, StartAt, Timeline};
 use rt_core::Clock;
 use tokio_util::sync::CancellationToken;
 
-use crate::gate::trial;
 use crate::hw::Bus;
-use crate::ops::can::NO_ACKNOWLEDGEMENT;
 
 /// How often the timeline is looked at.
 pub const LOOK: Duration = Duration::from_millis(20);
-const PATIENCE: Duration = Duration::from_secs(1);
+/// The thread looks this often at whether it is to stop.
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 struct State {
     outbox: Outbox,
@@ -31,7 +32,7 @@ struct State {
 
 type Shared = Arc<(Mutex<State>, Condvar)>;
 
-/// The thread's end.
+/// The side that the sending thread holds.
 pub struct Pacer {
     shared: Shared,
     bus: Arc<Bus>,
@@ -53,7 +54,7 @@ impl Pacer {
                 MutexGuard::unlock_fair(state);
                 return Ok(true);
             };
-            stopping.wait_for(&mut state, pause.min(PATIENCE));
+            stopping.wait_for(&mut state, pause.min(LONGEST_PAUSE));
         }
         Ok(false)
     }
@@ -64,8 +65,8 @@ pub struct Paced<'a> {
     shared: Shared,
     name: &'a Name,
     bus: &'a Bus,
-    timeline: &'a Timeline,
-    reader: Reader<'a>,
+    timeline: &'a dyn TimelineView,
+    reader: Box<dyn EventReader + 'a>,
 }
 
 /// What a look at the timeline has found.
@@ -78,22 +79,22 @@ pub struct Looked {
 
 impl<'a> Paced<'a> {
     pub async fn start(
-        timeline: &'a Timeline,
+        timeline: &'a dyn TimelineView,
+        clock: Clock,
         (name, bus): (&'a Name, &'a Arc<Bus>),
         max_late: Duration,
         stop: CancellationToken,
         feed: impl FnOnce(&mut Pacer) -> Result<(), Failure> + Send + 'static,
     ) -> Result<Self, Failure> {
-        let reader =
-            timeline.reader(Query::new(StartAt::Now, timeline.end()), trial::reader_lens()).await?;
+        let reader = timeline.reader(Start::Now, timeline.end()).await?;
         // What befell an earlier call is no news to this one.
         bus.driver.take_send_failure();
-        let outbox = Outbox::new(max_late, bus.driver.send_timeout().unwrap_or(PATIENCE));
+        let timeout = bus.driver.send_timeout().unwrap_or(echoes::DEFAULT_TIMEOUT);
+        let outbox = Outbox::new(max_late, timeout);
         let state = State { outbox, stopped: false, outcome: None };
         let shared = Arc::new((Mutex::new(state), Condvar::new()));
-        let (clock, start) = (timeline.clock.clone(), None);
         let mut pacer =
-            Pacer { shared: Arc::clone(&shared), bus: Arc::clone(bus), clock, stop, start };
+            Pacer { shared: Arc::clone(&shared), bus: Arc::clone(bus), clock, stop, start: None };
         let thread = thread::Builder::new().name("pacer".into()).spawn(move || {
             let outcome = feed(&mut pacer);
             pacer.shared.0.lock().outcome = Some(outcome);
@@ -110,8 +111,8 @@ impl<'a> Paced<'a> {
 
     /// Shows `visit` what the bus has carried since the last look, and which frames were ours.
     pub async fn look(&mut self, mut visit: impl FnMut(&Event, bool)) -> Result<Looked, Failure> {
-        // Read first, so that a stall of our own is not blamed on the bus.
-        let until = self.timeline.clock.now();
+        // The time is read first, so that a stall of our own is not blamed on the bus.
+        let until = self.timeline.now();
         let end = self.timeline.settle().await?;
         while let Some(batch) = self.reader.next(end).await? {
             for event in batch.iter().filter(|event| event.concerns(self.name)) {
@@ -126,32 +127,25 @@ impl<'a> Paced<'a> {
         }
         let mut state = self.shared.0.lock();
         let sent_all = state.outcome.clone().transpose()?.is_some();
-        let done = sent_all && state.outbox.is_empty();
+        let done = sent_all && state.outbox.echoes.is_empty();
         self.bus.driver.take_send_failure().filter(|_| !done).map_or(Ok(()), Err)?;
         match state.outbox.stall(until).filter(|_| !done) {
-            Some(stall) => Err(self.stalled(stall, Span(state.outbox.patience))),
+            Some(stall) => Err(self.stalled(stall, Span(state.outbox.echoes.timeout()))),
             None => Ok(Looked { until, done }),
         }
     }
 
     fn stalled(&self, stall: Stall, waited: Span) -> Failure {
         let name = self.name;
-        let (error_type, summary) = match stall {
-            Stall::QueueFull => (
-                ErrorType::SendQueueFull,
-                format!("the send queue of {name} stayed full for {waited}"),
-            ),
-            Stall::Unconfirmed => (
-                ErrorType::SendUnconfirmed,
+        let summary = match stall {
+            Stall::QueueFull => format!("the send queue of {name} stayed full for {waited}"),
+            Stall::Unconfirmed => {
                 format!(
                     "what was queued on {name} was not seen within {waited}, and may yet go out"
-                ),
-            ),
+                )
+            }
         };
-        usable(self.bus.driver.link()).err().unwrap_or_else(|| {
-            Failure::new(error_type, summary, NO_ACKNOWLEDGEMENT)
-                .or_cause("frames of higher priority fill the bus")
-        })
+        usable(self.bus.driver.link()).err().unwrap_or_else(|| stall.failure(summary))
     }
 
     pub fn counts(&self) -> Counts {
@@ -160,7 +154,7 @@ impl<'a> Paced<'a> {
 
     pub fn stop(&self) {
         let mut state = self.shared.0.lock();
-        if !std::mem::replace(&mut state.stopped, true) && !state.outbox.is_empty() {
+        if !std::mem::replace(&mut state.stopped, true) && !state.outbox.echoes.is_empty() {
             self.bus.driver.withdraw();
         }
         self.shared.1.notify_all();
@@ -177,13 +171,6 @@ impl Drop for Paced<'_> {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-pub fn usable(link: BusLink) -> Result<BusLink, Failure> {
-    let Some(problem) = link.problem.clone() else { return Ok(link) };
-    let bus_off = link.state == BusState::BusOff;
-    let error_type = if bus_off { ErrorType::BusOff } else { ErrorType::BusUnavailable };
-    Err(Failure::new(error_type, problem.what, problem.remedy))
 }
 
 /// A failure that also tells how far the call got.

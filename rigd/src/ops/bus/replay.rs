@@ -1,8 +1,11 @@
+//! `can_replay`.
+
 use std::sync::Arc;
 
 use rigd_api::ops::{CanReplay, JobId, JobKind, Replay, ReplayState};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, Reply, limits};
+use rigd_bus::link::usable;
 use rigd_bus::outbox::{Counts, DEFAULT_MAX_LATE};
 use rigd_bus::replay::Plan;
 use rigd_frames::Seq;
@@ -11,14 +14,15 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::blocking;
-use super::paced::{LOOK, Paced, Pacer, usable, with_report};
+use super::paced::{LOOK, Paced, Pacer, with_report};
 use crate::control::Control;
 use crate::control::jobs::Job;
 use crate::gate::Permit;
 use crate::hw::artifacts::Log;
+use crate::hw::off_thread;
 use crate::hw::{Bus, actions};
 use crate::ops::handler::{Call, Drive};
+use crate::ops::live_bench::LiveBench;
 
 struct Playing {
     control: Arc<Control>,
@@ -35,15 +39,14 @@ impl Drive for CanReplay {
         let cursor = permit.cursor;
         let carries_fd = usable(call.setup.bus(&self.bus)?.driver.link())?.fd;
         let (log, asked) = (call.hw.artifacts.log(self.artifact)?, self.clone());
-        let (plan, log) = blocking(move || {
+        let (plan, log) = off_thread(move || {
             log.verify()?;
             Plan::survey(&asked, carries_fd, || log.items()).map(|plan| (plan, log))
         })
         .await?;
         permit.still_holds()?;
-        if call.control.jobs.statuses().iter().filter(|job| job.kind == JobKind::Replay).count()
-            >= limits::REPLAYS
-        {
+        let jobs = call.control.jobs.statuses();
+        if jobs.iter().filter(|job| job.kind == JobKind::Replay).count() >= limits::REPLAYS {
             return Err(Failure::new(
                 ErrorType::TooManyJobs,
                 format!("{} replays are running, which is the limit", limits::REPLAYS),
@@ -92,7 +95,7 @@ impl Playing {
                 Err(with_report(failure, &report.summary, &report))
             }
         };
-        let reply = outcome.as_ref().map_or_else(|it| it.clone().into(), Reply::success);
+        let reply = outcome.as_ref().map_or_else(|failure| failure.clone().into(), Reply::success);
         let (notes, bus) = (&self.control.hw.timeline.notes, &self.request.bus);
         let reply = serde_json::to_value(&reply).unwrap_or_default();
         actions::record_own(notes, bus, Replay::ENDED, reply, outcome.as_ref().err()).await;
@@ -104,9 +107,12 @@ impl Playing {
         let feed = move |pacer: &mut Pacer| {
             plan.play(|| log.items(), |time, frame| pacer.send(time, frame))
         };
-        let max_late = self.request.max_late.map_or(DEFAULT_MAX_LATE, |Span(it)| it);
-        let (timeline, bus) = (&self.control.hw.timeline, (&self.request.bus, &self.bus));
-        let mut paced = Paced::start(timeline, bus, max_late, stop.clone(), feed).await?;
+        let max_late = self.request.max_late.map_or(DEFAULT_MAX_LATE, |Span(late)| late);
+        let (hw, bus) = (&self.control.hw, (&self.request.bus, &self.bus));
+        let setup = hw.setup();
+        let timeline = LiveBench::of_job(&self.control, &setup, Permission::CanWrite, bus.0);
+        let clock = hw.timeline.clock.clone();
+        let mut paced = Paced::start(&timeline, clock, bus, max_late, stop.clone(), feed).await?;
         let outcome = async {
             loop {
                 stop.run_until_cancelled(sleep(LOOK)).await;

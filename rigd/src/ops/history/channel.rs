@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use rigd_api::ops::{ChannelHistory, ChannelPoint, ChannelPoints};
 use rigd_api::runs::TracePoint;
+use rigd_api::view::caveats;
 use rigd_base::text::counted;
 use rigd_base::{Failure, limits};
-use rigd_frames::{Body, ChannelValue};
+use rigd_bench::scan::{self, Scan, Stop};
+use rigd_frames::{Body, ChannelValue, Event};
 
 use crate::ops::handler::{Answer, Call};
-use crate::ops::reading::{self, Scan, Stop};
+use crate::ops::live_bench::LiveBench;
 
 const LOOK_BACK: Duration = Duration::from_secs(3600);
 
@@ -31,11 +33,12 @@ impl Answer for ChannelHistory {
         }
         let (mut gaps, mut onwards) = (Vec::new(), None);
         if run_id.is_none() {
-            let start = reading::start_of(since, cursor, false, LOOK_BACK);
+            let timeline = LiveBench::reading(call);
+            let start = scan::start_of(since, cursor, false, LOOK_BACK);
             let mut scan =
-                Scan::begin(&call.hw.timeline, std::slice::from_ref(&channel), start, None).await?;
+                Scan::begin(&timeline, std::slice::from_ref(&channel), start, None).await?;
             let mut changes = VecDeque::new();
-            let stop = scan.run(|event| {
+            let mut visit = |event: &Event| {
                 if let Body::Channel(change) = &event.body {
                     let value = Some(match change.value {
                         ChannelValue::Switch(on) => f64::from(u8::from(on)),
@@ -54,20 +57,20 @@ impl Answer for ChannelHistory {
                     });
                 }
                 ControlFlow::Continue(())
-            });
-            onwards = (stop.await? == Stop::Early).then_some(scan.cursor);
+            };
+            onwards = (scan.run(&mut visit).await? == Stop::Early).then_some(scan.cursor);
             gaps = scan.gaps();
             points.extend(changes);
         }
         points.sort_by(|a, b| a.timestamp.total_cmp(&b.timestamp));
         points.drain(..points.len().saturating_sub(most));
-        let data = thinned(&points, max_points.unwrap_or(reading::DEFAULT_ITEMS));
+        let data = thinned(&points, max_points.unwrap_or(scan::DEFAULT_ITEMS));
         let latest = if points.len() == most { "the latest " } else { "" };
         let mut summary = format!("{latest}{} of {channel}", counted(points.len(), "value"));
         if data.len() < points.len() {
             summary += &format!(", thinned to {}", data.len());
         }
-        summary += &reading::caveats(&gaps, onwards.is_some());
+        summary += &caveats(&gaps, onwards.is_some());
         let (total_points, truncated) = (points.len(), onwards.is_some());
         Ok(ChannelPoints {
             summary,

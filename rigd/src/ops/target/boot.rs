@@ -1,23 +1,25 @@
 //! Starting a core that is held, and telling what it sends from what came before.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rigd_api::ops::{Boot, UartRead};
+use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_base::values::Span;
+use rigd_bench::TimelineView;
+use rigd_bench::scan::Scan;
 use rigd_frames::{Name, Seq, WallTime};
-use tokio::time::sleep;
+use rigd_judge::quiet::Quiet;
 
-use crate::control::Control;
-use crate::hw::Setup;
 use crate::hw::targets::{Board, Target};
+use crate::ops::handler::{Answer, Call};
+use crate::ops::live_bench::LiveBench;
 use crate::ops::uart;
 
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(10));
-/// A USB adapter holds bytes back for up to 16 ms, unless it is set to more.
-const QUIET: Duration = Duration::from_millis(50);
-/// A port that talks on for so many pauses is not fed by the halted core.
-const MOST_PAUSES: usize = 20;
+/// A port that talks on for this long is not fed by the halted core.
+const LONGEST_DRAIN: Duration = Duration::from_secs(1);
 
 /// The moment just before the core starts.
 #[derive(Clone, Copy)]
@@ -27,8 +29,7 @@ pub struct Mark {
 }
 
 pub struct Console<'a> {
-    control: &'a Control,
-    setup: &'a Setup,
+    call: &'a Call<'a>,
     port: Option<&'a Name>,
     until: Option<&'a str>,
     wait: Span,
@@ -37,16 +38,15 @@ pub struct Console<'a> {
 impl<'a> Console<'a> {
     /// Refuses what could otherwise fail only after the chip has been changed.
     pub async fn of(
-        control: &'a Control,
-        setup: &'a Setup,
+        call: &'a Call<'a>,
         target: &Name,
         port: Option<&'a Name>,
         until: Option<&'a str>,
         wait: Option<Span>,
     ) -> Result<Self, Failure> {
-        let port = port.or_else(|| setup.file.console_of(target));
+        let port = port.or_else(|| call.setup.file.console_of(target));
         if let Some(until) = until {
-            setup.port(port.ok_or_else(|| {
+            call.setup.port(port.ok_or_else(|| {
                 Failure::invalid_argument(
                     format!("{target} has no console on which to look for `until`"),
                     format!(
@@ -56,23 +56,21 @@ impl<'a> Console<'a> {
             })?)?;
             uart::compile(until).await?;
         }
-        Ok(Self { control, setup, port, until, wait: wait.unwrap_or(DEFAULT_WAIT) })
+        Ok(Self { call, port, until, wait: wait.unwrap_or(DEFAULT_WAIT) })
     }
 
     /// Waits until the old firmware's last bytes have left the queues between it and us.
     async fn mark(&self) -> Result<Mark, Failure> {
-        let mut cursor = self.control.hw.timeline.settle().await?;
-        if let Some(port) = self.port.and_then(|name| self.setup.ports.get(name)) {
-            for _ in 0..MOST_PAUSES {
-                let received = port.tally.get().items;
-                sleep(QUIET).await;
-                cursor = self.control.hw.timeline.settle().await?;
-                if port.tally.get().items == received {
-                    break;
-                }
+        let timeline = LiveBench::reading(self.call);
+        if let Some(port) = self.port.filter(|port| self.call.setup.ports.contains_key(*port)) {
+            let mut scan =
+                Scan::begin(&timeline, std::slice::from_ref(port), Start::Now, None).await?;
+            let mut quiet = Quiet::after(timeline.now()).at_most(LONGEST_DRAIN);
+            while scan.wait_for_quiet(&mut quiet).await? {
+                scan.run(&mut |_| ControlFlow::Continue(())).await?;
             }
         }
-        Ok(Mark { cursor, time: WallTime::now() })
+        Ok(Mark { cursor: timeline.settle().await?, time: WallTime::now() })
     }
 
     /// Waits for `until`, if there is one, and adds the outcome to a result's `summary` and `boot`.
@@ -91,7 +89,7 @@ impl<'a> Console<'a> {
             wait: Some(self.wait),
             limit: None,
         };
-        match uart::read(self.control, self.setup, &request).await {
+        match request.answer(self.call).await {
             Ok(read) => {
                 let elapsed = read.matched_at.map(|time| time - mark.time.as_secs_f64());
                 let elapsed = elapsed.map(|seconds| (seconds.max(0.0) * 1e3).round() / 1e3);
@@ -116,10 +114,10 @@ impl<'a> Console<'a> {
 }
 
 /// The start that a held core is owed, even if its call is cancelled.
-pub struct Start<'a>(Option<&'a Target>);
+pub struct OwedStart<'a>(Option<&'a Target>);
 
-impl<'a> Start<'a> {
-    pub fn owed(target: &'a Target, is_to_run: bool) -> Self {
+impl<'a> OwedStart<'a> {
+    pub fn new(target: &'a Target, is_to_run: bool) -> Self {
         Self(is_to_run.then_some(target))
     }
 
@@ -132,7 +130,7 @@ impl<'a> Start<'a> {
     }
 }
 
-impl Drop for Start<'_> {
+impl Drop for OwedStart<'_> {
     fn drop(&mut self) {
         if let Some(target) = self.0 {
             target.post(|board| drop(board.release()));

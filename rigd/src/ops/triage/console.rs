@@ -5,17 +5,19 @@ use std::ops::ControlFlow;
 
 use regex::bytes::Regex;
 use rigd_api::ops::{ConsoleMatch, ConsoleMatches, SearchConsole};
+use rigd_api::stream::Start;
+use rigd_api::view::caveats;
 use rigd_base::text::counted;
 use rigd_base::{Failure, pattern};
+use rigd_bench::scan::{Scan, Stop};
 use rigd_frames::{Body, Event, Origin, Seq};
 use rigd_history::{Counts, excerpt};
 use rigd_rigfile::ResourceKind;
-use rigd_timeline::StartAt;
 
 use crate::history::SCANS;
 use crate::hw::off_thread;
 use crate::ops::handler::{Answer, Call};
-use crate::ops::reading::{Scan, Stop, caveats};
+use crate::ops::live_bench::LiveBench;
 
 const DEFAULT_MATCHES: usize = 20;
 /// A longer line is searched in pieces.
@@ -87,13 +89,14 @@ impl Answer for SearchConsole {
             matches: VecDeque::new(),
         };
         let start = match self.since {
-            Some(since) => StartAt::Ago(since.0),
-            None => StartAt::Cursor(self.cursor.unwrap_or(Seq::FIRST)),
+            Some(since) => Start::Since(since.0),
+            None => Start::Cursor(self.cursor.unwrap_or(Seq::FIRST)),
         };
-        let mut scan = Scan::begin(&call.hw.timeline, &ports, start, None).await?;
+        let timeline = LiveBench::reading(call);
+        let mut scan = Scan::begin(&timeline, &ports, start, None).await?;
         let (mut batch, mut batch_bytes, mut all_bytes) = (Vec::new(), 0, 0);
         let stop = loop {
-            let gather = |event: &Event| {
+            let mut gather = |event: &Event| {
                 match &event.body {
                     Body::Uart { bytes, origin: Origin::Device } => batch_bytes += bytes.len() + 64,
                     Body::Gap(_) => {}
@@ -102,7 +105,8 @@ impl Answer for SearchConsole {
                 batch.push(event.clone());
                 ControlFlow::Continue(())
             };
-            let stop = scan.step(gather).await?.or((all_bytes > MOST_BYTES).then_some(Stop::Early));
+            let stop =
+                scan.step(&mut gather).await?.or((all_bytes > MOST_BYTES).then_some(Stop::Early));
             if stop.is_some() || batch_bytes > BATCH_BYTES {
                 all_bytes += std::mem::take(&mut batch_bytes);
                 let events = std::mem::take(&mut batch);

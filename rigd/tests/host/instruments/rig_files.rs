@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use rigd_api::ops::Request;
 use rigd_api::rig::RigFile;
 use rigd_testkit::{Daemon, float, run, workspace};
 use serde_json::json;
@@ -43,10 +44,10 @@ fn an_expression_with_no_result_is_no_reading_on_either_clock() {
 
     let rig = RigFile::load(&daemon.bench.path("rig.toml")).unwrap();
     let mut simulation = rigd_sim::simulation::Simulation::new(&rig).unwrap();
-    let y = "box.y".parse().unwrap();
-    assert!(simulation.channel_read(&y, simulation.end()).is_err());
-    simulation.set_channel("box.x", "4".parse().unwrap()).unwrap();
-    assert_eq!(simulation.channel_read(&y, simulation.end()).unwrap().summary, "box.y is 0.25");
+    let mut call = |tool, arguments| simulation.call(&Request::parse(tool, arguments).unwrap());
+    assert!(call("channel_read", read("box.y")).summary().contains("divides by zero"));
+    assert!(call("channel_set", set("box.x", 4)).is_ok());
+    assert_eq!(call("channel_read", read("box.y")).summary(), "box.y is 0.25");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! What must hold of a specification, beyond its shape.
 
-use rigd_api::measure::When;
 use rigd_base::text::shortened;
 use rigd_base::{limits, suggest};
+use rigd_measure::When;
 use serde_json::Value;
 
 use crate::manifest::Problems;
@@ -42,29 +42,38 @@ pub fn check(root: &Node, problems: &mut Problems) {
         problems.add(&id.place, format!("`id` takes one line of 1 to {most} characters"));
     }
     let names_one = |node: Option<&Node>, among: &'static str, problems: &mut Problems| {
-        let Some((node, name)) = node.and_then(|it| Some((it, it.text()?))) else { return };
-        let known = entries(among).iter().map(|it| &*it.key);
+        let Some((node, name)) = node.and_then(|node| Some((node, node.text()?))) else { return };
+        let known = entries(among).iter().map(|entry| &*entry.key);
         // A file may leave the whole table out, and name pins for a fixture alone.
-        if known.len() > 0 && !problems.is_full() && !known.clone().any(|it| it == name) {
+        if known.len() > 0 && !problems.is_full() && !known.clone().any(|key| key == name) {
             let guess = suggest::did_you_mean(name, known);
             problems
                 .add(&node.place, format!("`{}` is not in `{among}`{guess}", shortened(name, 64)));
         }
     };
-    for signal in entries("signal_groups").iter().flat_map(|it| items(it.value.get("signals"))) {
+    for signal in
+        entries("signal_groups").iter().flat_map(|group| items(group.value.get("signals")))
+    {
         names_one(signal.get("pin"), "pins", problems);
     }
-    for entry in entries("characteristics").iter().filter(|it| !it.value.entries().is_empty()) {
-        let it = &entry.value;
-        if ["pin", "pins", "net", "signal_group"].iter().all(|key| it.get(key).is_none()) {
+    for entry in entries("characteristics").iter().filter(|entry| !entry.value.entries().is_empty())
+    {
+        let characteristic = &entry.value;
+        if ["pin", "pins", "net", "signal_group"]
+            .iter()
+            .all(|key| characteristic.get(key).is_none())
+        {
             let id = shortened(&entry.key, 64);
             problems
                 .add(&entry.place, format!("`{id}` needs `pin`, `pins`, `net` or `signal_group`"));
         }
-        names_one(it.get("pin"), "pins", problems);
-        items(it.get("pins")).iter().for_each(|pin| names_one(Some(pin), "pins", problems));
-        names_one(it.get("signal_group"), "signal_groups", problems);
-        if let Some((node, name)) = it.get("function").and_then(|it| Some((it, it.text()?)))
+        names_one(characteristic.get("pin"), "pins", problems);
+        items(characteristic.get("pins"))
+            .iter()
+            .for_each(|pin| names_one(Some(pin), "pins", problems));
+        names_one(characteristic.get("signal_group"), "signal_groups", problems);
+        if let Some((node, name)) =
+            characteristic.get("function").and_then(|node| Some((node, node.text()?)))
             && !FUNCTIONS.split_whitespace().any(|known| known == name)
         {
             let guess = suggest::did_you_mean(name, FUNCTIONS.split_whitespace());
@@ -74,7 +83,7 @@ pub fn check(root: &Node, problems: &mut Problems) {
             );
             problems.add(&node.place, problem);
         }
-        items(it.get("bands")).iter().for_each(|band| check_band(band, problems));
+        items(characteristic.get("bands")).iter().for_each(|band| check_band(band, problems));
     }
 }
 
@@ -91,7 +100,7 @@ fn check_band(band: &Node, problems: &mut Problems) {
     band.get("range").into_iter().for_each(|range| check_order(range, problems));
     let Some(accuracy) = band.get("accuracy") else { return };
     for entry in accuracy.entries() {
-        if number(accuracy, &entry.key).is_some_and(|it| it < 0.0) {
+        if number(accuracy, &entry.key).is_some_and(|amount| amount < 0.0) {
             let problem = format!("`{}` counts to both sides, and cannot be negative", entry.key);
             problems.add(&entry.place, problem);
         }

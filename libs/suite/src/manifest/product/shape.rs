@@ -8,7 +8,7 @@ use crate::manifest::Problems;
 use crate::manifest::node::{Kind, Node, allows};
 use crate::manifest::table::check_keys;
 
-/// Without the `null` of what is optional.
+/// The schema without the `null` of what is optional.
 fn proper(schema: &Value) -> &Value {
     schema["anyOf"].get(0).unwrap_or(schema)
 }
@@ -32,39 +32,52 @@ pub fn with_both_vocabularies(schema: &Value) -> Value {
 /// What is wrong is noted, and is null in the result. `what` names the node in a message.
 pub fn read(node: &Node, schema: &Value, what: &str, problems: &mut Problems) -> Value {
     let schema = proper(schema);
-    let words = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let words = Vec::from_iter(words);
-    let expected = match (&node.kind, node.text()) {
-        _ if schema.get("type").is_none() => return node.to_json(&Value::Null),
-        (Kind::Map(_), _) if allows(schema, "object") => {
+    let expected = if schema.get("type").is_none() {
+        return node.to_json(&Value::Null);
+    } else if allows(schema, "object") {
+        if matches!(node.kind, Kind::Map(_)) {
             return table(node, schema, what, problems);
         }
-        _ if allows(schema, "object") => "keys with values".to_owned(),
-        (Kind::List(items), _) if allows(schema, "array") => {
+        "keys with values".to_owned()
+    } else if allows(schema, "array") {
+        if let Kind::List(items) = &node.kind {
             let what = format!("an entry of {what}");
-            return items.iter().map(|it| read(it, &schema["items"], &what, problems)).collect();
+            return items
+                .iter()
+                .map(|item| read(item, &schema["items"], &what, problems))
+                .collect();
         }
-        _ if allows(schema, "array") => "a list".to_owned(),
-        (_, Some(text)) if words.contains(&&*text.to_lowercase()) => {
-            return text.to_lowercase().into();
-        }
-        _ if !words.is_empty() => format!("one of {}", words.join(", ")),
-        (_, Some(text)) if allows(schema, "string") => return text.into(),
-        _ if allows(schema, "string") => "text".to_owned(),
-        (_, text) => {
-            let kind = Kind::Plain(text.unwrap_or_default().trim().to_owned());
-            let number = Node { place: node.place.clone(), kind }.to_json(&Value::Null);
-            match allows(schema, "number") {
-                true if number.is_number() => return number,
-                true => "a number, with no unit".to_owned(),
-                false if number.as_u64().is_some_and(|it| it <= u32::MAX.into()) => return number,
-                false => "a whole number".to_owned(),
-            }
+        "a list".to_owned()
+    } else {
+        match scalar(node, schema) {
+            Ok(value) => return value,
+            Err(expected) => expected,
         }
     };
     let typed = node.text().map(|text| format!(", not `{}`", shortened(text, 40)));
     problems.add(&node.place, format!("{what} takes {expected}{}", typed.unwrap_or_default()));
     Value::Null
+}
+
+/// The error says what was expected.
+fn scalar(node: &Node, schema: &Value) -> Result<Value, String> {
+    let words = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let words = Vec::from_iter(words);
+    if !words.is_empty() {
+        let word = node.text().map(str::to_lowercase).filter(|word| words.contains(&&**word));
+        return word.map(Value::from).ok_or_else(|| format!("one of {}", words.join(", ")));
+    }
+    if allows(schema, "string") {
+        return node.text().map(Value::from).ok_or_else(|| "text".to_owned());
+    }
+    let kind = Kind::Plain(node.text().unwrap_or_default().trim().to_owned());
+    let number = Node { place: node.place.clone(), kind }.to_json(&Value::Null);
+    let (fits, expected) = if allows(schema, "number") {
+        (number.is_number(), "a number, with no unit")
+    } else {
+        (number.as_u64().is_some_and(|whole| whole <= u32::MAX.into()), "a whole number")
+    };
+    if fits { Ok(number) } else { Err(expected.to_owned()) }
 }
 
 fn table(node: &Node, schema: &Value, what: &str, problems: &mut Problems) -> Value {
@@ -73,8 +86,8 @@ fn table(node: &Node, schema: &Value, what: &str, problems: &mut Problems) -> Va
         let mut valid = Vec::from_iter(known.keys().map(String::as_str));
         valid.extend(known.contains_key("unit").then_some("units"));
         check_keys(node.entries(), what, &valid, problems);
-        let unknown = node.entries().iter().filter(|it| !valid.contains(&&*it.key));
-        let guesses = unknown.filter_map(|it| suggest::nearest(&it.key, valid.clone()));
+        let unknown = node.entries().iter().filter(|entry| !valid.contains(&&*entry.key));
+        let guesses = unknown.filter_map(|entry| suggest::nearest(&entry.key, valid.clone()));
         let guesses = Vec::from_iter(guesses);
         for key in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
             if node.get(key).is_none() && !guesses.contains(&key) {

@@ -1,0 +1,207 @@
+//! The primitives that a live or a simulated bench offers to one call.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rigd_api::ops::{BusLink, JobId, JobKind, MessageFault};
+use rigd_base::Failure;
+use rigd_bus::counters::Counters;
+use rigd_bus::fault::Effect;
+use rigd_bus::restbus::PlannedMessage;
+use rigd_diag::uds::Session;
+use rigd_frames::{CanFrame, CanId, ChannelValue, Name, Seq};
+use rigd_judge::anchors::Anchors;
+use rigd_measure::InstrumentUsed;
+use rigd_rigfile::{Channel, RigFile};
+use rigd_signals::catalog::FoundMessage;
+
+use crate::lens::Lens;
+use crate::timeline::TimelineView;
+
+/// A method that sets an output or starts a job fails unless the call is still allowed to drive.
+#[async_trait]
+pub trait Bench: TimelineView {
+    fn rig(&self) -> &RigFile;
+
+    /// What a driving call acts on, whether it names that or implies it.
+    fn resource(&self) -> &Name;
+
+    /// The position just before the call took effect.
+    fn cursor(&self) -> Seq;
+
+    /// Fails if the call has lost its lease or its permission since it began.
+    fn check_access(&self) -> Result<(), Failure>;
+
+    fn lease_role(&self) -> LeaseRole;
+
+    fn anchors(&self) -> &Anchors;
+
+    fn counters(&self) -> &Counters;
+
+    /// The mutation that the call runs under. Readers apply it to events by themselves.
+    fn lens(&self) -> Option<&Lens>;
+
+    fn bus<'a>(&'a self, name: &'a Name) -> Result<Box<dyn Bus + 'a>, Failure>;
+
+    /// Waits until no other call is writing to the port.
+    async fn port<'a>(&'a self, name: &'a Name) -> Result<Box<dyn Port + 'a>, Failure>;
+
+    /// Returns the value, and its unit if the device names one.
+    async fn read_channel(&self, name: &Name) -> Result<(ChannelValue, Option<String>), Failure>;
+
+    /// Returns what the channel reads afterwards. One that a fault holds gets `value` when that ends.
+    async fn set_channel(
+        &self,
+        name: &Name,
+        value: ChannelValue,
+        unit: Option<String>,
+    ) -> Result<(ChannelValue, Option<String>), Failure>;
+
+    /// Describes the instrument of `channel`. A real one adds the identity that it has given.
+    fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
+        self.rig().instrument_of(channel)
+    }
+
+    /// The messages that the restbus is sending on `bus`.
+    fn cyclic_messages(&self, bus: &Name) -> Vec<CyclicMessage>;
+
+    /// Starts those of `messages` that are not being sent, as one job called `title`, and changes
+    /// the others in place. Returns the new job, or else that of the first message.
+    async fn change_restbus(
+        &self,
+        bus: &Name,
+        title: String,
+        messages: &[PlannedMessage<'_>],
+    ) -> Result<JobId, Failure>;
+
+    /// Stops one message of the restbus. The others of its job go on.
+    async fn stop_message(&self, bus: &Name, id: CanId);
+
+    /// Returns `None` if neither the restbus nor a virtual ECU is sending the message.
+    async fn disturb_message(
+        &self,
+        disturbance: MessageDisturbance<'_>,
+    ) -> Result<Option<JobId>, Failure>;
+
+    /// Refuses a channel that another fault holds.
+    async fn hold_channel(&self, hold: ChannelHold<'_>) -> Result<JobId, Failure>;
+
+    async fn inject_adapter_fault(
+        &self,
+        adapter: &Name,
+        fault: &Name,
+        channel: Option<Name>,
+        duration: Option<Duration>,
+    ) -> Result<JobId, Failure>;
+
+    /// The faults that devices keep themselves, since a device can lose them.
+    fn device_faults(&self) -> Vec<DeviceFault>;
+
+    /// Ends faults of one device. A `fault` or `channel` that is left out selects all.
+    async fn clear_device_faults(
+        &self,
+        device: &Name,
+        fault: Option<&Name>,
+        channel: Option<&Name>,
+    ) -> Result<Vec<JobId>, Failure>;
+
+    /// Returns the chosen jobs once they have ended. The faults of devices are not among them.
+    async fn stop_jobs(&self, is_chosen: &(dyn Fn(JobInfo) -> bool + Sync)) -> Vec<JobId>;
+
+    /// Waits until `ecu` has no other request, since its answers do not say whose they are. Returns
+    /// `None` after `timeout`.
+    async fn take_ecu_turn(&self, ecu: &Name, timeout: Duration) -> Option<Turn>;
+
+    /// Starts the job that keeps an ECU's session alive with tester-presents.
+    fn keep_session(&self, ecu: &Name, session: Session) -> Result<JobId, Failure>;
+}
+
+/// The sending side of one CAN bus.
+#[async_trait]
+pub trait Bus: Send + Sync {
+    fn link(&self) -> BusLink;
+
+    /// How long the driver may take to echo a frame, if it is slow.
+    fn echo_timeout(&self) -> Option<Duration>;
+
+    /// Keeps other calls from claiming our echoes, until this is dropped. Returns false if the
+    /// call that has the turn gets no frame out for `timeout`.
+    async fn take_turn(&mut self, timeout: Duration) -> bool;
+
+    /// Returns false if the queue is full. A frame reaches the timeline once it has been on the bus.
+    fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure>;
+
+    /// Why queued frames will not go out. While another call has the turn, this is left for it.
+    fn take_send_failure(&self) -> Option<Failure>;
+
+    /// Drops the queued frames that have not left yet.
+    fn withdraw(&self);
+
+    /// Counts the restbus's frames of `id`, if they can come between those of the call.
+    fn cyclic_count(&self, id: CanId) -> Option<SentCount>;
+}
+
+/// The sending side of one serial port.
+pub trait Port: Send + Sync {
+    /// Returns how many bytes were taken, and puts those on the timeline.
+    fn try_write(&self, bytes: &[u8]) -> Result<usize, Failure>;
+}
+
+/// Tells how many frames of one cyclic message have been sent so far.
+pub type SentCount = Box<dyn Fn() -> u64 + Send + Sync>;
+
+/// The turn lasts until this is dropped.
+pub type Turn = Box<dyn Send>;
+
+/// How a caller stands to the bench's lease.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LeaseRole {
+    Holder,
+    /// Nobody holds the lease, so anybody may drive.
+    Unleased,
+    /// Somebody else holds the lease.
+    Onlooker,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CyclicMessage {
+    pub id: CanId,
+    pub period: Duration,
+    pub job: JobId,
+}
+
+#[derive(Clone, Debug)]
+pub struct JobInfo {
+    pub id: JobId,
+    pub kind: JobKind,
+    pub resource: Name,
+    pub fault: Option<MessageFault>,
+}
+
+/// A fault that an adapter applies, or that holds a channel at a value.
+#[derive(Clone, Debug)]
+pub struct DeviceFault {
+    pub job: JobId,
+    pub device: Name,
+    pub fault: Name,
+    /// The channel's name within its device.
+    pub channel: Option<Name>,
+}
+
+pub struct MessageDisturbance<'a> {
+    pub fault: MessageFault,
+    pub found: FoundMessage<'a>,
+    /// The message or signal, as the job's name shows it.
+    pub subject: &'a str,
+    pub effect: Effect,
+    pub duration: Duration,
+}
+
+pub struct ChannelHold<'a> {
+    pub fault: &'a Name,
+    pub channel: &'a Name,
+    pub value: ChannelValue,
+    /// What the channel goes back to, unless it is set meanwhile.
+    pub restore: ChannelValue,
+    pub duration: Duration,
+}

@@ -1,0 +1,185 @@
+//! `can_send`.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rigd_api::ops::{CanSend, CanSent};
+use rigd_api::stream::Start;
+use rigd_base::Failure;
+use rigd_base::text::counted;
+use rigd_base::values::Span;
+use rigd_bus::echoes::{self, Echoes, Stall};
+use rigd_bus::restbus::Planner;
+use rigd_frames::{Body, CanFrame, Event, MonoTime, Name, Origin};
+use rigd_rigfile::RigFile;
+
+use crate::bench::{Bench, Bus, SentCount};
+use crate::handler::Handler;
+
+/// A full CAN queue cannot be waited for with poll, so it is tried again: soon at first, and less
+/// often the longer the bus has stood still.
+const FIRST_RETRY: Duration = Duration::from_millis(1);
+const LAST_RETRY: Duration = Duration::from_millis(50);
+/// This many frames are queued before other calls get to run.
+const BURST: u32 = 256;
+
+#[async_trait]
+impl Handler for CanSend {
+    fn check_offline(&self, rig: &RigFile, bus: &Name) -> Result<(), Failure> {
+        if self.frame_in(&rig.catalog)?.is_fd() && !Planner::as_configured(rig, bus).carries_fd {
+            return Err(self.fd_refusal());
+        }
+        Ok(())
+    }
+
+    async fn run(&self, bench: &dyn Bench) -> Result<CanSent, Failure> {
+        let frame = self.frame_in(&bench.rig().catalog)?;
+        let bus = bench.bus(&self.bus)?;
+        let link = bus.link();
+        if frame.is_fd() && !link.fd && link.problem.is_none() {
+            return Err(self.fd_refusal());
+        }
+        let timeout = self.timeout.map(|timeout| timeout.0).or(bus.echo_timeout());
+        let mut sending = Sending {
+            bench,
+            bus,
+            request: self,
+            frames: bench.counters().frames_of(bench.rig(), self, frame)?,
+            echoes: Echoes::new(timeout.unwrap_or(echoes::DEFAULT_TIMEOUT)),
+            cyclic: None,
+            count: self.count.unwrap_or(1),
+            queued: 0,
+        };
+        let outcome = sending.run().await;
+        let frames = counted(sending.seen(), "frame");
+        let sent = CanSent {
+            summary: format!("sent {frames} with id {} on {}", frame.id(), self.bus),
+            sent: sending.seen(),
+            data: self.message.is_some().then(|| hex::encode(sending.frames[0].data())),
+            cursor: bench.cursor(),
+        };
+        outcome.map_err(|failure| failure.with_details(&sent)).map(|()| sent)
+    }
+}
+
+/// Keeps the restbus's frames of the same id from passing for the echoes of a call.
+struct CyclicEchoes {
+    sent: SentCount,
+    since: MonoTime,
+    sent_before: u64,
+    /// The rig's frames with this id since then, whether the call or the restbus sent them.
+    all_seen: u64,
+}
+
+impl CyclicEchoes {
+    /// How many of the frames seen cannot be the restbus's.
+    fn others(&self) -> u64 {
+        let by_the_restbus = (self.sent)().saturating_sub(self.sent_before);
+        self.all_seen.saturating_sub(by_the_restbus)
+    }
+}
+
+struct Sending<'a> {
+    bench: &'a dyn Bench,
+    bus: Box<dyn Bus + 'a>,
+    request: &'a CanSend,
+    /// One frame that is repeated, or one for each send if the message has a counter.
+    frames: Vec<CanFrame>,
+    echoes: Echoes,
+    cyclic: Option<CyclicEchoes>,
+    count: u32,
+    queued: u32,
+}
+
+impl Drop for Sending<'_> {
+    fn drop(&mut self) {
+        if !self.echoes.is_empty() {
+            self.bus.withdraw();
+        }
+    }
+}
+
+impl Sending<'_> {
+    fn seen(&self) -> u32 {
+        self.queued - self.echoes.len() as u32
+    }
+
+    async fn run(&mut self) -> Result<(), Failure> {
+        let bench = self.bench;
+        if !self.bus.take_turn(self.echoes.timeout().max(echoes::DEFAULT_TIMEOUT)).await {
+            return Err(self.stalled());
+        }
+        // What befell an earlier call is no news to this one.
+        self.bus.take_send_failure();
+        let mut reader = bench.reader(Start::Now, bench.end()).await?;
+        self.cyclic = self.bus.cyclic_count(self.frames[0].id()).map(|sent| CyclicEchoes {
+            since: bench.now(),
+            sent_before: sent(),
+            sent,
+            all_seen: 0,
+        });
+        let mut progressed = bench.now();
+        loop {
+            let before = (self.queued, self.seen());
+            // The time is read before the look, so that a stall of our own is not blamed on the bus.
+            let now = bench.now();
+            let queueing = self.queue_burst(now);
+            let end = bench.settle().await?;
+            while let Some(batch) = reader.next(end).await? {
+                batch.iter().for_each(|event| self.observe(event));
+            }
+            if let Some(cyclic) = &self.cyclic {
+                self.echoes.confirm_oldest(cyclic.others().saturating_sub(self.seen().into()), now);
+            }
+            queueing?;
+            if self.seen() == self.count {
+                return Ok(());
+            } else if (self.queued, self.seen()) != before {
+                progressed = now;
+            } else if self.echoes.stall(now).is_some() {
+                return Err(self.stalled());
+            } else {
+                let pause = (now.since(progressed) / 4).clamp(FIRST_RETRY, LAST_RETRY);
+                bench.sleep_until(bench.now() + pause).await;
+            }
+        }
+    }
+
+    fn queue_burst(&mut self, now: MonoTime) -> Result<(), Failure> {
+        self.bench.check_access()?;
+        self.bus.take_send_failure().map_or(Ok(()), Err)?;
+        for _ in 0..BURST.min(self.count - self.queued) {
+            let frame = &self.frames[self.queued as usize % self.frames.len()];
+            if !self.echoes.offer(frame, now, now, |frame| self.bus.try_send(frame))? {
+                break;
+            }
+            self.queued += 1;
+        }
+        Ok(())
+    }
+
+    fn observe(&mut self, event: &Event) {
+        let Body::Can { frame, origin: Origin::Rig } = &event.body else { return };
+        if event.resource != self.request.bus || frame.id() != self.frames[0].id() {
+            return;
+        }
+        match &mut self.cyclic {
+            Some(cyclic) => cyclic.all_seen += u64::from(event.time >= cyclic.since),
+            None => _ = self.echoes.confirm(frame, event.time),
+        }
+    }
+
+    fn stalled(&self) -> Failure {
+        let (frames, waited) = (counted(self.count, "frame"), Span(self.echoes.timeout()));
+        let progress = format!("{} of {frames} went out on {}", self.seen(), self.request.bus);
+        if let Err(failure) = rigd_bus::link::usable(self.bus.link()) {
+            Failure { summary: format!("{progress}: {}", failure.summary), ..failure }
+        } else if self.queued < self.count {
+            Stall::QueueFull.failure(format!("{progress}: the send queue stayed full for {waited}"))
+        } else {
+            Stall::Unconfirmed.failure(format!(
+                "{progress}: the rest was queued, was not seen within {waited}, and may yet go out"
+            ))
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! What the reading tools share: where to start, waiting, the limit on scanning, and gaps.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use rigd_api::stream::Start;
+use rigd_api::view::GapView;
+use rigd_base::values::Span;
+use rigd_base::{Failure, limits};
+use rigd_frames::{Body, Event, MonoTime, Name, Origin, Seq};
+use rigd_judge::quiet::Quiet;
+
+use crate::timeline::{EventReader, TimelineView};
+
+pub const DEFAULT_ITEMS: usize = 200;
+/// A read stops at this many gaps, as it does at its limit of frames.
+const MOST_GAPS: usize = 1000;
+
+/// With neither `since` nor `cursor`, a read looks `back`, or only ahead if it waits.
+pub fn start_of(since: Option<Span>, cursor: Option<Seq>, waits: bool, back: Duration) -> Start {
+    match (since, cursor) {
+        (_, Some(cursor)) => Start::Cursor(cursor),
+        (Some(Span(since)), None) => Start::Since(since),
+        (None, None) if waits => Start::Now,
+        (None, None) => Start::Since(back),
+    }
+}
+
+/// Why [`Scan::run`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    CaughtUp,
+    /// The visitor or a limit ended it, and there is more.
+    Early,
+}
+
+/// A visitor ends a scan by breaking with the cursor to go on from.
+type Visitor<'a> = dyn FnMut(&Event) -> ControlFlow<Seq> + Send + 'a;
+
+/// One call's walk along the timeline.
+pub struct Scan<'a> {
+    timeline: &'a dyn TimelineView,
+    reader: Box<dyn EventReader + 'a>,
+    /// An empty list selects all resources.
+    resources: &'a [Name],
+    end: Seq,
+    /// All that happened up to this time lies before `end`.
+    complete_until: MonoTime,
+    /// The position after the last event that was visited.
+    pub cursor: Seq,
+    scanned: usize,
+    gaps: Vec<Event>,
+    /// When a device last sent bytes, among the events that were visited.
+    last_text: MonoTime,
+    deadline: Option<MonoTime>,
+}
+
+fn is_selected(resources: &[Name], event: &Event) -> bool {
+    resources.is_empty() || resources.iter().any(|name| event.concerns(name))
+}
+
+impl<'a> Scan<'a> {
+    pub async fn begin(
+        timeline: &'a dyn TimelineView,
+        resources: &'a [Name],
+        start: Start,
+        wait: Option<Span>,
+    ) -> Result<Self, Failure> {
+        let now = timeline.now();
+        let end = timeline.settle().await?;
+        let reader = timeline.reader(start, end).await?;
+        Ok(Self {
+            timeline,
+            cursor: reader.cursor(),
+            reader,
+            resources,
+            end,
+            complete_until: now,
+            scanned: 0,
+            gaps: Vec::new(),
+            last_text: MonoTime::MIN,
+            deadline: wait.filter(|wait| !wait.0.is_zero()).map(|wait| now + wait.0),
+        })
+    }
+
+    pub fn now(&self) -> MonoTime {
+        self.timeline.now()
+    }
+
+    /// Once the scan has caught up, it has visited all that happened until this time.
+    pub const fn complete_until(&self) -> MonoTime {
+        self.complete_until
+    }
+
+    /// Shows `visit` each event up to the present. A scan that `visit` ends cannot be run again.
+    pub async fn run(&mut self, visit: &mut Visitor<'_>) -> Result<Stop, Failure> {
+        loop {
+            if let Some(stop) = self.step(visit).await? {
+                return Ok(stop);
+            }
+        }
+    }
+
+    /// As [`Self::run`], but for one batch of events. `None` says that there is more.
+    pub async fn step(&mut self, visit: &mut Visitor<'_>) -> Result<Option<Stop>, Failure> {
+        let Some(batch) = self.reader.next(self.end).await? else {
+            return Ok(Some(Stop::CaughtUp));
+        };
+        for event in batch {
+            if self.scanned == limits::SCAN_EVENTS || self.gaps.len() == MOST_GAPS {
+                return Ok(Some(Stop::Early));
+            }
+            self.scanned += 1;
+            if is_selected(self.resources, event) {
+                if let ControlFlow::Break(cursor) = visit(event) {
+                    self.cursor = cursor;
+                    return Ok(Some(Stop::Early));
+                }
+                match event.body {
+                    Body::Gap(_) => self.gaps.push(event.clone()),
+                    Body::Uart { origin: Origin::Device, .. } => self.last_text = event.time,
+                    _ => {}
+                }
+            }
+            self.cursor = event.end();
+        }
+        Ok(None)
+    }
+
+    /// Waits for more to run over. Returns false once the time is up and all of it has been seen.
+    pub async fn wait(&mut self) -> Result<bool, Failure> {
+        let Some(deadline) = self.deadline else { return Ok(false) };
+        let has_time = self.timeline.now() < deadline;
+        if has_time && self.timeline.wait_for_event(self.end, deadline).await {
+            // Only the recording counts against the limit: the bus sets the pace of what comes live.
+            self.scanned = 0;
+            self.end = self.timeline.end();
+        } else {
+            self.deadline = None;
+            self.catch_up().await?;
+        }
+        Ok(true)
+    }
+
+    /// Waits until the port may have fallen quiet, whatever the deadline, and takes in what came
+    /// meanwhile. Returns false once it has been quiet. The scan must have caught up.
+    pub async fn wait_for_quiet(&mut self, quiet: &mut Quiet) -> Result<bool, Failure> {
+        quiet.hear(self.last_text);
+        if quiet.due() <= self.complete_until {
+            return Ok(false);
+        }
+        self.timeline.sleep_until(quiet.due()).await;
+        self.catch_up().await?;
+        Ok(true)
+    }
+
+    /// Takes in all that has come by `time`, or sooner if there is an event.
+    pub async fn catch_up_by(&mut self, time: MonoTime) -> Result<(), Failure> {
+        self.timeline.wait_for_event(self.end, time).await;
+        self.catch_up().await
+    }
+
+    /// Takes in all that has come by now.
+    pub async fn catch_up(&mut self) -> Result<(), Failure> {
+        let now = self.timeline.now();
+        self.end = self.timeline.settle().await?;
+        self.complete_until = now;
+        self.scanned = 0;
+        Ok(())
+    }
+
+    /// Runs and waits until `visit` has found something or the time is up.
+    pub async fn collect<T: Send>(
+        &mut self,
+        found: &mut Vec<T>,
+        mut visit: impl FnMut(&mut Vec<T>, &Event) -> ControlFlow<Seq> + Send,
+    ) -> Result<Stop, Failure> {
+        loop {
+            let stop = self.run(&mut |event| visit(found, event)).await?;
+            if stop == Stop::Early || !found.is_empty() || !self.wait().await? {
+                return Ok(stop);
+            }
+        }
+    }
+
+    /// The gaps that were passed, and the outages that began earlier and have not ended.
+    pub fn gaps(&self) -> Vec<GapView> {
+        let was_seen = |outage: &Event| self.gaps.iter().any(|gap| gap.seq == outage.seq);
+        let mut outages = self.timeline.open_gaps();
+        outages.retain(|outage| is_selected(self.resources, outage) && !was_seen(outage));
+        GapView::all_in(outages.iter().chain(&self.gaps).filter(|gap| gap.seq < self.cursor))
+    }
+}

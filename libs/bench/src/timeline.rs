@@ -1,0 +1,49 @@
+//! A bench's clock and timeline, as one call sees them.
+
+use async_trait::async_trait;
+use rigd_api::stream::Start;
+use rigd_base::Failure;
+use rigd_frames::{Event, MonoTime, Seq, WallOffset};
+
+#[async_trait]
+pub trait TimelineView: Sync {
+    fn now(&self) -> MonoTime;
+
+    fn wall_offset(&self) -> WallOffset;
+
+    /// The position that the next event will get. Events that have happened may still be missing.
+    fn end(&self) -> Seq;
+
+    /// Waits until all that has happened by now is on the timeline, and returns its end.
+    async fn settle(&self) -> Result<Seq, Failure>;
+
+    /// Waits for an event at or after `cursor`. Returns false if `deadline` comes first.
+    async fn wait_for_event(&self, cursor: Seq, deadline: MonoTime) -> bool;
+
+    async fn sleep_until(&self, time: MonoTime) {
+        self.wait_for_event(Seq(u64::MAX), time).await;
+    }
+
+    /// The opening events of the outages that have not ended.
+    fn open_gaps(&self) -> Vec<Event>;
+
+    /// The position of the first event at or after `time`, or `latest` if that is earlier.
+    async fn position_at(&self, time: MonoTime, latest: Seq) -> Result<Seq, Failure>;
+
+    /// `present` is the position that stands for now.
+    async fn reader(
+        &self,
+        start: Start,
+        present: Seq,
+    ) -> Result<Box<dyn EventReader + '_>, Failure>;
+}
+
+/// Gives events in order. Whatever is no longer kept shows as a gap.
+#[async_trait]
+pub trait EventReader: Send {
+    /// The position up to which it has read.
+    fn cursor(&self) -> Seq;
+
+    /// The next events before `end`, of which there is at least one, or else `None`.
+    async fn next(&mut self, end: Seq) -> Result<Option<&[Event]>, Failure>;
+}

@@ -1,0 +1,121 @@
+//! The text that a read of a port has gathered, and the search for its `until`.
+
+use std::time::Duration;
+
+use regex::bytes::Regex;
+use rigd_api::view::unfinished_character;
+use rigd_frames::{Body, Event, Origin, Seq, WallTime};
+
+/// How long the rest of a character is waited for.
+const CHARACTER_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Received bytes, with where each came from.
+#[derive(Default)]
+pub struct Received {
+    bytes: Vec<u8>,
+    runs: Vec<Run>,
+    is_cut: bool,
+}
+
+/// The bytes of one event, which begin at `offset`.
+#[derive(Clone, Copy)]
+struct Run {
+    offset: usize,
+    seq: Seq,
+    time: WallTime,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Match {
+    end: usize,
+    /// Whether bytes that are still to come could change it, as they can for `OK$` or `\d+`.
+    pub is_open_ended: bool,
+}
+
+/// What a device has sent in `event`.
+pub fn text_in(event: &Event) -> &[u8] {
+    match &event.body {
+        Body::Uart { bytes, origin: Origin::Device } => bytes,
+        _ => &[],
+    }
+}
+
+impl Received {
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Whether bytes were let go from the front.
+    pub const fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+
+    /// `bytes` are the start of the text in `event`.
+    pub fn add(&mut self, event: &Event, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            let offset = self.bytes.len();
+            self.runs.push(Run { offset, seq: event.seq, time: event.wall_time() });
+            self.bytes.extend_from_slice(bytes);
+        }
+    }
+
+    /// The position and time of the byte at `offset`.
+    fn place(&self, offset: usize) -> (Seq, WallTime) {
+        let run = self.runs[self.runs.partition_point(|run| run.offset <= offset) - 1];
+        (run.seq.advanced((offset - run.offset) as u64), run.time)
+    }
+
+    /// Lets go of all but the last `count` bytes, and of a character that this cuts through.
+    pub fn keep_last(&mut self, count: usize) {
+        let excess = self.bytes.len().saturating_sub(count);
+        if excess == 0 {
+            return;
+        }
+        let is_continuation = |byte: &&u8| **byte & 0xc0 == 0x80;
+        let excess =
+            excess + self.bytes[excess..].iter().take(3).take_while(is_continuation).count();
+        let (seq, time) = self.place(excess);
+        self.runs.retain(|run| run.offset > excess);
+        self.runs.iter_mut().for_each(|run| run.offset -= excess);
+        self.runs.insert(0, Run { offset: 0, seq, time });
+        self.bytes.drain(..excess);
+        self.is_cut = true;
+    }
+
+    /// Leaves a character whose rest has not come for the next read. Returns where that starts.
+    /// `has_more` says that the read stopped before the present.
+    pub fn hold_back_unfinished(&mut self, has_more: bool, now: WallTime) -> Option<Seq> {
+        let whole = self.bytes.len() - unfinished_character(&self.bytes);
+        let is_binary = |c: char| c.is_control() && !"\r\n\t\x08\x1b".contains(c);
+        // Binary data can end like that for good, and so can a device that was reset.
+        let is_text =
+            str::from_utf8(&self.bytes[..whole]).is_ok_and(|text| !text.contains(is_binary));
+        let (seq, time) = (whole < self.bytes.len() && is_text).then(|| self.place(whole))?;
+        let age = (now.as_secs_f64() - time.as_secs_f64()).abs();
+        let is_held = if has_more { whole > 0 } else { age < CHARACTER_TIMEOUT.as_secs_f64() };
+        is_held.then(|| {
+            self.bytes.truncate(whole);
+            seq
+        })
+    }
+
+    /// Finds the first match.
+    pub fn search(&mut self, pattern: &Regex) -> Option<Match> {
+        let end = pattern.find(&self.bytes)?.end();
+        let is_open_ended = end == self.bytes.len()
+            && b"a0".iter().any(|&next| {
+                self.bytes.push(next);
+                let differs = pattern.find(&self.bytes).map(|found| found.end()) != Some(end);
+                self.bytes.pop();
+                differs
+            });
+        Some(Match { end, is_open_ended })
+    }
+
+    /// Lets go of what came after a match. Returns the position after it, and its last byte's time.
+    pub fn end_with(&mut self, Match { end, .. }: Match) -> (Seq, WallTime) {
+        let (seq, time) = self.place(end.saturating_sub(1));
+        self.bytes.truncate(end);
+        (seq.advanced(end.min(1) as u64), time)
+    }
+}

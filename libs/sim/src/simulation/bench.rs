@@ -1,0 +1,330 @@
+//! A simulation as the bench of one call.
+
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use parking_lot::{Mutex, MutexGuard};
+use rigd_api::ops::{BusLink, BusState, JobId};
+use rigd_api::stream::Start;
+use rigd_base::Failure;
+use rigd_bench::lens::Lens;
+use rigd_bench::{
+    Bench, Bus, ChannelHold, CyclicMessage, DeviceFault, EventReader, JobInfo, LeaseRole,
+    MessageDisturbance, Port, SentCount, TimelineView, Turn,
+};
+use rigd_bus::counters::Counters;
+use rigd_bus::restbus::PlannedMessage;
+use rigd_diag::uds::Session;
+use rigd_frames::{CanFrame, CanId, ChannelValue, Event, MonoTime, Name, Seq, WallOffset};
+use rigd_judge::anchors::Anchors;
+use rigd_rigfile::{ResourceKind, RigFile};
+
+use super::{Shared, Simulation, send};
+
+/// A reader copies this many events at a time. Most readers want only the first few.
+const BATCH: usize = 32;
+
+/// Only [`TimelineView::wait_for_event`] ever waits. Whoever polls the call then moves the clock.
+pub struct SimulatedBench<'call, 'rig> {
+    /// Nobody contends for this lock. It lets a call's future be `Send`, as a live one must be.
+    simulation: Mutex<&'call mut Simulation<'rig>>,
+    rig: &'rig RigFile,
+    shared: Arc<Shared>,
+    resource: &'call Name,
+    cursor: Seq,
+    deadline: Mutex<MonoTime>,
+}
+
+impl<'call, 'rig> SimulatedBench<'call, 'rig> {
+    pub fn new(
+        simulation: &'call mut Simulation<'rig>,
+        resource: &'call Name,
+        cursor: Seq,
+    ) -> Self {
+        Self {
+            rig: simulation.rig,
+            shared: Arc::clone(&simulation.shared),
+            simulation: Mutex::new(simulation),
+            resource,
+            cursor,
+            deadline: Mutex::default(),
+        }
+    }
+
+    pub fn simulation(&self) -> MutexGuard<'_, &'call mut Simulation<'rig>> {
+        self.simulation.lock()
+    }
+
+    /// The time until which the call is waiting.
+    pub fn deadline(&self) -> MonoTime {
+        *self.deadline.lock()
+    }
+}
+
+#[async_trait]
+impl TimelineView for SimulatedBench<'_, '_> {
+    fn now(&self) -> MonoTime {
+        self.simulation().now()
+    }
+
+    fn wall_offset(&self) -> WallOffset {
+        WallOffset::default()
+    }
+
+    fn end(&self) -> Seq {
+        self.simulation().end()
+    }
+
+    async fn settle(&self) -> Result<Seq, Failure> {
+        Ok(self.end())
+    }
+
+    async fn wait_for_event(&self, cursor: Seq, deadline: MonoTime) -> bool {
+        *self.deadline.lock() = deadline;
+        let poll = |_: &mut std::task::Context<'_>| {
+            let simulation = self.simulation();
+            let has_come = simulation.end() > cursor;
+            if has_come || simulation.now() >= deadline {
+                Poll::Ready(has_come)
+            } else {
+                Poll::Pending
+            }
+        };
+        std::future::poll_fn(poll).await
+    }
+
+    fn open_gaps(&self) -> Vec<Event> {
+        Vec::new()
+    }
+
+    async fn position_at(&self, time: MonoTime, latest: Seq) -> Result<Seq, Failure> {
+        Ok(self.simulation().timeline.position_at(time).min(latest))
+    }
+
+    async fn reader(
+        &self,
+        start: Start,
+        present: Seq,
+    ) -> Result<Box<dyn EventReader + '_>, Failure> {
+        let cursor = match start {
+            Start::Now => present,
+            Start::Cursor(cursor) => cursor.min(present),
+            Start::Since(span) => self.position_at(self.now() - span, present).await?,
+        };
+        Ok(Box::new(Reader { bench: self, cursor, batch: Vec::new() }))
+    }
+}
+
+struct Reader<'a, 'call, 'rig> {
+    bench: &'a SimulatedBench<'call, 'rig>,
+    cursor: Seq,
+    batch: Vec<Event>,
+}
+
+#[async_trait]
+impl EventReader for Reader<'_, '_, '_> {
+    fn cursor(&self) -> Seq {
+        self.cursor
+    }
+
+    async fn next(&mut self, end: Seq) -> Result<Option<&[Event]>, Failure> {
+        if self.cursor >= end {
+            return Ok(None);
+        }
+        let (timeline, cursor) = (&self.bench.simulation().timeline, self.cursor);
+        let events = timeline.gap_at(cursor).into_iter().chain(timeline.events_from(cursor));
+        let events = events.take_while(|event| event.seq < end).take(BATCH);
+        self.batch.clear();
+        self.batch.extend(events.filter_map(|event| event.from_cursor(cursor)));
+        self.cursor = self.batch.last().map_or(end, Event::end);
+        Ok((!self.batch.is_empty()).then_some(&self.batch))
+    }
+}
+
+#[async_trait]
+impl Bench for SimulatedBench<'_, '_> {
+    fn rig(&self) -> &RigFile {
+        self.rig
+    }
+
+    fn resource(&self) -> &Name {
+        self.resource
+    }
+
+    fn cursor(&self) -> Seq {
+        self.cursor
+    }
+
+    fn check_access(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    fn lease_role(&self) -> LeaseRole {
+        LeaseRole::Holder
+    }
+
+    fn anchors(&self) -> &Anchors {
+        &self.shared.anchors
+    }
+
+    fn counters(&self) -> &Counters {
+        &self.shared.counters
+    }
+
+    fn lens(&self) -> Option<&Lens> {
+        self.shared.lens.as_ref()
+    }
+
+    fn bus<'a>(&'a self, name: &'a Name) -> Result<Box<dyn Bus + 'a>, Failure> {
+        if !self.rig.can.contains_key(name) {
+            return Err(self.rig.unknown(name, Some(ResourceKind::Can)));
+        }
+        Ok(Box::new(Wire { bench: self, name }))
+    }
+
+    async fn port<'a>(&'a self, name: &'a Name) -> Result<Box<dyn Port + 'a>, Failure> {
+        if !self.rig.uart.contains_key(name) {
+            return Err(self.rig.unknown(name, Some(ResourceKind::Uart)));
+        }
+        Ok(Box::new(Wire { bench: self, name }))
+    }
+
+    async fn read_channel(&self, name: &Name) -> Result<(ChannelValue, Option<String>), Failure> {
+        Ok((self.simulation().read_channel(name)?, None))
+    }
+
+    async fn set_channel(
+        &self,
+        name: &Name,
+        value: ChannelValue,
+        _: Option<String>,
+    ) -> Result<(ChannelValue, Option<String>), Failure> {
+        let mut simulation = self.simulation();
+        match simulation.jobs.hold_on(name) {
+            Some((_, restore)) => *restore = value,
+            None => simulation.drive(name, value),
+        }
+        Ok((simulation.read_channel(name)?, None))
+    }
+
+    fn cyclic_messages(&self, bus: &Name) -> Vec<CyclicMessage> {
+        self.simulation().jobs.cyclic_messages(bus)
+    }
+
+    async fn change_restbus(
+        &self,
+        bus: &Name,
+        _: String,
+        messages: &[PlannedMessage<'_>],
+    ) -> Result<JobId, Failure> {
+        let now = self.now();
+        Ok(self.simulation().jobs.change_restbus(bus, messages, now))
+    }
+
+    async fn stop_message(&self, bus: &Name, id: CanId) {
+        self.simulation().stop_message(bus, id);
+    }
+
+    async fn disturb_message(
+        &self,
+        disturbance: MessageDisturbance<'_>,
+    ) -> Result<Option<JobId>, Failure> {
+        Ok(self.simulation().disturb_message(disturbance))
+    }
+
+    async fn hold_channel(&self, hold: ChannelHold<'_>) -> Result<JobId, Failure> {
+        self.simulation().hold_channel(hold)
+    }
+
+    /// A rig that has an adapter is not simulated.
+    async fn inject_adapter_fault(
+        &self,
+        adapter: &Name,
+        _: &Name,
+        _: Option<Name>,
+        _: Option<Duration>,
+    ) -> Result<JobId, Failure> {
+        Err(self.rig.unknown(adapter, Some(ResourceKind::Adapter)))
+    }
+
+    fn device_faults(&self) -> Vec<DeviceFault> {
+        self.simulation().held_channels()
+    }
+
+    async fn clear_device_faults(
+        &self,
+        device: &Name,
+        fault: Option<&Name>,
+        channel: Option<&Name>,
+    ) -> Result<Vec<JobId>, Failure> {
+        let chosen = self.device_faults().into_iter().filter(|active| {
+            active.device == *device
+                && fault.is_none_or(|fault| *fault == active.fault)
+                && (channel.is_none() || channel == active.channel.as_ref())
+        });
+        let jobs = Vec::from_iter(chosen.map(|active| active.job));
+        self.simulation().clear_faults(&jobs);
+        Ok(jobs)
+    }
+
+    async fn stop_jobs(&self, is_chosen: &(dyn Fn(JobInfo) -> bool + Sync)) -> Vec<JobId> {
+        self.simulation().stop_jobs(is_chosen)
+    }
+
+    /// There is one call at a time, so only the session's tester-presents have to wait for its end.
+    async fn take_ecu_turn(&self, ecu: &Name, _: Duration) -> Option<Turn> {
+        self.simulation().jobs.pause_session(ecu);
+        Some(Box::new(()))
+    }
+
+    fn keep_session(&self, ecu: &Name, _: Session) -> Result<JobId, Failure> {
+        Ok(self.simulation().jobs.keep_session(ecu))
+    }
+}
+
+/// A virtual bus or port, which takes everything at once.
+struct Wire<'a, 'call, 'rig> {
+    bench: &'a SimulatedBench<'call, 'rig>,
+    name: &'a Name,
+}
+
+#[async_trait]
+impl Bus for Wire<'_, '_, '_> {
+    fn link(&self) -> BusLink {
+        let fd = self.bench.rig.can[self.name].wants_fd() != Some(false);
+        BusLink { state: BusState::Up, fd, ..BusLink::default() }
+    }
+
+    fn echo_timeout(&self) -> Option<Duration> {
+        None
+    }
+
+    async fn take_turn(&mut self, _: Duration) -> bool {
+        true
+    }
+
+    fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure> {
+        let Simulation { network, timeline, .. } = &mut **self.bench.simulation();
+        send(network, timeline, self.name, *frame);
+        Ok(true)
+    }
+
+    fn take_send_failure(&self) -> Option<Failure> {
+        None
+    }
+
+    fn withdraw(&self) {}
+
+    fn cyclic_count(&self, _: CanId) -> Option<SentCount> {
+        None
+    }
+}
+
+impl Port for Wire<'_, '_, '_> {
+    fn try_write(&self, bytes: &[u8]) -> Result<usize, Failure> {
+        self.bench.simulation().write(self.name, bytes);
+        Ok(bytes.len())
+    }
+}

@@ -1,0 +1,284 @@
+//! What goes on in a simulation after the call that started it: the restbus, faults, and sessions
+//! that are kept alive.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use rigd_api::ops::faults::already_held;
+use rigd_api::ops::{FaultClear, FaultInject, JobId, JobKind, MessageFault, Operation};
+use rigd_base::Failure;
+use rigd_bench::{ChannelHold, CyclicMessage, DeviceFault, JobInfo, MessageDisturbance};
+use rigd_bus::cyclic::Cyclic;
+use rigd_bus::fault::Fault;
+use rigd_bus::restbus::PlannedMessage;
+use rigd_diag::Exchange;
+use rigd_diag::uds::service;
+use rigd_frames::{CanId, ChannelValue, MonoTime, Name};
+use serde_json::json;
+
+use super::{Simulation, send};
+
+#[derive(Default)]
+pub struct Jobs {
+    last_id: u64,
+    restbus: Vec<RestbusMessage>,
+    faults: Vec<ActiveFault>,
+    /// The sessions that are kept alive, by the ECU's name.
+    sessions: BTreeMap<Name, Session>,
+}
+
+struct RestbusMessage {
+    job: JobId,
+    bus: Name,
+    sender: Cyclic,
+}
+
+struct ActiveFault {
+    job: JobId,
+    until: MonoTime,
+    /// A bus or a channel.
+    resource: Name,
+    applied: Applied,
+}
+
+enum Applied {
+    OnMessage { fault: MessageFault, id: CanId },
+    OnChannel { fault: Name, restore: ChannelValue },
+}
+
+struct Session {
+    job: JobId,
+    /// When the next tester-present goes out. `None` in the middle of a request.
+    due: Option<MonoTime>,
+}
+
+impl RestbusMessage {
+    fn is(&self, bus: &Name, id: CanId) -> bool {
+        self.sender.message().id == id && self.bus == *bus
+    }
+}
+
+impl Jobs {
+    const fn new_id(&mut self) -> JobId {
+        self.last_id += 1;
+        JobId(self.last_id)
+    }
+
+    pub fn next_due(&self) -> Option<MonoTime> {
+        let sends = self.restbus.iter().map(|message| message.sender.next_due());
+        let fault_ends = self.faults.iter().map(|fault| fault.until);
+        let tester_presents = self.sessions.values().filter_map(|session| session.due);
+        sends.chain(fault_ends).chain(tester_presents).min()
+    }
+
+    pub fn cyclic_messages(&self, bus: &Name) -> Vec<CyclicMessage> {
+        let on_bus = self.restbus.iter().filter(|message| message.bus == *bus);
+        let describe = |RestbusMessage { job, sender, .. }: &RestbusMessage| CyclicMessage {
+            id: sender.message().id,
+            period: sender.period(),
+            job: *job,
+        };
+        on_bus.map(describe).collect()
+    }
+
+    pub fn change_restbus(
+        &mut self,
+        bus: &Name,
+        messages: &[PlannedMessage<'_>],
+        now: MonoTime,
+    ) -> JobId {
+        let (mut started, mut changed) = (None, None);
+        for planned in messages {
+            match self.restbus.iter_mut().find(|message| message.is(bus, planned.message.id)) {
+                Some(RestbusMessage { job, sender, .. }) => {
+                    changed.get_or_insert(*job);
+                    planned.change().apply_to(sender, now);
+                }
+                None => {
+                    let job = *started.get_or_insert_with(|| self.new_id());
+                    let sender = planned.sender(now);
+                    self.restbus.push(RestbusMessage { job, bus: bus.clone(), sender });
+                }
+            }
+        }
+        started.or(changed).expect("a plan is never empty")
+    }
+
+    /// No tester-present may go out in the middle of a request.
+    pub fn pause_session(&mut self, ecu: &Name) {
+        if let Some(session) = self.sessions.get_mut(ecu) {
+            session.due = None;
+        }
+    }
+
+    /// The session begins paused, since the request that entered it has not ended.
+    pub fn keep_session(&mut self, ecu: &Name) -> JobId {
+        let job = self.new_id();
+        self.sessions.insert(ecu.clone(), Session { job, due: None });
+        job
+    }
+
+    /// The fault that holds `channel`, and what the channel goes back to.
+    pub fn hold_on(&mut self, channel: &Name) -> Option<(&Name, &mut ChannelValue)> {
+        let active = self.faults.iter_mut().find(|active| active.resource == *channel)?;
+        let Applied::OnChannel { fault, restore } = &mut active.applied else { return None };
+        Some((fault, restore))
+    }
+
+    fn infos(&self) -> impl Iterator<Item = JobInfo> {
+        let info = |id, kind, resource: &Name| JobInfo {
+            id,
+            kind,
+            resource: resource.clone(),
+            fault: None,
+        };
+        let restbus = self.restbus.iter();
+        let restbus = restbus.map(move |message| info(message.job, JobKind::Restbus, &message.bus));
+        let sessions = self.sessions.iter();
+        let sessions = sessions.map(move |(ecu, kept)| info(kept.job, JobKind::TesterPresent, ecu));
+        let faults = self.faults.iter().filter_map(move |active| {
+            let Applied::OnMessage { fault, .. } = active.applied else { return None };
+            Some(JobInfo {
+                fault: Some(fault),
+                ..info(active.job, JobKind::Fault, &active.resource)
+            })
+        });
+        restbus.chain(sessions).chain(faults)
+    }
+}
+
+impl Simulation<'_> {
+    pub(super) fn run_due_jobs(&mut self, now: MonoTime) {
+        self.end_faults(|fault| fault.until <= now);
+        for RestbusMessage { bus, sender, .. } in &mut self.jobs.restbus {
+            if sender.next_due() <= now
+                && let Some(frame) = sender.take_due(now)
+            {
+                send(&mut self.network, &mut self.timeline, bus, frame);
+            }
+        }
+        for (ecu, session) in &mut self.jobs.sessions {
+            if session.due.is_some_and(|due| due <= now) {
+                let config = &self.rig.uds[ecu];
+                session.due = Some(now + config.tester_present.0);
+                let request = [service::TESTER_PRESENT, 0];
+                let frame = Exchange::new(config, &request, now, config.p2.0).poll(now);
+                if let Some((bus, frame)) = config.bus.as_ref().zip(frame) {
+                    send(&mut self.network, &mut self.timeline, bus, frame);
+                }
+            }
+        }
+    }
+
+    pub(super) fn resume_sessions(&mut self) {
+        let now = self.now();
+        for (ecu, session) in &mut self.jobs.sessions {
+            session.due.get_or_insert_with(|| now + self.rig.uds[ecu].tester_present.0);
+        }
+    }
+
+    pub(super) fn stop_jobs(&mut self, is_chosen: &dyn Fn(JobInfo) -> bool) -> Vec<JobId> {
+        let chosen = self.jobs.infos().filter(|job| is_chosen(job.clone()));
+        let mut ids = Vec::from_iter(chosen.map(|job| job.id));
+        ids.sort();
+        ids.dedup();
+        self.end_faults(|fault| ids.contains(&fault.job));
+        self.jobs.sessions.retain(|_, session| !ids.contains(&session.job));
+        self.stop_sending(|message| ids.contains(&message.job));
+        ids
+    }
+
+    pub(super) fn stop_message(&mut self, bus: &Name, id: CanId) {
+        self.stop_sending(|message| message.is(bus, id));
+    }
+
+    /// The faults on a message end with it.
+    fn stop_sending(&mut self, is_chosen: impl Fn(&RestbusMessage) -> bool) {
+        let stopped =
+            Vec::from_iter(self.jobs.restbus.extract_if(.., |message| is_chosen(message)));
+        self.end_faults(|active| {
+            let Applied::OnMessage { id, .. } = active.applied else { return false };
+            stopped.iter().any(|message| message.is(&active.resource, id))
+        });
+    }
+
+    /// What sends the message for the restbus or for a virtual ECU.
+    fn sender(&mut self, bus: &Name, id: CanId) -> Option<&mut Cyclic> {
+        match self.jobs.restbus.iter_mut().find(|message| message.is(bus, id)) {
+            Some(message) => Some(&mut message.sender),
+            None => self.network.sender(bus, id),
+        }
+    }
+
+    pub(super) fn disturb_message(&mut self, disturbance: MessageDisturbance<'_>) -> Option<JobId> {
+        let MessageDisturbance { fault, found, effect, duration, .. } = disturbance;
+        let (bus, id) = (found.bus, found.message.id);
+        self.sender(bus, id)?;
+        let arguments = json!({"fault": fault.name(), "message": found.message.name});
+        let job = self.begin_fault(bus, Applied::OnMessage { fault, id }, duration, arguments);
+        let until = self.now() + duration;
+        self.sender(bus, id)?.inject(Fault { job, effect, until });
+        Some(job)
+    }
+
+    pub(super) fn hold_channel(&mut self, hold: ChannelHold<'_>) -> Result<JobId, Failure> {
+        let ChannelHold { fault, channel, value, restore, duration } = hold;
+        if let Some((earlier, _)) = self.jobs.hold_on(channel) {
+            return Err(already_held(channel, earlier));
+        }
+        let arguments = json!({"fault": fault, "channel": channel, "value": value.to_string()});
+        let applied = Applied::OnChannel { fault: fault.clone(), restore };
+        let job = self.begin_fault(channel, applied, duration, arguments);
+        self.drive(channel, value);
+        Ok(job)
+    }
+
+    pub(super) fn held_channels(&self) -> Vec<DeviceFault> {
+        let describe = |active: &ActiveFault| {
+            let Applied::OnChannel { fault, .. } = &active.applied else { return None };
+            let channel = &self.rig.channels[&active.resource];
+            Some(DeviceFault {
+                job: active.job,
+                device: channel.device.clone(),
+                fault: fault.clone(),
+                channel: channel.part.clone(),
+            })
+        };
+        self.jobs.faults.iter().filter_map(describe).collect()
+    }
+
+    pub(super) fn clear_faults(&mut self, jobs: &[JobId]) {
+        self.end_faults(|fault| jobs.contains(&fault.job));
+    }
+
+    /// As on a live rig, each fault begins and ends on the timeline.
+    fn begin_fault(
+        &mut self,
+        resource: &Name,
+        applied: Applied,
+        duration: Duration,
+        mut arguments: serde_json::Value,
+    ) -> JobId {
+        let (job, until) = (self.jobs.new_id(), self.now() + duration);
+        arguments["duration"] = duration.as_secs_f64().into();
+        arguments["job"] = job.0.into();
+        self.audit(resource, FaultInject::SPEC.name, arguments.to_string());
+        self.jobs.faults.push(ActiveFault { job, until, resource: resource.clone(), applied });
+        job
+    }
+
+    fn end_faults(&mut self, is_over: impl Fn(&ActiveFault) -> bool) {
+        let ended = Vec::from_iter(self.jobs.faults.extract_if(.., |fault| is_over(fault)));
+        for ActiveFault { job, resource, applied, .. } in ended {
+            self.audit(&resource, FaultClear::SPEC.name, json!({"job": job}).to_string());
+            match applied {
+                Applied::OnMessage { id, .. } => {
+                    if let Some(sender) = self.sender(&resource, id) {
+                        sender.clear(job);
+                    }
+                }
+                Applied::OnChannel { restore, .. } => self.drive(&resource, restore),
+            }
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! The live rig as the bench of one call. The handlers that it serves are in `rigd_bench`.
+
+mod message_faults;
+mod sessions;
+mod timeline;
+mod wires;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rigd_api::ops::{JobId, LeaseToken};
+use rigd_base::{ErrorType, Failure};
+use rigd_bench::lens::Lens;
+use rigd_bench::{
+    Bench, Bus, ChannelHold, CyclicMessage, DeviceFault, JobInfo, LeaseRole, MessageDisturbance,
+    Port, Turn,
+};
+use rigd_bus::counters::Counters;
+use rigd_bus::restbus::PlannedMessage;
+use rigd_diag::uds::Session;
+use rigd_frames::{CanId, ChannelValue, Name, Seq};
+use rigd_judge::anchors::Anchors;
+use rigd_measure::InstrumentUsed;
+use rigd_rigfile::{Channel, Permission, RigFile};
+
+use self::wires::{LiveBus, LivePort};
+use super::handler::Call;
+use crate::control::Control;
+use crate::gate::Permit;
+use crate::gate::policy::check_policy;
+use crate::hw::Setup;
+use crate::hw::channels::{Device, Faults, Hold};
+
+pub struct LiveBench<'a> {
+    control: &'a Arc<Control>,
+    setup: &'a Setup,
+    token: Option<&'a LeaseToken>,
+    lens: Option<&'a Lens>,
+    authority: Authority<'a>,
+    resource: Name,
+    cursor: Seq,
+}
+
+/// What allows a write.
+enum Authority<'a> {
+    /// The call only reads.
+    None,
+    Permit(&'a Permit<'a>),
+    /// A job has outlived its call. It ends with the lease, so only the rig file has to be asked.
+    Job(Permission),
+}
+
+impl<'a> LiveBench<'a> {
+    pub fn reading(call: &Call<'a>) -> Self {
+        Self {
+            control: call.control,
+            setup: call.setup,
+            token: call.token,
+            lens: call.lens,
+            authority: Authority::None,
+            resource: Name::rig(),
+            cursor: call.hw.timeline.end(),
+        }
+    }
+
+    pub fn driving(call: &Call<'a>, permit: &'a Permit<'a>) -> Self {
+        Self {
+            authority: Authority::Permit(permit),
+            resource: permit.resource.clone(),
+            cursor: permit.cursor,
+            ..Self::reading(call)
+        }
+    }
+
+    /// The bench of a job that needs `permission` on `resource`.
+    pub fn of_job(
+        control: &'a Arc<Control>,
+        setup: &'a Setup,
+        permission: Permission,
+        resource: &Name,
+    ) -> Self {
+        Self {
+            control,
+            setup,
+            token: None,
+            lens: None,
+            authority: Authority::Job(permission),
+            resource: resource.clone(),
+            cursor: control.hw.timeline.end(),
+        }
+    }
+
+    /// Each write asks this first, with no `await` between the two.
+    fn check_write(&self) -> Result<(), Failure> {
+        match self.authority {
+            Authority::Permit(permit) => permit.still_holds(),
+            Authority::Job(permission) => {
+                check_policy(&self.control.hw.setup(), permission, &self.resource)
+            }
+            Authority::None => Err(Failure::new(
+                ErrorType::PermissionDenied,
+                "an operation that is declared to read has tried to drive",
+                "this is a fault in rigd; please report it",
+            )),
+        }
+    }
+
+    fn device_of(&self, channel: &Name) -> Result<&Device, Failure> {
+        Ok(&self.setup.devices[&self.rig().channel(channel)?.device])
+    }
+}
+
+#[async_trait]
+impl Bench for LiveBench<'_> {
+    fn rig(&self) -> &RigFile {
+        &self.setup.file
+    }
+
+    fn resource(&self) -> &Name {
+        &self.resource
+    }
+
+    fn cursor(&self) -> Seq {
+        self.cursor
+    }
+
+    fn check_access(&self) -> Result<(), Failure> {
+        match (&self.authority, self.token) {
+            (Authority::None, None) => Ok(()),
+            (Authority::None, token) => self.control.leases.check(token),
+            _ => self.check_write(),
+        }
+    }
+
+    fn lease_role(&self) -> LeaseRole {
+        if self.control.leases.is_held_without(self.token) {
+            LeaseRole::Onlooker
+        } else if self.token.is_some() {
+            LeaseRole::Holder
+        } else {
+            LeaseRole::Unleased
+        }
+    }
+
+    fn anchors(&self) -> &Anchors {
+        &self.control.anchors
+    }
+
+    fn counters(&self) -> &Counters {
+        &self.control.restbus.counters
+    }
+
+    fn lens(&self) -> Option<&Lens> {
+        self.lens
+    }
+
+    fn bus<'a>(&'a self, name: &'a Name) -> Result<Box<dyn Bus + 'a>, Failure> {
+        Ok(Box::new(LiveBus::new(self, name)?))
+    }
+
+    async fn port<'a>(&'a self, name: &'a Name) -> Result<Box<dyn Port + 'a>, Failure> {
+        Ok(Box::new(LivePort::take(self, name).await?))
+    }
+
+    async fn read_channel(&self, name: &Name) -> Result<(ChannelValue, Option<String>), Failure> {
+        self.device_of(name)?.read(name.clone(), self.lease_role() == LeaseRole::Onlooker).await
+    }
+
+    async fn set_channel(
+        &self,
+        name: &Name,
+        value: ChannelValue,
+        unit: Option<String>,
+    ) -> Result<(ChannelValue, Option<String>), Failure> {
+        self.check_write()?;
+        self.device_of(name)?.set(name.clone(), value, unit).await
+    }
+
+    fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
+        self.setup.instrument_of(channel)
+    }
+
+    fn cyclic_messages(&self, bus: &Name) -> Vec<CyclicMessage> {
+        self.control.restbus.messages_on(bus)
+    }
+
+    async fn change_restbus(
+        &self,
+        bus: &Name,
+        title: String,
+        messages: &[PlannedMessage<'_>],
+    ) -> Result<JobId, Failure> {
+        self.check_write()?;
+        let applied = self.control.restbus.apply(self.setup, bus, title, messages)?;
+        let _ = applied.made.await;
+        Ok(applied.job)
+    }
+
+    async fn stop_message(&self, bus: &Name, id: CanId) {
+        if let Some(running) = self.control.restbus.running(bus, id) {
+            self.control.restbus.stop_only(running).await;
+        }
+    }
+
+    async fn disturb_message(
+        &self,
+        disturbance: MessageDisturbance<'_>,
+    ) -> Result<Option<JobId>, Failure> {
+        self.check_write()?;
+        message_faults::start(self.control, self.rig(), disturbance).await
+    }
+
+    async fn hold_channel(&self, hold: ChannelHold<'_>) -> Result<JobId, Failure> {
+        let ChannelHold { fault, channel, value, restore, duration } = hold;
+        self.check_write()?;
+        let hold = Hold { channel: channel.clone(), value, restore };
+        self.device_of(channel)?.hold(fault.clone(), hold, duration).await
+    }
+
+    async fn inject_adapter_fault(
+        &self,
+        adapter: &Name,
+        fault: &Name,
+        channel: Option<Name>,
+        duration: Option<Duration>,
+    ) -> Result<JobId, Failure> {
+        self.check_write()?;
+        self.setup.devices[adapter].inject(fault.clone(), channel, duration).await
+    }
+
+    fn device_faults(&self) -> Vec<DeviceFault> {
+        let faults = self.setup.devices.iter().flat_map(|(name, device)| {
+            device.state().faults.into_iter().map(|active| DeviceFault {
+                job: active.job,
+                device: name.clone(),
+                fault: active.fault,
+                channel: active.channel,
+            })
+        });
+        faults.collect()
+    }
+
+    async fn clear_device_faults(
+        &self,
+        device: &Name,
+        fault: Option<&Name>,
+        channel: Option<&Name>,
+    ) -> Result<Vec<JobId>, Failure> {
+        let faults = Faults { fault: fault.cloned(), channel: channel.cloned() };
+        self.setup.devices[device].clear(faults).await
+    }
+
+    async fn stop_jobs(&self, is_chosen: &(dyn Fn(JobInfo) -> bool + Sync)) -> Vec<JobId> {
+        let stopping = self.control.jobs.stop_where(|id, job| {
+            let fault = job.fault.as_ref().map(|fault| fault.kind);
+            is_chosen(JobInfo { id, kind: job.kind, resource: job.resource.clone(), fault })
+        });
+        stopping.await
+    }
+
+    async fn take_ecu_turn(&self, ecu: &Name, timeout: Duration) -> Option<Turn> {
+        let turn = tokio::time::timeout(timeout, self.control.ecu_turns.take(ecu)).await.ok()?;
+        Some(Box::new(turn))
+    }
+
+    fn keep_session(&self, ecu: &Name, session: Session) -> Result<JobId, Failure> {
+        self.check_write()?;
+        sessions::keep(self.control, ecu, self.rig().uds[ecu].clone(), session)
+    }
+}

@@ -1,0 +1,91 @@
+//! The jobs of the faults on a message that the restbus or a virtual ECU sends.
+
+use std::sync::{Arc, OnceLock};
+
+use rigd_api::ops::{JobId, JobKind};
+use rigd_base::Failure;
+use rigd_bench::MessageDisturbance;
+use rigd_bus::fault::Fault;
+use rigd_bus::restbus::virtual_sender;
+use rigd_rigfile::{Permission, RigFile};
+use tokio::time::{Instant, timeout};
+
+use crate::control::Control;
+use crate::control::jobs::{Job, JobFault};
+
+/// Returns `None` if the message is not being sent.
+pub async fn start(
+    control: &Arc<Control>,
+    rig: &RigFile,
+    disturbance: MessageDisturbance<'_>,
+) -> Result<Option<JobId>, Failure> {
+    let MessageDisturbance { fault, found, subject, duration, .. } = disturbance;
+    let job = Job {
+        kind: JobKind::Fault,
+        resource: found.bus.clone(),
+        permission: Permission::FaultInject,
+        name: format!("{} {subject}", fault.name()),
+        ends: Some(Instant::now() + duration),
+        fault: Some(JobFault { kind: fault, message: found.message.name.clone() }),
+    };
+    match virtual_sender(rig, found.bus, found.message) {
+        Some(_) => on_virtual_ecu(control, job, disturbance),
+        None => on_restbus(control, job, disturbance).await,
+    }
+}
+
+/// The fault ends when its message is stopped.
+async fn on_restbus(
+    control: &Control,
+    job: Job,
+    MessageDisturbance { found, effect, duration, .. }: MessageDisturbance<'_>,
+) -> Result<Option<JobId>, Failure> {
+    let Some(running) = control.restbus.sending(found.bus, found.message) else { return Ok(None) };
+    let id = Arc::new(OnceLock::new());
+    let job = control.jobs.start(job, |stop| {
+        let (restbus, id, running) =
+            (Arc::clone(&control.restbus), Arc::clone(&id), running.clone());
+        async move {
+            // The fault's time counts from when the sender has it.
+            restbus.change(&running, |_, _| {}).await;
+            let ended = running.stopping().run_until_cancelled(stop.cancelled());
+            let _ = timeout(duration, ended).await;
+            let job = *id.get().expect("it is set before anything else runs");
+            restbus.change(&running, move |sender, _| sender.clear(job)).await;
+            Ok(())
+        }
+    })?;
+    id.get_or_init(|| job);
+    let injected = control.restbus.change(&running, move |sender, now| {
+        sender.inject(Fault { job, effect, until: now + duration });
+    });
+    injected.await;
+    Ok(Some(job))
+}
+
+/// The fault outlasts a power cycle of the ECU, and ends if a reload replaces the ECU.
+fn on_virtual_ecu(
+    control: &Control,
+    job: Job,
+    MessageDisturbance { found, effect, duration, .. }: MessageDisturbance<'_>,
+) -> Result<Option<JobId>, Failure> {
+    let (bus, message) = (found.bus.clone(), found.message.id);
+    let sender = control.hw.ecus.sender(&bus, message);
+    let Some(mut sender) = sender.filter(|sender| sender.message() == found.message) else {
+        return Ok(None);
+    };
+    let id = Arc::new(OnceLock::new());
+    let job = control.jobs.start(job, |stop| {
+        let (ecus, id) = (control.hw.ecus.clone(), Arc::clone(&id));
+        async move {
+            let _ = timeout(duration, stop.cancelled()).await;
+            if let Some(mut sender) = ecus.sender(&bus, message) {
+                sender.clear(*id.get().expect("it is set before anything else runs"));
+            }
+            Ok(())
+        }
+    })?;
+    id.get_or_init(|| job);
+    sender.inject(Fault { job, effect, until: control.hw.timeline.clock.now() + duration });
+    Ok(Some(job))
+}

@@ -1,0 +1,76 @@
+//! `signal_samples`.
+
+use std::ops::ControlFlow;
+
+use rigd_api::ops::{Samples, SignalSample, SignalSamples};
+use rigd_api::stream::Start;
+use rigd_api::view::{caveats, json_number};
+use rigd_base::text::counted;
+use rigd_base::{Failure, limits};
+use rigd_bench::TimelineView;
+use rigd_bench::handlers::expect::start_at;
+use rigd_bench::scan::{Scan, Stop};
+use rigd_frames::{Event, Origin};
+use rigd_judge::start::StartPoint;
+
+use super::handler::{Answer, Call};
+use super::live_bench::LiveBench;
+
+impl Answer for SignalSamples {
+    async fn answer(&self, call: &Call<'_>) -> Result<Samples, Failure> {
+        let SignalSamples { signal, bus, cursor, resume, wait, own, limit } = self;
+        if let Some(bus) = bus {
+            call.setup.bus(bus)?;
+        }
+        let found = call.setup.file.catalog.signal(bus.as_ref(), signal)?;
+        let timeline = &LiveBench::reading(call);
+        let start = match *cursor {
+            Some(cursor) => {
+                start_at(timeline, cursor, call.control.anchors.at_cursor(cursor)).await?
+            }
+            None => StartPoint::at(timeline.end(), timeline.now()),
+        };
+        let (bus, limit) = (found.owner.bus, limit.unwrap_or(limits::RESULT_ITEMS));
+        let buses = std::slice::from_ref(bus);
+        let mut scan = Scan::begin(timeline, buses, Start::Cursor(start.cursor), *wait).await?;
+        let (mut samples, mut last) = (Vec::new(), start.time);
+        let mut visit = |samples: &mut Vec<SignalSample>, event: &Event| {
+            if samples.len() == limit {
+                return ControlFlow::Break(event.seq);
+            }
+            last = event.time;
+            if let Some(pdu) = event.pdu()
+                && (pdu.origin != Origin::Rig || *own == Some(true))
+                && (*resume || event.time >= start.time)
+                && let Some(value) = found.value_in(pdu)
+            {
+                samples.push(SignalSample {
+                    time: event.time.as_secs_f64(),
+                    timestamp: event.wall_time().as_secs_f64(),
+                    value: json_number(value),
+                    own: pdu.origin == Origin::Rig,
+                    cursor: event.end(),
+                });
+            }
+            ControlFlow::Continue(())
+        };
+        let mut stop = scan.collect(&mut samples, &mut visit).await?;
+        let now = timeline.now();
+        if stop == Stop::CaughtUp {
+            scan.catch_up().await?;
+            stop = scan.run(&mut |event| visit(&mut samples, event)).await?;
+        }
+        let gaps = scan.gaps();
+        let caveats = caveats(&gaps, stop == Stop::Early);
+        Ok(Samples {
+            summary: format!("{} of {found}{caveats}", counted(samples.len(), "sample")),
+            signal: found.to_string(),
+            bus: bus.clone(),
+            from: start.counts_from.as_secs_f64(),
+            until: if stop == Stop::Early { last } else { now }.as_secs_f64(),
+            samples,
+            gaps,
+            cursor: scan.cursor,
+        })
+    }
+}
