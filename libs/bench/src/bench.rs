@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rigd_api::ops::{BusLink, JobId, JobKind, MessageFault};
-use rigd_base::Failure;
+use rigd_api::ops::{BusLink, ChannelSet, JobId, JobKind, JobStatus, MessageFault};
+use rigd_base::{ErrorType, Failure};
 use rigd_bus::counters::Counters;
 use rigd_bus::fault::Effect;
 use rigd_bus::restbus::PlannedMessage;
@@ -46,16 +46,14 @@ pub trait Bench: TimelineView {
     /// Waits until no other call is writing to the port.
     async fn port<'a>(&'a self, name: &'a Name) -> Result<Box<dyn Port + 'a>, Failure>;
 
-    /// Returns the value, and its unit if the device names one.
-    async fn read_channel(&self, name: &Name) -> Result<(ChannelValue, Option<String>), Failure>;
+    async fn read_channel(&self, name: &Name) -> Result<Readback, Failure>;
 
-    /// Returns what the channel reads afterwards. One that a fault holds gets `value` when that ends.
+    /// A channel that a fault holds gets `value` when that ends.
     async fn set_channel(
         &self,
-        name: &Name,
+        call: &ChannelSet,
         value: ChannelValue,
-        unit: Option<String>,
-    ) -> Result<(ChannelValue, Option<String>), Failure>;
+    ) -> Result<Readback, Failure>;
 
     /// Describes the instrument of `channel`. A real one adds the identity that it has given.
     fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
@@ -77,33 +75,13 @@ pub trait Bench: TimelineView {
     /// Stops one message of the restbus. The others of its job go on.
     async fn stop_message(&self, bus: &Name, id: CanId);
 
-    /// Returns `None` if neither the restbus nor a virtual ECU is sending the message.
-    async fn disturb_message(
-        &self,
-        disturbance: MessageDisturbance<'_>,
-    ) -> Result<Option<JobId>, Failure>;
-
-    /// Refuses a channel that another fault holds.
-    async fn hold_channel(&self, hold: ChannelHold<'_>) -> Result<JobId, Failure>;
-
-    async fn inject_adapter_fault(
-        &self,
-        adapter: &Name,
-        fault: &Name,
-        channel: Option<Name>,
-        duration: Option<Duration>,
-    ) -> Result<JobId, Failure>;
+    /// Refuses a message that is not being sent, and a channel that another fault holds.
+    async fn inject(&self, injection: Injection<'_>) -> Result<JobId, Failure>;
 
     /// The faults that devices keep themselves, since a device can lose them.
-    fn device_faults(&self) -> Vec<DeviceFault>;
+    fn device_faults(&self) -> Vec<JobStatus>;
 
-    /// Ends faults of one device. A `fault` or `channel` that is left out selects all.
-    async fn clear_device_faults(
-        &self,
-        device: &Name,
-        fault: Option<&Name>,
-        channel: Option<&Name>,
-    ) -> Result<Vec<JobId>, Failure>;
+    async fn clear_device_faults(&self, chosen: DeviceFaults<'_>) -> Result<Vec<JobId>, Failure>;
 
     /// Returns the chosen jobs once they have ended. The faults of devices are not among them.
     async fn stop_jobs(&self, is_chosen: &(dyn Fn(JobInfo) -> bool + Sync)) -> Vec<JobId>;
@@ -150,6 +128,9 @@ pub trait Port: Send + Sync {
 /// Tells how many frames of one cyclic message have been sent so far.
 pub type SentCount = Box<dyn Fn() -> u64 + Send + Sync>;
 
+/// A channel's value, and its unit if the device names one.
+pub type Readback = (ChannelValue, Option<String>);
+
 /// The turn lasts until this is dropped.
 pub type Turn = Box<dyn Send>;
 
@@ -178,16 +159,27 @@ pub struct JobInfo {
     pub fault: Option<MessageFault>,
 }
 
-/// A fault that an adapter applies, or that holds a channel at a value.
-#[derive(Clone, Debug)]
-pub struct DeviceFault {
-    pub job: JobId,
-    pub device: Name,
-    pub fault: Name,
+/// Selects faults of one device. A `fault` or `channel` that is left out selects all.
+#[derive(Clone, Copy)]
+pub struct DeviceFaults<'a> {
+    pub device: &'a Name,
+    pub fault: Option<&'a Name>,
     /// The channel's name within its device.
-    pub channel: Option<Name>,
+    pub channel: Option<&'a Name>,
 }
 
+pub enum Injection<'a> {
+    Message(MessageDisturbance<'a>),
+    Channel(ChannelHold<'a>),
+    Adapter {
+        adapter: &'a Name,
+        fault: &'a Name,
+        channel: Option<Name>,
+        duration: Option<Duration>,
+    },
+}
+
+#[derive(Clone, Copy)]
 pub struct MessageDisturbance<'a> {
     pub fault: MessageFault,
     pub found: FoundMessage<'a>,
@@ -195,6 +187,17 @@ pub struct MessageDisturbance<'a> {
     pub subject: &'a str,
     pub effect: Effect,
     pub duration: Duration,
+}
+
+impl MessageDisturbance<'_> {
+    /// The failure if neither the restbus nor a virtual ECU is sending the message.
+    pub fn not_being_sent(&self) -> Failure {
+        let name = &self.found.message.name;
+        let summary = format!("the rig is not sending {name}, so it cannot disturb it");
+        Failure::new(ErrorType::NotSupported, summary, "start it with sim_start").or_cause(
+            "a real device sends it, and only a test adapter in its wires can change that",
+        )
+    }
 }
 
 pub struct ChannelHold<'a> {

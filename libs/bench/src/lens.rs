@@ -8,8 +8,8 @@ use rigd_api::ops::FaultInject;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Body, CanFrame, ChannelValue, Event, MonoTime, Name, Origin};
 use rigd_rigfile::{Channel, RigFile};
-use rigd_signals::Database;
-use rigd_signals::catalog::FoundMessage;
+use rigd_signals::Message;
+use rigd_signals::catalog::{Catalog, FoundMessage};
 use rigd_signals::protect::Protection;
 
 /// How long before a delay a frame is still looked for.
@@ -33,7 +33,7 @@ enum Effect {
     Dead,
     OnMessage {
         bus: Name,
-        catalog: rigd_signals::catalog::Catalog,
+        catalog: Catalog,
         index: usize,
         protection: Box<Protection>,
         change: Change,
@@ -57,13 +57,11 @@ fn required<T: Clone>(value: &Option<T>, key: &str) -> Result<T, Failure> {
 
 fn time(seconds: Option<f64>, key: &str) -> Result<Duration, Failure> {
     let time = Duration::try_from_secs_f64(required(&seconds, key)?).ok();
-    time.filter(|time| (Duration::from_micros(1)..=limits::LONGEST_PERIOD).contains(time))
-        .ok_or_else(|| {
-            Failure::invalid_argument(
-                format!("`params.{key}` is not above 0 and at most an hour"),
-                "give it in seconds",
-            )
-        })
+    let allowed = Duration::from_micros(1)..=limits::LONGEST_PERIOD;
+    time.filter(|time| allowed.contains(time)).ok_or_else(|| {
+        let summary = format!("`params.{key}` is not above 0 and at most an hour");
+        Failure::invalid_argument(summary, "give it in seconds")
+    })
 }
 
 fn on_message(rig: &RigFile, found: FoundMessage<'_>, change: Change) -> Effect {
@@ -82,12 +80,11 @@ impl Change {
         &mut self,
         frame: CanFrame,
         now: MonoTime,
-        (database, message): (&Database, usize),
+        message: &Message,
         protection: &Protection,
     ) -> Option<CanFrame> {
         match self {
             Self::Signal { index, bits, sometimes } => {
-                let message = &database.messages()[message];
                 let is_on = sometimes.is_none_or(|(period, length)| {
                     now.as_micros().rem_euclid(period.as_micros() as i64)
                         < length.as_micros() as i64
@@ -112,15 +109,11 @@ impl Change {
                 }
                 // A trial has no past. A device's cyclic message is taken to have been as it began.
                 let has_always_been = |&(time, _): &(MonoTime, CanFrame)| {
-                    let cycle = database.messages()[message].cycle_time;
-                    *is_a_devices && cycle.is_some() && time < *began + SLOWEST_CYCLE
+                    *is_a_devices && message.cycle_time.is_some() && time < *began + SLOWEST_CYCLE
                 };
                 let is_shown = |held: &&_| is_old(held) || has_always_been(held);
-                let shown = earlier
-                    .front()
-                    .filter(is_shown)
-                    .filter(|held| now.since(held.0) <= *by + SLOWEST_CYCLE);
-                shown.map(|&(_, frame)| frame)
+                let &(time, shown) = earlier.front().filter(is_shown)?;
+                (now.since(time) <= *by + SLOWEST_CYCLE).then_some(shown)
             }
         }
     }
@@ -133,11 +126,8 @@ impl Lens {
         let on_signal = |sometimes| {
             let found = rig.catalog.signal(bus.as_ref(), &required(signal, "signal")?)?;
             let bits = found.signal.nearest_bits(required(value, "value")?);
-            Ok::<_, Failure>(on_message(
-                rig,
-                found.owner,
-                Change::Signal { index: found.index, bits, sometimes },
-            ))
+            let change = Change::Signal { index: found.index, bits, sometimes };
+            Ok::<_, Failure>(on_message(rig, found.owner, change))
         };
         let effect = match (mutation.mutation_type, channel) {
             (MutationType::DeadDut, _) => Effect::Dead,
@@ -151,16 +141,9 @@ impl Lens {
             }
             (MutationType::Latency, _) => {
                 let found = rig.catalog.message(bus.as_ref(), &required(message, "message")?)?;
-                on_message(
-                    rig,
-                    found,
-                    Change::Delay {
-                        by: time(*delay_s, "delay_s")?,
-                        is_a_devices: !own,
-                        began: MonoTime::default(),
-                        earlier: VecDeque::new(),
-                    },
-                )
+                let by = time(*delay_s, "delay_s")?;
+                let (began, earlier) = (MonoTime::default(), VecDeque::new());
+                on_message(rig, found, Change::Delay { by, is_a_devices: !own, began, earlier })
             }
             (MutationType::Fault, _) => Effect::Withhold(required(fault_type, "fault_type")?),
         };
@@ -193,16 +176,13 @@ impl Lens {
                 Effect::OnMessage { bus, catalog, index, protection, change },
                 Body::Can { frame, origin },
             ) if event.resource == *bus => {
-                let index_in = |database: &Database| database.index_of(frame.pdu(*origin)?);
-                let database =
-                    catalog.of(bus).filter(|database| index_in(database) == Some(*index));
-                let Some(database) = database else {
+                let Some(database) = catalog.of(bus) else { return true };
+                if frame.pdu(*origin).and_then(|pdu| database.index_of(pdu)) != Some(*index) {
                     return true;
-                };
-                change
-                    .apply(*frame, event.time, (database, *index), protection)
-                    .map(|seen| *frame = seen)
-                    .is_some()
+                }
+                let seen =
+                    change.apply(*frame, event.time, &database.messages()[*index], protection);
+                seen.map(|seen| *frame = seen).is_some()
             }
             _ => true,
         }

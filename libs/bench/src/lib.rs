@@ -10,9 +10,6 @@ pub mod lens;
 pub mod scan;
 mod timeline;
 
-pub use self::bench::{
-    Bench, Bus, ChannelHold, CyclicMessage, DeviceFault, JobInfo, LeaseRole, MessageDisturbance,
-    Port, SentCount, Turn,
-};
+pub use self::bench::*;
 pub use self::handler::{AnyHandler, Handler};
 pub use self::timeline::{EventReader, TimelineView};

@@ -233,11 +233,9 @@ impl<'a> Auditor<'a> {
         let seen = BTreeSet::from_iter(self.tracks.values().map(|track| track.message));
         let protected =
             seen.iter().filter(|&&index| self.protections[index] != Protection::default());
-        let sender_of = |&index: &usize| self.database.messages()[index].sender.as_deref();
-        let unheard = self
-            .nodes
-            .iter()
-            .find(|&&node| !seen.iter().any(|index| sender_of(index) == Some(node)));
+        let heard =
+            seen.iter().filter_map(|&index| self.database.messages()[index].sender.as_deref());
+        let unheard = self.nodes.iter().find(|&&node| !heard.clone().any(|sender| sender == node));
         let unjudged = match (self.untracked, unheard) {
             (0, None) => None,
             (0, Some(node)) => Some(printable(&format!("{node} was to be there"))),

@@ -4,25 +4,25 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rigd_api::ops::JobId;
+use rigd_api::ops::{JobId, Waveform};
 use rigd_frames::{CanFrame, MonoTime};
 use rigd_signals::protect::Protection;
 use rigd_signals::{EncodeError, Message};
 
 use crate::fault::{Effect, Fault};
-use crate::wave::{Wave, random};
+use crate::wave::{random, value_at};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Level {
     /// The bits that `Signal::bits_for` gives.
     Bits(u64),
-    Wave(Wave),
+    Wave(Waveform),
 }
 
 #[derive(Clone, Debug)]
 struct PlayingWave {
     signal: usize,
-    wave: Wave,
+    wave: Waveform,
     /// The time of the first frame that it was in.
     since: Option<MonoTime>,
     frames: u64,
@@ -206,7 +206,7 @@ impl Cyclic {
         let signals = &self.message.signals;
         for playing in &mut self.waves {
             let elapsed = slot.since(*playing.since.get_or_insert(slot));
-            let number = playing.wave.at(elapsed, playing.frames);
+            let number = value_at(&playing.wave, elapsed, playing.frames);
             self.bits[playing.signal] = signals[playing.signal].saturated_bits(number);
             playing.frames += 1;
         }

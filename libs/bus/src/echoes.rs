@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use rigd_api::ops::{BusLink, BusState};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{CanFrame, MonoTime};
 
@@ -123,4 +124,14 @@ impl Echoes {
             (now.since(oldest.queued) >= self.timeout).then_some(Stall::Unconfirmed)
         }
     }
+}
+
+/// Fails with what is wrong with the bus itself.
+pub fn usable(link: BusLink) -> Result<BusLink, Failure> {
+    let Some(problem) = link.problem else { return Ok(link) };
+    let error_type = match link.state {
+        BusState::BusOff => ErrorType::BusOff,
+        _ => ErrorType::BusUnavailable,
+    };
+    Err(Failure::new(error_type, problem.what, problem.remedy))
 }

@@ -7,7 +7,6 @@ pub mod cyclic;
 pub mod echoes;
 pub mod fault;
 mod latency;
-pub mod link;
 pub mod load;
 pub mod log;
 pub mod outbox;

@@ -69,10 +69,8 @@ impl<'a> Meter<'a> {
             |problem: String, remedy: &str| Err(Failure::invalid_argument(problem, remedy));
         if frame.is_fd() && !link.fd {
             let remedy = format!("leave out `fd`, or set `fd = true` under [can.{bus}]");
-            return refuse(
-                format!("{bus} carries classic CAN only, and this is an FD frame"),
-                &remedy,
-            );
+            let problem = format!("{bus} carries classic CAN only, and this is an FD frame");
+            return refuse(problem, &remedy);
         }
         let full = bitrates.map(|bitrates| 1.0 / bitrates.seconds(&frame));
         let rate = match (request.rate, request.percent.zip(full)) {
@@ -86,10 +84,8 @@ impl<'a> Meter<'a> {
         let most = full.unwrap_or(f64::MAX).min(limits::LOAD_RATE);
         if rate > most {
             let problem = format!("{bus} takes at most {:.0} such frames a second", most.floor());
-            return refuse(
-                format!("{problem}, not {rate:.0}"),
-                "ask for less, or for shorter frames",
-            );
+            let remedy = "ask for less, or for shorter frames";
+            return refuse(format!("{problem}, not {rate:.0}"), remedy);
         }
         let count = (rate * request.duration.0.as_secs_f64() - 1e-6).ceil().max(1.0) as u64;
         if request.response_id.is_some() && count > limits::LOAD_REQUESTS {
@@ -158,11 +154,9 @@ impl<'a> Meter<'a> {
         summary.extend(percent.map(|percent| format!(" ({percent:.1}% of the bus)")));
         let responses = self.matcher.take().map(Matcher::finish);
         summary.extend(responses.as_ref().map(describe));
-        summary.extend(
-            gaps.first().map(|first| {
-                format!("; {} ({})", counted(gaps.len(), "gap"), first.cause.meaning())
-            }),
-        );
+        if let Some(first) = gaps.first() {
+            summary += &format!("; {} ({})", counted(gaps.len(), "gap"), first.cause.meaning());
+        }
         let loaded = Loaded {
             summary,
             planned,

@@ -226,10 +226,8 @@ impl<'a> Planner<'a> {
         }
         if matches!(message.format, FrameFormat::Fd { .. }) && !self.carries_fd {
             let remedy = "mend the DBC, or set `fd = true` and `data_bitrate` for the bus";
-            return refuse(
-                "it is an FD frame, and the bus carries classic CAN only".into(),
-                remedy,
-            );
+            let reason = "it is an FD frame, and the bus carries classic CAN only";
+            return refuse(reason.into(), remedy);
         }
         let allowed = limits::SHORTEST_PERIOD..=limits::LONGEST_PERIOD;
         let declared = message.cycle_time.filter(|period| allowed.contains(period));

@@ -3,39 +3,30 @@
 use std::f64::consts::TAU;
 use std::time::Duration;
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Wave {
-    /// It stays at `to`, unless it repeats.
-    Ramp { from: f64, to: f64, over: Duration, repeat: bool },
-    /// It stays at the last value, unless it repeats.
-    Steps { values: Vec<f64>, every: Duration, repeat: bool },
-    /// It begins halfway, rising.
-    Sine { min: f64, max: f64, period: Duration },
-    /// It is uniform, with a new value for each frame.
-    Noise { min: f64, max: f64, seed: u64 },
-}
+use rigd_api::ops::Waveform;
+use rigd_base::values::Span;
 
-impl Wave {
-    /// Its value in the frame that has `frames` before it, `elapsed` after it began.
-    pub fn at(&self, elapsed: Duration, frames: u64) -> f64 {
-        let nanos = |span: &Duration| span.as_nanos().max(1);
-        let phase = |period| (elapsed.as_nanos() % nanos(period)) as f64 / nanos(period) as f64;
-        let between = |from: f64, to: f64, part: f64| from * (1.0 - part) + to * part;
-        match self {
-            Self::Ramp { to, over, repeat: false, .. } if elapsed >= *over => *to,
-            Self::Ramp { from, to, over, .. } => between(*from, *to, phase(over)),
-            Self::Steps { values, every, repeat } => {
-                let (step, count) =
-                    (elapsed.as_nanos() / nanos(every), values.len().max(1) as u128);
-                let index = if *repeat { step % count } else { step.min(count - 1) };
-                values.get(index as usize).copied().unwrap_or(f64::NAN)
-            }
-            Self::Sine { min, max, period } => {
-                between(*min, *max, (1.0 + (TAU * phase(period)).sin()) / 2.0)
-            }
-            Self::Noise { min, max, seed } => {
-                between(*min, *max, (random(*seed, frames) >> 11) as f64 / (1_u64 << 53) as f64)
-            }
+/// The value of `wave` in the frame that has `frames` before it, `elapsed` after the wave began.
+pub fn value_at(wave: &Waveform, elapsed: Duration, frames: u64) -> f64 {
+    let nanos = |span: &Span| span.0.as_nanos().max(1);
+    let phase = |period| (elapsed.as_nanos() % nanos(period)) as f64 / nanos(period) as f64;
+    let between = |from: f64, to: f64, part: f64| from * (1.0 - part) + to * part;
+    match wave {
+        // A ramp or steps that do not repeat stay at their last value.
+        Waveform::Ramp { to, over, repeat: false, .. } if elapsed >= over.0 => *to,
+        Waveform::Ramp { from, to, over, .. } => between(*from, *to, phase(over)),
+        Waveform::Steps { values, every, repeat } => {
+            let (step, count) = (elapsed.as_nanos() / nanos(every), values.len().max(1) as u128);
+            let index = if *repeat { step % count } else { step.min(count - 1) };
+            values.get(index as usize).copied().unwrap_or(f64::NAN)
+        }
+        // A sine begins halfway, rising.
+        Waveform::Sine { min, max, period } => {
+            between(*min, *max, (1.0 + (TAU * phase(period)).sin()) / 2.0)
+        }
+        // Noise is uniform, with a new value for each frame.
+        Waveform::Noise { min, max, seed } => {
+            between(*min, *max, (random(*seed, frames) >> 11) as f64 / (1_u64 << 53) as f64)
         }
     }
 }

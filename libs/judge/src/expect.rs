@@ -44,6 +44,10 @@ pub struct Expectation {
     max_interval: Option<Duration>,
 }
 
+fn or_default(within: Option<Span>) -> Duration {
+    within.map_or(Expect::DEFAULT_WITHIN, |within| within.0)
+}
+
 fn refuse<T>(problem: impl AsRef<str>, remedy: &str) -> Result<T, Failure> {
     Err(Failure::invalid_argument(format!("expect: {}", problem.as_ref()), remedy))
 }
@@ -77,9 +81,7 @@ fn lasting(request: &Expect, subject: &Subject) -> Result<Option<(Rule, Duration
             return refuse("`never` and `within` both give its time", "leave out `within`");
         }
         (_, Some(SpanOrImplied::Span(Span(time))), _) => (Rule::Never, time),
-        (_, Some(SpanOrImplied::Implied), _) => {
-            (Rule::Never, within.map_or(Expect::DEFAULT_WITHIN, |within| within.0))
-        }
+        (_, Some(SpanOrImplied::Implied), _) => (Rule::Never, or_default(within)),
         (.., Some(Span(time))) => (Rule::Silence, time),
         (None, None, None) if is_cycle => cycle_rule(request, subject)?,
         (None, None, None) => return Ok(None),
@@ -135,7 +137,7 @@ impl Expectation {
         let rule = lasting.map(|(rule, _)| rule);
         check_fit(&subject, rule)?;
         let within = match rule {
-            None => Some(request.within.map_or(Expect::DEFAULT_WITHIN, |within| within.0)),
+            None => Some(or_default(request.within)),
             Some(Rule::Never) => None,
             Some(_) => request.within.map(|within| within.0),
         };
@@ -145,14 +147,10 @@ impl Expectation {
             Some(Rule::Silence) | None => false,
         };
         let comes = within.is_some() && !matches!(rule, Some(Rule::Silence));
+        let arrival = "something to come `within` a time";
         let watching = "`holds`, `cycle_time`, or `never` with a signal";
         check_companions(&[
-            (
-                "not_before",
-                request.not_before.is_some(),
-                "something to come `within` a time",
-                comes,
-            ),
+            ("not_before", request.not_before.is_some(), arrival, comes),
             ("max_interval", request.max_interval.is_some(), watching, must_keep_coming),
         ])?;
         let not_before = request.not_before.map(|time| time.0);
@@ -169,10 +167,7 @@ impl Expectation {
         let after = request.after.as_deref().map(|after| {
             let subject = Subject::new(after, rig)?;
             check_fit(&subject, None)?;
-            Ok::<_, Failure>((
-                subject,
-                after.within.map_or(Expect::DEFAULT_WITHIN, |within| within.0),
-            ))
+            Ok::<_, Failure>((subject, or_default(after.within)))
         });
         Ok(Self { after: after.transpose()?, subject, within, not_before, lasting, max_interval })
     }

@@ -86,11 +86,8 @@ impl Network {
         let is_there = |ecu: &&mut Ecu| {
             ecu.model().console.as_ref().is_some_and(|console| console.port == *port)
         };
-        self.ecus
-            .iter_mut()
-            .find(is_there)
-            .map(|ecu| ecu.type_in(keys, self.now))
-            .unwrap_or_default()
+        let ecu = self.ecus.iter_mut().find(is_there);
+        ecu.map(|ecu| ecu.type_in(keys, self.now)).unwrap_or_default()
     }
 
     pub fn set_channel(&mut self, name: &Name, value: ChannelValue) {

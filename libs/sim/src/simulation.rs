@@ -3,7 +3,6 @@
 
 mod bench;
 mod calls;
-mod channels;
 mod fitness;
 mod jobs;
 mod timeline;
@@ -15,7 +14,10 @@ use rigd_api::ops::EcuState;
 use rigd_base::Failure;
 use rigd_bench::lens::Lens;
 use rigd_bus::counters::Counters;
-use rigd_frames::{Action, Body, CanFrame, Event, MonoTime, Name, Origin, Outcome, Seq};
+use rigd_frames::{
+    Action, Body, CanFrame, ChannelChange, ChannelValue, Event, MonoTime, Name, Origin, Outcome,
+    Seq,
+};
 use rigd_judge::anchors::Anchors;
 use rigd_rigfile::RigFile;
 
@@ -133,6 +135,26 @@ impl<'rig> Simulation<'rig> {
             let Some(now) = due else { return };
             self.run_due_jobs(now);
         }
+    }
+
+    /// Sets a channel, and records it with the watched readings that change through it.
+    fn drive(&mut self, name: &Name, value: ChannelValue) {
+        let watched = self.rig.formulas.iter().filter(|formula| formula.watched);
+        let watched = watched.map(|formula| &formula.channel);
+        let before = Vec::from_iter(watched.map(|name| (name, self.network.channels().get(name))));
+        self.record(name, value, Origin::Rig);
+        self.network.set_channel(name, value);
+        for (reading, old) in before {
+            if let Some(new) = self.network.channels().get(reading).filter(|&new| Some(new) != old)
+            {
+                self.record(reading, new, Origin::Device);
+            }
+        }
+    }
+
+    fn record(&mut self, name: &Name, value: ChannelValue, origin: Origin) {
+        let change = ChannelChange { value, unit: self.rig.channels[name].unit.clone(), origin };
+        self.timeline.add(self.now(), name, Body::Channel(change.into()));
     }
 
     fn write(&mut self, port: &Name, bytes: &[u8]) {

@@ -190,10 +190,8 @@ fn tests_of(
 fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
     let Declared { id, place, settings, .. } = declared;
     let Translator { products, files, findings, .. } = translator;
-    translator.product = settings
-        .product
-        .as_ref()
-        .and_then(|named| products.get(named, files, &mut findings.mistakes));
+    let named = settings.product.as_ref();
+    translator.product = named.and_then(|named| products.get(named, files, &mut findings.mistakes));
     translator.conditions.clone_from(&declared.conditions);
     declared.record.iter().for_each(|signal| translator.check_recorded(signal));
     let mut all =

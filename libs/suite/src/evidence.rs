@@ -148,11 +148,8 @@ impl Collector {
                 }
             }
             Body::Uart { bytes, origin } => {
-                self.add_text(
-                    (event.resource.clone(), *origin == Origin::Rig),
-                    since.as_secs_f64(),
-                    bytes,
-                );
+                let stream = (event.resource.clone(), *origin == Origin::Rig);
+                self.add_text(stream, since.as_secs_f64(), bytes);
             }
             Body::Action(action) if action.outcome == Outcome::Allowed => {
                 self.add_action(action, &event.resource, since.as_secs_f64());

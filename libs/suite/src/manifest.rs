@@ -139,10 +139,8 @@ impl Manifest {
         self.tests.iter().for_each(&mut take);
         let names_file =
             |step: &Written| file_named_by(step).is_some() || products::of_step(step).is_some();
-        self.each_point(
-            |index| self.tests[index].all_steps().any(names_file),
-            |_, point| take(point),
-        );
+        let has_files = |index: usize| self.tests[index].all_steps().any(names_file);
+        self.each_point(has_files, |_, point| take(point));
         self.included.extend(needed.into_values().chain(products.bases.drain(..)));
         self.problems.append(&problems);
         self.products = products;

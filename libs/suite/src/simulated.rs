@@ -49,7 +49,8 @@ pub struct SimulatedExecutor<'plan> {
 /// Moves the clock within a step's limit, and takes the evidence out of the events that this makes.
 struct Pacer<'plan> {
     stopped: Box<dyn Fn() -> Option<Stop> + Send + 'plan>,
-    captures: Box<dyn Captures + 'plan>,
+    /// With `None`, no slice is kept.
+    captures: Option<Box<dyn Captures + 'plan>>,
     /// The events before this position have been taken in.
     cursor: Seq,
     /// This is set during an attempt.
@@ -84,9 +85,10 @@ impl Pacer<'_> {
         if let Some(collector) = &mut self.collector {
             for event in simulation.events_from(self.cursor) {
                 collector.observe(event);
-                match &mut self.deferred {
-                    Some(deferred) => deferred.push(event.clone()),
-                    None => self.captures.add(event),
+                match (&mut self.captures, &mut self.deferred) {
+                    (Some(_), Some(deferred)) => deferred.push(event.clone()),
+                    (Some(captures), None) => captures.add(event),
+                    (None, _) => {}
                 }
             }
         }
@@ -100,9 +102,9 @@ impl Pacer<'_> {
     }
 
     fn begin_capture(&mut self) {
-        if let Some(events) = self.deferred.take() {
-            self.captures.begin();
-            events.iter().for_each(|event| self.captures.add(event));
+        if let (Some(captures), Some(events)) = (&mut self.captures, self.deferred.take()) {
+            captures.begin();
+            events.iter().for_each(|event| captures.add(event));
         }
     }
 }
@@ -110,12 +112,12 @@ impl Pacer<'_> {
 impl<'plan> SimulatedExecutor<'plan> {
     /// It can run a plan of which [`why_not`] has nothing to say.
     pub fn new(
-        captures: impl Captures + 'plan,
+        captures: Option<Box<dyn Captures + 'plan>>,
         stopped: impl Fn() -> Option<Stop> + Send + 'plan,
     ) -> Self {
         let pacer = Pacer {
             stopped: Box::new(stopped),
-            captures: Box::new(captures),
+            captures,
             cursor: Seq::FIRST,
             collector: None,
             deferred: None,
@@ -193,7 +195,8 @@ impl<'plan> Executor<'plan> for SimulatedExecutor<'plan> {
         }
         let failed_signal = failed.find_map(|step| step.judgement.as_ref()?.signal.as_ref());
         evidence.traces.sort_by_key(|trace| Some(&trace.signal) != failed_signal);
-        let capture = pacer.deferred.take().is_none().then(|| pacer.captures.finish()).flatten();
+        let capture =
+            pacer.deferred.take().is_none().then(|| pacer.captures.as_mut()?.finish()).flatten();
         Evidence { capture, ..evidence }
     }
 

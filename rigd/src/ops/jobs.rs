@@ -8,7 +8,7 @@ use crate::hw::Setup;
 use crate::hw::channels::ActiveFault;
 
 /// A device keeps its faults itself, since it can lose them.
-fn device_faults(setup: &Setup) -> impl Iterator<Item = JobStatus> {
+pub fn device_faults(setup: &Setup) -> impl Iterator<Item = JobStatus> {
     setup.devices.iter().flat_map(|(name, device)| {
         device.state().faults.into_iter().map(
             |ActiveFault { job, fault, channel, ends, .. }| JobStatus {

@@ -9,12 +9,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rigd_api::ops::{JobId, LeaseToken};
+use rigd_api::ops::{ChannelSet, JobId, JobStatus, LeaseToken};
 use rigd_base::{ErrorType, Failure};
 use rigd_bench::lens::Lens;
 use rigd_bench::{
-    Bench, Bus, ChannelHold, CyclicMessage, DeviceFault, JobInfo, LeaseRole, MessageDisturbance,
-    Port, Turn,
+    Bench, Bus, ChannelHold, CyclicMessage, DeviceFaults, Injection, JobInfo, LeaseRole, Port,
+    Readback, Turn,
 };
 use rigd_bus::counters::Counters;
 use rigd_bus::restbus::PlannedMessage;
@@ -163,18 +163,17 @@ impl Bench for LiveBench<'_> {
         Ok(Box::new(LivePort::take(self, name).await?))
     }
 
-    async fn read_channel(&self, name: &Name) -> Result<(ChannelValue, Option<String>), Failure> {
+    async fn read_channel(&self, name: &Name) -> Result<Readback, Failure> {
         self.device_of(name)?.read(name.clone(), self.lease_role() == LeaseRole::Onlooker).await
     }
 
     async fn set_channel(
         &self,
-        name: &Name,
+        call: &ChannelSet,
         value: ChannelValue,
-        unit: Option<String>,
-    ) -> Result<(ChannelValue, Option<String>), Failure> {
+    ) -> Result<Readback, Failure> {
         self.check_write()?;
-        self.device_of(name)?.set(name.clone(), value, unit).await
+        self.device_of(&call.channel)?.set(call.channel.clone(), value, call.unit.clone()).await
     }
 
     fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
@@ -203,52 +202,29 @@ impl Bench for LiveBench<'_> {
         }
     }
 
-    async fn disturb_message(
-        &self,
-        disturbance: MessageDisturbance<'_>,
-    ) -> Result<Option<JobId>, Failure> {
+    async fn inject(&self, injection: Injection<'_>) -> Result<JobId, Failure> {
         self.check_write()?;
-        message_faults::start(self.control, self.rig(), disturbance).await
+        match injection {
+            Injection::Message(disturbance) => {
+                message_faults::start(self.control, self.rig(), disturbance).await
+            }
+            Injection::Channel(ChannelHold { fault, channel, value, restore, duration }) => {
+                let hold = Hold { channel: channel.clone(), value, restore };
+                self.device_of(channel)?.hold(fault.clone(), hold, duration).await
+            }
+            Injection::Adapter { adapter, fault, channel, duration } => {
+                self.setup.devices[adapter].inject(fault.clone(), channel, duration).await
+            }
+        }
     }
 
-    async fn hold_channel(&self, hold: ChannelHold<'_>) -> Result<JobId, Failure> {
-        let ChannelHold { fault, channel, value, restore, duration } = hold;
-        self.check_write()?;
-        let hold = Hold { channel: channel.clone(), value, restore };
-        self.device_of(channel)?.hold(fault.clone(), hold, duration).await
+    fn device_faults(&self) -> Vec<JobStatus> {
+        super::jobs::device_faults(self.setup).collect()
     }
 
-    async fn inject_adapter_fault(
-        &self,
-        adapter: &Name,
-        fault: &Name,
-        channel: Option<Name>,
-        duration: Option<Duration>,
-    ) -> Result<JobId, Failure> {
-        self.check_write()?;
-        self.setup.devices[adapter].inject(fault.clone(), channel, duration).await
-    }
-
-    fn device_faults(&self) -> Vec<DeviceFault> {
-        let faults = self.setup.devices.iter().flat_map(|(name, device)| {
-            device.state().faults.into_iter().map(|active| DeviceFault {
-                job: active.job,
-                device: name.clone(),
-                fault: active.fault,
-                channel: active.channel,
-            })
-        });
-        faults.collect()
-    }
-
-    async fn clear_device_faults(
-        &self,
-        device: &Name,
-        fault: Option<&Name>,
-        channel: Option<&Name>,
-    ) -> Result<Vec<JobId>, Failure> {
-        let faults = Faults { fault: fault.cloned(), channel: channel.cloned() };
-        self.setup.devices[device].clear(faults).await
+    async fn clear_device_faults(&self, chosen: DeviceFaults<'_>) -> Result<Vec<JobId>, Failure> {
+        let faults = Faults { fault: chosen.fault.cloned(), channel: chosen.channel.cloned() };
+        self.setup.devices[chosen.device].clear(faults).await
     }
 
     async fn stop_jobs(&self, is_chosen: &(dyn Fn(JobInfo) -> bool + Sync)) -> Vec<JobId> {

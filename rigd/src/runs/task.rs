@@ -155,8 +155,8 @@ async fn simulate(writer: RunWriter, work: Work) -> Result<(), Stop> {
     off_thread(move || {
         let run = Arc::clone(&writer.run);
         let slices = Slices::new(&writer.runs, run.id);
-        let mut bench =
-            SimulatedExecutor::new(slices, move || run.stop(true)).mutated(work.mutation.clone());
+        let mut bench = SimulatedExecutor::new(Some(Box::new(slices)), move || run.stop(true))
+            .mutated(work.mutation.clone());
         let mut batches = Batches::new(writer);
         let outcome = runtime.block_on(runner::run(&work.plan, &mut bench, &mut batches));
         outcome.and(runtime.block_on(batches.commit()).map(drop))

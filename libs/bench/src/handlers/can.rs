@@ -172,7 +172,7 @@ impl Sending<'_> {
     fn stalled(&self) -> Failure {
         let (frames, waited) = (counted(self.count, "frame"), Span(self.echoes.timeout()));
         let progress = format!("{} of {frames} went out on {}", self.seen(), self.request.bus);
-        if let Err(failure) = rigd_bus::link::usable(self.bus.link()) {
+        if let Err(failure) = echoes::usable(self.bus.link()) {
             Failure { summary: format!("{progress}: {}", failure.summary), ..failure }
         } else if self.queued < self.count {
             Stall::QueueFull.failure(format!("{progress}: the send queue stayed full for {waited}"))

@@ -30,7 +30,7 @@ impl Handler for ChannelSet {
         let name = &self.channel;
         let channel = bench.rig().channel(name)?;
         let wanted = self.value_for(channel)?;
-        let (value, unit) = bench.set_channel(name, wanted, self.unit.clone()).await?;
+        let (value, unit) = bench.set_channel(self, wanted).await?;
         Ok(ChannelReading::new(name, value, channel.unit.clone().or(unit), bench.cursor()))
     }
 }

@@ -10,13 +10,13 @@ use rigd_api::ops::faults::{
 use rigd_api::ops::{
     ChannelFault, FaultClear, FaultInject, FaultInjected, FaultsCleared, JobId, MessageFault,
 };
+use rigd_base::Failure;
 use rigd_base::text::counted;
-use rigd_base::{ErrorType, Failure};
 use rigd_bus::restbus::effect_of;
 use rigd_frames::Name;
 use rigd_rigfile::RigFile;
 
-use crate::bench::{Bench, ChannelHold, JobInfo, MessageDisturbance};
+use crate::bench::{Bench, ChannelHold, DeviceFaults, Injection, JobInfo, MessageDisturbance};
 use crate::handler::Handler;
 
 /// No job has this id.
@@ -76,14 +76,7 @@ async fn disturb_message(
     };
     let disturbance =
         MessageDisturbance { fault, found, subject: &subject, effect, duration: duration.0 };
-    let job = bench.disturb_message(disturbance).await?.ok_or_else(|| {
-        Failure::new(
-            ErrorType::NotSupported,
-            format!("the rig is not sending {}, so it cannot disturb it", found.message.name),
-            "start it with sim_start",
-        )
-        .or_cause("a real device sends it, and only a test adapter in its wires can change that")
-    })?;
+    let job = bench.inject(Injection::Message(disturbance)).await?;
     Ok((job, format!("{} on {subject} for {duration}", fault.name())))
 }
 
@@ -104,7 +97,7 @@ async fn hold_channel(
         restore: present,
         duration: duration.0,
     };
-    let job = bench.hold_channel(hold).await?;
+    let job = bench.inject(Injection::Channel(hold)).await?;
     let unit = channel.unit.as_ref().map(|unit| format!(" {unit}")).unwrap_or_default();
     Ok((job, format!("{}: {name} is held at {value}{unit} for {duration}", fault.name())))
 }
@@ -117,7 +110,7 @@ async fn inject_on_adapter(
     refuse_unused(request, &[("value", request.value.is_some())])?;
     let channel = on_adapter(bench.rig(), adapter, Some(fault), request.channel.as_ref())?;
     let duration = request.duration.map(|duration| duration.0);
-    let job = bench.inject_adapter_fault(adapter, fault, channel, duration).await?;
+    let job = bench.inject(Injection::Adapter { adapter, fault, channel, duration }).await?;
     let end = match request.duration {
         Some(duration) => format!("for {duration}"),
         None => "until it is cleared".to_owned(),
@@ -144,12 +137,13 @@ impl Handler for FaultClear {
         let adapters =
             adapters.filter(|(_, config)| fault.is_none_or(|fault| config.faults.contains(fault)));
         let mut devices = BTreeSet::from_iter(adapters.map(|(name, _)| name.clone()));
-        devices.extend(bench.device_faults().into_iter().map(|active| active.device));
+        devices.extend(bench.device_faults().into_iter().map(|job| job.resource));
         devices.retain(|device| only_device.is_none_or(|only| only == device));
         // A device that fails does not keep the others' faults applied.
         let mut outcome = Ok(());
         for device in &devices {
-            let ended = bench.clear_device_faults(device, fault, part.as_ref()).await;
+            let chosen = DeviceFaults { device, fault, channel: part.as_ref() };
+            let ended = bench.clear_device_faults(chosen).await;
             outcome = outcome.and(ended.map(|jobs| cleared.extend(jobs)));
         }
         let summary = match cleared.len() {

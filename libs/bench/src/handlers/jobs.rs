@@ -8,7 +8,7 @@ use rigd_bus::restbus::virtual_sender;
 use rigd_frames::Name;
 use rigd_rigfile::RigFile;
 
-use crate::bench::{Bench, DeviceFault};
+use crate::bench::{Bench, DeviceFaults};
 use crate::handler::Handler;
 
 #[async_trait]
@@ -26,11 +26,10 @@ impl Handler for JobStop {
         }
         let is_chosen = |id| self.job.is_none_or(|job| job == id);
         let mut stopped = bench.stop_jobs(&|job| is_chosen(job.id)).await;
-        for DeviceFault { job, device, fault, channel } in bench.device_faults() {
-            if is_chosen(job) {
-                let clearing = bench.clear_device_faults(&device, Some(&fault), channel.as_ref());
-                stopped.extend(clearing.await?);
-            }
+        for job in bench.device_faults().into_iter().filter(|job| is_chosen(job.id)) {
+            let (fault, channel) = (job.name.parse().ok(), job.channel.as_ref());
+            let chosen = DeviceFaults { device: &job.resource, fault: fault.as_ref(), channel };
+            stopped.extend(bench.clear_device_faults(chosen).await?);
         }
         let summary = match (self.job, stopped.len()) {
             (Some(job), 0) => {

@@ -80,7 +80,7 @@ impl Handler for SignalSet {
 
 fn planner(bench: &dyn Bench) -> Result<Planner<'_>, Failure> {
     let bus = bench.resource();
-    let link = rigd_bus::link::usable(bench.bus(bus)?.link())?;
+    let link = rigd_bus::echoes::usable(bench.bus(bus)?.link())?;
     Ok(Planner { rig: bench.rig(), bus, carries_fd: link.fd })
 }
 

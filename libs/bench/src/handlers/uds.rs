@@ -36,8 +36,7 @@ impl Handler for UdsRequest {
                 |job: JobInfo| job.kind == JobKind::TesterPresent && job.resource == *name;
             bench.stop_jobs(&keeps_it).await;
         }
-        let asked = answer::Ecu { name, config: ecu.config };
-        let mut answer = answer::of(&asked, self, limit, heard, bench.cursor())?;
+        let mut answer = answer::of(&ecu, self, limit, heard)?;
         if let Some(session) = self.kept_session() {
             let job = bench.keep_session(name, session)?;
             answer.summary += &format!("; job {} keeps it alive", job.0);

@@ -1,5 +1,7 @@
 //! Turns the value that a user gives into one that the signal can have.
 
+use std::time::Duration;
+
 use rigd_api::ops::{Stimulus, Waveform};
 use rigd_base::Failure;
 use rigd_base::text::{printable, shortened};
@@ -10,7 +12,7 @@ use rigd_signals::{EncodeError, Setting, Signal, SignalValue, Value};
 
 use super::PlannedMessage;
 use crate::cyclic::Level;
-use crate::wave::Wave;
+use crate::wave::value_at;
 
 fn refusal(summary: &str) -> Failure {
     let summary = printable(&shortened(summary, 1000));
@@ -52,25 +54,19 @@ pub(super) fn level_of(
     stimulus: &Stimulus,
 ) -> Result<Level, Failure> {
     refuse_filled(found, protection)?;
-    let (extremes, wave) = match stimulus.clone() {
-        Stimulus::Constant(value) => return bits_of(found.signal, &value).map(Level::Bits),
-        Stimulus::Wave(Waveform::Ramp { from, to, over, repeat }) => {
-            (vec![from, to], Wave::Ramp { from, to, over: over.0, repeat })
-        }
-        Stimulus::Wave(Waveform::Steps { values, every, repeat }) => {
-            (values.clone(), Wave::Steps { values, every: every.0, repeat })
-        }
-        Stimulus::Wave(Waveform::Sine { min, max, period }) => {
-            (vec![min, max], Wave::Sine { min, max, period: period.0 })
-        }
-        Stimulus::Wave(Waveform::Noise { min, max, seed }) => {
-            (vec![min, max], Wave::Noise { min, max, seed })
-        }
+    let wave = match stimulus {
+        Stimulus::Constant(value) => return bits_of(found.signal, value).map(Level::Bits),
+        Stimulus::Wave(wave) => wave,
+    };
+    let extremes = match wave {
+        Waveform::Ramp { from, to, .. } => &[*from, *to],
+        Waveform::Steps { values, .. } => values.as_slice(),
+        Waveform::Sine { min, max, .. } | Waveform::Noise { min, max, .. } => &[*min, *max],
     };
     for number in extremes {
-        bits_of(found.signal, &SignalValue::Number(Value::Float(number)))?;
+        bits_of(found.signal, &SignalValue::Number(Value::Float(*number)))?;
     }
-    Ok(Level::Wave(wave))
+    Ok(Level::Wave(wave.clone()))
 }
 
 /// Refuses values of one call that no frame can hold together, since one would be dropped.
@@ -83,15 +79,13 @@ pub(super) fn check_together(planned: &PlannedMessage<'_>) -> Result<(), Failure
         let signal = &planned.message.signals[*index];
         let bits = match level {
             Level::Bits(bits) => *bits,
-            Level::Wave(wave) => signal.saturated_bits(wave.at(Default::default(), 0)),
+            Level::Wave(wave) => signal.saturated_bits(value_at(wave, Duration::ZERO, 0)),
         };
         let is_present = planned.message.decode_signal(*index, frame.data()).is_some();
         if !is_present || signal.read_bits(frame.data()) != Some(bits) {
+            let message = &planned.message.name;
             return Err(Failure::invalid_argument(
-                format!(
-                    "no frame of {} can hold this value of {}",
-                    planned.message.name, signal.name
-                ),
+                format!("no frame of {message} can hold this value of {}", signal.name),
                 "it shares bits or a multiplexer with another value, or lies past the frame's end",
             ));
         }

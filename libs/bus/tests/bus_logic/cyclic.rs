@@ -1,9 +1,10 @@
 use std::time::Duration;
 
-use rigd_api::ops::JobId;
+use rigd_api::ops::{JobId, Waveform};
+use rigd_base::values::Span;
 use rigd_bus::cyclic::{Cyclic, Level};
 use rigd_bus::fault::{Effect, Fault};
-use rigd_bus::wave::{Wave, random};
+use rigd_bus::wave::random;
 use rigd_frames::MonoTime;
 use rigd_signals::protect::Protection;
 
@@ -36,7 +37,7 @@ fn run(sender: &mut Cyclic, end: u64) -> Vec<(i64, [u8; 3])> {
     frames
 }
 
-fn values(wave: Wave, frames: u64) -> Vec<u8> {
+fn values(wave: Waveform, frames: u64) -> Vec<u8> {
     let mut sender = sender();
     run(&mut sender, 35);
     sender.set(0, Level::Wave(wave));
@@ -61,19 +62,19 @@ fn a_stall_gives_one_frame_and_a_count_and_no_drift() {
 
 #[test]
 fn waves_begin_with_their_first_frame() {
-    let ramp = |repeat| Wave::Ramp { from: 10.0, to: 40.0, over: ms(30), repeat };
+    let ramp = |repeat| Waveform::Ramp { from: 10.0, to: 40.0, over: Span(ms(30)), repeat };
     assert_eq!(values(ramp(false), 5), [10, 20, 30, 40, 40]);
     assert_eq!(values(ramp(true), 5), [10, 20, 30, 10, 20]);
-    let steps = |repeat| Wave::Steps { values: vec![1.0, 999.0], every: ms(20), repeat };
+    let steps = |repeat| Waveform::Steps { values: vec![1.0, 999.0], every: Span(ms(20)), repeat };
     assert_eq!(values(steps(false), 5), [1, 1, 255, 255, 255]);
     assert_eq!(values(steps(true), 5), [1, 1, 255, 255, 1]);
-    let sine = Wave::Sine { min: 20.0, max: 60.0, period: ms(40) };
+    let sine = Waveform::Sine { min: 20.0, max: 60.0, period: Span(ms(40)) };
     assert_eq!(values(sine, 5), [40, 60, 40, 20, 40]);
 }
 
 #[test]
 fn noise_fills_its_range_and_depends_on_its_seed_alone() {
-    let noise = |seed| values(Wave::Noise { min: 5.0, max: 9.0, seed }, 200);
+    let noise = |seed| values(Waveform::Noise { min: 5.0, max: 9.0, seed }, 200);
     assert_eq!((noise(1).iter().min(), noise(1).iter().max()), (Some(&5), Some(&9)));
     assert_eq!(noise(1), noise(1));
     assert_ne!(noise(1), noise(2));
@@ -87,7 +88,7 @@ fn a_multiplexer_follows_the_signal_that_was_set_last() {
     sender.set(1, Level::Bits(0xaa));
     sender.set(2, Level::Bits(0xbb));
     assert_eq!(run(&mut sender, 10), [(0, [2, 0xbb, 0])]);
-    let pages = Wave::Steps { values: vec![1.0, 2.0], every: ms(10), repeat: true };
+    let pages = Waveform::Steps { values: vec![1.0, 2.0], every: Span(ms(10)), repeat: true };
     sender.set(0, Level::Wave(pages));
     assert_eq!(run(&mut sender, 30), [(10, [1, 0xaa, 0]), (20, [2, 0xbb, 0])]);
 }
@@ -95,7 +96,10 @@ fn a_multiplexer_follows_the_signal_that_was_set_last() {
 /// Frames from 10 to 50 ms, of which a fault touches those before 40. The value is the time.
 fn under(effect: Effect) -> Vec<(i64, [u8; 3])> {
     let mut sender = sender();
-    sender.set(0, Level::Wave(Wave::Ramp { from: 0.0, to: 100.0, over: ms(100), repeat: false }));
+    sender.set(
+        0,
+        Level::Wave(Waveform::Ramp { from: 0.0, to: 100.0, over: Span(ms(100)), repeat: false }),
+    );
     run(&mut sender, 10);
     sender.inject(Fault { job: JobId(1), effect, until: at(40) });
     let mut frames = run(&mut sender, 50);

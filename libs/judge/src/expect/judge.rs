@@ -156,10 +156,9 @@ impl Judge {
             Some((_, within)) => judge.deadline = from + *within,
             None => judge.begin_counting(from),
         }
-        outages
-            .iter()
-            .filter(|outage| outage.seq < start.cursor)
-            .for_each(|outage| judge.note_gap(outage));
+        for outage in outages.iter().filter(|outage| outage.seq < start.cursor) {
+            judge.note_gap(outage);
+        }
         judge
     }
 

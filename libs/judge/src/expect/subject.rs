@@ -194,10 +194,8 @@ impl Subject {
             (Body::Can { frame, .. }, Kind::Message { signal: Some((index, Some(_))), .. }) => {
                 let index = *index;
                 sighting.value = self.message()?.decode_signal(index, frame.data());
-                sighting.matches = self
-                    .accepted()
-                    .zip(sighting.value)
-                    .map(|(accepted, value)| accepted.contains(value));
+                let accepts = |value| Some(self.accepted()?.contains(value));
+                sighting.matches = sighting.value.and_then(accepts);
             }
             _ => sighting.matches = Some(true),
         }

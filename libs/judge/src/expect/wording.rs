@@ -74,11 +74,8 @@ impl Expectation {
                     period.map(|period| format!(" every {} ± {tolerance_pct}%", Span(period)));
                 let jitter =
                     jitter.map(|jitter| format!(" with a jitter of at most {}", Span(jitter)));
-                format!(
-                    "{carrier}{}{} over {time}",
-                    period.unwrap_or_default(),
-                    jitter.unwrap_or_default()
-                )
+                let (period, jitter) = (period.unwrap_or_default(), jitter.unwrap_or_default());
+                format!("{carrier}{period}{jitter} over {time}")
             }
         };
         words.extend(self.not_before.map(|time| format!(", and not before {}", Span(time))));
@@ -93,10 +90,8 @@ impl Expectation {
 fn keeps_its_cycle(rule: Rule, times: CycleTimes) -> bool {
     let Rule::Cycle { period, tolerance_pct, jitter } = rule else { return true };
     let ms = |time: Duration| time.as_micros() as f64 / 1000.0;
-    period
-        .map(ms)
-        .is_none_or(|period| (times.mean_ms - period).abs() <= period * tolerance_pct / 100.0)
-        && jitter.is_none_or(|jitter| times.jitter_ms <= ms(jitter))
+    let is_near = |period: f64| (times.mean_ms - period).abs() <= period * tolerance_pct / 100.0;
+    period.map(ms).is_none_or(is_near) && jitter.is_none_or(|jitter| times.jitter_ms <= ms(jitter))
 }
 
 impl Judge {
@@ -119,10 +114,8 @@ impl Judge {
                 format!("it was {} in {frames}", subject.shown(last))
             }
             (Some(last), Some((least, most))) => {
-                format!(
-                    "it was from {least} to {most} in {frames}, and last {}",
-                    subject.shown(last)
-                )
+                let last = subject.shown(last);
+                format!("it was from {least} to {most} in {frames}, and last {last}")
             }
             _ => format!("{frames} came"),
         }
@@ -151,10 +144,8 @@ impl Judge {
             }
             (_, Stage::After, _) => {
                 let wait = Span(self.deadline.since(self.from));
-                (
-                    false,
-                    format!("that first event did not come in {wait}: {}", self.all_that_came()),
-                )
+                let seen = self.all_that_came();
+                (false, format!("that first event did not come in {wait}: {seen}"))
             }
             (Ending::TimeUp, Stage::Lasting, Some((rule @ Rule::Cycle { .. }, _))) => {
                 match self.tally.cycle() {
@@ -228,6 +219,7 @@ impl Judge {
         let [min, max] = subject.accepted().map_or([None; 2], |accepted| accepted.bounds());
         let decided = matches!(ending, Ending::TooSoon | Ending::Broken).then_some(time);
         let is_cycle = matches!(self.expectation.lasting, Some((Rule::Cycle { .. }, _)));
+        let last_value = self.tally.last.map(Value::as_f64);
         let reached_it = self.stage != Stage::After;
         Judgement {
             summary: printable(&summary),
@@ -240,11 +232,7 @@ impl Judge {
             seen: printable(&seen),
             min,
             max,
-            value: self
-                .tally
-                .last
-                .map(Value::as_f64)
-                .filter(|value| reached_it && value.is_finite()),
+            value: last_value.filter(|value| reached_it && value.is_finite()),
             unit: subject.signal().map(|signal| signal.unit.clone()),
             from: seconds(self.from),
             until: seconds(self.deadline),

@@ -8,10 +8,9 @@ use futures::future::try_join_all;
 use rigd_api::catalog::Catalog;
 use rigd_api::mutation::Mutation;
 use rigd_api::rig::RigFile;
-use rigd_api::runs::{Capture, Clock, Excuse, TestResult};
+use rigd_api::runs::{Clock, Excuse, TestResult};
 use rigd_base::Failure;
-use rigd_frames::Event;
-use rigd_suite::executor::{Captures, Stop};
+use rigd_suite::executor::Stop;
 use rigd_suite::plan::{Plan, Selection, Suite, Test};
 use rigd_suite::runner::{self, Observer};
 use rigd_suite::simulated::{self, SimulatedExecutor};
@@ -20,18 +19,6 @@ use rigd_suite::{check, strength};
 use super::cores;
 use crate::error::Error;
 use crate::run::work::Work;
-
-struct NoCaptures;
-
-impl Captures for NoCaptures {
-    fn begin(&mut self) {}
-
-    fn add(&mut self, _: &Event) {}
-
-    fn finish(&mut self) -> Option<Capture> {
-        None
-    }
-}
 
 struct Kept {
     results: Vec<TestResult>,
@@ -87,7 +74,7 @@ fn run_now(
     cancelled: &AtomicBool,
 ) -> Result<Vec<TestResult>, Failure> {
     let stopped = || cancelled.load(Ordering::Relaxed).then_some(Stop::Cancelled);
-    let mut executor = SimulatedExecutor::new(NoCaptures, stopped).mutated(mutation.cloned());
+    let mut executor = SimulatedExecutor::new(None, stopped).mutated(mutation.cloned());
     let mut kept = Kept { results: Vec::new(), is_mutated: mutation.is_some() };
     let outcome = runner::run(plan, &mut executor, &mut kept).now_or_never();
     match outcome.expect("a simulated bench never waits") {

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
-use rigd_api::ops::{BusLink, BusState, JobId};
+use rigd_api::ops::{BusLink, BusState, ChannelSet, JobId, JobStatus};
 use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_bench::lens::Lens;
 use rigd_bench::{
-    Bench, Bus, ChannelHold, CyclicMessage, DeviceFault, EventReader, JobInfo, LeaseRole,
-    MessageDisturbance, Port, SentCount, TimelineView, Turn,
+    Bench, Bus, CyclicMessage, DeviceFaults, EventReader, Injection, JobInfo, LeaseRole, Port,
+    Readback, SentCount, TimelineView, Turn,
 };
 use rigd_bus::counters::Counters;
 use rigd_bus::restbus::PlannedMessage;
@@ -83,16 +83,11 @@ impl TimelineView for SimulatedBench<'_, '_> {
 
     async fn wait_for_event(&self, cursor: Seq, deadline: MonoTime) -> bool {
         *self.deadline.lock() = deadline;
-        let poll = |_: &mut std::task::Context<'_>| {
-            let simulation = self.simulation();
-            let has_come = simulation.end() > cursor;
-            if has_come || simulation.now() >= deadline {
-                Poll::Ready(has_come)
-            } else {
-                Poll::Pending
-            }
-        };
-        std::future::poll_fn(poll).await
+        std::future::poll_fn(|_| {
+            let has_come = self.end() > cursor;
+            if has_come || self.now() >= deadline { Poll::Ready(has_come) } else { Poll::Pending }
+        })
+        .await
     }
 
     fn open_gaps(&self) -> Vec<Event> {
@@ -191,22 +186,23 @@ impl Bench for SimulatedBench<'_, '_> {
         Ok(Box::new(Wire { bench: self, name }))
     }
 
-    async fn read_channel(&self, name: &Name) -> Result<(ChannelValue, Option<String>), Failure> {
-        Ok((self.simulation().read_channel(name)?, None))
+    async fn read_channel(&self, name: &Name) -> Result<Readback, Failure> {
+        let (channel, simulation) = (self.rig.channel(name)?, self.simulation());
+        let values = simulation.network.channels();
+        let value = match channel.read_only {
+            true => values.computed(name)?,
+            false => values.get(name).unwrap_or(channel.at_rest()),
+        };
+        Ok((value, None))
     }
 
     async fn set_channel(
         &self,
-        name: &Name,
+        call: &ChannelSet,
         value: ChannelValue,
-        _: Option<String>,
-    ) -> Result<(ChannelValue, Option<String>), Failure> {
-        let mut simulation = self.simulation();
-        match simulation.jobs.hold_on(name) {
-            Some((_, restore)) => *restore = value,
-            None => simulation.drive(name, value),
-        }
-        Ok((simulation.read_channel(name)?, None))
+    ) -> Result<Readback, Failure> {
+        self.simulation().set_channel(&call.channel, value);
+        self.read_channel(&call.channel).await
     }
 
     fn cyclic_messages(&self, bus: &Name) -> Vec<CyclicMessage> {
@@ -227,46 +223,21 @@ impl Bench for SimulatedBench<'_, '_> {
         self.simulation().stop_message(bus, id);
     }
 
-    async fn disturb_message(
-        &self,
-        disturbance: MessageDisturbance<'_>,
-    ) -> Result<Option<JobId>, Failure> {
-        Ok(self.simulation().disturb_message(disturbance))
+    async fn inject(&self, injection: Injection<'_>) -> Result<JobId, Failure> {
+        match injection {
+            Injection::Message(disturbance) => self.simulation().disturb_message(disturbance),
+            Injection::Channel(hold) => self.simulation().hold_channel(hold),
+            // A rig that has an adapter is not simulated.
+            Injection::Adapter { adapter, .. } => Err(self.rig.unknown(adapter, None)),
+        }
     }
 
-    async fn hold_channel(&self, hold: ChannelHold<'_>) -> Result<JobId, Failure> {
-        self.simulation().hold_channel(hold)
-    }
-
-    /// A rig that has an adapter is not simulated.
-    async fn inject_adapter_fault(
-        &self,
-        adapter: &Name,
-        _: &Name,
-        _: Option<Name>,
-        _: Option<Duration>,
-    ) -> Result<JobId, Failure> {
-        Err(self.rig.unknown(adapter, Some(ResourceKind::Adapter)))
-    }
-
-    fn device_faults(&self) -> Vec<DeviceFault> {
+    fn device_faults(&self) -> Vec<JobStatus> {
         self.simulation().held_channels()
     }
 
-    async fn clear_device_faults(
-        &self,
-        device: &Name,
-        fault: Option<&Name>,
-        channel: Option<&Name>,
-    ) -> Result<Vec<JobId>, Failure> {
-        let chosen = self.device_faults().into_iter().filter(|active| {
-            active.device == *device
-                && fault.is_none_or(|fault| *fault == active.fault)
-                && (channel.is_none() || channel == active.channel.as_ref())
-        });
-        let jobs = Vec::from_iter(chosen.map(|active| active.job));
-        self.simulation().clear_faults(&jobs);
-        Ok(jobs)
+    async fn clear_device_faults(&self, chosen: DeviceFaults<'_>) -> Result<Vec<JobId>, Failure> {
+        Ok(self.simulation().release_channels(chosen))
     }
 
     async fn stop_jobs(&self, is_chosen: &(dyn Fn(JobInfo) -> bool + Sync)) -> Vec<JobId> {

@@ -2,7 +2,8 @@
 
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
-use rigd_rigfile::{CanDriver, RigFile, SwitchDriver, UartDriver};
+use rigd_rigfile::UartDriver::{Rtt, Serial};
+use rigd_rigfile::{CanDriver, RigFile, SwitchDriver};
 
 pub fn check(rig: &RigFile) -> Result<(), Failure> {
     let mut outside = Vec::new();
@@ -10,10 +11,7 @@ pub fn check(rig: &RigFile) -> Result<(), Failure> {
         outside.extend(names.iter().map(|name| format!("{section}.{name}")));
     };
     add("can", chosen(&rig.can, |bus| bus.driver != CanDriver::Virtual));
-    add(
-        "uart",
-        chosen(&rig.uart, |port| matches!(port.driver, UartDriver::Serial | UartDriver::Rtt)),
-    );
+    add("uart", chosen(&rig.uart, |port| matches!(port.driver, Serial | Rtt)));
     add("power", chosen(&rig.power, |rail| rail.driver != SwitchDriver::Virtual));
     add("gpio", chosen(&rig.gpio, |line| line.driver != SwitchDriver::Virtual));
     add("instrument", chosen(&rig.instrument, |instrument| !instrument.is_virtual()));

@@ -2,12 +2,11 @@
 //! that are kept alive.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use rigd_api::ops::faults::already_held;
-use rigd_api::ops::{FaultClear, FaultInject, JobId, JobKind, MessageFault, Operation};
+use rigd_api::ops::{FaultClear, FaultInject, JobId, JobKind, JobStatus, MessageFault, Operation};
 use rigd_base::Failure;
-use rigd_bench::{ChannelHold, CyclicMessage, DeviceFault, JobInfo, MessageDisturbance};
+use rigd_bench::{ChannelHold, CyclicMessage, DeviceFaults, JobInfo, MessageDisturbance};
 use rigd_bus::cyclic::Cyclic;
 use rigd_bus::fault::Fault;
 use rigd_bus::restbus::PlannedMessage;
@@ -119,31 +118,27 @@ impl Jobs {
     }
 
     /// The fault that holds `channel`, and what the channel goes back to.
-    pub fn hold_on(&mut self, channel: &Name) -> Option<(&Name, &mut ChannelValue)> {
+    fn hold_on(&mut self, channel: &Name) -> Option<(&Name, &mut ChannelValue)> {
         let active = self.faults.iter_mut().find(|active| active.resource == *channel)?;
         let Applied::OnChannel { fault, restore } = &mut active.applied else { return None };
         Some((fault, restore))
     }
 
-    fn infos(&self) -> impl Iterator<Item = JobInfo> {
-        let info = |id, kind, resource: &Name| JobInfo {
-            id,
-            kind,
-            resource: resource.clone(),
-            fault: None,
-        };
-        let restbus = self.restbus.iter();
-        let restbus = restbus.map(move |message| info(message.job, JobKind::Restbus, &message.bus));
-        let sessions = self.sessions.iter();
-        let sessions = sessions.map(move |(ecu, kept)| info(kept.job, JobKind::TesterPresent, ecu));
-        let faults = self.faults.iter().filter_map(move |active| {
-            let Applied::OnMessage { fault, .. } = active.applied else { return None };
-            Some(JobInfo {
-                fault: Some(fault),
-                ..info(active.job, JobKind::Fault, &active.resource)
-            })
-        });
-        restbus.chain(sessions).chain(faults)
+    fn infos(&self) -> Vec<JobInfo> {
+        let info = |id, kind, on: &Name, fault| JobInfo { id, kind, resource: on.clone(), fault };
+        let mut jobs = Vec::new();
+        for message in &self.restbus {
+            jobs.push(info(message.job, JobKind::Restbus, &message.bus, None));
+        }
+        for (ecu, session) in &self.sessions {
+            jobs.push(info(session.job, JobKind::TesterPresent, ecu, None));
+        }
+        for active in &self.faults {
+            if let Applied::OnMessage { fault, .. } = active.applied {
+                jobs.push(info(active.job, JobKind::Fault, &active.resource, Some(fault)));
+            }
+        }
+        jobs
     }
 }
 
@@ -178,7 +173,7 @@ impl Simulation<'_> {
     }
 
     pub(super) fn stop_jobs(&mut self, is_chosen: &dyn Fn(JobInfo) -> bool) -> Vec<JobId> {
-        let chosen = self.jobs.infos().filter(|job| is_chosen(job.clone()));
+        let chosen = self.jobs.infos().into_iter().filter(|job| is_chosen(job.clone()));
         let mut ids = Vec::from_iter(chosen.map(|job| job.id));
         ids.sort();
         ids.dedup();
@@ -210,15 +205,27 @@ impl Simulation<'_> {
         }
     }
 
-    pub(super) fn disturb_message(&mut self, disturbance: MessageDisturbance<'_>) -> Option<JobId> {
-        let MessageDisturbance { fault, found, effect, duration, .. } = disturbance;
+    pub(super) fn disturb_message(
+        &mut self,
+        order: MessageDisturbance<'_>,
+    ) -> Result<JobId, Failure> {
+        let MessageDisturbance { fault, found, effect, duration, .. } = order;
         let (bus, id) = (found.bus, found.message.id);
-        self.sender(bus, id)?;
+        let (job, until) = (self.jobs.new_id(), self.now() + duration);
+        let sender = self.sender(bus, id).ok_or_else(|| order.not_being_sent())?;
+        sender.inject(Fault { job, effect, until });
+        let applied = Applied::OnMessage { fault, id };
         let arguments = json!({"fault": fault.name(), "message": found.message.name});
-        let job = self.begin_fault(bus, Applied::OnMessage { fault, id }, duration, arguments);
-        let until = self.now() + duration;
-        self.sender(bus, id)?.inject(Fault { job, effect, until });
-        Some(job)
+        self.begin_fault(ActiveFault { job, until, resource: bus.clone(), applied }, arguments);
+        Ok(job)
+    }
+
+    /// A channel that a fault holds gets the value when that ends.
+    pub(super) fn set_channel(&mut self, name: &Name, value: ChannelValue) {
+        match self.jobs.hold_on(name) {
+            Some((_, restore)) => *restore = value,
+            None => self.drive(name, value),
+        }
     }
 
     pub(super) fn hold_channel(&mut self, hold: ChannelHold<'_>) -> Result<JobId, Failure> {
@@ -228,43 +235,45 @@ impl Simulation<'_> {
         }
         let arguments = json!({"fault": fault, "channel": channel, "value": value.to_string()});
         let applied = Applied::OnChannel { fault: fault.clone(), restore };
-        let job = self.begin_fault(channel, applied, duration, arguments);
+        let (job, until) = (self.jobs.new_id(), self.now() + duration);
+        self.begin_fault(ActiveFault { job, until, resource: channel.clone(), applied }, arguments);
         self.drive(channel, value);
         Ok(job)
     }
 
-    pub(super) fn held_channels(&self) -> Vec<DeviceFault> {
+    pub(super) fn held_channels(&self) -> Vec<JobStatus> {
         let describe = |active: &ActiveFault| {
             let Applied::OnChannel { fault, .. } = &active.applied else { return None };
             let channel = &self.rig.channels[&active.resource];
-            Some(DeviceFault {
-                job: active.job,
-                device: channel.device.clone(),
-                fault: fault.clone(),
+            Some(JobStatus {
+                id: active.job,
+                kind: JobKind::Fault,
+                resource: channel.device.clone(),
+                name: fault.to_string(),
                 channel: channel.part.clone(),
+                ends_in: Some(active.until.since(self.now()).as_secs_f64()),
             })
         };
         self.jobs.faults.iter().filter_map(describe).collect()
     }
 
-    pub(super) fn clear_faults(&mut self, jobs: &[JobId]) {
-        self.end_faults(|fault| jobs.contains(&fault.job));
+    pub(super) fn release_channels(&mut self, chosen: DeviceFaults<'_>) -> Vec<JobId> {
+        let held = self.held_channels().into_iter().filter(|job| {
+            job.resource == *chosen.device
+                && chosen.fault.is_none_or(|fault| **fault == *job.name)
+                && (chosen.channel.is_none() || chosen.channel == job.channel.as_ref())
+        });
+        let ids = Vec::from_iter(held.map(|job| job.id));
+        self.end_faults(|fault| ids.contains(&fault.job));
+        ids
     }
 
     /// As on a live rig, each fault begins and ends on the timeline.
-    fn begin_fault(
-        &mut self,
-        resource: &Name,
-        applied: Applied,
-        duration: Duration,
-        mut arguments: serde_json::Value,
-    ) -> JobId {
-        let (job, until) = (self.jobs.new_id(), self.now() + duration);
-        arguments["duration"] = duration.as_secs_f64().into();
-        arguments["job"] = job.0.into();
-        self.audit(resource, FaultInject::SPEC.name, arguments.to_string());
-        self.jobs.faults.push(ActiveFault { job, until, resource: resource.clone(), applied });
-        job
+    fn begin_fault(&mut self, fault: ActiveFault, mut arguments: serde_json::Value) {
+        arguments["duration"] = fault.until.since(self.now()).as_secs_f64().into();
+        arguments["job"] = fault.job.0.into();
+        self.audit(&fault.resource, FaultInject::SPEC.name, arguments.to_string());
+        self.jobs.faults.push(fault);
     }
 
     fn end_faults(&mut self, is_over: impl Fn(&ActiveFault) -> bool) {

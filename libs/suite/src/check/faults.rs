@@ -86,11 +86,9 @@ impl Translator<'_> {
             .chain(built_in())
             .chain(adapters.flat_map(|adapter| &adapter.faults).map(|name| &**name));
         // With no rig it may be an adapter's, unless it has arguments that those do not take.
-        let may_be_adapters = self.rig.is_none()
-            && arguments
-                .entries()
-                .iter()
-                .all(|entry| ["adapter", "channel", "duration"].contains(&&*entry.key));
+        let mut keys = arguments.entries().iter().map(|entry| &*entry.key);
+        let may_be_adapters =
+            self.rig.is_none() && keys.all(|key| ["adapter", "channel", "duration"].contains(&key));
         if name != INJECT && !may_be_adapters && !known.clone().any(|known| known == name) {
             let guess = suggest::did_you_mean(name, known);
             let problem = format!("there is no fault `{}`{guess}", shortened(name, 64));

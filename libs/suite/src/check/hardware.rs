@@ -22,11 +22,8 @@ pub(super) fn bus_called<'a>(rig: &'a RigFile, typed: &str) -> Option<&'a Name> 
 
 fn names(rig: &RigFile) -> impl Iterator<Item = &str> {
     let named = rig.named().filter(|&(_, kind)| kind != ResourceKind::Rig).map(|(name, _)| name);
-    named
-        .chain(rig.power.keys())
-        .chain(rig.instrument.keys())
-        .chain(rig.ecu.keys())
-        .map(|name| &**name)
+    let devices = rig.power.keys().chain(rig.instrument.keys()).chain(rig.ecu.keys());
+    named.chain(devices).map(|name| &**name)
 }
 
 fn has(rig: &RigFile, typed: &str) -> bool {

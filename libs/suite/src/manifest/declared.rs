@@ -7,9 +7,10 @@ use rigd_api::ops::PythonCall;
 use rigd_api::runs::{About, Priority};
 use rigd_base::{limits, suggest};
 use rigd_measure::Conditions;
+use serde_json::Value;
 
 use super::blocks::{Expander, Written};
-use super::node::{Kind, Node};
+use super::node::{Entry, Kind, Node};
 use super::params::Scope;
 use super::sweeps::{self, Sweep};
 use super::table::{Placed, Table, texts_of};
@@ -157,6 +158,7 @@ impl Declared {
         let own = params.map_or(&[][..], Node::entries);
         let scope = (params.is_some() || is_swept)
             .then(|| Scope::new(own.iter().chain(first.iter().flatten())));
+        let condition = |param: &Entry| (param.key.clone(), param.value.to_json(&Value::Null));
         let mut test = Self {
             id,
             place: node.place.clone(),
@@ -168,11 +170,7 @@ impl Declared {
             python: python_call(table),
             record: recorded(table),
             sweep,
-            conditions: first
-                .iter()
-                .flatten()
-                .map(|param| (param.key.clone(), param.value.to_json(&serde_json::Value::Null)))
-                .collect(),
+            conditions: first.iter().flatten().map(condition).collect(),
             setup: Vec::new(),
             faults: Vec::new(),
             steps: Vec::new(),

@@ -109,10 +109,10 @@ impl Node {
             Kind::Null => Value::Null,
             Kind::Quoted(text) => text.as_str().into(),
             Kind::Plain(text) => plain_value(text, schema),
-            Kind::List(items) => items
-                .iter()
-                .map(|item| item.to_json(part(schema, &|form| form.get("items"))))
-                .collect(),
+            Kind::List(items) => {
+                let schema = part(schema, &|form| form.get("items"));
+                items.iter().map(|item| item.to_json(schema)).collect()
+            }
             Kind::Map(entries) => {
                 let field = |Entry { key, value, .. }: &Entry| {
                     let schema = part(schema, &|form| form.get("properties")?.get(key));

@@ -48,6 +48,23 @@ pub(crate) fn check_keys<'a>(
     is_sound
 }
 
+/// Notes each `required` key that `node` lacks, unless its misspelling has been noted with it as
+/// the guess.
+pub(crate) fn check_required<'a>(
+    node: &Node,
+    what: &str,
+    valid: &[&str],
+    required: impl Iterator<Item = &'a str>,
+    problems: &mut Problems,
+) {
+    let unknown = node.entries().iter().filter(|entry| !valid.contains(&&*entry.key));
+    let guesses = unknown.filter_map(|entry| suggest::nearest(&entry.key, valid.iter().copied()));
+    let guesses = Vec::from_iter(guesses);
+    for key in required.filter(|key| node.get(key).is_none() && !guesses.contains(key)) {
+        problems.add(&node.place, format!("{what} needs `{key}`"));
+    }
+}
+
 /// The items of a list, or a scalar alone.
 pub(crate) fn texts_of(node: &Node, key: &str, problems: &mut Problems) -> Vec<Placed> {
     let items = match &node.kind {
@@ -83,18 +100,10 @@ impl<'a> Table<'a> {
     ) -> Self {
         let names = Vec::from_iter(keys.iter().map(|key| key.name));
         match node {
-            Some(node @ Node { kind: Kind::Map(_) | Kind::Null, place }) => {
+            Some(node @ Node { kind: Kind::Map(_) | Kind::Null, .. }) => {
                 check_keys(node.entries(), what, &names, problems);
-                // The misspelling of a key has been reported, with this key as the guess.
-                let unknown = node.entries().iter().filter(|entry| !names.contains(&&*entry.key));
-                let guesses =
-                    unknown.filter_map(|entry| suggest::nearest(&entry.key, names.clone()));
-                let guesses = Vec::from_iter(guesses);
-                for Key { name, .. } in keys.iter().filter(|key| key.required) {
-                    if node.get(name).is_none() && !guesses.contains(name) {
-                        problems.add(place, format!("{what} needs `{name}`"));
-                    }
-                }
+                let required = keys.iter().filter(|key| key.required).map(|key| key.name);
+                check_required(node, what, &names, required, problems);
             }
             Some(Node { place, .. }) => {
                 problems.add(place, format!("{what} takes keys with values: {}", names.join(", ")));

@@ -84,15 +84,8 @@ impl RunningAttempt<'_, '_> {
         match action {
             Action::Sleep(time) => {
                 self.executor.sleep(*time, limit).await?;
-                Ok((
-                    self.result_without_reply(
-                        phase,
-                        action,
-                        start,
-                        format!("slept for {}", Span(*time)),
-                    ),
-                    None,
-                ))
+                let summary = format!("slept for {}", Span(*time));
+                Ok((self.result_without_reply(phase, action, start, summary), None))
             }
             Action::Call(request) => {
                 let reply = self.executor.call(request, limit).await?;
@@ -250,8 +243,6 @@ pub async fn run<'plan>(
     let duration = attempt.executor.now().since(began).as_secs_f64();
     let evidence = attempt.executor.end_attempt(&attempt.steps).await;
     let RunningAttempt { steps, logs, stop, .. } = attempt;
-    (
-        Attempt { status, began: timestamp.as_secs_f64(), duration, errors, logs, steps, evidence },
-        stop,
-    )
+    let began = timestamp.as_secs_f64();
+    (Attempt { status, began, duration, errors, logs, steps, evidence }, stop)
 }

@@ -78,11 +78,7 @@ fn assertion_of(step: &StepResult, is_a_response: bool) -> Option<Assertion> {
     let exact = measured.limit_nominal.filter(|&nominal| measured.value == Some(nominal));
     Some(Assertion {
         subject: measured.source.clone()?,
-        bus: measured
-            .instrument
-            .as_ref()
-            .filter(|_| is_signal)
-            .map(|instrument| instrument.name.clone()),
+        bus: measured.instrument.as_ref().filter(|_| is_signal).map(|bus| bus.name.clone()),
         kind: None,
         bounds: match [measured.limit_low, measured.limit_high] {
             [None, None] => [exact; 2],

@@ -43,10 +43,8 @@ impl Planned {
         params: MutationParams,
         test: &Asserted,
     ) {
-        let place = *self
-            .by_label
-            .entry(format!("{label} {:?}", params.bus))
-            .or_insert(self.mutations.len());
+        let key = format!("{label} {:?}", params.bus);
+        let place = *self.by_label.entry(key).or_insert(self.mutations.len());
         if place == self.mutations.len() {
             self.mutations.push(Mutation { mutation_type, label, params: params.clone() });
         }
@@ -158,11 +156,10 @@ impl Circumstances<'_> {
     fn add_wrong_values(&self, planned: &mut Planned, test: &Asserted) {
         let mut narrowest = BTreeMap::<&str, (&Assertion, f64)>::new();
         for assertion in &test.assertions {
-            let (subject, outside) =
-                (&assertion.subject, just_outside(assertion.bounds, self.signal_of(assertion)));
+            let (subject, signal) = (&assertion.subject, self.signal_of(assertion));
             let wrong = match assertion.kind {
-                Some(ExpectKind::Never) => just_inside(assertion.bounds, self.signal_of(assertion)),
-                _ => outside,
+                Some(ExpectKind::Never) => just_inside(assertion.bounds, signal),
+                _ => just_outside(assertion.bounds, signal),
             };
             let Some(wrong) = wrong else { continue };
             if assertion.kind != Some(ExpectKind::Never)
@@ -210,28 +207,24 @@ fn just_inside([low, high]: [Option<f64>; 2], signal: Option<&Signal>) -> Option
 pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<Mutation> {
     let (mut tests, mut planned) = (of_baseline(baseline), Planned::default());
     tests.iter_mut().for_each(|test| circumstances.count_reads(test));
+    let is_response =
+        |found: &Assertion| found.is_a_response && found.kind != Some(ExpectKind::Never);
     let all = || tests.iter().flat_map(|test| &test.assertions);
     let mut deadlines = HashMap::<&str, f64>::new();
-    for (assertion, deadline) in
-        all().filter_map(|assertion| Some((assertion, circumstances.deadline_of(assertion)?)))
-    {
-        let longest = deadlines.entry(message_of(assertion)).or_default();
-        *longest = longest.max(deadline);
+    let mut responses = HashSet::<&str>::new();
+    for assertion in all() {
+        if let Some(deadline) = circumstances.deadline_of(assertion) {
+            let longest = deadlines.entry(message_of(assertion)).or_default();
+            *longest = longest.max(deadline);
+        }
+        responses.extend(is_response(assertion).then_some(&*assertion.subject));
     }
-    let responses = HashSet::<&str>::from_iter(
-        all()
-            .filter(|assertion| {
-                assertion.is_a_response && assertion.kind != Some(ExpectKind::Never)
-            })
-            .map(|assertion| &*assertion.subject),
-    );
     for test in &tests {
         let dead = MutationParams { own: circumstances.rig_stands_in, ..MutationParams::default() };
         planned.add(MutationType::DeadDut, "the device is dead".to_owned(), dead, test);
         for assertion in &test.assertions {
             // A test of the state at rest cannot notice a stuck value, and need not if another does.
-            let is_response = assertion.is_a_response && assertion.kind != Some(ExpectKind::Never);
-            if is_response || !responses.contains(&*assertion.subject) {
+            if is_response(assertion) || !responses.contains(&*assertion.subject) {
                 circumstances.add_stuck(&mut planned, assertion, test);
             }
             if circumstances.deadline_of(assertion).is_some() {
@@ -245,24 +238,16 @@ pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<M
                     own: assertion.own,
                     ..MutationParams::default()
                 };
-                planned.add(
-                    MutationType::Latency,
-                    format!("{message} is {delay} s late"),
-                    params,
-                    test,
-                );
+                let label = format!("{message} is {delay} s late");
+                planned.add(MutationType::Latency, label, params, test);
             }
         }
         circumstances.add_wrong_values(&mut planned, test);
         for fault in &test.faults {
             let params =
                 MutationParams { fault_type: Some(fault.clone()), ..MutationParams::default() };
-            planned.add(
-                MutationType::Fault,
-                format!("the device is spared the fault {fault}"),
-                params,
-                test,
-            );
+            let label = format!("the device is spared the fault {fault}");
+            planned.add(MutationType::Fault, label, params, test);
         }
     }
     let outputs = circumstances.outputs.iter().filter_map(|name| circumstances.find(None, name));
@@ -274,11 +259,8 @@ pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<M
         let params =
             MutationParams { bus, signal, value: Some(value), ..MutationParams::default() };
         let label = format!("{found}, which no test asserts, is stuck at {value}");
-        planned.mutations.push(Mutation {
-            mutation_type: MutationType::StuckOutput,
-            label,
-            params,
-        });
+        let mutation_type = MutationType::StuckOutput;
+        planned.mutations.push(Mutation { mutation_type, label, params });
     }
     planned.in_turns()
 }

@@ -60,11 +60,8 @@ fn evidence(result: &TestResult) -> String {
         step.phase == Phase::Steps && (step.judgement.is_some() || step.measurement.is_some())
     });
     let passed_on = judged.next_back().map(|step| format!("it passed; {}", step.summary));
-    let words = result
-        .reason
-        .clone()
-        .or(passed_on)
-        .unwrap_or_else(|| "it passed, and judged nothing on the rig".to_owned());
+    let words = result.reason.clone().or(passed_on);
+    let words = words.unwrap_or_else(|| "it passed, and judged nothing on the rig".to_owned());
     printable(&shortened(&words, EVIDENCE_CHARACTERS))
 }
 
@@ -201,12 +198,8 @@ pub fn report(
             vacuous.insert(test_id.clone());
         }
     }
-    vacuous.extend(
-        per_test
-            .iter()
-            .filter(|(id, strength)| strength.missed == strength.planned && *id != WHOLE_SUITE)
-            .map(|(id, _)| id.clone()),
-    );
+    let missed_all = per_test.iter().filter(|(_, strength)| strength.missed == strength.planned);
+    vacuous.extend(missed_all.map(|(id, _)| id.clone()).filter(|id| id != WHOLE_SUITE));
     let unverifiable = baseline.iter().filter(|result| result.status != Status::Pass);
     let unverifiable =
         BTreeMap::from_iter(unverifiable.map(|result| (result.test_id.clone(), result.status)));

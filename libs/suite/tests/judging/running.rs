@@ -4,9 +4,8 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use rigd_api::ops::Request;
-use rigd_api::runs::{Capture, Excuse, Phase, Status, TestResult};
-use rigd_frames::Event;
-use rigd_suite::executor::{Captures, Stop};
+use rigd_api::runs::{Excuse, Phase, Status, TestResult};
+use rigd_suite::executor::Stop;
 use rigd_suite::plan::*;
 use rigd_suite::runner::{self, Observer};
 use rigd_suite::simulated::SimulatedExecutor;
@@ -23,18 +22,6 @@ impl Observer for Results {
         let excuse = (result.test_id == "quarantined").then_some(Excuse::Quarantined);
         self.0.push(result);
         Ok(excuse)
-    }
-}
-
-struct Discard;
-
-impl Captures for Discard {
-    fn begin(&mut self) {}
-
-    fn add(&mut self, _: &Event) {}
-
-    fn finish(&mut self) -> Option<Capture> {
-        None
     }
 }
 
@@ -72,8 +59,7 @@ pub fn run_until(
     plan: &Plan,
     stopped: impl Fn() -> Option<Stop> + Send,
 ) -> (Vec<TestResult>, Result<(), Stop>) {
-    let (mut executor, mut results) =
-        (SimulatedExecutor::new(Discard, stopped), Results(Vec::new()));
+    let (mut executor, mut results) = (SimulatedExecutor::new(None, stopped), Results(Vec::new()));
     let outcome = {
         let running = std::pin::pin!(runner::run(plan, &mut executor, &mut results));
         let Poll::Ready(outcome) = running.poll(&mut Context::from_waker(Waker::noop())) else {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rigd_api::ops::{CanReplay, JobId, JobKind, Replay, ReplayState};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, Reply, limits};
-use rigd_bus::link::usable;
+use rigd_bus::echoes::usable;
 use rigd_bus::outbox::{Counts, DEFAULT_MAX_LATE};
 use rigd_bus::replay::Plan;
 use rigd_frames::Seq;
@@ -19,8 +19,7 @@ use crate::control::Control;
 use crate::control::jobs::Job;
 use crate::gate::Permit;
 use crate::hw::artifacts::Log;
-use crate::hw::off_thread;
-use crate::hw::{Bus, actions};
+use crate::hw::{Bus, actions, off_thread};
 use crate::ops::handler::{Call, Drive};
 use crate::ops::live_bench::LiveBench;
 

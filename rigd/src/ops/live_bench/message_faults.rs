@@ -13,12 +13,11 @@ use tokio::time::{Instant, timeout};
 use crate::control::Control;
 use crate::control::jobs::{Job, JobFault};
 
-/// Returns `None` if the message is not being sent.
 pub async fn start(
     control: &Arc<Control>,
     rig: &RigFile,
     disturbance: MessageDisturbance<'_>,
-) -> Result<Option<JobId>, Failure> {
+) -> Result<JobId, Failure> {
     let MessageDisturbance { fault, found, subject, duration, .. } = disturbance;
     let job = Job {
         kind: JobKind::Fault,
@@ -38,9 +37,11 @@ pub async fn start(
 async fn on_restbus(
     control: &Control,
     job: Job,
-    MessageDisturbance { found, effect, duration, .. }: MessageDisturbance<'_>,
-) -> Result<Option<JobId>, Failure> {
-    let Some(running) = control.restbus.sending(found.bus, found.message) else { return Ok(None) };
+    order: MessageDisturbance<'_>,
+) -> Result<JobId, Failure> {
+    let MessageDisturbance { found, effect, duration, .. } = order;
+    let running = control.restbus.sending(found.bus, found.message);
+    let running = running.ok_or_else(|| order.not_being_sent())?;
     let id = Arc::new(OnceLock::new());
     let job = control.jobs.start(job, |stop| {
         let (restbus, id, running) =
@@ -60,20 +61,20 @@ async fn on_restbus(
         sender.inject(Fault { job, effect, until: now + duration });
     });
     injected.await;
-    Ok(Some(job))
+    Ok(job)
 }
 
 /// The fault outlasts a power cycle of the ECU, and ends if a reload replaces the ECU.
 fn on_virtual_ecu(
     control: &Control,
     job: Job,
-    MessageDisturbance { found, effect, duration, .. }: MessageDisturbance<'_>,
-) -> Result<Option<JobId>, Failure> {
+    order: MessageDisturbance<'_>,
+) -> Result<JobId, Failure> {
+    let MessageDisturbance { found, effect, duration, .. } = order;
     let (bus, message) = (found.bus.clone(), found.message.id);
     let sender = control.hw.ecus.sender(&bus, message);
-    let Some(mut sender) = sender.filter(|sender| sender.message() == found.message) else {
-        return Ok(None);
-    };
+    let sender = sender.filter(|sender| sender.message() == found.message);
+    let mut sender = sender.ok_or_else(|| order.not_being_sent())?;
     let id = Arc::new(OnceLock::new());
     let job = control.jobs.start(job, |stop| {
         let (ecus, id) = (control.hw.ecus.clone(), Arc::clone(&id));
@@ -87,5 +88,5 @@ fn on_virtual_ecu(
     })?;
     id.get_or_init(|| job);
     sender.inject(Fault { job, effect, until: control.hw.timeline.clock.now() + duration });
-    Ok(Some(job))
+    Ok(job)
 }

@@ -3,51 +3,30 @@
 use std::time::Duration;
 
 use rigd_api::ops::{TroubleCode, UdsAnswer, UdsRequest};
-use rigd_api::view::{GapView, caveats};
+use rigd_api::view::caveats;
 use rigd_base::text::{counted, shortened};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
+use rigd_diag::Outcome;
 use rigd_diag::isotp::{ReceiveError, SendError};
 use rigd_diag::uds::{dtc, service};
-use rigd_diag::{Exchange, Outcome, UdsConfig};
-use rigd_frames::{Name, Seq};
+
+use super::conversation::{Ecu, Heard};
 
 /// A summary shows this much of an answer.
 const SHOWN_CHARACTERS: usize = 96;
-
-pub struct Ecu<'a> {
-    pub name: &'a Name,
-    pub config: &'a UdsConfig,
-}
-
-/// How an exchange ended, and what was seen on the way.
-pub struct Heard {
-    pub outcome: Outcome,
-    pub pending: u32,
-    pub unrelated: u32,
-    pub latency: Option<Duration>,
-    pub gaps: Vec<GapView>,
-}
-
-impl Heard {
-    pub fn of(exchange: &Exchange, outcome: Outcome, gaps: Vec<GapView>) -> Self {
-        let (pending, unrelated, latency) =
-            (exchange.pending(), exchange.unrelated(), exchange.latency());
-        Self { outcome, pending, unrelated, latency, gaps }
-    }
-}
 
 pub fn of(
     ecu: &Ecu<'_>,
     request: &UdsRequest,
     limit: Duration,
-    heard: Heard,
-    cursor: Seq,
+    Heard { exchange, outcome, gaps }: Heard,
 ) -> Result<UdsAnswer, Failure> {
-    let Heard { outcome, pending, unrelated, latency, gaps } = heard;
     let (name, asked) = (ecu.name, request.bytes()[0]);
+    let (pending, unrelated, cursor) =
+        (exchange.pending(), exchange.unrelated(), ecu.bench.cursor());
     let what = service::name(asked).map_or_else(|| format!("service {asked:#04x}"), str::to_owned);
-    let latency = latency.map(|latency| latency.as_secs_f64());
+    let latency = exchange.latency().map(|latency| latency.as_secs_f64());
     let caveats = caveats(&gaps, false);
     let mut answer = UdsAnswer { pending, latency, gaps, cursor, ..UdsAnswer::default() };
     let judged = match outcome {
@@ -127,14 +106,13 @@ pub fn of(
 }
 
 fn unreached(ecu: &Ecu<'_>, summary: String) -> Failure {
-    let (bus, [request_id, response_id]) =
-        (ecu.config.bus.as_deref().unwrap_or_default(), ecu.config.ids());
-    Failure::new(ErrorType::Timeout, summary, "the ECU is off, asleep or still starting").or_cause(
-        format!(
-            "it does not listen on {request_id} and answer on {response_id} of {bus}, or wants \
-             other `padding`; can_read from `cursor` shows what was said"
-        ),
-    )
+    let (bus, [request_id, response_id]) = (ecu.bus_name, ecu.config.ids());
+    let cause = format!(
+        "it does not listen on {request_id} and answer on {response_id} of {bus}, or wants \
+         other `padding`; can_read from `cursor` shows what was said"
+    );
+    Failure::new(ErrorType::Timeout, summary, "the ECU is off, asleep or still starting")
+        .or_cause(cause)
 }
 
 /// Fills in what the helper arguments decode, and gives the summary.

@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use rigd_api::stream::Start;
+use rigd_api::view::GapView;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_bus::echoes::{Echoes, Stall};
@@ -14,7 +15,6 @@ use rigd_frames::{Body, CanFrame, Event, MonoTime, Name, Origin};
 use rigd_rigfile::ResourceKind;
 use serde_json::json;
 
-use super::answer::Heard;
 use crate::bench::{Bench, Bus};
 use crate::scan::Scan;
 
@@ -29,10 +29,18 @@ const LATE_ECHO: Duration = Duration::from_millis(50);
 
 /// The ECU that a call acts on.
 pub struct Ecu<'a> {
-    bench: &'a dyn Bench,
+    pub bench: &'a dyn Bench,
+    pub name: &'a Name,
     pub config: &'a UdsConfig,
-    bus_name: &'a Name,
+    pub bus_name: &'a Name,
     bus: Box<dyn Bus + 'a>,
+}
+
+/// An exchange that has ended, and the gaps in the capture meanwhile.
+pub struct Heard {
+    pub exchange: Exchange,
+    pub outcome: Outcome,
+    pub gaps: Vec<GapView>,
 }
 
 impl<'a> Ecu<'a> {
@@ -49,7 +57,7 @@ impl<'a> Ecu<'a> {
                 format!("set `data_bitrate` under [can.{bus_name}], or take `fd` from the ECU"),
             ));
         }
-        Ok(Self { bench, config, bus_name, bus })
+        Ok(Self { bench, name, config, bus_name, bus })
     }
 
     /// The caller has the ECU's turn.
@@ -71,7 +79,7 @@ impl<'a> Ecu<'a> {
         let outcome = conversation.run(&mut scan, now).await;
         let gaps = scan.gaps();
         let outcome = outcome.map_err(|failure| failure.with_details(&json!({"gaps": gaps})))?;
-        Ok(Heard::of(&conversation.exchange, outcome, gaps))
+        Ok(Heard { exchange: conversation.exchange, outcome, gaps })
     }
 }
 
@@ -163,10 +171,10 @@ impl Conversation<'_> {
     }
 
     fn stalled(&self) -> Failure {
-        let Ecu { bench, bus_name, bus, .. } = self.ecu;
-        let (name, waited) = (bench.resource(), Span(self.echoes.timeout()));
+        let Ecu { name, bus_name, bus, .. } = self.ecu;
+        let waited = Span(self.echoes.timeout());
         let summary = format!("a frame for {name} did not go out on {bus_name} within {waited}");
-        if let Err(failure) = rigd_bus::link::usable(bus.link()) {
+        if let Err(failure) = rigd_bus::echoes::usable(bus.link()) {
             Failure { summary: format!("{summary}: {}", failure.summary), ..failure }
         } else if self.echoes.is_empty() {
             Stall::QueueFull.failure(summary)

@@ -1,12 +1,11 @@
 //! Reading nodes by the schema of their type. Serde would stop at the first mistake, with no line.
 
-use rigd_base::suggest;
 use rigd_base::text::shortened;
 use serde_json::{Map, Value};
 
 use crate::manifest::Problems;
 use crate::manifest::node::{Kind, Node, allows};
-use crate::manifest::table::check_keys;
+use crate::manifest::table::{check_keys, check_required};
 
 /// The schema without the `null` of what is optional.
 fn proper(schema: &Value) -> &Value {
@@ -42,10 +41,8 @@ pub fn read(node: &Node, schema: &Value, what: &str, problems: &mut Problems) ->
     } else if allows(schema, "array") {
         if let Kind::List(items) = &node.kind {
             let what = format!("an entry of {what}");
-            return items
-                .iter()
-                .map(|item| read(item, &schema["items"], &what, problems))
-                .collect();
+            let read_item = |item| read(item, &schema["items"], &what, problems);
+            return items.iter().map(read_item).collect();
         }
         "a list".to_owned()
     } else {
@@ -86,14 +83,9 @@ fn table(node: &Node, schema: &Value, what: &str, problems: &mut Problems) -> Va
         let mut valid = Vec::from_iter(known.keys().map(String::as_str));
         valid.extend(known.contains_key("unit").then_some("units"));
         check_keys(node.entries(), what, &valid, problems);
-        let unknown = node.entries().iter().filter(|entry| !valid.contains(&&*entry.key));
-        let guesses = unknown.filter_map(|entry| suggest::nearest(&entry.key, valid.clone()));
-        let guesses = Vec::from_iter(guesses);
-        for key in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-            if node.get(key).is_none() && !guesses.contains(&key) {
-                problems.add(&node.place, format!("{what} needs `{key}`"));
-            }
-        }
+        let required =
+            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        check_required(node, what, &valid, required, problems);
     }
     let mut fields = Map::new();
     for entry in node.entries() {
