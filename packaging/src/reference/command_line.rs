@@ -40,7 +40,7 @@ pub fn page() -> String {
 fn prints_json(command: &Command) -> bool {
     let name = command.get_name();
     let examples = examples(command).join(" ");
-    let words = examples.split_whitespace().filter(|word| !["\\", "--json"].contains(word));
+    let words = examples.split([' ', '"', '\\']).filter(|word| !["", "--json"].contains(word));
     let words = words.skip_while(|word| *word != name);
     let line: Vec<_> = ["hilctl", "--json"].into_iter().chain(words).collect();
     let parsed = (3..=line.len()).find_map(|length| Cli::try_parse_from(&line[..length]).ok());
