@@ -1,9 +1,10 @@
-//! rigd's public surface: the table of operations, errors and the stream protocol.
+//! What the daemon and its clients share: the operations, the policy and the stream protocol.
 
 mod artifact;
 pub mod inventory;
 mod judgement;
 pub mod mutation;
+mod named;
 pub mod ops;
 pub mod policy;
 pub mod runs;

@@ -25,6 +25,7 @@ mod matching;
 mod measure;
 mod measurements;
 mod metrics;
+mod prelude;
 mod problem;
 mod processes;
 mod report;

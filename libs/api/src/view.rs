@@ -100,7 +100,8 @@ impl FrameView {
     /// Adds what `database` says of `frame`, and returns how many values that is.
     pub fn decode(&mut self, frame: &CanFrame, database: &Database) -> usize {
         let Some(message) = database.message_of(frame) else { return 0 };
-        let (data, mut signals) = (frame.data(), Map::new());
+        let data = frame.data();
+        let mut signals = Map::new();
         message.decode(data, |index, value| {
             let signal = &message.signals[index];
             signals.insert(signal.name.clone(), json_number(value).into());
@@ -307,7 +308,8 @@ pub enum EventView {
 
 impl From<&Event> for EventView {
     fn from(event: &Event) -> Self {
-        let (timestamp, seq) = (event.wall_time().as_secs_f64(), event.seq);
+        let timestamp = event.wall_time().as_secs_f64();
+        let seq = event.seq;
         match &event.body {
             Body::Can { frame, origin } => Self::Can(FrameView::new(event, frame, *origin)),
             Body::Uart { bytes, origin } => Self::Uart(UartView::new(event, bytes, *origin)),

@@ -1,11 +1,6 @@
 //! Finding a component's signals in its source.
 
-use rigd_base::Failure;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::{Operation, Spec};
+use super::prelude::*;
 
 pub use rigd_base::contract::{ComponentAnalysis, ConfidenceSummary}; // SHIM
 
@@ -55,7 +50,9 @@ impl Operation for AnalyzeComponent {
         "Find the DBC signals that a C or C++ component reads and writes, each with its file, line \
          and confidence, and write them as its contract. Only hilctl serves this tool.",
         r#"{"source_path": "rigs/brake-controller/brake_controller.c", "component_name": "BrakeController", "dbc_paths": ["rigs/brake-controller/brake.dbc"], "dry_run": true}"#,
-    ).in_client().recording();
+    )
+    .in_client()
+    .recording();
     type Response = ComponentAnalysis;
 
     fn check(&self) -> Result<(), Failure> {

@@ -48,6 +48,14 @@ fn given_arguments(mut arguments: Value, schema: fn() -> Map<String, Value>) -> 
     Some(Value::Object(fields))
 }
 
+pub(super) fn without_nulls(arguments: serde_json::Result<Value>) -> Value {
+    let mut arguments = arguments.expect("arguments have only string keys");
+    if let Value::Object(fields) = &mut arguments {
+        fields.retain(|_, value| !value.is_null());
+    }
+    arguments
+}
+
 fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> String {
     let problem = suggest::improve(&error.inner().to_string());
     let path = error.path().to_string();

@@ -1,10 +1,7 @@
-use rigd_base::{Failure, limits};
-use rigd_rigfile::{ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Giving the rig a file.
 
-use super::checks::check_at_most;
-use super::{ArtifactId, Base64, LocalFile, Operation, Spec};
+use super::Base64;
+use super::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -13,17 +10,13 @@ pub struct ArtifactUpload {
     pub name: String,
     /// The file or a piece of it, as base64, of at most 512 KiB before encoding. Without it, the
     /// result tells how much of `sha256` the rig has.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Base64>,
     /// Where this piece begins in the file, which is the last result's `received`. The default is
     /// 0.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u64>,
     /// The length of the whole file. Every piece needs it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<u64>,
     /// The SHA-256 of the whole file, in hex. Every piece needs it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<ArtifactId>,
 }
 
@@ -62,12 +55,17 @@ impl Operation for ArtifactUpload {
     const SPEC: Spec = Spec::new(
         Toolset::Bench,
         "artifact_upload",
-        "Give the rig a firmware file (ELF, Intel HEX or raw binary), a CAN log, or a suite's .yaml \
-         or .dbc. It is kept under its SHA-256, which other tools take as `artifact`. Nothing is flashed.",
+        "Give the rig a firmware file (ELF, Intel HEX or raw binary), a CAN log, or a suite's \
+         .yaml or .dbc. It is kept under its SHA-256, which other tools take as `artifact`. \
+         Nothing is flashed.",
         r#"{"name": "word.hex", "data": "OjA0MDAwMDAwREVBREJFRUZDNAo6MDAwMDAwMDFGRgo="}"#,
-    ).on(ResourceKind::Target)
-// The toolset `bus` takes logs, also on a rig that has nothing to flash.
-.also_listed_in(Toolset::Bus).with_local_file(LocalFile::Upload).no_step("give the file as `path` to the step that uses it").upkeep();
+    )
+    .on(ResourceKind::Target)
+    // The toolset `bus` takes logs, also on a rig that has nothing to flash.
+    .also_listed_in(Toolset::Bus)
+    .with_local_file(LocalFile::Upload)
+    .no_step("give the file as `path` to the step that uses it")
+    .upkeep();
     type Response = Uploaded;
 
     fn check(&self) -> Result<(), Failure> {

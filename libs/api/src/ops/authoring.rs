@@ -1,12 +1,7 @@
 //! Making a suite for a component's source that is known to pass and to be able to fail.
 
-use rigd_base::{Failure, limits};
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::checks::{check_at_most, check_count, check_suite_name};
-use super::{AiProvider, AnalyzeComponent, Operation, Spec, SuiteFormat, VerifySuite};
+use super::prelude::*;
+use super::{AiProvider, AnalyzeComponent, SuiteFormat, VerifySuite};
 use crate::runs::Clock;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -144,7 +139,9 @@ impl Operation for AuthorComponent {
          baseline, verify by mutation, and only then write. On the real clock it takes minutes. \
          A failure names its `stage`.",
         r#"{"source_path": "rigs/brake-controller/brake_controller.c", "component_name": "BrakeController"}"#,
-    ).in_client().recording();
+    )
+    .in_client()
+    .recording();
     type Response = ComponentAuthored;
 
     fn check(&self) -> Result<(), Failure> {

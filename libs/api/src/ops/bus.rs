@@ -10,8 +10,7 @@ pub use audit::*;
 pub use load::*;
 pub use replay::*;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use super::prelude::*;
 
 /// One of the buses in a log, as `hilctl decode` shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,18 +1,15 @@
+//! Reading and sending CAN frames.
+
 use std::collections::BTreeMap;
 
 use rigd_base::text::{printable, shortened};
-use rigd_base::values::{Hex, IdFilter, IdNumber, Span};
-use rigd_base::{Failure, limits};
-use rigd_frames::{CanFrame, CanId, FrameFormat, Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, Toolset};
+use rigd_base::values::{Hex, IdFilter, IdNumber};
+use rigd_frames::{CanFrame, CanId, FrameFormat};
 use rigd_signals::catalog::Catalog;
 use rigd_signals::{EncodeError, Setting, SignalValue};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::checks::{check_at_most, check_count, check_one_start, check_wait};
-use super::{Anchor, Operation, Spec};
-use crate::view::{FrameView, GapView};
+use super::prelude::*;
+use crate::view::FrameView;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -72,10 +69,8 @@ pub struct CanSend {
     /// The bus, as rig_status names it.
     pub bus: Name,
     /// The frame's id, as an integer or "0x…". Give this or `message`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<IdNumber>,
     /// A message of the bus's DBC, which then decides the id, length and format.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// A physical value or a label for each signal of `message`. The other signals take their start
     /// values, or the counter and checksum that the rig file declares.
@@ -97,13 +92,10 @@ pub struct CanSend {
     #[serde(default)]
     pub remote: bool,
     /// The length that a remote frame asks for.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub dlc: Option<u8>,
     /// Send the frame this many times, as fast as the bus takes it. The default is 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u32>,
     /// How long the bus may make no progress before the call fails. The default is "1s".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Span>,
 }
 
@@ -198,12 +190,11 @@ impl CanSend {
 
     fn check_by_name(&self) -> Result<(), Failure> {
         let raw = self.id.is_some() || !self.data.0.is_empty() || self.dlc.is_some();
-        if raw || self.extended || self.fd || self.brs || self.remote {
-            return Err(Failure::invalid_argument(
-                "can_send: with `message`, the DBC decides the id, data and format",
-                "give either `message` and `signals`, or `id`, `data` and the flags",
-            ));
-        }
+        refuse_if(
+            raw || self.extended || self.fd || self.brs || self.remote,
+            "can_send: with `message`, the DBC decides the id, data and format",
+            "give either `message` and `signals`, or `id`, `data` and the flags",
+        )?;
         check_at_most("the number of `signals`", self.signals.len(), limits::SEND_SIGNALS)
     }
 
@@ -263,8 +254,7 @@ impl Operation for CanSend {
         Toolset::Bench,
         "can_send",
         "Send a CAN frame, by id and data or by message and signals, and wait until it has been \
-         seen on the bus. \
-         Returns a cursor from which can_read shows what followed.",
+         seen on the bus. It returns a cursor from which can_read shows what followed.",
         r#"{"bus": "can0", "id": "0x123", "data": "01a2ff"}"#,
     )
     .on(ResourceKind::Can)

@@ -1,15 +1,9 @@
-use rigd_base::text::{counted, printable};
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_logfiles::Format;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Exporting the recording, and the captures that triggers have kept.
 
-use super::checks::{check_at_most, check_count, check_one_start};
-use super::{InTrial, LocalFile, Operation, Problem, Spec};
-use crate::view::GapView;
+use rigd_base::text::{counted, printable};
+use rigd_logfiles::Format;
+
+use super::prelude::*;
 
 pub use rigd_logfiles::Format as ExportFormat; // SHIM
 
@@ -105,11 +99,14 @@ impl Operation for CaptureExport {
     const SPEC: Spec = Spec::new(
         Toolset::Bench,
         "capture_export",
-        "Export a stretch of history, or a capture that a trigger or a test kept, as a log for \
-         other programs. With `path`, hilctl writes all of it to a file; without, the result holds the \
-         log, a part at a time.",
+        "Export a stretch of the recording, or a capture that a trigger or a test kept, as a log \
+         for other programs. With `path`, hilctl writes all of it to a file. Without it, the \
+         result holds the log, a part at a time.",
         r#"{"since": "2s", "resources": ["can0"], "format": "asc", "limit": 20}"#,
-    ).with_local_file(LocalFile::Export).in_trial(InTrial::Unchanged).no_step("a run keeps each test's capture by itself");
+    )
+    .with_local_file(LocalFile::Export)
+    .in_trial(InTrial::Unchanged)
+    .no_step("a run keeps each test's capture by itself");
     type Response = Exported;
 
     fn check(&self) -> Result<(), Failure> {
@@ -221,7 +218,8 @@ pub struct TriggerStatus {
     pub name: Name,
     /// The trigger's condition.
     pub when: String,
-    /// How often it has fired since it was armed, at the daemon's start or when its settings changed.
+    /// How often it has fired since it was armed, at the daemon's start or when its settings
+    /// changed.
     pub fired: u64,
     /// How many of those firings came too soon after a capture's to begin another.
     pub held_off: u64,

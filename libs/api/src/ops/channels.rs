@@ -1,12 +1,10 @@
-use rigd_base::text::printable;
-use rigd_base::{Failure, limits};
-use rigd_frames::{ChannelValue, Name, Seq};
-use rigd_rigfile::{Channel, Permission, ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Setting and reading rails, GPIO lines, and the values of instruments and adapters.
 
-use super::checks::check_at_most;
-use super::{Anchor, Operation, Problem, Spec};
+use rigd_base::text::printable;
+use rigd_frames::ChannelValue;
+use rigd_rigfile::Channel;
+
+use super::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -17,7 +15,6 @@ pub struct ChannelSet {
     /// channel's bounds.
     pub value: ChannelValue,
     /// The unit of `value`. Nothing is converted: it must be the channel's own.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,
 }
 
@@ -69,8 +66,8 @@ impl Operation for ChannelSet {
     const SPEC: Spec = Spec::new(
         Toolset::Bench,
         "channel_set",
-        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. \
-         Returns a cursor from which a read shows what followed.",
+        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. It \
+         returns a cursor from which a read shows what followed.",
         r#"{"channel": "ecu.on", "value": false}"#,
     )
     .on(ResourceKind::Channel)

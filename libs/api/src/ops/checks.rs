@@ -39,13 +39,11 @@ pub fn check_wait(what: &str, wait: Option<Span>) -> Result<(), Failure> {
 }
 
 pub fn check_one_start<T, U>(since: Option<T>, cursor: Option<U>) -> Result<(), Failure> {
-    if since.is_some() && cursor.is_some() {
-        return Err(Failure::invalid_argument(
-            "`since` and `cursor` both say where to start",
-            "give only one: `cursor` to go on from an earlier result, or `since` to look back",
-        ));
-    }
-    Ok(())
+    refuse_if(
+        since.is_some() && cursor.is_some(),
+        "`since` and `cursor` both say where to start",
+        "give only one: `cursor` to go on from an earlier result, or `since` to look back",
+    )
 }
 
 pub fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), Failure> {
@@ -54,7 +52,8 @@ pub fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<()
 }
 
 pub fn check_time(what: &str, time: Span, most: Duration) -> Result<(), Failure> {
-    let (least, most) = (Span(limits::SHORTEST_PERIOD), Span(most));
+    let least = Span(limits::SHORTEST_PERIOD);
+    let most = Span(most);
     if (least..=most).contains(&time) {
         return Ok(());
     }
@@ -90,4 +89,8 @@ pub fn check_suite_name(name: &str, example: &str) -> Result<(), Failure> {
         format!("`suite_name` is {name:?}, and must be of letters, digits, `_` and `-`"),
         format!("give a name such as {example:?}; `output_dir` names the folder"),
     ))
+}
+
+pub fn refuse_if(is_wrong: bool, summary: &str, remedy: &str) -> Result<(), Failure> {
+    if is_wrong { Err(Failure::invalid_argument(summary, remedy)) } else { Ok(()) }
 }

@@ -5,17 +5,11 @@ mod state;
 mod symbols;
 
 pub use breakpoints::*;
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
-use rigd_frames::Name;
-use rigd_rigfile::{Permission, ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 pub use state::*;
 pub use symbols::*;
 
-use super::checks::{check_count, check_wait};
-use super::{ArtifactId, LocalFile, Operation, Spec, VIRTUAL_MCU};
+use super::VIRTUAL_MCU;
+use super::prelude::*;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -30,14 +24,12 @@ pub enum DebugMode {
 #[serde(deny_unknown_fields)]
 pub struct DebugStart {
     /// The ELF's SHA-256, from artifact_upload. The default is the firmware that rigd last flashed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub artifact: Option<ArtifactId>,
     /// `attach` (the default) halts the core where it is. `reset_halt` halts it at its first
-    /// instruction, and needs the permission `reset`. `load` flashes the ELF first, and needs `flash`.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// instruction, and needs the permission `reset`. `load` flashes the ELF first, and needs
+    /// `flash`.
     pub mode: Option<DebugMode>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
@@ -74,10 +66,8 @@ impl Operation for DebugStart {
 #[serde(deny_unknown_fields)]
 pub struct DebugStatus {
     /// How long to wait for a running core to stop. By default the call does not wait.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
@@ -102,10 +92,8 @@ impl Operation for DebugStatus {
 #[serde(deny_unknown_fields)]
 pub struct DebugContinue {
     /// How long to wait for a breakpoint or a fault. The default is "5s"; 0 returns at once.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
@@ -136,7 +124,6 @@ impl Operation for DebugContinue {
 #[serde(deny_unknown_fields)]
 pub struct DebugHalt {
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
@@ -166,13 +153,10 @@ pub enum StepBy {
 #[serde(deny_unknown_fields)]
 pub struct DebugStep {
     /// What to step by. The default is `line`, which enters the functions that the line calls.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<StepBy>,
     /// How many steps to take, unless a breakpoint or a fault comes first. The default is 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u32>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
@@ -202,7 +186,6 @@ impl Operation for DebugStep {
 #[serde(deny_unknown_fields)]
 pub struct DebugStop {
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 

@@ -1,10 +1,6 @@
 //! Virtual ECUs, as `rig_status` shows them.
 
-use rigd_frames::Name;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::Problem;
+use super::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -1,19 +1,17 @@
+//! Judging the device by what was recorded.
+
 use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use rigd_base::values::{IdNumber, Span, Typed, TypedVisitor, ValueError};
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{ResourceKind, RigFile, Toolset};
+use rigd_base::values::{IdNumber, Typed, TypedVisitor, ValueError};
 use rigd_signals::SignalValue;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize, Serializer};
+use schemars::{Schema, SchemaGenerator, json_schema};
+use serde::Serializer;
 
-use super::checks::{check_at_most, check_count, check_one_start, check_wait};
-use super::{Judgement, Operation, Spec};
-use crate::view::GapView;
+use super::Judgement;
+use super::prelude::*;
 
 /// A time, or `true` for the one that the other arguments imply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,15 +84,27 @@ macro_rules! with_subject {
             own: bool,
             /// The deadline. For something that must come, the default is "1s".
             within: Span,
-            $($(#[$doc])* $field: $type,)*
-        });
+        } { $($(#[$doc])* $field: $type,)* });
     };
-    (@all $(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty,)* }) => {
+    (@all $(#[$meta:meta])* $name:ident
+        { $($(#[$subject_doc:meta])* $subject:ident: $subject_type:ty,)* }
+        { $($(#[$doc:meta])* $field:ident: $type:ty,)* }
+    ) => {
         $(#[$meta])*
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub struct $name {
-            $($(#[$doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<$type>,)*
+            $($(#[$subject_doc])* #[serde(skip_serializing_if = "Option::is_none")]
+            pub $subject: Option<$subject_type>,)*
+            $($(#[$doc])* #[serde(skip_serializing_if = "Option::is_none")]
+            pub $field: Option<$type>,)*
+        }
+
+        impl $name {
+            /// What it looks for, apart from when.
+            pub fn occurrence(&self) -> Occurrence {
+                Occurrence { $($subject: self.$subject.clone()),* }
+            }
         }
     };
 }
@@ -140,28 +150,6 @@ with_subject! {
 
 impl Expect {
     pub const DEFAULT_WITHIN: Duration = Duration::from_secs(1);
-
-    /// What it looks for, apart from when.
-    pub fn occurrence(&self) -> Occurrence {
-        let Self { signal, equals, tolerance, not_equals, min, max, message, id, bus, .. } =
-            self.clone();
-        let Self { port, pattern, own, within, .. } = self.clone();
-        Occurrence {
-            signal,
-            equals,
-            tolerance,
-            not_equals,
-            min,
-            max,
-            message,
-            id,
-            bus,
-            port,
-            pattern,
-            own,
-            within,
-        }
-    }
 }
 
 impl Operation for Expect {
@@ -170,7 +158,7 @@ impl Operation for Expect {
         "expect",
         "Judge the device by recorded timestamps: a signal, message or serial text that comes \
          `within` a time, `holds`, or `never` does; `silence`; `cycle_time` and `jitter`; a delay \
-         `after` another event. No frames is a failure, and a gap is an error.",
+         `after` another event. Getting no frames is a failure, and a gap is an error.",
         r#"{"signal": "BrakeStatus.Pressure", "min": 0, "max": 100, "within": "500ms"}"#,
     )
     .under_lease();

@@ -4,76 +4,35 @@ mod meaning;
 
 use std::time::Duration;
 
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
-use rigd_frames::{ChannelValue, Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, RigFile, Toolset};
+use rigd_frames::ChannelValue;
 use rigd_signals::SignalValue;
-use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserializer, de};
 
 pub use self::meaning::*;
-use super::checks::check_time;
-use super::{Anchor, InTrial, JobId, Operation, Spec};
+use super::JobId;
+use super::prelude::*;
+use crate::named::named_enum;
 
-/// A fault that rigd applies itself, by holding a channel at a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ChannelFault {
-    PowerCycle,
-    VoltageDrop,
-    StuckGpio,
-}
-
-impl ChannelFault {
-    pub const ALL: [Self; 3] = [Self::PowerCycle, Self::VoltageDrop, Self::StuckGpio];
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::PowerCycle => "power_cycle",
-            Self::VoltageDrop => "voltage_drop",
-            Self::StuckGpio => "stuck_gpio",
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|fault| fault.name() == name)
+named_enum! {
+    /// A fault that rigd applies itself, by holding a channel at a value.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    ChannelFault {
+        PowerCycle = "power_cycle",
+        VoltageDrop = "voltage_drop",
+        StuckGpio = "stuck_gpio",
     }
 }
 
-/// A fault on a message that the restbus or a virtual ECU sends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MessageFault {
-    Dropout,
-    Delay,
-    StuckSignal,
-    BitNoise,
-    WrongChecksum,
-    FrozenCounter,
-}
-
-impl MessageFault {
-    pub const ALL: [Self; 6] = [
-        Self::Dropout,
-        Self::Delay,
-        Self::StuckSignal,
-        Self::BitNoise,
-        Self::WrongChecksum,
-        Self::FrozenCounter,
-    ];
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Dropout => "dropout",
-            Self::Delay => "delay",
-            Self::StuckSignal => "stuck_signal",
-            Self::BitNoise => "bit_noise",
-            Self::WrongChecksum => "wrong_checksum",
-            Self::FrozenCounter => "frozen_counter",
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|fault| fault.name() == name)
+named_enum! {
+    /// A fault on a message that the restbus or a virtual ECU sends.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    MessageFault {
+        Dropout = "dropout",
+        Delay = "delay",
+        StuckSignal = "stuck_signal",
+        BitNoise = "bit_noise",
+        WrongChecksum = "wrong_checksum",
+        FrozenCounter = "frozen_counter",
     }
 }
 
@@ -124,37 +83,27 @@ pub struct FaultInject {
     pub fault: Name,
     /// How long the fault lasts. The default is "1s", but an adapter's fault lasts until
     /// fault_clear or the safe state.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub duration: Option<Span>,
     /// The test adapter that is to apply it. The default is the only one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub adapter: Option<Name>,
     /// The rail, voltage or GPIO line, if the rig has several. For an adapter's fault it is the
     /// adapter's channel, if the adapter needs to know.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<Name>,
     /// The voltage to drop to, or the level or signal value to stick at. By default a line or
     /// signal sticks at its present value.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<FaultValue>,
     /// The message to disturb.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// The signal that sticks, or that bit_noise keeps to, as `Message.Signal`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub signal: Option<String>,
     /// The bus. It is needed only if several buses have the message.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bus: Option<Name>,
     /// How late the fault delay makes each frame.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub delay: Option<Span>,
     /// The seed of bit_noise. The same seed flips the same bits. The default is 0.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
     /// Each bit's chance of a flip, for bit_noise on a message. By default one bit of each frame is
     /// flipped.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bit_error_rate: Option<f64>,
 }
 
@@ -193,8 +142,8 @@ impl Operation for FaultInject {
     const SPEC: Spec = Spec::new(
         Toolset::Bench,
         "fault_inject",
-        "Apply a fault for a time. One that this rig cannot physically apply is refused. Returns \
-         a cursor from which a read shows its effect.",
+        "Apply a fault for a time. One that this rig cannot physically apply is refused. It \
+         returns a cursor from which a read shows its effect.",
         r#"{"fault": "power_cycle", "duration": "200ms"}"#,
     )
     .driving(Permission::FaultInject)
@@ -212,7 +161,8 @@ impl Operation for FaultInject {
             return Err(Failure::invalid_argument(summary, "0.01 flips one bit in a hundred"));
         }
         let allowed = Span(Duration::from_millis(1))..=Span(limits::LONGEST_LEASE);
-        let (least, most) = (allowed.start(), allowed.end());
+        let least = allowed.start();
+        let most = allowed.end();
         match self.duration.filter(|duration| !allowed.contains(duration)) {
             Some(duration) => Err(Failure::invalid_argument(
                 format!("`duration` is {duration}, not from {least} to {most}"),
@@ -240,13 +190,10 @@ impl Operation for FaultInject {
 #[serde(deny_unknown_fields)]
 pub struct FaultClear {
     /// The fault to clear. By default all are cleared.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Name>,
     /// Clear faults only on this test adapter.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub adapter: Option<Name>,
     /// Clear faults only on this channel.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<Name>,
 }
 

@@ -3,13 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rigd_base::Failure;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::checks::{check_at_most, check_suite_name};
-use super::{Operation, Spec};
+use super::prelude::*;
 use crate::runs::{RunId, RunRef};
 
 /// A service whose model drafts suites.
@@ -113,7 +107,9 @@ impl Operation for GenerateTestSuite {
          boundary and invalid inputs, a lost input, a bad checksum, a power cycle. What cannot be \
          known is disabled and marked for review. It drives nothing.",
         r#"{"suite_name": "brake_validation", "description": "BrakeStatus stays valid whatever BrakeDemand does"}"#,
-    ).in_client().recording();
+    )
+    .in_client()
+    .recording();
     type Response = SuiteGenerated;
 
     fn check(&self) -> Result<(), Failure> {
@@ -205,9 +201,11 @@ impl Operation for DetectCoverageGaps {
         Toolset::Authoring,
         "detect_coverage_gaps",
         "Find what a run never exercised of a component's contract: untested signals, unreached \
-         ends of ranges and unseen enumeration values, each with arguments for generate_test_suite.",
+         ends of ranges and unseen enumeration values, each with arguments for \
+         generate_test_suite.",
         r#"{"run_id": "latest", "contract_path": "contracts/BrakeController.json"}"#,
-    ).in_client();
+    )
+    .in_client();
     type Response = CoverageGaps;
 
     fn check(&self) -> Result<(), Failure> {

@@ -2,16 +2,10 @@
 
 mod failure;
 
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
 use rigd_measure::Outcome;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 pub use self::failure::*;
-use super::checks::{check_count, check_names, check_wait};
-use super::{ArtifactId, Operation, Spec};
+use super::prelude::*;
 use crate::runs::{Excuse, Run, RunId, RunRef, RunStatus, Status, TestResult, TracePoint};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -1,9 +1,7 @@
-use rigd_frames::Name;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Asking the instruments who they are.
 
-use super::{ChannelStatus, Operation, Problem, Spec};
+use super::ChannelStatus;
+use super::prelude::*;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

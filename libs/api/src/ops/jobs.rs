@@ -1,10 +1,6 @@
-use rigd_base::Failure;
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! What goes on after the call that started it.
 
-use super::{Anchor, Operation, Spec};
+use super::prelude::*;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -46,13 +42,10 @@ pub struct JobStatus {
 pub struct JobStop {
     /// The job's id, from the call that started it or from rig_status. By default all jobs are
     /// stopped.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<JobId>,
     /// One cyclic message to stop, in place of `job`. The other messages of its job go on.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// The bus. It is needed only if several buses have the message.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bus: Option<Name>,
 }
 
@@ -68,8 +61,8 @@ impl Operation for JobStop {
     const SPEC: Spec = Spec::new(
         Toolset::Bench,
         "job_stop",
-        "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. Returns \
-         once it has ended. Outputs stay as they are.",
+        "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. It \
+         returns once it has ended. Outputs stay as they are.",
         "{}",
     )
     .halting()

@@ -1,16 +1,11 @@
+//! Reserving the rig, and forcing its safe state.
+
 use std::fmt;
 use std::time::Duration;
 
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
-use rigd_frames::Seq;
-use rigd_rigfile::{Permission, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::checks::check_at_most;
-use super::{Operation, Problem, Spec};
+use super::prelude::*;
 
 /// The safe state's name in the audit trail, where no call stands for it.
 pub const SAFE_STATE: &str = "safe_state";
@@ -53,10 +48,8 @@ pub struct LeaseAcquire {
     pub holder: String,
     /// How long the lease lasts unless it is renewed. The default is "5m", or on renewal the time
     /// that it had.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<Span>,
     /// How long to queue if somebody else holds the lease. By default the call does not wait.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
 }
 
@@ -94,15 +87,15 @@ impl Operation for LeaseAcquire {
     type Response = LeaseGranted;
 
     fn check(&self) -> Result<(), Failure> {
-        if self.holder.trim().is_empty() || self.holder.contains(char::is_control) {
-            return Err(Failure::invalid_argument(
-                "`holder` is empty or has control characters",
-                "give one line that tells others whom to ask, such as \"nightly CI\"",
-            ));
-        }
+        refuse_if(
+            self.holder.trim().is_empty() || self.holder.contains(char::is_control),
+            "`holder` is empty or has control characters",
+            "give one line that tells others whom to ask, such as \"nightly CI\"",
+        )?;
         let length = self.holder.chars().count();
         check_at_most("the length of `holder`", length, limits::HOLDER_CHARACTERS)?;
-        let (least, most) = (Span(limits::SHORTEST_LEASE), Span(limits::LONGEST_LEASE));
+        let least = Span(limits::SHORTEST_LEASE);
+        let most = Span(limits::LONGEST_LEASE);
         if let Some(ttl) = self.ttl.filter(|ttl| !(least..=most).contains(ttl)) {
             return Err(Failure::invalid_argument(
                 format!("`ttl` is {ttl}, and must be from {least} to {most}"),
@@ -128,8 +121,8 @@ impl Operation for LeaseRelease {
     const SPEC: Spec = Spec::new(
         Toolset::Bench,
         "lease_release",
-        "Give the lease back. Returns once its jobs have stopped and the outputs are in their safe \
-         state.",
+        "Give the lease back. It returns once its jobs have stopped and the outputs are in their \
+         safe state.",
         r#"{"lease": "TOKEN"}"#,
     )
     .governing();
@@ -140,7 +133,6 @@ impl Operation for LeaseRelease {
 #[serde(deny_unknown_fields)]
 pub struct LeaseBreak {
     /// Why the lease is broken, for the audit trail and for the holder.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
 
@@ -148,9 +140,12 @@ impl Operation for LeaseBreak {
     const SPEC: Spec = Spec::new(
         Toolset::Bench,
         "lease_break",
-        "End somebody else's lease, and apply the safe state. It is for people, so it is not listed.",
+        "End somebody else's lease, and apply the safe state. It is for people, so it is not \
+         listed.",
         r#"{"reason": "the job hangs"}"#,
-    ).governing_with(Permission::LeaseBreak).unlisted();
+    )
+    .governing_with(Permission::LeaseBreak)
+    .unlisted();
     type Response = MadeSafe;
 
     fn check(&self) -> Result<(), Failure> {
@@ -194,7 +189,8 @@ impl fmt::Display for LeaseStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 5;
         let whole = |seconds: f64| Span(Duration::from_secs(seconds as u64));
-        let (idle, left) = (whole(self.idle), whole(self.expires_in.ceil()));
+        let idle = whole(self.idle);
+        let left = whole(self.expires_in.ceil());
         write!(f, "leased to {} (idle for {idle}, {left} left); ", self.holder)?;
         match self.queue.len() {
             0 => f.write_str("nobody is in the queue"),

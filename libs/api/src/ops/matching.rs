@@ -1,14 +1,10 @@
 //! Matching a product against the rig, and reading the files of Litmus's that a Python test cannot
 //! read itself.
 
-use rigd_frames::Name;
 use rigd_measure::Conditions;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Operation, Spec};
+use super::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

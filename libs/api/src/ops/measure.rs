@@ -1,11 +1,10 @@
-use rigd_base::{Failure, limits};
+//! Judging a value against a limit.
+
 pub use rigd_measure::Measure;
 use rigd_measure::Measurement;
-use rigd_rigfile::Toolset;
 use serde_json::Value;
 
-use super::checks::{check_at_most, check_wait};
-use super::{LocalFile, Operation, Spec};
+use super::prelude::*;
 
 impl Operation for Measure {
     const SPEC: Spec = Spec::new(

@@ -1,17 +1,9 @@
 //! Looking back at what was measured.
 
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
 use rigd_measure::{Label, Measurement, Outcome};
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::checks::{check_count, check_names, check_one_start};
-use super::{Operation, Spec};
+use super::prelude::*;
 use crate::runs::{Phase, RunId, RunRef, Status};
-use crate::view::GapView;
 
 /// Which runs a request is about.
 #[derive(Clone, Copy, Debug)]
@@ -161,7 +153,7 @@ impl Operation for QueryMeasurements {
         Toolset::Measure,
         "query_measurements",
         "List stored measurements with their conditions, limits, instrument and unit under test. \
-         Of a test that was retried, those of its last attempt.",
+         A test that was retried has those of its last attempt.",
         r#"{"run_id": "latest", "outcome": "failed"}"#,
     )
     .off_the_rig();

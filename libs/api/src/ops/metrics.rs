@@ -1,14 +1,10 @@
 //! Yield and capability over many runs.
 
-use rigd_base::{Failure, limits};
 use rigd_measure::Label;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::checks::check_count;
+use super::RunChoice;
 use super::measurements::choosing_runs;
-use super::{Operation, RunChoice, Spec};
+use super::prelude::*;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -1,9 +1,7 @@
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Starting and stopping the rig file's helper programs.
 
-use super::{Anchor, JobId, JobsStopped, Operation, Spec};
+use super::prelude::*;
+use super::{JobId, JobsStopped};
 
 const PROCESS_RIG: &str = "rigs/processes.toml";
 
@@ -12,7 +10,6 @@ const PROCESS_RIG: &str = "rigs/processes.toml";
 pub struct ProcessStart {
     /// A `[process]` of the rig file, which rig_status lists as a port. The default is the only
     /// one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub process: Option<Name>,
 }
 
@@ -51,7 +48,6 @@ impl Operation for ProcessStart {
 #[serde(deny_unknown_fields)]
 pub struct ProcessStop {
     /// The process to stop. By default all are stopped.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub process: Option<Name>,
 }
 

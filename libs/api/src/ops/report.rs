@@ -4,11 +4,8 @@ use std::fmt;
 use std::path::Path;
 
 use rigd_base::text::printable;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::{LocalFile, Operation, Spec};
+use super::prelude::*;
 use crate::runs::{Gate, Run, RunId, RunRef};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -108,9 +105,11 @@ impl Operation for GetRunReport {
     const SPEC: Spec = Spec::new(
         Toolset::Runs,
         "get_run_report",
-        "Give a run as JUnit, CTRF, JSON or an HTML page with plots. With `path`, hilctl writes all \
-         of it to a file; without, the result holds as much as fits, the failures first.",
+        "Give a run as JUnit, CTRF, JSON or an HTML page with plots. With `path`, hilctl writes \
+         all of it to a file. Without it, the result holds as much as fits, the failures first.",
         r#"{"run_id": "latest", "format": "junit"}"#,
-    ).with_local_file(LocalFile::Report).off_the_rig();
+    )
+    .with_local_file(LocalFile::Report)
+    .off_the_rig();
     type Response = RunReport;
 }

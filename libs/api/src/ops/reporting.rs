@@ -1,15 +1,10 @@
 //! How tests that run on the client's side become part of a run.
 
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
 use rigd_measure::Outcome;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::checks::{check_at_most, check_names, check_wait};
-use super::{Operation, RunState, Spec};
+use super::RunState;
+use super::prelude::*;
 use crate::runs::{About, Excuse, GateMode, RunId, Status};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -47,9 +42,13 @@ impl Operation for OpenRun {
     const SPEC: Spec = Spec::new(
         Toolset::Runs,
         "open_run",
-        "Begin a run whose tests the caller runs. It needs the lease, and ends with it at the latest.",
+        "Begin a run whose tests the caller runs. It needs the lease, and ends with it at the \
+         latest.",
         r#"{"suite_name": "brake", "framework": "pytest", "lease": "TOKEN"}"#,
-    ).recording().unlisted().off_the_rig();
+    )
+    .recording()
+    .unlisted()
+    .off_the_rig();
     type Response = RunState;
 
     fn check(&self) -> Result<(), Failure> {
@@ -89,9 +88,13 @@ impl Operation for BeginTest {
     const SPEC: Spec = Spec::new(
         Toolset::Runs,
         "begin_test",
-        "Begin a test of an open run. Until end_test, each call with the lease is one of its steps.",
+        "Begin a test of an open run. Until end_test, each call with the lease is one of its \
+         steps.",
         r#"{"run_id": "1", "test_id": "test_brakes", "lease": "TOKEN"}"#,
-    ).recording().unlisted().off_the_rig();
+    )
+    .recording()
+    .unlisted()
+    .off_the_rig();
     type Response = TestBegun;
 
     fn check(&self) -> Result<(), Failure> {
@@ -142,9 +145,13 @@ impl Operation for NextTest {
     const SPEC: Spec = Spec::new(
         Toolset::Runs,
         "next_test",
-        "Wait for the next Python test of a run that borrowed your lease. Run it, then call end_test.",
+        "Wait for the next Python test of a run that borrowed your lease. Run it, then call \
+         end_test.",
         r#"{"run_id": "1", "wait": "10s", "lease": "TOKEN"}"#,
-    ).recording().unlisted().off_the_rig();
+    )
+    .recording()
+    .unlisted()
+    .off_the_rig();
     type Response = TestTurn;
 
     fn check(&self) -> Result<(), Failure> {

@@ -4,17 +4,13 @@ mod choice;
 
 use std::collections::BTreeMap;
 
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits, suggest};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, RigFile, Toolset};
+use rigd_base::suggest;
 use rigd_signals::SignalValue;
-use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserializer, de};
 use serde_json::Value as Json;
 
-use super::checks::{check_at_most, check_count, check_time};
-use super::{Anchor, JobId, Operation, Problem, Spec};
+use super::JobId;
+use super::prelude::*;
 
 /// A value that changes with time. Its numbers are physical values.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -93,20 +89,16 @@ impl Stimulus {
 #[serde(deny_unknown_fields)]
 pub struct SimStart {
     /// Send one message of a DBC. Give this, `node` or `all_but`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// Send every cyclic message that this node of the DBC sends.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
     /// Send every cyclic message but those of these nodes, which are the devices under test.
     #[serde(default, deserialize_with = "one_or_more", skip_serializing_if = "Option::is_none")]
     pub all_but: Option<Vec<String>>,
     /// The bus. It is needed only if several buses have the message or node.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bus: Option<Name>,
     /// The period to use in place of the DBC's cycle times. A `message` that has none is sent every
     /// "100ms".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub period: Option<Span>,
     /// The signals' values from the first frame on, as signal_set takes them. Other signals have
     /// their start values.
@@ -183,7 +175,6 @@ pub struct SignalSet {
     /// A physical value, a label, or a wave such as {"ramp": {"from": 0, "to": 80, "over": "2s"}}.
     pub value: Stimulus,
     /// The bus. It is needed only if several buses have the signal.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bus: Option<Name>,
 }
 

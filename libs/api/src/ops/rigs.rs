@@ -1,10 +1,8 @@
-use rigd_base::ErrorType;
-use rigd_frames::Name;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! The benches that the user has registered with hilctl.
 
-use super::{Operation, Spec};
+use rigd_base::ErrorType;
+
+use super::prelude::*;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -77,7 +75,8 @@ pub struct Hardware {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GetRigConfig {
-    /// A name from `list_rigs`, never a host. The default is the bench that the other tools work on.
+    /// A name from `list_rigs`, never a host. The default is the bench that the other tools work
+    /// on.
     pub rig_name: Option<Name>,
 }
 

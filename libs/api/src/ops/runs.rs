@@ -1,15 +1,9 @@
 //! Starting, following and ending a run.
 
-use rigd_base::values::{Address, Span};
-use rigd_base::{Failure, limits};
-use rigd_frames::Name;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use rigd_base::values::Address;
 use serde_json::Value;
 
-use super::checks::{check_at_most, check_count, check_names, check_wait};
-use super::{ArtifactId, LocalFile, Operation, Spec};
+use super::prelude::*;
 use crate::runs::{Clock, GateMode, Run, RunId, RunRef, RunStatus, SuiteFile};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -17,11 +11,9 @@ use crate::runs::{Clock, GateMode, Run, RunId, RunRef, RunStatus, SuiteFile};
 pub struct RunTestSuite {
     /// The manifest to run. Through hilctl it is a file or folder of the project, and else one of
     /// `files`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub suite_path: Option<String>,
     /// The steps of one test, in place of a suite. Each is a map with one key, such as {"expect":
     /// {…}}.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<Vec<Value>>,
     /// Several manifests among `files`, in place of `suite_path`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -33,65 +25,51 @@ pub struct RunTestSuite {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
     /// Take only the tests that have this among their `suite_types`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub suite_type: Option<String>,
     /// Take only the tests with these ids.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<String>,
     /// The SHA-256 of a firmware to flash first, under the same lease. Through hilctl, it can be a
     /// file.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub firmware: Option<ArtifactId>,
     /// The target to flash, if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
     /// The address to flash a raw binary to.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<Address>,
     /// How often to run all the tests. The default is 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<u32>,
     /// Stop at the first test that fails the run. Nothing is retried.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub until_fail: bool,
     /// The clock to run on. It is simulated by default if the rig is fully virtual and the suite
     /// allows it, and else real.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub clock: Option<Clock>,
     /// Which tests can fail the run. The default is the project's setting, or strict.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<GateMode>,
     /// The project under which the history keeps the run. The default is "default".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
     /// The revision under test, which the history records.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub git_revision: Option<String>,
     /// Who starts the run, such as a pipeline. The caller's uid is recorded beside it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub triggered_by: Option<String>,
     /// The serial number of the unit under test.
-    #[serde(alias = "dut_serial", alias = "uut_serial", skip_serializing_if = "Option::is_none")]
+    #[serde(alias = "dut_serial", alias = "uut_serial")]
     pub serial: Option<String>,
     /// The product that the unit is, for the metrics. The default is the product of its
     /// measurements.
-    #[serde(alias = "part", skip_serializing_if = "Option::is_none")]
+    #[serde(alias = "part")]
     pub product: Option<String>,
     /// The phase of testing, such as "production". The metrics leave "development" out.
-    #[serde(alias = "test_phase", skip_serializing_if = "Option::is_none")]
+    #[serde(alias = "test_phase")]
     pub phase: Option<String>,
     /// Who is at the bench.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub operator: Option<String>,
     /// The rig's name. If it is given, it must be this rig's.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub rig_name: Option<String>,
     /// How long the run may queue for the rig. The default is "24h".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub queue: Option<Span>,
     /// How long this call waits for the run to end. By default it does not wait, and
     /// get_run_summary follows the run.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
     /// Run nothing, and list which tests would run and which could fail the run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -158,7 +136,10 @@ impl Operation for RunTestSuite {
         "Queue a run of a suite, or of inline steps. It takes the lease, or borrows yours, starts \
          from the safe state and always tears down. `gate.passed` is its verdict.",
         r#"{"steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": 80}}, {"expect": {"signal": "BrakeStatus.Pressure", "min": 75, "within": "300ms"}}], "wait": "10s"}"#,
-    ).governing().with_local_file(LocalFile::Suite).off_the_rig();
+    )
+    .governing()
+    .with_local_file(LocalFile::Suite)
+    .off_the_rig();
     type Response = RunStarted;
 
     fn check(&self) -> Result<(), Failure> {
@@ -187,7 +168,6 @@ pub struct GetRunSummary {
     /// The run's id, or "latest".
     pub run_id: RunRef,
     /// How long to wait for the run to end. By default the call does not wait.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
 }
 

@@ -1,18 +1,13 @@
+//! Finding signals in the DBCs, and reading their values.
+
 use std::collections::BTreeSet;
 
 use rigd_base::text::{counted, shortened};
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{RigFile, Toolset};
 use rigd_signals::catalog::{Catalog, FoundMessage, FoundSignal};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
 
-use super::checks::{check_at_most, check_count, check_one_start, check_wait};
-use super::{Operation, Spec};
-use crate::view::{GapView, json_number};
+use super::prelude::*;
+use crate::view::json_number;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -118,8 +113,11 @@ impl ListSignals {
         let lower_case = search.to_lowercase();
         let words: BTreeSet<&str> = lower_case.split_whitespace().collect();
         let is_match = |found: &FoundSignal<'_>| {
-            let (id, signal) = (found.owner.message.id, found.signal);
-            let (number, unit, comment) = (id.number(), &signal.unit, &signal.comment);
+            let id = found.owner.message.id;
+            let signal = found.signal;
+            let number = id.number();
+            let unit = &signal.unit;
+            let comment = &signal.comment;
             let text = format!("{found} 0x{id} {number:#x} {unit} {comment}").to_lowercase();
             words.iter().all(|word| text.contains(word))
         };
@@ -129,7 +127,8 @@ impl ListSignals {
             matches.chunk_by(|a, b| std::ptr::eq(a.owner.message, b.owner.message)).count();
 
         let first = self.cursor.unwrap_or(0).min(matches.len());
-        let (mut signals, mut bytes) = (Vec::new(), 0);
+        let mut signals = Vec::new();
+        let mut bytes = 0;
         for &found in matches[first..].iter().take(self.limit.unwrap_or(Self::DEFAULT_LIMIT)) {
             let info = SignalInfo::from(found);
             bytes += serde_json::to_string(&info).map_or(0, |json| json.len());
@@ -138,7 +137,8 @@ impl ListSignals {
             }
             signals.push(info);
         }
-        let (signal_count, cursor) = (matches.len(), first + signals.len());
+        let signal_count = matches.len();
+        let cursor = first + signals.len();
         let truncated = cursor < signal_count;
         let mut summary =
             format!("{} in {}", counted(signal_count, "signal"), counted(message_count, "message"));
@@ -260,12 +260,11 @@ impl Operation for SignalRead {
     fn check(&self) -> Result<(), Failure> {
         check_one_start(self.since, self.cursor)?;
         check_wait("`wait`", self.wait)?;
-        if self.limit.is_some_and(|limit| limit < 4) {
-            return Err(Failure::invalid_argument(
-                "`limit` is below 4, and a window keeps its first, last, least and greatest values",
-                "for the latest value alone, leave out `since`, `cursor` and `limit`",
-            ));
-        }
+        refuse_if(
+            self.limit.is_some_and(|limit| limit < 4),
+            "`limit` is below 4, and a window keeps its first, last, least and greatest values",
+            "for the latest value alone, leave out `since`, `cursor` and `limit`",
+        )?;
         check_count("`limit`", self.limit, limits::RESULT_ITEMS)
     }
 

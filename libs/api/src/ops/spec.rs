@@ -75,7 +75,8 @@ pub enum InTrial {
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
     pub name: &'static str,
-    /// The names that other products give the operation. A call may use them, and no list shows them.
+    /// The names that other products give the operation. A call may use them, and no list shows
+    /// them.
     pub other_names: &'static [&'static str],
     pub description: &'static str,
     /// The arguments of a call that works on `example_rig`.
@@ -102,13 +103,13 @@ pub struct Spec {
     pub listed: bool,
     /// The kind of resource without which it is not listed.
     pub works_on: Option<ResourceKind>,
-    pub needs_dbc: bool, // SHIM
-    pub records: bool,   // SHIM
+    needs_dbc: bool,
     needs_captures: bool,
 
     pub anchor: Anchor,
     pub in_trial: InTrial,
-    /// The argument that a step of a suite gives when it has only a text, as in `- uart_read: console`.
+    /// The argument that a step of a suite gives when it has only a text, as in `- uart_read:
+    /// console`.
     pub shorthand: Option<&'static str>,
     /// The reason why a suite cannot have it as a step.
     no_step: Option<&'static str>,
@@ -141,7 +142,6 @@ impl Spec {
             listed: true,
             works_on: None,
             needs_dbc: false,
-            records: false,
             needs_captures: false,
             anchor: Anchor::AtStart,
             in_trial: InTrial::Mutated,
@@ -164,7 +164,7 @@ impl Spec {
     }
 
     pub(super) const fn recording(self) -> Self {
-        Self { access: Access::Records, records: true, ..self }
+        Self { access: Access::Records, ..self }
     }
 
     pub(super) const fn driving(self, permission: Permission) -> Self {
@@ -233,7 +233,8 @@ impl Spec {
         Self { no_step: Some(reason), ..self }
     }
 
-    /// A client calls it in order to run a test at all, or to wait, which says nothing of that test.
+    /// A client calls it in order to run a test at all, or to wait, which says nothing of that
+    /// test.
     pub(super) const fn upkeep(self) -> Self {
         Self { is_upkeep: true, ..self }
     }

@@ -1,14 +1,9 @@
 //! Reading and writing the specifications of the user's project.
 
-use rigd_base::{Failure, limits};
 use rigd_measure::Product;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::checks::{check_at_most, check_count};
-use super::{Operation, Spec};
+use super::prelude::*;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,9 +44,11 @@ impl Operation for ListSpecifications {
     const SPEC: Spec = Spec::new(
         Toolset::Measure,
         "list_specifications",
-        "List the specifications in the project's products/ and parts/. Only hilctl serves this tool.",
+        "List the specifications in the project's products/ and parts/. Only hilctl serves this \
+         tool.",
         "{}",
-    ).in_client();
+    )
+    .in_client();
     type Response = SpecificationList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -129,7 +126,9 @@ impl Operation for SaveSpecification {
         "Check a product's specification, and write it into the project if it has no mistakes. \
          Only hilctl serves this tool.",
         r#"{"content": {"id": "gateway", "name": "Gateway", "characteristics": {"rail": {"function": "dc_voltage", "direction": "output", "net": "V5", "unit": "V", "bands": [{"value": 5, "accuracy": {"pct_reading": 2}}]}}}, "dry_run": true}"#,
-    ).in_client().recording();
+    )
+    .in_client()
+    .recording();
     type Response = SpecificationSaved;
 
     fn check(&self) -> Result<(), Failure> {

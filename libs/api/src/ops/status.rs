@@ -1,14 +1,13 @@
-use rigd_base::ErrorType;
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{CanDriver, ReceivePath, Toolset, Tuning, UartDriver};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! The state of the rig, and its latest error.
 
+use rigd_base::ErrorType;
+use rigd_rigfile::{CanDriver, ReceivePath, Tuning, UartDriver};
+
+use super::prelude::*;
 use super::{
-    ActiveRun, AdapterStatus, ChannelStatus, EcuStatus, InTrial, JobStatus, LeaseStatus, Operation,
-    Problem, RestbusStatus, Spec, TargetStatus, TriggerStatus,
+    ActiveRun, AdapterStatus, ChannelStatus, EcuStatus, JobStatus, LeaseStatus, RestbusStatus,
+    TargetStatus, TriggerStatus,
 };
-use crate::view::GapView;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -18,10 +17,13 @@ impl Operation for RigStatus {
     const SPEC: Spec = Spec::new(
         Toolset::Bench,
         "rig_status",
-        "Start here. Lists the rig's buses, ports, channels, adapters and targets with their state and what \
-         may be driven, the lease, jobs, the recorder, recent gaps, and any problem with its remedy.",
+        "Start here. It lists the rig's buses, ports, channels, adapters and targets with their \
+         state and what may be driven, the lease, jobs, the recorder, recent gaps, and any \
+         problem with its remedy.",
         "{}",
-    ).in_trial(InTrial::Unchanged).upkeep();
+    )
+    .in_trial(InTrial::Unchanged)
+    .upkeep();
     type Response = Status;
 }
 

@@ -1,12 +1,6 @@
 //! Reading and writing the suites of the user's project.
 
-use rigd_base::{Failure, limits};
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::checks::{check_at_most, check_count};
-use super::{Operation, Spec};
+use super::prelude::*;
 use crate::runs::Priority;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -130,7 +124,9 @@ impl Operation for SaveSuite {
         "Check a suite against the bench, and write it into the project if it has no mistakes. \
          Only hilctl serves this tool.",
         r#"{"suite_path": "tests/alive.yaml", "content": "suite: {name: alive}\ntests:\n  - id: sends\n    steps:\n      - expect: {message: BrakeStatus, within: 1s}\n", "dry_run": true}"#,
-    ).in_client().recording();
+    )
+    .in_client()
+    .recording();
     type Response = SuiteSaved;
 
     fn check(&self) -> Result<(), Failure> {

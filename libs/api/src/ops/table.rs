@@ -13,8 +13,9 @@ use super::{Operation, Side, Spec, TestCursors};
 /// Calls the macro `$callback` with every operation, by the name of its type in [`crate::ops`].
 ///
 /// A crate that handles a section builds its `match` from this, over a handler trait of its own, so
-/// an operation without a handler does not compile. The daemon handles `live`. Those of `bench` have
-/// one handler for the live and the simulated bench. Those of `client` work on the user's files.
+/// an operation without a handler does not compile. The daemon handles `live`. Those of `bench`
+/// have one handler for the live and the simulated bench. Those of `client` work on the user's
+/// files.
 #[macro_export]
 macro_rules! operation_table {
     ($callback:ident) => {
@@ -141,6 +142,7 @@ pub trait Json: Operation {
     /// that it cannot reach the audit trail.
     fn parse(arguments: Value) -> Result<Self, Failure>;
 
+    /// Makes the arguments of the call, without those that are not given.
     fn to_arguments(&self) -> Value;
 
     fn reply(response: &Self::Response) -> Reply;
@@ -257,9 +259,7 @@ macro_rules! forward_to_operations {
 
             pub fn confined_to(&self, test: TestCursors) -> Option<Self> {
                 match self {
-                    $(Self::$operation(operation) => {
-                        operation.confined_to(test).map(Self::$operation)
-                    })*
+                    $(Self::$operation(call) => call.confined_to(test).map(Self::$operation)),*
                 }
             }
         }
@@ -292,7 +292,7 @@ macro_rules! rows {
 
             #[inline(never)]
             fn to_arguments(&self) -> Value {
-                serde_json::to_value(self).expect("arguments have only string keys")
+                arguments::without_nulls(serde_json::to_value(self))
             }
 
             #[inline(never)]

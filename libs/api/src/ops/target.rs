@@ -1,14 +1,10 @@
-use rigd_base::target::Protocol;
-use rigd_base::values::{Address, Span};
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, TargetDriver, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Probing, resetting and flashing a microcontroller.
 
-use super::checks::{check_at_most, check_wait};
-use super::{Anchor, ArtifactId, LocalFile, Operation, Problem, Spec};
-use crate::view::GapView;
+use rigd_base::target::Protocol;
+use rigd_base::values::Address;
+use rigd_rigfile::TargetDriver;
+
+use super::prelude::*;
 
 pub use rigd_base::target::CoreState; // SHIM
 
@@ -43,7 +39,6 @@ pub struct Firmware {
 #[serde(deny_unknown_fields)]
 pub struct ProbeTarget {
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
@@ -85,8 +80,8 @@ impl Operation for ProbeTarget {
     const SPEC: Spec = Spec::new(
         Toolset::Bench,
         "probe_target",
-        "Check that the debug probe and the chip answer, without halting or resetting it. Returns \
-         the probe, the state of the core, the flash map and the firmware last flashed.",
+        "Check that the debug probe and the chip answer, without halting or resetting it. It \
+         returns the probe, the state of the core, the flash map and the firmware last flashed.",
         "{}",
     )
     .on(ResourceKind::Target)
@@ -107,20 +102,15 @@ pub enum ResetMode {
 #[serde(deny_unknown_fields)]
 pub struct ResetTarget {
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
     /// What the core does after the reset. `halt` leaves it at its first instruction. The default
     /// is `run`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<ResetMode>,
     /// A regular expression to wait for, in what the console sends after the reset.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<String>,
     /// How long to wait for `until`. The default is "10s".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
     /// Where to look for `until`. The default is the target's console.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<Name>,
 }
 
@@ -186,29 +176,21 @@ pub struct FlashFirmware {
     /// The file's SHA-256, from artifact_upload.
     pub artifact: ArtifactId,
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
     /// Where a raw binary begins, such as "0x08000000". An ELF or a HEX tells by itself.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<Address>,
     /// Read the flash back and compare it. The default is true.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<bool>,
     /// Start the new firmware, which is the default. With false the core stays halted.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reset: Option<bool>,
     /// A regular expression to wait for, in what the console sends after the reset.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<String>,
     /// How long to wait for `until`. The default is "10s".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
     /// Where to look for `until`. The default is the target's console.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<Name>,
     /// Erase the whole chip first, which also lifts read protection where the chip allows that.
     /// This needs the permission `mass_erase`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub mass_erase: Option<bool>,
 }
 
@@ -242,7 +224,14 @@ impl Operation for FlashFirmware {
          wait for its console to send a pattern. A file that is refused leaves the old firmware \
          running. It ends a debug session.",
         r#"{"artifact": "0000000000000000000000000000000000000000000000000000000000000000", "until": "ready"}"#,
-    ).on(ResourceKind::Target).driving(Permission::Flash).uninterruptible().shown_on(VIRTUAL_MCU).with_local_file(LocalFile::Artifact).anchored(Anchor::DeadlineFromReturn).shorthand("path");
+    )
+    .on(ResourceKind::Target)
+    .driving(Permission::Flash)
+    .uninterruptible()
+    .shown_on(VIRTUAL_MCU)
+    .with_local_file(LocalFile::Artifact)
+    .anchored(Anchor::DeadlineFromReturn)
+    .shorthand("path");
     type Response = Flashed;
 
     fn resource(&self) -> Option<&Name> {

@@ -1,13 +1,9 @@
-use rigd_base::values::{IdFilter, Span};
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Reading all kinds of event in one order.
 
-use super::checks::{check_at_most, check_count, check_one_start, check_wait};
-use super::{Operation, Spec};
-use crate::view::{EventKind, EventView, GapView};
+use rigd_base::values::IdFilter;
+
+use super::prelude::*;
+use crate::view::{EventKind, EventView};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

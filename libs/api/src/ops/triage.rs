@@ -7,8 +7,7 @@ mod quarantine;
 mod schedules;
 mod search;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use super::prelude::*;
 
 pub use self::analysis::*;
 pub use self::events::*;

@@ -1,13 +1,8 @@
-use rigd_base::values::{Hex, Span};
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Reading and writing serial ports.
 
-use super::checks::{check_at_most, check_count, check_one_start, check_wait};
-use super::{Anchor, Operation, Spec, TestCursors};
-use crate::view::GapView;
+use rigd_base::values::Hex;
+
+use super::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -86,13 +81,10 @@ pub struct UartWrite {
     /// The port, as rig_status names it.
     pub port: Name,
     /// Text to send as UTF-8. No line end is added.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     /// Bytes to send, such as "7e01ff", in place of `text`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hex: Option<Hex>,
     /// How long the port may take nothing before the call fails. The default is "2s".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Span>,
 }
 
@@ -122,9 +114,14 @@ impl Operation for UartWrite {
     const SPEC: Spec = Spec::new(
         Toolset::Bench,
         "uart_write",
-        "Write text or bytes to a serial port. Returns a cursor from which uart_read shows the answer.",
+        "Write text or bytes to a serial port. It returns a cursor from which uart_read shows the \
+         answer.",
         r#"{"port": "console", "text": "help\n"}"#,
-    ).on(ResourceKind::Uart).driving(Permission::UartWrite).anchored(Anchor::AtFirstEvent).shorthand("port");
+    )
+    .on(ResourceKind::Uart)
+    .driving(Permission::UartWrite)
+    .anchored(Anchor::AtFirstEvent)
+    .shorthand("port");
     type Response = UartWritten;
 
     fn resource(&self) -> Option<&Name> {

@@ -1,14 +1,10 @@
-use rigd_base::values::{Hex, Span};
-use rigd_base::{Failure, limits};
-use rigd_diag::uds::{Did, Dtc, ResetKind, Session, service};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Diagnostic requests to an ECU.
 
-use super::checks::check_wait;
-use super::{JobId, Operation, Spec};
-use crate::view::GapView;
+use rigd_base::values::Hex;
+use rigd_diag::uds::{Did, Dtc, ResetKind, Session, service};
+
+use super::JobId;
+use super::prelude::*;
 
 /// Every status bit but the two that only say that a test has not run.
 const ANY_TROUBLE: u8 = 0xaf;
@@ -17,42 +13,32 @@ const ANY_TROUBLE: u8 = 0xaf;
 #[serde(deny_unknown_fields)]
 pub struct UdsRequest {
     /// The ECU to ask. The default is the only one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ecu: Option<Name>,
     /// Any request, from its service byte on, such as "22 f1 90".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Hex>,
     /// Read this data identifier, such as "F190".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub read_did: Option<Did>,
     /// Write `value` to this data identifier.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub write_did: Option<Did>,
     /// The bytes for `write_did`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<Hex>,
     /// List the trouble codes that have any bit of `status_mask`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub read_dtcs: bool,
     /// The status bits for `read_dtcs`. The default is 175 (0xAF), which leaves out codes whose
     /// test has merely not run.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub status_mask: Option<u8>,
     /// Clear all trouble codes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub clear_dtcs: bool,
     /// Enter a session: default, programming, extended, safety, or its number.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<Session>,
     /// Whether a job keeps `session` alive with tester-present. The default is true.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub keep_alive: Option<bool>,
     /// Reset the ECU: hard, key_off_on, soft, or the number of a kind.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reset: Option<ResetKind>,
     /// How long the whole request may take, however often the ECU says response-pending. The
     /// default is "30s".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Span>,
 }
 

@@ -1,13 +1,6 @@
 //! Proving that a suite can fail.
 
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::checks::{check_at_most, check_count};
-use super::{Operation, Spec};
+use super::prelude::*;
 use crate::mutation::{Mutation, StrengthReport};
 use crate::runs::Clock;
 
@@ -27,27 +20,20 @@ pub struct VerifySuite {
     /// A manifest or a folder of them, or the tests of pytest or Robot.
     pub suite_path: String,
     /// A rig file with only in-process virtual drivers. The default is the rig that hilctl uses.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub rig_toml_path: Option<String>,
     /// The framework that runs `suite_path`. By default its manifest decides, or its ending .py or
     /// .robot.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub framework: Option<SuiteFramework>,
     /// A component's contract. Each of its outputs is mutated, whether a test asserts it or not.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub contract_path: Option<String>,
     /// The most mutations to run. The default is 20, or all (up to 1000) on the simulated clock.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_runs: Option<usize>,
     /// Also save the report in this file. It may replace only an earlier report.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub report_path: Option<String>,
     /// The clock to run on. It is simulated by default if the rig is fully virtual and the suite
     /// allows it, and else real.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub clock: Option<Clock>,
     /// How long to queue if the rig is leased. The default is "30s".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub queue: Option<Span>,
 }
 
@@ -97,7 +83,6 @@ impl Operation for GetStrengthReport {
 #[serde(deny_unknown_fields)]
 pub struct SetTrial {
     /// The mutation that the lease's reads see from now on. Without one, they see what is there.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub mutation: Option<Mutation>,
     /// Make the lease an ordinary one again, and cancel the runs of its trial.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

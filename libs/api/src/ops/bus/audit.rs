@@ -1,13 +1,10 @@
-use rigd_base::values::{IdFilter, Span};
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Checking a bus against its DBC.
+
+use rigd_base::values::IdFilter;
 
 use super::LogChannel;
-use crate::ops::checks::{check_at_most, check_one_start, check_wait, check_within};
-use crate::ops::{ArtifactId, LocalFile, Operation, Spec, TestCursors};
+use crate::named::named_enum;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -39,44 +36,19 @@ pub struct BusAudit {
     pub tolerance: Option<f64>,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum FindingKind {
-    ErrorFrame,
-    Checksum,
-    Counter,
-    WrongLength,
-    OutOfRange,
-    Missing,
-    Late,
-    UnknownId,
-}
-
-impl FindingKind {
-    pub const ALL: [Self; 8] = [
-        Self::ErrorFrame,
-        Self::Checksum,
-        Self::Counter,
-        Self::WrongLength,
-        Self::OutOfRange,
-        Self::Missing,
-        Self::Late,
-        Self::UnknownId,
-    ];
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::ErrorFrame => "error_frame",
-            Self::Checksum => "checksum",
-            Self::Counter => "counter",
-            Self::WrongLength => "wrong_length",
-            Self::OutOfRange => "out_of_range",
-            Self::Missing => "missing",
-            Self::Late => "late",
-            Self::UnknownId => "unknown_id",
-        }
+named_enum! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    #[serde(rename_all = "snake_case")]
+    FindingKind {
+        ErrorFrame = "error_frame",
+        Checksum = "checksum",
+        Counter = "counter",
+        WrongLength = "wrong_length",
+        OutOfRange = "out_of_range",
+        Missing = "missing",
+        Late = "late",
+        UnknownId = "unknown_id",
     }
 }
 
@@ -131,12 +103,11 @@ pub struct Audited {
 impl BusAudit {
     /// Checks the arguments that an audit without a daemon takes too.
     pub fn check_rules(&self) -> Result<(), Failure> {
-        if FindingKind::ALL.iter().all(|kind| self.ignore.contains(kind)) {
-            return Err(Failure::invalid_argument(
-                "`ignore` leaves nothing to look for",
-                "leave out at least one kind",
-            ));
-        }
+        refuse_if(
+            FindingKind::ALL.iter().all(|kind| self.ignore.contains(kind)),
+            "`ignore` leaves nothing to look for",
+            "leave out at least one kind",
+        )?;
         check_within("`tolerance`", self.tolerance, 0.0..=100_000.0)?;
         check_at_most("the number of `nodes`", self.nodes.len(), limits::ID_FILTERS)?;
         check_at_most("the length of `ignore`", self.ignore.len(), limits::ID_FILTERS)?;
@@ -148,8 +119,8 @@ impl Operation for BusAudit {
     const SPEC: Spec = Spec::new(
         Toolset::Bus,
         "bus_audit",
-        "Check a bus's history, or a log, against its DBC: unknown ids, wrong lengths, values out \
-         of range, late or missing messages, counter and checksum errors, error frames. It \
+        "Check a bus's recording, or a log, against its DBC: unknown ids, wrong lengths, values \
+         out of range, late or missing messages, counter and checksum errors, error frames. It \
          succeeds only if it saw frames, no gap and no finding.",
         r#"{"bus": "can0", "duration": "1s"}"#,
     )
@@ -160,19 +131,17 @@ impl Operation for BusAudit {
     type Response = Audited;
 
     fn check(&self) -> Result<(), Failure> {
-        let of_history = self.since.is_some() || self.cursor.is_some() || self.duration.is_some();
-        if self.artifact.is_some() && of_history {
-            return Err(Failure::invalid_argument(
-                "bus_audit: `since`, `cursor` and `duration` are for history, and this is a log",
-                "leave them out: a log is audited whole",
-            ));
-        }
-        if self.artifact.is_none() && self.log_channel.is_some() {
-            return Err(Failure::invalid_argument(
-                "bus_audit: `log_channel` needs a log",
-                "give the log as `artifact`, or through hilctl as `path`",
-            ));
-        }
+        let of_recording = self.since.is_some() || self.cursor.is_some() || self.duration.is_some();
+        refuse_if(
+            self.artifact.is_some() && of_recording,
+            "bus_audit: `since`, `cursor` and `duration` are for the recording, and this is a log",
+            "leave them out: a log is audited whole",
+        )?;
+        refuse_if(
+            self.artifact.is_none() && self.log_channel.is_some(),
+            "bus_audit: `log_channel` needs a log",
+            "give the log as `artifact`, or through hilctl as `path`",
+        )?;
         check_one_start(self.since, self.cursor)?;
         check_wait("`duration`", self.duration)?;
         self.check_rules()

@@ -1,13 +1,10 @@
-use rigd_base::values::{Hex, IdNumber, Span};
-use rigd_base::{Failure, limits};
-use rigd_frames::{CanFrame, Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Loading a bus, and measuring how the device answers.
 
-use crate::ops::checks::check_within;
-use crate::ops::{CanSend, Operation, Spec};
-use crate::view::GapView;
+use rigd_base::values::{Hex, IdNumber};
+use rigd_frames::CanFrame;
+
+use crate::ops::CanSend;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -29,37 +26,27 @@ pub struct CanLoad {
     #[serde(default)]
     pub brs: bool,
     /// How many frames to send each second. Give this or `percent`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<f64>,
     /// The share of the bus's time that these frames are to take, on top of other traffic.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub percent: Option<f64>,
     /// How long to send, such as "10s".
     pub duration: Span,
     /// By how many percent the achieved rate may fall short. The default is 5.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub tolerance: Option<f64>,
     /// Measure the time from each frame to an answer with this id. A 29-bit id of up to 0x7FF
     /// counts only with `extended`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub response_id: Option<IdNumber>,
     /// A request with no response for this long is unanswered. The default is "1s".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Span>,
     /// How many requests may go unanswered. The default is 0.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_unanswered: Option<u64>,
     /// The limit for the median latency, such as "2ms".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_p50: Option<Span>,
     /// The limit for the 95th percentile.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_p95: Option<Span>,
     /// The limit for the 99th percentile.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_p99: Option<Span>,
     /// The limit for the slowest response.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_latency: Option<Span>,
 }
 
@@ -128,7 +115,9 @@ impl Operation for CanLoad {
          on the bus. With `response_id`, measure latency percentiles against limits. It fails if \
          the rate falls short, a limit is passed, or nothing was measured.",
         r#"{"bus": "can0", "id": "0x7f0", "data": "0102030405060708", "percent": 10, "duration": "1s", "tolerance": 20}"#,
-    ).on(ResourceKind::Can).driving(Permission::CanWrite);
+    )
+    .on(ResourceKind::Can)
+    .driving(Permission::CanWrite);
     type Response = Loaded;
 
     fn resource(&self) -> Option<&Name> {
@@ -136,21 +125,20 @@ impl Operation for CanLoad {
     }
 
     fn check(&self) -> Result<(), Failure> {
-        if self.rate.is_some() == self.percent.is_some() {
-            return Err(Failure::invalid_argument(
-                "can_load: give either `rate` or `percent`",
-                "`rate` is in frames per second, and `percent` is a share of the bus's time",
-            ));
-        }
+        refuse_if(
+            self.rate.is_some() == self.percent.is_some(),
+            "can_load: give either `rate` or `percent`",
+            "`rate` is in frames per second, and `percent` is a share of the bus's time",
+        )?;
         let thresholds = [self.max_p50, self.max_p95, self.max_p99, self.max_latency, self.timeout];
         let judges = thresholds.iter().any(Option::is_some) || self.max_unanswered.is_some();
-        if judges && self.response_id.is_none() {
-            return Err(Failure::invalid_argument(
-                "can_load: without `response_id` there are no responses to judge",
-                "add the id with which the device answers",
-            ));
-        }
-        let (seconds, longest) = (|span: Span| span.0.as_secs_f64(), limits::WAIT.as_secs_f64());
+        refuse_if(
+            judges && self.response_id.is_none(),
+            "can_load: without `response_id` there are no responses to judge",
+            "add the id with which the device answers",
+        )?;
+        let seconds = |span: Span| span.0.as_secs_f64();
+        let longest = limits::WAIT.as_secs_f64();
         check_within("`duration` in seconds", Some(seconds(self.duration)), 0.001..=longest)?;
         check_within("`timeout` in seconds", self.timeout.map(seconds), 0.001..=longest)?;
         check_within("`rate`", self.rate, 0.01..=limits::LOAD_RATE)?;

@@ -1,13 +1,10 @@
-use rigd_base::values::{IdFilter, Span};
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Playing a log onto a bus.
+
+use rigd_base::values::IdFilter;
 
 use super::LogChannel;
-use crate::ops::checks::{check_at_most, check_count, check_wait, check_within};
-use crate::ops::{ArtifactId, JobId, LocalFile, Operation, Spec};
+use crate::ops::JobId;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -18,7 +15,6 @@ pub struct CanReplay {
     pub artifact: ArtifactId,
     /// The bus of the log to play. The default is its only one, or the one with the same name as
     /// `bus`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub log_channel: Option<LogChannel>,
     /// Take only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -28,21 +24,17 @@ pub struct CanReplay {
     pub exclude: Vec<IdFilter>,
     /// How fast to play the log, from 0.001 to 1000. At 2 it plays twice as fast as it was logged.
     /// The default is 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub speed: Option<f64>,
     /// Play the log this many times. The default is 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<u32>,
     /// Play the log again and again, until job_stop.
     #[serde(default, rename = "loop")]
     pub endless: bool,
     /// A frame that cannot be sent this soon after its time is dropped, which fails the replay. The
     /// default is "250ms".
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_late: Option<Span>,
     /// How long to wait for the replay's end. By default the call returns once the replay has
     /// begun.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Span>,
 }
 
@@ -108,9 +100,12 @@ impl Operation for CanReplay {
         Toolset::Bus,
         "can_replay",
         "Play a CAN log (candump, ASC, BLF, TRC, pcap, pcapng or MCAP) onto a bus with its own \
-         timing, as a job. Reports what it skips and how late it runs.",
+         timing, as a job. It reports what it skips and how late it runs.",
         r#"{"bus": "can0", "artifact": "0000000000000000000000000000000000000000000000000000000000000000", "wait": "10s"}"#,
-    ).on(ResourceKind::Can).driving(Permission::CanWrite).with_local_file(LocalFile::Artifact);
+    )
+    .on(ResourceKind::Can)
+    .driving(Permission::CanWrite)
+    .with_local_file(LocalFile::Artifact);
     type Response = Replay;
 
     fn resource(&self) -> Option<&Name> {
@@ -118,12 +113,11 @@ impl Operation for CanReplay {
     }
 
     fn check(&self) -> Result<(), Failure> {
-        if self.endless && self.repeat.is_some() {
-            return Err(Failure::invalid_argument(
-                "`loop` and `repeat` both say how often to play",
-                "give only one",
-            ));
-        }
+        refuse_if(
+            self.endless && self.repeat.is_some(),
+            "`loop` and `repeat` both say how often to play",
+            "give only one",
+        )?;
         check_within("`speed`", self.speed, 0.001..=1000.0)?;
         check_count("`repeat`", self.repeat, limits::REPLAY_PASSES)?;
         check_wait("`wait`", self.wait)?;

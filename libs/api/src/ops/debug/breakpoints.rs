@@ -1,27 +1,19 @@
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! The breakpoints of a debug session.
 
 use super::Breakpoint;
-use crate::ops::checks::check_at_most;
-use crate::ops::{Operation, Spec, VIRTUAL_MCU};
+use crate::ops::VIRTUAL_MCU;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugSetBreakpoint {
     /// The function at whose first instruction to stop.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
     /// A source file, or the end of its path, such as "src/main.c". Give it in place of `symbol`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     /// The line in `file`. A line with no code stands for the next that has some.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
@@ -67,7 +59,6 @@ impl Operation for DebugSetBreakpoint {
 #[serde(deny_unknown_fields)]
 pub struct DebugListBreakpoints {
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
@@ -96,10 +87,8 @@ impl Operation for DebugListBreakpoints {
 #[serde(deny_unknown_fields)]
 pub struct DebugClearBreakpoints {
     /// The breakpoint to remove. By default all are removed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<u32>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 

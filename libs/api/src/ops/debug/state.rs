@@ -1,13 +1,12 @@
+//! Where and why the core has stopped.
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use rigd_base::text::{printable, shortened};
-use rigd_frames::{Name, Seq};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::DebugMode;
-use crate::ops::ArtifactId;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DebugState {

@@ -1,12 +1,9 @@
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{Permission, ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+//! Looking symbols up, and reading variables.
+
 use serde_json::Value;
 
-use crate::ops::checks::check_at_most;
-use crate::ops::{ArtifactId, LocalFile, Operation, Spec, VIRTUAL_MCU};
+use crate::ops::VIRTUAL_MCU;
+use crate::ops::prelude::*;
 
 fn check_symbol(symbol: &str) -> Result<(), Failure> {
     check_at_most("the length of `symbol`", symbol.len(), limits::SYMBOL_BYTES)
@@ -32,10 +29,8 @@ pub struct DebugSymbolInfo {
     pub symbol: String,
     /// The ELF's SHA-256. The default is the ELF of the debug session, or else the firmware last
     /// flashed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub artifact: Option<ArtifactId>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
@@ -76,10 +71,8 @@ pub struct DebugReadSymbol {
     pub symbol: String,
     /// Where to go on in a large variable, which is the last result's `next_offset`. The default is
     /// 0.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u64>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 
@@ -131,7 +124,6 @@ pub struct DebugDumpSymbol {
     /// A global or static variable, named as for debug_symbol_info.
     pub symbol: String,
     /// The target, as rig_status names it. It is needed only if the rig has several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Name>,
 }
 

@@ -1,11 +1,12 @@
 //! What the arguments of `fault_inject` mean on a rig, live or simulated.
 
-use rigd_base::{ErrorType, Failure, suggest};
-use rigd_frames::{ChannelValue, Name};
-use rigd_rigfile::{Channel, RAIL_CHANNEL, RAIL_VOLTAGE, ResourceKind, RigFile};
+use rigd_base::{ErrorType, suggest};
+use rigd_frames::ChannelValue;
+use rigd_rigfile::{Channel, RAIL_CHANNEL, RAIL_VOLTAGE};
 use rigd_signals::catalog::FoundMessage;
 
 use super::{ChannelFault, FaultInject, MessageFault};
+use crate::ops::prelude::*;
 
 /// What applies a fault.
 #[derive(Clone, Copy, Debug)]

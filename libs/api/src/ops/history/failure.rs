@@ -1,20 +1,14 @@
 //! Why a test failed, in one result.
 
-use rigd_base::{ErrorType, Failure};
-use rigd_frames::Name;
+use rigd_base::ErrorType;
 use rigd_measure::Measurement;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::ops::checks::check_names;
-use crate::ops::{ArtifactId, Operation, Spec};
+use crate::ops::prelude::*;
 use crate::runs::{
     Capture, Clock, ConsoleLine, Excuse, FaultSpan, Phase, RunId, RunRef, RunStatus, Status,
     TracePoint,
 };
-use crate::view::GapView;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -122,10 +116,11 @@ impl Operation for DescribeFailure {
     const SPEC: Spec = Spec::new(
         Toolset::Runs,
         "describe_failure",
-        "Show why a test failed, in under 8 kB: the step, what was expected and seen, signal traces, \
-         console lines, faults and gaps, and where the full capture is.",
+        "Show why a test failed, in under 8 kB: the step, what was expected and seen, signal \
+         traces, console lines, faults and gaps, and where the full capture is.",
         r#"{"run_id": "latest"}"#,
-    ).off_the_rig();
+    )
+    .off_the_rig();
     type Response = FailureDescription;
 
     fn check(&self) -> Result<(), Failure> {

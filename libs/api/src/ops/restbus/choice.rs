@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use rigd_base::suggest;
 use rigd_base::text::{printable, shortened};
-use rigd_base::{Failure, suggest};
-use rigd_frames::Name;
-use rigd_rigfile::RigFile;
 use rigd_signals::Message;
 
 use super::SimStart;
+use crate::ops::prelude::*;
 
 fn is_sent_by(message: &Message, node: &str) -> bool {
     message.sender.as_ref().is_some_and(|sender| sender.eq_ignore_ascii_case(node.trim()))

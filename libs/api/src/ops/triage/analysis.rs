@@ -1,12 +1,6 @@
 //! Flakes, and what changed between runs.
 
-use rigd_base::{Failure, limits};
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::ops::checks::{check_count, check_names};
-use crate::ops::{ArtifactId, Operation, Spec};
+use crate::ops::prelude::*;
 use crate::runs::{RunId, RunsRef, Status};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -1,14 +1,6 @@
 //! The queue of things that want a look, shared by any number of agents.
 
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::ops::checks::{check_at_most, check_count, check_names, check_wait};
-use crate::ops::{Operation, Spec};
+use crate::ops::prelude::*;
 use crate::runs::{EventId, RunId};
 
 #[derive(
@@ -131,7 +123,7 @@ impl Operation for ClaimEvent {
     const SPEC: Spec = Spec::new(
         Toolset::Triage,
         "claim_event",
-        "Claim an event for a while. Of callers who try at once, one wins and the others get \
+        "Claim an event for a while. If several callers try at once, one wins and the others get \
          `event_taken`.",
         r#"{"event_id": "1", "holder": "triage agent", "ttl": "10m"}"#,
     )
@@ -143,9 +135,11 @@ impl Operation for ClaimEvent {
     fn check(&self) -> Result<(), Failure> {
         let holder = self.holder.as_ref().map_or(0, |holder| holder.chars().count());
         check_at_most("the length of `holder`", holder, limits::HOLDER_CHARACTERS)?;
-        if self.ttl.is_some_and(|ttl| ttl.0.is_zero()) {
-            return Err(Failure::invalid_argument("`ttl` is 0", "give a time such as \"10m\""));
-        }
+        refuse_if(
+            self.ttl.is_some_and(|ttl| ttl.0.is_zero()),
+            "`ttl` is 0",
+            "give a time such as \"10m\"",
+        )?;
         check_at_most("`ttl`", self.ttl.unwrap_or_default(), Span(limits::LONGEST_LEASE))
     }
 }

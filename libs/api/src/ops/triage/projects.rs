@@ -1,14 +1,9 @@
 //! Projects, and the suites and blocks that the rig keeps for them.
 
-use rigd_base::{Failure, limits};
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Deleted;
-use crate::ops::checks::{check_at_most, check_names};
-use crate::ops::{ArtifactId, Operation, Spec};
+use crate::ops::prelude::*;
 use crate::runs::{Gate, GateMode, RunId, SuiteFile};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -87,9 +82,7 @@ impl Operation for CreateProject {
     type Response = ProjectSaved;
 
     fn check(&self) -> Result<(), Failure> {
-        if self.key.trim().is_empty() {
-            return Err(Failure::invalid_argument("`key` is empty", "give one such as \"door\""));
-        }
+        refuse_if(self.key.trim().is_empty(), "`key` is empty", "give one such as \"door\"")?;
         let description = self.description.as_ref().map_or(0, String::len);
         check_at_most("the length of `description`", description, limits::NOTE_BYTES)?;
         check_names(self.name.iter().chain(&self.owner).chain([&self.key]))
@@ -172,7 +165,9 @@ impl Operation for CreateSuite {
         "Check a suite and store it on the rig for schedules. Later runs from other files do not \
          replace it.",
         r#"{"project": "door", "suite_path": "alive.yaml", "text": "suite: {name: alive}\ntests: [{id: sends, steps: [{expect: {message: BrakeStatus, within: 1s}}]}]"}"#,
-    ).governing().off_the_rig();
+    )
+    .governing()
+    .off_the_rig();
     type Response = SuiteStored;
 
     fn check(&self) -> Result<(), Failure> {
@@ -305,9 +300,13 @@ impl Operation for CreateBlock {
     const SPEC: Spec = Spec::new(
         Toolset::Triage,
         "create_block",
-        "Store a reusable block in a project, as the file `blocks/NAME.yaml` for its suites to include.",
+        "Store a reusable block in a project, as the file `blocks/NAME.yaml` for its suites to \
+         include.",
         r#"{"project": "door", "name": "press_pedal", "params": {"demand": 80}, "steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": "$demand"}}]}"#,
-    ).governing().off_the_rig().also_called(&["create_certiblock"]);
+    )
+    .governing()
+    .off_the_rig()
+    .also_called(&["create_certiblock"]);
     type Response = BlockShown;
 
     fn check(&self) -> Result<(), Failure> {

@@ -1,12 +1,6 @@
 //! Tests that still run, and cannot fail a run.
 
-use rigd_base::{Failure, limits};
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::ops::checks::{check_at_most, check_count, check_names};
-use crate::ops::{Operation, Spec};
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -47,9 +41,12 @@ impl Operation for QuarantineCase {
     const SPEC: Spec = Spec::new(
         Toolset::Triage,
         "quarantine_case",
-        "Put a test in quarantine, or lift that. It still runs, and its failure does not fail the run.",
+        "Put a test in quarantine, or lift that. It still runs, and its failure does not fail the \
+         run.",
         r#"{"suite_name": "brake", "test_id": "pressure_rises", "reason": "the sensor is loose"}"#,
-    ).governing().off_the_rig();
+    )
+    .governing()
+    .off_the_rig();
     type Response = QuarantineSet;
 
     fn check(&self) -> Result<(), Failure> {

@@ -1,15 +1,10 @@
 //! Running a project's suites without their files at hand: now, or by the clock.
 
-use rigd_base::values::{Address, Span};
-use rigd_base::{Failure, limits};
-use rigd_frames::Name;
-use rigd_rigfile::Toolset;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use rigd_base::values::Address;
 
 use super::Deleted;
-use crate::ops::checks::{check_at_most, check_names, check_wait};
-use crate::ops::{ArtifactId, Operation, RunStarted, RunTestSuite, Spec};
+use crate::ops::prelude::*;
+use crate::ops::{RunStarted, RunTestSuite};
 use crate::runs::{Clock, GateMode, RunId, ScheduleId, SuiteFile};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -66,9 +61,12 @@ impl Operation for TriggerRun {
     const SPEC: Spec = Spec::new(
         Toolset::Triage,
         "trigger_run",
-        "Queue a run of the suites that the rig keeps for a project, or list what would run and gate.",
+        "Queue a run of the suites that the rig keeps for a project, or list which tests would \
+         run and which could fail it.",
         r#"{"project": "door", "dry_run": true}"#,
-    ).governing().off_the_rig();
+    )
+    .governing()
+    .off_the_rig();
     type Response = RunStarted;
 
     fn check(&self) -> Result<(), Failure> {
@@ -123,7 +121,6 @@ impl CreateSchedule {
         let Self {
             project, suites, tags, suite_type, firmware, target, address, clock, gate, ..
         } = self.clone();
-        let (wait, dry_run) = (None, false);
         TriggerRun {
             project,
             suites,
@@ -134,8 +131,7 @@ impl CreateSchedule {
             address,
             clock,
             gate,
-            wait,
-            dry_run,
+            ..TriggerRun::default()
         }
     }
 }

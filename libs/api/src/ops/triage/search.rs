@@ -1,16 +1,7 @@
 //! Searching and counting what was recorded.
 
-use rigd_base::values::Span;
-use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
-use rigd_rigfile::{ResourceKind, Toolset};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::ops::checks::{check_count, check_names, check_one_start};
-use crate::ops::{ArtifactId, Operation, Spec};
+use crate::ops::prelude::*;
 use crate::runs::{RunId, RunRef, Status};
-use crate::view::GapView;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -109,10 +100,11 @@ impl Operation for SearchHistory {
     const SPEC: Spec = Spec::new(
         Toolset::Triage,
         "search_history",
-        "Search the results of all runs with a regular expression, and count them by test, firmware, \
-         day and so on.",
+        "Search the results of all runs with a regular expression, and count them by test, \
+         firmware, day and so on.",
         r#"{"pattern": "(?i)watchdog|hard ?fault", "since": "7d", "group_by": "firmware"}"#,
-    ).off_the_rig();
+    )
+    .off_the_rig();
     type Response = HistoryMatches;
 
     fn check(&self) -> Result<(), Failure> {

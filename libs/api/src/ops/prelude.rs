@@ -1,0 +1,12 @@
+//! What nearly every declaration needs.
+
+pub use rigd_base::values::Span;
+pub use rigd_base::{Failure, limits};
+pub use rigd_frames::{Name, Seq};
+pub use rigd_rigfile::{Permission, ResourceKind, RigFile, Toolset};
+pub use schemars::JsonSchema;
+pub use serde::{Deserialize, Serialize};
+
+pub use super::checks::*;
+pub use super::{Anchor, ArtifactId, InTrial, LocalFile, Operation, Problem, Spec, TestCursors};
+pub use crate::view::GapView;
