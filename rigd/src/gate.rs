@@ -6,21 +6,22 @@ mod audit;
 mod caller;
 mod permit;
 pub mod policy;
-pub mod trial;
 
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use rigd_api::ops::{LeaseToken, Request};
+use rigd_api::ops::{InTrial, LeaseToken, Request};
 use rigd_base::{Failure, Reply};
 use rigd_bench::lens::Lens;
 use rigd_frames::Name;
 use rigd_judge::start::StartPoint;
+use rigd_rigfile::RigFile;
 
 pub use self::audit::Audit;
 pub use self::caller::Caller;
 pub use self::permit::Permit;
 use crate::control::Control;
+use crate::control::trial::Trial;
 use crate::hw::Setup;
 
 /// A handler at work. It is boxed, so that the gate's own future is compiled once for all of them.
@@ -63,7 +64,7 @@ impl<'a> Gate<'a> {
         request: &'a Request,
     ) -> Result<Self, Failure> {
         let resource = request.resource_in(&setup.file)?;
-        let lens = trial::lens_for(control.trials.of(token), request, &setup.file);
+        let lens = lens_for(control.trials.of(token), request, &setup.file);
         Ok(Self { control, setup, caller, token, request, resource, lens })
     }
 
@@ -76,7 +77,8 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// Audits a refusal by the rig file. A call that it allows gets the audit for its later entries.
+    /// Audits a refusal by the rig file. A call that it allows gets the audit for its later
+    /// entries.
     async fn check_policy(&self) -> Result<Audit<'_>, Failure> {
         let notes = &self.control.hw.timeline.notes;
         let audit = Audit::new(notes, self.caller, self.request, &self.resource);
@@ -120,4 +122,20 @@ impl<'a> Gate<'a> {
         }
         audit.finish(outcome).await
     }
+}
+
+/// The lens that `request` is to read through, if its lease is a trial.
+/// A mutation of what `file` lacks changes nothing.
+fn lens_for(trial: Option<Trial>, request: &Request, file: &RigFile) -> Option<Lens> {
+    let Trial { mutation, began, .. } = trial?;
+    let mutation = mutation?;
+    let spec = request.spec();
+    let is_affected = match spec.in_trial {
+        InTrial::Unchanged => false,
+        InTrial::Withheld => true,
+        // A call that sends waits for its own frames, so it must see those as they are.
+        InTrial::Mutated => !spec.drives() || (request.judges() && !mutation.params.own),
+    };
+    let lens = is_affected.then(|| Lens::new(&mutation, file))?;
+    lens.ok().map(|lens| lens.beginning_at(began))
 }

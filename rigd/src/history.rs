@@ -18,11 +18,11 @@ use tokio::time::Instant;
 pub use self::submission::Submission;
 use crate::hw::off_thread;
 
-/// Each takes a thread, and a connection to the database.
+/// Each query takes a thread, and a connection to the database.
 static AT_ONCE: Semaphore = Semaphore::const_new(8);
 /// Calls that go through much of the history must leave a core, and the database, to the runs.
 pub static SCANS: Semaphore = Semaphore::const_new(2);
-/// Finished runs that a listener may be behind by.
+/// How many finished runs a listener may be behind by.
 const BACKLOG: usize = 256;
 /// A call that waits looks no more often than the first, and no less often than the second: a
 /// claim runs out without a commit.
@@ -46,7 +46,7 @@ pub struct History {
     database: Arc<Database>,
     changes: watch::Sender<()>,
     finished: broadcast::Sender<Arc<Run>>,
-    /// Told of each new schedule.
+    /// This is notified of each new schedule.
     pub replanned: Arc<Notify>,
 }
 
@@ -118,7 +118,7 @@ impl History {
         self.answer(request, query).await
     }
 
-    /// The first answer that `is_news`, or else the one at the end of `wait`.
+    /// Returns the first answer that `is_news`, or else the one at the end of `wait`.
     pub async fn await_answer<Request: Clone + Send + 'static, Answer: Send + 'static>(
         &self,
         request: &Request,

@@ -1,11 +1,11 @@
-//! The runs that are queued or under way. `docs/runs.md` has the rules, and the history has the rest.
+//! The runs that are queued or under way. `docs/runs.md` has the rules, and the history has the
+//! rest.
 
 mod active;
 mod batches;
 mod captures;
 mod client_steps;
 mod files;
-mod handover;
 mod live;
 mod lookup;
 mod prepare;
@@ -38,7 +38,7 @@ use crate::gate::Caller;
 use crate::history::{History, is_trial};
 use crate::hw::Setup;
 
-/// How long a teardown may hold up the end of rigd, and then the recording of its result.
+/// How long a teardown may hold up the end of rigd, and how long writing its result may then take.
 const TEARDOWN_TIMEOUT: Duration = Duration::from_secs(20);
 const ABORT_TIMEOUT: Duration = Duration::from_secs(5);
 const STOPPING: &str = "rigd was stopped";
@@ -159,7 +159,8 @@ impl Runs {
             tokio::time::timeout(ABORT_TIMEOUT, join_all(runs.iter().map(|run| run.over()))).await;
     }
 
-    /// Those that are queued too: nothing is to start by itself right after an emergency stop.
+    /// Aborts the queued runs too, because nothing is to start by itself right after an emergency
+    /// stop.
     pub fn abort_all(&self, why: &str) {
         self.all().iter().for_each(|run| run.abort(why));
     }

@@ -1,10 +1,8 @@
 //! The one socket. A connection speaks MCP, or the stream protocol if it opens with a zero byte.
 
 pub mod dbus;
-mod export;
 mod listener;
 mod stream;
-mod watch;
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
@@ -50,14 +48,14 @@ pub async fn accept_forever(listener: UnixListener, dispatcher: Arc<Dispatcher>)
         let connection = match listener.accept().await {
             Ok((connection, _)) => connection,
             Err(error) => {
-                // Out of descriptors, most likely. The client waits in the backlog.
+                // rigd is most likely out of descriptors. The client waits in the backlog.
                 log::warn!("cannot accept a connection: {error}");
                 tokio::time::sleep(Duration::from_secs(1)).await;
                 continue;
             }
         };
-        let (dispatcher, place) =
-            (Arc::clone(&dispatcher), Arc::clone(&places).try_acquire_owned());
+        let dispatcher = Arc::clone(&dispatcher);
+        let place = Arc::clone(&places).try_acquire_owned();
         tokio::spawn(async move {
             match place {
                 Ok(_place) => serve(connection, dispatcher).await,
@@ -80,7 +78,7 @@ async fn introduction(
     line.trim_end_matches('\n').parse().map(Some).map_err(std::io::Error::other)
 }
 
-/// Whether the connection opens as the stream protocol does. `None` if it says nothing.
+/// Tells whether the connection opens as the stream protocol does, or `None` if it says nothing.
 async fn opens_stream(reader: &mut (impl AsyncBufReadExt + Unpin)) -> Option<bool> {
     let is_stream = *reader.fill_buf().await.ok()?.first()? == rigd_api::stream::OPENING;
     reader.consume(usize::from(is_stream));

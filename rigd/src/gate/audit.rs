@@ -28,7 +28,8 @@ impl<'a> Audit<'a> {
     }
 
     pub async fn refuse(&self, refusal: Failure) -> Failure {
-        let (error_type, summary) = (refusal.error_type.name().into(), refusal.summary.clone());
+        let error_type = refusal.error_type.name().into();
+        let summary = refusal.summary.clone();
         self.record(Outcome::Refused { error_type, summary }).await;
         refusal
     }

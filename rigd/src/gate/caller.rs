@@ -20,7 +20,7 @@ impl Caller {
         Self(format!("{} on D-Bus", user(uid)))
     }
 
-    /// For the steps of a run that `self` started.
+    /// The caller of the steps of a run that `self` started.
     pub fn through_run(&self, run: RunId) -> Self {
         Self(format!("run {run} of {self}"))
     }

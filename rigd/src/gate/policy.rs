@@ -1,4 +1,4 @@
-//! What the rig file allows, and the interfaces as they were found.
+//! What the rig file allows, given how the interfaces were found to be set up.
 
 use rigd_api::ops::Request;
 use rigd_api::policy;

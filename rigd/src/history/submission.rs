@@ -1,4 +1,4 @@
-//! From the suites that the history keeps for a project to the request for a run of them.
+//! Completing the request for a run from the suites and files that the history keeps.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ pub struct Submission {
 }
 
 impl Submission {
-    /// The request brings all its files.
+    /// Makes the submission of a request that brings all its files.
     pub const fn new(request: RunTestSuite) -> Self {
         Self { request, files: BTreeMap::new() }
     }

@@ -1,4 +1,4 @@
-//! The toolset `debug`: sessions, and running and stopping the core.
+//! Debug sessions, and running and stopping the core.
 
 mod breakpoints;
 mod report;
@@ -36,7 +36,7 @@ fn target_named<'a>(setup: &'a Setup, name: Option<&Name>) -> Result<&'a Target,
     Ok(setup.target(&setup.named_or_only(name, ResourceKind::Target)?)?)
 }
 
-/// As the target's thread last saw it. The core is not touched.
+/// The session as the target's thread last saw it. The core is not touched.
 async fn session_of(target: &Target) -> Result<Option<Session>, Failure> {
     target.run(|board| Ok(board.debug.clone())).await
 }
@@ -88,7 +88,7 @@ impl<'a> Handle<'a> {
     }
 }
 
-/// The one that is `given`, or else the one that the target carries.
+/// The ELF that is `given`, or else the one that the target carries.
 fn elf_of(
     control: &Control,
     target: &Target,
@@ -111,7 +111,8 @@ fn elf_of(
 
 impl Drive for DebugStart {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
-        let (target, mode) = (call.setup.target(permit.resource)?, self.mode.unwrap_or_default());
+        let target = call.setup.target(permit.resource)?;
+        let mode = self.mode.unwrap_or_default();
         let architecture = target.run(|board| Ok(board.chip()?.architecture())).await?;
         let elf = elf_of(call.control, target, self.artifact)?;
         let image = elf.image(None).await?;
@@ -171,8 +172,8 @@ impl Drive for DebugStop {
 
 impl Answer for DebugStatus {
     async fn answer(&self, call: &Call<'_>) -> Result<DebugState, Failure> {
-        let (target, cursor) =
-            (target_named(call.setup, self.target.as_ref())?, call.hw.timeline.end());
+        let target = target_named(call.setup, self.target.as_ref())?;
+        let cursor = call.hw.timeline.end();
         let name = &target.facts.name;
         let Some(session) = session_of(target).await? else {
             return Ok(report::state(name, None, cursor).await);

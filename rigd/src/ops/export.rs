@@ -73,10 +73,12 @@ impl<'a> Export<'a> {
         self.result.cursor
     }
 
-    /// The next events, which may be none, or `None` at the end.
+    /// Returns the next events, which may be none, or `None` at the end.
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Failure> {
+        if self.result.truncated {
+            return Ok(None);
+        }
         let events = match &mut self.source {
-            _ if self.result.truncated => None,
             Source::History(history) => history.next().await?,
             Source::Kept(kept) => kept.next().await?,
         };
@@ -117,7 +119,7 @@ impl<'a> Export<'a> {
         wanted
     }
 
-    /// The result, but for what the log's writer knows.
+    /// Returns the result, without the fields that only the log's writer knows.
     pub fn finish(self) -> Exported {
         let Self { mut result, gaps, .. } = self;
         result.gaps = GapView::all_in(&gaps);
@@ -164,7 +166,7 @@ impl Answer for CaptureExport {
 fn encode(format: Format, events: &[Event]) -> io::Result<Vec<u8>> {
     let mut log = Vec::new();
     if format == Format::Jsonl {
-        // As `hilctl capture` writes it, with serial text.
+        // The lines are those that `hilctl capture` writes, with serial text.
         let data = |event: &&Event| matches!(event.body, Body::Can { .. } | Body::Uart { .. });
         for event in events.iter().filter(data) {
             serde_json::to_writer(&mut log, &EventView::from(event))?;

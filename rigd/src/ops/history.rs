@@ -4,13 +4,19 @@ mod channel;
 mod trace;
 
 use rigd_api::ops::{
-    DescribeFailure, FailureDescription, GetResults, ListRuns, MeasurementList, MetricTable,
-    Metrics, QueryMeasurements, QuerySteps, ResultList, RunList, StepList,
+    DescribeFailure, FailureDescription, GetResults, ListRuns, Metrics, QueryMeasurements,
+    QuerySteps, ResultList, RunList,
 };
 use rigd_base::Failure;
 use rigd_history::History;
 
 use super::handler::{Answer, Call};
+
+answer_from_history! {
+    QuerySteps => answer(History::query_steps),
+    QueryMeasurements => scan(History::query_measurements),
+    Metrics => scan(History::metrics),
+}
 
 impl Answer for ListRuns {
     async fn answer(&self, call: &Call<'_>) -> Result<RunList, Failure> {
@@ -33,23 +39,5 @@ impl Answer for GetResults {
 impl Answer for DescribeFailure {
     async fn answer(&self, call: &Call<'_>) -> Result<FailureDescription, Failure> {
         call.runs.history_of(self.run_id).answer(self, History::describe_failure).await
-    }
-}
-
-impl Answer for QuerySteps {
-    async fn answer(&self, call: &Call<'_>) -> Result<StepList, Failure> {
-        call.history.answer(self, History::query_steps).await
-    }
-}
-
-impl Answer for QueryMeasurements {
-    async fn answer(&self, call: &Call<'_>) -> Result<MeasurementList, Failure> {
-        call.history.scan(self, History::query_measurements).await
-    }
-}
-
-impl Answer for Metrics {
-    async fn answer(&self, call: &Call<'_>) -> Result<MetricTable, Failure> {
-        call.history.scan(self, History::metrics).await
     }
 }

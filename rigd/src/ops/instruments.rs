@@ -40,12 +40,17 @@ impl Answer for DiscoverInstruments {
             .iter()
             .map(|(name, config)| status(call.setup, name, config));
         let instruments = join_all(Vec::from_iter(asked)).await;
-        let connected = instruments.iter().filter(|it| it.connected).count();
+        let connected = instruments.iter().filter(|instrument| instrument.connected).count();
         let mut parts = vec![match instruments.len() {
             0 => "the rig file names no instrument; its owner can add [instrument.NAME]".to_owned(),
             count => format!("{}, {connected} connected", counted(count, "instrument")),
         }];
-        parts.extend(instruments.iter().flat_map(|it| &it.problem).map(|it| it.what.clone()));
+        parts.extend(
+            instruments
+                .iter()
+                .flat_map(|status| &status.problem)
+                .map(|problem| problem.what.clone()),
+        );
         Ok(Instruments { summary: parts.join("; "), instruments })
     }
 }

@@ -50,10 +50,11 @@ impl Govern for LeaseAcquire {
         };
         let ttl = call.control.leases.renew(&lease, self.ttl.map(|Span(ttl)| ttl))?;
         let holder =
-            call.control.leases.status().map_or_else(|| self.holder.clone(), |it| it.holder);
+            call.control.leases.status().map_or_else(|| self.holder.clone(), |lease| lease.holder);
         let renewed = call.token.is_some();
         let done = if renewed { "has renewed" } else { "holds" };
-        let but = problem.as_ref().map(|it| format!(", but {}", it.what)).unwrap_or_default();
+        let but =
+            problem.as_ref().map(|problem| format!(", but {}", problem.what)).unwrap_or_default();
         let summary = format!("{holder} {done} the lease for {}{but}", Span(ttl));
         let (expires_in, cursor) = (ttl.as_secs_f64(), call.hw.timeline.end());
         Ok(LeaseGranted { summary, lease, holder, expires_in, renewed, problem, cursor })

@@ -22,8 +22,9 @@ impl Drive for ProcessStart {
         let order =
             call.setup.file.start_order(wanted).expect("the rig file's check refuses a circle");
         order.iter().try_for_each(|name| check_policy(call.setup, Permission::Process, name))?;
-        let (mut unfinished, mut started, mut last) =
-            (Unfinished(&call.control.jobs, Vec::new()), Vec::new(), None);
+        let mut unfinished = Unfinished(&call.control.jobs, Vec::new());
+        let mut started = Vec::new();
+        let mut last = None;
         for name in order {
             permit.still_holds()?;
             let process = match call.control.processes.running(name) {

@@ -1,4 +1,4 @@
-//! `get_run_report`
+//! `get_run_report`.
 
 use std::ops::ControlFlow;
 
@@ -9,7 +9,8 @@ use rigd_report::{Report, Results, is_notable};
 
 use super::handler::{Answer, Call};
 
-/// More than fit in a result: of those that need a look, and of the others.
+/// How many results are loaded that need a look, and how many others. Both are more than fit in a
+/// result.
 const NOTABLE: usize = 200;
 const PLAIN: usize = 2000;
 
@@ -27,7 +28,8 @@ impl Answer for GetRunReport {
 }
 
 fn render(history: &History, request: &GetRunReport) -> Result<RunReport, Failure> {
-    let (run, mut results) = (history.run(request.run_id)?, Results::default());
+    let run = history.run(request.run_id)?;
+    let mut results = Results::default();
     let totals = run.totals;
     let notable = (totals.failed + totals.blocked + totals.errored + totals.flaky) as usize;
     let mut room = [PLAIN, NOTABLE.min(notable)];
@@ -43,7 +45,8 @@ fn render(history: &History, request: &GetRunReport) -> Result<RunReport, Failur
         }
         ControlFlow::Continue(())
     })?;
-    let (mut report, format) = (Report { run, results }, request.format.unwrap_or_default());
+    let mut report = Report { run, results };
+    let format = request.format.unwrap_or_default();
     let content = report.render_within(format, limits::RESULT_BYTES);
     Ok(RunReport::new(&report.run, format, content, None, report.left_out()))
 }

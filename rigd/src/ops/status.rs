@@ -23,7 +23,7 @@ const SETTLE_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Default)]
 struct Traffic {
-    /// Frames or bytes.
+    /// The number of frames or bytes.
     items: u32,
     bits: WireBits,
 }

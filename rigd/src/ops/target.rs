@@ -140,7 +140,9 @@ pub(super) async fn flash(
     permit: &Permit<'_>,
 ) -> Result<Flashed, Failure> {
     let FlashFirmware { artifact, address, until, wait, port, .. } = request;
-    let (control, name, progress) = (permit.control, permit.resource, Reporter::current());
+    let control = permit.control;
+    let name = permit.resource;
+    let progress = Reporter::current();
     let target = call.setup.target(name)?;
     let (facts, reset) = (&target.facts, request.reset.unwrap_or(true));
     let how = Flashing {
@@ -162,7 +164,9 @@ pub(super) async fn flash(
     let turn = target.turn.lock().await;
     permit.still_holds()?;
     check_erasing(control, facts, how)?;
-    let (began, bytes, reporter) = (Instant::now(), image.size(), progress.clone());
+    let began = Instant::now();
+    let bytes = image.size();
+    let reporter = progress.clone();
     let start = OwedStart::new(target, reset);
     progress.report(Progress { stage: "connecting".to_owned(), done: 0, total: None });
     let firmware = target.run(move |board| board.flash(artifact, &image, how, &reporter)).await?;

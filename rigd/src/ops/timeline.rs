@@ -74,7 +74,8 @@ impl Answer for Timeline {
         let mut scan = Scan::begin(&timeline, resources, start, *wait).await?;
         let (mut events, mut lines) = (Vec::new(), Lines::default());
         let stop = scan.collect(&mut events, |events, event| {
-            // An answer must not be shown before its cause, as part of the prompt that preceded both.
+            // An answer must not be shown before its cause, as part of the prompt that preceded
+            // both.
             if matches!(event.body, Body::Action(_) | Body::Gap(_)) {
                 lines.unfinished.retain(|line| !event.concerns(&line.0));
             }

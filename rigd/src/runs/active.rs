@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rigd_api::ops::{ActiveRun, BeginTest, EndTest, LeaseToken, TestBegun, TestEnded};
+use rigd_api::ops::{ActiveRun, BeginTest, EndTest, HandedTest, LeaseToken, TestBegun, TestEnded};
 use rigd_api::runs::{RunId, RunStatus};
 use rigd_base::{ErrorType, Failure};
 use rigd_suite::executor::Stop;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::client_steps::ClientSteps;
-use super::handover::Handover;
 use crate::control::lease::Leases;
 use crate::hw::Setup;
 
@@ -32,6 +31,17 @@ pub enum Report {
     Begin(Box<BeginTest>, Answer<TestBegun>),
     End(EndTest, Answer<TestEnded>),
     Close(Option<String>),
+}
+
+/// The place where a run leaves a Python test for the client, and the client leaves its report.
+#[derive(Default)]
+pub struct Handover {
+    /// Whether the client has asked for a test yet.
+    pub has_asked: watch::Sender<bool>,
+    /// The next test, until the client takes it.
+    pub offered: watch::Sender<Option<HandedTest>>,
+    /// The id of the test that the client has, and where its report goes.
+    pub awaited: Mutex<Option<(String, oneshot::Sender<EndTest>)>>,
 }
 
 /// What is settled about a run before it has an id.
@@ -57,11 +67,11 @@ pub struct State {
     /// The test, or what the run is doing or waiting for.
     pub current: String,
     pub results: u64,
-    /// What it is to end as, before its time, and why.
+    /// The status that the run is to end with before its time, and the reason.
     pub ending: Option<(RunStatus, String)>,
-    /// Why it may drive nothing more.
+    /// The reason why the run may drive nothing more.
     lost: Option<String>,
-    /// Its end is in the history.
+    /// Whether the run's end is in the history.
     pub is_over: bool,
 }
 
@@ -81,7 +91,7 @@ pub struct Active {
     hold: Mutex<Option<Hold>>,
     /// The rig with the DBCs of the suite that is running, if it has its own.
     pub own_setup: Mutex<Option<Arc<Setup>>>,
-    /// While the client runs a test.
+    /// The steps so far, while the client runs a test.
     pub client_steps: Mutex<Option<ClientSteps>>,
     pub handover: Handover,
     /// The way to the task of a reported run.
@@ -141,14 +151,14 @@ impl Active {
         self.hold.lock().take().filter(|hold| hold.is_own).map(|hold| hold.token)
     }
 
-    /// Ends it after the teardown of the test under way. The first reason stands.
+    /// Ends the run after the teardown of the test under way. The first reason stands.
     pub fn end(&self, status: RunStatus, why: &str) {
         self.state.send_modify(|state| {
             state.ending.get_or_insert_with(|| (status, why.to_owned()));
         });
     }
 
-    /// Ends it with nothing more driven.
+    /// Ends the run with nothing more driven.
     pub fn abort(&self, why: &str) {
         self.end(RunStatus::Aborted, why);
         self.state.send_modify(|state| {
@@ -166,7 +176,7 @@ impl Active {
         self.stop(false).is_some()
     }
 
-    /// A teardown is not `cancellable`.
+    /// Tells what stops a step now, if anything does. A teardown is not `cancellable`.
     pub fn stop(&self, cancellable: bool) -> Option<Stop> {
         self.state.borrow().stop(cancellable)
     }

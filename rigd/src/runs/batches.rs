@@ -38,8 +38,8 @@ impl Observer for Batches {
     }
 
     async fn finished(&mut self, result: TestResult) -> Result<Option<Excuse>, Stop> {
-        // Only the points of a sweep wait, since the next test may be a long one. Of one that
-        // went wrong, the runner must know whether it is excused.
+        // Only the points of a sweep wait, since the next test may be a long one. A result that
+        // went wrong cannot wait, because the runner must know whether it is excused.
         let is_point = result.test_id.contains('[') && !result.status.is_bad();
         self.waiting.push(result);
         let can_wait = self.waiting.len() < MOST_RESULTS && self.committed.elapsed() < PAUSE;

@@ -19,7 +19,7 @@ pub struct ClientSteps {
     began: MonoTime,
     timestamp: WallTime,
     steps: Vec<StepResult>,
-    /// Apart, so that other calls cannot crowd them out.
+    /// The measurements are kept apart, so that other calls cannot crowd them out.
     measured: Vec<StepResult>,
     left_out: u64,
 }
@@ -88,7 +88,7 @@ impl ClientSteps {
         mut self,
         EndTest { mut status, mut errors, logs, checks, .. }: EndTest,
     ) -> PythonOutcome {
-        // It is in the unit's record, whatever the test made of the failure.
+        // The measurement is in the unit's record, whatever the test made of its failure.
         if let Some(bad) = self.gravest_bad_measurement().filter(|_| status == Status::Pass) {
             status = if is_out_of_limits(bad) { Status::Fail } else { Status::Error };
             errors.insert(0, format!("the test went on after this: {}", bad.summary));
@@ -103,7 +103,7 @@ impl ClientSteps {
         self.outcome(status, errors.collect(), logs.collect())
     }
 
-    /// For a test whose end the client did not report.
+    /// Concludes a test whose end the client did not report.
     pub fn unreported(self, status: Status, why: String) -> PythonOutcome {
         self.outcome(status, vec![why], Vec::new())
     }

@@ -1,4 +1,4 @@
-//! From the files or steps of a request to its suites. This blocks.
+//! Loading a request's suites from its files or steps. This blocks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -35,7 +35,9 @@ pub fn load(
     rig: &Arc<RigFile>,
 ) -> Result<Loaded, Failure> {
     let mut files = Files::from_iter(documents.iter().map(|(path, bytes)| (path, &**bytes)));
-    let (mut seen, mut pins, mut total) = (BTreeSet::new(), Vec::new(), 0);
+    let mut seen = BTreeSet::new();
+    let mut pins = Vec::new();
+    let mut total = 0;
     for SuiteFile { path, text, artifact } in &request.files {
         let path = Files::name_of(path);
         if path.chars().count() > limits::LABEL_CHARACTERS {

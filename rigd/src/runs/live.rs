@@ -37,13 +37,13 @@ pub struct Live<'a> {
     run: &'a Active,
     caller: &'a Caller,
     token: &'a LeaseToken,
-    /// What the suites were checked against, without their own DBCs.
+    /// The rig file that the suites were checked against, without their own DBCs.
     checked_against: &'a RigFile,
     slices: Slices,
-    /// Of the suite that is running: the rig with its DBCs, and its manifest.
+    /// The rig file with the DBCs of the suite that is running.
     file: Arc<RigFile>,
     suite_path: String,
-    /// Of the test that is running.
+    /// The id of the test that is running.
     test_id: String,
     record: Vec<String>,
     began: (MonoTime, WallTime),
@@ -164,13 +164,8 @@ impl<'plan> Executor<'plan> for Live<'_> {
     }
 
     async fn python(&mut self, call: &PythonCall, limit: Limit) -> Result<PythonOutcome, Stop> {
-        let present = self
-            .control
-            .hw
-            .timeline
-            .settle()
-            .await
-            .unwrap_or_else(|_| self.control.hw.timeline.end());
+        let timeline = &self.control.hw.timeline;
+        let present = timeline.settle().await.unwrap_or_else(|_| timeline.end());
         let test = HandedTest {
             test_id: self.test_id.clone(),
             suite_path: self.suite_path.clone(),

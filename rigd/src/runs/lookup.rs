@@ -47,7 +47,7 @@ impl Runs {
         self.state_of(state.run.run_id.into()).await
     }
 
-    /// The run, with what is known of it while it is not over.
+    /// Returns the run as the history has it, and its live state if it is not over.
     async fn look_up(&self, which: RunRef) -> Result<(Run, Option<Arc<Active>>), Failure> {
         let load = |which: RunRef| self.history_of(which).with(move |history| history.run(which));
         let run = load(which).await?;
@@ -77,7 +77,9 @@ impl Runs {
         let complete = (run.status == RunStatus::Completed).then_some(run.totals.total);
         let planned = active.as_ref().map_or(complete, |active| active.planned);
         let current = active.map(|active| active.status().current);
-        let (id, name, done) = (run.run_id, &run.origin.suite_name, run.totals.total);
+        let id = run.run_id;
+        let name = &run.origin.suite_name;
+        let done = run.totals.total;
         let summary = match (&run.gate, current.as_deref().unwrap_or_default()) {
             (Some(gate), _) => {
                 let verdict = if gate.passed { "passed" } else { "did not pass" };
@@ -105,7 +107,8 @@ impl Runs {
         Ok(RunState { summary: printable(&summary), run, planned, current })
     }
 
-    /// The run, if it is under `token`, or else as the history has it if it is over.
+    /// Returns the run if it is under `token`. If it is over, the inner error has it as the history
+    /// does.
     pub(super) async fn own_run(
         &self,
         id: RunId,

@@ -1,4 +1,5 @@
-//! From a request to all that its run needs. Every mistake is found here, before anything is queued.
+//! Turning a request into all that its run needs. Every mistake is found here, before anything is
+//! queued.
 
 use std::sync::Arc;
 
@@ -26,15 +27,16 @@ const NO_PYTHON: &str = "it is a Python test, which only `hilctl run` can run";
 
 pub struct Work {
     pub plan: Plan,
-    /// What the suites were checked against.
+    /// The rig file that the suites were checked against.
     pub rig: Arc<RigFile>,
     pub clock: Clock,
     pub queue: Span,
-    /// That of its trial, for the simulated clock. On the real one, the lease carries it.
+    /// The mutation of the run's trial, for the simulated clock. On the real one, the lease carries
+    /// it.
     pub mutation: Option<Mutation>,
-    /// The call that flashes it.
+    /// The call that flashes the run's firmware.
     pub firmware: Option<Request>,
-    /// What it will flash or replay is not evicted while it queues.
+    /// These keep what the run will flash or replay from being evicted while it queues.
     _pinned: Vec<Stored>,
 }
 
@@ -102,7 +104,8 @@ fn plan_of(mut suites: Vec<Suite>, request: &RunTestSuite) -> Result<Plan, Failu
             test.blocked.get_or_insert_with(|| NO_PYTHON.to_owned());
         }
     }
-    let (selection, repeat) = (Selection { tags, suite_type, tests }, request.repeat.unwrap_or(1));
+    let selection = Selection { tags, suite_type, tests };
+    let repeat = request.repeat.unwrap_or(1);
     Ok(Plan { suites, selection, repeat, until_fail: request.until_fail })
 }
 

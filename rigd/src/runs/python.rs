@@ -14,7 +14,7 @@ use super::Runs;
 use super::active::{Active, Kind};
 use super::client_steps::ClientSteps;
 
-/// For the client to start, and to come back for the next test.
+/// How long the client may take to start, and to come back for the next test.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(60);
 /// The client ends a test whose time is up, and its report says more than we could.
 const REPORT_GRACE: Duration = Duration::from_secs(2);
@@ -32,7 +32,7 @@ async fn for_the_client<T>(run: &Active, coming: impl Future<Output = T>) -> Res
     }
 }
 
-/// So that no test's setup grows stale while Python starts.
+/// Waits until the client first asks for a test, so that no setup grows stale while Python starts.
 pub async fn await_worker(run: &Active) -> Result<(), Stop> {
     let mut has_asked = run.handover.has_asked.subscribe();
     for_the_client(run, async { drop(has_asked.wait_for(|&has_asked| has_asked).await) }).await

@@ -212,8 +212,8 @@ impl Runs {
             planned,
             ..
         } = request.clone();
-        let (file, mut sources) =
-            (Arc::new(self.control.hw.setup().file.clone()), Sources::default());
+        let file = Arc::new(self.control.hw.setup().file.clone());
+        let mut sources = Sources::default();
         let mut origin = RunOrigin {
             suite_name: suite_name.clone(),
             framework,
@@ -283,7 +283,8 @@ impl Runs {
         request: &BeginTest,
         token: Option<&LeaseToken>,
     ) -> Result<TestBegun, Failure> {
-        let (run, setup) = (self.under_way(request.run_id, token).await?, self.control.hw.setup());
+        let run = self.under_way(request.run_id, token).await?;
+        let setup = self.control.hw.setup();
         for signal in &request.record {
             let catalog = &setup.file.catalog;
             if !catalog.databases().any(|(bus, _)| catalog.signal(Some(bus), signal).is_ok()) {

@@ -14,10 +14,11 @@ use crate::gate::Caller;
 use crate::history::Submission;
 use crate::hw::actions;
 
-/// Seconds. A sleep does not follow a step of the wall clock.
+/// The longest sleep in seconds. A sleep does not follow a step of the wall clock.
 const LONGEST_SLEEP: f64 = 20.0;
 
-/// Its first look also marks the runs that a crash cut off. With no history, it opens none.
+/// Starts each run when it is due, for ever. Its first look also marks the runs that a crash cut
+/// off. If there is no history yet, it opens none.
 pub async fn follow(runs: &Arc<Runs>, dispatcher: Arc<dyn Dispatch>) {
     let (replanned, mut reported) = (&runs.history.replanned, None);
     if !runs.history.exists() {
@@ -42,7 +43,7 @@ pub async fn follow(runs: &Arc<Runs>, dispatcher: Arc<dyn Dispatch>) {
     }
 }
 
-/// Returns when the next is due.
+/// Starts the runs that are due, and returns when the next one is.
 async fn fire_due(
     runs: &Arc<Runs>,
     dispatcher: &Arc<dyn Dispatch>,

@@ -23,7 +23,7 @@ const BUNDLE_EVENTS: usize = 4096;
 /// One slice may take this share of the budget, so that it cannot push out all the others.
 const SHARE: u64 = 4;
 
-/// The slices of one run, one after the other. It blocks.
+/// What the slices of one run have in common.
 #[derive(Clone)]
 struct Series {
     store: Arc<Captures>,
@@ -157,7 +157,7 @@ async fn read_since(
 impl executor::Captures for Slices {
     fn begin(&mut self) {
         self.begun += 1;
-        // A trial's would push the captures of real runs out.
+        // The slices of a trial would push the captures of real runs out.
         self.open = (!is_trial(self.series.run)).then(|| self.series.create(self.id()));
     }
 

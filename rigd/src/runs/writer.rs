@@ -47,7 +47,7 @@ impl RunWriter {
         Ok(self.add_all(vec![result]).await?.pop().and_then(|added| added.excuse))
     }
 
-    /// As [`Self::add`], in one commit.
+    /// Does as [`Self::add`] for several results, in one commit.
     pub async fn add_all(&self, mut results: Vec<TestResult>) -> Result<Vec<TestResult>, Failure> {
         let (id, store) = (self.run.id, Arc::clone(&self.runs.captures));
         let budget = self.runs.control.hw.setup().file.history.max_size.0;
@@ -77,7 +77,7 @@ impl RunWriter {
         Stop::Lost(failure.summary.clone())
     }
 
-    /// It is completed, unless something has ended it.
+    /// Records the run's end. The run is completed, unless something has ended it.
     pub async fn finish(self) {
         let (id, ending) = (self.run.id, self.run.state.borrow().ending.clone());
         let (status, problem) = ending.unzip();

@@ -63,7 +63,9 @@ async fn publish(
     connection: &Connection,
     dispatcher: &Arc<Dispatcher>,
 ) -> zbus::Result<std::convert::Infallible> {
-    let (mut root, mut buses, mut ports) = (Shown::default(), Shown::default(), Shown::default());
+    let mut root = Shown::default();
+    let mut buses = Shown::default();
+    let mut ports = Shown::default();
     let timeline = &dispatcher.control.hw.timeline;
     let mut gaps_from = timeline.end();
     let mut finished = dispatcher.history.finished_runs();

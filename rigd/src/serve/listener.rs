@@ -22,8 +22,8 @@ enum Stage {
 pub struct Socket {
     path: PathBuf,
     stage: Option<Stage>,
-    /// Held if we made the file. A daemon that is still starting does not answer, so only a lock
-    /// can tell it from a dead one.
+    /// This is held if we made the file. A daemon that is still starting does not answer, so only a
+    /// lock can tell it from a dead one.
     lock: Option<File>,
 }
 

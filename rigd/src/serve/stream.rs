@@ -1,25 +1,20 @@
 //! The daemon's side of the stream protocol, which [`rigd_api::stream`] defines.
 
-use std::io;
-use std::time::Duration;
+mod export;
+mod follow;
+mod watch;
 
-use rigd_api::stream::{
-    Answer, Ask, Follow, HEARTBEAT, Hello, PROTOCOL, Receiver, Sender, Start, TimelineId,
-};
+use std::io;
+
+use rigd_api::stream::{Answer, Ask, Hello, PROTOCOL, Receiver, Sender, Start};
 use rigd_base::{Failure, Reply, limits, progress};
-use rigd_frames::stored::Packer;
-use rigd_frames::{Body, Event, MonoTime, Name, Seq};
+use rigd_frames::{Name, Seq};
 use rigd_rigfile::ResourceKind;
-use rigd_timeline::{Query, Reader, StartAt};
+use rigd_timeline::{Query, StartAt};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::time::{Instant, timeout_at};
 
 use super::Client;
-use crate::hw::{Hardware, Setup};
-
-/// One message holds about this many positions: frames, or bytes of a port. A client that does not
-/// read holds one message in memory and a cursor, and nothing else.
-const MESSAGE_POSITIONS: u64 = 8192;
+use crate::hw::Setup;
 
 pub async fn refuse(failure: Failure, writer: impl AsyncWrite + Unpin) -> io::Result<()> {
     let mut sender = Sender::new(writer);
@@ -36,8 +31,8 @@ pub async fn serve(
     reader: impl AsyncRead + Unpin,
     writer: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
-    let (mut receiver, mut sender) =
-        (Receiver::new(reader, limits::REQUEST_BYTES), Sender::new(writer));
+    let mut receiver = Receiver::new(reader, limits::REQUEST_BYTES);
+    let mut sender = Sender::new(writer);
     sender.send(&Hello::ours()).await?;
     let outcome = async {
         // The client knows from our greeting which side is older, and says so.
@@ -107,11 +102,9 @@ async fn answer(
             }
             Answer::End
         }
-        Ask::Follow(request) => ended(follow(hw, &request, sender).await.map(|()| Answer::End))?,
-        Ask::Watch(request) => ended(super::watch::serve(hw, &request, sender).await)?,
-        Ask::Export { arguments } => {
-            ended(super::export::serve(dispatcher, &arguments, sender).await)?
-        }
+        Ask::Follow(request) => ended(follow::serve(hw, &request, sender).await)?,
+        Ask::Watch(request) => ended(watch::serve(hw, &request, sender).await)?,
+        Ask::Export { arguments } => ended(export::serve(dispatcher, &arguments, sender).await)?,
     };
     sender.send(&last).await
 }
@@ -125,105 +118,26 @@ fn ended(stream: Result<Answer, Broken>) -> io::Result<Answer> {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Broken {
+enum Broken {
     #[error(transparent)]
     Rig(#[from] Failure),
     #[error(transparent)]
     Connection(#[from] io::Error),
 }
 
-/// No names stand for all.
-pub fn resources_of(setup: &Setup, names: &[Name]) -> Result<Vec<(Name, ResourceKind)>, Failure> {
+/// The named resources with their kinds, or all of them if no names are given.
+fn resources_of(setup: &Setup, names: &[Name]) -> Result<Vec<(Name, ResourceKind)>, Failure> {
     if names.len() > limits::RESOURCES {
         let summary = format!("more than {} buses and ports are named", limits::RESOURCES);
         return Err(Failure::invalid_argument(summary, "name each once, or none for all"));
     }
-    let mut resources = Vec::new();
-    for name in names {
-        resources.push((name.clone(), setup.kind_of(name)?));
+    if names.is_empty() {
+        return Ok(setup.file.resources().map(|(name, kind)| (name.clone(), kind)).collect());
     }
-    if resources.is_empty() {
-        resources.extend(setup.file.resources().map(|(name, kind)| (name.clone(), kind)));
-    }
-    Ok(resources)
+    names.iter().map(|name| Ok((name.clone(), setup.kind_of(name)?))).collect()
 }
 
-async fn follow(
-    hw: &Hardware,
-    request: &Follow,
-    sender: &mut Sender<impl AsyncWrite + Unpin>,
-) -> Result<(), Broken> {
-    let (timeline, setup) = (&hw.timeline, hw.setup());
-    let resources = resources_of(&setup, &request.resources)?;
-    let began = timeline.clock.now();
-    let present = timeline.settle().await?;
-    let mut reader = timeline.reader(query_of(request.start, present), None).await?;
-    sender
-        .send(&Answer::Following {
-            resources,
-            cursor: reader.cursor(),
-            timeline: TimelineId(timeline.id),
-        })
-        .await?;
-
-    let stop_at =
-        request.duration.filter(|span| !span.is_zero()).map_or(MonoTime::MAX, |span| began + span);
-    let wanted = |event: &Event| {
-        (request.resources.is_empty() || request.resources.iter().any(|name| event.concerns(name)))
-            && match &event.body {
-                Body::Gap(gap) => gap.from <= stop_at,
-                _ => event.time <= stop_at,
-            }
-    };
-    let mut packer = Packer::default();
-    let begun_earlier = |gap: &&Event| gap.seq < reader.cursor() && wanted(gap);
-    timeline.open_gaps().iter().filter(begun_earlier).for_each(|gap| packer.push(gap));
-
-    let (mut end, mut last) = (present, request.duration == Some(Duration::ZERO));
-    let mut heartbeat = Instant::now() + HEARTBEAT;
-    loop {
-        let caught_up = pack(&mut reader, end, &mut packer, wanted).await?;
-        if packer.events() > 0 || Instant::now() >= heartbeat || (last && caught_up) {
-            sender
-                .send(&Answer::Events { packets: packer.take(), cursor: reader.cursor() })
-                .await?;
-            heartbeat = Instant::now() + HEARTBEAT;
-        }
-        if !caught_up {
-            continue;
-        } else if last {
-            return Ok(());
-        }
-        let left = stop_at.since(timeline.clock.now());
-        last = left.is_zero();
-        end = if last {
-            timeline.settle().await?
-        } else {
-            let wake = heartbeat.min(Instant::now() + left.min(HEARTBEAT));
-            let _ = timeout_at(wake, timeline.grown_past(end)).await;
-            timeline.end()
-        };
-    }
-}
-
-/// Packs about one message's worth. Returns whether that was all there is before `end`.
-async fn pack(
-    reader: &mut Reader<'_>,
-    end: Seq,
-    packer: &mut Packer,
-    wanted: impl Fn(&Event) -> bool,
-) -> Result<bool, Failure> {
-    let enough = reader.cursor().advanced(MESSAGE_POSITIONS);
-    while let Some(batch) = reader.next(end).await? {
-        batch.iter().filter(|event| wanted(event)).for_each(|event| packer.push(event));
-        if reader.cursor() >= enough {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-pub(super) const fn query_of(start: Start, present: rigd_frames::Seq) -> Query {
+const fn query_of(start: Start, present: Seq) -> Query {
     let start = match start {
         Start::Now => StartAt::Now,
         Start::Since(span) => StartAt::Ago(span),

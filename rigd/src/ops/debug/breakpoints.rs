@@ -1,6 +1,6 @@
 use rigd_api::ops::{
-    self, BreakpointSet, Breakpoints, BreakpointsCleared, DebugClearBreakpoints,
-    DebugListBreakpoints, DebugSetBreakpoint,
+    BreakpointSet, Breakpoints, BreakpointsCleared, DebugClearBreakpoints, DebugListBreakpoints,
+    DebugSetBreakpoint,
 };
 use rigd_base::Failure;
 use rigd_base::text::{counted, printable};
@@ -8,17 +8,8 @@ use rigd_firmware::program::Place;
 
 use super::{Handle, report, session_of, target_named};
 use crate::gate::Permit;
-use crate::hw::debug::Breakpoint;
 use crate::hw::debug::inspector::{self, Question};
 use crate::ops::handler::{Answer, Call, Drive};
-
-pub fn view(breakpoint: &Breakpoint) -> ops::Breakpoint {
-    ops::Breakpoint {
-        id: breakpoint.id,
-        location: breakpoint.location.clone(),
-        places: breakpoint.places.iter().map(|(_, place)| place.clone()).collect(),
-    }
-}
 
 impl Drive for DebugSetBreakpoint {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<BreakpointSet, Failure> {
@@ -36,7 +27,7 @@ impl Drive for DebugSetBreakpoint {
         let location = printable(&location);
         let (set, _) =
             handle.run(move |debugger| debugger.set_breakpoint(location, places)).await?;
-        let breakpoint = view(&set);
+        let breakpoint = report::breakpoint(&set);
         let mut places = Vec::from_iter(breakpoint.places.iter().map(ToString::to_string));
         places.dedup();
         Ok(BreakpointSet {
@@ -55,14 +46,14 @@ impl Answer for DebugListBreakpoints {
             let summary = format!("{name} has no debug session, and so no breakpoints");
             return Ok(Breakpoints { summary, breakpoints: Vec::new(), free: None });
         };
-        let (count, free) =
-            (session.breakpoints.len(), session.capacity - session.addresses().len());
+        let count = session.breakpoints.len();
+        let free = session.capacity - session.addresses().len();
         Ok(Breakpoints {
             summary: format!(
                 "{name} has {}, and room for {free} more",
                 counted(count, "breakpoint")
             ),
-            breakpoints: session.breakpoints.iter().map(view).collect(),
+            breakpoints: session.breakpoints.iter().map(report::breakpoint).collect(),
             free: Some(free),
         })
     }
@@ -74,7 +65,8 @@ impl Drive for DebugClearBreakpoints {
         call: &Call<'_>,
         permit: &Permit<'_>,
     ) -> Result<BreakpointsCleared, Failure> {
-        let (handle, id) = (Handle::permitted(call.setup, permit).await?, self.id);
+        let handle = Handle::permitted(call.setup, permit).await?;
+        let id = self.id;
         permit.still_holds()?;
         let (cleared, _) = handle.run(move |debugger| debugger.clear_breakpoints(id)).await?;
         if let (Some(id), 0) = (id, cleared) {

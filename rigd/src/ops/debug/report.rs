@@ -1,18 +1,25 @@
 //! A session and its halt, with names and source lines.
 
 use rigd_api::ops::{
-    CodePlace, DebugState, Fault, FaultKind, SessionState, StackFrame, Stop, StopReason,
+    self, CodePlace, DebugState, Fault, FaultKind, SessionState, StackFrame, Stop, StopReason,
 };
 use rigd_firmware::program::{Backtrace, Place};
 use rigd_frames::{Name, Seq};
 
-use super::breakpoints;
 use crate::hw::artifacts::Artifact;
 use crate::hw::debug::inspector::{self, Question};
-use crate::hw::debug::{Halt, Session, cortex_m, in_hex};
+use crate::hw::debug::{Breakpoint, Halt, Session, cortex_m, in_hex};
 
 pub fn place(address: u64, Place { function, file, line }: Place) -> CodePlace {
     CodePlace { function, file, line, address: in_hex(address) }
+}
+
+pub fn breakpoint(breakpoint: &Breakpoint) -> ops::Breakpoint {
+    ops::Breakpoint {
+        id: breakpoint.id,
+        location: breakpoint.location.clone(),
+        places: breakpoint.places.iter().map(|(_, place)| place.clone()).collect(),
+    }
 }
 
 pub async fn state(target: &Name, session: Option<Session>, cursor: Seq) -> DebugState {
@@ -39,7 +46,7 @@ pub async fn state(target: &Name, session: Option<Session>, cursor: Seq) -> Debu
         state.summary +=
             &format!("; its flash differs from {elf}, so names and lines may be wrong");
     }
-    state.breakpoints = session.breakpoints.iter().map(breakpoints::view).collect();
+    state.breakpoints = session.breakpoints.iter().map(breakpoint).collect();
     DebugState { session: Some(session.view), ..state }
 }
 
@@ -106,7 +113,8 @@ fn account_of_fault(fault: &Fault, stop: &Stop) -> String {
         kind => format!("had a {kind:?} in {}", stop.place),
     };
     // After a jump to nowhere, only the caller has a name.
-    let mut callers = stop.backtrace.iter().skip_while(|it| it.interrupted_by.is_none()).skip(1);
+    let mut callers =
+        stop.backtrace.iter().skip_while(|frame| frame.interrupted_by.is_none()).skip(1);
     if let (None, Some(caller)) = (&stop.place.function, callers.next()) {
         account += &format!(", called from {}", caller.place);
     }

@@ -21,7 +21,7 @@ use crate::hw::debug::{Debugger, in_hex};
 use crate::hw::targets::Target;
 use crate::ops::handler::{Answer, Call, Drive};
 
-/// What one job reads, before RTT and other calls get their turn.
+/// How many bytes one job reads, before RTT and other calls get their turn.
 const PIECE_BYTES: u64 = 4096;
 
 async fn look_up(target: &Target, elf: &Artifact, typed: &str) -> Result<Found, Failure> {
@@ -153,15 +153,17 @@ fn decode(scalar: &Scalar, bytes: &[u8]) -> Option<(Value, Option<String>)> {
     word.get_mut(..bytes.len())?.copy_from_slice(bytes);
     let (unsigned, unused_bits) = (u64::from_le_bytes(word), 64 - 8 * bytes.len());
     let signed = (unsigned << unused_bits).cast_signed() >> unused_bits;
-    let float = |it: f64| Number::from_f64(it).map_or_else(|| it.to_string().into(), Value::Number);
+    let of_float = |float: f64| {
+        Number::from_f64(float).map_or_else(|| float.to_string().into(), Value::Number)
+    };
     let value = match (scalar, bytes.len()) {
         (Scalar::Unsigned, _) => unsigned.into(),
         (Scalar::Signed, _) => signed.into(),
         (Scalar::Boolean, _) => (unsigned != 0).into(),
         (Scalar::Pointer, _) => in_hex(unsigned).into(),
-        // Through its shortest text, or 0.1 would read 0.10000000149011612.
-        (Scalar::Float, 4) => float(f32::from_bits(unsigned as u32).to_string().parse().ok()?),
-        (Scalar::Float, 8) => float(f64::from_bits(unsigned)),
+        // The value goes through its shortest text, or 0.1 would read 0.10000000149011612.
+        (Scalar::Float, 4) => of_float(f32::from_bits(unsigned as u32).to_string().parse().ok()?),
+        (Scalar::Float, 8) => of_float(f64::from_bits(unsigned)),
         (Scalar::Float, _) => return None,
         (Scalar::Enumeration(labels), _) => {
             let is_signed = labels.iter().any(|&(_, value)| value < 0);

@@ -22,8 +22,8 @@ pub struct History<'a> {
     /// The time at `end`, once it is known.
     end_time: Option<MonoTime>,
     earlier_gaps: Vec<Event>,
-    /// Those that have not shown since the end that they were being recorded. An outage that spans
-    /// the whole stretch is recorded only after it.
+    /// The resources that have not shown since the end that they were being recorded. An outage
+    /// that spans the whole stretch is recorded only after it.
     in_doubt: Vec<Name>,
     scanned_beyond: usize,
     done: bool,

@@ -25,7 +25,8 @@ impl Answer for ListCaptures {
     async fn answer(&self, call: &Call<'_>) -> Result<CaptureList, Failure> {
         let mut captures = call.control.triggers.store().list().await;
         if let Some(name) = &self.trigger {
-            let known = call.setup.file.trigger.keys().chain(captures.iter().map(|it| &it.trigger));
+            let known =
+                call.setup.file.trigger.keys().chain(captures.iter().map(|kept| &kept.trigger));
             if !known.clone().any(|known| known == name) {
                 let guess = suggest::did_you_mean(name, known.map(|known| &**known));
                 let summary = format!("the rig has no trigger `{name}`{guess}");
@@ -36,7 +37,7 @@ impl Answer for ListCaptures {
         captures.retain(|capture| self.cursor.is_none_or(|cursor| capture.seq < cursor));
         let all = captures.len();
         // Triggers that fired on one event stay in one result, since the cursor cannot part them.
-        let last = captures.get(self.limit.unwrap_or(DEFAULT_CAPTURES) - 1).map(|it| it.seq);
+        let last = captures.get(self.limit.unwrap_or(DEFAULT_CAPTURES) - 1).map(|kept| kept.seq);
         captures.retain(|capture| last.is_none_or(|last| capture.seq >= last));
         let truncated = captures.len() < all;
         let summary = match captures.len() {
@@ -66,7 +67,7 @@ impl Label {
     async fn of_trigger(store: &Arc<Store>, typed: &str, wanted: &[Name]) -> Result<Self, Failure> {
         let KeptCapture { id, seq, from, to, state, resources, .. } =
             find(store.list().await, typed)?;
-        if let Some(name) = wanted.iter().find(|it| !resources.contains(it)) {
+        if let Some(name) = wanted.iter().find(|name| !resources.contains(name)) {
             let held: Vec<&str> = resources.iter().map(|name| &**name).collect();
             let summary = format!("{id} holds no bus or port `{name}`");
             let cause = format!("it holds: {}", held.join(", "));
@@ -103,7 +104,7 @@ impl Label {
 pub struct Kept {
     capture: Label,
     pub start: Seq,
-    /// `None` if not even its header reached the disk.
+    /// This is `None` if not even its header reached the disk.
     recording: Option<Arc<Recording>>,
     chunk: usize,
     /// The latest event that was read.
@@ -126,7 +127,8 @@ impl Kept {
             }
             typed => Label::of_trigger(control.triggers.store(), typed, &request.resources).await?,
         };
-        let (path, start) = (capture.path.clone(), request.cursor.unwrap_or(Seq::FIRST));
+        let path = capture.path.clone();
+        let start = request.cursor.unwrap_or(Seq::FIRST);
         let opened = off_thread(move || {
             let Some(recording) = sound(Recording::open(&path))? else { return Ok((None, 0)) };
             let chunk = chunk_before(&recording, start)?;
@@ -142,7 +144,7 @@ impl Kept {
 
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Failure> {
         let chunk = self.chunk;
-        let Some(recording) = self.recording.clone().filter(|it| chunk < it.chunks()) else {
+        let Some(recording) = self.recording.clone().filter(|file| chunk < file.chunks()) else {
             let first_time = !std::mem::replace(&mut self.done, true);
             return Ok(first_time.then(|| self.missing_end().into_iter().collect()));
         };
@@ -163,7 +165,8 @@ impl Kept {
         Ok(Some(events.iter().filter_map(|event| event.from_cursor(self.start)).collect()))
     }
 
-    /// The gap for the end of a file that a crash or the disk has cut, and that cannot say so itself.
+    /// The gap for the end of a file that a crash or the disk has cut, and that cannot say so
+    /// itself.
     fn missing_end(&self) -> Option<Event> {
         let (seq, wall_offset, from) = match &self.last {
             Some(last) => (last.end(), last.wall_offset, last.time),
@@ -175,7 +178,7 @@ impl Kept {
         let says_so = self.last.as_ref().is_some_and(|last| {
             last.resource.is_rig() && matches!(last.body, Body::Gap(gap) if gap.to >= Some(last.time) && gap.from >= last.time)
         });
-        let is_torn = self.hole || !self.recording.as_ref().is_some_and(|it| it.is_complete());
+        let is_torn = self.hole || !self.recording.as_ref().is_some_and(|file| file.is_complete());
         if !is_torn && (!self.capture.is_cut || says_so) {
             return None;
         }
@@ -192,8 +195,8 @@ fn wall_time(seconds: f64) -> WallTime {
 /// `typed` is an id, or a trigger's name for its latest. Only an id from the store becomes a path.
 fn find(newest_first: Vec<KeptCapture>, typed: &str) -> Result<KeptCapture, Failure> {
     let all = newest_first.iter();
-    let found = all.clone().find(|it| it.id == typed);
-    match found.or_else(|| all.clone().find(|it| &*it.trigger == typed)) {
+    let found = all.clone().find(|kept| kept.id == typed);
+    match found.or_else(|| all.clone().find(|kept| &*kept.trigger == typed)) {
         Some(capture) if capture.state == CaptureState::Open => Err(Failure::invalid_argument(
             format!("the window of {} is still open", capture.id),
             format!(
@@ -203,7 +206,8 @@ fn find(newest_first: Vec<KeptCapture>, typed: &str) -> Result<KeptCapture, Fail
         )),
         Some(capture) => Ok(capture.clone()),
         None => {
-            let guess = suggest::did_you_mean(typed, all.flat_map(|it| [&*it.trigger, &*it.id]));
+            let guess =
+                suggest::did_you_mean(typed, all.flat_map(|kept| [&*kept.trigger, &*kept.id]));
             let summary = format!("no capture `{}` is kept{guess}", shortened(typed, 64));
             Err(Failure::invalid_argument(printable(&summary), SEE_LIST)
                 .or_cause("the trigger has not fired, or newer captures have taken its place"))
@@ -211,7 +215,7 @@ fn find(newest_first: Vec<KeptCapture>, typed: &str) -> Result<KeptCapture, Fail
     }
 }
 
-/// `None` for damage.
+/// Turns the error of a damaged file into `None`.
 fn sound<T>(read: io::Result<T>) -> io::Result<Option<T>> {
     match read {
         Err(error) if error.kind() == ErrorKind::InvalidData => Ok(None),

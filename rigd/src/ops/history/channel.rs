@@ -23,9 +23,12 @@ impl Answer for ChannelHistory {
         let (most, mut points) = (last_n.unwrap_or(limits::CHANNEL_POINTS), Vec::new());
         // The call that gave the cursor has listed the measurements.
         if cursor.is_none() {
-            let (name, from) =
-                (channel.to_string(), since.map(|it| rigd_history::now() - it.0.as_secs_f64()));
-            points = call.history.with(move |it| it.measured_on(&name, run_id, from, most)).await?;
+            let name = channel.to_string();
+            let from = since.map(|ago| rigd_history::now() - ago.0.as_secs_f64());
+            points = call
+                .history
+                .with(move |history| history.measured_on(&name, run_id, from, most))
+                .await?;
         }
         // What was measured outlasts its channel's place in the rig file.
         if points.is_empty() {

@@ -1,4 +1,5 @@
-//! A signal's course in a run: from the traces that are kept with results, else from their captures.
+//! `get_signal_trace`. It takes the traces that are kept with results, or else decodes their
+//! captures.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use rigd_api::ops::{GetSignalTrace, SignalTrace, TestTrace};
 use rigd_api::runs::{Attempt, Run, TestResult, Trace};
 use rigd_base::text::{counted, printable};
 use rigd_base::{Failure, suggest};
-use rigd_frames::WallTime;
+use rigd_frames::{MonoTime, WallTime};
 use rigd_history::{History, thinned};
 use rigd_logfiles::recording::Recording;
 use rigd_rigfile::RigFile;
@@ -19,7 +20,7 @@ use crate::runs::Captures;
 
 const DEFAULT_SAMPLES: usize = 100;
 const MOST_TESTS: usize = 5;
-/// Results whose traces one call looks at, and whose captures it decodes.
+/// How many results one call looks at for traces, and of how many it decodes the captures.
 const MOST_LOOKED_AT: usize = 2000;
 const MOST_DECODED: usize = 20;
 
@@ -35,10 +36,12 @@ fn find(
     captures: &Captures,
     request: &GetSignalTrace,
 ) -> Result<SignalTrace, Failure> {
-    let (run, typed) = (history.run(request.run_id)?, request.signal_name.trim());
+    let run = history.run(request.run_id)?;
+    let typed = request.signal_name.trim();
     let (mut signal_name, mut guess) = (typed.to_owned(), String::new());
-    let kept =
-        |attempt: &Attempt| attempt.evidence.traces.iter().find(|it| it.signal == typed).cloned();
+    let kept = |attempt: &Attempt| {
+        attempt.evidence.traces.iter().find(|trace| trace.signal == typed).cloned()
+    };
     let (mut tests, mut notes) = gather(history, &run, request, MOST_LOOKED_AT, kept)?;
     if tests.is_empty() {
         match Decoder::of(history, &run, typed)? {
@@ -46,7 +49,7 @@ fn find(
                 let mut unread = 0;
                 (tests, notes) = gather(history, &run, request, MOST_DECODED, |attempt| {
                     let kept =
-                        attempt.evidence.traces.iter().find(|it| it.signal == decoder.signal);
+                        attempt.evidence.traces.iter().find(|trace| trace.signal == decoder.signal);
                     let trace = kept.cloned().or_else(|| decoder.decode(captures, attempt));
                     unread += usize::from(trace.is_none());
                     trace.filter(|trace| trace.total_samples > 0)
@@ -61,7 +64,8 @@ fn find(
             Err(nearest) => guess = format!(": its DBCs have no such signal{nearest}"),
         }
     }
-    let (run_id, found) = (run.run_id, tests.iter().any(|test| test.total_samples > 0));
+    let run_id = run.run_id;
+    let found = tests.iter().any(|test| test.total_samples > 0);
     let mut summary = if found {
         format!("{signal_name} in {} of run {run_id}", counted(tests.len(), "test"))
     } else {
@@ -75,7 +79,8 @@ fn find(
     Ok(SignalTrace { summary: printable(&summary), run_id, signal_name, found, tests, note })
 }
 
-/// Of the `most` latest results, the first few of which `trace_of` gives a trace; and notes.
+/// Looks at the `most` latest results. Returns the first few for which `trace_of` gives a trace,
+/// and notes on what was left out.
 fn gather(
     history: &History,
     run: &Run,
@@ -83,7 +88,9 @@ fn gather(
     most: usize,
     mut trace_of: impl FnMut(&Attempt) -> Option<Trace>,
 ) -> Result<(Vec<TestTrace>, Vec<String>), Failure> {
-    let (mut tests, mut notes, mut looked_at) = (Vec::new(), Vec::new(), 0);
+    let mut tests = Vec::new();
+    let mut notes = Vec::new();
+    let mut looked_at = 0;
     history.each_attempted(run.run_id, request.test_id.as_deref(), |mut result| {
         if tests.len() == MOST_TESTS || looked_at == most {
             notes.push("earlier results were not looked at; `test_id` names a test".to_owned());
@@ -94,11 +101,10 @@ fn gather(
             && let Some(trace) = trace_of(&attempt)
         {
             let samples = thinned(&trace.samples, request.limit.unwrap_or(DEFAULT_SAMPLES));
-            let (
-                TestResult { test_id, suite_name, iteration, status, .. },
-                Trace { unit, total_samples, .. },
-            ) = (result, trace);
-            let (truncated, gaps) = (total_samples > samples.len() as u64, attempt.evidence.gaps);
+            let TestResult { test_id, suite_name, iteration, status, .. } = result;
+            let Trace { unit, total_samples, .. } = trace;
+            let truncated = total_samples > samples.len() as u64;
+            let gaps = attempt.evidence.gaps;
             let test = TestTrace {
                 test_id,
                 suite_name,
@@ -118,21 +124,22 @@ fn gather(
 }
 
 struct Decoder {
-    /// It has nothing but the DBC with the signal.
+    /// A rig that has nothing but the DBC with the signal.
     rig: Arc<RigFile>,
-    /// As the DBC spells it.
+    /// The signal's name as the DBC spells it.
     signal: String,
     doubt: Option<String>,
 }
 
 impl Decoder {
-    /// With the last of the run's DBCs that has the signal, or else a guess at what was meant.
+    /// Makes a decoder from the last of the run's DBCs that has the signal. If none has it, the
+    /// inner error is a guess at what was meant.
     fn of(history: &History, run: &Run, typed: &str) -> Result<Result<Self, String>, Failure> {
         let (mut found, mut names) = (None::<Self>, Vec::new());
         for dbc in &run.origin.dbcs {
             let Some(bytes) = history.file(dbc.sha256)? else { continue };
-            let (mut rig, file) =
-                (RigFile::default(), DbcFile { path: (&dbc.file).into(), bytes: bytes.into() });
+            let mut rig = RigFile::default();
+            let file = DbcFile { path: (&dbc.file).into(), bytes: bytes.into() };
             if rig.catalog.load(&dbc.bus, vec![file]).is_err() {
                 continue;
             }
@@ -147,7 +154,7 @@ impl Decoder {
         Ok(found.ok_or_else(|| suggest::did_you_mean(typed, names.iter().map(String::as_str))))
     }
 
-    /// `None` if the capture cannot be read to its end.
+    /// Returns `None` if the capture cannot be read to its end.
     fn decode(&self, captures: &Captures, attempt: &Attempt) -> Option<Trace> {
         let recording =
             Recording::open(&captures.find(&attempt.evidence.capture.as_ref()?.id)?).ok()?;
@@ -163,6 +170,6 @@ impl Decoder {
                     .observe(&event);
             }
         }
-        collector.unwrap_or_else(|| start(Default::default())).finish().traces.pop()
+        collector.unwrap_or_else(|| start(MonoTime::default())).finish().traces.pop()
     }
 }

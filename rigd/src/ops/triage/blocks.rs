@@ -9,18 +9,11 @@ use rigd_suite::manifest::{Files, Manifest};
 use serde_json::json;
 
 use crate::gate::Audit;
-use crate::ops::handler::{Answer, Call, Govern};
+use crate::ops::handler::{Call, Govern};
 
-impl Answer for ListBlocks {
-    async fn answer(&self, call: &Call<'_>) -> Result<BlockList, Failure> {
-        call.history.answer(self, list).await
-    }
-}
-
-impl Answer for GetBlock {
-    async fn answer(&self, call: &Call<'_>) -> Result<BlockShown, Failure> {
-        call.history.answer(self, get).await
-    }
+answer_from_history! {
+    ListBlocks => answer(list),
+    GetBlock => answer(get),
 }
 
 impl Govern for CreateBlock {
@@ -41,7 +34,9 @@ fn list(history: &History, request: &ListBlocks) -> Result<BlockList, Failure> {
 
 fn get(history: &History, request: &GetBlock) -> Result<BlockShown, Failure> {
     let mut blocks = all(history, request.project.as_deref())?;
-    blocks.retain(|block| request.path.as_ref().is_none_or(|it| Files::name_of(it) == block.path));
+    blocks.retain(|block| {
+        request.path.as_ref().is_none_or(|path| Files::name_of(path) == block.path)
+    });
     let guess = suggest::did_you_mean(&request.name, blocks.iter().map(|block| &*block.name));
     blocks.retain(|block| block.name == request.name);
     match &blocks[..] {
@@ -90,7 +85,8 @@ fn all(history: &History, project: Option<&str>) -> Result<Vec<BlockShown>, Fail
     Ok(blocks)
 }
 
-/// Without the files that it includes, so each block is told once, with its own file.
+/// Parses a file without those that it includes, so that each block is listed once, with its own
+/// file.
 fn parse(path: &str, content: &[u8]) -> Manifest {
     Manifest::parse_either(path, &Files::from_iter([(path, content)]))
 }

@@ -22,7 +22,7 @@ use crate::ops::live_bench::LiveBench;
 const DEFAULT_MATCHES: usize = 20;
 /// A longer line is searched in pieces.
 const LINE_BYTES: usize = 64 << 10;
-/// Text that is gathered before it is searched, and that one call searches.
+/// How much text is gathered before it is searched, and how much one call searches at most.
 const BATCH_BYTES: usize = 256 << 10;
 const MOST_BYTES: usize = 64 << 20;
 
@@ -94,7 +94,9 @@ impl Answer for SearchConsole {
         };
         let timeline = LiveBench::reading(call);
         let mut scan = Scan::begin(&timeline, &ports, start, None).await?;
-        let (mut batch, mut batch_bytes, mut all_bytes) = (Vec::new(), 0, 0);
+        let mut batch = Vec::new();
+        let mut batch_bytes = 0;
+        let mut all_bytes = 0;
         let stop = loop {
             let mut gather = |event: &Event| {
                 match &event.body {
@@ -126,7 +128,8 @@ impl Answer for SearchConsole {
         search.end_line();
 
         let (Search { searched, count, counts, matches, .. }, [port]) = (search, ports.clone());
-        let (gaps, cursor) = (scan.gaps(), cut.map_or(scan.cursor, |line| line.cursor));
+        let gaps = scan.gaps();
+        let cursor = cut.map_or(scan.cursor, |line| line.cursor);
         let found = if count == 0 { "no match".to_owned() } else { counted(count, "match") };
         let mut summary = format!("{found} in {} of {port}", counted(searched, "line"));
         if count > matches.len() as u64 {

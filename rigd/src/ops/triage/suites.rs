@@ -2,7 +2,7 @@
 
 use rigd_api::ops::{
     CreateSchedule, CreateSuite, DeleteSchedule, DeleteSuite, Deleted, ListSchedules, ListSuites,
-    Operation, RunTestSuite, ScheduleCreated, ScheduleList, SuiteList, SuiteStored,
+    Operation, RunTestSuite, ScheduleCreated, SuiteStored,
 };
 use rigd_api::runs::{DEFAULT_PROJECT, SuiteFile};
 use rigd_base::Failure;
@@ -11,12 +11,11 @@ use rigd_history::{History, now};
 
 use crate::gate::Audit;
 use crate::history::Submission;
-use crate::ops::handler::{Answer, Call, Govern};
+use crate::ops::handler::{Call, Govern};
 
-impl Answer for ListSuites {
-    async fn answer(&self, call: &Call<'_>) -> Result<SuiteList, Failure> {
-        call.history.answer(self, History::list_suites).await
-    }
+answer_from_history! {
+    ListSuites => answer(History::list_suites),
+    ListSchedules => answer(History::list_schedules),
 }
 
 impl Govern for CreateSuite {
@@ -32,12 +31,6 @@ impl Govern for DeleteSuite {
         let deleting =
             call.history.with(move |history| history.delete_suite(&project, &suite_name));
         audit.around(deleting).await
-    }
-}
-
-impl Answer for ListSchedules {
-    async fn answer(&self, call: &Call<'_>) -> Result<ScheduleList, Failure> {
-        call.history.answer(self, History::list_schedules).await
     }
 }
 

@@ -44,10 +44,7 @@ fn paths_of<T: Object>(dispatcher: &Arc<Dispatcher>) -> Vec<ObjectPath<'static>>
 
 /// The word that results use for a value of an enum.
 pub fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value)
-        .ok()
-        .and_then(|value| value.as_str().map(str::to_owned))
-        .unwrap_or_default()
+    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
 }
 
 fn sentence(problem: Option<Problem>) -> String {
@@ -96,8 +93,8 @@ impl RigObject {
                 Failure::new(ErrorType::TooManyClients, summary, "wait for their answers");
             return Ok(Reply::from(failure).to_string());
         };
-        let (bus, sender) =
-            (Some("org.freedesktop.DBus"), header.sender().ok_or(zbus::Error::MissingField)?);
+        let bus = Some("org.freedesktop.DBus");
+        let sender = header.sender().ok_or(zbus::Error::MissingField)?;
         let method = "GetConnectionUnixUser";
         let answer =
             connection.call_method(bus, "/org/freedesktop/DBus", bus, method, sender).await?;

@@ -7,11 +7,11 @@ use rigd_frames::stored::Packer;
 use tokio::io::AsyncWrite;
 use tokio::time::Instant;
 
-use super::stream::{Broken, resources_of};
+use super::{Broken, resources_of};
 use crate::ops::{Dispatcher, Export};
 
 /// Returns the last answer.
-pub async fn serve(
+pub(super) async fn serve(
     Dispatcher { control, runs, .. }: &Dispatcher,
     arguments: &str,
     sender: &mut Sender<impl AsyncWrite + Unpin>,

@@ -11,7 +11,7 @@ use rigd_frames::{Body, Event, MonoTime};
 use tokio::io::AsyncWrite;
 use tokio::time::{Instant, timeout};
 
-use super::stream::{Broken, query_of, resources_of};
+use super::{Broken, query_of, resources_of};
 use crate::control::trigger::Watcher;
 use crate::hw::Hardware;
 
@@ -24,7 +24,7 @@ const LAG: usize = 3;
 const LATE: Duration = Duration::from_secs(5);
 
 /// Returns the last answer.
-pub async fn serve(
+pub(super) async fn serve(
     hw: &Hardware,
     Watch { follow, condition, pre, post }: &Watch,
     sender: &mut Sender<impl AsyncWrite + Unpin>,
@@ -59,9 +59,10 @@ pub async fn serve(
             if let Some(firing) = seen.firings.into_iter().find(|firing| firing.time <= give_up) {
                 let window = Interval::around(firing.time, *pre, *post);
                 let beyond = window.to() + LATE;
-                let past = match beyond < complete {
-                    true => Some(timeline.position_at(beyond, end).await?),
-                    false => None,
+                let past = if beyond < complete {
+                    Some(timeline.position_at(beyond, end).await?)
+                } else {
+                    None
                 };
                 return Ok(Answer::Fired(Fired {
                     on: firing.on,
