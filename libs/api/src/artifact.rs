@@ -1,13 +1,11 @@
 //! How a file crosses the socket: its id, and its bytes.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use rigd_base::text::shortened;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// The SHA-256 of a file, in hex.
@@ -69,15 +67,7 @@ macro_rules! as_string {
             }
         }
 
-        impl JsonSchema for $type {
-            fn schema_name() -> Cow<'static, str> {
-                stringify!($type).into()
-            }
-
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!({"type": "string"})
-            }
-        }
+        rigd_frames::json_schema_for!($type, inline: false, {"type": "string"});
     )*};
 }
 

@@ -14,9 +14,8 @@ pub mod target;
 pub mod text;
 pub mod values;
 mod version;
-mod written;
 
 pub use backoff::Backoff;
 pub use failure::{ErrorType, Failure, Reply};
+pub use values::Written;
 pub use version::VERSION;
-pub use written::Written;

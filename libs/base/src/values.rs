@@ -1,16 +1,14 @@
 //! Values that users type in more than one way: durations, sizes, CAN ids and bytes.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::str::FromStr;
 use std::time::Duration;
 
-use rigd_frames::{CanFrame, CanId, FrameFormat};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use rigd_frames::{CanFrame, CanId, FrameFormat, json_schema_for};
 use serde::de::{self, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer};
 
 use crate::text::shortened;
 
@@ -64,46 +62,69 @@ impl<T: Typed> Visitor<'_> for TypedVisitor<T> {
 #[macro_export]
 macro_rules! text_form {
     ($type:ident, $other:tt) => {
-        impl Serialize for $type {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
             }
         }
 
-        impl JsonSchema for $type {
-            fn inline_schema() -> bool {
-                true
-            }
+        rigd_frames::json_schema_for!($type, inline: true, {"anyOf": [{"type": "string"}, $other]});
+    };
+}
 
-            fn schema_name() -> Cow<'static, str> {
-                stringify!($type).into()
-            }
+/// Deserializes through `FromStr`, from text or from a number. A refusal says what was `$expected`.
+#[macro_export]
+macro_rules! parsed {
+    ($type:ident, $expected:literal) => {
+        impl $crate::values::Typed for $type {
+            const EXPECTED: &'static str = $expected;
+        }
 
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!({"anyOf": [{"type": "string"}, $other]})
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_any($crate::values::TypedVisitor(std::marker::PhantomData))
             }
         }
     };
 }
 
+/// Both of the above, for a value whose other form is of the JSON type `$number`.
 #[macro_export]
 macro_rules! typed {
     ($type:ident, $number:literal, $expected:literal) => {
-        text_form!($type, {"type": $number});
+        $crate::text_form!($type, {"type": $number});
+        $crate::parsed!($type, $expected);
+    };
+}
 
-        impl Typed for $type {
-            const EXPECTED: &'static str = $expected;
-        }
-
-        impl<'de> Deserialize<'de> for $type {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_any(TypedVisitor(PhantomData))
+/// Shows each variant of an enum by the name that serde gives it.
+#[macro_export]
+macro_rules! display_as_serialized {
+    ($type:ident) => {
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
             }
         }
     };
 }
 
 pub use {text_form, typed};
+
+/// The text of an expression, before its names have a meaning. A constant needs no quotes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Written(pub String);
+
+parsed!(Written, "an expression in quotes, or a number");
+json_schema_for!(Written, inline: false, {"type": ["string", "number", "boolean"]});
+
+impl FromStr for Written {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        Ok(Self(text.to_owned()))
+    }
+}
 
 /// A length of time: `"200ms"`, `"2s"`, or a bare number of seconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rigd_base::values::{Hex, IdNumber, Span};
-use rigd_frames::{CanId, Name};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use rigd_frames::{CanId, Name, json_schema_for};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
@@ -92,15 +92,7 @@ impl Default for Padding {
     }
 }
 
-impl JsonSchema for Padding {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "Padding".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": ["boolean", "integer", "string"]})
-    }
-}
+json_schema_for!(Padding, inline: false, {"type": ["boolean", "integer", "string"]});
 
 impl<'de> Deserialize<'de> for Padding {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

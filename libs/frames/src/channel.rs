@@ -1,10 +1,8 @@
 //! The values of channels: power rails, GPIO lines and what test adapters set and measure.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -105,16 +103,6 @@ impl Visitor<'_> for ValueVisitor {
     }
 }
 
-impl JsonSchema for ChannelValue {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        "ChannelValue".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"anyOf": [{"type": "number"}, {"type": "boolean"}, {"type": "string"}]})
-    }
-}
+crate::json_schema_for!(ChannelValue, inline: true, {
+    "anyOf": [{"type": "number"}, {"type": "boolean"}, {"type": "string"}]
+});

@@ -6,6 +6,7 @@ mod frame;
 mod name;
 mod origin;
 mod pdu;
+mod schema;
 pub mod stored;
 mod time;
 pub mod wire;

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use rigd_frames::{CanFrame, CanId, Event, FrameError, FrameFormat, Name, Origin, Pdu, WallTime};
-use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use crate::time;
 
@@ -12,8 +11,7 @@ const BUS_ERROR_CLASS: u32 = 0x80;
 
 pub(crate) const MAX_CHANNELS: usize = 1024;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(untagged)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Channel {
     Name(Name),
     /// Vector's channel 1 is 0 here, as in python-can.
@@ -58,8 +56,7 @@ impl fmt::Display for Channel {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Rx,
     Tx,
@@ -164,7 +161,7 @@ impl Record {
         ]
     }
 
-    /// Appends the fields that [`Serialize`] gives, without the braces.
+    /// Appends the fields of its JSON object, without the braces.
     pub fn write_json_fields(&self, out: &mut Vec<u8>) {
         let mut digits = itoa::Buffer::new();
         out.extend_from_slice(b"\"timestamp\":");
@@ -200,21 +197,6 @@ impl Record {
         out.resize(start + 2 * self.frame.data().len(), 0);
         hex::encode_to_slice(self.frame.data(), &mut out[start..]).expect("the room is exact");
         out.push(b'"');
-    }
-}
-
-impl Serialize for Record {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Record", 10)?;
-        fields.serialize_field("timestamp", &self.time.as_secs_f64())?;
-        fields.serialize_field("channel", &self.channel)?;
-        fields.serialize_field("id", &self.frame.id().number())?;
-        for (name, set) in self.flags() {
-            fields.serialize_field(name, &set)?;
-        }
-        fields.serialize_field("direction", &self.direction)?;
-        fields.serialize_field("data", &hex::encode(self.frame.data()))?;
-        fields.end()
     }
 }
 

@@ -1,8 +1,6 @@
 //! A measured value with its verdict. The history stores a [`Measurement`] as JSON, so a
 //! field may be added with a default, and none is ever renamed or taken away.
 
-use std::fmt;
-
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,11 +38,7 @@ pub enum Outcome {
     Aborted,
 }
 
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+rigd_base::display_as_serialized!(Outcome);
 
 /// What a value was read with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,12 @@
 //! The rules of a rig file that its types do not express.
 
+/// Each of these keys, with whether the table gives it. A key is the name of its field.
+macro_rules! given {
+    ($table:ident: $($key:ident),+) => {
+        [$((stringify!($key), $table.$key.is_some())),+]
+    };
+}
+
 mod buses;
 mod channels;
 pub(super) mod ecus;
@@ -55,6 +62,12 @@ impl Table<'_> {
     fn forbid(&mut self, wrong: bool, key: &str, problem: &str) {
         if wrong {
             self.report(key, problem);
+        }
+    }
+
+    fn forbid_given(&mut self, keys: &[(&str, bool)], problem: &str) {
+        for &(key, is_given) in keys {
+            self.forbid(is_given, key, problem);
         }
     }
 

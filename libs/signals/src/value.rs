@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
+use rigd_base::values::without_hex_prefix;
 use serde::{Serialize, Serializer};
 
 /// An integer, exact in all 64 bits, where the signal's factor and offset are whole numbers.
@@ -60,7 +61,7 @@ impl FromStr for Value {
     type Err = NotANumber;
 
     fn from_str(text: &str) -> Result<Self, NotANumber> {
-        if let Some(digits) = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
+        if let Some(digits) = without_hex_prefix(text) {
             return u64::from_str_radix(digits, 16).map(Self::Unsigned).map_err(|_| NotANumber);
         }
         let float = || text.parse().ok().filter(|number: &f64| number.is_finite()).map(Self::Float);

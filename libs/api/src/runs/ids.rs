@@ -1,11 +1,7 @@
-use std::borrow::Cow;
 use std::fmt;
-use std::marker::PhantomData;
 use std::str::FromStr;
 
-use rigd_base::values::{Typed, TypedVisitor, ValueError, text_form, typed};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use rigd_base::values::{Typed, ValueError, typed};
 
 macro_rules! numbered {
     ($(#[$doc:meta])* $type:ident, $expected:literal) => {

@@ -1,13 +1,10 @@
 //! What users type in diagnostics: data identifiers, trouble codes, sessions and kinds of reset.
 
-use std::borrow::Cow;
 use std::fmt;
-use std::marker::PhantomData;
 use std::str::FromStr;
 
-use rigd_base::values::{Typed, TypedVisitor, ValueError, text_form, typed, without_hex_prefix};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use rigd_base::values::{Typed, ValueError, text_form, typed, without_hex_prefix};
+use serde::{Deserialize, Deserializer, de};
 
 /// Reads exactly `count` hex digits.
 fn hex_digits(text: &str, count: usize) -> Option<u32> {

@@ -46,16 +46,13 @@ fn check(path: &Path) {
     let log = Log::of(Reader::open(path, ReadOptions::default())).unwrap();
     assert_eq!(log.warnings, [], "{path:?}");
     let expected = rows(&fs::read(path.with_extension("expected.jsonl")).unwrap());
-    let serialized: String =
-        log.records.iter().map(|record| serde_json::to_string(record).unwrap() + "\n").collect();
-    for found in [rows(&write(Format::Jsonl, &log.records)), rows(serialized.as_bytes())] {
-        assert_eq!(found.len(), expected.len(), "{path:?}");
-        for (found, expected) in found.iter().zip(&expected) {
-            assert!(
-                found.1 == expected.1 && (found.0 - expected.0).abs() <= 1,
-                "{path:?}: {found:?} is not {expected:?}"
-            );
-        }
+    let found = rows(&write(Format::Jsonl, &log.records));
+    assert_eq!(found.len(), expected.len(), "{path:?}");
+    for (found, expected) in found.iter().zip(&expected) {
+        assert!(
+            found.1 == expected.1 && (found.0 - expected.0).abs() <= 1,
+            "{path:?}: {found:?} is not {expected:?}"
+        );
     }
     if !Format::of_extension(path).unwrap().is_binary() {
         for (index, variant) in variants(&fs::read_to_string(path).unwrap()).iter().enumerate() {

@@ -33,50 +33,31 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
 fn check_bus(table: &mut Table<'_>, name: &Name, bus: &CanConfig) {
     let fraction = " (a fraction of the bit time, such as 0.875)";
     table.within("bitrate", bus.bitrate, 5_000..=1_000_000, " bit/s");
-    table.within(
-        "data_bitrate",
-        bus.data_bitrate,
-        bus.bitrate.unwrap_or(5_000).min(1_000_000)..=20_000_000,
-        " bit/s",
-    );
+    let nominal = bus.bitrate.unwrap_or(5_000).min(1_000_000);
+    table.within("data_bitrate", bus.data_bitrate, nominal..=20_000_000, " bit/s");
     table.within("sample_point", bus.sample_point, 0.5..=0.999, fraction);
     table.within("data_sample_point", bus.data_sample_point, 0.5..=0.999, fraction);
     table.within("restart_ms", bus.restart_ms, 0..=3_600_000, "");
     table.within("buffer_frames", bus.buffer_frames, 256..=1 << 20, "");
-    for (key, given, needs, present) in [
-        ("sample_point", bus.sample_point.is_some(), "bitrate", bus.bitrate.is_some()),
-        ("data_bitrate", bus.data_bitrate.is_some(), "bitrate", bus.bitrate.is_some()),
-        (
-            "data_sample_point",
-            bus.data_sample_point.is_some(),
-            "data_bitrate",
-            bus.data_bitrate.is_some(),
-        ),
-    ] {
-        table.forbid(given && !present, key, &format!("this needs `{needs}` too"));
+    if bus.bitrate.is_none() {
+        table.forbid_given(&given!(bus: sample_point, data_bitrate), "this needs `bitrate` too");
     }
-    table.forbid(
-        bus.fd == Some(false) && bus.data_bitrate.is_some(),
-        "data_bitrate",
-        "only an FD bus has one; set `fd = true`",
-    );
-    let is_bridge = bus.driver == CanDriver::Bridge;
-    for (key, given) in [("command", bus.command.is_some()), ("timeout", bus.timeout.is_some())] {
-        table.forbid(given && !is_bridge, key, "this needs `driver = \"bridge\"`");
+    if bus.data_bitrate.is_none() {
+        table.forbid_given(&given!(bus: data_sample_point), "this needs `data_bitrate` too");
+    }
+    if bus.fd == Some(false) && bus.data_bitrate.is_some() {
+        table.report("data_bitrate", "only an FD bus has one; set `fd = true`");
+    }
+    if bus.driver != CanDriver::Bridge {
+        table.forbid_given(&given!(bus: command, timeout), "this needs `driver = \"bridge\"`");
     }
     match bus.driver {
         CanDriver::Bridge => {
             table.forbid(bus.command.is_none(), "command", "name the bridge's program");
             table.timeout(bus.timeout);
-            for (key, given) in [
-                ("sample_point", bus.sample_point.is_some()),
-                ("data_sample_point", bus.data_sample_point.is_some()),
-                ("restart_ms", bus.restart_ms.is_some()),
-                ("receive", bus.receive.is_some()),
-                ("buffer_frames", bus.buffer_frames.is_some()),
-            ] {
-                table.forbid(given, key, "a bridge cannot be told this; remove the key");
-            }
+            let keys =
+                given!(bus: sample_point, data_sample_point, restart_ms, receive, buffer_frames);
+            table.forbid_given(&keys, "a bridge cannot be told this; remove the key");
         }
         CanDriver::Socketcan => {
             let interface = bus.interface(name);
@@ -90,17 +71,9 @@ fn check_bus(table: &mut Table<'_>, name: &Name, bus: &CanConfig) {
             table.forbid(!valid, "interface", &problem);
         }
         CanDriver::Virtual => {
-            for (key, given) in [
-                ("interface", bus.interface.is_some()),
-                ("receive", bus.receive.is_some()),
-                ("buffer_frames", bus.buffer_frames.is_some()),
-            ] {
-                table.forbid(
-                    given,
-                    key,
-                    "a virtual bus has no interface; remove this key or `driver`",
-                );
-            }
+            let keys = given!(bus: interface, receive, buffer_frames);
+            table
+                .forbid_given(&keys, "a virtual bus has no interface; remove this key or `driver`");
         }
     }
     for database in bus.dbc.iter().filter(|database| !database.is_file()) {

@@ -34,27 +34,21 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
                     &mut table,
                     &NumberConfig { min: voltage.min.or(Some(0.0)), ..voltage.clone() },
                 );
-                table.forbid(
-                    voltage.safe.is_none(),
-                    "safe",
-                    "give the voltage that it starts with",
-                );
-                table.forbid(
-                    voltage.unit.as_ref().is_some_and(|unit| unit != "V"),
-                    "unit",
-                    "it is V",
-                );
+                if voltage.safe.is_none() {
+                    table.report("safe", "give the voltage that it starts with");
+                }
+                if voltage.unit.as_ref().is_some_and(|unit| unit != "V") {
+                    table.report("unit", "it is V");
+                }
             }
         }
     }
     for (name, adapter) in &rig.adapter {
         let mut table = Table { path: &["adapter", name], findings };
         table.timeout(adapter.timeout);
-        table.forbid(
-            adapter.faults.len() > limits::FAULTS,
-            "faults",
-            &format!("an adapter has at most {}", limits::FAULTS),
-        );
+        if adapter.faults.len() > limits::FAULTS {
+            table.report("faults", format!("an adapter has at most {}", limits::FAULTS));
+        }
         for (part, number) in &adapter.channels {
             check_number(
                 &mut Table { path: &["adapter", name, "channels", part], findings },
@@ -102,11 +96,9 @@ fn check_switch(table: &mut Table<'_>, switch: &SwitchConfig) {
         table.forbid(switch.off.is_none(), "off", "name the program that switches it off");
     } else if switch.driver == gpio && switch.on.is_none() {
         table.forbid(switch.line.is_none(), "line", "give its name or offset, as `gpioinfo` does");
-        table.forbid(
-            matches!(switch.line, Some(GpioLine::Offset(_))) && switch.chip.is_none(),
-            "chip",
-            "an offset needs its chip, such as \"/dev/gpiochip0\"",
-        );
+        if matches!(switch.line, Some(GpioLine::Offset(_))) && switch.chip.is_none() {
+            table.report("chip", "an offset needs its chip, such as \"/dev/gpiochip0\"");
+        }
     }
 }
 
@@ -121,9 +113,7 @@ pub(super) fn check_number(table: &mut Table<'_>, number: &NumberConfig) {
     table.forbid(number.read_only && number.safe.is_some(), "safe", "the channel is read-only");
     let odd =
         |unit: &String| unit.chars().count() > UNIT_CHARACTERS || unit.contains(char::is_control);
-    table.forbid(
-        number.unit.as_ref().is_some_and(odd),
-        "unit",
-        &format!("use at most {UNIT_CHARACTERS} printable characters"),
-    );
+    if number.unit.as_ref().is_some_and(odd) {
+        table.report("unit", format!("use at most {UNIT_CHARACTERS} printable characters"));
+    }
 }

@@ -71,10 +71,9 @@ fn check_settings(name: &Name, ecu: &EcuConfig, rig: &RigFile, findings: &mut Ve
     table.timeout(ecu.timeout);
     let is_firmware = ecu.command.is_some();
     table.forbid(ecu.timeout.is_some() && !is_firmware, "timeout", "this needs `command`");
-    table.forbid(is_firmware && ecu.step.is_some(), "step", OWN_BEHAVIOUR);
-    table.forbid(is_firmware && ecu.boot_time.is_some(), "boot_time", OWN_BEHAVIOUR);
-    table.forbid(is_firmware && ecu.console.is_some(), "console", OWN_BEHAVIOUR);
-    table.forbid(is_firmware && ecu.uds.is_some(), "uds", OWN_BEHAVIOUR);
+    if is_firmware {
+        table.forbid_given(&given!(ecu: step, boot_time, console, uds), OWN_BEHAVIOUR);
+    }
     for (key, count) in [
         ("input", ecu.input.len()),
         ("state", ecu.state.len()),

@@ -45,25 +45,15 @@ fn check_connection(table: &mut Table<'_>, config: &InstrumentConfig) {
     table.within("baud", config.baud, 50..=20_000_000, "");
     table.within("data_bits", config.data_bits, 5..=8, "");
     table.within("stop_bits", config.stop_bits, 1..=2, "");
-    for (key, given) in [
-        ("baud", config.baud.is_some()),
-        ("data_bits", config.data_bits.is_some()),
-        ("parity", config.parity.is_some()),
-        ("stop_bits", config.stop_bits.is_some()),
-        ("flow_control", config.flow_control.is_some()),
-    ] {
-        table.forbid(given && config.device.is_none(), key, "this needs a serial `device`");
+    if config.device.is_none() {
+        let keys = given!(config: baud, data_bits, parity, stop_bits, flow_control);
+        table.forbid_given(&keys, "this needs a serial `device`");
+    }
+    if config.is_virtual() {
+        let problem = "a virtual instrument has none; remove this key or `driver`";
+        return table.forbid_given(&given!(config: address, device, identity), problem);
     }
     let (has_address, has_device) = (config.address.is_some(), config.device.is_some());
-    if config.is_virtual() {
-        let has_identity = config.identity.is_some();
-        for (key, given) in
-            [("address", has_address), ("device", has_device), ("identity", has_identity)]
-        {
-            table.forbid(given, key, "a virtual instrument has none; remove this key or `driver`");
-        }
-        return;
-    }
     table.forbid(
         has_address == has_device,
         "address",
@@ -90,11 +80,9 @@ fn check_channel(config: &InstrumentConfig, channel: &Channel, findings: &mut Ve
     let mut table = Table { path: &["instrument", &channel.device, "channels", part], findings };
     if own.value.is_some() {
         table.forbid(!config.is_virtual(), "value", "this needs `driver = \"virtual\"`");
-        table.forbid(
-            !channel.read_only,
-            "value",
-            "this is a setting; `safe` gives its first value",
-        );
+        if !channel.read_only {
+            table.report("value", "this is a setting; `safe` gives its first value");
+        }
     } else if config.is_virtual() && channel.read_only && config.expression_of(part).is_none() {
         table.report("value", "give the number or the expression that it reads");
     }

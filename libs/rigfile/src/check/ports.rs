@@ -21,27 +21,21 @@ fn check_port(table: &mut Table<'_>, port: &UartConfig) {
     table.within("baud", Some(port.baud), 50..=20_000_000, "");
     table.within("data_bits", Some(port.data_bits), 5..=8, "");
     table.within("stop_bits", Some(port.stop_bits), 1..=2, "");
-    table.forbid(
-        port.rts.is_some() && port.flow_control == FlowControl::Hardware,
-        "rts",
-        "hardware flow control drives RTS itself",
-    );
+    if port.rts.is_some() && port.flow_control == FlowControl::Hardware {
+        table.report("rts", "hardware flow control drives RTS itself");
+    }
     match port.driver {
         UartDriver::Process => {}
         UartDriver::Serial => {
-            table.forbid(
-                port.device.is_none(),
-                "device",
-                "a serial port needs one, such as \"/dev/serial/by-id/…\"",
-            );
+            if port.device.is_none() {
+                table.report("device", "a serial port needs one, such as \"/dev/serial/by-id/…\"");
+            }
             table.forbid(port.loopback, "loopback", "only a virtual port has this");
         }
         UartDriver::Virtual | UartDriver::Rtt => {
-            table.forbid(
-                port.device.is_some(),
-                "device",
-                "only a serial port has one; remove this key or `driver`",
-            );
+            if port.device.is_some() {
+                table.report("device", "only a serial port has one; remove this key or `driver`");
+            }
         }
     }
 }

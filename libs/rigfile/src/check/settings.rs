@@ -12,16 +12,12 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     let required = |tuning| rig.realtime.require.contains(&tuning);
     realtime.within("priority", Some(rig.realtime.priority), 0..=99, "");
     realtime.within("cpus", rig.realtime.cpus.iter().copied().max(), 0..=1023, "");
-    realtime.forbid(
-        required(Tuning::Pinning) && rig.realtime.cpus.is_empty(),
-        "require",
-        "pinning needs `cpus`",
-    );
-    realtime.forbid(
-        required(Tuning::Priority) && rig.realtime.priority == 0,
-        "require",
-        "priority needs a `priority` above 0",
-    );
+    if required(Tuning::Pinning) && rig.realtime.cpus.is_empty() {
+        realtime.report("require", "pinning needs `cpus`");
+    }
+    if required(Tuning::Priority) && rig.realtime.priority == 0 {
+        realtime.report("require", "priority needs a `priority` above 0");
+    }
 
     let mebibytes = |most| Size::mebibytes(1)..=Size::mebibytes(most);
     let on_disk = mebibytes(1 << 24);

@@ -54,11 +54,9 @@ fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
     table.within("max_symbol_size", target.max_symbol_size, Size(1)..=Size::mebibytes(8), "");
     let symbols = target.allowed_symbols.as_deref().unwrap_or_default();
     table.within("allowed_symbols", Some(symbols.len()), 0..=MOST_SYMBOLS, " entries");
-    table.forbid(
-        symbols.iter().any(|symbol| symbol.trim_end_matches('*').contains('*')),
-        "allowed_symbols",
-        "`*` can stand only at the end of an entry",
-    );
+    if symbols.iter().any(|symbol| symbol.trim_end_matches('*').contains('*')) {
+        table.report("allowed_symbols", "`*` can stand only at the end of an entry");
+    }
     let keys: [(_, _, &[_]); 7] = [
         ("chip", target.chip.is_some(), &[ProbeRs, Command]),
         ("flash", !target.flash.is_empty(), &[Command]),
@@ -73,11 +71,9 @@ fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
         table.forbid(given && !drivers.contains(&target.driver), key, problem);
     }
     let has_chip = target.chip.as_ref().is_some_and(|chip| !chip.trim().is_empty());
-    table.forbid(
-        target.driver == ProbeRs && !has_chip,
-        "chip",
-        "name the chip as probe-rs does, such as \"STM32F407VG\"",
-    );
+    if target.driver == ProbeRs && !has_chip {
+        table.report("chip", "name the chip as probe-rs does, such as \"STM32F407VG\"");
+    }
     table.forbid(
         target.driver == Command && has_chip != target.flash.is_empty(),
         "chip",

@@ -1,10 +1,9 @@
 //! The JSON Schema of a rig file, for editors.
 
-use std::borrow::Cow;
-
+use rigd_frames::json_schema_for;
+use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
 use super::RigFile;
@@ -63,22 +62,7 @@ const fn meaning(permission: Permission) -> &'static str {
     }
 }
 
-/// Gives a schema to each type that has its own `Deserialize`.
-macro_rules! written_as {
-    ($($type:ident $schema:tt)*) => {$(
-        impl JsonSchema for $type {
-            fn schema_name() -> Cow<'static, str> {
-                stringify!($type).into()
-            }
-
-            fn json_schema(_: &mut SchemaGenerator) -> Schema {
-                json_schema!($schema)
-            }
-        }
-    )*};
-}
-
-written_as! {
-    Grant {"type": ["boolean", "array"], "items": {"type": "string"}}
-    Program {"type": "array", "items": {"type": "string"}, "minItems": 1}
-}
+json_schema_for!(Grant, inline: false, {"type": ["boolean", "array"], "items": {"type": "string"}});
+json_schema_for!(Program, inline: false, {
+    "type": "array", "items": {"type": "string"}, "minItems": 1
+});

@@ -55,12 +55,7 @@ impl Permission {
     }
 }
 
-/// A permission is shown by its key in the rig file.
-impl fmt::Display for Permission {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+rigd_base::display_as_serialized!(Permission);
 
 /// `true`, or a list of resources; `false` is the empty list.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,7 +1,5 @@
 //! The tables that set up the daemon itself.
 
-use std::fmt;
-
 use rigd_base::values::Size;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,11 +15,7 @@ pub enum Tuning {
     PacketRing,
 }
 
-impl fmt::Display for Tuning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+rigd_base::display_as_serialized!(Tuning);
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]

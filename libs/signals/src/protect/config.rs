@@ -21,11 +21,7 @@ pub enum ChecksumAlgorithm {
     Sum,
 }
 
-impl fmt::Display for ChecksumAlgorithm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+rigd_base::display_as_serialized!(ChecksumAlgorithm);
 
 impl ChecksumAlgorithm {
     pub const fn bytes(self) -> usize {
