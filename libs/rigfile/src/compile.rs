@@ -41,7 +41,7 @@ pub fn compile(name: &Name, config: &EcuConfig, rig: &RigFile) -> Result<Model, 
     for (typed, input) in &config.input {
         let found = compiler.at(&["input", typed], |names| names.message(typed));
         if let Some((found, Span(timeout))) = found.zip(input.timeout) {
-            let index = compiler.names.input(found.it.message);
+            let index = compiler.names.input(found.parsed.message);
             compiler.names.inputs[index].timeout = Some(timeout);
         }
     }
@@ -99,22 +99,22 @@ impl<'a> Compiler<'a> {
         }
         self.names.key = keys.join(".");
         let delays = self.names.delays.len();
-        let it = read(&mut self.names).map_err(|problem| self.report(keys, problem)).ok()?;
+        let parsed = read(&mut self.names).map_err(|problem| self.report(keys, problem)).ok()?;
         for delay in &self.names.delays[delays..] {
-            delay.value.it.walk(&mut |_| self.terms += 1);
+            delay.value.parsed.walk(&mut |_| self.terms += 1);
         }
-        Some(Keyed { key: self.names.key.clone(), it })
+        Some(Keyed { key: self.names.key.clone(), parsed })
     }
 
     fn expression(&mut self, keys: &[&str], written: &Written) -> Option<Keyed<Expression>> {
         let expression = self.at(keys, |names| Expression::parse(&written.0, names))?;
-        expression.it.walk(&mut |_| self.terms += 1);
+        expression.parsed.walk(&mut |_| self.terms += 1);
         Some(expression)
     }
 
     fn template(&mut self, keys: &[&str], text: &str, answer: bool) -> Option<Keyed<Template>> {
         let template = self.at(keys, |names| Template::parse(text, answer, names))?;
-        self.terms += template.it.0.len();
+        self.terms += template.parsed.0.len();
         Some(template)
     }
 
@@ -147,7 +147,7 @@ impl<'a> Compiler<'a> {
     ) -> Vec<(Slot, Keyed<Expression>)> {
         let awaited = |waiting: &[(Slot, Keyed<Expression>)], index: usize| {
             let mut first = None;
-            waiting[index].1.it.walk(&mut |term| {
+            waiting[index].1.parsed.walk(&mut |term| {
                 let is_term = |(slot, _): &(Slot, _)| *term == Expression::Slot(*slot);
                 first = first
                     .or_else(|| waiting.iter().position(is_term).filter(|&other| other != index));
@@ -185,11 +185,11 @@ impl<'a> Compiler<'a> {
             let period = period.filter(|&period| period >= limits::SHORTEST_PERIOD);
             Ok((found, period.ok_or("the DBC gives it no cycle time, so it needs a `period`")?))
         });
-        let (found, period) = found?.it;
+        let (found, period) = found?.parsed;
         let signals = config.signals.iter().filter_map(|(name, written)| {
             let keys = ["output", typed, "signals", name];
             let signal =
-                self.at(&keys, |_| found.signal(name).map_err(|failure| failure.summary))?.it;
+                self.at(&keys, |_| found.signal(name).map_err(|failure| failure.summary))?.parsed;
             let written = label_of(signal.signal, written, &self.names.state);
             Some((signal.index, self.expression(&keys, &written)?))
         });
@@ -230,7 +230,7 @@ impl<'a> Compiler<'a> {
                 let slot = names.state.get(name.as_str()).copied();
                 slot.ok_or_else(|| format!("the ECU has no state `{name}`{}", guess()))
             });
-            Some((slot?.it, self.expression(&keys, written)?))
+            Some((slot?.parsed, self.expression(&keys, written)?))
         });
         let set = set.collect();
         let text = self.template(&["console", "commands", word, "text"], &config.text, true)?;

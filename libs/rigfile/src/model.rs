@@ -36,7 +36,7 @@ pub struct Model {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Keyed<T> {
     pub key: String,
-    pub it: T,
+    pub parsed: T,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rigd_base::text::{printable, shortened};
 use rigd_base::{Failure, suggest};
-use rigd_frames::{AsPdu, Name};
+use rigd_frames::{Name, Pdu};
 
 use crate::{Database, DbcFile, LoadError, Message, Signal, Value, Warning};
 
@@ -37,8 +37,7 @@ pub struct FoundSignal<'a> {
 
 impl FoundSignal<'_> {
     /// The signal's value in a PDU of its bus, or `None` if the PDU does not carry it.
-    pub fn value_in<'p>(self, pdu: impl AsPdu<'p>) -> Option<Value> {
-        let pdu = pdu.as_pdu()?;
+    pub fn value_in(self, pdu: Pdu<'_>) -> Option<Value> {
         let message = self.owner.database.message_of(pdu)?;
         std::ptr::eq(message, self.owner.message)
             .then(|| message.decode_signal(self.index, pdu.data))?

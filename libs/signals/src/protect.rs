@@ -3,15 +3,9 @@
 mod config;
 
 use crc::{Algorithm, CRC_8_AUTOSAR, CRC_8_SAE_J1850, CRC_16_IBM_3740, Crc};
-use rigd_frames::Name;
 
 pub use self::config::{ChecksumAlgorithm, DataIdMode, ProtectConfig, ProtectedSignals};
 use crate::message::{Message, Signal};
-
-// SHIM: call `rig.protection(bus, message)`.
-pub trait Declares {
-    fn declares(&self, bus: &Name, message: &Message) -> Protection;
-}
 
 static J1850: Crc<u8> = Crc::<u8>::new(&CRC_8_SAE_J1850);
 static H2F: Crc<u8> = Crc::<u8>::new(&CRC_8_AUTOSAR);
@@ -53,11 +47,6 @@ pub enum ChecksumError {
 }
 
 impl Protection {
-    // SHIM
-    pub fn declared(rig: &impl Declares, bus: &Name, message: &Message) -> Self {
-        rig.declares(bus, message)
-    }
-
     /// The error is a key of `config` and what is wrong with it. A rig file that has loaded has none.
     pub fn new(config: &ProtectConfig, message: &Message) -> Result<Self, (&'static str, String)> {
         let ProtectedSignals { counter, counter_max, checksum } = config.signals_in(message)?;

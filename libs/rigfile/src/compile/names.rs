@@ -151,7 +151,11 @@ impl Scope for Names<'_> {
             format!("an ECU's delays span at most {most} steps together; lengthen `step`")
         })?;
         let slot = new_slot(&mut self.initial, 0.0);
-        self.delays.push(Delay { value: Keyed { key: self.key.clone(), it: value }, steps, slot });
+        self.delays.push(Delay {
+            value: Keyed { key: self.key.clone(), parsed: value },
+            steps,
+            slot,
+        });
         Ok(slot)
     }
 }

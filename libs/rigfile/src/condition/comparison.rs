@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use rigd_base::text::{printable, shortened};
 use rigd_base::{Failure, suggest};
-use rigd_frames::{AsPdu, Name};
+use rigd_frames::{Name, Pdu};
 use rigd_signals::catalog::{Catalog, FoundSignal};
 use rigd_signals::{RawType, Signal, SignalValue, Value};
 
@@ -70,8 +70,7 @@ impl Comparison {
     }
 
     /// Whether it holds in a PDU of its bus, or `None` if the PDU does not carry the signal.
-    pub fn holds_in<'p>(&self, pdu: impl AsPdu<'p>) -> Option<bool> {
-        let pdu = pdu.as_pdu()?;
+    pub fn holds_in(&self, pdu: Pdu<'_>) -> Option<bool> {
         let database = self.catalog.of(&self.bus)?;
         let index = database.index_of(pdu).filter(|&index| index == self.message)?;
         let value = database.messages()[index].decode_signal(self.signal, pdu.data)?;
@@ -81,8 +80,7 @@ impl Comparison {
     }
 
     /// Says what the signal was, as in `BrakeStatus.Pressure was 75.4 bar on can0`.
-    pub fn describe<'p>(&self, pdu: impl AsPdu<'p>) -> Option<String> {
-        let pdu = pdu.as_pdu()?;
+    pub fn describe(&self, pdu: Pdu<'_>) -> Option<String> {
         let message = &self.catalog.of(&self.bus)?.messages()[self.message];
         let signal = &message.signals[self.signal];
         let amount = format!("{} {}", message.decode_signal(self.signal, pdu.data)?, signal.unit);

@@ -84,13 +84,6 @@ impl RigFile {
     }
 }
 
-// SHIM
-impl rigd_signals::protect::Declares for RigFile {
-    fn declares(&self, bus: &Name, message: &Message) -> Protection {
-        self.protection(bus, message)
-    }
-}
-
 impl EcuConfig {
     pub fn bus_in<'a>(&'a self, rig: &'a RigFile) -> Option<&'a Name> {
         self.bus.as_ref().or(rig.can.keys().next().filter(|_| rig.can.len() == 1))

@@ -51,7 +51,7 @@ impl Memory {
             self.slots[slot.0] = before.slots[slot.0];
         }
         for delay in &model.delays {
-            let at_boot = delay.value.it.evaluate(&self.slots).unwrap_or_default();
+            let at_boot = delay.value.parsed.evaluate(&self.slots).unwrap_or_default();
             self.slots[delay.slot.0] = at_boot;
             self.pending.push(vec![at_boot; delay.steps].into());
         }
@@ -87,13 +87,13 @@ impl Memory {
     }
 
     pub fn evaluate(&mut self, expression: &Keyed<Expression>) -> Option<f64> {
-        let outcome = expression.it.evaluate(&self.slots);
+        let outcome = expression.parsed.evaluate(&self.slots);
         outcome.inspect_err(|why| self.has_no_value(&expression.key, *why)).ok()
     }
 
     pub fn print(&mut self, template: &Keyed<Template>, typed: [&str; 2], to: &mut Vec<u8>) {
         let mut text = String::new();
-        if let Err(why) = template.it.write(&mut text, &self.slots, typed) {
+        if let Err(why) = template.parsed.write(&mut text, &self.slots, typed) {
             self.has_no_value(&template.key, why);
         }
         to.extend(text.bytes());
