@@ -109,11 +109,8 @@ impl Port {
         if self.is_float() {
             None
         } else if steps < FEW_VALUES {
-            Some(
-                (0..=steps as u8)
-                    .map(|step| tidy(least + f64::from(step) * factor.abs()))
-                    .collect(),
-            )
+            let state = |step| tidy(least + f64::from(step) * factor.abs());
+            Some((0..=steps as u8).map(state).collect())
         } else {
             let are_states = labelled.len() > 1 && ranges::is_enumeration(&self.signal);
             are_states.then(|| labelled.into_iter().take(MOST_LABELS).collect())

@@ -128,10 +128,8 @@ fn outline(facts: &Facts, outputs: &[FoundMessage<'_>], inputs: &[FoundMessage<'
                     ranges::labelled(found.signal).map(|(at, label)| format!("{at}={label}"));
                 let (unit, comment) = (found.signal.unit.clone(), found.signal.comment.clone());
                 let parts = range.into_iter().chain([unit]).chain(labels).chain([comment]);
-                format!(
-                    "  {found}: {}",
-                    Vec::from_iter(parts.filter(|part| !part.is_empty())).join(" ")
-                )
+                let parts = Vec::from_iter(parts.filter(|part| !part.is_empty()));
+                format!("  {found}: {}", parts.join(" "))
             }));
         }
     }

@@ -15,6 +15,8 @@ use crate::columns::{DbResult, brief};
 use crate::filter::Filter;
 use crate::tables::projects;
 
+/// A run of several suites has their names with commas between them.
+pub const HAS_SUITE: &str = "instr(', ' || runs.suite_name || ',', ', ' || ? || ',')";
 /// As a `phase`, it stands for every one.
 const ALL_PHASES: &str = "all";
 const DAY_SECONDS: f64 = 86_400.0;
@@ -28,7 +30,7 @@ pub fn filter<'a>(db: &Connection, choice: RunChoice<'a>) -> DbResult<Filter<'a>
     let phase = given(choice.phase).filter(|phase| !phase.eq_ignore_ascii_case(ALL_PHASES));
     Ok(Filter::default()
         .and("runs.project = ?", choice.project)
-        .and("instr(', ' || runs.suite_name || ',', ', ' || ? || ',')", given(choice.suite_name))
+        .and(HAS_SUITE, given(choice.suite_name))
         .and("runs.body ->> 'product' = ?", given(choice.product))
         .and("runs.body ->> 'rig_id' = ?", given(choice.station))
         .and("runs.body ->> 'phase' = ? COLLATE NOCASE", phase)

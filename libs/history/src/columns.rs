@@ -1,30 +1,21 @@
 //! How our types are kept in columns, and what can go wrong with that.
 
+use rigd_base::json::word;
 use rigd_base::text::{printable, shortened};
 use rigd_base::{ErrorType, Failure};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
+#[derive(Debug, thiserror::Error)]
 pub enum Error {
-    Database(rusqlite::Error),
-    Refused(Failure),
+    #[error(transparent)]
+    Database(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Refused(#[from] Failure),
 }
 
 pub type DbResult<T> = Result<T, Error>;
-
-impl From<rusqlite::Error> for Error {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Database(error)
-    }
-}
-
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        Self::Refused(failure)
-    }
-}
 
 pub fn not_found(summary: impl AsRef<str>, remedy: impl Into<String>) -> Error {
     Failure::new(ErrorType::NotFound, printable(summary.as_ref()), remedy).into()
@@ -60,13 +51,6 @@ impl<T: Serialize> ToSql for Word<T> {
 impl<T: DeserializeOwned> FromSql for Word<T> {
     fn column_result(column: ValueRef<'_>) -> FromSqlResult<Self> {
         serde_json::from_value(column.as_str()?.into()).map(Self).map_err(FromSqlError::other)
-    }
-}
-
-pub fn word(value: &impl Serialize) -> String {
-    match serde_json::to_value(value) {
-        Ok(Value::String(word)) => word,
-        _ => unreachable!("only names and ids are kept as words"),
     }
 }
 

@@ -14,6 +14,7 @@ use crate::columns::{DbResult, Json, not_found, rounded, signed};
 use crate::database::History;
 use crate::filter::Filter;
 use crate::page::Page;
+use crate::queries;
 use crate::tables::{projects, results, runs};
 
 const DEFAULT_TESTS: usize = 100;
@@ -148,17 +149,13 @@ impl Side {
 fn runs_on(db: &Connection, digits: &str, project: Option<&str>) -> DbResult<Vec<Run>> {
     let filter =
         Filter::default().and("firmware GLOB ? || '*'", Some(digits)).and("project = ?", project);
-    let mut query = db.prepare(&format!(
-        "SELECT body FROM runs WHERE {} ORDER BY id DESC LIMIT {MOST_RUNS}",
-        filter.clause()
-    ))?;
-    let runs = query.query_map(filter.values(), |row| row.get(0).map(|Json(run)| run))?;
-    let runs: Vec<Run> = runs.collect::<Result<_, _>>()?;
+    let query = format!("SELECT body FROM runs WHERE {filter} ORDER BY id DESC LIMIT {MOST_RUNS}");
+    let runs: Vec<Json<Run>> = queries::column(db, &query, filter.values())?;
     if runs.is_empty() {
         let summary = format!("the history has no run on the firmware {digits}");
         return Err(not_found(summary, "list_runs shows each run's `firmware`"));
     }
-    Ok(runs)
+    Ok(runs.into_iter().map(|Json(run)| run).collect())
 }
 
 impl Tally {
@@ -186,13 +183,8 @@ impl Tally {
     fn view(&self) -> Option<Outcomes> {
         let (status, reason) = self.worst.clone()?;
         let duration = self.duration.get()?;
-        Some(Outcomes {
-            status,
-            results: self.duration.count,
-            passed: self.passed,
-            duration,
-            reason,
-        })
+        let results = self.duration.count;
+        Some(Outcomes { status, results, passed: self.passed, duration, reason })
     }
 }
 

@@ -5,10 +5,11 @@ mod digest;
 use rigd_api::ops::{DescribeFailure, FailureDescription};
 use rigd_api::runs::{Run, TestResult};
 use rigd_base::Failure;
+use rigd_base::json::word;
 use rigd_base::text::counted;
 use rusqlite::Connection;
 
-use crate::columns::{DbResult, brief, not_found, word};
+use crate::columns::{DbResult, brief, not_found};
 use crate::database::History;
 use crate::filter::Filter;
 use crate::tables::results::{self, suites_with_test};

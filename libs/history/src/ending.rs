@@ -9,7 +9,7 @@ use crate::clock::now;
 use crate::columns::{DbResult, Json, brief, rounded};
 use crate::filter::Filter;
 use crate::tables::{events, flakes, results, runs};
-use crate::verdict;
+use crate::{queries, verdict};
 
 pub fn finish(
     db: &Connection,
@@ -36,12 +36,9 @@ pub fn finish(
 
 /// Ends the runs that an earlier daemon left unfinished, as of their last sign of life.
 pub fn interrupt_all(db: &Connection) -> DbResult<Vec<Run>> {
-    let mut query = db.prepare(
-        "SELECT body, (SELECT max(completed_at) FROM results WHERE run = runs.id) FROM runs
-         WHERE status IN ('queued', 'running') ORDER BY id",
-    )?;
-    let rows = query.query_map([], |row| row.try_into())?;
-    let unfinished: Vec<(Json<Run>, Option<f64>)> = rows.collect::<Result<_, _>>()?;
+    let query = "SELECT body, (SELECT max(completed_at) FROM results WHERE run = runs.id) FROM runs
+                 WHERE status IN ('queued', 'running') ORDER BY id";
+    let unfinished = queries::tuples(db, query, [])?;
     let interrupt = |(Json(mut run), last_result): (Json<Run>, Option<f64>)| {
         let began = run.started_at.unwrap_or(run.queued_at);
         // On a simulated clock, results have times that are yet to come.

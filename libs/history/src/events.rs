@@ -7,17 +7,19 @@ use rigd_api::ops::{
     QueuedEvent, ResolveEvent,
 };
 use rigd_api::runs::EventId;
+use rigd_base::json::word;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Name, Seq};
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 use serde_json::json;
 
 use crate::clock::now;
-use crate::columns::{DbResult, Json, brief, not_found, word};
+use crate::columns::{DbResult, Json, brief, not_found};
 use crate::database::History;
 use crate::filter::Filter;
 use crate::page::Page;
+use crate::queries;
 use crate::tables::{events, projects};
 
 const DEFAULT_EVENTS: usize = 20;
@@ -29,17 +31,15 @@ impl History {
         let state = request.state.unwrap_or(EventState::Open);
         self.read(|db| {
             // Somebody who waits may be there before the project's first run.
-            projects::check_known(
-                db,
-                request.project.as_deref().filter(|_| request.wait.is_none()),
-            )?;
+            let must_exist = request.project.as_deref().filter(|_| request.wait.is_none());
+            projects::check_known(db, must_exist)?;
             let kinds = (!request.kinds.is_empty()).then(|| json!(request.kinds).to_string());
             let filter = Filter::default()
                 .and("is_resolved = ?", Some(state == EventState::Resolved))
                 .and("kind IN (SELECT value FROM json_each(?))", kinds)
                 .and("project = ?", request.project.as_ref())
                 .and("id > ?", request.cursor.map(|id| id.0));
-            let query = format!("SELECT body FROM events WHERE {} ORDER BY id", filter.clause());
+            let query = format!("SELECT body FROM events WHERE {filter} ORDER BY id");
             let mut query = db.prepare_cached(&query)?;
             let mut rows = query.query(filter.values())?;
             let mut page = Page::of(request.limit.unwrap_or(DEFAULT_EVENTS));
@@ -90,17 +90,15 @@ impl History {
         self.write(|db| {
             let query =
                 "SELECT body FROM events WHERE is_resolved = 0 AND bus = ? ORDER BY id DESC";
-            let latest = db.query_row(query, [&**bus], |row| row.get(0)).optional()?;
+            let latest = queries::value(db, query, [&**bus])?;
             match latest.map(|Json(event)| as_of(event, now())) {
                 Some(open) if open.state == EventState::Open => {
                     events::save(db, &QueuedEvent { count: open.count + 1, ..open }, None)
                 }
                 _ => {
                     let event = events::new(EventKind::BusOff, &format!("{bus} went bus-off"));
-                    events::add(
-                        db,
-                        QueuedEvent { bus: Some(bus.clone()), cursor: Some(cursor), ..event },
-                    )
+                    let (bus, cursor) = (Some(bus.clone()), Some(cursor));
+                    events::add(db, QueuedEvent { bus, cursor, ..event })
                 }
             }
         })
@@ -125,9 +123,8 @@ fn available(
     claim: Option<&str>,
 ) -> DbResult<(QueuedEvent, Option<String>)> {
     let query = "SELECT body, claim FROM events WHERE id = ?";
-    let Some((Json(event), latest)): Option<(Json<QueuedEvent>, Option<String>)> =
-        db.query_row(query, [id.0], |row| row.try_into()).optional()?
-    else {
+    let mut found: Vec<(Json<QueuedEvent>, Option<String>)> = queries::tuples(db, query, [id.0])?;
+    let Some((Json(event), latest)) = found.pop() else {
         return Err(not_found(format!("the queue has no event {id}"), "poll_events lists them"));
     };
     let own = latest.filter(|latest| Some(&**latest) == claim.map(str::trim));

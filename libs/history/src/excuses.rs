@@ -2,19 +2,18 @@
 
 use rigd_api::runs::{Excuse, GateMode};
 use rigd_base::Failure;
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 
 use crate::columns::{DbResult, Word};
 use crate::database::History;
+use crate::queries;
 
 impl History {
     /// The mode of a run that asks for none.
     pub fn gate_mode(&self, project: &str) -> Result<GateMode, Failure> {
-        self.read(|db| {
-            let query = "SELECT gate FROM projects WHERE key = ?";
-            let mode = db.query_row(query, [project], |row| row.get(0)).optional()?;
-            Ok(mode.map_or_else(GateMode::default, |Word(mode)| mode))
-        })
+        let query = "SELECT gate FROM projects WHERE key = ?";
+        let mode = self.read(|db| queries::value(db, query, [project]))?;
+        Ok(mode.map_or_else(GateMode::default, |Word(mode)| mode))
     }
 
     /// Tells a dry run why each test, given as its suite's name and its id, could not fail a run.
@@ -37,13 +36,10 @@ pub fn excuse(
     suite: &str,
     test: &str,
 ) -> DbResult<Option<Excuse>> {
-    let standing = db
-        .prepare_cached(
-            "SELECT quarantine IS NOT NULL, has_passed FROM tests
-             WHERE project = ? AND suite_name = ? AND test_id = ?",
-        )?
-        .query_row([project, suite, test], |row| row.try_into());
-    let (is_quarantined, has_passed): (bool, bool) = standing.optional()?.unwrap_or_default();
+    let query = "SELECT quarantine IS NOT NULL, has_passed FROM tests
+                 WHERE project = ? AND suite_name = ? AND test_id = ?";
+    let standing = queries::tuples(db, query, [project, suite, test])?.pop();
+    let (is_quarantined, has_passed): (bool, bool) = standing.unwrap_or_default();
     Ok(if is_quarantined {
         Some(Excuse::Quarantined)
     } else {

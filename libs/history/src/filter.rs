@@ -1,5 +1,7 @@
 //! A WHERE clause that is put together from a request's optional arguments.
 
+use std::fmt;
+
 use rusqlite::{ToSql, params_from_iter};
 
 /// A WHERE clause of only the conditions that were given, so that SQLite can pick an index.
@@ -19,11 +21,13 @@ impl<'a> Filter<'a> {
         self
     }
 
-    pub fn clause(&self) -> String {
-        if self.conditions.is_empty() { "TRUE".to_owned() } else { self.conditions.join(" AND ") }
-    }
-
     pub fn values(&self) -> impl rusqlite::Params {
         params_from_iter(self.values.iter().map(|value| &**value as &dyn ToSql))
+    }
+}
+
+impl fmt::Display for Filter<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&[&["TRUE"], &self.conditions[..]].concat().join(" AND "))
     }
 }

@@ -19,8 +19,7 @@ impl History {
             let filter = Filter::default()
                 .and("project = ?", request.project.as_ref())
                 .and("suite_name = ?", request.suite_name.as_ref());
-            let mut query =
-                db.prepare(&format!("SELECT {COLUMNS} FROM tests WHERE {}", filter.clause()))?;
+            let mut query = db.prepare(&format!("SELECT {COLUMNS} FROM tests WHERE {filter}"))?;
             let mut rows = query.query(filter.values())?;
             let mut tests = Vec::new();
             let mut scored = 0;
@@ -34,12 +33,8 @@ impl History {
                 (0, _) => "no test has run twice on one firmware, so none has a score".to_owned(),
                 (_, None) => format!("none of {} has flipped", counted(scored, "test")),
                 (_, Some(worst)) => {
-                    format!(
-                        "{} of {} flipped; {}",
-                        tests.len(),
-                        counted(scored, "test"),
-                        flakes::in_words(worst)
-                    )
+                    let all = counted(scored, "test");
+                    format!("{} of {all} flipped; {}", tests.len(), flakes::in_words(worst))
                 }
             };
             let limit = request.limit.unwrap_or(DEFAULT_TESTS);

@@ -20,6 +20,7 @@ mod metrics;
 mod page;
 mod projects;
 mod quarantine;
+mod queries;
 mod results;
 mod runs;
 mod schedules;

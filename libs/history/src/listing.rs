@@ -3,8 +3,10 @@
 use rigd_api::ops::{GetResults, ListRuns, ResultList, ResultRow, RunList};
 use rigd_api::runs::{Run, RunId, TestResult};
 use rigd_base::Failure;
+use rigd_base::json::word;
 
-use crate::columns::{Json, Word, signed, word};
+use crate::choice::HAS_SUITE;
+use crate::columns::{Json, Word, signed};
 use crate::database::History;
 use crate::filter::Filter;
 use crate::page::Page;
@@ -20,21 +22,17 @@ impl History {
             projects::check_known(db, request.project.as_deref())?;
             let filter = Filter::default()
                 .and("project = ?", request.project.as_ref())
-                .and(
-                    "instr(', ' || suite_name || ',', ', ' || ? || ',')",
-                    request.suite_name.as_ref(),
-                )
+                .and(HAS_SUITE, request.suite_name.as_ref())
                 .and("status = ?", request.status.map(Word))
                 .and("firmware = ?", request.firmware.map(Word))
                 .and("id < ?", request.cursor.map(|id| id.0));
-            let query = format!("SELECT body FROM runs WHERE {} ORDER BY id DESC", filter.clause());
+            let query = format!("SELECT body FROM runs WHERE {filter} ORDER BY id DESC");
             let mut query = db.prepare_cached(&query)?;
-            let mut rows = query.query(filter.values())?;
-            let mut page = Page::<Run>::of(request.limit.unwrap_or(DEFAULT_RUNS));
-            while let Some(row) = rows.next()?
-                && page.take(row.get::<_, Json<Run>>(0)?.0)
-            {}
-            let cursor = page.items.last().filter(|_| page.truncated).map(|run| run.run_id);
+            let page = Page::of(request.limit.unwrap_or(DEFAULT_RUNS));
+            let (page, cursor) = page.read(query.query(filter.values())?, |row| {
+                let Json::<Run>(run) = row.get(0)?;
+                Ok((run.run_id, run))
+            })?;
             let summary = page.summary("run");
             Ok(RunList { summary, runs: page.items, truncated: page.truncated, cursor })
         })
@@ -47,43 +45,29 @@ impl History {
             if let Some(test) = request.test_id.as_ref().filter(|_| run.status.is_over()) {
                 suites_with_test(db, run.run_id, test)?;
             }
-            let mut cursor = request.cursor.unwrap_or(0);
+
             let filter = Filter::default()
                 .and("run = ?", Some(run.run_id.0))
-                .and("number > ?", Some(signed(cursor)))
+                .and("number > ?", Some(signed(request.cursor.unwrap_or(0))))
                 .and("status = ?", request.status.map(Word))
                 .and("test IN (SELECT id FROM tests WHERE test_id = ?)", request.test_id.as_ref());
-            let query = format!(
-                "SELECT id, number, body FROM results WHERE {} ORDER BY number",
-                filter.clause()
-            );
+            let query =
+                format!("SELECT id, number, body FROM results WHERE {filter} ORDER BY number");
             let mut query = db.prepare_cached(&query)?;
-            let mut rows = query.query(filter.values())?;
-            let mut page = Page::of(request.limit.unwrap_or(DEFAULT_RESULTS));
-            while let Some(row) = rows.next()? {
-                let Numbered { number, result } = if request.details {
-                    results::in_full(db, row)
-                } else {
-                    results::in_outline(row)
-                }?;
-                if !page.take(row_of(run.run_id, result, request.details)) {
-                    break;
-                }
-                cursor = number;
-            }
+            let page = Page::of(request.limit.unwrap_or(DEFAULT_RESULTS));
+            let (page, cursor) = page.read(query.query(filter.values())?, |row| {
+                let Numbered { number, result } = results::read(db, row, request.details)?;
+                Ok((number, row_of(run.run_id, result, request.details)))
+            })?;
+            let status = word(&run.status);
             let noun = request
                 .status
                 .map_or_else(|| "result".into(), |status| format!("`{status}` result"));
             Ok(ResultList {
-                summary: format!(
-                    "run {} is {}: {}",
-                    run.run_id,
-                    word(&run.status),
-                    page.summary(&noun)
-                ),
+                summary: format!("run {} is {status}: {}", run.run_id, page.summary(&noun)),
                 run_id: run.run_id,
                 run_status: run.status,
-                cursor: if page.truncated { cursor } else { run.totals.total },
+                cursor: cursor.unwrap_or(run.totals.total),
                 truncated: page.truncated,
                 results: page.items,
             })

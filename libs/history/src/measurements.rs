@@ -6,12 +6,12 @@ use rigd_base::Failure;
 use rigd_measure::Measurement;
 use rusqlite::{Connection, Row, params};
 
-use crate::choice;
 use crate::columns::{DbResult, Json, Word, signed};
 use crate::database::History;
 use crate::filter::Filter;
 use crate::page::Page;
 use crate::tables::runs;
+use crate::{choice, queries};
 
 const DEFAULT_MEASUREMENTS: usize = 100;
 
@@ -20,23 +20,24 @@ pub fn insert(db: &Connection, run: &Run, row: i64, result: &TestResult) -> DbRe
     for measurement in result.measurements() {
         // A simulated clock says nothing of when it was.
         let is_simulated = run.origin.clock == Clock::Simulated;
-        db.prepare_cached(
+        queries::change(
+            db,
             "INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        )?
-        .execute(params![
-            row,
-            run.run_id.0,
-            result.step_name(),
-            measurement.name,
-            measurement.source,
-            Word(measurement.outcome),
-            measurement.value,
-            measurement.unit,
-            measurement.limit_low,
-            measurement.limit_high,
-            if is_simulated { result.completed_at } else { measurement.timestamp },
-            Json(measurement)
-        ])?;
+            params![
+                row,
+                run.run_id.0,
+                result.step_name(),
+                measurement.name,
+                measurement.source,
+                Word(measurement.outcome),
+                measurement.value,
+                measurement.unit,
+                measurement.limit_low,
+                measurement.limit_high,
+                if is_simulated { result.completed_at } else { measurement.timestamp },
+                Json(measurement)
+            ],
+        )?;
     }
     Ok(())
 }
@@ -49,16 +50,11 @@ impl History {
         let window = choice::window(request.runs())?;
         self.read(|db| {
             let only = request.run_id.map(|run| runs::load(db, run)).transpose()?;
-            let of_runs = choice::filter(db, request.runs())?;
-            let filter = of_runs
-                .and(
-                    "runs.body ->> 'started_at' >= ?",
-                    request.since.as_ref().map(|_| window.start()),
-                )
-                .and(
-                    "runs.body ->> 'started_at' <= ?",
-                    request.until.as_ref().map(|_| window.end()),
-                )
+            let since = request.since.as_ref().map(|_| window.start());
+            let until = request.until.as_ref().map(|_| window.end());
+            let filter = choice::filter(db, request.runs())?
+                .and("runs.body ->> 'started_at' >= ?", since)
+                .and("runs.body ->> 'started_at' <= ?", until)
                 .and("runs.body ->> 'virtual' = ?", request.is_virtual)
                 .and("measurements.run = ?", only.as_ref().map(|run| run.run_id.0))
                 .and("measurements.id > ?", request.cursor.map(signed))
@@ -70,26 +66,21 @@ impl History {
                      results.body ->> 'iteration', measurements.body
                  FROM measurements CROSS JOIN runs ON runs.id = measurements.run
                  CROSS JOIN results ON results.id = result CROSS JOIN tests ON tests.id = test
-                 WHERE {} ORDER BY measurements.id",
-                filter.clause()
+                 WHERE {filter} ORDER BY measurements.id"
             ))?;
-            let mut rows = query.query(filter.values())?;
-            let mut page = Page::of(request.limit.unwrap_or(DEFAULT_MEASUREMENTS));
+            let page = Page::of(request.limit.unwrap_or(DEFAULT_MEASUREMENTS));
             let mut current = only.clone();
-            let mut cursor = None;
-            while let Some(row) = rows.next()? {
+            let (page, cursor) = page.read(query.query(filter.values())?, |row| {
                 let id = RunId(row.get(1)?);
                 let known = current.take().filter(|run| run.run_id == id);
                 let run = current.insert(known.map_or_else(|| runs::load(db, id.into()), Ok)?);
-                if !page.take(stored(run, row)?) {
-                    break;
-                }
-                cursor = Some(row.get::<_, i64>(0)?.unsigned_abs());
-            }
+                Ok((row.get::<_, i64>(0)?.unsigned_abs(), stored(run, row)?))
+            })?;
+            let summary = page.summary("measurement");
             Ok(MeasurementList {
-                summary: page.summary("measurement"),
+                summary,
                 truncated: page.truncated,
-                cursor: cursor.filter(|_| page.truncated),
+                cursor,
                 measurements: page.items,
             })
         })
@@ -111,8 +102,7 @@ impl History {
                 .and("taken_at >= ?", since);
             let mut query = db.prepare_cached(&format!(
                 "SELECT taken_at, value, unit, run, outcome FROM measurements
-                 WHERE {} ORDER BY id DESC",
-                filter.clause()
+                 WHERE {filter} ORDER BY id DESC"
             ))?;
             let points = query.query_map(filter.values(), |row| {
                 let (timestamp, value, unit, run, Word(outcome)) = row.try_into()?;

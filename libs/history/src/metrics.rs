@@ -91,10 +91,8 @@ impl History {
             notes.extend(
                 remarks.map(|(count, noun, rest)| format!("{} {rest}", counted(count, noun))),
             );
-            notes.insert(
-                0,
-                format!("{} from {}", counted(data.len(), "row"), counted(runs.len(), "run")),
-            );
+            let rows = counted(data.len(), "row");
+            notes.insert(0, format!("{rows} from {}", counted(runs.len(), "run")));
             Ok(MetricTable {
                 summary: notes.join("; "),
                 action: request.action,
@@ -113,8 +111,7 @@ fn select(db: &Connection, request: &Metrics) -> DbResult<Selection> {
     let window = choice::window(request.runs())?;
     let filter = choice::filter(db, request.runs())?;
     let mut query = db.prepare(&format!(
-        "SELECT body FROM runs WHERE status NOT IN ('queued', 'running') AND {} ORDER BY id",
-        filter.clause()
+        "SELECT body FROM runs WHERE status NOT IN ('queued', 'running') AND {filter} ORDER BY id"
     ))?;
     let mut rows = query.query(filter.values())?;
     let mut selection = Selection::default();

@@ -2,7 +2,10 @@
 
 use rigd_base::limits;
 use rigd_base::text::counted;
+use rusqlite::{Row, Rows};
 use serde::Serialize;
+
+use crate::columns::DbResult;
 
 /// The items of one result, which has a limit on their number and on their size.
 pub struct Page<T> {
@@ -16,6 +19,24 @@ pub struct Page<T> {
 impl<T: Serialize> Page<T> {
     pub const fn of(limit: usize) -> Self {
         Self { items: Vec::new(), truncated: false, limit, bytes: 0 }
+    }
+
+    /// Fills a page from the rows of a query. `item` gives a row's cursor with its item. The cursor
+    /// of the last item is returned if there are more.
+    pub(crate) fn read<Cursor>(
+        mut self,
+        mut rows: Rows<'_>,
+        mut item: impl FnMut(&Row<'_>) -> DbResult<(Cursor, T)>,
+    ) -> DbResult<(Self, Option<Cursor>)> {
+        let mut last = None;
+        while let Some(row) = rows.next()? {
+            let (cursor, item) = item(row)?;
+            if !self.take(item) {
+                return Ok((self, last));
+            }
+            last = Some(cursor);
+        }
+        Ok((self, None))
     }
 
     /// Adds the item if there is room, and returns whether there was. The first always fits.

@@ -13,6 +13,7 @@ use rusqlite::{Connection, Row, params};
 use crate::columns::{DbResult, Json, Word, brief, not_found};
 use crate::database::History;
 use crate::page::Page;
+use crate::queries;
 use crate::tables::files::{self, Sources};
 use crate::tables::{projects, pruning};
 
@@ -43,13 +44,8 @@ impl History {
         self.read(|db| {
             let mut query =
                 db.prepare(&format!("{PROJECTS} WHERE ?1 IS NULL OR key > ?1 ORDER BY key"))?;
-            let mut rows = query.query([&request.cursor])?;
-            let mut page = Page::of(limits::LISTED);
-            while let Some(row) = rows.next()?
-                && page.take(project_of(row)?)
-            {}
-            let cursor =
-                page.items.last().filter(|_| page.truncated).map(|project| project.key.clone());
+            let (page, cursor) = Page::of(limits::LISTED)
+                .read(query.query([&request.cursor])?, |row| Ok((row.get(0)?, project_of(row)?)))?;
             Ok(ProjectList { summary: page.summary("project"), projects: page.items, cursor })
         })
     }
@@ -63,13 +59,9 @@ impl History {
                  FROM suites LEFT JOIN project_files USING (project, path)
                  WHERE project = ?1 AND (?2 IS NULL OR name > ?2) ORDER BY name",
             )?;
-            let mut rows = query.query((project, &request.cursor))?;
-            let mut page = Page::of(limits::LISTED);
-            while let Some(row) = rows.next()?
-                && page.take(suite_of(row)?)
-            {}
-            let cursor =
-                page.items.last().filter(|_| page.truncated).map(|suite| suite.suite_name.clone());
+            let rows = query.query((project, &request.cursor))?;
+            let (page, cursor) =
+                Page::of(limits::LISTED).read(rows, |row| Ok((row.get(0)?, suite_of(row)?)))?;
             let summary =
                 format!("the project {} has {}", brief(project, 100), page.summary("suite"));
             Ok(SuiteList { summary, suites: page.items, cursor })
@@ -87,11 +79,10 @@ impl History {
     pub fn delete_suite(&self, project: &str, name: &str) -> Result<Deleted, Failure> {
         self.write_synced(|db| {
             for path in manifests(db, project, &[name.to_owned()])? {
-                db.execute("DELETE FROM suites WHERE project = ? AND path = ?", (project, &path))?;
-                db.execute(
-                    "DELETE FROM project_files WHERE project = ? AND path = ?",
-                    (project, &path),
-                )?;
+                for table in ["suites", "project_files"] {
+                    let delete = format!("DELETE FROM {table} WHERE project = ? AND path = ?");
+                    db.execute(&delete, (project, &path))?;
+                }
             }
             Ok(Deleted {
                 summary: brief(&format!("{name} is no longer a suite of {project}"), 1100),
@@ -106,17 +97,14 @@ impl History {
 
     /// The hashes of the project's files, by their paths. A project that does not exist has none.
     pub fn project_files(&self, project: &str) -> Result<BTreeMap<String, ArtifactId>, Failure> {
-        self.read(|db| {
-            let mut query =
-                db.prepare("SELECT path, sha256 FROM project_files WHERE project = ?")?;
-            let files =
-                query.query_map([project], |row| Ok((row.get(0)?, row.get::<_, Word<_>>(1)?.0)))?;
-            Ok(files.collect::<Result<_, _>>()?)
-        })
+        let query = "SELECT path, sha256 FROM project_files WHERE project = ?";
+        let files = self.read(|db| queries::tuples::<(String, Word<_>)>(db, query, [project]))?;
+        Ok(files.into_iter().map(|(path, Word(hash))| (path, hash)).collect())
     }
 
     pub fn file(&self, sha256: ArtifactId) -> Result<Option<Vec<u8>>, Failure> {
-        self.read(|db| files::load(db, sha256))
+        let query = "SELECT content FROM files WHERE sha256 = ?";
+        self.read(|db| queries::value(db, query, [Word(sha256)]))
     }
 
     pub fn check_project(&self, project: &str) -> Result<(), Failure> {
@@ -126,9 +114,8 @@ impl History {
 
 fn manifests(db: &Connection, project: &str, wanted: &[String]) -> DbResult<Vec<String>> {
     projects::check_known(db, Some(project))?;
-    let mut query = db.prepare("SELECT name, path FROM suites WHERE project = ? ORDER BY path")?;
-    let suites: Vec<(String, String)> =
-        query.query_map([project], |row| row.try_into())?.collect::<Result<_, _>>()?;
+    let query = "SELECT name, path FROM suites WHERE project = ? ORDER BY path";
+    let suites: Vec<(String, String)> = queries::tuples(db, query, [project])?;
     if suites.is_empty() {
         return Err(not_found(
             format!("the project {project} has no suites"),

@@ -10,6 +10,7 @@ use crate::columns::{DbResult, Json, brief, not_found, signed};
 use crate::database::History;
 use crate::filter::Filter;
 use crate::page::Page;
+use crate::queries;
 use crate::tables::projects;
 
 const DEFAULT_TESTS: usize = 100;
@@ -55,19 +56,13 @@ impl History {
                 .and("project = ?", request.project.as_ref())
                 .and("id > ?", request.cursor.map(signed));
             let mut query = db.prepare(&format!(
-                "SELECT id, quarantine FROM tests WHERE quarantine IS NOT NULL AND {} ORDER BY id",
-                filter.clause()
-            ))?;
-            let mut rows = query.query(filter.values())?;
-            let mut page = Page::of(request.limit.unwrap_or(DEFAULT_TESTS));
-            let mut last = 0;
-            while let Some(row) = rows.next()?
-                && page.take(row.get::<_, Json<Quarantined>>(1)?.0)
-            {
-                last = row.get::<_, i64>(0)?.unsigned_abs();
-            }
-            let summary = page.summary("quarantined test");
-            let cursor = page.truncated.then_some(last);
+                "SELECT id, quarantine FROM tests WHERE quarantine IS NOT NULL AND {filter} ORDER BY id"))?;
+            let page = Page::of(request.limit.unwrap_or(DEFAULT_TESTS));
+let (page, cursor) = page.read(query.query(filter.values())?, |row| {
+let (id, Json(test)): (i64, Json<Quarantined>) = row.try_into()?;
+Ok((id.unsigned_abs(), test))
+})?;
+let summary = page.summary("quarantined test");
             Ok(QuarantineList { summary, tests: page.items, cursor })
         })
     }
@@ -83,9 +78,8 @@ fn locate(
     let filter = Filter::default()
         .and("project = ?", project.as_ref())
         .and("suite_name = ?", suite_name.as_ref());
-    let mut query = db.prepare(&format!("SELECT * FROM ({KNOWN}) WHERE {}", filter.clause()))?;
-    let known: Vec<(String, String, String)> =
-        query.query_map(filter.values(), |row| row.try_into())?.collect::<Result<_, _>>()?;
+    let query = format!("SELECT * FROM ({KNOWN}) WHERE {filter}");
+    let known: Vec<(String, String, String)> = queries::tuples(db, &query, filter.values())?;
     let guess = || suggest::did_you_mean(test_id, known.iter().map(|(.., id)| id.as_str()));
     let namesakes = Vec::from_iter(known.iter().filter(|(.., id)| id == test_id));
     match (&namesakes[..], suite_name) {

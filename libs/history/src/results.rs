@@ -59,11 +59,9 @@ impl History {
                 "SELECT id, number, body FROM results WHERE run = ? AND number > ? ORDER BY number",
             )?;
             let mut rows = query.query(params![run.0, signed(after)])?;
-            while let Some(row) = rows.next()? {
-                if visit(results::in_full(db, row)?).is_break() {
-                    break;
-                }
-            }
+            while let Some(row) = rows.next()?
+                && visit(results::in_full(db, row)?).is_continue()
+            {}
             Ok(())
         })
     }

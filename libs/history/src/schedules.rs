@@ -15,10 +15,10 @@ use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rusqlite::Connection;
 
-use crate::clock;
 use crate::columns::{DbResult, Json, brief, not_found};
 use crate::database::History;
 use crate::tables::{projects, runs};
+use crate::{clock, queries};
 
 const DEFAULT_CATCH_UP: Span = Span(Duration::from_secs(3600));
 /// A firing that is so many seconds late is still on time: the daemon looks at the clock only now and then.
@@ -165,10 +165,8 @@ impl History {
                 Ok(schedules)
             })?;
         }
-        Ok(Due {
-            runs,
-            next_at: schedules.iter().filter_map(|schedule| schedule.next_at).reduce(f64::min),
-        })
+        let next_at = schedules.iter().filter_map(|schedule| schedule.next_at).reduce(f64::min);
+        Ok(Due { runs, next_at })
     }
 
     /// Records the run that a schedule started, or why it could not.
@@ -224,16 +222,12 @@ fn advance(db: &Connection, schedule: &mut Schedule, now: f64) -> bool {
 }
 
 fn all(db: &Connection) -> DbResult<Vec<Schedule>> {
-    let mut query = db.prepare_cached("SELECT body FROM schedules ORDER BY id")?;
-    Ok(query
-        .query_map([], |row| row.get(0).map(|Json(schedule)| schedule))?
-        .collect::<Result<_, _>>()?)
+    let all = queries::column(db, "SELECT body FROM schedules ORDER BY id", [])?;
+    Ok(all.into_iter().map(|Json(schedule)| schedule).collect())
 }
 
 fn save(db: &Connection, schedule: &Schedule) -> DbResult<()> {
-    db.execute(
-        "UPDATE schedules SET body = ? WHERE id = ?",
-        (Json(schedule), schedule.schedule_id.0),
-    )?;
+    let id = schedule.schedule_id.0;
+    db.execute("UPDATE schedules SET body = ? WHERE id = ?", (Json(schedule), id))?;
     Ok(())
 }

@@ -70,11 +70,9 @@ impl History {
         self.read(|db| {
             let filter = filter(db, request)?;
             let mut query = db.prepare(&format!(
-                "SELECT results.id, number, results.body, run, runs.project, firmware
-                 FROM results CROSS JOIN runs ON runs.id = run CROSS JOIN tests ON tests.id = test
-                 WHERE {} ORDER BY results.id DESC",
-                filter.clause()
-            ))?;
+                "SELECT results.id, number, results.body, run, runs.project,
+                     coalesce(firmware, 'unknown') FROM results CROSS JOIN runs ON runs.id = run CROSS JOIN tests ON tests.id = test
+                 WHERE {filter} ORDER BY results.id DESC"))?;
             let mut rows = query.query(filter.values())?;
             let (mut count, mut searched) = (0, 0);
             let mut cursor = None;
@@ -86,12 +84,7 @@ impl History {
                     break;
                 }
                 searched += 1;
-                let loaded = if pattern.is_some() {
-                    results::in_full(db, row)
-                } else {
-                    results::in_outline(row)
-                };
-                let result = loaded?.result;
+                let result = results::read(db, row, pattern.is_some())?.result;
                 let run_id = RunId(row.get(3)?);
                 let found = pattern.as_ref().and_then(|pattern| {
                     let (place, text) =
@@ -112,8 +105,7 @@ impl History {
                     (Grouping::Status, _) => counts.add(result.status.name()),
                     (Grouping::Run, _) => counts.add(&run_id.to_string()),
                     (Grouping::Firmware, _) => {
-                        counts
-                            .add(row.get::<_, Option<String>>(5)?.as_deref().unwrap_or("unknown"));
+                        counts.add(&row.get::<_, String>(5)?);
                     }
                     (Grouping::Day, _) => {
                         counts.add(&clock::date_in_utc(result.completed_at).to_string())

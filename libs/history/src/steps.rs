@@ -28,8 +28,7 @@ impl History {
                 .and("body ->> 'outcome' = ?", request.outcome.map(Word))
                 .and("instr((body ->> 'test_id') || '[', ? || '[') = 1", request.test_id.as_ref());
             let mut query = db.prepare_cached(&format!(
-                "SELECT id, number, body FROM results WHERE {} ORDER BY number",
-                filter.clause()
+                "SELECT id, number, body FROM results WHERE {filter} ORDER BY number"
             ))?;
             let rows = query.query(filter.values())?;
             let limit = request.limit.unwrap_or(DEFAULT_STEPS);
@@ -39,8 +38,8 @@ impl History {
                 let (suites, cursor) = tree_of(rows, skipped, limit)?;
                 (tree.insert(suites).iter().map(|suite| suite.children.len()).sum(), cursor)
             } else {
-                let (list, cursor) = list_of(db, rows, limit)?;
-                (steps.insert(list).len(), cursor)
+                let (page, cursor) = Page::of(limit).read(rows, |row| step(db, row))?;
+                (steps.insert(page.items).len(), cursor)
             };
             let is_unexplained =
                 count == 0 && request.outcome.is_none() && request.cursor.is_none();
@@ -63,23 +62,9 @@ impl History {
     }
 }
 
-fn list_of(
-    db: &Connection,
-    mut rows: Rows<'_>,
-    limit: usize,
-) -> DbResult<(Vec<TestStep>, Option<u64>)> {
-    let (mut page, mut cursor) = (Page::of(limit), None);
-    while let Some(row) = rows.next()? {
-        let Numbered { number, result } = results::in_full(db, row)?;
-        if !page.take(step(db, row, result)?) {
-            return Ok((page.items, cursor));
-        }
-        cursor = Some(number);
-    }
-    Ok((page.items, None))
-}
-
-fn step(db: &Connection, row: &Row<'_>, result: TestResult) -> DbResult<TestStep> {
+/// The test in a row of results, with its number.
+fn step(db: &Connection, row: &Row<'_>) -> DbResult<(u64, TestStep)> {
+    let Numbered { number, result } = results::in_full(db, row)?;
     let measured: i64 = db
         .prepare_cached("SELECT count(*) FROM measurements WHERE result = ?")?
         .query_row([row.get::<_, i64>(0)?], |row| row.get(0))?;
@@ -90,7 +75,7 @@ fn step(db: &Connection, row: &Row<'_>, result: TestResult) -> DbResult<TestStep
         ok: step.ok,
         summary: step.summary.clone(),
     };
-    Ok(TestStep {
+    let step = TestStep {
         step_path: format!("{}/{}", result.suite_name, result.test_id),
         step_name: result.step_name().to_owned(),
         outcome: result.rolled_up(),
@@ -104,7 +89,8 @@ fn step(db: &Connection, row: &Row<'_>, result: TestResult) -> DbResult<TestStep
         reason: result.reason,
         started_at: result.started_at,
         duration_s: result.duration,
-    })
+    };
+    Ok((number, step))
 }
 
 /// A page of the run's tests. A suite's outcome is that of all its tests, on the page or not.

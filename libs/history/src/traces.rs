@@ -25,9 +25,9 @@ impl History {
             let filter = Filter::default()
                 .and("attempts > 0 AND run = ?", Some(run.0))
                 .and("test IN (SELECT id FROM tests WHERE test_id = ?)", test);
-            let clause = filter.clause();
+
             let mut query = db.prepare_cached(&format!(
-                "SELECT id, number, body FROM results WHERE {clause} ORDER BY number DESC"
+                "SELECT id, number, body FROM results WHERE {filter} ORDER BY number DESC"
             ))?;
             let mut rows = query.query(filter.values())?;
             while let Some(row) = rows.next()?

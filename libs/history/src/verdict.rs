@@ -1,9 +1,8 @@
 //! Whether a run has passed.
 
 use rigd_api::runs::{Gate, Run, RunStatus};
+use rigd_base::json::word;
 use rigd_base::text::counted;
-
-use crate::columns::word;
 
 /// The verdict of a run that is over.
 pub fn judge(run: &Run) -> Gate {

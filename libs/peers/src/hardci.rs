@@ -1,6 +1,15 @@
 //! HardCI's MCP tools, as a mapping onto ours. The daemon decides everything; this side keeps only
 //! where each of the client's sessions has read to, and its latest results.
 
+/// Declares the arguments of tools, which all refuse a key that they do not know.
+macro_rules! arguments {
+    ($($arguments:item)*) => {$(
+        #[derive(serde::Deserialize, schemars::JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        $arguments
+    )*};
+}
+
 mod adapters;
 mod can;
 mod com;
@@ -21,8 +30,6 @@ use rigd_client::lease::Keeper;
 use rigd_client::{Bench, Connection};
 use rigd_mcp::{Listing, Prompt};
 use rigd_project::Project;
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::refusal::{Area, Refusal};
@@ -58,9 +65,7 @@ pub struct Dialect {
 /// The fields of a result, with its `summary`.
 type Outcome = Result<Value, Refusal>;
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Nothing {}
+arguments! { struct Nothing {} }
 
 /// One call of the client's, with a connection of its own once it needs one.
 struct Call<'a> {
@@ -111,14 +116,8 @@ impl Dialect {
         project: Project,
         flash_address: Option<Address>,
     ) -> Self {
-        Self {
-            bench,
-            keeper,
-            project,
-            flash_address,
-            sessions: Mutex::default(),
-            reports: Mutex::default(),
-        }
+        let (sessions, reports) = (Mutex::default(), Mutex::default());
+        Self { bench, keeper, project, flash_address, sessions, reports }
     }
 
     async fn answer(&self, tool: &str, arguments: Value) -> Reply {

@@ -1,136 +1,90 @@
 //! The Common Test Report Format.
 
-use std::collections::BTreeMap;
-
-use rigd_api::runs::{Attempt, Status, TestResult};
+use rigd_api::runs::{Attempt, Status, StepResult, TestResult};
 use rigd_base::VERSION;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::report::{Report, WHOLE_RUN};
 use crate::words;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Outcome {
-    Passed,
-    /// A test that was blocked or had an error counts as failed, since readers take `other` for harmless.
-    #[default]
-    Failed,
-    Skipped,
-}
-
-impl From<Status> for Outcome {
-    fn from(status: Status) -> Self {
-        match status {
-            Status::Pass => Self::Passed,
-            Status::Skip => Self::Skipped,
-            Status::Fail | Status::Blocked | Status::Error => Self::Failed,
-        }
+/// A test that was blocked or had an error counts as failed, since readers take `other` for harmless.
+const fn outcome(status: Status) -> &'static str {
+    match status {
+        Status::Pass => "passed",
+        Status::Skip => "skipped",
+        Status::Fail | Status::Blocked | Status::Error => "failed",
     }
-}
-
-/// What a test and each of its earlier attempts have in common.
-#[derive(Default, Serialize)]
-struct Execution {
-    status: Outcome,
-    duration: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    message: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    trace: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    stdout: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct Retry {
-    attempt: usize,
-    #[serde(flatten)]
-    execution: Execution,
-}
-
-#[derive(Serialize)]
-struct Step {
-    name: String,
-    status: Outcome,
-}
-
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Test<'a> {
-    name: String,
-    suite: [&'a str; 1],
-    #[serde(flatten)]
-    execution: Execution,
-    raw_status: &'a str,
-    start: u64,
-    stop: u64,
-    tags: &'a [String],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    file_path: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    line: Option<u64>,
-    flaky: bool,
-    retries: usize,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    retry_attempts: Vec<Retry>,
-    steps: Vec<Step>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    extra: Option<Value>,
 }
 
 fn milliseconds(seconds: f64) -> u64 {
     (seconds * 1e3).round() as u64
 }
 
-fn execution(attempt: &Attempt) -> Execution {
-    Execution {
-        status: attempt.status.into(),
-        duration: milliseconds(attempt.duration),
-        message: attempt.errors.first().cloned(),
-        trace: attempt.status.is_bad().then(|| words::account(attempt)),
-        stdout: words::output(attempt),
-    }
+/// CTRF's schema wants a field left out where it has no value.
+fn without_nulls(mut object: Value) -> Value {
+    object
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
 }
 
-fn test(result: &TestResult) -> Test<'_> {
+fn trace(attempt: &Attempt) -> Option<String> {
+    attempt.status.is_bad().then(|| words::account(attempt))
+}
+
+fn stdout(attempt: &Attempt) -> Option<Vec<String>> {
+    Some(words::output(attempt)).filter(|lines| !lines.is_empty())
+}
+
+fn retry((attempt, number): (&Attempt, usize)) -> Value {
+    without_nulls(json!({
+        "attempt": number,
+        "status": outcome(attempt.status),
+        "duration": milliseconds(attempt.duration),
+        "message": attempt.errors.first(),
+        "trace": trace(attempt),
+        "stdout": stdout(attempt),
+    }))
+}
+
+fn step(step: &StepResult) -> Value {
+    let status = if step.ok { "passed" } else { "failed" };
+    json!({"name": format!("{}: {}", step.tool, step.summary), "status": status})
+}
+
+fn test(result: &TestResult) -> Value {
     let (about, last) = (&result.about, result.attempts.last());
     let earlier = &result.attempts[..result.attempts.len().saturating_sub(1)];
+    let retries = Value::from_iter(earlier.iter().zip(1..).map(retry));
     let (file_path, line) = about.place.as_deref().map(words::file_and_line).unzip();
-    let retry = |(attempt, number)| Retry { attempt: number, execution: execution(attempt) };
-    let steps = last.iter().flat_map(|attempt| &attempt.steps).map(|step| Step {
-        name: format!("{}: {}", step.tool, step.summary),
-        status: if step.ok { Outcome::Passed } else { Outcome::Failed },
-    });
-    Test {
-        name: words::test_name(result),
-        suite: [&result.suite_name],
-        execution: Execution {
-            status: result.status.into(),
-            duration: milliseconds(result.duration),
-            message: result.reason.clone(),
-            ..last.map(execution).unwrap_or_default()
-        },
-        raw_status: result.status.name(),
-        start: milliseconds(result.started_at),
-        stop: milliseconds(result.completed_at),
-        tags: &about.tags,
-        file_path,
-        line: line.flatten(),
-        flaky: result.is_flaky(),
-        retries: earlier.len(),
-        retry_attempts: earlier.iter().zip(1..).map(retry).collect(),
-        steps: steps.collect(),
-        extra: Some(json!({
+    without_nulls(json!({
+        "name": words::test_name(result),
+        "suite": [result.suite_name],
+        "status": outcome(result.status),
+        "duration": milliseconds(result.duration),
+        "message": result.reason,
+        "trace": last.and_then(trace),
+        "stdout": last.and_then(stdout),
+        "rawStatus": result.status.name(),
+        "start": milliseconds(result.started_at),
+        "stop": milliseconds(result.completed_at),
+        "tags": about.tags,
+        "filePath": file_path,
+        "line": line,
+        "flaky": result.is_flaky(),
+        "retries": earlier.len(),
+        "retryAttempts": (!earlier.is_empty()).then_some(retries),
+        "steps": Value::from_iter(last.iter().flat_map(|attempt| &attempt.steps).map(step)),
+        "extra": {
             "marks": words::marks(result),
             "outcome": result.outcome,
             "measurements": Vec::from_iter(result.measurements()),
             "priority": about.priority,
             "requirements": about.requirements,
             "ticket": about.ticket,
-        })),
-    }
+        },
+    }))
 }
 
 pub fn document(report: &Report) -> Value {
@@ -138,23 +92,21 @@ pub fn document(report: &Report) -> Value {
     let started = run.started_at.unwrap_or(run.queued_at);
     let ended = run.completed_at.unwrap_or(started);
     let (start, stop) = (milliseconds(started), milliseconds(ended));
-    let whole = report.failure_of_the_whole().map(|reason| Test {
-        name: WHOLE_RUN.to_owned(),
-        suite: ["rigd"],
-        execution: Execution { message: Some(reason), ..Execution::default() },
-        raw_status: "gate",
-        start,
-        stop,
-        ..Test::default()
+    let whole = report.failure_of_the_whole().map(|reason| {
+        json!({
+            "name": WHOLE_RUN, "suite": ["rigd"], "status": "failed", "duration": 0,
+            "message": reason, "rawStatus": "gate", "start": start, "stop": stop,
+            "tags": [], "flaky": false, "retries": 0, "steps": [],
+        })
     });
-    let tests: Vec<Test<'_>> = report.results().iter().map(test).chain(whole).collect();
-    let count = |wanted| tests.iter().filter(|test| test.execution.status == wanted).count();
-    let mut environment = BTreeMap::from([
-        ("reportName", &run.origin.suite_name),
-        ("appName", &run.origin.project),
-        ("testEnvironment", &run.origin.rig_id),
-    ]);
-    environment.extend(run.origin.git_revision.iter().map(|revision| ("commit", revision)));
+    let tests = Vec::from_iter(report.results().iter().map(test).chain(whole));
+    let count = |status: &str| tests.iter().filter(|test| test["status"] == status).count();
+    let environment = without_nulls(json!({
+        "appName": run.origin.project,
+        "commit": run.origin.git_revision,
+        "reportName": run.origin.suite_name,
+        "testEnvironment": run.origin.rig_id,
+    }));
     json!({
         "reportFormat": "CTRF",
         "specVersion": "0.0.0",
@@ -164,12 +116,12 @@ pub fn document(report: &Report) -> Value {
             "tool": {"name": "rigd", "version": VERSION},
             "summary": {
                 "tests": tests.len(),
-                "passed": count(Outcome::Passed),
-                "failed": count(Outcome::Failed),
-                "skipped": count(Outcome::Skipped),
+                "passed": count("passed"),
+                "failed": count("failed"),
+                "skipped": count("skipped"),
                 "pending": 0,
                 "other": 0,
-                "flaky": tests.iter().filter(|test| test.flaky).count(),
+                "flaky": tests.iter().filter(|test| test["flaky"] == true).count(),
                 "start": start,
                 "stop": stop,
             },

@@ -8,6 +8,7 @@ use std::ops::Range;
 use maud::{Markup, html};
 use rigd_api::ops::Judgement;
 use rigd_api::runs::{Attempt, Clock, Phase, StepResult, TestResult};
+use rigd_base::json;
 use rigd_base::text::shortened;
 
 use crate::page::page;
@@ -148,7 +149,7 @@ fn step_row(step: &StepResult) -> Markup {
             td.time { (format!("{:.3} s", step.t)) }
             td {
                 strong { (legible(&step.tool)) }
-                @if step.phase != Phase::Steps { " " span.muted { (words::phase(step.phase)) } }
+                @if step.phase != Phase::Steps { " " span.muted { (json::word(&step.phase)) } }
                 " " code { (legible(&shortened(&step.arguments.to_string(), 400))) }
                 @if let Some(place) = &step.place { div.muted { (legible(place)) } }
             }

@@ -1,9 +1,8 @@
 //! What every format, and the terminal, says in the same words.
 
 use jiff::Timestamp;
-use rigd_api::runs::{
-    Attempt, Clock, Excuse, GateMode, Phase, Run, RunStatus, StepResult, TestResult, Totals,
-};
+use rigd_api::runs::{Attempt, Excuse, Phase, Run, StepResult, TestResult, Totals};
+use rigd_base::json::word;
 use rigd_base::text::{counted, printable};
 
 /// Escapes control characters, and replaces the two others that XML has no way to write.
@@ -77,17 +76,6 @@ pub fn totals(totals: &Totals) -> String {
     })
 }
 
-pub const fn run_status(status: RunStatus) -> &'static str {
-    match status {
-        RunStatus::Queued => "queued",
-        RunStatus::Running => "running",
-        RunStatus::Completed => "completed",
-        RunStatus::Cancelled => "cancelled",
-        RunStatus::Aborted => "aborted",
-        RunStatus::Interrupted => "interrupted",
-    }
-}
-
 /// Says why the run passed or did not.
 pub fn verdict(run: &Run) -> String {
     match (&run.gate, &run.problem) {
@@ -95,7 +83,7 @@ pub fn verdict(run: &Run) -> String {
             format!("{}: {problem}", gate.reason)
         }
         (Some(gate), _) => gate.reason.clone(),
-        (None, _) => format!("the run is still {}", run_status(run.status)),
+        (None, _) => format!("the run is still {}", word(&run.status)),
     }
 }
 
@@ -103,15 +91,14 @@ pub fn verdict(run: &Run) -> String {
 pub(crate) fn facts(run: &Run) -> Vec<(&'static str, String)> {
     let origin = &run.origin;
     let dbcs = origin.dbcs.iter().map(|dbc| format!("{}: {} {}", dbc.bus, dbc.file, dbc.sha256));
-    let clock = if origin.clock == Clock::Simulated { "simulated" } else { "real" };
-    let gate_mode = if origin.gate_mode == GateMode::Ratchet { "ratchet" } else { "strict" };
+
     let facts = [
         ("run_id", Some(run.run_id.to_string())),
-        ("status", Some(run_status(run.status).to_owned())),
+        ("status", Some(word(&run.status))),
         ("project", Some(origin.project.clone())),
         ("rig_id", Some(origin.rig_id.clone())),
-        ("clock", Some(clock.to_owned())),
-        ("gate_mode", Some(gate_mode.to_owned())),
+        ("clock", Some(word(&origin.clock))),
+        ("gate_mode", Some(word(&origin.gate_mode))),
         ("framework", Some(origin.framework.clone())),
         ("triggered_by", Some(origin.triggered_by.clone())),
         ("outcome", run.outcome.map(|outcome| outcome.to_string())),
@@ -125,16 +112,6 @@ pub(crate) fn facts(run: &Run) -> Vec<(&'static str, String)> {
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value?)));
     facts.chain(dbcs.map(|dbc| ("dbc", dbc))).collect()
-}
-
-pub(crate) const fn phase(phase: Phase) -> &'static str {
-    match phase {
-        Phase::Setup => "setup",
-        Phase::Faults => "faults",
-        Phase::Steps => "steps",
-        Phase::OnFailure => "on_failure",
-        Phase::Teardown => "teardown",
-    }
 }
 
 /// The step that ended an attempt. One that fails while it cleans up did not.

@@ -123,9 +123,10 @@ fn row(run: &Run) -> [Cell; 8] {
     let verdict = match (&run.gate, run.status) {
         (Some(gate), _) if gate.passed => Cell::styled("passed", GOOD),
         (_, RunStatus::Completed) => Cell::styled("failed", BAD),
-        (_, status) => {
-            Cell::styled(words::run_status(status), if status.is_over() { BAD } else { DOUBTFUL })
-        }
+        (_, status) => Cell::styled(
+            rigd_base::json::word(&status),
+            if status.is_over() { BAD } else { DOUBTFUL },
+        ),
     };
     // This keeps as many digits as `hilctl compare` takes.
     let start = |hash: Option<String>| {

@@ -59,6 +59,13 @@ fn for_review(subject: &str, why: &str) -> Test {
     }
 }
 
+/// A test of what was seen, which stops all that it sends when it ends.
+fn observed(id: String, name: String, steps: Vec<Step>) -> Test {
+    let teardown = vec![Step::call("job_stop", json!({}))];
+    let (description, tags) = (LABEL.to_owned(), vec!["observed".to_owned()]);
+    Test { id, name, description, tags, steps, teardown, ..Test::default() }
+}
+
 impl Device {
     /// A test for each of `all` in which an output answered.
     pub fn responses(&self, all: &[Seen], margins: Margins) -> Vec<Test> {
@@ -96,17 +103,11 @@ impl Device {
         let doubtful = outputs.iter().chain([&input]).filter(|port| port.is_doubtful);
         let doubts = doubtful.map(|port| format!(" The source may not mean {}.", port.name));
         let longest = (within + cycle * HELD_FRAMES + SHORTEST_HOLD) * steps.len() as u32;
-        Test {
-            id,
-            name,
-            description: format!("{LABEL}{}", String::from_iter(doubts)),
-            tags: vec!["observed".to_owned()],
-            timeout: Some(Duration::from_secs(longest.as_secs() + 10))
-                .filter(|timeout| timeout.as_secs() > 30),
-            steps,
-            teardown: vec![Step::call("job_stop", json!({}))],
-            ..Test::default()
-        }
+        let timeout = Duration::from_secs(longest.as_secs() + 10);
+        let mut test = observed(id, name, steps);
+        test.description.extend(doubts);
+        test.timeout = (timeout.as_secs() > 30).then_some(timeout);
+        test
     }
 
     /// What follows the stimulus of one point. `reaction` is the time that the device was seen to need.
@@ -160,15 +161,7 @@ impl Device {
             let within = Span(margins.deadline(cycle, cycle));
             let mut steps = self.stimulus(&at_rest.walk, 0);
             steps.push(Step::expect(json!({"message": message, "bus": bus, "within": within})));
-            Some(Test {
-                id: format!("{message}_is_sent"),
-                name: format!("{message} is sent"),
-                description: LABEL.to_owned(),
-                tags: vec!["observed".to_owned()],
-                steps,
-                teardown: vec![Step::call("job_stop", json!({}))],
-                ..Test::default()
-            })
+            Some(observed(format!("{message}_is_sent"), format!("{message} is sent"), steps))
         };
         one_a_message(&self.outputs).filter(came).filter_map(test).collect()
     }
@@ -194,15 +187,12 @@ impl Device {
             .iter()
             .enumerate()
             .filter(|(output, _)| all.iter().all(|seen| !seen.moved().contains(output)));
-        let idle =
-            idle.map(|(_, port)| for_review(&port.name, "no output answered it; say what should"));
-        let still =
-            still.map(|(_, port)| for_review(&port.name, "no input moved it; say what should"));
+        let unexplained =
+            |subject: &str, why| for_review(subject, &format!("{why}; say what should"));
+        let idle = idle.map(|(_, port)| unexplained(&port.name, "no output answered it"));
+        let still = still.map(|(_, port)| unexplained(&port.name, "no input moved it"));
         let unmissed = unmissed.map(|(_, port)| {
-            for_review(
-                &format!("{} lost", port.message),
-                "no output answered that; say what should",
-            )
+            unexplained(&format!("{} lost", port.message), "no output answered that")
         });
         idle.chain(still).chain(unmissed).chain(left_out).collect()
     }

@@ -132,14 +132,9 @@ impl<'a> Generator<'a> {
             }));
             let off_and_on = vec![switch(false), falls_silent, switch(true)];
             let about = format!("The device comes back after {} is switched off", rail.name);
+            let are_up = self.are_up(&watched);
             let cycle = Test {
-                steps: [
-                    self.are_up(&watched),
-                    off_and_on,
-                    self.are_up(&watched),
-                    self.stay_valid(&watched),
-                ]
-                .concat(),
+                steps: [are_up.clone(), off_and_on, are_up, self.stay_valid(&watched)].concat(),
                 teardown: vec![switch(true)],
                 ..test(format!("power_cycle_{}", rail.name), about, Fault::Power.tag())
             };

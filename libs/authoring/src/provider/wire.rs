@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 const DRAFT_TOKENS: u32 = 16_000;
-const ANTHROPIC_VERSION: &str = "2023-06-01";
+
 /// These models of OpenAI's refuse `max_tokens`, which is all that some compatible servers know.
 const REASONING_MODELS: [&str; 5] = ["gpt-5", "gpt-6", "o1", "o3", "o4"];
 
@@ -39,10 +39,7 @@ pub fn request(provider: AiProvider, key: &str, question: &Question<'_>) -> Requ
     match provider {
         AiProvider::Anthropic => Request {
             path: "messages".into(),
-            headers: vec![
-                ("x-api-key", key.into()),
-                ("anthropic-version", ANTHROPIC_VERSION.into()),
-            ],
+            headers: vec![("x-api-key", key.into()), ("anthropic-version", "2023-06-01".into())],
             body: json!({
                 "model": model,
                 "system": instructions,

@@ -157,12 +157,8 @@ fn last<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
 }
 
 fn summary(result: &TestResult, index: usize, cause: Option<&String>, budget: Budget) -> String {
-    let name = format!(
-        "{}/{}",
-        brief(&result.suite_name, budget.short),
-        brief(&result.test_id, budget.short)
-    );
-    let mut summary = format!("{name}: {}", result.status);
+    let [suite, test] = [&result.suite_name, &result.test_id].map(|name| brief(name, budget.short));
+    let mut summary = format!("{suite}/{test}: {}", result.status);
     if let attempts @ 2.. = result.attempts.len() {
         let status = result.attempts[index].status;
         summary += &format!(" after {attempts} attempts; attempt {} was {status}", index + 1);

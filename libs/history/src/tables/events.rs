@@ -7,6 +7,7 @@ use rusqlite::{Connection, params};
 
 use crate::clock::now;
 use crate::columns::{DbResult, Json, Word, brief, signed};
+use crate::queries;
 
 const MESSAGE_CHARACTERS: usize = 300;
 
@@ -50,12 +51,8 @@ pub fn add(db: &Connection, event: QueuedEvent) -> DbResult<()> {
 }
 
 pub fn save(db: &Connection, event: &QueuedEvent, claim: Option<&str>) -> DbResult<()> {
-    db.prepare_cached("UPDATE events SET is_resolved = ?, claim = ?, body = ? WHERE id = ?")?
-        .execute(params![
-            event.state == EventState::Resolved,
-            claim,
-            Json(event),
-            event.event_id.0
-        ])?;
+    let update = "UPDATE events SET is_resolved = ?, claim = ?, body = ? WHERE id = ?";
+    let is_resolved = event.state == EventState::Resolved;
+    queries::change(db, update, (is_resolved, claim, Json(event), event.event_id.0))?;
     Ok(())
 }

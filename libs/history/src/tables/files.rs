@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use rigd_api::ops::ArtifactId;
 use rigd_api::runs::RunId;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, params};
 use sha2::{Digest, Sha256};
 
 use crate::clock::now;
 use crate::columns::{DbResult, Json, Word};
+use crate::queries;
 use crate::tables::projects;
 
 /// What a run is made from. It is empty for inline steps, but for the DBCs.
@@ -38,26 +39,17 @@ pub fn sha256(content: &[u8]) -> ArtifactId {
     ArtifactId(Sha256::digest(content).into())
 }
 
-pub fn load(db: &Connection, sha256: ArtifactId) -> DbResult<Option<Vec<u8>>> {
-    let query = "SELECT content FROM files WHERE sha256 = ?";
-    Ok(db.query_row(query, [Word(sha256)], |row| row.get(0)).optional()?)
-}
-
 fn keep(db: &Connection, content: &[u8]) -> DbResult<Word<ArtifactId>> {
     let hash = Word(sha256(content));
-    db.prepare_cached("INSERT OR IGNORE INTO files VALUES (?, ?)")?
-        .execute(params![hash, content])?;
+    queries::change(db, "INSERT OR IGNORE INTO files VALUES (?, ?)", params![hash, content])?;
     Ok(hash)
 }
 
 pub fn keep_for_run(db: &Connection, run: RunId, sources: &Sources) -> DbResult<()> {
     let files = sources.files.iter().map(|(path, content)| (Some(path), content));
     for (path, content) in files.chain(sources.dbcs.iter().map(|content| (None, content))) {
-        db.prepare_cached("INSERT INTO run_files VALUES (?, ?, ?)")?.execute(params![
-            run.0,
-            keep(db, content)?,
-            path
-        ])?;
+        let hash = keep(db, content)?;
+        queries::change(db, "INSERT INTO run_files VALUES (?, ?, ?)", (run.0, hash, path))?;
     }
     Ok(())
 }
@@ -75,19 +67,24 @@ pub fn keep_for_project(
         hashes.insert(path.clone(), keep(db, content)?.0);
     }
     for (path, hash) in hashes {
-        db.prepare_cached(
+        queries::change(
+            db,
             "INSERT INTO project_files VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
              SET sha256 = ?3, pinned = ?4, updated_at = ?5 WHERE ?4 >= pinned",
-        )?
-        .execute(params![project, path, Word(hash), pinned, now()])?;
+            params![project, path, Word(hash), pinned, now()],
+        )?;
     }
     for SuiteEntry { name, path, tests } in &sources.suites {
-        db.prepare_cached(
+        queries::change(
+            db,
             "DELETE FROM suites WHERE project = ? AND (name = ? OR path = ?) AND ? >= pinned",
-        )?
-        .execute(params![project, name, path, pinned])?;
-        db.prepare_cached("INSERT OR IGNORE INTO suites VALUES (?, ?, ?, ?, ?, ?)")?
-            .execute(params![project, name, path, Json(tests), pinned, now()])?;
+            params![project, name, path, pinned],
+        )?;
+        queries::change(
+            db,
+            "INSERT OR IGNORE INTO suites VALUES (?, ?, ?, ?, ?, ?)",
+            params![project, name, path, Json(tests), pinned, now()],
+        )?;
     }
     Ok(())
 }

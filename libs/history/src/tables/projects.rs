@@ -5,10 +5,11 @@ use rigd_base::suggest;
 use rusqlite::Connection;
 
 use crate::columns::{DbResult, not_found};
+use crate::queries;
 
 /// Makes the project unless it exists, and returns whether it had to.
 pub fn ensure(db: &Connection, key: &str) -> DbResult<bool> {
-    Ok(db.prepare_cached("INSERT OR IGNORE INTO projects (key) VALUES (?)")?.execute([key])? > 0)
+    Ok(queries::change(db, "INSERT OR IGNORE INTO projects (key) VALUES (?)", [key])? > 0)
 }
 
 /// A misspelt project must not look like one in which all is well.
@@ -17,8 +18,7 @@ pub fn check_known(db: &Connection, key: Option<&str>) -> DbResult<()> {
     if db.prepare_cached("SELECT 1 FROM projects WHERE key = ?")?.exists([key])? {
         return Ok(());
     }
-    let mut query = db.prepare("SELECT key FROM projects")?;
-    let known: Vec<String> = query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let known: Vec<String> = queries::column(db, "SELECT key FROM projects", [])?;
     let guess = suggest::did_you_mean(key, known.iter().map(String::as_str));
     Err(not_found(
         format!("the history has no project `{key}`{guess}"),

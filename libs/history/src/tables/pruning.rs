@@ -4,6 +4,7 @@ use rigd_base::{ErrorType, Failure};
 use rusqlite::Connection;
 
 use crate::columns::DbResult;
+use crate::queries;
 use crate::tables::files;
 
 /// Rows are deleted in this order, so that one long soak costs its own traces before it costs recent runs.
@@ -24,16 +25,14 @@ pub fn make_room(db: &Connection, max_bytes: u64) -> DbResult<()> {
     let mut deletions = DELETIONS.iter().peekable();
     while used_bytes(db)? > max_bytes {
         let Some(deletion) = deletions.peek() else {
-            return Err(Failure::new(
-                ErrorType::HistoryFailed,
-                format!(
-                    "the history is at its limit of {max_bytes} bytes, and nothing more can go"
-                ),
-                "raise `max_database` under [history] in the rig file, or repeat a run less often",
-            )
-            .into());
+            let summary = format!(
+                "the history is at its limit of {max_bytes} bytes, and nothing more can go"
+            );
+            let remedy =
+                "raise `max_database` under [history] in the rig file, or repeat a run less often";
+            return Err(Failure::new(ErrorType::HistoryFailed, summary, remedy).into());
         };
-        if db.prepare_cached(deletion)?.execute([])? == 0 {
+        if queries::change(db, deletion, [])? == 0 {
             deletions.next();
         }
         files::delete_unused(db)?;

@@ -2,10 +2,11 @@
 
 use rigd_api::runs::{Attempt, Evidence, RunId, Status, TestResult};
 use rigd_base::suggest;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, Row, params};
 
-use crate::columns::{DbResult, Error, Json, not_found, signed};
+use crate::columns::{DbResult, Json, not_found, signed};
 use crate::filter::Filter;
+use crate::queries;
 
 /// These conditions choose among results, the most telling first.
 const PREFERRED: [&str; 4] = [
@@ -53,11 +54,8 @@ pub fn insert(
         ])?;
     result.attempts = attempts;
     if !result.attempts.is_empty() {
-        db.prepare_cached("INSERT INTO details VALUES (?, ?, ?)")?.execute(params![
-            id,
-            passed && !result.is_flaky(),
-            Json(&result.attempts)
-        ])?;
+        let details = (id, passed && !result.is_flaky(), Json(&result.attempts));
+        queries::change(db, "INSERT INTO details VALUES (?, ?, ?)", details)?;
     }
     Ok(id)
 }
@@ -73,6 +71,11 @@ fn outline(attempt: &Attempt) -> Attempt {
     }
 }
 
+/// Reads a row [`in_full`] or [`in_outline`].
+pub fn read(db: &Connection, row: &Row<'_>, details: bool) -> DbResult<Numbered> {
+    if details { in_full(db, row) } else { in_outline(row) }
+}
+
 /// Reads a row that begins `id, number, body`. The result has only the outlines of its attempts.
 pub fn in_outline(row: &Row<'_>) -> DbResult<Numbered> {
     let Json(result) = row.get(2)?;
@@ -82,8 +85,8 @@ pub fn in_outline(row: &Row<'_>) -> DbResult<Numbered> {
 /// Reads a row as [`in_outline`] does, with all that is kept of the attempts.
 pub fn in_full(db: &Connection, row: &Row<'_>) -> DbResult<Numbered> {
     let mut numbered = in_outline(row)?;
-    let mut query = db.prepare_cached("SELECT attempts FROM details WHERE result = ?")?;
-    match query.query_row([row.get::<_, i64>(0)?], |row| row.get(0)).optional()? {
+    let id: i64 = row.get(0)?;
+    match queries::value(db, "SELECT attempts FROM details WHERE result = ?", [id])? {
         Some(Json(attempts)) => numbered.result.attempts = attempts,
         None => {
             let note = "steps, logs and traces were deleted to keep the history within its size";
@@ -109,8 +112,7 @@ pub fn most_telling(
     for preferred in PREFERRED.into_iter().chain(of_one_test.then_some("TRUE")) {
         let mut query = db.prepare_cached(&format!(
             "SELECT id, number, body FROM results INDEXED BY {index}
-             WHERE {} AND {preferred} ORDER BY number LIMIT 1",
-            filter.clause()
+             WHERE {filter} AND {preferred} ORDER BY number LIMIT 1"
         ))?;
         if let Some(row) = query.query(filter.values())?.next()? {
             return Ok(Some(in_full(db, row)?.result));
@@ -122,22 +124,17 @@ pub fn most_telling(
 /// The suites of a run that have a result of this test, each with the id of the test's row.
 /// It is an error if there is none.
 pub fn suites_with_test(db: &Connection, run: RunId, test: &str) -> DbResult<Vec<(String, i64)>> {
-    let mut query = db.prepare_cached(
-        "SELECT suite_name, id FROM tests WHERE test_id = ?
-         AND EXISTS (SELECT 1 FROM results WHERE test = tests.id AND run = ?)",
-    )?;
-    let found: Vec<_> =
-        query.query_map((test, run.0), |row| row.try_into())?.collect::<Result<_, _>>()?;
-    if found.is_empty() { Err(no_such_test(db, run, test)?) } else { Ok(found) }
-}
+    let query = "SELECT suite_name, id FROM tests WHERE test_id = ?
+                 AND EXISTS (SELECT 1 FROM results WHERE test = tests.id AND run = ?)";
+    let found = queries::tuples(db, query, (test, run.0))?;
+    if !found.is_empty() {
+        return Ok(found);
+    }
 
-fn no_such_test(db: &Connection, run: RunId, test: &str) -> DbResult<Error> {
-    let mut query = db.prepare(
-        "SELECT test_id FROM tests WHERE id IN (SELECT test FROM results WHERE run = ? LIMIT 10000)",
-    )?;
-    let known: Vec<String> =
-        query.query_map([run.0], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let query = "SELECT test_id FROM tests
+                 WHERE id IN (SELECT test FROM results WHERE run = ? LIMIT 10000)";
+    let known: Vec<String> = queries::column(db, query, [run.0])?;
     let guess = suggest::did_you_mean(test, known.iter().map(String::as_str));
     let summary = format!("run {run} has no result of a test `{test}`{guess}");
-    Ok(not_found(summary, "get_results lists the run's tests"))
+    Err(not_found(summary, "get_results lists the run's tests"))
 }

@@ -2,14 +2,15 @@
 
 use rigd_api::runs::{Run, RunId, RunOrigin, RunRef};
 use rigd_base::Failure;
-use rusqlite::{Connection, OptionalExtension, params};
+use rigd_base::json::word;
+use rusqlite::Connection;
 
-use crate::columns::{DbResult, Json, Word, not_found, word};
+use crate::columns::{DbResult, Json, Word, not_found};
+use crate::queries;
 
 pub fn load(db: &Connection, which: RunRef) -> DbResult<Run> {
     let latest = || {
-        let mut query = db.prepare_cached("SELECT max(id) FROM runs")?;
-        let id: Option<u32> = query.query_row([], |row| row.get(0))?;
+        let id: Option<u32> = queries::value(db, "SELECT id FROM runs ORDER BY id DESC", [])?;
         id.ok_or_else(|| {
             not_found("the history has no run yet", "start one with run_test_suite or `hilctl run`")
         })
@@ -18,8 +19,7 @@ pub fn load(db: &Connection, which: RunRef) -> DbResult<Run> {
         RunRef::Id(id) => id.0,
         RunRef::Latest => latest()?,
     };
-    let mut query = db.prepare_cached("SELECT body FROM runs WHERE id = ?")?;
-    match query.query_row([id], |row| row.get(0)).optional()? {
+    match queries::value(db, "SELECT body FROM runs WHERE id = ?", [id])? {
         Some(Json(run)) => Ok(run),
         None => Err(not_found(
             format!("the history has no run {id}; the latest is {}", latest()?),
@@ -39,18 +39,10 @@ pub fn load_unfinished(db: &Connection, id: RunId) -> DbResult<Run> {
 
 pub fn save(db: &Connection, run: &Run) -> DbResult<()> {
     let RunOrigin { suite_name, firmware, git_revision, clock, .. } = &run.origin;
-    db.prepare_cached(
-        "UPDATE runs SET suite_name = ?, firmware = ?, git_revision = ?, clock = ?, status = ?,
-         body = ? WHERE id = ?",
-    )?
-    .execute(params![
-        suite_name,
-        firmware.map(Word),
-        git_revision,
-        Word(clock),
-        Word(run.status),
-        Json(run),
-        run.run_id.0
-    ])?;
+    let update = "UPDATE runs SET suite_name = ?, firmware = ?, git_revision = ?, clock = ?,
+                  status = ?, body = ? WHERE id = ?";
+    let (firmware, status) = (firmware.map(Word), Word(run.status));
+    let values = (suite_name, firmware, git_revision, Word(clock), status, Json(run), run.run_id.0);
+    queries::change(db, update, values)?;
     Ok(())
 }

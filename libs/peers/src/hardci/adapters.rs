@@ -7,8 +7,6 @@ use rigd_api::ops::{
 };
 use rigd_base::text::counted;
 use rigd_frames::{ChannelValue, Name};
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::refusal::Kind;
@@ -22,44 +20,36 @@ const CHANNEL: Kind =
 const FAULT: Kind =
     Kind { noun: "fault", unknown: "fault_not_configured", listed_as: "configured_faults" };
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Named {
-    adapter_id: String,
-}
+arguments! {
+    pub struct Named {
+        adapter_id: String,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SetValue {
-    adapter_id: String,
-    channel: String,
-    value: f64,
-    /// If the rig file gives the channel a unit, it must be that.
-    unit: Option<String>,
-}
+    pub struct SetValue {
+        adapter_id: String,
+        channel: String,
+        value: f64,
+        /// If the rig file gives the channel a unit, it must be that.
+        unit: Option<String>,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct InjectFault {
-    adapter_id: String,
-    fault: String,
-    channel: Option<String>,
-}
+    pub struct InjectFault {
+        adapter_id: String,
+        fault: String,
+        channel: Option<String>,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ClearFault {
-    adapter_id: String,
-    /// Default: all.
-    fault: Option<String>,
-    channel: Option<String>,
-}
+    pub struct ClearFault {
+        adapter_id: String,
+        /// Default: all.
+        fault: Option<String>,
+        channel: Option<String>,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Measure {
-    adapter_id: String,
-    channel: String,
+    pub struct Measure {
+        adapter_id: String,
+        channel: String,
+    }
 }
 
 fn adapter<'a>(status: &'a Status, typed: &str) -> Result<&'a AdapterStatus, Refusal> {

@@ -9,8 +9,6 @@ use rigd_base::text::counted;
 use rigd_base::values::{Hex, IdNumber, Span};
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_rigfile::CanDriver;
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
@@ -23,45 +21,39 @@ const BUS: Kind =
 const USUAL_READ: usize = 1024;
 const CLASSIC_BYTES: usize = 8;
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Start {
-    bus_id: String,
-    /// Default true. False goes on from your last session, or else looks back a minute.
-    clear_rx_queue: Option<bool>,
-}
+arguments! {
+    pub struct Start {
+        bus_id: String,
+        /// Default true. False goes on from your last session, or else looks back a minute.
+        clear_rx_queue: Option<bool>,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Stop {
-    bus_id: String,
-}
+    pub struct Stop {
+        bus_id: String,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Send {
-    bus_id: String,
-    /// An integer or "0x…".
-    frame_id: IdNumber,
-    /// A 29-bit id.
-    #[serde(default)]
-    extended: bool,
-    /// A remote frame.
-    #[serde(default)]
-    rtr: bool,
-    /// Such as "01a2ff". More than 8 bytes go as an FD frame.
-    #[serde(default)]
-    data_hex: Hex,
-}
+    pub struct Send {
+        bus_id: String,
+        /// An integer or "0x…".
+        frame_id: IdNumber,
+        /// A 29-bit id.
+        #[serde(default)]
+        extended: bool,
+        /// A remote frame.
+        #[serde(default)]
+        rtr: bool,
+        /// Such as "01a2ff". More than 8 bytes go as an FD frame.
+        #[serde(default)]
+        data_hex: Hex,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Read {
-    bus_id: String,
-    /// Default 1024.
-    max_frames: Option<NonZeroUsize>,
-    /// Seconds to wait for a first frame, at most 60. Default 0.
-    wait_timeout_s: Option<Span>,
+    pub struct Read {
+        bus_id: String,
+        /// Default 1024.
+        max_frames: Option<NonZeroUsize>,
+        /// Seconds to wait for a first frame, at most 60. Default 0.
+        wait_timeout_s: Option<Span>,
+    }
 }
 
 fn bus<'a>(status: &'a Status, typed: &str) -> Result<&'a BusStatus, Refusal> {
@@ -124,11 +116,8 @@ pub(super) async fn start(call: &mut Call<'_>, Start { bus_id, clear_rx_queue }:
     let bus = bus(&status, &bus_id)?;
     let is_out = matches!(bus.link.state, BusState::Absent | BusState::Down);
     if let Some(problem) = bus.link.problem.as_ref().filter(|_| is_out) {
-        return Err(Refusal::of_problem(
-            "can_adapter_open_failed",
-            ErrorType::BusUnavailable,
-            problem,
-        ));
+        let ours = ErrorType::BusUnavailable;
+        return Err(Refusal::of_problem("can_adapter_open_failed", ours, problem));
     }
     let clear = clear_rx_queue.unwrap_or(true);
     let (session, already_active) = call.sessions().start(Group::Can, &bus.name, clear, &status);
@@ -208,10 +197,8 @@ pub(super) async fn read(call: &mut Call<'_>, arguments: Read) -> Outcome {
     }
     summary += &sessions::caveat(&gaps);
     let describe = |view: &FrameView| {
-        joined(
-            frame(view.id, view.extended, view.remote, &view.data),
-            json!({"fd": view.fd, "timestamp": view.timestamp}),
-        )
+        let theirs = frame(view.id, view.extended, view.remote, &view.data);
+        joined(theirs, json!({"fd": view.fd, "timestamp": view.timestamp}))
     };
     let result = json!({
         "summary": summary,

@@ -7,8 +7,6 @@ use rigd_api::ops::{PortState, PortStatus, Status, UartRead, UartText, UartWrite
 use rigd_base::text::counted;
 use rigd_base::values::{Hex, Span};
 use rigd_base::{ErrorType, Failure, limits};
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
@@ -20,38 +18,32 @@ const PORT: Kind =
     Kind { noun: "port", unknown: "com_port_not_configured", listed_as: "configured_ports" };
 const USUAL_READ: usize = 65_536;
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Start {
-    port_id: String,
-    /// Default true. False goes on from your last session, or else looks back a minute.
-    clear_buffer: Option<bool>,
-}
+arguments! {
+    pub struct Start {
+        port_id: String,
+        /// Default true. False goes on from your last session, or else looks back a minute.
+        clear_buffer: Option<bool>,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Stop {
-    port_id: String,
-}
+    pub struct Stop {
+        port_id: String,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Write {
-    port_id: String,
-    /// Sent as UTF-8. No line end is added.
-    text: Option<String>,
-    /// Bytes, in place of `text`.
-    hex: Option<Hex>,
-}
+    pub struct Write {
+        port_id: String,
+        /// Sent as UTF-8. No line end is added.
+        text: Option<String>,
+        /// Bytes, in place of `text`.
+        hex: Option<Hex>,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Read {
-    port_id: String,
-    /// Default 65536.
-    max_bytes: Option<NonZeroUsize>,
-    /// Seconds to wait for a first byte, at most 60. Default 0.
-    wait_timeout_s: Option<Span>,
+    pub struct Read {
+        port_id: String,
+        /// Default 65536.
+        max_bytes: Option<NonZeroUsize>,
+        /// Seconds to wait for a first byte, at most 60. Default 0.
+        wait_timeout_s: Option<Span>,
+    }
 }
 
 fn port<'a>(status: &'a Status, typed: &str) -> Result<&'a PortStatus, Refusal> {
@@ -70,10 +62,8 @@ fn data(bytes: &[u8]) -> Value {
 }
 
 fn bytes_of(read: &UartText) -> Vec<u8> {
-    read.hex
-        .as_ref()
-        .and_then(|exact| hex::decode(exact).ok())
-        .unwrap_or_else(|| read.text.clone().into())
+    let exact = read.hex.as_ref().and_then(|exact| hex::decode(exact).ok());
+    exact.unwrap_or_else(|| read.text.clone().into())
 }
 
 pub(super) async fn list(call: &mut Call<'_>, _: Nothing) -> Outcome {
@@ -102,11 +92,8 @@ pub(super) async fn start(call: &mut Call<'_>, Start { port_id, clear_buffer }: 
     let status = call.status().await?;
     let port = port(&status, &port_id)?;
     if let Some(problem) = port.problem.as_ref().filter(|_| port.state != PortState::Open) {
-        return Err(Refusal::of_problem(
-            "com_port_open_failed",
-            ErrorType::PortUnavailable,
-            problem,
-        ));
+        let ours = ErrorType::PortUnavailable;
+        return Err(Refusal::of_problem("com_port_open_failed", ours, problem));
     }
     let clear = clear_buffer.unwrap_or(true);
     let (session, already_active) = call.sessions().start(Group::Com, &port.name, clear, &status);

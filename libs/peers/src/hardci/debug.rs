@@ -22,34 +22,44 @@ use super::{Call, Nothing, Outcome, Refusal, joined, times};
 
 const USUAL_RUN: Duration = Duration::from_secs(60);
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Start {
-    /// An ELF under the project's allowed roots.
-    image_path: Option<String>,
-    /// From hardci_artifact_upload, in place of `image_path`.
-    artifact_id: Option<String>,
-    /// `load` flashes it first.
-    #[serde(default)]
-    mode: DebugMode,
-    /// Not used: the rig file's timeout holds.
-    #[serde(rename = "timeout_s")]
-    _timeout: Option<Span>,
-}
+arguments! {
+    pub struct Start {
+        /// An ELF under the project's allowed roots.
+        image_path: Option<String>,
+        /// From hardci_artifact_upload, in place of `image_path`.
+        artifact_id: Option<String>,
+        /// `load` flashes it first.
+        #[serde(default)]
+        mode: DebugMode,
+        /// Not used: the rig file's timeout holds.
+        #[serde(rename = "timeout_s")]
+        _timeout: Option<Span>,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Timed {
-    /// Not used: the rig file's timeout holds.
-    #[serde(rename = "timeout_s")]
-    _timeout: Option<Span>,
-}
+    pub struct Timed {
+        /// Not used: the rig file's timeout holds.
+        #[serde(rename = "timeout_s")]
+        _timeout: Option<Span>,
+    }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Continue {
-    /// Seconds, at most 300. Default 60.
-    timeout_s: Option<Span>,
+    pub struct Continue {
+        /// Seconds, at most 300. Default 60.
+        timeout_s: Option<Span>,
+    }
+
+    pub struct SetBreakpoint {
+        location: Location,
+    }
+
+    pub struct SymbolInfo {
+        symbol: String,
+    }
+
+    pub struct Dump {
+        symbol: String,
+        /// A file under the project's allowed roots that ends in .hex or .ihex.
+        output_path: String,
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -62,26 +72,6 @@ enum Location {
     Symbol { symbol: String },
     Function { function: String },
     Line { file: String, line: u32 },
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SetBreakpoint {
-    location: Location,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SymbolInfo {
-    symbol: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Dump {
-    symbol: String,
-    /// A file under the project's allowed roots that ends in .hex or .ihex.
-    output_path: String,
 }
 
 async fn state(call: &mut Call<'_>) -> Result<DebugState, Failure> {
@@ -137,9 +127,8 @@ pub(super) async fn set_breakpoint(call: &mut Call<'_>, arguments: SetBreakpoint
     };
     let set = call.ask(request).await?;
     let session = views::session(&state(call).await?);
-    Ok(
-        json!({"summary": set.summary, "breakpoint": views::breakpoint(&set.breakpoint), "session": session}),
-    )
+    let breakpoint = views::breakpoint(&set.breakpoint);
+    Ok(json!({"summary": set.summary, "breakpoint": breakpoint, "session": session}))
 }
 
 pub(super) async fn list_breakpoints(call: &mut Call<'_>, _: Nothing) -> Outcome {
@@ -199,9 +188,8 @@ fn symbol(summary: &str, found: &SymbolView) -> Value {
 }
 
 pub(super) async fn symbol_info(call: &mut Call<'_>, arguments: SymbolInfo) -> Outcome {
-    let info = call
-        .ask(DebugSymbolInfo { symbol: arguments.symbol, artifact: None, target: None })
-        .await?;
+    let request = DebugSymbolInfo { symbol: arguments.symbol, artifact: None, target: None };
+    let info = call.ask(request).await?;
     Ok(symbol(&info.summary, &info.found))
 }
 

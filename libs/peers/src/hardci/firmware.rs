@@ -14,25 +14,31 @@ use serde_json::{Value, json};
 
 use super::{Call, Nothing, Outcome, Refusal, joined, times};
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Upload {
-    /// A file under the project's allowed roots.
-    image_path: Option<String>,
-    /// With `data_base64`, in place of `image_path`.
-    filename: Option<String>,
-    data_base64: Option<Base64>,
-}
+const GIVE_A_PATH: &str = r#"give "image_path": "build/app.elf""#;
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Flash {
-    /// A file under the project's allowed roots.
-    image_path: Option<String>,
-    /// From hardci_artifact_upload, in place of `image_path`.
-    artifact_id: Option<String>,
-    #[serde(default)]
-    reset_after_flash: bool,
+arguments! {
+    pub struct Upload {
+        /// A file under the project's allowed roots.
+        image_path: Option<String>,
+        /// With `data_base64`, in place of `image_path`.
+        filename: Option<String>,
+        data_base64: Option<Base64>,
+    }
+
+    pub struct Flash {
+        /// A file under the project's allowed roots.
+        image_path: Option<String>,
+        /// From hardci_artifact_upload, in place of `image_path`.
+        artifact_id: Option<String>,
+        #[serde(default)]
+        reset_after_flash: bool,
+    }
+
+    pub struct Reset {
+        /// `init` is the same as `halt`.
+        #[serde(default)]
+        mode: Mode,
+    }
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
@@ -42,14 +48,6 @@ enum Mode {
     Run,
     Halt,
     Init,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Reset {
-    /// `init` is the same as `halt`.
-    #[serde(default)]
-    mode: Mode,
 }
 
 /// A file that the rig has.
@@ -82,10 +80,8 @@ impl Image {
                 (id, extension == "bin", "upload", typed)
             }
             _ => {
-                return Err(Failure::invalid_argument(
-                    "the call takes either `image_path` or `artifact_id`",
-                    r#"give "image_path": "build/app.elf""#,
-                ));
+                let summary = "the call takes either `image_path` or `artifact_id`";
+                return Err(Failure::invalid_argument(summary, GIVE_A_PATH));
             }
         };
         Ok(Self { id, is_raw, described: json!({"source": source, "path": path, "sha256": id}) })
@@ -107,11 +103,7 @@ pub(super) async fn upload(call: &mut Call<'_>, arguments: Upload) -> Outcome {
         }
         _ => {
             let summary = "the call takes either `image_path`, or `filename` and `data_base64`";
-            return Err(Failure::invalid_argument(
-                summary,
-                r#"give "image_path": "build/app.elf""#,
-            )
-            .into());
+            return Err(Failure::invalid_argument(summary, GIVE_A_PATH).into());
         }
     };
     let format = uploaded.format.unwrap_or_default();
@@ -158,11 +150,8 @@ pub(super) async fn debugger_info(call: &mut Call<'_>, _: Nothing) -> Outcome {
         return Err(Failure::new(ErrorType::UnknownResource, summary, cause).into());
     };
     if let Some(problem) = &target.problem {
-        return Err(Refusal::of_problem(
-            "debugger_not_found",
-            ErrorType::ProbeUnavailable,
-            problem,
-        ));
+        let ours = ErrorType::ProbeUnavailable;
+        return Err(Refusal::of_problem("debugger_not_found", ours, problem));
     }
     Ok(json!({
         "summary": format!("rigd {} drives {}, and knows of no problem", status.version, target.name),

@@ -28,10 +28,8 @@ impl Reports {
 pub(super) async fn last_report(call: &mut Call<'_>, _: Nothing) -> Outcome {
     let report = call.reports().latest.clone().ok_or_else(|| {
         let cause = "reports last only as long as this server";
-        Refusal::named(
-            "report_not_found",
-            Failure::invalid_argument("there has been no call yet", cause),
-        )
+        let failure = Failure::invalid_argument("there has been no call yet", cause);
+        Refusal::named("report_not_found", failure)
     })?;
     let summary = format!("the latest call was {}", report["tool"].as_str().unwrap_or_default());
     Ok(json!({"summary": summary, "report": report}))
@@ -40,9 +38,8 @@ pub(super) async fn last_report(call: &mut Call<'_>, _: Nothing) -> Outcome {
 pub(super) async fn last_error(call: &mut Call<'_>, _: Nothing) -> Outcome {
     let reports = call.reports();
     let Some(failure) = &reports.failure else {
-        return Ok(
-            json!({"summary": "no call has failed", "error_type": null, "likely_causes": []}),
-        );
+        let summary = "no call has failed";
+        return Ok(json!({"summary": summary, "error_type": null, "likely_causes": []}));
     };
     let mut summary = failure["summary"].as_str().unwrap_or_default().to_owned();
     if reports.successes_since > 0 {

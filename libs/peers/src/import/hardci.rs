@@ -36,10 +36,8 @@ pub fn convert(text: &str, source: &Path, rig: Option<&Path>) -> Result<Draft, F
     let mut draft = Draft::default();
     introduce(&mut draft, &config, &paths, source, rig);
     if is_empty {
-        draft.note(
-            source.display(),
-            "it is empty, so HardCI's defaults apply, which allow flashing",
-        );
+        let what = "it is empty, so HardCI's defaults apply, which allow flashing";
+        draft.note(source.display(), what);
     }
     let name = config.target.name.chars().filter(|letter| !letter.is_control()).take(64);
     draft.set("name", name.collect::<String>());

@@ -143,12 +143,8 @@ pub async fn match_product(
         let at = |wire: Option<&Wire>| {
             let served = serve(&status, &need, wire);
             let (channel, missing) = (served.clone().ok(), served.err());
-            Need {
-                connection: wire.map(|wire| wire.name.clone()),
-                channel,
-                missing,
-                ..need.clone()
-            }
+            let connection = wire.map(|wire| wire.name.clone());
+            Need { connection, channel, missing, ..need.clone() }
         };
         let Some(fixture) = &fixture else {
             needs.push(at(None));

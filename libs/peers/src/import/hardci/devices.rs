@@ -8,6 +8,9 @@ use super::paths::Paths;
 use super::{ignored, timeout};
 use crate::import::draft::Draft;
 
+const NO_BUFFER: &str = "reads come from the recording";
+const NO_POLLING: &str = "the bus is read without pause";
+
 pub fn port(draft: &mut Draft, paths: &Paths, name: &Name, port: &Port, writable: bool) {
     let field = |key: &str| format!("com_ports.{name}.{key}");
     draft.table(&["uart", name]);
@@ -32,12 +35,7 @@ pub fn port(draft: &mut Draft, paths: &Paths, name: &Name, port: &Port, writable
     }
     ignored(draft, field("timeout_s"), &port.timeout_s, "the port is read without pause");
     ignored(draft, field("write_timeout_s"), &port.write_timeout_s, "a write may stall for 2 s");
-    ignored(
-        draft,
-        field("max_buffer_bytes"),
-        &port.max_buffer_bytes,
-        "reads come from the recording",
-    );
+    ignored(draft, field("max_buffer_bytes"), &port.max_buffer_bytes, NO_BUFFER);
 }
 
 /// Whether the channel is a name of PEAK's own driver, which does not tell what Linux calls the interface.
@@ -119,18 +117,8 @@ pub fn bus(draft: &mut Draft, paths: &Paths, config: &Config, name: &Name, writa
         draft.note(field("receive_own_messages"), what);
     }
     ignored(draft, field("pcanbasic_dll"), &bus.pcanbasic_dll, "Linux has the driver");
-    ignored(
-        draft,
-        field("poll_interval_ms"),
-        &bus.poll_interval_ms,
-        "the bus is read without pause",
-    );
-    ignored(
-        draft,
-        field("max_buffer_frames"),
-        &bus.max_buffer_frames,
-        "reads come from the recording",
-    );
+    ignored(draft, field("poll_interval_ms"), &bus.poll_interval_ms, NO_POLLING);
+    ignored(draft, field("max_buffer_frames"), &bus.max_buffer_frames, NO_BUFFER);
 }
 
 pub fn adapter(draft: &mut Draft, paths: &Paths, name: &Name, adapter: &Adapter) {

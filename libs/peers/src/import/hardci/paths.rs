@@ -49,11 +49,9 @@ impl Paths {
             // A config that was written on Windows.
             file = file.replace('\\', "/");
         }
-        if !self.folder.join(&file).is_file() {
-            draft.note(
-                field,
-                format_args!("there is no file {}", self.folder.join(&file).display()),
-            );
+        let path = self.folder.join(&file);
+        if !path.is_file() {
+            draft.note(field, format_args!("there is no file {}", path.display()));
         }
         if !file.contains('/') || file.starts_with('-') {
             file.insert_str(0, "./");

@@ -37,6 +37,7 @@ pub fn permissions(draft: &mut Draft, config: &Config, target: &Name, by_probe_r
     let buses = config.can_buses.iter().filter(|(_, bus)| allowed.write_bus(&bus.value));
     let with_channels =
         config.adapters.iter().filter(|(_, adapter)| !adapter.value.channels.is_empty());
+    let with_channels = with_channels.map(|(name, _)| name).collect();
     let had_debugging = allowed.allow_probe
         && !allowed.allow_raw_debugger_commands
         && config.debugger.r#type == Backend::Openocd;
@@ -44,10 +45,7 @@ pub fn permissions(draft: &mut Draft, config: &Config, target: &Name, by_probe_r
     for (key, names) in [
         ("uart_write", only(allowed.write_ports(), config.com_ports.keys().collect())),
         ("can_write", buses.map(|(name, _)| name.clone()).collect()),
-        (
-            "channel_write",
-            only(allowed.allow_adapter_write, with_channels.map(|(name, _)| name).collect()),
-        ),
+        ("channel_write", only(allowed.allow_adapter_write, with_channels)),
         ("fault_inject", only(allowed.allow_adapter_write, config.adapters.keys().collect())),
         ("reset", only(allowed.allow_reset, vec![target])),
         ("flash", only(allowed.flash(), vec![target])),
@@ -60,54 +58,30 @@ pub fn permissions(draft: &mut Draft, config: &Config, target: &Name, by_probe_r
             "HardCI debugs only through OpenOCD. rigd can debug this target if you allow it.",
         );
     }
-    for (key, is_on, what) in [
-        (
-            "allow_raw_debugger_commands",
-            allowed.allow_raw_debugger_commands,
-            "rigd has no such commands. HardCI refuses to flash or debug while it is on, so `flash` and `debug` are off",
-        ),
-        (
-            "allow_mass_erase",
-            allowed.allow_mass_erase,
-            "HardCI has no tool that erases, and refuses to flash while it is on, so `mass_erase` and `flash` are both off",
-        ),
-        (
-            "allow_com_write",
-            allowed.allow_com_write && !allowed.allow_com_read && !config.com_ports.is_empty(),
-            "HardCI writes only to a port that it may read, so `uart_write` is off",
-        ),
-    ] {
-        if is_on {
-            draft.note(format_args!("permissions.{key}"), what);
-        }
+    let has_ports = !config.com_ports.is_empty();
+    if allowed.allow_raw_debugger_commands {
+        let what = "rigd has no such commands. HardCI refuses to flash or debug while it is on, so \
+                    `flash` and `debug` are off";
+        draft.note("permissions.allow_raw_debugger_commands", what);
     }
-    for (key, is_lost, what) in [
-        (
-            "allow_com_read",
-            !allowed.allow_com_read && !config.com_ports.is_empty(),
-            "read the ports",
-        ),
-        (
-            "allow_can_read",
-            !allowed.allow_can_read && !config.can_buses.is_empty(),
-            "read the buses",
-        ),
-        (
-            "allow_adapter_read",
-            !allowed.allow_adapter_read && !config.adapters.is_empty(),
-            "measure",
-        ),
-        (
-            "allow_probe",
-            !allowed.allow_probe && by_probe_rs,
-            "probe the target, without halting it",
-        ),
+    if allowed.allow_mass_erase {
+        let what = "HardCI has no tool that erases, and refuses to flash while it is on, so \
+                    `mass_erase` and `flash` are both off";
+        draft.note("permissions.allow_mass_erase", what);
+    }
+    if allowed.allow_com_write && !allowed.allow_com_read && has_ports {
+        let what = "HardCI writes only to a port that it may read, so `uart_write` is off";
+        draft.note("permissions.allow_com_write", what);
+    }
+    for (key, is_allowed, applies, what) in [
+        ("allow_com_read", allowed.allow_com_read, has_ports, "read the ports"),
+        ("allow_can_read", allowed.allow_can_read, !config.can_buses.is_empty(), "read the buses"),
+        ("allow_adapter_read", allowed.allow_adapter_read, !config.adapters.is_empty(), "measure"),
+        ("allow_probe", allowed.allow_probe, by_probe_rs, "probe the target, without halting it"),
     ] {
-        if is_lost {
-            draft.lose(
-                format_args!("permissions.{key}"),
-                format!("every client may {what}; to prevent that, remove their tables"),
-            );
+        if applies && !is_allowed {
+            let what = format!("every client may {what}; to prevent that, remove their tables");
+            draft.lose(format_args!("permissions.{key}"), what);
         }
     }
 }
@@ -147,16 +121,8 @@ pub fn artifacts(draft: &mut Draft, config: &Config) {
     }
     let kept = "rigd keeps uploads in its state folder";
     ignored(draft, "artifacts.upload_directory", &artifacts.upload_directory, kept);
-    ignored(
-        draft,
-        "reports.directory",
-        &config.reports.directory,
-        "hardci_get_last_report has the latest result",
-    );
-    ignored(
-        draft,
-        "logs.directory",
-        &config.logs.directory,
-        "`hilctl capture --since 1h` reads the recording",
-    );
+    let latest = "hardci_get_last_report has the latest result";
+    ignored(draft, "reports.directory", &config.reports.directory, latest);
+    let recorded = "`hilctl capture --since 1h` reads the recording";
+    ignored(draft, "logs.directory", &config.logs.directory, recorded);
 }
