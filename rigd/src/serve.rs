@@ -31,6 +31,7 @@ pub struct Client {
     caller: Caller,
 }
 
+#[rigd_mcp::async_trait]
 impl rigd_mcp::Backend for Client {
     async fn tools(&self) -> Vec<Listing> {
         let tools = self.dispatcher.listed_tools(&[]).into_iter();

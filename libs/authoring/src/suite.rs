@@ -74,6 +74,12 @@ impl Test {
         self.steps.iter().any(Step::asserts)
     }
 
+    /// The name and the description as one text, for a framework that has one place for both.
+    pub(crate) fn documentation(&self) -> String {
+        let parts = [&*self.name, &*self.description].into_iter().filter(|text| !text.is_empty());
+        Vec::from_iter(parts).join(". ")
+    }
+
     /// The tags, with `review` among them if the test needs one.
     pub(crate) fn all_tags(&self) -> Vec<String> {
         let review = self.review.as_ref().map(|_| "review".to_owned());

@@ -6,12 +6,12 @@ use rigd_base::Failure;
 use rigd_measure::Measurement;
 use rusqlite::{Connection, Row, params};
 
+use crate::choice;
 use crate::columns::{DbResult, Json, Word, signed};
 use crate::database::History;
 use crate::filter::Filter;
 use crate::page::Page;
 use crate::tables::runs;
-use crate::{choice, queries};
 
 const DEFAULT_MEASUREMENTS: usize = 100;
 
@@ -20,24 +20,23 @@ pub fn insert(db: &Connection, run: &Run, row: i64, result: &TestResult) -> DbRe
     for measurement in result.measurements() {
         // A simulated clock says nothing of when it was.
         let is_simulated = run.origin.clock == Clock::Simulated;
-        queries::change(
-            db,
+        db.prepare_cached(
             "INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![
-                row,
-                run.run_id.0,
-                result.step_name(),
-                measurement.name,
-                measurement.source,
-                Word(measurement.outcome),
-                measurement.value,
-                measurement.unit,
-                measurement.limit_low,
-                measurement.limit_high,
-                if is_simulated { result.completed_at } else { measurement.timestamp },
-                Json(measurement)
-            ],
-        )?;
+        )?
+        .execute(params![
+            row,
+            run.run_id.0,
+            result.step_name(),
+            measurement.name,
+            measurement.source,
+            Word(measurement.outcome),
+            measurement.value,
+            measurement.unit,
+            measurement.limit_low,
+            measurement.limit_high,
+            if is_simulated { result.completed_at } else { measurement.timestamp },
+            Json(measurement)
+        ])?;
     }
     Ok(())
 }

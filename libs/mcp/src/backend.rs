@@ -1,6 +1,6 @@
 //! What a program gives the server: its tools, its prompts and its guide.
 
-use futures::future::BoxFuture;
+use async_trait::async_trait;
 use rigd_api::ops::Tool;
 use rigd_base::Reply;
 use serde_json::{Map, Value};
@@ -32,39 +32,19 @@ pub struct Prompt {
 }
 
 /// Carries the calls out.
+#[async_trait]
 pub trait Backend: Send + Sync + 'static {
-    const INSTRUCTIONS: &str = INSTRUCTIONS;
-    const PROMPTS: &[Prompt] = &[];
-
-    /// The tools to list. Others can still be called by name.
-    fn tools(&self) -> impl Future<Output = Vec<Listing>> + Send;
-
-    /// Dropping the future cancels the call.
-    fn call(&self, tool: &str, arguments: Value) -> impl Future<Output = Reply> + Send;
-}
-
-/// A [`Backend`] as a trait object, so that the server is compiled once for all of them.
-pub(crate) trait DynBackend: Send + Sync {
-    fn instructions(&self) -> &'static str;
-    fn prompts(&self) -> &'static [Prompt];
-    fn tools(&self) -> BoxFuture<'_, Vec<Listing>>;
-    fn call<'a>(&'a self, tool: &'a str, arguments: Value) -> BoxFuture<'a, Reply>;
-}
-
-impl<B: Backend> DynBackend for B {
     fn instructions(&self) -> &'static str {
-        B::INSTRUCTIONS
+        INSTRUCTIONS
     }
 
     fn prompts(&self) -> &'static [Prompt] {
-        B::PROMPTS
+        &[]
     }
 
-    fn tools(&self) -> BoxFuture<'_, Vec<Listing>> {
-        Box::pin(Backend::tools(self))
-    }
+    /// The tools to list. Others can still be called by name.
+    async fn tools(&self) -> Vec<Listing>;
 
-    fn call<'a>(&'a self, tool: &'a str, arguments: Value) -> BoxFuture<'a, Reply> {
-        Box::pin(Backend::call(self, tool, arguments))
-    }
+    /// Dropping the future cancels the call.
+    async fn call(&self, tool: &str, arguments: Value) -> Reply;
 }

@@ -5,13 +5,13 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::future::BoxFuture;
+
 use rigd_base::limits::REQUEST_BYTES;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
-use crate::backend::{Backend, DynBackend};
+use crate::backend::Backend;
 use crate::incoming::{Line, Message};
 use crate::methods::Methods;
 use crate::outgoing::{Answer, Exchange, Outbox};
@@ -31,11 +31,8 @@ pub async fn serve(
     serve_boxed(Box::new(backend), BufReader::new(Box::new(reader)), Box::new(writer)).await;
 }
 
-fn serve_boxed(
-    backend: Box<dyn DynBackend>,
-    reader: Reader,
-    mut writer: Writer,
-) -> BoxFuture<'static, ()> {
+/// This is not generic, so the server is compiled once.
+async fn serve_boxed(backend: Box<dyn Backend>, reader: Reader, mut writer: Writer) {
     let (outbox, answers) = Outbox::new();
     let connection = Connection {
         methods: Arc::new(Methods::new(backend, outbox.clone())),
@@ -43,13 +40,12 @@ fn serve_boxed(
         negotiation: Negotiation::default(),
         running: Vec::new(),
     };
-    Box::pin(async move {
-        tokio::select! {
-            _ = connection.read_requests(reader) => {}
-            _ = write_answers(answers, &mut writer) => return,
-        }
-        let _ = writer.shutdown().await;
-    })
+
+    tokio::select! {
+        _ = connection.read_requests(reader) => {}
+        _ = write_answers(answers, &mut writer) => return,
+    }
+    let _ = writer.shutdown().await;
 }
 
 struct Connection {

@@ -12,5 +12,6 @@ mod outgoing;
 mod revision;
 mod rpc;
 
+pub use async_trait::async_trait;
 pub use backend::{Backend, INSTRUCTIONS, Listing, Prompt};
 pub use connection::serve;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use crate::backend::{DynBackend, Listing, Prompt};
+use crate::backend::{Backend, Listing, Prompt};
 use crate::outgoing::Outbox;
 use crate::revision::{REVISIONS, Revision, STATELESS};
 use crate::rpc::{Error, INVALID_PARAMS, METHOD_NOT_FOUND, take};
@@ -20,13 +20,13 @@ const HEAD_START: Duration = Duration::from_millis(10);
 const CACHEABLE: [&str; 3] = ["server/discover", "tools/list", "prompts/list"];
 
 pub struct Methods {
-    backend: Box<dyn DynBackend>,
+    backend: Box<dyn Backend>,
     outbox: Outbox,
     starting: Mutex<()>,
 }
 
 impl Methods {
-    pub fn new(backend: Box<dyn DynBackend>, outbox: Outbox) -> Self {
+    pub fn new(backend: Box<dyn Backend>, outbox: Outbox) -> Self {
         Self { backend, outbox, starting: Mutex::default() }
     }
 

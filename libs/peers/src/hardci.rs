@@ -150,13 +150,19 @@ impl Dialect {
     }
 }
 
+#[rigd_mcp::async_trait]
 impl rigd_mcp::Backend for Dialect {
-    const INSTRUCTIONS: &str = WORKFLOW;
-    const PROMPTS: &[Prompt] = &[Prompt {
-        name: "hardci_embedded_workflow",
-        description: "How to flash, stimulate and observe a device with these tools.",
-        text: WORKFLOW,
-    }];
+    fn instructions(&self) -> &'static str {
+        WORKFLOW
+    }
+
+    fn prompts(&self) -> &'static [Prompt] {
+        &[Prompt {
+            name: "hardci_embedded_workflow",
+            description: "How to flash, stimulate and observe a device with these tools.",
+            text: WORKFLOW,
+        }]
+    }
 
     async fn tools(&self) -> Vec<Listing> {
         table::listings()

@@ -114,12 +114,15 @@ struct Server {
     project: Project,
 }
 
+#[rigd_mcp::async_trait]
 impl rigd_mcp::Backend for Server {
-    const PROMPTS: &[Prompt] = &[Prompt {
-        name: "datasheet-to-test",
-        description: "Go from a datasheet to a specification and a passing test on this bench.",
-        text: include_str!("datasheet-to-test.md"),
-    }];
+    fn prompts(&self) -> &'static [Prompt] {
+        &[Prompt {
+            name: "datasheet-to-test",
+            description: "Go from a datasheet to a specification and a passing test on this bench.",
+            text: include_str!("datasheet-to-test.md"),
+        }]
+    }
 
     async fn tools(&self) -> Vec<Listing> {
         let served = async { self.bench.connect().await?.tools(self.toolsets.clone()).await };

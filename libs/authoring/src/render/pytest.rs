@@ -23,8 +23,8 @@ fn test(test: &Test) -> String {
         |review| format!("@pytest.mark.skip(reason={})", quoted(&format!("review: {review}")));
     let mut lines = Vec::from_iter(test.review.as_ref().map(skip));
     lines.push(format!("def test_{}(rig):", test.id));
-    let about = [&*test.name, &*test.description].into_iter().filter(|text| !text.is_empty());
-    lines.push(format!("    {}", docstring(&Vec::from_iter(about).join(". "))));
+
+    lines.push(format!("    {}", docstring(&test.documentation())));
     lines.extend(test.in_sequence().iter().map(|call| format!("    {}", step(call))));
     if !test.asserts() {
         lines.push(format!("    pytest.fail({})", quoted(UNFINISHED)));

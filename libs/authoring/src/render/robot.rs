@@ -21,8 +21,8 @@ pub fn text(suite: &Suite) -> String {
 
 fn test(test: &Test) -> String {
     let mut rows = Vec::new();
-    let about = [&*test.name, &*test.description].into_iter().filter(|text| !text.is_empty());
-    rows.push(vec!["[Documentation]".to_owned(), cell(&Vec::from_iter(about).join(". "))]);
+
+    rows.push(vec!["[Documentation]".to_owned(), cell(&test.documentation())]);
     let tags = test.all_tags();
     if !tags.is_empty() {
         rows.push(

@@ -67,24 +67,19 @@ pub fn keep_for_project(
         hashes.insert(path.clone(), keep(db, content)?.0);
     }
     for (path, hash) in hashes {
-        queries::change(
-            db,
+        db.prepare_cached(
             "INSERT INTO project_files VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
              SET sha256 = ?3, pinned = ?4, updated_at = ?5 WHERE ?4 >= pinned",
-            params![project, path, Word(hash), pinned, now()],
-        )?;
+        )?
+        .execute(params![project, path, Word(hash), pinned, now()])?;
     }
     for SuiteEntry { name, path, tests } in &sources.suites {
-        queries::change(
-            db,
+        db.prepare_cached(
             "DELETE FROM suites WHERE project = ? AND (name = ? OR path = ?) AND ? >= pinned",
-            params![project, name, path, pinned],
-        )?;
-        queries::change(
-            db,
-            "INSERT OR IGNORE INTO suites VALUES (?, ?, ?, ?, ?, ?)",
-            params![project, name, path, Json(tests), pinned, now()],
-        )?;
+        )?
+        .execute(params![project, name, path, pinned])?;
+        db.prepare_cached("INSERT OR IGNORE INTO suites VALUES (?, ?, ?, ?, ?, ?)")?
+            .execute(params![project, name, path, Json(tests), pinned, now()])?;
     }
     Ok(())
 }

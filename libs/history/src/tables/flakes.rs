@@ -49,13 +49,8 @@ pub fn score(db: &Connection, test: &Row<'_>, window: usize) -> DbResult<Flake> 
         project: test.get(1)?,
         suite_name: test.get(2)?,
         test_id: test.get(3)?,
-        score: 0.0,
-        flips: 0,
-        chances: 0,
-        passed: 0,
-        failed: 0,
-        run_id: None,
         quarantined: test.get(4)?,
+        ..Flake::default()
     };
     // Where rigd did not flash the device, the git revision is the best sign of a new firmware.
     let mut query = db.prepare_cached(

@@ -28,6 +28,7 @@ impl Drop for Blocked<'_> {
     }
 }
 
+#[rigd_mcp::async_trait]
 impl rigd_mcp::Backend for Steered {
     async fn tools(&self) -> Vec<Listing> {
         TOOLS.iter().map(Listing::from).collect()

@@ -16,7 +16,7 @@ pub struct GetFlakeStats {
     pub limit: Option<usize>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Flake {
     pub project: String,
     pub suite_name: String,
