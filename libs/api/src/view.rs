@@ -99,8 +99,9 @@ impl FrameView {
 
     /// Adds what `database` says of `frame`, and returns how many values that is.
     pub fn decode(&mut self, frame: &CanFrame, database: &Database) -> usize {
-        let Some(message) = database.message_of(frame) else { return 0 };
-        let data = frame.data();
+        let Some(pdu) = frame.pdu(self.origin) else { return 0 };
+        let Some(message) = database.message_of(pdu) else { return 0 };
+        let data = pdu.data;
         let mut signals = Map::new();
         message.decode(data, |index, value| {
             let signal = &message.signals[index];

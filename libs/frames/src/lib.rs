@@ -16,5 +16,5 @@ pub use event::{Action, Body, Event, Gap, GapCause, Outcome, Seq};
 pub use frame::{CanFrame, CanId, FrameError, FrameFormat};
 pub use name::{Name, NameError};
 pub use origin::Origin;
-pub use pdu::{AsPdu, Pdu};
+pub use pdu::Pdu;
 pub use time::{MonoTime, WallOffset, WallTime};

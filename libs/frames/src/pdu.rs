@@ -33,20 +33,3 @@ impl Event {
         }
     }
 }
-
-// SHIM: pass `event.pdu()?`, `record.pdu()?` or `frame.pdu(origin)?`.
-pub trait AsPdu<'a> {
-    fn as_pdu(self) -> Option<Pdu<'a>>;
-}
-impl<'a> AsPdu<'a> for Pdu<'a> {
-    #[inline]
-    fn as_pdu(self) -> Option<Pdu<'a>> {
-        Some(self)
-    }
-}
-impl<'a> AsPdu<'a> for &'a CanFrame {
-    #[inline]
-    fn as_pdu(self) -> Option<Pdu<'a>> {
-        self.pdu(Origin::Device)
-    }
-}

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use rigd_frames::{AsPdu, CanId};
+use rigd_frames::{CanId, Pdu};
 use rustc_hash::FxHashMap;
 
 use crate::message::Message;
@@ -59,11 +59,11 @@ impl Database {
 
     /// The index of the message that describes `pdu`.
     #[inline]
-    pub fn index_of<'p>(&self, pdu: impl AsPdu<'p>) -> Option<usize> {
-        self.index_of_id(pdu.as_pdu()?.id)
+    pub fn index_of(&self, pdu: Pdu<'_>) -> Option<usize> {
+        self.index_of_id(pdu.id)
     }
 
-    pub fn message_of<'p>(&self, pdu: impl AsPdu<'p>) -> Option<&Message> {
+    pub fn message_of(&self, pdu: Pdu<'_>) -> Option<&Message> {
         self.index_of(pdu).map(|index| &self.messages[index])
     }
 }
