@@ -59,11 +59,9 @@ mod tests {
         let root = Cli::command();
         for (tool, command) in COMMANDS {
             assert_eq!(rigd_api::ops::Tool::named(tool).unwrap().spec.name, *tool);
-            let (first, action) = command.split_once(' ').unwrap_or((command, ""));
-            let command = root.find_subcommand(first).expect(command);
-            let values = command.get_positionals().flat_map(clap::Arg::get_possible_values);
-            let is_value = values.into_iter().any(|value| value.get_name() == action);
-            assert!(action.is_empty() || is_value || command.find_subcommand(action).is_some());
+            let found =
+                command.split(' ').try_fold(&root, |parent, name| parent.find_subcommand(name));
+            assert!(found.is_some(), "{command}");
         }
     }
 

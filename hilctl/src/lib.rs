@@ -9,6 +9,7 @@ mod help;
 mod log_input;
 mod output;
 mod parsers;
+mod prelude;
 mod project;
 
 use std::process::ExitCode;

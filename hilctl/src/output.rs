@@ -11,8 +11,10 @@ pub mod table;
 pub mod terms;
 
 pub use self::exit::report;
-pub use self::messages::{error, note, remark, warn};
+pub use self::messages::{error, note, remark, warn, warn_each};
 pub use self::observer::Terminal;
-pub use self::results::{print, print_json, print_reply, print_table, word};
+pub use self::results::{
+    print, print_json, print_lines, print_reply, print_result, print_table, word,
+};
 pub use self::sink::Sink;
 pub use self::style::{BAD, BOLD, DOUBTFUL, GOOD};

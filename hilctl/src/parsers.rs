@@ -1,6 +1,15 @@
-//! Parsers for the values of options that several commands have.
+//! From what was typed to the values and the requests of the API.
 
+use rigd_api::ops::Json;
+use rigd_base::Failure;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::json;
+
+/// Gives the checked request for a command's options, whose fields are named as its arguments are.
+pub fn request<T: Json>(options: &impl Serialize) -> Result<T, Failure> {
+    T::parse(json!(options))
+}
 
 /// Takes a word of the API, in any letter case.
 pub fn named<T: DeserializeOwned>(word: &str) -> Result<T, String> {

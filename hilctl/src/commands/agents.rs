@@ -5,10 +5,8 @@ pub mod mcp;
 pub mod mcp_config;
 pub mod skill;
 
-use rigd_project::Result;
-
 use super::Runnable;
-use crate::bench_args::BenchArgs;
+use crate::prelude::*;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -9,10 +9,8 @@ pub mod send;
 pub mod sim;
 pub mod uds;
 
-use rigd_project::Result;
-
 use super::Runnable;
-use crate::bench_args::BenchArgs;
+use crate::prelude::*;
 
 const INSTRUMENTS_EXAMPLES: &str = "\
 Examples:

@@ -3,10 +3,8 @@
 pub mod convert;
 pub mod decode;
 
-use rigd_project::Result;
-
 use super::Runnable;
-use crate::bench_args::BenchArgs;
+use crate::prelude::*;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -8,10 +8,8 @@ pub mod status;
 pub mod triggers;
 pub mod watch;
 
-use rigd_project::Result;
-
 use super::Runnable;
-use crate::bench_args::BenchArgs;
+use crate::prelude::*;
 
 const STATUS_EXAMPLES: &str = "\
 Examples:

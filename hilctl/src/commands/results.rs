@@ -6,10 +6,8 @@ pub mod metrics;
 pub mod runs;
 pub mod triage;
 
-use rigd_project::Result;
-
 use super::Runnable;
-use crate::bench_args::BenchArgs;
+use crate::prelude::*;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

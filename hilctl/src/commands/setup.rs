@@ -4,10 +4,8 @@ pub mod doctor;
 pub mod import;
 pub mod init;
 
-use rigd_project::Result;
-
 use super::Runnable;
-use crate::bench_args::BenchArgs;
+use crate::prelude::*;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -10,10 +10,8 @@ pub mod schedule;
 pub mod specs;
 pub mod verify;
 
-use rigd_project::Result;
-
 use super::Runnable;
-use crate::bench_args::BenchArgs;
+use crate::prelude::*;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -20,6 +20,10 @@ pub fn warn(text: &str) {
     message(&format!("{DOUBTFUL}warning:{DOUBTFUL:#} "), text);
 }
 
+pub fn warn_each(warnings: impl IntoIterator<Item = impl ToString>) {
+    warnings.into_iter().for_each(|warning| warn(&warning.to_string()));
+}
+
 /// Says what a script may need to hear as well.
 pub fn note(text: &str) {
     message("", text);

@@ -4,7 +4,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rigd_api::ops::RunState;
 use rigd_api::runs::TestResult;
 use rigd_base::text::printable;
-use rigd_project::{Observer, RunObserver};
+use rigd_project::{Notice, Observer, RunObserver};
 
 use super::{messages, runs};
 
@@ -14,20 +14,13 @@ pub struct Terminal {
 }
 
 impl Observer for Terminal {
-    fn error(&self, summary: &str, remedies: &[String]) {
-        messages::error(summary, remedies);
-    }
-
-    fn warn(&self, text: &str) {
-        messages::warn(text);
-    }
-
-    fn note(&self, text: &str) {
-        messages::note(text);
-    }
-
-    fn remark(&self, text: &str) {
-        messages::remark(text);
+    fn tell(&self, notice: Notice<'_>) {
+        match notice {
+            Notice::Error(summary, remedy) => messages::error(summary, &[remedy.to_owned()]),
+            Notice::Warning(text) => messages::warn(text),
+            Notice::Note(text) => messages::note(text),
+            Notice::Remark(text) => messages::remark(text),
+        }
     }
 
     fn follow_run(&self) -> Box<dyn RunObserver> {

@@ -17,6 +17,20 @@ pub fn print(text: &str) -> Result<()> {
     writeln!(stdout, "{text}").map_err(|cause| Error::io(STDOUT_FAILED, cause))
 }
 
+/// Prints lines that may hold anything, with their control characters escaped.
+pub fn print_lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+    lines.into_iter().try_for_each(|line| print(&printable(line.as_ref())))
+}
+
+/// Prints a result as JSON, or else these lines.
+pub fn print_result(
+    result: &impl Serialize,
+    lines: impl IntoIterator<Item = impl AsRef<str>>,
+    json: bool,
+) -> Result<()> {
+    if json { print_json(&Reply::success(result)) } else { print_lines(lines) }
+}
+
 /// Prints it indented for a person, and on one line for a program.
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     let mut stdout = io::stdout().lock();

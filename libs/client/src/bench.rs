@@ -8,14 +8,11 @@ use rigd_api::stream::Start;
 use rigd_base::{Failure, Reply};
 use rigd_frames::Seq;
 
-use crate::connection::Connection;
-use crate::connector::Connector;
-use crate::endpoint::Endpoint;
 use crate::lease::{Keeper, KeeperOptions, Lease, LeaseSource};
 use crate::private_rig::PrivateRig;
-use crate::protocol::Link;
 use crate::socket::SocketConnector;
 use crate::ssh::{Prompts, SshConnector};
+use crate::{Connection, Connector, Endpoint};
 
 /// Clones share the connector, and so one ssh login or one private daemon.
 #[derive(Clone)]
@@ -60,24 +57,14 @@ impl Bench {
         &self.lease
     }
 
-    pub fn endpoint(&self) -> Option<Endpoint> {
-        self.connector.endpoint()
-    }
-
-    /// See [`Connector::local_socket`].
-    pub fn local_socket(&self) -> Option<&Path> {
-        self.connector.local_socket()
-    }
-
-    /// See [`Connector::private_rig_file`].
-    pub fn private_rig_file(&self) -> Option<&Path> {
-        self.connector.private_rig_file()
+    pub fn connector(&self) -> &dyn Connector {
+        &*self.connector
     }
 
     /// Says where a stream starts unless the user says. A private rig began with its client, so all
     /// of its recording is of interest, the boot banner above all.
     pub fn start_or(&self, usual: Start) -> Start {
-        match self.private_rig_file() {
+        match self.connector.private_rig_file() {
             Some(_) => Start::Cursor(Seq::FIRST),
             None => usual,
         }
@@ -86,11 +73,6 @@ impl Bench {
     /// A connection carries one request at a time, so open one for each request that may wait.
     pub async fn connect(&self) -> Result<Connection, Failure> {
         Ok(Connection::new(self.connector.connect().await?, self.lease.clone()))
-    }
-
-    /// Opens a stream on which nothing has been said, for passing on another client's bytes.
-    pub async fn open_link(&self) -> Result<Link, Failure> {
-        self.connector.open().await
     }
 
     /// Does [`Connection::call`] on a connection of its own.

@@ -12,7 +12,7 @@ use rigd_signals::DbcFile;
 use serde_json::Value;
 
 use crate::lease::{LeaseSource, call_with};
-use crate::protocol::{EventStream, Session};
+use crate::{EventStream, Session};
 
 pub struct Connection {
     session: Session,

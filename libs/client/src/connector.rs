@@ -5,8 +5,7 @@ use std::path::Path;
 use futures::future::BoxFuture;
 use rigd_base::Failure;
 
-use crate::endpoint::Endpoint;
-use crate::protocol::{Link, Session};
+use crate::{Endpoint, Link, Session};
 
 /// Opens streams to one daemon. Only [`Self::open`] has to be implemented.
 pub trait Connector: Send + Sync {

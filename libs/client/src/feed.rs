@@ -12,9 +12,7 @@ use rigd_frames::{Body, Event, MonoTime, Name, Seq};
 use tokio::time::{sleep, timeout};
 
 pub use self::trigger::Trigger;
-use crate::bench::Bench;
-use crate::connection::Connection;
-use crate::protocol::EventStream;
+use crate::{Bench, Connection, EventStream};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);

@@ -13,7 +13,7 @@ pub(crate) use self::held::call_with;
 use self::held::with_token;
 pub use self::held::{Lease, USUAL_TTL};
 pub use self::keeper::{Keeper, KeeperOptions, Loan};
-use crate::protocol::Session;
+use crate::Session;
 
 #[derive(Clone, Default)]
 pub struct LeaseSource {

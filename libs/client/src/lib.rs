@@ -26,4 +26,6 @@ pub use self::connector::Connector;
 pub use self::endpoint::Endpoint;
 pub use self::local_socket::LocalSocket;
 pub use self::private_rig::rigd_program;
-pub use self::protocol::{ByteStream, EventStream, Link, Loss, Session, Transport, too_long};
+pub use self::protocol::{
+    ByteStream, EventStream, Link, Loss, Session, Transport, release_of, too_long,
+};

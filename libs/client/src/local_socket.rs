@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use tokio::io::copy_bidirectional;
 use tokio::net::{UnixListener, UnixStream};
 
-use crate::bench::Bench;
+use crate::Bench;
 
 pub struct LocalSocket<'a> {
     bench: &'a Bench,
@@ -22,7 +22,7 @@ pub struct LocalSocket<'a> {
 
 impl<'a> LocalSocket<'a> {
     pub fn open(bench: &'a Bench) -> io::Result<Self> {
-        if let Some(socket) = bench.local_socket() {
+        if let Some(socket) = bench.connector().local_socket() {
             return Ok(Self { bench, path: std::path::absolute(socket)?, forward: None });
         }
         let private = Permissions::from_mode(0o700);
@@ -56,7 +56,7 @@ impl<'a> LocalSocket<'a> {
 }
 
 async fn forward(mut near: UnixStream, bench: &Bench) -> Result<(), Failure> {
-    let mut far = bench.open_link().await?;
+    let mut far = bench.connector().open().await?;
     let _ = copy_bidirectional(&mut near, &mut far.stream).await;
     Ok(())
 }

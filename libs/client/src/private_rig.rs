@@ -9,8 +9,7 @@ use futures::future::BoxFuture;
 use rigd_base::{ErrorType, Failure};
 use tokio::net::UnixStream;
 
-use crate::connector::Connector;
-use crate::protocol::Link;
+use crate::{Connector, Link};
 
 /// rigd's exit status for a bad rig file.
 const WRONG_INPUT: i32 = 2;

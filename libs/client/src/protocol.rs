@@ -19,8 +19,8 @@ use serde_json::Value;
 use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::time::timeout;
 
-use self::link::MISSED_HEARTBEATS;
 pub use self::link::{ByteStream, Link, Loss, Transport};
+use self::link::{Direct, MISSED_HEARTBEATS};
 
 /// Postcard adds at most this many bytes to a call's name and arguments.
 const CALL_OVERHEAD: usize = 16;
@@ -43,34 +43,7 @@ impl Answers {
     }
 }
 
-/// A stream on which a rigd of some version has answered.
-pub struct Greeted {
-    answers: Answers,
-    sender: Sender<WriteHalf<Box<dyn ByteStream>>>,
-    daemon: Hello,
-}
-
-impl Greeted {
-    pub async fn on(stream: Box<dyn ByteStream>) -> Result<Self, Loss> {
-        let (reader, mut writer) = tokio::io::split(stream);
-        // A daemon that turns us away may close before it reads, so its answer is what counts.
-        let _ = writer.write_all(&[OPENING]).await;
-        let mut sender = Sender::new(writer);
-        let _ = sender.send(&Hello::ours()).await;
-        let mut answers = Answers(Receiver::new(reader, ANSWER_BYTES));
-        let daemon = answers.next_promptly().await?;
-        Ok(Self { answers, sender, daemon })
-    }
-
-    /// Fails if the daemon speaks another version of the protocol.
-    pub fn accept(self, transport: Box<dyn Transport>) -> Result<Session, Failure> {
-        let Self { answers, sender, daemon } = self;
-        daemon.check_daemon()?;
-        Ok(Session { answers, sender, daemon, transport })
-    }
-}
-
-/// A stream to a daemon that speaks our protocol. It knows nothing of leases.
+/// A stream on which a daemon has answered our greeting. It knows nothing of leases.
 pub struct Session {
     answers: Answers,
     sender: Sender<WriteHalf<Box<dyn ByteStream>>>,
@@ -80,10 +53,28 @@ pub struct Session {
 
 impl Session {
     pub async fn open(Link { stream, mut transport }: Link) -> Result<Self, Failure> {
-        match Greeted::on(stream).await {
+        match Self::greet(stream).await {
             Ok(greeted) => greeted.accept(transport),
             Err(loss) => Err(transport.explain(loss).await),
         }
+    }
+
+    /// The daemon may be of any version, so call [`Self::accept`] next.
+    pub(crate) async fn greet(stream: Box<dyn ByteStream>) -> Result<Self, Loss> {
+        let (reader, mut writer) = tokio::io::split(stream);
+        // A daemon that turns us away may close before it reads, so its answer is what counts.
+        let _ = writer.write_all(&[OPENING]).await;
+        let mut sender = Sender::new(writer);
+        let _ = sender.send(&Hello::ours()).await;
+        let mut answers = Answers(Receiver::new(reader, ANSWER_BYTES));
+        let daemon = answers.next_promptly().await?;
+        Ok(Self { answers, sender, daemon, transport: Box::new(Direct) })
+    }
+
+    /// Fails if the daemon speaks another version of the protocol.
+    pub(crate) fn accept(self, transport: Box<dyn Transport>) -> Result<Self, Failure> {
+        self.daemon.check_daemon()?;
+        Ok(Self { transport, ..self })
     }
 
     /// Says whether the call is well-formed, and the rig file allows it.
@@ -192,11 +183,8 @@ impl Session {
 
     /// Releases that share a protocol can still differ in their tools and results.
     pub(crate) fn naming_older_side(&self, failure: Failure) -> Failure {
-        let release = |version: &str| -> Vec<u64> {
-            version.split(['.', '-', '+']).map_while(|part| part.parse().ok()).collect()
-        };
         let theirs = printable(&shortened(&self.daemon.version, 64));
-        let older = match release(&theirs).cmp(&release(VERSION)) {
+        let older = match release_of(&theirs).cmp(&release_of(VERSION)) {
             std::cmp::Ordering::Equal => return failure,
             std::cmp::Ordering::Less => "rigd on the bench",
             std::cmp::Ordering::Greater => "this hilctl",
@@ -252,19 +240,19 @@ impl EventStream {
     }
 }
 
+/// Gives the numbers of a version, by which releases can be ordered.
+pub fn release_of(version: &str) -> Vec<u64> {
+    version.split(['.', '-', '+']).map_while(|part| part.parse().ok()).collect()
+}
+
 const fn fits(tool: &str, arguments: &str) -> bool {
     tool.len() + arguments.len() + CALL_OVERHEAD <= limits::REQUEST_BYTES
 }
 
 pub fn too_long(tool: &str) -> Failure {
-    Failure::invalid_argument(
-        format!(
-            "the call of {} is longer than the limit of {} bytes",
-            shortened(tool, 64),
-            limits::REQUEST_BYTES
-        ),
-        "split it into smaller calls",
-    )
+    let (tool, limit) = (shortened(tool, 64), limits::REQUEST_BYTES);
+    let summary = format!("the call of {tool} is longer than the limit of {limit} bytes");
+    Failure::invalid_argument(summary, "split it into smaller calls")
 }
 
 fn reply(json: &str) -> Result<Reply, Failure> {

@@ -17,9 +17,8 @@ use tokio::time::timeout;
 
 pub use self::file::{BenchFile, NamedBench};
 use self::sightings::Sightings;
-use crate::bench::Bench;
-use crate::endpoint::Endpoint;
 use crate::ssh::Prompts;
+use crate::{Bench, Endpoint};
 
 const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -78,7 +77,7 @@ impl Registry {
         current: &Bench,
     ) -> Result<RigConfig, Failure> {
         let benches = self.load()?;
-        let endpoint = current.endpoint();
+        let endpoint = current.connector().endpoint();
         let is_current = |bench: &NamedBench| endpoint.as_ref() == Some(&bench.endpoint);
         let registered = match &request.rig_name {
             Some(name) => Some((name, benches.get(name)?)),

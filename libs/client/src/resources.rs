@@ -5,7 +5,7 @@ use rigd_api::rig::ResourceKind;
 use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::Name;
 
-use crate::connection::Connection;
+use crate::Connection;
 
 pub struct Resource {
     pub name: Name,

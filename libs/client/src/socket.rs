@@ -8,9 +8,7 @@ use rigd_api::DEFAULT_SOCKET;
 use rigd_base::{ErrorType, Failure};
 use tokio::net::UnixStream;
 
-use crate::connector::Connector;
-use crate::endpoint::Endpoint;
-use crate::protocol::Link;
+use crate::{Connector, Endpoint, Link};
 
 pub struct SocketConnector(pub PathBuf);
 

@@ -15,10 +15,8 @@ use rigd_base::{ErrorType, Failure};
 use tokio::sync::Mutex;
 
 use self::tunnel::{Relay, Tunnel};
-use crate::connector::Connector;
-use crate::endpoint::Endpoint;
 pub use crate::endpoint::{Address, Host};
-use crate::protocol::{Greeted, Link, Loss, Session, Transport};
+use crate::{Connector, Endpoint, Link, Loss, Session, Transport};
 
 /// This is how long after a connection has closed ssh may take to end, if that was the reason.
 const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
@@ -111,7 +109,7 @@ impl SshConnector {
 async fn connect_through(tunnel: Arc<Tunnel>) -> Result<Session, Failure> {
     if !tunnel.prefers_relay() {
         let mut channel = Channel { tunnel: tunnel.clone(), relay: None };
-        match async { Greeted::on(Box::new(tunnel.forwarded().await?)).await }.await {
+        match async { Session::greet(Box::new(tunnel.forwarded().await?)).await }.await {
             Ok(greeted) => return greeted.accept(Box::new(channel)),
             Err(Loss::Silent) => return Err(channel.explain(Loss::Silent).await),
             // sshd does not tell a forward that is forbidden from a socket that is not there.
@@ -121,7 +119,7 @@ async fn connect_through(tunnel: Arc<Tunnel>) -> Result<Session, Failure> {
     let _turn = tunnel.turn_to_relay().await;
     let (stream, relay) = tunnel.relay()?;
     let mut channel = Channel { tunnel: tunnel.clone(), relay: Some(relay) };
-    match Greeted::on(Box::new(stream)).await {
+    match Session::greet(Box::new(stream)).await {
         Ok(greeted) => {
             tunnel.prefer_relay();
             greeted.accept(Box::new(channel))

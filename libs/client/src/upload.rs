@@ -12,7 +12,7 @@ use rigd_base::values::Size;
 use rigd_base::{ErrorType, Failure, limits};
 use sha2::{Digest, Sha256};
 
-use crate::connection::Connection;
+use crate::Connection;
 
 /// Uploads what the daemon does not have yet. The result describes the whole artifact.
 pub async fn file(connection: &mut Connection, path: &Path) -> Result<Uploaded, Failure> {

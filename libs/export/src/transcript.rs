@@ -7,21 +7,19 @@ mod format;
 mod jsonl;
 mod log_file;
 
-use std::io;
-
 use rigd_api::catalog::Catalog;
 use rigd_api::view::GapView;
 use rigd_base::values::IdFilter;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
 
-pub use self::encoder::IDLE;
-use self::encoder::{Encoder, Records};
+use self::encoder::Encoder;
+pub use self::encoder::{IDLE, Records};
 pub use self::format::Format;
 
 pub struct Transcript {
     encoder: Box<dyn Encoder>,
     ids: Vec<IdFilter>,
-    records: Records,
+    pub output: Records,
     gaps: u64,
     /// Outages that have begun. Each is told again when it ends, and at the start of every stream.
     outages: Vec<(Name, GapCause, MonoTime)>,
@@ -30,32 +28,32 @@ pub struct Transcript {
 impl Transcript {
     /// Frames are decoded if `catalog` is not empty. It takes at most `count` frames and lines.
     pub fn new(format: Format, catalog: Catalog, ids: Vec<IdFilter>, count: Option<u64>) -> Self {
-        let records = Records::new(count);
-        Self { encoder: format.encoder(catalog), ids, records, gaps: 0, outages: Vec::new() }
+        let output = Records::new(count);
+        Self { encoder: format.encoder(catalog), ids, output, gaps: 0, outages: Vec::new() }
     }
 
     pub fn add(&mut self, events: &[Event]) {
         for event in events {
-            self.encoder.advance(event.time, &mut self.records);
-            if self.is_full() {
+            self.encoder.advance(event.time, &mut self.output);
+            if self.output.is_full() {
                 return;
             }
             if matches!(event.body, Body::Gap(_) | Body::ClockStep { .. }) {
-                self.encoder.notice(event, &mut self.records);
+                self.encoder.notice(event, &mut self.output);
             }
             match &event.body {
                 Body::Can { frame, origin } if IdFilter::any_selects(&self.ids, frame) => {
-                    self.encoder.frame(event, frame, *origin, &mut self.records);
+                    self.encoder.frame(event, frame, *origin, &mut self.output);
                 }
                 Body::Uart { bytes, origin } => {
-                    self.encoder.serial(event, bytes, *origin, &mut self.records);
+                    self.encoder.serial(event, bytes, *origin, &mut self.output);
                 }
                 Body::Gap(gap) => self.add_gap(event, gap),
-                Body::ClockStep { before } => self.records.warnings.push(format!(
+                Body::ClockStep { before } => self.output.warnings.push(format!(
                     "the bench's clock stepped by {:+.3} s, and timestamps step with it",
                     event.wall_offset.step_seconds_from(*before)
                 )),
-                Body::Channel(change) => self.encoder.channel(event, change, &mut self.records),
+                Body::Channel(change) => self.encoder.channel(event, change, &mut self.output),
                 Body::Can { .. } | Body::Action(_) => {}
             }
         }
@@ -72,8 +70,8 @@ impl Transcript {
             }
         }
         // Bytes from the two sides of a gap do not make one line.
-        self.encoder.release(&event.resource, &mut self.records);
-        self.records.warnings.push(GapView::new(event, gap).to_string());
+        self.encoder.release(&event.resource, &mut self.output);
+        self.output.warnings.push(GapView::new(event, gap).to_string());
     }
 
     pub fn awaits_idle(&self) -> bool {
@@ -82,36 +80,11 @@ impl Transcript {
 
     /// Tells that the stream has been silent for a while.
     pub fn idle(&mut self) {
-        self.encoder.advance(MonoTime::MAX, &mut self.records);
+        self.encoder.advance(MonoTime::MAX, &mut self.output);
     }
 
     pub fn finish(&mut self) {
-        self.encoder.finish(&mut self.records);
-    }
-
-    pub fn final_header(&self) -> Option<&[u8]> {
-        self.records.final_header.as_deref()
-    }
-
-    pub fn take_failure(&mut self) -> Option<io::Error> {
-        self.records.failure.take()
-    }
-
-    pub fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.records.warnings)
-    }
-
-    /// Gives the output since the last call.
-    pub fn take(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.records.bytes)
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.records.is_full()
-    }
-
-    pub const fn lines(&self) -> u64 {
-        self.records.count
+        self.encoder.finish(&mut self.output);
     }
 
     pub const fn gaps(&self) -> u64 {
@@ -156,7 +129,7 @@ mod tests {
         let mut transcript = Transcript::new(format, Catalog::default(), Vec::new(), None);
         transcript.add(events);
         transcript.finish();
-        String::from_utf8(transcript.take()).unwrap()
+        String::from_utf8(transcript.output.bytes).unwrap()
     }
 
     fn texts(events: &[Event]) -> Vec<String> {
@@ -218,7 +191,7 @@ mod tests {
         let mut transcript = Transcript::new(CANDUMP, Catalog::default(), Vec::new(), Some(2));
         transcript.add(&[read(0, b"a\nb\nc\nd")]);
         transcript.finish();
-        assert_eq!(transcript.take(), b"# (0.000000) tty a\n# (0.000000) tty b\n");
+        assert_eq!(transcript.output.bytes, b"# (0.000000) tty a\n# (0.000000) tty b\n");
     }
 
     fn in_reads(bytes: &[u8], size: usize) -> Vec<Event> {

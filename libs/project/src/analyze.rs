@@ -9,8 +9,8 @@ use rigd_api::ops::{AnalyzeComponent, ComponentAnalysis, Operation};
 use rigd_base::Failure;
 use rigd_client::Bench;
 
+use crate::Project;
 use crate::files::name_in_project;
-use crate::project::Project;
 
 /// `bench` is asked for its DBCs only if the request names none.
 pub async fn analyze_component(

@@ -22,10 +22,10 @@ use rigd_signals::Database;
 use serde_json::json;
 
 use self::checks::{Passed, refusal};
+use crate::Project;
 use crate::analyze::analyze_component;
 use crate::files::{given, name_in_project};
 use crate::generate::{USUAL_FOLDER, destinations, facts_of_daemon};
-use crate::project::Project;
 use crate::roots::Roots;
 use crate::verify::TrialRig;
 

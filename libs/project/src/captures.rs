@@ -13,8 +13,7 @@ use serde_json::from_value;
 use tokio::sync::mpsc;
 
 use crate::destination::Destination;
-use crate::error::{Error, Result};
-use crate::project::Project;
+use crate::{Error, Notice, Project, Result};
 
 /// Gives the format that the extension of `path` names.
 pub fn format_of(path: &Path) -> Result<ExportFormat, Failure> {
@@ -54,15 +53,15 @@ pub async fn export(
                 Some(events) => transcript.add(events),
                 None => transcript.finish(),
             }
-            transcript.take_warnings().iter().for_each(|warning| observer.warn(warning));
-            if let Some(cause) = transcript.take_failure() {
+            let output = &mut transcript.output;
+            output.warnings.drain(..).for_each(|warning| observer.tell(Notice::Warning(&warning)));
+            if let Some(cause) = output.failure.take() {
                 return Err(Error::io(&format!("cannot write {format}"), cause));
             }
-            let encoded = transcript.take();
-            bytes += encoded.len() as u64;
-            destination.write(&encoded)?;
+            bytes += output.bytes.len() as u64;
+            destination.write(&std::mem::take(&mut output.bytes))?;
             if events.is_none() {
-                return Ok((destination, bytes, transcript.final_header().map(<[u8]>::to_vec)));
+                return Ok((destination, bytes, transcript.output.final_header));
             }
         }
     });

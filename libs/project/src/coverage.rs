@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::error::with_error_field;
 use crate::generate::{facts_of_daemon, load_dbc};
-use crate::project::Project;
+use crate::{Project, files};
 
 const MOST_SIGNALS: usize = 1000;
 const MOST_CAPTURES: usize = 2000;
@@ -26,17 +26,6 @@ struct Entry<'a> {
     found: Option<FoundSignal<'a>>,
     /// This is the DBC that it was found in, if the rig lacks it.
     dbc_path: Option<&'a str>,
-}
-
-fn read_contract(project: &Project, typed: &Path) -> Result<Contract, Failure> {
-    let text = project.read_text(typed)?;
-    serde_json::from_str::<Value>(&text).and_then(serde_json::from_value).map_err(|cause| {
-        let summary = shortened(&format!("{} is not a contract: {cause}", typed.display()), 600);
-        Failure::invalid_argument(
-            printable(&summary),
-            "name a file that analyze_component has written",
-        )
-    })
 }
 
 fn catalog_of(project: &Project, path: &str) -> Result<(String, Catalog), Failure> {
@@ -58,7 +47,8 @@ async fn find(
     project: &Project,
     request: &DetectCoverageGaps,
 ) -> Result<CoverageGaps, Failure> {
-    let contract = read_contract(project, Path::new(request.contract_path.trim()))?;
+    let path = project.resolve(Path::new(request.contract_path.trim()))?;
+    let contract: Contract = files::read_json(&path, "contract", "analyze_component")?;
     let inputs = contract.inputs.iter().map(|input| (input, Direction::Input));
     let matches = Vec::from_iter(
         inputs.chain(contract.outputs.iter().map(|output| (output, Direction::Output))),

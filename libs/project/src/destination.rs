@@ -12,8 +12,7 @@ use rigd_base::Failure;
 use rigd_base::file::AtomicFile;
 use rigd_base::text::{printable, shortened};
 
-use crate::error::{Error, Result};
-use crate::project::Project;
+use crate::{Error, Project, Result};
 
 const WRITABLE: &str = "name a file in a folder that you may write";
 

@@ -1,21 +1,25 @@
 //! How work on this side fails.
 
-use std::{fmt, io};
+use std::io;
 
 use rigd_base::{ErrorType, Failure};
 use serde_json::json;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// This came from the daemon, or is of a kind that a tool could give.
+    #[error("{0}")]
     Failure(Box<Failure>),
     /// This sentence says what went wrong on this side.
+    #[error("{0}")]
     Local(String),
     /// Whoever read our output has seen enough, as `head` does.
+    #[error("the reader has closed the pipe")]
     ClosedPipe,
     /// The outcome has been told already, and only this exit status is left to give.
+    #[error("exit status {0}")]
     Exit(u8),
 }
 
@@ -42,17 +46,6 @@ impl Error {
     /// Gives the failure of a tool that was running a suite.
     pub(crate) fn into_failure(self) -> Failure {
         self.into_failure_as(ErrorType::Interrupted, "`hilctl run` of the suite shows more")
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Failure(failure) => failure.fmt(f),
-            Self::Local(message) => message.fmt(f),
-            Self::ClosedPipe => f.write_str("the reader has closed the pipe"),
-            Self::Exit(status) => write!(f, "exit status {status}"),
-        }
     }
 }
 

@@ -8,10 +8,12 @@ use rigd_base::file::{self, AtomicFile};
 use rigd_base::text::{printable, shortened};
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_suite::manifest::Files;
+use serde::de::DeserializeOwned;
 
 use crate::roots::real_path;
 
 const YAML_BYTES: u64 = limits::SUITE_BYTES as u64;
+const JSON_BYTES: u64 = 64 << 20;
 
 pub fn is_yaml(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
@@ -43,11 +45,26 @@ pub fn regular(path: &Path) -> io::Result<&Path> {
 
 /// Reads a regular file that is no larger than a suite may be.
 pub fn read_text(path: &Path) -> Result<String, Failure> {
-    read_text_within(path, YAML_BYTES).map_err(|cause| unreadable(path, &cause))
+    regular(path)
+        .and_then(|path| file::read_text(path, YAML_BYTES))
+        .map_err(|cause| unreadable(path, &cause))
 }
 
-pub(crate) fn read_text_within(path: &Path, limit: u64) -> io::Result<String> {
-    file::read_text(regular(path)?, limit)
+/// Reads a JSON file of this `kind`, which the tool `maker` writes.
+pub(crate) fn read_json<T: DeserializeOwned>(
+    path: &Path,
+    kind: &str,
+    maker: &str,
+) -> Result<T, Failure> {
+    let read = || -> io::Result<T> {
+        let text = file::read_text(regular(path)?, JSON_BYTES)?;
+        Ok(serde_json::from_value(serde_json::from_str(&text)?)?)
+    };
+    read().map_err(|cause| {
+        let summary = format!("cannot read the {kind} {}: {cause}", path.display());
+        let remedy = format!("name a file that {maker} has written");
+        Failure::invalid_argument(printable(&shortened(&summary, 600)), remedy)
+    })
 }
 
 /// Reads a YAML file for its parser, which refuses one that is too long as one of its mistakes.

@@ -20,8 +20,7 @@ use rigd_suite::manifest::Manifest;
 use self::fitting::Fitter;
 use crate::error::with_error_field;
 use crate::files::{self, given};
-use crate::project::Project;
-use crate::rig_file;
+use crate::{Project, rig_file};
 
 pub const USUAL_FOLDER: &str = "tests/suites";
 const MOST_CONTEXT_SHOWN: usize = 500;
@@ -63,11 +62,12 @@ pub async fn generate_test_suite(
     request: &GenerateTestSuite,
 ) -> Result<SuiteGenerated, Failure> {
     let generating = async {
-        let rig = match (given(request.rig_toml_path.as_ref()), bench.private_rig_file()) {
-            (Some(typed), _) => rig_file::load_virtual(project, Path::new(typed))?.0.into(),
-            (None, Some(path)) => rig_file::load_trusted(path)?.into(),
-            (None, None) => Rig::Daemon(bench),
-        };
+        let rig =
+            match (given(request.rig_toml_path.as_ref()), bench.connector().private_rig_file()) {
+                (Some(typed), _) => rig_file::load_virtual(project, Path::new(typed))?.0.into(),
+                (None, Some(path)) => rig_file::load_trusted(path)?.into(),
+                (None, None) => Rig::Daemon(bench),
+            };
         generate_on(rig, project, request).await
     };
     generating.await.map_err(with_error_field)

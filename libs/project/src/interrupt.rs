@@ -3,7 +3,7 @@
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// Once one is made, its signals no longer end the process.
 #[derive(Clone)]

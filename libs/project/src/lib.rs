@@ -27,5 +27,5 @@ pub mod tools;
 pub mod verify;
 
 pub use self::error::{Error, Result};
-pub use self::observer::{Observer, RunObserver};
+pub use self::observer::{Notice, Observer, RunObserver};
 pub use self::project::{Peers, Project};

@@ -3,17 +3,19 @@
 use rigd_api::ops::RunState;
 use rigd_api::runs::TestResult;
 
-pub trait Observer: Send + Sync {
-    /// Something has failed, and the work goes on so that it can end in order.
-    fn error(&self, summary: &str, remedies: &[String]);
-
-    fn warn(&self, text: &str);
-
+pub enum Notice<'a> {
+    /// Something has failed, and the work goes on so that it can end in order. The second text is
+    /// the remedy.
+    Error(&'a str, &'a str),
+    Warning(&'a str),
     /// A script may need to hear this as well as a person.
-    fn note(&self, text: &str);
-
+    Note(&'a str),
     /// Only a person who is watching needs to hear this.
-    fn remark(&self, text: &str);
+    Remark(&'a str),
+}
+
+pub trait Observer: Send + Sync {
+    fn tell(&self, notice: Notice<'_>);
 
     /// A run is being followed, for as long as the result is kept.
     fn follow_run(&self) -> Box<dyn RunObserver>;
@@ -28,6 +30,6 @@ pub trait RunObserver: Send + Sync {
 
     fn progress(&self, state: &RunState);
 
-    /// This stands in for [`Observer::note`] during the time in which the progress is shown.
+    /// This stands in for [`Notice::Note`] during the time in which the progress is shown.
     fn note(&self, text: &str);
 }

@@ -12,9 +12,8 @@ use rigd_suite::manifest::product::{self, FOLDERS, Specification};
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
-use crate::files;
-use crate::project::Project;
 use crate::suites::Gathered;
+use crate::{Project, files};
 
 /// Lists the YAML files in `products/` and `parts/`, in the order of their paths.
 pub fn all_files(project: &Project) -> Result<Vec<PathBuf>, Failure> {

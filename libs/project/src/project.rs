@@ -8,9 +8,8 @@ use rigd_api::ops::{LitmusRead, MatchProduct, Operation, ReadLitmus, Uploaded};
 use rigd_base::Failure;
 use rigd_client::{Bench, Connection, upload};
 
-use crate::files;
-use crate::observer::Observer;
 use crate::roots::Roots;
+use crate::{Observer, files};
 
 /// Reads the files of other test tools. That code builds on this crate, so it is handed in.
 pub trait Peers: Send + Sync {

@@ -13,10 +13,8 @@ use rigd_base::values::Span;
 use rigd_client::{Bench, Connection};
 use rigd_report::{Report, Results};
 
-use crate::captures;
 use crate::destination::Destination;
-use crate::error::{Error, Result};
-use crate::project::Project;
+use crate::{Error, Notice, Project, Result, captures};
 
 /// No more are fetched for one run, which may have failed a million times in the same way.
 const MOST_CAPTURES: usize = 100;
@@ -87,7 +85,7 @@ impl ReportFiles {
         for (format, path, mut destination) in self.reports {
             destination.write(report.render(format).as_bytes())?;
             destination.finish(None)?;
-            project.observer.note(&format!("Wrote {}", path.display()));
+            project.observer.tell(Notice::Note(&format!("Wrote {}", path.display())));
             written.push(path);
         }
         if let Some(folder) = &self.captures {
@@ -111,7 +109,9 @@ pub async fn keep_failures(report: &Report, bench: &Bench, project: &Project) ->
     let report_dir = Some(folder.join(format!("run-{}", report.run.run_id)));
     let paths = ReportPaths { report_dir, ..ReportPaths::default() };
     let written = async { paths.open(&[])?.write(report, bench, project).await }.await;
-    written.inspect_err(|error| project.observer.warn(&error.to_string())).unwrap_or_default()
+    written
+        .inspect_err(|error| project.observer.tell(Notice::Warning(&error.to_string())))
+        .unwrap_or_default()
 }
 
 /// A capture that is gone changes no verdict, so it is only a warning.
@@ -130,23 +130,23 @@ async fn download_captures(
         .collect();
     if failures.len() > MOST_CAPTURES {
         let count = failures.len();
-        project
-            .observer
-            .warn(&format!("only the first {MOST_CAPTURES} of {count} captures are downloaded"));
+        project.observer.tell(Notice::Warning(&format!(
+            "only the first {MOST_CAPTURES} of {count} captures are downloaded"
+        )));
     }
     let mut written = Vec::new();
     for (result, id) in failures.into_iter().take(MOST_CAPTURES) {
         let path = folder.join(capture_name(result, id));
         match download(id, &path, bench, project).await {
             Ok(()) => written.push(path),
-            Err(error) => {
-                project.observer.warn(&format!("the capture {id} was not downloaded: {error}"))
-            }
+            Err(error) => project
+                .observer
+                .tell(Notice::Warning(&format!("the capture {id} was not downloaded: {error}"))),
         }
     }
     if !written.is_empty() {
         let count = counted(written.len(), "capture");
-        project.observer.note(&format!("Wrote {count} to {}", folder.display()));
+        project.observer.tell(Notice::Note(&format!("Wrote {count} to {}", folder.display())));
     }
     written
 }
@@ -186,15 +186,13 @@ impl Unread {
         &mut self,
         connection: &mut Connection,
         wait: Option<Span>,
-    ) -> std::result::Result<(Vec<TestResult>, ResultList), Failure> {
+    ) -> Result<(Vec<TestResult>, ResultList), Failure> {
         let request = GetResults {
             run_id: self.run_id.into(),
-            status: None,
-            test_id: None,
             details: true,
-            limit: None,
             cursor: Some(self.cursor),
             wait,
+            ..GetResults::default()
         };
         let mut list = connection.call(&request).await?;
         self.cursor = list.cursor;
@@ -203,10 +201,7 @@ impl Unread {
 }
 
 /// Gives a run as far as it has come.
-pub async fn fetch(
-    connection: &mut Connection,
-    run_id: RunRef,
-) -> std::result::Result<Report, Failure> {
+pub async fn fetch(connection: &mut Connection, run_id: RunRef) -> Result<Report, Failure> {
     let run = connection.call(&GetRunSummary { run_id, wait: None }).await?.run;
     let mut unread = Unread::all_of(run.run_id);
     let mut results = Results::default();

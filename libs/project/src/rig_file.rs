@@ -15,8 +15,8 @@ use tempfile::NamedTempFile;
 use toml_edit::{DocumentMut, Item, Value};
 
 pub use self::draft::for_hardware;
+use crate::Project;
 use crate::files::read_text;
-use crate::project::Project;
 
 /// Loads a rig file that the user trusts with hardware.
 pub fn load_trusted(path: &Path) -> Result<RigFile, Failure> {

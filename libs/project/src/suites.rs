@@ -13,8 +13,8 @@ use rigd_client::{Connection, upload};
 use rigd_suite::manifest::{Files, Manifest, Needed, Problems, Role};
 
 pub use self::search::find;
+use crate::Project;
 use crate::files::{self, name_in_project, read_start, unreadable};
-use crate::project::Project;
 
 /// This much of the files goes in the request itself, as JSON. The others are uploaded.
 const TEXT_BYTES: usize = limits::REQUEST_BYTES / 4;

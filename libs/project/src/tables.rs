@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::destination::Destination;
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// A column, and the JSON pointer to its value in a row.
 type Field = (Column, &'static str);

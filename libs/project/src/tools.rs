@@ -11,8 +11,7 @@ use rigd_base::{Failure, Reply};
 use rigd_client::Bench;
 use serde_json::Value;
 
-use crate::products;
-use crate::project::Project;
+use crate::{Project, products};
 
 pub fn call<'a>(
     bench: &'a Bench,

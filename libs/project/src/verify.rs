@@ -22,12 +22,10 @@ use rigd_suite::strength::{self, Circumstances, Trial};
 use tempfile::NamedTempFile;
 
 use self::live::Live;
-use crate::error::Error;
 use crate::files::given;
 use crate::interrupt::Interrupt;
-use crate::project::Project;
-use crate::rig_file;
 use crate::run::work::Work;
+use crate::{Error, Project, rig_file};
 
 /// No more private daemons run at once. They keep real time, so each should have a core.
 const MOST_DAEMONS: usize = 4;
@@ -102,7 +100,10 @@ impl TrialRig {
     }
 
     pub fn of_bench(bench: &Bench, project: &Project) -> Self {
-        let file = bench.private_rig_file().and_then(|path| if_virtual(RigFile::load(path).ok()?));
+        let file = bench
+            .connector()
+            .private_rig_file()
+            .and_then(|path| if_virtual(RigFile::load(path).ok()?));
         Self { file, bench: bench.clone().into(), ..Self::empty(project) }
     }
 

@@ -4,12 +4,11 @@ use std::io::{self, Read};
 
 use rigd_api::ops::{TOOLS, Tool};
 use rigd_base::limits::REQUEST_BYTES;
-use rigd_client::{Bench, too_long};
-use rigd_project::{Error, Result, tools};
+use rigd_client::too_long;
+use rigd_project::tools;
 use serde_json::Value;
 
-use crate::output;
-use crate::project::project;
+use crate::prelude::*;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = examples())]

@@ -1,27 +1,22 @@
 //! `hilctl mcp`
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use rigd_api::ops::{TOOLS, Tool, Toolset};
-use rigd_base::Reply;
-use rigd_base::values::{Address, Span};
+use rigd_base::values::Address;
+use rigd_client::environment;
 use rigd_client::lease::{self, Keeper, KeeperOptions};
 use rigd_client::ssh::Prompts;
-use rigd_client::{Bench, environment};
 use rigd_mcp::{Listing, Prompt};
 use rigd_peers::hardci;
+use rigd_project::Project;
 use rigd_project::interrupt::Interrupt;
 use rigd_project::roots::Roots;
 use rigd_project::tools::{self, local_files};
-use rigd_project::{Project, Result};
 use serde_json::Value;
 
-use crate::bench_args::BenchArgs;
-use crate::output;
-use crate::parsers::named;
-use crate::project::project;
+use crate::prelude::*;
 
 const EXAMPLES: &str = r#"Examples:
   hilctl mcp                   Serve this bench

@@ -5,21 +5,17 @@ mod json;
 mod toml;
 
 use std::io;
-use std::path::{Path, PathBuf};
 
 use rigd_api::DEFAULT_SOCKET;
 use rigd_api::rig::DEMO;
-use rigd_base::Reply;
 use rigd_base::file::read_bytes;
-use rigd_base::text::{inert_json, printable};
+use rigd_base::text::inert_json;
 use rigd_base::values::Size;
 use rigd_client::Endpoint;
-use rigd_project::{Error, Result, files, rig_file};
-use serde_json::json;
+use rigd_project::{files, rig_file};
 
 use self::client::Client;
-use crate::bench_args::BenchArgs;
-use crate::output;
+use crate::prelude::*;
 
 /// Claude Code keeps history in its file, which can take tens of megabytes.
 const LARGEST_FILE: Size = Size::mebibytes(64);
@@ -51,7 +47,7 @@ pub struct Args {
 }
 
 /// Clients put it in front of each tool's name, and refuse those that are dotted or long.
-fn server_name(name: &str) -> std::result::Result<String, &'static str> {
+fn server_name(name: &str) -> Result<String, &'static str> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
     let is_valid = (1..=20).contains(&name.len()) && name.bytes().all(allowed);
     is_valid.then(|| name.to_owned()).ok_or("use 1 to 20 letters, digits, '_' or '-'")
@@ -73,7 +69,7 @@ struct Entry {
 impl Entry {
     /// Says whether the entry of our name, whose keys `old` gives, is an earlier one of ours. What
     /// it will lose is told.
-    fn may_replace(&self, old: impl Fn(&str) -> Option<Field>) -> std::result::Result<(), String> {
+    fn may_replace(&self, old: impl Fn(&str) -> Option<Field>) -> Result<(), String> {
         let command = old("command");
         let is_ours = self.fields.iter().any(|(_, field)| Some(field) == command.as_ref());
         let program = match &command {
@@ -143,13 +139,8 @@ pub fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     } else {
         format!("{} has this `{}` already", file.display(), entry.name)
     };
-    if json {
-        let file = file.to_string_lossy();
-        let result = json!({"summary": summary, "file": file, "changed": changed});
-        output::print_json(&Reply::success(&result))
-    } else {
-        output::print(&printable(&summary))
-    }
+    let result = json!({"summary": summary, "file": file.to_string_lossy(), "changed": changed});
+    output::print_result(&result, [summary], json)
 }
 
 /// Gives the arguments with which `hilctl mcp` reaches the same bench as this command would.

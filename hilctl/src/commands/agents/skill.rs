@@ -1,14 +1,11 @@
 //! `hilctl skill-install`
 
 use std::env;
-use std::path::PathBuf;
 
-use rigd_base::text::printable;
-use rigd_base::{Reply, folders};
-use rigd_project::{Error, Result, files};
-use serde_json::json;
+use rigd_base::folders;
+use rigd_project::files;
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:

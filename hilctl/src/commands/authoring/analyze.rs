@@ -2,44 +2,40 @@
 
 use rigd_api::contract::SignalMatch;
 use rigd_api::ops::AnalyzeComponent;
-use rigd_base::Reply;
-use rigd_base::text::printable;
-use rigd_project::Result;
 use rigd_project::analyze::analyze_component;
+use rigd_project::rig_file;
 
-use crate::bench_args::BenchArgs;
-use crate::output;
-use crate::output::table::{Cell, table};
-use crate::project::project;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
   hilctl analyze src/brake --component Brake --dbc chassis.dbc
   hilctl analyze src/brake.c --component Brake --dbc chassis.dbc --repo-root . -D HAS_ABS";
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// This is the component's source: a C or C++ file, or a folder of them.
-    source: String,
+    #[arg(value_name = "SOURCE")]
+    source_path: String,
     /// Give the component this name [default: the name of SOURCE]
-    #[arg(long, value_name = "NAME")]
-    component: Option<String>,
+    #[arg(long = "component", value_name = "NAME")]
+    component_name: Option<String>,
     /// Match names to the signals of these DBC files [default: those of the rig]
-    #[arg(long, value_name = "FILE", num_args = 1..)]
-    dbc: Vec<String>,
+    #[arg(long = "dbc", value_name = "FILE", num_args = 1..)]
+    dbc_paths: Vec<String>,
     /// Follow calls into these headers, shims or other components. Give the option once for each.
-    #[arg(long, value_name = "PATH", visible_alias = "dep", alias = "dependencies")]
-    dependency: Vec<String>,
+    #[arg(long = "dependency", value_name = "PATH", visible_alias = "dep", alias = "dependencies")]
+    dependencies: Vec<String>,
     /// Take all of this folder, the firmware's, as a dependency.
     #[arg(long, value_name = "DIR")]
     repo_root: Option<String>,
     /// Define a macro, as the build does. Give the option once for each.
-    #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
-    define: Vec<String>,
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
     /// Write the contract to this file [default: contracts/NAME.json]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<String>,
+    #[arg(short, long = "output", value_name = "FILE")]
+    output_path: Option<String>,
     /// Replace the contract even if somebody has edited it.
     #[arg(long, alias = "force")]
     overwrite: bool,
@@ -48,24 +44,14 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
-    let source = std::path::absolute(&args.source).unwrap_or_default();
-    let stem = || source.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+pub async fn run(mut args: Args, bench: BenchArgs, json: bool) -> Result<()> {
+    let source = std::path::absolute(&args.source_path).unwrap_or_default();
+    let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+    args.component_name.get_or_insert(stem.into_owned());
     // A daemon cannot be started on CruciHiL's rig file, but its DBCs can be read.
-    let foreign_rig = bench.rig.as_ref().filter(|path| rigd_project::rig_file::is_crucihils(path));
-    let request = AnalyzeComponent {
-        component_name: args.component.unwrap_or_else(stem),
-        source_path: args.source,
-        dbc_paths: args.dbc,
-        rig_toml_path: foreign_rig.map(|path| path.display().to_string()),
-        dependencies: args.dependency,
-        repo_root: args.repo_root,
-        defines: args.define,
-        ai_provider: None,
-        output_path: args.output,
-        overwrite: args.overwrite,
-        dry_run: args.dry_run,
-    };
+    let foreign_rig = bench.rig.as_ref().filter(|path| rig_file::is_crucihils(path));
+    let rig_toml_path = foreign_rig.map(|path| path.display().to_string());
+    let request = AnalyzeComponent { rig_toml_path, ..request(&args)? };
     let needs_rig = request.dbc_paths.is_empty() && request.rig_toml_path.is_none();
     let bench = needs_rig.then(|| bench.open()).transpose()?;
     let analysis = analyze_component(bench.as_ref(), &project(), &request).await?;
@@ -95,7 +81,7 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     for error in &analysis.parse_errors {
         output::warn(&printable(&format!("{}:{}: {}", error.file, error.line, error.problem)));
     }
-    analysis.warnings.iter().for_each(|warning| output::warn(&printable(warning)));
+    output::warn_each(&analysis.warnings);
     output::print(&analysis.summary)
 }
 

@@ -1,16 +1,10 @@
 //! `hilctl author`
 
-use std::path::PathBuf;
-
 use rigd_api::ops::{AiProvider, AuthorComponent, Operation, SuiteFormat};
-use rigd_base::Reply;
-use rigd_base::text::printable;
-use rigd_project::{Result, author, files};
+use rigd_project::{author, files};
 
-use crate::bench_args::BenchArgs;
-use crate::output;
-use crate::parsers::{named, score};
-use crate::project::project;
+use crate::parsers::score;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,19 +15,20 @@ Examples:
 
 It drives each input of the component through its whole range in the DBC.";
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// This is the component's source: a C or C++ file, or a folder of them.
-    source: String,
+    #[arg(value_name = "SOURCE")]
+    source_path: String,
 
     /// Give the component this name.
-    #[arg(long, value_name = "NAME")]
-    component: String,
+    #[arg(long = "component", value_name = "NAME")]
+    component_name: String,
 
     /// Take the signals from these DBC files [default: those of the rig]
-    #[arg(long, value_name = "FILE", num_args = 1..)]
-    dbc: Vec<String>,
+    #[arg(long = "dbc", value_name = "FILE", num_args = 1..)]
+    dbc_paths: Vec<String>,
 
     /// Follow calls into this folder, the firmware's.
     #[arg(long, value_name = "DIR")]
@@ -61,6 +56,7 @@ pub struct Args {
 
     /// Start from your own YAML suite, which has to pass the same checks.
     #[arg(long, value_name = "FILE")]
+    #[serde(skip)]
     draft: Option<PathBuf>,
 
     /// Send the source to anthropic, openai or gemini, which drafts and repairs the suite.
@@ -85,32 +81,13 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
-    let request = AuthorComponent {
-        source_path: args.source,
-        component_name: args.component,
-        rig_toml_path: None,
-        dbc_paths: args.dbc,
-        repo_root: args.repo_root,
-        dependencies: args.dependencies,
-        defines: args.defines,
-        output_dir: args.output_dir,
-        suite_name: args.suite_name,
-        framework: args.framework,
-        draft: args.draft.as_deref().map(files::read_text).transpose()?,
-        ai_provider: args.ai_provider,
-        max_repair_rounds: args.max_repair_rounds,
-        min_score: args.min_score,
-        max_runs: args.max_runs,
-        overwrite: args.overwrite,
-    };
+    let draft = args.draft.as_deref().map(files::read_text).transpose()?;
+    let request = AuthorComponent { draft, ..request(&args)? };
     request.check()?;
     let authored = author::author_on(&bench.trial_rig(&project())?, &project(), &request).await?;
-    if json {
-        return output::print_json(&Reply::success(&authored));
-    }
-    authored.warnings.iter().for_each(|warning| output::warn(warning));
+    output::warn_each(authored.warnings.iter().filter(|_| !json));
     let passed = authored.test_functions.iter().map(|id| format!("pass    {id}"));
     let review = authored.review_tests.iter().map(|id| format!("review  {id}"));
     let lines = passed.chain(review).chain([authored.summary.clone()]);
-    output::print(&Vec::from_iter(lines.map(|line| printable(&line))).join("\n"))
+    output::print_result(&authored, lines, json)
 }

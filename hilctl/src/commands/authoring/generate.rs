@@ -1,17 +1,12 @@
 //! `hilctl generate` and `hilctl gaps`
 
-use rigd_api::ops::{AiProvider, DetectCoverageGaps, GenerateTestSuite, Operation, SuiteFormat};
+use rigd_api::ops::{AiProvider, SuiteFormat};
 use rigd_api::runs::RunRef;
-use rigd_base::Reply;
-use rigd_base::text::printable;
-use rigd_client::Bench;
 use rigd_project::generate::{self, Rig};
-use rigd_project::{Result, coverage, rig_file};
+use rigd_project::{coverage, rig_file};
 
-use crate::bench_args::{BenchArgs, Choice};
-use crate::output;
-use crate::parsers::named;
-use crate::project::project;
+use crate::bench_args::Choice;
+use crate::prelude::*;
 
 const EXAMPLES: &str = r#"Examples:
   hilctl --rig demo generate brake_validation
@@ -23,11 +18,12 @@ Examples:
   hilctl gaps --contract contracts/Brake.json         Of the latest run
   hilctl gaps 12 --contract contracts/Brake.json --dbc body.dbc";
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// This names the suite and its file.
-    name: String,
+    #[arg(value_name = "NAME")]
+    suite_name: String,
 
     /// This says what the suite validates. If it names signals or messages, the suite keeps to
     /// those.
@@ -35,12 +31,12 @@ pub struct Args {
     description: String,
 
     /// Also test this signal, message, fault or scenario. Give the option once for each.
-    #[arg(long, value_name = "ITEM")]
-    context: Vec<String>,
+    #[arg(long = "context", value_name = "ITEM")]
+    context_items: Vec<String>,
 
     /// Test the messages of this DBC [default: those of the rig]
-    #[arg(long, value_name = "FILE")]
-    dbc: Option<String>,
+    #[arg(long = "dbc", value_name = "FILE")]
+    dbc_path: Option<String>,
 
     /// Take this node of the DBC as the device [default: the virtual ECUs, or else a guess]
     #[arg(long, value_name = "NODE")]
@@ -67,38 +63,25 @@ pub struct Args {
     overwrite: bool,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = GAPS_EXAMPLES)]
 pub struct GapsArgs {
     /// This is the run's id, or `latest`.
-    #[arg(default_value = "latest")]
-    run: RunRef,
+    #[arg(default_value = "latest", value_name = "RUN")]
+    run_id: RunRef,
 
     /// Read the component's contract from this file, which `hilctl analyze` writes.
-    #[arg(long, value_name = "FILE")]
-    contract: String,
+    #[arg(long = "contract", value_name = "FILE")]
+    contract_path: String,
 
     /// Take ranges and labels from this DBC. Give the option once for each file [default: the
     /// contract's, then the rig's]
-    #[arg(long, value_name = "FILE")]
-    dbc: Vec<String>,
+    #[arg(long = "dbc", value_name = "FILE")]
+    dbc_paths: Vec<String>,
 }
 
 pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
-    let request = GenerateTestSuite {
-        suite_name: args.name,
-        description: args.description,
-        rig_name: args.rig_name,
-        output_dir: args.output_dir,
-        context_items: args.context,
-        rig_toml_path: None,
-        dbc_path: args.dbc,
-        device: args.device,
-        framework: args.framework,
-        ai_provider: args.ai_provider,
-        overwrite: args.overwrite,
-    };
-    request.check()?;
+    let request = request(&args)?;
     // A rig file is only read: a private rigd would put its hardware in the safe state.
     let project = &project();
     let daemon;
@@ -113,31 +96,21 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
         Choice::RigFile(path) => rig_file::load_trusted(path)?.into(),
     };
     let generated = generate::generate_on(rig, project, &request).await?;
-    if json {
-        return output::print_json(&Reply::success(&generated));
-    }
-    generated.warnings.iter().for_each(|warning| output::warn(warning));
+    output::warn_each(generated.warnings.iter().filter(|_| !json));
     let steps = generated.next_steps.iter().map(|step| format!("  {step}"));
-    let mut lines = [generated.summary.clone()].into_iter().chain(steps);
-    lines.try_for_each(|line| output::print(&printable(&line)))
+    output::print_result(&generated, [generated.summary.clone()].into_iter().chain(steps), json)
 }
 
 pub async fn gaps(args: GapsArgs, bench: &Bench, json: bool) -> Result<()> {
-    let request =
-        DetectCoverageGaps { run_id: args.run, contract_path: args.contract, dbc_paths: args.dbc };
-    request.check()?;
-    let found = coverage::detect(bench, &project(), &request).await?;
-    if json {
-        return output::print_json(&Reply::success(&found));
-    }
-    found.warnings.iter().for_each(|warning| output::warn(warning));
+    let found = coverage::detect(bench, &project(), &request(&args)?).await?;
+    output::warn_each(found.warnings.iter().filter(|_| !json));
+    let mut lines = Vec::new();
     for (item, test) in found.gaps.iter().zip(&found.proposed_tests) {
         let suite = &test.generate_test_suite_args;
         let dbc = suite.dbc_path.iter().flat_map(|path| ["--dbc", path.as_str()]);
         let words = ["hilctl", "generate", &suite.suite_name, &suite.description];
-        output::print(&printable(&item.detail))?;
         let command = shlex::try_join(words.into_iter().chain(dbc)).unwrap_or_default();
-        output::print(&printable(&format!("  {command}")))?;
+        lines.extend([item.detail.clone(), format!("  {command}")]);
     }
-    output::print(&printable(&found.summary))
+    output::print_result(&found, lines.iter().chain([&found.summary]), json)
 }

@@ -3,10 +3,9 @@
 use rigd_api::rig::RigFile;
 use rigd_peers::import::Station;
 use rigd_peers::litmus::{Fixture, ProjectFile, Sidecar};
-use rigd_project::Result;
 use schemars::schema_for;
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -5,13 +5,10 @@ use rigd_api::ops::{
 };
 use rigd_api::rig::RAIL_CHANNEL;
 use rigd_api::view::{EventKind, EventView};
-use rigd_base::values::Span;
-use rigd_base::{ErrorType, Failure, limits, suggest};
-use rigd_client::{Bench, Connection};
-use rigd_frames::{ChannelValue, Name, Seq};
-use rigd_project::{Error, Result};
+use rigd_base::suggest;
+use rigd_frames::{ChannelValue, Seq};
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:

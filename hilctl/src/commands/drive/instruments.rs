@@ -1,13 +1,9 @@
 //! `hilctl instruments`
 
 use rigd_api::ops::{DiscoverInstruments, InstrumentStatus, Instruments};
-use rigd_base::text::printable;
-use rigd_client::Bench;
-use rigd_project::Result;
 
 use crate::commands::observe::status::outputs::channel_table;
-use crate::output::table::{Cell, table};
-use crate::output::{self, BAD, GOOD};
+use crate::prelude::*;
 
 pub async fn run(bench: &Bench, json: bool) -> Result<()> {
     let reply = bench.call_untyped(&DiscoverInstruments {}).await?;
@@ -29,7 +25,6 @@ pub async fn run(bench: &Bench, json: bool) -> Result<()> {
 }
 
 fn row(instrument: &InstrumentStatus) -> [Cell; 6] {
-    let known = |text: &Option<String>| Cell::plain(text.as_deref().unwrap_or("-"));
     let state = match instrument {
         InstrumentStatus { connected: false, .. } => Cell::styled("absent", BAD),
         InstrumentStatus { problem: Some(_), .. } => Cell::styled("failed", BAD),
@@ -39,9 +34,9 @@ fn row(instrument: &InstrumentStatus) -> [Cell; 6] {
     [
         Cell::plain(&instrument.name),
         state,
-        known(&instrument.profile),
-        known(&instrument.address),
-        known(&instrument.calibrated),
-        known(&instrument.identity),
+        Cell::or_dash(instrument.profile.as_ref()),
+        Cell::or_dash(instrument.address.as_ref()),
+        Cell::or_dash(instrument.calibrated.as_ref()),
+        Cell::or_dash(instrument.identity.as_ref()),
     ]
 }

@@ -1,28 +1,25 @@
 //! `hilctl load`
 
 use rigd_api::ops::{CanLoad, CanSend};
-use rigd_base::text::shortened;
-use rigd_base::values::{IdFilter, IdNumber, Span};
-use rigd_client::Bench;
-use rigd_frames::Name;
+use rigd_base::values::{IdFilter, IdNumber};
 use rigd_logfiles::candump;
-use rigd_project::{Error, Result};
 
-use crate::output;
 use crate::parsers::{number, percent};
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
   hilctl load can0 7F0#0011223344556677 --percent 60 --duration 10s
   hilctl load can0 7E0#023E00 --rate 100 --response 7E8 --max-p99 5ms";
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = EXAMPLES, group(clap::ArgGroup::new("pace").required(true)))]
 pub struct Args {
     /// This is the bus to load.
     bus: Name,
 
     /// Send this frame, written as cansend takes it: 123#DEADBEEF, 18FEF100#01 or 123##1AABB.
+    #[serde(skip)]
     frame: String,
 
     /// Send this many frames a second.
@@ -42,35 +39,35 @@ pub struct Args {
     tolerance: Option<f64>,
 
     /// Measure the time to an answer with this id, in hex.
-    #[arg(long, value_name = "ID", value_parser = hex_id)]
-    response: Option<IdNumber>,
+    #[arg(long = "response", value_name = "ID", value_parser = hex_id)]
+    response_id: Option<IdNumber>,
 
     /// Count a request as unanswered after this long [default: 1s]
-    #[arg(long, value_name = "DURATION", requires = "response")]
+    #[arg(long, value_name = "DURATION", requires = "response_id")]
     timeout: Option<Span>,
 
     /// Let this many requests go unanswered [default: 0]
-    #[arg(long, value_name = "N", requires = "response")]
+    #[arg(long, value_name = "N", requires = "response_id")]
     max_unanswered: Option<u64>,
 
     /// Fail if the median latency is longer than this.
-    #[arg(long, value_name = "DURATION", requires = "response")]
+    #[arg(long, value_name = "DURATION", requires = "response_id")]
     max_p50: Option<Span>,
 
     /// Fail if the 95th percentile of the latency is longer than this.
-    #[arg(long, value_name = "DURATION", requires = "response")]
+    #[arg(long, value_name = "DURATION", requires = "response_id")]
     max_p95: Option<Span>,
 
     /// Fail if the 99th percentile of the latency is longer than this.
-    #[arg(long, value_name = "DURATION", requires = "response")]
+    #[arg(long, value_name = "DURATION", requires = "response_id")]
     max_p99: Option<Span>,
 
     /// Fail if the slowest response takes longer than this.
-    #[arg(long, value_name = "DURATION", requires = "response")]
+    #[arg(long, value_name = "DURATION", requires = "response_id")]
     max_latency: Option<Span>,
 }
 
-fn hex_id(text: &str) -> std::result::Result<IdNumber, &'static str> {
+fn hex_id(text: &str) -> Result<IdNumber, &'static str> {
     match IdFilter::from_hex(text) {
         Ok(IdFilter::Range { first, last }) if first == last => Ok(IdNumber(first)),
         _ => Err("it is not one CAN id in hex, such as 7E8"),
@@ -86,26 +83,11 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
     };
     let frame =
         candump::parse_frame(args.frame.trim()).map_err(|error| refuse(&error.to_string()))?;
-    let CanSend { bus, data, extended, fd, brs, .. } = CanSend::of(args.bus.clone(), &frame);
-    let request = CanLoad {
-        bus,
-        id: IdNumber(frame.id().number()),
-        data,
-        extended,
-        fd,
-        brs,
-        rate: args.rate,
-        percent: args.percent,
-        duration: args.duration,
-        tolerance: args.tolerance,
-        response_id: args.response,
-        timeout: args.timeout,
-        max_unanswered: args.max_unanswered,
-        max_p50: args.max_p50,
-        max_p95: args.max_p95,
-        max_p99: args.max_p99,
-        max_latency: args.max_latency,
-    };
+    let CanSend { data, extended, fd, brs, .. } = CanSend::of(args.bus.clone(), &frame);
+    let mut options = json!(args);
+    options["id"] = frame.id().number().into();
+    options["extended"] = extended.into();
+    let request = CanLoad { data, fd, brs, ..request(&options)? };
     if request.frame().ok() != Some(frame) {
         return Err(refuse("a load has no remote or error frames, ESI flag or DLC above 8"));
     }

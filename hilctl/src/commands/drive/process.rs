@@ -1,11 +1,8 @@
 //! `hilctl process`
 
 use rigd_api::ops::{ProcessStart, ProcessStop};
-use rigd_client::Bench;
-use rigd_frames::Name;
-use rigd_project::Result;
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:

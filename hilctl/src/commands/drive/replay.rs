@@ -1,20 +1,13 @@
 //! `hilctl replay`
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-use rigd_api::ops::{CanReplay, JobId, JobStop, LogChannel, Replay, ReplayState};
+use rigd_api::ops::{CanReplay, JobId, JobStop, Replay, ReplayState};
 use rigd_api::view::{ActionView, EventView};
-use rigd_base::text::printable;
-use rigd_base::values::{IdFilter, Span};
-use rigd_base::{ErrorType, Failure, Reply};
-use rigd_client::{Bench, Connection, upload};
-use rigd_frames::{Name, Seq};
-use rigd_project::Result;
+use rigd_base::values::IdFilter;
+use rigd_client::upload;
+use rigd_frames::Seq;
 use rigd_project::interrupt::Interrupt;
-use serde_json::json;
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,18 +19,19 @@ Examples:
 /// This is how long Ctrl-C may take to be noticed.
 const POLL: Duration = Duration::from_millis(200);
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Play the log on this bus.
     bus: Name,
 
     /// This is the log, in any format that `hilctl convert` reads.
+    #[serde(skip)]
     log: PathBuf,
 
     /// Play this bus of the log [default: its only one, or the one called as BUS is]
-    #[arg(long = "channel", id = "log_channel", value_name = "NAME")]
-    channel: Option<String>,
+    #[arg(long = "channel", value_name = "NAME")]
+    log_channel: Option<String>,
 
     /// Take only frames with these ids, in hex: 123, a range 100-1FF, or an id and mask 100:700.
     #[arg(long = "id", value_name = "FILTER", value_delimiter = ',', value_parser = IdFilter::from_hex)]
@@ -65,23 +59,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
-    let Args { bus, log, channel, ids, exclude, speed, repeat, endless, max_late } = args;
     let mut connection = bench.connect().await?;
-    let artifact = upload::file(&mut connection, &log).await?.artifact;
-    let log_channel = channel.map(LogChannel::Name);
-    let wait = None;
-    let request = CanReplay {
-        bus,
-        artifact,
-        log_channel,
-        ids,
-        exclude,
-        speed,
-        repeat,
-        endless,
-        max_late,
-        wait,
-    };
+    let mut options = json!(args);
+    options["artifact"] = json!(upload::file(&mut connection, &args.log).await?.artifact);
+    let request: CanReplay = request(&options)?;
     let stop = Interrupt::on_termination()?;
     let started = connection.call(&request).await?;
     if !json {
@@ -105,7 +86,7 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
     };
     let report: Replay = reply.clone().parse()?;
     // A loop has no other way to end.
-    if report.state == ReplayState::Stopped && !(stopped && endless) {
+    if report.state == ReplayState::Stopped && !(stopped && args.endless) {
         let cause = match stopped {
             true => "hilctl was told to stop",
             false => "job_stop, a lease or the safe state ended it; `timeline` shows which",

@@ -5,17 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use clap::ValueEnum;
 use rigd_api::ops::{CanSend, ListSignals, UartWrite};
 use rigd_api::rig::ResourceKind;
-use rigd_base::text::shortened;
 use rigd_base::values::Hex;
-use rigd_base::{ErrorType, limits};
 use rigd_client::resources::Resource;
-use rigd_client::{Bench, Connection};
-use rigd_frames::Name;
 use rigd_logfiles::candump;
-use rigd_project::{Error, Result};
 use rigd_signals::SignalValue;
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -5,16 +5,9 @@ use std::collections::BTreeMap;
 use rigd_api::ops::{
     JobId, JobStop, RestbusStatus, RigStatus, SignalSet, SimStart, SimStarted, Stimulus, Waveform,
 };
-use rigd_base::text::{counted, printable, shortened};
-use rigd_base::values::Span;
-use rigd_base::{ErrorType, Failure, Reply};
-use rigd_client::{Bench, Connection};
-use rigd_frames::Name;
-use rigd_project::{Error, Result};
 use rigd_signals::SignalValue;
-use serde_json::json;
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -89,8 +82,7 @@ pub async fn run(Args { action }: Args, bench: &Bench, json: bool) -> Result<()>
             let reply = bench.call_untyped(&request).await?;
             output::print_reply(&reply, json)?;
             let skipped = if json { BTreeMap::new() } else { reply.parse::<SimStarted>()?.skipped };
-            let line = |(name, why)| output::print(&printable(&format!("  {name}: {why}")));
-            skipped.into_iter().try_for_each(line)
+            output::print_lines(skipped.iter().map(|(name, why)| format!("  {name}: {why}")))
         }
         Action::Set { settings, bus } => {
             let settings = settings_of(&settings)?;
@@ -104,14 +96,12 @@ pub async fn run(Args { action }: Args, bench: &Bench, json: bool) -> Result<()>
         Action::Stop { job } => stop(&mut bench.connect().await?, job.as_deref(), json).await,
         Action::List => {
             let restbus = bench.call(&RigStatus {}).await?.restbus;
-            let summary = match Vec::from_iter(restbus.iter().map(describe)).join("\n") {
-                none if none.is_empty() => "nothing is being sent cyclically".to_owned(),
-                lines => lines,
-            };
-            if !json {
-                return output::print(&summary);
+            let mut lines: Vec<String> = restbus.iter().map(describe).collect();
+            if lines.is_empty() {
+                lines.push("nothing is being sent cyclically".to_owned());
             }
-            output::print_json(&Reply::success(&json!({"summary": summary, "restbus": restbus})))
+            let result = json!({"summary": lines.join("\n"), "restbus": restbus});
+            output::print_result(&result, lines, json)
         }
     }
 }
@@ -141,12 +131,8 @@ async fn stop(connection: &mut Connection, which: Option<&str>, json: bool) -> R
     }
     let mut stopped = Vec::new();
     for status in &jobs {
-        stopped.extend(
-            connection
-                .call(&JobStop { job: Some(status.job), ..JobStop::default() })
-                .await?
-                .stopped,
-        );
+        let request = JobStop { job: Some(status.job), ..JobStop::default() };
+        stopped.extend(connection.call(&request).await?.stopped);
     }
     let summary = match jobs.iter().map(|job| job.messages.len()).sum::<usize>() {
         0 => "nothing was being sent cyclically".to_owned(),

@@ -2,13 +2,9 @@
 
 use rigd_api::ops::{UdsAnswer, UdsRequest};
 use rigd_api::uds::{Did, ResetKind, Session};
-use rigd_base::text::printable;
-use rigd_base::values::{Hex, Span};
-use rigd_client::Bench;
-use rigd_frames::Name;
-use rigd_project::Result;
+use rigd_base::values::Hex;
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,7 +68,7 @@ pub struct Args {
     timeout: Option<Span>,
 }
 
-fn byte(text: &str) -> std::result::Result<u8, &'static str> {
+fn byte(text: &str) -> Result<u8, &'static str> {
     match text.parse() {
         Ok(Hex(bytes)) if bytes.len() == 1 => Ok(bytes[0]),
         _ => Err("give two hex digits, such as 08"),
@@ -103,10 +99,8 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
         return output::print_json(&reply);
     }
     let answer: UdsAnswer = reply.parse()?;
-    for gap in &answer.gaps {
-        output::warn(&gap.to_string());
-    }
-    lines(&request, answer).iter().try_for_each(|line| output::print(&printable(line)))
+    output::warn_each(&answer.gaps);
+    output::print_lines(lines(&request, answer))
 }
 
 /// What was read is printed bare and in full, for scripts.

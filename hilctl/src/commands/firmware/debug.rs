@@ -3,19 +3,14 @@
 mod show;
 
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand};
 use rigd_api::ops::{DebugMode, StepBy};
-use rigd_base::values::Span;
-use rigd_client::Bench;
-use rigd_frames::Name;
-use rigd_project::{Error, Result, tools};
-use serde_json::{Value, json};
+use rigd_project::tools;
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 
-use crate::output;
-use crate::project::project;
+use crate::prelude::*;
 
 const LONGEST_LINE: u64 = 16 << 10;
 

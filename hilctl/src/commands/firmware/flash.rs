@@ -1,19 +1,13 @@
 //! `hilctl flash`, `hilctl reset` and `hilctl probe`
 
-use std::path::PathBuf;
-
 use indicatif::{ProgressBar, ProgressStyle};
 use rigd_api::ops::{Boot, FlashFirmware, Json, ProbeTarget, Probed, ResetMode, ResetTarget};
 use rigd_base::progress::{self, Progress};
-use rigd_base::text::printable;
-use rigd_base::values::{Address, Span};
-use rigd_base::{Failure, Reply};
-use rigd_client::{Bench, Connection, upload};
-use rigd_frames::Name;
-use rigd_project::Result;
+use rigd_base::values::Address;
+use rigd_client::upload;
 use serde::Deserialize;
 
-use crate::output::{self, word};
+use crate::prelude::*;
 
 const FLASH_EXAMPLES: &str = "\
 Examples:
@@ -136,10 +130,7 @@ pub async fn probe(args: ProbeArgs, bench: &Bench, json: bool) -> Result<()> {
 }
 
 /// The bar is drawn on stderr, and only if that is a terminal.
-async fn call_with_bar(
-    connection: &mut Connection,
-    request: &impl Json,
-) -> std::result::Result<Reply, Failure> {
+async fn call_with_bar(connection: &mut Connection, request: &impl Json) -> Result<Reply, Failure> {
     let style = ProgressStyle::with_template("{msg:12} [{bar:40}] {percent:>3}%");
     let bar =
         ProgressBar::no_length().with_style(style.expect("it is valid").progress_chars("=> "));
@@ -155,13 +146,13 @@ async fn call_with_bar(
 }
 
 /// Prints what the console sent, also when that was not what was waited for.
-fn show(outcome: std::result::Result<Reply, Failure>, json: bool) -> Result<()> {
+fn show(outcome: Result<Reply, Failure>, json: bool) -> Result<()> {
     if json {
         return output::print_json(&outcome?);
     }
     let result = outcome.clone().unwrap_or_else(Reply::from).into_json();
     if let Ok(Boot { text, .. }) = Boot::deserialize(&result["boot"]) {
-        text.lines().try_for_each(|line| output::print(&printable(line)))?;
+        output::print_lines(text.lines())?;
     }
     outcome?;
     output::print(&printable(result["summary"].as_str().unwrap_or_default()))

@@ -1,15 +1,12 @@
 //! `hilctl convert`
 
 use std::io;
-use std::path::PathBuf;
 
-use rigd_base::text::counted;
 use rigd_logfiles::{Format, Writer};
 use rigd_project::destination::Destination;
-use rigd_project::{Error, Result};
 
 use crate::log_input::{InputArgs, format_parser, read_log};
-use crate::output;
+use crate::prelude::*;
 
 const BUFFER_BYTES: usize = 64 << 10;
 

@@ -1,18 +1,15 @@
 //! `hilctl decode`
 
-use std::path::{Path, PathBuf};
-
-use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rigd_api::ops::TableFormat;
 use rigd_base::suggest;
-use rigd_base::text::counted;
 use rigd_export::signals::SignalFormat;
+use rigd_export::transcript::Format;
 use rigd_project::destination::Destination;
-use rigd_project::{Error, Result};
 use rigd_signals::Database;
 
 use crate::log_input::{InputArgs, read_log};
-use crate::{dbcs, output};
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,18 +19,6 @@ Examples:
   hilctl decode --dbc body.dbc drive.asc -m Brake -o b.csv  One message, a row for each value";
 
 const BUFFER_BYTES: usize = 64 << 10;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-enum Format {
-    /// Write a candump line for each frame, and then its signals.
-    Text,
-    /// Write a JSON object for each frame.
-    Jsonl,
-    /// Write a row for each value.
-    Csv,
-    /// Write a row for each value.
-    Parquet,
-}
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -50,9 +35,10 @@ pub struct Args {
     #[arg(long = "message", short, value_name = "NAME", value_delimiter = ',')]
     messages: Vec<String>,
 
-    /// Write this format. It is text, unless --json or the extension of -o asks for another.
-    #[arg(long, ignore_case = true)]
-    format: Option<Format>,
+    /// Write a candump line (text) or an object (jsonl) for each frame, or a row for each value (csv
+    /// or parquet) [default: text, unless --json or the extension of -o asks for another]
+    #[arg(long, ignore_case = true, value_parser = format_parser())]
+    format: Option<SignalFormat>,
 
     /// Write to this file, replacing it, instead of stdout.
     #[arg(long, short, value_name = "FILE", default_value = "-", hide_default_value = true)]
@@ -62,21 +48,13 @@ pub struct Args {
     input: InputArgs,
 }
 
-impl Format {
-    fn of_file(path: &Path) -> Option<Self> {
-        Self::from_str(path.extension()?.to_str()?, true).ok()
-    }
+fn format_named(name: &str) -> Option<SignalFormat> {
+    Format::from_name(name)?.of_signals()
 }
 
-impl From<Format> for SignalFormat {
-    fn from(format: Format) -> Self {
-        match format {
-            Format::Text => Self::Text,
-            Format::Jsonl => Self::Jsonl,
-            Format::Csv => Self::Table(TableFormat::Csv),
-            Format::Parquet => Self::Table(TableFormat::Parquet),
-        }
-    }
+fn format_parser() -> impl TypedValueParser<Value = SignalFormat> {
+    PossibleValuesParser::new(["text", "jsonl", "csv", "parquet"])
+        .map(|name| format_named(&name).unwrap_or(SignalFormat::Text))
 }
 
 /// Says for each message of the database whether it is wanted.
@@ -95,13 +73,14 @@ fn selection(database: &Database, names: &[String]) -> Result<Vec<bool>> {
 }
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
-    let implied = if json { Some(Format::Jsonl) } else { Format::of_file(&args.output) };
-    let format = args.format.or(implied).unwrap_or(Format::Text);
+    let extension = args.output.extension().unwrap_or_default().to_string_lossy();
+    let implied = if json { Some(SignalFormat::Jsonl) } else { format_named(&extension) };
+    let format = args.format.or(implied).unwrap_or(SignalFormat::Text);
     let database = dbcs::load(&args.databases)?;
     let wanted = selection(&database, &args.messages)?;
     let mut destination =
         Destination::open(&args.output, args.databases.iter().chain([&args.log]))?;
-    if format == Format::Parquet {
+    if format == SignalFormat::Table(TableFormat::Parquet) {
         destination.refuse_terminal("Parquet")?;
     }
     let on_terminal = destination.is_terminal();
@@ -110,7 +89,7 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     let mut buffer = Vec::new();
     let failed = |cause| Error::io("cannot write the decoded signals", cause);
     let messages: Vec<_> = database.messages().iter().collect();
-    let mut writer = SignalFormat::from(format).writer(&messages);
+    let mut writer = format.writer(&messages);
     let mut frames = 0_u64;
     let mut described = 0_u64;
     let summary = read_log(&args.log, &args.input, on_terminal, |record| {

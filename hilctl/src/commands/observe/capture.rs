@@ -4,24 +4,19 @@ mod options;
 
 use std::fs::OpenOptions;
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use rigd_api::stream::{Follow, Start};
-use rigd_base::text::counted;
-use rigd_base::values::{IdFilter, Span};
-use rigd_base::{Failure, limits};
-use rigd_client::Bench;
+use rigd_base::values::IdFilter;
 use rigd_client::feed::{self, Feed};
 use rigd_export::transcript::{Format, IDLE, Transcript};
-use rigd_frames::{Name, Seq};
+use rigd_frames::Seq;
 use rigd_project::interrupt::Interrupt;
-use rigd_project::{Error, Result};
 use tokio::signal::unix::SignalKind;
 use tokio::time::{sleep, timeout};
 
 use self::options::{DecodeArgs, TriggerArgs, USUAL_FORMAT, format_parser};
-use crate::output::{self, Sink};
+use crate::output::Sink;
+use crate::prelude::*;
 
 /// This is how far `--no-follow` looks back unless told.
 const RECENT: Duration = Duration::from_secs(10);
@@ -111,7 +106,8 @@ impl Args {
     }
 
     fn reconnect_timeout(&self, bench: &Bench) -> Duration {
-        let usual = if bench.local_socket().is_none() { RECONNECT } else { Duration::ZERO };
+        let usual =
+            if bench.connector().local_socket().is_none() { RECONNECT } else { Duration::ZERO };
         self.reconnect.map_or(usual, |span| span.0)
     }
 
@@ -130,14 +126,9 @@ impl Args {
 
 pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
     if args.ids.len() > limits::ID_FILTERS {
-        return Err(Error::input(
-            format!(
-                "{} id filters are more than the limit of {}",
-                args.ids.len(),
-                limits::ID_FILTERS
-            ),
-            "join them into ranges or masks",
-        ));
+        let (count, limit) = (args.ids.len(), limits::ID_FILTERS);
+        let summary = format!("{count} id filters are more than the limit of {limit}");
+        return Err(Error::input(summary, "join them into ranges or masks"));
     }
     if args.format(json).is_binary() && args.file().is_none() && io::stdout().is_terminal() {
         let summary = "the format is binary, and standard output is a terminal";
@@ -190,7 +181,7 @@ async fn capture(
     }
     capture.transcript.finish();
     let flushed = capture.flush().await.and_then(|()| capture.mend_header(args.file()));
-    let lines = capture.transcript.lines();
+    let lines = capture.transcript.output.count;
     let gaps = capture.transcript.gaps();
     match flushed.and(outcome) {
         Ok(_) | Err(Error::ClosedPipe) if gaps > 0 => Err(Error::Local(format!(
@@ -247,11 +238,11 @@ impl Capture {
     async fn copy_until(
         &mut self,
         interruption: impl Future<Output = ()>,
-    ) -> Result<std::result::Result<Ended, Failure>> {
+    ) -> Result<Result<Ended, Failure>> {
         tokio::pin!(interruption);
         // On a link that may stall, only a heartbeat shows that it is the port which has paused.
         let trusts_silence = self.reconnect_timeout.is_zero();
-        while !self.transcript.is_full() {
+        while !self.transcript.output.is_full() {
             tokio::select! {
                 biased;
                 () = &mut interruption => return Ok(Ok(Ended::Interrupted)),
@@ -287,15 +278,18 @@ impl Capture {
     }
 
     async fn flush(&mut self) -> Result<()> {
-        self.transcript.take_warnings().iter().for_each(|warning| output::warn(warning));
-        self.sink.write(self.transcript.take()).await?;
-        let failure = self.transcript.take_failure();
+        let written = &mut self.transcript.output;
+        output::warn_each(written.warnings.drain(..));
+        self.sink.write(std::mem::take(&mut written.bytes)).await?;
+        let failure = written.failure.take();
         failure.map_or(Ok(()), |cause| Err(Error::io("cannot write the capture", cause)))
     }
 
     fn mend_header(&self, path: Option<&Path>) -> Result<()> {
         let file = path.filter(|path| path.is_file());
-        let Some((path, header)) = file.zip(self.transcript.final_header()) else { return Ok(()) };
+        let Some((path, header)) = file.zip(self.transcript.output.final_header.as_ref()) else {
+            return Ok(());
+        };
         let file = OpenOptions::new().write(true).open(path);
         file.and_then(|mut file| file.write_all(header))
             .map_err(|cause| Error::io(&format!("cannot write to {}", path.display()), cause))

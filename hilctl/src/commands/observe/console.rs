@@ -4,26 +4,25 @@ mod raw_mode;
 mod screen;
 
 use std::io::{self, IsTerminal};
-use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use rigd_api::ops::UartWrite;
 use rigd_api::rig::ResourceKind;
 use rigd_api::stream::{Follow, Start};
 use rigd_api::view::GapView;
-use rigd_base::values::{Hex, Span};
+use rigd_base::values::Hex;
+use rigd_client::EventStream;
 use rigd_client::resources::Resource;
-use rigd_client::{Bench, Connection, EventStream};
-use rigd_frames::{Body, Name, Origin};
+use rigd_frames::{Body, Origin};
 use rigd_project::interrupt::Interrupt;
-use rigd_project::{Error, Result};
 use tokio::io::AsyncReadExt;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use self::raw_mode::RawMode;
 use self::screen::Screen;
-use crate::output::{self, Sink};
+use crate::output::Sink;
+use crate::prelude::*;
 
 const CTRL_C: u8 = 0x03;
 const CTRL_RIGHT_BRACKET: u8 = 0x1d;

@@ -1,23 +1,16 @@
 //! `hilctl plot`
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-
 use rigd_api::catalog::Catalog;
 use rigd_api::stream::{Follow, Start};
 use rigd_api::view::GapView;
-use rigd_base::text::counted;
-use rigd_base::values::Span;
-use rigd_client::{Bench, resources};
-use rigd_frames::{Body, Name};
+use rigd_client::resources;
+use rigd_frames::Body;
 use rigd_logfiles::{Item, Record, RecordedGap};
 use rigd_project::destination::Destination;
-use rigd_project::{Error, Result};
 use rigd_report::plot::{Plot, Traces, Wanted, html, svg};
 
-use crate::bench_args::BenchArgs;
 use crate::log_input::{InputArgs, read_items};
-use crate::{dbcs, output};
+use crate::prelude::*;
 
 const MOST_SIGNALS: usize = 32;
 /// How far a plot of the recording looks back unless told.

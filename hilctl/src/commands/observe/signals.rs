@@ -1,17 +1,9 @@
 //! `hilctl signals`
 
-use std::path::PathBuf;
-
 use rigd_api::ops::{ListSignals, Operation, SignalInfo, SignalList};
-use rigd_base::text::{counted, printable, shortened};
-use rigd_base::{Failure, Reply, limits};
-use rigd_frames::Name;
-use rigd_project::Result;
 use rigd_signals::Value;
 
-use crate::bench_args::BenchArgs;
-use crate::output::table::{Cell, table};
-use crate::{dbcs, output};
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,11 +31,8 @@ pub struct Args {
     dbc: Vec<PathBuf>,
 }
 
-pub async fn run(
-    Args { words, message, bus, dbc }: Args,
-    bench: BenchArgs,
-    json: bool,
-) -> Result<()> {
+pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
+    let Args { words, message, bus, dbc } = args;
     let search = Some(words.join(" "));
     let limit = Some(limits::RESULT_ITEMS);
     let request = ListSignals { search, message, bus, cursor: None, limit };
@@ -56,10 +45,8 @@ pub async fn run(
         let catalog = dbcs::catalog_of(&dbc)?;
         all_pages(request, async |request| request.answer(&catalog)).await?
     };
-    if json {
-        return output::print_json(&Reply::success(&list));
-    } else if list.signals.is_empty() {
-        return output::print(&printable(&list.summary));
+    if json || list.signals.is_empty() {
+        return output::print_reply(&Reply::success(&list), json);
     }
     let rows = list.signals.iter().map(row);
     output::print(&if dbc.is_empty() {
@@ -76,7 +63,7 @@ pub async fn run(
 
 async fn all_pages(
     mut request: ListSignals,
-    mut page: impl AsyncFnMut(&ListSignals) -> std::result::Result<SignalList, Failure>,
+    mut page: impl AsyncFnMut(&ListSignals) -> Result<SignalList, Failure>,
 ) -> Result<SignalList> {
     let mut list = page(&request).await?;
     while list.truncated {

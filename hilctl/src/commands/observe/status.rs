@@ -2,24 +2,34 @@
 
 pub mod outputs;
 
-use std::time::Duration;
-
 use anstyle::Style;
 use rigd_api::ops::{
     BusState, BusStatus, EcuState, EcuStatus, PortState, PortStatus, Problem, RecorderState,
     RecorderStatus, RigStatus, Shortfall, Status, TargetStatus,
 };
 use rigd_api::rig::UartDriver;
-use rigd_base::text::{counted, printable};
-use rigd_base::values::{Size, Span};
-use rigd_client::Bench;
-use rigd_project::Result;
+use rigd_base::values::Size;
 
-use crate::output::table::{Cell, table};
+use crate::output::BOLD;
 use crate::output::terms::reworded;
-use crate::output::{self, BAD, BOLD, DOUBTFUL, GOOD, word};
+use crate::prelude::*;
 
 const UNKNOWN: &str = "-";
+const BUS_HEADINGS: [&str; 10] = [
+    "BUS",
+    "STATE",
+    "ACCESS",
+    "INTERFACE",
+    "BITRATE",
+    "FRAMES/S",
+    "LOAD",
+    "FRAMES",
+    "ERRORS",
+    "GAPS",
+];
+const PORT_HEADINGS: [&str; 8] =
+    ["PORT", "STATE", "ACCESS", "DEVICE", "BAUD", "BYTES/S", "BYTES", "GAPS"];
+const TARGET_HEADINGS: [&str; 5] = ["TARGET", "DRIVER", "CHIP", "ALLOWED", "FIRMWARE"];
 
 pub async fn run(bench: &Bench, json: bool) -> Result<()> {
     let reply = bench.call_untyped(&RigStatus {}).await?;
@@ -37,39 +47,21 @@ fn describe(status: &Status) -> String {
         && status.ports.is_empty()
         && status.channels.is_empty()
         && status.targets.is_empty();
+    let lacking = shortfalls(&status.shortfalls).into_iter();
+    let lacking = lacking.map(|(first, names)| with_remedy(&names, &first.what, &first.remedy));
     let mut sections = vec![
         title,
         if empty { printable(&status.summary) } else { String::new() },
-        table(
-            [
-                "BUS",
-                "STATE",
-                "ACCESS",
-                "INTERFACE",
-                "BITRATE",
-                "FRAMES/S",
-                "LOAD",
-                "FRAMES",
-                "ERRORS",
-                "GAPS",
-            ],
-            status.buses.iter().map(bus_row),
-        ),
-        table(
-            ["PORT", "STATE", "ACCESS", "DEVICE", "BAUD", "BYTES/S", "BYTES", "GAPS"],
-            status.ports.iter().map(port_row),
-        ),
-        table(
-            ["TARGET", "DRIVER", "CHIP", "ALLOWED", "FIRMWARE"],
-            status.targets.iter().map(target_row),
-        ),
+        table(BUS_HEADINGS, status.buses.iter().map(bus_row)),
+        table(PORT_HEADINGS, status.ports.iter().map(port_row)),
+        table(TARGET_HEADINGS, status.targets.iter().map(target_row)),
         table(["ECU", "STATE", "BUS", "CONSOLE", "RAIL", "SENDS"], status.ecus.iter().map(ecu_row)),
         outputs::sections(status),
         recorder(&status.recorder),
         super::triggers::overview(&status.triggers),
         list("Problems", BAD, problems(status)),
         list("Gaps", DOUBTFUL, status.gaps.iter().map(ToString::to_string).collect()),
-        list("Tuning that rigd did not get", DOUBTFUL, shortfalls(&status.shortfalls)),
+        list("Tuning that rigd did not get", DOUBTFUL, lacking.collect()),
     ];
     sections.retain(|section| !section.is_empty());
     sections.join("\n\n")
@@ -91,7 +83,7 @@ fn bus_row(bus: &BusStatus) -> [Cell; 10] {
         Cell::plain(link.interface.clone().unwrap_or_else(|| word(bus.driver))),
         Cell::plain(if link.fd { rates + " FD" } else { rates }),
         Cell::plain(format!("{:.0}", bus.frame_rate)),
-        Cell::plain(bus.bus_load_percent.map_or(UNKNOWN.to_owned(), |load| format!("{load:.1}%"))),
+        Cell::or_dash(bus.bus_load_percent.map(|load| format!("{load:.1}%"))),
         Cell::plain(bus.frames),
         Cell::plain(bus.error_frames),
         gaps(bus.gaps, bus.lost),
@@ -104,11 +96,7 @@ fn port_row(port: &PortStatus) -> [Cell; 8] {
         Cell::styled(word(port.state), if port.state == PortState::Open { GOOD } else { BAD }),
         Cell::plain(access(port.writable)),
         Cell::plain(port.device.clone().unwrap_or_else(|| word(port.driver))),
-        Cell::plain(if port.driver == UartDriver::Rtt {
-            UNKNOWN.into()
-        } else {
-            port.baud.to_string()
-        }),
+        Cell::or_dash((port.driver != UartDriver::Rtt).then_some(port.baud)),
         Cell::plain(format!("{:.0}", port.byte_rate)),
         Cell::plain(port.bytes),
         gaps(port.gaps, port.lost),
@@ -123,12 +111,8 @@ fn target_row(target: &TargetStatus) -> [Cell; 5] {
     [
         Cell::styled(&target.name, if target.problem.is_some() { BAD } else { Style::new() }),
         Cell::plain(word(target.driver)),
-        Cell::plain(target.chip.as_deref().unwrap_or(UNKNOWN)),
-        Cell::plain(if target.allowed.is_empty() {
-            UNKNOWN.into()
-        } else {
-            target.allowed.join(",")
-        }),
+        Cell::or_dash(target.chip.as_ref()),
+        Cell::list(&target.allowed),
         Cell::plain(firmware.as_deref().unwrap_or("unknown")),
     ]
 }
@@ -142,10 +126,10 @@ fn ecu_row(ecu: &EcuStatus) -> [Cell; 6] {
     [
         Cell::plain(&ecu.name),
         Cell::styled(word(ecu.state), health),
-        Cell::plain(ecu.bus.as_deref().unwrap_or(UNKNOWN)),
-        Cell::plain(ecu.port.as_deref().unwrap_or(UNKNOWN)),
-        Cell::plain(ecu.power.as_deref().unwrap_or(UNKNOWN)),
-        Cell::plain(if ecu.sends.is_empty() { UNKNOWN.into() } else { ecu.sends.join(",") }),
+        Cell::or_dash(ecu.bus.as_ref()),
+        Cell::or_dash(ecu.port.as_ref()),
+        Cell::or_dash(ecu.power.as_ref()),
+        Cell::list(&ecu.sends),
     ]
 }
 
@@ -206,21 +190,19 @@ fn problems(status: &Status) -> Vec<String> {
     .collect()
 }
 
-/// Every receive thread tends to lack the same things, so each is said once.
-fn shortfalls(all: &[Shortfall]) -> Vec<String> {
-    let mut grouped: Vec<(&Shortfall, Vec<&str>)> = Vec::new();
+/// Every receive thread tends to lack the same things, so this gives each once, with the names of
+/// all that lack it.
+pub fn shortfalls(all: &[Shortfall]) -> Vec<(&Shortfall, String)> {
+    let mut grouped: Vec<(&Shortfall, String)> = Vec::new();
     for shortfall in all {
         let same =
             |other: &Shortfall| other.what == shortfall.what && other.remedy == shortfall.remedy;
         match grouped.iter_mut().find(|(first, _)| same(first)) {
-            Some((_, names)) => names.push(&shortfall.resource),
-            None => grouped.push((shortfall, vec![&shortfall.resource])),
+            Some((_, names)) => *names += &format!(", {}", shortfall.resource),
+            None => grouped.push((shortfall, shortfall.resource.to_string())),
         }
     }
     grouped
-        .into_iter()
-        .map(|(first, names)| with_remedy(&names.join(", "), &first.what, &first.remedy))
-        .collect()
 }
 
 fn with_remedy(subject: &str, what: &str, remedy: &str) -> String {

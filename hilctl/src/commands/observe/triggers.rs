@@ -1,24 +1,16 @@
 //! `hilctl triggers`
 
-use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 use rigd_api::ops::{
     CaptureExport, CaptureList, CaptureState, ExportFormat, KeptCapture, ListCaptures, RigStatus,
     TriggerStatus,
 };
-use rigd_base::limits;
-use rigd_base::text::counted;
 use rigd_base::values::Size;
-use rigd_client::Bench;
-use rigd_frames::Name;
+use rigd_project::captures;
 use rigd_project::destination::Destination;
-use rigd_project::{Error, Result, captures};
 
-use crate::output::table::{Cell, table};
-use crate::output::{self, DOUBTFUL, word};
-use crate::parsers::named;
-use crate::project::project;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:

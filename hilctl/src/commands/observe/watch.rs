@@ -7,22 +7,17 @@ mod traffic;
 mod view;
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rigd_api::stream::{Follow, Start};
-use rigd_base::text::counted;
 use rigd_client::{EventStream, resources};
-use rigd_frames::Name;
 use rigd_project::interrupt::Interrupt;
-use rigd_project::{Error, Result};
 use tokio::time::{MissedTickBehavior, interval};
 
 use self::terminal::Screen;
 use self::traffic::Traffic;
 use self::view::View;
-use crate::bench_args::BenchArgs;
-use crate::{dbcs, output};
+use crate::prelude::*;
 
 const REDRAW: Duration = Duration::from_millis(100);
 

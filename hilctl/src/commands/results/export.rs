@@ -1,17 +1,11 @@
 //! `hilctl export`
 
-use std::path::PathBuf;
-
 use rigd_api::ops::{ListRuns, QueryMeasurements, TableFormat};
-use rigd_base::text::counted;
-use rigd_client::Bench;
-use rigd_project::Result;
 use rigd_project::destination::Destination;
 use rigd_project::tables::{self, write_measurements, write_runs};
 
 use super::measurements::Choice;
-use crate::output;
-use crate::parsers::named;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,7 +49,7 @@ pub async fn run(args: Args, bench: &Bench) -> Result<()> {
         destination.refuse_terminal("Parquet")?;
     }
     let mut connection = bench.connect().await?;
-    let request = QueryMeasurements { run_id: args.run, ..args.choice.runs().into() };
+    let request = QueryMeasurements { run_id: args.run, ..request(&args.choice)? };
     let written = if args.runs {
         let project = request.project;
         let suite_name = request.suite_name;

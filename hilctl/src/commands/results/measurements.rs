@@ -2,20 +2,13 @@
 
 use rigd_api::measure::{Outcome, conditions_in_words};
 use rigd_api::ops::{
-    ChannelHistory, ChannelPoint, QueryMeasurements, QuerySteps, RunChoice, StepsAction,
-    StoredMeasurement, SuiteNode, TestStep,
+    ChannelHistory, ChannelPoint, QueryMeasurements, QuerySteps, StepsAction, StoredMeasurement,
+    SuiteNode, TestStep,
 };
 use rigd_api::runs::RunRef;
-use rigd_base::Reply;
-use rigd_base::values::Span;
-use rigd_client::Bench;
-use rigd_frames::{Name, Seq};
-use rigd_project::Result;
 use rigd_report::words;
 
-use crate::output::table::{Cell, table};
-use crate::output::{BAD, DOUBTFUL, GOOD, print_table};
-use crate::parsers::named;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,7 +25,7 @@ Examples:
   hilctl history psu.current --since 10m
   hilctl history dmm.voltage --run latest --last 20";
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(next_help_heading = "Which runs")]
 pub struct Choice {
     /// Take only the runs of this project.
@@ -40,8 +33,8 @@ pub struct Choice {
     project: Option<String>,
 
     /// Take only the runs of this suite.
-    #[arg(long, value_name = "NAME")]
-    suite: Option<String>,
+    #[arg(long = "suite", value_name = "NAME")]
+    suite_name: Option<String>,
 
     /// Take only the runs of this product.
     #[arg(long, alias = "part", value_name = "ID")]
@@ -68,26 +61,11 @@ pub struct Choice {
     until: Option<String>,
 }
 
-impl Choice {
-    pub fn runs(&self) -> RunChoice<'_> {
-        RunChoice {
-            project: self.project.as_deref(),
-            suite_name: self.suite.as_deref(),
-            product: self.product.as_deref(),
-            station: self.station.as_deref(),
-            phase: self.phase.as_deref(),
-            serial: self.serial.as_deref(),
-            since: self.since.as_deref(),
-            until: self.until.as_deref(),
-        }
-    }
-}
-
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 pub struct ListArgs {
     /// List only this test. The plain id of a sweep takes all its points.
-    #[arg(long, value_name = "ID")]
-    test: Option<String>,
+    #[arg(long = "test", value_name = "ID")]
+    test_id: Option<String>,
 
     /// List only what has this outcome, such as failed.
     #[arg(long, value_parser = named::<Outcome>)]
@@ -102,20 +80,23 @@ pub struct ListArgs {
     cursor: Option<u64>,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// This is a run's id, or `latest` [default: all runs]
-    run: Option<RunRef>,
+    #[arg(value_name = "RUN")]
+    run_id: Option<RunRef>,
 
     /// List only the measurements with this name.
     #[arg(long)]
     name: Option<String>,
 
     #[command(flatten)]
+    #[serde(flatten)]
     list: ListArgs,
 
     #[command(flatten)]
+    #[serde(flatten)]
     choice: Choice,
 }
 
@@ -134,7 +115,7 @@ pub struct StepsArgs {
     list: ListArgs,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = HISTORY_EXAMPLES)]
 pub struct HistoryArgs {
     /// This is the channel's name, such as psu.current.
@@ -145,12 +126,12 @@ pub struct HistoryArgs {
     since: Option<Span>,
 
     /// Show only what this run measured.
-    #[arg(long, value_name = "RUN")]
-    run: Option<RunRef>,
+    #[arg(long = "run", value_name = "RUN")]
+    run_id: Option<RunRef>,
 
     /// Show only this many of the latest values.
-    #[arg(long, alias = "last-n", value_name = "N")]
-    last: Option<usize>,
+    #[arg(long = "last", alias = "last-n", value_name = "N")]
+    last_n: Option<usize>,
 
     /// Thin the values to this many, and keep the extremes [default: 200]
     #[arg(long, value_name = "N")]
@@ -170,48 +151,29 @@ fn outcome_cell(outcome: Outcome) -> Cell {
     Cell::styled(outcome, style)
 }
 
-fn or_dash(value: Option<impl ToString>) -> Cell {
-    Cell::plain(value.map_or_else(|| "-".to_owned(), |value| value.to_string()))
-}
-
 fn print_page(reply: &Reply, table: &str, cursor: Option<u64>, json: bool) -> Result<()> {
-    print_table(reply, table, json)?;
+    output::print_table(reply, table, json)?;
     if let Some(cursor) = cursor.filter(|_| !json) {
-        crate::output::note(&format!("--cursor {cursor} lists the next ones."));
+        output::note(&format!("--cursor {cursor} lists the next ones."));
     }
     Ok(())
 }
 
 pub async fn list(args: Args, bench: &Bench, json: bool) -> Result<()> {
-    let ListArgs { test: test_id, outcome, limit, cursor } = args.list;
-    let run_id = args.run;
-    let name = args.name;
-    let request = QueryMeasurements {
-        run_id,
-        name,
-        test_id,
-        outcome,
-        limit,
-        cursor,
-        ..args.choice.runs().into()
-    };
-    let list = bench.call(&request).await?;
+    let list = bench.call(&request::<QueryMeasurements>(&args)?).await?;
     let row = |stored: &StoredMeasurement| {
+        let mark = if stored.is_virtual { " (virtual)" } else { "" };
         let measured = &stored.measurement;
         [
-            Cell::plain(format!(
-                "{}{}",
-                stored.run_id,
-                if stored.is_virtual { " (virtual)" } else { "" }
-            )),
-            or_dash(stored.serial.as_ref()),
+            Cell::plain(format!("{}{mark}", stored.run_id)),
+            Cell::or_dash(stored.serial.as_ref()),
             Cell::plain(&stored.step_name),
             Cell::plain(&measured.name),
             outcome_cell(measured.outcome),
-            or_dash(measured.value.map(words::number)),
-            or_dash(measured.limit_low.map(words::number)),
-            or_dash(measured.limit_high.map(words::number)),
-            or_dash(measured.unit.as_ref()),
+            Cell::or_dash(measured.value.map(words::number)),
+            Cell::or_dash(measured.limit_low.map(words::number)),
+            Cell::or_dash(measured.limit_high.map(words::number)),
+            Cell::or_dash(measured.unit.as_ref()),
             Cell::plain(conditions_in_words(&measured.conditions)),
         ]
     };
@@ -222,7 +184,7 @@ pub async fn list(args: Args, bench: &Bench, json: bool) -> Result<()> {
 }
 
 pub async fn steps(args: StepsArgs, bench: &Bench, json: bool) -> Result<()> {
-    let ListArgs { test: test_id, outcome, limit, cursor } = args.list;
+    let ListArgs { test_id, outcome, limit, cursor } = args.list;
     let action = if args.tree { StepsAction::Tree } else { StepsAction::List };
     let request = QuerySteps { run_id: args.run, action, test_id, outcome, limit, cursor };
     let list = bench.call(&request).await?;
@@ -262,16 +224,13 @@ fn branch(suite: &SuiteNode) -> impl Iterator<Item = [Cell; 4]> {
 }
 
 pub async fn history(args: HistoryArgs, bench: &Bench, json: bool) -> Result<()> {
-    let HistoryArgs { channel, since, run: run_id, last: last_n, max_points, cursor } = args;
-    let request =
-        ChannelHistory { channel, since, run_id, last_n, max_points, cursor: cursor.map(Seq) };
-    let points = bench.call(&request).await?;
+    let points = bench.call(&request::<ChannelHistory>(&args)?).await?;
     let row = |point: &ChannelPoint| {
         [
             Cell::plain(words::date(point.timestamp)),
-            or_dash(point.value.map(words::number)),
-            or_dash(point.unit.as_ref()),
-            or_dash(point.run_id),
+            Cell::or_dash(point.value.map(words::number)),
+            Cell::or_dash(point.unit.as_ref()),
+            Cell::or_dash(point.run_id),
             point.outcome.map_or_else(|| Cell::plain("-"), outcome_cell),
         ]
     };

@@ -1,15 +1,11 @@
 //! `hilctl metrics`
 
 use rigd_api::ops::{Metric, Metrics, Period};
-use rigd_base::Reply;
-use rigd_client::Bench;
-use rigd_project::Result;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::measurements::Choice;
-use crate::output::print_table;
-use crate::output::table::{Cell, table};
-use crate::parsers::named;
+use crate::output::table::table_of;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,20 +14,20 @@ Examples:
   hilctl metrics cpk --min-samples 30
   hilctl metrics trend --period week --include-virtual";
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Compute summary, pareto, cpk (or ppk), trend, retest or time_loss.
-    #[arg(default_value = "summary", value_parser = named::<Metric>)]
-    metric: Metric,
+    #[arg(default_value = "summary", value_parser = named::<Metric>, value_name = "METRIC")]
+    action: Metric,
 
     /// Group the runs by day, week or month, in UTC.
     #[arg(long, default_value = "day", value_parser = named::<Period>)]
     period: Period,
 
     /// Show at most this many rows of a Pareto [default: 10]
-    #[arg(long, alias = "top-n", value_name = "N")]
-    top: Option<usize>,
+    #[arg(long = "top", alias = "top-n", value_name = "N")]
+    top_n: Option<usize>,
 
     /// Compute a Cpk only from this many values on [default: 10]
     #[arg(long, value_name = "N")]
@@ -42,11 +38,31 @@ pub struct Args {
     include_virtual: bool,
 
     #[command(flatten)]
+    #[serde(flatten)]
     choice: Choice,
 }
 
-/// Gives the fields of these names, under their names.
-fn columns<const N: usize>(rows: &[Value], fields: [&str; N]) -> String {
+/// Gives the names of the fields that are shown of a metric's rows.
+const fn fields_of(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Summary => {
+            "period product phase total_runs unique_serials first_pass_yield final_yield rty"
+        }
+        Metric::Pareto => "product step_name measurement_name fail_count total_count fail_rate",
+        Metric::Cpk | Metric::Ppk => {
+            "product measurement_name unit n mean sigma lsl usl cp cpk limits_vary"
+        }
+        Metric::Trend => "period product phase total passed yield_pct",
+        Metric::Retest => {
+            "period product phase total_serials retested_count retest_rate avg_retries"
+        }
+        Metric::TimeLoss => {
+            "period product phase total_time_s pass_time_s fail_time_s error_time_s"
+        }
+    }
+}
+
+fn columns(rows: &[Value], fields: &str) -> String {
     let cell = |row: &Value, field: &str| match &row[field] {
         Value::String(text) => text.clone(),
         Value::Null => "-".to_owned(),
@@ -63,78 +79,14 @@ fn columns<const N: usize>(rows: &[Value], fields: [&str; N]) -> String {
             _ => value.to_string(),
         },
     };
-    let headings = fields.map(|field| field.replace('_', " ").to_uppercase());
-    let rows = rows.iter().map(|row| fields.map(|field| Cell::plain(cell(row, field))));
-    table(headings.each_ref().map(String::as_str), rows)
+    let headings = fields.split(' ').map(|field| field.replace('_', " ").to_uppercase());
+    let headings: Vec<String> = headings.collect();
+    let cells = |row| fields.split(' ').map(|field| Cell::plain(cell(row, field))).collect();
+    table_of(&Vec::from_iter(headings.iter().map(String::as_str)), rows.iter().map(cells).collect())
 }
 
 pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
-    let Args { metric: action, period, top: top_n, min_samples, include_virtual, choice } = args;
-    let request =
-        Metrics { action, period, top_n, min_samples, include_virtual, ..choice.runs().into() };
-    let metrics = bench.call(&request).await?;
-    let rows = &Vec::from_iter(metrics.data.iter().map(|row| json!(row)));
-    let table = match action {
-        Metric::Summary => columns(
-            rows,
-            [
-                "period",
-                "product",
-                "phase",
-                "total_runs",
-                "unique_serials",
-                "first_pass_yield",
-                "final_yield",
-                "rty",
-            ],
-        ),
-        Metric::Pareto => columns(
-            rows,
-            ["product", "step_name", "measurement_name", "fail_count", "total_count", "fail_rate"],
-        ),
-        Metric::Cpk | Metric::Ppk => columns(
-            rows,
-            [
-                "product",
-                "measurement_name",
-                "unit",
-                "n",
-                "mean",
-                "sigma",
-                "lsl",
-                "usl",
-                "cp",
-                "cpk",
-                "limits_vary",
-            ],
-        ),
-        Metric::Trend => {
-            columns(rows, ["period", "product", "phase", "total", "passed", "yield_pct"])
-        }
-        Metric::Retest => columns(
-            rows,
-            [
-                "period",
-                "product",
-                "phase",
-                "total_serials",
-                "retested_count",
-                "retest_rate",
-                "avg_retries",
-            ],
-        ),
-        Metric::TimeLoss => columns(
-            rows,
-            [
-                "period",
-                "product",
-                "phase",
-                "total_time_s",
-                "pass_time_s",
-                "fail_time_s",
-                "error_time_s",
-            ],
-        ),
-    };
-    print_table(&Reply::success(&metrics), &table, json)
+    let metrics = bench.call(&request::<Metrics>(&args)?).await?;
+    let rows: Vec<Value> = metrics.data.iter().map(|row| json!(row)).collect();
+    output::print_table(&Reply::success(&metrics), &columns(&rows, fields_of(args.action)), json)
 }

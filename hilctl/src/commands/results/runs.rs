@@ -4,18 +4,15 @@ mod browser;
 
 use rigd_api::ops::{CancelRun, GetRunSummary, ListRuns, ReportFormat, RunList};
 use rigd_api::runs::{Run, RunRef, RunStatus};
-use rigd_base::Reply;
-use rigd_base::text::{inert_json, printable, shortened};
-use rigd_client::Bench;
+use rigd_base::text::inert_json;
 use rigd_project::destination::Destination;
+use rigd_project::reports;
 use rigd_project::run::follow::OnSignal;
-use rigd_project::{Result, reports};
 use rigd_report::words;
 
 use crate::commands::testing::run::{ReportFileArgs, follower, project_for_run};
-use crate::output::table::{Cell, table};
-use crate::output::{self, BAD, DOUBTFUL, GOOD, runs};
-use crate::parsers::named;
+use crate::output::runs;
+use crate::prelude::*;
 
 const RUNS_EXAMPLES: &str = "\
 Examples:
@@ -31,10 +28,11 @@ Examples:
   hilctl report 12 --format junit        On stdout
   hilctl report 12 --wait                Follow it, and exit as `hilctl run` would";
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = RUNS_EXAMPLES, args_conflicts_with_subcommands = true)]
 pub struct RunsArgs {
     #[command(subcommand)]
+    #[serde(skip)]
     action: Option<Action>,
 
     /// List only the runs of this project.
@@ -42,8 +40,8 @@ pub struct RunsArgs {
     project: Option<String>,
 
     /// List only the runs of this suite.
-    #[arg(long, value_name = "NAME")]
-    suite: Option<String>,
+    #[arg(long = "suite", value_name = "NAME")]
+    suite_name: Option<String>,
 
     /// List only the runs that are queued, running, completed, cancelled, aborted or interrupted.
     #[arg(long, value_parser = named::<RunStatus>)]
@@ -87,24 +85,10 @@ pub struct ReportArgs {
 }
 
 pub async fn list(args: RunsArgs, bench: &Bench, json: bool) -> Result<()> {
-    let mut connection = bench.connect().await?;
     if let Some(Action::Cancel { run }) = args.action {
-        return output::print_reply(
-            &connection.call_untyped(&CancelRun { run_id: run }).await?,
-            json,
-        );
+        return output::print_reply(&bench.call_untyped(&CancelRun { run_id: run }).await?, json);
     }
-    let RunsArgs { project, suite: suite_name, status, limit, .. } = args;
-    let request = ListRuns {
-        rig_name: None,
-        project,
-        suite_name,
-        status,
-        firmware: None,
-        limit,
-        cursor: None,
-    };
-    let reply = connection.call_untyped(&request).await?;
+    let reply = bench.call_untyped(&request::<ListRuns>(&args)?).await?;
     let RunList { runs, truncated, .. } = reply.clone().parse()?;
     if json || runs.is_empty() {
         return output::print_reply(&reply, json);

@@ -5,13 +5,10 @@ use rigd_api::ops::{
     QuarantineCase, Quarantined,
 };
 use rigd_api::runs::RunsRef;
-use rigd_base::{Reply, limits};
-use rigd_client::Bench;
-use rigd_project::Result;
 use rigd_report::words;
 
-use crate::output::table::{Cell, table};
-use crate::output::{self, BAD, GOOD, runs, word};
+use crate::output::runs;
+use crate::prelude::*;
 
 const QUARANTINE_EXAMPLES: &str = r#"Examples:
   hilctl quarantine                                  List the tests in quarantine
@@ -128,11 +125,8 @@ pub async fn compare(args: CompareArgs, bench: &Bench, json: bool) -> Result<()>
     let request = CompareRuns { base, head, project, limit: Some(limits::LISTED), cursor: None };
     let comparison = bench.call(&request).await?;
     let headings = ["CHANGE", "SUITE", "TEST", "BEFORE", "AFTER", "GREATEST CHANGE OF A TIMING"];
-    output::print_table(
-        &Reply::success(&comparison),
-        &table(headings, comparison.tests.iter().map(compared)),
-        json,
-    )
+    let table = table(headings, comparison.tests.iter().map(compared));
+    output::print_table(&Reply::success(&comparison), &table, json)
 }
 
 fn compared(test: &ComparedTest) -> [Cell; 6] {
@@ -153,8 +147,6 @@ fn compared(test: &ComparedTest) -> [Cell; 6] {
         Cell::plain(&test.test_id),
         side(&test.base),
         side(&test.head),
-        Cell::plain(
-            greatest.map_or("-".into(), |(by, what)| format!("{:+.1} ms: {what}", by * 1e3)),
-        ),
+        Cell::or_dash(greatest.map(|(by, what)| format!("{:+.1} ms: {what}", by * 1e3))),
     ]
 }

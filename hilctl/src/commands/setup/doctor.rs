@@ -4,20 +4,11 @@ mod access;
 mod health;
 mod rig_file;
 
-use std::path::{Path, PathBuf};
-
 use rigd_api::DEFAULT_SOCKET;
 use rigd_api::ops::{RigStatus, Status};
-use rigd_base::text::{counted, printable};
-use rigd_base::{ErrorType, Failure, Reply};
-use rigd_client::Bench;
-use rigd_project::{Error, Result};
-use serde::Serialize;
-use serde_json::json;
 
 use super::init::{SERVICE_RIG, discover};
-use crate::bench_args::BenchArgs;
-use crate::output::{self, BAD, DOUBTFUL, GOOD};
+use crate::prelude::*;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -115,7 +106,7 @@ pub async fn run(args: BenchArgs, json: bool) -> Result<()> {
 }
 
 async fn examine(bench: &Bench, own_rig: Option<PathBuf>) -> Vec<Finding> {
-    let socket = bench.local_socket().filter(|_| own_rig.is_none());
+    let socket = bench.connector().local_socket().filter(|_| own_rig.is_none());
     // Any other socket may be forwarded from a bench whose files are not ours to see.
     let is_service = socket == Some(Path::new(DEFAULT_SOCKET));
     let service_user = access::Account::of_service().filter(|_| is_service);

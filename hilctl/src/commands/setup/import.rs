@@ -1,14 +1,9 @@
 //! `hilctl import`
 
-use std::path::{Path, PathBuf};
-
-use rigd_base::Reply;
-use rigd_base::text::{counted, printable};
 use rigd_peers::import::{self, Draft};
-use rigd_project::{Error, Result, files};
-use serde_json::json;
+use rigd_project::files;
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:

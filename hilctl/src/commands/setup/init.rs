@@ -2,19 +2,14 @@
 
 mod project;
 
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rigd_api::inventory::Inventory;
-use rigd_base::Reply;
-use rigd_base::text::{counted, printable};
 use rigd_client::rigd_program;
 use rigd_project::shell::shell_word;
-use rigd_project::{Error, Result, files, rig_file};
-use serde_json::json;
+use rigd_project::{files, rig_file};
 
-use crate::bench_args::BenchArgs;
-use crate::output;
+use crate::prelude::*;
 
 /// This is the rig file of the systemd service.
 pub const SERVICE_RIG: &str = "/etc/rigd/rig.toml";
@@ -69,10 +64,9 @@ pub fn run(Args { file, project, force }: &Args, bench: &BenchArgs, json: bool) 
         counted(found.uart.len(), "serial port"),
         counted(found.probes.len(), "debug probe"),
     );
-    if to_stdout && json {
-        return output::print_json(&Reply::success(&json!({"summary": counts, "text": text})));
-    } else if to_stdout {
-        return output::print(text.trim_end());
+    if to_stdout {
+        let result = json!({"summary": counts, "text": text});
+        return output::print_result(&result, text.trim_end().lines(), json);
     }
     files::write_text(file, &text, 0o644).map_err(|cause| {
         Error::input(
@@ -82,14 +76,10 @@ pub fn run(Args { file, project, force }: &Args, bench: &BenchArgs, json: bool) 
     })?;
     let summary = format!("wrote {}: {counts}", file.display());
     let next = next_steps(file);
-    if json {
-        return output::print_json(&Reply::success(&json!({"summary": summary, "next": next})));
-    }
-    output::print(&format!(
-        "{}\nRead its comments: driving is off until you allow it. Then put it in force:\n  {}",
-        printable(&summary),
-        next.iter().map(|step| printable(step)).collect::<Vec<_>>().join("\n  "),
-    ))
+    let advice = "Read its comments: driving is off until you allow it. Then put it in force:";
+    let steps = next.iter().map(|step| format!("  {step}"));
+    let lines = [summary.clone(), advice.to_owned()].into_iter().chain(steps);
+    output::print_result(&json!({"summary": summary, "next": next}), lines, json)
 }
 
 fn next_steps(file: &Path) -> Vec<String> {

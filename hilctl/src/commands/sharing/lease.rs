@@ -4,21 +4,15 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use rigd_api::ops::{LeaseAcquire, LeaseBreak, RigStatus, RigStop};
-use rigd_base::Failure;
-use rigd_base::text::printable;
-use rigd_base::values::Span;
-use rigd_client::{Bench, environment, lease};
-use rigd_project::{Error, Result};
-use serde_json::json;
+use rigd_client::{environment, lease};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = r#"Examples:
   hilctl lease                              See who holds the bench
@@ -87,11 +81,7 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
     }
     let lease = connection.call(&RigStatus {}).await?.lease;
     let summary = lease.as_ref().map_or("nobody holds the lease".to_owned(), ToString::to_string);
-    if json {
-        output::print_json(&json!({"ok": true, "summary": summary, "lease": lease}))
-    } else {
-        output::print(&printable(&summary))
-    }
+    output::print_result(&json!({"summary": summary, "lease": lease}), [summary], json)
 }
 
 pub async fn stop(bench: &Bench, json: bool) -> Result<()> {
@@ -101,7 +91,7 @@ pub async fn stop(bench: &Bench, json: bool) -> Result<()> {
 async fn hold(args: &Args, bench: &Bench) -> Result<()> {
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]);
-    if let Some(socket) = bench.local_socket() {
+    if let Some(socket) = bench.connector().local_socket() {
         let socket = std::path::absolute(socket).unwrap_or_else(|_| socket.into());
         command.env(environment::SOCKET_VARIABLE, socket);
     }

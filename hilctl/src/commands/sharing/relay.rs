@@ -6,10 +6,9 @@ use std::os::fd::AsFd;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use rigd_api::stream::introduction;
-use rigd_client::Bench;
-use rigd_frames::Name;
-use rigd_project::{Error, Result};
 use tokio::io::AsyncWriteExt;
+
+use crate::prelude::*;
 
 const EXAMPLES: &str = r#"Examples:
   In ~/.ssh/authorized_keys on the bench, a key that reaches rigd and nothing else:
@@ -27,13 +26,13 @@ pub struct Args {
 
 /// The caller's bytes are never looked at, and neither is the command that they asked ssh for.
 pub async fn run(args: Args, bench: &Bench) -> Result<()> {
-    if bench.local_socket().is_none() {
+    if bench.connector().local_socket().is_none() {
         return Err(Error::input(
             "this command does not work through --ssh",
             "run it on the bench",
         ));
     }
-    let link = bench.open_link().await?;
+    let link = bench.connector().open().await?;
     let (mut answers, mut requests) = tokio::io::split(link.stream);
     let ask = async {
         let _ = requests.write_all(&introduction(&args.caller)).await;

@@ -2,18 +2,12 @@
 
 use rigd_api::DEFAULT_SOCKET;
 use rigd_api::ops::ListedRig;
-use rigd_base::Reply;
-use rigd_base::text::printable;
 use rigd_client::registry::NamedBench;
 use rigd_client::ssh::Host;
 use rigd_client::{Endpoint, environment};
-use rigd_frames::{Name, WallTime};
-use rigd_project::{Error, Result};
-use serde_json::json;
+use rigd_frames::WallTime;
 
-use crate::bench_args::BenchArgs;
-use crate::output::table::{Cell, table};
-use crate::output::{self, BAD, GOOD};
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -83,11 +77,8 @@ async fn list(bench: BenchArgs, json: bool) -> Result<()> {
     let registry = environment::registry();
     let benches = registry.load()?;
     let listing = registry.list_rigs(&benches, bench.endpoint()?.as_ref()).await;
-    if json {
-        return output::print_json(&Reply::success(&listing));
-    }
-    if listing.rigs.is_empty() {
-        return output::print(&listing.summary);
+    if json || listing.rigs.is_empty() {
+        return output::print_reply(&Reply::success(&listing), json);
     }
     let rows = listing.rigs.iter().map(|rig| row(rig, &benches.by_name[&rig.name].endpoint));
     let mut text = table(["NAME", "STATE", "AT", "RIGD", "BUSES AND PORTS"], rows);
@@ -100,21 +91,19 @@ async fn list(bench: BenchArgs, json: bool) -> Result<()> {
 }
 
 fn row(rig: &ListedRig, endpoint: &Endpoint) -> [Cell; 5] {
+    let (state, style) =
+        if rig.state.connected { ("connected", GOOD) } else { ("unreachable", BAD) };
     let hardware = rig.extra_meta.iter();
     let resources = hardware.flat_map(|has| has.can_interfaces.iter().chain(&has.uart_ports));
     [
         Cell::plain(&rig.name),
-        if rig.state.connected {
-            Cell::styled("connected", GOOD)
-        } else {
-            Cell::styled("unreachable", BAD)
-        },
+        Cell::styled(state, style),
         Cell::plain(match endpoint {
             Endpoint::Ssh(address) if address.socket == DEFAULT_SOCKET => address.host.to_string(),
             Endpoint::Ssh(address) => format!("{} {}", address.host, address.socket),
             Endpoint::Socket(socket) => socket.display().to_string(),
         }),
-        Cell::plain(rig.state.version.as_deref().unwrap_or("-")),
+        Cell::or_dash(rig.state.version.as_ref()),
         Cell::plain(resources.map(|name| &**name).collect::<Vec<_>>().join(" ")),
     ]
 }

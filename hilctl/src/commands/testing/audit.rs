@@ -1,22 +1,16 @@
 //! `hilctl audit`
 
-use std::path::{Path, PathBuf};
-
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rigd_api::ops::{BusAudit, Finding, FindingKind, LogChannel};
-use rigd_base::values::{IdFilter, Span};
-use rigd_base::{Failure, Reply};
+use rigd_base::values::IdFilter;
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::ChannelChoice;
-use rigd_client::{Bench, resources, upload};
-use rigd_frames::{CanId, Name};
-use rigd_project::{Error, Result};
+use rigd_client::{resources, upload};
+use rigd_frames::CanId;
 use serde::Deserialize;
 
-use crate::bench_args::BenchArgs;
 use crate::log_input::{InputArgs, read_items};
-use crate::output::table::{Cell, table};
-use crate::{dbcs, output};
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -78,7 +72,7 @@ fn kind_parser() -> impl TypedValueParser<Value = FindingKind> {
     })
 }
 
-type Verdict = std::result::Result<Reply, Failure>;
+type Verdict = Result<Reply, Failure>;
 
 pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     let request = BusAudit {

@@ -3,25 +3,20 @@
 mod measuring;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
 use rigd_api::rig::DEMO;
-use rigd_base::text::{counted, printable};
-use rigd_base::{Failure, Reply};
 use rigd_client::rigd_program;
 use rigd_project::rig_file::load_trusted;
 use rigd_project::suites::check::{Against, Checked, with_daemon, with_file};
-use rigd_project::{Error, Result, files, suites};
+use rigd_project::{files, suites};
 use rigd_signals::Warning;
 use rigd_suite::manifest::Manifest;
-use serde_json::json;
 
 use self::measuring::Kind;
-use crate::bench_args::{BenchArgs, Choice};
-use crate::output;
-use crate::project::project;
+use crate::bench_args::Choice;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -64,10 +59,7 @@ async fn yaml_files(files: &[PathBuf], bench: BenchArgs, json: bool) -> Result<(
     let summary = summaries.collect::<Result<Vec<_>>>()?.join("; ");
     match by_kind.get(&None) {
         Some(suites) => suite_files(suites, bench, json).await,
-        None if json => {
-            output::print_json(&Reply::success(&json!({"summary": summary, "warnings": []})))
-        }
-        None => output::print(&printable(&summary)),
+        None => output::print_result(&json!({"summary": summary, "warnings": []}), [summary], json),
     }
 }
 
@@ -90,9 +82,7 @@ async fn suite_files(files: &[PathBuf], bench: BenchArgs, json: bool) -> Result<
         }
         Choice::RigFile(path) => with_file(&gathered, Some(&Arc::new(load_trusted(path)?))),
     };
-    if !json {
-        findings.warnings.iter().for_each(|warning| output::warn(&warning.to_string()));
-    }
+    output::warn_each(findings.warnings.iter().filter(|_| !json));
     let warnings = findings.warnings.to_json();
     findings
         .problems()
@@ -116,12 +106,8 @@ async fn suite_files(files: &[PathBuf], bench: BenchArgs, json: bool) -> Result<
             None,
         ),
     };
-    if json {
-        let result = json!({"summary": summary, "rig": rig, "warnings": warnings});
-        output::print_json(&Reply::success(&result))
-    } else {
-        output::print(&printable(&summary))
-    }
+    let result = json!({"summary": summary, "rig": rig, "warnings": warnings});
+    output::print_result(&result, [summary], json)
 }
 
 fn rig_file(file: &Path, json: bool) -> Result<()> {
@@ -145,14 +131,13 @@ fn rig_file(file: &Path, json: bool) -> Result<()> {
         let warnings = counted(rig.warnings.len(), "warning");
         summary += &format!("; its DBCs give {messages} and {warnings}");
     }
-    if json {
-        let warning = |Warning { path, line, message }: &Warning| json!({"file": path.to_string_lossy(), "line": line, "message": message});
-        let warnings: Vec<_> = rig.warnings.iter().map(warning).collect();
-        output::print_json(&Reply::success(&json!({"summary": summary, "warnings": warnings})))
-    } else {
-        rig.warnings.iter().for_each(|warning| output::warn(&warning.to_string()));
-        output::print(&printable(&summary))
-    }
+    let warning = |Warning { path, line, message }: &Warning| {
+        let file = path.to_string_lossy();
+        json!({"file": file, "line": line, "message": message})
+    };
+    let warnings: Vec<_> = rig.warnings.iter().map(warning).collect();
+    output::warn_each(rig.warnings.iter().filter(|_| !json));
+    output::print_result(&json!({"summary": summary, "warnings": warnings}), [summary], json)
 }
 
 /// Only rigd has the list of chips.

@@ -1,13 +1,8 @@
 //! `hilctl expect`
 
 use rigd_api::ops::{Expect, SpanOrImplied};
-use rigd_base::values::Span;
-use rigd_client::Bench;
-use rigd_frames::{Name, Seq};
-use rigd_project::Result;
-use rigd_signals::SignalValue;
 
-use crate::output;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,7 +13,7 @@ Examples:
 
 It exits with 0 only if that was seen. For a delay between two events, use `hilctl call expect`.";
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 pub struct Args {
     /// Judge this signal, written as `Message.Signal`.
@@ -67,6 +62,7 @@ pub struct Args {
     jitter: Option<Span>,
     /// Count what the rig itself sent too.
     #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     own: bool,
     /// Judge from this cursor, which a driving call returned.
     #[arg(long, value_name = "POSITION")]
@@ -77,28 +73,5 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
-    let Args { signal, tolerance, min, max, message, bus, port, pattern, .. } = args;
-    let Args { within, holds, silence, cycle_time, jitter, since, .. } = args;
-    let request = Expect {
-        signal,
-        equals: args.equals.map(SignalValue::Text),
-        tolerance,
-        min,
-        max,
-        message,
-        bus,
-        port,
-        pattern,
-        own: args.own.then_some(true),
-        within,
-        holds,
-        never: args.never.map(SpanOrImplied::Span),
-        silence,
-        cycle_time,
-        jitter,
-        cursor: args.cursor.map(Seq),
-        since,
-        ..Expect::default()
-    };
-    output::print_reply(&bench.call_untyped(&request).await?, json)
+    output::print_reply(&bench.call_untyped(&request::<Expect>(&args)?).await?, json)
 }

@@ -1,15 +1,9 @@
 //! `hilctl match`
 
 use rigd_api::ops::{MatchProduct, Need, NeededAction};
-use rigd_base::Reply;
-use rigd_base::text::printable;
-use rigd_client::Bench;
 use rigd_peers::litmus::matching::match_product;
-use rigd_project::{Error, Result};
 
-use crate::output;
-use crate::output::table::{Cell, table};
-use crate::project::project;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,11 +32,7 @@ pub async fn run(Args { product, fixture }: Args, bench: &Bench, json: bool) -> 
         let channel = need.channel.as_ref().map_or_else(missing, ToString::to_string);
         [need.characteristic.clone(), format!("{verb} {}", need.function), channel].map(Cell::plain)
     };
-    if json {
-        output::print_json(&Reply::success(&matched))?;
-    } else {
-        let needs = table(["CHARACTERISTIC", "NEEDS", "CHANNEL"], matched.needs.iter().map(row));
-        output::print(format!("{needs}\n\n{}", printable(&matched.summary)).trim_start())?;
-    }
+    let needs = table(["CHARACTERISTIC", "NEEDS", "CHANNEL"], matched.needs.iter().map(row));
+    output::print_table(&Reply::success(&matched), &needs, json)?;
     if matched.compatible { Ok(()) } else { Err(Error::Exit(1)) }
 }

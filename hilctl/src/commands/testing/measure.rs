@@ -2,14 +2,10 @@
 
 use rigd_api::measure::{Comparator, Limit};
 use rigd_api::ops::Measure;
-use rigd_base::values::Span;
-use rigd_client::Bench;
-use rigd_frames::Name;
-use rigd_project::{Result, products};
+use rigd_project::products;
 use serde_json::Value;
 
-use crate::output;
-use crate::project::project;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -83,11 +79,11 @@ pub struct Args {
     record_only: bool,
 }
 
-fn comparator(typed: &str) -> std::result::Result<Comparator, String> {
+fn comparator(typed: &str) -> Result<Comparator, String> {
     serde_json::from_value(typed.to_uppercase().into()).map_err(|error| error.to_string())
 }
 
-fn condition(typed: &str) -> std::result::Result<(String, Value), &'static str> {
+fn condition(typed: &str) -> Result<(String, Value), &'static str> {
     let (name, value) = typed.split_once('=').ok_or("write it as in load=0.5")?;
     let value = value.trim();
     let as_json = value.parse().ok().filter(|json: &Value| json.is_number() || json.is_boolean());

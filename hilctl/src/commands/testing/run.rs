@@ -2,28 +2,22 @@
 
 mod dry_run;
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use rigd_api::ops::RunTestSuite;
 use rigd_api::runs::{Clock, GateMode, RunId};
-use rigd_base::values::{Address, Span};
-use rigd_base::{Failure, Reply};
-use rigd_client::{Bench, upload};
-use rigd_frames::Name;
+use rigd_base::values::Address;
+use rigd_client::upload;
 use rigd_project::interrupt::Interrupt;
 use rigd_project::reports::{self, ReportPaths};
 use rigd_project::run::follow::{Follower, OnSignal, TestOutput, queued};
 use rigd_project::run::work::Work;
 use rigd_project::run::{python, selection};
-use rigd_project::{Error, Project, Result, origin};
+use rigd_project::{Project, origin};
 use rigd_report::Report;
 
-use crate::bench_args::BenchArgs;
-use crate::output::{self, Terminal};
-use crate::parsers::named;
-use crate::project::project;
+use crate::output::Terminal;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -186,7 +180,7 @@ fn ids_in(list: &str) -> Vec<String> {
 
 impl Args {
     /// Gives the request without its files.
-    fn request(&self, work: &Work) -> std::result::Result<RunTestSuite, Failure> {
+    fn request(&self, work: &Work) -> Result<RunTestSuite, Failure> {
         let trimmed = |words: &[String]| words.iter().map(|word| word.trim().to_owned()).collect();
         let request = RunTestSuite {
             suites: work.manifests.clone(),

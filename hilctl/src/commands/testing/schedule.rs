@@ -1,20 +1,14 @@
 //! `hilctl schedule`
 
-use std::path::PathBuf;
-
 use rigd_api::ops::{CreateSchedule, DeleteSchedule, ListSchedules, Schedule};
 use rigd_api::runs::ScheduleId;
-use rigd_base::Reply;
 use rigd_base::values::Address;
-use rigd_client::{Bench, Connection, upload};
-use rigd_frames::Name;
+use rigd_client::upload;
+use rigd_project::origin;
 use rigd_project::run::work::Work;
-use rigd_project::{Error, Result, origin};
 use rigd_report::words;
 
-use crate::output;
-use crate::output::table::{Cell, table};
-use crate::project::project;
+use crate::prelude::*;
 
 const EXAMPLES: &str = r#"Examples:
   hilctl schedule                                   List the schedules
@@ -109,7 +103,7 @@ fn row(schedule: &Schedule) -> [Cell; 6] {
         schedule.next_at.map(words::date),
         last,
     ]
-    .map(|text| Cell::plain(text.as_deref().unwrap_or("-")))
+    .map(Cell::or_dash)
 }
 
 async fn add(args: Add, connection: &mut Connection) -> Result<Reply> {
@@ -129,7 +123,6 @@ async fn add(args: Add, connection: &mut Connection) -> Result<Reply> {
     let request = CreateSchedule {
         cron: args.cron,
         timezone: args.timezone,
-        catch_up: None,
         project: project_name,
         suites: work.manifests,
         tags: args.tags,
@@ -138,8 +131,7 @@ async fn add(args: Add, connection: &mut Connection) -> Result<Reply> {
         target: args.target,
         address: args.address,
         files,
-        clock: None,
-        gate: None,
+        ..CreateSchedule::default()
     };
     Ok(connection.call_untyped(&request).await?)
 }

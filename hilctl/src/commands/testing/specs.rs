@@ -1,14 +1,9 @@
 //! `hilctl specs`
 
-use std::path::PathBuf;
-
 use rigd_api::ops::{GetSpecification, ListSpecifications, SaveSpecification};
-use rigd_base::Reply;
-use rigd_base::text::{counted, printable};
-use rigd_project::{Result, files, products};
+use rigd_project::{files, products};
 
-use crate::output;
-use crate::project::project;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,7 +43,7 @@ enum Action {
 
 pub fn run(args: Args, json: bool) -> Result<()> {
     let project = &project();
-    let (reply, lines) = match args.action.unwrap_or(Action::List) {
+    match args.action.unwrap_or(Action::List) {
         Action::List => {
             let all = ListSpecifications { offset: None, limit: Some(usize::MAX) };
             let list = products::tools::list(project, &all)?;
@@ -61,11 +56,11 @@ pub fn run(args: Args, json: bool) -> Result<()> {
                 });
                 format!("{:width$}  {about}", item.id)
             });
-            (Reply::success(&list), lines.chain([list.summary.clone()]).collect())
+            output::print_result(&list, lines.chain([list.summary.clone()]), json)
         }
         Action::Get { id } => {
             let read = products::tools::get(project, &GetSpecification { id })?;
-            (Reply::success(&read), read.content.lines().map(str::to_owned).collect())
+            output::print_result(&read, read.content.lines(), json)
         }
         Action::Save { file, overwrite, dry_run } => {
             // This first reading has its mistakes told by its own name.
@@ -73,11 +68,7 @@ pub fn run(args: Args, json: bool) -> Result<()> {
             let content = files::read_text(&file)?.into();
             let request = SaveSpecification { content, id: None, path: None, dry_run, overwrite };
             let saved = products::tools::save(project, &request)?;
-            (Reply::success(&saved), vec![saved.summary])
+            output::print_result(&saved, [&saved.summary], json)
         }
-    };
-    match json {
-        true => output::print_json(&reply),
-        false => lines.iter().try_for_each(|line: &String| output::print(&printable(line))),
     }
 }

@@ -3,16 +3,10 @@
 use rigd_api::mutation::{MutationOutcome, StrengthReport};
 use rigd_api::ops::{GetStrengthReport, Operation, SuiteFramework, VerifySuite};
 use rigd_api::runs::{Clock, Status};
-use rigd_base::Reply;
-use rigd_base::text::printable;
-use rigd_base::values::Span;
 use rigd_project::verify::tools;
-use rigd_project::{Error, Result};
 
-use crate::bench_args::BenchArgs;
-use crate::output;
-use crate::parsers::{named, score};
-use crate::project::project;
+use crate::parsers::score;
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -71,7 +65,7 @@ pub struct Args {
 }
 
 /// Lists each test with what it did not catch, and then the verdict.
-fn describe(report: &StrengthReport) -> String {
+fn describe(report: &StrengthReport) -> Vec<String> {
     let mut lines = Vec::new();
     for (id, strength) in &report.per_test {
         let verdict = match (report.vacuous.contains(id), strength.caught == strength.planned) {
@@ -98,7 +92,7 @@ fn describe(report: &StrengthReport) -> String {
         lines.push(format!("{:8}{id}: not verified, since its baseline is `{status}`", "-"));
     }
     lines.push(report.summary.clone());
-    Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")
+    lines
 }
 
 /// Says why the report is not good enough, where its summary does not say so.
@@ -130,12 +124,8 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
         request.check()?;
         tools::verify_on(&bench.trial_rig(&project())?, &project(), &request).await?
     };
-    let printed = if json {
-        output::print_json(&Reply::success(&report))
-    } else {
-        report.warnings.iter().for_each(|warning| output::warn(warning));
-        output::print(&describe(&report))
-    };
+    output::warn_each(report.warnings.iter().filter(|_| !json));
+    let printed = output::print_result(&report, describe(&report), json);
     match args.min_score.map(|least| shortfall(&report, least)) {
         Some(Some(why)) => Err(Error::Local(why)),
         None if report.weak => Err(Error::Exit(1)),

@@ -9,8 +9,7 @@ use rigd_base::{ErrorType, Failure};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::connector::Connector;
-use crate::protocol::Session;
+use crate::{Connector, Session};
 
 /// This is short, so that the rig is safe soon after its client is killed.
 pub const USUAL_TTL: Span = Span(Duration::from_secs(15));

@@ -12,8 +12,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::held::{Lease, call_with, is_loss, with_token};
-use crate::connector::Connector;
-use crate::protocol::Session;
+use crate::{Connector, Session};
 
 /// This is how long we wait for the safe state as we end. The daemon finishes it in any case.
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(10);

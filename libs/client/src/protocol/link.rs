@@ -1,6 +1,5 @@
 //! A byte stream to a daemon, and how its loss is explained.
 
-use std::fmt::{self, Display};
 use std::io;
 
 use futures::future::BoxFuture;
@@ -35,7 +34,7 @@ impl Link {
     }
 }
 
-struct Direct;
+pub struct Direct;
 
 impl Transport for Direct {
     fn explain(&mut self, loss: Loss) -> BoxFuture<'_, Failure> {
@@ -45,8 +44,11 @@ impl Transport for Direct {
 }
 
 /// This says how a connection was lost.
+#[derive(Debug, thiserror::Error)]
 pub enum Loss {
+    #[error("{0}")]
     Closed(String),
+    #[error("it did not answer within {:?}", HEARTBEAT * MISSED_HEARTBEATS)]
     Silent,
 }
 
@@ -68,16 +70,5 @@ impl Loss {
 impl From<io::Error> for Loss {
     fn from(cause: io::Error) -> Self {
         Self::Closed(cause.to_string())
-    }
-}
-
-impl Display for Loss {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Closed(cause) => cause.fmt(f),
-            Self::Silent => {
-                write!(f, "it did not answer within {:?}", HEARTBEAT * MISSED_HEARTBEATS)
-            }
-        }
     }
 }

@@ -14,7 +14,8 @@ use rigd_frames::Name;
 use serde::Deserialize;
 use toml::de::DeTable;
 
-use crate::endpoint::{Address, Endpoint, Host};
+use crate::Endpoint;
+use crate::endpoint::{Address, Host};
 
 /// All benches are asked at once, each with an ssh of its own.
 const MOST_BENCHES: usize = 64;

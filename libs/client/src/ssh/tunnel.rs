@@ -16,8 +16,8 @@ use tokio::process::{ChildStderr, ChildStdout};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::stderr::StderrTail;
+use crate::Loss;
 use crate::endpoint::{Address, SOCKET_BYTES, plain_path};
-use crate::protocol::Loss;
 
 /// Runs ssh until it ends or the shell's stdin closes, which happens however hilctl ends, and then
 /// cleans up. The shell's stdout closes when all that is done.

@@ -9,8 +9,8 @@ use rigd_base::Failure;
 use rigd_base::text::printable;
 use sha2::{Digest, Sha256};
 
+use crate::Project;
 use crate::files::{self, read_text};
-use crate::project::Project;
 
 pub fn default_path(component: &str) -> PathBuf {
     let plain = |character: char| {

@@ -10,8 +10,7 @@ use rigd_client::Bench;
 use rigd_signals::{Database, DbcFile};
 
 use crate::files::read_text;
-use crate::project::Project;
-use crate::rig_file;
+use crate::{Project, rig_file};
 
 const CAN: &str = "CAN";
 const REMEDY: &str = "name the firmware's DBC file with `dbc_paths`";

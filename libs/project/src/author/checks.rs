@@ -11,7 +11,7 @@ use rigd_base::{ErrorType, Failure};
 use serde_json::json;
 
 use super::{Accepted, At, Author, Stopped};
-use crate::error::Error;
+use crate::Error;
 use crate::run::framework::{Framework, INSTALL};
 use crate::run::work::Work;
 use crate::suites::Gathered;

@@ -13,7 +13,7 @@ use rigd_base::{ErrorType, Failure};
 use rigd_suite::manifest::{Files, Manifest};
 
 use super::{Accepted, At, Author, Stopped, as_manifest};
-use crate::files;
+use crate::{Notice, files};
 
 /// The rest of a request is for the signals.
 const SOURCE_BYTES: usize = provider::TASK_BYTES * 3 / 4;
@@ -135,7 +135,9 @@ impl Author<'_> {
             Some(draft) => Ok(draft),
             None => {
                 origin.generator = Generator::Ai;
-                self.project.observer.remark(&format!("Asking {provider} for a draft"));
+                self.project
+                    .observer
+                    .tell(Notice::Remark(&format!("Asking {provider} for a draft")));
                 self.rig.unless_stopped(provider::draft(provider, &task, None)).await
             }
         };
@@ -153,7 +155,7 @@ impl Author<'_> {
             }
             (origin.generator, origin.repair_attempts) =
                 (Generator::Ai, origin.repair_attempts + 1);
-            self.project.observer.remark(&format!("Asking {provider} for a repair"));
+            self.project.observer.tell(Notice::Remark(&format!("Asking {provider} for a repair")));
             let rejected = Rejected { draft: &draft, problems: &stopped.in_full() };
             answer =
                 self.rig.unless_stopped(provider::draft(provider, &task, Some(rejected))).await;

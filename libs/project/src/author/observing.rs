@@ -11,6 +11,7 @@ use rigd_base::text::counted;
 
 use super::checks::{reason_of, refusal};
 use super::{Accepted, At, Author, Stopped, as_manifest};
+use crate::Notice;
 
 /// This is how long each point is watched, and how often an edge is halved. Simulated time costs
 /// little.
@@ -107,11 +108,11 @@ impl Author<'_> {
         }
         let inputs = device.inputs.len();
         let outputs = device.outputs.len();
-        self.project.observer.remark(&format!(
+        self.project.observer.tell(Notice::Remark(&format!(
             "Driving {} and watching {}",
             counted(inputs, "input"),
             counted(outputs, "output")
-        ));
+        )));
         let at_rest = self.look(&device, &[device.rest()], SECOND_LOOK).await.at(stage)?.remove(0);
         device.keep_steady_outputs(&at_rest);
         let walks = self.explore(&device).await.at(stage)?;

@@ -11,10 +11,10 @@ use rigd_base::text::{counted, printable};
 use super::checks::Passed;
 use super::drafting::Origin;
 use super::{Accepted, Author};
+use crate::Project;
 use crate::analyze::contract;
 use crate::files::{self, name_in_project};
 use crate::generate::destinations;
-use crate::project::Project;
 
 pub fn contract_file(project: &Project, analysis: &ComponentAnalysis) -> Result<PathBuf, Failure> {
     project.resolve(&contract::default_path(&analysis.component))

@@ -9,7 +9,7 @@ use rigd_base::text::{counted, shortened};
 use rigd_suite::manifest::{Files, Manifest, Problems};
 
 use super::Rig;
-use crate::project::Project;
+use crate::Project;
 use crate::suites::{Gathered, check};
 
 /// This allows for a draft and one repair.

@@ -11,8 +11,7 @@ use rigd_base::text::{counted, printable, shortened};
 use rigd_suite::manifest::product::{self, FOLDERS};
 use serde_json::{Map, Value};
 
-use crate::project::Project;
-use crate::{files, products};
+use crate::{Project, files, products};
 
 pub fn list(project: &Project, request: &ListSpecifications) -> Result<SpecificationList, Failure> {
     let files = products::all_files(project)?;

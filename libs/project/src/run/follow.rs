@@ -9,10 +9,9 @@ use rigd_base::values::Span;
 use rigd_client::Bench;
 use rigd_report::{Report, Results};
 
-use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
-use crate::observer::{Observer, RunObserver};
 use crate::reports::Unread;
+use crate::{Error, Notice, Observer, Result, RunObserver};
 
 /// This is how often the progress is brought up to date while no result comes.
 const POLL: Span = Span(Duration::from_millis(500));
@@ -76,7 +75,7 @@ impl Follower<'_> {
             let note = format!("Cancelling run {run_id}, and waiting for its teardown");
             match shown {
                 Some(shown) => shown.note(&note),
-                None => self.observer.note(&note),
+                None => self.observer.tell(Notice::Note(&note)),
             }
             tokio::select! {
                 () = self.cancel(run_id) => again.requested().await,

@@ -23,9 +23,8 @@ use super::follow::{Follower, TestOutput, queued};
 use super::framework::{INSTALL, interpreter};
 use super::selection;
 use super::work::{Foreign, Work};
-use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
-use crate::reports;
+use crate::{Error, Notice, Result, reports};
 
 /// This is how long the worker has to end by itself once its run is over.
 const GRACE: Duration = Duration::from_secs(2);
@@ -63,7 +62,7 @@ pub async fn run(
     }
     let holder = environment::lease_holder("hilctl run");
     let acquire = LeaseAcquire { holder, ttl: Some(lease::USUAL_TTL), wait: request.queue };
-    let on_busy = |busy: &Failure| observer.note(&format!("Waiting: {busy}"));
+    let on_busy = |busy: &Failure| observer.tell(Notice::Note(&format!("Waiting: {busy}")));
     let lease = tokio::select! {
         lease = bench.acquire_lease(&acquire, &on_busy) => lease?,
         () = follower.interrupt.requested() => {
@@ -72,7 +71,7 @@ pub async fn run(
     };
     let keep = async {
         // The daemon aborts the run that it was lent to, and that ends the wait.
-        observer.warn(&lease.keep().await.summary);
+        observer.tell(Notice::Warning(&lease.keep().await.summary));
         std::future::pending().await
     };
     let reports = tokio::select! {
@@ -80,7 +79,7 @@ pub async fn run(
         never = keep => never,
     };
     if let Err(failure) = lease.release().await {
-        observer.warn(&failure.summary);
+        observer.tell(Notice::Warning(&failure.summary));
     }
     reports
 }
@@ -95,7 +94,7 @@ pub async fn run_with(
     let socket = LocalSocket::open(follower.bench)
         .map_err(|cause| Error::io("cannot make a socket for the tests", cause))?;
     let session = Session { work, follower, socket: socket.path(), token };
-    let on_failure = |failure: Failure| follower.observer.warn(&failure.summary);
+    let on_failure = |failure: Failure| follower.observer.tell(Notice::Warning(&failure.summary));
     socket.serve_during(Box::pin(session.run_all(request)), on_failure).await
 }
 
@@ -127,9 +126,8 @@ impl Session<'_> {
                 break;
             }
             if self.follower.interrupt.has_come() {
-                reports.push(
-                    self.record_unrun(suite, &request, Some("it was cancelled".into())).await?,
-                );
+                let problem = Some("it was cancelled".to_owned());
+                reports.push(self.record_unrun(suite, &request, problem).await?);
                 break;
             }
             if let Some(reason) = &suite.blocked {
@@ -163,10 +161,8 @@ impl Session<'_> {
             };
             let state = self.call(&GetRunSummary { run_id: run_id.into(), wait: None }).await;
             if state.is_ok_and(|state| !state.run.status.is_over()) {
-                self.follower.observer.error(
-                    &format!("Python did not see the run through: {problem}"),
-                    &[INSTALL.into()],
-                );
+                let summary = format!("Python did not see the run through: {problem}");
+                self.follower.observer.tell(Notice::Error(&summary, INSTALL));
                 self.follower.cancel(run_id).await;
             }
             std::future::pending().await
@@ -234,18 +230,10 @@ impl Session<'_> {
     async fn prepare(&self, request: &RunTestSuite) -> Result<()> {
         self.call(&RigStop {}).await?;
         if let Some(artifact) = request.firmware {
-            let flash = FlashFirmware {
-                artifact,
-                target: request.target.clone(),
-                address: request.address,
-                verify: None,
-                reset: None,
-                until: None,
-                wait: None,
-                port: None,
-                mass_erase: None,
-            };
-            self.follower.observer.note(&self.call(&flash).await?.summary);
+            let (target, address) = (&request.target, request.address);
+            let flash = json!({"artifact": artifact, "target": target, "address": address});
+            let flash = FlashFirmware::parse(flash)?;
+            self.follower.observer.tell(Notice::Note(&self.call(&flash).await?.summary));
         }
         Ok(())
     }
@@ -290,7 +278,7 @@ impl Session<'_> {
         let reason = reason.trim_start_matches("it is blocked: ");
         let end =
             json!({"run_id": run_id, "test_id": "*", "status": "blocked", "errors": [reason]});
-        self.call(&serde_json::from_value::<BeginTest>(test).expect("it is valid")).await?;
+        self.call(&BeginTest::parse(test)?).await?;
         self.call(&serde_json::from_value::<EndTest>(end).expect("it is valid")).await?;
         self.call(&CloseRun { run_id, problem: None }).await?;
         self.follower.follow(run_id).await
@@ -337,7 +325,7 @@ fn selects(work: &Work, request: &RunTestSuite) -> bool {
     !request.tags.is_empty() || work.foreign.iter().any(|suite| !suite.named.is_empty())
 }
 
-fn spawn(command: &mut Command) -> std::result::Result<Child, String> {
+fn spawn(command: &mut Command) -> Result<Child, String> {
     let program = command.as_std().get_program().display().to_string();
     command.spawn().map_err(|cause| format!("cannot run {program}: {cause}"))
 }

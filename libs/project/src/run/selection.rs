@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::framework::{INSTALL, interpreter};
 use super::work::{Foreign, Work};
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// These are the names as a JSON list, for the Python package.
 pub const VARIABLE: &str = "RIGD_TESTS";

@@ -7,8 +7,8 @@ use rigd_client::Connection;
 use rigd_suite::manifest::{self, Manifest};
 
 use super::framework::Framework;
-use crate::project::Project;
 use crate::suites::{self, Gathered};
+use crate::{Notice, Project};
 
 /// A manifest that only points to the tests of another framework.
 pub struct Foreign {
@@ -97,7 +97,7 @@ impl Work {
             manifest
                 .warnings
                 .iter()
-                .for_each(|warning| project.observer.warn(&warning.to_string()));
+                .for_each(|warning| project.observer.tell(Notice::Warning(&warning.to_string())));
             match &manifest.foreign {
                 Some(theirs) => foreign.push(Foreign::new(manifest, theirs)?),
                 None => manifests.push(manifest.path.clone()),

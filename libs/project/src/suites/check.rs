@@ -11,7 +11,7 @@ use rigd_suite::check::{self, Findings};
 use rigd_suite::manifest::{Manifest, Problems};
 
 use super::Gathered;
-use crate::project::Project;
+use crate::Project;
 
 pub enum Against {
     Nothing,

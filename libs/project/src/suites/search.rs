@@ -11,8 +11,8 @@ use rigd_suite::manifest::Manifest;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::files::{is_yaml, read_bytes, unreadable};
-use crate::project::Project;
 use crate::roots::Roots;
+use crate::{Notice, Project};
 
 /// One search looks at no more files and folders than this.
 const MOST_ENTRIES: usize = 500_000;
@@ -61,8 +61,9 @@ fn leads_on(project: &Project, top: &Path, link: &Path) -> bool {
     if is_within || top.starts_with(&real) {
         return false;
     }
-    let warn =
-        |failure: &Failure| project.observer.warn(&format!("not searched for suites: {failure}"));
+    let warn = |failure: &Failure| {
+        project.observer.tell(Notice::Warning(&format!("not searched for suites: {failure}")))
+    };
     project.resolve(link).inspect_err(warn).is_ok()
 }
 
@@ -96,10 +97,10 @@ fn search(project: &Project, folder: &Path, found: &mut Vec<PathBuf>) -> Result<
                 if is_top || !is_dangling || is_yaml(&path) {
                     return Err(failure);
                 }
-                project.observer.warn(&format!(
+                project.observer.tell(Notice::Warning(&format!(
                     "the link {} leads nowhere",
                     printable(&path.to_string_lossy())
-                ));
+                )));
                 continue;
             }
         };

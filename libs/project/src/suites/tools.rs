@@ -8,10 +8,9 @@ use rigd_base::text::{counted, printable};
 use rigd_client::Bench;
 use rigd_suite::manifest::{Declared, Manifest};
 
-use crate::files;
-use crate::project::Project;
 use crate::suites::check::{self, Against};
 use crate::suites::{self, Gathered};
+use crate::{Project, files};
 
 pub fn list_tests(project: &Project, request: &ListTests) -> Result<TestList, Failure> {
     let gathered =

@@ -9,9 +9,7 @@ use rigd_base::{ErrorType, Failure};
 use rigd_client::Bench;
 
 use crate::destination::Destination;
-use crate::error::Error;
-use crate::project::Project;
-use crate::{captures, reports, tables};
+use crate::{Error, Project, captures, reports, tables};
 
 fn not_written(error: Error) -> Failure {
     let remedy = "the disk is full, or another program has taken the name";

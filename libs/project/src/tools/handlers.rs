@@ -5,13 +5,55 @@ use rigd_base::{Failure, Reply};
 use rigd_client::{Bench, environment};
 
 use super::downloads;
-use crate::project::Project;
-use crate::{analyze, author, coverage, generate, products, suites, verify};
+use crate::error::with_error_field;
+use crate::verify::{self, TrialRig};
+use crate::{Project, analyze, author, coverage, generate, products, suites};
 
 trait Handler: Operation {
     async fn handle(self, bench: &Bench, project: &Project) -> Result<Self::Response, Failure>;
 }
 
+/// Implements [`Handler`] for each operation, by an expression of these three names.
+macro_rules! handlers {
+    (|$request:ident, $bench:ident, $project:ident| $($operation:ident => $body:expr,)*) => {
+        $(impl Handler for $operation {
+            #[allow(unused_variables, reason = "not every handler needs all three")]
+            async fn handle(self, $bench: &Bench, $project: &Project) -> Result<Self::Response, Failure> {
+                let $request = self;
+                $body
+            }
+        })*
+    };
+}
+
+handlers! {
+    |request, bench, project|
+    ListRigs => {
+        let registry = environment::registry();
+        Ok(registry.list_rigs(&registry.load()?, bench.connector().endpoint().as_ref()).await)
+    },
+    GetRigConfig => environment::registry().get_rig_config(&request, bench).await,
+    ListTests => suites::tools::list_tests(project, &request),
+    SaveSuite => suites::tools::save_suite(bench, project, &request).await,
+    ListSpecifications => products::tools::list(project, &request),
+    GetSpecification => products::tools::get(project, &request),
+    SaveSpecification => products::tools::save(project, &request),
+    MatchProduct => project.peers.match_product(bench, project, &request).await,
+    ReadLitmus => project.peers.read_litmus(project, request),
+    VerifySuite => {
+        let rig = TrialRig::of_tool(bench, project, request.rig_toml_path.as_ref());
+        let rig = rig.map_err(with_error_field)?;
+        verify::tools::verify_on(&rig, project, &request).await.map_err(with_error_field)
+    },
+    GetStrengthReport => verify::tools::get_strength_report(project, &request),
+    ExportMeasurements => downloads::measurements(bench, project, &request).await,
+    AuthorComponent => author::author_component(bench, project, &request).await,
+    GenerateTestSuite => generate::generate_test_suite(bench, project, &request).await,
+    DetectCoverageGaps => coverage::detect(bench, project, &request).await,
+    AnalyzeComponent => analyze::analyze_component(Some(bench), project, &request).await,
+}
+
+/// The match comes from the table, so an operation without a handler does not compile.
 macro_rules! dispatch {
     (live: $live:tt, bench: $bench:tt, client: [$($operation:ident),*]) => {
         pub async fn dispatch(
@@ -29,100 +71,3 @@ macro_rules! dispatch {
 }
 
 rigd_api::operation_table!(dispatch);
-
-impl Handler for ListRigs {
-    async fn handle(self, bench: &Bench, _: &Project) -> Result<Self::Response, Failure> {
-        let registry = environment::registry();
-        Ok(registry.list_rigs(&registry.load()?, bench.endpoint().as_ref()).await)
-    }
-}
-
-impl Handler for GetRigConfig {
-    async fn handle(self, bench: &Bench, _: &Project) -> Result<Self::Response, Failure> {
-        environment::registry().get_rig_config(&self, bench).await
-    }
-}
-
-impl Handler for ListTests {
-    async fn handle(self, _: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        suites::tools::list_tests(project, &self)
-    }
-}
-
-impl Handler for SaveSuite {
-    async fn handle(self, bench: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        suites::tools::save_suite(bench, project, &self).await
-    }
-}
-
-impl Handler for ListSpecifications {
-    async fn handle(self, _: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        products::tools::list(project, &self)
-    }
-}
-
-impl Handler for GetSpecification {
-    async fn handle(self, _: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        products::tools::get(project, &self)
-    }
-}
-
-impl Handler for SaveSpecification {
-    async fn handle(self, _: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        products::tools::save(project, &self)
-    }
-}
-
-impl Handler for MatchProduct {
-    async fn handle(self, bench: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        project.peers.match_product(bench, project, &self).await
-    }
-}
-
-impl Handler for ReadLitmus {
-    async fn handle(self, _: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        project.peers.read_litmus(project, self)
-    }
-}
-
-impl Handler for ExportMeasurements {
-    async fn handle(self, bench: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        downloads::measurements(bench, project, &self).await
-    }
-}
-
-impl Handler for AnalyzeComponent {
-    async fn handle(self, bench: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        analyze::analyze_component(Some(bench), project, &self).await
-    }
-}
-
-impl Handler for VerifySuite {
-    async fn handle(self, bench: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        verify::tools::verify_suite(bench, project, &self).await
-    }
-}
-
-impl Handler for GetStrengthReport {
-    async fn handle(self, _: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        verify::tools::get_strength_report(project, &self)
-    }
-}
-
-impl Handler for GenerateTestSuite {
-    async fn handle(self, bench: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        generate::generate_test_suite(bench, project, &self).await
-    }
-}
-
-impl Handler for AuthorComponent {
-    async fn handle(self, bench: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        author::author_component(bench, project, &self).await
-    }
-}
-
-impl Handler for DetectCoverageGaps {
-    async fn handle(self, bench: &Bench, project: &Project) -> Result<Self::Response, Failure> {
-        coverage::detect(bench, project, &self).await
-    }
-}

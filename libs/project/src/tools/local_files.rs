@@ -10,8 +10,7 @@ use rigd_base::{Failure, Reply};
 use rigd_client::Connection;
 use serde_json::{Map, Value, json};
 
-use crate::files;
-use crate::project::Project;
+use crate::{Project, files};
 
 const PATH: &str = "path";
 const ARTIFACT: &str = "artifact";

@@ -7,9 +7,8 @@ use rigd_base::{Failure, Reply};
 use rigd_client::Connection;
 use serde_json::{Map, Value, json};
 
-use crate::origin;
-use crate::project::Project;
 use crate::run::work::Work;
+use crate::{Project, origin};
 
 /// What is malformed is left to the daemon to refuse.
 pub async fn call(

@@ -21,13 +21,12 @@ use rigd_suite::manifest::Role;
 use rigd_suite::strength;
 
 use super::{Options, in_order, unless_stopped};
-use crate::error::Error;
 use crate::interrupt::Interrupt;
-use crate::project::Project;
 use crate::reports::Unread;
 use crate::run::follow::{Follower, OnSignal, TestOutput};
 use crate::run::python;
 use crate::run::work::Work;
+use crate::{Error, Notice, Project};
 
 const ACTIVITY: &str = "hilctl verify";
 const USUAL_QUEUE: Span = Span(Duration::from_secs(30));
@@ -197,7 +196,7 @@ impl<'a> Live<'a> {
             failure = lost => Err(failure),
         };
         if let Err(failure) = held.end().await {
-            self.project.observer.warn(&failure.summary);
+            self.project.observer.tell(Notice::Warning(&failure.summary));
         }
         outcome
     }
@@ -267,7 +266,9 @@ impl<'a> Live<'a> {
                 let number = place + 1;
                 let count = mutations.len();
                 let label = &mutation.label;
-                self.project.observer.remark(&format!("Mutation {number} of {count}: {label}"));
+                self.project
+                    .observer
+                    .tell(Notice::Remark(&format!("Mutation {number} of {count}: {label}")));
                 done.push((place, self.try_once(&token, Some(mutation)).await?.0));
             }
         })

@@ -17,7 +17,7 @@ use rigd_suite::simulated::{self, SimulatedExecutor};
 use rigd_suite::{check, strength};
 
 use super::cores;
-use crate::error::Error;
+use crate::Error;
 use crate::run::work::Work;
 
 struct Kept {

@@ -4,21 +4,16 @@ use std::path::{Path, PathBuf};
 
 use rigd_api::mutation::StrengthReport;
 use rigd_api::ops::{GetStrengthReport, SuiteFramework, VerifySuite};
-use rigd_base::text::{printable, shortened};
+use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure};
-use rigd_client::Bench;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use super::{Options, TrialRig};
+use crate::Project;
 use crate::error::with_error_field;
 use crate::files::{self, given};
-use crate::project::Project;
 use crate::run::framework::Framework;
 use crate::run::work::Work;
-
-const JSON_BYTES: u64 = 64 << 20;
 
 /// This is all that a verification needs of a contract.
 #[derive(Deserialize)]
@@ -34,20 +29,8 @@ struct Output {
     signal: String,
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path, (kind, maker): (&str, &str)) -> Result<T, Failure> {
-    let refuse = |cause: String| {
-        let summary = format!("cannot read the {kind} {}: {cause}", path.display());
-        let remedy = format!("name a file that {maker} has written");
-        Failure::invalid_argument(printable(&shortened(&summary, 600)), remedy)
-    };
-    let text =
-        files::read_text_within(path, JSON_BYTES).map_err(|cause| refuse(cause.to_string()))?;
-    let value = serde_json::from_str::<Value>(&text);
-    value.and_then(serde_json::from_value).map_err(|cause| refuse(cause.to_string()))
-}
-
 fn read_report(path: &Path) -> Result<StrengthReport, Failure> {
-    read_json(path, ("strength report", "verify_suite"))
+    files::read_json(path, "strength report", "verify_suite")
 }
 
 /// A report replaces nothing but a report.
@@ -103,7 +86,7 @@ pub async fn verify_on(
     let mut options = Options { max_runs, clock, queue, ..Options::default() };
     if let Some(typed) = given(request.contract_path.as_ref()).map(Path::new) {
         let contract: Contract =
-            read_json(&project.resolve(typed)?, ("contract", "analyze_component"))?;
+            files::read_json(&project.resolve(typed)?, "contract", "analyze_component")?;
         options.outputs.extend(contract.outputs.into_iter().map(|output| output.signal));
     }
     let typed = given(request.report_path.as_ref()).map(Path::new);
@@ -119,15 +102,6 @@ pub async fn verify_on(
         })?;
     }
     Ok(report)
-}
-
-pub async fn verify_suite(
-    bench: &Bench,
-    project: &Project,
-    request: &VerifySuite,
-) -> Result<StrengthReport, Failure> {
-    let rig = TrialRig::of_tool(bench, project, request.rig_toml_path.as_ref());
-    verify_on(&rig.map_err(with_error_field)?, project, request).await.map_err(with_error_field)
 }
 
 pub fn get_strength_report(

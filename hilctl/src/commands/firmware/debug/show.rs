@@ -1,10 +1,9 @@
 //! The results of the debug tools, for a person.
 
 use rigd_api::ops::{Breakpoints, DebugState, Stop, SymbolDump, SymbolValue};
-use rigd_base::text::printable;
-use rigd_base::{Failure, Reply};
 
 use super::Action;
+use crate::prelude::*;
 
 const REGISTERS_PER_LINE: usize = 4;
 const DIGITS_PER_LINE: usize = 32;

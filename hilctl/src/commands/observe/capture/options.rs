@@ -1,20 +1,16 @@
 //! The options of `hilctl capture` for its format, its decoding and its trigger.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use rigd_api::catalog::Catalog;
 use rigd_api::rig::TriggerConfig;
 use rigd_api::stream::Fired;
-use rigd_base::values::Span;
-use rigd_client::Bench;
 use rigd_client::feed::Trigger;
 use rigd_export::transcript::Format;
-use rigd_frames::{Name, WallTime};
-use rigd_project::{Error, Result};
+use rigd_frames::WallTime;
 
-use crate::{dbcs, output};
+use crate::prelude::*;
 
 pub const USUAL_FORMAT: Format = Format::Log(rigd_logfiles::Format::Candump);
 

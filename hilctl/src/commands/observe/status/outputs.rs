@@ -2,12 +2,10 @@
 
 use anstyle::Style;
 use rigd_api::ops::{ActiveRun, AdapterStatus, ChannelStatus, JobStatus, Status};
-use rigd_base::text::printable;
 use rigd_frames::ChannelValue;
 
 use super::{UNKNOWN, access, list, word};
-use crate::output::table::{Cell, table};
-use crate::output::{BAD, DOUBTFUL, GOOD};
+use crate::prelude::*;
 
 pub fn sections(status: &Status) -> String {
     let lease = status.lease.as_ref().map(|lease| printable(&format!("Lease: {lease}")));

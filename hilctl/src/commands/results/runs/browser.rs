@@ -1,13 +1,9 @@
 //! Showing a page in the user's browser.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
-use rigd_project::{Error, Result};
-
-use crate::output;
+use crate::prelude::*;
 
 /// An opener that has not failed by then is the browser itself, which stays.
 const START_TIMEOUT: Duration = Duration::from_secs(2);

@@ -3,15 +3,14 @@
 use std::fs::{self, Metadata};
 use std::io::ErrorKind;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::Path;
 
 use nix::unistd::{Group, User, geteuid};
 use rigd_api::DEFAULT_SOCKET;
-use rigd_base::{ErrorType, Failure};
 use rigd_project::shell::shell_word;
 use tokio::net::UnixStream;
 
 use super::{Check, Finding};
+use crate::prelude::*;
 
 pub const READ: u32 = 0o4;
 pub const WRITE: u32 = 0o2;

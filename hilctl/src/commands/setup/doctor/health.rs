@@ -1,22 +1,22 @@
 //! What the daemon's status says of the bench's health.
 
-use std::collections::BTreeMap;
 use std::fs;
 
 use rigd_api::inventory::Inventory;
 use rigd_api::ops::{
-    BusState, BusStatus, PortState, PortStatus, Problem, RecorderState, RecorderStatus, Status,
-    TargetStatus,
+    BusState, BusStatus, PortState, PortStatus, Problem, RecorderState, RecorderStatus, Shortfall,
+    Status, TargetStatus,
 };
 use rigd_api::rig::UartDriver;
 use rigd_base::VERSION;
-use rigd_base::text::counted;
 use rigd_base::values::Size;
+use rigd_client::release_of;
 use rigd_project::shell::shell_word;
 
 use super::access::{Account, READ, WRITE, group_to_join};
 use super::{Check, Finding};
-use crate::output::word;
+use crate::commands::observe::status::shortfalls;
+use crate::prelude::*;
 
 const WIRING: &str = "check that every node has the same bitrate, that another node is there to \
                       acknowledge, and that each end has 120 ohms";
@@ -25,10 +25,7 @@ pub fn version(rigd: &str) -> Finding {
     if rigd == VERSION {
         return Check::Version.ok(format!("rigd and hilctl are both {VERSION}"));
     }
-    let numbers = |version: &str| -> Vec<u32> {
-        version.split(['.', '-', '+']).map_while(|number| number.parse().ok()).collect()
-    };
-    let remedy = if numbers(rigd) < numbers(VERSION) {
+    let remedy = if release_of(rigd) < release_of(VERSION) {
         "upgrade rigd on the bench: `sudo apt install ./rigd_*.deb && sudo systemctl restart rigd`"
     } else {
         "upgrade this hilctl from the bench's package or tarball"
@@ -160,17 +157,10 @@ pub fn recorder(recorder: &RecorderStatus) -> Finding {
 }
 
 pub fn realtime(status: &Status) -> Vec<Finding> {
-    // Every receive thread tends to lack the same things, so each is said once.
-    let mut lacking = BTreeMap::<_, Vec<&str>>::new();
-    for lack in &status.shortfalls {
-        lacking.entry((&lack.what, &lack.remedy)).or_default().push(&lack.resource);
-    }
-    let mut findings: Vec<_> = lacking
-        .into_iter()
-        .map(|((what, remedy), names)| {
-            Check::Realtime.warning(format!("{}: {what}", names.join(", ")), remedy)
-        })
-        .collect();
+    let warning = |(lack, names): (&Shortfall, _)| {
+        Check::Realtime.warning(format!("{names}: {}", lack.what), &lack.remedy)
+    };
+    let mut findings: Vec<_> = shortfalls(&status.shortfalls).into_iter().map(warning).collect();
     findings.extend(status.buses.iter().filter(|bus| bus.lost > 0).map(|bus| {
         Check::Realtime.warning(
             format!("{}: {} lost since rigd started", bus.name, counted(bus.lost, "frame")),

@@ -1,14 +1,9 @@
 //! `hilctl init --project`
 
-use std::path::Path;
-
-use rigd_base::Reply;
-use rigd_base::text::{counted, printable};
+use rigd_project::files;
 use rigd_project::shell::shell_word;
-use rigd_project::{Error, Result, files};
-use serde_json::json;
 
-use crate::output;
+use crate::prelude::*;
 
 macro_rules! templates {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../../templates/", $name)))),*] };
@@ -42,15 +37,14 @@ pub fn lay_out(folder: &Path, json: bool) -> Result<()> {
     let enter = (folder != Path::new(".")).then(|| format!("cd {}", shell_word(folder)));
     let runs = ["hilctl --rig rig.toml run suites", "pytest"].map(str::to_owned);
     let next = Vec::from_iter(enter.into_iter().chain(runs));
-    if json {
-        return output::print_json(&Reply::success(&json!({
+    let result = json!({
             "summary": summary,
             "project_root": std::path::absolute(folder).unwrap_or_default().to_string_lossy(),
             "created_files": new,
             "kept_files": kept,
             "next": next,
-        })));
-    }
-    let next = Vec::from_iter(next.iter().map(|step| printable(step))).join("\n  ");
-    output::print(&format!("{}\nTry it on its virtual rig:\n  {next}", printable(&summary)))
+    });
+    let steps = next.iter().map(|step| format!("  {step}"));
+    let lines = [summary, "Try it on its virtual rig:".to_owned()].into_iter().chain(steps);
+    output::print_result(&result, lines, json)
 }

@@ -1,14 +1,11 @@
 //! Checking the files of a project that measures, which needs no rig.
 
-use std::path::{Path, PathBuf};
-
-use rigd_base::text::counted;
 use rigd_peers::import;
 use rigd_peers::litmus::{Fixture, ProjectFile, Sidecar};
-use rigd_project::{Error, Result, files, products, suites};
+use rigd_project::{files, products, suites};
 use rigd_suite::manifest::{Manifest, Problems, has_top_key, product};
 
-use crate::project::project;
+use crate::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {

@@ -2,14 +2,9 @@
 
 use rigd_api::ops::{DryRun, PlannedTest, RunStarted, RunTestSuite};
 use rigd_api::runs::{Clock, GateMode};
-use rigd_base::Reply;
-use rigd_base::text::counted;
-use rigd_client::Connection;
 use rigd_project::run::work::Work;
-use rigd_project::{Error, Result};
 
-use crate::output::table::{Cell, table};
-use crate::output::{self, DOUBTFUL};
+use crate::prelude::*;
 
 pub async fn show(
     connection: &mut Connection,
