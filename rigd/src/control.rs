@@ -3,7 +3,6 @@
 pub(crate) mod audit;
 mod ecu_turns;
 pub(crate) mod jobs;
-mod last_error;
 pub(crate) mod lease;
 mod lifecycle;
 pub(crate) mod processes;
@@ -16,10 +15,9 @@ use std::sync::Arc;
 
 use rigd_judge::anchors::Anchors;
 
-use self::audit::AuditTrail;
+use self::audit::{AuditTrail, ErrorSlot};
 use self::ecu_turns::EcuTurns;
 use self::jobs::Jobs;
-pub use self::last_error::ErrorSlot;
 use self::lease::Leases;
 use self::processes::Processes;
 use self::restbus::Restbus;
@@ -33,8 +31,8 @@ pub struct Control {
     pub leases: Leases,
     pub jobs: Jobs,
     pub restbus: Arc<Restbus>,
-    pub processes: Processes,
-    pub triggers: Triggers,
+    pub processes: Arc<Processes>,
+    pub triggers: Arc<Triggers>,
     pub trials: Trials,
     pub anchors: Anchors,
     pub ecu_turns: EcuTurns,

@@ -64,10 +64,10 @@ impl Hardware {
         state: StateFolder,
         on_failure: impl Fn(&Failure, Seq) + Send + 'static,
     ) -> anyhow::Result<Self> {
-        let artifacts = Artifacts::in_folder(state.artifacts());
-        let targets_folder = state.targets();
-        let downtimes_file = state.downtimes();
-        let recordings = state.recordings();
+        let artifacts = Artifacts::in_folder(state.join("artifacts"));
+        let targets_folder = state.join("targets");
+        let downtimes_file = state.join("roster.json");
+        let recordings = state.join("recordings");
         let timeline = Timeline::start(state.ledger, recordings, file.timeline.memory.0, log_gap)
             .context("cannot start the timeline's thread")?;
         let memory = Arc::clone(timeline.memory());

@@ -1,6 +1,7 @@
 //! The folder of segments. Each is named for its first position, so that finding one opens no file.
 
 use std::fs::{self, File};
+use std::io::ErrorKind::{InvalidData, NotFound};
 use std::io::{self, ErrorKind};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
@@ -126,7 +127,7 @@ impl Archive {
                 _ => fs::remove_file(&path),
             }
         });
-        if let Err(error) = missing_as_none(mended) {
+        if let Err(error) = none_if(NotFound, mended) {
             log::warn!("cannot repair {}: {error}; it reads as far as it is whole", path.display());
         }
         let size = |path| fs::metadata(path).map(|file| file.len());
@@ -149,7 +150,7 @@ impl Archive {
 
     /// Returns `None` if it was deleted meanwhile, or is no recording. To a reader, both are a hole.
     fn recording(&self, segment: Seq) -> io::Result<Option<Recording>> {
-        Ok(damage_as_none(missing_as_none(Recording::open(&self.path(segment))))?.flatten())
+        Ok(none_if(InvalidData, none_if(NotFound, Recording::open(&self.path(segment))))?.flatten())
     }
 
     /// The first position at or after `time`. If that is before the recording, a reader from
@@ -232,7 +233,9 @@ impl Archive {
 /// The first chunk from `first` on that is sound and has events, with its index.
 fn next_sound(recording: &Recording, first: usize) -> io::Result<Option<(usize, Vec<Event>)>> {
     for chunk in first..recording.chunks() {
-        if let Some(events) = damage_as_none(recording.read(chunk))?.filter(|all| !all.is_empty()) {
+        if let Some(events) =
+            none_if(InvalidData, recording.read(chunk))?.filter(|all| !all.is_empty())
+        {
             return Ok(Some((chunk, events)));
         }
     }
@@ -242,7 +245,8 @@ fn next_sound(recording: &Recording, first: usize) -> io::Result<Option<(usize, 
 /// The last chunk whose first event passes `test`, or the first chunk.
 fn chunk_where(recording: &Recording, test: impl Fn(&Event) -> bool) -> io::Result<usize> {
     let found = last_where(recording.chunks(), |chunk| {
-        Ok(damage_as_none(recording.read(chunk))?.and_then(|events| events.first().map(&test)))
+        Ok(none_if(InvalidData, recording.read(chunk))?
+            .and_then(|events| events.first().map(&test)))
     })?;
     Ok(found.unwrap_or(0))
 }
@@ -266,16 +270,9 @@ fn last_where(
     Ok(found)
 }
 
+/// A file that is missing and data that is damaged are both holes to a reader, and no errors.
 fn none_if<T>(kind: ErrorKind, result: io::Result<T>) -> io::Result<Option<T>> {
     result.map(Some).or_else(|error| if error.kind() == kind { Ok(None) } else { Err(error) })
-}
-
-fn missing_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    none_if(ErrorKind::NotFound, result)
-}
-
-fn damage_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    none_if(ErrorKind::InvalidData, result)
 }
 
 #[cfg(test)]

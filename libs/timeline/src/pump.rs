@@ -29,7 +29,7 @@ const GAP_LOG_PAUSE: Duration = Duration::from_secs(1);
 pub(crate) enum Order {
     Attach { resource: Name, source: Box<dyn Source>, tally: Tally },
     Detach { resource: Name, done: oneshot::Sender<()> },
-    Note { resource: Name, arrival: Arrival, done: oneshot::Sender<Seq> },
+    Note(Note),
     Settle { time: MonoTime, done: oneshot::Sender<Seq> },
     Stop,
 }
@@ -56,10 +56,10 @@ impl Lane {
     }
 }
 
-struct Note {
-    resource: Name,
-    arrival: Arrival,
-    done: Option<oneshot::Sender<Seq>>,
+pub(crate) struct Note {
+    pub resource: Name,
+    pub arrival: Arrival,
+    pub done: Option<oneshot::Sender<Seq>>,
 }
 
 pub(crate) struct Pump {
@@ -146,9 +146,9 @@ impl Pump {
                 lanes.for_each(|lane| lane.finish(now));
                 let _ = done.send(());
             }
-            Order::Note { resource, arrival, done } => {
+            Order::Note(note) => {
                 self.eager_until = now + EAGER_FOR;
-                self.notes.push_back(Note { resource, arrival, done: Some(done) });
+                self.notes.push_back(note);
             }
             Order::Settle { time, done } => self.settling.push((time, done)),
             Order::Stop => {}

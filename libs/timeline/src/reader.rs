@@ -267,7 +267,7 @@ mod tests {
         let [wanted, other] = ["wanted", "other"].map(|name| name.parse::<Name>().unwrap());
         for resource in [&other, &wanted, &other, &Name::rig(), &wanted, &other] {
             let body = Body::Uart { bytes: vec![0], origin: Origin::Device };
-            timeline.note(resource.clone(), body).await;
+            timeline.notes.note(resource.clone(), body).await;
         }
         let end = timeline.end();
         let offsets = async |resources: &[Name], lens: Option<Box<dyn Lens>>| {

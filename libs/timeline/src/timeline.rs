@@ -15,7 +15,7 @@ use tokio::sync::{oneshot, watch};
 use crate::archive::Archive;
 use crate::ledger::LedgerFile;
 use crate::memory::Memory;
-use crate::pump::{Order, Pump};
+use crate::pump::{Note, Order, Pump};
 use crate::source::{Arrival, Source};
 use crate::tally::Tally;
 
@@ -35,7 +35,7 @@ impl Notes {
     pub fn note(&self, resource: Name, body: Body) -> impl Future<Output = Seq> + use<> {
         let (done, noted) = oneshot::channel();
         let arrival = Arrival { time: self.clock.now(), body };
-        let _ = self.orders.send(Order::Note { resource, arrival, done });
+        let _ = self.orders.send(Order::Note(Note { resource, arrival, done: Some(done) }));
         let end = self.end.clone();
         async move { noted.await.unwrap_or_else(|_| *end.borrow()) }
     }
@@ -113,19 +113,10 @@ impl Timeline {
         let _ = detached.await;
     }
 
-    /// As [`Notes::note`].
-    pub fn note(&self, resource: Name, body: Body) -> impl Future<Output = Seq> + use<> {
-        self.notes.note(resource, body)
-    }
-
     /// Says that `resource` was not being recorded from `from` until now.
-    pub fn note_downtime(
-        &self,
-        resource: Name,
-        from: MonoTime,
-    ) -> impl Future<Output = Seq> + use<> {
-        let to = Some(self.clock.now());
-        self.note(resource, Body::Gap(Gap { cause: GapCause::DaemonDown, from, to, lost: None }))
+    pub async fn note_downtime(&self, resource: Name, from: MonoTime) {
+        let gap = Gap { cause: GapCause::DaemonDown, from, to: Some(self.clock.now()), lost: None };
+        self.notes.note(resource, Body::Gap(gap)).await;
     }
 
     /// Waits until all that has arrived by now is on the timeline, and returns its end.

@@ -37,6 +37,12 @@ pub struct Job {
     pub fault: Option<JobFault>,
 }
 
+impl Job {
+    pub const fn new(kind: JobKind, resource: Name, permission: Permission, name: String) -> Self {
+        Self { kind, resource, permission, name, ends: None, fault: None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct JobFault {
     pub kind: MessageFault,
@@ -69,14 +75,11 @@ impl Jobs {
     /// Its end goes into the audit trail, and a failure also to `last_error`.
     ///
     /// Ask the permit with no `await` before this, so that the job cannot miss a safe state.
-    pub fn start<F>(
+    pub fn start<F: Future<Output = Result<(), Failure>> + Send + 'static>(
         &self,
         job: Job,
-        work: impl FnOnce(CancellationToken) -> F,
-    ) -> Result<JobId, Failure>
-    where
-        F: Future<Output = Result<(), Failure>> + Send + 'static,
-    {
+        work: impl FnOnce(JobId, CancellationToken) -> F,
+    ) -> Result<JobId, Failure> {
         if self.running.lock().len() >= limits::JOBS {
             return Err(Failure::new(
                 ErrorType::TooManyJobs,
@@ -86,7 +89,7 @@ impl Jobs {
         }
         let id = new_job_id();
         let (stop, ended) = (CancellationToken::new(), CancellationToken::new());
-        let (work, jobs) = (work(stop.clone()), self.clone());
+        let (work, jobs) = (work(id, stop.clone()), self.clone());
         self.running.lock().insert(id, Running { job, stop, ended });
         tokio::spawn(async move {
             let failure = work.await.err();

@@ -4,18 +4,13 @@ use std::sync::Arc;
 
 use rigd_bus::restbus::virtual_sender;
 use rigd_frames::{MonoTime, Name};
-use rigd_judge::anchors::Anchors;
 use rigd_rigfile::RigFile;
 use rigd_sim::ecu::Design;
 
-use super::audit::AuditTrail;
-use super::ecu_turns::EcuTurns;
+use super::audit::{AuditTrail, ErrorSlot};
 use super::jobs::{Job, Jobs};
-use super::last_error::ErrorSlot;
-use super::lease::Leases;
 use super::processes::Processes;
 use super::restbus::Restbus;
-use super::trial::Trials;
 use super::trigger::Triggers;
 use super::{Control, safe_state};
 use crate::hw::channels::{Device, Rest};
@@ -26,21 +21,21 @@ const RELOADED: &str = "the rig file was reloaded";
 impl Control {
     /// When this returns, capture is running, and the safe state has been applied.
     pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Self> {
-        let triggers_folder = state.triggers();
+        let triggers_folder = state.join("triggers");
         let last_error = ErrorSlot::default();
         let slot = last_error.clone();
         let hw = Hardware::start(&file, state, move |failure, end| slot.set(failure, None, end))?;
         let hw = Arc::new(hw);
-        let audit = AuditTrail::new(hw.timeline.notes.clone(), last_error.clone());
+        let audit = AuditTrail { notes: hw.timeline.notes.clone(), last_error: last_error.clone() };
         let jobs = Jobs::new(audit.clone());
         let control = Self {
-            leases: Leases::default(),
+            leases: Default::default(),
             restbus: Restbus::new(Arc::clone(&hw), jobs.clone(), audit.clone()),
             processes: Processes::new(Arc::clone(&hw), jobs.clone(), audit.clone()),
             triggers: Triggers::open(triggers_folder, Arc::clone(&hw), last_error.clone()),
-            trials: Trials::default(),
-            ecu_turns: EcuTurns::default(),
-            anchors: Anchors::default(),
+            trials: Default::default(),
+            ecu_turns: Default::default(),
+            anchors: Default::default(),
             hw,
             jobs,
             last_error,

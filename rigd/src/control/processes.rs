@@ -56,8 +56,8 @@ pub struct Processes {
 }
 
 impl Processes {
-    pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs, audit: AuditTrail) -> Self {
-        Self { hw, jobs, audit, started: Mutex::default() }
+    pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs, audit: AuditTrail) -> Arc<Self> {
+        Arc::new(Self { hw, jobs, audit, started: Mutex::default() })
     }
 
     pub fn running(&self, name: &Name) -> Option<Started> {
@@ -66,35 +66,25 @@ impl Processes {
         self.started.lock().get(name).filter(is_running).cloned()
     }
 
-    pub fn start(&self, setup: &Setup, name: &Name) -> Result<Started, Failure> {
+    pub fn start(self: &Arc<Self>, setup: &Setup, name: &Name) -> Result<Started, Failure> {
         let (announce, readiness) = watch::channel(None);
-        let job = Job {
-            kind: JobKind::Process,
-            resource: name.clone(),
-            permission: Permission::Process,
-            name: name.to_string(),
-            ends: None,
-            fault: None,
-        };
+        let job = Job::new(JobKind::Process, name.clone(), Permission::Process, name.to_string());
         let process = Process {
-            hw: Arc::clone(&self.hw),
-            jobs: self.jobs.clone(),
-            audit: self.audit.clone(),
+            all: Arc::clone(self),
             name: name.clone(),
             config: setup.file.process[name].clone(),
             port: Arc::clone(setup.port(name)?),
             announce,
         };
-        let started = Started { job: self.jobs.start(job, |stop| process.run(stop))?, readiness };
+        let started =
+            Started { job: self.jobs.start(job, |_, stop| process.run(stop))?, readiness };
         self.started.lock().insert(name.clone(), started.clone());
         Ok(started)
     }
 }
 
 struct Process {
-    hw: Arc<Hardware>,
-    jobs: Jobs,
-    audit: AuditTrail,
+    all: Arc<Processes>,
     name: Name,
     config: ProcessConfig,
     port: Arc<Port>,
@@ -111,13 +101,13 @@ impl Process {
         }
         // A program that has done its work and ended leaves those that came after it running.
         if stop.is_cancelled() || outcome.is_err() {
-            let file = &self.hw.setup().file;
+            let file = &self.all.hw.setup().file;
             let needs_us = |job: &Job| {
                 let config =
                     file.process.get(&job.resource).filter(|_| job.kind == JobKind::Process);
                 config.is_some_and(|config| config.after.contains(&self.name))
             };
-            self.jobs.stop_where(|_, job| needs_us(job)).await;
+            self.all.jobs.stop_where(|_, job| needs_us(job)).await;
         }
         if let Some(child) = &mut child {
             child.terminate().await;
@@ -140,7 +130,7 @@ impl Process {
                 return outcome;
             }
             self.announce.send_replace(None);
-            self.audit.report(&self.name, RESTARTING, json!({}), outcome.err().as_ref()).await;
+            self.all.audit.report(&self.name, RESTARTING, json!({}), outcome.err().as_ref()).await;
             sleep_until(retry.failed()).await;
         }
     }
@@ -152,7 +142,10 @@ impl Process {
     ) -> Result<(), Failure> {
         let ProcessConfig { command, env, ready, ready_command, .. } = &self.config;
         let matched = CancellationToken::new();
-        let child = Child::spawn_tapped(command, env, self.tap(matched.clone()));
+        // Python would hold its output back until it has a buffer's worth.
+        let mut environment = vec![("PYTHONUNBUFFERED", "1")];
+        environment.extend(env.iter().map(|(variable, value)| (&**variable, &**value)));
+        let child = Child::spawn(command, &environment, Some(self.tap(matched.clone())));
         let child = slot.insert(child.map_err(|error| {
             self.failure(&format!("cannot be started: {error}"), CHECK_THE_PATH)
         })?);
@@ -165,7 +158,7 @@ impl Process {
                 None => {}
             }
             while let Some(probe) = ready_command
-                && child::run(probe, limit, &[0]).await.is_err()
+                && child::run(probe, &[], limit, &[0]).await.is_err()
             {
                 sleep(PROBE_PAUSE).await;
             }

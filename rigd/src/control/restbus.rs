@@ -5,8 +5,8 @@ mod lane;
 mod sending;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -19,7 +19,6 @@ use rigd_bus::restbus::PlannedMessage;
 use rigd_frames::{CanId, MonoTime, Name};
 use rigd_rigfile::{Permission, RigFile};
 use rigd_signals::Message;
-use rt_core::Transmitter;
 use serde_json::json;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
@@ -27,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::group::{Group, Member, Totals};
 use self::lane::Lane;
-use self::sending::{Key, Sending};
+use self::sending::Key;
 use super::audit::AuditTrail;
 use super::jobs::{Job, Jobs};
 use crate::hw::{Bus, Hardware, Setup, scheduling_of};
@@ -86,7 +85,7 @@ impl Restbus {
         let describe = |(group, member): (&Arc<Group>, &Member)| CyclicMessage {
             id: member.message.id,
             period: *member.period.lock(),
-            job: group.job(),
+            job: group.job,
         };
         members.map(describe).collect()
     }
@@ -134,10 +133,8 @@ impl Restbus {
     /// Whether `job` sends a message that `file` describes differently, or not at all.
     pub fn is_outdated(&self, job: JobId, file: &RigFile) -> bool {
         let lanes = self.lanes.lock();
-        lanes
-            .values()
-            .flat_map(|lane| &lane.groups)
-            .any(|group| group.job() == job && !group.fits(file))
+        let mut groups = lanes.values().flat_map(|lane| &lane.groups);
+        groups.any(|group| group.job == job && !group.fits(file))
     }
 
     pub fn statuses(&self) -> Vec<RestbusStatus> {
@@ -146,18 +143,16 @@ impl Restbus {
             lanes.values().flat_map(|lane| lane.groups.iter().map(move |group| (lane, group)));
         let status = |(lane, group): (&Lane, &Arc<Group>)| {
             let totals @ Totals { sent, missed, refused } = group.totals();
+            let shortfall = totals.shortfall(&group.bus, &*lane.bus.driver);
             RestbusStatus {
-                job: group.job(),
+                job: group.job,
                 bus: group.bus.clone(),
                 messages: group.sending().map(|member| member.message.name.clone()).collect(),
                 sent,
                 missed,
                 refused,
                 real_time: lane.transmitter.is_real_time(),
-                problem: totals
-                    .shortfall(&group.bus, &*lane.bus.driver)
-                    .as_ref()
-                    .map(Problem::from),
+                problem: shortfall.as_ref().map(Problem::from),
             }
         };
         groups.map(status).collect()
@@ -188,18 +183,7 @@ impl Restbus {
         let mut lane = match lanes.remove(name) {
             Some(lane) => lane,
             None => {
-                let (scheduling, clock) =
-                    (scheduling_of(&setup.file, name), self.hw.timeline.clock.clone());
-                let spawned = Transmitter::spawn(name, Sending::on(bus), scheduling, clock);
-                let transmitter = spawned.map_err(|error| {
-                    let summary = format!("cannot start the transmit thread of {name}: {error}");
-                    Failure::new(
-                        ErrorType::BusUnavailable,
-                        summary,
-                        "raise the limit on rigd's tasks",
-                    )
-                })?;
-                Lane { bus: Arc::clone(bus), transmitter, groups: Vec::new() }
+                Lane::start(name, bus, scheduling_of(&setup.file, name), &self.hw.timeline.clock)?
             }
         };
         let applied = if Arc::ptr_eq(&lane.bus, bus) {
@@ -220,23 +204,14 @@ impl Restbus {
         title: String,
         members: Vec<Member>,
     ) -> Result<Arc<Group>, Failure> {
-        let job = Job {
-            kind: JobKind::Restbus,
-            resource: name.clone(),
-            permission: Permission::CanWrite,
-            name: title,
-            ends: None,
-            fault: None,
-        };
+        let job = Job::new(JobKind::Restbus, name.clone(), Permission::CanWrite, title);
         let mut made = None;
-        let id = self.jobs.start(job, |stop| {
-            let group = Arc::new(Group { bus: name.clone(), members, job: OnceLock::new(), stop });
+        self.jobs.start(job, |job, stop| {
+            let group = Arc::new(Group { bus: name.clone(), members, job, stop });
             made = Some(Arc::clone(&group));
             Arc::clone(self).run(Arc::clone(bus), group)
         })?;
-        let group = made.expect("a job that starts has made its work");
-        group.job.get_or_init(|| id);
-        Ok(group)
+        Ok(made.expect("a job that starts has made its work"))
     }
 
     /// The job of a group reports what is lost, and when it is stopped takes its messages off the bus.
@@ -246,13 +221,9 @@ impl Restbus {
         while timeout(REPORT_EVERY, group.stop.cancelled()).await.is_err() {
             self.report(&bus, &group, &mut reported).await;
             // It began while the rig file was being reloaded, and so was not stopped by that.
-            if !self
-                .hw
-                .setup()
-                .buses
-                .get(&group.bus)
-                .is_some_and(|current| Arc::ptr_eq(current, &bus))
-            {
+            let is_current =
+                self.hw.setup().bus(&group.bus).is_ok_and(|now| Arc::ptr_eq(now, &bus));
+            if !is_current {
                 outcome = Err(reloaded());
                 group.stop.cancel();
             }
@@ -275,7 +246,7 @@ impl Restbus {
             (reported.missed - before.missed, reported.refused - before.refused);
         let new = Totals { sent: 0, missed, refused };
         let Some(failure) = new.shortfall(&group.bus, &*bus.driver) else { return };
-        let counts = json!({"job": group.job(), "missed": missed, "refused": refused});
+        let counts = json!({"job": group.job, "missed": missed, "refused": refused});
         // An ordinary thread misses a send now and then, which must not hide a call's failure.
         if refused > 0 {
             self.audit.report(&group.bus, LOST, counts, Some(&failure)).await;

@@ -34,9 +34,10 @@ pub fn rest_devices(
     }
 }
 
-/// Waits for a flash in progress, but not for ever.
+/// Ends debug sessions, and waits for a flash in progress, but not for ever.
 pub async fn rest_targets(setup: &Setup) {
-    if tokio::time::timeout(limits::FLASH_GRACE, setup.rest_targets()).await.is_err() {
+    let resting = join_all(Vec::from_iter(setup.targets.values().map(|target| target.rest())));
+    if tokio::time::timeout(limits::FLASH_GRACE, resting).await.is_err() {
         log::error!("a target is still busy after {:?}; going on without it", limits::FLASH_GRACE);
     }
 }

@@ -21,7 +21,7 @@ use tokio::task::{JoinHandle, JoinSet};
 use self::keeper::{Order, Progress};
 pub use self::store::Store;
 pub use self::watcher::Watcher;
-use super::last_error::ErrorSlot;
+use super::audit::ErrorSlot;
 use crate::hw::Hardware;
 
 /// The rig file whose triggers are to be in force, from this position on.
@@ -31,51 +31,46 @@ struct Plan {
     from: Seq,
 }
 
-/// What the tasks of all triggers use.
-struct Shared {
+/// The triggers of the rig file.
+pub struct Triggers {
     hw: Arc<Hardware>,
     store: Arc<Store>,
     last_error: ErrorSlot,
     /// This is `None` once the timeline is final.
     plan: watch::Sender<Option<Plan>>,
     progress: Mutex<BTreeMap<Name, Arc<Mutex<Progress>>>>,
-}
-
-/// The triggers of the rig file.
-pub struct Triggers {
-    shared: Arc<Shared>,
     supervisor: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl Triggers {
-    pub(super) fn open(folder: PathBuf, hw: Arc<Hardware>, last_error: ErrorSlot) -> Self {
-        let shared = Shared {
+    pub(super) fn open(folder: PathBuf, hw: Arc<Hardware>, last_error: ErrorSlot) -> Arc<Self> {
+        Arc::new(Self {
             hw,
             store: Arc::new(Store::open(folder)),
             last_error,
             plan: watch::Sender::new(Some(Plan { file: Arc::default(), from: Seq::FIRST })),
             progress: Mutex::default(),
-        };
-        Self { shared: Arc::new(shared), supervisor: Mutex::default() }
+            supervisor: Mutex::default(),
+        })
     }
 
     pub fn store(&self) -> &Arc<Store> {
-        &self.shared.store
+        &self.store
     }
 
     /// Arms the triggers of `file` from the timeline's end on. One that is unchanged is not touched.
     pub(super) fn configure(&self, file: &RigFile) {
-        let plan = Plan { file: Arc::new(file.clone()), from: self.shared.hw.timeline.end() };
-        self.shared.plan.send_replace(Some(plan));
+        let plan = Plan { file: Arc::new(file.clone()), from: self.hw.timeline.end() };
+        self.plan.send_replace(Some(plan));
     }
 
-    pub(super) fn start(&self) {
-        *self.supervisor.lock() = Some(tokio::spawn(supervise(Arc::clone(&self.shared))));
+    pub(super) fn start(self: &Arc<Self>) {
+        *self.supervisor.lock() = Some(tokio::spawn(supervise(Arc::clone(self))));
     }
 
     /// Judges the rest of the timeline, which must be final, and closes the open windows.
     pub(super) async fn finish(&self) {
-        self.shared.plan.send_replace(None);
+        self.plan.send_replace(None);
         let supervisor = self.supervisor.lock().take();
         if let Some(supervisor) = supervisor {
             let _ = supervisor.await;
@@ -83,7 +78,7 @@ impl Triggers {
     }
 
     pub fn status(&self, file: &RigFile) -> Vec<TriggerStatus> {
-        let all = self.shared.progress.lock();
+        let all = self.progress.lock();
         let statuses = file.trigger.iter().map(|(name, config)| {
             let Progress { fired, held_off, gaps, problem } =
                 all.get(name).map(|progress| progress.lock().clone()).unwrap_or_default();
@@ -106,8 +101,8 @@ impl Triggers {
 }
 
 /// Gives each trigger a task of its own. With no triggers, this task never wakes.
-async fn supervise(shared: Arc<Shared>) {
-    let mut plans = shared.plan.subscribe();
+async fn supervise(triggers: Arc<Triggers>) {
+    let mut plans = triggers.plan.subscribe();
     let mut armed = BTreeMap::<Name, watch::Sender<Order>>::new();
     let mut earlier = Arc::<RigFile>::default();
     let mut keepers = JoinSet::new();
@@ -121,7 +116,7 @@ async fn supervise(shared: Arc<Shared>) {
         };
         for (name, orders) in armed.extract_if(.., has_changed) {
             orders.send_replace(Order::RetireAt(plan.from));
-            shared.progress.lock().remove(&name);
+            triggers.progress.lock().remove(&name);
         }
         for name in file.trigger.keys() {
             if armed.contains_key(name) {
@@ -130,9 +125,9 @@ async fn supervise(shared: Arc<Shared>) {
             let (sender, orders) = watch::channel(Order::Watch);
             let progress = Arc::default();
             armed.insert(name.clone(), sender);
-            shared.progress.lock().insert(name.clone(), Arc::clone(&progress));
-            let shared = Arc::clone(&shared);
-            keepers.spawn(keeper::run(shared, plan.clone(), name.clone(), orders, progress));
+            triggers.progress.lock().insert(name.clone(), Arc::clone(&progress));
+            let triggers = Arc::clone(&triggers);
+            keepers.spawn(keeper::run(triggers, plan.clone(), name.clone(), orders, progress));
         }
         earlier = plan.file;
         let _ = plans.changed().await;

@@ -3,13 +3,13 @@
 //! `ID.FORMAT`, such as `ID.elf` or `ID.blf`, is a file that has passed its checks, `ID.name` is what
 //! it was called, and `ID.part` is the start of one that is still coming.
 
-mod documents;
 mod logs;
 mod receiving;
 mod room;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::convert::identity;
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 use std::{fs, io};
@@ -22,12 +22,12 @@ use rigd_firmware::{Format, Image, Problem};
 use rigd_logfiles::Format as LogFormat;
 use sha2::{Digest, Sha256};
 
-pub use self::documents::Stored;
-pub use self::logs::Log;
 use super::blocking::off_thread;
 
 const NAME: &str = "name";
 const PART: &str = "part";
+/// The extension of a file of a suite. What is in it is checked by the run that uses it.
+const DOCUMENT: &str = "text";
 
 pub struct Artifacts {
     folder: PathBuf,
@@ -39,23 +39,19 @@ pub struct Artifacts {
 
 /// A stored file. It is not evicted while this or a clone of it lives.
 #[derive(Clone, Debug)]
-pub struct Artifact {
+pub struct Stored<F = &'static str> {
     pub id: ArtifactId,
     /// The name under which it was last uploaded, made safe to show.
     pub name: String,
-    pub format: Format,
+    pub format: F,
+    pub size: u64,
     /// The path ends in the format's usual extension, by which flashers go.
     pub path: PathBuf,
     _pin: Arc<()>,
 }
 
-struct Found<F> {
-    format: F,
-    name: String,
-    size: u64,
-    path: PathBuf,
-    pin: Arc<()>,
-}
+pub type Artifact = Stored<Format>;
+pub type Log = Stored<LogFormat>;
 
 impl Artifacts {
     /// The folder is made by the first upload.
@@ -65,16 +61,33 @@ impl Artifacts {
 
     /// The firmware with this id.
     pub fn get(&self, id: ArtifactId) -> Result<Artifact, Failure> {
-        let Some(Found { format, name, path, pin, .. }) =
-            self.find(id, &Format::ALL, Format::extension)
-        else {
-            let log = self.find(id, &LogFormat::READ, LogFormat::name);
-            return Err(not_found(
-                id,
-                log.map(|log| format!("{} is a CAN log, not firmware", log.name)),
-            ));
-        };
-        Ok(Artifact { id, name, format, path, _pin: pin })
+        self.find(id, &Format::ALL, Format::extension)
+            .ok_or_else(|| self.not_found(id, Some(("a CAN log", "firmware"))))
+    }
+
+    pub fn log(&self, id: ArtifactId) -> Result<Log, Failure> {
+        self.find(id, &LogFormat::READ, LogFormat::name)
+            .ok_or_else(|| self.not_found(id, Some(("firmware", "a CAN log"))))
+    }
+
+    /// Finds a file of any kind. Its format is its extension.
+    pub fn any(&self, id: ArtifactId) -> Result<Stored, Failure> {
+        self.find(id, &Vec::from_iter(extensions()), identity)
+            .ok_or_else(|| self.not_found(id, None))
+    }
+
+    /// `kinds` are what the artifact is if the store has it after all, and what it should be.
+    fn not_found(&self, id: ArtifactId, kinds: Option<(&str, &str)>) -> Failure {
+        let binary = Vec::from_iter(extensions().filter(|&extension| extension != DOCUMENT));
+        if let Some(((actual, wanted), found)) = kinds.zip(self.find(id, &binary, identity)) {
+            let summary = format!("{} is {actual}, not {wanted}", found.name);
+            return Failure::new(ErrorType::ArtifactInvalid, summary, "it is the wrong file");
+        }
+        Failure::new(
+            ErrorType::ArtifactNotFound,
+            format!("the rig has no artifact {id}"),
+            "it was not uploaded to its end, or has made room for later ones; upload it again",
+        )
     }
 
     fn find<F: Copy>(
@@ -82,7 +95,7 @@ impl Artifacts {
         id: ArtifactId,
         formats: &[F],
         extension: fn(F) -> &'static str,
-    ) -> Option<Found<F>> {
+    ) -> Option<Stored<F>> {
         let mut pins = self.pins.lock();
         let (format, path, size) = formats.iter().find_map(|&format| {
             let path = self.path(id, extension(format));
@@ -96,7 +109,7 @@ impl Artifacts {
         pins.insert(id, Arc::downgrade(&pin));
         let name = fs::read_to_string(self.path(id, NAME)).ok().filter(|name| !name.is_empty());
         let name = name.unwrap_or_else(|| format!("artifact.{}", extension(format)));
-        Some(Found { format, name: printable(&name), size, path, pin })
+        Some(Stored { id, format, name: printable(&name), size, path, _pin: pin })
     }
 
     fn path(&self, id: ArtifactId, extension: &str) -> PathBuf {
@@ -104,16 +117,35 @@ impl Artifacts {
     }
 }
 
-impl Artifact {
+impl<F> Stored<F> {
     /// Its bytes, checked against its SHA-256. This blocks.
     pub fn read(&self) -> Result<Vec<u8>, Failure> {
         let bytes = fs::read(&self.path).map_err(store_failed)?;
-        if id_of(&bytes) == self.id {
-            return Ok(bytes);
-        }
-        Err(damaged(&self.path, &self.name))
+        self.check(id_of(&bytes)).map(|()| bytes)
     }
 
+    /// Removes the file unless the SHA-256 that was `found` for it is its own.
+    fn check(&self, found: ArtifactId) -> Result<(), Failure> {
+        if found == self.id {
+            return Ok(());
+        }
+        let _ = fs::remove_file(&self.path);
+        Err(Failure::new(
+            ErrorType::ArtifactNotFound,
+            format!("the rig's copy of {} was damaged, and has been removed", self.name),
+            "the bench lost power or its disk is failing; upload the file again",
+        ))
+    }
+}
+
+impl Stored {
+    /// Whether it is a manifest, a file of blocks or a DBC, and not firmware or a log.
+    pub fn is_document(&self) -> bool {
+        self.format == DOCUMENT
+    }
+}
+
+impl Artifact {
     /// What it loads. `bin_address` is where a raw binary begins.
     pub async fn image(&self, bin_address: Option<u64>) -> Result<Image, Failure> {
         let artifact = self.clone();
@@ -132,28 +164,7 @@ impl Artifact {
 /// The extensions of the files that have passed their checks.
 fn extensions() -> impl Iterator<Item = &'static str> {
     let firmware = Format::ALL.map(Format::extension).into_iter();
-    firmware.chain(LogFormat::READ.map(LogFormat::name)).chain([documents::DOCUMENT])
-}
-
-/// `other_kind` says what the artifact is instead, if the store has it.
-fn not_found(id: ArtifactId, other_kind: Option<String>) -> Failure {
-    match other_kind {
-        Some(summary) => Failure::new(ErrorType::ArtifactInvalid, summary, "it is the wrong file"),
-        None => Failure::new(
-            ErrorType::ArtifactNotFound,
-            format!("the rig has no artifact {id}"),
-            "it was not uploaded to its end, or has made room for later ones; upload it again",
-        ),
-    }
-}
-
-fn damaged(path: &Path, name: &str) -> Failure {
-    let _ = fs::remove_file(path);
-    Failure::new(
-        ErrorType::ArtifactNotFound,
-        format!("the rig's copy of {name} was damaged, and has been removed"),
-        "the bench lost power or its disk is failing; upload the file again",
-    )
+    firmware.chain(LogFormat::READ.map(LogFormat::name)).chain([DOCUMENT])
 }
 
 fn refusal(name: &str, problem: &Problem) -> Failure {

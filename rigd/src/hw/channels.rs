@@ -174,17 +174,13 @@ pub enum DeviceConfig {
 
 impl DeviceConfig {
     pub fn all_in(file: &RigFile) -> BTreeMap<Name, Self> {
-        fn wrap<T: Clone>(
-            table: &BTreeMap<Name, T>,
-            kind: fn(T) -> DeviceConfig,
-        ) -> impl Iterator<Item = (Name, DeviceConfig)> {
-            table.iter().map(move |(name, config)| (name.clone(), kind(config.clone())))
-        }
-        wrap(&file.power, Self::Rail)
-            .chain(wrap(&file.gpio, Self::Line))
-            .chain(wrap(&file.adapter, Self::Adapter))
-            .chain(wrap(&file.instrument, Self::Instrument))
-            .collect()
+        let mut all = BTreeMap::new();
+        let mut add = |name: &Name, config| drop(all.insert(name.clone(), config));
+        file.power.iter().for_each(|(name, rail)| add(name, Self::Rail(rail.clone())));
+        file.gpio.iter().for_each(|(name, line)| add(name, Self::Line(line.clone())));
+        file.adapter.iter().for_each(|(name, table)| add(name, Self::Adapter(table.clone())));
+        file.instrument.iter().for_each(|(name, table)| add(name, Self::Instrument(table.clone())));
+        all
     }
 }
 
@@ -210,7 +206,7 @@ impl Device {
         let driver: Box<dyn Driver> = match &config {
             DeviceConfig::Adapter(config) => Box::new(adapter::Adapter::new(name, config)),
             DeviceConfig::Instrument(config) if config.is_virtual() => {
-                Box::new(instrument::Virtual { config: config.clone(), ecus: ecus.clone() })
+                Box::new(instrument::Virtual { config: Some(config.clone()), ecus: ecus.clone() })
             }
             DeviceConfig::Instrument(config) => {
                 Box::new(instrument::Scpi::new(name, config, channels.values().cloned().collect()))
@@ -218,15 +214,10 @@ impl Device {
             DeviceConfig::Rail(config) | DeviceConfig::Line(config) => match config.driver {
                 SwitchDriver::Gpio => Box::new(gpio::Line::new(name, config)),
                 SwitchDriver::Command => Box::new(switch::Commands(config.clone())),
-                SwitchDriver::Virtual => Box::new(switch::Virtual),
+                SwitchDriver::Virtual => Box::new(instrument::Virtual::default()),
             },
         };
-        let (orders, ordered) = mpsc::unbounded_channel();
-        let (rests, rested) = mpsc::unbounded_channel();
-        let worker = Worker::new(name, driver, channels, notes, ecus, ordered, rested);
-        let state = worker.state();
-        tokio::spawn(worker.run());
-        Self { config, name: name.clone(), state, orders, rests }
+        Worker::spawn(name, config, driver, channels, notes, ecus)
     }
 
     pub fn state(&self) -> State {

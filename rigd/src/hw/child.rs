@@ -3,7 +3,6 @@
 mod helper;
 pub mod supervisor;
 
-use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
@@ -44,7 +43,7 @@ const SERVICE_VARIABLES: [&str; 6] = [
 ///
 /// The process that it starts is the supervisor, which ends as the program did. Stop it with
 /// SIGTERM or [`supervisor::KILL_NOW`]: SIGKILL would leave the program running.
-pub fn command(program: &Program) -> Command {
+fn command(program: &Program) -> Command {
     // This path works even after an upgrade has replaced the file.
     let mut command = Command::new("/proc/self/exe");
     command
@@ -72,25 +71,19 @@ pub struct Child {
 }
 
 impl Child {
-    /// Starts `command`, which has no input. All that it prints goes to its tail and to `tap`.
-    fn spawn(mut command: Command, tap: Option<Tap>) -> io::Result<Self> {
-        command.stdout(Stdio::piped());
+    /// Starts `program` with no input, and with more variables in its environment. All that it
+    /// prints goes to its tail and to `tap`.
+    pub fn spawn(
+        program: &Program,
+        environment: &[(&str, &str)],
+        tap: Option<Tap>,
+    ) -> io::Result<Self> {
+        let mut command = command(program);
+        command.envs(environment.iter().copied()).stdout(Stdio::piped());
         let mut child = Self::start(command, tap)?;
         let stdout = child.process.stdout.take().expect("it is piped");
         child.keep_tail_of(stdout);
         Ok(child)
-    }
-
-    /// Starts `program` with more variables in its environment, and a `tap` on all its output.
-    pub fn spawn_tapped(
-        program: &Program,
-        env: &BTreeMap<String, String>,
-        tap: Tap,
-    ) -> io::Result<Self> {
-        let mut command = command(program);
-        // Python would hold its output back until it has a buffer's worth.
-        command.env("PYTHONUNBUFFERED", "1").envs(env);
-        Self::spawn(command, Some(tap))
     }
 
     /// Starts `program` to talk with it. Only its stderr goes to its tail.
@@ -191,12 +184,7 @@ pub const CHECK_THE_PATH: &str = "check its path, which is relative to the rig f
     is executable; as a service, rigd cannot see /home and has a /tmp of its own";
 
 /// Runs `program` to its end, which must be one of the `expected` exit codes. Returns that code.
-pub async fn run(program: &Program, timeout: Span, expected: &[i32]) -> Result<i32, Failure> {
-    run_with(program, &[], timeout, expected).await
-}
-
-/// As [`run`], with further variables in its environment.
-pub async fn run_with(
+pub async fn run(
     program: &Program,
     environment: &[(&str, &str)],
     timeout: Span,
@@ -207,9 +195,7 @@ pub async fn run_with(
         Failure::new(ErrorType::CommandFailed, format!("`{name}` {what}"), cause)
     };
     let unstarted = |error| failure(format!("cannot be run: {error}"), CHECK_THE_PATH);
-    let mut command = command(program);
-    command.envs(environment.iter().copied());
-    let mut child = Child::spawn(command, None).map_err(unstarted)?;
+    let mut child = Child::spawn(program, environment, None).map_err(unstarted)?;
     let failure = match tokio::time::timeout(timeout.0, child.wait()).await {
         Ok(Ok(status)) => match status.code() {
             Some(code) if expected.contains(&code) => return Ok(code),

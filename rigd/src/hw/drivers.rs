@@ -7,8 +7,7 @@ pub mod serial;
 mod socketcan;
 mod target_port;
 mod tuning;
-mod virtual_bus;
-mod virtual_port;
+mod virtual_link;
 
 use std::time::Duration;
 
@@ -22,6 +21,7 @@ use rt_core::{Clock, Scheduling};
 pub use self::outlet::{Offer, Outlet, Receipt, SendCounts};
 pub use self::socketcan::{LinkMonitor, can_interfaces, link_of};
 pub use self::target_port::TargetLine;
+use self::virtual_link::VirtualLink;
 use crate::hw::ecus::Ecus;
 
 /// What a driver is given besides its own table of the rig file.
@@ -81,11 +81,11 @@ pub trait UartPort: Send + Sync {
 /// A device that is absent or broken is no error here: it is a gap, until it works. This may block.
 pub fn open_bus(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box<dyn Source>) {
     match config.driver {
-        CanDriver::Socketcan => {
-            let (bus, source) = socketcan::open(config, context.clone());
-            (bus, context.ecus.attribute(&context.name, source))
+        CanDriver::Socketcan => socketcan::open(config, context),
+        CanDriver::Virtual => {
+            let source = context.ecus.connect(&context.name);
+            (Box::new(VirtualLink(config.clone(), context)), source)
         }
-        CanDriver::Virtual => virtual_bus::open(config, context),
         CanDriver::Bridge => can_bridge::open(config, context),
     }
 }
@@ -98,8 +98,22 @@ pub fn open_port(
     match (&context.line, config.driver) {
         (Some(line), _) => line.open(),
         (None, UartDriver::Serial) => serial::open(config, context),
-        (None, UartDriver::Virtual) => virtual_port::open(config, context),
+        (None, UartDriver::Virtual) => {
+            let source = context.ecus.connect(&context.name);
+            (Box::new(VirtualLink(config.clone(), context)), source)
+        }
         (None, UartDriver::Process) => TargetLine::new(context.clock).open(),
         (None, UartDriver::Rtt) => unreachable!("the rig file's check gives it a target"),
+    }
+}
+
+/// Describes a bus that has no controller to ask, by what the rig file says of it.
+fn configured_link(config: &CanConfig, fd: bool) -> BusLink {
+    BusLink {
+        bitrate: config.bitrate,
+        data_bitrate: config.data_bitrate,
+        fd,
+        listen_only: config.listen_only == Some(true),
+        ..BusLink::default()
     }
 }

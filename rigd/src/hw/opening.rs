@@ -71,7 +71,14 @@ impl Hardware {
         };
         let own_config = config.clone();
         let (driver, source) = off_thread(move || open(&own_config, context)).await;
-        (Arc::new(Resource::new(config.clone(), driver)), source)
+        let resource = Resource {
+            config: config.clone(),
+            tally: Tally::default(),
+            turn: Default::default(),
+            last_driven: Default::default(),
+            driver,
+        };
+        (Arc::new(resource), source)
     }
 
     /// Begins to record what was opened, and makes its setup the one that calls get. A gap of the
@@ -99,7 +106,7 @@ impl Hardware {
             let from = self.timeline.clock.now();
             self.downtimes.lock().begin(name, from);
             let gap = Gap { cause: GapCause::DaemonDown, from, to: None, lost: None };
-            self.timeline.note(name.clone(), Body::Gap(gap)).await;
+            self.timeline.notes.note(name.clone(), Body::Gap(gap)).await;
             self.timeline.detach(name.clone()).await;
         }
     }

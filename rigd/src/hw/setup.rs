@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use futures::future::join_all;
 use parking_lot::Mutex;
 use rigd_api::ops::Shortfall;
 use rigd_base::Failure;
@@ -26,18 +25,6 @@ pub struct Resource<Config, Driver: ?Sized> {
     /// The position and time of the latest call that drove it.
     pub last_driven: Mutex<Option<(Seq, MonoTime)>>,
     pub driver: Box<Driver>,
-}
-
-impl<Config, Driver: ?Sized> Resource<Config, Driver> {
-    pub(super) fn new(config: Config, driver: Box<Driver>) -> Self {
-        Self {
-            config,
-            tally: Tally::default(),
-            turn: tokio::sync::Mutex::default(),
-            last_driven: Mutex::default(),
-            driver,
-        }
-    }
 }
 
 pub type Bus = Resource<CanConfig, dyn CanBus>;
@@ -97,11 +84,6 @@ impl Setup {
         let used = self.file.instrument_of(channel);
         let identity = self.devices[&channel.device].state().identity.or(used.identity);
         InstrumentUsed { identity, ..used }
-    }
-
-    /// Returns once no target is being flashed or debugged.
-    pub async fn rest_targets(&self) {
-        join_all(Vec::from_iter(self.targets.values().map(|target| target.rest()))).await;
     }
 
     pub fn target(&self, name: &Name) -> Result<&Arc<Target>, Failure> {

@@ -1,4 +1,4 @@
-//! The state folder, and the names of what is in it.
+//! The state folder, and its lock.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -26,35 +26,7 @@ impl StateFolder {
         Ok(Self { path: path.to_owned(), ledger })
     }
 
-    pub fn recordings(&self) -> PathBuf {
-        self.path.join("recordings")
-    }
-
-    pub fn artifacts(&self) -> PathBuf {
-        self.path.join("artifacts")
-    }
-
-    pub fn triggers(&self) -> PathBuf {
-        self.path.join("triggers")
-    }
-
-    pub fn captures(&self) -> PathBuf {
-        self.path.join("captures")
-    }
-
-    pub fn targets(&self) -> PathBuf {
-        self.path.join("targets")
-    }
-
-    pub fn trials(&self) -> PathBuf {
-        self.path.join("trials.db")
-    }
-
-    pub fn history(&self) -> PathBuf {
-        self.path.join("history.db")
-    }
-
-    pub fn downtimes(&self) -> PathBuf {
-        self.path.join("roster.json")
+    pub fn join(&self, name: &str) -> PathBuf {
+        self.path.join(name)
     }
 }

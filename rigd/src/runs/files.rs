@@ -55,9 +55,9 @@ pub fn load(
                     pins.push(stored);
                     continue;
                 }
-                total += stored.size();
+                total += stored.size;
                 check_size(total)?;
-                stored.read()?
+                Arc::<[u8]>::from(stored.read()?)
             }
             _ => {
                 let remedy = "give its content, or what artifact_upload returned for it";

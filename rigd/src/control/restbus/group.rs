@@ -1,6 +1,5 @@
 //! The messages that one job sends, and what became of their frames.
 
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
@@ -43,8 +42,7 @@ impl Member {
 pub struct Group {
     pub bus: Name,
     pub members: Vec<Member>,
-    /// This is set as soon as the job has been started.
-    pub job: OnceLock<JobId>,
+    pub job: JobId,
     pub stop: CancellationToken,
 }
 
@@ -56,10 +54,6 @@ pub struct Totals {
 }
 
 impl Group {
-    pub fn job(&self) -> JobId {
-        *self.job.get().expect("nothing runs between its start and this being set")
-    }
-
     pub fn sending(&self) -> impl Iterator<Item = &Member> {
         self.members.iter().filter(|member| !member.stopped.load(SeqCst))
     }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use rigd_base::Failure;
+use rigd_base::{ErrorType, Failure};
 use rigd_bus::restbus::PlannedMessage;
-use rigd_frames::{CanId, MonoTime};
-use rt_core::Transmitter;
+use rigd_frames::{CanId, MonoTime, Name};
+use rt_core::{Clock, Scheduling, Transmitter};
 use tokio::sync::oneshot;
 
 use super::group::{Group, Member};
@@ -20,6 +20,20 @@ pub struct Lane {
 }
 
 impl Lane {
+    pub fn start(
+        name: &Name,
+        bus: &Arc<Bus>,
+        scheduling: Scheduling,
+        clock: &Clock,
+    ) -> Result<Self, Failure> {
+        let spawned = Transmitter::spawn(name, Sending::on(bus), scheduling, clock.clone());
+        let transmitter = spawned.map_err(|error| {
+            let summary = format!("cannot start the transmit thread of {name}: {error}");
+            Failure::new(ErrorType::BusUnavailable, summary, "raise the limit on rigd's tasks")
+        })?;
+        Ok(Self { bus: Arc::clone(bus), transmitter, groups: Vec::new() })
+    }
+
     /// The messages of the jobs that have not been told to stop.
     pub fn members(&self) -> impl Iterator<Item = (&Arc<Group>, &Member)> {
         let running = self.groups.iter().filter(|group| !group.stop.is_cancelled());
@@ -57,7 +71,7 @@ impl Lane {
                 None => new.push(request),
                 Some((_, member)) if member.message != *request.message => return Err(reloaded()),
                 Some((group, member)) => {
-                    job.get_or_insert(group.job());
+                    job.get_or_insert(group.job);
                     changes.push((Arc::clone(&member.key), request.change()));
                 }
             }
@@ -66,7 +80,7 @@ impl Lane {
         if !new.is_empty() {
             let group = start_job(new.iter().map(|wanted| Member::of(wanted)).collect())?;
             self.groups.push(Arc::clone(&group));
-            job = Some(group.job());
+            job = Some(group.job);
             for (member, request) in group.members.iter().zip(&new) {
                 let sender = request.sender(MonoTime::default());
                 senders.push((Arc::clone(&member.key), sender, request.offset));

@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 
 use super::watcher::Watcher;
 use super::window::Window;
-use super::{Plan, Shared};
+use super::{Plan, Triggers};
 
 /// How soon on a silent rig it is noticed that a window is over, or that a port has fallen quiet.
 const TURN: Duration = Duration::from_millis(100);
@@ -49,15 +49,15 @@ pub fn same_meaning(when: &str, file: &RigFile, earlier: &RigFile) -> bool {
 }
 
 pub(super) async fn run(
-    shared: Arc<Shared>,
+    triggers: Arc<Triggers>,
     Plan { file, from }: Plan,
     name: Name,
     orders: watch::Receiver<Order>,
     progress: Arc<Mutex<Progress>>,
 ) {
-    let (timeline, config) = (&shared.hw.timeline, &file.trigger[&name]);
+    let (timeline, config) = (&triggers.hw.timeline, &file.trigger[&name]);
     let mut keeper = Keeper {
-        shared: &shared,
+        triggers: &triggers,
         name: &name,
         config,
         progress,
@@ -77,7 +77,7 @@ pub(super) async fn run(
 }
 
 struct Keeper<'a> {
-    shared: &'a Shared,
+    triggers: &'a Triggers,
     name: &'a Name,
     config: &'a TriggerConfig,
     progress: Arc<Mutex<Progress>>,
@@ -89,8 +89,8 @@ struct Keeper<'a> {
 
 impl Keeper<'_> {
     async fn serve(&mut self, mut watcher: Watcher<'_>, orders: &watch::Receiver<Order>) {
-        let timeline = &self.shared.hw.timeline;
-        if let Err(failure) = self.shared.store.trim(self.name, self.config.max_size).await {
+        let timeline = &self.triggers.hw.timeline;
+        if let Err(failure) = self.triggers.store.trim(self.name, self.config.max_size).await {
             self.report(&failure);
         }
         loop {
@@ -115,7 +115,7 @@ impl Keeper<'_> {
     }
 
     fn is_stopping(&self) -> bool {
-        self.shared.plan.borrow().is_none()
+        self.triggers.plan.borrow().is_none()
     }
 
     async fn watch(
@@ -146,7 +146,7 @@ impl Keeper<'_> {
         self.rearmed = Some(firing.time + self.config.post.max(self.config.holdoff).0);
         self.write_window(true).await;
         log::info!("trigger {} fired: {}", self.name, firing.on);
-        match Window::open(self.shared, self.name, self.config, &firing).await {
+        match Window::open(self.triggers, self.name, self.config, &firing).await {
             Ok(window) => self.window = Some(window),
             Err(failure) => self.report(&failure),
         }
@@ -168,7 +168,7 @@ impl Keeper<'_> {
         if self.progress.lock().problem.replace(problem.clone()).is_none() {
             log::error!("{}; {}", problem.what, problem.remedy);
             let failure = Failure { summary: problem.what, ..failure.clone() };
-            self.shared.last_error.set(&failure, None, self.shared.hw.timeline.end());
+            self.triggers.last_error.set(&failure, None, self.triggers.hw.timeline.end());
         }
     }
 }

@@ -15,7 +15,7 @@ use rigd_logfiles::recording::Writer;
 use rigd_rigfile::TriggerConfig;
 use rigd_timeline::{Query, Reader, StartAt, Timeline};
 
-use super::Shared;
+use super::Triggers;
 use super::store::{Entry, Store};
 use crate::hw::off_thread;
 
@@ -38,16 +38,16 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub(super) async fn open(
-        shared: &'a Shared,
+        triggers: &'a Triggers,
         trigger: &Name,
         config: &TriggerConfig,
         firing: &Firing,
     ) -> Result<Self, Failure> {
-        let timeline = &shared.hw.timeline;
+        let timeline = &triggers.hw.timeline;
         let interval = Interval::around(firing.time, config.pre.0, config.post.0);
         let query = Query::new(StartAt::Time(interval.from()), firing.seq).of(&config.resources);
         let reader = timeline.reader(query.clone(), None).await?;
-        let setup = shared.hw.setup();
+        let setup = triggers.hw.setup();
         let mut held = config.resources.clone();
         if held.is_empty() {
             held.extend(setup.file.resources().map(|(name, _)| name.clone()));
@@ -70,10 +70,10 @@ impl<'a> Window<'a> {
         let mut bundle = timeline.open_gaps();
         bundle
             .retain(|gap| gap.seq < reader.cursor() && interval.covers(gap) && query.selects(gap));
-        let (store, budget) = (Arc::clone(&shared.store), config.max_size.0);
+        let (store, budget) = (Arc::clone(&triggers.store), config.max_size.0);
         let (rig_name, end) = (setup.file.name.clone(), interval.to());
         let file = off_thread(move || CaptureFile::create(store, capture, rig_name, budget, end));
-        let file = Some(file.await.map_err(|error| shared.store.failure(&error))?);
+        let file = Some(file.await.map_err(|error| triggers.store.failure(&error))?);
         Ok(Self { timeline, reader, interval, bundle, sync_due: MonoTime::MIN, file })
     }
 

@@ -1,58 +1,25 @@
 //! CAN logs in the store. They are only ever read as streams.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use rigd_api::ops::{ArtifactId, Uploaded};
+use rigd_api::ops::ArtifactId;
 use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure};
 use rigd_bus::log::unreadable;
 use rigd_logfiles::{Format, Item, ReadOptions, Reader};
 use sha2::{Digest, Sha256};
 
-use super::{Artifacts, Found, damaged, not_found, store_failed};
+use super::{Log, store_failed};
 
 /// This much is enough to tell an ELF or Intel HEX.
 const HEAD_BYTES: u64 = 64 << 10;
 
-/// A stored log. It is not evicted while this or a clone of it lives.
-#[derive(Clone, Debug)]
-pub struct Log {
-    id: ArtifactId,
-    /// The name under which it was last uploaded, made safe to show.
-    pub name: String,
-    format: Format,
-    size: u64,
-    path: PathBuf,
-    _pin: Arc<()>,
-}
-
-impl Artifacts {
-    pub fn log(&self, id: ArtifactId) -> Result<Log, Failure> {
-        let Some(Found { format, name, size, path, pin }) =
-            self.find(id, &Format::READ, Format::name)
-        else {
-            let firmware =
-                self.find(id, &rigd_firmware::Format::ALL, rigd_firmware::Format::extension);
-            return Err(not_found(
-                id,
-                firmware.map(|firmware| format!("{} is firmware, not a CAN log", firmware.name)),
-            ));
-        };
-        Ok(Log { id, name, format, size, path, _pin: pin })
-    }
-}
-
 impl Log {
     /// Checks it against its SHA-256. This blocks.
     pub fn verify(&self) -> Result<(), Failure> {
-        if id_of_file(&self.path)? == self.id {
-            Ok(())
-        } else {
-            Err(damaged(&self.path, &self.name))
-        }
+        self.check(id_of_file(&self.path)?)
     }
 
     /// Each step of the iterator blocks.
@@ -60,20 +27,6 @@ impl Log {
         let options = ReadOptions { format: Some(self.format), ..ReadOptions::default() };
         let failed = |cause| unreadable(&self.name, &cause);
         Ok(Reader::open(&self.path, options).map_err(failed)?.map(move |item| item.map_err(failed)))
-    }
-
-    pub(super) fn uploaded_as(&self, name: String) -> Uploaded {
-        Uploaded {
-            summary: format!("stored {name}: a CAN log in the format {}", self.format),
-            artifact: self.id,
-            complete: true,
-            received: self.size,
-            name,
-            format: Some(self.format.name().to_owned()),
-            architecture: None,
-            load_size: None,
-            segments: Vec::new(),
-        }
     }
 }
 
@@ -92,7 +45,7 @@ pub(super) fn id_of_file(path: &Path) -> Result<ArtifactId, Failure> {
 pub(super) fn is_no_firmware(name: &str, path: &Path) -> io::Result<bool> {
     use rigd_firmware::Format as Firmware;
     let mut head = Vec::new();
-    fs::File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+    File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok(Firmware::of(&head) == Firmware::Bin && Firmware::named(name).is_none())
 }
 
@@ -104,12 +57,17 @@ pub(super) fn format_of(name: &str, path: &Path) -> Result<Format, Failure> {
         found.and(reader.format()).ok_or(rigd_logfiles::Error::Invalid("it holds no frame".into()))
     };
     first_frame().map_err(|cause| {
-        Failure::new(
-            ErrorType::ArtifactInvalid,
-            printable(&format!("{name} is neither an ELF nor Intel HEX, nor a CAN log: {cause}")),
-            "if it is a raw binary, give it a name that ends in .bin",
-        )
-        .or_cause("S-records, UF2 and DFU files are not read; give the ELF they were made from")
-        .or_cause("if it is a log, `hilctl convert` tells which of its lines cannot be read")
+        unknown_format(name, &format!(", nor a CAN log: {cause}"))
+            .or_cause("if it is a log, `hilctl convert` tells which of its lines cannot be read")
     })
+}
+
+/// `ending` completes the summary.
+pub(super) fn unknown_format(name: &str, ending: &str) -> Failure {
+    Failure::new(
+        ErrorType::ArtifactInvalid,
+        printable(&format!("{name} is neither an ELF nor Intel HEX{ending}")),
+        "if it is a raw binary, give it a name that ends in .bin",
+    )
+    .or_cause("S-records, UF2 and DFU files are not read; give the ELF they were made from")
 }

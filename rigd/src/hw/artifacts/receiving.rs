@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use rigd_api::ops::{ArtifactId, ArtifactUpload, LoadedSegment, Uploaded};
@@ -11,7 +12,7 @@ use rigd_base::{ErrorType, Failure};
 use rigd_firmware::{Format, Image, Problem};
 use rigd_rigfile::ArtifactsConfig;
 
-use super::{Artifacts, NAME, PART, documents, id_of, logs, refusal, store_failed};
+use super::{Artifacts, DOCUMENT, Log, NAME, PART, id_of, logs, refusal, store_failed};
 use crate::hw::blocking::off_thread;
 
 const SHOWN_SEGMENTS: usize = 64;
@@ -56,21 +57,22 @@ impl Artifacts {
         if data.len() as u64 == size {
             check_sum(id, &name, id_of(data))?;
         }
-        if documents::is_named_as_one(&name)
-            && let Some(size) = self.has_document(id)
+        if is_document_name(&name)
+            && let Some(known) = self.find(id, &[DOCUMENT], |extension| extension)
+            && known.read().is_ok()
         {
-            return Ok(documents::uploaded(id, name, size));
+            return Ok(stored_document(id, name, known.size));
         }
         let log =
             self.log(id).ok().filter(|log| Format::named(&name).is_none() && log.verify().is_ok());
         if let Some(log) = log {
             fs::write(self.path(id, NAME), &name).map_err(store_failed)?;
-            return Ok(log.uploaded_as(name));
+            return Ok(stored_log(&log, name));
         }
         if let Ok(bytes) = self.get(id).and_then(|known| known.read()) {
             let image = parse(&name, &bytes)?;
             fs::write(self.path(id, NAME), &name).map_err(store_failed)?;
-            return Ok(complete(id, name, bytes.len() as u64, &image));
+            return Ok(stored_firmware(id, name, bytes.len() as u64, &image));
         }
         let offset = request.offset.unwrap_or(0);
         let part = self.path(id, PART);
@@ -109,16 +111,16 @@ impl Artifacts {
                 .and_then(|()| fs::write(self.path(id, NAME), &name))
                 .map_err(store_failed)
         };
-        if documents::is_named_as_one(&name) {
-            keep(documents::DOCUMENT)?;
-            return Ok(documents::uploaded(id, name, size));
+        if is_document_name(&name) {
+            keep(DOCUMENT)?;
+            return Ok(stored_document(id, name, size));
         } else if logs::is_no_firmware(&name, &part).map_err(store_failed)? {
             keep(logs::format_of(&name, &part)?.name())?;
-            return Ok(self.log(id)?.uploaded_as(name));
+            return Ok(stored_log(&self.log(id)?, name));
         }
         let image = parse(&name, &fs::read(&part).map_err(store_failed)?)?;
         keep(image.format.extension())?;
-        Ok(complete(id, name, size, &image))
+        Ok(stored_firmware(id, name, size, &image))
     }
 }
 
@@ -137,53 +139,66 @@ fn check_sum(id: ArtifactId, name: &str, found: ArtifactId) -> Result<(), Failur
 /// would pass as one.
 fn parse(name: &str, bytes: &[u8]) -> Result<Image, Failure> {
     let format = match Format::of(bytes) {
-        Format::Bin => Format::named(name).ok_or_else(|| {
-            Failure::new(
-                ErrorType::ArtifactInvalid,
-                format!("{name} is neither an ELF nor Intel HEX"),
-                "if it is a raw binary, give it a name that ends in .bin",
-            )
-            .or_cause("S-records, UF2 and DFU files are not read; give the ELF they were made from")
-        })?,
+        Format::Bin => Format::named(name).ok_or_else(|| logs::unknown_format(name, ""))?,
         known => known,
     };
     Image::parse(bytes, format, (format == Format::Bin).then_some(0))
         .map_err(|problem| refusal(name, &problem))
 }
 
-fn incomplete(artifact: ArtifactId, name: String, received: u64, size: u64) -> Uploaded {
+fn is_document_name(name: &str) -> bool {
+    let extension = Path::new(name).extension().unwrap_or_default();
+    ["yaml", "yml", "dbc"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// An upload has a `format` once it is complete.
+fn uploaded(
+    id: ArtifactId,
+    name: String,
+    received: u64,
+    format: Option<&str>,
+    summary: String,
+) -> Uploaded {
     Uploaded {
-        summary: format!("the rig has {received} of the {size} bytes of {name}; send the rest"),
-        artifact,
-        complete: false,
+        summary,
+        artifact: id,
+        complete: format.is_some(),
         received,
         name,
-        format: None,
+        format: format.map(str::to_owned),
         architecture: None,
         load_size: None,
         segments: Vec::new(),
     }
 }
 
-fn complete(artifact: ArtifactId, name: String, size: u64, image: &Image) -> Uploaded {
+fn incomplete(id: ArtifactId, name: String, received: u64, size: u64) -> Uploaded {
+    let summary = format!("the rig has {received} of the {size} bytes of {name}; send the rest");
+    uploaded(id, name, received, None, summary)
+}
+
+fn stored_document(id: ArtifactId, name: String, size: u64) -> Uploaded {
+    let summary = format!("stored {name}, for the `files` of run_test_suite");
+    uploaded(id, name, size, Some(DOCUMENT), summary)
+}
+
+fn stored_log(log: &Log, name: String) -> Uploaded {
+    let summary = format!("stored {name}: a CAN log in the format {}", log.format);
+    uploaded(log.id, name, log.size, Some(log.format.name()), summary)
+}
+
+fn stored_firmware(id: ArtifactId, name: String, size: u64, image: &Image) -> Uploaded {
     let placed = image.segments.iter().filter(|_| image.format != Format::Bin);
     let segments = placed.take(SHOWN_SEGMENTS).map(|segment| LoadedSegment {
         address: format!("{:#010x}", segment.address),
         size: segment.data.len() as u64,
     });
+    let summary =
+        format!("stored {name}: {}, {} to load", image.format, counted(image.size(), "byte"));
     Uploaded {
-        summary: format!(
-            "stored {name}: {}, {} to load",
-            image.format,
-            counted(image.size(), "byte")
-        ),
-        artifact,
-        complete: true,
-        received: size,
-        name,
-        format: Some(image.format.extension().to_owned()),
         architecture: image.architecture.map(|architecture| architecture.to_string()),
         load_size: Some(image.size()),
         segments: segments.collect(),
+        ..uploaded(id, name, size, Some(image.format.extension()), summary)
     }
 }

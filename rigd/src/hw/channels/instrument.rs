@@ -27,9 +27,12 @@ fn watch_period(config: &InstrumentConfig, channel: &Channel) -> Option<Duration
     config.model.channels.get(part_of(channel))?.watch.then(|| config.poll())
 }
 
-/// Its readings are computed beside the virtual ECUs, which can read them too.
+/// A virtual instrument or switch. Readings are computed beside the virtual ECUs, which can read
+/// them too.
+#[derive(Default)]
 pub struct Virtual {
-    pub config: InstrumentConfig,
+    /// A switch has neither of these.
+    pub config: Option<InstrumentConfig>,
     pub ecus: Option<Ecus>,
 }
 
@@ -50,7 +53,7 @@ impl Driver for Virtual {
     }
 
     fn watch_period(&self, channel: &Channel) -> Option<Duration> {
-        watch_period(&self.config, channel).filter(|_| channel.read_only)
+        watch_period(self.config.as_ref()?, channel).filter(|_| channel.read_only)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Switches that need no device of their own: virtual ones, and those that programs operate.
+//! A switch that programs operate.
 
 use async_trait::async_trait;
 use rigd_base::Failure;
@@ -9,24 +9,6 @@ use super::Driver;
 use crate::hw::child;
 
 const ON: ChannelValue = ChannelValue::Switch(true);
-
-pub struct Virtual;
-
-#[async_trait]
-impl Driver for Virtual {
-    async fn set(
-        &mut self,
-        _: &Channel,
-        value: ChannelValue,
-        _: Option<String>,
-    ) -> Result<ChannelValue, Failure> {
-        Ok(value)
-    }
-
-    async fn read(&mut self, _: &Channel) -> Result<Option<ChannelValue>, Failure> {
-        Ok(None)
-    }
-}
 
 pub struct Commands(pub SwitchConfig);
 
@@ -40,13 +22,14 @@ impl Driver for Commands {
     ) -> Result<ChannelValue, Failure> {
         let program = if value == ON { &self.0.on } else { &self.0.off };
         let program = program.as_ref().expect("the rig file's check requires both");
-        child::run(program, self.0.timeout.unwrap_or(PROGRAM_TIMEOUT), &[0]).await?;
+        child::run(program, &[], self.0.timeout.unwrap_or(PROGRAM_TIMEOUT), &[0]).await?;
         Ok(value)
     }
 
     async fn read(&mut self, _: &Channel) -> Result<Option<ChannelValue>, Failure> {
         let Some(status) = &self.0.status else { return Ok(None) };
-        let code = child::run(status, self.0.timeout.unwrap_or(PROGRAM_TIMEOUT), &[0, 1]).await?;
+        let code =
+            child::run(status, &[], self.0.timeout.unwrap_or(PROGRAM_TIMEOUT), &[0, 1]).await?;
         Ok(Some(ChannelValue::Switch(code == 0)))
     }
 }

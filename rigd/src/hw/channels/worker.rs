@@ -12,10 +12,10 @@ use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, ChannelChange, ChannelValue, Gap, GapCause, MonoTime, Name, Origin};
 use rigd_rigfile::Channel;
 use rigd_timeline::Notes;
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Done, Driver, Faults, News, Order, Rest, State};
+use super::{Device, DeviceConfig, Done, Driver, Faults, News, Order, Rest, State};
 use crate::hw::ecus::Ecus;
 use crate::hw::problem::log_change;
 use crate::hw::retry::Retry;
@@ -53,16 +53,18 @@ async fn until(time: Option<Instant>) {
 }
 
 impl Worker {
-    pub fn new(
+    /// Starts the task of a device, and returns the handle on it.
+    pub fn spawn(
         name: &Name,
+        config: DeviceConfig,
         driver: Box<dyn Driver>,
         channels: BTreeMap<Name, Channel>,
         notes: Option<Notes>,
         ecus: Option<Ecus>,
-        orders: UnboundedReceiver<Order>,
-        rests: UnboundedReceiver<(Rest, Done<()>)>,
-    ) -> Self {
-        Self {
+    ) -> Device {
+        let (order_sender, orders) = unbounded_channel();
+        let (rest_sender, rests) = unbounded_channel();
+        let worker = Self {
             name: name.clone(),
             driver,
             channels,
@@ -78,14 +80,13 @@ impl Worker {
             untold: None,
             onlooker_told: false,
             not_safe: None,
-        }
+        };
+        let state = Arc::clone(&worker.state);
+        tokio::spawn(worker.run());
+        Device { config, name: name.clone(), state, orders: order_sender, rests: rest_sender }
     }
 
-    pub fn state(&self) -> Arc<Mutex<State>> {
-        Arc::clone(&self.state)
-    }
-
-    pub async fn run(mut self) {
+    async fn run(mut self) {
         let mut watch = self.next_watch();
         loop {
             let first_end = self.state.lock().faults.iter().filter_map(|fault| fault.ends).min();

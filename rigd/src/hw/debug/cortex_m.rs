@@ -151,12 +151,8 @@ pub(super) fn fault(
     let locked_up = LOCKUP_ADDRESSES.contains(&pc).then_some(FaultKind::Lockup);
     let Some(kind) = locked_up.or(kind_of(xpsr)) else { return Ok(None) };
     if core.core_type() == CoreType::Armv6m {
-        return Ok(Some(Fault {
-            kind,
-            causes: Vec::new(),
-            address: None,
-            status: BTreeMap::new(),
-        }));
+        // It has no registers that tell a cause.
+        return Ok(Some(Fault { status: BTreeMap::new(), ..decode(kind, 0, 0, 0, 0) }));
     }
     let [cfsr, hfsr, mmfar, bfar] =
         [CFSR, HFSR, MMFAR, BFAR].map(|address| core.read_word_32(address));

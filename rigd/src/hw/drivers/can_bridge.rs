@@ -11,12 +11,12 @@ use rigd_frames::{Body, CanFrame, Gap, GapCause, MonoTime, Origin};
 use rigd_rigfile::{CanConfig, PROGRAM_TIMEOUT};
 use rigd_timeline::gaps::Outage;
 use rigd_timeline::{Arrival, Arrivals, Poll, Source};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::{CanBus, DriverContext, Offer, Outlet, Receipt, SendCounts};
+use super::{CanBus, DriverContext, Offer, Outlet, Receipt, SendCounts, configured_link};
 use crate::hw::bridge::{self, Bridge, can};
 use crate::hw::problem::log_change;
 use crate::hw::retry::Retry;
@@ -68,14 +68,8 @@ struct Runner {
 }
 
 pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box<dyn Source>) {
-    let link = BusLink {
-        interface: config.interface.clone(),
-        bitrate: config.bitrate,
-        data_bitrate: config.data_bitrate,
-        fd: config.wants_fd() == Some(true),
-        listen_only: config.listen_only == Some(true),
-        ..BusLink::default()
-    };
+    let link = configured_link(config, config.wants_fd() == Some(true));
+    let link = BusLink { interface: config.interface.clone(), ..link };
     let shared = Arc::<Mutex<Shared>>::default();
     let (queue, outgoing) = mpsc::channel(QUEUE_FRAMES);
     let (stop, stopped) = oneshot::channel();
@@ -167,9 +161,10 @@ impl Runner {
         }
     }
 
-    async fn call(&mut self, method: &str, params: Value) -> Result<bridge::Answer, Failure> {
+    /// Notes that a request is under way, so that a bridge which hangs in it is noticed.
+    fn ask(&mut self) -> &mut Bridge {
         self.shared.lock().asked.get_or_insert(self.context.clock.now());
-        self.bridge.as_mut().expect("it is running").call(method, params).await
+        self.bridge.as_mut().expect("it is running")
     }
 
     async fn send(&mut self, (frame, receipt): Outgoing) -> Result<(), Failure> {
@@ -177,7 +172,7 @@ impl Runner {
             *withdrawn -= 1;
             return Ok(());
         }
-        let outcome = self.call("send", json!({"frame": can::frame_to_json(&frame)})).await;
+        let outcome = self.ask().call("send", json!({"frame": can::frame_to_json(&frame)})).await;
         let mut shared = self.shared.lock();
         match outcome {
             Ok(_) => {
@@ -199,8 +194,7 @@ impl Runner {
 
     /// Returns how many frames came.
     async fn read(&mut self, wait: Duration) -> Result<usize, Failure> {
-        self.shared.lock().asked.get_or_insert(self.context.clock.now());
-        let frames = can::read(self.bridge.as_mut().expect("it is running"), wait).await?;
+        let frames = can::read(self.ask(), wait).await?;
         let shared = &mut *self.shared.lock();
         let time = self.context.clock.now();
         let from = shared.asked.take().unwrap_or(time);

@@ -255,6 +255,7 @@ impl InterfaceSource {
 
 impl Source for InterfaceSource {
     fn poll(&mut self, Poll { now, urgent }: Poll, arrivals: &mut Arrivals) -> MonoTime {
+        let first = arrivals.len();
         let mut changed = self.reopener.outcome().map(|outcome| self.adopt(outcome)).is_some();
         let (mut complete, mut errors) = (now, BusErrors::default());
         if let Some(attached) = &mut self.attached {
@@ -285,11 +286,14 @@ impl Source for InterfaceSource {
             self.inspect(now, arrivals);
         }
         self.last_poll = now;
+        self.context.ecus.claim(&self.context.name, arrivals, first);
         complete
     }
 
     fn finish(mut self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals) {
+        let first = arrivals.len();
         self.detach(now, arrivals);
         self.outage.set(None, now, now, arrivals);
+        self.context.ecus.claim(&self.context.name, arrivals, first);
     }
 }

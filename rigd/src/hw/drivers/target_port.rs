@@ -29,6 +29,7 @@ pub struct TargetLine {
     clock: Clock,
 }
 
+#[derive(Default)]
 struct State {
     arrivals: Arrivals,
     outage: Outage,
@@ -78,17 +79,7 @@ impl State {
 
 impl TargetLine {
     pub fn new(clock: Clock) -> Self {
-        let state = State {
-            arrivals: Arrivals::new(),
-            outage: Outage::default(),
-            is_out: false,
-            problem: None,
-            worked: clock.now(),
-            reading_since: None,
-            socket: None,
-            outgoing: Vec::new(),
-            room: 0,
-        };
+        let state = State { worked: clock.now(), ..State::default() };
         Self { state: Arc::new(Mutex::new(state)), clock }
     }
 

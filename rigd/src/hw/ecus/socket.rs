@@ -10,7 +10,7 @@ use std::{io, thread};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use rigd_frames::{Body, CanFrame, MonoTime, Name, Origin};
-use rigd_timeline::{Arrivals, Poll, Source};
+use rigd_timeline::Arrivals;
 use rt_core::Clock;
 use socketcan::{CanFdSocket, Socket as _};
 
@@ -24,6 +24,7 @@ const STALE: Duration = Duration::from_millis(500);
 /// How many frames may await their echo, and how many are read before others get a turn.
 const MOST_FRAMES: usize = 4096;
 
+#[derive(Default)]
 pub(super) struct Socket {
     interface: String,
     /// Its thread ends when this is dropped.
@@ -47,15 +48,7 @@ impl Socket {
             }
         };
         thread::Builder::new().name("ecus".into()).spawn(serve).expect("cannot start a thread");
-        let mut socket = Self {
-            interface: interface.to_owned(),
-            _alive: alive,
-            open: None,
-            outgoing: VecDeque::new(),
-            awaited: VecDeque::new(),
-            refusal: None,
-            unsent: 0,
-        };
+        let mut socket = Self { interface: interface.to_owned(), _alive: alive, ..Self::default() };
         socket.reopen();
         socket
     }
@@ -127,20 +120,10 @@ fn turn(ecus: &Ecus, bus: &Name) {
     let _ = ppoll(&mut [PollFd::new(socket.as_fd(), PollFlags::POLLIN)], Some(pause.into()), None);
 }
 
-/// The source of a real bus. The kernel says that our ECUs' frames are from a local process.
-struct Attributing {
-    source: Box<dyn Source>,
-    ecus: Ecus,
-    bus: Name,
-}
-
 impl Ecus {
-    /// Gives the frames of virtual ECUs among those of `source` the origin of a device.
-    pub fn attribute(&self, bus: &Name, source: Box<dyn Source>) -> Box<dyn Source> {
-        Box::new(Attributing { source, ecus: self.clone(), bus: bus.clone() })
-    }
-
-    fn claim(&self, bus: &Name, arrivals: &mut Arrivals, first: usize) {
+    /// Gives the frames of virtual ECUs among `arrivals`, from the index `first` on, the origin of
+    /// a device. The kernel says that they are from a local process.
+    pub fn claim(&self, bus: &Name, arrivals: &mut Arrivals, first: usize) {
         let mut shared = self.shared.lock();
         let Some(Socket { awaited, .. }) = shared.wiring.sockets.get_mut(bus) else { return };
         for arrival in arrivals.range_mut(first..) {
@@ -154,20 +137,5 @@ impl Ecus {
         // Their echoes were lost, and an equal frame of another process must not stand in for them.
         let latest = arrivals.back().map_or(MonoTime::MIN, |arrival| arrival.time);
         while awaited.pop_front_if(|(sent, _)| latest.since(*sent) > 10 * STALE).is_some() {}
-    }
-}
-
-impl Source for Attributing {
-    fn poll(&mut self, poll: Poll, arrivals: &mut Arrivals) -> MonoTime {
-        let first = arrivals.len();
-        let complete = self.source.poll(poll, arrivals);
-        self.ecus.claim(&self.bus, arrivals, first);
-        complete
-    }
-
-    fn finish(self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals) {
-        let first = arrivals.len();
-        self.source.finish(now, arrivals);
-        self.ecus.claim(&self.bus, arrivals, first);
     }
 }

@@ -42,7 +42,7 @@ impl Board {
             places.for_each(|word| word.clone_from(value));
             environment.push((variable, &**value));
         }
-        let running = child::run_with(&program, &environment, self.facts.config.timeout(), &[0]);
+        let running = child::run(&program, &environment, self.facts.config.timeout(), &[0]);
         self.runtime.block_on(running).map(drop).map_err(|failure| Failure {
             error_type: match key {
                 "probe" => ErrorType::TargetNotDetected,

@@ -53,12 +53,8 @@ impl Drive for CanReplay {
             ));
         }
         let job = Job {
-            kind: JobKind::Replay,
-            resource: self.bus.clone(),
-            permission: Permission::CanWrite,
-            name: log.name.clone(),
             ends: plan.total().and_then(|total| Instant::now().checked_add(total)),
-            fault: None,
+            ..Job::new(JobKind::Replay, self.bus.clone(), Permission::CanWrite, log.name.clone())
         };
         // Reading the log takes a while, in which the bus may have been opened anew.
         let bus = Arc::clone(call.hw.setup().bus(&self.bus)?);
@@ -66,14 +62,13 @@ impl Drive for CanReplay {
         let counts = watch::Sender::default();
         let playing =
             Arc::new(Playing { control, bus, request: self.clone(), log, plan, cursor, counts });
-        let ((named, id), (ended, outcome)) = (oneshot::channel(), oneshot::channel());
+        let (ended, outcome) = oneshot::channel();
         let in_job = Arc::clone(&playing);
-        let job = call.control.jobs.start(job, |stop| async move {
-            let outcome = in_job.run(id.await.expect("it is sent at once"), stop).await;
+        let job = call.control.jobs.start(job, |id, stop| async move {
+            let outcome = in_job.run(id, stop).await;
             let _ = ended.send(outcome.clone());
             outcome.map(drop)
         })?;
-        let _ = named.send(job);
         match timeout(self.wait.unwrap_or_default().0, outcome).await {
             Ok(Ok(outcome)) => outcome,
             _ => Ok(playing.report(job, ReplayState::Playing)),

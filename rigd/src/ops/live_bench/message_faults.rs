@@ -1,6 +1,6 @@
 //! The jobs of the faults on a message that the restbus or a virtual ECU sends.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rigd_api::ops::{JobId, JobKind};
 use rigd_base::Failure;
@@ -42,21 +42,17 @@ async fn on_restbus(
     let MessageDisturbance { found, effect, duration, .. } = order;
     let running = control.restbus.sending(found.bus, found.message);
     let running = running.ok_or_else(|| order.not_being_sent())?;
-    let id = Arc::new(OnceLock::new());
-    let job = control.jobs.start(job, |stop| {
-        let (restbus, id, running) =
-            (Arc::clone(&control.restbus), Arc::clone(&id), running.clone());
+    let job = control.jobs.start(job, |job, stop| {
+        let (restbus, running) = (Arc::clone(&control.restbus), running.clone());
         async move {
             // The fault's time counts from when the sender has it.
             restbus.change(&running, |_, _| {}).await;
             let ended = running.stopping().run_until_cancelled(stop.cancelled());
             let _ = timeout(duration, ended).await;
-            let job = *id.get().expect("it is set before anything else runs");
             restbus.change(&running, move |sender, _| sender.clear(job)).await;
             Ok(())
         }
     })?;
-    id.get_or_init(|| job);
     let injected = control.restbus.change(&running, move |sender, now| {
         sender.inject(Fault { job, effect, until: now + duration });
     });
@@ -75,18 +71,16 @@ fn on_virtual_ecu(
     let sender = control.hw.ecus.sender(&bus, message);
     let sender = sender.filter(|sender| sender.message() == found.message);
     let mut sender = sender.ok_or_else(|| order.not_being_sent())?;
-    let id = Arc::new(OnceLock::new());
-    let job = control.jobs.start(job, |stop| {
-        let (ecus, id) = (control.hw.ecus.clone(), Arc::clone(&id));
+    let job = control.jobs.start(job, |job, stop| {
+        let ecus = control.hw.ecus.clone();
         async move {
             let _ = timeout(duration, stop.cancelled()).await;
             if let Some(mut sender) = ecus.sender(&bus, message) {
-                sender.clear(*id.get().expect("it is set before anything else runs"));
+                sender.clear(job);
             }
             Ok(())
         }
     })?;
-    id.get_or_init(|| job);
     sender.inject(Fault { job, effect, until: control.hw.timeline.clock.now() + duration });
     Ok(job)
 }

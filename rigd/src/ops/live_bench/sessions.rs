@@ -23,16 +23,14 @@ pub fn keep(
     config: UdsConfig,
     session: Session,
 ) -> Result<JobId, Failure> {
-    let job = Job {
-        kind: JobKind::TesterPresent,
-        resource: ecu.clone(),
-        permission: Permission::UdsRead,
-        name: format!("{session} session"),
-        ends: None,
-        fault: None,
-    };
+    let job = Job::new(
+        JobKind::TesterPresent,
+        ecu.clone(),
+        Permission::UdsRead,
+        format!("{session} session"),
+    );
     let keeping = keep_alive(Arc::clone(control), ecu.clone(), config);
-    control.jobs.start(job, |stop| async move {
+    control.jobs.start(job, |_, stop| async move {
         tokio::select! {
             biased;
             () = stop.cancelled() => Ok(()),

@@ -7,6 +7,7 @@ use rigd_api::ops::{Boot, UartRead};
 use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_base::values::Span;
+use rigd_base::values::rounded_seconds;
 use rigd_bench::TimelineView;
 use rigd_bench::scan::Scan;
 use rigd_frames::{Name, Seq, WallTime};
@@ -91,8 +92,12 @@ impl<'a> Console<'a> {
         };
         match request.answer(self.call).await {
             Ok(read) => {
-                let elapsed = read.matched_at.map(|time| time - mark.time.as_secs_f64());
-                let elapsed = elapsed.map(|seconds| (seconds.max(0.0) * 1e3).round() / 1e3);
+                let after_mark = |time: f64| (time - mark.time.as_secs_f64()).max(0.0);
+                let elapsed = read
+                    .matched_at
+                    .map(after_mark)
+                    .map(Duration::from_secs_f64)
+                    .map(rounded_seconds);
                 *summary += &format!(", and {}", read.summary);
                 *boot =
                     Some(Boot { port: port.clone(), text: read.text, elapsed, gaps: read.gaps });

@@ -6,6 +6,7 @@ use rigd_rigfile::CanConfig;
 use socketcan::nl::{CanBitTiming, CanCtrlModes, CanState, InterfaceDetails, Mtu};
 use socketcan::{CanCtrlMode, CanInterface, InterfaceCanParams, NlError};
 
+use crate::hw::drivers::configured_link;
 use crate::hw::problem::problem;
 
 /// The kernel counts sample points in tenths of a percent.
@@ -39,11 +40,7 @@ fn found(details: &InterfaceDetails, config: &CanConfig) -> BusLink {
     if !has_controller(details) {
         return BusLink {
             state,
-            bitrate: config.bitrate,
-            data_bitrate: config.data_bitrate,
-            fd: fd && config.wants_fd() != Some(false),
-            listen_only: config.listen_only == Some(true),
-            ..BusLink::default()
+            ..configured_link(config, fd && config.wants_fd() != Some(false))
         };
     }
     let nominal = can.bit_timing.filter(|timing| timing.bitrate > 0);
