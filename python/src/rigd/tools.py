@@ -313,7 +313,7 @@ class Tools:
         raise NotImplementedError
 
     def rig_status(self) -> RigStatusResult:
-        "Start here. Lists the rig's buses, ports, channels, adapters and targets with their state and what may be driven, the lease, jobs, the recorder, recent gaps, and any problem with its remedy."
+        "Start here. It lists the rig's buses, ports, channels, adapters and targets with their state and what may be driven, the lease, jobs, the recorder, recent gaps, and any problem with its remedy."
         return self._invoke("rig_status", locals())
 
     def timeline(self, *, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, resources: Sequence[str] | None = None, kinds: Sequence[Literal["can", "uart", "action", "gap", "clock", "channel"]] | None = None, ids: Sequence[str | int] | None = None) -> TimelineResult:
@@ -329,7 +329,7 @@ class Tools:
         return self._invoke("lease_acquire", locals())
 
     def lease_release(self, *, lease: str | None = None) -> LeaseReleaseResult:
-        "Give the lease back. Returns once its jobs have stopped and the outputs are in their safe state."
+        "Give the lease back. It returns once its jobs have stopped and the outputs are in their safe state."
         return self._invoke("lease_release", locals())
 
     def lease_break(self, *, reason: str | None = None, lease: str | None = None) -> LeaseBreakResult:
@@ -369,7 +369,7 @@ class Tools:
         return self._invoke("process_stop", locals())
 
     def probe_target(self, *, target: str | None = None) -> ProbeTargetResult:
-        "Check that the debug probe and the chip answer, without halting or resetting it. Returns the probe, the state of the core, the flash map and the firmware last flashed."
+        "Check that the debug probe and the chip answer, without halting or resetting it. It returns the probe, the state of the core, the flash map and the firmware last flashed."
         return self._invoke("probe_target", locals())
 
     def reset_target(self, *, target: str | None = None, mode: Literal["run", "halt"] | None = None, until: str | None = None, wait: str | float | None = None, port: str | None = None, lease: str | None = None) -> ResetTargetResult:
@@ -385,7 +385,7 @@ class Tools:
         return self._invoke("flash_firmware", locals())
 
     def capture_export(self, *, capture: str | None = None, since: str | float | None = None, cursor: int | None = None, end: str | float | None = None, end_cursor: int | None = None, resources: Sequence[str] | None = None, format: Literal["candump", "jsonl", "asc", "blf", "pcapng", "mcap"] | None = None, path: str | None = None, limit: int | None = None) -> CaptureExportResult:
-        "Export a stretch of history, or a capture that a trigger or a test kept, as a log for other programs. With `path`, hilctl writes all of it to a file; without, the result holds the log, a part at a time."
+        "Export a stretch of the recording, or a capture that a trigger or a test kept, as a log for other programs. With `path`, hilctl writes all of it to a file. Without it, the result holds the log, a part at a time."
         return self._invoke("capture_export", locals())
 
     def list_captures(self, *, trigger: str | None = None, cursor: int | None = None, limit: int | None = None) -> ListCapturesResult:
@@ -421,7 +421,7 @@ class Tools:
         return self._invoke("get_signal_trace", locals())
 
     def get_run_report(self, run_id: str | int, *, format: Literal["junit", "ctrf", "json", "html"] | None = None, path: str | None = None) -> GetRunReportResult:
-        "Give a run as JUnit, CTRF, JSON or an HTML page with plots. With `path`, hilctl writes all of it to a file; without, the result holds as much as fits, the failures first."
+        "Give a run as JUnit, CTRF, JSON or an HTML page with plots. With `path`, hilctl writes all of it to a file. Without it, the result holds as much as fits, the failures first."
         return self._invoke("get_run_report", locals())
 
     def open_run(self, suite_name: str, framework: str, *, project: str | None = None, git_revision: str | None = None, triggered_by: str | None = None, gate: Literal["strict", "ratchet"] | None = None, planned: int | None = None, serial: str | None = None, product: str | None = None, phase: str | None = None, operator: str | None = None, lease: str | None = None) -> OpenRunResult:
@@ -493,7 +493,7 @@ class Tools:
         return self._invoke("debug_stop", locals())
 
     def can_replay(self, bus: str, *, path: str | PathLike[str] | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, exclude: Sequence[str | int] | None = None, speed: float | None = None, repeat: int | None = None, loop: bool | None = None, max_late: str | float | None = None, wait: str | float | None = None, lease: str | None = None) -> CanReplayResult:
-        "Play a CAN log (candump, ASC, BLF, TRC, pcap, pcapng or MCAP) onto a bus with its own timing, as a job. Reports what it skips and how late it runs."
+        "Play a CAN log (candump, ASC, BLF, TRC, pcap, pcapng or MCAP) onto a bus with its own timing, as a job. It reports what it skips and how late it runs."
         return self._invoke("can_replay", locals())
 
     def can_load(self, bus: str, id: str | int, duration: str | float, *, data: str | Sequence[int] | bytes | None = None, extended: bool | None = None, fd: bool | None = None, brs: bool | None = None, rate: float | None = None, percent: float | None = None, tolerance: float | None = None, response_id: str | int | None = None, timeout: str | float | None = None, max_unanswered: int | None = None, max_p50: str | float | None = None, max_p95: str | float | None = None, max_p99: str | float | None = None, max_latency: str | float | None = None, lease: str | None = None) -> CanLoadResult:
@@ -501,7 +501,7 @@ class Tools:
         return self._invoke("can_load", locals())
 
     def bus_audit(self, bus: str, *, path: str | PathLike[str] | None = None, since: str | float | None = None, cursor: int | None = None, duration: str | float | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, nodes: Sequence[str] | None = None, ignore: Sequence[Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]] | None = None, tolerance: float | None = None) -> BusAuditResult:
-        "Check a bus's history, or a log, against its DBC: unknown ids, wrong lengths, values out of range, late or missing messages, counter and checksum errors, error frames. It succeeds only if it saw frames, no gap and no finding."
+        "Check a bus's recording, or a log, against its DBC: unknown ids, wrong lengths, values out of range, late or missing messages, counter and checksum errors, error frames. It succeeds only if it saw frames, no gap and no finding."
         return self._invoke("bus_audit", locals())
 
     def discover_instruments(self) -> DiscoverInstrumentsResult:
@@ -517,7 +517,7 @@ class Tools:
         return self._invoke("query_steps", locals())
 
     def query_measurements(self, *, run_id: str | int | None = None, name: str | None = None, test_id: str | None = None, outcome: Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None = None, virtual: bool | None = None, limit: int | None = None, cursor: int | None = None, project: str | None = None, suite_name: str | None = None, product: str | None = None, station: str | None = None, phase: str | None = None, serial: str | float | None = None, since: str | float | None = None, until: str | float | None = None) -> QueryMeasurementsResult:
-        "List stored measurements with their conditions, limits, instrument and unit under test. Of a test that was retried, those of its last attempt."
+        "List stored measurements with their conditions, limits, instrument and unit under test. A test that was retried has those of its last attempt."
         return self._invoke("query_measurements", locals())
 
     def channel_history(self, channel: str, *, since: str | float | None = None, run_id: str | int | None = None, last_n: int | None = None, max_points: int | None = None, cursor: int | None = None) -> ChannelHistoryResult:
@@ -557,7 +557,7 @@ class Tools:
         return self._invoke("list_suites", locals())
 
     def trigger_run(self, *, project: str | None = None, suites: Sequence[str] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, firmware: str | None = None, target: str | None = None, address: str | int | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, wait: str | float | None = None, dry_run: bool | None = None, lease: str | None = None) -> TriggerRunResult:
-        "Queue a run of the suites that the rig keeps for a project, or list what would run and gate."
+        "Queue a run of the suites that the rig keeps for a project, or list which tests would run and which could fail it."
         return self._invoke("trigger_run", locals())
 
     def create_schedule(self, cron: str, *, timezone: str | None = None, catch_up: str | float | None = None, project: str | None = None, suites: Sequence[str] | None = None, tags: Sequence[str] | None = None, suite_type: str | None = None, firmware: str | None = None, target: str | None = None, address: str | int | None = None, clock: Literal["real", "simulated"] | None = None, gate: Literal["strict", "ratchet"] | None = None, files: Sequence[_RunTestSuiteFiles] | None = None, lease: str | None = None) -> CreateScheduleResult:
@@ -605,7 +605,7 @@ class Tools:
         return self._invoke("poll_events", locals())
 
     def claim_event(self, event_id: str | int, *, holder: str | None = None, ttl: str | float | None = None, claim: str | None = None, lease: str | None = None) -> ClaimEventResult:
-        "Claim an event for a while. Of callers who try at once, one wins and the others get `event_taken`."
+        "Claim an event for a while. If several callers try at once, one wins and the others get `event_taken`."
         return self._invoke("claim_event", locals())
 
     def resolve_event(self, event_id: str | int, *, claim: str | None = None, notes: str | None = None, lease: str | None = None) -> ResolveEventResult:
@@ -613,11 +613,11 @@ class Tools:
         return self._invoke("resolve_event", locals())
 
     def can_send(self, bus: str, *, id: str | int | None = None, message: str | None = None, signals: Mapping[str, float | str] | None = None, data: str | Sequence[int] | bytes | None = None, extended: bool | None = None, fd: bool | None = None, brs: bool | None = None, remote: bool | None = None, dlc: int | None = None, count: int | None = None, timeout: str | float | None = None, lease: str | None = None) -> CanSendResult:
-        "Send a CAN frame, by id and data or by message and signals, and wait until it has been seen on the bus. Returns a cursor from which can_read shows what followed."
+        "Send a CAN frame, by id and data or by message and signals, and wait until it has been seen on the bus. It returns a cursor from which can_read shows what followed."
         return self._invoke("can_send", locals())
 
     def uart_write(self, port: str, *, text: str | None = None, hex: str | Sequence[int] | bytes | None = None, timeout: str | float | None = None, lease: str | None = None) -> UartWriteResult:
-        "Write text or bytes to a serial port. Returns a cursor from which uart_read shows the answer."
+        "Write text or bytes to a serial port. It returns a cursor from which uart_read shows the answer."
         return self._invoke("uart_write", locals())
 
     def sim_start(self, *, message: str | None = None, node: str | None = None, all_but: Sequence[str] | None = None, bus: str | None = None, period: str | float | None = None, signals: Mapping[str, Any] | None = None, lease: str | None = None) -> SimStartResult:
@@ -629,7 +629,7 @@ class Tools:
         return self._invoke("signal_set", locals())
 
     def channel_set(self, channel: str, value: float | bool | str, *, unit: str | None = None, lease: str | None = None) -> ChannelSetResult:
-        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. Returns a cursor from which a read shows what followed."
+        "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. It returns a cursor from which a read shows what followed."
         return self._invoke("channel_set", locals())
 
     def channel_read(self, channel: str) -> ChannelReadResult:
@@ -637,7 +637,7 @@ class Tools:
         return self._invoke("channel_read", locals())
 
     def fault_inject(self, fault: str, *, duration: str | float | None = None, adapter: str | None = None, channel: str | None = None, value: bool | float | str | None = None, message: str | None = None, signal: str | None = None, bus: str | None = None, delay: str | float | None = None, seed: int | None = None, bit_error_rate: float | None = None, lease: str | None = None) -> FaultInjectResult:
-        "Apply a fault for a time. One that this rig cannot physically apply is refused. Returns a cursor from which a read shows its effect."
+        "Apply a fault for a time. One that this rig cannot physically apply is refused. It returns a cursor from which a read shows its effect."
         return self._invoke("fault_inject", locals())
 
     def fault_clear(self, *, fault: str | None = None, adapter: str | None = None, channel: str | None = None, lease: str | None = None) -> FaultClearResult:
@@ -645,7 +645,7 @@ class Tools:
         return self._invoke("fault_clear", locals())
 
     def job_stop(self, *, job: int | None = None, message: str | None = None, bus: str | None = None, lease: str | None = None) -> JobStopResult:
-        "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. Returns once it has ended. Outputs stay as they are."
+        "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. It returns once it has ended. Outputs stay as they are."
         return self._invoke("job_stop", locals())
 
     def uds_request(self, *, ecu: str | None = None, data: str | Sequence[int] | bytes | None = None, read_did: str | int | None = None, write_did: str | int | None = None, value: str | Sequence[int] | None = None, read_dtcs: bool | None = None, status_mask: int | None = None, clear_dtcs: bool | None = None, session: str | int | None = None, keep_alive: bool | None = None, reset: str | int | None = None, timeout: str | float | None = None, lease: str | None = None) -> UdsRequestResult:
