@@ -1,14 +1,11 @@
 //! Judging the device by what was recorded.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use rigd_base::values::{IdNumber, Typed, TypedVisitor, ValueError};
+use rigd_base::values::{IdNumber, Typed, ValueError};
 use rigd_signals::SignalValue;
-use schemars::{Schema, SchemaGenerator, json_schema};
-use serde::Serializer;
 
 use super::Judgement;
 use super::prelude::*;
@@ -18,10 +15,6 @@ use super::prelude::*;
 pub enum SpanOrImplied {
     Implied,
     Span(Span),
-}
-
-impl Typed for SpanOrImplied {
-    const EXPECTED: &'static str = "a duration such as \"200ms\", or true";
 }
 
 impl FromStr for SpanOrImplied {
@@ -46,11 +39,7 @@ impl fmt::Display for SpanOrImplied {
 
 rigd_base::values::text_form!(SpanOrImplied, {"type": ["number", "boolean"]});
 
-impl<'de> Deserialize<'de> for SpanOrImplied {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TypedVisitor(std::marker::PhantomData))
-    }
-}
+rigd_base::parsed!(SpanOrImplied, "a duration such as \"200ms\", or true");
 
 /// Declares a struct that begins with the arguments which say what to look for.
 macro_rules! with_subject {
