@@ -106,7 +106,8 @@ pub trait Bus: Send + Sync {
     /// call that has the turn gets no frame out for `timeout`.
     async fn take_turn(&mut self, timeout: Duration) -> bool;
 
-    /// Returns false if the queue is full. A frame reaches the timeline once it has been on the bus.
+    /// Returns false if the queue is full. A frame reaches the timeline once it has been on the
+    /// bus.
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure>;
 
     /// Why queued frames will not go out. While another call has the turn, this is left for it.

@@ -132,7 +132,8 @@ impl<'a> Scan<'a> {
         let Some(deadline) = self.deadline else { return Ok(false) };
         let has_time = self.timeline.now() < deadline;
         if has_time && self.timeline.wait_for_event(self.end, deadline).await {
-            // Only the recording counts against the limit: the bus sets the pace of what comes live.
+            // Only the recording counts against the limit: the bus sets the pace of what comes
+            // live.
             self.scanned = 0;
             self.end = self.timeline.end();
         } else {

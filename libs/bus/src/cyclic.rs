@@ -93,7 +93,8 @@ impl Cyclic {
         self.missed
     }
 
-    /// The level holds from the next frame on, which stays due when it was. Multiplexers change to select it.
+    /// The level holds from the next frame on, which stays due when it was. Multiplexers change to
+    /// select it.
     pub fn set(&mut self, signal: usize, level: Level) {
         let waves = &mut self.waves;
         self.message

@@ -84,7 +84,8 @@ impl Echoes {
         Ok(is_taken)
     }
 
-    /// Takes a frame that the rig has put on the bus. If it is one of ours, returns how late it was.
+    /// Takes a frame that the rig has put on the bus. If it is one of ours, returns how late it
+    /// was.
     pub fn confirm(&mut self, frame: &CanFrame, time: MonoTime) -> Option<Duration> {
         let index = self.in_flight.iter().position(|sent| sent.frame == *frame)?;
         let sent = self.in_flight.remove(index)?;

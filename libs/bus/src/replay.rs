@@ -121,7 +121,8 @@ impl Plan {
         (!self.request.endless).then(|| self.request.repeat.unwrap_or(1))
     }
 
-    /// The time from the start of one pass to that of the next, which follows after the mean interval.
+    /// The time from the start of one pass to that of the next, which follows after the mean
+    /// interval.
     fn period(&self) -> Duration {
         let interval = self.duration / u32::try_from(self.frames - 1).unwrap_or(u32::MAX).max(1);
         self.duration.saturating_add(interval.max(SHORTEST_PAUSE))

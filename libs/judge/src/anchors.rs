@@ -52,8 +52,9 @@ impl Anchors {
         self.0.lock().progress = Progress::default();
     }
 
-    /// While this is on, an expectation is judged from its stimulus even if its deadline has passed.
-    /// That suits steps that follow each other; a person or an agent may pause for any time.
+    /// While this is on, an expectation is judged from its stimulus even if its deadline has
+    /// passed. That suits steps that follow each other; a person or an agent may pause for any
+    /// time.
     pub fn set_strict(&self, is_strict: bool) {
         self.0.lock().is_strict = is_strict;
     }

@@ -19,7 +19,8 @@ use crate::start::StartPoint;
 
 const DEFAULT_TOLERANCE_PCT: f64 = 10.0;
 const MEASURED_PERIODS: u32 = 20;
-/// A message may stay away for so many cycle times, or for [`LEAST_MAX_INTERVAL`] if that is longer.
+/// A message may stay away for so many cycle times, or for [`LEAST_MAX_INTERVAL`] if that is
+/// longer.
 const MISSED_CYCLES: u32 = 3;
 const LEAST_MAX_INTERVAL: Duration = Duration::from_millis(100);
 

@@ -7,7 +7,7 @@ pub mod anchors;
 pub mod expect;
 pub mod quiet;
 pub mod sampler;
-pub mod search;
+mod search;
 pub mod start;
 pub mod trigger;
 pub mod until;

@@ -87,7 +87,8 @@ pub struct Collector {
 }
 
 impl Collector {
-    /// A name that the rig's DBCs lack is passed over, and one that several buses have is traced on each.
+    /// A name that the rig's DBCs lack is passed over, and one that several buses have is traced on
+    /// each.
     pub fn new(rig: Arc<RigFile>, began: MonoTime, signals: &[String]) -> Self {
         let mut traced: Vec<Traced> = Vec::new();
         for name in signals {

@@ -60,7 +60,8 @@ fn without_running(test: &Test, earlier: &Outcomes<'_>) -> Option<(Status, Strin
     }
 }
 
-/// Runs a test with its retries. What stopped it, if anything, comes with the result as far as it got.
+/// Runs a test with its retries. What stopped it, if anything, comes with the result as far as it
+/// got.
 async fn run_test<'plan>(
     suite: &Suite,
     test: &'plan Test,

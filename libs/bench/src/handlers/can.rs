@@ -121,7 +121,8 @@ impl Sending<'_> {
         let mut progressed = bench.now();
         loop {
             let before = (self.queued, self.seen());
-            // The time is read before the look, so that a stall of our own is not blamed on the bus.
+            // The time is read before the look, so that a stall of our own is not blamed on the
+            // bus.
             let now = bench.now();
             let queueing = self.queue_burst(now);
             let end = bench.settle().await?;

@@ -41,7 +41,8 @@ impl Handler for Measure {
             let instrument = self.read_from.as_ref().map(instrument_of);
             Reading::given(self, instrument.transpose()?, now())
         };
-        // When a lease ends the outputs go to their safe state, and the value is then of another rig.
+        // When a lease ends the outputs go to their safe state, and the value is then of another
+        // rig.
         bench.check_access()?;
         rigd_measure::judge(self, reading)
     }

@@ -99,7 +99,8 @@ async fn apply(
     Ok((job, new))
 }
 
-/// The end of a summary, if other nodes send the same ids. Two senders of one id corrupt each other.
+/// The end of a summary, if other nodes send the same ids. Two senders of one id corrupt each
+/// other.
 async fn warn_of_other_senders(
     bench: &dyn Bench,
     messages: &[PlannedMessage<'_>],

@@ -223,7 +223,8 @@ pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<M
         let dead = MutationParams { own: circumstances.rig_stands_in, ..MutationParams::default() };
         planned.add(MutationType::DeadDut, "the device is dead".to_owned(), dead, test);
         for assertion in &test.assertions {
-            // A test of the state at rest cannot notice a stuck value, and need not if another does.
+            // A test of the state at rest cannot notice a stuck value, and need not if another
+            // does.
             if is_response(assertion) || !responses.contains(&*assertion.subject) {
                 circumstances.add_stuck(&mut planned, assertion, test);
             }
