@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rigd_api::rig::RigFile;
 use rigd_frames::{Event, MonoTime, Origin};
+use rigd_rigfile::RigFile;
 use rigd_testkit::{Bench, wait_until};
 use rigd_timeline::rings::can_arrival;
 use rigd_timeline::{Arrivals, LedgerFile, Memory, Poll, Recorder, Source, Tally, Timeline};

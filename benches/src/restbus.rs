@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, ensure};
-use rigd_api::rig::RealtimeConfig;
+use rigd_rigfile::RealtimeConfig;
 use rigd_testkit::{Bench, count, workspace};
 use serde_json::json;
 

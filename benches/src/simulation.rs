@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use rigd_api::ops::Request;
-use rigd_api::rig::{DEMO, RigFile};
 use rigd_frames::Body;
 use rigd_logfiles::recording::Writer;
+use rigd_rigfile::{DEMO, RigFile};
 use rigd_sim::simulation::Simulation;
 use serde_json::json;
 

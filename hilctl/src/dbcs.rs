@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rigd_api::catalog::Catalog;
 use rigd_base::text::counted;
 use rigd_client::Bench;
 use rigd_frames::Name;
 use rigd_project::{Error, Result};
 use rigd_signals::Database;
+use rigd_signals::catalog::Catalog;
 
 use crate::output;
 

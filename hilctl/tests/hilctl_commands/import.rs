@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use rigd_api::rig::{Permission, RigFile, TargetDriver};
+use rigd_rigfile::{Permission, RigFile, TargetDriver};
 use rigd_testkit::{Bench, Finished, hilctl, items, run, text};
 use serde_json::Value;
 

@@ -1,7 +1,8 @@
 use std::net::Shutdown;
 use std::process::Command;
 
-use rigd_api::ops::{TOOLS, Tool, Toolset};
+use rigd_api::ops::{TOOLS, Tool};
+use rigd_rigfile::Toolset;
 use rigd_testkit::{Bench, Client, Daemon, Process, hilctl, run};
 use serde_json::json;
 

@@ -98,8 +98,6 @@ pub use self::verifying::*;
 pub use crate::artifact::{ArtifactId, Base64};
 pub use crate::judgement::{CycleTimes, ExpectKind, Judgement, Verdict};
 
-pub use rigd_rigfile::Toolset; // SHIM
-
 /// An operation's declaration. The type itself holds the arguments of a call.
 pub trait Operation: Serialize + DeserializeOwned + JsonSchema + Send + Sync {
     const SPEC: Spec;

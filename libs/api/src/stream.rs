@@ -18,7 +18,7 @@ use rigd_base::progress::Progress;
 use rigd_base::{ErrorType, Failure, VERSION};
 use rigd_frames::stored::Packet;
 use rigd_frames::{Name, Seq};
-use rigd_rigfile::ResourceKind;
+use rigd_rigfile::{ResourceKind, Toolset};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -26,7 +26,6 @@ use tokio_util::bytes::Bytes;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 
 pub use self::watch::{Fired, Interval, Watch};
-use crate::ops::Toolset;
 
 /// The first byte of a connection that speaks this protocol. No JSON text begins with it.
 pub const OPENING: u8 = 0;

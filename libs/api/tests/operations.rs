@@ -1,5 +1,6 @@
-use rigd_api::ops::{ClientRequest, LocalFile, Request, Side, TOOLS, Tool, Toolset};
+use rigd_api::ops::{ClientRequest, LocalFile, Request, Side, TOOLS, Tool};
 use rigd_base::{ErrorType, Failure};
+use rigd_rigfile::Toolset;
 use serde_json::{Value, json};
 
 /// Parses a call on the side that carries it out. Only a call of the daemon's is a `Request`.

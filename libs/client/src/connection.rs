@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use futures::future::BoxFuture;
-use rigd_api::catalog::Catalog;
-use rigd_api::ops::{CaptureExport, Json, LeaseToken, Toolset};
+use rigd_api::ops::{CaptureExport, Json, LeaseToken};
 use rigd_api::stream::{Ask, Follow, Watch};
 use rigd_base::{ErrorType, Failure, Reply};
 use rigd_frames::Name;
+use rigd_rigfile::Toolset;
 use rigd_signals::DbcFile;
+use rigd_signals::catalog::Catalog;
 use serde_json::Value;
 
 use crate::lease::{LeaseSource, call_with};

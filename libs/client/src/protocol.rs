@@ -5,7 +5,7 @@ mod link;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use rigd_api::ops::{Tool, Toolset};
+use rigd_api::ops::Tool;
 use rigd_api::stream::{
     ANSWER_BYTES, Answer, Ask, Fired, HEARTBEAT, Hello, OPENING, Receiver, Sender, TimelineId,
 };
@@ -13,6 +13,7 @@ use rigd_base::progress::Reporter;
 use rigd_base::text::{printable, shortened};
 use rigd_base::{ErrorType, Failure, Reply, VERSION, limits};
 use rigd_frames::{Event, Name, Seq, stored};
+use rigd_rigfile::Toolset;
 use rigd_signals::DbcFile;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;

@@ -1,9 +1,9 @@
 //! Finding a bench's buses and ports by name.
 
 use rigd_api::ops::RigStatus;
-use rigd_api::rig::ResourceKind;
 use rigd_base::{ErrorType, Failure, suggest};
 use rigd_frames::Name;
+use rigd_rigfile::ResourceKind;
 
 use crate::Connection;
 

@@ -7,10 +7,10 @@ mod format;
 mod jsonl;
 mod log_file;
 
-use rigd_api::catalog::Catalog;
 use rigd_api::view::GapView;
 use rigd_base::values::IdFilter;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
+use rigd_signals::catalog::Catalog;
 
 use self::encoder::Encoder;
 pub use self::encoder::{IDLE, Records};

@@ -5,8 +5,9 @@ mod corpus;
 
 use std::path::{Path, PathBuf};
 
-use rigd_api::ops::{AnalyzeComponent, ComponentAnalysis, Operation};
+use rigd_api::ops::{AnalyzeComponent, Operation};
 use rigd_base::Failure;
+use rigd_base::contract::ComponentAnalysis;
 use rigd_client::Bench;
 
 use crate::Project;

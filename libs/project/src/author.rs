@@ -8,17 +8,16 @@ mod writing;
 
 use std::path::{Path, PathBuf};
 
-use rigd_api::catalog::Catalog;
-use rigd_api::ops::{
-    AuthorComponent, AuthoringStage, ComponentAnalysis, ComponentAuthored, SuiteFormat,
-};
+use rigd_api::ops::{AuthorComponent, AuthoringStage, ComponentAuthored, SuiteFormat};
 use rigd_authoring::behaviour::Device;
 use rigd_authoring::facts::Facts;
 use rigd_authoring::render::{self, File};
 use rigd_authoring::suite::{Suite, identifier};
 use rigd_base::Failure;
+use rigd_base::contract::ComponentAnalysis;
 use rigd_client::Bench;
 use rigd_signals::Database;
+use rigd_signals::catalog::Catalog;
 use serde_json::json;
 
 use self::checks::{Passed, refusal};

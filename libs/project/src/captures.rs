@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use rigd_api::catalog::Catalog;
-use rigd_api::ops::{CaptureExport, ExportFormat, Exported};
+use rigd_api::ops::{CaptureExport, Exported};
 use rigd_base::Failure;
 use rigd_base::text::{printable, shortened};
 use rigd_client::Bench;
-use rigd_export::transcript::{Format, Transcript};
+use rigd_export::transcript::{self, Transcript};
 use rigd_frames::Event;
+use rigd_logfiles::Format;
+use rigd_signals::catalog::Catalog;
 use serde_json::from_value;
 use tokio::sync::mpsc;
 
@@ -16,8 +17,8 @@ use crate::destination::Destination;
 use crate::{Error, Notice, Project, Result};
 
 /// Gives the format that the extension of `path` names.
-pub fn format_of(path: &Path) -> Result<ExportFormat, Failure> {
-    let named = rigd_logfiles::Format::of_extension(path);
+pub fn format_of(path: &Path) -> Result<Format, Failure> {
+    let named = Format::of_extension(path);
     named.and_then(|format| from_value(format.name().into()).ok()).ok_or_else(|| {
         let path = printable(&shortened(&path.to_string_lossy(), 200));
         Failure::invalid_argument(
@@ -35,7 +36,8 @@ pub async fn export(
     mut destination: Destination,
 ) -> Result<Exported> {
     let format = request.format.unwrap_or_default();
-    let written_as = Format::from_name(&format.to_string()).expect("the names are the same");
+    let written_as =
+        transcript::Format::from_name(&format.to_string()).expect("the names are the same");
     if written_as.is_binary() {
         destination.refuse_terminal(format)?;
     }
@@ -80,8 +82,7 @@ pub async fn export(
     let (destination, bytes, header) = written?;
     let reply = reply.ok_or_else(|| Error::Local("rigd ended the export with no result".into()))?;
     let mut result = Exported { format, bytes, path: request.path.clone(), ..reply.parse()? };
-    let holds_serial_text =
-        matches!(format, ExportFormat::Candump | ExportFormat::Jsonl | ExportFormat::Mcap);
+    let holds_serial_text = matches!(format, Format::Candump | Format::Jsonl | Format::Mcap);
     result.summarize(holds_serial_text);
     destination.finish(header.as_deref())?;
     Ok(result)

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use rigd_api::catalog::{Catalog, FoundSignal};
-use rigd_api::contract::{Contract, Direction};
 use rigd_api::ops::{CaptureExport, CoverageGaps, DetectCoverageGaps, GetResults};
 use rigd_api::runs::{Attempt, RunRef, Status};
 use rigd_authoring::coverage::Exercised;
+use rigd_base::contract::{Contract, Direction};
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::{ErrorType, Failure};
 use rigd_client::Bench;
 use rigd_frames::Origin;
+use rigd_signals::catalog::{Catalog, FoundSignal};
 use serde_json::Value;
 
 use crate::error::with_error_field;

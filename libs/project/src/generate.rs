@@ -5,16 +5,16 @@ mod fitting;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rigd_api::catalog::Catalog;
 use rigd_api::ops::{GenerateTestSuite, RigStatus, SuiteFormat, SuiteGenerated};
-use rigd_api::rig::RigFile;
 use rigd_authoring::facts::Facts;
 use rigd_authoring::generate::{Generated, generate};
 use rigd_authoring::render::{self, File};
 use rigd_base::text::{counted, printable};
 use rigd_base::{ErrorType, Failure};
 use rigd_client::Bench;
+use rigd_rigfile::RigFile;
 use rigd_signals::Database;
+use rigd_signals::catalog::Catalog;
 use rigd_suite::manifest::Manifest;
 
 use self::fitting::Fitter;

@@ -5,9 +5,9 @@ pub mod tools;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rigd_api::measure::Product;
 use rigd_base::text::{printable, shortened};
 use rigd_base::{Failure, limits, suggest};
+use rigd_measure::Product;
 use rigd_suite::manifest::product::{self, FOLDERS, Specification};
 use serde_json::{Value, json};
 use walkdir::WalkDir;

@@ -3,14 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rigd_api::ops::{
-    CaptureExport, ExportFormat, GetResults, GetRunSummary, ReportFormat, ResultList,
-};
+use rigd_api::ops::{CaptureExport, GetResults, GetRunSummary, ReportFormat, ResultList};
 use rigd_api::runs::{RunId, RunRef, TestResult};
 use rigd_base::Failure;
 use rigd_base::text::counted;
 use rigd_base::values::Span;
 use rigd_client::{Bench, Connection};
+use rigd_logfiles::Format;
 use rigd_report::{Report, Results};
 
 use crate::destination::Destination;
@@ -164,7 +163,7 @@ async fn download(id: &str, path: &Path, bench: &Bench, project: &Project) -> Re
     let _ = path.parent().map(fs::create_dir_all);
     let request = CaptureExport {
         capture: Some(id.to_owned()),
-        format: Some(ExportFormat::Mcap),
+        format: Some(Format::Mcap),
         ..CaptureExport::default()
     };
     captures::export(bench, project, &request, Destination::open(path, [])?).await.map(drop)

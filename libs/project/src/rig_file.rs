@@ -6,9 +6,9 @@ mod draft;
 use std::io::Write;
 use std::path::Path;
 
-use rigd_api::rig::{DEMO, RigFile, RigFileError};
 use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure};
+use rigd_rigfile::{DEMO, RigFile, RigFileError};
 use rigd_sim::simulation::check_fitness;
 use serde_json::json;
 use tempfile::NamedTempFile;

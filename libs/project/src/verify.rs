@@ -11,11 +11,11 @@ use std::time::SystemTime;
 
 use rigd_api::mutation::{Mutation, StrengthReport};
 use rigd_api::ops::VerifySuite;
-use rigd_api::rig::RigFile;
 use rigd_api::runs::{Clock, TestResult};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_client::Bench;
+use rigd_rigfile::RigFile;
 use rigd_sim::simulation::check_fitness;
 use rigd_suite::plan::Plan;
 use rigd_suite::strength::{self, Circumstances, Trial};

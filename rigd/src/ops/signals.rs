@@ -25,7 +25,7 @@ const LOOKS_BACK: [Duration; 3] =
 impl Answer for ListSignals {
     async fn answer(&self, call: &Call<'_>) -> Result<SignalList, Failure> {
         self.bus.as_ref().map(|bus| call.setup.bus(bus)).transpose()?;
-        self.answer(&call.setup.file.catalog)
+        self.page_of(&call.setup.file.catalog)
     }
 }
 

@@ -6,7 +6,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use rigd_api::ops::{Spec, TOOLS};
-use rigd_api::rig::DEMO;
+use rigd_rigfile::DEMO;
 use rigd_testkit::{Bench, items, run, workspace};
 use serde_json::{Value, json};
 

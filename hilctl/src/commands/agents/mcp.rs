@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use rigd_api::ops::{TOOLS, Tool, Toolset};
+use rigd_api::ops::{TOOLS, Tool};
 use rigd_base::values::Address;
 use rigd_client::environment;
 use rigd_client::lease::{self, Keeper, KeeperOptions};
@@ -14,6 +14,7 @@ use rigd_project::Project;
 use rigd_project::interrupt::Interrupt;
 use rigd_project::roots::Roots;
 use rigd_project::tools::{self, local_files};
+use rigd_rigfile::Toolset;
 use serde_json::Value;
 
 use crate::prelude::*;

@@ -7,12 +7,12 @@ mod toml;
 use std::io;
 
 use rigd_api::DEFAULT_SOCKET;
-use rigd_api::rig::DEMO;
 use rigd_base::file::read_bytes;
 use rigd_base::text::inert_json;
 use rigd_base::values::Size;
 use rigd_client::Endpoint;
 use rigd_project::{files, rig_file};
+use rigd_rigfile::DEMO;
 
 use self::client::Client;
 use crate::prelude::*;

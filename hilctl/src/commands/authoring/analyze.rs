@@ -1,7 +1,7 @@
 //! `hilctl analyze`
 
-use rigd_api::contract::SignalMatch;
 use rigd_api::ops::AnalyzeComponent;
+use rigd_base::contract::SignalMatch;
 use rigd_project::analyze::analyze_component;
 use rigd_project::rig_file;
 

@@ -1,8 +1,8 @@
 //! `hilctl schema`
 
-use rigd_api::rig::RigFile;
 use rigd_peers::import::Station;
 use rigd_peers::litmus::{Fixture, ProjectFile, Sidecar};
+use rigd_rigfile::RigFile;
 use schemars::schema_for;
 
 use crate::prelude::*;

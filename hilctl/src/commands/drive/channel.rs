@@ -3,10 +3,10 @@
 use rigd_api::ops::{
     ChannelRead, ChannelReading, ChannelSet, Operation, RigStatus, RigStop, SAFE_STATE, Timeline,
 };
-use rigd_api::rig::RAIL_CHANNEL;
 use rigd_api::view::{EventKind, EventView};
 use rigd_base::suggest;
 use rigd_frames::{ChannelValue, Seq};
+use rigd_rigfile::RAIL_CHANNEL;
 
 use crate::prelude::*;
 

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use clap::ValueEnum;
 use rigd_api::ops::{CanSend, ListSignals, UartWrite};
-use rigd_api::rig::ResourceKind;
 use rigd_base::values::Hex;
 use rigd_client::resources::Resource;
 use rigd_logfiles::candump;
+use rigd_rigfile::ResourceKind;
 use rigd_signals::SignalValue;
 
 use crate::prelude::*;

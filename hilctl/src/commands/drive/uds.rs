@@ -1,8 +1,8 @@
 //! `hilctl uds`
 
 use rigd_api::ops::{UdsAnswer, UdsRequest};
-use rigd_api::uds::{Did, ResetKind, Session};
 use rigd_base::values::Hex;
+use rigd_diag::uds::{Did, ResetKind, Session};
 
 use crate::prelude::*;
 

@@ -7,7 +7,6 @@ use std::io::{self, IsTerminal};
 
 use anstream::{AutoStream, ColorChoice};
 use rigd_api::ops::UartWrite;
-use rigd_api::rig::ResourceKind;
 use rigd_api::stream::{Follow, Start};
 use rigd_api::view::GapView;
 use rigd_base::values::Hex;
@@ -15,6 +14,7 @@ use rigd_client::EventStream;
 use rigd_client::resources::Resource;
 use rigd_frames::{Body, Origin};
 use rigd_project::interrupt::Interrupt;
+use rigd_rigfile::ResourceKind;
 use tokio::io::AsyncReadExt;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};

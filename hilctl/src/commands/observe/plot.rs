@@ -1,6 +1,5 @@
 //! `hilctl plot`
 
-use rigd_api::catalog::Catalog;
 use rigd_api::stream::{Follow, Start};
 use rigd_api::view::GapView;
 use rigd_client::resources;
@@ -8,6 +7,7 @@ use rigd_frames::Body;
 use rigd_logfiles::{Item, Record, RecordedGap};
 use rigd_project::destination::Destination;
 use rigd_report::plot::{Plot, Traces, Wanted, html, svg};
+use rigd_signals::catalog::Catalog;
 
 use crate::log_input::{InputArgs, read_items};
 use crate::prelude::*;

@@ -43,7 +43,7 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
         all_pages(request, async |request| connection.call(request).await).await?
     } else {
         let catalog = dbcs::catalog_of(&dbc)?;
-        all_pages(request, async |request| request.answer(&catalog)).await?
+        all_pages(request, async |request| request.page_of(&catalog)).await?
     };
     if json || list.signals.is_empty() {
         return output::print_reply(&Reply::success(&list), json);

@@ -7,8 +7,8 @@ use rigd_api::ops::{
     BusState, BusStatus, EcuState, EcuStatus, PortState, PortStatus, Problem, RecorderState,
     RecorderStatus, RigStatus, Shortfall, Status, TargetStatus,
 };
-use rigd_api::rig::UartDriver;
 use rigd_base::values::Size;
+use rigd_rigfile::UartDriver;
 
 use crate::output::BOLD;
 use crate::output::terms::reworded;

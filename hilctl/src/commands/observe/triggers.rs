@@ -3,10 +3,10 @@
 use std::time::UNIX_EPOCH;
 
 use rigd_api::ops::{
-    CaptureExport, CaptureList, CaptureState, ExportFormat, KeptCapture, ListCaptures, RigStatus,
-    TriggerStatus,
+    CaptureExport, CaptureList, CaptureState, KeptCapture, ListCaptures, RigStatus, TriggerStatus,
 };
 use rigd_base::values::Size;
+use rigd_logfiles::Format;
 use rigd_project::captures;
 use rigd_project::destination::Destination;
 
@@ -47,8 +47,8 @@ struct Fetch {
 
     /// Write candump, jsonl, asc, blf, pcapng or mcap [default: by the file's extension, else
     /// candump]
-    #[arg(long, value_parser = named::<ExportFormat>)]
-    format: Option<ExportFormat>,
+    #[arg(long, value_parser = named::<Format>)]
+    format: Option<Format>,
 
     /// Write to this file, replacing it, instead of stdout.
     #[arg(long, short, value_name = "FILE")]
@@ -126,8 +126,8 @@ async fn fetch(args: Fetch, bench: &Bench, json: bool) -> Result<()> {
     let format = match (args.format, file) {
         (Some(format), _) => format,
         (None, Some(path)) => captures::format_of(path)?,
-        (None, None) if json => ExportFormat::Jsonl,
-        (None, None) => ExportFormat::Candump,
+        (None, None) if json => Format::Jsonl,
+        (None, None) => Format::Candump,
     };
     let destination = Destination::open(file.unwrap_or(Path::new("-")), [])?;
     let request = CaptureExport {

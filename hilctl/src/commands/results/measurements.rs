@@ -1,11 +1,11 @@
 //! `hilctl measurements`, `hilctl steps` and `hilctl history`
 
-use rigd_api::measure::{Outcome, conditions_in_words};
 use rigd_api::ops::{
     ChannelHistory, ChannelPoint, QueryMeasurements, QuerySteps, StepsAction, StoredMeasurement,
     SuiteNode, TestStep,
 };
 use rigd_api::runs::RunRef;
+use rigd_measure::{Outcome, conditions_in_words};
 use rigd_report::words;
 
 use crate::prelude::*;

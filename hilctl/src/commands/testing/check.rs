@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::sync::Arc;
 
-use rigd_api::rig::DEMO;
 use rigd_client::rigd_program;
 use rigd_project::rig_file::load_trusted;
 use rigd_project::suites::check::{Against, Checked, with_daemon, with_file};
 use rigd_project::{files, suites};
+use rigd_rigfile::DEMO;
 use rigd_signals::Warning;
 use rigd_suite::manifest::Manifest;
 

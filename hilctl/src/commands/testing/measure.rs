@@ -1,7 +1,7 @@
 //! `hilctl measure`
 
-use rigd_api::measure::{Comparator, Limit};
 use rigd_api::ops::Measure;
+use rigd_measure::{Comparator, Limit};
 use rigd_project::products;
 use serde_json::Value;
 

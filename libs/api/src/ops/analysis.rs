@@ -1,8 +1,8 @@
 //! Finding a component's signals in its source.
 
-use super::prelude::*;
+use rigd_base::contract::ComponentAnalysis;
 
-pub use rigd_base::contract::{ComponentAnalysis, ConfidenceSummary}; // SHIM
+use super::prelude::*;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -5,8 +5,6 @@ use rigd_logfiles::Format;
 
 use super::prelude::*;
 
-pub use rigd_logfiles::Format as ExportFormat; // SHIM
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CaptureExport {

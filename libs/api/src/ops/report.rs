@@ -1,6 +1,5 @@
 //! A run as a document for other programs, or for people.
 
-use std::fmt;
 use std::path::Path;
 
 use rigd_base::text::printable;
@@ -33,11 +32,7 @@ impl ReportFormat {
     }
 }
 
-impl fmt::Display for ReportFormat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+rigd_base::display_as_serialized!(ReportFormat);
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -102,7 +102,8 @@ impl From<FoundSignal<'_>> for SignalInfo {
 impl ListSignals {
     const DEFAULT_LIMIT: usize = 50;
 
-    pub fn answer(&self, catalog: &Catalog) -> Result<SignalList, Failure> {
+    /// Searches `catalog`, and returns the page that the arguments ask for.
+    pub fn page_of(&self, catalog: &Catalog) -> Result<SignalList, Failure> {
         let bus = self.bus.as_ref();
         catalog.require_dbc(bus)?;
         let messages = match &self.message {

@@ -1,12 +1,10 @@
 //! Probing, resetting and flashing a microcontroller.
 
-use rigd_base::target::Protocol;
+use rigd_base::target::{CoreState, Protocol};
 use rigd_base::values::Address;
 use rigd_rigfile::TargetDriver;
 
 use super::prelude::*;
-
-pub use rigd_base::target::CoreState; // SHIM
 
 /// The rig on which the examples of a target's tools work.
 pub const VIRTUAL_MCU: &str = "rigs/virtual-mcu.toml";

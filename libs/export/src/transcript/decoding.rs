@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rigd_api::catalog::Catalog;
 use rigd_base::text::counted;
 use rigd_frames::{CanFrame, ChannelChange, Event, MonoTime, Name, Origin};
 use rigd_logfiles::Record;
+use rigd_signals::catalog::Catalog;
 
 use super::encoder::{Encoder, Records};
 use crate::signals::{SignalFormat, SignalWriter};

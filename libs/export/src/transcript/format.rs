@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use rigd_api::catalog::Catalog;
 use rigd_api::ops::TableFormat;
 use rigd_logfiles::Format as LogFormat;
+use rigd_signals::catalog::Catalog;
 
 use super::candump::Candump;
 use super::decoding::Decoding;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use rigd_api::contract::Contract;
-use rigd_api::ops::{AnalyzeComponent, ComponentAnalysis};
+use rigd_api::ops::AnalyzeComponent;
 use rigd_base::Failure;
+use rigd_base::contract::{ComponentAnalysis, Contract};
 use rigd_base::text::printable;
 use sha2::{Digest, Sha256};
 

@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rigd_api::ops::{Baseline, ComponentAnalysis, ComponentAuthored, SuiteFormat};
+use rigd_api::ops::{Baseline, ComponentAuthored, SuiteFormat};
 use rigd_api::runs::Status;
 use rigd_base::Failure;
+use rigd_base::contract::ComponentAnalysis;
 use rigd_base::text::{counted, printable};
 
 use super::checks::Passed;

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use rigd_api::inventory::{CanInterface, Inventory, SerialPort, UsbDevice};
 use rigd_api::ops::BusState;
-use rigd_api::rig::{RigFile, RigFileError};
 use rigd_base::text::{inert_json, printable, shortened};
 use rigd_frames::Name;
+use rigd_rigfile::{RigFile, RigFileError};
 
 const NO_BUS: &str = "\
 # No CAN interface was found. Plug the adapter in, or load its driver or device-tree overlay, until
@@ -192,8 +192,8 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
     use rigd_api::inventory::Probe;
-    use rigd_api::rig::Permissions;
     use rigd_base::limits;
+    use rigd_rigfile::Permissions;
 
     use super::*;
 

@@ -5,10 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use rigd_api::catalog::Catalog;
 use rigd_api::mutation::{Mutation, MutationType};
 use rigd_api::ops::{LeaseAcquire, LeaseRelease, LeaseToken, RigStatus, RunTestSuite, SetTrial};
-use rigd_api::rig::CanDriver;
 use rigd_api::runs::{Clock, Run, RunStatus, TestResult};
 use rigd_base::text::printable;
 use rigd_base::values::Span;
@@ -16,7 +14,9 @@ use rigd_base::{ErrorType, Failure};
 use rigd_client::environment::lease_holder;
 use rigd_client::lease::{self, Lease, Loan};
 use rigd_client::{Bench, Connection};
+use rigd_rigfile::CanDriver;
 use rigd_signals::DbcFile;
+use rigd_signals::catalog::Catalog;
 use rigd_suite::manifest::Role;
 use rigd_suite::strength;
 

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use futures::FutureExt;
 use futures::future::try_join_all;
-use rigd_api::catalog::Catalog;
 use rigd_api::mutation::Mutation;
-use rigd_api::rig::RigFile;
 use rigd_api::runs::{Clock, Excuse, TestResult};
 use rigd_base::Failure;
+use rigd_rigfile::RigFile;
+use rigd_signals::catalog::Catalog;
 use rigd_suite::executor::Stop;
 use rigd_suite::plan::{Plan, Selection, Suite, Test};
 use rigd_suite::runner::{self, Observer};

@@ -4,8 +4,8 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::Command;
 
-use rigd_api::ops::CoreState;
 use rigd_base::ErrorType;
+use rigd_base::target::CoreState;
 use rigd_firmware::{Format, Image};
 use rigd_probe::{Attach, Chip, Link, VirtualMcu};
 use rigd_testkit::Process;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use rigd_api::ops::Request;
-use rigd_api::rig::RigFile;
+use rigd_rigfile::RigFile;
 use rigd_testkit::{Daemon, float, run, workspace};
 use serde_json::json;
 

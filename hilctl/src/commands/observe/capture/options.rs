@@ -3,12 +3,12 @@
 use std::fs;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use rigd_api::catalog::Catalog;
-use rigd_api::rig::TriggerConfig;
 use rigd_api::stream::Fired;
 use rigd_client::feed::Trigger;
 use rigd_export::transcript::Format;
 use rigd_frames::WallTime;
+use rigd_rigfile::TriggerConfig;
+use rigd_signals::catalog::Catalog;
 
 use crate::prelude::*;
 

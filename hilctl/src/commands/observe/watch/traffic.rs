@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use rigd_api::catalog::Catalog;
 use rigd_api::view::GapView;
 use rigd_frames::{Body, CanFrame, CanId, Event, FrameFormat, Gap, MonoTime, Name};
+use rigd_signals::catalog::Catalog;
 use rigd_signals::{Message, Value};
 
 /// Frames of further ids are only counted.

@@ -7,11 +7,11 @@ use rigd_api::ops::{
     BusState, BusStatus, PortState, PortStatus, Problem, RecorderState, RecorderStatus, Shortfall,
     Status, TargetStatus,
 };
-use rigd_api::rig::UartDriver;
 use rigd_base::VERSION;
 use rigd_base::values::Size;
 use rigd_client::release_of;
 use rigd_project::shell::shell_word;
+use rigd_rigfile::UartDriver;
 
 use super::access::{Account, READ, WRITE, group_to_join};
 use super::{Check, Finding};
@@ -176,7 +176,7 @@ pub fn realtime(status: &Status) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use rigd_api::ops::BusLink;
-    use rigd_api::rig::{CanDriver, ReceivePath};
+    use rigd_rigfile::{CanDriver, ReceivePath};
 
     use super::super::Level;
     use super::*;

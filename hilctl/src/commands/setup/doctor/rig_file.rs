@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rigd_api::ops::Status;
-use rigd_api::rig::{DEMO, Permission, RigFile, RigFileError};
 use rigd_project::shell::shell_word;
+use rigd_rigfile::{DEMO, Permission, RigFile, RigFileError};
 
 use super::access::{Account, READ, WRITE};
 use super::{Check, Finding};

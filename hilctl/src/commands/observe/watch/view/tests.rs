@@ -2,10 +2,10 @@ use std::path::Path;
 
 use anstream::adapter::strip_str;
 use anstyle::Effects;
-use rigd_api::catalog::Catalog;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Origin, Seq, WallOffset};
 use rigd_logfiles::candump::parse_frame;
 use rigd_signals::Database;
+use rigd_signals::catalog::Catalog;
 
 use super::*;
 
