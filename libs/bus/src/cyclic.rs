@@ -80,10 +80,6 @@ impl Cyclic {
         &self.message
     }
 
-    pub const fn protection(&self) -> &Protection {
-        &self.protection
-    }
-
     pub const fn period(&self) -> Duration {
         self.period
     }

@@ -9,6 +9,9 @@ use rigd_frames::{CanFrame, MonoTime};
 
 /// How long a bus may make no progress, unless the call or a slow driver says otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
+pub const DEFAULT_MAX_LATE: Duration = Duration::from_millis(250);
+/// A full CAN queue cannot be waited for with poll, so a paced frame is offered again.
+const RETRY: Duration = Duration::from_micros(500);
 /// With more on their way, the queue counts as full.
 const MOST_IN_FLIGHT: usize = 16_384;
 
@@ -30,6 +33,23 @@ impl Stall {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub seen: u64,
+    /// These were not sent, because it was too late for them.
+    pub dropped: u64,
+    /// These were queued, and given up on.
+    pub unconfirmed: u64,
+    pub late_max: Duration,
+    late_sum: Duration,
+}
+
+impl Counts {
+    pub fn late_mean(&self) -> Duration {
+        self.late_sum.div_f64(self.seen.max(1) as f64)
+    }
+}
+
 #[derive(Debug)]
 struct InFlight {
     frame: CanFrame,
@@ -39,7 +59,11 @@ struct InFlight {
 
 #[derive(Debug)]
 pub struct Echoes {
-    timeout: Duration,
+    /// How long the bus may make no progress.
+    pub timeout: Duration,
+    /// A paced frame that cannot be sent within this time of being due is dropped.
+    pub max_late: Duration,
+    pub counts: Counts,
     in_flight: VecDeque<InFlight>,
     /// The first and the latest time that the queue was full, since it last took a frame.
     refused: Option<(MonoTime, MonoTime)>,
@@ -47,20 +71,18 @@ pub struct Echoes {
 }
 
 impl Echoes {
-    /// `timeout` is how long the bus may make no progress.
-    pub const fn new(timeout: Duration) -> Self {
-        Self { timeout, in_flight: VecDeque::new(), refused: None, last_seen: MonoTime::MIN }
+    pub fn new(timeout: Duration) -> Self {
+        Self {
+            timeout,
+            max_late: DEFAULT_MAX_LATE,
+            counts: Counts::default(),
+            in_flight: VecDeque::new(),
+            refused: None,
+            last_seen: MonoTime::MIN,
+        }
     }
 
-    pub const fn timeout(&self) -> Duration {
-        self.timeout
-    }
-
-    /// How many frames have been queued and not seen.
-    pub fn len(&self) -> usize {
-        self.in_flight.len()
-    }
-
+    /// Whether every frame that was queued has been seen, or given up on.
     pub fn is_empty(&self) -> bool {
         self.in_flight.is_empty()
     }
@@ -84,39 +106,67 @@ impl Echoes {
         Ok(is_taken)
     }
 
-    /// Takes a frame that the rig has put on the bus. If it is one of ours, returns how late it
-    /// was.
-    pub fn confirm(&mut self, frame: &CanFrame, time: MonoTime) -> Option<Duration> {
-        let index = self.in_flight.iter().position(|sent| sent.frame == *frame)?;
-        let sent = self.in_flight.remove(index)?;
-        self.last_seen = time;
-        Some(time.since(sent.due))
+    /// Sends `frame` if its time has come, or drops it if that is long past. Otherwise this gives
+    /// the time after which to offer it again.
+    pub fn pace(
+        &mut self,
+        now: MonoTime,
+        due: MonoTime,
+        frame: &CanFrame,
+        try_send: impl FnOnce(&CanFrame) -> Result<bool, Failure>,
+    ) -> Result<Option<Duration>, Failure> {
+        if now < due {
+            return Ok(Some(due.since(now)));
+        } else if now.since(due) > self.max_late {
+            self.counts.dropped += 1;
+            return Ok(None);
+        }
+        Ok((!self.offer(frame, due, now, try_send)?).then_some(RETRY))
+    }
+
+    /// Takes note of a frame that the rig has put on the bus. Returns whether it is one of ours.
+    pub fn saw(&mut self, time: MonoTime, frame: &CanFrame) -> bool {
+        let index = self.in_flight.iter().position(|sent| sent.frame == *frame);
+        index.is_some_and(|index| self.confirm(index, time))
     }
 
     /// Confirms frames by their number alone, where content cannot tell them from others.
-    pub fn confirm_oldest(&mut self, count: u64, time: MonoTime) {
-        let count = self.in_flight.len().min(count as usize);
-        if count > 0 {
-            self.in_flight.drain(..count);
-            self.last_seen = time;
+    pub fn saw_at_least(&mut self, count: u64, time: MonoTime) {
+        while self.counts.seen < count && self.confirm(0, time) {}
+    }
+
+    fn confirm(&mut self, index: usize, time: MonoTime) -> bool {
+        let Some(sent) = self.in_flight.remove(index) else { return false };
+        let late = time.since(sent.due);
+        self.counts.seen += 1;
+        self.counts.late_sum += late;
+        self.counts.late_max = self.counts.late_max.max(late);
+        self.last_seen = time;
+        true
+    }
+
+    /// Stops waiting for the frames that were queued up to `time`, such as the end of a gap.
+    pub fn give_up_until(&mut self, time: MonoTime) {
+        let count = self.in_flight.partition_point(|sent| sent.queued <= time);
+        self.counts.unconfirmed += self.in_flight.drain(..count).len() as u64;
+    }
+
+    /// A frame that was discarded must not hold its place for ever while others pass it.
+    pub fn give_up_overtaken(&mut self, now: MonoTime) {
+        if now.since(self.last_seen) < self.timeout {
+            self.give_up_until(now - self.timeout * 30);
         }
     }
 
-    /// Stops waiting for the frames that were queued up to `time`, and returns their number.
-    pub fn give_up_until(&mut self, time: MonoTime) -> u64 {
-        let count = self.in_flight.partition_point(|sent| sent.queued <= time);
-        self.in_flight.drain(..count);
-        count as u64
-    }
-
-    /// Whether one of our frames has been seen within the timeout.
-    pub fn is_moving(&self, now: MonoTime) -> bool {
-        now.since(self.last_seen) < self.timeout
+    /// The counts, when nothing more is waited for.
+    pub fn close(&mut self) -> Counts {
+        self.give_up_until(MonoTime::MAX);
+        self.counts
     }
 
     /// Whether the bus has stood still. All that it carried before `now` must have been shown.
     pub fn stall(&self, now: MonoTime) -> Option<Stall> {
-        if self.is_moving(now) {
+        if now.since(self.last_seen) < self.timeout {
             None
         } else if self.refused.is_some_and(|(first, last)| last.since(first) >= self.timeout) {
             Some(Stall::QueueFull)

@@ -9,7 +9,6 @@ pub mod fault;
 mod latency;
 pub mod load;
 pub mod log;
-pub mod outbox;
 pub mod replay;
 pub mod restbus;
 mod time_text;

@@ -11,8 +11,8 @@ use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::wire::WireBits;
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Origin, Seq};
 
+use crate::echoes::Counts;
 use crate::latency::Matcher;
-use crate::outbox::Counts;
 use crate::time_text::shown;
 
 const DEFAULT_TOLERANCE: f64 = 5.0;

@@ -9,8 +9,8 @@ use rigd_base::{ErrorType, Failure};
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Seq};
 use rigd_logfiles::Item;
 
+use crate::echoes::Counts;
 use crate::log::{ChannelChoice, LogClock, on_one_channel};
-use crate::outbox::Counts;
 use crate::time_text::shown;
 
 /// The least pause between two passes.

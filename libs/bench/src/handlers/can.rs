@@ -101,12 +101,12 @@ impl Drop for Sending<'_> {
 
 impl Sending<'_> {
     fn seen(&self) -> u32 {
-        self.queued - self.echoes.len() as u32
+        self.echoes.counts.seen as u32
     }
 
     async fn run(&mut self) -> Result<(), Failure> {
         let bench = self.bench;
-        if !self.bus.take_turn(self.echoes.timeout().max(echoes::DEFAULT_TIMEOUT)).await {
+        if !self.bus.take_turn(self.echoes.timeout.max(echoes::DEFAULT_TIMEOUT)).await {
             return Err(self.stalled());
         }
         // What befell an earlier call is no news to this one.
@@ -130,7 +130,7 @@ impl Sending<'_> {
                 batch.iter().for_each(|event| self.observe(event));
             }
             if let Some(cyclic) = &self.cyclic {
-                self.echoes.confirm_oldest(cyclic.others().saturating_sub(self.seen().into()), now);
+                self.echoes.saw_at_least(cyclic.others(), now);
             }
             queueing?;
             if self.seen() == self.count {
@@ -166,12 +166,12 @@ impl Sending<'_> {
         }
         match &mut self.cyclic {
             Some(cyclic) => cyclic.all_seen += u64::from(event.time >= cyclic.since),
-            None => _ = self.echoes.confirm(frame, event.time),
+            None => _ = self.echoes.saw(event.time, frame),
         }
     }
 
     fn stalled(&self) -> Failure {
-        let (frames, waited) = (counted(self.count, "frame"), Span(self.echoes.timeout()));
+        let (frames, waited) = (counted(self.count, "frame"), Span(self.echoes.timeout));
         let progress = format!("{} of {frames} went out on {}", self.seen(), self.request.bus);
         if let Err(failure) = echoes::usable(self.bus.link()) {
             Failure { summary: format!("{progress}: {}", failure.summary), ..failure }

@@ -4,16 +4,15 @@ use rigd_api::ops::{BusLink, CanLoad, Loaded};
 use rigd_api::view::GapView;
 use rigd_base::ErrorType;
 use rigd_base::ErrorType::*;
-use rigd_bus::echoes::Stall;
+use rigd_bus::echoes::{Echoes, Stall};
 use rigd_bus::load::Meter;
-use rigd_bus::outbox::Outbox;
 use rigd_frames::{GapCause, Name, Origin, Seq};
 use serde_json::{Value, from_value, json};
 
 use crate::{at, frame};
 
-fn outbox() -> Outbox {
-    Outbox::new(Duration::from_millis(250), Duration::from_secs(1))
+fn echoes() -> Echoes {
+    Echoes::new(Duration::from_secs(1))
 }
 
 fn link() -> BusLink {
@@ -30,12 +29,12 @@ fn run(
     let usual = json!({"bus": "can0", "id": 1, "rate": 5, "duration": 20});
     arguments.as_object_mut().unwrap().extend(usual.as_object().unwrap().clone());
     let request: CanLoad = from_value(arguments).unwrap();
-    let (mut meter, mut outbox) = (Meter::new(&request, &link()).unwrap(), outbox());
+    let (mut meter, mut echoes) = (Meter::new(&request, &link()).unwrap(), echoes());
     let ours = meter.schedule.frame;
     for index in 0..carried {
         let time = at(index * 200);
-        assert_eq!(outbox.offer(time, time, &ours, |_| Ok(true)), Ok(None));
-        meter.saw(time, &ours, Origin::Rig, outbox.saw(time, &ours));
+        assert_eq!(echoes.pace(time, time, &ours, |_| Ok(true)), Ok(None));
+        meter.saw(time, &ours, Origin::Rig, echoes.saw(time, &ours));
         // The rig's own frames answer nothing.
         meter.saw(time, &frame("002#"), Origin::Rig, false);
         // Nor does the 29-bit id of the same number.
@@ -46,7 +45,7 @@ fn run(
     }
     let (resource, cause) = (Name::rig(), GapCause::SocketOverflow);
     let gaps = gap.then_some(GapView { resource, cause, from: 1.0, to: Some(2.0), lost: None });
-    let (loaded, verdict) = meter.finish(&outbox.close(), Vec::from_iter(gaps), Seq::FIRST);
+    let (loaded, verdict) = meter.finish(&echoes.close(), Vec::from_iter(gaps), Seq::FIRST);
     (loaded, verdict.err().map(|failure| failure.error_type))
 }
 
@@ -111,22 +110,22 @@ fn a_response_answers_one_request_and_the_others_are_counted() {
 
 #[test]
 fn a_frame_waits_for_its_time_and_is_dropped_once_it_is_stale() {
-    let (mut outbox, frame) = (outbox(), frame("001#"));
+    let (mut echoes, frame) = (echoes(), frame("001#"));
     let never = |_: &_| panic!("it was sent");
-    assert_eq!(outbox.offer(at(1), at(5), &frame, never), Ok(Some(Duration::from_millis(4))));
-    assert!(outbox.offer(at(5), at(5), &frame, |_| Ok(false)).unwrap().is_some());
-    assert_eq!(outbox.offer(at(256), at(5), &frame, never), Ok(None));
-    assert_eq!((outbox.counts.dropped, outbox.stall(at(5000))), (1, None));
-    assert!(outbox.offer(at(1005), at(1005), &frame, |_| Ok(false)).unwrap().is_some());
-    assert_eq!(outbox.stall(at(1005)), Some(Stall::QueueFull));
+    assert_eq!(echoes.pace(at(1), at(5), &frame, never), Ok(Some(Duration::from_millis(4))));
+    assert!(echoes.pace(at(5), at(5), &frame, |_| Ok(false)).unwrap().is_some());
+    assert_eq!(echoes.pace(at(256), at(5), &frame, never), Ok(None));
+    assert_eq!((echoes.counts.dropped, echoes.stall(at(5000))), (1, None));
+    assert!(echoes.pace(at(1005), at(1005), &frame, |_| Ok(false)).unwrap().is_some());
+    assert_eq!(echoes.stall(at(1005)), Some(Stall::QueueFull));
 }
 
 #[test]
 fn a_frame_that_never_shows_is_a_stall_unless_a_gap_hid_it() {
-    let mut outbox = outbox();
-    outbox.offer(at(0), at(0), &frame("001#"), |_| Ok(true)).unwrap();
-    assert!(!outbox.saw(at(1), &frame("001#00")));
-    assert_eq!([999, 1000].map(|now| outbox.stall(at(now))), [None, Some(Stall::Unconfirmed)]);
-    outbox.give_up_until(at(1));
-    assert_eq!((outbox.stall(at(1000)), outbox.counts.unconfirmed), (None, 1));
+    let mut echoes = echoes();
+    echoes.pace(at(0), at(0), &frame("001#"), |_| Ok(true)).unwrap();
+    assert!(!echoes.saw(at(1), &frame("001#00")));
+    assert_eq!([999, 1000].map(|now| echoes.stall(at(now))), [None, Some(Stall::Unconfirmed)]);
+    echoes.give_up_until(at(1));
+    assert_eq!((echoes.stall(at(1000)), echoes.counts.unconfirmed), (None, 1));
 }

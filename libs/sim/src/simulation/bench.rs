@@ -5,7 +5,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rigd_api::ops::{BusLink, BusState, ChannelSet, JobId, JobStatus};
 use rigd_api::stream::Start;
 use rigd_base::Failure;
@@ -27,46 +27,21 @@ use super::{Shared, Simulation, send};
 const BATCH: usize = 32;
 
 /// Only [`TimelineView::wait_for_event`] ever waits. Whoever polls the call then moves the clock.
-pub struct SimulatedBench<'call, 'rig> {
+pub(super) struct SimulatedBench<'call, 'rig> {
     /// Nobody contends for this lock. It lets a call's future be `Send`, as a live one must be.
-    simulation: Mutex<&'call mut Simulation<'rig>>,
-    rig: &'rig RigFile,
-    shared: Arc<Shared>,
-    resource: &'call Name,
-    cursor: Seq,
-    deadline: Mutex<MonoTime>,
-}
-
-impl<'call, 'rig> SimulatedBench<'call, 'rig> {
-    pub fn new(
-        simulation: &'call mut Simulation<'rig>,
-        resource: &'call Name,
-        cursor: Seq,
-    ) -> Self {
-        Self {
-            rig: simulation.rig,
-            shared: Arc::clone(&simulation.shared),
-            simulation: Mutex::new(simulation),
-            resource,
-            cursor,
-            deadline: Mutex::default(),
-        }
-    }
-
-    pub fn simulation(&self) -> MutexGuard<'_, &'call mut Simulation<'rig>> {
-        self.simulation.lock()
-    }
-
+    pub simulation: Mutex<&'call mut Simulation<'rig>>,
+    pub rig: &'rig RigFile,
+    pub shared: Arc<Shared>,
+    pub resource: &'call Name,
+    pub cursor: Seq,
     /// The time until which the call is waiting.
-    pub fn deadline(&self) -> MonoTime {
-        *self.deadline.lock()
-    }
+    pub deadline: Mutex<MonoTime>,
 }
 
 #[async_trait]
 impl TimelineView for SimulatedBench<'_, '_> {
     fn now(&self) -> MonoTime {
-        self.simulation().now()
+        self.simulation.lock().now()
     }
 
     fn wall_offset(&self) -> WallOffset {
@@ -74,7 +49,7 @@ impl TimelineView for SimulatedBench<'_, '_> {
     }
 
     fn end(&self) -> Seq {
-        self.simulation().end()
+        self.simulation.lock().end()
     }
 
     async fn settle(&self) -> Result<Seq, Failure> {
@@ -95,7 +70,7 @@ impl TimelineView for SimulatedBench<'_, '_> {
     }
 
     async fn position_at(&self, time: MonoTime, latest: Seq) -> Result<Seq, Failure> {
-        Ok(self.simulation().timeline.position_at(time).min(latest))
+        Ok(self.simulation.lock().timeline.position_at(time).min(latest))
     }
 
     async fn reader(
@@ -128,7 +103,7 @@ impl EventReader for Reader<'_, '_, '_> {
         if self.cursor >= end {
             return Ok(None);
         }
-        let (timeline, cursor) = (&self.bench.simulation().timeline, self.cursor);
+        let (timeline, cursor) = (&self.bench.simulation.lock().timeline, self.cursor);
         let events = timeline.gap_at(cursor).into_iter().chain(timeline.events_from(cursor));
         let events = events.take_while(|event| event.seq < end).take(BATCH);
         self.batch.clear();
@@ -187,7 +162,7 @@ impl Bench for SimulatedBench<'_, '_> {
     }
 
     async fn read_channel(&self, name: &Name) -> Result<Readback, Failure> {
-        let (channel, simulation) = (self.rig.channel(name)?, self.simulation());
+        let (channel, simulation) = (self.rig.channel(name)?, self.simulation.lock());
         let values = simulation.network.channels();
         let value = match channel.read_only {
             true => values.computed(name)?,
@@ -201,12 +176,12 @@ impl Bench for SimulatedBench<'_, '_> {
         call: &ChannelSet,
         value: ChannelValue,
     ) -> Result<Readback, Failure> {
-        self.simulation().set_channel(&call.channel, value);
+        self.simulation.lock().set_channel(&call.channel, value);
         self.read_channel(&call.channel).await
     }
 
     fn cyclic_messages(&self, bus: &Name) -> Vec<CyclicMessage> {
-        self.simulation().jobs.cyclic_messages(bus)
+        self.simulation.lock().jobs.cyclic_messages(bus)
     }
 
     async fn change_restbus(
@@ -216,42 +191,42 @@ impl Bench for SimulatedBench<'_, '_> {
         messages: &[PlannedMessage<'_>],
     ) -> Result<JobId, Failure> {
         let now = self.now();
-        Ok(self.simulation().jobs.change_restbus(bus, messages, now))
+        Ok(self.simulation.lock().jobs.change_restbus(bus, messages, now))
     }
 
     async fn stop_message(&self, bus: &Name, id: CanId) {
-        self.simulation().stop_message(bus, id);
+        self.simulation.lock().stop_message(bus, id);
     }
 
     async fn inject(&self, injection: Injection<'_>) -> Result<JobId, Failure> {
         match injection {
-            Injection::Message(disturbance) => self.simulation().disturb_message(disturbance),
-            Injection::Channel(hold) => self.simulation().hold_channel(hold),
+            Injection::Message(disturbance) => self.simulation.lock().disturb_message(disturbance),
+            Injection::Channel(hold) => self.simulation.lock().hold_channel(hold),
             // A rig that has an adapter is not simulated.
             Injection::Adapter { adapter, .. } => Err(self.rig.unknown(adapter, None)),
         }
     }
 
     fn device_faults(&self) -> Vec<JobStatus> {
-        self.simulation().held_channels()
+        self.simulation.lock().held_channels()
     }
 
     async fn clear_device_faults(&self, chosen: DeviceFaults<'_>) -> Result<Vec<JobId>, Failure> {
-        Ok(self.simulation().release_channels(chosen))
+        Ok(self.simulation.lock().release_channels(chosen))
     }
 
     async fn stop_jobs(&self, is_chosen: &(dyn Fn(JobInfo) -> bool + Sync)) -> Vec<JobId> {
-        self.simulation().stop_jobs(is_chosen)
+        self.simulation.lock().stop_jobs(is_chosen)
     }
 
     /// There is one call at a time, so only the session's tester-presents have to wait for its end.
     async fn take_ecu_turn(&self, ecu: &Name, _: Duration) -> Option<Turn> {
-        self.simulation().jobs.pause_session(ecu);
+        self.simulation.lock().jobs.pause_session(ecu);
         Some(Box::new(()))
     }
 
     fn keep_session(&self, ecu: &Name, _: Session) -> Result<JobId, Failure> {
-        Ok(self.simulation().jobs.keep_session(ecu))
+        Ok(self.simulation.lock().jobs.keep_session(ecu))
     }
 }
 
@@ -277,7 +252,7 @@ impl Bus for Wire<'_, '_, '_> {
     }
 
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure> {
-        let Simulation { network, timeline, .. } = &mut **self.bench.simulation();
+        let Simulation { network, timeline, .. } = &mut **self.bench.simulation.lock();
         send(network, timeline, self.name, *frame);
         Ok(true)
     }
@@ -295,7 +270,7 @@ impl Bus for Wire<'_, '_, '_> {
 
 impl Port for Wire<'_, '_, '_> {
     fn try_write(&self, bytes: &[u8]) -> Result<usize, Failure> {
-        self.bench.simulation().write(self.name, bytes);
+        self.bench.simulation.lock().write(self.name, bytes);
         Ok(bytes.len())
     }
 }

@@ -1,8 +1,10 @@
 //! Runs the handler of a call, and moves the clock whenever that waits.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
+use parking_lot::Mutex;
 use rigd_api::ops::Request;
 use rigd_base::{ErrorType, Failure, Reply};
 use rigd_bench::{AnyHandler, handlers};
@@ -75,7 +77,9 @@ impl Simulation<'_> {
         cursor: Seq,
         mut advance: impl FnMut(&mut Self, MonoTime) -> Result<(), Stop>,
     ) -> Result<Reply, Stop> {
-        let bench = SimulatedBench::new(self, resource, cursor);
+        let (rig, shared) = (self.rig, Arc::clone(&self.shared));
+        let (simulation, deadline) = (Mutex::new(self), Mutex::default());
+        let bench = SimulatedBench { simulation, rig, shared, resource, cursor, deadline };
         let mut call = handler.call(&bench);
         loop {
             let polled = call.as_mut().poll(&mut Context::from_waker(Waker::noop()));
@@ -84,8 +88,8 @@ impl Simulation<'_> {
             }
             // The next step must come right after the event that decided this one, as it would on a
             // live rig, so the clock stops at each moment at which something happens.
-            let mut simulation = bench.simulation();
-            let time = bench.deadline().min(simulation.next_due());
+            let mut simulation = bench.simulation.lock();
+            let time = bench.deadline.lock().min(simulation.next_due());
             advance(&mut simulation, time)?;
         }
     }

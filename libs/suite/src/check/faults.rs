@@ -7,6 +7,7 @@ use rigd_api::ops::{ChannelFault, FaultInject, Operation};
 use rigd_base::text::shortened;
 use rigd_base::values::{IdNumber, Span};
 use rigd_base::{ErrorType, Failure, suggest};
+use rigd_frames::Name;
 use rigd_rigfile::RigFile;
 use serde_json::{Value, json};
 
@@ -53,14 +54,6 @@ pub(crate) const CRUCIHIL_FAULTS: &[(&str, &[Key])] = &[
         ],
     ),
 ];
-
-/// CruciHiL's arguments, read before there is a rig to look their names up in.
-enum CrucihilFault {
-    OnMessage { fault: &'static str, id: u32, bus: Option<String>, rate: Option<f64> },
-    PowerCycle { rail: Option<String> },
-    Stuck { pin: String, level: bool },
-    VoltageDrop { rail: Option<String>, voltage: f64 },
-}
 
 impl Translator<'_> {
     /// One with no `duration` lasts for `timeout`, and so until its test ends.
@@ -120,14 +113,12 @@ impl Translator<'_> {
             "power_cycle" => table.time("off_duration").unwrap_or(DEFAULT_OFF_TIME),
             _ => table.time("duration").unwrap_or(timeout),
         };
-        let theirs = CrucihilFault::read(name, &mut table)?;
-        let json = theirs.arguments(self.rig?).map_err(|failure| self.refuse(fault, &failure));
-        let (mut json, is_waited_for) =
-            (json.ok()?, matches!(theirs, CrucihilFault::PowerCycle { .. }));
+        let json = arguments_of(name, &mut table, self.rig)?;
+        let mut json = json.map_err(|failure| self.refuse(fault, &failure)).ok()?;
         let cleared = json.clone();
         json["duration"] = json!(Span(duration));
         let mut steps = vec![self.call(INJECT, json, fault)?];
-        if is_waited_for {
+        if name == "power_cycle" {
             steps.push(Step { place: place.clone(), action: Action::Sleep(duration) });
             // The fault's own end could come just after the sleep's.
             steps.push(self.call("fault_clear", cleared, fault)?);
@@ -136,61 +127,58 @@ impl Translator<'_> {
     }
 }
 
-impl CrucihilFault {
-    fn read(name: &str, table: &mut Table<'_>) -> Option<Self> {
-        let number = |text: &str| text.parse().ok().filter(|number: &f64| number.is_finite());
-        let (rail, bus) = (table.label("rail"), table.label("interface"));
-        let id = table.value("arb_id", "a CAN id, such as 0x100", |text| text.parse().ok());
-        let id = id.map(|IdNumber(id)| id);
-        Some(match name {
-            "can_dropout" => Self::OnMessage { fault: "dropout", id: id?, bus, rate: None },
-            "can_noise" => {
-                let rate = table.value("bit_error_rate", "a number from 0 to 1", number);
-                let rate = rate.or(Some(DEFAULT_BIT_ERROR_RATE));
-                Self::OnMessage { fault: "bit_noise", id: id?, bus, rate }
-            }
-            "power_cycle" => Self::PowerCycle { rail },
-            "gpio_stuck" => {
-                let (pin, level) = (table.label("pin"), table.value("level", LEVEL, level));
-                Self::Stuck { pin: pin?, level: level? }
-            }
-            _ => Self::VoltageDrop { rail, voltage: table.value("voltage", "a number", number)? },
-        })
-    }
+/// The arguments of fault_inject for one of CruciHiL's faults, but for `duration`. Its keys are
+/// read, and their mistakes noted, even if there is no rig to look their names up in.
+fn arguments_of(
+    name: &str,
+    table: &mut Table<'_>,
+    rig: Option<&RigFile>,
+) -> Option<Result<Value, Failure>> {
+    let number = |text: &str| text.parse().ok().filter(|number: &f64| number.is_finite());
+    let (rail, bus) = (table.label("rail"), table.label("interface"));
+    let id = table.value("arb_id", "a CAN id, such as 0x100", |text| text.parse().ok());
+    Some(match name {
+        "can_dropout" => on_message(rig?, "dropout", id?, bus, None),
+        "can_noise" => {
+            let rate = table.value("bit_error_rate", "a number from 0 to 1", number);
+            on_message(rig?, "bit_noise", id?, bus, rate.or(Some(DEFAULT_BIT_ERROR_RATE)))
+        }
+        "power_cycle" => on_rail(rig?, ChannelFault::PowerCycle, rail),
+        "gpio_stuck" => {
+            let (pin, level) = table.label("pin").zip(table.value("level", LEVEL, level))?;
+            let line = crucihil::line(rig?, &pin);
+            line.map(|line| json!({"fault": "stuck_gpio", "channel": line, "value": level}))
+        }
+        _ => {
+            let voltage = table.value("voltage", "a number", number)?;
+            on_rail(rig?, ChannelFault::VoltageDrop, rail).map(|mut json| {
+                json["value"] = voltage.into();
+                json
+            })
+        }
+    })
+}
 
-    /// The arguments of fault_inject, but for `duration`.
-    fn arguments(&self, rig: &RigFile) -> Result<Value, Failure> {
-        let channel = |fault, rail: &Option<String>| {
-            let rail = rail.as_deref().map(str::parse).transpose().map_err(|error| {
-                Failure::invalid_argument(format!("`rail`: {error}"), "name a power rail")
-            })?;
-            channel_of(rig, fault, rail.as_ref())
-        };
-        Ok(match self {
-            Self::OnMessage { fault, id, bus, rate } => {
-                let bus = bus.as_deref().map(|typed| crucihil::bus(rig, typed)).transpose()?;
-                let found =
-                    rig.catalog.messages(bus).find(|found| found.message.id.number() == *id);
-                let found = found.ok_or_else(|| {
-                    Failure::new(
-                        ErrorType::UnknownResource,
-                        format!("`arb_id`: no DBC has a message with the id {id:#x}"),
-                        "a fault is applied to a message that the restbus or a virtual ECU sends",
-                    )
-                })?;
-                let (message, bus) = (&found.message.name, found.bus);
-                json!({"fault": fault, "message": message, "bus": bus, "bit_error_rate": rate})
-            }
-            Self::PowerCycle { rail } => {
-                json!({"fault": "power_cycle", "channel": channel(ChannelFault::PowerCycle, rail)?})
-            }
-            Self::Stuck { pin, level } => {
-                json!({"fault": "stuck_gpio", "channel": crucihil::line(rig, pin)?, "value": level})
-            }
-            Self::VoltageDrop { rail, voltage } => {
-                let channel = channel(ChannelFault::VoltageDrop, rail)?;
-                json!({"fault": "voltage_drop", "channel": channel, "value": voltage})
-            }
-        })
-    }
+fn on_message(
+    rig: &RigFile,
+    fault: &str,
+    IdNumber(id): IdNumber,
+    bus: Option<String>,
+    rate: Option<f64>,
+) -> Result<Value, Failure> {
+    let bus = bus.map(|typed| crucihil::bus(rig, &typed)).transpose()?;
+    let Some(found) = rig.catalog.messages(bus).find(|found| found.message.id.number() == id)
+    else {
+        let summary = format!("`arb_id`: no DBC has a message with the id {id:#x}");
+        let cause = "a fault is applied to a message that the restbus or a virtual ECU sends";
+        return Err(Failure::new(ErrorType::UnknownResource, summary, cause));
+    };
+    let (message, bus) = (&found.message.name, found.bus);
+    Ok(json!({"fault": fault, "message": message, "bus": bus, "bit_error_rate": rate}))
+}
+
+fn on_rail(rig: &RigFile, fault: ChannelFault, rail: Option<String>) -> Result<Value, Failure> {
+    let refuse = |error| Failure::invalid_argument(format!("`rail`: {error}"), "name a power rail");
+    let rail = rail.as_deref().map(str::parse::<Name>).transpose().map_err(refuse)?;
+    Ok(json!({"fault": fault.name(), "channel": channel_of(rig, fault, rail.as_ref())?}))
 }

@@ -111,7 +111,8 @@ fn beyond_reach(step: &StepResult) -> Option<&'static str> {
 }
 
 impl Asserted {
-    fn add(&mut self, result: &TestResult) {
+    fn of(result: &TestResult) -> Self {
+        let mut test = Self { test_id: result.test_id.clone(), ..Self::default() };
         let steps = result.attempts.last().into_iter().flat_map(|attempt| &attempt.steps);
         let steps =
             steps.filter(|step| matches!(step.phase, Phase::Setup | Phase::Faults | Phase::Steps));
@@ -119,20 +120,21 @@ impl Asserted {
         for step in steps {
             has_driven |= Tool::named(&step.tool).is_ok_and(|tool| tool.spec.drives());
             if step.tool == FaultInject::SPEC.name {
-                self.faults.extend(step.arguments["fault"].as_str().map(str::to_owned));
+                test.faults.extend(step.arguments["fault"].as_str().map(str::to_owned));
             }
             // A test that passed in spite of a step was not held to that step's bounds.
             if step.phase == Phase::Steps && step.ok {
-                self.assertions.extend(assertion_of(step, has_driven));
-                self.reads.extend(read_of(step, has_driven));
-                self.beyond_reach.extend(beyond_reach(step));
+                test.assertions.extend(assertion_of(step, has_driven));
+                test.reads.extend(read_of(step, has_driven));
+                test.beyond_reach.extend(beyond_reach(step));
                 are_own.extend(step.judgement.iter().map(|judged| {
                     judged.count > 0 && judged.own && judged.own_count >= judged.count
                 }));
                 are_own.extend(step.measurement.iter().map(|measured| measured.own));
             }
         }
-        self.only_own = !are_own.is_empty() && are_own.iter().all(|&own| own);
+        test.only_own = !are_own.is_empty() && are_own.iter().all(|&own| own);
+        test
     }
 }
 
@@ -146,10 +148,5 @@ pub fn of_baseline(baseline: &[TestResult]) -> Vec<Asserted> {
     let first_passes = baseline
         .iter()
         .filter(|result| !failed.contains(&result.test_id) && seen.insert(&result.test_id));
-    let asserted = first_passes.map(|result| {
-        let mut test = Asserted { test_id: result.test_id.clone(), ..Asserted::default() };
-        test.add(result);
-        test
-    });
-    asserted.collect()
+    first_passes.map(Asserted::of).collect()
 }

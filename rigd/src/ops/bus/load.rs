@@ -3,9 +3,8 @@
 use rigd_api::ops::{CanLoad, Loaded};
 use rigd_api::view::GapView;
 use rigd_base::Failure;
-use rigd_bus::echoes::usable;
+use rigd_bus::echoes::{DEFAULT_MAX_LATE, usable};
 use rigd_bus::load::Meter;
-use rigd_bus::outbox::DEFAULT_MAX_LATE;
 use rigd_frames::{Body, Event};
 use tokio_util::sync::CancellationToken;
 

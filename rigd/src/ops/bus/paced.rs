@@ -9,8 +9,7 @@ use rigd_api::stream::Start;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_bench::{EventReader, TimelineView};
-use rigd_bus::echoes::{self, Stall, usable};
-use rigd_bus::outbox::{Counts, Outbox};
+use rigd_bus::echoes::{self, Counts, Echoes, Stall, usable};
 use rigd_frames::{Body, CanFrame, Event, MonoTime, Name, Origin};
 use rt_core::Clock;
 use tokio_util::sync::CancellationToken;
@@ -23,7 +22,7 @@ pub const LOOK: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 struct State {
-    outbox: Outbox,
+    echoes: Echoes,
     stopped: bool,
     /// How the thread ended.
     outcome: Option<Result<(), Failure>>,
@@ -48,7 +47,7 @@ impl Pacer {
         let mut state = state.lock();
         while !state.stopped && !self.stop.is_cancelled() {
             let try_send = |frame: &CanFrame| self.bus.driver.try_send(frame);
-            let Some(pause) = state.outbox.offer(self.clock.now(), due, frame, try_send)? else {
+            let Some(pause) = state.echoes.pace(self.clock.now(), due, frame, try_send)? else {
                 // A log that is far behind never waits, and must not keep the daemon out.
                 MutexGuard::unlock_fair(state);
                 return Ok(true);
@@ -89,8 +88,9 @@ impl<'a> Paced<'a> {
         // What befell an earlier call is no news to this one.
         bus.driver.take_send_failure();
         let timeout = bus.driver.send_timeout().unwrap_or(echoes::DEFAULT_TIMEOUT);
-        let outbox = Outbox::new(max_late, timeout);
-        let state = State { outbox, stopped: false, outcome: None };
+        let mut echoes = Echoes::new(timeout);
+        echoes.max_late = max_late;
+        let state = State { echoes, stopped: false, outcome: None };
         let shared = Arc::new((Mutex::new(state), Condvar::new()));
         let mut pacer =
             Pacer { shared: Arc::clone(&shared), bus: Arc::clone(bus), clock, stop, start: None };
@@ -115,21 +115,22 @@ impl<'a> Paced<'a> {
         let end = self.timeline.settle().await?;
         while let Some(batch) = self.reader.next(end).await? {
             for event in batch.iter().filter(|event| event.concerns(self.name)) {
-                let outbox = || MutexGuard::map(self.shared.0.lock(), |state| &mut state.outbox);
+                let echoes = || MutexGuard::map(self.shared.0.lock(), |state| &mut state.echoes);
                 if let Body::Gap(gap) = &event.body {
-                    outbox().give_up_until(gap.to.unwrap_or(gap.from));
+                    echoes().give_up_until(gap.to.unwrap_or(gap.from));
                 }
                 let ours = matches!(&event.body,
-                    Body::Can { frame, origin: Origin::Rig } if outbox().saw(event.time, frame));
+                    Body::Can { frame, origin: Origin::Rig } if echoes().saw(event.time, frame));
                 visit(event, ours);
             }
         }
         let mut state = self.shared.0.lock();
         let sent_all = state.outcome.clone().transpose()?.is_some();
-        let done = sent_all && state.outbox.echoes.is_empty();
+        let done = sent_all && state.echoes.is_empty();
         self.bus.driver.take_send_failure().filter(|_| !done).map_or(Ok(()), Err)?;
-        match state.outbox.stall(until).filter(|_| !done) {
-            Some(stall) => Err(self.stalled(stall, Span(state.outbox.echoes.timeout()))),
+        state.echoes.give_up_overtaken(until);
+        match state.echoes.stall(until).filter(|_| !done) {
+            Some(stall) => Err(self.stalled(stall, Span(state.echoes.timeout))),
             None => Ok(Looked { until, done }),
         }
     }
@@ -148,12 +149,12 @@ impl<'a> Paced<'a> {
     }
 
     pub fn counts(&self) -> Counts {
-        self.shared.0.lock().outbox.counts
+        self.shared.0.lock().echoes.counts
     }
 
     pub fn stop(&self) {
         let mut state = self.shared.0.lock();
-        if !std::mem::replace(&mut state.stopped, true) && !state.outbox.echoes.is_empty() {
+        if !std::mem::replace(&mut state.stopped, true) && !state.echoes.is_empty() {
             self.bus.driver.withdraw();
         }
         self.shared.1.notify_all();
@@ -162,7 +163,7 @@ impl<'a> Paced<'a> {
     /// Stops, and counts what is still on its way as unconfirmed.
     pub fn close(self) -> Counts {
         self.stop();
-        self.shared.0.lock().outbox.close()
+        self.shared.0.lock().echoes.close()
     }
 }
 

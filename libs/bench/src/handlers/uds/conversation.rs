@@ -152,7 +152,7 @@ impl Conversation<'_> {
     fn observe(&mut self, event: &Event) {
         let Body::Can { frame, origin } = &event.body else { return };
         let [request_id, response_id] = self.ecu.config.ids();
-        if *origin == Origin::Rig && self.echoes.confirm(frame, event.time).is_some() {
+        if *origin == Origin::Rig && self.echoes.saw(event.time, frame) {
             self.progressed = event.time;
             self.exchange.confirm(event.time);
             // What came well before our frame was on the bus is no answer to it.
@@ -172,7 +172,7 @@ impl Conversation<'_> {
 
     fn stalled(&self) -> Failure {
         let Ecu { name, bus_name, bus, .. } = self.ecu;
-        let waited = Span(self.echoes.timeout());
+        let waited = Span(self.echoes.timeout);
         let summary = format!("a frame for {name} did not go out on {bus_name} within {waited}");
         if let Err(failure) = rigd_bus::echoes::usable(bus.link()) {
             Failure { summary: format!("{summary}: {}", failure.summary), ..failure }
