@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rigd_api::ops::{CallMade, QuerySteps, StepList, StepsAction, SuiteNode, TestNode, TestStep};
-use rigd_api::runs::{StepResult, TestResult};
+use rigd_api::runs::StepResult;
 use rigd_base::Failure;
 use rigd_base::text::counted;
 use rusqlite::{Connection, Row, Rows};
