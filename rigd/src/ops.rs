@@ -1,12 +1,12 @@
 //! The handlers of the daemon's operations, and the dispatcher that finds a call's handler.
 
-/// Implements `Answer` for operations that are one query of the history each. `$way` is `answer`,
-/// or `scan` for a query that goes through much of the history.
-macro_rules! answer_from_history {
-    ($($operation:ident => $way:ident($query:path),)*) => {$(
-        impl $crate::ops::handler::Answer for $operation {
-            async fn answer(&self, call: &Call<'_>) -> Result<Self::Response, Failure> {
-                call.history.$way(self, $query).await
+/// Implements `Answer` for operations whose whole work is one future of another part.
+macro_rules! answers {
+    (|$request:ident, $call:ident| $($operation:ident => $work:expr,)*) => {$(
+        impl Answer for $operation {
+            async fn answer(&self, $call: &Call<'_>) -> Result<Self::Response, Failure> {
+                let $request = self;
+                $work.await
             }
         }
     )*};
@@ -25,6 +25,7 @@ mod instruments;
 mod jobs;
 mod lease;
 mod live_bench;
+mod prelude;
 mod processes;
 mod report;
 mod runs;

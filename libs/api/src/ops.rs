@@ -13,7 +13,6 @@ mod captures;
 mod channels;
 mod checks;
 mod debug;
-mod ecus;
 mod expect;
 pub mod faults;
 mod generation;
@@ -62,7 +61,6 @@ pub use self::can::*;
 pub use self::captures::*;
 pub use self::channels::*;
 pub use self::debug::*;
-pub use self::ecus::*;
 pub use self::expect::*;
 pub use self::faults::{
     ChannelFault, FaultClear, FaultInject, FaultInjected, FaultValue, FaultsCleared, MessageFault,

@@ -1,12 +1,9 @@
 //! `artifact_upload`.
 
-use rigd_api::ops::{ArtifactUpload, Uploaded};
-use rigd_base::Failure;
+use rigd_api::ops::ArtifactUpload;
 
-use super::handler::{Answer, Call};
+use super::prelude::*;
 
-impl Answer for ArtifactUpload {
-    async fn answer(&self, call: &Call<'_>) -> Result<Uploaded, Failure> {
-        call.hw.artifacts.upload(&call.setup.file.artifacts, self).await
-    }
+answers! { |request, call|
+    ArtifactUpload => call.hw.artifacts.upload(&call.setup.file.artifacts, request),
 }

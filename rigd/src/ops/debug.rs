@@ -10,20 +10,17 @@ use std::time::Duration;
 
 use rigd_api::ops::{
     ArtifactId, DebugContinue, DebugHalt, DebugMode, DebugStart, DebugState, DebugStatus,
-    DebugStep, DebugStop, FlashFirmware, SessionView, StepBy, StopReason,
+    DebugStep, DebugStop, FlashFirmware, Json, SessionView, StepBy, StopReason,
 };
 use rigd_base::values::Span;
-use rigd_base::{ErrorType, Failure, limits};
 use rigd_firmware::Format;
-use rigd_frames::{Name, Seq, WallTime};
+use rigd_frames::WallTime;
 use rigd_rigfile::{Permission, ResourceKind};
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::handler::{Answer, Call, Drive};
-use crate::control::Control;
-use crate::gate::Permit;
+use super::prelude::*;
 use crate::gate::policy::check_policy;
-use crate::hw::Setup;
 use crate::hw::artifacts::Artifact;
 use crate::hw::debug::inspector::{self, Question};
 use crate::hw::debug::{Debugger, Session, no_session};
@@ -118,17 +115,7 @@ impl Drive for DebugStart {
         let image = elf.image(None).await?;
         image.check_architecture(architecture).map_err(|problem| elf.refusal(&problem))?;
         if mode == DebugMode::Load {
-            let flash = FlashFirmware {
-                artifact: elf.id,
-                target: None,
-                address: None,
-                verify: None,
-                reset: Some(false),
-                until: None,
-                wait: None,
-                port: None,
-                mass_erase: None,
-            };
+            let flash = FlashFirmware::parse(json!({"artifact": elf.id, "reset": false}))?;
             super::target::flash(call, &flash, permit).await?;
         }
         let view = SessionView {

@@ -10,15 +10,13 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use rigd_api::ops::{CaptureExport, Exported};
 use rigd_api::view::{EventView, GapView};
-use rigd_base::{Failure, limits};
-use rigd_frames::{Body, Event, Name, Seq};
+use rigd_frames::{Body, Event};
 use rigd_logfiles::{Format, Writer, Zone};
 
 use self::history::History;
 use self::kept::Kept;
-use super::handler::{Answer, Call};
-use crate::control::Control;
-use crate::hw::{Setup, off_thread};
+use super::prelude::*;
+use crate::hw::off_thread;
 use crate::runs::Captures;
 
 const DEFAULT_EVENTS: usize = 1000;
@@ -146,8 +144,8 @@ impl Answer for CaptureExport {
         while let Some(more) = export.next().await? {
             events.extend(more);
         }
-        let mut result = Exported { format: self.format.unwrap_or_default(), ..export.finish() };
-        let format = Format::from_name(&result.format.to_string()).expect("the names are the same");
+        let format = self.format.unwrap_or_default();
+        let mut result = Exported { format, ..export.finish() };
         let log = off_thread(move || encode(format, &events)).await.map_err(|error| {
             let summary = format!("this stretch cannot be written as {format}: {error}");
             Failure::invalid_argument(summary, "mcap and jsonl can hold anything")

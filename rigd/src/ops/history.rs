@@ -4,18 +4,19 @@ mod channel;
 mod trace;
 
 use rigd_api::ops::{
-    DescribeFailure, FailureDescription, GetResults, ListRuns, Metrics, QueryMeasurements,
-    QuerySteps, ResultList, RunList,
+    DescribeFailure, GetResults, ListRuns, Metrics, QueryMeasurements, QuerySteps, ResultList,
+    RunList,
 };
-use rigd_base::Failure;
 use rigd_history::History;
 
-use super::handler::{Answer, Call};
+use super::prelude::*;
 
-answer_from_history! {
-    QuerySteps => answer(History::query_steps),
-    QueryMeasurements => scan(History::query_measurements),
-    Metrics => scan(History::metrics),
+answers! { |request, call|
+    QuerySteps => call.history.answer(request, History::query_steps),
+    QueryMeasurements => call.history.scan(request, History::query_measurements),
+    Metrics => call.history.scan(request, History::metrics),
+    DescribeFailure =>
+        call.runs.history_of(request.run_id).answer(request, History::describe_failure),
 }
 
 impl Answer for ListRuns {
@@ -33,11 +34,5 @@ impl Answer for GetResults {
         let request = Self { run_id: run.run_id.into(), ..self.clone() };
         let is_news = |list: &ResultList| !list.results.is_empty() || list.run_status.is_over();
         history.await_answer(&request, self.wait, History::list_results, is_news).await
-    }
-}
-
-impl Answer for DescribeFailure {
-    async fn answer(&self, call: &Call<'_>) -> Result<FailureDescription, Failure> {
-        call.runs.history_of(self.run_id).answer(self, History::describe_failure).await
     }
 }

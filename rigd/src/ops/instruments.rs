@@ -2,14 +2,10 @@
 
 use futures::future::join_all;
 use rigd_api::ops::{DiscoverInstruments, InstrumentStatus, Instruments};
-use rigd_base::Failure;
-use rigd_base::text::counted;
-use rigd_frames::Name;
 use rigd_rigfile::InstrumentConfig;
 
 use super::channels::channel_statuses;
-use super::handler::{Answer, Call};
-use crate::hw::Setup;
+use super::prelude::*;
 
 async fn status(setup: &Setup, name: &Name, config: &InstrumentConfig) -> InstrumentStatus {
     let device = &setup.devices[name];

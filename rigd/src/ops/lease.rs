@@ -3,13 +3,11 @@
 use rigd_api::ops::{
     LeaseAcquire, LeaseBreak, LeaseGranted, LeaseRelease, LeaseToken, MadeSafe, Problem, RigStop,
 };
-use rigd_base::Failure;
 use rigd_base::values::Span;
 
-use super::handler::{Call, Govern};
+use super::prelude::*;
 use crate::control::lease::{self, Leases};
 use crate::control::safe_state;
-use crate::gate::Audit;
 use crate::hw::channels::Rest;
 
 /// Releases a lease whose token never reached the caller.

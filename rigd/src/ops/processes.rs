@@ -1,10 +1,8 @@
 use rigd_api::ops::{JobId, JobKind, JobsStopped, ProcessStart, ProcessStarted, ProcessStop};
-use rigd_base::Failure;
 use rigd_rigfile::{Permission, ResourceKind};
 
-use super::handler::{Call, Drive};
+use super::prelude::*;
 use crate::control::jobs::Jobs;
-use crate::gate::Permit;
 use crate::gate::policy::check_policy;
 
 /// Stops what a call has started, unless all of it gets ready.

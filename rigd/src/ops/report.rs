@@ -3,11 +3,10 @@
 use std::ops::ControlFlow;
 
 use rigd_api::ops::{GetRunReport, RunReport};
-use rigd_base::{Failure, limits};
 use rigd_history::{History, Numbered};
 use rigd_report::{Report, Results, is_notable};
 
-use super::handler::{Answer, Call};
+use super::prelude::*;
 
 /// How many results are loaded that need a look, and how many others. Both are more than fit in a
 /// result.

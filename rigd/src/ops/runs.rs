@@ -2,12 +2,10 @@
 
 use rigd_api::ops::{
     BeginTest, CancelRun, CloseRun, EndTest, GetRunSummary, NextTest, OpenRun, RunCancelled,
-    RunStarted, RunState, RunTestSuite, TestBegun, TestEnded, TestTurn, TriggerRun,
+    RunStarted, RunTestSuite, TriggerRun,
 };
-use rigd_base::Failure;
 
-use super::handler::{Answer, Call, Govern};
-use crate::gate::Audit;
+use super::prelude::*;
 use crate::history::Submission;
 
 /// A caller that goes away while it waits leaves the run going. A dry run is not audited.
@@ -38,45 +36,18 @@ impl Govern for TriggerRun {
     }
 }
 
-impl Answer for GetRunSummary {
-    async fn answer(&self, call: &Call<'_>) -> Result<RunState, Failure> {
-        call.runs.follow(self.run_id, self.wait).await
-    }
+answers! { |request, call|
+    GetRunSummary => call.runs.follow(request.run_id, request.wait),
+    OpenRun => call.runs.open(call.caller, request, call.token),
+    BeginTest => call.runs.begin_test(request, call.token),
+    NextTest => call.runs.next_test(request, call.token),
+    EndTest => call.runs.end_test(request, call.token),
+    CloseRun => call.runs.close(request, call.token),
 }
 
 impl Govern for CancelRun {
     async fn govern(&self, call: &Call<'_>, mut audit: Audit<'_>) -> Result<RunCancelled, Failure> {
         drop(audit.allow());
         audit.finish(call.runs.cancel(self.run_id, call.caller).await).await
-    }
-}
-
-impl Answer for OpenRun {
-    async fn answer(&self, call: &Call<'_>) -> Result<RunState, Failure> {
-        call.runs.open(call.caller, self, call.token).await
-    }
-}
-
-impl Answer for BeginTest {
-    async fn answer(&self, call: &Call<'_>) -> Result<TestBegun, Failure> {
-        call.runs.begin_test(self, call.token).await
-    }
-}
-
-impl Answer for NextTest {
-    async fn answer(&self, call: &Call<'_>) -> Result<TestTurn, Failure> {
-        call.runs.next_test(self, call.token).await
-    }
-}
-
-impl Answer for EndTest {
-    async fn answer(&self, call: &Call<'_>) -> Result<TestEnded, Failure> {
-        call.runs.end_test(self, call.token).await
-    }
-}
-
-impl Answer for CloseRun {
-    async fn answer(&self, call: &Call<'_>) -> Result<RunState, Failure> {
-        call.runs.close(self, call.token).await
     }
 }

@@ -1,12 +1,10 @@
 //! `set_trial`.
 
 use rigd_api::ops::{SetTrial, TrialSet};
-use rigd_base::Failure;
 use rigd_base::text::printable;
 
-use super::handler::{Call, Govern};
+use super::prelude::*;
 use crate::control::trial::Trial;
-use crate::gate::Audit;
 
 impl Govern for SetTrial {
     async fn govern(&self, call: &Call<'_>, mut audit: Audit<'_>) -> Result<TrialSet, Failure> {

@@ -6,15 +6,13 @@ use rigd_api::ops::{
     BusLink, BusStatus, LastError, LatestError, PortStatus, RecorderState, RigStatus, Status,
 };
 use rigd_api::view::GapView;
-use rigd_base::Failure;
-use rigd_base::text::counted;
 use rigd_frames::wire::WireBits;
-use rigd_frames::{Body, FrameFormat, Name, Origin, Seq};
+use rigd_frames::{Body, FrameFormat, Origin};
 use rigd_rigfile::Permission;
 use rigd_timeline::{Query, StartAt, Timeline};
 
 use super::channels;
-use super::handler::{Answer, Call};
+use super::prelude::*;
 use crate::gate::policy::check_policy;
 
 const RATE_WINDOW: Duration = Duration::from_secs(1);
@@ -205,12 +203,7 @@ impl Answer for LastError {
     async fn answer(&self, call: &Call<'_>) -> Result<LatestError, Failure> {
         Ok(call.control.last_error.get().unwrap_or_else(|| LatestError {
             summary: "nothing has failed since the daemon started".to_owned(),
-            error_type: None,
-            likely_causes: Vec::new(),
-            tool: None,
-            caller: None,
-            timestamp: None,
-            cursor: None,
+            ..LatestError::default()
         }))
     }
 }

@@ -11,18 +11,12 @@ use rigd_api::ops::{
 };
 use rigd_base::progress::{Progress, Reporter};
 use rigd_base::target::CoreState;
-use rigd_base::text::counted;
 use rigd_base::values::AddressRange;
-use rigd_base::{ErrorType, Failure};
-use rigd_frames::Name;
 use rigd_probe::Flashing;
 use rigd_rigfile::{Permission, ResourceKind, TargetDriver};
 
 use self::boot::{Console, OwedStart};
-use super::handler::{Answer, Call, Drive};
-use crate::control::Control;
-use crate::gate::Permit;
-use crate::hw::Setup;
+use super::prelude::*;
 use crate::hw::targets::{Board, Facts};
 
 fn seconds_since(start: Instant) -> f64 {

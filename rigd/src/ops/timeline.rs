@@ -4,14 +4,12 @@ use std::time::Duration;
 use rigd_api::ops::{Timeline, TimelineEvents};
 use rigd_api::view::caveats;
 use rigd_api::view::{EventKind, EventView};
-use rigd_base::text::counted;
 use rigd_base::values::IdFilter;
-use rigd_base::{Failure, limits};
 use rigd_bench::scan::{self, Scan, Stop};
-use rigd_frames::{Body, Event, Name, Origin, Seq};
+use rigd_frames::{Body, Event, Origin};
 
-use super::handler::{Answer, Call};
 use super::live_bench::LiveBench;
+use super::prelude::*;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 /// A line that is longer goes on in another event.

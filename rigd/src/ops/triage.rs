@@ -8,20 +8,18 @@ use rigd_api::ops::{
     ClaimEvent, CompareRuns, CreateProject, EventList, GetFlakeStats, ListProjects, ListQuarantine,
     PollEvents, ProjectSaved, QuarantineCase, QuarantineSet, ResolveEvent, SearchHistory,
 };
-use rigd_base::Failure;
 use rigd_history::History;
 
-use super::handler::{Answer, Call, Govern};
-use crate::gate::Audit;
+use super::prelude::*;
 
-answer_from_history! {
-    ListProjects => answer(History::list_projects),
-    ListQuarantine => answer(History::list_quarantine),
-    GetFlakeStats => scan(History::flake_stats),
-    CompareRuns => scan(History::compare),
-    SearchHistory => scan(History::search),
-    ClaimEvent => answer(History::claim_event),
-    ResolveEvent => answer(History::resolve_event),
+answers! { |request, call|
+    ListProjects => call.history.answer(request, History::list_projects),
+    ListQuarantine => call.history.answer(request, History::list_quarantine),
+    GetFlakeStats => call.history.scan(request, History::flake_stats),
+    CompareRuns => call.history.scan(request, History::compare),
+    SearchHistory => call.history.scan(request, History::search),
+    ClaimEvent => call.history.answer(request, History::claim_event),
+    ResolveEvent => call.history.answer(request, History::resolve_event),
 }
 
 impl Govern for CreateProject {

@@ -125,12 +125,10 @@ impl ReportedRun {
         let (test, began, timestamp) = self.test.take().expect("a test is under way");
         let calls = run.client_steps.lock().take().expect("it began with the test");
         let PythonOutcome { status, errors, logs, steps } = conclude(calls);
-        let duration = runs.control.hw.timeline.clock.now().since(began).as_secs_f64();
+        let timeline = &runs.control.hw.timeline;
+        let duration = timeline.clock.now().since(began).as_secs_f64();
         let signals = signals_of(&test.record, &steps);
-        let evidence = self
-            .slices
-            .cut(&runs.control.hw.timeline, Arc::clone(&self.file), began, &signals)
-            .await;
+        let evidence = self.slices.cut(timeline, Arc::clone(&self.file), began, &signals).await;
         let began = timestamp.as_secs_f64();
         (test, Attempt { status, began, duration, errors, logs, steps, evidence })
     }

@@ -23,15 +23,6 @@ const BUNDLE_EVENTS: usize = 4096;
 /// One slice may take this share of the budget, so that it cannot push out all the others.
 const SHARE: u64 = 4;
 
-/// What the slices of one run have in common.
-#[derive(Clone)]
-struct Series {
-    store: Arc<Captures>,
-    run: RunId,
-    rig_name: String,
-    most_bytes: u64,
-}
-
 struct Slice {
     writer: Writer<BufWriter<File>>,
     file: File,
@@ -42,21 +33,12 @@ struct Slice {
 }
 
 pub struct Slices {
-    series: Series,
+    store: Arc<Captures>,
+    run: RunId,
+    rig_name: String,
+    most_bytes: u64,
     begun: u64,
     open: Option<io::Result<Slice>>,
-}
-
-impl Series {
-    fn create(&self, id: String) -> io::Result<Slice> {
-        let about = [("rig", self.rig_name.clone()), ("run", self.run.to_string())];
-        let about = BTreeMap::from(about.map(|(key, value)| (key.to_owned(), value)));
-        let file = self.store.create(&id)?;
-        let writer = Writer::new(BufWriter::new(file.try_clone()?), about)?
-            .with_chunks_of_at_most(usize::try_from(self.most_bytes).unwrap_or(usize::MAX));
-        let capture = Capture { id, from: Seq::FIRST, to: Seq::FIRST, events: 0 };
-        Ok(Slice { writer, file, capture, is_full: false, overflow: None })
-    }
 }
 
 impl Slice {
@@ -90,11 +72,22 @@ impl Slices {
         let file = &runs.control.hw.setup().file;
         let rig_name = file.name.clone();
         let most_bytes = file.history.max_size.0 / SHARE;
-        Self { series: Series { store, run, rig_name, most_bytes }, begun: 0, open: None }
+        Self { store, run, rig_name, most_bytes, begun: 0, open: None }
+    }
+
+    fn create(&self) -> io::Result<Slice> {
+        let id = self.id();
+        let about = [("rig", self.rig_name.clone()), ("run", self.run.to_string())];
+        let about = BTreeMap::from(about.map(|(key, value)| (key.to_owned(), value)));
+        let file = self.store.create(&id)?;
+        let writer = Writer::new(BufWriter::new(file.try_clone()?), about)?
+            .with_chunks_of_at_most(usize::try_from(self.most_bytes).unwrap_or(usize::MAX));
+        let capture = Capture { id, from: Seq::FIRST, to: Seq::FIRST, events: 0 };
+        Ok(Slice { writer, file, capture, is_full: false, overflow: None })
     }
 
     fn id(&self) -> String {
-        Captures::id_of(self.series.run, self.begun)
+        Captures::id_of(self.run, self.begun)
     }
 
     /// Ends the live timeline's slice that `began` then. `file` has the DBCs for `signals`.
@@ -105,7 +98,12 @@ impl Slices {
         began: MonoTime,
         signals: &[String],
     ) -> Evidence {
-        let slices = Self { series: self.series.clone(), begun: self.begun, open: None };
+        let slices = Self {
+            store: Arc::clone(&self.store),
+            rig_name: self.rig_name.clone(),
+            open: None,
+            ..*self
+        };
         self.begun += 1;
         let mut sink = Some((slices, Collector::new(file, began, signals)));
         let read = read_since(timeline, began, &mut sink).await;
@@ -158,12 +156,12 @@ impl executor::Captures for Slices {
     fn begin(&mut self) {
         self.begun += 1;
         // The slices of a trial would push the captures of real runs out.
-        self.open = (!is_trial(self.series.run)).then(|| self.series.create(self.id()));
+        self.open = (!is_trial(self.run)).then(|| self.create());
     }
 
     fn add(&mut self, event: &Event) {
         if let Some(Ok(slice)) = &mut self.open
-            && let Err(error) = slice.add(event, self.series.most_bytes)
+            && let Err(error) = slice.add(event, self.most_bytes)
         {
             self.open = Some(Err(error));
         }
@@ -173,7 +171,7 @@ impl executor::Captures for Slices {
         let finished = self.open.take()?.and_then(Slice::finish);
         let give_up = |error: &io::Error| {
             log::error!("cannot keep the capture {}: {error}", self.id());
-            self.series.store.discard(&self.id());
+            self.store.discard(&self.id());
         };
         finished.inspect_err(give_up).ok()
     }

@@ -13,7 +13,7 @@ use rigd_base::text::printable;
 use rigd_frames::{Body, Seq};
 use rigd_timeline::Timeline;
 use zbus::fdo::{ObjectManager, Properties};
-use zbus::object_server::{Interface, SignalEmitter};
+use zbus::object_server::SignalEmitter;
 use zbus::{Connection, connection};
 
 use self::objects::{BusObject, Object, PortObject, ROOT, RigObject, Signalled, word};
@@ -86,7 +86,7 @@ async fn publish(
 struct Shown(BTreeMap<String, Signalled>);
 
 impl Shown {
-    async fn update<T: Object + Interface>(
+    async fn update<T: Object>(
         &mut self,
         connection: &Connection,
         dispatcher: &Arc<Dispatcher>,

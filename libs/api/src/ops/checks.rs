@@ -46,8 +46,8 @@ pub fn check_one_start<T, U>(since: Option<T>, cursor: Option<U>) -> Result<(), 
     )
 }
 
-pub fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), Failure> {
-    let longest = names.into_iter().map(|name| name.chars().count()).max().unwrap_or(0);
+pub fn check_names(names: impl IntoIterator<Item: AsRef<str>>) -> Result<(), Failure> {
+    let longest = names.into_iter().map(|name| name.as_ref().chars().count()).max().unwrap_or(0);
     check_at_most("the length of a name", longest, limits::LABEL_CHARACTERS)
 }
 

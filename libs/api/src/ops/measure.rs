@@ -48,8 +48,7 @@ impl Operation for Measure {
         let texts = self.conditions.values().filter_map(Value::as_str);
         let names = [&self.name, &self.characteristic, &self.unit].into_iter().flatten();
         let labels = names.chain(self.conditions.keys()).map(String::as_str).chain(texts);
-        let longest = labels.map(|label| label.chars().count()).max().unwrap_or(0);
-        check_at_most("the length of a name", longest, limits::LABEL_CHARACTERS)?;
+        check_names(labels)?;
         check_wait("`within`", self.within)
     }
 

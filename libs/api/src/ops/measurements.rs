@@ -22,7 +22,7 @@ impl RunChoice<'_> {
     pub(super) fn check(self) -> Result<(), Failure> {
         let Self { project, suite_name, product, station, phase, serial, since, until } = self;
         let given = [project, suite_name, product, station, phase, serial, since, until];
-        check_names(&Vec::from_iter(given.into_iter().flatten().map(str::to_owned)))
+        check_names(given.into_iter().flatten())
     }
 }
 

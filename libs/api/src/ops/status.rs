@@ -5,8 +5,8 @@ use rigd_rigfile::{CanDriver, ReceivePath, Tuning, UartDriver};
 
 use super::prelude::*;
 use super::{
-    ActiveRun, AdapterStatus, ChannelStatus, EcuStatus, JobStatus, LeaseStatus, RestbusStatus,
-    TargetStatus, TriggerStatus,
+    ActiveRun, AdapterStatus, ChannelStatus, JobStatus, LeaseStatus, RestbusStatus, TargetStatus,
+    TriggerStatus,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -173,6 +173,31 @@ pub struct PortStatus {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+pub enum EcuState {
+    /// Its rail is off, or below its `min_voltage`.
+    Off,
+    Booting,
+    Running,
+    /// Its firmware has ended or hangs, and will be started again.
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct EcuStatus {
+    pub name: Name,
+    pub state: EcuState,
+    pub bus: Option<Name>,
+    /// The port of its console.
+    pub port: Option<Name>,
+    /// The rail that powers it.
+    pub power: Option<Name>,
+    /// The messages that its model sends.
+    pub sends: Vec<String>,
+    pub problem: Option<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum RecorderState {
     Recording,
     Off,
@@ -207,7 +232,7 @@ impl Operation for LastError {
     type Response = LatestError;
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct LatestError {
     pub summary: String,
     /// The type of the latest error. It is null if nothing has failed since the daemon started.

@@ -214,47 +214,15 @@ macro_rules! calls {
 /// Gives [`Request`] the methods of [`Operation`].
 macro_rules! forward_to_operations {
     ($($operation:ident),*) => {
+        macro_rules! on_each {
+            ($request:expr, $call:ident => $body:expr) => {
+                match $request { $(Request::$operation($call) => $body),* }
+            };
+        }
+
         impl Request {
             pub const fn spec(&self) -> &'static Spec {
-                match self {
-                    $(Self::$operation(_) => &super::$operation::SPEC),*
-                }
-            }
-
-            pub fn to_arguments(&self) -> Value {
-                match self {
-                    $(Self::$operation(operation) => operation.to_arguments()),*
-                }
-            }
-
-            pub fn resource(&self) -> Option<&Name> {
-                match self {
-                    $(Self::$operation(operation) => operation.resource()),*
-                }
-            }
-
-            pub fn resource_in(&self, rig: &RigFile) -> Result<Name, Failure> {
-                match self {
-                    $(Self::$operation(operation) => operation.resource_in(rig)),*
-                }
-            }
-
-            pub fn further_permissions(&self) -> Vec<Permission> {
-                match self {
-                    $(Self::$operation(operation) => operation.further_permissions()),*
-                }
-            }
-
-            pub fn check_against(&self, rig: &RigFile) -> Result<(), Failure> {
-                match self {
-                    $(Self::$operation(operation) => operation.check_against(rig)),*
-                }
-            }
-
-            pub fn judges(&self) -> bool {
-                match self {
-                    $(Self::$operation(operation) => operation.judges()),*
-                }
+                match self { $(Self::$operation(_) => &super::$operation::SPEC),* }
             }
 
             pub fn confined_to(&self, test: TestCursors) -> Option<Self> {
@@ -319,6 +287,32 @@ macro_rules! declare {
 }
 
 operation_table!(declare);
+
+impl Request {
+    pub fn to_arguments(&self) -> Value {
+        on_each!(self, call => call.to_arguments())
+    }
+
+    pub fn resource(&self) -> Option<&Name> {
+        on_each!(self, call => call.resource())
+    }
+
+    pub fn resource_in(&self, rig: &RigFile) -> Result<Name, Failure> {
+        on_each!(self, call => call.resource_in(rig))
+    }
+
+    pub fn further_permissions(&self) -> Vec<Permission> {
+        on_each!(self, call => call.further_permissions())
+    }
+
+    pub fn check_against(&self, rig: &RigFile) -> Result<(), Failure> {
+        on_each!(self, call => call.check_against(rig))
+    }
+
+    pub fn judges(&self) -> bool {
+        on_each!(self, call => call.judges())
+    }
+}
 
 impl Serialize for Request {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

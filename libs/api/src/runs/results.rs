@@ -10,32 +10,25 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::judgement::Judgement;
+use crate::named::named_enum;
 use crate::view::GapView;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Pass,
-    /// The device did not do what was expected, or the test's time ran out.
-    Fail,
-    /// The rig lacks what the test needs, or its setup failed.
-    Blocked,
-    /// It could not be judged.
-    Error,
-    Skip,
+named_enum! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+    #[serde(rename_all = "snake_case")]
+    Status {
+        Pass = "pass",
+        /// The device did not do what was expected, or the test's time ran out.
+        Fail = "fail",
+        /// The rig lacks what the test needs, or its setup failed.
+        Blocked = "blocked",
+        /// It could not be judged.
+        Error = "error",
+        Skip = "skip",
+    }
 }
 
 impl Status {
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Pass => "pass",
-            Self::Fail => "fail",
-            Self::Blocked => "blocked",
-            Self::Error => "error",
-            Self::Skip => "skip",
-        }
-    }
-
     /// Whether it fails a run, unless it is excused.
     pub const fn is_bad(self) -> bool {
         matches!(self, Self::Fail | Self::Blocked | Self::Error)

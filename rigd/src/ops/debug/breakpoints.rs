@@ -2,14 +2,12 @@ use rigd_api::ops::{
     BreakpointSet, Breakpoints, BreakpointsCleared, DebugClearBreakpoints, DebugListBreakpoints,
     DebugSetBreakpoint,
 };
-use rigd_base::Failure;
-use rigd_base::text::{counted, printable};
+use rigd_base::text::printable;
 use rigd_firmware::program::Place;
 
 use super::{Handle, report, session_of, target_named};
-use crate::gate::Permit;
 use crate::hw::debug::inspector::{self, Question};
-use crate::ops::handler::{Answer, Call, Drive};
+use crate::ops::prelude::*;
 
 impl Drive for DebugSetBreakpoint {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<BreakpointSet, Failure> {

@@ -6,20 +6,18 @@ use rigd_api::ops::{
     DebugDumpSymbol, DebugReadSymbol, DebugSymbolInfo, SymbolDump, SymbolInfo, SymbolValue,
     SymbolView,
 };
-use rigd_base::text::{counted, printable, shortened};
+use rigd_base::text::{printable, shortened};
 use rigd_base::values::Size;
-use rigd_base::{ErrorType, Failure, limits};
 use rigd_firmware::program::{Scalar, SymbolKind};
 use rigd_probe::probe_rs::MemoryInterface;
 use serde_json::{Number, Value};
 
 use super::{Handle, elf_of, session_of, target_named};
-use crate::gate::Permit;
 use crate::hw::artifacts::Artifact;
 use crate::hw::debug::inspector::{self, Found, Question};
 use crate::hw::debug::{Debugger, in_hex};
 use crate::hw::targets::Target;
-use crate::ops::handler::{Answer, Call, Drive};
+use crate::ops::prelude::*;
 
 /// How many bytes one job reads, before RTT and other calls get their turn.
 const PIECE_BYTES: u64 = 4096;

@@ -6,16 +6,15 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use rigd_api::ops::{CaptureExport, CaptureList, CaptureState, KeptCapture, ListCaptures};
-use rigd_base::text::{counted, printable, shortened};
-use rigd_base::{ErrorType, Failure, suggest};
-use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq, WallOffset, WallTime};
+use rigd_base::suggest;
+use rigd_base::text::{printable, shortened};
+use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, WallOffset, WallTime};
 use rigd_logfiles::recording::Recording;
 use rigd_timeline::gaps::not_kept;
 
-use crate::control::Control;
 use crate::control::trigger::Store;
-use crate::hw::{Setup, off_thread};
-use crate::ops::handler::{Answer, Call};
+use crate::hw::off_thread;
+use crate::ops::prelude::*;
 use crate::runs::Captures;
 
 const DEFAULT_CAPTURES: usize = 20;

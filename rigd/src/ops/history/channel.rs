@@ -7,13 +7,11 @@ use std::time::Duration;
 use rigd_api::ops::{ChannelHistory, ChannelPoint, ChannelPoints};
 use rigd_api::runs::TracePoint;
 use rigd_api::view::caveats;
-use rigd_base::text::counted;
-use rigd_base::{Failure, limits};
 use rigd_bench::scan::{self, Scan, Stop};
 use rigd_frames::{Body, ChannelValue, Event};
 
-use crate::ops::handler::{Answer, Call};
 use crate::ops::live_bench::LiveBench;
+use crate::ops::prelude::*;
 
 const LOOK_BACK: Duration = Duration::from_secs(3600);
 

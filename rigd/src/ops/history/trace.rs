@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rigd_api::ops::{GetSignalTrace, SignalTrace, TestTrace};
-use rigd_api::runs::{Attempt, Run, TestResult, Trace};
-use rigd_base::text::{counted, printable};
-use rigd_base::{Failure, suggest};
+use rigd_api::runs::{Attempt, Run, Trace};
+use rigd_base::suggest;
+use rigd_base::text::printable;
 use rigd_frames::{MonoTime, WallTime};
 use rigd_history::{History, thinned};
 use rigd_logfiles::recording::Recording;
@@ -15,7 +15,7 @@ use rigd_rigfile::RigFile;
 use rigd_signals::DbcFile;
 use rigd_suite::evidence::Collector;
 
-use crate::ops::handler::{Answer, Call};
+use crate::ops::prelude::*;
 use crate::runs::Captures;
 
 const DEFAULT_SAMPLES: usize = 100;
@@ -101,20 +101,16 @@ fn gather(
             && let Some(trace) = trace_of(&attempt)
         {
             let samples = thinned(&trace.samples, request.limit.unwrap_or(DEFAULT_SAMPLES));
-            let TestResult { test_id, suite_name, iteration, status, .. } = result;
-            let Trace { unit, total_samples, .. } = trace;
-            let truncated = total_samples > samples.len() as u64;
-            let gaps = attempt.evidence.gaps;
             let test = TestTrace {
-                test_id,
-                suite_name,
-                iteration,
-                status,
-                unit,
+                test_id: result.test_id,
+                suite_name: result.suite_name,
+                iteration: result.iteration,
+                status: result.status,
+                unit: trace.unit,
+                total_samples: trace.total_samples,
+                truncated: trace.total_samples > samples.len() as u64,
                 samples,
-                total_samples,
-                truncated,
-                gaps,
+                gaps: attempt.evidence.gaps,
             };
             tests.insert(0, test);
         }

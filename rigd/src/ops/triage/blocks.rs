@@ -2,18 +2,17 @@
 
 use rigd_api::ops::{BlockList, BlockShown, CreateBlock, GetBlock, KeptBlock, ListBlocks};
 use rigd_api::runs::DEFAULT_PROJECT;
-use rigd_base::text::{counted, printable};
-use rigd_base::{ErrorType, Failure, limits, suggest};
+use rigd_base::suggest;
+use rigd_base::text::printable;
 use rigd_history::{History, Page, Sources};
 use rigd_suite::manifest::{Files, Manifest};
 use serde_json::json;
 
-use crate::gate::Audit;
-use crate::ops::handler::{Call, Govern};
+use crate::ops::prelude::*;
 
-answer_from_history! {
-    ListBlocks => answer(list),
-    GetBlock => answer(get),
+answers! { |request, call|
+    ListBlocks => call.history.answer(request, list),
+    GetBlock => call.history.answer(request, get),
 }
 
 impl Govern for CreateBlock {

@@ -7,17 +7,16 @@ use regex::bytes::Regex;
 use rigd_api::ops::{ConsoleMatch, ConsoleMatches, SearchConsole};
 use rigd_api::stream::Start;
 use rigd_api::view::caveats;
-use rigd_base::text::counted;
-use rigd_base::{Failure, pattern};
+use rigd_base::pattern;
 use rigd_bench::scan::{Scan, Stop};
-use rigd_frames::{Body, Event, Origin, Seq};
+use rigd_frames::{Body, Event, Origin};
 use rigd_history::{Counts, excerpt};
 use rigd_rigfile::ResourceKind;
 
 use crate::history::SCANS;
 use crate::hw::off_thread;
-use crate::ops::handler::{Answer, Call};
 use crate::ops::live_bench::LiveBench;
+use crate::ops::prelude::*;
 
 const DEFAULT_MATCHES: usize = 20;
 /// A longer line is searched in pieces.

@@ -5,17 +5,15 @@ use rigd_api::ops::{
     Operation, RunTestSuite, ScheduleCreated, SuiteStored,
 };
 use rigd_api::runs::{DEFAULT_PROJECT, SuiteFile};
-use rigd_base::Failure;
-use rigd_base::text::{counted, printable};
+use rigd_base::text::printable;
 use rigd_history::{History, now};
 
-use crate::gate::Audit;
 use crate::history::Submission;
-use crate::ops::handler::{Call, Govern};
+use crate::ops::prelude::*;
 
-answer_from_history! {
-    ListSuites => answer(History::list_suites),
-    ListSchedules => answer(History::list_schedules),
+answers! { |request, call|
+    ListSuites => call.history.answer(request, History::list_suites),
+    ListSchedules => call.history.answer(request, History::list_schedules),
 }
 
 impl Govern for CreateSuite {

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use rigd_api::ops::{BusLink, PortState, Problem};
+use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::Name;
 use rigd_rigfile::Permission;
@@ -11,7 +12,7 @@ use rigd_timeline::Counts;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 use zbus::message::Header;
-use zbus::object_server::SignalEmitter;
+use zbus::object_server::{Interface, SignalEmitter};
 use zbus::{Connection, ObjectPath, Variant, fdo, interface};
 
 use crate::gate::Caller;
@@ -24,11 +25,47 @@ pub const ROOT: &str = "/org/rigd/Rig1";
 /// The properties whose changes are signalled, always in the same order.
 pub type Signalled = Vec<(&'static str, Variant<'static>)>;
 
-pub trait Object: Sized {
+pub trait Object: Interface + Signalling + Sized {
     /// Every object of this kind that the rig has now, with its path.
     fn all(dispatcher: &Arc<Dispatcher>) -> Vec<(String, Self)>;
+}
 
+pub trait Signalling {
     fn signalled(&self) -> Signalled;
+}
+
+/// Declares an object's interface from its properties, each an expression of `$this`. A change of
+/// one under `signalled` is announced, and those under `read` change too often for that.
+macro_rules! interface_of {
+    (
+        $this:ident: $object:ident as $interface:tt
+        signalled { $($name:tt $getter:ident: $type:ty = $value:expr;)* }
+        read { $($reader:ident: $read_type:ty = $read_value:expr;)* }
+        $($other_members:tt)*
+    ) => {
+        impl Signalling for $object {
+            fn signalled(&self) -> Signalled {
+                vec![$(($name, self.$getter().into())),*]
+            }
+        }
+
+        #[interface(name = $interface, introspection_docs = false)]
+        impl $object {
+            $(#[zbus(property, name = $name)]
+            fn $getter(&self) -> $type {
+                let $this = self;
+                $value
+            })*
+
+            $(#[zbus(property(emits_changed_signal = "false"))]
+            async fn $reader(&self) -> $read_type {
+                let $this = self;
+                $read_value
+            })*
+
+            $($other_members)*
+        }
+    };
 }
 
 /// A path allows only letters, digits and `_`. Other bytes are escaped as systemd does.
@@ -66,19 +103,22 @@ impl Object for RigObject {
     fn all(dispatcher: &Arc<Dispatcher>) -> Vec<(String, Self)> {
         vec![(ROOT.to_owned(), Self::new(dispatcher))]
     }
-
-    fn signalled(&self) -> Signalled {
-        vec![
-            ("Name", self.rig_name().into()),
-            ("RecorderState", self.recorder_state().into()),
-            ("Buses", self.buses().into()),
-            ("Ports", self.ports().into()),
-        ]
-    }
 }
 
-#[interface(name = "org.rigd.Rig1", introspection_docs = false)]
-impl RigObject {
+interface_of! {
+    rig: RigObject as "org.rigd.Rig1"
+    signalled {
+        "Name" rig_name: String = rig.dispatcher.control.hw.setup().file.name.clone();
+        "RecorderState" recorder_state: String =
+            word(rig.dispatcher.control.hw.recorder_status().state);
+        "Buses" buses: Vec<ObjectPath<'static>> = paths_of::<BusObject>(&rig.dispatcher);
+        "Ports" ports: Vec<ObjectPath<'static>> = paths_of::<PortObject>(&rig.dispatcher);
+    }
+    read {
+        recorder_bytes: u64 = rig.dispatcher.control.hw.recorder_status().bytes;
+        cursor: u64 = rig.dispatcher.control.hw.timeline.end().0;
+    }
+
     #[zbus(out_args("result"))]
     async fn call(
         &self,
@@ -123,39 +163,9 @@ impl RigObject {
         reason: &str,
     ) -> zbus::Result<()>;
 
-    #[zbus(property, name = "Name")]
-    fn rig_name(&self) -> String {
-        self.dispatcher.control.hw.setup().file.name.clone()
-    }
-
     #[zbus(property(emits_changed_signal = "const"))]
     fn version(&self) -> &str {
         rigd_base::VERSION
-    }
-
-    #[zbus(property)]
-    fn recorder_state(&self) -> String {
-        word(self.dispatcher.control.hw.recorder_status().state)
-    }
-
-    #[zbus(property(emits_changed_signal = "false"))]
-    fn recorder_bytes(&self) -> u64 {
-        self.dispatcher.control.hw.recorder_status().bytes
-    }
-
-    #[zbus(property(emits_changed_signal = "false"))]
-    fn cursor(&self) -> u64 {
-        self.dispatcher.control.hw.timeline.end().0
-    }
-
-    #[zbus(property)]
-    fn buses(&self) -> Vec<ObjectPath<'static>> {
-        paths_of::<BusObject>(&self.dispatcher)
-    }
-
-    #[zbus(property)]
-    fn ports(&self) -> Vec<ObjectPath<'static>> {
-        paths_of::<PortObject>(&self.dispatcher)
     }
 }
 
@@ -181,105 +191,37 @@ impl Object for BusObject {
             |name: &Name| (path_of("bus", name), Self { hw: Arc::clone(hw), name: name.clone() });
         hw.setup().buses.keys().map(object).collect()
     }
-
-    fn signalled(&self) -> Signalled {
-        vec![
-            ("State", self.state().into()),
-            ("Interface", self.interface().into()),
-            ("Receive", self.receive().into()),
-            ("Bitrate", self.bitrate().into()),
-            ("DataBitrate", self.data_bitrate().into()),
-            ("Fd", self.fd().into()),
-            ("ListenOnly", self.listen_only().into()),
-            ("Writable", self.writable().into()),
-            ("Problem", self.problem().into()),
-            ("Gaps", self.gaps().into()),
-            ("Lost", self.lost().into()),
-        ]
-    }
 }
 
-#[interface(name = "org.rigd.Rig1.Bus", introspection_docs = false)]
-impl BusObject {
+interface_of! {
+    bus: BusObject as "org.rigd.Rig1.Bus"
+    signalled {
+        "State" state: String = word(bus.link().state);
+        "Interface" interface: String = bus.link().interface.unwrap_or_default();
+        "Receive" receive: String = word(bus.link().receive);
+        "Bitrate" bitrate: u32 = bus.link().bitrate.unwrap_or(0);
+        "DataBitrate" data_bitrate: u32 = bus.link().data_bitrate.unwrap_or(0);
+        "Fd" fd: bool = bus.link().fd;
+        "ListenOnly" listen_only: bool = bus.link().listen_only;
+        "Writable" writable: bool =
+            check_policy(&bus.hw.setup(), Permission::CanWrite, &bus.name).is_ok();
+        "Problem" problem: String = sentence(bus.link().problem);
+        "Gaps" gaps: u64 = bus.counts().gaps;
+        "Lost" lost: u64 = bus.counts().lost;
+    }
+    read {
+        frames: u64 = bus.counts().items;
+        error_frames: u64 = bus.counts().error_frames;
+        frame_rate: f64 = RecentTraffic::measure(&bus.hw.timeline).await.rate(&bus.name);
+        bus_load_percent: f64 = {
+            let traffic = RecentTraffic::measure(&bus.hw.timeline).await;
+            traffic.load_percent(&bus.name, &bus.link()).unwrap_or(0.0)
+        };
+    }
+
     #[zbus(property(emits_changed_signal = "const"), name = "Name")]
     fn bus_name(&self) -> &str {
         &self.name
-    }
-
-    #[zbus(property)]
-    fn state(&self) -> String {
-        word(self.link().state)
-    }
-
-    #[zbus(property)]
-    fn interface(&self) -> String {
-        self.link().interface.unwrap_or_default()
-    }
-
-    #[zbus(property)]
-    fn receive(&self) -> String {
-        word(self.link().receive)
-    }
-
-    #[zbus(property)]
-    fn bitrate(&self) -> u32 {
-        self.link().bitrate.unwrap_or(0)
-    }
-
-    #[zbus(property)]
-    fn data_bitrate(&self) -> u32 {
-        self.link().data_bitrate.unwrap_or(0)
-    }
-
-    #[zbus(property)]
-    fn fd(&self) -> bool {
-        self.link().fd
-    }
-
-    #[zbus(property)]
-    fn listen_only(&self) -> bool {
-        self.link().listen_only
-    }
-
-    #[zbus(property)]
-    fn writable(&self) -> bool {
-        check_policy(&self.hw.setup(), Permission::CanWrite, &self.name).is_ok()
-    }
-
-    #[zbus(property)]
-    fn problem(&self) -> String {
-        sentence(self.link().problem)
-    }
-
-    #[zbus(property)]
-    fn gaps(&self) -> u64 {
-        self.counts().gaps
-    }
-
-    #[zbus(property)]
-    fn lost(&self) -> u64 {
-        self.counts().lost
-    }
-
-    #[zbus(property(emits_changed_signal = "false"))]
-    fn frames(&self) -> u64 {
-        self.counts().items
-    }
-
-    #[zbus(property(emits_changed_signal = "false"))]
-    fn error_frames(&self) -> u64 {
-        self.counts().error_frames
-    }
-
-    #[zbus(property(emits_changed_signal = "false"))]
-    async fn frame_rate(&self) -> f64 {
-        RecentTraffic::measure(&self.hw.timeline).await.rate(&self.name)
-    }
-
-    #[zbus(property(emits_changed_signal = "false"))]
-    async fn bus_load_percent(&self) -> f64 {
-        let traffic = RecentTraffic::measure(&self.hw.timeline).await;
-        traffic.load_percent(&self.name, &self.link()).unwrap_or(0.0)
     }
 }
 
@@ -301,66 +243,31 @@ impl Object for PortObject {
             |name: &Name| (path_of("port", name), Self { hw: Arc::clone(hw), name: name.clone() });
         hw.setup().ports.keys().map(object).collect()
     }
-
-    fn signalled(&self) -> Signalled {
-        vec![
-            ("State", self.state().into()),
-            ("Device", self.device().into()),
-            ("Baud", self.baud().into()),
-            ("Writable", self.writable().into()),
-            ("Problem", self.problem().into()),
-            ("Gaps", self.gaps().into()),
-            ("Lost", self.lost().into()),
-        ]
-    }
 }
 
-#[interface(name = "org.rigd.Rig1.Port", introspection_docs = false)]
-impl PortObject {
+interface_of! {
+    object: PortObject as "org.rigd.Rig1.Port"
+    signalled {
+        "State" state: String =
+            word(object.read(|port| Some(port.driver.state().0)).unwrap_or(PortState::Unavailable));
+        // A D-Bus string cannot hold a NUL, and a path in TOML can.
+        "Device" device: String = {
+            let device = object.read(|port| port.config.device.clone().unwrap_or_default());
+            printable(&device.to_string_lossy())
+        };
+        "Baud" baud: u32 = object.read(|port| port.config.baud);
+        "Writable" writable: bool =
+            check_policy(&object.hw.setup(), Permission::UartWrite, &object.name).is_ok();
+        "Problem" problem: String = printable(&sentence(object.read(|port| port.driver.state().1)));
+        "Gaps" gaps: u64 = object.read(|port| port.tally.get().gaps);
+        "Lost" lost: u64 = object.read(|port| port.tally.get().lost);
+    }
+    read {
+        bytes: u64 = object.read(|port| port.tally.get().items);
+    }
+
     #[zbus(property(emits_changed_signal = "const"), name = "Name")]
     fn port_name(&self) -> &str {
         &self.name
-    }
-
-    #[zbus(property)]
-    fn state(&self) -> String {
-        word(self.read(|port| Some(port.driver.state().0)).unwrap_or(PortState::Unavailable))
-    }
-
-    #[zbus(property)]
-    fn device(&self) -> String {
-        // A D-Bus string cannot hold a NUL, and a path in TOML can.
-        let device = self.read(|port| port.config.device.clone().unwrap_or_default());
-        rigd_base::text::printable(&device.to_string_lossy())
-    }
-
-    #[zbus(property)]
-    fn baud(&self) -> u32 {
-        self.read(|port| port.config.baud)
-    }
-
-    #[zbus(property)]
-    fn writable(&self) -> bool {
-        check_policy(&self.hw.setup(), Permission::UartWrite, &self.name).is_ok()
-    }
-
-    #[zbus(property)]
-    fn problem(&self) -> String {
-        rigd_base::text::printable(&sentence(self.read(|port| port.driver.state().1)))
-    }
-
-    #[zbus(property)]
-    fn gaps(&self) -> u64 {
-        self.read(|port| port.tally.get().gaps)
-    }
-
-    #[zbus(property)]
-    fn lost(&self) -> u64 {
-        self.read(|port| port.tally.get().lost)
-    }
-
-    #[zbus(property(emits_changed_signal = "false"))]
-    fn bytes(&self) -> u64 {
-        self.read(|port| port.tally.get().items)
     }
 }
