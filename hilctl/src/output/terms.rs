@@ -165,8 +165,9 @@ impl Terms {
         let (name, value) = code.split_once(": ").unwrap_or((code, "true"));
         let argument = self.argument(owner, name).filter(|_| !self.was_typed(name))?;
         let Some(flag) = argument.get_long() else {
-            let placeholder = argument.get_value_names().and_then(<[_]>::first);
-            return placeholder.map(ToString::to_string);
+            // The usage line shows most positional arguments under their own names already.
+            let placeholder = argument.get_value_names()?.first()?;
+            return (!placeholder.eq_ignore_ascii_case(name)).then(|| placeholder.to_string());
         };
         Some(match value {
             "true" => format!("--{flag}"),

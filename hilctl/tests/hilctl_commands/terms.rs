@@ -10,7 +10,7 @@ fn a_refusal_names_what_a_person_can_type() {
     for (line, status, message) in [
         ("sim start BrakeDemand --period 0s", 2, "error: --period is 0s"),
         ("uds brake --read F190 --status-mask 01", 2, "error: --status-mask needs --dtcs"),
-        ("measure ecu.voltage", 2, "give --record-only"),
+        ("measure ecu.voltage", 1, "give --record-only"),
         ("expect BrakeStatus.Pressure", 2, "--min or --max"),
         ("expect BrakeStatus.Pressure", 2, "- `hilctl expect --help` has examples"),
         ("expect BrakeStatus.Pressure --min 500 --within 20ms", 1, "`hilctl call timeline` shows"),

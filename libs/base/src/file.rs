@@ -3,5 +3,5 @@
 mod atomic;
 mod read;
 
-pub use self::atomic::{AtomicFile, write_atomically};
+pub use self::atomic::{AtomicFile, behind_links, write_atomically};
 pub use self::read::{decode_text, read_bytes, read_text};

@@ -8,6 +8,7 @@ mod stderr;
 mod tunnel;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
@@ -51,7 +52,7 @@ impl Connector for SshConnector {
                 self.connect().await?;
             }
             let (tunnel, _) = self.tunnel().await?;
-            let (stream, relay) = if tunnel.prefers_relay() {
+            let (stream, relay) = if tunnel.prefers_relay.load(Relaxed) {
                 let (stream, relay) = tunnel.relay()?;
                 (stream, Some(relay))
             } else {
@@ -107,7 +108,7 @@ impl SshConnector {
 }
 
 async fn connect_through(tunnel: Arc<Tunnel>) -> Result<Session, Failure> {
-    if !tunnel.prefers_relay() {
+    if !tunnel.prefers_relay.load(Relaxed) {
         let mut channel = Channel { tunnel: tunnel.clone(), relay: None };
         match async { Session::greet(Box::new(tunnel.forwarded().await?)).await }.await {
             Ok(greeted) => return greeted.accept(Box::new(channel)),
@@ -116,12 +117,12 @@ async fn connect_through(tunnel: Arc<Tunnel>) -> Result<Session, Failure> {
             Err(Loss::Closed(_)) => {}
         }
     }
-    let _turn = tunnel.turn_to_relay().await;
+    let _turn = tunnel.relays_starting.acquire().await;
     let (stream, relay) = tunnel.relay()?;
     let mut channel = Channel { tunnel: tunnel.clone(), relay: Some(relay) };
     match Session::greet(Box::new(stream)).await {
         Ok(greeted) => {
-            tunnel.prefer_relay();
+            tunnel.prefers_relay.store(true, Relaxed);
             greeted.accept(Box::new(channel))
         }
         Err(loss) => Err(channel.explain_refusal(loss).await),
@@ -137,7 +138,7 @@ struct Channel {
 impl Transport for Channel {
     fn explain(&mut self, loss: Loss) -> BoxFuture<'_, Failure> {
         Box::pin(async move {
-            let daemon = format!("rigd on {}", self.tunnel.address().host);
+            let daemon = format!("rigd on {}", self.tunnel.address.host);
             self.dropped(&loss).await.unwrap_or_else(|| loss.failure_of(&daemon))
         })
     }
@@ -150,7 +151,7 @@ impl Channel {
             return failure;
         }
         let said = self.relay.as_ref().and_then(|relay| relay.stderr.text());
-        let Address { host, socket } = self.tunnel.address();
+        let Address { host, socket } = &self.tunnel.address;
         Failure::new(
             ErrorType::DaemonUnreachable,
             format!("ssh reached {host}, but not rigd: {}", said.unwrap_or(loss.to_string())),
@@ -167,7 +168,7 @@ impl Channel {
     }
 
     async fn dropped(&mut self, loss: &Loss) -> Option<Failure> {
-        let mut ssh = self.tunnel.stderr();
+        let mut ssh = self.tunnel.stderr.clone();
         let how = match loss {
             Loss::Silent => loss.to_string(),
             Loss::Closed(_) if ssh.ends_within(EXIT_TIMEOUT).await => {
@@ -175,10 +176,10 @@ impl Channel {
             }
             Loss::Closed(_) => self.relay.as_mut()?.ssh_failure()?,
         };
-        self.tunnel.retire();
+        self.tunnel.retired.store(true, Relaxed);
         let failure = Failure::new(
             ErrorType::TunnelDropped,
-            format!("the ssh tunnel to {} dropped: {how}", self.tunnel.address().host),
+            format!("the ssh tunnel to {} dropped: {how}", self.tunnel.address.host),
             "the network or the bench went down, or ssh was killed",
         );
         Some(match loss {

@@ -3,15 +3,12 @@
 pub mod contract;
 mod corpus;
 
-use std::path::{Path, PathBuf};
-
 use rigd_api::ops::{AnalyzeComponent, Operation};
-use rigd_base::Failure;
 use rigd_base::contract::ComponentAnalysis;
-use rigd_client::Bench;
 
-use crate::Project;
 use crate::files::name_in_project;
+
+use crate::prelude::*;
 
 /// `bench` is asked for its DBCs only if the request names none.
 pub async fn analyze_component(

@@ -6,25 +6,20 @@ mod drafting;
 mod observing;
 mod writing;
 
-use std::path::{Path, PathBuf};
-
 use rigd_api::ops::{AuthorComponent, AuthoringStage, ComponentAuthored, SuiteFormat};
 use rigd_authoring::behaviour::Device;
 use rigd_authoring::facts::Facts;
 use rigd_authoring::render::{self, File};
 use rigd_authoring::suite::{Suite, identifier};
-use rigd_base::Failure;
 use rigd_base::contract::ComponentAnalysis;
-use rigd_client::Bench;
 use rigd_signals::Database;
 use rigd_signals::catalog::Catalog;
-use serde_json::json;
 
 use self::checks::{Passed, refusal};
-use crate::Project;
 use crate::analyze::analyze_component;
 use crate::files::{given, name_in_project};
 use crate::generate::{USUAL_FOLDER, destinations, facts_of_daemon};
+use crate::prelude::*;
 use crate::roots::Roots;
 use crate::verify::TrialRig;
 

@@ -1,11 +1,6 @@
 //! Writing a whole `capture_export` as `hilctl capture` would have written it.
 
-use std::path::Path;
-
 use rigd_api::ops::{CaptureExport, Exported};
-use rigd_base::Failure;
-use rigd_base::text::{printable, shortened};
-use rigd_client::Bench;
 use rigd_export::transcript::{self, Transcript};
 use rigd_frames::Event;
 use rigd_logfiles::Format;
@@ -14,7 +9,7 @@ use serde_json::from_value;
 use tokio::sync::mpsc;
 
 use crate::destination::Destination;
-use crate::{Error, Notice, Project, Result};
+use crate::prelude::*;
 
 /// Gives the format that the extension of `path` names.
 pub fn format_of(path: &Path) -> Result<Format, Failure> {

@@ -1,22 +1,17 @@
 //! `detect_coverage_gaps`.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use rigd_api::ops::{CaptureExport, CoverageGaps, DetectCoverageGaps, GetResults};
 use rigd_api::runs::{Attempt, RunRef, Status};
 use rigd_authoring::coverage::Exercised;
 use rigd_base::contract::{Contract, Direction};
-use rigd_base::text::{counted, printable, shortened};
-use rigd_base::{ErrorType, Failure};
-use rigd_client::Bench;
 use rigd_frames::Origin;
 use rigd_signals::catalog::{Catalog, FoundSignal};
-use serde_json::Value;
 
 use crate::error::with_error_field;
 use crate::generate::{facts_of_daemon, load_dbc};
-use crate::{Project, files};
+use crate::prelude::*;
 
 const MOST_SIGNALS: usize = 1000;
 const MOST_CAPTURES: usize = 2000;

@@ -6,13 +6,10 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
 
-use rigd_base::Failure;
 use rigd_base::file::AtomicFile;
-use rigd_base::text::{printable, shortened};
 
-use crate::{Error, Project, Result};
+use crate::prelude::*;
 
 const WRITABLE: &str = "name a file in a folder that you may write";
 

@@ -93,7 +93,7 @@ pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Failure {
 /// Writes all of `text` or nothing, and makes the folder if need be. A new file gets `new_mode`,
 /// less the umask.
 pub fn write_text(path: &Path, text: &str, new_mode: u32) -> io::Result<()> {
-    path.parent().map(fs::create_dir_all).transpose()?;
+    file::behind_links(path)?.parent().map(fs::create_dir_all).transpose()?;
     let file = AtomicFile::create(path)?.with_mode(new_mode);
     file.file().write_all(text.as_bytes())?;
     file.commit()

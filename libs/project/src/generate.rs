@@ -2,16 +2,12 @@
 
 mod fitting;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rigd_api::ops::{GenerateTestSuite, RigStatus, SuiteFormat, SuiteGenerated};
 use rigd_authoring::facts::Facts;
 use rigd_authoring::generate::{Generated, generate};
 use rigd_authoring::render::{self, File};
-use rigd_base::text::{counted, printable};
-use rigd_base::{ErrorType, Failure};
-use rigd_client::Bench;
 use rigd_rigfile::RigFile;
 use rigd_signals::Database;
 use rigd_signals::catalog::Catalog;
@@ -19,8 +15,9 @@ use rigd_suite::manifest::Manifest;
 
 use self::fitting::Fitter;
 use crate::error::with_error_field;
-use crate::files::{self, given};
-use crate::{Project, rig_file};
+use crate::files::given;
+use crate::prelude::*;
+use crate::rig_file;
 
 pub const USUAL_FOLDER: &str = "tests/suites";
 const MOST_CONTEXT_SHOWN: usize = 500;

@@ -14,6 +14,7 @@ pub mod generate;
 pub mod interrupt;
 mod observer;
 pub mod origin;
+mod prelude;
 pub mod products;
 mod project;
 pub mod reports;

@@ -2,18 +2,15 @@
 
 pub mod tools;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rigd_base::text::{printable, shortened};
-use rigd_base::{Failure, limits, suggest};
+use rigd_base::suggest;
 use rigd_measure::Product;
 use rigd_suite::manifest::product::{self, FOLDERS, Specification};
-use serde_json::{Value, json};
 use walkdir::WalkDir;
 
+use crate::prelude::*;
 use crate::suites::Gathered;
-use crate::{Project, files};
 
 /// Lists the YAML files in `products/` and `parts/`, in the order of their paths.
 pub fn all_files(project: &Project) -> Result<Vec<PathBuf>, Failure> {

@@ -1,19 +1,16 @@
 //! Fetching a run, and leaving its reports and its failures' captures in files.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use rigd_api::ops::{CaptureExport, GetResults, GetRunSummary, ReportFormat, ResultList};
 use rigd_api::runs::{RunId, RunRef, TestResult};
-use rigd_base::Failure;
-use rigd_base::text::counted;
 use rigd_base::values::Span;
-use rigd_client::{Bench, Connection};
 use rigd_logfiles::Format;
 use rigd_report::{Report, Results};
 
+use crate::captures;
 use crate::destination::Destination;
-use crate::{Error, Notice, Project, Result, captures};
+use crate::prelude::*;
 
 /// No more are fetched for one run, which may have failed a million times in the same way.
 const MOST_CAPTURES: usize = 100;

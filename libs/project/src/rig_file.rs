@@ -4,19 +4,16 @@
 mod draft;
 
 use std::io::Write;
-use std::path::Path;
 
-use rigd_base::text::printable;
-use rigd_base::{ErrorType, Failure};
 use rigd_rigfile::{DEMO, RigFile, RigFileError};
 use rigd_sim::simulation::check_fitness;
-use serde_json::json;
 use tempfile::NamedTempFile;
 use toml_edit::{DocumentMut, Item, Value};
 
 pub use self::draft::for_hardware;
-use crate::Project;
 use crate::files::read_text;
+
+use crate::prelude::*;
 
 /// Loads a rig file that the user trusts with hardware.
 pub fn load_trusted(path: &Path) -> Result<RigFile, Failure> {

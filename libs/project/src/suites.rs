@@ -5,16 +5,15 @@ mod search;
 pub mod tools;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use rigd_api::runs::SuiteFile;
-use rigd_base::{Failure, limits};
-use rigd_client::{Connection, upload};
+use rigd_client::upload;
 use rigd_suite::manifest::{Files, Manifest, Needed, Problems, Role};
 
 pub use self::search::find;
-use crate::Project;
-use crate::files::{self, name_in_project, read_start, unreadable};
+use crate::files::{name_in_project, read_start, unreadable};
+
+use crate::prelude::*;
 
 /// This much of the files goes in the request itself, as JSON. The others are uploaded.
 const TEXT_BYTES: usize = limits::REQUEST_BYTES / 4;

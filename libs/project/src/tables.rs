@@ -1,18 +1,14 @@
 //! A bench's measurements or runs as a table.
 
 use std::borrow::Cow;
-use std::path::Path;
 
 use rigd_api::ops::{ListRuns, QueryMeasurements, TableFormat};
-use rigd_base::{Failure, limits};
-use rigd_client::Connection;
 use rigd_export::table::{self, Cell, Column, Kind, TableWriter};
 use rigd_frames::WallTime;
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use crate::destination::Destination;
-use crate::{Error, Result};
+use crate::prelude::*;
 
 /// A column, and the JSON pointer to its value in a row.
 type Field = (Column, &'static str);

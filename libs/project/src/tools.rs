@@ -7,11 +7,10 @@ mod run_suite;
 
 use futures::future::BoxFuture;
 use rigd_api::ops::{CaptureExport, ClientRequest, GetRunReport, Json, LocalFile, Side, Tool};
-use rigd_base::{Failure, Reply};
-use rigd_client::Bench;
-use serde_json::Value;
+use rigd_base::Reply;
 
-use crate::{Project, products};
+use crate::prelude::*;
+use crate::products;
 
 pub fn call<'a>(
     bench: &'a Bench,

@@ -5,7 +5,6 @@ mod simulated;
 pub mod tools;
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
@@ -13,8 +12,6 @@ use rigd_api::mutation::{Mutation, StrengthReport};
 use rigd_api::ops::VerifySuite;
 use rigd_api::runs::{Clock, TestResult};
 use rigd_base::values::Span;
-use rigd_base::{ErrorType, Failure};
-use rigd_client::Bench;
 use rigd_rigfile::RigFile;
 use rigd_sim::simulation::check_fitness;
 use rigd_suite::plan::Plan;
@@ -24,8 +21,9 @@ use tempfile::NamedTempFile;
 use self::live::Live;
 use crate::files::given;
 use crate::interrupt::Interrupt;
+use crate::prelude::*;
+use crate::rig_file;
 use crate::run::work::Work;
-use crate::{Error, Project, rig_file};
 
 /// No more private daemons run at once. They keep real time, so each should have a core.
 const MOST_DAEMONS: usize = 4;

@@ -51,6 +51,7 @@ pub struct Args {
 
     /// Play the log again and again, until Ctrl-C.
     #[arg(long = "loop", conflicts_with = "repeat")]
+    #[serde(rename = "loop")]
     endless: bool,
 
     /// Drop a frame that is further behind than this, and fail [default: 250ms]

@@ -61,11 +61,10 @@ fn format_parser() -> impl TypedValueParser<Value = SignalFormat> {
 fn selection(database: &Database, names: &[String]) -> Result<Vec<bool>> {
     let known = || database.messages().iter().map(|message| message.name.as_str());
     if let Some(unknown) = names.iter().find(|name| !known().any(|known| known == *name)) {
+        let guess = suggest::did_you_mean(unknown, known());
+        let summary = format!("the DBC has no message `{unknown}`{guess}");
         return Err(Error::input(
-            format!(
-                "the DBC has no message `{unknown}`{}",
-                suggest::did_you_mean(unknown, known())
-            ),
+            summary,
             "--message takes names as the DBC's BO_ lines have them",
         ));
     }

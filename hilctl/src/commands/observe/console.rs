@@ -62,10 +62,8 @@ pub async fn run(args: Args, bench: &Bench) -> Result<()> {
     let mut connection = bench.connect().await?;
     let port = Resource::find(&mut connection, &args.port).await?;
     if port.kind != ResourceKind::Uart {
-        return Err(Error::input(
-            format!("{} is a CAN bus, not a serial port", port.name),
-            format!("see its frames with `hilctl capture {}`", port.name),
-        ));
+        let remedy = format!("see its frames with `hilctl capture {}`", port.name);
+        return Err(Error::input(format!("{} is a CAN bus, not a serial port", port.name), remedy));
     }
     let start = args.since.map_or(bench.start_or(Start::Now), |since| Start::Since(since.0));
     let follow = Follow { resources: vec![port.name.clone()], start, duration: None };

@@ -189,14 +189,9 @@ pub async fn steps(args: StepsArgs, bench: &Bench, json: bool) -> Result<()> {
     let request = QuerySteps { run_id: args.run, action, test_id, outcome, limit, cursor };
     let list = bench.call(&request).await?;
     let row = |step: &TestStep| {
-        let time = words::duration(step.duration_s);
-        let count = step.measurement_count;
-        [
-            outcome_cell(step.outcome),
-            Cell::plain(time),
-            Cell::plain(count),
-            Cell::plain(&step.step_path),
-        ]
+        let time = Cell::plain(words::duration(step.duration_s));
+        let count = Cell::plain(step.measurement_count);
+        [outcome_cell(step.outcome), time, count, Cell::plain(&step.step_path)]
     };
     let table = match &list.tree {
         Some(tree) => table(["OUTCOME", "TIME", "RESULTS", "NAME"], tree.iter().flat_map(branch)),
@@ -209,14 +204,9 @@ pub async fn steps(args: StepsArgs, bench: &Bench, json: bool) -> Result<()> {
 
 fn branch(suite: &SuiteNode) -> impl Iterator<Item = [Cell; 4]> {
     let tests = suite.children.iter().map(|test| {
-        let time = words::duration(test.duration_s);
-        let name = format!("  {}", test.name);
-        [
-            outcome_cell(test.outcome),
-            Cell::plain(time),
-            Cell::plain(test.results),
-            Cell::plain(name),
-        ]
+        let time = Cell::plain(words::duration(test.duration_s));
+        let name = Cell::plain(format!("  {}", test.name));
+        [outcome_cell(test.outcome), time, Cell::plain(test.results), name]
     });
     let own =
         [outcome_cell(suite.outcome), Cell::plain(""), Cell::plain(""), Cell::plain(&suite.name)];

@@ -116,7 +116,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 /// Unlike `canonicalize`, this also follows a link to a file that does not exist yet.
-fn behind_links(path: &Path) -> io::Result<PathBuf> {
+pub fn behind_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = std::path::absolute(path)?;
     for _ in 0..MOST_LINKS {
         let Ok(destination) = fs::read_link(&path) else { break };

@@ -74,6 +74,9 @@ impl BenchFile {
     pub(super) fn load(path: &Path) -> Result<Self, Failure> {
         let text = match read_text(path, FILE_BYTES) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
+            Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => {
+                return Err(too_large(path));
+            }
             read => read.map_err(|cause| unusable(path, cause))?,
         };
         Self::parse(path, text)
@@ -135,7 +138,7 @@ impl BenchFile {
         let mut wanted = Self::load(path)?;
         let text = edit(&mut wanted)?;
         if text.len() as u64 > FILE_BYTES {
-            return Err(unusable(path, format!("the limit is {FILE_BYTES} bytes")));
+            return Err(too_large(path));
         }
         let changed = Self::parse(path, text)?;
         if changed.by_name != wanted.by_name {
@@ -175,6 +178,10 @@ fn lock_folder_of(path: &Path) -> io::Result<File> {
     let lock = File::open(folder)?;
     lock.lock()?;
     Ok(lock)
+}
+
+fn too_large(path: &Path) -> Failure {
+    unusable(path, format!("the limit is {FILE_BYTES} bytes"))
 }
 
 fn unusable(path: &Path, cause: impl Display) -> Failure {

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use rigd_base::{ErrorType, Failure};
 use tokio::net::UnixStream;
 use tokio::process::{ChildStderr, ChildStdout};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::Semaphore;
 
 use super::stderr::StderrTail;
 use crate::Loss;
@@ -68,21 +68,23 @@ const NAMES_BYTES: usize = 48;
 const SSH_FAILED: i32 = 255;
 
 pub struct Tunnel {
-    address: Address,
+    pub address: Address,
     folder: PathBuf,
     /// This is the shell that runs [`SUPERVISOR`].
     supervisor: Child,
-    stderr: StderrTail,
-    retired: AtomicBool,
-    prefers_relay: AtomicBool,
-    relays_starting: Semaphore,
+    pub stderr: StderrTail,
+    /// A retired tunnel takes no new connections. Those that it has may yet finish.
+    pub retired: AtomicBool,
+    pub prefers_relay: AtomicBool,
+    /// A permit is held until its relay has answered.
+    pub relays_starting: Semaphore,
 }
 
 impl Tunnel {
     pub async fn open(address: &Address, may_prompt: bool) -> Result<Self, Failure> {
         let tunnel = Self::start(address, may_prompt).map_err(cannot_run)?;
         let began = Instant::now();
-        let mut stderr = tunnel.stderr();
+        let mut stderr = tunnel.stderr.clone();
         // ssh makes this socket last, once it has logged in and set up the forward.
         while !tunnel.control().exists() {
             if stderr.ends_within(POLL).await {
@@ -140,38 +142,12 @@ impl Tunnel {
         self.folder.join("control")
     }
 
-    pub const fn address(&self) -> &Address {
-        &self.address
-    }
-
-    pub fn stderr(&self) -> StderrTail {
-        self.stderr.clone()
-    }
-
     pub fn is_usable(&self) -> bool {
         !self.retired.load(Ordering::Relaxed) && !self.stderr.has_ended()
     }
 
-    /// Takes no new connections. Those that it has may yet finish.
-    pub fn retire(&self) {
-        self.retired.store(true, Ordering::Relaxed);
-    }
-
     pub async fn forwarded(&self) -> Result<UnixStream, Loss> {
         Ok(UnixStream::connect(self.folder.join("rigd")).await?)
-    }
-
-    pub fn prefers_relay(&self) -> bool {
-        self.prefers_relay.load(Ordering::Relaxed)
-    }
-
-    pub fn prefer_relay(&self) {
-        self.prefers_relay.store(true, Ordering::Relaxed);
-    }
-
-    /// Hold the permit until the relay has answered.
-    pub async fn turn_to_relay(&self) -> SemaphorePermit<'_> {
-        self.relays_starting.acquire().await.expect("it is never closed")
     }
 
     pub fn relay(&self) -> Result<(UnixStream, Relay), Failure> {

@@ -36,9 +36,7 @@ fn write_number(line: &mut Vec<u8>, value: Value) {
     written.expect("a number always serializes into memory");
 }
 
-pub struct Text {
-    templates: Vec<Template>,
-}
+pub struct Text(Vec<Template>);
 
 impl Text {
     pub fn new(messages: &[&Message]) -> Self {
@@ -47,13 +45,11 @@ impl Text {
             |message| format!(" :: {}(", printable(&message.name)),
             |signal| {
                 let space = if signal.unit.is_empty() { "" } else { " " };
-                (
-                    format!("{}: ", printable(&signal.name)),
-                    format!("{space}{}", printable(&signal.unit)),
-                )
+                let unit = format!("{space}{}", printable(&signal.unit));
+                (format!("{}: ", printable(&signal.name)), unit)
             },
         );
-        Self { templates }
+        Self(templates)
     }
 }
 
@@ -69,7 +65,7 @@ impl SignalWriter for Text {
         write!(line, "{} ", record.channel)?;
         candump::write_frame(line, &record.frame);
         if let Some((index, message)) = message {
-            let template = &self.templates[index];
+            let template = &self.0[index];
             line.extend_from_slice(template.opening.as_bytes());
             let mut separator: &[u8] = b"";
             message.decode(data, |signal, value| {
@@ -97,9 +93,7 @@ impl SignalWriter for Text {
     }
 }
 
-pub struct Json {
-    templates: Vec<Template>,
-}
+pub struct Json(Vec<Template>);
 
 impl Json {
     pub fn new(messages: &[&Message]) -> Self {
@@ -109,7 +103,7 @@ impl Json {
             |message| format!(",\"message\":{},\"signals\":{{", quoted(&message.name)),
             |signal| (format!("{}:", quoted(&signal.name)), String::new()),
         );
-        Self { templates }
+        Self(templates)
     }
 }
 
@@ -124,7 +118,7 @@ impl SignalWriter for Json {
         line.push(b'{');
         record.write_json_fields(line);
         if let Some((index, message)) = message {
-            let template = &self.templates[index];
+            let template = &self.0[index];
             line.extend_from_slice(template.opening.as_bytes());
             let mut separator: &[u8] = b"";
             message.decode(data, |signal, value| {

@@ -1,16 +1,14 @@
 //! Writing a contract, without losing what somebody has corrected in the last one.
 
-use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rigd_api::ops::AnalyzeComponent;
-use rigd_base::Failure;
 use rigd_base::contract::{ComponentAnalysis, Contract};
-use rigd_base::text::printable;
 use sha2::{Digest, Sha256};
 
-use crate::Project;
-use crate::files::{self, read_text};
+use crate::files::read_text;
+
+use crate::prelude::*;
 
 pub fn default_path(component: &str) -> PathBuf {
     let plain = |character: char| {

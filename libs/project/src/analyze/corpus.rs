@@ -1,16 +1,12 @@
 //! The DBCs that an analysis matches names to.
 
-use std::path::Path;
-
 use rigd_analysis::Dbc;
 use rigd_api::ops::{AnalyzeComponent, RigStatus};
-use rigd_base::Failure;
-use rigd_base::text::{counted, printable};
-use rigd_client::Bench;
 use rigd_signals::{Database, DbcFile};
 
 use crate::files::read_text;
-use crate::{Project, rig_file};
+use crate::prelude::*;
+use crate::rig_file;
 
 const CAN: &str = "CAN";
 const REMEDY: &str = "name the firmware's DBC file with `dbc_paths`";

@@ -6,12 +6,9 @@ use rigd_api::mutation::{MutationOutcome, StrengthReport};
 use rigd_api::ops::{AuthorComponent, AuthoringStage, SuiteFormat};
 use rigd_api::runs::{Status, TestResult};
 use rigd_authoring::render::File;
-use rigd_base::text::{counted, printable, shortened};
-use rigd_base::{ErrorType, Failure};
-use serde_json::json;
 
 use super::{Accepted, At, Author, Stopped};
-use crate::Error;
+use crate::prelude::*;
 use crate::run::framework::{Framework, INSTALL};
 use crate::run::work::Work;
 use crate::suites::Gathered;

@@ -1,19 +1,16 @@
 //! Suites that the caller or a provider has drafted.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use rigd_api::ops::{AiProvider, AuthorComponent, AuthoringStage, Generator, SuiteFormat};
 use rigd_authoring::behaviour::Port;
 use rigd_authoring::provider::{self, Rejected};
 use rigd_authoring::render::{self, File};
 use rigd_authoring::transcribe;
-use rigd_base::text::shortened;
-use rigd_base::{ErrorType, Failure};
 use rigd_suite::manifest::{Files, Manifest};
 
 use super::{Accepted, At, Author, Stopped, as_manifest};
-use crate::{Notice, files};
+use crate::prelude::*;
 
 /// The rest of a request is for the signals.
 const SOURCE_BYTES: usize = provider::TASK_BYTES * 3 / 4;

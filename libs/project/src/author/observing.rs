@@ -6,12 +6,10 @@ use rigd_api::ops::{AuthoringStage, SuiteFormat};
 use rigd_api::runs::TestResult;
 use rigd_authoring::behaviour::{Device, Edges, Margins, Seen, Walk, telling};
 use rigd_authoring::suite::Suite;
-use rigd_base::Failure;
-use rigd_base::text::counted;
 
 use super::checks::{reason_of, refusal};
 use super::{Accepted, At, Author, Stopped, as_manifest};
-use crate::Notice;
+use crate::prelude::*;
 
 /// This is how long each point is watched, and how often an edge is halved. Simulated time costs
 /// little.

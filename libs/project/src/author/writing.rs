@@ -1,21 +1,18 @@
 //! Writing the suite and its contract, and saying what became of it all.
 
 use std::fs;
-use std::path::PathBuf;
 
 use rigd_api::ops::{Baseline, ComponentAuthored, SuiteFormat};
 use rigd_api::runs::Status;
-use rigd_base::Failure;
 use rigd_base::contract::ComponentAnalysis;
-use rigd_base::text::{counted, printable};
 
 use super::checks::Passed;
 use super::drafting::Origin;
 use super::{Accepted, Author};
-use crate::Project;
 use crate::analyze::contract;
-use crate::files::{self, name_in_project};
+use crate::files::name_in_project;
 use crate::generate::destinations;
+use crate::prelude::*;
 
 pub fn contract_file(project: &Project, analysis: &ComponentAnalysis) -> Result<PathBuf, Failure> {
     project.resolve(&contract::default_path(&analysis.component))

@@ -4,12 +4,10 @@ use rigd_api::ops::{AiProvider, GenerateTestSuite, SuiteFormat};
 use rigd_authoring::provider::{self, Rejected};
 use rigd_authoring::render;
 use rigd_authoring::suite::Suite;
-use rigd_base::Failure;
-use rigd_base::text::{counted, shortened};
 use rigd_suite::manifest::{Files, Manifest, Problems};
 
 use super::Rig;
-use crate::Project;
+use crate::prelude::*;
 use crate::suites::{Gathered, check};
 
 /// This allows for a draft and one repair.

@@ -1,17 +1,14 @@
 //! `list_specifications`, `get_specification` and `save_specification`.
 
-use std::path::{Path, PathBuf};
-
 use rigd_api::ops::{
     GetSpecification, ListSpecifications, SaveSpecification, SpecificationList,
     SpecificationOutline, SpecificationRead, SpecificationSaved,
 };
-use rigd_base::Failure;
-use rigd_base::text::{counted, printable, shortened};
 use rigd_suite::manifest::product::{self, FOLDERS};
-use serde_json::{Map, Value};
+use serde_json::Map;
 
-use crate::{Project, files, products};
+use crate::prelude::*;
+use crate::products;
 
 pub fn list(project: &Project, request: &ListSpecifications) -> Result<SpecificationList, Failure> {
     let files = products::all_files(project)?;

@@ -1,13 +1,14 @@
 //! The text of a rig file for the hardware that was found.
 
 use std::fmt::Display;
-use std::path::Path;
 
 use rigd_api::inventory::{CanInterface, Inventory, SerialPort, UsbDevice};
 use rigd_api::ops::BusState;
-use rigd_base::text::{inert_json, printable, shortened};
+use rigd_base::text::inert_json;
 use rigd_frames::Name;
 use rigd_rigfile::{RigFile, RigFileError};
+
+use crate::prelude::*;
 
 const NO_BUS: &str = "\
 # No CAN interface was found. Plug the adapter in, or load its driver or device-tree overlay, until

@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use rigd_api::ops::{CancelRun, GetRunSummary, RunStarted, RunState};
 use rigd_api::runs::{RunId, RunStatus};
-use rigd_base::Failure;
 use rigd_base::values::Span;
-use rigd_client::Bench;
 use rigd_report::{Report, Results};
 
 use crate::interrupt::Interrupt;
+use crate::prelude::*;
 use crate::reports::Unread;
-use crate::{Error, Notice, Observer, Result, RunObserver};
+use crate::{Observer, RunObserver};
 
 /// This is how often the progress is brought up to date while no result comes.
 const POLL: Span = Span(Duration::from_millis(500));

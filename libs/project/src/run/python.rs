@@ -1,7 +1,6 @@
 //! Suites whose tests run on this side, in a Python that borrows our lease.
 
 use std::io;
-use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -12,10 +11,8 @@ use rigd_api::ops::{
     OpenRun, RigStop, RunTestSuite,
 };
 use rigd_api::runs::{Clock, RunId, RunStatus};
-use rigd_base::Failure;
 use rigd_client::{LocalSocket, environment, lease};
 use rigd_report::Report;
-use serde_json::json;
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
@@ -24,7 +21,8 @@ use super::framework::{INSTALL, interpreter};
 use super::selection;
 use super::work::{Foreign, Work};
 use crate::interrupt::Interrupt;
-use crate::{Error, Notice, Result, reports};
+use crate::prelude::*;
+use crate::reports;
 
 /// This is how long the worker has to end by itself once its run is over.
 const GRACE: Duration = Duration::from_secs(2);
@@ -285,19 +283,13 @@ impl Session<'_> {
     }
 
     async fn open(&self, suite: &Foreign, request: &RunTestSuite) -> Result<RunId> {
-        let open = OpenRun {
-            suite_name: suite.name.clone(),
-            framework: suite.framework.module().to_owned(),
-            project: request.project.clone(),
-            git_revision: request.git_revision.clone(),
-            triggered_by: request.triggered_by.clone(),
-            gate: None,
-            planned: None,
-            serial: request.serial.clone(),
-            product: request.product.clone(),
-            phase: request.phase.clone(),
-            operator: request.operator.clone(),
-        };
+        let RunTestSuite { project, git_revision, triggered_by, .. } = request;
+        let RunTestSuite { serial, product, phase, operator, .. } = request;
+        let open = OpenRun::parse(json!({
+            "suite_name": suite.name, "framework": suite.framework.module(),
+            "project": project, "git_revision": git_revision, "triggered_by": triggered_by,
+            "serial": serial, "product": product, "phase": phase, "operator": operator,
+        }))?;
         Ok(self.call(&open).await?.run.run_id)
     }
 

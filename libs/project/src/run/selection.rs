@@ -4,12 +4,11 @@ use std::process::Stdio;
 
 use rigd_api::ops::RunTestSuite;
 use rigd_base::suggest;
-use rigd_base::text::printable;
 use serde::Deserialize;
 
 use super::framework::{INSTALL, interpreter};
 use super::work::{Foreign, Work};
-use crate::{Error, Result};
+use crate::prelude::*;
 
 /// These are the names as a JSON list, for the Python package.
 pub const VARIABLE: &str = "RIGD_TESTS";

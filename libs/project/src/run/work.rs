@@ -1,14 +1,10 @@
 //! The suites of one command, sorted by who runs them.
 
-use std::path::{Path, PathBuf};
-
-use rigd_base::Failure;
-use rigd_client::Connection;
 use rigd_suite::manifest::{self, Manifest};
 
 use super::framework::Framework;
+use crate::prelude::*;
 use crate::suites::{self, Gathered};
-use crate::{Notice, Project};
 
 /// A manifest that only points to the tests of another framework.
 pub struct Foreign {
@@ -45,13 +41,11 @@ impl Foreign {
                 "`path` starts beside the manifest, or else at the working folder",
             )
         })?;
+        let framework =
+            if theirs.framework == "robot" { Framework::Robot } else { Framework::Pytest };
         Ok(Self {
             name: manifest.name.clone(),
-            framework: if theirs.framework == "robot" {
-                Framework::Robot
-            } else {
-                Framework::Pytest
-            },
+            framework,
             // Without the `./`, a name that begins with `-` would be an option.
             tests: Path::new(".").join(tests),
             manifest: manifest.path.clone(),

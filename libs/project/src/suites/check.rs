@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use rigd_api::ops::{RigStatus, RunStarted, RunTestSuite};
 use rigd_api::runs::SuiteFile;
-use rigd_base::{ErrorType, Failure};
-use rigd_client::{Bench, Connection};
 use rigd_rigfile::RigFile;
 use rigd_suite::check::{self, Findings};
 use rigd_suite::manifest::{Manifest, Problems};
 
 use super::Gathered;
-use crate::Project;
+use crate::prelude::*;
 
 pub enum Against {
     Nothing,

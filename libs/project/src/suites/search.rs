@@ -2,17 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
 
-use rigd_base::Failure;
 use rigd_base::file::decode_text;
-use rigd_base::text::printable;
 use rigd_suite::manifest::Manifest;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::files::{is_yaml, read_bytes, unreadable};
+use crate::prelude::*;
 use crate::roots::Roots;
-use crate::{Notice, Project};
 
 /// One search looks at no more files and folders than this.
 const MOST_ENTRIES: usize = 500_000;

@@ -1,16 +1,11 @@
 //! `list_tests` and `save_suite`.
 
-use std::path::{Path, PathBuf};
-
 use rigd_api::ops::{ListTests, SaveSuite, SuiteOutline, SuiteSaved, TestList, TestOutline};
-use rigd_base::Failure;
-use rigd_base::text::{counted, printable};
-use rigd_client::Bench;
 use rigd_suite::manifest::{Declared, Manifest};
 
+use crate::prelude::*;
 use crate::suites::check::{self, Against};
 use crate::suites::{self, Gathered};
-use crate::{Project, files};
 
 pub fn list_tests(project: &Project, request: &ListTests) -> Result<TestList, Failure> {
     let gathered =

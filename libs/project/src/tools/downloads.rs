@@ -4,12 +4,10 @@ use rigd_api::ops::{
     CaptureExport, ExportMeasurements, Exported, GetRunReport, QueryMeasurements, ReportFormat,
     RunReport, TableWritten,
 };
-use rigd_base::text::{counted, printable};
-use rigd_base::{ErrorType, Failure};
-use rigd_client::Bench;
 
 use crate::destination::Destination;
-use crate::{Error, Project, captures, reports, tables};
+use crate::prelude::*;
+use crate::{captures, reports, tables};
 
 fn not_written(error: Error) -> Failure {
     let remedy = "the disk is full, or another program has taken the name";

@@ -1,11 +1,12 @@
 //! The handler of each operation that the client carries out.
 
 use rigd_api::ops::*;
-use rigd_base::{Failure, Reply};
-use rigd_client::{Bench, environment};
+use rigd_base::Reply;
+use rigd_client::environment;
 
 use super::downloads;
 use crate::error::with_error_field;
+use crate::prelude::*;
 use crate::verify::{self, TrialRig};
 use crate::{Project, analyze, author, coverage, generate, products, suites};
 

@@ -1,16 +1,12 @@
 //! The argument `path`, which hilctl adds to the daemon's tools: the daemon never sees a user's files.
 
-use std::path::{Path, PathBuf};
-
 use rigd_api::ops::{
     ArtifactUpload, DebugDumpSymbol, Json, LocalFile, Operation, SymbolDump, Tool,
 };
-use rigd_base::text::{printable, shortened};
-use rigd_base::{Failure, Reply};
-use rigd_client::Connection;
-use serde_json::{Map, Value, json};
+use rigd_base::Reply;
+use serde_json::Map;
 
-use crate::{Project, files};
+use crate::prelude::*;
 
 const PATH: &str = "path";
 const ARTIFACT: &str = "artifact";

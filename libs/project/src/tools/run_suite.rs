@@ -1,14 +1,12 @@
 //! `run_test_suite` with the user's own files.
 
-use std::path::Path;
-
 use rigd_api::ops::{ArtifactId, Operation, RunTestSuite};
-use rigd_base::{Failure, Reply};
-use rigd_client::Connection;
-use serde_json::{Map, Value, json};
+use rigd_base::Reply;
+use serde_json::Map;
 
+use crate::origin;
+use crate::prelude::*;
 use crate::run::work::Work;
-use crate::{Project, origin};
 
 /// What is malformed is left to the daemon to refuse.
 pub async fn call(

@@ -8,12 +8,9 @@ use futures::future::try_join_all;
 use rigd_api::mutation::{Mutation, MutationType};
 use rigd_api::ops::{LeaseAcquire, LeaseRelease, LeaseToken, RigStatus, RunTestSuite, SetTrial};
 use rigd_api::runs::{Clock, Run, RunStatus, TestResult};
-use rigd_base::text::printable;
 use rigd_base::values::Span;
-use rigd_base::{ErrorType, Failure};
 use rigd_client::environment::lease_holder;
 use rigd_client::lease::{self, Lease, Loan};
-use rigd_client::{Bench, Connection};
 use rigd_rigfile::CanDriver;
 use rigd_signals::DbcFile;
 use rigd_signals::catalog::Catalog;
@@ -22,11 +19,11 @@ use rigd_suite::strength;
 
 use super::{Options, in_order, unless_stopped};
 use crate::interrupt::Interrupt;
+use crate::prelude::*;
 use crate::reports::Unread;
 use crate::run::follow::{Follower, OnSignal, TestOutput};
 use crate::run::python;
 use crate::run::work::Work;
-use crate::{Error, Notice, Project};
 
 const ACTIVITY: &str = "hilctl verify";
 const USUAL_QUEUE: Span = Span(Duration::from_secs(30));

@@ -1,17 +1,13 @@
 //! `verify_suite` and `get_strength_report`.
 
-use std::path::{Path, PathBuf};
-
 use rigd_api::mutation::StrengthReport;
 use rigd_api::ops::{GetStrengthReport, SuiteFramework, VerifySuite};
-use rigd_base::text::printable;
-use rigd_base::{ErrorType, Failure};
 use serde::Deserialize;
 
 use super::{Options, TrialRig};
-use crate::Project;
 use crate::error::with_error_field;
-use crate::files::{self, given};
+use crate::files::given;
+use crate::prelude::*;
 use crate::run::framework::Framework;
 use crate::run::work::Work;
 

@@ -39,13 +39,8 @@ pub async fn show(
     let yes = |is_so| if is_so { Cell::plain("yes") } else { Cell::styled("no", DOUBTFUL) };
     let row = |test: &PlannedTest| {
         let why = Cell::plain(test.reason.as_deref().unwrap_or_default());
-        [
-            Cell::plain(&test.suite_name),
-            Cell::plain(&test.test_id),
-            yes(test.runs),
-            yes(test.gates),
-            why,
-        ]
+        let [suite, id] = [&test.suite_name, &test.test_id].map(Cell::plain);
+        [suite, id, yes(test.runs), yes(test.gates), why]
     };
     let tests = table(["SUITE", "TEST", "RUNS", "GATES", "WHY"], plan.tests.iter().map(row));
     output::print_table(&Reply::success(&plan), &tests, json)
