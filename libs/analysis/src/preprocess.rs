@@ -110,7 +110,7 @@ fn given_macros(defines: &[String]) -> Result<Table, Failure> {
         let bare = typed.trim().trim_start_matches("-D");
         let (name, value) = bare.split_once('=').unwrap_or((bare, "1"));
         let (pieces, _) = lexer::pieces(&format!("#define {name} {value}"), FileId(0));
-        let found = macros_in(&pieces).next().filter(|guard| name.starts_with(&*guard.0));
+        let found = macros_in(&pieces).next().filter(|(defined, _)| name.starts_with(&**defined));
         found.ok_or_else(|| {
             let summary = format!("`{}` does not define a macro", shortened(typed, 64));
             Failure::invalid_argument(printable(&summary), "write NAME or NAME=VALUE")

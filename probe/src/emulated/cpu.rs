@@ -19,7 +19,7 @@ const WFI: [u8; 2] = [0x30, 0xbf];
 /// In hex, this much fits one of QEMU's packets.
 const BLOCK_BYTES: usize = 1024;
 /// How long a step of a sleeping core waits for an interrupt to wake it.
-const SLEEP_PATIENCE: Duration = Duration::from_millis(30);
+const SLEEP_TIMEOUT: Duration = Duration::from_millis(30);
 const TRAPPED: &str = "T05";
 
 #[derive(Debug)]
@@ -108,7 +108,7 @@ impl Cpu {
         let may_sleep = self.may_sleep()? || self.read(pc, 2).is_ok_and(|next| next == WFI);
         self.remote.send("s")?;
         if may_sleep {
-            if self.remote.receive_within(SLEEP_PATIENCE)?.is_some() {
+            if self.remote.receive_within(SLEEP_TIMEOUT)?.is_some() {
                 return Ok(());
             }
             self.remote.interrupt()?;
