@@ -73,10 +73,8 @@ fn filled(results: u32) -> anyhow::Result<Daemon> {
         history.start_run(run)?;
         for number in 0..TESTS_PER_RUN {
             let model = if number % 10 == 9 { &failure } else { &pass };
-            history.add_result(
-                run,
-                TestResult { test_id: format!("test_{number}"), ..model.clone() },
-            )?;
+            let result = TestResult { test_id: format!("test_{number}"), ..model.clone() };
+            history.add_results(run, vec![result])?;
         }
         history.finish_run(run, RunStatus::Completed, None)?;
     }

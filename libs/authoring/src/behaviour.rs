@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use rigd_base::contract::SignalMatch;
 use rigd_frames::Name;
-use rigd_signals::catalog::{Catalog, FoundSignal};
+use rigd_signals::catalog::{Catalog, FoundMessage};
 use rigd_signals::{RawType, Signal};
 
 pub use self::choosing::telling;
@@ -58,35 +58,19 @@ fn tidy(value: f64) -> f64 {
 }
 
 impl Port {
-    fn new(found: FoundSignal<'_>, is_ambiguous: bool, matched: &SignalMatch) -> Self {
-        Self {
-            name: found.to_string(),
-            message: found.owner.message.name.clone(),
-            bus: is_ambiguous.then(|| found.owner.bus.clone()),
-            signal: found.signal.clone(),
-            cycle: found.owner.message.cycle_time,
-            is_doubtful: matched.review_required,
-        }
-    }
-
     /// The nearest value that both its range and its field allow.
     fn nearest(&self, value: f64) -> f64 {
-        let bits = self.signal.saturated_bits(value);
-        let spare = 64 - self.signal.bit_length();
-        let raw = match self.signal.raw_type {
-            RawType::Unsigned => bits as f64,
-            RawType::Signed => ((bits << spare).cast_signed() >> spare) as f64,
-            RawType::Float | RawType::Double => {
-                let range = self.signal.range.as_ref();
-                return tidy(
-                    range.map_or(value, |range| value.max(*range.start()).min(*range.end())),
-                );
-            }
-        };
-        let value = tidy(raw * self.signal.factor + self.signal.offset);
+        let range = self.signal.range.as_ref();
+        let value = range.map_or(value, |range| value.max(*range.start()).min(*range.end()));
+        if self.is_float() {
+            return tidy(value);
+        }
+        let [lowest, highest] = self.signal.extremes();
+        let value = value.max(lowest).min(highest);
+        let value = tidy(ranges::nearest(&self.signal, value).unwrap_or(value));
         let step = self.signal.factor.abs();
         // The end of a range may lie between two steps.
-        tidy(match &self.signal.range {
+        tidy(match range {
             Some(range) if value > *range.end() => value - step,
             Some(range) if value < *range.start() => value + step,
             _ => value,
@@ -167,11 +151,18 @@ impl Device {
         let why = match found.first() {
             None => "it is in no DBC of the rig".to_owned(),
             Some(_) if taken >= MOST_SIGNALS => format!("only {MOST_SIGNALS} each way are tried"),
-            Some(&first) => {
-                let named = catalog
-                    .messages(None)
-                    .filter(|other| other.message.name == first.owner.message.name);
-                return Some(Port::new(first, named.count() > 1, matched));
+            Some(first) => {
+                let FoundMessage { bus, message, .. } = first.owner;
+                let named =
+                    catalog.messages(None).filter(|other| other.message.name == message.name);
+                return Some(Port {
+                    name: first.to_string(),
+                    message: message.name.clone(),
+                    bus: (named.count() > 1).then(|| bus.clone()),
+                    signal: first.signal.clone(),
+                    cycle: message.cycle_time,
+                    is_doubtful: matched.review_required,
+                });
             }
         };
         self.left_out.push((matched.signal.clone(), why));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rigd_api::ops::Status;
+use rigd_api::ops::{EcuStatus, Status};
 use rigd_base::text::{printable, shortened};
 use rigd_base::{Failure, suggest};
 use rigd_frames::{ChannelValue, Name};
@@ -91,22 +91,17 @@ impl Facts {
     }
 
     pub fn of_status(status: Status, catalog: Catalog) -> Self {
-        let rails = status.channels.iter().filter(|channel| channel.rail).map(|channel| Rail {
-            name: channel
-                .name
-                .strip_suffix(".on")
-                .and_then(|rail| rail.parse().ok())
-                .unwrap_or(channel.name.clone()),
-            is_on_when_safe: channel.safe == Some(ChannelValue::Switch(true)),
+        let rails = status.channels.iter().filter(|channel| channel.rail).map(|channel| {
+            let name = channel.name.strip_suffix(".on").and_then(|rail| rail.parse().ok());
+            let is_on_when_safe = channel.safe == Some(ChannelValue::Switch(true));
+            Rail { name: name.unwrap_or(channel.name.clone()), is_on_when_safe }
         });
-        let ecus = status.ecus.into_iter();
+        let ecu = |EcuStatus { name, power, sends, .. }| Ecu { name, power, sends };
         Self {
             name: status.name,
             buses: status.buses.into_iter().map(|bus| bus.name).collect(),
             catalog,
-            ecus: ecus
-                .map(|ecu| Ecu { name: ecu.name, power: ecu.power, sends: ecu.sends })
-                .collect(),
+            ecus: status.ecus.into_iter().map(ecu).collect(),
             rails: rails.collect(),
             channels: status.channels.iter().map(|channel| channel.name.clone()).collect(),
             ..Self::default()
@@ -168,7 +163,8 @@ impl Facts {
         if self.catalog.messages(None).any(|found| of_ecus.sends(found)) {
             return Ok(of_ecus);
         }
-        let words = format!("_{}_", identifier_of_prose(hint));
+        let words = Vec::from_iter(hint.split_whitespace().map(identifier));
+        let words = format!("_{}_", words.join("_"));
         let likeliest = nodes.iter().max_by_key(|(node, sends)| {
             let name = identifier(node);
             let is_bench = BENCH_NODES.contains(&&*name);
@@ -186,8 +182,4 @@ impl Facts {
             device(sends.clone(), Some(guess))
         }))
     }
-}
-
-fn identifier_of_prose(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace().map(identifier)).join("_")
 }

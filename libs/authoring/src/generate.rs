@@ -86,12 +86,8 @@ pub fn generate(request: &GenerateTestSuite, facts: &Facts) -> Result<Generated,
         let names_only_outputs =
             intent.owners().next().is_some() && intent.owners().all(|owner| device.sends(owner));
         let is_met = |&kind: &Fault| {
-            (kind == Fault::Power || !names_only_outputs)
-                && generator
-                    .suite
-                    .tests
-                    .iter()
-                    .any(|test| test.tags.iter().any(|tag| tag == kind.tag()))
+            let mut tags = generator.suite.tests.iter().flat_map(|test| &test.tags);
+            (kind == Fault::Power || !names_only_outputs) && tags.any(|tag| tag == kind.tag())
         };
         if intent.is_prose && intent.values.is_empty() && !intent.faults.iter().any(is_met) {
             let id = format!("todo_{}", identifier(&shortened(item, 40)));

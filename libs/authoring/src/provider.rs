@@ -108,7 +108,8 @@ pub async fn draft(
     let host = url.host().unwrap_or_default().to_owned();
     let too_long =
         || fail(&format!("answered with over {}", Size(DRAFT_BYTES as u64)), "ask for fewer tests");
-    let answer = http::post(url, request, timeout.0).await.map_err(|error| match error {
+    let answer = http::post(url, request, timeout.0).await;
+    let (status, body) = answer.map_err(|error| match error {
         ureq::Error::Timeout(_) => {
             fail(&format!("did not answer within {timeout}"), "RIGD_AI_TIMEOUT sets that time")
         }
@@ -118,11 +119,11 @@ pub async fn draft(
         }
         error => fail_without_key(format!("cannot be reached at {host}: {error}"), &settings),
     })?;
-    if !answer.status.is_success() {
-        let body = String::from_utf8_lossy(&answer.body);
-        return Err(fail_without_key(format!("answered {}: {body}", answer.status), &settings));
+    if !status.is_success() {
+        let body = String::from_utf8_lossy(&body);
+        return Err(fail_without_key(format!("answered {status}: {body}"), &settings));
     }
-    let text = wire::text_of(provider, &answer.body)
+    let text = wire::text_of(provider, &body)
         .ok_or_else(|| fail("answered with something other than a message", &settings))?;
     if text.trim().is_empty() {
         return Err(fail("answered with no text", &settings));

@@ -1,6 +1,6 @@
 //! The values that a DBC gives a signal.
 
-use rigd_signals::{RawType, Setting, Signal, Value};
+use rigd_signals::{Setting, Signal, Value};
 
 use crate::suite::identifier;
 
@@ -14,15 +14,8 @@ pub fn nearest(signal: &Signal, value: f64) -> Option<f64> {
 /// The least and greatest valid values that the field can hold, if the signal declares a range.
 pub fn ends(signal: &Signal) -> Option<(f64, f64)> {
     let range = signal.range.as_ref()?;
-    let count = 2_f64.powi(signal.bit_length() as i32);
-    let raws = match signal.raw_type {
-        RawType::Unsigned => [0.0, count - 1.0],
-        RawType::Signed => [-count / 2.0, count / 2.0 - 1.0],
-        RawType::Float => [f32::MIN, f32::MAX].map(f64::from),
-        RawType::Double => [f64::MIN, f64::MAX],
-    };
-    let [a, b] = raws.map(|raw| raw * signal.factor + signal.offset);
-    let (least, most) = (range.start().max(a.min(b)), range.end().min(a.max(b)));
+    let [lowest, highest] = signal.extremes();
+    let (least, most) = (range.start().max(lowest), range.end().min(highest));
     Some((nearest(signal, least)?, nearest(signal, most)?)).filter(|(least, most)| least <= most)
 }
 

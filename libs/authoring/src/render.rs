@@ -4,8 +4,6 @@ mod pytest;
 mod robot;
 mod yaml;
 
-use std::fmt::Write;
-
 use rigd_api::ops::SuiteFormat;
 
 pub use self::yaml::{defaults, definitions};
@@ -39,6 +37,10 @@ fn is_unprintable(letter: char) -> bool {
         || matches!(letter, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
+fn escaped(letter: char) -> String {
+    format!("\\u{:04x}", u32::from(letter))
+}
+
 /// Writes a string literal of both YAML and Python.
 fn quoted(text: &str) -> String {
     let mut quoted = String::from('"');
@@ -46,9 +48,7 @@ fn quoted(text: &str) -> String {
         match letter {
             '"' | '\\' => quoted.extend(['\\', letter]),
             '\n' => quoted += "\\n",
-            _ if is_unprintable(letter) => {
-                let _ = write!(quoted, "\\u{:04x}", u32::from(letter));
-            }
+            _ if is_unprintable(letter) => quoted += &escaped(letter),
             _ => quoted.push(letter),
         }
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use rigd_api::ops::Tool;
 use rigd_base::values::Span;
+use rigd_frames::Name;
 use serde_json::{Map, Value, json};
 
 pub(crate) const FAULT_INJECT: &str = "fault_inject";
@@ -57,6 +58,11 @@ impl Step {
 
     pub fn expect(arguments: Value) -> Self {
         Self::call("expect", arguments)
+    }
+
+    /// Stops the sending of a message.
+    pub(crate) fn stop(message: &str, bus: Option<&Name>) -> Self {
+        Self::call("job_stop", json!({"message": message, "bus": bus}))
     }
 
     /// The arguments are those of fault_inject.

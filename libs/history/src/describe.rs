@@ -52,8 +52,7 @@ fn choose(db: &Connection, run: &Run, request: &DescribeFailure) -> DbResult<Tes
         };
         test = Some(only);
     }
-    let filter = Filter::default()
-        .and("run = ?", Some(run.run_id.0))
+    let filter = Filter::of_run(run.run_id)
         .and("test = ?", test)
         .and("body ->> 'suite_name' = ?", request.suite_name.as_ref())
         .and("body ->> 'iteration' = ?", request.iteration);

@@ -63,7 +63,7 @@ fn queue_events(db: &Connection, run: &Run) -> DbResult<()> {
     let message = format!("run {} of {suites} {passed}: {}", run.run_id, verdict.reason);
     events::add(db, of_run(EventKind::RunFinished, &message))?;
     if !verdict.passed {
-        let filter = Filter::default().and("run = ?", Some(run.run_id.0));
+        let filter = Filter::of_run(run.run_id);
         // A result that cannot be read must not keep the run from ending.
         let first = results::most_telling(db, &filter, false).ok().flatten();
         let first = first.filter(|result| result.status.is_bad());

@@ -63,8 +63,7 @@ impl History {
             let (mut event, own) = available(db, request.event_id, request.claim.as_deref())?;
             let ttl = request.ttl.unwrap_or(DEFAULT_TTL);
             let now = now();
-            let new_claim =
-                || db.query_row("SELECT lower(hex(randomblob(12)))", [], |row| row.get(0));
+            let new_claim = || queries::one(db, "SELECT lower(hex(randomblob(12)))", []);
             let claim: String = own.map_or_else(new_claim, Ok)?;
             event.state = EventState::Claimed;
             event.claimed_by = request.holder.clone().or(event.claimed_by);

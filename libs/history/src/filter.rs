@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rigd_api::runs::RunId;
 use rusqlite::{ToSql, params_from_iter};
 
 /// A WHERE clause of only the conditions that were given, so that SQLite can pick an index.
@@ -12,6 +13,10 @@ pub struct Filter<'a> {
 }
 
 impl<'a> Filter<'a> {
+    pub fn of_run(run: RunId) -> Self {
+        Self::default().and("run = ?", Some(run.0))
+    }
+
     /// `condition` has one `?`.
     pub fn and(mut self, condition: &'static str, value: Option<impl ToSql + 'a>) -> Self {
         if let Some(value) = value {

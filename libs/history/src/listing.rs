@@ -46,14 +46,11 @@ impl History {
                 suites_with_test(db, run.run_id, test)?;
             }
 
-            let filter = Filter::default()
-                .and("run = ?", Some(run.run_id.0))
+            let filter = Filter::of_run(run.run_id)
                 .and("number > ?", Some(signed(request.cursor.unwrap_or(0))))
                 .and("status = ?", request.status.map(Word))
-                .and("test IN (SELECT id FROM tests WHERE test_id = ?)", request.test_id.as_ref());
-            let query =
-                format!("SELECT id, number, body FROM results WHERE {filter} ORDER BY number");
-            let mut query = db.prepare_cached(&query)?;
+                .and(results::OF_TEST, request.test_id.as_ref());
+            let mut query = db.prepare_cached(&results::select(&filter, "number"))?;
             let page = Page::of(request.limit.unwrap_or(DEFAULT_RESULTS));
             let (page, cursor) = page.read(query.query(filter.values())?, |row| {
                 let Numbered { number, result } = results::read(db, row, request.details)?;

@@ -20,10 +20,8 @@ pub fn insert(db: &Connection, run: &Run, row: i64, result: &TestResult) -> DbRe
     for measurement in result.measurements() {
         // A simulated clock says nothing of when it was.
         let is_simulated = run.origin.clock == Clock::Simulated;
-        db.prepare_cached(
-            "INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        )?
-        .execute(params![
+        let insert = "INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        db.prepare_cached(insert)?.execute(params![
             row,
             run.run_id.0,
             result.step_name(),
@@ -75,13 +73,8 @@ impl History {
                 let run = current.insert(known.map_or_else(|| runs::load(db, id.into()), Ok)?);
                 Ok((row.get::<_, i64>(0)?.unsigned_abs(), stored(run, row)?))
             })?;
-            let summary = page.summary("measurement");
-            Ok(MeasurementList {
-                summary,
-                truncated: page.truncated,
-                cursor,
-                measurements: page.items,
-            })
+            let (summary, truncated) = (page.summary("measurement"), page.truncated);
+            Ok(MeasurementList { summary, truncated, cursor, measurements: page.items })
         })
     }
 

@@ -84,9 +84,8 @@ impl History {
                     db.execute(&delete, (project, &path))?;
                 }
             }
-            Ok(Deleted {
-                summary: brief(&format!("{name} is no longer a suite of {project}"), 1100),
-            })
+            let summary = brief(&format!("{name} is no longer a suite of {project}"), 1100);
+            Ok(Deleted { summary })
         })
     }
 

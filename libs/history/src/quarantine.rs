@@ -55,15 +55,16 @@ impl History {
             let filter = Filter::default()
                 .and("project = ?", request.project.as_ref())
                 .and("id > ?", request.cursor.map(signed));
-            let mut query = db.prepare(&format!(
-                "SELECT id, quarantine FROM tests WHERE quarantine IS NOT NULL AND {filter} ORDER BY id"))?;
+            let query = format!(
+                "SELECT id, quarantine FROM tests WHERE quarantine IS NOT NULL AND {filter} ORDER BY id"
+            );
+            let mut query = db.prepare(&query)?;
             let page = Page::of(request.limit.unwrap_or(DEFAULT_TESTS));
-let (page, cursor) = page.read(query.query(filter.values())?, |row| {
-let (id, Json(test)): (i64, Json<Quarantined>) = row.try_into()?;
-Ok((id.unsigned_abs(), test))
-})?;
-let summary = page.summary("quarantined test");
-            Ok(QuarantineList { summary, tests: page.items, cursor })
+            let (page, cursor) = page.read(query.query(filter.values())?, |row| {
+                let (id, Json(test)): (i64, Json<Quarantined>) = row.try_into()?;
+                Ok((id.unsigned_abs(), test))
+            })?;
+            Ok(QuarantineList { summary: page.summary("quarantined test"), tests: page.items, cursor })
         })
     }
 }

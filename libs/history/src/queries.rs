@@ -15,6 +15,11 @@ pub fn value<T: FromSql>(db: &Connection, sql: &str, params: impl Params) -> DbR
     Ok(db.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()?)
 }
 
+/// The first column of the row that the statement always gives, such as a count or a new id.
+pub fn one<T: FromSql>(db: &Connection, sql: &str, params: impl Params) -> DbResult<T> {
+    Ok(db.prepare_cached(sql)?.query_row(params, |row| row.get(0))?)
+}
+
 /// The first column of each row.
 pub fn column<T: FromSql>(db: &Connection, sql: &str, params: impl Params) -> DbResult<Vec<T>> {
     Ok(db.prepare_cached(sql)?.query_map(params, |row| row.get(0))?.collect::<Result<_, _>>()?)

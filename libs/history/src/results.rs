@@ -4,21 +4,17 @@ use std::ops::ControlFlow;
 
 use rigd_api::runs::{Attempt, Run, RunId, Status, TestResult, Totals};
 use rigd_base::Failure;
-use rusqlite::params;
+use rusqlite::Connection;
 
-use crate::columns::signed;
+use crate::columns::{DbResult, signed};
 use crate::database::History;
-use crate::tables::results::{self, Numbered};
+use crate::filter::Filter;
+use crate::tables::results::{self, Numbered, OF_TEST};
 use crate::tables::{pruning, runs};
 use crate::{excuses, measurements};
 
 impl History {
-    /// Returns the result with its `excuse`. A blocked test never has one.
-    pub fn add_result(&self, id: RunId, result: TestResult) -> Result<TestResult, Failure> {
-        Ok(self.add_results(id, vec![result])?.remove(0))
-    }
-
-    /// Adds several results in one commit.
+    /// Adds results in one commit, and returns each with its `excuse`. A blocked test never has one.
     pub fn add_results(
         &self,
         id: RunId,
@@ -52,19 +48,39 @@ impl History {
         &self,
         run: RunId,
         after: u64,
-        mut visit: impl FnMut(Numbered) -> ControlFlow<()>,
+        visit: impl FnMut(Numbered) -> ControlFlow<()>,
+    ) -> Result<(), Failure> {
+        let filter = Filter::of_run(run).and("number > ?", Some(signed(after)));
+        self.read(|db| each(db, &filter, "number", visit))
+    }
+
+    /// Shows `visit` the results of a run that were attempted, the latest first and in full.
+    pub fn each_attempted(
+        &self,
+        run: RunId,
+        test: Option<&str>,
+        mut visit: impl FnMut(TestResult) -> ControlFlow<()>,
     ) -> Result<(), Failure> {
         self.read(|db| {
-            let mut query = db.prepare_cached(
-                "SELECT id, number, body FROM results WHERE run = ? AND number > ? ORDER BY number",
-            )?;
-            let mut rows = query.query(params![run.0, signed(after)])?;
-            while let Some(row) = rows.next()?
-                && visit(results::in_full(db, row)?).is_continue()
-            {}
-            Ok(())
+            test.map(|test| results::suites_with_test(db, run, test)).transpose()?;
+            let filter = Filter::of_run(run).and("attempts > ?", Some(0)).and(OF_TEST, test);
+            each(db, &filter, "number DESC", |numbered| visit(numbered.result))
         })
     }
+}
+
+fn each(
+    db: &Connection,
+    filter: &Filter<'_>,
+    order: &str,
+    mut visit: impl FnMut(Numbered) -> ControlFlow<()>,
+) -> DbResult<()> {
+    let mut query = db.prepare_cached(&results::select(filter, order))?;
+    let mut rows = query.query(filter.values())?;
+    while let Some(row) = rows.next()?
+        && visit(results::in_full(db, row)?).is_continue()
+    {}
+    Ok(())
 }
 
 fn roll_up(run: &mut Run, result: &TestResult) {

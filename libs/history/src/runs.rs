@@ -5,9 +5,9 @@ use rigd_base::Failure;
 
 use crate::clock::now;
 use crate::database::{History, News};
-use crate::ending;
 use crate::tables::files::{self, Sources};
 use crate::tables::{pruning, runs};
+use crate::{ending, queries};
 
 impl History {
     /// Queues a new run. Its suites become the project's, which is made if need be.
@@ -15,14 +15,10 @@ impl History {
         self.write(|db| {
             pruning::make_room(db, self.max_bytes())?;
             files::keep_for_project(db, &origin.project, sources, false)?;
-            let id = db.query_row(
-                "INSERT INTO runs (project, suite_name, clock, status, body)
-                 VALUES (?, '', '', '', '') RETURNING id",
-                [&origin.project],
-                |row| row.get(0),
-            )?;
+            let insert = "INSERT INTO runs (project, suite_name, clock, status, body)
+                          VALUES (?, '', '', '', '') RETURNING id";
             let run = Run {
-                run_id: RunId(id),
+                run_id: RunId(queries::one(db, insert, [&origin.project])?),
                 status: RunStatus::Queued,
                 is_virtual: origin.clock == Clock::Simulated || sources.has_virtual_instruments,
                 origin,

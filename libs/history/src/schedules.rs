@@ -1,4 +1,4 @@
-//! Schedules, as logic that is in_words the time in seconds since the Unix epoch.
+//! Schedules, as logic that is told the time in seconds since the Unix epoch.
 
 use std::time::Duration;
 
@@ -99,7 +99,7 @@ impl History {
                 return Err(Failure::invalid_argument(summary, "delete_schedule makes room").into());
             }
             let insert = "INSERT INTO schedules (body) VALUES ('') RETURNING id";
-            let schedule_id = ScheduleId(db.query_row(insert, [], |row| row.get(0))?);
+            let schedule_id = ScheduleId(queries::one(db, insert, [])?);
             let mut settings = request.clone();
             settings.project.get_or_insert_with(|| DEFAULT_PROJECT.to_owned());
             let schedule = Schedule {
@@ -127,12 +127,11 @@ impl History {
                 request.project.is_none() || schedule.settings.project == request.project
             });
             let troubled = schedules.iter().filter(|schedule| schedule.problem.is_some()).count();
+            let count = counted(schedules.len(), "schedule");
             let summary = match (schedules.len(), troubled) {
                 (0, _) => "no schedules".to_owned(),
-                (count, 0) => counted(count, "schedule"),
-                (count, troubled) => {
-                    format!("{}, {troubled} with a `problem`", counted(count, "schedule"))
-                }
+                (_, 0) => count,
+                (_, troubled) => format!("{count}, {troubled} with a `problem`"),
             };
             Ok(ScheduleList { summary, schedules })
         })
@@ -176,11 +175,8 @@ impl History {
         outcome: Result<RunId, String>,
     ) -> Result<(), Failure> {
         self.write(|db| {
-            let Some(mut schedule) =
-                all(db)?.into_iter().find(|schedule| schedule.schedule_id == id)
-            else {
-                return Ok(());
-            };
+            let found = queries::value(db, "SELECT body FROM schedules WHERE id = ?", [id.0])?;
+            let Some(Json::<Schedule>(mut schedule)) = found else { return Ok(()) };
             schedule.last_run_id = outcome.as_ref().ok().copied().or(schedule.last_run_id);
             schedule.problem = outcome.err();
             save(db, &schedule)

@@ -10,7 +10,7 @@ use rigd_api::runs::{RunId, TestResult};
 use rigd_base::text::{counted, shortened};
 use rigd_base::{Failure, pattern};
 
-use crate::clock::{self, now};
+use crate::clock::{date_in_utc, now};
 use crate::columns::{DbResult, Word, signed};
 use crate::database::History;
 use crate::filter::Filter;
@@ -104,12 +104,8 @@ impl History {
                     (Grouping::Project, _) => counts.add(&row.get::<_, String>(4)?),
                     (Grouping::Status, _) => counts.add(result.status.name()),
                     (Grouping::Run, _) => counts.add(&run_id.to_string()),
-                    (Grouping::Firmware, _) => {
-                        counts.add(&row.get::<_, String>(5)?);
-                    }
-                    (Grouping::Day, _) => {
-                        counts.add(&clock::date_in_utc(result.completed_at).to_string())
-                    }
+                    (Grouping::Firmware, _) => counts.add(&row.get::<_, String>(5)?),
+(Grouping::Day, _) => counts.add(&date_in_utc(result.completed_at).to_string()),
                 }
                 if matches.len() < request.limit.unwrap_or(DEFAULT_MATCHES) {
                     matches.push(shown(run_id, &result, found));

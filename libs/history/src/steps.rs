@@ -12,6 +12,7 @@ use crate::columns::{DbResult, Word, rounded, signed};
 use crate::database::History;
 use crate::filter::Filter;
 use crate::page::Page;
+use crate::queries;
 use crate::tables::results::{self, Numbered, suites_with_test};
 use crate::tables::runs;
 
@@ -22,14 +23,11 @@ impl History {
         self.read(|db| {
             let run = runs::load(db, request.run_id)?;
             let is_tree = request.action == StepsAction::Tree;
-            let filter = Filter::default()
-                .and("run = ?", Some(run.run_id.0))
+            let filter = Filter::of_run(run.run_id)
                 .and("number > ?", request.cursor.filter(|_| !is_tree).map(signed))
                 .and("body ->> 'outcome' = ?", request.outcome.map(Word))
                 .and("instr((body ->> 'test_id') || '[', ? || '[') = 1", request.test_id.as_ref());
-            let mut query = db.prepare_cached(&format!(
-                "SELECT id, number, body FROM results WHERE {filter} ORDER BY number"
-            ))?;
+            let mut query = db.prepare_cached(&results::select(&filter, "number"))?;
             let rows = query.query(filter.values())?;
             let limit = request.limit.unwrap_or(DEFAULT_STEPS);
             let (mut steps, mut tree) = (None, None);
@@ -65,9 +63,8 @@ impl History {
 /// The test in a row of results, with its number.
 fn step(db: &Connection, row: &Row<'_>) -> DbResult<(u64, TestStep)> {
     let Numbered { number, result } = results::in_full(db, row)?;
-    let measured: i64 = db
-        .prepare_cached("SELECT count(*) FROM measurements WHERE result = ?")?
-        .query_row([row.get::<_, i64>(0)?], |row| row.get(0))?;
+    let count = "SELECT count(*) FROM measurements WHERE result = ?";
+    let measured: i64 = queries::one(db, count, [row.get::<_, i64>(0)?])?;
     let call = |step: &StepResult| CallMade {
         phase: step.phase,
         tool: step.tool.clone(),

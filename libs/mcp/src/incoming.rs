@@ -42,18 +42,14 @@ impl Message {
         };
         let params = take(&mut message, "params");
         if message.get("id").is_none() {
-            return Self::notification(&method, &params);
+            return match RequestId::deserialize(&params["requestId"]) {
+                Ok(id) if method == "notifications/cancelled" => Self::Cancel(id),
+                _ => Self::Ignored,
+            };
         }
         match id {
             Some(id) => Self::Request(Request { id, method, params }),
             None => malformed(None),
-        }
-    }
-
-    fn notification(method: &str, params: &Value) -> Self {
-        match RequestId::deserialize(&params["requestId"]) {
-            Ok(id) if method == "notifications/cancelled" => Self::Cancel(id),
-            _ => Self::Ignored,
         }
     }
 }

@@ -22,10 +22,9 @@ fn milliseconds(seconds: f64) -> u64 {
 
 /// CTRF's schema wants a field left out where it has no value.
 fn without_nulls(mut object: Value) -> Value {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    if let Value::Object(fields) = &mut object {
+        fields.retain(|_, value| !value.is_null());
+    }
     object
 }
 

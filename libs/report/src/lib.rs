@@ -1,6 +1,6 @@
 //! Reports of a run as JUnit, CTRF, JSON and HTML, and plots of signals.
 
-pub mod chart;
+mod chart;
 mod ctrf;
 mod formats;
 mod html;

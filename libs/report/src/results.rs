@@ -67,14 +67,6 @@ impl Results {
     }
 }
 
-impl FromIterator<TestResult> for Results {
-    fn from_iter<I: IntoIterator<Item = TestResult>>(iter: I) -> Self {
-        let mut results = Self::default();
-        iter.into_iter().for_each(|result| results.push(result));
-        results
-    }
-}
-
 /// Returns whether there were any details. A step that counted the rig's own frames stays, for its mark.
 fn drop_details(result: &mut TestResult) -> bool {
     let mut dropped = false;

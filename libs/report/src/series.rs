@@ -41,11 +41,9 @@ impl Series {
                 name: measurement.name.clone(),
                 unit: measurement.unit.clone(),
             };
-            let only_nominal = measurement
-                .limit_nominal
-                .filter(|_| measurement.limit_low.or(measurement.limit_high).is_none());
-            let equals =
-                only_nominal.filter(|_| measurement.limit_comparator == Some(Comparator::Eq));
+            let has_no_bounds = measurement.limit_low.or(measurement.limit_high).is_none();
+            let is_exact = has_no_bounds && measurement.limit_comparator == Some(Comparator::Eq);
+            let equals = measurement.limit_nominal.filter(|_| is_exact);
             self.0.entry(subject).or_default().push(Point {
                 value: measurement.value,
                 low: measurement.limit_low.or(equals),

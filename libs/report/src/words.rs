@@ -71,9 +71,8 @@ pub fn totals(totals: &Totals) -> String {
         (totals.excused, "excused"),
     ];
     let others = counts.iter().filter(|(count, _)| *count > 0);
-    others.fold(format!("{} passed", totals.passed), |text, (count, what)| {
-        format!("{text}, {count} {what}")
-    })
+    let others = String::from_iter(others.map(|(count, what)| format!(", {count} {what}")));
+    format!("{} passed{others}", totals.passed)
 }
 
 /// Says why the run passed or did not.

@@ -51,7 +51,9 @@ fn report(results: Vec<TestResult>, status: RunStatus, passed: bool) -> Report {
     });
     let totals = json!(Totals { total: results.len() as u64, ..Totals::default() });
     run.as_object_mut().unwrap().extend(totals.as_object().unwrap().clone());
-    Report { run: from_value(run).unwrap(), results: results.into_iter().collect() }
+    let mut report = Report { run: from_value(run).unwrap(), results: Default::default() };
+    results.into_iter().for_each(|result| report.results.push(result));
+    report
 }
 
 fn of_every_kind() -> Report {

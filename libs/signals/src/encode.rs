@@ -45,6 +45,11 @@ impl Signal {
         self.scale.bits_of(value).map(|bits| self.scale.physical(bits))
     }
 
+    /// The least and greatest values that its field can hold, whatever the declared range.
+    pub fn extremes(&self) -> [f64; 2] {
+        self.scale.extremes().map(Value::as_f64)
+    }
+
     /// Letter case counts only where that finds any.
     fn raws_called(&self, text: &str) -> Vec<i128> {
         let called = |same: fn(&str, &str) -> bool| -> Vec<i128> {

@@ -69,19 +69,16 @@ fn observed(id: String, name: String, steps: Vec<Step>) -> Test {
 impl Device {
     /// A test for each of `all` in which an output answered.
     pub fn responses(&self, all: &[Seen], margins: Margins) -> Vec<Test> {
-        all.iter()
-            .filter(|seen| !seen.moved().is_empty())
-            .map(|seen| self.response(seen, margins))
-            .collect()
+        let answered = all.iter().filter(|seen| !seen.moved().is_empty());
+        answered.map(|seen| self.response(seen, margins)).collect()
     }
 
     fn response(&self, seen: &Seen, margins: Margins) -> Test {
         let (input, moved) = (&self.inputs[seen.walk.input], seen.moved());
         let outputs = Vec::from_iter(moved.iter().map(|&output| &self.outputs[output]));
-        let bands = seen
-            .readings
-            .iter()
-            .flat_map(|readings| moved.iter().filter_map(|&output| readings[output].band()));
+        let readings =
+            moved.iter().flat_map(|&output| seen.readings.iter().map(move |point| point[output]));
+        let bands = readings.filter_map(|reading| reading.band());
         let slowest = bands.map(|band| band.settles).max().unwrap_or_default();
         let cycle =
             outputs.iter().chain([&input]).filter_map(|port| port.cycle).max().unwrap_or_default();
@@ -95,10 +92,8 @@ impl Device {
         let (id, name) = if seen.walk.is_a_loss() {
             (format!("{}_lost", input.message), format!("{names} when {} stops", input.message))
         } else {
-            (
-                format!("{}_response", input.signal.name),
-                format!("{names} as {} changes", input.name),
-            )
+            let id = format!("{}_response", input.signal.name);
+            (id, format!("{names} as {} changes", input.name))
         };
         let doubtful = outputs.iter().chain([&input]).filter(|port| port.is_doubtful);
         let doubts = doubtful.map(|port| format!(" The source may not mean {}.", port.name));
@@ -182,11 +177,8 @@ impl Device {
         let idle = self.inputs.iter().enumerate().filter(|&(input, _)| !has_effect(input, false));
         let unmissed = one_a_message(&self.inputs)
             .filter(|&(input, port)| port.cycle.is_some() && !has_effect(input, true));
-        let still = self
-            .outputs
-            .iter()
-            .enumerate()
-            .filter(|(output, _)| all.iter().all(|seen| !seen.moved().contains(output)));
+        let has_moved = |output| all.iter().any(|seen| seen.moved().contains(&output));
+        let still = self.outputs.iter().enumerate().filter(|&(output, _)| !has_moved(output));
         let unexplained =
             |subject: &str, why| for_review(subject, &format!("{why}; say what should"));
         let idle = idle.map(|(_, port)| unexplained(&port.name, "no output answered it"));

@@ -92,12 +92,8 @@ impl Seen {
     /// How many values an output took.
     pub(super) fn variety(&self, output: usize) -> usize {
         let mut distinct = Vec::<Reading>::new();
-        for reading in self
-            .readings
-            .iter()
-            .map(|readings| readings[output])
-            .filter(|reading| reading.band().is_some())
-        {
+        let readings = self.readings.iter().map(|readings| readings[output]);
+        for reading in readings.filter(|reading| reading.band().is_some()) {
             if distinct.iter().all(|other| other.differs_from(&reading)) {
                 distinct.push(reading);
             }

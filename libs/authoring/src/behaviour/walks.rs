@@ -83,7 +83,7 @@ impl Device {
         let before = point.checked_sub(1).map(|point| walk.values[point]);
         let port = || &self.inputs[walk.input];
         match (before, walk.values[point]) {
-            (_, None) => vec![stop(port())],
+            (_, None) => vec![Step::stop(&port().message, port().bus.as_ref())],
             (None, Some(value)) => {
                 let starts =
                     one_a_message(&self.inputs).map(|(_, first)| self.start(walk, first, value));
@@ -106,8 +106,4 @@ impl Device {
         let on = Step::call("channel_set", json!({"channel": rail, "value": true}));
         [on].into_iter().chain(speaks).collect()
     }
-}
-
-fn stop(port: &Port) -> Step {
-    Step::call("job_stop", json!({"message": port.message, "bus": port.bus}))
 }

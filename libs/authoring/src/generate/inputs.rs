@@ -24,10 +24,6 @@ impl<'a> Generator<'a> {
         Protection::new(self.facts.protect.get(&found.message.name)?, found.message).ok()
     }
 
-    fn stop(&self, found: FoundMessage<'a>) -> Vec<Step> {
-        vec![Step::call("job_stop", json!({"message": found.message.name, "bus": self.bus(found)}))]
-    }
-
     /// Adds that the outputs stay valid after the test's steps.
     fn add_survival(&mut self, input: FoundMessage<'a>, mut test: Test) {
         let watched = self.watched_for(input);
@@ -49,7 +45,7 @@ impl<'a> Generator<'a> {
     fn setting(&self, found: FoundSignal<'a>, value: f64, test: Test) -> Option<Test> {
         let (value, bus) = (ranges::setting(found.signal, value)?, self.bus(found.owner));
         let set = json!({"signal": found.to_string(), "value": value, "bus": bus});
-        let teardown = self.stop(found.owner);
+        let teardown = vec![Step::stop(&found.owner.message.name, bus)];
         Some(Test { steps: vec![Step::call("signal_set", set)], teardown, ..test })
     }
 
@@ -116,13 +112,11 @@ impl<'a> Generator<'a> {
             protection.iter().for_each(|protection| protection.apply(&mut data, counter));
             let bytes = Vec::from_iter(data.iter().map(|byte| format!("{byte:02x}")));
             steps.extend((counter > 0).then(|| pause.clone()));
-            steps.push(Step::call(
-                "can_send",
-                json!({
-                    "bus": input.bus, "id": format!("{:#x}", frame.id().number()), "data": bytes.join(" "),
-                    "extended": frame.id().is_extended().then_some(true), "fd": frame.is_fd().then_some(true),
-                }),
-            ));
+            let send = json!({
+                "bus": input.bus, "id": format!("{:#x}", frame.id().number()), "data": bytes.join(" "),
+                "extended": frame.id().is_extended().then_some(true), "fd": frame.is_fd().then_some(true),
+            });
+            steps.push(Step::call("can_send", send));
         }
         self.add_survival(input, Test { steps, review, ..test });
     }
@@ -137,7 +131,7 @@ impl<'a> Generator<'a> {
         let mut faulted = Test {
             setup: vec![start, heard],
             faults: vec![Step::fault(json!({"fault": fault, "message": name, "bus": bus}))],
-            teardown: self.stop(input),
+            teardown: vec![Step::stop(name, bus)],
             ..test(format!("{name}_{fault}"), about, kind.tag())
         };
         if period > Duration::from_secs(2) {

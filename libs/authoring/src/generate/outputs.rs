@@ -125,17 +125,17 @@ impl<'a> Generator<'a> {
             let watched =
                 Vec::from_iter(cyclic.iter().filter(is_fed).copied().take(WATCHED_MESSAGES));
             let Some(&first) = watched.first() else { continue };
-            let switch = |on| rail.switch(on);
+
             let falls_silent = Step::expect(json!({
                 "message": first.message.name, "bus": self.bus(first),
                 "within": Span(FIRST_FRAME_TIMEOUT), "silence": self.at_least(WATCH, first),
             }));
-            let off_and_on = vec![switch(false), falls_silent, switch(true)];
+            let off_and_on = vec![rail.switch(false), falls_silent, rail.switch(true)];
             let about = format!("The device comes back after {} is switched off", rail.name);
             let are_up = self.are_up(&watched);
             let cycle = Test {
                 steps: [are_up.clone(), off_and_on, are_up, self.stay_valid(&watched)].concat(),
-                teardown: vec![switch(true)],
+                teardown: vec![rail.switch(true)],
                 ..test(format!("power_cycle_{}", rail.name), about, Fault::Power.tag())
             };
             self.add(cycle, &watched);

@@ -14,10 +14,8 @@ use super::wire::Request;
 /// This leaves room for the longest draft as escaped JSON, and for the model's reasoning.
 const ANSWER_BYTES: u64 = 8 << 20;
 
-pub struct Answer {
-    pub status: StatusCode,
-    pub body: Vec<u8>,
-}
+/// The status and the body.
+type Answer = (StatusCode, Vec<u8>);
 
 /// The client blocks, so it gets a thread that nobody waits for. If the future is dropped, that
 /// thread ends with the answer or the timeout, and does not hold up the end of the program.
@@ -43,7 +41,7 @@ fn post_blocking(url: Uri, request: &Request, timeout: Duration) -> Result<Answe
     }
     let mut response = post.send(request.body.to_string())?;
     let body = response.body_mut().with_config().limit(ANSWER_BYTES).read_to_vec()?;
-    Ok(Answer { status: response.status(), body })
+    Ok((response.status(), body))
 }
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds without CMake")]

@@ -1,10 +1,8 @@
 //! A suite for Robot Framework, with `rigd.robot.RigLibrary`.
 
-use std::fmt::Write;
-
 use serde_json::Value;
 
-use super::{UNFINISHED, is_unprintable};
+use super::{UNFINISHED, escaped, is_unprintable};
 use crate::suite::{Step, Suite, Test};
 
 const SEPARATOR: &str = "    ";
@@ -20,14 +18,10 @@ pub fn text(suite: &Suite) -> String {
 }
 
 fn test(test: &Test) -> String {
-    let mut rows = Vec::new();
-
-    rows.push(vec!["[Documentation]".to_owned(), cell(&test.documentation())]);
-    let tags = test.all_tags();
+    let mut rows = vec![vec!["[Documentation]".to_owned(), cell(&test.documentation())]];
+    let tags = Vec::from_iter(test.all_tags().iter().map(|tag| cell(tag)));
     if !tags.is_empty() {
-        rows.push(
-            ["[Tags]".to_owned()].into_iter().chain(tags.iter().map(|tag| cell(tag))).collect(),
-        );
+        rows.push(vec!["[Tags]".to_owned(), tags.join(SEPARATOR)]);
     }
     if let Some(review) = &test.review {
         rows.push(vec!["Skip".to_owned(), cell(&format!("review: {review}"))]);
@@ -79,9 +73,7 @@ fn cell(text: &str) -> String {
                 cell.extend(['\\', letter]);
             }
             ' ' if before == ' ' || index + 1 == text.len() => cell += "\\x20",
-            _ if is_unprintable(letter) => {
-                let _ = write!(cell, "\\u{:04x}", u32::from(letter));
-            }
+            _ if is_unprintable(letter) => cell += &escaped(letter),
             _ => cell.push(letter),
         }
         before = letter;

@@ -12,7 +12,7 @@ const RESERVED: [&str; 11] =
 
 pub fn native(suite: &Suite) -> String {
     let tests = Vec::from_iter(suite.tests.iter().map(test)).join("\n\n");
-    let (heading, definitions) = (heading(suite).join("\n"), definitions(suite));
+    let (heading, definitions) = (heading(suite), definitions(suite));
     format!("{heading}\n{definitions}{}\ntests:\n{tests}\n", defaults(suite))
 }
 
@@ -33,15 +33,15 @@ pub fn defaults(suite: &Suite) -> String {
 }
 
 pub fn foreign(suite: &Suite, framework: &str, path: &str) -> String {
-    format!("{}\n\nframework: {framework}\npath: {}\n", heading(suite).join("\n"), text(path))
+    format!("{}\n\nframework: {framework}\npath: {}\n", heading(suite), text(path))
 }
 
-fn heading(suite: &Suite) -> Vec<String> {
-    let mut lines = vec![format!("suite:\n  name: {}", text(&suite.name))];
+fn heading(suite: &Suite) -> String {
+    let mut heading = format!("suite:\n  name: {}", text(&suite.name));
     if !suite.description.trim().is_empty() {
-        lines.push(format!("  description: {}", text(&suite.description)));
+        heading += &format!("\n  description: {}", text(&suite.description));
     }
-    lines
+    heading
 }
 
 fn test(test: &Test) -> String {

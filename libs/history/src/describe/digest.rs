@@ -163,9 +163,8 @@ fn summary(result: &TestResult, index: usize, cause: Option<&String>, budget: Bu
         let status = result.attempts[index].status;
         summary += &format!(" after {attempts} attempts; attempt {} was {status}", index + 1);
     }
+    summary.extend(cause.map(|cause| format!(": {}", brief(cause, budget.long.min(400)))));
     summary
-        + &cause
-            .map_or_else(String::new, |cause| format!(": {}", brief(cause, budget.long.min(400))))
 }
 
 fn failed_step(step: &StepResult, budget: Budget) -> FailedStep {

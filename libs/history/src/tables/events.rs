@@ -3,7 +3,7 @@
 use rigd_api::ops::{EventKind, EventState, QueuedEvent};
 use rigd_api::runs::EventId;
 use rigd_base::limits;
-use rusqlite::{Connection, params};
+use rusqlite::Connection;
 
 use crate::clock::now;
 use crate::columns::{DbResult, Json, Word, brief, signed};
@@ -34,19 +34,14 @@ pub fn new(kind: EventKind, message: &str) -> QueuedEvent {
 }
 
 pub fn add(db: &Connection, event: QueuedEvent) -> DbResult<()> {
-    let held: i64 = db.query_row("SELECT count(*) FROM events", [], |row| row.get(0))?;
+    let held: i64 = queries::one(db, "SELECT count(*) FROM events", [])?;
     if held >= signed(limits::EVENTS) {
-        db.execute(
-            "DELETE FROM events WHERE id IN (SELECT id FROM events
-             ORDER BY is_resolved DESC, kind = 'run_finished' DESC, id LIMIT 100)",
-            [],
-        )?;
+        let delete = "DELETE FROM events WHERE id IN (SELECT id FROM events
+                      ORDER BY is_resolved DESC, kind = 'run_finished' DESC, id LIMIT 100)";
+        queries::change(db, delete, [])?;
     }
-    let id = db.query_row(
-        "INSERT INTO events (kind, project, bus, body) VALUES (?, ?, ?, '') RETURNING id",
-        params![Word(event.kind), event.project, event.bus.as_deref()],
-        |row| row.get(0),
-    )?;
+    let insert = "INSERT INTO events (kind, project, bus, body) VALUES (?, ?, ?, '') RETURNING id";
+    let id = queries::one(db, insert, (Word(event.kind), &event.project, event.bus.as_deref()))?;
     save(db, &QueuedEvent { event_id: EventId(id), ..event }, None)
 }
 

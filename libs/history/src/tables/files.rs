@@ -67,27 +67,16 @@ pub fn keep_for_project(
         hashes.insert(path.clone(), keep(db, content)?.0);
     }
     for (path, hash) in hashes {
-        db.prepare_cached(
-            "INSERT INTO project_files VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
-             SET sha256 = ?3, pinned = ?4, updated_at = ?5 WHERE ?4 >= pinned",
-        )?
-        .execute(params![project, path, Word(hash), pinned, now()])?;
+        let upsert = "INSERT INTO project_files VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
+                      SET sha256 = ?3, pinned = ?4, updated_at = ?5 WHERE ?4 >= pinned";
+        queries::change(db, upsert, (project, path, Word(hash), pinned, now()))?;
     }
     for SuiteEntry { name, path, tests } in &sources.suites {
-        db.prepare_cached(
-            "DELETE FROM suites WHERE project = ? AND (name = ? OR path = ?) AND ? >= pinned",
-        )?
-        .execute(params![project, name, path, pinned])?;
-        db.prepare_cached("INSERT OR IGNORE INTO suites VALUES (?, ?, ?, ?, ?, ?)")?
-            .execute(params![project, name, path, Json(tests), pinned, now()])?;
+        let delete =
+            "DELETE FROM suites WHERE project = ? AND (name = ? OR path = ?) AND ? >= pinned";
+        queries::change(db, delete, (project, name, path, pinned))?;
+        let insert = "INSERT OR IGNORE INTO suites VALUES (?, ?, ?, ?, ?, ?)";
+        queries::change(db, insert, (project, name, path, Json(tests), pinned, now()))?;
     }
     Ok(())
-}
-
-pub fn delete_unused(db: &Connection) -> DbResult<usize> {
-    Ok(db.execute(
-        "DELETE FROM files WHERE sha256 NOT IN (SELECT sha256 FROM project_files)
-         AND NOT EXISTS (SELECT 1 FROM run_files WHERE run_files.sha256 = files.sha256)",
-        [],
-    )?)
 }

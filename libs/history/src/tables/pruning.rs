@@ -5,7 +5,6 @@ use rusqlite::Connection;
 
 use crate::columns::DbResult;
 use crate::queries;
-use crate::tables::files;
 
 /// Rows are deleted in this order, so that one long soak costs its own traces before it costs recent runs.
 const DELETIONS: &[&str] = &[
@@ -19,6 +18,10 @@ const DELETIONS: &[&str] = &[
     "DELETE FROM suites WHERE NOT pinned",
     "DELETE FROM project_files WHERE NOT pinned",
 ];
+
+const UNUSED_FILES: &str =
+    "DELETE FROM files WHERE sha256 NOT IN (SELECT sha256 FROM project_files)
+     AND NOT EXISTS (SELECT 1 FROM run_files WHERE run_files.sha256 = files.sha256)";
 
 /// Deletes until the database is no larger than `max_bytes`. SQLite reuses the freed pages.
 pub fn make_room(db: &Connection, max_bytes: u64) -> DbResult<()> {
@@ -35,7 +38,7 @@ pub fn make_room(db: &Connection, max_bytes: u64) -> DbResult<()> {
         if queries::change(db, deletion, [])? == 0 {
             deletions.next();
         }
-        files::delete_unused(db)?;
+        queries::change(db, UNUSED_FILES, [])?;
     }
     Ok(())
 }

@@ -16,6 +16,9 @@ const PREFERRED: [&str; 4] = [
     "status = 'pass' AND attempts > 1",
 ];
 
+/// This is the condition for the results of the tests that have one id.
+pub const OF_TEST: &str = "test IN (SELECT id FROM tests WHERE test_id = ?)";
+
 /// A result with its place in its run, from 1.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Numbered {
@@ -32,12 +35,11 @@ pub fn insert(
     result: &mut TestResult,
 ) -> DbResult<i64> {
     let passed = result.status == Status::Pass;
-    let test: i64 = db
-        .prepare_cached(
-            "INSERT INTO tests (project, suite_name, test_id, has_passed) VALUES (?1, ?2, ?3, ?4)
-             ON CONFLICT DO UPDATE SET has_passed = has_passed OR ?4 RETURNING id",
-        )?
-        .query_row(params![project, result.suite_name, result.test_id, passed], |row| row.get(0))?;
+    let upsert =
+        "INSERT INTO tests (project, suite_name, test_id, has_passed) VALUES (?1, ?2, ?3, ?4)
+         ON CONFLICT DO UPDATE SET has_passed = has_passed OR ?4 RETURNING id";
+    let test: i64 =
+        queries::one(db, upsert, (project, &result.suite_name, &result.test_id, passed))?;
     let outlines = result.attempts.iter().map(outline).collect();
     let attempts = std::mem::replace(&mut result.attempts, outlines);
     let id = db
@@ -71,6 +73,11 @@ fn outline(attempt: &Attempt) -> Attempt {
     }
 }
 
+/// The query for rows that [`read`] takes.
+pub fn select(filter: &Filter<'_>, order: &str) -> String {
+    format!("SELECT id, number, body FROM results WHERE {filter} ORDER BY {order}")
+}
+
 /// Reads a row [`in_full`] or [`in_outline`].
 pub fn read(db: &Connection, row: &Row<'_>, details: bool) -> DbResult<Numbered> {
     if details { in_full(db, row) } else { in_outline(row) }
@@ -90,11 +97,9 @@ pub fn in_full(db: &Connection, row: &Row<'_>) -> DbResult<Numbered> {
         Some(Json(attempts)) => numbered.result.attempts = attempts,
         None => {
             let note = "steps, logs and traces were deleted to keep the history within its size";
-            numbered
-                .result
-                .attempts
-                .iter_mut()
-                .for_each(|attempt| attempt.logs.push(note.to_owned()));
+            for attempt in &mut numbered.result.attempts {
+                attempt.logs.push(note.to_owned());
+            }
         }
     }
     Ok(numbered)

@@ -28,7 +28,7 @@ fn a_run_that_was_cut_short_never_passes_and_cannot_be_changed_afterwards() {
     let cancelled = store.finish_run(id, RunStatus::Cancelled, Some("Ctrl-C".into())).unwrap();
     let expected = Gate { passed: false, reason: "the run was cancelled: Ctrl-C".into() };
     assert_eq!(cancelled.gate, Some(expected));
-    assert!(store.add_result(id, result("b", &[Pass])).is_err());
+    assert!(store.add_results(id, vec![result("b", &[Pass])]).is_err());
     assert_eq!(store.finish_run(id, RunStatus::Completed, None).unwrap(), cancelled);
 }
 

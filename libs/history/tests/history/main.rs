@@ -50,7 +50,7 @@ impl Store {
     fn begin(&self, origin: RunOrigin, results: impl IntoIterator<Item = TestResult>) -> Run {
         let id = self.create_run(origin, &Sources::default()).unwrap().run_id;
         self.start_run(id).unwrap();
-        results.into_iter().for_each(|result| drop(self.add_result(id, result).unwrap()));
+        results.into_iter().for_each(|result| drop(self.add_results(id, vec![result]).unwrap()));
         self.run(id.into()).unwrap()
     }
 

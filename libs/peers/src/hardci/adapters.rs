@@ -9,8 +9,8 @@ use rigd_base::text::counted;
 use rigd_frames::{ChannelValue, Name};
 use serde_json::{Map, Value, json};
 
-use super::refusal::Kind;
-use super::sessions::{self, Group, Session};
+use super::refusal::{Area, Kind};
+use super::sessions::{self, Session};
 use super::{Call, Nothing, Outcome, Refusal, joined};
 
 const ADAPTER: Kind =
@@ -61,10 +61,8 @@ async fn session(
     typed: &str,
 ) -> Result<(Arc<Session>, AdapterStatus), Refusal> {
     let adapter = adapter(&call.status().await?, typed)?.clone();
-    match call.sessions().active(Group::Adapter, typed) {
-        Some(session) => Ok((session, adapter)),
-        None => Err(sessions::not_active(&adapter.name, "hardci_adapter_session_start")),
-    }
+    let not_active = || sessions::not_active(&adapter.name, "hardci_adapter_session_start");
+    Ok((call.sessions().active(Area::Adapter, typed).ok_or_else(not_active)?, adapter))
 }
 
 fn listed(kind: &Kind, typed: &str, names: &[Name]) -> Result<Name, Refusal> {
@@ -94,7 +92,7 @@ pub(super) async fn list(call: &mut Call<'_>, _: Nothing) -> Outcome {
             "channels": adapter.channels,
             "faults": adapter.faults,
             "timeout_s": null,
-            "session_active": call.sessions().active(Group::Adapter, &adapter.name).is_some(),
+            "session_active": call.sessions().active(Area::Adapter, &adapter.name).is_some(),
         });
         (adapter.name.to_string(), fields)
     };
@@ -114,7 +112,7 @@ pub(super) async fn start(call: &mut Call<'_>, Named { adapter_id }: Named) -> O
         return Err(Refusal::of_problem("adapter_bridge_process_start_failed", ours, problem));
     }
     let (session, already_active) =
-        call.sessions().start(Group::Adapter, &adapter.name, false, &status);
+        call.sessions().start(Area::Adapter, &adapter.name, false, &status);
     Ok(json!({
         "summary": format!("you have a session on {adapter_id}"),
         "already_active": already_active,
@@ -127,12 +125,12 @@ pub(super) async fn start(call: &mut Call<'_>, Named { adapter_id }: Named) -> O
 pub(super) async fn stop(call: &mut Call<'_>, Named { adapter_id }: Named) -> Outcome {
     let status = call.status().await?;
     let name = &adapter(&status, &adapter_id)?.name;
-    let session = call.sessions().active(Group::Adapter, name);
+    let session = call.sessions().active(Area::Adapter, name);
     let in_force = status.jobs.iter().any(|job| job.resource == *name);
     if in_force && session.is_some_and(|session| session.state().faulted) {
         call.ask(FaultClear { adapter: Some(name.clone()), ..FaultClear::default() }).await?;
     }
-    let mut result = call.sessions().stop(Group::Adapter, name);
+    let mut result = call.sessions().stop(Area::Adapter, name);
     result["session"]["bridge_status"] = json!({"active": false});
     Ok(result)
 }
@@ -143,11 +141,8 @@ pub(super) async fn set_value(call: &mut Call<'_>, arguments: SetValue) -> Outco
     Ok(result_of(call.ask(ChannelSet { channel, value: ChannelValue::Number(value), unit }).await?))
 }
 
-pub(super) async fn measure(
-    call: &mut Call<'_>,
-    Measure { adapter_id, channel }: Measure,
-) -> Outcome {
-    let channel = full_name(&session(call, &adapter_id).await?.1, &channel)?;
+pub(super) async fn measure(call: &mut Call<'_>, arguments: Measure) -> Outcome {
+    let channel = full_name(&session(call, &arguments.adapter_id).await?.1, &arguments.channel)?;
     Ok(result_of(call.ask(ChannelRead { channel }).await?))
 }
 

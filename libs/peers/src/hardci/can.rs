@@ -12,8 +12,8 @@ use rigd_rigfile::CanDriver;
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
-use super::refusal::Kind;
-use super::sessions::{self, Group, Place, Session};
+use super::refusal::{Area, Kind};
+use super::sessions::{self, Place, Session};
 use super::{Call, Nothing, Outcome, Refusal, joined};
 
 const BUS: Kind =
@@ -72,7 +72,7 @@ const fn adapter_of(bus: &BusStatus) -> &'static str {
 async fn session(call: &mut Call<'_>, typed: &str) -> Result<(Arc<Session>, Value), Refusal> {
     let status = call.status().await?;
     let bus = bus(&status, typed)?;
-    let session = call.sessions().active(Group::Can, typed);
+    let session = call.sessions().active(Area::Can, typed);
     let session =
         session.ok_or_else(|| sessions::not_active(&bus.name, "hardci_can_session_start"))?;
     Ok((session, json!({"adapter": adapter_of(bus), "adapter_result": {"ok": true}})))
@@ -100,7 +100,7 @@ pub(super) async fn list(call: &mut Call<'_>, _: Nothing) -> Outcome {
             "listen_only": bus.link.listen_only,
             "max_buffer_frames": limits::RESULT_ITEMS,
             "max_frame_data_bytes": if bus.link.fd { 64 } else { CLASSIC_BYTES },
-            "session_active": call.sessions().active(Group::Can, &bus.name).is_some(),
+            "session_active": call.sessions().active(Area::Can, &bus.name).is_some(),
         });
         (bus.name.to_string(), fields)
     };
@@ -120,7 +120,7 @@ pub(super) async fn start(call: &mut Call<'_>, Start { bus_id, clear_rx_queue }:
         return Err(Refusal::of_problem("can_adapter_open_failed", ours, problem));
     }
     let clear = clear_rx_queue.unwrap_or(true);
-    let (session, already_active) = call.sessions().start(Group::Can, &bus.name, clear, &status);
+    let (session, already_active) = call.sessions().start(Area::Can, &bus.name, clear, &status);
     let adapter = adapter_of(bus);
     let link =
         json!({"adapter": adapter, "adapter_status": {"active": !is_out, "state": bus.link.state}});
@@ -136,7 +136,7 @@ pub(super) async fn start(call: &mut Call<'_>, Start { bus_id, clear_rx_queue }:
 pub(super) async fn stop(call: &mut Call<'_>, Stop { bus_id }: Stop) -> Outcome {
     let status = call.status().await?;
     let bus = bus(&status, &bus_id)?;
-    let mut result = call.sessions().stop(Group::Can, &bus.name);
+    let mut result = call.sessions().stop(Area::Can, &bus.name);
     let link = json!({"adapter": adapter_of(bus), "adapter_status": {"active": false}});
     result["session"] = joined(result["session"].take(), link);
     Ok(result)
@@ -146,21 +146,10 @@ pub(super) async fn send(call: &mut Call<'_>, arguments: Send) -> Outcome {
     let Send { bus_id, frame_id, extended, rtr, data_hex } = arguments;
     let (session, common) = session(call, &bus_id).await?;
     let frame = frame(frame_id.0, extended, rtr, &hex::encode(&data_hex.0));
-    let sent = call.ask(CanSend {
-        bus: session.name.clone(),
-        id: Some(frame_id),
-        message: None,
-        signals: Default::default(),
-        fd: data_hex.0.len() > CLASSIC_BYTES,
-        data: data_hex,
-        extended,
-        brs: false,
-        remote: rtr,
-        dlc: None,
-        count: None,
-        timeout: None,
-    });
-    Ok(joined(json!({"summary": sent.await?.summary, "frame": frame}), common))
+    let bare = CanSend::by_name(session.name.clone(), String::new(), Default::default());
+    let (id, fd) = (Some(frame_id), data_hex.0.len() > CLASSIC_BYTES);
+    let request = CanSend { id, message: None, data: data_hex, extended, fd, remote: rtr, ..bare };
+    Ok(joined(json!({"summary": call.ask(request).await?.summary, "frame": frame}), common))
 }
 
 pub(super) async fn read(call: &mut Call<'_>, arguments: Read) -> Outcome {

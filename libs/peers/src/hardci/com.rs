@@ -10,8 +10,8 @@ use rigd_base::{ErrorType, Failure, limits};
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
-use super::refusal::Kind;
-use super::sessions::{self, Group, Place, Session};
+use super::refusal::{Area, Kind};
+use super::sessions::{self, Place, Session};
 use super::{Call, Nothing, Outcome, Refusal, joined};
 
 const PORT: Kind =
@@ -51,7 +51,7 @@ fn port<'a>(status: &'a Status, typed: &str) -> Result<&'a PortStatus, Refusal> 
 }
 
 async fn session(call: &mut Call<'_>, typed: &str) -> Result<Arc<Session>, Refusal> {
-    if let Some(session) = call.sessions().active(Group::Com, typed) {
+    if let Some(session) = call.sessions().active(Area::Com, typed) {
         return Ok(session);
     }
     Err(sessions::not_active(&port(&call.status().await?, typed)?.name, "hardci_com_session_start"))
@@ -75,7 +75,7 @@ pub(super) async fn list(call: &mut Call<'_>, _: Nothing) -> Outcome {
             "encoding": "utf-8",
             "max_buffer_bytes": limits::RESULT_BYTES,
             "max_write_bytes": limits::WRITE_BYTES,
-            "session_active": call.sessions().active(Group::Com, &port.name).is_some(),
+            "session_active": call.sessions().active(Area::Com, &port.name).is_some(),
         });
         (port.name.to_string(), fields)
     };
@@ -96,7 +96,7 @@ pub(super) async fn start(call: &mut Call<'_>, Start { port_id, clear_buffer }: 
         return Err(Refusal::of_problem("com_port_open_failed", ours, problem));
     }
     let clear = clear_buffer.unwrap_or(true);
-    let (session, already_active) = call.sessions().start(Group::Com, &port.name, clear, &status);
+    let (session, already_active) = call.sessions().start(Area::Com, &port.name, clear, &status);
     Ok(json!({
         "summary": format!("you have a session on {port_id}"),
         "already_active": already_active,
@@ -106,8 +106,8 @@ pub(super) async fn start(call: &mut Call<'_>, Start { port_id, clear_buffer }: 
 
 pub(super) async fn stop(call: &mut Call<'_>, Stop { port_id }: Stop) -> Outcome {
     let name = port(&call.status().await?, &port_id)?.name.clone();
-    let session = call.sessions().active(Group::Com, &name);
-    let mut result = call.sessions().stop(Group::Com, &name);
+    let session = call.sessions().active(Area::Com, &name);
+    let mut result = call.sessions().stop(Area::Com, &name);
     if let Some(session) = session {
         result["session"] = joined(session.describe(), buffer(call, &session).await?);
     }

@@ -176,9 +176,8 @@ pub(super) async fn flash(call: &mut Call<'_>, arguments: Flash) -> Outcome {
     if image.is_raw && address.is_none() {
         let remedy =
             "flash an ELF or a HEX, or have the user add `--flash-address` to `hilctl mcp`";
-        return Err(
-            Failure::invalid_argument("a raw binary does not say where it goes", remedy).into()
-        );
+        let summary = "a raw binary does not say where it goes";
+        return Err(Failure::invalid_argument(summary, remedy).into());
     }
     let flashed = call.ask(FlashFirmware {
         artifact: image.id,

@@ -7,7 +7,7 @@ use rigd_frames::Name;
 use serde_json::{Value, json};
 
 /// What a tool works on. HardCI's name for one of our errors depends on that.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Area {
     Firmware,
     Debug,

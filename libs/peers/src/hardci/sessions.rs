@@ -12,7 +12,7 @@ use rigd_base::values::Span;
 use rigd_frames::{Name, Seq};
 use serde_json::{Value, json};
 
-use super::{Refusal, iso_time};
+use super::{Area, Refusal, iso_time};
 
 /// How far a first session looks back if it is asked not to clear.
 const LOOK_BACK: Duration = Duration::from_secs(60);
@@ -102,18 +102,10 @@ pub fn caveat(gaps: &[GapView]) -> String {
     })
 }
 
-/// Which list a name is from, as the tools' names have it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Group {
-    Com,
-    Can,
-    Adapter,
-}
-
 #[derive(Default)]
 pub struct Sessions {
     /// Sessions that have ended stay, for their places.
-    all: BTreeMap<(Group, String), Arc<Session>>,
+    all: BTreeMap<(Area, String), Arc<Session>>,
     /// This client's latest flash or reset.
     reset: Option<(Seq, SystemTime)>,
 }
@@ -123,23 +115,23 @@ impl Sessions {
         self.reset = Some((cursor, SystemTime::now()));
     }
 
-    pub fn active(&self, group: Group, name: &str) -> Option<Arc<Session>> {
-        self.all.get(&(group, name.to_owned())).filter(|session| session.state().active).cloned()
+    pub fn active(&self, area: Area, name: &str) -> Option<Arc<Session>> {
+        self.all.get(&(area, name.to_owned())).filter(|session| session.state().active).cloned()
     }
 
     /// Returns the session, and whether it was active already.
     pub fn start(
         &mut self,
-        group: Group,
+        area: Area,
         name: &Name,
         clear: bool,
         status: &Status,
     ) -> (Arc<Session>, bool) {
-        let active = self.active(group, name);
+        let active = self.active(area, name);
         if let Some(session) = active.clone().filter(|_| !clear) {
             return (session, true);
         }
-        let key = (group, name.to_string());
+        let key = (area, name.to_string());
         let earlier = self.all.get(&key).map(|session| (session.state().place, session.started));
         let unread_reset = self.reset.filter(|&(cursor, time)| match earlier {
             Some((Place::At(place), started)) => started < time && place <= cursor,
@@ -154,7 +146,7 @@ impl Sessions {
                 Place::Before(LOOK_BACK.min(uptime), Instant::now())
             }
             // HardCI's usual loop opens the port after the flash, and so loses the banner.
-            (true, _, Some((cursor, _))) if group == Group::Com && active.is_none() => {
+            (true, _, Some((cursor, _))) if area == Area::Com && active.is_none() => {
                 Place::At(cursor)
             }
             (true, ..) => Place::At(status.cursor),
@@ -170,8 +162,8 @@ impl Sessions {
         (session, active.is_some())
     }
 
-    pub fn stop(&self, group: Group, name: &Name) -> Value {
-        let session = self.active(group, name);
+    pub fn stop(&self, area: Area, name: &Name) -> Value {
+        let session = self.active(area, name);
         session.iter().for_each(|session| session.state().active = false);
         let summary = match session {
             Some(_) => format!("ended the session on {name}"),

@@ -45,13 +45,12 @@ pub fn convert(text: &str, source: &Path, destination: Option<&Path>) -> Result<
 
     let mut buses = Vec::new();
     for (name, config) in &rig.can {
-        if !bus(&mut draft, name, config) {
-            continue;
+        if bus(&mut draft, name, config) {
+            if buses.is_empty() {
+                dbc(&mut draft, &rig, source, destination);
+            }
+            buses.push(name);
         }
-        if buses.is_empty() {
-            dbc(&mut draft, &rig, source, destination);
-        }
-        buses.push(name);
     }
     rig.power.iter().for_each(|(name, config)| rail(&mut draft, name, config));
     rig.gpio.iter().for_each(|(name, config)| line(&mut draft, name, config));
@@ -182,7 +181,7 @@ fn rail(draft: &mut Draft, name: &Name, config: &Rail) {
 
 fn line(draft: &mut Draft, name: &Name, config: &Line) {
     let field = format!("rig.gpio.{name}");
-    let is_input = config.direction == Direction::In;
+
     match config.backend.as_deref().unwrap_or("virtual_gpio") {
         // Nothing else drives a virtual input, so a test may.
         "virtual_gpio" | "virtual" => {
@@ -194,10 +193,9 @@ fn line(draft: &mut Draft, name: &Name, config: &Line) {
         "linux_gpio" => {
             draft.table(&["gpio", name]);
             on_chip(draft, &field, config.pin);
-            if is_input {
-                draft.set("direction", "input")
-            } else {
-                draft.set("safe", config.default)
+            match config.direction {
+                Direction::In => draft.set("direction", "input"),
+                Direction::Out => draft.set("safe", config.default),
             }
         }
         backend => {

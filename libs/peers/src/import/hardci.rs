@@ -58,17 +58,16 @@ pub fn convert(text: &str, source: &Path, rig: Option<&Path>) -> Result<Draft, F
 
 fn introduce(draft: &mut Draft, config: &Config, paths: &Paths, source: &Path, rig: Option<&Path>) {
     let path = shell_word(rig.unwrap_or(Path::new("rig.toml")));
-    let mut serve = format!("hilctl --rig {path} mcp --dialect hardci");
+    let is_here = std::env::current_dir().is_ok_and(|here| here == paths.folder);
+    let absolute = rig.filter(|_| !is_here).and_then(|rig| std::path::absolute(rig).ok());
+    let from_project = absolute.map_or(path.clone(), shell_word);
+    let mut serve = format!("hilctl --rig {from_project} mcp --dialect hardci");
     let roots = &config.artifacts.allowed_roots;
     for root in roots.iter().filter(|_| config.validation.require_allowed_root) {
         serve += &format!(" --root={}", shell_word(root));
     }
     if let Some(address) = &config.debugger.flash_address {
         serve += &format!(" --flash-address {}", address.0);
-    }
-    let is_here = std::env::current_dir().is_ok_and(|here| here == paths.folder);
-    if let Some(rig) = rig.filter(|_| !is_here).and_then(|rig| std::path::absolute(rig).ok()) {
-        serve = serve.replacen(&format!("--rig {path}"), &format!("--rig {}", shell_word(rig)), 1);
     }
     draft.comment(format_args!(
         "Imported from {}. In the project's folder, this serves HardCI's tools:",

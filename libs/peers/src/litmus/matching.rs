@@ -102,11 +102,8 @@ fn objection(channel: &ChannelStatus, need: &Need) -> Option<String> {
 fn serve(status: &Status, need: &Need, wire: Option<&Wire>) -> Result<Name, String> {
     let within = wire.map_or("the rig".to_owned(), |wire| format!("`{}`", wire.instrument));
     if need.function == "serial_data" {
-        let mut links = status
-            .ports
-            .iter()
-            .map(|port| &port.name)
-            .chain(status.buses.iter().map(|bus| &bus.name));
+        let ports = status.ports.iter().map(|port| &port.name);
+        let mut links = ports.chain(status.buses.iter().map(|bus| &bus.name));
         let found = links.find(|name| wire.is_none_or(|wire| wire.instrument == ***name));
         return found.cloned().ok_or_else(|| format!("{within} has no serial port or bus for it"));
     }

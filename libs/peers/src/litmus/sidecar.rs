@@ -68,11 +68,9 @@ impl Sidecar {
             retry.max_retries > limits::RETRIES || !(0.0..=longest).contains(&retry.delay)
         };
         if !self.mocks.is_empty() {
-            return Err(
-                "rigd has no `mocks`, since a record must say what was read: use a virtual \
-                        instrument, or --station with --mock-instruments"
-                    .into(),
-            );
+            let problem = "rigd has no `mocks`, since a record must say what was read: use a virtual \
+                           instrument, or --station with --mock-instruments";
+            return Err(problem.into());
         } else if !self.prompts.is_empty() {
             return Err("rigd has no `prompts`: ask with `input()` under `pytest -s`".into());
         } else if !self.connections.iter().all(is_selection) {

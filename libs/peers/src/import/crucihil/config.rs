@@ -75,7 +75,7 @@ pub struct Line {
     pub unknown: Unknown,
 }
 
-#[derive(PartialEq, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Direction {
     In,

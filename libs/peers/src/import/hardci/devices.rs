@@ -96,10 +96,8 @@ pub fn bus(draft: &mut Draft, paths: &Paths, config: &Config, name: &Name, writa
     for (key, value) in settings.into_iter().filter_map(|(key, value)| Some((key, value?))) {
         if guessed || as_found { draft.offer(key, value) } else { draft.set(key, value) }
     }
-    if bus.listen_only && guessed {
-        draft.offer("listen_only", true);
-    } else if bus.listen_only {
-        draft.set("listen_only", true);
+    if bus.listen_only {
+        if guessed { draft.offer("listen_only", true) } else { draft.set("listen_only", true) }
     }
     if !bus.fd {
         ignored(draft, field("data_bitrate"), &bus.data_bitrate, "`fd` is off");

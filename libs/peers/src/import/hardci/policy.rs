@@ -31,9 +31,7 @@ impl Permissions {
 /// Each grant lists its names, so that hardware which is added later is not granted with them.
 pub fn permissions(draft: &mut Draft, config: &Config, target: &Name, by_probe_rs: bool) {
     let allowed = &config.permissions;
-    let only = |granted: bool, names: Vec<&Name>| -> Vec<Name> {
-        names.into_iter().filter(|_| granted).cloned().collect()
-    };
+    let only = |granted: bool, names| if granted { names } else { Vec::<&Name>::new() };
     let buses = config.can_buses.iter().filter(|(_, bus)| allowed.write_bus(&bus.value));
     let with_channels =
         config.adapters.iter().filter(|(_, adapter)| !adapter.value.channels.is_empty());
@@ -44,7 +42,7 @@ pub fn permissions(draft: &mut Draft, config: &Config, target: &Name, by_probe_r
     draft.table(&["permissions"]);
     for (key, names) in [
         ("uart_write", only(allowed.write_ports(), config.com_ports.keys().collect())),
-        ("can_write", buses.map(|(name, _)| name.clone()).collect()),
+        ("can_write", buses.map(|(name, _)| name).collect()),
         ("channel_write", only(allowed.allow_adapter_write, with_channels)),
         ("fault_inject", only(allowed.allow_adapter_write, config.adapters.keys().collect())),
         ("reset", only(allowed.allow_reset, vec![target])),
