@@ -80,8 +80,7 @@ impl<'a> Gate<'a> {
     /// Audits a refusal by the rig file. A call that it allows gets the audit for its later
     /// entries.
     async fn check_policy(&self) -> Result<Audit<'_>, Failure> {
-        let notes = &self.control.hw.timeline.notes;
-        let audit = Audit::new(notes, self.caller, self.request, &self.resource);
+        let audit = Audit::new(self);
         match policy::check_request(self.setup, self.request, &self.resource) {
             Ok(()) => Ok(audit),
             Err(refusal) => Err(audit.refuse(refusal).await),

@@ -4,7 +4,7 @@
 macro_rules! answers {
     (|$request:ident, $call:ident| $($operation:ident => $work:expr,)*) => {$(
         impl Answer for $operation {
-            async fn answer(&self, $call: &Call<'_>) -> Result<Self::Response, Failure> {
+            async fn answer(&self, $call: &Call<'_>) -> Outcome<Self> {
                 let $request = self;
                 $work.await
             }
@@ -12,7 +12,18 @@ macro_rules! answers {
     )*};
 }
 
-mod artifacts;
+/// Implements `Govern` for operations that are always allowed, and whose whole work is one future.
+macro_rules! governs {
+    (|$request:ident, $call:ident| $($operation:ident => $work:expr,)*) => {$(
+        impl Govern for $operation {
+            async fn govern(&self, $call: &Call<'_>, audit: Audit<'_>) -> Outcome<Self> {
+                let $request = self;
+                audit.around($work).await
+            }
+        }
+    )*};
+}
+
 mod bus;
 mod can;
 mod channels;
@@ -40,4 +51,5 @@ mod uart;
 
 pub use self::dispatch::Dispatcher;
 pub use self::export::Export;
+pub use self::live_bench::query_of;
 pub use self::status::RecentTraffic;

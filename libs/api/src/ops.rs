@@ -82,7 +82,7 @@ pub use self::restbus::*;
 pub use self::rigs::*;
 pub use self::runs::*;
 pub use self::signals::*;
-pub use self::spec::{Access, Anchor, InTrial, LocalFile, Side, Spec};
+pub use self::spec::{Access, Anchor, InTrial, LocalFile, Side, Spec, VIRTUAL_MCU};
 pub use self::specifications::*;
 pub use self::status::*;
 pub use self::suites::*;

@@ -5,7 +5,7 @@ use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Name, Outcome, Seq};
 use rigd_timeline::Notes;
 
-use super::Caller;
+use super::{Caller, Gate};
 use crate::hw::actions::{self, failed};
 
 /// The entries of one call. If it is dropped between its two ends, the call was cancelled.
@@ -18,13 +18,9 @@ pub struct Audit<'a> {
 }
 
 impl<'a> Audit<'a> {
-    pub(super) const fn new(
-        notes: &'a Notes,
-        caller: &'a Caller,
-        request: &'a Request,
-        resource: &'a Name,
-    ) -> Self {
-        Self { notes, caller, request, resource, unfinished: false }
+    pub(super) fn new(gate: &'a Gate<'_>) -> Self {
+        let Gate { control, caller, request, resource, .. } = gate;
+        Self { notes: &control.hw.timeline.notes, caller, request, resource, unfinished: false }
     }
 
     pub async fn refuse(&self, refusal: Failure) -> Failure {

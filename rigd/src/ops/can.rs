@@ -1,18 +1,10 @@
 //! `can_read`.
 
-use std::ops::ControlFlow;
-use std::time::Duration;
-
 use rigd_api::ops::{CanFrames, CanRead};
-use rigd_api::view::{FrameView, caveats};
-use rigd_base::text::counted;
+use rigd_api::view::FrameView;
 use rigd_base::values::IdFilter;
-use rigd_base::{Failure, limits};
-use rigd_bench::scan::{self, Scan, Stop};
-use rigd_frames::Body;
 
-use super::handler::{Answer, Call};
-use super::live_bench::LiveBench;
+use super::prelude::*;
 
 const LOOK_BACK: Duration = Duration::from_secs(1);
 

@@ -1,11 +1,9 @@
 //! The channels and adapters, as the status shows them.
 
 use rigd_api::ops::{AdapterStatus, ChannelStatus};
-use rigd_frames::Name;
-use rigd_rigfile::{Channel, Permission, RAIL_CHANNEL};
+use rigd_rigfile::{Channel, RAIL_CHANNEL};
 
-use crate::gate::policy::check_policy;
-use crate::hw::Setup;
+use super::prelude::*;
 
 /// An instrument's problem is shown once: with its output, or else with its first channel.
 fn shows_problem(setup: &Setup, channel: &Channel) -> bool {

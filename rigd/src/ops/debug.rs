@@ -5,22 +5,18 @@ mod report;
 mod symbols;
 
 use std::ops::Range;
-use std::sync::Arc;
-use std::time::Duration;
 
 use rigd_api::ops::{
     ArtifactId, DebugContinue, DebugHalt, DebugMode, DebugStart, DebugState, DebugStatus,
     DebugStep, DebugStop, FlashFirmware, Json, SessionView, StepBy, StopReason,
 };
-use rigd_base::values::Span;
 use rigd_firmware::Format;
 use rigd_frames::WallTime;
-use rigd_rigfile::{Permission, ResourceKind};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::prelude::*;
-use crate::gate::policy::check_policy;
+use super::target::target_named;
 use crate::hw::artifacts::Artifact;
 use crate::hw::debug::inspector::{self, Question};
 use crate::hw::debug::{Debugger, Session, no_session};
@@ -28,10 +24,6 @@ use crate::hw::targets::{Board, Target};
 
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(5));
 const POLL: Duration = Duration::from_millis(10);
-
-fn target_named<'a>(setup: &'a Setup, name: Option<&Name>) -> Result<&'a Target, Failure> {
-    Ok(setup.target(&setup.named_or_only(name, ResourceKind::Target)?)?)
-}
 
 /// The session as the target's thread last saw it. The core is not touched.
 async fn session_of(target: &Target) -> Result<Option<Session>, Failure> {
@@ -116,7 +108,7 @@ impl Drive for DebugStart {
         image.check_architecture(architecture).map_err(|problem| elf.refusal(&problem))?;
         if mode == DebugMode::Load {
             let flash = FlashFirmware::parse(json!({"artifact": elf.id, "reset": false}))?;
-            super::target::flash(call, &flash, permit).await?;
+            flash.drive(call, permit).await?;
         }
         let view = SessionView {
             id: permit.cursor,

@@ -21,15 +21,18 @@ use crate::runs::{Dispatch, Runs};
 /// the operation must implement: only one that drives can be given a permit.
 struct Boxed<const ACCESS: u8>;
 
-impl Boxed<{ Access::Reads as u8 }> {
-    fn handler<'a, T: Answer>(operation: &'a T, call: &'a Call<'a>) -> Handler<'a> {
-        Handler::Answer(Box::pin(async { Ok(T::reply(&operation.answer(call).await?)) }))
+/// The access whose `impl` of [`Boxed`] serves `access`.
+const fn boxed_as(access: Access) -> u8 {
+    match access {
+        Access::Reads | Access::Records => Access::Reads as u8,
+        Access::Drives | Access::Halts => Access::Drives as u8,
+        Access::Governs => Access::Governs as u8,
     }
 }
 
-impl Boxed<{ Access::Records as u8 }> {
+impl Boxed<{ Access::Reads as u8 }> {
     fn handler<'a, T: Answer>(operation: &'a T, call: &'a Call<'a>) -> Handler<'a> {
-        Boxed::<{ Access::Reads as u8 }>::handler(operation, call)
+        Handler::Answer(Box::pin(async { Ok(T::reply(&operation.answer(call).await?)) }))
     }
 }
 
@@ -38,12 +41,6 @@ impl Boxed<{ Access::Drives as u8 }> {
         Handler::Drive(Box::new(move |permit| {
             Box::pin(async move { Ok(T::reply(&operation.drive(call, &permit).await?)) })
         }))
-    }
-}
-
-impl Boxed<{ Access::Halts as u8 }> {
-    fn handler<'a, T: Drive>(operation: &'a T, call: &'a Call<'a>) -> Handler<'a> {
-        Boxed::<{ Access::Drives as u8 }>::handler(operation, call)
     }
 }
 
@@ -70,7 +67,7 @@ macro_rules! handlers {
         fn handler_of<'a>(request: &'a Request, call: &'a Call<'a>) -> Handler<'a> {
             match request {
                 $(Request::$live(operation) => {
-                    Boxed::<{ ops::$live::SPEC.access as u8 }>::handler(operation, call)
+                    Boxed::<{ boxed_as(ops::$live::SPEC.access) }>::handler(operation, call)
                 })*
                 $(Request::$bench(operation) => on_bench(operation, request.spec(), call),)*
             }

@@ -4,19 +4,14 @@ mod history;
 mod kept;
 
 use std::io;
-use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use rigd_api::ops::{CaptureExport, Exported};
+use rigd_api::ops::{Base64, CaptureExport, Exported};
 use rigd_api::view::{EventView, GapView};
-use rigd_frames::{Body, Event};
 use rigd_logfiles::{Format, Writer, Zone};
 
 use self::history::History;
 use self::kept::Kept;
 use super::prelude::*;
-use crate::hw::off_thread;
 use crate::runs::Captures;
 
 const DEFAULT_EVENTS: usize = 1000;
@@ -152,7 +147,7 @@ impl Answer for CaptureExport {
         })?;
         result.bytes = log.len() as u64;
         if format.is_binary() {
-            result.content_base64 = Some(STANDARD.encode(&log));
+            result.content_base64 = Some(Base64(log).to_string());
         } else {
             result.content = Some(String::from_utf8_lossy(&log).into_owned());
         }

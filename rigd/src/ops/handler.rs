@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rigd_api::ops::{Json, LeaseToken};
+use rigd_api::ops::{Json, LeaseToken, Operation};
 use rigd_base::Failure;
 use rigd_bench::lens::Lens;
 
@@ -29,13 +29,13 @@ pub struct Call<'a> {
     pub dispatcher: &'a Arc<dyn Dispatch>,
 }
 
+/// What a call of the operation `T` comes to.
+pub type Outcome<T> = Result<<T as Operation>::Response, Failure>;
+
 /// The handler of an operation that reads or records.
 #[diagnostic::on_unimplemented(message = "the operation `{Self}` needs an `impl Answer`")]
 pub trait Answer: Json {
-    fn answer(
-        &self,
-        call: &Call<'_>,
-    ) -> impl Future<Output = Result<Self::Response, Failure>> + Send;
+    fn answer(&self, call: &Call<'_>) -> impl Future<Output = Outcome<Self>> + Send;
 }
 
 /// The handler of an operation that drives or halts. It runs only once the gate has checked the
@@ -46,7 +46,7 @@ pub trait Drive: Json {
         &self,
         call: &Call<'_>,
         permit: &Permit<'_>,
-    ) -> impl Future<Output = Result<Self::Response, Failure>> + Send;
+    ) -> impl Future<Output = Outcome<Self>> + Send;
 }
 
 /// The handler of an operation that governs. It tells `audit` whether the call is allowed.
@@ -56,5 +56,5 @@ pub trait Govern: Json {
         &self,
         call: &Call<'_>,
         audit: Audit<'_>,
-    ) -> impl Future<Output = Result<Self::Response, Failure>> + Send;
+    ) -> impl Future<Output = Outcome<Self>> + Send;
 }

@@ -29,24 +29,16 @@ async fn status(setup: &Setup, name: &Name, config: &InstrumentConfig) -> Instru
 
 impl Answer for DiscoverInstruments {
     async fn answer(&self, call: &Call<'_>) -> Result<Instruments, Failure> {
-        let asked = call
-            .setup
-            .file
-            .instrument
-            .iter()
-            .map(|(name, config)| status(call.setup, name, config));
+        let configs = call.setup.file.instrument.iter();
+        let asked = configs.map(|(name, config)| status(call.setup, name, config));
         let instruments = join_all(Vec::from_iter(asked)).await;
         let connected = instruments.iter().filter(|instrument| instrument.connected).count();
         let mut parts = vec![match instruments.len() {
             0 => "the rig file names no instrument; its owner can add [instrument.NAME]".to_owned(),
             count => format!("{}, {connected} connected", counted(count, "instrument")),
         }];
-        parts.extend(
-            instruments
-                .iter()
-                .flat_map(|status| &status.problem)
-                .map(|problem| problem.what.clone()),
-        );
+        let problems = instruments.iter().flat_map(|status| &status.problem);
+        parts.extend(problems.map(|problem| problem.what.clone()));
         Ok(Instruments { summary: parts.join("; "), instruments })
     }
 }

@@ -3,7 +3,6 @@
 use rigd_api::ops::{
     LeaseAcquire, LeaseBreak, LeaseGranted, LeaseRelease, LeaseToken, MadeSafe, Problem, RigStop,
 };
-use rigd_base::values::Span;
 
 use super::prelude::*;
 use crate::control::lease::{self, Leases};
@@ -32,11 +31,8 @@ impl Govern for LeaseAcquire {
                 };
                 let mut guard = Undelivered(&call.control.leases, Some(token.clone()));
                 drop(audit.allow());
-                let stopping = safe_state::wind_down(
-                    call.control,
-                    Rest::JobsStopped,
-                    "somebody took the lease",
-                );
+                let why = "somebody took the lease";
+                let stopping = safe_state::wind_down(call.control, Rest::JobsStopped, why);
                 // The holder cannot renew a lease before it has the token.
                 let stopping = call.control.leases.keeping(&token, stopping);
                 // One broken output must not keep everybody from the rest of the bench.

@@ -24,6 +24,7 @@ use rigd_judge::anchors::Anchors;
 use rigd_measure::InstrumentUsed;
 use rigd_rigfile::{Channel, Permission, RigFile};
 
+pub use self::timeline::query_of;
 use self::wires::{LiveBus, LivePort};
 use super::handler::Call;
 use crate::control::Control;

@@ -1,9 +1,8 @@
 use rigd_api::ops::{JobId, JobKind, JobsStopped, ProcessStart, ProcessStarted, ProcessStop};
-use rigd_rigfile::{Permission, ResourceKind};
+use rigd_rigfile::ResourceKind;
 
 use super::prelude::*;
 use crate::control::jobs::Jobs;
-use crate::gate::policy::check_policy;
 
 /// Stops what a call has started, unless all of it gets ready.
 struct Unfinished<'a>(&'a Jobs, Vec<JobId>);

@@ -1,7 +1,5 @@
 //! `get_run_report`.
 
-use std::ops::ControlFlow;
-
 use rigd_api::ops::{GetRunReport, RunReport};
 use rigd_history::{History, Numbered};
 use rigd_report::{Report, Results, is_notable};

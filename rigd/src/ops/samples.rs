@@ -1,20 +1,12 @@
 //! `signal_samples`.
 
-use std::ops::ControlFlow;
-
 use rigd_api::ops::{Samples, SignalSample, SignalSamples};
-use rigd_api::stream::Start;
-use rigd_api::view::{caveats, json_number};
-use rigd_base::text::counted;
-use rigd_base::{Failure, limits};
-use rigd_bench::TimelineView;
+use rigd_api::view::json_number;
 use rigd_bench::handlers::expect::start_at;
-use rigd_bench::scan::{Scan, Stop};
-use rigd_frames::{Event, Origin};
+use rigd_frames::Origin;
 use rigd_judge::start::StartPoint;
 
-use super::handler::{Answer, Call};
-use super::live_bench::LiveBench;
+use super::prelude::*;
 
 impl Answer for SignalSamples {
     async fn answer(&self, call: &Call<'_>) -> Result<Samples, Failure> {

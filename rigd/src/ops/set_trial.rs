@@ -1,7 +1,6 @@
 //! `set_trial`.
 
 use rigd_api::ops::{SetTrial, TrialSet};
-use rigd_base::text::printable;
 
 use super::prelude::*;
 use crate::control::trial::Trial;

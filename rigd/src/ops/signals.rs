@@ -1,22 +1,12 @@
 //! `list_signals` and `signal_read`.
 
-use std::ops::ControlFlow;
-use std::time::Duration;
-
 use rigd_api::ops::{ListSignals, SignalList, SignalPoint, SignalRead, SignalValues, SignalWindow};
-use rigd_api::stream::Start;
-use rigd_api::view::{caveats, json_number};
-use rigd_base::Failure;
-use rigd_base::text::{counted, printable};
-use rigd_base::values::Span;
-use rigd_bench::TimelineView;
-use rigd_bench::scan::{self, Scan, Stop};
-use rigd_frames::{Body, CanFrame, Event, MonoTime};
+use rigd_api::view::json_number;
+use rigd_frames::{CanFrame, MonoTime};
 use rigd_signals::catalog::FoundSignal;
 use rigd_signals::thinning::{Sample, Thinner};
 
-use super::handler::{Answer, Call};
-use super::live_bench::LiveBench;
+use super::prelude::*;
 
 /// The timeline reads only forwards, so the latest value is sought in ever longer windows.
 const LOOKS_BACK: [Duration; 3] =

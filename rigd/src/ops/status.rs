@@ -1,19 +1,16 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::time::Duration;
 
 use rigd_api::ops::{
     BusLink, BusStatus, LastError, LatestError, PortStatus, RecorderState, RigStatus, Status,
 };
 use rigd_api::view::GapView;
 use rigd_frames::wire::WireBits;
-use rigd_frames::{Body, FrameFormat, Origin};
-use rigd_rigfile::Permission;
+use rigd_frames::{FrameFormat, Origin};
 use rigd_timeline::{Query, StartAt, Timeline};
 
 use super::channels;
 use super::prelude::*;
-use crate::gate::policy::check_policy;
 
 const RATE_WINDOW: Duration = Duration::from_secs(1);
 /// Status is what one asks when capture has stalled, so it does not wait long for it.

@@ -1,26 +1,34 @@
-//! `probe_target`, `reset_target` and `flash_firmware`.
+//! `probe_target`, `reset_target`, `artifact_upload` and `flash_firmware`.
 
 mod boot;
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Instant;
 
 use rigd_api::ops::{
-    FlashFirmware, Flashed, ProbeTarget, Probed, ResetMode, ResetTarget, TargetReset, TargetStatus,
+    ArtifactUpload, FlashFirmware, Flashed, ProbeTarget, Probed, ResetMode, ResetTarget,
+    TargetReset, TargetStatus,
 };
 use rigd_base::progress::{Progress, Reporter};
 use rigd_base::target::CoreState;
 use rigd_base::values::AddressRange;
 use rigd_probe::Flashing;
-use rigd_rigfile::{Permission, ResourceKind, TargetDriver};
+use rigd_rigfile::{ResourceKind, TargetDriver};
 
 use self::boot::{Console, OwedStart};
 use super::prelude::*;
-use crate::hw::targets::{Board, Facts};
+use crate::hw::targets::{Board, Facts, Target};
 
 fn seconds_since(start: Instant) -> f64 {
     rigd_base::values::rounded_seconds(start.elapsed())
+}
+
+/// The target that a call names, or else the rig's only one.
+pub(super) fn target_named<'a>(
+    setup: &'a Setup,
+    name: Option<&Name>,
+) -> Result<&'a Target, Failure> {
+    Ok(setup.target(&setup.named_or_only(name, ResourceKind::Target)?)?)
 }
 
 fn backend(facts: &Facts) -> String {
@@ -50,11 +58,13 @@ pub fn statuses(setup: &Setup) -> Vec<TargetStatus> {
     setup.targets.values().map(|target| status(&target.facts)).collect()
 }
 
+answers! { |request, call|
+    ArtifactUpload => call.hw.artifacts.upload(&call.setup.file.artifacts, request),
+}
+
 impl Answer for ProbeTarget {
     async fn answer(&self, call: &Call<'_>) -> Result<Probed, Failure> {
-        let target = call
-            .setup
-            .target(&call.setup.named_or_only(self.target.as_ref(), ResourceKind::Target)?)?;
+        let target = target_named(call.setup, self.target.as_ref())?;
         let (facts, began) = (&target.facts, Instant::now());
         let layout = facts.layout.as_ref().map_err(Clone::clone)?;
         let turn = target.turn.lock().await;
@@ -124,73 +134,66 @@ impl Drive for ResetTarget {
 
 impl Drive for FlashFirmware {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<Flashed, Failure> {
-        flash(call, self, permit).await
-    }
-}
+        let FlashFirmware { artifact, address, until, wait, port, .. } = self;
+        let control = permit.control;
+        let name = permit.resource;
+        let progress = Reporter::current();
+        let target = call.setup.target(name)?;
+        let (facts, reset) = (&target.facts, self.reset.unwrap_or(true));
+        let how = Flashing {
+            verify: self.verify.unwrap_or(true),
+            mass_erase: self.mass_erase.unwrap_or(false),
+        };
+        check_erasing(control, facts, how)?;
+        if facts.config.driver == TargetDriver::Command {
+            let needed = [("mass_erase", how.mass_erase), ("reset", reset)];
+            let mut needed = needed.into_iter().filter(|&(_, is_needed)| is_needed);
+            needed.try_for_each(|(key, _)| facts.program(key).map(drop))?;
+        }
+        let console = Console::of(call, name, port.as_ref(), until.as_deref(), *wait).await?;
+        let artifact = control.hw.artifacts.get(*artifact)?;
+        let image = Arc::new(artifact.image(address.map(|address| address.0)).await?);
+        let layout = facts.layout.as_ref().map_err(Clone::clone)?;
+        layout.check(&image).map_err(|problem| artifact.refusal(&problem))?;
 
-pub(super) async fn flash(
-    call: &Call<'_>,
-    request: &FlashFirmware,
-    permit: &Permit<'_>,
-) -> Result<Flashed, Failure> {
-    let FlashFirmware { artifact, address, until, wait, port, .. } = request;
-    let control = permit.control;
-    let name = permit.resource;
-    let progress = Reporter::current();
-    let target = call.setup.target(name)?;
-    let (facts, reset) = (&target.facts, request.reset.unwrap_or(true));
-    let how = Flashing {
-        verify: request.verify.unwrap_or(true),
-        mass_erase: request.mass_erase.unwrap_or(false),
-    };
-    check_erasing(control, facts, how)?;
-    if facts.config.driver == TargetDriver::Command {
-        let needed = [("mass_erase", how.mass_erase), ("reset", reset)];
-        let mut needed = needed.into_iter().filter(|&(_, is_needed)| is_needed);
-        needed.try_for_each(|(key, _)| facts.program(key).map(drop))?;
+        let turn = target.turn.lock().await;
+        permit.still_holds()?;
+        check_erasing(control, facts, how)?;
+        let began = Instant::now();
+        let bytes = image.size();
+        let reporter = progress.clone();
+        let start = OwedStart::new(target, reset);
+        progress.report(Progress { stage: "connecting".to_owned(), done: 0, total: None });
+        let firmware =
+            target.run(move |board| board.flash(artifact, &image, how, &reporter)).await?;
+        let mark = start.after_quiet(&console).await?;
+        drop(turn);
+        let verified = how.verify && facts.config.driver != TargetDriver::Command;
+        let mut result = Flashed {
+            summary: format!(
+                "flashed {} to {name} ({}{}){}",
+                firmware.name,
+                counted(bytes, "byte"),
+                if verified { ", verified" } else { "" },
+                if reset { "" } else { " and did not start it" },
+            ),
+            target: name.clone(),
+            backend: backend(facts),
+            firmware,
+            bytes,
+            verified,
+            reset,
+            elapsed: seconds_since(began),
+            boot: None,
+            cursor: mark.cursor,
+        };
+        let booted = tokio::select! {
+            biased;
+            booted = console.wait(mark, &mut result.summary, &mut result.boot) => booted,
+            failure = permit.interruption.happened() => Err(failure),
+        };
+        booted.map_err(|failure| failure.with_details(&result)).map(|()| result)
     }
-    let console = Console::of(call, name, port.as_ref(), until.as_deref(), *wait).await?;
-    let artifact = control.hw.artifacts.get(*artifact)?;
-    let image = Arc::new(artifact.image(address.map(|address| address.0)).await?);
-    let layout = facts.layout.as_ref().map_err(Clone::clone)?;
-    layout.check(&image).map_err(|problem| artifact.refusal(&problem))?;
-
-    let turn = target.turn.lock().await;
-    permit.still_holds()?;
-    check_erasing(control, facts, how)?;
-    let began = Instant::now();
-    let bytes = image.size();
-    let reporter = progress.clone();
-    let start = OwedStart::new(target, reset);
-    progress.report(Progress { stage: "connecting".to_owned(), done: 0, total: None });
-    let firmware = target.run(move |board| board.flash(artifact, &image, how, &reporter)).await?;
-    let mark = start.after_quiet(&console).await?;
-    drop(turn);
-    let verified = how.verify && facts.config.driver != TargetDriver::Command;
-    let mut result = Flashed {
-        summary: format!(
-            "flashed {} to {name} ({}{}){}",
-            firmware.name,
-            counted(bytes, "byte"),
-            if verified { ", verified" } else { "" },
-            if reset { "" } else { " and did not start it" },
-        ),
-        target: name.clone(),
-        backend: backend(facts),
-        firmware,
-        bytes,
-        verified,
-        reset,
-        elapsed: seconds_since(began),
-        boot: None,
-        cursor: mark.cursor,
-    };
-    let booted = tokio::select! {
-        biased;
-        booted = console.wait(mark, &mut result.summary, &mut result.boot) => booted,
-        failure = permit.interruption.happened() => Err(failure),
-    };
-    booted.map_err(|failure| failure.with_details(&result)).map(|()| result)
 }
 
 fn check_erasing(control: &Control, facts: &Facts, how: Flashing) -> Result<(), Failure> {

@@ -1,14 +1,8 @@
-use std::ops::ControlFlow;
-use std::time::Duration;
-
 use rigd_api::ops::{Timeline, TimelineEvents};
-use rigd_api::view::caveats;
 use rigd_api::view::{EventKind, EventView};
 use rigd_base::values::IdFilter;
-use rigd_bench::scan::{self, Scan, Stop};
-use rigd_frames::{Body, Event, Origin};
+use rigd_frames::Origin;
 
-use super::live_bench::LiveBench;
 use super::prelude::*;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);

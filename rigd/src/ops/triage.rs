@@ -6,7 +6,7 @@ mod suites;
 
 use rigd_api::ops::{
     ClaimEvent, CompareRuns, CreateProject, EventList, GetFlakeStats, ListProjects, ListQuarantine,
-    PollEvents, ProjectSaved, QuarantineCase, QuarantineSet, ResolveEvent, SearchHistory,
+    PollEvents, QuarantineCase, ResolveEvent, SearchHistory,
 };
 use rigd_history::History;
 
@@ -22,17 +22,12 @@ answers! { |request, call|
     ResolveEvent => call.history.answer(request, History::resolve_event),
 }
 
-impl Govern for CreateProject {
-    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<ProjectSaved, Failure> {
-        audit.around(call.history.answer(self, History::save_project)).await
-    }
-}
-
-impl Govern for QuarantineCase {
-    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<QuarantineSet, Failure> {
-        let (request, by) = (self.clone(), call.caller.to_string());
-        audit.around(call.history.with(move |history| history.quarantine(&request, &by))).await
-    }
+governs! { |request, call|
+    CreateProject => call.history.answer(request, History::save_project),
+    QuarantineCase => {
+        let (request, by) = (request.clone(), call.caller.to_string());
+        call.history.with(move |history| history.quarantine(&request, &by))
+    },
 }
 
 impl Answer for PollEvents {

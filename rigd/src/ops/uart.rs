@@ -1,24 +1,14 @@
 //! `uart_read`.
 
-use std::ops::ControlFlow;
-use std::time::Duration;
-
 use regex::bytes::Regex;
 use rigd_api::ops::{UartRead, UartText};
-use rigd_api::stream::Start;
-use rigd_api::view::{GapView, caveats, unfinished_character};
-use rigd_base::text::{counted, shortened};
-use rigd_base::values::Span;
-use rigd_base::{ErrorType, Failure, limits};
-use rigd_bench::TimelineView;
-use rigd_bench::scan::{self, Scan, Stop};
-use rigd_frames::{Seq, WallTime};
+use rigd_api::view::{GapView, unfinished_character};
+use rigd_base::text::shortened;
+use rigd_frames::WallTime;
 use rigd_judge::quiet::Quiet;
 use rigd_judge::until::{Match, Received, text_in};
 
-use super::handler::{Answer, Call};
-use super::live_bench::LiveBench;
-use crate::hw::off_thread;
+use super::prelude::*;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 const DEFAULT_BYTES: usize = 16_384;

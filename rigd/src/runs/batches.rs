@@ -26,9 +26,9 @@ impl Batches {
 
     /// Returns the excuse of the last result.
     pub async fn commit(&mut self) -> Result<Option<Excuse>, Stop> {
-        let added = self.writer.add_all(std::mem::take(&mut self.waiting)).await;
+        let added = self.writer.add(std::mem::take(&mut self.waiting)).await;
         self.committed = Instant::now();
-        Ok(added.map_err(|failure| Stop::Lost(failure.summary))?.pop().and_then(|last| last.excuse))
+        added.map_err(|failure| Stop::Lost(failure.summary))
     }
 }
 

@@ -86,11 +86,8 @@ impl Runs {
                 format!("run {id} of {name} {verdict}: {}", gate.reason)
             }
             (None, _) if run.status == RunStatus::Queued => {
-                let lease = self
-                    .control
-                    .leases
-                    .status()
-                    .filter(|lease| lease.holder != format!("run {id}"));
+                let lease = self.control.leases.status();
+                let lease = lease.filter(|lease| lease.holder != format!("run {id}"));
                 let held = lease.map(|lease| format!(" (the rig is leased to {})", lease.holder));
                 let held = held.unwrap_or_default();
                 format!(

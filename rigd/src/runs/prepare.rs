@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rigd_api::mutation::Mutation;
 use rigd_api::ops::{DryRun, FlashFirmware, Operation, PlannedTest, Request, RunTestSuite};
-use rigd_api::runs::{Clock, DEFAULT_PROJECT, DbcUsed, Excuse, GateMode, RunOrigin};
+use rigd_api::runs::{Clock, DEFAULT_PROJECT, DbcUsed, Excuse, GateMode, RunOrigin, SuiteFile};
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure, limits, suggest};
@@ -170,21 +170,17 @@ impl Runs {
             pinned.extend(pins);
             let plan = plan_of(suites, &request)?;
             let clock = clock_of(&plan, &request)?;
-            let named = request
-                .files
-                .iter()
-                .filter_map(|file| Some((Files::name_of(&file.path), file.artifact?)));
+            let name_of = |file: &SuiteFile| Some((Files::name_of(&file.path), file.artifact?));
+            let named = request.files.iter().filter_map(name_of);
             let artifacts = named.filter(|(path, _)| !documents.contains_key(path)).collect();
             let mut sources = Sources { files: documents, artifacts, ..Sources::default() };
             for Suite { name, path, tests, rig, .. } in &plan.suites {
                 add_dbcs(rig, &mut origin, &mut sources);
                 let (name, path) = (name.clone(), path.clone());
                 let tests = tests.iter().map(|test| test.id.clone()).collect();
-                sources.suites.extend(request.steps.is_none().then_some(SuiteEntry {
-                    name,
-                    path,
-                    tests,
-                }));
+                if request.steps.is_none() {
+                    sources.suites.push(SuiteEntry { name, path, tests });
+                }
             }
             let names = Vec::from_iter(plan.suites.iter().map(|suite| &*suite.name)).join(", ");
             let origin = RunOrigin {

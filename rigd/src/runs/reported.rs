@@ -166,7 +166,7 @@ impl ReportedRun {
             attempts,
         };
         self.writer.run.set_current("between tests");
-        Ok(TestEnded { summary, excuse: self.writer.add(result).await? })
+        Ok(TestEnded { summary, excuse: self.writer.add(vec![result]).await? })
     }
 }
 
@@ -200,22 +200,13 @@ impl Runs {
             earlier.abort("another run was opened under its lease");
             earlier.over().await;
         }
-        let OpenRun {
-            suite_name,
-            framework,
-            project,
-            git_revision,
-            triggered_by,
-            gate,
-            planned,
-            ..
-        } = request.clone();
+        let OpenRun { suite_name, project, triggered_by, gate, planned, .. } = request.clone();
         let file = Arc::new(self.control.hw.setup().file.clone());
         let mut sources = Sources::default();
         let mut origin = RunOrigin {
             suite_name: suite_name.clone(),
-            framework,
-            git_revision,
+            framework: request.framework.clone(),
+            git_revision: request.git_revision.clone(),
             clock: Clock::Real,
             serial: given(request.serial.clone()),
             product: given(request.product.clone()),

@@ -54,11 +54,8 @@ async fn fire_due(
         let (notes, failure) = (&runs.control.hw.timeline.notes, outcome.as_ref().err());
         let arguments = asked.to_arguments();
         actions::record_own(notes, &Name::rig(), TriggerRun::SPEC.name, arguments, failure).await;
-        runs.history
-            .with(move |history| {
-                history.note_firing(id, outcome.map_err(|failure| failure.summary))
-            })
-            .await?;
+        let outcome = outcome.map_err(|failure| failure.summary);
+        runs.history.with(move |history| history.note_firing(id, outcome)).await?;
     }
     Ok(due.next_at)
 }

@@ -98,12 +98,8 @@ impl Slices {
         began: MonoTime,
         signals: &[String],
     ) -> Evidence {
-        let slices = Self {
-            store: Arc::clone(&self.store),
-            rig_name: self.rig_name.clone(),
-            open: None,
-            ..*self
-        };
+        let (store, rig_name) = (Arc::clone(&self.store), self.rig_name.clone());
+        let slices = Self { store, rig_name, open: None, ..*self };
         self.begun += 1;
         let mut sink = Some((slices, Collector::new(file, began, signals)));
         let read = read_since(timeline, began, &mut sink).await;

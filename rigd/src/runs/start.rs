@@ -10,7 +10,8 @@ use rigd_base::{ErrorType, Failure};
 use super::active::{Kind, Terms};
 use super::prepare::Prepared;
 use super::task::Task;
-use super::{Dispatch, Runs};
+use super::writer::RunWriter;
+use super::{Dispatch, MakeTask, Runs};
 use crate::gate::Caller;
 use crate::history::Submission;
 
@@ -38,15 +39,11 @@ impl Runs {
             reports: None,
         };
         let (dispatcher, caller) = (Arc::clone(dispatcher), caller.clone());
-        self.admit(
-            origin,
-            sources,
-            terms,
-            Box::new(move |runs, run| {
-                Box::pin(Task::new(runs, run, dispatcher, &caller).run(work))
-            }),
-        )
-        .await
+        let make_task: MakeTask = Box::new(move |runs, run| {
+            let caller = caller.through_run(run.id);
+            Box::pin(Task { writer: RunWriter { runs, run }, dispatcher, caller }.run(work))
+        });
+        self.admit(origin, sources, terms, make_task).await
     }
 
     fn check_lease(

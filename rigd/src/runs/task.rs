@@ -11,13 +11,13 @@ use rigd_suite::executor::Stop;
 use rigd_suite::runner;
 use rigd_suite::simulated::SimulatedExecutor;
 
-use super::active::{Active, Kind};
+use super::active::Kind;
 use super::batches::Batches;
 use super::live::{Live, make_safe};
 use super::prepare::Work;
 use super::slices::Slices;
 use super::writer::RunWriter;
-use super::{Dispatch, Runs, python};
+use super::{Dispatch, python};
 use crate::gate::Caller;
 use crate::hw::off_thread;
 
@@ -25,23 +25,13 @@ use crate::hw::off_thread;
 const LEASE_TTL: Duration = Duration::from_secs(300);
 
 pub struct Task {
-    writer: RunWriter,
-    dispatcher: Arc<dyn Dispatch>,
+    pub writer: RunWriter,
+    pub dispatcher: Arc<dyn Dispatch>,
     /// The run's name in the audit trail.
-    caller: Caller,
+    pub caller: Caller,
 }
 
 impl Task {
-    pub fn new(
-        runs: Arc<Runs>,
-        run: Arc<Active>,
-        dispatcher: Arc<dyn Dispatch>,
-        started_by: &Caller,
-    ) -> Self {
-        let caller = started_by.through_run(run.id);
-        Self { writer: RunWriter { runs, run }, dispatcher, caller }
-    }
-
     pub async fn run(self, work: Work) {
         let RunWriter { runs, run } = &self.writer;
         let leases = &runs.control.leases;

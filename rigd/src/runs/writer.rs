@@ -42,13 +42,8 @@ impl RunWriter {
         }
     }
 
-    /// The result is committed when this returns, and its captures are kept.
-    pub async fn add(&self, result: TestResult) -> Result<Option<Excuse>, Failure> {
-        Ok(self.add_all(vec![result]).await?.pop().and_then(|added| added.excuse))
-    }
-
-    /// Does as [`Self::add`] for several results, in one commit.
-    pub async fn add_all(&self, mut results: Vec<TestResult>) -> Result<Vec<TestResult>, Failure> {
+    /// Enters `results` in one commit, keeps their captures, and returns the excuse of the last.
+    pub async fn add(&self, mut results: Vec<TestResult>) -> Result<Option<Excuse>, Failure> {
         let (id, store) = (self.run.id, Arc::clone(&self.runs.captures));
         let budget = self.runs.control.hw.setup().file.history.max_size.0;
         let adding = self.runs.history_of(id).with(move |history| {
@@ -67,7 +62,7 @@ impl RunWriter {
         });
         let added = adding.await.inspect_err(|failure| drop(self.give_up(failure)))?;
         self.run.state.send_modify(|state| state.results += added.len() as u64);
-        Ok(added)
+        Ok(added.last().and_then(|last| last.excuse))
     }
 
     /// A test whose result cannot be kept is not worth running.
@@ -99,6 +94,6 @@ impl Observer for RunWriter {
     }
 
     async fn finished(&mut self, result: TestResult) -> Result<Option<Excuse>, Stop> {
-        self.add(result).await.map_err(|failure| Stop::Lost(failure.summary))
+        self.add(vec![result]).await.map_err(|failure| Stop::Lost(failure.summary))
     }
 }

@@ -6,15 +6,16 @@ mod watch;
 
 use std::io;
 
-use rigd_api::stream::{Answer, Ask, Hello, PROTOCOL, Receiver, Sender, Start};
+use rigd_api::stream::{Answer, Ask, Hello, PROTOCOL, Receiver, Sender, TimelineId};
 use rigd_base::{Failure, Reply, limits, progress};
 use rigd_frames::{Name, Seq};
 use rigd_rigfile::ResourceKind;
-use rigd_timeline::{Query, StartAt};
+
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Client;
-use crate::hw::Setup;
+use crate::hw::{Hardware, Setup};
+use crate::ops::query_of;
 
 pub async fn refuse(failure: Failure, writer: impl AsyncWrite + Unpin) -> io::Result<()> {
     let mut sender = Sender::new(writer);
@@ -137,11 +138,7 @@ fn resources_of(setup: &Setup, names: &[Name]) -> Result<Vec<(Name, ResourceKind
     names.iter().map(|name| Ok((name.clone(), setup.kind_of(name)?))).collect()
 }
 
-const fn query_of(start: Start, present: Seq) -> Query {
-    let start = match start {
-        Start::Now => StartAt::Now,
-        Start::Since(span) => StartAt::Ago(span),
-        Start::Cursor(cursor) => StartAt::Cursor(cursor),
-    };
-    Query::new(start, present)
+/// The first answer of a stream of events.
+fn following(hw: &Hardware, resources: Vec<(Name, ResourceKind)>, cursor: Seq) -> Answer {
+    Answer::Following { resources, cursor, timeline: TimelineId(hw.timeline.id) }
 }

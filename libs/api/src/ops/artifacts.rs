@@ -52,8 +52,7 @@ pub struct LoadedSegment {
 }
 
 impl Operation for ArtifactUpload {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "artifact_upload",
         "Give the rig a firmware file (ELF, Intel HEX or raw binary), a CAN log, or a suite's \
          .yaml or .dbc. It is kept under its SHA-256, which other tools take as `artifact`. \

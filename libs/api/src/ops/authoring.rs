@@ -114,16 +114,13 @@ impl AuthorComponent {
 
     /// The request for the component's analysis, which writes nothing.
     pub fn analysis(&self) -> AnalyzeComponent {
-        let Self {
-            source_path, component_name, dbc_paths, repo_root, dependencies, defines, ..
-        } = self.clone();
         AnalyzeComponent {
-            source_path,
-            component_name,
-            dbc_paths,
-            dependencies,
-            repo_root,
-            defines,
+            source_path: self.source_path.clone(),
+            component_name: self.component_name.clone(),
+            dbc_paths: self.dbc_paths.clone(),
+            dependencies: self.dependencies.clone(),
+            repo_root: self.repo_root.clone(),
+            defines: self.defines.clone(),
             dry_run: true,
             ..AnalyzeComponent::default()
         }
@@ -131,16 +128,13 @@ impl AuthorComponent {
 }
 
 impl Operation for AuthorComponent {
-    const SPEC: Spec = Spec::new(
-        Toolset::Authoring,
-        "author_component",
+    const SPEC: Spec = Spec::authoring(        "author_component",
         "Write a verified suite for a C or C++ component: analyze it, drive its inputs on the rig, \
          turn the responses into tests of today's behaviour (or take your `draft`), pass the \
          baseline, verify by mutation, and only then write. On the real clock it takes minutes. \
          A failure names its `stage`.",
         r#"{"source_path": "rigs/brake-controller/brake_controller.c", "component_name": "BrakeController"}"#,
     )
-    .in_client()
     .recording();
     type Response = ComponentAuthored;
 
@@ -153,13 +147,9 @@ impl Operation for AuthorComponent {
             let summary = format!("`min_score` is {score}, and must be from 0 to 1");
             return Err(Failure::invalid_argument(summary, "give a share, such as 0.9"));
         }
-        let draft = self.draft.as_ref().map_or(0, String::len);
-        check_at_most("the length of `draft`", draft, limits::SUITE_BYTES)?;
-        check_at_most(
-            "`max_repair_rounds`",
-            self.max_repair_rounds.unwrap_or(0),
-            Self::MOST_REPAIRS,
-        )?;
+        check_bytes("`draft`", self.draft.as_deref(), limits::SUITE_BYTES)?;
+        let repairs = self.max_repair_rounds.unwrap_or(0);
+        check_at_most("`max_repair_rounds`", repairs, Self::MOST_REPAIRS)?;
         check_count("`max_runs`", self.max_runs, VerifySuite::MOST_RUNS)
     }
 }

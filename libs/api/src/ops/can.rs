@@ -43,8 +43,7 @@ pub struct CanFrames {
 }
 
 impl Operation for CanRead {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "can_read",
         "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC. \
          Reading consumes nothing. \
@@ -116,18 +115,15 @@ impl CanSend {
     pub fn of(bus: Name, frame: &CanFrame) -> Self {
         let remote = frame.format() == FrameFormat::Remote;
         Self {
-            bus,
             id: Some(IdNumber(frame.id().number())),
             message: None,
-            signals: BTreeMap::new(),
             data: Hex(frame.data().to_vec()),
             extended: frame.id().is_extended(),
             fd: frame.is_fd(),
             brs: matches!(frame.format(), FrameFormat::Fd { brs: true, .. }),
             remote,
             dlc: remote.then_some(frame.dlc()),
-            count: None,
-            timeout: None,
+            ..Self::by_name(bus, String::new(), BTreeMap::new())
         }
     }
 
@@ -250,8 +246,7 @@ impl CanSend {
 }
 
 impl Operation for CanSend {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "can_send",
         "Send a CAN frame, by id and data or by message and signals, and wait until it has been \
          seen on the bus. It returns a cursor from which can_read shows what followed.",
@@ -262,10 +257,7 @@ impl Operation for CanSend {
     .anchored(Anchor::AtFirstEvent)
     .shorthand("bus");
     type Response = CanSent;
-
-    fn resource(&self) -> Option<&Name> {
-        Some(&self.bus)
-    }
+    acts_on!(bus);
 
     fn check(&self) -> Result<(), Failure> {
         check_count("`count`", self.count, limits::SEND_COUNT)?;

@@ -81,10 +81,7 @@ impl Exported {
         if self.serial_bytes > 0 && !holds_serial {
             summary += "; serial text is left out, which jsonl and mcap would hold";
         }
-        if let Some(first) = self.gaps.first() {
-            let gaps = counted(self.gaps.len(), "gap");
-            summary += &format!("; data may be missing: {gaps} ({})", first.cause.meaning());
-        }
+        summary += &crate::view::caveats(&self.gaps, false);
         if self.truncated {
             let end = if self.capture.is_some() { "capture" } else { "end_cursor" };
             summary += &format!("; there is more: call again with `cursor` and `{end}`");
@@ -94,8 +91,7 @@ impl Exported {
 }
 
 impl Operation for CaptureExport {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "capture_export",
         "Export a stretch of the recording, or a capture that a trigger or a test kept, as a log \
          for other programs. With `path`, hilctl writes all of it to a file. Without it, the \
@@ -159,8 +155,7 @@ pub struct CaptureList {
 }
 
 impl Operation for ListCaptures {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "list_captures",
         "List the captures that the rig file's triggers have kept, with when and on what each \
          fired. capture_export fetches one.",

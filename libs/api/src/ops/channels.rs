@@ -63,8 +63,7 @@ impl ChannelSet {
 }
 
 impl Operation for ChannelSet {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "channel_set",
         "Switch a power rail or GPIO line, or set a value of an instrument or a test adapter. It \
          returns a cursor from which a read shows what followed.",
@@ -74,10 +73,7 @@ impl Operation for ChannelSet {
     .driving(Permission::ChannelWrite)
     .anchored(Anchor::AtFirstEvent);
     type Response = ChannelReading;
-
-    fn resource(&self) -> Option<&Name> {
-        Some(&self.channel)
-    }
+    acts_on!(channel);
 
     fn check(&self) -> Result<(), Failure> {
         let length = self.unit.as_ref().map_or(0, |unit| unit.chars().count());
@@ -93,8 +89,7 @@ pub struct ChannelRead {
 }
 
 impl Operation for ChannelRead {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "channel_read",
         "Read a power rail or GPIO line, or a value of an instrument or a test adapter, now.",
         r#"{"channel": "ecu.on"}"#,

@@ -34,6 +34,10 @@ where
     }
 }
 
+pub fn check_bytes(what: &str, text: Option<&str>, limit: usize) -> Result<(), Failure> {
+    check_at_most(&format!("the length of {what}"), text.map_or(0, str::len), limit)
+}
+
 pub fn check_wait(what: &str, wait: Option<Span>) -> Result<(), Failure> {
     check_at_most(what, wait.unwrap_or_default(), Span(limits::WAIT))
 }

@@ -8,7 +8,6 @@ pub use breakpoints::*;
 pub use state::*;
 pub use symbols::*;
 
-use super::VIRTUAL_MCU;
 use super::prelude::*;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -34,24 +33,17 @@ pub struct DebugStart {
 }
 
 impl Operation for DebugStart {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
+    const SPEC: Spec = Spec::debug(
         "debug_start",
         "Start a debug session, in place of any other, and halt the core. If the firmware has \
          crashed, the result has the fault, its source line and a backtrace.",
         r#"{"mode": "attach"}"#,
     )
-    .on(ResourceKind::Target)
     .driving(Permission::Debug)
-    .shown_on(VIRTUAL_MCU)
     .uninterruptible()
-    .with_local_file(LocalFile::Artifact)
-    .shorthand("target");
+    .with_local_file(LocalFile::Artifact);
     type Response = DebugState;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 
     fn further_permissions(&self) -> Vec<Permission> {
         match self.mode.unwrap_or_default() {
@@ -72,15 +64,11 @@ pub struct DebugStatus {
 }
 
 impl Operation for DebugStatus {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
+    const SPEC: Spec = Spec::debug(
         "debug_status",
         "Show the debug session, whether the core runs, and where and why it stopped.",
         "{}",
-    )
-    .on(ResourceKind::Target)
-    .shown_on(VIRTUAL_MCU)
-    .shorthand("target");
+    );
     type Response = DebugState;
 
     fn check(&self) -> Result<(), Failure> {
@@ -98,22 +86,15 @@ pub struct DebugContinue {
 }
 
 impl Operation for DebugContinue {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
+    const SPEC: Spec = Spec::debug(
         "debug_continue",
         "Let the core run until a breakpoint or a fault. If none comes within `wait`, `state` is \
          `running` and it runs on; debug_status waits for longer.",
         r#"{"wait": "2s"}"#,
     )
-    .on(ResourceKind::Target)
-    .driving(Permission::Debug)
-    .shown_on(VIRTUAL_MCU)
-    .shorthand("target");
+    .driving(Permission::Debug);
     type Response = DebugState;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 
     fn check(&self) -> Result<(), Failure> {
         check_wait("`wait`", self.wait)
@@ -128,17 +109,10 @@ pub struct DebugHalt {
 }
 
 impl Operation for DebugHalt {
-    const SPEC: Spec =
-        Spec::new(Toolset::Debug, "debug_halt", "Halt the core, and show where it is.", "{}")
-            .on(ResourceKind::Target)
-            .driving(Permission::Debug)
-            .shown_on(VIRTUAL_MCU)
-            .shorthand("target");
+    const SPEC: Spec = Spec::debug("debug_halt", "Halt the core, and show where it is.", "{}")
+        .driving(Permission::Debug);
     type Response = DebugState;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -161,21 +135,14 @@ pub struct DebugStep {
 }
 
 impl Operation for DebugStep {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
+    const SPEC: Spec = Spec::debug(
         "debug_step",
         "Step a halted core by a source line or an instruction, with interrupts held back.",
         r#"{"by": "line"}"#,
     )
-    .on(ResourceKind::Target)
-    .driving(Permission::Debug)
-    .shown_on(VIRTUAL_MCU)
-    .shorthand("target");
+    .driving(Permission::Debug);
     type Response = DebugState;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 
     fn check(&self) -> Result<(), Failure> {
         check_count("`count`", self.count, limits::DEBUG_STEPS)
@@ -190,19 +157,12 @@ pub struct DebugStop {
 }
 
 impl Operation for DebugStop {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
+    const SPEC: Spec = Spec::debug(
         "debug_stop",
         "End the debug session: remove its breakpoints, and let the core run.",
         "{}",
     )
-    .on(ResourceKind::Target)
-    .driving(Permission::Debug)
-    .shown_on(VIRTUAL_MCU)
-    .shorthand("target");
+    .driving(Permission::Debug);
     type Response = DebugState;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 }

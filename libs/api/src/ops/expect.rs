@@ -142,8 +142,7 @@ impl Expect {
 }
 
 impl Operation for Expect {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "expect",
         "Judge the device by recorded timestamps: a signal, message or serial text that comes \
          `within` a time, `holds`, or `never` does; `silence`; `cycle_time` and `jitter`; a delay \
@@ -238,8 +237,7 @@ pub struct Samples {
 }
 
 impl Operation for SignalSamples {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "signal_samples",
         "Read every sample of a signal, with the gaps among them, for a client that judges by a \
          condition of its own.",

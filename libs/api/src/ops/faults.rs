@@ -139,8 +139,7 @@ pub struct FaultInjected {
 }
 
 impl Operation for FaultInject {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "fault_inject",
         "Apply a fault for a time. One that this rig cannot physically apply is refused. It \
          returns a cursor from which a read shows its effect.",
@@ -160,10 +159,8 @@ impl Operation for FaultInject {
             let summary = format!("`bit_error_rate` is {rate}, and must be above 0 and at most 1");
             return Err(Failure::invalid_argument(summary, "0.01 flips one bit in a hundred"));
         }
-        let allowed = Span(Duration::from_millis(1))..=Span(limits::LONGEST_LEASE);
-        let least = allowed.start();
-        let most = allowed.end();
-        match self.duration.filter(|duration| !allowed.contains(duration)) {
+        let (least, most) = (Span(Duration::from_millis(1)), Span(limits::LONGEST_LEASE));
+        match self.duration.filter(|duration| !(least..=most).contains(duration)) {
             Some(duration) => Err(Failure::invalid_argument(
                 format!("`duration` is {duration}, not from {least} to {most}"),
                 "give a time such as \"500ms\"; fault_clear ends a fault early",
@@ -207,11 +204,10 @@ pub struct FaultsCleared {
 }
 
 impl Operation for FaultClear {
-    const SPEC: Spec =
-        Spec::new(Toolset::Bench, "fault_clear", "End one kind of fault, or all faults.", "{}")
-            .driving(Permission::FaultInject)
-            .anchored(Anchor::AtReturn)
-            .shorthand("fault");
+    const SPEC: Spec = Spec::bench("fault_clear", "End one kind of fault, or all faults.", "{}")
+        .driving(Permission::FaultInject)
+        .anchored(Anchor::AtReturn)
+        .shorthand("fault");
     type Response = FaultsCleared;
 
     fn resource_in(&self, rig: &RigFile) -> Result<Name, Failure> {

@@ -100,15 +100,12 @@ pub struct SuiteGenerated {
 }
 
 impl Operation for GenerateTestSuite {
-    const SPEC: Spec = Spec::new(
-        Toolset::Authoring,
-        "generate_test_suite",
+    const SPEC: Spec = Spec::authoring(        "generate_test_suite",
         "Write a suite from the DBC and the rig: presence, cycle time and range of each output, \
          boundary and invalid inputs, a lost input, a bad checksum, a power cycle. What cannot be \
          known is disabled and marked for review. It drives nothing.",
         r#"{"suite_name": "brake_validation", "description": "BrakeStatus stays valid whatever BrakeDemand does"}"#,
     )
-    .in_client()
     .recording();
     type Response = SuiteGenerated;
 
@@ -197,15 +194,13 @@ pub struct CoverageGaps {
 }
 
 impl Operation for DetectCoverageGaps {
-    const SPEC: Spec = Spec::new(
-        Toolset::Authoring,
+    const SPEC: Spec = Spec::authoring(
         "detect_coverage_gaps",
         "Find what a run never exercised of a component's contract: untested signals, unreached \
          ends of ranges and unseen enumeration values, each with arguments for \
          generate_test_suite.",
         r#"{"run_id": "latest", "contract_path": "contracts/BrakeController.json"}"#,
-    )
-    .in_client();
+    );
     type Response = CoverageGaps;
 
     fn check(&self) -> Result<(), Failure> {

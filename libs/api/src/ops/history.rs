@@ -38,13 +38,11 @@ pub struct RunList {
 }
 
 impl Operation for ListRuns {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::runs(
         "list_runs",
         "List runs with their totals and verdicts, the latest first.",
         r#"{"limit": 5}"#,
-    )
-    .off_the_rig();
+    );
     type Response = RunList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -116,13 +114,11 @@ pub struct ResultList {
 }
 
 impl Operation for GetResults {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::runs(
         "get_results",
         "List the results of a run's tests, or follow them as they come.",
         r#"{"run_id": "latest", "status": "fail"}"#,
-    )
-    .off_the_rig();
+    );
     type Response = ResultList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -174,13 +170,11 @@ pub struct SignalTrace {
 }
 
 impl Operation for GetSignalTrace {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::runs(
         "get_signal_trace",
         "Show how a signal went during a run's tests, decoded with the DBCs that the run used.",
         r#"{"run_id": "latest", "signal_name": "BrakeStatus.Pressure"}"#,
-    )
-    .off_the_rig();
+    );
     type Response = SignalTrace;
 
     fn check(&self) -> Result<(), Failure> {

@@ -33,8 +33,7 @@ pub struct InstrumentStatus {
 }
 
 impl Operation for DiscoverInstruments {
-    const SPEC: Spec = Spec::new(
-        Toolset::Measure,
+    const SPEC: Spec = Spec::measure(
         "discover_instruments",
         "Ask each instrument that the rig file names who it is, and list its channels with their \
          units and bounds. Nothing else is scanned.",

@@ -58,8 +58,7 @@ pub struct JobsStopped {
 }
 
 impl Operation for JobStop {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "job_stop",
         "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. It \
          returns once it has ended. Outputs stay as they are.",
@@ -71,15 +70,12 @@ impl Operation for JobStop {
     type Response = JobsStopped;
 
     fn check(&self) -> Result<(), Failure> {
-        let (summary, remedy) = match self {
-            Self { job: Some(_), message: Some(_), .. } => {
-                ("`job` and `message` both say what to stop", "give only one")
-            }
-            Self { bus: Some(_), message: None, .. } => {
-                ("`bus` only says where a `message` is", "add `message`, or leave `bus` out")
-            }
-            _ => return Ok(()),
-        };
-        Err(Failure::invalid_argument(summary, remedy))
+        let (job, message) = (self.job.is_some(), self.message.is_some());
+        refuse_if(job && message, "`job` and `message` both say what to stop", "give only one")?;
+        refuse_if(
+            self.bus.is_some() && !message,
+            "`bus` only says where a `message` is",
+            "add `message`, or leave `bus` out",
+        )
     }
 }

@@ -74,8 +74,7 @@ pub struct LeaseGranted {
 }
 
 impl Operation for LeaseAcquire {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "lease_acquire",
         "Reserve the rig, so that only calls with the returned `lease` can drive it. Call it again \
          with `lease` to renew. When a lease ends, faults are cleared and outputs go to their safe \
@@ -118,8 +117,7 @@ pub struct MadeSafe {
 }
 
 impl Operation for LeaseRelease {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "lease_release",
         "Give the lease back. It returns once its jobs have stopped and the outputs are in their \
          safe state.",
@@ -137,8 +135,7 @@ pub struct LeaseBreak {
 }
 
 impl Operation for LeaseBreak {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "lease_break",
         "End somebody else's lease, and apply the safe state. It is for people, so it is not \
          listed.",
@@ -159,8 +156,7 @@ impl Operation for LeaseBreak {
 pub struct RigStop {}
 
 impl Operation for RigStop {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "rig_stop",
         "Force the safe state now, whoever holds the lease: stop what is being driven, clear \
          faults, and put the outputs to their safe values. It needs no permission.",
@@ -192,17 +188,11 @@ impl fmt::Display for LeaseStatus {
         let idle = whole(self.idle);
         let left = whole(self.expires_in.ceil());
         write!(f, "leased to {} (idle for {idle}, {left} left); ", self.holder)?;
-        match self.queue.len() {
-            0 => f.write_str("nobody is in the queue"),
-            1..=SHOWN => write!(f, "in the queue: {}", self.queue.join(", ")),
-            all => {
-                write!(
-                    f,
-                    "in the queue: {} and {} more",
-                    self.queue[..SHOWN].join(", "),
-                    all - SHOWN
-                )
-            }
+        let (shown, others) = self.queue.split_at(self.queue.len().min(SHOWN));
+        match (shown.len(), others.len()) {
+            (0, _) => f.write_str("nobody is in the queue"),
+            (_, 0) => write!(f, "in the queue: {}", shown.join(", ")),
+            (_, more) => write!(f, "in the queue: {} and {more} more", shown.join(", ")),
         }
     }
 }

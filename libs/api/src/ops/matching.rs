@@ -56,8 +56,7 @@ pub struct ProductMatch {
 }
 
 impl Operation for MatchProduct {
-    const SPEC: Spec = Spec::new(
-        Toolset::Measure,
+    const SPEC: Spec = Spec::measure(
         "match_product",
         "Find the channel that can measure or source each characteristic of a product, and say \
          what the rig lacks.",
@@ -98,8 +97,7 @@ pub struct LitmusRead {
 }
 
 impl Operation for ReadLitmus {
-    const SPEC: Spec = Spec::new(
-        Toolset::Measure,
+    const SPEC: Spec = Spec::measure(
         "read_litmus",
         "Check the files of a Python test and give them as JSON, or give the points of a sweep.",
         r#"{"sweeps": [{"load": {"linspace": [0, 2, 5]}}]}"#,

@@ -7,8 +7,7 @@ use serde_json::Value;
 use super::prelude::*;
 
 impl Operation for Measure {
-    const SPEC: Spec = Spec::new(
-        Toolset::Measure,
+    const SPEC: Spec = Spec::measure(
         "measure",
         "Read a channel or a signal, or take a value, and judge it against a limit or a product's \
          specification. A missing value, a limit with no bounds, an unmatched band and another \

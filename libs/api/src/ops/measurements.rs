@@ -149,8 +149,7 @@ pub struct MeasurementList {
 }
 
 impl Operation for QueryMeasurements {
-    const SPEC: Spec = Spec::new(
-        Toolset::Measure,
+    const SPEC: Spec = Spec::measure(
         "query_measurements",
         "List stored measurements with their conditions, limits, instrument and unit under test. \
          A test that was retried has those of its last attempt.",
@@ -190,8 +189,7 @@ pub struct TableWritten {
 }
 
 impl Operation for ExportMeasurements {
-    const SPEC: Spec = Spec::new(
-        Toolset::Measure,
+    const SPEC: Spec = Spec::measure(
         "export_measurements",
         "Write stored measurements to a Parquet or CSV file, a row for each.",
         r#"{"path": "measurements.parquet", "run_id": "latest"}"#,
@@ -295,8 +293,7 @@ pub struct StepList {
 }
 
 impl Operation for QuerySteps {
-    const SPEC: Spec = Spec::new(
-        Toolset::Measure,
+    const SPEC: Spec = Spec::measure(
         "query_steps",
         "List a run's tests with their outcomes and calls, or roll them up into a tree of suites \
          and sweeps.",
@@ -358,8 +355,7 @@ pub struct ChannelPoints {
 }
 
 impl Operation for ChannelHistory {
-    const SPEC: Spec = Spec::new(
-        Toolset::Measure,
+    const SPEC: Spec = Spec::measure(
         "channel_history",
         "Show a channel's values over time: its changes on the recorded timeline, and what runs \
          measured on it.",
@@ -370,9 +366,8 @@ impl Operation for ChannelHistory {
 
     fn check(&self) -> Result<(), Failure> {
         check_one_start(self.since, self.cursor)?;
-        check_one_start(self.run_id, self.cursor).map_err(|_| {
-            Failure::invalid_argument("`run_id` and `cursor` do not go together", "leave out one")
-        })?;
+        let has_both = self.run_id.is_some() && self.cursor.is_some();
+        refuse_if(has_both, "`run_id` and `cursor` do not go together", "leave out one")?;
         check_count("`last_n`", self.last_n, limits::CHANNEL_POINTS)?;
         check_count("`max_points`", self.max_points, limits::RESULT_ITEMS)
     }

@@ -165,8 +165,7 @@ pub struct MetricTable {
 }
 
 impl Operation for Metrics {
-    const SPEC: Spec = Spec::new(
-        Toolset::Measure,
+    const SPEC: Spec = Spec::measure(
         "metrics",
         "Compute first-pass and final yield, a Pareto of failures, Cp and Cpk, the trend, retests \
          or time lost. Virtual runs and the phase \"development\" are left out unless asked for.",

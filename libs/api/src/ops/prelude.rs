@@ -10,3 +10,13 @@ pub use serde::{Deserialize, Serialize};
 pub use super::checks::*;
 pub use super::{Anchor, ArtifactId, InTrial, LocalFile, Operation, Problem, Spec, TestCursors};
 pub use crate::view::GapView;
+
+/// Implements [`Operation::resource`] by the argument that names the resource, optional or not.
+macro_rules! acts_on {
+    ($argument:ident) => {
+        fn resource(&self) -> Option<&Name> {
+            Option::from(&self.$argument)
+        }
+    };
+}
+pub(super) use acts_on;

@@ -25,8 +25,7 @@ pub struct ProcessStarted {
 }
 
 impl Operation for ProcessStart {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bus,
+    const SPEC: Spec = Spec::bus(
         "process_start",
         "Start a helper program that the rig file names, after those that it needs, and wait \
          until it is ready. uart_read shows its output, on the port of its name.",
@@ -38,10 +37,7 @@ impl Operation for ProcessStart {
     .anchored(Anchor::DeadlineFromReturn)
     .shorthand("process");
     type Response = ProcessStarted;
-
-    fn resource(&self) -> Option<&Name> {
-        self.process.as_ref()
-    }
+    acts_on!(process);
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -52,8 +48,7 @@ pub struct ProcessStop {
 }
 
 impl Operation for ProcessStop {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bus,
+    const SPEC: Spec = Spec::bus(
         "process_stop",
         "Stop a helper program with all that it has started, after the helpers that need it.",
         "{}",

@@ -97,14 +97,12 @@ impl RunReport {
 }
 
 impl Operation for GetRunReport {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::runs(
         "get_run_report",
         "Give a run as JUnit, CTRF, JSON or an HTML page with plots. With `path`, hilctl writes \
          all of it to a file. Without it, the result holds as much as fits, the failures first.",
         r#"{"run_id": "latest", "format": "junit"}"#,
     )
-    .with_local_file(LocalFile::Report)
-    .off_the_rig();
+    .with_local_file(LocalFile::Report);
     type Response = RunReport;
 }

@@ -39,23 +39,18 @@ pub struct OpenRun {
 }
 
 impl Operation for OpenRun {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::reporting(
         "open_run",
         "Begin a run whose tests the caller runs. It needs the lease, and ends with it at the \
          latest.",
         r#"{"suite_name": "brake", "framework": "pytest", "lease": "TOKEN"}"#,
-    )
-    .recording()
-    .unlisted()
-    .off_the_rig();
+    );
     type Response = RunState;
 
     fn check(&self) -> Result<(), Failure> {
         let optional = [&self.project, &self.git_revision, &self.triggered_by];
-        check_names(
-            [&self.serial, &self.product, &self.phase, &self.operator].into_iter().flatten(),
-        )?;
+        let of_unit = [&self.serial, &self.product, &self.phase, &self.operator];
+        check_names(of_unit.into_iter().flatten())?;
         check_names(optional.into_iter().flatten().chain([&self.suite_name, &self.framework]))
     }
 }
@@ -85,16 +80,12 @@ pub struct TestBegun {
 }
 
 impl Operation for BeginTest {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::reporting(
         "begin_test",
         "Begin a test of an open run. Until end_test, each call with the lease is one of its \
          steps.",
         r#"{"run_id": "1", "test_id": "test_brakes", "lease": "TOKEN"}"#,
-    )
-    .recording()
-    .unlisted()
-    .off_the_rig();
+    );
     type Response = TestBegun;
 
     fn check(&self) -> Result<(), Failure> {
@@ -142,16 +133,12 @@ pub struct TestTurn {
 }
 
 impl Operation for NextTest {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::reporting(
         "next_test",
         "Wait for the next Python test of a run that borrowed your lease. Run it, then call \
          end_test.",
         r#"{"run_id": "1", "wait": "10s", "lease": "TOKEN"}"#,
-    )
-    .recording()
-    .unlisted()
-    .off_the_rig();
+    );
     type Response = TestTurn;
 
     fn check(&self) -> Result<(), Failure> {
@@ -203,15 +190,11 @@ pub struct TestEnded {
 }
 
 impl Operation for EndTest {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::reporting(
         "end_test",
         "Report how the test from begin_test or next_test ended.",
         r#"{"run_id": "1", "test_id": "test_brakes", "status": "pass", "lease": "TOKEN"}"#,
-    )
-    .recording()
-    .unlisted()
-    .off_the_rig();
+    );
     type Response = TestEnded;
 
     fn check(&self) -> Result<(), Failure> {
@@ -229,14 +212,10 @@ pub struct CloseRun {
 }
 
 impl Operation for CloseRun {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::reporting(
         "close_run",
         "End an open run, and get its verdict.",
         r#"{"run_id": "1", "lease": "TOKEN"}"#,
-    )
-    .recording()
-    .unlisted()
-    .off_the_rig();
+    );
     type Response = RunState;
 }

@@ -127,8 +127,7 @@ pub struct SimStarted {
 }
 
 impl Operation for SimStart {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "sim_start",
         "Be the rest of the vehicle: send a message, a node's messages, or all but the device \
          under test's, cyclically and with their counters and checksums, until job_stop.",
@@ -139,19 +138,15 @@ impl Operation for SimStart {
     .driving(Permission::CanWrite)
     .shorthand("message");
     type Response = SimStarted;
-
-    fn resource(&self) -> Option<&Name> {
-        self.bus.as_ref()
-    }
+    acts_on!(bus);
 
     fn check(&self) -> Result<(), Failure> {
         let given = [self.message.is_some(), self.node.is_some(), self.all_but.is_some()];
-        if given.into_iter().filter(|&is_given| is_given).count() != 1 {
-            return Err(Failure::invalid_argument(
-                "sim_start takes exactly one of `message`, `node` and `all_but`",
-                r#"give {"message": NAME}, {"node": NAME} or {"all_but": [NODE_UNDER_TEST]}"#,
-            ));
-        }
+        refuse_if(
+            given.into_iter().filter(|&is_given| is_given).count() != 1,
+            "sim_start takes exactly one of `message`, `node` and `all_but`",
+            r#"give {"message": NAME}, {"node": NAME} or {"all_but": [NODE_UNDER_TEST]}"#,
+        )?;
         let nodes = self.all_but.as_ref().map_or(0, Vec::len);
         check_at_most("the number of nodes in `all_but`", nodes, limits::SEND_SIGNALS)?;
         check_at_most("the number of `signals`", self.signals.len(), limits::SEND_SIGNALS)?;
@@ -188,8 +183,7 @@ pub struct SignalWasSet {
 }
 
 impl Operation for SignalSet {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "signal_set",
         "Set a signal that the rig sends to a constant, ramp, steps, sine or seeded noise, from \
          its next frame on. If its message is not being sent, this starts it, as sim_start does.",
@@ -200,10 +194,7 @@ impl Operation for SignalSet {
     .driving(Permission::CanWrite)
     .anchored(Anchor::AtReturn);
     type Response = SignalWasSet;
-
-    fn resource(&self) -> Option<&Name> {
-        self.bus.as_ref()
-    }
+    acts_on!(bus);
 
     fn check(&self) -> Result<(), Failure> {
         self.value.check()

@@ -9,8 +9,7 @@ use super::prelude::*;
 pub struct ListRigs {}
 
 impl Operation for ListRigs {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::runs(
         "list_rigs",
         "List the benches that the user has registered with `hilctl rigs add`, and whether each \
          answers now. Only hilctl serves this tool.",
@@ -81,8 +80,7 @@ pub struct GetRigConfig {
 }
 
 impl Operation for GetRigConfig {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::runs(
         "get_rig_config",
         "Show whether one registered bench answers, and its buses and ports. Only hilctl serves \
          this tool.",

@@ -130,26 +130,22 @@ pub enum RunStarted {
 }
 
 impl Operation for RunTestSuite {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
-        "run_test_suite",
+    const SPEC: Spec = Spec::runs(        "run_test_suite",
         "Queue a run of a suite, or of inline steps. It takes the lease, or borrows yours, starts \
          from the safe state and always tears down. `gate.passed` is its verdict.",
         r#"{"steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": 80}}, {"expect": {"signal": "BrakeStatus.Pressure", "min": 75, "within": "300ms"}}], "wait": "10s"}"#,
     )
     .governing()
-    .with_local_file(LocalFile::Suite)
-    .off_the_rig();
+    .with_local_file(LocalFile::Suite);
     type Response = RunStarted;
 
     fn check(&self) -> Result<(), Failure> {
         let given = [self.suite_path.is_some(), self.steps.is_some(), !self.suites.is_empty()];
-        if given.into_iter().filter(|&is_given| is_given).count() != 1 {
-            return Err(Failure::invalid_argument(
-                "run_test_suite takes exactly one of `suite_path`, `steps` and `suites`",
-                Self::SPEC.remedy(),
-            ));
-        }
+        refuse_if(
+            given.into_iter().filter(|&is_given| is_given).count() != 1,
+            "run_test_suite takes exactly one of `suite_path`, `steps` and `suites`",
+            &Self::SPEC.remedy(),
+        )?;
         check_at_most("the number of `files`", self.files.len(), limits::SUITE_FILES)?;
         check_count("`repeat`", self.repeat, limits::REPEATS)?;
         check_at_most("`queue`", self.queue.unwrap_or_default(), Span(limits::LONGEST_LEASE))?;
@@ -172,13 +168,11 @@ pub struct GetRunSummary {
 }
 
 impl Operation for GetRunSummary {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::runs(
         "get_run_summary",
         "Show a run's state and totals, or wait for its end. `gate.passed` is its verdict.",
         r#"{"run_id": "latest"}"#,
-    )
-    .off_the_rig();
+    );
     type Response = RunState;
 
     fn check(&self) -> Result<(), Failure> {
@@ -202,13 +196,11 @@ pub struct RunCancelled {
 }
 
 impl Operation for CancelRun {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::runs(
         "cancel_run",
         "Cancel a run that is queued or running. The test under way still tears down.",
         r#"{"run_id": "latest"}"#,
     )
-    .governing()
-    .off_the_rig();
+    .governing();
     type Response = RunCancelled;
 }

@@ -161,8 +161,7 @@ impl ListSignals {
 }
 
 impl Operation for ListSignals {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "list_signals",
         "Search the signals in the DBCs of the rig's buses: names, units, ranges and value tables. \
          A DBC can have thousands, so give `search` or `message`.",
@@ -173,8 +172,7 @@ impl Operation for ListSignals {
     type Response = SignalList;
 
     fn check(&self) -> Result<(), Failure> {
-        let search = self.search.as_ref().map_or(0, String::len);
-        check_at_most("the length of `search`", search, limits::SEARCH_BYTES)?;
+        check_bytes("`search`", self.search.as_deref(), limits::SEARCH_BYTES)?;
         check_count("`limit`", self.limit, limits::RESULT_ITEMS)
     }
 }
@@ -247,8 +245,7 @@ pub struct SignalPoint {
 }
 
 impl Operation for SignalRead {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "signal_read",
         "Read a signal from the recording: its latest value and how old that is, or with `since` \
          or `cursor` a window, thinned so that peaks survive.",

@@ -2,7 +2,10 @@
 
 use rigd_rigfile::{DEMO, Permission, ResourceKind, RigFile, Toolset};
 
-const OFF_THE_RIG: &str = "it does not work on the rig";
+type Text = &'static str;
+
+/// The rig on which the examples of a target's tools work.
+pub const VIRTUAL_MCU: &str = "rigs/virtual-mcu.toml";
 
 /// What an operation may do. It decides how a call passes the gate, and what its handler is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,9 +124,9 @@ impl Spec {
     /// Declares an operation of the daemon's that only reads. The methods below add other facts.
     pub(super) const fn new(
         toolset: Toolset,
-        name: &'static str,
-        description: &'static str,
-        example: &'static str,
+        name: Text,
+        description: Text,
+        example: Text,
     ) -> Self {
         Self {
             name,
@@ -149,6 +152,49 @@ impl Spec {
             no_step: None,
             is_upkeep: false,
         }
+    }
+
+    /// Declares an operation of the toolset `bench`.
+    pub(super) const fn bench(name: Text, description: Text, example: Text) -> Self {
+        Self::new(Toolset::Bench, name, description, example)
+    }
+
+    /// Declares an operation of the toolset `bus`.
+    pub(super) const fn bus(name: Text, description: Text, example: Text) -> Self {
+        Self::new(Toolset::Bus, name, description, example)
+    }
+
+    /// Declares an operation of the toolset `measure`.
+    pub(super) const fn measure(name: Text, description: Text, example: Text) -> Self {
+        Self::new(Toolset::Measure, name, description, example)
+    }
+
+    /// Declares an operation of the toolset `debug`, all of which work on a target.
+    pub(super) const fn debug(name: Text, description: Text, example: Text) -> Self {
+        Self::new(Toolset::Debug, name, description, example)
+            .on(ResourceKind::Target)
+            .shown_on(VIRTUAL_MCU)
+            .shorthand("target")
+    }
+
+    /// Declares an operation of the toolset `runs`, none of which works on the rig.
+    pub(super) const fn runs(name: Text, description: Text, example: Text) -> Self {
+        Self::new(Toolset::Runs, name, description, example).off_the_rig()
+    }
+
+    /// Declares an operation by which a client reports the tests that it runs.
+    pub(super) const fn reporting(name: Text, description: Text, example: Text) -> Self {
+        Self::runs(name, description, example).recording().unlisted()
+    }
+
+    /// Declares an operation of the toolset `triage`, none of which works on the rig.
+    pub(super) const fn triage(name: Text, description: Text, example: Text) -> Self {
+        Self::new(Toolset::Triage, name, description, example).off_the_rig()
+    }
+
+    /// Declares an operation of the toolset `authoring` that works on the user's files.
+    pub(super) const fn authoring(name: Text, description: Text, example: Text) -> Self {
+        Self::new(Toolset::Authoring, name, description, example).in_client()
     }
 
     pub(super) const fn also_called(self, other_names: &'static [&'static str]) -> Self {
@@ -241,7 +287,7 @@ impl Spec {
 
     /// It works on runs, their history or the user's files, and so is no step of any test.
     pub(super) const fn off_the_rig(self) -> Self {
-        self.no_step(OFF_THE_RIG).upkeep()
+        self.no_step("it does not work on the rig").upkeep()
     }
 
     /// Whether a call is refused under somebody else's lease.

@@ -14,8 +14,7 @@ use super::{
 pub struct RigStatus {}
 
 impl Operation for RigStatus {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "rig_status",
         "Start here. It lists the rig's buses, ports, channels, adapters and targets with their \
          state and what may be driven, the lease, jobs, the recorder, recent gaps, and any \
@@ -222,8 +221,7 @@ pub struct RecorderStatus {
 pub struct LastError {}
 
 impl Operation for LastError {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "last_error",
         "Show the latest failed or refused call of any client, or the latest failure of the \
          recorder or the safe state, with its likely causes.",

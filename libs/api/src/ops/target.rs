@@ -4,10 +4,8 @@ use rigd_base::target::{CoreState, Protocol};
 use rigd_base::values::Address;
 use rigd_rigfile::TargetDriver;
 
+use super::VIRTUAL_MCU;
 use super::prelude::*;
-
-/// The rig on which the examples of a target's tools work.
-pub const VIRTUAL_MCU: &str = "rigs/virtual-mcu.toml";
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TargetStatus {
@@ -75,8 +73,7 @@ pub struct ProbeDetails {
 }
 
 impl Operation for ProbeTarget {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "probe_target",
         "Check that the debug probe and the chip answer, without halting or resetting it. It \
          returns the probe, the state of the core, the flash map and the firmware last flashed.",
@@ -140,8 +137,7 @@ pub struct TargetReset {
 }
 
 impl Operation for ResetTarget {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "reset_target",
         "Reset the chip through its debug probe, and optionally wait for its console to send a \
          pattern. It ends a debug session.",
@@ -153,10 +149,7 @@ impl Operation for ResetTarget {
     .anchored(Anchor::DeadlineFromReturn)
     .shorthand("target");
     type Response = TargetReset;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 
     fn check(&self) -> Result<(), Failure> {
         let runs = self.mode != Some(ResetMode::Halt);
@@ -215,9 +208,7 @@ pub struct Flashed {
 }
 
 impl Operation for FlashFirmware {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
-        "flash_firmware",
+    const SPEC: Spec = Spec::bench(        "flash_firmware",
         "Check a firmware file against the chip, flash and verify it, start it, and optionally \
          wait for its console to send a pattern. A file that is refused leaves the old firmware \
          running. It ends a debug session.",
@@ -231,10 +222,7 @@ impl Operation for FlashFirmware {
     .anchored(Anchor::DeadlineFromReturn)
     .shorthand("path");
     type Response = Flashed;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 
     fn further_permissions(&self) -> Vec<Permission> {
         Vec::from_iter((self.mass_erase == Some(true)).then_some(Permission::MassErase))
@@ -256,7 +244,7 @@ fn check_until(
     runs: bool,
 ) -> Result<(), Failure> {
     check_wait("`wait`", wait)?;
-    check_at_most("the length of `until`", until.map_or(0, str::len), limits::PATTERN_BYTES)?;
+    check_bytes("`until`", until, limits::PATTERN_BYTES)?;
     match until {
         Some(_) if !runs => Err(Failure::invalid_argument(
             "`until` waits for firmware that this call leaves halted",

@@ -42,8 +42,7 @@ pub struct TimelineEvents {
 }
 
 impl Operation for Timeline {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "timeline",
         "Show CAN frames, serial lines, channel values, driving actions and gaps in order on one \
          clock: what happened around a failure, and who did what.",

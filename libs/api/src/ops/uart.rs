@@ -43,8 +43,7 @@ pub struct UartText {
 }
 
 impl Operation for UartRead {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "uart_read",
         "Read what a serial port received, from the recording, or wait for a pattern. Reading \
          consumes nothing. Pass the cursor of uart_write to see only the answer to it.",
@@ -58,11 +57,7 @@ impl Operation for UartRead {
         check_one_start(self.since, self.cursor)?;
         check_wait("`wait`", self.wait)?;
         check_count("`limit`", self.limit, limits::RESULT_BYTES)?;
-        check_at_most(
-            "the length of `until`",
-            self.until.as_ref().map_or(0, String::len),
-            limits::PATTERN_BYTES,
-        )
+        check_bytes("`until`", self.until.as_deref(), limits::PATTERN_BYTES)
     }
 
     fn judges(&self) -> bool {
@@ -111,8 +106,7 @@ impl UartWrite {
 }
 
 impl Operation for UartWrite {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "uart_write",
         "Write text or bytes to a serial port. It returns a cursor from which uart_read shows the \
          answer.",
@@ -123,10 +117,7 @@ impl Operation for UartWrite {
     .anchored(Anchor::AtFirstEvent)
     .shorthand("port");
     type Response = UartWritten;
-
-    fn resource(&self) -> Option<&Name> {
-        Some(&self.port)
-    }
+    acts_on!(port);
 
     fn check(&self) -> Result<(), Failure> {
         check_wait("`timeout`", self.timeout)?;

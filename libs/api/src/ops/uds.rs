@@ -125,8 +125,7 @@ impl UdsRequest {
 }
 
 impl Operation for UdsRequest {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bench,
+    const SPEC: Spec = Spec::bench(
         "uds_request",
         "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one \
          of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative \
@@ -138,10 +137,7 @@ impl Operation for UdsRequest {
     .driving(Permission::UdsRead)
     .shorthand("data");
     type Response = UdsAnswer;
-
-    fn resource(&self) -> Option<&Name> {
-        self.ecu.as_ref()
-    }
+    acts_on!(ecu);
 
     fn further_permissions(&self) -> Vec<Permission> {
         rigd_rigfile::uds_permissions(&self.bytes()).to_vec()

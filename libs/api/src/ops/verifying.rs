@@ -43,15 +43,13 @@ impl VerifySuite {
 }
 
 impl Operation for VerifySuite {
-    const SPEC: Spec = Spec::new(
-        Toolset::Authoring,
+    const SPEC: Spec = Spec::authoring(
         "verify_suite",
         "Prove that a suite can fail: run it, then once for each mutation of what it asserted \
          (dead device, stuck, late, just out of tolerance, glitch, fault withheld). A test that \
          stays green has `missed`, with `advice` on what to assert.",
         r#"{"suite_path": "rigs/suites/brake-response.yaml"}"#,
     )
-    .in_client()
     .recording();
     type Response = StrengthReport;
 
@@ -69,13 +67,11 @@ pub struct GetStrengthReport {
 }
 
 impl Operation for GetStrengthReport {
-    const SPEC: Spec = Spec::new(
-        Toolset::Authoring,
+    const SPEC: Spec = Spec::authoring(
         "get_strength_report",
         "Read a report that verify_suite has saved.",
         r#"{"report_path": "rigs/suites/brake-response.strength.json"}"#,
-    )
-    .in_client();
+    );
     type Response = StrengthReport;
 }
 
@@ -107,10 +103,8 @@ impl Operation for SetTrial {
     type Response = TrialSet;
 
     fn check(&self) -> Result<(), Failure> {
-        if self.end && self.mutation.is_some() {
-            let summary = "a trial that ends has no `mutation`";
-            return Err(Failure::invalid_argument(summary, "give one of the two"));
-        }
+        let has_both = self.end && self.mutation.is_some();
+        refuse_if(has_both, "a trial that ends has no `mutation`", "give one of the two")?;
         let label = self.mutation.as_ref().map_or(0, |mutation| mutation.label.chars().count());
         check_at_most("the length of `label`", label, 1000)
     }

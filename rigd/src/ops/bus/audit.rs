@@ -1,23 +1,13 @@
 //! `bus_audit`.
 
-use std::ops::ControlFlow;
-use std::time::Duration;
-
 use rigd_api::ops::{Audited, BusAudit};
-use rigd_api::stream::Start;
-use rigd_base::Failure;
-use rigd_bench::TimelineView;
-use rigd_bench::scan::{self, Scan, Stop};
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::on_one_channel;
-use rigd_frames::{Body, Event};
 use rigd_rigfile::RigFile;
 use tokio::sync::Semaphore;
 
 use crate::hw::artifacts::Log;
-use crate::hw::off_thread;
-use crate::ops::handler::{Answer, Call};
-use crate::ops::live_bench::LiveBench;
+use crate::ops::prelude::*;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
 /// Each audit of a log keeps a core and one of the daemon's few blocking threads busy.

@@ -2,16 +2,12 @@
 
 use rigd_api::ops::{CanLoad, Loaded};
 use rigd_api::view::GapView;
-use rigd_base::Failure;
 use rigd_bus::echoes::{DEFAULT_MAX_LATE, usable};
 use rigd_bus::load::Meter;
-use rigd_frames::{Body, Event};
 use tokio_util::sync::CancellationToken;
 
 use super::paced::{LOOK, Paced, Pacer, with_report};
-use crate::gate::Permit;
-use crate::ops::handler::{Call, Drive};
-use crate::ops::live_bench::LiveBench;
+use crate::ops::prelude::*;
 
 /// One gap decides the verdict, and the result shows some more.
 const MOST_GAPS: usize = 100;

@@ -1,26 +1,18 @@
 //! `can_replay`.
 
-use std::sync::Arc;
-
 use rigd_api::ops::{CanReplay, JobId, JobKind, Replay, ReplayState};
-use rigd_base::values::Span;
-use rigd_base::{ErrorType, Failure, Reply, limits};
+use rigd_base::Reply;
 use rigd_bus::echoes::{Counts, DEFAULT_MAX_LATE, usable};
 use rigd_bus::replay::Plan;
-use rigd_frames::Seq;
-use rigd_rigfile::Permission;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::paced::{LOOK, Paced, Pacer, with_report};
-use crate::control::Control;
 use crate::control::jobs::Job;
-use crate::gate::Permit;
 use crate::hw::artifacts::Log;
-use crate::hw::{Bus, actions, off_thread};
-use crate::ops::handler::{Call, Drive};
-use crate::ops::live_bench::LiveBench;
+use crate::hw::{Bus, actions};
+use crate::ops::prelude::*;
 
 struct Playing {
     control: Arc<Control>,

@@ -2,7 +2,6 @@ use rigd_api::ops::{
     BreakpointSet, Breakpoints, BreakpointsCleared, DebugClearBreakpoints, DebugListBreakpoints,
     DebugSetBreakpoint,
 };
-use rigd_base::text::printable;
 use rigd_firmware::program::Place;
 
 use super::{Handle, report, session_of, target_named};
@@ -58,11 +57,7 @@ impl Answer for DebugListBreakpoints {
 }
 
 impl Drive for DebugClearBreakpoints {
-    async fn drive(
-        &self,
-        call: &Call<'_>,
-        permit: &Permit<'_>,
-    ) -> Result<BreakpointsCleared, Failure> {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Outcome<Self> {
         let handle = Handle::permitted(call.setup, permit).await?;
         let id = self.id;
         permit.still_holds()?;

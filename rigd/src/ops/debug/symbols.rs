@@ -6,7 +6,7 @@ use rigd_api::ops::{
     DebugDumpSymbol, DebugReadSymbol, DebugSymbolInfo, SymbolDump, SymbolInfo, SymbolValue,
     SymbolView,
 };
-use rigd_base::text::{printable, shortened};
+use rigd_base::text::shortened;
 use rigd_base::values::Size;
 use rigd_firmware::program::{Scalar, SymbolKind};
 use rigd_probe::probe_rs::MemoryInterface;

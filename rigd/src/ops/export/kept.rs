@@ -2,18 +2,16 @@
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use rigd_api::ops::{CaptureExport, CaptureList, CaptureState, KeptCapture, ListCaptures};
 use rigd_base::suggest;
-use rigd_base::text::{printable, shortened};
-use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, WallOffset, WallTime};
+use rigd_base::text::shortened;
+use rigd_frames::{Gap, GapCause, MonoTime, WallOffset, WallTime};
 use rigd_logfiles::recording::Recording;
 use rigd_timeline::gaps::not_kept;
 
 use crate::control::trigger::Store;
-use crate::hw::off_thread;
 use crate::ops::prelude::*;
 use crate::runs::Captures;
 

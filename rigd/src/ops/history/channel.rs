@@ -1,16 +1,12 @@
 //! `channel_history`.
 
 use std::collections::VecDeque;
-use std::ops::ControlFlow;
-use std::time::Duration;
 
 use rigd_api::ops::{ChannelHistory, ChannelPoint, ChannelPoints};
 use rigd_api::runs::TracePoint;
-use rigd_api::view::caveats;
-use rigd_bench::scan::{self, Scan, Stop};
-use rigd_frames::{Body, ChannelValue, Event};
+use rigd_frames::ChannelValue;
+use rigd_history::History;
 
-use crate::ops::live_bench::LiveBench;
 use crate::ops::prelude::*;
 
 const LOOK_BACK: Duration = Duration::from_secs(3600);
@@ -23,10 +19,8 @@ impl Answer for ChannelHistory {
         if cursor.is_none() {
             let name = channel.to_string();
             let from = since.map(|ago| rigd_history::now() - ago.0.as_secs_f64());
-            points = call
-                .history
-                .with(move |history| history.measured_on(&name, run_id, from, most))
-                .await?;
+            let measured = move |history: &History| history.measured_on(&name, run_id, from, most);
+            points = call.history.with(measured).await?;
         }
         // What was measured outlasts its channel's place in the rig file.
         if points.is_empty() {
@@ -42,7 +36,7 @@ impl Answer for ChannelHistory {
             let mut visit = |event: &Event| {
                 if let Body::Channel(change) = &event.body {
                     let value = Some(match change.value {
-                        ChannelValue::Switch(on) => f64::from(u8::from(on)),
+                        ChannelValue::Switch(on) => f64::from(on),
                         ChannelValue::Number(number) => number,
                     });
                     let (timestamp, unit) = (event.wall_time().as_secs_f64(), change.unit.clone());

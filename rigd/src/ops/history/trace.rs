@@ -1,13 +1,9 @@
 //! `get_signal_trace`. It takes the traces that are kept with results, or else decodes their
 //! captures.
 
-use std::ops::ControlFlow;
-use std::sync::Arc;
-
 use rigd_api::ops::{GetSignalTrace, SignalTrace, TestTrace};
 use rigd_api::runs::{Attempt, Run, Trace};
 use rigd_base::suggest;
-use rigd_base::text::printable;
 use rigd_frames::{MonoTime, WallTime};
 use rigd_history::{History, thinned};
 use rigd_logfiles::recording::Recording;

@@ -23,12 +23,8 @@ pub fn keep(
     config: UdsConfig,
     session: Session,
 ) -> Result<JobId, Failure> {
-    let job = Job::new(
-        JobKind::TesterPresent,
-        ecu.clone(),
-        Permission::UdsRead,
-        format!("{session} session"),
-    );
+    let name = format!("{session} session");
+    let job = Job::new(JobKind::TesterPresent, ecu.clone(), Permission::UdsRead, name);
     let keeping = keep_alive(Arc::clone(control), ecu.clone(), config);
     control.jobs.start(job, |_, stop| async move {
         tokio::select! {

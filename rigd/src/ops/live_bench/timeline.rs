@@ -48,15 +48,19 @@ impl TimelineView for LiveBench<'_> {
         start: Start,
         present: Seq,
     ) -> Result<Box<dyn EventReader + '_>, Failure> {
-        let start = match start {
-            Start::Now => StartAt::Now,
-            Start::Cursor(cursor) => StartAt::Cursor(cursor),
-            Start::Since(span) => StartAt::Ago(span),
-        };
         let lens = self.lens.map(|lens| Box::new(ReaderLens(lens.clone())) as _);
-        let reader = self.control.hw.timeline.reader(Query::new(start, present), lens).await?;
+        let reader = self.control.hw.timeline.reader(query_of(start, present), lens).await?;
         Ok(Box::new(LiveReader { reader, batch: None }))
     }
+}
+
+pub const fn query_of(start: Start, present: Seq) -> Query {
+    let start = match start {
+        Start::Now => StartAt::Now,
+        Start::Since(span) => StartAt::Ago(span),
+        Start::Cursor(cursor) => StartAt::Cursor(cursor),
+    };
+    Query::new(start, present)
 }
 
 struct LiveReader<'a> {

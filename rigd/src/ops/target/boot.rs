@@ -1,21 +1,12 @@
 //! Starting a core that is held, and telling what it sends from what came before.
 
-use std::ops::ControlFlow;
-use std::time::Duration;
-
 use rigd_api::ops::{Boot, UartRead};
-use rigd_api::stream::Start;
-use rigd_base::Failure;
-use rigd_base::values::Span;
 use rigd_base::values::rounded_seconds;
-use rigd_bench::TimelineView;
-use rigd_bench::scan::Scan;
-use rigd_frames::{Name, Seq, WallTime};
+use rigd_frames::WallTime;
 use rigd_judge::quiet::Quiet;
 
 use crate::hw::targets::{Board, Target};
-use crate::ops::handler::{Answer, Call};
-use crate::ops::live_bench::LiveBench;
+use crate::ops::prelude::*;
 use crate::ops::uart;
 
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(10));
@@ -92,12 +83,9 @@ impl<'a> Console<'a> {
         };
         match request.answer(self.call).await {
             Ok(read) => {
-                let after_mark = |time: f64| (time - mark.time.as_secs_f64()).max(0.0);
-                let elapsed = read
-                    .matched_at
-                    .map(after_mark)
-                    .map(Duration::from_secs_f64)
-                    .map(rounded_seconds);
+                let after_mark =
+                    |time: f64| Duration::from_secs_f64((time - mark.time.as_secs_f64()).max(0.0));
+                let elapsed = read.matched_at.map(after_mark).map(rounded_seconds);
                 *summary += &format!(", and {}", read.summary);
                 *boot =
                     Some(Boot { port: port.clone(), text: read.text, elapsed, gaps: read.gaps });

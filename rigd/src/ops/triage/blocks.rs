@@ -3,7 +3,6 @@
 use rigd_api::ops::{BlockList, BlockShown, CreateBlock, GetBlock, KeptBlock, ListBlocks};
 use rigd_api::runs::DEFAULT_PROJECT;
 use rigd_base::suggest;
-use rigd_base::text::printable;
 use rigd_history::{History, Page, Sources};
 use rigd_suite::manifest::{Files, Manifest};
 use serde_json::json;
@@ -15,10 +14,8 @@ answers! { |request, call|
     GetBlock => call.history.answer(request, get),
 }
 
-impl Govern for CreateBlock {
-    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<BlockShown, Failure> {
-        audit.around(call.history.answer(self, create)).await
-    }
+governs! { |request, call|
+    CreateBlock => call.history.answer(request, create),
 }
 
 fn list(history: &History, request: &ListBlocks) -> Result<BlockList, Failure> {

@@ -1,21 +1,15 @@
 //! Searching the lines of a port in the recorded timeline.
 
 use std::collections::VecDeque;
-use std::ops::ControlFlow;
 
 use regex::bytes::Regex;
 use rigd_api::ops::{ConsoleMatch, ConsoleMatches, SearchConsole};
-use rigd_api::stream::Start;
-use rigd_api::view::caveats;
 use rigd_base::pattern;
-use rigd_bench::scan::{Scan, Stop};
-use rigd_frames::{Body, Event, Origin};
+use rigd_frames::Origin;
 use rigd_history::{Counts, excerpt};
 use rigd_rigfile::ResourceKind;
 
 use crate::history::SCANS;
-use crate::hw::off_thread;
-use crate::ops::live_bench::LiveBench;
 use crate::ops::prelude::*;
 
 const DEFAULT_MATCHES: usize = 20;
@@ -65,11 +59,8 @@ impl Search {
         if self.matches.len() == self.limit {
             self.matches.pop_front();
         }
-        self.matches.push_back(ConsoleMatch {
-            timestamp,
-            cursor,
-            text: text.trim_end().to_owned(),
-        });
+        let text = text.trim_end().to_owned();
+        self.matches.push_back(ConsoleMatch { timestamp, cursor, text });
     }
 }
 

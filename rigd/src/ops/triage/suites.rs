@@ -1,11 +1,10 @@
 //! Storing a project's suites, and the schedules that run them.
 
 use rigd_api::ops::{
-    CreateSchedule, CreateSuite, DeleteSchedule, DeleteSuite, Deleted, ListSchedules, ListSuites,
-    Operation, RunTestSuite, ScheduleCreated, SuiteStored,
+    CreateSchedule, CreateSuite, DeleteSchedule, DeleteSuite, ListSchedules, ListSuites, Operation,
+    RunTestSuite, ScheduleCreated, SuiteStored,
 };
 use rigd_api::runs::{DEFAULT_PROJECT, SuiteFile};
-use rigd_base::text::printable;
 use rigd_history::{History, now};
 
 use crate::history::Submission;
@@ -16,33 +15,14 @@ answers! { |request, call|
     ListSchedules => call.history.answer(request, History::list_schedules),
 }
 
-impl Govern for CreateSuite {
-    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<SuiteStored, Failure> {
-        audit.around(store_suite(call, self.clone())).await
-    }
-}
-
-impl Govern for DeleteSuite {
-    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<Deleted, Failure> {
-        let Self { project, suite_name } = self.clone();
-        let project = project.unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
-        let deleting =
-            call.history.with(move |history| history.delete_suite(&project, &suite_name));
-        audit.around(deleting).await
-    }
-}
-
-impl Govern for CreateSchedule {
-    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<ScheduleCreated, Failure> {
-        audit.around(store_schedule(call, self.clone())).await
-    }
-}
-
-impl Govern for DeleteSchedule {
-    async fn govern(&self, call: &Call<'_>, audit: Audit<'_>) -> Result<Deleted, Failure> {
-        let id = self.schedule_id;
-        audit.around(call.history.with(move |history| history.delete_schedule(id))).await
-    }
+governs! { |request, call|
+    CreateSuite => store_suite(call, request.clone()),
+    DeleteSuite => call.history.answer(request, |history, DeleteSuite { project, suite_name }| {
+        history.delete_suite(project.as_deref().unwrap_or(DEFAULT_PROJECT), suite_name)
+    }),
+    CreateSchedule => store_schedule(call, request.clone()),
+    DeleteSchedule =>
+        call.history.answer(&request.schedule_id, |history, &id| history.delete_schedule(id)),
 }
 
 async fn store_suite(call: &Call<'_>, asked: CreateSuite) -> Result<SuiteStored, Failure> {

@@ -1,13 +1,13 @@
 //! The stream that carries a whole export, for a client that writes it to a file.
 
 use rigd_api::ops::{CaptureExport, Json};
-use rigd_api::stream::{Answer, HEARTBEAT, Sender, TimelineId};
+use rigd_api::stream::{Answer, HEARTBEAT, Sender};
 use rigd_base::Failure;
 use rigd_frames::stored::Packer;
 use tokio::io::AsyncWrite;
 use tokio::time::Instant;
 
-use super::{Broken, resources_of};
+use super::{Broken, following, resources_of};
 use crate::ops::{Dispatcher, Export};
 
 /// Returns the last answer.
@@ -24,8 +24,7 @@ pub(super) async fn serve(
     let mut export = Export::begin(control, &runs.captures, &setup, &request, None).await?;
     // A kept capture can hold resources that the rig no longer has.
     let resources = resources_of(&setup, &request.resources).unwrap_or_default();
-    let (cursor, timeline) = (export.cursor(), TimelineId(control.hw.timeline.id));
-    sender.send(&Answer::Following { resources, cursor, timeline }).await?;
+    sender.send(&following(&control.hw, resources, export.cursor())).await?;
     let (mut packer, mut heartbeat) = (Packer::default(), Instant::now() + HEARTBEAT);
     while let Some(events) = export.next().await? {
         if !events.is_empty() || Instant::now() >= heartbeat {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rigd_api::stream::{Answer, Follow, HEARTBEAT, Sender, TimelineId};
+use rigd_api::stream::{Answer, Follow, HEARTBEAT, Sender};
 use rigd_base::Failure;
 use rigd_frames::stored::Packer;
 use rigd_frames::{Body, Event, MonoTime, Seq};
@@ -10,7 +10,7 @@ use rigd_timeline::Reader;
 use tokio::io::AsyncWrite;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Broken, query_of, resources_of};
+use super::{Broken, following, query_of, resources_of};
 use crate::hw::Hardware;
 
 /// One message holds about this many positions: frames, or bytes of a port. A client that does not
@@ -28,13 +28,7 @@ pub(super) async fn serve(
     let began = timeline.clock.now();
     let present = timeline.settle().await?;
     let mut reader = timeline.reader(query_of(request.start, present), None).await?;
-    sender
-        .send(&Answer::Following {
-            resources,
-            cursor: reader.cursor(),
-            timeline: TimelineId(timeline.id),
-        })
-        .await?;
+    sender.send(&following(hw, resources, reader.cursor())).await?;
 
     let stop_at =
         request.duration.filter(|span| !span.is_zero()).map_or(MonoTime::MAX, |span| began + span);

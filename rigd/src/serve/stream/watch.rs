@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rigd_api::stream::{Answer, Fired, HEARTBEAT, Interval, Sender, TimelineId, Watch};
+use rigd_api::stream::{Answer, Fired, HEARTBEAT, Interval, Sender, Watch};
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::stored::Packer;
@@ -11,7 +11,7 @@ use rigd_frames::{Body, Event, MonoTime};
 use tokio::io::AsyncWrite;
 use tokio::time::{Instant, timeout};
 
-use super::{Broken, query_of, resources_of};
+use super::{Broken, following, query_of, resources_of};
 use crate::control::trigger::Watcher;
 use crate::hw::Hardware;
 
@@ -41,9 +41,7 @@ pub(super) async fn serve(
     let reader = timeline.reader(query_of(follow.start, timeline.settle().await?), None).await?;
     let mut watcher = Watcher::new(timeline, reader, condition, &setup.file);
     let cursor = watcher.cursor();
-    sender
-        .send(&Answer::Following { resources, cursor, timeline: TimelineId(timeline.id) })
-        .await?;
+    sender.send(&following(hw, resources, cursor)).await?;
 
     let (mut gaps, mut cursors) = (Packer::default(), VecDeque::from([cursor; LAG]));
     let mut heartbeat = Instant::now() + HEARTBEAT;

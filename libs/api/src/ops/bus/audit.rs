@@ -116,8 +116,7 @@ impl BusAudit {
 }
 
 impl Operation for BusAudit {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bus,
+    const SPEC: Spec = Spec::bus(
         "bus_audit",
         "Check a bus's recording, or a log, against its DBC: unknown ids, wrong lengths, values \
          out of range, late or missing messages, counter and checksum errors, error frames. It \

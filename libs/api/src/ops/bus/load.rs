@@ -108,9 +108,7 @@ impl CanLoad {
 }
 
 impl Operation for CanLoad {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bus,
-        "can_load",
+    const SPEC: Spec = Spec::bus(        "can_load",
         "Send one frame at a paced rate or share of the bus for a while, and report what was seen \
          on the bus. With `response_id`, measure latency percentiles against limits. It fails if \
          the rate falls short, a limit is passed, or nothing was measured.",
@@ -119,10 +117,7 @@ impl Operation for CanLoad {
     .on(ResourceKind::Can)
     .driving(Permission::CanWrite);
     type Response = Loaded;
-
-    fn resource(&self) -> Option<&Name> {
-        Some(&self.bus)
-    }
+    acts_on!(bus);
 
     fn check(&self) -> Result<(), Failure> {
         refuse_if(

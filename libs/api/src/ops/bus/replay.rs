@@ -96,9 +96,7 @@ impl Replay {
 }
 
 impl Operation for CanReplay {
-    const SPEC: Spec = Spec::new(
-        Toolset::Bus,
-        "can_replay",
+    const SPEC: Spec = Spec::bus(        "can_replay",
         "Play a CAN log (candump, ASC, BLF, TRC, pcap, pcapng or MCAP) onto a bus with its own \
          timing, as a job. It reports what it skips and how late it runs.",
         r#"{"bus": "can0", "artifact": "0000000000000000000000000000000000000000000000000000000000000000", "wait": "10s"}"#,
@@ -107,10 +105,7 @@ impl Operation for CanReplay {
     .driving(Permission::CanWrite)
     .with_local_file(LocalFile::Artifact);
     type Response = Replay;
-
-    fn resource(&self) -> Option<&Name> {
-        Some(&self.bus)
-    }
+    acts_on!(bus);
 
     fn check(&self) -> Result<(), Failure> {
         refuse_if(
@@ -121,11 +116,8 @@ impl Operation for CanReplay {
         check_within("`speed`", self.speed, 0.001..=1000.0)?;
         check_count("`repeat`", self.repeat, limits::REPLAY_PASSES)?;
         check_wait("`wait`", self.wait)?;
-        check_within(
-            "`max_late` in seconds",
-            self.max_late.map(|late| late.0.as_secs_f64()),
-            0.001..=300.0,
-        )?;
+        let max_late = self.max_late.map(|late| late.0.as_secs_f64());
+        check_within("`max_late` in seconds", max_late, 0.001..=300.0)?;
         check_at_most("the number of `ids`", self.ids.len(), limits::ID_FILTERS)?;
         check_at_most("the number of `exclude`", self.exclude.len(), limits::ID_FILTERS)
     }

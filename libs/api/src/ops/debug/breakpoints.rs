@@ -1,7 +1,6 @@
 //! The breakpoints of a debug session.
 
 use super::Breakpoint;
-use crate::ops::VIRTUAL_MCU;
 use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -26,21 +25,14 @@ pub struct BreakpointSet {
 }
 
 impl Operation for DebugSetBreakpoint {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
+    const SPEC: Spec = Spec::debug(
         "debug_set_breakpoint",
         "Set a hardware breakpoint at a function, or at a file and line. A chip has only a few.",
         r#"{"symbol": "tick"}"#,
     )
-    .on(ResourceKind::Target)
-    .driving(Permission::Debug)
-    .shown_on(VIRTUAL_MCU)
-    .shorthand("target");
+    .driving(Permission::Debug);
     type Response = BreakpointSet;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 
     fn check(&self) -> Result<(), Failure> {
         match (&self.symbol, &self.file, self.line) {
@@ -71,15 +63,8 @@ pub struct Breakpoints {
 }
 
 impl Operation for DebugListBreakpoints {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
-        "debug_list_breakpoints",
-        "List the breakpoints of the debug session.",
-        "{}",
-    )
-    .on(ResourceKind::Target)
-    .shown_on(VIRTUAL_MCU)
-    .shorthand("target");
+    const SPEC: Spec =
+        Spec::debug("debug_list_breakpoints", "List the breakpoints of the debug session.", "{}");
     type Response = Breakpoints;
 }
 
@@ -102,19 +87,9 @@ pub struct BreakpointsCleared {
 }
 
 impl Operation for DebugClearBreakpoints {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
-        "debug_clear_breakpoints",
-        "Remove one breakpoint, or all.",
-        "{}",
-    )
-    .on(ResourceKind::Target)
-    .driving(Permission::Debug)
-    .shown_on(VIRTUAL_MCU)
-    .shorthand("target");
+    const SPEC: Spec =
+        Spec::debug("debug_clear_breakpoints", "Remove one breakpoint, or all.", "{}")
+            .driving(Permission::Debug);
     type Response = BreakpointsCleared;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 }

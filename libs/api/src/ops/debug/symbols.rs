@@ -2,12 +2,7 @@
 
 use serde_json::Value;
 
-use crate::ops::VIRTUAL_MCU;
 use crate::ops::prelude::*;
-
-fn check_symbol(symbol: &str) -> Result<(), Failure> {
-    check_at_most("the length of `symbol`", symbol.len(), limits::SYMBOL_BYTES)
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SymbolView {
@@ -47,20 +42,17 @@ pub struct SymbolInfo {
 }
 
 impl Operation for DebugSymbolInfo {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
+    const SPEC: Spec = Spec::debug(
         "debug_symbol_info",
         "Look a symbol up in the ELF: its address, size and type. It needs no session.",
         r#"{"symbol": "counter"}"#,
     )
-    .on(ResourceKind::Target)
-    .shown_on(VIRTUAL_MCU)
     .with_local_file(LocalFile::Artifact)
     .shorthand("symbol");
     type Response = SymbolInfo;
 
     fn check(&self) -> Result<(), Failure> {
-        check_symbol(&self.symbol)
+        check_bytes("`symbol`", Some(&self.symbol), limits::SYMBOL_BYTES)
     }
 }
 
@@ -96,25 +88,19 @@ pub struct SymbolValue {
 }
 
 impl Operation for DebugReadSymbol {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
+    const SPEC: Spec = Spec::debug(
         "debug_read_symbol",
         "Read a variable from the chip: its bytes, and the value of a scalar. The core need not \
          be halted, but then a value of several words may be torn.",
         r#"{"symbol": "counter"}"#,
     )
-    .on(ResourceKind::Target)
     .driving(Permission::Debug)
-    .shown_on(VIRTUAL_MCU)
     .shorthand("symbol");
     type Response = SymbolValue;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 
     fn check(&self) -> Result<(), Failure> {
-        check_symbol(&self.symbol)
+        check_bytes("`symbol`", Some(&self.symbol), limits::SYMBOL_BYTES)
     }
 }
 
@@ -143,24 +129,18 @@ pub struct SymbolDump {
 }
 
 impl Operation for DebugDumpSymbol {
-    const SPEC: Spec = Spec::new(
-        Toolset::Debug,
+    const SPEC: Spec = Spec::debug(
         "debug_dump_symbol",
         "Read all of a variable from the chip, as Intel HEX at its own address.",
         r#"{"symbol": "calibration"}"#,
     )
-    .on(ResourceKind::Target)
     .driving(Permission::Debug)
-    .shown_on(VIRTUAL_MCU)
     .with_local_file(LocalFile::Dump)
     .shorthand("symbol");
     type Response = SymbolDump;
-
-    fn resource(&self) -> Option<&Name> {
-        self.target.as_ref()
-    }
+    acts_on!(target);
 
     fn check(&self) -> Result<(), Failure> {
-        check_symbol(&self.symbol)
+        check_bytes("`symbol`", Some(&self.symbol), limits::SYMBOL_BYTES)
     }
 }

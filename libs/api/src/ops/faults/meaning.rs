@@ -166,17 +166,11 @@ pub fn channels_called<'a>(
     file: &'a RigFile,
     name: &Name,
 ) -> Result<(&'a Name, Option<&'a Name>), Failure> {
-    let of_device = || {
-        file.channels
-            .values()
-            .find(|channel| channel.device == *name)
-            .map(|channel| (&channel.device, None))
+    let of_device = || file.channels.values().find(|channel| channel.device == *name);
+    let found = match file.channels.get(name) {
+        Some(channel) => Some((&channel.device, channel.part.as_ref())),
+        None => of_device().map(|channel| (&channel.device, None)),
     };
-    let found = file
-        .channels
-        .get(name)
-        .map(|channel| (&channel.device, channel.part.as_ref()))
-        .or_else(of_device);
     found.ok_or_else(|| file.unknown(name, Some(ResourceKind::Channel)))
 }
 

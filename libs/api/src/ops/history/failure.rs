@@ -113,14 +113,12 @@ pub struct FailureDescription {
 }
 
 impl Operation for DescribeFailure {
-    const SPEC: Spec = Spec::new(
-        Toolset::Runs,
+    const SPEC: Spec = Spec::runs(
         "describe_failure",
         "Show why a test failed, in under 8 kB: the step, what was expected and seen, signal \
          traces, console lines, faults and gaps, and where the full capture is.",
         r#"{"run_id": "latest"}"#,
-    )
-    .off_the_rig();
+    );
     type Response = FailureDescription;
 
     fn check(&self) -> Result<(), Failure> {

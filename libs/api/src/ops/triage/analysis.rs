@@ -47,13 +47,11 @@ pub struct FlakeStats {
 }
 
 impl Operation for GetFlakeStats {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "get_flake_stats",
         "Score tests by how often their verdict flips on the same firmware.",
         r#"{"window": 20}"#,
-    )
-    .off_the_rig();
+    );
     type Response = FlakeStats;
 
     fn check(&self) -> Result<(), Failure> {
@@ -147,13 +145,11 @@ pub struct Comparison {
 }
 
 impl Operation for CompareRuns {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "compare_runs",
         "Compare the verdicts and timings of two runs, or of two firmwares.",
         r#"{"base": "1", "head": "latest"}"#,
-    )
-    .off_the_rig();
+    );
     type Response = Comparison;
 
     fn check(&self) -> Result<(), Failure> {

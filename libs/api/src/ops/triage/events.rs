@@ -3,9 +3,7 @@
 use crate::ops::prelude::*;
 use crate::runs::{EventId, RunId};
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EventKind {
     RunFinished,
@@ -14,9 +12,7 @@ pub enum EventKind {
     BusOff,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EventState {
     /// Nobody has claimed it, or the claim has run out.
@@ -79,14 +75,12 @@ pub struct EventList {
 }
 
 impl Operation for PollEvents {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "poll_events",
         "List or wait for open events: a run finished, a gate failed, a test began to flake, a bus \
          went off. It takes none of them: claim_event does.",
         r#"{"kinds": ["gate_failed", "bus_off"]}"#,
     )
-    .off_the_rig()
     .also_called(&["poll_tenant_events"]);
     type Response = EventList;
 
@@ -120,26 +114,20 @@ pub struct EventClaimed {
 }
 
 impl Operation for ClaimEvent {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "claim_event",
         "Claim an event for a while. If several callers try at once, one wins and the others get \
          `event_taken`.",
         r#"{"event_id": "1", "holder": "triage agent", "ttl": "10m"}"#,
     )
     .recording()
-    .off_the_rig()
     .also_called(&["claim_tenant_event"]);
     type Response = EventClaimed;
 
     fn check(&self) -> Result<(), Failure> {
         let holder = self.holder.as_ref().map_or(0, |holder| holder.chars().count());
         check_at_most("the length of `holder`", holder, limits::HOLDER_CHARACTERS)?;
-        refuse_if(
-            self.ttl.is_some_and(|ttl| ttl.0.is_zero()),
-            "`ttl` is 0",
-            "give a time such as \"10m\"",
-        )?;
+        refuse_if(self.ttl == Some(Span::default()), "`ttl` is 0", "give a time such as \"10m\"")?;
         check_at_most("`ttl`", self.ttl.unwrap_or_default(), Span(limits::LONGEST_LEASE))
     }
 }
@@ -162,19 +150,16 @@ pub struct EventResolved {
 }
 
 impl Operation for ResolveEvent {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "resolve_event",
         "Close an event, with notes on its cause.",
         r#"{"event_id": "2", "notes": "the connector was loose"}"#,
     )
     .recording()
-    .off_the_rig()
     .also_called(&["resolve_tenant_event"]);
     type Response = EventResolved;
 
     fn check(&self) -> Result<(), Failure> {
-        let notes = self.notes.as_ref().map_or(0, String::len);
-        check_at_most("the length of `notes`", notes, limits::NOTE_BYTES)
+        check_bytes("`notes`", self.notes.as_deref(), limits::NOTE_BYTES)
     }
 }

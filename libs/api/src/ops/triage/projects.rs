@@ -38,13 +38,11 @@ pub struct ProjectList {
 }
 
 impl Operation for ListProjects {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "list_projects",
         "List the projects, each with the verdict of its latest run.",
         "{}",
-    )
-    .off_the_rig();
+    );
     type Response = ProjectList;
 }
 
@@ -71,20 +69,17 @@ pub struct ProjectSaved {
 }
 
 impl Operation for CreateProject {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "create_project",
         "Make a project, or change the given settings of one. A run makes its project by itself.",
         r#"{"key": "door", "name": "Door module", "gate": "ratchet"}"#,
     )
-    .governing()
-    .off_the_rig();
+    .governing();
     type Response = ProjectSaved;
 
     fn check(&self) -> Result<(), Failure> {
         refuse_if(self.key.trim().is_empty(), "`key` is empty", "give one such as \"door\"")?;
-        let description = self.description.as_ref().map_or(0, String::len);
-        check_at_most("the length of `description`", description, limits::NOTE_BYTES)?;
+        check_bytes("`description`", self.description.as_deref(), limits::NOTE_BYTES)?;
         check_names(self.name.iter().chain(&self.owner).chain([&self.key]))
     }
 }
@@ -122,13 +117,11 @@ pub struct SuiteList {
 }
 
 impl Operation for ListSuites {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "list_suites",
         "List the suites that the rig keeps for a project: those that were run, and those stored.",
         r#"{"project": "door"}"#,
-    )
-    .off_the_rig();
+    );
     type Response = SuiteList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -159,15 +152,12 @@ pub struct SuiteStored {
 }
 
 impl Operation for CreateSuite {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
-        "create_suite",
+    const SPEC: Spec = Spec::triage(        "create_suite",
         "Check a suite and store it on the rig for schedules. Later runs from other files do not \
          replace it.",
         r#"{"project": "door", "suite_path": "alive.yaml", "text": "suite: {name: alive}\ntests: [{id: sends, steps: [{expect: {message: BrakeStatus, within: 1s}}]}]"}"#,
     )
-    .governing()
-    .off_the_rig();
+    .governing();
     type Response = SuiteStored;
 
     fn check(&self) -> Result<(), Failure> {
@@ -187,14 +177,12 @@ pub struct DeleteSuite {
 }
 
 impl Operation for DeleteSuite {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "delete_suite",
         "Take a suite out of a project. Its runs and results stay.",
         r#"{"project": "door", "suite_name": "alive"}"#,
     )
-    .governing()
-    .off_the_rig();
+    .governing();
     type Response = Deleted;
 
     fn check(&self) -> Result<(), Failure> {
@@ -230,13 +218,11 @@ pub struct BlockList {
 }
 
 impl Operation for ListBlocks {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "list_blocks",
         "List the reusable blocks of steps in a project's files.",
         r#"{"project": "door"}"#,
     )
-    .off_the_rig()
     .also_called(&["list_certiblocks"]);
     type Response = BlockList;
 
@@ -267,13 +253,11 @@ pub struct BlockShown {
 }
 
 impl Operation for GetBlock {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "get_block",
         "Show a block's parameters and steps.",
         r#"{"project": "door", "name": "press_pedal"}"#,
     )
-    .off_the_rig()
     .also_called(&["get_certiblock"]);
     type Response = BlockShown;
 
@@ -297,24 +281,20 @@ pub struct CreateBlock {
 }
 
 impl Operation for CreateBlock {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
-        "create_block",
+    const SPEC: Spec = Spec::triage(        "create_block",
         "Store a reusable block in a project, as the file `blocks/NAME.yaml` for its suites to \
          include.",
         r#"{"project": "door", "name": "press_pedal", "params": {"demand": 80}, "steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": "$demand"}}]}"#,
     )
     .governing()
-    .off_the_rig()
     .also_called(&["create_certiblock"]);
     type Response = BlockShown;
 
     fn check(&self) -> Result<(), Failure> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-        if self.name.is_empty() || !self.name.chars().all(is_plain) {
-            let summary = "`name` may have only letters, digits, `_` and `-`";
-            return Err(Failure::invalid_argument(summary, "give one such as \"power_on\""));
-        }
+        let is_wrong = self.name.is_empty() || !self.name.chars().all(is_plain);
+        let summary = "`name` may have only letters, digits, `_` and `-`";
+        refuse_if(is_wrong, summary, "give one such as \"power_on\"")?;
         check_names(self.project.iter().chain([&self.name]))
     }
 }

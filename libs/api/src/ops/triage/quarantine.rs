@@ -38,20 +38,17 @@ pub struct QuarantineSet {
 }
 
 impl Operation for QuarantineCase {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "quarantine_case",
         "Put a test in quarantine, or lift that. It still runs, and its failure does not fail the \
          run.",
         r#"{"suite_name": "brake", "test_id": "pressure_rises", "reason": "the sensor is loose"}"#,
     )
-    .governing()
-    .off_the_rig();
+    .governing();
     type Response = QuarantineSet;
 
     fn check(&self) -> Result<(), Failure> {
-        let reason = self.reason.as_ref().map_or(0, String::len);
-        check_at_most("the length of `reason`", reason, limits::NOTE_BYTES)?;
+        check_bytes("`reason`", self.reason.as_deref(), limits::NOTE_BYTES)?;
         check_names(self.project.iter().chain(&self.suite_name).chain([&self.test_id]))
     }
 }
@@ -76,13 +73,11 @@ pub struct QuarantineList {
 }
 
 impl Operation for ListQuarantine {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "list_quarantine",
         "List the tests in quarantine, with who put them there and why.",
         "{}",
-    )
-    .off_the_rig();
+    );
     type Response = QuarantineList;
 
     fn check(&self) -> Result<(), Failure> {

@@ -58,15 +58,13 @@ impl From<TriggerRun> for RunTestSuite {
 }
 
 impl Operation for TriggerRun {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "trigger_run",
         "Queue a run of the suites that the rig keeps for a project, or list which tests would \
          run and which could fail it.",
         r#"{"project": "door", "dry_run": true}"#,
     )
-    .governing()
-    .off_the_rig();
+    .governing();
     type Response = RunStarted;
 
     fn check(&self) -> Result<(), Failure> {
@@ -163,14 +161,12 @@ pub struct ScheduleCreated {
 }
 
 impl Operation for CreateSchedule {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "create_schedule",
         "Run a project's suites by a cron expression. The schedule outlasts restarts.",
         r#"{"project": "door", "cron": "0 2 * * *"}"#,
     )
-    .governing()
-    .off_the_rig();
+    .governing();
     type Response = ScheduleCreated;
 
     fn check(&self) -> Result<(), Failure> {
@@ -194,13 +190,11 @@ pub struct ScheduleList {
 }
 
 impl Operation for ListSchedules {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "list_schedules",
         "List the schedules, with when each is next due and how it last went.",
         "{}",
-    )
-    .off_the_rig();
+    );
     type Response = ScheduleList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -216,13 +210,11 @@ pub struct DeleteSchedule {
 }
 
 impl Operation for DeleteSchedule {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "delete_schedule",
         "Delete a schedule. A run that it has started goes on.",
         r#"{"schedule_id": "1"}"#,
     )
-    .governing()
-    .off_the_rig();
+    .governing();
     type Response = Deleted;
 }

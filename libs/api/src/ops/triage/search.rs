@@ -3,9 +3,7 @@
 use crate::ops::prelude::*;
 use crate::runs::{RunId, RunRef, Status};
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Grouping {
     Test,
@@ -48,9 +46,7 @@ pub struct SearchHistory {
     pub cursor: Option<u64>,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FoundIn {
     Error,
@@ -97,14 +93,12 @@ pub struct HistoryMatches {
 }
 
 impl Operation for SearchHistory {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "search_history",
         "Search the results of all runs with a regular expression, and count them by test, \
          firmware, day and so on.",
         r#"{"pattern": "(?i)watchdog|hard ?fault", "since": "7d", "group_by": "firmware"}"#,
-    )
-    .off_the_rig();
+    );
     type Response = HistoryMatches;
 
     fn check(&self) -> Result<(), Failure> {
@@ -159,14 +153,12 @@ pub struct ConsoleMatches {
 }
 
 impl Operation for SearchConsole {
-    const SPEC: Spec = Spec::new(
-        Toolset::Triage,
+    const SPEC: Spec = Spec::triage(
         "search_console",
         "Search and count the lines of a serial port in the recorded timeline, inside runs or not.",
         r#"{"pattern": "(?i)watchdog|hard ?fault", "since": "1h"}"#,
     )
-    .on(ResourceKind::Uart)
-    .off_the_rig();
+    .on(ResourceKind::Uart);
     type Response = ConsoleMatches;
 
     fn check(&self) -> Result<(), Failure> {
