@@ -23,7 +23,6 @@ use crate::time_text::shown;
 const DEFAULT_TOLERANCE: f64 = 50.0;
 
 /// The latest frame of one id. A J1939 message has an id for each of its senders.
-#[derive(Debug)]
 struct Track {
     message: usize,
     time: MonoTime,
@@ -40,7 +39,6 @@ pub struct End {
     pub cut_short: bool,
 }
 
-#[derive(Debug)]
 pub struct Auditor<'a> {
     database: &'a Database,
     /// There is one for each message of the database.

@@ -50,14 +50,12 @@ impl Counts {
     }
 }
 
-#[derive(Debug)]
 struct InFlight {
     frame: CanFrame,
     due: MonoTime,
     queued: MonoTime,
 }
 
-#[derive(Debug)]
 pub struct Echoes {
     /// How long the bus may make no progress.
     pub timeout: Duration,

@@ -231,7 +231,7 @@ impl Ecu {
             sender.restart(now + output.offset);
         }
         if let Some(diagnostics) = &mut self.diagnostics {
-            diagnostics.boot();
+            diagnostics.server.restart();
         }
     }
 

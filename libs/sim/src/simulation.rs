@@ -86,12 +86,12 @@ impl<'rig> Simulation<'rig> {
 
     /// The position that the next event will get.
     pub const fn end(&self) -> Seq {
-        self.timeline.end()
+        self.timeline.end
     }
 
     /// The events that are kept, in order of time.
     pub fn events(&self) -> &[Event] {
-        self.timeline.events()
+        &self.timeline.events
     }
 
     pub fn events_from(&self, cursor: Seq) -> &[Event] {

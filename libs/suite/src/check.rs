@@ -138,14 +138,12 @@ fn tests_of(
         variants.is_empty()
             || variants.iter().any(|variant| variant.eq_ignore_ascii_case(&rig.name))
     };
-    let is_run = |rig: &&Arc<RigFile>| {
-        manifest.foreign.is_some()
-            || manifest.tests.iter().any(|test| test.settings.enabled && is_for(test, rig))
-    };
-    let lacking =
-        rig.filter(is_run).and_then(|rig| hardware::lacking(manifest, rig, &mut findings.blocked));
+    let mut enabled = manifest.tests.iter().filter(|test| test.settings.enabled);
+    let running =
+        rig.filter(|rig| manifest.foreign.is_some() || enabled.any(|test| is_for(test, rig)));
+    let lacking = running.and_then(|rig| hardware::lacking(manifest, rig, &mut findings.blocked));
     // Without its hardware or its DBCs, every name in it would be one more mistake.
-    let usable = rig.filter(is_run).filter(|_| lacking.is_none());
+    let usable = running.filter(|_| lacking.is_none());
     let own = hardware::with_own_dbcs(manifest, files, usable, &mut findings);
     let why_skipped = |test: &Declared| {
         if !test.settings.enabled {
@@ -194,13 +192,13 @@ fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
     translator.product = named.and_then(|named| products.get(named, files, &mut findings.mistakes));
     translator.conditions.clone_from(&declared.conditions);
     declared.record.iter().for_each(|signal| translator.check_recorded(signal));
+    let [setup, faults, steps, on_failure, teardown] = &declared.phases;
     let mut all =
-        |written: &[Written]| Vec::from_iter(written.iter().flat_map(|step| translator.step(step)));
-    let [setup, mut steps, on_failure, teardown] =
-        [&declared.setup, &declared.steps, &declared.on_failure, &declared.teardown]
-            .map(|written| all(written));
-    let faults = declared.faults.iter().flat_map(|fault| translator.fault(fault, settings.timeout));
-    let faults = faults.collect();
+        |written: &Vec<Written>| written.iter().flat_map(|step| translator.step(step)).collect();
+    let [setup, mut steps, on_failure, teardown]: [Vec<Step>; 4] =
+        [setup, steps, on_failure, teardown].map(&mut all);
+    let faults =
+        faults.iter().flat_map(|fault| translator.fault(fault, settings.timeout)).collect();
     let python = declared.python.clone().map(Action::Python);
     steps.extend(python.map(|action| Step { place: place.clone(), action }));
     let test = Test {
@@ -245,14 +243,11 @@ fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
 }
 
 fn least_time(step: &Step) -> Duration {
-    match &step.action {
-        Action::Sleep(time) => *time,
-        Action::Call(request) => match &**request {
-            Request::Expect(expect) if expect.since.is_none() => {
-                expect.holds.or(expect.silence).or(expect.over).unwrap_or_default().0
-            }
-            _ => Duration::ZERO,
-        },
-        Action::Python(_) => Duration::ZERO,
+    match (&step.action, step.request()) {
+        (Action::Sleep(time), _) => *time,
+        (_, Some(Request::Expect(expect))) if expect.since.is_none() => {
+            expect.holds.or(expect.silence).or(expect.over).unwrap_or_default().0
+        }
+        _ => Duration::ZERO,
     }
 }

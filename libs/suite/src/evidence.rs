@@ -1,6 +1,6 @@
 //! Cuts a test's slice of the timeline down to what explains its result, in bounded memory.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use rigd_api::ops::{FaultClear, FaultInject, Operation, Request};
@@ -13,7 +13,7 @@ use rigd_rigfile::RigFile;
 use rigd_signals::thinning::{Sample, Thinner};
 use serde_json::Value;
 
-use crate::plan::{self, Test};
+use crate::plan::{Step, Test};
 
 const TRACE_POINTS: usize = 200;
 /// The last lines are kept: a test ends where it fails.
@@ -33,13 +33,8 @@ fn named_in(arguments: &Value) -> Vec<String> {
 }
 
 fn first_of_each(names: impl Iterator<Item = String>) -> Vec<String> {
-    let mut signals = Vec::new();
-    for signal in names {
-        if signals.len() < limits::TRACES && !signals.contains(&signal) {
-            signals.push(signal);
-        }
-    }
-    signals
+    let mut seen = BTreeSet::new();
+    names.filter(|name| seen.insert(name.clone())).take(limits::TRACES).collect()
 }
 
 /// The signals to trace: those of a failed step, then those that `record` names, then all that the
@@ -55,19 +50,18 @@ pub fn signals_of(record: &[String], steps: &[StepResult]) -> Vec<String> {
 
 /// As [`signals_of`], before the test has run.
 pub fn signals_named_by(test: &Test) -> Vec<String> {
-    let named = test.all_steps().flat_map(|step| match &step.action {
-        plan::Action::Call(request) => match &**request {
-            // A measurement's product may be too large to turn into JSON.
-            Request::Measure(measure) => Vec::from_iter(measure.signal.clone()),
-            other => named_in(&other.to_arguments()),
-        },
-        _ => Vec::new(),
+    let named = test.all_steps().filter_map(Step::request).flat_map(|request| match request {
+        // A measurement's product may be too large to turn into JSON.
+        Request::Measure(measure) => Vec::from_iter(measure.signal.clone()),
+        other => named_in(&other.to_arguments()),
     });
     first_of_each(test.record.iter().cloned().chain(named))
 }
 
 struct Traced {
-    trace: Trace,
+    name: String,
+    bus: Name,
+    unit: String,
     message: usize,
     signal: usize,
     thinner: Thinner,
@@ -94,25 +88,12 @@ impl Collector {
         for name in signals {
             for (bus, _) in rig.catalog.databases() {
                 let Ok(found) = rig.catalog.signal(Some(bus), name) else { continue };
-                let (signal, unit) = (found.to_string(), found.signal.unit.clone());
-                if traced
-                    .iter()
-                    .any(|other| other.trace.signal == signal && other.trace.bus == *bus)
-                {
-                    continue;
+                let (message, signal) = (found.owner.index(), found.index);
+                let (name, unit) = (found.to_string(), found.signal.unit.clone());
+                if !traced.iter().any(|other| other.name == name && other.bus == *bus) {
+                    let thinner = Thinner::new(TRACE_POINTS);
+                    traced.push(Traced { name, bus: bus.clone(), unit, message, signal, thinner });
                 }
-                traced.push(Traced {
-                    trace: Trace {
-                        signal,
-                        bus: bus.clone(),
-                        unit,
-                        samples: Vec::new(),
-                        total_samples: 0,
-                    },
-                    message: found.owner.index(),
-                    signal: found.index,
-                    thinner: Thinner::new(TRACE_POINTS),
-                });
             }
         }
         Self {
@@ -137,9 +118,8 @@ impl Collector {
                 let Some(database) = self.rig.catalog.of(&event.resource) else { return };
                 let Some(index) = database.index_of(pdu) else { return };
                 let time = WallTime::from_micros(since.as_micros() as i64);
-                let carried = |traced: &&mut Traced| {
-                    traced.message == index && traced.trace.bus == event.resource
-                };
+                let carried =
+                    |traced: &&mut Traced| traced.message == index && traced.bus == event.resource;
                 for traced in self.traced.iter_mut().filter(carried) {
                     if let Some(value) =
                         database.messages()[index].decode_signal(traced.signal, pdu.data)
@@ -192,11 +172,8 @@ impl Collector {
                     .filter(|_| !self.rig.adapter.contains_key(resource)),
             };
             let what = format!("{} on {on}", text("fault").unwrap_or("a fault"));
-            self.faults.push(FaultSpan {
-                t,
-                until: duration.map(|duration| t + duration.0.as_secs_f64()),
-                what,
-            });
+            let until = duration.map(|duration| t + duration.0.as_secs_f64());
+            self.faults.push(FaultSpan { t, until, what });
         } else if action.tool == FaultClear::SPEC.name && arguments["job"].is_null() {
             let is_meant = |span: &&mut FaultSpan| {
                 let named = arguments["fault"].as_str();
@@ -216,17 +193,14 @@ impl Collector {
         self.faults
             .iter_mut()
             .for_each(|span| span.until = span.until.filter(|&until| until <= end));
-        let traces = self.traced.into_iter().map(|Traced { trace, thinner, .. }| {
+        let traces = self.traced.into_iter().map(|Traced { name, bus, unit, thinner, .. }| {
             let point = |Sample { time, value, .. }| TracePoint {
                 t: time.as_secs_f64(),
                 value: Some(value.as_f64()).filter(|number| number.is_finite()),
             };
             let total_samples = thinner.count();
-            Trace {
-                total_samples,
-                samples: thinner.finish().into_iter().map(point).collect(),
-                ..trace
-            }
+            let samples = thinner.finish().into_iter().map(point).collect();
+            Trace { signal: name, bus, unit, samples, total_samples }
         });
         Evidence {
             traces: traces.collect(),

@@ -15,7 +15,7 @@ pub(crate) mod sweeps;
 pub(crate) mod table;
 mod yaml;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rigd_api::runs::Clock;
 use rigd_base::limits;
@@ -110,17 +110,17 @@ impl Manifest {
         let path = Files::name_of(path);
         let (mut budget, mut problems) = (Budget::default(), Problems::default());
         let root = document(&path, files, &mut budget, &mut problems);
-        let mut manifest = Self { path, ..Self::default() };
+        let mut manifest = Self { path, problems, ..Self::default() };
         match root {
             Some(root) if is_file_of_blocks(&root) => {
                 manifest.has_only_blocks = true;
-                Table::new(Some(&root), "a file of blocks", keys::FILE_OF_BLOCKS, &mut problems);
-                manifest.read_blocks(&root, files, &mut budget, &mut problems);
+                let problems = &mut manifest.problems;
+                Table::new(Some(&root), "a file of blocks", keys::FILE_OF_BLOCKS, problems);
+                manifest.read_blocks(&root, files, &mut budget);
             }
-            Some(root) => manifest.read(&root, files, &mut budget, &mut problems),
+            Some(root) => manifest.read(&root, files, &mut budget),
             None => {}
         }
-        manifest.problems = problems;
         manifest.read_products(files);
         manifest
     }
@@ -155,9 +155,9 @@ impl Manifest {
         test.kind = Kind::Map([id.entries(), test.entries()].concat());
         let settings = Settings { timeout: limits::LONGEST_LEASE, ..Settings::default() };
         let (blocks, mut problems) = (BTreeMap::new(), Problems::default());
-        let mut expander =
-            Expander { blocks: &blocks, budget: &mut Budget::default(), within: Vec::new() };
-        let tests = Declared::read_all(&[test], &settings, &mut expander, &mut problems);
+        let mut budget = Budget::default();
+        let mut expander = Expander::new(&blocks, &mut budget, &mut problems);
+        let tests = Declared::read_all(&[test], &settings, &mut expander);
         let (path, name) = (INLINE_TEST.to_owned(), INLINE_SUITE.to_owned());
         Self { path, name, tests, problems, ..Self::default() }
     }
@@ -184,17 +184,13 @@ impl Manifest {
         self.tests.iter().any(|test| test.python.is_some())
     }
 
-    fn read(&mut self, root: &Node, files: &Files, budget: &mut Budget, problems: &mut Problems) {
+    fn read(&mut self, root: &Node, files: &Files, budget: &mut Budget) {
+        let problems = &mut self.problems;
         let mut top = Table::new(Some(root), "the manifest", keys::MANIFEST, problems);
-        self.clock = top
-            .word("clock", keys::CLOCKS)
-            .map(|word| if word == "real" { Clock::Real } else { Clock::Simulated });
+        self.clock = top.variant("clock", keys::CLOCKS);
         self.foreign = foreign(&mut top);
 
-        let named = root.get("suite").map(|suite| match suite.text() {
-            Some(_) => suite.clone().under("name"),
-            None => suite.clone(),
-        });
+        let named = root.get("suite").map(|suite| suite.spelt_out(Some("name")));
         let mut suite = Table::new(named.as_ref(), "`suite`", keys::SUITE, problems);
         self.name = suite.label("name").unwrap_or_default();
         self.version = suite.text("version").unwrap_or_else(|| "1.0.0".to_owned());
@@ -203,16 +199,17 @@ impl Manifest {
         let mut hardware = Table::new(root.get("hardware"), "`hardware`", keys::HARDWARE, problems);
         self.required = hardware.placed_texts("required").unwrap_or_default();
         self.optional = hardware.placed_texts("optional").unwrap_or_default();
-        self.read_definitions(root.get("definitions"), problems);
-        self.read_blocks(root, files, budget, problems);
+        self.read_definitions(root.get("definitions"));
+        self.read_blocks(root, files, budget);
+        let problems = &mut self.problems;
 
         let product = products::of_table(Some(root), problems);
         let mut defaults = Table::new(root.get("defaults"), "`defaults`", keys::DEFAULTS, problems);
         let defaults = Settings { product, ..Settings::default() }.changed_by(&mut defaults);
         match root.get("tests") {
             Some(Node { kind: Kind::List(tests), .. }) if !tests.is_empty() => {
-                let mut expander = Expander { blocks: &self.blocks, budget, within: Vec::new() };
-                self.tests = Declared::read_all(tests, &defaults, &mut expander, problems);
+                let mut expander = Expander::new(&self.blocks, budget, problems);
+                self.tests = Declared::read_all(tests, &defaults, &mut expander);
             }
             Some(Node { kind: Kind::List(_), .. }) | None => {
                 if self.foreign.is_none() && problems.is_empty() {
@@ -229,8 +226,8 @@ impl Manifest {
         }
     }
 
-    fn read_definitions(&mut self, node: Option<&Node>, problems: &mut Problems) {
-        Table::new(node, "`definitions`", keys::DEFINITIONS, problems);
+    fn read_definitions(&mut self, node: Option<&Node>) {
+        Table::new(node, "`definitions`", keys::DEFINITIONS, &mut self.problems);
         let given = |key| node?.get(key).filter(|node| node.text() != Some(""));
         if let Some(Node { place, .. }) = given("eth_dbc") {
             let warning = "`eth_dbc` is not used: rigd has no automotive Ethernet, so a test \
@@ -244,7 +241,7 @@ impl Manifest {
             other => Vec::from_iter(other.map(|paths| (None, paths))),
         };
         for (bus, paths) in by_bus {
-            for Placed { text, place } in texts_of(paths, "can_dbc", problems) {
+            for Placed { text, place } in texts_of(paths, "can_dbc", &mut self.problems) {
                 let file = Needed::named_at(&place, &text, Role::Dbc);
                 self.dbcs.push(OwnDbc { bus: bus.cloned(), file, place });
             }
@@ -252,33 +249,31 @@ impl Manifest {
     }
 
     /// A file that is included twice, or by itself, is read once.
-    fn read_blocks(
-        &mut self,
-        root: &Node,
-        files: &Files,
-        budget: &mut Budget,
-        problems: &mut Problems,
-    ) {
-        let (mut seen, mut waiting) = (vec![self.path.clone()], Vec::new());
-        waiting.extend(self.take_blocks(root, problems));
+    fn read_blocks(&mut self, root: &Node, files: &Files, budget: &mut Budget) {
+        let mut seen = BTreeSet::from([self.path.clone()]);
+        let mut waiting = self.take_blocks(root);
         while let Some((place, needed)) = waiting.pop() {
-            let Some(path) = files.find(&needed).map(str::to_owned) else {
-                problems.add(&place, needed.missing());
+            let Some(path) = files.find(&needed) else {
+                self.problems.add(&place, needed.missing());
                 continue;
             };
-            if !seen.contains(&path)
-                && let Some(root) = document(&path, files, budget, problems)
+            if seen.insert(path.to_owned())
+                && let Some(root) = document(path, files, budget, &mut self.problems)
             {
-                Table::new(Some(&root), "a file of blocks", keys::FILE_OF_BLOCKS, problems);
-                waiting.extend(self.take_blocks(&root, problems));
+                Table::new(
+                    Some(&root),
+                    "a file of blocks",
+                    keys::FILE_OF_BLOCKS,
+                    &mut self.problems,
+                );
+                waiting.extend(self.take_blocks(&root));
             }
-            seen.retain(|other| *other != path);
-            seen.push(path);
         }
     }
 
     /// Returns what the file includes.
-    fn take_blocks(&mut self, root: &Node, problems: &mut Problems) -> Vec<(Place, Needed)> {
+    fn take_blocks(&mut self, root: &Node) -> Vec<(Place, Needed)> {
+        let problems = &mut self.problems;
         match root.get("blocks") {
             Some(Node { kind: Kind::Map(blocks), .. }) => {
                 for entry in blocks {

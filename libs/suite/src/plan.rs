@@ -87,7 +87,7 @@ pub enum Action {
     Python(PythonCall),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub file: Arc<str>,
     /// Lines count from 1. For inline steps, this is the step's number.
@@ -97,6 +97,13 @@ pub struct Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Step {
+    pub fn request(&self) -> Option<&Request> {
+        let Action::Call(request) = &self.action else { return None };
+        Some(request)
     }
 }
 
@@ -112,10 +119,7 @@ impl Test {
 
     /// Whether it measures, and was asked to judge nothing.
     pub fn only_records(&self) -> bool {
-        let measures = |step: &Step| match &step.action {
-            Action::Call(request) => matches!(**request, Request::Measure(_)),
-            Action::Sleep(_) | Action::Python(_) => false,
-        };
+        let measures = |step: &Step| matches!(step.request(), Some(Request::Measure(_)));
         !self.asserts_something() && self.steps.iter().any(measures)
     }
 

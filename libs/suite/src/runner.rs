@@ -87,6 +87,24 @@ async fn run_test<'plan>(
     }
 }
 
+/// Each suite starts from the safe state. Within one, a test finds what the last one left.
+pub async fn run<'plan>(
+    plan: &'plan Plan,
+    executor: &mut dyn Executor<'plan>,
+    observer: &mut impl Observer,
+) -> Result<(), Stop> {
+    let rounds =
+        if plan.selected_steps().next().is_some() { plan.repeat } else { plan.repeat.min(1) };
+    for round in 0..rounds {
+        for suite in &plan.suites {
+            if !run_suite(plan, suite, round, executor, observer).await? {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Returns whether the run goes on.
 async fn run_suite<'plan>(
     plan: &Plan,
@@ -131,23 +149,4 @@ async fn run_suite<'plan>(
         }
     }
     Ok(true)
-}
-
-/// Each suite starts from the safe state. Within one, a test finds what the last one left.
-pub async fn run<'plan>(
-    plan: &'plan Plan,
-    executor: &mut dyn Executor<'plan>,
-    observer: &mut impl Observer,
-) -> Result<(), Stop> {
-    for round in 0..plan.repeat {
-        for suite in &plan.suites {
-            if !run_suite(plan, suite, round, executor, observer).await? {
-                return Ok(());
-            }
-        }
-        if plan.selected_steps().next().is_none() {
-            break;
-        }
-    }
-    Ok(())
 }

@@ -71,14 +71,6 @@ struct CyclicEchoes {
     all_seen: u64,
 }
 
-impl CyclicEchoes {
-    /// How many of the frames seen cannot be the restbus's.
-    fn others(&self) -> u64 {
-        let by_the_restbus = (self.sent)().saturating_sub(self.sent_before);
-        self.all_seen.saturating_sub(by_the_restbus)
-    }
-}
-
 struct Sending<'a> {
     bench: &'a dyn Bench,
     bus: Box<dyn Bus + 'a>,
@@ -130,7 +122,9 @@ impl Sending<'_> {
                 batch.iter().for_each(|event| self.observe(event));
             }
             if let Some(cyclic) = &self.cyclic {
-                self.echoes.saw_at_least(cyclic.others(), now);
+                // Only the frames that cannot be the restbus's are echoes.
+                let by_the_restbus = (cyclic.sent)().saturating_sub(cyclic.sent_before);
+                self.echoes.saw_at_least(cyclic.all_seen.saturating_sub(by_the_restbus), now);
             }
             queueing?;
             if self.seen() == self.count {

@@ -22,6 +22,9 @@ use crate::handler::Handler;
 /// No job has this id.
 const NO_JOB: JobId = JobId(0);
 
+/// A fault's job, and the summary.
+type Injected = Result<(JobId, String), Failure>;
+
 #[async_trait]
 impl Handler for FaultInject {
     fn check_offline(&self, rig: &RigFile, resource: &Name) -> Result<(), Failure> {
@@ -47,7 +50,7 @@ impl Handler for FaultInject {
             (NO_JOB, format!("{} was withheld, since the lease is a trial", self.fault))
         } else {
             match kind {
-                Kind::Message(fault) => disturb_message(bench, fault, self).await?,
+                Kind::Message(fault) => disturb(bench, fault, self).await?,
                 Kind::Channel(fault) => hold_channel(bench, fault, self).await?,
                 Kind::Adapter => inject_on_adapter(bench, self).await?,
             }
@@ -62,11 +65,7 @@ fn checked_kind(rig: &RigFile, request: &FaultInject) -> Result<Kind, Failure> {
     Ok(kind)
 }
 
-async fn disturb_message(
-    bench: &dyn Bench,
-    fault: MessageFault,
-    request: &FaultInject,
-) -> Result<(JobId, String), Failure> {
+async fn disturb(bench: &dyn Bench, fault: MessageFault, request: &FaultInject) -> Injected {
     let found = faulted_message(bench.rig(), request)?;
     let effect = effect_of(bench.rig(), found, fault, request)?;
     let duration = request.duration.unwrap_or(FaultInject::DEFAULT_DURATION);
@@ -80,11 +79,7 @@ async fn disturb_message(
     Ok((job, format!("{} on {subject} for {duration}", fault.name())))
 }
 
-async fn hold_channel(
-    bench: &dyn Bench,
-    fault: ChannelFault,
-    request: &FaultInject,
-) -> Result<(JobId, String), Failure> {
+async fn hold_channel(bench: &dyn Bench, fault: ChannelFault, request: &FaultInject) -> Injected {
     let name = bench.resource();
     let channel = bench.rig().channel(name)?;
     let (present, _) = bench.read_channel(name).await?;
@@ -102,10 +97,7 @@ async fn hold_channel(
     Ok((job, format!("{}: {name} is held at {value}{unit} for {duration}", fault.name())))
 }
 
-async fn inject_on_adapter(
-    bench: &dyn Bench,
-    request: &FaultInject,
-) -> Result<(JobId, String), Failure> {
+async fn inject_on_adapter(bench: &dyn Bench, request: &FaultInject) -> Injected {
     let (adapter, fault) = (bench.resource(), &request.fault);
     refuse_unused(request, &[("value", request.value.is_some())])?;
     let channel = on_adapter(bench.rig(), adapter, Some(fault), request.channel.as_ref())?;

@@ -36,7 +36,6 @@ pub fn example(stamp: WallTime, frame: Option<&CanFrame>, what: &str) -> Finding
 }
 
 /// A case that frames which were lost between `from` and `to` would explain.
-#[derive(Debug)]
 pub struct Suspect {
     pub key: Key,
     pub from: MonoTime,
@@ -44,7 +43,7 @@ pub struct Suspect {
     pub example: FindingExample,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Findings {
     ignored: Vec<FindingKind>,
     groups: BTreeMap<Key, (u64, Vec<FindingExample>)>,

@@ -44,14 +44,6 @@ pub(super) struct Sighting {
     pub end: Seq,
 }
 
-fn of_message(
-    found: FoundMessage<'_>,
-    rig: &RigFile,
-    signal: Option<(usize, Option<Accepted>)>,
-) -> Kind {
-    Kind::Message { catalog: rig.catalog.clone(), index: found.index(), signal }
-}
-
 impl Subject {
     pub(super) fn new(arguments: &Occurrence, rig: &RigFile) -> Result<Self, Failure> {
         let Occurrence { signal, message, id, bus, port, pattern, own, .. } = arguments;
@@ -67,18 +59,20 @@ impl Subject {
         if bus.is_some() {
             on_bus()?;
         }
+        let of_message = |found: FoundMessage<'_>, signal| {
+            let (catalog, index) = (rig.catalog.clone(), found.index());
+            (found.bus.clone(), Kind::Message { catalog, index, signal })
+        };
         let (resource, kind) = match (signal, message, id, port.is_some() || pattern.is_some()) {
             (Some(signal), message, None, false) => {
                 let found = match message {
                     Some(message) => rig.catalog.message(bus.as_ref(), message)?.signal(signal)?,
                     None => rig.catalog.signal(bus.as_ref(), signal)?,
                 };
-                let signal = Some((found.index, Accepted::new(arguments, found)?));
-                (found.owner.bus.clone(), of_message(found.owner, rig, signal))
+                of_message(found.owner, Some((found.index, Accepted::new(arguments, found)?)))
             }
             (None, Some(message), None, false) => {
-                let found = rig.catalog.message(bus.as_ref(), message)?;
-                (found.bus.clone(), of_message(found, rig, None))
+                of_message(rig.catalog.message(bus.as_ref(), message)?, None)
             }
             (None, None, Some(IdNumber(id)), false) => (on_bus()?, Kind::Id(*id)),
             (None, None, None, false) if bus.is_some() => (on_bus()?, Kind::AnyFrame),

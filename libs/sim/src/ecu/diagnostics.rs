@@ -14,7 +14,7 @@ use super::memory::Memory;
 const PAUSE: Duration = Duration::from_micros(250);
 
 pub struct Diagnostics {
-    server: Server,
+    pub server: Server,
     request_id: CanId,
     not_before: MonoTime,
 }
@@ -22,10 +22,6 @@ pub struct Diagnostics {
 impl Diagnostics {
     pub fn new(config: &UdsConfig) -> Self {
         Self { server: Server::new(config), request_id: config.ids()[0], not_before: MonoTime::MIN }
-    }
-
-    pub fn boot(&mut self) {
-        self.server.restart();
     }
 
     pub fn hear(&mut self, frame: &CanFrame, now: MonoTime) {

@@ -4,12 +4,11 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use rigd_frames::MonoTime;
-use rigd_rigfile::expression::{Expression, NoValue, Template};
+use rigd_rigfile::expression::{Expression, Template};
 use rigd_rigfile::model::{Keyed, Model, TIME};
 
 use crate::rail::Channels;
 
-#[derive(Clone, Debug, PartialEq)]
 pub struct ExpressionFailure {
     /// The expression's key in the ECU's table.
     pub key: String,
@@ -19,6 +18,7 @@ pub struct ExpressionFailure {
     pub count: u64,
 }
 
+#[derive(Default)]
 pub struct Memory {
     pub slots: Vec<f64>,
     pub last_failure: Option<ExpressionFailure>,
@@ -30,13 +30,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(model: &Model) -> Self {
-        Self {
-            slots: model.initial.clone(),
-            last_failure: None,
-            pending: Vec::new(),
-            booted: MonoTime::default(),
-            now: MonoTime::default(),
-        }
+        Self { slots: model.initial.clone(), ..Self::default() }
     }
 
     pub fn see(&mut self, model: &Model, channels: &Channels) {
@@ -88,24 +82,20 @@ impl Memory {
 
     pub fn evaluate(&mut self, expression: &Keyed<Expression>) -> Option<f64> {
         let outcome = expression.parsed.evaluate(&self.slots);
-        outcome.inspect_err(|why| self.has_no_value(&expression.key, *why)).ok()
+        outcome.inspect_err(|why| self.report(&expression.key, why)).ok()
     }
 
     pub fn print(&mut self, template: &Keyed<Template>, typed: [&str; 2], to: &mut Vec<u8>) {
         let mut text = String::new();
         if let Err(why) = template.parsed.write(&mut text, &self.slots, typed) {
-            self.has_no_value(&template.key, why);
+            self.report(&template.key, why);
         }
         to.extend(text.bytes());
     }
 
-    fn has_no_value(&mut self, key: &str, why: NoValue) {
-        self.report(key, why.to_string());
-    }
-
-    pub fn report(&mut self, key: &str, what: String) {
+    pub fn report(&mut self, key: &str, why: impl ToString) {
+        let (key, what) = (key.to_owned(), why.to_string());
         let count = self.last_failure.as_ref().map_or(0, |earlier| earlier.count) + 1;
-        self.last_failure =
-            Some(ExpressionFailure { key: key.to_owned(), what, uptime: self.uptime(), count });
+        self.last_failure = Some(ExpressionFailure { key, what, uptime: self.uptime(), count });
     }
 }

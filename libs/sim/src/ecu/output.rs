@@ -29,7 +29,7 @@ pub fn fill(sender: &mut Cyclic, output: &Output, memory: &mut Memory) {
         match bits.or_else(|error| labelled().ok_or(error)) {
             Ok(bits) => sender.set(*index, Level::Bits(bits)),
             Err(error) => {
-                memory.report(&expression.key, error.to_string());
+                memory.report(&expression.key, error);
                 sender.set_number(*index, number);
             }
         }

@@ -16,11 +16,12 @@ use rigd_bench::{
 };
 use rigd_bus::counters::Counters;
 use rigd_bus::restbus::PlannedMessage;
-use rigd_diag::uds::Session;
+use rigd_diag::uds;
 use rigd_frames::{CanFrame, CanId, ChannelValue, Event, MonoTime, Name, Seq, WallOffset};
 use rigd_judge::anchors::Anchors;
 use rigd_rigfile::{ResourceKind, RigFile};
 
+use super::jobs::{RestbusMessage, Session};
 use super::{Shared, Simulation, send};
 
 /// A reader copies this many events at a time. Most readers want only the first few.
@@ -181,7 +182,14 @@ impl Bench for SimulatedBench<'_, '_> {
     }
 
     fn cyclic_messages(&self, bus: &Name) -> Vec<CyclicMessage> {
-        self.simulation.lock().jobs.cyclic_messages(bus)
+        let jobs = &self.simulation.lock().jobs;
+        let on_bus = jobs.restbus.iter().filter(|message| message.bus == *bus);
+        let describe = |RestbusMessage { job, sender, .. }: &RestbusMessage| CyclicMessage {
+            id: sender.message().id,
+            period: sender.period(),
+            job: *job,
+        };
+        on_bus.map(describe).collect()
     }
 
     async fn change_restbus(
@@ -191,16 +199,31 @@ impl Bench for SimulatedBench<'_, '_> {
         messages: &[PlannedMessage<'_>],
     ) -> Result<JobId, Failure> {
         let now = self.now();
-        Ok(self.simulation.lock().jobs.change_restbus(bus, messages, now))
+        let jobs = &mut self.simulation.lock().jobs;
+        let (mut started, mut changed) = (None, None);
+        for planned in messages {
+            match jobs.restbus.iter_mut().find(|message| message.is(bus, planned.message.id)) {
+                Some(RestbusMessage { job, sender, .. }) => {
+                    changed.get_or_insert(*job);
+                    planned.change().apply_to(sender, now);
+                }
+                None => {
+                    let job = *started.get_or_insert_with(|| jobs.new_id());
+                    let sender = planned.sender(now);
+                    jobs.restbus.push(RestbusMessage { job, bus: bus.clone(), sender });
+                }
+            }
+        }
+        Ok(started.or(changed).expect("a plan is never empty"))
     }
 
     async fn stop_message(&self, bus: &Name, id: CanId) {
-        self.simulation.lock().stop_message(bus, id);
+        self.simulation.lock().stop_sending(|message| message.is(bus, id));
     }
 
     async fn inject(&self, injection: Injection<'_>) -> Result<JobId, Failure> {
         match injection {
-            Injection::Message(disturbance) => self.simulation.lock().disturb_message(disturbance),
+            Injection::Message(disturbance) => self.simulation.lock().disturb(disturbance),
             Injection::Channel(hold) => self.simulation.lock().hold_channel(hold),
             // A rig that has an adapter is not simulated.
             Injection::Adapter { adapter, .. } => Err(self.rig.unknown(adapter, None)),
@@ -221,12 +244,19 @@ impl Bench for SimulatedBench<'_, '_> {
 
     /// There is one call at a time, so only the session's tester-presents have to wait for its end.
     async fn take_ecu_turn(&self, ecu: &Name, _: Duration) -> Option<Turn> {
-        self.simulation.lock().jobs.pause_session(ecu);
+        // No tester-present may go out in the middle of a request.
+        if let Some(session) = self.simulation.lock().jobs.sessions.get_mut(ecu) {
+            session.due = None;
+        }
         Some(Box::new(()))
     }
 
-    fn keep_session(&self, ecu: &Name, _: Session) -> Result<JobId, Failure> {
-        Ok(self.simulation.lock().jobs.keep_session(ecu))
+    /// The session begins paused, since the request that entered it has not ended.
+    fn keep_session(&self, ecu: &Name, _: uds::Session) -> Result<JobId, Failure> {
+        let jobs = &mut self.simulation.lock().jobs;
+        let job = jobs.new_id();
+        jobs.sessions.insert(ecu.clone(), Session { job, due: None });
+        Ok(job)
     }
 }
 

@@ -6,10 +6,9 @@ use std::collections::BTreeMap;
 use rigd_api::ops::faults::already_held;
 use rigd_api::ops::{FaultClear, FaultInject, JobId, JobKind, JobStatus, MessageFault, Operation};
 use rigd_base::Failure;
-use rigd_bench::{ChannelHold, CyclicMessage, DeviceFaults, JobInfo, MessageDisturbance};
+use rigd_bench::{ChannelHold, DeviceFaults, JobInfo, MessageDisturbance};
 use rigd_bus::cyclic::Cyclic;
 use rigd_bus::fault::Fault;
-use rigd_bus::restbus::PlannedMessage;
 use rigd_diag::Exchange;
 use rigd_diag::uds::service;
 use rigd_frames::{CanId, ChannelValue, MonoTime, Name};
@@ -20,16 +19,16 @@ use super::{Simulation, send};
 #[derive(Default)]
 pub struct Jobs {
     last_id: u64,
-    restbus: Vec<RestbusMessage>,
+    pub restbus: Vec<RestbusMessage>,
     faults: Vec<ActiveFault>,
     /// The sessions that are kept alive, by the ECU's name.
-    sessions: BTreeMap<Name, Session>,
+    pub sessions: BTreeMap<Name, Session>,
 }
 
-struct RestbusMessage {
-    job: JobId,
-    bus: Name,
-    sender: Cyclic,
+pub struct RestbusMessage {
+    pub job: JobId,
+    pub bus: Name,
+    pub sender: Cyclic,
 }
 
 struct ActiveFault {
@@ -45,20 +44,20 @@ enum Applied {
     OnChannel { fault: Name, restore: ChannelValue },
 }
 
-struct Session {
-    job: JobId,
+pub struct Session {
+    pub job: JobId,
     /// When the next tester-present goes out. `None` in the middle of a request.
-    due: Option<MonoTime>,
+    pub due: Option<MonoTime>,
 }
 
 impl RestbusMessage {
-    fn is(&self, bus: &Name, id: CanId) -> bool {
+    pub fn is(&self, bus: &Name, id: CanId) -> bool {
         self.sender.message().id == id && self.bus == *bus
     }
 }
 
 impl Jobs {
-    const fn new_id(&mut self) -> JobId {
+    pub const fn new_id(&mut self) -> JobId {
         self.last_id += 1;
         JobId(self.last_id)
     }
@@ -68,53 +67,6 @@ impl Jobs {
         let fault_ends = self.faults.iter().map(|fault| fault.until);
         let tester_presents = self.sessions.values().filter_map(|session| session.due);
         sends.chain(fault_ends).chain(tester_presents).min()
-    }
-
-    pub fn cyclic_messages(&self, bus: &Name) -> Vec<CyclicMessage> {
-        let on_bus = self.restbus.iter().filter(|message| message.bus == *bus);
-        let describe = |RestbusMessage { job, sender, .. }: &RestbusMessage| CyclicMessage {
-            id: sender.message().id,
-            period: sender.period(),
-            job: *job,
-        };
-        on_bus.map(describe).collect()
-    }
-
-    pub fn change_restbus(
-        &mut self,
-        bus: &Name,
-        messages: &[PlannedMessage<'_>],
-        now: MonoTime,
-    ) -> JobId {
-        let (mut started, mut changed) = (None, None);
-        for planned in messages {
-            match self.restbus.iter_mut().find(|message| message.is(bus, planned.message.id)) {
-                Some(RestbusMessage { job, sender, .. }) => {
-                    changed.get_or_insert(*job);
-                    planned.change().apply_to(sender, now);
-                }
-                None => {
-                    let job = *started.get_or_insert_with(|| self.new_id());
-                    let sender = planned.sender(now);
-                    self.restbus.push(RestbusMessage { job, bus: bus.clone(), sender });
-                }
-            }
-        }
-        started.or(changed).expect("a plan is never empty")
-    }
-
-    /// No tester-present may go out in the middle of a request.
-    pub fn pause_session(&mut self, ecu: &Name) {
-        if let Some(session) = self.sessions.get_mut(ecu) {
-            session.due = None;
-        }
-    }
-
-    /// The session begins paused, since the request that entered it has not ended.
-    pub fn keep_session(&mut self, ecu: &Name) -> JobId {
-        let job = self.new_id();
-        self.sessions.insert(ecu.clone(), Session { job, due: None });
-        job
     }
 
     /// The fault that holds `channel`, and what the channel goes back to.
@@ -183,12 +135,8 @@ impl Simulation<'_> {
         ids
     }
 
-    pub(super) fn stop_message(&mut self, bus: &Name, id: CanId) {
-        self.stop_sending(|message| message.is(bus, id));
-    }
-
     /// The faults on a message end with it.
-    fn stop_sending(&mut self, is_chosen: impl Fn(&RestbusMessage) -> bool) {
+    pub(super) fn stop_sending(&mut self, is_chosen: impl Fn(&RestbusMessage) -> bool) {
         let stopped =
             Vec::from_iter(self.jobs.restbus.extract_if(.., |message| is_chosen(message)));
         self.end_faults(|active| {
@@ -205,10 +153,7 @@ impl Simulation<'_> {
         }
     }
 
-    pub(super) fn disturb_message(
-        &mut self,
-        order: MessageDisturbance<'_>,
-    ) -> Result<JobId, Failure> {
+    pub(super) fn disturb(&mut self, order: MessageDisturbance<'_>) -> Result<JobId, Failure> {
         let MessageDisturbance { fault, found, effect, duration, .. } = order;
         let (bus, id) = (found.bus, found.message.id);
         let (job, until) = (self.jobs.new_id(), self.now() + duration);

@@ -5,8 +5,8 @@ use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Origin, Seq, WallO
 
 #[derive(Default)]
 pub struct Timeline {
-    events: Vec<Event>,
-    end: Seq,
+    pub events: Vec<Event>,
+    pub end: Seq,
     /// The gap that stands for the events that have been taken.
     not_kept: Option<Event>,
     /// This is nobody's recording, so a mutation can apply as events are added.
@@ -22,10 +22,6 @@ const fn is_own_frame(event: &Event) -> bool {
 impl Timeline {
     pub fn new(lens: Option<Lens>) -> Self {
         Self { lens, ..Self::default() }
-    }
-
-    pub const fn end(&self) -> Seq {
-        self.end
     }
 
     pub fn add(&mut self, time: MonoTime, resource: &Name, body: Body) {
@@ -49,10 +45,6 @@ impl Timeline {
             let is_hidden = |event: &mut Event| is_own_frame(event) && !lens.see(event);
             self.events.extract_if(first.., is_hidden).for_each(drop);
         }
-    }
-
-    pub fn events(&self) -> &[Event] {
-        &self.events
     }
 
     /// The first of these events may begin before `cursor`.

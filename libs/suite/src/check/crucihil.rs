@@ -48,11 +48,8 @@ type Call = (&'static str, Value);
 impl Translator<'_> {
     pub fn crucihil_step(&mut self, step: &Written, keys: &[Key]) -> Option<Vec<Step>> {
         let Written { name, arguments, .. } = step;
-        let has_shorthand = keys.first().is_some_and(|key| key.name == "target");
-        let arguments = match arguments.text() {
-            Some(_) if has_shorthand => arguments.clone().under("target"),
-            _ => arguments.clone(),
-        };
+        let shorthand = keys.first().map(|key| key.name).filter(|&key| key == "target");
+        let arguments = arguments.spelt_out(shorthand);
         let mut table = Table::new(Some(&arguments), name, keys, &mut self.findings.mistakes);
         let subject = keys.first().map_or(Some(String::new()), |key| table.label(key.name))?;
         let value = match &**name {
@@ -112,7 +109,7 @@ fn calls_for(
             vec![("channel_set", json!({"channel": line(rig, subject)?, "value": value}))]
         }
         _ => {
-            let channel = format!("{}.{RAIL_CHANNEL}", rail(rig, subject)?);
+            let channel = format!("{}.{RAIL_CHANNEL}", among(rig.rails(), "power rail", subject)?);
             vec![("channel_set", json!({"channel": channel, "value": step == "power.on"}))]
         }
     })
@@ -130,10 +127,6 @@ fn among<'a>(
         let summary = format!("the rig has no {noun} `{typed}`{guess}");
         Failure::invalid_argument(summary, format!("it has: {known}"))
     })
-}
-
-fn rail<'a>(rig: &'a RigFile, typed: &str) -> Result<&'a Name, Failure> {
-    among(rig.rails(), "power rail", typed)
 }
 
 pub(super) fn bus<'a>(rig: &'a RigFile, typed: &str) -> Result<&'a Name, Failure> {

@@ -104,10 +104,7 @@ impl Translator<'_> {
         timeout: Duration,
     ) -> Option<Vec<Step>> {
         let Written { place, name, arguments } = fault;
-        let arguments = match arguments.text() {
-            Some(_) if name == "power_cycle" => arguments.clone().under("rail"),
-            _ => arguments.clone(),
-        };
+        let arguments = arguments.spelt_out((name == "power_cycle").then_some("rail"));
         let mut table = Table::new(Some(&arguments), name, keys, &mut self.findings.mistakes);
         let duration = match &**name {
             "power_cycle" => table.time("off_duration").unwrap_or(DEFAULT_OFF_TIME),

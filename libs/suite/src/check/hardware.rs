@@ -77,7 +77,7 @@ pub(super) fn with_own_dbcs(
     if manifest.dbcs.is_empty() {
         return rig.cloned();
     }
-    let (mut by_bus, mut problems) = (BTreeMap::<_, Vec<_>>::new(), Problems::default());
+    let (mut by_bus, mut problems) = (BTreeMap::new(), Problems::default());
     let mut seen = BTreeSet::new();
     for dbc in manifest.dbcs.iter().filter(|dbc| seen.insert((&dbc.bus, &dbc.file.paths))) {
         let found = files.find(&dbc.file).and_then(|path| Some((path, files.bytes(path)?)));
@@ -93,19 +93,16 @@ pub(super) fn with_own_dbcs(
                 rig.map(|rig| bus_for(manifest, dbc, &database, rig)).transpose()
             });
         match bus {
-            Ok(Some(bus)) => by_bus.entry(bus).or_default().push((dbc, file)),
+            Ok(Some(bus)) => by_bus.entry(bus).or_insert((&dbc.place, Vec::new())).1.push(file),
             Ok(None) => {}
             Err(problem) => problems.add(&dbc.place, problem),
         }
     }
     let own = rig.map(|rig| {
         let mut own = RigFile::clone(rig);
-        for (bus, dbcs) in by_bus {
-            let place = dbcs[0].0.place.clone();
-            if let Err(problem) =
-                add(&mut own, bus, dbcs.into_iter().map(|(_, file)| file).collect())
-            {
-                problems.add(&place, problem);
+        for (bus, (place, files)) in by_bus {
+            if let Err(problem) = add(&mut own, bus, files) {
+                problems.add(place, problem);
             }
         }
         Arc::new(own)

@@ -23,7 +23,7 @@ impl Translator<'_> {
         } else if name == SLEEP {
             return Vec::from_iter(self.sleep(step));
         } else if let Some(tool) = step_tools().get(&**name) {
-            let arguments = tool.spelt_out(arguments);
+            let arguments = arguments.spelt_out(tool.spec.shorthand);
             let json = self.arguments(tool, step, &arguments);
             return Vec::from_iter(json.and_then(|json| match tool.spec.name {
                 name if name == Measure::SPEC.name => self.measure(json, step),

@@ -65,17 +65,12 @@ impl<'a> Translator<'a> {
         }
         let valid = tool.schema["properties"].as_object().into_iter().flat_map(Map::keys);
         let valid = Vec::from_iter(valid.map(String::as_str));
-        let mut is_sound = check_keys(node.entries(), name, &valid, mistakes);
+        let mut is_sound = check_keys(node, name, &valid, mistakes);
         // A tool takes null for an argument left out. In a file it is a value that was forgotten,
         // and a bound that is left out judges less than was meant.
-        for entry in node.entries().iter().filter(|entry| valid.contains(&&*entry.key)) {
-            if entry.value.is_null() {
-                mistakes.add(&entry.place, format!("`{}` has no value", entry.key));
-                is_sound = false;
-            }
-        }
-        let limit = node.get("limit").map_or(&[][..], Node::entries);
-        for entry in limit.iter().filter(|entry| entry.value.is_null()) {
+        let known = node.entries().iter().filter(|entry| valid.contains(&&*entry.key));
+        for entry in known.chain(node.entries_under("limit")).filter(|entry| entry.value.is_null())
+        {
             mistakes.add(&entry.place, format!("`{}` has no value", entry.key));
             is_sound = false;
         }

@@ -7,8 +7,8 @@ use rigd_base::{limits, suggest};
 use serde_json::Value;
 
 use super::node::{Entry, Kind, Node};
-use super::params::Scope;
-use super::table::{Table, check_keys, texts_of};
+use super::params::{Mistake, Scope};
+use super::table::{Placed, Table, check_keys, texts_of};
 use super::yaml::Budget;
 use super::{Problems, keys};
 use crate::plan::Place;
@@ -53,118 +53,112 @@ impl Block {
             return Self { place, description: None, params: vec![], steps: Some(value.clone()) };
         }
         let mut table = Table::new(Some(value), &format!("the block {key}"), keys::BLOCK, problems);
-        let params =
-            match table.get("params") {
-                Some(Node { kind: Kind::Map(params), .. }) => params.clone(),
-                Some(names) => Vec::from_iter(
-                    texts_of(names, "params", table.problems).into_iter().map(|name| Entry {
-                        value: Node { place: name.place.clone(), kind: Kind::Null },
-                        key: name.text,
-                        place: name.place,
-                    }),
-                ),
-                None => Vec::new(),
-            };
+        let params = match table.get("params") {
+            Some(Node { kind: Kind::Map(params), .. }) => params.clone(),
+            Some(names) => {
+                let names = texts_of(names, "params", table.problems).into_iter();
+                let unset =
+                    |Placed { text, place }| Entry::new(&text, Node { place, kind: Kind::Null });
+                names.map(unset).collect()
+            }
+            None => Vec::new(),
+        };
         let steps = table.get("steps").cloned();
         Self { place, description: table.text("description"), params, steps }
     }
 }
 
+type Blocks = BTreeMap<String, Block>;
+
 pub(super) struct Expander<'a> {
-    pub blocks: &'a BTreeMap<String, Block>,
+    blocks: &'a Blocks,
     pub budget: &'a mut Budget,
+    pub problems: &'a mut Problems,
     /// The blocks that are being expanded, the outermost first.
-    pub within: Vec<&'a str>,
+    within: Vec<&'a str>,
 }
 
-impl Expander<'_> {
-    pub fn steps(
-        &mut self,
-        list: Option<&Node>,
-        scope: Option<&Scope>,
-        problems: &mut Problems,
-    ) -> Vec<Written> {
-        let items = match list {
-            Some(Node { kind: Kind::List(items), .. }) => items,
-            Some(Node { place, .. }) => {
-                problems.add(place, "this takes a list: begin each step with `- `");
-                return Vec::new();
-            }
-            None => return Vec::new(),
-        };
+impl<'a> Expander<'a> {
+    pub const fn new(
+        blocks: &'a Blocks,
+        budget: &'a mut Budget,
+        problems: &'a mut Problems,
+    ) -> Self {
+        Self { blocks, budget, problems, within: Vec::new() }
+    }
+
+    pub fn steps(&mut self, list: &Node, scope: Option<&Scope>) -> Vec<Written> {
         let mut steps = Vec::new();
+        let Kind::List(items) = &list.kind else {
+            self.problems.add(&list.place, "this takes a list: begin each step with `- `");
+            return steps;
+        };
         for item in items {
             if self.budget.is_spent() {
                 break;
             }
-            let filled = scope.map(|scope| scope.fill(item, self.budget));
-            match filled.unwrap_or_else(|| Ok(item.clone())) {
-                Ok(item) => match Written::of(item, problems) {
-                    Some(step) if step.name == USE => steps.extend(self.block(step, problems)),
-                    step => steps.extend(step),
-                },
-                Err((place, problem)) => problems.add(&place, problem),
+            match self.step(item, scope) {
+                Ok(more) => steps.extend(more),
+                Err((place, problem)) => self.problems.add(&place, problem),
             }
         }
         steps
     }
 
-    fn block(&mut self, step: Written, problems: &mut Problems) -> Vec<Written> {
-        let Written { place, arguments, .. } = step;
-        let arguments =
-            if arguments.text().is_some() { arguments.under("block") } else { arguments };
-        let mut table = Table::new(Some(&arguments), "`use`", keys::USE, problems);
-        let Some(name) = table.label("block") else { return Vec::new() };
+    /// One step, or all those of the block that it uses.
+    fn step(&mut self, item: &Node, scope: Option<&Scope>) -> Result<Vec<Written>, Mistake> {
+        let item = scope.map_or_else(|| Ok(item.clone()), |scope| scope.fill(item, self.budget))?;
+        let step = Written::of(item)?;
+        if step.name == USE { self.block(&step) } else { Ok(vec![step]) }
+    }
+
+    fn block(&mut self, step: &Written) -> Result<Vec<Written>, Mistake> {
+        let here = |problem: String| (step.place.clone(), problem);
+        let arguments = step.arguments.spelt_out(Some("block"));
+        let mut table = Table::new(Some(&arguments), "`use`", keys::USE, self.problems);
+        let Some(name) = table.label("block") else { return Ok(Vec::new()) };
         let Some((name, block)) = self.blocks.get_key_value(&name) else {
             let guess = suggest::did_you_mean(&name, self.blocks.keys().map(String::as_str));
-            problems.add(&place, format!("there is no block `{name}`{guess}"));
-            return Vec::new();
+            return Err(here(format!("there is no block `{name}`{guess}")));
         };
         if self.within.contains(&&**name) {
             let cycle = self.within.join(" uses ");
-            problems.add(&place, format!("the block {name} uses itself: {cycle} uses {name}"));
-            return Vec::new();
+            return Err(here(format!("the block {name} uses itself: {cycle} uses {name}")));
         } else if self.within.len() == limits::BLOCK_DEPTH {
-            problems.add(&place, format!("blocks nest deeper than {}", limits::BLOCK_DEPTH));
-            return Vec::new();
+            return Err(here(format!("blocks nest deeper than {}", limits::BLOCK_DEPTH)));
         }
         let given = arguments.get("with");
         if let Some(given) = given.filter(|given| !matches!(given.kind, Kind::Map(_))) {
-            problems.add(&given.place, "`with` takes parameters with their values");
-            return Vec::new();
+            return Err((given.place.clone(), "`with` takes parameters with their values".into()));
         }
         let cost = block.params.iter().map(|param| param.value.size().0).sum();
-        if let Err(problem) = self.budget.spend(cost) {
-            problems.add(&place, problem);
-            return Vec::new();
+        self.budget.spend(cost).map_err(here)?;
+        let (what, valid) = (format!("the use of {name}"), Vec::from_iter(block.params()));
+        if given.is_some_and(|given| !check_keys(given, &what, &valid, self.problems)) {
+            return Ok(Vec::new());
         }
-        let (entries, what) = (given.map_or(&[][..], Node::entries), format!("the use of {name}"));
-        if !check_keys(entries, &what, &Vec::from_iter(block.params()), problems) {
-            return Vec::new();
-        }
-        let scope = Scope::new(block.params.iter().chain(entries));
+        let scope = Scope::new(block.params.iter().chain(arguments.entries_under("with")));
         let missing = Vec::from_iter(scope.without_value());
         if !missing.is_empty() {
-            problems.add(&place, format!("{what} needs `{}` under `with`", missing.join("`, `")));
-            return Vec::new();
+            return Err(here(format!("{what} needs `{}` under `with`", missing.join("`, `"))));
         }
         self.within.push(name);
-        let steps = self.steps(block.steps.as_ref(), Some(&scope), problems);
+        let steps = block.steps.as_ref().map(|list| self.steps(list, Some(&scope)));
         self.within.pop();
-        steps
+        Ok(steps.unwrap_or_default())
     }
 }
 
 impl Written {
-    pub fn of(Node { place, kind }: Node, problems: &mut Problems) -> Option<Self> {
+    fn of(Node { place, kind }: Node) -> Result<Self, Mistake> {
         let problem = match kind {
             Kind::Plain(name) | Kind::Quoted(name) => {
                 let arguments = Node { place: place.clone(), kind: Kind::Null };
-                return Some(Self { place, name, arguments });
+                return Ok(Self { place, name, arguments });
             }
             Kind::Map(entries) => match <[Entry; 1]>::try_from(entries) {
                 Ok([Entry { key, place, value }]) => {
-                    return Some(Self { place, name: key, arguments: value });
+                    return Ok(Self { place, name: key, arguments: value });
                 }
                 Err(entries) if entries.first().is_some_and(|entry| entry.key == USE) => {
                     "a block's parameters go as in `use: {block: NAME, with: {…}}`".to_owned()
@@ -179,7 +173,6 @@ impl Written {
             },
             Kind::Null | Kind::List(_) => "a step has one key, as in `- sleep: 100ms`".to_owned(),
         };
-        problems.add(&place, problem);
-        None
+        Err((place, problem))
     }
 }

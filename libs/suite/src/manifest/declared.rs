@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rigd_api::ops::PythonCall;
-use rigd_api::runs::{About, Priority};
+use rigd_api::runs::About;
 use rigd_base::{limits, suggest};
 use rigd_measure::Conditions;
 use serde_json::Value;
@@ -14,8 +14,10 @@ use super::node::{Entry, Kind, Node};
 use super::params::Scope;
 use super::sweeps::{self, Sweep};
 use super::table::{Placed, Table, texts_of};
-use super::{Problems, keys, products};
+use super::{keys, products};
 use crate::plan::Place;
+
+const PHASES: [&str; 5] = ["setup", "faults", "steps", "on_failure", "teardown"];
 
 /// What a test takes from `defaults`, unless it says otherwise.
 #[derive(Clone, Debug)]
@@ -32,7 +34,7 @@ pub struct Settings {
     pub(crate) product: Option<Node>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Declared {
     pub id: String,
     pub place: Place,
@@ -47,11 +49,8 @@ pub struct Declared {
     /// The conditions, if this is a point of a sweep.
     pub(crate) conditions: Conditions,
     pub(crate) record: Vec<Placed>,
-    pub(crate) setup: Vec<Written>,
-    pub(crate) faults: Vec<Written>,
-    pub(crate) steps: Vec<Written>,
-    pub(crate) on_failure: Vec<Written>,
-    pub(crate) teardown: Vec<Written>,
+    /// The steps under each key of [`PHASES`].
+    pub(crate) phases: [Vec<Written>; 5],
 }
 
 impl Default for Settings {
@@ -90,8 +89,7 @@ impl Declared {
     pub(super) fn read_all(
         list: &[Node],
         defaults: &Settings,
-        expander: &mut Expander<'_>,
-        problems: &mut Problems,
+        expander: &mut Expander,
     ) -> Vec<Self> {
         let mut first_of = BTreeMap::new();
         for (index, node) in list.iter().enumerate() {
@@ -99,7 +97,8 @@ impl Declared {
             let first: usize = *first_of.entry(id.trim()).or_insert(index);
             if first != index {
                 let line = list[first].place.line;
-                problems.add(&node.place, format!("the test on line {line} has the id `{id}` too"));
+                let problem = format!("the test on line {line} has the id `{id}` too");
+                expander.problems.add(&node.place, problem);
             }
         }
         let inherited = defaults.hw_variants.len() + defaults.suite_types.len();
@@ -108,43 +107,34 @@ impl Declared {
             if expander.budget.is_spent() {
                 break;
             } else if let Err(problem) = expander.budget.spend(inherited) {
-                problems.add(&node.place, problem);
+                expander.problems.add(&node.place, problem);
             }
-            let mut table = Table::new(Some(node), "a test", keys::TEST, problems);
-            let depends_on = dependencies(&mut table, &first_of, index);
-            let test = Self { depends_on, ..Self::read(&mut table, node, defaults, expander) };
+            let mut test = Self::read(node, defaults, expander);
+            let mut table = Table { node: Some(node), problems: expander.problems };
+            test.depends_on = dependencies(&mut table, &first_of, index);
             swept += test.swept_steps();
             tests.push(test);
             if swept > limits::SWEEP_STEPS {
-                problems.add(&node.place, sweeps::too_many_steps());
+                expander.problems.add(&node.place, sweeps::too_many_steps());
                 break;
             }
         }
         tests
     }
 
-    fn read(
-        table: &mut Table<'_>,
-        node: &Node,
-        defaults: &Settings,
-        expander: &mut Expander<'_>,
-    ) -> Self {
+    fn read(node: &Node, defaults: &Settings, expander: &mut Expander<'_>) -> Self {
+        let table = &mut Table::new(Some(node), "a test", keys::TEST, expander.problems);
         let id = table.label("id").unwrap_or_default();
         let about = About {
             name: table.text("name").unwrap_or_else(|| id.clone()),
             description: table.text("description"),
-            priority: match table.word("priority", keys::PRIORITIES) {
-                Some("critical") => Priority::Critical,
-                Some("high") => Priority::High,
-                Some("low") => Priority::Low,
-                _ => Priority::Medium,
-            },
+            priority: table.variant("priority", keys::PRIORITIES).unwrap_or_default(),
             tags: table.texts("tags").unwrap_or_default(),
             requirements: table.texts("requirements").unwrap_or_default(),
             ticket: table.text("ticket"),
             place: Some(node.place.to_string()),
         };
-        let params = table.get("params");
+        let params = node.get("params");
         if let Some(params) = params.filter(|params| !matches!(params.kind, Kind::Map(_))) {
             table.problems.add(&params.place, "`params` takes names with their values");
         }
@@ -155,7 +145,7 @@ impl Declared {
         let is_swept = !entries.is_empty() || is_miswritten;
         let (sweep, first) =
             is_swept.then(|| Sweep::new(entries, node, table.problems)).flatten().unzip();
-        let own = params.map_or(&[][..], Node::entries);
+        let own = node.entries_under("params");
         let scope = (params.is_some() || is_swept)
             .then(|| Scope::new(own.iter().chain(first.iter().flatten())));
         let condition = |param: &Entry| (param.key.clone(), param.value.to_json(&Value::Null));
@@ -165,21 +155,16 @@ impl Declared {
             about,
             settings,
             skip_reason: table.text("skip_reason"),
-            depends_on: Vec::new(),
             repeat: table.count("repeat", 1..=limits::REPEATS).unwrap_or(1),
             python: python_call(table),
             record: recorded(table),
             sweep,
             conditions: first.iter().flatten().map(condition).collect(),
-            setup: Vec::new(),
-            faults: Vec::new(),
-            steps: Vec::new(),
-            on_failure: Vec::new(),
-            teardown: Vec::new(),
+            ..Self::default()
         };
         // Without its sweep, each of its parameters would be one more mistake.
         if is_swept == test.sweep.is_some() {
-            test.expand(node, scope.as_ref(), expander, table.problems);
+            test.expand(node, scope.as_ref(), expander);
         } else {
             // The values that it made before its mistake.
             _ = expander.budget.spend(limits::SWEEP_POINTS / 10);
@@ -188,16 +173,9 @@ impl Declared {
     }
 
     /// Takes its steps from `node`.
-    pub(super) fn expand(
-        &mut self,
-        node: &Node,
-        scope: Option<&Scope>,
-        expander: &mut Expander<'_>,
-        problems: &mut Problems,
-    ) {
-        [self.setup, self.faults, self.steps, self.on_failure, self.teardown] =
-            ["setup", "faults", "steps", "on_failure", "teardown"]
-                .map(|key| expander.steps(node.get(key), scope, problems));
+    pub(super) fn expand(&mut self, node: &Node, scope: Option<&Scope>, expander: &mut Expander) {
+        let steps_under = |key| node.get(key).map(|list| expander.steps(list, scope));
+        self.phases = PHASES.map(steps_under).map(Option::unwrap_or_default);
     }
 
     /// How many points its sweep has.
@@ -211,18 +189,12 @@ impl Declared {
     }
 
     pub(crate) fn all_steps(&self) -> impl Iterator<Item = &Written> {
-        [&self.setup, &self.faults, &self.steps, &self.on_failure, &self.teardown]
-            .into_iter()
-            .flatten()
+        self.phases.iter().flatten()
     }
 }
 
 /// The `depends_on` of the test at `index`.
-fn dependencies(
-    table: &mut Table<'_>,
-    index_of: &BTreeMap<&str, usize>,
-    index: usize,
-) -> Vec<String> {
+fn dependencies(table: &mut Table, index_of: &BTreeMap<&str, usize>, index: usize) -> Vec<String> {
     let named = table.placed_texts("depends_on").unwrap_or_default();
     for Placed { text: id, place } in &named {
         let problem = match index_of.get(&**id) {

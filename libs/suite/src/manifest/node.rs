@@ -31,6 +31,13 @@ pub(crate) struct Entry {
     pub value: Node,
 }
 
+impl Entry {
+    /// Its key counts as written where its value is.
+    pub fn new(key: &str, value: Node) -> Self {
+        Self { key: key.to_owned(), place: value.place.clone(), value }
+    }
+}
+
 impl Node {
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
@@ -56,11 +63,22 @@ impl Node {
         entry.map(|entry| &entry.value).filter(|value| !value.is_null())
     }
 
+    /// The entries of the map under `key`, if there is one.
+    pub fn entries_under(&self, key: &str) -> &[Entry] {
+        self.get(key).map_or(&[], Self::entries)
+    }
+
     /// A map of one key.
     pub fn under(self, key: &str) -> Self {
-        let place = self.place.clone();
-        let entry = Entry { key: key.to_owned(), place: place.clone(), value: self };
-        Self { place, kind: Kind::Map(vec![entry]) }
+        Self { place: self.place.clone(), kind: Kind::Map(vec![Entry::new(key, self)]) }
+    }
+
+    /// A scalar alone stands for the value of the key `shorthand`, if there is such a key.
+    pub fn spelt_out(&self, shorthand: Option<&str>) -> Self {
+        match shorthand.filter(|_| self.text().is_some()) {
+            Some(key) => self.clone().under(key),
+            None => self.clone(),
+        }
     }
 
     /// What a copy of it costs, and how many levels it has.
@@ -80,11 +98,7 @@ impl Node {
     }
 
     pub fn of_json(value: &Value, place: &Place) -> Self {
-        let entry = |(key, value): (&String, &Value)| Entry {
-            key: key.clone(),
-            place: place.clone(),
-            value: Self::of_json(value, place),
-        };
+        let entry = |(key, value): (&String, &Value)| Entry::new(key, Self::of_json(value, place));
         let kind = match value {
             Value::Null => Kind::Null,
             Value::Bool(_) | Value::Number(_) => Kind::Plain(value.to_string()),

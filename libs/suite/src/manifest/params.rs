@@ -9,6 +9,9 @@ use super::node::{Entry, Kind, Node, weight_of};
 use super::yaml::{Budget, DEEPEST};
 use crate::plan::Place;
 
+/// Where something is wrong, and what.
+pub(super) type Mistake = (Place, String);
+
 pub(super) struct Scope<'a>(BTreeMap<&'a str, &'a Node>);
 
 fn is_name(text: &str) -> bool {
@@ -25,7 +28,7 @@ impl<'a> Scope<'a> {
         self.0.iter().filter(|(_, value)| value.is_null()).map(|(name, _)| *name)
     }
 
-    pub fn fill(&self, node: &Node, budget: &mut Budget) -> Result<Node, (Place, String)> {
+    pub fn fill(&self, node: &Node, budget: &mut Budget) -> Result<Node, Mistake> {
         let here = |problem| (node.place.clone(), problem);
         budget.spend(1).map_err(here)?;
         if let Some(name) = self.whole(node) {

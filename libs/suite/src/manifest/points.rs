@@ -6,9 +6,9 @@ use rigd_base::limits;
 use rigd_measure::{conditions_in_words, sweep};
 
 use super::blocks::Expander;
-use super::node::Node;
 use super::params::Scope;
 use super::sweeps::{params_of, too_many_steps};
+use super::table::is_label;
 use super::yaml::Budget;
 use super::{Declared, Manifest, Problems};
 
@@ -29,7 +29,7 @@ impl Manifest {
             let Some(sweep) = test.sweep.as_ref().filter(|_| wanted(index)) else { continue };
             let Ok(grid) = sweep::Grid::new(&sweep.entries) else { continue };
             let (mut point, mut times) = (test.clone(), HashMap::new());
-            let own = sweep.test.get("params").map_or(&[][..], Node::entries);
+            let own = sweep.test.entries_under("params");
             // Each point has a copy of all that is said about the test.
             let keys = sweep.test.entries().iter().filter(|entry| entry.key != "sweeps");
             let weight =
@@ -43,10 +43,10 @@ impl Manifest {
                 point.id = format!("{}{label}", test.id);
                 point.about.name = format!("{}{label}", test.about.name);
                 let params = params_of(&conditions, &sweep.place);
-                let mut expander =
-                    Expander { blocks: &self.blocks, budget: &mut budget, within: Vec::new() };
+
                 let scope = Scope::new(own.iter().chain(&params));
-                point.expand(&sweep.test, Some(&scope), &mut expander, &mut problems);
+                let mut expander = Expander::new(&self.blocks, &mut budget, &mut problems);
+                point.expand(&sweep.test, Some(&scope), &mut expander);
                 point.python.iter_mut().for_each(|call| call.params.extend(conditions.clone()));
                 point.conditions = conditions;
                 steps += point.all_steps().count();
@@ -54,9 +54,7 @@ impl Manifest {
                     problems.add(&sweep.place, problem);
                 } else if steps > limits::SWEEP_STEPS {
                     problems.add(&sweep.place, too_many_steps());
-                } else if point.id.chars().count() > limits::LABEL_CHARACTERS
-                    || point.id.contains(char::is_control)
-                {
+                } else if !is_label(&point.id) {
                     let most = limits::LABEL_CHARACTERS;
                     let problem =
                         format!("a point's id must be one line of at most {most} characters");

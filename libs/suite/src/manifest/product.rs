@@ -3,6 +3,7 @@
 mod rules;
 mod shape;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 use rigd_api::ops;
@@ -70,13 +71,9 @@ pub fn named_at(place: &Place, typed: &str) -> Needed {
 fn with_id(place: &Place, id: &str, folders: &[&str]) -> Needed {
     let files =
         folders.iter().flat_map(|folder| ["yaml", "yml"].map(|end| format!("{folder}/{id}.{end}")));
-    let mut paths = Vec::new();
-    for path in files.flat_map(|file| Needed::named_at(place, &file, Role::Yaml).paths) {
-        if !paths.contains(&path) {
-            paths.push(path);
-        }
-    }
-    Needed { paths, role: Role::Yaml }
+    let paths = files.flat_map(|file| Needed::named_at(place, &file, Role::Yaml).paths);
+    let mut seen = BTreeSet::new();
+    Needed { paths: paths.filter(|path| seen.insert(path.clone())).collect(), role: Role::Yaml }
 }
 
 impl Specification {

@@ -20,10 +20,6 @@ pub(crate) struct Products {
     pub bases: Vec<Needed>,
 }
 
-fn named_by(node: &Node) -> Option<Needed> {
-    Some(product::named_at(&node.place, node.text()?))
-}
-
 /// The id or path that a step of `measure` gives.
 pub(crate) fn of_step(step: &Written) -> Option<&Node> {
     let arguments = Some(&step.arguments).filter(|_| step.name == Measure::SPEC.name)?;
@@ -45,7 +41,7 @@ pub(super) fn of_table(table: Option<&Node>, problems: &mut Problems) -> Option<
 impl Products {
     /// Reads the file that `node` names, unless that has been done. Returns where it is looked for.
     pub fn add(&mut self, node: &Node, files: &Files, problems: &mut Problems) -> Option<Needed> {
-        let needed = named_by(node)?;
+        let needed = product::named_at(&node.place, node.text()?);
         match files.find(&needed) {
             Some(path) if self.read.contains_key(path) => {}
             Some(path) => {

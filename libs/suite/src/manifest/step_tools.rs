@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use super::blocks::Written;
 use super::files::{Needed, Role};
-use super::node::Node;
 use super::{product, products};
 
 pub(crate) const ARTIFACT: &str = "artifact";
@@ -58,19 +57,12 @@ impl StepTool {
         schema["required"] = required.into();
         Self { spec: tool.spec, schema }
     }
-
-    pub fn spelt_out(&self, arguments: &Node) -> Node {
-        match self.spec.shorthand.filter(|_| arguments.text().is_some()) {
-            Some(key) => arguments.clone().under(key),
-            None => arguments.clone(),
-        }
-    }
 }
 
 pub(crate) fn file_named_by(step: &Written) -> Option<Needed> {
     let tool = step_tools().get(&*step.name);
     let tool = tool.filter(|tool| tool.spec.local_file == Some(LocalFile::Artifact))?;
-    let arguments = tool.spelt_out(&step.arguments);
+    let arguments = step.arguments.spelt_out(tool.spec.shorthand);
     let path = arguments.get(PATH)?;
     Some(Needed::named_at(&path.place, path.text()?, Role::Artifact))
 }

@@ -44,12 +44,7 @@ pub(super) fn entries_of(node: Option<&Node>, problems: &mut Problems) -> Entrie
 
 /// The parameters that stand for `point`.
 pub(super) fn params_of(point: &Conditions, place: &Place) -> Vec<Entry> {
-    let param = |(name, value): (&String, _)| Entry {
-        key: name.clone(),
-        place: place.clone(),
-        value: Node::of_json(value, place),
-    };
-    point.iter().map(param).collect()
+    point.iter().map(|(name, value)| Entry::new(name, Node::of_json(value, place))).collect()
 }
 
 impl Sweep {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use rigd_base::text::shortened;
 use rigd_base::values::Span;
 use rigd_base::{limits, suggest};
+use serde::de::DeserializeOwned;
 
 use super::Problems;
 use super::keys::Key;
@@ -24,17 +25,9 @@ pub(crate) struct Table<'a> {
     pub problems: &'a mut Problems,
 }
 
-/// Notes each key of `entries` that is not `valid`, and returns whether there is none.
-pub(crate) fn check_keys<'a>(
-    entries: impl IntoIterator<Item = &'a Entry>,
-    what: &str,
-    valid: &[&str],
-    problems: &mut Problems,
-) -> bool {
-    let mut is_sound = true;
-    for Entry { key, place, .. } in
-        entries.into_iter().filter(|entry| !valid.contains(&&*entry.key))
-    {
+/// Notes each key of `node` that is not `valid`, and returns whether there is none.
+pub(crate) fn check_keys(node: &Node, what: &str, valid: &[&str], problems: &mut Problems) -> bool {
+    for Entry { key, place, .. } in unknown_keys(node, valid) {
         let hint = match suggest::lookalike_on_line(key, 0) {
             "" if key.contains(':') => "; put a space after the colon".to_owned(),
             "" => suggest::did_you_mean(key, valid.iter().copied()),
@@ -43,9 +36,12 @@ pub(crate) fn check_keys<'a>(
         let valid = if valid.is_empty() { "none".to_owned() } else { valid.join(", ") };
         let key = shortened(key, 64);
         problems.add(place, format!("unknown key `{key}` in {what}{hint} (valid: {valid})"));
-        is_sound = false;
     }
-    is_sound
+    unknown_keys(node, valid).next().is_none()
+}
+
+fn unknown_keys<'a>(node: &'a Node, valid: &[&str]) -> impl Iterator<Item = &'a Entry> {
+    node.entries().iter().filter(move |entry| !valid.contains(&&*entry.key))
 }
 
 /// Notes each `required` key that `node` lacks, unless its misspelling has been noted with it as
@@ -57,9 +53,8 @@ pub(crate) fn check_required<'a>(
     required: impl Iterator<Item = &'a str>,
     problems: &mut Problems,
 ) {
-    let unknown = node.entries().iter().filter(|entry| !valid.contains(&&*entry.key));
-    let guesses = unknown.filter_map(|entry| suggest::nearest(&entry.key, valid.iter().copied()));
-    let guesses = Vec::from_iter(guesses);
+    let guess = |entry: &Entry| suggest::nearest(&entry.key, valid.iter().copied());
+    let guesses = Vec::from_iter(unknown_keys(node, valid).filter_map(guess));
     for key in required.filter(|key| node.get(key).is_none() && !guesses.contains(key)) {
         problems.add(&node.place, format!("{what} needs `{key}`"));
     }
@@ -81,12 +76,12 @@ pub(crate) fn texts_of(node: &Node, key: &str, problems: &mut Problems) -> Vec<P
     items.iter().filter_map(text).collect()
 }
 
-fn is_label(text: &str) -> bool {
+pub(super) fn is_label(text: &str) -> bool {
     (1..=limits::LABEL_CHARACTERS).contains(&text.chars().count())
         && !text.contains(char::is_control)
 }
 
-fn label() -> String {
+pub(super) fn label() -> String {
     format!("one line of 1 to {} characters", limits::LABEL_CHARACTERS)
 }
 
@@ -101,7 +96,7 @@ impl<'a> Table<'a> {
         let names = Vec::from_iter(keys.iter().map(|key| key.name));
         match node {
             Some(node @ Node { kind: Kind::Map(_) | Kind::Null, .. }) => {
-                check_keys(node.entries(), what, &names, problems);
+                check_keys(node, what, &names, problems);
                 let required = keys.iter().filter(|key| key.required).map(|key| key.name);
                 check_required(node, what, &names, required, problems);
             }
@@ -169,6 +164,11 @@ impl<'a> Table<'a> {
         self.value(key, expected, |text| {
             text.parse().ok().map(|Span(time)| time).filter(|time| range.contains(time))
         })
+    }
+
+    /// As [`Self::word`], for an enum whose variants are serialised as those words.
+    pub fn variant<T: DeserializeOwned>(&mut self, key: &str, words: &[&'static str]) -> Option<T> {
+        serde_json::from_value(self.word(key, words)?.into()).ok()
     }
 
     pub fn word(&mut self, key: &str, words: &[&'static str]) -> Option<&'static str> {

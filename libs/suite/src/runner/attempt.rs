@@ -19,6 +19,8 @@ struct Problem {
     errors: Vec<String>,
 }
 
+type Progress = Result<(), Problem>;
+
 struct RunningAttempt<'a, 'plan> {
     executor: &'a mut dyn Executor<'plan>,
     began: MonoTime,
@@ -38,11 +40,8 @@ struct TimeLimit {
 
 impl RunningAttempt<'_, '_> {
     fn limit_from_now(&self, key: &'static str, length: Duration, cancellable: bool) -> TimeLimit {
-        TimeLimit {
-            limit: Limit { deadline: self.executor.now() + length, cancellable },
-            length,
-            key,
-        }
+        let deadline = self.executor.now() + length;
+        TimeLimit { limit: Limit { deadline, cancellable }, length, key }
     }
 
     /// A result for a step that began at `start`, and has no reply.
@@ -96,10 +95,8 @@ impl RunningAttempt<'_, '_> {
                     let status = status_after(request, &step);
                     let causes =
                         failure.likely_causes.into_iter().filter(|_| status != Status::Fail);
-                    Problem {
-                        status,
-                        errors: [step.summary.clone()].into_iter().chain(causes).collect(),
-                    }
+                    let errors = [step.summary.clone()].into_iter().chain(causes).collect();
+                    Problem { status, errors }
                 });
                 Ok((step, problem))
             }
@@ -121,7 +118,7 @@ impl RunningAttempt<'_, '_> {
         }
     }
 
-    async fn step(&mut self, phase: Phase, step: &Step, time: TimeLimit) -> Result<(), Problem> {
+    async fn step(&mut self, phase: Phase, step: &Step, time: TimeLimit) -> Progress {
         let start = self.executor.now();
         let performed = self.perform(phase, &step.action, time.limit).await;
         let (result, problem) = performed.unwrap_or_else(|stop| {
@@ -147,38 +144,23 @@ impl RunningAttempt<'_, '_> {
         problem.map_or(Ok(()), Err)
     }
 
-    /// A phase ends at the first step that fails.
-    async fn phase(
-        &mut self,
-        phase: Phase,
-        steps: &[Step],
-        time: TimeLimit,
-    ) -> Result<(), Problem> {
+    /// A phase ends at the first step that fails. A test that could not be set up has not been
+    /// tried.
+    async fn phase(&mut self, phase: Phase, steps: &[Step], time: TimeLimit) -> Progress {
         for step in steps {
-            self.step(phase, step, time).await?;
+            let Err(mut problem) = self.step(phase, step, time).await else { continue };
+            if phase != Phase::Steps && self.stop.is_none() {
+                let what = if phase == Phase::Setup {
+                    "its setup failed"
+                } else {
+                    "its fault was not applied"
+                };
+                problem.errors[0] = format!("{what}: {}", problem.errors[0]);
+                problem.status = Status::Blocked;
+            }
+            return Err(problem);
         }
         Ok(())
-    }
-
-    /// A test that could not be set up has not been tried.
-    async fn prepare(
-        &mut self,
-        phase: Phase,
-        steps: &[Step],
-        time: TimeLimit,
-    ) -> Result<(), Problem> {
-        self.phase(phase, steps, time).await.map_err(|Problem { status, mut errors }| {
-            if self.stop.is_some() {
-                return Problem { status, errors };
-            }
-            let what = if phase == Phase::Setup {
-                "its setup failed"
-            } else {
-                "its fault was not applied"
-            };
-            errors[0] = format!("{what}: {}", errors[0]);
-            Problem { status: Status::Blocked, errors }
-        })
     }
 
     /// Every step is tried, whatever became of the others. Returns what went wrong.
@@ -222,9 +204,9 @@ pub async fn run<'plan>(
         RunningAttempt { executor, began, steps: Vec::new(), logs: Vec::new(), stop: None };
     let outcome = async {
         let time = attempt.limit_from_now("setup_timeout", test.setup_timeout, true);
-        attempt.prepare(Phase::Setup, &test.setup, time).await?;
+        attempt.phase(Phase::Setup, &test.setup, time).await?;
         let time = attempt.limit_from_now("timeout", test.timeout, true);
-        attempt.prepare(Phase::Faults, &test.faults, time).await?;
+        attempt.phase(Phase::Faults, &test.faults, time).await?;
         attempt.phase(Phase::Steps, &test.steps, time).await
     };
     let Problem { mut status, mut errors } =

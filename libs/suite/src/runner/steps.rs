@@ -45,9 +45,7 @@ pub fn step_result(
         duration,
         ok: reply.is_ok(),
         summary: shortened(reply.summary(), SUMMARY_CHARACTERS),
-        error_type: (!reply.is_ok())
-            .then(|| ErrorType::deserialize(&fields["error_type"]).ok())
-            .flatten(),
+        error_type: ErrorType::deserialize(&fields["error_type"]).ok().filter(|_| !reply.is_ok()),
         judgement: is_expectation.then(|| Box::deserialize(&fields).ok()).flatten(),
         measurement: is_measurement.then(|| Box::deserialize(&fields).ok()).flatten(),
         result: (phase == Phase::OnFailure && !is_expectation && !is_measurement)

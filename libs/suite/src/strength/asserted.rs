@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rigd_api::ops::{ExpectKind, FaultInject, Operation, SignalRead, Tool, UdsRequest};
-use rigd_api::runs::{Phase, StepResult, TestResult};
+use rigd_api::runs::{Phase, Status, StepResult, TestResult};
 use rigd_base::values::Span;
 use rigd_frames::Name;
 use serde::Deserialize;
@@ -140,13 +140,7 @@ impl Asserted {
 
 /// The tests of which every result is a pass, in the order in which they ran.
 pub fn of_baseline(baseline: &[TestResult]) -> Vec<Asserted> {
-    let passes = |result: &&TestResult| result.status == rigd_api::runs::Status::Pass;
-    let failed = BTreeSet::from_iter(
-        baseline.iter().filter(|result| !passes(result)).map(|result| &result.test_id),
-    );
-    let mut seen = BTreeSet::new();
-    let first_passes = baseline
-        .iter()
-        .filter(|result| !failed.contains(&result.test_id) && seen.insert(&result.test_id));
-    first_passes.map(Asserted::of).collect()
+    let failed = baseline.iter().filter(|result| result.status != Status::Pass);
+    let mut left_out = BTreeSet::from_iter(failed.map(|result| &result.test_id));
+    baseline.iter().filter(|result| left_out.insert(&result.test_id)).map(Asserted::of).collect()
 }

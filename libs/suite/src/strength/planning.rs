@@ -36,17 +36,11 @@ struct Planned {
 }
 
 impl Planned {
-    fn add(
-        &mut self,
-        mutation_type: MutationType,
-        label: String,
-        params: MutationParams,
-        test: &Asserted,
-    ) {
+    fn add(&mut self, kind: MutationType, label: String, params: MutationParams, test: &Asserted) {
         let key = format!("{label} {:?}", params.bus);
         let place = *self.by_label.entry(key).or_insert(self.mutations.len());
         if place == self.mutations.len() {
-            self.mutations.push(Mutation { mutation_type, label, params: params.clone() });
+            self.mutations.push(Mutation { mutation_type: kind, label, params: params.clone() });
         }
         let merged = &mut self.mutations[place].params;
         merged.own |= params.own;
@@ -67,6 +61,12 @@ impl Planned {
     }
 }
 
+/// The values of `signal` that are nearest to `bound`, and to one `step` further.
+fn either_side(signal: &Signal, bound: f64, step: f64) -> impl Iterator<Item = f64> {
+    let nearest = move |number| signal.nearest_value(Value::Float(number)).map(Value::as_f64);
+    [bound, bound + step].into_iter().filter_map(nearest)
+}
+
 /// The nearest value beyond a bound that can be sent or read.
 fn just_outside([low, high]: [Option<f64>; 2], signal: Option<&Signal>) -> Option<f64> {
     let stepped =
@@ -74,35 +74,21 @@ fn just_outside([low, high]: [Option<f64>; 2], signal: Option<&Signal>) -> Optio
     let beyond = |bound: f64, direction: f64| {
         let Some(signal) = stepped else {
             let sizes = [low.zip(high).map_or(0.0, |(low, high)| high - low), bound.abs(), 1.0];
-            return sizes
-                .into_iter()
-                .find(|&size| size > 0.0)
-                .map(|size| bound + direction * MARGIN * size);
+            let size = sizes.into_iter().find(|&size| size > 0.0)?;
+            return Some(bound + direction * MARGIN * size);
         };
-        let step = |count: f64| {
-            signal.nearest_value(Value::Float(bound + direction * count * signal.factor.abs()))
-        };
-        [0.0, 1.0]
-            .into_iter()
-            .filter_map(step)
-            .map(Value::as_f64)
-            .find(|value| (value - bound) * direction > signal.factor.abs() * 1e-6)
+        let step = signal.factor.abs();
+        either_side(signal, bound, direction * step)
+            .find(|value| (value - bound) * direction > step * 1e-6)
     };
     low.and_then(|low| beyond(low, -1.0)).or_else(|| beyond(high?, 1.0))
 }
 
 fn on_subject(assertion: &Assertion, value: f64) -> MutationParams {
-    let (subject, bus) = (&assertion.subject, assertion.bus.clone());
+    let Assertion { subject, bus, own, .. } = assertion.clone();
     let (signal, channel) =
-        if bus.is_some() { (Some(subject.clone()), None) } else { (None, subject.parse().ok()) };
-    MutationParams {
-        bus,
-        signal,
-        channel,
-        value: Some(value),
-        own: assertion.own,
-        ..MutationParams::default()
-    }
+        if bus.is_some() { (Some(subject), None) } else { (None, subject.parse().ok()) };
+    MutationParams { bus, signal, channel, value: Some(value), own, ..MutationParams::default() }
 }
 
 fn width(assertion: &Assertion) -> f64 {
@@ -196,10 +182,7 @@ fn add_glitch(planned: &mut Planned, assertion: &Assertion, wrong: f64, test: &A
 fn just_inside([low, high]: [Option<f64>; 2], signal: Option<&Signal>) -> Option<f64> {
     let (bound, signal) = (low.or(high)?, signal?);
     let step = if low.is_some() { signal.factor.abs() } else { -signal.factor.abs() };
-    let near = [bound, bound + step]
-        .into_iter()
-        .filter_map(|number| signal.nearest_value(Value::Float(number)));
-    near.map(Value::as_f64)
+    either_side(signal, bound, step)
         .find(|&value| low.is_none_or(|low| value >= low) && high.is_none_or(|high| value <= high))
 }
 

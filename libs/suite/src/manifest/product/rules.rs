@@ -1,12 +1,13 @@
 //! What must hold of a specification, beyond its shape.
 
+use rigd_base::suggest;
 use rigd_base::text::shortened;
-use rigd_base::{limits, suggest};
 use rigd_measure::When;
 use serde_json::Value;
 
 use crate::manifest::Problems;
 use crate::manifest::node::{Kind, Node};
+use crate::manifest::table::{is_label, label};
 
 /// The names that Litmus's files may use.
 pub const FUNCTIONS: &str = "\
@@ -32,14 +33,10 @@ fn number(node: &Node, key: &str) -> Option<f64> {
 }
 
 pub fn check(root: &Node, problems: &mut Problems) {
-    let entries = |key| root.get(key).map_or(&[][..], Node::entries);
-    let is_id = |id: &str| {
-        (1..=limits::LABEL_CHARACTERS).contains(&id.trim().chars().count())
-            && !id.contains(char::is_control)
-    };
+    let entries = |key| root.entries_under(key);
+    let is_id = |id: &str| is_label(id.trim()) && !id.contains(char::is_control);
     if let Some(id) = root.get("id").filter(|id| id.text().is_some_and(|id| !is_id(id))) {
-        let most = limits::LABEL_CHARACTERS;
-        problems.add(&id.place, format!("`id` takes one line of 1 to {most} characters"));
+        problems.add(&id.place, format!("`id` takes {}", label()));
     }
     let names_one = |node: Option<&Node>, among: &'static str, problems: &mut Problems| {
         let Some((node, name)) = node.and_then(|node| Some((node, node.text()?))) else { return };
@@ -59,18 +56,15 @@ pub fn check(root: &Node, problems: &mut Problems) {
     for entry in entries("characteristics").iter().filter(|entry| !entry.value.entries().is_empty())
     {
         let characteristic = &entry.value;
-        if ["pin", "pins", "net", "signal_group"]
-            .iter()
-            .all(|key| characteristic.get(key).is_none())
-        {
+        let locations = ["pin", "pins", "net", "signal_group"];
+        if locations.iter().all(|key| characteristic.get(key).is_none()) {
             let id = shortened(&entry.key, 64);
             problems
                 .add(&entry.place, format!("`{id}` needs `pin`, `pins`, `net` or `signal_group`"));
         }
-        names_one(characteristic.get("pin"), "pins", problems);
-        items(characteristic.get("pins"))
-            .iter()
-            .for_each(|pin| names_one(Some(pin), "pins", problems));
+        for pin in characteristic.get("pin").into_iter().chain(items(characteristic.get("pins"))) {
+            names_one(Some(pin), "pins", problems);
+        }
         names_one(characteristic.get("signal_group"), "signal_groups", problems);
         if let Some((node, name)) =
             characteristic.get("function").and_then(|node| Some((node, node.text()?)))
@@ -88,7 +82,7 @@ pub fn check(root: &Node, problems: &mut Problems) {
 }
 
 fn check_band(band: &Node, problems: &mut Problems) {
-    for entry in band.get("when").map_or(&[][..], Node::entries) {
+    for entry in band.entries_under("when") {
         let when = When::from([(entry.key.clone(), entry.value.to_json(&Value::Null))]);
         if entry.value.is_null() {
             problems.add(&entry.place, format!("`when.{}` has no value", entry.key));

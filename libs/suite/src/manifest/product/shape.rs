@@ -82,7 +82,7 @@ fn table(node: &Node, schema: &Value, what: &str, problems: &mut Problems) -> Va
     if let Some(known) = known {
         let mut valid = Vec::from_iter(known.keys().map(String::as_str));
         valid.extend(known.contains_key("unit").then_some("units"));
-        check_keys(node.entries(), what, &valid, problems);
+        check_keys(node, what, &valid, problems);
         let required =
             schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
         check_required(node, what, &valid, required, problems);
