@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use rigd_base::{ErrorType, Reply};
 use rigd_project::Error;
 
-use super::{messages, results};
+use super::{messages, results, terms};
 
 const FAILED: u8 = 1;
 const WRONG_INPUT: u8 = 2;
@@ -24,7 +24,11 @@ pub fn report(error: Error, as_result: bool) -> ExitCode {
             let status = status_of(failure.error_type);
             // On a terminal the two would say the same thing twice.
             if !(as_result && io::stdout().is_terminal()) {
-                messages::error(&failure.summary, &failure.likely_causes);
+                let summary = match status {
+                    WRONG_INPUT => &terms::refusal(&failure.summary),
+                    _ => &failure.summary,
+                };
+                messages::error(summary, &failure.likely_causes);
             }
             if as_result {
                 let _ = results::print_json(&Reply::from(*failure));

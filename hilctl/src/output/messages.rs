@@ -5,14 +5,14 @@ use std::io::{self, IsTerminal, Write};
 use rigd_base::text::printable;
 
 use super::style::{BAD, DOUBTFUL};
-use super::terms::reworded;
+use super::terms;
 
 pub fn error(summary: &str, remedies: &[String]) {
     for line in summary.lines() {
         message(&format!("{BAD}error:{BAD:#} "), line);
     }
     for remedy in remedies {
-        message("  - ", remedy);
+        message("  - ", &terms::remedy(remedy));
     }
 }
 
@@ -39,7 +39,7 @@ pub fn remark(text: &str) {
 fn message(prefix: &str, text: &str) {
     // `console` may have the terminal in raw mode, where a line feed does not return the carriage.
     let end = if io::stderr().is_terminal() { "\r\n" } else { "\n" };
-    let line = format!("{prefix}{}{end}", printable(&reworded(text)));
+    let line = format!("{prefix}{}{end}", printable(text));
     // With stderr gone there is nobody left to tell.
     let _ = anstream::stderr().lock().write_all(line.as_bytes());
 }

@@ -7,8 +7,6 @@ use rigd_base::text::{inert_json, printable};
 use rigd_project::{Error, Result};
 use serde::Serialize;
 
-use super::terms::reworded;
-
 pub const STDOUT_FAILED: &str = "cannot write to standard output";
 
 /// Prints `text`, with its styles only on a terminal.
@@ -51,7 +49,7 @@ pub fn print_table(reply: &Reply, table: &str, json: bool) -> Result<()> {
         return print_json(reply);
     }
     let blank_line = if table.is_empty() { "" } else { "\n\n" };
-    print(&format!("{table}{blank_line}{}", printable(&reworded(reply.summary()))))
+    print(&format!("{table}{blank_line}{}", printable(reply.summary())))
 }
 
 /// Gives the word that JSON has for a state or a driver.

@@ -2,11 +2,14 @@
 //!
 //! The daemon and the libraries word each message once, for an agent: they name tools, and put
 //! arguments in backticks. A person types commands and flags, so those take their place here.
+//!
+//! Only remedies and the summaries of refusals come here. A result, a verdict or a warning may
+//! quote a device or a file, so it is printed as it is. What the user typed is never replaced.
 
 use std::sync::{LazyLock, OnceLock};
 
 use clap::{Arg, ArgMatches, Command};
-use regex::{Captures, Regex};
+use regex::{Captures, Match, Regex};
 use rigd_api::ops::{TOOLS, Tool};
 
 /// These are the tools that messages name, each with the command that does the same. Any other
@@ -40,12 +43,18 @@ pub const COMMANDS: &[(&str, &str)] = &[
     ("verify_suite", "verify"),
 ];
 
-/// These phrases point to a field of a result, which a terminal shows in another way.
-const FIELDS: [(&str, &str); 4] = [
+/// These phrases name a result's field or an argument that has no flag of its own.
+const PHRASES: &[(&str, &str)] = &[
     ("`boot.text`", "its text above"),
     ("see `gaps` and", "see the gaps in"),
     ("rig_status's cursor", "the cursor of an earlier result"),
-    ("`artifact`, or through hilctl as `path`", "`path`"),
+    ("ELF as `artifact`, or through hilctl as `path`", "ELF, as in `hilctl debug start app.elf`"),
+    ("lease_acquire's `wait`", "`hilctl lease --wait 10m -- COMMAND`"),
+    (" as `lease`", " in $RIGD_LEASE"),
+    ("`id` and `data` send any bytes", "a frame such as 123#DEADBEEF sends any bytes"),
+    ("a `message`, an `id`,", "a `message`,"),
+    ("`equals`, `not_equals`,", "`equals`,"),
+    ("`record_only` and `limit`", "`record_only` and a limit such as `low`"),
 ];
 
 /// An argument's name often has one of these endings, which its flag leaves out.
@@ -71,9 +80,23 @@ pub fn use_command_line_terms(root: Command, matches: &ArgMatches) {
     TERMS.get_or_init(|| Terms::new(root, matches));
 }
 
-/// Gives one line of a message as its reader should get it.
-pub fn reworded(line: &str) -> String {
-    TERMS.get().map_or_else(|| line.to_owned(), |terms| terms.reword(line))
+/// Gives a remedy as its reader should get it.
+pub fn remedy(text: &str) -> String {
+    TERMS.get().map_or_else(|| text.to_owned(), |terms| terms.remedy(text))
+}
+
+/// Gives the summary of a refusal as its reader should get it.
+pub fn refusal(summary: &str) -> String {
+    let Some(terms) = TERMS.get() else { return summary.to_owned() };
+    Vec::from_iter(summary.lines().map(|line| terms.refusal(line))).join("\n")
+}
+
+/// This says which names in a text are the API's.
+#[derive(Clone, Copy, PartialEq)]
+enum Names {
+    Arguments,
+    Tools,
+    Both,
 }
 
 struct Terms {
@@ -100,44 +123,79 @@ impl Terms {
         Self { running: names.join(" "), typed, root }
     }
 
-    fn reword(&self, line: &str) -> String {
-        if PLACE.is_match(line) {
-            return line.to_owned();
-        }
-        if line.starts_with(EXAMPLE_CALL) {
+    fn remedy(&self, text: &str) -> String {
+        if text.starts_with(EXAMPLE_CALL) {
             let command = self.running.split(' ').next().unwrap_or_default();
             return format!("`hilctl {command} --help` has examples");
         }
-        // A refusal begins with its tool's name, which the user never typed.
-        let without_tool = line.split_once(": ").filter(|(first, _)| self.tool(first).is_some());
-        let mut line = without_tool.map_or(line, |(_, rest)| rest).to_owned();
-        for (field, shown) in FIELDS {
-            line = line.replace(field, shown);
+        if PLACE.is_match(text) { self.mistake(text) } else { self.reword(text, Names::Both) }
+    }
+
+    fn refusal(&self, line: &str) -> String {
+        if PLACE.is_match(line) {
+            return self.mistake(line);
+        }
+        // A refusal may begin with its tool's name, which the user never typed. Any other bare word
+        // may be a name or a label from the user's files.
+        let is_tool =
+            |name: &str| tool(name).is_some() && !self.typed.iter().any(|typed| typed == name);
+        match line.split_once(' ') {
+            Some((first, rest)) if first.strip_suffix(':').is_some_and(is_tool) => {
+                self.reword(rest, Names::Arguments)
+            }
+            Some((first, _)) if is_tool(first) => self.reword(line, Names::Both),
+            _ => self.reword(line, Names::Arguments),
+        }
+    }
+
+    /// A mistake in a file may end in a remedy, in which the arguments are keys of that file.
+    fn mistake(&self, line: &str) -> String {
+        match line.rsplit_once("; ") {
+            Some((mistake, remedy)) if remedy.split(' ').next().and_then(tool).is_some() => {
+                format!("{mistake}; {}", self.reword(remedy, Names::Tools))
+            }
+            _ => line.to_owned(),
+        }
+    }
+
+    fn reword(&self, text: &str, names: Names) -> String {
+        let mut text = text.to_owned();
+        for (phrase, shown) in PHRASES {
+            if names != Names::Tools && !self.typed.iter().any(|typed| typed.contains(phrase)) {
+                text = text.replace(phrase, shown);
+            }
         }
         // An argument belongs to the tool that was named last, or else to the running command.
         let mut owner = self.running.as_str();
-        let line = TERM.replace_all(&line, |term: &Captures<'_>| {
-            self.reword_term(term, &mut owner).unwrap_or_else(|| term[0].to_owned())
+        let reworded = TERM.replace_all(&text, |term: &Captures<'_>| {
+            let name = term.name("code").or_else(|| term.name("word"));
+            name.filter(|&name| !self.was_typed(&text, name))
+                .and_then(|_| self.reword_term(term, names, &mut owner))
+                .unwrap_or_else(|| term[0].to_owned())
         });
-        without_repetition(&line)
+        reworded.into_owned()
     }
 
-    fn reword_term<'a>(&'a self, term: &Captures<'_>, owner: &mut &'a str) -> Option<String> {
+    /// Tells whether `name` lies in a part of `text` that repeats a value of the user's.
+    fn was_typed(&self, text: &str, name: Match<'_>) -> bool {
+        let mut repeated = self.typed.iter().flat_map(|typed| text.match_indices(typed.as_str()));
+        repeated.any(|(start, typed)| start <= name.start() && name.end() <= start + typed.len())
+    }
+
+    fn reword_term(&self, term: &Captures<'_>, names: Names, owner: &mut &str) -> Option<String> {
         let lead = term.name("lead").map_or("", |lead| lead.as_str());
         // These words lead to a name from the user's files.
         if matches!(lead, "key " | "mean " | "called ") {
             return None;
         }
-        let code = term.name("code").map(|code| code.as_str());
-        let tool = match code {
+        let name = match term.name("code").map(|code| code.as_str()) {
             // The other tools with plain names are also steps of a suite.
             Some("timeline") => "timeline",
+            Some(_) if names == Names::Tools => return None,
             Some(code) => return self.flag_with_value(owner, code),
-            None => {
-                term.name("word").map(|word| word.as_str()).filter(|word| word.contains('_'))?
-            }
+            None => Some(&term["word"]).filter(|word| word.contains('_'))?,
         };
-        let name = self.tool(tool)?.spec.name;
+        let name = tool(name).filter(|_| names != Names::Arguments)?.spec.name;
         // A word such as uart_write is more likely the key of the rig file.
         let mut permissions = TOOLS.iter().filter_map(|tool| tool.spec.permission);
         if permissions.any(|permission| permission.to_string() == name) {
@@ -152,18 +210,10 @@ impl Terms {
         })
     }
 
-    fn tool(&self, name: &str) -> Option<&'static Tool> {
-        TOOLS.iter().find(|tool| tool.spec.name == name && !self.was_typed(name))
-    }
-
-    fn was_typed(&self, word: &str) -> bool {
-        self.typed.iter().any(|typed| typed == word)
-    }
-
     /// Turns `name` or `name: value` into what is typed for it after the command `owner`.
     fn flag_with_value(&self, owner: &str, code: &str) -> Option<String> {
         let (name, value) = code.split_once(": ").unwrap_or((code, "true"));
-        let argument = self.argument(owner, name).filter(|_| !self.was_typed(name))?;
+        let argument = self.argument(owner, name)?;
         let Some(flag) = argument.get_long() else {
             // The usage line shows most positional arguments under their own names already.
             let placeholder = argument.get_value_names()?.first()?;
@@ -200,12 +250,6 @@ fn is_called(argument: &Arg, name: &str) -> bool {
     argument.get_id() == name || flags.any(|flag| flag.replace('-', "_") == name)
 }
 
-/// A message that named both a tool and its command now names the command twice.
-fn without_repetition(line: &str) -> String {
-    let mut shortened = line.to_owned();
-    for command in line.split('`').filter(|part| part.starts_with("hilctl ")) {
-        let once = format!("`{command}`");
-        shortened = shortened.replace(&format!("{once} or {once}"), &once);
-    }
-    shortened
+fn tool(name: &str) -> Option<&'static Tool> {
+    TOOLS.iter().find(|tool| tool.spec.name == name)
 }

@@ -65,7 +65,7 @@ impl ChannelChoice {
         let all = Vec::from_iter(self.all().map(ToString::to_string)).join(", ");
         Err(Failure::invalid_argument(
             printable(&format!("{problem}; it has: {all}")),
-            "name one as `log_channel`, or to hilctl as --channel",
+            "name one as `log_channel`",
         ))
     }
 

@@ -31,7 +31,7 @@ fn characteristic_of<'a>(
     let Some(id) = limit.characteristic.as_ref().or(request.characteristic.as_ref()) else {
         return Ok(all.zip(request.name.as_ref()).and_then(|(all, name)| all.get_key_value(name)));
     };
-    let all = all.ok_or_else(|| format!("the characteristic `{id}` needs a `product`"))?;
+    let all = all.ok_or_else(|| format!("the characteristic `{id}` needs a product"))?;
     all.get_key_value(id).map(Some).ok_or_else(|| {
         let guess = suggest::did_you_mean(id, all.keys().map(String::as_str));
         format!("the product has no characteristic `{id}`{guess}")
@@ -108,7 +108,7 @@ impl Criterion {
             .map(|found| band_of(request, found))
             .transpose()?;
         if request.limit.is_none() && band.is_none() {
-            return Err("it has no `limit`, and no characteristic of a `product`".into());
+            return Err("it has no limit, and no characteristic of a product".into());
         } else if !outer.bands.is_empty() && fitting.is_none() && !has_numbers && band.is_none() {
             return Err("none of the limit's `bands` fits these conditions".into());
         }

@@ -38,7 +38,7 @@ pub async fn analyze_component(
     let mut analysis = analysing.await.expect("the analysis is never cancelled")?;
     analysis.warnings.append(&mut warnings);
     if request.ai_provider.is_some() {
-        analysis.warnings.push("`ai_provider` was not asked: the analysis needs no model".into());
+        analysis.warnings.push("the AI provider was not asked: the analysis needs no model".into());
     }
     if !request.dry_run {
         contract::save(project, request, &mut analysis)?;

@@ -93,7 +93,13 @@ pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Failure {
 /// Writes all of `text` or nothing, and makes the folder if need be. A new file gets `new_mode`,
 /// less the umask.
 pub fn write_text(path: &Path, text: &str, new_mode: u32) -> io::Result<()> {
-    file::behind_links(path)?.parent().map(fs::create_dir_all).transpose()?;
+    if let Some(folder) = file::behind_links(path)?.parent() {
+        // The system would only say "File exists", which seems to be about `path`.
+        if folder.exists() && !folder.is_dir() {
+            return Err(io::Error::other(format!("{} is not a folder", folder.display())));
+        }
+        fs::create_dir_all(folder)?;
+    }
     let file = AtomicFile::create(path)?.with_mode(new_mode);
     file.file().write_all(text.as_bytes())?;
     file.commit()

@@ -157,7 +157,7 @@ pub async fn generate_on(
     let tests = ids(true);
     let review_tests = ids(false);
     if tests.is_empty() {
-        let why = "the DBC may lack cycle times (GenMsgCycleTime), or `device` be another node";
+        let why = "the DBC may lack cycle times (GenMsgCycleTime), or the device be another node";
         warnings.push(format!("no test is enabled, so a run cannot pass yet: {why}"));
     }
     let mut summary = format!(

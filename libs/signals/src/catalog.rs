@@ -196,7 +196,7 @@ fn named<T>(
     };
     Err(Failure::invalid_argument(
         printable(&format!("there is no {noun} called `{}`{guess}", shortened(typed, 128))),
-        "list_signals or `hilctl signals` shows what the DBCs have",
+        "list_signals shows what the DBCs have",
     ))
 }
 

@@ -87,7 +87,7 @@ impl State {
         let failure = Failure::new(
             ErrorType::RigLeased,
             format!("the rig is {status}"),
-            "queue for it with lease_acquire's `wait`, or `hilctl lease --wait 10m -- COMMAND`",
+            "queue for it with lease_acquire's `wait`",
         );
         let own = "if the lease is yours, pass its token as `lease`";
         failure.with_details(&status).or_cause(stale.unwrap_or_else(|| own.to_owned()))

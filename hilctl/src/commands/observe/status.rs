@@ -11,7 +11,7 @@ use rigd_base::values::Size;
 use rigd_rigfile::UartDriver;
 
 use crate::output::BOLD;
-use crate::output::terms::reworded;
+use crate::output::terms;
 use crate::prelude::*;
 
 const UNKNOWN: &str = "-";
@@ -206,7 +206,7 @@ pub fn shortfalls(all: &[Shortfall]) -> Vec<(&Shortfall, String)> {
 }
 
 fn with_remedy(subject: &str, what: &str, remedy: &str) -> String {
-    format!("{subject}: {}\n    Remedy: {}", printable(what), printable(&reworded(remedy)))
+    format!("{subject}: {}\n    Remedy: {}", printable(what), printable(&terms::remedy(remedy)))
 }
 
 fn list(heading: &str, style: Style, items: Vec<String>) -> String {

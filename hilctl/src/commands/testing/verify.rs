@@ -91,7 +91,7 @@ fn describe(report: &StrengthReport) -> Vec<String> {
     for (id, status) in &report.unverifiable {
         lines.push(format!("{:8}{id}: not verified, since its baseline is `{status}`", "-"));
     }
-    lines.push(report.summary.clone());
+    lines.push(report.summary.replace("; `max_runs` left out", "; --max-runs left out"));
     lines
 }
 

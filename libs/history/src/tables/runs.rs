@@ -11,9 +11,7 @@ use crate::queries;
 pub fn load(db: &Connection, which: RunRef) -> DbResult<Run> {
     let latest = || {
         let id: Option<u32> = queries::value(db, "SELECT id FROM runs ORDER BY id DESC", [])?;
-        id.ok_or_else(|| {
-            not_found("the history has no run yet", "start one with run_test_suite or `hilctl run`")
-        })
+        id.ok_or_else(|| not_found("the history has no run yet", "start one with run_test_suite"))
     };
     let id: u32 = match which {
         RunRef::Id(id) => id.0,

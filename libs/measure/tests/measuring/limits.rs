@@ -136,7 +136,7 @@ fn the_first_band_that_fits_is_used() {
 #[test]
 fn what_cannot_be_judged_is_an_error_unless_only_a_record_was_asked_for() {
     for (arguments, expected) in [
-        (json!({"value": 1}), "it has no `limit`"),
+        (json!({"value": 1}), "it has no limit, and no characteristic"),
         (json!({"value": 1, "limit": {}}), "it has no bounds"),
         (json!({"value": 5, "limit": {"nominal": 5}}), "it has no bounds"),
         (json!({"value": 5, "limit": {"high": 9, "comparator": "GE"}}), "GE needs `low`"),

@@ -63,7 +63,7 @@ impl Author<'_> {
         }
         let left_out = report.mutations_left_out;
         if left_out > 0 {
-            warnings.push(format!("`max_runs` left out {}", counted(left_out, "mutation")));
+            warnings.push(format!("the limit on runs left out {}", counted(left_out, "mutation")));
         }
         warnings
     }

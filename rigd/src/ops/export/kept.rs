@@ -16,7 +16,7 @@ use crate::ops::prelude::*;
 use crate::runs::Captures;
 
 const DEFAULT_CAPTURES: usize = 20;
-const SEE_LIST: &str = "list_captures or `hilctl triggers` shows what is kept";
+const SEE_LIST: &str = "list_captures shows what is kept";
 
 impl Answer for ListCaptures {
     async fn answer(&self, call: &Call<'_>) -> Result<CaptureList, Failure> {
