@@ -9,9 +9,8 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 
 use rigd_base::file::AtomicFile;
 
+use crate::files::WRITABLE;
 use crate::prelude::*;
-
-const WRITABLE: &str = "name a file in a folder that you may write";
 
 enum Output {
     /// Standard output, a pipe or a device is written in place.

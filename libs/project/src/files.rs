@@ -1,5 +1,6 @@
 //! Reading, naming and writing a project's files.
 
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Component, Path};
@@ -14,6 +15,7 @@ use crate::roots::real_path;
 
 const YAML_BYTES: u64 = limits::SUITE_BYTES as u64;
 const JSON_BYTES: u64 = 64 << 20;
+pub(crate) const WRITABLE: &str = "name a file in a folder that you may write";
 
 pub fn is_yaml(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
@@ -105,14 +107,18 @@ pub fn write_text(path: &Path, text: &str, new_mode: u32) -> io::Result<()> {
     file.commit()
 }
 
+/// Works as [`write_text`] does, for a path that the user has chosen and can mend by `remedy`.
+pub fn write_chosen(path: &Path, text: &str, new_mode: u32, remedy: &str) -> Result<(), Failure> {
+    write_text(path, text, new_mode).map_err(|cause| unwritable(path.display(), &cause, remedy))
+}
+
 /// Works as [`write_text`] does, for a tool. The failure calls the file `shown`.
 pub(crate) fn save(path: &Path, shown: &str, text: &str) -> Result<(), Failure> {
-    write_text(path, text, 0o666).map_err(|cause| {
-        Failure::invalid_argument(
-            printable(&format!("cannot write {shown}: {cause}")),
-            "name a file in a folder that you may write",
-        )
-    })
+    write_text(path, text, 0o666).map_err(|cause| unwritable(shown, &cause, WRITABLE))
+}
+
+fn unwritable(shown: impl Display, cause: &io::Error, remedy: &str) -> Failure {
+    Failure::invalid_argument(printable(&format!("cannot write {shown}: {cause}")), remedy)
 }
 
 /// Returns whether `content` would replace something else. That can only be one of its `kind`,

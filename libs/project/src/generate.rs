@@ -145,10 +145,8 @@ pub async fn generate_on(
     // Asking a provider takes time, in which a file may have come.
     destinations(project, folder, &files, request.overwrite)?;
     for (file, path) in files.iter().zip(&paths).rev() {
-        files::write_text(path, &file.text, 0o666).map_err(|cause| {
-            let summary = printable(&format!("cannot write {}: {cause}", path.display()));
-            Failure::invalid_argument(summary, "give as `output_dir` a folder that you may write")
-        })?;
+        let remedy = "give as `output_dir` a folder that you may write";
+        files::write_chosen(path, &file.text, 0o666, remedy)?;
     }
 
     let ids = |wanted| {

@@ -44,12 +44,7 @@ pub fn run(Args { file, output: rig, force, all_virtual }: &Args, json: bool) ->
     );
     let summary = match rig {
         Some(rig) => {
-            files::write_text(rig, &text, 0o644).map_err(|cause| {
-                Error::input(
-                    format!("cannot write {}: {cause}", rig.display()),
-                    "name a file that you may write, or use sudo",
-                )
-            })?;
+            files::write_chosen(rig, &text, 0o644, "name a file that you may write, or use sudo")?;
             format!("wrote {}: {remarks}", rig.display())
         }
         None => format!("converted {}: {remarks}", file.display()),

@@ -68,12 +68,7 @@ pub fn run(Args { file, project, force }: &Args, bench: &BenchArgs, json: bool) 
         let result = json!({"summary": counts, "text": text});
         return output::print_result(&result, text.trim_end().lines(), json);
     }
-    files::write_text(file, &text, 0o644).map_err(|cause| {
-        Error::input(
-            format!("cannot write {}: {cause}", file.display()),
-            "name a file that you may write, or use sudo",
-        )
-    })?;
+    files::write_chosen(file, &text, 0o644, "name a file that you may write, or use sudo")?;
     let summary = format!("wrote {}: {counts}", file.display());
     let next = next_steps(file);
     let advice = "Read its comments: driving is off until you allow it. Then put it in force:";

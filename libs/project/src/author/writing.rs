@@ -22,12 +22,12 @@ pub fn contract_file(project: &Project, analysis: &ComponentAnalysis) -> Result<
 fn write_all(files: &[(PathBuf, String)]) -> Result<(), Failure> {
     let before = Vec::from_iter(files.iter().map(|(path, _)| fs::read(path).ok()));
     for (done, (path, text)) in files.iter().enumerate() {
-        let Err(cause) = files::write_text(path, text, 0o666) else { continue };
+        let remedy = "work in a folder that you may write";
+        let Err(failure) = files::write_chosen(path, text, 0o666, remedy) else { continue };
         for ((path, _), old) in files[..done].iter().zip(&before) {
             let _ = old.as_ref().map_or_else(|| fs::remove_file(path), |old| fs::write(path, old));
         }
-        let summary = printable(&format!("cannot write {}: {cause}", path.display()));
-        return Err(Failure::invalid_argument(summary, "work in a folder that you may write"));
+        return Err(failure);
     }
     Ok(())
 }

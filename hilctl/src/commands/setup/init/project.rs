@@ -24,10 +24,7 @@ pub fn lay_out(folder: &Path, json: bool) -> Result<()> {
     let (kept, new): (Vec<_>, Vec<_>) =
         TEMPLATES.into_iter().partition(|(name, _)| folder.join(name).symlink_metadata().is_ok());
     for (name, text) in &new {
-        files::write_text(&folder.join(name), text, 0o666).map_err(|cause| {
-            let summary = format!("cannot write {}: {cause}", folder.join(name).display());
-            Error::input(summary, "name a folder that you may write")
-        })?;
+        files::write_chosen(&folder.join(name), text, 0o666, "name a folder that you may write")?;
     }
     let [new, kept] = [new, kept].map(|files| Vec::from_iter(files.into_iter().map(|file| file.0)));
     let mut summary = format!("wrote {} in {}", counted(new.len(), "file"), folder.display());
