@@ -34,7 +34,7 @@ pub fn idle() -> anyhow::Result<Vec<Figure>> {
     let what = format!("the demo rig after {IDLE:?} and one call");
     let peer = (startup::PEER, mebibytes(&peer));
     let figure = Figure::new(what, Unit::Mebibytes, mebibytes(&daemon.process), peer);
-    Ok(vec![figure.target(Target::AtMost(25.0))])
+    Ok(vec![figure.target(Target::AtMost(15.0))])
 }
 
 pub fn loaded() -> anyhow::Result<Vec<Figure>> {
