@@ -9,6 +9,9 @@ use rigd_frames::{Event, MonoTime, Seq, WallOffset};
 pub trait TimelineView: Sync {
     fn now(&self) -> MonoTime;
 
+    /// The time of the bench's latest start.
+    fn started(&self) -> MonoTime;
+
     fn wall_offset(&self) -> WallOffset;
 
     /// The position that the next event will get. Events that have happened may still be missing.

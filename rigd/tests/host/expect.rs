@@ -92,3 +92,16 @@ fn a_step_neither_misses_its_own_answer_nor_passes_on_an_earlier_one() {
         assert_eq!(run["failed"], 1, "{steps}");
     }
 }
+
+#[test]
+fn the_time_before_the_first_recording_is_no_silence() {
+    let daemon = Daemon::demo();
+    for absence in [
+        json!({"message": "BrakeStatus", "silence": "1s", "since": "1h"}),
+        json!({"port": "console", "pattern": "ready", "never": "300ms", "since": "1h"}),
+    ] {
+        let reply = daemon.client().call("expect", absence);
+        assert_eq!(reply["error_type"], "inconclusive", "{reply}");
+        assert_eq!(reply["gaps"][0]["cause"], "daemon_down", "{reply}");
+    }
+}

@@ -5,7 +5,7 @@ use rigd_api::ops::{Expect, Judgement};
 use rigd_api::stream::Start;
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
-use rigd_frames::{Name, Seq};
+use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
 use rigd_judge::expect::{Expectation, Judge};
 use rigd_judge::start::{StartPoint, StimulusSearch};
 use rigd_rigfile::RigFile;
@@ -32,6 +32,12 @@ impl Handler for Expect {
         }
         let start = start_of(bench, self, &expectation).await?;
         let mut judge = Judge::new(expectation.clone(), start, &bench.open_gaps());
+        if self.since.is_some()
+            && start.cursor == Seq::FIRST
+            && let Some(gap) = before_recording(bench, start.time).await?
+        {
+            judge.note_gap(&gap);
+        }
         show_until_ended(bench, &mut judge, start.cursor).await?;
         // When a lease ends the device may be switched off, and its silence then proves nothing.
         bench.check_access()?;
@@ -76,6 +82,24 @@ pub async fn start_at(
         }
     }
     Ok(search.start())
+}
+
+/// The gap from `from` until the rig first recorded anything, which no event stands for.
+async fn before_recording(
+    timeline: &dyn TimelineView,
+    from: MonoTime,
+) -> Result<Option<Event>, Failure> {
+    let mut reader = timeline.reader(Start::Cursor(Seq::FIRST), timeline.end()).await?;
+    let first_event =
+        reader.next(timeline.end()).await?.map_or(MonoTime::MAX, |batch| batch[0].time);
+    let began = timeline.started().min(first_event);
+    Ok((from < began).then(|| Event {
+        seq: Seq::FIRST,
+        time: began,
+        wall_offset: timeline.wall_offset(),
+        resource: Name::rig(),
+        body: Body::Gap(Gap { cause: GapCause::DaemonDown, from, to: Some(began), lost: None }),
+    }))
 }
 
 async fn show_until_ended(

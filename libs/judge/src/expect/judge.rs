@@ -195,7 +195,8 @@ impl Judge {
         }
     }
 
-    fn note_gap(&mut self, event: &Event) {
+    /// Takes note of a gap that the timeline does not show in its turn.
+    pub fn note_gap(&mut self, event: &Event) {
         let Body::Gap(gap) = &event.body else { return };
         let concerns_it =
             self.expectation.subjects().any(|subject| event.concerns(&subject.resource));

@@ -45,6 +45,10 @@ impl TimelineView for SimulatedBench<'_, '_> {
         self.simulation.lock().now()
     }
 
+    fn started(&self) -> MonoTime {
+        MonoTime::default()
+    }
+
     fn wall_offset(&self) -> WallOffset {
         WallOffset::default()
     }

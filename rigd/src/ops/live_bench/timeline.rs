@@ -18,6 +18,10 @@ impl TimelineView for LiveBench<'_> {
         self.control.hw.timeline.clock.now()
     }
 
+    fn started(&self) -> MonoTime {
+        self.control.hw.timeline.started
+    }
+
     fn wall_offset(&self) -> WallOffset {
         self.control.hw.timeline.clock.wall_offset()
     }
