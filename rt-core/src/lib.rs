@@ -13,4 +13,5 @@ pub mod uart;
 
 pub use clock::Clock;
 pub use receiver::{Receiver, Record, Refusal, Scheduling};
+pub use sys::unmap_program_pages;
 pub use transmitter::{Schedule, Transmitter};

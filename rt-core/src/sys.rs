@@ -87,6 +87,30 @@ pub fn lock_in_memory<T>(memory: &mut [MaybeUninit<T>]) -> nix::Result<()> {
     unsafe { mman::mlock(NonNull::from(memory).cast(), size) }
 }
 
+/// Unmaps the pages of this program's code and constants. They stay in the page cache, and those
+/// that are used again come back from there.
+pub fn unmap_program_pages() {
+    unsafe extern "C" fn unmap(info: *mut libc::dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid description with so many headers. A segment that cannot
+        // be written is mapped from the program's file, so the kernel restores the same bytes.
+        unsafe {
+            let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let info = &*info;
+            for segment in std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) {
+                if segment.p_type == libc::PT_LOAD && segment.p_flags & libc::PF_W == 0 {
+                    let start = (info.dlpi_addr + segment.p_vaddr) as usize;
+                    let length = segment.p_memsz as usize + start % page;
+                    libc::madvise((start - start % page) as _, length, libc::MADV_DONTNEED);
+                }
+            }
+        }
+        // The program is the first object, and this ends the walk before the libraries.
+        1
+    }
+    // SAFETY: `unmap` keeps no pointer, and does not use the one that is passed to it here.
+    unsafe { libc::dl_iterate_phdr(Some(unmap), ptr::null_mut()) };
+}
+
 /// Gives the calling thread `SCHED_FIFO`.
 pub fn set_fifo_priority(priority: u8) -> nix::Result<()> {
     // SAFETY: `sched_param` holds only integers. The call reads it and keeps no pointer.

@@ -54,6 +54,8 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
         if options.private {
             writeln!(std::io::stdout(), "{}", socket.path().display())?;
         }
+        // Most of what has run so far never runs again, and the kernel evicts mapped code last.
+        rt_core::unmap_program_pages();
         tokio::select! {
             () = serve::accept_forever(listener, Arc::clone(&dispatcher)) => {}
             () = serve::dbus::serve_forever(Arc::clone(&dispatcher)), if !options.private => {}
