@@ -4,4 +4,4 @@ mod atomic;
 mod read;
 
 pub use self::atomic::{AtomicFile, behind_links, write_atomically};
-pub use self::read::{decode_text, read_bytes, read_text};
+pub use self::read::{Decoded, decode_text, read_bytes, read_text};

@@ -56,7 +56,7 @@ pub(crate) fn is_blank(character: char) -> bool {
 
 /// Looks at every early line, so that HEX under a title is refused as HEX and never flashed as text.
 fn begins_with_record(bytes: &[u8]) -> bool {
-    let start = decode_text(&bytes[..bytes.len().min(1024)]);
+    let start = decode_text(&bytes[..bytes.len().min(1024)]).text;
     let is_record = |line: &str| {
         let digits = line.trim_matches(is_blank).strip_prefix(':').unwrap_or_default();
         digits.bytes().take_while(u8::is_ascii_hexdigit).count() >= SHORTEST_RECORD

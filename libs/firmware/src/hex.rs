@@ -13,7 +13,7 @@ const ADDRESS_SPACE: u64 = 1 << 32;
 const BYTES_PER_RECORD: usize = 16;
 
 pub(crate) fn read(bytes: &[u8], pieces: &mut Pieces) -> Result<(), Problem> {
-    let text = decode_text(bytes);
+    let text = decode_text(bytes).text;
     let lines = text.split(if text.contains('\n') { '\n' } else { '\r' });
     let lines = (1..).zip(lines.map(|line| line.trim_matches(is_blank)));
     let (mut base, mut segmented, mut end, mut last_line) = (0, false, None, 0);

@@ -9,14 +9,23 @@ mod draft;
 mod parse;
 mod split;
 
-use rigd_base::file::decode_text;
+use rigd_base::file::{Decoded, decode_text};
 
 use crate::message::Message;
 use crate::warning::Warnings;
 
 /// Returns each message with the line on which it begins.
 pub(crate) fn read(bytes: &[u8], warnings: &mut Warnings<'_>) -> Vec<(usize, Message)> {
-    let mut text = decode_text(bytes);
+    let Decoded { mut text, guess } = decode_text(bytes);
+    // Vector's tools write Windows-1252, so only another code page is in doubt.
+    if let Some(encoding) = guess.filter(|&encoding| encoding != "windows-1252") {
+        let line = text.lines().position(|line| !line.is_ascii()).unwrap_or_default() + 1;
+        let remedy = "if its units or labels look wrong, save it as UTF-8";
+        warnings.add(
+            line,
+            format!("the file does not say its encoding, and was read as {encoding}; {remedy}"),
+        );
+    }
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }

@@ -8,7 +8,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::Context;
-use rigd_base::file::decode_text;
+use rigd_base::file::{decode_text, write_atomically};
 use rigd_rigfile::RigFile;
 
 use crate::control::safe_state;
@@ -27,7 +27,7 @@ pub async fn apply_safe_state(options: &Options) -> anyhow::Result<()> {
         Err(error) if options.rig_optional && error.kind() == ErrorKind::NotFound => return Ok(()),
         read => read.with_context(|| format!("cannot read the rig file {}", path.display()))?,
     };
-    let outputs = RigFile::parse_outputs(&decode_text(&bytes), path)?;
+    let outputs = RigFile::parse_outputs(&decode_text(&bytes).text, path)?;
     Ok(safe_state::apply_alone(&outputs).await?)
 }
 
@@ -36,7 +36,7 @@ pub fn keep_copy(options: &Options, hw: &Hardware, state: &Path) {
     let original = options.rig.as_ref().filter(|_| !hw.setup().devices.is_empty());
     let Some(Ok(bytes)) = original.map(fs::read) else { return remove_copy(state) };
     let copy = state.join(COPY);
-    if let Err(error) = fs::write(&copy, bytes) {
+    if let Err(error) = write_atomically(&copy, &bytes) {
         log::warn!("cannot write {}: {error}", copy.display());
     }
 }

@@ -15,7 +15,7 @@ pub struct Receivers(HashMap<(u32, String), Vec<String>>);
 impl Receivers {
     pub fn in_dbc(bytes: &[u8]) -> Self {
         let (mut all, mut message) = (HashMap::new(), None);
-        for line in decode_text(bytes).lines() {
+        for line in decode_text(bytes).text.lines() {
             let mut words = line.split([' ', '\t', ':']).filter(|word| !word.is_empty());
             match (words.next(), words.next(), message, line.rsplit_once('"')) {
                 (Some("BO_"), Some(id), ..) => message = id.parse::<u32>().ok(),

@@ -10,7 +10,7 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
 /// The text of a file of at most `limit` bytes, in whichever encoding it was saved.
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
-    Ok(decode_text(&read_bytes(path, limit)?).into_owned())
+    Ok(decode_text(&read_bytes(path, limit)?).text.into_owned())
 }
 
 /// The bytes of a file. One of more than `limit` bytes fails with [`io::ErrorKind::FileTooLarge`],
@@ -26,11 +26,21 @@ pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 }
 
 /// The text in the bytes of a file, without its byte order mark.
-pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
+pub struct Decoded<'a> {
+    pub text: Cow<'a, str>,
+    /// The name of the encoding if the bytes are not sound Unicode. What is not ASCII may then be
+    /// misread, because no file says which code page it is in.
+    pub guess: Option<&'static str>,
+}
+
+pub fn decode_text(bytes: &[u8]) -> Decoded<'_> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
     // The detector takes a country as a hint. Without a Western one it reads a lone `µs` as Chinese.
-    detector.guess(Some(b"de"), Utf8Detection::Allow).decode(bytes).0
+    let (text, encoding, is_damaged) =
+        detector.guess(Some(b"de"), Utf8Detection::Allow).decode(bytes);
+    let guess = (is_damaged || !encoding.name().starts_with("UTF")).then(|| encoding.name());
+    Decoded { text, guess }
 }
 
 #[cfg(test)]
@@ -41,16 +51,16 @@ mod tests {
     fn each_encoding_gives_the_same_text() {
         let text = "Kühlwasser in °C";
         let utf16 = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);
-        assert_eq!(decode_text(text.as_bytes()), text);
-        assert_eq!(decode_text(format!("\u{feff}{text}").as_bytes()), text);
-        assert_eq!(decode_text(&Vec::from_iter(utf16)), text);
-        assert_eq!(decode_text(b"K\xfchlwasser in \xb0C"), text);
+        assert_eq!(decode_text(text.as_bytes()).text, text);
+        assert_eq!(decode_text(format!("\u{feff}{text}").as_bytes()).text, text);
+        assert_eq!(decode_text(&Vec::from_iter(utf16)).text, text);
+        assert_eq!(decode_text(b"K\xfchlwasser in \xb0C").text, text);
     }
 
     #[test]
     fn a_lone_unit_in_windows_1252_is_not_taken_for_another_script() {
-        assert_eq!(decode_text(b"unit \"\xb5s\""), "unit \"µs\"");
-        assert_eq!(decode_text(b"unit \"m\xb3/h\""), "unit \"m³/h\"");
+        assert_eq!(decode_text(b"unit \"\xb5s\"").text, "unit \"µs\"");
+        assert_eq!(decode_text(b"unit \"m\xb3/h\"").text, "unit \"m³/h\"");
     }
 
     #[test]

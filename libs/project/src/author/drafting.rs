@@ -110,7 +110,7 @@ impl Author<'_> {
         for name in BTreeSet::from_iter(matches.filter_map(|matched| matched.file.as_deref())) {
             let path = self.project.resolve(Path::new(name));
             let Ok(bytes) = path.and_then(|path| files::read_bytes(&path)) else { continue };
-            let text = rigd_base::file::decode_text(&bytes);
+            let text = rigd_base::file::decode_text(&bytes).text;
             let part = &text[..text.floor_char_boundary(room)];
             room -= part.len();
             task.extend((!part.is_empty()).then(|| format!("\n{name}:\n```c\n{part}\n```\n")));

@@ -107,7 +107,7 @@ fn search(project: &Project, folder: &Path, found: &mut Vec<PathBuf>) -> Result<
         }
         let path = entry.path();
         let is_candidate = is_yaml(path) && project.resolve(path).is_ok_and(|real| real.is_file());
-        if is_candidate && Manifest::is_meant_by(&decode_text(&read_bytes(path)?)) {
+        if is_candidate && Manifest::is_meant_by(&decode_text(&read_bytes(path)?).text) {
             found.push(path.to_owned());
         }
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rigd_base::file::decode_text;
+use rigd_base::file::{Decoded, decode_text};
 use rigd_base::values::Size;
 use rigd_base::{limits, suggest};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span};
@@ -80,7 +80,14 @@ fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fatal> {
         let most = Size(limits::SUITE_BYTES as u64);
         return Err((1, format!("the file is over {most}, the limit for a suite")));
     }
-    Ok(decode_text(bytes))
+    // A misread pattern would never match, and so would pass a test of its absence.
+    let Decoded { text, guess } = decode_text(bytes);
+    if guess.is_none() {
+        return Ok(text);
+    }
+    let sound = str::from_utf8(bytes).map_or_else(|error| error.valid_up_to(), str::len);
+    let line = bytes[..sound].split(|&byte| byte == b'\n').count();
+    Err((line as u64, "this is not UTF-8; save the file as that".into()))
 }
 
 fn explain(text: &str, line: usize, problem: &str) -> Fatal {

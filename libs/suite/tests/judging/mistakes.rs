@@ -123,8 +123,10 @@ fn a_file_that_is_no_suite_says_why() {
     ] {
         assert_found(text, &[(line, words)]);
     }
-    let latin = Files::from_iter([("t/s.yaml", &b"suite: K\xfchlwasser in \xb0C\n"[..])]);
-    assert_eq!(Manifest::parse("t/s.yaml", &latin).name, "Kühlwasser in °C");
+    let latin = Files::from_iter([("t/s.yaml", &b"suite: s\n# \xb0C\n"[..])]);
+    assert_eq!(mistakes_in(&latin), ["t/s.yaml:2: this is not UTF-8; save the file as that"]);
+    let mixed = Files::from_iter([("t/s.yaml", &b"suite: \xc2\xb0C\n\n# Gr\xf6\xdfe\n"[..])]);
+    assert_eq!(mistakes_in(&mixed), ["t/s.yaml:3: this is not UTF-8; save the file as that"]);
     let binary =
         Files::from_iter([("t/s.yaml", &b"suite: s\ntests: [{id: a}]\n\0\0tests: 1\n"[..])]);
     assert!(mistakes_in(&binary)[0].starts_with("t/s.yaml:3: "), "{:?}", mistakes_in(&binary));
