@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """A test adapter that simulates a 10 kΩ NTC thermistor between a 10 kΩ pull-up and ground.
 
-It speaks the protocol of docs/bridges.md, and is meant to be copied for real hardware.
+It speaks the protocol of docs/reference/bridge-protocol.md, and is meant to be copied for real hardware.
 """
 
 import json

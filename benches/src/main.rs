@@ -1,4 +1,4 @@
-//! Measures rigd beside its peers. `docs/performance.md` has the methods and the current figures.
+//! Measures rigd beside its peers. `docs/reference/performance.md` has the methods and the current figures.
 //!
 //! A benchmark is a module with a function that returns its [`Figure`]s, and a row in [`BENCHES`].
 //! It fails, and reports nothing, unless the work that it measures was really done.

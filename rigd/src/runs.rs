@@ -1,4 +1,4 @@
-//! The runs that are queued or under way. `docs/runs.md` has the rules, and the history has the
+//! The runs that are queued or under way. `docs/concepts/runs.md` has the rules, and the history has the
 //! rest.
 
 mod active;

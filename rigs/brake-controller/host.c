@@ -1,5 +1,5 @@
 /* Stands in for the RTE, the CAN driver and the scheduler on a computer. It packs the messages of
- * brake.dbc, and speaks the protocol of docs/bridges.md. */
+ * brake.dbc, and speaks the protocol of docs/reference/bridge-protocol.md. */
 
 #define _POSIX_C_SOURCE 200809L
 

@@ -1,6 +1,6 @@
 /* A brake light: it sends Lamp whenever the pressure in BrakeStatus crosses 10 bar.
  * on_frame() is the firmware. The rest stands in for its CAN driver, and speaks the protocol of
- * docs/bridges.md. */
+ * docs/reference/bridge-protocol.md. */
 
 #include <stdint.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-//! Which signals a C or C++ component reads and writes. `docs/analyzing.md` says what is found.
+//! Which signals a C or C++ component reads and writes. `docs/reference/source-analysis.md` says what is found.
 //!
 //! The files are preprocessed and parsed into a [`program::Program`]. A walk through it, into each
 //! call, notes every [`access::Access`] to something that may be a signal. Those of the component

@@ -1,4 +1,4 @@
-//! The static generator. It asserts only what the DBC promises; `docs/authoring.md` lists its tests.
+//! The static generator. It asserts only what the DBC promises; `docs/reference/generated-suites.md` lists its tests.
 
 mod inputs;
 mod intent;

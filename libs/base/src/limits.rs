@@ -1,4 +1,4 @@
-//! The limits on what clients and rig files may ask for. `docs/tools.md` lists them.
+//! The limits on what clients and rig files may ask for. `docs/reference/tools.md` lists them.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The form in which events are recorded and streamed; `docs/recordings.md` specifies it.
+//! The form in which events are recorded and streamed; `docs/reference/recording-format.md` specifies it.
 //!
 //! Postcard is positional, so a released schema never changes: a new layout gets a new tag, and
 //! readers skip the tags that they do not know.

@@ -1,4 +1,4 @@
-//! An expectation whose names were found in a rig. `docs/expect.md` has the rules.
+//! An expectation whose names were found in a rig. `docs/concepts/expectations.md` has the rules.
 
 mod judge;
 mod subject;

@@ -1,4 +1,4 @@
-//! CAN logs, read and written as streams. `docs/log-formats.md` says what each format keeps.
+//! CAN logs, read and written as streams. `docs/reference/log-formats.md` says what each format keeps.
 
 mod asc;
 mod blf;

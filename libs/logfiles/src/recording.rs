@@ -1,4 +1,4 @@
-//! rigd's recordings: MCAP files whose messages are packets of events. See `docs/recordings.md`.
+//! rigd's recordings: MCAP files whose messages are packets of events. See `docs/reference/recording-format.md`.
 
 mod frames;
 mod read;

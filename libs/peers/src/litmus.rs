@@ -19,7 +19,8 @@ pub use self::project::ProjectFile;
 pub use self::sidecar::Sidecar;
 use crate::yaml;
 
-const REMEDY: &str = "mend it; docs/litmus.md describes sidecars, markers and fixture files";
+const REMEDY: &str =
+    "mend it; docs/reference/python-api.md describes sidecars, markers and fixture files";
 
 fn mistake(place: impl std::fmt::Display, problem: &str) -> Failure {
     Failure::invalid_argument(printable(&format!("{place}: {problem}")), REMEDY)

@@ -21,8 +21,10 @@ pub fn load_trusted(path: &Path) -> Result<RigFile, Failure> {
 }
 
 fn refusal(error: RigFileError) -> Failure {
-    let failure =
-        Failure::invalid_argument(error.to_string(), "docs/rig-file.md describes the rig file");
+    let failure = Failure::invalid_argument(
+        error.to_string(),
+        "docs/reference/rig-file.md describes the rig file",
+    );
     let RigFileError::Mistakes { mistakes, .. } = error else { return failure };
     let mistakes: Vec<_> = mistakes
         .into_iter()
@@ -87,7 +89,7 @@ pub fn load_virtual(
         let summary = format!("{} is not TOML: {error}", typed.display());
         Failure::invalid_argument(
             summary.lines().map(printable).collect::<Vec<_>>().join("\n"),
-            "docs/rig-file.md describes the rig file",
+            "docs/reference/rig-file.md describes the rig file",
         )
     })?;
     confine(&mut table, path.parent().unwrap_or(&path), project)?;

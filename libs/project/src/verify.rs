@@ -1,4 +1,4 @@
-//! Running a suite outside the history, as it is and under mutations. `docs/verifying.md` has the rules.
+//! Running a suite outside the history, as it is and under mutations. `docs/guides/verify-and-generate.md` has the rules.
 
 mod live;
 mod simulated;

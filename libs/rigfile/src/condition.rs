@@ -1,4 +1,4 @@
-//! What a trigger waits for, as `--trigger` and the rig file write it. See `docs/triggers.md`.
+//! What a trigger waits for, as `--trigger` and the rig file write it. See `docs/reference/triggers.md`.
 
 mod comparison;
 #[cfg(test)]

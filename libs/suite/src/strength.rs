@@ -1,5 +1,5 @@
 //! Which mutations to try on a suite, by what its baseline really asserted, and how it fared.
-//! `docs/verifying.md` has the rules.
+//! `docs/guides/verify-and-generate.md` has the rules.
 
 mod asserted;
 mod planning;

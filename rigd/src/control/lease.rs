@@ -1,4 +1,4 @@
-//! Who may drive the rig. `docs/leases.md` has the rules.
+//! Who may drive the rig. `docs/concepts/permissions-and-leases.md` has the rules.
 
 use std::collections::VecDeque;
 use std::io::Read;

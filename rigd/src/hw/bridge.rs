@@ -1,5 +1,5 @@
 //! A program that takes requests and gives answers as JSON lines: a test adapter or a CAN bridge.
-//! `docs/bridges.md` has the protocol.
+//! `docs/reference/bridge-protocol.md` has the protocol.
 
 pub mod can;
 

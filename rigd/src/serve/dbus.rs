@@ -1,4 +1,4 @@
-//! The rig on the system bus; `docs/dbus.md` lists the names. The bus's policy decides who may talk
+//! The rig on the system bus; `docs/reference/dbus.md` lists the names. The bus's policy decides who may talk
 //! to it, and `Call` passes the same gate as the socket.
 
 mod objects;

@@ -148,7 +148,7 @@ fn check_targets(file: &Path) -> Result<()> {
         Ok(checked) => {
             let said = String::from_utf8_lossy(&checked.stderr);
             let summary = said.trim().replace("rigd: ", &format!("{}: ", file.display()));
-            Err(Error::input(summary, "docs/flashing.md describes a target"))
+            Err(Error::input(summary, "docs/guides/flash.md describes a target"))
         }
         Err(_) => {
             output::warn("chips and protected ranges were not checked: that needs rigd");

@@ -151,7 +151,7 @@ pub enum MetricRow {
 pub struct MetricTable {
     pub summary: String,
     pub action: Metric,
-    /// The rows, whose columns depend on `action`. docs/yield.md lists them.
+    /// The rows, whose columns depend on `action`. docs/reference/metrics.md lists them.
     #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
     pub data: Vec<MetricRow>,
     /// All the rows of a "summary" as one.

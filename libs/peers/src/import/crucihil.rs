@@ -97,7 +97,12 @@ fn bus(draft: &mut Draft, name: &Name, config: &Bus) -> bool {
     let Bus { interface, bitrate, backend, fd, unknown } = config;
     let field = format!("rig.can.{name}");
     if !["virtual", "socketcan", "peak"].contains(&backend.as_str()) {
-        no_driver(draft, &field, backend, "a bridge can reach it (docs/bridges.md)");
+        no_driver(
+            draft,
+            &field,
+            backend,
+            "a bridge can reach it (docs/reference/bridge-protocol.md)",
+        );
         return false;
     }
     draft.table(&["can", name]);
@@ -171,7 +176,8 @@ fn rail(draft: &mut Draft, name: &Name, config: &Rail) {
             on_chip(draft, &field, pin);
         }
         (backend, _) => {
-            let instead = "a rail can be switched by commands (docs/channels.md)";
+            let instead =
+                "a rail can be switched by commands (docs/guides/power-and-instruments.md)";
             return no_driver(draft, &field, backend, instead);
         }
     }
@@ -199,7 +205,8 @@ fn line(draft: &mut Draft, name: &Name, config: &Line) {
             }
         }
         backend => {
-            let instead = "a line can be switched by commands (docs/channels.md)";
+            let instead =
+                "a line can be switched by commands (docs/guides/power-and-instruments.md)";
             return no_driver(draft, &field, backend, instead);
         }
     }

@@ -149,7 +149,7 @@ fn add_mocked(draft: &mut Draft, role: &str, config: &Instrument) {
 fn add_real(draft: &mut Draft, role: &str, config: &Instrument, usb_devices: &mut u32) {
     let field = format!("instruments.{role}");
     let Some(profile) = profile_of(&config.kind) else {
-        let why = "needs a profile file, which docs/instruments.md describes";
+        let why = "needs a profile file, which docs/reference/instruments.md describes";
         return draft.note(field, format_args!("left out, as a `{}` {why}", config.kind));
     };
     let resource = config.resource.as_deref().unwrap_or_default();

@@ -42,7 +42,7 @@ pub fn find(project: &Project, typed: &[PathBuf]) -> Result<Vec<PathBuf>, Failur
 fn none_in(place: &str) -> Failure {
     Failure::invalid_argument(
         printable(&format!("there is no suite in {place}")),
-        "a suite is a .yaml file with the keys `suite` and `tests`; docs/suites.md describes it",
+        "a suite is a .yaml file with the keys `suite` and `tests`; docs/guides/write-suites.md describes it",
     )
 }
 

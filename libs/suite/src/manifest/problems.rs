@@ -104,7 +104,7 @@ impl fmt::Display for Problems {
 
 impl From<Problems> for Failure {
     fn from(problems: Problems) -> Self {
-        let remedy = "mend those lines; docs/suites.md describes a suite";
+        let remedy = "mend those lines; docs/guides/write-suites.md describes a suite";
         Self::new(ErrorType::SuiteInvalid, problems.to_string(), remedy)
             .with_details(&json!({"problems": problems.to_json()}))
     }

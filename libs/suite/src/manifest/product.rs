@@ -130,7 +130,8 @@ impl Specification {
 }
 
 pub fn refusal(problems: &Problems) -> Failure {
-    let remedy = "mend those lines; docs/measuring.md describes a specification";
+    let remedy =
+        "mend those lines; docs/reference/limits-and-specifications.md describes a specification";
     Failure::new(ErrorType::InvalidArgument, problems.to_string(), remedy)
         .with_details(&json!({"problems": problems.to_json()}))
 }

@@ -85,7 +85,9 @@ impl Kind {
         match files.as_slice() {
             [] => Err(Error::input(
                 format!("there is no {noun} in {}", typed[0].display()),
-                format!("a {noun} is a .yaml file; docs/measuring.md and docs/litmus.md have them"),
+                format!(
+                    "a {noun} is a .yaml file; docs/reference/limits-and-specifications.md and docs/reference/python-api.md have them"
+                ),
             )),
             [only] => Ok(format!("{} is a valid {noun}", only.display())),
             all => Ok(format!("{} are valid", counted(all.len(), noun))),
