@@ -115,9 +115,14 @@ impl fmt::Display for FrameId {
 }
 
 impl Access {
+    /// The frames that it is in, as far as they are known.
+    pub fn frames(&self) -> &[FrameId] {
+        self.packed.as_ref().map_or(&[], |packed| &packed.frames)
+    }
+
     /// The step that is about a received byte's frame alone. Later steps may be in a helper.
     pub fn handling_step(&self) -> Option<usize> {
-        self.packed.as_ref()?.frames.first()?.depth
+        self.frames().first()?.depth
     }
 }
 

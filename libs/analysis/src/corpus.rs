@@ -35,6 +35,7 @@ pub struct Entry<'a> {
     receivers: &'a [String],
 }
 
+#[derive(Default)]
 pub struct Corpus<'a> {
     entries: Vec<Entry<'a>>,
     /// The signals that each word can lead to.
@@ -75,15 +76,8 @@ impl<'a> Corpus<'a> {
         let names = messages().flat_map(|(_, message)| {
             message.signals.iter().map(|signal| &signal.name).chain([&message.name])
         });
-        let mut corpus = Self {
-            entries: Vec::new(),
-            index: HashMap::new(),
-            vocabulary: names.flat_map(|name| words::split(name)).collect(),
-            component: Vec::new(),
-            node: None,
-            node_is_named: false,
-            layouts: Layouts::default(),
-        };
+        let vocabulary = names.flat_map(|name| words::split(name)).collect();
+        let mut corpus = Self { vocabulary, ..Self::default() };
         let initials =
             String::from_iter(words::split(component).iter().flat_map(|word| word.chars().next()));
         corpus.component = corpus.words(&format!("{component} {initials}"));
@@ -193,11 +187,8 @@ impl<'a> Corpus<'a> {
                 + 0.03 * whole as f64
                 + if likeness.is_literal { 0.12 } else { 0.0 }
                 + self.fit_to_node(entry, query.direction);
-            ranked.push((
-                id,
-                likeness.confidence.min(if is_anothers { DOUBTFUL } else { 1.0 }),
-                rank,
-            ));
+            let most = if is_anothers { DOUBTFUL } else { 1.0 };
+            ranked.push((id, likeness.confidence.min(most), rank));
         }
         ranked.sort_by(|one, other| other.2.total_cmp(&one.2));
         let good = Vec::from_iter(ranked.iter().filter(|ranked| ranked.1 >= LEAST_CONFIDENCE));

@@ -155,11 +155,8 @@ impl<F: FnMut(Unit, &mut Sources<'_>)> Preprocessor<'_, '_, F> {
             match &*name.text {
                 "if" | "ifdef" | "ifndef" => {
                     let holds = live && self.holds(name, rest, &mut budget);
-                    open.push(Conditional {
-                        site: name.site,
-                        live: holds,
-                        settled: holds || !live,
-                    });
+                    let settled = holds || !live;
+                    open.push(Conditional { site: name.site, live: holds, settled });
                 }
                 "elif" | "elifdef" | "elifndef" | "else" => {
                     if let Some(last) = open.last_mut() {

@@ -43,6 +43,7 @@ pub struct Declared {
     pub is_pointer: bool,
 }
 
+#[derive(Default)]
 pub struct Variable {
     pub type_name: Option<Name>,
     pub class: Option<Name>,
@@ -68,12 +69,12 @@ pub enum Code {
     Pointee(Box<Code>),
     Cast(Option<Name>, Box<Code>),
     Not(Box<Code>),
-    Binary(&'static str, Box<Code>, Box<Code>),
+    Binary(Name, Box<Code>, Box<Code>),
     Assign {
         destination: Box<Code>,
         value: Box<Code>,
         /// The `|` of `|=`.
-        operator: Option<&'static str>,
+        operator: Option<Name>,
     },
     Call(Box<Call>),
     /// What a macro expanded to.
@@ -141,12 +142,8 @@ impl Program {
 
     pub fn member(&self, class: &str, name: &str) -> Option<&Variable> {
         let all = self.variables.get(name)?.iter();
-        let of_class = |variable: &&Variable| {
-            variable
-                .class
-                .as_deref()
-                .is_some_and(|own| own == class || own == self.real_type(class))
-        };
+        let names = [Some(class), Some(self.real_type(class))];
+        let of_class = |variable: &&Variable| names.contains(&variable.class.as_deref());
         all.filter(of_class).max_by_key(|variable| variable.initial.is_some())
     }
 

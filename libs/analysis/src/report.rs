@@ -35,12 +35,8 @@ pub fn of(
         all.map(|found| signal_match(request.component, sources, corpus, found)).collect()
     };
     let (inputs, outputs) = (matches(Direction::Input), matches(Direction::Output));
-    let identifiers: BTreeSet<_> = findings
-        .found
-        .iter()
-        .flat_map(|found| &found.path)
-        .map(|(access, _)| &*access.identifier)
-        .collect();
+    let on_paths = findings.found.iter().flat_map(|found| &found.path);
+    let identifiers = BTreeSet::from_iter(on_paths.map(|(access, _)| &*access.identifier));
     let mut seen = BTreeSet::new();
     let unmatched: Vec<Unmatched> = (findings.unmatched.iter())
         .filter(|miss| miss.access.packed.is_some() || !identifiers.contains(&*miss.identifier))

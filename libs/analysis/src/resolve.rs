@@ -138,10 +138,9 @@ impl<'a, 'c> Resolver<'a, 'c> {
     fn new(accesses: &'a [Access], corpus: &'c Corpus<'c>) -> Self {
         let (mut by_root, mut feeds) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for (id, access) in accesses.iter().enumerate() {
-            access
-                .storage
-                .iter()
-                .for_each(|storage| by_root.entry(&storage.root).or_default().push(id));
+            if let Some(storage) = &access.storage {
+                by_root.entry(&storage.root).or_default().push(id);
+            }
             access.fed_by.iter().for_each(|&input| feeds.entry(input).or_default().push(id));
         }
         let names = |direction| -> HashSet<_> {
@@ -149,17 +148,8 @@ impl<'a, 'c> Resolver<'a, 'c> {
             own.map(|access| (&*access.name, &*access.context)).collect()
         };
         let two_way = &names(Input) & &names(Output);
-        let (answers, bridged) = (HashMap::new(), HashMap::new());
-        Self {
-            accesses,
-            corpus,
-            answers,
-            by_root,
-            feeds,
-            two_way,
-            bridged,
-            cut_short: HashMap::new(),
-        }
+        let (answers, bridged, cut_short) = (HashMap::new(), HashMap::new(), HashMap::new());
+        Self { accesses, corpus, answers, by_root, feeds, two_way, bridged, cut_short }
     }
 
     fn is_two_way(&self, access: &Access) -> bool {

@@ -169,10 +169,8 @@ impl<'a> Sources<'a> {
             match entry {
                 Ok(entry) if is_source(entry.path()) => found.push(entry.into_path()),
                 Ok(entry) if entry.path_is_symlink() && entry.path().is_dir() => {
-                    self.leave_out(
-                        entry.path(),
-                        "it is a link to a folder; name it as a dependency",
-                    );
+                    let cause = "it is a link to a folder; name it as a dependency";
+                    self.leave_out(entry.path(), cause);
                 }
                 Ok(_) => {}
                 Err(cause) => self.leave_out(cause.path().unwrap_or(path), "it cannot be listed"),
@@ -212,11 +210,8 @@ impl<'a> Sources<'a> {
         let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
         self.by_name.entry(name).or_default().push(id);
         let path = path.strip_prefix(".").unwrap_or(path).to_owned();
-        self.files.push(File {
-            path,
-            text: text.replace("\r\n", "\n").replace('\r', "\n"),
-            own: false,
-        });
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        self.files.push(File { path, text, own: false });
         Ok(id)
     }
 

@@ -111,12 +111,8 @@ impl<'a> Reader<'a> {
 
     fn name(&self, node: Node<'_>) -> Name {
         const LONGEST: usize = 512;
-        self.text(node)
-            .chars()
-            .filter(|&character| character != ' ')
-            .take(LONGEST)
-            .collect::<String>()
-            .into()
+        let characters = self.text(node).chars().filter(|&character| character != ' ');
+        String::from_iter(characters.take(LONGEST)).into()
     }
 
     fn token_at(&self, byte: usize) -> Option<&'a Token> {
@@ -132,8 +128,7 @@ impl<'a> Reader<'a> {
         let Some(token) = self.token_at(byte) else {
             return Site { file: self.unit.file, line: 1 };
         };
-        let outermost = token.expansions().last().filter(|_| self.open_macros == 0);
-        outermost.map_or(token.site, |expansion| expansion.site)
+        if self.open_macros == 0 { token.outermost_site() } else { token.site }
     }
 
     fn nested<T: Default>(&mut self, node: Node<'_>, read: impl FnOnce(&mut Self) -> T) -> T {

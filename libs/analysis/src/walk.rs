@@ -22,7 +22,7 @@ use rigd_base::contract::Direction;
 
 use crate::access::{Access, AccessId, FrameId, Kind, Storage, Trail};
 use crate::limits;
-use crate::program::{Code, Name, Program};
+use crate::program::{Code, Function, Name, Program, Variable};
 use crate::sources::{Site, Sources};
 
 /// How many ids, and how many inputs, one value keeps.
@@ -139,6 +139,16 @@ impl Value {
         made
     }
 
+    /// A value that is any of `values`.
+    fn any_of(values: impl IntoIterator<Item = Self>) -> Self {
+        values.into_iter().reduce(|all, value| all.or(&value)).unwrap_or_default()
+    }
+
+    /// The ids of those of `values` that can be nothing else.
+    fn certain_ids(values: &[Self]) -> impl Iterator<Item = &Name> {
+        values.iter().filter(|value| value.is_certain).flat_map(|value| &value.ids)
+    }
+
     /// A value that is either this one or `other`.
     fn or(mut self, other: &Self) -> Self {
         self.bits = Bits::either(&self, other);
@@ -164,27 +174,21 @@ impl Value {
     }
 }
 
-impl Walker<'_, '_> {
+impl<'a> Walker<'a, '_> {
     fn step(&self, call: &Name, site: Site) -> Rc<Trail> {
         Rc::new(Trail { call: call.clone(), site, is_macro: false, outer: self.trail.clone() })
     }
 
     /// The caller may go on to fill in the rest.
-    fn note(
-        &mut self,
-        kind: Kind,
-        direction: Direction,
-        identifier: &Name,
-        site: Site,
-    ) -> AccessId {
+    fn note(&mut self, kind: Kind, direction: Direction, name: &Name, site: Site) -> AccessId {
         self.accesses.push(Access {
             kind,
             direction,
-            identifier: identifier.clone(),
-            name: identifier.to_string(),
+            identifier: name.clone(),
+            name: name.to_string(),
             context: String::new(),
             own: self.own,
-            trail: self.step(identifier, site),
+            trail: self.step(name, site),
             parent: self.parent,
             storage: None,
             struct_direction: None,
@@ -209,10 +213,9 @@ impl Walker<'_, '_> {
             Code::Text(text) => {
                 Value { ids: vec![text.clone()], is_certain: true, ..Value::default() }
             }
-            Code::Name(name, site, number) => match self.constant(name, *site, *number) {
-                Some(constant) => constant,
-                None => self.read_through(code),
-            },
+            Code::Name(name, site, number) => {
+                self.constant(name, *site, *number).unwrap_or_else(|| self.read_through(code))
+            }
             Code::Field(..) | Code::Index(..) | Code::Pointee(_) => self.read_through(code),
             Code::AddressOf(inner) => {
                 if let Code::Name(name, site, _) = &**inner {
@@ -243,16 +246,13 @@ impl Walker<'_, '_> {
             }
             Code::Binary(operator, left, right) => self.binary(operator, left, right),
             Code::Assign { destination, value, operator } => {
-                self.assign(destination, *operator, value)
+                self.assign(destination, operator.as_deref(), value)
             }
             Code::Call(call) => self.call(call),
             Code::Macro { name, site, takes_arguments, code } => {
                 self.in_macro(name, *site, *takes_arguments, |walker| walker.value(code))
             }
-            Code::List(entries) => {
-                let values: Vec<_> = entries.iter().map(|(_, entry)| self.value(entry)).collect();
-                values.into_iter().reduce(|all, value| all.or(&value)).unwrap_or_default()
-            }
+            Code::List(entries) => Value::any_of(entries.iter().map(|(_, code)| self.value(code))),
             Code::Declare(declared, site, value) => self.declare(declared, *site, value),
             Code::Lambda(parameters, body) => {
                 let (returned, site) = (self.frame.returned.take(), self.here());
@@ -292,14 +292,29 @@ impl Walker<'_, '_> {
         Value { number, ..self.combine(operator, &left, &right) }
     }
 
+    /// The function that the present statement is in.
+    fn function(&self) -> Option<&'a Function> {
+        Some(&self.program.functions[self.frame.function?])
+    }
+
     fn here(&self) -> Site {
-        self.frame
-            .function
-            .map(|function| self.program.functions[function].site)
-            .unwrap_or_default()
+        self.function().map(|function| function.site).unwrap_or_default()
     }
 
     fn class(&self) -> Option<Name> {
-        self.program.functions[self.frame.function?].class.clone()
+        self.function()?.class.clone()
+    }
+
+    fn variable(&self, name: &str) -> Option<&'a Variable> {
+        self.program.variable(name, self.class().as_ref(), self.here().file)
+    }
+
+    fn is_in_component(&self, function: usize) -> bool {
+        self.sources.file(self.program.functions[function].site.file).own
+    }
+
+    /// The reads that `value` is made from, or else those that decide whether it is used.
+    fn causes(&self, value: &Value) -> Vec<AccessId> {
+        if value.inputs.is_empty() { &self.frame.guards } else { &value.inputs }.clone()
     }
 }

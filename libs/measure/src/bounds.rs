@@ -22,18 +22,12 @@ fn accuracy_of(band: &Band, value: f64) -> Option<f64> {
 }
 
 fn check_signs(limit: &Limit, band: Option<&Band>) -> Result<(), String> {
-    let accuracy = band.and_then(|band| band.accuracy.as_ref());
-    let of_band = accuracy
-        .into_iter()
-        .flat_map(|accuracy| [accuracy.pct_reading, accuracy.pct_range, accuracy.absolute]);
-    match of_band
-        .chain([limit.tolerance_pct, limit.tolerance_abs])
-        .flatten()
-        .find(|part| *part < 0.0)
-    {
-        Some(negative) => {
-            Err(format!("a tolerance counts to both sides, and cannot be {negative}"))
-        }
+    let mut parts = vec![limit.tolerance_pct, limit.tolerance_abs];
+    if let Some(accuracy) = band.and_then(|band| band.accuracy.as_ref()) {
+        parts.splice(..0, [accuracy.pct_reading, accuracy.pct_range, accuracy.absolute]);
+    }
+    match parts.into_iter().flatten().find(|part| *part < 0.0) {
+        Some(part) => Err(format!("a tolerance counts to both sides, and cannot be {part}")),
         None => Ok(()),
     }
 }
@@ -73,13 +67,9 @@ impl Bounds {
         let high = high.filter(|_| !matches!(comparator, Ge | Gt | Eq | Ne));
         let bounds = Self { low, high, nominal, comparator };
         bounds.check()?;
-        let narrowed = tolerance.zip(accuracy).filter(|(ours, its)| tidy(*ours) < tidy(*its));
+        let narrowed = tolerance.map(tidy).zip(accuracy.map(tidy)).filter(|(ours, its)| ours < its);
         let warning = narrowed.map(|(ours, its)| {
-            format!(
-                "the tolerance of ±{} replaces the band's ±{}, and so narrows it",
-                tidy(ours),
-                tidy(its)
-            )
+            format!("the tolerance of ±{ours} replaces the band's ±{its}, and so narrows it")
         });
         Ok((bounds, warning))
     }
@@ -128,15 +118,12 @@ impl Bounds {
     /// Whether `value`, which must be finite, is within the bounds.
     pub fn admit(&self, value: f64) -> bool {
         let (not_low, not_high) = self.excludes();
+        let is_above = |low| if not_low { value > low } else { value >= low };
+        let is_below = |high| if not_high { value < high } else { value <= high };
         match self.comparator {
             Comparator::Eq => self.nominal == Some(value),
             Comparator::Ne => self.nominal != Some(value),
-            _ => {
-                self.low.is_none_or(|low| if not_low { value > low } else { value >= low })
-                    && self
-                        .high
-                        .is_none_or(|high| if not_high { value < high } else { value <= high })
-            }
+            _ => self.low.is_none_or(is_above) && self.high.is_none_or(is_below),
         }
     }
 }
@@ -148,16 +135,10 @@ impl fmt::Display for Bounds {
             self.low.map(|low| format!("{} {low}", if not_low { "above" } else { "at least" }));
         let high =
             self.high.map(|high| format!("{} {high}", if not_high { "below" } else { "at most" }));
-        match *self {
-            Self { comparator: Comparator::Eq, nominal: Some(nominal), .. } => {
-                write!(f, "exactly {nominal}")
-            }
-            Self { comparator: Comparator::Ne, nominal: Some(nominal), .. } => {
-                write!(f, "other than {nominal}")
-            }
-            Self { comparator: Comparator::Gele, low: Some(low), high: Some(high), .. } => {
-                write!(f, "from {low} to {high}")
-            }
+        match (self.comparator, self.nominal, self.low.zip(self.high)) {
+            (Comparator::Eq, Some(nominal), _) => write!(f, "exactly {nominal}"),
+            (Comparator::Ne, Some(nominal), _) => write!(f, "other than {nominal}"),
+            (Comparator::Gele, _, Some((low, high))) => write!(f, "from {low} to {high}"),
             _ => f.write_str(&Vec::from_iter(low.into_iter().chain(high)).join(" and ")),
         }
     }

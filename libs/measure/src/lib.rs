@@ -10,6 +10,7 @@ mod product;
 mod reading;
 mod request;
 pub mod sweep;
+mod table;
 mod units;
 mod verdict;
 

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::table::table;
+
 /// Which conditions a band is for. Each is a value, a list of values, `{min, max}`, `{value}` or
 /// `{values}`.
 pub type When = BTreeMap<String, Value>;
@@ -38,44 +40,36 @@ pub enum Comparator {
 
 rigd_base::display_as_serialized!(Comparator);
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Limit {
-    #[serde(alias = "min", skip_serializing_if = "Option::is_none")]
-    pub low: Option<f64>,
-    #[serde(alias = "max", skip_serializing_if = "Option::is_none")]
-    pub high: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub nominal: Option<f64>,
-    /// Nothing is converted: it must be that of the value. Also `units`.
-    #[serde(alias = "units", skip_serializing_if = "Option::is_none")]
-    pub unit: Option<String>,
-    /// Default GELE: from `low` to `high`, both included.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub comparator: Option<Comparator>,
-    /// Take the nominal value and accuracy from this characteristic of the product.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub characteristic: Option<String>,
-    /// Percent to each side of the nominal value. It replaces a band's accuracy.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tolerance_pct: Option<f64>,
-    /// The same as an amount. `tolerance_pct` goes before it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tolerance_abs: Option<f64>,
-    /// Narrows the limit by this share of its width, or of its only bound.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub guardband_pct: Option<f64>,
-    /// Limits with a `when`. The first that fits the conditions is used in place of this one.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(with = "Vec<BTreeMap<String, Value>>")]
-    pub bands: Vec<Limit>,
-    /// In one of `bands`: the conditions that it is for.
-    #[serde(default, skip_serializing_if = "When::is_empty")]
-    pub when: When,
-    /// A label.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub characteristic_id: Option<String>,
-    /// A label, such as a place in a datasheet.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub spec_ref: Option<String>,
+table! {
+    #[derive(Default)]
+    Limit {
+        ;
+        #[serde(alias = "min")]
+        low: Option<f64>,
+        #[serde(alias = "max")]
+        high: Option<f64>,
+        nominal: Option<f64>,
+        /// Nothing is converted: it must be that of the value. Also `units`.
+        #[serde(alias = "units")]
+        unit: Option<String>,
+        /// Default GELE: from `low` to `high`, both included.
+        comparator: Option<Comparator>,
+        /// Take the nominal value and accuracy from this characteristic of the product.
+        characteristic: Option<String>,
+        /// Percent to each side of the nominal value. It replaces a band's accuracy.
+        tolerance_pct: Option<f64>,
+        /// The same as an amount. `tolerance_pct` goes before it.
+        tolerance_abs: Option<f64>,
+        /// Narrows the limit by this share of its width, or of its only bound.
+        guardband_pct: Option<f64>,
+        /// Limits with a `when`. The first that fits the conditions is used in place of this one.
+        #[schemars(with = "Vec<BTreeMap<String, Value>>")]
+        bands: Vec<Limit>,
+        /// In one of `bands`: the conditions that it is for.
+        when: When,
+        /// A label.
+        characteristic_id: Option<String>,
+        /// A label, such as a place in a datasheet.
+        spec_ref: Option<String>,
+    }
 }

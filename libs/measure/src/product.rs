@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::limit::When;
+use crate::table::table;
 
 /// Text that YAML may have taken for a number, such as the pin `5` or the revision `1.2`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -20,27 +21,6 @@ impl<'de> Deserialize<'de> for Label {
             _ => Err(serde::de::Error::custom("this must be a text or a number")),
         }
     }
-}
-
-/// Declares a table of the file. What is optional is left out when it is written.
-macro_rules! table {
-    ($(#[$meta:meta])* $name:ident {
-        $($required:ident: $required_type:ty,)*
-        ;
-        $($(#[$field_meta:meta])* $field:ident: $type:ty,)*
-    }) => {
-        $(#[$meta])*
-        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-        #[serde(deny_unknown_fields)]
-        pub struct $name {
-            $(pub $required: $required_type,)*
-            $($(#[$field_meta])* #[serde(default, skip_serializing_if = "is_default")] pub $field: $type,)*
-        }
-    };
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 table! {

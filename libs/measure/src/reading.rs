@@ -34,33 +34,16 @@ impl Reading {
         let read = read.map(Into::into);
         let unit = read.as_ref().ok().and_then(|quantity| quantity.unit.clone());
         let value = read.map(|quantity| quantity.value);
-        Self {
-            value,
-            unit,
-            source: Some(name.to_string()),
-            instrument: Some(instrument),
-            own: false,
-            time,
-        }
+        let source = Some(name.to_string());
+        Self { value, unit, source, instrument: Some(instrument), own: false, time }
     }
 
     /// The reading for a `value` that the caller gave, or failed to give.
     pub fn given(request: &Measure, instrument: Option<InstrumentUsed>, time: WallTime) -> Self {
-        let missing = || {
-            Failure::new(
-                ErrorType::NoValue,
-                "it has no value",
-                "the reading failed, or gave no finite number",
-            )
-        };
+        let cause = "the reading failed, or gave no finite number";
+        let missing = || Failure::new(ErrorType::NoValue, "it has no value", cause);
+        let value = request.value.ok_or_else(missing);
         let source = request.read_from.as_ref().map(ToString::to_string);
-        Self {
-            value: request.value.ok_or_else(missing),
-            unit: request.unit.clone(),
-            source,
-            instrument,
-            own: false,
-            time,
-        }
+        Self { value, unit: request.unit.clone(), source, instrument, own: false, time }
     }
 }

@@ -9,57 +9,47 @@ use serde_json::{Map, Value};
 use crate::limit::Limit;
 use crate::measurement::{Conditions, conditions_in_words};
 use crate::product::Product;
+use crate::table::table;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Measure {
-    /// The channel to read, such as "dmm.voltage". Give this, `signal` or `value`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub channel: Option<Name>,
-    /// `Message.Signal`: its latest value since the last driving call, or else its next.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub signal: Option<String>,
-    /// A value that the caller has read or computed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<f64>,
-    /// The unit of `value`.
-    #[serde(alias = "units", skip_serializing_if = "Option::is_none")]
-    pub unit: Option<String>,
-    /// The channel that `value` was read from, whose instrument is recorded with it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub read_from: Option<Name>,
-    /// Needed only if several buses have the signal.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bus: Option<Name>,
-    /// Take a frame that the rig itself sent too. Default false.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub own: Option<bool>,
-    /// How long a signal's frame may take to come, and how old it may be. Default "1s".
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub within: Option<Span>,
-    /// What it is recorded as. Default: the characteristic, signal or channel.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    /// Such as {"low": 4.5, "high": 5.5} or {"nominal": 5, "tolerance_pct": 10}. Default: the
-    /// product's characteristic.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub limit: Option<Box<Limit>>,
-    /// The product's characteristic that it is of. Default: the one called `name`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub characteristic: Option<String>,
-    /// The product's specification. Through hilctl, its id or its file in the project.
-    #[serde(alias = "part", skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<Map<String, Value>>")]
-    pub product: Option<std::sync::Arc<Product>>,
-    /// What it is taken under, such as {"load": 0.5}. They choose the band, and are recorded.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
-    pub conditions: Conditions,
-    /// The guard band, for a limit that has none of its own.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub guardband_pct: Option<f64>,
-    /// Record the value without judging it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub record_only: bool,
+table! {
+    #[derive(Default)]
+    Measure {
+        ;
+        /// The channel to read, such as "dmm.voltage". Give this, `signal` or `value`.
+        channel: Option<Name>,
+        /// `Message.Signal`: its latest value since the last driving call, or else its next.
+        signal: Option<String>,
+        /// A value that the caller has read or computed.
+        value: Option<f64>,
+        /// The unit of `value`.
+        #[serde(alias = "units")]
+        unit: Option<String>,
+        /// The channel that `value` was read from, whose instrument is recorded with it.
+        read_from: Option<Name>,
+        /// Needed only if several buses have the signal.
+        bus: Option<Name>,
+        /// Take a frame that the rig itself sent too. Default false.
+        own: Option<bool>,
+        /// How long a signal's frame may take to come, and how old it may be. Default "1s".
+        within: Option<Span>,
+        /// What it is recorded as. Default: the characteristic, signal or channel.
+        name: Option<String>,
+        /// Such as {"low": 4.5, "high": 5.5} or {"nominal": 5, "tolerance_pct": 10}. Default: the
+        /// product's characteristic.
+        limit: Option<Box<Limit>>,
+        /// The product's characteristic that it is of. Default: the one called `name`.
+        characteristic: Option<String>,
+        /// The product's specification. Through hilctl, its id or its file in the project.
+        #[serde(alias = "part")]
+        #[schemars(with = "Option<Map<String, Value>>")]
+        product: Option<std::sync::Arc<Product>>,
+        /// What it is taken under, such as {"load": 0.5}. They choose the band, and are recorded.
+        conditions: Conditions,
+        /// The guard band, for a limit that has none of its own.
+        guardband_pct: Option<f64>,
+        /// Record the value without judging it.
+        record_only: bool,
+    }
 }
 
 pub(crate) fn name_of(request: &Measure) -> String {

@@ -56,13 +56,8 @@ pub fn judge(request: &Measure, reading: Reading) -> Result<Measurement, Failure
         timestamp: reading.time.as_secs_f64(),
         warnings,
     };
-    match verdict {
-        Ok(_) => Ok(measurement),
-        Err(failure) => {
-            Err(Failure { summary: measurement.summary.clone(), ..failure }
-                .with_details(&measurement))
-        }
-    }
+    let Err(failure) = verdict else { return Ok(measurement) };
+    Err(Failure { summary: measurement.summary.clone(), ..failure }.with_details(&measurement))
 }
 
 /// The outcome and the summary of a reading that is within its bounds, or has none.
@@ -79,11 +74,8 @@ fn compare(
     let value = reading.value.clone().map_err(not_measured)?;
     if !value.is_finite() {
         let cause = "the source gave no finite number";
-        return Err(not_measured(Failure::new(
-            ErrorType::NoValue,
-            format!("it is {value}"),
-            cause,
-        )));
+        let failure = Failure::new(ErrorType::NoValue, format!("it is {value}"), cause);
+        return Err(not_measured(failure));
     }
     let own = if reading.own { ", in a frame that the rig itself sent" } else { "" };
     let seen = format!("{title} is {value}{in_unit}{own}");

@@ -32,6 +32,7 @@ use crate::file::RigFile;
 use crate::tables::{Grant, Permission};
 
 const MOST_FINDINGS: usize = 50;
+const WAITS: RangeInclusive<Span> = Span(Duration::from_millis(10))..=Span(limits::WAIT);
 
 pub(super) struct Finding {
     /// The path of keys to the value that is wrong.
@@ -71,8 +72,13 @@ impl Table<'_> {
         }
     }
 
+    fn forbid_reserved(&mut self, name: &Name) {
+        let problem = "this name is reserved for the rig as a whole; choose another";
+        self.forbid(name.is_rig(), name, problem);
+    }
+
     fn timeout(&mut self, timeout: Option<Span>) {
-        self.within("timeout", timeout, Span(Duration::from_millis(10))..=Span(limits::WAIT), "");
+        self.within("timeout", timeout, WAITS, "");
     }
 
     fn within<T: PartialOrd + Display>(
@@ -144,8 +150,7 @@ fn check_names(rig: &RigFile, findings: &mut Vec<Finding>) {
     let mut taken = BTreeMap::new();
     for (section, key, noun, name) in named {
         let mut table = Table { path: &[section], findings };
-        let reserved = "this name is reserved for the rig as a whole; choose another";
-        table.forbid(key.is_rig(), &key, reserved);
+        table.forbid_reserved(&key);
         if let Some(other) = taken.insert(name, noun) {
             table.report(&key, format!("{other} has this name too; choose another"));
         }

@@ -13,7 +13,7 @@ use rigd_signals::Signal;
 use self::names::{BUILT_IN, Names};
 use crate::expression::{Expression, Slot, Template};
 use crate::file::RigFile;
-use crate::model::{Command, Console, Keyed, Line, Model, Output};
+use crate::model::{Assignment, Command, Console, Keyed, Line, Model, Output};
 use crate::tables::{CommandConfig, ConsoleConfig, EcuConfig, OutputConfig};
 
 const USUAL_STEP: Duration = Duration::from_millis(10);
@@ -54,10 +54,8 @@ pub fn compile(name: &Name, config: &EcuConfig, rig: &RigFile) -> Result<Model, 
     let outputs = outputs.collect();
     let console = config.console.as_ref().and_then(|console| compiler.console(console, rig));
     let trouble_codes = config.uds.iter().flat_map(|uds| &uds.dtcs).filter_map(|(code, dtc)| {
-        Some((
-            *code,
-            compiler.expression(&["uds", "dtcs", &code.to_string(), "when"], dtc.when.as_ref()?)?,
-        ))
+        let keys = ["uds", "dtcs", &code.to_string(), "when"];
+        Some((*code, compiler.expression(&keys, dtc.when.as_ref()?)?))
     });
     let trouble_codes = trouble_codes.collect();
     if compiler.terms > limits::ECU_TERMS {
@@ -141,11 +139,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn in_order(
-        &mut self,
-        mut waiting: Vec<(Slot, Keyed<Expression>)>,
-    ) -> Vec<(Slot, Keyed<Expression>)> {
-        let awaited = |waiting: &[(Slot, Keyed<Expression>)], index: usize| {
+    fn in_order(&mut self, mut waiting: Vec<Assignment>) -> Vec<Assignment> {
+        let awaited = |waiting: &[Assignment], index: usize| {
             let mut first = None;
             waiting[index].1.parsed.walk(&mut |term| {
                 let is_term = |(slot, _): &(Slot, _)| *term == Expression::Slot(*slot);

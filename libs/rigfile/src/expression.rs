@@ -6,6 +6,8 @@ mod template;
 
 use std::f64::consts::TAU;
 
+use evalexpr::Operator;
+
 pub use self::lower::{Flag, Scope};
 pub use self::template::{Piece, Template};
 
@@ -20,24 +22,10 @@ pub enum Expression {
     Call(Function, Box<[Self]>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Function {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-    Power,
-    Negate,
-    Equal,
-    Unequal,
-    Less,
-    AtMost,
-    Greater,
-    AtLeast,
-    And,
-    Or,
-    Not,
+    /// One that computes or compares.
+    Operator(Operator),
     If,
     Min,
     Max,
@@ -77,22 +65,23 @@ impl Expression {
         };
         let first = argument(0)?;
         let result = match function {
-            Function::Add => first + argument(1)?,
-            Function::Subtract => first - argument(1)?,
-            Function::Multiply => first * argument(1)?,
-            Function::Divide => first / divisor()?,
-            Function::Remainder => first % divisor()?,
-            Function::Power => first.powf(argument(1)?),
-            Function::Negate => -first,
-            Function::Equal => f64::from(first == argument(1)?),
-            Function::Unequal => f64::from(first != argument(1)?),
-            Function::Less => f64::from(first < argument(1)?),
-            Function::AtMost => f64::from(first <= argument(1)?),
-            Function::Greater => f64::from(first > argument(1)?),
-            Function::AtLeast => f64::from(first >= argument(1)?),
-            Function::And => f64::from(first != 0.0 && argument(1)? != 0.0),
-            Function::Or => f64::from(first != 0.0 || argument(1)? != 0.0),
-            Function::Not => f64::from(first == 0.0),
+            Function::Operator(Operator::Add) => first + argument(1)?,
+            Function::Operator(Operator::Sub) => first - argument(1)?,
+            Function::Operator(Operator::Mul) => first * argument(1)?,
+            Function::Operator(Operator::Div) => first / divisor()?,
+            Function::Operator(Operator::Mod) => first % divisor()?,
+            Function::Operator(Operator::Exp) => first.powf(argument(1)?),
+            Function::Operator(Operator::Neg) => -first,
+            Function::Operator(Operator::Eq) => f64::from(first == argument(1)?),
+            Function::Operator(Operator::Neq) => f64::from(first != argument(1)?),
+            Function::Operator(Operator::Lt) => f64::from(first < argument(1)?),
+            Function::Operator(Operator::Leq) => f64::from(first <= argument(1)?),
+            Function::Operator(Operator::Gt) => f64::from(first > argument(1)?),
+            Function::Operator(Operator::Geq) => f64::from(first >= argument(1)?),
+            Function::Operator(Operator::And) => f64::from(first != 0.0 && argument(1)? != 0.0),
+            Function::Operator(Operator::Or) => f64::from(first != 0.0 || argument(1)? != 0.0),
+            Function::Operator(Operator::Not) => f64::from(first == 0.0),
+            Function::Operator(other) => unreachable!("parsing refuses `{other}`"),
             Function::If => argument(if first != 0.0 { 1 } else { 2 })?,
             Function::Min => first.min(argument(1)?),
             Function::Max => first.max(argument(1)?),

@@ -39,11 +39,9 @@ pub enum RigFileError {
 }
 
 fn list_mistakes(path: &Path, mistakes: &[Mistake], f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    let lines: Vec<String> = mistakes
-        .iter()
-        .map(|Mistake { line, message }| format!("{}: line {line}: {message}", path.display()))
-        .collect();
-    f.write_str(&lines.join("\n"))
+    let shown =
+        |Mistake { line, message }: &_| format!("{}: line {line}: {message}", path.display());
+    f.write_str(&Vec::from_iter(mistakes.iter().map(shown)).join("\n"))
 }
 
 impl RigFile {
@@ -101,9 +99,9 @@ impl RigFile {
     /// Each stage relies on those before it, so the first that finds anything is the last.
     fn check_and_compile(&mut self) -> Vec<Finding> {
         let mut findings = check::findings(self);
-        findings.extend(self.load_databases());
+        self.load_databases(&mut findings);
         if findings.is_empty() {
-            findings = check::triggers::findings(self);
+            check::triggers::check(self, &mut findings);
         }
         if findings.is_empty() {
             findings = check::protect::findings(self);
@@ -117,8 +115,7 @@ impl RigFile {
         findings
     }
 
-    fn load_databases(&mut self) -> Vec<Finding> {
-        let mut findings = Vec::new();
+    fn load_databases(&mut self, findings: &mut Vec<Finding>) {
         for (name, bus) in &self.can {
             // The check reports a file that is missing.
             if bus.dbc.is_empty() || !bus.dbc.iter().all(|file| file.is_file()) {
@@ -133,7 +130,6 @@ impl RigFile {
                 Err(error) => findings.push(Finding::at(&["can", name, "dbc"], error)),
             }
         }
-        findings
     }
 
     /// Parses only the rails, lines, adapters and instruments of `text`, which stands for the file
@@ -178,10 +174,9 @@ impl RigFile {
             self.uart.entry(name.clone()).or_insert(port);
         }
         // Too many are reported by the check, and their profiles are not read.
-        self.instrument
-            .values_mut()
-            .take(limits::DEVICES)
-            .for_each(|instrument| instrument.resolve(folder));
+        for instrument in self.instrument.values_mut().take(limits::DEVICES) {
+            instrument.resolve(folder);
+        }
         let only_bus = self.can.keys().next().filter(|_| self.can.len() == 1);
         for config in self.uds.values_mut().filter(|config| config.bus.is_none()) {
             config.bus = only_bus.cloned();

@@ -12,6 +12,9 @@ use crate::expression::{Expression, Flag, Slot, Template};
 /// Seconds since the end of the boot.
 pub const TIME: Slot = Slot(0);
 
+/// A state, with the expression that gives it its value.
+pub type Assignment = (Slot, Keyed<Expression>);
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub name: Name,
@@ -23,7 +26,7 @@ pub struct Model {
     pub channels: BTreeMap<Name, Slot>,
     pub inputs: Vec<Input>,
     /// Each state comes after those that it reads.
-    pub state: Vec<(Slot, Keyed<Expression>)>,
+    pub state: Vec<Assignment>,
     /// Each delay comes after those inside it.
     pub delays: Vec<Delay>,
     pub outputs: Vec<Output>,
@@ -83,7 +86,7 @@ pub struct Line {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Command {
     pub text: Keyed<Template>,
-    pub set: Vec<(Slot, Keyed<Expression>)>,
+    pub set: Vec<Assignment>,
     pub reset: bool,
 }
 

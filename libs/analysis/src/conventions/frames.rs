@@ -38,13 +38,17 @@ pub fn speaks_of_frames(name: &str) -> bool {
 /// How much a variable, field or getter looks like a frame's id. `around` gives the names of what
 /// it is part of.
 pub fn id_likeness(name: &str, around: impl FnOnce() -> String) -> IdLikeness {
-    if !is_made_of(name, ID) {
+    if !may_be_id(name) {
         return IdLikeness::None;
     }
     match speaks_of_frames(&format!("{} {name}", around())) || has_word(name, "rx") {
         true => IdLikeness::Clear,
         false => IdLikeness::Possible,
     }
+}
+
+pub fn may_be_id(name: &str) -> bool {
+    is_made_of(name, ID)
 }
 
 /// Whether a constant names a frame, as `BRAKE_FRAME_ID` does.

@@ -46,11 +46,7 @@ pub fn model_ports(names: &str) -> Option<Direction> {
 
 /// The same for its states, block signals and parameters.
 pub fn is_inside_model(names: &str) -> bool {
-    let is_part = |part: &str| ["DW", "DWork", "B", "P", "ConstB", "ConstP"].contains(&part);
     let variable = names.split(' ').next().unwrap_or_default();
-    variable
-        .rsplit_once('_')
-        .map(|split| split.1)
-        .or(variable.strip_prefix("rt"))
-        .is_some_and(is_part)
+    let part = variable.rsplit_once('_').map(|split| split.1).or(variable.strip_prefix("rt"));
+    matches!(part, Some("DW" | "DWork" | "B" | "P" | "ConstB" | "ConstP"))
 }

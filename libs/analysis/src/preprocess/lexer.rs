@@ -48,6 +48,11 @@ impl Token {
         &*self.text == text
     }
 
+    /// The use of the outermost macro that made it, or else its own place.
+    pub fn outermost_site(&self) -> Site {
+        self.expansions().last().map_or(self.site, |outermost| outermost.site)
+    }
+
     /// The innermost first.
     pub fn expansions(&self) -> impl Iterator<Item = &Rc<Expansion>> {
         std::iter::successors(self.origin.as_ref(), |expansion| expansion.outer.as_ref())
@@ -143,16 +148,13 @@ fn token(text: &str, first: char) -> (usize, Kind) {
 /// The length of a quoted text. One that is not closed ends with its line, as an apostrophe in the
 /// prose of an `#if 0` does.
 fn quoted(text: &str, quote: char) -> usize {
-    let mut escaped = false;
-    for (at, character) in text.char_indices().skip(1) {
-        if escaped {
-            escaped = false;
-        } else if character == '\\' {
-            escaped = true;
-        } else if character == '\n' {
-            return at;
-        } else if character == quote {
-            return at + 1;
+    let mut characters = text.char_indices().skip(1);
+    while let Some((at, character)) = characters.next() {
+        match character {
+            '\\' => _ = characters.next(),
+            '\n' => return at,
+            _ if character == quote => return at + 1,
+            _ => {}
         }
     }
     text.len()

@@ -80,9 +80,7 @@ impl Expander<'_> {
             };
             let depth = depth + token.expansions().count();
             if depth >= limits::MACRO_DEPTH || *self.budget == 0 {
-                self.stopped.get_or_insert(
-                    token.expansions().last().map_or(token.site, |outermost| outermost.site),
-                );
+                self.stopped.get_or_insert(token.outermost_site());
                 done.push(token);
             } else if definition.is_number() {
                 let body = self.substitute(&token, &definition, &[], depth);
@@ -141,11 +139,8 @@ impl Expander<'_> {
             outer: name.origin.clone(),
         }));
         let argument = |token: &Token| {
-            let at = definition
-                .parameters
-                .as_ref()?
-                .iter()
-                .position(|parameter| *parameter == token.text)?;
+            let parameters = definition.parameters.as_ref()?;
+            let at = parameters.iter().position(|parameter| *parameter == token.text)?;
             Some(arguments.get(at).map_or(&[][..], Vec::as_slice))
         };
         let (body, mut made) = (&definition.body, Vec::<Token>::new());
@@ -181,9 +176,7 @@ impl Expander<'_> {
             left_is_empty = is_empty && (left_is_empty || !follows("##"));
             made.append(&mut part);
             if *self.budget == 0 {
-                self.stopped.get_or_insert(
-                    name.expansions().last().map_or(name.site, |outermost| outermost.site),
-                );
+                self.stopped.get_or_insert(name.outermost_site());
                 break;
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Findings, Found, Miss, UNSURE};
-use crate::access::{Access, Kind};
+use crate::access::{Access, Kind, Packed};
 use crate::corpus::{Corpus, SignalId};
 
 const MOST_CANDIDATES: usize = 8;
@@ -11,9 +11,7 @@ const MOST_CANDIDATES: usize = 8;
 /// The signals at the position of `access`. All need review, since only names say that a number is
 /// a frame's id and an array its payload.
 pub fn found<'a>(access: &'a Access, corpus: &Corpus<'_>) -> Vec<Found<'a>> {
-    let Some((packed, byte)) =
-        access.packed.as_ref().and_then(|packed| Some((packed, packed.byte?)))
-    else {
+    let Some(packed @ &Packed { byte: Some(byte), .. }) = access.packed.as_ref() else {
         return Vec::new();
     };
     let mut all = Vec::new();
@@ -23,12 +21,14 @@ pub fn found<'a>(access: &'a Access, corpus: &Corpus<'_>) -> Vec<Found<'a>> {
         let bits = if is_alone { packed.possible } else { packed.sure };
         let plain =
             layout.at(byte, bits).filter(|(_, signal)| is_alone || signal.selector.is_none());
-        all.extend(plain.map(|(signal, _)| Found {
-            signal,
-            likeness: 1.0,
-            path: vec![(access, UNSURE)],
-            is_field: false,
-        }));
+        for (signal, _) in plain {
+            all.push(Found {
+                signal,
+                likeness: 1.0,
+                path: vec![(access, UNSURE)],
+                is_field: false,
+            });
+        }
     }
     all
 }
@@ -38,16 +38,12 @@ pub fn list_the_rest<'a>(accesses: &'a [Access], corpus: &Corpus<'_>, findings: 
     let matched: HashSet<_> =
         findings.found.iter().map(|found| (found.signal, found.direction())).collect();
     let own = |kind| accesses.iter().filter(move |access| access.own && access.kind == kind);
-    let has_id =
-        |access: &&Access| access.packed.as_ref().is_some_and(|packed| !packed.frames.is_empty());
+    let in_frames = || own(Kind::Bytes).chain(own(Kind::Frame));
+    let with_id = in_frames().filter(|access| !access.frames().is_empty());
     // A function that serves any frame is also walked on its own, with no id.
-    let with_id: HashSet<_> = own(Kind::Bytes)
-        .chain(own(Kind::Frame))
-        .filter(has_id)
-        .map(|access| access.trail.site)
-        .collect();
+    let with_id: HashSet<_> = with_id.map(|access| access.trail.site).collect();
     let mut listed = HashSet::new();
-    for access in own(Kind::Bytes).chain(own(Kind::Frame)) {
+    for access in in_frames() {
         let Some(packed) = &access.packed else { continue };
         let mut list = |identifier: String, reason, mut candidates: Vec<SignalId>| {
             candidates.truncate(MOST_CANDIDATES);

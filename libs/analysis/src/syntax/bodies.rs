@@ -8,16 +8,6 @@ use crate::conventions::frames::width_in;
 use crate::preprocess::arithmetic;
 use crate::program::{Call, Code, Name, unscoped};
 
-const OPERATORS: &[&str] = &[
-    "&&", "||", "==", "!=", "<", ">", "<=", ">=", "&", "|", "^", "<<", ">>", "+", "-", "*", "/",
-    "%",
-];
-
-/// The empty text for one that is never worked out.
-fn known(operator: &str) -> &'static str {
-    OPERATORS.iter().find(|known| **known == operator).unwrap_or(&"")
-}
-
 impl Reader<'_> {
     pub(super) fn code(&mut self, node: Node<'_>) -> Code {
         self.nested(node, |reader| reader.in_macro(node))
@@ -50,10 +40,14 @@ impl Reader<'_> {
         Box::new(node.child_by_field_name(field).map(|child| self.code(child)).unwrap_or_default())
     }
 
+    fn each(&mut self, nodes: Vec<Node<'_>>) -> Vec<Code> {
+        nodes.into_iter().map(|node| self.code(node)).collect()
+    }
+
     fn all(&mut self, nodes: Vec<Node<'_>>) -> Code {
         match nodes[..] {
             [only] => self.code(only),
-            _ => Code::Sequence(nodes.into_iter().map(|node| self.code(node)).collect()),
+            _ => Code::Sequence(self.each(nodes)),
         }
     }
 
@@ -92,20 +86,22 @@ impl Reader<'_> {
             }
             "unary_expression" if operator == "!" => Code::Not(self.part(node, "argument")),
             "unary_expression" if operator == "~" => {
-                Code::Binary("^", self.part(node, "argument"), Box::new(Code::Number(!0)))
+                Code::Binary("^".into(), self.part(node, "argument"), Box::new(Code::Number(!0)))
             }
-            "unary_expression" => Code::Binary("", self.part(node, "argument"), Box::default()),
+            "unary_expression" => {
+                Code::Binary("".into(), self.part(node, "argument"), Box::default())
+            }
             "binary_expression" => {
-                Code::Binary(known(operator), self.part(node, "left"), self.part(node, "right"))
+                Code::Binary(operator.into(), self.part(node, "left"), self.part(node, "right"))
             }
             "assignment_expression" => Code::Assign {
                 destination: self.part(node, "left"),
                 value: self.part(node, "right"),
-                operator: (operator != "=").then(|| known(operator.trim_end_matches('='))),
+                operator: (operator != "=").then(|| operator.trim_end_matches('=').into()),
             },
             "update_expression" => {
                 let destination = self.part(node, "argument");
-                Code::Assign { destination, value: Box::default(), operator: Some("") }
+                Code::Assign { destination, value: Box::default(), operator: Some("".into()) }
             }
             "call_expression" => self.call(node),
             "initializer_list" | "argument_list" => self.list(node),
@@ -132,11 +128,8 @@ impl Reader<'_> {
                 Code::Loop { condition: Box::default(), body: Box::new(body) }
             }
             "for_range_loop" => {
-                let declared = self
-                    .declarators(node)
-                    .pop()
-                    .map(|declarator| declarator.declared)
-                    .unwrap_or_default();
+                let declarator = self.declarators(node).pop();
+                let declared = declarator.map(|found| found.declared).unwrap_or_default();
                 let each = Code::Declare(declared, site, self.part(node, "right"));
                 let body = self.part(node, "body");
                 Code::Sequence(vec![each, Code::Loop { condition: Box::default(), body }])
@@ -210,11 +203,8 @@ impl Reader<'_> {
         Code::Call(Box::new(Call {
             name,
             receiver,
-            template_arguments: template_arguments
-                .into_iter()
-                .map(|argument| self.code(argument))
-                .collect(),
-            arguments: list.into_iter().map(|argument| self.code(argument)).collect(),
+            template_arguments: self.each(template_arguments),
+            arguments: self.each(list),
             site: self.site(callee),
         }))
     }

@@ -131,10 +131,8 @@ impl Reader<'_> {
             type_name: known.and_then(|known| known.type_name.clone()),
             class: class.cloned(),
             file: self.unit.file,
-            is_static: false,
-            is_extern: false,
-            is_constant: false,
             initial: Some(self.code(value)),
+            ..Variable::default()
         };
         self.program.variables.entry(member.clone()).or_default().push(variable);
     }

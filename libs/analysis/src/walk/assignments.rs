@@ -31,20 +31,18 @@ impl Walker<'_, '_> {
                 Value::default()
             }
             Code::List(entries) => {
-                let mut all = None::<Value>;
+                let mut values = Vec::new();
+                let is_bytes =
+                    place.type_name.as_deref().is_none_or(|name| has_word(name, "byte 8"));
                 for (at, (_, code)) in entries.iter().enumerate() {
                     let (value, mut element) = (self.value(code), place.clone());
                     element.fields.push(at.to_string().into());
-                    if place
-                        .type_name
-                        .as_deref()
-                        .is_none_or(|type_name| has_word(type_name, "byte 8"))
-                    {
+                    if is_bytes {
                         self.fill_frame(&element, &value);
                     }
-                    all = Some(all.map_or_else(|| value.clone(), |earlier| earlier.or(&value)));
+                    values.push(value);
                 }
-                let mut value = all.unwrap_or_default();
+                let mut value = Value::any_of(values);
                 // An array is no copy of its first element.
                 value.place.take_if(|_| entries.len() > 1 && !value.is_address);
                 self.write(place, &value.clone().stored());

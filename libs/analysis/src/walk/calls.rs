@@ -4,7 +4,7 @@ use rigd_base::contract::Direction::{Input, Output};
 
 use super::{Value, Walker, extend};
 use crate::access::{AccessId, Kind, Storage, Trail};
-use crate::conventions::{self, frames, generators};
+use crate::conventions::{self, Accessor, frames, generators};
 use crate::program::{Call, Code, Name, unscoped};
 use crate::sources::Site;
 use crate::words::{self, Weight};
@@ -52,17 +52,14 @@ impl Walker<'_, '_> {
             }
             callees.clear();
         }
-        let is_own =
-            callees.iter().any(|&index| self.sources.file(program.functions[index].site.file).own);
-        if is_own
-            && !self.own
-            && conventions::port(name).is_none()
-            && generators::codec(name).is_none()
-        {
+        let is_own = callees.iter().any(|&index| self.is_in_component(index));
+        let is_plain = conventions::port(name).is_none() && generators::codec(name).is_none();
+        if is_own && !self.own && is_plain {
             return self.call_into_component(callees[0], &arguments, site);
         }
 
-        let whole = format!("{} {name}", receiver_name(call));
+        let object = receiver_name(call);
+        let whole = format!("{object} {name}");
         let sends_frame = self.send_frame(whole.trim(), &arguments, site);
         let by_id = match sends_frame {
             true => Vec::new(),
@@ -71,12 +68,12 @@ impl Walker<'_, '_> {
         let bytes =
             if callees.is_empty() { self.copy_bytes(name, &arguments) } else { Value::default() };
         let by_name = match by_id.is_empty() && !sends_frame && bytes.inputs.is_empty() {
-            true => self.note_by_name(&call.name, site, &receiver_name(call), is_own),
+            true => self.note_by_name(&call.name, site, &object, is_own),
             false => None,
         };
         let is_property = callees.is_empty() && receiver.is_some() && arguments.is_empty();
         let by_name = by_name.or_else(|| {
-            (is_property && by_id.is_empty() && !conventions::is_elsewhere(&receiver_name(call)))
+            (is_property && by_id.is_empty() && !conventions::is_elsewhere(&object))
                 .then(|| self.note(Kind::Property, Input, &call.name, site))
         });
         let noted = [by_id, Vec::from_iter(by_name)].concat();
@@ -98,10 +95,10 @@ impl Walker<'_, '_> {
         let outer = (self.trail.clone(), self.parent);
         (self.trail, self.parent) =
             (Some(self.step(&call.name, site)), noted.first().copied().or(self.parent));
-        let values: Vec<_> =
-            callees.iter().map(|&index| self.enter(index, &arguments, site)).collect();
+        let values = callees.iter().map(|&index| self.enter(index, &arguments, site));
+        let mut value = Value::any_of(values);
         (self.trail, self.parent) = outer;
-        let mut value = values.into_iter().reduce(|all, value| all.or(&value)).unwrap_or_default();
+
         if value.inputs.is_empty() || generators::codec(name).is_some() {
             extend(&mut value.inputs, &result.inputs);
         }
@@ -168,10 +165,7 @@ impl Walker<'_, '_> {
                 true => arguments.iter().map(|argument| self.contents(argument)).collect(),
                 false => arguments.to_vec(),
             };
-            let mut inputs = Value::made_from(&given).inputs;
-            if inputs.is_empty() {
-                inputs = self.frame.guards.clone();
-            }
+            let inputs = self.causes(&Value::made_from(&given));
             noted.iter().for_each(|&id| self.accesses[id].fed_by = inputs.clone());
             if let Some(whole) = arguments.last().and_then(|last| last.place.as_ref()) {
                 self.records.insert((self.storage(whole), Output), first);
@@ -221,30 +215,23 @@ impl Walker<'_, '_> {
         is_own: bool,
     ) -> Option<AccessId> {
         let name = unscoped(whole);
-        let (kind, direction, subject, context) = if let Some((direction, rest)) =
-            conventions::port(name)
-        {
-            (Kind::Port, direction, rest.to_owned(), String::new())
-        } else if let Some((direction, stem)) = generators::codec(name) {
-            (Kind::Codec, direction, stem.to_owned(), String::new())
-        } else {
-            let accessor =
-                conventions::accessor(name).filter(|_| !conventions::is_elsewhere(receiver))?;
-            let kind = if is_own { Kind::Wrapper } else { Kind::Accessor };
-            let scopes = whole.strip_suffix(name).unwrap_or_default();
-            match accessor.is_general {
-                true if accessor.module.is_empty() => {
-                    (kind, accessor.direction, receiver.to_owned(), scopes.to_owned())
+        let (kind, direction, subject, context) =
+            if let Some((direction, rest)) = conventions::port(name) {
+                (Kind::Port, direction, rest.to_owned(), String::new())
+            } else if let Some((direction, stem)) = generators::codec(name) {
+                (Kind::Codec, direction, stem.to_owned(), String::new())
+            } else {
+                let accessor =
+                    conventions::accessor(name).filter(|_| !conventions::is_elsewhere(receiver))?;
+                let kind = if is_own { Kind::Wrapper } else { Kind::Accessor };
+                let scopes = whole.strip_suffix(name).unwrap_or_default();
+                let Accessor { direction, module, subject, is_general } = accessor;
+                match is_general {
+                    true if module.is_empty() => (kind, direction, receiver.into(), scopes.into()),
+                    true => (kind, direction, module, format!("{scopes} {receiver}")),
+                    false => (kind, direction, subject, format!("{scopes} {receiver} {module}")),
                 }
-                true => (kind, accessor.direction, accessor.module, format!("{scopes} {receiver}")),
-                false => (
-                    kind,
-                    accessor.direction,
-                    accessor.subject,
-                    format!("{scopes} {receiver} {}", accessor.module),
-                ),
-            }
-        };
+            };
         if !tells(&subject) {
             return None;
         }

@@ -11,14 +11,12 @@ impl Walker<'_, '_> {
     /// The first value of a lasting struct's field, of those whose names fit.
     pub(super) fn initial_field(&mut self, place: &Place, fits: fn(&str) -> bool) -> Option<Value> {
         let is_whole = matches!(place.root, Root::Lasting { .. }) && place.fields.is_empty();
-        let variable =
-            self.program.variable(&place.root_name, self.class().as_ref(), self.here().file);
+        let variable = self.variable(&place.root_name);
         let Code::List(entries) = variable.filter(|_| is_whole)?.initial.as_ref()? else {
             return None;
         };
-        let (_, code) = entries
-            .iter()
-            .find(|(name, _)| name.as_ref().is_some_and(|designator| fits(&designator.0)))?;
+        let (_, code) =
+            entries.iter().find(|(field, _)| field.iter().any(|(name, _)| fits(name)))?;
         Some(self.value(code))
     }
 
@@ -39,7 +37,7 @@ impl Walker<'_, '_> {
             site: Some(site),
             ..Value::default()
         };
-        match self.program.variable(name, self.class().as_ref(), self.here().file) {
+        match self.variable(name) {
             Some(variable) if variable.is_constant => {
                 let initial = self.initial(variable);
                 if !initial.ids.is_empty() || initial.is_address {

@@ -43,7 +43,7 @@ impl Walker<'_, '_> {
         entries.extend(listed.iter().flat_map(|(name, site)| self.callees(name, None, site.file)));
         for entry in entries {
             let function = &program.functions[entry];
-            if self.visits[entry] == 0 && self.sources.file(function.site.file).own == own {
+            if self.visits[entry] == 0 && self.is_in_component(entry) == own {
                 self.enter(entry, &[], function.site);
                 self.locals.clear();
                 self.entries += 1;
@@ -138,8 +138,7 @@ impl Walker<'_, '_> {
             return;
         }
         for callee in self.callees(name, None, self.here().file) {
-            let is_own = self.sources.file(self.program.functions[callee].site.file).own;
-            if self.visits[callee] == 0 && (self.own || !is_own) {
+            if self.visits[callee] == 0 && (self.own || !self.is_in_component(callee)) {
                 self.enter(callee, &[], site);
             }
         }
@@ -173,12 +172,8 @@ impl Walker<'_, '_> {
         let frame = std::mem::replace(&mut self.frame, self.callers.pop().unwrap_or_default());
         let value = frame.returned.unwrap_or_default();
         // What a stub returns says nothing about which of its caller's branches are live.
-        Value {
-            number: None,
-            is_certain: false,
-            type_name: function.returns.clone().or(value.type_name),
-            ..value
-        }
+        let type_name = function.returns.clone().or(value.type_name);
+        Value { number: None, is_certain: false, type_name, ..value }
     }
 
     /// The arguments and the result of a function of the component, as two shared variables.

@@ -59,9 +59,7 @@ impl Walker<'_, '_> {
             Code::Labelled(inner) => self.maybe(&Value::default(), inner).0,
             Code::Return(inner) => {
                 let mut value = self.value(inner);
-                if value.inputs.is_empty() {
-                    value.inputs = self.frame.guards.clone();
-                }
+                value.inputs = self.causes(&value);
                 self.frame.returned = Some(match self.frame.returned.take() {
                     Some(earlier) => earlier.or(&value),
                     None => value,

@@ -93,24 +93,15 @@ impl Walker<'_, '_> {
         let is_sure = says_so.is_some()
             || speaks_of_signals(&whole)
             || conventions::has_word(&whole, "can com bus");
-        self.note_ids(
-            if is_sure { Kind::Id } else { Kind::Key },
-            accessor.direction,
-            &key.ids,
-            &context,
-            call,
-        )
+        let kind = if is_sure { Kind::Id } else { Kind::Key };
+        self.note_ids(kind, accessor.direction, &key.ids, &context, call)
     }
 
     /// Notes a call with no body and no verb, so that the signal it is given is at least listed.
     pub(super) fn note_mentions(&mut self, call: &Call, arguments: &[Value]) {
         let says_so =
             speaks_of_signals(&call.name) && conventions::has_word(&call.name, "can com bus");
-        let constants = arguments
-            .iter()
-            .filter(|argument| argument.is_certain)
-            .flat_map(|argument| &argument.ids);
-        let ids = Vec::from_iter(constants.cloned());
+        let ids = Vec::from_iter(Value::certain_ids(arguments).cloned());
         if let Some(at) = ids.iter().rposition(|id| says_so || speaks_of_signals(id)) {
             self.note_ids(Kind::Mention, Input, &ids[at..=at], &ids[..at].join(" "), call);
         }

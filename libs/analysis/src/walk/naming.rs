@@ -127,14 +127,13 @@ impl Walker<'_, '_> {
             if let Some([only]) = self.packed.get(&type_name).map(Vec::as_slice) {
                 self.accesses[id].struct_direction = Some(*only);
             }
-            let mut outward = std::iter::from_fn(|| {
-                storage.fields.pop()?;
-                Some(self.records.get(&(storage.clone(), direction)).copied())
-            });
-            if let Some(call) = outward.find_map(|call| call) {
-                let name = format!(" {}", self.accesses[call].name);
-                self.accesses[id].context += &name;
-                self.accesses[id].record = Some(call);
+            while storage.fields.pop().is_some() {
+                if let Some(&call) = self.records.get(&(storage.clone(), direction)) {
+                    let name = format!(" {}", self.accesses[call].name);
+                    self.accesses[id].context += &name;
+                    self.accesses[id].record = Some(call);
+                    break;
+                }
             }
             let access = &mut self.accesses[id];
             if conventions::generators::is_inside_model(&access.context) {

@@ -41,20 +41,17 @@ pub struct Local {
     values: Vec<(Vec<Name>, usize, Value)>,
 }
 
+impl Place {
+    /// A variable as a whole.
+    fn whole(root: Root, name: &Name, type_name: Option<Name>, site: Site) -> Self {
+        let (root_name, fields, ids) = (name.clone(), Vec::new(), Vec::new());
+        Self { root, root_name, fields, type_name, owner: None, ids, site, is_computed: false }
+    }
+}
+
 impl Walker<'_, '_> {
     pub(super) fn new_local(&mut self, name: &Name, type_name: Option<Name>, site: Site) -> Place {
-        let (root, root_name) = (Root::Local(self.locals.len()), name.clone());
-        let (fields, ids) = (Vec::new(), Vec::new());
-        let place = Place {
-            root,
-            root_name,
-            fields,
-            type_name,
-            owner: None,
-            ids,
-            site,
-            is_computed: false,
-        };
+        let place = Place::whole(Root::Local(self.locals.len()), name, type_name, site);
         self.frame.names.insert(name.clone(), self.locals.len());
         self.locals.push(Local { place: place.clone(), values: Vec::new() });
         place
@@ -71,21 +68,17 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn variable(&self, name: &str) -> Option<&'_ Variable> {
-        self.program.variable(name, self.class().as_ref(), self.here().file)
-    }
-
     fn named(&mut self, name: &Name, site: Site) -> Place {
         if let Some(&local) = self.frame.names.get(name) {
             return Place { site, ..self.locals[local].place.clone() };
         }
-        let variable = self.program.variable(name, self.class().as_ref(), self.here().file);
+        let variable = self.variable(name);
         let initial = variable.map(|variable| self.initial(variable)).unwrap_or_default();
         if let Some(pointee) = initial.place.filter(|_| initial.is_address) {
             return Place { site, ..pointee };
         }
         let bare = unscoped(name);
-        let key = match self.variable(name) {
+        let key = match variable {
             Some(Variable { class: Some(class), .. }) => format!("{class}::{bare}"),
             Some(Variable { is_static: true, file, .. }) => format!("{}:{bare}", file.0),
             _ => bare.to_owned(),
@@ -95,16 +88,9 @@ impl Walker<'_, '_> {
                 && (!variable.is_static && variable.class.is_none()
                     || !self.sources.file(variable.file).own)
         });
-        Place {
-            root: Root::Lasting { key: key.into(), is_shared },
-            root_name: name.clone(),
-            fields: Vec::new(),
-            type_name: variable.and_then(|variable| variable.type_name.clone()),
-            owner: None,
-            ids: initial.ids,
-            is_computed: false,
-            site,
-        }
+        let root = Root::Lasting { key: key.into(), is_shared };
+        let type_name = variable.and_then(|variable| variable.type_name.clone());
+        Place { ids: initial.ids, ..Place::whole(root, name, type_name, site) }
     }
 
     pub(super) fn field(&self, mut place: Place, name: &Name, site: Site) -> Place {
@@ -180,16 +166,12 @@ impl Walker<'_, '_> {
         let place = self.place(code)?;
         let (Root::Local(local), true) = (&place.root, is_place(code)) else { return Some(place) };
         let values = self.locals[*local].values.iter().rev();
-        let other = values
-            .filter(|stored| stored.0 == place.fields)
-            .find_map(|stored| stored.2.place.clone());
-        Some(match other {
-            Some(other) => {
-                let type_name = place.type_name.or(other.type_name.clone());
-                Place { type_name, site: place.site, ..other }
-            }
-            None => place,
-        })
+        let mut values = values.filter(|(fields, ..)| *fields == place.fields);
+        let Some(other) = values.find_map(|(.., value)| value.place.clone()) else {
+            return Some(place);
+        };
+        let type_name = place.type_name.or(other.type_name.clone());
+        Some(Place { type_name, site: place.site, ..other })
     }
 
     pub(super) fn read_through(&mut self, code: &Code) -> Value {
@@ -199,17 +181,12 @@ impl Walker<'_, '_> {
     pub(super) fn read(&mut self, place: &Place) -> Value {
         let mut value = match &place.root {
             Root::Local(local) => {
-                let all = self.locals[*local]
-                    .values
-                    .iter()
-                    .filter(|stored| overlap(&stored.0, &place.fields));
-                let of = |(fields, _, value): &(Vec<Name>, usize, Value)| match *fields
-                    == place.fields
-                {
+                let stored = self.locals[*local].values.iter();
+                let stored = stored.filter(|(fields, ..)| overlap(fields, &place.fields));
+                Value::any_of(stored.map(|(fields, _, value)| match *fields == place.fields {
                     true => value.clone(),
                     false => Value { ids: value.ids.clone(), ..Value::made_from([value]) },
-                };
-                all.map(of).reduce(|all, value| all.or(&value)).unwrap_or_default()
+                }))
             }
             Root::Lasting { .. } => Value { ids: place.ids.clone(), ..Value::default() },
         };
@@ -228,10 +205,7 @@ impl Walker<'_, '_> {
     }
 
     pub(super) fn write(&mut self, place: &Place, value: &Value) {
-        let mut value = value.clone();
-        if value.inputs.is_empty() {
-            value.inputs = self.frame.guards.clone();
-        }
+        let mut value = Value { inputs: self.causes(value), ..value.clone() };
         if let Some(call) = value.origin {
             self.records.insert((self.storage(place), self.accesses[call].direction), call);
         }

@@ -5,8 +5,7 @@ use rigd_base::contract::Direction::Input;
 use super::places::Place;
 use super::{Value, Walker, extend};
 use crate::access::{FrameId, Kind, Packed};
-use crate::conventions;
-use crate::conventions::frames::{self, IdLikeness};
+use crate::conventions::{self, frames};
 use crate::program::{Code, unscoped};
 use crate::sources::Site;
 
@@ -56,8 +55,8 @@ impl Walker<'_, '_> {
                 frames::is_payload(&parameter.name)
                     || parameter.type_name.as_deref().is_some_and(frames::speaks_of_frames)
             });
-            let is_ours = self.sources.file(function.site.file).own == self.own;
-            let id = id.filter(|_| takes_frame && is_ours);
+
+            let id = id.filter(|_| takes_frame && self.is_in_component(handler) == self.own);
             if let Some(frame) = id.and_then(|id| self.value(id).frame_id()) {
                 let frame = FrameId { depth: Some(self.depth()), ..frame };
                 self.note_frame(&frame, site);
@@ -72,10 +71,8 @@ impl Walker<'_, '_> {
     }
 
     fn is_given_an_id(&self) -> bool {
-        let mut parameters =
-            self.frame.function.iter().flat_map(|&index| &self.program.functions[index].parameters);
-        parameters
-            .any(|parameter| frames::id_likeness(&parameter.name, String::new) > IdLikeness::None)
+        let mut parameters = self.function().into_iter().flat_map(|function| &function.parameters);
+        parameters.any(|parameter| frames::may_be_id(&parameter.name))
     }
 
     /// Adds the `width` bytes at `place` to `value`, if that is in a received payload.
@@ -124,10 +121,8 @@ impl Walker<'_, '_> {
             }
         } else if let Some(width) = frames::width_in(name).filter(|_| !name.contains("crc")) {
             // A further argument may be an offset, in bits or in bytes.
-            match (
-                arguments.iter().find_map(Value::payload),
-                conventions::has_word(name, "put set write store append"),
-            ) {
+            let writes = conventions::has_word(name, "put set write store append");
+            match (arguments.iter().find_map(Value::payload), writes) {
                 (Some(to), true) => {
                     let width = (arguments.len() == 2).then_some(width);
                     self.write_bytes(to, width, &Value::made_from(arguments));

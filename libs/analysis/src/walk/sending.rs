@@ -42,12 +42,9 @@ struct Assigned {
 }
 
 /// Itself, and the structs that it is in.
-fn holders(storage: &Storage) -> impl Iterator<Item = Storage> {
-    let lengths = (0..=storage.fields.len()).rev().take(MOST_LEVELS + 1);
-    lengths.map(|length| Storage {
-        root: storage.root.clone(),
-        fields: storage.fields[..length].to_vec(),
-    })
+fn holders(Storage { root, fields }: &Storage) -> impl Iterator<Item = Storage> {
+    let lengths = (0..=fields.len()).rev().take(MOST_LEVELS + 1);
+    lengths.map(|length| Storage { root: root.clone(), fields: fields[..length].to_vec() })
 }
 
 impl Walker<'_, '_> {
@@ -86,8 +83,7 @@ impl Walker<'_, '_> {
                 [shape.sure, shape.possible].map(|bits| shifted(bits, -8 * at as i64) as u8);
             let id = self.note(Kind::Superseded, Output, &place.byte_name(byte), place.site);
             self.accesses[id].packed = Some(Packed { frames: [].into(), byte, sure, possible });
-            self.accesses[id].fed_by =
-                if value.inputs.is_empty() { &self.frame.guards } else { &value.inputs }.clone();
+            self.accesses[id].fed_by = self.causes(value);
             self.outgoing.writes.entry(buffer.clone()).or_default().push((id, self.branch));
         }
     }
@@ -95,10 +91,7 @@ impl Walker<'_, '_> {
     /// Notes the call, if it sends a frame, and tells whether it does.
     pub(super) fn send_frame(&mut self, name: &str, arguments: &[Value], site: Site) -> bool {
         let sending = frames::sending(name);
-        let mut constants = arguments
-            .iter()
-            .filter(|argument| argument.is_certain)
-            .flat_map(|argument| &argument.ids);
+        let mut constants = Value::certain_ids(arguments);
         if sending == IdLikeness::None || constants.any(|id| speaks_of_signals(id)) {
             return false;
         }
@@ -115,17 +108,10 @@ impl Walker<'_, '_> {
             argument.payload().is_some()
                 || array.is_some_and(|array| self.outgoing.has(&self.buffer(array).0))
         };
-        let as_struct = || {
-            arguments
-                .iter()
-                .rposition(|argument| argument.is_address)
-                .filter(|_| frames::speaks_of_frames(name))
-        };
-        let buffer = arguments
-            .iter()
-            .position(is_buffer)
-            .or_else(as_struct)
-            .filter(|_| sending == IdLikeness::Clear);
+        let address = arguments.iter().rposition(|argument| argument.is_address);
+        let as_struct = || address.filter(|_| frames::speaks_of_frames(name));
+        let buffer = arguments.iter().position(is_buffer).or_else(as_struct);
+        let buffer = buffer.filter(|_| sending == IdLikeness::Clear);
         let frame = buffer.filter(|_| !has_header).and_then(|at| id_among(arguments, at));
         let is_filled = given.iter().any(|buffer| self.outgoing.has(buffer));
         // In `can_send(TORQUE, &value)` the name may be a signal's.
@@ -155,8 +141,8 @@ impl Walker<'_, '_> {
     /// Takes the id from a variable such as `static struct can_frame frame = { .can_id = 0x123 }`.
     fn recall_initial_id(&mut self, place: &Place) {
         let storage = self.storage(place);
-        let is_id = |name: &str| frames::id_likeness(name, String::new) > IdLikeness::None;
-        if let Some(value) = self.initial_field(place, is_id) {
+
+        if let Some(value) = self.initial_field(place, frames::may_be_id) {
             let assigned = Assigned { at: 0, branch: 0, frame: value.frame_id() };
             let all = self.outgoing.ids.entry(storage).or_default();
             if all.first().is_none_or(|first| first.at > 0) {
@@ -168,9 +154,8 @@ impl Walker<'_, '_> {
 
 /// The argument that is the id, where that at `buffer` is the payload.
 fn id_among(arguments: &[Value], buffer: usize) -> Option<FrameId> {
-    if let Some(named) =
-        arguments.iter().find(|argument| argument.bits.id_likeness > IdLikeness::None)
-    {
+    let named = arguments.iter().find(|argument| argument.bits.id_likeness > IdLikeness::None);
+    if let Some(named) = named {
         return named.frame_id();
     }
     let is_id = |frame: &FrameId| match frame.number {
@@ -178,10 +163,8 @@ fn id_among(arguments: &[Value], buffer: usize) -> Option<FrameId> {
         _ => frame.name.as_deref().is_some_and(|name| has_word(name, "id canid msg frame")),
     };
     let before = arguments[..buffer].iter().filter_map(Value::frame_id);
-    let sole = arguments
-        .first()
-        .and_then(Value::frame_id)
-        .filter(|frame| buffer == 1 && frame.number > Some(0));
+    let first = arguments.first().and_then(Value::frame_id);
+    let sole = first.filter(|frame| buffer == 1 && frame.number > Some(0));
     before.filter(is_id).max_by_key(|frame| frame.number).or(sole)
 }
 
@@ -202,31 +185,25 @@ impl Outgoing {
                 holders.iter().filter_map(|holder| self.sends.get(holder)).flatten(),
             );
             sends.sort();
-            let frames = |send: &AccessId| {
-                accesses[*send].packed.as_ref().map(|packed| packed.frames.clone())
-            };
+            let frames = |send: &AccessId| accesses[*send].frames();
             let has_one_frame = sends.iter().all(|send| frames(send) == frames(sends[0]));
+            let is_payload = buffer.fields.last().map(|field| frames::is_payload(field));
             for &write in writes {
                 let next = sends.get(sends.partition_point(|&&send| send < write.0));
                 let frame = match next.or(sends.first().filter(|_| has_one_frame)) {
                     Some(&&send) => match self.headers.get(&send) {
                         Some(headers) => self.id_for(headers, write, Some(send)),
-                        None => accesses[send]
-                            .packed
-                            .as_ref()
-                            .and_then(|packed| packed.frames.first().cloned()),
+                        None => accesses[send].frames().first().cloned(),
                     },
                     None if !sends.is_empty() => None,
                     // A function may fill a frame for its caller to send.
-                    None if buffer.fields.last().is_some_and(|field| frames::is_payload(field)) => {
+                    None if is_payload == Some(true) => {
                         let Some(frame) = self.id_for(&holders, write, None) else { continue };
                         Some(frame)
                     }
                     None => continue,
                 };
-                if frame.is_none()
-                    && buffer.fields.last().is_some_and(|field| !frames::is_payload(field))
-                {
+                if frame.is_none() && is_payload == Some(false) {
                     continue;
                 }
                 accesses[write.0].kind = Kind::Bytes;

@@ -30,16 +30,15 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
                     "only a virtual rail has one; use an [instrument] or an adapter's channel",
                 );
                 let mut table = Table { path: &[section, name, "voltage"], findings };
-                check_number(
-                    &mut table,
-                    &NumberConfig { min: voltage.min.or(Some(0.0)), ..voltage.clone() },
+                let min = voltage.min.or(Some(0.0));
+                check_number(&mut table, &NumberConfig { min, ..voltage.clone() });
+                table.forbid(
+                    voltage.safe.is_none(),
+                    "safe",
+                    "give the voltage that it starts with",
                 );
-                if voltage.safe.is_none() {
-                    table.report("safe", "give the voltage that it starts with");
-                }
-                if voltage.unit.as_ref().is_some_and(|unit| unit != "V") {
-                    table.report("unit", "it is V");
-                }
+                let is_other = voltage.unit.as_ref().is_some_and(|unit| unit != "V");
+                table.forbid(is_other, "unit", "it is V");
             }
         }
     }
@@ -50,10 +49,8 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
             table.report("faults", format!("an adapter has at most {}", limits::FAULTS));
         }
         for (part, number) in &adapter.channels {
-            check_number(
-                &mut Table { path: &["adapter", name, "channels", part], findings },
-                number,
-            );
+            let path = &["adapter", name, "channels", part];
+            check_number(&mut Table { path, findings }, number);
         }
     }
     for (index, (section, channel)) in rig.declared_channels().enumerate() {

@@ -116,11 +116,8 @@ fn check_count(table: &mut Table<'_>, key: &str, count: usize) {
 
 fn check_bus(table: &mut Table<'_>, ecu: &EcuConfig, rig: &RigFile) {
     let Some(name) = ecu.bus_in(rig) else {
-        let needs_one = ecu.command.is_some()
-            || ecu.uds.is_some()
-            || !ecu.output.is_empty()
-            || !rig.can.is_empty();
-        return table.forbid(needs_one, "bus", "name the bus that it is on");
+        let uses_one = ecu.command.is_some() || ecu.uds.is_some() || !ecu.output.is_empty();
+        return table.forbid(uses_one || !rig.can.is_empty(), "bus", "name the bus that it is on");
     };
     let Some(bus) = rig.can.get(name) else {
         return table.report("bus", unknown("bus", name, rig.can.keys()));

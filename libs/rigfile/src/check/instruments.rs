@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rigd_base::values::Span;
-use rigd_base::{limits, suggest};
+use rigd_base::suggest;
 use rigd_frames::{ChannelValue, Name};
 
 use super::channels::check_number;
-use super::{Finding, Table};
+use super::{Finding, Table, WAITS};
 use crate::expression::{Expression, Flag, Scope, Slot};
 use crate::file::RigFile;
 use crate::model::Formula;
@@ -41,7 +40,7 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
 
 fn check_connection(table: &mut Table<'_>, config: &InstrumentConfig) {
     table.timeout(config.timeout);
-    table.within("poll", config.poll, Span(Duration::from_millis(10))..=Span(limits::WAIT), "");
+    table.within("poll", config.poll, WAITS, "");
     table.within("baud", config.baud, 50..=20_000_000, "");
     table.within("data_bits", config.data_bits, 5..=8, "");
     table.within("stop_bits", config.stop_bits, 1..=2, "");
@@ -80,9 +79,11 @@ fn check_channel(config: &InstrumentConfig, channel: &Channel, findings: &mut Ve
     let mut table = Table { path: &["instrument", &channel.device, "channels", part], findings };
     if own.value.is_some() {
         table.forbid(!config.is_virtual(), "value", "this needs `driver = \"virtual\"`");
-        if !channel.read_only {
-            table.report("value", "this is a setting; `safe` gives its first value");
-        }
+        table.forbid(
+            !channel.read_only,
+            "value",
+            "this is a setting; `safe` gives its first value",
+        );
     } else if config.is_virtual() && channel.read_only && config.expression_of(part).is_none() {
         table.report("value", "give the number or the expression that it reads");
     }

@@ -27,15 +27,13 @@ fn check_port(table: &mut Table<'_>, port: &UartConfig) {
     match port.driver {
         UartDriver::Process => {}
         UartDriver::Serial => {
-            if port.device.is_none() {
-                table.report("device", "a serial port needs one, such as \"/dev/serial/by-id/…\"");
-            }
+            let problem = "a serial port needs one, such as \"/dev/serial/by-id/…\"";
+            table.forbid(port.device.is_none(), "device", problem);
             table.forbid(port.loopback, "loopback", "only a virtual port has this");
         }
         UartDriver::Virtual | UartDriver::Rtt => {
-            if port.device.is_some() {
-                table.report("device", "only a serial port has one; remove this key or `driver`");
-            }
+            let problem = "only a serial port has one; remove this key or `driver`";
+            table.forbid(port.device.is_some(), "device", problem);
         }
     }
 }

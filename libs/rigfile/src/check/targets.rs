@@ -21,13 +21,9 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
         {
             table.report("console", unknown("port", console, rig.uart.keys()));
         }
-        table.forbid(
-            target.driver == TargetDriver::ProbeRs
-                && target.probe.is_none()
-                && real.clone().count() > 1,
-            "probe",
-            "with several probes, each target needs the serial number of its own",
-        );
+        let is_unnamed = target.driver == TargetDriver::ProbeRs && target.probe.is_none();
+        let problem = "with several probes, each target needs the serial number of its own";
+        table.forbid(is_unnamed && real.clone().count() > 1, "probe", problem);
         if let Some(other) = target.probe.as_ref().and_then(|probe| probes.insert(probe, name)) {
             table.report("probe", format!("target {other} uses this probe already"));
         }

@@ -9,15 +9,13 @@ use crate::file::RigFile;
 use crate::tables::TriggerConfig;
 
 /// Conditions need the DBCs, so they are checked once all else is right.
-pub(crate) fn findings(rig: &RigFile) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub(crate) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     if rig.trigger.len() > limits::TRIGGERS {
         let problem = format!("a rig has at most {} triggers", limits::TRIGGERS);
-        Table { path: &[], findings: &mut findings }.report("trigger", problem);
-        return findings;
+        return Table { path: &[], findings }.report("trigger", problem);
     }
     for (name, trigger) in &rig.trigger {
-        let mut table = Table { path: &["trigger", name], findings: &mut findings };
+        let mut table = Table { path: &["trigger", name], findings };
         if trigger.when.trim().is_empty() {
             table.report("when", "a trigger needs one, such as \"Message.Signal > 75\"");
         } else if let Err(failure) = Condition::parse(&trigger.when, rig) {
@@ -35,5 +33,4 @@ pub(crate) fn findings(rig: &RigFile) -> Vec<Finding> {
             table.report("resources", unknown("bus or port", name, known.clone()));
         }
     }
-    findings
 }

@@ -8,12 +8,11 @@ use rigd_base::values::Span;
 use rigd_diag::UdsConfig;
 use rigd_frames::CanId;
 
-use super::{Finding, Table, unknown};
+use super::{Finding, Table, WAITS, unknown};
 use crate::file::RigFile;
 
 /// The longest pause that a flow control can ask for.
 const LONGEST_ST_MIN: Span = Span(Duration::from_millis(127));
-const WAITS: std::ops::RangeInclusive<Span> = Span(Duration::from_millis(10))..=Span(limits::WAIT);
 
 pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     if rig.uds.len() > limits::UDS_ECUS {
@@ -22,8 +21,7 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     }
     let mut taken = BTreeMap::new();
     for (name, config) in &rig.uds {
-        let reserved = "this name is reserved for the rig as a whole; choose another";
-        Table { path: &["uds"], findings }.forbid(name.is_rig(), name, reserved);
+        Table { path: &["uds"], findings }.forbid_reserved(name);
         let is_virtual = rig.ecu.get(name).is_some_and(|ecu| ecu.uds.is_some());
         let path: &[&str] = if is_virtual { &["ecu", name, "uds"] } else { &["uds", name] };
         let table = &mut Table { path, findings };

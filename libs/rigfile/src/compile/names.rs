@@ -67,12 +67,8 @@ impl<'a> Names<'a> {
     pub fn input(&mut self, message: &Message) -> usize {
         self.inputs.iter().position(|input| input.message.id == message.id).unwrap_or_else(|| {
             let timeout = message.cycle_time.map(|cycle| cycle.saturating_mul(CYCLES_TO_TIMEOUT));
-            self.inputs.push(Input {
-                message: message.clone(),
-                timeout,
-                signals: BTreeMap::new(),
-                flags: Vec::new(),
-            });
+            let message = message.clone();
+            self.inputs.push(Input { message, timeout, signals: BTreeMap::new(), flags: vec![] });
             self.inputs.len() - 1
         })
     }
@@ -151,11 +147,8 @@ impl Scope for Names<'_> {
             format!("an ECU's delays span at most {most} steps together; lengthen `step`")
         })?;
         let slot = new_slot(&mut self.initial, 0.0);
-        self.delays.push(Delay {
-            value: Keyed { key: self.key.clone(), parsed: value },
-            steps,
-            slot,
-        });
+        let value = Keyed { key: self.key.clone(), parsed: value };
+        self.delays.push(Delay { value, steps, slot });
         Ok(slot)
     }
 }

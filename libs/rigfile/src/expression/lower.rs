@@ -41,7 +41,7 @@ pub trait Scope {
 }
 
 /// Each function, with the way to call it, which also gives the number of its arguments.
-const FUNCTIONS: [(&str, Function, &[&str]); 14] = [
+static FUNCTIONS: [(&str, Function, &[&str]); 14] = [
     ("if", Function::If, &["condition", "then", "else"]),
     ("min", Function::Min, &["a", "b"]),
     ("max", Function::Max, &["a", "b"]),
@@ -115,26 +115,14 @@ fn without_parentheses(mut node: &Node) -> &Node {
 
 fn lower(node: &Node, scope: &mut dyn Scope) -> Result<Expression, String> {
     let node = without_parentheses(node);
-    let (function, count) = match node.operator() {
+    let count = match node.operator() {
         Operator::Const { value } => return number(value).map(Expression::Number),
         Operator::VariableIdentifierRead { identifier } => return scope.value(identifier),
         Operator::FunctionIdentifier { identifier } => return call(identifier, node, scope),
-        Operator::Add => (Function::Add, 2),
-        Operator::Sub => (Function::Subtract, 2),
-        Operator::Mul => (Function::Multiply, 2),
-        Operator::Div => (Function::Divide, 2),
-        Operator::Mod => (Function::Remainder, 2),
-        Operator::Exp => (Function::Power, 2),
-        Operator::Neg => (Function::Negate, 1),
-        Operator::Eq => (Function::Equal, 2),
-        Operator::Neq => (Function::Unequal, 2),
-        Operator::Lt => (Function::Less, 2),
-        Operator::Leq => (Function::AtMost, 2),
-        Operator::Gt => (Function::Greater, 2),
-        Operator::Geq => (Function::AtLeast, 2),
-        Operator::And => (Function::And, 2),
-        Operator::Or => (Function::Or, 2),
-        Operator::Not => (Function::Not, 1),
+        Operator::Neg | Operator::Not => 1,
+        Operator::Add | Operator::Sub | Operator::Mul | Operator::Div | Operator::Mod => 2,
+        Operator::Exp | Operator::And | Operator::Or => 2,
+        _ if is_comparison(node) => 2,
         Operator::RootNode if node.children().is_empty() => return Err(NO_VALUE.into()),
         Operator::RootNode => return Err(NO_OPERATOR.into()),
         Operator::Tuple => return Err("a comma belongs in a call; write 0.5 with a point".into()),
@@ -147,7 +135,7 @@ fn lower(node: &Node, scope: &mut dyn Scope) -> Result<Expression, String> {
     } else if is_power(node) && node.children().iter().any(is_power) {
         return Err("powers do not chain; write `a ^ (b ^ c)` or `(a ^ b) ^ c`".into());
     }
-    apply(function, node.children(), scope)
+    apply(Function::Operator(node.operator().clone()), node.children(), scope)
 }
 
 fn is_power(node: &Node) -> bool {
@@ -183,7 +171,11 @@ fn call(name: &str, node: &Node, scope: &mut dyn Scope) -> Result<Expression, St
     let misuse = |takes: &str| Err(format!("call it as {name}({takes})"));
     if let Some((_, function, takes)) = FUNCTIONS.iter().find(|(known, ..)| *known == name) {
         let fits = takes.len() == arguments.len();
-        return if fits { apply(*function, arguments, scope) } else { misuse(&takes.join(", ")) };
+        return if fits {
+            apply(function.clone(), arguments, scope)
+        } else {
+            misuse(&takes.join(", "))
+        };
     } else if let Some((_, flag)) = Flag::ALL.iter().find(|(known, _)| *known == name) {
         let Operator::VariableIdentifierRead { identifier } = list.operator() else {
             return misuse("Message");
@@ -196,10 +188,8 @@ fn call(name: &str, node: &Node, scope: &mut dyn Scope) -> Result<Expression, St
         ("delay", [value, by]) => (value, Some(duration(without_parentheses(by))?)),
         ("delay", _) => return misuse("x, 20ms"),
         _ => {
-            let known = FUNCTIONS
-                .iter()
-                .map(|function| function.0)
-                .chain(Flag::ALL.iter().map(|flag| flag.0));
+            let known = FUNCTIONS.iter().map(|function| function.0);
+            let known = known.chain(Flag::ALL.map(|flag| flag.0));
             let guess = suggest::did_you_mean(name, known.chain(["delay", "previous"]));
             return Err(format!("there is no function `{name}`{guess}"));
         }

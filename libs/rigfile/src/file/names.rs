@@ -45,18 +45,12 @@ impl RigFile {
         let guess = suggest::did_you_mean(name, fitting.map(|(name, _)| &**name));
         let listed: Vec<String> =
             all.map(|(name, kind)| format!("{} {name}", kind.noun())).collect();
-        Failure::new(
-            ErrorType::UnknownResource,
-            format!(
-                "the rig has no {} `{name}`{guess}",
-                wanted.map_or("bus, port or channel", ResourceKind::noun)
-            ),
-            if listed.is_empty() {
-                "it has none at all: bring a CAN interface up, or name one in the rig file"
-                    .to_owned()
-            } else {
-                format!("it has: {}", listed.join(", "))
-            },
-        )
+        let noun = wanted.map_or("bus, port or channel", ResourceKind::noun);
+        let remedy = match listed[..] {
+            [] => "it has none at all: bring a CAN interface up, or name one in the rig file",
+            _ => &format!("it has: {}", listed.join(", ")),
+        };
+        let summary = format!("the rig has no {noun} `{name}`{guess}");
+        Failure::new(ErrorType::UnknownResource, summary, remedy)
     }
 }

@@ -112,11 +112,9 @@ impl Profile {
         let ends_a_line = ["\n", "\r\n", "\r"].contains(&&*self.terminator);
         require(ends_a_line, r#"terminator: give "\n", "\r\n" or "\r""#)?;
         require(!self.channels.is_empty(), "it has no [channels.NAME]")?;
-        let output = self
-            .channels
-            .get(RAIL_CHANNEL)
-            .filter(|channel| channel.switch && channel.set.is_some());
-        require(!self.rail || output.is_some(), "rail: this needs a switch `on` with a `set`")?;
+        let output = self.channels.get(RAIL_CHANNEL);
+        let has_output = output.is_some_and(|channel| channel.switch && channel.set.is_some());
+        require(!self.rail || has_output, "rail: this needs a switch `on` with a `set`")?;
         check_command("errors", &self.errors, true)?;
         self.setup.iter().try_for_each(|command| check_command("setup", command, false))?;
         self.channels.iter().try_for_each(|(name, channel)| {
