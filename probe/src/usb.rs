@@ -34,15 +34,11 @@ fn choose(mut all: Vec<DebugProbeInfo>, serial: Option<&str>) -> Result<DebugPro
         (0, None) => "no debug probe is plugged in".to_owned(),
         (count, _) => format!("{count} debug probes are plugged in, and any could be meant"),
     };
-    Err(match names.is_empty() {
-        true => unavailable(
-            &summary,
-            "plug it in, with a cable that carries data; `lsusb` must list it",
-        ),
-        false => {
-            unavailable(&summary, &format!("set `probe` to the serial number of one of: {names}"))
-        }
-    })
+    let remedy = match names.is_empty() {
+        true => "plug it in, with a cable that carries data; `lsusb` must list it".to_owned(),
+        false => format!("set `probe` to the serial number of one of: {names}"),
+    };
+    Err(unavailable(&summary, &remedy))
 }
 
 pub fn open(found: &DebugProbeInfo) -> Result<Probe, Failure> {

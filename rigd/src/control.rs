@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use rigd_judge::anchors::Anchors;
 
-use self::audit::{AuditTrail, ErrorSlot};
+use self::audit::ErrorSlot;
 use self::ecu_turns::EcuTurns;
 use self::jobs::Jobs;
 use self::lease::Leases;
@@ -37,5 +37,4 @@ pub struct Control {
     pub anchors: Anchors,
     pub ecu_turns: EcuTurns,
     pub last_error: ErrorSlot,
-    audit: AuditTrail,
 }

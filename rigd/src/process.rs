@@ -74,13 +74,9 @@ fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()
 }
 
 fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
-    outcome.map_or_else(
-        |error| {
-            eprintln!("rigd: {error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("rigd: {error:#}");
+    ExitCode::FAILURE
 }
 
 /// Only rigd has the list of chips, so loading a rig file does not check these.

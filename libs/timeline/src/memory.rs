@@ -19,7 +19,7 @@ pub struct Memory {
     bytes: u64,
     budget: u64,
     end: Seq,
-    open_gaps: Vec<Event>,
+    pub(crate) open_gaps: Vec<Event>,
     recent_gaps: VecDeque<Event>,
     recorder: Option<RecorderHold>,
     /// Everything before this time is on the timeline.
@@ -106,10 +106,6 @@ impl Memory {
             }
             self.recent_gaps.push_back(event.clone());
         }
-    }
-
-    pub fn open_gaps(&self) -> &[Event] {
-        &self.open_gaps
     }
 
     /// The latest gaps that are over, then those that are not.

@@ -17,6 +17,7 @@ use crate::archive::Archive;
 use crate::store::Usage;
 use crate::timeline::Timeline;
 
+#[derive(Default)]
 struct Shared {
     /// The most bytes that the recording may take. Nothing is recorded while this is `None`.
     budget: Mutex<Option<u64>>,
@@ -49,11 +50,7 @@ impl Recorder {
         on_failure: Box<dyn Fn(&Failure) + Send>,
     ) -> io::Result<Self> {
         let (wake, woken) = crossbeam_channel::bounded(1);
-        let shared = Arc::new(Shared {
-            budget: Mutex::new(budget),
-            progress: Mutex::default(),
-            stopping: AtomicBool::new(false),
-        });
+        let shared = Arc::new(Shared { budget: Mutex::new(budget), ..Shared::default() });
         let writer = SegmentWriter::new(timeline, Arc::clone(&shared), wake.clone(), rig_name);
         let thread = thread::Builder::new()
             .name("recorder".into())

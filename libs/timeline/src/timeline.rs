@@ -142,7 +142,7 @@ impl Timeline {
 
     /// The opening events of the outages that have not ended.
     pub fn open_gaps(&self) -> Vec<Event> {
-        self.memory.lock().open_gaps().to_vec()
+        self.memory.lock().open_gaps.clone()
     }
 
     /// Finishes every source. When this returns, the timeline is final.

@@ -18,18 +18,7 @@ pub struct AuditTrail {
 }
 
 impl AuditTrail {
-    /// The entry is made at once. The future gives its position, and need not be awaited.
-    pub fn record(
-        &self,
-        resource: &Name,
-        action: &str,
-        arguments: Value,
-        failure: Option<&Failure>,
-    ) -> impl Future<Output = Seq> + use<> {
-        actions::record_own(&self.notes, resource, action, arguments, failure)
-    }
-
-    /// As [`Self::record`], and a failure also becomes the one that `last_error` shows.
+    /// Makes an entry. A failure also becomes the one that `last_error` shows.
     pub async fn report(
         &self,
         resource: &Name,
@@ -37,7 +26,7 @@ impl AuditTrail {
         arguments: Value,
         failure: Option<&Failure>,
     ) {
-        let cursor = self.record(resource, action, arguments, failure).await;
+        let cursor = actions::record_own(&self.notes, resource, action, arguments, failure).await;
         if let Some(failure) = failure {
             self.last_error.set(failure, None, cursor);
         }

@@ -59,7 +59,7 @@ struct Running {
 #[derive(Clone)]
 pub struct Jobs {
     running: Arc<Mutex<BTreeMap<JobId, Running>>>,
-    audit: AuditTrail,
+    pub(super) audit: AuditTrail,
 }
 
 pub fn seconds_until(end: Instant) -> f64 {

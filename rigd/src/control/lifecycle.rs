@@ -27,11 +27,11 @@ impl Control {
         let hw = Hardware::start(&file, state, move |failure, end| slot.set(failure, None, end))?;
         let hw = Arc::new(hw);
         let audit = AuditTrail { notes: hw.timeline.notes.clone(), last_error: last_error.clone() };
-        let jobs = Jobs::new(audit.clone());
+        let jobs = Jobs::new(audit);
         let control = Self {
             leases: Default::default(),
-            restbus: Restbus::new(Arc::clone(&hw), jobs.clone(), audit.clone()),
-            processes: Processes::new(Arc::clone(&hw), jobs.clone(), audit.clone()),
+            restbus: Restbus::new(Arc::clone(&hw), jobs.clone()),
+            processes: Processes::new(Arc::clone(&hw), jobs.clone()),
             triggers: Triggers::open(triggers_folder, Arc::clone(&hw), last_error.clone()),
             trials: Default::default(),
             ecu_turns: Default::default(),
@@ -39,7 +39,6 @@ impl Control {
             hw,
             jobs,
             last_error,
-            audit,
         };
 
         let (hw, timeline) = (&control.hw, &control.hw.timeline);

@@ -15,7 +15,6 @@ use tokio::sync::watch;
 use tokio::time::{sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::audit::AuditTrail;
 use super::jobs::{Job, Jobs};
 use crate::hw::child::{self, CHECK_THE_PATH, Child, supervisor};
 use crate::hw::{Hardware, Port, Retry, Setup};
@@ -51,13 +50,12 @@ impl Started {
 pub struct Processes {
     hw: Arc<Hardware>,
     jobs: Jobs,
-    audit: AuditTrail,
     started: Mutex<BTreeMap<Name, Started>>,
 }
 
 impl Processes {
-    pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs, audit: AuditTrail) -> Arc<Self> {
-        Arc::new(Self { hw, jobs, audit, started: Mutex::default() })
+    pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs) -> Arc<Self> {
+        Arc::new(Self { hw, jobs, started: Mutex::default() })
     }
 
     pub fn running(&self, name: &Name) -> Option<Started> {
@@ -130,7 +128,11 @@ impl Process {
                 return outcome;
             }
             self.announce.send_replace(None);
-            self.all.audit.report(&self.name, RESTARTING, json!({}), outcome.err().as_ref()).await;
+            self.all
+                .jobs
+                .audit
+                .report(&self.name, RESTARTING, json!({}), outcome.err().as_ref())
+                .await;
             sleep_until(retry.failed()).await;
         }
     }

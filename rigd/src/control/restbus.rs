@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use futures::future::{FutureExt, OptionFuture};
 use parking_lot::Mutex;
 use rigd_api::ops::{JobId, JobKind, Problem, RestbusStatus};
 use rigd_base::{ErrorType, Failure};
@@ -27,9 +28,8 @@ use tokio_util::sync::CancellationToken;
 use self::group::{Group, Member, Totals};
 use self::lane::Lane;
 use self::sending::Key;
-use super::audit::AuditTrail;
 use super::jobs::{Job, Jobs};
-use crate::hw::{Bus, Hardware, Setup, scheduling_of};
+use crate::hw::{Bus, Hardware, Setup, actions};
 
 /// The audit trail's name for sends that were missed or refused.
 const LOST: &str = "sends_lost";
@@ -38,7 +38,6 @@ const REPORT_EVERY: Duration = Duration::from_secs(1);
 pub struct Restbus {
     hw: Arc<Hardware>,
     jobs: Jobs,
-    audit: AuditTrail,
     lanes: Mutex<BTreeMap<Name, Lane>>,
     pub counters: Counters,
 }
@@ -69,8 +68,8 @@ fn reloaded() -> Failure {
 }
 
 impl Restbus {
-    pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs, audit: AuditTrail) -> Arc<Self> {
-        Arc::new(Self { hw, jobs, audit, lanes: Mutex::default(), counters: Counters::default() })
+    pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs) -> Arc<Self> {
+        Arc::new(Self { hw, jobs, lanes: Mutex::default(), counters: Counters::default() })
     }
 
     pub fn running(&self, bus: &Name, id: CanId) -> Option<Running> {
@@ -110,11 +109,7 @@ impl Restbus {
                 }
             })
         });
-        async {
-            if let Some(made) = made {
-                let _ = made.await;
-            }
-        }
+        OptionFuture::from(made).map(drop)
     }
 
     /// Returns once the message is no longer sent. The others of its job go on.
@@ -125,9 +120,7 @@ impl Restbus {
         }
         let remove = |lane: &Lane| lane.change(move |sending, _| sending.remove(&counts));
         let removed = self.lanes.lock().get(&group.bus).map(remove);
-        if let Some(removed) = removed {
-            let _ = removed.await;
-        }
+        OptionFuture::from(removed).await;
     }
 
     /// Whether `job` sends a message that `file` describes differently, or not at all.
@@ -180,12 +173,8 @@ impl Restbus {
         wanted: &[PlannedMessage<'_>],
     ) -> Result<Applied, Failure> {
         let (bus, mut lanes) = (setup.bus(name)?, self.lanes.lock());
-        let mut lane = match lanes.remove(name) {
-            Some(lane) => lane,
-            None => {
-                Lane::start(name, bus, scheduling_of(&setup.file, name), &self.hw.timeline.clock)?
-            }
-        };
+        let start = || Lane::start(setup, name, &self.hw.timeline.clock);
+        let mut lane = lanes.remove(name).map_or_else(start, Ok)?;
         let applied = if Arc::ptr_eq(&lane.bus, bus) {
             lane.apply(wanted, |members| self.start_job(name, bus, title, members))
         } else {
@@ -228,9 +217,7 @@ impl Restbus {
                 group.stop.cancel();
             }
         }
-        if let Some(removed) = self.remove(&group) {
-            let _ = removed.await;
-        }
+        OptionFuture::from(self.remove(&group)).await;
         let deadline = Instant::now() + bus.driver.send_timeout().unwrap_or_default();
         while group.sum(|counts| &counts.queued) > 0 && Instant::now() < deadline {
             sleep(Duration::from_millis(1)).await;
@@ -249,9 +236,10 @@ impl Restbus {
         let counts = json!({"job": group.job, "missed": missed, "refused": refused});
         // An ordinary thread misses a send now and then, which must not hide a call's failure.
         if refused > 0 {
-            self.audit.report(&group.bus, LOST, counts, Some(&failure)).await;
+            self.jobs.audit.report(&group.bus, LOST, counts, Some(&failure)).await;
         } else {
-            self.audit.record(&group.bus, LOST, counts, Some(&failure)).await;
+            actions::record_own(&self.jobs.audit.notes, &group.bus, LOST, counts, Some(&failure))
+                .await;
         }
     }
 }

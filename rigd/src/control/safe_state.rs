@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::Control;
 use super::lease::Ended;
-use crate::hw::Setup;
 use crate::hw::channels::{Device, DeviceConfig, Rest};
+use crate::hw::{Setup, actions};
 
 /// Every device is told at once, and does its part even if the future is dropped.
 pub fn rest_devices(
@@ -86,7 +86,8 @@ pub async fn recorded(
     making_safe: impl Future<Output = Result<(), Failure>>,
 ) -> Result<(), Failure> {
     let record = |failure: Option<&Failure>| {
-        drop(control.audit.record(&Name::rig(), SAFE_STATE, json!({"reason": reason}), failure));
+        let (notes, arguments) = (&control.hw.timeline.notes, json!({"reason": reason}));
+        drop(actions::record_own(notes, &Name::rig(), SAFE_STATE, arguments, failure));
     };
     record(None);
     let outcome = making_safe.await;

@@ -72,9 +72,7 @@ impl Triggers {
     pub(super) async fn finish(&self) {
         self.plan.send_replace(None);
         let supervisor = self.supervisor.lock().take();
-        if let Some(supervisor) = supervisor {
-            let _ = supervisor.await;
-        }
+        futures::future::OptionFuture::from(supervisor).await;
     }
 
     pub fn status(&self, file: &RigFile) -> Vec<TriggerStatus> {

@@ -19,12 +19,13 @@ use rigd_api::ops::{JobId, Problem};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
 use rigd_rigfile::{AdapterConfig, Channel, InstrumentConfig, RigFile, SwitchConfig, SwitchDriver};
-use rigd_timeline::Notes;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use self::worker::Worker;
 use crate::hw::ecus::Ecus;
+
+const ON: ChannelValue = ChannelValue::Switch(true);
+const OFF: ChannelValue = ChannelValue::Switch(false);
 
 type Done<T> = oneshot::Sender<Result<T, Failure>>;
 
@@ -41,14 +42,9 @@ trait Driver: Send + Sync {
         true
     }
 
-    /// Returns the value that the channel has now. `unit` is the caller's, for a channel to which
-    /// the rig file gives none.
-    async fn set(
-        &mut self,
-        channel: &Channel,
-        value: ChannelValue,
-        unit: Option<String>,
-    ) -> Result<ChannelValue, Failure>;
+    /// Returns the value that the channel has now. The wanted unit is the caller's, for a channel
+    /// to which the rig file gives none.
+    async fn set(&mut self, channel: &Channel, wanted: Reading) -> Result<ChannelValue, Failure>;
 
     /// The unit of the value that it returned last, if the device or the caller named one.
     fn last_unit(&self) -> Option<String> {
@@ -146,7 +142,7 @@ pub struct State {
 pub type Reading = (ChannelValue, Option<String>);
 
 enum Order {
-    Set { channel: Name, value: ChannelValue, unit: Option<String>, done: Done<Reading> },
+    Set { channel: Name, wanted: Reading, done: Done<Reading> },
     Read { channel: Name, by_onlooker: bool, done: Done<Reading> },
     Inject { fault: Name, channel: Option<Name>, duration: Option<Duration>, done: Done<JobId> },
     Hold { fault: Name, hold: Hold, duration: Duration, done: Done<JobId> },
@@ -182,6 +178,21 @@ impl DeviceConfig {
         file.instrument.iter().for_each(|(name, table)| add(name, Self::Instrument(table.clone())));
         all
     }
+
+    fn driver(&self, name: &Name, channels: Vec<Channel>, ecus: Option<Ecus>) -> Box<dyn Driver> {
+        match self {
+            Self::Adapter(config) => Box::new(adapter::Adapter::new(name, config)),
+            Self::Instrument(config) if config.is_virtual() => {
+                Box::new(instrument::Virtual { config: Some(config.clone()), ecus })
+            }
+            Self::Instrument(config) => Box::new(instrument::Scpi::new(name, config, channels)),
+            Self::Rail(config) | Self::Line(config) => match config.driver {
+                SwitchDriver::Gpio => Box::new(gpio::Line::new(name, config)),
+                SwitchDriver::Command => Box::new(switch::Commands(config.clone())),
+                SwitchDriver::Virtual => Box::new(instrument::Virtual::default()),
+            },
+        }
+    }
 }
 
 pub struct Device {
@@ -193,44 +204,12 @@ pub struct Device {
 }
 
 impl Device {
-    /// Nothing is touched before the first order. With no `notes`, nothing is recorded.
-    pub fn start(
-        name: &Name,
-        config: DeviceConfig,
-        file: &RigFile,
-        notes: Option<Notes>,
-        ecus: Option<Ecus>,
-    ) -> Self {
-        let mut channels = file.channels.clone();
-        channels.retain(|_, channel| channel.device == *name);
-        let driver: Box<dyn Driver> = match &config {
-            DeviceConfig::Adapter(config) => Box::new(adapter::Adapter::new(name, config)),
-            DeviceConfig::Instrument(config) if config.is_virtual() => {
-                Box::new(instrument::Virtual { config: Some(config.clone()), ecus: ecus.clone() })
-            }
-            DeviceConfig::Instrument(config) => {
-                Box::new(instrument::Scpi::new(name, config, channels.values().cloned().collect()))
-            }
-            DeviceConfig::Rail(config) | DeviceConfig::Line(config) => match config.driver {
-                SwitchDriver::Gpio => Box::new(gpio::Line::new(name, config)),
-                SwitchDriver::Command => Box::new(switch::Commands(config.clone())),
-                SwitchDriver::Virtual => Box::new(instrument::Virtual::default()),
-            },
-        };
-        Worker::spawn(name, config, driver, channels, notes, ecus)
-    }
-
     pub fn state(&self) -> State {
         self.state.lock().clone()
     }
 
-    pub async fn set(
-        &self,
-        channel: Name,
-        value: ChannelValue,
-        unit: Option<String>,
-    ) -> Result<Reading, Failure> {
-        self.order(|done| Order::Set { channel, value, unit, done }).await
+    pub async fn set(&self, channel: Name, wanted: Reading) -> Result<Reading, Failure> {
+        self.order(|done| Order::Set { channel, wanted, done }).await
     }
 
     /// An onlooker is a caller who has not shown the token of the lease that is held.

@@ -45,10 +45,8 @@ pub trait CanBus: Send + Sync {
     /// Returns false if the queue is full. A frame reaches the timeline once it has been on the bus.
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure>;
 
-    /// What a transmit thread sends through, if not [`Self::try_send`].
-    fn outlet(&self) -> Option<Box<dyn Outlet>> {
-        None
-    }
+    /// What a transmit thread sends through.
+    fn outlet(&self) -> Box<dyn Outlet>;
 
     /// Why frames that were queued will not go out, once that is known.
     fn take_send_failure(&self) -> Option<Failure> {

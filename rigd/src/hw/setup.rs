@@ -87,28 +87,20 @@ impl Setup {
     }
 
     pub fn target(&self, name: &Name) -> Result<&Arc<Target>, Failure> {
-        self.targets.get(name).ok_or_else(|| self.unknown(name, Some(ResourceKind::Target)))
-    }
-
-    pub fn named_or_only(&self, name: Option<&Name>, kind: ResourceKind) -> Result<Name, Failure> {
-        self.file.named_or_only(name, kind)
+        self.targets.get(name).ok_or_else(|| self.file.unknown(name, Some(ResourceKind::Target)))
     }
 
     pub fn bus(&self, name: &Name) -> Result<&Arc<Bus>, Failure> {
-        self.buses.get(name).ok_or_else(|| self.unknown(name, Some(ResourceKind::Can)))
+        self.buses.get(name).ok_or_else(|| self.file.unknown(name, Some(ResourceKind::Can)))
     }
 
     pub fn port(&self, name: &Name) -> Result<&Arc<Port>, Failure> {
-        self.ports.get(name).ok_or_else(|| self.unknown(name, Some(ResourceKind::Uart)))
+        self.ports.get(name).ok_or_else(|| self.file.unknown(name, Some(ResourceKind::Uart)))
     }
 
     pub fn kind_of(&self, name: &Name) -> Result<ResourceKind, Failure> {
         let found = self.file.named().find(|&(known, _)| known == name);
-        found.map(|(_, kind)| kind).ok_or_else(|| self.unknown(name, None))
-    }
-
-    pub fn unknown(&self, name: &Name, wanted: Option<ResourceKind>) -> Failure {
-        self.file.unknown(name, wanted)
+        found.map(|(_, kind)| kind).ok_or_else(|| self.file.unknown(name, None))
     }
 
     pub fn shortfalls(&self) -> Vec<Shortfall> {

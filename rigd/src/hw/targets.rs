@@ -75,7 +75,9 @@ impl Target {
             let (layout, problem) = (Layout::of(&config), Mutex::default());
             let facts = Arc::new(Facts { name, config, layout, carried, ports, problem });
             let _ = sender.send(Arc::clone(&facts));
-            let mut board = Board::new(facts, runtime);
+            // The programs that this thread starts are watched by the daemon's runtime.
+            let _entered = runtime.enter();
+            let mut board = Board::new(facts);
             board.maintain();
             board.serve(&queue);
         };

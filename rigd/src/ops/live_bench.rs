@@ -174,7 +174,7 @@ impl Bench for LiveBench<'_> {
         value: ChannelValue,
     ) -> Result<Readback, Failure> {
         self.check_write()?;
-        self.device_of(&call.channel)?.set(call.channel.clone(), value, call.unit.clone()).await
+        self.device_of(&call.channel)?.set(call.channel.clone(), (value, call.unit.clone())).await
     }
 
     fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {

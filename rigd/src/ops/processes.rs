@@ -53,7 +53,7 @@ impl Drive for ProcessStop {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<JobsStopped, Failure> {
         let named = self.process.as_ref();
         if named.is_some() {
-            call.setup.named_or_only(named, ResourceKind::Process)?;
+            call.setup.file.named_or_only(named, ResourceKind::Process)?;
         }
         let is_or_needs_it = |process| {
             let order = call.setup.file.start_order(process).unwrap_or_default();

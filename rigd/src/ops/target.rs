@@ -28,7 +28,7 @@ pub(super) fn target_named<'a>(
     setup: &'a Setup,
     name: Option<&Name>,
 ) -> Result<&'a Target, Failure> {
-    Ok(setup.target(&setup.named_or_only(name, ResourceKind::Target)?)?)
+    Ok(setup.target(&setup.file.named_or_only(name, ResourceKind::Target)?)?)
 }
 
 fn backend(facts: &Facts) -> String {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use rigd_base::{ErrorType, Failure};
 use rigd_bus::restbus::PlannedMessage;
 use rigd_frames::{CanId, MonoTime, Name};
-use rt_core::{Clock, Scheduling, Transmitter};
+use rt_core::{Clock, Transmitter};
 use tokio::sync::oneshot;
 
 use super::group::{Group, Member};
 use super::sending::Sending;
 use super::{Applied, reloaded};
-use crate::hw::Bus;
+use crate::hw::{Bus, Setup, scheduling_of};
 
 pub struct Lane {
     pub bus: Arc<Bus>,
@@ -20,13 +20,10 @@ pub struct Lane {
 }
 
 impl Lane {
-    pub fn start(
-        name: &Name,
-        bus: &Arc<Bus>,
-        scheduling: Scheduling,
-        clock: &Clock,
-    ) -> Result<Self, Failure> {
-        let spawned = Transmitter::spawn(name, Sending::on(bus), scheduling, clock.clone());
+    pub fn start(setup: &Setup, name: &Name, clock: &Clock) -> Result<Self, Failure> {
+        let (bus, scheduling) = (setup.bus(name)?, scheduling_of(&setup.file, name));
+        let sending = Sending::through(bus.driver.outlet());
+        let spawned = Transmitter::spawn(name, sending, scheduling, clock.clone());
         let transmitter = spawned.map_err(|error| {
             let summary = format!("cannot start the transmit thread of {name}: {error}");
             Failure::new(ErrorType::BusUnavailable, summary, "raise the limit on rigd's tasks")

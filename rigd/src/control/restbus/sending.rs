@@ -9,7 +9,6 @@ use rigd_bus::cyclic::Cyclic;
 use rigd_frames::{CanFrame, MonoTime};
 use rt_core::Schedule;
 
-use crate::hw::Bus;
 use crate::hw::drivers::{Offer, Outlet, SendCounts};
 
 /// A full CAN queue cannot be waited for. Ten frames, Linux's default, outlast this at 1 Mbit/s.
@@ -25,26 +24,8 @@ pub struct Sending {
     waiting: VecDeque<(Key, CanFrame)>,
 }
 
-/// The outlet of a driver that has none of its own.
-struct ThroughDriver(Arc<Bus>);
-
-impl Outlet for ThroughDriver {
-    fn offer(&mut self, frame: &CanFrame, _: &Key) -> Offer {
-        match self.0.driver.try_send(frame) {
-            Ok(true) => Offer::Taken,
-            Ok(false) => Offer::QueueFull,
-            Err(_) => Offer::Refused,
-        }
-    }
-}
-
 impl Sending {
-    pub fn on(bus: &Arc<Bus>) -> Self {
-        let outlet = bus.driver.outlet();
-        Self::through(outlet.unwrap_or_else(|| Box::new(ThroughDriver(Arc::clone(bus)))))
-    }
-
-    fn through(outlet: Box<dyn Outlet>) -> Self {
+    pub fn through(outlet: Box<dyn Outlet>) -> Self {
         Self { outlet, senders: Vec::new(), waiting: VecDeque::new() }
     }
 

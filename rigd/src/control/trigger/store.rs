@@ -192,9 +192,9 @@ impl Store {
 
 /// A capture that is being written. If it is dropped unclosed, it is kept as far as it got.
 pub struct Entry {
-    store: Arc<Store>,
+    pub store: Arc<Store>,
     pub capture: KeptCapture,
-    budget: u64,
+    pub budget: u64,
 }
 
 impl Entry {

@@ -116,7 +116,8 @@ impl<'a> Window<'a> {
         let mut file = self.file.take().expect("it was given back");
         let events = std::mem::take(&mut self.bundle);
         let (fits, file) = off_thread(move || {
-            let fits = file.write(&events, sync).map_err(|error| file.store.failure(&error))?;
+            let fits =
+                file.write(&events, sync).map_err(|error| file.entry.store.failure(&error))?;
             Ok::<_, Failure>((fits, file))
         })
         .await?;
@@ -129,9 +130,7 @@ struct CaptureFile {
     /// This is dropped before `entry`, which tells the store how the file has ended up.
     writer: Writer<BufWriter<File>>,
     file: File,
-    store: Arc<Store>,
     entry: Entry,
-    budget: u64,
     end: MonoTime,
     gaps: GapCount,
     /// The gap that stands for what did not fit.
@@ -157,14 +156,15 @@ impl CaptureFile {
         let (entry, file) = store.begin(capture, budget)?;
         let writer = Writer::new(BufWriter::new(file.try_clone()?), about)?
             .with_chunks_of_at_most((budget / FEWEST_CHUNKS) as usize);
-        let gaps = GapCount::default();
-        Ok(Self { writer, file, store, entry, budget, end, gaps, overflow: None })
+        Ok(Self { writer, file, entry, end, gaps: GapCount::default(), overflow: None })
     }
 
     fn write(&mut self, events: &[Event], sync: bool) -> io::Result<bool> {
         for event in events {
             // Room stays for a last chunk that compresses badly, and for the index.
-            if self.entry.capture.bytes > self.budget - 3 * (self.budget / FEWEST_CHUNKS) {
+            if self.entry.capture.bytes
+                > self.entry.budget - 3 * (self.entry.budget / FEWEST_CHUNKS)
+            {
                 let (from, to) = (event.time.min(self.end), Some(self.end));
                 let gap = Gap { cause: GapCause::NotKept, from, to, lost: None };
                 self.overflow =
@@ -186,7 +186,7 @@ impl CaptureFile {
 
     /// `cut` is the gap that stands for the rest of the window, if that is missing.
     fn finish(self, cut: Option<Event>) -> Result<(), Failure> {
-        let Self { mut writer, file, store, mut entry, overflow, .. } = self;
+        let Self { mut writer, file, mut entry, overflow, .. } = self;
         let cut = overflow.or(cut);
         let finish = || {
             cut.iter().try_for_each(|gap| writer.write(gap).map(drop))?;
@@ -195,6 +195,6 @@ impl CaptureFile {
             entry.grow_to(file.metadata()?.len())?;
             entry.close(cut.is_some())
         };
-        finish().map_err(|error| store.failure(&error))
+        finish().map_err(|error| entry.store.failure(&error))
     }
 }

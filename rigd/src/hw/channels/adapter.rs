@@ -7,7 +7,7 @@ use rigd_frames::{ChannelValue, Name};
 use rigd_rigfile::{AdapterConfig, Channel, PROGRAM_TIMEOUT};
 use serde_json::{Value, json};
 
-use super::{Driver, Faults, News};
+use super::{Driver, Faults, News, Reading};
 use crate::hw::bridge::{self, Answer, Bridge};
 
 pub struct Adapter {
@@ -81,12 +81,8 @@ impl Driver for Adapter {
         self.last_unit.clone()
     }
 
-    async fn set(
-        &mut self,
-        channel: &Channel,
-        value: ChannelValue,
-        unit: Option<String>,
-    ) -> Result<ChannelValue, Failure> {
+    async fn set(&mut self, channel: &Channel, wanted: Reading) -> Result<ChannelValue, Failure> {
+        let (value, unit) = wanted;
         let mut params = json!({"channel": channel.part, "value": value});
         if let Some(unit) = channel.unit.as_ref().or(unit.as_ref()) {
             params["unit"] = unit.as_str().into();

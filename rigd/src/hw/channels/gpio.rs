@@ -12,7 +12,7 @@ use rigd_rigfile::{Bias, Channel, Direction, GpioLine, SwitchConfig};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::{Driver, News};
+use super::{Driver, News, ON, Reading};
 
 /// The most that the kernel keeps.
 const QUEUED_EDGES: u32 = 1024;
@@ -126,13 +126,8 @@ impl Driver for Line {
         self.request.is_some()
     }
 
-    async fn set(
-        &mut self,
-        _: &Channel,
-        value: ChannelValue,
-        _: Option<String>,
-    ) -> Result<ChannelValue, Failure> {
-        self.with(|request| request.set_lone_value(level(value == ChannelValue::Switch(true))))?;
+    async fn set(&mut self, _: &Channel, (value, _): Reading) -> Result<ChannelValue, Failure> {
+        self.with(|request| request.set_lone_value(level(value == ON)))?;
         Ok(value)
     }
 

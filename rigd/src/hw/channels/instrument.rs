@@ -13,11 +13,8 @@ use rigd_frames::{ChannelValue, Name};
 use rigd_rigfile::{Arming, Channel, InstrumentConfig, ProfileChannel};
 
 use self::session::Session;
-use super::{Driver, News};
+use super::{Driver, News, OFF, ON, Reading};
 use crate::hw::ecus::Ecus;
-
-const ON: ChannelValue = ChannelValue::Switch(true);
-const OFF: ChannelValue = ChannelValue::Switch(false);
 
 fn part_of(channel: &Channel) -> &Name {
     channel.part.as_ref().expect("an instrument's channel is a part of it")
@@ -38,12 +35,7 @@ pub struct Virtual {
 
 #[async_trait]
 impl Driver for Virtual {
-    async fn set(
-        &mut self,
-        _: &Channel,
-        value: ChannelValue,
-        _: Option<String>,
-    ) -> Result<ChannelValue, Failure> {
+    async fn set(&mut self, _: &Channel, (value, _): Reading) -> Result<ChannelValue, Failure> {
         Ok(value)
     }
 
@@ -228,22 +220,14 @@ impl Driver for Scpi {
         self.session.is_open()
     }
 
-    async fn set(
-        &mut self,
-        channel: &Channel,
-        value: ChannelValue,
-        _: Option<String>,
-    ) -> Result<ChannelValue, Failure> {
+    async fn set(&mut self, channel: &Channel, wanted: Reading) -> Result<ChannelValue, Failure> {
         // A fault ends by restoring what was read, which a knob may have put out of bounds.
-        match channel.admit(value)? {
+        match channel.admit(wanted.0)? {
             ON => self.switch_on(channel).await,
             OFF => self.switch_off(channel).await,
             number => {
                 let outcome = self.write(channel, number).await;
-                if outcome
-                    .as_ref()
-                    .is_err_and(|failure| failure.error_type == ErrorType::InstrumentError)
-                {
+                if let Err(Failure { error_type: ErrorType::InstrumentError, .. }) = outcome {
                     // It may have taken it for something else.
                     self.read(channel).await?;
                 }

@@ -5,21 +5,14 @@ use rigd_base::Failure;
 use rigd_frames::ChannelValue;
 use rigd_rigfile::{Channel, PROGRAM_TIMEOUT, SwitchConfig};
 
-use super::Driver;
+use super::{Driver, ON, Reading};
 use crate::hw::child;
-
-const ON: ChannelValue = ChannelValue::Switch(true);
 
 pub struct Commands(pub SwitchConfig);
 
 #[async_trait]
 impl Driver for Commands {
-    async fn set(
-        &mut self,
-        _: &Channel,
-        value: ChannelValue,
-        _: Option<String>,
-    ) -> Result<ChannelValue, Failure> {
+    async fn set(&mut self, _: &Channel, (value, _): Reading) -> Result<ChannelValue, Failure> {
         let program = if value == ON { &self.0.on } else { &self.0.off };
         let program = program.as_ref().expect("the rig file's check requires both");
         child::run(program, &[], self.0.timeout.unwrap_or(PROGRAM_TIMEOUT), &[0]).await?;

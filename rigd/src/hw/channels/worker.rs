@@ -10,12 +10,12 @@ use parking_lot::Mutex;
 use rigd_api::ops::Problem;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, ChannelChange, ChannelValue, Gap, GapCause, MonoTime, Name, Origin};
-use rigd_rigfile::Channel;
+use rigd_rigfile::{Channel, RigFile};
 use rigd_timeline::Notes;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Device, DeviceConfig, Done, Driver, Faults, News, Order, Rest, State};
+use super::{Device, DeviceConfig, Done, Driver, Faults, News, Order, Reading, Rest, State};
 use crate::hw::ecus::Ecus;
 use crate::hw::problem::log_change;
 use crate::hw::retry::Retry;
@@ -52,21 +52,23 @@ async fn until(time: Option<Instant>) {
     }
 }
 
-impl Worker {
-    /// Starts the task of a device, and returns the handle on it.
-    pub fn spawn(
+impl Device {
+    /// Starts its task. Nothing is touched before the first order. With no `notes`, nothing is
+    /// recorded.
+    pub fn start(
         name: &Name,
         config: DeviceConfig,
-        driver: Box<dyn Driver>,
-        channels: BTreeMap<Name, Channel>,
+        file: &RigFile,
         notes: Option<Notes>,
         ecus: Option<Ecus>,
-    ) -> Device {
+    ) -> Self {
+        let mut channels = file.channels.clone();
+        channels.retain(|_, channel| channel.device == *name);
         let (order_sender, orders) = unbounded_channel();
         let (rest_sender, rests) = unbounded_channel();
-        let worker = Self {
+        let worker = Worker {
             name: name.clone(),
-            driver,
+            driver: config.driver(name, channels.values().cloned().collect(), ecus.clone()),
             channels,
             state: Arc::default(),
             notes,
@@ -83,9 +85,11 @@ impl Worker {
         };
         let state = Arc::clone(&worker.state);
         tokio::spawn(worker.run());
-        Device { config, name: name.clone(), state, orders: order_sender, rests: rest_sender }
+        Self { config, name: name.clone(), state, orders: order_sender, rests: rest_sender }
     }
+}
 
+impl Worker {
     async fn run(mut self) {
         let mut watch = self.next_watch();
         loop {
@@ -143,13 +147,13 @@ impl Worker {
 
     async fn carry_out(&mut self, order: Order) {
         match order {
-            Order::Set { channel, value, unit, done } => {
+            Order::Set { channel, wanted, done } => {
                 let set = async |this: &mut Self| {
                     this.driven = true;
-                    if let Some(held) = this.set_after_hold(&channel, value) {
+                    if let Some(held) = this.set_after_hold(&channel, wanted.0) {
                         return Ok((held, None));
                     }
-                    Ok((this.set(&channel, value, unit).await?, this.driver.last_unit()))
+                    Ok((this.set(&channel, wanted).await?, this.driver.last_unit()))
                 };
                 self.answer(false, done, set).await;
             }
@@ -231,7 +235,7 @@ impl Worker {
                 break;
             }
             let done = match channel.safe {
-                Some(safe) => self.set(&name, safe, None).await.map(drop),
+                Some(safe) => self.set(&name, (safe, None)).await.map(drop),
                 None if channel.part.is_none() => self.read(&name).await.map(drop),
                 None => Ok(()),
             };
@@ -244,13 +248,8 @@ impl Worker {
         outcome
     }
 
-    async fn set(
-        &mut self,
-        name: &Name,
-        value: ChannelValue,
-        unit: Option<String>,
-    ) -> Result<ChannelValue, Failure> {
-        let outcome = self.driver.set(&self.channels[name], value, unit).await;
+    async fn set(&mut self, name: &Name, wanted: Reading) -> Result<ChannelValue, Failure> {
+        let outcome = self.driver.set(&self.channels[name], wanted).await;
         match outcome {
             Ok(value) => self.record(name, value, Origin::Rig),
             Err(_) => drop(self.state.lock().values.remove(name)),
@@ -282,10 +281,7 @@ impl Worker {
                 }
                 self.record(&self.name, value, Origin::Device);
             }
-            News::Lost(loss) => {
-                drop(self.track::<()>(Err(loss.clone())));
-                self.keep_for_next_call(loss);
-            }
+            News::Lost(loss) => drop(self.track_unasked(Err(loss))),
         }
     }
 
@@ -312,6 +308,14 @@ impl Worker {
             }
         }
         outcome
+    }
+
+    /// As [`Self::track`], for what no call has asked for: the next call is told of a loss.
+    fn track_unasked(&mut self, outcome: Result<(), Failure>) -> Result<(), Failure> {
+        if let Some(loss) = outcome.as_ref().err().filter(|_| !self.driver.is_open()) {
+            self.keep_for_next_call(loss.clone());
+        }
+        self.track(outcome)
     }
 
     fn end_outage(&mut self) {

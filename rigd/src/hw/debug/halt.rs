@@ -92,12 +92,9 @@ fn read_registers(core: &mut Core<'_>) -> Result<(BTreeMap<String, u64>, Snapsho
 
 /// Only RAM is read: a stack pointer that has gone wild may point at a peripheral.
 fn copy_stack(core: &mut Core<'_>, start: u64) -> Option<(u64, Vec<u8>)> {
-    let mut ram = core.memory_regions().filter_map(MemoryRegion::as_ram_region);
-    let mut end = ram.find(|ram| ram.range.contains(&start))?.range.end;
-    drop(ram);
-    let mut next = core.memory_regions().filter_map(MemoryRegion::as_ram_region);
-    end = next.find(|ram| ram.range.start == end).map_or(end, |ram| ram.range.end);
-    drop(next);
+    let ram = || core.memory_regions().filter_map(MemoryRegion::as_ram_region);
+    let end = ram().find(|ram| ram.range.contains(&start))?.range.end;
+    let end = ram().find(|next| next.range.start == end).map_or(end, |next| next.range.end);
     let mut bytes = vec![0; (end - start).min(STACK_BYTES) as usize];
     core.read(start, &mut bytes).ok()?;
     Some((start, bytes))

@@ -14,7 +14,6 @@ use nix::sys::resource::Resource;
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::program::Program;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
 
@@ -52,11 +51,7 @@ pub async fn ask<T: DeserializeOwned>(elf: &Artifact, question: &Question) -> Re
         let mut answer = Vec::new();
         output.take(ANSWER_BYTES).read_to_end(&mut answer).await?;
         let _ = child.wait().await;
-        let answer: Result<Value, Failure> = serde_json::from_slice(&answer)?;
-        io::Result::Ok(match answer {
-            Ok(value) => Ok(serde_json::from_value(value)?),
-            Err(failure) => Err(failure),
-        })
+        io::Result::Ok(serde_json::from_slice::<Result<T, Failure>>(&answer)?)
     };
     match tokio::time::timeout(TIMEOUT, conversation).await {
         Ok(Ok(answer)) => answer,

@@ -120,12 +120,9 @@ impl Runner {
 
     fn set_failure(&mut self, failure: Option<Failure>) {
         let shared = &mut *self.shared.lock();
-        let problem = |failure: &Option<Failure>| failure.as_ref().map(Problem::from);
-        log_change(
-            &self.context.name,
-            problem(&shared.failure).as_ref(),
-            problem(&failure).as_ref(),
-        );
+        let [before, after] =
+            [&shared.failure, &failure].map(|failure| failure.as_ref().map(Problem::from));
+        log_change(&self.context.name, before.as_ref(), after.as_ref());
         let (cause, now) =
             (failure.as_ref().map(|_| GapCause::Unplugged), self.context.clock.now());
         shared.outage.set(cause, shared.asked.take().unwrap_or(now), now, &mut shared.arrivals);
@@ -233,8 +230,8 @@ impl CanBus for Bus {
         }
     }
 
-    fn outlet(&self) -> Option<Box<dyn Outlet>> {
-        Some(Box::new(self.clone()))
+    fn outlet(&self) -> Box<dyn Outlet> {
+        Box::new(self.clone())
     }
 
     fn take_send_failure(&self) -> Option<Failure> {

@@ -55,8 +55,8 @@ impl CanBus for Bus {
         self.0.lock().shortfalls.clone()
     }
 
-    fn outlet(&self) -> Option<Box<dyn Outlet>> {
-        Some(self.0.lock().lender.outlet())
+    fn outlet(&self) -> Box<dyn Outlet> {
+        self.0.lock().lender.outlet()
     }
 
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure> {

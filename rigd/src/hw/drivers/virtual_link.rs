@@ -1,13 +1,16 @@
 //! Buses and ports that exist only in this process. They have no thread: the ECUs are asked what
 //! is due.
 
+use std::sync::Arc;
+
 use rigd_api::ops::{BusLink, BusState, PortState, Problem};
 use rigd_base::Failure;
 use rigd_frames::CanFrame;
 use rigd_rigfile::{CanConfig, UartConfig};
 
-use super::{CanBus, DriverContext, UartPort, configured_link};
+use super::{CanBus, DriverContext, Offer, Outlet, SendCounts, UartPort, configured_link};
 
+#[derive(Clone)]
 pub struct VirtualLink<Config>(pub Config, pub DriverContext);
 
 impl CanBus for VirtualLink<CanConfig> {
@@ -24,6 +27,16 @@ impl CanBus for VirtualLink<CanConfig> {
     fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure> {
         let Self(_, context) = self;
         Ok(context.ecus.send(&context.name, frame))
+    }
+
+    fn outlet(&self) -> Box<dyn Outlet> {
+        Box::new(self.clone())
+    }
+}
+
+impl Outlet for VirtualLink<CanConfig> {
+    fn offer(&mut self, frame: &CanFrame, _: &Arc<SendCounts>) -> Offer {
+        if self.try_send(frame) == Ok(true) { Offer::Taken } else { Offer::QueueFull }
     }
 }
 

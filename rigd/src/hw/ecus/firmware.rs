@@ -133,11 +133,8 @@ impl Runner {
         let timeout = config.timeout.unwrap_or(PROGRAM_TIMEOUT);
         let mut retry = Retry::default();
         loop {
-            let Err(failure) =
-                match Bridge::open(&self.name, program, timeout, settings.clone()).await {
-                    Ok(bridge) => self.serve(running.insert(bridge)).await,
-                    Err(failure) => Err(failure),
-                };
+            let opening = Bridge::open(&self.name, program, timeout, settings.clone());
+            let Err(failure) = async { self.serve(running.insert(opening.await?)).await }.await;
             *running = None;
             let mut problem = Problem::from(&failure);
             if let Some(said) = failure.details.get("stderr_tail").and_then(Value::as_str) {

@@ -12,7 +12,6 @@ use rigd_probe::probe_rs::probe::{Probe, WireProtocol};
 use rigd_probe::probe_rs::{Session, VectorCatchCondition};
 use rigd_probe::{Attach, Chip, Link, not_answering, usb};
 use rigd_rigfile::TargetDriver;
-use tokio::runtime::Handle;
 
 use super::emulator::Emulator;
 use super::rtt::RttReader;
@@ -39,21 +38,19 @@ pub struct Board {
     probe: Option<ProbeDetails>,
     /// Whether a flash or a reset has left the core to be started by [`Self::release`].
     pub(super) held: bool,
-    pub(super) runtime: Handle,
     next_attempt: Instant,
 }
 
 impl Board {
-    pub(super) fn new(facts: Arc<Facts>, runtime: Handle) -> Self {
+    pub(super) fn new(facts: Arc<Facts>) -> Self {
         let is_virtual = facts.config.driver == TargetDriver::Virtual;
         Self {
             debug: None,
             link: None,
-            rtt: RttReader::new(&facts, runtime.clone()),
-            emulator: is_virtual.then(|| Emulator::new(Arc::clone(&facts), runtime.clone())),
+            rtt: RttReader::new(&facts),
+            emulator: is_virtual.then(|| Emulator::new(Arc::clone(&facts))),
             probe: None,
             held: false,
-            runtime,
             next_attempt: Instant::now(),
             facts,
         }
@@ -99,7 +96,7 @@ impl Board {
             (None, _) => usb::find(self.facts.config.probe.as_deref()).map(drop)?,
         }
         if self.rtt.is_wanted() && self.chip()?.can_be_watched() {
-            self.watch()?;
+            self.connect(Link::watch)?;
         } else {
             self.rtt.fail(&Problem {
                 what: "rigd cannot reach this chip's RTT without halting it".to_owned(),
@@ -204,10 +201,6 @@ impl Board {
         Ok(self.link.insert(outcome?))
     }
 
-    fn watch(&mut self) -> Result<&mut Link, Failure> {
-        self.connect(Link::watch)
-    }
-
     /// Starts a new session, which ends a debug session.
     pub fn attach(&mut self, how: Attach) -> Result<&mut Session, Failure> {
         let link = self.connect(|probe, chip| Link::attach(probe, chip, how))?;
@@ -257,7 +250,7 @@ impl Board {
         let state = if let Some(Ok(state)) = self.link.as_mut().map(Link::core_state) {
             state
         } else if self.chip()?.can_be_watched() {
-            self.watch()?.core_state()?
+            self.connect(Link::watch)?.core_state()?
         } else {
             self.open_probe()?.attach_to_unspecified().map_err(not_answering)?;
             CoreState::Unknown

@@ -25,19 +25,18 @@ pub(super) struct Decoder {
     /// The ELF, or why there is nothing to decode with.
     elf: Result<Artifact, String>,
     process: Option<(UnixStream, Child)>,
-    runtime: Handle,
 }
 
 impl Decoder {
-    pub fn new(elf: Option<Artifact>, runtime: Handle) -> Self {
+    pub fn new(elf: Option<Artifact>) -> Self {
         let elf = elf.ok_or_else(|| "rigd does not have the firmware's ELF".to_owned());
-        Self { elf, process: None, runtime }
+        Self { elf, process: None }
     }
 
     /// Bytes that it has no means to decode are passed on as they are.
     pub fn decode(&mut self, bytes: &[u8]) -> Decoded {
         if let (Ok(elf), None) = (&self.elf, &self.process) {
-            match self.start(elf) {
+            match Self::start(elf) {
                 Ok(process) => self.process = Some(process),
                 Err(cause) => self.elf = Err(printable(&shortened(cause.trim(), 300))),
             }
@@ -51,19 +50,18 @@ impl Decoder {
         })
     }
 
-    fn start(&self, elf: &Artifact) -> Result<(UnixStream, Child), String> {
+    fn start(elf: &Artifact) -> Result<(UnixStream, Child), String> {
         let program = DECODER.program(&elf.path);
         let spawn = || {
             let (ours, theirs) = UnixStream::pair()?;
             ours.set_read_timeout(Some(TIMEOUT))?;
             ours.set_write_timeout(Some(TIMEOUT))?;
-            let _entered = self.runtime.enter();
             let child = Child::spawn_on(&program, theirs.try_clone()?.into(), theirs.into())?;
             io::Result::Ok((ours, child))
         };
         let (mut socket, mut child) = spawn().map_err(|cause| cause.to_string())?;
         if defmt::ask(&mut socket, &[]).is_err() {
-            self.runtime.block_on(child.kill());
+            Handle::current().block_on(child.kill());
             return Err(child.tail());
         }
         Ok((socket, child))

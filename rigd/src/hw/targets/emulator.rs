@@ -19,7 +19,6 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Emulator {
     facts: Arc<Facts>,
-    runtime: Handle,
     running: Option<(VirtualMcu, Child)>,
     /// QEMU's end of the UART, where input waits until the firmware reads it.
     input: Option<UnixStream>,
@@ -28,8 +27,8 @@ pub struct Emulator {
 }
 
 impl Emulator {
-    pub const fn new(facts: Arc<Facts>, runtime: Handle) -> Self {
-        Self { facts, runtime, running: None, input: None, locked_up: false }
+    pub const fn new(facts: Arc<Facts>) -> Self {
+        Self { facts, running: None, input: None, locked_up: false }
     }
 
     fn uart(&self) -> Option<&TargetLine> {
@@ -76,7 +75,6 @@ impl Emulator {
         uart.set_nonblocking(true)?;
         stdout.set_nonblocking(true)?;
         self.input = self.uart().map(|_| stdout.try_clone()).transpose()?;
-        let _entered = self.runtime.enter();
         Ok((debugger, uart, Child::spawn_on(&program, stdin.into(), stdout.into())?))
     }
 
@@ -89,8 +87,8 @@ impl Emulator {
     }
 
     fn explain_exit(&mut self, mut child: Child) -> Failure {
-        let status =
-            self.runtime.block_on(async { tokio::time::timeout(EXIT_TIMEOUT, child.wait()).await });
+        let status = Handle::current()
+            .block_on(async { tokio::time::timeout(EXIT_TIMEOUT, child.wait()).await });
         let failure = |summary, cause| Failure::new(ErrorType::ProbeUnavailable, summary, cause);
         if child.tail().contains(VirtualMcu::LOCK_UP) {
             self.locked_up = true;

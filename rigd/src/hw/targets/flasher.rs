@@ -10,6 +10,7 @@ use rigd_firmware::{Image, hex};
 use rigd_probe::Flashing;
 use rigd_rigfile::{Commands, Program};
 use tempfile::NamedTempFile;
+use tokio::runtime::Handle;
 
 use super::flashing::half_flashed;
 use super::{Board, Facts};
@@ -43,7 +44,7 @@ impl Board {
             environment.push((variable, &**value));
         }
         let running = child::run(&program, &environment, self.facts.config.timeout(), &[0]);
-        self.runtime.block_on(running).map(drop).map_err(|failure| Failure {
+        Handle::current().block_on(running).map(drop).map_err(|failure| Failure {
             error_type: match key {
                 "probe" => ErrorType::TargetNotDetected,
                 "reset" | "reset_halt" => ErrorType::ResetFailed,

@@ -10,7 +10,6 @@ use rigd_probe::Memory;
 use rigd_probe::probe_rs::Error;
 use rigd_probe::rtt::{self, ControlBlock, Ring};
 use rigd_rigfile::UartDriver;
-use tokio::runtime::Handle;
 
 use super::Facts;
 use super::defmt::Decoder;
@@ -46,11 +45,10 @@ pub struct RttReader {
     searched: Instant,
     /// When the control block was last seen, or the chip was reset.
     seen: Instant,
-    runtime: Handle,
 }
 
 impl RttReader {
-    pub fn new(facts: &Facts, runtime: Handle) -> Self {
+    pub fn new(facts: &Facts) -> Self {
         let ports = facts.ports.values().filter(|(port, _)| port.driver == UartDriver::Rtt);
         let channels = ports.map(|(port, line)| Channel {
             number: port.rtt_channel(),
@@ -67,7 +65,6 @@ impl RttReader {
             steps_taken: 0,
             searched: Instant::now(),
             seen: Instant::now(),
-            runtime,
         };
         reader.expect(facts.carried.artifact().as_ref());
         reader
@@ -137,7 +134,7 @@ impl RttReader {
                 }),
                 (Some(_), Some(_)) => None,
             };
-            let undecoded = channel.read(memory, up, self.elf.as_ref(), &self.runtime)?;
+            let undecoded = channel.read(memory, up, self.elf.as_ref())?;
             channel.write(memory, down)?;
             channel.line.works(problem.or(undecoded));
         }
@@ -163,7 +160,6 @@ impl Channel {
         memory: &mut dyn Memory,
         ring: Option<Ring>,
         elf: Option<&Artifact>,
-        runtime: &Handle,
     ) -> Result<Option<Problem>, Error> {
         if self.reading.take_if(|left| ring.is_none_or(|ring| ring.read != left.offset)).is_some() {
             self.line.lose(GapCause::RttInterrupted);
@@ -173,7 +169,7 @@ impl Channel {
             Some(reading) => reading,
             unset => {
                 let is_defmt = ring.is_named(memory, "defmt").unwrap_or(false);
-                let decoder = is_defmt.then(|| Decoder::new(elf.cloned(), runtime.clone()));
+                let decoder = is_defmt.then(|| Decoder::new(elf.cloned()));
                 unset.insert(Reading { offset: ring.read, decoder })
             }
         };
@@ -196,13 +192,11 @@ impl Channel {
     }
 
     fn write(&self, memory: &mut dyn Memory, ring: Option<Ring>) -> Result<(), Error> {
-        match ring {
-            Some(mut ring) => {
-                let count = ring.give(memory, &self.line.outgoing())?;
-                self.line.sent(count, ring.room());
-            }
-            None => self.line.sent(0, 0),
-        }
+        let (count, room) = match ring {
+            Some(mut ring) => (ring.give(memory, &self.line.outgoing())?, ring.room()),
+            None => (0, 0),
+        };
+        self.line.sent(count, room);
         Ok(())
     }
 }

@@ -67,7 +67,7 @@ impl Search {
 impl Answer for SearchConsole {
     async fn answer(&self, call: &Call<'_>) -> Result<ConsoleMatches, Failure> {
         let _turn = SCANS.acquire().await;
-        let ports = [call.setup.named_or_only(self.port.as_ref(), ResourceKind::Uart)?];
+        let ports = [call.setup.file.named_or_only(self.port.as_ref(), ResourceKind::Uart)?];
         let typed = self.pattern.clone();
         let mut search = Search {
             pattern: off_thread(move || pattern::compile("`pattern`", &typed)).await?,

@@ -43,7 +43,7 @@ impl Worker {
             self.state.lock().faults.iter().filter(|fault| selected(fault)).cloned(),
         );
         for Hold { channel, restore, .. } in chosen.iter().filter_map(|fault| fault.hold.as_ref()) {
-            self.set(channel, *restore, None).await?;
+            self.set(channel, (*restore, None)).await?;
         }
         self.driver.clear(which).await?;
         self.state.lock().faults.retain(|active| !selected(active));
@@ -63,7 +63,7 @@ impl Worker {
             return Err(rigd_api::ops::faults::already_held(&hold.channel, &earlier.fault));
         }
         self.driven = true;
-        self.set(&hold.channel, hold.value, None).await?;
+        self.set(&hold.channel, (hold.value, None)).await?;
         let (job, ends) = (new_job_id(), Some(Instant::now() + duration));
         let faults = &mut self.state.lock().faults;
         let channel = self.channels[&hold.channel].part.clone();
@@ -111,10 +111,6 @@ impl Worker {
             Faults { fault: Some(due.fault.clone()), channel: due.channel.clone() }
         };
         let outcome = self.clear_unasked(&due).await;
-        if let Err(loss) = self.track(outcome)
-            && !self.driver.is_open()
-        {
-            self.keep_for_next_call(loss);
-        }
+        drop(self.track_unasked(outcome));
     }
 }

@@ -33,11 +33,4 @@ impl Worker {
         let outcome = self.make_safe().await;
         self.track(outcome)
     }
-
-    fn track_unasked(&mut self, outcome: Result<(), Failure>) -> Result<(), Failure> {
-        if let Some(loss) = outcome.as_ref().err().filter(|_| !self.driver.is_open()) {
-            self.keep_for_next_call(loss.clone());
-        }
-        self.track(outcome)
-    }
 }
