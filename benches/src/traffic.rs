@@ -1,13 +1,13 @@
 //! The frames of a real drive, and the check that a recording holds them.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs};
 
 use anyhow::{Context, bail, ensure};
 use rigd_frames::{Body, CanFrame, Event};
-use rigd_logfiles::candump;
 use rigd_logfiles::recording::Recording;
+use rigd_logfiles::{Item, ReadOptions, Reader};
 
 /// Together they are longer than any chunk of a recording.
 const DISTINCT_LAPS: u8 = 8;
@@ -30,9 +30,17 @@ impl Traffic {
     /// The drive as it was logged.
     pub fn drive() -> anyhow::Result<Self> {
         let path = drive_log()?;
-        let text =
-            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let lines = text.lines().map(candump::parse_line).collect::<Result<Vec<_>, _>>()?;
+        let reader = Reader::open(&path, ReadOptions::default())
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let mut lines = Vec::new();
+        for item in reader {
+            match item? {
+                Item::Frame(record) => lines.push(record),
+                Item::Warning(warning) => {
+                    ensure!(!warning.lost_data(), "{}: {warning}", path.display())
+                }
+            }
+        }
         let mut before = lines.first().context("the drive has no frames")?.time;
         let steps = lines.iter().map(|line| {
             let step =

@@ -1,6 +1,6 @@
 //! The values that a DBC gives a signal.
 
-use rigd_signals::{Setting, Signal, Value};
+use rigd_signals::{Signal, Value};
 
 use crate::suite::identifier;
 
@@ -51,7 +51,7 @@ pub fn setting(signal: &Signal, value: f64) -> Option<serde_json::Value> {
             && label.parse::<f64>().is_err()
             && signal.values_called(label).len() == 1
     };
-    let can_be_sent = signal.bits_for(Setting::Number(Value::Float(value))).is_ok();
+    let can_be_sent = signal.bits_for_number(Value::Float(value)).is_ok();
     label.filter(is_clear).map(Into::into).or(can_be_sent.then(|| crate::suite::number(value)))
 }
 

@@ -1,7 +1,6 @@
 //! Values that users type in more than one way: durations, sizes, CAN ids and bytes.
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::str::FromStr;
 use std::time::Duration;
@@ -25,36 +24,6 @@ pub trait Typed: FromStr<Err = ValueError> {
 
     fn refuse(typed: &str) -> ValueError {
         ValueError { typed: shortened(typed, 40), expected: Self::EXPECTED }
-    }
-}
-
-pub struct TypedVisitor<T>(pub PhantomData<T>);
-
-impl<T: Typed> Visitor<'_> for TypedVisitor<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(T::EXPECTED)
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        text.parse().map_err(E::custom)
-    }
-
-    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<T, E> {
-        self.visit_str(&flag.to_string())
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
     }
 }
 
@@ -82,7 +51,7 @@ macro_rules! parsed {
 
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_any($crate::values::TypedVisitor(std::marker::PhantomData))
+                rigd_frames::deserialize_parsed(deserializer, $expected)
             }
         }
     };

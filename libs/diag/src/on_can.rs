@@ -6,7 +6,7 @@ use rigd_frames::{FrameFormat, MonoTime};
 
 use crate::config::UdsConfig;
 use crate::isotp::{IsoTp, Link, ReceiveError, SendError};
-use crate::uds::{self, ServerConfig, Timeouts};
+use crate::uds::{self, SESSION_TIMEOUT, Services, Timeouts};
 
 pub type Exchange = uds::Exchange<IsoTp>;
 pub type Outcome = uds::Outcome<SendError, ReceiveError>;
@@ -43,12 +43,8 @@ impl Exchange {
 
 impl Server {
     pub fn new(config: &UdsConfig) -> Self {
-        let server = ServerConfig {
-            dids: &config.dids,
-            dtcs: &config.dtcs,
-            answers: &config.answers,
-            session_timeout: config.session_timeout.map(|span| span.0),
-        };
-        Self::over(IsoTp::new(Link::ecu(config)), server)
+        let services = Services::new(&config.dids, &config.dtcs);
+        let timeout = config.session_timeout.map_or(SESSION_TIMEOUT, |span| span.0);
+        Self::over(IsoTp::new(Link::ecu(config)), services, config.answers.clone(), timeout)
     }
 }

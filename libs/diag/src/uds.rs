@@ -10,4 +10,4 @@ pub mod service;
 pub use client::{Exchange, Outcome, Timeouts};
 pub use identifiers::{Did, Dtc, ResetKind, Session};
 pub use nrc::Nrc;
-pub use server::{DidConfig, DtcConfig, FixedAnswer, Server, ServerConfig};
+pub use server::{DidConfig, DtcConfig, FixedAnswer, SESSION_TIMEOUT, Server, Services};

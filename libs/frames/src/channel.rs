@@ -3,7 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::Origin;
@@ -69,37 +68,7 @@ impl FromStr for ChannelValue {
 
 impl<'de> Deserialize<'de> for ChannelValue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ValueVisitor)
-    }
-}
-
-struct ValueVisitor;
-
-impl Visitor<'_> for ValueVisitor {
-    type Value = ChannelValue;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(EXPECTED)
-    }
-
-    fn visit_bool<E: de::Error>(self, on: bool) -> Result<ChannelValue, E> {
-        Ok(ChannelValue::Switch(on))
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<ChannelValue, E> {
-        self.visit_f64(number as f64)
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<ChannelValue, E> {
-        self.visit_f64(number as f64)
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<ChannelValue, E> {
-        number.try_into().map_err(E::custom)
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<ChannelValue, E> {
-        text.parse().map_err(E::custom)
+        crate::deserialize_parsed(deserializer, EXPECTED)
     }
 }
 

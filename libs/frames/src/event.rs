@@ -143,10 +143,7 @@ macro_rules! gap_causes {
             }
 
             pub fn from_name(name: &str) -> Self {
-                match name {
-                    $($name => Self::$cause,)*
-                    _ => Self::Unknown,
-                }
+                Self::ALL.iter().copied().find(|cause| cause.name() == name).unwrap_or(Self::Unknown)
             }
         }
     };

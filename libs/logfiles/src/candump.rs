@@ -2,7 +2,7 @@
 
 mod read;
 
-use rigd_frames::{CanFrame, CanId, FrameError, FrameFormat, Name, NameError, WallTime};
+use rigd_frames::{CanFrame, CanId, FrameError, FrameFormat, WallTime};
 
 pub(crate) use self::read::Parser;
 use crate::{time, words};
@@ -28,15 +28,6 @@ pub enum ParseError {
     TooLong,
     #[error(transparent)]
     Frame(#[from] FrameError),
-    #[error(transparent)]
-    Bus(#[from] NameError),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Line {
-    pub time: WallTime,
-    pub bus: Name,
-    pub frame: CanFrame,
 }
 
 /// Appends one line, with its line end.
@@ -76,18 +67,6 @@ pub fn write_frame(out: &mut Vec<u8>, frame: &CanFrame) {
     if frame.dlc() > 8 && !frame.is_fd() {
         out.extend([b'_', digit(frame.dlc())]);
     }
-}
-
-pub fn parse_line(line: &str) -> Result<Line, ParseError> {
-    let mut words = line.split_ascii_whitespace();
-    let (Some(time), Some(bus), Some(frame)) = (words.next(), words.next(), words.next()) else {
-        return Err(ParseError::Line);
-    };
-    Ok(Line {
-        time: parse_time(time.as_bytes()).ok_or(ParseError::Line)?,
-        bus: bus.parse()?,
-        frame: parse_frame(frame)?,
-    })
 }
 
 #[inline]
@@ -130,12 +109,8 @@ fn parse_logged_frame(text: &[u8]) -> Result<CanFrame, ParseError> {
             let (&flags, data) = rest.split_first().ok_or(ParseError::FdFlags)?;
             let flags = words::hex_digit(flags).ok_or(ParseError::FdFlags)?;
             let data = parse_data(data, &mut buffer)?;
-            return Ok(CanFrame::unpadded_fd(
-                id,
-                flags & BRS_FLAG != 0,
-                flags & ESI_FLAG != 0,
-                data,
-            )?);
+            let (brs, esi) = (flags & BRS_FLAG != 0, flags & ESI_FLAG != 0);
+            return Ok(CanFrame::unpadded_fd(id, brs, esi, data)?);
         }
         [rest @ .., b'_', digit] => (rest, Some(parse_dlc(*digit)?)),
         rest => (rest, None),
@@ -202,9 +177,12 @@ mod tests {
             "20000040#0000000000000000",
         ] {
             let text = format!("(1631416556.000587) can0 {frame}\n");
-            let line = parse_line(&text).unwrap();
+            let parsed = Parser::new(crate::Zone::default()).parse(text.trim_end().as_bytes());
+            let Ok(crate::reading::Parsed::Frame(line)) = parsed else {
+                panic!("{text} is no frame")
+            };
             let mut out = Vec::new();
-            write_line(&mut out, line.time, &line.bus, &line.frame);
+            write_line(&mut out, line.time, &line.channel.to_name(), &line.frame);
             assert_eq!(String::from_utf8(out).unwrap(), text);
         }
     }

@@ -82,7 +82,7 @@ impl Direction {
 }
 
 /// Vector's logs can mark a remote or an error frame as FD, which no frame on a bus is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FdMark {
     pub brs: bool,
     pub esi: bool,

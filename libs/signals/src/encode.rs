@@ -3,15 +3,7 @@
 use rigd_frames::CanFrame;
 
 use crate::field::Payload;
-use crate::{Message, Selector, Signal, Value};
-
-/// What a signal is to be set to.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Setting<'a> {
-    Number(Value),
-    /// A label of the value table, or else a number written out.
-    Text(&'a str),
-}
+use crate::{Message, Selector, Signal, SignalValue, Value};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum EncodeError {
@@ -61,10 +53,10 @@ impl Signal {
     }
 
     /// The bits of its field for a value, which must be in its range, or for a label.
-    pub fn bits_for(&self, setting: Setting<'_>) -> Result<u64, EncodeError> {
-        let text = match setting {
-            Setting::Number(value) => return self.bits_for_number(value),
-            Setting::Text(text) => text.trim(),
+    pub fn bits_for(&self, value: &SignalValue) -> Result<u64, EncodeError> {
+        let text = match value {
+            SignalValue::Number(number) => return self.bits_for_number(*number),
+            SignalValue::Text(text) => text.trim(),
         };
         // A number comes first: tables have labels such as "10" for other values than 10.
         if let Ok(value) = text.parse() {
@@ -83,7 +75,8 @@ impl Signal {
         }
     }
 
-    fn bits_for_number(&self, value: Value) -> Result<u64, EncodeError> {
+    /// The bits of its field for a value, which must be in its range.
+    pub fn bits_for_number(&self, value: Value) -> Result<u64, EncodeError> {
         // Declared limits are often rounded, and would refuse the field's own extremes.
         let slack = self.scale.raw_range().map_or(0.0, |_| self.factor.abs() / 2.0);
         let number = value.as_f64();
@@ -114,13 +107,13 @@ impl Message {
     ///
     /// A multiplexer that is not given takes a value that selects the signals that are. Other
     /// signals take their start values, and bits of no signal are 0.
-    pub fn encode(&self, settings: &[(usize, Setting<'_>)]) -> Result<CanFrame, EncodeError> {
+    pub fn encode(&self, settings: &[(usize, SignalValue)]) -> Result<CanFrame, EncodeError> {
         let too_long = || EncodeError::TooLong { message: self.name.clone(), len: self.len };
         let zeros = [0; CanFrame::MAX_LEN];
         let mut payload = Payload::new(zeros.get(..self.frame_len()).ok_or_else(too_long)?);
         let mut fixed = Vec::with_capacity(settings.len());
-        for &(index, setting) in settings {
-            fixed.push((index, self.signals[index].bits_for(setting)?));
+        for (index, value) in settings {
+            fixed.push((*index, self.signals[*index].bits_for(value)?));
         }
         self.add_multiplexers(&mut fixed);
         let mut bits: Vec<u64> = self.signals.iter().map(|signal| signal.start_bits).collect();

@@ -18,7 +18,7 @@ mod value;
 mod warning;
 
 pub use database::Database;
-pub use encode::{EncodeError, Setting};
+pub use encode::EncodeError;
 pub use load::{DbcFile, LoadError};
 pub use message::{Message, Selector, Signal};
 pub use scale::RawType;

@@ -1,8 +1,8 @@
 //! From files to a [`Database`]. The reader of a format only has to give its messages.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fmt, io};
 
 use rigd_base::file;
 use rustc_hash::FxHashMap;
@@ -17,17 +17,12 @@ pub enum LoadError {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{} is larger than {} MiB, the limit for a DBC; is it the right file?", .0.display(), limits::FILE_BYTES >> 20)]
     TooLarge(PathBuf),
-    #[error(fmt = explain_no_messages)]
+    #[error("{} has no usable message (BO_); is it a DBC file?{}", path.display(), aside(first))]
     NoMessages { path: PathBuf, first: Option<Warning> },
 }
 
-fn explain_no_messages(
-    path: &Path,
-    first: &Option<Warning>,
-    f: &mut fmt::Formatter<'_>,
-) -> fmt::Result {
-    write!(f, "{} has no usable message (BO_); is it a DBC file?", path.display())?;
-    first.iter().try_for_each(|first| write!(f, " (line {}: {})", first.line, first.message))
+fn aside(first: &Option<Warning>) -> String {
+    first.iter().map(|first| format!(" (line {}: {})", first.line, first.message)).collect()
 }
 
 /// The content of a DBC, not yet parsed.
@@ -86,11 +81,9 @@ impl Database {
                         .add(line, format!("{name} is also the name of id 0x{other}; rename one"));
                 }
                 if let Some(old) = database.insert(message) {
-                    let old = old.name;
-                    warnings.add(
-                        line,
-                        format!("{name} replaces the earlier {old}: both have id 0x{id}"),
-                    );
+                    let doubt =
+                        format!("{name} replaces the earlier {}: both have id 0x{id}", old.name);
+                    warnings.add(line, doubt);
                 }
             }
             all_warnings.extend(warnings.finish());

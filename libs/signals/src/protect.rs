@@ -4,8 +4,8 @@ mod config;
 
 use crc::{Algorithm, CRC_8_AUTOSAR, CRC_8_SAE_J1850, CRC_16_IBM_3740, Crc};
 
-pub use self::config::{ChecksumAlgorithm, DataIdMode, ProtectConfig, ProtectedSignals};
-use crate::message::{Message, Signal};
+pub use self::config::{ChecksumAlgorithm, DataIdMode, ProtectConfig};
+use crate::message::Signal;
 
 static J1850: Crc<u8> = Crc::<u8>::new(&CRC_8_SAE_J1850);
 static H2F: Crc<u8> = Crc::<u8>::new(&CRC_8_AUTOSAR);
@@ -47,26 +47,6 @@ pub enum ChecksumError {
 }
 
 impl Protection {
-    /// The error is a key of `config` and what is wrong with it. A rig file that has loaded has none.
-    pub fn new(config: &ProtectConfig, message: &Message) -> Result<Self, (&'static str, String)> {
-        let ProtectedSignals { counter, counter_max, checksum } = config.signals_in(message)?;
-        Ok(Self {
-            counter: counter.map(|index| Counter {
-                index,
-                signal: message.signals[index].clone(),
-                last: counter_max,
-            }),
-            checksum: checksum.zip(config.algorithm).map(|(index, algorithm)| Checksum {
-                index,
-                first_byte: message.signals[index].bytes().start,
-                algorithm,
-                data_id: config.data_id.unwrap_or_default(),
-                mode: config.data_id_mode.unwrap_or_default(),
-                data_ids: config.data_ids.clone().unwrap_or_default(),
-            }),
-        })
-    }
-
     /// The counter's index in the message's signals.
     pub fn counter_signal(&self) -> Option<usize> {
         self.counter.as_ref().map(|counter| counter.index)

@@ -37,11 +37,8 @@ impl Signal {
         if number.is_nan() {
             return self.start_bits;
         }
-        let number = self
-            .range
-            .as_ref()
-            .map_or(number, |range| number.max(*range.start()).min(*range.end()));
-        self.nearest_bits(number)
+        let Some(range) = &self.range else { return self.nearest_bits(number) };
+        self.nearest_bits(number.max(*range.start()).min(*range.end()))
     }
 
     /// The bits of the value nearest to `number` that the field allows, whatever the declared

@@ -194,10 +194,7 @@ fn decimal(raws: &RangeInclusive<i128>, factor: Value, offset: Value) -> Option<
             Some((number.as_f64() * divisor).round()).filter(|top| top / divisor == number.as_f64())
         };
         let (factor, offset) = (numerator(factor)?, numerator(offset)?);
-        (largest_raw * factor.abs() + offset.abs() < EXACT_IN_DOUBLE).then_some(Formula::Fraction {
-            factor,
-            offset,
-            divisor,
-        })
+        let is_exact = largest_raw * factor.abs() + offset.abs() < EXACT_IN_DOUBLE;
+        is_exact.then_some(Formula::Fraction { factor, offset, divisor })
     })
 }

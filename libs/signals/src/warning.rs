@@ -43,13 +43,11 @@ impl<'a> Warnings<'a> {
 
     pub fn finish(mut self) -> Vec<Warning> {
         self.kept.sort_by_key(|warning| warning.line);
-        self.kept.extend(self.dropped.map(|(line, count)| Warning {
-            path: self.path.to_owned(),
-            line,
-            message: format!(
-                "{count} more warnings are not shown, the first of them about this line"
-            ),
-        }));
+        if let Some((line, count)) = self.dropped {
+            let message =
+                format!("{count} more warnings are not shown, the first of them about this line");
+            self.kept.push(Warning { path: self.path.to_owned(), line, message });
+        }
         self.kept
     }
 }

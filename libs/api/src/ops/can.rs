@@ -6,7 +6,7 @@ use rigd_base::text::{printable, shortened};
 use rigd_base::values::{Hex, IdFilter, IdNumber};
 use rigd_frames::{CanFrame, CanId, FrameFormat};
 use rigd_signals::catalog::Catalog;
-use rigd_signals::{EncodeError, Setting, SignalValue};
+use rigd_signals::{EncodeError, SignalValue};
 
 use super::prelude::*;
 use crate::view::FrameView;
@@ -151,11 +151,7 @@ impl CanSend {
         let found = catalog.message(Some(&self.bus), name)?;
         let mut settings = Vec::new();
         for (name, value) in &self.signals {
-            let setting = match value {
-                SignalValue::Number(number) => Setting::Number(*number),
-                SignalValue::Text(text) => Setting::Text(text),
-            };
-            settings.push((found.signal(name)?.index, setting));
+            settings.push((found.signal(name)?.index, value.clone()));
         }
         found.message.encode(&settings).map_err(|error| {
             let mut summary = format!("cannot send {}: {error}", found.message.name);

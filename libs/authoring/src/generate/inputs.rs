@@ -6,7 +6,7 @@ use std::time::Duration;
 use rigd_base::values::Span;
 use rigd_signals::catalog::{FoundMessage, FoundSignal};
 use rigd_signals::protect::Protection;
-use rigd_signals::{Setting, Value};
+use rigd_signals::{SignalValue, Value};
 use serde_json::json;
 
 use super::outputs::id_at;
@@ -94,7 +94,8 @@ impl<'a> Generator<'a> {
     fn invalid(&mut self, found: FoundSignal<'a>, value: f64, test: Test) {
         let (input, mut unbounded) = (found.owner, found.owner.message.clone());
         unbounded.signals[found.index].range = None;
-        let Ok(frame) = unbounded.encode(&[(found.index, Setting::Number(Value::Float(value)))])
+        let Ok(frame) =
+            unbounded.encode(&[(found.index, SignalValue::Number(Value::Float(value)))])
         else {
             let review = Some(format!("{found} cannot carry {}", number(value)));
             return self.add(Test { review, ..test }, &[]);

@@ -8,7 +8,7 @@ use rigd_base::text::{printable, shortened};
 use rigd_frames::MonoTime;
 use rigd_signals::catalog::FoundSignal;
 use rigd_signals::protect::Protection;
-use rigd_signals::{EncodeError, Setting, Signal, SignalValue, Value};
+use rigd_signals::{EncodeError, Signal, SignalValue, Value};
 
 use super::PlannedMessage;
 use crate::cyclic::Level;
@@ -20,11 +20,7 @@ fn refusal(summary: &str) -> Failure {
 }
 
 pub(super) fn bits_of(signal: &Signal, value: &SignalValue) -> Result<u64, Failure> {
-    let setting = match value {
-        SignalValue::Number(number) => Setting::Number(*number),
-        SignalValue::Text(text) => Setting::Text(text),
-    };
-    signal.bits_for(setting).map_err(|error| {
+    signal.bits_for(value).map_err(|error| {
         let labels = Vec::from_iter(signal.choices.iter().map(|(_, label)| label.as_str()));
         match error {
             EncodeError::UnknownLabel { .. } if !labels.is_empty() => {

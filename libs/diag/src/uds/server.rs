@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use rigd_frames::MonoTime;
 
-pub use self::config::{DidConfig, DtcConfig, FixedAnswer, ServerConfig};
-use self::services::Services;
+pub use self::config::{DidConfig, DtcConfig, FixedAnswer};
+pub use self::services::Services;
 use super::identifiers::{Dtc, Session};
 use super::nrc::Nrc;
 use super::service::{self, NEGATIVE};
@@ -18,7 +18,8 @@ use crate::transport::{Event, Transport};
 const P2: Duration = Duration::from_millis(50);
 const P2_STAR: Duration = Duration::from_secs(5);
 const PENDING_PERIOD: Duration = Duration::from_secs(2);
-const SESSION_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a session lasts without a request (S3), unless the rig file says otherwise.
+pub const SESSION_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// An answer that takes time.
 #[derive(Clone, Debug)]
@@ -41,13 +42,18 @@ pub struct Server<T> {
 }
 
 impl<T: Transport> Server<T> {
-    pub fn over(transport: T, config: ServerConfig<'_>) -> Self {
+    pub fn over(
+        transport: T,
+        services: Services,
+        answers: Vec<FixedAnswer>,
+        session_timeout: Duration,
+    ) -> Self {
         Self {
             transport,
-            services: Services::new(config),
-            answers: config.answers.to_vec(),
+            services,
+            answers,
             work: None,
-            session_timeout: config.session_timeout.unwrap_or(SESSION_TIMEOUT),
+            session_timeout,
             last_active: MonoTime::MIN,
         }
     }

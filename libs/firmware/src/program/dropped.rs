@@ -4,7 +4,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gimli::{DebugInfo, EndianSlice, RunTimeEndian};
+use gimli::DebugInfo;
+
+use super::Section;
 
 #[derive(Clone, Debug)]
 pub enum Dropped {
@@ -32,10 +34,7 @@ impl gimli::Relocate for Dropped {
 }
 
 /// The first entry of each unit. Its address is the base of the unit's ranges, and often 0.
-pub fn unit_entries(
-    info: EndianSlice<'_, RunTimeEndian>,
-    abbreviations: EndianSlice<'_, RunTimeEndian>,
-) -> Arc<[Range<usize>]> {
+pub fn unit_entries(info: Section<'_>, abbreviations: Section<'_>) -> Arc<[Range<usize>]> {
     let mut units = DebugInfo::from(info).units();
     let units = std::iter::from_fn(|| units.next().ok().flatten());
     let first_entry = |unit: gimli::UnitHeader<_>| {

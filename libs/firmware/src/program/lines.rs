@@ -29,11 +29,8 @@ pub enum LineProblem {
     },
 }
 
-/// The place where a statement begins.
-struct Statement {
-    line: u64,
-    address: u64,
-}
+/// The line and the address at which each statement of a file begins.
+type Statements = BTreeSet<(u64, u64)>;
 
 impl<'a> Program<'a> {
     /// The function at `address` and then, if that was inlined, those that it was inlined into.
@@ -98,34 +95,29 @@ impl<'a> Program<'a> {
                 return Err(LineProblem::AmbiguousFile(paths.collect()));
             }
         };
-        let near = u64::from(line)..=u64::from(line) + LINES_AHEAD;
-        let nearest = statements
-            .iter()
-            .map(|statement| statement.line)
-            .filter(|line| near.contains(line))
-            .min();
-        let nearest = nearest.ok_or_else(|| LineProblem::NoCode { file: path.clone() })?;
-        let addresses = statements
-            .iter()
-            .filter(|statement| statement.line == nearest)
-            .map(|statement| statement.address);
-        let mut addresses = Vec::from_iter(BTreeSet::from_iter(addresses));
+        let near = (u64::from(line), 0)..=(u64::from(line) + LINES_AHEAD, u64::MAX);
+        let nearest = statements.range(near).next();
+        let &(line, _) = nearest.ok_or_else(|| LineProblem::NoCode { file: path.clone() })?;
+        let on_line = statements.range((line, 0)..=(line, u64::MAX));
+        let mut addresses: Vec<u64> = on_line.map(|&(_, address)| address).collect();
         addresses.dedup_by_key(|&mut address| {
             self.function_at(address).map(|function| function.address)
         });
         Ok(addresses)
     }
 
-    fn statements(&self) -> BTreeMap<String, Vec<Statement>> {
-        let mut files = BTreeMap::<String, Vec<Statement>>::new();
+    fn statements(&self) -> BTreeMap<String, Statements> {
+        let mut files = BTreeMap::<String, Statements>::new();
         for unit in self.units() {
             let Some(program) = unit.line_program.clone() else { continue };
-            let mut by_index = BTreeMap::<u64, Vec<Statement>>::new();
+            let mut by_index = BTreeMap::<u64, Statements>::new();
             let mut rows = program.rows();
             while let Ok(Some((_, row))) = rows.next_row() {
                 if let (Some(line), true) = (row.line(), row.is_stmt() && !row.end_sequence()) {
-                    let statement = Statement { line: line.get(), address: row.address() };
-                    by_index.entry(row.file_index()).or_default().push(statement);
+                    by_index
+                        .entry(row.file_index())
+                        .or_default()
+                        .insert((line.get(), row.address()));
                 }
             }
             for (index, statements) in by_index {

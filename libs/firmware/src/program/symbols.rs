@@ -102,7 +102,6 @@ impl Program<'_> {
             &self.symbols[..self.symbols.partition_point(|symbol| symbol.address <= address)];
         before
             .iter()
-            .rev()
-            .find(|symbol| symbol.kind == SymbolKind::Function && symbol.contains(address))
+            .rfind(|symbol| symbol.kind == SymbolKind::Function && symbol.contains(address))
     }
 }

@@ -117,15 +117,8 @@ impl<'a> Units<'a, '_> {
 
     fn own_name(&self, of: &Entry<'a, '_>) -> Option<String> {
         let name = of.entry.attr_value(gimli::DW_AT_name)?;
-        Some(
-            self.program
-                .dwarf
-                .attr_string(of.unit, name)
-                .ok()?
-                .to_string_lossy()
-                .ok()?
-                .into_owned(),
-        )
+        let name = self.program.dwarf.attr_string(of.unit, name).ok()?;
+        Some(name.to_string_lossy().ok()?.into_owned())
     }
 
     fn name(&self, of: &Entry<'a, '_>, hops: usize) -> Option<String> {

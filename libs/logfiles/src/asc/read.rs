@@ -175,7 +175,7 @@ impl Parser {
         let Some(direction) = parse_direction(words.word())? else { return Ok(None) };
         let record = |frame, fd_mark| Ok(Some(Record { time, channel, frame, direction, fd_mark }));
         if words.accept("ErrorFrame") {
-            return record(bare_error_frame(), Some(FdMark { brs: false, esi: false }));
+            return record(bare_error_frame(), Some(FdMark::default()));
         }
         let id = parse_id(words.word(), self.radix).ok_or(BAD_ID)?;
         if words::number(words.peek(), 10).is_none() {
@@ -197,10 +197,8 @@ impl Parser {
         // Many tools leave the flags at zero.
         let flags = words::number(flags, 16).unwrap_or(0);
         if data.is_empty() && (dlc != 0 || flags & flag::REMOTE != 0) {
-            record(
-                CanFrame::with_dlc(id, FrameFormat::Remote, dlc, &[])?,
-                Some(FdMark { brs, esi }),
-            )
+            let frame = CanFrame::with_dlc(id, FrameFormat::Remote, dlc, &[])?;
+            record(frame, Some(FdMark { brs, esi }))
         } else if flags != 0 && flags & flag::FD == 0 && len <= 8 && !brs {
             record(CanFrame::with_dlc(id, FrameFormat::Classic, dlc, data)?, None)
         } else {
@@ -209,14 +207,10 @@ impl Parser {
     }
 }
 
-fn check_end(mut words: Words) -> Result<(), Unreadable> {
-    while !words.peek().is_empty() {
-        if let Some(word) = Some(words.word()).filter(|word| is(word, "Rx") || is(word, "Tx")) {
-            let word = word.escape_ascii();
-            return Err(format!("it has a second `{word}`: two lines have run together").into());
-        }
-    }
-    Ok(())
+fn check_end(words: Words) -> Result<(), Unreadable> {
+    let mut words = words.0.split(u8::is_ascii_whitespace);
+    let Some(word) = words.find(|word| is(word, "Rx") || is(word, "Tx")) else { return Ok(()) };
+    Err(format!("it has a second `{}`: two lines have run together", word.escape_ascii()).into())
 }
 
 const BAD_ID: &str = "the id is not a number of at most 29 bits";

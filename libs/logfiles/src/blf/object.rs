@@ -62,9 +62,7 @@ pub fn read(object: &[u8], start: WallTime) -> Result<Option<Record>, Unreadable
     let (flags, dlc) = (body.u8(2), body.u8(3));
     let content = match kind {
         CAN_ERROR => return Ok(Some(record)),
-        CAN_FD_ERROR_64 => {
-            return Ok(Some(Record { fd_mark: Some(FdMark { brs: false, esi: false }), ..record }));
-        }
+        CAN_FD_ERROR_64 => return Ok(Some(Record { fd_mark: Some(FdMark::default()), ..record })),
         CAN_ERROR_EXT => {
             let data = &body.bytes::<8>(24)[..body.u8(10).min(8).into()];
             record.frame = CanFrame::new(id_at(16), FrameFormat::Error, data)?;

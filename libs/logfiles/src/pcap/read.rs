@@ -214,11 +214,8 @@ impl Packets {
             return Ok(None);
         }
         // A cooked capture has the id in the order of the host that wrote the file.
-        let frame = parse_frame(
-            bytes,
-            protocol.is_none() || self.big_endian,
-            protocol == Some(FD_PROTOCOL),
-        )?;
+        let big_endian = protocol.is_none() || self.big_endian;
+        let frame = parse_frame(bytes, big_endian, protocol == Some(FD_PROTOCOL))?;
         let micros = (time.as_nanos() + 500) / 1000;
         let time =
             WallTime::from_micros(micros.try_into().map_err(|_| "its time is out of range")?);

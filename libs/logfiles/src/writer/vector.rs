@@ -14,6 +14,7 @@ const HELD_RECORDS: usize = 16_384;
 /// A time before 1990 counts from the start of a measurement, and stays as it is.
 const FIRST_DATE: WallTime = WallTime::from_timespec(631_152_000, 0);
 
+#[derive(Default)]
 pub struct VectorWriter {
     format: Format,
     zone: Zone,
@@ -27,15 +28,7 @@ pub struct VectorWriter {
 
 impl VectorWriter {
     pub fn new(format: Format, zone: Zone) -> Self {
-        Self {
-            format,
-            zone,
-            held: Vec::new(),
-            start: None,
-            latest: WallTime::default(),
-            blf: None,
-            numbers: BTreeMap::new(),
-        }
+        Self { format, zone, ..Self::default() }
     }
 
     pub fn write(&mut self, record: &Record, out: &mut Vec<u8>) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! The rules of `[can.BUS.protect.MESSAGE]`, which need the DBCs.
 
 use rigd_base::suggest;
+use rigd_signals::protect::Protection;
 
 use super::{Finding, Table};
 use crate::file::RigFile;
@@ -22,7 +23,7 @@ pub(crate) fn findings(rig: &RigFile) -> Vec<Finding> {
                     .report(name, problem);
             }
             if let Some((key, problem)) =
-                named.find_map(|message| protect.signals_in(message).err())
+                named.find_map(|message| Protection::new(protect, message).err())
             {
                 Table { path: &["can", bus, "protect", name], findings: &mut findings }
                     .report(key, problem);

@@ -257,9 +257,8 @@ impl Gatherer<'_, '_> {
             "BA_DEF_" => self.add_enumeration(statement),
             "BA_DEF_DEF_" => {
                 let value = only(parse(statement)?.attribute_defaults)?.value;
-                self.network
-                    .defaults
-                    .extend(Attribute::quoted(statement.token(1)).zip(Some(value)));
+                let attribute = Attribute::quoted(statement.token(1));
+                self.network.defaults.extend(attribute.zip(Some(value)));
                 Ok(())
             }
             "CM_" => match only(parse(statement)?.comments)? {

@@ -6,6 +6,7 @@ use rigd_base::suggest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Checksum, Counter, Protection};
 use crate::Message;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -70,14 +71,6 @@ pub struct ProtectConfig {
     pub data_ids: Option<Vec<u8>>,
 }
 
-/// Indices in [`Message::signals`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ProtectedSignals {
-    pub counter: Option<usize>,
-    pub counter_max: u64,
-    pub checksum: Option<usize>,
-}
-
 /// The key that is wrong, and what is wrong with it.
 type Wrong = (&'static str, String);
 
@@ -100,19 +93,20 @@ fn find(message: &Message, key: &'static str, typed: &str) -> Result<usize, Wron
     Ok(index)
 }
 
-impl ProtectConfig {
-    /// Finds its signals in `message`, and checks that they suit the algorithm.
-    pub fn signals_in(&self, message: &Message) -> Result<ProtectedSignals, Wrong> {
-        self.check_keys()?;
+impl Protection {
+    /// Finds the signals of `config` in `message`, and checks that they suit the algorithm. The error
+    /// is a key of `config` and what is wrong with it. A rig file that has loaded has none.
+    pub fn new(config: &ProtectConfig, message: &Message) -> Result<Self, Wrong> {
+        config.check_keys()?;
         let index_of = |key, typed: &Option<String>| {
             typed.as_ref().map(|typed| find(message, key, typed)).transpose()
         };
-        let counter = index_of("counter", &self.counter)?;
-        let checksum = index_of("checksum", &self.checksum)?;
+        let counter = index_of("counter", &config.counter)?;
+        let checksum = index_of("checksum", &config.checksum)?;
         let counter_signal = counter.map(|index| &message.signals[index]);
         let counter_bits = counter_signal.map_or(1, |signal| signal.bit_length());
         let mut most = u64::MAX >> (64 - counter_bits);
-        if let Some((index, algorithm)) = checksum.zip(self.algorithm) {
+        if let Some((index, algorithm)) = checksum.zip(config.algorithm) {
             let (signal, bytes) = (&message.signals[index], algorithm.bytes());
             let whole = signal.bytes().len() == bytes && signal.bit_length() as usize == 8 * bytes;
             let needs = format!("{algorithm} needs {} bits that begin at a byte", 8 * bytes);
@@ -126,7 +120,7 @@ impl ProtectConfig {
                 most = last;
             }
         }
-        if self.data_id_mode == Some(DataIdMode::Nibble) {
+        if config.data_id_mode == Some(DataIdMode::Nibble) {
             let aligned = counter_signal.is_some_and(|signal| {
                 signal.start_bit % 8 == if signal.big_endian { 3 } else { 0 }
             });
@@ -136,14 +130,27 @@ impl ProtectConfig {
             counter_signal.filter(|signal| signal.factor == 1.0 && signal.offset == 0.0);
         let in_the_dbc = in_the_dbc.and_then(|signal| Some(*signal.range.as_ref()?.end() as u64));
         // A profile fixes its own.
-        let is_free = self.algorithm.is_none_or(|algorithm| algorithm.counter().is_none());
+        let is_free = config.algorithm.is_none_or(|algorithm| algorithm.counter().is_none());
         let in_the_dbc = in_the_dbc.filter(|last| is_free && (1..most).contains(last));
-        let counter_max = self.counter_max.or(in_the_dbc).unwrap_or(most);
+        let counter_max = config.counter_max.or(in_the_dbc).unwrap_or(most);
         let range = format!("{counter_max} is not from 1 to {most}");
         require((1..=most).contains(&counter_max), "counter_max", range)?;
-        Ok(ProtectedSignals { counter, counter_max, checksum })
+        let counter = counter.zip(counter_signal.cloned());
+        Ok(Self {
+            counter: counter.map(|(index, signal)| Counter { index, signal, last: counter_max }),
+            checksum: checksum.zip(config.algorithm).map(|(index, algorithm)| Checksum {
+                index,
+                first_byte: message.signals[index].bytes().start,
+                algorithm,
+                data_id: config.data_id.unwrap_or_default(),
+                mode: config.data_id_mode.unwrap_or_default(),
+                data_ids: config.data_ids.clone().unwrap_or_default(),
+            }),
+        })
     }
+}
 
+impl ProtectConfig {
     fn check_keys(&self) -> Result<(), Wrong> {
         use ChecksumAlgorithm::{E2eP01, E2eP02, E2eP05};
         let (counter, checksum) = (self.counter.is_some(), self.checksum.is_some());

@@ -1,4 +1,4 @@
-use rigd_signals::{Message, Setting};
+use rigd_signals::{Message, SignalValue};
 
 use crate::{body, clean, with_signal};
 
@@ -8,7 +8,7 @@ fn encoded(message: &Message, settings: &str) -> String {
         let (name, text) = str::split_once(setting, '=').unwrap();
         (
             message.signals.iter().position(|signal| signal.name == name).unwrap(),
-            Setting::Text(text),
+            SignalValue::Text(text.to_owned()),
         )
     };
     let settings: Vec<_> = settings.split_terminator(',').map(setting).collect();

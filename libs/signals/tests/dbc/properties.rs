@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use rigd_signals::{Database, Setting, Value};
+use rigd_signals::{Database, SignalValue, Value};
 
 use crate::{BODY, clean};
 
@@ -85,7 +85,7 @@ proptest! {
         } else {
             prop_assert_eq!(value.to_string(), (raw * factor as i128 + offset as i128).to_string());
         }
-        let frame = message.encode(&[(0, Setting::Number(value))]).unwrap();
+        let frame = message.encode(&[(0, SignalValue::Number(value))]).unwrap();
         prop_assert_eq!(frame.data(), own_bits);
     }
 
@@ -95,7 +95,7 @@ proptest! {
         let message = which.get(database.messages());
         let settings_of = |data: &[u8]| {
             let mut settings = Vec::new();
-            message.decode(data, |index, value| settings.push((index, Setting::Number(value))));
+            message.decode(data, |index, value| settings.push((index, SignalValue::Number(value))));
             settings
         };
         let settings = settings_of(&data);
@@ -123,7 +123,7 @@ proptest! {
             for message in database.messages() {
                 message.decode(&data, |index, value| {
                     message.signals[index].label(&data);
-                    let _ = message.encode(&[(index, Setting::Number(value))]);
+                    let _ = message.encode(&[(index, SignalValue::Number(value))]);
                 });
             }
         }

@@ -2,7 +2,7 @@
 
 use rigd_bus::cyclic::{Cyclic, Level};
 use rigd_rigfile::model::Output;
-use rigd_signals::{Setting, Value};
+use rigd_signals::{SignalValue, Value};
 
 use super::memory::Memory;
 
@@ -23,9 +23,9 @@ pub fn fill(sender: &mut Cyclic, output: &Output, memory: &mut Memory) {
         let labelled = || {
             let is_meant = |raw: i128| raw as f64 * signal.factor + signal.offset == number;
             let (_, label) = signal.choices.iter().find(|(raw, _)| is_meant(*raw))?;
-            signal.bits_for(Setting::Text(label)).ok()
+            signal.bits_for(&SignalValue::Text(label.clone())).ok()
         };
-        let bits = signal.bits_for(Setting::Number(Value::Float(number)));
+        let bits = signal.bits_for_number(Value::Float(number));
         match bits.or_else(|error| labelled().ok_or(error)) {
             Ok(bits) => sender.set(*index, Level::Bits(bits)),
             Err(error) => {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rigd_base::suggest;
 use rigd_frames::Name;
 use rigd_rigfile::{ResourceKind, RigFile};
+use rigd_signals::protect::Protection;
 use rigd_signals::{Database, DbcFile};
 
 use super::Findings;
@@ -152,7 +153,7 @@ fn add(rig: &mut RigFile, bus: &Name, own: Vec<DbcFile>) -> Result<(), String> {
     for found in rig.catalog.messages(Some(bus)) {
         let (name, protect) = (&found.message.name, &rig.can[bus].protect);
         if let Some(Err((key, problem))) =
-            protect.get(name).map(|config| config.signals_in(found.message))
+            protect.get(name).map(|config| Protection::new(config, found.message))
         {
             return Err(format!(
                 "this DBC does not fit the rig's can.{bus}.protect.{name}.{key}: {problem}"

@@ -1,22 +1,9 @@
 //! What a virtual ECU holds and answers.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
 use rigd_base::Written;
 use rigd_base::values::{Hex, Span};
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use crate::uds::identifiers::{Did, Dtc};
-
-#[derive(Clone, Copy, Debug)]
-pub struct ServerConfig<'a> {
-    pub dids: &'a BTreeMap<Did, DidConfig>,
-    pub dtcs: &'a BTreeMap<Dtc, DtcConfig>,
-    pub answers: &'a [FixedAnswer],
-    pub session_timeout: Option<Duration>,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table such as { text = \"1.2.0\" }")]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rigd_base::limits;
 
-use super::config::ServerConfig;
+use super::config::{DidConfig, DtcConfig};
 use super::{P2, P2_STAR};
 use crate::uds::dtc::{JUST_FAILED, TEST_FAILED};
 use crate::uds::service::{
@@ -35,15 +35,15 @@ pub struct Services {
 }
 
 impl Services {
-    pub fn new(config: ServerConfig<'_>) -> Self {
-        let records = config.dids.iter().map(|(&did, config)| {
+    pub fn new(dids: &BTreeMap<Did, DidConfig>, dtcs: &BTreeMap<Dtc, DtcConfig>) -> Self {
+        let records = dids.iter().map(|(&did, config)| {
             (did, Record { value: config.bytes().to_vec(), writable: config.writable })
         });
         Self {
             session: Session::DEFAULT,
             reset_asked: false,
             records: records.collect(),
-            statuses: config.dtcs.iter().map(|(&code, config)| (code, config.status)).collect(),
+            statuses: dtcs.iter().map(|(&code, config)| (code, config.status)).collect(),
         }
     }
 
