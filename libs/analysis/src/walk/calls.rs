@@ -98,7 +98,6 @@ impl Walker<'_, '_> {
         let values = callees.iter().map(|&index| self.enter(index, &arguments, site));
         let mut value = Value::any_of(values);
         (self.trail, self.parent) = outer;
-
         if value.inputs.is_empty() || generators::codec(name).is_some() {
             extend(&mut value.inputs, &result.inputs);
         }

@@ -55,7 +55,6 @@ impl Walker<'_, '_> {
                 frames::is_payload(&parameter.name)
                     || parameter.type_name.as_deref().is_some_and(frames::speaks_of_frames)
             });
-
             let id = id.filter(|_| takes_frame && self.is_in_component(handler) == self.own);
             if let Some(frame) = id.and_then(|id| self.value(id).frame_id()) {
                 let frame = FrameId { depth: Some(self.depth()), ..frame };

@@ -141,7 +141,6 @@ impl Walker<'_, '_> {
     /// Takes the id from a variable such as `static struct can_frame frame = { .can_id = 0x123 }`.
     fn recall_initial_id(&mut self, place: &Place) {
         let storage = self.storage(place);
-
         if let Some(value) = self.initial_field(place, frames::may_be_id) {
             let assigned = Assigned { at: 0, branch: 0, frame: value.frame_id() };
             let all = self.outgoing.ids.entry(storage).or_default();

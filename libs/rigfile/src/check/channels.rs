@@ -32,11 +32,9 @@ pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
                 let mut table = Table { path: &[section, name, "voltage"], findings };
                 let min = voltage.min.or(Some(0.0));
                 check_number(&mut table, &NumberConfig { min, ..voltage.clone() });
-                table.forbid(
-                    voltage.safe.is_none(),
-                    "safe",
-                    "give the voltage that it starts with",
-                );
+                if voltage.safe.is_none() {
+                    table.report("safe", "give the voltage that it starts with");
+                }
                 let is_other = voltage.unit.as_ref().is_some_and(|unit| unit != "V");
                 table.forbid(is_other, "unit", "it is V");
             }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use rigd_base::limits;
 use rigd_base::values::Span;
@@ -15,8 +14,8 @@ use crate::file::RigFile;
 use crate::model::Model;
 use crate::tables::{CanDriver, ConsoleConfig, EcuConfig, Permission, UartDriver};
 
-const PACES: std::ops::RangeInclusive<Span> = Span(limits::SHORTEST_PERIOD)..=Span(LONGEST);
-const LONGEST: Duration = limits::LONGEST_PERIOD;
+const LONGEST: Span = Span(limits::LONGEST_PERIOD);
+const PACES: std::ops::RangeInclusive<Span> = Span(limits::SHORTEST_PERIOD)..=LONGEST;
 
 /// Models need the DBCs, so they are compiled once all else is right.
 pub(crate) fn compile(rig: &RigFile) -> (BTreeMap<Name, Arc<Model>>, Vec<Finding>) {
@@ -66,7 +65,7 @@ fn check_settings(name: &Name, ecu: &EcuConfig, rig: &RigFile, findings: &mut Ve
     let mut table = Table { path: &["ecu", name], findings };
     check_bus(&mut table, ecu, rig);
     check_power(&mut table, ecu, rig);
-    table.within("boot_time", ecu.boot_time, Span::default()..=Span(LONGEST), "");
+    table.within("boot_time", ecu.boot_time, Span::default()..=LONGEST, "");
     table.within("step", ecu.step, PACES, "");
     table.timeout(ecu.timeout);
     let is_firmware = ecu.command.is_some();
@@ -90,7 +89,7 @@ fn check_settings(name: &Name, ecu: &EcuConfig, rig: &RigFile, findings: &mut Ve
     for (message, output) in &ecu.output {
         let mut table = Table { path: &["ecu", name, "output", message], findings };
         table.within("period", output.period, PACES, "");
-        table.within("offset", Some(output.offset), Span::default()..=Span(LONGEST), "");
+        table.within("offset", Some(output.offset), Span::default()..=LONGEST, "");
     }
     if let Some(uds) = &ecu.uds {
         let mut table = Table { path: &["ecu", name, "uds"], findings };

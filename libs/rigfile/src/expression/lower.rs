@@ -170,12 +170,10 @@ fn call(name: &str, node: &Node, scope: &mut dyn Scope) -> Result<Expression, St
     let arguments = if is_list { list.children() } else { std::slice::from_ref(list) };
     let misuse = |takes: &str| Err(format!("call it as {name}({takes})"));
     if let Some((_, function, takes)) = FUNCTIONS.iter().find(|(known, ..)| *known == name) {
-        let fits = takes.len() == arguments.len();
-        return if fits {
-            apply(function.clone(), arguments, scope)
-        } else {
-            misuse(&takes.join(", "))
-        };
+        if takes.len() != arguments.len() {
+            return misuse(&takes.join(", "));
+        }
+        return apply(function.clone(), arguments, scope);
     } else if let Some((_, flag)) = Flag::ALL.iter().find(|(known, _)| *known == name) {
         let Operator::VariableIdentifierRead { identifier } = list.operator() else {
             return misuse("Message");
