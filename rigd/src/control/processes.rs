@@ -128,11 +128,8 @@ impl Process {
                 return outcome;
             }
             self.announce.send_replace(None);
-            self.all
-                .jobs
-                .audit
-                .report(&self.name, RESTARTING, json!({}), outcome.err().as_ref())
-                .await;
+            let audit = &self.all.jobs.audit;
+            audit.report(&self.name, RESTARTING, json!({}), outcome.err().as_ref()).await;
             sleep_until(retry.failed()).await;
         }
     }

@@ -234,12 +234,12 @@ impl Restbus {
         let new = Totals { sent: 0, missed, refused };
         let Some(failure) = new.shortfall(&group.bus, &*bus.driver) else { return };
         let counts = json!({"job": group.job, "missed": missed, "refused": refused});
+        let audit = &self.jobs.audit;
         // An ordinary thread misses a send now and then, which must not hide a call's failure.
         if refused > 0 {
-            self.jobs.audit.report(&group.bus, LOST, counts, Some(&failure)).await;
+            audit.report(&group.bus, LOST, counts, Some(&failure)).await;
         } else {
-            actions::record_own(&self.jobs.audit.notes, &group.bus, LOST, counts, Some(&failure))
-                .await;
+            actions::record_own(&audit.notes, &group.bus, LOST, counts, Some(&failure)).await;
         }
     }
 }

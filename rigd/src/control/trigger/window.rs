@@ -100,13 +100,13 @@ impl<'a> Window<'a> {
             return Ok(Some(self));
         }
         let file = self.file.take().expect("it was given back");
-        let stop = Gap { cause: GapCause::DaemonDown, from: complete, to: None, lost: None };
+        let to = Some(self.interval.to().max(complete));
         let cut = (fits && !over).then(|| Event {
             seq: end,
             time: complete,
             wall_offset: self.timeline.clock.wall_offset(),
             resource: Name::rig(),
-            body: Body::Gap(Gap { to: Some(self.interval.to().max(complete)), ..stop }),
+            body: Body::Gap(Gap { cause: GapCause::DaemonDown, from: complete, to, lost: None }),
         });
         off_thread(move || file.finish(cut)).await.map(|()| None)
     }
@@ -160,11 +160,10 @@ impl CaptureFile {
     }
 
     fn write(&mut self, events: &[Event], sync: bool) -> io::Result<bool> {
+        let budget = self.entry.budget;
         for event in events {
             // Room stays for a last chunk that compresses badly, and for the index.
-            if self.entry.capture.bytes
-                > self.entry.budget - 3 * (self.entry.budget / FEWEST_CHUNKS)
-            {
+            if self.entry.capture.bytes > budget - 3 * (budget / FEWEST_CHUNKS) {
                 let (from, to) = (event.time.min(self.end), Some(self.end));
                 let gap = Gap { cause: GapCause::NotKept, from, to, lost: None };
                 self.overflow =
