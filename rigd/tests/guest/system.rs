@@ -14,6 +14,8 @@ pub fn take_turn() -> MutexGuard<'static, ()> {
         Path::new("/run/in-guest").is_dir(),
         "this test runs only in the guest: use tools/test"
     );
+    // On a busy host the kernel would drop frames of a burst before they reach any socket.
+    std::fs::write("/proc/sys/net/core/netdev_max_backlog", "100000").unwrap();
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
