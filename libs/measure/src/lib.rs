@@ -1,4 +1,4 @@
-//! Limits, sweeps and the verdict on a measured value. `docs/measuring.md` has the rules.
+//! Limits, sweeps and the verdict on a measured value. `docs/reference/limits-and-specifications.md` has the rules.
 
 mod bands;
 mod bounds;

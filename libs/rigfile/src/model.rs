@@ -1,4 +1,4 @@
-//! A virtual ECU with every name resolved, ready to run. `docs/virtual-ecus.md` has the rules.
+//! A virtual ECU with every name resolved, ready to run. `docs/reference/virtual-ecus.md` has the rules.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

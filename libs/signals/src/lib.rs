@@ -1,5 +1,5 @@
 //! Messages and their signals, compiled once so that they decode fast. Each file format has a folder
-//! that gives [`Message`]s, and nothing else knows of it. `docs/signals.md` says how a DBC is read.
+//! that gives [`Message`]s, and nothing else knows of it. `docs/reference/dbc.md` says how a DBC is read.
 
 pub mod catalog;
 mod database;

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -54,8 +55,7 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
         if options.private {
             writeln!(std::io::stdout(), "{}", socket.path().display())?;
         }
-        // Most of what has run so far never runs again, and the kernel evicts mapped code last.
-        rt_core::unmap_program_pages();
+        tokio::spawn(unmap_startup_code());
         tokio::select! {
             () = serve::accept_forever(listener, Arc::clone(&dispatcher)) => {}
             () = serve::dbus::serve_forever(Arc::clone(&dispatcher)), if !options.private => {}
@@ -78,6 +78,13 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     parts::stop(&dispatcher).await;
     recovery::remove_copy(&state_path);
     outcome
+}
+
+/// Most of the code that runs at the start never runs again, and the kernel evicts mapped code last.
+async fn unmap_startup_code() {
+    // D-Bus and the history start in the background.
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    rt_core::unmap_program_pages();
 }
 
 async fn end_of_input() -> std::io::Result<u64> {
