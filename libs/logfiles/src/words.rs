@@ -25,7 +25,9 @@ impl<'a> Words<'a> {
     #[inline]
     pub fn word(&mut self) -> &'a [u8] {
         let rest = self.0.trim_ascii_start();
-        let end = rest.iter().position(u8::is_ascii_whitespace).unwrap_or(rest.len());
+        // The first comparison settles it for nearly every byte, and is the cheaper one.
+        let is_space = |&byte: &u8| byte <= b' ' && byte.is_ascii_whitespace();
+        let end = rest.iter().position(is_space).unwrap_or(rest.len());
         let word;
         (word, self.0) = rest.split_at(end);
         word
@@ -106,25 +108,30 @@ pub fn nanos(word: &[u8]) -> Option<i64> {
 pub fn scaled(word: &[u8], decimals: u32) -> Option<i64> {
     let (sign, mut rest) = word.strip_prefix(b"-").map_or((1, word), |rest| (-1, rest));
     rest.first().filter(|first| first.is_ascii_digit())?;
-    let mut value = 0_i64;
-    let mut append = |digit: u8| {
-        value = value.checked_mul(10)?.checked_add((digit - b'0').into())?;
-        Some(())
-    };
-    while let [digit @ b'0'..=b'9', after @ ..] = rest {
-        append(*digit)?;
+    while let [b'0', after @ ..] = rest {
         rest = after;
+    }
+    let length = rest.len();
+    let mut value = 0_u64;
+    while let [digit @ b'0'..=b'9', after @ ..] = rest {
+        value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
+        rest = after;
+    }
+    // Nineteen digits always fit, so one check of their number replaces one for each digit.
+    if length - rest.len() + decimals as usize > 19 {
+        return None;
     }
     let mut missing = decimals;
     if let [b'.' | b',', fraction @ ..] = rest {
         rest = fraction;
         while let [digit @ b'0'..=b'9', after @ ..] = rest {
             if missing > 0 {
-                append(*digit)?;
+                value = value * 10 + u64::from(digit - b'0');
                 missing -= 1;
             }
             rest = after;
         }
     }
-    value.checked_mul(sign * 10_i64.pow(missing)).filter(|_| rest.is_empty())
+    let value = i64::try_from(value * 10_u64.pow(missing)).ok()?;
+    rest.is_empty().then_some(sign * value)
 }

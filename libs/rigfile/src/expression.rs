@@ -52,6 +52,8 @@ pub enum NoValue {
 
 impl Expression {
     /// False is 0 and true is 1. `if`, `&&` and `||` evaluate only what they need.
+    // This crate is built for size, and the simulation, which calls this for each frame, for speed.
+    #[inline]
     pub fn evaluate(&self, slots: &[f64]) -> Result<f64, NoValue> {
         let (function, arguments) = match self {
             Self::Number(number) => return Ok(*number),

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use rigd_base::text::{inert_json, printable};
-use rigd_logfiles::{Record, candump};
+use rigd_logfiles::{Channel, Record, candump};
 use rigd_signals::{Message, Signal, Value};
 
 use super::{KnownMessage, SignalWriter};
@@ -62,7 +62,12 @@ impl SignalWriter for Text {
     ) -> io::Result<()> {
         let data = record.frame.data();
         candump::write_time(line, record.time);
-        write!(line, "{} ", record.channel)?;
+        match &record.channel {
+            // Formatting the name would take a twentieth of the time of the whole line.
+            Channel::Name(name) => line.extend_from_slice(name.as_bytes()),
+            Channel::Number(number) => write!(line, "{number}")?,
+        }
+        line.push(b' ');
         candump::write_frame(line, &record.frame);
         if let Some((index, message)) = message {
             let template = &self.0[index];
