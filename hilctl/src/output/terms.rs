@@ -52,7 +52,7 @@ const PHRASES: &[(&str, &str)] = &[
     ("lease_acquire's `wait`", "`hilctl lease --wait 10m -- COMMAND`"),
     (" as `lease`", " in $RIGD_LEASE"),
     ("`id` and `data` send any bytes", "a frame such as 123#DEADBEEF sends any bytes"),
-    ("a `message`, an `id`,", "a `message`,"),
+    ("a `signal`, a `message`, an `id`,", "SIGNAL, a `message`,"),
     ("`equals`, `not_equals`,", "`equals`,"),
     ("`record_only` and `limit`", "`record_only` and a limit such as `low`"),
 ];

@@ -65,7 +65,7 @@ fn a_pattern_is_repeated_as_it_was_typed() {
     let pattern = "use `within` or rig_status";
     assert_fails(&expect("--within 50ms", pattern), 1, pattern);
     assert!(expect("--never 50ms", pattern).success().contains(pattern));
-    let refused = run(daemon.hilctl().words("expect --min 1").arg(pattern));
+    let refused = run(on_demo("expect --min 1").arg(pattern));
     assert_fails(&refused, 2, pattern);
 }
 

@@ -48,8 +48,7 @@ fn every_way_of_saving_gives_the_same_database() {
 
 #[test]
 fn a_code_page_other_than_windows_1252_is_read_and_named() {
-    let text =
-        "BO_ 1 A: 1 N\n SG_ X : 0|8@1+ (1,0) [0|0] \"摄氏度\" N\nVAL_ 1 X 1 \"低速\" 2 \"高速\";";
+    let text = "BO_ 1 A: 1 N\n SG_ X : 0|8@1+ (1,0) [0|0] \"℃\" N\nVAL_ 1 X 0 \"关闭\" 1 \"低速\" 2 \"高速\";";
     let (database, warnings) = load(&encoding_rs::GBK.encode(text).0);
     assert!(database == clean(text));
     assert!(format!("{warnings:?}").contains("was read as GBK"), "{warnings:?}");
