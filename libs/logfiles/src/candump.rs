@@ -98,7 +98,7 @@ fn parse_id(word: &[u8]) -> Result<(CanId, bool), ParseError> {
 }
 
 /// Unlike [`parse_frame`], this takes the FD frames of any length that a virtual bus carries.
-#[inline]
+#[inline(always)]
 fn parse_logged_frame(text: &[u8]) -> Result<CanFrame, ParseError> {
     let separator = text.iter().position(|&byte| byte == b'#').ok_or(ParseError::Separator)?;
     let (id, error) = parse_id(&text[..separator])?;

@@ -99,7 +99,7 @@ impl Parser {
         self.zone.instant(str::from_utf8(&text).ok()?.parse::<DateTime>().ok()?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn channel(&mut self, word: &[u8]) -> Channel {
         if let Some((_, channel)) = self.channels.iter().find(|(known, _)| **known == *word) {
             return channel.clone();
