@@ -60,7 +60,9 @@ def _entry_of(mark: pytest.Mark) -> dict[str, Any]:
 
 
 def _mistake(summary: str) -> RigError:
-    return failure("invalid_argument", summary, "docs/reference/python-api.md describes sidecars and markers")
+    return failure(
+        "invalid_argument", summary, "docs/reference/python-api.md describes sidecars and markers"
+    )
 
 
 def _levels(entry: Mapping[str, Any], names: list[str]) -> Iterator[Mapping[str, Any]]:
