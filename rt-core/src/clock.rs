@@ -99,7 +99,7 @@ impl Stamper {
         self.window.earliest = time - DELIVERY_SLACK;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn convert(&mut self, stamp: WallTime) -> MonoTime {
         let time = self.window.offset.to_mono(stamp);
         if (self.window.earliest..=self.window.latest).contains(&time) {

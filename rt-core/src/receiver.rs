@@ -56,7 +56,7 @@ impl<T> Feed<T> {
 
     /// The caller has checked [`Self::room`]: what does not fit must stay with the kernel, or be
     /// counted.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, record: Record<T>) {
         assert!(self.0.try_push(record).is_ok(), "a record was pushed into a full ring");
     }

@@ -37,7 +37,7 @@ impl Awaited {
     }
 
     /// Whether `frame` is an awaited echo. A controller with several mailboxes may reorder them.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, frame: &CanFrame) -> bool {
         if self.is_empty() {
             return false;
@@ -98,7 +98,7 @@ impl Claimant {
 
 impl Claims {
     /// Takes in the claims made up to `time`. A later one cannot be for a frame of that time.
-    #[inline]
+    #[inline(always)]
     pub fn catch_up(&mut self, time: MonoTime) {
         for ring in &mut self.rings {
             while let Some(&claim) = ring.first().filter(|claim| claim.time <= time) {

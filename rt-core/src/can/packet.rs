@@ -77,7 +77,7 @@ impl PacketReader {
         self.bus.slots()
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_in_outgoing(&mut self, until: MonoTime) {
         while let Some((delivery, _)) = self.outgoing.peek() {
             let time = self.stamper.convert(delivery.stamp);
