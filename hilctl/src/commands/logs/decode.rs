@@ -18,7 +18,8 @@ Examples:
   hilctl decode --dbc body.dbc drive.log --format jsonl     For a program
   hilctl decode --dbc body.dbc drive.asc -m Brake -o b.csv  One message, a row for each value";
 
-const BUFFER_BYTES: usize = 64 << 10;
+/// A pipe holds 64 KiB, and a write of more than that would wait for the reader each time.
+const BUFFER_BYTES: usize = 48 << 10;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
