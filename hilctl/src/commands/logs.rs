@@ -6,6 +6,9 @@ pub mod decode;
 use super::Runnable;
 use crate::prelude::*;
 
+/// A pipe holds 64 KiB, and a write of more than that would wait for the reader each time.
+const BUFFER_BYTES: usize = 48 << 10;
+
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Decode a CAN log into signals with a DBC, with no daemon

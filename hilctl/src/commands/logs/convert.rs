@@ -5,10 +5,9 @@ use std::io;
 use rigd_logfiles::{Format, Writer};
 use rigd_project::destination::Destination;
 
+use super::BUFFER_BYTES;
 use crate::log_input::{InputArgs, format_parser, read_log};
 use crate::prelude::*;
-
-const BUFFER_BYTES: usize = 64 << 10;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -8,6 +8,7 @@ use rigd_export::transcript::Format;
 use rigd_project::destination::Destination;
 use rigd_signals::Database;
 
+use super::BUFFER_BYTES;
 use crate::log_input::{InputArgs, read_log};
 use crate::prelude::*;
 
@@ -17,9 +18,6 @@ Examples:
   hilctl capture can0 | hilctl decode --dbc body.dbc        From a pipe
   hilctl decode --dbc body.dbc drive.log --format jsonl     For a program
   hilctl decode --dbc body.dbc drive.asc -m Brake -o b.csv  One message, a row for each value";
-
-/// A pipe holds 64 KiB, and a write of more than that would wait for the reader each time.
-const BUFFER_BYTES: usize = 48 << 10;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
