@@ -60,6 +60,12 @@ impl CanId {
         self.0 & EXTENDED_FLAG != 0
     }
 
+    /// Whether it was logged as a standard id, and does not fit one.
+    #[inline]
+    pub const fn is_too_wide(self) -> bool {
+        !self.is_extended() && self.number() > Self::MAX_STANDARD
+    }
+
     /// How many hex digits it is written with: three for a standard id and eight for an extended
     /// one, as can-utils writes them, and more than three for a logged standard id that needs them.
     #[inline]
@@ -163,6 +169,11 @@ impl CanFrame {
 
     pub const fn id(&self) -> CanId {
         self.id
+    }
+
+    #[must_use]
+    pub const fn with_id(self, id: CanId) -> Self {
+        Self { id, ..self }
     }
 
     pub const fn format(&self) -> FrameFormat {

@@ -137,17 +137,20 @@ impl Record {
     /// The nearest frame that Linux has, for the formats that are built on its layout.
     pub(crate) fn socketcan_frame(&self) -> Result<CanFrame, FrameError> {
         let (frame, id) = (&self.frame, self.frame.id());
-        let too_wide = !id.is_extended() && id.number() > CanId::MAX_STANDARD;
         // Vector and PEAK give an error frame the id of the frame that broke, or none: not a class.
         let has_class = !id.is_extended() && matches!(self.channel, Channel::Name(_));
         if frame.format() == FrameFormat::Error && !has_class {
             CanFrame::new(CanId::new(BUS_ERROR_CLASS, false)?, FrameFormat::Error, &[0; 8])
-        } else if too_wide {
-            let id = CanId::new(id.number(), true)?;
-            CanFrame::with_dlc(id, frame.format(), frame.dlc(), frame.data())
         } else {
-            Ok(*frame)
+            Ok(self.widened_frame().unwrap_or(*frame))
         }
+    }
+
+    /// The frame with an extended id, if it has a standard one that no bus could carry.
+    #[inline]
+    pub(crate) fn widened_frame(&self) -> Option<CanFrame> {
+        let id = self.frame.id();
+        id.is_too_wide().then(|| self.frame.with_id(CanId::as_logged(id.number(), true)))
     }
 
     #[inline]

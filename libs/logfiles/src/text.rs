@@ -60,7 +60,8 @@ pub struct TextReader<R> {
     format: Option<Format>,
     settled: bool,
     foreign_lines: u32,
-    queued: Option<Warning>,
+    has_widened_an_id: bool,
+    queued: Vec<Warning>,
 }
 
 impl<R: Read> TextReader<R> {
@@ -72,7 +73,8 @@ impl<R: Read> TextReader<R> {
             settled: options.format.is_some(),
             options,
             foreign_lines: 0,
-            queued: None,
+            has_widened_an_id: false,
+            queued: Vec::new(),
         }
     }
 
@@ -82,8 +84,8 @@ impl<R: Read> TextReader<R> {
 
     #[inline]
     pub fn next_item(&mut self) -> Result<Option<Item>, Error> {
-        if self.queued.is_some() {
-            return Ok(self.queued.take().map(Item::Warning));
+        if let Some(warning) = self.queued.pop() {
+            return Ok(Some(Item::Warning(warning)));
         }
         while let Some(line) = self.lines.next_line()? {
             // Files that were joined have a byte order mark in the middle.
@@ -105,11 +107,19 @@ impl<R: Read> TextReader<R> {
                 parsed = self.parser.parse(text, line.end);
             }
             let warning = match parsed {
-                Ok(Parsed::Frame(record)) => {
+                Ok(Parsed::Frame(mut record)) => {
                     self.settled = true;
+                    if let Some(frame) = record.widened_frame() {
+                        record.frame = frame;
+                        if !std::mem::replace(&mut self.has_widened_an_id, true) {
+                            let text = "an id above 0x7FF is not marked as extended; it and any \
+                                        others like it were taken as extended";
+                            self.queued.push(Warning::note(text).at_line(line.number));
+                        }
+                    }
                     if line.end == End::Input && self.parser.may_be_cut(text, &record.frame) {
                         let text = "the last line has no line end, so its data may be cut short";
-                        self.queued = Some(Warning::note(text).at_line(line.number));
+                        self.queued.push(Warning::note(text).at_line(line.number));
                     }
                     return Ok(Some(Item::Frame(record)));
                 }

@@ -83,7 +83,13 @@ impl Writer {
                 record.write_json_fields(out);
                 out.extend_from_slice(b"}\n");
             }
-            Encoder::Vector(writer) => writer.write(record, out)?,
+            Encoder::Vector(writer) => match record.widened_frame() {
+                Some(frame) if writer.is_text() => {
+                    self.written.widened_ids += 1;
+                    writer.write(&Record { frame, ..record.clone() }, out)?;
+                }
+                _ => writer.write(record, out)?,
+            },
             Encoder::Pcapng(writer) => writer.write(out, record, bus, &socketcan_frame()?)?,
             Encoder::Mcap(writer, bytes) => {
                 writer.write(&Event {

@@ -26,6 +26,10 @@ const MONTHS: [&[&str]; 12] = [
     &["dec", "dez"],
 ];
 
+/// A word of hex digits that begins with a letter, such as `EEC1`, is a name up to this length.
+/// J1939's ids of the highest priorities are longer.
+const LONGEST_HEX_NAME: usize = 6;
+
 pub struct Parser {
     radix: u8,
     /// Whether each time counts from the event before it.
@@ -143,6 +147,11 @@ impl Parser {
         let may_be_name = id.first().is_some_and(u8::is_ascii_alphabetic);
         let id = if may_be_name { trailing().or(number) } else { number.or_else(trailing) };
         let id = id.ok_or(BAD_ID)?;
+        if may_be_name && id.is_too_wide() && id.hex_digits() <= LONGEST_HEX_NAME {
+            return Err(
+                "it has a message's name in place of the id, and no `ID =` at its end".into()
+            );
+        }
         let mut word = words.word();
         if Direction::from_word(word).is_none() && !is(word, "TxRq") {
             word = words.word();
@@ -152,21 +161,34 @@ impl Parser {
             let dlc = words::number(words.word(), self.radix).unwrap_or(0);
             CanFrame::with_dlc(id, FrameFormat::Remote, dlc.try_into()?, &[])?
         } else if words.accept("d") {
-            let dlc: u8 = words.number(self.radix, "the DLC")?;
-            let mut buffer = [0; CanFrame::MAX_LEN];
-            let data = words.data(dlc.min(8).into(), self.radix, &mut buffer)?;
-            if dlc <= 8
-                && words.peek().len() <= 3
-                && words::number(words.peek(), self.radix).is_some()
-            {
-                return Err("it has more bytes than its DLC says".into());
-            }
-            CanFrame::with_dlc(id, FrameFormat::Classic, dlc, data)?
+            self.parse_data(id, &mut words)?
         } else {
             return Err("expected `d` or `r` after the direction".into());
         };
         check_end(words)?;
         Ok(Some(Record::new(time, channel, frame, direction)))
+    }
+
+    /// `2 01 02`. Some tools write an FD frame so too, with either its DLC or its length.
+    fn parse_data(&self, id: CanId, words: &mut Words) -> Result<CanFrame, Unreadable> {
+        let is_byte = |word: &[u8]| word.len() <= 3 && words::number(word, self.radix).is_some();
+        let size: u8 = words.number(self.radix, "the DLC")?;
+        let mut buffer = [0; CanFrame::MAX_LEN];
+        let mut all_bytes = words.clone();
+        let data = words.data(size.min(8).into(), self.radix, &mut buffer)?;
+        if !is_byte(words.peek()) {
+            return Ok(CanFrame::with_dlc(id, FrameFormat::Classic, size, data)?);
+        }
+        let mut len = data.len();
+        while is_byte(words.peek()) {
+            words.word();
+            len += 1;
+        }
+        if size <= 8 || len != usize::from(size) && CanFrame::fd_len(size) != Some(len) {
+            return Err("it has more bytes than its DLC says".into());
+        }
+        let data = all_bytes.data(len, self.radix, &mut buffer)?;
+        Ok(CanFrame::unpadded_fd(id, false, false, data)?)
     }
 
     /// `1 Rx 123 [NAME] BRS ESI DLC LENGTH BYTES [DURATION BITS FLAGS ...]`
@@ -253,10 +275,11 @@ fn parse_date(mut words: Words) -> Option<DateTime> {
     let small = |word| i8::try_from(words::number(word, 10)?).ok();
     let (mut hour, minute) = (small(clock.next()?)?, small(clock.next()?)?);
     let nanos = words::nanos(clock.next()?)?;
+    // CANalyzer can write `am` after an hour of the 24-hour clock.
     if words.accept("am") {
-        hour %= 12;
-    } else if words.accept("pm") {
-        hour = hour % 12 + 12;
+        hour = if hour == 12 { 0 } else { hour };
+    } else if words.accept("pm") && hour < 12 {
+        hour += 12;
     }
     let year = words::number(words.word(), 10)?.try_into().ok()?;
     let (second, nanos) =

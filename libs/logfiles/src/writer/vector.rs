@@ -31,6 +31,10 @@ impl VectorWriter {
         Self { format, zone, ..Self::default() }
     }
 
+    pub fn is_text(&self) -> bool {
+        !self.format.is_binary()
+    }
+
     pub fn write(&mut self, record: &Record, out: &mut Vec<u8>) -> io::Result<()> {
         let Some(start) = self.start else {
             self.held.push(record.clone());

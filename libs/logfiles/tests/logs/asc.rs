@@ -106,3 +106,40 @@ fn frames_in_mangled_lines_are_reported() {
             .assert_warns("line 3", true);
     }
 }
+
+#[test]
+fn a_name_with_no_id_after_it_is_a_lost_frame() {
+    let log = read("base hex\n1.0 1 EEC1 Rx d 1 11\n2.0 1 ACC Rx d 1 11\n3.0 1 A0 Rx d 1 11\n");
+    assert_eq!((log.records.len(), log.lost_lines()), (1, vec![2, 3]));
+}
+
+#[test]
+fn a_long_id_without_its_x_is_extended_with_one_warning() {
+    let text = "base hex\n1.0 1 18DA10F1x Tx d 1 02\n2.0 1 CF00400x Rx d 0\n\
+                3.0 CANFD 1 Rx 800x 1 0 1 1 02\n4.0 1 7E8 Rx d 0\n";
+    let log = read(text.replace("1x", "1").replace("0x", "0"));
+    assert_eq!(log.records, read(text).records);
+    assert_eq!(log.warnings.len(), 1);
+    log.assert_warns("line 2: an id above 0x7FF is not marked as extended", false);
+}
+
+#[test]
+fn an_hour_past_noon_stays_whatever_follows_it() {
+    let options = ReadOptions { absolute_times: true, ..ReadOptions::default() };
+    for (clock, hour) in [("14 am", 14), ("14 pm", 14), ("2 pm", 14), ("12 am", 0), ("12 pm", 12)] {
+        let clock = clock.replace(' ', ":00:00.000 ");
+        let log =
+            read_with(format!("date Thu Jan 1 {clock} 1970\n0.0 1 1 Rx d 0\n"), options.clone());
+        assert_eq!(log.unwrap().records[0].time.as_micros(), hour * 3_600_000_000, "{clock}");
+    }
+}
+
+#[test]
+fn an_fd_frame_in_a_classic_line_keeps_all_its_bytes() {
+    let bytes = " AA".repeat(16);
+    for size in ["a", "10"] {
+        let log = read(format!("base hex\n1.0 1 321 Rx d {size}{bytes} Length = 0\n"));
+        assert_eq!(log.clean_lines(), [format!("(1.000000) can0 321##0{}", "AA".repeat(16))]);
+    }
+    assert_eq!(read(format!("base hex\n1.0 1 321 Rx d b{bytes}\n")).lost_lines(), [2]);
+}
