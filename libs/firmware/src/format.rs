@@ -7,6 +7,8 @@ use rigd_base::file::decode_text;
 
 /// The number of digits in an Intel HEX record that holds no data.
 const SHORTEST_RECORD: usize = 10;
+/// This leaves room for a licence above the first record.
+const HEAD_BYTES: usize = 8 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -23,7 +25,7 @@ impl Format {
     pub fn of(bytes: &[u8]) -> Self {
         if bytes.starts_with(&object::elf::ELFMAG) {
             Self::Elf
-        } else if begins_with_record(bytes) {
+        } else if has_early_line(bytes, is_record) {
             Self::Hex
         } else {
             Self::Bin
@@ -54,14 +56,19 @@ pub(crate) fn is_blank(character: char) -> bool {
     character.is_whitespace() || character == '\x1a'
 }
 
-/// Looks at every early line, so that HEX under a title is refused as HEX and never flashed as text.
-fn begins_with_record(bytes: &[u8]) -> bool {
-    let start = decode_text(&bytes[..bytes.len().min(1024)]).text;
-    let is_record = |line: &str| {
-        let digits = line.trim_matches(is_blank).strip_prefix(':').unwrap_or_default();
-        digits.bytes().take_while(u8::is_ascii_hexdigit).count() >= SHORTEST_RECORD
-    };
-    !start.contains('\0') && start.split(['\r', '\n']).any(is_record)
+/// Asks of every early line of a text, so that records under a title are never flashed as text.
+pub(crate) fn has_early_line(bytes: &[u8], fits: impl Fn(&[u8]) -> bool) -> bool {
+    let head = decode_text(&bytes[..bytes.len().min(HEAD_BYTES)]).text;
+    let mut lines = head.split(['\r', '\n']).map(|line| line.trim_matches(is_blank));
+    !head.contains('\0') && lines.any(|line| fits(line.as_bytes()))
+}
+
+pub(crate) fn leading_hex_digits(text: &[u8]) -> usize {
+    text.iter().take_while(|byte| byte.is_ascii_hexdigit()).count()
+}
+
+fn is_record(line: &[u8]) -> bool {
+    line.strip_prefix(b":").is_some_and(|digits| leading_hex_digits(digits) >= SHORTEST_RECORD)
 }
 
 impl fmt::Display for Format {

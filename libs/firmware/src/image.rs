@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::problem::span;
 use crate::segments::{Pieces, Segment};
-use crate::{Architecture, Format, Problem, elf, hex};
+use crate::{Architecture, Foreign, Format, Problem, elf, hex};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
@@ -22,6 +22,9 @@ impl Image {
     pub fn parse(bytes: &[u8], format: Format, bin_address: Option<u64>) -> Result<Self, Problem> {
         if bytes.is_empty() {
             return Err(Problem::Empty);
+        }
+        if let Some(foreign) = Foreign::of(bytes) {
+            return Err(Problem::Foreign(foreign));
         }
         let mut pieces = Pieces::default();
         let (mut architecture, mut sections) = (None, Vec::new());

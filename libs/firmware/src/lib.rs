@@ -1,6 +1,7 @@
 //! Firmware files: what ELF, Intel HEX and raw binaries put where. No device is touched here.
 
 mod elf;
+mod foreign;
 mod format;
 pub mod hex;
 mod image;
@@ -8,6 +9,7 @@ mod problem;
 pub mod program;
 mod segments;
 
+pub use foreign::Foreign;
 pub use format::{Architecture, Format};
 pub use image::Image;
 pub use problem::Problem;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Architecture, Format};
+use crate::{Architecture, Foreign, Format};
 
 pub(crate) const MOST_SEGMENTS: usize = 65_536;
 
@@ -11,6 +11,8 @@ pub(crate) const MOST_SEGMENTS: usize = 65_536;
 pub enum Problem {
     #[error("it is empty")]
     Empty,
+    #[error("it is {}, and only ELF, Intel HEX and raw binaries are flashed", .0.description())]
+    Foreign(Foreign),
     #[error("it does not begin as an ELF does")]
     NotElf,
     #[error("the ELF is cut short or damaged: {0}")]
@@ -54,6 +56,7 @@ impl Problem {
             Self::Empty | Self::DamagedElf(_) | Self::NoEndRecord { .. } => {
                 "the build or a copy of the file did not finish; build it again"
             }
+            Self::Foreign(foreign) => foreign.remedy(),
             Self::NotElf => "the file is of another kind than its name says, or is damaged",
             Self::NotLinked => "give the linker's output, not the compiler's",
             Self::NoSections => "give the ELF as it was before `sstrip`, or a HEX made from it",

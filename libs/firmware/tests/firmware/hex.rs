@@ -1,4 +1,4 @@
-use rigd_firmware::{Format, Image, Problem};
+use rigd_firmware::{Foreign, Format, Image, Problem};
 
 use crate::contents;
 
@@ -67,4 +67,24 @@ fn an_offset_wraps_in_a_segment_and_carries_on_in_linear_addresses() {
     assert_eq!(contents(&segmented), [(0x1_0000, &[2][..]), (0x1_ffff, &[1])]);
     let linear = parse(format!(":020000040001F9\n{data}")).unwrap();
     assert_eq!(contents(&linear), [(0x1_ffff, &[1, 2][..])]);
+}
+
+#[test]
+fn records_of_other_formats_are_never_taken_for_a_raw_binary() {
+    let as_binary = |bytes: &[u8]| Image::parse(bytes, Format::Bin, Some(0x1000));
+    let records = "S10B10000102030405060708C0\r\nS9031000EC\r\n";
+    let utf16 = format!("\u{feff}{records}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let files: [(Vec<u8>, _); 7] = [
+        (records.into(), Foreign::SRecords),
+        (utf16, Foreign::SRecords),
+        (format!("{}{records}", "; licence\n".repeat(200)).into(), Foreign::SRecords),
+        (b"@F000\n31 40 00 03\nq\n".into(), Foreign::TiTxt),
+        (b"UF2\nWQ]\x9e\0\0\0\0".into(), Foreign::Uf2),
+        (b"version https://git-lfs.github.com/spec/v1\n".into(), Foreign::LfsPointer),
+        (b"<!DOCTYPE html>\n<title>404</title>".into(), Foreign::WebPage),
+    ];
+    for (bytes, foreign) in files {
+        assert_eq!(as_binary(&bytes), Err(Problem::Foreign(foreign)));
+    }
+    assert_eq!(as_binary(format!("\0@\0 \n{records}").as_bytes()).unwrap().size(), 45);
 }

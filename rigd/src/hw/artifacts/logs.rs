@@ -67,7 +67,7 @@ pub(super) fn unknown_format(name: &str, ending: &str) -> Failure {
     Failure::new(
         ErrorType::ArtifactInvalid,
         printable(&format!("{name} is neither an ELF nor Intel HEX{ending}")),
-        "if it is a raw binary, give it a name that ends in .bin",
+        "S-records, UF2 and DFU files are not read; give the ELF they were made from",
     )
-    .or_cause("S-records, UF2 and DFU files are not read; give the ELF they were made from")
+    .or_cause("if it is a raw binary, give it a name that ends in .bin")
 }
