@@ -57,4 +57,8 @@ FILES:${PN} += "${datadir}/dbus-1 ${nonarch_libdir}/sysusers.d"
 FILES:${PN}-fish-completion += "${datadir}/fish"
 FILES:${PN}-zsh-completion += "${datadir}/zsh"
 
+# The example rigs hold firmware for the virtual Cortex-M0.
+# nooelint: oelint.vars.insaneskip
+INSANE_SKIP:${PN}-doc += "arch"
+
 RRECOMMENDS:${PN} += "kernel-module-can kernel-module-can-dev kernel-module-can-raw"
