@@ -62,6 +62,7 @@ fn program() -> String {
 fn each_client_gets_its_own_file_and_shape() {
     let plain = json!({"command": program(), "args": ["mcp"]});
     let typed = json!({"type": "stdio", "command": program(), "args": ["mcp"]});
+    let patient = json!({"command": program(), "args": ["mcp"], "timeout": 3600});
     let local = json!({"type": "local", "command": [program(), "mcp"]});
     for (client, file, section, entry) in [
         ("claude-code", ".claude.json", "mcpServers", &typed),
@@ -69,7 +70,7 @@ fn each_client_gets_its_own_file_and_shape() {
         ("Cursor", ".cursor/mcp.json", "mcpServers", &typed),
         ("vscode", ".config/Code/User/mcp.json", "servers", &typed),
         ("copilot", ".copilot/mcp-config.json", "mcpServers", &typed),
-        ("cline", ".cline/data/settings/cline_mcp_settings.json", "mcpServers", &plain),
+        ("cline", ".cline/data/settings/cline_mcp_settings.json", "mcpServers", &patient),
         ("opencode", ".config/opencode/opencode.json", "mcp", &local),
     ] {
         let (home, expected) = (Home::new(), json!({section: {"bench": entry}}));
@@ -80,7 +81,10 @@ fn each_client_gets_its_own_file_and_shape() {
     }
     let home = Home::new();
     home.run("codex --merge").success();
-    let expected = format!("[mcp_servers.bench]\ncommand = \"{}\"\nargs = [\"mcp\"]\n", program());
+    let expected = format!(
+        "[mcp_servers.bench]\ncommand = \"{}\"\nargs = [\"mcp\"]\ntool_timeout_sec = 3600\n",
+        program()
+    );
     assert_eq!(home.read(".codex/config.toml"), expected);
 }
 
@@ -142,7 +146,7 @@ fn json_keeps_its_entries_order_comments_and_line_ends() {
 #[test]
 fn toml_keeps_its_entries_order_comments_and_line_ends() {
     let before = "# mine\nmodel = 'x'\n\n[mcp_servers.z] # last\ncommand = 'z'\n\n[tui]\na = 1\n";
-    let entry = "[mcp_servers.pi]\ncommand = \"HILCTL\"\nargs = [\"--ssh\", \"pi\", \"mcp\"]\nenv_vars = [\"SSH_AUTH_SOCK\"]\n";
+    let entry = "[mcp_servers.pi]\ncommand = \"HILCTL\"\nargs = [\"--ssh\", \"pi\", \"mcp\"]\nenv_vars = [\"SSH_AUTH_SOCK\"]\ntool_timeout_sec = 3600\n";
     let after = before.replace("[tui]", &format!("{entry}\n[tui]"));
     for end in ["\n", "\r\n"] {
         let merged = Home::new().merged("codex --ssh pi --name pi", &before.replace('\n', end));
@@ -157,10 +161,9 @@ fn toml_keeps_its_entries_order_comments_and_line_ends() {
 
 #[test]
 fn an_earlier_entry_is_updated_and_keeps_the_users_own_keys() {
-    let before = r#"{"mcpServers": {"bench": {"command": "hilctl", /* why */ "args": ["mcp"], "autoApprove": ["can_read"]}}}"#;
+    let before = r#"{"mcpServers": {"bench": {"command": "hilctl", /* why */ "args": ["mcp"], "autoApprove": ["can_read"], "timeout": 90}}}"#;
     assert_eq!(Home::new().merged("cline", before), before.replace("hilctl", "HILCTL"));
-    let before =
-        "[mcp_servers.bench]\ncommand = \"hilctl\" # why\nargs = ['mcp']\nenabled = false\n";
+    let before = "[mcp_servers.bench]\ncommand = \"hilctl\" # why\nargs = ['mcp']\nenabled = false\ntool_timeout_sec = 90\n";
     assert_eq!(Home::new().merged("codex", before), before.replace("hilctl", "HILCTL"));
 }
 

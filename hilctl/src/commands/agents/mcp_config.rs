@@ -20,6 +20,10 @@ use crate::prelude::*;
 /// Claude Code keeps history in its file, which can take tens of megabytes.
 const LARGEST_FILE: Size = Size::mebibytes(64);
 
+/// Clients wait a minute or two for a call, and a verification can take far longer. This is the
+/// most that Cline takes.
+const CALL_TIMEOUT_SECONDS: u32 = 3600;
+
 const EXAMPLES: &str = "\
 Examples:
   hilctl mcp-config cursor                                    Print the entry
@@ -64,6 +68,8 @@ struct Entry {
     section: &'static str,
     name: String,
     fields: Vec<(&'static str, Field)>,
+    /// The key for how long the client waits for a call. A value that the user has set stays.
+    timeout_key: Option<&'static str>,
 }
 
 impl Entry {

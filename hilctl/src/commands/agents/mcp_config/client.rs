@@ -75,6 +75,11 @@ impl Client {
             Self::Opencode => "mcp",
             _ => "mcpServers",
         };
-        Entry { section, name: name.to_owned(), fields }
+        let timeout_key = match self {
+            Self::Codex => Some("tool_timeout_sec"),
+            Self::Cline => Some("timeout"),
+            _ => None,
+        };
+        Entry { section, name: name.to_owned(), fields, timeout_key }
     }
 }

@@ -3,7 +3,7 @@
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 
-use super::{Entry, Field};
+use super::{CALL_TIMEOUT_SECONDS, Entry, Field};
 
 const JSONC: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -46,6 +46,9 @@ pub fn merged(text: &str, entry: &Entry) -> Result<String, String> {
             Some(property) => property.set_value(input),
             None => drop(server.append(key, input)),
         }
+    }
+    if let Some(key) = entry.timeout_key.filter(|key| server.get(key).is_none()) {
+        server.append(key, CstInputValue::Number(CALL_TIMEOUT_SECONDS.to_string()));
     }
     Ok(root.to_string())
 }

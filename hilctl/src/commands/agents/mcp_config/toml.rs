@@ -2,7 +2,7 @@
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
-use super::{Entry, Field};
+use super::{CALL_TIMEOUT_SECONDS, Entry, Field};
 
 /// Gives the new text, or what is wrong with the old.
 pub fn merged(text: &str, entry: &Entry) -> Result<String, String> {
@@ -35,6 +35,9 @@ pub fn merged(text: &str, entry: &Entry) -> Result<String, String> {
     // Codex passes only a few variables on, and ssh finds its agent by this one.
     if entry.uses_ssh() && !server.contains_key("env_vars") {
         server.insert("env_vars", Value::from_iter(["SSH_AUTH_SOCK"]).into());
+    }
+    if let Some(key) = entry.timeout_key.filter(|key| !server.contains_key(key)) {
+        server.insert(key, Value::from(i64::from(CALL_TIMEOUT_SECONDS)).into());
     }
     let after = document.to_string();
     if after == before {
