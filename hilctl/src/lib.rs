@@ -8,6 +8,7 @@ mod dbcs;
 mod help;
 mod log_input;
 mod output;
+mod output_format;
 mod parsers;
 mod prelude;
 mod project;

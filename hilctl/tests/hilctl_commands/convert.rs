@@ -201,3 +201,31 @@ fn tshark_reads_our_pcapng() {
         }
     }
 }
+
+#[test]
+fn an_output_whose_name_promises_a_format_that_is_not_written_is_refused() {
+    let daemon = Daemon::start(QUIET_RIG);
+    let (dbc, log) = (daemon.bench.path("a.dbc"), daemon.bench.path("a.log"));
+    fs::write(&dbc, "BO_ 1 A: 1 N\n SG_ X : 0|8@1+ (1,0) [0|0] \"\" N\n").unwrap();
+    fs::write(&log, "(1.0) can0 001#05\n").unwrap();
+    let decode = |name: &str| {
+        let path = daemon.bench.path(name);
+        (run(hilctl().arg("decode").arg("--dbc").args([&dbc, &log]).arg("-o").arg(&path)), path)
+    };
+    for name in ["out.mf4", "out.xlsx", "out.TRC"] {
+        let path = daemon.bench.path(name);
+        let refused = run(daemon.hilctl().words("capture can0 --no-follow -o").arg(&path));
+        assert!(refused.stderr.contains("asks for no format"), "{refused:?}");
+        assert!(!path.exists());
+    }
+    for name in ["out.mf4", "out.asc"] {
+        let (refused, path) = decode(name);
+        assert!(refused.stderr.contains("end it in one of .log, .jsonl, .csv"), "{refused:?}");
+        assert!(!path.exists());
+    }
+    for name in ["out", "out.txt", "out.2024-03-05"] {
+        let (written, path) = decode(name);
+        written.success();
+        assert!(fs::read_to_string(path).unwrap().contains("A(X: 5)"));
+    }
+}

@@ -5,11 +5,13 @@ use rigd_api::ops::TableFormat;
 use rigd_base::suggest;
 use rigd_export::signals::SignalFormat;
 use rigd_export::transcript::Format;
+use rigd_logfiles::Format as LogFormat;
 use rigd_project::destination::Destination;
 use rigd_signals::Database;
 
 use super::BUFFER_BYTES;
 use crate::log_input::{InputArgs, read_log};
+use crate::output_format;
 use crate::prelude::*;
 
 const EXAMPLES: &str = "\
@@ -37,7 +39,7 @@ pub struct Args {
     /// Write a candump line (text) or an object (jsonl) for each frame, or a row for each value (csv
     /// or parquet) [default: text, unless --json or the extension of -o asks for another]
     #[arg(long, ignore_case = true, value_parser = format_parser())]
-    format: Option<SignalFormat>,
+    format: Option<Format>,
 
     /// Write to this file, replacing it, instead of stdout.
     #[arg(long, short, value_name = "FILE", default_value = "-", hide_default_value = true)]
@@ -47,13 +49,9 @@ pub struct Args {
     input: InputArgs,
 }
 
-fn format_named(name: &str) -> Option<SignalFormat> {
-    Format::from_name(name)?.of_signals()
-}
-
-fn format_parser() -> impl TypedValueParser<Value = SignalFormat> {
+fn format_parser() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(["text", "jsonl", "csv", "parquet"])
-        .map(|name| format_named(&name).unwrap_or(SignalFormat::Text))
+        .map(|name| Format::from_name(&name).unwrap_or(Format::Log(LogFormat::Candump)))
 }
 
 /// Says for each message of the database whether it is wanted.
@@ -71,9 +69,9 @@ fn selection(database: &Database, names: &[String]) -> Result<Vec<bool>> {
 }
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
-    let extension = args.output.extension().unwrap_or_default().to_string_lossy();
-    let implied = if json { Some(SignalFormat::Jsonl) } else { format_named(&extension) };
-    let format = args.format.or(implied).unwrap_or(SignalFormat::Text);
+    let writable = Format::all().filter(|format| format.of_signals().is_some());
+    let format = output_format::choose(args.format, Some(&args.output), json, writable)?;
+    let format = format.and_then(Format::of_signals).unwrap_or(SignalFormat::Text);
     let database = dbcs::load(&args.databases)?;
     let wanted = selection(&database, &args.messages)?;
     let mut destination =

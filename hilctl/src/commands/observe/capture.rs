@@ -16,6 +16,7 @@ use tokio::time::{sleep, timeout};
 
 use self::options::{DecodeArgs, TriggerArgs, USUAL_FORMAT, format_parser};
 use crate::output::Sink;
+use crate::output_format;
 use crate::prelude::*;
 
 /// This is how far `--no-follow` looks back unless told.
@@ -96,13 +97,9 @@ impl Args {
         self.output.as_deref().filter(|path| path.as_os_str() != "-")
     }
 
-    fn format(&self, json: bool) -> Format {
-        let implied = if json {
-            Some(Format::Log(rigd_logfiles::Format::Jsonl))
-        } else {
-            self.file().and_then(Format::of_file)
-        };
-        self.format.or(implied).unwrap_or(USUAL_FORMAT)
+    fn format(&self, json: bool) -> Result<Format> {
+        let chosen = output_format::choose(self.format, self.file(), json, Format::all())?;
+        Ok(chosen.unwrap_or(USUAL_FORMAT))
     }
 
     fn reconnect_timeout(&self, bench: &Bench) -> Duration {
@@ -130,7 +127,8 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
         let summary = format!("{count} id filters are more than the limit of {limit}");
         return Err(Error::input(summary, "join them into ranges or masks"));
     }
-    if args.format(json).is_binary() && args.file().is_none() && io::stdout().is_terminal() {
+    let format = args.format(json)?;
+    if format.is_binary() && args.file().is_none() && io::stdout().is_terminal() {
         let summary = "the format is binary, and standard output is a terminal";
         return Err(Error::input(summary, "name a file with -o, or use a pipe"));
     }
@@ -144,19 +142,19 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
         sleep(GRACE).await;
     };
     tokio::select! {
-        outcome = capture(&args, json, bench, feed, &stop) => outcome,
+        outcome = capture(&args, format, bench, feed, &stop) => outcome,
         () = stuck => Err(Error::Local("the output is blocked, so its last lines are lost".into())),
     }
 }
 
 async fn capture(
     args: &Args,
-    json: bool,
+    format: Format,
     bench: &Bench,
     feed: Feed,
     stop: &Interrupt,
 ) -> Result<()> {
-    let catalog = args.decoding.catalog(args.format(json), args.file(), bench, feed.resources());
+    let catalog = args.decoding.catalog(format, args.file(), bench, feed.resources());
     let catalog = catalog.await?;
     // Only now that the daemon has agreed may an earlier capture be replaced.
     let sink = match args.file() {
@@ -171,7 +169,7 @@ async fn capture(
             path.display()
         ));
     }
-    let transcript = Transcript::new(args.format(json), catalog, args.ids.clone(), args.count);
+    let transcript = Transcript::new(format, catalog, args.ids.clone(), args.count);
     let mut capture =
         Capture { feed, reconnect_timeout: args.reconnect_timeout(bench), transcript, sink };
     let outcome = capture.copy(stop).await;

@@ -38,8 +38,17 @@ impl Format {
         Self::all().find(|format| format.name().eq_ignore_ascii_case(name))
     }
 
-    pub fn of_file(path: &Path) -> Option<Self> {
-        Self::from_name(path.extension()?.to_str()?)
+    /// The format that a file's name asks for. `None` is a name that fits any text, such as
+    /// `drive.log`, `/dev/stdout` or `drive.2024-03-05`. The error is the extension.
+    pub fn of_file(path: &Path) -> Result<Option<Self>, String> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let fits_any_text = ["log", "txt", "text", "out", "tmp"].contains(&&*extension)
+            || !extension.starts_with(char::is_alphabetic);
+        if fits_any_text {
+            Ok(None)
+        } else {
+            Self::from_name(&extension).map(Some).ok_or(extension)
+        }
     }
 
     pub fn is_binary(self) -> bool {

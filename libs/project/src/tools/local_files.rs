@@ -99,9 +99,11 @@ async fn move_and_call(
 pub fn dump_destination(project: &Project, typed: &Path) -> Result<PathBuf, Failure> {
     let path = project.resolve(typed)?;
     let shown = printable(&typed.to_string_lossy());
-    // An agent must not replace a source file, even through a link.
+    // An agent must not replace a source file, even through a link, and no name may promise a
+    // format that the file does not have.
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    if project.is_confined() && extension != "hex" && extension != "ihex" {
+    let fits = extension == "hex" || extension == "ihex";
+    if !fits && (project.is_confined() || !extension.is_empty()) {
         return Err(Failure::invalid_argument(
             format!("{shown} is not a .hex or .ihex file"),
             DUMP_PATH,
