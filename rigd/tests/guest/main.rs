@@ -48,3 +48,4 @@ mod serial;
 mod setup;
 mod system;
 mod triggers;
+mod usb;

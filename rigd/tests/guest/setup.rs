@@ -8,6 +8,7 @@ use rigd_testkit::{Bench, Daemon, Process, binary, column, hilctl, items, run, t
 use serde_json::{Value, json};
 
 use crate::system::{Undo, as_nobody, command, exec};
+use crate::usb::{AcmPort, Identity};
 
 in_guest![
     what_is_discovered_becomes_a_rig_that_runs,
@@ -21,24 +22,10 @@ fn shell(script: &str) {
     run(Command::new("sh").args(["-ec", script])).success();
 }
 
-/// Plugs in a USB device, served by this same kernel, that has a serial port and a probe's name.
-fn probe() -> Undo {
-    shell(&format!(
-        "modprobe -a dummy_hcd libcomposite usb_f_acm cdc_acm
-         mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
-         mkdir /sys/kernel/config/usb_gadget/probe && cd /sys/kernel/config/usb_gadget/probe
-         echo 0x2e8a > idVendor && echo 0x000c > idProduct
-         mkdir strings/0x409 configs/c.1 functions/acm.0
-         echo '{PRODUCT}' > strings/0x409/product
-         ln -s functions/acm.0 configs/c.1
-         echo dummy_udc.0 > UDC"
-    ));
-    wait_until("the probe's port", || Path::new("/dev/ttyACM0").exists());
-    Undo("rmmod dummy_hcd".into())
-}
-
 fn what_is_discovered_becomes_a_rig_that_runs() {
-    let _probe = probe();
+    let probe =
+        Identity { vendor_id: 0x2e8a, product_id: 0x000c, product: PRODUCT, ..Identity::default() };
+    let _probe = AcmPort::plug_in(probe);
     exec("ip link set can0 up type can bitrate 250000 sample-point 0.75 listen-only on");
     let _down = Undo("ip link set can0 down".into());
     let discover = format!("{} {} --discover", as_nobody(&[]), binary("rigd").display());
