@@ -1,4 +1,4 @@
-//! The daemon's hold on the history. The database blocks, so its work is done off the async thread.
+//! The daemon's hold on the history. The database blocks, so its work is done on the disk's threads.
 
 pub mod bus_off;
 mod submission;
@@ -12,11 +12,11 @@ use rigd_base::Failure;
 use rigd_base::values::Span;
 use rigd_history::{History as Database, News};
 use rigd_rigfile::RigFile;
+use rigd_timeline::Disk;
 use tokio::sync::{Notify, Semaphore, broadcast, oneshot, watch};
 use tokio::time::Instant;
 
 pub use self::submission::Submission;
-use crate::hw::off_thread;
 
 /// Each query takes a thread, and a connection to the database.
 static AT_ONCE: Semaphore = Semaphore::const_new(8);
@@ -44,6 +44,7 @@ type Query<Request, Answer> = fn(&Database, &Request) -> Result<Answer, Failure>
 #[derive(Clone)]
 pub struct History {
     database: Arc<Database>,
+    disk: Arc<Disk>,
     changes: watch::Sender<()>,
     finished: broadcast::Sender<Arc<Run>>,
     /// This is notified of each new schedule.
@@ -51,24 +52,24 @@ pub struct History {
 }
 
 impl History {
-    pub fn at(path: PathBuf) -> Self {
+    pub fn at(path: PathBuf, disk: Arc<Disk>) -> Self {
         let (changes, finished) = (watch::Sender::new(()), broadcast::Sender::new(BACKLOG));
         let senders = (changes.clone(), finished.clone());
         let database = Database::at(path, move |news| match news {
             News::Change => senders.0.send_replace(()),
             News::Finished(run) => drop(senders.1.send(Arc::new(run.clone()))),
         });
-        Self { database: Arc::new(database), changes, finished, replanned: Arc::default() }
+        Self { database: Arc::new(database), disk, changes, finished, replanned: Arc::default() }
     }
 
     /// Makes the history of trials. What an earlier daemon has left at `path` is of no use.
-    pub fn of_trials(path: PathBuf) -> Self {
+    pub fn of_trials(path: PathBuf, disk: Arc<Disk>) -> Self {
         for ending in ["", "-wal", "-shm"] {
             let mut file = path.clone().into_os_string();
             file.push(ending);
             let _ = std::fs::remove_file(file);
         }
-        let history = Self::at(path);
+        let history = Self::at(path, disk);
         history.database.set_max_bytes(TRIAL_BYTES);
         history.database.number_runs_from(FIRST_TRIAL_RUN);
         history
@@ -78,25 +79,34 @@ impl History {
         self.database.set_max_bytes(file.history.max_database.0);
     }
 
-    /// Once `work` has begun, it is finished even if this future is dropped.
+    /// Does `work` for a call, which fails if the disk stalls. Once `work` has begun, it is finished
+    /// even so, and even if this future is dropped.
     pub async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Database) -> T + Send + 'static,
-    ) -> T {
+        work: impl FnOnce(&Database) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
         let (sender, answer) = oneshot::channel();
-        self.run_blocking(Box::new(move |database| drop(sender.send(work(database))))).await;
+        self.run_blocking(Box::new(move |database| drop(sender.send(work(database))))).await?;
         answer.await.expect("the work has run")
     }
 
     /// The work is boxed, so that the code for its thread is compiled once.
-    async fn run_blocking(&self, work: Box<dyn FnOnce(&Database) + Send>) {
-        let place = AT_ONCE.acquire().await;
+    async fn run_blocking(&self, work: Box<dyn FnOnce(&Database) + Send>) -> Result<(), Failure> {
         let database = Arc::clone(&self.database);
-        off_thread(move || {
-            let _place = place;
+        let work = move || {
             work(&database);
-        })
-        .await;
+            Ok(())
+        };
+        self.disk.run(&AT_ONCE, work).await
+    }
+
+    /// Does `work` for a run or the scheduler, which must know its outcome and so wait out a stall.
+    pub async fn patiently<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Database) -> T + Send + 'static,
+    ) -> T {
+        let database = Arc::clone(&self.database);
+        self.disk.run_patiently(move || work(&database)).await
     }
 
     pub async fn answer<Request: Clone + Send + 'static, Answer: Send + 'static>(
@@ -114,7 +124,7 @@ impl History {
         request: &Request,
         query: Query<Request, Answer>,
     ) -> Result<Answer, Failure> {
-        let _turn = SCANS.acquire().await;
+        let _turn = self.disk.unless_stalled(SCANS.acquire()).await?;
         self.answer(request, query).await
     }
 
@@ -138,11 +148,6 @@ impl History {
             let next_look = deadline.min(Instant::now() + LONGEST_PAUSE);
             let _ = tokio::time::timeout_at(next_look, changes.changed()).await;
         }
-    }
-
-    /// Whether there is a database yet. Asking this opens none.
-    pub fn exists(&self) -> bool {
-        self.database.exists()
     }
 
     pub fn finished_runs(&self) -> broadcast::Receiver<Arc<Run>> {

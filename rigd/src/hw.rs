@@ -58,15 +58,15 @@ pub struct Hardware {
 
 impl Hardware {
     /// Starts the timeline and the recorder as `file` configures them, and opens no device yet.
-    /// Each time recording stops working, `on_failure` is given the cause and the timeline's end.
+    /// At each trouble with the disk, `on_failure` is given the cause and the timeline's end.
     pub fn start(
         file: &RigFile,
         state: StateFolder,
-        on_failure: impl Fn(&Failure, Seq) + Send + 'static,
+        on_failure: impl Fn(&Failure, Seq) + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
-        let artifacts = Artifacts::in_folder(state.join("artifacts"));
+        let artifacts = Artifacts::in_folder(state.join("artifacts"), state.disk());
         let targets_folder = state.join("targets");
-        let downtimes_file = state.join("roster.json");
+        let (downtimes_file, disk) = (state.join("roster.json"), state.disk());
         let recordings = state.join("recordings");
         let timeline = Timeline::start(state.ledger, recordings, file.timeline.memory.0, log_gap)
             .context("cannot start the timeline's thread")?;
@@ -83,7 +83,7 @@ impl Hardware {
             recorder,
             targets_folder,
             setup: RwLock::default(),
-            downtimes: Mutex::new(Downtimes::load(downtimes_file, down_since)),
+            downtimes: Mutex::new(Downtimes::load(downtimes_file, disk, down_since)),
         })
     }
 
@@ -94,13 +94,15 @@ impl Hardware {
 
     pub fn recorder_status(&self) -> RecorderStatus {
         let config = &self.setup().file.recorder;
-        let RecorderProgress { synced, failure } = self.recorder.progress();
-        let problem = failure.as_ref().filter(|_| config.enabled).map(Problem::from);
-        let state = match (config.enabled, &problem) {
-            (false, _) => RecorderState::Off,
-            (true, Some(_)) => RecorderState::Failed,
-            (true, None) => RecorderState::Recording,
+        let RecorderProgress { synced, failure, stall } = self.recorder.progress();
+        let state = match (config.enabled, &stall, &failure) {
+            (false, ..) => RecorderState::Off,
+            (true, Some(_), _) => RecorderState::Stalled,
+            (true, None, Some(_)) => RecorderState::Failed,
+            (true, None, None) => RecorderState::Recording,
         };
+        let problem = stall.or(failure.filter(|_| config.enabled)).as_ref().map(Problem::from);
+        let (losses, _) = self.timeline.memory().lock().losses();
         let usage = self.recorder.usage();
         RecorderStatus {
             state,
@@ -108,6 +110,7 @@ impl Hardware {
             max_bytes: config.max_size.0,
             segments: usage.items,
             synced,
+            losses,
             problem,
         }
     }
@@ -120,6 +123,7 @@ impl Hardware {
         self.ecus.stop().await;
         self.timeline.stop();
         self.recorder.stop();
+        self.downtimes.lock().flush();
     }
 }
 

@@ -21,6 +21,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures::future::{BoxFuture, join_all};
@@ -65,7 +66,7 @@ pub struct Runs {
     active: Mutex<BTreeMap<RunId, Arc<Active>>>,
     /// This is held from before a run is in the history until it is in `active`. It is false once
     /// rigd stops.
-    admission: tokio::sync::Mutex<bool>,
+    admission: Arc<tokio::sync::Mutex<bool>>,
     /// Runs that borrow the same lease take turns by this.
     turn: tokio::sync::Mutex<()>,
 }
@@ -83,7 +84,7 @@ impl Runs {
             trial_history,
             captures: Captures::in_folder(captures),
             active: Mutex::default(),
-            admission: true.into(),
+            admission: Arc::new(true.into()),
             turn: tokio::sync::Mutex::default(),
         }
     }
@@ -188,9 +189,11 @@ impl Runs {
         if terms.is_trial {
             origin.gate_mode = GateMode::Strict;
         }
-        let runs = Arc::clone(self);
+        let (runs, disk) = (Arc::clone(self), &self.control.hw.timeline.disk);
+        let is_open = disk.unless_stalled(Arc::clone(&self.admission).lock_owned()).await?;
+        let was_refused = Arc::new(AtomicBool::new(false));
+        let is_refused = Arc::clone(&was_refused);
         let admitting = tokio::spawn(async move {
-            let is_open = runs.admission.lock().await;
             if !*is_open {
                 let remedy = "start the run again once it is back";
                 return Err(Failure::new(ErrorType::Interrupted, "rigd is stopping", remedy));
@@ -206,18 +209,28 @@ impl Runs {
                 ));
             }
             let history = if terms.is_trial { &runs.trial_history } else { &runs.history };
-            let run = history.with(move |history| history.create_run(origin, &sources)).await?;
+            let run =
+                history.patiently(move |history| history.create_run(origin, &sources)).await?;
             let active = Arc::new(Active::new(run.run_id, run.origin.suite_name, terms));
             runs.active.lock().insert(run.run_id, Arc::clone(&active));
+            drop(is_open);
+            if is_refused.load(Ordering::SeqCst) {
+                active.abort("the disk stalled while it was queued, and its caller was refused");
+            }
             tokio::spawn(make_task(Arc::clone(&runs), active));
             Ok(run.run_id)
         });
-        admitting.await.expect("a panic ends the process")
+        let admitted = disk.unless_stalled(admitting).await;
+        admitted
+            .inspect_err(|_| was_refused.store(true, Ordering::SeqCst))?
+            .expect("a panic ends the process")
     }
 
     /// Ends every run, and lets the one that is under way tear down.
     pub async fn stop(&self) {
-        *self.admission.lock().await = false;
+        // While the disk stalls, whoever holds this cannot start a run either.
+        let closing = self.control.hw.timeline.disk.unless_stalled(self.admission.lock());
+        let _ = closing.await.map(|mut is_open| *is_open = false);
         let runs = self.all();
         let all_over = || join_all(runs.iter().map(|run| run.over()));
         runs.iter().for_each(|run| run.end(RunStatus::Interrupted, STOPPING));

@@ -172,11 +172,20 @@ impl GapView {
         }
     }
 
-    /// The gaps among `events`, with an outage that both began and ended there shown once.
+    /// The gaps among `events`, with an outage that both began and ended there shown once. Parts
+    /// of a resource's history that were not kept are shown as one if they touch.
     pub fn all_in<'a>(events: impl IntoIterator<Item = &'a Event>) -> Vec<Self> {
-        let mut gaps: Vec<(&Event, &Gap)> = Vec::new();
+        let mut gaps: Vec<(&Event, Gap)> = Vec::new();
         for event in events {
-            let Body::Gap(gap) = &event.body else { continue };
+            let Body::Gap(gap) = event.body else { continue };
+            let latest = gaps.iter_mut().rfind(|(earlier, _)| earlier.resource == event.resource);
+            if let Some((_, earlier)) = latest
+                && [earlier.cause, gap.cause] == [GapCause::NotKept; 2]
+                && earlier.to.is_some_and(|to| (earlier.from..=to).contains(&gap.from))
+            {
+                earlier.to = earlier.to.max(gap.to);
+                continue;
+            }
             let opening = gaps.iter_mut().rev().find(|(earlier, opened)| {
                 opened.to.is_none()
                     && opened.cause == gap.cause
@@ -187,7 +196,7 @@ impl GapView {
                 _ => gaps.push((event, gap)),
             }
         }
-        gaps.into_iter().map(|(event, gap)| Self::new(event, gap)).collect()
+        gaps.into_iter().map(|(event, gap)| Self::new(event, &gap)).collect()
     }
 }
 

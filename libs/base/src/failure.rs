@@ -67,6 +67,7 @@ error_types! {
     BridgeError "bridge_error" "A bridge answered with an error, whose own type is in `backend_error_type`.";
     CaptureStalled "capture_stalled" "A receive thread has stopped turning, so recent data is incomplete.";
     RecorderFailed "recorder_failed" "The recording could not be written or read. Live capture goes on.";
+    DiskStalled "disk_stalled" "The call needs the disk of the state folder, which has stopped answering. A change that it had begun to store may yet be made.";
     PathNotAllowed "path_not_allowed" "A `path` leads out of the project's allowed roots.";
     ArtifactNotFound "artifact_not_found" "The rig has no artifact with this SHA-256, or the local file cannot be read.";
     ArtifactInvalid "artifact_invalid" "The file is damaged, cut short, or not the firmware or CAN log that is needed.";

@@ -1,14 +1,18 @@
 //! Opening the database, and bringing its schema up to date.
 
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rigd_api::runs::{Run, RunId};
 use rigd_base::{ErrorType, Failure};
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::columns::{DbResult, Error, signed};
 use crate::ending;
@@ -18,6 +22,10 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
 /// Only a program other than rigd can keep the database busy.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 const IDLE_READERS: usize = 2;
+/// SQLite takes a file that is shorter than its header for a new database, and deletes its log.
+const HEADER_BYTES: u64 = 100;
+const DAMAGED: &str = "it is damaged: stop rigd, then restore it from a backup, or move it and its -wal \
+                       file away to begin an empty history. Capture does not depend on it";
 
 /// What has just been committed.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +37,8 @@ pub enum News<'a> {
 pub struct History {
     path: PathBuf,
     writer: Mutex<Option<Connection>>,
-    is_open: AtomicBool,
+    /// The inode of the file, once the writer has opened it.
+    opened: OnceLock<u64>,
     /// Readers have connections of their own, so that a long search holds up no run.
     readers: Mutex<Vec<Connection>>,
     max_bytes: AtomicU64,
@@ -44,7 +53,7 @@ impl History {
         Self {
             path,
             writer: Mutex::new(None),
-            is_open: AtomicBool::new(false),
+            opened: OnceLock::new(),
             readers: Mutex::new(Vec::new()),
             max_bytes: AtomicU64::new(u64::MAX),
             first_run: OnceLock::new(),
@@ -60,8 +69,8 @@ impl History {
         self.max_bytes.store(bytes, Ordering::Relaxed);
     }
 
-    /// Sets the first id of a new database, before its first use, so that its runs can be told
-    /// from those of another.
+    /// Makes this a scratch database, before its first use. Its ids begin at `first`, so that its runs
+    /// can be told from those of another, and it need not outlast a loss of power.
     pub fn number_runs_from(&self, first: RunId) {
         let _ = self.first_run.set(first);
     }
@@ -86,9 +95,10 @@ impl History {
     }
 
     fn reader(&self) -> Result<Connection, Failure> {
-        if !self.is_open.load(Ordering::Acquire) {
+        if self.opened.get().is_none() {
             drop(self.writer().map_err(|error| self.explain(error))?);
         }
+        self.check_file()?;
         let idle = self.readers.lock().pop();
         idle.map_or_else(|| self.connect(), Ok).map_err(|error| self.explain(error))
     }
@@ -100,7 +110,7 @@ impl History {
         }
     }
 
-    /// All of `change` is committed, or none of it.
+    /// All of `change` is committed, or none of it. What is committed outlasts a loss of power.
     pub(crate) fn write<T>(
         &self,
         change: impl FnOnce(&Connection) -> DbResult<T>,
@@ -118,46 +128,81 @@ impl History {
         Ok(value)
     }
 
-    /// Writes as [`Self::write`] does, so that this change and all before it outlast a loss of power.
-    pub(crate) fn write_synced<T>(
-        &self,
-        change: impl FnOnce(&Connection) -> DbResult<T>,
-    ) -> Result<T, Failure> {
-        let value = self.write(change)?;
-        if let Ok(connection) = self.writer() {
-            // It is committed either way, and SQLite tries again by itself.
-            let _ = connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
-        }
-        Ok(value)
-    }
-
     fn writer(&self) -> DbResult<MappedMutexGuard<'_, Connection>> {
         let mut slot = self.writer.lock();
+        if slot.is_some() {
+            self.check_file()?;
+        }
         let connection = slot.take().map_or_else(|| self.open(), Ok)?;
-        self.is_open.store(true, Ordering::Release);
         Ok(MutexGuard::map(slot, |slot| slot.insert(connection)))
     }
 
+    /// Returns the file's inode. SQLite would go on writing to a file that is gone, and would begin an
+    /// empty history in one that was emptied.
+    fn check_file(&self) -> Result<u64, Failure> {
+        let damage = match fs::metadata(&self.path) {
+            Ok(file) if file.len() < HEADER_BYTES => "it has been emptied",
+            Ok(file) if self.opened.get().is_none_or(|&inode| inode == file.ino()) => {
+                return Ok(file.ino());
+            }
+            Ok(_) => "it was replaced while rigd was running",
+            Err(error) if error.kind() == ErrorKind::NotFound => "it has been deleted",
+            Err(error) => return Err(self.failure(&error, "check the disk and the folder's owner")),
+        };
+        Err(self.failure(&damage, DAMAGED))
+    }
+
+    /// The file gets its name only once it has its schema, so one without it is known to be damaged.
+    fn create(&self) -> DbResult<()> {
+        let draft = self.path.with_added_extension("new");
+        let _ = fs::remove_file(&draft);
+        let mut connection = Connection::open(&draft)?;
+        connection.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL")?;
+        migrate(&mut connection, MIGRATIONS)?;
+        if let Some(RunId(first)) = self.first_run.get() {
+            connection.execute("INSERT INTO sqlite_sequence VALUES ('runs', ? - 1)", [first])?;
+        }
+        drop(connection);
+        let name_it = || -> io::Result<()> {
+            fs::rename(&draft, &self.path)?;
+            self.path.parent().map_or(Ok(()), |folder| File::open(folder.join("."))?.sync_all())
+        };
+        Ok(name_it().map_err(|error| self.failure(&error, "the disk is full or failing"))?)
+    }
+
     fn connect(&self) -> DbResult<Connection> {
-        let connection = Connection::open(&self.path)?;
+        let connection = Connection::open_with_flags(
+            &self.path,
+            OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE,
+        )?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(32);
         connection.execute_batch(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1024;
+            "PRAGMA foreign_keys = ON; PRAGMA cache_size = -1024;
              PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608",
         )?;
+        let synchronous = if self.first_run.get().is_some() { "OFF" } else { "FULL" };
+        connection.pragma_update(None, "synchronous", synchronous)?;
         Ok(connection)
     }
 
     fn open(&self) -> DbResult<Connection> {
-        let mut connection = self.connect()?;
-        migrate(&mut connection, MIGRATIONS)?;
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if let Some(RunId(first)) = self.first_run.get() {
-            transaction.execute("INSERT INTO sqlite_sequence VALUES ('runs', ? - 1)", [first])?;
+        // A log without its database is what is left of a history, and no place to begin one.
+        let log = fs::metadata(format!("{}-wal", self.path.display()));
+        if matches!(self.path.try_exists(), Ok(false)) && !log.is_ok_and(|log| log.len() > 0) {
+            self.create()?;
         }
+        let inode = self.check_file()?;
+        let mut connection = self.connect()?;
+        if version_of(&connection)? == 0 {
+            return Err(self.failure(&"it has been emptied", DAMAGED).into());
+        }
+        migrate(&mut connection, MIGRATIONS)?;
+        connection.pragma_update(None, "journal_mode", "WAL")?;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let interrupted = ending::interrupt_all(&transaction)?;
         transaction.commit()?;
+        let _ = self.opened.set(inode);
         interrupted.iter().for_each(|run| self.announce(News::Finished(run)));
         Ok(connection)
     }
@@ -174,18 +219,23 @@ impl History {
                 "rigd may not write to it or to the state folder; check their owner"
             }
             Some(ErrorCode::SystemIoFailure) => "the disk is full or failing; see the kernel's log",
-            _ => {
-                "it is damaged: stop rigd, then restore it from a backup, or move it and its -wal \
-                 file away to begin an empty history. Capture does not depend on it"
-            }
+            _ => DAMAGED,
         };
-        let summary = format!("cannot use the history {}: {error}", self.path.display());
+        self.failure(&error, cause)
+    }
+
+    fn failure(&self, problem: &dyn Display, cause: &str) -> Failure {
+        let summary = format!("cannot use the history {}: {problem}", self.path.display());
         Failure::new(ErrorType::HistoryFailed, summary, cause)
     }
 }
 
+fn version_of(connection: &Connection) -> DbResult<u32> {
+    Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
+}
+
 fn migrate(connection: &mut Connection, migrations: &[&str]) -> DbResult<()> {
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let version = version_of(connection)?;
     let Some(due) = migrations.get(version as usize..) else {
         let known = migrations.len();
         return Err(Failure::new(
@@ -195,7 +245,6 @@ fn migrate(connection: &mut Connection, migrations: &[&str]) -> DbResult<()> {
         )
         .into());
     };
-    connection.pragma_update(None, "journal_mode", "WAL")?;
     if !due.is_empty() {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         due.iter().try_for_each(|migration| transaction.execute_batch(migration))?;

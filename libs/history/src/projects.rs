@@ -27,7 +27,7 @@ const PROJECTS: &str = "SELECT key, name, description, owner, gate,
 impl History {
     pub fn save_project(&self, request: &CreateProject) -> Result<ProjectSaved, Failure> {
         let CreateProject { key, name, description, owner, gate } = request;
-        self.write_synced(|db| {
+        self.write(|db| {
             pruning::make_room(db, self.max_bytes())?;
             let done = if projects::ensure(db, key)? { "made" } else { "changed" };
             db.execute(
@@ -70,14 +70,14 @@ impl History {
 
     /// Keeps suites and files for a project, in such a way that no run replaces them.
     pub fn pin(&self, project: &str, sources: &Sources) -> Result<(), Failure> {
-        self.write_synced(|db| {
+        self.write(|db| {
             pruning::make_room(db, self.max_bytes())?;
             files::keep_for_project(db, project, sources, true)
         })
     }
 
     pub fn delete_suite(&self, project: &str, name: &str) -> Result<Deleted, Failure> {
-        self.write_synced(|db| {
+        self.write(|db| {
             for path in manifests(db, project, &[name.to_owned()])? {
                 for table in ["suites", "project_files"] {
                     let delete = format!("DELETE FROM {table} WHERE project = ? AND path = ?");

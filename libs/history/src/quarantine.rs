@@ -21,7 +21,7 @@ const KNOWN: &str = "SELECT project, suite_name, test_id FROM tests
 
 impl History {
     pub fn quarantine(&self, request: &QuarantineCase, by: &str) -> Result<QuarantineSet, Failure> {
-        self.write_synced(|db| {
+        self.write(|db| {
             let test_id = request.test_id.clone();
             let quarantined = request.quarantined != Some(false);
             let (project, suite_name, doubt) = locate(db, request, quarantined)?;

@@ -58,7 +58,7 @@ impl History {
         status: RunStatus,
         problem: Option<String>,
     ) -> Result<Run, Failure> {
-        let (run, is_news) = self.write_synced(|db| {
+        let (run, is_news) = self.write(|db| {
             let mut run = runs::load(db, id.into())?;
             let is_news = !run.status.is_over();
             if is_news {

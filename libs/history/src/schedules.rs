@@ -92,7 +92,7 @@ impl History {
             let summary = format!("`cron` {:?} is never due", brief(&request.cron, 100));
             Failure::invalid_argument(summary, "check its day and month")
         })?;
-        self.write_synced(|db| {
+        self.write(|db| {
             if all(db)?.len() >= limits::SCHEDULES {
                 let summary =
                     format!("there are {} schedules, which is the limit", limits::SCHEDULES);
@@ -138,7 +138,7 @@ impl History {
     }
 
     pub fn delete_schedule(&self, id: ScheduleId) -> Result<Deleted, Failure> {
-        self.write_synced(|db| match db.execute("DELETE FROM schedules WHERE id = ?", [id.0])? {
+        self.write(|db| match db.execute("DELETE FROM schedules WHERE id = ?", [id.0])? {
             0 => Err(not_found(format!("there is no schedule {id}"), "list_schedules shows them")),
             _ => Ok(Deleted { summary: format!("schedule {id} is deleted") }),
         })
@@ -153,7 +153,7 @@ impl History {
         let mut schedules = self.read(all)?;
         let mut runs = Vec::new();
         if schedules.iter().any(needs_plan) {
-            schedules = self.write_synced(|db| {
+            schedules = self.write(|db| {
                 let mut schedules = all(db)?;
                 for schedule in schedules.iter_mut().filter(|schedule| needs_plan(schedule)) {
                     if advance(db, schedule, now) {

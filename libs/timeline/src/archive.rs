@@ -6,9 +6,12 @@ use std::io::{self, ErrorKind};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
+use parking_lot::RwLock;
+use rigd_base::file::AtomicFile;
 use rigd_frames::{Event, MonoTime, Seq};
 use rigd_logfiles::recording::{self, Recording};
 
+use crate::disk::OnDisk;
 use crate::store::{self, Item, Store, Usage};
 
 /// A segment that is no longer than this has only a header.
@@ -16,11 +19,15 @@ const HEADER_BYTES: u64 = 4096;
 
 pub struct Archive {
     segments: Store<Segment>,
+    /// How often segments have been replaced. A reader holds this, so as not to look for an event in
+    /// one segment while it moves to another.
+    replacements: RwLock<u64>,
 }
 
-struct Segment {
-    first: Seq,
-    bytes: u64,
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Segment {
+    pub first: Seq,
+    pub bytes: u64,
 }
 
 impl Item for Segment {
@@ -50,7 +57,10 @@ fn remains_name(first: Seq) -> String {
 
 /// Where a reader got to, so that reading on needs no search.
 #[derive(Default)]
-pub struct Bookmark(Option<Place>);
+pub struct Bookmark {
+    place: Option<OnDisk<Place>>,
+    replacements: u64,
+}
 
 struct Place {
     segment: Seq,
@@ -61,11 +71,14 @@ struct Place {
 impl Archive {
     /// Lists the segments, and repairs those that a crash left torn. Other files are left alone.
     pub fn open(folder: PathBuf) -> Self {
-        let archive = Self { segments: Store::new(folder) };
+        let archive = Self { segments: Store::new(folder), replacements: RwLock::default() };
         for (name, _) in store::list_files(archive.folder()) {
             let first = name.strip_suffix(".mcap").and_then(|stem| stem.parse().ok()).map(Seq);
             if let Some(first) = first.filter(|&first| segment_name(first) == name) {
                 archive.mend(first, Some(&archive.remains(first)));
+            } else if name.starts_with(".rigd-") && name.ends_with(".partial") {
+                // A crash has cut short the replacing of a segment.
+                let _ = fs::remove_file(archive.folder().join(name));
             }
         }
         archive
@@ -75,7 +88,7 @@ impl Archive {
         self.segments.folder()
     }
 
-    fn path(&self, segment: Seq) -> PathBuf {
+    pub fn path(&self, segment: Seq) -> PathBuf {
         self.folder().join(segment_name(segment))
     }
 
@@ -97,9 +110,28 @@ impl Archive {
         self.segments.insert(Segment { first, bytes });
     }
 
-    /// Deletes the oldest segments, but not the one that is `open`, until the rest fit in `bytes`.
-    pub fn shrink_to(&self, bytes: u64, open: Option<Seq>) -> io::Result<()> {
-        self.segments.shrink_to(Usage::of_bytes(bytes), |segment| Some(segment.first) == open)
+    /// Lists the segments, the oldest first.
+    pub fn segments(&self) -> Vec<Segment> {
+        self.segments.items().values().copied().collect()
+    }
+
+    pub fn delete(&self, segment: &Segment) -> io::Result<()> {
+        self.segments.delete(segment)
+    }
+
+    /// Puts `file` in the place of the first of some neighbouring segments, and deletes the others.
+    pub fn replace(&self, segments: &[Segment], file: AtomicFile) -> io::Result<()> {
+        let (first, bytes) = (segments[0].first, file.file().metadata()?.len());
+        // Readers need not wait for this, which is the slow part of the commit.
+        file.file().sync_all()?;
+        let mut replacements = self.replacements.write();
+        *replacements += 1;
+        file.commit()?;
+        self.set_size(first, bytes);
+        none_if(NotFound, fs::remove_file(self.remains(first)))?;
+        // No power cut may keep the deletions and undo the renaming.
+        File::open(self.folder())?.sync_all()?;
+        segments[1..].iter().try_for_each(|segment| self.delete(segment))
     }
 
     /// Makes the newest segment whole after a failed write, and returns the last event on disk.
@@ -149,13 +181,14 @@ impl Archive {
     }
 
     /// Returns `None` if it was deleted meanwhile, or is no recording. To a reader, both are a hole.
-    fn recording(&self, segment: Seq) -> io::Result<Option<Recording>> {
+    pub fn recording(&self, segment: Seq) -> io::Result<Option<Recording>> {
         Ok(none_if(InvalidData, none_if(NotFound, Recording::open(&self.path(segment))))?.flatten())
     }
 
     /// The first position at or after `time`. If that is before the recording, a reader from
     /// [`Seq::FIRST`] finds out whether anything is missing.
     pub fn position_at(&self, time: MonoTime) -> io::Result<Seq> {
+        let _unchanged = self.replacements.read();
         let is_before = |event: &Event| event.time < time;
         let names = self.names();
         let found = last_where(names.len(), |index| {
@@ -169,8 +202,11 @@ impl Archive {
         };
         let chunk = chunk_where(&recording, is_before)?;
         Ok(next_sound(&recording, chunk)?.map_or(Seq::FIRST, |(_, events)| {
-            let later = events.iter().find(|event| !is_before(event));
-            later.map_or(events[events.len() - 1].end(), |event| event.seq)
+            events
+                .iter()
+                .take_while(|event| is_before(event))
+                .last()
+                .map_or(events[0].seq, Event::end)
         }))
     }
 
@@ -180,8 +216,10 @@ impl Archive {
         cursor: Seq,
         bookmark: &mut Bookmark,
     ) -> io::Result<Option<Vec<Event>>> {
-        let mut place = match bookmark.0.take() {
-            Some(place) => Some(place),
+        let replacements = self.replacements.read();
+        let marked = bookmark.place.take().filter(|_| bookmark.replacements == *replacements);
+        let mut place = match marked {
+            Some(place) => Some(place.into_inner()),
             None => self.find(cursor)?,
         };
         while let Some(mut here) = place {
@@ -191,7 +229,8 @@ impl Archive {
             while let Some((chunk, events)) = next_sound(&here.recording, here.chunk)? {
                 here.chunk = chunk + 1;
                 if events[events.len() - 1].end() > cursor {
-                    bookmark.0 = Some(here);
+                    *bookmark =
+                        Bookmark { place: Some(OnDisk::new(here)), replacements: *replacements };
                     return Ok(Some(events));
                 }
             }
@@ -202,6 +241,7 @@ impl Archive {
 
     /// The time of the last recorded event before `cursor`.
     pub fn time_before(&self, cursor: Seq) -> io::Result<Option<MonoTime>> {
+        let _unchanged = self.replacements.read();
         let Some(place) = self.find(Seq(cursor.0.saturating_sub(1)))? else { return Ok(None) };
         let events = next_sound(&place.recording, place.chunk)?.unwrap_or_default().1;
         Ok(events.iter().rfind(|event| event.seq < cursor).map(|event| event.time))
@@ -230,12 +270,15 @@ impl Archive {
     }
 }
 
+/// Returns the events of a chunk, unless it is damaged or has none.
+pub fn sound_chunk(recording: &Recording, chunk: usize) -> io::Result<Option<Vec<Event>>> {
+    Ok(none_if(InvalidData, recording.read(chunk))?.filter(|events| !events.is_empty()))
+}
+
 /// The first chunk from `first` on that is sound and has events, with its index.
 fn next_sound(recording: &Recording, first: usize) -> io::Result<Option<(usize, Vec<Event>)>> {
     for chunk in first..recording.chunks() {
-        if let Some(events) =
-            none_if(InvalidData, recording.read(chunk))?.filter(|all| !all.is_empty())
-        {
+        if let Some(events) = sound_chunk(recording, chunk)? {
             return Ok(Some((chunk, events)));
         }
     }
@@ -245,8 +288,7 @@ fn next_sound(recording: &Recording, first: usize) -> io::Result<Option<(usize, 
 /// The last chunk whose first event passes `test`, or the first chunk.
 fn chunk_where(recording: &Recording, test: impl Fn(&Event) -> bool) -> io::Result<usize> {
     let found = last_where(recording.chunks(), |chunk| {
-        Ok(none_if(InvalidData, recording.read(chunk))?
-            .and_then(|events| events.first().map(&test)))
+        Ok(sound_chunk(recording, chunk)?.map(|events| test(&events[0])))
     })?;
     Ok(found.unwrap_or(0))
 }

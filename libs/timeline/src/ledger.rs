@@ -4,12 +4,17 @@ use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, FileExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Event, MonoTime, Seq, WallTime};
 use rt_core::Clock;
 use serde::{Deserialize, Serialize};
+
+use crate::disk::Disk;
 
 /// Positions are reserved on disk this many at a time, so that a crash cannot hand one out twice.
 const RESERVATION: u64 = 1_000_000_000;
@@ -31,7 +36,7 @@ struct Entry {
 
 /// The ledger's file. Its lock keeps other daemons out of the state folder.
 pub struct LedgerFile {
-    folder: PathBuf,
+    pub disk: Arc<Disk>,
     file: File,
 }
 
@@ -43,7 +48,9 @@ impl LedgerFile {
         options.read(true).write(true).create(true).truncate(false);
         let file = options.open(folder.join("ledger"))?;
         file.try_lock()?;
-        Ok(Self { folder: folder.to_owned(), file })
+        // A ledger that a power cut took away would let positions repeat. An error shows at its write.
+        let _ = File::open(folder).and_then(|folder| folder.sync_all());
+        Ok(Self { disk: Disk::of(folder.to_owned()), file })
     }
 
     /// Takes up where the last daemon left off. `last_recorded` is the end of the recording.
@@ -67,17 +74,18 @@ impl LedgerFile {
             _ => recorded_until.max(earlier.map(|entry| MonoTime::from_micros(entry.rig_time_us))),
         };
         let clock = Clock::shifted_by(shift);
-        let mut ledger = Ledger {
-            stored: self,
+        let ledger = Ledger {
+            stored: Arc::new(self),
+            writing: None,
             timeline,
             clock,
             shift,
             boot_id,
             first_seq,
             down_since,
-            reserved: first_seq,
+            reserved: first_seq.advanced(RESERVATION),
         };
-        ledger.reserve_beyond(first_seq);
+        ledger.stored.write(&ledger.entry(ledger.reserved, ledger.clock.now(), false));
         ledger
     }
 
@@ -85,6 +93,20 @@ impl LedgerFile {
         let mut text = String::new();
         (&self.file).take(LEDGER_BYTES as u64).read_to_string(&mut text).ok()?;
         serde_json::from_str(&text).ok()
+    }
+
+    fn write(&self, entry: &Entry) {
+        let written = serde_json::to_string(entry).map_err(io::Error::from).and_then(|text| {
+            let sector = format!("{text:<width$}\n", width = LEDGER_BYTES - 1);
+            self.file.write_all_at(sector.as_bytes(), 0)?;
+            self.file.sync_data()
+        });
+        if let Err(error) = written {
+            let what =
+                format!("cannot write the ledger in {}: {error}", self.disk.folder.display());
+            let remedy = "check the disk; until then, cursors may repeat after a crash";
+            self.disk.report(&Failure::new(ErrorType::RecorderFailed, what, remedy));
+        }
     }
 }
 
@@ -107,7 +129,9 @@ fn clock_shift(
 }
 
 pub(crate) struct Ledger {
-    stored: LedgerFile,
+    stored: Arc<LedgerFile>,
+    /// The thread that writes the latest reservation.
+    writing: Option<JoinHandle<()>>,
     shift: Duration,
     reserved: Seq,
     pub timeline: u64,
@@ -118,21 +142,32 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    /// Keeps a wide margin of reserved positions after `next`.
+    /// Keeps a wide margin of reserved positions after `next`. The pump calls this, so it never
+    /// waits for the disk: the margin has to outlast a stall.
     pub fn reserve_beyond(&mut self, next: Seq) {
-        if next.advanced(RESERVATION / 2) > self.reserved {
-            self.reserved = next.advanced(RESERVATION);
-            self.write(self.reserved, self.clock.now(), false);
+        if next.advanced(RESERVATION / 2) <= self.reserved
+            || self.writing.as_ref().is_some_and(|thread| !thread.is_finished())
+        {
+            return;
+        }
+        let (stored, reserved) = (Arc::clone(&self.stored), next.advanced(RESERVATION));
+        let entry = self.entry(reserved, self.clock.now(), false);
+        let writing = thread::Builder::new().name("ledger".into());
+        if let Ok(thread) = writing.spawn(move || stored.write(&entry)) {
+            (self.reserved, self.writing) = (reserved, Some(thread));
         }
     }
 
     /// Gives back the reserved positions from `next` on. Everything was recorded until `time`.
-    pub fn close(self, next: Seq, time: MonoTime) {
-        self.write(next, time, true);
+    pub fn close(mut self, next: Seq, time: MonoTime) {
+        if let Some(thread) = self.writing.take() {
+            let _ = thread.join();
+        }
+        self.stored.write(&self.entry(next, time, true));
     }
 
-    fn write(&self, next: Seq, time: MonoTime, stopped: bool) {
-        let entry = Entry {
+    fn entry(&self, next: Seq, time: MonoTime, stopped: bool) -> Entry {
+        Entry {
             timeline: self.timeline,
             boot_id: self.boot_id.clone(),
             clock_shift_us: self.shift.as_micros() as u64,
@@ -140,17 +175,6 @@ impl Ledger {
             stopped,
             rig_time_us: time.as_micros(),
             wall_time_us: self.clock.wall_offset().to_wall(time).as_micros(),
-        };
-        let written = serde_json::to_string(&entry).map_err(io::Error::from).and_then(|text| {
-            let sector = format!("{text:<width$}\n", width = LEDGER_BYTES - 1);
-            self.stored.file.write_all_at(sector.as_bytes(), 0)?;
-            self.stored.file.sync_data()
-        });
-        if let Err(error) = written {
-            log::warn!(
-                "cannot write the ledger in {}: {error}; after a crash, cursors may repeat",
-                self.stored.folder.display()
-            );
         }
     }
 }

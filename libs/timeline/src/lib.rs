@@ -5,6 +5,7 @@
 //! built for speed and the daemon's own crate is built for size.
 
 mod archive;
+mod disk;
 pub mod gaps;
 mod ledger;
 mod memory;
@@ -16,8 +17,10 @@ pub mod rings;
 mod source;
 pub mod store;
 mod tally;
+mod thinning;
 mod timeline;
 
+pub use self::disk::{Disk, OnDisk};
 pub use self::ledger::LedgerFile;
 pub use self::memory::Memory;
 pub use self::query::{Lens, Query, StartAt};

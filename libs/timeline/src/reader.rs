@@ -11,6 +11,7 @@ use crate::archive::{Archive, Bookmark};
 use crate::gaps::not_kept;
 use crate::memory::Block;
 use crate::query::{Lens, Query, StartAt};
+use crate::thinning::entered_at;
 use crate::timeline::Timeline;
 
 /// Each read of the disk holds a chunk in memory and a core busy.
@@ -43,7 +44,7 @@ pub struct Reader<'a> {
     cursor: Seq,
     /// The time up to which the reader has seen everything, if that is known.
     seen_until: Option<MonoTime>,
-    /// A block that was read from disk and is not used up.
+    /// A block that memory does not have in this form, and that is not used up.
     loaded: Option<Block>,
     bookmark: Bookmark,
     lens: Option<Box<dyn Lens>>,
@@ -124,13 +125,8 @@ impl Timeline {
         &self,
         read: impl FnOnce(&Archive) -> std::io::Result<T> + Send + 'static,
     ) -> Result<T, Failure> {
-        let permit = DISK_READS.acquire().await;
         let archive = Arc::clone(&self.archive);
-        let read = tokio::task::spawn_blocking(move || {
-            let _permit = permit;
-            read(&archive)
-        });
-        read.await.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
+        self.disk.run(&DISK_READS, move || Ok(read(&archive))).await?.map_err(|error| {
             Failure::new(
                 ErrorType::RecorderFailed,
                 format!("cannot read the recording: {error}"),
@@ -184,12 +180,18 @@ impl Reader<'_> {
         let Some(block) = self.next_block().await? else { return Ok(None) };
         let first = block.partition_point(|event| event.end() <= self.cursor);
         let next = &block[first];
-        if next.seq > self.cursor && self.seen_until.is_none() {
+        // A hole inside a block is explained by that block's own gaps.
+        let after_hole = next.seq > self.cursor && first == 0;
+        if !after_hole && next.seq >= end && !matches!(next.body, Body::Gap(_)) {
+            self.cursor = end;
+            return Ok(None);
+        }
+        if after_hole && self.seen_until.is_none() {
             let cursor = self.cursor;
             self.seen_until =
                 self.timeline.on_disk(move |archive| archive.time_before(cursor)).await?;
         }
-        let batch = if next.seq > self.cursor && !self.accounts_for_hole(next) {
+        let batch = if after_hole && !self.accounts_for_hole(next) {
             Batch::of(vec![not_kept(self.seen_until.unwrap_or_default(), next)])
         } else if let Some(rest) = next.from_cursor(self.cursor).filter(|_| next.seq < self.cursor)
         {
@@ -219,7 +221,8 @@ impl Reader<'_> {
         let in_memory = self.timeline.memory().lock().blocks_from(cursor).next().cloned();
         if in_memory.as_ref().is_some_and(|block| block[0].seq <= cursor) {
             self.bookmark = Bookmark::default();
-            return Ok(in_memory);
+            self.loaded = in_memory.as_ref().and_then(|block| self.entered(block));
+            return Ok(self.loaded.clone().or(in_memory));
         }
         let mut bookmark = std::mem::take(&mut self.bookmark);
         let read =
@@ -228,8 +231,13 @@ impl Reader<'_> {
         self.bookmark = bookmark;
         self.loaded = on_disk
             .filter(|events| in_memory.as_ref().is_none_or(|block| events[0].seq < block[0].seq))
-            .map(Arc::new);
+            .map(|events| self.entered(&events).unwrap_or_else(|| Arc::new(events)));
         Ok(self.loaded.clone().or(in_memory))
+    }
+
+    /// Returns a thinned block with the gaps that this reader would miss by joining it midway.
+    fn entered(&self, block: &[Event]) -> Option<Block> {
+        entered_at(block, self.cursor).map(Arc::new)
     }
 }
 

@@ -111,7 +111,10 @@ impl<I: Item> Store<I> {
 
     /// Makes a file, and the folder if need be. The file's name outlasts a power cut.
     pub fn create(&self, path: &Path) -> io::Result<File> {
-        fs::create_dir_all(&self.folder)?;
+        if !self.folder.is_dir() {
+            fs::create_dir_all(&self.folder)?;
+            File::open(self.folder.join(".."))?.sync_all()?;
+        }
         let file = File::create(path)?;
         File::open(&self.folder)?.sync_all()?;
         Ok(file)

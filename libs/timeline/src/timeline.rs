@@ -13,6 +13,7 @@ use rt_core::Clock;
 use tokio::sync::{oneshot, watch};
 
 use crate::archive::Archive;
+use crate::disk::Disk;
 use crate::ledger::LedgerFile;
 use crate::memory::Memory;
 use crate::pump::{Note, Order, Pump};
@@ -49,6 +50,7 @@ pub struct Timeline {
     pub started: MonoTime,
     /// When the last daemon is last known to have recorded. It is `None` at the very first start.
     pub down_since: Option<MonoTime>,
+    pub disk: Arc<Disk>,
     pub(crate) boot_id: String,
     pub(crate) archive: Arc<Archive>,
     memory: Arc<Mutex<Memory>>,
@@ -65,6 +67,7 @@ impl Timeline {
         log_gap: fn(&Event, &Gap),
     ) -> io::Result<Self> {
         let archive = Arc::new(Archive::open(recordings));
+        let disk = Arc::clone(&ledger.disk);
         let ledger = ledger.resume(archive.last_event().as_ref());
         let memory = Arc::new(Mutex::new(Memory::new(ledger.first_seq, memory_bytes)));
         let (announce, end) = watch::channel(ledger.first_seq);
@@ -75,6 +78,7 @@ impl Timeline {
             notes: Notes { clock: ledger.clock.clone(), end, orders },
             started: ledger.clock.now(),
             down_since: ledger.down_since,
+            disk,
             boot_id: ledger.boot_id.clone(),
             archive,
             memory: Arc::clone(&memory),

@@ -45,8 +45,8 @@ pub struct Triggers {
 impl Triggers {
     pub(super) fn open(folder: PathBuf, hw: Arc<Hardware>, last_error: ErrorSlot) -> Arc<Self> {
         Arc::new(Self {
+            store: Arc::new(Store::open(folder, Arc::clone(&hw.timeline.disk))),
             hw,
-            store: Arc::new(Store::open(folder)),
             last_error,
             plan: watch::Sender::new(Some(Plan { file: Arc::default(), from: Seq::FIRST })),
             progress: Mutex::default(),

@@ -26,7 +26,7 @@ pub async fn follow(timeline: &Timeline, history: &History) {
         for ((bus, from), cursor) in recent {
             if told.insert((bus.clone(), from))
                 && let Err(failure) =
-                    history.with(move |history| history.note_bus_off(&bus, cursor)).await
+                    history.patiently(move |history| history.note_bus_off(&bus, cursor)).await
             {
                 log::warn!("a bus-off is not in the queue of events: {failure}");
             }

@@ -20,7 +20,9 @@ use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::{Format, Image, Problem};
 use rigd_logfiles::Format as LogFormat;
+use rigd_timeline::Disk;
 use sha2::{Digest, Sha256};
+use tokio::sync::Semaphore;
 
 use super::blocking::off_thread;
 
@@ -29,12 +31,14 @@ const PART: &str = "part";
 /// The extension of a file of a suite. What is in it is checked by the run that uses it.
 const DOCUMENT: &str = "text";
 
+/// Finding a file notes the time of its use, and so writes to the disk.
+static LOOKUPS: Semaphore = Semaphore::const_new(2);
+
 pub struct Artifacts {
     folder: PathBuf,
+    disk: Arc<Disk>,
     /// This is held while a file is found or evicted, so that none goes between being found and pinned.
     pins: Mutex<HashMap<ArtifactId, Weak<()>>>,
-    /// Pieces are taken one at a time. That keeps the budget exact, and only one whole file in memory.
-    receiving: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// A stored file. It is not evicted while this or a clone of it lives.
@@ -55,22 +59,33 @@ pub type Log = Stored<LogFormat>;
 
 impl Artifacts {
     /// The folder is made by the first upload.
-    pub fn in_folder(folder: PathBuf) -> Arc<Self> {
-        Arc::new(Self { folder, pins: Mutex::default(), receiving: Arc::default() })
+    pub fn in_folder(folder: PathBuf, disk: Arc<Disk>) -> Arc<Self> {
+        Arc::new(Self { folder, disk, pins: Mutex::default() })
     }
 
     /// The firmware with this id.
-    pub fn get(&self, id: ArtifactId) -> Result<Artifact, Failure> {
+    pub async fn get(self: &Arc<Self>, id: ArtifactId) -> Result<Artifact, Failure> {
+        let store = Arc::clone(self);
+        self.disk.run(&LOOKUPS, move || store.find_firmware(id)).await
+    }
+
+    pub async fn log(self: &Arc<Self>, id: ArtifactId) -> Result<Log, Failure> {
+        let store = Arc::clone(self);
+        self.disk.run(&LOOKUPS, move || store.find_log(id)).await
+    }
+
+    /// Does as [`Self::get`], and blocks.
+    pub fn find_firmware(&self, id: ArtifactId) -> Result<Artifact, Failure> {
         self.find(id, &Format::ALL, Format::extension)
             .ok_or_else(|| self.not_found(id, Some(("a CAN log", "firmware"))))
     }
 
-    pub fn log(&self, id: ArtifactId) -> Result<Log, Failure> {
+    fn find_log(&self, id: ArtifactId) -> Result<Log, Failure> {
         self.find(id, &LogFormat::READ, LogFormat::name)
             .ok_or_else(|| self.not_found(id, Some(("firmware", "a CAN log"))))
     }
 
-    /// Finds a file of any kind. Its format is its extension.
+    /// Finds a file of any kind. Its format is its extension. This blocks.
     pub fn any(&self, id: ArtifactId) -> Result<Stored, Failure> {
         self.find(id, &Vec::from_iter(extensions()), identity)
             .ok_or_else(|| self.not_found(id, None))

@@ -3,9 +3,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rigd_base::file::write_atomically;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{MonoTime, Name};
+use rigd_timeline::Disk;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -16,13 +20,34 @@ struct Stored {
 }
 
 pub struct Downtimes {
-    path: PathBuf,
+    file: Arc<RosterFile>,
     stored: Stored,
+}
+
+struct RosterFile {
+    path: PathBuf,
+    disk: Arc<Disk>,
+    /// The latest contents, until they are written.
+    unsaved: Mutex<Option<Vec<u8>>>,
+    /// This is held during a write, so that earlier contents cannot overtake later ones.
+    turn: Mutex<()>,
+}
+
+impl RosterFile {
+    fn write(&self) {
+        let _turn = self.turn.lock();
+        let Some(json) = self.unsaved.lock().take() else { return };
+        if let Err(error) = write_atomically(&self.path, &json) {
+            let what = format!("cannot write {}: {error}", self.path.display());
+            let remedy = "check the disk's free space and the folder's permissions";
+            self.disk.report(&Failure::new(ErrorType::RecorderFailed, what, remedy));
+        }
+    }
 }
 
 impl Downtimes {
     /// Whatever the last daemon was recording has not been recorded since `down_since`.
-    pub fn load(path: PathBuf, down_since: MonoTime) -> Self {
+    pub fn load(path: PathBuf, disk: Arc<Disk>, down_since: MonoTime) -> Self {
         let down_since = down_since.as_micros();
         let stored =
             std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
@@ -31,7 +56,8 @@ impl Downtimes {
         for closed in stored.closed_at_us.values_mut() {
             closed.get_or_insert(down_since);
         }
-        Self { path, stored }
+        let file = RosterFile { path, disk, unsaved: Mutex::default(), turn: Mutex::default() };
+        Self { file: Arc::new(file), stored }
     }
 
     pub fn begin(&mut self, resource: &Name, time: MonoTime) {
@@ -44,10 +70,17 @@ impl Downtimes {
         MonoTime::from_micros(closed.unwrap_or(self.stored.first_start_us))
     }
 
+    /// This does not wait for the disk.
     pub fn save(&self) {
         let json = serde_json::to_vec(&self.stored).expect("it has only string keys");
-        if let Err(error) = write_atomically(&self.path, &json) {
-            log::warn!("cannot write {}: {error}", self.path.display());
+        if self.file.unsaved.lock().replace(json).is_none() {
+            let file = Arc::clone(&self.file);
+            Disk::in_background(move || file.write());
         }
+    }
+
+    /// Waits until what was saved is on disk.
+    pub fn flush(&self) {
+        self.file.write();
     }
 }

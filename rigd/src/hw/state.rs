@@ -2,9 +2,10 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, bail};
-use rigd_timeline::LedgerFile;
+use rigd_timeline::{Disk, LedgerFile};
 
 /// The state folder. Other daemons are kept out of it for as long as its ledger is open.
 pub struct StateFolder {
@@ -24,6 +25,10 @@ impl StateFolder {
             })?,
         };
         Ok(Self { path: path.to_owned(), ledger })
+    }
+
+    pub fn disk(&self) -> Arc<Disk> {
+        Arc::clone(&self.ledger.disk)
     }
 
     pub fn join(&self, name: &str) -> PathBuf {

@@ -59,11 +59,11 @@ impl Target {
         name: &Name,
         file: &RigFile,
         folder: &Path,
-        artifacts: &Artifacts,
+        artifacts: &Arc<Artifacts>,
         clock: &Clock,
     ) -> Self {
         let config = file.target[name].clone();
-        let carried = Carried::load(folder, name, &config, artifacts);
+        let (folder, artifacts) = (folder.to_owned(), Arc::clone(artifacts));
         let line = |(name, port): (&Name, &UartConfig)| {
             (name.clone(), (port.clone(), TargetLine::new(clock.clone())))
         };
@@ -72,6 +72,7 @@ impl Target {
         let (sender, receiver) = oneshot::channel();
         let runtime = tokio::runtime::Handle::current();
         let work = move || {
+            let carried = Carried::load(&folder, &name, &config, &artifacts);
             let (layout, problem) = (Layout::of(&config), Mutex::default());
             let facts = Arc::new(Facts { name, config, layout, carried, ports, problem });
             let _ = sender.send(Arc::clone(&facts));

@@ -78,7 +78,7 @@ impl<'a> Handle<'a> {
 }
 
 /// The ELF that is `given`, or else the one that the target carries.
-fn elf_of(
+async fn elf_of(
     control: &Control,
     target: &Target,
     given: Option<ArtifactId>,
@@ -86,7 +86,7 @@ fn elf_of(
     let name = &target.facts.name;
     let remedy = "give the firmware's ELF as `artifact`, or through hilctl as `path`";
     let elf = match given {
-        Some(id) => control.hw.artifacts.get(id)?,
+        Some(id) => control.hw.artifacts.get(id).await?,
         None => target.facts.carried.artifact().ok_or_else(|| {
             Failure::invalid_argument(format!("rigd does not know what {name} carries"), remedy)
         })?,
@@ -103,7 +103,7 @@ impl Drive for DebugStart {
         let target = call.setup.target(permit.resource)?;
         let mode = self.mode.unwrap_or_default();
         let architecture = target.run(|board| Ok(board.chip()?.architecture())).await?;
-        let elf = elf_of(call.control, target, self.artifact)?;
+        let elf = elf_of(call.control, target, self.artifact).await?;
         let image = elf.image(None).await?;
         image.check_architecture(architecture).map_err(|problem| elf.refusal(&problem))?;
         if mode == DebugMode::Load {

@@ -41,7 +41,10 @@ impl RecentTraffic {
         let uptime = timeline.clock.now().since(timeline.started);
         // Over a few milliseconds a rate would be mostly chance.
         let window = uptime.clamp(RATE_WINDOW / 10, RATE_WINDOW);
-        let by_resource = count(timeline, window.min(uptime), cursor).await.unwrap_or_default();
+        // After a flood, the last second may be on a disk that does not answer.
+        let counting = count(timeline, window.min(uptime), cursor);
+        let counted = tokio::time::timeout(SETTLE_TIMEOUT, counting).await;
+        let by_resource = counted.ok().and_then(Result::ok).unwrap_or_default();
         Self { by_resource, window, uptime, cursor, caught_up: matches!(settled, Ok(Ok(_))) }
     }
 
@@ -158,7 +161,7 @@ fn summary(status: &Status, caught_up: bool) -> String {
     let recording = match recorder.state {
         RecorderState::Recording => "recording",
         RecorderState::Off => "recorder off",
-        RecorderState::Failed => "not recording",
+        RecorderState::Failed | RecorderState::Stalled => "not recording",
     };
     let mut parts = vec![format!(
         "{name}: {}, {}, {recording}",
@@ -184,6 +187,9 @@ fn summary(status: &Status, caught_up: bool) -> String {
         if !parts.contains(&problem.what) {
             parts.push(problem.what.clone());
         }
+    }
+    if recorder.losses > 0 {
+        parts.push(format!("history was lost unrecorded, {}", counted(recorder.losses, "time")));
     }
     let trigger_problems = status.triggers.iter().flat_map(|trigger| &trigger.problem);
     parts.extend(trigger_problems.map(|problem| problem.what.clone()));

@@ -151,7 +151,7 @@ impl Drive for FlashFirmware {
             needed.try_for_each(|(key, _)| facts.program(key).map(drop))?;
         }
         let console = Console::of(call, name, port.as_ref(), until.as_deref(), *wait).await?;
-        let artifact = control.hw.artifacts.get(*artifact)?;
+        let artifact = control.hw.artifacts.get(*artifact).await?;
         let image = Arc::new(artifact.image(address.map(|address| address.0)).await?);
         let layout = facts.layout.as_ref().map_err(Clone::clone)?;
         layout.check(&image).map_err(|problem| artifact.refusal(&problem))?;

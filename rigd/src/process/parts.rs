@@ -12,9 +12,9 @@ use crate::runs::Runs;
 
 /// When this returns, capture is running, and the safe state has been applied.
 pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Arc<Dispatcher>> {
-    let history = History::at(state.join("history.db"));
+    let history = History::at(state.join("history.db"), state.disk());
     history.configure(&file);
-    let trial_history = History::of_trials(state.join("trials.db"));
+    let trial_history = History::of_trials(state.join("trials.db"), state.disk());
     let captures = state.join("captures");
     let control = Arc::new(Control::start(file, state).await?);
     let runs = Arc::new(Runs::new(Arc::clone(&control), history.clone(), trial_history, captures));

@@ -1,27 +1,11 @@
 //! What systemd expects of a service. Outside systemd, all of it does nothing.
 
-use log::LevelFilter;
+mod logging;
+
 use rigd_timeline::Timeline;
 use sd_notify::NotifyState;
-use systemd_journal_logger::{JournalLog, connected_to_journal};
 
-/// Logs to the journal, with fields, if that is where stderr leads; else to stderr.
-pub fn start_logging(quiet: bool) {
-    let named = std::env::var("RIGD_LOG").ok().and_then(|level| level.parse().ok());
-    let level = named.unwrap_or(if quiet { LevelFilter::Error } else { LevelFilter::Info });
-    match connected_to_journal().then(JournalLog::new) {
-        Some(Ok(journal)) => {
-            let _ = journal.with_syslog_identifier("rigd".to_owned()).install();
-            log::set_max_level(level);
-        }
-        _ => env_logger::Builder::new()
-            .filter_level(level.min(LevelFilter::Warn))
-            .filter_module("rigd", level)
-            .format_target(false)
-            .format_key_values(env_logger::fmt::hidden_kv_format)
-            .init(),
-    }
-}
+pub use self::logging::start_logging;
 
 pub fn notify(states: &[NotifyState<'_>]) {
     if let Err(error) = sd_notify::notify(states) {

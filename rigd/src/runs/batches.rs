@@ -26,7 +26,7 @@ impl Batches {
 
     /// Returns the excuse of the last result.
     pub async fn commit(&mut self) -> Result<Option<Excuse>, Stop> {
-        let added = self.writer.add(std::mem::take(&mut self.waiting)).await;
+        let added = self.writer.add_simulated(std::mem::take(&mut self.waiting)).await;
         self.committed = Instant::now();
         added.map_err(|failure| Stop::Lost(failure.summary))
     }

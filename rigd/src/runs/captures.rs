@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rigd_api::runs::RunId;
+use rigd_base::{ErrorType, Failure};
 use rigd_timeline::store::{Item, Store, Usage, list_files};
 
 /// A file takes whole blocks of the disk, and most slices are smaller than one.
@@ -50,6 +51,13 @@ impl Item for Slice {
 
 fn file_name(id: &str, is_failure: bool) -> String {
     if is_failure { format!("{FAILURES}/{id}.mcap") } else { format!("{id}.mcap") }
+}
+
+pub fn not_kept(id: &str, error: &io::Error) -> Failure {
+    let summary = format!("cannot keep the capture {id}: {error}");
+    let remedy =
+        "check the disk's free space and the folder's permissions; the test's verdict stands";
+    Failure::new(ErrorType::RecorderFailed, summary, remedy)
 }
 
 impl Captures {
@@ -131,8 +139,9 @@ impl Captures {
         let _ = fs::remove_file(self.part(id));
     }
 
-    /// Takes in what [`Self::create`] began, and deletes others until all are within `budget`.
-    pub fn keep(&self, id: &str, is_failure: bool, budget: u64) -> io::Result<()> {
+    /// Takes in what [`Self::create`] began, and deletes others until all are within `budget`. With
+    /// `sync`, it outlasts a loss of power.
+    pub fn keep(&self, id: &str, is_failure: bool, sync: bool, budget: u64) -> io::Result<()> {
         let store = self.store();
         // Runs are numbered from 1 again when their database has been replaced.
         if let Some(stale) = self.find(id) {
@@ -143,10 +152,15 @@ impl Captures {
         let (part, path) = (self.part(id), self.path(id, is_failure));
         if is_failure {
             fs::create_dir_all(self.folder.join(FAILURES))?;
+        }
+        if sync {
             File::open(&part)?.sync_data()?;
         }
         let length = fs::metadata(&part)?.len();
-        fs::rename(part, path)?;
+        fs::rename(part, &path)?;
+        if let Some(folder) = path.parent().filter(|_| sync) {
+            File::open(folder)?.sync_all()?;
+        }
         store.insert(self.next_slice(id, is_failure, length));
         store.shrink_to(Usage::of_bytes(budget), |_| false)
     }
@@ -165,7 +179,7 @@ mod tests {
         let add = |store: &Captures, number, is_failure| {
             let id = Captures::id_of(RunId(1), number);
             store.create(&id).unwrap().write_all(b"x").unwrap();
-            store.keep(&id, is_failure, 3 * BLOCK_BYTES).unwrap();
+            store.keep(&id, is_failure, true, 3 * BLOCK_BYTES).unwrap();
         };
         let kept = |store: &Captures| {
             Vec::from_iter(

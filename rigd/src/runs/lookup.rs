@@ -55,7 +55,9 @@ impl Runs {
             return Ok((run, None));
         }
         let id = run.run_id;
-        drop(self.admission.lock().await);
+        if self.get(id).is_none() {
+            drop(self.control.hw.timeline.disk.unless_stalled(self.admission.lock()).await?);
+        }
         if let Some(active) = self.get(id) {
             return Ok((run, Some(active)));
         }
@@ -69,7 +71,8 @@ impl Runs {
             ErrorType::HistoryFailed,
             format!("run {id} is over, but its end could not be recorded, so it has no verdict"),
             "the disk of rigd's state folder is full or failing; last_error or rigd's log has more",
-        ))
+        )
+        .or_cause("rigd tries again every few seconds, so ask again once the disk is mended"))
     }
 
     pub(super) async fn state_of(&self, which: RunRef) -> Result<RunState, Failure> {

@@ -158,13 +158,17 @@ impl Runs {
         let Submission { request, files: stored } = submission;
         let file = Arc::new(self.control.hw.setup().file.clone());
         file.check_is_called(request.rig_name.as_deref())?;
-        let mut pinned = Vec::new();
-        let firmware = self.flash_of(&request, &mut pinned)?;
+        let firmware = self.flash_of(&request)?;
         let RunTestSuite { project, triggered_by, gate, .. } = request.clone();
         let mut origin = self.origin_of(caller, project, triggered_by, gate).await?;
         let artifacts = Arc::clone(&self.control.hw.artifacts);
         // Large suites and DBCs take their time to parse.
-        off_thread(move || {
+        let preparing = off_thread(move || {
+            let mut pinned = Vec::new();
+            if let Some(id) = request.firmware {
+                artifacts.find_firmware(id)?;
+                pinned.push(artifacts.any(id)?);
+            }
             let Loaded { suites, documents, pins } =
                 files::load(&request, stored, &artifacts, &file)?;
             pinned.extend(pins);
@@ -198,8 +202,8 @@ impl Runs {
             let work =
                 Work { plan, rig: file, clock, queue, mutation: None, firmware, _pinned: pinned };
             Ok(Prepared { work, origin, sources })
-        })
-        .await
+        });
+        self.control.hw.timeline.disk.unless_stalled(preparing).await?
     }
 
     /// Tells what a run would do, and queues nothing.
@@ -238,11 +242,7 @@ impl Runs {
         Ok(DryRun { summary, clock, gate_mode, tests })
     }
 
-    fn flash_of(
-        &self,
-        request: &RunTestSuite,
-        pinned: &mut Vec<Stored>,
-    ) -> Result<Option<Request>, Failure> {
+    fn flash_of(&self, request: &RunTestSuite) -> Result<Option<Request>, Failure> {
         let RunTestSuite { firmware, target, address, .. } = request;
         let Some(artifact) = *firmware else {
             if target.is_none() && address.is_none() {
@@ -257,8 +257,6 @@ impl Runs {
         let arguments = json!({"artifact": artifact, "target": target, "address": address});
         let flash = Request::parse(FlashFirmware::SPEC.name, arguments)?;
         policy::allows(&self.control.hw.setup(), &flash)?;
-        self.control.hw.artifacts.get(artifact)?;
-        pinned.push(self.control.hw.artifacts.any(artifact)?);
         Ok(Some(flash))
     }
 

@@ -21,7 +21,7 @@ const LONGEST_SLEEP: f64 = 20.0;
 /// off. If there is no history yet, it opens none.
 pub async fn follow(runs: &Arc<Runs>, dispatcher: Arc<dyn Dispatch>) {
     let (replanned, mut reported) = (&runs.history.replanned, None);
-    if !runs.history.exists() {
+    if !runs.history.patiently(rigd_history::History::exists).await {
         replanned.notified().await;
     }
     loop {
@@ -48,14 +48,14 @@ async fn fire_due(
     runs: &Arc<Runs>,
     dispatcher: &Arc<dyn Dispatch>,
 ) -> Result<Option<f64>, Failure> {
-    let due = runs.history.with(|history| history.take_due(now())).await?;
+    let due = runs.history.patiently(|history| history.take_due(now())).await?;
     for (id, asked) in due.runs {
         let outcome = start(runs, dispatcher, id, &asked).await;
         let (notes, failure) = (&runs.control.hw.timeline.notes, outcome.as_ref().err());
         let arguments = asked.to_arguments();
         actions::record_own(notes, &Name::rig(), TriggerRun::SPEC.name, arguments, failure).await;
         let outcome = outcome.map_err(|failure| failure.summary);
-        runs.history.with(move |history| history.note_firing(id, outcome)).await?;
+        runs.history.patiently(move |history| history.note_firing(id, outcome)).await?;
     }
     Ok(due.next_at)
 }

@@ -12,11 +12,11 @@ use rigd_logfiles::recording::Writer;
 use rigd_rigfile::RigFile;
 use rigd_suite::evidence::Collector;
 use rigd_suite::executor;
-use rigd_timeline::{Query, StartAt, Timeline};
+use rigd_timeline::{Disk, OnDisk, Query, StartAt, Timeline};
 
+use super::captures::not_kept;
 use super::{Captures, Runs};
 use crate::history::is_trial;
-use crate::hw::off_thread;
 
 /// This many events are handed to the disk's thread at once.
 const BUNDLE_EVENTS: usize = 4096;
@@ -34,6 +34,7 @@ struct Slice {
 
 pub struct Slices {
     store: Arc<Captures>,
+    disk: Arc<Disk>,
     run: RunId,
     rig_name: String,
     most_bytes: u64,
@@ -72,7 +73,8 @@ impl Slices {
         let file = &runs.control.hw.setup().file;
         let rig_name = file.name.clone();
         let most_bytes = file.history.max_size.0 / SHARE;
-        Self { store, run, rig_name, most_bytes, begun: 0, open: None }
+        let disk = Arc::clone(&runs.control.hw.timeline.disk);
+        Self { store, disk, run, rig_name, most_bytes, begun: 0, open: None }
     }
 
     fn create(&self) -> io::Result<Slice> {
@@ -99,18 +101,19 @@ impl Slices {
         signals: &[String],
     ) -> Evidence {
         let (store, rig_name) = (Arc::clone(&self.store), self.rig_name.clone());
-        let slices = Self { store, rig_name, open: None, ..*self };
+        let slices = Self { store, disk: Arc::clone(&self.disk), rig_name, open: None, ..*self };
         self.begun += 1;
-        let mut sink = Some((slices, Collector::new(file, began, signals)));
+        let mut sink = Some((OnDisk::new(slices), Collector::new(file, began, signals)));
         let read = read_since(timeline, began, &mut sink).await;
         let (mut slices, collector) = sink.expect("it was given back");
-        off_thread(move || {
-            if let Err(failure) = read {
-                slices.open = Some(Err(io::Error::other(failure)));
-            }
-            Evidence { capture: executor::Captures::finish(&mut slices), ..collector.finish() }
-        })
-        .await
+        self.disk
+            .run_patiently(move || {
+                if let Err(failure) = read {
+                    slices.open = Some(Err(io::Error::other(failure)));
+                }
+                Evidence { capture: executor::Captures::finish(&mut *slices), ..collector.finish() }
+            })
+            .await
     }
 }
 
@@ -118,7 +121,7 @@ impl Slices {
 async fn read_since(
     timeline: &Timeline,
     began: MonoTime,
-    sink: &mut Option<(Slices, Collector)>,
+    sink: &mut Option<(OnDisk<Slices>, Collector)>,
 ) -> Result<(), Failure> {
     let end = timeline.settle().await.unwrap_or_else(|_| timeline.end());
     let mut reader = timeline.reader(Query::new(StartAt::Time(began), end), None).await?;
@@ -130,17 +133,19 @@ async fn read_since(
         if batch.is_none() || bundle.len() >= BUNDLE_EVENTS {
             let (mut slices, mut collector) = sink.take().expect("it was given back");
             let events = std::mem::take(&mut bundle);
-            *sink = off_thread(move || {
-                if slices.open.is_none() {
-                    executor::Captures::begin(&mut slices);
-                }
-                for event in &events {
-                    executor::Captures::add(&mut slices, event);
-                    collector.observe(event);
-                }
-                Some((slices, collector))
-            })
-            .await;
+            *sink = timeline
+                .disk
+                .run_patiently(move || {
+                    if slices.open.is_none() {
+                        executor::Captures::begin(&mut *slices);
+                    }
+                    for event in &events {
+                        executor::Captures::add(&mut *slices, event);
+                        collector.observe(event);
+                    }
+                    Some((slices, collector))
+                })
+                .await;
         }
         if batch.is_none() {
             return Ok(());
@@ -166,7 +171,7 @@ impl executor::Captures for Slices {
     fn finish(&mut self) -> Option<Capture> {
         let finished = self.open.take()?.and_then(Slice::finish);
         let give_up = |error: &io::Error| {
-            log::error!("cannot keep the capture {}: {error}", self.id());
+            self.disk.report(&not_kept(&self.id(), error));
             self.store.discard(&self.id());
         };
         finished.inspect_err(give_up).ok()

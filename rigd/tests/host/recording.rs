@@ -1,9 +1,12 @@
 //! The recorder, and history that is served from it. The guest's tests fill its disk.
 
+mod power_cuts;
+
 use std::fs::{self, OpenOptions};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{BufRead, BufReader};
 
-use rigd_testkit::{Daemon, column, count, float, items, run, text};
+use rigd_testkit::{Bench, Daemon, binary, column, count, float, items, run, text};
 use serde_json::{Value, json};
 
 use crate::support::{FLOOD, QUIET_RIG, SMALL_MEMORY, flood, python, send};
@@ -194,31 +197,80 @@ fn noise(seed: u64) -> String {
     (0..4096).map(|index| format!("{:016x}", hasher.hash_one((seed, index)))).collect()
 }
 
-#[test]
-fn the_budget_holds_and_the_oldest_goes_first() {
-    let mut daemon = Daemon::start(
-        "uart.sink.driver = 'virtual'
-         can.body.driver = 'virtual'
-         permissions = { can_write = true, uart_write = true }
-         recorder.max_size = '1MiB'",
-    );
-    send(&daemon, [1]);
+const TWO_RESOURCES: &str = "
+uart.sink.driver = 'virtual'
+can.body.driver = 'virtual'
+permissions = { can_write = true, uart_write = true }
+";
+
+/// Writes so many mebibytes of noise to the port `sink`, and after each sends its number on `body`.
+fn chatter(daemon: &Daemon, mebibytes: u32, between: impl Fn()) {
     let mut client = daemon.client();
-    for megabyte in 0..3 {
+    for mebibyte in 0..mebibytes {
         for part in 0..32 {
-            client.ok("uart_write", json!({"port": "sink", "hex": noise(megabyte * 32 + part)}));
+            let noise = noise((mebibyte * 32 + part).into());
+            client.ok("uart_write", json!({"port": "sink", "hex": noise}));
         }
-        daemon.wait_for_sync();
+        send(daemon, [mebibyte]);
+        between();
     }
-    send(&daemon, [2]);
-    daemon.wait_for_sync();
+}
+
+/// Checks that after [`chatter`] only the port lacks anything, and says so from wherever one reads.
+fn assert_only_the_port_gave_way(daemon: &Daemon, mebibytes: u32) {
+    let mut history = daemon.history("body");
+    assert_eq!(column(&history.frames, "id"), Value::from_iter(0..mebibytes));
+    history.gaps.retain(|gap| gap["cause"] != "daemon_down");
+    assert_eq!(causes(&history.gaps), json!([]));
+    let actions = json!({"cursor": 0, "kinds": ["action"], "resources": ["body"]});
+    assert_eq!(items(&daemon.ok("timeline", actions)["events"]).len(), mebibytes as usize);
+
+    let first = count(&history.frames[0]["seq"]);
+    for cursor in [0, first / 2, first, first + 50_000] {
+        let frames = daemon.ok("can_read", json!({"bus": "body", "cursor": cursor, "limit": 1}));
+        assert!(!causes(items(&frames["gaps"])).to_string().contains("not_kept"), "{frames}");
+        let read = daemon.ok("uart_read", json!({"port": "sink", "cursor": cursor}));
+        let gap = &read["gaps"][0];
+        assert_eq!((text(&gap["resource"]), text(&gap["cause"])), ("sink", "not_kept"));
+        assert!(float(&gap["to"]) > float(&history.frames[0]["timestamp"]), "{gap}");
+    }
+}
+
+#[test]
+fn the_budget_holds_and_a_chatty_port_pushes_out_only_its_own_history() {
+    let mut daemon = Daemon::start(&format!("{TWO_RESOURCES}recorder.max_size = '1MiB'"));
+    chatter(&daemon, 4, || {
+        daemon.wait_for_sync();
+        assert!(count(&daemon.status()["recorder"]["bytes"]) <= MEBIBYTE);
+    });
+    daemon.process.terminate().success();
     let segments = daemon.bench.recordings();
     let bytes: u64 = segments.iter().map(|path| fs::metadata(path).unwrap().len()).sum();
     assert!((MEBIBYTE / 2..=MEBIBYTE).contains(&bytes), "{bytes} bytes in {segments:?}");
-    assert_eq!(daemon.status()["recorder"]["bytes"], bytes);
+    assert!(segments.len() < 32, "what is left of old segments is joined: {segments:?}");
 
     daemon.restart();
-    let history = daemon.history("body");
-    assert_eq!(column(&history.frames, "id"), json!([2]));
-    assert_eq!(text(&history.gaps[0]["cause"]), "not_kept");
+    assert_only_the_port_gave_way(&daemon, 4);
+}
+
+#[test]
+fn a_chatty_port_pushes_nothing_else_out_of_memory() {
+    let daemon = Daemon::start(&format!("{TWO_RESOURCES}{SMALL_MEMORY}recorder.enabled = false"));
+    chatter(&daemon, 4, || {});
+    assert_only_the_port_gave_way(&daemon, 4);
+    assert_eq!(daemon.status()["recorder"]["losses"], 0);
+}
+
+#[test]
+fn a_log_that_nobody_reads_holds_up_no_call() {
+    let into_pipe = r#"mkfifo "$2.log" && exec "$0" "$@" 2<>"$2.log""#;
+    let launcher = ["sh".into(), "-c".into(), into_pipe.into(), binary("rigd")];
+    let daemon = Bench::new(QUIET_RIG).launched_by(launcher).start();
+    // Each call logs a line of over 60 bytes, and a pipe holds 64 KiB.
+    send(&daemon, 0..1500);
+    daemon.ok("rig_stop", json!({}));
+
+    let log = BufReader::new(fs::File::open(daemon.bench.path("rig.toml.log")).unwrap());
+    let sends = log.lines().map(Result::unwrap).filter(|line| line.contains("can_send on body"));
+    assert_eq!(sends.take(1500).count(), 1500);
 }

@@ -77,12 +77,8 @@ fn a_capture_outlasts_the_recording_a_restart_and_its_trigger() {
     let capture = kept_after(&daemon, 1);
     assert_eq!(capture["fired_on"], "Oven.Heat was 10 on body");
     assert_eq!((&capture["state"], &capture["gaps"]), (&json!("complete"), &json!(0)));
-    let mut state = 1;
-    wait_until("the recording to rotate", || {
-        noise(&daemon, &mut state);
-        let oldest = daemon.ok("can_read", json!({"bus": "body", "cursor": 0}));
-        oldest["frames"] == json!([])
-    });
+    daemon.process.terminate().success();
+    fs::remove_dir_all(daemon.bench.state().join("recordings")).unwrap();
     fs::write(daemon.bench.path("rig.toml"), "can.other.driver = 'virtual'").unwrap();
     daemon.restart();
     assert_eq!(captures(&daemon), std::slice::from_ref(&capture));

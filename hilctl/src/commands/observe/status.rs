@@ -156,7 +156,7 @@ fn recorder(recorder: &RecorderStatus) -> String {
     let health = match recorder.state {
         RecorderState::Off => return "Recorder: off".to_owned(),
         RecorderState::Recording => GOOD,
-        RecorderState::Failed => BAD,
+        RecorderState::Failed | RecorderState::Stalled => BAD,
     };
     format!(
         "Recorder: {health}{}{health:#}, {} of {} in {}",

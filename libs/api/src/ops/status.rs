@@ -201,6 +201,7 @@ pub enum RecorderState {
     Recording,
     Off,
     Failed,
+    Stalled,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -213,6 +214,9 @@ pub struct RecorderStatus {
     pub segments: usize,
     /// Everything before this position that was recorded has been synced to disk.
     pub synced: Option<Seq>,
+    /// How often since the start history has left memory without being recorded. `gaps` has the latest.
+    #[serde(default)]
+    pub losses: u64,
     pub problem: Option<Problem>,
 }
 

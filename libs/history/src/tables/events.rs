@@ -34,15 +34,22 @@ pub fn new(kind: EventKind, message: &str) -> QueuedEvent {
 }
 
 pub fn add(db: &Connection, event: QueuedEvent) -> DbResult<()> {
-    let held: i64 = queries::one(db, "SELECT count(*) FROM events", [])?;
-    if held >= signed(limits::EVENTS) {
-        let delete = "DELETE FROM events WHERE id IN (SELECT id FROM events
-                      ORDER BY is_resolved DESC, kind = 'run_finished' DESC, id LIMIT 100)";
-        queries::change(db, delete, [])?;
-    }
+    keep_at_most(db, limits::EVENTS as u64 - 1)?;
     let insert = "INSERT INTO events (kind, project, bus, body) VALUES (?, ?, ?, '') RETURNING id";
     let id = queries::one(db, insert, (Word(event.kind), &event.project, event.bus.as_deref()))?;
     save(db, &QueuedEvent { event_id: EventId(id), ..event }, None)
+}
+
+/// Deletes the events that matter least, until no more than `most` are left.
+pub fn keep_at_most(db: &Connection, most: u64) -> DbResult<()> {
+    let held: i64 = queries::one(db, "SELECT count(*) FROM events", [])?;
+    if held > signed(most) {
+        // Sorting them is costly, so a few more go than need to.
+        let delete = "DELETE FROM events WHERE id IN (SELECT id FROM events
+                      ORDER BY is_resolved DESC, kind = 'run_finished' DESC, id LIMIT ?)";
+        queries::change(db, delete, [held - signed(most - most / 100)])?;
+    }
+    Ok(())
 }
 
 pub fn save(db: &Connection, event: &QueuedEvent, claim: Option<&str>) -> DbResult<()> {

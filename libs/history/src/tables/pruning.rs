@@ -3,6 +3,7 @@
 use rigd_base::{ErrorType, Failure};
 use rusqlite::Connection;
 
+use super::events;
 use crate::columns::DbResult;
 use crate::queries;
 
@@ -17,7 +18,11 @@ const DELETIONS: &[&str] = &[
      (SELECT id FROM runs WHERE status NOT IN ('queued', 'running') ORDER BY id LIMIT 1)",
     "DELETE FROM suites WHERE NOT pinned",
     "DELETE FROM project_files WHERE NOT pinned",
+    "DELETE FROM events WHERE id = (SELECT id FROM events ORDER BY is_resolved DESC, id LIMIT 1)",
 ];
+
+/// A full database keeps one event for this many of its bytes. That is about an eighth of its size.
+const BYTES_PER_EVENT: u64 = 4096;
 
 const UNUSED_FILES: &str =
     "DELETE FROM files WHERE sha256 NOT IN (SELECT sha256 FROM project_files)
@@ -25,6 +30,9 @@ const UNUSED_FILES: &str =
 
 /// Deletes until the database is no larger than `max_bytes`. SQLite reuses the freed pages.
 pub fn make_room(db: &Connection, max_bytes: u64) -> DbResult<()> {
+    if used_bytes(db)? > max_bytes {
+        events::keep_at_most(db, max_bytes / BYTES_PER_EVENT)?;
+    }
     let mut deletions = DELETIONS.iter().peekable();
     while used_bytes(db)? > max_bytes {
         let Some(deletion) = deletions.peek() else {

@@ -43,15 +43,47 @@ fn a_database_of_version_1_is_still_read() {
 fn a_later_or_damaged_database_is_refused_and_left_alone() {
     let store = Store::new();
     Connection::open(store.path()).unwrap().pragma_update(None, "user_version", 99).unwrap();
-    for (content, told) in
-        [(fs::read(store.path()).unwrap(), "version 99"), (vec![7; 9000], "not a database")]
-    {
+    let later = fs::read(store.path()).unwrap();
+    Connection::open(store.path()).unwrap().pragma_update(None, "user_version", 0).unwrap();
+    for (content, told) in [
+        (fs::read(store.path()).unwrap(), "emptied"),
+        (later, "version 99"),
+        (vec![7; 9000], "not a database"),
+        (Vec::new(), "emptied"),
+    ] {
         fs::write(store.path(), &content).unwrap();
         let failure = store.create_run(on(1), &Sources::default()).unwrap_err();
         assert_eq!(failure.error_type, ErrorType::HistoryFailed);
         assert!(failure.summary.contains(told), "{failure}");
         assert_eq!(fs::read(store.path()).unwrap(), content);
     }
+}
+
+#[test]
+fn a_database_that_is_emptied_or_deleted_while_in_use_is_not_begun_anew() {
+    let store = Store::new();
+    store.verdicts(on(1), &[("a", Pass)]);
+    let assert_refused = |store: &rigd_history::History, told| {
+        let written = store.create_run(on(1), &Sources::default());
+        for failure in [written.unwrap_err(), store.run(RunRef::Latest).unwrap_err()] {
+            assert!(failure.summary.contains(told), "{failure}");
+        }
+    };
+    fs::write(store.path(), "").unwrap();
+    assert_refused(&store, "emptied");
+    fs::remove_file(store.path()).unwrap();
+    assert_refused(&store, "deleted");
+    // After a crash, the log that is left tells that there was a history.
+    assert_refused(&rigd_history::History::at(store.path(), |_| {}), "deleted");
+}
+
+#[test]
+fn events_never_crowd_out_the_runs() {
+    let store = Store::new();
+    store.set_max_bytes(256 << 10);
+    (0..400).for_each(|_| drop(store.verdicts(on(1), &[("a", Fail)])));
+    assert!(store.run(RunId(380).into()).is_ok());
+    assert!(!store.poll_events(&parsed(json!({}))).unwrap().events.is_empty());
 }
 
 #[test]

@@ -73,6 +73,11 @@ impl Recording {
         self.chunks.len()
     }
 
+    /// How much of the file a chunk takes.
+    pub fn bytes_of(&self, chunk: usize) -> u64 {
+        self.chunks[chunk].end - self.chunks[chunk].start
+    }
+
     pub(super) fn end_of(&self, chunk: usize) -> u64 {
         self.chunks[chunk].end
     }

@@ -14,9 +14,12 @@ use rigd_frames::{Event, MonoTime, Seq};
 use rigd_logfiles::recording::Writer;
 
 use super::Shared;
+use super::pruner::Pruner;
 use crate::archive::Archive;
+use crate::disk::Disk;
 use crate::gaps::not_kept;
 use crate::memory::{Block, Memory};
+use crate::thinning::{entered_at, is_marker};
 use crate::timeline::Timeline;
 
 /// With the pump's delay and the write itself, this keeps the loss in a crash under a second.
@@ -25,7 +28,7 @@ const RETRY_EVERY: Duration = Duration::from_secs(3);
 const SEGMENT_BYTES: u64 = 16 << 20;
 const SEGMENT_AGE: Duration = Duration::from_secs(3600);
 /// The budget is spent and freed in at least this many steps.
-const FEWEST_SEGMENTS: u64 = 8;
+const FEWEST_SEGMENTS: u64 = 16;
 
 struct OpenSegment {
     first: Seq,
@@ -37,6 +40,10 @@ struct OpenSegment {
 pub(super) struct SegmentWriter {
     shared: Arc<Shared>,
     archive: Arc<Archive>,
+    disk: Arc<Disk>,
+    pruner: Pruner,
+    /// The size of the recording when it was last held to its budget.
+    checked_bytes: u64,
     memory: Arc<Mutex<Memory>>,
     wake: Sender<()>,
     /// What every segment says about itself.
@@ -44,6 +51,7 @@ pub(super) struct SegmentWriter {
     segment: Option<OpenSegment>,
     /// The first position of this run of the daemon.
     first: Seq,
+    started: MonoTime,
     /// The next position to write.
     cursor: Seq,
     /// The time of the event before the cursor.
@@ -61,17 +69,21 @@ impl SegmentWriter {
         Self {
             shared,
             archive: Arc::clone(&timeline.archive),
+            disk: Arc::clone(&timeline.disk),
+            pruner: Pruner::new(Arc::clone(&timeline.archive), rig_name),
+            checked_bytes: timeline.archive.usage().bytes,
             memory,
             wake,
             about: about.map(|(key, value)| (key.to_owned(), value.to_owned())).into(),
             segment: None,
             first,
+            started: timeline.started,
             cursor: first,
             last_time: None,
         }
     }
 
-    pub fn run(mut self, woken: &Receiver<()>, on_failure: &dyn Fn(&Failure)) {
+    pub fn run(mut self, woken: &Receiver<()>) {
         let mut due = Instant::now() + SYNC_EVERY;
         loop {
             let _ = woken.recv_deadline(due);
@@ -82,34 +94,47 @@ impl SegmentWriter {
             if sync {
                 due = began + SYNC_EVERY;
             }
+            self.note_progress();
             let mut outcome = Ok(());
             if let Some(budget) = budget {
                 outcome = self.record(budget, sync);
             } else {
-                self.memory.lock().release_for_recorder();
+                self.memory.lock().record_nothing();
             }
             if stopping || budget.is_none() {
                 outcome = outcome.and_then(|()| self.close_segment());
             }
             if let Err(error) = outcome {
-                self.fail(&error, on_failure);
+                self.fail(&error);
                 due = Instant::now() + RETRY_EVERY;
             }
+            if let Some(budget) = budget.filter(|_| !stopping)
+                && let Err(error) =
+                    self.make_room_ahead(budget, || Instant::now() < due && woken.is_empty())
+            {
+                self.fail(&error);
+            }
+            *self.disk.recording_since.lock() = None;
             if stopping {
                 return;
             }
         }
     }
 
+    /// Says that the disk has answered, and that the next short piece of work begins.
+    fn note_progress(&self) {
+        *self.disk.recording_since.lock() = Some(Instant::now());
+    }
+
     fn record(&mut self, budget: u64, sync: bool) -> io::Result<()> {
-        if self.segment.is_none() {
-            // On a full disk, a lower budget must take effect before anything can be written.
-            self.keep_within(budget)?;
-        }
-        let blocks: Vec<Block> = self.memory.lock().blocks_from(self.cursor).cloned().collect();
+        let blocks: Vec<Block> = self.memory.lock().take_for_recorder(self.cursor);
         for block in blocks {
             if block[0].seq > self.cursor {
                 self.write(&not_kept(self.last_time.unwrap_or_default(), &block[0]), budget)?;
+            }
+            if block.iter().any(is_marker) {
+                self.write_thinned(&block, budget)?;
+                continue;
             }
             for event in &block[block.partition_point(|event| event.seq < self.cursor)..] {
                 self.write(event, budget)?;
@@ -135,37 +160,81 @@ impl SegmentWriter {
 
     #[inline]
     fn write(&mut self, event: &Event, budget: u64) -> io::Result<()> {
-        let segment = match &mut self.segment {
-            Some(segment) => segment,
-            None => {
-                let file = self.archive.begin_segment(event.seq)?;
-                let output = BufWriter::with_capacity(1 << 16, file.try_clone()?);
-                let writer = Writer::new(output, self.about.clone())?
-                    .with_chunks_of_at_most((step_of(budget) / 4) as usize);
-                let opened = Instant::now();
-                self.segment.insert(OpenSegment { first: event.seq, writer, file, opened })
-            }
-        };
-        let wrote_chunk = segment.writer.write(event)?;
+        let wrote_chunk = self.writer_for(event, budget)?.write(event)?;
         (self.cursor, self.last_time) = (event.end(), Some(event.time));
         if wrote_chunk { self.keep_within(budget) } else { Ok(()) }
     }
 
+    /// A thinned block explains its own holes, so it must stay in one chunk.
+    fn write_thinned(&mut self, block: &[Event], budget: u64) -> io::Result<()> {
+        let entered = entered_at(block, self.cursor);
+        let block = entered.as_deref().unwrap_or(block);
+        let events = &block[block.partition_point(|event| event.seq < self.cursor)..];
+        let Some(last) = events.last() else { return Ok(()) };
+        self.writer_for(&events[0], budget)?.write_chunk(events)?;
+        (self.cursor, self.last_time) = (last.end(), Some(last.time));
+        self.keep_within(budget)
+    }
+
+    /// Returns the writer of the open segment. If there is none, one begins with `next`.
+    #[inline]
+    fn writer_for(
+        &mut self,
+        next: &Event,
+        budget: u64,
+    ) -> io::Result<&mut Writer<BufWriter<File>>> {
+        if self.segment.is_none() {
+            self.segment = Some(self.begin_segment(next.seq, budget)?);
+        }
+        Ok(&mut self.segment.as_mut().expect("it has just been begun").writer)
+    }
+
+    fn begin_segment(&self, first: Seq, budget: u64) -> io::Result<OpenSegment> {
+        let file = self.archive.begin_segment(first)?;
+        let output = BufWriter::with_capacity(1 << 16, file.try_clone()?);
+        let writer = Writer::new(output, self.about.clone())?
+            .with_chunks_of_at_most((step_of(budget) / 4) as usize);
+        Ok(OpenSegment { first, writer, file, opened: Instant::now() })
+    }
+
+    /// Closes a segment that is due, and makes room now if that was not done in time.
     fn keep_within(&mut self, budget: u64) -> io::Result<()> {
         let step = step_of(budget);
-        let mut room = 0;
+        self.note_progress();
         if let Some(segment) = &self.segment {
             let bytes = segment.file.metadata()?.len();
             self.archive.set_size(segment.first, bytes);
-            room = step.saturating_sub(bytes);
             if bytes >= step || segment.opened.elapsed() >= SEGMENT_AGE {
                 self.close_segment()?;
-                room = step;
             }
         }
+        // A step stays free for the segment that is being thinned. A recording that is far above a
+        // lowered budget only may not grow, since shrinking it at once would hold up the syncs.
+        self.prune_to((budget - step).max(self.checked_bytes), budget, || true)?;
+        self.checked_bytes = self.archive.usage().bytes;
+        Ok(())
+    }
+
+    /// Makes room for the whole of the open segment, for as long as it `has_time`.
+    fn make_room_ahead(&mut self, budget: u64, has_time: impl Fn() -> bool) -> io::Result<()> {
+        let open_bytes = match &self.segment {
+            Some(segment) => segment.file.metadata()?.len(),
+            None => 0,
+        };
+        self.prune_to(budget - step_of(budget) * 5 / 2 + open_bytes, budget, has_time)?;
+        self.checked_bytes = self.archive.usage().bytes;
+        Ok(())
+    }
+
+    fn prune_to(&mut self, bytes: u64, budget: u64, has_time: impl Fn() -> bool) -> io::Result<()> {
         let open = self.segment.as_ref().map(|segment| segment.first);
-        // Room is made ahead, for the rest of this segment and its index.
-        self.archive.shrink_to(budget - room - step / 2, open)
+        while self.archive.usage().bytes > bytes && has_time() {
+            self.note_progress();
+            if !self.pruner.step(open, step_of(budget))? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn close_segment(&mut self) -> io::Result<()> {
@@ -178,13 +247,15 @@ impl SegmentWriter {
         Ok(())
     }
 
-    fn fail(&mut self, error: &io::Error, on_failure: &dyn Fn(&Failure)) {
+    fn fail(&mut self, error: &io::Error) {
         self.segment = None;
-        self.memory.lock().release_for_recorder();
+        self.pruner.start_over();
         // What did not reach the disk is written again, as far as memory still has it.
         let on_disk = self.archive.mend_newest().filter(|event| event.seq >= self.first);
         (self.cursor, self.last_time) =
             on_disk.map_or((self.first, None), |event| (event.end(), Some(event.time)));
+        let since = self.last_time.unwrap_or(self.started);
+        self.memory.lock().recorder_failed(self.cursor, since);
         let remedy = match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 "free some space, or lower `max_size` under [recorder]; recording resumes by itself"
@@ -196,8 +267,7 @@ impl SegmentWriter {
         let mut progress = self.shared.progress.lock();
         progress.synced = progress.synced.min(Some(self.cursor));
         if progress.failure.replace(failure.clone()).is_none() {
-            log::error!("{}; {remedy}", failure.summary);
-            on_failure(&failure);
+            self.disk.report(&failure);
         }
     }
 }

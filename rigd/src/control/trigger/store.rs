@@ -13,15 +13,17 @@ use rigd_base::values::Size;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::{Name, Seq};
 use rigd_logfiles::recording;
+use rigd_timeline::Disk;
 use rigd_timeline::store::{self, Item, Usage};
-
-use crate::hw::off_thread;
+use tokio::sync::Semaphore;
 
 /// What a capture costs beyond its bytes: its description, and the rest of its last block.
 const OVERHEAD_BYTES: u64 = 8192;
+static LISTINGS: Semaphore = Semaphore::const_new(2);
 
 pub struct Store {
     folder: PathBuf,
+    disk: Arc<Disk>,
     /// The triggers share the folder, and each has a budget of its own.
     by_trigger: Mutex<BTreeMap<Name, Arc<store::Store<Kept>>>>,
 }
@@ -46,8 +48,8 @@ impl Item for Kept {
 
 impl Store {
     /// Lists the captures, and closes those that a crash left open. Other files are left alone.
-    pub fn open(folder: PathBuf) -> Self {
-        let store = Self { folder, by_trigger: Mutex::default() };
+    pub fn open(folder: PathBuf, disk: Arc<Disk>) -> Self {
+        let store = Self { folder, disk, by_trigger: Mutex::default() };
         for (name, _) in
             store::list_files(&store.folder).filter(|(name, _)| name.ends_with(".json"))
         {
@@ -107,22 +109,23 @@ impl Store {
     }
 
     /// Lists the captures, newest first. Those that the bench's owner has deleted are forgotten.
-    pub async fn list(self: &Arc<Self>) -> Vec<KeptCapture> {
+    pub async fn list(self: &Arc<Self>) -> Result<Vec<KeptCapture>, Failure> {
         let store = Arc::clone(self);
-        off_thread(move || {
-            let mut all = Vec::new();
-            for captures in store.by_trigger.lock().values() {
-                all.extend(captures.items().values().map(|Kept(capture)| capture.clone()));
-            }
-            let deleted = |capture: &mut KeptCapture| {
-                capture.state != CaptureState::Open
-                    && store.path(&capture.id).try_exists().is_ok_and(|exists| !exists)
-            };
-            all.extract_if(.., deleted).for_each(|capture| drop(store.delete(capture)));
-            all.sort_by_key(|capture| std::cmp::Reverse(capture.seq));
-            all
-        })
-        .await
+        self.disk
+            .run(&LISTINGS, move || {
+                let mut all = Vec::new();
+                for captures in store.by_trigger.lock().values() {
+                    all.extend(captures.items().values().map(|Kept(capture)| capture.clone()));
+                }
+                let deleted = |capture: &mut KeptCapture| {
+                    capture.state != CaptureState::Open
+                        && store.path(&capture.id).try_exists().is_ok_and(|exists| !exists)
+                };
+                all.extract_if(.., deleted).for_each(|capture| drop(store.delete(capture)));
+                all.sort_by_key(|capture| std::cmp::Reverse(capture.seq));
+                Ok(all)
+            })
+            .await
     }
 
     /// Returns the number of a trigger's captures, their bytes, and the id of the newest.
@@ -159,7 +162,7 @@ impl Store {
         budget: Size,
     ) -> Result<(), Failure> {
         let (store, trigger) = (Arc::clone(self), trigger.clone());
-        let trimmed = off_thread(move || store.shrink_to(&trigger, budget.0)).await;
+        let trimmed = self.disk.run_patiently(move || store.shrink_to(&trigger, budget.0)).await;
         trimmed.map_err(|error| self.failure(&error))
     }
 

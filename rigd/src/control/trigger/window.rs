@@ -13,11 +13,10 @@ use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name};
 use rigd_judge::trigger::{Firing, GapCount};
 use rigd_logfiles::recording::Writer;
 use rigd_rigfile::TriggerConfig;
-use rigd_timeline::{Query, Reader, StartAt, Timeline};
+use rigd_timeline::{OnDisk, Query, Reader, StartAt, Timeline};
 
 use super::Triggers;
 use super::store::{Entry, Store};
-use crate::hw::off_thread;
 
 const SYNC_EVERY: Duration = Duration::from_secs(1);
 /// This many events are handed to the disk's thread at once.
@@ -33,7 +32,7 @@ pub struct Window<'a> {
     bundle: Vec<Event>,
     sync_due: MonoTime,
     /// This is `None` only while the disk's thread has it.
-    file: Option<CaptureFile>,
+    file: Option<OnDisk<CaptureFile>>,
 }
 
 impl<'a> Window<'a> {
@@ -72,7 +71,9 @@ impl<'a> Window<'a> {
             .retain(|gap| gap.seq < reader.cursor() && interval.covers(gap) && query.selects(gap));
         let (store, budget) = (Arc::clone(&triggers.store), config.max_size.0);
         let (rig_name, end) = (setup.file.name.clone(), interval.to());
-        let file = off_thread(move || CaptureFile::create(store, capture, rig_name, budget, end));
+        let file = timeline.disk.run_patiently(move || {
+            CaptureFile::create(store, capture, rig_name, budget, end).map(OnDisk::new)
+        });
         let file = Some(file.await.map_err(|error| triggers.store.failure(&error))?);
         Ok(Self { timeline, reader, interval, bundle, sync_due: MonoTime::MIN, file })
     }
@@ -108,19 +109,22 @@ impl<'a> Window<'a> {
             resource: Name::rig(),
             body: Body::Gap(Gap { cause: GapCause::DaemonDown, from: complete, to, lost: None }),
         });
-        off_thread(move || file.finish(cut)).await.map(|()| None)
+        self.timeline.disk.run_patiently(move || file.into_inner().finish(cut)).await.map(|()| None)
     }
 
     /// Returns false if the budget is used up.
     async fn write(&mut self, sync: bool) -> Result<bool, Failure> {
         let mut file = self.file.take().expect("it was given back");
         let events = std::mem::take(&mut self.bundle);
-        let (fits, file) = off_thread(move || {
-            let fits =
-                file.write(&events, sync).map_err(|error| file.entry.store.failure(&error))?;
-            Ok::<_, Failure>((fits, file))
-        })
-        .await?;
+        let (fits, file) = self
+            .timeline
+            .disk
+            .run_patiently(move || {
+                let fits =
+                    file.write(&events, sync).map_err(|error| file.entry.store.failure(&error))?;
+                Ok::<_, Failure>((fits, file))
+            })
+            .await?;
         self.file = Some(file);
         Ok(fits)
     }

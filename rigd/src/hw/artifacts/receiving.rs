@@ -11,11 +11,13 @@ use rigd_base::values::Size;
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::{Format, Image, Problem};
 use rigd_rigfile::ArtifactsConfig;
+use tokio::sync::Semaphore;
 
 use super::{Artifacts, DOCUMENT, Log, NAME, PART, id_of, logs, refusal, store_failed};
-use crate::hw::blocking::off_thread;
 
 const SHOWN_SEGMENTS: usize = 64;
+/// Pieces are taken one at a time. That keeps the budget exact, and only one whole file in memory.
+static RECEIVING: Semaphore = Semaphore::const_new(1);
 
 impl Artifacts {
     pub async fn upload(
@@ -23,13 +25,8 @@ impl Artifacts {
         config: &ArtifactsConfig,
         request: &ArtifactUpload,
     ) -> Result<Uploaded, Failure> {
-        let turn = Arc::clone(&self.receiving).lock_owned().await;
         let (store, config, request) = (Arc::clone(self), config.clone(), request.clone());
-        off_thread(move || {
-            let _turn = turn;
-            store.receive(&config, &request)
-        })
-        .await
+        self.disk.run(&RECEIVING, move || store.receive(&config, &request)).await
     }
 
     fn receive(
@@ -63,13 +60,15 @@ impl Artifacts {
         {
             return Ok(stored_document(id, name, known.size));
         }
-        let log =
-            self.log(id).ok().filter(|log| Format::named(&name).is_none() && log.verify().is_ok());
+        let log = self
+            .find_log(id)
+            .ok()
+            .filter(|log| Format::named(&name).is_none() && log.verify().is_ok());
         if let Some(log) = log {
             fs::write(self.path(id, NAME), &name).map_err(store_failed)?;
             return Ok(stored_log(&log, name));
         }
-        if let Ok(bytes) = self.get(id).and_then(|known| known.read()) {
+        if let Ok(bytes) = self.find_firmware(id).and_then(|known| known.read()) {
             let image = parse(&name, &bytes)?;
             fs::write(self.path(id, NAME), &name).map_err(store_failed)?;
             return Ok(stored_firmware(id, name, bytes.len() as u64, &image));
@@ -109,6 +108,7 @@ impl Artifacts {
             file.sync_data()
                 .and_then(|()| fs::rename(&part, self.path(id, extension)))
                 .and_then(|()| fs::write(self.path(id, NAME), &name))
+                .and_then(|()| File::open(&self.folder)?.sync_all())
                 .map_err(store_failed)
         };
         if is_document_name(&name) {
@@ -116,7 +116,7 @@ impl Artifacts {
             return Ok(stored_document(id, name, size));
         } else if logs::is_no_firmware(&name, &part).map_err(store_failed)? {
             keep(logs::format_of(&name, &part)?.name())?;
-            return Ok(stored_log(&self.log(id)?, name));
+            return Ok(stored_log(&self.find_log(id)?, name));
         }
         let image = parse(&name, &fs::read(&part).map_err(store_failed)?)?;
         keep(image.format.extension())?;

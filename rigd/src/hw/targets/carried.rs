@@ -49,7 +49,7 @@ impl Carried {
         let record = folder.join(format!("{name}.json"));
         let stored = fs::read(&record).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let current = stored.filter(|stored: &Record| stored.board == board).map(|stored| {
-            let artifact = artifacts.get(stored.firmware.artifact).ok();
+            let artifact = artifacts.find_firmware(stored.firmware.artifact).ok();
             (stored.firmware, artifact)
         });
         let flash_file = folder.join(format!("{name}.flash"));

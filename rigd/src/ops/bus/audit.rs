@@ -19,13 +19,14 @@ impl Answer for BusAudit {
         let Some(artifact) = self.artifact else {
             return of_timeline(call, self).await;
         };
-        let (log, turn) = (call.hw.artifacts.log(artifact)?, LOG_AUDITS.acquire().await);
+        let log = call.hw.artifacts.log(artifact).await?;
+        let turn = LOG_AUDITS.acquire().await;
         let (setup, request) = (call.hw.setup(), self.clone());
-        off_thread(move || {
+        let auditing = off_thread(move || {
             let _turn = turn;
             of_log(&setup.file, &request, &log)
-        })
-        .await
+        });
+        call.hw.timeline.disk.unless_stalled(auditing).await?
     }
 }
 

@@ -28,12 +28,12 @@ impl Drive for CanReplay {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<Replay, Failure> {
         let cursor = permit.cursor;
         let carries_fd = usable(call.setup.bus(&self.bus)?.driver.link())?.fd;
-        let (log, asked) = (call.hw.artifacts.log(self.artifact)?, self.clone());
-        let (plan, log) = off_thread(move || {
+        let (log, asked) = (call.hw.artifacts.log(self.artifact).await?, self.clone());
+        let surveying = off_thread(move || {
             log.verify()?;
             Plan::survey(&asked, carries_fd, || log.items()).map(|plan| (plan, log))
-        })
-        .await?;
+        });
+        let (plan, log) = call.hw.timeline.disk.unless_stalled(surveying).await??;
         permit.still_holds()?;
         let jobs = call.control.jobs.statuses();
         if jobs.iter().filter(|job| job.kind == JobKind::Replay).count() >= limits::REPLAYS {

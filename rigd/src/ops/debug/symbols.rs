@@ -48,7 +48,7 @@ impl Answer for DebugSymbolInfo {
     async fn answer(&self, call: &Call<'_>) -> Result<SymbolInfo, Failure> {
         let target = target_named(call.setup, self.target.as_ref())?;
         let debugged = session_of(target).await?.map(|session| session.elf.id);
-        let elf = elf_of(call.control, target, self.artifact.or(debugged))?;
+        let elf = elf_of(call.control, target, self.artifact.or(debugged)).await?;
         let found = look_up(target, &elf, &self.symbol).await?;
         let kind = match found.symbol.kind {
             SymbolKind::Function => "function",

@@ -9,7 +9,9 @@ use rigd_base::suggest;
 use rigd_base::text::shortened;
 use rigd_frames::{Gap, GapCause, MonoTime, WallOffset, WallTime};
 use rigd_logfiles::recording::Recording;
+use rigd_timeline::Disk;
 use rigd_timeline::gaps::not_kept;
+use tokio::sync::Semaphore;
 
 use crate::control::trigger::Store;
 use crate::ops::prelude::*;
@@ -17,10 +19,12 @@ use crate::runs::Captures;
 
 const DEFAULT_CAPTURES: usize = 20;
 const SEE_LIST: &str = "list_captures shows what is kept";
+/// Each read holds a chunk in memory and a core busy.
+static READS: Semaphore = Semaphore::const_new(2);
 
 impl Answer for ListCaptures {
     async fn answer(&self, call: &Call<'_>) -> Result<CaptureList, Failure> {
-        let mut captures = call.control.triggers.store().list().await;
+        let mut captures = call.control.triggers.store().list().await?;
         if let Some(name) = &self.trigger {
             let known =
                 call.setup.file.trigger.keys().chain(captures.iter().map(|kept| &kept.trigger));
@@ -63,7 +67,7 @@ struct Label {
 impl Label {
     async fn of_trigger(store: &Arc<Store>, typed: &str, wanted: &[Name]) -> Result<Self, Failure> {
         let KeptCapture { id, seq, from, to, state, resources, .. } =
-            find(store.list().await, typed)?;
+            find(store.list().await?, typed)?;
         if let Some(name) = wanted.iter().find(|name| !resources.contains(name)) {
             let held: Vec<&str> = resources.iter().map(|name| &**name).collect();
             let summary = format!("{id} holds no bus or port `{name}`");
@@ -75,31 +79,37 @@ impl Label {
     }
 
     async fn of_run(
-        setup: &Setup,
+        control: &Control,
         captures: &Arc<Captures>,
         typed: &str,
         wanted: &[Name],
     ) -> Result<Self, Failure> {
+        let setup = control.hw.setup();
         wanted.iter().try_for_each(|name| setup.kind_of(name).map(drop))?;
         let (store, id) = (Arc::clone(captures), typed.to_owned());
-        off_thread(move || {
-            let path = store.find(&id).ok_or_else(|| {
-                let cause = "it has made room for later ones; the bench's owner can raise \
+        control
+            .hw
+            .timeline
+            .disk
+            .run(&READS, move || {
+                let path = store.find(&id).ok_or_else(|| {
+                    let cause = "it has made room for later ones; the bench's owner can raise \
                              `max_size` under [history]";
-                Failure::new(ErrorType::NotFound, format!("no capture `{id}` is kept"), cause)
-                    .or_cause("the id is wrong; describe_failure gives that of a failed test")
-            })?;
-            let written = path.metadata().and_then(|file| file.modified()).ok();
-            let written = written.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-            let to = wall_time(written.unwrap_or_default().as_secs_f64());
-            Ok(Self { id, path, seq: Seq::FIRST, from: to, to, is_cut: false })
-        })
-        .await
+                    Failure::new(ErrorType::NotFound, format!("no capture `{id}` is kept"), cause)
+                        .or_cause("the id is wrong; describe_failure gives that of a failed test")
+                })?;
+                let written = path.metadata().and_then(|file| file.modified()).ok();
+                let written = written.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+                let to = wall_time(written.unwrap_or_default().as_secs_f64());
+                Ok(Self { id, path, seq: Seq::FIRST, from: to, to, is_cut: false })
+            })
+            .await
     }
 }
 
 pub struct Kept {
     capture: Label,
+    disk: Arc<Disk>,
     pub start: Seq,
     /// This is `None` if not even its header reached the disk.
     recording: Option<Arc<Recording>>,
@@ -120,19 +130,21 @@ impl Kept {
     ) -> Result<Self, Failure> {
         let capture = match typed.trim() {
             typed if Captures::is_id(typed) => {
-                Label::of_run(&control.hw.setup(), captures, typed, &request.resources).await?
+                Label::of_run(control, captures, typed, &request.resources).await?
             }
             typed => Label::of_trigger(control.triggers.store(), typed, &request.resources).await?,
         };
         let path = capture.path.clone();
         let start = request.cursor.unwrap_or(Seq::FIRST);
-        let opened = off_thread(move || {
+        let disk = Arc::clone(&control.hw.timeline.disk);
+        let open = move || {
             let Some(recording) = sound(Recording::open(&path))? else { return Ok((None, 0)) };
             let chunk = chunk_before(&recording, start)?;
             Ok((Some(Arc::new(recording)), chunk))
-        });
-        let (recording, chunk) = opened.await.map_err(|error| unreadable(&capture, &error))?;
-        Ok(Self { capture, start, recording, chunk, last: None, hole: false, done: false })
+        };
+        let opened: io::Result<_> = disk.run(&READS, move || Ok(open())).await?;
+        let (recording, chunk) = opened.map_err(|error| unreadable(&capture, &error))?;
+        Ok(Self { capture, disk, start, recording, chunk, last: None, hole: false, done: false })
     }
 
     pub fn id(&self) -> &str {
@@ -146,7 +158,7 @@ impl Kept {
             return Ok(first_time.then(|| self.missing_end().into_iter().collect()));
         };
         self.chunk += 1;
-        let read = off_thread(move || sound(recording.read(chunk))).await;
+        let read = self.disk.run(&READS, move || Ok(sound(recording.read(chunk)))).await?;
         let read = read.map_err(|error| unreadable(&self.capture, &error))?;
         let Some(mut events) = read.filter(|events| !events.is_empty()) else {
             self.hole = true;

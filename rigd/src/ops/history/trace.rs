@@ -148,8 +148,8 @@ impl Decoder {
 
     /// Returns `None` if the capture cannot be read to its end.
     fn decode(&self, captures: &Captures, attempt: &Attempt) -> Option<Trace> {
-        let recording =
-            Recording::open(&captures.find(&attempt.evidence.capture.as_ref()?.id)?).ok()?;
+        let path = captures.find(&attempt.evidence.capture.as_ref()?.id)?;
+        let recording = Recording::open(&path).ok().filter(Recording::is_complete)?;
         let began = WallTime::from_micros((attempt.began * 1e6).round() as i64);
         let start = |began| {
             Collector::new(Arc::clone(&self.rig), began, std::slice::from_ref(&self.signal))

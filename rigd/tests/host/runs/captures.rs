@@ -43,6 +43,24 @@ fn a_slice_holds_its_test_alone_and_outlasts_the_recording() {
 }
 
 #[test]
+fn a_capture_that_is_cut_short_says_so_wherever_it_is_read() {
+    let daemon = Daemon::demo();
+    let steps = json!([{"expect": {"signal": "Pressure", "min": 101, "within": "5s"}}]);
+    run_through(&daemon, json!({"steps": steps}));
+    let trace = || daemon.ok("get_signal_trace", json!({"run_id": 1, "signal_name": "RPM"}));
+    assert_eq!(trace()["found"], true);
+
+    let path = daemon.bench.state().join("captures/failures/run1_1.mcap");
+    let whole = std::fs::read(&path).unwrap();
+    for length in [whole.len() / 2, 0] {
+        std::fs::write(&path, &whole[..length]).unwrap();
+        assert!(text(&trace()["summary"]).contains("damaged"), "{}", trace());
+        let export = daemon.ok("capture_export", json!({"capture": "run1_1"}));
+        assert_eq!(export["gaps"][0]["cause"], "not_kept");
+    }
+}
+
+#[test]
 fn within_the_budget_the_slices_of_failures_stay_longest() {
     let daemon = Daemon::start(&format!("{QUIET_RIG}history.max_size = '1MiB'"));
     let run = run_through(&daemon, suite(&numbered(300, &[2]), json!({"clock": "simulated"})));
