@@ -2,6 +2,8 @@
 
 pub mod cli;
 mod daemon;
+mod memory;
+mod panics;
 mod parts;
 mod recovery;
 mod reload;
@@ -21,6 +23,8 @@ use crate::hw::targets::{Layout, defmt};
 
 /// The exit status for a rig file that has a mistake.
 const INVALID_RIG_FILE: u8 = 2;
+/// Calls and parsers run on the workers, and their limits on nesting were set for the main thread.
+const WORKER_STACK_BYTES: usize = 8 << 20;
 
 pub fn main() -> ExitCode {
     let as_helper = supervisor::run_if_asked()
@@ -30,13 +34,14 @@ pub fn main() -> ExitCode {
     }
     let options = Options::parse();
     service::start_logging(options.private);
-    // A daemon that has lost a thread would go on answering as if the bus were silent.
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        report(panic);
-        std::process::abort();
-    }));
+    panics::set_hook();
+    memory::start_measuring();
+    let code = run(options);
+    log::logger().flush();
+    code
+}
 
+fn run(options: Options) -> ExitCode {
     if options.discover {
         return exit_code(inventory::print().map_err(anyhow::Error::from));
     }
@@ -65,7 +70,8 @@ pub fn main() -> ExitCode {
 fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .max_blocking_threads(16)
+        .thread_name("worker")
+        .thread_stack_size(WORKER_STACK_BYTES)
         .build()?;
     let outcome = runtime.block_on(work);
     // A read of standard input cannot be cancelled.

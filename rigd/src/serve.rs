@@ -35,7 +35,9 @@ pub struct Client {
 impl rigd_mcp::Backend for Client {
     async fn tools(&self) -> Vec<Listing> {
         let tools = self.dispatcher.listed_tools(&[]).into_iter();
-        tools.filter(|tool| tool.spec.side == Side::Daemon).map(Listing::from).collect()
+        let tools = tools.filter(|tool| tool.spec.side == Side::Daemon);
+        // Making the schemas takes milliseconds.
+        rigd_base::work::elsewhere(async { tools.map(Listing::from).collect() }).await
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Reply {

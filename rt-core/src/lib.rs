@@ -6,6 +6,7 @@
 
 pub mod can;
 mod clock;
+pub mod heap;
 mod receiver;
 mod sys;
 mod transmitter;

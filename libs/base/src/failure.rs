@@ -104,6 +104,8 @@ error_types! {
     Cancelled "cancelled" "The caller cancelled the call or went away while it was driving.";
     TooManyJobs "too_many_jobs" "As many jobs are running as the daemon takes.";
     TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";
+    OutOfMemory "out_of_memory" "The daemon's budget of memory is spent, or is too small for this file or run.";
+    InternalError "internal_error" "rigd met a bug of its own. It ends the lease and applies the safe state, and capture goes on.";
     DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd, or the connection broke.";
     SshFailed "ssh_failed" "ssh cannot reach the bench or log in to it.";
     TunnelDropped "tunnel_dropped" "The ssh connection to the bench ended or fell silent. A call that was under way may have been carried out.";

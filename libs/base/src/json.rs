@@ -3,8 +3,52 @@
 use serde::Serialize;
 use serde_json::{Number, Value};
 
-/// Writes each fraction in its shortest form, and one that no `f64` holds as text.
-///
+use crate::{Failure, limits};
+
+/// About how many bytes a parsed value takes besides its text.
+const VALUE_BYTES: usize = 128;
+
+/// What the JSON of a request will take in memory once it is parsed.
+#[derive(Clone, Copy, Debug)]
+pub struct Weight(pub usize);
+
+impl Weight {
+    /// Refuses a request that has too many values.
+    pub fn of(text: &[u8]) -> Result<Self, Failure> {
+        let (mut values, mut rest) = (1, text);
+        while let Some((&byte, after)) = rest.split_first() {
+            values += usize::from(matches!(byte, b',' | b'[' | b'{'));
+            rest = if byte == b'"' { after_string(after) } else { after };
+        }
+        if values > limits::REQUEST_VALUES {
+            let summary = format!("the request has more than {} values", limits::REQUEST_VALUES);
+            return Err(Failure::invalid_argument(summary, "send it in parts"));
+        }
+        Ok(Self(text.len() + values * VALUE_BYTES))
+    }
+
+    /// Whether the request is taken even while the budget of memory is spent.
+    pub const fn is_light(self) -> bool {
+        self.0 <= 8 << 10
+    }
+
+    /// Whether parsing it would hold up the thread that answers.
+    pub const fn is_heavy(self) -> bool {
+        self.0 > 64 << 10
+    }
+}
+
+/// What follows the string whose opening quote has been read.
+fn after_string(mut rest: &[u8]) -> &[u8] {
+    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
+        if rest[at] == b'"' {
+            return &rest[at + 1..];
+        }
+        rest = rest.get(at + 2..).unwrap_or_default();
+    }
+    &[]
+}
+
 /// The name that JSON gives a variant or an id.
 pub fn word(value: &impl Serialize) -> String {
     match serde_json::to_value(value) {
@@ -13,6 +57,8 @@ pub fn word(value: &impl Serialize) -> String {
     }
 }
 
+/// Writes each fraction in its shortest form, and one that no `f64` holds as text.
+///
 /// defmt-decoder turns on serde_json's `arbitrary_precision`. With it, `0.50` and `1e3` reach a
 /// type that takes more than numbers as a map, and only their shortest forms as numbers.
 pub fn shorten_numbers(value: &mut Value) {

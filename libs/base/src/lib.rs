@@ -1,4 +1,4 @@
-//! What every other crate needs: failures, text, typed values, patterns and files.
+//! What every other crate needs: failures, text, typed values, patterns, files, and threads and memory.
 
 mod backoff;
 pub mod contract;
@@ -7,6 +7,7 @@ pub mod file;
 pub mod folders;
 pub mod json;
 pub mod limits;
+pub mod memory;
 pub mod pattern;
 pub mod progress;
 pub mod suggest;
@@ -14,6 +15,7 @@ pub mod target;
 pub mod text;
 pub mod values;
 mod version;
+pub mod work;
 
 pub use backoff::Backoff;
 pub use failure::{ErrorType, Failure, Reply};

@@ -33,6 +33,11 @@ impl Reporter {
         REPORTER.try_with(Clone::clone).unwrap_or_default()
     }
 
+    /// Makes this the reporter of `work`, which is a part of the call that runs on another thread.
+    pub(crate) fn scope<F: Future>(self, work: F) -> impl Future<Output = F::Output> {
+        REPORTER.scope(self, work)
+    }
+
     pub const fn is_watched(&self) -> bool {
         self.0.is_some()
     }

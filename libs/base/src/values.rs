@@ -112,10 +112,25 @@ impl FromStr for Span {
     fn from_str(text: &str) -> Result<Self, ValueError> {
         let duration = match text.trim().parse() {
             Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-            Err(_) => humantime::parse_duration(text).ok(),
+            Err(_) => humantime::parse_duration(text).ok().or_else(|| float_with_unit(text)),
         };
-        duration.map(Self).ok_or_else(|| Self::refuse(text))
+        duration.map(|duration| Self(duration.min(Self::LONGEST))).ok_or_else(|| Self::refuse(text))
     }
+}
+
+impl Span {
+    /// A longer time is taken as this, a thousand years. It means the same to a bench, and such
+    /// times can be summed, multiplied by a count or added to the present without overflow.
+    pub const LONGEST: Duration = Duration::from_secs(1000 * 31_557_600);
+}
+
+/// Reads what a program prints for a computed time, such as `0.30000000000000004s` or `1e-05s`.
+/// humantime takes neither an exponent nor a fraction of a nanosecond.
+fn float_with_unit(text: &str) -> Option<Duration> {
+    let text = text.trim();
+    let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    let unit = humantime::parse_duration(&format!("1{unit}")).ok()?;
+    Duration::try_from_secs_f64(number.trim_end().parse::<f64>().ok()? * unit.as_secs_f64()).ok()
 }
 
 impl fmt::Display for Span {
@@ -361,6 +376,21 @@ mod tests {
             [json!(-1), json!("NaN"), json!("inf"), json!(1e300), json!("soon"), json!(true)]
         {
             assert!(from_value::<Span>(form.clone()).is_err(), "{form}");
+        }
+    }
+
+    #[test]
+    fn a_duration_may_be_any_float_that_a_program_prints() {
+        for (text, micros) in
+            [("0.30000000000000004s", 300_000), ("1e-05s", 10), ("2.5E+2 ms", 250_000)]
+        {
+            assert_eq!(text.parse(), Ok(Span(Duration::from_micros(micros))), "{text}");
+        }
+        for text in ["-0.30000000000000004s", "nans", "1e999s", "1e-3 parsecs", "s"] {
+            assert!(text.parse::<Span>().is_err(), "{text}");
+        }
+        for text in ["1e19", "1e19s", "500000000000years"] {
+            assert_eq!(text.parse(), Ok(Span(Span::LONGEST)), "{text}");
         }
     }
 

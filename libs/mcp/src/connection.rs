@@ -1,14 +1,14 @@
 //! One client: its lines are read, each request runs as a task, and the answers are written.
 
 use std::io;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use futures::FutureExt;
-
+use rigd_base::json::Weight;
 use rigd_base::limits::REQUEST_BYTES;
+use rigd_base::work::{self, Share, panics};
+use rigd_base::{Failure, memory};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::AbortHandle;
 
 use crate::backend::Backend;
@@ -17,6 +17,11 @@ use crate::methods::Methods;
 use crate::outgoing::{Answer, Exchange, Outbox};
 use crate::revision::Negotiation;
 use crate::rpc::{Error, INTERNAL_ERROR, Request, RequestId};
+
+/// A line is read in pieces of this size. Each but the first needs room in the budget of memory.
+const PIECE_BYTES: usize = 16 << 10;
+/// What the unanswered requests of one connection may weigh while memory is short.
+const ROOM_BYTES: usize = 2 << 20;
 
 type Reader = BufReader<Box<dyn AsyncRead + Send + Unpin>>;
 type Writer = Box<dyn AsyncWrite + Send + Unpin>;
@@ -39,6 +44,8 @@ async fn serve_boxed(backend: Box<dyn Backend>, reader: Reader, mut writer: Writ
         outbox,
         negotiation: Negotiation::default(),
         running: Vec::new(),
+        share: Share::default(),
+        room: Arc::new(Semaphore::new(ROOM_BYTES)),
     };
 
     tokio::select! {
@@ -54,6 +61,8 @@ struct Connection {
     negotiation: Negotiation,
     /// A client may use an id twice, so this is no map.
     running: Vec<Running>,
+    share: Share,
+    room: Arc<Semaphore>,
 }
 
 /// A request's task, which is cancelled when this is dropped.
@@ -73,27 +82,53 @@ impl Connection {
     /// to have a slot, so a cancellation gets through when all are taken.
     async fn read_requests(mut self, mut reader: Reader) -> io::Result<()> {
         loop {
-            let mut bytes = read_line(&mut reader, REQUEST_BYTES + 1).await?;
+            let (bytes, refusal) = read_request(&mut reader).await?;
             if bytes.is_empty() {
                 self.outbox.settled().await;
                 return Ok(());
             }
-            if bytes.len() > REQUEST_BYTES && bytes.ends_with(b"\r") {
-                bytes.extend(read_line(&mut reader, 1).await?);
-            }
-            let too_long = bytes.len() > REQUEST_BYTES && !bytes.ends_with(b"\n");
-            let line = if too_long { Line::too_long(&bytes) } else { Line::parse(&bytes) };
-            drop(bytes);
-            self.dispatch(line).await;
-            if too_long {
+            let is_cut = refusal.is_some() && !bytes.ends_with(b"\n");
+            let (line, room) = match refusal {
+                Some(refusal) => (Line::refused(&bytes, refusal), None),
+                None => self.parse(bytes).await,
+            };
+            self.dispatch(line, room).await;
+            if is_cut {
                 skip_line(&mut reader).await?;
             }
         }
     }
 
-    async fn dispatch(&mut self, line: Line) {
-        let requests = line.messages.iter().filter(|message| message.needs_answer()).count();
-        let exchange = Arc::new(self.outbox.admit(requests, line.batch).await);
+    /// Also returns the part of the connection's room that the line takes until it is answered.
+    async fn parse(&self, bytes: Vec<u8>) -> (Line, Option<OwnedSemaphorePermit>) {
+        let admitted = Weight::of(&bytes).and_then(|weight| Ok((weight, self.room_for(weight)?)));
+        match admitted {
+            Ok((weight, room)) if weight.is_heavy() => {
+                let head = bytes[..bytes.len().min(PIECE_BYTES)].to_vec();
+                let parsing = work::with_room(move || Line::parse(&bytes));
+                // Reading must go on even while the connection's own share is taken.
+                let line = Share::default().account().scope(parsing).await;
+                (line.unwrap_or_else(|refusal| Line::refused(&head, refusal)), room)
+            }
+            Ok((_, room)) => (Line::parse(&bytes), room),
+            Err(refusal) => (Line::refused(&bytes, refusal), None),
+        }
+    }
+
+    /// A connection may have more than its room for as long as memory is not short.
+    fn room_for(&self, weight: Weight) -> Result<Option<OwnedSemaphorePermit>, Failure> {
+        if weight.is_light() {
+            return Ok(None);
+        }
+        memory::check()?;
+        match Arc::clone(&self.room).try_acquire_many_owned(weight.0.min(ROOM_BYTES) as u32) {
+            Err(_) if memory::is_short() => Err(memory::refusal()),
+            room => Ok(room.ok()),
+        }
+    }
+
+    async fn dispatch(&mut self, line: Line, room: Option<OwnedSemaphorePermit>) {
+        let exchange = Arc::new(self.outbox.admit(&line, room).await);
         self.running.retain(|running| !running.task.is_finished());
         for message in line.messages {
             match message {
@@ -113,16 +148,44 @@ impl Connection {
         };
         let methods = Arc::clone(&self.methods);
         let answered_id = id.clone();
-        let task = tokio::spawn(async move {
-            let answering = AssertUnwindSafe(methods.answer(revision, &method, params));
-            let outcome = answering.catch_unwind().await.unwrap_or_else(|_| {
+        let account = self.share.account();
+        let task = tokio::spawn(account.clone().scope(async move {
+            let answering = panics::contain_future(methods.answer(revision, &method, params));
+            let outcome = answering.await.unwrap_or_else(|_| {
                 let problem = "the server met a bug of its own; its log has the details";
                 Err(Error::new(INTERNAL_ERROR, problem))
             });
-            exchange.answer(Some(&answered_id), outcome);
-        });
+            work::aside(move || {
+                exchange.answer(Some(&answered_id), outcome);
+                exchange.keep(account);
+            })
+            .await;
+        }));
         self.running.push(Running { id, task: task.abort_handle() });
     }
+}
+
+/// Reads a line with its end, or else its beginning and the reason why the rest is not taken.
+async fn read_request(reader: &mut Reader) -> io::Result<(Vec<u8>, Option<Failure>)> {
+    let mut bytes = read_line(reader, PIECE_BYTES).await?;
+    let mut goes_on = bytes.len() == PIECE_BYTES;
+    while goes_on && !bytes.ends_with(b"\n") && bytes.len() <= REQUEST_BYTES {
+        if let Err(refusal) = memory::check() {
+            return Ok((bytes, Some(refusal)));
+        }
+        let most = PIECE_BYTES.min(REQUEST_BYTES + 1 - bytes.len());
+        let piece = memory::unless_hoarded(read_line(reader, most)).await??;
+        goes_on = piece.len() == most;
+        bytes.extend(piece);
+    }
+    if bytes.len() > REQUEST_BYTES && bytes.ends_with(b"\r") {
+        bytes.extend(read_line(reader, 1).await?);
+    }
+    let too_long = (bytes.len() > REQUEST_BYTES && !bytes.ends_with(b"\n")).then(|| {
+        let summary = format!("the request is longer than the limit of {REQUEST_BYTES} bytes");
+        Failure::invalid_argument(summary, "send it in parts")
+    });
+    Ok((bytes, too_long))
 }
 
 /// Reads a line with its end, or as much of it as `limit` allows.
@@ -143,7 +206,7 @@ async fn write_answers(
     writer: &mut Writer,
 ) -> io::Result<()> {
     while let Some(answer) = answers.recv().await {
-        writer.write_all(&answer.line).await?;
+        memory::unless_hoarded(writer.write_all(&answer.line)).await??;
         writer.flush().await?;
     }
     Ok(())

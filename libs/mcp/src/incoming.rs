@@ -2,13 +2,15 @@
 
 use std::fmt;
 
-use rigd_base::limits::{CALLS_PER_CONNECTION, REQUEST_BYTES};
+use rigd_api::ops::{Operation, RigStop};
+use rigd_base::limits::CALLS_PER_CONNECTION;
 use rigd_base::text::shortened;
+use rigd_base::{ErrorType, Failure, Reply};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::rpc::{Error, INVALID_REQUEST, PARSE_ERROR, Request, RequestId, take};
+use crate::rpc::{Error, INVALID_REQUEST, PARSE_ERROR, Request, RequestId, SERVER_BUSY, take};
 
 const EXAMPLE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
 
@@ -21,7 +23,7 @@ pub enum Message {
 }
 
 impl Message {
-    pub const fn needs_answer(&self) -> bool {
+    const fn needs_answer(&self) -> bool {
         matches!(self, Self::Request(..) | Self::Invalid(..))
     }
 
@@ -89,10 +91,26 @@ impl Line {
         }
     }
 
-    /// Refuses a line past the limit, of which only `head` has been read.
-    pub fn too_long(head: &[u8]) -> Self {
-        let problem = format!("the request is longer than the limit of {REQUEST_BYTES} bytes");
-        Self::single(Message::invalid(salvage_id(head), problem))
+    /// Refuses a line without parsing it. `head` is as much of it as has been read.
+    pub fn refused(head: &[u8], refusal: Failure) -> Self {
+        let is_busy = refusal.error_type == ErrorType::OutOfMemory;
+        let code = if is_busy { SERVER_BUSY } else { INVALID_REQUEST };
+        let message = refusal.summary.clone();
+        let error = Error { code, message, data: Some(Reply::from(refusal).into_json()) };
+        Self::single(Message::Invalid(salvage_id(head), error))
+    }
+
+    /// How many of its messages need an answer.
+    pub fn requests(&self) -> usize {
+        self.messages.iter().filter(|message| message.needs_answer()).count()
+    }
+
+    /// Whether it is the emergency stop and nothing else.
+    pub fn is_stop(&self) -> bool {
+        let [Message::Request(Request { method, params, .. })] = &*self.messages else {
+            return false;
+        };
+        method == "tools/call" && params["name"] == RigStop::SPEC.name
     }
 }
 

@@ -1,10 +1,13 @@
 //! The methods of MCP that the server answers.
 
 use std::future::{Ready, ready};
+use std::sync::Arc;
 use std::time::Duration;
 
+use rigd_api::ops::{Operation, RigStop, Tool};
 use rigd_base::Reply;
 use rigd_base::progress::{Progress, watched};
+use rigd_base::work::{self, Account};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
@@ -16,6 +19,8 @@ use crate::rpc::{Error, INVALID_PARAMS, METHOD_NOT_FOUND, take};
 
 /// How long a call runs before the connection's next one starts beside it.
 const HEAD_START: Duration = Duration::from_millis(10);
+/// A call gets this many head starts if it has not had its first turn yet.
+const MOST_HEAD_STARTS: u32 = 200;
 /// The stateless revision wants these results to say how long a client may keep them.
 const CACHEABLE: [&str; 3] = ["server/discover", "tools/list", "prompts/list"];
 
@@ -23,11 +28,13 @@ pub struct Methods {
     backend: Box<dyn Backend>,
     outbox: Outbox,
     starting: Mutex<()>,
+    /// Each call that changes something holds a clone until it has started.
+    changes_to_come: Arc<()>,
 }
 
 impl Methods {
     pub fn new(backend: Box<dyn Backend>, outbox: Outbox) -> Self {
-        Self { backend, outbox, starting: Mutex::default() }
+        Self { backend, outbox, starting: Mutex::default(), changes_to_come: Arc::default() }
     }
 
     pub async fn answer(
@@ -105,26 +112,30 @@ impl Methods {
             }
             _ => call.await,
         };
-        let is_error = !reply.is_ok();
-        let reply = reply.into_json();
-        // A reply can be large, and `json!` would copy it.
-        Ok(Value::from_iter([
-            ("content", Value::Array(vec![text_content(reply.to_string())])),
-            ("structuredContent", reply),
-            ("isError", is_error.into()),
-        ]))
+        Ok(work::aside(move || tool_result(reply)).await)
     }
 
     /// Calls that need not wait run one after another, so that a client which sends many and
     /// reads nothing is found out before all their results have been made.
     async fn call_in_turn(&self, tool: &str, arguments: Value) -> Reply {
+        // The stop passes calls that only read. It must not pass one that it is meant to undo.
+        if tool == RigStop::SPEC.name && Arc::strong_count(&self.changes_to_come) == 1 {
+            return self.backend.call(tool, arguments).await;
+        }
+        let changes = Tool::named(tool).is_ok_and(|tool| !tool.spec.only_reads());
+        let to_come = changes.then(|| Arc::clone(&self.changes_to_come));
         let turn = self.starting.lock().await;
         self.outbox.caught_up().await;
         let mut call = self.backend.call(tool, arguments);
-        if let Ok(reply) = timeout(HEAD_START, &mut call).await {
-            return reply;
+        for _ in 0..MOST_HEAD_STARTS {
+            match timeout(HEAD_START, &mut call).await {
+                Ok(reply) => return reply,
+                // A call that waits for what the next one causes must be waiting by then.
+                Err(_) if Account::is_starting() => {}
+                Err(_) => break,
+            }
         }
-        drop(turn);
+        drop((turn, to_come));
         call.await
     }
 
@@ -144,6 +155,17 @@ impl Methods {
             ready(())
         }
     }
+}
+
+fn tool_result(reply: Reply) -> Value {
+    let is_error = !reply.is_ok();
+    let reply = reply.into_json();
+    // A reply can be large, and `json!` would copy it.
+    Value::from_iter([
+        ("content", Value::Array(vec![text_content(reply.to_string())])),
+        ("structuredContent", reply),
+        ("isError", is_error.into()),
+    ])
 }
 
 fn text_content(text: String) -> Value {

@@ -8,6 +8,8 @@ pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
 pub const INVALID_PARAMS: i32 = -32602;
 pub const INTERNAL_ERROR: i32 = -32603;
+/// JSON-RPC leaves this code to the server. It says that the request may be sent again later.
+pub const SERVER_BUSY: i32 = -32000;
 /// MCP adds this code to those of JSON-RPC.
 pub const UNSUPPORTED_REVISION: i32 = -32022;
 

@@ -256,6 +256,11 @@ impl Memory {
         (self.recorder, self.is_recorded) = (None, false);
     }
 
+    /// The size of the events that are held.
+    pub const fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
     /// The oldest position in memory.
     pub fn start(&self) -> Seq {
         self.blocks.front().map_or(self.end, |(block, _)| block[0].seq)

@@ -176,7 +176,7 @@ impl Reader<'_> {
             return Ok(None);
         }
         // A long scan must leave turns for other clients.
-        tokio::task::coop::consume_budget().await;
+        rigd_base::work::give_way().await?;
         let Some(block) = self.next_block().await? else { return Ok(None) };
         let first = block.partition_point(|event| event.end() <= self.cursor);
         let next = &block[first];
@@ -224,6 +224,7 @@ impl Reader<'_> {
             self.loaded = in_memory.as_ref().and_then(|block| self.entered(block));
             return Ok(self.loaded.clone().or(in_memory));
         }
+        rigd_base::work::make_room().await?;
         let mut bookmark = std::mem::take(&mut self.bookmark);
         let read =
             move |archive: &Archive| Ok((archive.read_from(cursor, &mut bookmark)?, bookmark));

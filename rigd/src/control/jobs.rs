@@ -8,6 +8,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use rigd_api::ops::{JobId, JobKind, JobStatus, MessageFault};
 use rigd_base::values::rounded_seconds;
+use rigd_base::work::panics::contain_future;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::Name;
 use rigd_rigfile::Permission;
@@ -92,7 +93,7 @@ impl Jobs {
         let (work, jobs) = (work(id, stop.clone()), self.clone());
         self.running.lock().insert(id, Running { job, stop, ended });
         tokio::spawn(async move {
-            let failure = work.await.err();
+            let failure = contain_future(work).await.flatten().err();
             let Some(Running { job, ended, .. }) = jobs.running.lock().remove(&id) else { return };
             let which = json!({"job": id, "kind": job.kind, "name": job.name});
             jobs.audit.report(&job.resource, ENDED, which, failure.as_ref()).await;

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use rigd_api::ops::{self, Access, LeaseToken, Operation, Request, Spec, TOOLS, Tool};
+use rigd_base::json::Weight;
 use rigd_base::text::{printable, shortened};
-use rigd_base::{Failure, Reply, limits};
+use rigd_base::work::{self, panics};
+use rigd_base::{Failure, Reply, limits, memory};
 use rigd_bench::AnyHandler;
 use rigd_rigfile::Toolset;
 use serde_json::Value;
@@ -32,7 +34,14 @@ const fn boxed_as(access: Access) -> u8 {
 
 impl Boxed<{ Access::Reads as u8 }> {
     fn handler<'a, T: Answer>(operation: &'a T, call: &'a Call<'a>) -> Handler<'a> {
-        Handler::Answer(Box::pin(async { Ok(T::reply(&operation.answer(call).await?)) }))
+        Handler::Answer(Box::pin(async {
+            let response = operation.answer(call).await?;
+            if T::SPEC.only_reads() {
+                // As JSON it takes several times as much.
+                work::give_way().await?;
+            }
+            Ok(T::reply(&response))
+        }))
     }
 }
 
@@ -77,6 +86,30 @@ macro_rules! handlers {
 
 rigd_api::operation_table!(handlers);
 
+/// Where a call is carried out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lane {
+    /// On the main thread, ahead of all others.
+    Control,
+    /// On the main thread, like the safe state. So nothing comes between a handler's asking its
+    /// permit and its write.
+    Driving,
+    /// On the pool, where it may compute for as long as it needs.
+    Pool,
+}
+
+impl Lane {
+    const fn of(spec: &Spec) -> Self {
+        if spec.takes_control() {
+            Self::Control
+        } else if spec.drives() {
+            Self::Driving
+        } else {
+            Self::Pool
+        }
+    }
+}
+
 /// Carries calls out on the parts of the daemon.
 pub struct Dispatcher {
     pub control: Arc<Control>,
@@ -96,13 +129,28 @@ impl Dispatcher {
 
     /// Carries out a client's call. Dropping the future cancels it.
     pub async fn call(self: &Arc<Self>, caller: &Caller, tool: &str, arguments: Value) -> Reply {
+        let calling = {
+            let (dispatcher, caller, tool) = (Arc::clone(self), caller.clone(), tool.to_owned());
+            async move { dispatcher.carry_out(&caller, &tool, arguments).await }
+        };
+        let placed = async {
+            match Tool::named(tool).map_or(Lane::Pool, |tool| Lane::of(&tool.spec)) {
+                Lane::Control => calling.await,
+                Lane::Driving => work::in_turn(calling).await,
+                Lane::Pool => work::elsewhere(calling).await,
+            }
+        };
+        panics::contain_future(placed).await.unwrap_or_else(|bug| self.fail(caller, tool, bug))
+    }
+
+    async fn carry_out(self: &Arc<Self>, caller: &Caller, tool: &str, arguments: Value) -> Reply {
         let (token, request) = match parse(tool, arguments) {
             Ok(parsed) => parsed,
             Err(failure) => return self.fail(caller, tool, failure),
         };
         let clock = &self.control.hw.timeline.clock;
         let began = clock.now();
-        let reply = Arc::clone(self).dispatch(caller, &request, token.as_ref()).await;
+        let reply = self.reply_to(caller, &request, token.as_ref()).await;
         if let Some(token) = &token {
             self.runs.note_call(token, &request, &reply, began..clock.now());
         }
@@ -116,15 +164,16 @@ impl Dispatcher {
         tool: &str,
         text: &str,
     ) -> Reply {
-        match parse_text(text) {
+        match parse_text(text).await {
             Ok(arguments) => self.call(caller, tool, arguments).await,
             Err(failure) => self.fail(caller, tool, failure),
         }
     }
 
     /// Tells whether the rig file allows a call. Nothing is done, and nothing is recorded.
-    pub fn allows(&self, tool: &str, arguments: &str) -> Result<(), Failure> {
-        policy::allows(&self.control.hw.setup(), &Request::parse(tool, parse_text(arguments)?)?)
+    pub async fn allows(&self, tool: &str, arguments: &str) -> Result<(), Failure> {
+        let request = Request::parse(tool, parse_text(arguments).await?)?;
+        policy::allows(&self.control.hw.setup(), &request)
     }
 
     /// Makes `failure` the one that `last_error` shows, and returns it as a reply.
@@ -132,6 +181,16 @@ impl Dispatcher {
         let call = (printable(&shortened(tool, 64)), caller.to_string());
         self.control.last_error.set(&failure, Some(call), self.control.hw.timeline.end());
         failure.into()
+    }
+
+    async fn reply_to(
+        self: &Arc<Self>,
+        caller: &Caller,
+        request: &Request,
+        token: Option<&LeaseToken>,
+    ) -> Reply {
+        let outcome = self.pass_gate(caller, request, token).await;
+        outcome.unwrap_or_else(|failure| self.fail(caller, request.spec().name, failure))
     }
 
     async fn pass_gate(
@@ -158,10 +217,13 @@ impl Dispatch for Dispatcher {
         request: &'a Request,
         token: Option<&'a LeaseToken>,
     ) -> BoxFuture<'a, Reply> {
-        Box::pin(async move {
-            let outcome = self.pass_gate(caller, request, token).await;
-            outcome.unwrap_or_else(|failure| self.fail(caller, request.spec().name, failure))
-        })
+        if Lane::of(request.spec()) != Lane::Pool {
+            return Box::pin(async move { self.reply_to(caller, request, token).await });
+        }
+        let (caller, request, token) = (caller.clone(), request.clone(), token.cloned());
+        Box::pin(work::elsewhere(
+            async move { self.reply_to(&caller, &request, token.as_ref()).await },
+        ))
     }
 }
 
@@ -170,18 +232,27 @@ fn parse(tool: &str, mut arguments: Value) -> Result<(Option<LeaseToken>, Reques
     Ok((token, Request::parse(tool, arguments)?))
 }
 
-fn parse_text(arguments: &str) -> Result<Value, Failure> {
+/// Parses arguments that have come as JSON text. No text stands for no arguments.
+async fn parse_text(arguments: &str) -> Result<Value, Failure> {
     let refuse = |problem: String| {
         let remedy = r#"give an object such as {"bus": "can0"}"#;
         Failure::invalid_argument(format!("the arguments {problem}"), remedy)
     };
-    match arguments.trim() {
-        "" => Ok(Value::Null),
-        text if text.len() > limits::REQUEST_BYTES => {
-            Err(refuse(format!("are longer than {} bytes", limits::REQUEST_BYTES)))
-        }
-        text => {
-            serde_json::from_str(text).map_err(|error| refuse(format!("are not JSON: {error}")))
-        }
+    let text = arguments.trim();
+    if text.is_empty() {
+        return Ok(Value::Null);
+    } else if text.len() > limits::REQUEST_BYTES {
+        return Err(refuse(format!("are longer than {} bytes", limits::REQUEST_BYTES)));
     }
+    let weight = Weight::of(text.as_bytes())?;
+    if !weight.is_light() {
+        memory::check()?;
+    }
+    let parsed = if weight.is_heavy() {
+        let text = text.to_owned();
+        work::with_room(move || serde_json::from_str(&text)).await?
+    } else {
+        serde_json::from_str(text)
+    };
+    parsed.map_err(|error| refuse(format!("are not JSON: {error}")))
 }

@@ -20,7 +20,7 @@ Examples:
 SIGHUP reloads the rig file. RIGD_LOG sets the level of the log: error, warn, info or debug.";
 
 /// Records CAN and UART on one clock, and serves them to hilctl and MCP clients.
-#[derive(Debug, Parser)]
+#[derive(Clone, Debug, Parser)]
 #[command(name = "rigd", version, after_help = EXAMPLES)]
 pub struct Options {
     /// The rig file, or `demo` for the built-in virtual rig

@@ -16,7 +16,7 @@ use crate::hw::{StateFolder, discovery};
 use crate::ops::Dispatcher;
 use crate::process::cli::Options;
 use crate::process::reload::{announce, check_tuning, keep_current};
-use crate::process::{parts, recovery, service};
+use crate::process::{memory, panics, parts, recovery, service};
 use crate::runs::scheduler;
 use crate::serve::{self, Socket};
 
@@ -63,6 +63,8 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
             () = bus_off::follow(&hw.timeline, history) => {}
             () = scheduler::follow(runs, dispatcher.clone()) => {}
             () = safe_state::follow_leases(control) => {}
+            () = panics::follow(&dispatcher) => {}
+            () = memory::follow(hw) => {}
             () = keep_current(&dispatcher, options, &state_path, discovers, hang_up) => {}
             _ = end_of_input(), if options.private => {}
             _ = terminate.recv() => {}

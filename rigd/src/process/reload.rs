@@ -7,7 +7,7 @@ use rigd_api::ops::Shortfall;
 use sd_notify::NotifyState;
 use tokio::signal::unix::Signal;
 
-use crate::hw::{Hardware, discovery};
+use crate::hw::{Hardware, discovery, off_thread};
 use crate::ops::Dispatcher;
 use crate::process::cli::Options;
 use crate::process::{parts, recovery, service};
@@ -54,7 +54,9 @@ async fn reload(
     discovers: bool,
 ) -> anyhow::Result<bool> {
     let hw = &*dispatcher.control.hw;
-    let (file, earlier) = (options.load_rig()?, hw.setup().file.clone());
+    let options = options.clone();
+    let file = off_thread(move || options.load_rig()).await?;
+    let earlier = hw.setup().file.clone();
     let has_no_file = file.is_none();
     let found_so_far = discovers.then(|| earlier.clone());
     let file = file.or(found_so_far).unwrap_or_else(discovery::default_rig);

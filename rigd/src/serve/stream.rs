@@ -3,19 +3,27 @@
 mod export;
 mod follow;
 mod watch;
+mod wire;
 
 use std::io;
+use std::sync::Arc;
 
-use rigd_api::stream::{Answer, Ask, Hello, PROTOCOL, Receiver, Sender, TimelineId};
+use rigd_api::stream::{Answer, Ask, Hello, PROTOCOL, TimelineId};
+use rigd_base::work::{self, Share, panics};
 use rigd_base::{Failure, Reply, limits, progress};
 use rigd_frames::{Name, Seq};
 use rigd_rigfile::ResourceKind;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::net::unix::OwnedWriteHalf;
+use tokio::sync::Mutex;
 
-use tokio::io::{AsyncRead, AsyncWrite};
-
+use self::wire::Sender;
 use super::Client;
 use crate::hw::{Hardware, Setup};
 use crate::ops::query_of;
+
+/// A stream takes the sender with it to the pool.
+type SharedSender = Arc<Mutex<Sender<OwnedWriteHalf>>>;
 
 pub async fn refuse(failure: Failure, writer: impl AsyncWrite + Unpin) -> io::Result<()> {
     let mut sender = Sender::new(writer);
@@ -29,28 +37,40 @@ fn failed(failure: Failure) -> Answer {
 
 pub async fn serve(
     client: &Client,
-    reader: impl AsyncRead + Unpin,
-    writer: impl AsyncWrite + Unpin,
+    mut reader: impl AsyncRead + Unpin,
+    writer: OwnedWriteHalf,
 ) -> io::Result<()> {
-    let mut receiver = Receiver::new(reader, limits::REQUEST_BYTES);
-    let mut sender = Sender::new(writer);
-    sender.send(&Hello::ours()).await?;
+    let (sender, share) = (Arc::new(Mutex::new(Sender::new(writer))), Share::default());
+    sender.lock().await.send(&Hello::ours()).await?;
     let outcome = async {
         // The client knows from our greeting which side is older, and says so.
-        if receiver.receive::<Hello>().await?.is_none_or(|hello| hello.protocol != PROTOCOL) {
+        let hello = wire::receive::<Hello>(&mut reader).await?.and_then(Result::ok);
+        if hello.is_none_or(|hello| hello.protocol != PROTOCOL) {
             return Ok(());
         }
-        while let Some(ask) = receiver.receive().await? {
+        while let Some(ask) = wire::receive(&mut reader).await? {
+            let account = share.account();
+            let answering = async {
+                let last = match ask {
+                    Ok(ask) => answer(client, ask, &sender).await?,
+                    Err(refusal) => failed(refusal),
+                };
+                account.finish();
+                sender.lock().await.send(&last).await
+            };
             tokio::select! {
                 biased;
-                answered = answer(client, ask, &mut sender) => answered?,
+                answered = account.scope(answering) => answered?,
                 // The client has closed, or has spoken out of turn.
-                _ = receiver.receive::<()>() => break,
+                () = has_spoken(&mut reader) => break,
             }
         }
         io::Result::Ok(())
     };
-    let Err(error) = outcome.await else { return Ok(()) };
+    let error = match outcome.await {
+        Err(error) if error.kind() != io::ErrorKind::TimedOut => error,
+        outcome => return outcome,
+    };
     let failure = Failure::invalid_argument(
         format!("rigd cannot read the request: {error}"),
         format!(
@@ -58,34 +78,50 @@ pub async fn serve(
             limits::REQUEST_BYTES
         ),
     );
-    sender.send(&failed(failure)).await
+    sender.lock().await.send(&failed(failure)).await
 }
 
-async fn answer(
-    client: &Client,
-    ask: Ask,
-    sender: &mut Sender<impl AsyncWrite + Unpin>,
-) -> io::Result<()> {
+async fn has_spoken(reader: &mut (impl AsyncRead + Unpin)) {
+    let _ = reader.read_u8().await;
+}
+
+/// Returns the last answer.
+async fn answer(client: &Client, ask: Ask, sender: &SharedSender) -> io::Result<Answer> {
     let Client { dispatcher, caller } = client;
-    let hw = &*dispatcher.control.hw;
-    let last = match ask {
-        Ask::Call { tool, arguments } => {
-            Answer::Reply(dispatcher.call_with_text(caller, &tool, &arguments).await.to_string())
-        }
+    let reply = match ask {
+        Ask::Call { tool, arguments } => dispatcher.call_with_text(caller, &tool, &arguments).await,
         Ask::WatchedCall { tool, arguments } => {
-            let shared = &tokio::sync::Mutex::new(&mut *sender);
             // If sending fails here, it does for the reply too.
             let show =
-                |step| async move { drop(shared.lock().await.send(&Answer::Progress(step)).await) };
-            let call = dispatcher.call_with_text(caller, &tool, &arguments);
-            Answer::Reply(progress::watched(call, show).await.to_string())
+                |step| async move { drop(sender.lock().await.send(&Answer::Progress(step)).await) };
+            progress::watched(dispatcher.call_with_text(caller, &tool, &arguments), show).await
         }
+        ask => {
+            let client = Client { dispatcher: Arc::clone(dispatcher), caller: caller.clone() };
+            let mut sender = Arc::clone(sender).lock_owned().await;
+            let answering = async move { answer_on_pool(&client, ask, &mut sender).await };
+            let outcome = panics::contain_future(work::elsewhere(answering)).await;
+            return outcome.unwrap_or_else(|bug| Ok(failed(bug)));
+        }
+    };
+    Ok(Answer::Reply(work::aside(move || reply.to_string()).await))
+}
+
+/// Returns the last answer to what is not a call.
+async fn answer_on_pool(
+    Client { dispatcher, caller }: &Client,
+    ask: Ask,
+    sender: &mut Sender<OwnedWriteHalf>,
+) -> io::Result<Answer> {
+    let hw = &*dispatcher.control.hw;
+    Ok(match ask {
+        Ask::Call { .. } | Ask::WatchedCall { .. } => unreachable!("the dispatcher places calls"),
         Ask::ListTools { toolsets } => {
             let tools = dispatcher.listed_tools(&toolsets);
             Answer::Tools(tools.iter().map(|tool| tool.spec.name.to_owned()).collect())
         }
         Ask::Allows { tool, arguments } => {
-            dispatcher.allows(&tool, &arguments).map_or_else(failed, |()| Answer::End)
+            dispatcher.allows(&tool, &arguments).await.map_or_else(failed, |()| Answer::End)
         }
         Ask::Refused { tool, failure } => {
             if let Ok(failure) = serde_json::from_str(&failure) {
@@ -106,8 +142,7 @@ async fn answer(
         Ask::Follow(request) => ended(follow::serve(hw, &request, sender).await)?,
         Ask::Watch(request) => ended(watch::serve(hw, &request, sender).await)?,
         Ask::Export { arguments } => ended(export::serve(dispatcher, &arguments, sender).await)?,
-    };
-    sender.send(&last).await
+    })
 }
 
 fn ended(stream: Result<Answer, Broken>) -> io::Result<Answer> {

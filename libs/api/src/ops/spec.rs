@@ -118,6 +118,7 @@ pub struct Spec {
     no_step: Option<&'static str>,
     /// Whether a call is left out of the steps of a test that a client runs, such as one of pytest.
     pub is_upkeep: bool,
+    is_off_the_rig: bool,
 }
 
 impl Spec {
@@ -151,6 +152,7 @@ impl Spec {
             shorthand: None,
             no_step: None,
             is_upkeep: false,
+            is_off_the_rig: false,
         }
     }
 
@@ -287,7 +289,7 @@ impl Spec {
 
     /// It works on runs, their history or the user's files, and so is no step of any test.
     pub(super) const fn off_the_rig(self) -> Self {
-        self.no_step("it does not work on the rig").upkeep()
+        Self { is_off_the_rig: true, ..self.no_step("it does not work on the rig").upkeep() }
     }
 
     /// Whether a call is refused under somebody else's lease.
@@ -297,6 +299,11 @@ impl Spec {
 
     pub const fn only_reads(&self) -> bool {
         matches!(self.access, Access::Reads)
+    }
+
+    /// Whether a call stops something, or decides who may drive.
+    pub const fn takes_control(&self) -> bool {
+        matches!(self.access, Access::Halts | Access::Governs) && !self.is_off_the_rig
     }
 
     /// The reason why a suite cannot have this operation as a step, or `None` if it can.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rigd_api::ops::{BusLink, PortState, Problem};
 use rigd_base::text::printable;
+use rigd_base::work::{self, Share};
 use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::Name;
 use rigd_rigfile::Permission;
@@ -91,11 +92,17 @@ fn sentence(problem: Option<Problem>) -> String {
 pub struct RigObject {
     dispatcher: Arc<Dispatcher>,
     calls: Semaphore,
+    /// All callers on the bus have one share between them.
+    share: Share,
 }
 
 impl RigObject {
     pub fn new(dispatcher: &Arc<Dispatcher>) -> Self {
-        Self { dispatcher: Arc::clone(dispatcher), calls: Semaphore::new(limits::CONNECTIONS) }
+        Self {
+            dispatcher: Arc::clone(dispatcher),
+            calls: Semaphore::new(limits::CONNECTIONS),
+            share: Share::default(),
+        }
     }
 }
 
@@ -139,7 +146,11 @@ interface_of! {
         let answer =
             connection.call_method(bus, "/org/freedesktop/DBus", bus, method, sender).await?;
         let caller = Caller::on_dbus(answer.body().deserialize()?);
-        Ok(self.dispatcher.call_with_text(&caller, tool, json).await.to_string())
+        let calling = async {
+            let reply = self.dispatcher.call_with_text(&caller, tool, json).await;
+            work::aside(move || reply.to_string()).await
+        };
+        Ok(self.share.account().scope(calling).await)
     }
 
     #[zbus(signal)]

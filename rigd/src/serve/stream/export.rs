@@ -1,12 +1,13 @@
 //! The stream that carries a whole export, for a client that writes it to a file.
 
 use rigd_api::ops::{CaptureExport, Json};
-use rigd_api::stream::{Answer, HEARTBEAT, Sender};
+use rigd_api::stream::{Answer, HEARTBEAT};
 use rigd_base::Failure;
 use rigd_frames::stored::Packer;
 use tokio::io::AsyncWrite;
 use tokio::time::Instant;
 
+use super::wire::Sender;
 use super::{Broken, following, resources_of};
 use crate::ops::{Dispatcher, Export};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rigd_api::stream::{Answer, Follow, HEARTBEAT, Sender};
+use rigd_api::stream::{Answer, Follow, HEARTBEAT};
 use rigd_base::Failure;
 use rigd_frames::stored::Packer;
 use rigd_frames::{Body, Event, MonoTime, Seq};
@@ -10,6 +10,7 @@ use rigd_timeline::Reader;
 use tokio::io::AsyncWrite;
 use tokio::time::{Instant, timeout_at};
 
+use super::wire::Sender;
 use super::{Broken, following, query_of, resources_of};
 use crate::hw::Hardware;
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rigd_api::stream::{Answer, Fired, HEARTBEAT, Interval, Sender, Watch};
+use rigd_api::stream::{Answer, Fired, HEARTBEAT, Interval, Watch};
 use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::stored::Packer;
@@ -11,6 +11,7 @@ use rigd_frames::{Body, Event, MonoTime};
 use tokio::io::AsyncWrite;
 use tokio::time::{Instant, timeout};
 
+use super::wire::Sender;
 use super::{Broken, following, query_of, resources_of};
 use crate::control::trigger::Watcher;
 use crate::hw::Hardware;

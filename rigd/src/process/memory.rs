@@ -1,0 +1,32 @@
+//! Measuring the daemon's memory for its budget, and giving back what calls have used.
+
+use std::time::Duration;
+
+use rigd_base::memory::{self, Gauge};
+use rt_core::heap;
+
+use crate::hw::{Hardware, off_thread};
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// The heap is trimmed once this many bytes have been freed.
+const WORTH_TRIMMING: usize = 3 << 20;
+/// The most that the ring of a real bus or port takes.
+const RING_BYTES: usize = 1 << 20;
+
+pub fn start_measuring() {
+    heap::keep_small();
+    memory::install(Gauge { in_use: heap::in_use, of_this_thread: heap::of_this_thread });
+}
+
+/// Keeps the budget in step with the rig, and trims the heap, for ever.
+pub async fn follow(hw: &Hardware) {
+    loop {
+        let rings = hw.setup().file.resources().count() * RING_BYTES;
+        let events = hw.timeline.memory().lock().bytes();
+        memory::set_apart(rings + events as usize);
+        if heap::freed() > WORTH_TRIMMING {
+            off_thread(heap::trim).await;
+        }
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+}
