@@ -1,6 +1,7 @@
 //! What every other crate needs: failures, text, typed values, patterns, files, and threads and memory.
 
 mod backoff;
+mod byte_pattern;
 pub mod contract;
 mod failure;
 pub mod file;
@@ -18,6 +19,7 @@ mod version;
 pub mod work;
 
 pub use backoff::Backoff;
+pub use byte_pattern::BytePattern;
 pub use failure::{ErrorType, Failure, Reply};
 pub use values::Written;
 pub use version::VERSION;
