@@ -9,7 +9,9 @@ fn a_message_is_started_set_listed_and_stopped() {
     let sim = |words: &str| run(daemon.hilctl().arg("sim").words(words));
     let reaches = |demand: f64| {
         wait_until("the demand", || {
-            let read = daemon.client().call("signal_read", json!({"signal": "BrakeDemand.Demand"}));
+            let read = daemon
+                .client()
+                .call("signal_read", json!({"signal": "BrakeDemand.Demand", "own": true}));
             read["value"].as_f64() == Some(demand)
         });
     };

@@ -1,5 +1,7 @@
 //! The result of an expectation, which a call returns and the history stores.
 
+use std::time::Duration;
+
 use rigd_frames::{Name, Seq};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +13,7 @@ use crate::view::GapView;
 pub enum Verdict {
     Pass,
     Fail,
-    /// A gap hides data that could have changed the verdict.
+    /// A gap, an invalid frame or a second sender leaves the verdict open.
     Error,
 }
 
@@ -61,8 +63,17 @@ pub struct Judgement {
     pub until: f64,
     /// The seconds from `from` to the frame or text that decided, or null if time ran out.
     pub elapsed: Option<f64>,
-    /// How many frames, or bytes, were judged.
+    /// Whether what was to come `within` a time did not.
+    #[serde(default)]
+    pub deadline_missed: bool,
+    /// The seconds from `from` until it did come, if that was seen after the deadline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub came_after: Option<f64>,
+    /// How many valid frames, or bytes, were judged.
     pub count: u64,
+    /// How many frames were invalid.
+    #[serde(default)]
+    pub invalid_count: u64,
     /// Whether what the rig itself sent was counted.
     pub own: bool,
     /// How many of `count` the rig sent. Without `own`, it is how many were left out for that
@@ -72,4 +83,22 @@ pub struct Judgement {
     pub gaps: Vec<GapView>,
     /// The position after what decided.
     pub cursor: Seq,
+}
+
+impl Judgement {
+    /// Says of a missed deadline that it did come, `delay` after time began to count.
+    pub fn add_lateness(&mut self, delay: Duration) {
+        let words = format!("; it did come after {}", Self::amount(delay));
+        self.came_after = Some(delay.as_secs_f64());
+        self.seen += &words;
+        self.summary += &words;
+    }
+
+    /// A time as the words of a judgement give it.
+    pub fn amount(time: Duration) -> String {
+        match time.as_secs_f64() {
+            seconds if seconds < 1.0 => format!("{:.1} ms", seconds * 1000.0),
+            seconds => format!("{seconds:.3} s"),
+        }
+    }
 }

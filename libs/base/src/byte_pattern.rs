@@ -155,7 +155,9 @@ mod tests {
 
     #[test]
     fn what_is_ambiguous_or_matches_everything_is_refused() {
-        for form in [json!("*"), json!("1 2"), json!("01 * 02 *"), json!("0g"), json!("é"), json!(10)] {
+        for form in
+            [json!("*"), json!("1 2"), json!("01 * 02 *"), json!("0g"), json!("é"), json!(10)]
+        {
             assert!(from_value::<BytePattern>(form.clone()).is_err(), "{form}");
         }
     }

@@ -113,6 +113,12 @@ impl Change {
                 };
                 let is_shown = |held: &&_| is_old(held) || has_always_been(held);
                 let &(time, shown) = earlier.front().filter(is_shown)?;
+                // Slow firmware has old values in frames that still count and are signed properly.
+                let mut data = shown.data().to_vec();
+                if let Some(counter) = protection.counter_in(frame.data()) {
+                    protection.apply(&mut data, counter);
+                }
+                let shown = CanFrame::new(shown.id(), shown.format(), &data).unwrap_or(shown);
                 (now.since(time) <= *by + SLOWEST_CYCLE).then_some(shown)
             }
         }
@@ -124,7 +130,7 @@ impl Lens {
         let MutationParams { bus, message, signal, channel, value, own, .. } = &mutation.params;
         let MutationParams { delay_s, period_s, length_s, fault_type, .. } = &mutation.params;
         let on_signal = |sometimes| {
-            let found = rig.catalog.signal(bus.as_ref(), &required(signal, "signal")?)?;
+            let found = rig.catalog.received_signal(bus.as_ref(), &required(signal, "signal")?)?;
             let bits = found.signal.nearest_bits(required(value, "value")?);
             let change = Change::Signal { index: found.index, bits, sometimes };
             Ok::<_, Failure>(on_message(rig, found.owner, change))

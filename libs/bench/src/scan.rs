@@ -1,5 +1,7 @@
 //! What the reading tools share: where to start, waiting, the limit on scanning, and gaps.
 
+mod lead_in;
+
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -10,6 +12,7 @@ use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, MonoTime, Name, Origin, Seq};
 use rigd_judge::quiet::Quiet;
 
+pub use self::lead_in::lead_in;
 use crate::timeline::{EventReader, TimelineView};
 
 pub const DEFAULT_ITEMS: usize = 200;

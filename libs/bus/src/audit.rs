@@ -14,7 +14,7 @@ use rigd_base::values::IdFilter;
 use rigd_base::{Failure, limits, suggest};
 use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Seq, WallOffset};
 use rigd_signals::protect::Protection;
-use rigd_signals::{Database, Message};
+use rigd_signals::{Database, Message, Pace};
 
 use self::findings::{Findings, Key, Suspect, example};
 pub use self::log::LogFeed;
@@ -27,6 +27,8 @@ struct Track {
     message: usize,
     time: MonoTime,
     counter: Option<u64>,
+    /// How often it has come, if the DBC gives it no cycle time.
+    pace: Option<Box<Pace>>,
 }
 
 /// How an audit's input ended.
@@ -52,6 +54,9 @@ pub struct Auditor<'a> {
     frames: u64,
     /// Frames whose id found no room in `tracks`.
     untracked: u64,
+    /// The frames of the rig's own that were left out, and the messages among them.
+    left_out: u64,
+    sent_by_the_rig: BTreeSet<usize>,
     first: Option<MonoTime>,
     latest: MonoTime,
     offset: WallOffset,
@@ -90,6 +95,8 @@ impl<'a> Auditor<'a> {
             findings: Findings::ignoring(&rules.ignore),
             frames: 0,
             untracked: 0,
+            left_out: 0,
+            sent_by_the_rig: BTreeSet::new(),
             first: None,
             latest: MonoTime::MIN,
             offset: WallOffset::default(),
@@ -116,6 +123,12 @@ impl<'a> Auditor<'a> {
             Some(to) => self.blind_until = self.blind_until.max(to),
             None => self.outage = Some(from),
         }
+    }
+
+    /// Takes a frame that the rig itself sent, which says nothing about a device.
+    pub fn leave_out(&mut self, frame: &CanFrame) {
+        self.left_out += u64::from(IdFilter::any_selects(self.ids, frame));
+        self.sent_by_the_rig.extend(self.database.index_of_id(frame.id()));
     }
 
     pub fn frame(&mut self, time: MonoTime, offset: WallOffset, frame: &CanFrame) {
@@ -157,7 +170,10 @@ impl<'a> Auditor<'a> {
             return;
         }
         let counter = protection.counter_in(frame.data());
-        let before = self.tracks.insert(frame.id(), Track { message: index, time, counter });
+        let pace = self.tracks.get_mut(&frame.id()).and_then(|track| track.pace.take());
+        let mut pace = message.cycle_time.is_none().then(|| pace.unwrap_or_default());
+        pace.iter_mut().for_each(|pace| pace.hear(time));
+        let before = self.tracks.insert(frame.id(), Track { message: index, time, counter, pace });
         let since = before.as_ref().map(|before| before.time).or(self.first).unwrap_or(time);
         let (from, stamp) = (since.max(self.blind_until), self.offset.to_wall(time));
         let overdue = self.overdue(message, from, time);
@@ -194,8 +210,12 @@ impl<'a> Auditor<'a> {
         let mut present =
             BTreeSet::from_iter(seen.iter().map(|&index| messages[index].sender.as_deref()));
         let wanted = |message: &Message| IdFilter::any_selects(self.ids, &empty_frame(message.id));
+        let is_required = |message: &Message| {
+            message.sender.as_deref().is_some_and(|node| self.nodes.contains(&node))
+        };
         let unseen = messages.iter().enumerate().filter(|(index, message)| {
-            self.untracked == 0 && !seen.contains(index) && wanted(message)
+            let has_a_stand_in = self.sent_by_the_rig.contains(index) && !is_required(message);
+            self.untracked == 0 && !seen.contains(index) && wanted(message) && !has_a_stand_in
         });
         let unseen = Vec::from_iter(unseen);
         let silent = unseen.iter().filter(|(_, message)| cycle_of(message).is_some());
@@ -219,6 +239,24 @@ impl<'a> Auditor<'a> {
         silent
     }
 
+    /// Finds the messages with no cycle time in the DBC that came steadily, and then stopped.
+    fn check_steady(&mut self, end: MonoTime) {
+        for (&id, track) in &self.tracks {
+            let Some(pace) = track.pace.as_ref().filter(|pace| pace.is_steady()) else { continue };
+            let (from, period) =
+                (track.time.max(self.blind_until), pace.period().unwrap_or_default());
+            let silence = end.since(from);
+            let is_tolerated = silence.as_secs_f64() <= period.as_secs_f64() * self.stretch;
+            if silence > pace.longest_pause_so_far() && !is_tolerated {
+                let key = Key::bare(FindingKind::Missing);
+                let key = Key { id: Some(id), message: Some(track.message), ..key };
+                let what =
+                    format!("stopped for {}; it had come every {}", shown(silence), shown(period));
+                self.findings.add(key, || example(self.offset.to_wall(from), None, &what));
+            }
+        }
+    }
+
     /// It succeeds only if all is clean. A failure has the same fields. `of` names the input.
     pub fn finish(
         mut self,
@@ -227,7 +265,9 @@ impl<'a> Auditor<'a> {
     ) -> Result<Audited, Failure> {
         let end = time.unwrap_or(self.latest).max(self.latest);
         let first = self.first.unwrap_or(end);
-        let silent = self.check_silence(first, self.outage.map_or(end, |start| start.min(end)));
+        let seen_until = self.outage.map_or(end, |start| start.min(end));
+        let silent = self.check_silence(first, seen_until);
+        self.check_steady(seen_until);
         let seen = BTreeSet::from_iter(self.tracks.values().map(|track| track.message));
         let protected =
             seen.iter().filter(|&&index| self.protections[index] != Protection::default());
@@ -235,7 +275,10 @@ impl<'a> Auditor<'a> {
             seen.iter().filter_map(|&index| self.database.messages()[index].sender.as_deref());
         let unheard = self.nodes.iter().find(|&&node| !heard.clone().any(|sender| sender == node));
         let unjudged = match (self.untracked, unheard) {
-            (0, None) => None,
+            (0, None) => {
+                let mut messages = seen.iter().map(|&index| &self.database.messages()[index]);
+                messages.find_map(content::doubt_in).map(|doubt| printable(doubt))
+            }
             (0, Some(node)) => Some(printable(&format!("{node} was to be there"))),
             (frames, _) => Some(format!(
                 "the timing of {} was not judged, as they have more than {} ids",
@@ -256,7 +299,7 @@ impl<'a> Auditor<'a> {
             gaps: self.gaps,
             cursor,
         };
-        verdict::judge(audited, of, unjudged)
+        verdict::judge(audited, of, unjudged, self.left_out)
     }
 }
 

@@ -15,6 +15,7 @@ pub struct Matcher {
     waiting: VecDeque<MonoTime>,
     micros: Vec<u32>,
     unanswered: u64,
+    wrong: u64,
     unsolicited: u64,
 }
 
@@ -27,10 +28,11 @@ impl Matcher {
         self.waiting.push_back(time);
     }
 
-    pub fn response(&mut self, time: MonoTime) {
+    pub fn response(&mut self, time: MonoTime, is_right: bool) {
         let expired = self.waiting.partition_point(|&asked| time.since(asked) > self.timeout);
         self.unanswered += self.waiting.drain(..expired).len() as u64;
         match self.waiting.pop_front() {
+            Some(_) if !is_right => self.wrong += 1,
             Some(asked) => self.micros.push(time.since(asked).as_micros() as u32),
             None => self.unsolicited += 1,
         }
@@ -51,6 +53,7 @@ impl Matcher {
         Responses {
             answered: count as u64,
             unanswered: self.unanswered + self.waiting.len() as u64,
+            wrong: self.wrong,
             unsolicited: self.unsolicited,
             latency: (count > 0).then(|| {
                 let [min, p50, p95, p99, max] = [0, 50, 95, 99, 100].map(rank);

@@ -9,6 +9,7 @@ pub mod fault;
 mod latency;
 pub mod load;
 pub mod log;
+mod refusal;
 pub mod replay;
 pub mod restbus;
 mod time_text;

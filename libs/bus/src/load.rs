@@ -9,10 +9,13 @@ use rigd_base::text::counted;
 use rigd_base::values::{IdNumber, Span};
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::wire::WireBits;
-use rigd_frames::{CanFrame, CanId, FrameFormat, MonoTime, Origin, Seq};
+use rigd_frames::{Body, CanFrame, CanId, Event, FrameFormat, MonoTime, Origin, Seq};
+use rigd_rigfile::RigFile;
+use rigd_signals::reader::{Admitted, MessageReader, Received};
 
 use crate::echoes::Counts;
 use crate::latency::Matcher;
+use crate::refusal::{Refusal, refusal_of};
 use crate::time_text::shown;
 
 const DEFAULT_TOLERANCE: f64 = 5.0;
@@ -60,6 +63,8 @@ pub struct Meter<'a> {
     /// The time that all frames took, while ours were being sent.
     busy_seconds: f64,
     matcher: Option<Matcher>,
+    /// It checks the responses' counter and checksum.
+    reader: Option<MessageReader>,
 }
 
 impl<'a> Meter<'a> {
@@ -96,7 +101,29 @@ impl<'a> Meter<'a> {
         let timeout = request.timeout.map_or(DEFAULT_TIMEOUT, |Span(timeout)| timeout);
         let matcher = request.response_id.map(|_| Matcher::new(timeout));
         let schedule = Schedule { frame, rate, count };
-        Ok(Self { request, schedule, bitrates, seen: None, busy_seconds: 0.0, matcher })
+        Ok(Self {
+            request,
+            schedule,
+            bitrates,
+            seen: None,
+            busy_seconds: 0.0,
+            matcher,
+            reader: None,
+        })
+    }
+
+    /// Takes a response only with the counter and checksum that `rig` declares for it.
+    #[must_use]
+    pub fn checking(self, rig: &RigFile) -> Self {
+        let CanLoad { bus, response_id, extended, .. } = self.request;
+        let reader = response_id.and_then(|IdNumber(number)| {
+            let database = rig.catalog.of(bus)?;
+            let ids = [CanId::as_logged(number, *extended), CanId::as_logged(number, false)];
+            let index = ids.into_iter().find_map(|id| database.index_of_id(id))?;
+            rig.message_reader(rig.catalog.messages(Some(bus)).nth(index)?, Admitted::default())
+                .ok()
+        });
+        Self { reader, ..self }
     }
 
     /// The time that the schedule's frames are to fill.
@@ -104,8 +131,12 @@ impl<'a> Meter<'a> {
         Duration::from_secs_f64(self.schedule.count as f64 / self.schedule.rate)
     }
 
-    /// Takes note of any frame on the bus. `ours` marks those of the schedule.
-    pub fn saw(&mut self, time: MonoTime, frame: &CanFrame, origin: Origin, ours: bool) {
+    /// Takes note of any event of the bus. `ours` marks the frames of the schedule.
+    pub fn saw(&mut self, event: &Event, ours: bool) {
+        let received = self.reader.as_mut().and_then(|reader| reader.read(event));
+        let is_invalid =
+            matches!(received, Some(Received::Sample(sample)) if sample.flaw.is_some());
+        let (time, Body::Can { frame, origin }) = (event.time, &event.body) else { return };
         if ours {
             self.seen = Some((self.seen.map_or(time, |(first, _)| first), time));
         }
@@ -121,8 +152,13 @@ impl<'a> Meter<'a> {
         let answers = has_its_width && self.request.response_id == Some(IdNumber(id.number()));
         if ours {
             matcher.request(time);
-        } else if answers && is_data && origin != Origin::Rig {
-            matcher.response(time);
+        } else if answers && is_data && *origin != Origin::Rig {
+            let refusal = refusal_of(self.schedule.frame.data(), frame.data());
+            let asked_for =
+                self.request.response_data.as_ref().map(|data| data.matches(frame.data()));
+            if refusal != Some(Refusal::Pending) || asked_for == Some(true) {
+                matcher.response(time, !is_invalid && asked_for.unwrap_or(refusal.is_none()));
+            }
         }
     }
 
@@ -185,6 +221,9 @@ fn seconds(seconds: f64) -> String {
 
 fn describe(responses: &Responses) -> String {
     let mut text = format!("; {} answered, {} not", responses.answered, responses.unanswered);
+    if responses.wrong > 0 {
+        text += &format!(", {} wrongly", responses.wrong);
+    }
     if responses.unsolicited > 0 {
         text += &format!(", and {} to no request", counted(responses.unsolicited, "response"));
     }
@@ -220,6 +259,13 @@ fn judge(request: &CanLoad, loaded: &Loaded, shortfall: f64) -> Result<(), Failu
         .or_cause("the adapter or the bench computer cannot keep up"));
     }
     let Some((responses, id)) = loaded.responses.zip(request.response_id) else { return Ok(()) };
+    if responses.wrong > 0 {
+        return Err(Failure::new(
+            ErrorType::ThresholdExceeded,
+            format!("{} got a refusal or a wrong answer", counted(responses.wrong, "request")),
+            "can_read from `cursor` shows the answers; `response_data` says which bytes are right",
+        ));
+    }
     let Some(latency) = responses.latency else {
         return Err(Failure::new(
             ErrorType::NothingMeasured,
@@ -250,7 +296,7 @@ fn judge(request: &CanLoad, loaded: &Loaded, shortfall: f64) -> Result<(), Failu
                 "{} with id {id} answered no request, so the latencies may be of other frames",
                 counted(unexplained, "frame")
             ),
-            "the device sends that id by itself, or twice for a request, as with response-pending",
+            "the device sends that id by itself, or twice for a request",
         ));
     } else if exceeded.is_empty() {
         return Ok(());

@@ -40,7 +40,7 @@ impl SignalFormat {
         match self {
             Self::Text => Box::new(lines::Text::new(messages)),
             Self::Jsonl => Box::new(lines::Json::new(messages)),
-            Self::Table(format) => Box::new(rows::Rows::new(format)),
+            Self::Table(format) => Box::new(rows::Rows::new(format, messages)),
         }
     }
 }

@@ -2,9 +2,11 @@
 
 mod judge;
 mod subject;
+mod tally;
 mod values;
 mod wording;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::{Expect, ExpectKind, Operation, SpanOrImplied};
@@ -12,17 +14,15 @@ use rigd_base::Failure;
 use rigd_base::values::Span;
 use rigd_frames::MonoTime;
 use rigd_rigfile::RigFile;
+use rigd_signals::{Pace, Value};
 
 pub use self::judge::{Judge, Judged};
 pub use self::subject::Subject;
+use self::values::Accepted;
 use crate::start::StartPoint;
 
 const DEFAULT_TOLERANCE_PCT: f64 = 10.0;
 const MEASURED_PERIODS: u32 = 20;
-/// A message may stay away for so many cycle times, or for [`LEAST_MAX_INTERVAL`] if that is
-/// longer.
-const MISSED_CYCLES: u32 = 3;
-const LEAST_MAX_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What must be so for a time.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +42,8 @@ pub struct Expectation {
     within: Option<Duration>,
     not_before: Option<Duration>,
     lasting: Option<(Rule, Duration)>,
-    max_interval: Option<Duration>,
+    /// How often the subject comes, if it must keep coming.
+    pace: Option<Pace>,
 }
 
 fn or_default(within: Option<Span>) -> Duration {
@@ -106,6 +107,12 @@ fn cycle_rule(request: &Expect, subject: &Subject) -> Result<(Rule, Duration), F
     let usual = period.or(subject.cycle_time()).map(|period| period * MEASURED_PERIODS);
     let over = request.over.map(|over| over.0).or(usual).unwrap_or(Expect::DEFAULT_WITHIN);
     let jitter = request.jitter.map(|jitter| jitter.0);
+    if let Some(jitter) = jitter.filter(|&jitter| jitter >= over) {
+        let (jitter, over) = (Span(jitter), Span(over));
+        let problem =
+            format!("a `jitter` of {jitter} cannot be exceeded in the {over} that it watches");
+        return refuse(problem, "give it with its unit, such as \"2ms\", or give a longer `over`");
+    }
     Ok((Rule::Cycle { period, tolerance_pct, jitter }, over))
 }
 
@@ -117,7 +124,7 @@ fn check_fit(subject: &Subject, rule: Option<Rule>) -> Result<(), Failure> {
         }
         Some(Rule::Silence | Rule::Cycle { .. }) if subject.has_condition() => refuse(
             "`silence`, `cycle_time` and `jitter` look at a whole message or port",
-            "leave out the values and the `pattern`",
+            "leave out the values, the `data` and the `pattern`",
         ),
         None | Some(Rule::Holds | Rule::Never) if subject.lacks_condition() => {
             let needs = match subject.is_text() {
@@ -126,14 +133,76 @@ fn check_fit(subject: &Subject, rule: Option<Rule>) -> Result<(), Failure> {
             };
             refuse(format!("{} needs {needs}, or nothing is judged", subject.name()), &example)
         }
-        _ => Ok(()),
+        _ => check_can_fail(subject, rule),
+    }
+}
+
+/// Refuses values of which the signal's field can hold only such as pass.
+fn check_can_fail(subject: &Subject, rule: Option<Rule>) -> Result<(), Failure> {
+    let Some((accepted, signal)) = subject.accepted.as_ref().zip(subject.signal()) else {
+        return Ok(());
+    };
+    let how_often = match rule {
+        Some(Rule::Never) if accepted.takes_none_of(signal) => "never",
+        Some(Rule::Holds) if accepted.takes_all_of(signal) => "always",
+        // `min: 0` with a deadline is how a test waits for a signal to have any valid value.
+        None if accepted.takes_all_of(signal) && accepted.reaches_beyond(signal) => "always",
+        _ => return Ok(()),
+    };
+    let [least, most] = signal.extremes().map(Value::Float);
+    refuse(
+        format!("{} is {how_often} {}, so that cannot fail", subject.name(), accepted.in_words),
+        &format!(
+            "its bits hold {least} to {most}; give physical values that part right from wrong"
+        ),
+    )
+}
+
+fn pace_of(subject: &Subject, rule: Option<Rule>) -> Option<Pace> {
+    match rule? {
+        Rule::Holds => Some(subject.pace()),
+        Rule::Never => subject.signal().map(|_| subject.pace()),
+        Rule::Silence => None,
+        Rule::Cycle { period, jitter, .. } => {
+            let period = period.or(subject.cycle_time());
+            let longest_period = period.unwrap_or_default() + jitter.unwrap_or_default();
+            Some(Pace::new(period, 1).allowing(longest_period))
+        }
     }
 }
 
 impl Expectation {
     /// Checks the names, and that the arguments go together.
     pub fn new(request: &Expect, rig: &RigFile) -> Result<Self, Failure> {
-        let subject = Subject::new(&request.occurrence(), rig)?;
+        let mut occurrence = request.occurrence();
+        if request.silence.is_some() || (request.never.is_some() && request.signal.is_none()) {
+            if request.invalid == Some(true) {
+                let problem = "`invalid` changes nothing here, since any frame breaks the rule";
+                return refuse(problem, "leave it out");
+            }
+            occurrence.invalid = Some(request.message.is_some());
+        }
+        Self::of_subject(request, rig, Subject::new(&occurrence, rig)?)
+    }
+
+    /// As [`Self::new`], for a signal whose values `condition` judges. That is called once for each
+    /// valid frame, in order. `words` completes "expected the signal to be …".
+    pub fn with_condition(
+        request: &Expect,
+        rig: &RigFile,
+        words: &str,
+        condition: Arc<dyn Fn(Value) -> bool + Send + Sync>,
+    ) -> Result<Self, Failure> {
+        let mut subject = Subject::new(&request.occurrence(), rig)?;
+        if subject.signal().is_none() || subject.has_condition() {
+            let problem = "a function judges a `signal`, in place of `equals`, `min` and `max`";
+            return refuse(problem, "give either the function or the values");
+        }
+        subject.accepted = Some(Accepted::by(words, condition));
+        Self::of_subject(request, rig, subject)
+    }
+
+    fn of_subject(request: &Expect, rig: &RigFile, subject: Subject) -> Result<Self, Failure> {
         let lasting = lasting(request, &subject)?;
         let rule = lasting.map(|(rule, _)| rule);
         check_fit(&subject, rule)?;
@@ -142,35 +211,25 @@ impl Expectation {
             Some(Rule::Never) => None,
             Some(_) => request.within.map(|within| within.0),
         };
-        let must_keep_coming = match rule {
-            Some(Rule::Holds | Rule::Cycle { .. }) => true,
-            Some(Rule::Never) => subject.signal().is_some(),
-            Some(Rule::Silence) | None => false,
-        };
+        let max_interval = request.max_interval.map(|interval| interval.0);
+        let pace = pace_of(&subject, rule).map(|pace| pace.limited_to(max_interval));
         let comes = within.is_some() && !matches!(rule, Some(Rule::Silence));
         let arrival = "something to come `within` a time";
         let watching = "`holds`, `cycle_time`, or `never` with a signal";
         check_companions(&[
             ("not_before", request.not_before.is_some(), arrival, comes),
-            ("max_interval", request.max_interval.is_some(), watching, must_keep_coming),
+            ("max_interval", request.max_interval.is_some(), watching, pace.is_some()),
         ])?;
         let not_before = request.not_before.map(|time| time.0);
         if not_before.is_some() && not_before >= within {
             return refuse("`not_before` is not less than `within`", "give a longer `within`");
         }
-        let period = match rule {
-            Some(Rule::Cycle { period: Some(period), .. }) => Some(period),
-            _ => subject.cycle_time(),
-        };
-        let usual = period.map(|period| (period * MISSED_CYCLES).max(LEAST_MAX_INTERVAL));
-        let max_interval =
-            request.max_interval.map(|interval| interval.0).or(usual).filter(|_| must_keep_coming);
         let after = request.after.as_deref().map(|after| {
             let subject = Subject::new(after, rig)?;
             check_fit(&subject, None)?;
             Ok::<_, Failure>((subject, or_default(after.within)))
         });
-        Ok(Self { after: after.transpose()?, subject, within, not_before, lasting, max_interval })
+        Ok(Self { after: after.transpose()?, subject, within, not_before, lasting, pace })
     }
 
     pub const fn subject(&self) -> &Subject {
@@ -190,6 +249,11 @@ impl Expectation {
             Some((Rule::Silence, _)) => ExpectKind::Silence,
             Some((Rule::Cycle { .. }, _)) => ExpectKind::Cycle,
         }
+    }
+
+    /// Whether any frame of the message breaks it, whoever has sent that and whatever it holds.
+    fn forbids_any_frame(&self) -> bool {
+        self.lasting.is_some() && self.pace.is_none()
     }
 
     pub fn first_deadline(&self) -> Option<Duration> {

@@ -5,9 +5,9 @@
 
 pub mod anchors;
 pub mod expect;
+pub mod latest;
 pub mod quiet;
 pub mod sampler;
-mod search;
 pub mod start;
 pub mod trigger;
 pub mod until;

@@ -3,34 +3,44 @@
 use std::time::Duration;
 
 use rigd_api::ops::{Expect, Measure};
-use rigd_base::text::counted;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
-use rigd_frames::{Body, Event, Gap, MonoTime, Name, Origin, WallOffset};
-use rigd_measure::Reading;
+use rigd_frames::{Body, Event, Gap, MonoTime, Name, WallOffset};
+use rigd_measure::{Criterion, Reading};
 use rigd_rigfile::RigFile;
 use rigd_signals::catalog::FoundSignal;
+use rigd_signals::reader::{Admitted, Sample};
 
-/// Takes the latest frame since the stimulus, or else the first that comes.
+use crate::latest::Latest;
+
+/// Takes the latest frame since the stimulus if that is valid and fresh, or else the first valid
+/// one that comes.
 pub struct Sampler<'a> {
     rig: &'a RigFile,
     found: FoundSignal<'a>,
-    counts_own: bool,
+    latest: Latest,
     within: Duration,
     earliest: MonoTime,
     asked: MonoTime,
-    sample: Option<Sample>,
-    /// How many frames were passed over because the rig sent them.
-    left_out: u64,
     /// The last gap that may have hidden a frame.
     gap: Option<Gap>,
 }
 
-#[derive(Clone, Copy)]
-struct Sample {
-    time: MonoTime,
-    value: f64,
-    is_own: bool,
+/// Refuses a limit that every value of the signal meets.
+fn check_limit(request: &Measure, found: FoundSignal<'_>) -> Result<(), Failure> {
+    let [least, most] = found.signal.extremes();
+    // A specification's limits are the product's, whatever signal happens to carry the value.
+    let is_its_own = request.limit.as_ref().is_some_and(|limit| limit.characteristic.is_none());
+    if is_its_own && Criterion::of(request).is_ok_and(|criterion| criterion.admits_all(least, most))
+    {
+        return Err(Failure::invalid_argument(
+            format!(
+                "measure: the limit cannot fail, since {found} is always from {least} to {most}"
+            ),
+            "give a tighter limit, or `record_only`",
+        ));
+    }
+    Ok(())
 }
 
 impl<'a> Sampler<'a> {
@@ -44,16 +54,18 @@ impl<'a> Sampler<'a> {
         if let Some(bus) = request.bus.as_ref().filter(|bus| !rig.can.contains_key(*bus)) {
             return Err(rig.unknown(bus, None));
         }
+        let found = rig.catalog.received_signal(request.bus.as_ref(), signal)?;
+        let reader = rig.signal_reader(found, Admitted::of(request.own, request.invalid))?;
+        check_limit(request, found)?;
         let within = request.within.map_or(Expect::DEFAULT_WITHIN, |within| within.0);
+        let max_interval = request.max_interval.map(|interval| interval.0);
         Ok(Self {
             rig,
-            found: rig.catalog.signal(request.bus.as_ref(), signal)?,
-            counts_own: request.own.unwrap_or(false),
+            found,
+            latest: Latest::new(reader, max_interval),
             within,
-            earliest: stimulus.unwrap_or(now).max(now - within),
+            earliest: stimulus.unwrap_or(now).max(now - max_interval.unwrap_or(within)),
             asked: now,
-            sample: None,
-            left_out: 0,
             gap: None,
         })
     }
@@ -67,40 +79,45 @@ impl<'a> Sampler<'a> {
         self.earliest
     }
 
+    /// For how long before [`Self::earliest`] it wants to [recall](Self::recall) the events.
+    pub fn look_back(&self) -> Duration {
+        self.latest.look_back()
+    }
+
+    pub fn recall(&mut self, event: &Event) {
+        self.latest.recall(event);
+    }
+
     pub fn deadline(&self) -> MonoTime {
         self.asked + self.within
     }
 
-    pub const fn has_sample(&self) -> bool {
-        self.sample.is_some()
+    fn sample(&self) -> Option<Sample> {
+        self.latest.present_at(self.asked)
+    }
+
+    /// Whether it has a value that no later frame can take back.
+    pub fn has_sample(&self) -> bool {
+        self.sample().is_some_and(|sample| sample.unconfirmed_until.is_none())
     }
 
     pub fn observe(&mut self, event: &Event) {
-        if !event.concerns(self.bus()) {
-            return;
+        if let Body::Gap(gap) = &event.body {
+            self.gap = event.concerns(self.bus()).then_some(*gap).or(self.gap);
         }
-        let is_in_time = (self.earliest..=self.deadline()).contains(&event.time);
-        let is_wanted = is_in_time && (event.time <= self.asked || self.sample.is_none());
-        match &event.body {
-            Body::Gap(gap) => self.gap = Some(*gap),
-            Body::Can { origin, .. } if is_wanted => {
-                let Some(value) = event.pdu().and_then(|pdu| self.found.value_in(pdu)) else {
-                    return;
-                };
-                let is_own = *origin == Origin::Rig;
-                if is_own && !self.counts_own {
-                    self.left_out += 1;
-                } else {
-                    self.sample = Some(Sample { time: event.time, value: value.as_f64(), is_own });
-                }
-            }
-            _ => {}
+        let is_wanted = event.time <= self.asked || !self.has_sample();
+        if event.time < self.earliest {
+            self.recall(event);
+        } else if is_wanted && event.time <= self.deadline() {
+            self.latest.observe(event);
         }
     }
 
     fn value(&self) -> Result<f64, Failure> {
-        let newest = self.sample.map_or(self.earliest, |sample| sample.time);
-        let last = if self.sample.is_some() { newest.max(self.asked) } else { self.deadline() };
+        self.latest.reader().check_one_sender()?;
+        let sample = self.sample();
+        let newest = sample.map_or(self.earliest, |sample| sample.time);
+        let last = if sample.is_some() { newest.max(self.asked) } else { self.deadline() };
         let hides = |gap: &Gap| gap.from <= last && gap.to.is_none_or(|to| to > newest);
         if let Some(gap) = self.gap.filter(hides) {
             let summary = format!("a newer frame may be missing, since {}", gap.cause.meaning());
@@ -110,27 +127,42 @@ impl<'a> Sampler<'a> {
                 "see rig_status, then measure again",
             ));
         }
-        self.sample.map(|sample| sample.value).ok_or_else(|| {
-            let summary = format!("no frame carried {} within {}", self.found, Span(self.within));
-            let cause = match self.left_out {
-                0 => "the device is off, or does not send this".to_owned(),
-                count => {
-                    let frames = counted(count, "frame");
-                    format!("the rig itself sent {frames}, which count only with `own: true`")
-                }
+        match sample.and_then(|sample| sample.value) {
+            Some(value) => Ok(self.found.signal.as_meant(value).as_f64()),
+            None => Err(self.no_value()),
+        }
+    }
+
+    fn no_value(&self) -> Failure {
+        let (signal, within) = (self.found, Span(self.within));
+        let Some(why) = self.latest.unusable_at(self.asked) else {
+            let cause = match self.latest.reader().left_out() {
+                None => "the device is off, or does not send this".to_owned(),
+                Some(frames) => format!("there were only {frames}, which count with `own: true`"),
             };
-            Failure::new(ErrorType::NoValue, summary, cause)
-        })
+            let summary = format!("no frame carried {signal} within {within}");
+            return Failure::new(ErrorType::NoValue, summary, cause);
+        };
+        let cause = match self.latest.sample().and_then(|sample| sample.flaw) {
+            Some(_) => "the device has no valid value; `invalid: true` measures it all the same",
+            None => {
+                "the device has stopped; if it sends this only on a change, give `max_interval`"
+            }
+        };
+        let summary = format!("no usable value of {signal} came within {within}: {why}");
+        Failure::new(ErrorType::NoValue, summary, cause)
     }
 
     pub fn finish(self, wall_offset: WallOffset) -> Reading {
+        let sample = self.sample();
         Reading {
             value: self.value(),
             unit: Some(self.found.signal.unit.clone()),
             source: Some(self.found.to_string()),
             instrument: Some(self.rig.bus_as_instrument(self.found.owner.bus)),
-            own: self.sample.is_some_and(|sample| sample.is_own),
-            time: wall_offset.to_wall(self.sample.map_or(self.deadline(), |sample| sample.time)),
+            own: sample.is_some_and(|sample| sample.is_own),
+            remark: self.latest.reader().range_remark(sample.and_then(|sample| sample.value)),
+            time: wall_offset.to_wall(sample.map_or(self.deadline(), |sample| sample.time)),
         }
     }
 }

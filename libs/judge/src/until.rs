@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use regex::bytes::Regex;
 use rigd_api::view::unfinished_character;
+use rigd_base::pattern::{Pattern, Search};
 use rigd_frames::{Body, Event, Origin, Seq, WallTime};
 
 /// How long the rest of a character is waited for.
@@ -15,6 +15,11 @@ pub struct Received {
     bytes: Vec<u8>,
     runs: Vec<Run>,
     is_cut: bool,
+    search: Option<Search>,
+    /// How many of `bytes` the search has been given.
+    searched: usize,
+    /// The offsets among the other bytes at which some are missing.
+    gaps: Vec<usize>,
 }
 
 /// The bytes of one event, which begin at `offset`.
@@ -52,7 +57,9 @@ impl Received {
 
     /// `bytes` are the start of the text in `event`.
     pub fn add(&mut self, event: &Event, bytes: &[u8]) {
-        if !bytes.is_empty() {
+        if matches!(event.body, Body::Gap(_)) {
+            self.gaps.push(self.bytes.len());
+        } else if !bytes.is_empty() {
             let offset = self.bytes.len();
             self.runs.push(Run { offset, seq: event.seq, time: event.wall_time() });
             self.bytes.extend_from_slice(bytes);
@@ -80,6 +87,9 @@ impl Received {
         self.runs.insert(0, Run { offset: 0, seq, time });
         self.bytes.drain(..excess);
         self.is_cut = true;
+        for offset in self.gaps.iter_mut().chain([&mut self.searched]) {
+            *offset = offset.saturating_sub(excess);
+        }
     }
 
     /// Leaves a character whose rest has not come for the next read. Returns where that starts.
@@ -99,17 +109,22 @@ impl Received {
         })
     }
 
-    /// Finds the first match.
-    pub fn search(&mut self, pattern: &Regex) -> Option<Match> {
-        let end = pattern.find(&self.bytes)?.end();
-        let is_open_ended = end == self.bytes.len()
-            && b"a0".iter().any(|&next| {
-                self.bytes.push(next);
-                let differs = pattern.find(&self.bytes).map(|found| found.end()) != Some(end);
-                self.bytes.pop();
-                differs
-            });
-        Some(Match { end, is_open_ended })
+    /// Finds the first match, as a terminal shows the text. It looks only at what is new, so
+    /// `pattern` must always be the same.
+    pub fn search(&mut self, pattern: &Pattern) -> Option<Match> {
+        let search = self.search.get_or_insert_with(|| Search::new(pattern.clone()));
+        let gaps = std::mem::take(&mut self.gaps).into_iter().map(|offset| (offset, true));
+        for (until, is_gap) in gaps.chain([(self.bytes.len(), false)]) {
+            let found = search.add(&self.bytes[self.searched..until]);
+            self.searched = until;
+            if let Some(found) = found.filter(|found| !(is_gap && found.is_doubtful)) {
+                let is_open_ended = found.is_open_ended && !is_gap;
+                return Some(Match { end: until.saturating_sub(found.bytes_after), is_open_ended });
+            } else if is_gap {
+                search.note_gap();
+            }
+        }
+        None
     }
 
     /// Lets go of what came after a match. Returns the position after it, and its last byte's time.

@@ -62,3 +62,18 @@ pub fn first_fitting<'a, T>(
     };
     Ok(bands.iter().find(fits))
 }
+
+/// The conditions that are not given, and for lack of which a band before the fitting one is passed
+/// over.
+pub fn undecided<'a, T>(
+    bands: &'a [T],
+    when: impl Fn(&T) -> &When + 'a,
+    conditions: &'a Conditions,
+) -> impl Iterator<Item = &'a String> {
+    let may_fit = |when: &&When| {
+        when.iter()
+            .all(|(name, wanted)| conditions.get(name).is_none_or(|given| admits(wanted, given)))
+    };
+    let lacking = |when: &'a When| when.keys().find(|name| !conditions.contains_key(*name));
+    bands.iter().map(when).filter(may_fit).map_while(lacking)
+}

@@ -32,6 +32,23 @@ fn check_signs(limit: &Limit, band: Option<&Band>) -> Result<(), String> {
     }
 }
 
+/// Refuses a key that would have no part in the verdict.
+fn check_all_used(limit: &Limit, comparator: Comparator) -> Result<(), String> {
+    let is_exact = !comparator.uses_low() && !comparator.uses_high();
+    let unused = [
+        ("low", limit.low.is_some() && !comparator.uses_low()),
+        ("high", limit.high.is_some() && !comparator.uses_high()),
+        ("guardband_pct", limit.guardband_pct.is_some_and(|percent| percent != 0.0) && is_exact),
+    ];
+    if let Some((key, _)) = unused.into_iter().find(|&(_, is_unused)| is_unused) {
+        Err(format!("{comparator} does not look at its `{key}`"))
+    } else if limit.tolerance_pct.is_some() && limit.tolerance_abs.is_some() {
+        Err("it has both `tolerance_pct` and `tolerance_abs`".into())
+    } else {
+        Ok(())
+    }
+}
+
 impl Bounds {
     /// `band` is that of the characteristic, if the limit needs one. It also returns a warning.
     pub fn new(limit: &Limit, band: Option<&Band>) -> Result<(Self, Option<String>), String> {
@@ -39,7 +56,7 @@ impl Bounds {
         check_signs(limit, band)?;
         let comparator = limit.comparator.unwrap_or_default();
         let nominal = limit.nominal.or(band.and_then(|band| band.value));
-        let has_tolerance = limit.tolerance_pct.is_some() || limit.tolerance_abs.is_some();
+        let has_tolerance = limit.has_tolerance();
         let tolerance = nominal.and_then(|nominal| {
             limit.tolerance_pct.map(|pct| nominal.abs() * pct / 100.0).or(limit.tolerance_abs)
         });
@@ -63,10 +80,11 @@ impl Bounds {
             (None, Some(_)) => around(accuracy.unwrap_or(0.0)),
             (None, None) => [limit.low, limit.high],
         };
-        let low = low.filter(|_| !matches!(comparator, Le | Lt | Eq | Ne));
-        let high = high.filter(|_| !matches!(comparator, Ge | Gt | Eq | Ne));
+        let low = low.filter(|_| comparator.uses_low());
+        let high = high.filter(|_| comparator.uses_high());
         let bounds = Self { low, high, nominal, comparator };
         bounds.check()?;
+        check_all_used(limit, comparator)?;
         let narrowed = tolerance.map(tidy).zip(accuracy.map(tidy)).filter(|(ours, its)| ours < its);
         let warning = narrowed.map(|(ours, its)| {
             format!("the tolerance of ±{ours} replaces the band's ±{its}, and so narrows it")
@@ -113,6 +131,13 @@ impl Bounds {
     const fn excludes(&self) -> (bool, bool) {
         use Comparator::*;
         (matches!(self.comparator, Gt | Gtle | Gtlt), matches!(self.comparator, Lt | Gelt | Gtlt))
+    }
+
+    /// Whether each value from `least` to `most` is within the bounds.
+    pub fn admit_all(&self, least: f64, most: f64) -> bool {
+        let excluded = self.nominal.filter(|_| self.comparator == Comparator::Ne);
+        let has_a_hole = excluded.is_some_and(|hole| (least..=most).contains(&hole));
+        self.admit(least) && self.admit(most) && !has_a_hole
     }
 
     /// Whether `value`, which must be finite, is within the bounds.

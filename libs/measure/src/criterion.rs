@@ -3,7 +3,7 @@
 use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure, suggest};
 
-use crate::bands::first_fitting;
+use crate::bands::{first_fitting, undecided};
 use crate::bounds::Bounds;
 use crate::limit::Limit;
 use crate::product::{Band, Characteristic};
@@ -38,10 +38,33 @@ fn characteristic_of<'a>(
     })
 }
 
+/// Whether two names differ only in the case or the order of their letters. `vin` and `vout`, or
+/// `temp1` and `temp2`, are alike too, and are meant to differ.
+fn has_the_letters_of(one: &str, other: &str) -> bool {
+    let letters = |name: &str| {
+        let mut letters = Vec::from_iter(name.to_lowercase().chars());
+        letters.sort_unstable();
+        letters
+    };
+    letters(one) == letters(other)
+}
+
 fn band_of<'a>(
     request: &Measure,
     (id, characteristic): (&String, &'a Characteristic),
 ) -> Result<&'a Band, String> {
+    // A specification has bands for conditions that a test does not give, so only a near miss is
+    // taken for a mistake.
+    let is_named =
+        |name: &String| characteristic.bands.iter().any(|band| band.when.contains_key(name));
+    let unused = request.conditions.keys().filter(|name| !is_named(name)).map(String::as_str);
+    for name in undecided(&characteristic.bands, |band| &band.when, &request.conditions) {
+        if let Some(given) = unused.clone().find(|given| has_the_letters_of(given, name)) {
+            return Err(format!(
+                "a band of `{id}` needs the condition `{name}`, and `{given}` is given"
+            ));
+        }
+    }
     first_fitting(&characteristic.bands, |band| &band.when, &request.conditions)?.ok_or_else(|| {
         let mut named = characteristic.bands.iter().flat_map(|band| band.when.keys());
         match named.find(|name| !request.conditions.contains_key(*name)) {
@@ -85,7 +108,8 @@ impl Criterion {
             );
         }
         let fitting = first_fitting(&outer.bands, |band| &band.when, &request.conditions)?;
-        let limit = fitting.unwrap_or(outer);
+        let merged = fitting.map(|band| band.within(outer));
+        let limit = merged.as_ref().unwrap_or(outer);
         let characteristic = characteristic_of(request, limit)?;
         let labels = Self {
             characteristic_id: characteristic
@@ -112,13 +136,19 @@ impl Criterion {
         } else if !outer.bands.is_empty() && fitting.is_none() && !has_numbers && band.is_none() {
             return Err("none of the limit's `bands` fits these conditions".into());
         }
+        if let Some(name) = undecided(&outer.bands, |band| &band.when, &request.conditions).next() {
+            let guess = suggest::did_you_mean(name, request.conditions.keys().map(String::as_str));
+            return Err(format!(
+                "one of its `bands` needs the condition `{name}`, which is not given{guess}"
+            ));
+        }
         let (bounds, warning) = Bounds::new(limit, band)?;
         let guard = limit.guardband_pct.or(request.guardband_pct);
         let of_product = band
             .and_then(|band| band.unit.as_ref())
             .or(characteristic.and_then(|(_, found)| found.unit.as_ref()));
         let unit = one_unit([
-            limit.unit.as_ref().or(outer.unit.as_ref()),
+            limit.unit.as_ref(),
             of_product.filter(|_| band.is_some() || limit.unit.is_none()),
             band.and_then(|band| {
                 band.accuracy.as_ref().filter(|accuracy| accuracy.absolute.is_some())?.unit.as_ref()
@@ -128,6 +158,11 @@ impl Criterion {
         ])?;
         let bounds = guard.map_or(Ok(bounds), |percent| bounds.guarded(percent))?;
         Ok(Self { bounds: Some(bounds), unit, warning, ..labels })
+    }
+
+    /// Whether it judges, and passes each value from `least` to `most`.
+    pub fn admits_all(&self, least: f64, most: f64) -> bool {
+        self.bounds.is_some_and(|bounds| bounds.admit_all(least, most))
     }
 
     /// `unit` is that of what is measured, where that is known.

@@ -21,6 +21,8 @@ pub struct Reading {
     pub source: Option<String>,
     pub instrument: Option<InstrumentUsed>,
     pub own: bool,
+    /// What is odd about a value that is judged all the same.
+    pub remark: Option<String>,
     pub time: WallTime,
 }
 
@@ -35,7 +37,7 @@ impl Reading {
         let unit = read.as_ref().ok().and_then(|quantity| quantity.unit.clone());
         let value = read.map(|quantity| quantity.value);
         let source = Some(name.to_string());
-        Self { value, unit, source, instrument: Some(instrument), own: false, time }
+        Self { value, unit, source, instrument: Some(instrument), own: false, remark: None, time }
     }
 
     /// The reading for a `value` that the caller gave, or failed to give.
@@ -44,6 +46,14 @@ impl Reading {
         let missing = || Failure::new(ErrorType::NoValue, "it has no value", cause);
         let value = request.value.ok_or_else(missing);
         let source = request.read_from.as_ref().map(ToString::to_string);
-        Self { value, unit: request.unit.clone(), source, instrument, own: false, time }
+        Self {
+            value,
+            unit: request.unit.clone(),
+            source,
+            instrument,
+            own: false,
+            remark: None,
+            time,
+        }
     }
 }

@@ -17,7 +17,8 @@ table! {
         ;
         /// The channel to read, such as "dmm.voltage". Give this, `signal` or `value`.
         channel: Option<Name>,
-        /// `Message.Signal`: its latest value since the last driving call, or else its next.
+        /// `Message.Signal`: its latest value since the last driving call if that is valid and
+        /// fresh, or else its next valid one.
         signal: Option<String>,
         /// A value that the caller has read or computed.
         value: Option<f64>,
@@ -30,8 +31,12 @@ table! {
         bus: Option<Name>,
         /// Take a frame that the rig itself sent too. Default false.
         own: Option<bool>,
-        /// How long a signal's frame may take to come, and how old it may be. Default "1s".
+        /// Take an invalid frame too, such as one with a wrong checksum. Default false.
+        invalid: Option<bool>,
+        /// How long a signal's frame may take to come. Default "1s".
         within: Option<Span>,
+        /// How old a signal's frame may be. Default: three periods, and at most `within`.
+        max_interval: Option<Span>,
         /// What it is recorded as. Default: the characteristic, signal or channel.
         name: Option<String>,
         /// Such as {"low": 4.5, "high": 5.5} or {"nominal": 5, "tolerance_pct": 10}. Default: the

@@ -19,7 +19,8 @@ pub fn judge(request: &Measure, reading: Reading) -> Result<Measurement, Failure
     let unchecked = unit.as_ref().filter(|_| states_none && reading.value.is_ok());
     let unchecked =
         unchecked.map(|unit| format!("its source states no unit, so {unit} is unchecked"));
-    let warnings = Vec::from_iter(warning.into_iter().chain(unchecked));
+    let warnings =
+        Vec::from_iter(warning.into_iter().chain(unchecked).chain(reading.remark.clone()));
     let unit = reading.unit.clone().filter(|unit| !unit.trim().is_empty()).or(unit);
     let in_unit = unit.as_ref().map(|unit| format!(" {unit}")).unwrap_or_default();
     let value = reading.value.as_ref().ok().copied().filter(|value| value.is_finite());

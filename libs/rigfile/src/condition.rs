@@ -4,7 +4,7 @@ mod comparison;
 #[cfg(test)]
 mod tests;
 
-use regex::bytes::Regex;
+use rigd_base::pattern::Pattern;
 use rigd_base::text::{printable, shortened};
 use rigd_base::{ErrorType, Failure, limits, suggest};
 use rigd_frames::Name;
@@ -20,10 +20,10 @@ const FORMS: &str = "write `Message.Signal > 75`, `PORT ~ PATTERN` or `error_fra
 /// A condition whose names were found in a rig file.
 #[derive(Clone, Debug)]
 pub enum Condition {
-    Signal(Comparison),
+    Signal(Box<Comparison>),
     Text {
         port: Name,
-        pattern: Regex,
+        pattern: Pattern,
     },
     /// An error frame on the bus, or on any bus if none is named.
     ErrorFrame {
@@ -45,7 +45,7 @@ impl Condition {
             let port = resource(subject, ResourceKind::Uart, rig)?;
             return Ok(Self::Text {
                 port,
-                pattern: rigd_base::pattern::compile("the pattern", unquoted(pattern))?,
+                pattern: Pattern::new("the pattern", unquoted(pattern))?,
             });
         }
         let (bus, subject) = match subject.split_once(':') {
@@ -57,7 +57,8 @@ impl Condition {
         } else if rig.uart.contains_key(subject) && rig.catalog.signal(None, subject).is_err() {
             Err(malformed(text, "a port takes `~` and a pattern"))
         } else if !test.is_empty() {
-            Comparison::parse(&rig.catalog, bus.as_ref(), subject, test).map(Self::Signal)
+            let comparison = Comparison::parse(rig, bus.as_ref(), subject, test)?;
+            Ok(Self::Signal(Box::new(comparison)))
         } else if !subject.replace(['-', ' '], "_").eq_ignore_ascii_case(ERROR_FRAME) {
             let guess = suggest::did_you_mean(subject, [ERROR_FRAME]);
             Err(malformed(text, &format!("it compares nothing{guess}")))
@@ -69,7 +70,7 @@ impl Condition {
     }
 
     /// The bus or port that it looks at, or `None` for every bus.
-    pub const fn resource(&self) -> Option<&Name> {
+    pub fn resource(&self) -> Option<&Name> {
         match self {
             Self::Signal(comparison) => Some(comparison.bus()),
             Self::Text { port, .. } => Some(port),

@@ -2,6 +2,7 @@
 
 mod names;
 mod provenance;
+mod readers;
 mod relations;
 mod schema;
 

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use rigd_base::text::{printable, shortened};
+use rigd_base::values::IdNumber;
 use rigd_base::{Failure, suggest};
 use rigd_frames::{Name, Pdu};
 
@@ -26,6 +27,8 @@ pub struct FoundMessage<'a> {
     pub bus: &'a Name,
     pub database: &'a Database,
     pub message: &'a Message,
+    /// The J1939 address whose frames are meant, if a reader has chosen one.
+    pub source: Option<u8>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,7 +42,9 @@ impl FoundSignal<'_> {
     /// The signal's value in a PDU of its bus, or `None` if the PDU does not carry it.
     pub fn value_in(self, pdu: Pdu<'_>) -> Option<Value> {
         let message = self.owner.database.message_of(pdu)?;
-        std::ptr::eq(message, self.owner.message)
+        let source = self.owner.source;
+        let is_chosen = source.is_none() || source == message.source_of(pdu.id);
+        (std::ptr::eq(message, self.owner.message) && is_chosen)
             .then(|| message.decode_signal(self.index, pdu.data))?
     }
 }
@@ -60,6 +65,22 @@ impl<'a> FoundMessage<'a> {
         pick_signal(typed, &format!("signal of {}", self.message.name), self.signals())
     }
 
+    /// `typed` is what follows the `@` in a name.
+    fn sent_by(self, typed: Option<&str>) -> Result<Self, Failure> {
+        let Some(typed) = typed else { return Ok(self) };
+        let number = typed.parse().ok().and_then(|IdNumber(number)| u8::try_from(number).ok());
+        let problem = match number {
+            Some(_) if self.message.j1939 => return Ok(Self { source: number, ..self }),
+            Some(_) => {
+                format!("{} is no J1939 message, so it has no sender's address", self.message.name)
+            }
+            None => format!("`{}` is not a J1939 address", shortened(typed, 32)),
+        };
+        let remedy =
+            "`@` chooses a J1939 sender by its address from 0 to 0xff, as in `Tyre.Pressure@0x31`";
+        Err(Failure::invalid_argument(printable(&problem), remedy))
+    }
+
     fn place(self) -> String {
         format!("on {} with id 0x{}", self.bus, self.message.id)
     }
@@ -67,7 +88,8 @@ impl<'a> FoundMessage<'a> {
 
 impl fmt::Display for FoundSignal<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.owner.message.name, self.signal.name)
+        write!(f, "{}.{}", self.owner.message.name, self.signal.name)?;
+        self.owner.source.map_or(Ok(()), |source| write!(f, "@{source:#04x}"))
     }
 }
 
@@ -77,9 +99,19 @@ impl Catalog {
     }
 
     pub fn load(&mut self, bus: &Name, files: Vec<DbcFile>) -> Result<Vec<Warning>, LoadError> {
-        let (database, warnings) = Database::of_files(&files)?;
+        self.load_over(bus, Vec::new(), files)
+    }
+
+    /// A message of `files` takes the place of the one with its id in `base`, with no doubt.
+    pub fn load_over(
+        &mut self,
+        bus: &Name,
+        base: Vec<DbcFile>,
+        files: Vec<DbcFile>,
+    ) -> Result<Vec<Warning>, LoadError> {
+        let (database, warnings) = Database::of_layers(&base, &files)?;
         self.insert(bus.clone(), database);
-        self.files.insert(bus.clone(), files);
+        self.files.insert(bus.clone(), [base, files].concat());
         Ok(warnings)
     }
 
@@ -108,7 +140,12 @@ impl Catalog {
         let buses =
             self.databases.iter().filter(move |(name, _)| bus.is_none_or(|bus| bus == *name));
         buses.flat_map(|(bus, database)| {
-            database.messages().iter().map(move |message| FoundMessage { bus, database, message })
+            database.messages().iter().map(move |message| FoundMessage {
+                bus,
+                database,
+                message,
+                source: None,
+            })
         })
     }
 
@@ -154,6 +191,31 @@ impl Catalog {
         self.require_dbc(bus)?;
         pick_signal(typed, "signal", self.messages(bus).flat_map(FoundMessage::signals))
     }
+
+    /// As [`Self::message`], for a reader. It may choose a J1939 sender, as in `Tyre@0x31`.
+    pub fn received_message<'a>(
+        &'a self,
+        bus: Option<&'a Name>,
+        typed: &str,
+    ) -> Result<FoundMessage<'a>, Failure> {
+        let (name, source) = split_source(typed);
+        self.message(bus, name)?.sent_by(source)
+    }
+
+    /// As [`Self::signal`], for a reader. It may choose a J1939 sender, as in `Tyre.Pressure@0x31`.
+    pub fn received_signal<'a>(
+        &'a self,
+        bus: Option<&'a Name>,
+        typed: &str,
+    ) -> Result<FoundSignal<'a>, Failure> {
+        let (name, source) = split_source(typed);
+        let found = self.signal(bus, name)?;
+        Ok(FoundSignal { owner: found.owner.sent_by(source)?, ..found })
+    }
+}
+
+fn split_source(typed: &str) -> (&str, Option<&str>) {
+    typed.split_once('@').map_or((typed, None), |(name, source)| (name, Some(source)))
 }
 
 fn pick_signal<'a>(

@@ -17,7 +17,8 @@ pub struct Database {
 
 impl Database {
     /// Adds `message`. If it takes the place of a different one with its id, that is returned.
-    pub(crate) fn insert(&mut self, message: Message) -> Option<Message> {
+    /// Unless `is_meant_to`, that leaves the message in doubt.
+    pub(crate) fn insert(&mut self, message: Message, is_meant_to: bool) -> Option<Message> {
         match self.by_id.entry(message.id) {
             Entry::Vacant(vacant) => {
                 vacant.insert(self.messages.len());
@@ -27,7 +28,11 @@ impl Database {
             Entry::Occupied(occupied) => {
                 let slot = &mut self.messages[*occupied.get()];
                 let old = std::mem::replace(slot, message);
-                (old != *slot).then_some(old)
+                let old = (old != *slot).then_some(old)?;
+                if !is_meant_to {
+                    slot.doubt_for(&old);
+                }
+                Some(old)
             }
         }
     }
@@ -61,6 +66,17 @@ impl Database {
     #[inline]
     pub fn index_of(&self, pdu: Pdu<'_>) -> Option<usize> {
         self.index_of_id(pdu.id)
+    }
+
+    /// Whether the database has a J1939 message with the PGN of `message` for another sender.
+    pub(crate) fn shares_its_pgn(&self, message: &Message) -> bool {
+        let [_, with_source, pgn] = j1939_keys(message.id);
+        let mut others = self.messages.iter().filter(|other| other.j1939);
+        message.j1939
+            && others.any(|other| {
+                let [_, other_with_source, other_pgn] = j1939_keys(other.id);
+                other_pgn == pgn && other_with_source != with_source
+            })
     }
 
     pub fn message_of(&self, pdu: Pdu<'_>) -> Option<&Message> {

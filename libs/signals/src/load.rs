@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rigd_base::file;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::database::Database;
 use crate::warning::{Warning, Warnings};
@@ -57,12 +57,21 @@ impl Database {
         Self::of_files(&[DbcFile { path: path.to_owned(), bytes: bytes.into() }])
     }
 
-    /// Where two messages have one id, the later is used.
+    /// Where two messages have one id, the later is used, and is in doubt.
     pub fn of_files(files: &[DbcFile]) -> Result<(Self, Vec<Warning>), LoadError> {
+        Self::of_layers(&[], files)
+    }
+
+    /// A message of `files` is meant to take the place of the one with its id in `base`.
+    pub(crate) fn of_layers(
+        base: &[DbcFile],
+        files: &[DbcFile],
+    ) -> Result<(Self, Vec<Warning>), LoadError> {
         let mut database = Self::default();
         let mut all_warnings = Vec::new();
         let mut ids_by_name = FxHashMap::default();
-        for DbcFile { path, bytes } in files {
+        let mut ids_over_base = FxHashSet::default();
+        for (index, DbcFile { path, bytes }) in base.iter().chain(files).enumerate() {
             if bytes.len() as u64 > limits::FILE_BYTES {
                 return Err(LoadError::TooLarge(path.clone()));
             }
@@ -80,7 +89,8 @@ impl Database {
                     warnings
                         .add(line, format!("{name} is also the name of id 0x{other}; rename one"));
                 }
-                if let Some(old) = database.insert(message) {
+                let is_meant_to = index >= base.len() && ids_over_base.insert(id);
+                if let Some(old) = database.insert(message, is_meant_to) {
                     let doubt =
                         format!("{name} replaces the earlier {}: both have id 0x{id}", old.name);
                     warnings.add(line, doubt);

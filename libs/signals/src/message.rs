@@ -1,5 +1,6 @@
 //! Messages and signals, and decoding.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -23,6 +24,8 @@ pub struct Message {
     pub cycle_time: Option<Duration>,
     /// The signals are in the order of the file. No two have the same name.
     pub signals: Vec<Signal>,
+    /// Why frames with its id may be of another message.
+    pub doubt: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +45,8 @@ pub struct Signal {
     pub choices: Vec<(i128, String)>,
     /// What selects the signal, if it is not always present.
     pub selector: Option<Selector>,
+    /// Why its bits may mean something else.
+    pub(crate) doubt: Option<String>,
     pub(crate) field: Field,
     pub(crate) scale: Scale,
     pub(crate) start_bits: u64,
@@ -100,6 +105,24 @@ impl Message {
         std::iter::successors(signal.selector.as_ref(), |selector| {
             self.signals[selector.multiplexer].selector.as_ref()
         })
+    }
+
+    /// The number of frames among which one has `signal`, if the pages come in turn.
+    pub(crate) fn pages_around(&self, signal: &Signal) -> u32 {
+        let pages_of = |selector: &Selector| {
+            let all = self.signals.iter().filter_map(|other| other.selector.as_ref());
+            let siblings = all.filter(|other| other.multiplexer == selector.multiplexer);
+            let firsts = siblings.flat_map(|other| &other.values).map(|range| *range.start());
+            // The database may list only some of the pages that are sent.
+            BTreeSet::from_iter(firsts).len().max(2) as u32
+        };
+        self.selectors(signal).map(pages_of).fold(1, u32::saturating_mul)
+    }
+
+    /// The address of the node that has sent a frame with `id`, if this is a J1939 message.
+    #[inline]
+    pub fn source_of(&self, id: CanId) -> Option<u8> {
+        self.j1939.then_some(id.number() as u8)
     }
 
     /// The length of the frames that [`Self::encode`] makes: FD has only some lengths above 8.

@@ -64,7 +64,26 @@ struct Traced {
     unit: String,
     message: usize,
     signal: usize,
-    thinner: Thinner,
+    /// The J1939 address whose frames it takes, if its name gives one.
+    source: Option<u8>,
+    /// Each J1939 sender has a trace of its own.
+    thinners: BTreeMap<Option<u8>, Thinner>,
+}
+
+impl Traced {
+    /// The name, bus, unit and samples of each trace. There is one even if nothing came.
+    fn by_sender(mut self) -> Vec<(String, Name, String, Thinner)> {
+        if self.thinners.is_empty() {
+            self.thinners.insert(None, Thinner::new(TRACE_POINTS));
+        }
+        let has_several = self.thinners.len() > 1;
+        let traces = self.thinners.into_iter().take(limits::TRACES).map(|(source, thinner)| {
+            let mut name = self.name.clone();
+            name.extend(source.filter(|_| has_several).map(|source| format!("@{source:#04x}")));
+            (name, self.bus.clone(), self.unit.clone(), thinner)
+        });
+        traces.collect()
+    }
 }
 
 pub struct Collector {
@@ -87,12 +106,13 @@ impl Collector {
         let mut traced: Vec<Traced> = Vec::new();
         for name in signals {
             for (bus, _) in rig.catalog.databases() {
-                let Ok(found) = rig.catalog.signal(Some(bus), name) else { continue };
+                let Ok(found) = rig.catalog.received_signal(Some(bus), name) else { continue };
                 let (message, signal) = (found.owner.index(), found.index);
                 let (name, unit) = (found.to_string(), found.signal.unit.clone());
                 if !traced.iter().any(|other| other.name == name && other.bus == *bus) {
-                    let thinner = Thinner::new(TRACE_POINTS);
-                    traced.push(Traced { name, bus: bus.clone(), unit, message, signal, thinner });
+                    let (bus, source, thinners) =
+                        (bus.clone(), found.owner.source, BTreeMap::new());
+                    traced.push(Traced { name, bus, unit, message, signal, source, thinners });
                 }
             }
         }
@@ -121,10 +141,17 @@ impl Collector {
                 let carried =
                     |traced: &&mut Traced| traced.message == index && traced.bus == event.resource;
                 for traced in self.traced.iter_mut().filter(carried) {
-                    if let Some(value) =
-                        database.messages()[index].decode_signal(traced.signal, pdu.data)
+                    let message = &database.messages()[index];
+                    let source = message.source_of(pdu.id);
+                    if let Some(value) = message.decode_signal(traced.signal, pdu.data)
+                        && (traced.source.is_none() || traced.source == source)
                     {
-                        traced.thinner.push(Sample { seq: event.seq, time, value });
+                        let thinner = traced.thinners.entry(source);
+                        thinner.or_insert_with(|| Thinner::new(TRACE_POINTS)).push(Sample {
+                            seq: event.seq,
+                            time,
+                            value,
+                        });
                     }
                 }
             }
@@ -193,7 +220,8 @@ impl Collector {
         self.faults
             .iter_mut()
             .for_each(|span| span.until = span.until.filter(|&until| until <= end));
-        let traces = self.traced.into_iter().map(|Traced { name, bus, unit, thinner, .. }| {
+        let traces = self.traced.into_iter().flat_map(Traced::by_sender);
+        let traces = traces.map(|(name, bus, unit, thinner)| {
             let point = |Sample { time, value, .. }| TracePoint {
                 t: time.as_secs_f64(),
                 value: Some(value.as_f64()).filter(|number| number.is_finite()),

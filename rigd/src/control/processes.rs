@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rigd_api::ops::{JobId, JobKind};
+use rigd_base::pattern::{Pattern, Search};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 use rigd_rigfile::{PROGRAM_TIMEOUT, Permission, ProcessConfig, Restart};
@@ -24,8 +25,6 @@ const RESTARTING: &str = "process_restart";
 /// A program with no test of readiness is ready once it has run for this long.
 const SETTLING: Duration = Duration::from_millis(250);
 const PROBE_PAUSE: Duration = Duration::from_millis(100);
-/// `ready` is looked for in this much of the latest output.
-const SEARCHED_BYTES: usize = 16 << 10;
 
 /// This is `None` while the process is starting, or waits to start again.
 type Readiness = Option<Result<(), Failure>>;
@@ -200,18 +199,15 @@ impl Process {
 
     /// Takes the program's output to its port, and cancels `matched` when `ready` matches.
     fn tap(&self, matched: CancellationToken) -> child::Tap {
-        let build = |pattern| rigd_base::pattern::compile("`ready`", pattern).ok();
-        let pattern = self.config.ready.as_deref().and_then(build);
-        let (port, latest) = (Arc::clone(&self.port), Mutex::new(Vec::new()));
+        let pattern =
+            self.config.ready.as_deref().and_then(|ready| Pattern::new("`ready`", ready).ok());
+        let (port, search) = (Arc::clone(&self.port), pattern.map(Search::new).map(Mutex::new));
         Arc::new(move |bytes| {
             port.driver.feed(bytes);
-            if let Some(pattern) = pattern.as_ref().filter(|_| !matched.is_cancelled()) {
-                let latest = &mut *latest.lock();
-                latest.drain(..latest.len().saturating_sub(SEARCHED_BYTES));
-                latest.extend_from_slice(bytes);
-                if pattern.is_match(latest) {
-                    matched.cancel();
-                }
+            if let Some(search) = search.as_ref().filter(|_| !matched.is_cancelled())
+                && search.lock().add(bytes).is_some()
+            {
+                matched.cancel();
             }
         })
     }

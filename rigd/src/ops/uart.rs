@@ -1,8 +1,8 @@
 //! `uart_read`.
 
-use regex::bytes::Regex;
 use rigd_api::ops::{UartRead, UartText};
 use rigd_api::view::{GapView, unfinished_character};
+use rigd_base::pattern::Pattern;
 use rigd_base::text::shortened;
 use rigd_frames::WallTime;
 use rigd_judge::quiet::Quiet;
@@ -39,9 +39,9 @@ impl Answer for UartRead {
 }
 
 /// A pattern can be costly, and must not hold up other calls.
-pub(super) async fn compile(pattern: &str) -> Result<Regex, Failure> {
+pub(super) async fn compile(pattern: &str) -> Result<Pattern, Failure> {
     let pattern = pattern.to_owned();
-    off_thread(move || rigd_base::pattern::compile("`until`", &pattern)).await
+    off_thread(move || Pattern::new("`until`", &pattern)).await
 }
 
 fn result_of(received: &Received, gaps: Vec<GapView>, truncated: bool, cursor: Seq) -> UartText {
@@ -90,7 +90,7 @@ async fn read_some(mut scan: Scan<'_>, request: &UartRead) -> Result<UartText, F
 /// Gathers text until `pattern` has matched for certain. The error says why there is no match.
 async fn search(
     scan: &mut Scan<'_>,
-    pattern: &Regex,
+    pattern: &Pattern,
 ) -> Result<(Received, Result<Match, Stop>), Failure> {
     let mut received = Received::default();
     let mut searched = 0;
@@ -135,7 +135,7 @@ async fn search(
 async fn read_until(
     mut scan: Scan<'_>,
     request: &UartRead,
-    pattern: &Regex,
+    pattern: &Pattern,
 ) -> Result<UartText, Failure> {
     let (mut received, found) = search(&mut scan, pattern).await?;
     let matched_at = found.map(|found| {

@@ -105,14 +105,18 @@ fn a_window_keeps_its_peak_and_the_latest_value_has_an_age() {
         (call["count"], call["timeout"]) = (count.into(), "30s".into());
         daemon.ok("can_send", call);
     }
-    let window =
-        daemon.ok("signal_read", json!({"signal": "Door.Angle", "cursor": 0, "limit": 10}));
+    let window = daemon
+        .ok("signal_read", json!({"signal": "Door.Angle", "cursor": 0, "limit": 10, "own": true}));
     let totals = ["count", "min", "max", "value", "thinned"].map(|field| &window[field]);
     assert_eq!(json!(totals), json!([1402, 10.0, 99.0, 20.0, true]));
     let points = items(&window["points"]);
     assert!(points.len() <= 10 && points.iter().any(|point| point["value"] == 99.0));
 
-    let latest = || daemon.ok("signal_read", json!({"signal": "door.lock"}));
+    let left_out = daemon.ok("signal_read", json!({"signal": "Angle"}));
+    assert!(left_out["value"].is_null() && text(&left_out["summary"]).contains("`own: true`"));
+
+    let present = json!({"signal": "door.lock", "own": true, "max_interval": "5m"});
+    let latest = || daemon.ok("signal_read", present.clone());
     wait_until("the value to age past the first look back", || float(&latest()["age"]) > 0.3);
     let latest = latest();
     assert_eq!(
@@ -127,13 +131,14 @@ fn a_gap_since_the_latest_value_is_reported_with_it() {
     daemon.ok("can_send", door(json!({"Angle": 1})));
     fs::write(daemon.bench.path("rig.toml"), RIG.replace("fd = false", "fd = true")).unwrap();
     hang_up(&mut daemon, "reloaded");
-    let stale = daemon.ok("signal_read", json!({"signal": "Angle"}));
+    let present = || json!({"signal": "Angle", "own": true, "max_interval": "5m"});
+    let stale = daemon.ok("signal_read", present());
     assert!(
         stale["value"] == 1.0 && text(&stale["summary"]).contains("data may be missing"),
         "{stale}"
     );
     daemon.ok("can_send", door(json!({"Angle": 2})));
-    assert_eq!(daemon.ok("signal_read", json!({"signal": "Angle"}))["gaps"], json!([]));
+    assert_eq!(daemon.ok("signal_read", present())["gaps"], json!([]));
     let window = daemon.ok("signal_read", json!({"signal": "Angle", "cursor": 0}));
     assert_eq!(items(&window["gaps"]).len(), 1);
 }

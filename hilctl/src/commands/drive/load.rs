@@ -42,6 +42,10 @@ pub struct Args {
     #[arg(long = "response", value_name = "ID", value_parser = hex_id)]
     response_id: Option<IdNumber>,
 
+    /// Take only an answer with these bytes, such as '05 62 *' [default: any but a UDS refusal]
+    #[arg(long, value_name = "BYTES", requires = "response_id")]
+    response_data: Option<String>,
+
     /// Count a request as unanswered after this long [default: 1s]
     #[arg(long, value_name = "DURATION", requires = "response_id")]
     timeout: Option<Span>,

@@ -77,7 +77,8 @@ fn renderer(path: &Path) -> Result<Render> {
 impl Args {
     fn traces<'a>(&self, catalog: &'a Catalog, bus: Option<&'a Name>) -> Result<Traces<'a>> {
         let of_the_rig = self.databases.is_empty();
-        let find = |typed: &String| match catalog.signal(bus.filter(|_| of_the_rig), typed) {
+        let find = |typed: &String| match catalog.received_signal(bus.filter(|_| of_the_rig), typed)
+        {
             Ok(found) => Ok(Wanted { found, bus: of_the_rig.then_some(found.owner.bus) }),
             Err(failure) => Err(failure.into()),
         };

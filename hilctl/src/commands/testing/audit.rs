@@ -64,6 +64,10 @@ pub struct Args {
     /// Let a message be late by this many percent of its cycle time [default: 50]
     #[arg(long, value_name = "PERCENT", value_parser = crate::parsers::percent)]
     tolerance: Option<f64>,
+
+    /// Audit the frames that the rig itself sent on the bus too, such as those of a replay.
+    #[arg(long, conflicts_with_all = ["databases", "bus"])]
+    own: bool,
 }
 
 fn kind_parser() -> impl TypedValueParser<Value = FindingKind> {
@@ -86,6 +90,7 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
         nodes: args.nodes,
         ignore: args.ignore,
         tolerance: args.tolerance,
+        own: args.own,
     };
     request.check_rules()?;
     let verdict = match args.databases.as_slice() {

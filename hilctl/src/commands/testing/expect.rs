@@ -33,6 +33,9 @@ pub struct Args {
     /// Judge this message, in place of a signal.
     #[arg(long, value_name = "NAME")]
     message: Option<String>,
+    /// Expect the message to have these bytes, such as '01 ?? a? *'.
+    #[arg(long, value_name = "BYTES")]
+    data: Option<String>,
     /// Look on this bus, if several have the message. Given alone, it stands for any frame.
     #[arg(long, value_name = "NAME")]
     bus: Option<Name>,
@@ -60,6 +63,13 @@ pub struct Args {
     /// Let the longest period exceed the shortest by at most this.
     #[arg(long, value_name = "DURATION")]
     jitter: Option<Span>,
+    /// Let it pause for this long while it is watched [default: three periods]
+    #[arg(long, value_name = "DURATION")]
+    max_interval: Option<Span>,
+    /// Count invalid frames too, such as those with a wrong checksum.
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    invalid: bool,
     /// Count what the rig itself sent too.
     #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -34,6 +34,9 @@ pub struct Args {
     /// Take a frame that the rig itself sent too.
     #[arg(long)]
     own: bool,
+    /// Take an invalid frame too, such as one with a wrong checksum.
+    #[arg(long)]
+    invalid: bool,
     /// Wait this long for the signal's frame [default: 1s]
     #[arg(long, value_name = "DURATION")]
     within: Option<Span>,
@@ -112,6 +115,7 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
         unit: args.unit.filter(|_| value.is_some()),
         bus,
         own: args.own.then_some(true),
+        invalid: args.invalid.then_some(true),
         within,
         name,
         limit: (limit != Limit::default()).then(|| limit.into()),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use rigd_base::BytePattern;
 use rigd_base::values::{IdNumber, Typed, ValueError};
 use rigd_signals::SignalValue;
 
@@ -45,8 +46,8 @@ rigd_base::parsed!(SpanOrImplied, "a duration such as \"200ms\", or true");
 macro_rules! with_subject {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty,)* }) => {
         with_subject!(@all $(#[$meta])* $name {
-            /// The signal to judge, as `Message.Signal`. Give `equals`, `not_equals`, `min` or
-            /// `max` with it.
+            /// The signal to judge, as `Message.Signal`, or `Message.Signal@0x31` for one J1939
+            /// sender. Give `equals`, `not_equals`, `min` or `max` with it.
             signal: String,
             /// The physical value that the signal must have, or a label of its value table.
             equals: SignalValue,
@@ -62,6 +63,9 @@ macro_rules! with_subject {
             message: String,
             /// A CAN id, in place of `message`.
             id: IdNumber,
+            /// The bytes that the frame must have, such as "01 ?? a? *". A `?` is any hex digit, and
+            /// `*` is any further bytes.
+            data: BytePattern,
             /// The bus, which is needed if several have the signal or message. Given alone, it
             /// means any frame.
             bus: Name,
@@ -71,6 +75,9 @@ macro_rules! with_subject {
             pattern: String,
             /// Count what the rig itself sent too. The default is false.
             own: bool,
+            /// Count invalid frames too: those with a wrong checksum or counter, or a value such as
+            /// SNA. The default is false.
+            invalid: bool,
             /// The deadline. For something that must come, the default is "1s".
             within: Span,
         } { $($(#[$doc])* $field: $type,)* });
@@ -123,8 +130,8 @@ with_subject! {
         jitter: Span,
         /// How long `cycle_time` and `jitter` are measured. The default is 20 periods, or "1s".
         over: Span,
-        /// The longest that the message may stay away while it is watched. The default is three
-        /// cycle times, and at least "100ms".
+        /// The longest that the signal or message may stay away while it is watched. The default is
+        /// three periods, from the DBC or else as seen, and at least "20ms".
         max_interval: Span,
         /// Count time from this event, which makes `elapsed` the delay from it. It takes the
         /// arguments from `signal` to `within`.

@@ -32,10 +32,11 @@ impl Operation for Measure {
             _ => return refuse("`channel`, `signal` and `value` do not go together", "give one"),
         }
         let is_read = self.channel.is_some() || self.signal.is_some();
-        if self.signal.is_none()
-            && (self.bus.is_some() || self.own.is_some() || self.within.is_some())
-        {
-            return refuse("`bus`, `own` and `within` need `signal`", "leave them out");
+        let has_times = self.within.is_some() || self.max_interval.is_some();
+        let chooses_frames = self.bus.is_some() || self.own.is_some() || self.invalid.is_some();
+        if self.signal.is_none() && (has_times || chooses_frames) {
+            let problem = "`bus`, `own`, `invalid`, `within` and `max_interval` need `signal`";
+            return refuse(problem, "leave them out");
         } else if is_read && (self.unit.is_some() || self.read_from.is_some()) {
             return refuse("`unit` and `read_from` are for a `value`", "give the unit in `limit`");
         } else if self.record_only && self.limit.is_some() {
@@ -48,6 +49,7 @@ impl Operation for Measure {
         let names = [&self.name, &self.characteristic, &self.unit].into_iter().flatten();
         let labels = names.chain(self.conditions.keys()).map(String::as_str).chain(texts);
         check_names(labels)?;
+        check_wait("`max_interval`", self.max_interval)?;
         check_wait("`within`", self.within)
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rigd_base::text::{counted, shortened};
 use rigd_signals::catalog::{Catalog, FoundMessage, FoundSignal};
+use rigd_signals::reader::{Admitted, MessageReader};
 use serde_json::{Map, Number, Value};
 
 use super::prelude::*;
@@ -180,17 +181,26 @@ impl Operation for ListSignals {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SignalRead {
-    /// The signal, as `Message.Signal`, or just `Signal` if only one message has it.
+    /// The signal, as `Message.Signal`, or just `Signal` if only one message has it. Add `@0x31`
+    /// for one J1939 sender.
     pub signal: String,
     /// The bus. It is needed only if several buses have the signal.
     pub bus: Option<Name>,
     /// Read a window that begins this long ago, such as "10s". With no `since` or `cursor`, only
-    /// the latest value of the last minute is read.
+    /// the present value is read.
     pub since: Option<Span>,
     /// Read a window from an earlier result's cursor.
     pub cursor: Option<Seq>,
     /// How long to wait for a first value if there is none yet.
     pub wait: Option<Span>,
+    /// How old the present value may be. The default is three periods, from the DBC or else as
+    /// seen, and for a message with no period a minute.
+    pub max_interval: Option<Span>,
+    /// Count what the rig itself sent too. The default is false.
+    pub own: Option<bool>,
+    /// Count invalid frames too: those with a wrong checksum or counter, or a value such as SNA.
+    /// The default is false.
+    pub invalid: Option<bool>,
     /// The most points of a window to return, which must be at least 4. The default is 200.
     pub limit: Option<usize>,
 }
@@ -202,10 +212,15 @@ pub struct SignalValues {
     pub signal: String,
     pub bus: Name,
     pub unit: String,
-    /// The last value that was read. It is null if there is none, or if a float was NaN or
-    /// infinite.
+    /// The last value that was read. It is null if there is none, or if `unusable` says why not.
     pub value: Option<Number>,
-    /// What the value table calls it.
+    /// Why the last frame gives no `value`: it is invalid, or too old for the present value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unusable: Option<String>,
+    /// Whether the rig itself sent the last frame.
+    #[serde(default)]
+    pub own: bool,
+    /// What the value table calls the last frame's value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
     /// When it was on the bus, in seconds since the Unix epoch. It is null if there is none.
@@ -225,8 +240,11 @@ pub struct SignalValues {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SignalWindow {
-    /// How many values the window holds.
+    /// How many valid values the window holds.
     pub count: u64,
+    /// How many invalid frames were left out.
+    #[serde(default)]
+    pub invalid_count: u64,
     /// The least value in the window.
     pub min: Option<Number>,
     /// The greatest value in the window.
@@ -247,8 +265,8 @@ pub struct SignalPoint {
 impl Operation for SignalRead {
     const SPEC: Spec = Spec::bench(
         "signal_read",
-        "Read a signal from the recording: its latest value and how old that is, or with `since` \
-         or `cursor` a window, thinned so that peaks survive.",
+        "Read a signal from the recording: its present value if that is valid and fresh, or with \
+         `since` or `cursor` a window, thinned so that peaks survive.",
         r#"{"signal": "BrakeStatus.Pressure", "wait": "1s"}"#,
     )
     .with_dbc()
@@ -258,6 +276,12 @@ impl Operation for SignalRead {
     fn check(&self) -> Result<(), Failure> {
         check_one_start(self.since, self.cursor)?;
         check_wait("`wait`", self.wait)?;
+        check_wait("`max_interval`", self.max_interval)?;
+        refuse_if(
+            self.max_interval.is_some() && (self.since.is_some() || self.cursor.is_some()),
+            "`max_interval` is for the present value, and this reads a window",
+            "leave it out",
+        )?;
         refuse_if(
             self.limit.is_some_and(|limit| limit < 4),
             "`limit` is below 4, and a window keeps its first, last, least and greatest values",
@@ -267,6 +291,13 @@ impl Operation for SignalRead {
     }
 
     fn check_against(&self, rig: &RigFile) -> Result<(), Failure> {
-        rig.catalog.signal(self.bus.as_ref(), &self.signal).map(drop)
+        self.reader(rig).map(drop)
+    }
+}
+
+impl SignalRead {
+    pub fn reader(&self, rig: &RigFile) -> Result<MessageReader, Failure> {
+        let found = rig.catalog.received_signal(self.bus.as_ref(), &self.signal)?;
+        rig.signal_reader(found, Admitted::of(self.own, self.invalid))
     }
 }

@@ -12,6 +12,7 @@ use rigd_rigfile::RigFile;
 
 use crate::bench::{Bench, LeaseRole};
 use crate::handler::Handler;
+use crate::scan::lead_in;
 use crate::timeline::TimelineView;
 
 #[async_trait]
@@ -38,6 +39,9 @@ impl Handler for Expect {
         {
             judge.note_gap(&gap);
         }
+        let look_back = judge.look_back();
+        lead_in(bench, start.cursor, start.time, look_back, &mut |event| judge.recall(event))
+            .await?;
         show_until_ended(bench, &mut judge, start.cursor).await?;
         // When a lease ends the device may be switched off, and its silence then proves nothing.
         bench.check_access()?;

@@ -7,20 +7,20 @@ use rigd_api::ops::{ChannelRead, Measure};
 use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_base::values::Span;
-use rigd_frames::Name;
+use rigd_frames::{MonoTime, Name};
 use rigd_judge::sampler::Sampler;
 use rigd_measure::{Measurement, Reading};
 use rigd_rigfile::RigFile;
 
 use crate::bench::Bench;
 use crate::handler::Handler;
-use crate::scan::Scan;
+use crate::scan::{Scan, lead_in};
 
 #[async_trait]
 impl Handler for Measure {
     fn check_offline(&self, rig: &RigFile, _: &Name) -> Result<(), Failure> {
         if let Some(signal) = &self.signal {
-            rig.catalog.signal(self.bus.as_ref(), signal)?;
+            Sampler::new(self, signal, rig, None, MonoTime::default())?;
         }
         if let Some(channel) = &self.read_from {
             rig.channel(channel)?;
@@ -56,6 +56,8 @@ async fn sample(bench: &dyn Bench, request: &Measure, signal: &str) -> Result<Re
     // A frame can have the very time of the stimulus, and yet have come before it.
     let earliest = stimulus.map_or(bench.cursor(), |stimulus| stimulus.cursor);
     let cursor = bench.position_at(sampler.earliest(), bench.settle().await?).await?.max(earliest);
+    let (time, look_back) = (sampler.earliest(), sampler.look_back());
+    lead_in(bench, cursor, time, look_back, &mut |event| sampler.recall(event)).await?;
     let buses = std::slice::from_ref(sampler.bus());
     let wait = Span(sampler.deadline().since(now));
     let mut scan = Scan::begin(bench, buses, Start::Cursor(cursor), Some(wait)).await?;

@@ -3,8 +3,8 @@
 use rigd_api::ops::FindingKind;
 use rigd_base::text::counted;
 use rigd_frames::{CanFrame, WallTime};
+use rigd_signals::Message;
 use rigd_signals::protect::{ChecksumError, Protection};
-use rigd_signals::{Message, RawType, Signal};
 
 use super::findings::{Findings, Key, example};
 
@@ -15,6 +15,9 @@ pub fn check(
     (message, protection): (&Message, &Protection),
     (stamp, frame): (WallTime, &CanFrame),
 ) {
+    if message.doubt.is_some() {
+        return;
+    }
     let data = frame.data();
     let mut found = |kind, signal, what: &dyn Fn() -> String| {
         findings.add(Key { kind, signal, ..key }, || example(stamp, Some(frame), &what()));
@@ -29,7 +32,8 @@ pub fn check(
     message.decode(data, |index, value| {
         let signal = &message.signals[index];
         // "Not available" and its like usually lie outside the range, and are no fault.
-        if let Some(range) = signal.range.as_ref().filter(|_| is_outside(signal, value.as_f64()))
+        if let Some(range) = signal.range.as_ref().filter(|_| signal.is_out_of_range(value))
+            && message.doubt_about(signal).is_none()
             && signal.label(data).is_none()
         {
             let unit = if signal.unit.is_empty() { "" } else { " " };
@@ -40,14 +44,8 @@ pub fn check(
     });
 }
 
-fn is_outside(signal: &Signal, number: f64) -> bool {
-    let Some(range) = &signal.range else { return false };
-    // Declared limits are often rounded, so the nearest value that the field has is within them.
-    let slack = match signal.raw_type {
-        RawType::Float => number.abs() * f64::from(f32::EPSILON),
-        RawType::Double => 0.0,
-        RawType::Signed | RawType::Unsigned => signal.factor.abs() / 2.0,
-    };
-    let beyond = (range.start() - number).max(number - range.end());
-    number.is_nan() || (beyond > 0.0 && beyond >= slack)
+/// Why something that is checked of `message` could be checked only by a guess.
+pub fn doubt_in(message: &Message) -> Option<&String> {
+    let mut with_a_range = message.signals.iter().filter(|signal| signal.range.is_some());
+    message.doubt.as_ref().or_else(|| with_a_range.find_map(|signal| message.doubt_about(signal)))
 }

@@ -8,11 +8,20 @@ use rigd_base::{ErrorType, Failure};
 
 use crate::time_text::shown;
 
-/// `unjudged` says which frames were not looked at in full, if any.
-pub fn judge(mut audited: Audited, of: &str, unjudged: Option<String>) -> Result<Audited, Failure> {
+/// `unjudged` says which frames were not looked at in full, if any. `left_out` is the number of
+/// the rig's own frames that were not audited.
+pub fn judge(
+    mut audited: Audited,
+    of: &str,
+    unjudged: Option<String>,
+    left_out: u64,
+) -> Result<Audited, Failure> {
     let duration = shown(Duration::try_from_secs_f64(audited.duration).unwrap_or_default());
     let mut scope =
         format!("{} of {} in {duration}", counted(audited.frames, "frame"), printable(of));
+    if left_out > 0 {
+        scope += &format!(", leaving out {} that the rig itself sent", counted(left_out, "frame"));
+    }
     if audited.gaps > 0 {
         scope += &format!("; frames may be missing in {}", counted(audited.gaps, "place"));
     }

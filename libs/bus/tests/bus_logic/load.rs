@@ -6,13 +6,18 @@ use rigd_base::ErrorType;
 use rigd_base::ErrorType::*;
 use rigd_bus::echoes::{Echoes, Stall};
 use rigd_bus::load::Meter;
-use rigd_frames::{GapCause, Name, Origin, Seq};
+use rigd_frames::{Body, CanFrame, Event, GapCause, MonoTime, Name, Origin, Seq, WallOffset};
 use serde_json::{Value, from_value, json};
 
 use crate::{at, frame};
 
 fn echoes() -> Echoes {
     Echoes::new(Duration::from_secs(1))
+}
+
+fn event(time: MonoTime, frame: CanFrame, origin: Origin) -> Event {
+    let (resource, wall_offset) = ("can0".parse().unwrap(), WallOffset::default());
+    Event { seq: Seq::FIRST, time, wall_offset, resource, body: Body::Can { frame, origin } }
 }
 
 fn link() -> BusLink {
@@ -34,13 +39,13 @@ fn run(
     for index in 0..carried {
         let time = at(index * 200);
         assert_eq!(echoes.pace(time, time, &ours, |_| Ok(true)), Ok(None));
-        meter.saw(time, &ours, Origin::Rig, echoes.saw(time, &ours));
+        meter.saw(&event(time, ours, Origin::Rig), echoes.saw(time, &ours));
         // The rig's own frames answer nothing.
-        meter.saw(time, &frame("002#"), Origin::Rig, false);
+        meter.saw(&event(time, frame("002#"), Origin::Rig), false);
         // Nor does the 29-bit id of the same number.
-        meter.saw(time, &frame("00000002#"), Origin::Device, false);
+        meter.saw(&event(time, frame("00000002#"), Origin::Device), false);
         for delay in delay(index) {
-            meter.saw(at(index * 200 + delay), &frame("002#"), Origin::Device, false);
+            meter.saw(&event(at(index * 200 + delay), frame("002#"), Origin::Device), false);
         }
     }
     let (resource, cause) = (Name::rig(), GapCause::SocketOverflow);
@@ -106,6 +111,35 @@ fn a_response_answers_one_request_and_the_others_are_counted() {
     assert_eq!(run(json!({"response_id": 2, "max_unanswered": 2}), 100, false, delay).1, None);
     let twice = run(json!({"response_id": 2}), 100, false, |_| vec![1, 2]).1;
     assert_eq!(twice, Some(Inconclusive));
+}
+
+#[test]
+fn a_refusal_or_an_invalid_frame_is_no_answer_and_response_pending_is_waited_out() {
+    let rig = rigd_rigfile::RigFile::load("demo".as_ref()).unwrap();
+    let responses = |arguments: Value, answers: &[&str]| {
+        let mut request =
+            json!({"bus": "can0", "id": "0x7e0", "data": "0322f190", "rate": 1, "duration": 1});
+        request.as_object_mut().unwrap().extend(arguments.as_object().unwrap().clone());
+        let request: CanLoad = from_value(request).unwrap();
+        let mut meter = Meter::new(&request, &link()).unwrap().checking(&rig);
+        meter.saw(&event(at(0), meter.schedule.frame, Origin::Rig), true);
+        for (time, answer) in (1..).zip(answers) {
+            meter.saw(&event(at(time), frame(answer), Origin::Device), false);
+        }
+        let mut counts = echoes().counts;
+        counts.seen = 1;
+        let (loaded, verdict) = meter.finish(&counts, Vec::new(), Seq::FIRST);
+        let responses = loaded.responses.unwrap();
+        (responses.wrong, responses.latency.map(|latency| latency.max), verdict.is_ok())
+    };
+    let uds = || json!({"response_id": "0x7e8"});
+    assert_eq!(responses(uds(), &["7E8#037F2231"]), (1, None, false));
+    assert_eq!(responses(uds(), &["7E8#037F2278", "7E8#0462F19001"]), (0, Some(0.002), true));
+    let refusal = json!({"response_id": "0x7e8", "response_data": "03 7f *"});
+    assert_eq!(responses(refusal.clone(), &["7E8#037F2231"]), (0, Some(0.001), true));
+    assert_eq!(responses(refusal, &["7E8#0462F19001"]), (1, None, false));
+    let unsigned = responses(json!({"response_id": "0x100"}), &["100#0000000000000000"]);
+    assert_eq!(unsigned, (1, None, false));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::io;
 
 use rigd_api::ops::TableFormat;
 use rigd_logfiles::Record;
-use rigd_signals::Value;
+use rigd_signals::{Message, Value};
 
 use super::{KnownMessage, SignalWriter};
 use crate::table::{self, Cell, Column, Kind, TableWriter};
@@ -22,16 +22,25 @@ const COLUMNS: [Column; 8] = [
 /// Above this a double does not hold every integer.
 const LARGEST_EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
-pub struct Rows(Box<dyn TableWriter>);
+/// The sender's address, which tells apart the nodes that send one J1939 message.
+const SOURCE: Column = Column { name: "source", kind: Kind::Text, optional: true };
+
+pub struct Rows {
+    writer: Box<dyn TableWriter>,
+    has_exact: bool,
+    column_count: usize,
+}
 
 impl Rows {
-    pub fn new(format: TableFormat) -> Self {
-        let columns = match format {
-            TableFormat::Parquet => &COLUMNS[..],
-            // CSV has every digit in `value` already.
-            TableFormat::Csv => &COLUMNS[..COLUMNS.len() - 1],
-        };
-        Self(table::writer(format, "signals", columns).expect("the columns are valid"))
+    pub fn new(format: TableFormat, messages: &[&Message]) -> Self {
+        // CSV has every digit in `value` already.
+        let has_exact = format == TableFormat::Parquet;
+        let has_source = messages.iter().any(|message| message.j1939);
+        let mut columns = Vec::from(COLUMNS);
+        columns.truncate(COLUMNS.len() - usize::from(!has_exact));
+        columns.extend(has_source.then_some(SOURCE));
+        let writer = table::writer(format, "signals", &columns).expect("the columns are valid");
+        Self { writer, has_exact, column_count: columns.len() }
     }
 }
 
@@ -45,13 +54,18 @@ impl SignalWriter for Rows {
         let Some((_, message)) = message else { return Ok(()) };
         let channel = record.channel.to_string();
         let data = record.frame.data();
+        let source = message.source_of(record.frame.id()).map(|source| format!("{source:#04x}"));
         let mut values = Vec::with_capacity(message.signals.len());
         message.decode(data, |index, value| values.push((&message.signals[index], value)));
         for (signal, value) in values {
             let is_integer = !matches!(value, Value::Float(_));
             let is_rounded = is_integer && value.as_f64().abs() >= LARGEST_EXACT;
             let exact = is_rounded.then(|| value.to_string());
-            self.0.add(&[
+            let source = source.as_deref().map_or(Cell::Empty, Cell::Text);
+            let exact = exact.as_deref().map_or(Cell::Empty, Cell::Text);
+            let [eighth, ninth] =
+                if self.has_exact { [exact, source] } else { [source, Cell::Empty] };
+            let cells = [
                 Cell::Timestamp(record.time),
                 Cell::Text(&channel),
                 Cell::Text(&message.name),
@@ -59,13 +73,15 @@ impl SignalWriter for Rows {
                 Cell::Signal(value),
                 Cell::Text(&signal.unit),
                 signal.label(data).map_or(Cell::Empty, Cell::Text),
-                exact.as_deref().map_or(Cell::Empty, Cell::Text),
-            ])?;
+                eighth,
+                ninth,
+            ];
+            self.writer.add(&cells[..self.column_count])?;
         }
-        self.0.drain(out)
+        self.writer.drain(out)
     }
 
     fn finish(self: Box<Self>, out: &mut Vec<u8>) -> io::Result<()> {
-        self.0.finish(out)
+        self.writer.finish(out)
     }
 }

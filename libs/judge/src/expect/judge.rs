@@ -2,18 +2,22 @@
 
 use std::time::Duration;
 
-use rigd_api::ops::{CycleTimes, Judgement, Verdict};
+use rigd_api::ops::{Judgement, Verdict};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Event, MonoTime, Seq, WallOffset};
-use rigd_signals::Value;
+use rigd_signals::reader::MessageReader;
+use rigd_signals::{Flaw, Pace};
 
-use super::subject::Sighting;
+use super::subject::{Finding, Sighting};
+use super::tally::Tally;
 use super::{Expectation, Rule, Subject};
 use crate::quiet::Quiet;
 use crate::start::StartPoint;
 
 /// A loss is recorded when it is noticed, which can be this long after it.
 const GAP_LAG: Duration = Duration::from_secs(1);
+/// For so long after a missed deadline it looks on through what is already recorded.
+const LONGEST_LATENESS: Duration = Duration::from_secs(60);
 const MOST_GAPS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,52 +37,22 @@ pub(super) enum Ending {
     TooSoon,
     /// A frame or text broke the rule.
     Broken,
-    /// The message stayed away from this time on.
+    /// An invalid frame broke the rule.
+    Invalid,
+    /// The subject stayed away from this time on.
     Stopped(MonoTime),
+    /// Frames from a second J1939 address would have been judged with those of the first.
+    SecondSender,
     TimeUp,
 }
 
-/// What has been seen in the present stage.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Tally {
-    pub count: u64,
-    pub own_count: u64,
-    pub last: Option<Value>,
-    pub range: Option<(f64, f64)>,
-    pub first_heard: Option<MonoTime>,
-    pub last_heard: Option<MonoTime>,
-    /// The shortest and the longest period, and the number of periods.
-    periods: Option<(Duration, Duration, u32)>,
-}
-
-impl Tally {
-    fn hear(&mut self, time: MonoTime) {
-        if let Some(period) = self.last_heard.map(|last| time.since(last)) {
-            let (shortest, longest, count) = self.periods.unwrap_or((period, period, 0));
-            self.periods =
-                Some((shortest.min(period), longest.max(period), count.saturating_add(1)));
-        }
-        self.first_heard.get_or_insert(time);
-        self.last_heard = Some(time);
-    }
-
-    fn add(&mut self, sighting: &Sighting) {
-        self.count += sighting.count;
-        if let Some(number) = sighting.value.map(Value::as_f64) {
-            let (least, most) = self.range.unwrap_or((number, number));
-            self.last = sighting.value;
-            self.range = Some((least.min(number), most.max(number)));
-        }
-    }
-
-    /// It takes two periods to have a mean and a jitter.
-    pub fn cycle(&self) -> Option<CycleTimes> {
-        let (shortest, longest, count) = self.periods.filter(|&(.., count)| count >= 2)?;
-        let ms = |time: Duration| time.as_micros() as f64 / 1000.0;
-        let mean = self.last_heard?.since(self.first_heard?) / count;
-        let jitter_ms = ms(longest - shortest);
-        Some(CycleTimes { mean_ms: ms(mean), min_ms: ms(shortest), max_ms: ms(longest), jitter_ms })
-    }
+/// A match in a frame whose counter had none to be compared with. It counts unless the next frame
+/// shows that the counter does not run.
+#[derive(Clone, Copy, Debug)]
+struct Unconfirmed {
+    time: MonoTime,
+    end: Seq,
+    until: MonoTime,
 }
 
 pub struct Judge {
@@ -94,6 +68,13 @@ pub struct Judge {
     pub(super) came: Option<MonoTime>,
     /// A match that the next byte could undo, and the position after it.
     doubtful: Option<(Quiet, Seq)>,
+    unconfirmed: Option<Unconfirmed>,
+    /// The start and the length of the longest pause from while no period was known yet.
+    longest_early_pause: (MonoTime, Duration),
+    /// When the subject came after its deadline.
+    pub(super) came_late: Option<MonoTime>,
+    /// A copy of the subject, which is shown what follows a missed deadline.
+    late_subject: Option<Subject>,
     pub(super) ended: Option<(Ending, MonoTime)>,
     /// The position after the last event that was in time.
     pub(super) cursor: Seq,
@@ -106,30 +87,19 @@ pub struct Judged {
     pub judgement: Judgement,
     /// Where a later expectation of the same subject goes on.
     pub end: StartPoint,
+    /// The likely cause, if it has not passed.
+    cause: String,
 }
 
 impl Judged {
     pub fn outcome(self) -> Result<Judgement, Failure> {
-        let Judgement { verdict, summary, own, own_count, count, .. } = &self.judgement;
-        let only_own = !own && *own_count > 0;
-        let (error_type, cause) = match verdict {
+        let error_type = match self.judgement.verdict {
             Verdict::Pass => return Ok(self.judgement),
-            Verdict::Error => (
-                ErrorType::Inconclusive,
-                "data was lost while it was judged; see `gaps` and rig_status, then try again",
-            ),
-            Verdict::Fail => {
-                let cause = if *count > 0 {
-                    "the device is wrong or late, or the expectation is too strict; `timeline` shows what happened"
-                } else if only_own {
-                    "only the rig itself sent it, which counts with `own: true` alone"
-                } else {
-                    "the device is off, is still starting, or does not send this"
-                };
-                (ErrorType::ExpectationFailed, cause)
-            }
+            Verdict::Error => ErrorType::Inconclusive,
+            Verdict::Fail => ErrorType::ExpectationFailed,
         };
-        Err(Failure::new(error_type, summary.clone(), cause).with_details(&self.judgement))
+        let failure = Failure::new(error_type, self.judgement.summary.clone(), self.cause);
+        Err(failure.with_details(&self.judgement))
     }
 }
 
@@ -147,6 +117,10 @@ impl Judge {
             tally: Tally::default(),
             came: None,
             doubtful: None,
+            unconfirmed: None,
+            longest_early_pause: (from, Duration::ZERO),
+            came_late: None,
+            late_subject: None,
             ended: None,
             cursor: start.cursor,
             gaps: Vec::new(),
@@ -160,6 +134,28 @@ impl Judge {
             judge.note_gap(outage);
         }
         judge
+    }
+
+    /// For how long before its start it wants to [recall](Self::recall) the events.
+    pub fn look_back(&self) -> Duration {
+        let readers = self.expectation.subjects().filter_map(Subject::reader);
+        let of_pace = self.expectation.pace.as_ref().map(Pace::look_back);
+        readers.map(MessageReader::look_back).chain(of_pace).max().unwrap_or_default()
+    }
+
+    /// Takes an event from before its start. Nothing in that is judged.
+    pub fn recall(&mut self, event: &Event) {
+        if let Some((after, _)) = &mut self.expectation.after {
+            after.recall(event);
+        }
+        self.recall_subject(event);
+    }
+
+    fn recall_subject(&mut self, event: &Event) {
+        let is_subject = self.expectation.subject.recall(event);
+        if let Some(pace) = self.expectation.pace.as_mut().filter(|_| is_subject) {
+            pace.hear(event.time);
+        }
     }
 
     fn rule(&self) -> Option<Rule> {
@@ -203,22 +199,53 @@ impl Judge {
         if concerns_it && self.gaps.len() < MOST_GAPS {
             self.gaps.push(event.clone());
         }
-        if event.concerns(&self.watched().resource) && gap.to.is_none_or(|to| to >= self.start.time)
-        {
-            self.watched_mut().forget_text();
+        if gap.to.is_none_or(|to| to >= self.start.time) {
+            let Expectation { after, subject, .. } = &mut self.expectation;
+            after.iter_mut().for_each(|(after, _)| after.note_gap(event));
+            subject.note_gap(event);
         }
     }
 
-    /// The time after which the message has stayed away for too long.
-    fn overdue_at(&self) -> Option<MonoTime> {
-        let interval = self.expectation.max_interval.filter(|_| self.stage == Stage::Lasting)?;
-        Some(self.tally.last_heard.unwrap_or(self.stage_began).max(self.stage_began) + interval)
+    /// How often the subject comes, while it must keep coming.
+    fn pace(&self) -> Option<&Pace> {
+        self.expectation.pace.as_ref().filter(|_| self.stage == Stage::Lasting)
+    }
+
+    /// When the present pause of the subject began, and the time after which it is too long.
+    fn overdue(&self) -> Option<(MonoTime, MonoTime)> {
+        let pace = self.pace()?;
+        let (since, least) = pace.present_pause(self.stage_began);
+        Some((since, since + pace.longest_pause()?.max(least)))
+    }
+
+    /// Keeps a pause that ends at `time` for the end, if no period is known to judge it by.
+    fn keep_early_pause(&mut self, time: MonoTime) {
+        let Some(pace) = self.pace().filter(|pace| pace.longest_pause().is_none()) else { return };
+        let (since, least) = pace.present_pause(self.stage_began);
+        if time.since(since) > self.longest_early_pause.1.max(least) {
+            self.longest_early_pause = (since, time.since(since));
+        }
+    }
+
+    fn time_up(&mut self) -> (Ending, MonoTime) {
+        self.keep_early_pause(self.deadline);
+        let (since, length) = self.longest_early_pause;
+        match self.pace() {
+            Some(pace) if length > pace.longest_pause_so_far() => {
+                (Ending::Stopped(since), since + length)
+            }
+            _ => (Ending::TimeUp, self.deadline),
+        }
     }
 
     /// When there is a verdict, unless an event comes before.
     pub fn due(&self) -> MonoTime {
+        if let Some(unconfirmed) = self.unconfirmed {
+            return unconfirmed.until;
+        }
         let quiet = self.doubtful.map(|(quiet, _)| quiet.due());
-        let others = [self.ended.map(|(_, time)| time), quiet, self.overdue_at()];
+        let overdue = self.overdue().map(|(_, time)| time);
+        let others = [self.ended.map(|(_, time)| time), quiet, overdue];
         others.into_iter().flatten().fold(self.deadline, MonoTime::min)
     }
 
@@ -236,13 +263,14 @@ impl Judge {
     pub fn pass_time(&mut self, time: MonoTime) {
         while self.ended.is_none() && self.due() <= time {
             let due = self.due();
-            if let Some((quiet, end)) = self.doubtful.take() {
+            if let Some(Unconfirmed { time, end, .. }) = self.unconfirmed.take() {
+                self.found(time, end);
+            } else if let Some((quiet, end)) = self.doubtful.take() {
                 self.found(quiet.last_heard(), end);
-            } else if due < self.deadline {
-                let last = self.tally.last_heard.unwrap_or(self.stage_began);
-                self.ended = Some((Ending::Stopped(last), due));
+            } else if let Some((since, _)) = self.overdue().filter(|_| due < self.deadline) {
+                self.ended = Some((Ending::Stopped(since), due));
             } else {
-                self.ended = Some((Ending::TimeUp, due));
+                self.ended = Some(self.time_up());
             }
         }
     }
@@ -256,35 +284,102 @@ impl Judge {
             self.pass_time(event.time - Duration::from_micros(1));
         }
         if let Some((_, ended)) = self.ended {
-            self.is_final |=
-                event.resource == self.watched().resource && event.time > ended + GAP_LAG;
-            return;
-        } else if event.time < self.start.time || event.time > self.due() {
+            return self.look_on(event, ended);
+        } else if event.time < self.start.time {
+            return self.recall(event);
+        } else if event.time > self.due() {
             return;
         }
-        self.cursor = event.end();
+        let was_after = self.stage == Stage::After;
+        if was_after {
+            self.recall_subject(event);
+        }
+        if event.time <= self.deadline {
+            self.cursor = event.end();
+        }
         let Some(sighting) = self.watched_mut().look(event) else { return };
+        self.judge(&sighting, event.time);
+        // The rest of a read can hold what the text of `after` leads to.
+        let has_begun = was_after && self.stage != Stage::After;
+        if let Some(rest) = event.from_cursor(sighting.end).filter(|_| has_begun) {
+            self.observe(&rest);
+        }
+    }
+
+    pub(super) fn has_missed_its_deadline(&self) -> bool {
+        self.stage == Stage::Arrival && matches!(self.ended, Some((Ending::TimeUp, _)))
+    }
+
+    /// Takes an event from after the verdict, which can only tell how late the subject was.
+    fn look_on(&mut self, event: &Event, ended: MonoTime) {
+        // A caller's function is not asked about frames that are not judged.
+        let has_function = self.watched().accepted.as_ref().is_some_and(|by| by.is_a_function());
+        let is_waiting =
+            self.has_missed_its_deadline() && self.came_late.is_none() && !has_function;
+        let horizon = if is_waiting { LONGEST_LATENESS } else { GAP_LAG };
+        self.is_final |= event.resource == self.watched().resource && event.time > ended + horizon;
+        if is_waiting {
+            // The subject that was judged keeps the text that is quoted.
+            let subject = self.late_subject.get_or_insert_with(|| self.expectation.subject.clone());
+            let has_come = subject.look(event).is_some_and(|seen| seen.finding == Finding::Matches);
+            self.came_late = has_come.then_some(event.time);
+        }
+    }
+
+    fn judge(&mut self, sighting: &Sighting, time: MonoTime) {
         if sighting.by_the_rig {
             self.tally.own_count += sighting.count;
-            if !self.watched().own {
-                return;
+        }
+        if sighting.finding == Finding::LeftOut {
+            return;
+        }
+        let takes_any_sender = self.stage != Stage::After && self.expectation.forbids_any_frame();
+        let is_mixed = self.watched().reader().is_some_and(MessageReader::has_several_senders);
+        if is_mixed && !takes_any_sender {
+            (self.ended, self.unconfirmed) = (Some((Ending::SecondSender, time)), None);
+            return;
+        }
+        if let Some(first) = self.unconfirmed.take() {
+            match sighting.finding {
+                Finding::Invalid(next) if matches!(next.flaw, Some(Flaw::Counter { .. })) => {
+                    self.tally.revoke_last();
+                }
+                _ => return self.found(first.time, first.end),
             }
         }
-        self.tally.hear(event.time);
-        self.doubtful = sighting.may_match.then_some((Quiet::after(event.time), event.end()));
-        let Some(matches) = sighting.matches else { return };
-        self.tally.add(&sighting);
-        let is_holding = self.stage == Stage::Lasting && matches!(self.rule(), Some(Rule::Holds));
-        if is_holding && !matches {
-            self.ended = Some((Ending::Broken, event.time));
-        } else if matches {
-            let was_after = self.stage == Stage::After;
-            self.doubtful = None;
-            self.found(event.time, sighting.end);
-            // The rest of a read can hold what the text of `after` leads to.
-            if let Some(rest) = event.from_cursor(sighting.end).filter(|_| was_after) {
-                self.observe(&rest);
+        if sighting.finding == Finding::OtherPage {
+            self.tally.has_other_pages = true;
+            return;
+        }
+        self.hear(time);
+        let may_match = sighting.finding == Finding::MayMatch;
+        self.doubtful = may_match.then_some((Quiet::after(time), sighting.end));
+        let rule = self.rule().filter(|_| self.stage == Stage::Lasting);
+        if let Finding::Invalid(sample) = sighting.finding {
+            self.tally.add_invalid(sample);
+            if matches!(rule, Some(Rule::Holds | Rule::Cycle { .. })) {
+                self.ended = Some((Ending::Invalid, time));
             }
+            return;
+        }
+        self.tally.add(sighting);
+        // Where a rule lasts, the frames that follow are judged anyway.
+        let ends_at_a_match = self.stage == Stage::Arrival && self.rule().is_none();
+        match (sighting.finding, sighting.unconfirmed_until) {
+            (Finding::Matches, Some(until)) if ends_at_a_match => {
+                self.unconfirmed = Some(Unconfirmed { time, end: sighting.end, until });
+            }
+            (Finding::Matches, _) => self.found(time, sighting.end),
+            _ if matches!(rule, Some(Rule::Holds)) => self.ended = Some((Ending::Broken, time)),
+            _ => {}
+        }
+    }
+
+    fn hear(&mut self, time: MonoTime) {
+        self.keep_early_pause(time);
+        self.tally.hear(time);
+        if let Some(pace) = self.expectation.pace.as_mut().filter(|_| self.stage != Stage::After) {
+            pace.hear(time);
         }
     }
 
@@ -303,11 +398,8 @@ impl Judge {
                 self.ended = Some((Ending::Came, time));
             }
             (Stage::Arrival, Some(_)) => {
-                let last = self.tally.last;
-                let own_count = u64::from(self.tally.own_count > 0 && self.watched().own);
-                let range = last.map(|value| (value.as_f64(), value.as_f64()));
-                self.tally = Tally { count: 1, own_count, last, range, ..Tally::default() };
-                self.tally.hear(time);
+                let is_own = self.tally.own_count > 0 && self.watched().own;
+                self.tally = self.tally.of_last(time, is_own);
                 self.came = Some(time);
                 self.begin_lasting(time);
             }
@@ -325,7 +417,8 @@ impl Judge {
     pub fn finish(self, wall_offset: WallOffset) -> Judged {
         let (ending, time) = self.ended.expect("time has been passed up to its deadline");
         let end = StartPoint::at(self.cursor, time);
-        Judged { judgement: self.into_judgement(ending, time, wall_offset), end }
+        let (judgement, cause) = self.into_judgement(ending, time, wall_offset);
+        Judged { judgement, end, cause }
     }
 }
 

@@ -3,23 +3,23 @@
 use std::time::Duration;
 
 use rigd_api::ops::{Expect, Occurrence, Operation};
+use rigd_base::pattern::{Pattern, Search};
 use rigd_base::values::IdNumber;
-use rigd_base::{Failure, pattern};
-use rigd_frames::{Body, CanFrame, Event, FrameFormat, Name, Origin, Seq};
+use rigd_base::{BytePattern, Failure};
+use rigd_frames::{Body, CanFrame, Event, FrameFormat, MonoTime, Name, Origin, Seq};
 use rigd_rigfile::{ResourceKind, RigFile};
-use rigd_signals::catalog::{Catalog, FoundMessage};
-use rigd_signals::{Message, Signal, Value};
+use rigd_signals::reader::{Admitted, MessageReader, Received, Sample};
+use rigd_signals::{Message, Pace, Signal, Value};
 
 use super::values::Accepted;
 use super::{check_companions, refuse};
-use crate::search::Search;
 
 #[derive(Clone, Debug)]
 enum Kind {
     AnyFrame,
     Id(u32),
-    Message { catalog: Catalog, index: usize, signal: Option<(usize, Option<Accepted>)> },
-    Text(Option<Search>),
+    Message(Box<MessageReader>),
+    Text(Option<Box<Search>>),
 }
 
 #[derive(Clone, Debug)]
@@ -28,6 +28,8 @@ pub struct Subject {
     /// Whether what the rig sent counts.
     pub own: bool,
     kind: Kind,
+    pub(super) accepted: Option<Accepted>,
+    data: Option<BytePattern>,
 }
 
 /// What one event says about the subject.
@@ -35,50 +37,98 @@ pub(super) struct Sighting {
     /// The number of frames or bytes.
     pub count: u64,
     pub by_the_rig: bool,
-    /// `None` if it is left out, or is a frame of the message that does not carry the signal.
-    pub matches: Option<bool>,
-    /// It would match, unless the next byte undoes that.
-    pub may_match: bool,
+    pub finding: Finding,
     pub value: Option<Value>,
+    pub frame: Option<CanFrame>,
+    /// As [`Sample::unconfirmed_until`].
+    pub unconfirmed_until: Option<MonoTime>,
     /// The position after the frame, or after the match.
     pub end: Seq,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Finding {
+    /// The rig sent it, and that was not asked for.
+    LeftOut,
+    /// It is a frame of the message that does not carry the signal.
+    OtherPage,
+    Invalid(Sample),
+    Differs,
+    /// It would match, unless the next byte undoes that.
+    MayMatch,
+    Matches,
+}
+
+impl Finding {
+    const fn of(matches: bool) -> Self {
+        if matches { Self::Matches } else { Self::Differs }
+    }
+}
+
+/// Refuses a pattern of a length that no frame has. A `never` could not fail with it.
+fn check_length(data: &BytePattern, message: Option<&Message>) -> Result<(), Failure> {
+    let (len, remedy) = (data.least_len(), "give every byte, or end `data` with * for the rest");
+    let fits = |frame_len: usize| len == frame_len || (data.is_open() && len < frame_len);
+    match message {
+        Some(message) if !fits(message.len) && !fits(message.frame_len()) => {
+            let problem =
+                format!("{} has {} bytes, and `data` has {len}", message.name, message.len);
+            refuse(problem, &format!("{remedy}; for a frame of another length, give its `id`"))
+        }
+        None if !(0..16).filter_map(CanFrame::fd_len).any(fits) => {
+            refuse(format!("no frame has {len} bytes, as `data` has"), remedy)
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Subject {
     pub(super) fn new(arguments: &Occurrence, rig: &RigFile) -> Result<Self, Failure> {
-        let Occurrence { signal, message, id, bus, port, pattern, own, .. } = arguments;
+        let Occurrence { signal, message, id, bus, port, pattern, data, own, invalid, .. } =
+            arguments;
         let Occurrence { equals, not_equals, min, max, tolerance, .. } = arguments;
+        let is_text = port.is_some() || pattern.is_some();
+        let is_in_a_dbc = signal.is_some() || message.is_some();
         check_companions(&[
             ("equals", equals.is_some(), "`signal`", signal.is_some()),
             ("not_equals", not_equals.is_some(), "`signal`", signal.is_some()),
             ("min", min.is_some(), "`signal`", signal.is_some()),
             ("max", max.is_some(), "`signal`", signal.is_some()),
             ("tolerance", tolerance.is_some(), "`signal`", signal.is_some()),
+            ("invalid", *invalid == Some(true), "`signal` or `message`", is_in_a_dbc),
         ])?;
+        if data.is_some() && (signal.is_some() || is_text) {
+            let problem = "`data` is for a `message`, an `id` or a `bus`";
+            return refuse(problem, "make an expectation of each");
+        }
         let on_bus = || rig.named_or_only(bus.as_ref(), ResourceKind::Can);
         if bus.is_some() {
             on_bus()?;
         }
-        let of_message = |found: FoundMessage<'_>, signal| {
-            let (catalog, index) = (rig.catalog.clone(), found.index());
-            (found.bus.clone(), Kind::Message { catalog, index, signal })
-        };
-        let (resource, kind) = match (signal, message, id, port.is_some() || pattern.is_some()) {
+        let admitted = Admitted::of(*own, *invalid);
+        let read_by = |reader: MessageReader| (reader.bus().clone(), Kind::Message(reader.into()));
+        let mut accepted = None;
+        let (resource, kind) = match (signal, message, id, is_text) {
             (Some(signal), message, None, false) => {
                 let found = match message {
-                    Some(message) => rig.catalog.message(bus.as_ref(), message)?.signal(signal)?,
-                    None => rig.catalog.signal(bus.as_ref(), signal)?,
+                    Some(message) => {
+                        rig.catalog.received_message(bus.as_ref(), message)?.signal(signal)?
+                    }
+                    None => rig.catalog.received_signal(bus.as_ref(), signal)?,
                 };
-                of_message(found.owner, Some((found.index, Accepted::new(arguments, found)?)))
+                let reader = rig.signal_reader(found, admitted)?;
+                accepted = Accepted::new(arguments, found)?;
+                read_by(reader.naming(accepted.as_ref().map(Accepted::named).unwrap_or_default()))
             }
             (None, Some(message), None, false) => {
-                of_message(rig.catalog.message(bus.as_ref(), message)?, None)
+                let found = rig.catalog.received_message(bus.as_ref(), message)?;
+                read_by(rig.message_reader(found, admitted)?)
             }
             (None, None, Some(IdNumber(id)), false) => (on_bus()?, Kind::Id(*id)),
             (None, None, None, false) if bus.is_some() => (on_bus()?, Kind::AnyFrame),
             (None, None, None, true) if bus.is_none() => {
-                let pattern = pattern.as_ref().map(|typed| pattern::compile("`pattern`", typed));
-                let search = pattern.transpose()?.map(Search::new);
+                let pattern = pattern.as_ref().map(|typed| Pattern::new("`pattern`", typed));
+                let search = pattern.transpose()?.map(|pattern| Box::new(Search::new(pattern)));
                 (rig.named_or_only(port.as_ref(), ResourceKind::Uart)?, Kind::Text(search))
             }
             _ => {
@@ -88,39 +138,53 @@ impl Subject {
                 );
             }
         };
-        Ok(Self { resource, own: own.unwrap_or(false), kind })
+        let subject = Self { resource, own: admitted.own, kind, accepted, data: data.clone() };
+        data.as_ref().map_or(Ok(()), |data| check_length(data, subject.message()))?;
+        Ok(subject)
+    }
+
+    pub(super) fn reader(&self) -> Option<&MessageReader> {
+        let Kind::Message(reader) = &self.kind else { return None };
+        Some(reader)
     }
 
     pub fn message(&self) -> Option<&Message> {
-        let Kind::Message { catalog, index, .. } = &self.kind else { return None };
-        Some(&catalog.of(&self.resource)?.messages()[*index])
+        self.reader().map(MessageReader::message)
     }
 
     pub fn signal(&self) -> Option<&Signal> {
-        let Kind::Message { signal: Some((index, _)), .. } = &self.kind else { return None };
-        Some(&self.message()?.signals[*index])
-    }
-
-    pub(super) fn accepted(&self) -> Option<&Accepted> {
-        let Kind::Message { signal: Some((_, accepted)), .. } = &self.kind else { return None };
-        accepted.as_ref()
+        self.reader()?.signal()
     }
 
     pub fn pattern(&self) -> Option<&str> {
         let Kind::Text(search) = &self.kind else { return None };
-        search.as_ref().map(Search::pattern)
+        search.as_deref().map(Search::pattern)
+    }
+
+    /// The text or the bytes that it looks for.
+    pub fn sought(&self) -> Option<String> {
+        self.pattern().map(str::to_owned).or_else(|| self.data().map(BytePattern::to_string))
+    }
+
+    /// The bytes that a frame must have.
+    pub(super) const fn data(&self) -> Option<&BytePattern> {
+        self.data.as_ref()
     }
 
     pub(super) fn cycle_time(&self) -> Option<Duration> {
         self.message()?.cycle_time.filter(|time| !time.is_zero())
     }
 
-    pub(super) const fn is_text(&self) -> bool {
+    pub(super) fn pace(&self) -> Pace {
+        self.reader().map(MessageReader::pace).unwrap_or_default()
+    }
+
+    pub const fn is_text(&self) -> bool {
         matches!(self.kind, Kind::Text(_))
     }
 
     pub(super) fn has_condition(&self) -> bool {
-        self.accepted().is_some() || self.pattern().is_some()
+        self.accepted.is_some() || self.pattern().is_some() || self.data.is_some()
     }
 
     pub(super) fn lacks_condition(&self) -> bool {
@@ -129,77 +193,104 @@ impl Subject {
 
     /// What the frames are of, or the port.
     pub(super) fn carrier(&self) -> String {
-        match (&self.kind, self.message()) {
-            (_, Some(message)) => message.name.clone(),
-            (Kind::Id(id), _) => format!("id {id:#x}"),
-            _ => self.resource.to_string(),
+        match &self.kind {
+            Kind::Message(reader) if reader.signal().is_some() => reader.message().name.clone(),
+            Kind::Message(reader) => reader.name(),
+            Kind::Id(id) => format!("id {id:#x}"),
+            Kind::AnyFrame | Kind::Text(_) => self.resource.to_string(),
         }
     }
 
     pub fn name(&self) -> String {
-        match self.signal() {
-            Some(signal) => format!("{}.{}", self.carrier(), signal.name),
-            None => self.carrier(),
+        self.reader().map_or_else(|| self.carrier(), MessageReader::name)
+    }
+
+    /// What comes on the two sides of a gap makes neither one match nor one run of a counter.
+    pub(super) fn note_gap(&mut self, event: &Event) {
+        match &mut self.kind {
+            Kind::Text(Some(search)) if event.concerns(&self.resource) => search.note_gap(),
+            Kind::Message(reader) => {
+                reader.read(event);
+            }
+            _ => {}
         }
     }
 
-    /// Text on either side of a gap must not make one match.
-    pub(super) fn forget_text(&mut self) {
-        if let Kind::Text(Some(search)) = &mut self.kind {
-            search.use_up();
-        }
-    }
-
-    fn is_about(&self, frame: &CanFrame, origin: Origin) -> bool {
-        let pdu = frame.pdu(origin);
+    /// Whether a frame of its bus is one of a subject that no DBC describes.
+    fn selects(&self, frame: &CanFrame, origin: Origin) -> bool {
         match &self.kind {
             Kind::AnyFrame => frame.format() != FrameFormat::Error,
-            Kind::Id(id) => pdu.is_some_and(|pdu| pdu.id.number() == *id),
-            Kind::Message { catalog, index, .. } => {
-                pdu.and_then(|pdu| catalog.of(&self.resource)?.index_of(pdu)) == Some(*index)
-            }
-            Kind::Text(_) => false,
+            Kind::Id(id) => frame.pdu(origin).is_some_and(|pdu| pdu.id.number() == *id),
+            Kind::Message(_) | Kind::Text(_) => false,
         }
+    }
+
+    /// Takes an event from before the time that is judged. Returns whether it was the subject.
+    pub(super) fn recall(&mut self, event: &Event) -> bool {
+        if let Kind::Message(reader) = &mut self.kind {
+            return reader.recall(event).is_some();
+        }
+        let Body::Can { frame, origin } = &event.body else { return false };
+        let counts = self.own || *origin != Origin::Rig;
+        event.resource == self.resource && counts && self.selects(frame, *origin)
     }
 
     pub(super) fn look(&mut self, event: &Event) -> Option<Sighting> {
         if event.resource != self.resource {
             return None;
         }
-        let (count, origin) = match &event.body {
-            Body::Can { frame, origin } if self.is_about(frame, *origin) => (1, *origin),
-            Body::Uart { bytes, origin } if self.is_text() => (bytes.len() as u64, *origin),
+        let (count, origin, frame) = match &event.body {
+            Body::Can { frame, origin } if !self.is_text() => (1, *origin, Some(*frame)),
+            Body::Uart { bytes, origin } if self.is_text() => (bytes.len() as u64, *origin, None),
             _ => return None,
         };
-        let by_the_rig = origin == Origin::Rig;
-        let end = event.end();
-        let mut sighting =
-            Sighting { count, by_the_rig, matches: None, may_match: false, value: None, end };
-        if by_the_rig && !self.own {
-            return Some(sighting);
+        let mut sighting = Sighting {
+            count,
+            by_the_rig: origin == Origin::Rig,
+            finding: Finding::Matches,
+            value: None,
+            frame,
+            unconfirmed_until: None,
+            end: event.end(),
+        };
+        if self.reader().is_none() && frame.is_some_and(|frame| !self.selects(&frame, origin)) {
+            return None;
         }
-        match (&event.body, &mut self.kind) {
-            (Body::Uart { bytes, .. }, Kind::Text(Some(search))) => {
-                let found = search.add(bytes);
-                sighting.matches = Some(found.certain.is_some());
-                sighting.may_match = found.doubtful.is_some();
-                sighting.end = Seq(end.0 - found.bytes_after as u64);
-            }
-            (Body::Can { frame, .. }, Kind::Message { signal: Some((index, Some(_))), .. }) => {
-                let index = *index;
-                sighting.value = self.message()?.decode_signal(index, frame.data());
-                let accepts = |value| Some(self.accepted()?.contains(value));
-                sighting.matches = sighting.value.and_then(accepts);
-            }
-            _ => sighting.matches = Some(true),
-        }
+        let has_its_data = self
+            .data
+            .as_ref()
+            .is_none_or(|data| event.pdu().is_some_and(|pdu| data.matches(pdu.data)));
+        sighting.finding = match (&mut self.kind, &event.body) {
+            (Kind::Message(reader), _) => match reader.read(event)? {
+                Received::LeftOut => Finding::LeftOut,
+                Received::OtherPage => Finding::OtherPage,
+                Received::Sample(sample) if sample.flaw.is_some() => Finding::Invalid(sample),
+                Received::Sample(Sample { value, unconfirmed_until, .. }) => {
+                    (sighting.value, sighting.unconfirmed_until) = (value, unconfirmed_until);
+                    let condition = self.accepted.as_ref().zip(value);
+                    let is_accepted =
+                        condition.is_none_or(|(accepted, value)| accepted.contains(value));
+                    Finding::of(is_accepted && has_its_data)
+                }
+            },
+            _ if sighting.by_the_rig && !self.own => Finding::LeftOut,
+            (Kind::Text(Some(search)), Body::Uart { bytes, .. }) => match search.add(bytes) {
+                None => Finding::Differs,
+                Some(found) if found.is_doubtful => Finding::MayMatch,
+                Some(found) => {
+                    sighting.end = Seq(sighting.end.0 - found.bytes_after.min(bytes.len()) as u64);
+                    Finding::Matches
+                }
+            },
+            _ => Finding::of(has_its_data),
+        };
         Some(sighting)
     }
 
     /// The end of what the port has said.
     pub(super) fn latest_text(&self) -> &[u8] {
         match &self.kind {
-            Kind::Text(Some(search)) => search.held(),
+            Kind::Text(Some(search)) => search.latest_text(),
             _ => &[],
         }
     }

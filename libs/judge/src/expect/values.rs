@@ -1,12 +1,14 @@
 //! Which values of a signal are accepted.
 
 use std::cmp::Ordering;
+use std::fmt;
+use std::sync::Arc;
 
 use rigd_api::ops::Occurrence;
 use rigd_base::Failure;
 use rigd_rigfile::condition::references;
 use rigd_signals::catalog::FoundSignal;
-use rigd_signals::{SignalValue, Value};
+use rigd_signals::{Signal, SignalValue, Value};
 
 use super::{check_companions, refuse};
 
@@ -18,8 +20,18 @@ pub struct Accepted {
     none_of: Vec<Value>,
     min: Option<Value>,
     max: Option<Value>,
+    function: Option<Function>,
     /// The condition in words, such as `at least 75 bar`.
     pub in_words: String,
+}
+
+#[derive(Clone)]
+struct Function(Arc<dyn Fn(Value) -> bool + Send + Sync>);
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a function")
+    }
 }
 
 fn in_words(value: &SignalValue, unit: &str) -> String {
@@ -27,6 +39,10 @@ fn in_words(value: &SignalValue, unit: &str) -> String {
         SignalValue::Number(number) => format!("{number}{unit}"),
         SignalValue::Text(label) => label.trim().to_owned(),
     }
+}
+
+fn can_be(signal: &Signal, value: Value) -> bool {
+    signal.nearest_value(value).and_then(|nearest| nearest.compare(value)) == Some(Ordering::Equal)
 }
 
 impl Accepted {
@@ -80,8 +96,56 @@ impl Accepted {
         Ok((!words.is_empty()).then_some(accepted))
     }
 
+    /// The values for which `function` is true.
+    pub fn by(words: &str, function: Arc<dyn Fn(Value) -> bool + Send + Sync>) -> Self {
+        Self { function: Some(Function(function)), in_words: words.to_owned(), ..Self::default() }
+    }
+
+    pub const fn is_a_function(&self) -> bool {
+        self.function.is_some()
+    }
+
+    /// The values that the arguments name one by one.
+    pub fn named(&self) -> Vec<Value> {
+        self.one_of.iter().flatten().chain(&self.none_of).copied().collect()
+    }
+
+    /// Whether it accepts each value that the field of `signal` can hold.
+    pub fn takes_all_of(&self, signal: &Signal) -> bool {
+        let [least, most] = signal.extremes();
+        let [min, max] = [self.min, self.max].map(|bound| bound.map(Value::as_f64));
+        !self.is_a_function()
+            && self.one_of.is_none()
+            && self.none_of.iter().all(|&value| !can_be(signal, value))
+            && min.is_none_or(|min| min <= least)
+            && max.is_none_or(|max| max >= most)
+    }
+
+    /// Whether it names a value beyond those that the field of `signal` can hold.
+    pub fn reaches_beyond(&self, signal: &Signal) -> bool {
+        let [least, most] = signal.extremes();
+        let mut all = self.min.iter().chain(&self.max).chain(&self.none_of);
+        all.any(|value| !(least..=most).contains(&value.as_f64()))
+    }
+
+    /// Whether it accepts no value that the field of `signal` can hold.
+    pub fn takes_none_of(&self, signal: &Signal) -> bool {
+        if let Some(values) = &self.one_of {
+            return values.iter().all(|&value| !can_be(signal, value));
+        }
+        let [least, most] = signal.extremes();
+        let low = self.min.map_or(least, |min| min.as_f64().max(least));
+        let high = self.max.map_or(most, |max| max.as_f64().min(most));
+        // If any step lies between the two, the one nearest to their middle does.
+        let middle = signal.nearest_value(Value::Float(low.midpoint(high)));
+        low > high || middle.is_some_and(|middle| !(low..=high).contains(&middle.as_f64()))
+    }
+
     /// What is not a number is never accepted.
     pub fn contains(&self, value: Value) -> bool {
+        if let Some(Function(accepts)) = &self.function {
+            return accepts(value);
+        }
         let is =
             |other: &Value, test: fn(Ordering) -> bool| value.compare(*other).is_some_and(test);
         self.one_of.as_ref().is_none_or(|any| any.iter().any(|wanted| is(wanted, Ordering::is_eq)))

@@ -40,12 +40,20 @@ fn compile(arguments: Value) -> Result<Expectation, Failure> {
     Expectation::new(&request, &DEMO)
 }
 
-/// From time 0.
+/// From time 0. Each frame gets its counter and checksum.
 fn judge(arguments: Value, parts: &[Vec<Happening>]) -> Judgement {
     let mut judge = Judge::new(compile(arguments).unwrap(), StartPoint::at(Seq::FIRST, at(0)), &[]);
     let (mut happenings, mut seq) = (parts.concat(), Seq::FIRST);
     happenings.sort_by_key(|&(ms, ..)| ms);
-    for (ms, resource, body) in happenings {
+    let status = DEMO.catalog.message(None, "BrakeStatus").unwrap();
+    let (protection, mut counter) = (DEMO.protection(status.bus, status.message), 0);
+    for (ms, resource, mut body) in happenings {
+        if let Body::Can { frame, .. } = &mut body {
+            let mut data = frame.data().to_vec();
+            protection.apply(&mut data, counter);
+            counter = protection.counter_after(counter);
+            *frame = CanFrame::new(frame.id(), frame.format(), &data).unwrap();
+        }
         let (resource, wall_offset) =
             (resource.parse().unwrap_or(Name::rig()), WallOffset::default());
         let event = Event { seq, time: at(ms), wall_offset, resource, body };
@@ -77,7 +85,7 @@ fn a_deadline_goes_by_timestamps_and_includes_its_end() {
     let late = judge(at_least_75(json!({"within": "199ms"})), &rising);
     assert_eq!(
         late.summary,
-        "expected BrakeStatus.Pressure to be at least 75 bar within 199ms, but it was 10 bar in 20 frames"
+        "expected BrakeStatus.Pressure to be at least 75 bar within 199ms, but it was 10 bar in 20 frames; it did come after 200.0 ms"
     );
     assert_eq!(verdict(at_least_75(json!({"not_before": "200ms"})), &rising), Verdict::Pass);
     assert_eq!(verdict(at_least_75(json!({"not_before": "201ms"})), &rising), Verdict::Fail);
@@ -126,7 +134,7 @@ fn one_frame_breaks_a_hold_and_so_does_a_device_that_dies() {
         (Verdict::Fail, Some(0.505), Some(74.0))
     );
     let died = judge(holds(), &[pressure(0..500, 80), pressure(700..1100, 80)]);
-    assert_eq!(died.seen, "after 490.0 ms, no frame of BrakeStatus came for 100.0 ms");
+    assert_eq!(died.seen, "after 490.0 ms, no frame of BrakeStatus came for 30.0 ms");
     assert_eq!(verdict(at_least_75(json!({"never": 1})), &[pressure(0..500, 0)]), Verdict::Fail);
     let settles = [pressure(0..100, 0), pressure(100..1110, 80), pressure(1110..1200, 0)];
     assert_eq!(verdict(holds(), &settles), Verdict::Fail);

@@ -52,7 +52,6 @@ fn a_characteristic_gives_its_accuracy_and_a_tolerance_replaces_that() {
         (json!({"characteristic": "rail", "tolerance_pct": 10}), 9.0, 11.0),
         (json!({"characteristic": "rail", "tolerance_pct": 1}), 9.9, 10.1),
         (json!({"characteristic": "rail", "tolerance_abs": 0.5}), 9.5, 10.5),
-        (json!({"characteristic": "rail", "tolerance_abs": 0.5, "tolerance_pct": 10}), 9.0, 11.0),
     ] {
         assert_eq!(bounds(limit), [Some(low), Some(high)]);
     }
@@ -94,7 +93,9 @@ fn each_comparator_decides_its_ends() {
         ("EQ", "--+--"),
         ("NE", "++-++"),
     ] {
-        let limit = json!({"low": 1, "nominal": 2, "high": 3, "comparator": comparator});
+        let uses = |side: char| comparator.to_uppercase().chars().step_by(2).any(|it| it == side);
+        let (low, high) = (uses('G').then_some(1), uses('L').then_some(3));
+        let limit = json!({"low": low, "nominal": 2, "high": high, "comparator": comparator});
         let found = (0..5).map(|value| if passes(value.into(), &limit) { '+' } else { '-' });
         assert_eq!(String::from_iter(found), expected, "{comparator}");
     }
@@ -129,8 +130,30 @@ fn the_first_band_that_fits_is_used() {
     assert_eq!(nominal(json!({"load": 3})), Some(3.0));
     assert_eq!([json!({"load": 1.5}), json!({"load": "high"}), json!({})].map(nominal), [None; 3]);
     let limit = json!({"low": 0, "high": 9, "bands": [{"when": {"t": 85}, "high": 20}]});
-    let at = |t| measure(json!({"value": -1, "limit": limit, "conditions": {"t": t}})).is_ok();
+    let at = |t| measure(json!({"value": 15, "limit": limit, "conditions": {"t": t}})).is_ok();
     assert_eq!([at(85), at(25)], [true, false]);
+}
+
+#[test]
+fn a_band_keeps_the_outer_keys_that_it_does_not_replace() {
+    let of_band = |mut limit: Value, mut band: Value| {
+        band["when"] = json!({"t": 1});
+        limit["bands"] = json!([band]);
+        let arguments = json!({"value": -100, "conditions": {"t": 1}, "limit": limit});
+        let failure = measure(arguments).unwrap_err();
+        ["limit_low", "limit_high"].map(|key| failure.details[key].as_f64())
+    };
+    let around_ten = || json!({"nominal": 10, "tolerance_abs": 1});
+    for (outer, band, low, high) in [
+        (json!({"low": 9}), json!({"high": 11}), 9.0, 11.0),
+        (json!({"guardband_pct": 50}), json!({"low": 9, "high": 11}), 9.5, 10.5),
+        (around_ten(), json!({"tolerance_pct": 20}), 8.0, 12.0),
+        (around_ten(), json!({"nominal": 5}), 4.0, 6.0),
+        (around_ten(), json!({"low": 1, "high": 2}), 1.0, 2.0),
+        (json!({"low": 1, "high": 2}), around_ten(), 9.0, 11.0),
+    ] {
+        assert_eq!(of_band(outer, band), [Some(low), Some(high)]);
+    }
 }
 
 #[test]
@@ -154,6 +177,22 @@ fn what_cannot_be_judged_is_an_error_unless_only_a_record_was_asked_for() {
         (
             json!({"value": 1, "name": "banded", "conditions": {"load": 9, "mode": "eco"}}),
             "banded at load=9, mode=eco cannot be judged: no band",
+        ),
+        (
+            json!({"value": 1, "limit": {"low": 3, "high": 5, "comparator": "LE"}}),
+            "LE does not look at its `low`",
+        ),
+        (
+            json!({"value": 5, "limit": {"nominal": 5, "tolerance_pct": 9, "tolerance_abs": 1}}),
+            "both `tolerance_pct` and `tolerance_abs`",
+        ),
+        (
+            json!({"value": 5, "conditions": {"temp": 1}, "limit": {"low": 0, "bands": [{"when": {"tmep": 1}, "low": 9}]}}),
+            "needs the condition `tmep`, which is not given; did you mean `temp`?",
+        ),
+        (
+            json!({"value": 3, "name": "banded", "conditions": {"load": 3, "Mode": "eco"}}),
+            "needs the condition `mode`, and `Mode` is given",
         ),
         (json!({"value": 1, "characteristic": "rial"}), "did you mean `rail`?"),
         (json!({"value": 10, "name": "rail", "unit": "mV"}), "is in mV, and its limit in V"),

@@ -1,6 +1,6 @@
 //! From frames to the lines of a plot.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rigd_base::Failure;
 use rigd_frames::{Name, Seq, WallTime};
@@ -13,7 +13,7 @@ use super::gaps::{self, Gaps, Interval};
 
 /// A line has at most so many points. Thinning keeps half of that or more: four for each pixel.
 const MOST_POINTS: usize = 8000;
-/// One signal may occur on so many channels.
+/// One signal may come from so many channels and J1939 addresses.
 const MOST_CHANNELS: usize = 16;
 
 pub struct Wanted<'a> {
@@ -21,6 +21,9 @@ pub struct Wanted<'a> {
     /// The bus is `None` if any channel may carry the signal.
     pub bus: Option<&'a Name>,
 }
+
+/// A channel, and on it the address of a J1939 node.
+type Sender = (Channel, Option<u8>);
 
 struct Trace {
     thinner: Thinner,
@@ -36,13 +39,13 @@ impl Trace {
 
 /// Collects the values of the wanted signals from frames, in bounded memory.
 pub struct Traces<'a> {
-    signals: Vec<(Wanted<'a>, BTreeMap<Channel, Trace>)>,
+    signals: Vec<(Wanted<'a>, BTreeMap<Sender, Trace>)>,
     pub gaps: Gaps,
     frames: Seq,
     time: Option<Interval>,
 }
 
-/// One signal on one channel.
+/// One signal from one sender.
 pub struct Line<'a> {
     pub name: String,
     pub signal: &'a Signal,
@@ -67,8 +70,11 @@ pub struct Plot<'a> {
 impl<'a> Traces<'a> {
     pub fn new(wanted: Vec<Wanted<'a>>) -> Self {
         let mut signals: Vec<(Wanted<'a>, _)> = Vec::new();
+        let is_same = |old: FoundSignal<'_>, new: FoundSignal<'_>| {
+            std::ptr::eq(old.signal, new.signal) && old.owner.source == new.owner.source
+        };
         for new in wanted {
-            if !signals.iter().any(|(old, _)| std::ptr::eq(old.found.signal, new.found.signal)) {
+            if !signals.iter().any(|(old, _)| is_same(old.found, new.found)) {
                 signals.push((new, BTreeMap::new()));
             }
         }
@@ -90,7 +96,9 @@ impl<'a> Traces<'a> {
             let on_its_bus =
                 bus.is_none_or(|bus| matches!(channel, Channel::Name(name) if name == bus));
             let Some(value) = found.value_in(pdu).filter(|_| on_its_bus) else { continue };
-            let trace = channels.entry(channel.clone()).or_insert_with(Trace::new);
+            let trace = channels
+                .entry((channel.clone(), found.owner.message.source_of(pdu.id)))
+                .or_insert_with(Trace::new);
             if value.as_f64().is_finite() {
                 trace.thinner.push(Sample { seq: self.frames, time: *time, value });
                 trace.all_labelled &= found.signal.label(pdu.data).is_some();
@@ -98,8 +106,10 @@ impl<'a> Traces<'a> {
                 trace.not_finite += 1;
             }
             if channels.len() > MOST_CHANNELS {
-                let summary = format!("{found} is on more than {MOST_CHANNELS} channels");
-                return Err(Failure::invalid_argument(summary, "choose one with --bus"));
+                let summary =
+                    format!("{found} is on more than {MOST_CHANNELS} channels or addresses");
+                let remedy = "choose one with --bus, or a J1939 sender as in `Message.Signal@0x31`";
+                return Err(Failure::invalid_argument(summary, remedy));
             }
         }
         Ok(())
@@ -120,13 +130,18 @@ impl<'a> Traces<'a> {
                     gaps: self.gaps.finish(channel),
                 });
             };
-            let count = channels.len();
-            if count == 0 {
+            let channel_count = BTreeSet::from_iter(channels.keys().map(|sender| &sender.0)).len();
+            let source_count = BTreeSet::from_iter(channels.keys().map(|sender| sender.1)).len();
+            if channels.is_empty() {
                 add(found.to_string(), None, Trace::new());
             }
-            for (channel, trace) in channels {
-                let place = if count > 1 { format!(" on {channel}") } else { String::new() };
-                add(format!("{found}{place}"), Some(&channel), trace);
+            for ((channel, source), trace) in channels {
+                let mut name = found.to_string();
+                name.extend(
+                    source.filter(|_| source_count > 1).map(|source| format!("@{source:#04x}")),
+                );
+                name.extend((channel_count > 1).then(|| format!(" on {channel}")));
+                add(name, Some(&channel), trace);
             }
         }
         let never = WallTime::default();

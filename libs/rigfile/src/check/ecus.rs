@@ -47,9 +47,14 @@ pub(crate) fn compile(rig: &RigFile) -> (BTreeMap<Name, Arc<Model>>, Vec<Finding
             if let Some(other) = senders.insert((model.bus.clone(), message.id), name) {
                 outputs.report(&message.name, format!("ECU {other} sends this already"));
             }
-            let is_classic = model.bus.as_ref().is_some_and(|bus| rig.can[bus].fd == Some(false));
+            let is_classic =
+                model.bus.as_ref().is_some_and(|bus| rig.can[bus].wants_fd() == Some(false));
             let is_fd = message.encode(&[]).is_ok_and(|frame| frame.is_fd());
-            outputs.forbid(is_fd && is_classic, &message.name, "it is FD, and the bus is not");
+            outputs.forbid(
+                is_fd && is_classic,
+                &message.name,
+                "it is FD, and the bus is not; give the bus `fd = true`",
+            );
         }
         if let Some(other) =
             model.console.as_ref().and_then(|console| consoles.insert(console.port.clone(), name))

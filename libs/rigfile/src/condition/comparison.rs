@@ -4,11 +4,13 @@ use std::cmp::Ordering;
 
 use rigd_base::text::{printable, shortened};
 use rigd_base::{Failure, suggest};
-use rigd_frames::{Name, Pdu};
-use rigd_signals::catalog::{Catalog, FoundSignal};
+use rigd_frames::Name;
+use rigd_signals::catalog::FoundSignal;
+use rigd_signals::reader::{Admitted, MessageReader};
 use rigd_signals::{RawType, Signal, SignalValue, Value};
 
 use super::{malformed, unquoted};
+use crate::file::RigFile;
 
 /// Each operator, with the orderings that meet it. One that begins another comes after it.
 const OPERATORS: [(&str, &[Ordering]); 7] = [
@@ -24,10 +26,8 @@ const SHOWN_LABELS: usize = 12;
 
 #[derive(Clone, Debug)]
 pub struct Comparison {
-    catalog: Catalog,
-    bus: Name,
-    message: usize,
-    signal: usize,
+    /// It reads the frames of any origin.
+    pub reader: MessageReader,
     accepted: &'static [Ordering],
     /// More than one only for `==` and `!=`, with a label that the table has more than once.
     references: Vec<Value>,
@@ -36,12 +36,12 @@ pub struct Comparison {
 impl Comparison {
     /// `test` is the operator and what follows it.
     pub(super) fn parse(
-        catalog: &Catalog,
+        rig: &RigFile,
         bus: Option<&Name>,
         name: &str,
         test: &str,
     ) -> Result<Self, Failure> {
-        let found = catalog.signal(bus, name)?;
+        let found = rig.catalog.received_signal(bus, name)?;
         let refuse = |why| malformed(&format!("{name} {test}"), why);
         let split = |(operator, accepted)| Some((accepted, test.strip_prefix(operator)?.trim()));
         let (accepted, operand): (&[Ordering], &str) = (OPERATORS.into_iter().find_map(split))
@@ -55,38 +55,19 @@ impl Comparison {
         if references.len() > 1 && !is_equality {
             return Err(refuse("several values have this label, so give a number"));
         }
-        Ok(Self {
-            catalog: catalog.clone(),
-            bus: found.owner.bus.clone(),
-            message: found.owner.index(),
-            signal: found.index,
-            accepted,
-            references,
-        })
+        let named = if is_equality { references.clone() } else { Vec::new() };
+        let reader = rig.signal_reader(found, Admitted { own: true, invalid: false })?;
+        Ok(Self { reader: reader.naming(named), accepted, references })
     }
 
     pub const fn bus(&self) -> &Name {
-        &self.bus
+        self.reader.bus()
     }
 
-    /// Whether it holds in a PDU of its bus, or `None` if the PDU does not carry the signal.
-    pub fn holds_in(&self, pdu: Pdu<'_>) -> Option<bool> {
-        let database = self.catalog.of(&self.bus)?;
-        let index = database.index_of(pdu).filter(|&index| index == self.message)?;
-        let value = database.messages()[index].decode_signal(self.signal, pdu.data)?;
+    pub fn holds_for(&self, value: Value) -> bool {
         let mut orderings = self.references.iter().filter_map(|&other| value.compare(other));
         let ordering = orderings.clone().find(|ordering| ordering.is_eq()).or(orderings.next());
-        Some(ordering.is_some_and(|ordering| self.accepted.contains(&ordering)))
-    }
-
-    /// Says what the signal was, as in `BrakeStatus.Pressure was 75.4 bar on can0`.
-    pub fn describe(&self, pdu: Pdu<'_>) -> Option<String> {
-        let message = &self.catalog.of(&self.bus)?.messages()[self.message];
-        let signal = &message.signals[self.signal];
-        let amount = format!("{} {}", message.decode_signal(self.signal, pdu.data)?, signal.unit);
-        let label = signal.label(pdu.data).map(|label| format!(" ({label})"));
-        let (amount, label) = (amount.trim_end(), label.unwrap_or_default());
-        Some(format!("{}.{} was {amount}{label} on {}", message.name, signal.name, self.bus))
+        ordering.is_some_and(|ordering| self.accepted.contains(&ordering))
     }
 }
 

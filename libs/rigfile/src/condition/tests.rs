@@ -2,7 +2,6 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rigd_frames::{CanFrame, CanId, FrameFormat};
 use rigd_signals::Database;
 
 use super::*;
@@ -27,18 +26,15 @@ fn rig() -> RigFile {
 }
 
 /// For each payload, `1` if the condition holds in it.
-fn verdicts(condition: &str, id: u32, payloads: &[u64]) -> String {
+fn verdicts(condition: &str, payloads: &[u64]) -> String {
     let Condition::Signal(comparison) = Condition::parse(condition, &rig()).unwrap() else {
         panic!("{condition} is no comparison");
     };
-    let id = CanId::new(id, false).unwrap();
-    let frame = |bits: &u64| CanFrame::new(id, FrameFormat::Classic, &bits.to_le_bytes()).unwrap();
-    let verdict = |bits| {
-        if comparison.holds_in(frame(bits).pdu(rigd_frames::Origin::Device).unwrap()).unwrap() {
-            '1'
-        } else {
-            '0'
-        }
+    let (message, signal) = (comparison.reader.message(), comparison.reader.signal().unwrap());
+    let index = message.signals.element_offset(signal).unwrap();
+    let verdict = |bits: &u64| {
+        let value = message.decode_signal(index, &bits.to_le_bytes()).unwrap();
+        if comparison.holds_for(value) { '1' } else { '0' }
     };
     payloads.iter().map(verdict).collect()
 }
@@ -56,7 +52,7 @@ fn each_operator_parts_the_values_around_its_number() {
         ("M.Level > 0.25", "0011"),
         ("M.Level<-0.05", "1000"),
     ] {
-        assert_eq!(verdicts(condition, 1, &[0xff, 2, 3, 4]), expected, "{condition}");
+        assert_eq!(verdicts(condition, &[0xff, 2, 3, 4]), expected, "{condition}");
     }
 }
 
@@ -70,16 +66,16 @@ fn a_label_stands_for_every_value_that_has_it() {
         ("Gear != n/a", "1100"),
         ("Gear == 11", "0100"),
     ] {
-        assert_eq!(verdicts(condition, 1, &[0, 0x100, 0x200, 0x300]), expected, "{condition}");
+        assert_eq!(verdicts(condition, &[0, 0x100, 0x200, 0x300]), expected, "{condition}");
     }
 }
 
 #[test]
 fn wide_integers_are_exact_and_a_float_equals_what_it_shows() {
-    assert_eq!(verdicts("Count > 0xfffffffffffffffe", 2, &[u64::MAX - 1, u64::MAX]), "01");
+    assert_eq!(verdicts("Count > 0xfffffffffffffffe", &[u64::MAX - 1, u64::MAX]), "01");
     let floats = [0.1, 0.2, f32::NAN].map(|ratio| u64::from(ratio.to_bits()) << 32);
-    assert_eq!(verdicts("Ratio == 0.1", 1, &floats), "100");
-    assert_eq!(verdicts("Ratio > 0.1", 1, &floats), "010");
+    assert_eq!(verdicts("Ratio == 0.1", &floats), "100");
+    assert_eq!(verdicts("Ratio > 0.1", &floats), "010");
 }
 
 #[test]

@@ -41,7 +41,8 @@ pub struct CanConfig {
     /// A fraction of the bit time, such as 0.875. The controller takes the nearest below it that it
     /// can, and the status shows which. Default: the kernel's choice.
     pub sample_point: Option<f64>,
-    /// Whether the bus carries CAN FD. `data_bitrate` implies that it does. Default: as found.
+    /// Whether the bus carries CAN FD. `data_bitrate` implies that it does, and a virtual bus with
+    /// only a `bitrate` does not. Default: as found.
     pub fd: Option<bool>,
     /// Bits per second in the data phase of FD frames. Default: as found.
     pub data_bitrate: Option<u32>,
@@ -81,6 +82,8 @@ impl CanConfig {
 
     /// Whether the file asks for FD, for classic CAN, or says nothing.
     pub fn wants_fd(&self) -> Option<bool> {
-        self.fd.or(self.data_bitrate.map(|_| true))
+        // A virtual bus has no settings to be found, and with one bitrate it stands for a classic one.
+        let is_classic = self.driver == CanDriver::Virtual && self.bitrate.is_some();
+        self.fd.or(self.data_bitrate.map(|_| true)).or(is_classic.then_some(false))
     }
 }

@@ -65,6 +65,7 @@ impl MessageDraft {
             sender: self.parsed.transmitter,
             cycle_time,
             signals: compile_signals(self.signals, len, network, warnings),
+            doubt: None,
         }
     }
 }
@@ -94,16 +95,20 @@ fn compile_signals(
     for draft in drafts {
         let line = draft.line;
         let mut warn = |problem| warnings.add(line, problem);
-        let signal = draft.compile(sole_multiplexer, network, &mut warn);
-        if let Some(Signal { name, field, .. }) = &signal {
-            if field.end_byte() > len {
+        let mut signal = draft.compile(sole_multiplexer, network, &mut warn);
+        if let Some(signal) = &mut signal {
+            let name = signal.name.clone();
+            if signal.field.end_byte() > len {
                 warn(format!(
                     "{name} lies past the {len} bytes of its message; only a longer frame has it"
                 ));
             }
             if let Some(earlier) = by_name.insert(name.clone(), slots.len()) {
                 warn(format!("{name} replaces the signal of that name on line {}", lines[earlier]));
-                slots[earlier] = None;
+                let twin = slots[earlier].take();
+                if twin.is_some_and(|twin| twin.doubt.is_some() || !twin.is_laid_out_as(signal)) {
+                    signal.doubt = Some(format!("its message has two signals called {name}"));
+                }
             }
         }
         slots.push(signal);
@@ -179,13 +184,14 @@ impl SignalDraft {
             | MultiplexIndicator::MultiplexorAndMultiplexedSignal(value) => Some(value),
             MultiplexIndicator::Multiplexor | MultiplexIndicator::Plain => None,
         };
-        let selected_by = self.selected_by.or_else(|| {
-            let value = simple?;
-            if sole_multiplexer.is_none() {
-                warn(format!("{name} is multiplexed, but by which signal is not said; taken as always present"));
-            }
-            Some((sole_multiplexer?, vec![value..=value]))
-        });
+        let by_the_only = simple.zip(sole_multiplexer);
+        let selected_by = (self.selected_by)
+            .or(by_the_only.map(|(value, multiplexer)| (multiplexer, vec![value..=value])));
+        let doubt = (simple.is_some() && selected_by.is_none())
+            .then(|| format!("{name} is multiplexed, but by which signal is not said"));
+        if let Some(doubt) = &doubt {
+            warn(format!("{doubt}; it is decoded as always present, and cannot be judged"));
+        }
         let start = network.value(&self.attributes, Attribute::StartValue).and_then(number);
         let start_bits = start.and_then(|raw| {
             scale.bits_of_raw(
@@ -215,6 +221,7 @@ impl SignalDraft {
             range: (min != 0.0 || max != 0.0).then(|| min.min(max)..=min.max(max)),
             choices,
             selector: selected_by.map(|(multiplexer, values)| Selector { multiplexer, values }),
+            doubt,
             field,
             scale,
             start_bits: start_bits.unwrap_or_default(),

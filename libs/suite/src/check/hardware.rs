@@ -140,13 +140,13 @@ fn bus_for<'a>(
 /// give one name to two ids.
 fn add(rig: &mut RigFile, bus: &Name, own: Vec<DbcFile>) -> Result<(), String> {
     let is_new = |theirs: &&DbcFile| own.iter().all(|file| file.bytes != theirs.bytes);
-    let all = rig.catalog.files_of(bus).iter().filter(is_new).chain(&own).cloned().collect();
+    let base = rig.catalog.files_of(bus).iter().filter(is_new).cloned().collect();
     let has_twins = |rig: &RigFile| {
         let mut names = BTreeSet::new();
         rig.catalog.messages(Some(bus)).any(|found| !names.insert(&found.message.name))
     };
     let had_twins = has_twins(rig);
-    rig.catalog.load(bus, all).map_err(|error| error.to_string())?;
+    rig.catalog.load_over(bus, base, own.clone()).map_err(|error| error.to_string())?;
     if has_twins(rig) && !had_twins {
         rig.catalog.load(bus, own).map_err(|error| error.to_string())?;
     }

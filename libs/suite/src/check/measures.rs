@@ -12,9 +12,9 @@ use crate::plan::{Action, Step};
 fn unit_of(rig: &RigFile, request: &Measure) -> Option<String> {
     match (&request.channel, &request.signal) {
         (Some(channel), _) => rig.channel(channel).ok()?.unit.clone(),
-        (_, Some(signal)) => {
-            Some(rig.catalog.signal(request.bus.as_ref(), signal).ok()?.signal.unit.to_string())
-        }
+        (_, Some(signal)) => Some(
+            rig.catalog.received_signal(request.bus.as_ref(), signal).ok()?.signal.unit.clone(),
+        ),
         _ => None,
     }
 }

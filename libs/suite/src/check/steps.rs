@@ -49,7 +49,7 @@ impl Translator<'_> {
     }
 
     pub fn check_recorded(&mut self, Placed { text, place }: &Placed) {
-        if let Some(Err(failure)) = self.rig.map(|rig| rig.catalog.signal(None, text)) {
+        if let Some(Err(failure)) = self.rig.map(|rig| rig.catalog.received_signal(None, text)) {
             self.findings.mistakes.add(place, failure.summary);
         }
     }

@@ -10,7 +10,7 @@ use rigd_rigfile::RigFile;
 use serde_json::{Map, Value, json};
 
 use super::{Findings, calls};
-use crate::manifest::node::{Kind, Node};
+use crate::manifest::node::{Entry, Kind, Node};
 use crate::manifest::products::Products;
 use crate::manifest::step_tools::{ARTIFACT, PATH, StepTool, file_named_by};
 use crate::manifest::table::check_keys;
@@ -37,6 +37,28 @@ pub(super) struct Translator<'a> {
     pub files: &'a Files,
     /// Tests repeat their steps, and a name takes long to find in a large DBC.
     checked: HashMap<(&'static str, bool, String), Result<(), Failure>>,
+}
+
+/// The entry itself if it has no value, or else those within it that say what is to be judged.
+fn without_a_value(entry: &Entry) -> Vec<&Entry> {
+    fn within(node: &Node) -> Vec<&Entry> {
+        match &node.kind {
+            Kind::List(items) => items.iter().flat_map(within).collect(),
+            _ => {
+                let (empty, full): (Vec<_>, Vec<_>) =
+                    node.entries().iter().partition(|entry| entry.value.is_null());
+                empty
+                    .into_iter()
+                    .chain(full.into_iter().flat_map(|entry| within(&entry.value)))
+                    .collect()
+            }
+        }
+    }
+    match &*entry.key {
+        _ if entry.value.is_null() => vec![entry],
+        "after" | "expect" | "limit" => within(&entry.value),
+        _ => Vec::new(),
+    }
 }
 
 impl<'a> Translator<'a> {
@@ -69,8 +91,7 @@ impl<'a> Translator<'a> {
         // A tool takes null for an argument left out. In a file it is a value that was forgotten,
         // and a bound that is left out judges less than was meant.
         let known = node.entries().iter().filter(|entry| valid.contains(&&*entry.key));
-        for entry in known.chain(node.entries_under("limit")).filter(|entry| entry.value.is_null())
-        {
+        for entry in known.flat_map(without_a_value) {
             mistakes.add(&entry.place, format!("`{}` has no value", entry.key));
             is_sound = false;
         }

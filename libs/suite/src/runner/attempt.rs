@@ -1,5 +1,7 @@
 //! One attempt at a test, from its setup to its teardown.
 
+mod late;
+
 use std::time::Duration;
 
 use rigd_api::ops::{FaultClear, FaultInject, Operation, Request};
@@ -223,6 +225,10 @@ pub async fn run<'plan>(
         status = Status::Error;
     }
     let duration = attempt.executor.now().since(began).as_secs_f64();
+    if status.is_bad() && attempt.stop.is_none() {
+        let now = timestamp.as_secs_f64() + duration;
+        late::note_lateness(attempt.executor, &mut attempt.steps, &mut errors, now).await;
+    }
     let evidence = attempt.executor.end_attempt(&attempt.steps).await;
     let RunningAttempt { steps, logs, stop, .. } = attempt;
     let began = timestamp.as_secs_f64();

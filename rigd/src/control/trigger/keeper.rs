@@ -41,7 +41,9 @@ pub struct Progress {
 pub fn same_meaning(when: &str, file: &RigFile, earlier: &RigFile) -> bool {
     match Condition::parse(when, file) {
         Ok(Condition::Signal(signal)) => {
-            file.catalog.of(signal.bus()) == earlier.catalog.of(signal.bus())
+            let (bus, message) = (signal.bus(), signal.reader.message());
+            file.catalog.of(bus) == earlier.catalog.of(bus)
+                && file.protection(bus, message) == earlier.protection(bus, message)
         }
         Ok(Condition::ErrorFrame { bus: None }) => file.can.keys().eq(earlier.can.keys()),
         _ => true,

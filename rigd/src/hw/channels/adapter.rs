@@ -1,8 +1,8 @@
 //! A test adapter: a bridge that sets and measures values, and applies faults.
 
 use async_trait::async_trait;
-use rigd_base::Failure;
 use rigd_base::text::{printable, shortened};
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
 use rigd_rigfile::{AdapterConfig, Channel, PROGRAM_TIMEOUT};
 use serde_json::{Value, json};
@@ -15,6 +15,17 @@ pub struct Adapter {
     config: AdapterConfig,
     bridge: Option<Bridge>,
     last_unit: Option<String>,
+}
+
+/// An adapter may round to its steps: by 2% of the value, or by 1% of the channel's range if that
+/// is no more than rounding to a whole number.
+fn is_as_asked(channel: &Channel, wanted: ChannelValue, found: ChannelValue) -> bool {
+    let [wanted, found] = [wanted, found].map(|value| match value {
+        ChannelValue::Switch(on) => f64::from(on),
+        ChannelValue::Number(number) => number,
+    });
+    let range = channel.min.zip(channel.max).map_or(0.0, |(min, max)| max - min);
+    (wanted - found).abs() <= (wanted.abs() * 0.02).max((range * 0.01).min(0.5))
 }
 
 impl Adapter {
@@ -87,7 +98,15 @@ impl Driver for Adapter {
         if let Some(unit) = channel.unit.as_ref().or(unit.as_ref()) {
             params["unit"] = unit.as_str().into();
         }
-        self.value_from("set_value", params, channel, Some(value)).await
+        let found = self.value_from("set_value", params, channel, Some(value)).await?;
+        if !is_as_asked(channel, value, found) {
+            return Err(Failure::new(
+                ErrorType::InstrumentError,
+                format!("{channel} was to be set to {value}, and its adapter set {found}"),
+                "the adapter cannot reach that value; give the channel its true `min` and `max`",
+            ));
+        }
+        Ok(found)
     }
 
     async fn read(&mut self, channel: &Channel) -> Result<Option<ChannelValue>, Failure> {

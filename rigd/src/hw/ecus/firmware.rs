@@ -41,7 +41,8 @@ pub(super) struct Firmware {
 
 fn bus_of(name: &Name, file: &RigFile) -> Option<(Name, Value)> {
     let bus = file.ecu.get(name)?.bus_in(file)?;
-    let config = CanConfig { fd: Some(file.can[bus].fd != Some(false)), ..file.can[bus].clone() };
+    let config =
+        CanConfig { fd: Some(file.can[bus].wants_fd() != Some(false)), ..file.can[bus].clone() };
     Some((bus.clone(), can::settings(&config, bus, POLL)))
 }
 

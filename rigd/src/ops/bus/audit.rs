@@ -3,6 +3,7 @@
 use rigd_api::ops::{Audited, BusAudit};
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::on_one_channel;
+use rigd_frames::Origin;
 use rigd_rigfile::RigFile;
 use tokio::sync::Semaphore;
 
@@ -70,6 +71,7 @@ async fn of_timeline(call: &Call<'_>, request: &BusAudit) -> Result<Audited, Fai
     }
     let mut show = |event: &Event| {
         match &event.body {
+            Body::Can { frame, origin: Origin::Rig } if !request.own => auditor.leave_out(frame),
             Body::Can { frame, .. } => auditor.frame(event.time, event.wall_offset, frame),
             Body::Gap(gap) => auditor.gap(gap.from, gap.to),
             _ => {}

@@ -15,7 +15,7 @@ const MOST_GAPS: usize = 100;
 impl Drive for CanLoad {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<Loaded, Failure> {
         let (name, bus) = (&self.bus, call.setup.bus(&self.bus)?);
-        let mut meter = Meter::new(self, &usable(bus.driver.link())?)?;
+        let mut meter = Meter::new(self, &usable(bus.driver.link())?)?.checking(&call.setup.file);
         let schedule = meter.schedule;
         let feed = move |pacer: &mut Pacer| {
             let mut sends = schedule.times().map(|time| pacer.send(time, &schedule.frame));
@@ -30,10 +30,11 @@ impl Drive for CanLoad {
             loop {
                 tokio::time::sleep(LOOK).await;
                 permit.still_holds()?;
-                let looking = paced.look(|event, ours| match &event.body {
-                    Body::Can { frame, origin } => meter.saw(event.time, frame, *origin, ours),
-                    Body::Gap(_) if gaps.len() < MOST_GAPS => gaps.push(event.clone()),
-                    _ => {}
+                let looking = paced.look(|event, ours| {
+                    meter.saw(event, ours);
+                    if matches!(event.body, Body::Gap(_)) && gaps.len() < MOST_GAPS {
+                        gaps.push(event.clone());
+                    }
                 });
                 let looked = looking.await?;
                 if looked.done && !meter.waits(looked.until) {

@@ -53,6 +53,10 @@ impl Search {
     fn end_line(&mut self) {
         let Some(Line { timestamp, cursor, bytes }) = self.unfinished.take() else { return };
         self.searched += 1;
+        // A pattern may also name an escape sequence or a carriage return.
+        let bytes = Some(pattern::shown(&bytes))
+            .filter(|shown| self.pattern.is_match(shown))
+            .unwrap_or(bytes);
         let Some(text) = excerpt(&self.pattern, &bytes) else { return };
         self.count += 1;
         self.counts.add_match(&self.pattern, &bytes);

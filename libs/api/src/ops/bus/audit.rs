@@ -34,6 +34,9 @@ pub struct BusAudit {
     pub ignore: Vec<FindingKind>,
     /// By how many percent of its cycle time a message may be late. The default is 50.
     pub tolerance: Option<f64>,
+    /// Audit the frames that the rig itself sent too. All frames of a log are audited.
+    #[serde(default)]
+    pub own: bool,
 }
 
 named_enum! {

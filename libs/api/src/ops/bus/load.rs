@@ -1,5 +1,6 @@
 //! Loading a bus, and measuring how the device answers.
 
+use rigd_base::BytePattern;
 use rigd_base::values::{Hex, IdNumber};
 use rigd_frames::CanFrame;
 
@@ -36,6 +37,9 @@ pub struct CanLoad {
     /// Measure the time from each frame to an answer with this id. A 29-bit id of up to 0x7FF
     /// counts only with `extended`.
     pub response_id: Option<IdNumber>,
+    /// The bytes of a right answer, such as "05 62 *". Without this, any frame is one but an
+    /// invalid frame or a UDS negative response.
+    pub response_data: Option<BytePattern>,
     /// A request with no response for this long is unanswered. The default is "1s".
     pub timeout: Option<Span>,
     /// How many requests may go unanswered. The default is 0.
@@ -64,6 +68,10 @@ pub struct Latency {
 pub struct Responses {
     pub answered: u64,
     pub unanswered: u64,
+    /// How many requests got a negative response, an invalid frame or other bytes than
+    /// `response_data`. They have no part in the latency.
+    #[serde(default)]
+    pub wrong: u64,
     /// How many frames with the response's id came while no request was waiting.
     pub unsolicited: u64,
     /// The latency in seconds, or null if nothing was answered.
@@ -128,7 +136,7 @@ impl Operation for CanLoad {
         let thresholds = [self.max_p50, self.max_p95, self.max_p99, self.max_latency, self.timeout];
         let judges = thresholds.iter().any(Option::is_some) || self.max_unanswered.is_some();
         refuse_if(
-            judges && self.response_id.is_none(),
+            (judges || self.response_data.is_some()) && self.response_id.is_none(),
             "can_load: without `response_id` there are no responses to judge",
             "add the id with which the device answers",
         )?;

@@ -1,0 +1,315 @@
+//! Reads one message, or one signal, as evidence: whose frames count, and which of them are valid.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use rigd_base::text::{counted, printable};
+use rigd_base::{ErrorType, Failure};
+use rigd_frames::{Body, CanId, Event, MonoTime, Name, Origin, Pdu};
+
+use crate::catalog::{Catalog, FoundMessage, FoundSignal};
+use crate::pace::Pace;
+use crate::protect::{ChecksumError, Protection};
+use crate::validity::{Carried, Flaw};
+use crate::{Database, Message, Signal, Value};
+
+/// What counts only on request.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Admitted {
+    pub own: bool,
+    pub invalid: bool,
+}
+
+impl Admitted {
+    /// Takes the arguments `own` and `invalid` of a call.
+    pub fn of(own: Option<bool>, invalid: Option<bool>) -> Self {
+        Self { own: own.unwrap_or(false), invalid: invalid.unwrap_or(false) }
+    }
+}
+
+/// What a frame of the message turned out to be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Received {
+    /// The rig sent it, and that was not asked for.
+    LeftOut,
+    /// Its multiplexers select other signals.
+    OtherPage,
+    Sample(Sample),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    pub time: MonoTime,
+    pub id: CanId,
+    pub is_own: bool,
+    /// There is none if a whole message is read, and an invalid frame may have none.
+    pub value: Option<Value>,
+    /// Why it does not count.
+    pub flaw: Option<Flaw>,
+    /// For a cyclic message's frame whose counter had none to be compared with: the time by which
+    /// the next frame will show whether that counter runs.
+    pub unconfirmed_until: Option<MonoTime>,
+}
+
+/// The latest counter of one sender.
+#[derive(Clone, Copy, Debug)]
+struct Count {
+    value: u64,
+    time: MonoTime,
+    /// Whether it is from before the time that is judged. The device may have been reset since.
+    is_recalled: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct MessageReader {
+    catalog: Catalog,
+    bus: Name,
+    message: usize,
+    signal: Option<usize>,
+    /// The J1939 source address that was asked for, and the one that is taken.
+    chosen_source: Option<u8>,
+    source: Option<u8>,
+    protection: Box<Protection>,
+    admitted: Admitted,
+    /// Values that the caller has named, and that therefore count even if they are invalid.
+    named: Vec<Value>,
+    /// The key is whether the rig sent it, and the addresses in its id.
+    counts: BTreeMap<(bool, u16), Count>,
+    message_pace: Pace,
+    sources: BTreeSet<u8>,
+    left_out: u64,
+    left_out_sources: BTreeSet<u8>,
+}
+
+fn refuse_doubt(doubt: Option<&String>, name: &str) -> Result<(), Failure> {
+    let Some(doubt) = doubt else { return Ok(()) };
+    Err(Failure::invalid_argument(
+        printable(&format!("{name} cannot be read without a guess: {doubt}")),
+        "mend the DBC, or look at the frame's bytes by its `id`",
+    ))
+}
+
+fn addresses(sources: &BTreeSet<u8>) -> String {
+    Vec::from_iter(sources.iter().take(8).map(|source| format!("{source:#04x}"))).join(" and ")
+}
+
+impl MessageReader {
+    /// `found` is from `catalog`. A message that the database leaves in doubt is refused.
+    pub fn of_message(
+        catalog: &Catalog,
+        found: FoundMessage<'_>,
+        protection: Protection,
+        admitted: Admitted,
+    ) -> Result<Self, Failure> {
+        let message = found.message;
+        refuse_doubt(message.doubt.as_ref(), &message.name)?;
+        // Where each sender has a message of its own, a stranger's frame belongs to none of them.
+        let own_source =
+            found.database.shares_its_pgn(message).then(|| message.source_of(message.id));
+        Ok(Self {
+            catalog: catalog.clone(),
+            bus: found.bus.clone(),
+            message: found.index(),
+            signal: None,
+            chosen_source: found.source,
+            source: found.source.or(own_source.flatten()),
+            protection: Box::new(protection),
+            admitted,
+            named: Vec::new(),
+            counts: BTreeMap::new(),
+            message_pace: Pace::new(message.cycle_time, 1),
+            sources: BTreeSet::new(),
+            left_out: 0,
+            left_out_sources: BTreeSet::new(),
+        })
+    }
+
+    pub fn of_signal(
+        catalog: &Catalog,
+        found: FoundSignal<'_>,
+        protection: Protection,
+        admitted: Admitted,
+    ) -> Result<Self, Failure> {
+        let reader = Self::of_message(catalog, found.owner, protection, admitted)?;
+        refuse_doubt(found.owner.message.doubt_about(found.signal), &found.to_string())?;
+        Ok(Self { signal: Some(found.index), ..reader })
+    }
+
+    /// Lets these values count although they stand for "not available".
+    #[must_use]
+    pub fn naming(self, named: Vec<Value>) -> Self {
+        Self { named, ..self }
+    }
+
+    fn database(&self) -> &Database {
+        self.catalog.of(&self.bus).expect("the message was found there")
+    }
+
+    pub const fn bus(&self) -> &Name {
+        &self.bus
+    }
+
+    pub fn message(&self) -> &Message {
+        &self.database().messages()[self.message]
+    }
+
+    pub fn signal(&self) -> Option<&Signal> {
+        Some(&self.message().signals[self.signal?])
+    }
+
+    /// Such as `Tyre.Pressure@0x31`, which is how a caller names it.
+    pub fn name(&self) -> String {
+        let mut name = self.message().name.clone();
+        name.extend(self.signal().map(|signal| format!(".{}", signal.name)));
+        name.extend(self.chosen_source.map(|source| format!("@{source:#04x}")));
+        name
+    }
+
+    /// A new account of how often the signal comes, or the message if no signal is read.
+    pub fn pace(&self) -> Pace {
+        let pages = self.signal().map_or(1, |signal| self.message().pages_around(signal));
+        Pace::new(self.message().cycle_time, pages)
+    }
+
+    /// From how long before the time that is judged it wants to [recall](Self::recall) the frames.
+    pub fn look_back(&self) -> Duration {
+        let has_a_past = self.protection.counter_signal().is_some() || self.message().j1939;
+        if has_a_past { self.message_pace.look_back() } else { Duration::ZERO }
+    }
+
+    /// Takes an event from before the time that is judged, which tells who sends and how it counts.
+    pub fn recall(&mut self, event: &Event) -> Option<Sample> {
+        let Received::Sample(sample) = self.take(event, true)? else { return None };
+        Some(sample)
+    }
+
+    /// Returns `None` for an event that is no frame of the message.
+    pub fn read(&mut self, event: &Event) -> Option<Received> {
+        self.take(event, false)
+    }
+
+    fn take(&mut self, event: &Event, is_recalled: bool) -> Option<Received> {
+        if matches!(event.body, Body::Gap(_)) && event.concerns(&self.bus) {
+            self.counts.clear();
+        }
+        let pdu = event.pdu().filter(|_| event.resource == self.bus)?;
+        self.database().index_of(pdu).filter(|&index| index == self.message)?;
+        let source = self.message().source_of(pdu.id);
+        if self.source.is_some() && self.source != source {
+            return None;
+        }
+        let is_own = pdu.origin == Origin::Rig;
+        if is_own && !self.admitted.own {
+            self.left_out += u64::from(!is_recalled);
+            self.left_out_sources.extend(source);
+            return Some(Received::LeftOut);
+        }
+        self.sources.extend(source);
+        let checked = match self.admitted.invalid {
+            true => Ok(None),
+            false => self.check_protection(pdu, event.time, is_recalled),
+        };
+        self.message_pace.hear(event.time);
+        let carried = self.signal.map(|index| self.message().carried(index, pdu.data));
+        let (value, flaw) = match carried {
+            // The multiplexer of an invalid frame may be wrong too.
+            Some(Carried::OtherPage) if checked.is_ok() => return Some(Received::OtherPage),
+            Some(Carried::TooShort) if self.admitted.invalid => return Some(Received::OtherPage),
+            Some(Carried::TooShort) => (None, Some(Flaw::TooShort)),
+            Some(Carried::Value(value, flaw)) => {
+                (Some(value), flaw.filter(|_| !self.admits(value)))
+            }
+            Some(Carried::OtherPage) | None => (None, None),
+        };
+        let (flaw, unconfirmed_until) = (checked.err().or(flaw), checked.ok().flatten());
+        let (time, id) = (event.time, pdu.id);
+        Some(Received::Sample(Sample { time, id, is_own, value, flaw, unconfirmed_until }))
+    }
+
+    fn admits(&self, value: Value) -> bool {
+        let is_it = |named: &Value| named.compare(value).is_some_and(std::cmp::Ordering::is_eq);
+        self.admitted.invalid || self.named.iter().any(is_it)
+    }
+
+    /// Returns [`Sample::unconfirmed_until`].
+    fn check_protection(
+        &mut self,
+        pdu: Pdu<'_>,
+        time: MonoTime,
+        is_recalled: bool,
+    ) -> Result<Option<MonoTime>, Flaw> {
+        let sender = (pdu.origin == Origin::Rig, pdu.id.number() as u16);
+        let before = self.counts.remove(&sender);
+        self.protection.verify(pdu.data).map_err(|error| match error {
+            ChecksumError::TooShort => Flaw::TooShort,
+            ChecksumError::Wrong { .. } => Flaw::Checksum,
+        })?;
+        if self.protection.counter_signal().is_none() {
+            return Ok(None);
+        }
+        let found = self.protection.counter_in(pdu.data).ok_or(Flaw::TooShort)?;
+        self.counts.insert(sender, Count { value: found, time, is_recalled });
+        let pause = self.message_pace.longest_pause();
+        // After a pause the sender may have started anew, with any counter but the same one.
+        let is_binding = |before: &Count| {
+            let has_paused = pause.is_some_and(|pause| time.since(before.time) > pause);
+            !before.is_recalled && (before.value == found || !has_paused)
+        };
+        match before {
+            Some(before) if self.protection.counter_after(before.value) == found => Ok(None),
+            Some(before) if is_binding(&before) => {
+                Err(Flaw::Counter { found, before: before.value })
+            }
+            _ => Ok(pause.map(|pause| time + pause)),
+        }
+    }
+
+    /// Whether frames from more than one J1939 address have counted.
+    pub fn has_several_senders(&self) -> bool {
+        self.sources.len() > 1
+    }
+
+    /// Fails if the values of several senders would be taken for one signal.
+    pub fn check_one_sender(&self) -> Result<(), Failure> {
+        let Some(first) = self.sources.first().filter(|_| self.has_several_senders()) else {
+            return Ok(());
+        };
+        Err(Failure::new(
+            ErrorType::Inconclusive,
+            printable(&format!(
+                "{} came from the addresses {}",
+                self.message().name,
+                addresses(&self.sources)
+            )),
+            printable(&format!("choose one sender, as in `{}@{first:#04x}`", self.name())),
+        ))
+    }
+
+    /// Such as `2 frames that the rig itself sent`, if any were left out.
+    pub fn left_out(&self) -> Option<String> {
+        let mut words = format!("{} that the rig itself sent", counted(self.left_out, "frame"));
+        if self.left_out_sources.len() > 1 {
+            words += &format!(" from the addresses {}", addresses(&self.left_out_sources));
+        }
+        (self.left_out > 0).then_some(words)
+    }
+
+    /// Why a sample does not count, in words.
+    pub fn flaw_in_words(&self, sample: &Sample) -> Option<String> {
+        Some(match (sample.flaw?, sample.value.zip(self.signal())) {
+            (Flaw::NotAvailable, Some((value, signal))) => {
+                format!("it was {}, which marks no real value", signal.in_words(value))
+            }
+            (flaw, _) => flaw.to_string(),
+        })
+    }
+
+    /// A remark on valid values outside the declared range, which are judged as they are.
+    pub fn range_remark(&self, values: impl IntoIterator<Item = Value>) -> Option<String> {
+        let signal = self.signal()?;
+        let is_odd = |&value: &Value| signal.is_out_of_range(value) && !self.admits(value);
+        let (value, range) = (values.into_iter().find(is_odd)?, signal.range.as_ref()?);
+        let (value, least, most) = (signal.in_words(value), range.start(), range.end());
+        Some(format!("{value} is outside the DBC's range of {least} to {most}"))
+    }
+}
