@@ -1,6 +1,7 @@
 //! The command-line client of rigd: arguments and printing, over `rigd-client` and `rigd-project`.
 //! It is a library so that manuals and completions can be made from [`command`] and [`groups`].
 
+mod agent_lease;
 mod bench_args;
 pub mod cli;
 mod commands;

@@ -3,14 +3,14 @@
 //! The gate knows no single operation. It reads what a declaration says, and is handed the handler.
 
 mod audit;
-mod caller;
 mod permit;
 pub mod policy;
 
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use rigd_api::ops::{InTrial, LeaseToken, Request};
+use rigd_api::ops::{Access, InTrial, LeaseToken, Request};
+use rigd_api::requirement::Requirement;
 use rigd_base::{Failure, Reply};
 use rigd_bench::lens::Lens;
 use rigd_frames::Name;
@@ -18,10 +18,10 @@ use rigd_judge::start::StartPoint;
 use rigd_rigfile::RigFile;
 
 pub use self::audit::Audit;
-pub use self::caller::Caller;
 pub use self::permit::Permit;
-use crate::control::Control;
+pub use crate::control::caller::{Caller, Principal};
 use crate::control::trial::Trial;
+use crate::control::{Control, safe_state};
 use crate::hw::Setup;
 
 /// A handler at work. It is boxed, so that the gate's own future is compiled once for all of them.
@@ -50,6 +50,7 @@ pub struct Gate<'a> {
     request: &'a Request,
     /// The resource that the call acts on, even if it does not name it.
     resource: Name,
+    needs: Vec<Requirement>,
     /// The lens through which the call reads, if its lease is a trial.
     pub lens: Option<Lens>,
 }
@@ -64,33 +65,52 @@ impl<'a> Gate<'a> {
         request: &'a Request,
     ) -> Result<Self, Failure> {
         let resource = request.resource_in(&setup.file)?;
+        let needs = rigd_api::policy::needed_by(&setup.file, request, &resource);
         let lens = lens_for(control.trials.of(token), request, &setup.file);
-        Ok(Self { control, setup, caller, token, request, resource, lens })
+        Ok(Self { control, setup, caller, token, request, resource, needs, lens })
     }
 
     /// Dropping the future cancels the call.
     pub async fn pass(&'a self, handler: Handler<'a>) -> Result<Reply, Failure> {
         match handler {
-            Handler::Answer(handling) => handling.await,
+            Handler::Answer(handling) => {
+                // A holder that has stopped the rig to begin afresh goes on by opening a run.
+                if self.request.spec().access == Access::Records && self.token.is_some() {
+                    let _ = self.go_on();
+                }
+                handling.await
+            }
             Handler::Drive(drive) => self.drive(drive).await,
             Handler::Govern(govern) => govern(self.check_policy().await?).await,
         }
+    }
+
+    fn go_on(&self) -> Result<(), Failure> {
+        self.control.leases.check(self.token)?;
+        safe_state::go_on(self.control, self.caller, self.token)
     }
 
     /// Audits a refusal by the rig file. A call that it allows gets the audit for its later
     /// entries.
     async fn check_policy(&self) -> Result<Audit<'_>, Failure> {
         let audit = Audit::new(self);
-        match policy::check_request(self.setup, self.request, &self.resource) {
+        match policy::check_needs(self.setup, self.caller, &self.needs) {
             Ok(()) => Ok(audit),
             Err(refusal) => Err(audit.refuse(refusal).await),
         }
     }
 
     async fn drive(&'a self, handler: Granted<'a, Permit<'a>>) -> Result<Reply, Failure> {
-        let Self { control, token, request, .. } = *self;
+        let Self { control, caller, token, request, .. } = *self;
         let mut audit = self.check_policy().await?;
-        let interruption = match control.leases.admit(token).await {
+        let admitting = async {
+            let interruption = control.leases.admit(token).await?;
+            if request.spec().access == Access::Drives {
+                self.go_on()?;
+            }
+            Ok::<_, Failure>(interruption)
+        };
+        let interruption = match admitting.await {
             Ok(interruption) => interruption,
             Err(refusal) => return Err(audit.refuse(refusal).await),
         };
@@ -103,11 +123,13 @@ impl<'a> Gate<'a> {
             resource,
             cursor,
             interruption: interruption.clone(),
-            request,
+            caller,
+            permission: request.spec().permission,
+            needs: &self.needs,
             token,
         };
         let driving = async {
-            permit.still_holds()?;
+            permit.demand(&self.needs)?;
             handler(permit).await
         };
         let outcome = tokio::select! {

@@ -13,6 +13,7 @@ mod simulate;
 use std::process::ExitCode;
 
 use clap::Parser;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use rigd_rigfile::RigFile;
 
 use self::cli::Options;
@@ -42,6 +43,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> ExitCode {
+    // The usual 1024 is too few for the most connections that are accepted.
+    if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, most.min(8192), most);
+    }
     if options.discover {
         return exit_code(inventory::print().map_err(anyhow::Error::from));
     }

@@ -1,7 +1,9 @@
 //! The one socket. A connection speaks MCP, or the stream protocol if it opens with a zero byte.
 
+mod admission;
 pub mod dbus;
 mod listener;
+mod stop_only;
 mod stream;
 
 use std::os::fd::{AsFd, OwnedFd};
@@ -10,20 +12,23 @@ use std::time::Duration;
 
 use rigd_api::ops::Side;
 use rigd_api::stream::INTRODUCTION;
-use rigd_base::{ErrorType, Failure, Reply, limits};
+use rigd_base::Reply;
 use rigd_frames::Name;
 use rigd_mcp::Listing;
-use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Interest};
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Interest};
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::Semaphore;
 
+use self::admission::{Admission, Place};
 pub use self::listener::Socket;
 use crate::gate::Caller;
 use crate::ops::Dispatcher;
 
-/// How long a connection past the limit has to say which protocol it is to be refused in.
-const REFUSAL_TIMEOUT: Duration = Duration::from_secs(1);
+/// While every place is taken, a connection that has said nothing for this long loses its own.
+const OPENING_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a connection past the limit is kept. It can only stop the rig.
+const SPARE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One caller's way to the rig.
 pub struct Client {
@@ -46,25 +51,28 @@ impl rigd_mcp::Backend for Client {
 }
 
 pub async fn accept_forever(listener: UnixListener, dispatcher: Arc<Dispatcher>) {
-    let places = Arc::new(Semaphore::new(limits::CONNECTIONS));
+    let mut admission = Admission::new(listener);
     loop {
-        let connection = match listener.accept().await {
-            Ok((connection, _)) => connection,
-            Err(error) => {
-                // rigd is most likely out of descriptors. The client waits in the backlog.
-                log::warn!("cannot accept a connection: {error}");
-                tokio::time::sleep(Duration::from_secs(1)).await;
-                continue;
-            }
-        };
+        let (connection, place) = admission.accept().await;
         let dispatcher = Arc::clone(&dispatcher);
-        let place = Arc::clone(&places).try_acquire_owned();
-        tokio::spawn(async move {
-            match place {
-                Ok(_place) => serve(connection, dispatcher).await,
-                Err(_) => drop(tokio::time::timeout(REFUSAL_TIMEOUT, refuse(connection)).await),
+        match place {
+            Ok(place) => drop(tokio::spawn(serve(connection, place, dispatcher))),
+            Err(refusal) => {
+                let pid = connection.peer_cred().ok().and_then(|peer| peer.pid());
+                let serving = async move {
+                    let Opened { caller, is_stream, reader, writer } = open(connection).await?;
+                    let client = stop_only::Client { dispatcher, caller, refusal };
+                    if is_stream {
+                        client.serve_stream(reader, writer).await.ok()
+                    } else {
+                        rigd_mcp::serve(client, reader, writer).await;
+                        Some(())
+                    }
+                };
+                let task = tokio::spawn(tokio::time::timeout(SPARE_TIMEOUT, serving));
+                admission.keep_spare(pid, task.abort_handle()).await;
             }
-        });
+        }
     }
 }
 
@@ -88,24 +96,40 @@ async fn opens_stream(reader: &mut (impl AsyncBufReadExt + Unpin)) -> Option<boo
     Some(is_stream)
 }
 
-async fn serve(connection: UnixStream, dispatcher: Arc<Dispatcher>) {
-    let Ok(peer) = connection.peer_cred() else { return };
+/// A connection that has said who is calling, and in which protocol.
+struct Opened {
+    caller: Caller,
+    is_stream: bool,
+    reader: BufReader<OwnedReadHalf>,
+    writer: OwnedWriteHalf,
+}
+
+async fn open(connection: UnixStream) -> Option<Opened> {
+    let peer = connection.peer_cred().ok()?;
     let (reader, writer) = connection.into_split();
     let mut reader = BufReader::new(reader);
-    let Ok(name) = introduction(&mut reader).await else { return };
-    let client =
-        Client { dispatcher, caller: Caller::on_socket(peer.uid(), peer.pid(), name.as_ref()) };
-    match opens_stream(&mut reader).await {
-        Some(true) => drop(stream::serve(&client, reader, writer).await),
-        Some(false) => {
-            let gone = hang_up(writer.as_ref().as_fd().try_clone_to_owned());
-            tokio::select! {
-                biased;
-                () = rigd_mcp::serve(client, reader, writer) => {}
-                Ok(()) = gone => {}
-            }
-        }
-        None => {}
+    let name = introduction(&mut reader).await.ok()?;
+    let is_stream = opens_stream(&mut reader).await?;
+    let caller = Caller::on_socket(peer.uid(), peer.gid(), peer.pid(), name);
+    Some(Opened { caller, is_stream, reader, writer })
+}
+
+async fn serve(connection: UnixStream, place: Place, dispatcher: Arc<Dispatcher>) {
+    let opened = tokio::select! {
+        biased;
+        opened = open(connection) => opened,
+        () = place.wanted_by_others(OPENING_TIMEOUT) => None,
+    };
+    let Some(Opened { caller, is_stream, reader, writer }) = opened else { return };
+    let client = Client { dispatcher, caller };
+    if is_stream {
+        return drop(stream::serve(&client, reader, writer).await);
+    }
+    let gone = hang_up(writer.as_ref().as_fd().try_clone_to_owned());
+    tokio::select! {
+        biased;
+        () = rigd_mcp::serve(client, reader, writer) => {}
+        Ok(()) = gone => {}
     }
 }
 
@@ -119,26 +143,4 @@ async fn hang_up(connection: std::io::Result<OwnedFd>) -> std::io::Result<()> {
             .try_io(Interest::WRITABLE, || Err::<(), _>(std::io::ErrorKind::WouldBlock.into()));
     }
     Ok(())
-}
-
-async fn refuse(connection: UnixStream) -> std::io::Result<()> {
-    let failure = Failure::new(
-        ErrorType::TooManyClients,
-        format!("rigd has {} connections, which is its limit", limits::CONNECTIONS),
-        "some client opens connections and does not close them; `ss -xp` shows whose they are",
-    );
-    let (reader, mut writer) = connection.into_split();
-    let mut reader = BufReader::new(reader);
-    introduction(&mut reader).await?;
-    if opens_stream(&mut reader).await == Some(true) {
-        stream::refuse(failure, &mut writer).await?;
-    } else {
-        let error =
-            json!({"code": -32000, "message": failure.summary, "data": Reply::from(failure)});
-        let line = json!({"jsonrpc": "2.0", "id": null, "error": error});
-        writer.write_all(format!("{line}\n").as_bytes()).await?;
-    }
-    // Closing with input unread would reset the connection before the client has read why.
-    writer.shutdown().await?;
-    tokio::io::copy(&mut reader, &mut tokio::io::sink()).await.map(drop)
 }

@@ -11,9 +11,12 @@ use crate::prelude::*;
 pub enum Command {
     /// Reserve the bench while a command runs, or show or break its lease
     Lease(lease::Args),
-    /// Force the safe state, whoever holds the lease
+    /// Force the safe state, whoever holds the lease, and keep the rig there
     #[command(after_help = lease::STOP_EXAMPLES)]
     Stop,
+    /// Let clients drive again after a stop
+    #[command(after_help = lease::RESUME_EXAMPLES)]
+    Resume,
     /// Keep benches by name, for --ssh and for agents to list
     Rigs(rigs::Args),
     /// Join stdin and stdout to rigd, as the forced command of an SSH key
@@ -25,6 +28,7 @@ impl Runnable for Command {
         match self {
             Self::Lease(args) => lease::run(args, &bench.open()?, json).await,
             Self::Stop => lease::stop(&bench.open()?, json).await,
+            Self::Resume => lease::resume(&bench.open()?, json).await,
             Self::Rigs(args) => rigs::run(args, bench, json).await,
             Self::Relay(args) => relay::run(args, &bench.open()?).await,
         }
@@ -33,7 +37,7 @@ impl Runnable for Command {
     fn prints_json_result(&self, json: bool) -> bool {
         match self {
             Self::Lease(args) => json && !args.runs_command(),
-            Self::Stop | Self::Rigs(_) => json,
+            Self::Stop | Self::Resume | Self::Rigs(_) => json,
             Self::Relay(_) => false,
         }
     }

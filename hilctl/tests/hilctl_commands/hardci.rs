@@ -174,7 +174,7 @@ fn an_imported_config_serves_its_port_its_bus_and_its_adapter() {
 fn a_bridge_gets_the_callers_unit_and_its_errors_have_hardcis_names() {
     let bridge = workspace().join("rigd/tests/host/python/bridge.py");
     let daemon = Daemon::start(&format!(
-        "adapter.box = {{ command = ['python3', {bridge:?}], channels.level = {{}} }}\n\
+        "adapter.box = {{ command = ['python3', {bridge:?}], channels.level = {{}}, unbounded = true }}\n\
          adapter.gone.command = ['./absent']\npermissions.channel_write = true"
     ));
     let mut agent = Agent::on(&daemon);

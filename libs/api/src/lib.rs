@@ -7,7 +7,9 @@ pub mod mutation;
 mod named;
 pub mod ops;
 pub mod policy;
+pub mod requirement;
 pub mod runs;
+pub mod secrets;
 pub mod stream;
 pub mod view;
 

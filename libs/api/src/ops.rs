@@ -52,6 +52,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::requirement::Requirement;
+
 pub use self::analysis::*;
 pub use self::arguments::{parse_arguments, schema};
 pub use self::artifacts::*;
@@ -130,6 +132,15 @@ pub trait Operation: Serialize + DeserializeOwned + JsonSchema + Send + Sync {
     fn further_permissions(&self) -> Vec<Permission> {
         Vec::new()
     }
+
+    /// What the call needs on `rig` because of what it would cause there, as a raw frame that is a
+    /// diagnostic request does. `resource` is the one that it acts on.
+    fn implied_needs(&self, _rig: &RigFile, _resource: &Name) -> Vec<Requirement> {
+        Vec::new()
+    }
+
+    /// Takes what must stay secret out of the call's `arguments`, for the audit trail.
+    fn conceal(&self, _rig: &RigFile, _arguments: &mut serde_json::Value) {}
 
     /// Whether the call fails if the device misbehaves, which makes it an assertion of a test.
     fn judges(&self) -> bool {

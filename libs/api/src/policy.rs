@@ -6,27 +6,44 @@ use rigd_frames::Name;
 use rigd_rigfile::{Permission, ResourceKind, RigFile};
 
 use crate::ops::Request;
+use crate::requirement::Requirement;
 
-pub fn needed_by(request: &Request) -> impl Iterator<Item = Permission> {
-    request.spec().permission.into_iter().chain(request.further_permissions())
+/// All that `request` needs, if it acts on `resource`.
+pub fn needed_by(rig: &RigFile, request: &Request, resource: &Name) -> Vec<Requirement> {
+    let own = request.spec().permission.into_iter().chain(request.further_permissions());
+    let own = own.map(|permission| Requirement::new(permission, resource));
+    own.chain(request.implied_needs(rig, resource)).collect()
 }
 
 pub fn check_request(rig: &RigFile, request: &Request, resource: &Name) -> Result<(), Failure> {
-    needed_by(request).try_for_each(|permission| check(rig, permission, resource))
+    let needs = needed_by(rig, request, resource);
+    needs.iter().try_for_each(|need| check(rig, &rig.narrowed_by, need))
 }
 
-pub fn check(rig: &RigFile, permission: Permission, resource: &Name) -> Result<(), Failure> {
+/// `callers` are the tables under `[callers]` that apply to whoever has the need.
+pub fn check(rig: &RigFile, callers: &[Name], need: &Requirement) -> Result<(), Failure> {
+    let Requirement { permission, resource, reason } = need;
+    let permission = *permission;
     let refuse = |summary, remedy| Err(Failure::new(ErrorType::PermissionDenied, summary, remedy));
-    let kind = permission.covers();
-    if !rig.allows(permission, resource) {
+    let not_granted = |whom: String, table: String| {
         let (on, grant) = if resource.is_rig() {
             (String::new(), "true".to_owned())
         } else {
             (format!(" on {resource}"), format!("[\"{resource}\"]"))
         };
-        return refuse(
-            format!("the rig file does not allow {permission}{on}"),
-            format!("the bench's owner can add `{permission} = {grant}` under [permissions]"),
+        let reason = reason.map(|reason| format!(", and {reason}")).unwrap_or_default();
+        refuse(
+            format!("the rig file does not allow {permission}{on}{whom}{reason}"),
+            format!("the bench's owner can add `{permission} = {grant}` under [{table}]"),
+        )
+    };
+    if !rig.grants(&rig.permissions, permission, resource) {
+        return not_granted(String::new(), "permissions".to_owned());
+    }
+    if let Some(caller) = rig.withheld_by(callers, permission, resource) {
+        return not_granted(
+            format!(" to the caller {caller}"),
+            format!("callers.{caller}.permissions"),
         );
     }
     let listen_only =
@@ -34,15 +51,28 @@ pub fn check(rig: &RigFile, permission: Permission, resource: &Name) -> Result<(
     if let Some(bus) = sends_on(rig, permission, resource).filter(listen_only) {
         return Err(listens_only(bus));
     }
+    let kind = permission.covers();
     if kind == ResourceKind::Uart && rig.process.contains_key(resource) {
         let remedy = "a helper process takes no input".to_owned();
         return refuse(format!("{resource} can only be read"), remedy);
     }
-    let channel = rig.channels.get(resource);
-    if kind == ResourceKind::Channel && channel.is_some_and(|channel| channel.read_only) {
+    let Some(channel) = rig.channels.get(resource).filter(|_| kind == ResourceKind::Channel) else {
+        return Ok(());
+    };
+    if channel.read_only {
         return refuse(
             format!("{resource} can only be read"),
             "the rig file makes it an input, or `read_only`".to_owned(),
+        );
+    }
+    let missing = rig.missing_to_set(channel);
+    if !missing.is_empty() {
+        return refuse(
+            format!("{resource} cannot be set until it has bounds and a safe value"),
+            format!(
+                "the bench's owner can give it these keys in the rig file: {}",
+                missing.join(", ")
+            ),
         );
     }
     Ok(())

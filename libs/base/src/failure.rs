@@ -33,8 +33,9 @@ error_types! {
     InvalidArgument "invalid_argument" "An argument is unknown, missing, malformed or past a limit.";
     UnknownTool "unknown_tool" "No tool has this name.";
     UnknownResource "unknown_resource" "The rig has no resource of this name and kind.";
-    PermissionDenied "permission_denied" "The rig file does not allow this, or makes the bus listen-only.";
+    PermissionDenied "permission_denied" "The rig file does not allow this to this caller, makes the bus listen-only, or gives the channel no bounds.";
     RigLeased "rig_leased" "Somebody else holds the lease.";
+    RigStopped "rig_stopped" "Somebody has stopped the rig, and nobody has taken over since.";
     LeaseExpired "lease_expired" "The call's lease has run out, or was released or broken. The safe state has been applied since.";
     Interrupted "interrupted" "The call was stopped part-way, because a lease began or ended or the safe state was forced.";
     SafeStateFailed "safe_state_failed" "An output could not be put in its safe state, or a fault could not be cleared.";

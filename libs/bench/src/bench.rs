@@ -167,6 +167,8 @@ pub struct DeviceFaults<'a> {
     pub fault: Option<&'a Name>,
     /// The channel's name within its device.
     pub channel: Option<&'a Name>,
+    /// The only one of those faults that is to end.
+    pub job: Option<JobId>,
 }
 
 pub enum Injection<'a> {

@@ -117,6 +117,22 @@ impl Plan {
         Ok(Self { request: request.clone(), carries_fd, choice, frames, duration, skipped })
     }
 
+    /// Shows `visit` each frame that a pass through `items` would send.
+    pub fn visit_frames(
+        &self,
+        items: impl Iterator<Item = Result<Item, Failure>>,
+        mut visit: impl FnMut(&CanFrame),
+    ) -> Result<(), Failure> {
+        let (mut pass, mut choice) =
+            (Pass::new(&self.request, self.carries_fd), self.choice.clone());
+        for item in items {
+            if let Some((_, frame)) = pass.take(&item?, &mut choice) {
+                visit(&frame);
+            }
+        }
+        Ok(())
+    }
+
     fn passes(&self) -> Option<u32> {
         (!self.request.endless).then(|| self.request.repeat.unwrap_or(1))
     }

@@ -2,14 +2,16 @@
 
 mod effects;
 mod levels;
+mod load;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rigd_api::ops::{SignalSet, SimStart};
+use rigd_api::requirement::ecus_addressed_by;
 use rigd_base::text::printable;
 use rigd_base::{Failure, limits};
-use rigd_frames::{CanId, FrameFormat, MonoTime, Name};
+use rigd_frames::{FrameFormat, MonoTime, Name};
 use rigd_rigfile::RigFile;
 use rigd_rigfile::model::Model;
 use rigd_signals::Message;
@@ -17,6 +19,7 @@ use rigd_signals::catalog::FoundMessage;
 use rigd_signals::protect::Protection;
 
 pub use self::effects::effect_of;
+pub use self::load::Capacity;
 use crate::cyclic::{Cyclic, Level};
 
 /// The period of a message that is asked for by name and has no cycle time.
@@ -87,33 +90,6 @@ pub fn virtual_sender<'a>(rig: &'a RigFile, bus: &Name, message: &Message) -> Op
     let mut on_bus = rig.models.iter().filter(|(_, model)| model.bus.as_ref() == Some(bus));
     let sends_it = |model: &Model| model.outputs.iter().any(|sent| sent.message.id == message.id);
     on_bus.find(|(_, model)| sends_it(model)).map(|(name, _)| name)
-}
-
-/// A real-time thread that is given more than any bus can carry would starve the rest. `running`
-/// has the period of each message that is being sent.
-pub fn check_load(
-    bus: &Name,
-    running: &HashMap<CanId, Duration>,
-    messages: &[PlannedMessage<'_>],
-) -> Result<(), Failure> {
-    let mut periods = running.clone();
-    for planned in messages {
-        if planned.period_is_given || !periods.contains_key(&planned.message.id) {
-            periods.insert(planned.message.id, planned.period);
-        }
-    }
-    let rate = periods.values().map(|period| period.as_secs_f64().recip()).sum::<f64>().round();
-    let (count, most, fastest) = (periods.len(), limits::CYCLIC_MESSAGES, limits::CYCLIC_RATE);
-    if count <= most && rate <= f64::from(fastest) {
-        return Ok(());
-    }
-    Err(Failure::invalid_argument(
-        format!(
-            "{bus} would carry {count} cyclic messages and {rate} frames a second; the limits are \
-             {most} and {fastest}"
-        ),
-        "send fewer messages, or give a longer `period`",
-    ))
 }
 
 /// Plans what the restbus sends on one bus.
@@ -189,7 +165,14 @@ impl<'a> Planner<'a> {
         let mut plan = Plan { messages: Vec::new(), skipped: BTreeMap::new() };
         let mut first_obstacle = None;
         for message in chosen {
-            match self.plan(message, period, None) {
+            let planned = match ecus_addressed_by(self.rig, self.bus, message.id).next() {
+                Some(ecu) => Err(Obstacle {
+                    reason: format!("{ecu} takes it for a diagnostic request"),
+                    remedy: "send requests with uds_request",
+                }),
+                None => self.plan(message, period, None),
+            };
+            match planned {
                 Ok(planned) => plan.messages.push(planned),
                 Err(Obstacle { reason, remedy }) => {
                     first_obstacle.get_or_insert((format!("{}: {reason}", message.name), remedy));

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use rigd_api::ops::{Json, LeaseAcquire, LeaseToken};
 use rigd_api::stream::Start;
 use rigd_base::{Failure, Reply};
-use rigd_frames::Seq;
+use rigd_frames::{Name, Seq};
 
+use crate::connector::Introducing;
 use crate::lease::{Keeper, KeeperOptions, Lease, LeaseSource};
 use crate::private_rig::PrivateRig;
 use crate::socket::SocketConnector;
@@ -44,6 +45,12 @@ impl Bench {
     pub fn with_inherited_lease(mut self, token: Option<LeaseToken>) -> Self {
         self.lease.inherited = token;
         self
+    }
+
+    /// The same bench, to which every connection gives `name` as its caller's. It has no lease.
+    #[must_use]
+    pub fn introduced_as(&self, name: Name) -> Self {
+        Self::new(Introducing { connector: self.connector.clone(), name })
     }
 
     /// Has the first driving call acquire the lease, unless one is inherited. The caller runs
@@ -92,6 +99,9 @@ impl Bench {
         request: &LeaseAcquire,
         on_busy: &(dyn Fn(&Failure) + Sync),
     ) -> Result<Lease, Failure> {
-        Lease::acquire(&self.connector, request, on_busy).await
+        // A lease that is taken on an agent's behalf is not one that the agent has asked for.
+        let take_over = self.lease.keeper.as_ref().map_or(request.take_over, |_| Some(false));
+        Lease::acquire(&self.connector, &LeaseAcquire { take_over, ..request.clone() }, on_busy)
+            .await
     }
 }

@@ -1,9 +1,13 @@
 //! The ways to get a byte stream to a daemon.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use rigd_api::stream::introduction;
 use rigd_base::Failure;
+use rigd_frames::Name;
+use tokio::io::AsyncWriteExt;
 
 use crate::{Endpoint, Link, Session};
 
@@ -30,5 +34,22 @@ pub trait Connector: Send + Sync {
     /// Gives the daemon's rig file, if the daemon was started for this connector and ends with it.
     fn private_rig_file(&self) -> Option<&Path> {
         None
+    }
+}
+
+/// Begins each stream of another connector with a caller's name.
+pub(crate) struct Introducing {
+    pub connector: Arc<dyn Connector>,
+    pub name: Name,
+}
+
+impl Connector for Introducing {
+    fn open(&self) -> BoxFuture<'_, Result<Link, Failure>> {
+        Box::pin(async {
+            let mut link = self.connector.open().await?;
+            // If this fails, so does whatever is said next.
+            let _ = link.stream.write_all(&introduction(&self.name)).await;
+            Ok(link)
+        })
     }
 }

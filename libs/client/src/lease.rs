@@ -5,7 +5,7 @@ mod keeper;
 
 use std::sync::Arc;
 
-use rigd_api::ops::{LeaseRelease, LeaseToken, Operation, Tool};
+use rigd_api::ops::{LeaseToken, Tool};
 use rigd_base::{Failure, Reply};
 use serde_json::Value;
 
@@ -35,22 +35,18 @@ impl LeaseSource {
         tool: &str,
         arguments: &Value,
     ) -> Result<Reply, Failure> {
-        let own = arguments[LeaseToken::ARGUMENT].as_str().filter(|token| !token.is_empty());
-        if let Some(own) = own {
-            if let Some(keeper) = &self.keeper
-                && tool == LeaseRelease::SPEC.name
-            {
-                keeper.forget(&LeaseToken(own.trim().to_owned()));
-            }
-            return session.call(tool, arguments).await;
+        let own = arguments[LeaseToken::ARGUMENT].as_str().map(str::trim);
+        let own = own.filter(|token| !token.is_empty()).map(|token| LeaseToken(token.to_owned()));
+        // An inherited lease may be a trial, which decides what every read sees.
+        let token = own.or_else(|| self.inherited.clone());
+        let Some(keeper) = &self.keeper else {
+            return session.call(tool, &with_token(arguments, token.as_ref())).await;
+        };
+        if needs_lease(tool) && (token.is_none() || token == keeper.token()) {
+            return keeper.call(session, tool, arguments).await;
         }
-        match (&self.inherited, &self.keeper) {
-            (None, Some(keeper)) if needs_lease(tool) => {
-                keeper.call(session, tool, arguments).await
-            }
-            // An inherited lease may be a trial, which decides what every read sees.
-            (token, _) => session.call(tool, &with_token(arguments, token.as_ref())).await,
-        }
+        let arguments = with_token(&keeper.with_short_ttl(tool, arguments), token.as_ref());
+        session.call(tool, &arguments).await
     }
 }
 

@@ -78,17 +78,21 @@ impl Session {
         Ok(Self { transport, ..self })
     }
 
-    /// Says whether the call is well-formed, and the rig file allows it.
-    pub(crate) async fn is_allowed(
+    /// Says why the call would be refused: it is malformed, the rig file forbids it, or the rig is
+    /// stopped.
+    pub(crate) async fn refusal_of(
         &mut self,
         tool: &str,
         arguments: &Value,
-    ) -> Result<bool, Failure> {
+    ) -> Result<Option<Failure>, Failure> {
         let arguments = arguments.to_string();
         if !fits(tool, &arguments) {
-            return Ok(false);
+            return Ok(Some(too_long(tool)));
         }
-        Ok(self.ask(&Ask::Allows { tool: tool.to_owned(), arguments }).await? == Answer::End)
+        match self.ask(&Ask::Allows { tool: tool.to_owned(), arguments }).await? {
+            Answer::End => Ok(None),
+            other => Ok(Some(unexpected(other))),
+        }
     }
 
     pub(crate) async fn report_refusal(&mut self, tool: &str, failure: &Failure) {

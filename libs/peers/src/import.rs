@@ -14,11 +14,19 @@ use rigd_rigfile::{RigFile, RigFileError};
 pub use self::draft::Draft;
 pub use self::litmus::Station;
 
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Whether every instrument of a station becomes a virtual one.
+    pub all_virtual: bool,
+    /// Whether the channels of HardCI's adapters can be set with no bounds, as in HardCI.
+    pub unbounded: bool,
+}
+
 /// Converts the file `source`, whichever tool's it is, for a rig file at `destination`.
 pub fn convert(
     source: &Path,
     destination: Option<&Path>,
-    all_virtual: bool,
+    Options { all_virtual, unbounded }: Options,
 ) -> Result<Draft, Failure> {
     let text = read(source)?;
     let draft = if litmus::is_meant_by(&text) {
@@ -29,7 +37,7 @@ pub fn convert(
     } else if crucihil::is_meant_by(&text, source) {
         crucihil::convert(&text, source, destination)?
     } else {
-        hardci::convert(&text, source, destination)?
+        hardci::convert(&text, source, destination, unbounded)?
     };
     check(&draft.text, source, destination)?;
     Ok(draft)

@@ -29,7 +29,7 @@ use rigd_base::{limits, suggest};
 use rigd_frames::Name;
 
 use crate::file::RigFile;
-use crate::tables::{Grant, Permission};
+use crate::tables::{Grant, Permission, Permissions};
 
 const MOST_FINDINGS: usize = 50;
 const WAITS: RangeInclusive<Span> = Span(Duration::from_millis(10))..=Span(limits::WAIT);
@@ -125,7 +125,16 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
     processes::check(rig, findings);
     buses::check(rig, findings);
     ports::check(rig, findings);
-    check_permissions(&mut Table { path: &["permissions"], findings }, rig);
+    check_permissions(&mut Table { path: &["permissions"], findings }, &rig.permissions, rig);
+    for (name, caller) in &rig.callers {
+        let mut table = Table { path: &["callers", name], findings };
+        for (key, account) in [("user", &caller.user), ("group", &caller.group)] {
+            let is_blank = account.as_ref().is_some_and(|account| account.trim().is_empty());
+            table.forbid(is_blank, key, "give a name or a number, or leave the key out");
+        }
+        let path = &["callers", name, "permissions"];
+        check_permissions(&mut Table { path, findings }, &caller.permissions, rig);
+    }
     settings::check(rig, findings);
     all
 }
@@ -164,8 +173,8 @@ fn check_names(rig: &RigFile, findings: &mut Vec<Finding>) {
     }
 }
 
-fn check_permissions(table: &mut Table<'_>, rig: &RigFile) {
-    for (permission, grant) in &rig.permissions.0 {
+fn check_permissions(table: &mut Table<'_>, permissions: &Permissions, rig: &RigFile) {
+    for (permission, grant) in &permissions.0 {
         let Grant::Only(names) = grant else { continue };
         let kind = permission.covers();
         let devices = rig.channels.values().filter(|_| permission.covers_channels());

@@ -4,6 +4,7 @@ mod names;
 mod provenance;
 mod readers;
 mod relations;
+mod rights;
 mod schema;
 
 use std::collections::BTreeMap;
@@ -17,8 +18,8 @@ use serde::Deserialize;
 
 use crate::model::{Formula, Model};
 use crate::tables::{
-    AdapterConfig, ArtifactsConfig, CanConfig, Channel, EcuConfig, HistoryConfig, InstrumentConfig,
-    McpConfig, Permission, Permissions, ProcessConfig, RealtimeConfig, RecorderConfig,
+    AdapterConfig, ArtifactsConfig, CallerConfig, CanConfig, Channel, EcuConfig, HistoryConfig,
+    InstrumentConfig, McpConfig, Permissions, ProcessConfig, RealtimeConfig, RecorderConfig,
     ResourceKind, SwitchConfig, TargetConfig, TimelineConfig, TriggerConfig, UartConfig,
 };
 
@@ -49,6 +50,8 @@ pub struct RigFile {
     pub ecu: BTreeMap<Name, EcuConfig>,
     /// What clients may drive.
     pub permissions: Permissions,
+    /// Callers that may drive less than that.
+    pub callers: BTreeMap<Name, CallerConfig>,
     /// The scheduling of the receive threads.
     pub realtime: RealtimeConfig,
     /// The recording on disk.
@@ -78,6 +81,12 @@ pub struct RigFile {
     /// What was skipped or doubtful in them.
     #[serde(skip)]
     pub warnings: Vec<rigd_signals::Warning>,
+    /// The tables of `callers` that apply, in the copy of the file that one caller works with.
+    #[serde(skip)]
+    pub narrowed_by: Vec<Name>,
+    /// The text that was parsed. The file itself may have been edited since.
+    #[serde(skip)]
+    pub text: Arc<str>,
 }
 
 impl RigFile {
@@ -101,12 +110,5 @@ impl RigFile {
 
     pub fn names_of(&self, wanted: ResourceKind) -> impl Iterator<Item = &Name> + Clone {
         self.named().filter(move |&(_, kind)| kind == wanted).map(|(name, _)| name)
-    }
-
-    /// A grant that names a rail or an adapter covers each of its channels.
-    pub fn allows(&self, permission: Permission, resource: &Name) -> bool {
-        let channel = self.channels.get(resource).filter(|_| permission.covers_channels());
-        self.permissions.allow(permission, resource)
-            || channel.is_some_and(|channel| self.permissions.allow(permission, &channel.device))
     }
 }

@@ -9,7 +9,7 @@ use rigd_base::{limits, suggest};
 use rigd_diag::UdsConfig;
 use rigd_signals::DbcFile;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeString, DeTable, DeValue};
 
 use crate::check::{self, Finding};
 use crate::file::RigFile;
@@ -80,6 +80,7 @@ impl RigFile {
             serde::Deserialize::deserialize(toml::Deserializer::from(document.clone()))
                 .map_err(unparsable)?;
         rig.resolve(path);
+        rig.text = text.into();
         for ((name, bus), bytes) in rig.can.iter_mut().zip(built_in) {
             let files = bus.dbc.drain(..).map(|path| DbcFile { path, bytes: bytes.into() });
             rig.catalog.load(name, files.collect()).expect("it is built in");
@@ -133,19 +134,36 @@ impl RigFile {
     }
 
     /// Parses only the rails, lines, adapters and instruments of `text`, which stands for the file
-    /// at `path`.
-    pub fn parse_outputs(text: &str, path: &Path) -> Result<Self, RigFileError> {
-        let Ok(mut document) = DeTable::parse(text) else { return Self::parse(text, path) };
-        let tables = document.get_ref().clone().into_iter();
-        let is_output = |key: &str| ["power", "gpio", "adapter", "instrument"].contains(&key);
-        *document.get_mut() = tables.filter(|(key, _)| is_output(key.get_ref())).collect();
-        let outputs = serde::Deserialize::deserialize(toml::Deserializer::from(document)).ok();
-        let resolved = outputs.map(|mut rig: Self| {
+    /// at `path`. Each device is a rig of its own, so that a mistake in one costs no other. The
+    /// error is that of the devices which had to be left out.
+    pub fn parse_outputs(text: &str, path: &Path) -> (Vec<Self>, Option<RigFileError>) {
+        let Ok(document) = DeTable::parse(text) else {
+            return (Vec::new(), Self::parse(text, path).err());
+        };
+        let alone = |section: &Spanned<DeString<'_>>, device: DeTable<'_>| {
+            let devices = Spanned::new(document.span(), DeValue::Table(device));
+            let only = DeTable::from_iter([(section.clone(), devices)]);
+            let only = toml::Deserializer::from(Spanned::new(document.span(), only));
+            let mut rig: Self = serde::Deserialize::deserialize(only).ok()?;
+            // The file's own name would be checked as the rig's.
+            "outputs".clone_into(&mut rig.name);
             rig.resolve(path);
-            rig
-        });
-        let sound = resolved.filter(|rig| check::findings(rig).is_empty());
-        sound.map_or_else(|| Self::parse(text, path), Ok)
+            check::findings(&rig).is_empty().then_some(rig)
+        };
+        let mut devices = Vec::new();
+        for (section, table) in document.get_ref() {
+            if !["power", "gpio", "adapter", "instrument"].contains(&&**section.get_ref()) {
+                continue;
+            }
+            match table.get_ref().as_table() {
+                Some(table) => devices.extend(table.iter().map(|(name, device)| {
+                    alone(section, DeTable::from_iter([(name.clone(), device.clone())]))
+                })),
+                None => devices.push(None),
+            }
+        }
+        let error = devices.contains(&None).then(|| Self::parse(text, path).err()).flatten();
+        (devices.into_iter().flatten().collect(), error)
     }
 
     fn resolve(&mut self, path: &Path) {

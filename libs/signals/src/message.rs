@@ -21,6 +21,8 @@ pub struct Message {
     /// Whether frames from other addresses match it by their PGN.
     pub j1939: bool,
     pub sender: Option<String>,
+    /// The nodes that `BO_TX_BU_` names as sending it, among which `sender` may be.
+    pub further_senders: Vec<String>,
     pub cycle_time: Option<Duration>,
     /// The signals are in the order of the file. No two have the same name.
     pub signals: Vec<Signal>,

@@ -100,7 +100,8 @@ class Bench:
         return os.fsdecode(socket.rstrip(b"\n"))
 
     def _import(self, source: str, rig: str, virtual: bool) -> str:
-        options = [f"--output={rig}", *(["--virtual"] if virtual else [])]
+        # A config of HardCI's has no place for bounds.
+        options = [f"--output={rig}", "--unbounded", *(["--virtual"] if virtual else [])]
         self.imported = hilctl_json(["import", *options, "--", source])
         if not self.imported["ok"]:
             raise error_of(self.imported)

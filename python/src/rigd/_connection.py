@@ -17,6 +17,7 @@ from typing import Any
 
 from ._errors import RigError, failure
 from ._programs import Program
+from ._token import Token
 
 REQUEST_BYTES = 1 << 20
 # A call may wait for hours, so it is silence in spite of a ping that shows a dead server.
@@ -44,13 +45,23 @@ def _plain(value: object) -> object:
     raise TypeError(f"{value!r:.80} has no form in JSON")
 
 
+class _Line(bytes):
+    """A request. It has the lease's token, and so does not show among a frame's variables."""
+
+    def __repr__(self) -> str:
+        return f"<a request of {len(self)} bytes>"
+
+
 def encode(message: object) -> bytes:
     try:
-        text = json.dumps(message, default=_plain, allow_nan=False, ensure_ascii=False)
+        line = _Line(
+            json.dumps(message, default=_plain, allow_nan=False, ensure_ascii=False).encode(
+                errors="replace"
+            )
+        )
     except (TypeError, ValueError) as cause:
         remedy = "give finite numbers, text, bytes, lists and dicts"
         raise failure("invalid_argument", f"cannot send the arguments: {cause}", remedy) from None
-    line = text.encode(errors="replace")
     if len(line) >= REQUEST_BYTES:
         summary = f"the request has {len(line)} bytes, and the limit is {REQUEST_BYTES}"
         raise failure("invalid_argument", summary, "give a large file as `path`")
@@ -119,6 +130,8 @@ class Connection:
         """The tool's result, also if that is a failure."""
         reply = self._request("tools/call", {"name": tool, "arguments": arguments})
         result: dict[str, Any] = reply["structuredContent"]
+        if isinstance(result.get("lease"), str):
+            result["lease"] = Token(result["lease"])
         return result
 
     def close(self) -> None:
@@ -166,7 +179,7 @@ class Connection:
                 raise self._refusal
 
     def _send(self, message: Mapping[str, Any]) -> None:
-        line = encode({"jsonrpc": "2.0", **message}) + b"\n"
+        line = _Line(encode({"jsonrpc": "2.0", **message}) + b"\n")
         if not self._ended:
             with self._writing, contextlib.suppress(OSError, ValueError):
                 self._write(line)

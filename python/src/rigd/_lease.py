@@ -12,6 +12,7 @@ from typing import Any
 
 from ._errors import RigError
 from ._times import seconds
+from ._token import Token
 
 #: How long the lease outlasts a process that is killed or cut off.
 USUAL_TTL = "15s"
@@ -25,6 +26,11 @@ def holder_doing(what: str | None = None) -> str:
         user = f"uid {os.getuid()}"
     what = what or os.path.basename(sys.argv[0]) or "python"
     return f"{user}@{socket.gethostname()}: {what}"[:_HOLDER_CHARACTERS]
+
+
+def inherited_token() -> str | None:
+    """The token that whoever started this process has handed down."""
+    return Token(os.environ["RIGD_LEASE"]) if os.environ.get("RIGD_LEASE") else None
 
 
 class Lease:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from . import _asserting, _conditions, _expect
 from ._bench import Address, Bench
 from ._errors import error_of
-from ._lease import USUAL_TTL, Lease, holder_doing
+from ._lease import USUAL_TTL, Lease, holder_doing, inherited_token
 from .tools import DRIVING, ExpectArguments, ExpectResult, Tools
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Rig(Tools):
 
     def __init__(self, address: Address) -> None:
         self._bench = Bench(address)
-        self._token = None if address.rig else os.environ.get("RIGD_LEASE") or None
+        self._token = None if address.rig else inherited_token()
         self._lease: Lease | None = None
         #: The cursor of our latest driving call.
         self._stimulus: int | None = None

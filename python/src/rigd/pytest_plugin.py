@@ -22,7 +22,7 @@ from ._rig import Rig
 from .litmus import _options as litmus
 from .litmus._files import Files
 
-pytest_plugins = ["rigd.litmus._plugin"]
+pytest_plugins = ["rigd.litmus._plugin", "rigd._pytest_token"]
 
 _HARDCI_CONFIG = ".hardci/config.yaml"
 _OPTIONS = {

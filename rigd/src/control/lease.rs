@@ -1,7 +1,6 @@
 //! Who may drive the rig. `docs/concepts/permissions-and-leases.md` has the rules.
 
 use std::collections::VecDeque;
-use std::io::Read;
 use std::time::Duration;
 
 use rigd_api::ops::{LeaseAcquire, LeaseStatus, LeaseToken};
@@ -119,12 +118,17 @@ impl Drop for Ticket<'_> {
     }
 }
 
-fn new_token() -> LeaseToken {
+/// This takes a system call and no descriptor.
+fn new_token() -> Result<LeaseToken, Failure> {
     let mut bytes = [0; 16];
-    std::fs::File::open("/dev/urandom")
-        .and_then(|mut random| random.read_exact(&mut bytes))
-        .expect("Linux has /dev/urandom");
-    LeaseToken(hex::encode(bytes))
+    getrandom::fill(&mut bytes).map_err(|error| {
+        Failure::new(
+            ErrorType::NotSupported,
+            format!("cannot make a token for the lease: {error}"),
+            "rigd needs the system call getrandom, which a sandbox may forbid",
+        )
+    })?;
+    Ok(LeaseToken(hex::encode(bytes)))
 }
 
 impl Leases {
@@ -151,6 +155,12 @@ impl Leases {
 
     pub fn is_held_without(&self, token: Option<&LeaseToken>) -> bool {
         self.with(|state| state.held.as_ref().is_some_and(|held| Some(&held.token) != token))
+    }
+
+    /// Keeps the token of the lease that is held out of all that is made of a call's `arguments`.
+    pub fn conceal_in(&self, arguments: &mut serde_json::Value) {
+        let token = self.with(|state| state.held.as_ref().map(|held| held.token.clone()));
+        token.inspect(|token| token.conceal_in(arguments));
     }
 
     /// Ends the lease, if one is held. `how` completes "the lease …".
@@ -200,6 +210,7 @@ impl Leases {
     pub async fn take(&self, request: &LeaseAcquire, caller: &str) -> Result<LeaseToken, Failure> {
         let deadline = Instant::now() + request.wait.unwrap_or_default().0;
         let ttl = request.ttl.map_or(LeaseAcquire::DEFAULT_TTL, |ttl| ttl.0);
+        let token = new_token()?;
         let mut changes = self.state.subscribe();
         let ticket = self.with(|state| {
             if state.held.is_some() && state.queue.len() >= limits::LEASE_QUEUE {
@@ -222,7 +233,7 @@ impl Leases {
                 }
                 let (_, holder) = state.queue.pop_front()?;
                 let held = Held {
-                    token: new_token(),
+                    token: token.clone(),
                     holder,
                     caller: caller.to_owned(),
                     ttl,

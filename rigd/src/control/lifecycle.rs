@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use rigd_base::{Failure, limits};
 use rigd_bus::restbus::virtual_sender;
 use rigd_frames::{MonoTime, Name};
-use rigd_rigfile::RigFile;
+use rigd_rigfile::{Permission, RigFile};
 use rigd_sim::ecu::Design;
 
 use super::audit::{AuditTrail, ErrorSlot};
+use super::caller::warn_of_unknown_accounts;
+use super::exercised::Driven;
 use super::jobs::{Job, Jobs};
 use super::processes::Processes;
 use super::restbus::Restbus;
@@ -17,10 +20,13 @@ use crate::hw::channels::{Device, Rest};
 use crate::hw::{Hardware, Setup, StateFolder};
 
 const RELOADED: &str = "the rig file was reloaded";
+/// This completes "the lease …".
+const OUTPUT_CHANGED: &str = "ended because a reload of the rig file changed an output";
 
 impl Control {
     /// When this returns, capture is running, and the safe state has been applied.
     pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Self> {
+        warn_of_unknown_accounts(&file);
         let triggers_folder = state.join("triggers");
         let last_error = ErrorSlot::default();
         let slot = last_error.clone();
@@ -30,6 +36,8 @@ impl Control {
         let jobs = Jobs::new(audit);
         let control = Self {
             leases: Default::default(),
+            stop_latch: Default::default(),
+            exercised: Default::default(),
             restbus: Restbus::new(Arc::clone(&hw), jobs.clone()),
             processes: Processes::new(Arc::clone(&hw), jobs.clone()),
             triggers: Triggers::open(triggers_folder, Arc::clone(&hw), last_error.clone()),
@@ -49,7 +57,8 @@ impl Control {
         }
         control.triggers.configure(&opened.setup.file);
         hw.put_in_force(opened, timeline.down_since.unwrap_or(timeline.started)).await;
-        control.bring_to_rest(hw.setup().devices().collect(), Rest::Safe, "rigd started").await;
+        let setup = hw.setup();
+        let _ = control.bring_to_rest(setup.devices().collect(), Rest::Safe, "rigd started").await;
         control.triggers.start();
         Ok(control)
     }
@@ -57,15 +66,16 @@ impl Control {
     /// Puts another rig file in force. Whatever has the same settings as before is not touched.
     /// `on_change` is called once the new file is in force. Changes must not overlap.
     pub async fn change_to(&self, file: RigFile, on_change: impl FnOnce()) {
+        warn_of_unknown_accounts(&file);
         let old = self.hw.setup();
         let kept = old.kept_under(file);
         let changed = old.devices_missing_from(&kept);
         if !changed.is_empty() {
             // The holder must not go on as if what it has set were still there.
-            self.leases.end("ended because a reload of the rig file changed an output");
+            self.leases.end(OUTPUT_CHANGED);
             safe_state::rest_targets(&old).await;
         }
-        self.bring_to_rest(changed, Rest::Closed, RELOADED).await;
+        let _ = self.bring_to_rest(changed, Rest::Closed, RELOADED).await;
         for (name, target) in &old.targets {
             if !kept.targets.contains_key(name) {
                 target.close().await;
@@ -78,7 +88,42 @@ impl Control {
         self.triggers.configure(&opened.setup.file);
         self.hw.put_in_force(opened, MonoTime::MAX).await;
         on_change();
-        self.bring_to_rest(self.hw.setup().devices_missing_from(&kept), Rest::Safe, RELOADED).await;
+        let new = self.hw.setup();
+        let added = self.bring_to_rest(new.devices_missing_from(&kept), Rest::Safe, RELOADED);
+        let _ = tokio::join!(added, self.undo_forbidden(&new));
+    }
+
+    /// Undoes what was driven with a permission that its caller does not have in `setup`.
+    async fn undo_forbidden(&self, setup: &Setup) {
+        let forbidden = self.exercised.take_forbidden_by(&setup.file);
+        let jobs = self.jobs.stop_where(|_, job| {
+            forbidden
+                .contains(&Driven { resource: job.resource.clone(), permission: job.permission })
+        });
+        let is_driven = |(name, device): &(&Name, &Arc<Device>)| {
+            forbidden.iter().any(|Driven { resource, permission }| {
+                let channel = setup.file.channels.get(resource);
+                let is_its_own = channel.map_or(resource, |channel| &channel.device) == *name;
+                let has_fault = || !device.state().faults.is_empty();
+                is_its_own
+                    && (*permission == Permission::ChannelWrite
+                        || (*permission == Permission::FaultInject && has_fault()))
+            })
+        };
+        let devices =
+            Vec::from_iter(setup.devices.iter().filter(is_driven).map(|(_, device)| &**device));
+        if !devices.is_empty() {
+            self.leases.end(OUTPUT_CHANGED);
+        }
+        let outputs = self.bring_to_rest(devices, Rest::Safe, "a reload took a permission away");
+        let targets = async {
+            for Driven { resource, .. } in &forbidden {
+                if let Some(target) = setup.targets.get(resource) {
+                    let _ = tokio::time::timeout(limits::FLASH_GRACE, target.rest()).await;
+                }
+            }
+        };
+        let _ = tokio::join!(jobs, outputs, targets);
     }
 
     /// `kept` has the new rig file, and those of the open devices that stay open under it.
@@ -107,19 +152,28 @@ impl Control {
     }
 
     /// Applies the safe state for good, and then ends capture, the recording and the triggers.
-    pub async fn stop(&self) {
+    /// Fails if an output may not be safe.
+    pub async fn stop(&self) -> Result<(), Failure> {
         safe_state::shut_down(self).await;
         let setup = self.hw.setup();
-        self.bring_to_rest(setup.devices().collect(), Rest::Closed, "rigd is stopping").await;
+        let outcome =
+            self.bring_to_rest(setup.devices().collect(), Rest::Closed, "rigd is stopping").await;
         self.hw.stop().await;
         self.triggers.finish().await;
+        outcome
     }
 
     /// A failure is recorded, and stands in the status of its device.
-    async fn bring_to_rest(&self, devices: Vec<&Device>, rest: Rest, reason: &str) {
-        if !devices.is_empty() {
-            let resting = async { safe_state::rest_devices(devices, rest).await };
-            let _ = safe_state::recorded(self, reason, resting).await;
+    async fn bring_to_rest(
+        &self,
+        devices: Vec<&Device>,
+        rest: Rest,
+        reason: &str,
+    ) -> Result<(), Failure> {
+        if devices.is_empty() {
+            return Ok(());
         }
+        let resting = async { safe_state::rest_devices(devices, rest).await };
+        safe_state::recorded(self, reason, resting).await
     }
 }

@@ -1,12 +1,15 @@
 //! Helper processes. Each is a job that starts its program, watches it, and starts it again.
 
+mod token_mask;
+
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::ExitStatus;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rigd_api::ops::{JobId, JobKind};
+use rigd_api::ops::{JobId, JobKind, LeaseToken};
 use rigd_base::pattern::{Pattern, Search};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
@@ -16,6 +19,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
+use self::token_mask::TokenMask;
 use super::jobs::{Job, Jobs};
 use crate::hw::child::{self, CHECK_THE_PATH, Child, supervisor};
 use crate::hw::{Hardware, Port, Retry, Setup};
@@ -50,11 +54,18 @@ pub struct Processes {
     hw: Arc<Hardware>,
     jobs: Jobs,
     started: Mutex<BTreeMap<Name, Started>>,
+    /// The daemon's socket, for the programs that drive the rig themselves.
+    socket: OnceLock<String>,
 }
 
 impl Processes {
     pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs) -> Arc<Self> {
-        Arc::new(Self { hw, jobs, started: Mutex::default() })
+        Arc::new(Self { hw, jobs, started: Mutex::default(), socket: OnceLock::new() })
+    }
+
+    pub fn set_socket(&self, path: &Path) {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        let _ = self.socket.set(path.display().to_string());
     }
 
     pub fn running(&self, name: &Name) -> Option<Started> {
@@ -63,7 +74,13 @@ impl Processes {
         self.started.lock().get(name).filter(is_running).cloned()
     }
 
-    pub fn start(self: &Arc<Self>, setup: &Setup, name: &Name) -> Result<Started, Failure> {
+    /// The program works under the lease of `token`, with which it also ends.
+    pub fn start(
+        self: &Arc<Self>,
+        setup: &Setup,
+        name: &Name,
+        token: Option<&LeaseToken>,
+    ) -> Result<Started, Failure> {
         let (announce, readiness) = watch::channel(None);
         let job = Job::new(JobKind::Process, name.clone(), Permission::Process, name.to_string());
         let process = Process {
@@ -71,6 +88,7 @@ impl Processes {
             name: name.clone(),
             config: setup.file.process[name].clone(),
             port: Arc::clone(setup.port(name)?),
+            token: token.cloned(),
             announce,
         };
         let started =
@@ -85,6 +103,7 @@ struct Process {
     name: Name,
     config: ProcessConfig,
     port: Arc<Port>,
+    token: Option<LeaseToken>,
     announce: watch::Sender<Readiness>,
 }
 
@@ -118,6 +137,7 @@ impl Process {
         let mut was_ready = false;
         loop {
             let outcome = self.run_once(child, &mut was_ready).await;
+            let outcome = outcome.map_err(|failure| self.without_token(failure));
             let again = match self.config.restart {
                 Restart::Always => was_ready,
                 Restart::OnFailure => was_ready && outcome.is_err(),
@@ -142,6 +162,10 @@ impl Process {
         let matched = CancellationToken::new();
         // Python would hold its output back until it has a buffer's worth.
         let mut environment = vec![("PYTHONUNBUFFERED", "1")];
+        let token = self.token.as_ref().map_or("", |LeaseToken(token)| token);
+        let mut of_the_rig = vec![("RIGD_LEASE", token)];
+        of_the_rig.extend(self.all.socket.get().map(|path| ("RIGD_SOCKET", &**path)));
+        environment.extend(&of_the_rig);
         environment.extend(env.iter().map(|(variable, value)| (&**variable, &**value)));
         let child = Child::spawn(command, &environment, Some(self.tap(matched.clone())));
         let child = slot.insert(child.map_err(|error| {
@@ -156,7 +180,7 @@ impl Process {
                 None => {}
             }
             while let Some(probe) = ready_command
-                && child::run(probe, &[], limit, &[0]).await.is_err()
+                && child::run(probe, &of_the_rig, limit, &[0]).await.is_err()
             {
                 sleep(PROBE_PAUSE).await;
             }
@@ -202,7 +226,9 @@ impl Process {
         let pattern =
             self.config.ready.as_deref().and_then(|ready| Pattern::new("`ready`", ready).ok());
         let (port, search) = (Arc::clone(&self.port), pattern.map(Search::new).map(Mutex::new));
+        let mask = Mutex::new(TokenMask::of(self.token.as_ref()));
         Arc::new(move |bytes| {
+            let bytes = &mask.lock().apply(bytes);
             port.driver.feed(bytes);
             if let Some(search) = search.as_ref().filter(|_| !matched.is_cancelled())
                 && search.lock().add(bytes).is_some()
@@ -210,6 +236,15 @@ impl Process {
                 matched.cancel();
             }
         })
+    }
+
+    /// A failure quotes what the program said last, and everybody can read `last_error`.
+    fn without_token(&self, mut failure: Failure) -> Failure {
+        if let Some(token) = &self.token {
+            token.conceal_in_text(&mut failure.summary);
+            failure.details.values_mut().for_each(|detail| token.conceal_in(detail));
+        }
+        failure
     }
 
     fn failure(&self, what: &str, cause: &str) -> Failure {

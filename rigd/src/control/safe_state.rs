@@ -1,13 +1,15 @@
 //! The safe state: nothing is being driven, no fault is applied, and outputs have their safe values.
 
 use futures::future::join_all;
-use rigd_api::ops::SAFE_STATE;
+use rigd_api::ops::{LeaseToken, SAFE_STATE, StopStatus};
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::Name;
 use rigd_rigfile::RigFile;
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::Control;
+use super::caller::Caller;
 use super::lease::Ended;
 use crate::hw::channels::{Device, DeviceConfig, Rest};
 use crate::hw::{Setup, actions};
@@ -18,20 +20,23 @@ pub fn rest_devices(
     rest: Rest,
 ) -> impl Future<Output = Result<(), Failure>> + use<> {
     let resting = join_all(Vec::from_iter(devices.iter().map(|device| device.rest(rest))));
-    async {
-        let failures: Vec<Failure> = resting.await.into_iter().filter_map(Result::err).collect();
-        let Some(first) = failures.first() else { return Ok(()) };
-        let summaries: Vec<&str> = failures.iter().map(|failure| &*failure.summary).collect();
-        let mut likely_causes: Vec<String> =
-            failures.iter().flat_map(|failure| failure.likely_causes.clone()).collect();
-        likely_causes.dedup();
-        Err(Failure {
-            summary: format!("the rig may not be safe: {}", summaries.join("; ")),
-            error_type: ErrorType::SafeStateFailed,
-            likely_causes,
-            details: first.details.clone(),
-        })
-    }
+    async { all_reached(resting.await) }
+}
+
+/// Makes one failure of those of all devices.
+fn all_reached(outcomes: Vec<Result<(), Failure>>) -> Result<(), Failure> {
+    let failures: Vec<Failure> = outcomes.into_iter().filter_map(Result::err).collect();
+    let Some(first) = failures.first() else { return Ok(()) };
+    let summaries: Vec<&str> = failures.iter().map(|failure| &*failure.summary).collect();
+    let mut likely_causes: Vec<String> =
+        failures.iter().flat_map(|failure| failure.likely_causes.clone()).collect();
+    likely_causes.dedup();
+    Err(Failure {
+        summary: format!("the rig may not be safe: {}", summaries.join("; ")),
+        error_type: ErrorType::SafeStateFailed,
+        likely_causes,
+        details: first.details.clone(),
+    })
 }
 
 /// Ends debug sessions, and waits for a flash in progress, but not for ever.
@@ -55,27 +60,70 @@ fn withdraw_frames(setup: &Setup) {
 
 /// Stops what is being driven, lets a flash finish, and then brings the devices to `rest`.
 pub async fn wind_down(control: &Control, rest: Rest, why: &'static str) -> Result<(), Failure> {
+    if rest != Rest::JobsStopped {
+        control.exercised.clear();
+    }
     stop_driving(control, why).await;
-    rest_devices(control.hw.setup().devices().collect(), rest).await
+    let setup = control.hw.setup();
+    let outcome = rest_devices(setup.devices().collect(), rest).await;
+    // A device that has just lost its power acknowledges nothing more.
+    withdraw_frames(&setup);
+    outcome
 }
 
 /// As [`wind_down`], but the outputs wait for nothing: this is the emergency stop.
 pub async fn force(control: &Control) -> Result<(), Failure> {
     let setup = control.hw.setup();
-    control.leases.interrupt("rig_stop forced the safe state");
-    let jobs = control.jobs.stop_where(|_, _| true);
-    withdraw_frames(&setup);
+    control.leases.interrupt("the safe state was forced");
+    control.exercised.clear();
     let outputs = rest_devices(setup.devices().collect(), Rest::Safe);
-    let targets = control.hw.setup();
-    let targets = tokio::spawn(async move { rest_targets(&targets).await });
-    let outcome = outputs.await;
-    let _ = tokio::join!(jobs, targets);
-    outcome
+    let jobs = control.jobs.stop_where(|_, _| true);
+    control.hw.ecus.set_muted(true);
+    // The task goes on even if the caller leaves.
+    let finishing = tokio::spawn(async move {
+        let sending = async {
+            jobs.await;
+            withdraw_frames(&setup);
+        };
+        let (outcome, (), ()) = tokio::join!(outputs, sending, rest_targets(&setup));
+        withdraw_frames(&setup);
+        outcome
+    });
+    finishing.await.unwrap_or_else(|error| {
+        let summary = format!("the rig may not be safe: {error}");
+        Err(Failure::new(ErrorType::SafeStateFailed, summary, "switch its outputs off by hand"))
+    })
+}
+
+/// Ends a stop that was there at `asked`, and returns it. Unless a later one holds, the virtual ECUs
+/// send on real buses again.
+pub fn take_over(control: &Control, asked: Instant) -> Option<StopStatus> {
+    let ended = control.stop_latch.clear_as_of(asked);
+    wake_ecus(control);
+    ended
+}
+
+/// Lets the virtual ECUs send on real buses again, unless the rig is stopped.
+pub fn wake_ecus(control: &Control) {
+    control.stop_latch.unless_set(|| control.hw.ecus.set_muted(false));
+}
+
+/// Takes over for a caller that is about to use the rig. Fails if somebody else has stopped it.
+pub fn go_on(
+    control: &Control,
+    caller: &Caller,
+    token: Option<&LeaseToken>,
+) -> Result<(), Failure> {
+    let now = Instant::now();
+    control.stop_latch.check(caller, token)?;
+    take_over(control, now);
+    Ok(())
 }
 
 /// Lets no call drive from now on, and waits for a flash in progress.
 pub async fn shut_down(control: &Control) {
     control.leases.close();
+    control.hw.ecus.set_muted(true);
     stop_driving(control, "rigd is stopping").await;
 }
 
@@ -104,6 +152,7 @@ pub async fn follow_leases(control: &Control) {
     loop {
         let Ended { holder, how, made_safe } = control.leases.next_end().await;
         let reason = format!("the lease of {holder} {how}");
+        control.hw.ecus.set_muted(true);
         let outcome =
             recorded(control, &reason, wind_down(control, Rest::Safe, "its lease ended")).await;
         control.leases.cleared();
@@ -112,8 +161,21 @@ pub async fn follow_leases(control: &Control) {
 }
 
 /// Applies the safe state with no daemon running, as after a crash.
-pub async fn apply_alone(file: &RigFile) -> Result<(), Failure> {
-    let start = |(name, config)| Device::start(&name, config, file, None, None);
-    let devices: Vec<Device> = DeviceConfig::all_in(file).into_iter().map(start).collect();
-    rest_devices(devices.iter().collect(), Rest::Closed).await
+pub async fn apply_alone(files: &[RigFile]) -> Result<(), Failure> {
+    let mut devices = Vec::new();
+    for file in files {
+        devices.extend(DeviceConfig::all_in(file).into_iter().map(|device| (file, device)));
+    }
+    let rest = async |(file, (name, config)): &(&RigFile, (Name, DeviceConfig))| {
+        let device = Device::start(name, config.clone(), file, None, None);
+        device.rest(Rest::Closed).await
+    };
+    let mut outcomes = join_all(devices.iter().map(|device| rest(device))).await;
+    // What was lacking for all at once, such as descriptors, may be enough for one at a time.
+    for (device, outcome) in devices.iter().zip(&mut outcomes) {
+        if outcome.is_err() {
+            *outcome = rest(device).await;
+        }
+    }
+    all_reached(outcomes)
 }

@@ -1,8 +1,10 @@
 //! The audit trail's entries for a call: who drove what, and who was refused.
 
-use rigd_api::ops::Request;
+use rigd_api::ops::{Access, Request};
+use rigd_api::secrets;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Name, Outcome, Seq};
+use rigd_rigfile::RigFile;
 use rigd_timeline::Notes;
 
 use super::{Caller, Gate};
@@ -11,6 +13,7 @@ use crate::hw::actions::{self, failed};
 /// The entries of one call. If it is dropped between its two ends, the call was cancelled.
 pub struct Audit<'a> {
     notes: &'a Notes,
+    file: &'a RigFile,
     caller: &'a Caller,
     request: &'a Request,
     resource: &'a Name,
@@ -19,8 +22,9 @@ pub struct Audit<'a> {
 
 impl<'a> Audit<'a> {
     pub(super) fn new(gate: &'a Gate<'_>) -> Self {
-        let Gate { control, caller, request, resource, .. } = gate;
-        Self { notes: &control.hw.timeline.notes, caller, request, resource, unfinished: false }
+        let Gate { control, setup, caller, request, resource, .. } = gate;
+        let (notes, file) = (&control.hw.timeline.notes, &setup.file);
+        Self { notes, file, caller, request, resource, unfinished: false }
     }
 
     pub async fn refuse(&self, refusal: Failure) -> Failure {
@@ -54,7 +58,11 @@ impl<'a> Audit<'a> {
     }
 
     fn record(&self, outcome: Outcome) -> impl Future<Output = Seq> + use<> {
-        let arguments = self.request.to_arguments();
+        let mut arguments = self.request.to_arguments();
+        self.request.conceal(self.file, &mut arguments);
+        if self.request.spec().access == Access::Governs {
+            secrets::conceal_steps(&mut arguments);
+        }
         let tool = self.request.spec().name;
         actions::record(self.notes, self.resource, tool, self.caller.as_str(), arguments, outcome)
     }

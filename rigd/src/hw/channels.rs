@@ -11,6 +11,7 @@ mod worker;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -62,6 +63,11 @@ trait Driver: Send + Sync {
         Ok(())
     }
 
+    /// Whether only a restart makes it safe, because some of its channels have no safe value.
+    fn needs_restart(&self) -> bool {
+        false
+    }
+
     /// How often the channel is read unasked, if it is.
     fn watch_period(&self, _channel: &Channel) -> Option<Duration> {
         None
@@ -105,6 +111,9 @@ pub struct Faults {
     pub fault: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<Name>,
+    /// Only this one of them ends, although the adapter may take the rest to mean more.
+    #[serde(skip)]
+    pub job: Option<JobId>,
 }
 
 #[derive(Clone, Debug)]
@@ -201,6 +210,7 @@ pub struct Device {
     state: Arc<Mutex<State>>,
     orders: mpsc::UnboundedSender<Order>,
     rests: mpsc::UnboundedSender<(Rest, Done<()>)>,
+    is_closed: AtomicBool,
 }
 
 impl Device {
@@ -249,7 +259,16 @@ impl Device {
         let (done, rested) = oneshot::channel();
         let _ = self.rests.send((rest, done));
         // A device that has been closed was made safe then.
-        async { rested.await.unwrap_or(Ok(())) }
+        let unanswered = if self.is_closed.fetch_or(rest == Rest::Closed, Ordering::SeqCst) {
+            Ok(())
+        } else {
+            Err(Failure::new(
+                ErrorType::SafeStateFailed,
+                format!("the driver of {} has ended", self.name),
+                "this is a fault in rigd; make the device safe by hand, and restart rigd",
+            ))
+        };
+        async { rested.await.unwrap_or(unanswered) }
     }
 
     async fn order<T>(&self, order: impl FnOnce(Done<T>) -> Order) -> Result<T, Failure> {

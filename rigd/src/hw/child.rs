@@ -10,6 +10,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
@@ -84,6 +85,14 @@ impl Child {
         let stdout = child.process.stdout.take().expect("it is piped");
         child.keep_tail_of(stdout);
         Ok(child)
+    }
+
+    /// Starts `program` on rigd's own streams, which takes no descriptor. It has no tail.
+    fn spawn_unpiped(program: &Program, environment: &[(&str, &str)]) -> io::Result<Self> {
+        let mut command = command(program);
+        command.envs(environment.iter().copied()).stdin(Stdio::inherit());
+        let process = tokio::process::Command::from(command).spawn()?;
+        Ok(Self { process, tail: Arc::default(), readers: Vec::new(), tap: None })
     }
 
     /// Starts `program` to talk with it. Only its stderr goes to its tail.
@@ -183,6 +192,10 @@ impl Drop for Child {
 pub const CHECK_THE_PATH: &str = "check its path, which is relative to the rig file, and that it \
     is executable; as a service, rigd cannot see /home and has a /tmp of its own";
 
+pub fn is_out_of_descriptors(error: &io::Error) -> bool {
+    matches!(error.raw_os_error().map(Errno::from_raw), Some(Errno::EMFILE | Errno::ENFILE))
+}
+
 /// Runs `program` to its end, which must be one of the `expected` exit codes. Returns that code.
 pub async fn run(
     program: &Program,
@@ -195,7 +208,12 @@ pub async fn run(
         Failure::new(ErrorType::CommandFailed, format!("`{name}` {what}"), cause)
     };
     let unstarted = |error| failure(format!("cannot be run: {error}"), CHECK_THE_PATH);
-    let mut child = Child::spawn(program, environment, None).map_err(unstarted)?;
+    let child = match Child::spawn(program, environment, None) {
+        // A rail has to go off even then.
+        Err(error) if is_out_of_descriptors(&error) => Child::spawn_unpiped(program, environment),
+        spawned => spawned,
+    };
+    let mut child = child.map_err(unstarted)?;
     let failure = match tokio::time::timeout(timeout.0, child.wait()).await {
         Ok(Ok(status)) => match status.code() {
             Some(code) if expected.contains(&code) => return Ok(code),

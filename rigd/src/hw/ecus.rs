@@ -45,6 +45,8 @@ struct Wiring {
     sockets: BTreeMap<Name, Socket>,
     /// The ECUs that are programs, by their names.
     firmware: BTreeMap<Name, Firmware>,
+    /// Whether the ECUs are kept off the real buses, as the safe state does.
+    is_muted: bool,
 }
 
 #[derive(Default)]
@@ -60,7 +62,7 @@ impl Wiring {
         if let Body::Can { frame, .. } = &body {
             let others = self.firmware.iter_mut().filter(|(name, _)| Some(*name) != sender);
             others.for_each(|(_, firmware)| firmware.hear(resource, frame));
-            if let Some(socket) = self.sockets.get_mut(resource) {
+            if let Some(socket) = self.sockets.get_mut(resource).filter(|_| !self.is_muted) {
                 socket.queue(time, *frame);
             }
         }
@@ -128,6 +130,15 @@ impl Ecus {
 
     pub async fn stop(&self) {
         self.configure(&RigFile::default()).await;
+    }
+
+    /// A muted ECU runs on, and what it sends on a real bus goes nowhere.
+    pub fn set_muted(&self, is_muted: bool) {
+        let wiring = &mut self.shared.lock().wiring;
+        wiring.is_muted = is_muted;
+        if is_muted {
+            wiring.sockets.values_mut().for_each(Socket::discard_queued);
+        }
     }
 
     pub fn set_channel(&self, name: &Name, value: ChannelValue) {

@@ -144,7 +144,7 @@ impl Dispatcher {
     }
 
     async fn carry_out(self: &Arc<Self>, caller: &Caller, tool: &str, arguments: Value) -> Reply {
-        let (token, request) = match parse(tool, arguments) {
+        let (token, request) = match self.parse(tool, arguments) {
             Ok(parsed) => parsed,
             Err(failure) => return self.fail(caller, tool, failure),
         };
@@ -170,10 +170,29 @@ impl Dispatcher {
         }
     }
 
-    /// Tells whether the rig file allows a call. Nothing is done, and nothing is recorded.
-    pub async fn allows(&self, tool: &str, arguments: &str) -> Result<(), Failure> {
+    /// Tells whether the rig file and a stop allow a call. Nothing is done, and nothing is recorded.
+    pub async fn allows(
+        &self,
+        caller: &Caller,
+        tool: &str,
+        arguments: &str,
+    ) -> Result<(), Failure> {
         let request = Request::parse(tool, parse_text(arguments).await?)?;
-        policy::allows(&self.control.hw.setup(), &request)
+        policy::allows(&self.control.hw.setup(), caller, &request)?;
+        if ops::is_held_by_stop(request.spec()) {
+            self.control.stop_latch.check(caller, None)?;
+        }
+        Ok(())
+    }
+
+    fn parse(
+        &self,
+        tool: &str,
+        mut arguments: Value,
+    ) -> Result<(Option<LeaseToken>, Request), Failure> {
+        let token = LeaseToken::take_from(&mut arguments)?;
+        self.control.leases.conceal_in(&mut arguments);
+        Ok((token, Request::parse(tool, arguments)?))
     }
 
     /// Makes `failure` the one that `last_error` shows, and returns it as a reply.
@@ -201,7 +220,7 @@ impl Dispatcher {
     ) -> Result<Reply, Failure> {
         let Self { control, history, runs } = &**self;
         let hw = &control.hw;
-        let setup = &runs.setup_for(token).unwrap_or_else(|| hw.setup());
+        let setup = &caller.view_of(runs.setup_for(token).unwrap_or_else(|| hw.setup()));
         let gate = Gate::new(control, setup, caller, token, request)?;
         let lens = gate.lens.as_ref();
         let dispatcher = &(Arc::clone(self) as Arc<dyn Dispatch>);
@@ -225,11 +244,6 @@ impl Dispatch for Dispatcher {
             async move { self.reply_to(&caller, &request, token.as_ref()).await },
         ))
     }
-}
-
-fn parse(tool: &str, mut arguments: Value) -> Result<(Option<LeaseToken>, Request), Failure> {
-    let token = LeaseToken::take_from(&mut arguments)?;
-    Ok((token, Request::parse(tool, arguments)?))
 }
 
 /// Parses arguments that have come as JSON text. No text stands for no arguments.

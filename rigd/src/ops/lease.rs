@@ -1,8 +1,10 @@
 //! The operations that change the lease or force the safe state.
 
 use rigd_api::ops::{
-    LeaseAcquire, LeaseBreak, LeaseGranted, LeaseRelease, LeaseToken, MadeSafe, Problem, RigStop,
+    LeaseAcquire, LeaseBreak, LeaseGranted, LeaseRelease, LeaseToken, MadeSafe, Problem, Resumed,
+    RigResume, RigStop,
 };
+use tokio::time::Instant;
 
 use super::prelude::*;
 use crate::control::lease::{self, Leases};
@@ -21,7 +23,7 @@ impl Drop for Undelivered<'_> {
 /// Renewals are not audited: a client may make one every few seconds.
 impl Govern for LeaseAcquire {
     async fn govern(&self, call: &Call<'_>, mut audit: Audit<'_>) -> Result<LeaseGranted, Failure> {
-        let mut problem = None;
+        let (asked, mut problem, mut took_over) = (Instant::now(), None, None);
         let lease = match call.token {
             Some(held) => held.clone(),
             None => {
@@ -38,6 +40,12 @@ impl Govern for LeaseAcquire {
                 // One broken output must not keep everybody from the rest of the bench.
                 let stopped = audit.finish(stopping.await).await;
                 problem = stopped.err().as_ref().map(Problem::from);
+                // Nobody is there to know of a stop when a schedule comes due.
+                if self.take_over == Some(false) || call.caller.is_scheduled() {
+                    safe_state::wake_ecus(call.control);
+                } else {
+                    took_over = safe_state::take_over(call.control, asked);
+                }
                 guard.1 = None;
                 token
             }
@@ -49,9 +57,14 @@ impl Govern for LeaseAcquire {
         let done = if renewed { "has renewed" } else { "holds" };
         let but =
             problem.as_ref().map(|problem| format!(", but {}", problem.what)).unwrap_or_default();
-        let summary = format!("{holder} {done} the lease for {}{but}", Span(ttl));
+        let stop = match (&took_over, call.control.stop_latch.status()) {
+            (Some(stop), _) => format!("; it takes over the rig, which was {stop}"),
+            (None, Some(stop)) => format!("; the rig was {stop}, and stays stopped"),
+            (None, None) => String::new(),
+        };
+        let summary = format!("{holder} {done} the lease for {}{but}{stop}", Span(ttl));
         let (expires_in, cursor) = (ttl.as_secs_f64(), call.hw.timeline.end());
-        Ok(LeaseGranted { summary, lease, holder, expires_in, renewed, problem, cursor })
+        Ok(LeaseGranted { summary, lease, holder, expires_in, renewed, problem, took_over, cursor })
     }
 }
 
@@ -105,11 +118,27 @@ impl Govern for LeaseBreak {
 impl Govern for RigStop {
     async fn govern(&self, call: &Call<'_>, mut audit: Audit<'_>) -> Result<MadeSafe, Failure> {
         let allowed = audit.allow();
+        let Control { leases, stop_latch, .. } = &**call.control;
+        stop_latch.set(call.caller, call.token.filter(|&token| leases.how_ended(token).is_none()));
         call.runs.abort_all("rig_stop forced the safe state");
         audit.finish(safe_state::force(call.control).await).await?;
-        let kept =
-            call.control.leases.status().map(|lease| format!("; {} keeps the lease", lease.holder));
-        let summary = format!("the rig is in its safe state{}", kept.unwrap_or_default());
+        let kept = leases.status().map(|lease| format!("; {} keeps the lease", lease.holder));
+        let summary = format!(
+            "the rig is in its safe state, and stays there until somebody takes over{}",
+            kept.unwrap_or_default()
+        );
         Ok(MadeSafe { summary, cursor: allowed.await })
+    }
+}
+
+impl Govern for RigResume {
+    async fn govern(&self, call: &Call<'_>, mut audit: Audit<'_>) -> Result<Resumed, Failure> {
+        let allowed = audit.allow();
+        let took_over = safe_state::take_over(call.control, Instant::now());
+        let summary = match &took_over {
+            Some(stop) => format!("the rig was {stop}, and can be driven again"),
+            None => "the rig was not stopped".to_owned(),
+        };
+        audit.finish(Ok(Resumed { summary, took_over, cursor: allowed.await })).await
     }
 }

@@ -224,7 +224,11 @@ impl Bench for LiveBench<'_> {
     }
 
     async fn clear_device_faults(&self, chosen: DeviceFaults<'_>) -> Result<Vec<JobId>, Failure> {
-        let faults = Faults { fault: chosen.fault.cloned(), channel: chosen.channel.cloned() };
+        let faults = Faults {
+            fault: chosen.fault.cloned(),
+            channel: chosen.channel.cloned(),
+            job: chosen.job,
+        };
         self.setup.devices[chosen.device].clear(faults).await
     }
 

@@ -27,7 +27,7 @@ impl Drive for ProcessStart {
             let process = match call.control.processes.running(name) {
                 Some(running) => running,
                 None => {
-                    let new = call.control.processes.start(call.setup, name)?;
+                    let new = call.control.processes.start(call.setup, name, call.token)?;
                     unfinished.1.push(new.job);
                     started.push(name.clone());
                     new

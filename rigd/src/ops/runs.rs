@@ -48,6 +48,6 @@ answers! { |request, call|
 impl Govern for CancelRun {
     async fn govern(&self, call: &Call<'_>, mut audit: Audit<'_>) -> Result<RunCancelled, Failure> {
         drop(audit.allow());
-        audit.finish(call.runs.cancel(self.run_id, call.caller).await).await
+        audit.finish(call.runs.cancel(self.run_id, call.caller, call.token).await).await
     }
 }

@@ -142,6 +142,7 @@ impl Answer for RigStatus {
             targets: super::target::statuses(call.setup),
             ecus: call.hw.ecus.statuses(&call.setup.file),
             lease: call.control.leases.status(),
+            stopped: call.control.stop_latch.status(),
             runs: call.runs.statuses(),
             jobs: super::jobs::statuses(call.control, call.setup),
             restbus: call.control.restbus.statuses(),
@@ -179,6 +180,7 @@ fn summary(status: &Status, caught_up: bool) -> String {
         .chain(status.adapters.iter().map(|adapter| &adapter.problem))
         .chain(status.ecus.iter().map(|ecu| &ecu.problem))
         .chain(status.targets.iter().map(|target| &target.problem));
+    parts.extend(status.stopped.as_ref().map(ToString::to_string));
     parts.extend(status.lease.as_ref().map(|lease| format!("leased to {}", lease.holder)));
     parts.extend((!status.runs.is_empty()).then(|| counted(status.runs.len(), "run")));
     parts.extend((!status.jobs.is_empty()).then(|| counted(status.jobs.len(), "job")));

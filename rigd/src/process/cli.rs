@@ -64,6 +64,11 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     pub state: Option<PathBuf>,
 
+    /// A folder in memory, for the copy of the rig file that --safe-state goes by [default: the
+    /// socket's folder]
+    #[arg(long, value_name = "DIR")]
+    pub runtime: Option<PathBuf>,
+
     /// Serve the process that started us, as `hilctl --rig` needs: print the path of a temporary
     /// socket when ready, and leave nothing but --state behind once standard input closes
     #[arg(long, hide = true)]

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use rigd_rigfile::RigFile;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
@@ -25,10 +24,6 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let hang_up = signal(SignalKind::hangup())?;
-    // The usual 1024 is too few for the most connections that are accepted.
-    if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
-        let _ = setrlimit(Resource::RLIMIT_NOFILE, most.min(8192), most);
-    }
     let private = options.private.then(|| tempfile::Builder::new().prefix("rigd-").tempdir());
     let private = private.transpose().context("cannot make a temporary folder; check $TMPDIR")?;
     let (mut socket, state_path) = match &private {
@@ -47,7 +42,8 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     let Dispatcher { control, history, runs } = &*dispatcher;
     let hw = &*control.hw;
 
-    recovery::keep_copy(options, hw, &state_path);
+    recovery::keep_copy(options, hw, &state_path).await;
+    control.processes.set_socket(socket.path());
     let serve = async {
         check_tuning(hw)?;
         let listener = socket.listen()?;
@@ -77,8 +73,9 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
     if !options.private {
         service::notify(&[NotifyState::Stopping]);
     }
-    parts::stop(&dispatcher).await;
-    recovery::remove_copy(&state_path);
+    // If this fails, the copy stays for `--safe-state` to try again.
+    parts::stop(&dispatcher).await?;
+    recovery::remove_copy(options, &state_path).await;
     outcome
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rigd_base::Failure;
 use rigd_rigfile::RigFile;
 
 use crate::control::Control;
@@ -29,8 +30,8 @@ pub async fn change_to(Dispatcher { control, history, runs }: &Dispatcher, file:
     control.change_to(file, || runs.note_reload()).await;
 }
 
-/// Ends the runs, and then all else.
-pub async fn stop(Dispatcher { control, runs, .. }: &Dispatcher) {
+/// Ends the runs, and then all else. Fails if an output may not be safe.
+pub async fn stop(Dispatcher { control, runs, .. }: &Dispatcher) -> Result<(), Failure> {
     runs.stop().await;
-    control.stop().await;
+    control.stop().await
 }

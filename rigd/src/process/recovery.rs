@@ -1,46 +1,182 @@
 //! Reaching the safe state after a crash.
 //!
-//! By then the rig file may have been edited, and no longer name what was being driven. So the
-//! state folder holds a copy of it while a daemon runs, which a crash leaves behind.
+//! By then the rig file may have been edited, and no longer name what was being driven. So there
+//! are copies of it while a daemon runs, which a crash leaves behind. One is in the state folder.
+//! That disk may be full, read-only or stalled, so the other is in a folder that is usually in memory.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::Path;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::Context;
-use rigd_base::file::{decode_text, write_atomically};
-use rigd_rigfile::RigFile;
+use anyhow::{Context, bail};
+use futures::future::join_all;
+use nix::unistd::geteuid;
+use rigd_base::file::{AtomicFile, decode_text};
+use rigd_rigfile::{DEMO, RigFile};
+use tokio::sync::{Mutex, oneshot};
 
 use crate::control::safe_state;
-use crate::hw::{Hardware, StateFolder};
+use crate::hw::Hardware;
 use crate::process::cli::Options;
 
 const COPY: &str = "rig-in-force.toml";
+/// The daemon holds the lock of this file of the state folder.
+const LEDGER: &str = "ledger";
+/// A disk that has not answered by then is done without.
+const DISK_TIMEOUT: Duration = Duration::from_secs(2);
+/// There is nothing to fall back on after the rig file itself.
+const RIG_FILE_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Puts the outputs in their safe state, unless a daemon is running on the state folder.
-pub async fn apply_safe_state(options: &Options) -> anyhow::Result<()> {
-    let folder = options.state_folder()?;
-    let _lock = StateFolder::lock(&folder)?;
-    let path = options.rig.as_deref().expect("the option requires it");
-    // The usual limit on a rig file's size is no reason to leave an output on.
-    let bytes = match fs::read(folder.join(COPY)).or_else(|_| fs::read(path)) {
-        Err(error) if options.rig_optional && error.kind() == ErrorKind::NotFound => return Ok(()),
-        read => read.with_context(|| format!("cannot read the rig file {}", path.display()))?,
-    };
-    let outputs = RigFile::parse_outputs(&decode_text(&bytes).text, path)?;
-    Ok(safe_state::apply_alone(&outputs).await?)
+/// Where a copy is kept.
+struct Place {
+    path: PathBuf,
+    /// The first line of the copy. It tells whose it is, where daemons of several state folders
+    /// might have left one.
+    heading: String,
+    /// Changes of the copy take turns by this, so that one which has stalled overwrites no later one.
+    turn: &'static Mutex<()>,
 }
 
-/// A rig that has no outputs needs no copy.
-pub fn keep_copy(options: &Options, hw: &Hardware, state: &Path) {
-    let original = options.rig.as_ref().filter(|_| !hw.setup().devices.is_empty());
-    let Some(Ok(bytes)) = original.map(fs::read) else { return remove_copy(state) };
-    let copy = state.join(COPY);
-    if let Err(error) = write_atomically(&copy, &bytes) {
-        log::warn!("cannot write {}: {error}", copy.display());
+impl Place {
+    /// The places, with the one that is likelier to be up to date first.
+    fn all(options: &Options, state: &Path) -> Vec<Self> {
+        static TURNS: [Mutex<()>; 2] = [Mutex::const_new(()), Mutex::const_new(())];
+        let in_state = Self { path: state.join(COPY), heading: String::new(), turn: &TURNS[0] };
+        if options.private {
+            return vec![in_state];
+        }
+        let path = match &options.runtime {
+            Some(folder) => folder.join(COPY),
+            None => options.socket.with_added_extension(COPY),
+        };
+        let state = std::path::absolute(state).unwrap_or_else(|_| state.to_owned());
+        let state = PathBuf::from_iter(state.components()).display().to_string();
+        let heading = format!("# In force on the state folder {}\n", state.escape_debug());
+        vec![Self { path, heading, turn: &TURNS[1] }, in_state]
+    }
+
+    async fn read(self) -> Option<String> {
+        let text = within(DISK_TIMEOUT, move || {
+            let (mut file, mut bytes) = (File::open(&self.path)?, Vec::new());
+            // The copy names programs, and anybody can put a file in a folder such as /tmp.
+            let is_ours = file.metadata()?.uid() == geteuid().as_raw();
+            if is_ours || fs::metadata(self.path.with_file_name("."))?.mode() & 0o002 == 0 {
+                file.read_to_end(&mut bytes)?;
+            }
+            Ok(decode_text(&bytes).text.strip_prefix(&self.heading).map(str::to_owned))
+        });
+        text.await.ok()?.filter(|text| !text.trim().is_empty())
+    }
+
+    /// Writes the copy, or with no `text` removes it. If that takes too long, it goes on unawaited.
+    async fn replace(self, text: Option<String>) -> io::Result<()> {
+        let replacing = tokio::spawn(async move {
+            let _turn = self.turn.lock().await;
+            within(Duration::MAX, move || {
+                let written = text.map(|text| {
+                    let copy = AtomicFile::create(&self.path)?.with_mode(0o640);
+                    copy.file().write_all((self.heading + &text).as_bytes())?;
+                    copy.commit()
+                });
+                // An older copy would be taken for the one in force.
+                if !matches!(written, Some(Ok(()))) {
+                    let _ = fs::remove_file(&self.path);
+                }
+                written.unwrap_or(Ok(()))
+            })
+            .await
+        });
+        tokio::time::timeout(DISK_TIMEOUT, replacing).await??
     }
 }
 
-pub fn remove_copy(state: &Path) {
-    let _ = fs::remove_file(state.join(COPY));
+/// Does `work` on a thread of its own, which is left behind if it takes longer than `limit`.
+async fn within<T: Send + 'static>(
+    limit: Duration,
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let (done, outcome) = oneshot::channel();
+    std::thread::Builder::new().name("recovery".into()).spawn(move || drop(done.send(work())))?;
+    tokio::time::timeout(limit, outcome).await?.map_err(io::Error::other)?
+}
+
+/// Puts the outputs in their safe state, unless a daemon is known to run on the state folder. This
+/// writes nothing.
+pub async fn apply_safe_state(options: &Options) -> anyhow::Result<()> {
+    let path = options.rig.as_deref().expect("the option requires it");
+    let state = options.state_folder().ok();
+    let mut text = None;
+    for place in state.iter().flat_map(|state| Place::all(options, state)) {
+        if text.is_none() {
+            text = place.read().await;
+        }
+    }
+    let text = match text {
+        Some(text) => text,
+        None if path.as_os_str() == DEMO => return Ok(()),
+        None => match read_rig_file(path).await {
+            Err(error) if options.rig_optional && error.kind() == ErrorKind::NotFound => {
+                return Ok(());
+            }
+            read => read.with_context(|| {
+                format!("the rig may not be safe: cannot read the rig file {}", path.display())
+            })?,
+        },
+    };
+    let (outputs, mistakes) = RigFile::parse_outputs(&text, path);
+    let _lock = match &state {
+        Some(state) => lock_if_possible(state).await?,
+        None => None,
+    };
+    safe_state::apply_alone(&outputs).await?;
+    match mistakes {
+        Some(mistakes) => bail!("the rig may not be safe, since outputs were left out: {mistakes}"),
+        None => Ok(()),
+    }
+}
+
+/// The usual limit on a rig file's size is no reason to leave an output on.
+async fn read_rig_file(path: &Path) -> io::Result<String> {
+    let path = path.to_owned();
+    within(RIG_FILE_TIMEOUT, move || Ok(decode_text(&fs::read(path)?).text.into())).await
+}
+
+async fn lock_if_possible(state: &Path) -> anyhow::Result<Option<File>> {
+    let ledger = state.join(LEDGER);
+    let locking = within(DISK_TIMEOUT, move || {
+        let file = File::open(ledger)?;
+        Ok(file.try_lock().map(|()| file))
+    });
+    match locking.await {
+        Ok(Err(TryLockError::WouldBlock)) => bail!(
+            "another rigd is using the state folder {}; `hilctl stop` makes its rig safe",
+            state.display()
+        ),
+        locked => Ok(locked.ok().and_then(Result::ok)),
+    }
+}
+
+/// A rig that has no outputs needs no copy.
+pub async fn keep_copy(options: &Options, hw: &Hardware, state: &Path) {
+    let setup = hw.setup();
+    let text = (!setup.devices.is_empty()).then(|| setup.file.text.to_string());
+    let replace = |place: Place| {
+        let (path, text) = (place.path.clone(), text.clone());
+        async move { place.replace(text).await.map_err(|error| format!("{}: {error}", path.display())) }
+    };
+    let outcomes = join_all(Place::all(options, state).into_iter().map(replace)).await;
+    let problems = Vec::from_iter(outcomes.iter().filter_map(|outcome| outcome.clone().err()));
+    if problems.len() == outcomes.len() {
+        log::error!(
+            "cannot keep a copy of the rig file ({}); after a crash, --safe-state goes by the \
+             file as it is then",
+            problems.join("; ")
+        );
+    }
+}
+
+pub async fn remove_copy(options: &Options, state: &Path) {
+    join_all(Place::all(options, state).into_iter().map(|place| place.replace(None))).await;
 }

@@ -34,7 +34,7 @@ pub async fn keep_current(
                 match reload(dispatcher, options, discovers).await {
                     Ok(has_no_file) => {
                         discovers = has_no_file;
-                        recovery::keep_copy(options, hw, state);
+                        recovery::keep_copy(options, hw, state).await;
                         announce(hw, "reloaded");
                     }
                     Err(error) => {

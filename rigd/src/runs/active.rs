@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::client_steps::ClientSteps;
 use crate::control::lease::Leases;
+use crate::gate::Principal;
 use crate::hw::Setup;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +47,7 @@ pub struct Handover {
 
 /// What is settled about a run before it has an id.
 pub struct Terms {
+    pub starter: Principal,
     pub kind: Kind,
     /// How many results there will be, if that is known.
     pub planned: Option<u64>,
@@ -84,6 +86,7 @@ impl State {
 
 pub struct Active {
     pub id: RunId,
+    pub starter: Principal,
     pub kind: Kind,
     suite_name: String,
     pub planned: Option<u64>,
@@ -100,10 +103,11 @@ pub struct Active {
 
 impl Active {
     pub fn new(id: RunId, suite_name: String, terms: Terms) -> Self {
-        let Terms { kind, planned, borrowed, reports, .. } = terms;
+        let Terms { starter, kind, planned, borrowed, reports, .. } = terms;
         let state = State { current: "waiting for the rig".to_owned(), ..State::default() };
         Self {
             id,
+            starter,
             kind,
             suite_name,
             planned,

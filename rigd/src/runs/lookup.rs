@@ -4,16 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::{LeaseToken, RunCancelled, RunState};
+use rigd_api::requirement::Requirement;
 use rigd_api::runs::{Run, RunId, RunRef, RunStatus};
 use rigd_base::progress::{Progress, Reporter};
 use rigd_base::text::printable;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
+use rigd_frames::Name;
+use rigd_rigfile::Permission;
 use serde_json::json;
 
 use super::Runs;
 use super::active::Active;
-use crate::gate::Caller;
+use crate::gate::{Caller, policy};
 
 /// Most teardowns take less, and the caller of cancel_run is then spared another call.
 const CANCEL_WAIT: Duration = Duration::from_secs(1);
@@ -133,13 +136,25 @@ impl Runs {
         }
     }
 
-    pub async fn cancel(&self, which: RunRef, caller: &Caller) -> Result<RunCancelled, Failure> {
+    /// Another caller's run needs `triage`, unless `token` is that of its lease.
+    pub async fn cancel(
+        &self,
+        which: RunRef,
+        caller: &Caller,
+        token: Option<&LeaseToken>,
+    ) -> Result<RunCancelled, Failure> {
         let (run, active) = self.look_up(which).await?;
         let run_id = run.run_id;
         let summary = match active {
             // Whoever cancels cannot know that it has not just ended.
             None => format!("{}; nothing was done", is_over(&run).summary),
             Some(active) => {
+                let is_under_own_lease = token.is_some_and(|token| active.is_under(token));
+                if active.starter != *caller.principal() && !is_under_own_lease {
+                    let need = Requirement::new(Permission::Triage, &Name::rig());
+                    let needs = [need.because("the run is another caller's")];
+                    policy::check_needs(&self.control.hw.setup(), caller, &needs)?;
+                }
                 active.end(RunStatus::Cancelled, &format!("{caller} cancelled it"));
                 match tokio::time::timeout(CANCEL_WAIT, active.over()).await {
                     Ok(()) => format!("cancellation requested; run {run_id} is over"),

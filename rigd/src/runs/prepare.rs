@@ -156,9 +156,9 @@ impl Runs {
         submission: Submission,
     ) -> Result<Prepared, Failure> {
         let Submission { request, files: stored } = submission;
-        let file = Arc::new(self.control.hw.setup().file.clone());
+        let file = Arc::new(caller.view_of(self.control.hw.setup()).file.clone());
         file.check_is_called(request.rig_name.as_deref())?;
-        let firmware = self.flash_of(&request)?;
+        let firmware = self.flash_of(caller, &request)?;
         let RunTestSuite { project, triggered_by, gate, .. } = request.clone();
         let mut origin = self.origin_of(caller, project, triggered_by, gate).await?;
         let artifacts = Arc::clone(&self.control.hw.artifacts);
@@ -242,7 +242,11 @@ impl Runs {
         Ok(DryRun { summary, clock, gate_mode, tests })
     }
 
-    fn flash_of(&self, request: &RunTestSuite) -> Result<Option<Request>, Failure> {
+    fn flash_of(
+        &self,
+        caller: &Caller,
+        request: &RunTestSuite,
+    ) -> Result<Option<Request>, Failure> {
         let RunTestSuite { firmware, target, address, .. } = request;
         let Some(artifact) = *firmware else {
             if target.is_none() && address.is_none() {
@@ -256,7 +260,7 @@ impl Runs {
         };
         let arguments = json!({"artifact": artifact, "target": target, "address": address});
         let flash = Request::parse(FlashFirmware::SPEC.name, arguments)?;
-        policy::allows(&self.control.hw.setup(), &flash)?;
+        policy::allows(&self.control.hw.setup(), caller, &flash)?;
         Ok(Some(flash))
     }
 

@@ -217,6 +217,7 @@ impl Runs {
         add_dbcs(&file, &mut origin, &mut sources);
         let (sender, reports) = mpsc::channel(1);
         let terms = Terms {
+            starter: caller.principal().clone(),
             kind: Kind::Reported,
             planned,
             borrowed: Some(token.clone()),

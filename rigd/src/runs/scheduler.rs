@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rigd_api::ops::{Json, Operation, TriggerRun};
+use rigd_api::ops::{Json, ListSchedules, Operation, TriggerRun};
 use rigd_api::runs::{RunId, ScheduleId};
-use rigd_base::Failure;
+use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 use rigd_history::now;
 
@@ -67,5 +67,17 @@ async fn start(
     asked: &TriggerRun,
 ) -> Result<RunId, Failure> {
     let submission = runs.history.answer(asked, Submission::of_kept_suites).await?;
-    runs.start(dispatcher, &Caller::of_schedule(id), submission, None).await
+    let all =
+        runs.history.with(|history| history.list_schedules(&ListSchedules::default())).await?;
+    let schedule = all.schedules.iter().find(|schedule| schedule.schedule_id == id);
+    let caller = schedule.and_then(|schedule| Caller::of_schedule(id, &schedule.created_by));
+    let caller = caller.ok_or_else(|| {
+        let summary = format!("schedule {id} has no author, whose rights it would run with");
+        Failure::new(
+            ErrorType::NotFound,
+            summary,
+            "it has just been deleted; if not, make it again",
+        )
+    })?;
+    runs.start(dispatcher, &caller, submission, None).await
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use rigd_api::ops::{LeaseToken, RunTestSuite};
+use rigd_api::ops::{LeaseToken, ListSchedules, RunTestSuite};
 use rigd_api::runs::RunId;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
+use rigd_frames::Name;
+use rigd_rigfile::Permission;
 
 use super::active::{Kind, Terms};
 use super::prepare::Prepared;
@@ -25,13 +27,15 @@ impl Runs {
         token: Option<&LeaseToken>,
     ) -> Result<RunId, Failure> {
         self.check_lease(&submission.request, token)?;
-        let Prepared { mut work, origin, sources } = self.prepare(caller, submission).await?;
+        let Prepared { mut work, origin, mut sources } = self.prepare(caller, submission).await?;
         let trial = self.control.trials.of(token);
         if let Some(trial) = &trial {
             work.plan = work.plan.for_trial(trial.mutation.is_some());
             work.mutation.clone_from(&trial.mutation);
         }
+        sources.leaves_project_alone = self.would_change_schedule(caller, &origin.project).await?;
         let terms = Terms {
+            starter: caller.principal().clone(),
             kind: if work.has_python() { Kind::WithPython } else { Kind::Declarative },
             planned: Some(work.plan.result_count()),
             borrowed: token.cloned(),
@@ -44,6 +48,19 @@ impl Runs {
             Box::pin(Task { writer: RunWriter { runs, run }, dispatcher, caller }.run(work))
         });
         self.admit(origin, sources, terms, make_task).await
+    }
+
+    /// A schedule runs a project's suites as they were last run, and with its author's rights. A
+    /// caller from whom `triage` is withheld must not decide what those are.
+    async fn would_change_schedule(&self, caller: &Caller, project: &str) -> Result<bool, Failure> {
+        let setup = self.control.hw.setup();
+        let tables = caller.tables_in(&setup.file);
+        if setup.file.withheld_by(&tables, Permission::Triage, &Name::rig()).is_none() {
+            return Ok(false);
+        }
+        let all = self.history.with(|history| history.list_schedules(&ListSchedules::default()));
+        let schedules = all.await?.schedules;
+        Ok(schedules.iter().any(|schedule| schedule.settings.project.as_deref() == Some(project)))
     }
 
     fn check_lease(

@@ -18,6 +18,7 @@ use super::prepare::Work;
 use super::slices::Slices;
 use super::writer::RunWriter;
 use super::{Dispatch, python};
+use crate::control::safe_state;
 use crate::gate::Caller;
 use crate::hw::off_thread;
 
@@ -35,7 +36,7 @@ impl Task {
     pub async fn run(self, work: Work) {
         let RunWriter { runs, run } = &self.writer;
         let leases = &runs.control.leases;
-        if let Some(token) = self.lease(work.queue).await {
+        if let Some(token) = self.lease(work.queue, work.clock).await {
             let running = leases.keeping(&token, Box::pin(self.take_turn(&token, work)));
             match run.while_leased(leases, &token, running).await {
                 Ok(()) => {}
@@ -59,7 +60,7 @@ impl Task {
     }
 
     /// Returns the borrowed lease, or queues for one among all others who want it.
-    async fn lease(&self, queue: Span) -> Option<LeaseToken> {
+    async fn lease(&self, queue: Span, clock: Clock) -> Option<LeaseToken> {
         let run = &self.writer.run;
         if let Some(borrowed) = run.token() {
             return Some(borrowed);
@@ -68,6 +69,7 @@ impl Task {
             holder: format!("run {}", run.id),
             ttl: Some(Span(LEASE_TTL)),
             wait: Some(queue),
+            take_over: Some(clock == Clock::Real),
         });
         let reply = tokio::select! {
             biased;
@@ -115,6 +117,8 @@ impl Task {
 
     async fn run_live(&self, token: &LeaseToken, work: &Work) -> Result<(), Stop> {
         let RunWriter { runs, run } = &self.writer;
+        let going_on = safe_state::go_on(&runs.control, &self.caller, Some(token));
+        going_on.map_err(|stopped| Stop::Lost(stopped.summary))?;
         if let Some(flash) = &work.firmware {
             run.set_current("flashing");
             make_safe(&runs.control, &format!("run {} begins", run.id)).await?;

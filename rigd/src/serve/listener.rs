@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use tokio::net::{UnixListener, UnixSocket};
 
-/// The owner and the group may connect. Whoever can connect may do all that the rig file allows.
+/// The owner and the group may connect. What each may then do is up to the rig file.
 const MODE: u32 = 0o660;
 const BACKLOG: u32 = 1024;
 

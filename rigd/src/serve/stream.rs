@@ -13,7 +13,7 @@ use rigd_base::work::{self, Share, panics};
 use rigd_base::{Failure, Reply, limits, progress};
 use rigd_frames::{Name, Seq};
 use rigd_rigfile::ResourceKind;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::sync::Mutex;
 
@@ -24,12 +24,6 @@ use crate::ops::query_of;
 
 /// A stream takes the sender with it to the pool.
 type SharedSender = Arc<Mutex<Sender<OwnedWriteHalf>>>;
-
-pub async fn refuse(failure: Failure, writer: impl AsyncWrite + Unpin) -> io::Result<()> {
-    let mut sender = Sender::new(writer);
-    sender.send(&Hello::ours()).await?;
-    sender.send(&failed(failure)).await
-}
 
 fn failed(failure: Failure) -> Answer {
     Answer::Reply(Reply::from(failure).to_string())
@@ -121,7 +115,7 @@ async fn answer_on_pool(
             Answer::Tools(tools.iter().map(|tool| tool.spec.name.to_owned()).collect())
         }
         Ask::Allows { tool, arguments } => {
-            dispatcher.allows(&tool, &arguments).await.map_or_else(failed, |()| Answer::End)
+            dispatcher.allows(caller, &tool, &arguments).await.map_or_else(failed, |()| Answer::End)
         }
         Ask::Refused { tool, failure } => {
             if let Ok(failure) = serde_json::from_str(&failure) {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use rigd_testkit::{Bench, items, wait_until, workspace};
+use rigd_testkit::{Bench, items, text, wait_until, workspace};
 use serde_json::json;
 
 use crate::bus::{BUS, Candump, Receive, cansend, frames_in, vcan};
@@ -31,4 +31,11 @@ fn a_virtual_ecu_is_a_device_on_a_real_bus(receive: Receive) {
         items(&all["frames"]).iter().partition(|it| it["id"] == 0x200);
     assert!(own.iter().all(|frame| frame["origin"] == "device"), "{own:?}");
     assert_eq!(Vec::from_iter(others.iter().map(|frame| &frame["origin"])), ["rig", "local"]);
+
+    daemon.ok("rig_stop", json!({}));
+    let silence = json!({"message": "EngineData", "silence": "600ms"});
+    assert_eq!(daemon.ok("expect", silence)["verdict"], "pass");
+    assert!(text(&daemon.status()["summary"]).contains("ECU echo is silent"));
+    daemon.ok("rig_resume", json!({}));
+    assert_eq!(frames_in(&Candump::start(BUS).log(1))[0], "200#00000002");
 }

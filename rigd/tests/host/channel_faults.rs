@@ -84,7 +84,7 @@ fn a_fault_that_the_rig_cannot_apply_or_allow_is_refused() {
     let daemon = Daemon::start(
         "power.ecu = { driver = 'virtual', safe = true }
         power.aux = { driver = 'virtual', safe = true }
-        permissions.fault_inject = ['aux']",
+        permissions = { channel_write = true, fault_inject = ['aux'] }",
     );
     for (arguments, error_type) in [
         (json!({"fault": "voltage_drop", "value": 6}), "not_supported"),

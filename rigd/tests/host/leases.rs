@@ -156,7 +156,7 @@ fn stop_needs_no_lease_or_permission_and_break_needs_its_permission() {
     assert!(run(daemon.hilctl().arg("stop")).success().contains("ci keeps the lease"));
     assert_eq!(rail(&daemon), "off");
     assert!(events(&daemon, "action").iter().any(|entry| entry["tool"] == "rig_stop"));
-    daemon.ok("channel_set", on(&token));
+    daemon.client().fails("channel_set", on(&token), "rig_stopped");
 }
 
 #[test]

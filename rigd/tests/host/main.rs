@@ -26,6 +26,7 @@ mod reload;
 mod requests;
 mod restbus;
 mod runs;
+mod safety;
 mod signals;
 mod startup;
 mod status;

@@ -5,18 +5,17 @@ use std::sync::Arc;
 
 use rigd_api::ops::{TOOLS, Tool};
 use rigd_base::values::Address;
-use rigd_client::environment;
-use rigd_client::lease::{self, Keeper, KeeperOptions};
+use rigd_client::lease::Keeper;
 use rigd_client::ssh::Prompts;
 use rigd_mcp::{Listing, Prompt};
 use rigd_peers::hardci;
 use rigd_project::Project;
-use rigd_project::interrupt::Interrupt;
 use rigd_project::roots::Roots;
 use rigd_project::tools::{self, local_files};
 use rigd_rigfile::Toolset;
 use serde_json::Value;
 
+use crate::agent_lease::AgentLease;
 use crate::prelude::*;
 
 const EXAMPLES: &str = r#"Examples:
@@ -48,13 +47,8 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS", requires = "dialect")]
     flash_address: Option<Address>,
 
-    /// Give the lease back after this long with no call.
-    #[arg(long, value_name = "DURATION", default_value = "10m")]
-    lease_idle: Span,
-
-    /// Let the lease last this long after hilctl is killed or cut off.
-    #[arg(long, value_name = "DURATION", default_value_t = lease::USUAL_TTL)]
-    lease_ttl: Span,
+    #[command(flatten)]
+    lease: AgentLease,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -67,17 +61,12 @@ fn toolset(name: &str) -> Result<Toolset, String> {
 }
 
 pub async fn run(args: Args, bench: &BenchArgs) -> Result<()> {
-    let mut bench = bench.open_with(Prompts::Forbidden)?;
+    let bench = bench.open_with(Prompts::Forbidden)?;
     if io::stdin().is_terminal() {
         output::remark("Waiting for an MCP client on stdin. `hilctl call` calls a tool by hand.");
     }
     let project = Project { roots: Roots::of_project(args.roots)?, ..project() };
-    let interrupt = Interrupt::on_termination()?;
-    let holder = environment::lease_holder("hilctl mcp");
-    let keeper =
-        bench.keep_lease(KeeperOptions { holder, ttl: args.lease_ttl, idle: args.lease_idle });
-    let serving = async {
-        let keeper = keeper.clone();
+    let serve = |bench, keeper| async move {
         let input = tokio::io::stdin();
         let output = tokio::io::stdout();
         match args.dialect {
@@ -91,13 +80,7 @@ pub async fn run(args: Args, bench: &BenchArgs) -> Result<()> {
             }
         }
     };
-    tokio::select! {
-        () = serving => {}
-        () = keeper.keep() => {}
-        () = interrupt.requested() => {}
-    }
-    keeper.give_back().await;
-    Ok(())
+    args.lease.during(bench, "hilctl mcp", serve).await
 }
 
 /// Each request gets a connection of its own. So none waits for another, closing it cancels the

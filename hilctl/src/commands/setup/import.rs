@@ -29,14 +29,21 @@ pub struct Args {
     /// Make every instrument of a station virtual, as `mock: true` does
     #[arg(long = "virtual")]
     all_virtual: bool,
+
+    /// Let the channels of HardCI's adapters be set with no bounds. The safe state then restarts
+    /// the adapter
+    #[arg(long)]
+    unbounded: bool,
 }
 
-pub fn run(Args { file, output: rig, force, all_virtual }: &Args, json: bool) -> Result<()> {
+pub fn run(args: &Args, json: bool) -> Result<()> {
+    let Args { file, output: rig, force, .. } = args;
+    let options = import::Options { all_virtual: args.all_virtual, unbounded: args.unbounded };
     let rig = rig.as_deref().filter(|rig| rig.as_os_str() != "-");
     if let Some(rig) = rig {
         check_destination(rig, file, *force)?;
     }
-    let Draft { text, lost, notes, next } = import::convert(file, rig, *all_virtual)?;
+    let Draft { text, lost, notes, next } = import::convert(file, rig, options)?;
     let remarks = format!(
         "{} lost, {}",
         counted(lost.len(), "restriction"),

@@ -1,4 +1,4 @@
-//! `hilctl lease` and `hilctl stop`
+//! `hilctl lease`, `hilctl stop` and `hilctl resume`
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use rigd_api::ops::{LeaseAcquire, LeaseBreak, RigStatus, RigStop};
+use rigd_api::ops::{LeaseAcquire, LeaseBreak, RigResume, RigStatus, RigStop};
 use rigd_client::{environment, lease};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
@@ -27,7 +27,14 @@ rig goes to its safe state, and hilctl exits with its status."#;
 pub const STOP_EXAMPLES: &str = "\
 Examples:
   hilctl stop
-  hilctl --ssh pi@bench stop";
+  hilctl --ssh pi@bench stop
+
+Clients cannot drive again until `hilctl resume`, a new lease, or a driving command in this shell.";
+
+pub const RESUME_EXAMPLES: &str = "\
+Examples:
+  hilctl resume
+  hilctl --ssh pi@bench resume";
 
 /// This is how long a command has to clean up once the lease is lost.
 const GRACE: Duration = Duration::from_secs(5);
@@ -85,7 +92,13 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
 }
 
 pub async fn stop(bench: &Bench, json: bool) -> Result<()> {
+    // A stop that showed the lease's token would not hold against the lease's other users.
+    let bench = bench.clone().with_inherited_lease(None);
     output::print_reply(&bench.call_untyped(&RigStop {}).await?, json)
+}
+
+pub async fn resume(bench: &Bench, json: bool) -> Result<()> {
+    output::print_reply(&bench.call_untyped(&RigResume {}).await?, json)
 }
 
 async fn hold(args: &Args, bench: &Bench) -> Result<()> {
@@ -99,13 +112,16 @@ async fn hold(args: &Args, bench: &Bench) -> Result<()> {
     let holder = args.holder.clone().unwrap_or_else(usual_holder);
     if bench.lease_source().inherited.is_some() {
         // The lease stays with whoever acquired it. This call only checks that it still holds.
-        bench.call(&LeaseAcquire { holder, ttl: None, wait: None }).await?;
+        bench.call(&LeaseAcquire::by(holder)).await?;
         return exit_as(Running::start(command)?.end().await?);
     }
-    let request = LeaseAcquire { holder, ttl: Some(args.ttl), wait: args.wait };
+    let request = LeaseAcquire { ttl: Some(args.ttl), wait: args.wait, ..LeaseAcquire::by(holder) };
     let on_busy = |busy: &Failure| output::remark(&format!("Waiting: {busy}"));
     let lease = bench.acquire_lease(&request, &on_busy).await?;
     lease.problem.iter().for_each(|problem| output::warn(problem));
+    if let Some(stop) = &lease.took_over {
+        output::warn(&format!("this lease takes over the rig, which was {stop}"));
+    }
     command.env(environment::LEASE_VARIABLE, &lease.token.0);
     let ended = match Running::start(command) {
         Ok(mut running) => tokio::select! {

@@ -2,29 +2,39 @@
 
 use std::io;
 use std::os::fd::AsFd;
+use std::sync::Arc;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use rigd_api::stream::introduction;
-use tokio::io::AsyncWriteExt;
+use rigd_api::ops::{Side, TOOLS, Tool};
+use rigd_api::stream::OPENING;
+use rigd_client::lease::Keeper;
+use rigd_mcp::Listing;
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Stdin};
 
+use crate::agent_lease::AgentLease;
 use crate::prelude::*;
 
 const EXAMPLES: &str = r#"Examples:
   In ~/.ssh/authorized_keys on the bench, a key that reaches rigd and nothing else:
   restrict,command="hilctl relay --as agent" ssh-ed25519 AAAA...
 
-With that key `hilctl --ssh HOST` works as usual, and `ssh -T HOST` is an MCP server."#;
+With that key `hilctl --ssh HOST` works as usual, and `ssh -T HOST` is an MCP server that
+takes the lease for its agent. [callers.agent] in the rig file can give the key fewer rights."#;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Give the caller this name in the audit trail.
+    /// Give the caller this name, for the audit trail and for [callers.NAME] in the rig file.
     #[arg(long = "as", value_name = "NAME")]
     caller: Name,
+
+    #[command(flatten)]
+    lease: AgentLease,
 }
 
-/// The caller's bytes are never looked at, and neither is the command that they asked ssh for.
+/// The command that the caller asked ssh for is never looked at.
 pub async fn run(args: Args, bench: &Bench) -> Result<()> {
     if bench.connector().local_socket().is_none() {
         return Err(Error::input(
@@ -32,11 +42,51 @@ pub async fn run(args: Args, bench: &Bench) -> Result<()> {
             "run it on the bench",
         ));
     }
+    let bench = bench.introduced_as(args.caller.clone());
+    let mut input = BufReader::new(tokio::io::stdin());
+    let opening = input.fill_buf().await.map_err(|cause| Error::io("cannot read stdin", cause))?;
+    if opening.first().is_none_or(|&first| first == OPENING) {
+        return pass_on(&bench, input).await;
+    }
+    let serve = |bench, keeper| async move {
+        tokio::select! {
+            () = rigd_mcp::serve(Server { bench, keeper }, input, tokio::io::stdout()) => {}
+            _ = tokio::task::spawn_blocking(wait_for_hang_up) => {}
+        }
+    };
+    args.lease.during(bench, &format!("{} through hilctl relay", args.caller), serve).await
+}
+
+/// Serves the daemon's own tools. Those of hilctl would work on the files of the bench's account.
+struct Server {
+    bench: Bench,
+    keeper: Arc<Keeper>,
+}
+
+#[rigd_mcp::async_trait]
+impl rigd_mcp::Backend for Server {
+    async fn tools(&self) -> Vec<Listing> {
+        let served = async { self.bench.connect().await?.tools(Vec::new()).await }.await.ok();
+        // Clients list once, so with no daemon offer all that one might serve.
+        let is_listed = |Tool { spec, .. }: &&Tool| {
+            let is_served = |names: &Vec<String>| names.iter().any(|name| name == spec.name);
+            spec.side == Side::Daemon && served.as_ref().map_or(spec.listed, is_served)
+        };
+        TOOLS.iter().filter(is_listed).map(Listing::from).collect()
+    }
+
+    async fn call(&self, tool: &str, arguments: Value) -> Reply {
+        let call = async { self.bench.connect().await?.call_by_name(tool, &arguments).await };
+        self.keeper.attend(async { call.await.unwrap_or_else(Reply::from) }).await
+    }
+}
+
+/// Joins the hilctl at the other end to the daemon. That hilctl sees to the lease itself.
+async fn pass_on(bench: &Bench, mut input: BufReader<Stdin>) -> Result<()> {
     let link = bench.connector().open().await?;
     let (mut answers, mut requests) = tokio::io::split(link.stream);
     let ask = async {
-        let _ = requests.write_all(&introduction(&args.caller)).await;
-        let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut requests).await;
+        let _ = tokio::io::copy(&mut input, &mut requests).await;
         // A caller that has only finished sending still gets its answers.
         let _ = requests.shutdown().await;
         let _ = tokio::task::spawn_blocking(wait_for_hang_up).await;

@@ -255,6 +255,18 @@ impl Operation for CanSend {
     type Response = CanSent;
     acts_on!(bus);
 
+    fn implied_needs(&self, rig: &RigFile, bus: &Name) -> Vec<Requirement> {
+        self.frame_in(&rig.catalog)
+            .map(|frame| Requirement::of_frame(rig, bus, &frame))
+            .unwrap_or_default()
+    }
+
+    fn conceal(&self, rig: &RigFile, arguments: &mut serde_json::Value) {
+        if let Ok(frame) = self.frame_in(&rig.catalog) {
+            crate::secrets::conceal_in_frame(rig, &self.bus, &frame, arguments);
+        }
+    }
+
     fn check(&self) -> Result<(), Failure> {
         check_count("`count`", self.count, limits::SEND_COUNT)?;
         check_wait("`timeout`", self.timeout)?;

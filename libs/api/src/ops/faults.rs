@@ -181,6 +181,19 @@ impl Operation for FaultInject {
             Kind::Adapter => rig.named_or_only(self.adapter.as_ref(), ResourceKind::Adapter),
         }
     }
+
+    fn implied_needs(&self, rig: &RigFile, resource: &Name) -> Vec<Requirement> {
+        match kind_of(rig, &self.fault, self.adapter.as_ref()) {
+            Ok(Kind::Channel(_)) => {
+                let need = Requirement::new(Permission::ChannelWrite, resource);
+                vec![need.because("the fault would set that output")]
+            }
+            Ok(Kind::Message(_)) => faulted_message(rig, self)
+                .map(|found| needs_to_disturb(rig, found))
+                .unwrap_or_default(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

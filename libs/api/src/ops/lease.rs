@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::prelude::*;
+use super::{Access, RunTestSuite, TriggerRun};
 
 /// The safe state's name in the audit trail, where no call stands for it.
 pub const SAFE_STATE: &str = "safe_state";
@@ -19,6 +20,25 @@ pub struct LeaseToken(pub String);
 impl LeaseToken {
     /// The argument that every tool takes.
     pub const ARGUMENT: &str = "lease";
+
+    /// What stands for a token in a text that had it.
+    const CONCEALED: &str = "<lease>";
+
+    /// Replaces the token wherever a text within `value` has it.
+    pub fn conceal_in(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.conceal_in_text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.conceal_in(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.conceal_in(field)),
+            _ => {}
+        }
+    }
+
+    pub fn conceal_in_text(&self, text: &mut String) {
+        if text.contains(&self.0) {
+            *text = text.replace(&self.0, Self::CONCEALED);
+        }
+    }
 
     /// Removes the token from the arguments of a call. An empty one is none.
     pub fn take_from(arguments: &mut Value) -> Result<Option<Self>, Failure> {
@@ -51,10 +71,17 @@ pub struct LeaseAcquire {
     pub ttl: Option<Span>,
     /// How long to queue if somebody else holds the lease. By default the call does not wait.
     pub wait: Option<Span>,
+    /// Whether the new lease ends a stop that came before this call. The default is true.
+    pub take_over: Option<bool>,
 }
 
 impl LeaseAcquire {
     pub const DEFAULT_TTL: Duration = Duration::from_secs(300);
+
+    /// The call with no argument but `holder`. With a token, it renews the lease as it is.
+    pub const fn by(holder: String) -> Self {
+        Self { holder, ttl: None, wait: None, take_over: None }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -69,6 +96,8 @@ pub struct LeaseGranted {
     pub renewed: bool,
     /// An output or a fault of somebody else's that could not be undone.
     pub problem: Option<Problem>,
+    /// The stop that this lease has ended, if the rig was stopped.
+    pub took_over: Option<StopStatus>,
     /// The end of the timeline.
     pub cursor: Seq,
 }
@@ -159,11 +188,59 @@ impl Operation for RigStop {
     const SPEC: Spec = Spec::bench(
         "rig_stop",
         "Force the safe state now, whoever holds the lease: stop what is being driven, clear \
-         faults, and put the outputs to their safe values. It needs no permission.",
+         faults, and put the outputs to their safe values. It needs no permission. Nobody else \
+         can drive afterwards until a person or a new lease takes over.",
         "{}",
     )
     .governing();
     type Response = MadeSafe;
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RigResume {}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Resumed {
+    pub summary: String,
+    /// The stop that has ended, or null if the rig was not stopped.
+    pub took_over: Option<StopStatus>,
+    /// The position just before it ended.
+    pub cursor: Seq,
+}
+
+impl Operation for RigResume {
+    const SPEC: Spec = Spec::bench(
+        "rig_resume",
+        "End a stop, so that clients can drive again. Outputs keep their safe values. It is for \
+         people, so it is not listed.",
+        "{}",
+    )
+    .governing()
+    .unlisted();
+    type Response = Resumed;
+}
+
+/// Whether a call of this operation is refused while the rig is stopped, unless its caller takes
+/// over. A run drives too, through its steps.
+pub fn is_held_by_stop(spec: &Spec) -> bool {
+    spec.access == Access::Drives
+        || [RunTestSuite::SPEC.name, TriggerRun::SPEC.name].contains(&spec.name)
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StopStatus {
+    /// Who stopped the rig, as the audit trail names them.
+    pub caller: String,
+    /// The seconds since then.
+    pub stopped_for: f64,
+}
+
+impl fmt::Display for StopStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let since = Span(Duration::from_secs(self.stopped_for as u64));
+        write!(f, "stopped {since} ago by {}", self.caller)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

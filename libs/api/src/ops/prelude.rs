@@ -9,6 +9,7 @@ pub use serde::{Deserialize, Serialize};
 
 pub use super::checks::*;
 pub use super::{Anchor, ArtifactId, InTrial, LocalFile, Operation, Problem, Spec, TestCursors};
+pub use crate::requirement::Requirement;
 pub use crate::view::GapView;
 
 /// Implements [`Operation::resource`] by the argument that names the resource, optional or not.

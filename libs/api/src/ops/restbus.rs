@@ -140,6 +140,15 @@ impl Operation for SimStart {
     type Response = SimStarted;
     acts_on!(bus);
 
+    /// Only a message that is named can be one of diagnostic requests. A node's are left out.
+    fn implied_needs(&self, rig: &RigFile, bus: &Name) -> Vec<Requirement> {
+        let found =
+            self.message.as_ref().and_then(|name| rig.catalog.message(Some(bus), name).ok());
+        found
+            .map(|found| Requirement::of_any_content(rig, bus, found.message.id))
+            .unwrap_or_default()
+    }
+
     fn check(&self) -> Result<(), Failure> {
         let given = [self.message.is_some(), self.node.is_some(), self.all_but.is_some()];
         refuse_if(
@@ -195,6 +204,13 @@ impl Operation for SignalSet {
     .anchored(Anchor::AtReturn);
     type Response = SignalWasSet;
     acts_on!(bus);
+
+    fn implied_needs(&self, rig: &RigFile, bus: &Name) -> Vec<Requirement> {
+        let found = rig.catalog.signal(Some(bus), &self.signal);
+        found
+            .map(|found| Requirement::of_any_content(rig, bus, found.owner.message.id))
+            .unwrap_or_default()
+    }
 
     fn check(&self) -> Result<(), Failure> {
         self.value.check()

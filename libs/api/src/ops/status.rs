@@ -46,6 +46,8 @@ pub struct Status {
     pub ecus: Vec<EcuStatus>,
     /// The lease, or null while nobody holds it.
     pub lease: Option<LeaseStatus>,
+    /// The stop that keeps clients from driving, or null if there is none.
+    pub stopped: Option<super::StopStatus>,
     /// The runs that are under way or queued, oldest first.
     #[serde(default)]
     pub runs: Vec<ActiveRun>,

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::arguments::{self, schema, with_lease};
 use super::{Operation, Side, Spec, TestCursors};
+use crate::requirement::Requirement;
 
 /// Calls the macro `$callback` with every operation, by the name of its type in [`crate::ops`].
 ///
@@ -28,6 +29,7 @@ macro_rules! operation_table {
                 LeaseRelease,
                 LeaseBreak,
                 RigStop,
+                RigResume,
                 CanRead,
                 UartRead,
                 ListSignals,
@@ -303,6 +305,14 @@ impl Request {
 
     pub fn further_permissions(&self) -> Vec<Permission> {
         on_each!(self, call => call.further_permissions())
+    }
+
+    pub fn implied_needs(&self, rig: &RigFile, resource: &Name) -> Vec<Requirement> {
+        on_each!(self, call => call.implied_needs(rig, resource))
+    }
+
+    pub fn conceal(&self, rig: &RigFile, arguments: &mut Value) {
+        on_each!(self, call => call.conceal(rig, arguments));
     }
 
     pub fn check_against(&self, rig: &RigFile) -> Result<(), Failure> {

@@ -139,6 +139,10 @@ impl Operation for UdsRequest {
     type Response = UdsAnswer;
     acts_on!(ecu);
 
+    fn conceal(&self, _: &RigFile, arguments: &mut serde_json::Value) {
+        crate::secrets::conceal_in_request(&self.bytes(), arguments);
+    }
+
     fn further_permissions(&self) -> Vec<Permission> {
         rigd_rigfile::uds_permissions(&self.bytes()).to_vec()
     }

@@ -134,7 +134,7 @@ impl Handler for FaultClear {
         // A device that fails does not keep the others' faults applied.
         let mut outcome = Ok(());
         for device in &devices {
-            let chosen = DeviceFaults { device, fault, channel: part.as_ref() };
+            let chosen = DeviceFaults { device, fault, channel: part.as_ref(), job: None };
             let ended = bench.clear_device_faults(chosen).await;
             outcome = outcome.and(ended.map(|jobs| cleared.extend(jobs)));
         }

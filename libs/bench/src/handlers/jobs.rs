@@ -28,7 +28,12 @@ impl Handler for JobStop {
         let mut stopped = bench.stop_jobs(&|job| is_chosen(job.id)).await;
         for job in bench.device_faults().into_iter().filter(|job| is_chosen(job.id)) {
             let (fault, channel) = (job.name.parse().ok(), job.channel.as_ref());
-            let chosen = DeviceFaults { device: &job.resource, fault: fault.as_ref(), channel };
+            let chosen = DeviceFaults {
+                device: &job.resource,
+                fault: fault.as_ref(),
+                channel,
+                job: self.job,
+            };
             stopped.extend(bench.clear_device_faults(chosen).await?);
         }
         let summary = match (self.job, stopped.len()) {

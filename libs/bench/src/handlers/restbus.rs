@@ -1,15 +1,15 @@
 //! `sim_start` and `signal_set`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rigd_api::ops::{JobId, SignalSet, SignalWasSet, SimStart, SimStarted};
+use rigd_api::ops::{BusLink, JobId, SignalSet, SignalWasSet, SimStart, SimStarted};
 use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::values::Span;
-use rigd_bus::restbus::{PlannedMessage, Planner, check_load};
+use rigd_bus::restbus::{Capacity, PlannedMessage, Planner};
 use rigd_frames::{Body, Name, Origin};
 use rigd_rigfile::RigFile;
 
@@ -22,7 +22,8 @@ const OTHER_SENDERS_WINDOW: Duration = Duration::from_secs(1);
 #[async_trait]
 impl Handler for SimStart {
     fn check_offline(&self, rig: &RigFile, bus: &Name) -> Result<(), Failure> {
-        Planner::as_configured(rig, bus).start(self).map(drop)
+        let plan = Planner::as_configured(rig, bus).start(self)?;
+        Capacity::as_configured(rig, bus).check(&HashMap::new(), &plan.messages)
     }
 
     async fn run(&self, bench: &dyn Bench) -> Result<SimStarted, Failure> {
@@ -93,7 +94,8 @@ async fn apply(
     let bus = bench.resource();
     let running = bench.cyclic_messages(bus);
     let running = running.iter().map(|message| (message.id, message.period)).collect();
-    check_load(bus, &running, messages)?;
+    let BusLink { bitrate, data_bitrate, .. } = bench.bus(bus)?.link();
+    Capacity { rig: bench.rig(), bus, bitrate, data_bitrate }.check(&running, messages)?;
     let new = messages.iter().filter(|planned| !running.contains_key(&planned.message.id)).count();
     let job = bench.change_restbus(bus, printable(&shortened(title, 200)), messages).await?;
     Ok((job, new))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rigd_api::ops::{Json, LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken};
+use rigd_api::ops::{Json, LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken, StopStatus};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use serde_json::Value;
@@ -19,6 +19,8 @@ pub struct Lease {
     pub token: LeaseToken,
     /// This says why the rig may not have been safe when the lease was granted.
     pub problem: Option<String>,
+    /// This is the stop that the lease has ended.
+    pub took_over: Option<StopStatus>,
     holder: String,
     ttl: Duration,
     connector: Arc<dyn Connector>,
@@ -29,6 +31,7 @@ impl Lease {
         Self {
             token: granted.lease,
             problem: granted.problem.map(|problem| problem.what),
+            took_over: granted.took_over,
             holder: granted.holder,
             ttl: Duration::try_from_secs_f64(granted.expires_in).unwrap_or_default(),
             connector: connector.clone(),
@@ -55,7 +58,7 @@ impl Lease {
     /// Renews the lease until it is lost, and returns how. It outlasts a daemon that is briefly
     /// out of reach.
     pub async fn keep(&self) -> Failure {
-        let request = LeaseAcquire { holder: self.holder.clone(), ttl: None, wait: None };
+        let request = LeaseAcquire::by(self.holder.clone());
         let mut renewed = Instant::now();
         loop {
             sleep(self.ttl / 4).await;

@@ -4,12 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use rigd_api::ops::{LeaseAcquire, LeaseRelease, LeaseToken, Operation, Tool};
+use rigd_api::ops::{
+    Json, LeaseAcquire, LeaseGranted, LeaseRelease, LeaseToken, Operation, Tool, is_held_by_stop,
+};
 use rigd_base::values::Span;
-use rigd_base::{ErrorType, Failure, Reply};
+use rigd_base::{ErrorType, Failure, Reply, limits};
 use serde_json::Value;
 use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::held::{Lease, call_with, is_loss, with_token};
 use crate::{Connector, Session};
@@ -28,8 +30,18 @@ pub struct KeeperOptions {
 #[derive(Clone)]
 struct Held {
     lease: Lease,
-    /// This is false if the agent asked for the lease with a `ttl` of its own, or it has been lost.
+    /// This is false once the lease has been lost, and if the agent asked for no more than we do.
     renewed: bool,
+    /// This is `None` unless the agent asked for the lease itself.
+    term: Option<Term>,
+}
+
+/// The `ttl` that the agent asked for. We get there in short steps, so that a long lease still ends
+/// with the agent.
+#[derive(Clone, Copy)]
+struct Term {
+    length: Duration,
+    end: Instant,
 }
 
 pub struct Keeper {
@@ -102,38 +114,116 @@ impl Keeper {
         tool: &str,
         arguments: &Value,
     ) -> Result<Reply, Failure> {
-        if Tool::named(tool).is_ok_and(|tool| tool.spec.drives()) {
-            let _changing = self.changing.lock().await;
-            // Taking the lease stops what others have started, so a call that is refused must not.
-            if self.held.borrow().is_none() && session.is_allowed(tool, arguments).await? {
+        if tool == LeaseAcquire::SPEC.name {
+            return self.acquire_as_asked(session, arguments).await;
+        }
+        self.acquire_for(session, tool, arguments).await?;
+        let token = self.token();
+        let mut outcome = session.call(tool, &with_token(arguments, token.as_ref())).await;
+        let Some(token) = token else { return outcome };
+        let has_failed_as = |error_type| {
+            outcome.as_ref().is_err_and(|failure: &Failure| failure.error_type == error_type)
+        };
+        let released =
+            tool == LeaseRelease::SPEC.name && !has_failed_as(ErrorType::InvalidArgument);
+        if released || outcome.as_ref().is_err_and(is_loss) {
+            self.forget(&token);
+        } else if has_failed_as(ErrorType::RigStopped) {
+            // The lease is of no more use, and would keep out whoever has stopped the rig.
+            self.give_back().await;
+            outcome = outcome.map_err(|stopped| stopped.or_cause("your lease was given back"));
+        }
+        outcome
+    }
+
+    /// Acquires the lease if this call needs it and we hold none. This never ends a stop.
+    async fn acquire_for(
+        &self,
+        session: &mut Session,
+        tool: &str,
+        arguments: &Value,
+    ) -> Result<(), Failure> {
+        let spec = Tool::named(tool).ok().map(|tool| &tool.spec);
+        let Some(spec) = spec.filter(|spec| spec.drives() || is_held_by_stop(spec)) else {
+            return Ok(());
+        };
+        let _changing = self.changing.lock().await;
+        if self.held.borrow().is_some() {
+            return Ok(());
+        }
+        // Taking the lease stops what others have started, so a call that is refused must not. A run
+        // takes a lease of its own, which would end a stop that the agent has not heard of.
+        match session.refusal_of(tool, arguments).await? {
+            Some(stopped) if stopped.error_type == ErrorType::RigStopped && !spec.drives() => {
+                session.report_refusal(tool, &stopped).await;
+                Err(stopped)
+            }
+            None if spec.drives() => {
                 let request = LeaseAcquire {
-                    holder: self.options.holder.clone(),
                     ttl: Some(self.options.ttl),
-                    wait: None,
+                    take_over: Some(false),
+                    ..LeaseAcquire::by(self.options.holder.clone())
                 };
                 let lease = Lease::new(call_with(session, &request, None).await?, &self.connector);
                 lease.problem.iter().for_each(|problem| self.tell(problem.clone()));
-                self.held.send_replace(Some(Held { lease, renewed: true }));
+                self.held.send_replace(Some(Held { lease, renewed: true, term: None }));
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Carries out the agent's own `lease_acquire`.
+    async fn acquire_as_asked(
+        &self,
+        session: &mut Session,
+        arguments: &Value,
+    ) -> Result<Reply, Failure> {
+        let (tool, token) = (LeaseAcquire::SPEC.name, self.token());
+        let mut call = async |token: Option<&LeaseToken>| {
+            let mut arguments = with_token(&self.with_short_ttl(tool, arguments), token);
+            if arguments.is_object() && arguments["ttl"].is_null() && token.is_none() {
+                arguments["ttl"] =
+                    serde_json::json!(self.options.ttl.min(Span(LeaseAcquire::DEFAULT_TTL)));
+            }
+            session.call(tool, &arguments).await
+        };
+        let mut outcome = call(token.as_ref()).await;
+        if let Some(token) = token.filter(|_| outcome.as_ref().is_err_and(is_loss)) {
+            self.forget(&token);
+            // A caller that shows the token wants to renew that lease, and no other.
+            if arguments[LeaseToken::ARGUMENT].as_str().is_none_or(str::is_empty) {
+                outcome = call(None).await;
             }
         }
-        let token = self.token();
-        let mut outcome = session.call(tool, &with_token(arguments, token.as_ref())).await;
-        let lost = outcome.as_ref().is_err_and(is_loss);
-        let is_malformed = |failure: &Failure| failure.error_type == ErrorType::InvalidArgument;
-        let released =
-            tool == LeaseRelease::SPEC.name && !outcome.as_ref().is_err_and(is_malformed);
-        if let Some(token) = token.as_ref().filter(|_| lost || released) {
-            self.forget(token);
+        let mut granted: LeaseGranted = outcome?.parse()?;
+        let lease = Lease::new(granted.clone(), &self.connector);
+        let earlier = self.held.borrow().as_ref().filter(|_| granted.renewed).map(|held| held.term);
+        let length = match earlier {
+            // We took this lease, and go on renewing it for as long as the agent is there.
+            Some(None) => None,
+            Some(Some(term)) => Some(asked_ttl(arguments).unwrap_or(term.length)),
+            None => Some(asked_ttl(arguments).unwrap_or(LeaseAcquire::DEFAULT_TTL)),
+        };
+        let longer = length.filter(|&length| length > self.options.ttl.0);
+        if let Some(length) = longer {
+            granted.expires_in = length.as_secs_f64();
+            granted.summary +=
+                &format!("; hilctl renews it for {}, while you are there", Span(length));
         }
-        if tool == LeaseAcquire::SPEC.name {
-            if token.is_some() && lost {
-                outcome = session.call(tool, arguments).await;
-            }
-            let lease = Lease::new(outcome.clone()?.parse()?, &self.connector);
-            let renewed = self.held.borrow().as_ref().is_some_and(|held| held.renewed);
-            self.held.send_replace(Some(Held { lease, renewed }));
+        let term = length.map(|length| Term { length, end: Instant::now() + length });
+        let renewed = length.is_none() || longer.is_some();
+        self.held.send_replace(Some(Held { lease, renewed, term }));
+        Ok(LeaseAcquire::reply(&granted))
+    }
+
+    /// The arguments of a call, which ask for no lease that would outlast us by more than our own.
+    pub(super) fn with_short_ttl(&self, tool: &str, arguments: &Value) -> Value {
+        let mut arguments = arguments.clone();
+        if tool == LeaseAcquire::SPEC.name && asked_ttl(&arguments) > Some(self.options.ttl.0) {
+            arguments["ttl"] = serde_json::json!(self.options.ttl);
         }
-        outcome
+        arguments
     }
 
     pub(super) fn token(&self) -> Option<LeaseToken> {
@@ -141,7 +231,7 @@ impl Keeper {
         token.filter(|_| !self.is_lent.load(Ordering::Acquire))
     }
 
-    pub(super) fn forget(&self, token: &LeaseToken) {
+    fn forget(&self, token: &LeaseToken) {
         self.held
             .send_if_modified(|held| held.take_if(|held| held.lease.token == *token).is_some());
     }
@@ -152,7 +242,7 @@ impl Keeper {
         let mut changes = self.held.subscribe();
         loop {
             let held = changes.borrow_and_update().clone();
-            let Some(Held { lease, renewed }) = held else {
+            let Some(Held { lease, renewed, term }) = held else {
                 let _ = changes.changed().await;
                 continue;
             };
@@ -162,7 +252,12 @@ impl Keeper {
                 loss = lease.keep(), if renewed => {
                     self.tell(format!("the lease was lost, and the safe state applied: {loss}"));
                     // The void token stays, so that the next driving call fails and drives nothing.
-                    self.held.send_replace(Some(Held { lease, renewed: false }));
+                    self.held.send_replace(Some(Held { lease, renewed: false, term }));
+                }
+                () = end_of(term), if renewed => {
+                    let _ = lease.release().await;
+                    self.tell("the lease has run out, and the safe state was applied".to_owned());
+                    self.held.send_replace(Some(Held { lease, renewed: false, term }));
                 }
                 () = self.long_idle() => {
                     let _changing = self.changing.lock().await;
@@ -196,5 +291,19 @@ impl Keeper {
         if let Some(Held { lease, .. }) = self.held.send_replace(None) {
             let _ = timeout(RELEASE_TIMEOUT, lease.release()).await;
         }
+    }
+}
+
+/// The `ttl` among the arguments of `lease_acquire`. One that is wrong is left for the daemon to
+/// refuse.
+fn asked_ttl(arguments: &Value) -> Option<Duration> {
+    let Span(ttl) = serde_json::from_value(arguments["ttl"].clone()).ok()?;
+    (ttl <= limits::LONGEST_LEASE).then_some(ttl)
+}
+
+async fn end_of(term: Option<Term>) {
+    match term {
+        Some(term) => sleep_until(term.end).await,
+        None => std::future::pending().await,
     }
 }

@@ -24,6 +24,8 @@ pub struct Sources {
     pub dbcs: Vec<Vec<u8>>,
     /// Whether the rig has instruments, and all are virtual.
     pub has_virtual_instruments: bool,
+    /// Whether the project keeps the suites and files that it had, in place of these.
+    pub leaves_project_alone: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,6 +64,9 @@ pub fn keep_for_project(
     pinned: bool,
 ) -> DbResult<()> {
     projects::ensure(db, project)?;
+    if sources.leaves_project_alone {
+        return Ok(());
+    }
     let mut hashes = sources.artifacts.clone();
     for (path, content) in &sources.files {
         hashes.insert(path.clone(), keep(db, content)?.0);

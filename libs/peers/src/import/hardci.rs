@@ -24,7 +24,12 @@ use super::draft::Draft;
 use super::mistakes;
 
 /// `text` is that of the file `source`, and `rig` is where the result will go.
-pub fn convert(text: &str, source: &Path, rig: Option<&Path>) -> Result<Draft, Failure> {
+pub fn convert(
+    text: &str,
+    source: &Path,
+    rig: Option<&Path>,
+    unbounded: bool,
+) -> Result<Draft, Failure> {
     let parsed = mistakes::parse_yaml::<Option<Config>>(text, source)?;
     let is_empty = parsed.is_none();
     let config = parsed.unwrap_or_default();
@@ -49,7 +54,7 @@ pub fn convert(text: &str, source: &Path, rig: Option<&Path>) -> Result<Draft, F
         devices::bus(&mut draft, &paths, &config, name, config.permissions.write_bus(&bus.value));
     }
     for (name, adapter) in &config.adapters {
-        devices::adapter(&mut draft, &paths, name, &adapter.value);
+        devices::adapter(&mut draft, &paths, name, &adapter.value, unbounded);
     }
     policy::permissions(&mut draft, &config, &target, by_probe_rs);
     policy::artifacts(&mut draft, &config);

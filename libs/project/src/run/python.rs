@@ -59,7 +59,11 @@ pub async fn run(
         return run_with(work, request, follower, token.clone()).await;
     }
     let holder = environment::lease_holder("hilctl run");
-    let acquire = LeaseAcquire { holder, ttl: Some(lease::USUAL_TTL), wait: request.queue };
+    let acquire = LeaseAcquire {
+        ttl: Some(lease::USUAL_TTL),
+        wait: request.queue,
+        ..LeaseAcquire::by(holder)
+    };
     let on_busy = |busy: &Failure| observer.tell(Notice::Note(&format!("Waiting: {busy}")));
     let lease = tokio::select! {
         lease = bench.acquire_lease(&acquire, &on_busy) => lease?,

@@ -164,8 +164,11 @@ impl<'a> Live<'a> {
             });
         }
         let holder = lease_holder(ACTIVITY);
-        let acquire =
-            LeaseAcquire { holder, ttl: Some(lease::USUAL_TTL), wait: self.request.queue };
+        let acquire = LeaseAcquire {
+            ttl: Some(lease::USUAL_TTL),
+            wait: self.request.queue,
+            ..LeaseAcquire::by(holder)
+        };
         let lease =
             unless_stopped(self.interrupt, self.bench.acquire_lease(&acquire, &|_| {})).await?;
         Ok(Held {
@@ -294,6 +297,6 @@ impl<'a> Live<'a> {
 }
 
 async fn is_held(connection: &mut Connection, token: &LeaseToken) -> bool {
-    let renew = LeaseAcquire { holder: lease_holder(ACTIVITY), ttl: None, wait: None };
+    let renew = LeaseAcquire::by(lease_holder(ACTIVITY));
     connection.call_with(&renew, Some(token)).await.is_ok()
 }

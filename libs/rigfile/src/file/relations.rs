@@ -18,6 +18,7 @@ impl RigFile {
         let voltages = self.power.iter().filter_map(|(name, config)| {
             let mut voltage = config.voltage.clone()?;
             (voltage.unit, voltage.min) = (Some("V".to_owned()), voltage.min.or(Some(0.0)));
+            voltage.max = voltage.max.or(voltage.safe);
             Some(("power", Channel::of_number(name, &RAIL_VOLTAGE.parse().ok()?, &voltage)))
         });
         let lines =

@@ -44,7 +44,8 @@ const fn meaning(permission: Permission) -> &'static str {
             "Setting these channels, or all channels of these rails, instruments and adapters."
         }
         Permission::FaultInject => {
-            "Injecting and clearing faults on these buses, channels, rails and adapters."
+            "Injecting and clearing faults on these buses, channels, rails and adapters. A fault \
+             on an output also needs the permission to set that output."
         }
         Permission::Reset => "Resetting these targets.",
         Permission::Flash => "Flashing these targets, with the reset that is part of it.",
@@ -59,6 +60,10 @@ const fn meaning(permission: Permission) -> &'static str {
         Permission::UdsReset => "Together with `uds_read`, resetting these ECUs.",
         Permission::UdsProgram => "Together with `uds_read`, the services that program these ECUs.",
         Permission::LeaseBreak => "Ending somebody else's lease.",
+        Permission::Triage => {
+            "Deciding what runs and what can fail a run: quarantine, a project's gate, schedules, \
+             stored suites, and cancelling another caller's run."
+        }
     }
 }
 

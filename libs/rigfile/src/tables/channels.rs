@@ -93,7 +93,7 @@ pub struct SwitchConfig {
     /// After this time a program is killed, and the value is unknown. Default: `"10s"`.
     pub timeout: Option<Span>,
     /// Gives a virtual rail the channel `NAME.voltage`, which virtual ECUs can read. It needs
-    /// `safe`.
+    /// `safe`. Its `min` is 0 and its `max` is `safe`, unless they are given.
     pub voltage: Option<NumberConfig>,
 }
 
@@ -111,6 +111,10 @@ pub struct AdapterConfig {
     /// The names of the faults that clients may ask it for.
     #[serde(default)]
     pub faults: Vec<Name>,
+    /// Channels that lack `min`, `max` or `safe` can be set all the same, as HardCI's can. The safe
+    /// state then restarts the program, so use this only if a restart makes its device safe.
+    #[serde(default)]
+    pub unbounded: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -119,11 +123,12 @@ pub struct NumberConfig {
     /// Nothing is converted, so a call or an answer in another unit is an error. Without this key,
     /// an adapter is handed the call's unit, and its own goes into the result.
     pub unit: Option<String>,
-    /// The least value that clients may set.
+    /// The least value that clients may set. A channel can be set only once it has `min`, `max`
+    /// and `safe`.
     pub min: Option<f64>,
-    /// The greatest value that clients may set. With no bounds, any finite number is passed on.
+    /// The greatest value that clients may set.
     pub max: Option<f64>,
-    /// Its value in the safe state. Default: left as it is.
+    /// Its value in the safe state.
     pub safe: Option<f64>,
     /// The channel can only be measured.
     pub read_only: bool,

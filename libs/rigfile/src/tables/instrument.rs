@@ -76,10 +76,10 @@ pub struct InstrumentConfig {
 pub struct InstrumentChannel {
     /// The channel's unit. Default: the profile's.
     pub unit: Option<String>,
-    /// The least value that clients may set. Default: the profile's.
+    /// The least value that clients may set. Default: 0, on a supply and for a load's current.
     pub min: Option<f64>,
-    /// The greatest value that clients may set. On a supply it is `safe` unless it is given.
-    /// Default: the profile's.
+    /// The greatest value that clients may set. On a supply it is `safe` unless it is given. Any
+    /// other number cannot be set without it.
     pub max: Option<f64>,
     /// Its value in the safe state. Default: off, for a switch.
     pub safe: Option<ChannelValue>,
@@ -193,13 +193,20 @@ impl InstrumentConfig {
             known.map_or(matches!(own.safe, Some(ChannelValue::Switch(_))), |known| known.switch);
         let read_only = known.map_or(own.value.is_some(), |known| known.set.is_none());
         let known = known.cloned().unwrap_or_default();
-        // A supply goes no higher than the rig file has said in so many words.
-        let ceiling = match own.safe {
-            Some(ChannelValue::Number(safe)) if self.model.rail && !is_switch => Some(safe),
-            _ => None,
+        // A profile's range is what the instrument can do, and not what the device can bear. So a
+        // bound that is left out follows only where that is known to be harmless.
+        let (floor, ceiling) = if self.model.rail && !is_switch && !read_only {
+            let safe = match own.safe {
+                Some(ChannelValue::Number(safe)) => Some(safe),
+                _ => None,
+            };
+            (Some(known.min.unwrap_or(0.0).max(0.0).min(safe.unwrap_or(f64::MAX))), safe)
+        } else {
+            (known.min.filter(|&least| least == 0.0 && known.safe == Some(0.0)), None)
         };
-        let (min, max) = (own.min.or(known.min), own.max.or(ceiling).or(known.max));
-        let nearest = |usual: f64| usual.max(min.unwrap_or(usual)).min(max.unwrap_or(f64::MAX));
+        let (min, max) = (own.min.or(floor), own.max.or(ceiling));
+        let (least, most) = (min.or(known.min), max.or(known.max));
+        let nearest = |usual: f64| usual.max(least.unwrap_or(usual)).min(most.unwrap_or(f64::MAX));
         let usual = if is_switch {
             Some(ChannelValue::Switch(false))
         } else {

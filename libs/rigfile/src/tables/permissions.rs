@@ -15,7 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::resource::ResourceKind;
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Permission {
@@ -33,6 +33,7 @@ pub enum Permission {
     UdsReset,
     UdsProgram,
     LeaseBreak,
+    Triage,
 }
 
 impl Permission {
@@ -50,7 +51,7 @@ impl Permission {
             Self::Reset | Self::Flash | Self::MassErase | Self::Debug => ResourceKind::Target,
             Self::Process => ResourceKind::Process,
             Self::UdsRead | Self::UdsWrite | Self::UdsReset | Self::UdsProgram => ResourceKind::Ecu,
-            Self::LeaseBreak => ResourceKind::Rig,
+            Self::LeaseBreak | Self::Triage => ResourceKind::Rig,
         }
     }
 }
@@ -104,6 +105,20 @@ impl Permissions {
             None => false,
         }
     }
+}
+
+/// A caller that may do less than the rig allows. The table applies to whoever comes through
+/// `hilctl relay --as NAME`, and to the local accounts that it names.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct CallerConfig {
+    /// The name or uid of a local account to which the table applies.
+    pub user: Option<String>,
+    /// The name or gid of a local group, to whose members the table applies.
+    pub group: Option<String>,
+    /// What the caller may drive, with the keys of `[permissions]`. It may do only what both tables
+    /// grant, so a key that is left out here is forbidden.
+    pub permissions: Permissions,
 }
 
 /// What `request` needs besides `uds_read`. One that is not known here may do anything, as may

@@ -63,6 +63,7 @@ impl MessageDraft {
             format: if fd { FrameFormat::Fd { brs, esi: false } } else { FrameFormat::Classic },
             j1939,
             sender: self.parsed.transmitter,
+            further_senders: self.further_senders,
             cycle_time,
             signals: compile_signals(self.signals, len, network, warnings),
             doubt: None,

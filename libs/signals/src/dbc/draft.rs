@@ -16,6 +16,9 @@ const EXTENDED_FLAG: u32 = 1 << 31;
 /// Vector's editor keeps the signals that belong to no message in one of this name.
 const UNUSED_SIGNALS: &str = "VECTOR__INDEPENDENT_SIG_MSG";
 
+/// The name that stands where a message has no sender.
+const NO_NODE: &str = "Vector__XXX";
+
 /// The attributes that bear on decoding and encoding. Others are not even parsed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Attribute {
@@ -56,6 +59,7 @@ pub struct MessageDraft {
     pub line: usize,
     pub id: CanId,
     pub parsed: can_dbc::Message,
+    pub further_senders: Vec<String>,
     pub attributes: Attributes,
     pub signals: Vec<SignalDraft>,
     pub signals_by_name: FxHashMap<String, usize>,
@@ -115,6 +119,7 @@ pub fn gather(text: &str, warnings: &mut Warnings<'_>) -> (Vec<MessageDraft>, Ne
                 file.take(&statement, |_, _| Ok(()));
             }
             "BA_" | "BA_DEF_" | "BA_DEF_DEF_" | "CM_" | "VAL_" | "SIG_VALTYPE_" | "SG_MUL_VAL_"
+            | "BO_TX_BU_"
                 if !statement.token(1).is_empty() =>
             {
                 details.push(statement);
@@ -182,6 +187,7 @@ impl Gatherer<'_, '_> {
             line: statement.line,
             id,
             parsed,
+            further_senders: Vec::new(),
             attributes: Attributes::default(),
             signals: Vec::new(),
             signals_by_name: FxHashMap::default(),
@@ -255,6 +261,18 @@ impl Gatherer<'_, '_> {
         match statement.keyword() {
             "BA_" => self.add_attribute(statement),
             "BA_DEF_" => self.add_enumeration(statement),
+            "BO_TX_BU_" => {
+                // Files set the names apart by commas or by spaces, and may list a message that is gone.
+                if let Ok(Some(message)) = self.message(statement, 1) {
+                    let lines = statement.text[statement.span(1).end..].lines();
+                    let lines = lines.flat_map(|line| line.split("//").next());
+                    let names = lines
+                        .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+                    let names = names.filter(|name| !["", NO_NODE].contains(name));
+                    message.further_senders.extend(names.map(str::to_owned));
+                }
+                Ok(())
+            }
             "BA_DEF_DEF_" => {
                 let value = only(parse(statement)?.attribute_defaults)?.value;
                 let attribute = Attribute::quoted(statement.token(1));

@@ -76,7 +76,7 @@ impl Adapter {
 impl Driver for Adapter {
     async fn open(&mut self) -> Result<(), Failure> {
         if self.bridge.is_none() {
-            let AdapterConfig { command, timeout, channels, faults } = &self.config;
+            let AdapterConfig { command, timeout, channels, faults, .. } = &self.config;
             let settings = json!({"channels": Vec::from_iter(channels.keys()), "faults": faults});
             let timeout = timeout.unwrap_or(PROGRAM_TIMEOUT);
             self.bridge = Some(Bridge::open(&self.name, command, timeout, settings).await?);
@@ -86,6 +86,11 @@ impl Driver for Adapter {
 
     fn is_open(&self) -> bool {
         self.bridge.is_some()
+    }
+
+    fn needs_restart(&self) -> bool {
+        let mut settings = self.config.channels.values().filter(|channel| !channel.read_only);
+        self.config.unbounded && settings.any(|channel| channel.safe.is_none())
     }
 
     fn last_unit(&self) -> Option<String> {

@@ -85,7 +85,14 @@ impl Device {
         };
         let state = Arc::clone(&worker.state);
         tokio::spawn(worker.run());
-        Self { config, name: name.clone(), state, orders: order_sender, rests: rest_sender }
+        Self {
+            config,
+            name: name.clone(),
+            state,
+            orders: order_sender,
+            rests: rest_sender,
+            is_closed: false.into(),
+        }
     }
 }
 
@@ -217,6 +224,12 @@ impl Worker {
 
     /// Opens the device if need be. An output that fails does not keep the others from their turn.
     async fn make_safe(&mut self) -> Result<(), Failure> {
+        if self.driven && self.driver.is_open() && self.driver.needs_restart() {
+            // If this fails, it is tried again after the restart.
+            let _ = self.clear_unasked(&Faults::default()).await;
+            self.driver.close().await;
+            self.state.lock().values.clear();
+        }
         self.driver.open().await?;
         self.end_outage();
         self.driven = false;

@@ -73,6 +73,10 @@ impl Socket {
         self.outgoing.push_back((due, frame));
     }
 
+    pub fn discard_queued(&mut self) {
+        self.outgoing.clear();
+    }
+
     pub fn exchange(&mut self, clock: &Clock, mut hear: impl FnMut(&CanFrame)) {
         let (mut buffer, now) = ([0; CanFrame::FD_MTU], clock.now());
         while self.outgoing.pop_front_if(|(due, _)| now.since(*due) > STALE).is_some() {

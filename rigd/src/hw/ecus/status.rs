@@ -18,7 +18,14 @@ impl Ecus {
             let (state, problem) = match (modelled, wiring.firmware.get(name)) {
                 (Some(ecu), _) => {
                     let socket = bus.as_ref().and_then(|bus| wiring.sockets.get(bus));
-                    (ecu.state(), ecu.problem().or_else(|| unsent(name, socket?)))
+                    let silence = || {
+                        if wiring.is_muted {
+                            Some(muted(name, socket?))
+                        } else {
+                            unsent(name, socket?)
+                        }
+                    };
+                    (ecu.state(), ecu.problem().or_else(silence))
                 }
                 (None, Some(firmware)) => {
                     (firmware.state, firmware.problem.clone().or_else(|| unheard(name, firmware)))
@@ -40,6 +47,13 @@ impl Ecus {
             })
         });
         statuses.collect()
+    }
+}
+
+fn muted(ecu: &Name, socket: &Socket) -> Problem {
+    Problem {
+        what: format!("ECU {ecu} is silent on {} since the safe state", socket.interface()),
+        remedy: "it sends again with the next lease or driving call, or `hilctl resume`".to_owned(),
     }
 }
 

@@ -1,6 +1,9 @@
 //! `can_replay`.
 
+use std::collections::BTreeSet;
+
 use rigd_api::ops::{CanReplay, JobId, JobKind, Replay, ReplayState};
+use rigd_api::requirement::Requirement;
 use rigd_base::Reply;
 use rigd_bus::echoes::{Counts, DEFAULT_MAX_LATE, usable};
 use rigd_bus::replay::Plan;
@@ -29,12 +32,20 @@ impl Drive for CanReplay {
         let cursor = permit.cursor;
         let carries_fd = usable(call.setup.bus(&self.bus)?.driver.link())?.fd;
         let (log, asked) = (call.hw.artifacts.log(self.artifact).await?, self.clone());
+        let setup = call.hw.setup();
         let surveying = off_thread(move || {
             log.verify()?;
-            Plan::survey(&asked, carries_fd, || log.items()).map(|plan| (plan, log))
+            let plan = Plan::survey(&asked, carries_fd, || log.items())?;
+            let mut needs = BTreeSet::new();
+            if setup.file.uds.values().any(|ecu| ecu.bus.as_ref() == Some(&asked.bus)) {
+                let note =
+                    |frame: &_| needs.extend(Requirement::of_frame(&setup.file, &asked.bus, frame));
+                plan.visit_frames(log.items()?, note)?;
+            }
+            Ok::<_, Failure>((plan, Vec::from_iter(needs), log))
         });
-        let (plan, log) = call.hw.timeline.disk.unless_stalled(surveying).await??;
-        permit.still_holds()?;
+        let (plan, needs, log) = call.hw.timeline.disk.unless_stalled(surveying).await??;
+        permit.demand(&needs)?;
         let jobs = call.control.jobs.statuses();
         if jobs.iter().filter(|job| job.kind == JobKind::Replay).count() >= limits::REPLAYS {
             return Err(Failure::new(

@@ -127,6 +127,16 @@ impl Operation for CanLoad {
     type Response = Loaded;
     acts_on!(bus);
 
+    fn implied_needs(&self, rig: &RigFile, bus: &Name) -> Vec<Requirement> {
+        self.frame().map(|frame| Requirement::of_frame(rig, bus, &frame)).unwrap_or_default()
+    }
+
+    fn conceal(&self, rig: &RigFile, arguments: &mut serde_json::Value) {
+        if let Ok(frame) = self.frame() {
+            crate::secrets::conceal_in_frame(rig, &self.bus, &frame, arguments);
+        }
+    }
+
     fn check(&self) -> Result<(), Failure> {
         refuse_if(
             self.rate.is_some() == self.percent.is_some(),

@@ -2,7 +2,7 @@
 
 use rigd_base::{ErrorType, suggest};
 use rigd_frames::ChannelValue;
-use rigd_rigfile::{Channel, RAIL_CHANNEL, RAIL_VOLTAGE};
+use rigd_rigfile::{CanDriver, Channel, RAIL_CHANNEL, RAIL_VOLTAGE};
 use rigd_signals::catalog::FoundMessage;
 
 use super::{ChannelFault, FaultInject, MessageFault};
@@ -202,6 +202,19 @@ pub fn on_adapter(
         fault.map(|name| find("fault", name, config.faults.iter().map(|name| &**name).collect()));
     fault.transpose()?;
     channel.transpose()
+}
+
+/// A fault changes what the rig sends, unless a virtual ECU has the message on a virtual bus.
+pub(super) fn needs_to_disturb(rig: &RigFile, found: FoundMessage<'_>) -> Vec<Requirement> {
+    let (bus, id) = (found.bus, found.message.id);
+    let is_virtual = rig.can.get(bus).is_some_and(|config| config.driver == CanDriver::Virtual);
+    let models = rig.models.values().filter(|model| model.bus.as_ref() == Some(bus));
+    if is_virtual && models.flat_map(|model| &model.outputs).any(|sent| sent.message.id == id) {
+        return Vec::new();
+    }
+    let reason = "the fault would change what the rig sends";
+    let sending = Requirement::new(Permission::CanWrite, bus).because(reason);
+    [vec![sending], Requirement::of_any_content(rig, bus, id)].concat()
 }
 
 /// The message that a fault on a message is to disturb.

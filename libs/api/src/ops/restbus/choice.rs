@@ -9,8 +9,12 @@ use rigd_signals::Message;
 use super::SimStart;
 use crate::ops::prelude::*;
 
+fn senders_of(message: &Message) -> impl Iterator<Item = &str> {
+    message.sender.iter().chain(&message.further_senders).map(String::as_str)
+}
+
 fn is_sent_by(message: &Message, node: &str) -> bool {
-    message.sender.as_ref().is_some_and(|sender| sender.eq_ignore_ascii_case(node.trim()))
+    senders_of(message).any(|sender| sender.eq_ignore_ascii_case(node.trim()))
 }
 
 /// A slip in a name of `all_but` would have the rig send the messages of the device under test.
@@ -19,7 +23,7 @@ fn check_node(rig: &RigFile, bus: Option<&Name>, node: &str) -> Result<(), Failu
     if messages.clone().any(|message| is_sent_by(message, node)) {
         return Ok(());
     }
-    let senders = BTreeSet::from_iter(messages.filter_map(|message| message.sender.as_deref()));
+    let senders = BTreeSet::from_iter(messages.flat_map(senders_of));
     let guess = suggest::did_you_mean(node, senders.iter().copied());
     let known = match Vec::from_iter(senders).join(", ") {
         none if none.is_empty() => "the DBCs name no senders: give a `message`".to_owned(),

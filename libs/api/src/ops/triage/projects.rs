@@ -59,6 +59,7 @@ pub struct CreateProject {
     /// Who looks after the project.
     pub owner: Option<String>,
     /// Which tests can fail a run that does not say. A new project starts with "strict".
+    /// Giving it needs the permission `triage`.
     pub gate: Option<GateMode>,
 }
 
@@ -76,6 +77,10 @@ impl Operation for CreateProject {
     )
     .governing();
     type Response = ProjectSaved;
+
+    fn further_permissions(&self) -> Vec<Permission> {
+        Vec::from_iter(self.gate.map(|_| Permission::Triage))
+    }
 
     fn check(&self) -> Result<(), Failure> {
         refuse_if(self.key.trim().is_empty(), "`key` is empty", "give one such as \"door\"")?;
@@ -157,7 +162,7 @@ impl Operation for CreateSuite {
          replace it.",
         r#"{"project": "door", "suite_path": "alive.yaml", "text": "suite: {name: alive}\ntests: [{id: sends, steps: [{expect: {message: BrakeStatus, within: 1s}}]}]"}"#,
     )
-    .governing();
+    .governing_with(Permission::Triage);
     type Response = SuiteStored;
 
     fn check(&self) -> Result<(), Failure> {
@@ -182,7 +187,7 @@ impl Operation for DeleteSuite {
         "Take a suite out of a project. Its runs and results stay.",
         r#"{"project": "door", "suite_name": "alive"}"#,
     )
-    .governing();
+    .governing_with(Permission::Triage);
     type Response = Deleted;
 
     fn check(&self) -> Result<(), Failure> {
@@ -286,7 +291,7 @@ impl Operation for CreateBlock {
          include.",
         r#"{"project": "door", "name": "press_pedal", "params": {"demand": 80}, "steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": "$demand"}}]}"#,
     )
-    .governing()
+    .governing_with(Permission::Triage)
     .also_called(&["create_certiblock"]);
     type Response = BlockShown;
 

@@ -44,7 +44,7 @@ impl Operation for QuarantineCase {
          run.",
         r#"{"suite_name": "brake", "test_id": "pressure_rises", "reason": "the sensor is loose"}"#,
     )
-    .governing();
+    .governing_with(Permission::Triage);
     type Response = QuarantineSet;
 
     fn check(&self) -> Result<(), Failure> {

@@ -166,7 +166,7 @@ impl Operation for CreateSchedule {
         "Run a project's suites by a cron expression. The schedule outlasts restarts.",
         r#"{"project": "door", "cron": "0 2 * * *"}"#,
     )
-    .governing();
+    .governing_with(Permission::Triage);
     type Response = ScheduleCreated;
 
     fn check(&self) -> Result<(), Failure> {
@@ -215,6 +215,6 @@ impl Operation for DeleteSchedule {
         "Delete a schedule. A run that it has started goes on.",
         r#"{"schedule_id": "1"}"#,
     )
-    .governing();
+    .governing_with(Permission::Triage);
     type Response = Deleted;
 }

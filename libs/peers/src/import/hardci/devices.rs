@@ -119,18 +119,24 @@ pub fn bus(draft: &mut Draft, paths: &Paths, config: &Config, name: &Name, writa
     ignored(draft, field("max_buffer_frames"), &bus.max_buffer_frames, NO_BUFFER);
 }
 
-pub fn adapter(draft: &mut Draft, paths: &Paths, name: &Name, adapter: &Adapter) {
+pub fn adapter(draft: &mut Draft, paths: &Paths, name: &Name, adapter: &Adapter, unbounded: bool) {
     let field = |key: &str| format!("adapters.{name}.{key}");
     draft.table(&["adapter", name]);
     let program = paths.program(draft, field("executable"), &adapter.executable);
     draft.set("command", [program, adapter.args.clone()].concat());
     timeout(draft, field("timeout_s"), adapter.timeout_s);
     draft.set("faults", distinct(&adapter.faults));
-    if !adapter.channels.is_empty() {
+    if !adapter.channels.is_empty() && unbounded {
         draft.note(
             field("channels"),
-            "they have no bounds, so any number reaches the adapter, and they keep their values \
-             when a session ends; give each `min`, `max` and `safe`",
+            "they have no bounds, so any number reaches the adapter, and the safe state restarts it",
+        );
+        draft.set("unbounded", true);
+    } else if !adapter.channels.is_empty() {
+        draft.note(
+            field("channels"),
+            "they have no bounds, so they cannot be set yet; give each `min`, `max` and `safe`, or \
+             import with --unbounded",
         );
     }
     for channel in distinct(&adapter.channels) {

@@ -24,7 +24,7 @@ impl Worker {
     ) -> Result<JobId, Failure> {
         self.driven = true;
         self.driver
-            .inject(&Faults { fault: Some(fault.clone()), channel: channel.clone() })
+            .inject(&Faults { fault: Some(fault.clone()), channel: channel.clone(), job: None })
             .await?;
         let job = new_job_id();
         let ends = duration.map(|duration| Instant::now() + duration);
@@ -38,6 +38,7 @@ impl Worker {
         let selected = |active: &ActiveFault| {
             which.fault.as_ref().is_none_or(|fault| *fault == active.fault)
                 && (which.channel.is_none() || which.channel == active.channel)
+                && which.job.is_none_or(|job| job == active.job)
         };
         let chosen = Vec::from_iter(
             self.state.lock().faults.iter().filter(|fault| selected(fault)).cloned(),
@@ -47,7 +48,26 @@ impl Worker {
         }
         self.driver.clear(which).await?;
         self.state.lock().faults.retain(|active| !selected(active));
+        self.inject_again(which).await?;
         Ok(chosen.into_iter().map(|active| active.job).collect())
+    }
+
+    /// An adapter that is told no channel clears a fault on all of them, so those that another job
+    /// has asked for are applied again.
+    async fn inject_again(&mut self, cleared: &Faults) -> Result<(), Failure> {
+        let went_too = |active: &&ActiveFault| {
+            let is_same = active.hold.is_none() && cleared.fault.as_ref() == Some(&active.fault);
+            let overlaps = cleared.channel.is_none() || active.channel.is_none();
+            cleared.job.is_some() && is_same && overlaps
+        };
+        let others = Vec::from_iter(self.state.lock().faults.iter().filter(went_too).cloned());
+        for ActiveFault { job, fault, channel, .. } in others {
+            let outcome =
+                self.driver.inject(&Faults { fault: Some(fault), channel, job: None }).await;
+            self.state.lock().faults.retain(|active| outcome.is_ok() || active.job != job);
+            outcome?;
+        }
+        Ok(())
     }
 
     pub(super) async fn hold(
@@ -108,7 +128,11 @@ impl Worker {
             let due = faults.iter_mut().find(|active| active.ends.is_some_and(|end| end <= now));
             let Some(due) = due else { return };
             due.ends = Some(now + CLEAR_RETRY);
-            Faults { fault: Some(due.fault.clone()), channel: due.channel.clone() }
+            Faults {
+                fault: Some(due.fault.clone()),
+                channel: due.channel.clone(),
+                job: Some(due.job),
+            }
         };
         let outcome = self.clear_unasked(&due).await;
         drop(self.track_unasked(outcome));
