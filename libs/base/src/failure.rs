@@ -106,6 +106,7 @@ error_types! {
     TooManyJobs "too_many_jobs" "As many jobs are running as the daemon takes.";
     TooManyClients "too_many_clients" "The daemon has as many connections as it accepts.";
     OutOfMemory "out_of_memory" "The daemon's budget of memory is spent, or is too small for this file or run.";
+    StillRunning "still_running" "The call goes on, and the MCP client cannot wait any longer. `call_wait` gives its result.";
     InternalError "internal_error" "rigd met a bug of its own. It ends the lease and applies the safe state, and capture goes on.";
     DaemonUnreachable "daemon_unreachable" "hilctl cannot reach rigd, or the connection broke.";
     SshFailed "ssh_failed" "ssh cannot reach the bench or log in to it.";

@@ -42,6 +42,9 @@ pub trait Backend: Send + Sync + 'static {
         &[]
     }
 
+    /// Is told the name by which the client has introduced itself.
+    fn meet(&self, _client: &str) {}
+
     /// The tools to list. Others can still be called by name.
     async fn tools(&self) -> Vec<Listing>;
 

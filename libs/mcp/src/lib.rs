@@ -6,6 +6,7 @@
 
 mod backend;
 mod connection;
+mod deferring;
 mod incoming;
 mod methods;
 mod outgoing;
@@ -15,3 +16,4 @@ mod rpc;
 pub use async_trait::async_trait;
 pub use backend::{Backend, INSTRUCTIONS, Listing, Prompt};
 pub use connection::serve;
+pub use deferring::Deferring;

@@ -43,6 +43,11 @@ impl Methods {
         method: &str,
         params: Value,
     ) -> Result<Value, Error> {
+        let client =
+            [&params["clientInfo"], &params["_meta"]["io.modelcontextprotocol/clientInfo"]];
+        if let Some(name) = client.iter().find_map(|client| client["name"].as_str()) {
+            self.backend.meet(name);
+        }
         let server = || json!({"name": "rigd", "version": rigd_base::VERSION});
         let mut result = match method {
             "initialize" => json!({

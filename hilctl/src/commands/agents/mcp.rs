@@ -7,7 +7,7 @@ use rigd_api::ops::{TOOLS, Tool};
 use rigd_base::values::Address;
 use rigd_client::lease::Keeper;
 use rigd_client::ssh::Prompts;
-use rigd_mcp::{Listing, Prompt};
+use rigd_mcp::{Deferring, Listing, Prompt};
 use rigd_peers::hardci;
 use rigd_project::Project;
 use rigd_project::roots::Roots;
@@ -72,11 +72,11 @@ pub async fn run(args: Args, bench: &BenchArgs) -> Result<()> {
         match args.dialect {
             None => {
                 let server = Server { bench, keeper, toolsets: args.tools, project };
-                rigd_mcp::serve(server, input, output).await;
+                rigd_mcp::serve(Deferring::new(server), input, output).await;
             }
             Some(Dialect::Hardci) => {
                 let dialect = hardci::Dialect::new(bench, keeper, project, args.flash_address);
-                rigd_mcp::serve(dialect, input, output).await;
+                rigd_mcp::serve(Deferring::new(dialect), input, output).await;
             }
         }
     };
