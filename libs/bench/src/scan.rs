@@ -1,6 +1,7 @@
 //! What the reading tools share: where to start, waiting, the limit on scanning, and gaps.
 
 mod lead_in;
+mod page;
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -13,9 +14,9 @@ use rigd_frames::{Body, Event, MonoTime, Name, Origin, Seq};
 use rigd_judge::quiet::Quiet;
 
 pub use self::lead_in::lead_in;
+pub use self::page::{DEFAULT_ITEMS, Page};
 use crate::timeline::{EventReader, TimelineView};
 
-pub const DEFAULT_ITEMS: usize = 200;
 /// A read stops at this many gaps, as it does at its limit of frames.
 const MOST_GAPS: usize = 1000;
 

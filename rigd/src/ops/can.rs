@@ -12,7 +12,7 @@ impl Answer for CanRead {
     async fn answer(&self, call: &Call<'_>) -> Result<CanFrames, Failure> {
         let CanRead { bus, since, cursor, wait, limit, ids } = self;
         call.setup.bus(bus)?;
-        let limit = limit.unwrap_or(scan::DEFAULT_ITEMS);
+        let mut page = scan::Page::new(*limit);
         let waits = wait.is_some_and(|wait| !wait.0.is_zero());
         let start = scan::start_of(*since, *cursor, waits, LOOK_BACK);
         let timeline = LiveBench::reading(call);
@@ -23,11 +23,12 @@ impl Answer for CanRead {
             if let Body::Can { frame, origin } = &event.body
                 && IdFilter::any_selects(ids, frame)
             {
-                if frames.len() == limit || values >= limits::RESULT_VALUES {
+                if page.is_full(frames.len()) || values >= limits::RESULT_VALUES {
                     return ControlFlow::Break(event.seq);
                 }
                 let mut view = FrameView::new(event, frame, *origin);
                 values += database.map_or(0, |database| view.decode(frame, database));
+                page.count(|| serde_json::json!(view));
                 frames.push(view);
             }
             ControlFlow::Continue(())

@@ -1,7 +1,9 @@
 use rigd_api::ops::{Timeline, TimelineEvents};
 use rigd_api::view::{EventKind, EventView};
 use rigd_base::values::IdFilter;
+use rigd_bench::scan::Page;
 use rigd_frames::Origin;
+use serde_json::json;
 
 use super::prelude::*;
 
@@ -21,7 +23,7 @@ impl Lines {
     fn add(
         &mut self,
         events: &mut Vec<Event>,
-        limit: usize,
+        page: &mut Page,
         event: &Event,
         bytes: &[u8],
         origin: Origin,
@@ -32,12 +34,15 @@ impl Lines {
                 |line: &(Name, Origin, usize)| line.0 == event.resource && line.1 == origin;
             let begun =
                 self.unfinished.iter().position(same_line).map(|at| self.unfinished.remove(at).2);
-            if (begun.is_none() && events.len() == limit) || self.bytes >= limits::RESULT_BYTES {
+            if (begun.is_none() && page.is_full(events.len())) || self.bytes >= limits::RESULT_BYTES
+            {
                 return ControlFlow::Break(seq);
             }
             let index = begun.unwrap_or_else(|| {
                 let body = Body::Uart { bytes: Vec::new(), origin };
-                events.push(Event { seq, body, resource: event.resource.clone(), ..*event });
+                let line = Event { seq, body, resource: event.resource.clone(), ..*event };
+                page.count(|| json!(EventView::from(&line)));
+                events.push(line);
                 events.len() - 1
             });
             if let Body::Uart { bytes: line, .. } = &mut events[index].body {
@@ -46,6 +51,7 @@ impl Lines {
                     self.unfinished.push((event.resource.clone(), origin, index));
                 }
             }
+            page.count(|| json!(String::from_utf8_lossy(piece)));
             self.bytes += piece.len();
             seq = seq.advanced(piece.len() as u64);
         }
@@ -59,7 +65,7 @@ impl Answer for Timeline {
         for name in resources.iter().filter(|name| !name.is_rig()) {
             call.setup.kind_of(name)?;
         }
-        let limit = limit.unwrap_or(scan::DEFAULT_ITEMS);
+        let mut page = Page::new(*limit);
         let start =
             scan::start_of(*since, *cursor, wait.is_some_and(|wait| !wait.0.is_zero()), LOOK_BACK);
         let timeline = LiveBench::reading(call);
@@ -75,10 +81,13 @@ impl Answer for Timeline {
                 body if !kinds.is_empty() && !kinds.contains(&EventKind::of(body)) => {}
                 Body::Can { frame, .. } if !IdFilter::any_selects(ids, frame) => {}
                 Body::Uart { bytes, origin } => {
-                    return lines.add(events, limit, event, bytes, *origin);
+                    return lines.add(events, &mut page, event, bytes, *origin);
                 }
-                _ if events.len() == limit => return ControlFlow::Break(event.seq),
-                _ => events.push(event.clone()),
+                _ if page.is_full(events.len()) => return ControlFlow::Break(event.seq),
+                _ => {
+                    page.count(|| json!(EventView::from(event)));
+                    events.push(event.clone());
+                }
             }
             ControlFlow::Continue(())
         });

@@ -143,3 +143,22 @@ fn the_timeline_merges_buses_ports_and_actions_in_order() {
     assert_eq!((&first["truncated"], &rest["truncated"]), (&json!(true), &json!(false)));
     assert_eq!([items(&first["events"]), items(&rest["events"])].concat(), all);
 }
+
+#[test]
+fn a_read_with_no_limit_fits_an_agents_client() {
+    let daemon =
+        Daemon::start("[can.body]\ndriver = 'virtual'\nfd = true\n[permissions]\ncan_write = true");
+    let frames = json!({"bus": "body", "id": 1, "fd": true, "data": "ab".repeat(64), "count": 200, "timeout": "30s"});
+    daemon.ok("can_send", frames);
+    for (tool, mut arguments, field) in [
+        ("can_read", json!({"bus": "body"}), "frames"),
+        ("timeline", json!({"kinds": ["can"]}), "events"),
+    ] {
+        arguments["cursor"] = json!(0);
+        let page = daemon.ok(tool, arguments.clone());
+        assert!((30_000..42_000).contains(&page.to_string().len()), "{tool}");
+        assert_eq!(page["truncated"], true);
+        arguments["limit"] = json!(200);
+        assert_eq!(items(&daemon.ok(tool, arguments)[field]).len(), 200);
+    }
+}

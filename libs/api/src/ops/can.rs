@@ -23,7 +23,7 @@ pub struct CanRead {
     pub cursor: Option<Seq>,
     /// How long to wait for a first matching frame if there is none yet.
     pub wait: Option<Span>,
-    /// The most frames to return, oldest first. The default is 200.
+    /// The most frames to return, oldest first. The default is 200, or as many as fit in 40 kB.
     pub limit: Option<usize>,
     /// Take only these ids: 291, "0x123", a range "0x100-0x1ff", or an id and mask "0x100:0x700".
     #[serde(default)]
