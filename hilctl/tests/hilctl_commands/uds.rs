@@ -15,6 +15,11 @@ fn what_is_read_is_printed_bare_and_a_refusal_is_named() {
 
     run(daemon.hilctl().words("channel ecu.voltage 8")).success();
     wait_until("a trouble code", || uds("--dtcs").stdout.starts_with("P0562     2f  testFailed, "));
+    uds("--dtcs --expect-dtcs P0562 --expect-no-dtcs U0401,P0123").success();
+    assert_fails(&uds("--dtcs --expect-no-dtcs"), 1, "no trouble codes, but it has P0562");
+    assert_eq!(uds("--read F195 --expect-text 1.0.0 --expect-data 62f1*").success(), "1.0.0\n");
+    assert_fails(&uds("--read F195 --expect-text 1.0"), 1, r#"but it answered "1.0.0""#);
+    uds("--read 1234 --expect-nrc 31").success();
     assert_eq!(uds("--reset").success(), "brake accepted a hard reset\n");
     assert_fails(&uds("--dtcs --reset"), 2, "cannot be used with");
     assert_fails(&run(daemon.hilctl().words("uds brak 3e00")), 2, "did you mean `brake`?");

@@ -71,7 +71,8 @@ impl Step {
     }
 
     fn asserts(&self) -> bool {
-        matches!(self, Self::Call { tool: "expect" | "measure" | "bus_audit" | "uds_request", .. })
+        matches!(self, Self::Call { tool: "expect" | "measure" | "bus_audit", .. })
+            || matches!(self, Self::Call { tool: "uds_request", arguments } if arguments.contains_key("expect"))
     }
 }
 

@@ -8,6 +8,6 @@ mod server;
 pub mod service;
 
 pub use client::{Exchange, Outcome, Timeouts};
-pub use identifiers::{Did, Dtc, ResetKind, Session};
+pub use identifiers::{Did, Dtc, DtcPattern, ResetKind, Session};
 pub use nrc::Nrc;
 pub use server::{DidConfig, DtcConfig, FixedAnswer, SESSION_TIMEOUT, Server, Services};

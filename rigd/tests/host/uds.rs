@@ -73,6 +73,66 @@ fn the_helpers_read_write_and_decode() {
 }
 
 #[test]
+fn an_answer_is_held_to_what_is_expected() {
+    let daemon = door(ALL, "");
+    let vin = |expect| json!({"read_did": "F190", "expect": expect});
+    let codes = |expect| json!({"read_dtcs": true, "status_mask": 255, "expect": expect});
+    let unknown = |expect| json!({"read_did": "1234", "expect": expect});
+    for call in [
+        vin(json!({"text": "RIGDTEST000000001", "data": "62 f1 9? * 31 20 20"})),
+        json!({"data": "22f190", "expect": {"text": "RIGDTEST000000001"}}),
+        codes(json!({"dtcs": ["U0100"], "no_dtcs": ["P0562", "U0100-00"]})),
+        json!({"read_dtcs": true, "status_mask": 128, "expect": {"no_dtcs": true}}),
+        unknown(json!({"nrc": 0x31})),
+        unknown(json!({"nrc": "requestOutOfRange"})),
+        unknown(json!({"data": "7f 22 ??"})),
+    ] {
+        let answer = ask(&daemon, call);
+        assert!(text(&answer["summary"]).ends_with(", as expected"), "{answer}");
+    }
+    for (call, summary) in [
+        (vin(json!({"text": "RIGDTEST"})), r#"but it answered "RIGDTEST000000001""#),
+        (vin(json!({"data": "62 f1 90"})), "to answer 62 f1 90, but it answered 62f19052"),
+        (vin(json!({"data": "52 49 *"})), "must begin with the service's byte"),
+        (vin(json!({"nrc": "31"})), "refuse with requestOutOfRange (0x31), but it answered"),
+        (unknown(json!({"nrc": "0x33"})), "but it refused with requestOutOfRange"),
+        (codes(json!({"dtcs": ["P0123", "U0100-88"]})), "have U0100-88, but it has P0123, U0"),
+        (codes(json!({"no_dtcs": ["U0100"]})), "without U0100, but it has U0100-87"),
+        (codes(json!({"no_dtcs": true})), "have no trouble codes, but it has P0123"),
+    ] {
+        let failure = ask(&daemon, call);
+        assert_eq!(failure["error_type"], "expectation_failed", "{failure}");
+        assert!(text(&failure["summary"]).contains(summary), "{failure}");
+    }
+    assert_eq!(ask(&daemon, unknown(json!({"data": "?? *"})))["error_type"], "negative_response");
+
+    let refused = ask(&daemon, json!({"session": 0x7e, "expect": {"nrc": 0x12}}));
+    assert_eq!((&refused["ok"], &refused["job"]), (&json!(true), &Value::Null), "{refused}");
+}
+
+#[test]
+fn an_expectation_that_cannot_judge_is_refused_and_nothing_is_sent() {
+    let daemon = door(ALL, "");
+    for call in [
+        json!({"read_dtcs": true, "expect": {}}),
+        json!({"read_dtcs": true, "expect": {"dtcs": []}}),
+        json!({"read_dtcs": true, "expect": {"no_dtcs": []}}),
+        json!({"read_dtcs": true, "expect": {"no_dtcs": false}}),
+        json!({"read_dtcs": true, "expect": {"no_dtcs": ["X0100"]}}),
+        json!({"read_dtcs": true, "expect": {"text": "a"}}),
+        json!({"read_dtcs": true, "status_mask": 0, "expect": {"no_dtcs": true}}),
+        json!({"clear_dtcs": true, "expect": {"no_dtcs": true}}),
+        json!({"read_did": "F190", "expect": {"text": "a", "nrc": 0x31}}),
+        json!({"read_did": "F190", "expect": {"nrc": 0x78}}),
+        json!({"read_did": "F190", "expect": {"nrc": "reserved"}}),
+        json!({"data": "3e80", "expect": {"data": "7e00"}}),
+    ] {
+        assert_eq!(ask(&daemon, call.clone())["error_type"], "invalid_argument", "{call}");
+    }
+    assert_eq!(requests_sent(&daemon), [""; 0]);
+}
+
+#[test]
 fn each_way_of_not_answering_is_named() {
     let daemon = door(ALL, "");
     for (arguments, summary) in [

@@ -1,8 +1,9 @@
 //! `hilctl uds`
 
-use rigd_api::ops::{UdsAnswer, UdsRequest};
+use rigd_api::ops::{AbsentCodes, UdsAnswer, UdsExpectation, UdsRequest};
+use rigd_base::BytePattern;
 use rigd_base::values::Hex;
-use rigd_diag::uds::{Did, ResetKind, Session};
+use rigd_diag::uds::{Did, DtcPattern, Nrc, ResetKind, Session};
 
 use crate::prelude::*;
 
@@ -13,7 +14,9 @@ Examples:
   hilctl uds brake --dtcs                    List the trouble codes
   hilctl uds brake --session extended        Enter a session, and keep it alive
   hilctl uds brake --write 0101 --value 2A
-  hilctl uds brake --reset";
+  hilctl uds brake --reset
+  hilctl uds brake --read F195 --expect-text 1.0.0    Exit with 1 unless it says so
+  hilctl uds brake --dtcs --expect-no-dtcs";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -66,6 +69,49 @@ pub struct Args {
     /// Wait at most this long in all, however often the ECU says response-pending [default: 30s]
     #[arg(long, value_name = "DURATION")]
     timeout: Option<Span>,
+
+    #[command(flatten)]
+    expected: Expected,
+}
+
+#[derive(Debug, clap::Args)]
+struct Expected {
+    /// Fail unless the whole answer has these bytes. A ? is any digit, and a * any number of bytes.
+    #[arg(long, value_name = "PATTERN")]
+    expect_data: Option<BytePattern>,
+
+    /// Fail unless the data identifier has this text.
+    #[arg(long, value_name = "TEXT")]
+    expect_text: Option<String>,
+
+    /// Fail unless at least these trouble codes are listed.
+    #[arg(long, value_name = "CODE", num_args = 1.., value_delimiter = ',')]
+    expect_dtcs: Option<Vec<DtcPattern>>,
+
+    /// Fail if one of these trouble codes is listed, or with none given if any is.
+    #[arg(long, value_name = "CODE", num_args = 0.., value_delimiter = ',')]
+    expect_no_dtcs: Option<Vec<DtcPattern>>,
+
+    /// Fail unless the ECU refuses with this code, given in hex or by its name.
+    #[arg(long, value_name = "CODE")]
+    expect_nrc: Option<Nrc>,
+}
+
+impl Expected {
+    fn if_given(self) -> Option<UdsExpectation> {
+        let absent = |codes: Vec<DtcPattern>| match codes.is_empty() {
+            true => AbsentCodes::All(true),
+            false => AbsentCodes::These(codes),
+        };
+        let expected = UdsExpectation {
+            data: self.expect_data,
+            text: self.expect_text,
+            dtcs: self.expect_dtcs,
+            no_dtcs: self.expect_no_dtcs.map(absent),
+            nrc: self.expect_nrc,
+        };
+        (expected != UdsExpectation::default()).then_some(expected)
+    }
 }
 
 fn byte(text: &str) -> Result<u8, &'static str> {
@@ -93,6 +139,7 @@ pub async fn run(args: Args, bench: &Bench, json: bool) -> Result<()> {
         keep_alive: args.no_keep_alive.then_some(false),
         reset: args.reset,
         timeout: args.timeout,
+        expect: args.expected.if_given(),
     };
     let reply = bench.call_untyped(&request).await?;
     if json {

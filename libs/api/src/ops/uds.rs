@@ -1,8 +1,11 @@
 //! Diagnostic requests to an ECU.
 
+mod expectation;
+
 use rigd_base::values::Hex;
 use rigd_diag::uds::{Did, Dtc, ResetKind, Session, service};
 
+pub use self::expectation::{AbsentCodes, UdsExpectation};
 use super::JobId;
 use super::prelude::*;
 
@@ -40,6 +43,9 @@ pub struct UdsRequest {
     /// How long the whole request may take, however often the ECU says response-pending. The
     /// default is "30s".
     pub timeout: Option<Span>,
+    /// What the answer must be: its `data`, its `text`, the `dtcs` or `no_dtcs` that it lists, or
+    /// the `nrc` of a refusal. Only with this is the call an assertion of a test.
+    pub expect: Option<UdsExpectation>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -129,8 +135,8 @@ impl Operation for UdsRequest {
         "uds_request",
         "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one \
          of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative \
-         response is a failure, with its name. A service that writes, resets or programs also \
-         needs uds_write, uds_reset or uds_program.",
+         response is a failure unless `expect` asks for it. A service that writes, resets or \
+         programs also needs uds_write, uds_reset or uds_program.",
         r#"{"ecu": "brake", "data": "22 f1 90"}"#,
     )
     .on(ResourceKind::Ecu)
@@ -180,10 +186,11 @@ impl Operation for UdsRequest {
         if self.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
             return refuse("`timeout` is 0", "give the ECU time to answer, or leave it out");
         }
+        self.expect.as_ref().map_or(Ok(()), |expected| expected.check(&self.bytes()))?;
         check_wait("`timeout`", self.timeout)
     }
 
     fn judges(&self) -> bool {
-        !service::suppresses_response(&self.bytes())
+        self.expect.is_some()
     }
 }

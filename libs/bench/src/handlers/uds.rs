@@ -2,6 +2,7 @@
 
 mod answer;
 mod conversation;
+mod verdict;
 
 use async_trait::async_trait;
 use rigd_api::ops::{JobKind, UdsAnswer, UdsRequest};
@@ -37,7 +38,12 @@ impl Handler for UdsRequest {
             bench.stop_jobs(&keeps_it).await;
         }
         let mut answer = answer::of(&ecu, self, limit, heard)?;
-        if let Some(session) = self.kept_session() {
+        if let Some(expected) = &self.expect {
+            let data = hex::decode(&answer.data).expect("it was encoded a moment ago");
+            verdict::judge(name, expected, &data).map_err(|miss| miss.with_details(&answer))?;
+            answer.summary += ", as expected";
+        }
+        if let Some(session) = self.kept_session().filter(|_| is_accepted) {
             let job = bench.keep_session(name, session)?;
             answer.summary += &format!("; job {} keeps it alive", job.0);
             answer.job = Some(job);

@@ -95,6 +95,38 @@ impl fmt::Display for Dtc {
     }
 }
 
+/// A trouble code as a test names it. Written with no failure type, it stands for all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DtcPattern {
+    code: Dtc,
+    has_failure_type: bool,
+}
+
+typed!(DtcPattern, "string", "a trouble code such as \"P0123\", \"U0100-87\" or \"0xC10087\"");
+
+impl DtcPattern {
+    pub fn matches(self, stored: Dtc) -> bool {
+        let compared = if self.has_failure_type { 3 } else { 2 };
+        self.code.0[..compared] == stored.0[..compared]
+    }
+}
+
+impl FromStr for DtcPattern {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        Ok(Self { code: text.parse()?, has_failure_type: text.trim().len() > "P0123".len() })
+    }
+}
+
+impl fmt::Display for DtcPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A code leaves a failure type of zero out.
+        let zero = if self.has_failure_type && self.code.0[2] == 0 { "-00" } else { "" };
+        write!(f, "{}{zero}", self.code)
+    }
+}
+
 /// A sub-function that is given by its name in the standard, or by its number.
 macro_rules! sub_function {
     ($(#[$doc:meta])* $type:ident, $expected:literal, $names:expr) => {

@@ -1,9 +1,15 @@
 //! Negative response codes, named as in ISO 14229-1.
 
 use std::fmt;
+use std::str::FromStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use rigd_base::values::{Typed, ValueError, without_hex_prefix};
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Nrc(pub u8);
+
+rigd_frames::json_schema_for!(Nrc, inline: true, {"anyOf": [{"type": "string"}, {"type": "integer"}]});
 
 impl Nrc {
     pub const SERVICE_NOT_SUPPORTED: Self = Self(0x11);
@@ -99,5 +105,42 @@ impl Nrc {
 impl fmt::Display for Nrc {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({:#04x})", self.name(), self.0)
+    }
+}
+
+impl Typed for Nrc {
+    const EXPECTED: &'static str = "the code of a refusal, such as 0x33 or \"securityAccessDenied\"; \
+        response-pending (0x78) is none, since rigd waits it out";
+}
+
+/// Text is a code's name or its hex digits, as specifications write it.
+impl FromStr for Nrc {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let plain = text.trim().replace(['_', '-', ' '], "");
+        let by_number = u8::from_str_radix(without_hex_prefix(&plain).unwrap_or(&plain), 16);
+        let is_named = |code: &u8| Self(*code).name().eq_ignore_ascii_case(&plain);
+        let codes = match by_number {
+            Ok(code) => vec![code],
+            Err(_) => (0..=u8::MAX).filter(is_named).collect(),
+        };
+        match codes[..] {
+            [code] if code != 0 && Self(code) != Self::RESPONSE_PENDING => Ok(Self(code)),
+            _ => Err(Self::refuse(text)),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Nrc {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(text) => text.parse(),
+            other => match other.as_u64() {
+                Some(number) => format!("{number:#04x}").parse(),
+                None => Err(Self::refuse(&other.to_string())),
+            },
+        }
+        .map_err(de::Error::custom)
     }
 }

@@ -60,7 +60,10 @@ pub fn status_after(request: &Request, step: &StepResult) -> Status {
         Some(
             ExpectationFailed | OutOfLimits | AuditFindings | ThresholdExceeded | NothingMeasured,
         ) => Status::Fail,
-        Some(NegativeResponse | IsotpFailed | Timeout) if request.judges() => Status::Fail,
+        Some(NegativeResponse | IsotpFailed) => Status::Fail,
+        Some(Timeout) if request.judges() || matches!(request, Request::UdsRequest(_)) => {
+            Status::Fail
+        }
         Some(PermissionDenied | NotSupported) => Status::Blocked,
         _ => Status::Error,
     }

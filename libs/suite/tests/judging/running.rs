@@ -136,7 +136,7 @@ fn each_way_to_end_has_its_status_and_the_teardown_always_runs() {
             ..test("hangs", json!([state("BadCounter", "1m")]))
         },
         Test { setup: impossible.clone(), ..test("blocked", passes.clone()) },
-        test("refused", json!([{"uds_request": {"read_did": "1234"}}])),
+        test("refused", json!([{"uds_request": {"read_did": "1234", "expect": {"text": "a"}}}])),
         test("passes", passes.clone()),
     ];
     let mut tests = Vec::from(tests.map(|test| Test { teardown: teardown.clone(), ..test }));
@@ -193,7 +193,8 @@ fn a_cancelled_test_tears_down_and_ends_the_run() {
 fn a_simulated_session_is_kept_alive_as_a_live_one_is() {
     let story = |keep_alive: bool| {
         let session = json!({"uds_request": {"session": "extended", "keep_alive": keep_alive}});
-        json!([session, {"sleep": 10}, {"uds_request": {"write_did": "0100", "value": "0001"}}])
+        let write = json!({"write_did": "0100", "value": "0001", "expect": {"data": "6e 01 00"}});
+        json!([session, {"sleep": 10}, {"uds_request": write}])
     };
     assert_eq!(
         statuses(&run(vec![test("kept", story(true)), test("left", story(false))])),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rigd_api::ops::{TroubleCode, UdsAnswer, UdsRequest};
+use rigd_api::ops::{TroubleCode, UdsAnswer, UdsExpectation, UdsRequest};
 use rigd_api::view::caveats;
 use rigd_base::text::{counted, shortened};
 use rigd_base::values::Span;
@@ -14,7 +14,7 @@ use rigd_diag::uds::{dtc, service};
 use super::conversation::{Ecu, Heard};
 
 /// A summary shows this much of an answer.
-const SHOWN_CHARACTERS: usize = 96;
+pub const SHOWN_CHARACTERS: usize = 96;
 
 pub fn of(
     ecu: &Ecu<'_>,
@@ -38,7 +38,10 @@ pub fn of(
             answer.data = hex::encode([service::NEGATIVE, asked, code.0]);
             (answer.nrc, answer.nrc_name) = (Some(code.0), Some(code.name().to_owned()));
             let summary = format!("{name} refused {what}: {code}");
-            Err(Failure::new(ErrorType::NegativeResponse, summary, code.advice()))
+            match request.expect.as_ref().is_some_and(UdsExpectation::wants_refusal) {
+                true => Ok(summary),
+                false => Err(Failure::new(ErrorType::NegativeResponse, summary, code.advice())),
+            }
         }
         // Each of the rest goes by frames that did not come, and those may have been lost.
         _ if !answer.gaps.is_empty() => Err(Failure::new(
@@ -132,13 +135,7 @@ fn describe(
             format!("{did} of {name} is {shown}")
         }
         UdsRequest { read_dtcs: true, .. } => {
-            let listed = dtc::listed(data).ok_or_else(|| {
-                Failure::new(
-                    ErrorType::Inconclusive,
-                    format!("the trouble codes of {name} are not records of four bytes"),
-                    "the ECU does not follow ISO 14229-1 here; its answer is in `data`",
-                )
-            })?;
+            let listed = dtc::listed(data).ok_or_else(|| not_records(name))?;
             let codes = Vec::from_iter(listed.iter().map(|(code, _)| code.to_string())).join(", ");
             let views = listed.iter().map(|&(code, status)| {
                 let flags = dtc::status_names(status).map(str::to_owned).collect();
@@ -161,10 +158,23 @@ fn describe(
     })
 }
 
+pub fn not_records(ecu: &str) -> Failure {
+    Failure::new(
+        ErrorType::Inconclusive,
+        format!("the trouble codes of {ecu} are not records of four bytes"),
+        "the ECU does not follow ISO 14229-1 here; its answer is in `data`",
+    )
+}
+
 /// ECUs fill a text up to its fixed length with spaces, zeros or erased flash.
+pub fn without_padding(value: &[u8]) -> &[u8] {
+    let last = value.iter().rposition(|byte| ![0, b' ', 0xff].contains(byte));
+    &value[..last.map_or(0, |last| last + 1)]
+}
+
 fn text_of(value: &[u8]) -> Option<String> {
-    let end = value.iter().rposition(|byte| ![0, b' ', 0xff].contains(byte))? + 1;
+    let text = without_padding(value);
     // One or two bytes are a number more often than not.
-    let is_text = end > 2 && value[..end].iter().all(|byte| (b' '..=b'~').contains(byte));
-    is_text.then(|| String::from_utf8_lossy(&value[..end]).into_owned())
+    let is_text = text.len() > 2 && text.iter().all(|byte| (b' '..=b'~').contains(byte));
+    is_text.then(|| String::from_utf8_lossy(text).into_owned())
 }

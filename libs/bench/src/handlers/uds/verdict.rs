@@ -1,0 +1,81 @@
+//! Holding a diagnostic answer to the `expect` of its request.
+
+use rigd_api::ops::{AbsentCodes, UdsExpectation};
+use rigd_base::text::shortened;
+use rigd_base::{ErrorType, Failure};
+use rigd_diag::uds::{Dtc, DtcPattern, Nrc, dtc, service};
+
+use super::answer::{SHOWN_CHARACTERS, not_records, without_padding};
+
+/// `answer` is the whole response, positive or negative. It is empty if it was suppressed.
+pub fn judge(ecu: &str, expected: &UdsExpectation, answer: &[u8]) -> Result<(), Failure> {
+    let missed = |wanted: String, seen: String| {
+        Err(Failure::new(
+            ErrorType::ExpectationFailed,
+            format!("expected {ecu} to {wanted}, but {seen}"),
+            "the ECU or the expectation is wrong; the result's `data` is the whole answer",
+        ))
+    };
+    let refusal = match *answer {
+        [service::NEGATIVE, _, code] => Some(Nrc(code)),
+        _ => None,
+    };
+    let said = match refusal {
+        Some(code) => format!("it refused with {code}"),
+        None if answer.is_empty() => "it did not refuse".to_owned(),
+        None => format!("it answered {}", shown(&hex::encode(answer))),
+    };
+    if let Some(code) = expected.nrc.filter(|&code| Some(code) != refusal) {
+        return missed(format!("refuse with {code}"), said);
+    }
+    let value = answer.get(3..).unwrap_or_default();
+    if let Some(data) = expected.data.as_ref().filter(|data| !data.matches(answer)) {
+        let hint = match data.matches(value) {
+            true => "; the pattern must begin with the service's byte and the identifier",
+            false => "",
+        };
+        return missed(format!("answer {}", shown(&data.to_string())), said + hint);
+    }
+    let read = without_padding(value);
+    if let Some(text) =
+        expected.text.as_ref().filter(|text| without_padding(text.as_bytes()) != read)
+    {
+        let read = shown(&String::from_utf8_lossy(read));
+        return missed(format!("answer {:?}", shown(text)), format!("it answered {read:?}"));
+    }
+    if expected.dtcs.is_none() && expected.no_dtcs.is_none() {
+        return Ok(());
+    }
+    let listed = dtc::listed(answer).ok_or_else(|| not_records(ecu))?;
+    let stored = Vec::from_iter(listed.into_iter().map(|(code, _)| code));
+    let is_stored = |wanted: &&DtcPattern| stored.iter().any(|&code| wanted.matches(code));
+    let lacking = Vec::from_iter(expected.dtcs.iter().flatten().filter(|code| !is_stored(code)));
+    if !lacking.is_empty() {
+        return missed(format!("have {}", joined(&lacking)), format!("it has {}", joined(&stored)));
+    }
+    let (wanted, unwanted): (String, Vec<Dtc>) = match &expected.no_dtcs {
+        None => return Ok(()),
+        Some(AbsentCodes::All(_)) => ("have no trouble codes".to_owned(), stored),
+        Some(AbsentCodes::These(absent)) => {
+            let is_ruled_out = |&code: &Dtc| absent.iter().any(|pattern| pattern.matches(code));
+            let unwanted = stored.into_iter().filter(is_ruled_out).collect();
+            (format!("be without {}", joined(absent)), unwanted)
+        }
+    };
+    if unwanted.is_empty() {
+        Ok(())
+    } else {
+        missed(wanted, format!("it has {}", joined(&unwanted)))
+    }
+}
+
+fn shown(text: &str) -> String {
+    shortened(text, SHOWN_CHARACTERS)
+}
+
+fn joined(codes: &[impl ToString]) -> String {
+    match codes {
+        [] => "no trouble codes".to_owned(),
+        _ => shown(&Vec::from_iter(codes.iter().map(ToString::to_string)).join(", ")),
+    }
+}
