@@ -99,6 +99,13 @@ fn the_sandbox_is_tight_and_leaves_what_a_rig_needs() {
     assert!(process.contains(&format!("Uid:\t{}\t", sh("id -u rigd"))), "{process}");
     // Bits 12 and 13 are CAP_NET_ADMIN and CAP_NET_RAW.
     assert!(process.contains("CapBnd:\t0000000000003000"), "{process}");
+    // uhubctl needs to write a file in sysfs that udev has given to rigd, and no other is open.
+    let in_sandbox =
+        format!("nsenter --mount --target {} runuser -u rigd --", unit_property("MainPID"));
+    let alias = "/sys/class/net/can0/ifalias";
+    sh(&format!(
+        "! {in_sandbox} test -w {alias} && chown rigd {alias} && {in_sandbox} test -w {alias}"
+    ));
     sh("systemd-analyze security --threshold=29 rigd.service");
     let complaints = attempt("systemd-analyze verify --man=no rigd.service rigd.socket").stderr;
     assert!(!complaints.contains("rigd"), "{complaints}");

@@ -11,6 +11,8 @@ use rigd_rigfile::CanConfig;
 
 use crate::hw::drivers::{can_interfaces, link_of};
 
+const ST_LINK: &str = "ST-LINK";
+
 pub fn print() -> io::Result<()> {
     let root = Path::new("/");
     let inventory = Inventory {
@@ -83,11 +85,24 @@ fn alias(root: &Path, kind: &str, tty: &str) -> Option<String> {
 }
 
 fn probes(root: &Path) -> Vec<Probe> {
-    entries(&root.join("sys/bus/usb/devices"))
-        .iter()
-        .filter_map(|folder| usb_device(folder))
-        .filter_map(|usb| Some(Probe { kind: probe_kind(&usb)?.to_owned(), usb }))
-        .collect()
+    let probe = |folder: &PathBuf| {
+        let mut usb = usb_device(folder)?;
+        let kind = probe_kind(&usb)?;
+        if kind == ST_LINK {
+            usb.serial = st_link_serial(folder);
+        }
+        Some(Probe { kind: kind.to_owned(), usb })
+    };
+    entries(&root.join("sys/bus/usb/devices")).iter().filter_map(probe).collect()
+}
+
+/// An old ST-LINK has its number as raw bytes, and probe-rs knows it by the hex of those.
+fn st_link_serial(folder: &Path) -> Option<String> {
+    let serial = fs::read_to_string(folder.join("serial")).ok()?;
+    Some(match serial.trim() {
+        raw if raw.len() < 24 => hex::encode_upper(raw),
+        text => printable(text),
+    })
 }
 
 /// These are the probes that `systemd/70-rigd.rules` gives to the daemon.
@@ -96,8 +111,9 @@ fn probe_kind(usb: &UsbDevice) -> Option<&'static str> {
         return Some("CMSIS-DAP");
     }
     Some(match usb.id.split_once(':')? {
-        ("0483", "3748" | "374b" | "374d" | "374e" | "374f") => "ST-LINK",
-        ("0483", "3752" | "3753" | "3754" | "3755" | "3757") => "ST-LINK",
+        ("0483", "3742" | "3748" | "374a" | "374b" | "374e" | "374f") => ST_LINK,
+        ("0483", "3752" | "3753" | "3754" | "3757") => ST_LINK,
+        ("15ba", "0003" | "0004" | "002a" | "002b") => "Olimex",
         ("1366", _) => "J-Link",
         ("303a", "1001" | "1002") => "Espressif",
         ("1a86", "8010" | "8011" | "8012") => "WCH-Link",
@@ -239,5 +255,20 @@ mod tests {
         root.usb("1-3", ["2e8a", "000c", "Debug Probe (CMSIS-DAP)"]);
         let kinds: Vec<_> = probes(root.0.path()).into_iter().map(|probe| probe.kind).collect();
         assert_eq!(kinds, ["ST-LINK", "CMSIS-DAP"]);
+    }
+
+    #[test]
+    fn an_old_st_link_has_the_number_by_which_probe_rs_knows_it() {
+        let root = Root(TempDir::new().unwrap());
+        for (port, id, serial) in
+            [("1-1", "3748", "Qÿo\u{6}Ir"), ("1-2", "374a", "0672FF485550755187034646")]
+        {
+            root.usb(port, ["0483", id, "STM32 STLink"]);
+            root.file(&format!("sys/devices/{port}/serial"), serial);
+        }
+        // probe-rs cannot drive this one.
+        root.usb("1-3", ["0483", "374d", "STLINK-V3 loader"]);
+        let serials = probes(root.0.path()).into_iter().map(|probe| probe.usb.serial.unwrap());
+        assert_eq!(Vec::from_iter(serials), ["51C3BF6F064972", "0672FF485550755187034646"]);
     }
 }
