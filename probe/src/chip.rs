@@ -2,17 +2,20 @@
 
 use std::ops::Range;
 
-use probe_rs::config::{FlashProperties, MemoryRange, MemoryRegion, Registry};
+use probe_rs::config::{FlashProperties, MemoryRange, MemoryRegion, NvmRegion, Registry};
 use probe_rs::{CoreType, Target};
 use rigd_base::text::{printable, shortened};
 use rigd_base::{ErrorType, Failure, suggest};
-use rigd_firmware::Architecture;
+use rigd_firmware::{Architecture, Format, Image, Segment};
+
+use crate::{espressif, uicr};
 
 #[derive(Clone, Debug)]
 pub struct Chip(pub(crate) Target);
 
 impl Chip {
     pub fn named(name: &str) -> Result<Self, Failure> {
+        espressif::register();
         let registry = Registry::from_builtin_families();
         registry.get_target_by_name(name).map(Self).map_err(|_| {
             let longer = registry.search_chips(name);
@@ -33,13 +36,66 @@ impl Chip {
         &self.0.name
     }
 
-    pub(crate) fn core_type(&self) -> CoreType {
+    pub fn core_type(&self) -> CoreType {
         self.0.default_core().core_type
     }
 
     /// Whether its memory can be read while it runs, and with no session, whose start halts it.
     pub fn can_be_watched(&self) -> bool {
         self.core_type().is_cortex_m()
+    }
+
+    /// probe-rs's sequences for these switch the debug clocks of sleep on and off, and do not end
+    /// the core's halt as Arm's plain one does.
+    pub fn is_stm32(&self) -> bool {
+        self.name().starts_with("STM32")
+    }
+
+    /// Whether probe-rs finds a read protection without changing anything. On the nRF53 it would
+    /// also start the network core.
+    pub(crate) fn tells_its_lock(&self) -> bool {
+        ["nRF52", "nRF54L", "nRF91"].iter().any(|family| self.name().starts_with(family))
+    }
+
+    /// Whether `image` has to be turned into ESP-IDF's format.
+    pub fn needs_idf_image(&self, image: &Image) -> bool {
+        image.format == Format::Elf && self.0.default_format.as_deref() == Some("idf")
+    }
+
+    /// What `image` puts into flash, at the addresses of [`Self::flash`]. `file` gives the bytes
+    /// that it was read from.
+    pub fn place(
+        &self,
+        image: &Image,
+        file: impl FnOnce() -> Result<Vec<u8>, Failure>,
+    ) -> Result<Vec<Segment>, Failure> {
+        if self.needs_idf_image(image) {
+            return espressif::segments(self.name(), &file()?);
+        }
+        let placed = |segment: &Segment| Segment {
+            address: self.without_alias(&segment.range()).start,
+            data: segment.data.clone(),
+        };
+        Ok(image.segments.iter().map(placed).collect())
+    }
+
+    /// Moves a range that lies in a second view of the flash, such as a CH32 has at address 0, onto
+    /// the flash itself.
+    pub fn without_alias(&self, range: &Range<u64>) -> Range<u64> {
+        let length = |range: &Range<u64>| range.end - range.start;
+        // probe-rs makes aliases up for option bytes, and marks those as not readable.
+        let is_view = |region: &&NvmRegion| region.is_alias && region.is_readable();
+        let holds =
+            |view: &&NvmRegion| view.range.start <= range.start && range.end <= view.range.end;
+        // What an ESP shows in its views is up to its MMU.
+        let view =
+            self.nvm().filter(is_view).find(holds).filter(|_| self.0.default_format.is_none());
+        let Some(view) = view.map(|view| &view.range) else { return range.clone() };
+        let mut flash = self.flash();
+        flash.retain(|flash| length(flash) == length(view));
+        let [flash] = &flash[..] else { return range.clone() };
+        let start = flash.start + (range.start - view.start);
+        start..start + length(range)
     }
 
     pub fn architecture(&self) -> Architecture {
@@ -53,11 +109,39 @@ impl Chip {
         }
     }
 
-    /// Aliases are left out: they would be a way round the protected ranges, and probe-rs also
-    /// lists most option bytes and one-time memory as such.
+    fn nvm(&self) -> impl Iterator<Item = &NvmRegion> {
+        self.0.memory_map.iter().filter_map(MemoryRegion::as_nvm_region)
+    }
+
+    /// One-time memory is left out. So are aliases: they would be a way round the protected ranges,
+    /// and probe-rs also lists most option bytes as such.
     pub fn flash(&self) -> Vec<Range<u64>> {
-        let regions = self.0.memory_map.iter().filter_map(MemoryRegion::as_nvm_region);
-        regions.filter(|region| !region.is_alias).map(|region| region.range.clone()).collect()
+        let regions = self.nvm().filter(|region| !region.is_alias && !self.is_one_time(region));
+        regions.map(|region| region.range.clone()).collect()
+    }
+
+    /// The few words beside the flash that an image may set too.
+    pub fn customer_registers(&self) -> Option<Range<u64>> {
+        let has_them = ["nRF51", "nRF52"].iter().any(|family| self.name().starts_with(family));
+        has_them.then_some(uicr::CUSTOMER)
+    }
+
+    /// The memory that can be written only once, and never erased.
+    pub fn one_time(&self) -> Vec<Range<u64>> {
+        let regions = self.nvm().filter(|region| self.is_one_time(region));
+        regions.map(|region| region.range.clone()).collect()
+    }
+
+    /// probe-rs has no mark for that, but names the region or all of its algorithms so.
+    fn is_one_time(&self, region: &NvmRegion) -> bool {
+        let says_so = |name: &str| name.to_ascii_lowercase().contains("otp");
+        let mut algorithms = (self.0.flash_algorithms.iter())
+            .filter(|algorithm| {
+                algorithm.flash_properties.address_range.intersects_range(&region.range)
+            })
+            .peekable();
+        region.name.as_deref().is_some_and(says_so)
+            || (algorithms.peek().is_some() && algorithms.all(|algorithm| says_so(&algorithm.name)))
     }
 
     pub fn ram(&self) -> Vec<Range<u64>> {
@@ -97,6 +181,25 @@ mod tests {
         assert_eq!(chip.whole_sectors(&(0x0800_0000..0x0800_4000)), 0x0800_0000..0x0800_4000);
         assert_eq!(chip.whole_sectors(&(0x0800_c100..0x0801_0001)), 0x0800_c000..0x0802_0000);
         assert_eq!(chip.whole_sectors(&(0x080f_fff0..0x0810_0000)), 0x080e_0000..0x0810_0000);
+    }
+
+    #[test]
+    fn one_time_memory_is_not_flash() {
+        let chip = Chip::named("STM32F407VG").unwrap();
+        assert_eq!(chip.flash(), std::slice::from_ref(&(0x0800_0000..0x0810_0000)));
+        assert!(chip.one_time().iter().any(|range| range.contains(&0x1fff_7800)));
+    }
+
+    #[test]
+    fn only_a_view_of_the_flash_is_moved_onto_it() {
+        let chip = Chip::named("CH32V003F4P6").unwrap();
+        assert_eq!(chip.without_alias(&(0x40..0x80)), 0x0800_0040..0x0800_0080);
+        // These are the option bytes, a range that runs past the view, and the flash itself.
+        for range in [0x1fff_f800..0x1fff_f810, 0x40..0x10_0000, 0x0800_0000..0x0800_0040] {
+            assert_eq!(chip.without_alias(&range), range);
+        }
+        let mapped = 0x4200_0000..0x4200_0040;
+        assert_eq!(Chip::named("esp32c3").unwrap().without_alias(&mapped), mapped);
     }
 
     #[test]

@@ -1,77 +1,40 @@
 //! A probe's connection to a chip.
 
+use std::sync::Arc;
+
 use probe_rs::architecture::arm::dp::DpAddress;
-use probe_rs::architecture::arm::memory::ArmMemoryInterface;
+use probe_rs::architecture::arm::sequences::{ArmDebugSequence, DefaultArmSequence};
 use probe_rs::architecture::arm::{ApV2Address, ArmDebugInterface, FullyQualifiedApAddress};
 use probe_rs::config::{DebugSequence, Registry};
 use probe_rs::probe::Probe;
-use probe_rs::{Core, CoreStatus, Error, MemoryInterface, Permissions, Session};
+use probe_rs::{CoreStatus, CoreType, Error, Permissions, Session};
 use probe_rs_target::{ApAddress, CoreAccessOptions};
 use rigd_base::Failure;
 use rigd_base::target::CoreState;
 
 use crate::failure::read_protected;
-use crate::{Chip, not_answering};
+use crate::{Chip, Memory, cortex_m, not_answering};
 
-const DHCSR: u64 = 0xe000_edf0;
-const S_HALT: u32 = 1 << 17;
-const S_LOCKUP: u32 = 1 << 19;
-
+/// To drop it undoes what it has switched on in the chip.
 pub enum Link {
-    /// Reaches memory, and leaves the core alone. Starting a session halts it for a moment.
-    Watching(Box<dyn ArmDebugInterface>, FullyQualifiedApAddress),
+    /// Reaches memory, and leaves the core alone. Starting a session halts it for a moment, and
+    /// so does ending one.
+    Watching(Watcher),
     Session(Box<Session>),
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Attach {
-    /// Leaves the core halted at its first instruction.
-    pub under_reset: bool,
-    /// Erases a read-protected chip in order to get in.
-    pub unlock: bool,
+pub struct Watcher {
+    /// This is `None` only once the probe has been taken back.
+    interface: Option<Box<dyn ArmDebugInterface>>,
+    port: FullyQualifiedApAddress,
+    /// The vendor's sequence, if it has kept the chip's clocks running in its sleep.
+    clocks: Option<(Arc<dyn ArmDebugSequence>, CoreType)>,
 }
 
-/// The chip's memory, over either kind of link.
-pub trait Memory {
-    fn read_bytes(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Error>;
-    fn read_words(&mut self, address: u64, words: &mut [u32]) -> Result<(), Error>;
-    fn write_bytes(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error>;
-    fn write_word(&mut self, address: u64, word: u32) -> Result<(), Error>;
-}
-
-macro_rules! memory {
-    ($($type:ty),*) => {$(
-        #[allow(clippy::needless_question_mark, reason = "it converts for one of the types")]
-        impl Memory for $type {
-            fn read_bytes(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
-                Ok(self.read(address, bytes)?)
-            }
-
-            fn read_words(&mut self, address: u64, words: &mut [u32]) -> Result<(), Error> {
-                Ok(self.read_32(address, words)?)
-            }
-
-            fn write_bytes(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
-                self.write(address, bytes)?;
-                Ok(self.flush()?)
-            }
-
-            fn write_word(&mut self, address: u64, word: u32) -> Result<(), Error> {
-                self.write_word_32(address, word)?;
-                Ok(self.flush()?)
-            }
-        }
-    )*};
-}
-
-memory!(Core<'_>, Box<dyn ArmMemoryInterface + '_>);
-
-impl Link {
-    /// Connects without a reset or a halt, which only [`Chip::can_be_watched`] allows.
-    pub fn watch(mut probe: Probe, chip: &Chip) -> Result<Self, Failure> {
-        let (DebugSequence::Arm(sequence), CoreAccessOptions::Arm(options)) =
-            (&chip.0.debug_sequence, &chip.0.default_core().core_access_options)
-        else {
+impl Watcher {
+    /// A vendor's way to connect may reset the chip, as NXP's does, so this takes Arm's plain one.
+    fn connect(mut probe: Probe, chip: &Chip) -> Result<Self, Failure> {
+        let CoreAccessOptions::Arm(options) = &chip.0.default_core().core_access_options else {
             return Err(not_answering(Error::NotImplemented("watching a core that is not Arm")));
         };
         let debug_port = options.targetsel.map_or(DpAddress::Default, DpAddress::Multidrop);
@@ -82,14 +45,72 @@ impl Link {
             }
         };
         probe.attach_to_unspecified().map_err(not_answering)?;
-        let opened = probe.try_into_arm_debug_interface(sequence.clone());
+        let opened = probe.try_into_arm_debug_interface(DefaultArmSequence::create());
         let mut interface = opened.map_err(|(_, error)| not_answering(error))?;
         interface.select_debug_port(debug_port).map_err(not_answering)?;
-        // With no permission to erase, this only switches debug clocks on, or finds the lock.
-        sequence
-            .debug_device_unlock(&mut *interface, &port, &Permissions::new())
-            .map_err(not_answering)?;
-        Self::Watching(interface, port).checked(chip)
+        Ok(Self { interface: Some(interface), port, clocks: None })
+    }
+
+    fn interface(&mut self) -> (&mut dyn ArmDebugInterface, &FullyQualifiedApAddress) {
+        (self.interface.as_deref_mut().expect("it is taken only at the end"), &self.port)
+    }
+
+    /// Runs the vendor's sequence for unlocking, with no permission to erase.
+    fn unlock(&mut self, chip: &Chip) -> Result<(), Failure> {
+        let DebugSequence::Arm(sequence) = &chip.0.debug_sequence else { return Ok(()) };
+        self.clocks = chip.is_stm32().then(|| (Arc::clone(sequence), chip.core_type()));
+        let (interface, port) = self.interface();
+        sequence.debug_device_unlock(interface, port, &Permissions::new()).map_err(not_answering)
+    }
+
+    fn restore_clocks(&mut self) {
+        if let Some((sequence, core)) = self.clocks.take() {
+            let (interface, port) = self.interface();
+            // A chip that does not answer has lost its power, and the setting with it.
+            if let Ok(mut memory) = interface.memory_interface(port) {
+                let _ = sequence.debug_core_stop(&mut *memory, core).and_then(|()| memory.flush());
+            }
+        }
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.restore_clocks();
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Attach {
+    /// Leaves the core halted at its first instruction.
+    pub under_reset: bool,
+    /// Erases a read-protected chip in order to get in.
+    pub unlock: bool,
+}
+
+impl Link {
+    /// Reaches the core's debug registers, and changes nothing in the chip. It needs
+    /// [`Chip::can_be_watched`].
+    pub fn watch(probe: Probe, chip: &Chip) -> Result<Self, Failure> {
+        Watcher::connect(probe, chip).map(Self::Watching)
+    }
+
+    /// As [`Self::watch`], for reading RAM. An STM32 stops the clock of that while it sleeps, so it
+    /// is kept from doing so for as long as the link lasts.
+    pub fn watch_memory(probe: Probe, chip: &Chip) -> Result<Self, Failure> {
+        let mut watcher = Watcher::connect(probe, chip)?;
+        if chip.is_stm32() || chip.tells_its_lock() {
+            watcher.unlock(chip)?;
+        }
+        Self::Watching(watcher).checked(chip)
+    }
+
+    /// Powers the chip's debug port down. Returns the probe, unless a session has it.
+    pub fn into_probe(self) -> Option<Probe> {
+        let Self::Watching(mut watcher) = self else { return None };
+        watcher.restore_clocks();
+        let mut probe = watcher.interface.take()?.close();
+        probe.detach().ok().map(|()| probe)
     }
 
     pub fn attach(probe: Probe, chip: &Chip, how: Attach) -> Result<Self, Failure> {
@@ -107,9 +128,9 @@ impl Link {
     /// Other chips refuse reads of flash that is merely blank.
     fn checked(mut self, chip: &Chip) -> Result<Self, Failure> {
         self.core_state()?;
-        if chip.name().starts_with("STM32")
+        if chip.is_stm32()
             && let Some(flash) = chip.flash().iter().find(|flash| flash.start == 0x0800_0000)
-            && self.with_memory(|memory| memory.read_words(flash.start, &mut [0])).is_err()
+            && self.with_memory(|memory| memory.read_word(flash.start)).is_err()
         {
             self.core_state()?;
             return Err(read_protected());
@@ -129,7 +150,10 @@ impl Link {
         work: impl FnOnce(&mut dyn Memory) -> Result<T, Error>,
     ) -> Result<T, Error> {
         match self {
-            Self::Watching(interface, port) => work(&mut interface.memory_interface(port)?),
+            Self::Watching(watcher) => {
+                let (interface, port) = watcher.interface();
+                work(&mut interface.memory_interface(port)?)
+            }
             Self::Session(session) => work(&mut session.core(0)?),
         }
     }
@@ -137,14 +161,12 @@ impl Link {
     /// Asking for the core's state also tests whether the link still works.
     pub fn core_state(&mut self) -> Result<CoreState, Failure> {
         let state = match self {
-            Self::Watching(..) => self.with_memory(|memory| {
-                let mut status = [0];
-                memory.read_words(DHCSR, &mut status)?;
-                Ok(match status[0] {
-                    status if status & S_HALT != 0 => CoreState::Halted,
-                    status if status & S_LOCKUP != 0 => CoreState::LockedUp,
-                    _ => CoreState::Running,
-                })
+            Self::Watching(..) => self.with_memory(cortex_m::status).map(|status| {
+                match (status.is_halted, status.is_locked_up) {
+                    (true, _) => CoreState::Halted,
+                    (false, true) => CoreState::LockedUp,
+                    (false, false) => CoreState::Running,
+                }
             }),
             Self::Session(session) => {
                 session.core(0).and_then(|mut core| core.status()).map(|status| match status {

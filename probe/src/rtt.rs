@@ -22,6 +22,9 @@ const BLOCK_IF_FULL: u32 = 2;
 /// whenever one of this length, or of half the ring, would not have fitted.
 const LONGEST_MESSAGE: u32 = 256;
 const SEARCH_STEP: u64 = 4096;
+/// The core waits while RAM is searched at a reset, and some chips have many megabytes. The search
+/// for the new run's block gets past these steps only long after the firmware has cleared its RAM.
+const STEPS_AT_RESET: usize = 64;
 
 pub struct ControlBlock {
     /// The rings from the firmware, by channel. `None` is one that it has not set up.
@@ -158,6 +161,11 @@ pub fn search(memory: &mut dyn Memory, range: &Range<u64>) -> Option<u64> {
     Some(range.start + word as u64 * 4)
 }
 
+/// The control blocks that a run may have left, for a chip on which none has been found.
+pub fn left_behind(memory: &mut dyn Memory, steps: &[Range<u64>]) -> Vec<u64> {
+    steps.iter().take(STEPS_AT_RESET).filter_map(|step| search(memory, step)).collect()
+}
+
 /// The address of an ELF's control block.
 pub fn address_in(elf: &[u8]) -> Option<u64> {
     probe_rs::rtt::find_rtt_control_block_in_raw_file(elf).ok().flatten()
@@ -226,6 +234,15 @@ mod tests {
     fn a_ring_whose_offsets_are_damaged_is_not_used() {
         assert!(ram(8, 0, 0).1.is_none());
         assert!(ram(0, u32::MAX, 0).1.is_none());
+    }
+
+    #[test]
+    fn a_reset_searches_only_the_start_of_a_large_ram() {
+        let mut ram = vec![0; 1 << 20];
+        ram.write_bytes(0x100, ID).unwrap();
+        ram.write_bytes(0x8_0100, ID).unwrap();
+        let steps = search_steps(std::slice::from_ref(&(0..1 << 20)));
+        assert_eq!(left_behind(&mut ram, &steps), [0x100]);
     }
 
     #[test]

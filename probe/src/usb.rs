@@ -6,32 +6,51 @@ use rigd_base::target::Protocol;
 use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure};
 
-use crate::describe;
+use crate::{describe, espressif};
+
+const FTDI: u16 = 0x0403;
+const CH347: [(u16, u16); 3] = [(0x1a86, 0x55dd), (0x1a86, 0x55de), (0x1a86, 0x55e8)];
 
 fn unavailable(summary: &str, remedy: &str) -> Failure {
     Failure::new(ErrorType::ProbeUnavailable, printable(summary), printable(remedy))
 }
 
-/// The probe with this serial number, or with none the only probe that there is.
+/// probe-rs lists every such chip, although most are a board's console. To open one takes its
+/// serial port away, and clocks JTAG onto its pins.
+fn may_be_serial_adapter(probe: &DebugProbeInfo) -> bool {
+    probe.vendor_id == FTDI || CH347.contains(&(probe.vendor_id, probe.product_id))
+}
+
+/// A probe that has no serial number goes by its USB id.
+fn serial_of(probe: &DebugProbeInfo) -> String {
+    let serial = probe.serial_number.clone().filter(|serial| !serial.is_empty());
+    serial.unwrap_or_else(|| format!("{:04x}:{:04x}", probe.vendor_id, probe.product_id))
+}
+
+/// The probe with this serial number, or with none the only device that is surely a probe.
 pub fn find(serial: Option<&str>) -> Result<DebugProbeInfo, Failure> {
+    espressif::register();
     choose(Lister::new().list_all(), serial)
 }
 
 fn choose(mut all: Vec<DebugProbeInfo>, serial: Option<&str>) -> Result<DebugProbeInfo, Failure> {
-    let serial_of = |probe: &DebugProbeInfo| probe.serial_number.clone().unwrap_or_default();
     // A probe with several interfaces is listed once for each.
     all.dedup_by(|a, b| a.serial_number.is_some() && a.serial_number == b.serial_number);
     let names = all.iter().map(|probe| format!("{} {:?}", probe.identifier, serial_of(probe)));
     let names = names.collect::<Vec<_>>().join(", ");
     // A J-Link's label lacks the zeros with which USB pads its number.
     let plain = |serial: &str| serial.trim().trim_start_matches('0').to_ascii_lowercase();
-    all.retain(|probe| serial.is_none_or(|serial| plain(serial) == plain(&serial_of(probe))));
+    all.retain(|probe| match serial {
+        Some(serial) => plain(serial) == plain(&serial_of(probe)),
+        None => !may_be_serial_adapter(probe),
+    });
     let summary = match (all.len(), serial) {
         (1, _) => return Ok(all.remove(0)),
         (0, Some(serial)) => {
             format!("no debug probe with the serial number {serial:?} is plugged in")
         }
-        (0, None) => "no debug probe is plugged in".to_owned(),
+        (0, None) if names.is_empty() => "no debug probe is plugged in".to_owned(),
+        (0, None) => "no debug probe is plugged in, only what may be a serial adapter".to_owned(),
         (count, _) => format!("{count} debug probes are plugged in, and any could be meant"),
     };
     let remedy = match names.is_empty() {
@@ -91,6 +110,20 @@ mod tests {
         assert_eq!(chosen.serial_number.unwrap(), "000AB2");
         let absent = choose(plugged_in(&["000111"]), Some("222")).unwrap_err();
         assert!(absent.likely_causes[0].contains("000111"), "{absent:?}");
+    }
+
+    #[test]
+    fn what_may_be_a_console_is_used_only_if_it_is_named() {
+        let ftdi = |serial: Option<&str>| {
+            let serial = serial.map(str::to_owned);
+            DebugProbeInfo::new("Dual RS232", FTDI, 0x6010, serial, &JLinkFactory, None, false)
+        };
+        let both = [plugged_in(&["1"]), vec![ftdi(Some("FT1"))]].concat();
+        assert_eq!(choose(both.clone(), None).unwrap().identifier, "J-Link");
+        assert_eq!(choose(both, Some("FT1")).unwrap().identifier, "Dual RS232");
+        let alone = choose(vec![ftdi(None)], None).unwrap_err();
+        assert!(alone.likely_causes[0].contains("0403:6010"), "{alone:?}");
+        assert!(choose(vec![ftdi(None)], Some("0403:6010")).is_ok());
     }
 
     #[test]

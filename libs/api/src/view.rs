@@ -4,6 +4,7 @@ use std::fmt;
 
 use rigd_frames::{
     Body, CanFrame, ChannelValue, Event, FrameFormat, Gap, GapCause, Name, Origin, Outcome, Seq,
+    TargetEventKind,
 };
 use rigd_signals::Database;
 use schemars::JsonSchema;
@@ -270,6 +271,18 @@ pub struct ChannelView {
     pub seq: Seq,
 }
 
+/// A crash or a reset that a target's probe has noticed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TargetView {
+    /// When it was noticed, in seconds since the Unix epoch.
+    pub timestamp: f64,
+    /// The target.
+    pub resource: Name,
+    pub event: TargetEventKind,
+    pub summary: String,
+    pub seq: Seq,
+}
+
 /// A step of the bench's wall clock. Timestamps after it jump by as much.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ClockView {
@@ -289,6 +302,7 @@ pub enum EventKind {
     Gap,
     Clock,
     Channel,
+    Target,
 }
 
 impl EventKind {
@@ -300,6 +314,7 @@ impl EventKind {
             Body::Gap(_) => Self::Gap,
             Body::ClockStep { .. } => Self::Clock,
             Body::Channel(_) => Self::Channel,
+            Body::Target(_) => Self::Target,
         }
     }
 }
@@ -314,6 +329,7 @@ pub enum EventView {
     Gap(GapView),
     Clock(ClockView),
     Channel(ChannelView),
+    Target(TargetView),
 }
 
 impl From<&Event> for EventView {
@@ -335,6 +351,13 @@ impl From<&Event> for EventView {
                 value: change.value,
                 unit: change.unit.clone(),
                 origin: change.origin,
+                seq,
+            }),
+            Body::Target(noticed) => Self::Target(TargetView {
+                timestamp,
+                resource: event.resource.clone(),
+                event: noticed.kind,
+                summary: noticed.summary.clone(),
                 seq,
             }),
             Body::Action(action) => {

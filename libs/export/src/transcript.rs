@@ -38,7 +38,7 @@ impl Transcript {
             if self.output.is_full() {
                 return;
             }
-            if matches!(event.body, Body::Gap(_) | Body::ClockStep { .. }) {
+            if matches!(event.body, Body::Gap(_) | Body::ClockStep { .. } | Body::Target(_)) {
                 self.encoder.notice(event, &mut self.output);
             }
             match &event.body {
@@ -54,6 +54,7 @@ impl Transcript {
                     event.wall_offset.step_seconds_from(*before)
                 )),
                 Body::Channel(change) => self.encoder.channel(event, change, &mut self.output),
+                Body::Target(noticed) => self.output.warnings.push(noticed.summary.clone()),
                 Body::Can { .. } | Body::Action(_) => {}
             }
         }

@@ -15,6 +15,11 @@ impl Segment {
     pub fn range(&self) -> Range<u64> {
         self.address..self.address.saturating_add(self.data.len() as u64)
     }
+
+    /// Puts `segments` in order of address, and joins those that touch.
+    pub fn joined(segments: Vec<Self>) -> Result<Vec<Self>, Problem> {
+        Pieces(segments).joined()
+    }
 }
 
 /// Data in the order of the file.

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CanFrame, ChannelChange, MonoTime, Name, Origin, WallOffset, WallTime};
+use crate::{CanFrame, ChannelChange, MonoTime, Name, Origin, TargetEvent, WallOffset, WallTime};
 
 /// A position on the timeline. Numbers rise with arrival and are never used twice.
 ///
@@ -88,6 +88,7 @@ pub enum Body {
     Gap(Gap),
     Action(Box<Action>),
     Channel(Box<ChannelChange>),
+    Target(Box<TargetEvent>),
     /// The wall clock was stepped, from this offset to the event's own.
     ClockStep {
         before: WallOffset,

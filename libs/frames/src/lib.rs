@@ -9,6 +9,7 @@ mod parsed;
 mod pdu;
 mod schema;
 pub mod stored;
+mod target;
 mod time;
 pub mod wire;
 
@@ -19,4 +20,5 @@ pub use name::{Name, NameError};
 pub use origin::Origin;
 pub use parsed::deserialize_parsed;
 pub use pdu::Pdu;
+pub use target::{TargetEvent, TargetEventKind};
 pub use time::{MonoTime, WallOffset, WallTime};

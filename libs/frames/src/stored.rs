@@ -38,11 +38,12 @@ pub enum Schema {
     Action,
     Clock,
     Channel,
+    Target,
 }
 
 impl Schema {
-    pub const ALL: [Self; 6] =
-        [Self::Can, Self::Uart, Self::Gap, Self::Action, Self::Clock, Self::Channel];
+    pub const ALL: [Self; 7] =
+        [Self::Can, Self::Uart, Self::Gap, Self::Action, Self::Clock, Self::Channel, Self::Target];
 
     const fn of(body: &Body) -> Self {
         match body {
@@ -52,6 +53,7 @@ impl Schema {
             Body::Action(_) => Self::Action,
             Body::ClockStep { .. } => Self::Clock,
             Body::Channel(_) => Self::Channel,
+            Body::Target(_) => Self::Target,
         }
     }
 
@@ -63,6 +65,7 @@ impl Schema {
             Self::Action => "rigd.action.v1",
             Self::Clock => "rigd.clock.v1",
             Self::Channel => "rigd.channel.v1",
+            Self::Target => "rigd.target.v1",
         }
     }
 

@@ -34,6 +34,11 @@ fn body() -> impl Strategy<Value = Body> {
             let value = number.map_or(rigd_frames::ChannelValue::Switch(on), rigd_frames::ChannelValue::Number);
             Body::Channel(Box::new(rigd_frames::ChannelChange { value, unit, origin: Origin::Rig }))
         }),
+        1 => (any::<bool>(), any::<String>()).prop_map(|(is_crash, summary)| {
+            use rigd_frames::TargetEventKind::{Crash, Reset};
+            let kind = if is_crash { Crash } else { Reset };
+            Body::Target(Box::new(rigd_frames::TargetEvent { kind, summary }))
+        }),
         1 => any::<i64>().prop_map(|micros| Body::ClockStep { before: WallOffset::from_micros(micros) }),
     ]
 }

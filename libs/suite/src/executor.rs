@@ -37,6 +37,14 @@ pub struct PythonOutcome {
     pub steps: Vec<StepResult>,
 }
 
+/// A crash that the test has not expected.
+#[derive(Clone, Debug)]
+pub struct Crashed {
+    pub summary: String,
+    /// Whether it happened before the test, and the core has stayed in it.
+    pub is_inherited: bool,
+}
+
 /// The runner calls `begin_attempt` and `end_attempt` in pairs, whatever happens between them.
 #[async_trait]
 pub trait Executor<'plan>: Send {
@@ -56,6 +64,19 @@ pub trait Executor<'plan>: Send {
     async fn sleep(&mut self, duration: Duration, limit: Limit) -> Result<(), Stop>;
 
     async fn python(&mut self, call: &PythonCall, limit: Limit) -> Result<PythonOutcome, Stop>;
+
+    /// From now until the attempt ends, the crashes of targets count against it. A simulated bench
+    /// has no targets.
+    async fn watch_targets(&mut self) {}
+
+    async fn crashes(&mut self) -> Vec<Crashed> {
+        Vec::new()
+    }
+
+    /// Lets every core run without its breakpoints. Returns what went wrong.
+    async fn end_debugging(&mut self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Ends the slice. `steps` are those of the attempt, which say what signals to trace.
     async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence;

@@ -1,6 +1,7 @@
 //! Runs a plan on a bench: the order of tests, what is skipped, repeats and retries.
 
 mod attempt;
+mod crashes;
 mod steps;
 
 use std::collections::HashMap;
@@ -8,6 +9,7 @@ use std::collections::HashMap;
 use rigd_api::runs::{Attempt, Excuse, Status, TestResult};
 use rigd_frames::WallTime;
 
+pub use self::crashes::fail_at_crashes;
 pub use self::steps::step_result;
 use crate::executor::{Executor, Stop};
 use crate::plan::{Plan, Suite, Test};

@@ -60,6 +60,7 @@ impl Size {
                 }
                 Body::Action(action) => action.arguments.len() as u64 + 512,
                 Body::Channel(_) => 96,
+                Body::Target(noticed) => noticed.summary.len() as u64 + 64,
             };
         }
         size

@@ -19,7 +19,7 @@ pub(crate) fn owner(event: &Event) -> Option<&Name> {
     let is_traffic = match &event.body {
         Body::Can { .. } | Body::Uart { .. } | Body::Channel(_) => true,
         Body::Gap(gap) => gap.to.is_some() && !gap.cause.is_outage() && !event.resource.is_rig(),
-        Body::Action(_) | Body::ClockStep { .. } => false,
+        Body::Action(_) | Body::ClockStep { .. } | Body::Target(_) => false,
     };
     is_traffic.then_some(&event.resource)
 }

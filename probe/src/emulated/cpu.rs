@@ -16,6 +16,7 @@ const XPSR_THUMB: u32 = 1 << 24;
 const NOT_CODE: u32 = 0xffff_fff0;
 const RAM: u32 = 0x2000_0000;
 const WFI: [u8; 2] = [0x30, 0xbf];
+const STR_R1_AT_R0: [u8; 2] = [0x01, 0x60];
 /// In hex, this much fits one of QEMU's packets.
 const BLOCK_BYTES: usize = 1024;
 /// How long a step of a sleeping core waits for an interrupt to wake it.
@@ -59,15 +60,33 @@ impl Cpu {
             return Ok(None);
         }
         let mrs_r0 = [0xef, 0xf3, number, 0x80];
-        let (scratch, r0, pc) = (self.read(RAM, 4)?, self.register(0)?, self.register(PC)?);
-        self.write(RAM, &mrs_r0)?;
-        self.set_register(PC, RAM)?;
+        self.execute(&mrs_r0, [0, 0]).map(Some)
+    }
+
+    /// The gdbstub drops what is written to a peripheral, so the core is made to store it.
+    pub fn store_word(&mut self, address: u32, word: u32) -> Result<()> {
+        // Where nothing can be read, the store would be a fault.
+        self.read(address, 4)?;
+        if self.may_sleep()? || self.register(XPSR)? & XPSR_THUMB == 0 {
+            return Err(EmulatorError::Refused);
+        }
+        self.execute(&STR_R1_AT_R0, [address, word]).map(drop)
+    }
+
+    /// Runs one instruction on these values of r0 and r1, and returns its r0. It leaves no trace.
+    fn execute(&mut self, instruction: &[u8], [r0, r1]: [u32; 2]) -> Result<u32> {
+        let scratch = self.read(RAM, instruction.len())?;
+        let saved = [(0, self.register(0)?), (1, self.register(1)?), (PC, self.register(PC)?)];
+        self.write(RAM, instruction)?;
+        self.set_registers([(0, r0), (1, r1), (PC, RAM)])?;
         self.remote.ask("s")?;
-        let value = self.register(0)?;
+        let result = self.register(0)?;
         self.write(RAM, &scratch)?;
-        self.set_register(0, r0)?;
-        self.set_register(PC, pc)?;
-        Ok(Some(value))
+        self.set_registers(saved).map(|()| result)
+    }
+
+    fn set_registers(&mut self, values: [(u32, u32); 3]) -> Result<()> {
+        values.into_iter().try_for_each(|(number, value)| self.set_register(number, value))
     }
 
     pub fn read(&mut self, address: u32, count: usize) -> Result<Vec<u8>> {

@@ -33,7 +33,9 @@ const POWER_REQUESTS: u32 = 0x5000_0000;
 const CTRL_WRITABLE: u32 = POWER_REQUESTS | 0xf01;
 const CSW_SIZE: u32 = 0x07;
 const CSW_WORDS: u32 = 0x02;
-const CSW_INCREMENT: u32 = 0x30;
+const CSW_INCREMENT: u32 = 0x10;
+/// A Cortex-M0 has no packed transfers, which a debugger finds out by reading this back.
+const CSW_PACKED: u32 = 0x20;
 const CSW_DEVICE_ENABLED: u32 = 0x40;
 /// The address counts up within a block of this size, and wraps.
 const INCREMENT_BLOCK: u32 = 1024;
@@ -132,7 +134,7 @@ impl RawDapAccess for DebugPort {
             (false, DP_CTRL_STAT) => self.control = value & CTRL_WRITABLE,
             (false, DP_SELECT) => self.select = value,
             (true, _) if !self.selects_memory() => {}
-            (true, AP_CSW) => self.access = value | CSW_DEVICE_ENABLED,
+            (true, AP_CSW) => self.access = value & !CSW_PACKED | CSW_DEVICE_ENABLED,
             (true, AP_TAR) => self.address = value,
             (true, AP_DRW) => {
                 let address = self.advance(self.size());

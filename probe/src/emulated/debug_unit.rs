@@ -5,13 +5,17 @@ use std::ops::Range;
 
 use super::cpu::{Cpu, PC, SP, XPSR};
 use super::gdb::{EmulatorError, Result};
+use crate::cortex_m::EXCEPTION_NUMBER;
 
 pub const PERIPHERALS: u32 = 0x4000_0000;
+const UICR: Range<u32> = 0x1000_1000..0x1000_1100;
 const SYSTEM: u32 = 0xe000_0000;
+const RESET_VECTOR: u32 = 0x04;
 const HARD_FAULT_VECTOR: u32 = 0x0c;
 
 const BP_CTRL: u32 = 0xe000_2000;
 const BP_COMPARATORS: Range<u32> = 0xe000_2008..0xe000_2018;
+const ICSR: u32 = 0xe000_ed04;
 const AIRCR: u32 = 0xe000_ed0c;
 const DFSR: u32 = 0xe000_ed30;
 const DHCSR: u32 = 0xe000_edf0;
@@ -48,6 +52,10 @@ pub struct DebugUnit {
     locked_up: bool,
     held_in_reset: bool,
     was_reset: bool,
+    /// The first instruction. QEMU does not tell of a reset by the firmware, but stops here.
+    entry: u32,
+    /// Whether the core has not run since a reset that is known already.
+    is_starting: bool,
     control: u32,
     halt_causes: u32,
     vector_catch: u32,
@@ -66,6 +74,8 @@ impl DebugUnit {
             locked_up,
             held_in_reset: false,
             was_reset: false,
+            entry: 0,
+            is_starting: true,
             control: 0,
             halt_causes: 0,
             vector_catch: 0,
@@ -74,6 +84,7 @@ impl DebugUnit {
             comparators: [0; 4],
             algorithm_header: None,
         };
+        unit.entry = unit.vector(RESET_VECTOR)?;
         unit.resume()?;
         Ok(unit)
     }
@@ -83,9 +94,15 @@ impl DebugUnit {
     }
 
     pub fn write_block(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
-        if address >= PERIPHERALS {
-            // The gdbstub would answer OK, and drop the write.
-            return Err(EmulatorError::Refused);
+        if address >= PERIPHERALS || UICR.contains(&address) {
+            let ((words, []), 0) = (bytes.as_chunks(), address % 4) else {
+                return Err(EmulatorError::Refused);
+            };
+            return self.paused(|unit| {
+                (address..).step_by(4).zip(words).try_for_each(|(address, &word)| {
+                    unit.cpu.store_word(address, u32::from_le_bytes(word))
+                })
+            });
         }
         let written = address..address + bytes.len() as u32;
         self.paused(|unit| {
@@ -101,6 +118,7 @@ impl DebugUnit {
     pub fn load(&mut self, address: u32, size: usize) -> Result<u32> {
         Ok(match address {
             DHCSR => self.status()?,
+            ICSR => self.paused(|unit| unit.cpu.register(XPSR))? & EXCEPTION_NUMBER,
             DCRDR => self.register_data,
             DEMCR => self.vector_catch,
             DFSR => self.halt_causes,
@@ -147,7 +165,11 @@ impl DebugUnit {
     }
 
     pub fn notice_stop(&mut self) -> Result<()> {
-        if self.cpu.has_trapped()? { self.note_trap() } else { Ok(()) }
+        if self.cpu.has_trapped()? {
+            self.note_trap()?;
+            self.resume()?;
+        }
+        Ok(())
     }
 
     fn comparator(&mut self, address: u32) -> &mut u32 {
@@ -221,6 +243,7 @@ impl DebugUnit {
         self.cpu.reset()?;
         (self.was_reset, self.halted, self.locked_up) = (true, false, false);
         self.algorithm_header = None;
+        (self.entry, self.is_starting) = (self.vector(RESET_VECTOR)?, true);
         // Attaching under reset sets the catch before it enables debugging.
         if self.vector_catch & VC_CORERESET != 0 {
             self.control |= C_DEBUGEN;
@@ -234,17 +257,23 @@ impl DebugUnit {
         self.halt_causes |= cause;
     }
 
+    fn vector(&mut self, address: u32) -> Result<u32> {
+        let vector = self.cpu.read(address, 4)?;
+        Ok(vector.first_chunk().map_or(0, |&vector| u32::from_le_bytes(vector) & !1))
+    }
+
     fn caught_fault_handler(&mut self) -> Result<Option<u32>> {
-        if self.vector_catch & VC_HARDERR == 0 {
-            return Ok(None);
-        }
-        let vector = self.cpu.read(HARD_FAULT_VECTOR, 4)?;
-        Ok(vector.first_chunk().map(|&vector| u32::from_le_bytes(vector) & !1))
+        let is_caught = self.vector_catch & VC_HARDERR != 0;
+        is_caught.then(|| self.vector(HARD_FAULT_VECTOR)).transpose()
     }
 
     fn note_trap(&mut self) -> Result<()> {
-        let caught = self.caught_fault_handler()? == Some(self.cpu.register(PC)?);
-        self.halt(if caught { VCATCH } else { BKPT });
+        let pc = self.cpu.register(PC)?;
+        // A stop at the entry is the emulator's own, and the debugger knows nothing of it.
+        if pc != self.entry || self.breakpoints()?.contains(&pc) {
+            let caught = self.caught_fault_handler()? == Some(pc);
+            self.halt(if caught { VCATCH } else { BKPT });
+        }
         Ok(())
     }
 
@@ -271,7 +300,13 @@ impl DebugUnit {
         if self.locked_up {
             return Ok(());
         }
-        let breakpoints = self.breakpoints()?;
+        let mut breakpoints = self.breakpoints()?;
+        let is_starting = std::mem::take(&mut self.is_starting);
+        if self.cpu.register(PC)? == self.entry && !breakpoints.contains(&self.entry) {
+            self.was_reset |= !is_starting && self.cpu.register(XPSR)? & EXCEPTION_NUMBER == 0;
+            self.cpu.step()?;
+        }
+        breakpoints.insert(self.entry);
         self.cpu.run(breakpoints)
     }
 

@@ -88,7 +88,7 @@ class Rig(Tools):
             raise error_of(result)
         if tool in DRIVING and "cursor" in result:
             self._anchor(result["cursor"])
-        if tool == "debug_start":
+        if tool in ("debug_start", "debug_halt"):
             self._debugged.add(given.get("target"))
         return result
 

@@ -2,6 +2,7 @@
 //! nothing reads the ELF's debug information: that is the [`inspector`]'s.
 
 pub mod cortex_m;
+pub mod explain;
 mod halt;
 pub mod inspector;
 
@@ -14,6 +15,7 @@ use rigd_api::ops::{CodePlace, SessionView, StopReason};
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::Image;
 use rigd_frames::Name;
+use rigd_probe::cortex_m::catch_faults;
 use rigd_probe::not_answering;
 use rigd_probe::probe_rs::{Core, CoreStatus, Error, HaltReason, MemoryInterface};
 
@@ -158,7 +160,8 @@ impl Debugger<'_> {
         let core = &mut self.core;
         let mut run = || {
             // A loss of power clears these.
-            cortex_m::catch_faults(core, true)?;
+            let core_type = core.core_type();
+            catch_faults(core, core_type, true)?;
             addresses.iter().try_for_each(|&address| core.set_hw_breakpoint(address))?;
             if !core.core_type().is_cortex_m() {
                 return core.run().map(|()| true);

@@ -24,9 +24,9 @@ type OpenDriver<Config, Driver> = fn(&Config, DriverContext) -> (Box<Driver>, Bo
 impl Hardware {
     /// Opens what the file of `setup` names and `setup` does not have yet.
     pub async fn open(&self, mut setup: Setup) -> Opened {
-        let (file, clock) = (&setup.file, &self.timeline.clock);
+        let (file, notes) = (&setup.file, &self.timeline.notes);
         let new_targets = file.target.keys().filter(|name| !setup.targets.contains_key(*name));
-        let start = |name| Target::start(name, file, &self.targets_folder, &self.artifacts, clock);
+        let start = |name| Target::start(name, file, &self.targets_folder, &self.artifacts, notes);
         for target in join_all(Vec::from_iter(new_targets.map(start))).await {
             setup.targets.insert(target.facts.name.clone(), Arc::new(target));
         }

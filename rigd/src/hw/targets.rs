@@ -2,12 +2,16 @@
 
 mod board;
 mod carried;
+mod crashes;
 pub mod defmt;
 mod emulator;
 mod flasher;
 mod flashing;
+mod in_test;
 mod layout;
+mod looking;
 mod rtt;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -19,18 +23,24 @@ use parking_lot::Mutex;
 use rigd_api::ops::Problem;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
-use rigd_rigfile::{RigFile, TargetConfig, UartConfig};
-use rt_core::Clock;
-use tokio::sync::oneshot;
+use rigd_probe::Chip;
+use rigd_rigfile::{RigFile, TargetConfig, TargetDriver, UartConfig};
+use rigd_timeline::Notes;
+use tokio::sync::{RwLock, RwLockReadGuard, oneshot};
 
 pub use self::board::Board;
 pub use self::carried::Carried;
+use self::crashes::Crashes;
+pub use self::in_test::{TargetsInTest, unexpected_crashes};
 pub use self::layout::Layout;
 use crate::hw::artifacts::Artifacts;
 use crate::hw::drivers::TargetLine;
 
 /// How long a probe that hangs may hold up the start of the rig.
 const FIRST_REST_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// How long a look that is under way may hold up a measurement.
+const LOOK_TIMEOUT: Duration = Duration::from_millis(250);
 
 type Job = Box<dyn FnOnce(&mut Board) + Send>;
 
@@ -42,7 +52,42 @@ pub struct Facts {
     pub layout: Result<Layout, Failure>,
     pub carried: Carried,
     pub ports: BTreeMap<Name, (UartConfig, TargetLine)>,
-    pub problem: Mutex<Option<Problem>>,
+    /// What keeps the probe from the chip.
+    problem: Mutex<Option<Problem>>,
+    pub crashes: Crashes,
+    /// A measurement shares this, and a look that nobody has asked for needs it alone.
+    quiet: RwLock<()>,
+}
+
+impl Facts {
+    pub fn problem(&self) -> Option<Problem> {
+        self.problem.lock().clone().or_else(|| self.crashes.problem())
+    }
+
+    /// The chip, if rigd's own probe leads to it.
+    fn chip(&self) -> Result<&Chip, Failure> {
+        let layout = self.layout.as_ref().map_err(Clone::clone)?;
+        let has_probe = self.config.driver != TargetDriver::Command;
+        layout.chip.as_ref().filter(|_| has_probe).ok_or_else(|| {
+            Failure::new(
+                ErrorType::NotSupported,
+                format!("{} has a flasher's commands, and no probe of rigd's own", self.name),
+                "this needs `driver = \"probe-rs\"` in the rig file",
+            )
+        })
+    }
+
+    /// Fails if a crash of this target would go unnoticed.
+    pub fn check_watched(&self) -> Result<(), Failure> {
+        if self.chip()?.can_be_watched() && self.config.watch != Some(false) {
+            return Ok(());
+        }
+        Err(Failure::new(
+            ErrorType::NotSupported,
+            format!("rigd does not notice the crashes of {}", self.name),
+            "that needs a Cortex-M, and no `watch = false` in the rig file",
+        ))
+    }
 }
 
 pub struct Target {
@@ -60,21 +105,23 @@ impl Target {
         file: &RigFile,
         folder: &Path,
         artifacts: &Arc<Artifacts>,
-        clock: &Clock,
+        notes: &Notes,
     ) -> Self {
         let config = file.target[name].clone();
         let (folder, artifacts) = (folder.to_owned(), Arc::clone(artifacts));
         let line = |(name, port): (&Name, &UartConfig)| {
-            (name.clone(), (port.clone(), TargetLine::new(clock.clone())))
+            (name.clone(), (port.clone(), TargetLine::new(notes.clock.clone())))
         };
         let (name, ports) = (name.clone(), file.ports_of(name).map(line).collect());
+        let (crashes, quiet) = (Crashes::start(name.clone(), notes.clone()), RwLock::default());
         let (jobs, queue) = crossbeam_channel::unbounded();
         let (sender, receiver) = oneshot::channel();
         let runtime = tokio::runtime::Handle::current();
         let work = move || {
             let carried = Carried::load(&folder, &name, &config, &artifacts);
             let (layout, problem) = (Layout::of(&config), Mutex::default());
-            let facts = Arc::new(Facts { name, config, layout, carried, ports, problem });
+            let facts =
+                Arc::new(Facts { name, config, layout, carried, ports, problem, crashes, quiet });
             let _ = sender.send(Arc::clone(&facts));
             // The programs that this thread starts are watched by the daemon's runtime.
             let _entered = runtime.enter();
@@ -132,6 +179,23 @@ impl Target {
     /// As [`Self::run`], for a job whose end nobody waits for.
     pub fn post(&self, job: impl FnOnce(&mut Board) + Send + 'static) {
         let _ = self.jobs.send(Some(Box::new(job)));
+    }
+
+    /// Returns once a crash or a reset that has happened by now is on the timeline.
+    pub async fn look(&self) -> Result<(), Failure> {
+        let looked = self.run(|board| Ok(board.look())).await;
+        self.facts.crashes.flush().await;
+        looked?
+    }
+
+    /// The probe leaves the chip alone until the guard is dropped, unless a call needs it.
+    pub async fn hold_looks(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        tokio::time::timeout(LOOK_TIMEOUT, self.facts.quiet.read()).await.ok()
+    }
+
+    /// Has the next look come soon, however long the chip has been asleep or off.
+    pub fn expect_waking(&self) {
+        self.post(|board| board.watch.expect_waking());
     }
 
     /// Waits for a flash in progress, ends a debug session, and lets a halted core run.

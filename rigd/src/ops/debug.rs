@@ -1,6 +1,7 @@
 //! Debug sessions, and running and stopping the core.
 
 mod breakpoints;
+mod crash;
 mod report;
 mod symbols;
 
@@ -136,11 +137,7 @@ impl Drive for DebugStart {
 
 impl Drive for DebugStop {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
-        let end = |board: &mut Board| match board.debug {
-            Some(_) => board.rest().map(|()| true),
-            None => Ok(false),
-        };
-        let ended = call.setup.target(permit.resource)?.run(end).await?;
+        let ended = call.setup.target(permit.resource)?.run(Board::end_debugging).await?;
         let mut state = report::state(permit.resource, None, permit.cursor).await;
         if ended {
             state.summary = format!("the debug session has ended, and {} runs", permit.resource);
@@ -186,6 +183,11 @@ impl Drive for DebugContinue {
 
 impl Drive for DebugHalt {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
+        // A test's `on_failure` cannot know whether there is a session, and its end ends this one.
+        let target = call.setup.target(permit.resource)?;
+        if target.facts.crashes.is_in_test() && session_of(target).await?.is_none() {
+            return DebugStart::default().drive(call, permit).await;
+        }
         let handle = Handle::permitted(call.setup, permit).await?;
         permit.still_holds()?;
         let ((), session) = handle.run(|debugger| debugger.halt()).await?;

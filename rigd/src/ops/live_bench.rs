@@ -165,6 +165,9 @@ impl Bench for LiveBench<'_> {
     }
 
     async fn read_channel(&self, name: &Name) -> Result<Readback, Failure> {
+        // A probe's look at a chip would show in the current that it draws.
+        let targets = self.setup.targets.values().map(|target| target.hold_looks());
+        let _quiet = futures::future::join_all(Vec::from_iter(targets)).await;
         self.device_of(name)?.read(name.clone(), self.lease_role() == LeaseRole::Onlooker).await
     }
 
@@ -174,7 +177,10 @@ impl Bench for LiveBench<'_> {
         value: ChannelValue,
     ) -> Result<Readback, Failure> {
         self.check_write()?;
-        self.device_of(&call.channel)?.set(call.channel.clone(), (value, call.unit.clone())).await
+        let value = (value, call.unit.clone());
+        let readback = self.device_of(&call.channel)?.set(call.channel.clone(), value).await;
+        self.setup.targets.values().for_each(|target| target.expect_waking());
+        readback
     }
 
     fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {

@@ -53,7 +53,7 @@ pub fn statuses(setup: &Setup) -> Vec<TargetStatus> {
             .collect(),
         console: setup.file.console_of(&facts.name).cloned(),
         firmware: facts.carried.firmware(),
-        problem: facts.problem.lock().clone(),
+        problem: facts.problem(),
     };
     setup.targets.values().map(|target| status(&target.facts)).collect()
 }
@@ -152,9 +152,10 @@ impl Drive for FlashFirmware {
         }
         let console = Console::of(call, name, port.as_ref(), until.as_deref(), *wait).await?;
         let artifact = control.hw.artifacts.get(*artifact).await?;
-        let image = Arc::new(artifact.image(address.map(|address| address.0)).await?);
-        let layout = facts.layout.as_ref().map_err(Clone::clone)?;
-        layout.check(&image).map_err(|problem| artifact.refusal(&problem))?;
+        let image = artifact.image(address.map(|address| address.0)).await?;
+        let (known, file) = (Arc::clone(facts), artifact.clone());
+        let place = move || known.layout.as_ref().map_err(Clone::clone)?.place(image, &file);
+        let image = off_thread(place).await?;
 
         let turn = target.turn.lock().await;
         permit.still_holds()?;

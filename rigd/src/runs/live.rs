@@ -10,7 +10,7 @@ use rigd_base::Reply;
 use rigd_frames::{MonoTime, Seq, WallTime};
 use rigd_rigfile::{ResourceKind, RigFile};
 use rigd_suite::evidence::signals_of;
-use rigd_suite::executor::{Executor, Limit, PythonOutcome, Stop};
+use rigd_suite::executor::{Crashed, Executor, Limit, PythonOutcome, Stop};
 use rigd_suite::plan::{Suite, Test};
 use rigd_timeline::Timeline;
 
@@ -23,6 +23,7 @@ use crate::control::{Control, safe_state};
 use crate::gate::Caller;
 use crate::hw::Setup;
 use crate::hw::channels::Rest;
+use crate::hw::targets::{TargetsInTest, unexpected_crashes};
 
 pub async fn make_safe(control: &Control, reason: &str) -> Result<(), Stop> {
     let resting = safe_state::wind_down(control, Rest::Safe, "a run applied the safe state");
@@ -40,6 +41,7 @@ pub struct Live<'a> {
     /// The rig file that the suites were checked against, without their own DBCs.
     checked_against: &'a RigFile,
     slices: Slices,
+    targets: TargetsInTest,
     /// The rig file with the DBCs of the suite that is running.
     file: Arc<RigFile>,
     suite_path: String,
@@ -69,6 +71,7 @@ impl<'a> Live<'a> {
             token,
             checked_against,
             slices: Slices::new(runs, run.id),
+            targets: TargetsInTest::default(),
             file: Arc::default(),
             suite_path: String::new(),
             test_id: String::new(),
@@ -181,7 +184,20 @@ impl<'plan> Executor<'plan> for Live<'_> {
         outcome
     }
 
+    async fn watch_targets(&mut self) {
+        self.targets = TargetsInTest::begin(&self.control.hw.setup().targets).await;
+    }
+
+    async fn crashes(&mut self) -> Vec<Crashed> {
+        unexpected_crashes(&self.control.hw.setup().targets).await
+    }
+
+    async fn end_debugging(&mut self) -> Vec<String> {
+        self.targets.end_debugging().await
+    }
+
     async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence {
+        self.targets = TargetsInTest::default();
         let signals = signals_of(&self.record, steps);
         self.slices
             .cut(&self.control.hw.timeline, Arc::clone(&self.file), self.began.0, &signals)

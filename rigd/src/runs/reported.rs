@@ -15,6 +15,7 @@ use rigd_measure::Outcome;
 use rigd_rigfile::RigFile;
 use rigd_suite::evidence::signals_of;
 use rigd_suite::executor::PythonOutcome;
+use rigd_suite::runner::fail_at_crashes;
 use tokio::sync::{mpsc, oneshot};
 
 use super::active::{Active, Answer, Kind, Report, Terms};
@@ -26,12 +27,14 @@ use super::slices::Slices;
 use super::writer::RunWriter;
 use super::{MakeTask, Runs, python};
 use crate::gate::Caller;
+use crate::hw::targets::{TargetsInTest, unexpected_crashes};
 
 struct ReportedRun {
     writer: RunWriter,
     file: Arc<RigFile>,
     suite_name: String,
     slices: Slices,
+    targets: TargetsInTest,
     test: Option<(BeginTest, MonoTime, WallTime)>,
     /// The attempts of that test that have ended.
     earlier: Vec<Attempt>,
@@ -71,6 +74,7 @@ impl ReportedRun {
     async fn begin(&mut self, test: BeginTest) -> Result<TestBegun, Failure> {
         self.abandon("the next test began before this one had ended".to_owned()).await;
         let RunWriter { runs, run } = &self.writer;
+        self.targets = TargetsInTest::begin(&runs.control.hw.setup().targets).await;
         let ((began, timestamp), id) = (now_on(&runs.control.hw.timeline), &test.test_id);
         runs.control.anchors.forget();
         let cursor = runs.control.hw.timeline.settle().await?;
@@ -124,7 +128,10 @@ impl ReportedRun {
         let RunWriter { runs, run } = &self.writer;
         let (test, began, timestamp) = self.test.take().expect("a test is under way");
         let calls = run.client_steps.lock().take().expect("it began with the test");
-        let PythonOutcome { status, errors, logs, steps } = conclude(calls);
+        let PythonOutcome { mut status, mut errors, logs, steps } = conclude(calls);
+        let crashes = unexpected_crashes(&runs.control.hw.setup().targets).await;
+        fail_at_crashes(&mut status, &mut errors, &crashes);
+        self.targets = TargetsInTest::default();
         let timeline = &runs.control.hw.timeline;
         let duration = timeline.clock.now().since(began).as_secs_f64();
         let signals = signals_of(&test.record, &steps);
@@ -229,6 +236,7 @@ impl Runs {
             let open = ReportedRun {
                 slices: Slices::new(&runs, run.id),
                 writer: RunWriter { runs, run },
+                targets: TargetsInTest::default(),
                 file,
                 suite_name,
                 test: None,

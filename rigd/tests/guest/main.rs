@@ -40,6 +40,7 @@ mod frames;
 mod gpio;
 mod load;
 mod outages;
+mod probes;
 mod realtime;
 mod restbus;
 mod runs;

@@ -1,5 +1,7 @@
 //! Flashing and resetting: the real daemon and the real probe-rs, against QEMU's micro:bit.
 
+mod chips;
+mod crashes;
 mod flasher;
 mod probe;
 mod rtt;

@@ -1,10 +1,12 @@
 //! The toolset `debug`: sessions, and running and stopping the core.
 
 mod breakpoints;
+mod crash;
 mod state;
 mod symbols;
 
 pub use breakpoints::*;
+pub use crash::*;
 pub use state::*;
 pub use symbols::*;
 
@@ -109,8 +111,12 @@ pub struct DebugHalt {
 }
 
 impl Operation for DebugHalt {
-    const SPEC: Spec = Spec::debug("debug_halt", "Halt the core, and show where it is.", "{}")
-        .driving(Permission::Debug);
+    const SPEC: Spec = Spec::debug(
+        "debug_halt",
+        "Halt the core, and show where it is. In a test, it starts a session if there is none.",
+        "{}",
+    )
+    .driving(Permission::Debug);
     type Response = DebugState;
     acts_on!(target);
 }

@@ -68,6 +68,7 @@ macro_rules! operation_table {
                 DebugDumpSymbol,
                 DebugClearBreakpoints,
                 DebugStop,
+                ExpectCrash,
                 CanReplay,
                 CanLoad,
                 BusAudit,

@@ -44,8 +44,8 @@ pub struct TimelineEvents {
 impl Operation for Timeline {
     const SPEC: Spec = Spec::bench(
         "timeline",
-        "Show CAN frames, serial lines, channel values, driving actions and gaps in order on one \
-         clock: what happened around a failure, and who did what.",
+        "Show CAN frames, serial lines, channel values, crashes, driving actions and gaps in order \
+         on one clock: what happened around a failure, and who did what.",
         r#"{"since": "5s", "kinds": ["uart", "action"]}"#,
     );
     type Response = TimelineEvents;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{MAX_PACKET_EVENTS, Packet, Schema};
 use crate::{
     Action, Body, CanFrame, ChannelChange, ChannelValue, Event, FrameError, FrameFormat, Gap,
-    GapCause, MonoTime, Origin, Outcome, Seq, WallOffset,
+    GapCause, MonoTime, Origin, Outcome, Seq, TargetEvent, TargetEventKind, WallOffset,
 };
 
 /// The start of every payload. Columns of small differences compress far better than rows.
@@ -80,6 +80,12 @@ struct StoredChannel {
 enum StoredValue {
     Switch(bool),
     Number(f64),
+}
+
+#[derive(Serialize, Deserialize)]
+enum StoredTarget {
+    Crash(String),
+    Reset(String),
 }
 
 const REMOTE: u8 = 0x01;
@@ -200,6 +206,13 @@ impl Builder {
                 let (origin, unit) = (origin_code(change.origin), change.unit.clone());
                 append(&mut self.rows, &StoredChannel { origin, value, unit });
             }
+            Body::Target(event) => {
+                let stored = match event.kind {
+                    TargetEventKind::Crash => StoredTarget::Crash,
+                    TargetEventKind::Reset => StoredTarget::Reset,
+                };
+                append(&mut self.rows, &stored(event.summary.clone()));
+            }
         }
     }
 
@@ -291,6 +304,13 @@ pub(super) fn read(schema: Schema, packet: &Packet, events: &mut Vec<Event>) -> 
                     StoredValue::Number(number) => ChannelValue::Number(number),
                 };
                 Body::Channel(Box::new(ChannelChange { value, unit, origin: origin_from(origin)? }))
+            }
+            Schema::Target => {
+                let (kind, summary) = match take(&mut rest)? {
+                    StoredTarget::Crash(summary) => (TargetEventKind::Crash, summary),
+                    StoredTarget::Reset(summary) => (TargetEventKind::Reset, summary),
+                };
+                Body::Target(Box::new(TargetEvent { kind, summary }))
             }
         };
         time = time.wrapping_add(step);

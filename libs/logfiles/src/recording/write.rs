@@ -69,6 +69,7 @@ impl<W: Write> Writer<W> {
             Body::Can { frame, .. } => frame.data().len() + 4,
             Body::Uart { bytes, .. } => bytes.len() + 4,
             Body::Action(action) => action.arguments.len() + 128,
+            Body::Target(noticed) => noticed.summary.len() + 32,
             Body::Gap(_) | Body::ClockStep { .. } | Body::Channel(_) => 32,
         };
         let full = self.packer.events() >= CHUNK_EVENTS || self.bytes >= self.most_bytes;

@@ -44,7 +44,9 @@ fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
     use TargetDriver::{Command, ProbeRs, Virtual};
     table.timeout(target.timeout);
     table.within("speed_khz", target.speed_khz, 1..=200_000, " kHz");
-    for (key, ranges) in [("flash", &target.flash), ("protected", &target.protected)] {
+    for (key, ranges) in
+        [("flash", &target.flash), ("protected", &target.protected), ("one_time", &target.one_time)]
+    {
         table.within(key, Some(ranges.len()), 0..=MOST_RANGES, " ranges");
     }
     table.within("max_symbol_size", target.max_symbol_size, Size(1)..=Size::mebibytes(8), "");
@@ -53,9 +55,11 @@ fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
     if symbols.iter().any(|symbol| symbol.trim_end_matches('*').contains('*')) {
         table.report("allowed_symbols", "`*` can stand only at the end of an entry");
     }
-    let keys: [(_, _, &[_]); 7] = [
+    let keys: [(_, _, &[_]); 9] = [
         ("chip", target.chip.is_some(), &[ProbeRs, Command]),
         ("flash", !target.flash.is_empty(), &[Command]),
+        ("one_time", !target.one_time.is_empty(), &[ProbeRs, Command]),
+        ("watch", target.watch.is_some(), &[ProbeRs, Virtual]),
         ("probe", target.probe.is_some(), &[ProbeRs]),
         ("protocol", target.protocol.is_some(), &[ProbeRs]),
         ("speed_khz", target.speed_khz.is_some(), &[ProbeRs, Virtual]),

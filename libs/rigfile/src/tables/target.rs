@@ -32,7 +32,7 @@ pub struct TargetConfig {
     /// not know.
     pub flash: Vec<AddressRange>,
     /// The probe's serial number, as `rigd --discover` lists it. No other probe stands in for it.
-    /// Default: the only probe.
+    /// One with no number goes by its USB id. Default: the only probe that is no FTDI chip or CH347.
     pub probe: Option<String>,
     /// The protocol between the probe and the chip. Default: the probe's.
     pub protocol: Option<Protocol>,
@@ -44,6 +44,11 @@ pub struct TargetConfig {
     /// Address ranges that are never erased, such as `"0x08000000..0x08008000"`. The end is not
     /// part of the range.
     pub protected: Vec<AddressRange>,
+    /// Ranges of one-time memory (OTP) that an image may burn for good. Default: none.
+    pub one_time: Vec<AddressRange>,
+    /// Whether rigd looks at a Cortex-M through the probe unasked, to notice crashes and resets.
+    /// Default: true.
+    pub watch: Option<bool>,
     /// The port on which `until` is looked for. Default: the only port.
     pub console: Option<Name>,
     /// How long one flash, reset or command may take. Default: `"2m"`.

@@ -9,8 +9,10 @@ use rigd_api::runs::{Attempt, Phase, Status, StepResult};
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::MonoTime;
+use rigd_rigfile::Toolset;
 use serde_json::json;
 
+use super::crashes::fail_at_crashes;
 use super::steps::{status_after, step_result};
 use crate::executor::{Executor, Limit, Stop};
 use crate::plan::{Action, Step, Test};
@@ -182,6 +184,33 @@ impl RunningAttempt<'_, '_> {
         errors
     }
 
+    async fn answer_for_crashes(&mut self, status: &mut Status, errors: &mut Vec<String>) {
+        if self.stop.is_none() {
+            fail_at_crashes(status, errors, &self.executor.crashes().await);
+        }
+    }
+
+    /// A halted core would not answer the teardown, so a debug session ends before that unless the
+    /// teardown uses it.
+    async fn tear_down(&mut self, test: &Test) -> Vec<String> {
+        let mut requests = test.teardown.iter().filter_map(Step::request);
+        let debugs = requests.any(|request| request.spec().toolset == Toolset::Debug);
+        let mut errors = if debugs { Vec::new() } else { self.end_debugging().await };
+        errors.extend(self.clean_up(Phase::Teardown, &test.teardown, test.setup_timeout).await);
+        if debugs {
+            errors.extend(self.end_debugging().await);
+        }
+        errors
+    }
+
+    async fn end_debugging(&mut self) -> Vec<String> {
+        match self.stop {
+            // A session that there is now belongs to whoever has the rig.
+            Some(Stop::Lost(_)) => Vec::new(),
+            _ => self.executor.end_debugging().await,
+        }
+    }
+
     async fn clear_faults(&mut self, length: Duration) -> Option<String> {
         let injected = self.steps.iter().any(|step| step.tool == FaultInject::SPEC.name && step.ok);
         if !injected || matches!(self.stop, Some(Stop::Lost(_))) {
@@ -200,6 +229,7 @@ pub async fn run<'plan>(
     test: &'plan Test,
     executor: &mut dyn Executor<'plan>,
 ) -> (Attempt, Option<Stop>) {
+    executor.watch_targets().await;
     let timestamp = executor.begin_attempt(test);
     let began = executor.now();
     let mut attempt =
@@ -213,16 +243,20 @@ pub async fn run<'plan>(
     };
     let Problem { mut status, mut errors } =
         outcome.await.err().unwrap_or(Problem { status: Status::Pass, errors: Vec::new() });
+    attempt.answer_for_crashes(&mut status, &mut errors).await;
     if status.is_bad() && attempt.stop.is_none() {
         errors
             .extend(attempt.clean_up(Phase::OnFailure, &test.on_failure, test.setup_timeout).await);
     }
     let left_faulty = attempt.clear_faults(test.setup_timeout).await;
-    let not_torn_down = attempt.clean_up(Phase::Teardown, &test.teardown, test.setup_timeout).await;
+    let not_torn_down = attempt.tear_down(test).await;
     errors.extend(left_faulty.into_iter().chain(not_torn_down));
     // The next test would find a rig that nobody set up so.
     if status == Status::Pass && !errors.is_empty() {
         status = Status::Error;
+    }
+    if !test.teardown.is_empty() {
+        attempt.answer_for_crashes(&mut status, &mut errors).await;
     }
     let duration = attempt.executor.now().since(began).as_secs_f64();
     if status.is_bad() && attempt.stop.is_none() {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use rigd_api::ops::{Fault, FaultKind};
 use rigd_firmware::program::Snapshot;
-use rigd_probe::probe_rs::{Core, CoreType, Error, MemoryInterface, RegisterId};
+use rigd_probe::Memory;
+use rigd_probe::cortex_m::{EXCEPTION_NUMBER, halt, register, run_haltable};
+use rigd_probe::probe_rs::{Core, CoreType, Error};
 
 use super::in_hex;
 
@@ -12,21 +14,15 @@ const CFSR: u64 = 0xe000_ed28;
 const HFSR: u64 = 0xe000_ed2c;
 const MMFAR: u64 = 0xe000_ed34;
 const BFAR: u64 = 0xe000_ed38;
-const DHCSR: u64 = 0xe000_edf0;
-/// This includes the key that a write needs.
-const DEBUG_ENABLED: u32 = 0xa05f_0001;
-const C_HALT: u32 = 1 << 1;
-const DEMCR: u64 = 0xe000_edfc;
-const VC_HARDERR: u32 = 1 << 10;
-/// These are the bits from VC_MMERR to VC_HARDERR.
-const VC_ALL_FAULTS: u32 = 0x7f0;
 const MMARVALID: u32 = 1 << 7;
 const BFARVALID: u32 = 1 << 15;
 
-const XPSR: RegisterId = RegisterId(16);
-const MSP: RegisterId = RegisterId(17);
-const PSP: RegisterId = RegisterId(18);
-const EXCEPTION_NUMBER: u64 = 0x1ff;
+/// The registers' numbers in DCRSR.
+pub(super) const SP: u16 = 13;
+const PC: u16 = 15;
+const XPSR: u16 = 16;
+const MSP: u16 = 17;
+const PSP: u16 = 18;
 /// Where a core that is locked up fetches from, on ARMv6-M and on later ones.
 const LOCKUP_ADDRESSES: [u64; 2] = [0xffff_fffe, 0xefff_fffe];
 
@@ -77,23 +73,11 @@ pub fn exception_name(number: u32) -> String {
     .to_owned()
 }
 
-/// Has the core halt as it enters a fault's handler, which might otherwise reset the chip.
-pub fn catch_faults(core: &mut Core<'_>, on: bool) -> Result<(), Error> {
-    let catches = match core.core_type() {
-        CoreType::Armv6m => VC_HARDERR,
-        other if other.is_cortex_m() => VC_ALL_FAULTS,
-        _ => return Ok(()),
-    };
-    let others = core.read_word_32(DEMCR)? & !catches;
-    core.write_word_32(DEMCR, if on { others | catches } else { others })
-}
-
 /// probe-rs begins a run with a step, and would run on if that step faults.
 pub(super) fn run(core: &mut Core<'_>) -> Result<(), Error> {
     // A step masks interrupts, and that can be undone only while the core is halted.
-    core.write_word_32(DHCSR, DEBUG_ENABLED | C_HALT)?;
-    core.write_word_32(DHCSR, DEBUG_ENABLED)?;
-    core.flush()
+    halt(core)?;
+    run_haltable(core)
 }
 
 /// The core's registers by their usual names, from a snapshot.
@@ -110,15 +94,16 @@ pub fn named_registers(core: &Snapshot) -> impl Iterator<Item = (String, u64)> {
 }
 
 pub(super) fn read_registers(
-    core: &mut Core<'_>,
+    memory: &mut dyn Memory,
 ) -> Result<(BTreeMap<String, u64>, Snapshot), Error> {
-    let general = (0..15).map(|number| Ok((number, core.read_core_reg(RegisterId(number))?)));
+    let mut read = |number| register(memory, number).map(u64::from);
+    let general = (0..PC).map(|number| Ok((number, read(number)?)));
     let registers = general.collect::<Result<_, Error>>()?;
-    let (main_stack, process_stack) = (core.read_core_reg(MSP)?, core.read_core_reg(PSP)?);
+    let (main_stack, process_stack) = (read(MSP)?, read(PSP)?);
     let snapshot = Snapshot {
-        pc: core.read_core_reg(core.program_counter())?,
+        pc: read(PC)?,
         registers,
-        xpsr: Some(core.read_core_reg(XPSR)?),
+        xpsr: Some(read(XPSR)?),
         process_stack: Some(process_stack),
         memory: Vec::new(),
     };
@@ -126,7 +111,8 @@ pub(super) fn read_registers(
     Ok((named_registers(&snapshot).chain(stacks).collect(), snapshot))
 }
 
-fn kind_of(xpsr: u64) -> Option<FaultKind> {
+/// Only the exception's number in `xpsr` counts.
+pub fn fault_of_exception(xpsr: u32) -> Option<FaultKind> {
     match xpsr & EXCEPTION_NUMBER {
         3 => Some(FaultKind::HardFault),
         4 => Some(FaultKind::MemManage),
@@ -138,24 +124,24 @@ fn kind_of(xpsr: u64) -> Option<FaultKind> {
 }
 
 pub(super) fn is_in_fault(core: &mut Core<'_>) -> Result<bool, Error> {
-    Ok(core.core_type().is_cortex_m() && kind_of(core.read_core_reg(XPSR)?).is_some())
+    Ok(core.core_type().is_cortex_m() && fault_of_exception(register(core, XPSR)?).is_some())
 }
 
 /// The fault whose handler a halted core is in. Only a Cortex-M has an `xpsr`.
 pub(super) fn fault(
-    core: &mut Core<'_>,
-    xpsr: Option<u64>,
-    pc: u64,
+    memory: &mut dyn Memory,
+    core: CoreType,
+    snapshot: &Snapshot,
 ) -> Result<Option<Fault>, Error> {
-    let Some(xpsr) = xpsr else { return Ok(None) };
-    let locked_up = LOCKUP_ADDRESSES.contains(&pc).then_some(FaultKind::Lockup);
-    let Some(kind) = locked_up.or(kind_of(xpsr)) else { return Ok(None) };
-    if core.core_type() == CoreType::Armv6m {
+    let Some(xpsr) = snapshot.xpsr else { return Ok(None) };
+    let locked_up = LOCKUP_ADDRESSES.contains(&snapshot.pc).then_some(FaultKind::Lockup);
+    let Some(kind) = locked_up.or(fault_of_exception(xpsr as u32)) else { return Ok(None) };
+    if core == CoreType::Armv6m {
         // It has no registers that tell a cause.
         return Ok(Some(Fault { status: BTreeMap::new(), ..decode(kind, 0, 0, 0, 0) }));
     }
     let [cfsr, hfsr, mmfar, bfar] =
-        [CFSR, HFSR, MMFAR, BFAR].map(|address| core.read_word_32(address));
+        [CFSR, HFSR, MMFAR, BFAR].map(|address| memory.read_word(address));
     Ok(Some(decode(kind, cfsr?, hfsr?, mmfar?, bfar?)))
 }
 

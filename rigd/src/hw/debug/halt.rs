@@ -1,14 +1,14 @@
 //! What a core shows at the moment that it is found halted.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rigd_api::ops::{Fault, Stop, StopReason};
 use rigd_firmware::program::Snapshot;
 use rigd_probe::probe_rs::config::MemoryRegion;
 use rigd_probe::probe_rs::semihosting::SemihostingCommand;
-use rigd_probe::probe_rs::{
-    Architecture, BreakpointCause, Core, CoreStatus, Error, HaltReason, MemoryInterface,
-};
+use rigd_probe::probe_rs::{Architecture, BreakpointCause, Core, CoreStatus, Error, HaltReason};
+use rigd_probe::{Chip, Memory};
 use tokio::sync::OnceCell;
 
 use super::cortex_m;
@@ -38,10 +38,11 @@ impl Halt {
         let status = core.status()?;
         let (registers, mut snapshot) = read_registers(core)?;
         let stack_pointer = core.read_core_reg(core.stack_pointer())?;
-        for start in [stack_pointer].into_iter().chain(snapshot.process_stack) {
-            snapshot.memory.extend(copy_stack(core, start));
-        }
-        let fault = cortex_m::fault(core, snapshot.xpsr, snapshot.pc)?;
+        let ram = core.memory_regions().filter_map(MemoryRegion::as_ram_region);
+        let ram = Vec::from_iter(ram.map(|ram| ram.range.clone()));
+        copy_stacks(core, &ram, stack_pointer, &mut snapshot);
+        let core_type = core.core_type();
+        let fault = cortex_m::fault(core, core_type, &snapshot)?;
         let breakpoint = breakpoint_at(snapshot.pc);
         let cause = match status {
             CoreStatus::Halted(HaltReason::Breakpoint(cause)) => Some(cause),
@@ -68,6 +69,26 @@ impl Halt {
         let described = OnceCell::new();
         Ok(Self { reason, breakpoint, fault, exit_code, registers, snapshot, described })
     }
+
+    /// A Cortex-M with no debug session, which is halted in a fault's handler or else at a
+    /// breakpoint instruction.
+    pub fn of_crash(memory: &mut dyn Memory, chip: &Chip) -> Result<Self, Error> {
+        let (registers, mut snapshot) = cortex_m::read_registers(memory)?;
+        copy_stacks(memory, &chip.ram(), snapshot.registers[&cortex_m::SP], &mut snapshot);
+        let fault = cortex_m::fault(memory, chip.core_type(), &snapshot)?;
+        let reason =
+            if fault.is_some() { StopReason::Fault } else { StopReason::BreakpointInstruction };
+        let described = OnceCell::new();
+        Ok(Self {
+            reason,
+            breakpoint: None,
+            fault,
+            exit_code: None,
+            registers,
+            snapshot,
+            described,
+        })
+    }
 }
 
 fn read_registers(core: &mut Core<'_>) -> Result<(BTreeMap<String, u64>, Snapshot), Error> {
@@ -91,11 +112,13 @@ fn read_registers(core: &mut Core<'_>) -> Result<(BTreeMap<String, u64>, Snapsho
 }
 
 /// Only RAM is read: a stack pointer that has gone wild may point at a peripheral.
-fn copy_stack(core: &mut Core<'_>, start: u64) -> Option<(u64, Vec<u8>)> {
-    let ram = || core.memory_regions().filter_map(MemoryRegion::as_ram_region);
-    let end = ram().find(|ram| ram.range.contains(&start))?.range.end;
-    let end = ram().find(|next| next.range.start == end).map_or(end, |next| next.range.end);
-    let mut bytes = vec![0; (end - start).min(STACK_BYTES) as usize];
-    core.read(start, &mut bytes).ok()?;
-    Some((start, bytes))
+fn copy_stacks(memory: &mut dyn Memory, ram: &[Range<u64>], sp: u64, snapshot: &mut Snapshot) {
+    let copy = |start: u64| {
+        let end = ram.iter().find(|ram| ram.contains(&start))?.end;
+        let end = ram.iter().find(|next| next.start == end).map_or(end, |next| next.end);
+        let mut bytes = vec![0; (end - start).min(STACK_BYTES) as usize];
+        memory.read_bytes(start, &mut bytes).ok()?;
+        Some((start, bytes))
+    };
+    snapshot.memory.extend([sp].into_iter().chain(snapshot.process_stack).filter_map(copy));
 }

@@ -8,6 +8,7 @@ use rigd_api::ops::{ProbeDetails, Problem, SessionView, StopReason};
 use rigd_base::target::{CoreState, Protocol};
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::Image;
+use rigd_probe::cortex_m::catch_faults;
 use rigd_probe::probe_rs::probe::{Probe, WireProtocol};
 use rigd_probe::probe_rs::{Session, VectorCatchCondition};
 use rigd_probe::{Attach, Chip, Link, not_answering, usb};
@@ -15,13 +16,14 @@ use rigd_rigfile::TargetDriver;
 
 use super::emulator::Emulator;
 use super::rtt::RttReader;
+use super::watch::Watch;
 use super::{Facts, Job};
 use crate::hw::artifacts::Artifact;
-use crate::hw::debug::cortex_m::catch_faults;
 use crate::hw::debug::{self, Debugger};
 use crate::hw::problem::log_change;
 
-const RTT_TURN: Duration = Duration::from_millis(10);
+/// This is the pace while RTT is read, a test runs, or QEMU may wait to be let on after a reset.
+const BUSY_TURN: Duration = Duration::from_millis(10);
 const IDLE_TURN: Duration = Duration::from_millis(200);
 /// How often a chip that does not answer is tried for its RTT, and a probe is looked for.
 const RECONNECT: Duration = Duration::from_millis(500);
@@ -32,12 +34,19 @@ pub struct Board {
     /// What a debug session keeps between calls. It goes when [`Self::session`] does, and at rest.
     pub debug: Option<debug::Session>,
     pub(super) link: Option<Link>,
+    /// A probe that is open between two looks, and not connected to the chip.
+    pub(super) idle_probe: Option<Probe>,
+    pub(super) watch: Watch,
+    /// Whether rigd has ever reset, flashed or debugged the chip.
+    pub(super) was_attached: bool,
     pub(super) rtt: RttReader,
     pub(super) emulator: Option<Emulator>,
     /// The probe, as it was when it was last opened.
     probe: Option<ProbeDetails>,
     /// Whether a flash or a reset has left the core to be started by [`Self::release`].
     pub(super) held: bool,
+    /// Whether rigd keeps the core halted after a reset, as it also does after a flash has failed.
+    pub(super) parked: bool,
     next_attempt: Instant,
 }
 
@@ -47,10 +56,14 @@ impl Board {
         Self {
             debug: None,
             link: None,
+            idle_probe: None,
+            watch: Watch::new(),
+            was_attached: false,
             rtt: RttReader::new(&facts),
             emulator: is_virtual.then(|| Emulator::new(Arc::clone(&facts))),
             probe: None,
             held: false,
+            parked: false,
             next_attempt: Instant::now(),
             facts,
         }
@@ -59,21 +72,26 @@ impl Board {
     pub(super) fn serve(mut self, queue: &Receiver<Option<Job>>) {
         let mut looked = Instant::now();
         loop {
-            let turn =
-                if self.rtt.is_wanted() && self.link.is_some() { RTT_TURN } else { IDLE_TURN };
+            let is_busy = (self.rtt.is_wanted() && self.link.is_some())
+                || self.facts.crashes.is_in_test()
+                || self.emulator.is_some();
+            let turn = if is_busy { BUSY_TURN } else { IDLE_TURN };
             if looked.elapsed() >= turn {
                 self.maintain();
                 looked = Instant::now();
             }
             match queue.recv_deadline(looked + turn) {
-                Ok(Some(job)) => job(&mut self),
+                Ok(Some(job)) => {
+                    job(&mut self);
+                    self.let_go();
+                }
                 Err(RecvTimeoutError::Timeout) => {}
                 Ok(None) | Err(RecvTimeoutError::Disconnected) => return,
             }
         }
     }
 
-    /// Keeps the emulator running, RTT read, and the target's problem current.
+    /// Keeps the emulator running, RTT read, the core watched, and the target's problem current.
     pub(super) fn maintain(&mut self) {
         self.notice_emulator();
         if self.link.is_none() && Instant::now() >= self.next_attempt {
@@ -86,6 +104,7 @@ impl Board {
             self.set_problem(failure.as_ref());
         }
         self.read_rtt();
+        self.look_if_due();
     }
 
     fn reach(&mut self) -> Result<(), Failure> {
@@ -96,7 +115,7 @@ impl Board {
             (None, _) => usb::find(self.facts.config.probe.as_deref()).map(drop)?,
         }
         if self.rtt.is_wanted() && self.chip()?.can_be_watched() {
-            self.connect(Link::watch)?;
+            self.connect(Link::watch_memory)?;
         } else {
             self.rtt.fail(&Problem {
                 what: "rigd cannot reach this chip's RTT without halting it".to_owned(),
@@ -128,7 +147,7 @@ impl Board {
     }
 
     /// Returns why QEMU has ended, if that is news.
-    fn notice_emulator(&mut self) -> Option<Failure> {
+    pub(super) fn notice_emulator(&mut self) -> Option<Failure> {
         let death = self.emulator.as_mut()?.notice_death()?;
         self.disconnect();
         self.set_problem(Some(&death));
@@ -151,22 +170,15 @@ impl Board {
     }
 
     pub(super) fn disconnect(&mut self) {
-        (self.debug, self.link, self.held) = (None, None, false);
+        (self.debug, self.link, self.idle_probe) = (None, None, None);
+        (self.held, self.parked) = (false, false);
     }
 
     pub fn chip(&self) -> Result<&Chip, Failure> {
-        let layout = self.facts.layout.as_ref().map_err(Clone::clone)?;
-        let has_probe = self.facts.config.driver != TargetDriver::Command;
-        layout.chip.as_ref().filter(|_| has_probe).ok_or_else(|| {
-            Failure::new(
-                ErrorType::NotSupported,
-                format!("{} has a flasher's commands, and no probe of rigd's own", self.facts.name),
-                "this needs `driver = \"probe-rs\"` in the rig file",
-            )
-        })
+        self.facts.chip()
     }
 
-    fn open_probe(&mut self) -> Result<Probe, Failure> {
+    pub(super) fn open_probe(&mut self) -> Result<Probe, Failure> {
         self.notice_emulator();
         self.disconnect();
         let (mut probe, serial) = match &mut self.emulator {
@@ -191,7 +203,7 @@ impl Board {
         Ok(probe)
     }
 
-    fn connect(
+    pub(super) fn connect(
         &mut self,
         how: impl FnOnce(Probe, &Chip) -> Result<Link, Failure>,
     ) -> Result<&mut Link, Failure> {
@@ -203,6 +215,9 @@ impl Board {
 
     /// Starts a new session, which ends a debug session.
     pub fn attach(&mut self, how: Attach) -> Result<&mut Session, Failure> {
+        // The start of a session hides an earlier reset, and what follows it may end a crash.
+        let _ = self.look();
+        self.was_attached = true;
         let link = self.connect(|probe, chip| Link::attach(probe, chip, how))?;
         Ok(link.session().expect("attaching gives one"))
     }
@@ -228,7 +243,7 @@ impl Board {
         let session = debug::Session::new(&mut core, view, elf, image).map_err(not_answering)?;
         drop(core);
         // From here on, resting the board undoes what has been done.
-        self.debug = Some(session);
+        (self.debug, self.parked) = (Some(session), false);
         let mut debugger = self.debugger()?;
         debugger.core.clear_all_hw_breakpoints().map_err(not_answering)?;
         debugger.note_halt(reason)?;
@@ -247,29 +262,36 @@ impl Board {
             self.command("probe", &[])?;
             return Ok((None, CoreState::Unknown));
         }
+        // To read the state would hide a reset from the next look.
+        let _ = self.look();
         let state = if let Some(Ok(state)) = self.link.as_mut().map(Link::core_state) {
             state
         } else if self.chip()?.can_be_watched() {
-            self.connect(Link::watch)?.core_state()?
+            self.connect(Link::watch_memory)?.core_state()?
         } else {
             self.open_probe()?.attach_to_unspecified().map_err(not_answering)?;
             CoreState::Unknown
         };
-        // A probe that is held for nothing keeps the chip from its deepest sleep.
-        if !self.rtt.is_wanted() {
-            self.link.take_if(|link| link.session().is_none());
-        }
         Ok((self.probe.clone(), state))
+    }
+
+    /// Returns whether there was a debug session.
+    pub fn end_debugging(&mut self) -> Result<bool, Failure> {
+        if self.debug.is_some() { self.rest().map(|()| true) } else { Ok(false) }
     }
 
     /// Ends a debug session, and lets a halted core run. A chip that does not answer, perhaps
     /// because its power is off, is at rest.
     pub fn rest(&mut self) -> Result<(), Failure> {
+        if self.link.is_some() {
+            // A fault that has halted the core must be noticed before its handler runs.
+            let _ = self.look();
+        }
         let was_debugged = self.debug.take().is_some();
         if self.facts.config.driver == TargetDriver::Command {
             return self.release();
         }
-        self.held = false;
+        (self.held, self.parked) = (false, false);
         let Some(Ok(state)) = self.link.as_mut().map(Link::core_state) else { return Ok(()) };
         if !was_debugged && state != CoreState::Halted {
             return Ok(());
@@ -279,8 +301,11 @@ impl Board {
         // Not every core has vector catches.
         let _ =
             session.core(0).map(|mut core| core.disable_vector_catch(VectorCatchCondition::All));
-        let uncaught = session.core(0).and_then(|mut core| catch_faults(&mut core, false));
+        let uncaught = session.core(0).and_then(|mut core| {
+            let core_type = core.core_type();
+            catch_faults(&mut core, core_type, false)
+        });
         uncaught.map_err(not_answering)?;
-        session.resume_all_cores().map_err(not_answering)
+        self.start_core()
     }
 }

@@ -10,7 +10,7 @@ use rigd_base::progress::Reporter;
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::Image;
 use rigd_frames::WallTime;
-use rigd_probe::{Attach, Flashing, describe, probe_rs};
+use rigd_probe::{Attach, Flashing, IdfSource, cortex_m, describe, probe_rs};
 use rigd_rigfile::TargetDriver;
 
 use super::Board;
@@ -46,6 +46,10 @@ impl Board {
         if facts.config.driver == TargetDriver::Command {
             self.flash_by_command(&artifact, image, how, progress)?;
         } else {
+            let chip = facts.chip()?;
+            let elf = chip.needs_idf_image(image).then(|| artifact.read()).transpose()?;
+            let protected = &facts.layout.as_ref().map_err(Clone::clone)?.protected;
+            let idf = elf.as_deref().map(|elf| IdfSource { elf, protected });
             if how.mass_erase {
                 // Attaching may already erase the chip.
                 facts.carried.forget()?;
@@ -53,8 +57,9 @@ impl Board {
             self.take_over(how.mass_erase)?;
             facts.carried.forget()?;
             self.rtt.expect(None);
-            let flashed =
-                rigd_probe::flash(self.session()?, image, how, |step| progress.report(step));
+            let flashed = rigd_probe::flash(self.session()?, chip, image, idf, how, |step| {
+                progress.report(step)
+            });
             if let Some(emulator) = &self.emulator {
                 emulator.keep_flash();
             }
@@ -95,8 +100,37 @@ impl Board {
             (false, _) => Ok(()),
             (true, TargetDriver::Command) if self.facts.config.commands.reset.is_none() => Ok(()),
             (true, TargetDriver::Command) => self.command("reset", &[]),
-            (true, _) => self.session()?.resume_all_cores().map_err(reset_failed),
+            (true, _) => self.start_core(),
         }
+    }
+
+    /// Lets the core run, and ends the session unless RTT needs it.
+    pub(super) fn start_core(&mut self) -> Result<(), Failure> {
+        let facts = self.facts.clone();
+        let chip = facts.chip()?;
+        self.parked = false;
+        self.watch.take_back();
+        if self.rtt.is_wanted() || !chip.can_be_watched() {
+            self.session()?.resume_all_cores().map_err(reset_failed)?;
+        } else {
+            // The session ends while the core is halted. Once that runs, the end would halt it
+            // again, or find it asleep and leave its debug clocks on.
+            let session = self.session()?;
+            for (other, _) in session.list_cores().into_iter().skip(1) {
+                let _ = session.core(other).and_then(|mut core| core.run());
+            }
+            self.disconnect();
+            // On other chips, the end of the session has started the core.
+            if chip.is_stm32() {
+                let link = self.connect_unobtrusively(chip)?;
+                link.with_memory(cortex_m::run_free).map_err(reset_failed)?;
+            }
+        }
+        if facts.crashes.is_in_test() {
+            // This sets the catch before the test can go on.
+            let _ = self.look();
+        }
+        Ok(())
     }
 
     /// Connects anew, since the board may have been switched off and on since the last time.
@@ -108,12 +142,15 @@ impl Board {
     /// Leaves the core at its first instruction. What the old run left in RTT is put on the
     /// timeline now, and cannot pass for the next run's.
     pub fn reset_and_halt(&mut self) -> Result<(), Failure> {
+        self.session()?;
+        self.parked = true;
         // Some chips clear their RAM at a reset, and some cannot be halted until then.
         let _ = self.session()?.core(0).map(|mut core| core.halt(HALT_TIMEOUT));
         self.read_rtt();
         let mut core = self.session()?.core(0).map_err(reset_failed)?;
         core.reset_and_halt(HALT_TIMEOUT).map_err(reset_failed)?;
         drop(core);
+        self.facts.crashes.set_recovered();
         if let Some(emulator) = &self.emulator {
             emulator.drop_input();
         }

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use rigd_base::values::AddressRange;
 use rigd_base::{ErrorType, Failure};
-use rigd_firmware::{Image, Problem};
+use rigd_firmware::{Image, Segment};
 use rigd_probe::{Chip, VirtualMcu};
 use rigd_rigfile::{TargetConfig, TargetDriver};
+
+use crate::hw::artifacts::Artifact;
 
 pub struct Layout {
     /// This is `None` only for a flasher whose rig file lists the flash itself.
@@ -23,34 +26,54 @@ impl Layout {
         };
         let chip = name.map(Chip::named).transpose()?;
         let listed = || config.flash.iter().map(|range| range.0.clone()).collect();
-        let widened = |range: &Range<u64>| {
-            chip.as_ref().map_or_else(|| range.clone(), |chip| chip.whole_sectors(range))
-        };
-        let flash: Vec<Range<u64>> = chip.as_ref().map_or_else(listed, Chip::flash);
+        let mut flash: Vec<Range<u64>> = chip.as_ref().map_or_else(listed, Chip::flash);
+        let one_time = chip.as_ref().map(Chip::one_time).unwrap_or_default();
+        for AddressRange(range) in &config.one_time {
+            if !one_time.iter().any(|region| region.start <= range.start && range.end <= region.end)
+            {
+                return Err(Failure::new(
+                    ErrorType::OutsideFlash,
+                    format!("{} is not one-time memory of this chip", shown([range])),
+                    format!("mend `one_time` in the rig file; the chip has {}", shown(&one_time)),
+                ));
+            }
+            flash.push(range.clone());
+        }
+        let protected = Vec::from_iter(config.protected().map(|range| match &chip {
+            Some(chip) => chip.whole_sectors(&chip.without_alias(range)),
+            None => range.clone(),
+        }));
         let meets_flash = |range: &&Range<u64>| {
             flash.iter().any(|region| range.start < region.end && region.start < range.end)
         };
-        if let Some(astray) = config.protected().find(|range| !meets_flash(range)) {
-            let shown = |range: &Range<u64>| format!("{:#010x}..{:#010x}", range.start, range.end);
+        if let Some(astray) = protected.iter().find(|range| !meets_flash(range)) {
+            let astray = shown([astray]);
             return Err(Failure::new(
                 ErrorType::ProtectedRange,
-                format!(
-                    "the protected range {} lies in no flash, so it protects nothing",
-                    shown(astray)
-                ),
-                format!(
-                    "mend it in the rig file; the flash is at {}",
-                    Vec::from_iter(flash.iter().map(shown)).join(", ")
-                ),
+                format!("the protected range {astray} lies in no flash, so it protects nothing"),
+                format!("mend it in the rig file; the flash is at {}", shown(&flash)),
             ));
         }
-        Ok(Self { flash, protected: config.protected().map(widened).collect(), chip })
+        Ok(Self { chip, flash, protected })
     }
 
-    pub fn check(&self, image: &Image) -> Result<(), Problem> {
+    /// Checks `image`, which `file` loads, and returns it as it goes into the flash.
+    pub fn place(&self, mut image: Image, file: &Artifact) -> Result<Image, Failure> {
+        let refusal = |problem| file.refusal(&problem);
         if let Some(chip) = &self.chip {
-            image.check_architecture(chip.architecture())?;
+            image.check_architecture(chip.architecture()).map_err(refusal)?;
+            image.segments =
+                Segment::joined(chip.place(&image, || file.read())?).map_err(refusal)?;
         }
-        image.check_fits(&self.flash, &self.protected)
+        let beside = self.chip.as_ref().and_then(Chip::customer_registers);
+        let allowed = Vec::from_iter(self.flash.iter().cloned().chain(beside));
+        image.check_fits(&allowed, &self.protected).map_err(refusal)?;
+        Ok(image)
     }
+}
+
+fn shown<'a>(ranges: impl IntoIterator<Item = &'a Range<u64>>) -> String {
+    let all =
+        Vec::from_iter(ranges.into_iter().map(|range| AddressRange(range.clone()).to_string()));
+    if all.is_empty() { "none".to_owned() } else { all.join(", ") }
 }

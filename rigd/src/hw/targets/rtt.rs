@@ -95,8 +95,8 @@ impl RttReader {
     /// The core is halted after a reset.
     pub fn restart(&mut self, memory: &mut dyn Memory) -> Result<(), Error> {
         let mut stale = Vec::from_iter(self.found_address.take());
-        if self.known_address.is_none() && self.is_wanted() {
-            stale.extend(self.search_steps.iter().filter_map(|step| rtt::search(memory, step)));
+        if stale.is_empty() && self.known_address.is_none() && self.is_wanted() {
+            stale = rtt::left_behind(memory, &self.search_steps);
         }
         for channel in &mut self.channels {
             channel.reading = None;

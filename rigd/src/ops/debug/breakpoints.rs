@@ -5,6 +5,7 @@ use rigd_api::ops::{
 use rigd_firmware::program::Place;
 
 use super::{Handle, report, session_of, target_named};
+use crate::hw::debug::explain;
 use crate::hw::debug::inspector::{self, Question};
 use crate::ops::prelude::*;
 
@@ -19,7 +20,8 @@ impl Drive for DebugSetBreakpoint {
             }
         };
         let places: Vec<(u64, Place)> = inspector::ask(&handle.elf, &question).await?;
-        let places = places.into_iter().map(|(at, place)| (at, report::place(at, place))).collect();
+        let places =
+            places.into_iter().map(|(at, place)| (at, explain::place(at, place))).collect();
         permit.still_holds()?;
         let location = printable(&location);
         let (set, _) =

@@ -51,7 +51,7 @@ fn a_locked_chip_is_named_and_is_not_unlocked_unasked() {
     // unlock it would give another error.
     let chip = Chip::named("nRF52832_xxAA").unwrap();
     let error = |link: Result<Link, rigd_base::Failure>| link.err().unwrap().error_type;
-    assert_eq!(error(Link::watch(mcu.probe(), &chip)), ErrorType::ReadProtected);
+    assert_eq!(error(Link::watch_memory(mcu.probe(), &chip)), ErrorType::ReadProtected);
     assert_eq!(
         error(Link::attach(mcu.probe(), &chip, Attach::default())),
         ErrorType::ReadProtected
