@@ -32,6 +32,7 @@ use rigd_base::Failure;
 use rigd_frames::{Event, Gap, Seq};
 use rigd_rigfile::RigFile;
 use rigd_timeline::{Recorder, RecorderProgress, Timeline};
+use rt_core::uart::Switching;
 
 use self::artifacts::Artifacts;
 pub use self::blocking::off_thread;
@@ -50,6 +51,8 @@ pub struct Hardware {
     pub artifacts: Arc<Artifacts>,
     pub ecus: Ecus,
     recorder: Recorder,
+    /// The outputs tell the serial ports through this when a line may fall or rise.
+    switching: Switching,
     /// Where targets keep what must outlast the daemon.
     targets_folder: PathBuf,
     setup: RwLock<Arc<Setup>>,
@@ -81,6 +84,7 @@ impl Hardware {
             timeline,
             artifacts,
             recorder,
+            switching: Switching::default(),
             targets_folder,
             setup: RwLock::default(),
             downtimes: Mutex::new(Downtimes::load(downtimes_file, disk, down_since)),

@@ -1,12 +1,16 @@
 //! One SocketCAN interface: a receive thread on either of two paths, and a socket to send on.
 
 mod batched;
+mod controller_clock;
+pub mod interface;
 mod origin;
 mod packet;
 
 use std::ffi::c_int;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -18,7 +22,7 @@ use self::batched::BatchedReader;
 use self::origin::Claimant;
 use self::packet::PacketReader;
 use crate::receiver::{LONGEST_PAUSE, Turn};
-use crate::{Clock, Receiver, Record, Refusal, Scheduling, sys};
+use crate::{Clock, Receiver, Record, Refusal, Scheduling, SharedTime, sys};
 
 /// The kernel's buffer is the headroom; this ring has only to bridge two turns of its owner.
 const RING_FRAMES: usize = 8192;
@@ -32,9 +36,11 @@ pub type Received = (CanFrame, Origin);
 pub struct Options {
     /// Whether to try the packet ring, which needs `CAP_NET_RAW`, before `recvmmsg`.
     pub packet_ring: bool,
-    /// `IFF_ECHO`: the driver gives a local frame back once it has been on the bus. Without it the
+    /// `IFF_ECHO`: the driver gives a local frame back once it is done with it. Without it the
     /// kernel does so at once, even if the frame is still queued.
     pub driver_echoes: bool,
+    /// Whether the frames that the controller holds are discarded when it restarts after a bus-off.
+    pub restart_discards: bool,
     pub buffer_frames: usize,
     pub scheduling: Scheduling,
 }
@@ -47,6 +53,11 @@ pub struct Opened {
     pub packet_ring: bool,
     /// The frames that the kernel can hold while the thread does not run.
     pub buffer_frames: usize,
+    /// Whether a frame has come with a timestamp of its controller. Only `recvmmsg` can take those,
+    /// because mapping them needs the kernel's stamp too and a packet ring has room for only one.
+    pub controller_stamps: Arc<AtomicBool>,
+    /// The owner announces here that all frames which were queued before a time are discarded.
+    pub discarded: SharedTime,
 }
 
 /// Starts to receive from the interface with this index, whether it is up or not. Reception
@@ -61,7 +72,9 @@ pub fn open(name: &str, interface: u32, options: Options, clock: &Clock) -> io::
     sys::set_option(&socket, libc::SOL_SOCKET, libc::SO_TIMESTAMPNS, 1)?;
 
     let mut refusals = Vec::new();
-    let ring = options.packet_ring.then(|| PacketReader::open(interface, options, clock));
+    let (controller_stamps, discarded) = (Arc::<AtomicBool>::default(), SharedTime::default());
+    let open_ring = || PacketReader::open(interface, options, discarded.clone(), clock);
+    let ring = options.packet_ring.then(open_ring);
     let ring = ring.and_then(|ring| ring.map_err(|e| refusals.push(Refusal::PacketRing(e))).ok());
     let packet_ring = ring.is_some();
     let (receiver, claimants, buffer_frames) = if let Some((reader, claimants)) = ring {
@@ -72,7 +85,8 @@ pub fn open(name: &str, interface: u32, options: Options, clock: &Clock) -> io::
         let receiver = Receiver::spawn(name, reader, RING_FRAMES, scheduling, refusals, start)?;
         (receiver, claimants.map(Some), frames)
     } else {
-        let (reader, frames) = BatchedReader::open(socket.try_clone()?, wanted, clock)?;
+        let stamped = Arc::clone(&controller_stamps);
+        let (reader, frames) = BatchedReader::open(socket.try_clone()?, wanted, stamped, clock)?;
         bind(&socket, interface)?;
         refusals.extend((frames < wanted).then_some(Refusal::Buffer(frames)));
         (
@@ -89,6 +103,8 @@ pub fn open(name: &str, interface: u32, options: Options, clock: &Clock) -> io::
         cyclic_sender,
         packet_ring,
         buffer_frames,
+        controller_stamps,
+        discarded,
     })
 }
 

@@ -64,6 +64,27 @@ impl Clock {
     }
 }
 
+/// A time that one thread announces and others read, without a lock. It never goes back.
+#[derive(Clone, Debug)]
+pub struct SharedTime(Arc<AtomicI64>);
+
+impl Default for SharedTime {
+    fn default() -> Self {
+        Self(Arc::new(MonoTime::MIN.as_micros().into()))
+    }
+}
+
+impl SharedTime {
+    #[inline]
+    pub fn get(&self) -> MonoTime {
+        MonoTime::from_micros(self.0.load(Ordering::Acquire))
+    }
+
+    pub fn raise(&self, time: MonoTime) {
+        self.0.fetch_max(time.as_micros(), Ordering::AcqRel);
+    }
+}
+
 /// Converts the stamps of queued frames, some of which may be from before a step of the wall clock.
 pub(crate) struct Stamper {
     clock: Clock,

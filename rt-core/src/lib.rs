@@ -12,7 +12,7 @@ mod sys;
 mod transmitter;
 pub mod uart;
 
-pub use clock::Clock;
+pub use clock::{Clock, SharedTime};
 pub use receiver::{Receiver, Record, Refusal, Scheduling};
 pub use sys::unmap_program_pages;
 pub use transmitter::{Schedule, Transmitter};

@@ -128,17 +128,83 @@ pub fn duplicate(port: &impl AsRawFd) -> std::io::Result<OwnedFd> {
     unsafe { BorrowedFd::borrow_raw(port.as_raw_fd()) }.try_clone_to_owned()
 }
 
-/// A serial driver's counts of overruns (hardware and buffer) and of damaged bytes (framing and
-/// parity).
-pub fn serial_faults(fd: impl AsFd) -> nix::Result<[u32; 2]> {
-    // `struct serial_icounter_struct`: cts, dsr, rng, dcd, rx, tx, frame, overrun, parity, brk,
-    // buf_overrun, and nine reserved ints.
+/// What a serial driver has counted. The counts wrap.
+#[derive(Clone, Copy, Debug)]
+pub struct SerialCounts {
+    /// Overruns of the hardware and of the kernel's buffer.
+    pub overruns: u32,
+    /// Framing and parity errors.
+    pub damaged: u32,
+    pub breaks: u32,
+}
+
+pub fn serial_counts(fd: impl AsFd) -> nix::Result<SerialCounts> {
+    // `struct serial_icounter_struct` ends in nine reserved ints.
     let mut counts = [0_u32; 20];
     // SAFETY: this request writes one such struct, which `counts` has room for.
     Errno::result(unsafe {
         libc::ioctl(fd.as_fd().as_raw_fd(), libc::TIOCGICOUNT, counts.as_mut_ptr())
+    })?;
+    let [_cts, _dsr, _rng, _dcd, _rx, _tx, frame, overrun, parity, breaks, buf_overrun, ..] =
+        counts;
+    Ok(SerialCounts {
+        overruns: overrun.wrapping_add(buf_overrun),
+        damaged: frame.wrapping_add(parity),
+        breaks,
     })
-    .map(|_| [counts[7].wrapping_add(counts[10]), counts[6].wrapping_add(counts[8])])
+}
+
+/// Sets `ASYNC_LOW_LATENCY`, with which an FTDI chip holds bytes back for 1 ms and not for 16.
+pub fn set_low_latency(fd: impl AsFd) -> nix::Result<()> {
+    const ASYNC_LOW_LATENCY: u32 = 1 << 13;
+    // `struct serial_struct` has at most 72 bytes, and `flags` is its fifth int.
+    let (fd, mut settings) = (fd.as_fd().as_raw_fd(), [0_u32; 32]);
+    // SAFETY: this request writes one such struct, which `settings` has room for.
+    Errno::result(unsafe { libc::ioctl(fd, libc::TIOCGSERIAL, settings.as_mut_ptr()) })?;
+    settings[4] |= ASYNC_LOW_LATENCY;
+    // SAFETY: this request reads the struct, and follows no pointer in it.
+    Errno::result(unsafe { libc::ioctl(fd, libc::TIOCSSERIAL, settings.as_ptr()) }).map(drop)
+}
+
+/// Makes a request of an interface whose `ifr_data` points to `data`.
+///
+/// # Safety
+/// `data` is at least as large as the struct that the request reads and writes.
+unsafe fn interface_request(
+    socket: impl AsFd,
+    interface: &str,
+    request: libc::c_ulong,
+    data: &mut [u32],
+) -> nix::Result<()> {
+    // SAFETY: `ifreq` holds only integers and raw pointers.
+    let mut header: libc::ifreq = unsafe { mem::zeroed() };
+    let name = header.ifr_name.iter_mut().take(libc::IFNAMSIZ - 1);
+    name.zip(interface.bytes()).for_each(|(place, byte)| *place = byte as libc::c_char);
+    header.ifr_ifru.ifru_data = data.as_mut_ptr().cast();
+    // SAFETY: both structs outlive the call, and the caller vouches for the size of `data`.
+    Errno::result(unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), request as _, &raw mut header) })
+        .map(drop)
+}
+
+/// The driver's name as `ethtool -i` shows it, padded with NULs.
+pub fn driver_name(socket: impl AsFd, interface: &str) -> nix::Result<Vec<u8>> {
+    const ETHTOOL_GDRVINFO: u32 = 3;
+    // `struct ethtool_drvinfo` begins with the command and 32 bytes of name.
+    let mut info = [0_u32; 49];
+    info[0] = ETHTOOL_GDRVINFO;
+    // SAFETY: that struct has 196 bytes.
+    unsafe { interface_request(socket, interface, libc::SIOCETHTOOL, &mut info) }?;
+    Ok(info[1..9].iter().flat_map(|word| word.to_ne_bytes()).collect())
+}
+
+/// Returns whether the hardware stamps what it receives, after asking it to if `turn_on` is set.
+pub fn hardware_stamps(socket: impl AsFd, interface: &str, turn_on: bool) -> nix::Result<bool> {
+    let request = if turn_on { libc::SIOCSHWTSTAMP } else { libc::SIOCGHWTSTAMP };
+    // `struct hwtstamp_config` has the flags, the type for sending and the filter for receiving.
+    let mut config = [0, libc::HWTSTAMP_TX_OFF, libc::HWTSTAMP_FILTER_ALL];
+    // SAFETY: that struct has three ints.
+    unsafe { interface_request(socket, interface, request, &mut config) }?;
+    Ok(config[2] != libc::HWTSTAMP_FILTER_NONE)
 }
 
 /// What the kernel delivered.
@@ -272,11 +338,13 @@ pub struct MessageBatch {
 // SAFETY: the pointers lead into heap memory that this value owns.
 unsafe impl Send for MessageBatch {}
 
+/// Room for both kinds of timestamp and a drop count, aligned as control messages must be.
+type Control = [u64; 16];
+
 #[repr(C)]
 struct MessageBuffers {
     vector: libc::iovec,
-    /// Room for a timestamp and a drop count, aligned as control messages must be.
-    control: [u64; 8],
+    control: Control,
     frame: [u8; CanFrame::FD_MTU],
 }
 
@@ -286,6 +354,8 @@ pub struct Message<'a> {
     pub flags: c_int,
     /// The socket's count of drops when this frame was queued.
     pub drops: u32,
+    /// The controller's own timestamp, in microseconds since an epoch of its driver's choice.
+    pub controller_stamp: Option<i64>,
 }
 
 impl MessageBatch {
@@ -318,7 +388,7 @@ impl MessageBatch {
         most: usize,
     ) -> nix::Result<impl ExactSizeIterator<Item = Message<'_>>> {
         for header in &mut self.headers[..mem::take(&mut self.received)] {
-            header.msg_hdr.msg_controllen = size_of::<[u64; 8]>() as _;
+            header.msg_hdr.msg_controllen = size_of::<Control>() as _;
         }
         // SAFETY: each header points to buffers of the lengths that it states.
         let count = Errno::result(unsafe {
@@ -332,17 +402,19 @@ impl MessageBatch {
         })?;
         self.received = count as usize;
         Ok(self.headers[..self.received].iter().zip(&self.buffers).map(|(header, buffers)| {
-            let (stamp, drops) = control_messages(&header.msg_hdr);
+            let (stamp, drops, controller_stamp) = control_messages(&header.msg_hdr);
             let bytes = buffers.frame.get(..header.msg_len as usize).unwrap_or_default();
-            Message { delivery: Delivery { bytes, stamp }, flags: header.msg_hdr.msg_flags, drops }
+            let flags = header.msg_hdr.msg_flags;
+            Message { delivery: Delivery { bytes, stamp }, flags, drops, controller_stamp }
         }))
     }
 }
 
-/// The timestamp and the drop count of a message that the kernel has just filled in.
+/// The kernel's timestamp, the drop count and the controller's timestamp of a message that the
+/// kernel has just filled in.
 #[inline]
-fn control_messages(header: &libc::msghdr) -> (WallTime, u32) {
-    let (mut stamp, mut drops) = (None, 0);
+fn control_messages(header: &libc::msghdr) -> (WallTime, u32, Option<i64>) {
+    let (mut stamp, mut drops, mut controller) = (None, 0, None);
     // SAFETY: the macros stay within `msg_controllen`, and a message's type says what it holds.
     unsafe {
         let mut message = libc::CMSG_FIRSTHDR(header);
@@ -351,6 +423,10 @@ fn control_messages(header: &libc::msghdr) -> (WallTime, u32) {
             match (found.cmsg_level, found.cmsg_type) {
                 (libc::SOL_SOCKET, libc::SCM_TIMESTAMPNS) => {
                     stamp = Some(data.cast::<libc::timespec>().read_unaligned());
+                }
+                // It holds three times, and the last is the hardware's.
+                (libc::SOL_SOCKET, libc::SCM_TIMESTAMPING) => {
+                    controller = Some(data.cast::<libc::timespec>().add(2).read_unaligned());
                 }
                 (libc::SOL_SOCKET, libc::SO_RXQ_OVFL) => {
                     drops = data.cast::<u32>().read_unaligned()
@@ -362,6 +438,8 @@ fn control_messages(header: &libc::msghdr) -> (WallTime, u32) {
     }
     // The fields are narrower on 32-bit targets.
     #[allow(clippy::unnecessary_cast)]
-    let stamp = stamp.map(|time| WallTime::from_timespec(time.tv_sec as i64, time.tv_nsec as i64));
-    (stamp.unwrap_or_else(WallTime::now), drops)
+    let read =
+        |time: libc::timespec| WallTime::from_timespec(time.tv_sec as i64, time.tv_nsec as i64);
+    let controller = controller.map(|time| read(time).as_micros()).filter(|&micros| micros != 0);
+    (stamp.map_or_else(WallTime::now, read), drops, controller)
 }

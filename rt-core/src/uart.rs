@@ -1,5 +1,7 @@
 //! The receive thread of a serial port. A tty has no timestamps, so bytes are stamped at the read.
 
+mod faults;
+
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
@@ -7,13 +9,17 @@ use std::time::Duration;
 use nix::errno::Errno;
 use rigd_frames::{Gap, GapCause, MonoTime};
 
+use self::faults::{Faults, NewFaults};
+pub use self::faults::{Switch, Switching};
 use crate::receiver::{Feed, LONGEST_PAUSE, Reader, Turn};
-pub use crate::sys::duplicate;
+pub use crate::sys::{duplicate, set_low_latency};
 use crate::{Clock, Receiver, Record, Scheduling, sys};
 
 const RING_CHUNKS: usize = 4096;
 /// What the line discipline hands over at most.
 const READ_BYTES: usize = 4096;
+/// With this much in the line discipline, it tells the driver to stop taking bytes.
+const THROTTLE_BYTES: usize = READ_BYTES - 128;
 /// The ring needs room for one read, and for a report of each kind of loss.
 const ROOM_FOR_A_READ: usize = READ_BYTES.div_ceil(Chunk::CAPACITY) + 3;
 /// Bytes that trickle in are gathered for this long, which is also the error of their stamps.
@@ -37,24 +43,38 @@ impl Chunk {
     }
 }
 
+pub struct Options {
+    pub scheduling: Scheduling,
+    /// The time that a character takes, on a port that can overrun without counting it.
+    pub uncounted_character: Option<Duration>,
+    pub switching: Switching,
+}
+
+/// Whether the driver answers when it is asked for its counts of faults.
+pub fn has_counts(port: impl AsFd) -> bool {
+    sys::serial_counts(port).is_ok()
+}
+
 /// Starts to read `port`, which must not block. The thread ends when the device is gone.
 pub fn receive(
     name: &str,
     port: OwnedFd,
-    scheduling: Scheduling,
+    options: Options,
     clock: &Clock,
 ) -> io::Result<Receiver<Chunk>> {
-    let now = clock.now();
-    let faults = sys::serial_faults(&port).ok();
-    let reader = UartReader { port, clock: clock.clone(), faults, complete: now, dropped: 0 };
+    let (now, scheduling) = (clock.now(), options.scheduling);
+    let faults = sys::serial_counts(&port).ok().map(Faults::after);
+    let reader =
+        UartReader { port, options, clock: clock.clone(), faults, complete: now, dropped: 0 };
     Receiver::spawn(name, reader, RING_CHUNKS, scheduling, Vec::new(), now)
 }
 
 struct UartReader {
     port: OwnedFd,
+    options: Options,
     clock: Clock,
     /// This is `None` if the driver does not count faults.
-    faults: Option<[u32; 2]>,
+    faults: Option<Faults>,
     complete: MonoTime,
     dropped: u64,
 }
@@ -67,6 +87,21 @@ impl UartReader {
             Err(Errno::EAGAIN | Errno::EINTR) => Ok(0),
             other => other,
         }
+    }
+
+    /// An adapter overruns when the kernel stops taking its bytes, because nobody has read the line
+    /// discipline for as long as the line needs to fill it. A device whose baud rate is only
+    /// nominal fills it sooner, and then waits.
+    fn may_have_overrun(&self, read: usize, now: MonoTime) -> bool {
+        let could_fill =
+            |character: Duration| now.since(self.complete) >= character * THROTTLE_BYTES as u32;
+        read >= THROTTLE_BYTES && self.options.uncounted_character.is_some_and(could_fill)
+    }
+
+    fn new_faults(&mut self, now: MonoTime) -> Option<NewFaults> {
+        let faults = self.faults.as_mut()?;
+        let counts = sys::serial_counts(&self.port).ok()?;
+        Some(faults.update(counts, self.options.switching.since(self.complete), now))
     }
 
     fn report(&self, feed: &mut Feed<Chunk>, cause: GapCause, lost: Option<u64>) {
@@ -109,17 +144,13 @@ impl Reader for UartReader {
             chunk.bytes[..part.len()].copy_from_slice(part);
             feed.push(Record::Data(time, chunk));
         }
-        if let Some(known) = self.faults {
-            let counts = sys::serial_faults(&self.port).unwrap_or(known);
-            self.faults = Some(counts);
-            for (index, cause) in
-                [GapCause::UartOverrun, GapCause::UartError].into_iter().enumerate()
-            {
-                if counts[index] != known[index] {
-                    // The driver counts events, and one can cost many bytes.
-                    self.report(feed, cause, None);
-                }
-            }
+        let faults = self.new_faults(time).unwrap_or(NewFaults { overrun: false, damage: false });
+        // The driver counts events, and one can cost many bytes.
+        if faults.overrun || self.may_have_overrun(count, time) {
+            self.report(feed, GapCause::UartOverrun, None);
+        }
+        if faults.damage {
+            self.report(feed, GapCause::UartError, None);
         }
         self.complete = start;
         let (pause, wake_on_data) = match count {

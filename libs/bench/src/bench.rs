@@ -6,10 +6,11 @@ use async_trait::async_trait;
 use rigd_api::ops::{BusLink, ChannelSet, JobId, JobKind, JobStatus, MessageFault};
 use rigd_base::{ErrorType, Failure};
 use rigd_bus::counters::Counters;
+use rigd_bus::echoes::Acknowledgement;
 use rigd_bus::fault::Effect;
 use rigd_bus::restbus::PlannedMessage;
 use rigd_diag::uds::Session;
-use rigd_frames::{CanFrame, CanId, ChannelValue, Name, Seq};
+use rigd_frames::{CanFrame, CanId, ChannelValue, MonoTime, Name, Seq};
 use rigd_judge::anchors::Anchors;
 use rigd_measure::InstrumentUsed;
 use rigd_rigfile::{Channel, RigFile};
@@ -113,8 +114,19 @@ pub trait Bus: Send + Sync {
     /// Why queued frames will not go out. While another call has the turn, this is left for it.
     fn take_send_failure(&self) -> Option<Failure>;
 
-    /// Drops the queued frames that have not left yet.
+    /// What has become of the frames whose last echo came at this time. It is given at once
+    /// unless the adapter echoes a frame before it has been on the bus.
+    fn acknowledgement(&self, _echoed: MonoTime) -> Acknowledgement {
+        Acknowledgement::Given
+    }
+
+    /// Begins to drop the queued frames that have not left yet.
     fn withdraw(&self);
+
+    /// As [`Self::withdraw`], and waits for the end. Returns whether no frame is left.
+    async fn withdraw_all(&self) -> bool {
+        true
+    }
 
     /// Counts the restbus's frames of `id`, if they can come between those of the call.
     fn cyclic_count(&self, id: CanId) -> Option<SentCount>;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rigd_api::ops::{BusLink, BusState};
+use rigd_api::ops::{BusLink, BusState, Confirmation};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{CanFrame, MonoTime};
 
@@ -15,6 +15,16 @@ const RETRY: Duration = Duration::from_micros(500);
 /// With more on their way, the queue counts as full.
 const MOST_IN_FLIGHT: usize = 16_384;
 
+/// Whether another node has taken frames that the adapter has echoed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Acknowledgement {
+    Given,
+    /// An error may still follow.
+    Awaited,
+    /// The controller is still trying.
+    Missing,
+}
+
 /// How a bus has stood still.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stall {
@@ -23,14 +33,40 @@ pub enum Stall {
 }
 
 impl Stall {
-    pub fn failure(self, summary: String) -> Failure {
+    /// `summary` says how far the call has got, and `link` is the bus as it is now.
+    pub fn failure(self, summary: String, link: BusLink) -> Failure {
+        let link = match usable(link) {
+            Ok(link) => link,
+            Err(failure) => {
+                return Failure { summary: format!("{summary}: {}", failure.summary), ..failure };
+            }
+        };
         let error_type = match self {
             Self::QueueFull => ErrorType::SendQueueFull,
             Self::Unconfirmed => ErrorType::SendUnconfirmed,
         };
         let cause = "no other node acknowledges: check its power, the bitrate, the wiring and the termination";
-        Failure::new(error_type, summary, cause).or_cause("frames of higher priority fill the bus")
+        if link.unacknowledged {
+            Failure::new(
+                error_type,
+                format!("{summary}, because no other node acknowledges"),
+                cause,
+            )
+        } else {
+            Failure::new(error_type, summary, cause)
+                .or_cause("frames of higher priority fill the bus")
+        }
     }
+}
+
+/// Says that `frames` were sent on `bus`, and claims no more than the bus can confirm.
+pub fn sent_summary(frames: &str, bus: &str, confirmed: Confirmation) -> String {
+    let limit = match confirmed {
+        Confirmation::Wire => "",
+        Confirmation::Adapter => " (handed to the adapter, which reported no error)",
+        Confirmation::Queue => " (handed to the driver, which cannot tell whether a node took it)",
+    };
+    format!("sent {frames} on {bus}{limit}")
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,6 +119,11 @@ impl Echoes {
     /// Whether every frame that was queued has been seen, or given up on.
     pub fn is_empty(&self) -> bool {
         self.in_flight.is_empty()
+    }
+
+    /// When the latest frame was seen.
+    pub const fn last_seen(&self) -> MonoTime {
+        self.last_seen
     }
 
     /// Returns whether `try_send` has taken the frame, which was `due` at or before `now`.
@@ -172,6 +213,14 @@ impl Echoes {
             let oldest = self.in_flight.front()?;
             (now.since(oldest.queued) >= self.timeout).then_some(Stall::Unconfirmed)
         }
+    }
+
+    /// As [`Self::stall`], where the frames that have been seen may lack their `acknowledgement`.
+    pub fn stall_with(&self, now: MonoTime, acknowledgement: Acknowledgement) -> Option<Stall> {
+        let is_stuck = acknowledgement == Acknowledgement::Missing
+            && self.counts.seen > 0
+            && now.since(self.last_seen) >= self.timeout;
+        self.stall(now).or(is_stuck.then_some(Stall::Unconfirmed))
     }
 }
 

@@ -18,7 +18,7 @@ use rigd_bus::counters::Counters;
 use rigd_bus::cyclic::Cyclic;
 use rigd_bus::restbus::PlannedMessage;
 use rigd_frames::{CanId, MonoTime, Name};
-use rigd_rigfile::{Permission, RigFile};
+use rigd_rigfile::{CanDriver, Permission, RigFile};
 use rigd_signals::Message;
 use serde_json::json;
 use tokio::sync::oneshot;
@@ -221,6 +221,11 @@ impl Restbus {
         let deadline = Instant::now() + bus.driver.send_timeout().unwrap_or_default();
         while group.sum(|counts| &counts.queued) > 0 && Instant::now() < deadline {
             sleep(Duration::from_millis(1)).await;
+        }
+        // What a device that is off has not acknowledged must not reach it in the next test.
+        let is_last = !self.lanes.lock().contains_key(&group.bus);
+        if is_last && bus.config.driver == CanDriver::Socketcan {
+            let _ = bus.driver.withdraw_all().await;
         }
         self.report(&bus, &group, &mut reported).await;
         outcome

@@ -58,6 +58,12 @@ fn withdraw_frames(setup: &Setup) {
     setup.buses.values().for_each(|bus| bus.driver.withdraw());
 }
 
+/// Waits until no bus holds a frame that would reach the device when it is switched on.
+async fn clear_buses(setup: &Setup) -> Result<(), Failure> {
+    let clearing = Vec::from_iter(setup.buses.values().map(|bus| bus.driver.withdraw_all()));
+    all_reached(join_all(clearing).await.into_iter().map(|outcome| outcome.map(drop)).collect())
+}
+
 /// Stops what is being driven, lets a flash finish, and then brings the devices to `rest`.
 pub async fn wind_down(control: &Control, rest: Rest, why: &'static str) -> Result<(), Failure> {
     if rest != Rest::JobsStopped {
@@ -67,8 +73,7 @@ pub async fn wind_down(control: &Control, rest: Rest, why: &'static str) -> Resu
     let setup = control.hw.setup();
     let outcome = rest_devices(setup.devices().collect(), rest).await;
     // A device that has just lost its power acknowledges nothing more.
-    withdraw_frames(&setup);
-    outcome
+    outcome.and(clear_buses(&setup).await)
 }
 
 /// As [`wind_down`], but the outputs wait for nothing: this is the emergency stop.
@@ -86,8 +91,7 @@ pub async fn force(control: &Control) -> Result<(), Failure> {
             withdraw_frames(&setup);
         };
         let (outcome, (), ()) = tokio::join!(outputs, sending, rest_targets(&setup));
-        withdraw_frames(&setup);
-        outcome
+        outcome.and(clear_buses(&setup).await)
     });
     finishing.await.unwrap_or_else(|error| {
         let summary = format!("the rig may not be safe: {error}");
@@ -125,6 +129,9 @@ pub async fn shut_down(control: &Control) {
     control.leases.close();
     control.hw.ecus.set_muted(true);
     stop_driving(control, "rigd is stopping").await;
+    if let Err(failure) = clear_buses(&control.hw.setup()).await {
+        log::error!("{failure}");
+    }
 }
 
 /// Runs `making_safe`, which no call has asked for, and records it with its reason.
@@ -167,7 +174,7 @@ pub async fn apply_alone(files: &[RigFile]) -> Result<(), Failure> {
         devices.extend(DeviceConfig::all_in(file).into_iter().map(|device| (file, device)));
     }
     let rest = async |(file, (name, config)): &(&RigFile, (Name, DeviceConfig))| {
-        let device = Device::start(name, config.clone(), file, None, None);
+        let device = Device::start(name, config.clone(), file, None, None, Default::default());
         device.rest(Rest::Closed).await
     };
     let mut outcomes = join_all(devices.iter().map(|device| rest(device))).await;

@@ -11,7 +11,7 @@ const AUDITED_CHARACTERS: usize = 256;
 /// An argument that is no text is kept whole up to this size, and else as the start of its JSON.
 const AUDITED_OBJECT_BYTES: usize = 4096;
 /// The caller of what no client asked for.
-const DAEMON: &str = "rigd";
+pub const DAEMON: &str = "rigd";
 
 /// The entry is made at once. The future gives its position, and need not be awaited.
 pub fn record(

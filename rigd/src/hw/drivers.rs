@@ -1,6 +1,7 @@
 //! Buses and ports, real and virtual. Each has a side that sends, and a [`Source`] that receives.
 
 mod can_bridge;
+mod kernel;
 mod outlet;
 mod reopener;
 pub mod serial;
@@ -11,11 +12,13 @@ mod virtual_link;
 
 use std::time::Duration;
 
-use rigd_api::ops::{BusLink, PortState, Problem, Shortfall};
-use rigd_base::Failure;
-use rigd_frames::{CanFrame, Name};
+use rigd_api::ops::{BusLink, PortSight, PortState, Problem, Shortfall};
+use rigd_base::{ErrorType, Failure};
+use rigd_bus::echoes::Acknowledgement;
+use rigd_frames::{CanFrame, MonoTime, Name};
 use rigd_rigfile::{CanConfig, CanDriver, UartConfig, UartDriver};
 use rigd_timeline::Source;
+use rt_core::uart::Switching;
 use rt_core::{Clock, Scheduling};
 
 pub use self::outlet::{Offer, Outlet, Receipt, SendCounts};
@@ -30,9 +33,21 @@ pub struct DriverContext {
     pub name: Name,
     pub clock: Clock,
     pub scheduling: Scheduling,
+    /// Whether the rig file requires the packet ring on every bus.
+    pub requires_ring: bool,
+    pub switching: Switching,
     pub ecus: Ecus,
     /// The far end of a port that exists only through a target.
     pub line: Option<TargetLine>,
+}
+
+/// How far [`CanBus::withdraw`] has got.
+pub enum Withdrawal {
+    UnderWay,
+    Complete,
+    /// Frames stay queued, because the rig file forbids what would discard them.
+    Forbidden,
+    Failed(Failure),
 }
 
 pub trait CanBus: Send + Sync {
@@ -53,8 +68,18 @@ pub trait CanBus: Send + Sync {
         None
     }
 
-    /// Drops the frames that are queued, if they have not left rigd.
+    /// What has become of the frames whose last echo came at this time. It is given at once
+    /// unless the adapter echoes a frame before it has been on the bus.
+    fn acknowledgement(&self, _echoed: MonoTime) -> Acknowledgement {
+        Acknowledgement::Given
+    }
+
+    /// Begins to get rid of the frames that are queued. Those that are on their way may go out.
     fn withdraw(&self) {}
+
+    fn withdrawal(&self) -> Withdrawal {
+        Withdrawal::Complete
+    }
 
     /// How long it can take to know whether a frame has gone out, if this driver is slow.
     fn send_timeout(&self) -> Option<Duration> {
@@ -62,8 +87,37 @@ pub trait CanBus: Send + Sync {
     }
 }
 
+impl dyn CanBus {
+    /// Does [`CanBus::withdraw`], and waits for its end. Returns whether no frame is left.
+    pub async fn withdraw_all(&self) -> Result<bool, Failure> {
+        const LOOK_EVERY: Duration = Duration::from_millis(2);
+        const LONGEST: Duration = Duration::from_secs(10);
+        self.withdraw();
+        let deadline = tokio::time::Instant::now() + LONGEST;
+        while tokio::time::Instant::now() < deadline {
+            match self.withdrawal() {
+                Withdrawal::UnderWay => tokio::time::sleep(LOOK_EVERY).await,
+                Withdrawal::Complete => return Ok(true),
+                Withdrawal::Forbidden => return Ok(false),
+                Withdrawal::Failed(failure) => return Err(failure),
+            }
+        }
+        let interface = self.link().interface.unwrap_or_default();
+        Err(Failure::new(
+            ErrorType::SendUnconfirmed,
+            format!("frames may still be queued on {interface}, which does not answer"),
+            "unplug the adapter before the device is switched on",
+        ))
+    }
+}
+
 pub trait UartPort: Send + Sync {
     fn state(&self) -> (PortState, Option<Problem>);
+
+    /// The kernel's driver, and what can be known through it.
+    fn sight(&self) -> (Option<String>, PortSight) {
+        (None, PortSight::LOSSLESS)
+    }
 
     fn shortfalls(&self) -> Vec<Shortfall> {
         Vec::new()

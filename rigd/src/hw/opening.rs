@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use rigd_frames::{Body, Gap, GapCause, MonoTime, Name};
+use rigd_rigfile::Tuning;
 use rigd_timeline::{Source, Tally};
 
 use super::blocking::off_thread;
@@ -48,7 +49,9 @@ impl Hardware {
         for (name, config) in DeviceConfig::all_in(file) {
             let notes = Some(self.timeline.notes.clone());
             let ecus = Some(self.ecus.clone());
-            let start = |name: &Name| Arc::new(Device::start(name, config, file, notes, ecus));
+            let start = |name: &Name| {
+                Arc::new(Device::start(name, config, file, notes, ecus, self.switching.clone()))
+            };
             setup.devices.entry(name).or_insert_with_key(start);
         }
         Opened { setup, sources }
@@ -66,6 +69,8 @@ impl Hardware {
             name: name.clone(),
             clock: self.timeline.clock.clone(),
             scheduling: scheduling_of(&setup.file, name),
+            requires_ring: setup.file.realtime.require.contains(&Tuning::PacketRing),
+            switching: self.switching.clone(),
             ecus: self.ecus.clone(),
             line: target_port.map(|(_, line)| line.clone()),
         };

@@ -2,11 +2,14 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use rigd_api::ops::{
-    BusLink, BusStatus, LastError, LatestError, PortStatus, RecorderState, RigStatus, Status,
+    BusLink, BusStatus, LastError, LatestError, PortStatus, Problem, RecorderState, RigStatus,
+    Status,
 };
 use rigd_api::view::GapView;
 use rigd_frames::wire::WireBits;
 use rigd_frames::{FrameFormat, Origin};
+use rigd_rigfile::RigFile;
+use rigd_rigfile::condition::Condition;
 use rigd_timeline::{Query, StartAt, Timeline};
 
 use super::channels;
@@ -106,21 +109,24 @@ impl Answer for RigStatus {
                 writable: check_policy(call.setup, Permission::CanWrite, name).is_ok(),
                 frame_rate: traffic.rate(name),
                 bus_load_percent: traffic.load_percent(name, &link),
+                frames: counts.items + link.merged_error_frames,
+                error_frames: counts.error_frames + link.merged_error_frames,
                 link,
-                frames: counts.items,
-                error_frames: counts.error_frames,
                 gaps: counts.gaps,
                 lost: counts.lost,
             }
         });
         let ports = call.setup.ports.iter().map(|(name, port)| {
             let ((state, problem), counts) = (port.driver.state(), port.tally.get());
+            let (kernel_driver, sees) = port.driver.sight();
             PortStatus {
                 name: name.clone(),
                 driver: port.config.driver,
                 writable: check_policy(call.setup, Permission::UartWrite, name).is_ok(),
                 state,
                 device: port.config.device.as_ref().map(|device| device.display().to_string()),
+                kernel_driver,
+                sees,
                 baud: port.config.baud,
                 problem,
                 byte_rate: traffic.rate(name),
@@ -152,8 +158,25 @@ impl Answer for RigStatus {
             shortfalls: call.setup.shortfalls(),
             cursor: traffic.cursor,
         };
+        warn_of_blind_triggers(&mut status, &call.setup.file);
         status.summary = summary(&status, traffic.caught_up);
         Ok(status)
+    }
+}
+
+/// A trigger on error frames would wait in vain on a bus that hides them.
+fn warn_of_blind_triggers(status: &mut Status, file: &RigFile) {
+    for trigger in status.triggers.iter_mut().filter(|trigger| trigger.problem.is_none()) {
+        let Ok(Condition::ErrorFrame { bus: named }) = Condition::parse(&trigger.when, file) else {
+            continue;
+        };
+        let mut watched =
+            status.buses.iter().filter(|bus| named.as_ref().is_none_or(|name| *name == bus.name));
+        trigger.problem = watched.find_map(|bus| {
+            let Problem { what, remedy } = bus.link.hides_errors()?;
+            let what = format!("trigger {} can miss errors on {}: {what}", trigger.name, bus.name);
+            Some(Problem { what, remedy })
+        });
     }
 }
 

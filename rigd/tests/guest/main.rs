@@ -31,6 +31,7 @@ macro_rules! on_both_paths {
 }
 
 mod bus;
+mod candlelight;
 mod clock;
 mod controller;
 mod diagnostics;
@@ -49,4 +50,7 @@ mod serial;
 mod setup;
 mod system;
 mod triggers;
+mod unacknowledged;
 mod usb;
+mod usb_can;
+mod usb_serial;

@@ -60,7 +60,7 @@ fn what_is_discovered_becomes_a_rig_that_runs() {
 }
 
 /// What the doctor objects to under `check`.
-fn complaint(doctor: &mut Command, check: &str) -> Option<Value> {
+pub fn complaint(doctor: &mut Command, check: &str) -> Option<Value> {
     let result: Value =
         serde_json::from_str(&run(doctor.args(["doctor", "--json"])).stdout).unwrap();
     let mut findings = items(&result["checks"]).iter();

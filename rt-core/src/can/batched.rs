@@ -2,10 +2,14 @@
 
 use std::ffi::c_int;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use nix::errno::Errno;
 use rigd_frames::{MonoTime, Origin};
 
+use super::controller_clock::ControllerClock;
 use super::{Pace, Received, frame_or_loss};
 use crate::Clock;
 use crate::clock::Stamper;
@@ -14,11 +18,16 @@ use crate::sys::{self, MessageBatch};
 
 /// What the kernel charges a socket's buffer for one frame, at most: 768 to 960 bytes, by version.
 pub const BUFFER_BYTES_PER_FRAME: usize = 1024;
+/// A frame that its controller has stamped is usually with the kernel this soon. Until then the
+/// bus is not known to have been silent.
+const USUAL_DELIVERY: Duration = Duration::from_millis(4);
 
 pub(super) struct BatchedReader {
     socket: OwnedFd,
     batch: MessageBatch,
     stamper: Stamper,
+    controller_clock: ControllerClock,
+    controller_stamps: Arc<AtomicBool>,
     pace: Pace,
     last_frame: MonoTime,
     drops: Drops,
@@ -47,11 +56,22 @@ impl Drops {
 
 impl BatchedReader {
     /// This also returns the number of frames that the socket's buffer holds.
-    pub fn open(socket: OwnedFd, frames: usize, clock: &Clock) -> nix::Result<(Self, usize)> {
+    pub fn open(
+        socket: OwnedFd,
+        frames: usize,
+        controller_stamps: Arc<AtomicBool>,
+        clock: &Clock,
+    ) -> nix::Result<(Self, usize)> {
         let (can, general) = (libc::SOL_CAN_RAW, libc::SOL_SOCKET);
         sys::set_option(&socket, can, libc::CAN_RAW_ERR_FILTER, [libc::CAN_ERR_MASK])?;
         sys::set_option(&socket, can, libc::CAN_RAW_RECV_OWN_MSGS, 1)?;
         sys::set_option(&socket, general, libc::SO_RXQ_OVFL, 1)?;
+        sys::set_option(
+            &socket,
+            general,
+            libc::SO_TIMESTAMPING,
+            [libc::SOF_TIMESTAMPING_RAW_HARDWARE],
+        )?;
         // The kernel doubles what it is given.
         let bytes = c_int::try_from(frames * BUFFER_BYTES_PER_FRAME / 2).unwrap_or(c_int::MAX);
         sys::set_option(&socket, general, libc::SO_RCVBUFFORCE, bytes)
@@ -63,6 +83,8 @@ impl BatchedReader {
             socket,
             batch: MessageBatch::new(),
             stamper: Stamper::new(clock.clone()),
+            controller_clock: ControllerClock::default(),
+            controller_stamps,
             pace: Pace::new(frames, now),
             last_frame: now,
             drops: Drops { reported: 0, intact_until: now },
@@ -82,7 +104,7 @@ impl Reader for BatchedReader {
 
     fn turn(&mut self, feed: &mut Feed<Received>, _faulted: bool) -> Result<Turn, Errno> {
         let start = self.stamper.now();
-        let mut frames = 0;
+        let (mut frames, mut went_down) = (0, false);
         loop {
             // Each frame may bring a report of drops with it.
             let most = (feed.room() / 2).min(MessageBatch::CAPACITY);
@@ -94,12 +116,21 @@ impl Reader for BatchedReader {
                 Err(Errno::EAGAIN) => break,
                 // Each is reported once, and frames may be queued behind it. The state of the link
                 // is the owner's business.
-                Err(Errno::ENETDOWN | Errno::ENODEV | Errno::EINTR) => continue,
+                Err(Errno::ENETDOWN | Errno::ENODEV) => {
+                    went_down = true;
+                    continue;
+                }
+                Err(Errno::EINTR) => continue,
                 Err(errno) => return Err(errno),
             };
             frames += messages.len();
             for message in messages {
-                let time = self.stamper.convert(message.delivery.stamp);
+                let mut time = self.stamper.convert(message.delivery.stamp);
+                if let Some(stamp) = message.controller_stamp {
+                    self.controller_stamps.store(true, Ordering::Relaxed);
+                    // Some frames have no such stamp, as echoes on some drivers, and order comes first.
+                    time = self.controller_clock.map(stamp, time).max(self.last_frame);
+                }
                 self.drops.seen(message.drops, time, &self.pace, feed);
                 let frame = message.delivery.frame().map(|frame| (frame, origin(message.flags)));
                 feed.push(frame_or_loss(time, frame));
@@ -113,7 +144,14 @@ impl Reader for BatchedReader {
         self.drops.seen(memory[libc::SK_MEMINFO_DROPS as usize], now, &self.pace, feed);
         self.drops.intact_until = self.last_frame.max(start);
         self.stamper.passed(start);
-        Ok(self.pace.turn(start, frames, None))
+        if went_down {
+            self.controller_clock.forget();
+        }
+        let mut turn = self.pace.turn(start, frames, None);
+        if self.controller_stamps.load(Ordering::Relaxed) {
+            turn.complete = turn.complete - USUAL_DELIVERY;
+        }
+        Ok(turn)
     }
 }
 

@@ -49,6 +49,13 @@ impl Awaited {
     pub fn forget_before(&mut self, time: MonoTime) {
         self.0.retain(|&(sent, _)| sent >= time);
     }
+
+    /// Forgets every frame, and one equal frame of `others` for each.
+    pub fn forget_with(&mut self, others: &mut Self) {
+        for (_, frame) in self.0.drain(..) {
+            others.take(&frame);
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
-use rigd_frames::{CanFrame, MonoTime, Origin};
+use rigd_frames::{CanFrame, FrameFormat, MonoTime, Origin};
 
 use super::origin::{self, Awaited, Claimant, Claims};
 use super::{Options, Pace, Received, frame_or_loss};
-use crate::Clock;
 use crate::clock::Stamper;
 use crate::receiver::{Feed, Reader, Turn};
 use crate::sys::{self, PacketRing};
+use crate::{Clock, SharedTime};
 
 /// After a drop, an echo that has been awaited for longer than this was among the dropped.
 const ECHO_TIMEOUT: Duration = Duration::from_millis(50);
@@ -30,6 +30,10 @@ pub(super) struct PacketReader {
     claims: Claims,
     /// Frames of ours that came back while they were still queued. `None` if the driver echoes.
     early: Option<Awaited>,
+    restart_discards: bool,
+    discarded: SharedTime,
+    /// The latest value of `discarded` that has been acted on.
+    forgotten: MonoTime,
     stamper: Stamper,
     pace: Pace,
     last_frame: MonoTime,
@@ -41,6 +45,7 @@ impl PacketReader {
     pub fn open(
         interface: u32,
         options: Options,
+        discarded: SharedTime,
         clock: &Clock,
     ) -> nix::Result<(Self, [Claimant; 2])> {
         let stamper = Stamper::new(clock.clone());
@@ -65,6 +70,9 @@ impl PacketReader {
             local,
             claims,
             early: (!options.driver_echoes).then(Awaited::new),
+            restart_discards: options.restart_discards,
+            discarded,
+            forgotten: MonoTime::MIN,
             stamper,
             pace,
             last_frame: now,
@@ -134,6 +142,27 @@ impl PacketReader {
         self.claims.awaited.forget_before(time);
     }
 
+    /// A frame that was discarded must not stay awaited, or an equal one of a device would be taken
+    /// for its echo. All frames from before `time` have been read.
+    #[inline(always)]
+    fn forget_discarded(&mut self, time: MonoTime) {
+        let discarded = self.discarded.get();
+        if discarded > self.forgotten && discarded <= time {
+            self.forgotten = discarded;
+            self.forget_echoes_before(discarded);
+        }
+    }
+
+    /// A restart discards what the driver had taken, and leaves what is still in the kernel's queue.
+    #[cold]
+    fn note_error(&mut self, time: MonoTime, frame: &CanFrame) {
+        if self.restart_discards && frame.id().number() & libc::CAN_ERR_RESTARTED != 0 {
+            self.take_in_outgoing(time);
+            self.claims.catch_up(time);
+            self.local.forget_with(&mut self.claims.awaited);
+        }
+    }
+
     /// Returns whether anything had been dropped. Reading the statistics resets them.
     fn report_drops(&mut self, feed: &mut Feed<Received>) -> Result<bool, Errno> {
         let before = self.stamper.now();
@@ -172,7 +201,12 @@ impl Reader for PacketReader {
                 room -= 1;
                 self.forget_echoes_before(time - ECHO_TIMEOUT);
             }
+            self.forget_discarded(time);
             let origin = frame.as_ref().map(|frame| self.origin(time, frame));
+            if let Some(error) = frame.as_ref().filter(|frame| frame.format() == FrameFormat::Error)
+            {
+                self.note_error(time, error);
+            }
             feed.push(frame_or_loss(time, frame.zip(origin)));
             self.bus.advance();
             self.last_frame = time;
@@ -190,6 +224,7 @@ impl Reader for PacketReader {
             self.early.iter_mut().for_each(|early| early.forget_before(start));
             self.forget_echoes_before(start - ECHO_TIMEOUT);
         }
+        self.forget_discarded(start);
         self.take_in_outgoing(start);
         if self.early.is_some() {
             // Here an echo follows at once, or came before the frame went out.

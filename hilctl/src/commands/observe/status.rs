@@ -5,7 +5,7 @@ pub mod outputs;
 use anstyle::Style;
 use rigd_api::ops::{
     BusState, BusStatus, EcuState, EcuStatus, PortState, PortStatus, Problem, RecorderState,
-    RecorderStatus, RigStatus, Shortfall, Status, TargetStatus,
+    RecorderStatus, RigStatus, Shortfall, Status, TargetStatus, Timestamps,
 };
 use rigd_base::values::Size;
 use rigd_rigfile::UartDriver;
@@ -29,6 +29,8 @@ const BUS_HEADINGS: [&str; 10] = [
 ];
 const PORT_HEADINGS: [&str; 8] =
     ["PORT", "STATE", "ACCESS", "DEVICE", "BAUD", "BYTES/S", "BYTES", "GAPS"];
+const SIGHT_HEADINGS: [&str; 6] =
+    ["WHAT IS SEEN", "DRIVER", "SENDS", "ERRORS", "OVERRUNS", "TIMESTAMPS"];
 const TARGET_HEADINGS: [&str; 5] = ["TARGET", "DRIVER", "CHIP", "ALLOWED", "FIRMWARE"];
 
 pub async fn run(bench: &Bench, json: bool) -> Result<()> {
@@ -54,6 +56,7 @@ fn describe(status: &Status) -> String {
         if empty { printable(&status.summary) } else { String::new() },
         table(BUS_HEADINGS, status.buses.iter().map(bus_row)),
         table(PORT_HEADINGS, status.ports.iter().map(port_row)),
+        table(SIGHT_HEADINGS, sight_rows(status)),
         table(TARGET_HEADINGS, status.targets.iter().map(target_row)),
         table(["ECU", "STATE", "BUS", "CONSOLE", "RAIL", "SENDS"], status.ecus.iter().map(ecu_row)),
         outputs::sections(status),
@@ -101,6 +104,35 @@ fn port_row(port: &PortStatus) -> [Cell; 8] {
         Cell::plain(port.bytes),
         gaps(port.gaps, port.lost),
     ]
+}
+
+/// A virtual bus or port hides nothing, and neither does what rigd reads from a target or a program.
+fn sight_rows(status: &Status) -> impl Iterator<Item = [Cell; 6]> {
+    let all_or_none = |seen: bool| Cell::plain(if seen { "all" } else { "none" });
+    let real = status.buses.iter().filter(|bus| bus.link.sees.timestamps != Timestamps::Exact);
+    let buses = real.map(move |BusStatus { name, link, .. }| {
+        [
+            Cell::plain(name),
+            Cell::or_dash(link.kernel_driver.as_ref()),
+            Cell::plain(word(link.sees.sends)),
+            Cell::plain(word(link.sees.errors)),
+            all_or_none(link.sees.overruns),
+            Cell::plain(word(link.sees.timestamps)),
+        ]
+    });
+    let real =
+        status.ports.iter().filter(|port| port.device.is_some() && port.state == PortState::Open);
+    let ports = real.map(move |port| {
+        [
+            Cell::plain(&port.name),
+            Cell::or_dash(port.kernel_driver.as_ref()),
+            Cell::plain(UNKNOWN),
+            all_or_none(port.sees.errors),
+            all_or_none(port.sees.overruns),
+            Cell::plain(word(port.sees.timestamps)),
+        ]
+    });
+    buses.chain(ports)
 }
 
 fn target_row(target: &TargetStatus) -> [Cell; 5] {
@@ -183,11 +215,12 @@ fn problems(status: &Status) -> Vec<String> {
         .chain(status.ecus.iter().map(|ecu| (&*ecu.name, &ecu.problem)))
         .chain(triggers)
         .chain([("recorder", &status.recorder.problem)]);
-    all.filter_map(|(name, problem)| {
-        let Problem { what, remedy } = problem.as_ref()?;
-        Some(with_remedy(name, what, remedy))
-    })
-    .collect()
+    let all = all.filter_map(|(name, problem)| Some((name, problem.as_ref()?)));
+    let warnings =
+        status.buses.iter().flat_map(|bus| bus.link.warnings.iter().map(|lack| (&*bus.name, lack)));
+    all.chain(warnings)
+        .map(|(name, Problem { what, remedy })| with_remedy(name, what, remedy))
+        .collect()
 }
 
 /// Every receive thread tends to lack the same things, so this gives each once, with the names of

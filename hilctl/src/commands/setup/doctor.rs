@@ -25,7 +25,9 @@ enum Check {
     RigFile,
     Interface,
     Bitrate,
+    Settings,
     Errors,
+    Sees,
     Port,
     Target,
     Permissions,
@@ -69,7 +71,9 @@ impl Check {
             Self::Socket => ErrorType::DaemonUnreachable,
             Self::Version => ErrorType::VersionMismatch,
             Self::RigFile => ErrorType::InvalidArgument,
-            Self::Interface | Self::Bitrate | Self::Errors => ErrorType::BusUnavailable,
+            Self::Interface | Self::Bitrate | Self::Settings | Self::Errors | Self::Sees => {
+                ErrorType::BusUnavailable
+            }
             Self::Port => ErrorType::PortUnavailable,
             Self::Target => ErrorType::ProbeUnavailable,
             Self::Permissions => ErrorType::PermissionDenied,
@@ -129,6 +133,7 @@ async fn examine(bench: &Bench, own_rig: Option<PathBuf>) -> Vec<Finding> {
     }
     findings.extend(status.buses.iter().flat_map(health::bus));
     findings.extend(status.ports.iter().map(|port| health::port(port, service_user.as_ref())));
+    findings.extend(health::sight(&status));
     findings.extend(status.targets.iter().map(health::target));
     findings.push(health::permissions(&status));
     findings.push(health::recorder(&status.recorder));

@@ -8,6 +8,7 @@ use rigd_frames::{CanFrame, CanId, FrameFormat};
 use rigd_signals::catalog::Catalog;
 use rigd_signals::{EncodeError, SignalValue};
 
+use super::Confirmation;
 use super::prelude::*;
 use crate::view::FrameView;
 
@@ -101,8 +102,11 @@ pub struct CanSend {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CanSent {
     pub summary: String,
-    /// How many frames were seen on the bus.
+    /// How many frames were seen on the bus, as far as `confirmed` goes.
     pub sent: u32,
+    /// How far this bus can confirm a frame.
+    #[serde(default)]
+    pub confirmed: Confirmation,
     /// The bytes that the signals of `message` came to, in hex.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub data: Option<String>,

@@ -5,8 +5,8 @@ use rigd_rigfile::{CanDriver, ReceivePath, Tuning, UartDriver};
 
 use super::prelude::*;
 use super::{
-    ActiveRun, AdapterStatus, ChannelStatus, JobStatus, LeaseStatus, RestbusStatus, TargetStatus,
-    TriggerStatus,
+    ActiveRun, AdapterStatus, BusSight, ChannelStatus, ErrorsSeen, JobStatus, LeaseStatus,
+    PortSight, RestbusStatus, TargetStatus, TriggerStatus,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -97,6 +97,12 @@ pub struct BusLink {
     pub state: BusState,
     /// The Linux interface.
     pub interface: Option<String>,
+    /// The kernel's driver, such as `gs_usb`.
+    #[serde(default)]
+    pub kernel_driver: Option<String>,
+    /// What can be known on this bus.
+    #[serde(default)]
+    pub sees: BusSight,
     /// How frames are received.
     pub receive: Option<ReceivePath>,
     /// How many frames the kernel holds for rigd while rigd is not running.
@@ -109,9 +115,18 @@ pub struct BusLink {
     pub sample_point: Option<f64>,
     /// The sample point of the data phase, as a fraction of the bit time.
     pub data_sample_point: Option<f64>,
+    /// The synchronisation jump width, in time quanta.
+    pub sjw: Option<u32>,
+    /// The synchronisation jump width of the data phase, in time quanta.
+    pub data_sjw: Option<u32>,
+    /// The adapter's terminating resistor in ohms, if it can switch one.
+    pub termination: Option<u16>,
+    /// Whether the controller's mode for reporting every bus error is on, if it has one.
+    pub berr_reporting: Option<bool>,
     pub fd: bool,
     pub listen_only: bool,
-    /// The delay after which the kernel restarts a bus-off controller. With 0 it never does.
+    /// The delay after which a bus-off controller is restarted. With 0 it never is. It is null if
+    /// the adapter rejoins the bus by itself.
     pub restart_ms: Option<u32>,
     /// The controller's transmit error counter.
     pub tx_errors: Option<u16>,
@@ -119,7 +134,33 @@ pub struct BusLink {
     pub rx_errors: Option<u16>,
     /// How many overflows the driver has counted since the interface appeared.
     pub controller_overflows: Option<u64>,
+    /// Whether the controller has last reported that no other node acknowledges its frames.
+    #[serde(default)]
+    pub unacknowledged: bool,
+    /// How many error frames were only counted, because they repeated one on the timeline.
+    #[serde(default)]
+    pub merged_error_frames: u64,
+    /// Settings of the rig file that the interface does not have, although it can be used.
+    #[serde(default)]
+    pub warnings: Vec<Problem>,
     pub problem: Option<Problem>,
+}
+
+impl BusLink {
+    /// Says why an absence of error frames proves nothing on this bus, if that is so.
+    pub fn hides_errors(&self) -> Option<Problem> {
+        let (what, remedy) = if self.berr_reporting == Some(false) {
+            (
+                "bus-error reporting is off",
+                "set `berr_reporting = true` for the bus in the rig file",
+            )
+        } else if self.sees.errors == ErrorsSeen::None {
+            ("its driver reports no bus errors", "use an adapter that does, to look for them")
+        } else {
+            return None;
+        };
+        Some(Problem { what: what.to_owned(), remedy: remedy.to_owned() })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -160,6 +201,12 @@ pub struct PortStatus {
     pub writable: bool,
     pub state: PortState,
     pub device: Option<String>,
+    /// The kernel's driver, such as `ftdi_sio`.
+    #[serde(default)]
+    pub kernel_driver: Option<String>,
+    /// What can be known on this port.
+    #[serde(default)]
+    pub sees: PortSight,
     pub baud: u32,
     pub problem: Option<Problem>,
     /// The bytes received per second, over the last second.

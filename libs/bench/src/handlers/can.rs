@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rigd_api::ops::{CanSend, CanSent};
+use rigd_api::ops::{CanSend, CanSent, Confirmation};
 use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_base::text::counted;
 use rigd_base::values::Span;
-use rigd_bus::echoes::{self, Echoes, Stall};
+use rigd_bus::echoes::{self, Acknowledgement, Echoes, Stall};
 use rigd_bus::restbus::Planner;
 use rigd_frames::{Body, CanFrame, Event, MonoTime, Name, Origin};
 use rigd_rigfile::RigFile;
@@ -49,12 +49,23 @@ impl Handler for CanSend {
             cyclic: None,
             count: self.count.unwrap_or(1),
             queued: 0,
+            delivered: 0,
+            began: bench.now(),
+            interrupted: false,
         };
-        let outcome = sending.run().await;
-        let frames = counted(sending.seen(), "frame");
+        let mut outcome = sending.run().await;
+        // Whoever is told of the failure may switch the device on next.
+        if let Err(failure) = &mut outcome
+            && sending.has_frames_out()
+            && !sending.bus.withdraw_all().await
+        {
+            failure.summary += "; what was queued may yet go out";
+        }
+        let frames = format!("{} with id {}", counted(sending.delivered, "frame"), frame.id());
         let sent = CanSent {
-            summary: format!("sent {frames} with id {} on {}", frame.id(), self.bus),
-            sent: sending.seen(),
+            summary: echoes::sent_summary(&frames, &self.bus, link.sees.sends),
+            sent: sending.delivered,
+            confirmed: link.sees.sends,
             data: self.message.is_some().then(|| hex::encode(sending.frames[0].data())),
             cursor: bench.cursor(),
         };
@@ -81,11 +92,16 @@ struct Sending<'a> {
     cyclic: Option<CyclicEchoes>,
     count: u32,
     queued: u32,
+    /// How many of the frames that were seen are known to have been acknowledged.
+    delivered: u32,
+    began: MonoTime,
+    /// Whether the link has been out since then, which discards what an adapter holds.
+    interrupted: bool,
 }
 
 impl Drop for Sending<'_> {
     fn drop(&mut self) {
-        if !self.echoes.is_empty() {
+        if self.has_frames_out() {
             self.bus.withdraw();
         }
     }
@@ -94,6 +110,10 @@ impl Drop for Sending<'_> {
 impl Sending<'_> {
     fn seen(&self) -> u32 {
         self.echoes.counts.seen as u32
+    }
+
+    const fn has_frames_out(&self) -> bool {
+        self.delivered < self.queued
     }
 
     async fn run(&mut self) -> Result<(), Failure> {
@@ -126,18 +146,29 @@ impl Sending<'_> {
                 let by_the_restbus = (cyclic.sent)().saturating_sub(cyclic.sent_before);
                 self.echoes.saw_at_least(cyclic.all_seen.saturating_sub(by_the_restbus), now);
             }
+            let acknowledgement = self.acknowledgement();
+            if acknowledgement == Acknowledgement::Given {
+                self.delivered = self.seen();
+            }
             queueing?;
-            if self.seen() == self.count {
+            if self.delivered == self.count {
                 return Ok(());
             } else if (self.queued, self.seen()) != before {
                 progressed = now;
-            } else if self.echoes.stall(now).is_some() {
+            } else if self.echoes.stall_with(now, acknowledgement).is_some() {
                 return Err(self.stalled());
             } else {
                 let pause = (now.since(progressed) / 4).clamp(FIRST_RETRY, LAST_RETRY);
                 bench.sleep_until(bench.now() + pause).await;
             }
         }
+    }
+
+    fn acknowledgement(&self) -> Acknowledgement {
+        if self.interrupted && self.bus.link().sees.sends == Confirmation::Adapter {
+            return Acknowledgement::Missing;
+        }
+        self.bus.acknowledgement(self.echoes.last_seen())
     }
 
     fn queue_burst(&mut self, now: MonoTime) -> Result<(), Failure> {
@@ -154,6 +185,12 @@ impl Sending<'_> {
     }
 
     fn observe(&mut self, event: &Event) {
+        if let Body::Gap(gap) = &event.body
+            && gap.cause.is_outage()
+            && event.resource == self.request.bus
+        {
+            self.interrupted |= self.has_frames_out() && gap.to.is_none() && gap.from >= self.began;
+        }
         let Body::Can { frame, origin: Origin::Rig } = &event.body else { return };
         if event.resource != self.request.bus || frame.id() != self.frames[0].id() {
             return;
@@ -166,15 +203,12 @@ impl Sending<'_> {
 
     fn stalled(&self) -> Failure {
         let (frames, waited) = (counted(self.count, "frame"), Span(self.echoes.timeout));
-        let progress = format!("{} of {frames} went out on {}", self.seen(), self.request.bus);
-        if let Err(failure) = echoes::usable(self.bus.link()) {
-            Failure { summary: format!("{progress}: {}", failure.summary), ..failure }
-        } else if self.queued < self.count {
-            Stall::QueueFull.failure(format!("{progress}: the send queue stayed full for {waited}"))
+        let progress = format!("{} of {frames} went out on {}", self.delivered, self.request.bus);
+        let (stall, how) = if self.queued < self.count {
+            (Stall::QueueFull, format!("the send queue stayed full for {waited}"))
         } else {
-            Stall::Unconfirmed.failure(format!(
-                "{progress}: the rest was queued, was not seen within {waited}, and may yet go out"
-            ))
-        }
+            (Stall::Unconfirmed, format!("the rest was not confirmed within {waited}"))
+        };
+        stall.failure(format!("{progress}: {how}"), self.bus.link())
     }
 }

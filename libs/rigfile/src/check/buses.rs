@@ -37,13 +37,22 @@ fn check_bus(table: &mut Table<'_>, name: &Name, bus: &CanConfig) {
     table.within("data_bitrate", bus.data_bitrate, nominal..=20_000_000, " bit/s");
     table.within("sample_point", bus.sample_point, 0.5..=0.999, fraction);
     table.within("data_sample_point", bus.data_sample_point, 0.5..=0.999, fraction);
+    table.within("sjw", bus.sjw, 1..=256, " time quanta");
+    table.within("data_sjw", bus.data_sjw, 1..=256, " time quanta");
+    table.within("termination", bus.termination, 0..=10_000, " ohms");
     table.within("restart_ms", bus.restart_ms, 0..=3_600_000, "");
     table.within("buffer_frames", bus.buffer_frames, 256..=1 << 20, "");
     if bus.bitrate.is_none() {
-        table.forbid_given(&given!(bus: sample_point, data_bitrate), "this needs `bitrate` too");
+        table.forbid_given(
+            &given!(bus: sample_point, sjw, data_bitrate),
+            "this needs `bitrate` too",
+        );
     }
     if bus.data_bitrate.is_none() {
-        table.forbid_given(&given!(bus: data_sample_point), "this needs `data_bitrate` too");
+        table.forbid_given(
+            &given!(bus: data_sample_point, data_sjw),
+            "this needs `data_bitrate` too",
+        );
     }
     if bus.fd == Some(false) && bus.data_bitrate.is_some() {
         table.report("data_bitrate", "only an FD bus has one; set `fd = true`");
@@ -55,8 +64,8 @@ fn check_bus(table: &mut Table<'_>, name: &Name, bus: &CanConfig) {
         CanDriver::Bridge => {
             table.forbid(bus.command.is_none(), "command", "name the bridge's program");
             table.timeout(bus.timeout);
-            let keys =
-                given!(bus: sample_point, data_sample_point, restart_ms, receive, buffer_frames);
+            let keys = given!(bus: sample_point, data_sample_point, sjw, data_sjw, termination,
+                berr_reporting, restart_ms, reset_link, receive, buffer_frames);
             table.forbid_given(&keys, "a bridge cannot be told this; remove the key");
         }
         CanDriver::Socketcan => {

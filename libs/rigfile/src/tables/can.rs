@@ -48,12 +48,26 @@ pub struct CanConfig {
     pub data_bitrate: Option<u32>,
     /// The sample point of the data phase. Default: as found.
     pub data_sample_point: Option<f64>,
+    /// The synchronisation jump width, in time quanta. A wider one tolerates a less exact clock in
+    /// the device. Default: half of the second phase segment.
+    pub sjw: Option<u32>,
+    /// The synchronisation jump width of the data phase. Default: half of its second phase segment.
+    pub data_sjw: Option<u32>,
+    /// The resistor that the adapter switches onto the bus, in ohms: 120, or 0 for none. Default:
+    /// as found.
+    pub termination: Option<u16>,
+    /// Whether the controller reports every CRC, stuff, form, bit and acknowledgement error as an
+    /// error frame, if it has such a mode. Default: on with `bitrate`, and else as found.
+    pub berr_reporting: Option<bool>,
     /// The controller neither acknowledges nor sends, and every send is refused. Default: as found.
     pub listen_only: Option<bool>,
     /// How soon a bus-off controller rejoins the bus. 0 is never. Default: as found.
     pub restart_ms: Option<u32>,
-    /// How frames come from the kernel. The packet ring is cheaper, and needs `CAP_NET_RAW`.
-    /// Default: the better one.
+    /// Whether rigd may take the link down and up for a moment. That discards frames which nobody
+    /// acknowledges, and ends a bus-off on drivers that cannot. Default: `true`.
+    pub reset_link: Option<bool>,
+    /// How frames come from the kernel. The packet ring is cheaper, and needs `CAP_NET_RAW`. Only
+    /// `recvmmsg` has the controller's timestamps. Default: the better one.
     pub receive: Option<ReceivePath>,
     /// How many frames the kernel holds while rigd does not get to run. The default is two seconds
     /// at 8,000 frames/s. Default: `16384`.

@@ -12,6 +12,7 @@ use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, ChannelChange, ChannelValue, Gap, GapCause, MonoTime, Name, Origin};
 use rigd_rigfile::{Channel, RigFile};
 use rigd_timeline::Notes;
+use rt_core::uart::Switching;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 
@@ -28,6 +29,7 @@ pub(super) struct Worker {
     notes: Option<Notes>,
     /// Virtual ECUs run on rails, and can read any channel.
     ecus: Option<Ecus>,
+    switching: Switching,
     orders: UnboundedReceiver<Order>,
     rests: UnboundedReceiver<(Rest, Done<()>)>,
     /// Reads that were waiting when a rest went ahead of them.
@@ -61,6 +63,7 @@ impl Device {
         file: &RigFile,
         notes: Option<Notes>,
         ecus: Option<Ecus>,
+        switching: Switching,
     ) -> Self {
         let mut channels = file.channels.clone();
         channels.retain(|_, channel| channel.device == *name);
@@ -73,6 +76,7 @@ impl Device {
             state: Arc::default(),
             notes,
             ecus,
+            switching,
             orders,
             rests,
             overtaken: VecDeque::new(),
@@ -262,6 +266,13 @@ impl Worker {
     }
 
     async fn set(&mut self, name: &Name, wanted: Reading) -> Result<ChannelValue, Failure> {
+        let is_change = self.state.lock().values.get(name) != Some(&wanted.0);
+        let _switch = match (wanted.0, &self.notes) {
+            (ChannelValue::Switch(on), Some(notes)) if is_change => {
+                Some(self.switching.begin(on, &notes.clock))
+            }
+            _ => None,
+        };
         let outcome = self.driver.set(&self.channels[name], wanted).await;
         match outcome {
             Ok(value) => self.record(name, value, Origin::Rig),

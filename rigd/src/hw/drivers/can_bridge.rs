@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rigd_api::ops::{BusLink, BusState, Problem};
+use rigd_api::ops::{BusLink, BusSight, BusState, Confirmation, ErrorsSeen, Problem, Timestamps};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, CanFrame, Gap, GapCause, MonoTime, Origin};
 use rigd_rigfile::{CanConfig, PROGRAM_TIMEOUT};
@@ -69,7 +69,14 @@ struct Runner {
 
 pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box<dyn Source>) {
     let link = configured_link(config, config.wants_fd() == Some(true));
-    let link = BusLink { interface: config.interface.clone(), ..link };
+    // The protocol has no error frames, and no way to tell of a loss.
+    let sees = BusSight {
+        sends: Confirmation::Queue,
+        errors: ErrorsSeen::None,
+        overruns: false,
+        timestamps: Timestamps::Rigd,
+    };
+    let link = BusLink { interface: config.interface.clone(), sees, ..link };
     let shared = Arc::<Mutex<Shared>>::default();
     let (queue, outgoing) = mpsc::channel(QUEUE_FRAMES);
     let (stop, stopped) = oneshot::channel();

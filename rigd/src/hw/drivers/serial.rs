@@ -1,5 +1,7 @@
 //! A serial device: opened once, held exclusively, and reopened by its name after it has vanished.
 
+mod sight;
+
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -8,7 +10,7 @@ use std::time::Duration;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use parking_lot::Mutex;
-use rigd_api::ops::{PortState, Problem, Shortfall};
+use rigd_api::ops::{PortSight, PortState, Problem, Shortfall};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, GapCause, MonoTime, Origin};
 use rigd_rigfile::{FlowControl, Parity, UartConfig};
@@ -18,11 +20,15 @@ use rt_core::uart::{self, Chunk};
 use rt_core::{Clock, Receiver};
 use serialport::{ClearBuffer, DataBits, SerialPort, SerialPortBuilder, StopBits, TTYPort};
 
+use self::sight::Sight;
+use super::kernel::{SERIAL_OVER_USB, with_missing_driver};
 use super::reopener::Reopener;
 use super::{DriverContext, UartPort, tuning};
 use crate::hw::problem::{log_change, problem};
 
 const LOOK_EVERY: Duration = Duration::from_millis(50);
+/// While the device is absent, the reason for that is looked for this often.
+const EXPLAIN_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Shared {
@@ -31,6 +37,7 @@ struct Shared {
     written: Vec<Arrival>,
     problem: Option<Problem>,
     shortfalls: Vec<Shortfall>,
+    sight: Sight,
 }
 
 struct Port {
@@ -43,6 +50,11 @@ impl UartPort for Port {
         let shared = self.shared.lock();
         let state = if shared.writer.is_some() { PortState::Open } else { PortState::Unavailable };
         (state, shared.problem.clone())
+    }
+
+    fn sight(&self) -> (Option<String>, PortSight) {
+        let sight = &self.shared.lock().sight;
+        (sight.driver.clone(), sight.sees)
     }
 
     fn shortfalls(&self) -> Vec<Shortfall> {
@@ -82,6 +94,7 @@ struct Opened {
     port: TTYPort,
     receiver: Receiver<Chunk>,
     writer: File,
+    sight: Sight,
     /// Something that is wrong although the port works.
     problem: Option<Problem>,
 }
@@ -96,6 +109,7 @@ struct SerialSource {
     /// Up to when the port is known to have worked.
     complete: MonoTime,
     looked: MonoTime,
+    explained: MonoTime,
 }
 
 pub fn open(config: &UartConfig, context: DriverContext) -> (Box<dyn UartPort>, Box<dyn Source>) {
@@ -112,6 +126,7 @@ pub fn open(config: &UartConfig, context: DriverContext) -> (Box<dyn UartPort>, 
         outage: Outage::default(),
         complete: now,
         looked: now,
+        explained: now,
     };
     source.adopt(opened);
     (Box::new(port), Box::new(source))
@@ -145,7 +160,7 @@ fn open_device(config: &UartConfig, context: &DriverContext) -> Result<Opened, P
         let mut port = port_settings(config).open_native()?;
         let dtr = config.dtr.map_or(Ok(()), |level| port.write_data_terminal_ready(level));
         let rts = config.rts.map_or(Ok(()), |level| port.write_request_to_send(level));
-        let problem = dtr.and(rts).err().map(|error| {
+        let no_lines = dtr.and(rts).err().map(|error| {
             problem(
                 format!("cannot set DTR or RTS on {} ({error})", device.display()),
                 "it has no such lines; remove `dtr` and `rts` from the rig file",
@@ -154,8 +169,21 @@ fn open_device(config: &UartConfig, context: &DriverContext) -> Result<Opened, P
         let reader = uart::duplicate(&port)?;
         fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         let writer = File::from(reader.try_clone()?);
-        let receiver = uart::receive(&context.name, reader, context.scheduling, &context.clock)?;
-        io::Result::Ok(Opened { port, receiver, writer, problem })
+        let sight = Sight::of(&writer, config)?;
+        let slow = sight.latency_timer.then(|| uart::set_low_latency(&writer).err()).flatten();
+        let slow = slow.map(|errno| {
+            problem(
+                format!("{} holds bytes back for up to 16 ms ({})", device.display(), errno.desc()),
+                "write 1 to its `latency_timer` under /sys/bus/usb-serial/devices",
+            )
+        });
+        let options = uart::Options {
+            scheduling: context.scheduling,
+            uncounted_character: sight.uncounted_character(config),
+            switching: context.switching.clone(),
+        };
+        let receiver = uart::receive(&context.name, reader, options, &context.clock)?;
+        io::Result::Ok(Opened { port, receiver, writer, sight, problem: no_lines.or(slow) })
     };
     open().map_err(|error| {
         if !device.exists() {
@@ -171,19 +199,20 @@ fn open_device(config: &UartConfig, context: &DriverContext) -> Result<Opened, P
 }
 
 fn absent(device: &Path) -> Problem {
-    problem(
+    let absence = problem(
         format!("there is no device {}", device.display()),
         "plug it in; `ls /dev/serial/by-id` lists names that stay the same",
-    )
+    );
+    with_missing_driver(absence, SERIAL_OVER_USB)
 }
 
 impl SerialSource {
     fn adopt(&mut self, outcome: Result<Opened, Problem>) {
         let mut shared = self.shared.lock();
         let problem = match outcome {
-            Ok(Opened { port, receiver, writer, problem }) => {
+            Ok(Opened { port, receiver, writer, sight, problem }) => {
                 shared.shortfalls = tuning::shortfalls(receiver.refusals(), &self.context, 0);
-                shared.writer = Some(writer);
+                (shared.writer, shared.sight) = (Some(writer), sight);
                 self.open = Some((port, receiver));
                 problem
             }
@@ -234,6 +263,9 @@ impl Source for SerialSource {
             if device_of(&self.config).exists() {
                 let (config, context) = (self.config.clone(), self.context.clone());
                 self.reopener.begin(now, move || open_device(&config, &context));
+            } else if now.since(self.explained) >= EXPLAIN_EVERY {
+                self.explained = now;
+                self.adopt(Err(absent(device_of(&self.config))));
             }
         }
         self.take_written(arrivals);

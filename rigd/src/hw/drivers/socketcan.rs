@@ -1,97 +1,48 @@
 //! A Linux CAN interface, followed as it goes down and up, vanishes and returns.
 
+mod attached;
+mod backlog;
+mod bus;
 mod counters;
+mod flood;
+mod identity;
+mod link;
 mod monitor;
 mod outlet;
+mod reset;
 mod settings;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use nix::errno::Errno;
 use nix::net::if_::if_nametoindex;
 use parking_lot::Mutex;
-use rigd_api::ops::{BusLink, BusState, Problem, Shortfall};
-use rigd_base::{ErrorType, Failure};
-use rigd_frames::{CanFrame, GapCause, MonoTime};
-use rigd_rigfile::{CanConfig, ReceivePath};
+use rigd_api::ops::{BusState, Problem};
+use rigd_bus::echoes::Acknowledgement;
+use rigd_frames::{GapCause, MonoTime};
+use rigd_rigfile::CanConfig;
 use rigd_timeline::gaps::Outage;
 use rigd_timeline::rings::{self, BusErrors};
 use rigd_timeline::{Arrivals, Poll, Source};
-use rt_core::Receiver;
-use rt_core::can::{Options, Received, Sender};
+use rt_core::can::Sender;
 use socketcan::CanInterface;
 
-use self::counters::Counters;
+use self::attached::{Attached, Attempt, attach};
+use self::bus::{Bus, Shared};
+use self::flood::Flood;
+pub use self::link::link_of;
 pub use self::monitor::{LinkMonitor, can_interfaces};
-use self::outlet::Lender;
-pub use self::settings::link_of;
+use self::reset::{LinkReset, NotReset};
+use super::kernel::Recovery;
 use super::reopener::Reopener;
-use super::{CanBus, DriverContext, Outlet, tuning};
+use super::{CanBus, DriverContext, tuning};
 use crate::hw::problem::{log_change, problem};
 
 /// The kernel announces changes of a link. This is for error counters, and for a missed message.
 const INSPECT_EVERY: Duration = Duration::from_secs(5);
 /// How fresh the state is while somebody asks or the bus has errors.
 const INSPECT_SOON: Duration = Duration::from_millis(100);
-
-#[derive(Default)]
-struct Shared {
-    link: BusLink,
-    sender: Option<Sender>,
-    lender: Arc<Lender>,
-    shortfalls: Vec<Shortfall>,
-}
-
-struct Bus(Arc<Mutex<Shared>>);
-
-impl CanBus for Bus {
-    fn link(&self) -> BusLink {
-        self.0.lock().link.clone()
-    }
-
-    fn shortfalls(&self) -> Vec<Shortfall> {
-        self.0.lock().shortfalls.clone()
-    }
-
-    fn outlet(&self) -> Box<dyn Outlet> {
-        self.0.lock().lender.outlet()
-    }
-
-    fn try_send(&self, frame: &CanFrame) -> Result<bool, Failure> {
-        let Shared { link, sender, .. } = &mut *self.0.lock();
-        let unavailable = |what: String, remedy: &str| {
-            let bus_off = link.state == BusState::BusOff;
-            let error_type = if bus_off { ErrorType::BusOff } else { ErrorType::BusUnavailable };
-            Err(Failure::new(error_type, what, remedy))
-        };
-        let interface = link.interface.as_deref().unwrap_or_default();
-        match (&link.problem, sender.as_mut()) {
-            (Some(Problem { what, remedy }), _) => unavailable(what.clone(), remedy),
-            (None, None) => unavailable(format!("{interface} is being opened"), "try again"),
-            (None, Some(sender)) => match sender.try_send(frame) {
-                Ok(()) => Ok(true),
-                Err(Errno::EAGAIN | Errno::ENOBUFS) => Ok(false),
-                Err(errno) => unavailable(
-                    format!("cannot send on {interface}: {}", errno.desc()),
-                    "the interface has just gone down or away; see rig_status",
-                ),
-            },
-        }
-    }
-}
-
-/// The sockets on one incarnation of the interface.
-struct Attached {
-    index: u32,
-    receiver: Receiver<Received>,
-    counters: Counters,
-    receive: ReceivePath,
-    buffer_frames: usize,
-    /// Why the rig file's settings could not be applied.
-    unconfigured: Option<String>,
-}
 
 struct InterfaceSource {
     config: CanConfig,
@@ -104,6 +55,11 @@ struct InterfaceSource {
     /// Why an interface that exists is not attached.
     unattached: Option<Problem>,
     outage: Outage,
+    flood: Flood,
+    reset: Option<LinkReset>,
+    /// The delay after which rigd ends a bus-off, where the kernel does not.
+    restart_delay: Option<Duration>,
+    bus_off_since: Option<MonoTime>,
     last_poll: MonoTime,
     inspected: MonoTime,
     /// Whether the state should be looked at again soon.
@@ -112,15 +68,20 @@ struct InterfaceSource {
 
 pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box<dyn Source>) {
     let shared = Arc::new(Mutex::default());
+    let bus = Bus { shared: Arc::clone(&shared), context: context.clone() };
     let mut source = InterfaceSource {
         interface: config.interface(&context.name).to_owned(),
         config: config.clone(),
-        shared: Arc::clone(&shared),
+        shared,
         monitor: LinkMonitor::default(),
         attached: None,
         reopener: Reopener::new(),
         unattached: None,
         outage: Outage::default(),
+        flood: Flood::default(),
+        reset: None,
+        restart_delay: None,
+        bus_off_since: None,
         last_poll: context.clock.now(),
         inspected: MonoTime::MIN,
         unsettled: true,
@@ -131,58 +92,11 @@ pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box
     }
     // What our own set-up did to the link is no outage.
     source.monitor = LinkMonitor::open();
-    (Box::new(Bus(shared)), Box::new(source))
-}
-
-fn attach(
-    index: u32,
-    config: &CanConfig,
-    context: &DriverContext,
-) -> Result<(Attached, [Sender; 2]), Problem> {
-    let interface = config.interface(&context.name);
-    if monitor::is_can(interface) == Some(false) {
-        return Err(problem(
-            format!("{interface} is not a CAN interface"),
-            "set `interface` in the rig file to one that `ip link show type can` lists",
-        ));
-    }
-    let driver_echoes = monitor::has_flag(interface, libc::IFF_ECHO);
-    // A controller that does not echo, as slcan, queues frames that a packet ring would then take
-    // for a device's.
-    let ring_tells_origins = || {
-        let details = CanInterface::open_iface(index).details();
-        driver_echoes || !details.is_ok_and(|details| settings::has_controller(&details))
-    };
-    let options = Options {
-        packet_ring: config
-            .receive
-            .map_or_else(ring_tells_origins, |path| path == ReceivePath::PacketRing),
-        driver_echoes,
-        buffer_frames: config.buffer_frames.unwrap_or(CanConfig::DEFAULT_BUFFER_FRAMES),
-        scheduling: context.scheduling,
-    };
-    let counters = Counters::open(interface, context.clock.now());
-    // The sockets come first, so that they see the first frame after the link is brought up.
-    let opened =
-        rt_core::can::open(&context.name, index, options, &context.clock).map_err(|error| {
-            problem(
-                format!("cannot open a CAN socket on {interface}: {error}"),
-                "`sudo modprobe can_raw`, and check that no sandbox forbids AF_CAN",
-            )
-        })?;
-    let attached = Attached {
-        index,
-        receiver: opened.receiver,
-        counters,
-        receive: if opened.packet_ring { ReceivePath::PacketRing } else { ReceivePath::Recvmmsg },
-        buffer_frames: opened.buffer_frames,
-        unconfigured: settings::apply(&CanInterface::open_iface(index), config).err(),
-    };
-    Ok((attached, [opened.sender, opened.cyclic_sender]))
+    (Box::new(bus), Box::new(source))
 }
 
 impl InterfaceSource {
-    fn adopt(&mut self, outcome: Result<(Attached, [Sender; 2]), Problem>) {
+    fn adopt(&mut self, outcome: Attempt) {
         match outcome {
             Ok((attached, [sender, cyclic])) => {
                 let wanted = self.config.buffer_frames.unwrap_or(CanConfig::DEFAULT_BUFFER_FRAMES);
@@ -199,9 +113,15 @@ impl InterfaceSource {
 
     fn detach(&mut self, now: MonoTime, arrivals: &mut Arrivals) {
         let Some(mut attached) = self.attached.take() else { return };
-        self.shared.lock().sender = None;
-        self.shared.lock().lender.replace(None);
+        let mut shared = self.shared.lock();
+        (shared.sender, shared.withdrawing) = (None, None);
+        shared.lender.replace(None);
+        shared.discard(now);
+        drop(shared);
+        let first = arrivals.len();
         rings::finish_can(attached.receiver, arrivals);
+        self.flood.thin_out(arrivals, first);
+        self.flood.finish(now, arrivals);
         attached.counters.check(now, arrivals);
     }
 
@@ -216,24 +136,23 @@ impl InterfaceSource {
             self.detach(now, arrivals);
         }
         let details = index.and_then(|index| CanInterface::open_iface(index).details().ok());
-        let mut link = settings::link_of(&self.interface, details.as_ref(), &self.config);
+        let (interface, details, config) = (&self.interface, details.as_ref(), &self.config);
+        let mut link = match &self.attached {
+            Some(attached) => link::described(interface, details, &attached.identity, config),
+            None => link_of(interface, details, config),
+        };
         if let Some(attached) = &self.attached {
-            link.receive = Some(attached.receive);
-            link.buffer_frames = Some(attached.buffer_frames);
-            link.controller_overflows = attached.counters.overflows();
-            if let Some((problem, reason)) =
-                link.problem.as_mut().zip(attached.unconfigured.as_ref())
-            {
-                problem.what += &format!(", and rigd could not set it up ({reason})");
-            }
+            attached.describe(&mut link);
+            let delay =
+                details.and_then(|found| link::restart_by_reset(found, &attached.identity, config));
+            self.restart_delay = delay.map(|ms| Duration::from_millis(ms.into()));
         } else if let Some(index) = index {
             // Whoever waits for the bus to be up must not send before it is recorded.
             link.state = BusState::Absent;
-            let opening =
-                || problem(format!("{} is being opened", self.interface), "wait a moment");
+            let opening = || problem(format!("{interface} is being opened"), "wait a moment");
             link.problem = Some(self.unattached.clone().unwrap_or_else(opening));
             if self.reopener.is_due(now) {
-                let (config, context) = (self.config.clone(), self.context.clone());
+                let (config, context) = (config.clone(), self.context.clone());
                 self.reopener.begin(now, move || attach(index, &config, &context));
             }
         }
@@ -243,47 +162,133 @@ impl InterfaceSource {
             BusState::BusOff => Some(GapCause::BusOff),
             _ => None,
         };
+        if cause == Some(GapCause::BusOff) {
+            self.bus_off_since.get_or_insert(now);
+        }
         self.outage.set(cause, self.last_poll, now, arrivals);
         self.unsettled =
             link.state == BusState::BusOff || (index.is_some() && self.attached.is_none());
+        link.merged_error_frames = self.flood.merged;
         let mut shared = self.shared.lock();
         log_change(&self.context.name, shared.link.problem.as_ref(), link.problem.as_ref());
+        for new in link.warnings.iter().filter(|new| !shared.link.warnings.contains(new)) {
+            log_change(&self.context.name, None, Some(new));
+        }
         shared.lender.usable.store(link.problem.is_none(), Ordering::SeqCst);
+        shared.backlog.describe(link.sees.sends, link.bitrate);
         shared.link = link;
+    }
+
+    /// Returns the time before which nothing more will come, and what error frames there were.
+    fn receive(&mut self, poll: Poll, arrivals: &mut Arrivals) -> (MonoTime, BusErrors) {
+        let Some(attached) = &mut self.attached else { return (poll.now, BusErrors::default()) };
+        if poll.urgent {
+            attached.receiver.hurry();
+        }
+        let first = arrivals.len();
+        let (complete, errors) = rings::drain_can(&mut attached.receiver, arrivals);
+        let mut shared = self.shared.lock();
+        if attached.identity.has_controller {
+            let queued = shared.queued();
+            shared.backlog.observe(arrivals.range(first..), queued, complete);
+        }
+        if errors.any {
+            self.flood.thin_out(arrivals, first);
+            shared.link.merged_error_frames = self.flood.merged;
+        }
+        self.flood.report(poll, complete, arrivals);
+        (complete, errors)
+    }
+
+    /// Returns why the link is to be reset now, if it is.
+    fn reason_to_reset(&mut self, now: MonoTime) -> Option<&'static str> {
+        let recovery = self.attached.as_ref()?.identity.traits.recovery;
+        let shared = &mut *self.shared.lock();
+        let delay = self.restart_delay;
+        let is_due = |since: &mut MonoTime| now.since(*since) >= delay.unwrap_or_default();
+        if self.bus_off_since.take_if(is_due).is_some()
+            && delay.is_some()
+            && (shared.link.state == BusState::BusOff || recovery == Recovery::LinkReset)
+        {
+            return Some("to rejoin the bus after a bus-off");
+        }
+        match shared.backlog.outlook(shared.withdrawing.as_mut()?) {
+            Acknowledgement::Missing => return Some("to discard frames that nobody acknowledges"),
+            Acknowledgement::Given => shared.withdrawing = None,
+            Acknowledgement::Awaited => {}
+        }
+        None
+    }
+
+    fn begin_reset(&mut self, reason: &str, now: MonoTime, arrivals: &mut Arrivals) {
+        let Some(Attached { index, discarded, .. }) = &self.attached else { return };
+        // A frame that is queued now would be discarded with the old ones.
+        self.shared.lock().lender.held.store(true, Ordering::SeqCst);
+        let clock = self.context.clock.clone();
+        match LinkReset::begin(*index, &self.config, discarded.clone(), clock) {
+            Ok(reset) => {
+                let resource = &*self.context.name;
+                log::info!(resource; "{resource}: resetting {} {reason}", self.interface);
+                self.outage.set(Some(GapCause::InterfaceDown), now, now, arrivals);
+                self.reset = Some(reset);
+            }
+            Err(refusal) => self.end_reset(Err(refusal)),
+        }
+    }
+
+    fn end_reset(&self, outcome: Result<(), NotReset>) {
+        let mut shared = self.shared.lock();
+        if outcome.is_ok() {
+            shared.discard(
+                self.attached.as_ref().map_or(MonoTime::MIN, |attached| attached.discarded.get()),
+            );
+        }
+        if shared.withdrawing.take().is_some() {
+            shared.not_withdrawn = outcome.err();
+        }
+        shared.lender.held.store(false, Ordering::SeqCst);
     }
 }
 
 impl Source for InterfaceSource {
-    fn poll(&mut self, Poll { now, urgent }: Poll, arrivals: &mut Arrivals) -> MonoTime {
-        let first = arrivals.len();
+    fn poll(&mut self, poll: Poll, arrivals: &mut Arrivals) -> MonoTime {
+        let (Poll { now, urgent }, first) = (poll, arrivals.len());
         let mut changed = self.reopener.outcome().map(|outcome| self.adopt(outcome)).is_some();
-        let (mut complete, mut errors) = (now, BusErrors::default());
+        let ended_reset = self.reset.take_if(|reset| reset.is_finished()).map(LinkReset::finish);
+        let (complete, errors) = self.receive(poll, arrivals);
+        self.unsettled |= errors.any;
         if let Some(attached) = &mut self.attached {
-            if urgent {
-                attached.receiver.hurry();
-            }
-            (complete, errors) = rings::drain_can(&mut attached.receiver, arrivals);
-            self.unsettled |= errors.any;
             if urgent || attached.counters.is_due(now) {
                 changed |= attached.counters.check(now, arrivals);
             }
             changed |= attached.receiver.failure().is_some();
         }
-        // Both can be over before the link is looked at, and would then leave no trace.
-        let news = self.monitor.news(self.attached.as_ref().map(|attached| attached.index));
-        let is_controller = || self.shared.lock().link.state != BusState::Up;
-        if let Some(time) = errors.bus_off.filter(|_| is_controller()) {
-            self.outage.set(Some(GapCause::BusOff), time, now, arrivals);
-            changed = true;
-        }
-        if news.went_away {
-            self.detach(now, arrivals);
-        } else if news.went_down {
-            self.outage.set(Some(GapCause::InterfaceDown), self.last_poll, now, arrivals);
-        }
-        let interval = if urgent || self.unsettled { INSPECT_SOON } else { INSPECT_EVERY };
-        if changed || news.any || now.since(self.inspected) >= interval {
-            self.inspect(now, arrivals);
+        // While the link is being reset, its state is no news, and asking for it would block.
+        if self.reset.is_none() {
+            // Both can be over before the link is looked at, and would then leave no trace.
+            let news = self.monitor.news(self.attached.as_ref().map(|attached| attached.index));
+            let is_controller = self.shared.lock().link.state != BusState::Up;
+            if let Some(time) = errors.bus_off.filter(|_| is_controller) {
+                self.outage.set(Some(GapCause::BusOff), time, now, arrivals);
+                self.bus_off_since.get_or_insert(time);
+                changed = true;
+            }
+            if news.went_away {
+                self.detach(now, arrivals);
+            } else if news.went_down {
+                self.outage.set(Some(GapCause::InterfaceDown), self.last_poll, now, arrivals);
+                self.shared.lock().discard(now);
+            }
+            changed |= news.any || ended_reset.is_some();
+            let interval = if urgent || self.unsettled { INSPECT_SOON } else { INSPECT_EVERY };
+            if changed || now.since(self.inspected) >= interval {
+                self.inspect(now, arrivals);
+            }
+            if let Some(outcome) = ended_reset {
+                self.end_reset(outcome);
+            } else if let Some(reason) = self.reason_to_reset(now) {
+                self.begin_reset(reason, now, arrivals);
+            }
         }
         self.last_poll = now;
         self.context.ecus.claim(&self.context.name, arrivals, first);
@@ -291,6 +296,10 @@ impl Source for InterfaceSource {
     }
 
     fn finish(mut self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals) {
+        // The process may end next, and must not leave the link down.
+        if let Some(reset) = self.reset.take() {
+            self.end_reset(reset.finish());
+        }
         let first = arrivals.len();
         self.detach(now, arrivals);
         self.outage.set(None, now, now, arrivals);

@@ -1,6 +1,7 @@
 //! What the system withheld from a receive thread, and how to get it.
 
 use nix::errno::Errno;
+use nix::sys::resource::{Resource, getrlimit};
 use rigd_api::ops::Shortfall;
 use rigd_rigfile::Tuning;
 use rt_core::Refusal;
@@ -20,8 +21,10 @@ pub fn shortfalls(
             (
                 Tuning::Priority,
                 format!("the receive thread has no real-time priority ({})", errno.desc()),
-                format!(
-                    "run rigd as its systemd service, or with `ulimit -r {priority}` or CAP_SYS_NICE"
+                priority_remedy(
+                    priority,
+                    errno,
+                    getrlimit(Resource::RLIMIT_RTPRIO).map_or(0, |(soft, _)| soft),
                 ),
             )
         }
@@ -63,4 +66,28 @@ pub fn shortfalls(
     let shortfall =
         |(tuning, what, remedy)| Shortfall { resource: context.name.clone(), tuning, what, remedy };
     refusals.iter().map(explain).map(shortfall).collect()
+}
+
+/// A kernel with `CONFIG_RT_GROUP_SCHED`, as JetPack 5's, refuses the priority to every cgroup
+/// that has no real-time budget, whatever its `limit`.
+fn priority_remedy(priority: u8, errno: Errno, limit: libc::rlim_t) -> String {
+    if errno == Errno::EPERM && limit >= libc::rlim_t::from(priority) {
+        "`sudo sysctl kernel.sched_rt_runtime_us=-1`, and the same in /etc/sysctl.d: rigd may have \
+         the priority, but its cgroup has no real-time budget"
+            .to_owned()
+    } else {
+        format!("run rigd as its systemd service, or with `ulimit -r {priority}` or CAP_SYS_NICE")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    // Debian's kernels are built without real-time budgets for cgroups.
+    #[test]
+    fn a_priority_that_is_refused_within_the_limit_is_blamed_on_the_cgroup() {
+        assert!(priority_remedy(40, Errno::EPERM, 99).contains("sched_rt_runtime_us=-1"));
+        assert!(priority_remedy(40, Errno::EPERM, 39).contains("ulimit -r 40"));
+    }
 }

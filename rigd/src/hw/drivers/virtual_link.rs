@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use rigd_api::ops::{BusLink, BusState, PortState, Problem};
+use rigd_api::ops::{BusLink, BusState, PortSight, PortState, Problem};
 use rigd_base::Failure;
 use rigd_frames::CanFrame;
 use rigd_rigfile::{CanConfig, UartConfig};
@@ -43,6 +43,10 @@ impl Outlet for VirtualLink<CanConfig> {
 impl UartPort for VirtualLink<UartConfig> {
     fn state(&self) -> (PortState, Option<Problem>) {
         (PortState::Open, None)
+    }
+
+    fn sight(&self) -> (Option<String>, PortSight) {
+        (None, PortSight::default())
     }
 
     fn try_write(&self, bytes: &[u8]) -> Result<usize, Failure> {

@@ -125,6 +125,11 @@ fn turn(ecus: &Ecus, bus: &Name) {
 }
 
 impl Ecus {
+    /// Whether virtual ECUs send on the interface of `bus`.
+    pub fn use_interface_of(&self, bus: &Name) -> bool {
+        self.shared.lock().wiring.sockets.contains_key(bus)
+    }
+
     /// Gives the frames of virtual ECUs among `arrivals`, from the index `first` on, the origin of
     /// a device. The kernel says that they are from a local process.
     pub fn claim(&self, bus: &Name, arrivals: &mut Arrivals, first: usize) {

@@ -9,7 +9,7 @@ use rigd_api::stream::Start;
 use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
 use rigd_bench::{EventReader, TimelineView};
-use rigd_bus::echoes::{self, Counts, Echoes, Stall, usable};
+use rigd_bus::echoes::{self, Acknowledgement, Counts, Echoes, Stall};
 use rigd_frames::{Body, CanFrame, Event, MonoTime, Name, Origin};
 use rt_core::Clock;
 use tokio_util::sync::CancellationToken;
@@ -26,6 +26,13 @@ struct State {
     stopped: bool,
     /// How the thread ended.
     outcome: Option<Result<(), Failure>>,
+}
+
+impl State {
+    fn is_delivered(&self, acknowledgement: Acknowledgement) -> bool {
+        let none_seen = self.echoes.counts.seen == 0;
+        self.echoes.is_empty() && (none_seen || acknowledgement == Acknowledgement::Given)
+    }
 }
 
 type Shared = Arc<(Mutex<State>, Condvar)>;
@@ -124,12 +131,23 @@ impl<'a> Paced<'a> {
                 visit(event, ours);
             }
         }
+        let looked = self.progress(until);
+        if looked.is_err() {
+            // Whoever is told of the failure may switch the device on next.
+            self.stop();
+            let _ = self.bus.driver.withdraw_all().await;
+        }
+        looked
+    }
+
+    fn progress(&self, until: MonoTime) -> Result<Looked, Failure> {
         let mut state = self.shared.0.lock();
         let sent_all = state.outcome.clone().transpose()?.is_some();
-        let done = sent_all && state.echoes.is_empty();
+        let acknowledgement = self.bus.driver.acknowledgement(state.echoes.last_seen());
+        let done = sent_all && state.is_delivered(acknowledgement);
         self.bus.driver.take_send_failure().filter(|_| !done).map_or(Ok(()), Err)?;
         state.echoes.give_up_overtaken(until);
-        match state.echoes.stall(until).filter(|_| !done) {
+        match state.echoes.stall_with(until, acknowledgement).filter(|_| !done) {
             Some(stall) => Err(self.stalled(stall, Span(state.echoes.timeout))),
             None => Ok(Looked { until, done }),
         }
@@ -140,12 +158,10 @@ impl<'a> Paced<'a> {
         let summary = match stall {
             Stall::QueueFull => format!("the send queue of {name} stayed full for {waited}"),
             Stall::Unconfirmed => {
-                format!(
-                    "what was queued on {name} was not seen within {waited}, and may yet go out"
-                )
+                format!("what was queued on {name} was not confirmed within {waited}")
             }
         };
-        usable(self.bus.driver.link()).err().unwrap_or_else(|| stall.failure(summary))
+        stall.failure(summary, self.bus.driver.link())
     }
 
     pub fn counts(&self) -> Counts {
@@ -154,7 +170,8 @@ impl<'a> Paced<'a> {
 
     pub fn stop(&self) {
         let mut state = self.shared.0.lock();
-        if !std::mem::replace(&mut state.stopped, true) && !state.echoes.is_empty() {
+        let acknowledgement = self.bus.driver.acknowledgement(state.echoes.last_seen());
+        if !std::mem::replace(&mut state.stopped, true) && !state.is_delivered(acknowledgement) {
             self.bus.driver.withdraw();
         }
         self.shared.1.notify_all();

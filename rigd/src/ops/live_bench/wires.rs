@@ -7,7 +7,8 @@ use async_trait::async_trait;
 use rigd_api::ops::BusLink;
 use rigd_base::Failure;
 use rigd_bench::{Bus, Port, SentCount, TimelineView};
-use rigd_frames::{CanFrame, CanId, Name};
+use rigd_bus::echoes::Acknowledgement;
+use rigd_frames::{CanFrame, CanId, MonoTime, Name};
 use tokio::sync::MutexGuard;
 
 use super::LiveBench;
@@ -60,6 +61,14 @@ impl Bus for LiveBus<'_> {
 
     fn withdraw(&self) {
         self.bus.driver.withdraw();
+    }
+
+    async fn withdraw_all(&self) -> bool {
+        self.bus.driver.withdraw_all().await.unwrap_or(false)
+    }
+
+    fn acknowledgement(&self, echoed: MonoTime) -> Acknowledgement {
+        self.bus.driver.acknowledgement(echoed)
     }
 
     fn cyclic_count(&self, id: CanId) -> Option<SentCount> {

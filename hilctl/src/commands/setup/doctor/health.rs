@@ -4,8 +4,8 @@ use std::fs;
 
 use rigd_api::inventory::Inventory;
 use rigd_api::ops::{
-    BusState, BusStatus, PortState, PortStatus, Problem, RecorderState, RecorderStatus, Shortfall,
-    Status, TargetStatus,
+    BusState, BusStatus, Confirmation, ErrorsSeen, PortState, PortStatus, Problem, RecorderState,
+    RecorderStatus, Shortfall, Status, TargetStatus, Timestamps,
 };
 use rigd_base::VERSION;
 use rigd_base::values::Size;
@@ -61,7 +61,13 @@ pub fn bus(bus: &BusStatus) -> Vec<Finding> {
         (_, Some(rate), None) => Check::Bitrate.ok(format!("{name}: {rate} bit/s")),
         (_, None, _) => Check::Bitrate.ok(format!("{name}: it has no bitrate to set")),
     };
-    vec![Check::Interface.ok(state), rate, errors(bus, &shell_word(interface))]
+    let lack = |Problem { what, remedy }: &Problem| {
+        Check::Settings.warning(format!("{name}: {what}"), remedy)
+    };
+    let mut findings = vec![Check::Interface.ok(state), rate];
+    findings.extend(link.warnings.iter().map(lack));
+    findings.push(errors(bus, &shell_word(interface)));
+    findings
 }
 
 fn errors(bus: &BusStatus, interface: &str) -> Finding {
@@ -72,25 +78,74 @@ fn errors(bus: &BusStatus, interface: &str) -> Finding {
     let set = format!("sudo ip link set {interface}");
     let mend = format!("{WIRING}; then `{set} down && {set} up`");
     let error_frames = format!("{name}: {}", counted(bus.error_frames, "error frame"));
-    if matches!(link.state, BusState::BusOff | BusState::ErrorPassive) {
+    if link.unacknowledged && link.state != BusState::BusOff {
+        Check::Errors.warning(
+            format!("{state}: no other node acknowledges"),
+            format!("switch the device on; if it is on, {WIRING}"),
+        )
+    } else if matches!(link.state, BusState::BusOff | BusState::ErrorPassive) {
         Check::Errors.fault(state, mend)
     } else if link.state == BusState::ErrorWarning {
         Check::Errors.warning(state, mend)
     } else if bus.error_frames > 0 {
         Check::Errors.warning(
             format!("{error_frames} since rigd started"),
-            format!("{WIRING}; `ip -details -statistics link show {interface}` counts them"),
+            format!("sending to a device that is off causes them too; otherwise {WIRING}"),
         )
+    } else if let Some(hidden) = link.hides_errors().filter(|_| link.berr_reporting.is_some()) {
+        Check::Errors
+            .warning(format!("{name}: errors go unseen, because {}", hidden.what), hidden.remedy)
     } else if bus.writable && link.restart_ms == Some(0) {
         Check::Errors.warning(
             format!("{name}: after a bus-off it would stay off"),
-            format!(
-                "`restart_ms = 100` in the rig file, or `{set} down && {set} up type can restart-ms 100`"
-            ),
+            "set `restart_ms = 100` for the bus in the rig file",
         )
     } else {
-        Check::Errors.ok(error_frames)
+        Check::Errors.ok(match link.sees.errors {
+            ErrorsSeen::All => error_frames,
+            ErrorsSeen::States => {
+                format!("{name}: no error state, and single errors are not reported")
+            }
+            ErrorsSeen::None => format!("{name}: its driver reports no errors"),
+        })
     }
+}
+
+/// Says what cannot be known on each real bus and port. That is the adapter's nature, and no fault.
+pub fn sight(status: &Status) -> Vec<Finding> {
+    let finding = |name: &Name, driver: &Option<String>, limits: &[(bool, &str)]| {
+        let limits = Vec::from_iter(limits.iter().filter(|limit| limit.0).map(|limit| limit.1));
+        let driver = driver.as_ref().map(|driver| format!(" ({driver})")).unwrap_or_default();
+        (!limits.is_empty())
+            .then(|| Check::Sees.ok(format!("{name}{driver}: {}", limits.join("; "))))
+    };
+    let buses = status.buses.iter().filter_map(|BusStatus { name, link, .. }| {
+        let limits = [
+            (
+                link.sees.sends == Confirmation::Adapter,
+                "a send is confirmed only by the absence of errors",
+            ),
+            (
+                link.sees.sends == Confirmation::Queue,
+                "a send is not confirmed, and cannot be taken back",
+            ),
+            (!link.sees.overruns, "the adapter can lose frames unseen"),
+            (
+                matches!(link.sees.timestamps, Timestamps::Kernel | Timestamps::Rigd),
+                "timestamps include this computer's delays",
+            ),
+        ];
+        finding(name, &link.kernel_driver, &limits)
+    });
+    let open = status.ports.iter().filter(|port| port.state == PortState::Open);
+    let ports = open.filter_map(|PortStatus { name, kernel_driver, sees, .. }| {
+        let limits = [
+            (!sees.errors, "a wrong baud rate or noise causes no gap"),
+            (!sees.overruns, "the adapter can lose bytes unseen"),
+        ];
+        finding(name, kernel_driver, &limits)
+    });
+    buses.chain(ports).collect()
 }
 
 /// `service` is the user that the daemon runs as, if that and the device are known to be here.
@@ -181,7 +236,6 @@ mod tests {
     use super::super::Level;
     use super::*;
 
-    // No emulated controller leaves the error-active state.
     #[test]
     fn error_states_are_graded() {
         for (state, level) in [

@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use rigd_api::stream::Start;
 use rigd_api::view::GapView;
-use rigd_base::values::Span;
 use rigd_base::{ErrorType, Failure};
-use rigd_bus::echoes::{Echoes, Stall};
+use rigd_bus::echoes::{Acknowledgement, Echoes, Stall};
 use rigd_diag::{Exchange, Outcome, UdsConfig};
 use rigd_frames::{Body, CanFrame, Event, MonoTime, Name, Origin};
 use rigd_rigfile::ResourceKind;
@@ -76,10 +75,25 @@ impl<'a> Ecu<'a> {
             held: Vec::new(),
             progressed: now,
         };
+        let mut unsent = Unsent(Some(&*self.bus));
         let outcome = conversation.run(&mut scan, now).await;
+        unsent.0 = None;
+        // A reset or an erase that has timed out must not reach the ECU when it is switched on.
+        if outcome.is_err() {
+            self.bus.withdraw_all().await;
+        }
         let gaps = scan.gaps();
         let outcome = outcome.map_err(|failure| failure.with_details(&json!({"gaps": gaps})))?;
         Ok(Heard { exchange: conversation.exchange, outcome, gaps })
+    }
+}
+
+/// Withdraws the frames of an exchange that is cancelled.
+struct Unsent<'a>(Option<&'a dyn Bus>);
+
+impl Drop for Unsent<'_> {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|bus| bus.withdraw());
     }
 }
 
@@ -109,7 +123,14 @@ impl Conversation<'_> {
                 if self.is_sending() {
                     self.progressed = bench.now();
                 } else if let Some(outcome) = self.exchange.outcome() {
-                    return Ok(outcome.clone());
+                    // An adapter that echoes early must not have the ECU blamed for its silence.
+                    match self.acknowledgement() {
+                        Acknowledgement::Given => return Ok(outcome.clone()),
+                        Acknowledgement::Missing => return Err(self.stalled(Stall::Unconfirmed)),
+                        Acknowledgement::Awaited => {
+                            bench.sleep_until(bench.now() + FIRST_LOOK).await
+                        }
+                    }
                 }
             }
             if self.is_sending() && self.queue(read_until)? {
@@ -127,6 +148,10 @@ impl Conversation<'_> {
         }
     }
 
+    fn acknowledgement(&self) -> Acknowledgement {
+        self.ecu.bus.acknowledgement(self.echoes.last_seen())
+    }
+
     fn next_look(&self, now: MonoTime) -> MonoTime {
         let look = now + (now.since(self.progressed) / 8).clamp(FIRST_LOOK, LAST_LOOK);
         if self.is_sending() { look } else { look.min(self.exchange.next_due()) }
@@ -137,8 +162,8 @@ impl Conversation<'_> {
         let Ecu { bench, bus, .. } = self.ecu;
         bench.check_access()?;
         bus.take_send_failure().map_or(Ok(()), Err)?;
-        if self.echoes.stall(read_until).is_some() {
-            return Err(self.stalled());
+        if let Some(stall) = self.echoes.stall(read_until) {
+            return Err(self.stalled(stall));
         }
         let (now, before) = (bench.now(), self.unsent.len());
         while let Some(frame) = self.unsent.front()
@@ -170,16 +195,8 @@ impl Conversation<'_> {
         }
     }
 
-    fn stalled(&self) -> Failure {
+    fn stalled(&self, stall: Stall) -> Failure {
         let Ecu { name, bus_name, bus, .. } = self.ecu;
-        let waited = Span(self.echoes.timeout);
-        let summary = format!("a frame for {name} did not go out on {bus_name} within {waited}");
-        if let Err(failure) = rigd_bus::echoes::usable(bus.link()) {
-            Failure { summary: format!("{summary}: {}", failure.summary), ..failure }
-        } else if self.echoes.is_empty() {
-            Stall::QueueFull.failure(summary)
-        } else {
-            Stall::Unconfirmed.failure(summary)
-        }
+        stall.failure(format!("a frame for {name} did not go out on {bus_name}"), bus.link())
     }
 }

@@ -18,6 +18,10 @@ pub struct Lender {
     generation: AtomicU64,
     /// Whether the link is up, and as the rig file says.
     pub usable: AtomicBool,
+    /// Whether sends must wait for a moment, as for a full queue.
+    pub held: AtomicBool,
+    /// How many frames have been queued through either sender.
+    pub queued: AtomicU64,
 }
 
 impl Lender {
@@ -25,6 +29,15 @@ impl Lender {
         let mut slot = self.sender.lock();
         *slot = sender;
         self.generation.fetch_add(1, SeqCst);
+    }
+
+    /// The frame is counted first, because its echo can arrive before this returns.
+    pub fn send(&self, sender: &mut Sender, frame: &CanFrame) -> Result<(), Errno> {
+        if self.held.load(SeqCst) {
+            return Err(Errno::EAGAIN);
+        }
+        self.queued.fetch_add(1, SeqCst);
+        sender.try_send(frame).inspect_err(|_| _ = self.queued.fetch_sub(1, SeqCst))
     }
 
     pub fn outlet(self: &Arc<Self>) -> Box<dyn Outlet> {
@@ -49,7 +62,7 @@ impl Outlet for Borrower {
             (self.sender, self.generation) = (slot.take(), lender.generation.load(SeqCst));
         }
         // With no sender, a thread that is ending still has it.
-        match self.sender.as_mut().map(|sender| sender.try_send(frame)) {
+        match self.sender.as_mut().map(|sender| lender.send(sender, frame)) {
             Some(Ok(())) => Offer::Taken,
             None | Some(Err(Errno::EAGAIN | Errno::ENOBUFS)) => Offer::QueueFull,
             Some(Err(_)) => Offer::Refused,
