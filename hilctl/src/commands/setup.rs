@@ -3,6 +3,7 @@
 pub mod doctor;
 pub mod import;
 pub mod init;
+pub mod selftest;
 
 use super::Runnable;
 use crate::prelude::*;
@@ -16,6 +17,8 @@ pub enum Command {
     /// Check the set-up, and give the command that mends each fault
     #[command(after_help = doctor::EXAMPLES)]
     Doctor,
+    /// Measure the bench's own loss, order and timing, on two wired buses or a looped-back port
+    Selftest(selftest::Args),
 }
 
 impl Runnable for Command {
@@ -24,6 +27,7 @@ impl Runnable for Command {
             Self::Init(args) => init::run(&args, &bench, json),
             Self::Import(args) => import::run(&args, json),
             Self::Doctor => doctor::run(bench, json).await,
+            Self::Selftest(args) => selftest::run(args, bench.open()?, json).await,
         }
     }
 }

@@ -33,6 +33,7 @@ mod python;
 mod remote;
 mod rigs;
 mod run;
+mod selftest;
 mod send;
 mod signals;
 mod sim;

@@ -3,6 +3,7 @@
 mod effects;
 mod levels;
 mod load;
+mod selftest;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -109,6 +110,10 @@ impl<'a> Planner<'a> {
 
     pub fn start(self, request: &SimStart) -> Result<Plan<'a>, Failure> {
         let period = request.period.map(|period| period.0);
+        if request.message.as_deref() == Some(SimStart::SELFTEST) && request.signals.is_empty() {
+            let messages = vec![selftest::planned(period.unwrap_or(DEFAULT_PERIOD))];
+            return Ok(Plan { messages, skipped: BTreeMap::new() });
+        }
         let named = request.message.as_ref();
         let named = named.map(|name| self.rig.catalog.message(Some(self.bus), name)).transpose()?;
         let mut plan = match named {

@@ -21,6 +21,7 @@ pub mod reports;
 pub mod rig_file;
 pub mod roots;
 pub mod run;
+pub mod selftest;
 pub mod shell;
 pub mod suites;
 pub mod tables;

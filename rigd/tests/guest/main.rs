@@ -41,6 +41,7 @@ mod frames;
 mod gpio;
 mod load;
 mod outages;
+mod paced;
 mod probes;
 mod realtime;
 mod restbus;

@@ -107,6 +107,12 @@ pub struct SimStart {
     pub signals: BTreeMap<String, Stimulus>,
 }
 
+impl SimStart {
+    /// Every bus has a message of this name, for `hilctl selftest`. It holds only a counter.
+    pub const SELFTEST: &str = "rigd_selftest";
+    pub const SELFTEST_ID: u32 = 0x1fff_fff1;
+}
+
 fn one_or_more<'de, D: Deserializer<'de>>(names: D) -> Result<Option<Vec<String>>, D::Error> {
     match Json::deserialize(names)? {
         Json::String(name) => Ok(Some(vec![name])),
