@@ -17,7 +17,8 @@ Examples:
   hilctl --ssh pi@bench capture can0     Reach a bench from another machine
 
 `hilctl help COMMAND` shows the options of a command, with examples.
-Exit status: 0 done, 1 failed or refused, 2 wrong usage or input.";
+Exit status: 0 done, 1 failed or refused, 2 wrong usage or input,
+3 the bench was busy, unreachable or lost.";
 
 /// Capture and drive the CAN buses and serial ports of a test bench, through rigd
 #[derive(Debug, Parser)]

@@ -103,7 +103,7 @@ def test_a_robot_test_must_assert_something(daemon, project, hilctl):
     keywords = "*** Keywords ***\nLook\n  Should Be Equal  a  a\n"
     project.write("t/a.robot", LIBRARY + CASES + tests + keywords)
     assert hilctl("run")[0] == 1
-    assert daemon.statuses() == {"A.Drives": "error", "A.Looks": "pass", "A.Branches": "pass"}
+    assert daemon.statuses() == {"A.Drives": "error", "A.Looks": "pass", "A.Branches": "error"}
 
 
 def test_required_hardware_blocks_another_frameworks_suite(daemon, project, hilctl):

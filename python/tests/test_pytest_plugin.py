@@ -95,14 +95,14 @@ def test_a_rig_that_is_unreachable_busy_or_wrong_fails(daemon, project):
     project.write("test_it.py", ONE_TEST)
     project.write("rig.toml", "nmae = 'x'")
     daemon.rig.lease("a colleague")
-    for option, cause in [
-        ("--rig-socket=none", "cannot reach rigd"),
-        (f"--rig-socket={daemon.socket}", "a colleague"),
-        ("--rig=rig.toml", "nmae"),
-        ("--rig=missing.toml", "missing.toml"),
+    for option, expected, cause in [
+        ("--rig-socket=none", 3, "cannot reach rigd"),
+        (f"--rig-socket={daemon.socket}", 3, "a colleague"),
+        ("--rig=rig.toml", 1, "nmae"),
+        ("--rig=missing.toml", 1, "missing.toml"),
     ]:
         status, output = project.pytest(option)
-        assert status == 1 and cause in output and "skipped" not in output
+        assert status == expected and cause in output and "skipped" not in output
 
 
 def test_the_ini_file_names_a_private_rig(project):
@@ -152,7 +152,7 @@ def test_a_run_in_which_nothing_ran_does_not_pass(daemon, project):
 
 def test_a_test_that_lost_its_lease_does_not_pass(daemon, project):
     project.write("test_it.py", "def test_it(rig):\n    assert rig.lease_break()\n")
-    assert project.pytest(RIGD_SOCKET=daemon.socket)[0] == 1
+    assert project.pytest(RIGD_SOCKET=daemon.socket)[0] == 3
     assert not daemon.latest_run()["gate"]["passed"]
 
 

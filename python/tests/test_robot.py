@@ -40,7 +40,7 @@ Is Skipped
 def test_the_keywords_work_and_the_suite_is_a_run(daemon, project):
     project.write("brake.robot", SUITE)
     status, _ = project.run(*ROBOT, "brake.robot", RIGD_SOCKET=daemon.socket)
-    assert status == 3
+    assert status == 1
     assert daemon.statuses() == {
         "Brake.Follows The Demand": "pass",
         "Brake.Was Cleaned Up": "fail",
@@ -61,10 +61,27 @@ def test_without_its_rig_no_test_passes(project):
     assert project.run(*ROBOT, "it.robot")[0] == 0
     project.write("it.robot", suite.format("socket=none"))
     status, output = project.run(*ROBOT, "it.robot")
-    assert status == 1 and "cannot reach rigd" in output
+    assert status == 3 and "cannot reach rigd" in output
 
 
 def test_a_dry_run_records_no_pass(daemon, project):
     project.write("brake.robot", SUITE)
     assert project.run(*ROBOT, "--dryrun", "brake.robot", RIGD_SOCKET=daemon.socket)[0] == 0
     assert daemon.rig.list_runs()["runs"] == []
+
+
+def test_the_exit_status_follows_the_gate(daemon, project):
+    project.write(
+        "it.robot",
+        """
+        *** Settings ***
+        Library    rigd.robot.RigLibrary
+        *** Test Cases ***
+        Swallowed
+            Run Keyword And Ignore Error    Call Tool    measure    value=3    limit={"high": 1}
+        Skipped
+            Skip    no hardware today
+        """,
+    )
+    for test in ("Swallowed", "Skipped"):
+        assert project.run(*ROBOT, "-t", test, "it.robot", RIGD_SOCKET=daemon.socket)[0] == 1

@@ -15,7 +15,7 @@ use rigd_base::{Failure, Reply};
 use rigd_bench::lens::Lens;
 use rigd_frames::Name;
 use rigd_judge::start::StartPoint;
-use rigd_rigfile::RigFile;
+use rigd_rigfile::{ResourceKind, RigFile};
 
 pub use self::audit::Audit;
 pub use self::permit::Permit;
@@ -155,7 +155,10 @@ fn lens_for(trial: Option<Trial>, request: &Request, file: &RigFile) -> Option<L
         InTrial::Unchanged => false,
         InTrial::Withheld => true,
         // A call that sends waits for its own frames, so it must see those as they are.
-        InTrial::Mutated => !spec.drives() || (request.judges() && !mutation.params.own),
+        InTrial::Mutated => {
+            let hears = request.judges() || spec.works_on == Some(ResourceKind::Ecu);
+            !spec.drives() || (hears && !mutation.params.own)
+        }
     };
     let lens = is_affected.then(|| Lens::new(&mutation, file))?;
     lens.ok().map(|lens| lens.beginning_at(began))

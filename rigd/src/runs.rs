@@ -14,6 +14,7 @@ mod reported;
 pub mod scheduler;
 mod slices;
 mod start;
+mod subtests;
 mod task;
 mod writer;
 
@@ -127,6 +128,8 @@ impl Runs {
         span: Range<MonoTime>,
     ) {
         for run in self.under(token) {
+            let setup = run.own_setup.lock().clone().unwrap_or_else(|| self.control.hw.setup());
+            run.driven.lock().note(&setup.file, request, reply);
             if let Some(steps) = &mut *run.client_steps.lock() {
                 steps.note(request, reply, span.clone());
             }
@@ -179,13 +182,10 @@ impl Runs {
     async fn admit(
         self: &Arc<Self>,
         mut origin: RunOrigin,
-        mut sources: Sources,
+        sources: Sources,
         terms: Terms,
         make_task: MakeTask,
     ) -> Result<RunId, Failure> {
-        let instruments = &self.control.hw.setup().file.instrument;
-        sources.has_virtual_instruments =
-            !instruments.is_empty() && instruments.values().all(|config| config.is_virtual());
         if terms.is_trial {
             origin.gate_mode = GateMode::Strict;
         }

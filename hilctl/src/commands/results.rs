@@ -21,6 +21,8 @@ pub enum Command {
     Flakes(triage::FlakesArgs),
     /// Keep a test from failing its runs, or list those that are kept so
     Quarantine(triage::QuarantineArgs),
+    /// Record the failures of a run as those that a ratchet excuses
+    Baseline(triage::BaselineArgs),
     /// List the tests of a run with their outcomes, or roll them up
     Steps(measurements::StepsArgs),
     /// List stored measurements with their limits and conditions
@@ -41,6 +43,7 @@ impl Runnable for Command {
             Self::Compare(args) => triage::compare(args, &bench.open()?, json).await,
             Self::Flakes(args) => triage::flakes(args, &bench.open()?, json).await,
             Self::Quarantine(args) => triage::quarantine(args, &bench.open()?, json).await,
+            Self::Baseline(args) => triage::baseline(args, &bench.open()?, json).await,
             Self::Steps(args) => measurements::steps(args, &bench.open()?, json).await,
             Self::Measurements(args) => measurements::list(args, &bench.open()?, json).await,
             Self::History(args) => measurements::history(args, &bench.open()?, json).await,

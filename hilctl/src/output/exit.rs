@@ -3,13 +3,16 @@
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
+use rigd_api::runs::leaves_no_verdict;
 use rigd_base::{ErrorType, Reply};
 use rigd_project::Error;
 
 use super::{messages, results, terms};
 
-const FAILED: u8 = 1;
+pub const FAILED: u8 = 1;
 const WRONG_INPUT: u8 = 2;
+/// The bench was busy, unreachable or lost, so trying again may give another answer.
+pub const NO_VERDICT: u8 = 3;
 
 /// Tells the user. With `as_result`, a failure also goes to stdout as a tool's result would.
 pub fn report(error: Error, as_result: bool) -> ExitCode {
@@ -46,6 +49,7 @@ const fn status_of(error_type: ErrorType) -> u8 {
         ErrorType::ArtifactNotFound | ErrorType::ArtifactInvalid => WRONG_INPUT,
         ErrorType::SymbolNotFound | ErrorType::SymbolAmbiguous => WRONG_INPUT,
         ErrorType::SuiteInvalid => WRONG_INPUT,
+        _ if leaves_no_verdict(error_type) => NO_VERDICT,
         _ => FAILED,
     }
 }

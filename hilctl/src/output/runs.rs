@@ -9,6 +9,7 @@ use rigd_project::{Error, Result};
 use rigd_report::{Report, words};
 use serde::Serialize;
 
+use super::exit::{FAILED, NO_VERDICT};
 use super::results::{print, print_json};
 use super::style::{BAD, DOUBTFUL, GOOD};
 
@@ -69,6 +70,8 @@ fn counts(run: &Run, run_ids: &[RunId]) -> String {
     text.extend(run.duration_s.map(|seconds| format!(" in {}", words::duration(seconds))));
     if run.origin.clock == Clock::Simulated {
         text += ", on the simulated clock";
+    } else if run.is_virtual {
+        text += ", on a rig with virtual parts";
     }
     text
 }
@@ -76,6 +79,7 @@ fn counts(run: &Run, run_ids: &[RunId]) -> String {
 pub fn closing_lines(run: &Run, run_ids: &[RunId]) -> String {
     let (style, word) = match (has_passed(run), run.status.is_over()) {
         (true, _) => (GOOD, "PASSED"),
+        (false, true) if words::has_no_verdict(run) => (DOUBTFUL, "NO VERDICT"),
         (false, true) => (BAD, "FAILED"),
         (false, false) => (DOUBTFUL, "UNFINISHED"),
     };
@@ -146,5 +150,6 @@ fn verdict(report: &Report, run_ids: &[RunId], files: &[PathBuf], json: bool) ->
     } else {
         line(&closing_lines(run, run_ids));
     }
-    if ok { Ok(()) } else { Err(Error::Exit(1)) }
+    let status = if words::has_no_verdict(run) { NO_VERDICT } else { FAILED };
+    if ok { Ok(()) } else { Err(Error::Exit(status)) }
 }

@@ -102,7 +102,7 @@ fn a_looping_replay_ends_with_ctrl_c_or_the_safe_state() {
             assert!(replay.interrupt().success().starts_with("stopped after"));
         } else {
             daemon.ok("rig_stop", json!({}));
-            assert_fails(&replay.finish(), 1, "the safe state ended it");
+            assert_fails(&replay.finish(), 3, "the safe state ended it");
         }
         assert_eq!(daemon.status()["jobs"], json!([]));
     }

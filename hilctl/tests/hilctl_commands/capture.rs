@@ -143,7 +143,7 @@ fn a_daemon_that_ends_fails_the_capture_and_leaves_a_cursor_to_go_on_from() {
     daemon.restart();
     send(&daemon, 2, 1);
     let finished = capture.process.finish();
-    assert_fails(&finished, 1, "--cursor");
+    assert_fails(&finished, 3, "--cursor");
     let cursor = finished.stderr.split_whitespace().last().unwrap();
     let rest = run(daemon.hilctl().words("capture can0 --no-follow --cursor").arg(cursor));
     assert_fails(&rest, 1, "daemon_down");
@@ -162,7 +162,7 @@ fn a_capture_that_cannot_start_leaves_the_file_alone() {
     assert_fails(&capture(&daemon, "can0 --since soon"), 2, "a duration such as");
     assert_fails(&capture(&daemon, "can0 --id xyz"), 2, "a CAN id");
     daemon.process.terminate();
-    assert_fails(&capture(&daemon, "can0"), 1, "no rigd is running");
+    assert_fails(&capture(&daemon, "can0"), 3, "no rigd is running");
     assert_eq!(fs::read_to_string(&file).unwrap(), "yesterday");
 }
 

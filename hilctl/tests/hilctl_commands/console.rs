@@ -80,7 +80,7 @@ fn the_terminal_is_restored_after_a_signal_and_after_the_daemon_ends() {
     session.assert_ends(0);
     let mut session = Session::start(daemon.hilctl().words("console echo"));
     daemon.process.kill();
-    session.assert_ends(1);
+    session.assert_ends(3);
     session.user.wait_for_text("lost the connection");
 }
 

@@ -37,7 +37,7 @@ fn each_way_that_a_socket_is_dead_is_told_apart() {
         ("rig.toml", "is not a socket", "RIGD_SOCKET"),
     ] {
         let finished = run(hilctl().words("--json doctor --socket").arg(daemon.bench.path(name)));
-        assert_eq!(finished.code, Some(1));
+        assert_eq!(finished.code, Some(3));
         assert_eq!(json(&finished.stdout)["error_type"], "daemon_unreachable");
         let socket = finding(&finished, "socket");
         assert!(text(&socket["what"]).contains(what), "{socket}");

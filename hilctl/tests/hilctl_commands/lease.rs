@@ -47,7 +47,7 @@ fn it_renews_queues_and_passes_a_signal_on() {
     let daemon = Daemon::start(RIG);
     let mut first = Process::spawn(&mut under_lease(&daemon, "--ttl 2s", "exec sleep 1000"));
     daemon.wait_for_status("a renewal", |it| it["lease"]["held_for"].as_f64() > Some(2.5));
-    assert_fails(&run(&mut under_lease(&daemon, "", "true")), 1, "the rig is leased");
+    assert_fails(&run(&mut under_lease(&daemon, "", "true")), 3, "the rig is leased");
     let mut second =
         Process::spawn(&mut under_lease(&daemon, "--wait 1h --holder next", "echo ran"));
     daemon.wait_for_status("the queue", |it| it["lease"]["queue"] == json!(["next"]));
@@ -59,8 +59,8 @@ fn it_renews_queues_and_passes_a_signal_on() {
 fn a_command_whose_lease_is_broken_is_stopped_and_never_passes() {
     let daemon = Daemon::start(RIG);
     let script = r#""$0" lease break; exec sleep 1000"#;
-    assert_fails(&run(&mut under_lease(&daemon, "--ttl 2s", script)), 1, "was broken by");
-    assert_fails(&run(&mut under_lease(&daemon, "", r#""$0" lease break"#)), 1, "was broken by");
+    assert_fails(&run(&mut under_lease(&daemon, "--ttl 2s", script)), 3, "was broken by");
+    assert_fails(&run(&mut under_lease(&daemon, "", r#""$0" lease break"#)), 3, "was broken by");
 }
 
 #[test]

@@ -39,6 +39,6 @@ fn a_stop_during_a_cycle_leaves_the_rail_off() {
     cycle.pause();
     daemon.ok("rig_stop", json!({}));
     cycle.resume();
-    assert_fails(&cycle.finish(), 1, "stays off");
+    assert_fails(&cycle.finish(), 3, "stays off");
     assert_eq!(daemon.status()["channels"][0]["value"], false);
 }

@@ -46,7 +46,7 @@ fn a_host_cannot_be_an_option_nor_a_socket_a_second_forward() {
     refused("--ssh pi@bench --socket other:22 status", "cannot be a socket on the bench");
     refused("--ssh pi@bench status --rig demo", "both say");
     let without_ssh = run(hilctl().env("PATH", "/nonexistent").words("--ssh pi@bench status"));
-    assert_fails(&without_ssh, 1, "not found");
+    assert_fails(&without_ssh, 3, "not found");
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn each_failure_says_whose_it_is() {
     let mut remote = Remote::start(QUIET_RIG);
     let fails = |command: &mut Command, error_type: &str, message: &str| {
         let finished = run(command.words("call rig_status"));
-        assert_fails(&finished, 1, message);
+        assert_fails(&finished, 3, message);
         assert_eq!(json(&finished.stdout)["error_type"], error_type);
     };
     remote.daemon.process.terminate();

@@ -1,3 +1,4 @@
+mod gating;
 mod looking_back;
 pub mod python;
 
@@ -102,7 +103,7 @@ fn only_a_run_that_passed_its_gate_exits_with_0() {
         ("a.yaml --tags smoke", 0, "PASSED"),
         ("--suite a.yaml --test rises --clock REAL --repeat 2", 0, "2 passed"),
         ("a.yaml --repeat 50 --until-fail", 1, "1 passed, 1 failed"),
-        ("a.yaml --tags absent", 1, "FAILED"),
+        ("a.yaml --tags absent", 2, "absent"),
         ("b.yaml", 1, "BLOCKED"),
         ("c.yaml", 2, "c.yaml:4"),
         ("absent.yaml", 2, "absent.yaml"),
@@ -145,7 +146,7 @@ fn a_detached_run_goes_on_and_others_queue_behind_it() {
     run(&mut in_project(&daemon, "run endless.yaml --clock real --detach")).success();
     wait_for_test(&daemon, "endless/waits");
     let line = "run brake.yaml --tags smoke --clock real --wait";
-    assert_eq!(run(in_project(&daemon, line).arg("100ms")).code, Some(1));
+    assert_eq!(run(in_project(&daemon, line).arg("100ms")).code, Some(3));
     let mut patient = Process::spawn(in_project(&daemon, line).arg("1h"));
     wait_until("word of the queue", || patient.stderr().contains("queued"));
     run(&mut in_project(&daemon, "runs cancel 1")).success();

@@ -49,7 +49,7 @@ fn a_suite_is_checked_as_far_as_there_is_a_rig() {
         "idle.yaml:3: the test sends asserts nothing",
     );
     assert_fails(&within(folder, "check absent.yaml"), 2, "cannot read absent.yaml");
-    assert_fails(&within(folder, "--socket none.sock check tests"), 1, "no rigd is running");
+    assert_fails(&within(folder, "--socket none.sock check tests"), 3, "no rigd is running");
     for rig in ["--rig demo".to_owned(), format!("--socket {}", daemon.bench.socket().display())] {
         let check = |file| within(folder, &format!("{rig} check {file}"));
         assert!(check("tests").success().contains("tests/alive.yaml is valid for the rig demo"));
@@ -67,6 +67,7 @@ fn the_tests_of_a_project_are_listed() {
     write(folder, "b/other.yml", &ALIVE.replace("alive", "other"));
     write(folder, "b/compose.yaml", "services: {}\n");
     write(folder, "target/copy.yaml", ALIVE);
+    write(folder, "target/CACHEDIR.TAG", "");
     let (mut client, _server) = serve(hilctl().current_dir(folder).words("--rig demo mcp"));
     let one = client.ok("list_tests", json!({"suite_path": "a/alive.yaml"}));
     assert_eq!(

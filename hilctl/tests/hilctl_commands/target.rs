@@ -14,8 +14,8 @@ fn with_no_daemon_every_command_says_how_to_start_one() {
     let bench = Bench::without_rig();
     for line in ["status", "capture can0", "send can0 1#", "console tty", "call rig_status"] {
         let finished = run(hilctl().arg("--socket").arg(bench.socket()).words(line));
-        assert_fails(&finished, 1, "rigd --rig FILE");
-        assert_fails(&finished, 1, "--rig demo");
+        assert_fails(&finished, 3, "rigd --rig FILE");
+        assert_fails(&finished, 3, "--rig demo");
     }
     let finished = run(hilctl().env("RIGD_SOCKET", bench.socket()).words("--json status"));
     assert_eq!(json(&finished.stdout)["error_type"], "daemon_unreachable");
@@ -34,7 +34,7 @@ fn a_socket_that_may_not_be_used_says_which_group_to_join() {
     if nix::unistd::geteuid().is_root() {
         status.uid(NOBODY);
     }
-    assert_fails(&run(status.arg("--socket").arg(bench.socket()).arg("status")), 1, "`rigd` group");
+    assert_fails(&run(status.arg("--socket").arg(bench.socket()).arg("status")), 3, "`rigd` group");
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn rigd_is_looked_for_on_the_path_when_it_is_not_beside_hilctl() {
     let alone = folder.path().join("hilctl");
     fs::hard_link(&built, &alone).unwrap();
     let status = |path| run(Command::new(&alone).env("PATH", path).words("--rig demo status"));
-    assert_fails(&status(folder.path()), 1, "install rigd beside hilctl or on PATH");
+    assert_fails(&status(folder.path()), 3, "install rigd beside hilctl or on PATH");
     status(built.parent().unwrap()).success();
 }
 

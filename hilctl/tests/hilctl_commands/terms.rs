@@ -106,11 +106,11 @@ fn a_remedy_is_told_once_in_its_readers_terms() {
 
     daemon.ok("lease_acquire", serde_json::json!({"holder": "another"}));
     let by_flag = hilctl("send can0 123#00");
-    assert_fails(&by_flag, 1, "- queue for it with `hilctl lease --wait 10m -- COMMAND`\n");
-    assert_fails(&by_flag, 1, "pass its token in $RIGD_LEASE\n");
+    assert_fails(&by_flag, 3, "- queue for it with `hilctl lease --wait 10m -- COMMAND`\n");
+    assert_fails(&by_flag, 3, "pass its token in $RIGD_LEASE\n");
     let by_call = hilctl(r#"call can_send {"bus":"can0","id":1,"data":"00"}"#);
-    assert_fails(&by_call, 1, "- queue for it with lease_acquire's `wait`\n");
-    assert_fails(&by_call, 1, "pass its token as `lease`\n");
+    assert_fails(&by_call, 3, "- queue for it with lease_acquire's `wait`\n");
+    assert_fails(&by_call, 3, "pass its token as `lease`\n");
 }
 
 #[test]

@@ -53,8 +53,27 @@ tests:
           equals: 30
           within: 100ms
 ";
-const UDS: &str =
-    "suite: {name: uds}\ntests: [{id: vin, steps: [sleep: 100ms, uds_request: 22 f1 90]}]";
+const UDS: &str = "suite: {name: uds}\ntests: [{id: vin, steps: [sleep: 100ms, uds_request: {read_did: F195, expect: {text: 1.0.0}}]}]";
+const WORDS: &str = r#"
+suite: {name: words}
+tests:
+  - id: version
+    steps:
+      - uart_write: {port: console, text: "version\r"}
+      - expect: {port: console, pattern: 'firmware 1\.0', within: 1s}
+  - id: any_text
+    steps: [expect: {port: console, pattern: '.', within: 2s}]
+  - id: vin
+    steps: [uds_request: {read_did: F190, expect: {text: RIGDDEMO000000001}}]
+  - id: any_answer
+    steps: [uds_request: {read_did: F190, expect: {data: "62 f1 90 *"}}]
+  - id: no_code
+    steps: [uds_request: {read_dtcs: true, expect: {no_dtcs: [P0562]}}]
+  - id: regular
+    steps: [expect: {message: BrakeStatus, cycle_time: 10ms, over: 500ms}]
+  - id: any_pace
+    steps: [expect: {message: BrakeStatus, cycle_time: 10ms, tolerance_pct: 90, over: 500ms}]
+"#;
 const CHANNELS: &str = "
 suite: {name: channels}
 tests:
@@ -147,7 +166,8 @@ fn sound_tests_catch_every_mutation() {
     let verify = |line: &str| run(on_demo(line).current_dir(bench.folder())).success();
     let report = crate::json(&verify("verify s.yaml --json"));
     assert_outcome(&report, "short_hold", "latency", "caught");
-    assert!(verify("verify s.yaml --max-runs 1").contains("is strong as far as it was tried"));
+    let in_part = run(on_demo("verify s.yaml --max-runs 1").current_dir(bench.folder()));
+    assert_fails(&in_part, 1, "left out by --max-runs");
     run(on_demo("verify").arg(workspace().join("rigs/suites/brake.yaml"))).success();
 }
 
@@ -159,7 +179,7 @@ fn diagnostics_and_channels_are_mutated_on_both_clocks() {
         let mut uds = on_demo(&format!("verify uds.yaml --json --clock {clock}"));
         let report = crate::json(&run(uds.current_dir(bench.folder())).success());
         assert_outcome(&report, "vin", "dead_dut", "caught");
-        assert!(report["warnings"].to_string().contains("UDS answers"), "{report}");
+        assert_outcome(&report, "vin", "wrong_answer", "caught");
 
         let mut channels = hilctl();
         channels
@@ -173,6 +193,30 @@ fn diagnostics_and_channels_are_mutated_on_both_clocks() {
         assert_eq!(report["vacuous"], json!(["no_overvoltage"]));
         assert!(report["results"].to_string().contains("`measure` of dmm.voltage"), "{report}");
     }
+}
+
+#[test]
+fn text_answers_and_timing_are_mutated() {
+    let bench = with_file("s.yaml", WORDS);
+    let report = weak_report(on_demo("verify s.yaml").current_dir(bench.folder()));
+    for (test, kind, outcome) in [
+        ("version", "wrong_text", "caught"),
+        ("any_text", "wrong_text", "missed"),
+        ("vin", "wrong_answer", "caught"),
+        ("no_code", "wrong_answer", "caught"),
+        ("any_answer", "wrong_answer", "missed"),
+        ("regular", "skipped_cycle", "caught"),
+        ("any_pace", "skipped_cycle", "missed"),
+    ] {
+        assert_outcome(&report, test, kind, outcome);
+    }
+}
+
+#[test]
+fn no_score_excuses_a_vacuous_test() {
+    let bench = with_file("s.yaml", VACUOUS);
+    let finished = run(on_demo("verify s.yaml --min-score 0.01").current_dir(bench.folder()));
+    assert_fails(&finished, 1, "vacuous test");
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn every_end_restores_the_terminal() {
     session.assert_ends(0, "");
     let mut session = Session::on(&daemon);
     daemon.restart();
-    session.assert_ends(1, "lost the connection");
+    session.assert_ends(3, "lost the connection");
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rigd_base::values::Hex;
+use rigd_diag::uds::Dtc;
 use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,12 @@ pub enum MutationType {
     Glitch,
     /// `fault_type` is not applied when a test injects it.
     Fault,
+    /// Every letter, digit and sign that a device prints is another.
+    WrongText,
+    /// The ECU answers `request` with other data, other trouble codes or another refusal.
+    WrongAnswer,
+    /// Every third frame of `message` is not sent.
+    SkippedCycle,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +56,12 @@ pub struct MutationParams {
     pub length_s: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault_type: Option<String>,
+    /// The bytes of a diagnostic request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<Hex>,
+    /// A trouble code that the wrong answer lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dtc: Option<Dtc>,
     /// Whether the frames that the rig itself sent are changed too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub own: bool,

@@ -2,6 +2,7 @@
 //! be added with a default, and none is ever renamed or taken away.
 
 mod ids;
+mod no_verdict;
 mod results;
 
 use rigd_frames::Name;
@@ -10,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::ids::{EventId, RunId, RunRef, RunsRef, ScheduleId};
+pub use self::no_verdict::{is_fault_of_image, leaves_no_verdict};
 pub use self::results::*;
 use crate::artifact::ArtifactId;
 
@@ -51,7 +53,7 @@ pub enum GateMode {
     /// Every test that is not quarantined must pass.
     #[default]
     Strict,
-    /// Only a test that has passed before can fail the run.
+    /// As `strict`, but a test of the project's baseline is excused until it has passed once.
     Ratchet,
 }
 
@@ -103,6 +105,12 @@ pub struct RunOrigin {
     /// The phase of testing, such as `production`.
     pub phase: Option<String>,
     pub operator: Option<String>,
+    /// The buses, ports and devices of the rig that are virtual, such as `bus can0`.
+    #[serde(default)]
+    pub virtual_parts: Vec<String>,
+    /// Whether the firmware that it was to flash does not fit the target.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub firmware_refused: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -133,6 +141,10 @@ impl Totals {
 pub struct Gate {
     pub passed: bool,
     pub reason: String,
+    /// Whether it did not pass only because the bench was busy or lost, which says nothing of the
+    /// device.
+    #[serde(default)]
+    pub no_verdict: bool,
 }
 
 /// It has flattened parts with floats, so it is read from a `serde_json::Value`, not from text.
@@ -157,7 +169,8 @@ pub struct Run {
     pub problem: Option<String>,
     /// The greatest of its tests' outcomes, or how it was stopped. It is null if nothing ran.
     pub outcome: Option<Outcome>,
-    /// Whether it had the simulated clock, or measured with a virtual instrument.
+    /// Whether it had the simulated clock or `virtual_parts`, or measured with a virtual
+    /// instrument.
     #[serde(default, rename = "virtual")]
     pub is_virtual: bool,
 }

@@ -125,6 +125,8 @@ pub const ACTIVE_RUNS: usize = 64;
 pub const REPORTED_ITEMS: usize = 1000;
 /// Measurements that are kept of such a test, besides.
 pub const REPORTED_MEASUREMENTS: usize = 10_000;
+/// Subtests of such a test that get a result of their own.
+pub const SUBTESTS: usize = 1000;
 /// `repeat` of a run or a test.
 pub const REPEATS: u32 = 1_000_000;
 /// The name of a project, suite, test or tag.

@@ -35,6 +35,12 @@ pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a st
         .map_or_else(String::new, |guess| format!("; did you mean `{guess}`?"))
 }
 
+/// Whether one character was added, left out or changed, or two neighbours were swapped.
+pub fn is_one_slip(typed: &str, meant: &str) -> bool {
+    typed.len().abs_diff(meant.len()) <= char::MAX.len_utf8()
+        && strsim::osa_distance(typed, meant) == 1
+}
+
 /// Text that was pasted from a page or a word processor looks right and is not. This gives
 /// the end of a message about the line that holds `offset`, or nothing.
 pub fn lookalike_on_line(text: &str, offset: usize) -> &'static str {

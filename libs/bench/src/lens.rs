@@ -1,11 +1,15 @@
 //! A mutation as a reader sees it. It changes what is read, and never what was recorded or sent.
 
+mod garbling;
+
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use rigd_api::mutation::{Mutation, MutationParams, MutationType};
-use rigd_api::ops::FaultInject;
+use rigd_api::ops::{FaultInject, Operation, UdsRequest};
 use rigd_base::{Failure, limits};
+use rigd_diag::Outcome;
+use rigd_diag::uds::{Dtc, service};
 use rigd_frames::{Body, CanFrame, ChannelValue, Event, MonoTime, Name, Origin};
 use rigd_rigfile::{Channel, RigFile};
 use rigd_signals::Message;
@@ -14,6 +18,8 @@ use rigd_signals::protect::Protection;
 
 /// How long before a delay a frame is still looked for.
 const SLOWEST_CYCLE: Duration = Duration::from_secs(2);
+/// One frame in so many is skipped, which changes both the mean period and the longest.
+const SKIPPED_ONE_IN: u64 = 3;
 
 #[derive(Clone, Debug)]
 enum Change {
@@ -26,6 +32,8 @@ enum Change {
         began: MonoTime,
         earlier: VecDeque<(MonoTime, CanFrame)>,
     },
+    /// `counter` is that of the last frame that was shown.
+    Skip { frames: u64, counter: Option<u64> },
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +48,11 @@ enum Effect {
     },
     OnChannel(Name, f64),
     Withhold(String),
+    WrongText,
+    WrongAnswer {
+        request: Vec<u8>,
+        added: Option<Dtc>,
+    },
 }
 
 /// Each reader has one of its own, and shows it the events in order.
@@ -121,6 +134,20 @@ impl Change {
                 let shown = CanFrame::new(shown.id(), shown.format(), &data).unwrap_or(shown);
                 (now.since(time) <= *by + SLOWEST_CYCLE).then_some(shown)
             }
+            Self::Skip { frames, counter } => {
+                *frames += 1;
+                if *frames % SKIPPED_ONE_IN == 0 {
+                    return None;
+                }
+                // Firmware that misses a cycle does not count it either.
+                let next = counter.map(|last| protection.counter_after(last));
+                *counter = next.or(protection.counter_in(frame.data()));
+                let mut data = frame.data().to_vec();
+                if let Some(counter) = *counter {
+                    protection.apply(&mut data, counter);
+                }
+                CanFrame::new(frame.id(), frame.format(), &data).ok()
+            }
         }
     }
 }
@@ -135,6 +162,7 @@ impl Lens {
             let change = Change::Signal { index: found.index, bits, sometimes };
             Ok::<_, Failure>(on_message(rig, found.owner, change))
         };
+        let named_message = || rig.catalog.message(bus.as_ref(), &required(message, "message")?);
         let effect = match (mutation.mutation_type, channel) {
             (MutationType::DeadDut, _) => Effect::Dead,
             (MutationType::StuckOutput | MutationType::OutOfTolerance, None) => on_signal(None)?,
@@ -146,12 +174,20 @@ impl Lens {
                 on_signal(Some((time(*period_s, "period_s")?, time(*length_s, "length_s")?)))?
             }
             (MutationType::Latency, _) => {
-                let found = rig.catalog.message(bus.as_ref(), &required(message, "message")?)?;
+                let found = named_message()?;
                 let by = time(*delay_s, "delay_s")?;
                 let (began, earlier) = (MonoTime::default(), VecDeque::new());
                 on_message(rig, found, Change::Delay { by, is_a_devices: !own, began, earlier })
             }
             (MutationType::Fault, _) => Effect::Withhold(required(fault_type, "fault_type")?),
+            (MutationType::WrongText, _) => Effect::WrongText,
+            (MutationType::WrongAnswer, _) => Effect::WrongAnswer {
+                request: required(&mutation.params.request, "request")?.0,
+                added: mutation.params.dtc,
+            },
+            (MutationType::SkippedCycle, _) => {
+                on_message(rig, named_message()?, Change::Skip { frames: 0, counter: None })
+            }
         };
         Ok(Self { effect, own: *own })
     }
@@ -178,6 +214,10 @@ impl Lens {
         match (&mut self.effect, &mut event.body) {
             (_, Body::Can { origin: Origin::Rig, .. }) if !self.own => true,
             (Effect::Dead, Body::Can { .. } | Body::Uart { origin: Origin::Device, .. }) => false,
+            (Effect::WrongText, Body::Uart { origin: Origin::Device, bytes }) => {
+                bytes.iter_mut().for_each(|byte| *byte = garbling::garbled(*byte));
+                true
+            }
             (
                 Effect::OnMessage { bus, catalog, index, protection, change },
                 Body::Can { frame, origin },
@@ -208,6 +248,23 @@ impl Lens {
             }
             _ if channel.is_switch => ChannelValue::Switch(number != 0.0),
             _ => ChannelValue::Number(number),
+        }
+    }
+
+    /// What the ECU seems to have said to `asked`. A request that only prepares a test is spared.
+    pub fn answer(&self, asked: &UdsRequest, outcome: Outcome) -> Outcome {
+        match &self.effect {
+            Effect::WrongAnswer { request, added }
+                if *request == asked.bytes()
+                    && (asked.judges()
+                        || matches!(
+                            request[..],
+                            [service::READ_DATA | service::READ_DTCS, ..]
+                        )) =>
+            {
+                garbling::wrong_answer(request, outcome, *added)
+            }
+            _ => outcome,
         }
     }
 

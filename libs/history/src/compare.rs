@@ -55,6 +55,8 @@ struct Tally {
 struct Side {
     runs: Vec<Run>,
     tests: BTreeMap<(String, String), Tally>,
+    /// The tests that were skipped, each with its reason. Some may have been run as well.
+    skipped: BTreeMap<(String, String), Option<String>>,
     is_cut: bool,
 }
 
@@ -67,7 +69,7 @@ impl History {
             Ok((Side::load(db, &request.base, project)?, Side::load(db, head, project)?))
         })?;
         let names = BTreeSet::from_iter(base.tests.keys().chain(head.tests.keys()));
-        let compared = |name: &_| compare(name, base.tests.get(name), head.tests.get(name));
+        let compared = |name: &_| compare(name, &base, &head);
         let mut tests = Vec::from_iter(names.into_iter().map(compared));
         tests.sort_by(|a, b| a.change.cmp(&b.change).then(shift(b).total_cmp(&shift(a))));
         let count = |change| tests.iter().filter(|test| test.change == change).count();
@@ -76,6 +78,7 @@ impl History {
             (Change::Fixed, "fixed"),
             (Change::StillFailing, "still failing"),
             (Change::Removed, "no longer run"),
+            (Change::Skipped, "now skipped"),
             (Change::Added, "new"),
             (Change::Same, "still passing"),
         ];
@@ -124,19 +127,36 @@ impl Side {
             "SELECT id, number, body FROM results WHERE id IN (SELECT id FROM results
              WHERE run = ? AND status != 'skip' ORDER BY status = 'pass', number LIMIT ?)",
         )?;
+        let mut skips = db.prepare_cached(
+            "SELECT id, number, body FROM results WHERE run = ? AND status = 'skip' LIMIT ?",
+        )?;
         let mut tests = BTreeMap::<_, Tally>::new();
+        let mut skipped = BTreeMap::new();
         let mut is_cut = false;
         let share = MOST_RESULTS / runs.len();
         for run in &runs {
-            is_cut |= run.totals.total - run.totals.skipped > share as u64;
+            is_cut |=
+                (run.totals.total - run.totals.skipped).max(run.totals.skipped) > share as u64;
             let mut rows = query.query((run.run_id.0, signed(share)))?;
             while let Some(row) = rows.next()? {
                 let result = results::in_full(db, row)?.result;
                 let name = (result.suite_name.clone(), result.test_id.clone());
                 tests.entry(name).or_default().add(&result);
             }
+            let mut rows = skips.query((run.run_id.0, signed(share)))?;
+            while let Some(row) = rows.next()? {
+                let TestResult { suite_name, test_id, reason, .. } =
+                    results::in_outline(row)?.result;
+                skipped.insert((suite_name, test_id), reason.map(|reason| shortened(&reason, 300)));
+            }
         }
-        Ok(Self { runs, tests, is_cut })
+        Ok(Self { runs, tests, skipped, is_cut })
+    }
+
+    /// How a test fared that was skipped, and not run.
+    fn as_skipped(&self, name: &(String, String)) -> Option<Outcomes> {
+        let reason = self.skipped.get(name).filter(|_| !self.tests.contains_key(name))?.clone();
+        Some(Outcomes { status: Status::Skip, results: 0, passed: 0, duration: 0.0, reason })
     }
 
     fn view(&self) -> ComparedSide {
@@ -188,7 +208,9 @@ impl Tally {
     }
 }
 
-fn compare(name: &(String, String), base: Option<&Tally>, head: Option<&Tally>) -> ComparedTest {
+fn compare(name: &(String, String), base: &Side, head: &Side) -> ComparedTest {
+    let [skipped_before, skipped_after] = [base, head].map(|side| side.as_skipped(name));
+    let [base, head] = [base, head].map(|side| side.tests.get(name));
     let delta = |base: Option<f64>, head: Option<f64>| Some(rounded(head? - base?));
     let expectations = base.into_iter().chain(head).flat_map(|side| side.timings.keys());
     let timings = BTreeSet::from_iter(expectations).into_iter().take(MOST_TIMINGS).map(|key| {
@@ -200,6 +222,7 @@ fn compare(name: &(String, String), base: Option<&Tally>, head: Option<&Tally>) 
     let change =
         match sides.each_ref().map(|side| side.as_ref().map(|outcomes| outcomes.status.is_bad())) {
             [None, _] => Change::Added,
+            [_, None] if skipped_after.is_some() => Change::Skipped,
             [_, None] => Change::Removed,
             [Some(false), Some(true)] => Change::Regressed,
             [Some(true), Some(false)] => Change::Fixed,
@@ -209,6 +232,7 @@ fn compare(name: &(String, String), base: Option<&Tally>, head: Option<&Tally>) 
     let [before, after] =
         sides.each_ref().map(|side| side.as_ref().map(|outcomes| outcomes.duration));
     let [base, head] = sides;
+    let (base, head) = (base.or(skipped_before), head.or(skipped_after));
     let (suite_name, test_id) = name.clone();
     let duration_delta = delta(before, after);
     ComparedTest { suite_name, test_id, change, base, head, duration_delta, timings }

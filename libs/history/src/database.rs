@@ -18,7 +18,7 @@ use crate::columns::{DbResult, Error, signed};
 use crate::ending;
 
 /// The schema's version is the number of these that have been applied. None is ever edited.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 /// Only a program other than rigd can keep the database busy.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 const IDLE_READERS: usize = 2;

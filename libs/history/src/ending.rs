@@ -29,7 +29,11 @@ pub fn finish(
     run.outcome = run.outcome.max(outcome_of_stop.filter(|_| run.started_at.is_some()));
     run.completed_at = Some(at);
     run.duration_s = run.started_at.map(|started| rounded((at - started).max(0.0)));
-    run.gate = Some(verdict::judge(run));
+    let failed = "SELECT EXISTS (SELECT 1 FROM results
+                  WHERE run = ? AND status = 'fail' AND body ->> 'excuse' IS NULL)";
+    // A result that cannot be read must not keep the run from ending.
+    let has_failure = queries::one(db, failed, [run.run_id.0]).unwrap_or(true);
+    run.gate = Some(verdict::judge(run, has_failure));
     runs::save(db, run)?;
     queue_events(db, run)
 }

@@ -1,6 +1,6 @@
 //! Which tests cannot fail a run: those in quarantine, and those that a ratchet excuses.
 
-use rigd_api::runs::{Excuse, GateMode};
+use rigd_api::runs::{Excuse, GateMode, RunOrigin, TestResult};
 use rigd_base::Failure;
 use rusqlite::Connection;
 
@@ -29,20 +29,33 @@ impl History {
     }
 }
 
-pub fn excuse(
+pub fn of_result(
+    db: &Connection,
+    run: &RunOrigin,
+    result: &TestResult,
+) -> DbResult<Option<Excuse>> {
+    let of = |test: &String| excuse(db, &run.project, run.gate_mode, &result.suite_name, test);
+    let own = of(&result.test_id)?;
+    // Only quarantine is handed down: a subtest that has passed must go on passing.
+    let of_whole = result.about.part_of.as_ref().map(of).transpose()?.flatten();
+    Ok(own.or(of_whole.filter(|&excuse| excuse == Excuse::Quarantined)))
+}
+
+fn excuse(
     db: &Connection,
     project: &str,
     mode: GateMode,
     suite: &str,
     test: &str,
 ) -> DbResult<Option<Excuse>> {
-    let query = "SELECT quarantine IS NOT NULL, has_passed FROM tests
+    let query =
+        "SELECT quarantine IS NOT NULL, baseline_run IS NOT NULL AND NOT has_passed FROM tests
                  WHERE project = ? AND suite_name = ? AND test_id = ?";
     let standing = queries::tuples(db, query, [project, suite, test])?.pop();
-    let (is_quarantined, has_passed): (bool, bool) = standing.unwrap_or_default();
+    let (is_quarantined, is_in_baseline): (bool, bool) = standing.unwrap_or_default();
     Ok(if is_quarantined {
         Some(Excuse::Quarantined)
     } else {
-        (mode == GateMode::Ratchet && !has_passed).then_some(Excuse::NeverPassed)
+        (mode == GateMode::Ratchet && is_in_baseline).then_some(Excuse::NeverPassed)
     })
 }

@@ -3,6 +3,7 @@
 //! Every call blocks, and what it writes is committed when it returns. `tables` reads and writes
 //! rows, `database` gives transactions, and each module above them answers one kind of request.
 
+mod baseline;
 mod choice;
 mod clock;
 mod columns;

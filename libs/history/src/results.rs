@@ -24,11 +24,9 @@ impl History {
             pruning::make_room(db, self.max_bytes())?;
             let mut run = runs::load_unfinished(db, id)?;
             for result in &mut results {
-                let (project, mode) = (&run.origin.project, run.origin.gate_mode);
+                let project = &run.origin.project;
                 result.excuse = match result.status {
-                    Status::Fail | Status::Error => {
-                        excuses::excuse(db, project, mode, &result.suite_name, &result.test_id)?
-                    }
+                    Status::Fail | Status::Error => excuses::of_result(db, &run.origin, result)?,
                     Status::Pass | Status::Blocked | Status::Skip => None,
                 };
                 count(&mut run.totals, result);

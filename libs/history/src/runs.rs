@@ -20,7 +20,7 @@ impl History {
             let run = Run {
                 run_id: RunId(queries::one(db, insert, [&origin.project])?),
                 status: RunStatus::Queued,
-                is_virtual: origin.clock == Clock::Simulated || sources.has_virtual_instruments,
+                is_virtual: origin.clock == Clock::Simulated || !origin.virtual_parts.is_empty(),
                 origin,
                 queued_at: now(),
                 started_at: None,

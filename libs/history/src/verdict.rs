@@ -1,11 +1,11 @@
 //! Whether a run has passed.
 
-use rigd_api::runs::{Gate, Run, RunStatus};
+use rigd_api::runs::{Gate, GateMode, Run, RunStatus};
 use rigd_base::json::word;
 use rigd_base::text::counted;
 
-/// The verdict of a run that is over.
-pub fn judge(run: &Run) -> Gate {
+/// The verdict of a run that is over. `has_failure` tells whether a `fail` is not excused.
+pub fn judge(run: &Run, has_failure: bool) -> Gate {
     let totals = &run.totals;
     let tests = |count: u64| counted(count, "test");
     let gating = (totals.failed + totals.errored).saturating_sub(totals.excused);
@@ -21,7 +21,9 @@ pub fn judge(run: &Run) -> Gate {
             (0, _) => "could not be judged",
             _ => "failed or could not be judged",
         };
-        against.push(format!("{} {how}", tests(gating)));
+        let is_ratchet = run.origin.gate_mode == GateMode::Ratchet;
+        let beyond = if is_ratchet { ", outside the ratchet's recorded baseline" } else { "" };
+        against.push(format!("{} {how}{beyond}", tests(gating)));
     }
     if totals.blocked > 0 {
         let verb = if totals.blocked == 1 { "was" } else { "were" };
@@ -35,7 +37,10 @@ pub fn judge(run: &Run) -> Gate {
         });
     }
     if !against.is_empty() {
-        return Gate { passed: false, reason: against.join("; ") };
+        // What had failed before the bench was lost is a verdict all the same.
+        let was_lost = matches!(run.status, RunStatus::Aborted | RunStatus::Interrupted);
+        let no_verdict = was_lost && !has_failure && !run.origin.firmware_refused;
+        return Gate { passed: false, reason: against.join("; "), no_verdict };
     }
     let mut reason = format!("{} passed", tests(totals.passed));
     if totals.flaky > 0 {
@@ -44,5 +49,5 @@ pub fn judge(run: &Run) -> Gate {
     if totals.excused > 0 {
         reason += &format!("; {} excused", counted(totals.excused, "failure"));
     }
-    Gate { passed: true, reason }
+    Gate { passed: true, reason, no_verdict: false }
 }

@@ -45,7 +45,7 @@ impl Error {
 
     /// Gives the failure of a tool that was running a suite.
     pub(crate) fn into_failure(self) -> Failure {
-        self.into_failure_as(ErrorType::Interrupted, "`hilctl run` of the suite shows more")
+        self.into_failure_as(ErrorType::GateFailed, "`hilctl run` of the suite shows more")
     }
 }
 

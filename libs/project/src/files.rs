@@ -117,6 +117,16 @@ pub(crate) fn save(path: &Path, shown: &str, text: &str) -> Result<(), Failure> 
     write_text(path, text, 0o666).map_err(|cause| unwritable(shown, &cause, WRITABLE))
 }
 
+/// Removes the report of an earlier run. A link to it stays, and so does a file that is read-only or
+/// no regular one, which writing then refuses or fills in place.
+pub(crate) fn remove_stale(path: &Path) -> Result<(), Failure> {
+    if !path.metadata().is_ok_and(|old| old.is_file() && !old.permissions().readonly()) {
+        return Ok(());
+    }
+    let removed = file::behind_links(path).and_then(fs::remove_file);
+    removed.map_err(|cause| unwritable(path.display(), &cause, WRITABLE))
+}
+
 fn unwritable(shown: impl Display, cause: &io::Error, remedy: &str) -> Failure {
     Failure::invalid_argument(printable(&format!("cannot write {shown}: {cause}")), remedy)
 }

@@ -35,28 +35,49 @@ pub struct ReportFiles {
 }
 
 impl ReportPaths {
-    /// Refuses to replace one of `inputs`.
-    pub fn open(&self, inputs: &[PathBuf]) -> Result<ReportFiles> {
+    fn reports(&self) -> Vec<(ReportFormat, PathBuf)> {
         let formats = [
             (ReportFormat::Junit, "junit.xml", &self.junit),
             (ReportFormat::Ctrf, "ctrf.json", &self.ctrf),
             (ReportFormat::Json, "report.json", &None),
             (ReportFormat::Html, "report.html", &self.html),
         ];
-        let mut reports = Vec::new();
-        for (format, name, named) in formats {
+        let of_format = |(format, name, named): (_, &str, &Option<PathBuf>)| {
             let in_folder = self.report_dir.as_ref().map(|folder| folder.join(name));
-            for path in named.clone().into_iter().chain(in_folder) {
-                if path.as_os_str() == "-" {
-                    let remedy = format!("name a file, or use `hilctl report --format {format}`");
-                    return Err(Error::input("standard output shows the results", remedy));
-                }
-                // The file's own refusal says what is wrong with its folder.
-                let _ = path.parent().map(fs::create_dir_all);
-                let destination = Destination::open(&path, inputs)?;
-                reports.push((format, path, destination));
-            }
+            named.clone().into_iter().chain(in_folder).map(move |path| (format, path))
+        };
+        formats.into_iter().flat_map(of_format).collect()
+    }
+
+    /// Removes what an earlier run left here, so that a run which ends without a report is not taken
+    /// for that one. The inputs are not known yet, so a file goes only if it is named like a report.
+    pub fn remove_earlier(&self) -> Result<()> {
+        let reports = self.reports().into_iter().map(|(_, path)| path);
+        let reports = reports.filter(|path| ReportFormat::of_name(path).is_some());
+        let folder =
+            self.report_dir.iter().flat_map(|folder| fs::read_dir(folder.join("captures")));
+        let captures = folder.flatten().flatten().map(|entry| entry.path());
+        for path in reports.chain(captures.filter(|path| is_named_as_capture(path))) {
+            files::remove_stale(&path)?;
         }
+        Ok(())
+    }
+
+    /// Removes the files that it is to replace, but refuses to do so with one of `inputs`.
+    pub fn open(&self, inputs: &[PathBuf]) -> Result<ReportFiles> {
+        let mut reports = Vec::new();
+        for (format, path) in self.reports() {
+            if path.as_os_str() == "-" {
+                let remedy = format!("name a file, or use `hilctl report --format {format}`");
+                return Err(Error::input("standard output shows the results", remedy));
+            }
+            // The file's own refusal says what is wrong with its folder.
+            let _ = path.parent().map(fs::create_dir_all);
+            let destination = Destination::open(&path, inputs)?;
+            files::remove_stale(&path)?;
+            reports.push((format, path, destination));
+        }
+        self.remove_earlier()?;
         let is_file = |path: &&PathBuf| !path.exists() || path.is_file();
         let beside = reports.iter().map(|(_, path, _)| path).find(is_file);
         let captures = (self.report_dir.as_ref().map(|folder| folder.join("captures")))
@@ -154,6 +175,14 @@ fn capture_name(result: &TestResult, id: &str) -> String {
         text.chars().take(NAME_CHARACTERS).map(keep).collect()
     };
     format!("{}.{}.mcap", plain(id), plain(&result.test_id))
+}
+
+/// Whether [`capture_name`] made this name, which begins with a capture's id such as `run12_3`.
+fn is_named_as_capture(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let id = name.strip_suffix(".mcap").and_then(|name| name.strip_prefix("run")?.split_once('.'));
+    let numbers = id.and_then(|(id, _)| id.split_once('_'));
+    numbers.is_some_and(|(run, attempt)| run.parse::<u32>().and(attempt.parse::<u32>()).is_ok())
 }
 
 async fn download(id: &str, path: &Path, bench: &Bench, project: &Project) -> Result<()> {

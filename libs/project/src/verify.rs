@@ -59,7 +59,7 @@ async fn unless_stopped<T>(
         biased;
         () = interrupt.requested() => {
             let summary = "a signal stopped it, and nothing was written";
-            Err(Failure::new(ErrorType::Interrupted, summary, "start it again"))
+            Err(Failure::new(ErrorType::Cancelled, summary, "start it again"))
         }
         outcome = work => outcome,
     }
@@ -206,10 +206,7 @@ impl TrialRig {
         let outputs = &options.outputs;
         let circumstances = Circumstances { catalogs: &catalogs, rig_stands_in, outputs };
         let mut mutations = strength::plan(&baseline, &circumstances);
-        let most = options.max_runs.unwrap_or(match clock {
-            Clock::Simulated => VerifySuite::MOST_RUNS,
-            Clock::Real => VerifySuite::USUAL_RUNS,
-        });
+        let most = options.max_runs.unwrap_or(VerifySuite::MOST_RUNS);
         let left_out = mutations.drain(most.min(mutations.len())..).count();
         let runs = match &runner {
             Runner::Simulated(plan) => {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use maud::{Markup, html};
 use rigd_api::ops::Judgement;
-use rigd_api::runs::{Attempt, Clock, Phase, StepResult, TestResult};
+use rigd_api::runs::{Attempt, Phase, StepResult, TestResult};
 use rigd_base::json;
 use rigd_base::text::shortened;
 
@@ -26,6 +26,7 @@ pub fn render(report: &Report) -> String {
     let run = &report.run;
     let (word, class) = match (report.passed(), run.status.is_over()) {
         (true, _) => ("Passed", "pass"),
+        (false, true) if words::has_no_verdict(run) => ("No verdict", "blocked"),
         (false, true) => ("Failed", "fail"),
         (false, false) => ("Unfinished", "fail"),
     };
@@ -66,14 +67,10 @@ fn caption(name: &str, unit: &str) -> String {
 fn overview(report: &Report, word: &str, class: &str) -> Markup {
     let run = &report.run;
     html! {
+        @if let Some(notice) = words::virtual_notice(run) { p.notice { (legible(&notice)) } }
         div class={ "verdict " (class) } {
             strong { (word) } " " (legible(&words::verdict(run)))
             div.totals { (words::totals(&run.totals)) }
-        }
-        @if run.origin.clock == Clock::Simulated {
-            p.notice { "This run used the simulated clock of a virtual rig. No hardware took part." }
-        } @else if run.is_virtual {
-            p.notice { "This run measured with virtual instruments." }
         }
         @if let Some(what) = report.left_out() {
             p.notice { "Left out of this page: " (what) "." }
@@ -83,7 +80,7 @@ fn overview(report: &Report, word: &str, class: &str) -> Markup {
             @if let Some(seconds) = run.duration_s {
                 div { dt { "duration" } dd { (words::duration(seconds)) } }
             }
-            @for (name, value) in words::facts(run) {
+            @for (name, value) in words::facts(run).into_iter().filter(|(name, _)| !name.starts_with("virtual")) {
                 div.wide[value.len() >= 40] {
                     dt { (name.trim_end_matches("_id").replace('_', " ")) } dd { (legible(&value)) }
                 }

@@ -1,13 +1,19 @@
 //! One report of several runs. A project has them if some of its suites are pytest's or Robot's.
 
-use rigd_api::runs::{Clock, RunStatus, Totals};
+use rigd_api::runs::{Clock, Run, RunStatus, Totals};
 
 use crate::report::Report;
 
 impl Report {
     /// Adds a run that came later. The whole passes only if both did.
     pub fn absorb(&mut self, Self { run: later, results }: Self) {
-        let decides = self.passed() && !later.gate.as_ref().is_some_and(|gate| gate.passed);
+        // A failure counts for more than a lost bench, and that for more than a pass.
+        let gravity = |run: &Run| match &run.gate {
+            Some(gate) if gate.passed => 0,
+            Some(gate) if gate.no_verdict => 1,
+            _ => 2,
+        };
+        let decides = gravity(&later) > gravity(&self.run);
         let run = &mut self.run;
         run.totals = sum(run.totals, later.totals);
         run.outcome = run.outcome.max(later.outcome);

@@ -1,9 +1,9 @@
 //! What every format, and the terminal, says in the same words.
 
 use jiff::Timestamp;
-use rigd_api::runs::{Attempt, Excuse, Phase, Run, StepResult, TestResult, Totals};
+use rigd_api::runs::{Attempt, Clock, Excuse, Phase, Run, StepResult, TestResult, Totals};
 use rigd_base::json::word;
-use rigd_base::text::{counted, printable};
+use rigd_base::text::{counted, printable, shortened};
 
 /// Escapes control characters, and replaces the two others that XML has no way to write.
 pub fn legible(text: &str) -> String {
@@ -86,12 +86,30 @@ pub fn verdict(run: &Run) -> String {
     }
 }
 
+pub fn has_no_verdict(run: &Run) -> bool {
+    run.gate.as_ref().is_some_and(|gate| gate.no_verdict)
+}
+
+/// Says what of the run was virtual, if anything was.
+pub(crate) fn virtual_notice(run: &Run) -> Option<String> {
+    let parts = shortened(&run.origin.virtual_parts.join(", "), 500);
+    match run.origin.clock {
+        Clock::Simulated if run.origin.framework == "rigd" => Some(
+            "This run used the simulated clock of a virtual rig. No hardware took part.".into(),
+        ),
+        _ if !parts.is_empty() => Some(format!("These parts of the rig were virtual: {parts}.")),
+        _ => run.is_virtual.then(|| "This run measured with virtual instruments.".into()),
+    }
+}
+
 /// What was tested, and how, each under its name in the history.
 pub(crate) fn facts(run: &Run) -> Vec<(&'static str, String)> {
     let origin = &run.origin;
     let dbcs = origin.dbcs.iter().map(|dbc| format!("{}: {} {}", dbc.bus, dbc.file, dbc.sha256));
 
     let facts = [
+        ("virtual", run.is_virtual.then(|| true.to_string())),
+        ("virtual_parts", Some(origin.virtual_parts.join(", ")).filter(|parts| !parts.is_empty())),
         ("run_id", Some(run.run_id.to_string())),
         ("status", Some(word(&run.status))),
         ("project", Some(origin.project.clone())),
@@ -105,7 +123,6 @@ pub(crate) fn facts(run: &Run) -> Vec<(&'static str, String)> {
         ("product", origin.product.clone()),
         ("phase", origin.phase.clone()),
         ("operator", origin.operator.clone()),
-        ("virtual", run.is_virtual.then(|| true.to_string())),
         ("git_revision", origin.git_revision.clone()),
         ("firmware", origin.firmware.map(|firmware| firmware.to_string())),
     ];

@@ -47,7 +47,7 @@ fn report(results: Vec<TestResult>, status: RunStatus, passed: bool) -> Report {
     let mut run = json!({
         "run_id": "7", "status": status, "project": "door", "suite_name": HOSTILE, "rig_id": "demo",
         "framework": "rigd", "triggered_by": HOSTILE, "clock": "simulated", "gate_mode": "strict",
-        "dbcs": [], "queued_at": 100.0, "gate": Gate { passed, reason: "the gate's reason".into() },
+        "dbcs": [], "queued_at": 100.0, "gate": Gate { passed, reason: "the gate's reason".into(), no_verdict: false },
     });
     let totals = json!(Totals { total: results.len() as u64, ..Totals::default() });
     run.as_object_mut().unwrap().extend(totals.as_object().unwrap().clone());

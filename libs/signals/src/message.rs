@@ -110,7 +110,7 @@ impl Message {
     }
 
     /// The number of frames among which one has `signal`, if the pages come in turn.
-    pub(crate) fn pages_around(&self, signal: &Signal) -> u32 {
+    pub fn pages_around(&self, signal: &Signal) -> u32 {
         let pages_of = |selector: &Selector| {
             let all = self.signals.iter().filter_map(|other| other.selector.as_ref());
             let siblings = all.filter(|other| other.multiplexer == selector.multiplexer);

@@ -2,18 +2,17 @@
 
 mod calls;
 mod crucihil;
+mod deadlines;
 mod faults;
 mod hardware;
 mod measures;
 mod steps;
 mod translator;
+mod variants;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use rigd_api::ops::Request;
 use rigd_base::limits;
-use rigd_base::values::Span;
 use rigd_rigfile::RigFile;
 use serde_json::Value;
 
@@ -21,8 +20,10 @@ pub(crate) use self::crucihil::STEPS as CRUCIHIL_STEPS;
 pub(crate) use self::faults::CRUCIHIL_FAULTS;
 pub(crate) use self::steps::SLEEP;
 use self::translator::Translator;
+use self::variants::is_for;
 use crate::manifest::{Declared, Files, Manifest, Problems, Written, sweeps};
 use crate::plan::{Action, Place, Step, Suite, Test};
+use crate::retry;
 
 /// All that can be said of a manifest without running it.
 #[derive(Debug, Default)]
@@ -133,12 +134,10 @@ fn tests_of(
 ) -> (Vec<Test>, Option<Arc<RigFile>>, Findings) {
     let (mistakes, warnings) = (manifest.problems.clone(), manifest.warnings.clone());
     let mut findings = Findings { mistakes, warnings, ..Findings::default() };
-    let is_for = |test: &Declared, rig: &RigFile| {
-        let variants = &test.settings.hw_variants;
-        variants.is_empty()
-            || variants.iter().any(|variant| variant.eq_ignore_ascii_case(&rig.name))
-    };
     let mut enabled = manifest.tests.iter().filter(|test| test.settings.enabled);
+    if let Some(rig) = rig {
+        enabled.clone().for_each(|test| variants::check(test, rig, &mut findings.mistakes));
+    }
     let running =
         rig.filter(|rig| manifest.foreign.is_some() || enabled.any(|test| is_for(test, rig)));
     let lacking = running.and_then(|rig| hardware::lacking(manifest, rig, &mut findings.blocked));
@@ -232,22 +231,16 @@ fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
             format!("the test {id} asserts nothing: give it an `expect` among its `steps`");
         findings.unjudged.add(place, problem);
     }
-    let least: Duration = test.faults.iter().chain(&test.steps).map(least_time).sum();
-    if least > test.timeout {
-        let (least, timeout) = (Span(least), Span(test.timeout));
-        let warning =
-            format!("the test {id} takes at least {least}, and its `timeout` is {timeout}");
-        findings.warnings.add(place, warning);
+    if settings.enabled {
+        deadlines::check(&test, id, place, &mut findings.mistakes);
+    }
+    if test.retries > 0 && translator.rig.is_some_and(|rig| !retry::can_restart(rig)) {
+        let problem = format!(
+            "the test {id} has `retries`: {}; leave `retries` out, or have the bench's owner \
+             allow `channel_write` on its rail or `reset`",
+            retry::NEEDED
+        );
+        findings.mistakes.add(place, problem);
     }
     test
-}
-
-fn least_time(step: &Step) -> Duration {
-    match (&step.action, step.request()) {
-        (Action::Sleep(time), _) => *time,
-        (_, Some(Request::Expect(expect))) if expect.since.is_none() => {
-            expect.holds.or(expect.silence).or(expect.over).unwrap_or_default().0
-        }
-        _ => Duration::ZERO,
-    }
 }

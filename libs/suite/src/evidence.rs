@@ -1,24 +1,24 @@
 //! Cuts a test's slice of the timeline down to what explains its result, in bounded memory.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+mod console;
+mod traced;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rigd_api::ops::{FaultClear, FaultInject, Operation, Request};
-use rigd_api::runs::{ConsoleLine, Evidence, FaultSpan, StepResult, Trace, TracePoint};
+use rigd_api::runs::{Evidence, FaultSpan, StepResult};
 use rigd_api::view::GapView;
 use rigd_base::limits;
 use rigd_base::values::Span;
-use rigd_frames::{Action, Body, Event, MonoTime, Name, Origin, Outcome, WallTime};
+use rigd_frames::{Action, Body, Event, MonoTime, Name, Origin, Outcome};
 use rigd_rigfile::RigFile;
-use rigd_signals::thinning::{Sample, Thinner};
 use serde_json::Value;
 
+use self::console::Console;
+use self::traced::Traced;
 use crate::plan::{Step, Test};
 
-const TRACE_POINTS: usize = 200;
-/// The last lines are kept: a test ends where it fails.
-const CONSOLE_LINES: usize = 100;
-const LINE_BYTES: usize = 240;
 const FAULTS_AND_GAPS: usize = 50;
 
 fn named_in(arguments: &Value) -> Vec<String> {
@@ -58,43 +58,12 @@ pub fn signals_named_by(test: &Test) -> Vec<String> {
     first_of_each(test.record.iter().cloned().chain(named))
 }
 
-struct Traced {
-    name: String,
-    bus: Name,
-    unit: String,
-    message: usize,
-    signal: usize,
-    /// The J1939 address whose frames it takes, if its name gives one.
-    source: Option<u8>,
-    /// Each J1939 sender has a trace of its own.
-    thinners: BTreeMap<Option<u8>, Thinner>,
-}
-
-impl Traced {
-    /// The name, bus, unit and samples of each trace. There is one even if nothing came.
-    fn by_sender(mut self) -> Vec<(String, Name, String, Thinner)> {
-        if self.thinners.is_empty() {
-            self.thinners.insert(None, Thinner::new(TRACE_POINTS));
-        }
-        let has_several = self.thinners.len() > 1;
-        let traces = self.thinners.into_iter().take(limits::TRACES).map(|(source, thinner)| {
-            let mut name = self.name.clone();
-            name.extend(source.filter(|_| has_several).map(|source| format!("@{source:#04x}")));
-            (name, self.bus.clone(), self.unit.clone(), thinner)
-        });
-        traces.collect()
-    }
-}
-
 pub struct Collector {
     rig: Arc<RigFile>,
     began: MonoTime,
     last: MonoTime,
     traced: Vec<Traced>,
-    /// The line that each port is in the middle of, in each direction, and when it began.
-    unfinished: BTreeMap<(Name, bool), (f64, Vec<u8>)>,
-    console: VecDeque<ConsoleLine>,
-    console_left_out: u64,
+    console: Console,
     faults: Vec<FaultSpan>,
     gaps: Vec<Event>,
 }
@@ -107,12 +76,9 @@ impl Collector {
         for name in signals {
             for (bus, _) in rig.catalog.databases() {
                 let Ok(found) = rig.catalog.received_signal(Some(bus), name) else { continue };
-                let (message, signal) = (found.owner.index(), found.index);
-                let (name, unit) = (found.to_string(), found.signal.unit.clone());
-                if !traced.iter().any(|other| other.name == name && other.bus == *bus) {
-                    let (bus, source, thinners) =
-                        (bus.clone(), found.owner.source, BTreeMap::new());
-                    traced.push(Traced { name, bus, unit, message, signal, source, thinners });
+                let new = Traced::of(&found);
+                if !traced.iter().any(|other| other.name == new.name && other.bus == new.bus) {
+                    traced.push(new);
                 }
             }
         }
@@ -121,9 +87,7 @@ impl Collector {
             began,
             last: began,
             traced,
-            unfinished: BTreeMap::new(),
-            console: VecDeque::new(),
-            console_left_out: 0,
+            console: Console::default(),
             faults: Vec::new(),
             gaps: Vec::new(),
         }
@@ -137,27 +101,19 @@ impl Collector {
                 let Some(pdu) = event.pdu() else { return };
                 let Some(database) = self.rig.catalog.of(&event.resource) else { return };
                 let Some(index) = database.index_of(pdu) else { return };
-                let time = WallTime::from_micros(since.as_micros() as i64);
                 let carried =
                     |traced: &&mut Traced| traced.message == index && traced.bus == event.resource;
                 for traced in self.traced.iter_mut().filter(carried) {
-                    let message = &database.messages()[index];
-                    let source = message.source_of(pdu.id);
-                    if let Some(value) = message.decode_signal(traced.signal, pdu.data)
-                        && (traced.source.is_none() || traced.source == source)
-                    {
-                        let thinner = traced.thinners.entry(source);
-                        thinner.or_insert_with(|| Thinner::new(TRACE_POINTS)).push(Sample {
-                            seq: event.seq,
-                            time,
-                            value,
-                        });
-                    }
+                    traced.observe(&database.messages()[index], event, pdu, since);
                 }
             }
             Body::Uart { bytes, origin } => {
-                let stream = (event.resource.clone(), *origin == Origin::Rig);
-                self.add_text(stream, since.as_secs_f64(), bytes);
+                self.console.add(
+                    &event.resource,
+                    *origin == Origin::Rig,
+                    since.as_secs_f64(),
+                    bytes,
+                );
             }
             Body::Action(action) if action.outcome == Outcome::Allowed => {
                 self.add_action(action, &event.resource, since.as_secs_f64());
@@ -167,24 +123,9 @@ impl Collector {
         }
     }
 
-    fn add_text(&mut self, stream: (Name, bool), t: f64, bytes: &[u8]) {
-        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            let (_, line) = self.unfinished.entry(stream.clone()).or_insert((t, Vec::new()));
-            line.extend(piece.iter().take(LINE_BYTES.saturating_sub(line.len())));
-            if piece.ends_with(b"\n") {
-                let line = self.unfinished.remove_entry(&stream).expect("it was just added");
-                self.end_line(line);
-            }
-        }
-    }
-
-    fn end_line(&mut self, ((port, own), (t, bytes)): ((Name, bool), (f64, Vec<u8>))) {
-        let text = String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned();
-        if self.console.len() == CONSOLE_LINES {
-            self.console.pop_front();
-            self.console_left_out += 1;
-        }
-        self.console.push_back(ConsoleLine { t, port, own, text });
+    /// The test has lasted until `time`, even if nothing has come for a while.
+    pub fn pass_time(&mut self, time: MonoTime) {
+        self.last = self.last.max(time);
     }
 
     fn add_action(&mut self, action: &Action, resource: &Name, t: f64) {
@@ -213,27 +154,20 @@ impl Collector {
     }
 
     pub fn finish(mut self) -> Evidence {
-        std::mem::take(&mut self.unfinished).into_iter().for_each(|line| self.end_line(line));
-        let mut console = Vec::from(self.console);
-        console.sort_by(|a, b| a.t.total_cmp(&b.t));
+        let (console, console_left_out) = self.console.finish();
         let end = self.last.since(self.began).as_secs_f64();
         self.faults
             .iter_mut()
             .for_each(|span| span.until = span.until.filter(|&until| until <= end));
-        let traces = self.traced.into_iter().flat_map(Traced::by_sender);
-        let traces = traces.map(|(name, bus, unit, thinner)| {
-            let point = |Sample { time, value, .. }| TracePoint {
-                t: time.as_secs_f64(),
-                value: Some(value.as_f64()).filter(|number| number.is_finite()),
-            };
-            let total_samples = thinner.count();
-            let samples = thinner.finish().into_iter().map(point).collect();
-            Trace { signal: name, bus, unit, samples, total_samples }
+        let traces = self.traced.into_iter().flat_map(|traced| {
+            let database = self.rig.catalog.of(&traced.bus).expect("the signal was found in it");
+            let message = &database.messages()[traced.message];
+            traced.finish(message, self.began, self.last)
         });
         Evidence {
             traces: traces.collect(),
             console,
-            console_left_out: self.console_left_out,
+            console_left_out,
             faults: self.faults,
             gaps: GapView::all_in(&self.gaps),
             capture: None,

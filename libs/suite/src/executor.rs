@@ -8,6 +8,7 @@ use rigd_api::runs::{Capture, Evidence, Status, StepResult};
 use rigd_base::Reply;
 use rigd_frames::{Event, MonoTime, WallTime};
 
+use crate::driven::Driven;
 use crate::plan::{Suite, Test};
 
 /// What cuts a step short.
@@ -80,6 +81,9 @@ pub trait Executor<'plan>: Send {
 
     /// Ends the slice. `steps` are those of the attempt, which say what signals to trace.
     async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence;
+
+    /// What the calls since the suite began have left in force, those of Python tests included.
+    fn driven(&self) -> Driven;
 
     /// Whether the run has been cancelled or has lost the rig.
     fn stopped(&self) -> Option<Stop>;

@@ -165,7 +165,18 @@ impl Manifest {
     /// Whether `text` is meant to be a manifest, however wrong, and is not some other YAML file.
     pub fn is_meant_by(text: &str) -> bool {
         let lists_ids = || text.lines().any(|line| line.trim_start().starts_with("- id:"));
-        has_top_key(text, "suite") || (has_top_key(text, "tests") && lists_ids())
+        let looks_so = has_top_key(text, "suite") || (has_top_key(text, "tests") && lists_ids());
+        // In the flow style, or as JSON, a key need not begin its line.
+        let parses_so = || {
+            let (mut budget, mut problems) = (Budget::default(), Problems::default());
+            yaml::parse("", text.as_bytes(), &mut budget, &mut problems).is_some_and(|root| {
+                let has_ids = |tests: &Node| {
+                    matches!(&tests.kind, Kind::List(all) if all.iter().any(|test| test.get("id").is_some()))
+                };
+                root.get("suite").is_some() || root.get("tests").is_some_and(has_ids)
+            })
+        };
+        looks_so || ((text.contains("suite") || text.contains("tests")) && parses_so())
     }
 
     /// Whether `text` is meant to be a file of blocks.
@@ -223,6 +234,36 @@ impl Manifest {
         if let (Some(Foreign { framework, .. }), Some(test)) = (&self.foreign, self.tests.first()) {
             let problem = format!("{framework} runs `path`, so these tests would never be run");
             problems.add(&test.place, problem);
+        }
+        self.refuse_keys_of_own_tests(root);
+    }
+
+    /// Another framework finds and runs its tests by itself, and would ignore these keys.
+    fn refuse_keys_of_own_tests(&mut self, root: &Node) {
+        let Some(Foreign { framework, .. }) = &self.foreign else { return };
+        let under =
+            |table: &str, key: &'static str| root.get(table).and_then(|table| table.get(key));
+        let given =
+            ["defaults", "product", "part", "blocks", "include"].map(|key| (key, root.get(key)));
+        let nested = [
+            ("hardware.optional", under("hardware", "optional")),
+            ("definitions.can_dbc", under("definitions", "can_dbc")),
+            (
+                "clock: simulated",
+                root.get("clock").filter(|_| self.clock == Some(Clock::Simulated)),
+            ),
+        ];
+        for (key, node) in given.into_iter().chain(nested) {
+            let says_nothing = |node: &Node| match &node.kind {
+                Kind::List(items) => items.is_empty(),
+                Kind::Map(entries) => entries.is_empty(),
+                _ => node.text().is_none_or(str::is_empty),
+            };
+            if let Some(node) = node.filter(|node| !says_nothing(node)) {
+                let problem =
+                    format!("{framework} runs these tests, and would ignore `{key}`; leave it out");
+                self.problems.add(&node.place, problem);
+            }
         }
     }
 
@@ -339,7 +380,16 @@ fn foreign(top: &mut Table<'_>) -> Option<Foreign> {
 
 /// This goes by the look of the text, since that may not parse.
 pub fn has_top_key(text: &str, key: &str) -> bool {
+    let is_content = |line: &&str| {
+        !line.trim().is_empty()
+            && !line.trim_start().starts_with(['#', '%'])
+            && !line.starts_with("---")
+    };
+    // A whole document may be indented.
+    let first = text.lines().find(is_content).unwrap_or_default();
+    let margin = &first[..first.len() - first.trim_start_matches(' ').len()];
     text.lines().any(|line| {
+        let line = line.strip_prefix(margin).unwrap_or(line);
         let rest = line.trim_start_matches(['{', '"', '\'']).strip_prefix(key);
         rest.is_some_and(|rest| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':'))
     })

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use rigd_api::ops::{PythonCall, Request};
 use rigd_api::runs::{About, Clock};
+use rigd_base::text::printable;
+use rigd_base::{Failure, suggest};
 use rigd_rigfile::RigFile;
 
 /// Everything that one run does.
@@ -139,15 +141,63 @@ impl Test {
     }
 }
 
+/// Whether a tag or a suite type is among these, in whichever case.
+pub fn has(among: &[String], wanted: &str) -> bool {
+    among.iter().any(|word| word.eq_ignore_ascii_case(wanted))
+}
+
+/// The refusal of a selector that matches nothing. `what` is such as "a test" or "the tag".
+pub fn matches_nothing<'a>(
+    what: &str,
+    typed: &str,
+    known: impl Iterator<Item = &'a str>,
+) -> Failure {
+    let guess = suggest::did_you_mean(typed, known);
+    let summary = printable(&format!("no suite of this run has {what} `{typed}`{guess}"));
+    Failure::invalid_argument(summary, "list_tests shows the tests of manifests, with their tags")
+}
+
 impl Selection {
+    /// Among several selectors, a misspelt one would leave its tests out of a run that passes.
+    pub fn check(&self, suites: &[Suite]) -> Result<(), Failure> {
+        let all = || suites.iter().flat_map(|suite| &suite.tests);
+        if let Some(id) = self.tests.iter().find(|id| !all().any(|test| test.is_called(id))) {
+            let is_point = id.contains('[');
+            let ids = all().map(|test| if is_point { &test.id } else { test.declared_id() });
+            return Err(matches_nothing("a test", id, ids));
+        }
+        if let Some(tag) =
+            self.tags.iter().find(|tag| !all().any(|test| has(&test.about.tags, tag)))
+        {
+            let tags = all().flat_map(|test| &test.about.tags);
+            return Err(matches_nothing("the tag", tag, tags.map(String::as_str)));
+        }
+        let is_unknown = |wanted: &&String| !all().any(|test| has(&test.suite_types, wanted));
+        if let Some(wanted) = self.suite_type.as_ref().filter(is_unknown) {
+            let types = all().flat_map(|test| &test.suite_types);
+            return Err(matches_nothing("the suite type", wanted, types.map(String::as_str)));
+        }
+        let is_left_out = |test: &Test| self.why_not_selected(test).is_some();
+        let lacks = |id: &&String| all().filter(|test| test.is_called(id)).all(is_left_out);
+        let summary = match self.tests.iter().find(lacks) {
+            Some(id) => {
+                format!("the test `{id}` is asked for, and the other selectors leave it out")
+            }
+            None if all().next().is_some() && all().all(is_left_out) => {
+                "no test matches all the selectors together".to_owned()
+            }
+            None => return Ok(()),
+        };
+        Err(Failure::invalid_argument(printable(&summary), "leave out one of the selectors"))
+    }
+
     /// Why `test` is not run, as far as that is known before the run.
     pub fn why_skipped(&self, test: &Test) -> Option<String> {
-        let has = |among: &[String], wanted: &String| {
-            among.iter().any(|word| word.eq_ignore_ascii_case(wanted))
-        };
-        if test.skipped.is_some() {
-            test.skipped.clone()
-        } else if let Some(wanted) =
+        test.skipped.clone().or_else(|| self.why_not_selected(test))
+    }
+
+    fn why_not_selected(&self, test: &Test) -> Option<String> {
+        if let Some(wanted) =
             self.suite_type.as_ref().filter(|wanted| !has(&test.suite_types, wanted))
         {
             Some(format!("it is not of the suite type {wanted}"))

@@ -13,6 +13,7 @@ pub use self::crashes::fail_at_crashes;
 pub use self::steps::step_result;
 use crate::executor::{Executor, Stop};
 use crate::plan::{Plan, Suite, Test};
+use crate::retry;
 
 const ASSERTS_NOTHING: &str = "it asserts nothing: add an `expect` to its `steps`";
 const ONLY_RECORDS: &str = "its values were recorded, and nothing was judged";
@@ -71,18 +72,24 @@ async fn run_test<'plan>(
     executor: &mut dyn Executor<'plan>,
 ) -> (TestResult, Option<Stop>) {
     let mut result = result(suite, test, Status::Error, None);
+    let at_start = (retries > 0).then(|| executor.driven()).unwrap_or_default();
     loop {
         let (mut attempt, stop) = attempt::run(test, executor).await;
         if attempt.status == Status::Pass && test.only_records() {
             (attempt.status, attempt.errors) = (Status::Skip, vec![ONLY_RECORDS.to_owned()]);
+        }
+        let is_last = result.attempts.len() >= retries as usize || executor.stopped().is_some();
+        let mut goes_on = attempt.status.is_bad() && !is_last && stop.is_none();
+        if goes_on && let Err(why) = retry::prepare(executor, &suite.rig, &at_start).await {
+            attempt.errors.push(why);
+            goes_on = false;
         }
         let Attempt { status, duration, errors, .. } = &attempt;
         result.reason = errors.first().filter(|_| *status != Status::Pass).cloned();
         result.status = *status;
         result.duration += duration;
         result.attempts.push(attempt);
-        let is_last = result.attempts.len() > retries as usize || executor.stopped().is_some();
-        if !result.status.is_bad() || is_last || stop.is_some() {
+        if !goes_on {
             result.completed_at = WallTime::now().as_secs_f64();
             return (result, stop);
         }

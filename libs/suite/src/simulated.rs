@@ -11,6 +11,7 @@ use rigd_bench::lens::Lens;
 use rigd_frames::{Event, MonoTime, Seq, WallOffset, WallTime};
 use rigd_sim::simulation::{self, Simulation};
 
+use crate::driven::Driven;
 use crate::evidence::{Collector, signals_named_by};
 use crate::executor::{Captures, Executor, Limit, PythonOutcome, Stop};
 use crate::plan::{Action, Plan, Suite, Test};
@@ -43,6 +44,7 @@ pub struct SimulatedExecutor<'plan> {
     /// This is set when the first suite begins.
     running: Option<(&'plan Suite, Simulation<'plan>)>,
     mutation: Option<Mutation>,
+    driven: Driven,
     pacer: Pacer<'plan>,
 }
 
@@ -122,7 +124,7 @@ impl<'plan> SimulatedExecutor<'plan> {
             collector: None,
             deferred: None,
         };
-        Self { running: None, mutation: None, pacer }
+        Self { running: None, mutation: None, driven: Driven::default(), pacer }
     }
 
     #[must_use]
@@ -146,6 +148,7 @@ impl<'plan> Executor<'plan> for SimulatedExecutor<'plan> {
         simulation.run_until_booted();
         self.pacer.take_in(&mut simulation);
         self.running = Some((suite, simulation));
+        self.driven = Driven::default();
         Ok(())
     }
 
@@ -163,13 +166,13 @@ impl<'plan> Executor<'plan> for SimulatedExecutor<'plan> {
     }
 
     async fn call(&mut self, request: &Request, limit: Limit) -> Result<Reply, Stop> {
-        let (_, simulation) = self.running.as_mut().expect("a suite has begun");
+        let (suite, simulation) = self.running.as_mut().expect("a suite has begun");
         let pacer = &mut self.pacer;
         pacer.check_stopped(limit)?;
         let outcome = simulation
             .call_paced(request, |simulation, time| pacer.advance(simulation, time, limit));
         pacer.take_in(simulation);
-        outcome
+        outcome.inspect(|reply| self.driven.note(&suite.rig, request, reply))
     }
 
     async fn sleep(&mut self, duration: Duration, limit: Limit) -> Result<(), Stop> {
@@ -188,6 +191,9 @@ impl<'plan> Executor<'plan> for SimulatedExecutor<'plan> {
 
     async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence {
         let pacer = &mut self.pacer;
+        if let (Some(collector), Some((_, simulation))) = (&mut pacer.collector, &self.running) {
+            collector.pass_time(simulation.now());
+        }
         let mut evidence = pacer.collector.take().map(Collector::finish).unwrap_or_default();
         let mut failed = steps.iter().filter(|step| !step.ok).peekable();
         if failed.peek().is_some() {
@@ -198,6 +204,10 @@ impl<'plan> Executor<'plan> for SimulatedExecutor<'plan> {
         let capture =
             pacer.deferred.take().is_none().then(|| pacer.captures.as_mut()?.finish()).flatten();
         Evidence { capture, ..evidence }
+    }
+
+    fn driven(&self) -> Driven {
+        self.driven.clone()
     }
 
     fn stopped(&self) -> Option<Stop> {

@@ -57,6 +57,7 @@ pub fn rows() -> Vec<[String; 2]> {
         ("Tests and steps of a run, with blocks expanded", &SUITE_STEPS),
         ("Blocks within blocks", &BLOCK_DEPTH),
         ("`retries` of a test", &RETRIES),
+        ("Subtests of a test that get a result of their own", &SUBTESTS),
         ("Runs that are queued or under way", &ACTIVE_RUNS),
         ("`files` of a run", &format!("{}, of {}", SUITE_FILES, Size(RUN_BYTES))),
         ("Points of a sweep", &SWEEP_POINTS),

@@ -86,7 +86,7 @@ fn a_bad_file_at_start_is_explained_and_not_retried() {
     assert_eq!(unit_property("SubState"), "failed");
     wait_until("the log to name the mistake", || log().contains("bitrat"));
     let unserved = MEMBER.run("hilctl status");
-    assert!(unserved.code == Some(1) && !unserved.stderr.contains("usermod"), "{unserved:?}");
+    assert!(unserved.code == Some(3) && !unserved.stderr.contains("usermod"), "{unserved:?}");
 
     fs::write(RIG_FILE, WRITABLE_RIG).unwrap();
     sh("systemctl reset-failed rigd; systemctl restart rigd");

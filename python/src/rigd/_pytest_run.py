@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import os
 from collections.abc import Callable, Generator
@@ -13,7 +14,7 @@ import pytest
 from . import _asserting, _selection, crucihil
 from ._bench import Address
 from ._errors import RigError, Status, describe, gravest, status_of
-from ._reporting import Outcome, ReportedRun, label
+from ._reporting import FAILED, NO_VERDICT, PASSED, Outcome, ReportedRun, exit_status_after, label
 
 #: What a test's measurements have raised, or would have, and no report has shown yet.
 MEASURING_ERRORS = pytest.StashKey[list[RigError]]()
@@ -28,8 +29,12 @@ class _Test:
     outcome: Outcome = field(default_factory=Outcome)
     begun: bool = False
     called: bool = False
-    #: How many of its phases pytest counts as failed.
-    failures: int = 0
+    #: Whether its function is running. A report that is made meanwhile is of a subtest.
+    in_call: bool = False
+    #: How the subtest ended whose report is about to be logged.
+    subtest: Outcome | None = None
+    #: Why rigd has recorded it as failed, and allows no further attempt.
+    not_retried: str | None = None
     asserts_nothing: bool = False
     only_recorded: bool = False
     #: The status that a bad measurement gives it, even if it caught the exception.
@@ -60,10 +65,14 @@ class Reporter:
         self._test: _Test | None = None
         # A test that is skipped is no reason to take the lease, so it waits for one that is.
         self._unreported: list[_Test] = []
-        self._planned = self._finished = self._excused = 0
+        self._planned = self._finished = 0
+        #: The node ids of the tests that the run answers for, and of all reports of a failure.
+        self._answered_for: set[str] = set()
+        self._failures: list[str] = []
         self._has_failure = False
+        self._unrecorded: str | None = None
         self._broken_files: list[str] = []
-        self._summary_lines: list[tuple[str, bool]] = []
+        self._summary_lines: dict[str, bool] = {}
         self.async_rig: crucihil.Rig | None = None
 
     def open(self) -> ReportedRun:
@@ -96,20 +105,36 @@ class Reporter:
             self._test.ours = True
             self._begin(self._test)
 
-    def retry(self, error: BaseException) -> None:
-        """The present test has failed, and begins again."""
+    def keep_setup(self) -> None:
+        """What has been driven so far will not be set up again, so a retry has to keep it."""
         if self._run and self._test and self._test.begun:
-            status = "fail" if isinstance(error, pytest.fail.Exception) else status_of(error)
-            attempt = Outcome(status, [describe(error)], more={"retry": True})
-            self._run.end(self._test.item.nodeid, attempt)
-            self._run.rig._measured.clear()
-            self._test.assertions_before = self._run.rig._assertions
+            self._run.rig.call("keep_setup", run_id=self._run.id)
+
+    def retry(self, error: BaseException) -> bool:
+        """The present test's function has failed. Returns whether it may be called again."""
+        if not self._test:
+            return True
+        status = "fail" if isinstance(error, pytest.fail.Exception) else status_of(error)
+        self._end_attempt(self._test, Outcome(status, [describe(error)]))
+        return not self._test.not_retried
+
+    def _end_attempt(self, test: _Test, outcome: Outcome) -> None:
+        """rigd undoes what the attempt drove, restarts the device and begins the next attempt."""
+        if not (self._run and test.begun):
+            return
+        outcome.more["retry"] = True
+        ended = self._run.end(test.item.nodeid, outcome)
+        if ended["status"]:
+            self._note_result(test, ended)
+            test.begun, test.not_retried = False, ended["reason"]
+        self._run.rig._measured.clear()
+        test.assertions_before = self._run.rig._assertions
 
     def _is_ours(self, item: pytest.Item) -> bool:
         return self._takes_all or "rig_session" in getattr(item, "fixturenames", ())
 
     def _begin(self, test: _Test) -> None:
-        if not self._run or test.begun:
+        if not self._run or test.begun or test.not_retried:
             return
         item = test.item
         file, line, _ = item.location
@@ -124,13 +149,30 @@ class Reporter:
         self._run.rig._measured.clear()
         test.begun = True
 
-    def _end(self, test: _Test) -> None:
+    def _end(self, test: _Test) -> str | None:
+        """Returns why the test has not passed after all, if rigd has found that."""
         if not self._run:
             self._unreported.append(test)
-        elif test.begun and self._run.end(test.item.nodeid, test.outcome):
-            self._excused += test.failures
-        elif test.begun and test.outcome.status not in ("pass", "skip"):
-            self._has_failure = True
+        elif test.begun:
+            ended = self._run.end(test.item.nodeid, test.outcome)
+            self._note_result(test, ended)
+            if ended["status"] != test.outcome.status:
+                return str(ended["reason"])
+        return None
+
+    def _note_result(self, test: _Test, ended: dict[str, Any]) -> None:
+        self._has_failure |= ended["status"] not in ("pass", "skip") and not ended["excuse"]
+
+    def _finish(self, test: _Test) -> str | None:
+        """Returns a problem that the test's reports do not show yet."""
+        self._test, self.async_rig = None, None
+        self._finished += 1
+        self._answered_for.add(test.item.nodeid)
+        try:
+            return self._end(test)
+        except RigError as error:
+            self._unrecorded = f"the result of {test.item.nodeid} was not recorded: {error}"
+            return self._unrecorded
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if names := _selection.wanted():
@@ -140,8 +182,30 @@ class Reporter:
             self._config.hook.pytest_deselected(items=[item for item in items if not named[item]])
             items[:] = [item for item in items if named[item]]
 
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self) -> Generator[None, Any, None]:
+        """A test that went wrong ends only here, since a plugin may first run it again."""
+        interrupted = (yield).excinfo
+        if self._test and self._test.ours and not interrupted:
+            self._finish(self._test)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        yield
+        if fixturedef.scope != "function":
+            # If rigd is lost, the test's next call says so.
+            with contextlib.suppress(RigError):
+                self.keep_setup()
+
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
+        if test := self._test:
+            test.in_call = True
+        yield from self._watch_call(item)
+        if test:
+            test.in_call = False
+
+    def _watch_call(self, item: pytest.Item) -> Generator[None, Any, None]:
         test, run, function = self._test, self._run, getattr(item, "function", None)
         if not (test and run and function and _takes_rig(item)):
             yield
@@ -169,9 +233,15 @@ class Reporter:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, None]:
+        failed = self._test if self._test and self._test.item is item else None
         test = self._test = _Test(item, self._is_ours(item))
         self.async_rig = None
         try:
+            if failed and failed.ours:
+                test.ours, test.begun, test.not_retried = True, failed.begun, failed.not_retried
+                self._end_attempt(test, failed.outcome)
+            if test.not_retried:
+                test.outcome.add("error", test.not_retried)
             if self._takes_all:
                 self.open()
             if test.ours:
@@ -186,6 +256,10 @@ class Reporter:
         report: pytest.TestReport = (yield).get_result()
         test = self._test
         if not test or not test.ours:
+            return
+        if test.in_call:
+            test.subtest = Outcome()
+            self._judge_phase(test.subtest, report, call)
             return
         if call.when == "setup" and test.outcome.errors and not report.failed:
             _fail(report, test.outcome.errors[0])
@@ -206,25 +280,34 @@ class Reporter:
         elif call.when == "call" and report.passed and test.asserts_nothing:
             test.outcome.add("error", _asserting.NOTHING)
             _fail(report, _asserting.NOTHING)
-        test.failures += report.failed
         test.called = test.called or call.when == "call"
         if call.when == "teardown":
             if not test.called and test.outcome.status == "pass":
                 test.outcome.add("skip", "pytest only set it up")
             if test.outcome.status != "skip":
                 test.outcome.more.clear()
-            self._test, self.async_rig = None, None
-            self._finished += 1
             test.outcome.logs = [line for _, text in report.sections for line in text.splitlines()]
-            try:
-                self._end(test)
-            except RigError as error:
-                _fail(report, f"the test's result was not recorded: {error}")
+            if test.outcome.status in ("pass", "skip") and (found := self._finish(test)):
+                _fail(report, found)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        # The `subtests` fixture catches what fails in it, and the test itself goes on.
-        if self._test and report.failed and hasattr(report, "context"):
-            self._test.outcome.add("fail", report.longreprtext)
+        if report.failed:
+            self._failures.append(report.nodeid)
+        test = self._test
+        if test and test.subtest and hasattr(report, "context"):
+            outcome, test.subtest = test.subtest, None
+            self._end_subtest(test, _name_of_subtest(report.context), outcome)
+
+    def _end_subtest(self, test: _Test, name: str, outcome: Outcome) -> None:
+        """A subtest catches what fails in it, and the test itself goes on."""
+        if outcome.status not in ("pass", "skip"):
+            test.outcome.add(outcome.status, f"its subtest {name}: {outcome.errors[0]}")
+        if self._run and test.begun:
+            outcome.more["subtest"] = label(f"{test.item.nodeid} {name}")
+            try:
+                self._run.end(test.item.nodeid, outcome)
+            except RigError as error:
+                self._summary_lines[f"rigd: some subtests have no result: {error.summary}"] = False
 
     @staticmethod
     def _judge_phase(
@@ -256,40 +339,55 @@ class Reporter:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        if not self._run:
+        status = self._verdict(exitstatus)
+        if status is None or exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
             return
+        # A test that is no part of the run, or another plugin, may have failed the session too.
+        ours = sum(node in self._answered_for for node in self._failures)
+        has_others = exitstatus != pytest.ExitCode.OK and not 0 < session.testsfailed <= ours
+        if not (self._config.option.setuponly and exitstatus == pytest.ExitCode.OK):
+            session.exitstatus = FAILED if has_others else status
+
+    def _verdict(self, exitstatus: int) -> int | None:
+        """Ends the run, and returns the exit status that it asks for, if it asks for one."""
         run, self._run = self._run, None
-        try:
-            if not self._why_incomplete(exitstatus) and run.leave_to_hilctl(int(self._has_failure)):
-                if 0 < self._excused == session.testsfailed:
-                    session.exitstatus = pytest.ExitCode.OK
-                return
-            closed = run.close(self._why_incomplete(exitstatus))
-        except RigError as error:
-            self._summary_lines.append((f"rigd: run {run.id} did not end well: {error}", False))
-            passed = False
+        if run:
+            problem = self._why_incomplete(exitstatus)
+            try:
+                if not problem and run.leave_to_hilctl(int(self._has_failure)):
+                    return FAILED if self._has_failure else PASSED
+            except RigError as error:
+                return exit_status_after(error)
+            status, summary = run.close(problem)
+        elif self._refusal:
+            status = exit_status_after(self._refusal)
+            what = "no verdict" if status == NO_VERDICT else "no run"
+            summary = f"rigd: {what}: {self._refusal.summary}"
+        elif self._unreported and self._is_configured():
+            status, summary = FAILED, "rigd: no test of the rig was executed"
         else:
-            passed = closed["gate"]["passed"]
-            self._summary_lines.append((f"rigd: {closed['summary']}", passed))
-        if exitstatus == pytest.ExitCode.OK and not (passed or self._config.option.setuponly):
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        elif (
-            exitstatus == pytest.ExitCode.TESTS_FAILED
-            and passed
-            and 0 < self._excused == session.testsfailed
-        ):
-            session.exitstatus = pytest.ExitCode.OK
+            return None
+        self._summary_lines[summary] = status == PASSED
+        return status
+
+    def _is_configured(self) -> bool:
+        try:
+            return bool(self.address())
+        except RigError:
+            return True
 
     def _why_incomplete(self, exitstatus: int) -> str | None:
         if self._broken_files:
             return f"pytest could not collect {', '.join(self._broken_files)}"
+        if self._unrecorded:
+            return self._unrecorded
         if self._finished < self._planned:
             return f"pytest stopped after {self._finished} of {self._planned} tests"
         usual = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         return None if exitstatus in usual else f"pytest ended with status {int(exitstatus)}"
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        for line, good in self._summary_lines:
+        for line, good in self._summary_lines.items():
             terminalreporter.write_line(line, green=good, red=not good)
 
 
@@ -298,6 +396,13 @@ REPORTER = pytest.StashKey[Reporter]()
 
 def _takes_rig(item: Any) -> bool:
     return "rig_session" in item.fixturenames
+
+
+def _name_of_subtest(context: Any) -> str:
+    """Spells it as pytest does in its own output."""
+    values = ", ".join(f"{name}={value}" for name, value in context.kwargs.items())
+    parts = [context.msg and f"[{context.msg}]", values and f"({values})"]
+    return " ".join(filter(None, parts)) or "(<subtest>)"
 
 
 def _teardown_can_fail(item: Any) -> bool:

@@ -12,12 +12,27 @@ from typing import Any
 
 from . import _origin
 from ._bench import Address
-from ._errors import Status, failure
+from ._errors import RigError, Status, failure
 from ._lease import holder_doing
 from ._rig import Rig
 
 #: What a run records of the unit under test. `hilctl run` gives each in the environment.
 UNIT = ("serial", "product", "phase", "operator")
+#: The exit statuses, which are those of `hilctl run`.
+PASSED, FAILED, NO_VERDICT = 0, 1, 3
+#: With these the bench was busy, unreachable or lost, and there is no run to ask for a verdict.
+_NO_BENCH = {
+    "rig_leased",
+    "rig_stopped",
+    "too_many_clients",
+    "daemon_unreachable",
+    "ssh_failed",
+    "lease_expired",
+    "interrupted",
+    "tunnel_dropped",
+    "capture_stalled",
+    "safe_state_failed",
+}
 _LABEL_CHARACTERS = 500
 # Together these keep `end_test` under the size of one request.
 _ERRORS, _ERROR_CHARACTERS = 8, 4000
@@ -39,8 +54,8 @@ class Outcome:
         self.errors += errors
 
 
-def end_test(rig: Rig, run_id: str, test_id: str, outcome: Outcome) -> str | None:
-    """Returns why the test cannot fail the run, if that is so."""
+def end_test(rig: Rig, run_id: str, test_id: str, outcome: Outcome) -> dict[str, Any]:
+    """Returns what rigd has recorded."""
     logs = [line[:_LOG_CHARACTERS] for line in outcome.logs[-_LOG_LINES:]]
     if len(outcome.logs) > _LOG_LINES:
         logs[0] = f"({len(outcome.logs) - _LOG_LINES + 1} earlier lines are left out)"
@@ -48,8 +63,12 @@ def end_test(rig: Rig, run_id: str, test_id: str, outcome: Outcome) -> str | Non
     errors = [error[:_ERROR_CHARACTERS] for error in outcome.errors[:_ERRORS]]
     report = {"status": outcome.status, "errors": errors, "logs": logs, "checks": checks}
     report.update(outcome.more)
-    excuse: str | None = rig.call("end_test", report, run_id=run_id, test_id=test_id)["excuse"]
-    return excuse
+    return rig.call("end_test", report, run_id=run_id, test_id=test_id)
+
+
+def exit_status_after(error: RigError) -> int:
+    """The exit status of a session that could not open its run, or could not end it."""
+    return NO_VERDICT if error.error_type in _NO_BENCH else FAILED
 
 
 class ReportedRun:
@@ -67,6 +86,8 @@ class ReportedRun:
         planned: int | None = None,
         unit: Mapping[str, Any] | None = None,
     ) -> None:
+        #: Whether the device has failed a test that nothing excuses.
+        self._has_failure = False
         with contextlib.ExitStack() as stack:
             self.rig = stack.enter_context(Rig(address))
             self.lease = stack.enter_context(self.rig.lease(holder_doing(framework), wait=wait))
@@ -100,8 +121,10 @@ class ReportedRun:
         cursor: int = begun["cursor"]
         return cursor
 
-    def end(self, test_id: str, outcome: Outcome) -> str | None:
-        return end_test(self.rig, self.id, label(test_id), outcome)
+    def end(self, test_id: str, outcome: Outcome) -> dict[str, Any]:
+        ended = end_test(self.rig, self.id, label(test_id), outcome)
+        self._has_failure |= ended["status"] == "fail" and not ended["excuse"]
+        return ended
 
     def leave_to_hilctl(self, exit_status: int) -> bool:
         """hilctl closes its run itself, and fails it for an exit status but 0 or this one."""
@@ -111,9 +134,18 @@ class ReportedRun:
                 Path(file).write_text(str(exit_status))
         return bool(file)
 
-    def close(self, problem: str | None = None) -> dict[str, Any]:
-        with self._stack:
-            return self.rig.call("close_run", run_id=self.id, problem=problem and label(problem))
+    def close(self, problem: str | None = None) -> tuple[int, str]:
+        """Returns the exit status that follows from the run's verdict, and a line that tells it."""
+        try:
+            with self._stack:
+                run = self.rig.call("close_run", run_id=self.id, problem=problem and label(problem))
+        except RigError as error:
+            status = FAILED if self._has_failure else exit_status_after(error)
+            return status, f"rigd: run {self.id} did not end well: {error}"
+        gate = run["gate"]
+        status = PASSED if gate["passed"] else NO_VERDICT if gate["no_verdict"] else FAILED
+        virtual = " (on a rig with virtual parts)" if run["virtual"] else ""
+        return status, f"rigd: {run['summary']}{virtual}"
 
 
 def label(name: str) -> str:

@@ -1,4 +1,4 @@
-"""`hilctl run --test` for pytest and Robot. As a program, it tells which names a suite has."""
+"""`hilctl run --test` for pytest and Robot. As a program, it lists a suite's names and tags."""
 
 from __future__ import annotations
 
@@ -72,22 +72,30 @@ def _collect(path: str) -> list[Any]:
     return items
 
 
-def _main(framework: str, path: str, answer: str) -> None:
+def _main(framework: str, path: str, answer: str, *wanted_tags: str) -> None:
     names = wanted()
     os.environ.pop("RIGD_TESTS", None)
     if framework == "pytest":
         tests = _collect(path)
         known = [name for name in names if any(names_item(name, test) for test in tests)]
         ids = [test.nodeid for test in tests]
+        tags = {mark.name for test in tests for mark in test.iter_markers()}
+        known_tags = [tag for tag in wanted_tags if tag in tags]
     else:
         builder = importlib.import_module("robot.api").TestSuiteBuilder(allow_empty_suite=True)
         top = builder.build(path)
         tests = [test for suite in _suites(top) for test in suite.tests]
         known = [name for name in names if any(_names_test(name, test) for test in tests)]
         ids = [f"{test.parent.name}.{test.name}" for test in tests]
-    Path(answer).write_text(
-        json.dumps({"known": known, "names": [test.name for test in tests] + ids})
-    )
+        tags = {str(tag) for test in tests for tag in test.tags}
+        known_tags = [tag for tag in wanted_tags if any(test.tags.match(tag) for test in tests)]
+    listing = {
+        "known": known,
+        "names": [test.name for test in tests] + ids,
+        "known_tags": known_tags,
+        "tags": sorted(tags),
+    }
+    Path(answer).write_text(json.dumps(listing))
 
 
 if __name__ == "__main__":

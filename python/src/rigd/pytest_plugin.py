@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from . import crucihil
+from . import _pytest_arguments, crucihil
 from ._bench import Address
 from ._cleanup import Snapshot
 from ._errors import RigError
@@ -46,9 +46,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None, Any, None]:
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None, Any, None]:
+    ours = ["--" + name.replace("_", "-") for name in (*_OPTIONS, "hardci_config")]
+    _pytest_arguments.abandon_if_misread(early_config, args, [*ours, *litmus.NAMING_FILES])
     yield
     litmus.add_options(parser)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    return _pytest_arguments.start_again(config)
 
 
 def pytest_configure(config: pytest.Config) -> None:

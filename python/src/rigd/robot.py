@@ -4,23 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import json
-import sys
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from . import _asserting, crucihil
 from ._bench import Address
-from ._cleanup import Snapshot, stop_job
-from ._errors import BlockedError, RigError, Status, status_of
-from ._reporting import Outcome, ReportedRun, label
+from ._cleanup import stop_job
+from ._errors import BlockedError
+from ._robot_run import EveryTest, Listener
 
 _CRUCIHIL_FAULTS = ("can_dropout", "can_noise", "power_cycle", "gpio_stuck", "voltage_drop")
 #: Arguments that stay text even if they look like a number.
 _TEXTS = ("text", "data", "hex", "pattern", "until", "read_did", "write_did")
-_NOTHING = "it asserts nothing: it has no `Expect Signal`, `Should …` or tool that judges"
-#: Robot's exit status is the number of failed tests, up to this.
-_HIGHEST_COUNT = 250
 
 
 class RigLibrary:
@@ -41,10 +34,10 @@ class RigLibrary:
         project: Any = None,
     ) -> None:
         if EveryTest.started:
-            self._listener: _Listener = EveryTest.started
+            self._listener: Listener = EveryTest.started
             return
         named = Address(socket, ssh) if socket or ssh else Address.unless_handed_one(rig)
-        self.ROBOT_LIBRARY_LISTENER = self._listener = _Listener(named, wait, project)
+        self.ROBOT_LIBRARY_LISTENER = self._listener = Listener(named, wait, project)
 
     def set_signal(self, signal: str, value: Any) -> None:
         """Sets a signal that the rig sends to a number or a label."""
@@ -136,173 +129,3 @@ def _typed(value: Any) -> Any:
         with contextlib.suppress(ValueError):
             return parse(value)
     return value
-
-
-class _Listener:
-    ROBOT_LISTENER_API_VERSION = 3
-
-    def __init__(self, address: Address, wait: str | None, project: str | None) -> None:
-        self._address, self._wait, self._project = address, wait, project
-        self._run: ReportedRun | None = None
-        self._refusal: RigError | None = None
-        self._suite = "robot"
-        self._before_test: Snapshot | None = None
-        #: The latest error of a keyword, which tells a blocked test from a failed one.
-        self._raised: Exception | None = None
-        self._cut_short: str | None = None
-        self._failed = self._assertions_before = 0
-        self._uses_rig = self._can_fail = False
-
-    @contextlib.contextmanager
-    def rig(self) -> Iterator[crucihil.Rig]:
-        try:
-            self._open()
-            yield self._rig
-        except Exception as error:
-            self._raised = error
-            raise
-
-    def restore_all(self) -> None:
-        if self._run:
-            self._at_first.restore()
-
-    def _open(self) -> ReportedRun:
-        if self._refusal:
-            raise self._refusal
-        if not self._run:
-            try:
-                self._run = ReportedRun(
-                    self._address,
-                    framework="robot",
-                    suite_name=self._suite,
-                    root=Path.cwd(),
-                    project=self._project,
-                    wait=self._wait,
-                )
-            except RigError as error:
-                self._refusal = error
-                raise
-            self._rig, self._at_first = crucihil.Rig._on(self._run.rig), Snapshot(self._run.rig)
-        return self._run
-
-    def start_suite(self, suite: Any, _: Any) -> None:
-        while suite.parent:
-            suite = suite.parent
-        self._suite = suite.name
-
-    def start_test(self, test: Any, _: Any) -> None:
-        self._before_test = self._raised = None
-        self._uses_rig = self._can_fail = False
-        if _is_dry_run():
-            return
-        about = {
-            "name": label(test.name),
-            "description": label(test.doc) or None,
-            "tags": list(map(str, test.tags)),
-            "place": label(f"{_relative(test.source)}:{test.lineno}"),
-        }
-        try:
-            run = self._open()
-            cursor = run.begin(_id_of(test), about)
-            self._rig._context.begin(cursor)
-            self._assertions_before = run.rig._assertions
-            self._before_test = Snapshot(run.rig)
-        except RigError as error:
-            self._raised = error
-
-    def start_library_keyword(self, data: Any, keyword: Any, _: Any) -> None:
-        if keyword.owner.code is RigLibrary:
-            self._uses_rig = True
-        else:
-            library = keyword.owner.real_name
-            self._can_fail |= _asserting.keyword_can_fail(keyword.name, library, data.args)
-
-    def start_user_keyword(self, _: Any, __: Any, result: Any) -> None:
-        # In a branch that is not taken, Robot does not show what the keyword would have done.
-        self._can_fail |= result.not_run
-
-    def end_test(self, test: Any, result: Any) -> None:
-        if _is_dry_run():
-            return
-        if not self._run or not self._before_test:
-            _fail(result, f"the test has no rig: {self._raised}")
-            return
-        outcome = Outcome()
-        if result.skipped:
-            outcome.add("skip", result.message)
-        elif not result.passed:
-            outcome.add(self._status_of(result), result.message)
-        elif self._uses_rig and not self._has_asserted(self._run):
-            outcome.add("error", _NOTHING)
-            _fail(result, _NOTHING)
-        try:
-            self._before_test.restore()
-        except RigError as error:
-            outcome.add("error", f"cannot clean up: {error}")
-            _fail(result, f"cannot clean up: {error}")
-        try:
-            self._run.end(_id_of(test), outcome)
-        except RigError as error:
-            _fail(result, f"the test's result was not recorded: {error}")
-        else:
-            self._failed += result.failed
-
-    def _has_asserted(self, run: ReportedRun) -> bool:
-        return self._can_fail or run.rig._assertions > self._assertions_before
-
-    def end_suite(self, suite: Any, result: Any) -> None:
-        # Robot then fails every test of the suite, but their results have been recorded.
-        if result.has_teardown and result.teardown.failed:
-            self._cut_short = f"the teardown of {suite.name} failed: {result.message}"
-
-    def close(self) -> None:
-        if self._run:
-            run, self._run = self._run, None
-            if self._cut_short or not run.leave_to_hilctl(min(self._failed, _HIGHEST_COUNT)):
-                print(f"rigd: {run.close(self._cut_short)['summary']}")
-
-    def _status_of(self, result: Any) -> Status:
-        if result.message.startswith(("Setup failed", "Parent suite setup failed")):
-            return "blocked"
-        if self._raised and str(self._raised).partition("\n")[0] in result.message:
-            return status_of(self._raised)
-        return "fail"
-
-
-class EveryTest(_Listener):
-    """`hilctl run` starts Robot with this listener, so a file need not import the library."""
-
-    started: EveryTest | None = None
-
-    def __init__(self) -> None:
-        super().__init__(Address.of_environment(), None, None)
-        EveryTest.started = self
-
-    def message(self, message: Any) -> None:
-        # Robot goes on without what it could not read, which may be tests.
-        if message.level == "ERROR" and message.message.startswith("Error in file"):
-            self._cut_short = self._cut_short or message.message
-
-    def close(self) -> None:
-        # A run with no test tells hilctl that the selection is empty, and Robot is sound.
-        self._open()
-        super().close()
-
-
-def _is_dry_run() -> bool:
-    """Robot then passes every test, and runs no keyword."""
-    return bool(sys.modules["robot.running"].EXECUTION_CONTEXTS.current.dry_run)
-
-
-def _id_of(test: Any) -> str:
-    """A test's own suite and name, which do not depend on the folder that Robot was given."""
-    return f"{test.parent.name}.{test.name}"
-
-
-def _relative(source: object) -> str:
-    return str(source).removeprefix(f"{Path.cwd()}/")
-
-
-def _fail(result: Any, problem: str) -> None:
-    if not result.failed:
-        result.status, result.message = "FAIL", problem

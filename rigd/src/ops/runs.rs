@@ -1,8 +1,8 @@
 //! Starting, following and ending runs, and the tests that a client runs as part of one.
 
 use rigd_api::ops::{
-    BeginTest, CancelRun, CloseRun, EndTest, GetRunSummary, NextTest, OpenRun, RunCancelled,
-    RunStarted, RunTestSuite, TriggerRun,
+    BeginTest, CancelRun, CloseRun, EndTest, GetRunSummary, KeepSetup, NextTest, OpenRun,
+    RunCancelled, RunStarted, RunTestSuite, TriggerRun,
 };
 
 use super::prelude::*;
@@ -38,9 +38,10 @@ impl Govern for TriggerRun {
 
 answers! { |request, call|
     GetRunSummary => call.runs.follow(request.run_id, request.wait),
-    OpenRun => call.runs.open(call.caller, request, call.token),
+    OpenRun => call.runs.open(call.dispatcher, call.caller, request, call.token),
     BeginTest => call.runs.begin_test(request, call.token),
     NextTest => call.runs.next_test(request, call.token),
+    KeepSetup => call.runs.keep_setup(request, call.token),
     EndTest => call.runs.end_test(request, call.token),
     CloseRun => call.runs.close(request, call.token),
 }

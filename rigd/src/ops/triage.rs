@@ -6,7 +6,7 @@ mod suites;
 
 use rigd_api::ops::{
     ClaimEvent, CompareRuns, CreateProject, EventList, GetFlakeStats, ListProjects, ListQuarantine,
-    PollEvents, QuarantineCase, ResolveEvent, SearchHistory,
+    PollEvents, QuarantineCase, RecordBaseline, ResolveEvent, SearchHistory,
 };
 use rigd_history::History;
 
@@ -24,6 +24,7 @@ answers! { |request, call|
 
 governs! { |request, call|
     CreateProject => call.history.answer(request, History::save_project),
+    RecordBaseline => call.history.answer(request, History::record_baseline),
     QuarantineCase => {
         let (request, by) = (request.clone(), call.caller.to_string());
         call.history.with(move |history| history.quarantine(&request, &by))

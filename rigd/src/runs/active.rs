@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rigd_api::ops::{ActiveRun, BeginTest, EndTest, HandedTest, LeaseToken, TestBegun, TestEnded};
+use rigd_api::ops::{
+    ActiveRun, BeginTest, CloseRun, EndTest, HandedTest, LeaseToken, TestBegun, TestEnded,
+};
 use rigd_api::runs::{RunId, RunStatus};
 use rigd_base::{ErrorType, Failure};
+use rigd_suite::driven::Driven;
 use rigd_suite::executor::Stop;
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -31,7 +34,9 @@ pub type Answer<T> = oneshot::Sender<Result<T, Failure>>;
 pub enum Report {
     Begin(Box<BeginTest>, Answer<TestBegun>),
     End(EndTest, Answer<TestEnded>),
-    Close(Option<String>),
+    /// A retry is to leave in place what has been driven so far.
+    KeepSetup(Answer<()>),
+    Close(CloseRun),
 }
 
 /// The place where a run leaves a Python test for the client, and the client leaves its report.
@@ -96,6 +101,8 @@ pub struct Active {
     pub own_setup: Mutex<Option<Arc<Setup>>>,
     /// The steps so far, while the client runs a test.
     pub client_steps: Mutex<Option<ClientSteps>>,
+    /// What its steps and its client's calls have left in force.
+    pub driven: Mutex<Driven>,
     pub handover: Handover,
     /// The way to the task of a reported run.
     pub reports: Option<mpsc::Sender<Report>>,
@@ -115,6 +122,7 @@ impl Active {
             hold: Mutex::new(borrowed.map(|token| Hold { token, is_own: false })),
             own_setup: Mutex::default(),
             client_steps: Mutex::default(),
+            driven: Mutex::default(),
             handover: Handover::default(),
             reports,
         }

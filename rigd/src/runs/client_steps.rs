@@ -103,6 +103,19 @@ impl ClientSteps {
         self.outcome(status, errors.collect(), logs.collect())
     }
 
+    /// A copy of the calls since `began`, as if a test had begun then. Their measurements stay
+    /// with the whole test, so that none is counted twice.
+    pub fn since(&self, began: MonoTime, timestamp: WallTime) -> Self {
+        let offset = began.since(self.began).as_secs_f64();
+        let later = self.steps.iter().chain(&self.measured).filter(|step| step.t >= offset);
+        let shifted = |step: &StepResult| StepResult {
+            t: step.t - offset,
+            measurement: None,
+            ..step.clone()
+        };
+        Self { steps: later.map(shifted).collect(), ..Self::new(began, timestamp) }
+    }
+
     /// Concludes a test whose end the client did not report.
     pub fn unreported(self, status: Status, why: String) -> PythonOutcome {
         self.outcome(status, vec![why], Vec::new())

@@ -9,6 +9,7 @@ use rigd_api::runs::{Evidence, StepResult};
 use rigd_base::Reply;
 use rigd_frames::{MonoTime, Seq, WallTime};
 use rigd_rigfile::{ResourceKind, RigFile};
+use rigd_suite::driven::Driven;
 use rigd_suite::evidence::signals_of;
 use rigd_suite::executor::{Crashed, Executor, Limit, PythonOutcome, Stop};
 use rigd_suite::plan::{Suite, Test};
@@ -61,7 +62,7 @@ impl<'a> Live<'a> {
         dispatcher: &'a Arc<dyn Dispatch>,
         caller: &'a Caller,
         token: &'a LeaseToken,
-        checked_against: &'a RigFile,
+        checked_against: &'a Arc<RigFile>,
     ) -> Self {
         Self {
             control: &runs.control,
@@ -72,7 +73,7 @@ impl<'a> Live<'a> {
             checked_against,
             slices: Slices::new(runs, run.id),
             targets: TargetsInTest::default(),
-            file: Arc::default(),
+            file: Arc::clone(checked_against),
             suite_path: String::new(),
             test_id: String::new(),
             record: Vec::new(),
@@ -120,6 +121,7 @@ impl<'plan> Executor<'plan> for Live<'_> {
         (self.file, self.suite_path) = (Arc::clone(&suite.rig), suite.path.clone());
         make_safe(self.control, &format!("run {} begins the suite {}", self.run.id, suite.name))
             .await?;
+        *self.run.driven.lock() = Driven::default();
         let has_own = suite.rig.catalog != self.checked_against.catalog;
         *self.run.own_setup.lock() =
             has_own.then(|| Arc::new(with_dbcs_of(&suite.rig, &self.control.hw.setup())));
@@ -148,6 +150,7 @@ impl<'plan> Executor<'plan> for Live<'_> {
         // A flash that has begun goes on anyway, and the teardown must not run beside it.
         let reply =
             if spec.uninterruptible { calling.await } else { self.within(limit, calling).await? };
+        self.run.driven.lock().note(&self.file, request, &reply);
         self.run.stop(false).map_or(Ok(()), Err)?;
         if spec.drives() {
             self.stimulus = reply.cursor();
@@ -202,6 +205,10 @@ impl<'plan> Executor<'plan> for Live<'_> {
         self.slices
             .cut(&self.control.hw.timeline, Arc::clone(&self.file), self.began.0, &signals)
             .await
+    }
+
+    fn driven(&self) -> Driven {
+        self.run.driven.lock().clone()
     }
 
     fn stopped(&self) -> Option<Stop> {

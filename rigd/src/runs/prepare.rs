@@ -8,7 +8,7 @@ use rigd_api::ops::{DryRun, FlashFirmware, Operation, PlannedTest, Request, RunT
 use rigd_api::runs::{Clock, DEFAULT_PROJECT, DbcUsed, Excuse, GateMode, RunOrigin, SuiteFile};
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::values::Span;
-use rigd_base::{ErrorType, Failure, limits, suggest};
+use rigd_base::{ErrorType, Failure, limits};
 use rigd_history::{Sources, SuiteEntry, sha256};
 use rigd_rigfile::RigFile;
 use rigd_suite::manifest::Files;
@@ -90,21 +90,13 @@ pub fn add_dbcs(file: &RigFile, origin: &mut RunOrigin, sources: &mut Sources) {
 
 fn plan_of(mut suites: Vec<Suite>, request: &RunTestSuite) -> Result<Plan, Failure> {
     let RunTestSuite { tags, suite_type, tests, .. } = request.clone();
-    // Among several ids, a misspelt one would leave its test out of a run that passes.
-    let all = suites.iter().flat_map(|suite| &suite.tests);
-    if let Some(unknown) = tests.iter().find(|id| !all.clone().any(|test| test.is_called(id))) {
-        let is_point = unknown.contains('[');
-        let ids = all.map(|test| if is_point { &test.id } else { test.declared_id() });
-        let guess = suggest::did_you_mean(unknown, ids);
-        let summary = printable(&format!("no suite of this run has a test `{unknown}`{guess}"));
-        return Err(Failure::invalid_argument(summary, "a dry run lists the tests"));
-    }
+    let selection = Selection { tags, suite_type, tests };
+    selection.check(&suites)?;
     for test in suites.iter_mut().flat_map(|suite| &mut suite.tests) {
         if !request.python && is_python(test) {
             test.blocked.get_or_insert_with(|| NO_PYTHON.to_owned());
         }
     }
-    let selection = Selection { tags, suite_type, tests };
     let repeat = request.repeat.unwrap_or(1);
     Ok(Plan { suites, selection, repeat, until_fail: request.until_fail })
 }
@@ -130,7 +122,7 @@ fn clock_of(plan: &Plan, request: &RunTestSuite) -> Result<Clock, Failure> {
 fn planned(plan: &Plan, suite: &Suite, test: &Test, excuse: Option<Excuse>) -> PlannedTest {
     let excused = excuse.map(|excuse| match excuse {
         Excuse::Quarantined => "it is quarantined".to_owned(),
-        Excuse::NeverPassed => "the gate is a ratchet, and it has not passed before".to_owned(),
+        Excuse::NeverPassed => "it is in the ratchet's baseline, and has not passed yet".to_owned(),
     });
     let (runs, gates, reason) = if let Some(reason) = plan.selection.why_skipped(test) {
         (false, false, Some(reason))
@@ -285,6 +277,7 @@ impl Runs {
             triggered_by: given(triggered_by)
                 .map_or_else(|| caller.to_string(), |who| format!("{who} via {caller}")),
             gate_mode,
+            virtual_parts: self.control.hw.setup().file.virtual_parts(),
             ..RunOrigin::default()
         })
     }

@@ -77,7 +77,7 @@ pub fn end_test(run: &Active, report: &EndTest) -> TestEnded {
         Some(Ok(())) => format!("{id} ended with the status {}", report.status),
         _ => format!("run {} was not waiting for {id}, so this is not recorded", run.id),
     };
-    TestEnded { summary, excuse: None }
+    TestEnded { summary, ..TestEnded::default() }
 }
 
 impl Runs {

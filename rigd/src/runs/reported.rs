@@ -4,33 +4,41 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use rigd_api::ops::{
-    BeginTest, CloseRun, EndTest, LeaseToken, OpenRun, RunState, TestBegun, TestEnded,
+    BeginTest, CloseRun, EndTest, KeepSetup, LeaseToken, OpenRun, RunState, SetupKept, TestBegun,
+    TestEnded,
 };
-use rigd_api::runs::{Attempt, Clock, RunId, RunOrigin, RunStatus, Status, TestResult};
+use rigd_api::runs::{About, Attempt, Clock, RunId, RunOrigin, RunStatus, Status, TestResult};
 use rigd_base::text::{counted, shortened};
 use rigd_base::{Failure, limits};
 use rigd_frames::{MonoTime, WallTime};
 use rigd_history::Sources;
 use rigd_measure::Outcome;
 use rigd_rigfile::RigFile;
+use rigd_suite::driven::Driven;
 use rigd_suite::evidence::signals_of;
 use rigd_suite::executor::PythonOutcome;
+use rigd_suite::retry;
 use rigd_suite::runner::fail_at_crashes;
 use tokio::sync::{mpsc, oneshot};
 
 use super::active::{Active, Answer, Kind, Report, Terms};
 use super::client_steps::ClientSteps;
-use super::live::now_on;
+use super::live::{Live, now_on};
 use super::lookup::is_over;
 use super::prepare::{add_dbcs, given};
 use super::slices::Slices;
+use super::subtests::Subtests;
 use super::writer::RunWriter;
-use super::{MakeTask, Runs, python};
+use super::{Dispatch, MakeTask, Runs, python};
 use crate::gate::Caller;
 use crate::hw::targets::{TargetsInTest, unexpected_crashes};
 
 struct ReportedRun {
     writer: RunWriter,
+    dispatcher: Arc<dyn Dispatch>,
+    /// The run's name in the audit trail.
+    caller: Caller,
+    token: LeaseToken,
     file: Arc<RigFile>,
     suite_name: String,
     slices: Slices,
@@ -38,13 +46,21 @@ struct ReportedRun {
     test: Option<(BeginTest, MonoTime, WallTime)>,
     /// The attempts of that test that have ended.
     earlier: Vec<Attempt>,
+    /// What a retry of that test brings the rig back to.
+    setup: Driven,
+    subtests: Subtests,
+    /// When its next subtest began: with the attempt, or as the last subtest ended.
+    subtest_began: (MonoTime, WallTime),
+    /// How many tests have ended. Subtests do not count.
+    ended: u64,
     /// How often each test has been run, by its suite and id.
     times: HashMap<(String, String), u32>,
 }
 
 impl ReportedRun {
-    async fn serve(mut self, token: LeaseToken, mut reports: mpsc::Receiver<Report>) {
+    async fn serve(mut self, mut reports: mpsc::Receiver<Report>) {
         let RunWriter { runs, run } = self.writer.clone();
+        let token = self.token.clone();
         let serving = async {
             if self.writer.start().await.is_err() {
                 return;
@@ -60,7 +76,11 @@ impl ReportedRun {
                 match report {
                     Report::Begin(test, answer) => drop(answer.send(self.begin(*test).await)),
                     Report::End(report, answer) => drop(answer.send(self.end(report).await)),
-                    Report::Close(problem) => return self.close(problem).await,
+                    Report::KeepSetup(answer) => {
+                        self.setup = run.driven.lock().clone();
+                        drop(answer.send(Ok(())));
+                    }
+                    Report::Close(request) => return self.close(request).await,
                 }
             }
             let why = run.state.borrow().ending.clone().map(|(_, why)| why).unwrap_or_default();
@@ -73,6 +93,11 @@ impl ReportedRun {
 
     async fn begin(&mut self, test: BeginTest) -> Result<TestBegun, Failure> {
         self.abandon("the next test began before this one had ended".to_owned()).await;
+        self.setup = self.writer.run.driven.lock().clone();
+        self.begin_attempt(test).await
+    }
+
+    async fn begin_attempt(&mut self, test: BeginTest) -> Result<TestBegun, Failure> {
         let RunWriter { runs, run } = &self.writer;
         self.targets = TargetsInTest::begin(&runs.control.hw.setup().targets).await;
         let ((began, timestamp), id) = (now_on(&runs.control.hw.timeline), &test.test_id);
@@ -82,6 +107,7 @@ impl ReportedRun {
         *run.client_steps.lock() = Some(ClientSteps::new(began, timestamp));
         let summary = format!("{id} has begun");
         self.test = Some((test, began, timestamp));
+        self.subtest_began = (began, timestamp);
         Ok(TestBegun { summary, cursor })
     }
 
@@ -90,34 +116,69 @@ impl ReportedRun {
             let summary = format!("{} is not the test that is under way", report.test_id);
             return Err(Failure::invalid_argument(summary, "call begin_test for it first"));
         }
-        if !report.retry {
-            return self.record(report.outcome, |calls| calls.reported(report)).await;
-        } else if self.earlier.len() >= limits::RETRIES as usize {
-            let summary = format!("a test has at most {} retries", limits::RETRIES);
-            return Err(Failure::invalid_argument(summary, "end it without `retry`"));
+        if let Some(id) = report.subtest.clone() {
+            return self.end_subtest(id, report).await;
         }
-        let (test, attempt) = self.end_attempt(|calls| calls.reported(report)).await;
+        let (wants_retry, outcome) = (report.retry, report.outcome);
+        let (test, mut attempt) = self.end_attempt(|calls| calls.reported(report)).await;
+        if !wants_retry {
+            return self.record(test, attempt, outcome).await;
+        }
+        if let Err(why) = self.prepare_retry().await {
+            attempt.errors.push(why.clone());
+            let ended = self.record(test, attempt, outcome).await?;
+            return Ok(TestEnded { reason: Some(why), ..ended });
+        }
         self.earlier.push(attempt);
-        let summary = self.begin(test).await?.summary + " again";
-        Ok(TestEnded { summary, excuse: None })
+        self.subtests.retry();
+        let summary = self.begin_attempt(test).await?.summary + " again";
+        Ok(TestEnded { summary, ..TestEnded::default() })
+    }
+
+    /// The error says why there can be no retry.
+    async fn prepare_retry(&mut self) -> Result<(), String> {
+        if self.earlier.len() >= limits::RETRIES as usize {
+            return Err(format!(
+                "it was not retried: a test has at most {} retries",
+                limits::RETRIES
+            ));
+        }
+        let Self { writer, dispatcher, caller, token, file, setup, .. } = &*self;
+        retry::prepare(&mut Live::new(writer, dispatcher, caller, token, file), file, setup).await
+    }
+
+    async fn end_subtest(&mut self, id: String, report: EndTest) -> Result<TestEnded, Failure> {
+        self.subtests.check_room()?;
+        let RunWriter { runs, run } = &self.writer;
+        let now = now_on(&runs.control.hw.timeline);
+        let (began, timestamp) = std::mem::replace(&mut self.subtest_began, now);
+        let calls = run.client_steps.lock().as_ref().map(|all| all.since(began, timestamp));
+        let outcome = calls.expect("they began with the test").reported(report);
+        let summary = format!("{id} ended with the status {}", outcome.status);
+        let attempt = self.attempt_since(began, timestamp, &[], outcome).await;
+        self.subtests.add(id, attempt);
+        Ok(TestEnded { summary, ..TestEnded::default() })
     }
 
     /// A test that never ended has not been judged.
     async fn abandon(&mut self, why: String) {
         if self.test.is_some() {
-            let _ = self.record(None, |calls| calls.unreported(Status::Error, why)).await;
+            let (test, attempt) =
+                self.end_attempt(|calls| calls.unreported(Status::Error, why)).await;
+            let _ = self.record(test, attempt, None).await;
         }
     }
 
-    async fn close(&mut self, problem: Option<String>) {
+    async fn close(&mut self, CloseRun { problem, no_verdict, .. }: CloseRun) {
         self.abandon("the run was closed before this test had ended".to_owned()).await;
         let run = &self.writer.run;
-        let results = run.state.borrow().results;
+        let results = self.ended;
         let missing = run.planned.filter(|&planned| results < planned).map(|planned| {
             format!("it was closed after {results} of its {}", counted(planned, "test"))
         });
         if let Some(problem) = problem.or(missing) {
-            run.end(RunStatus::Cancelled, &shortened(&problem, limits::LABEL_CHARACTERS));
+            let status = if no_verdict { RunStatus::Aborted } else { RunStatus::Cancelled };
+            run.end(status, &shortened(&problem, limits::LABEL_CHARACTERS));
         }
     }
 
@@ -125,55 +186,87 @@ impl ReportedRun {
         &mut self,
         conclude: impl FnOnce(ClientSteps) -> PythonOutcome,
     ) -> (BeginTest, Attempt) {
-        let RunWriter { runs, run } = &self.writer;
         let (test, began, timestamp) = self.test.take().expect("a test is under way");
+        let RunWriter { runs, run } = &self.writer;
         let calls = run.client_steps.lock().take().expect("it began with the test");
-        let PythonOutcome { mut status, mut errors, logs, steps } = conclude(calls);
+        let mut outcome = conclude(calls);
         let crashes = unexpected_crashes(&runs.control.hw.setup().targets).await;
-        fail_at_crashes(&mut status, &mut errors, &crashes);
+        fail_at_crashes(&mut outcome.status, &mut outcome.errors, &crashes);
         self.targets = TargetsInTest::default();
-        let timeline = &runs.control.hw.timeline;
-        let duration = timeline.clock.now().since(began).as_secs_f64();
-        let signals = signals_of(&test.record, &steps);
-        let evidence = self.slices.cut(timeline, Arc::clone(&self.file), began, &signals).await;
-        let began = timestamp.as_secs_f64();
-        (test, Attempt { status, began, duration, errors, logs, steps, evidence })
+        let attempt = self.attempt_since(began, timestamp, &test.record, outcome).await;
+        (test, attempt)
     }
 
+    /// Adds what the rig saw to an outcome. `record` names further signals to trace.
+    async fn attempt_since(
+        &mut self,
+        began: MonoTime,
+        timestamp: WallTime,
+        record: &[String],
+        PythonOutcome { status, errors, logs, steps }: PythonOutcome,
+    ) -> Attempt {
+        let timeline = &self.writer.runs.control.hw.timeline;
+        let duration = timeline.clock.now().since(began).as_secs_f64();
+        let signals = signals_of(record, &steps);
+        let evidence = self.slices.cut(timeline, Arc::clone(&self.file), began, &signals).await;
+        let began = timestamp.as_secs_f64();
+        Attempt { status, began, duration, errors, logs, steps, evidence }
+    }
+
+    /// Enters the results of the test's subtests, and then its own.
     async fn record(
         &mut self,
+        BeginTest { test_id, suite_name, about, .. }: BeginTest,
+        last: Attempt,
         outcome: Option<Outcome>,
-        conclude: impl FnOnce(ClientSteps) -> PythonOutcome,
     ) -> Result<TestEnded, Failure> {
-        let (test, last) = self.end_attempt(conclude).await;
-        let (status, completed_at) = (last.status, last.began + last.duration);
-        let reason = last.errors.first().filter(|_| status != Status::Pass).cloned();
+        let suite_name = suite_name.unwrap_or_else(|| self.suite_name.clone());
+        let mut results = Vec::new();
+        for (id, attempts) in self.subtests.take() {
+            let about =
+                About { name: String::new(), part_of: Some(test_id.clone()), ..about.clone() };
+            results.push(self.result_of(&suite_name, id, about, attempts));
+        }
         let mut attempts = std::mem::take(&mut self.earlier);
         attempts.push(last);
-        let BeginTest { test_id, suite_name, mut about, .. } = test;
-        let suite_name = suite_name.unwrap_or_else(|| self.suite_name.clone());
-        let iteration = self.times.entry((suite_name.clone(), test_id.clone())).or_default();
+        let result =
+            TestResult { outcome, ..self.result_of(&suite_name, test_id, about, attempts) };
+        let summary = format!("{} ended with the status {}", result.test_id, result.status);
+        let (status, reason) = (Some(result.status), result.reason.clone());
+        results.push(result);
+        self.ended += 1;
+        self.writer.run.set_current("between tests");
+        Ok(TestEnded { summary, excuse: self.writer.add(results).await?, status, reason })
+    }
+
+    /// There is at least one attempt.
+    fn result_of(
+        &mut self,
+        suite_name: &str,
+        test_id: String,
+        mut about: About,
+        attempts: Vec<Attempt>,
+    ) -> TestResult {
+        let last = &attempts[attempts.len() - 1];
+        let iteration = self.times.entry((suite_name.to_owned(), test_id.clone())).or_default();
         *iteration += 1;
         if about.name.is_empty() {
             about.name.clone_from(&test_id);
         }
-        let summary = format!("{test_id} ended with the status {status}");
-        let result = TestResult {
+        TestResult {
             test_id,
-            suite_name,
+            suite_name: suite_name.to_owned(),
             iteration: *iteration,
             about,
-            status,
-            reason,
+            status: last.status,
+            reason: last.errors.first().filter(|_| last.status != Status::Pass).cloned(),
             excuse: None,
-            outcome,
+            outcome: None,
             started_at: attempts[0].began,
-            completed_at,
+            completed_at: last.began + last.duration,
             duration: attempts.iter().map(|attempt| attempt.duration).sum(),
             attempts,
-        };
-        self.writer.run.set_current("between tests");
-        Ok(TestEnded { summary, excuse: self.writer.add(vec![result]).await? })
+        }
     }
 }
 
@@ -190,6 +283,7 @@ fn mailbox(run: &Active) -> Result<&mpsc::Sender<Report>, Failure> {
 impl Runs {
     pub async fn open(
         self: &Arc<Self>,
+        dispatcher: &Arc<dyn Dispatch>,
         caller: &Caller,
         request: &OpenRun,
         token: Option<&LeaseToken>,
@@ -231,19 +325,26 @@ impl Runs {
             is_trial: self.control.trials.of(Some(token)).is_some(),
             reports: Some(sender),
         };
-        let token = token.clone();
+        let (dispatcher, caller, token) = (Arc::clone(dispatcher), caller.clone(), token.clone());
         let make_task: MakeTask = Box::new(move |runs, run| {
             let open = ReportedRun {
                 slices: Slices::new(&runs, run.id),
+                caller: caller.through_run(run.id),
+                subtest_began: now_on(&runs.control.hw.timeline),
                 writer: RunWriter { runs, run },
                 targets: TargetsInTest::default(),
+                dispatcher,
+                token,
+                setup: Driven::default(),
+                subtests: Subtests::default(),
+                ended: 0,
                 file,
                 suite_name,
                 test: None,
                 earlier: Vec::new(),
                 times: HashMap::new(),
             };
-            Box::pin(open.serve(token, reports))
+            Box::pin(open.serve(reports))
         });
         let id = self.admit(origin, sources, terms, make_task).await?;
         if let Some(run) = self.get(id) {
@@ -292,6 +393,16 @@ impl Runs {
         self.ask(&run, |answer| Report::Begin(Box::new(request.clone()), answer)).await
     }
 
+    pub async fn keep_setup(
+        &self,
+        request: &KeepSetup,
+        token: Option<&LeaseToken>,
+    ) -> Result<SetupKept, Failure> {
+        let run = self.under_way(request.run_id, token).await?;
+        self.ask(&run, Report::KeepSetup).await?;
+        Ok(SetupKept { summary: "a retry keeps what has been driven so far".to_owned() })
+    }
+
     pub async fn end_test(
         &self,
         request: &EndTest,
@@ -311,7 +422,7 @@ impl Runs {
         token: Option<&LeaseToken>,
     ) -> Result<RunState, Failure> {
         if let Ok(run) = self.own_run(request.run_id, token).await? {
-            let _ = mailbox(&run)?.send(Report::Close(request.problem.clone())).await;
+            let _ = mailbox(&run)?.send(Report::Close(request.clone())).await;
             run.over().await;
         }
         self.state_of(request.run_id.into()).await

@@ -103,7 +103,9 @@ impl Slices {
         let (store, rig_name) = (Arc::clone(&self.store), self.rig_name.clone());
         let slices = Self { store, disk: Arc::clone(&self.disk), rig_name, open: None, ..*self };
         self.begun += 1;
-        let mut sink = Some((OnDisk::new(slices), Collector::new(file, began, signals)));
+        let mut collector = Collector::new(file, began, signals);
+        collector.pass_time(timeline.clock.now());
+        let mut sink = Some((OnDisk::new(slices), collector));
         let read = read_since(timeline, began, &mut sink).await;
         let (mut slices, collector) = sink.expect("it was given back");
         self.disk

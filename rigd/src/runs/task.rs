@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::{LeaseAcquire, LeaseGranted, LeaseToken, Request};
-use rigd_api::runs::{Clock, RunStatus};
+use rigd_api::runs::{Clock, RunStatus, is_fault_of_image};
 use rigd_base::Reply;
 use rigd_base::values::Span;
 use rigd_suite::executor::Stop;
@@ -127,6 +127,15 @@ impl Task {
             if !reply.is_ok() {
                 let why = format!("its firmware was not flashed: {}", reply.summary());
                 run.end(RunStatus::Aborted, &why);
+                let failure = reply.parse::<serde_json::Value>().err();
+                if failure.is_some_and(|failure| is_fault_of_image(failure.error_type)) {
+                    let id = run.id;
+                    let amend = move |history: &rigd_history::History| {
+                        history.amend_run(id, |origin| origin.firmware_refused = true)
+                    };
+                    let amended = runs.history_of(id).with(amend).await;
+                    amended.map_err(|failure| Stop::Lost(failure.summary))?;
+                }
                 return Err(Stop::Cancelled);
             }
         }

@@ -147,7 +147,7 @@ fn a_connection_past_the_limit_is_told_so_and_served_later() {
     let connect = |_| UnixStream::connect(daemon.bench.socket()).unwrap();
     let crowd: Vec<UnixStream> = (0..520).map(connect).collect();
     let refusal = run(daemon.hilctl().arg("status"));
-    assert_eq!(refusal.code, Some(1), "{refusal:?}");
+    assert_eq!(refusal.code, Some(3), "{refusal:?}");
     assert!(refusal.stderr.contains("512"), "{refusal:?}");
     early.ok("rig_status", json!({}));
 

@@ -1,10 +1,10 @@
-//! `hilctl quarantine`, `hilctl flakes` and `hilctl compare`
+//! `hilctl quarantine`, `hilctl baseline`, `hilctl flakes` and `hilctl compare`
 
 use rigd_api::ops::{
-    Change, CompareRuns, ComparedTest, Flake, GetFlakeStats, ListQuarantine, Outcomes,
-    QuarantineCase, Quarantined,
+    BaselineTest, Change, CompareRuns, ComparedTest, Flake, GetFlakeStats, ListQuarantine,
+    Outcomes, QuarantineCase, Quarantined, RecordBaseline,
 };
-use rigd_api::runs::RunsRef;
+use rigd_api::runs::{RunRef, RunsRef};
 use rigd_report::words;
 
 use crate::output::runs;
@@ -14,6 +14,12 @@ const QUARANTINE_EXAMPLES: &str = r#"Examples:
   hilctl quarantine                                  List the tests in quarantine
   hilctl quarantine pressure_rises --reason "the sensor is loose"
   hilctl quarantine pressure_rises --lift"#;
+
+const BASELINE_EXAMPLES: &str = "\
+Examples:
+  hilctl baseline 12               A ratchet excuses the failures of run 12, until each has passed
+  hilctl baseline 12 --clear       Empty the baseline of that run's project
+  hilctl run --dry-run             See which tests the baseline excuses";
 
 const FLAKES_EXAMPLES: &str = "\
 Examples:
@@ -47,6 +53,17 @@ pub struct QuarantineArgs {
     /// Mean the test of this project, if several have such a test.
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = BASELINE_EXAMPLES)]
+pub struct BaselineArgs {
+    /// This is the run's id, or `latest`.
+    run: RunRef,
+
+    /// Empty the baseline of the run's project, and record nothing.
+    #[arg(long)]
+    clear: bool,
 }
 
 #[derive(Debug, clap::Args)]
@@ -96,6 +113,15 @@ pub async fn quarantine(args: QuarantineArgs, bench: &Bench, json: bool) -> Resu
     };
     let headings = ["PROJECT", "SUITE", "TEST", "SINCE", "BY", "REASON"];
     output::print_table(&Reply::success(&list), &table(headings, list.tests.iter().map(row)), json)
+}
+
+pub async fn baseline(args: BaselineArgs, bench: &Bench, json: bool) -> Result<()> {
+    let baseline = bench.call(&RecordBaseline { run_id: args.run, clear: args.clear }).await?;
+    let row = |test: &BaselineTest| {
+        [Cell::plain(&test.suite_name), Cell::plain(&test.test_id), Cell::plain(test.run_id)]
+    };
+    let tests = table(["SUITE", "TEST", "FAILED IN RUN"], baseline.tests.iter().map(row));
+    output::print_table(&Reply::success(&baseline), &tests, json)
 }
 
 pub async fn flakes(args: FlakesArgs, bench: &Bench, json: bool) -> Result<()> {

@@ -31,7 +31,8 @@ Examples:
 Ctrl-C cancels the run and waits for its teardown. With no report asked for, a run with failures
 leaves its reports and captures in rigd-reports/.
 
-Exit status: 0 only if the run passed its gate, 2 for a suite with mistakes, else 1.";
+Exit status: 0 only if the run passed its gate, 2 for a suite or a selection with mistakes, 3 if the
+bench was busy, unreachable or lost and gave no verdict, else 1.";
 
 const USUAL_WAIT: Span = Span(Duration::from_secs(30));
 
@@ -95,8 +96,8 @@ pub struct Args {
     #[arg(long, value_parser = named::<Clock>)]
     clock: Option<Clock>,
 
-    /// With strict, any failure fails the run. With ratchet, only a test that has passed before can
-    /// fail it [default: the project's]
+    /// With strict, any failure fails the run. With ratchet, those that `hilctl baseline` has
+    /// recorded do not [default: the project's]
     #[arg(long, value_name = "MODE", value_parser = named::<GateMode>)]
     gate: Option<GateMode>,
 
@@ -125,7 +126,7 @@ pub struct Args {
     reports: ReportFileArgs,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Reports")]
 pub struct ReportFileArgs {
     /// Write JUnit XML to this file.
@@ -146,8 +147,8 @@ pub struct ReportFileArgs {
 }
 
 impl ReportFileArgs {
-    pub fn paths(self) -> ReportPaths {
-        let Self { junit, ctrf, html, report_dir } = self;
+    pub fn paths(&self) -> ReportPaths {
+        let Self { junit, ctrf, html, report_dir } = self.clone();
         ReportPaths { junit, ctrf, html, report_dir }
     }
 }
@@ -222,6 +223,9 @@ impl Args {
 }
 
 pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
+    if !args.dry_run {
+        args.reports.paths().remove_earlier()?;
+    }
     let project = project_for_run(json);
     let mut work = Work::gather(&project, &[&args.suites[..], &args.suite].concat())?;
     args.check(&work, &bench)?;

@@ -15,8 +15,9 @@ Examples:
   hilctl verify tests/brake.yaml --contract contracts/brake.json --min-score 0.9
   hilctl verify --show strength.json                  A report that was saved
 
-Exit status: 0 if every mutation was caught, or with --min-score if that is reached; 2 for a suite
-with mistakes; else 1. A test that fails with no mutation always gives 1.";
+Exit status: 0 if every mutation was tried and caught; 2 for a suite with mistakes; 3 if the bench
+was busy, unreachable or lost; else 1. --min-score lets some mutations be missed. It excuses no
+vacuous test, no mutation that was left out, and no test that fails with no mutation.";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -42,7 +43,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     contract: Option<String>,
 
-    /// Run at most this many mutations [default: 20, or all on the simulated clock]
+    /// Run at most this many mutations [default: all, up to 1000]
     #[arg(long, value_name = "N")]
     max_runs: Option<usize>,
 
@@ -95,12 +96,17 @@ fn describe(report: &StrengthReport) -> Vec<String> {
     lines
 }
 
-/// Says why the report is not good enough, where its summary does not say so.
+/// Says why the report is not good enough for a score of at least `least`.
 fn shortfall(report: &StrengthReport, least: f64) -> Option<String> {
     if report.unverifiable.values().copied().any(Status::is_bad) {
         Some("a test that does not pass the baseline cannot be verified".to_owned())
     } else if report.results.is_empty() {
         Some("no test was verified".to_owned())
+    } else if !report.vacuous.is_empty() {
+        Some("no score makes up for a vacuous test".to_owned())
+    } else if report.mutations_left_out > 0 {
+        let untried = counted(report.mutations_left_out, "mutation");
+        Some(format!("the suite is not verified, with {untried} left out by --max-runs"))
     } else {
         (report.suite_score < least)
             .then(|| format!("the score {} is below --min-score {least}", report.suite_score))
@@ -126,9 +132,9 @@ pub async fn run(args: Args, bench: BenchArgs, json: bool) -> Result<()> {
     };
     output::warn_each(report.warnings.iter().filter(|_| !json));
     let printed = output::print_result(&report, describe(&report), json);
-    match args.min_score.map(|least| shortfall(&report, least)) {
-        Some(Some(why)) => Err(Error::Local(why)),
-        None if report.weak => Err(Error::Exit(1)),
-        _ => printed,
+    // The summary has said that it is weak.
+    if args.min_score.is_none() && report.weak {
+        return Err(Error::Exit(1));
     }
+    shortfall(&report, args.min_score.unwrap_or(0.0)).map_or(printed, |why| Err(Error::Local(why)))
 }

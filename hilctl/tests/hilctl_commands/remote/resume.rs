@@ -161,7 +161,7 @@ fn a_bench_that_stays_away_fails_the_capture_and_leaves_a_cursor() {
         cut_off(&remote, &capture, Signal::SIGKILL);
         send(&remote.daemon, 2, 1);
         let finished = end(&mut capture.process);
-        assert_fails(&finished, 1, "error: the ssh tunnel to owner dropped");
+        assert_fails(&finished, 3, "error: the ssh tunnel to owner dropped");
         let cursor = finished.stderr.split_whitespace().last().unwrap();
         let rest = run(remote.daemon.hilctl().words("capture --no-follow --cursor").arg(cursor));
         assert_eq!(frames(&(capture.text() + &rest.success())), ["001#", "002#"]);

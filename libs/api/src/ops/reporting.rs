@@ -177,16 +177,25 @@ pub struct EndTest {
     /// The outcome of a test from begin_test, where `status` says too little: `done`, `terminated`
     /// or `aborted`.
     pub outcome: Option<Outcome>,
-    /// Whether only an attempt has ended, and the next begins now. This is for a run from open_run.
+    /// Whether only an attempt has ended. rigd then undoes what it drove, restarts the device and
+    /// begins the next. This is for a run from open_run.
     #[serde(default)]
     pub retry: bool,
+    /// The id of a subtest, if only that has ended and the test goes on. It gets a result of its
+    /// own, with the calls since the subtest before it. This is for a run from open_run.
+    pub subtest: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TestEnded {
     pub summary: String,
     /// Why it cannot fail the run, if that is so.
     pub excuse: Option<Excuse>,
+    /// The status that was recorded, which is worse than the reported one if rigd saw a failure
+    /// that the test passed over. It is null if the test goes on, even after a call with `retry`.
+    pub status: Option<Status>,
+    /// Why it did not pass.
+    pub reason: Option<String>,
 }
 
 impl Operation for EndTest {
@@ -198,8 +207,32 @@ impl Operation for EndTest {
     type Response = TestEnded;
 
     fn check(&self) -> Result<(), Failure> {
-        check_names([&self.test_id])
+        let has_both = self.retry && self.subtest.is_some();
+        refuse_if(has_both, "a `subtest` has no `retry` of its own", "retry its whole test")?;
+        check_names(self.subtest.iter().chain([&self.test_id]))
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KeepSetup {
+    /// The run's id, from open_run.
+    pub run_id: RunId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SetupKept {
+    pub summary: String,
+}
+
+impl Operation for KeepSetup {
+    const SPEC: Spec = Spec::reporting(
+        "keep_setup",
+        "Say that what the test has driven so far will not be set up again, as with a fixture of \
+         a wider scope. A retry then leaves it in place.",
+        r#"{"run_id": "1", "lease": "TOKEN"}"#,
+    );
+    type Response = SetupKept;
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -209,6 +242,9 @@ pub struct CloseRun {
     pub run_id: RunId,
     /// Why the run was cut short, if it was. It then counts as cancelled.
     pub problem: Option<String>,
+    /// Whether `problem` is the bench's, so that the run counts as aborted and gives no verdict.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_verdict: bool,
 }
 
 impl Operation for CloseRun {

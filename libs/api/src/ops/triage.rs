@@ -1,6 +1,7 @@
 //! The toolset `triage`: managing tests over many runs.
 
 mod analysis;
+mod baseline;
 mod events;
 mod projects;
 mod quarantine;
@@ -10,6 +11,7 @@ mod search;
 use super::prelude::*;
 
 pub use self::analysis::*;
+pub use self::baseline::*;
 pub use self::events::*;
 pub use self::projects::*;
 pub use self::quarantine::*;

@@ -26,7 +26,8 @@ pub struct VerifySuite {
     pub framework: Option<SuiteFramework>,
     /// A component's contract. Each of its outputs is mutated, whether a test asserts it or not.
     pub contract_path: Option<String>,
-    /// The most mutations to run. The default is 20, or all (up to 1000) on the simulated clock.
+    /// The most mutations to run. The default is all, up to 1000. A suite is not verified if some are
+    /// left out.
     pub max_runs: Option<usize>,
     /// Also save the report in this file. It may replace only an earlier report.
     pub report_path: Option<String>,
@@ -38,7 +39,6 @@ pub struct VerifySuite {
 }
 
 impl VerifySuite {
-    pub const USUAL_RUNS: usize = 20;
     pub const MOST_RUNS: usize = 1000;
 }
 
@@ -46,8 +46,9 @@ impl Operation for VerifySuite {
     const SPEC: Spec = Spec::authoring(
         "verify_suite",
         "Prove that a suite can fail: run it, then once for each mutation of what it asserted \
-         (dead device, stuck, late, just out of tolerance, glitch, fault withheld). A test that \
-         stays green has `missed`, with `advice` on what to assert.",
+         (dead device, stuck, late, just out of tolerance, glitch, fault withheld, wrong text, \
+         wrong UDS answer, skipped cycles). A test that stays green has `missed`, with `advice` on \
+         what to assert.",
         r#"{"suite_path": "rigs/suites/brake-response.yaml"}"#,
     )
     .recording();

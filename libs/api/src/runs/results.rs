@@ -63,6 +63,9 @@ pub struct About {
     pub ticket: Option<String>,
     /// Where the test is written, such as `tests/brake.yaml:12`.
     pub place: Option<String>,
+    /// For a subtest, the id of its test. What excuses that test excuses the subtest too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<String>,
 }
 
 /// Why a test cannot fail its run.
@@ -70,7 +73,7 @@ pub struct About {
 #[serde(rename_all = "snake_case")]
 pub enum Excuse {
     Quarantined,
-    /// The gate is a ratchet, and the test has not passed before.
+    /// The gate is a ratchet, and the test is in the baseline and has not passed since.
     NeverPassed,
 }
 
@@ -206,6 +209,31 @@ pub struct Trace {
     /// The samples, thinned so that the extremes stay.
     pub samples: Vec<TracePoint>,
     pub total_samples: u64,
+    /// The names that the DBC gives to its values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<ValueLabel>,
+    /// Whether it is a state, which holds until its next value: an enumeration or a single bit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_state: bool,
+    /// The longest times for which it stayed away, of those that are well beyond its period.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holes: Vec<Hole>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ValueLabel {
+    /// The physical value.
+    pub value: f64,
+    pub label: String,
+}
+
+/// A time in which a signal was due, and did not come.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Hole {
+    /// The time of the last sample before it, or 0.
+    pub t: f64,
+    /// The time of the next sample, or null if none came before the attempt ended.
+    pub until: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -22,8 +22,6 @@ pub struct Sources {
     pub artifacts: BTreeMap<String, ArtifactId>,
     /// The content of each DBC that the run's `dbcs` names.
     pub dbcs: Vec<Vec<u8>>,
-    /// Whether the rig has instruments, and all are virtual.
-    pub has_virtual_instruments: bool,
     /// Whether the project keeps the suites and files that it had, in place of these.
     pub leaves_project_alone: bool,
 }

@@ -37,6 +37,10 @@ fn a_database_of_version_1_is_still_read() {
     assert_eq!(store.list_schedules(&parsed(json!({}))).unwrap().schedules.len(), 1);
     assert_eq!(store.poll_events(&parsed(json!({}))).unwrap().events.len(), 2);
     assert_eq!(store.verdicts(on(1), &[("a", Pass)]).run_id, RunId(2));
+
+    let record = |run: u32| store.record_baseline(&parsed(json!({"run_id": run}))).unwrap().tests;
+    assert!(record(2).is_empty(), "the migration itself excuses nothing");
+    assert_eq!(Vec::from_iter(record(1).into_iter().map(|test| test.test_id)), ["peaks"]);
 }
 
 #[test]

@@ -46,14 +46,15 @@ fn a_comparison_leads_with_regressions() {
         changes,
         [
             ("d", Regressed),
-            ("c", Removed),
+            ("c", Skipped),
             ("b", Fixed),
             ("e", StillFailing),
             ("f", Added),
             ("a", Same)
         ]
     );
-    assert_eq!(compare("1".into(), "3".into()).unwrap().regressed, 0);
+    let fewer = compare("1".into(), "3".into()).unwrap();
+    assert_eq!((fewer.regressed, fewer.tests[0].change), (0, Removed));
     assert_eq!(compare("1".into(), "03".repeat(6)).unwrap_err().error_type, ErrorType::NotFound);
 }
 

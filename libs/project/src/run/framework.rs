@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::process::Stdio;
 
-use rigd_api::ops::RunTestSuite;
 use tokio::process::Command;
 
 pub const INSTALL: &str =
@@ -64,9 +63,8 @@ impl Framework {
     }
 
     /// Gives our selection in the framework's words.
-    pub fn options(self, request: &RunTestSuite) -> Vec<String> {
+    pub fn options(self, tags: &[String], until_fail: bool) -> Vec<String> {
         let mut options = Vec::new();
-        let tags = &request.tags;
         let first_failure = match self {
             Self::Pytest => {
                 if !tags.is_empty() {
@@ -76,7 +74,7 @@ impl Framework {
             }
             Self::Robot => {
                 let ours = [
-                    "--listener=rigd.robot.EveryTest",
+                    "--listener=rigd._robot_run.EveryTest",
                     "--prerunmodifier=rigd._selection.Named",
                     "--runemptysuite",
                 ];
@@ -85,7 +83,7 @@ impl Framework {
                 "--exitonfailure"
             }
         };
-        options.extend(request.until_fail.then(|| first_failure.to_owned()));
+        options.extend(until_fail.then(|| first_failure.to_owned()));
         options
     }
 }

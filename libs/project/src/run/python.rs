@@ -10,7 +10,7 @@ use rigd_api::ops::{
     BeginTest, CloseRun, EndTest, FlashFirmware, GetRunSummary, Json, LeaseAcquire, LeaseToken,
     OpenRun, RigStop, RunTestSuite,
 };
-use rigd_api::runs::{Clock, RunId, RunStatus};
+use rigd_api::runs::{Clock, RunId, RunStatus, is_fault_of_image};
 use rigd_client::{LocalSocket, environment, lease};
 use rigd_report::Report;
 use tokio::process::{Child, Command};
@@ -143,7 +143,7 @@ impl Session<'_> {
         let is_idle = |Report { run, .. }: &Report| {
             run.status == RunStatus::Completed && run.totals.total == run.totals.skipped
         };
-        if selects(self.work, &request) && !reports.iter().all(is_idle) {
+        if selects(self.work) && !reports.iter().all(is_idle) {
             reports.retain(|report| !is_idle(report));
         }
         Ok(reports)
@@ -181,7 +181,12 @@ impl Session<'_> {
 
     async fn run_foreign(&self, suite: &Foreign, request: &RunTestSuite) -> Result<Report> {
         if let Err(error) = self.prepare(request).await {
-            return self.record_unrun(suite, request, Some(error.to_string())).await;
+            let is_of_image =
+                matches!(&error, Error::Failure(failure) if is_fault_of_image(failure.error_type));
+            let run_id = self.open(suite, request).await?;
+            let problem = Some(error.to_string());
+            self.call(&CloseRun { run_id, problem, no_verdict: !is_of_image }).await?;
+            return self.fetch(run_id).await;
         }
         let folder = tempfile::tempdir().map_err(|cause| Error::io("cannot use $TMPDIR", cause))?;
         let run_file = folder.path().join("run");
@@ -190,7 +195,7 @@ impl Session<'_> {
         if self.follower.output == TestOutput::Hidden {
             command.args(suite.framework.options_of_a_trial(folder.path()));
         }
-        command.args(suite.framework.options(request)).arg(&suite.tests);
+        command.args(suite.framework.options(&suite.tags, request.until_fail)).arg(&suite.tests);
         command.env("RIGD_RUN_FILE", &run_file).env("RIGD_SUITE_NAME", &suite.name);
         let labels = [
             ("RIGD_PROJECT", &request.project),
@@ -211,7 +216,7 @@ impl Session<'_> {
         let module = suite.framework.module();
         let run_id = std::fs::read_to_string(run_file).ok().and_then(|id| id.parse::<RunId>().ok());
         let Some(run_id) = run_id else {
-            let matched_none = selects(self.work, request) && suite.framework.found_no_test(code);
+            let matched_none = selects(self.work) && suite.framework.found_no_test(code);
             let problem = format!("{module} reported no test, and ended with {status}; {INSTALL}");
             return self.record_unrun(suite, request, (!matched_none).then_some(problem)).await;
         };
@@ -224,7 +229,7 @@ impl Session<'_> {
             Some(_) => Some(format!("{module} ended with {status}, which no test accounts for")),
         };
         // A run that it has closed itself, for a problem of its own, stays as it is.
-        let _ = self.call(&CloseRun { run_id, problem }).await;
+        let _ = self.call(&CloseRun { run_id, problem, no_verdict: false }).await;
         self.fetch(run_id).await
     }
 
@@ -264,7 +269,7 @@ impl Session<'_> {
         problem: Option<String>,
     ) -> Result<Report> {
         let run_id = self.open(suite, request).await?;
-        self.call(&CloseRun { run_id, problem }).await?;
+        self.call(&CloseRun { run_id, problem, no_verdict: false }).await?;
         self.fetch(run_id).await
     }
 
@@ -282,7 +287,7 @@ impl Session<'_> {
             json!({"run_id": run_id, "test_id": "*", "status": "blocked", "errors": [reason]});
         self.call(&BeginTest::parse(test)?).await?;
         self.call(&serde_json::from_value::<EndTest>(end).expect("it is valid")).await?;
-        self.call(&CloseRun { run_id, problem: None }).await?;
+        self.call(&CloseRun { run_id, problem: None, no_verdict: false }).await?;
         self.follower.follow(run_id).await
     }
 
@@ -317,8 +322,8 @@ impl Session<'_> {
     }
 }
 
-fn selects(work: &Work, request: &RunTestSuite) -> bool {
-    !request.tags.is_empty() || work.foreign.iter().any(|suite| !suite.named.is_empty())
+fn selects(work: &Work) -> bool {
+    work.foreign.iter().any(|suite| !suite.named.is_empty() || !suite.tags.is_empty())
 }
 
 fn spawn(command: &mut Command) -> Result<Child, String> {

@@ -1,9 +1,9 @@
-//! `--test`, when some of the suites are pytest's or Robot's.
+//! `--test` and `--tags`, when some of the suites are pytest's or Robot's.
 
 use std::process::Stdio;
 
 use rigd_api::ops::RunTestSuite;
-use rigd_base::suggest;
+use rigd_suite::plan::{has, matches_nothing};
 use serde::Deserialize;
 
 use super::framework::{INSTALL, interpreter};
@@ -21,47 +21,65 @@ struct Listing {
     known: Vec<String>,
     /// These are the names of all its tests.
     names: Vec<String>,
+    /// These of the given tags select a test.
+    known_tags: Vec<String>,
+    /// These are the tags of all its tests.
+    tags: Vec<String>,
 }
 
-/// Gives each name to the suites that have such a test, and drops the suites that get none.
-/// A misspelt name would leave its test out of a run that passes, so it is refused.
+/// Gives each name and tag to the suites that have such a test, and drops the suites that get no
+/// name. A misspelt one would leave its tests out of a run that passes, so it is refused.
 pub async fn share_out(work: &mut Work, request: &mut RunTestSuite) -> Result<()> {
-    if request.tests.is_empty() || work.foreign.is_empty() {
+    if (request.tests.is_empty() && request.tags.is_empty()) || work.foreign.is_empty() {
         return Ok(());
     }
-    let declared = work.gathered.manifests.iter().flat_map(|manifest| &manifest.tests);
-    let own = Vec::from_iter(declared.map(|test| test.id.clone()));
-    let mut all = own.clone();
+    let declared = || work.gathered.manifests.iter().flat_map(|manifest| &manifest.tests);
+    let own = Vec::from_iter(declared().map(|test| test.id.clone()));
+    let own_tags = Vec::from_iter(declared().flat_map(|test| test.about.tags.clone()));
+    let (mut all, mut all_tags, mut matched_tags) = (own.clone(), own_tags.clone(), Vec::new());
     for suite in &mut work.foreign {
-        let Listing { known, names } = list(suite, &request.tests).await?;
-        suite.named = known;
-        all.extend(names);
+        let listing = list(suite, request).await?;
+        (suite.named, suite.tags) = (listing.known, request.tags.clone());
+        all.extend(listing.names);
+        all_tags.extend(listing.tags);
+        matched_tags.extend(listing.known_tags);
     }
-    let is_known = |name: &&String| {
-        own.contains(name) || work.foreign.iter().any(|suite| suite.named.contains(name))
+    // The daemon knows the points of a sweep, and refuses one that there is not.
+    let is_own = |name: &String| {
+        own.contains(name)
+            || name.split_once('[').is_some_and(|(id, _)| own.iter().any(|own| own == id))
     };
-    if let Some(unknown) = request.tests.iter().find(|name| !is_known(name)) {
-        let guess = suggest::did_you_mean(unknown, all.iter().map(String::as_str));
-        let summary = printable(&format!("no suite of this run has a test `{unknown}`{guess}"));
-        return Err(Error::input(
-            summary,
-            "give a test's whole name, or its id as a report has it",
-        ));
+    let is_known =
+        |name: &String| is_own(name) || work.foreign.iter().any(|suite| suite.named.contains(name));
+    if let Some(name) = request.tests.iter().find(|name| !is_known(name)) {
+        return Err(matches_nothing("a test", name, all.iter().map(String::as_str)).into());
     }
-    work.foreign.retain(|suite| !suite.named.is_empty());
-    request.tests.retain(|name| own.contains(name));
-    if request.tests.is_empty() {
+    let is_matched = |tag: &String| has(&own_tags, tag) || matched_tags.contains(tag);
+    if let Some(tag) = request.tags.iter().find(|tag| !is_matched(tag)) {
+        return Err(matches_nothing("the tag", tag, all_tags.iter().map(String::as_str)).into());
+    }
+
+    let (had_tests, had_tags) = (!request.tests.is_empty(), !request.tags.is_empty());
+    work.foreign.retain(|suite| !had_tests || !suite.named.is_empty());
+    request.tests.retain(is_own);
+    request.tags.retain(|tag| has(&own_tags, tag));
+    let lacks_tags = had_tags && request.tags.is_empty();
+    if let Some(name) = request.tests.first().filter(|_| lacks_tags) {
+        let summary = format!("the test `{name}` is asked for, and has none of the tags");
+        return Err(Error::input(printable(&summary), "leave out one of the selectors"));
+    }
+    if lacks_tags || (had_tests && request.tests.is_empty()) {
         request.suites.clear();
     }
     Ok(())
 }
 
-async fn list(suite: &Foreign, names: &[String]) -> Result<Listing> {
+async fn list(suite: &Foreign, request: &RunTestSuite) -> Result<Listing> {
     let file =
         tempfile::NamedTempFile::new().map_err(|cause| Error::io("cannot use $TMPDIR", cause))?;
     let mut command = interpreter("rigd._selection");
-    command.arg(suite.framework.module()).arg(&suite.tests).arg(file.path());
-    command.env(VARIABLE, serde_json::json!(names).to_string()).stdin(Stdio::null());
+    command.arg(suite.framework.module()).arg(&suite.tests).arg(file.path()).args(&request.tags);
+    command.env(VARIABLE, serde_json::json!(request.tests).to_string()).stdin(Stdio::null());
     let said = match command.output().await {
         Ok(output) => {
             String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()

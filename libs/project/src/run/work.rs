@@ -16,6 +16,8 @@ pub struct Foreign {
     pub blocked: Option<String>,
     /// These are the names of `--test` that are its own.
     pub named: Vec<String>,
+    /// These are the tags that select among its tests.
+    pub tags: Vec<String>,
 }
 
 #[derive(Default)]
@@ -51,6 +53,7 @@ impl Foreign {
             manifest: manifest.path.clone(),
             blocked: None,
             named: Vec::new(),
+            tags: Vec::new(),
         })
     }
 }
@@ -70,6 +73,7 @@ impl Work {
             manifest: String::new(),
             blocked: None,
             named: Vec::new(),
+            tags: Vec::new(),
         };
         Self { foreign: vec![suite], ..Self::default() }
     }

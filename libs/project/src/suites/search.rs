@@ -1,7 +1,6 @@
 //! Finding a project's suites.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 
 use rigd_base::file::decode_text;
 use rigd_suite::manifest::Manifest;
@@ -14,7 +13,10 @@ use crate::roots::Roots;
 /// One search looks at no more files and folders than this.
 const MOST_ENTRIES: usize = 500_000;
 /// Tools fill these folders, and no suite of the project's is in them.
-const PASSED_OVER: [&str; 4] = ["node_modules", "target", "venv", "__pycache__"];
+const PASSED_OVER: [&str; 2] = ["node_modules", "__pycache__"];
+/// A folder with one of these is a build's or a Python environment's. Its name would not tell, since
+/// tests of the device may well be in a folder called `target`.
+const MARKS_OF_TOOLS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
 /// Finds the manifests that `typed` means: each file itself, and those in each folder, in the order
 /// of their paths. With nothing typed, the whole project's. There is at least one.
@@ -46,15 +48,18 @@ fn none_in(place: &str) -> Failure {
     )
 }
 
-fn is_passed_over(name: &OsStr) -> bool {
-    let name = name.to_string_lossy();
-    name.starts_with('.') || PASSED_OVER.contains(&&*name)
+fn is_passed_over(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with('.')
+        || PASSED_OVER.contains(&&*name)
+        || (path.is_dir() && MARKS_OF_TOOLS.iter().any(|mark| path.join(mark).exists()))
 }
 
 /// Says whether a link to a folder leads to what the search of `top` does not reach otherwise.
 fn leads_on(project: &Project, top: &Path, link: &Path) -> bool {
     let Ok(real) = link.canonicalize() else { return true };
-    let is_within = real.strip_prefix(top).is_ok_and(|rest| !rest.iter().any(is_passed_over));
+    let is_within = real.starts_with(top)
+        && !real.ancestors().take_while(|path| *path != top).any(is_passed_over);
     if is_within || top.starts_with(&real) {
         return false;
     }
@@ -74,8 +79,7 @@ fn search(project: &Project, folder: &Path, found: &mut Vec<PathBuf>) -> Result<
                 && entered.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
         };
         entry.depth() == 0
-            || !is_passed_over(entry.file_name())
-                && (!entry.file_type().is_dir() || is_new_folder())
+            || !is_passed_over(path) && (!entry.file_type().is_dir() || is_new_folder())
     };
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
     for (count, entry) in walk.into_iter().filter_entry(is_searched).enumerate() {
@@ -87,7 +91,7 @@ fn search(project: &Project, folder: &Path, found: &mut Vec<PathBuf>) -> Result<
                 let path = error.path().unwrap_or(folder).to_owned();
                 let is_top = path == folder;
                 let is_dangling = path.is_symlink() && !path.exists();
-                if !is_top && path.file_name().is_some_and(is_passed_over) {
+                if !is_top && is_passed_over(&path) {
                     continue;
                 }
                 let failure = unreadable(&path, &error.into());

@@ -83,8 +83,9 @@ impl Drop for Held {
 
 fn cut_short(run: &Run) -> Failure {
     let problem = run.problem.as_deref().unwrap_or("it was stopped");
+    let was_lost = matches!(run.status, RunStatus::Aborted | RunStatus::Interrupted);
     Failure::new(
-        ErrorType::Interrupted,
+        if was_lost { ErrorType::Interrupted } else { ErrorType::GateFailed },
         printable(&format!("{} did not run to its end: {problem}", run.origin.suite_name)),
         "`hilctl run` of the suite, or its own framework, shows more",
     )

@@ -74,6 +74,11 @@ pub async fn verify_on(
     project: &Project,
     request: &VerifySuite,
 ) -> Result<StrengthReport, Failure> {
+    let typed = given(request.report_path.as_ref()).map(Path::new);
+    if let Some(typed) = typed {
+        // If this verification gives no report, the last one must not be taken for it.
+        files::remove_stale(&destination(project, typed)?)?;
+    }
     let mut work = work_of(project, request)?;
     if !work.foreign.is_empty() {
         work.check_hardware(&mut rig.bench()?.connect().await?).await?;
@@ -85,8 +90,6 @@ pub async fn verify_on(
             files::read_json(&project.resolve(typed)?, "contract", "analyze_component")?;
         options.outputs.extend(contract.outputs.into_iter().map(|output| output.signal));
     }
-    let typed = given(request.report_path.as_ref()).map(Path::new);
-    typed.map(|typed| destination(project, typed)).transpose()?;
     let mut report = rig.verify(&work, &options).await?;
     if let Some(typed) = typed {
         report.report_path = Some(typed.to_string_lossy().into_owned());

@@ -1,11 +1,11 @@
-//! What the rig file says of where a measured value comes from.
+//! What the rig file says of where a measured value or a verdict comes from.
 
 use rigd_base::Failure;
 use rigd_frames::Name;
 use rigd_measure::InstrumentUsed;
 
 use super::RigFile;
-use crate::tables::{CanDriver, Channel, ResourceKind, SwitchDriver};
+use crate::tables::{CanDriver, Channel, ResourceKind, SwitchDriver, TargetDriver, UartDriver};
 
 impl RigFile {
     pub fn channel(&self, name: &Name) -> Result<&Channel, Failure> {
@@ -24,6 +24,26 @@ impl RigFile {
             calibrated: instrument.and_then(|config| Some(config.calibrated.clone()?.0)),
             is_virtual,
         }
+    }
+
+    /// What stands in for hardware, each with its kind, as in `bus can0`. A virtual switch only
+    /// drives, and so is left out.
+    pub fn virtual_parts(&self) -> Vec<String> {
+        let buses =
+            self.can.iter().map(|(name, bus)| ("bus", name, bus.driver == CanDriver::Virtual));
+        let ports =
+            self.uart.iter().map(|(name, port)| ("port", name, port.driver == UartDriver::Virtual));
+        let ecus = self.ecu.keys().map(|name| ("ECU", name, true));
+        let targets = self.target.iter();
+        let targets =
+            targets.map(|(name, target)| ("target", name, target.driver == TargetDriver::Virtual));
+        let instruments = self.instrument.iter();
+        let instruments =
+            instruments.map(|(name, config)| ("instrument", name, config.is_virtual()));
+        let all = ecus.chain(targets).chain(instruments).chain(buses).chain(ports);
+        all.filter(|&(.., is_virtual)| is_virtual)
+            .map(|(kind, name, _)| format!("{kind} {name}"))
+            .collect()
     }
 
     pub fn bus_as_instrument(&self, bus: &Name) -> InstrumentUsed {

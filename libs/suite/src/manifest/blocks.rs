@@ -145,6 +145,16 @@ impl<'a> Expander<'a> {
         self.within.push(name);
         let steps = block.steps.as_ref().map(|list| self.steps(list, Some(&scope)));
         self.within.pop();
+        let mut given = arguments.entries_under("with").iter();
+        // After a mistake, the step that uses it may be one that was not read.
+        if let Some(unused) = given.find(|param| !scope.is_used(&param.key))
+            && self.problems.is_empty()
+        {
+            let key = &unused.key;
+            let problem =
+                format!("no step of the block {name} uses `${key}`, so it would be ignored");
+            return Err((unused.place.clone(), problem));
+        }
         Ok(steps.unwrap_or_default())
     }
 }

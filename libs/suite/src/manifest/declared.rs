@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rigd_api::ops::PythonCall;
+use rigd_api::ops::{Measure, Operation, PythonCall};
 use rigd_api::runs::About;
 use rigd_base::{limits, suggest};
 use rigd_measure::Conditions;
@@ -14,7 +14,7 @@ use super::node::{Entry, Kind, Node};
 use super::params::Scope;
 use super::sweeps::{self, Sweep};
 use super::table::{Placed, Table, texts_of};
-use super::{keys, products};
+use super::{Problems, keys, products};
 use crate::plan::Place;
 
 const PHASES: [&str; 5] = ["setup", "faults", "steps", "on_failure", "teardown"];
@@ -133,6 +133,7 @@ impl Declared {
             requirements: table.texts("requirements").unwrap_or_default(),
             ticket: table.text("ticket"),
             place: Some(node.place.to_string()),
+            part_of: None,
         };
         let params = node.get("params");
         if let Some(params) = params.filter(|params| !matches!(params.kind, Kind::Map(_))) {
@@ -165,11 +166,44 @@ impl Declared {
         // Without its sweep, each of its parameters would be one more mistake.
         if is_swept == test.sweep.is_some() {
             test.expand(node, scope.as_ref(), expander);
+            if let Some(scope) = &scope {
+                test.check_used(
+                    scope,
+                    own,
+                    first.as_deref().unwrap_or_default(),
+                    expander.problems,
+                );
+            }
         } else {
             // The values that it made before its mistake.
             _ = expander.budget.spend(limits::SWEEP_POINTS / 10);
         }
         test
+    }
+
+    /// A value that reaches no step would be reported as if the device had been tested with it.
+    fn check_used(&self, scope: &Scope, own: &[Entry], swept: &[Entry], problems: &mut Problems) {
+        // A function gets them all. After a mistake, a step that uses one may not have been read.
+        if self.python.is_some() || !self.settings.enabled || !problems.is_empty() {
+            return;
+        }
+        let is_unused = |param: &&Entry| !scope.is_used(&param.key);
+        let id = &self.id;
+        for Entry { key, place, .. } in own.iter().filter(is_unused) {
+            problems.add(
+                place,
+                format!("no step of the test {id} uses `${key}`, so it would be ignored"),
+            );
+        }
+        // A measurement takes the point as its conditions, by which its limit may go.
+        let measures = self.all_steps().any(|step| step.name == Measure::SPEC.name);
+        for Entry { key, place, .. } in swept.iter().filter(is_unused).filter(|_| !measures) {
+            let problem = format!(
+                "no step of the test {id} uses `${key}`, so each point of its sweep would be the \
+                 same; to run a test several times, give `repeat`"
+            );
+            problems.add(place, problem);
+        }
     }
 
     /// Takes its steps from `node`.

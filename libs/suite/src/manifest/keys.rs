@@ -128,8 +128,8 @@ const SETUP_TIMEOUT: Key = optional(
 const RETRIES: Key = optional(
     "retries",
     Count,
-    "Further attempts, if the test does not pass. Every attempt is kept, and a later pass \
-     counts as flaky. Default: `0`.",
+    "Further attempts, if the test does not pass. Before each, the rig undoes what the last one \
+     drove and restarts the device. A later pass counts as flaky. Default: `0`.",
 );
 
 pub(crate) const DEFAULTS: &[Key] =

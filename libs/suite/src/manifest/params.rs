@@ -1,5 +1,6 @@
 //! Filling in parameters: `$name` as a whole value, and `${name}` within text.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use rigd_base::suggest;
@@ -12,7 +13,12 @@ use crate::plan::Place;
 /// Where something is wrong, and what.
 pub(super) type Mistake = (Place, String);
 
-pub(super) struct Scope<'a>(BTreeMap<&'a str, &'a Node>);
+pub(super) struct Scope<'a>(BTreeMap<&'a str, Param<'a>>);
+
+struct Param<'a> {
+    value: &'a Node,
+    is_used: Cell<bool>,
+}
 
 fn is_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_')
@@ -21,11 +27,17 @@ fn is_name(text: &str) -> bool {
 impl<'a> Scope<'a> {
     /// If two parameters have one name, the later holds.
     pub fn new(params: impl IntoIterator<Item = &'a Entry>) -> Self {
-        Self(params.into_iter().map(|param| (&*param.key, &param.value)).collect())
+        let param = |entry: &'a Entry| Param { value: &entry.value, is_used: Cell::new(false) };
+        Self(params.into_iter().map(|entry| (&*entry.key, param(entry))).collect())
+    }
+
+    /// Whether the parameter has been filled in anywhere.
+    pub fn is_used(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|param| param.is_used.get())
     }
 
     pub fn without_value(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|(_, value)| value.is_null()).map(|(name, _)| *name)
+        self.0.iter().filter(|(_, param)| param.value.is_null()).map(|(name, _)| *name)
     }
 
     pub fn fill(&self, node: &Node, budget: &mut Budget) -> Result<Node, Mistake> {
@@ -68,7 +80,8 @@ impl<'a> Scope<'a> {
     }
 
     fn value(&self, name: &str) -> Result<&'a Node, String> {
-        self.0.get(name).copied().ok_or_else(|| {
+        let param = self.0.get(name).inspect(|param| param.is_used.set(true));
+        param.map(|param| param.value).ok_or_else(|| {
             let guess = suggest::did_you_mean(name, self.0.keys().copied());
             format!(
                 "there is no parameter `{}` under `params` or `sweeps`{guess}",

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use rigd_api::ops::{ExpectKind, FaultInject, Operation, SignalRead, Tool, UdsRequest};
+use rigd_api::ops::{ExpectKind, FaultInject, Operation, SignalRead, Tool, UartRead, UdsRequest};
 use rigd_api::runs::{Phase, Status, StepResult, TestResult};
-use rigd_base::values::Span;
+use rigd_base::values::{Hex, Span};
+use rigd_diag::uds::{Dtc, service};
 use rigd_frames::Name;
 use serde::Deserialize;
 
@@ -31,12 +32,40 @@ pub struct Assertion {
     pub after: Option<String>,
 }
 
+/// A message whose period was judged.
+#[derive(Clone, Debug)]
+pub struct Cycle {
+    pub bus: Name,
+    pub message: String,
+    pub own: bool,
+}
+
+/// A diagnostic request whose answer was looked at.
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub request: Hex,
+    /// A trouble code that the answer was not to list.
+    pub ruled_out: Option<Dtc>,
+}
+
+/// Text and diagnostic answers.
+#[derive(Debug, Default)]
+pub struct Heard {
+    pub text: bool,
+    pub questions: Vec<Question>,
+}
+
 #[derive(Debug, Default)]
 pub struct Asserted {
     pub test_id: String,
     pub assertions: Vec<Assertion>,
     /// Signals that the test's own code has read, as it spelt them. It may have asserted on them.
     pub reads: Vec<Assertion>,
+    pub cycles: Vec<Cycle>,
+    /// What the rig has judged for it.
+    pub judged: Heard,
+    /// What its own code has read, and may have asserted on.
+    pub read: Heard,
     pub faults: BTreeSet<String>,
     /// What it judged that no mutation changes, short of a dead device.
     pub beyond_reach: BTreeSet<&'static str>,
@@ -99,18 +128,44 @@ fn read_of(step: &StepResult, is_a_response: bool) -> Option<Assertion> {
     Some(Assertion { subject, bus, own: true, is_a_response, ..Assertion::default() })
 }
 
-fn beyond_reach(step: &StepResult) -> Option<&'static str> {
-    let has = |argument: &str| !step.arguments[argument].is_null();
-    if step.tool == UdsRequest::SPEC.name {
-        Some("UDS answers")
-    } else if has("pattern") || has("until") {
-        Some("serial text")
-    } else {
-        (step.judgement.as_ref()?.kind == ExpectKind::Cycle).then_some("cycle times")
-    }
-}
-
 impl Asserted {
+    fn note_cycle(&mut self, step: &StepResult) {
+        let cycle = step.judgement.as_ref().filter(|judged| judged.kind == ExpectKind::Cycle);
+        let Some(judged) = cycle else { return };
+        let (bus, own) = (judged.resource.clone(), judged.own && judged.own_count > 0);
+        match judged.message.clone() {
+            Some(message) => self.cycles.push(Cycle { bus, message, own }),
+            None => self.beyond_reach.extend(["the cycle times of ids that no DBC has"]),
+        }
+    }
+
+    fn note_text(&mut self, step: &StepResult) {
+        let has = |argument: &str| !step.arguments[argument].is_null();
+        let is_read = step.tool == UartRead::SPEC.name;
+        match &step.judgement {
+            Some(judged) if has("pattern") && judged.kind == ExpectKind::Never => {
+                self.beyond_reach.insert("text that must never come");
+            }
+            _ if has("pattern") || (is_read && has("until")) => self.judged.text = true,
+            _ => self.read.text |= is_read && step.place.is_none(),
+        }
+    }
+
+    fn note_question(&mut self, step: &StepResult) {
+        let is_question = step.tool == UdsRequest::SPEC.name;
+        let Some(Ok(asked)) = is_question.then(|| UdsRequest::deserialize(&step.arguments)) else {
+            return;
+        };
+        let ruled_out = Dtc::deserialize(&step.arguments["expect"]["no_dtcs"][0]).ok();
+        let question = Question { request: Hex(asked.bytes()), ruled_out };
+        let reads = matches!(question.request.0[..], [service::READ_DATA | service::READ_DTCS, ..]);
+        if asked.judges() {
+            self.judged.questions.push(question);
+        } else if reads && step.place.is_none() {
+            self.read.questions.push(question);
+        }
+    }
+
     fn of(result: &TestResult) -> Self {
         let mut test = Self { test_id: result.test_id.clone(), ..Self::default() };
         let steps = result.attempts.last().into_iter().flat_map(|attempt| &attempt.steps);
@@ -126,7 +181,9 @@ impl Asserted {
             if step.phase == Phase::Steps && step.ok {
                 test.assertions.extend(assertion_of(step, has_driven));
                 test.reads.extend(read_of(step, has_driven));
-                test.beyond_reach.extend(beyond_reach(step));
+                test.note_cycle(step);
+                test.note_text(step);
+                test.note_question(step);
                 are_own.extend(step.judgement.iter().map(|judged| {
                     judged.count > 0 && judged.own && judged.own_count >= judged.count
                 }));

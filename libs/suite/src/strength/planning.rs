@@ -6,11 +6,12 @@ use rigd_api::mutation::{Mutation, MutationParams, MutationType};
 use rigd_api::ops::ExpectKind;
 use rigd_api::runs::TestResult;
 use rigd_base::limits;
+use rigd_base::text::shortened;
 use rigd_frames::Name;
 use rigd_signals::catalog::{Catalog, FoundSignal};
 use rigd_signals::{RawType, Signal, Value};
 
-use super::asserted::{Asserted, Assertion, of_baseline};
+use super::asserted::{Asserted, Assertion, Cycle, Question, of_baseline};
 
 /// A delay is so many times the deadline that it has to break.
 const LATENESS: f64 = 1.5;
@@ -18,6 +19,7 @@ const LATENESS: f64 = 1.5;
 const GLITCH_FRAMES: f64 = 1.5;
 /// Where a value has no steps, "just outside" is by this share of the limit's width or size.
 const MARGIN: f64 = 0.01;
+const LABEL_CHARACTERS: usize = 160;
 
 pub struct Circumstances<'a> {
     /// The DBCs as each suite sees them. The first that has a signal counts.
@@ -37,7 +39,7 @@ struct Planned {
 
 impl Planned {
     fn add(&mut self, kind: MutationType, label: String, params: MutationParams, test: &Asserted) {
-        let key = format!("{label} {:?}", params.bus);
+        let key = format!("{label} {:?} {:?}", params.bus, params.request);
         let place = *self.by_label.entry(key).or_insert(self.mutations.len());
         if place == self.mutations.len() {
             self.mutations.push(Mutation { mutation_type: kind, label, params: params.clone() });
@@ -122,6 +124,9 @@ impl Circumstances<'_> {
         if test.assertions.is_empty() {
             test.assertions.extend(test.reads.iter().filter_map(resolved));
         }
+        if test.assertions.is_empty() && !test.judged.text && test.judged.questions.is_empty() {
+            test.judged = std::mem::take(&mut test.read);
+        }
     }
 
     fn signal_of<'a>(&'a self, assertion: &'a Assertion) -> Option<&'a Signal> {
@@ -129,7 +134,7 @@ impl Circumstances<'_> {
     }
 
     fn find<'a>(&'a self, bus: Option<&'a Name>, signal: &str) -> Option<FoundSignal<'a>> {
-        self.catalogs.iter().find_map(|catalog| catalog.signal(bus, signal).ok())
+        self.catalogs.iter().find_map(|catalog| catalog.received_signal(bus, signal).ok())
     }
 
     fn add_stuck(&self, planned: &mut Planned, assertion: &Assertion, test: &Asserted) {
@@ -176,6 +181,31 @@ fn add_glitch(planned: &mut Planned, assertion: &Assertion, wrong: f64, test: &A
     };
     let label = format!("{} jumps to {wrong} for a moment every {period} s", assertion.subject);
     planned.add(MutationType::Glitch, label, params, test);
+}
+
+fn add_wrong_words(planned: &mut Planned, test: &Asserted) {
+    if test.judged.text {
+        let label = "the device prints other text".to_owned();
+        planned.add(MutationType::WrongText, label, MutationParams::default(), test);
+    }
+    for Question { request, ruled_out } in &test.judged.questions {
+        let label = match ruled_out {
+            Some(code) => format!("the answer to the request {request} lists {code}"),
+            None => format!("the answer to the request {request} is wrong"),
+        };
+        let (request, dtc) = (Some(request.clone()), *ruled_out);
+        let params = MutationParams { request, dtc, ..MutationParams::default() };
+        planned.add(MutationType::WrongAnswer, shortened(&label, LABEL_CHARACTERS), params, test);
+    }
+}
+
+fn add_skipped_cycles(planned: &mut Planned, test: &Asserted) {
+    for Cycle { bus, message, own } in test.cycles.iter().cloned() {
+        let label = format!("{message} skips every third cycle");
+        let (bus, message) = (Some(bus), Some(message));
+        let params = MutationParams { bus, message, own, ..MutationParams::default() };
+        planned.add(MutationType::SkippedCycle, label, params, test);
+    }
 }
 
 /// A value that a `never` forbids.
@@ -227,6 +257,8 @@ pub fn plan(baseline: &[TestResult], circumstances: &Circumstances<'_>) -> Vec<M
             }
         }
         circumstances.add_wrong_values(&mut planned, test);
+        add_wrong_words(&mut planned, test);
+        add_skipped_cycles(&mut planned, test);
         for fault in &test.faults {
             let params =
                 MutationParams { fault_type: Some(fault.clone()), ..MutationParams::default() };

@@ -50,6 +50,15 @@ fn advice(mutation: &Mutation, test: Option<&Asserted>) -> String {
             "it passes without {}: add an `expect` of how the device reacts to it",
             fault_type.as_deref().unwrap_or("the fault")
         ),
+        MutationType::WrongText => {
+            "any text passes: put the words that the device must print in its `pattern`".to_owned()
+        }
+        MutationType::WrongAnswer => {
+            "another answer passes too: give the request an `expect` with the `text`, `dtcs` or bytes of `data` that matter".to_owned()
+        }
+        MutationType::SkippedCycle => {
+            format!("{subject} may miss cycles: give its `cycle_time` a smaller `tolerance_pct`, or a `jitter`")
+        }
     }
 }
 
@@ -147,7 +156,7 @@ fn summary(report: &StrengthReport) -> String {
     } else if report.weak {
         "weak"
     } else if report.mutations_left_out > 0 {
-        "strong as far as it was tried"
+        "not wholly verified"
     } else {
         "strong"
     };

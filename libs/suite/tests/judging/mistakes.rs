@@ -210,3 +210,23 @@ fn inline_steps_are_counted_as_lines() {
     let steps = [json!({"expect": {"signal": "Pressure", "min": 1, "max": null}})];
     assert!(inline(&steps, &DEMO).unwrap().tests[0].asserts_something());
 }
+
+#[test]
+fn what_would_be_ignored_or_cut_short_is_refused() {
+    let text = "\
+suite: {name: s}
+tests:
+  - id: bare_number
+    steps: [expect: {message: BrakeStatus, within: 200}]
+  - id: too_long
+    timeout: 1
+    steps: [sleep: 600ms, expect: {signal: BrakeStatus.Pressure, max: 1, holds: 600ms}]
+";
+    assert_found(text, &[(4, "a bare number is seconds"), (5, "takes at least")]);
+    for (keys, words) in
+        [("params: {least: 1}", "would be ignored"), ("sweep: {demand: [1, 2]}", "each point")]
+    {
+        let test = format!("{{id: t, {keys}, steps: [expect: {{message: BrakeStatus}}]}}");
+        assert_found(&format!("suite: {{name: s}}\ntests: [{test}]"), &[(2, words)]);
+    }
+}

@@ -162,13 +162,14 @@ fn each_way_to_end_has_its_status_and_the_teardown_always_runs() {
 
 #[test]
 fn retries_keep_every_attempt_and_repeats_have_a_result_each() {
-    let after_a_second = json!([{"expect": {"pattern": "status: up 1 s", "within": "400ms"}}]);
+    // The first attempt begins as the device does, and a retry a second after its restart.
+    let after_a_restart = json!([{"expect": {"pattern": "status: up 2 s", "within": "1500ms"}}]);
     let results = run(vec![
-        Test { retries: 5, ..test("flaky", after_a_second) },
+        Test { retries: 5, ..test("flaky", after_a_restart) },
         Test { repeat: 3, ..test("thrice", json!([demand(1), state("Active", "1s")])) },
     ]);
     let attempts = Vec::from_iter(results[0].attempts.iter().map(|attempt| attempt.status));
-    assert_eq!(attempts, [Status::Fail, Status::Fail, Status::Pass]);
+    assert_eq!(attempts, [Status::Fail, Status::Pass]);
     assert!(results[0].is_flaky());
     assert_eq!(Vec::from_iter(results.iter().map(|result| result.iteration)), [1, 1, 2, 3]);
 }

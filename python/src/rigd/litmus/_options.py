@@ -18,6 +18,10 @@ _OPTIONS = {
     "data_dir": (("--data-dir",), "DIR", "refused: rigd keeps the history"),
     "mock": (("--mock-instruments",), None, "make the instruments of --station virtual"),
 }
+#: The options whose value may be a file.
+NAMING_FILES = [
+    flag for flags, metavar, _ in _OPTIONS.values() if metavar == "ID" for flag in flags
+]
 _REFUSED = {
     "profile": "rigd has no profiles: put the keys of --test-profile in the sidecar",
     "data_dir": "rigd keeps the history, so leave out --data-dir; `hilctl export` writes it out",

@@ -25,6 +25,8 @@ def run_test(item: pytest.Item, call: Callable[[], None], retry: Mapping[str, An
     # No further attempt can mend what a fixture has measured.
     if not retry or item.stash.get(MEASURING_ERRORS, None):
         return _attempt(item, call)
+    reporter = item.config.stash[REPORTER]
+    reporter.keep_setup()
     for _ in range(retry["max_retries"]):
         try:
             return _attempt(item, call)
@@ -33,7 +35,8 @@ def run_test(item: pytest.Item, call: Callable[[], None], retry: Mapping[str, An
             is_named = retry["on"] is None or kinds.intersection(retry["on"])
             if not is_named or isinstance(error, (pytest.xfail.Exception, pytest.exit.Exception)):
                 raise
-            item.config.stash[REPORTER].retry(error)
+            if not reporter.retry(error):
+                raise
         item.stash.get(MEASURING_ERRORS, []).clear()
         time.sleep(retry["delay"])
     return _attempt(item, call)

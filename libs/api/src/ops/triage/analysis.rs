@@ -83,8 +83,10 @@ pub struct CompareRuns {
 pub enum Change {
     /// It passed, and now it does not.
     Regressed,
-    /// It was run, and now it is absent or skipped.
+    /// It was run, and now it has no result at all.
     Removed,
+    /// It was run, and now it is skipped.
+    Skipped,
     Fixed,
     StillFailing,
     Added,
