@@ -184,6 +184,8 @@ fn a_bus_that_hides_its_errors_is_not_called_clean() {
     };
     let audit = json!({"bus": BUS, "since": "5m"});
     let as_found = start("");
+    let doubt = as_found.client().fails("bus_audit", audit.clone(), "inconclusive");
+    assert!(text(&doubt["likely_causes"][0]).contains("berr_reporting = true"), "{doubt}");
     as_found.ok("bus_audit", json!({"bus": BUS, "since": "5m", "ignore": ["error_frame"]}));
     assert!(text(&complaint(&mut as_found.hilctl(), "errors").unwrap()["what"]).contains("unseen"));
     assert!(text(&as_found.status()["summary"]).contains("trigger errors can miss"));

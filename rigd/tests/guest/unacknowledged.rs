@@ -5,7 +5,7 @@ use std::fs;
 use rigd_testkit::{Bench, Daemon, binary, column, run, text, wait_until};
 use serde_json::{Value, json};
 
-use crate::bus::{BUS, Receive};
+use crate::bus::{BUS, Receive, cansend};
 use crate::candlelight::{Adapter, Echo};
 use crate::setup::complaint;
 use crate::system::{as_nobody, exec};
@@ -14,6 +14,7 @@ on_both_paths![a_discarded_frame_is_no_longer_awaited];
 in_guest![
     every_kind_of_send_fails_with_that_cause_and_leaves_nothing_behind,
     no_old_frame_arrives_after_the_safe_state,
+    the_frames_of_a_virtual_ecu_are_discarded_too,
     a_send_waits_for_a_node_that_comes_on,
     frames_that_cannot_be_discarded_are_owned_up_to,
 ];
@@ -104,6 +105,19 @@ fn no_old_frame_arrives_after_the_safe_state() {
     daemon.ok("can_send", json!({"bus": BUS, "id": 1, "timeout": 30}));
     daemon.process.terminate().success();
     assert_eq!(adapter.firmware().starts, starts);
+}
+
+fn the_frames_of_a_virtual_ecu_are_discarded_too() {
+    let adapter = with_the_node_off();
+    let more = "bitrate = 500000\ndbc = ['a.dbc']\n[ecu.body.output.Status]\nperiod = '20ms'";
+    let bench = Bench::new(&Receive::Recvmmsg.rig(&adapter.settings(more)));
+    fs::write(bench.path("a.dbc"), "BO_ 256 Status: 1 Body\n").unwrap();
+    let daemon = bench.start();
+    daemon.wait_for_bus(BUS, "the errors", |bus| bus["unacknowledged"] == true);
+    daemon.ok("rig_stop", json!({}));
+    adapter.firmware().switch_node(true);
+    cansend(&adapter.interface, "7FF#");
+    assert_eq!(adapter.wire(1), ["7FF#"]);
 }
 
 fn a_send_waits_for_a_node_that_comes_on() {

@@ -150,6 +150,7 @@ fn an_answer_may_overtake_the_echoes_and_they_each_other() {
     overtake("101#01");
     client.finish_call(call);
     assert_eq!(column(&daemon.history(BUS).frames, "id"), json!([0x101, 0x100]));
+    client.ok("expect", json!({"bus": BUS, "id": "0x101", "within": "1s"}));
 
     // The request takes a first frame and four more.
     let request = format!("2ef190{}", "11".repeat(30));

@@ -212,6 +212,10 @@ impl InterfaceSource {
         {
             return Some("to rejoin the bus after a bus-off");
         }
+        if shared.link.state == BusState::BusOff && shared.link.restart_ms == Some(0) {
+            // The controller is meant to stay off, and whatever restarts it discards its frames.
+            shared.withdrawing = None;
+        }
         match shared.backlog.outlook(shared.withdrawing.as_mut()?) {
             Acknowledgement::Missing => return Some("to discard frames that nobody acknowledges"),
             Acknowledgement::Given => shared.withdrawing = None,

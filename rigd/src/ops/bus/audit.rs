@@ -1,6 +1,6 @@
 //! `bus_audit`.
 
-use rigd_api::ops::{Audited, BusAudit};
+use rigd_api::ops::{Audited, BusAudit, BusLink, ErrorsSeen, FindingKind};
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::on_one_channel;
 use rigd_frames::Origin;
@@ -91,5 +91,21 @@ async fn of_timeline(call: &Call<'_>, request: &BusAudit) -> Result<Audited, Fai
         }
     };
     let time = (!cut_short).then_some(end);
-    auditor.finish(bus, End { time, cursor: Some(scan.cursor), cut_short })
+    let clean = auditor.finish(bus, End { time, cursor: Some(scan.cursor), cut_short })?;
+    if request.ignore.contains(&FindingKind::ErrorFrame) {
+        return Ok(clean);
+    }
+    as_far_as_errors_are_seen(clean, bus, &call.setup.bus(bus)?.driver.link())
+}
+
+/// An audit has found no error frames. That says only as much as the bus reports.
+fn as_far_as_errors_are_seen(mut clean: Audited, bus: &Name, link: &BusLink) -> Result<Audited, Failure> {
+    if let Some(hidden) = link.hides_errors() {
+        let summary = format!("no findings, but errors on {bus} cannot be seen: {}", hidden.what);
+        let failure = Failure::new(ErrorType::Inconclusive, summary, hidden.remedy);
+        return Err(failure.or_cause("add `error_frame` to `ignore`, to audit only the rest").with_details(&clean));
+    } else if link.sees.errors == ErrorsSeen::States {
+        clean.summary += "; its adapter reports error states, and may not report single errors";
+    }
+    Ok(clean)
 }

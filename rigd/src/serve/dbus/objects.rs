@@ -221,8 +221,8 @@ interface_of! {
         "Lost" lost: u64 = bus.counts().lost;
     }
     read {
-        frames: u64 = bus.counts().items;
-        error_frames: u64 = bus.counts().error_frames;
+        frames: u64 = bus.counts().items + bus.link().merged_error_frames;
+        error_frames: u64 = bus.counts().error_frames + bus.link().merged_error_frames;
         frame_rate: f64 = RecentTraffic::measure(&bus.hw.timeline).await.rate(&bus.name);
         bus_load_percent: f64 = {
             let traffic = RecentTraffic::measure(&bus.hw.timeline).await;

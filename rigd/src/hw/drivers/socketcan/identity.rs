@@ -22,7 +22,9 @@ impl Identity {
     pub fn of(name: &str, details: Option<&InterfaceDetails>) -> Self {
         let has_controller = details.is_some_and(|details| details.can.state.is_some());
         let echoes = monitor::has_flag(name, libc::IFF_ECHO);
-        let driver = match interface::driver_of(name).as_deref() {
+        // Asking for an interface that is not there would make the kernel run modprobe.
+        let asked = details.map_or(Err(Errno::ENODEV), |_| interface::driver_of(name));
+        let driver = match asked.as_deref() {
             // slcan has no device. Since Linux 6.0 it has the kind of every controller, and before
             // that it has no kind.
             Ok("can") | Err(Errno::EOPNOTSUPP) if !echoes => Some("slcan".to_owned()),
