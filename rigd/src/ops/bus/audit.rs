@@ -99,11 +99,17 @@ async fn of_timeline(call: &Call<'_>, request: &BusAudit) -> Result<Audited, Fai
 }
 
 /// An audit has found no error frames. That says only as much as the bus reports.
-fn as_far_as_errors_are_seen(mut clean: Audited, bus: &Name, link: &BusLink) -> Result<Audited, Failure> {
+fn as_far_as_errors_are_seen(
+    mut clean: Audited,
+    bus: &Name,
+    link: &BusLink,
+) -> Result<Audited, Failure> {
     if let Some(hidden) = link.hides_errors() {
         let summary = format!("no findings, but errors on {bus} cannot be seen: {}", hidden.what);
         let failure = Failure::new(ErrorType::Inconclusive, summary, hidden.remedy);
-        return Err(failure.or_cause("add `error_frame` to `ignore`, to audit only the rest").with_details(&clean));
+        return Err(failure
+            .or_cause("add `error_frame` to `ignore`, to audit only the rest")
+            .with_details(&clean));
     } else if link.sees.errors == ErrorsSeen::States {
         clean.summary += "; its adapter reports error states, and may not report single errors";
     }
