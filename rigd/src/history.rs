@@ -22,6 +22,8 @@ pub use self::submission::Submission;
 static AT_ONCE: Semaphore = Semaphore::const_new(8);
 /// Calls that go through much of the history must leave a core, and the database, to the runs.
 pub static SCANS: Semaphore = Semaphore::const_new(2);
+/// After this long without use, the database is released for other programs, such as a backup.
+const RELEASE_AFTER: Duration = Duration::from_secs(2);
 /// How many finished runs a listener may be behind by.
 const BACKLOG: usize = 256;
 /// A call that waits looks no more often than the first, and no less often than the second: a
@@ -45,6 +47,8 @@ type Query<Request, Answer> = fn(&Database, &Request) -> Result<Answer, Failure>
 pub struct History {
     database: Arc<Database>,
     disk: Arc<Disk>,
+    /// This is notified at the end of each use.
+    used: Arc<Notify>,
     changes: watch::Sender<()>,
     finished: broadcast::Sender<Arc<Run>>,
     /// This is notified of each new schedule.
@@ -59,7 +63,32 @@ impl History {
             News::Change => senders.0.send_replace(()),
             News::Finished(run) => drop(senders.1.send(Arc::new(run.clone()))),
         });
-        Self { database: Arc::new(database), disk, changes, finished, replanned: Arc::default() }
+        let (database, used) = (Arc::new(database), Arc::default());
+        let history = Self { database, disk, used, changes, finished, replanned: Arc::default() };
+        tokio::spawn(history.clone().release_when_idle());
+        history
+    }
+
+    async fn release_when_idle(self) {
+        loop {
+            self.used.notified().await;
+            while tokio::time::timeout(RELEASE_AFTER, self.used.notified()).await.is_ok() {}
+            let database = Arc::clone(&self.database);
+            self.disk.run_patiently(move || database.release()).await;
+        }
+    }
+
+    /// Binds `work` to the database, to be done on one of the disk's threads.
+    fn job<T, Work>(&self, work: Work) -> impl FnOnce() -> T + Send + use<T, Work>
+    where
+        Work: FnOnce(&Database) -> T + Send,
+    {
+        let (database, used) = (Arc::clone(&self.database), Arc::clone(&self.used));
+        move || {
+            let outcome = work(&database);
+            used.notify_one();
+            outcome
+        }
     }
 
     /// Makes the history of trials. What an earlier daemon has left at `path` is of no use.
@@ -92,12 +121,11 @@ impl History {
 
     /// The work is boxed, so that the code for its thread is compiled once.
     async fn run_blocking(&self, work: Box<dyn FnOnce(&Database) + Send>) -> Result<(), Failure> {
-        let database = Arc::clone(&self.database);
-        let work = move || {
-            work(&database);
+        let job = self.job(move |database| {
+            work(database);
             Ok(())
-        };
-        self.disk.run(&AT_ONCE, work).await
+        });
+        self.disk.run(&AT_ONCE, job).await
     }
 
     /// Does `work` for a run or the scheduler, which must know its outcome and so wait out a stall.
@@ -105,8 +133,7 @@ impl History {
         &self,
         work: impl FnOnce(&Database) -> T + Send + 'static,
     ) -> T {
-        let database = Arc::clone(&self.database);
-        self.disk.run_patiently(move || work(&database)).await
+        self.disk.run_patiently(self.job(work)).await
     }
 
     pub async fn answer<Request: Clone + Send + 'static, Answer: Send + 'static>(

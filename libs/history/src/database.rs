@@ -21,6 +21,9 @@ use crate::ending;
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 /// Only a program other than rigd can keep the database busy.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// This locks other programs out, and so need not map a file into memory. A write to such a mapping
+/// on a stalled disk holds a lock of the whole process, which stops every thread that maps or forks.
+const VFS: &str = "unix-excl";
 const IDLE_READERS: usize = 2;
 /// SQLite takes a file that is shorter than its header for a new database, and deletes its log.
 const HEADER_BYTES: u64 = 100;
@@ -81,6 +84,13 @@ impl History {
 
     pub(crate) fn announce(&self, news: News<'_>) {
         (self.listener)(news);
+    }
+
+    /// Lets other programs at the file until its next use, unless a run is not over.
+    pub fn release(&self) {
+        let mut writer = self.writer.lock();
+        writer.take_if(|db| ending::are_all_over(db).unwrap_or(false));
+        drop(std::mem::take(&mut *self.readers.lock()));
     }
 
     /// `look` sees the database as it was at one moment.
@@ -171,9 +181,10 @@ impl History {
     }
 
     fn connect(&self) -> DbResult<Connection> {
-        let connection = Connection::open_with_flags(
+        let connection = Connection::open_with_flags_and_vfs(
             &self.path,
             OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE,
+            VFS,
         )?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(32);
@@ -199,6 +210,9 @@ impl History {
         }
         migrate(&mut connection, MIGRATIONS)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
+        if self.opened.get().is_some() {
+            return Ok(connection);
+        }
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let interrupted = ending::interrupt_all(&transaction)?;
         transaction.commit()?;
@@ -214,7 +228,7 @@ impl History {
         };
         let cause = match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => "the disk that holds the state folder is full",
-            Some(ErrorCode::DatabaseBusy) => "another program is writing to it; close that one",
+            Some(ErrorCode::DatabaseBusy) => "another program has it open; close that one",
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
                 "rigd may not write to it or to the state folder; check their owner"
             }

@@ -82,3 +82,11 @@ fn queue_events(db: &Connection, run: &Run) -> DbResult<()> {
     }
     Ok(())
 }
+
+pub fn are_all_over(db: &Connection) -> DbResult<bool> {
+    queries::one(
+        db,
+        "SELECT NOT EXISTS (SELECT 1 FROM runs WHERE status IN ('queued', 'running'))",
+        [],
+    )
+}

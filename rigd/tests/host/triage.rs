@@ -183,6 +183,22 @@ fn the_console_is_searched_by_lines_across_restarts() {
 }
 
 #[test]
+#[ignore = "needs Python: run tools/test"]
+fn another_program_can_back_the_history_up_between_runs() {
+    let daemon = Daemon::demo();
+    let back_up = "import sqlite3
+copy = sqlite3.connect(':memory:')
+sqlite3.connect('history.db', timeout=50).backup(copy)
+print(*copy.execute('SELECT count(*) FROM runs').fetchone())";
+    for runs in ["1\n", "2\n"] {
+        run_suite(&daemon, 95);
+        let mut python = std::process::Command::new("python3");
+        python.args(["-c", back_up]).current_dir(daemon.bench.state());
+        assert_eq!(rigd_testkit::run(&mut python).success(), runs);
+    }
+}
+
+#[test]
 fn a_damaged_history_stops_runs_and_not_capture() {
     let bench = Bench::demo();
     fs::create_dir_all(bench.state()).unwrap();

@@ -42,7 +42,7 @@ impl Default for RealtimeConfig {
 pub struct RecorderConfig {
     /// `false` spares an SD card. The recording is then only what fits in memory.
     pub enabled: bool,
-    /// The size of the recording on disk. The oldest segments go first.
+    /// The size of the recording on disk. Those who take the most of it lose their oldest events first.
     pub max_size: Size,
 }
 
