@@ -1,7 +1,8 @@
 //! GPIO lines through the kernel's character device.
 //!
-//! QEMU has no GPIO card for a PC, and Debian's kernel no gpio-sim. So the driver of the ACCES
-//! PCI-IDIO-16 is bound to a SCSI card that has plain memory where that card has its registers.
+//! This is a real card's driver, on a chip that reports no edges. QEMU has no GPIO card for a PC, so
+//! the driver of the ACCES PCI-IDIO-16 is bound to a SCSI card that has plain memory where that card
+//! has its registers.
 
 use std::fs;
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use async_trait::async_trait;
-use gpiocdev::line::{self, Drive, EdgeDetection, EdgeKind, Value};
+use gpiocdev::line::{self, Drive, EdgeDetection, EdgeEvent, EdgeKind, Value};
 use gpiocdev::{Chip, Request};
 use rigd_base::text::printable;
 use rigd_base::{ErrorType, Failure};
@@ -27,6 +27,13 @@ pub struct Line {
 
 fn level(on: bool) -> Value {
     if on { Value::Active } else { Value::Inactive }
+}
+
+/// gpiocdev 0.8's `read_edge_event` takes up to eight edges from the kernel, and returns the first.
+fn next_edge(request: &Request) -> gpiocdev::Result<EdgeEvent> {
+    let mut event = vec![0; request.edge_event_u64_size()];
+    let length = request.read_edge_events_into_slice(&mut event)?;
+    request.edge_event_from_slice(&event[..length])
 }
 
 impl Line {
@@ -146,7 +153,7 @@ impl Driver for Line {
             };
             match request.get_ref().has_edge_event() {
                 Ok(false) if !ready.ready().is_read_closed() => ready.clear_ready(),
-                Ok(_) => break request.get_ref().read_edge_event(),
+                Ok(_) => break next_edge(request.get_ref()),
                 Err(error) => break Err(error),
             }
         };

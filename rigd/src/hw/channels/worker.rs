@@ -36,6 +36,8 @@ pub(super) struct Worker {
     overtaken: VecDeque<Order>,
     /// Since when the device has been lost.
     outage: Option<MonoTime>,
+    /// When the device last told of a change by itself. What it has missed came after that.
+    last_news: Option<MonoTime>,
     retry: Option<Retry>,
     /// Whether a client has changed anything since the safe state.
     driven: bool,
@@ -81,6 +83,7 @@ impl Device {
             rests,
             overtaken: VecDeque::new(),
             outage: None,
+            last_news: None,
             retry: None,
             driven: false,
             untold: None,
@@ -236,6 +239,7 @@ impl Worker {
         }
         self.driver.open().await?;
         self.end_outage();
+        self.last_news = self.last_news.or(self.notes.as_ref().map(|notes| notes.clock.now()));
         self.driven = false;
         self.drop_holds();
         let mut outcome = self.clear_unasked(&Faults::default()).await;
@@ -299,9 +303,11 @@ impl Worker {
     fn take_news(&mut self, news: News) {
         match news {
             News::Changed { value, missed } => {
-                if let Some(notes) = self.notes.as_ref().filter(|_| missed > 0) {
-                    let (cause, now) = (GapCause::SocketOverflow, notes.clock.now());
-                    self.note_gap(Gap { cause, from: now, to: Some(now), lost: Some(missed) });
+                let now = self.notes.as_ref().map(|notes| notes.clock.now());
+                let before = std::mem::replace(&mut self.last_news, now).or(now);
+                if let Some(from) = before.filter(|_| missed > 0) {
+                    let cause = GapCause::SocketOverflow;
+                    self.note_gap(Gap { cause, from, to: now, lost: Some(missed) });
                 }
                 self.record(&self.name, value, Origin::Device);
             }
