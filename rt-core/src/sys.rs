@@ -207,6 +207,24 @@ pub fn hardware_stamps(socket: impl AsFd, interface: &str, turn_on: bool) -> nix
     Ok(config[2] != libc::HWTSTAMP_FILTER_NONE)
 }
 
+/// The kind of the requests in `linux/usb/tmc.h`.
+const USBTMC_IOC_NR: u32 = 91;
+
+/// Sets how long each read and write of a usbtmc device may take.
+pub fn usbtmc_set_timeout(fd: impl AsFd, timeout: std::time::Duration) -> nix::Result<()> {
+    let (request, millis) = (libc::_IOW::<u32>(USBTMC_IOC_NR, 10), timeout.as_millis() as u32);
+    // SAFETY: this request reads one `u32`, which `millis` is.
+    Errno::result(unsafe { libc::ioctl(fd.as_fd().as_raw_fd(), request, &raw const millis) })
+        .map(drop)
+}
+
+/// Has the instrument behind a usbtmc device drop its unread commands and replies.
+pub fn usbtmc_clear(fd: impl AsFd) -> nix::Result<()> {
+    let request = libc::_IO(USBTMC_IOC_NR, 2);
+    // SAFETY: this request takes no argument.
+    Errno::result(unsafe { libc::ioctl(fd.as_fd().as_raw_fd(), request) }).map(drop)
+}
+
 /// What the kernel delivered.
 pub struct Delivery<'a> {
     /// This is empty if the packet did not fit its buffer.

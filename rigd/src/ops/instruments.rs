@@ -14,9 +14,10 @@ async fn status(setup: &Setup, name: &Name, config: &InstrumentConfig) -> Instru
     let state = device.state();
     let mut channels = channel_statuses(setup);
     channels.retain(|channel| setup.file.channels[&channel.name].device == *name);
+    let of_model = state.identity.as_ref().and_then(|identity| config.profile_for(identity));
     InstrumentStatus {
         name: name.clone(),
-        profile: config.profile.clone(),
+        profile: of_model.map(|(name, _)| name.to_owned()).or_else(|| config.profile.clone()),
         address: config.place(),
         is_virtual: config.is_virtual(),
         connected: config.is_virtual() || state.identity.is_some(),

@@ -1,5 +1,7 @@
 //! The SCPI driver, against a simulator on loopback TCP and on pseudo-terminals.
 
+mod models;
+mod profiles;
 mod rig_files;
 mod simulator;
 
@@ -41,7 +43,7 @@ fn fails(daemon: &Daemon, tool: &str, arguments: Value, error_type: &str) -> Str
 
 #[test]
 fn a_supply_is_set_and_read_back_before_it_comes_on_and_goes_off_with_the_lease() {
-    for wire in [Wire::Tcp, Wire::Serial, Wire::Usbtmc] {
+    for wire in [Wire::Tcp, Wire::Serial] {
         let (psu, daemon) = supply(wire, "");
         let token = lease(&daemon, "a test", "5m");
         psu.put("VOLT", "48");

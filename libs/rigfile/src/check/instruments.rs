@@ -11,30 +11,79 @@ use super::{Finding, Table, WAITS};
 use crate::expression::{Expression, Flag, Scope, Slot};
 use crate::file::RigFile;
 use crate::model::Formula;
-use crate::tables::{Channel, InstrumentConfig, NumberConfig};
+use crate::tables::{Channel, InstrumentConfig, MOST_OUTPUTS, NumberConfig};
 
 pub fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     let ports = rig.uart.iter().filter_map(|(name, port)| Some((port.device.as_ref()?, name)));
-    let mut devices = BTreeMap::from_iter(ports);
+    let devices = BTreeMap::from_iter(ports);
     for (name, config) in &rig.instrument {
         let is_taken = rig.power.contains_key(name);
         let mut section = Table { path: &["instrument"], findings };
         section.forbid(is_taken, name, "a rail has this name too; choose another");
         let mut table = Table { path: &["instrument", name], findings };
         check_connection(&mut table, config);
-        if let Some(other) = config.device.as_ref().and_then(|device| devices.insert(device, name))
-        {
-            table.report("device", format!("{other} uses this device already"));
+        if let Some(port) = config.device.as_ref().and_then(|device| devices.get(device)) {
+            table.report("device", format!("{port} uses this device already"));
+        }
+        for (other, earlier) in rig.instrument.range::<Name, _>(..name) {
+            check_sharing(&mut table, config, other, earlier);
         }
         if let Some(problem) = &config.profile_problem {
             table.report("profile", problem);
         } else if config.profile.is_none() && (!config.is_virtual() || config.channels.is_empty()) {
             table.report("profile", "give \"supply\", \"multimeter\", \"load\" or a profile file");
         } else {
+            check_output(&mut table, config);
             for channel in config.declared_channels(name) {
                 check_channel(config, &channel, findings);
             }
         }
+    }
+}
+
+fn check_output(table: &mut Table<'_>, config: &InstrumentConfig) {
+    let profile = &config.model;
+    table.within("output", config.output, 1..=MOST_OUTPUTS, "");
+    let most = profile.models.values().max().copied().unwrap_or(MOST_OUTPUTS);
+    let may_have_one =
+        profile.selected.is_some() || profile.models.values().any(|&count| count == 1);
+    match config.output {
+        Some(_) if !profile.has_outputs() => table.report("output", "its profile has no outputs"),
+        Some(output) if output > most && output <= MOST_OUTPUTS => {
+            table.report("output", format!("no model of its profile has more than {most}"));
+        }
+        None if profile.has_outputs() && !may_have_one && !config.is_virtual() => {
+            table.report("output", "it has several; give the number of the one that is meant");
+        }
+        _ => {}
+    }
+}
+
+/// Only different outputs of one supply may share its device.
+fn check_sharing(
+    table: &mut Table<'_>,
+    config: &InstrumentConfig,
+    other: &Name,
+    earlier: &InstrumentConfig,
+) {
+    let place = |it: &InstrumentConfig| (it.host_and_port(), it.device.clone());
+    if config.place().is_none() || place(config) != place(earlier) {
+        return;
+    }
+    match (config.output, earlier.output) {
+        (Some(own), Some(others)) if own == others => {
+            table.report("output", format!("{other} has this output already"));
+        }
+        (Some(_), Some(_)) => table.forbid(
+            config.serial_port() != earlier.serial_port(),
+            "device",
+            &format!("give the same serial settings as {other}, which shares this port"),
+        ),
+        _ => table.forbid(
+            config.device.is_some(),
+            "device",
+            &format!("{other} uses this device already; to share a supply, give each its `output`"),
+        ),
     }
 }
 

@@ -33,8 +33,12 @@ pub struct InstrumentConfig {
     /// A virtual instrument keeps its settings, and computes its readings from `value`. Default:
     /// `"scpi"`.
     pub driver: InstrumentDriver,
-    /// `"supply"`, `"multimeter"`, `"load"`, or the path of a profile file.
+    /// `"supply"`, `"multimeter"`, `"load"`, the name of a model's profile such as `"rigol-dp800"`,
+    /// or the path of a profile file. With the first two, a known model gets its own commands.
     pub profile: Option<String>,
+    /// Which output of a supply that has several, from 1. Such a supply is refused without it.
+    /// Instruments with other outputs may have the same `address` or `device`.
+    pub output: Option<u8>,
     /// `HOST` or `HOST:PORT` of its raw SCPI socket. The port is 5025 unless it is given. VXI-11,
     /// HiSLIP and GPIB are not spoken.
     pub address: Option<String>,
@@ -111,6 +115,12 @@ impl InstrumentConfig {
         let built_in = self.profile.as_deref().filter(|named| !Profile::is_file(named));
         let model = built_in.unwrap_or("instrument");
         self.is_virtual().then(|| format!("rigd,virtual {model},{name},{}", rigd_base::VERSION))
+    }
+
+    /// The profile, with its name, that takes the place of `profile` on the instrument that gives
+    /// `identity` as its answer to `*IDN?`.
+    pub fn profile_for(&self, identity: &str) -> Option<(&'static str, Profile)> {
+        Profile::of_model(self.profile.as_deref()?, identity)
     }
 
     pub fn timeout(&self) -> Duration {

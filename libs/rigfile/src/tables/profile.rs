@@ -2,19 +2,37 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use rigd_base::file::read_text;
+use rigd_base::values::Span;
 use rigd_base::{limits, suggest};
 use rigd_frames::Name;
 use serde::Deserialize;
 
 use super::channels::RAIL_CHANNEL;
 
-const BUILT_IN: [(&str, &str); 3] = [
-    ("supply", include_str!("../../profiles/supply.toml")),
-    ("multimeter", include_str!("../../profiles/multimeter.toml")),
-    ("load", include_str!("../../profiles/load.toml")),
+macro_rules! built_in {
+    ($name:literal, $kind:literal) => {
+        ($name, $kind, include_str!(concat!("../../profiles/", $name, ".toml")))
+    };
+}
+
+/// Each profile's name, the standard profile that it stands in for on its models, and its text.
+const BUILT_IN: [(&str, &str, &str); 9] = [
+    built_in!("supply", "supply"),
+    built_in!("multimeter", "multimeter"),
+    built_in!("load", "load"),
+    built_in!("keysight-3446x", "multimeter"),
+    built_in!("keysight-e36300", "supply"),
+    built_in!("rigol-dp800", "supply"),
+    built_in!("rs-hmp", "supply"),
+    built_in!("rs-nge", "supply"),
+    built_in!("siglent-spd3303", "supply"),
 ];
+const LONGEST_DELAY: Duration = Duration::from_secs(1);
+/// No supply has more outputs than this.
+pub(crate) const MOST_OUTPUTS: u8 = 16;
 const COMMAND_BYTES: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -22,6 +40,18 @@ const COMMAND_BYTES: usize = 256;
 pub struct Profile {
     /// Whether its channel `on` is a power rail.
     pub rail: bool,
+    /// The number of outputs of each model, by how its name begins in the answer to `*IDN?`.
+    pub models: BTreeMap<String, u8>,
+    /// Ends local mode.
+    pub remote: Option<String>,
+    /// Makes an output the one that further commands go to.
+    pub select: Option<String>,
+    /// Asks which output is selected. A model with one output does not answer it.
+    pub selected: Option<String>,
+    /// Whether switching an output on also switches on the others that are armed.
+    pub master_switch: bool,
+    /// How long the instrument is left alone after each line.
+    pub delay: Option<Span>,
     /// Sent after connecting.
     pub setup: Vec<String>,
     /// Takes the oldest entry from the error queue.
@@ -32,8 +62,19 @@ pub struct Profile {
 
 impl Default for Profile {
     fn default() -> Self {
-        let (errors, terminator) = ("SYST:ERR?".to_owned(), "\n".to_owned());
-        Self { rail: false, setup: Vec::new(), errors, terminator, channels: BTreeMap::new() }
+        Self {
+            rail: false,
+            models: BTreeMap::new(),
+            remote: None,
+            select: None,
+            selected: None,
+            master_switch: false,
+            delay: None,
+            setup: Vec::new(),
+            errors: "SYST:ERR?".to_owned(),
+            terminator: "\n".to_owned(),
+            channels: BTreeMap::new(),
+        }
     }
 }
 
@@ -47,9 +88,13 @@ pub struct ProfileChannel {
     pub safe: Option<f64>,
     pub set: Option<String>,
     pub read: String,
+    /// The bit of the answer that holds this switch. That of each further output is the next.
+    pub bit: Option<u8>,
     /// How far what is read back may be from what was set.
     pub tolerance: Option<f64>,
     pub arm: Option<Arming>,
+    /// The setting that a protection with no level of its own trips at.
+    pub trips_at: Option<Name>,
     /// Resets a protection that has tripped.
     pub clear: Option<String>,
     /// Whether it is read unasked, for the timeline.
@@ -79,6 +124,34 @@ impl ProfileChannel {
 }
 
 impl Profile {
+    /// What stands for the output's number in a command.
+    pub const OUTPUT: &str = "{output}";
+
+    pub fn delay(&self) -> Duration {
+        self.delay.unwrap_or_default().0
+    }
+
+    /// Whether its commands can go to one of several outputs.
+    pub fn has_outputs(&self) -> bool {
+        let mut commands = self.channels.values().flat_map(|it| it.set.iter().chain([&it.read]));
+        self.select.is_some() || commands.any(|command| command.contains(Self::OUTPUT))
+    }
+
+    /// Returns `None` unless `identity`, an answer to `*IDN?`, is that of one of its models.
+    pub fn outputs_of(&self, identity: &str) -> Option<u8> {
+        let model = identity.split(',').nth(1)?.trim().to_ascii_uppercase();
+        let is_it = |name: &String| model.starts_with(&name.to_ascii_uppercase());
+        self.models.iter().rfind(|(name, _)| is_it(name)).map(|(_, &outputs)| outputs)
+    }
+
+    /// Finds the built-in profile that stands in for the standard one `kind` on this model.
+    pub(crate) fn of_model(kind: &str, identity: &str) -> Option<(&'static str, Self)> {
+        let of_kind = BUILT_IN.iter().filter(|built_in| built_in.1 == kind);
+        let mut parsed =
+            of_kind.filter_map(|&(name, _, text)| Some((name, Self::parse(text).ok()?)));
+        parsed.find(|(_, profile)| profile.outputs_of(identity).is_some())
+    }
+
     /// Whether `named` is a path, and not the name of one that is built in.
     pub fn is_file(named: &str) -> bool {
         named.contains(['/', '.'])
@@ -90,8 +163,8 @@ impl Profile {
             let loaded = read(&path).and_then(|text| Self::parse(&text));
             return loaded.map_err(|problem| format!("{}: {problem}", path.display()));
         }
-        let Some((_, text)) = BUILT_IN.iter().find(|(name, _)| *name == named) else {
-            let names = BUILT_IN.map(|(name, _)| name);
+        let Some((.., text)) = BUILT_IN.iter().find(|(name, ..)| *name == named) else {
+            let names = BUILT_IN.map(|(name, ..)| name);
             let guess = suggest::did_you_mean(named, names);
             let names = names.join(", ");
             return Err(format!("give one of {names} or a .toml file, not `{named}`{guess}"));
@@ -116,6 +189,15 @@ impl Profile {
         let has_output = output.is_some_and(|channel| channel.switch && channel.set.is_some());
         require(!self.rail || has_output, "rail: this needs a switch `on` with a `set`")?;
         check_command("errors", &self.errors, true)?;
+        require(self.delay() <= LONGEST_DELAY, "delay: give at most 1 s")?;
+        let is_count = |outputs| (1..=MOST_OUTPUTS).contains(outputs);
+        require(self.models.values().all(is_count), "models: give 1 to 16 outputs for each")?;
+        self.remote.iter().try_for_each(|command| check_command("remote", command, false))?;
+        self.selected.iter().try_for_each(|query| check_command("selected", query, true))?;
+        if let Some(select) = &self.select {
+            check_command("select", select, false)?;
+            require(select.contains(Self::OUTPUT), "select: write {output} where it goes")?;
+        }
         self.setup.iter().try_for_each(|command| check_command("setup", command, false))?;
         self.channels.iter().try_for_each(|(name, channel)| {
             self.check_channel(channel).map_err(|problem| format!("channels.{name}.{problem}"))
@@ -135,6 +217,14 @@ impl Profile {
         if let Some(clear) = &channel.clear {
             check_command("clear", clear, false)?;
             require(channel.switch, "clear: this needs `switch = true`")?;
+        }
+        require(channel.bit.is_none() || channel.switch, "bit: this needs `switch = true`")?;
+        require(channel.bit.is_none_or(|bit| bit < 32), "bit: give 0 to 31")?;
+        let is_setting = |channel: &ProfileChannel| !channel.switch && channel.set.is_some();
+        if let Some(other) = &channel.trips_at {
+            let are_settings =
+                is_setting(channel) && self.channels.get(other).is_some_and(is_setting);
+            require(are_settings, "trips_at: both channels must be numbers that have a `set`")?;
         }
         let has_range = channel.min.or(channel.max).or(channel.safe).is_some();
         require(!(channel.switch && has_range), "switch: it has no `min`, `max` or `safe`")?;
@@ -169,4 +259,23 @@ fn check_command(key: &str, command: &str, is_query: bool) -> Result<(), String>
         return Ok(());
     };
     Err(format!("{key}: {problem}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_models_profile_has_the_channels_of_the_one_that_it_stands_in_for() {
+        for (name, kind, _) in BUILT_IN {
+            let [own, standard] = [name, kind].map(|it| Profile::load(it, Path::new("")).unwrap());
+            for (part, channel) in standard.channels {
+                let shape = |it: &ProfileChannel| (it.switch, it.unit.clone(), it.set.is_some());
+                match own.channels.get(&part) {
+                    Some(own) => assert_eq!(shape(own), shape(&channel), "{name}: {part}"),
+                    None => assert!(channel.only_with.is_some(), "{name} lacks {part}"),
+                }
+            }
+        }
+    }
 }

@@ -1,8 +1,11 @@
 //! Instruments: real ones, which speak SCPI, and virtual ones.
 
+mod connection;
+mod exchange;
 mod link;
 mod reply;
 mod session;
+mod usbtmc;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -70,15 +73,52 @@ impl Scpi {
         }
     }
 
-    fn commands(&self, channel: &Channel) -> ProfileChannel {
-        self.config.model.channels[part_of(channel)].clone()
+    /// The rig file is checked before the model is known, so that may lack a protection.
+    fn commands(&self, channel: &Channel) -> Result<ProfileChannel, Failure> {
+        let part = part_of(channel);
+        self.session.profile().channels.get(part).cloned().ok_or_else(|| {
+            let model = self.session.identity().unwrap_or_default();
+            Failure::new(
+                ErrorType::InstrumentError,
+                format!("{} is `{model}`, which has no `{part}`", channel.device),
+                format!("remove that protection from [instrument.{}]", channel.device),
+            )
+        })
+    }
+
+    async fn measure_of(&mut self, output: u8, channel: &Channel) -> Result<ChannelValue, Failure> {
+        let ProfileChannel { read: query, bit, .. } = self.commands(channel)?;
+        let answer = self.session.query_of(output, &query).await?;
+        let value = match bit {
+            Some(bit) => reply::bit(&answer, bit + output - 1),
+            None => reply::value(&answer, channel.is_switch, channel.unit.as_deref()),
+        };
+        value.map_err(|odd| odd.failure(channel, &query, &answer))
+    }
+
+    fn setting_of(&self, channel: &Channel) -> Option<ChannelValue> {
+        self.settings.get(part_of(channel)).copied().or(channel.safe)
+    }
+
+    /// What the instrument is told for `channel` to be `value`. A protection with no level of its own
+    /// shares one with the setting that it trips at, and that is the lower of the two.
+    fn level_for(&self, channel: &Channel, value: ChannelValue) -> ChannelValue {
+        let trips_at = |protection: &Channel, setting: &Channel| {
+            let commands = self.session.profile().channels.get(part_of(protection));
+            commands.is_some_and(|it| it.trips_at.as_ref() == Some(part_of(setting)))
+        };
+        let partner =
+            self.channels.iter().find(|other| trips_at(channel, other) || trips_at(other, channel));
+        match (value, partner.and_then(|partner| self.setting_of(partner))) {
+            (ChannelValue::Number(own), Some(ChannelValue::Number(other))) => {
+                ChannelValue::Number(own.min(other))
+            }
+            _ => value,
+        }
     }
 
     async fn measure(&mut self, channel: &Channel) -> Result<ChannelValue, Failure> {
-        let query = self.commands(channel).read;
-        let answer = self.session.query(&query).await?;
-        let value = reply::value(&answer, channel.is_switch, channel.unit.as_deref());
-        let value = value.map_err(|odd| odd.failure(channel, &query, &answer))?;
+        let value = self.measure_of(self.session.output(), channel).await?;
         if value == OFF {
             self.unconfirmed.remove(part_of(channel));
         }
@@ -91,50 +131,72 @@ impl Scpi {
         channel: &Channel,
         value: ChannelValue,
     ) -> Result<ChannelValue, Failure> {
-        let commands = self.commands(channel);
-        let command = command_for(&commands, value);
-        self.session.command(&command).await?;
+        let (commands, level) = (self.commands(channel)?, self.level_for(channel, value));
+        self.session.command(&command_for(&commands, level)).await?;
         let found = self.measure(channel).await?;
-        let agrees = match (value, found) {
-            (ChannelValue::Number(wanted), ChannelValue::Number(found)) => {
-                (wanted - found).abs() <= commands.tolerance() + wanted.abs() * 1e-6
-            }
-            _ => value == found,
-        };
-        if !agrees {
+        if !agree(level, found, &commands) {
             return Err(not_taken(format!(
-                "{channel} was set to {value}, and reads back as {found}"
+                "{channel} was set to {level}, and reads back as {found}"
             )));
         }
         if let Some(Arming { set, read }) = &commands.arm {
-            self.session.command(set).await?;
-            if reply::value(&self.session.query(read).await?, true, None) != Ok(ON) {
+            // A fuse refuses the command while its output is on, even if that would change nothing.
+            if commands.trips_at.is_none() || !self.is_armed(read).await? {
+                self.session.command(set).await?;
+            }
+            if !self.is_armed(read).await? {
                 return Err(not_taken(format!("{channel} is not armed after `{set}`")));
             }
         }
-        Ok(found)
+        Ok(if level == value { found } else { value })
+    }
+
+    async fn is_armed(&mut self, query: &str) -> Result<bool, Failure> {
+        Ok(reply::value(&self.session.query(query).await?, true, None) == Ok(ON))
     }
 
     /// Somebody may have turned a knob since the settings were last written.
-    async fn prepare_output(&mut self) -> Result<(), Failure> {
-        let channels = self.channels.clone();
+    async fn prepare_output(&mut self, output: &Channel) -> Result<(), Failure> {
+        let (channels, mut refused) = (self.channels.clone(), Vec::new());
         for channel in channels.iter().filter(|channel| !channel.is_switch) {
-            if let Some(value) = self.settings.get(part_of(channel)).copied().or(channel.safe) {
-                self.write(channel, value).await?;
+            let Some(value) = self.setting_of(channel) else { continue };
+            match self.write(channel, value).await {
+                Err(Failure { error_type: ErrorType::InstrumentError, .. }) => {
+                    refused.push((channel, value));
+                }
+                written => drop(written?),
             }
         }
+        // One setting can limit another, as the voltage does the current on a supply of fixed power.
+        for (channel, value) in refused {
+            self.write(channel, value).await?;
+        }
         for channel in &channels {
-            if let Some(clear) = self.commands(channel).clear
+            if let Some(clear) = self.commands(channel)?.clear
                 && self.measure(channel).await? == ON
             {
                 self.session.command(&clear).await?;
+            }
+        }
+        if self.session.profile().master_switch {
+            self.disarm_others(output).await?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the outputs that are off from coming on with the master switch.
+    async fn disarm_others(&mut self, output: &Channel) -> Result<(), Failure> {
+        let off = command_for(&self.commands(output)?, OFF);
+        for other in self.session.other_outputs() {
+            if self.measure_of(other, output).await? == OFF {
+                self.session.command_to(other, &off).await?;
             }
         }
         Ok(())
     }
 
     async fn switch_on(&mut self, channel: &Channel) -> Result<ChannelValue, Failure> {
-        self.prepare_output().await.map_err(|mut failure| {
+        self.prepare_output(channel).await.map_err(|mut failure| {
             failure.summary = format!("{channel} was not switched on: {failure}");
             failure
         })?;
@@ -147,7 +209,7 @@ impl Scpi {
     }
 
     async fn switch_off(&mut self, channel: &Channel) -> Result<ChannelValue, Failure> {
-        self.session.send_ahead(&command_for(&self.commands(channel), OFF)).await;
+        self.session.send_ahead(&command_for(&self.commands(channel)?, OFF)).await;
         let outcome = self.write(channel, OFF).await;
         outcome.map_err(|cause| self.note_unconfirmed(channel, cause))
     }
@@ -179,6 +241,15 @@ impl Scpi {
         failure.likely_causes.extend(cause.likely_causes);
         self.unconfirmed.insert(part_of(channel).clone(), failure.clone());
         failure
+    }
+}
+
+fn agree(wanted: ChannelValue, found: ChannelValue, commands: &ProfileChannel) -> bool {
+    match (wanted, found) {
+        (ChannelValue::Number(wanted), ChannelValue::Number(found)) => {
+            (wanted - found).abs() <= commands.tolerance() + wanted.abs() * 1e-6
+        }
+        _ => wanted == found,
     }
 }
 
@@ -240,16 +311,13 @@ impl Driver for Scpi {
 
     async fn read(&mut self, channel: &Channel) -> Result<Option<ChannelValue>, Failure> {
         let found = self.measure(channel).await?;
-        // A setting that the instrument has only rounded is still the one that was made.
-        let is_rounded = |set: &ChannelValue| match (*set, found) {
-            (ChannelValue::Number(set), ChannelValue::Number(found)) => {
-                (set - found).abs() <= self.commands(channel).tolerance()
-            }
-            _ => false,
-        };
-        let is_past_bounds = channel.admit(found).is_err();
-        let setting = self.settings.get(part_of(channel)).copied();
-        let rounded = setting.or(channel.safe).filter(|set| is_past_bounds && is_rounded(set));
+        let (commands, is_past_bounds) = (self.commands(channel)?, channel.admit(found).is_err());
+        // A setting that the instrument has only rounded, or that shares its level with a lower one,
+        // is still the one that was made.
+        let rounded = self.setting_of(channel).filter(|&set| {
+            let level = self.level_for(channel, set);
+            (is_past_bounds || level != set) && agree(level, found, &commands)
+        });
         if is_past_bounds && rounded.is_none() && !channel.read_only {
             self.cut_outputs(channel, found).await?;
         }

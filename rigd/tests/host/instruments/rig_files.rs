@@ -36,7 +36,7 @@ fn the_virtual_regulator_follows_its_supply_and_its_load() {
 fn an_expression_with_no_result_is_no_reading_on_either_clock() {
     let daemon = Daemon::start(
         "permissions.channel_write = true
-        instrument.box = { driver = 'virtual', channels = { x = {}, y.value = '1 / x' } }",
+        instrument.box = { driver = 'virtual', channels = { x = { min = 0, max = 9 }, y.value = '1 / x' } }",
     );
     assert!(fails(&daemon, "channel_read", read("box.y"), "no_value").contains("divides by zero"));
     daemon.ok("channel_set", set("box.x", 4));
@@ -58,12 +58,16 @@ fn a_profile_file_is_all_that_a_new_model_needs() {
                 max = 150\r\nset = 'TEMP {value}'\r\nread = 'TEMP?'\r\n";
     fs::write(&profile, text).unwrap();
     let daemon = Daemon::start(&format!(
-        "permissions.channel_write = ['oven']\ninstrument.oven = {{ profile = {profile:?}, {} }}",
+        "permissions.channel_write = ['oven']
+        [instrument.oven]
+        profile = {profile:?}
+        channels.target = {{ min = -20, max = 85, safe = 25 }}
+        {}",
         chamber.place
     ));
     daemon.ok("channel_set", set("oven.target", -12.5));
     assert_eq!([chamber.value("MODE"), chamber.value("TEMP")], ["REMOTE", "-12.5"]);
-    fails(&daemon, "channel_set", set("oven.target", 151), "invalid_argument");
+    fails(&daemon, "channel_set", set("oven.target", 86), "invalid_argument");
 }
 
 #[test]
@@ -79,6 +83,10 @@ fn a_mistake_is_named() {
         ("profile = 'absent.toml'", "device = 'tty'", "no such file"),
         ("profile = 'supply'", "device = 'tty'", "channels.voltage.safe: a supply is not switched"),
         ("profile = 'load'", "address = 'TCPIP::localhost::INSTR'", "give HOST or HOST:PORT"),
+        ("profile = 'rs-hmp'", "device = 'tty'", "output: it has several"),
+        ("profile = 'siglent-spd3303'\ndevice = 'tty'", "output = 3", "has more than 2"),
+        (meter, "output = 1", "its profile has no outputs"),
+        (meter, "[instrument.other]\nprofile = 'load'\ndevice = 'tty'", "it uses this device"),
         (meter, "channels.volts = {}", "and no `volts`"),
         (meter, "channels.voltage.value = 5", "this needs `driver = \"virtual\"`"),
         (meter, "calibrated = '1.3.2026'", "YYYY-MM-DD"),

@@ -3,13 +3,11 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{ErrorKind, Read, Write};
 use std::net::TcpListener;
-use std::os::unix::fs::symlink;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
-use nix::sys::termios::{SetArg, cfmakeraw, tcgetattr, tcsetattr};
 use parking_lot::Mutex;
 use rigd_testkit::Pty;
 
@@ -20,8 +18,6 @@ const TURN: Duration = Duration::from_millis(1);
 pub enum Wire {
     Tcp,
     Serial,
-    /// A terminal under that name: the driver's blocking path, without the kernel's driver.
-    Usbtmc,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,8 +41,19 @@ pub struct Instrument {
     held: String,
 }
 
-impl Instrument {
-    /// `None` hangs up.
+/// What an instrument does with the lines that it gets.
+pub trait Firmware: Send + 'static {
+    /// Returns the reply, which may be empty. `None` hangs up.
+    fn hear(&mut self, line: &str) -> Option<String>;
+
+    /// Takes the whole lines out of `input`, and returns the replies.
+    fn hear_all(&mut self, input: &mut String) -> Option<String> {
+        let whole = String::from_iter(input.drain(..input.rfind('\n').map_or(0, |end| end + 1)));
+        whole.lines().map(|line| self.hear(line)).collect()
+    }
+}
+
+impl Firmware for Instrument {
     fn hear(&mut self, line: &str) -> Option<String> {
         self.heard.push(line.to_owned());
         let quirk = self.quirks.get(line).copied();
@@ -70,25 +77,19 @@ impl Instrument {
         }
         Some(String::new())
     }
-
-    /// Takes the whole lines out of `input`, and returns the replies.
-    fn hear_all(&mut self, input: &mut String) -> Option<String> {
-        let whole = String::from_iter(input.drain(..input.rfind('\n').map_or(0, |end| end + 1)));
-        whole.lines().map(|line| self.hear(line)).collect()
-    }
 }
 
 /// It serves until it is dropped.
-pub struct Simulator {
-    pub instrument: Arc<Mutex<Instrument>>,
+pub struct Simulator<F = Instrument> {
+    pub instrument: Arc<Mutex<F>>,
     /// The line of the rig file that reaches it.
     pub place: String,
     unplugged: Arc<AtomicBool>,
 }
 
-impl Simulator {
-    pub fn start(wire: Wire) -> Self {
-        let (instrument, unplugged) = (Arc::default(), Arc::default());
+impl<F: Firmware> Simulator<F> {
+    pub fn of(firmware: F, wire: Wire) -> Self {
+        let (instrument, unplugged) = (Arc::new(Mutex::new(firmware)), Arc::default());
         let (served, gone) = (Arc::downgrade(&instrument), Arc::clone(&unplugged));
         let place = if wire == Wire::Tcp {
             let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -97,19 +98,22 @@ impl Simulator {
             place
         } else {
             let pty = Pty::open();
-            let mut device = pty.path().to_owned();
-            if wire == Wire::Usbtmc {
-                let terminal = pty.terminal();
-                let mut settings = tcgetattr(&terminal).unwrap();
-                cfmakeraw(&mut settings);
-                tcsetattr(&terminal, SetArg::TCSANOW, &settings).unwrap();
-                device.set_file_name("usbtmc0");
-                symlink(pty.path(), &device).unwrap();
-            }
+            let place = format!("device = {:?}", pty.path());
             thread::spawn(move || serve_pty(pty, &served, &gone));
-            format!("device = {device:?}")
+            place
         };
         Self { instrument, place, unplugged }
+    }
+
+    /// A socket keeps its port, so that rigd cannot reach another test's. A terminal is gone for good.
+    pub fn unplug(&self, unplugged: bool) {
+        self.unplugged.store(unplugged, Ordering::SeqCst);
+    }
+}
+
+impl Simulator {
+    pub fn start(wire: Wire) -> Self {
+        Self::of(Instrument::default(), wire)
     }
 
     pub fn put(&self, header: &str, value: &str) {
@@ -128,14 +132,9 @@ impl Simulator {
     pub fn behave(&self) {
         self.instrument.lock().quirks.clear();
     }
-
-    /// A socket keeps its port, so that rigd cannot reach another test's. A terminal is gone for good.
-    pub fn unplug(&self, unplugged: bool) {
-        self.unplugged.store(unplugged, Ordering::SeqCst);
-    }
 }
 
-fn serve_tcp(listener: &TcpListener, instrument: &Weak<Mutex<Instrument>>, gone: &AtomicBool) {
+fn serve_tcp(listener: &TcpListener, instrument: &Weak<Mutex<impl Firmware>>, gone: &AtomicBool) {
     listener.set_nonblocking(true).unwrap();
     while instrument.strong_count() > 0 {
         let Ok((mut stream, _)) = listener.accept() else {
@@ -156,7 +155,7 @@ fn serve_tcp(listener: &TcpListener, instrument: &Weak<Mutex<Instrument>>, gone:
     }
 }
 
-fn serve_pty(mut pty: Pty, instrument: &Weak<Mutex<Instrument>>, gone: &AtomicBool) {
+fn serve_pty(mut pty: Pty, instrument: &Weak<Mutex<impl Firmware>>, gone: &AtomicBool) {
     let (mut input, mut seen) = (String::new(), 0);
     while let Some(instrument) = instrument.upgrade().filter(|_| !gone.load(Ordering::SeqCst)) {
         let received = pty.received();

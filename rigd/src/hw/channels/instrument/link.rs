@@ -1,22 +1,21 @@
 //! Lines to and from an instrument: over TCP, a serial port, or Linux's usbtmc device.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
-use std::sync::Arc;
+use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use rigd_rigfile::InstrumentConfig;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::task::{JoinHandle, spawn_blocking};
-use tokio::time::timeout;
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_serial::{ClearBuffer, SerialPort, SerialStream};
 
+use super::usbtmc::{Usbtmc, is_usbtmc};
 use crate::hw::drivers::serial;
 
 const LINE_BYTES: usize = 4096;
+/// Some instruments pad their replies with NULs.
+const LINE_ENDS: &[u8] = b"\r\n\0";
 
 pub struct Link {
     transport: Transport,
@@ -26,11 +25,7 @@ pub struct Link {
 enum Transport {
     Tcp(TcpStream),
     Serial(Serial),
-    /// It can only block. A read that is given up on goes on until the kernel's own timeout.
-    Usbtmc {
-        device: Arc<File>,
-        reading: Option<JoinHandle<io::Result<Vec<u8>>>>,
-    },
+    Usbtmc(Usbtmc),
 }
 
 struct Serial(SerialStream);
@@ -52,35 +47,10 @@ impl Drop for Serial {
     }
 }
 
-/// This goes by the device's own name, or by the name of what it links to.
-fn is_usbtmc(device: &Path) -> bool {
-    let is_named = |path: &Path| {
-        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"usbtmc"))
-    };
-    is_named(device) || device.canonicalize().is_ok_and(|target| is_named(&target))
-}
-
-/// One read is one message, which need not end with a line feed.
-fn read_message(mut device: &File) -> io::Result<Vec<u8>> {
-    let mut message = vec![0; LINE_BYTES + 1];
-    match device.read(&mut message) {
-        Ok(0) => Err(ErrorKind::UnexpectedEof.into()),
-        Ok(count) if count > LINE_BYTES => Ok(message),
-        Ok(count) => Ok([&message[..count], b"\n"].concat()),
-        Err(error) if error.kind() == ErrorKind::TimedOut => Ok(Vec::new()),
-        Err(error) => Err(error),
-    }
-}
-
 impl Link {
     pub async fn open(config: &InstrumentConfig) -> io::Result<Self> {
         let transport = match &config.device {
-            Some(path) if is_usbtmc(path) => {
-                let mut options = File::options();
-                let device =
-                    options.read(true).write(true).custom_flags(libc::O_NOCTTY).open(path)?;
-                Transport::Usbtmc { device: Arc::new(device), reading: None }
-            }
+            Some(path) if is_usbtmc(path) => Transport::Usbtmc(Usbtmc::open(path)?),
             Some(_) => {
                 let config = config.clone();
                 Transport::Serial(spawn_blocking(move || Serial::open(&config)).await??)
@@ -95,9 +65,8 @@ impl Link {
         Ok(Self { transport, received: Vec::new() })
     }
 
-    /// To read usbtmc with no query under way is an error to the instrument.
-    pub const fn speaks_unasked(&self) -> bool {
-        !matches!(self.transport, Transport::Usbtmc { .. })
+    pub const fn is_serial(&self) -> bool {
+        matches!(self.transport, Transport::Serial(_))
     }
 
     pub async fn write(&mut self, bytes: Vec<u8>, limit: Duration) -> io::Result<()> {
@@ -106,19 +75,36 @@ impl Link {
             Transport::Serial(Serial(port)) => {
                 timeout(limit, AsyncWriteExt::write_all(port, &bytes)).await?
             }
-            // The kernel bounds this. Given up on, it could still arrive after a later command.
-            Transport::Usbtmc { device, .. } => {
-                let device = Arc::clone(device);
-                spawn_blocking(move || (&*device).write_all(&bytes)).await?
-            }
+            Transport::Usbtmc(device) => device.write(bytes, limit).await,
         }
     }
 
-    /// The next line that is not empty. It is safe to cancel.
-    pub async fn line(&mut self) -> io::Result<String> {
+    /// Returns the next line, unless `deadline` comes first.
+    pub async fn reply(&mut self, deadline: Instant) -> io::Result<Option<String>> {
+        if Instant::now() >= deadline {
+            return Ok(None);
+        }
+        let is_usb = matches!(self.transport, Transport::Usbtmc(_));
+        match timeout_at(deadline, self.line(deadline)).await {
+            Ok(Err(error)) if is_usb && error.kind() == ErrorKind::TimedOut => Ok(None),
+            line => line.ok().transpose(),
+        }
+    }
+
+    /// Waits for a line that no query has asked for. It is safe to cancel.
+    pub async fn unasked_line(&mut self) -> io::Result<String> {
+        // To read usbtmc with no query under way is an error to the instrument.
+        if matches!(self.transport, Transport::Usbtmc(_)) {
+            std::future::pending::<()>().await;
+        }
+        self.line(Instant::now()).await
+    }
+
+    /// The next line that is not empty. Only usbtmc heeds `deadline`.
+    async fn line(&mut self, deadline: Instant) -> io::Result<String> {
         loop {
-            while let Some(end) = self.received.iter().position(|byte| b"\r\n".contains(byte)) {
-                let line = Vec::from_iter(self.received.drain(..=end));
+            while let Some(end) = self.received.iter().position(|byte| LINE_ENDS.contains(byte)) {
+                let line = Vec::from_iter(self.received.drain(..=end).take(end));
                 if !line.trim_ascii().is_empty() {
                     return Ok(String::from_utf8_lossy(line.trim_ascii()).into_owned());
                 }
@@ -126,21 +112,21 @@ impl Link {
             if self.received.len() > LINE_BYTES {
                 return Err(io::Error::other(format!("it sent a line of over {LINE_BYTES} bytes")));
             }
-            self.receive().await?;
+            self.receive(deadline).await?;
         }
     }
 
-    async fn receive(&mut self) -> io::Result<()> {
+    async fn receive(&mut self, deadline: Instant) -> io::Result<()> {
         let mut chunk = [0; 512];
         let count = match &mut self.transport {
             Transport::Tcp(stream) => stream.read(&mut chunk).await?,
             Transport::Serial(Serial(port)) => AsyncReadExt::read(port, &mut chunk).await?,
-            Transport::Usbtmc { device, reading } => {
-                let device = Arc::clone(device);
-                let begin = || spawn_blocking(move || read_message(&device));
-                let message = reading.get_or_insert_with(begin).await;
-                *reading = None;
-                self.received.extend(message??);
+            Transport::Usbtmc(device) => {
+                let limit = deadline.saturating_duration_since(Instant::now());
+                let message = device.read(LINE_BYTES + 1, limit).await?;
+                // A message need not end with a line feed.
+                let is_whole = message.len() <= LINE_BYTES;
+                self.received.extend(message.into_iter().chain(is_whole.then_some(b'\n')));
                 return Ok(());
             }
         };

@@ -55,10 +55,25 @@ pub fn value(line: &str, is_switch: bool, unit: Option<&str>) -> Result<ChannelV
     }
 }
 
-/// The code of an entry of the error queue, such as `-113,"Undefined header"`. 0 is none.
+/// One bit of a status word, which is decimal unless it begins with `0x` or `#H`.
+pub fn bit(line: &str, bit: u8) -> Result<ChannelValue, NoReading> {
+    let line = line.to_ascii_lowercase();
+    let word = match line.strip_prefix("0x").or(line.strip_prefix("#h")) {
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => line.parse(),
+    };
+    word.map(|word| ChannelValue::Switch(word >> bit & 1 == 1)).map_err(|_| NoReading::Malformed)
+}
+
+/// The code of an entry of the error queue, such as `-113,"Undefined header"`, or as Siglent has it
+/// `-113 Undefined header`. 0 is none.
 pub fn error_code(line: &str) -> Option<i32> {
-    let coded = line.split_once(',').filter(|(_, text)| text.contains(char::is_alphabetic));
-    let code = coded.and_then(|(code, _)| code.trim().parse().ok());
+    let letters = |text: &str| text.matches(char::is_alphabetic).count();
+    let with_comma = line.split_once(',').filter(|(_, text)| letters(text) > 0);
+    // What follows a space must be longer than the unit of a reading.
+    let with_space = line.split_once(' ').filter(|(_, text)| letters(text) > 4);
+    let code =
+        with_comma.into_iter().chain(with_space).find_map(|(code, _)| code.trim().parse().ok());
     code.or_else(|| line.to_ascii_lowercase().contains("no error").then_some(0))
 }
 
@@ -71,6 +86,28 @@ pub fn is_identity(line: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_error_is_told_from_a_reading() {
+        for (line, code) in [
+            ("+0,\"No error\"", Some(0)),
+            ("0  No Error", Some(0)),
+            ("-113 Undefined header, VOLX", Some(-113)),
+            ("12 VDC", None),
+            ("0", None),
+            ("3,3", None),
+        ] {
+            assert_eq!(error_code(line), code, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_status_word_is_hexadecimal_only_if_it_says_so() {
+        for (line, is_set) in [("0x0214", true), ("#H24", false), ("+16", true), ("10", false)] {
+            assert_eq!(bit(line, 4), Ok(ChannelValue::Switch(is_set)));
+        }
+        assert_eq!(bit("1.5", 4), Err(NoReading::Malformed));
+    }
 
     #[test]
     fn only_a_plain_finite_number_is_a_reading() {

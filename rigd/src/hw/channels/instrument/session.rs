@@ -1,205 +1,261 @@
-//! A SCPI conversation, in which each reply is known to belong to its query.
-//!
-//! Replies carry no tag, so two rules pair them. After anything unexpected, the next query is `*IDN?`,
-//! and all that comes before an identity is dropped. And a reply counts only if the line after it is
-//! an entry of the error queue, whereas the line after a late reply is that identity.
+//! One instrument of the rig file: which model it is, and which of its outputs the commands go to.
 
 use std::io;
+use std::sync::Arc;
 
+use rigd_base::text::counted;
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
-use rigd_rigfile::InstrumentConfig;
-use tokio::time::{Instant, timeout, timeout_at};
+use rigd_rigfile::{InstrumentConfig, Profile};
 
-use super::link::Link;
-use super::reply::{error_code, is_identity, shown};
-
-const IDENTIFY: &str = "*IDN?";
-/// More than an error queue holds.
-const MOST_ERRORS: usize = 128;
+use super::connection::{Connection, Turn};
+use super::exchange::{Exchange, lost};
+use super::reply::shown;
 
 pub struct Session {
     name: Name,
     config: InstrumentConfig,
-    link: Option<Link>,
-    /// This is false while a reply may be on its way that nobody waits for.
-    in_step: bool,
-    identity: Option<String>,
+    /// The profile of the model that has answered last.
+    profile: Profile,
+    open: Option<Open>,
+    /// The identity of a supply that was found to have one output, and need not be asked again.
+    has_one_output: Option<String>,
+}
+
+struct Open {
+    connection: Arc<Connection>,
+    /// Which opening of the connection's link this session has seen.
+    opening: u64,
+    identity: String,
+    /// How many outputs the model has, if that is known.
+    outputs: Option<u8>,
+}
+
+impl Open {
+    fn has_link(&self, turn: &Turn) -> bool {
+        turn.link.is_some() && turn.openings == self.opening
+    }
 }
 
 impl Session {
     pub fn new(name: &Name, config: &InstrumentConfig) -> Self {
-        let (name, config) = (name.clone(), config.clone());
-        Self { name, config, link: None, in_step: false, identity: None }
+        let (name, profile) = (name.clone(), config.model.clone());
+        Self { name, config: config.clone(), profile, open: None, has_one_output: None }
     }
 
     pub const fn is_open(&self) -> bool {
-        self.link.is_some()
+        self.open.is_some()
     }
 
     pub fn identity(&self) -> Option<String> {
-        self.identity.clone()
+        self.open.as_ref().map(|open| open.identity.clone())
+    }
+
+    pub const fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    pub fn output(&self) -> u8 {
+        self.config.output.unwrap_or(1)
+    }
+
+    pub fn other_outputs(&self) -> Vec<u8> {
+        let outputs = self.open.as_ref().and_then(|open| open.outputs).unwrap_or(1);
+        Vec::from_iter((1..=outputs).filter(|&output| output != self.output()))
     }
 
     pub fn close(&mut self) {
-        (self.link, self.in_step, self.identity) = (None, false, None);
+        self.open = None;
+    }
+
+    fn exchange(&self, turn: Turn) -> Exchange<'_> {
+        Exchange { turn, name: &self.name, config: &self.config, profile: &self.profile }
     }
 
     pub async fn open(&mut self) -> Result<(), Failure> {
         if self.is_open() {
             return Ok(());
         }
-        let connected = timeout(self.config.timeout(), Link::open(&self.config)).await;
-        let connected = connected.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()));
-        self.link = Some(connected.map_err(|cause| self.lose("cannot be reached", &cause))?);
-        self.set_up().await.inspect_err(|_| self.close())
-    }
+        let connection = Connection::to(&self.config);
+        self.profile = self.config.model.clone();
+        let mut exchange = self.exchange(connection.turn().await);
+        let identity = exchange.open().await?;
+        let turn = exchange.turn;
+        self.check_identity(&identity)?;
+        self.profile = self.config.profile_for(&identity).map_or(self.profile.clone(), |it| it.1);
 
-    async fn set_up(&mut self) -> Result<(), Failure> {
-        self.synchronise().await?;
-        let found = self.identity().unwrap_or_default();
-        if let Some(wanted) =
-            self.config.identity.as_ref().filter(|wanted| !found.contains(&**wanted))
-        {
-            return Err(Failure::new(
-                ErrorType::InstrumentUnavailable,
-                format!("{} is `{found}`, and the rig file expects `{}`", self.name, shown(wanted)),
-                "another instrument has its address or device; correct that, or `identity`",
-            ));
-        }
-        for command in self.config.model.setup.clone() {
-            self.command(&command).await?;
+        let mut exchange = self.exchange(turn);
+        exchange.settle().await?;
+        let outputs = self.count_outputs(&mut exchange, &identity).await?;
+        let opening = exchange.turn.openings;
+        drop(exchange);
+        self.has_one_output = (outputs == Some(1)).then(|| identity.clone());
+        self.open = Some(Open { connection, opening, identity, outputs });
+        for command in self.profile.setup.clone() {
+            self.command(&command).await.inspect_err(|_| self.close())?;
         }
         Ok(())
     }
 
-    /// Drops late replies and old errors. An instrument that does not answer this is taken to be lost.
-    pub async fn synchronise(&mut self) -> Result<(), Failure> {
-        let exchange = async {
-            let deadline = self.send(IDENTIFY).await?;
-            loop {
-                let line = self.receive(IDENTIFY, deadline).await?;
-                if is_identity(&line) {
-                    self.identity.get_or_insert_with(|| shown(&line));
-                    return self.take_errors().await;
-                }
+    fn check_identity(&self, found: &str) -> Result<(), Failure> {
+        match self.config.identity.as_ref().filter(|wanted| !found.contains(&**wanted)) {
+            Some(wanted) => Err(Failure::new(
+                ErrorType::InstrumentUnavailable,
+                format!("{} is `{found}`, and the rig file expects `{}`", self.name, shown(wanted)),
+                "another instrument has its address or device; correct that, or `identity`",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses a supply unless it is certain which output is meant. A command would otherwise go to
+    /// whichever was selected last.
+    async fn count_outputs(
+        &self,
+        exchange: &mut Exchange<'_>,
+        identity: &str,
+    ) -> Result<Option<u8>, Failure> {
+        let (mut outputs, named) = (self.profile.outputs_of(identity), self.config.output);
+        if !self.profile.has_outputs() || self.has_one_output.as_deref() == Some(identity) {
+            outputs = Some(1);
+        } else if let (None, None, Some(query)) = (outputs, named, &self.profile.selected) {
+            let selected = exchange.probe(query).await?.and_then(|line| line.parse::<f64>().ok());
+            outputs = selected.is_none_or(|output| output < 1.0).then_some(1);
+        }
+        let problem = match (outputs, named) {
+            (Some(count), Some(output)) if output > count => {
+                format!("which has {}, and no output {output}", counted(count, "output"))
             }
+            (Some(1), None) | (_, Some(_)) => return Ok(outputs),
+            (_, None) => "which has several outputs, and the rig file names none".to_owned(),
         };
-        let outcome = exchange.await;
-        self.in_step = true;
-        outcome.map(drop).inspect_err(|_| self.close())
+        Err(Failure::new(
+            ErrorType::InstrumentUnavailable,
+            format!("{} is `{identity}`, {problem}", self.name),
+            format!("give the number of the output as `output` under [instrument.{}]", self.name),
+        ))
+    }
+
+    /// Does `work` in one turn. If the link breaks, the session is closed.
+    async fn in_turn<T>(
+        &mut self,
+        work: impl AsyncFnOnce(&mut Exchange<'_>) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let Some(open) = &self.open else { return Err(self.lose()) };
+        let mut exchange = self.exchange(open.connection.turn().await);
+        if !open.has_link(&exchange.turn) {
+            drop(exchange);
+            return Err(self.lose());
+        }
+        let outcome = work(&mut exchange).await;
+        let is_lost = exchange.turn.link.is_none();
+        drop(exchange);
+        self.open.take_if(|_| is_lost);
+        outcome
+    }
+
+    fn lose(&mut self) -> Failure {
+        self.close();
+        lost(&self.name, &self.config, "was lost", &io::ErrorKind::NotConnected.into())
+    }
+
+    /// The command that selects `output`, if one is needed, and `line` as it reads for that output.
+    fn addressed(&self, output: u8, line: &str) -> (Option<String>, String) {
+        let fill = |text: &str| text.replace(Profile::OUTPUT, &output.to_string());
+        let has_several = self.open.as_ref().is_some_and(|open| open.outputs != Some(1));
+        (self.profile.select.as_deref().filter(|_| has_several).map(fill), fill(line))
+    }
+
+    pub async fn synchronise(&mut self) -> Result<(), Failure> {
+        self.in_turn(async |exchange| exchange.synchronise().await).await
     }
 
     pub async fn command(&mut self, command: &str) -> Result<(), Failure> {
-        self.begin(command).await?;
-        self.finish(command).await
+        self.command_to(self.output(), command).await
+    }
+
+    pub async fn command_to(&mut self, output: u8, command: &str) -> Result<(), Failure> {
+        let (select, command) = self.addressed(output, command);
+        self.in_turn(async move |exchange| {
+            let outcome = select_and_command(exchange, select.as_deref(), &command).await;
+            let was_local = |failure: &Failure| {
+                failure.error_type == ErrorType::InstrumentError && !exchange.turn.in_step
+            };
+            if outcome.as_ref().is_err_and(was_local) && exchange.turn.link.is_some() {
+                return select_and_command(exchange, select.as_deref(), &command).await;
+            }
+            outcome
+        })
+        .await
     }
 
     pub async fn query(&mut self, query: &str) -> Result<String, Failure> {
-        let deadline = self.begin(query).await?;
-        let answer = self.receive(query, deadline).await?;
-        self.finish(query).await.map(|()| answer)
+        self.query_of(self.output(), query).await
+    }
+
+    pub async fn query_of(&mut self, output: u8, query: &str) -> Result<String, Failure> {
+        let (select, query) = self.addressed(output, query);
+        self.in_turn(async move |exchange| {
+            if let Some(select) = &select {
+                exchange.command(select).await?;
+            }
+            exchange.query(&query).await
+        })
+        .await
     }
 
     /// Sends a command that must not wait for an instrument that has stopped answering.
     pub async fn send_ahead(&mut self, command: &str) {
-        if !self.in_step {
-            drop(self.send(command).await);
-        }
+        let (select, command) = self.addressed(self.output(), command);
+        let sending = self.in_turn(async move |exchange| {
+            if !exchange.turn.in_step {
+                if let Some(select) = &select {
+                    exchange.send(select).await?;
+                }
+                exchange.send(&command).await?;
+            }
+            Ok(())
+        });
+        drop(sending.await);
     }
 
     /// Waits until the link breaks. It is safe to cancel.
     pub async fn ended(&mut self) -> Failure {
-        loop {
-            let Some(link) = self.link.as_mut().filter(|link| link.speaks_unasked()) else {
-                return std::future::pending().await;
-            };
-            match link.line().await {
-                Ok(_) => self.in_step = false,
-                Err(cause) => return self.lose("was lost", &cause),
+        let cause = loop {
+            let Some(open) = &self.open else { return std::future::pending().await };
+            let mut turn = open.connection.idle_turn().await;
+            if !open.has_link(&turn) {
+                break io::ErrorKind::NotConnected.into();
             }
+            let link = turn.link.as_mut().expect("it has just been seen");
+            tokio::select! {
+                biased;
+                () = open.connection.wanted() => {}
+                line = link.unasked_line() => match line {
+                    Ok(_) => turn.in_step = false,
+                    Err(cause) => {
+                        turn.link = None;
+                        break cause;
+                    }
+                },
+            }
+            drop(turn);
             // One that never stops talking must not hold up the daemon's thread.
             tokio::task::yield_now().await;
-        }
-    }
-
-    async fn begin(&mut self, line: &str) -> Result<Instant, Failure> {
-        if !self.in_step {
-            self.synchronise().await?;
-        }
-        self.in_step = false;
-        self.send(line).await
-    }
-
-    async fn finish(&mut self, sent: &str) -> Result<(), Failure> {
-        let errors = self.take_errors().await?;
-        self.in_step = true;
-        if errors.is_empty() {
-            return Ok(());
-        }
-        Err(Failure::new(
-            ErrorType::InstrumentError,
-            format!("{} reports {} after `{sent}`", self.name, shown(&errors.join("; "))),
-            "the value is outside this model's range, or the profile's command does not suit it",
-        ))
-    }
-
-    async fn take_errors(&mut self) -> Result<Vec<String>, Failure> {
-        let (query, mut errors) = (self.config.model.errors.clone(), Vec::new());
-        loop {
-            let deadline = self.send(&query).await?;
-            let line = self.receive(&query, deadline).await?;
-            match error_code(&line) {
-                Some(0) => return Ok(errors),
-                Some(_) if errors.len() < MOST_ERRORS => errors.push(line),
-                _ => {
-                    return Err(Failure::new(
-                        ErrorType::InstrumentError,
-                        format!("{} answered `{query}` with `{}`", self.name, shown(&line)),
-                        "it sent a line too many, or the profile's `errors` does not suit it",
-                    ));
-                }
-            }
-        }
-    }
-
-    /// Returns the time by which a reply is due.
-    async fn send(&mut self, line: &str) -> Result<Instant, Failure> {
-        let text = format!("{line}{}", self.config.model.terminator);
-        let limit = self.config.timeout();
-        let sent = match &mut self.link {
-            Some(link) => link.write(text.into_bytes(), limit).await,
-            None => Err(io::ErrorKind::NotConnected.into()),
         };
-        sent.map(|()| Instant::now() + limit).map_err(|cause| self.lose("was lost", &cause))
-    }
-
-    async fn receive(&mut self, query: &str, deadline: Instant) -> Result<String, Failure> {
-        let link = self.link.as_mut().expect("the query has just been sent on it");
-        let is_in_time = Instant::now() < deadline;
-        let line = if is_in_time { timeout_at(deadline, link.line()).await.ok() } else { None };
-        let Some(line) = line else {
-            let limit = rigd_base::values::Span(self.config.timeout());
-            return Err(Failure::new(
-                ErrorType::InstrumentTimeout,
-                format!("{} did not answer `{query}` within {limit}", self.name),
-                "it needs a longer `timeout`, does not know the query, or has other serial settings",
-            ));
-        };
-        line.map_err(|cause| self.lose("was lost", &cause))
-    }
-
-    fn lose(&mut self, how: &str, cause: &io::Error) -> Failure {
         self.close();
-        let remedy = if cause.kind() == io::ErrorKind::PermissionDenied {
-            "give rigd's user the device, by group or udev rule"
-        } else if self.config.device.is_some() {
-            "plug it in, and close any program that holds it"
-        } else {
-            "check its power, its cable and `address`; many take only one connection at a time"
-        };
-        let place = self.config.place().unwrap_or_default();
-        let summary = format!("{} {how} at {place}: {cause}", self.name);
-        Failure::new(ErrorType::InstrumentUnavailable, summary, remedy)
+        lost(&self.name, &self.config, "was lost", &cause)
     }
+}
+
+/// The selection is checked before the command is sent, which would else go to another output.
+async fn select_and_command(
+    exchange: &mut Exchange<'_>,
+    select: Option<&str>,
+    command: &str,
+) -> Result<(), Failure> {
+    if let Some(select) = select {
+        exchange.command(select).await?;
+    }
+    exchange.command(command).await
 }
