@@ -31,6 +31,7 @@ _NO_BENCH = {
     "interrupted",
     "tunnel_dropped",
     "capture_stalled",
+    "disk_stalled",
     "safe_state_failed",
 }
 _LABEL_CHARACTERS = 500

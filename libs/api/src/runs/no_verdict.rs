@@ -7,7 +7,10 @@ pub const fn leaves_no_verdict(error_type: ErrorType) -> bool {
     use ErrorType::*;
     let is_busy = matches!(error_type, RigLeased | RigStopped | TooManyClients);
     let is_unreachable = matches!(error_type, DaemonUnreachable | SshFailed);
-    let is_lost = matches!(error_type, LeaseExpired | Interrupted | TunnelDropped | CaptureStalled);
+    let is_lost = matches!(
+        error_type,
+        LeaseExpired | Interrupted | TunnelDropped | CaptureStalled | DiskStalled
+    );
     is_busy || is_unreachable || is_lost
 }
 
