@@ -32,13 +32,13 @@ def test_a_frame_after_the_deadline_does_not_count_though_it_was_read(rig):
 @pytest.mark.parametrize("time", ["within", "holds", "never"])
 def test_no_frames_is_a_failure(rig, time):
     error = failed(rig, "Lamp.Mode", lambda v: time != "never", **{time: "50ms"})
-    assert error.result["seen"] == "no frames"
+    assert error.result["seen"] == "no frame of Lamp came"
 
 
 def test_own_frames_count_only_if_asked_and_the_result_says_so(rig):
     cursor = rig.can_send("can0", message="Lamp", signals={"Mode": 1})["cursor"]
     error = failed(rig, "Lamp.Mode", lambda v: v == 1, within="50ms", cursor=cursor)
-    assert "count only with `own`" in error.summary
+    assert "that the rig itself sent" in error.summary
     judged = rig.expect("Lamp.Mode", lambda v: v == 1, within="5s", cursor=cursor, own=True)
     assert (judged["own"], judged["own_count"]) == (True, 1)
 
@@ -61,7 +61,7 @@ def test_a_device_that_falls_silent_does_not_hold(rig):
     rig.expect(PRESSURE, min=0, within="5s")
     rig.channel_set("ecu.on", False)
     error = failed(rig, PRESSURE, lambda v: True, holds="1s", cursor=cursor)
-    assert "no frame for" in error.summary
+    assert "no frame of BrakeStatus came for" in error.summary
 
 
 @pytest.mark.parametrize("time", ["within", "holds", "never"])

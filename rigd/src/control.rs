@@ -7,6 +7,7 @@ pub(crate) mod exercised;
 pub(crate) mod jobs;
 pub(crate) mod lease;
 mod lifecycle;
+mod places;
 pub(crate) mod processes;
 pub(crate) mod restbus;
 pub(crate) mod safe_state;
@@ -16,13 +17,16 @@ pub(crate) mod trigger;
 
 use std::sync::Arc;
 
-use rigd_judge::anchors::Anchors;
+use rigd_api::ops::LeaseToken;
+use rigd_judge::anchors::{Anchors, Pace};
+use rigd_judge::start::StartPoint;
 
 use self::audit::ErrorSlot;
 use self::ecu_turns::EcuTurns;
 use self::exercised::Exercised;
 use self::jobs::Jobs;
 use self::lease::Leases;
+use self::places::Places;
 use self::processes::Processes;
 use self::restbus::Restbus;
 use self::stop::StopLatch;
@@ -41,7 +45,26 @@ pub struct Control {
     pub processes: Arc<Processes>,
     pub triggers: Arc<Triggers>,
     pub trials: Trials,
-    pub anchors: Anchors,
+    pub places: Places,
     pub ecu_turns: EcuTurns,
     pub last_error: ErrorSlot,
+}
+
+impl Control {
+    /// The place on the timeline of whoever holds the lease of `token`.
+    pub fn anchors_of(&self, token: &LeaseToken) -> Arc<Anchors> {
+        self.places.of_lease(&self.leases, token)
+    }
+
+    /// The position and the time that stand for now. No later event lies before that position.
+    pub fn present(&self) -> StartPoint {
+        StartPoint::at(self.hw.timeline.end(), self.hw.timeline.clock.now())
+    }
+
+    /// A test begins now under the lease of `token`.
+    pub fn begin_test(&self, token: &LeaseToken, pace: Pace) {
+        // Sends that were lost before it are then not held against its failure.
+        self.restbus.report_all();
+        self.anchors_of(token).begin_test(self.present(), pace);
+    }
 }

@@ -13,7 +13,9 @@ use rigd_api::ops::{Access, InTrial, LeaseToken, Request};
 use rigd_api::requirement::Requirement;
 use rigd_base::{Failure, Reply};
 use rigd_bench::lens::Lens;
+use rigd_bench::step;
 use rigd_frames::Name;
+use rigd_judge::anchors::Anchors;
 use rigd_judge::start::StartPoint;
 use rigd_rigfile::{ResourceKind, RigFile};
 
@@ -53,6 +55,8 @@ pub struct Gate<'a> {
     needs: Vec<Requirement>,
     /// The lens through which the call reads, if its lease is a trial.
     pub lens: Option<Lens>,
+    /// The caller's place on the timeline.
+    pub anchors: Arc<Anchors>,
 }
 
 impl<'a> Gate<'a> {
@@ -67,7 +71,8 @@ impl<'a> Gate<'a> {
         let resource = request.resource_in(&setup.file)?;
         let needs = rigd_api::policy::needed_by(&setup.file, request, &resource);
         let lens = lens_for(control.trials.of(token), request, &setup.file);
-        Ok(Self { control, setup, caller, token, request, resource, needs, lens })
+        let anchors = control.places.of(&control.leases, caller, token, request.spec());
+        Ok(Self { anchors, control, setup, caller, token, request, resource, needs, lens })
     }
 
     /// Dropping the future cancels the call.
@@ -137,10 +142,8 @@ impl<'a> Gate<'a> {
             failure = interruption.happened(), if !request.spec().uninterruptible => Err(failure),
             outcome = driving => outcome,
         };
-        if let Ok(reply) = &outcome {
-            let began = StartPoint::at(cursor, began);
-            control.anchors.driven(request.spec().anchor, reply, began, clock.now());
-        }
+        let began = StartPoint::at(cursor, began);
+        step::note_stimulus(&self.anchors, request, &outcome, began, clock.now());
         audit.finish(outcome).await
     }
 }

@@ -44,6 +44,7 @@ mod samples;
 mod set_trial;
 mod signals;
 mod status;
+mod steps;
 mod target;
 mod timeline;
 mod triage;

@@ -121,6 +121,8 @@ async fn serve(connection: UnixStream, place: Place, dispatcher: Arc<Dispatcher>
         () = place.wanted_by_others(OPENING_TIMEOUT) => None,
     };
     let Some(Opened { caller, is_stream, reader, writer }) = opened else { return };
+    let control = Arc::clone(&dispatcher.control);
+    let _visit = control.places.visit(&caller);
     let client = Client { dispatcher, caller };
     if is_stream {
         return drop(stream::serve(&client, reader, writer).await);

@@ -34,8 +34,10 @@ files![
     frameworks,
     hardci,
     litmus,
+    parity,
     pytest_plugin,
     robot,
+    verdicts,
     wheel,
     worker
 ];

@@ -37,6 +37,7 @@ mod signals;
 mod spec;
 mod specifications;
 mod status;
+mod steps;
 mod suites;
 mod table;
 mod target;
@@ -47,7 +48,7 @@ mod uds;
 mod verifying;
 
 use rigd_base::Failure;
-use rigd_frames::{Name, Seq};
+use rigd_frames::Name;
 use rigd_rigfile::{Permission, RigFile};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -89,6 +90,7 @@ pub use self::signals::*;
 pub use self::spec::{Access, Anchor, InTrial, LocalFile, Side, Spec, VIRTUAL_MCU};
 pub use self::specifications::*;
 pub use self::status::*;
+pub use self::steps::*;
 pub use self::suites::*;
 pub use self::table::{ClientRequest, Json, Request, TOOLS, Tool};
 pub use self::target::*;
@@ -148,19 +150,4 @@ pub trait Operation: Serialize + DeserializeOwned + JsonSchema + Send + Sync {
     fn judges(&self) -> bool {
         false
     }
-
-    /// The call as a step of a test makes it, if that differs. A read that judges looks back by
-    /// default, and would then pass on what an earlier test has left.
-    fn confined_to(&self, _test: TestCursors) -> Option<Self> {
-        None
-    }
-}
-
-/// How far back the steps of a running test may look.
-#[derive(Clone, Copy, Debug)]
-pub struct TestCursors {
-    /// The position at which the attempt began.
-    pub start: Seq,
-    /// The position of its latest driving call, or the end of the text that it last waited for.
-    pub unread_text: Seq,
 }

@@ -113,6 +113,10 @@ pub enum Start {
     Now,
     Since(Duration),
     Cursor(Seq),
+    /// As `Since`, for a time that nobody has asked for. So it is no gap if the recording is younger.
+    Recent(Duration),
+    /// All since the daemon's latest start.
+    DaemonStart,
 }
 
 /// Tells one state folder's history from another's, in which its cursors mean nothing.

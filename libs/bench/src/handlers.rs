@@ -2,7 +2,8 @@
 
 mod can;
 mod channels;
-pub mod expect;
+mod condition;
+mod expect;
 mod faults;
 mod jobs;
 mod measure;

@@ -6,8 +6,11 @@
 mod bench;
 mod handler;
 pub mod handlers;
+mod judging;
 pub mod lens;
 pub mod scan;
+pub mod starts;
+pub mod step;
 mod timeline;
 
 pub use self::bench::*;

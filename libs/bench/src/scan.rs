@@ -12,6 +12,7 @@ use rigd_base::values::Span;
 use rigd_base::{Failure, limits};
 use rigd_frames::{Body, Event, MonoTime, Name, Origin, Seq};
 use rigd_judge::quiet::Quiet;
+use rigd_judge::start::StartPoint;
 
 pub use self::lead_in::lead_in;
 pub use self::page::{DEFAULT_ITEMS, Page};
@@ -26,7 +27,15 @@ pub fn start_of(since: Option<Span>, cursor: Option<Seq>, waits: bool, back: Dur
         (_, Some(cursor)) => Start::Cursor(cursor),
         (Some(Span(since)), None) => Start::Since(since),
         (None, None) if waits => Start::Now,
-        (None, None) => Start::Since(back),
+        (None, None) => Start::Recent(back),
+    }
+}
+
+/// Keeps a read that names no start from passing on what an earlier test has left.
+pub fn within_test(start: Start, test: Option<StartPoint>, now: MonoTime) -> Start {
+    match (start, test) {
+        (Start::Recent(back), Some(test)) if now - back < test.time => Start::Cursor(test.cursor),
+        _ => start,
     }
 }
 
@@ -71,7 +80,9 @@ impl<'a> Scan<'a> {
         wait: Option<Span>,
     ) -> Result<Self, Failure> {
         let now = timeline.now();
-        let end = timeline.settle().await?;
+        // What begins now has no past for a source to answer for.
+        let asked = if start == Start::Now { &[] } else { resources };
+        let end = timeline.settle_sources(asked).await?;
         let reader = timeline.reader(start, end).await?;
         Ok(Self {
             timeline,
@@ -126,7 +137,10 @@ impl<'a> Scan<'a> {
                     _ => {}
                 }
             }
-            self.cursor = event.end();
+            // The gap before the recording is the one event that an empty timeline can give.
+            if self.end > Seq::FIRST {
+                self.cursor = event.end();
+            }
         }
         Ok(None)
     }
@@ -142,7 +156,7 @@ impl<'a> Scan<'a> {
             self.end = self.timeline.end();
         } else {
             self.deadline = None;
-            self.catch_up().await?;
+            self.catch_up_with(self.resources).await?;
         }
         Ok(true)
     }
@@ -155,7 +169,7 @@ impl<'a> Scan<'a> {
             return Ok(false);
         }
         self.timeline.sleep_until(quiet.due()).await;
-        self.catch_up().await?;
+        self.catch_up_with(self.resources).await?;
         Ok(true)
     }
 
@@ -167,8 +181,13 @@ impl<'a> Scan<'a> {
 
     /// Takes in all that has come by now.
     pub async fn catch_up(&mut self) -> Result<(), Failure> {
+        self.catch_up_with(&[]).await
+    }
+
+    /// As [`Self::catch_up`], once each of `sources` has answered for the present.
+    pub async fn catch_up_with(&mut self, sources: &[Name]) -> Result<(), Failure> {
         let now = self.timeline.now();
-        self.end = self.timeline.settle().await?;
+        self.end = self.timeline.settle_sources(sources).await?;
         self.complete_until = now;
         self.scanned = 0;
         Ok(())
@@ -193,6 +212,7 @@ impl<'a> Scan<'a> {
         let was_seen = |outage: &Event| self.gaps.iter().any(|gap| gap.seq == outage.seq);
         let mut outages = self.timeline.open_gaps();
         outages.retain(|outage| is_selected(self.resources, outage) && !was_seen(outage));
-        GapView::all_in(outages.iter().chain(&self.gaps).filter(|gap| gap.seq < self.cursor))
+        let was_passed = |gap: &&Event| gap.seq < self.cursor || gap.seq == Seq::FIRST;
+        GapView::all_in(outages.iter().chain(&self.gaps).filter(was_passed))
     }
 }

@@ -1,9 +1,11 @@
 //! A bench's clock and timeline, as one call sees them.
 
+use std::ops::ControlFlow;
+
 use async_trait::async_trait;
 use rigd_api::stream::Start;
 use rigd_base::Failure;
-use rigd_frames::{Event, MonoTime, Seq, WallOffset};
+use rigd_frames::{Event, MonoTime, Name, Seq, WallOffset};
 
 #[async_trait]
 pub trait TimelineView: Sync {
@@ -19,6 +21,15 @@ pub trait TimelineView: Sync {
 
     /// Waits until all that has happened by now is on the timeline, and returns its end.
     async fn settle(&self) -> Result<Seq, Failure>;
+
+    /// As [`Self::settle`], and each of `sources` has also answered for the present or has a gap.
+    /// A verdict needs this, since a bridge or a probe hands its data over only when it is asked.
+    async fn settle_sources(&self, _sources: &[Name]) -> Result<Seq, Failure> {
+        self.settle().await
+    }
+
+    /// Has the restbus put on the timeline what it has failed to send up to now.
+    async fn report_lost_sends(&self) {}
 
     /// Waits for an event at or after `cursor`. Returns false if `deadline` comes first.
     async fn wait_for_event(&self, cursor: Seq, deadline: MonoTime) -> bool;
@@ -49,4 +60,20 @@ pub trait EventReader: Send {
 
     /// The next events before `end`, of which there is at least one, or else `None`.
     async fn next(&mut self, end: Seq) -> Result<Option<&[Event]>, Failure>;
+}
+
+/// Shows `visit` the events from `cursor` up to the present. Returns whether it broke off.
+pub async fn visit_from(
+    timeline: &dyn TimelineView,
+    cursor: Seq,
+    visit: &mut (dyn FnMut(&Event) -> ControlFlow<()> + Send),
+) -> Result<bool, Failure> {
+    let end = timeline.settle().await?;
+    let mut reader = timeline.reader(Start::Cursor(cursor), end).await?;
+    while let Some(batch) = reader.next(end).await? {
+        if batch.iter().try_for_each(&mut *visit).is_break() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

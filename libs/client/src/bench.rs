@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rigd_api::ops::{Json, LeaseAcquire, LeaseToken};
 use rigd_api::stream::Start;
 use rigd_base::{Failure, Reply};
-use rigd_frames::{Name, Seq};
+use rigd_frames::Name;
 
 use crate::connector::Introducing;
 use crate::lease::{Keeper, KeeperOptions, Lease, LeaseSource};
@@ -69,10 +69,10 @@ impl Bench {
     }
 
     /// Says where a stream starts unless the user says. A private rig began with its client, so all
-    /// of its recording is of interest, the boot banner above all.
+    /// that it has recorded since then is of interest, the boot banner above all.
     pub fn start_or(&self, usual: Start) -> Start {
         match self.connector.private_rig_file() {
-            Some(_) => Start::Cursor(Seq::FIRST),
+            Some(_) => Start::DaemonStart,
             None => usual,
         }
     }

@@ -44,6 +44,19 @@ pub struct Event {
 }
 
 impl Event {
+    /// The gap from `from` until a rig `began` to record. It is made for one reader, and shares its
+    /// position with the first event.
+    pub fn before_recording(from: MonoTime, began: MonoTime, wall_offset: WallOffset) -> Self {
+        let gap = Gap { cause: GapCause::DaemonDown, from, to: Some(began), lost: None };
+        Self {
+            seq: Seq::FIRST,
+            time: began,
+            wall_offset,
+            resource: Name::rig(),
+            body: Body::Gap(gap),
+        }
+    }
+
     pub const fn wall_time(&self) -> WallTime {
         self.wall_offset.to_wall(self.time)
     }
@@ -166,6 +179,7 @@ gap_causes! {
     Unplugged "unplugged" "the interface or device was absent or could not be opened";
     DaemonDown "daemon_down" "rigd was not recording";
     NotKept "not_kept" "this part of history is no longer in memory and is not on disk";
+    BridgeLate "bridge_late" "a CAN bridge handed frames over so late that their times are not known";
 }
 
 impl GapCause {

@@ -4,9 +4,12 @@
 //! same on a live bench, in a simulation and on a recording.
 
 pub mod anchors;
+pub mod assertions;
+pub mod blame;
 pub mod expect;
 pub mod latest;
 pub mod quiet;
+pub mod recurrence;
 pub mod sampler;
 pub mod start;
 pub mod trigger;

@@ -18,7 +18,8 @@ use rigd_frames::{
     Action, Body, CanFrame, ChannelChange, ChannelValue, Event, MonoTime, Name, Origin, Outcome,
     Seq,
 };
-use rigd_judge::anchors::Anchors;
+use rigd_judge::anchors::{Anchors, Pace};
+use rigd_judge::start::StartPoint;
 use rigd_rigfile::RigFile;
 
 pub use self::calls::can_simulate;
@@ -61,8 +62,7 @@ impl<'rig> Simulation<'rig> {
             timeline: Timeline::new(lens.clone()),
             shared: Arc::new(Shared { lens, ..Shared::default() }),
         };
-        // No time passes between two calls, so a caller cannot have paused.
-        simulation.anchors().set_strict(true);
+        simulation.begin_test();
         simulation.network.configure(rig);
         for (name, channel) in &rig.channels {
             if let Some(safe) = channel.safe {
@@ -82,6 +82,16 @@ impl<'rig> Simulation<'rig> {
 
     pub fn anchors(&self) -> &Anchors {
         &self.shared.anchors
+    }
+
+    /// The position and the time that stand for now.
+    pub const fn present(&self) -> StartPoint {
+        StartPoint::at(self.end(), self.now())
+    }
+
+    /// No time passes between two calls, so a simulation is always in a test that rigd runs.
+    pub fn begin_test(&self) {
+        self.anchors().begin_test(self.present(), Pace::Runner);
     }
 
     /// The position that the next event will get.

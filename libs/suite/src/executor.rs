@@ -7,6 +7,7 @@ use rigd_api::ops::{PythonCall, Request};
 use rigd_api::runs::{Capture, Evidence, Status, StepResult};
 use rigd_base::Reply;
 use rigd_frames::{Event, MonoTime, WallTime};
+use rigd_judge::assertions::Assertions;
 
 use crate::driven::Driven;
 use crate::plan::{Suite, Test};
@@ -78,6 +79,9 @@ pub trait Executor<'plan>: Send {
     async fn end_debugging(&mut self) -> Vec<String> {
         Vec::new()
     }
+
+    /// What the attempt has asserted since this was last asked.
+    fn take_assertions(&mut self) -> Assertions;
 
     /// Ends the slice. `steps` are those of the attempt, which say what signals to trace.
     async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence;

@@ -9,6 +9,7 @@ use rigd_api::runs::{Evidence, StepResult};
 use rigd_base::Reply;
 use rigd_bench::lens::Lens;
 use rigd_frames::{Event, MonoTime, Seq, WallOffset, WallTime};
+use rigd_judge::assertions::Assertions;
 use rigd_sim::simulation::{self, Simulation};
 
 use crate::driven::Driven;
@@ -155,7 +156,7 @@ impl<'plan> Executor<'plan> for SimulatedExecutor<'plan> {
     fn begin_attempt(&mut self, test: &'plan Test) -> WallTime {
         let (suite, simulation) = self.running.as_ref().expect("a suite has begun");
         let now = simulation.now();
-        simulation.anchors().forget();
+        simulation.begin_test();
         self.pacer.collector =
             Some(Collector::new(suite.rig.clone(), now, &signals_named_by(test)));
         self.pacer.deferred = Some(Vec::new());
@@ -177,16 +178,21 @@ impl<'plan> Executor<'plan> for SimulatedExecutor<'plan> {
 
     async fn sleep(&mut self, duration: Duration, limit: Limit) -> Result<(), Stop> {
         let (_, simulation) = self.running.as_mut().expect("a suite has begun");
-        simulation.anchors().forget();
         let end = simulation.now() + duration;
         while simulation.now() < end {
             self.pacer.advance(simulation, end, limit)?;
         }
+        simulation.anchors().slept(simulation.present());
         Ok(())
     }
 
     async fn python(&mut self, _: &PythonCall, _: Limit) -> Result<PythonOutcome, Stop> {
         Err(Stop::Lost("a Python test cannot run on the simulated clock".to_owned()))
+    }
+
+    fn take_assertions(&mut self) -> Assertions {
+        let (_, simulation) = self.running.as_ref().expect("a suite has begun");
+        simulation.anchors().with_assertions(std::mem::take)
     }
 
     async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence {

@@ -9,6 +9,10 @@ use crate::source::{Arrival, Arrivals};
 pub struct Outage(Option<(GapCause, MonoTime)>);
 
 impl Outage {
+    pub const fn is_open(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// The link is now out for this reason, or working. It was last seen otherwise at `since`.
     pub fn set(
         &mut self,

@@ -30,8 +30,16 @@ pub(crate) enum Order {
     Attach { resource: Name, source: Box<dyn Source>, tally: Tally },
     Detach { resource: Name, done: oneshot::Sender<()> },
     Note(Note),
-    Settle { time: MonoTime, done: oneshot::Sender<Seq> },
+    Settle(Settling),
     Stop,
+}
+
+/// A caller that waits until all that has arrived by `time` is on the timeline.
+pub(crate) struct Settling {
+    pub time: MonoTime,
+    /// The sources that must also have answered for that time.
+    pub sources: Vec<Name>,
+    pub done: oneshot::Sender<Seq>,
 }
 
 struct Lane {
@@ -40,6 +48,7 @@ struct Lane {
     source: Option<Box<dyn Source>>,
     arrivals: Arrivals,
     complete: MonoTime,
+    answered: MonoTime,
     /// How long the pump has run while `complete` stood still.
     waited: Duration,
     counts: Counts,
@@ -51,7 +60,7 @@ impl Lane {
     fn finish(&mut self, now: MonoTime) {
         if let Some(source) = self.source.take() {
             source.finish(now, &mut self.arrivals);
-            self.complete = MonoTime::MAX;
+            (self.complete, self.answered) = (MonoTime::MAX, MonoTime::MAX);
         }
     }
 }
@@ -69,7 +78,7 @@ pub(crate) struct Pump {
     log_gap: fn(&Event, &Gap),
     lanes: Vec<Lane>,
     notes: VecDeque<Note>,
-    settling: Vec<(MonoTime, oneshot::Sender<Seq>)>,
+    settling: Vec<Settling>,
     /// Answers that must wait until their events can be read.
     noted: Vec<(Seq, oneshot::Sender<Seq>)>,
     next: Seq,
@@ -136,6 +145,7 @@ impl Pump {
                 source: Some(source),
                 arrivals: Arrivals::new(),
                 complete: MonoTime::MIN,
+                answered: MonoTime::MIN,
                 waited: Duration::ZERO,
                 counts: Counts::default(),
                 tally,
@@ -150,7 +160,7 @@ impl Pump {
                 self.eager_until = now + EAGER_FOR;
                 self.notes.push_back(note);
             }
-            Order::Settle { time, done } => self.settling.push((time, done)),
+            Order::Settle(settling) => self.settling.push(settling),
             Order::Stop => {}
         }
     }
@@ -161,11 +171,12 @@ impl Pump {
         // If the whole process stood still, the sources are not to blame for that time.
         let elapsed = now.since(std::mem::replace(&mut self.last_turn, now)).min(TURN);
         self.watch_wall_clock(now);
-        self.settling.retain(|(_, done)| !done.is_closed());
+        self.settling.retain(|settling| !settling.done.is_closed());
         let awaited = !self.settling.is_empty() || !self.notes.is_empty();
         let poll = Poll { now, urgent: awaited || now < self.eager_until };
         for lane in &mut self.lanes {
             let Some(source) = &mut lane.source else { continue };
+            lane.answered = source.answered();
             let complete = source.poll(poll, &mut lane.arrivals);
             lane.waited =
                 if complete > lane.complete { Duration::ZERO } else { lane.waited + elapsed };
@@ -202,7 +213,11 @@ impl Pump {
             _ => None,
         });
         let known = gap_starts.fold(complete, MonoTime::min);
-        for (_, done) in self.settling.extract_if(.., |(time, _)| *time <= known) {
+        let is_settled = |Settling { time, sources, .. }: &mut Settling| {
+            let mut asked = self.lanes.iter().filter(|lane| sources.contains(&lane.resource));
+            *time <= known && asked.all(|lane| lane.answered >= *time)
+        };
+        for Settling { done, .. } in self.settling.extract_if(.., is_settled) {
             let _ = done.send(self.next);
         }
     }

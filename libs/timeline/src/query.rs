@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rigd_frames::{Event, MonoTime, Name, Seq};
+use rigd_frames::{Body, Event, GapCause, MonoTime, Name, Seq};
 
 /// Where a reader starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub enum StartAt {
     Time(MonoTime),
     /// As [`Self::Time`], for the time that is so long before now.
     Ago(Duration),
+    /// The reader gives all since the timeline was started, but for the gap that ended then.
+    Started,
 }
 
 /// The events that a reader gives. Its end is given with each read, because a live timeline grows.
@@ -22,12 +24,20 @@ pub struct Query {
     pub(crate) present: Seq,
     /// An empty list selects every resource.
     resources: Vec<Name>,
+    pub(crate) accounts_for_all_time: bool,
 }
 
 impl Query {
     /// `present` is the position that stands for now. A start by time is never later than it.
     pub const fn new(start: StartAt, present: Seq) -> Self {
-        Self { start, present, resources: Vec::new() }
+        Self { start, present, resources: Vec::new(), accounts_for_all_time: false }
+    }
+
+    /// A start by time that lies before the recording began then gives a gap, which shares its
+    /// position with the first event. So this is for whoever judges, and not for a copy.
+    #[must_use]
+    pub fn accounting_for_all_time(self) -> Self {
+        Self { accounts_for_all_time: true, ..self }
     }
 
     /// Selects the events of these resources, and those of the whole rig, such as its gaps.
@@ -37,11 +47,15 @@ impl Query {
     }
 
     pub fn selects(&self, event: &Event) -> bool {
-        self.resources.is_empty() || self.resources.iter().any(|name| event.concerns(name))
+        let is_downtime = self.start == StartAt::Started
+            && matches!(&event.body, Body::Gap(gap) if gap.cause == GapCause::DaemonDown);
+        !is_downtime
+            && (self.resources.is_empty() || self.resources.iter().any(|name| event.concerns(name)))
     }
 
     pub(crate) fn selects_all(&self, events: &[Event]) -> bool {
-        self.resources.is_empty() || events.iter().all(|event| self.selects(event))
+        let is_plain = self.resources.is_empty() && self.start != StartAt::Started;
+        is_plain || events.iter().all(|event| self.selects(event))
     }
 }
 

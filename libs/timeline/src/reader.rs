@@ -50,6 +50,8 @@ pub struct Reader<'a> {
     lens: Option<Box<dyn Lens>>,
     /// Whether the lens has seen what came before the first event.
     is_primed: bool,
+    /// The time of the start, until it has been compared with the beginning of the recording.
+    unaccounted: Option<MonoTime>,
 }
 
 impl Timeline {
@@ -64,13 +66,16 @@ impl Timeline {
             StartAt::Cursor(_) => None,
             StartAt::Time(time) => Some(time),
             StartAt::Ago(span) => Some(self.clock.now() - span),
+            StartAt::Started => Some(self.started),
         };
         let cursor = match (query.start, start_time) {
             (StartAt::Cursor(cursor), _) => self.check_cursor(cursor)?,
             (StartAt::Now, _) | (_, None) => query.present,
             (_, Some(time)) => self.position_at(time, query.present).await?,
         };
+        let may_be_earlier = query.accounts_for_all_time && cursor == Seq::FIRST;
         Ok(Reader {
+            unaccounted: start_time.filter(|_| may_be_earlier),
             timeline: self,
             query,
             cursor,
@@ -144,6 +149,11 @@ impl Reader<'_> {
 
     /// The next events before `end`, or `None` if there are none yet.
     pub async fn next(&mut self, end: Seq) -> Result<Option<Batch>, Failure> {
+        if let Some(from) = self.unaccounted.take()
+            && let Some(gap) = self.before_recording(from).await?
+        {
+            return Ok(Some(Batch::of(vec![gap])));
+        }
         loop {
             let Some(batch) = self.next_recorded(end).await? else { return Ok(None) };
             if let Some(lens) = self.lens.as_deref_mut().filter(|_| !self.is_primed) {
@@ -154,6 +164,17 @@ impl Reader<'_> {
                 return Ok(Some(selected));
             }
         }
+    }
+
+    /// The gap from `from` until the rig first recorded anything, which no event stands for.
+    async fn before_recording(&mut self, from: MonoTime) -> Result<Option<Event>, Failure> {
+        let Timeline { started, clock, .. } = self.timeline;
+        let began = match self.next_block().await?.as_ref().map(|block| &block[0]) {
+            // What is no longer kept has a gap of its own.
+            Some(first) if first.seq > Seq::FIRST => return Ok(None),
+            first => first.map_or(*started, |first| first.time.min(*started)),
+        };
+        Ok((from < began).then(|| Event::before_recording(from, began, clock.wall_offset())))
     }
 
     /// Applies the lens and the query. Events are copied only if either could change the batch.

@@ -32,6 +32,15 @@ pub trait Source: Send {
     /// Adds what has arrived. Returns the time before which nothing more will be added.
     fn poll(&mut self, poll: Poll, arrivals: &mut Arrivals) -> MonoTime;
 
+    /// The time up to which the far side has handed over all that it had, or a gap says that it has
+    /// not. It is asked before each poll.
+    ///
+    /// A source that must ask for its data, as of a bridge or a probe, stamps it when the answer
+    /// comes. Nothing more is then added before the present, and yet the present is not known.
+    fn answered(&self) -> MonoTime {
+        MonoTime::MAX
+    }
+
     /// Lets go of the device, and adds all that had arrived.
     fn finish(self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals);
 }

@@ -16,7 +16,7 @@ use crate::archive::Archive;
 use crate::disk::Disk;
 use crate::ledger::LedgerFile;
 use crate::memory::Memory;
-use crate::pump::{Note, Order, Pump};
+use crate::pump::{Note, Order, Pump, Settling};
 use crate::source::{Arrival, Source};
 use crate::tally::Tally;
 
@@ -125,8 +125,14 @@ impl Timeline {
 
     /// Waits until all that has arrived by now is on the timeline, and returns its end.
     pub async fn settle(&self) -> Result<Seq, Failure> {
+        self.settle_sources(&[]).await
+    }
+
+    /// As [`Self::settle`], and each of `sources` has also answered for the present or has a gap.
+    pub async fn settle_sources(&self, sources: &[Name]) -> Result<Seq, Failure> {
         let (done, settled) = oneshot::channel();
-        self.order(Order::Settle { time: self.clock.now(), done });
+        let (time, sources) = (self.clock.now(), sources.to_vec());
+        self.order(Order::Settle(Settling { time, sources, done }));
         match tokio::time::timeout(STALL, settled).await {
             Ok(Ok(end)) => Ok(end),
             _ => Err(Failure::new(

@@ -1,35 +1,62 @@
-"""Judging samples by a Python function, under the rules of the tool `expect`."""
+"""A Python function as the condition of `expect`. rigd judges, and asks it about each sample."""
 
 from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-from ._errors import RigError, error_of, failure
-from ._samples import Sample, Samples
-from ._times import spelt
+from ._errors import failure
 
 Condition = Callable[[float], object]
 
 
-@dataclass
-class Finding:
-    """What the samples show, before the gaps among them are weighed."""
-
-    kind: str
-    passed: bool
-    seen: str
-    #: When the time would have been up.
-    until: float
-    decisive: Sample | None = None
-    #: Whether it stands whatever was lost, because a sample that did come proves it.
-    proven: bool = False
+class Sample(NamedTuple):
+    #: The seconds from when time began to count.
+    elapsed: float
+    value: float
+    #: Whether it follows the one before with no gap, and with no pause that is too long.
+    follows_on: bool
 
 
-def meets(condition: Condition, value: float) -> bool:
+def judge(
+    call: Callable[..., dict[str, Any]],
+    expect: Mapping[str, Any],
+    words: str,
+    answer: Callable[[Sample], bool],
+    *,
+    from_present: bool = False,
+) -> dict[str, Any]:
+    """Returns or raises what `expect` would. `words` complete "expected the signal to be"."""
+    __tracebackhide__ = True
+    given = {name: value for name, value in expect.items() if value is not None}
+    asked = {"expect": given, "condition": words, "from_present": from_present}
+    asked["lease"] = given.pop("lease", None)
+    # These count samples in a row, in turn those that do not meet the condition and those that do.
+    answers = [0]
+    turn = call("expect_condition", asked)
+    while "samples" in turn:
+        for sample in turn["samples"]:
+            value = math.nan if sample["value"] is None else sample["value"]
+            is_met = answer(Sample(sample["elapsed"], value, sample["follows_on"]))
+            if is_met != (len(answers) % 2 == 0):
+                answers.append(0)
+            answers[-1] += 1
+            if is_met is turn["decisive"]:
+                break
+        turn = call("expect_condition", asked, start=turn["start"], answers=answers)
+    return turn
+
+
+def of_value(condition: Condition) -> Callable[[Sample], bool]:
+    if not callable(condition):
+        summary = f"expect: the condition is {condition!r:.80}, and not a function"
+        raise failure("invalid_argument", summary, "give one such as `lambda v: v > 5`")
+    return lambda sample: _meets(condition, sample.value)
+
+
+def _meets(condition: Condition, value: float) -> bool:
     answer = condition(value)
     if inspect.iscoroutine(answer):
         answer.close()
@@ -57,96 +84,3 @@ def text_of(condition: Condition) -> str:
         if depth < 0 or (depth == 0 and in_body and character in ",#"):
             return source[:index].strip()
     return source.strip()
-
-
-def reaches(samples: Samples, condition: Condition, deadline: float) -> Finding:
-    for sample in samples.until(deadline):
-        if meets(condition, sample.value):
-            return Finding("reaches", True, moment(samples, sample), deadline, sample, proven=True)
-    return Finding("reaches", False, nothing_fitted(samples), deadline)
-
-
-def holds(
-    samples: Samples,
-    kind: str,
-    condition: Condition,
-    start: float,
-    duration: float,
-    max_interval: float,
-) -> Finding:
-    """Every sample must meet `condition`, and from `start` on they must keep coming."""
-    deadline, previous = start + duration, start
-    for sample in samples.until(deadline):
-        if not meets(condition, sample.value):
-            return Finding(kind, False, moment(samples, sample), deadline, sample, proven=True)
-        if sample.time - previous > max_interval:
-            return Finding(kind, False, _absence(samples, previous, sample.time), deadline)
-        previous = max(previous, sample.time)
-    if not samples.last:
-        return Finding(kind, False, nothing_fitted(samples), deadline)
-    if deadline - previous > max_interval:
-        return Finding(kind, False, _absence(samples, previous, deadline), deadline)
-    seen = f"it was so in all {samples.count} frames, the last with {samples.last.value:g}"
-    return Finding(kind, True, seen, deadline)
-
-
-def nothing_fitted(samples: Samples) -> str:
-    if samples.last:
-        return f"{samples.count} frames, the last with {moment(samples, samples.last)}"
-    if samples.own_count:
-        return f"no frames but {samples.own_count} of the rig's own, which count only with `own`"
-    return "no frames"
-
-
-def judgement(samples: Samples, finding: Finding, expected: str) -> dict[str, Any]:
-    """Gives a finding the form of the result of `expect`."""
-    end = finding.decisive.time if finding.decisive else finding.until
-    gaps = samples.gaps(samples.began, end)
-    verdict = "error" if gaps and not finding.proven else "pass" if finding.passed else "fail"
-    summary = f"expected {expected}; saw {finding.seen}"
-    if verdict == "error":
-        summary += f"; but a gap ({gaps[0]['cause']}) hides frames that could change the verdict"
-    if samples.own and samples.own_count:
-        summary += f" ({samples.own_count} of the frames were the rig's own)"
-    shown = finding.decisive or samples.last
-    return {
-        "summary": summary,
-        "verdict": verdict,
-        "kind": finding.kind,
-        "resource": samples.bus,
-        "message": samples.signal.partition(".")[0],
-        "signal": samples.signal,
-        "expected": expected,
-        "seen": finding.seen,
-        "min": None,
-        "max": None,
-        "value": shown.value if shown and math.isfinite(shown.value) else None,
-        "unit": None,
-        "from": samples.wall(samples.began),
-        "until": samples.wall(finding.until),
-        "elapsed": max(0.0, end - samples.began) if finding.decisive else None,
-        "count": samples.count,
-        "own": samples.own,
-        "own_count": samples.own_count,
-        "cycle": None,
-        "gaps": gaps[:20],
-        "cursor": samples.cursor,
-    }
-
-
-def error_for(judged: dict[str, Any]) -> RigError:
-    if judged["verdict"] == "error":
-        error_type, cause = "inconclusive", "`hilctl status` shows the gaps and their remedies"
-    elif judged["count"]:
-        error_type, cause = "expectation_failed", "the device is wrong or slow, or the test is"
-    else:
-        error_type, cause = "expectation_failed", "the device is off, or does not send the message"
-    return error_of({"ok": False, **judged, "error_type": error_type, "likely_causes": [cause]})
-
-
-def moment(samples: Samples, sample: Sample) -> str:
-    return f"{sample.value:g} after {spelt(max(0.0, sample.time - samples.began))}"
-
-
-def _absence(samples: Samples, start: float, end: float) -> str:
-    return f"no frame for {spelt(end - start)}, from {spelt(start - samples.began)} on"

@@ -39,8 +39,8 @@ class _Test:
     only_recorded: bool = False
     #: The status that a bad measurement gives it, even if it caught the exception.
     measured: Status = "pass"
-    #: How many assertions the rig had counted when the present attempt began.
-    assertions_before: int = 0
+    #: What rigd has found wrong with it, though it has raised nothing.
+    problems: list[tuple[Status, str]] = field(default_factory=list)
 
 
 class Reporter:
@@ -128,7 +128,6 @@ class Reporter:
             self._note_result(test, ended)
             test.begun, test.not_retried = False, ended["reason"]
         self._run.rig._measured.clear()
-        test.assertions_before = self._run.rig._assertions
 
     def _is_ours(self, item: pytest.Item) -> bool:
         return self._takes_all or "rig_session" in getattr(item, "fixturenames", ())
@@ -210,17 +209,18 @@ class Reporter:
         if not (test and run and function and _takes_rig(item)):
             yield
             return
-        watch = _asserting.Watch(function, past_libraries=MEASURING_ERRORS in item.stash)
-        test.assertions_before = run.rig._assertions
+        watch = _asserting.Watch(function)
+        run.rig._review()
         with watch.during():
             yield
         observed = self.async_rig and self.async_rig._context.observed
         measured = run.rig._measured
+        has_judged, test.problems = run.rig._review(asserted=watch.own or bool(observed))
         test.measured = (
             "error" if "errored" in measured else "fail" if "failed" in measured else "pass"
         )
         # A test that records may have left the judging to a fixture.
-        judged = run.rig._assertions > test.assertions_before or measured >= {"passed", "done"}
+        judged = has_judged or measured >= {"passed", "done"}
         test.only_recorded = measured == {"done"} and not (judged or watch.own)
         test.asserts_nothing = not (judged or watch.found or observed or _teardown_can_fail(item))
 
@@ -270,6 +270,9 @@ class Reporter:
                 if not report.skipped:
                     test.outcome.add(status, problem)
                     _fail(report, problem)
+        for status, problem in test.problems if call.when == "call" and report.passed else ():
+            test.outcome.add(status, problem)
+            _fail(report, problem)
         if call.when == "call" and report.passed and test.measured != "pass":
             test.outcome.add(test.measured, _WENT_ON)
             _fail(report, _WENT_ON)

@@ -60,9 +60,8 @@ def end_test(rig: Rig, run_id: str, test_id: str, outcome: Outcome) -> dict[str,
     logs = [line[:_LOG_CHARACTERS] for line in outcome.logs[-_LOG_LINES:]]
     if len(outcome.logs) > _LOG_LINES:
         logs[0] = f"({len(outcome.logs) - _LOG_LINES + 1} earlier lines are left out)"
-    checks, rig._checks = rig._checks, []
     errors = [error[:_ERROR_CHARACTERS] for error in outcome.errors[:_ERRORS]]
-    report = {"status": outcome.status, "errors": errors, "logs": logs, "checks": checks}
+    report = {"status": outcome.status, "errors": errors, "logs": logs}
     report.update(outcome.more)
     return rig.call("end_test", report, run_id=run_id, test_id=test_id)
 
@@ -116,8 +115,6 @@ class ReportedRun:
 
     def begin(self, test_id: str, about: Mapping[str, Any]) -> int:
         """Returns the cursor at which the test begins."""
-        self.rig._checks = []
-        self.rig._anchor(None)
         begun = self.rig.call("begin_test", run_id=self.id, test_id=label(test_id), about=about)
         cursor: int = begun["cursor"]
         return cursor

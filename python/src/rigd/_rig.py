@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import os
+import threading
+from collections import deque
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from . import _asserting, _conditions, _expect
+from . import _conditions
 from ._bench import Address, Bench
-from ._errors import error_of
+from ._errors import RigError, Status, error_of, status_of
 from ._lease import USUAL_TTL, Lease, holder_doing, inherited_token
 from .tools import DRIVING, ExpectArguments, ExpectResult, Tools
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_KEPT_CHECKS = 200
+_KEPT_ERRORS = 200
+#: The modules that catch what a thread raises, and keep it from whoever has started the thread.
+_THREAD_RUNNERS = ("threading", "concurrent.futures.thread", "multiprocessing.pool")
+
+
+class Review(NamedTuple):
+    #: Whether rigd has judged a call of the test, and that has passed.
+    judged: bool
+    #: What keeps the test from passing, though it has raised nothing.
+    problems: list[tuple[Status, str]]
 
 
 def connect(
@@ -43,14 +54,12 @@ class Rig(Tools):
         self._bench = Bench(address)
         self._token = None if address.rig else inherited_token()
         self._lease: Lease | None = None
-        #: The cursor of our latest driving call.
-        self._stimulus: int | None = None
-        #: How far each signal has been judged since.
-        self._judged: dict[str, int] = {}
-        #: What this client has judged itself, for the report.
-        self._checks: list[dict[str, Any]] = []
-        #: How many calls have stood for an assertion.
-        self._assertions = 0
+        #: The cursor of our latest driving call, if that has sent a frame.
+        self._sent: int | None = None
+        #: What has been raised in other threads than the main one, where nobody may see it.
+        self._raised_in_threads: deque[RigError] = deque(maxlen=_KEPT_ERRORS)
+        #: The threads in which a function is being judged.
+        self._judging: set[int] = set()
         #: The outcomes of the measurements in a test's present attempt.
         self._measured: set[str] = set()
         self._debugged: set[str | None] = set()
@@ -78,16 +87,16 @@ class Rig(Tools):
         given = {name: value for name, value in given.items() if value is not None}
         if self._token:
             given.setdefault("lease", self._token)
-        self._assertions += _asserting.judges(tool, given)
         result = self._bench.call(tool, given)
         if tool == "measure":
             self._measured.add(result.get("outcome", "errored"))
-        if tool == "expect" and "verdict" in result:
-            self._move_on(result)
         if not result["ok"]:
-            raise error_of(result)
-        if tool in DRIVING and "cursor" in result:
-            self._anchor(result["cursor"])
+            error = error_of(result)
+            if threading.current_thread() is not threading.main_thread():
+                self._raised_in_threads.append(error)
+            raise error
+        if tool in DRIVING:
+            self._sent = result["cursor"] if tool == "can_send" else None
         if tool in ("debug_start", "debug_halt"):
             self._debugged.add(given.get("target"))
         return result
@@ -122,38 +131,40 @@ class Rig(Tools):
         """Judges the device by recorded timestamps, as the tool `expect` does.
 
         `condition` is a function of the signal's value, in place of `equals`, `min` and `max`.
-        Unless it passes, this raises ExpectationFailed, or Inconclusive for a gap.
+        Unless it passes, this raises ExpectationFailed, or Inconclusive if it cannot be judged.
         """
         __tracebackhide__ = True
         if condition is None:
             return cast(ExpectResult, self.call("expect", arguments, signal=signal))
-        judged = _expect.judge(self, signal, condition, arguments)
-        asked = {"signal": signal, "condition": _conditions.text_of(condition), **arguments}
-        self._note("expect", asked, judged)
-        self._move_on(judged)
-        if judged["verdict"] != "pass":
-            raise _conditions.error_for(judged)
-        return cast(ExpectResult, {"ok": True, **judged})
+        words = f"accepted by `{_conditions.text_of(condition)}`"
+        expect, answer = {"signal": signal, **arguments}, _conditions.of_value(condition)
+        self._judging.add(threading.get_ident())
+        try:
+            return cast(ExpectResult, _conditions.judge(self.call, expect, words, answer))
+        finally:
+            self._judging.discard(threading.get_ident())
 
     def _invoke(self, tool: str, arguments: dict[str, Any]) -> Any:
         __tracebackhide__ = True
         given = {name.rstrip("_"): value for name, value in arguments.items() if name != "self"}
         return self.call(tool, given)
 
-    def _anchor(self, cursor: int | None) -> None:
-        self._stimulus, self._judged = cursor, {}
+    def _review(self, *, asserted: bool = False) -> Review:
+        """Tells what has been judged since the last review, or since the test began.
 
-    def _move_on(self, judged: Mapping[str, Any]) -> None:
-        if judged["kind"] != "reaches":
-            self._anchor(None)
-        if judged["signal"]:
-            self._judged[judged["signal"]] = judged["cursor"]
-
-    def _note(self, call: str, arguments: Mapping[str, Any], judged: dict[str, Any]) -> None:
-        self._assertions += 1
-        self._checks.append({"call": call, "arguments": dict(arguments), "judgement": judged})
-        # The last one is the likeliest to have ended the test.
-        del self._checks[_KEPT_CHECKS:-1]
+        `asserted` says that an assertion in the test's own code has run.
+        """
+        unfinished, self._judging = bool(self._judging), set()
+        reviewed = self.call("review_test", asserted=asserted, unfinished=unfinished)
+        problems: list[tuple[Status, str]] = []
+        while self._raised_in_threads:
+            error = self._raised_in_threads.popleft()
+            if _has_ended_its_thread(error):
+                problem = f"a call failed in a thread, and the test never looked: {error.summary}"
+                problems.append((status_of(error), problem))
+        if reviewed["problem"]:
+            problems.append(("error", reviewed["problem"]))
+        return Review(reviewed["assertions"] > 0, problems)
 
     def _signals(self, **search: Any) -> Iterator[dict[str, Any]]:
         page: dict[str, Any] = {"truncated": True, "cursor": None}
@@ -167,3 +178,9 @@ class Rig(Tools):
         message, _, name = named["signal"].partition(".")
         signals = self._signals(message=message, bus=named["bus"])
         return next(found for found in signals if found["signal_name"] == name)
+
+
+def _has_ended_its_thread(error: BaseException) -> bool:
+    """A traceback begins where its exception was last caught."""
+    caught = error.__traceback__
+    return caught is not None and caught.tb_frame.f_globals.get("__name__") in _THREAD_RUNNERS

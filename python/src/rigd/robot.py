@@ -55,17 +55,22 @@ class RigLibrary:
             rig.sim.stop(message)
 
     def expect_signal(
-        self, signal: str, min: Any = None, max: Any = None, timeout: Any = 1.0, own: bool = True
+        self, signal: str, min: Any = None, max: Any = None, timeout: Any = 1.0, own: bool = False
     ) -> float | None:
         """Fails unless a frame with a value from `min` to `max` comes in time. Returns the value.
 
-        As in CruciHiL the rig's own frames count, unless `own=False`, and the report marks that.
+        The rig's own frames count only with `own=True`.
         """
         with self._listener.rig() as rig:
             if min is None and max is None:
                 return rig.rigd.expect(signal, lambda _: True, within=timeout, own=own)["value"]
             least, most = _typed(min), _typed(max)
             return rig.rigd.expect(signal, min=least, max=most, within=timeout, own=own)["value"]
+
+    def rig_sleep(self, time: Any) -> None:
+        """Lets time pass unjudged, such as `200ms`. Robot's own `Sleep` moves no deadline."""
+        with self._listener.rig() as rig:
+            rig.rigd.call("sleep", duration=time)
 
     def inject_fault(self, fault_type: str, **params: Any) -> None:
         """Applies a fault of CruciHiL's or of `fault_inject`, until the test ends at the latest."""

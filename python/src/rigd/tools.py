@@ -360,6 +360,10 @@ class Tools:
         "Read every sample of a signal, with the gaps among them, for a client that judges by a condition of its own."
         return self._invoke("signal_samples", locals())
 
+    def sleep(self, duration: str | float, *, lease: str | None = None) -> dict[str, Any]:
+        "Let time pass unjudged, as the step `sleep` does."
+        return self._invoke("sleep", locals())
+
     def process_start(self, *, process: str | None = None, lease: str | None = None) -> ProcessStartResult:
         "Start a helper program that the rig file names, after those that it needs, and wait until it is ready. uart_read shows its output, on the port of its name."
         return self._invoke("process_start", locals())

@@ -11,6 +11,7 @@ use rigd_base::values::rounded_seconds;
 use rigd_base::work::panics::contain_future;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_frames::Name;
+use rigd_judge::blame::JOB_ENDED;
 use rigd_rigfile::Permission;
 use serde_json::json;
 use tokio::time::Instant;
@@ -19,8 +20,6 @@ use tokio_util::sync::CancellationToken;
 use super::audit::AuditTrail;
 use crate::hw::new_job_id;
 
-/// The audit trail's name for the end of a job.
-const ENDED: &str = "job_ended";
 /// How long a job may take to clean up, before whoever stops it goes on without it.
 const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -96,7 +95,7 @@ impl Jobs {
             let failure = contain_future(work).await.flatten().err();
             let Some(Running { job, ended, .. }) = jobs.running.lock().remove(&id) else { return };
             let which = json!({"job": id, "kind": job.kind, "name": job.name});
-            jobs.audit.report(&job.resource, ENDED, which, failure.as_ref()).await;
+            jobs.audit.report(&job.resource, JOB_ENDED, which, failure.as_ref()).await;
             ended.cancel();
         });
         Ok(id)

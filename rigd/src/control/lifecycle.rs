@@ -43,7 +43,7 @@ impl Control {
             triggers: Triggers::open(triggers_folder, Arc::clone(&hw), last_error.clone()),
             trials: Default::default(),
             ecu_turns: Default::default(),
-            anchors: Default::default(),
+            places: Default::default(),
             hw,
             jobs,
             last_error,

@@ -13,6 +13,7 @@ use rigd_api::ops::{JobId, JobKind, LeaseToken};
 use rigd_base::pattern::{Pattern, Search};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
+use rigd_judge::blame::PROCESS_RESTART;
 use rigd_rigfile::{PROGRAM_TIMEOUT, Permission, ProcessConfig, Restart};
 use serde_json::json;
 use tokio::sync::watch;
@@ -24,8 +25,6 @@ use super::jobs::{Job, Jobs};
 use crate::hw::child::{self, CHECK_THE_PATH, Child, supervisor};
 use crate::hw::{Hardware, Port, Retry, Setup};
 
-/// The audit trail's name for the end of a program that is then started again.
-const RESTARTING: &str = "process_restart";
 /// A program with no test of readiness is ready once it has run for this long.
 const SETTLING: Duration = Duration::from_millis(250);
 const PROBE_PAUSE: Duration = Duration::from_millis(100);
@@ -148,7 +147,7 @@ impl Process {
             }
             self.announce.send_replace(None);
             let audit = &self.all.jobs.audit;
-            audit.report(&self.name, RESTARTING, json!({}), outcome.err().as_ref()).await;
+            audit.report(&self.name, PROCESS_RESTART, json!({}), outcome.err().as_ref()).await;
             sleep_until(retry.failed()).await;
         }
     }

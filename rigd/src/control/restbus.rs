@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use futures::future::{FutureExt, OptionFuture};
+use futures::future::{FutureExt, OptionFuture, join_all};
 use parking_lot::Mutex;
 use rigd_api::ops::{JobId, JobKind, Problem, RestbusStatus};
 use rigd_base::{ErrorType, Failure};
@@ -18,8 +18,10 @@ use rigd_bus::counters::Counters;
 use rigd_bus::cyclic::Cyclic;
 use rigd_bus::restbus::PlannedMessage;
 use rigd_frames::{CanId, MonoTime, Name};
+use rigd_judge::blame::SENDS_LOST;
 use rigd_rigfile::{CanDriver, Permission, RigFile};
 use rigd_signals::Message;
+use rt_core::Schedule;
 use serde_json::json;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
@@ -31,8 +33,6 @@ use self::sending::Key;
 use super::jobs::{Job, Jobs};
 use crate::hw::{Bus, Hardware, Setup, actions};
 
-/// The audit trail's name for sends that were missed or refused.
-const LOST: &str = "sends_lost";
 const REPORT_EVERY: Duration = Duration::from_secs(1);
 
 pub struct Restbus {
@@ -59,8 +59,8 @@ impl Running {
 pub struct Applied {
     /// The job of the messages that were started, or else the job of the first message.
     pub job: JobId,
-    /// This ends once the next frame of each message will be as wanted.
-    pub made: oneshot::Receiver<()>,
+    /// This gives the time from which each frame of the messages is as wanted.
+    pub made: oneshot::Receiver<MonoTime>,
 }
 
 fn reloaded() -> Failure {
@@ -135,7 +135,7 @@ impl Restbus {
         let groups =
             lanes.values().flat_map(|lane| lane.groups.iter().map(move |group| (lane, group)));
         let status = |(lane, group): (&Lane, &Arc<Group>)| {
-            let totals @ Totals { sent, missed, refused } = group.totals();
+            let totals @ Totals { sent, missed, refused, .. } = group.totals();
             let shortfall = totals.shortfall(&group.bus, &*lane.bus.driver);
             RestbusStatus {
                 job: group.job,
@@ -152,7 +152,7 @@ impl Restbus {
     }
 
     /// Takes the messages of `group` off their thread, which ends with its last.
-    fn remove(&self, group: &Arc<Group>) -> Option<oneshot::Receiver<()>> {
+    fn remove(&self, group: &Arc<Group>) -> Option<oneshot::Receiver<MonoTime>> {
         let mut lanes = self.lanes.lock();
         let lane = lanes.get_mut(&group.bus)?;
         lane.groups.retain(|other| !Arc::ptr_eq(other, group));
@@ -196,7 +196,8 @@ impl Restbus {
         let job = Job::new(JobKind::Restbus, name.clone(), Permission::CanWrite, title);
         let mut made = None;
         self.jobs.start(job, |job, stop| {
-            let group = Arc::new(Group { bus: name.clone(), members, job, stop });
+            let reported = Mutex::default();
+            let group = Arc::new(Group { bus: name.clone(), members, job, stop, reported });
             made = Some(Arc::clone(&group));
             Arc::clone(self).run(Arc::clone(bus), group)
         })?;
@@ -205,10 +206,9 @@ impl Restbus {
 
     /// The job of a group reports what is lost, and when it is stopped takes its messages off the bus.
     async fn run(self: Arc<Self>, bus: Arc<Bus>, group: Arc<Group>) -> Result<(), Failure> {
-        let mut reported = Totals::default();
         let mut outcome = Ok(());
         while timeout(REPORT_EVERY, group.stop.cancelled()).await.is_err() {
-            self.report(&bus, &group, &mut reported).await;
+            self.report(&bus, &group);
             // It began while the rig file was being reloaded, and so was not stopped by that.
             let is_current =
                 self.hw.setup().bus(&group.bus).is_ok_and(|now| Arc::ptr_eq(now, &bus));
@@ -227,24 +227,40 @@ impl Restbus {
         if is_last && bus.config.driver == CanDriver::Socketcan {
             let _ = bus.driver.withdraw_all().await;
         }
-        self.report(&bus, &group, &mut reported).await;
+        self.report(&bus, &group);
         outcome
     }
 
-    /// Puts what has been lost since `reported` on the timeline.
-    async fn report(&self, bus: &Bus, group: &Group, reported: &mut Totals) {
-        let before = std::mem::replace(reported, group.totals());
-        let (missed, refused) =
-            (reported.missed - before.missed, reported.refused - before.refused);
-        let new = Totals { sent: 0, missed, refused };
-        let Some(failure) = new.shortfall(&group.bus, &*bus.driver) else { return };
-        let counts = json!({"job": group.job, "missed": missed, "refused": refused});
+    /// Puts on the timeline what has been lost up to now, even if the transmit threads have been
+    /// standing still and do not know it yet.
+    pub async fn catch_up(&self) {
+        let turn = |lane: &Lane| {
+            lane.change(|sending, now| {
+                sending.send_due(now);
+            })
+        };
+        let turns = Vec::from_iter(self.lanes.lock().values().map(turn));
+        join_all(turns).await;
+        self.report_all();
+    }
+
+    /// Puts on the timeline what is known to have been lost.
+    pub fn report_all(&self) {
+        for lane in self.lanes.lock().values() {
+            lane.groups.iter().for_each(|group| self.report(&lane.bus, group));
+        }
+    }
+
+    fn report(&self, bus: &Bus, group: &Group) {
+        let news @ Totals { missed, stalls, refused, .. } = group.take_news();
+        let Some(failure) = news.shortfall(&group.bus, &*bus.driver) else { return };
+        let counts =
+            json!({"job": group.job, "missed": missed, "stalls": stalls, "refused": refused});
         let audit = &self.jobs.audit;
+        drop(actions::record_own(&audit.notes, &group.bus, SENDS_LOST, counts, Some(&failure)));
         // An ordinary thread misses a send now and then, which must not hide a call's failure.
         if refused > 0 {
-            audit.report(&group.bus, LOST, counts, Some(&failure)).await;
-        } else {
-            actions::record_own(&audit.notes, &group.bus, LOST, counts, Some(&failure)).await;
+            audit.last_error.set(&failure, None, self.hw.timeline.end());
         }
     }
 }

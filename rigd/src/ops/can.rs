@@ -16,6 +16,7 @@ impl Answer for CanRead {
         let waits = wait.is_some_and(|wait| !wait.0.is_zero());
         let start = scan::start_of(*since, *cursor, waits, LOOK_BACK);
         let timeline = LiveBench::reading(call);
+        let start = scan::within_test(start, call.anchors.test_start(), timeline.now());
         let mut scan = Scan::begin(&timeline, std::slice::from_ref(bus), start, *wait).await?;
         let database = call.setup.file.catalog.of(bus);
         let (mut frames, mut values) = (Vec::new(), 0);

@@ -8,7 +8,7 @@ use rigd_base::json::Weight;
 use rigd_base::text::{printable, shortened};
 use rigd_base::work::{self, panics};
 use rigd_base::{Failure, Reply, limits, memory};
-use rigd_bench::AnyHandler;
+use rigd_bench::{AnyHandler, step};
 use rigd_rigfile::Toolset;
 use serde_json::Value;
 
@@ -222,10 +222,12 @@ impl Dispatcher {
         let hw = &control.hw;
         let setup = &caller.view_of(runs.setup_for(token).unwrap_or_else(|| hw.setup()));
         let gate = Gate::new(control, setup, caller, token, request)?;
-        let lens = gate.lens.as_ref();
+        let (lens, anchors) = (gate.lens.as_ref(), &gate.anchors);
         let dispatcher = &(Arc::clone(self) as Arc<dyn Dispatch>);
-        let call = Call { caller, token, setup, lens, hw, control, history, runs, dispatcher };
-        gate.pass(handler_of(request, &call)).await
+        let call =
+            Call { caller, token, setup, lens, anchors, hw, control, history, runs, dispatcher };
+        let passing = Box::pin(gate.pass(handler_of(request, &call)));
+        step::run(&LiveBench::reading(&call), request, passing).await
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rigd_api::ops::{Json, LeaseToken, Operation};
 use rigd_base::Failure;
 use rigd_bench::lens::Lens;
+use rigd_judge::anchors::Anchors;
 
 use crate::control::Control;
 use crate::gate::{Audit, Caller, Permit};
@@ -21,6 +22,8 @@ pub struct Call<'a> {
     pub setup: &'a Setup,
     /// The lens through which the call reads, if its lease is a trial.
     pub lens: Option<&'a Lens>,
+    /// The caller's place on the timeline.
+    pub anchors: &'a Arc<Anchors>,
     pub hw: &'a Hardware,
     pub control: &'a Arc<Control>,
     pub history: &'a History,

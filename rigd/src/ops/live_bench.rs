@@ -38,6 +38,7 @@ pub struct LiveBench<'a> {
     setup: &'a Setup,
     token: Option<&'a LeaseToken>,
     lens: Option<&'a Lens>,
+    anchors: Arc<Anchors>,
     authority: Authority<'a>,
     resource: Name,
     cursor: Seq,
@@ -59,6 +60,7 @@ impl<'a> LiveBench<'a> {
             setup: call.setup,
             token: call.token,
             lens: call.lens,
+            anchors: Arc::clone(call.anchors),
             authority: Authority::None,
             resource: Name::rig(),
             cursor: call.hw.timeline.end(),
@@ -86,6 +88,7 @@ impl<'a> LiveBench<'a> {
             setup,
             token: None,
             lens: None,
+            anchors: control.places.blank(),
             authority: Authority::Job(permission),
             resource: resource.clone(),
             cursor: control.hw.timeline.end(),
@@ -145,7 +148,7 @@ impl Bench for LiveBench<'_> {
     }
 
     fn anchors(&self) -> &Anchors {
-        &self.control.anchors
+        &self.anchors
     }
 
     fn counters(&self) -> &Counters {
@@ -199,7 +202,9 @@ impl Bench for LiveBench<'_> {
     ) -> Result<JobId, Failure> {
         self.check_write()?;
         let applied = self.control.restbus.apply(self.setup, bus, title, messages)?;
-        let _ = applied.made.await;
+        if let Ok(time) = applied.made.await {
+            self.anchors.took_effect(self.cursor, time);
+        }
         Ok(applied.job)
     }
 

@@ -6,6 +6,7 @@ use rigd_api::ops::{
 };
 
 use super::prelude::*;
+use super::steps::weighed;
 use crate::history::Submission;
 
 /// A caller that goes away while it waits leaves the run going. A dry run is not audited.
@@ -42,7 +43,7 @@ answers! { |request, call|
     BeginTest => call.runs.begin_test(request, call.token),
     NextTest => call.runs.next_test(request, call.token),
     KeepSetup => call.runs.keep_setup(request, call.token),
-    EndTest => call.runs.end_test(request, call.token),
+    EndTest => async { call.runs.end_test(&weighed(request, call).await, call.token).await },
     CloseRun => call.runs.close(request, call.token),
 }
 

@@ -2,9 +2,9 @@
 
 use rigd_api::ops::{Samples, SignalSample, SignalSamples};
 use rigd_api::view::json_number;
-use rigd_bench::handlers::expect::start_at;
-use rigd_frames::Origin;
+use rigd_bench::starts;
 use rigd_judge::start::StartPoint;
+use rigd_signals::reader::{Admitted, Received};
 
 use super::prelude::*;
 
@@ -14,12 +14,11 @@ impl Answer for SignalSamples {
         if let Some(bus) = bus {
             call.setup.bus(bus)?;
         }
-        let found = call.setup.file.catalog.signal(bus.as_ref(), signal)?;
+        let found = call.setup.file.catalog.received_signal(bus.as_ref(), signal)?;
+        let mut reader = call.setup.file.signal_reader(found, Admitted::of(*own, None))?;
         let timeline = &LiveBench::reading(call);
         let start = match *cursor {
-            Some(cursor) => {
-                start_at(timeline, cursor, call.control.anchors.at_cursor(cursor)).await?
-            }
+            Some(cursor) => starts::at_cursor(timeline, cursor).await?,
             None => StartPoint::at(timeline.end(), timeline.now()),
         };
         let (bus, limit) = (found.owner.bus, limit.unwrap_or(limits::RESULT_ITEMS));
@@ -31,16 +30,15 @@ impl Answer for SignalSamples {
                 return ControlFlow::Break(event.seq);
             }
             last = event.time;
-            if let Some(pdu) = event.pdu()
-                && (pdu.origin != Origin::Rig || *own == Some(true))
+            if let Some(Received::Sample(sample)) = reader.read(event)
                 && (*resume || event.time >= start.time)
-                && let Some(value) = found.value_in(pdu)
+                && let Some(value) = sample.value.filter(|_| sample.flaw.is_none())
             {
                 samples.push(SignalSample {
                     time: event.time.as_secs_f64(),
                     timestamp: event.wall_time().as_secs_f64(),
                     value: json_number(value),
-                    own: pdu.origin == Origin::Rig,
+                    own: sample.is_own,
                     cursor: event.end(),
                 });
             }
@@ -49,9 +47,10 @@ impl Answer for SignalSamples {
         let mut stop = scan.collect(&mut samples, &mut visit).await?;
         let now = timeline.now();
         if stop == Stop::CaughtUp {
-            scan.catch_up().await?;
+            scan.catch_up_with(buses).await?;
             stop = scan.run(&mut |event| visit(&mut samples, event)).await?;
         }
+        reader.check_one_sender()?;
         let gaps = scan.gaps();
         let caveats = caveats(&gaps, stop == Stop::Early);
         Ok(Samples {

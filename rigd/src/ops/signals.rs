@@ -50,7 +50,7 @@ async fn read_present(
 ) -> Result<Read, Failure> {
     let read_back = async |back: Duration, wait: Option<Span>| {
         let mut read = Read::new(latest.clone(), timeline.now() - back, None);
-        read.scan(timeline, Start::Since(back + latest.look_back()), wait).await?;
+        read.scan(timeline, Start::Recent(back + latest.look_back()), wait).await?;
         Ok::<_, Failure>(read)
     };
     let [shorter @ .., longest] = LOOKS_BACK;

@@ -1,10 +1,13 @@
 //! `uart_read`.
 
+use std::ops::RangeInclusive;
+
 use rigd_api::ops::{UartRead, UartText};
 use rigd_api::view::{GapView, unfinished_character};
 use rigd_base::pattern::Pattern;
 use rigd_base::text::shortened;
-use rigd_frames::WallTime;
+use rigd_bench::starts;
+use rigd_frames::{MonoTime, WallTime};
 use rigd_judge::quiet::Quiet;
 use rigd_judge::until::{Match, Received, text_in};
 
@@ -20,21 +23,42 @@ impl Answer for UartRead {
     async fn answer(&self, call: &Call<'_>) -> Result<UartText, Failure> {
         let port = call.setup.port(&self.port)?;
         let (timeline, ports) = (LiveBench::reading(call), std::slice::from_ref(&self.port));
-        let mut start = scan::start_of(self.since, self.cursor, false, LOOK_BACK);
+        let (now, anchors) = (timeline.now(), call.anchors);
+        let start = scan::start_of(self.since, self.cursor, false, LOOK_BACK);
         let Some(until) = &self.until else {
+            let start = scan::within_test(start, anchors.test_start(), now);
             return read_some(Scan::begin(&timeline, ports, start, self.wait).await?, self).await;
         };
-        let pattern = compile(until).await?;
+        let (pattern, wait) = (compile(until).await?, self.wait.unwrap_or(DEFAULT_WAIT));
         // Otherwise the prompt from before a command would pass for its answer.
-        if self.since.is_none()
-            && self.cursor.is_none()
-            && let Some((written, time)) = *port.last_driven.lock()
-            && timeline.now().since(time) < LOOK_BACK
-        {
-            start = Start::Cursor(written);
+        let is_open = matches!(start, Start::Recent(_));
+        let own = anchors.unread_text(&self.port, LOOK_BACK, now).filter(|_| is_open);
+        let is_after_own =
+            |cursor| own.is_none_or(|own| anchors.test_start().is_none() && own.cursor < cursor);
+        let written = port.last_driven.lock().filter(|&(cursor, time)| {
+            is_open && now.since(time) < LOOK_BACK && is_after_own(cursor)
+        });
+        let start = written
+            .map(|(cursor, _)| cursor)
+            .or(own.map(|own| own.cursor))
+            .map_or(start, Start::Cursor);
+        if let Start::Cursor(cursor) = start {
+            starts::check_text_is_new(&timeline, cursor, &self.port, &pattern).await?;
         }
-        let scan = Scan::begin(&timeline, ports, start, self.wait.or(Some(DEFAULT_WAIT))).await?;
-        read_until(scan, self, &pattern).await
+        // A client that has paused has used up so much of its time.
+        let deadline = own.map_or(now, |own| own.counts_from) + wait.0;
+        let in_time = own.map_or(MonoTime::MIN, |own| own.time)..=deadline;
+        let scan = Scan::begin(&timeline, ports, start, Some(Span(deadline.since(now)))).await?;
+        match (read_until(scan, self, &pattern, in_time).await, own) {
+            (Ok(read), _) => {
+                anchors.read_text(&self.port, read.cursor);
+                Ok(read)
+            }
+            (Err(failure), Some(own)) if own.counts_from < now => {
+                Err(anchors.explain_pause(own.counts_from, failure))
+            }
+            (Err(failure), _) => Err(failure),
+        }
     }
 }
 
@@ -91,6 +115,7 @@ async fn read_some(mut scan: Scan<'_>, request: &UartRead) -> Result<UartText, F
 async fn search(
     scan: &mut Scan<'_>,
     pattern: &Pattern,
+    in_time: &RangeInclusive<MonoTime>,
 ) -> Result<(Received, Result<Match, Stop>), Failure> {
     let mut received = Received::default();
     let mut searched = 0;
@@ -99,7 +124,10 @@ async fn search(
     loop {
         let stop = scan
             .step(&mut |event| {
-                received.add(event, text_in(event));
+                // Later bytes only settle a match that is in doubt.
+                if in_time.contains(&event.time) || found.is_some() {
+                    received.add(event, text_in(event));
+                }
                 ControlFlow::Continue(())
             })
             .await?;
@@ -136,8 +164,9 @@ async fn read_until(
     mut scan: Scan<'_>,
     request: &UartRead,
     pattern: &Pattern,
+    in_time: RangeInclusive<MonoTime>,
 ) -> Result<UartText, Failure> {
-    let (mut received, found) = search(&mut scan, pattern).await?;
+    let (mut received, found) = search(&mut scan, pattern, &in_time).await?;
     let matched_at = found.map(|found| {
         let (cursor, time) = received.end_with(found);
         scan.cursor = cursor;
@@ -171,5 +200,11 @@ async fn read_until(
         ),
     };
     let summary = format!("{port} did not send {until:?} {when}{caveats}");
-    Err(Failure::new(ErrorType::Timeout, summary, cause).with_details(&result))
+    let failure = match result.gaps.is_empty() {
+        true => Failure::new(ErrorType::Timeout, summary, cause),
+        false => {
+            Failure::new(ErrorType::Inconclusive, summary, "it may have come in a gap; see `gaps`")
+        }
+    };
+    Err(failure.with_details(&result))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rigd_api::ops::{ClientCheck, EndTest, Request, Verdict};
+use rigd_api::ops::{EndTest, Request};
 use rigd_api::runs::{Phase, Status, StepResult};
 use rigd_base::text::{counted, shortened};
 use rigd_base::{ErrorType, Reply, limits};
@@ -35,7 +35,8 @@ impl ClientSteps {
     }
 
     pub fn note(&mut self, request: &Request, reply: &Reply, span: Range<MonoTime>) {
-        if request.spec().is_upkeep || span.start < self.began {
+        let is_verdict = matches!(request, Request::ExpectCondition(_)) && reply.cursor().is_some();
+        if (request.spec().is_upkeep && !is_verdict) || span.start < self.began {
             return;
         }
         let t = span.start.since(self.began).as_secs_f64();
@@ -57,44 +58,15 @@ impl ClientSteps {
         kept.push(step);
     }
 
-    fn step_of(&self, ClientCheck { call, arguments, judgement }: ClientCheck) -> StepResult {
-        let error_type = match judgement.verdict {
-            Verdict::Pass => None,
-            Verdict::Fail => Some(ErrorType::ExpectationFailed),
-            Verdict::Error => Some(ErrorType::Inconclusive),
-        };
-        let micros = |seconds: f64| (seconds.clamp(0.0, f64::from(u32::MAX)) * 1e6).round() / 1e6;
-        StepResult {
-            phase: Phase::Steps,
-            tool: shortened(&call, limits::LABEL_CHARACTERS),
-            arguments: arguments.into(),
-            place: None,
-            t: micros(judgement.from - self.timestamp.as_secs_f64()),
-            duration: micros(judgement.elapsed.unwrap_or(judgement.until - judgement.from)),
-            ok: error_type.is_none(),
-            summary: shortened(&judgement.summary, LOG_CHARACTERS),
-            error_type,
-            judgement: Some(Box::new(judgement)),
-            measurement: None,
-            result: None,
-        }
-    }
-
     fn gravest_bad_measurement(&self) -> Option<&StepResult> {
         self.measured.iter().filter(|step| !step.ok).min_by_key(|step| is_out_of_limits(step))
     }
 
-    pub fn reported(
-        mut self,
-        EndTest { mut status, mut errors, logs, checks, .. }: EndTest,
-    ) -> PythonOutcome {
+    pub fn reported(self, EndTest { mut status, mut errors, logs, .. }: EndTest) -> PythonOutcome {
         // The measurement is in the unit's record, whatever the test made of its failure.
         if let Some(bad) = self.gravest_bad_measurement().filter(|_| status == Status::Pass) {
             status = if is_out_of_limits(bad) { Status::Fail } else { Status::Error };
             errors.insert(0, format!("the test went on after this: {}", bad.summary));
-        }
-        for check in checks {
-            self.push(self.step_of(check));
         }
         let errors = errors.iter().take(ERRORS).map(|error| shortened(error, ERROR_CHARACTERS));
         let (earlier, last) = logs.split_at(logs.len().saturating_sub(limits::REPORTED_ITEMS));

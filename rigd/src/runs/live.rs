@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rigd_api::ops::{HandedTest, LeaseToken, PythonCall, Request, TestCursors};
+use rigd_api::ops::{HandedTest, LeaseToken, PythonCall, Request};
 use rigd_api::runs::{Evidence, StepResult};
 use rigd_base::Reply;
-use rigd_frames::{MonoTime, Seq, WallTime};
-use rigd_rigfile::{ResourceKind, RigFile};
+use rigd_frames::{MonoTime, WallTime};
+use rigd_judge::anchors::{Anchors, Pace};
+use rigd_judge::assertions::Assertions;
+use rigd_rigfile::RigFile;
 use rigd_suite::driven::Driven;
 use rigd_suite::evidence::signals_of;
 use rigd_suite::executor::{Crashed, Executor, Limit, PythonOutcome, Stop};
@@ -50,10 +52,7 @@ pub struct Live<'a> {
     test_id: String,
     record: Vec<String>,
     began: (MonoTime, WallTime),
-    /// The cursor of the attempt's latest driving call.
-    stimulus: Option<Seq>,
-    /// How far back the attempt may look.
-    cursors: TestCursors,
+    anchors: Arc<Anchors>,
 }
 
 impl<'a> Live<'a> {
@@ -78,8 +77,7 @@ impl<'a> Live<'a> {
             test_id: String::new(),
             record: Vec::new(),
             began: now_on(&runs.control.hw.timeline),
-            stimulus: None,
-            cursors: TestCursors { start: Seq::FIRST, unread_text: Seq::FIRST },
+            anchors: runs.control.anchors_of(token),
         }
     }
 
@@ -129,12 +127,9 @@ impl<'plan> Executor<'plan> for Live<'_> {
     }
 
     fn begin_attempt(&mut self, test: &'plan Test) -> WallTime {
-        self.control.anchors.forget();
         (self.test_id, self.record) = (test.id.clone(), test.record.clone());
         self.began = now_on(&self.control.hw.timeline);
-        self.stimulus = None;
-        let start = self.control.hw.timeline.end();
-        self.cursors = TestCursors { start, unread_text: start };
+        self.control.begin_test(self.token, Pace::Runner);
         self.began.1
     }
 
@@ -143,8 +138,6 @@ impl<'plan> Executor<'plan> for Live<'_> {
         if self.time_left(limit).is_zero() {
             return Err(Stop::TimedOut);
         }
-        let confined = request.confined_to(self.cursors);
-        let request = confined.as_ref().unwrap_or(request);
         let spec = request.spec();
         let calling = Arc::clone(self.dispatcher).dispatch(self.caller, request, Some(self.token));
         // A flash that has begun goes on anyway, and the teardown must not run beside it.
@@ -152,20 +145,12 @@ impl<'plan> Executor<'plan> for Live<'_> {
             if spec.uninterruptible { calling.await } else { self.within(limit, calling).await? };
         self.run.driven.lock().note(&self.file, request, &reply);
         self.run.stop(false).map_or(Ok(()), Err)?;
-        if spec.drives() {
-            self.stimulus = reply.cursor();
-        }
-        let waited_for_text = spec.works_on == Some(ResourceKind::Uart) && request.judges();
-        if let Some(cursor) = reply.cursor().filter(|_| spec.drives() || waited_for_text) {
-            self.cursors.unread_text = cursor;
-        }
         Ok(reply)
     }
 
     async fn sleep(&mut self, duration: Duration, limit: Limit) -> Result<(), Stop> {
         self.within(limit, tokio::time::sleep(duration)).await?;
-        self.control.anchors.forget();
-        self.stimulus = None;
+        self.anchors.slept(self.control.present());
         Ok(())
     }
 
@@ -177,14 +162,19 @@ impl<'plan> Executor<'plan> for Live<'_> {
             suite_path: self.suite_path.clone(),
             call: call.clone(),
             timeout: self.time_left(limit).as_secs_f64(),
-            cursor: self.stimulus.unwrap_or(present),
+            cursor: self.anchors.stimulus().map_or(present, |stimulus| stimulus.cursor),
         };
-        // Python takes time of its own between a stimulus and an expectation.
-        self.control.anchors.set_strict(false);
+        self.anchors.set_pace(Pace::Client, self.now());
         let outcome =
             python::hand_over(self.run, test, ClientSteps::new(self.began.0, self.began.1)).await;
-        self.control.anchors.set_strict(true);
+        self.anchors.set_pace(Pace::Runner, self.now());
+        // The client has had these reviewed, together with its own.
+        self.take_assertions();
         outcome
+    }
+
+    fn take_assertions(&mut self) -> Assertions {
+        self.anchors.with_assertions(std::mem::take)
     }
 
     async fn watch_targets(&mut self) {
@@ -201,6 +191,7 @@ impl<'plan> Executor<'plan> for Live<'_> {
 
     async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence {
         self.targets = TargetsInTest::default();
+        self.anchors.end_test();
         let signals = signals_of(&self.record, steps);
         self.slices
             .cut(&self.control.hw.timeline, Arc::clone(&self.file), self.began.0, &signals)

@@ -12,6 +12,7 @@ use rigd_base::text::{counted, shortened};
 use rigd_base::{Failure, limits};
 use rigd_frames::{MonoTime, WallTime};
 use rigd_history::Sources;
+use rigd_judge::anchors::Pace;
 use rigd_measure::Outcome;
 use rigd_rigfile::RigFile;
 use rigd_suite::driven::Driven;
@@ -101,8 +102,8 @@ impl ReportedRun {
         let RunWriter { runs, run } = &self.writer;
         self.targets = TargetsInTest::begin(&runs.control.hw.setup().targets).await;
         let ((began, timestamp), id) = (now_on(&runs.control.hw.timeline), &test.test_id);
-        runs.control.anchors.forget();
         let cursor = runs.control.hw.timeline.settle().await?;
+        runs.control.begin_test(&self.token, Pace::Client);
         run.set_current(format!("{}/{id}", test.suite_name.as_ref().unwrap_or(&self.suite_name)));
         *run.client_steps.lock() = Some(ClientSteps::new(began, timestamp));
         let summary = format!("{id} has begun");
@@ -188,6 +189,7 @@ impl ReportedRun {
     ) -> (BeginTest, Attempt) {
         let (test, began, timestamp) = self.test.take().expect("a test is under way");
         let RunWriter { runs, run } = &self.writer;
+        runs.control.anchors_of(&self.token).end_test();
         let calls = run.client_steps.lock().take().expect("it began with the test");
         let mut outcome = conclude(calls);
         let crashes = unexpected_crashes(&runs.control.hw.setup().targets).await;

@@ -102,9 +102,9 @@ impl Task {
             return simulate(self.writer.clone(), work).await;
         }
         let control = &runs.control;
-        control.anchors.set_strict(true);
+        // What the lease was used for earlier is no stimulus of this run's first test.
+        control.anchors_of(token).end_test();
         let outcome = self.run_live(token, &work).await;
-        control.anchors.set_strict(false);
         // A lease makes the rig safe by ending, and after that the rig may be somebody else's.
         let mut made_safe = Ok(());
         if control.leases.how_ended(token).is_none() && !run.releases_lease() {

@@ -35,3 +35,4 @@ mod triage;
 mod triggers;
 mod uart;
 mod uds;
+mod verdicts;

@@ -112,7 +112,7 @@ impl Args {
         let start = match (self.since, self.cursor) {
             (Some(Span(since)), _) => Start::Since(since),
             (None, Some(cursor)) => Start::Cursor(Seq(cursor)),
-            (None, None) if self.no_follow => bench.start_or(Start::Since(RECENT)),
+            (None, None) if self.no_follow => bench.start_or(Start::Recent(RECENT)),
             (None, None) => bench.start_or(Start::Now),
         };
         let duration =

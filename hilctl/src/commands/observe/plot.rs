@@ -146,7 +146,7 @@ async fn from_rig(args: &Args, bench: &Bench, render: Render, out: Destination) 
     let start = match (args.since, args.duration) {
         (Some(Span(since)), _) => Start::Since(since),
         (None, Some(_)) => bench.start_or(Start::Now),
-        (None, None) => bench.start_or(Start::Since(RECENT)),
+        (None, None) => bench.start_or(Start::Recent(RECENT)),
     };
     let duration = Some(args.duration.map_or(Duration::ZERO, |span| span.0));
     let mut stream = connection.follow(Follow { resources: buses, start, duration }).await?;

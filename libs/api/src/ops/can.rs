@@ -18,7 +18,7 @@ pub struct CanRead {
     /// The bus, as rig_status names it.
     pub bus: Name,
     /// How far to look back, such as "2s". With no `since` or `cursor`, the read covers the last
-    /// second, or starts now if there is a `wait`.
+    /// second but no earlier test, or starts now if there is a `wait`.
     pub since: Option<Span>,
     /// Go on from an earlier result's cursor.
     pub cursor: Option<Seq>,

@@ -8,7 +8,7 @@ pub use schemars::JsonSchema;
 pub use serde::{Deserialize, Serialize};
 
 pub use super::checks::*;
-pub use super::{Anchor, ArtifactId, InTrial, LocalFile, Operation, Problem, Spec, TestCursors};
+pub use super::{Anchor, ArtifactId, InTrial, LocalFile, Operation, Problem, Spec};
 pub use crate::requirement::Requirement;
 pub use crate::view::GapView;
 

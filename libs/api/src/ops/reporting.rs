@@ -146,16 +146,6 @@ impl Operation for NextTest {
     }
 }
 
-/// A condition that the client judged itself, over signal_samples.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ClientCheck {
-    /// What the test called, such as `can.expect`.
-    pub call: String,
-    pub arguments: Map<String, Value>,
-    pub judgement: super::Judgement,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EndTest {
@@ -171,9 +161,6 @@ pub struct EndTest {
     /// What the test printed or logged.
     #[serde(default)]
     pub logs: Vec<String>,
-    /// The conditions that the client judged itself.
-    #[serde(default)]
-    pub checks: Vec<ClientCheck>,
     /// The outcome of a test from begin_test, where `status` says too little: `done`, `terminated`
     /// or `aborted`.
     pub outcome: Option<Outcome>,

@@ -36,6 +36,8 @@ pub enum Side {
 /// The moment of a driving call from which the expectations after it are judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Anchor {
+    /// The call only looks at the device or prepares a later one, and is no stimulus.
+    Unmoved,
     AtStart,
     /// Time counts from the first frame, byte or change that the call put on the timeline.
     AtFirstEvent,

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::arguments::{self, schema, with_lease};
-use super::{Operation, Side, Spec, TestCursors};
+use super::{Operation, Side, Spec};
 use crate::requirement::Requirement;
 
 /// Calls the macro `$callback` with every operation, by the name of its type in [`crate::ops`].
@@ -35,6 +35,7 @@ macro_rules! operation_table {
                 ListSignals,
                 SignalRead,
                 SignalSamples,
+                Sleep,
                 ProcessStart,
                 ProcessStop,
                 ProbeTarget,
@@ -55,6 +56,7 @@ macro_rules! operation_table {
                 BeginTest,
                 NextTest,
                 KeepSetup,
+                ReviewTest,
                 EndTest,
                 CloseRun,
                 DebugStart,
@@ -106,6 +108,7 @@ macro_rules! operation_table {
                 CanSend,
                 UartWrite,
                 Expect,
+                ExpectCondition,
                 SimStart,
                 SignalSet,
                 ChannelSet,
@@ -228,12 +231,6 @@ macro_rules! forward_to_operations {
         impl Request {
             pub const fn spec(&self) -> &'static Spec {
                 match self { $(Self::$operation(_) => &super::$operation::SPEC),* }
-            }
-
-            pub fn confined_to(&self, test: TestCursors) -> Option<Self> {
-                match self {
-                    $(Self::$operation(call) => call.confined_to(test).map(Self::$operation)),*
-                }
             }
         }
     };

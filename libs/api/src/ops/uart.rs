@@ -10,7 +10,8 @@ pub struct UartRead {
     /// The port, as rig_status names it.
     pub port: Name,
     /// How far to look back, such as "2s". With no `since` or `cursor`, the read covers the last
-    /// ten seconds, but with `until` it never goes back past the latest write to the port.
+    /// ten seconds. It never goes back past the start of its test, nor with `until` past your latest
+    /// driving call or a write to the port.
     pub since: Option<Span>,
     /// Go on from an earlier result's cursor.
     pub cursor: Option<Seq>,
@@ -50,6 +51,7 @@ impl Operation for UartRead {
         r#"{"port": "console", "since": "10s", "until": "ready", "wait": "2s"}"#,
     )
     .on(ResourceKind::Uart)
+    .under_lease()
     .shorthand("port");
     type Response = UartText;
 
@@ -62,11 +64,6 @@ impl Operation for UartRead {
 
     fn judges(&self) -> bool {
         self.until.is_some()
-    }
-
-    fn confined_to(&self, test: TestCursors) -> Option<Self> {
-        let is_open = self.since.is_none() && self.cursor.is_none();
-        (is_open && self.judges()).then(|| Self { cursor: Some(test.unread_text), ..self.clone() })
     }
 }
 

@@ -52,6 +52,9 @@ impl Handler for UdsRequest {
     }
 }
 
+/// After this many unanswered tester-presents in a row, the session is taken to be over.
+pub const MOST_MISSES: u32 = 2;
+
 /// Returns whether the ECU answers. The caller has the ECU's turn.
 pub async fn send_tester_present(bench: &dyn Bench) -> Result<bool, Failure> {
     // It asks for an answer, so that a job does not outlive its session without knowing.

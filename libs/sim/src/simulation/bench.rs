@@ -86,15 +86,25 @@ impl TimelineView for SimulatedBench<'_, '_> {
         let cursor = match start {
             Start::Now => present,
             Start::Cursor(cursor) => cursor.min(present),
-            Start::Since(span) => self.position_at(self.now() - span, present).await?,
+            Start::Since(span) | Start::Recent(span) => {
+                self.position_at(self.now() - span, present).await?
+            }
+            Start::DaemonStart => Seq::FIRST,
         };
-        Ok(Box::new(Reader { bench: self, cursor, batch: Vec::new() }))
+        let before_recording = match start {
+            Start::Since(span) if self.now() - span < self.started() => {
+                Some(Event::before_recording(self.now() - span, self.started(), self.wall_offset()))
+            }
+            _ => None,
+        };
+        Ok(Box::new(Reader { bench: self, cursor, before_recording, batch: Vec::new() }))
     }
 }
 
 struct Reader<'a, 'call, 'rig> {
     bench: &'a SimulatedBench<'call, 'rig>,
     cursor: Seq,
+    before_recording: Option<Event>,
     batch: Vec<Event>,
 }
 
@@ -105,7 +115,10 @@ impl EventReader for Reader<'_, '_, '_> {
     }
 
     async fn next(&mut self, end: Seq) -> Result<Option<&[Event]>, Failure> {
-        if self.cursor >= end {
+        if let Some(gap) = self.before_recording.take() {
+            self.batch = vec![gap];
+            return Ok(Some(&self.batch));
+        } else if self.cursor >= end {
             return Ok(None);
         }
         let (timeline, cursor) = (&self.bench.simulation.lock().timeline, self.cursor);
@@ -259,7 +272,7 @@ impl Bench for SimulatedBench<'_, '_> {
     fn keep_session(&self, ecu: &Name, _: uds::Session) -> Result<JobId, Failure> {
         let jobs = &mut self.simulation.lock().jobs;
         let job = jobs.new_id();
-        jobs.sessions.insert(ecu.clone(), Session { job, due: None });
+        jobs.sessions.insert(ecu.clone(), Session::paused(job));
         Ok(job)
     }
 }

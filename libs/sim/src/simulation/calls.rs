@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use parking_lot::Mutex;
 use rigd_api::ops::Request;
 use rigd_base::{ErrorType, Failure, Reply};
-use rigd_bench::{AnyHandler, handlers};
+use rigd_bench::{AnyHandler, Bench, TimelineView, handlers, step};
 use rigd_frames::{MonoTime, Name, Seq};
 use rigd_judge::start::StartPoint;
 
@@ -48,31 +48,27 @@ impl Simulation<'_> {
             return Ok(Failure::new(ErrorType::NotSupported, summary, remedy).into());
         };
         if !spec.drives() {
-            return self.run_handler(handler, &Name::rig(), self.end(), advance);
+            return self.run_handler((request, handler), &Name::rig(), self.end(), advance);
         }
         let resource = match request.resource_in(self.rig) {
             Ok(resource) => resource,
             Err(failure) => return Ok(failure.into()),
         };
-        let began = StartPoint::at(self.end(), self.now());
+        let began = self.present();
         // A fault has an entry of its own, with its job.
         if !matches!(request, Request::FaultInject(_)) {
             self.audit(&resource, spec.name, request.to_arguments().to_string());
         }
         self.timeline.spare_own_frames();
-        let outcome = self.run_handler(handler, &resource, began.cursor, advance);
+        let outcome = self.run_handler((request, handler), &resource, began.cursor, advance);
         self.timeline.mutate_spared_frames();
         self.resume_sessions();
-        let reply = outcome?;
-        if reply.is_ok() {
-            self.anchors().driven(spec.anchor, &reply, began, self.now());
-        }
-        Ok(reply)
+        outcome
     }
 
     fn run_handler<Stop>(
         &mut self,
-        handler: &dyn AnyHandler,
+        (request, handler): (&Request, &dyn AnyHandler),
         resource: &Name,
         cursor: Seq,
         mut advance: impl FnMut(&mut Self, MonoTime) -> Result<(), Stop>,
@@ -80,7 +76,15 @@ impl Simulation<'_> {
         let (rig, shared) = (self.rig, Arc::clone(&self.shared));
         let (simulation, deadline) = (Mutex::new(self), Mutex::default());
         let bench = SimulatedBench { simulation, rig, shared, resource, cursor, deadline };
-        let mut call = handler.call(&bench);
+        let began = StartPoint::at(cursor, bench.now());
+        let handling = Box::pin(async {
+            let outcome = handler.call(&bench).await;
+            if request.spec().drives() {
+                step::note_stimulus(bench.anchors(), request, &outcome, began, bench.now());
+            }
+            outcome
+        });
+        let mut call = std::pin::pin!(step::run(&bench, request, handling));
         loop {
             let polled = call.as_mut().poll(&mut Context::from_waker(Waker::noop()));
             if let Poll::Ready(outcome) = polled {

@@ -6,12 +6,13 @@ use std::collections::BTreeMap;
 use rigd_api::ops::faults::already_held;
 use rigd_api::ops::{FaultClear, FaultInject, JobId, JobKind, JobStatus, MessageFault, Operation};
 use rigd_base::Failure;
+use rigd_bench::handlers::uds::MOST_MISSES;
 use rigd_bench::{ChannelHold, DeviceFaults, JobInfo, MessageDisturbance};
 use rigd_bus::cyclic::Cyclic;
 use rigd_bus::fault::Fault;
 use rigd_diag::Exchange;
 use rigd_diag::uds::service;
-use rigd_frames::{CanId, ChannelValue, MonoTime, Name};
+use rigd_frames::{CanId, ChannelValue, Event, MonoTime, Name, Seq};
 use serde_json::json;
 
 use super::{Simulation, send};
@@ -48,6 +49,16 @@ pub struct Session {
     pub job: JobId,
     /// When the next tester-present goes out. `None` in the middle of a request.
     pub due: Option<MonoTime>,
+    /// The position of the tester-present whose answer has not been looked for yet.
+    asked: Option<Seq>,
+    /// How many in a row have gone unanswered.
+    misses: u32,
+}
+
+impl Session {
+    pub const fn paused(job: JobId) -> Self {
+        Self { job, due: None, asked: None, misses: 0 }
+    }
 }
 
 impl RestbusMessage {
@@ -104,17 +115,30 @@ impl Simulation<'_> {
                 send(&mut self.network, &mut self.timeline, bus, frame);
             }
         }
-        for (ecu, session) in &mut self.jobs.sessions {
-            if session.due.is_some_and(|due| due <= now) {
-                let config = &self.rig.uds[ecu];
-                session.due = Some(now + config.tester_present.0);
-                let request = [service::TESTER_PRESENT, 0];
-                let frame = Exchange::new(config, &request, now, config.p2.0).poll(now);
-                if let Some((bus, frame)) = config.bus.as_ref().zip(frame) {
-                    send(&mut self.network, &mut self.timeline, bus, frame);
-                }
+        self.jobs.sessions.retain(|ecu, session| {
+            if session.due.is_none_or(|due| due > now) {
+                return true;
             }
-        }
+            let config = &self.rig.uds[ecu];
+            let Some(bus) = &config.bus else { return false };
+            if let Some(asked) = session.asked.replace(self.timeline.end) {
+                let [_, response_id] = config.ids();
+                let is_answer = |event: &Event| {
+                    event.resource == *bus && event.pdu().is_some_and(|pdu| pdu.id == response_id)
+                };
+                let has_answered = self.timeline.events_from(asked).iter().any(is_answer);
+                session.misses = if has_answered { 0 } else { session.misses + 1 };
+            }
+            if session.misses == MOST_MISSES {
+                return false;
+            }
+            session.due = Some(now + config.tester_present.0);
+            let request = [service::TESTER_PRESENT, 0];
+            if let Some(frame) = Exchange::new(config, &request, now, config.p2.0).poll(now) {
+                send(&mut self.network, &mut self.timeline, bus, frame);
+            }
+            true
+        });
     }
 
     pub(super) fn resume_sessions(&mut self) {

@@ -239,7 +239,15 @@ pub async fn run<'plan>(
         attempt.phase(Phase::Setup, &test.setup, time).await?;
         let time = attempt.limit_from_now("timeout", test.timeout, true);
         attempt.phase(Phase::Faults, &test.faults, time).await?;
-        attempt.phase(Phase::Steps, &test.steps, time).await
+        // What a setup has seen says nothing of the device after the steps' own stimuli.
+        attempt.executor.take_assertions();
+        attempt.phase(Phase::Steps, &test.steps, time).await?;
+        match attempt.executor.take_assertions().problem() {
+            Some(problem) => {
+                Err(Problem { status: Status::Error, errors: vec![problem.to_owned()] })
+            }
+            None => Ok(()),
+        }
     };
     let Problem { mut status, mut errors } =
         outcome.await.err().unwrap_or(Problem { status: Status::Pass, errors: Vec::new() });

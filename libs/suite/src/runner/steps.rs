@@ -1,6 +1,6 @@
 //! What the reply to a step means for its test.
 
-use rigd_api::ops::{Json, Measure, Request};
+use rigd_api::ops::{Expect, Json, Measure, Operation, Request};
 use rigd_api::runs::{Phase, Status, StepResult};
 use rigd_base::text::shortened;
 use rigd_base::{ErrorType, Reply};
@@ -27,18 +27,24 @@ pub fn step_result(
     let mut arguments = match request {
         // The measurement has the limit that the product gave.
         Request::Measure(measure) => Measure { product: None, ..measure.clone() }.to_arguments(),
+        Request::ExpectCondition(call) => {
+            let mut arguments = call.expect.to_arguments();
+            arguments["condition"] = call.condition.clone().into();
+            arguments
+        }
         _ => request.to_arguments(),
     };
     if let Value::Object(fields) = &mut arguments {
         fields.retain(|_, value| !value.is_null());
     }
     let is_measurement = matches!(request, Request::Measure(_));
-    let is_expectation = matches!(request, Request::Expect(_));
+    let is_expectation = matches!(request, Request::Expect(_) | Request::ExpectCondition(_));
+    let tool = if is_expectation { Expect::SPEC.name } else { request.spec().name };
     let is_read = is_measurement || is_expectation || phase == Phase::OnFailure || !reply.is_ok();
     let fields = if is_read { reply.clone().into_json() } else { Value::Null };
     StepResult {
         phase,
-        tool: request.spec().name.to_owned(),
+        tool: tool.to_owned(),
         arguments: bounded(arguments),
         place: None,
         t,

@@ -3,6 +3,7 @@
 mod manifests;
 mod mistakes;
 mod running;
+mod starts;
 mod sweeps;
 
 use std::path::Path;

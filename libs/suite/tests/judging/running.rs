@@ -25,7 +25,7 @@ impl Observer for Results {
     }
 }
 
-fn steps(list: Value) -> Vec<Step> {
+pub fn steps(list: Value) -> Vec<Step> {
     let step = |step: &Value| {
         let (tool, arguments) = step.as_object().unwrap().iter().next().unwrap();
         let action = match &**tool {
@@ -39,7 +39,7 @@ fn steps(list: Value) -> Vec<Step> {
     list.as_array().unwrap().iter().map(step).collect()
 }
 
-fn test(id: &str, list: Value) -> Test {
+pub fn test(id: &str, list: Value) -> Test {
     let (timeout, setup_timeout) = (Duration::from_secs(30), Duration::from_secs(15));
     Test { id: id.into(), repeat: 1, timeout, setup_timeout, steps: steps(list), ..Test::default() }
 }
@@ -70,7 +70,7 @@ pub fn run_until(
     (results.0, outcome)
 }
 
-fn run(tests: Vec<Test>) -> Vec<TestResult> {
+pub fn run(tests: Vec<Test>) -> Vec<TestResult> {
     run_until(&plan(tests), || None).0
 }
 
@@ -78,11 +78,11 @@ pub fn statuses(results: &[TestResult]) -> Vec<Status> {
     results.iter().map(|result| result.status).collect()
 }
 
-fn demand(percent: u32) -> Value {
+pub fn demand(percent: u32) -> Value {
     json!({"signal_set": {"signal": "Demand", "value": percent}})
 }
 
-fn state(label: &str, within: &str) -> Value {
+pub fn state(label: &str, within: &str) -> Value {
     json!({"expect": {"signal": "State", "equals": label, "within": within}})
 }
 

@@ -22,7 +22,7 @@ class Can(Signals):
     @awaited
     def send(self, message: str, fields: Mapping[str, Any], interface: str | None = None) -> None:
         bus = interface or self._context.message(message)["bus"]
-        self._context.sent = self._client.can_send(bus, message=message, signals=fields)["cursor"]
+        self._client.can_send(bus, message=message, signals=fields)
 
     @awaited
     def send_raw(
@@ -36,13 +36,13 @@ class Can(Signals):
     ) -> None:
         """`extended` and `fd` are the default only where the frame cannot be sent otherwise."""
         payload = bytes(data)
-        self._context.sent = self._client.can_send(
+        self._client.can_send(
             self._context.bus(interface)["name"],
             id=arb_id,
             data=payload,
             extended=arb_id > _LAST_STANDARD_ID if extended is None else extended,
             fd=len(payload) > _CLASSIC_BYTES if fd is None else fd,
-        )["cursor"]
+        )
 
     @awaited
     def receive(self, arb_id: int, timeout: float = 1.0, interface: str | None = None) -> CANFrame:
@@ -53,8 +53,8 @@ class Can(Signals):
         status = self._client.rig_status()
         buses = [interface] if interface else [bus["name"] for bus in status["buses"]]
         # An answer can be quicker than the call that is to wait for it.
-        sent, context.sent = context.sent, None
-        start = sent if sent is not None and sent == self._client._stimulus else status["cursor"]
+        sent, self._client._sent = self._client._sent, None
+        start = status["cursor"] if sent is None else sent
         cursors, gaps = dict.fromkeys(buses, start), []
         while True:
             left = max(0.0, deadline - time.monotonic())
@@ -104,7 +104,6 @@ class Can(Signals):
     def measure_load(self, interface: str | None = None, window: float = 1.0) -> BusLoad:
         """`utilisation` leaves out stuff bits."""
         context = self._context
-        context.observed = True
         bus = context.bus(interface)
         if not bus["bitrate"]:
             raise BlockedError(f"the bitrate of {bus['name']} is unknown: put it in the rig file")

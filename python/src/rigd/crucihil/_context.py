@@ -23,12 +23,10 @@ class Context:
     def begin(self, cursor: int) -> None:
         """A test begins, with what follows `cursor` as its evidence."""
         self.began = cursor
-        #: Whether the test has looked at the device at all.
+        #: Whether it has waited for the device in a way that raises if nothing comes.
         self.observed = False
         self.stopped: set[str] = set()
-        #: The cursor of a send whose answer nobody has received yet.
-        self.sent: int | None = None
-        self.client._anchor(cursor)
+        self.client._sent = None
 
     def overlooked(self) -> list[tuple[Status, str]]:
         """What would leave the test green, though it was not judged or has failed."""

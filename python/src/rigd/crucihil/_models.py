@@ -26,6 +26,8 @@ class ExpectResult:
     condition: str
     fail_msg: str | None
     interface: str
+    #: How many of the frames that were counted the rig itself had sent.
+    own_frames: int = 0
     _asked: bool = field(default=False, repr=False, compare=False)
 
     @property

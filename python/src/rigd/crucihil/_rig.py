@@ -42,7 +42,6 @@ class Rig:
     @property
     def rigd(self) -> _rig.Rig:
         """rigd's own client, on the same lease, for serial ports, power and all the rest."""
-        self._context.observed = True
         return self._context.client
 
     @property

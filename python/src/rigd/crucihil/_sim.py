@@ -64,7 +64,6 @@ class Sim(Part):
 
     def status(self) -> SimStatus:
         """`last_tx` and `tx_count` are of the present test."""
-        self._context.observed = True
         running, messages = self._running(), self._messages()
         sent: dict[str | None, list[float]] = {}
         for bus in {message["bus"] for message in messages.values()}:

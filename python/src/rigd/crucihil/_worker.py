@@ -97,15 +97,21 @@ class Worker:
                 self._modules.turn_to(test["suite_path"])
                 function = _load(test["call"])
                 watch = Watch(function)
+                self._client._review()
                 with watch.during():
                     returned = function(rig, **test["call"]["params"])
                     if inspect.isawaitable(returned):
                         returned = asyncio.run(_until(deadline, returned))
             if time.monotonic() > deadline:
                 raise _OutOfTime
+            review = self._client._review(asserted=watch.own or rig._context.observed)
+            for status, problem in [*rig._overlooked(), *review.problems]:
+                outcome.add(status, problem)
             if returned is False or inspect.isgenerator(returned) or inspect.isasyncgen(returned):
                 outcome.add("error", f"it returned {returned!r:.40}: a test judges by `assert`")
-            elif not rig._context.observed and not watch.found:
+            elif outcome.status == "pass" and not (
+                review.judged or rig._context.observed or watch.found
+            ):
                 outcome.add("error", NOTHING)
         except _OutOfTime:
             outcome.add("fail", f"it did not end within its timeout of {spelt(timeout)}")

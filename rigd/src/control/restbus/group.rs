@@ -44,12 +44,15 @@ pub struct Group {
     pub members: Vec<Member>,
     pub job: JobId,
     pub stop: CancellationToken,
+    /// What has been put on the timeline.
+    pub reported: Mutex<Totals>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Totals {
     pub sent: u64,
     pub missed: u64,
+    pub stalls: u64,
     pub refused: u64,
 }
 
@@ -66,7 +69,23 @@ impl Group {
         Totals {
             sent: self.sum(|counts| &counts.sent),
             missed: self.sum(|counts| &counts.missed),
+            stalls: self.sum(|counts| &counts.stalls),
             refused: self.sum(|counts| &counts.refused),
+        }
+    }
+
+    /// What has happened since the last report. A stall waits for the report that has its misses.
+    pub fn take_news(&self) -> Totals {
+        let (reported, mut totals) = (&mut *self.reported.lock(), self.totals());
+        if totals.missed == reported.missed {
+            totals.stalls = reported.stalls;
+        }
+        let before = std::mem::replace(reported, totals);
+        Totals {
+            sent: 0,
+            missed: totals.missed - before.missed,
+            stalls: totals.stalls - before.stalls,
+            refused: totals.refused - before.refused,
         }
     }
 

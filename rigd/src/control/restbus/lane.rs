@@ -41,15 +41,15 @@ impl Lane {
         self.members().find(|(_, member)| member.message.id == id)
     }
 
-    /// The future ends once the thread has made the change, and all before it.
-    pub fn change<F>(&self, change: F) -> oneshot::Receiver<()>
+    /// The future gives the time of the change, once the thread has made it and all before it.
+    pub fn change<F>(&self, change: F) -> oneshot::Receiver<MonoTime>
     where
         F: FnOnce(&mut Sending, MonoTime) + Send + 'static,
     {
         let (done, made) = oneshot::channel();
         self.transmitter.change(move |sending, now| {
             change(sending, now);
-            let _ = done.send(());
+            let _ = done.send(now);
         });
         made
     }

@@ -13,6 +13,8 @@ use crate::hw::drivers::{Offer, Outlet, SendCounts};
 
 /// A full CAN queue cannot be waited for. Ten frames, Linux's default, outlast this at 1 Mbit/s.
 const RETRY: Duration = Duration::from_micros(400);
+/// An ordinary thread is often later than a short period, and no device may react to that.
+const STALL: Duration = Duration::from_millis(50);
 
 /// A message is known by its counts.
 pub type Key = Arc<SendCounts>;
@@ -69,11 +71,16 @@ impl Schedule for Sending {
         let mut next = MonoTime::MAX;
         for (key, sender) in senders {
             if sender.next_due() <= now {
+                let is_stalled = now.since(sender.next_due()) >= STALL;
                 if let Some(frame) = sender.take_due(now) {
                     give_up(waiting, key);
                     if !waiting.is_empty() || !settle(&mut **outlet, key, &frame) {
                         waiting.push_back((Arc::clone(key), frame));
                     }
+                }
+                // It is counted first, so that no report has the misses without it.
+                if is_stalled && sender.missed() > key.missed.load(SeqCst) {
+                    key.stalls.fetch_add(1, SeqCst);
                 }
                 key.missed.store(sender.missed(), SeqCst);
             }

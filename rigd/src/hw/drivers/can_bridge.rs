@@ -26,6 +26,8 @@ const POLL: Duration = Duration::from_millis(10);
 const QUEUE_FRAMES: usize = 16;
 /// A bridge that has not answered a `read` for this long may be losing frames.
 const LATE: Duration = Duration::from_millis(500);
+/// Frames that are handed over this late have timestamps that no verdict may rest on.
+const MISTIMED: Duration = Duration::from_millis(200);
 
 /// A cyclic frame has a receipt.
 type Outgoing = (CanFrame, Option<Receipt>);
@@ -39,6 +41,8 @@ struct Shared {
     send_failure: Option<Failure>,
     /// When the request was made that has not been answered.
     asked: Option<MonoTime>,
+    /// When the latest `read` was asked that has been answered.
+    answered: MonoTime,
     /// How many of the frames at the front of the queue are not to be sent.
     withdrawn: usize,
 }
@@ -202,6 +206,11 @@ impl Runner {
         let shared = &mut *self.shared.lock();
         let time = self.context.clock.now();
         let from = shared.asked.take().unwrap_or(time);
+        shared.answered = from;
+        if time.since(from) > MISTIMED && !frames.is_empty() && !shared.outage.is_open() {
+            let gap = Gap { cause: GapCause::BridgeLate, from, to: Some(time), lost: None };
+            shared.arrivals.push_back(Arrival::of_gap(gap));
+        }
         let mut lost = frames.len() as u64;
         for frame in frames.iter().filter_map(can::frame_from_json) {
             let body = Body::Can { frame, origin: Origin::Device };
@@ -279,6 +288,11 @@ impl Source for BridgeSource {
         }
         arrivals.append(&mut shared.arrivals);
         now
+    }
+
+    fn answered(&self) -> MonoTime {
+        let shared = self.shared.lock();
+        if shared.outage.is_open() { MonoTime::MAX } else { shared.answered }
     }
 
     fn finish(self: Box<Self>, now: MonoTime, arrivals: &mut Arrivals) {

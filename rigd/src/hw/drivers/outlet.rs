@@ -24,6 +24,8 @@ pub struct SendCounts {
     /// A frame is counted before it is offered, so that its echo cannot come first.
     pub sent: AtomicU64,
     pub missed: AtomicU64,
+    /// How often the sends were missed for so long that a device may have noticed.
+    pub stalls: AtomicU64,
     pub refused: AtomicU64,
     /// Frames that wait in a queue of rigd's.
     pub queued: AtomicU64,

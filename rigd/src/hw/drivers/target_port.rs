@@ -19,7 +19,8 @@ use crate::hw::problem::problem;
 
 /// The most that one turn of the pump takes from QEMU, which waits while its socket is full.
 const SOCKET_BYTES: usize = 4096;
-/// A read of RTT that takes this long is a gap, so that a probe which hangs is not taken for silence.
+/// RTT that is not read for this long has a gap, so that a probe which hangs is not taken for
+/// silence.
 const STALL: Duration = Duration::from_secs(3);
 
 /// What the target's thread shares with the port's users and with the pump.
@@ -40,6 +41,8 @@ struct State {
     worked: MonoTime,
     /// When a read of RTT began that has not ended.
     reading_since: Option<MonoTime>,
+    /// When the latest read of RTT began that has ended. It is `None` while none is to follow.
+    read_until: Option<MonoTime>,
     socket: Option<UnixStream>,
     /// What waits to go into an RTT ring, and how much that ring can take.
     outgoing: Vec<u8>,
@@ -98,6 +101,7 @@ impl TargetLine {
         state.read_socket(now);
         state.set_out(true, now);
         (state.problem, state.reading_since) = (Some(problem), None);
+        state.read_until = None;
     }
 
     /// `socket` must not block.
@@ -110,13 +114,16 @@ impl TargetLine {
     pub fn begin_reading(&self) {
         let (mut state, now) = self.lock();
         state.reading_since = Some(now);
+        state.read_until.get_or_insert(now);
     }
 
-    /// All that there was to read has been read.
+    /// All that there was to read has been read. With no [`Self::begin_reading`] before it, this says
+    /// that the core is held, as for a flash, so that nothing is missed until the next read.
     pub fn works(&self, problem: Option<Problem>) {
         let (mut state, now) = self.lock();
         state.set_out(false, now);
-        (state.problem, state.worked, state.reading_since) = (problem, now, None);
+        state.read_until = state.reading_since.take();
+        (state.problem, state.worked) = (problem, now);
     }
 
     pub fn receive(&self, bytes: &[u8]) {
@@ -176,7 +183,8 @@ impl Source for TargetLine {
     fn poll(&mut self, poll: Poll, arrivals: &mut Arrivals) -> MonoTime {
         let (mut state, now) = self.lock();
         state.read_socket(now);
-        if state.reading_since.take_if(|since| now.since(*since) >= STALL).is_some() {
+        if state.read_until.take_if(|until| now.since(*until) >= STALL).is_some() {
+            state.reading_since = None;
             let remedy = "if it does not recover, unplug it and plug it in again";
             (state.is_out, state.problem) = (true, Some(problem("the probe hangs", remedy)));
         }
@@ -185,6 +193,10 @@ impl Source for TargetLine {
         state.set_out(is_out, now);
         arrivals.append(&mut state.arrivals);
         poll.now
+    }
+
+    fn answered(&self) -> MonoTime {
+        self.state.lock().read_until.unwrap_or(MonoTime::MAX)
     }
 
     fn finish(self: Box<Self>, _: MonoTime, arrivals: &mut Arrivals) {

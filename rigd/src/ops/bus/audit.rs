@@ -54,17 +54,23 @@ async fn of_timeline(call: &Call<'_>, request: &BusAudit) -> Result<Audited, Fai
     let timeline = &LiveBench::reading(call);
     let mut auditor = auditor(&call.setup.file, request)?;
     let watching = duration.unwrap_or_default().0;
-    let start = scan::start_of(*since, *cursor, !watching.is_zero(), LOOK_BACK);
+    let start = match scan::start_of(*since, *cursor, !watching.is_zero(), LOOK_BACK) {
+        usual @ Start::Recent(_) => {
+            call.anchors.test_start().map_or(usual, |test| Start::Cursor(test.cursor))
+        }
+        asked => asked,
+    };
     // The scan settles after this time, so a message that is not seen by then has not come.
     let end = timeline.now() + watching;
     let mut scan = Scan::begin(timeline, std::slice::from_ref(bus), start, *duration).await?;
     let from = scan.cursor;
     let began = match start {
         Start::Now => Some(timeline.now()),
-        Start::Since(span) => Some((end - watching - span).max(call.hw.timeline.started)),
-        Start::Cursor(cursor) => {
-            call.control.anchors.at_cursor(cursor).map(|start| start.counts_from)
+        Start::Since(span) | Start::Recent(span) => {
+            Some((end - watching - span).max(timeline.started()))
         }
+        Start::DaemonStart => Some(timeline.started()),
+        Start::Cursor(cursor) => call.anchors.at_cursor(cursor).map(|start| start.counts_from),
     };
     if let Some(time) = began {
         auditor.watched_from(time, timeline.wall_offset());

@@ -119,7 +119,7 @@ impl<'a> Paced<'a> {
     pub async fn look(&mut self, mut visit: impl FnMut(&Event, bool)) -> Result<Looked, Failure> {
         // The time is read first, so that a stall of our own is not blamed on the bus.
         let until = self.timeline.now();
-        let end = self.timeline.settle().await?;
+        let end = self.timeline.settle_sources(std::slice::from_ref(self.name)).await?;
         while let Some(batch) = self.reader.next(end).await? {
             for event in batch.iter().filter(|event| event.concerns(self.name)) {
                 let echoes = || MutexGuard::map(self.shared.0.lock(), |state| &mut state.echoes);

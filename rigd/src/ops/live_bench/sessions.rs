@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rigd_api::ops::{JobId, JobKind};
 use rigd_base::{ErrorType, Failure};
-use rigd_bench::handlers::uds::send_tester_present;
+use rigd_bench::handlers::uds::{MOST_MISSES, send_tester_present};
 use rigd_diag::UdsConfig;
 use rigd_diag::uds::Session;
 use rigd_frames::Name;
@@ -13,9 +13,6 @@ use rigd_rigfile::Permission;
 use super::LiveBench;
 use crate::control::Control;
 use crate::control::jobs::Job;
-
-/// After this many unanswered tester-presents in a row, the session is taken to be over.
-const MOST_MISSES: u32 = 2;
 
 pub fn keep(
     control: &Arc<Control>,

@@ -7,7 +7,7 @@ use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_bench::lens::Lens;
 use rigd_bench::{EventReader, TimelineView};
-use rigd_frames::{Event, MonoTime, Seq, WallOffset};
+use rigd_frames::{Event, MonoTime, Name, Seq, WallOffset};
 use rigd_timeline::{Batch, Query, Reader, StartAt};
 
 use super::LiveBench;
@@ -34,6 +34,14 @@ impl TimelineView for LiveBench<'_> {
         self.control.hw.timeline.settle().await
     }
 
+    async fn settle_sources(&self, sources: &[Name]) -> Result<Seq, Failure> {
+        self.control.hw.timeline.settle_sources(sources).await
+    }
+
+    async fn report_lost_sends(&self) {
+        self.control.restbus.catch_up().await;
+    }
+
     async fn wait_for_event(&self, cursor: Seq, deadline: MonoTime) -> bool {
         let grown = self.control.hw.timeline.grown_past(cursor);
         tokio::time::timeout(deadline.since(self.now()), grown).await.is_ok()
@@ -53,7 +61,11 @@ impl TimelineView for LiveBench<'_> {
         present: Seq,
     ) -> Result<Box<dyn EventReader + '_>, Failure> {
         let lens = self.lens.map(|lens| Box::new(ReaderLens(lens.clone())) as _);
-        let reader = self.control.hw.timeline.reader(query_of(start, present), lens).await?;
+        let mut query = query_of(start, present);
+        if matches!(start, Start::Since(_)) {
+            query = query.accounting_for_all_time();
+        }
+        let reader = self.control.hw.timeline.reader(query, lens).await?;
         Ok(Box::new(LiveReader { reader, batch: None }))
     }
 }
@@ -61,7 +73,8 @@ impl TimelineView for LiveBench<'_> {
 pub const fn query_of(start: Start, present: Seq) -> Query {
     let start = match start {
         Start::Now => StartAt::Now,
-        Start::Since(span) => StartAt::Ago(span),
+        Start::Since(span) | Start::Recent(span) => StartAt::Ago(span),
+        Start::DaemonStart => StartAt::Started,
         Start::Cursor(cursor) => StartAt::Cursor(cursor),
     };
     Query::new(start, present)

@@ -4,6 +4,9 @@ use rigd_api::ops::{Boot, UartRead};
 use rigd_base::values::rounded_seconds;
 use rigd_frames::WallTime;
 use rigd_judge::quiet::Quiet;
+use rigd_judge::recurrence::LEAST_RECORDED;
+use rigd_judge::start::StartPoint;
+use rigd_rigfile::TargetDriver;
 
 use crate::hw::targets::{Board, Target};
 use crate::ops::prelude::*;
@@ -25,6 +28,8 @@ pub struct Console<'a> {
     port: Option<&'a Name>,
     until: Option<&'a str>,
     wait: Span,
+    /// Whether the restart is a flasher's command, whose moment nobody sees.
+    is_unseen: bool,
 }
 
 impl<'a> Console<'a> {
@@ -48,13 +53,18 @@ impl<'a> Console<'a> {
             })?)?;
             uart::compile(until).await?;
         }
-        Ok(Self { call, port, until, wait: wait.unwrap_or(DEFAULT_WAIT) })
+        let is_unseen = call.setup.target(target)?.facts.config.driver == TargetDriver::Command;
+        Ok(Self { call, port, until, wait: wait.unwrap_or(DEFAULT_WAIT), is_unseen })
     }
 
     /// Waits until the old firmware's last bytes have left the queues between it and us.
     async fn mark(&self) -> Result<Mark, Failure> {
         let timeline = LiveBench::reading(self.call);
         if let Some(port) = self.port.filter(|port| self.call.setup.ports.contains_key(*port)) {
+            if self.is_unseen && (self.until.is_some() || self.call.token.is_some()) {
+                // Only a recording of some length shows what the old firmware keeps printing.
+                timeline.sleep_until(timeline.started() + LEAST_RECORDED).await;
+            }
             let mut scan =
                 Scan::begin(&timeline, std::slice::from_ref(port), Start::Now, None).await?;
             let mut quiet = Quiet::after(timeline.now()).at_most(LONGEST_DRAIN);
@@ -62,7 +72,11 @@ impl<'a> Console<'a> {
                 scan.run(&mut |_| ControlFlow::Continue(())).await?;
             }
         }
-        Ok(Mark { cursor: timeline.settle().await?, time: WallTime::now() })
+        let cursor = timeline.settle().await?;
+        if self.is_unseen {
+            self.call.anchors.restarts_unseen(StartPoint::at(cursor, timeline.now()));
+        }
+        Ok(Mark { cursor, time: WallTime::now() })
     }
 
     /// Waits for `until`, if there is one, and adds the outcome to a result's `summary` and `boot`.
@@ -99,6 +113,9 @@ impl<'a> Console<'a> {
                     *first = first.replace("`text`", "`boot.text`");
                 }
                 failure.summary = format!("{summary}, but {}", failure.summary);
+                if failure.error_type == ErrorType::Inconclusive {
+                    return Err(failure);
+                }
                 Err(failure
                     .or_cause("the firmware faults or hangs as it starts; debug_start shows where"))
             }

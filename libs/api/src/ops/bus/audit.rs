@@ -152,10 +152,4 @@ impl Operation for BusAudit {
     fn judges(&self) -> bool {
         true
     }
-
-    fn confined_to(&self, test: TestCursors) -> Option<Self> {
-        let is_open = self.since.is_none() && self.cursor.is_none() && self.duration.is_none();
-        (is_open && self.artifact.is_none())
-            .then(|| Self { cursor: Some(test.start), ..self.clone() })
-    }
 }

@@ -95,6 +95,7 @@ impl Operation for DebugReadSymbol {
         r#"{"symbol": "counter"}"#,
     )
     .driving(Permission::Debug)
+    .anchored(Anchor::Unmoved)
     .shorthand("symbol");
     type Response = SymbolValue;
     acts_on!(target);
@@ -135,6 +136,7 @@ impl Operation for DebugDumpSymbol {
         r#"{"symbol": "calibration"}"#,
     )
     .driving(Permission::Debug)
+    .anchored(Anchor::Unmoved)
     .with_local_file(LocalFile::Dump)
     .shorthand("symbol");
     type Response = SymbolDump;

@@ -1,0 +1,98 @@
+//! What a test has asserted, and whether that proves anything.
+
+use rigd_api::ops::Request;
+use rigd_frames::{Body, Event, FrameFormat, Name, Origin};
+use rigd_rigfile::RigFile;
+
+const NO_SIGN_OF_LIFE: &str = "it asserts only that something is absent, and no device gave a sign \
+    of life since its last stimulus: also expect something that the device does, or ask for a \
+    quiet device with `silence`";
+const UNFINISHED: &str = "it ended while one of its assertions was still being judged";
+
+/// A call that asserts something.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Assertion {
+    /// Only a device that works can pass it, or it asks for a quiet one.
+    Proof,
+    /// A dead device passes it too. The port is the one that it reads, if the call names one.
+    Absence { port: Option<Name> },
+}
+
+impl Assertion {
+    pub fn of(request: &Request) -> Option<Self> {
+        match request {
+            Request::Expect(expect) if expect.never.is_some() && expect.signal.is_none() => {
+                Some(Self::Absence { port: expect.port.clone() })
+            }
+            Request::BusAudit(audit) if audit.artifact.is_none() => {
+                Some(Self::Absence { port: None })
+            }
+            _ => request.judges().then_some(Self::Proof),
+        }
+    }
+}
+
+/// Whether `event` shows that a device is alive. A helper process is a part of the rig, unless its
+/// output is the `port` that is judged, or the rig has no other.
+pub fn is_sign_of_life(event: &Event, rig: &RigFile, port: Option<&Name>) -> bool {
+    match &event.body {
+        Body::Can { frame, origin } => {
+            *origin != Origin::Rig && frame.format() != FrameFormat::Error
+        }
+        Body::Uart { origin: Origin::Device, .. } => {
+            !rig.process.contains_key(&event.resource)
+                || port == Some(&event.resource)
+                || (rig.uart.len() == 1 && rig.can.is_empty())
+        }
+        _ => false,
+    }
+}
+
+/// Only an assertion that has passed is counted. A test that goes on after a failure has thrown
+/// that one away.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Assertions {
+    proofs: u64,
+    absences: u64,
+    /// Whether no device was seen between the stimulus and the end of the latest absence.
+    is_lifeless: bool,
+    under_way: u64,
+}
+
+impl Assertions {
+    pub const fn begin(&mut self) {
+        self.under_way += 1;
+    }
+
+    pub const fn end(&mut self) {
+        self.under_way = self.under_way.saturating_sub(1);
+    }
+
+    pub const fn add_proof(&mut self) {
+        self.proofs += 1;
+    }
+
+    pub const fn add_absence(&mut self, saw_life: bool) {
+        self.absences += 1;
+        self.is_lifeless = !saw_life;
+    }
+
+    pub const fn has_proof(&self) -> bool {
+        self.proofs > 0
+    }
+
+    pub const fn passed(&self) -> u64 {
+        self.proofs + self.absences
+    }
+
+    /// Why a test that has not failed is an error all the same.
+    pub const fn problem(&self) -> Option<&'static str> {
+        if self.under_way > 0 {
+            Some(UNFINISHED)
+        } else if self.is_lifeless && !self.has_proof() {
+            Some(NO_SIGN_OF_LIFE)
+        } else {
+            None
+        }
+    }
+}

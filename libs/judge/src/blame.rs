@@ -1,0 +1,126 @@
+//! Telling the rig's own faults from the device's, by the audit trail.
+
+use std::collections::BTreeMap;
+
+use rigd_api::ops::{JobKind, JobStop, Operation, ProcessStart, RigStop, SAFE_STATE};
+use rigd_base::{ErrorType, Failure};
+use rigd_frames::{Action, Body, Event, MonoTime, Name, Outcome};
+use serde::Deserialize;
+
+/// The audit trail's name for sends that were missed or refused.
+pub const SENDS_LOST: &str = "sends_lost";
+/// The audit trail's name for the end of a job.
+pub const JOB_ENDED: &str = "job_ended";
+/// The audit trail's name for the end of a program that is then started again.
+pub const PROCESS_RESTART: &str = "process_restart";
+
+/// Whether a call that asserts something lays this failure at the device's door.
+pub const fn blames_device(error_type: ErrorType) -> bool {
+    use ErrorType::*;
+    matches!(
+        error_type,
+        ExpectationFailed
+            | OutOfLimits
+            | AuditFindings
+            | ThresholdExceeded
+            | NothingMeasured
+            | NegativeResponse
+            | IsotpFailed
+            | Timeout
+    )
+}
+
+/// The arguments of the entries above, as far as they matter here.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Entry {
+    kind: Option<JobKind>,
+    name: String,
+    refused: u64,
+    stalls: u64,
+}
+
+/// Finds what has gone wrong on the rig's side since some time.
+pub struct RigFaults {
+    since: MonoTime,
+    first: Option<String>,
+    /// Single sends that were missed. An ordinary thread does that now and then, and no device
+    /// may react to it.
+    slip: Option<String>,
+    /// The helpers that had died by `since`, and have not been started again.
+    dead: BTreeMap<Name, String>,
+    /// Whether the latest call was one that ends jobs.
+    is_stop_ordered: bool,
+}
+
+impl RigFaults {
+    pub const fn since(since: MonoTime) -> Self {
+        Self { since, first: None, slip: None, dead: BTreeMap::new(), is_stop_ordered: false }
+    }
+
+    /// Events from before `since` only tell which helpers are dead.
+    pub fn observe(&mut self, event: &Event) {
+        let Body::Action(action) = &event.body else { return };
+        let Action { tool, arguments, outcome, .. } = &**action;
+        let is_in_time = event.time > self.since;
+        if ![SENDS_LOST, JOB_ENDED, PROCESS_RESTART].contains(&&**tool) {
+            if *outcome == Outcome::Allowed {
+                self.observe_call(tool, &event.resource, is_in_time);
+            }
+            return;
+        }
+        let entry: Entry = serde_json::from_str(arguments).unwrap_or_default();
+        let fault = match outcome {
+            Outcome::Failed { summary, .. } => summary.clone(),
+            _ if entry.kind == Some(JobKind::Restbus) && !self.is_stop_ordered => {
+                format!("the rig stopped sending {} on {} unasked", entry.name, event.resource)
+            }
+            _ => return,
+        };
+        if entry.kind == Some(JobKind::Process) && !is_in_time {
+            self.dead.insert(event.resource.clone(), fault);
+        } else if !is_in_time || entry.kind == Some(JobKind::TesterPresent) {
+            // A session ends because its ECU has stopped answering, which is not the rig's doing.
+        } else if tool == SENDS_LOST && entry.refused + entry.stalls == 0 {
+            self.slip.get_or_insert(fault);
+        } else {
+            self.first.get_or_insert(fault);
+        }
+    }
+
+    fn observe_call(&mut self, tool: &str, resource: &Name, is_in_time: bool) {
+        let rests = [RigStop::SPEC.name, SAFE_STATE].contains(&tool);
+        self.is_stop_ordered = rests || tool == JobStop::SPEC.name;
+        if tool == ProcessStart::SPEC.name {
+            self.dead.remove(resource);
+        } else if rests && !is_in_time {
+            self.dead.clear();
+        }
+    }
+
+    /// Completes "cannot judge, since …".
+    pub fn fault(&self) -> Option<String> {
+        let fault = self.dead.values().next().or(self.first.as_ref())?;
+        Some(format!("the rig itself had a fault ({fault})"))
+    }
+
+    /// Turns the device's failure into an error, if the rig may have caused it.
+    pub fn weigh(&self, mut failure: Failure) -> Failure {
+        let Some(fault) = self.fault() else {
+            failure.likely_causes.extend(self.slip.iter().map(|slip| format!("the rig {slip}")));
+            return failure;
+        };
+        // These are the words for it in the result of an expectation, and of a measurement.
+        for (key, unjudged) in [("verdict", "error"), ("outcome", "errored")] {
+            if let Some(value) = failure.details.get_mut(key) {
+                *value = unjudged.into();
+            }
+        }
+        let summary = format!("cannot judge, since {fault}: {}", failure.summary);
+        let cause = "the device may have answered the rig's fault rightly; `timeline` shows both";
+        Failure {
+            details: failure.details,
+            ..Failure::new(ErrorType::Inconclusive, summary, cause)
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! `sleep` and `review_test`, and what the daemon makes of a failure that a client reports.
+
+use rigd_api::ops::{EndTest, ReviewTest, Sleep, Slept, TestReviewed};
+use rigd_api::runs::Status;
+use rigd_bench::{Bench, step};
+use rigd_judge::start::StartPoint;
+
+use super::prelude::*;
+
+impl Answer for Sleep {
+    async fn answer(&self, call: &Call<'_>) -> Result<Slept, Failure> {
+        let bench = LiveBench::reading(call);
+        bench.check_access()?;
+        tokio::time::sleep(self.duration.0).await;
+        bench.check_access()?;
+        let end = StartPoint::at(bench.end(), bench.now());
+        call.anchors.slept(end);
+        Ok(Slept { summary: format!("slept for {}", self.duration), cursor: end.cursor })
+    }
+}
+
+impl Answer for ReviewTest {
+    async fn answer(&self, call: &Call<'_>) -> Result<TestReviewed, Failure> {
+        let mut counted_so_far = call.anchors.with_assertions(std::mem::take);
+        let assertions = counted_so_far.passed();
+        if self.asserted {
+            counted_so_far.add_proof();
+        }
+        if self.unfinished {
+            counted_so_far.begin();
+        }
+        let problem = counted_so_far.problem().map(str::to_owned);
+        let passed = || format!("{} passed", counted(assertions, "assertion"));
+        Ok(TestReviewed { summary: problem.clone().unwrap_or_else(passed), assertions, problem })
+    }
+}
+
+/// A test's own `assert` can fail by a fault of the rig's as well as an expectation can.
+pub async fn weighed(report: &EndTest, call: &Call<'_>) -> EndTest {
+    let mut report = report.clone();
+    let Some(start) = call.anchors.test_start().filter(|_| report.status == Status::Fail) else {
+        return report;
+    };
+    let doubt = match step::rig_faults(&LiveBench::reading(call), start).await {
+        Ok(faults) => faults.fault(),
+        Err(failure) => Some(failure.summary),
+    };
+    if let Some(doubt) = doubt {
+        report.status = Status::Error;
+        report.errors.insert(0, format!("cannot judge, since {doubt}"));
+    }
+    report
+}

@@ -1,0 +1,242 @@
+//! Whose time is judged, when a verdict is complete, and whose fault a failure is. The rules that
+//! need no live rig are tested in libs/suite.
+
+use std::fs;
+use std::thread::sleep;
+use std::time::Duration;
+
+use rigd_testkit::{Daemon, Pty, items, run, text, wait_until, workspace};
+use serde_json::{Value, json};
+
+use crate::support::{lease, mock_bridge, serial_rig};
+
+/// Starts a run of `steps` on the real clock, and returns its id.
+fn start_run(daemon: &Daemon, steps: Value) -> Value {
+    daemon.ok("run_test_suite", json!({"steps": steps, "clock": "real"}))["run_id"].take()
+}
+
+fn result_of(daemon: &Daemon, run_id: &Value) -> Value {
+    daemon.ok("get_run_summary", json!({"run_id": run_id, "wait": "50s"}));
+    daemon.ok("get_results", json!({"run_id": run_id}))["results"][0].take()
+}
+
+fn demand(percent: u32) -> Value {
+    json!({"signal": "Demand", "value": percent})
+}
+
+#[test]
+fn nobody_is_judged_from_the_stimulus_of_another() {
+    let daemon = Daemon::demo();
+    for token in [None, Some("leased")] {
+        let (mut driver, token) = (daemon.client(), token.map(|name| lease(&daemon, name, "1m")));
+        let mut call = |tool: &str, mut arguments: Value| {
+            arguments["lease"] = json!(token);
+            driver.ok(tool, arguments)
+        };
+        call("signal_set", demand(0));
+        call("expect", json!({"signal": "Pressure", "equals": 0, "within": "30s"}));
+        call("signal_set", demand(80));
+        let mut onlooker = daemon.client();
+        let pressure = json!({"signal": "Pressure"});
+        wait_until("80 bar", || daemon.ok("signal_read", pressure.clone())["value"] == 80.0);
+        let low = json!({"signal": "Pressure", "max": 5, "within": "30s"});
+        let asked = onlooker.begin_call("expect", low.clone());
+        // The driver's own expectation does look back to its stimulus.
+        assert!(call("expect", low)["elapsed"].as_f64().unwrap() < 0.05);
+        let released = call("signal_set", demand(0))["cursor"].take();
+        assert!(onlooker.finish_call(asked)["cursor"].as_u64() > released.as_u64());
+    }
+}
+
+#[test]
+fn a_later_command_goes_on_from_the_one_before_however_long_never_was_not_asked() {
+    let daemon = Daemon::demo();
+    daemon.ok("uart_read", json!({"port": "console", "until": "ready", "wait": "30s"}));
+    daemon.ok("channel_set", json!({"channel": "ecu.voltage", "value": 8}));
+    daemon.ok("uart_read", json!({"port": "console", "until": "low voltage", "wait": "30s"}));
+    let never = json!({"pattern": "low voltage", "never": "1ms"});
+    daemon.client().fails("expect", never, "expectation_failed");
+    let banner = json!({"port": "console", "until": "ready", "wait": "10ms"});
+    daemon.client().fails("uart_read", banner, "timeout");
+}
+
+#[test]
+fn the_first_frame_of_a_message_counts_for_the_call_that_starts_it() {
+    let daemon = Daemon::demo();
+    let mut client = daemon.client();
+    for _ in 0..5 {
+        let cursor = client.ok("signal_set", demand(33))["cursor"].take();
+        let first = json!({"bus": "can0", "cursor": cursor, "ids": ["0x110"], "wait": "20s"});
+        let first = client.ok("can_read", first)["frames"][0]["seq"].take();
+        let own = json!({"signal": "Demand", "equals": 33, "own": true, "within": "20s"});
+        assert_eq!(client.ok("expect", own)["cursor"].as_u64(), first.as_u64().map(|seq| seq + 1));
+        client.ok("job_stop", json!({}));
+    }
+}
+
+#[test]
+#[ignore = "needs QEMU"]
+fn the_first_test_of_a_run_sees_its_firmware_start() {
+    let daemon =
+        Daemon::start(&fs::read_to_string(workspace().join("rigs/virtual-mcu.toml")).unwrap());
+    let never = "[sleep: 300ms, expect: {port: console, pattern: ready, never: 20s}]";
+    let suite = format!(
+        "suite: {{name: s}}\ntests:\n- id: first\n  steps: {never}\n- id: second\n  steps:\n  \
+         - expect: {{port: console, pattern: ready, within: 50ms}}\n"
+    );
+    fs::write(daemon.bench.path("s.yaml"), suite).unwrap();
+    let mut hilctl = daemon.hilctl();
+    hilctl.current_dir(daemon.bench.folder()).args(["run", "s.yaml", "--firmware"]);
+    assert_eq!(run(hilctl.arg(workspace().join("rigs/virtual-mcu/app.elf"))).code, Some(1));
+    let results = daemon.ok("get_results", json!({"run_id": "latest"}));
+    let reasons = Vec::from_iter(items(&results["results"]).iter().map(|it| text(&it["reason"])));
+    assert!(reasons[0].contains("but it did after"), "{results}");
+    assert!(reasons[1].contains("within 50ms, but"), "{results}");
+}
+
+#[test]
+fn text_that_was_still_coming_before_a_flashers_reset_is_inconclusive() {
+    let daemon = Daemon::start(
+        "uart.console.driver = 'virtual'
+        can.can0.driver = 'virtual'
+        ecu.old.console.lines = [{ every = '100ms', text = 'ready' }]
+        permissions.reset = true
+        [target.mcu]
+        driver = 'command'
+        flash = ['0x0..0x10000']
+        commands = { flash = ['true'], reset = ['sleep', '0.2'] }",
+    );
+    let mut client = daemon.client();
+    client.fails("reset_target", json!({"until": "ready", "wait": "10ms"}), "inconclusive");
+    client.ok("reset_target", json!({}));
+    client.fails("expect", json!({"pattern": "ready", "within": "30s"}), "inconclusive");
+    client.fails("uart_read", json!({"port": "console", "until": "ready"}), "inconclusive");
+}
+
+#[test]
+fn a_banner_that_comes_once_for_each_reset_of_a_flasher_counts() {
+    let daemon = Daemon::start(
+        "uart.console = { driver = 'virtual', loopback = true }
+        permissions = { reset = true, uart_write = true }
+        [target.mcu]
+        driver = 'command'
+        flash = ['0x0..0x10000']
+        commands = { flash = ['true'], reset = ['touch', 'reset'] }",
+    );
+    let mut client = daemon.client();
+    for _ in 0..4 {
+        let reset = client.begin_call("reset_target", json!({"until": "ready", "wait": "50s"}));
+        wait_until("the reset", || fs::remove_file(daemon.bench.path("reset")).is_ok());
+        daemon.ok("uart_write", json!({"port": "console", "text": "ready\n"}));
+        assert_eq!(client.finish_call(reset)["ok"], true);
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_bridge_that_hangs_passes_for_no_quiet_bus() {
+    let command = mock_bridge();
+    let daemon = Daemon::start(&format!(
+        "permissions.can_write = true
+        can.body = {{ driver = 'bridge', command = {command}, timeout = '50s' }}"
+    ));
+    fs::write(daemon.bench.path("trick"), "dawdle").unwrap();
+    let mut sender = daemon.client();
+    sender.begin_call("can_send", json!({"bus": "body", "id": 1}));
+    wait_until("the hang", || !daemon.bench.path("trick").exists());
+    let mut client = daemon.client();
+    client.fails("expect", json!({"id": 2, "silence": "10ms"}), "inconclusive");
+    assert_eq!(client.ok("can_read", json!({"bus": "body"}))["gaps"][0]["cause"], "unplugged");
+    fs::write(daemon.bench.path("go"), "").unwrap();
+}
+
+#[test]
+fn text_that_came_while_rigd_stood_still_does_not_slip_past_never() {
+    let mut device = Pty::open();
+    let mut daemon = Daemon::start(&serial_rig(&device));
+    let mut client = daemon.client();
+    let cursor = daemon.status()["cursor"].take();
+    let asked = client.begin_call("expect", json!({"pattern": "panic", "never": "500ms"}));
+    // A read on the same connection ends only after the expectation has begun.
+    client.ok("uart_read", json!({"port": "console", "cursor": cursor, "wait": "50ms"}));
+    daemon.process.pause();
+    device.write(b"panic\n");
+    sleep(Duration::from_millis(600));
+    daemon.process.resume();
+    let reply = client.finish_call(asked);
+    assert_eq!(reply["ok"], false, "{reply}");
+}
+
+#[test]
+fn a_device_that_answers_a_stall_of_the_restbus_is_not_blamed() {
+    let mut daemon = Daemon::demo();
+    let holds = json!({"signal": "Pressure", "min": 75, "within": "10s", "holds": "20s"});
+    let run_id = start_run(&daemon, json!([{"signal_set": demand(80)}, {"expect": holds}]));
+    daemon.wait_for_status("the demand", |status| !items(&status["restbus"]).is_empty());
+    daemon.ok(
+        "expect",
+        json!({"signal": "Pressure", "equals": 80, "within": "30s", "holds": "50ms"}),
+    );
+    daemon.process.pause();
+    sleep(Duration::from_millis(300));
+    daemon.process.resume();
+    let result = result_of(&daemon, &run_id);
+    assert_eq!(result["status"], "error", "{result}");
+    assert!(text(&result["reason"]).contains("cyclic send"), "{result}");
+}
+
+#[test]
+fn a_helper_that_has_died_makes_a_failure_an_error_and_one_that_is_done_does_not() {
+    for (status, expected) in [(3, "error"), (0, "fail")] {
+        let daemon = Daemon::start(&format!(
+            "permissions.process = true
+            uart.console.driver = 'virtual'
+            process.helper.command = ['sh', '-c', 'echo up; until [ -e end ]; do sleep 0.01; done; exit {status}']
+            process.helper.ready = 'up'"
+        ));
+        let token = lease(&daemon, "a test", "1m");
+        let call = |tool: &str, mut arguments: Value| {
+            arguments["lease"] = json!(token);
+            daemon.client().call(tool, arguments)
+        };
+        let run_id =
+            call("open_run", json!({"suite_name": "s", "framework": "f"}))["run_id"].take();
+        call("process_start", json!({"process": "helper"}));
+        fs::write(daemon.bench.path("end"), "").unwrap();
+        daemon.wait_for_status("its end", |status| items(&status["jobs"]).is_empty());
+        call("begin_test", json!({"run_id": run_id, "test_id": "t"}));
+        let failed = call("expect", json!({"port": "console", "pattern": "a", "within": "10ms"}));
+        assert_eq!(failed["verdict"], expected, "{failed}");
+    }
+}
+
+#[test]
+fn an_audit_of_the_rigs_own_frames_proves_nothing() {
+    let daemon = Daemon::demo();
+    let steps = json!([
+        {"power.off": "ecu"},
+        {"sim_start": "BrakeDemand"},
+        {"bus_audit": {"bus": "can0", "duration": "100ms", "tolerance": 100_000, "own": true}},
+    ]);
+    let result = result_of(&daemon, &start_run(&daemon, steps));
+    assert_eq!(result["status"], "error", "{result}");
+    assert!(text(&result["reason"]).contains("sign of life"), "{result}");
+}
+
+#[test]
+fn every_reader_is_told_of_the_time_before_the_recording_if_it_asks_for_that() {
+    let daemon = Daemon::demo();
+    for (tool, mut arguments) in [
+        ("can_read", json!({"bus": "can0"})),
+        ("uart_read", json!({"port": "console"})),
+        ("signal_read", json!({"signal": "Pressure"})),
+        ("timeline", json!({})),
+    ] {
+        assert_eq!(daemon.ok(tool, arguments.clone())["gaps"], json!([]), "{tool}");
+        arguments["since"] = "1h".into();
+        assert_eq!(daemon.ok(tool, arguments)["gaps"][0]["cause"], "daemon_down", "{tool}");
+    }
+    let audit = json!({"bus": "can0", "since": "1h", "tolerance": 100_000});
+    let audited = daemon.client().call("bus_audit", audit);
+    assert_eq!((&audited["ok"], &audited["gaps"]), (&json!(false), &json!(1)), "{audited}");
+}
