@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use rigd_api::ops::Tool;
 use rigd_base::values::Span;
 use rigd_frames::Name;
 use serde_json::{Map, Value, json};
@@ -103,36 +102,7 @@ impl Test {
             fault
         });
         let setup = self.setup.iter().cloned();
-        let mut steps = Vec::from_iter(setup.chain(lasting).chain(self.steps.iter().cloned()));
-        count_from_sleeps(&mut steps);
-        steps
-    }
-}
-
-/// rigd cannot see a client sleep. Unless it is told, it judges the next expectation from the
-/// stimulus, and passes it on the frames from before the device had answered.
-fn count_from_sleeps(steps: &mut [Step]) {
-    // The subjects that have been judged since the sleep, each of which goes on from there.
-    let mut judged = None;
-    for step in steps {
-        match (step, &mut judged) {
-            (Step::Sleep(_), _) => judged = Some(Vec::new()),
-            (Step::Call { tool: "expect", arguments }, Some(judged)) => {
-                let first = arguments.get("after").and_then(Value::as_object).unwrap_or(arguments);
-                let subject =
-                    ["signal", "message", "id", "bus", "port"].map(|key| first.get(key).cloned());
-                if !judged.contains(&subject) && !arguments.contains_key("cursor") {
-                    arguments.entry("since").or_insert("0s".into());
-                }
-                judged.push(subject);
-            }
-            (Step::Call { tool, .. }, _)
-                if Tool::named(tool).is_ok_and(|tool| tool.spec.drives()) =>
-            {
-                judged = None;
-            }
-            _ => {}
-        }
+        Vec::from_iter(setup.chain(lasting).chain(self.steps.iter().cloned()))
     }
 }
 

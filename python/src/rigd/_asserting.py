@@ -95,7 +95,7 @@ class Watch:
             elif not self.own:
                 self._give_up()
             self._over = True
-            threading.settrace(None)  # type: ignore[arg-type]
+            threading.settrace(None)
 
     def _see_call(self, frame: FrameType, _event: str, _: object) -> Any:
         if self._is_done():

@@ -7,10 +7,6 @@ use crate::suite::{Step, Suite, Test};
 
 pub fn text(suite: &Suite) -> String {
     let mut parts = vec![docstring(&suite.description)];
-    let mut steps = suite.tests.iter().flat_map(Test::in_sequence);
-    if steps.any(|step| matches!(step, Step::Sleep(_))) {
-        parts.push("import time".to_owned());
-    }
     if suite.tests.iter().any(|test| test.review.is_some() || !test.asserts()) {
         parts.push("import pytest".to_owned());
     }
@@ -38,7 +34,7 @@ fn docstring(text: &str) -> String {
 
 fn step(step: &Step) -> String {
     match step {
-        Step::Sleep(time) => format!("time.sleep({})", time.as_secs_f64()),
+        Step::Sleep(time) => format!("rig.sleep({})", time.as_secs_f64()),
         Step::Call { tool, arguments } => {
             let arguments =
                 arguments.iter().map(|(name, argument)| format!("{name}={}", value(argument)));

@@ -36,7 +36,7 @@ fn test(test: &Test) -> String {
 
 fn step(step: &Step) -> Vec<String> {
     match step {
-        Step::Sleep(time) => vec!["Sleep".to_owned(), format!("{}s", time.as_secs_f64())],
+        Step::Sleep(time) => vec!["Rig Sleep".to_owned(), format!("{}s", time.as_secs_f64())],
         Step::Call { tool, arguments } => {
             let named = arguments
                 .iter()
