@@ -56,7 +56,12 @@ def stories(chance):
         "holds": ("pass", [*reached(level), expect(signal=PRESSURE, min=level, holds="50ms")]),
         "too_slow": (
             "fail",
-            [*reached(0), demand(level), moved_on, expect(signal=PRESSURE, min=level, within="40ms")],
+            [
+                *reached(0),
+                demand(level),
+                moved_on,
+                expect(signal=PRESSURE, min=level, within="40ms"),
+            ],
         ),
         "sleep_moves_a_deadline": (
             "pass",

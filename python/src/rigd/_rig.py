@@ -155,7 +155,10 @@ class Rig(Tools):
         `asserted` says that an assertion in the test's own code has run.
         """
         unfinished, self._judging = bool(self._judging), set()
-        reviewed = self.call("review_test", asserted=asserted, unfinished=unfinished)
+        try:
+            reviewed = self.call("review_test", asserted=asserted, unfinished=unfinished)
+        except RigError as refusal:
+            return Review(False, [("error", f"it could not be reviewed: {refusal.summary}")])
         problems: list[tuple[Status, str]] = []
         while self._raised_in_threads:
             error = self._raised_in_threads.popleft()

@@ -38,7 +38,6 @@ class Listener:
         self._top: Any = None
         #: How many tests have failed that the run answers for.
         self._failed = 0
-        self._assertions_before = 0
         self._uses_rig = self._can_fail = False
 
     @contextlib.contextmanager
@@ -95,7 +94,6 @@ class Listener:
             run = self._open()
             cursor = run.begin(_id_of(test), about)
             self._rig._context.begin(cursor)
-            self._assertions_before = run.rig._assertions
             self._before_test = Snapshot(run.rig)
         except RigError as error:
             self._raised = error
@@ -122,9 +120,9 @@ class Listener:
             outcome.add("skip", result.message)
         elif not result.passed:
             outcome.add(self._status_of(result), result.message)
-        elif self._uses_rig and not self._has_asserted(self._run):
-            outcome.add("error", _NOTHING)
-            _fail(result, _NOTHING)
+        elif self._uses_rig and (problems := self._review(self._run)):
+            outcome.add(*problems[0])
+            _fail(result, problems[0][1])
         try:
             self._before_test.restore()
         except RigError as error:
@@ -140,8 +138,9 @@ class Listener:
                 _fail(result, ended["reason"])
         self._failed += result.failed
 
-    def _has_asserted(self, run: ReportedRun) -> bool:
-        return self._can_fail or run.rig._assertions > self._assertions_before
+    def _review(self, run: ReportedRun) -> list[tuple[Status, str]]:
+        judged, problems = run.rig._review(asserted=self._can_fail)
+        return problems if problems or judged or self._can_fail else [("error", _NOTHING)]
 
     def end_suite(self, suite: Any, result: Any) -> None:
         # Robot then fails every test of the suite, but their results have been recorded.

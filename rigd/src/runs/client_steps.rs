@@ -6,7 +6,7 @@ use rigd_api::ops::{EndTest, Request};
 use rigd_api::runs::{Phase, Status, StepResult};
 use rigd_base::text::{counted, shortened};
 use rigd_base::{ErrorType, Reply, limits};
-use rigd_frames::{MonoTime, WallTime};
+use rigd_frames::MonoTime;
 use rigd_suite::executor::PythonOutcome;
 use rigd_suite::runner::step_result;
 
@@ -17,7 +17,6 @@ const LOG_CHARACTERS: usize = 1000;
 
 pub struct ClientSteps {
     began: MonoTime,
-    timestamp: WallTime,
     steps: Vec<StepResult>,
     /// The measurements are kept apart, so that other calls cannot crowd them out.
     measured: Vec<StepResult>,
@@ -29,9 +28,9 @@ fn is_out_of_limits(step: &StepResult) -> bool {
 }
 
 impl ClientSteps {
-    /// Both times are those at which the attempt began.
-    pub const fn new(began: MonoTime, timestamp: WallTime) -> Self {
-        Self { began, timestamp, steps: Vec::new(), measured: Vec::new(), left_out: 0 }
+    /// `began` is when the attempt did.
+    pub const fn new(began: MonoTime) -> Self {
+        Self { began, steps: Vec::new(), measured: Vec::new(), left_out: 0 }
     }
 
     pub fn note(&mut self, request: &Request, reply: &Reply, span: Range<MonoTime>) {
@@ -77,7 +76,7 @@ impl ClientSteps {
 
     /// A copy of the calls since `began`, as if a test had begun then. Their measurements stay
     /// with the whole test, so that none is counted twice.
-    pub fn since(&self, began: MonoTime, timestamp: WallTime) -> Self {
+    pub fn since(&self, began: MonoTime) -> Self {
         let offset = began.since(self.began).as_secs_f64();
         let later = self.steps.iter().chain(&self.measured).filter(|step| step.t >= offset);
         let shifted = |step: &StepResult| StepResult {
@@ -85,7 +84,7 @@ impl ClientSteps {
             measurement: None,
             ..step.clone()
         };
-        Self { steps: later.map(shifted).collect(), ..Self::new(began, timestamp) }
+        Self { steps: later.map(shifted).collect(), ..Self::new(began) }
     }
 
     /// Concludes a test whose end the client did not report.

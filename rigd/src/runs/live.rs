@@ -165,8 +165,7 @@ impl<'plan> Executor<'plan> for Live<'_> {
             cursor: self.anchors.stimulus().map_or(present, |stimulus| stimulus.cursor),
         };
         self.anchors.set_pace(Pace::Client, self.now());
-        let outcome =
-            python::hand_over(self.run, test, ClientSteps::new(self.began.0, self.began.1)).await;
+        let outcome = python::hand_over(self.run, test, ClientSteps::new(self.began.0)).await;
         self.anchors.set_pace(Pace::Runner, self.now());
         // The client has had these reviewed, together with its own.
         self.take_assertions();

@@ -105,7 +105,7 @@ impl ReportedRun {
         let cursor = runs.control.hw.timeline.settle().await?;
         runs.control.begin_test(&self.token, Pace::Client);
         run.set_current(format!("{}/{id}", test.suite_name.as_ref().unwrap_or(&self.suite_name)));
-        *run.client_steps.lock() = Some(ClientSteps::new(began, timestamp));
+        *run.client_steps.lock() = Some(ClientSteps::new(began));
         let summary = format!("{id} has begun");
         self.test = Some((test, began, timestamp));
         self.subtest_began = (began, timestamp);
@@ -153,7 +153,7 @@ impl ReportedRun {
         let RunWriter { runs, run } = &self.writer;
         let now = now_on(&runs.control.hw.timeline);
         let (began, timestamp) = std::mem::replace(&mut self.subtest_began, now);
-        let calls = run.client_steps.lock().as_ref().map(|all| all.since(began, timestamp));
+        let calls = run.client_steps.lock().as_ref().map(|all| all.since(began));
         let outcome = calls.expect("they began with the test").reported(report);
         let summary = format!("{id} ended with the status {}", outcome.status);
         let attempt = self.attempt_since(began, timestamp, &[], outcome).await;
