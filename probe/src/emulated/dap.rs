@@ -153,7 +153,7 @@ impl RawDapAccess for DebugPort {
         register: RegisterAddress,
         words: &mut [u32],
     ) -> Result<(), ArmError> {
-        if !self.is_bulk(register) {
+        if words.len() == 1 || !self.is_bulk(register) {
             for word in words {
                 *word = self.raw_read_register(register)?;
             }

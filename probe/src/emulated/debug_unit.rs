@@ -8,6 +8,8 @@ use super::gdb::{EmulatorError, Result};
 use crate::cortex_m::EXCEPTION_NUMBER;
 
 pub const PERIPHERALS: u32 = 0x4000_0000;
+/// QEMU has a wrong value here, by which a flasher takes the first 8 KiB for protected.
+const FICR_CLENR0: u32 = 0x1000_0028;
 const UICR: Range<u32> = 0x1000_1000..0x1000_1100;
 const SYSTEM: u32 = 0xe000_0000;
 const RESET_VECTOR: u32 = 0x04;
@@ -119,6 +121,7 @@ impl DebugUnit {
         Ok(match address {
             DHCSR => self.status()?,
             ICSR => self.paused(|unit| unit.cpu.register(XPSR))? & EXCEPTION_NUMBER,
+            FICR_CLENR0 => u32::MAX,
             DCRDR => self.register_data,
             DEMCR => self.vector_catch,
             DFSR => self.halt_causes,

@@ -174,7 +174,10 @@ impl Child {
     /// Adds the tail to `failure`: its last line to the summary, and all of it as `stderr_tail`.
     pub fn explain(&self, mut failure: Failure) -> Failure {
         let tail = self.tail();
-        if let Some(last) = tail.lines().rfind(|line| !line.trim().is_empty()) {
+        let mut lines = tail.lines().rev().filter(|line| !line.trim().is_empty());
+        // OpenOCD ends with a line or two that say only that it gives up.
+        let error = lines.clone().take(3).find(|line| line.starts_with("Error: "));
+        if let Some(last) = error.or_else(|| lines.next()) {
             failure.summary += &format!("; it said: {}", printable(&shortened(last.trim(), 300)));
         }
         failure.details.insert("stderr_tail".into(), tail.into());

@@ -97,12 +97,12 @@ fn a_look_at_an_stm32_leaves_its_debug_clocks_as_they_were() {
 
 fn openocd_is_the_flasher() {
     let mut board = Board::power_on();
-    let _probe = CmsisDap::plug_in(board.mcu.probe());
+    let probe = CmsisDap::plug_in(board.mcu.probe());
     // With no work area OpenOCD runs no code of its own, whose BKPT would be a fault to QEMU.
     let openocd = "'openocd', '-c', 'gdb_port disabled; tcl_port disabled; telnet_port disabled', \
         '-c', 'set WORKAREASIZE 0', '-f', 'interface/cmsis-dap.cfg', '-f', 'target/nrf51.cfg', '-c'";
     let daemon = Daemon::start(&format!(
-        "permissions.flash = true
+        "permissions = {{ flash = true, reset = true }}
         [target.mcu]
         driver = 'command'
         chip = 'nRF51822_xxAA'
@@ -111,4 +111,8 @@ fn openocd_is_the_flasher() {
     ));
     assert_eq!(flash(&daemon, "app.elf")["backend"], "openocd");
     board.wait_for_text("app 1.0 ready");
+
+    drop(probe);
+    let failure = daemon.client().fails("reset_target", json!({}), "reset_failed");
+    assert!(text(&failure["summary"]).contains("unable to find a matching CMSIS-DAP"), "{failure}");
 }
