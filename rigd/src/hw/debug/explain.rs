@@ -99,8 +99,12 @@ pub fn account_of(stop: &Stop) -> String {
 }
 
 fn account_of_fault(fault: &Fault, stop: &Stop) -> String {
+    let has_place = stop.backtrace.iter().any(|frame| frame.interrupted_by.is_some());
     let mut account = match fault.kind {
         FaultKind::Lockup => LOCKED_UP.to_owned(),
+        kind if !has_place && !stop.backtrace.is_empty() => format!(
+            "had a {kind:?} whose place cannot be read from the stack, as after a stack overflow"
+        ),
         kind => format!("had a {kind:?} in {}", stop.place),
     };
     // After a jump to nowhere, only the caller has a name.
