@@ -201,6 +201,11 @@ impl Lens {
         self
     }
 
+    /// Whether the device is to show no sign of itself at all.
+    pub const fn is_dead(&self) -> bool {
+        matches!(self.effect, Effect::Dead)
+    }
+
     /// For how long before its first event a reader must have shown it the timeline.
     pub fn look_back(&self) -> Duration {
         match &self.effect {

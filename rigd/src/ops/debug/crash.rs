@@ -1,6 +1,7 @@
 //! `expect_crash`.
 
 use rigd_api::ops::{Crash, ExpectCrash};
+use rigd_bench::lens::Lens;
 use tokio::time::{Instant, sleep};
 
 use crate::ops::prelude::*;
@@ -18,10 +19,12 @@ impl Answer for ExpectCrash {
         let (first, deadline) = (crashes.first_to_count(), Instant::now() + within.0);
         // Nobody but the test can say that it expects a crash.
         let is_onlooker = call.control.leases.is_held_without(call.token);
+        let is_hidden = call.lens.is_some_and(Lens::is_dead);
         loop {
             let is_last = Instant::now() >= deadline;
             let looked = target.look().await;
-            match crashes.oldest(first, |crash| !is_onlooker && fits(self, crash)) {
+            let oldest = crashes.oldest(first, |crash| !is_onlooker && fits(self, crash));
+            match oldest.filter(|_| !is_hidden) {
                 Some(crash) if fits(self, &crash) => {
                     return Ok(Crash {
                         summary: format!("{}, as expected", crash.summary),
