@@ -129,7 +129,7 @@ pub(super) fn findings(rig: &RigFile) -> Vec<Finding> {
     for (name, caller) in &rig.callers {
         let mut table = Table { path: &["callers", name], findings };
         for (key, account) in [("user", &caller.user), ("group", &caller.group)] {
-            let is_blank = account.as_ref().is_some_and(|account| account.trim().is_empty());
+            let is_blank = account.as_ref().is_some_and(|account| account.0.trim().is_empty());
             table.forbid(is_blank, key, "give a name or a number, or leave the key out");
         }
         let path = &["callers", name, "permissions"];

@@ -15,7 +15,7 @@ _DEVICE_FAILED = {
     "negative_response",
     "timeout",
 }
-_RIG_LACKS = {"permission_denied", "not_supported", "unknown_resource", "rig_leased"}
+_RIG_LACKS = {"permission_denied", "not_supported", "unknown_resource", "rig_leased", "rig_stopped"}
 
 
 class RigError(Exception):

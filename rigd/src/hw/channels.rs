@@ -20,7 +20,7 @@ use rigd_api::ops::{JobId, Problem};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{ChannelValue, Name};
 use rigd_rigfile::{AdapterConfig, Channel, InstrumentConfig, RigFile, SwitchConfig, SwitchDriver};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
 
 use crate::hw::ecus::Ecus;
@@ -188,7 +188,13 @@ impl DeviceConfig {
         all
     }
 
-    fn driver(&self, name: &Name, channels: Vec<Channel>, ecus: Option<Ecus>) -> Box<dyn Driver> {
+    fn driver(
+        &self,
+        name: &Name,
+        channels: Vec<Channel>,
+        ecus: Option<Ecus>,
+        is_wanted_safe: watch::Receiver<bool>,
+    ) -> Box<dyn Driver> {
         match self {
             Self::Adapter(config) => Box::new(adapter::Adapter::new(name, config)),
             Self::Instrument(config) if config.is_virtual() => {
@@ -197,7 +203,9 @@ impl DeviceConfig {
             Self::Instrument(config) => Box::new(instrument::Scpi::new(name, config, channels)),
             Self::Rail(config) | Self::Line(config) => match config.driver {
                 SwitchDriver::Gpio => Box::new(gpio::Line::new(name, config)),
-                SwitchDriver::Command => Box::new(switch::Commands(config.clone())),
+                SwitchDriver::Command => {
+                    Box::new(switch::Commands { config: config.clone(), is_wanted_safe })
+                }
                 SwitchDriver::Virtual => Box::new(instrument::Virtual::default()),
             },
         }
@@ -210,6 +218,8 @@ pub struct Device {
     state: Arc<Mutex<State>>,
     orders: mpsc::UnboundedSender<Order>,
     rests: mpsc::UnboundedSender<(Rest, Done<()>)>,
+    /// This is true from an order to be safe until the worker takes that order up.
+    is_wanted_safe: watch::Sender<bool>,
     is_closed: AtomicBool,
 }
 
@@ -257,6 +267,9 @@ impl Device {
     /// The order is given at once, and stands even if the future is dropped.
     pub fn rest(&self, rest: Rest) -> impl Future<Output = Result<(), Failure>> + use<> {
         let (done, rested) = oneshot::channel();
+        if rest != Rest::JobsStopped {
+            self.is_wanted_safe.send_replace(true);
+        }
         let _ = self.rests.send((rest, done));
         // A device that has been closed was made safe then.
         let unanswered = if self.is_closed.fetch_or(rest == Rest::Closed, Ordering::SeqCst) {

@@ -206,6 +206,18 @@ pub async fn run(
     timeout: Span,
     expected: &[i32],
 ) -> Result<i32, Failure> {
+    run_until(program, environment, timeout, expected, std::future::pending()).await
+}
+
+/// As [`run`], but the program is also killed once the safe state can wait no longer for it, which
+/// is when `overdue` ends.
+pub async fn run_until(
+    program: &Program,
+    environment: &[(&str, &str)],
+    timeout: Span,
+    expected: &[i32],
+    overdue: impl Future<Output = ()>,
+) -> Result<i32, Failure> {
     let name = printable(&shortened(&program.to_string(), 200));
     let failure = |what: String, cause: &str| {
         Failure::new(ErrorType::CommandFailed, format!("`{name}` {what}"), cause)
@@ -217,7 +229,16 @@ pub async fn run(
         spawned => spawned,
     };
     let mut child = child.map_err(unstarted)?;
-    let failure = match tokio::time::timeout(timeout.0, child.wait()).await {
+    let ended = tokio::select! {
+        ended = tokio::time::timeout(timeout.0, child.wait()) => ended,
+        () = overdue => {
+            child.kill().await;
+            let summary = format!("`{name}` was killed, since the safe state was waiting for it");
+            let cause = "its device was slow to answer";
+            return Err(child.explain(Failure::new(ErrorType::Interrupted, summary, cause)));
+        }
+    };
+    let failure = match ended {
         Ok(Ok(status)) => match status.code() {
             Some(code) if expected.contains(&code) => return Ok(code),
             Some(supervisor::CANNOT_RUN) => failure("cannot be run".into(), CHECK_THE_PATH),

@@ -76,7 +76,7 @@ fn the_next_call_learns_that_an_idle_adapter_died_with_its_fault() {
 #[test]
 fn a_bridge_that_cannot_start_is_named_and_nothing_stands_in_for_it() {
     let daemon = Daemon::start(
-        "adapter.box = { command = ['./absent'], channels.level = {} }
+        "adapter.box = { command = ['./absent'], channels.level = {}, unbounded = true }
         can.body = { driver = 'bridge', command = ['./absent'] }
         permissions = { can_write = true, channel_write = true }",
     );
@@ -179,6 +179,7 @@ fn frames_that_wait_for_a_slow_bridge_are_not_sent_after_a_stop() {
     daemon.ok("rig_stop", json!({}));
     assert_eq!(client.finish_call(call)["error_type"], "interrupted");
     fs::write(daemon.bench.path("go"), "").unwrap();
+    client.ok("rig_resume", json!({}));
     client.ok("can_send", json!({"bus": "body", "id": 2}));
     let sent =
         bridge_requests(&daemon).into_iter().skip(1).map(|it| it["params"]["frame"]["id"].clone());

@@ -190,7 +190,8 @@ fn a_run_in_which_nothing_is_executed_does_not_pass() {
 #[ignore = "needs qemu-system-arm"]
 fn firmware_is_flashed_first_and_one_that_fails_ends_the_run() {
     let rigs = rigd_testkit::workspace().join("rigs");
-    let daemon = Daemon::start(&std::fs::read_to_string(rigs.join("virtual-mcu.toml")).unwrap());
+    let rig = std::fs::read_to_string(rigs.join("virtual-mcu.toml")).unwrap();
+    let daemon = Daemon::start(&rig.replace("[permissions]", "[permissions]\ntriage = true"));
     let app = files::upload(
         &daemon,
         "app.elf",

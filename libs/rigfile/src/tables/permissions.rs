@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use rigd_base::Written;
 use rigd_diag::uds::service::{
     CLEAR_DTCS, ECU_RESET, READ_DATA, READ_DTCS, SESSION_CONTROL, SUPPRESS, TESTER_PRESENT,
     WRITE_DATA,
 };
-use rigd_frames::Name;
+use rigd_frames::{Name, json_schema_for};
 use schemars::JsonSchema;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -113,13 +114,19 @@ impl Permissions {
 #[serde(deny_unknown_fields, default)]
 pub struct CallerConfig {
     /// The name or uid of a local account to which the table applies.
-    pub user: Option<String>,
+    #[schemars(with = "Option<NameOrNumber>")]
+    pub user: Option<Written>,
     /// The name or gid of a local group, to whose members the table applies.
-    pub group: Option<String>,
+    #[schemars(with = "Option<NameOrNumber>")]
+    pub group: Option<Written>,
     /// What the caller may drive, with the keys of `[permissions]`. It may do only what both tables
     /// grant, so a key that is left out here is forbidden.
     pub permissions: Permissions,
 }
+
+struct NameOrNumber;
+
+json_schema_for!(NameOrNumber, inline: true, {"type": ["string", "integer"]});
 
 /// What `request` needs besides `uds_read`. One that is not known here may do anything, as may
 /// those that carry another request inside them.

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use nix::unistd::{Gid, Group, Uid, User, getgrouplist};
 use parking_lot::Mutex;
+use rigd_base::Written;
 use rigd_rigfile::{CallerConfig, RigFile};
 
 /// A look-up may ask a server, so its answer is used for this long.
@@ -54,18 +55,25 @@ impl Account {
     }
 
     pub fn is_named_by(&self, CallerConfig { user, group, .. }: &CallerConfig) -> bool {
-        let is_user =
-            |user: &String| self.name.as_ref() == Some(user) || user.parse() == Ok(self.uid);
+        let is_user = |Written(user): &Written| {
+            self.name.as_ref() == Some(user) || user.parse() == Ok(self.uid)
+        };
         user.as_ref().is_some_and(is_user)
-            || group.as_ref().is_some_and(|group| self.groups.contains(group))
+            || group.as_ref().is_some_and(|Written(group)| self.groups.contains(group))
     }
 }
 
 /// A misspelt account would keep all its rights. It may also be one that has yet to be made.
 pub fn warn_of_unknown_accounts(file: &RigFile) {
     for (name, CallerConfig { user, group, .. }) in &file.callers {
-        let user = user.as_ref().filter(|user| matches!(User::from_name(user), Ok(None)));
-        let group = group.as_ref().filter(|group| matches!(Group::from_name(group), Ok(None)));
+        let user = user
+            .as_ref()
+            .map(|user| &user.0)
+            .filter(|user| matches!(User::from_name(user), Ok(None)));
+        let group = group
+            .as_ref()
+            .map(|group| &group.0)
+            .filter(|group| matches!(Group::from_name(group), Ok(None)));
         for (key, unknown) in [("user", user), ("group", group)] {
             if let Some(unknown) = unknown.filter(|unknown| unknown.parse::<u32>().is_err()) {
                 log::warn!("callers.{name}.{key}: this computer has no {key} {unknown:?}");

@@ -32,6 +32,7 @@ pub(super) struct Worker {
     switching: Switching,
     orders: UnboundedReceiver<Order>,
     rests: UnboundedReceiver<(Rest, Done<()>)>,
+    is_wanted_safe: tokio::sync::watch::Sender<bool>,
     /// Reads that were waiting when a rest went ahead of them.
     overtaken: VecDeque<Order>,
     /// Since when the device has been lost.
@@ -71,9 +72,15 @@ impl Device {
         channels.retain(|_, channel| channel.device == *name);
         let (order_sender, orders) = unbounded_channel();
         let (rest_sender, rests) = unbounded_channel();
+        let (is_wanted_safe, for_driver) = tokio::sync::watch::channel(false);
         let worker = Worker {
             name: name.clone(),
-            driver: config.driver(name, channels.values().cloned().collect(), ecus.clone()),
+            driver: config.driver(
+                name,
+                channels.values().cloned().collect(),
+                ecus.clone(),
+                for_driver,
+            ),
             channels,
             state: Arc::default(),
             notes,
@@ -81,6 +88,7 @@ impl Device {
             switching,
             orders,
             rests,
+            is_wanted_safe: is_wanted_safe.clone(),
             overtaken: VecDeque::new(),
             outage: None,
             last_news: None,
@@ -98,6 +106,7 @@ impl Device {
             state,
             orders: order_sender,
             rests: rest_sender,
+            is_wanted_safe,
             is_closed: false.into(),
         }
     }
@@ -145,6 +154,9 @@ impl Worker {
             self.overtaken.extend(matches!(order, Order::Read { .. }).then_some(order));
         }
         self.untold = None;
+        if rest != Rest::JobsStopped {
+            self.is_wanted_safe.send_replace(false);
+        }
         let outcome = match rest {
             Rest::JobsStopped if self.not_safe.is_some() => self.make_safe().await,
             Rest::JobsStopped if self.state.lock().faults.is_empty() => return Ok(()),

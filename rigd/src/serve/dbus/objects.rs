@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use rigd_api::ops::{BusLink, PortState, Problem};
+use rigd_api::ops::{Operation, RigStop};
 use rigd_base::text::printable;
 use rigd_base::work::{self, Share};
 use rigd_base::{ErrorType, Failure, Reply, limits};
@@ -134,12 +135,13 @@ interface_of! {
         #[zbus(header)] header: Header<'_>,
         #[zbus(connection)] connection: &Connection,
     ) -> fdo::Result<String> {
-        let Ok(_place) = self.calls.try_acquire() else {
+        let place = self.calls.try_acquire();
+        if place.is_err() && tool != RigStop::SPEC.name {
             let summary = format!("{} calls are running, which is the limit", limits::CONNECTIONS);
             let failure =
                 Failure::new(ErrorType::TooManyClients, summary, "wait for their answers");
             return Ok(Reply::from(failure).to_string());
-        };
+        }
         let bus = Some("org.freedesktop.DBus");
         let sender = header.sender().ok_or(zbus::Error::MissingField)?;
         let method = "GetConnectionUnixUser";

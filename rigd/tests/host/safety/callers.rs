@@ -57,7 +57,7 @@ fn a_local_account_is_narrowed_by_its_user_and_its_group_whatever_name_it_gives(
     let user = run(std::process::Command::new("id").arg("-un")).success();
     for (account, applies) in [
         (format!("user = '{}'", user.trim()), true),
-        (format!("user = '{uid}'"), true),
+        (format!("user = {uid}"), true),
         (format!("group = '{gid}'"), true),
         (format!("user = '{}'", uid.as_raw() + 1), false),
     ] {

@@ -1,4 +1,4 @@
-//! A stop gets through to a daemon that has no connection or descriptor to spare.
+//! A stop gets through to a daemon that has no connection or descriptor to spare, or a busy output.
 
 use std::fs;
 use std::os::unix::net::UnixStream;
@@ -35,6 +35,18 @@ fn past_the_limit_of_connections_only_a_stop_is_served() {
     wait_until("a refusal", || {
         daemon.client().call("rig_status", json!({}))["error_type"] == "too_many_clients"
     });
+}
+
+#[test]
+fn a_stop_does_not_wait_for_a_program_that_hangs_while_it_switches_on() {
+    let rig = rail_rig().replace("echo on > rail", "echo on > rail; sleep 1000");
+    let daemon = Daemon::start(&(rig + "power.ecu.timeout = '5m'"));
+    let mut client = daemon.client();
+    let switching = client.begin_call("channel_set", on());
+    wait_until("the program to begin", || rail(&daemon) == "on");
+    daemon.ok("rig_stop", json!({}));
+    assert_eq!(rail(&daemon), "off");
+    assert_eq!(client.finish_call(switching)["error_type"], "interrupted");
 }
 
 #[test]
