@@ -1,6 +1,6 @@
 //! What is known of a rig, and which messages are those of its device.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rigd_api::ops::{EcuStatus, Status};
@@ -130,8 +130,15 @@ impl Facts {
     pub(crate) fn device(&self, typed: Option<&str>, hint: &str) -> Result<Device, Failure> {
         let mut nodes = BTreeMap::<&str, Vec<String>>::new();
         for found in self.catalog.messages(None) {
-            let node = found.message.sender.as_deref().unwrap_or_default();
-            nodes.entry(node).or_default().push(found.message.name.clone());
+            let message = found.message;
+            let senders = message.sender.iter().chain(&message.further_senders);
+            let mut senders = BTreeSet::from_iter(senders.map(String::as_str));
+            if senders.is_empty() {
+                senders.insert("");
+            }
+            for node in senders {
+                nodes.entry(node).or_default().push(message.name.clone());
+            }
         }
         let of_node = |name: &str| {
             let found = nodes.iter().find(|(node, _)| identifier(node) == identifier(name));

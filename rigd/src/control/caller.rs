@@ -42,7 +42,6 @@ pub struct Caller {
     gid: Option<u32>,
     pid: Option<i32>,
     connection: u64,
-    run: Option<RunId>,
     is_scheduled: bool,
 }
 
@@ -51,7 +50,7 @@ impl Caller {
         static CONNECTIONS: AtomicU64 = AtomicU64::new(0);
         let connection = CONNECTIONS.fetch_add(1, Ordering::Relaxed);
         let shown = shown.into();
-        Self { shown, principal, gid: None, pid: None, connection, run: None, is_scheduled: false }
+        Self { shown, principal, gid: None, pid: None, connection, is_scheduled: false }
     }
 
     pub fn on_socket(uid: u32, gid: u32, pid: Option<i32>, introduced_as: Option<Name>) -> Self {
@@ -69,7 +68,7 @@ impl Caller {
 
     /// The caller of the steps of a run that `self` started. It has the same rights.
     pub fn through_run(&self, run: RunId) -> Self {
-        Self { shown: format!("run {run} of {self}").into(), run: Some(run), ..self.clone() }
+        Self { shown: format!("run {run} of {self}").into(), ..self.clone() }
     }
 
     /// A schedule has the rights that its author has now. `None` if that is nobody.
@@ -88,11 +87,6 @@ impl Caller {
 
     pub const fn pid(&self) -> Option<i32> {
         self.pid
-    }
-
-    /// The run whose steps it makes.
-    pub const fn run(&self) -> Option<RunId> {
-        self.run
     }
 
     pub const fn is_scheduled(&self) -> bool {

@@ -51,6 +51,7 @@ fn a_person_takes_over_with_resume_or_in_the_shell_that_stopped() {
     let refused = in_new_shell(r#""$0" power on"#);
     assert!(refused.stderr.contains("hilctl resume") && rail(&daemon) == "off", "{refused:?}");
     daemon.client().fails("channel_set", on(), "rig_stopped");
+    assert!(run(daemon.hilctl().arg("status")).stdout.contains("ago by uid"));
     assert!(run(daemon.hilctl().arg("resume")).success().contains("can be driven again"));
     assert_eq!(rail(&daemon), "off");
     daemon.ok("channel_set", on());

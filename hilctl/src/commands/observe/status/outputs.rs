@@ -1,4 +1,5 @@
-//! The part of `hilctl status` about what is driven: channels, adapters, jobs, runs and the lease.
+//! The part of `hilctl status` about what is driven: channels, adapters, jobs, runs, the lease and
+//! a stop.
 
 use anstyle::Style;
 use rigd_api::ops::{ActiveRun, AdapterStatus, ChannelStatus, JobStatus, Status};
@@ -9,12 +10,14 @@ use crate::prelude::*;
 
 pub fn sections(status: &Status) -> String {
     let lease = status.lease.as_ref().map(|lease| printable(&format!("Lease: {lease}")));
+    let stop = status.stopped.iter().map(|stop| format!("{stop}; `hilctl resume` takes over"));
     let mut sections = vec![
         channel_table(status.channels.iter()),
         table(["ADAPTER", "STATE", "FAULTS"], status.adapters.iter().map(adapter)),
         list("Jobs", DOUBTFUL, status.jobs.iter().map(job).collect()),
         list("Runs", DOUBTFUL, status.runs.iter().map(run).collect()),
         lease.unwrap_or_default(),
+        list("Stop", BAD, stop.map(|stop| printable(&stop)).collect()),
     ];
     sections.retain(|section| !section.is_empty());
     sections.join("\n\n")

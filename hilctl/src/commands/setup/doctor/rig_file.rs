@@ -47,16 +47,20 @@ fn contents(path: &Path, status: Option<&Status>) -> Finding {
 /// Compares as much as a status shows. A bitrate is not compared, since the controller may have
 /// refused it.
 fn is_in_force(rig: &RigFile, status: &Status) -> bool {
-    let allows = |permission, name| rig.permissions.allow(permission, name);
+    // The status shows what we may do, which a table under `callers` may make less.
+    let fits = |permission, name, writable: bool| {
+        let is_granted = rig.permissions.allow(permission, name);
+        is_granted == writable || (is_granted && !rig.callers.is_empty())
+    };
     rig.name == status.name
         && rig.resources().count() == status.buses.len() + status.ports.len()
         && status.buses.iter().all(|bus| {
-            let permitted = allows(Permission::CanWrite, &bus.name);
-            rig.can.contains_key(&bus.name) && (permitted == bus.writable || bus.link.listen_only)
+            let is_same = fits(Permission::CanWrite, &bus.name, bus.writable);
+            rig.can.contains_key(&bus.name) && (is_same || bus.link.listen_only)
         })
         && status.ports.iter().all(|port| {
             rig.uart.get(&port.name).is_some_and(|config| config.baud == port.baud)
-                && allows(Permission::UartWrite, &port.name) == port.writable
+                && fits(Permission::UartWrite, &port.name, port.writable)
         })
 }
 
