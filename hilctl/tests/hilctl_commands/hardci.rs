@@ -89,7 +89,7 @@ fn an_imported_config_serves_its_port_its_bus_and_its_adapter() {
     let source = |path: &str| fs::read(workspace().join(path)).unwrap();
     project.write("tools/bridge.py", source("rigd/tests/host/python/bridge.py"));
     project.write("ntc.py", source("rigs/ntc_simulator.py"));
-    let result = crate::json(&project.import("-o bench/rig.toml --json").success());
+    let result = crate::json(&project.import("-o bench/rig.toml --unbounded --json").success());
     let mut agent =
         Agent::of(&mut project.hilctl(text(&result["next"][1]).trim_start_matches("hilctl")));
     agent.fails("get_last_report", json!({}), "report_not_found");

@@ -145,6 +145,7 @@ fn every_lost_restriction_is_told_on_stderr_and_in_the_file() {
     {
         assert!(fields(&result["notes"]).contains(&field), "{result}");
     }
+    assert!(!file.contains("unbounded = true"), "{file}");
     assert!(file.contains("[adapter.latch.channels.x]\n# min = 0\n# max = 100"), "{file}");
     run(&mut project.hilctl("check rig.toml")).success();
 }

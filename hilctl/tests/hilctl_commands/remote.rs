@@ -274,7 +274,11 @@ fn plain_ssh_with_a_forced_key_is_an_mcp_server_under_the_keys_name() {
     client.initialize("2025-06-18");
     client.ok("can_send", json!({"bus": "can0", "id": 1}));
     let callers = callers(&remote.daemon);
-    assert!(callers.len() == 1 && callers[0].starts_with("robot via "), "{callers:?}");
+    assert!(
+        callers.len() == 2 && callers.iter().all(|caller| caller.starts_with("robot via ")),
+        "{callers:?}"
+    );
+    assert!(remote.daemon.status()["lease"].is_object());
 }
 
 #[test]

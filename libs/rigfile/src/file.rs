@@ -86,7 +86,17 @@ pub struct RigFile {
     pub narrowed_by: Vec<Name>,
     /// The text that was parsed. The file itself may have been edited since.
     #[serde(skip)]
-    pub text: Arc<str>,
+    pub text: SourceText,
+}
+
+/// It takes no part in comparisons, so two files that say the same are equal.
+#[derive(Clone, Debug, Default)]
+pub struct SourceText(pub Arc<str>);
+
+impl PartialEq for SourceText {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl RigFile {

@@ -12,6 +12,6 @@ mod load;
 pub mod model;
 mod tables;
 
-pub use file::RigFile;
+pub use file::{RigFile, SourceText};
 pub use load::{DEMO, Mistake, RigFileError};
 pub use tables::*;

@@ -80,7 +80,7 @@ impl RigFile {
             serde::Deserialize::deserialize(toml::Deserializer::from(document.clone()))
                 .map_err(unparsable)?;
         rig.resolve(path);
-        rig.text = text.into();
+        rig.text.0 = text.into();
         for ((name, bus), bytes) in rig.can.iter_mut().zip(built_in) {
             let files = bus.dbc.drain(..).map(|path| DbcFile { path, bytes: bytes.into() });
             rig.catalog.load(name, files.collect()).expect("it is built in");

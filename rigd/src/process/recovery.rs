@@ -161,7 +161,7 @@ async fn lock_if_possible(state: &Path) -> anyhow::Result<Option<File>> {
 /// A rig that has no outputs needs no copy.
 pub async fn keep_copy(options: &Options, hw: &Hardware, state: &Path) {
     let setup = hw.setup();
-    let text = (!setup.devices.is_empty()).then(|| setup.file.text.to_string());
+    let text = (!setup.devices.is_empty()).then(|| setup.file.text.0.to_string());
     let replace = |place: Place| {
         let (path, text) = (place.path.clone(), text.clone());
         async move { place.replace(text).await.map_err(|error| format!("{}: {error}", path.display())) }
