@@ -29,7 +29,10 @@ impl Handler for UdsRequest {
                 "requests to one ECU take turns; ask again, or give a longer `timeout`",
             )
         })?;
-        let heard = ecu.ask(&self.bytes(), deadline.since(bench.now())).await?;
+        let mut heard = ecu.ask(&self.bytes(), deadline.since(bench.now())).await?;
+        if let Some(lens) = bench.lens() {
+            heard.outcome = lens.answer(self, heard.outcome);
+        }
 
         let is_accepted = matches!(heard.outcome, Outcome::Positive(_) | Outcome::Suppressed);
         if is_accepted && self.ends_session() {
