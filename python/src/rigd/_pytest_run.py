@@ -270,6 +270,9 @@ class Reporter:
                 if not report.skipped:
                     test.outcome.add(status, problem)
                     _fail(report, problem)
+        if call.when == "call" and report.failed:
+            # A crash is the likeliest cause of the failure that pytest shows.
+            report.sections += [("rigd", why) for status, why in test.problems if status == "fail"]
         for status, problem in test.problems if call.when == "call" and report.passed else ():
             test.outcome.add(status, problem)
             _fail(report, problem)

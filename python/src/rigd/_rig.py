@@ -159,7 +159,7 @@ class Rig(Tools):
             reviewed = self.call("review_test", asserted=asserted, unfinished=unfinished)
         except RigError as refusal:
             return Review(False, [("error", f"it could not be reviewed: {refusal.summary}")])
-        problems: list[tuple[Status, str]] = []
+        problems: list[tuple[Status, str]] = [("fail", crash) for crash in reviewed["crashes"]]
         while self._raised_in_threads:
             error = self._raised_in_threads.popleft()
             if _has_ended_its_thread(error):

@@ -136,6 +136,9 @@ class Listener:
         else:
             if ended["status"] not in ("pass", "skip"):
                 _fail(result, ended["reason"])
+                # A crash is the likeliest cause of the failure that Robot shows.
+                if ended["reason"].partition("\n")[0] not in result.message:
+                    result.message = f"{ended['reason']}\n{result.message}"
         self._failed += result.failed
 
     def _review(self, run: ReportedRun) -> list[tuple[Status, str]]:

@@ -6,6 +6,7 @@ use rigd_bench::{Bench, step};
 use rigd_judge::start::StartPoint;
 
 use super::prelude::*;
+use crate::hw::targets::unexpected_crashes;
 
 impl Answer for Sleep {
     async fn answer(&self, call: &Call<'_>) -> Result<Slept, Failure> {
@@ -31,7 +32,10 @@ impl Answer for ReviewTest {
         }
         let problem = counted_so_far.problem().map(str::to_owned);
         let passed = || format!("{} passed", counted(assertions, "assertion"));
-        Ok(TestReviewed { summary: problem.clone().unwrap_or_else(passed), assertions, problem })
+        let crashes = unexpected_crashes(&call.setup.targets).await;
+        let crashes = Vec::from_iter(crashes.into_iter().map(|crash| crash.summary));
+        let summary = crashes.first().or(problem.as_ref()).cloned().unwrap_or_else(passed);
+        Ok(TestReviewed { summary, assertions, problem, crashes })
     }
 }
 

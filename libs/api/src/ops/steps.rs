@@ -53,6 +53,8 @@ pub struct TestReviewed {
     pub assertions: u64,
     /// Why it is an error even if nothing has failed, or null.
     pub problem: Option<String>,
+    /// The crashes of targets that it has not expected, each of which fails it.
+    pub crashes: Vec<String>,
 }
 
 impl Operation for ReviewTest {
