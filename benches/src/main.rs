@@ -10,6 +10,7 @@ mod guest;
 mod history;
 mod instructions;
 mod memory;
+mod overload;
 mod pipeline;
 mod restbus;
 mod simulation;
@@ -70,6 +71,12 @@ const BENCHES: &[Bench] = &[
         about: "Resident memory with four loaded buses",
         place: Place::Guest,
         measure: memory::loaded,
+    },
+    Bench {
+        name: "overload",
+        about: "The stop, the watchdog and memory, with costly clients and a frozen disk",
+        place: Place::Host,
+        measure: overload::measure,
     },
     Bench {
         name: "restbus",

@@ -24,9 +24,6 @@ use crate::hw::targets::{Layout, defmt};
 
 /// The exit status for a rig file that has a mistake.
 const INVALID_RIG_FILE: u8 = 2;
-/// Calls and parsers run on the workers, and their limits on nesting were set for the main thread.
-const WORKER_STACK_BYTES: usize = 8 << 20;
-
 pub fn main() -> ExitCode {
     let as_helper = supervisor::run_if_asked()
         .or_else(|| [defmt::DECODER, inspector::INSPECTOR].iter().find_map(Helper::run_if_asked));
@@ -76,7 +73,6 @@ fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_name("worker")
-        .thread_stack_size(WORKER_STACK_BYTES)
         .build()?;
     let outcome = runtime.block_on(work);
     // A read of standard input cannot be cancelled.

@@ -10,6 +10,7 @@ mod live;
 mod lookup;
 mod prepare;
 mod python;
+mod queued;
 mod reported;
 pub mod scheduler;
 mod slices;
@@ -29,12 +30,14 @@ use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use rigd_api::ops::{ActiveRun, LeaseToken, Request};
 use rigd_api::runs::{GateMode, RunId, RunOrigin, RunRef, RunStatus};
+use rigd_base::work::panics::contain_future;
 use rigd_base::{ErrorType, Failure, Reply, limits};
 use rigd_frames::MonoTime;
 use rigd_history::Sources;
 
 use self::active::{Active, Kind, Terms};
 pub use self::captures::Captures;
+use self::writer::RunWriter;
 use crate::control::{Control, safe_state};
 use crate::gate::Caller;
 use crate::history::{History, is_trial};
@@ -58,6 +61,14 @@ pub trait Dispatch: Send + Sync {
 
 /// Makes the task of a run that has been admitted.
 type MakeTask = Box<dyn FnOnce(Arc<Runs>, Arc<Active>) -> BoxFuture<'static, ()> + Send>;
+
+/// Runs a run's task. If that panics, the run is entered as aborted.
+async fn end_on_panic(task: BoxFuture<'static, ()>, writer: RunWriter) {
+    if let Err(bug) = contain_future(task).await {
+        writer.run.abort(&bug.summary);
+        let _ = contain_future(writer.finish()).await;
+    }
+}
 
 pub struct Runs {
     control: Arc<Control>,
@@ -217,7 +228,8 @@ impl Runs {
             if is_refused.load(Ordering::SeqCst) {
                 active.abort("the disk stalled while it was queued, and its caller was refused");
             }
-            tokio::spawn(make_task(Arc::clone(&runs), active));
+            let writer = RunWriter { runs: Arc::clone(&runs), run: Arc::clone(&active) };
+            tokio::spawn(end_on_panic(make_task(Arc::clone(&runs), active), writer));
             Ok(run.run_id)
         });
         let admitted = disk.unless_stalled(admitting).await;

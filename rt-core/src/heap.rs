@@ -83,6 +83,7 @@ pub fn keep_small() {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 512 << 10);
         libc::mallopt(libc::M_MXFAST, 0);
+        libc::mallopt(libc::M_ARENA_MAX, 4);
     }
 }
 

@@ -162,9 +162,17 @@ impl Process {
     }
 
     pub fn resident_bytes(&self) -> u64 {
+        self.bytes_in_status("VmRSS:")
+    }
+
+    pub fn peak_resident_bytes(&self) -> u64 {
+        self.bytes_in_status("VmHWM:")
+    }
+
+    fn bytes_in_status(&self, key: &str) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
-        let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-        resident.trim().trim_end_matches(" kB").parse::<u64>().unwrap() * 1024
+        let size = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
+        size.trim().trim_end_matches(" kB").parse::<u64>().unwrap() * 1024
     }
 }
 

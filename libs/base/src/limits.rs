@@ -109,6 +109,11 @@ pub const ECUS: usize = 32;
 pub const ECU_ENTRIES: usize = 256;
 /// Names, numbers and operations in all expressions of one virtual ECU.
 pub const ECU_TERMS: usize = 4096;
+/// The frames that all virtual ECUs send in a second, and the bytes that they can print.
+pub const ECU_FRAME_RATE: f64 = 40_000.0;
+pub const ECU_TEXT_RATE: u64 = 4 << 20;
+/// What they compute in a second, in units of some nanoseconds.
+pub const ECU_WORK_RATE: f64 = 50e6;
 /// Values that the delays of one virtual ECU hold.
 pub const DELAY_STEPS: usize = 100_000;
 pub const EXPRESSION_BYTES: usize = 1024;

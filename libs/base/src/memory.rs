@@ -34,7 +34,7 @@ pub fn set_budget(Size(bytes): Size) {
     BUDGET.store(usize::try_from(bytes).unwrap_or(usize::MAX), Relaxed);
 }
 
-pub fn budget() -> usize {
+pub(crate) fn budget() -> usize {
     BUDGET.load(Relaxed)
 }
 
@@ -44,12 +44,12 @@ pub fn set_apart(bytes: usize) {
 }
 
 /// The bytes that count against the budget.
-pub fn used() -> usize {
+pub(crate) fn used() -> usize {
     GAUGE.get().map_or(0, |gauge| (gauge.in_use)().saturating_sub(SET_APART.load(Relaxed)))
 }
 
 /// A running total. Two readings on one thread differ by what it has allocated and kept meanwhile.
-pub fn of_this_thread() -> isize {
+pub(crate) fn of_this_thread() -> isize {
     GAUGE.get().map_or(0, |gauge| (gauge.of_this_thread)())
 }
 
@@ -60,10 +60,12 @@ pub fn is_short() -> bool {
 
 /// Refuses while the budget is spent.
 pub fn check() -> Result<(), Failure> {
-    if used() <= budget() {
-        return Ok(());
-    }
-    Err(refusal())
+    check_room_for(0)
+}
+
+/// Refuses if so many more bytes would pass the budget.
+pub(crate) fn check_room_for(bytes: usize) -> Result<(), Failure> {
+    if used().saturating_add(bytes) <= budget() { Ok(()) } else { Err(refusal()) }
 }
 
 /// The failure of a call for which there is no memory now.
@@ -74,13 +76,13 @@ pub fn refusal() -> Failure {
 }
 
 /// Refuses a piece of work that has taken `bytes` by itself, if that leaves too little for others.
-pub fn check_piece(what: &str, bytes: usize) -> Result<(), Failure> {
-    if bytes <= budget() / 4 * 3 {
+pub(crate) fn check_piece(what: &str, bytes: usize, budget: usize) -> Result<(), Failure> {
+    if bytes <= budget / 4 * 3 {
         return Ok(());
     }
-    let budget = Size(budget() as u64);
+    let budget = Size(budget as u64);
     let summary = format!("{what} takes more than three quarters of rigd's {budget} of memory");
-    let cause = "split it, or give it fewer tests, points or messages";
+    let cause = "split it, or make it smaller";
     Err(Failure::new(ErrorType::OutOfMemory, summary, cause).or_cause(REMEDY))
 }
 

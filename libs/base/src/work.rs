@@ -22,5 +22,5 @@ mod tests;
 pub use self::account::{Account, Share};
 pub use self::blocking::off_thread;
 pub use self::main_thread::in_turn;
-pub use self::parsing::{checkpoint, stoppable, within_budget};
+pub use self::parsing::{Errand, checkpoint, checkpoint_before, stoppable, within_budget};
 pub use self::pool::{aside, elsewhere, give_way, make_room, with_room};

@@ -8,6 +8,7 @@ macro_rules! given {
 }
 
 mod buses;
+pub(super) mod capacity;
 mod channels;
 pub(super) mod ecus;
 pub(super) mod instruments;

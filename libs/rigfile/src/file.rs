@@ -19,7 +19,7 @@ use serde::Deserialize;
 use crate::model::{Formula, Model};
 use crate::tables::{
     AdapterConfig, ArtifactsConfig, CallerConfig, CanConfig, Channel, EcuConfig, HistoryConfig,
-    InstrumentConfig, McpConfig, Permissions, ProcessConfig, RealtimeConfig, RecorderConfig,
+    InstrumentConfig, LimitsConfig, McpConfig, Permissions, ProcessConfig, RealtimeConfig, RecorderConfig,
     ResourceKind, SwitchConfig, TargetConfig, TimelineConfig, TriggerConfig, UartConfig,
 };
 
@@ -60,6 +60,8 @@ pub struct RigFile {
     pub trigger: BTreeMap<Name, TriggerConfig>,
     /// The part of the recording that is kept in memory.
     pub timeline: TimelineConfig,
+    /// The budget of memory.
+    pub limits: LimitsConfig,
     /// The budget for uploaded files.
     pub artifacts: ArtifactsConfig,
     /// The budget for the history of runs.

@@ -1,13 +1,14 @@
 //! Reading a rig file, and saying where it is wrong.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use rigd_base::file::read_text;
 use rigd_base::text::{printable, shortened};
-use rigd_base::{limits, suggest};
+use rigd_base::{limits, suggest, work};
 use rigd_diag::UdsConfig;
-use rigd_signals::DbcFile;
+use rigd_signals::{DbcFile, LoadError};
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
@@ -100,7 +101,13 @@ impl RigFile {
     /// Each stage relies on those before it, so the first that finds anything is the last.
     fn check_and_compile(&mut self) -> Vec<Finding> {
         let mut findings = check::findings(self);
-        self.load_databases(&mut findings);
+        let loading = work::within_budget("reading the DBCs", self.limits.memory, || {
+            self.load_databases(&mut findings);
+        });
+        if let Err(failure) = loading {
+            let problem = format!("{failure}; raise this, or use smaller DBCs");
+            findings.push(Finding::at(&["limits", "memory"], problem));
+        }
         if findings.is_empty() {
             check::triggers::check(self, &mut findings);
         }
@@ -113,16 +120,20 @@ impl RigFile {
         if findings.is_empty() {
             (self.models, findings) = check::ecus::compile(self);
         }
+        if findings.is_empty() {
+            findings = check::capacity::findings(self);
+        }
         findings
     }
 
     fn load_databases(&mut self, findings: &mut Vec<Finding>) {
+        let mut read = BTreeMap::new();
         for (name, bus) in &self.can {
             // The check reports a file that is missing.
             if bus.dbc.is_empty() || !bus.dbc.iter().all(|file| file.is_file()) {
                 continue;
             }
-            let files: Result<_, _> = bus.dbc.iter().map(|path| DbcFile::read(path)).collect();
+            let files = read_once(&bus.dbc, &mut read);
             match files.and_then(|files| self.catalog.load(name, files)) {
                 Ok(mut warnings) => {
                     warnings.retain(|warning| !self.warnings.contains(warning));
@@ -212,6 +223,22 @@ impl RigFile {
             .filter_map(|(_, channel)| Some((channel.to_string().parse().ok()?, channel)))
             .collect();
     }
+}
+
+/// The files at `paths`, each once and at its last place. `read` has those of other buses.
+fn read_once<'a>(
+    paths: &'a [PathBuf],
+    read: &mut BTreeMap<&'a Path, DbcFile>,
+) -> Result<Vec<DbcFile>, LoadError> {
+    let mut files = Vec::<DbcFile>::new();
+    for path in paths {
+        work::checkpoint();
+        let file = read.get(&**path).map_or_else(|| DbcFile::read(path), |file| Ok(file.clone()))?;
+        read.insert(path, file.clone());
+        files.retain(|earlier| earlier.path != *path);
+        files.push(file);
+    }
+    Ok(files)
 }
 
 /// The offset in the text of the deepest of `keys` that the document has.

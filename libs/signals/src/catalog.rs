@@ -109,7 +109,7 @@ impl Catalog {
         base: Vec<DbcFile>,
         files: Vec<DbcFile>,
     ) -> Result<Vec<Warning>, LoadError> {
-        let (database, warnings) = Database::of_layers(&base, &files)?;
+        let (database, warnings) = Database::shared(&base, &files)?;
         self.insert(bus.clone(), database);
         self.files.insert(bus.clone(), [base, files].concat());
         Ok(warnings)
@@ -118,6 +118,15 @@ impl Catalog {
     /// The files of `bus`, as they were when [`Self::load`] got them.
     pub fn files_of(&self, bus: &Name) -> &[DbcFile] {
         self.files.get(bus).map_or(&[], Vec::as_slice)
+    }
+
+    /// About how much memory the databases and their files take. What buses share counts once.
+    pub fn bytes_in_memory(&self) -> usize {
+        let files = self.files.values().flatten().map(|file| (file.bytes.as_ptr(), file.bytes.len()));
+        let databases = self.databases.values().map(|database| (Arc::as_ptr(database), database));
+        let messages = BTreeMap::from_iter(databases).into_values().flat_map(|each| each.messages());
+        let parsed: usize = messages.map(Message::bytes_in_memory).sum();
+        parsed + BTreeMap::from_iter(files).values().sum::<usize>()
     }
 
     pub fn databases(&self) -> impl Iterator<Item = (&Name, &Database)> {

@@ -16,6 +16,7 @@ mod raw;
 pub mod reader;
 mod scale;
 mod setting;
+mod shared;
 pub mod thinning;
 mod validity;
 mod value;

@@ -157,6 +157,7 @@ fn tests_of(
     };
     let mut translator = Translator::new(files, manifest.products.clone(), &mut findings);
     let mut fit = |test: &Declared| {
+        rigd_base::work::checkpoint();
         let skipped = why_skipped(test);
         translator.rig = own.as_deref().filter(|_| skipped.is_none());
         let fitted = translate(test, &mut translator);
@@ -192,8 +193,12 @@ fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
     translator.conditions.clone_from(&declared.conditions);
     declared.record.iter().for_each(|signal| translator.check_recorded(signal));
     let [setup, faults, steps, on_failure, teardown] = &declared.phases;
-    let mut all =
-        |written: &Vec<Written>| written.iter().flat_map(|step| translator.step(step)).collect();
+    let mut all = |written: &Vec<Written>| {
+        // A sweep has these steps for each point, so spare room would count many times.
+        let mut steps = Vec::with_capacity(written.len());
+        steps.extend(written.iter().flat_map(|step| translator.step(step)));
+        steps
+    };
     let [setup, mut steps, on_failure, teardown]: [Vec<Step>; 4] =
         [setup, steps, on_failure, teardown].map(&mut all);
     let faults =

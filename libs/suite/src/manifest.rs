@@ -109,7 +109,7 @@ impl Manifest {
     pub fn parse_either(path: &str, files: &Files) -> Self {
         let path = Files::name_of(path);
         let (mut budget, mut problems) = (Budget::default(), Problems::default());
-        let root = document(&path, files, &mut budget, &mut problems);
+        let root = files.manifest(&path, &mut budget, &mut problems);
         let mut manifest = Self { path, problems, ..Self::default() };
         match root {
             Some(root) if is_file_of_blocks(&root) => {
@@ -299,7 +299,7 @@ impl Manifest {
                 continue;
             };
             if seen.insert(path.to_owned())
-                && let Some(root) = document(path, files, budget, &mut self.problems)
+                && let Some(root) = files.included(path, budget, &mut self.problems)
             {
                 Table::new(
                     Some(&root),
@@ -337,23 +337,6 @@ impl Manifest {
         });
         included.collect()
     }
-}
-
-fn document(
-    path: &str,
-    files: &Files,
-    budget: &mut Budget,
-    problems: &mut Problems,
-) -> Option<Node> {
-    let Some(bytes) = files.bytes(path) else {
-        problems.add(&Place { file: path.into(), line: 1 }, "it is not among the `files`");
-        return None;
-    };
-    let mut root = yaml::parse(path, bytes, budget, problems)?;
-    if let Kind::Map(entries) = &mut root.kind {
-        entries.retain(|entry| !entry.key.starts_with(keys::FREE_PREFIX));
-    }
-    Some(root)
 }
 
 fn is_file_of_blocks(root: &Node) -> bool {

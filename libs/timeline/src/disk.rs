@@ -12,6 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
+use rigd_base::work::{Errand, panics};
 use rigd_base::{ErrorType, Failure};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
@@ -64,10 +65,11 @@ impl Disk {
         work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
         let in_turn = async {
+            let errand = Errand::begin().await;
             let place = places.acquire().await;
             on_own_thread(move || {
                 let _place = place;
-                work()
+                errand.run(work)?
             })
             .await
         };
@@ -144,7 +146,8 @@ impl Disk {
 }
 
 async fn on_own_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    THREADS.spawn_blocking(work).await.unwrap_or_else(|error| resume_unwind(error.into_panic()))
+    let outcome = THREADS.spawn_blocking(panics::carried(work)).await;
+    outcome.expect("the disk's threads are never shut down").unwrap_or_else(|panic| resume_unwind(panic))
 }
 
 /// Holds something that uses the disk when it is dropped, as a buffered file does, and drops it on

@@ -14,6 +14,9 @@ use crate::query::{Lens, Query, StartAt};
 use crate::thinning::entered_at;
 use crate::timeline::Timeline;
 
+/// A batch holds about this many frames or bytes. A call gives way only between batches, and a
+/// pattern can take a tenth of a millisecond for each byte.
+const BATCH_POSITIONS: u64 = 512;
 /// Each read of the disk holds a chunk in memory and a core busy.
 static DISK_READS: Semaphore = Semaphore::const_new(2);
 
@@ -218,7 +221,12 @@ impl Reader<'_> {
         {
             Batch::of(vec![rest])
         } else {
-            let range = first..block.partition_point(|event| event.seq < end).max(first + 1);
+            let enough = next.seq.advanced(BATCH_POSITIONS);
+            let range =
+                first..block.partition_point(|event| event.seq < end.min(enough)).max(first + 1);
+            if enough < end && range.end < block.len() {
+                self.loaded = Some(Arc::clone(&block));
+            }
             Batch { block, range }
         };
         let last = &batch[batch.len() - 1];

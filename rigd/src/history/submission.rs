@@ -9,6 +9,7 @@ use rigd_history::History;
 use rigd_suite::manifest::{Files, Manifest};
 
 /// The request for a run, with the files for it that come from the history.
+#[derive(Clone)]
 pub struct Submission {
     pub request: RunTestSuite,
     /// The files' contents, by their paths.

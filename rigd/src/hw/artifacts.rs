@@ -17,6 +17,7 @@ use std::{fs, io};
 use parking_lot::Mutex;
 use rigd_api::ops::ArtifactId;
 use rigd_base::text::printable;
+use rigd_base::work::{checkpoint_before, stoppable};
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::{Format, Image, Problem};
 use rigd_logfiles::Format as LogFormat;
@@ -24,7 +25,6 @@ use rigd_timeline::Disk;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-use super::blocking::off_thread;
 
 const NAME: &str = "name";
 const PART: &str = "part";
@@ -135,6 +135,7 @@ impl Artifacts {
 impl<F> Stored<F> {
     /// Its bytes, checked against its SHA-256. This blocks.
     pub fn read(&self) -> Result<Vec<u8>, Failure> {
+        checkpoint_before(self.size);
         let bytes = fs::read(&self.path).map_err(store_failed)?;
         self.check(id_of(&bytes)).map(|()| bytes)
     }
@@ -164,7 +165,7 @@ impl Artifact {
     /// What it loads. `bin_address` is where a raw binary begins.
     pub async fn image(&self, bin_address: Option<u64>) -> Result<Image, Failure> {
         let artifact = self.clone();
-        off_thread(move || {
+        stoppable("the firmware", move || {
             Image::parse(&artifact.read()?, artifact.format, bin_address)
                 .map_err(|problem| artifact.refusal(&problem))
         })

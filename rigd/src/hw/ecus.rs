@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rigd_bus::cyclic::Cyclic;
-use rigd_frames::{Body, CanFrame, CanId, ChannelValue, MonoTime, Name, Origin};
+use rigd_frames::{Body, CanFrame, CanId, ChannelValue, Gap, GapCause, MonoTime, Name, Origin};
 use rigd_rigfile::{CanDriver, RigFile};
 use rigd_sim::network::Network;
 use rigd_timeline::{Arrival, Arrivals, Poll, Source};
@@ -23,6 +23,9 @@ use self::socket::Socket;
 
 /// The frames or bytes that a virtual bus or port takes between two polls; a tty takes as many.
 const QUEUE: usize = 4096;
+/// What may wait in a lane for the next poll. The models can make more only when they catch up
+/// after the daemon has been stopped for a while.
+const LANE_BYTES: usize = 16 << 20;
 
 #[derive(Clone)]
 pub struct Ecus {
@@ -54,6 +57,32 @@ struct Lane {
     arrivals: Arrivals,
     /// How much of [`QUEUE`] the rig has used.
     queued: usize,
+    /// The size of the arrivals.
+    bytes: usize,
+    /// What has been dropped since those passed [`LANE_BYTES`].
+    overrun: Option<Gap>,
+}
+
+impl Lane {
+    fn push(&mut self, time: MonoTime, body: Body) {
+        let length = if let Body::Uart { bytes, .. } = &body { bytes.len() } else { 1 };
+        if self.bytes < LANE_BYTES {
+            self.bytes += size_of::<Arrival>() + length;
+            return self.arrivals.push_back(Arrival { time, body });
+        }
+        let cause = GapCause::RingOverrun;
+        let gap = self.overrun.get_or_insert(Gap { cause, from: time, to: None, lost: Some(0) });
+        (gap.to, gap.lost) = (Some(time), gap.lost.map(|lost| lost + length as u64));
+    }
+
+    fn empty_into(&mut self, arrivals: &mut Arrivals) {
+        arrivals.append(&mut self.arrivals);
+        if let Some(gap) = self.overrun.take() {
+            arrivals.push_back(Arrival { time: gap.to.unwrap_or(gap.from), body: Body::Gap(gap) });
+            self.arrivals = Arrivals::default();
+        }
+        (self.queued, self.bytes) = (0, 0);
+    }
 }
 
 impl Wiring {
@@ -67,7 +96,7 @@ impl Wiring {
             }
         }
         if let Some(lane) = self.lanes.get_mut(resource) {
-            lane.arrivals.push_back(Arrival { time, body });
+            lane.push(time, body);
         }
     }
 }
@@ -196,14 +225,13 @@ struct LaneSource {
 impl Source for LaneSource {
     fn poll(&mut self, Poll { now, .. }: Poll, arrivals: &mut Arrivals) -> MonoTime {
         if let Some(lane) = self.ecus.present().wiring.lanes.get_mut(&self.resource) {
-            arrivals.append(&mut lane.arrivals);
-            lane.queued = 0;
+            lane.empty_into(arrivals);
         }
         now
     }
 
     fn finish(self: Box<Self>, _: MonoTime, arrivals: &mut Arrivals) {
         let lane = self.ecus.present().wiring.lanes.remove(&self.resource);
-        arrivals.extend(lane.into_iter().flat_map(|lane| lane.arrivals));
+        lane.into_iter().for_each(|mut lane| lane.empty_into(arrivals));
     }
 }

@@ -135,7 +135,8 @@ async fn search(
         let new = received.bytes().len() - searched;
         if new >= limits::RESULT_BYTES || (new > 0 && stop.is_some()) {
             let pattern = pattern.clone();
-            (found, received) = off_thread(move || (received.search(&pattern), received)).await;
+            let searching = move || Ok((received.search(&pattern), received));
+            (found, received) = rigd_base::work::stoppable("the search", searching).await?;
             if found.is_none() {
                 received.keep_last(limits::RESULT_BYTES);
                 quiet = None;

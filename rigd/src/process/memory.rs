@@ -21,6 +21,7 @@ pub fn start_measuring() {
 /// Keeps the budget in step with the rig, and trims the heap, for ever.
 pub async fn follow(hw: &Hardware) {
     loop {
+        memory::set_budget(hw.setup().file.limits.memory);
         let rings = hw.setup().file.resources().count() * RING_BYTES;
         let events = hw.timeline.memory().lock().bytes();
         memory::set_apart(rings + events as usize);

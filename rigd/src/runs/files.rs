@@ -7,6 +7,7 @@ use rigd_api::ops::RunTestSuite;
 use rigd_api::runs::SuiteFile;
 use rigd_base::text::{printable, shortened};
 use rigd_base::values::Size;
+use rigd_base::work::checkpoint_before;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_rigfile::RigFile;
 use rigd_suite::check;
@@ -15,11 +16,14 @@ use rigd_suite::plan::Suite;
 
 use crate::hw::artifacts::{Artifacts, Stored};
 
+/// What a refusal for want of memory calls the work of loading.
+pub const PLAN: &str = "the plan of this run";
+
 pub struct Loaded {
     pub suites: Vec<Suite>,
     /// The manifests, files of blocks and DBCs, by their paths.
     pub documents: BTreeMap<String, Vec<u8>>,
-    /// The firmware and logs that steps name.
+    /// The files that the store has to keep until the run is over.
     pub pins: Vec<Stored>,
 }
 
@@ -57,7 +61,11 @@ pub fn load(
                 }
                 total += stored.size;
                 check_size(total)?;
-                Arc::<[u8]>::from(stored.read()?)
+                let bytes = stored.read()?;
+                pins.push(stored);
+                // The history gets one copy, and the parser another.
+                checkpoint_before(bytes.len() as u64);
+                Arc::<[u8]>::from(bytes)
             }
             _ => {
                 let remedy = "give its content, or what artifact_upload returned for it";

@@ -8,6 +8,7 @@ use rigd_api::ops::{DryRun, FlashFirmware, Operation, PlannedTest, Request, RunT
 use rigd_api::runs::{Clock, DEFAULT_PROJECT, DbcUsed, Excuse, GateMode, RunOrigin, SuiteFile};
 use rigd_base::text::{counted, printable, shortened};
 use rigd_base::values::Span;
+use rigd_base::work::stoppable;
 use rigd_base::{ErrorType, Failure, limits};
 use rigd_history::{Sources, SuiteEntry, sha256};
 use rigd_rigfile::RigFile;
@@ -21,7 +22,6 @@ use super::files::{self, Loaded};
 use crate::gate::{Caller, policy};
 use crate::history::Submission;
 use crate::hw::artifacts::Stored;
-use crate::hw::off_thread;
 
 const NO_PYTHON: &str = "it is a Python test, which only `hilctl run` can run";
 
@@ -79,6 +79,7 @@ pub fn add_dbcs(file: &RigFile, origin: &mut RunOrigin, sources: &mut Sources) {
             let file = dbc.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let used = DbcUsed { bus: bus.clone(), file, sha256: sha256(&dbc.bytes) };
             if origin.dbcs.iter().all(|other| other.sha256 != used.sha256) {
+                rigd_base::work::checkpoint_before(dbc.bytes.len() as u64);
                 sources.dbcs.push(dbc.bytes.to_vec());
             }
             if !origin.dbcs.contains(&used) {
@@ -88,7 +89,7 @@ pub fn add_dbcs(file: &RigFile, origin: &mut RunOrigin, sources: &mut Sources) {
     }
 }
 
-fn plan_of(mut suites: Vec<Suite>, request: &RunTestSuite) -> Result<Plan, Failure> {
+pub fn plan_of(mut suites: Vec<Suite>, request: &RunTestSuite) -> Result<Plan, Failure> {
     let RunTestSuite { tags, suite_type, tests, .. } = request.clone();
     let selection = Selection { tags, suite_type, tests };
     selection.check(&suites)?;
@@ -155,7 +156,7 @@ impl Runs {
         let mut origin = self.origin_of(caller, project, triggered_by, gate).await?;
         let artifacts = Arc::clone(&self.control.hw.artifacts);
         // Large suites and DBCs take their time to parse.
-        let preparing = off_thread(move || {
+        let preparing = stoppable(files::PLAN, move || {
             let mut pinned = Vec::new();
             if let Some(id) = request.firmware {
                 artifacts.find_firmware(id)?;

@@ -11,6 +11,7 @@ use rigd_rigfile::Permission;
 
 use super::active::{Kind, Terms};
 use super::prepare::Prepared;
+use super::queued::Queued;
 use super::task::Task;
 use super::writer::RunWriter;
 use super::{Dispatch, MakeTask, Runs};
@@ -27,25 +28,27 @@ impl Runs {
         token: Option<&LeaseToken>,
     ) -> Result<RunId, Failure> {
         self.check_lease(&submission.request, token)?;
-        let Prepared { mut work, origin, mut sources } = self.prepare(caller, submission).await?;
+        let Prepared { mut work, origin, mut sources } = self.prepare(caller, submission.clone()).await?;
         let trial = self.control.trials.of(token);
-        if let Some(trial) = &trial {
-            work.plan = work.plan.for_trial(trial.mutation.is_some());
-            work.mutation.clone_from(&trial.mutation);
-        }
+        work.mutation = trial.as_ref().and_then(|trial| trial.mutation.clone());
+        let mut queued = Queued::new(work, trial.is_some());
         sources.leaves_project_alone = self.would_change_schedule(caller, &origin.project).await?;
         let terms = Terms {
             starter: caller.principal().clone(),
-            kind: if work.has_python() { Kind::WithPython } else { Kind::Declarative },
-            planned: Some(work.plan.result_count()),
+            kind: if queued.work.has_python() { Kind::WithPython } else { Kind::Declarative },
+            planned: Some(queued.work.plan.result_count()),
             borrowed: token.cloned(),
             is_trial: trial.is_some(),
             reports: None,
         };
         let (dispatcher, caller) = (Arc::clone(dispatcher), caller.clone());
         let make_task: MakeTask = Box::new(move |runs, run| {
+            let lease = run.token();
+            if runs.all().len() > 1 || runs.control.leases.is_held_without(lease.as_ref()) {
+                queued.drop_plan(submission);
+            }
             let caller = caller.through_run(run.id);
-            Box::pin(Task { writer: RunWriter { runs, run }, dispatcher, caller }.run(work))
+            Box::pin(Task { writer: RunWriter { runs, run }, dispatcher, caller }.run(queued))
         });
         self.admit(origin, sources, terms, make_task).await
     }

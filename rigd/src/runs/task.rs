@@ -15,6 +15,7 @@ use super::active::Kind;
 use super::batches::Batches;
 use super::live::{Live, make_safe};
 use super::prepare::Work;
+use super::queued::Queued;
 use super::slices::Slices;
 use super::writer::RunWriter;
 use super::{Dispatch, python};
@@ -33,11 +34,11 @@ pub struct Task {
 }
 
 impl Task {
-    pub async fn run(self, work: Work) {
+    pub async fn run(self, queued: Queued) {
         let RunWriter { runs, run } = &self.writer;
         let leases = &runs.control.leases;
-        if let Some(token) = self.lease(work.queue, work.clock).await {
-            let running = leases.keeping(&token, Box::pin(self.take_turn(&token, work)));
+        if let Some(token) = self.lease(queued.work.queue, queued.work.clock).await {
+            let running = leases.keeping(&token, Box::pin(self.take_turn(&token, queued)));
             match run.while_leased(leases, &token, running).await {
                 Ok(()) => {}
                 Err(Stop::Lost(why)) => run.abort(&why),
@@ -89,7 +90,7 @@ impl Task {
     }
 
     /// Waits for the runs that have borrowed the same lease earlier, and then runs the tests.
-    async fn take_turn(&self, token: &LeaseToken, work: Work) -> Result<(), Stop> {
+    async fn take_turn(&self, token: &LeaseToken, queued: Queued) -> Result<(), Stop> {
         let RunWriter { runs, run } = &self.writer;
         let _turn = tokio::select! {
             biased;
@@ -97,6 +98,12 @@ impl Task {
             turn = runs.turn.lock() => turn,
         };
         run.set_current("starting");
+        let work = tokio::select! {
+            biased;
+            stop = run.stopped(true) => return Err(stop),
+            work = queued.into_work(&runs.control.hw.artifacts) => work,
+        };
+        let work = work.map_err(|failure| Stop::Lost(failure.summary))?;
         self.writer.start().await?;
         if work.clock == Clock::Simulated {
             return simulate(self.writer.clone(), work).await;
@@ -112,6 +119,7 @@ impl Task {
             made_safe = make_safe(control, &format!("run {} is over", run.id)).await;
         }
         *run.own_setup.lock() = None;
+        off_thread(move || drop(work)).await;
         outcome.and(made_safe)
     }
 

@@ -18,6 +18,7 @@ mod gate;
 mod instruments;
 mod leases;
 mod mcp;
+mod overload;
 mod policy;
 mod processes;
 mod reading;

@@ -148,6 +148,9 @@ impl Search {
                 return;
             }
             if !is_idle || self.pattern.first_bytes[usize::from(byte)] {
+                if self.at.is_multiple_of(256) {
+                    crate::work::checkpoint();
+                }
                 self.best = self.follow(self.text.len()).or(self.best.take());
                 self.machine.take(byte);
             }

@@ -7,11 +7,11 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
-use crate::memory;
+use crate::{limits, memory};
 
 /// A call that holds more than this many bytes is large.
 pub(super) const LARGE: usize = 256 << 10;
-/// How many threads work for one caller at once, on the pool and on work that blocks.
+/// How many threads work for one caller at once: on the pool, on work that blocks, and on errands.
 const THREADS_EACH: usize = 2;
 /// How many long or large calls are worked on at once.
 const PLACES: u32 = 2;
@@ -35,6 +35,7 @@ tokio::task_local! {
 pub struct Share {
     pub(super) turns: Arc<Semaphore>,
     pub(super) blocking: Arc<Semaphore>,
+    pub(super) errands: Arc<Semaphore>,
     /// The right to queue for a place, which one call has at a time.
     ticket: Arc<Semaphore>,
 }
@@ -42,7 +43,8 @@ pub struct Share {
 impl Default for Share {
     fn default() -> Self {
         let permits = |count| Arc::new(Semaphore::new(count));
-        Self { turns: permits(THREADS_EACH), blocking: permits(THREADS_EACH), ticket: permits(1) }
+        let [turns, blocking, errands] = [THREADS_EACH; 3].map(permits);
+        Self { turns, blocking, errands, ticket: permits(1) }
     }
 }
 
@@ -139,8 +141,11 @@ impl Account {
             return;
         }
         if self.claims().ticket.is_none() {
-            let ticket = Arc::clone(&self.share().ticket).acquire_owned().await;
-            self.claims().ticket = ticket.ok();
+            // This call may hold what others wait for, such as a connection to the database. So it
+            // gets a turn now and then even if its caller never reads the answer before it.
+            let waiting = Arc::clone(&self.share().ticket).acquire_owned();
+            let ticket = tokio::time::timeout(limits::STALLED_CLIENT, waiting).await;
+            self.claims().ticket = ticket.ok().and_then(Result::ok);
         }
         let _first = QUEUE.lock().await;
         // With much in use, large calls go one at a time, so that only one can pass the budget.

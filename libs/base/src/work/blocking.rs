@@ -31,10 +31,10 @@ async fn run(work: Box<dyn FnOnce() + Send>) {
         }
         None => None,
     };
-    let is_contained = panics::is_contained();
+    let work = panics::carried(work);
     let working = tokio::task::spawn_blocking(move || {
         let (_permits, reading) = (permits, memory::of_this_thread());
-        let outcome = panics::caught(is_contained, work);
+        let outcome = work();
         if let Some(account) = account {
             account.book_since(reading);
         }

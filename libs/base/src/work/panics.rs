@@ -27,6 +27,13 @@ pub(super) fn caught<T>(is_contained: bool, work: impl FnOnce() -> T) -> std::th
     outcome
 }
 
+/// Makes `work` ready for another thread. A panic there is contained if one here would be, and the
+/// thread that awaits it has to resume it.
+pub fn carried<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> std::thread::Result<T> {
+    let is_contained = is_contained();
+    move || caught(is_contained, work)
+}
+
 /// Turns a panic of `work` into a failure. What `work` was changing may be left half done.
 pub fn contain<T>(work: impl FnOnce() -> T) -> Result<T, Failure> {
     caught(true, work).map_err(|panic| failure_of(&*panic))

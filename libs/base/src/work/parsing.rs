@@ -8,11 +8,12 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 use super::account::Account;
 use super::blocking::off_thread;
 use super::panics;
+use crate::values::Size;
 use crate::{ErrorType, Failure, memory};
 
 /// Work is costly once it has taken this long, or this many bytes.
@@ -28,21 +29,34 @@ thread_local! {
     static WATCHED: RefCell<Option<Watched>> = const { RefCell::new(None) };
 }
 
+/// How work stands to that of others.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    /// It is the daemon's own, and stops only if it is too large by itself.
+    Own,
+    /// It also stops when the budget is spent.
+    Yields,
+    /// It also queues with the costly work of other callers.
+    Queues,
+}
+
 struct Watched {
     what: &'static str,
-    reading: isize,
-    began: Instant,
+    budget: usize,
+    standing: Standing,
     /// This leads nowhere once nobody awaits the work. Work that is not awaited has none.
     awaited: Option<Weak<()>>,
-    /// Whether the work is a caller's, and so queues with that of others.
-    queues: bool,
+    reading: isize,
+    /// When the work began, or its latest turn.
+    began: Instant,
     permit: Option<SemaphorePermit<'static>>,
 }
 
 impl Watched {
-    fn new(what: &'static str, awaited: Option<Weak<()>>, queues: bool) -> Self {
-        let (reading, began) = (memory::of_this_thread(), Instant::now());
-        Self { what, reading, began, awaited, queues, permit: None }
+    /// It must be made on the thread that does the work.
+    fn new(what: &'static str, standing: Standing, awaited: Option<Weak<()>>) -> Self {
+        let (budget, reading, began) = (memory::budget(), memory::of_this_thread(), Instant::now());
+        Self { what, budget, standing, awaited, reading, began, permit: None }
     }
 
     fn check_awaited(&self) -> Result<(), Failure> {
@@ -52,18 +66,27 @@ impl Watched {
         Ok(())
     }
 
-    fn check(&mut self) -> Result<(), Failure> {
+    fn check(&mut self, to_come: usize) -> Result<(), Failure> {
         self.check_awaited()?;
         let held = usize::try_from(memory::of_this_thread().wrapping_sub(self.reading));
-        let held = held.unwrap_or_default();
-        memory::check_piece(self.what, held)?;
-        if !self.queues {
-            return Ok(());
+        let held = held.unwrap_or_default().saturating_add(to_come);
+        memory::check_piece(self.what, held, self.budget)?;
+        // Work that holds little can be put aside, and so need not keep others waiting to its end.
+        let has_had_its_turn = self.permit.is_some() && self.began.elapsed() > 2 * COSTLY_TIME;
+        if has_had_its_turn && held < 8 * COSTLY_BYTES {
+            self.permit = None;
         }
-        if self.permit.is_none() && (held > COSTLY_BYTES || self.began.elapsed() > COSTLY_TIME) {
+        if self.standing == Standing::Queues
+            && self.permit.is_none()
+            && (held > COSTLY_BYTES || self.began.elapsed() > COSTLY_TIME)
+        {
             self.permit = Handle::current().block_on(self.wait_for_permit())?;
+            self.began = Instant::now();
         }
-        if held > COSTLY_BYTES { memory::check() } else { Ok(()) }
+        if self.standing != Standing::Own && held > COSTLY_BYTES {
+            memory::check_room_for(to_come)?;
+        }
+        Ok(())
     }
 
     async fn wait_for_permit(&self) -> Result<Option<SemaphorePermit<'static>>, Failure> {
@@ -93,20 +116,48 @@ pub async fn stoppable<T: Send + 'static>(
     what: &'static str,
     work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
 ) -> Result<T, Failure> {
-    let (awaited, queues) = (Arc::new(()), Account::current().is_some());
+    let standing = Account::current().map_or(Standing::Own, |_| Standing::Queues);
+    let awaited = Arc::new(());
     let link = Arc::downgrade(&awaited);
-    off_thread(move || Watched::new(what, Some(link), queues).run(work)?).await
+    off_thread(move || Watched::new(what, standing, Some(link)).run(work)?).await
 }
 
-/// Does `work` here, and stops it at a checkpoint if it takes too much of the budget by itself.
-pub fn within_budget<T>(what: &'static str, work: impl FnOnce() -> T) -> Result<T, Failure> {
-    Watched::new(what, None, false).run(work)
+/// Does `work` here, and stops it at a checkpoint if it takes too much of `budget` by itself.
+pub fn within_budget<T>(
+    what: &'static str,
+    budget: Size,
+    work: impl FnOnce() -> T,
+) -> Result<T, Failure> {
+    let budget = usize::try_from(budget.0).unwrap_or(usize::MAX);
+    Watched { budget, ..Watched::new(what, Standing::Own, None) }.run(work)
 }
 
-/// Marks a point at which a long loop may be held or stopped. Outside [`stoppable`] and
-/// [`within_budget`] it does nothing. No lock may be held across it.
+/// A call's work on the threads of another pool, such as the disk's. A caller has only a few
+/// errands at a time. Each stops at a checkpoint if the memory is spent, and waits at none.
+pub struct Errand(Option<OwnedSemaphorePermit>);
+
+impl Errand {
+    pub async fn begin() -> Self {
+        let Some(account) = Account::current() else { return Self(None) };
+        Self(Arc::clone(&account.share().errands).acquire_owned().await.ok())
+    }
+
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> Result<T, Failure> {
+        let standing = if self.0.is_some() { Standing::Yields } else { Standing::Own };
+        Watched::new("the file that this call reads", standing, None).run(work)
+    }
+}
+
+/// Marks a point at which a long loop may be held or stopped. In work that none of the above has
+/// started it does nothing. No lock may be held across it.
 pub fn checkpoint() {
-    let outcome = WATCHED.with_borrow_mut(|watched| watched.as_mut().map(Watched::check));
+    checkpoint_before(0);
+}
+
+/// A [`checkpoint`] after which the work takes so many bytes at once.
+pub fn checkpoint_before(bytes: u64) {
+    let bytes = usize::try_from(bytes).unwrap_or(usize::MAX);
+    let outcome = WATCHED.with_borrow_mut(|watched| Some(watched.as_mut()?.check(bytes)));
     if let Some(Err(failure)) = outcome {
         resume_unwind(Box::new(failure));
     }

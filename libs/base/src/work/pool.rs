@@ -213,10 +213,10 @@ async fn give_turn(task: Task, need: Need) -> Option<(Task, Need)> {
         }
         permits = Some((own, FREE_THREADS.acquire().await));
     }
-    let is_contained = panics::is_contained();
+    let take_turn = panics::carried(|| task.take_turn());
     let mut turn = tokio::task::spawn_blocking(move || {
         let _permits = permits;
-        let outcome = panics::caught(is_contained, || task.take_turn());
+        let outcome = take_turn();
         TURN.set(None);
         outcome
     });

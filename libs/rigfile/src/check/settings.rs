@@ -25,6 +25,7 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     for (table, key, size, range) in [
         ("recorder", "max_size", rig.recorder.max_size, on_disk.clone()),
         ("timeline", "memory", rig.timeline.memory, mebibytes(1 << 14)),
+        ("limits", "memory", rig.limits.memory, Size::mebibytes(16)..=Size::mebibytes(1 << 16)),
         ("artifacts", "max_size", artifacts.max_size, Size(1024)..=Size(limits::ARTIFACT_BYTES)),
         ("artifacts", "max_total", artifacts.max_total, Size(1024)..=*on_disk.end()),
         ("history", "max_size", rig.history.max_size, on_disk.clone()),

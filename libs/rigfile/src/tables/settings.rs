@@ -67,6 +67,19 @@ impl Default for TimelineConfig {
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+pub struct LimitsConfig {
+    /// The memory for requests, results, runs and parsed files. That of `[timeline]` comes on top.
+    pub memory: Size,
+}
+
+impl Default for LimitsConfig {
+    fn default() -> Self {
+        Self { memory: Size(rigd_base::limits::MEMORY) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
 pub struct ArtifactsConfig {
     /// The size of one file.
     pub max_size: Size,

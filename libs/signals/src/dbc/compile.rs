@@ -52,10 +52,16 @@ impl MessageDraft {
         // A long J1939 message goes in several classic frames.
         let fd = frame_format.is_some_and(|name| name.ends_with("FD")) || len > 8 && !j1939;
         let brs = network.name(own, Attribute::BitRateSwitch) != Some("0");
-        let cycle_time = network
-            .value(own, Attribute::CycleTime)
-            .and_then(|value| Duration::try_from_secs_f64(number(value)?.as_f64() / 1e3).ok())
-            .filter(|time| !time.is_zero());
+        let millis = network.value(own, Attribute::CycleTime).and_then(number);
+        let seconds = millis.map_or(0.0, |millis| millis.as_f64() / 1e3);
+        if seconds > limits::CYCLE_TIME.as_secs_f64() {
+            let name = &self.parsed.name;
+            warnings.add(self.line, format!("skipped the cycle time of {name}: it is over a day"));
+        }
+        let cycle_time = Duration::try_from_secs_f64(seconds)
+            .ok()
+            .filter(|&time| !time.is_zero() && time <= limits::CYCLE_TIME);
+        rigd_base::work::checkpoint();
         Message {
             name: long_name(own).unwrap_or(self.parsed.name),
             id: self.id,

@@ -122,6 +122,7 @@ pub fn gather(text: &str, warnings: &mut Warnings<'_>) -> (Vec<MessageDraft>, Ne
             | "BO_TX_BU_"
                 if !statement.token(1).is_empty() =>
             {
+                rigd_base::work::checkpoint();
                 details.push(statement);
             }
             other if is_keyword(other) => file.take(&statement, |_, _| Ok(())),
@@ -150,6 +151,7 @@ type Outcome = Result<(), String>;
 
 impl Gatherer<'_, '_> {
     fn take(&mut self, statement: &Statement<'_>, add: fn(&mut Self, &Statement<'_>) -> Outcome) {
+        rigd_base::work::checkpoint();
         let outcome = if statement.unclosed {
             Err("a closing quote is missing".to_owned())
         } else if statement.text.len() > limits::STATEMENT_BYTES {

@@ -87,8 +87,7 @@ pub(super) fn with_own_dbcs(
             continue;
         };
         let file = DbcFile { path: path.into(), bytes: bytes.clone() };
-        let bus = Database::of_files(std::slice::from_ref(&file))
-            .map_err(|error| error.to_string())
+        let bus = files.database(&file)
             .and_then(|(database, warnings)| {
                 warnings.iter().for_each(|warning| findings.warnings.add(&dbc.place, warning));
                 rig.map(|rig| bus_for(manifest, dbc, &database, rig)).transpose()

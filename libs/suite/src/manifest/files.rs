@@ -4,17 +4,34 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use rigd_api::ops::ArtifactId;
+use rigd_signals::{Database, DbcFile, Warning};
 use sha2::{Digest, Sha256};
 
+use super::node::Node;
+use super::problems::Problems;
+use super::yaml::{self, Budget};
 use crate::plan::Place;
+
+const NOT_AMONG_THEM: &str = "it is not among the `files`";
 
 #[derive(Clone, Debug, Default)]
 pub struct Files(BTreeMap<String, Content>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Content {
     bytes: Option<Arc<[u8]>>,
     digest: OnceLock<ArtifactId>,
+    /// A file that many manifests name is parsed once, as whichever of these it is.
+    yaml: OnceLock<ParsedYaml>,
+    dbc: OnceLock<Result<(Arc<Database>, Vec<Warning>), String>>,
+}
+
+#[derive(Clone, Debug)]
+struct ParsedYaml {
+    root: Option<Node>,
+    problems: Problems,
+    /// What it takes of the budget of each manifest that names it.
+    weight: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,13 +82,13 @@ impl Files {
     }
 
     pub fn insert(&mut self, path: &str, bytes: impl Into<Arc<[u8]>>) {
-        let content = Content { bytes: Some(bytes.into()), digest: OnceLock::new() };
+        let content = Content { bytes: Some(bytes.into()), ..Content::default() };
         self.0.insert(Self::name_of(path), content);
     }
 
     /// Adds a file of [`Role::Artifact`], whose content is not needed.
     pub fn insert_artifact(&mut self, path: &str, artifact: ArtifactId) {
-        self.0.insert(Self::name_of(path), Content { bytes: None, digest: artifact.into() });
+        self.0.insert(Self::name_of(path), Content { digest: artifact.into(), ..Content::default() });
     }
 
     pub fn bytes(&self, path: &str) -> Option<&Arc<[u8]>> {
@@ -79,9 +96,54 @@ impl Files {
     }
 
     pub fn artifact(&self, path: &str) -> Option<ArtifactId> {
-        let Content { bytes, digest } = self.0.get(&Self::name_of(path))?;
+        let Content { bytes, digest, .. } = self.0.get(&Self::name_of(path))?;
         let of_bytes = || ArtifactId(Sha256::digest(bytes.as_deref().unwrap_or_default()).into());
         Some(*digest.get_or_init(of_bytes))
+    }
+
+    /// Parses a file of blocks or a specification. `None` stands for a mistake in `problems`.
+    pub(super) fn included(
+        &self,
+        path: &str,
+        budget: &mut Budget,
+        problems: &mut Problems,
+    ) -> Option<Node> {
+        let start = Place { file: path.into(), line: 1 };
+        let Some(Content { bytes: Some(bytes), yaml, .. }) = self.0.get(&Self::name_of(path)) else {
+            problems.add(&start, NOT_AMONG_THEM);
+            return None;
+        };
+        let parsed = yaml.get_or_init(|| {
+            let (mut budget, mut problems) = (Budget::default(), Problems::default());
+            let root = yaml::parse(path, bytes, &mut budget, &mut problems);
+            ParsedYaml { root, problems, weight: budget.spent() }
+        });
+        problems.append(&parsed.problems);
+        let root = parsed.root.as_ref()?;
+        budget.spend(parsed.weight).map_err(|problem| problems.add(&start, problem)).ok()?;
+        Some(root.clone())
+    }
+
+    /// Parses a manifest. That is done once anyway, so its nodes are not kept.
+    pub(super) fn manifest(
+        &self,
+        path: &str,
+        budget: &mut Budget,
+        problems: &mut Problems,
+    ) -> Option<Node> {
+        let Some(bytes) = self.bytes(path) else {
+            problems.add(&Place { file: path.into(), line: 1 }, NOT_AMONG_THEM);
+            return None;
+        };
+        yaml::parse(path, bytes, budget, problems)
+    }
+
+    /// Parses the DBC that is here under the path of `file`.
+    pub(crate) fn database(&self, file: &DbcFile) -> Result<(Arc<Database>, Vec<Warning>), String> {
+        let parse =
+            || Database::shared(&[], std::slice::from_ref(file)).map_err(|error| error.to_string());
+        let content = self.0.get(&*file.path.to_string_lossy());
+        content.map_or_else(parse, |content| content.dbc.get_or_init(parse).clone())
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {

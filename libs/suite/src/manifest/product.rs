@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 pub(crate) use self::shape::with_both_vocabularies;
 use super::node::{Kind, Node};
 use super::yaml::Budget;
-use super::{Files, Needed, Problems, Role, document, has_top_key};
+use super::{Files, Needed, Problems, Role, has_top_key};
 use crate::plan::Place;
 
 /// Where a project keeps its specifications, in each of Litmus's vocabularies.
@@ -94,7 +94,7 @@ impl Specification {
     /// Each key at the top that a file lacks is taken whole from its base.
     fn with_bases(&mut self, path: &str, files: &Files) -> Option<Node> {
         let (budget, problems) = (&mut Budget::default(), &mut self.problems);
-        let mut root = document(path, files, budget, problems)?;
+        let mut root = files.included(path, budget, problems)?;
         let (mut base, mut seen) = (root.get("base").cloned(), vec![path.to_owned()]);
         while let Some((place, id)) =
             base.as_ref().and_then(|base| Some((&base.place, base.text()?)))
@@ -112,7 +112,7 @@ impl Specification {
                 Some(_) if seen.len() > MOST_BASES => format!("it has over {MOST_BASES} bases"),
                 Some(path) => {
                     seen.push(path.to_owned());
-                    let more = document(path, files, budget, problems)?;
+                    let more = files.included(path, budget, problems)?;
                     inherit(&mut root, &more);
                     base = more.get("base").cloned();
                     continue;

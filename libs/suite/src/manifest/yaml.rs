@@ -9,8 +9,8 @@ use rigd_base::values::Size;
 use rigd_base::{limits, suggest};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span};
 
-use super::Problems;
 use super::node::{Entry, Kind, Node};
+use super::{Problems, keys};
 use crate::plan::Place;
 
 pub(super) const DEEPEST: usize = 32;
@@ -34,12 +34,17 @@ impl Budget {
     }
 
     pub fn spend(&mut self, weight: usize) -> Result<(), String> {
+        rigd_base::work::checkpoint();
         self.left = self.left.saturating_sub(weight);
         if self.is_spent() {
             let most = self.most;
             return Err(format!("the suite grows past {most} keys and values here; split it"));
         }
         Ok(())
+    }
+
+    pub const fn spent(&self) -> usize {
+        self.most - self.left
     }
 
     pub const fn is_spent(&self) -> bool {
@@ -72,7 +77,12 @@ pub(super) fn parse(
         });
         Reader { events, file: file.clone(), anchors: BTreeMap::new(), budget, problems }.document()
     });
-    parsed.map_err(|(line, message)| problems.add(&Place { file, line }, message)).ok()
+    let parsed = parsed.map_err(|(line, message)| problems.add(&Place { file, line }, message));
+    let mut root = parsed.ok()?;
+    if let Kind::Map(entries) = &mut root.kind {
+        entries.retain(|entry| !entry.key.starts_with(keys::FREE_PREFIX));
+    }
+    Some(root)
 }
 
 fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fatal> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use rigd_api::ops::ArtifactId;
 use rigd_base::text::printable;
+use rigd_base::work::checkpoint;
 use rigd_base::{ErrorType, Failure};
 use rigd_bus::log::unreadable;
 use rigd_logfiles::{Format, Item, ReadOptions, Reader};
@@ -26,7 +27,8 @@ impl Log {
     pub fn items(&self) -> Result<impl Iterator<Item = Result<Item, Failure>>, Failure> {
         let options = ReadOptions { format: Some(self.format), ..ReadOptions::default() };
         let failed = |cause| unreadable(&self.name, &cause);
-        Ok(Reader::open(&self.path, options).map_err(failed)?.map(move |item| item.map_err(failed)))
+        let items = Reader::open(&self.path, options).map_err(failed)?;
+        Ok(items.inspect(|_| checkpoint()).map(move |item| item.map_err(failed)))
     }
 }
 
@@ -34,6 +36,7 @@ pub(super) fn id_of_file(path: &Path) -> Result<ArtifactId, Failure> {
     let mut file = File::open(path).map_err(store_failed)?;
     let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 64 << 10]);
     loop {
+        checkpoint();
         match file.read(&mut buffer).map_err(store_failed)? {
             0 => return Ok(ArtifactId(hasher.finalize().into())),
             count => hasher.update(&buffer[..count]),

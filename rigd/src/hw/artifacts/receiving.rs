@@ -118,6 +118,7 @@ impl Artifacts {
             keep(logs::format_of(&name, &part)?.name())?;
             return Ok(stored_log(&self.find_log(id)?, name));
         }
+        rigd_base::work::checkpoint_before(size);
         let image = parse(&name, &fs::read(&part).map_err(store_failed)?)?;
         keep(image.format.extension())?;
         Ok(stored_firmware(id, name, size, &image))

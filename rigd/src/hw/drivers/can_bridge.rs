@@ -95,10 +95,7 @@ pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box
         starting: Some(starting),
     };
     // It has a runtime of its own because the daemon's has stopped by the time it is closed.
-    let thread = thread::Builder::new().name("can-bridge".into()).spawn(move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.expect("cannot start a runtime").block_on(runner.run(stopped));
-    });
+    let thread = thread::Builder::new().name("can-bridge".into()).spawn(move || runner.run_thread(stopped));
     let thread = thread.expect("cannot start a thread");
     let _ = started.blocking_recv();
     let bus = Bus { link, send_timeout, shared: Arc::clone(&shared), outgoing: queue };
@@ -106,6 +103,21 @@ pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box
 }
 
 impl Runner {
+    /// A runtime needs descriptors. While there are none, the bus is down.
+    fn run_thread(mut self, mut stopped: oneshot::Receiver<()>) {
+        while stopped.try_recv() == Err(oneshot::error::TryRecvError::Empty) {
+            match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+                Ok(runtime) => return runtime.block_on(self.run(stopped)),
+                Err(error) => self.set_failure(Some(Failure::new(
+                    rigd_base::ErrorType::BridgeStartFailed,
+                    format!("the bridge of {} cannot be started: {error}", self.context.name),
+                    "rigd is out of descriptors; it tries again",
+                ))),
+            }
+            thread::sleep(std::time::Duration::from_secs(1));
+        }
+    }
+
     async fn run(mut self, stopped: oneshot::Receiver<()>) {
         tokio::select! {
             () = self.keep_running() => {}

@@ -1,18 +1,16 @@
 //! `bus_audit`.
 
 use rigd_api::ops::{Audited, BusAudit, BusLink, ErrorsSeen, FindingKind};
+use rigd_base::work::stoppable;
 use rigd_bus::audit::{Auditor, End, LogFeed};
 use rigd_bus::log::on_one_channel;
 use rigd_frames::Origin;
 use rigd_rigfile::RigFile;
-use tokio::sync::Semaphore;
 
 use crate::hw::artifacts::Log;
 use crate::ops::prelude::*;
 
 const LOOK_BACK: Duration = Duration::from_secs(10);
-/// Each audit of a log keeps a core and one of the daemon's few blocking threads busy.
-static LOG_AUDITS: Semaphore = Semaphore::const_new(2);
 
 impl Answer for BusAudit {
     async fn answer(&self, call: &Call<'_>) -> Result<Audited, Failure> {
@@ -21,12 +19,8 @@ impl Answer for BusAudit {
             return of_timeline(call, self).await;
         };
         let log = call.hw.artifacts.log(artifact).await?;
-        let turn = LOG_AUDITS.acquire().await;
         let (setup, request) = (call.hw.setup(), self.clone());
-        let auditing = off_thread(move || {
-            let _turn = turn;
-            of_log(&setup.file, &request, &log)
-        });
+        let auditing = stoppable("the audit", move || of_log(&setup.file, &request, &log));
         call.hw.timeline.disk.unless_stalled(auditing).await?
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rigd_api::ops::{CanReplay, JobId, JobKind, Replay, ReplayState};
 use rigd_api::requirement::Requirement;
 use rigd_base::Reply;
+use rigd_base::work::stoppable;
 use rigd_bus::echoes::{Counts, DEFAULT_MAX_LATE, usable};
 use rigd_bus::replay::Plan;
 use tokio::sync::{oneshot, watch};
@@ -33,7 +34,7 @@ impl Drive for CanReplay {
         let carries_fd = usable(call.setup.bus(&self.bus)?.driver.link())?.fd;
         let (log, asked) = (call.hw.artifacts.log(self.artifact).await?, self.clone());
         let setup = call.hw.setup();
-        let surveying = off_thread(move || {
+        let surveying = stoppable("the log", move || {
             log.verify()?;
             let plan = Plan::survey(&asked, carries_fd, || log.items())?;
             let mut needs = BTreeSet::new();
@@ -42,7 +43,7 @@ impl Drive for CanReplay {
                     |frame: &_| needs.extend(Requirement::of_frame(&setup.file, &asked.bus, frame));
                 plan.visit_frames(log.items()?, note)?;
             }
-            Ok::<_, Failure>((plan, Vec::from_iter(needs), log))
+            Ok((plan, Vec::from_iter(needs), log))
         });
         let (plan, needs, log) = call.hw.timeline.disk.unless_stalled(surveying).await??;
         permit.demand(&needs)?;

@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use regex::bytes::Regex;
 use rigd_api::ops::{ConsoleMatch, ConsoleMatches, SearchConsole};
+use rigd_base::work::{checkpoint, stoppable};
 use rigd_base::pattern;
 use rigd_frames::Origin;
 use rigd_history::{Counts, excerpt};
 use rigd_rigfile::ResourceKind;
 
-use crate::history::SCANS;
 use crate::ops::prelude::*;
 
 const DEFAULT_MATCHES: usize = 20;
@@ -52,6 +52,7 @@ impl Search {
 
     fn end_line(&mut self) {
         let Some(Line { timestamp, cursor, bytes }) = self.unfinished.take() else { return };
+        checkpoint();
         self.searched += 1;
         // A pattern may also name an escape sequence or a carriage return.
         let bytes = Some(pattern::shown(&bytes))
@@ -70,7 +71,6 @@ impl Search {
 
 impl Answer for SearchConsole {
     async fn answer(&self, call: &Call<'_>) -> Result<ConsoleMatches, Failure> {
-        let _turn = SCANS.acquire().await;
         let ports = [call.setup.file.named_or_only(self.port.as_ref(), ResourceKind::Uart)?];
         let typed = self.pattern.clone();
         let mut search = Search {
@@ -106,11 +106,11 @@ impl Answer for SearchConsole {
             if stop.is_some() || batch_bytes > BATCH_BYTES {
                 all_bytes += std::mem::take(&mut batch_bytes);
                 let events = std::mem::take(&mut batch);
-                search = off_thread(move || {
+                search = stoppable("the search", move || {
                     events.iter().for_each(|event| search.see(event));
-                    search
+                    Ok(search)
                 })
-                .await;
+                .await?;
             }
             if let Some(stop) = stop {
                 break stop;
