@@ -54,7 +54,7 @@ fn a_costly_pattern_holds_up_no_stop_and_ends_with_its_caller() {
     let (mut client, before) = (daemon.client(), daemon.process.cpu_time());
     // Each of these would take many minutes.
     let pattern = r"(?s)\d.{0,1000}\bready\b";
-    client.begin_call("expect", json!({"pattern": pattern, "since": "1h", "within": "5m"}));
+    client.begin_call("expect", json!({"pattern": pattern, "cursor": 0, "within": "5m"}));
     client.begin_call("uart_read", json!({"port": "console", "cursor": 0, "until": pattern}));
     wait_until("the search", || daemon.process.cpu_time() > before + Duration::from_secs(1));
 
