@@ -228,9 +228,14 @@ pub fn measure() -> anyhow::Result<Vec<Figure>> {
     let what = format!("`rig_stop` at the 99th percentile, beside {CLIENTS} costly clients");
     let memory = |what, value| Figure::new(what, Unit::Mebibytes, value, ("before", before));
     Ok(vec![
-        Figure::new(what, Unit::Milliseconds, percentile(&loaded, 99), ("alone", percentile(&calm, 99)))
-            .note(format!("of {}: median {median:.1} ms, slowest {slowest:.1} ms", loaded.len()))
-            .target(Target::AtMost(100.0)),
+        Figure::new(
+            what,
+            Unit::Milliseconds,
+            percentile(&loaded, 99),
+            ("alone", percentile(&calm, 99)),
+        )
+        .note(format!("of {}: median {median:.1} ms, slowest {slowest:.1} ms", loaded.len()))
+        .target(Target::AtMost(100.0)),
         Figure::new("the watchdog's longest wait", Unit::Milliseconds, unfed, ("its limit", 1e4))
             .target(Target::TimesFewer(2.0)),
         memory("peak resident memory", peak)

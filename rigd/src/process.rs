@@ -70,10 +70,8 @@ fn run(options: Options) -> ExitCode {
 }
 
 fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .thread_name("worker")
-        .build()?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().thread_name("worker").build()?;
     let outcome = runtime.block_on(work);
     // A read of standard input cannot be cancelled.
     runtime.shutdown_background();

@@ -19,8 +19,9 @@ use serde::Deserialize;
 use crate::model::{Formula, Model};
 use crate::tables::{
     AdapterConfig, ArtifactsConfig, CallerConfig, CanConfig, Channel, EcuConfig, HistoryConfig,
-    InstrumentConfig, LimitsConfig, McpConfig, Permissions, ProcessConfig, RealtimeConfig, RecorderConfig,
-    ResourceKind, SwitchConfig, TargetConfig, TimelineConfig, TriggerConfig, UartConfig,
+    InstrumentConfig, LimitsConfig, McpConfig, Permissions, ProcessConfig, RealtimeConfig,
+    RecorderConfig, ResourceKind, SwitchConfig, TargetConfig, TimelineConfig, TriggerConfig,
+    UartConfig,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

@@ -233,7 +233,8 @@ fn read_once<'a>(
     let mut files = Vec::<DbcFile>::new();
     for path in paths {
         work::checkpoint();
-        let file = read.get(&**path).map_or_else(|| DbcFile::read(path), |file| Ok(file.clone()))?;
+        let file =
+            read.get(&**path).map_or_else(|| DbcFile::read(path), |file| Ok(file.clone()))?;
         read.insert(path, file.clone());
         files.retain(|earlier| earlier.path != *path);
         files.push(file);

@@ -122,9 +122,11 @@ impl Catalog {
 
     /// About how much memory the databases and their files take. What buses share counts once.
     pub fn bytes_in_memory(&self) -> usize {
-        let files = self.files.values().flatten().map(|file| (file.bytes.as_ptr(), file.bytes.len()));
+        let files =
+            self.files.values().flatten().map(|file| (file.bytes.as_ptr(), file.bytes.len()));
         let databases = self.databases.values().map(|database| (Arc::as_ptr(database), database));
-        let messages = BTreeMap::from_iter(databases).into_values().flat_map(|each| each.messages());
+        let messages =
+            BTreeMap::from_iter(databases).into_values().flat_map(|each| each.messages());
         let parsed: usize = messages.map(Message::bytes_in_memory).sum();
         parsed + BTreeMap::from_iter(files).values().sum::<usize>()
     }

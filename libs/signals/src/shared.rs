@@ -51,7 +51,8 @@ impl Database {
         }
         let (database, warnings) = Self::of_layers(base, files)?;
         let database = Arc::new(database);
-        let known = Parsed { database: Arc::downgrade(&database), warnings: warnings.clone(), paths };
+        let known =
+            Parsed { database: Arc::downgrade(&database), warnings: warnings.clone(), paths };
         parsed().insert(key, known);
         Ok((database, warnings))
     }

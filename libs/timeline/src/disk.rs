@@ -147,7 +147,9 @@ impl Disk {
 
 async fn on_own_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let outcome = THREADS.spawn_blocking(panics::carried(work)).await;
-    outcome.expect("the disk's threads are never shut down").unwrap_or_else(|panic| resume_unwind(panic))
+    outcome
+        .expect("the disk's threads are never shut down")
+        .unwrap_or_else(|panic| resume_unwind(panic))
 }
 
 /// Holds something that uses the disk when it is dropped, as a buffered file does, and drops it on

@@ -25,7 +25,6 @@ use rigd_timeline::Disk;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-
 const NAME: &str = "name";
 const PART: &str = "part";
 /// The extension of a file of a suite. What is in it is checked by the run that uses it.

@@ -126,7 +126,7 @@ impl Target {
             // The programs that this thread starts are watched by the daemon's runtime.
             let _entered = runtime.enter();
             let mut board = Board::new(facts);
-            board.maintain();
+            let _ = board.contained(Board::maintain);
             board.serve(&queue);
         };
         thread::Builder::new().name("target".into()).spawn(work).expect("no thread can be started");
@@ -155,7 +155,9 @@ impl Target {
         let (sender, receiver) = oneshot::channel();
         self.post(move |board| {
             if !sender.is_closed() {
-                let _ = sender.send(job(board).map_err(|failure| board.diagnose(failure)));
+                let work =
+                    |board: &mut Board| job(board).map_err(|failure| board.diagnose(failure));
+                let _ = sender.send(board.contained(work).flatten());
             }
         });
         let (name, timeout) = (&self.facts.name, self.facts.config.timeout());

@@ -63,6 +63,7 @@ mod tests {
     use crate::process::parts;
 
     const RIG: &str = "can.body.driver = 'virtual'\npower.ecu.driver = 'virtual'\n\
+                       target.mcu = { chip = 'nRF52840_xxAA', probe = 'absent' }\n\
                        permissions = { can_write = true, channel_write = true }";
     const IN_CHILD: &str = "RIGD_TEST_IN_CHILD";
 
@@ -72,7 +73,7 @@ mod tests {
 
     /// The hook is the whole process's, so the test runs in one of its own.
     #[tokio::test]
-    async fn a_panic_in_a_call_or_a_job_makes_the_rig_safe_and_capture_goes_on() {
+    async fn a_panic_in_a_call_a_job_or_a_probe_makes_the_rig_safe_and_capture_goes_on() {
         if std::env::var_os(IN_CHILD).is_none() {
             let mut again = Command::new(std::env::current_exe().unwrap());
             let ended = again.args(["a_panic_in_a_call", "--nocapture"]).env(IN_CHILD, "").output();
@@ -86,16 +87,26 @@ mod tests {
         let rig = parts::start(file, StateFolder::lock(folder.path()).unwrap()).await.unwrap();
         let caller = Caller::on_dbus(0);
         let call = async |tool, arguments| rig.call(&caller, tool, arguments).await.into_json();
-        let rail = async || call("channel_read", json!({"channel": "ecu.on"})).await["value"].take();
+        let rail =
+            async || call("channel_read", json!({"channel": "ecu.on"})).await["value"].take();
 
         let scenario = async {
-            for is_job in [false, true] {
-                let lease: Value = call("lease_acquire", json!({"holder": "x"})).await["lease"].take();
-                call("channel_set", json!({"channel": "ecu.on", "value": true, "lease": lease})).await;
+            for place in ["call", "job", "probe"] {
+                let lease: Value =
+                    call("lease_acquire", json!({"holder": "x"})).await["lease"].take();
+                call("channel_set", json!({"channel": "ecu.on", "value": true, "lease": lease}))
+                    .await;
                 assert_eq!(rail().await, true);
-                if is_job {
-                    let job = Job::new(JobKind::Replay, Name::rig(), Permission::CanWrite, "".into());
+                if place == "job" {
+                    let job =
+                        Job::new(JobKind::Replay, Name::rig(), Permission::CanWrite, "".into());
                     rig.control.jobs.start(job, |_, _| async { bug() }).unwrap();
+                } else if place == "probe" {
+                    let setup = rig.control.hw.setup();
+                    let target = setup.targets.values().next().unwrap();
+                    let failure = target.run(|_| bug()).await.unwrap_err();
+                    assert_eq!(failure.error_type, ErrorType::InternalError);
+                    target.run(|_| Ok(())).await.unwrap();
                 } else {
                     let history = rig.history.clone();
                     let handler = elsewhere(async move { history.with(|_| bug()).await });

@@ -28,7 +28,8 @@ impl Runs {
         token: Option<&LeaseToken>,
     ) -> Result<RunId, Failure> {
         self.check_lease(&submission.request, token)?;
-        let Prepared { mut work, origin, mut sources } = self.prepare(caller, submission.clone()).await?;
+        let Prepared { mut work, origin, mut sources } =
+            self.prepare(caller, submission.clone()).await?;
         let trial = self.control.trials.of(token);
         work.mutation = trial.as_ref().and_then(|trial| trial.mutation.clone());
         let mut queued = Queued::new(work, trial.is_some());

@@ -87,11 +87,10 @@ pub(super) fn with_own_dbcs(
             continue;
         };
         let file = DbcFile { path: path.into(), bytes: bytes.clone() };
-        let bus = files.database(&file)
-            .and_then(|(database, warnings)| {
-                warnings.iter().for_each(|warning| findings.warnings.add(&dbc.place, warning));
-                rig.map(|rig| bus_for(manifest, dbc, &database, rig)).transpose()
-            });
+        let bus = files.database(&file).and_then(|(database, warnings)| {
+            warnings.iter().for_each(|warning| findings.warnings.add(&dbc.place, warning));
+            rig.map(|rig| bus_for(manifest, dbc, &database, rig)).transpose()
+        });
         match bus {
             Ok(Some(bus)) => by_bus.entry(bus).or_insert((&dbc.place, Vec::new())).1.push(file),
             Ok(None) => {}

@@ -88,7 +88,8 @@ impl Files {
 
     /// Adds a file of [`Role::Artifact`], whose content is not needed.
     pub fn insert_artifact(&mut self, path: &str, artifact: ArtifactId) {
-        self.0.insert(Self::name_of(path), Content { digest: artifact.into(), ..Content::default() });
+        self.0
+            .insert(Self::name_of(path), Content { digest: artifact.into(), ..Content::default() });
     }
 
     pub fn bytes(&self, path: &str) -> Option<&Arc<[u8]>> {
@@ -109,7 +110,8 @@ impl Files {
         problems: &mut Problems,
     ) -> Option<Node> {
         let start = Place { file: path.into(), line: 1 };
-        let Some(Content { bytes: Some(bytes), yaml, .. }) = self.0.get(&Self::name_of(path)) else {
+        let Some(Content { bytes: Some(bytes), yaml, .. }) = self.0.get(&Self::name_of(path))
+        else {
             problems.add(&start, NOT_AMONG_THEM);
             return None;
         };

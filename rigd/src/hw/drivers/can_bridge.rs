@@ -95,7 +95,8 @@ pub fn open(config: &CanConfig, context: DriverContext) -> (Box<dyn CanBus>, Box
         starting: Some(starting),
     };
     // It has a runtime of its own because the daemon's has stopped by the time it is closed.
-    let thread = thread::Builder::new().name("can-bridge".into()).spawn(move || runner.run_thread(stopped));
+    let thread =
+        thread::Builder::new().name("can-bridge".into()).spawn(move || runner.run_thread(stopped));
     let thread = thread.expect("cannot start a thread");
     let _ = started.blocking_recv();
     let bus = Bus { link, send_timeout, shared: Arc::clone(&shared), outgoing: queue };

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use rigd_api::ops::{ProbeDetails, Problem, SessionView, StopReason};
 use rigd_base::target::{CoreState, Protocol};
+use rigd_base::work::panics::contain;
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::Image;
 use rigd_probe::cortex_m::catch_faults;
@@ -28,6 +29,8 @@ const IDLE_TURN: Duration = Duration::from_millis(200);
 /// How often a chip that does not answer is tried for its RTT, and a probe is looked for.
 const RECONNECT: Duration = Duration::from_millis(500);
 const LOOK_FOR_PROBE: Duration = Duration::from_secs(2);
+/// Each panic ends the lease, so after one only a call tries the probe again at once.
+const AFTER_PANIC: Duration = Duration::from_secs(600);
 
 pub struct Board {
     pub facts: Arc<Facts>,
@@ -77,18 +80,30 @@ impl Board {
                 || self.emulator.is_some();
             let turn = if is_busy { BUSY_TURN } else { IDLE_TURN };
             if looked.elapsed() >= turn {
-                self.maintain();
+                let _ = self.contained(Self::maintain);
                 looked = Instant::now();
             }
             match queue.recv_deadline(looked + turn) {
                 Ok(Some(job)) => {
-                    job(&mut self);
-                    self.let_go();
+                    let _ = self.contained(|board| {
+                        job(board);
+                        board.let_go();
+                    });
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Ok(None) | Err(RecvTimeoutError::Disconnected) => return,
             }
         }
+    }
+
+    /// probe-rs panics at some answers of a chip or a probe. That costs the link, and nothing else.
+    pub(super) fn contained<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Result<T, Failure> {
+        contain(|| work(self)).inspect_err(|bug| {
+            // Closing the session can meet the same bug.
+            let _ = contain(|| self.disconnect());
+            self.set_problem(Some(bug));
+            self.next_attempt = Instant::now() + AFTER_PANIC;
+        })
     }
 
     /// Keeps the emulator running, RTT read, the core watched, and the target's problem current.

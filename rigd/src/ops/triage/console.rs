@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use regex::bytes::Regex;
 use rigd_api::ops::{ConsoleMatch, ConsoleMatches, SearchConsole};
-use rigd_base::work::{checkpoint, stoppable};
 use rigd_base::pattern;
+use rigd_base::work::{checkpoint, stoppable};
 use rigd_frames::Origin;
 use rigd_history::{Counts, excerpt};
 use rigd_rigfile::ResourceKind;
