@@ -9,6 +9,7 @@ pub fn rows() -> Vec<[String; 2]> {
     let size = |bytes: usize| Size(bytes as u64);
     let rows: &[(&str, &dyn Display)] = &[
         ("One request", &size(REQUEST_BYTES)),
+        ("Values in one request", &REQUEST_VALUES),
         ("Nesting of JSON", &128),
         ("Connections", &CONNECTIONS),
         ("Calls at once on one MCP connection (more wait their turn)", &CALLS_PER_CONNECTION),
