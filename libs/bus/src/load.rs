@@ -118,7 +118,8 @@ impl<'a> Meter<'a> {
         let CanLoad { bus, response_id, extended, .. } = self.request;
         let reader = response_id.and_then(|IdNumber(number)| {
             let database = rig.catalog.of(bus)?;
-            let ids = [CanId::as_logged(number, *extended), CanId::as_logged(number, false)];
+            let is_long = *extended || number > CanId::MAX_STANDARD;
+            let ids = [is_long, false].map(|extended| CanId::as_logged(number, extended));
             let index = ids.into_iter().find_map(|id| database.index_of_id(id))?;
             rig.message_reader(rig.catalog.messages(Some(bus)).nth(index)?, Admitted::default())
                 .ok()

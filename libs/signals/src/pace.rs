@@ -13,6 +13,8 @@ const STARTING_PAUSE: Duration = Duration::from_millis(100);
 /// A period is seen in so many of the latest intervals at most, and at least.
 const MOST_INTERVALS: usize = 32;
 const FEWEST_INTERVALS: usize = 4;
+/// Fewer intervals than these may all lie within one burst.
+const SURE_INTERVALS: usize = 16;
 /// How far back frames are looked for, to see their period.
 const LOOK_BACK: Duration = Duration::from_secs(5);
 const LONGEST_LOOK_BACK: Duration = Duration::from_secs(60);
@@ -84,28 +86,19 @@ impl Pace {
         *sorted.select_nth_unstable(rank).1
     }
 
-    pub const fn last_heard(&self) -> Option<MonoTime> {
-        self.last_heard
-    }
-
     /// Whether it has come so evenly, and for so long, that it is surely meant to be cyclic.
     pub fn is_steady(&self) -> bool {
         let count = self.intervals.len();
         count >= 2 * FEWEST_INTERVALS && self.ranked(count * 3 / 4) <= 2 * self.ranked(count / 4)
     }
 
-    /// Whether anything says how long it may pause: the caller, the database or two frames.
-    pub fn has_a_limit(&self) -> bool {
-        self.given.or(self.period()).is_some()
-    }
-
     pub fn period(&self) -> Option<Duration> {
         self.declared.max(self.seen)
     }
 
-    /// `None` while too few frames have been seen to tell.
+    /// `None` while too few frames have been seen to be sure.
     pub fn longest_pause(&self) -> Option<Duration> {
-        let is_known = !self.needs_seeing() || self.intervals.len() >= FEWEST_INTERVALS;
+        let is_known = !self.needs_seeing() || self.intervals.len() >= SURE_INTERVALS;
         is_known.then(|| self.longest_pause_so_far())
     }
 
@@ -129,7 +122,8 @@ impl Pace {
     /// Whether the latest frame is too old at `time` to tell the present value. What has no period
     /// is sent when it changes, and so its latest value stands.
     pub fn is_stale_at(&self, time: MonoTime) -> bool {
-        let longest = self.longest_pause().or(self.declared.map(|_| self.longest_pause_so_far()));
-        self.last_heard.zip(longest).is_some_and(|(last, longest)| time.since(last) > longest)
+        let is_limited = self.given.or(self.declared).is_some();
+        let is_too_old = |last: MonoTime| time.since(last) > self.longest_pause_so_far();
+        (is_limited || self.intervals.len() >= FEWEST_INTERVALS) && self.last_heard.is_some_and(is_too_old)
     }
 }

@@ -285,7 +285,9 @@ impl Judge {
         let mut gaps = GapView::all_in(&self.gaps);
         // Each gap has the wall time of its own day, so it is compared with that offset.
         let offset = self.gaps.last().map_or(wall, |event| event.wall_offset);
-        let [first, last] = [self.start.time, time].map(|end| offset.to_wall(end).as_secs_f64());
+        // The frame that takes back an unconfirmed match can come after the deadline.
+        let last = self.tally.last_invalid.map_or(time, |sample| sample.time.max(time));
+        let [first, last] = [self.start.time, last].map(|end| offset.to_wall(end).as_secs_f64());
         gaps.retain(|gap| gap.from <= last && gap.to.is_none_or(|to| to >= first));
         let (passed, seen) = self.finding(ending, time);
         let (subject, own_count) = (&self.expectation.subject, self.tally.own_count);

@@ -207,8 +207,8 @@ fn a_pattern_spans_reads_but_no_gap() {
     assert_eq!(verdict(ok(), &[vec![said(1, "O"), said(2, "K\r\n")]]), Verdict::Pass);
     assert_eq!(judge(ok(), &[vec![said(3, "OK")]]).elapsed, Some(0.003));
     assert_eq!(
-        judge(ok(), &[vec![said(1, "OK"), said(2, "AY\x1b\n")]]).seen,
-        r#"6 bytes came, ending in "OKAY\u{1b}\n""#
+        judge(ok(), &[vec![said(1, "OK"), said(2, "AY\x08\n")]]).seen,
+        r#"6 bytes came, ending in "OKAY\u{8}\n""#
     );
     assert_eq!(
         verdict(ok(), &[vec![said(1, "O"), said(3, "K\n")], gap(2, "console", 1, Some(2))]),

@@ -1,6 +1,9 @@
 //! Expectations and triggers on made-up timelines.
 
+mod bench;
+mod evidence;
 mod expectations;
+mod model;
 mod triggers;
 
 use std::path::Path;
