@@ -14,6 +14,7 @@ mod convert;
 mod debug;
 mod decode;
 mod doctor;
+mod evidence;
 mod flash;
 mod generate;
 mod hardci;

@@ -49,6 +49,8 @@ pub fn generate(request: &GenerateTestSuite, facts: &Facts) -> Result<Generated,
     let (outputs, inputs): (Vec<_>, Vec<_>) =
         facts.catalog.messages(None).partition(|&found| device.sends(found));
     let (outputs, inputs) = (named_among(outputs, &intents), named_among(inputs, &intents));
+    let (outputs, in_doubt): (Vec<_>, Vec<_>) =
+        outputs.into_iter().partition(|output| output.message.doubt.is_none());
     let outline = outline(facts, &outputs, &inputs);
     let name = suite_name.trim().replace(' ', "_");
     let suite = Suite { name, description: description.clone(), ..Suite::default() };
@@ -98,7 +100,10 @@ pub fn generate(request: &GenerateTestSuite, facts: &Facts) -> Result<Generated,
     let cut =
         generator.is_cut.then(|| format!("it stops at {MOST_TESTS} tests; name fewer messages"));
     let unknown_signals = intents.iter().flat_map(|intent| intent.unknown_signals.clone());
-    let warnings = device.guess.iter().cloned().chain(unknown_signals).chain(cut).collect();
+    let doubts = in_doubt.iter().filter_map(|output| output.message.doubt.as_ref());
+    let doubts = doubts.map(|doubt| format!("a message is left out, since {doubt}"));
+    let warnings = device.guess.iter().cloned().chain(unknown_signals).chain(doubts).chain(cut);
+    let warnings = warnings.collect();
     Ok(Generated { suite: generator.suite, warnings, outline })
 }
 

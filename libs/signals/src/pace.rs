@@ -86,6 +86,10 @@ impl Pace {
         *sorted.select_nth_unstable(rank).1
     }
 
+    pub const fn last_heard(&self) -> Option<MonoTime> {
+        self.last_heard
+    }
+
     /// Whether it has come so evenly, and for so long, that it is surely meant to be cyclic.
     pub fn is_steady(&self) -> bool {
         let count = self.intervals.len();
@@ -124,6 +128,7 @@ impl Pace {
     pub fn is_stale_at(&self, time: MonoTime) -> bool {
         let is_limited = self.given.or(self.declared).is_some();
         let is_too_old = |last: MonoTime| time.since(last) > self.longest_pause_so_far();
-        (is_limited || self.intervals.len() >= FEWEST_INTERVALS) && self.last_heard.is_some_and(is_too_old)
+        (is_limited || self.intervals.len() >= FEWEST_INTERVALS)
+            && self.last_heard.is_some_and(is_too_old)
     }
 }

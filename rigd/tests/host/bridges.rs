@@ -43,6 +43,7 @@ fn an_adapter_that_fails_gives_a_named_error_with_its_stderr_and_is_restarted() 
         ("ramble", "bridge_invalid_response", true),
         ("misshape", "bridge_invalid_response", true),
         ("convert", "bridge_invalid_response", true),
+        ("clamp", "instrument_error", false),
         ("decline", "bridge_error", false),
         ("complain", "bridge_error", false),
     ] {

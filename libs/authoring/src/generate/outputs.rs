@@ -28,8 +28,12 @@ impl<'a> Generator<'a> {
         Step::expect(json!({"message": name, "bus": self.bus(found), "within": within}))
     }
 
-    /// There is no such step if the signal's field can hold nothing that its range forbids.
+    /// There is no such step if the signal's field can hold nothing that its range forbids, or if
+    /// the DBC leaves the signal in doubt.
     fn stays_in_range(&self, found: FoundSignal<'a>) -> Option<Step> {
+        if found.owner.message.doubt_about(found.signal).is_some() {
+            return None;
+        }
         let (least, most) = ranges::invalid(found.signal).and(ranges::ends(found.signal))?;
         Some(Step::expect(json!({
             "signal": found.to_string(), "bus": self.bus(found.owner),

@@ -71,7 +71,9 @@ fn event(ms: i64, resource: &str, body: Body) -> Event {
 }
 
 pub fn frame_from(origin: Origin, ms: i64, id: u32, data: &[u8]) -> Event {
-    let frame = CanFrame::new(CanId::as_logged(id, id > CanId::MAX_STANDARD), FrameFormat::Classic, data).unwrap();
+    let frame =
+        CanFrame::new(CanId::as_logged(id, id > CanId::MAX_STANDARD), FrameFormat::Classic, data)
+            .unwrap();
     event(ms, "can0", Body::Can { frame, origin })
 }
 

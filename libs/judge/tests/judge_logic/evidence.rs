@@ -115,7 +115,7 @@ fn the_signal_itself_must_keep_coming_by_its_declared_or_seen_period() {
     };
     assert_eq!(judge(holds("Temp"), &pages(1100)).verdict, Pass);
     let vanished = judge(holds("Temp"), &pages(400));
-    assert_eq!(vanished.seen, "after 400.0 ms, no frame of Cells carried it for 120.0 ms");
+    assert_eq!(vanished.seen, "after 400.0 ms, no frame of Cells carried it for 600.0 ms");
 
     let loose = |period, times| every(period, times, |ms| frame(ms, 2, &[0, 0, 25]));
     let in_bursts = [loose(100, 0..1100), loose(100, 1..1100), loose(100, 2..1100)].concat();

@@ -63,6 +63,8 @@ for line in sys.stdin:
         reply["error"] = "no such luck"
     elif trick == "misshape":
         reply["result"] = [1]
+    elif trick == "clamp":
+        reply["result"] = {"ok": True, "value": request["params"]["value"] / 2}
     elif trick == "convert":
         reply["result"] = {"ok": True, "value": 5000, "unit": "mV"}
     else:
