@@ -4,6 +4,7 @@
 //! time, and hears of a loss only later.
 
 mod device;
+mod order;
 mod rules;
 
 use std::collections::BTreeSet;
@@ -99,6 +100,16 @@ proptest! {
         events.insert(0, gap(ended + lag, began, ended));
         let found = verdict(&device, &wish, events, &batches);
         prop_assert!([wish.verdict(&device), Verdict::Error].contains(&found), "{found:?}");
+    }
+
+    #[test]
+    fn the_order_of_a_tests_own_steps_fixes_where_each_starts_however_late_it_is_asked(
+        story in order::story(),
+        steps in order::steps(),
+        batches in batches(),
+    ) {
+        let expected = order::by_the_model(&story, &steps);
+        prop_assert_eq!(order::by_the_judge(&story, &steps, &batches), expected);
     }
 
     #[test]
