@@ -13,8 +13,11 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use futures::future::join_all;
 use nix::unistd::geteuid;
+use rigd_api::stream::OPENING;
 use rigd_base::file::{AtomicFile, decode_text};
 use rigd_rigfile::{DEMO, RigFile};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
 use tokio::sync::{Mutex, oneshot};
 
 use crate::control::safe_state;
@@ -26,6 +29,8 @@ const COPY: &str = "rig-in-force.toml";
 const LEDGER: &str = "ledger";
 /// A disk that has not answered by then is done without.
 const DISK_TIMEOUT: Duration = Duration::from_secs(2);
+/// A daemon that has not greeted us by then cannot be left to make the rig safe.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
 /// There is nothing to fall back on after the rig file itself.
 const RIG_FILE_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -102,7 +107,7 @@ async fn within<T: Send + 'static>(
     tokio::time::timeout(limit, outcome).await?.map_err(io::Error::other)?
 }
 
-/// Puts the outputs in their safe state, unless a daemon is known to run on the state folder. This
+/// Puts the outputs in their safe state, unless a daemon that answers runs on the state folder. This
 /// writes nothing.
 pub async fn apply_safe_state(options: &Options) -> anyhow::Result<()> {
     let path = options.rig.as_deref().expect("the option requires it");
@@ -127,7 +132,7 @@ pub async fn apply_safe_state(options: &Options) -> anyhow::Result<()> {
     };
     let (outputs, mistakes) = RigFile::parse_outputs(&text, path);
     let _lock = match &state {
-        Some(state) => lock_if_possible(state).await?,
+        Some(state) => lock_if_possible(state, &options.socket).await?,
         None => None,
     };
     safe_state::apply_alone(&outputs).await?;
@@ -143,19 +148,30 @@ async fn read_rig_file(path: &Path) -> io::Result<String> {
     within(RIG_FILE_TIMEOUT, move || Ok(decode_text(&fs::read(path)?).text.into())).await
 }
 
-async fn lock_if_possible(state: &Path) -> anyhow::Result<Option<File>> {
+/// A daemon that was killed keeps the lock while one of its threads is stuck on the disk. So only one
+/// that also answers on `socket` counts as running.
+async fn lock_if_possible(state: &Path, socket: &Path) -> anyhow::Result<Option<File>> {
     let ledger = state.join(LEDGER);
     let locking = within(DISK_TIMEOUT, move || {
         let file = File::open(ledger)?;
         Ok(file.try_lock().map(|()| file))
     });
     match locking.await {
-        Ok(Err(TryLockError::WouldBlock)) => bail!(
+        Ok(Err(TryLockError::WouldBlock)) if answers(socket).await => bail!(
             "another rigd is using the state folder {}; `hilctl stop` makes its rig safe",
             state.display()
         ),
         locked => Ok(locked.ok().and_then(Result::ok)),
     }
+}
+
+async fn answers(socket: &Path) -> bool {
+    let asking = async {
+        let mut connection = UnixStream::connect(socket).await?;
+        connection.write_all(&[OPENING]).await?;
+        connection.read_u8().await
+    };
+    matches!(tokio::time::timeout(ANSWER_TIMEOUT, asking).await, Ok(Ok(_)))
 }
 
 /// A rig that has no outputs needs no copy.

@@ -71,6 +71,15 @@ fn it_does_not_wait_for_a_state_folder_that_has_stalled() {
 }
 
 #[test]
+fn a_daemon_that_is_stuck_with_the_state_folders_lock_does_not_keep_an_output_on() {
+    let mut daemon = Daemon::start(&rail_rig());
+    daemon.ok("channel_set", on());
+    daemon.process.pause();
+    safe_state(&daemon.bench).success();
+    assert_eq!(rail(&daemon), "off");
+}
+
+#[test]
 #[ignore = "needs unshare and user namespaces"]
 fn it_needs_no_room_and_no_right_to_write_in_the_state_folder() {
     for mount in [
