@@ -24,13 +24,14 @@ def on_demo(test):
 async def test_a_message_that_was_never_sent_does_not_pass(rig):
     result = await rig.can.expect("Lamp.Mode", lambda v: v < 5, timeout=0.05)
     assert (result.passed, result.value, result.samples) == (False, None, [])
-    assert "no frames" in result.fail_msg
+    assert "no frame of Lamp came" in result.fail_msg
 
 
 @on_demo
 async def test_a_value_that_was_set_passes_only_by_a_frame_on_the_bus(rig):
     await rig.sim.set("Lamp.Mode", 1)
-    assert await rig.can.expect("Lamp.Mode", lambda v: v == 1, timeout=5)
+    seen = await rig.can.expect("Lamp.Mode", lambda v: v == 1, timeout=5)
+    assert seen and seen.own_frames
     assert rig.rigd.can_read("can0", since="10s", ids=[LAMP])["frames"]
     rig.sim.stop("Lamp")
     await rig.sim.set("Lamp.Mode", 2)

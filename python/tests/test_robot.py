@@ -12,7 +12,7 @@ Follows The Demand
     Require Rig Healthy
     Set Signal    BrakeDemand.Demand    80
     Start Message    BrakeDemand
-    ${value}=    Expect Signal    BrakeStatus.Pressure    min=75    timeout=5    own=False
+    ${value}=    Expect Signal    BrakeStatus.Pressure    min=75    timeout=5
     Should Be True    ${value} >= 75
     Inject Fault    can_dropout    arb_id=0x110    duration=600
     Expect Signal    BrakeStatus.State    min=2    max=2    timeout=5
@@ -24,7 +24,7 @@ Follows The Demand
     [Teardown]    Stop Message    BrakeDemand
 
 Was Cleaned Up
-    Expect Signal    Lamp.Mode    max=5    timeout=0.1
+    Expect Signal    Lamp.Mode    min=1    timeout=0.1    own=True
 
 Is Blocked
     Block Test    no harness

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 
 import pytest
 
@@ -196,6 +197,6 @@ def test_robot_counts_the_rigs_own_frames_only_on_request(daemon, project):
             Expect Signal    Lamp.Brightness    min=75    timeout=10    own=True
         """,
     )
-    project.run("hilctl", "run", "own.robot", RIGD_SOCKET=daemon.socket)
+    project.run(sys.executable, "-m", "robot", "own.robot", RIGD_SOCKET=daemon.socket)
     statuses = daemon.statuses()
     assert statuses["Own.Asked"] == "pass" and statuses["Own.Unasked"] != "pass"

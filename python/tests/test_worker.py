@@ -75,7 +75,7 @@ def test_functions_run_between_their_setup_and_teardown(daemon, project):
     assert daemon.latest_run()["passed"] == 3
     report = str(daemon.rig.call("get_run_report", run_id="latest", format="json"))
     assert "asking for 75" in report
-    assert "the rig's own" in report.replace("\\'", "'")
+    assert "that the rig itself sent" in report
 
 
 def test_each_way_of_not_passing_has_its_status(daemon, project):

@@ -125,3 +125,16 @@ fn piped_input_is_all_data_and_is_answered() {
 fn a_bus_is_no_console() {
     assert_fails(&run(&mut on_demo("console can0")), 2, "hilctl capture can0");
 }
+
+#[test]
+fn a_private_rig_on_a_used_state_folder_shows_only_its_present_session() {
+    let bench = rigd_testkit::Bench::new(QUIET_RIG);
+    let private = |line: &str| {
+        let mut command = rigd_testkit::hilctl();
+        command.arg("--rig").arg(bench.path("rig.toml")).arg("--state").arg(bench.state());
+        run(command.words(line))
+    };
+    private(r#"call uart_write {"port":"echo","text":"earlier"}"#).success();
+    assert_eq!(private("console echo --linger 10ms").success(), "");
+    assert!(private("capture echo --cursor 0 --no-follow").stdout.contains("earlier"));
+}

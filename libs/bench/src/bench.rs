@@ -33,8 +33,6 @@ pub trait Bench: TimelineView {
     /// Fails if the call has lost its lease or its permission since it began.
     fn check_access(&self) -> Result<(), Failure>;
 
-    fn lease_role(&self) -> LeaseRole;
-
     fn anchors(&self) -> &Anchors;
 
     fn counters(&self) -> &Counters;
@@ -146,16 +144,6 @@ pub type Readback = (ChannelValue, Option<String>);
 
 /// The turn lasts until this is dropped.
 pub type Turn = Box<dyn Send>;
-
-/// How a caller stands to the bench's lease.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LeaseRole {
-    Holder,
-    /// Nobody holds the lease, so anybody may drive.
-    Unleased,
-    /// Somebody else holds the lease.
-    Onlooker,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct CyclicMessage {

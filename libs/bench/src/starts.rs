@@ -24,6 +24,22 @@ pub async fn of_expectation(
     request: &Expect,
     expectation: &Expectation,
 ) -> Result<StartPoint, Failure> {
+    let start = asked_or_anchored(bench, request, expectation).await?;
+    if bench.anchors().unseen_restart_at(start.cursor).is_some() {
+        for subject in expectation.subjects() {
+            let Some(typed) = subject.pattern() else { continue };
+            let pattern = Pattern::new("`pattern`", typed)?;
+            check_text_is_new(bench, start.cursor, &subject.resource, &pattern).await?;
+        }
+    }
+    Ok(start)
+}
+
+async fn asked_or_anchored(
+    bench: &dyn Bench,
+    request: &Expect,
+    expectation: &Expectation,
+) -> Result<StartPoint, Failure> {
     let (end, now) = (bench.end(), bench.now());
     if let Some(cursor) = request.cursor {
         return at_cursor(bench, cursor).await;

@@ -162,7 +162,7 @@ impl Anchors {
             (None, ExpectKind::Silence) => (state.progress.latest()?, expectation.longest()),
             // The runner asks for a step at the very moment at which the one before was decided.
             (None, ExpectKind::Holds) if pace == Some(Pace::Runner) => {
-                return state.progress.latest();
+                return state.progress.step_before();
             }
             (None, _) => return None,
         };
@@ -219,7 +219,9 @@ impl Anchors {
     }
 
     pub fn call_begins(&self, now: MonoTime) {
-        self.state.lock().pauses.call_begins(now);
+        let state = &mut *self.state.lock();
+        state.pauses.call_begins(now);
+        state.progress.call_begins();
     }
 
     pub fn call_ends(&self, now: MonoTime) {

@@ -13,8 +13,7 @@ use rigd_api::ops::{ChannelSet, JobId, JobStatus, LeaseToken};
 use rigd_base::{ErrorType, Failure};
 use rigd_bench::lens::Lens;
 use rigd_bench::{
-    Bench, Bus, ChannelHold, CyclicMessage, DeviceFaults, Injection, JobInfo, LeaseRole, Port,
-    Readback, Turn,
+    Bench, Bus, ChannelHold, CyclicMessage, DeviceFaults, Injection, JobInfo, Port, Readback, Turn,
 };
 use rigd_bus::counters::Counters;
 use rigd_bus::restbus::PlannedMessage;
@@ -137,16 +136,6 @@ impl Bench for LiveBench<'_> {
         }
     }
 
-    fn lease_role(&self) -> LeaseRole {
-        if self.control.leases.is_held_without(self.token) {
-            LeaseRole::Onlooker
-        } else if self.token.is_some() {
-            LeaseRole::Holder
-        } else {
-            LeaseRole::Unleased
-        }
-    }
-
     fn anchors(&self) -> &Anchors {
         &self.anchors
     }
@@ -171,7 +160,8 @@ impl Bench for LiveBench<'_> {
         // A probe's look at a chip would show in the current that it draws.
         let targets = self.setup.targets.values().map(|target| target.hold_looks());
         let _quiet = futures::future::join_all(Vec::from_iter(targets)).await;
-        self.device_of(name)?.read(name.clone(), self.lease_role() == LeaseRole::Onlooker).await
+        let is_onlooker = self.control.leases.is_held_without(self.token);
+        self.device_of(name)?.read(name.clone(), is_onlooker).await
     }
 
     async fn set_channel(

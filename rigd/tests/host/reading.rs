@@ -31,7 +31,7 @@ fn reading_consumes_nothing() {
     let daemon = Daemon::start(QUIET_RIG);
     send(&daemon, [1, 2]);
     for _ in 0..2 {
-        let read = daemon.ok("can_read", json!({"bus": "body", "since": "1h"}));
+        let read = daemon.ok("can_read", json!({"bus": "body", "cursor": 0}));
         assert_eq!((ids(&read), &read["gaps"]), (json!([1, 2]), &json!([])));
     }
 }

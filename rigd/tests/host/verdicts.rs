@@ -61,6 +61,22 @@ fn a_later_command_goes_on_from_the_one_before_however_long_never_was_not_asked(
 }
 
 #[test]
+fn holds_and_silence_begin_after_a_step_that_has_waited_for_text() {
+    let daemon = Daemon::demo();
+    // The pressure sweeps up from 0 as the ECU starts, and is near 50 bar after a second.
+    let high = json!({"signal": "Pressure", "min": 10, "holds": "30ms"});
+    for rule in [high, json!({"port": "console", "silence": "1ms"})] {
+        let steps = json!([
+            {"fault_inject": {"fault": "power_cycle", "duration": "10ms"}},
+            {"uart_read": {"port": "console", "until": "up 1 s.*\n", "wait": "10s"}},
+            {"expect": rule},
+        ]);
+        let result = result_of(&daemon, &start_run(&daemon, steps));
+        assert_eq!(result["status"], "pass", "{result}");
+    }
+}
+
+#[test]
 fn the_first_frame_of_a_message_counts_for_the_call_that_starts_it() {
     let daemon = Daemon::demo();
     let mut client = daemon.client();
@@ -192,7 +208,8 @@ fn a_helper_that_has_died_makes_a_failure_an_error_and_one_that_is_done_does_not
             "permissions.process = true
             uart.console.driver = 'virtual'
             process.helper.command = ['sh', '-c', 'echo up; until [ -e end ]; do sleep 0.01; done; exit {status}']
-            process.helper.ready = 'up'"
+            process.helper.ready = 'up'
+            process.helper.restart = 'never'"
         ));
         let token = lease(&daemon, "a test", "1m");
         let call = |tool: &str, mut arguments: Value| {

@@ -30,8 +30,10 @@ pub struct Progress {
     slept: Option<StartPoint>,
     /// The end of the latest sleep, or of a rule that has taken its time as a sleep does.
     resumed: Option<StartPoint>,
-    /// Where the latest step ended.
+    /// Where the latest stimulus, sleep or expectation ended.
     latest: Option<StartPoint>,
+    /// How many calls have begun since, the present one included.
+    calls_since: u32,
     /// Where the latest expectation of each signal, message or port ended.
     judged: BTreeMap<(Name, String), StartPoint>,
     /// The same, told apart by what was looked for in the messages or text.
@@ -76,6 +78,15 @@ impl Progress {
         self.latest
     }
 
+    /// As [`Self::latest`], unless another call has come between, which may have waited.
+    pub fn step_before(&self) -> Option<StartPoint> {
+        self.latest.filter(|_| self.calls_since <= 1)
+    }
+
+    pub const fn call_begins(&mut self) {
+        self.calls_since = self.calls_since.saturating_add(1);
+    }
+
     /// A subject that has been judged goes on from there, so that "it recovers" cannot pass on the
     /// frames from before "it fails".
     pub fn for_deadline(&self, expectation: &Expectation) -> Option<StartPoint> {
@@ -103,13 +114,14 @@ impl Progress {
         if expectation.kind() != ExpectKind::Reaches {
             self.resumed = later(self.resumed, Some(end));
         }
-        self.latest = later(self.latest, Some(end));
+        (self.latest, self.calls_since) = (later(self.latest, Some(end)), 0);
         self.judged.insert(key(expectation.subject()), end);
         self.looked_for.insert(exact_key(expectation.subject()), end);
     }
 
     pub const fn sleep_until(&mut self, end: StartPoint) {
         (self.slept, self.resumed, self.latest) = (Some(end), Some(end), Some(end));
+        self.calls_since = 0;
     }
 
     pub fn read_up_to(&self, port: &Name) -> Option<Seq> {
@@ -118,5 +130,7 @@ impl Progress {
 
     pub fn read(&mut self, port: &Name, cursor: Seq) {
         self.read.insert(port.clone(), cursor);
+        // A silence that follows begins after the text that was waited for.
+        self.latest.iter_mut().for_each(|latest| latest.cursor = latest.cursor.max(cursor));
     }
 }

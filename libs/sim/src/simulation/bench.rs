@@ -11,8 +11,8 @@ use rigd_api::stream::Start;
 use rigd_base::Failure;
 use rigd_bench::lens::Lens;
 use rigd_bench::{
-    Bench, Bus, CyclicMessage, DeviceFaults, EventReader, Injection, JobInfo, LeaseRole, Port,
-    Readback, SentCount, TimelineView, Turn,
+    Bench, Bus, CyclicMessage, DeviceFaults, EventReader, Injection, JobInfo, Port, Readback,
+    SentCount, TimelineView, Turn,
 };
 use rigd_bus::counters::Counters;
 use rigd_bus::restbus::PlannedMessage;
@@ -147,10 +147,6 @@ impl Bench for SimulatedBench<'_, '_> {
 
     fn check_access(&self) -> Result<(), Failure> {
         Ok(())
-    }
-
-    fn lease_role(&self) -> LeaseRole {
-        LeaseRole::Holder
     }
 
     fn anchors(&self) -> &Anchors {

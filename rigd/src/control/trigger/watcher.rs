@@ -51,6 +51,10 @@ impl<'a> Watcher<'a> {
         Self { reader, detector, resources, earlier_gaps }
     }
 
+    pub fn resources(&self) -> &[Name] {
+        &self.resources
+    }
+
     pub const fn cursor(&self) -> Seq {
         self.reader.cursor()
     }

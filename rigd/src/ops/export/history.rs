@@ -41,7 +41,7 @@ impl<'a> History<'a> {
             in_doubt.extend(setup.file.resources().map(|(name, _)| name.clone()));
         }
         let now = timeline.clock.now();
-        let present = timeline.settle().await?;
+        let present = timeline.settle_sources(&in_doubt).await?;
         let end_time = request.end.map(|ago| now - ago.0);
         let end = match (request.end_cursor, end_time) {
             (Some(end), _) => timeline.check_cursor(end)?,

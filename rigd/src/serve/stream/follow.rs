@@ -27,7 +27,9 @@ pub(super) async fn serve(
     let (timeline, setup) = (&hw.timeline, hw.setup());
     let resources = resources_of(&setup, &request.resources)?;
     let began = timeline.clock.now();
-    let present = timeline.settle().await?;
+    let sources = Vec::from_iter(resources.iter().map(|(name, _)| name.clone()));
+    let is_only_past = request.duration == Some(Duration::ZERO);
+    let present = timeline.settle_sources(if is_only_past { &sources } else { &[] }).await?;
     let mut reader = timeline.reader(query_of(request.start, present), None).await?;
     sender.send(&following(hw, resources, reader.cursor())).await?;
 
@@ -44,7 +46,7 @@ pub(super) async fn serve(
     let begun_earlier = |gap: &&Event| gap.seq < reader.cursor() && wanted(gap);
     timeline.open_gaps().iter().filter(begun_earlier).for_each(|gap| packer.push(gap));
 
-    let (mut end, mut last) = (present, request.duration == Some(Duration::ZERO));
+    let (mut end, mut last) = (present, is_only_past);
     let mut heartbeat = Instant::now() + HEARTBEAT;
     loop {
         let caught_up = pack(&mut reader, end, &mut packer, wanted).await?;
@@ -62,7 +64,7 @@ pub(super) async fn serve(
         let left = stop_at.since(timeline.clock.now());
         last = left.is_zero();
         end = if last {
-            timeline.settle().await?
+            timeline.settle_sources(&sources).await?
         } else {
             let wake = heartbeat.min(Instant::now() + left.min(HEARTBEAT));
             let _ = timeout_at(wake, timeline.grown_past(end)).await;

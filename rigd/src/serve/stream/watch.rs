@@ -50,7 +50,7 @@ pub(super) async fn serve(
     loop {
         let last = timeline.clock.now() >= give_up;
         if last {
-            timeline.settle().await?;
+            timeline.settle_sources(watcher.resources()).await?;
         }
         let (end, complete) = timeline.extent();
         loop {

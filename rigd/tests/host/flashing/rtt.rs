@@ -96,6 +96,12 @@ fn a_probe_that_hangs_is_a_gap_and_not_silence() {
     let (qemu, cursor) =
         (Pid::from_raw(qemu_of(&daemon).cast_signed()), daemon.status()["cursor"].take());
     kill(qemu, Signal::SIGSTOP).unwrap();
+    // This is over long before the gap is entered, and has to wait for it.
+    client.fails(
+        "expect",
+        json!({"port": "rtt", "silence": "300ms", "since": "0s"}),
+        "inconclusive",
+    );
     wait_for_gap(&mut client, &cursor, "unplugged");
     assert_eq!(daemon.status()["ports"][1]["problem"]["what"], "the probe hangs");
     kill(qemu, Signal::SIGCONT).unwrap();
