@@ -4,6 +4,8 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use rigd_testkit::{Daemon, column, count, float, items, wait_until};
 use serde_json::{Value, json};
@@ -84,6 +86,14 @@ fn events(daemon: &Daemon, resource: &str, kind: &str) -> Vec<Value> {
     items(&daemon.ok("timeline", query)["events"]).to_vec()
 }
 
+/// How many edges of the input the kernel has seen.
+fn interrupts() -> u64 {
+    let all = fs::read_to_string("/proc/interrupts").unwrap();
+    let line =
+        all.lines().find(|line| line.ends_with("rigd alarm")).unwrap_or_else(|| panic!("{all}"));
+    line.split_whitespace().skip(1).map_while(|on_cpu| on_cpu.parse::<u64>().ok()).sum()
+}
+
 fn outputs_have_their_polarity_and_drive_and_end_safe() {
     let chip = Chip::new();
     let daemon = Daemon::start(RIG);
@@ -102,7 +112,7 @@ fn outputs_have_their_polarity_and_drive_and_end_safe() {
 }
 
 fn each_edge_is_recorded_or_lies_in_a_gap() {
-    const BURST: u64 = 1500;
+    const KEPT: u64 = 1024;
     let chip = Chip::new();
     let mut daemon = Daemon::start(RIG);
     let changes = |daemon: &Daemon| events(daemon, "alarm", "channel");
@@ -112,13 +122,22 @@ fn each_edge_is_recorded_or_lies_in_a_gap() {
     }
     assert_eq!(column(&changes(&daemon), "value"), json!([false, true, false]));
 
-    // The kernel keeps 1,024 edges, and drops the oldest.
+    // The kernel keeps so many edges, and drops the oldest. It merges those that it has no time for.
     daemon.process.pause();
-    (0..BURST).for_each(|edge| chip.pull("ALARM", edge % 2 == 1));
+    let before = interrupts();
+    wait_until("the kernel's queue to overflow", || {
+        for edge in 0..100 {
+            chip.pull("ALARM", edge % 2 == 1);
+            thread::sleep(Duration::from_micros(100));
+        }
+        interrupts() > before + KEPT + 10
+    });
     daemon.process.resume();
-    wait_until("all that the kernel has kept", || changes(&daemon).len() == 3 + 1024);
+    wait_until("each interrupt to be recorded or counted as lost", || {
+        let lost: u64 = events(&daemon, "alarm", "gap").iter().map(|gap| count(&gap["lost"])).sum();
+        changes(&daemon).len() as u64 + lost == 3 + interrupts() - before
+    });
     let [gap] = <[_; 1]>::try_from(events(&daemon, "alarm", "gap")).unwrap();
-    assert!((1..=BURST - 1024).contains(&count(&gap["lost"])), "{gap}");
     let changes = changes(&daemon);
     assert!(float(&gap["from"]) <= float(&changes[2]["timestamp"]), "{gap}");
 }
