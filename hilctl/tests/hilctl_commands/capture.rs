@@ -111,7 +111,8 @@ fn a_prompt_shows_without_its_line_end_and_a_split_character_whole() {
     device.write(b"login: \xf0\x9f");
     wait_until("the prompt", || captures.iter().all(|capture| capture.text().contains("login: ")));
     device.write(b"\xa6\x80\x1b[2J");
-    daemon.ok("uart_read", json!({"port": "tty", "until": "J"}));
+    let read = || daemon.ok("uart_read", json!({"port": "tty", "cursor": 0}));
+    wait_until("the escape", || read()["text"] == "login: 🦀\x1b[2J");
     for capture in &mut captures {
         capture.process.interrupt().success();
     }

@@ -100,7 +100,7 @@ fn a_port_that_may_not_be_written_is_shown_read_only() {
     session.user.wait_for_text("read-only");
     session.user.write(b"reboot\r\x03");
     session.assert_ends(0);
-    assert_eq!(daemon.ok("timeline", json!({"since": "1h"}))["events"], json!([]));
+    assert_eq!(daemon.ok("timeline", json!({"cursor": 0}))["events"], json!([]));
 }
 
 #[test]

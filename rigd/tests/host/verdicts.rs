@@ -68,7 +68,7 @@ fn holds_and_silence_begin_after_a_step_that_has_waited_for_text() {
     for rule in [high, json!({"port": "console", "silence": "1ms"})] {
         let steps = json!([
             {"fault_inject": {"fault": "power_cycle", "duration": "10ms"}},
-            {"uart_read": {"port": "console", "until": "up 1 s.*\n", "wait": "10s"}},
+            {"uart_read": {"port": "console", "until": "up 1 s.*\n> ", "wait": "10s"}},
             {"expect": rule},
         ]);
         let result = result_of(&daemon, &start_run(&daemon, steps));
