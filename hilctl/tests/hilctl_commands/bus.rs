@@ -188,7 +188,8 @@ fn audit_finds_the_same_in_history_as_in_a_log() {
     let daemon = start(RIG, &format!("{GOOD}(1.2) body 100#0504\n(1.2) body 333#\n"));
     assert_fails(&run(&mut on(&daemon, "audit body")), 1, "nothing was judged");
     run(&mut on(&daemon, "replay body a.log --max-late 1m")).success();
-    for line in ["audit body --since 5m", "audit a.log"] {
+    assert_fails(&run(&mut on(&daemon, "audit body --since 5m")), 1, "that the rig itself sent");
+    for line in ["audit body --since 5m --own", "audit a.log"] {
         let kinds = column(items(&result(&daemon, line)["findings"]), "kind");
         assert_eq!(kinds, json!(["checksum", "counter", "unknown_id"]), "{line}");
     }
@@ -198,10 +199,10 @@ fn audit_finds_the_same_in_history_as_in_a_log() {
 fn audit_of_history_is_not_clean_across_a_restart() {
     let mut daemon = start(RIG, GOOD);
     run(&mut on(&daemon, "replay body a.log --max-late 1m")).success();
-    assert_eq!(result(&daemon, "audit body --since 5m")["protected"], 1);
+    assert_eq!(result(&daemon, "audit body --since 5m --own")["protected"], 1);
     daemon.restart();
     run(&mut on(&daemon, "replay body a.log --max-late 1m")).success();
-    assert_eq!(result(&daemon, "audit body --since 5m")["error_type"], "inconclusive");
+    assert_eq!(result(&daemon, "audit body --since 5m --own")["error_type"], "inconclusive");
 }
 
 #[test]

@@ -158,9 +158,7 @@ fn signal_read_gives_no_value_that_is_invalid_stale_or_of_two_senders() {
 
     let log = "(1.0) can0 18FF2031#32FFFFFFFFFFFFFF\n(1.1) can0 18FF2032#14FFFFFFFFFFFFFF\n";
     fs::write(daemon.bench.path("tyres.log"), log).unwrap();
-    run(in_its_folder(&daemon)
-        .words("send can0 18FF2031#32FFFFFFFFFFFFFF 18FF2032#14FFFFFFFFFFFFFF"))
-    .success();
+    run(in_its_folder(&daemon).words("replay can0 tyres.log --max-late 1m")).success();
     let air = |signal| read(json!({"signal": signal, "since": "1m", "own": true}));
     assert!(text(&air("Air")["summary"]).contains("from the addresses 0x31 and 0x32"));
     assert_eq!([&air("Air@0x31")["value"], &air("Air@0x32")["value"]], [200, 80]);
