@@ -80,7 +80,11 @@ fn mistakes_destroy_nothing_and_a_gap_fails() {
     assert_fails(&capture(&daemon, "bare -o old.csv"), 2, "no DBC for bare");
     assert_eq!(fs::read(daemon.bench.path("old.csv")).unwrap(), b"old");
     assert_fails(&capture(&daemon, "--decode -o x.blf"), 2, "no place for signals");
-    assert_fails(&capture(&daemon, "--dbc door.dbc -o door.dbc"), 2, "it is the input");
+    assert_fails(
+        &capture(&daemon, "--dbc door.dbc -o door.dbc --format csv"),
+        2,
+        "it is the input",
+    );
     daemon.restart();
     assert_fails(&capture(&daemon, "-o old.csv"), 1, "daemon_down");
     assert_eq!(fs::read_to_string(daemon.bench.path("old.csv")).unwrap().lines().count(), 4);

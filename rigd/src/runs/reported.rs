@@ -388,8 +388,11 @@ impl Runs {
         let setup = self.control.hw.setup();
         for signal in &request.record {
             let catalog = &setup.file.catalog;
-            if !catalog.databases().any(|(bus, _)| catalog.signal(Some(bus), signal).is_ok()) {
-                catalog.signal(None, signal)?;
+            if !catalog
+                .databases()
+                .any(|(bus, _)| catalog.received_signal(Some(bus), signal).is_ok())
+            {
+                catalog.received_signal(None, signal)?;
             }
         }
         self.ask(&run, |answer| Report::Begin(Box::new(request.clone()), answer)).await

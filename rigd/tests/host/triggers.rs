@@ -75,7 +75,10 @@ fn a_capture_outlasts_the_recording_a_restart_and_its_trigger() {
     heat(&daemon, 10);
     send(&daemon, [2]);
     let capture = kept_after(&daemon, 1);
-    assert_eq!(capture["fired_on"], "Oven.Heat was 10 on body, in a frame that the rig itself sent");
+    assert_eq!(
+        capture["fired_on"],
+        "Oven.Heat was 10 on body, in a frame that the rig itself sent"
+    );
     assert_eq!((&capture["state"], &capture["gaps"]), (&json!("complete"), &json!(0)));
     daemon.process.terminate().success();
     fs::remove_dir_all(daemon.bench.state().join("recordings")).unwrap();

@@ -263,6 +263,6 @@ impl Operation for SignalSamples {
     }
 
     fn check_against(&self, rig: &RigFile) -> Result<(), Failure> {
-        rig.catalog.signal(self.bus.as_ref(), &self.signal).map(drop)
+        rig.catalog.received_signal(self.bus.as_ref(), &self.signal).map(drop)
     }
 }

@@ -137,7 +137,9 @@ impl Decoder {
             }
             let signals = rig.catalog.messages(None).flat_map(|message| message.signals());
             names.extend(signals.map(|signal| signal.to_string()));
-            if let Ok(signal) = rig.catalog.signal(None, typed).map(|signal| signal.to_string()) {
+            if let Ok(signal) =
+                rig.catalog.received_signal(None, typed).map(|signal| signal.to_string())
+            {
                 let doubt = found
                     .map(|_| format!("several DBCs have it; {} on {} was used", dbc.file, dbc.bus));
                 found = Some(Self { rig: Arc::new(rig), signal, doubt });
