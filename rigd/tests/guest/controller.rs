@@ -182,11 +182,11 @@ fn a_bus_that_hides_its_errors_is_not_called_clean() {
         account_for(&daemon, 1);
         daemon
     };
-    let audit = json!({"bus": BUS, "since": "5m"});
+    let audit = json!({"bus": BUS, "cursor": 0});
     let as_found = start("");
     let doubt = as_found.client().fails("bus_audit", audit.clone(), "inconclusive");
     assert!(text(&doubt["likely_causes"][0]).contains("berr_reporting = true"), "{doubt}");
-    as_found.ok("bus_audit", json!({"bus": BUS, "since": "5m", "ignore": ["error_frame"]}));
+    as_found.ok("bus_audit", json!({"bus": BUS, "cursor": 0, "ignore": ["error_frame"]}));
     assert!(text(&complaint(&mut as_found.hilctl(), "errors").unwrap()["what"]).contains("unseen"));
     assert!(text(&as_found.status()["summary"]).contains("trigger errors can miss"));
     drop(as_found);
@@ -201,7 +201,7 @@ fn an_slcan_has_no_bitrate_that_nobody_told_the_kernel() {
     let mut adapter = Pty::open();
     let _slcand = Process::spawn(&mut command(&format!(
         "slcand -F -o -s6 {} {BUS}",
-        adapter.path().display()
+        adapter.path().canonicalize().unwrap().display()
     )));
     wait_until("the interface", || Path::new("/sys/class/net").join(BUS).exists());
     exec(&format!("ip link set {BUS} up"));
