@@ -243,7 +243,15 @@ impl DebugUnit {
     }
 
     fn reset(&mut self) -> Result<()> {
+        // QEMU erases the UICR at a reset, and a chip does not.
+        let uicr = self.cpu.read(UICR.start, UICR.len())?;
         self.cpu.reset()?;
+        for (address, &word) in UICR.step_by(4).zip(uicr.as_chunks().0) {
+            if word != [0xff; 4] {
+                // A core that cannot run cannot store it, and must be reset all the same.
+                let _ = self.cpu.store_word(address, u32::from_le_bytes(word));
+            }
+        }
         (self.was_reset, self.halted, self.locked_up) = (true, false, false);
         self.algorithm_header = None;
         (self.entry, self.is_starting) = (self.vector(RESET_VECTOR)?, true);

@@ -13,34 +13,38 @@ from typing import Any, Literal, TypedDict
 DRIVING = frozenset(["process_start", "process_stop", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load", "can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "uds_request"])
 CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus", "verify_suite", "get_strength_report", "export_measurements", "author_component", "generate_test_suite", "detect_coverage_gaps", "analyze_component"])
 
-_RigStatusBusesProblem = TypedDict("_RigStatusBusesProblem", {"what": 'str', "remedy": 'str'}, total=False)
-_RigStatusBuses = TypedDict("_RigStatusBuses", {"name": 'str', "driver": 'Literal["socketcan", "virtual", "bridge"]', "writable": 'bool', "state": 'Literal["absent", "down", "error_active", "error_warning", "error_passive", "bus_off", "up"]', "interface": 'str | None', "receive": 'Literal["packet_ring", "recvmmsg"] | None', "buffer_frames": 'int | None', "bitrate": 'int | None', "data_bitrate": 'int | None', "sample_point": 'float | None', "data_sample_point": 'float | None', "fd": 'bool', "listen_only": 'bool', "restart_ms": 'int | None', "tx_errors": 'int | None', "rx_errors": 'int | None', "controller_overflows": 'int | None', "problem": '_RigStatusBusesProblem | None', "frame_rate": 'float', "bus_load_percent": 'float | None', "frames": 'int', "error_frames": 'int', "gaps": 'int', "lost": 'int'}, total=False)
-_RigStatusPorts = TypedDict("_RigStatusPorts", {"name": 'str', "driver": 'Literal["serial", "virtual", "rtt", "process"]', "writable": 'bool', "state": 'Literal["open", "unavailable"]', "device": 'str | None', "baud": 'int', "problem": '_RigStatusBusesProblem | None', "byte_rate": 'float', "bytes": 'int', "gaps": 'int', "lost": 'int'}, total=False)
-_RigStatusChannels = TypedDict("_RigStatusChannels", {"name": 'str', "rail": 'bool', "writable": 'bool', "read_only": 'bool', "value": 'float | bool | str | None', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "safe": 'float | bool | str | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
-_RigStatusAdapters = TypedDict("_RigStatusAdapters", {"name": 'str', "injectable": 'bool', "faults": 'list[str]', "channels": 'list[str]', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusBusesSees = TypedDict("_RigStatusBusesSees", {"sends": 'Literal["wire", "adapter", "queue"]', "errors": 'Literal["all", "states", "none"]', "overruns": 'bool', "timestamps": 'Literal["exact", "controller", "kernel", "rigd"]'}, total=False)
+_RigStatusBusesWarnings = TypedDict("_RigStatusBusesWarnings", {"what": 'str', "remedy": 'str'}, total=False)
+_RigStatusBuses = TypedDict("_RigStatusBuses", {"name": 'str', "driver": 'Literal["socketcan", "virtual", "bridge"]', "writable": 'bool', "state": 'Literal["absent", "down", "error_active", "error_warning", "error_passive", "bus_off", "up"]', "interface": 'str | None', "kernel_driver": 'str | None', "sees": '_RigStatusBusesSees', "receive": 'Literal["packet_ring", "recvmmsg"] | None', "buffer_frames": 'int | None', "bitrate": 'int | None', "data_bitrate": 'int | None', "sample_point": 'float | None', "data_sample_point": 'float | None', "sjw": 'int | None', "data_sjw": 'int | None', "termination": 'int | None', "berr_reporting": 'bool | None', "fd": 'bool', "listen_only": 'bool', "restart_ms": 'int | None', "tx_errors": 'int | None', "rx_errors": 'int | None', "controller_overflows": 'int | None', "unacknowledged": 'bool', "merged_error_frames": 'int', "warnings": 'list[_RigStatusBusesWarnings]', "problem": '_RigStatusBusesWarnings | None', "frame_rate": 'float', "bus_load_percent": 'float | None', "frames": 'int', "error_frames": 'int', "gaps": 'int', "lost": 'int'}, total=False)
+_RigStatusPortsSees = TypedDict("_RigStatusPortsSees", {"errors": 'bool', "overruns": 'bool', "timestamps": 'Literal["exact", "controller", "kernel", "rigd"]'}, total=False)
+_RigStatusPorts = TypedDict("_RigStatusPorts", {"name": 'str', "driver": 'Literal["serial", "virtual", "rtt", "process"]', "writable": 'bool', "state": 'Literal["open", "unavailable"]', "device": 'str | None', "kernel_driver": 'str | None', "sees": '_RigStatusPortsSees', "baud": 'int', "problem": '_RigStatusBusesWarnings | None', "byte_rate": 'float', "bytes": 'int', "gaps": 'int', "lost": 'int'}, total=False)
+_RigStatusChannels = TypedDict("_RigStatusChannels", {"name": 'str', "rail": 'bool', "writable": 'bool', "read_only": 'bool', "value": 'float | bool | str | None', "unit": 'str | None', "min": 'float | None', "max": 'float | None', "safe": 'float | bool | str | None', "problem": '_RigStatusBusesWarnings | None'}, total=False)
+_RigStatusAdapters = TypedDict("_RigStatusAdapters", {"name": 'str', "injectable": 'bool', "faults": 'list[str]', "channels": 'list[str]', "problem": '_RigStatusBusesWarnings | None'}, total=False)
 _RigStatusTargetsFirmware = TypedDict("_RigStatusTargetsFirmware", {"artifact": 'str', "name": 'str', "flashed_at": 'float'}, total=False)
-_RigStatusTargets = TypedDict("_RigStatusTargets", {"name": 'str', "driver": 'Literal["probe-rs", "virtual", "command"]', "chip": 'str | None', "allowed": 'list[str]', "console": 'str | None', "firmware": '_RigStatusTargetsFirmware | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
-_RigStatusEcus = TypedDict("_RigStatusEcus", {"name": 'str', "state": 'Literal["booting", "running", "off", "failed"]', "bus": 'str | None', "port": 'str | None', "power": 'str | None', "sends": 'list[str]', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusTargets = TypedDict("_RigStatusTargets", {"name": 'str', "driver": 'Literal["probe-rs", "virtual", "command"]', "chip": 'str | None', "allowed": 'list[str]', "console": 'str | None', "firmware": '_RigStatusTargetsFirmware | None', "problem": '_RigStatusBusesWarnings | None'}, total=False)
+_RigStatusEcus = TypedDict("_RigStatusEcus", {"name": 'str', "state": 'Literal["booting", "running", "off", "failed"]', "bus": 'str | None', "port": 'str | None', "power": 'str | None', "sends": 'list[str]', "problem": '_RigStatusBusesWarnings | None'}, total=False)
 _RigStatusLease = TypedDict("_RigStatusLease", {"holder": 'str', "caller": 'str', "held_for": 'float', "idle": 'float', "expires_in": 'float', "queue": 'list[str]'}, total=False)
+_RigStatusStopped = TypedDict("_RigStatusStopped", {"caller": 'str', "stopped_for": 'float'}, total=False)
 _RigStatusRuns = TypedDict("_RigStatusRuns", {"run_id": 'str', "suite_name": 'str', "status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "current": 'str'}, total=False)
 _RigStatusJobs = TypedDict("_RigStatusJobs", {"id": 'int', "kind": 'Literal["fault", "restbus", "replay", "tester_present", "process", "unknown"]', "resource": 'str', "name": 'str', "channel": 'str | None', "ends_in": 'float | None'}, total=False)
-_RigStatusRestbus = TypedDict("_RigStatusRestbus", {"job": 'int', "bus": 'str', "messages": 'list[str]', "sent": 'int', "missed": 'int', "refused": 'int', "real_time": 'bool', "problem": '_RigStatusBusesProblem | None'}, total=False)
-_RigStatusRecorder = TypedDict("_RigStatusRecorder", {"state": 'Literal["recording", "off", "failed"]', "bytes": 'int', "max_bytes": 'int', "segments": 'int', "synced": 'int | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
-_RigStatusTriggers = TypedDict("_RigStatusTriggers", {"name": 'str', "when": 'str', "fired": 'int', "held_off": 'int', "gaps": 'int', "captures": 'int', "bytes": 'int', "max_bytes": 'int', "latest": 'str | None', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_RigStatusRestbus = TypedDict("_RigStatusRestbus", {"job": 'int', "bus": 'str', "messages": 'list[str]', "sent": 'int', "missed": 'int', "refused": 'int', "real_time": 'bool', "problem": '_RigStatusBusesWarnings | None'}, total=False)
+_RigStatusRecorder = TypedDict("_RigStatusRecorder", {"state": 'Literal["recording", "off", "failed", "stalled"]', "bytes": 'int', "max_bytes": 'int', "segments": 'int', "synced": 'int | None', "losses": 'int', "problem": '_RigStatusBusesWarnings | None'}, total=False)
+_RigStatusTriggers = TypedDict("_RigStatusTriggers", {"name": 'str', "when": 'str', "fired": 'int', "held_off": 'int', "gaps": 'int', "captures": 'int', "bytes": 'int', "max_bytes": 'int', "latest": 'str | None', "problem": '_RigStatusBusesWarnings | None'}, total=False)
 _RigStatusGaps = TypedDict("_RigStatusGaps", {"resource": 'str', "cause": 'str', "from": 'float', "to": 'float | None', "lost": 'int | None'}, total=False)
 _RigStatusShortfalls = TypedDict("_RigStatusShortfalls", {"resource": 'str', "tuning": 'Literal["priority", "pinning", "memory_lock", "buffer", "packet_ring"]', "what": 'str', "remedy": 'str'}, total=False)
-_RigStatusResult = TypedDict("_RigStatusResult", {"ok": 'bool', "summary": 'str', "name": 'str', "version": 'str', "uptime": 'float', "buses": 'list[_RigStatusBuses]', "ports": 'list[_RigStatusPorts]', "channels": 'list[_RigStatusChannels]', "adapters": 'list[_RigStatusAdapters]', "targets": 'list[_RigStatusTargets]', "ecus": 'list[_RigStatusEcus]', "lease": '_RigStatusLease | None', "runs": 'list[_RigStatusRuns]', "jobs": 'list[_RigStatusJobs]', "restbus": 'list[_RigStatusRestbus]', "recorder": '_RigStatusRecorder', "triggers": 'list[_RigStatusTriggers]', "gaps": 'list[_RigStatusGaps]', "shortfalls": 'list[_RigStatusShortfalls]', "cursor": 'int'}, total=False)
+_RigStatusResult = TypedDict("_RigStatusResult", {"ok": 'bool', "summary": 'str', "name": 'str', "version": 'str', "uptime": 'float', "buses": 'list[_RigStatusBuses]', "ports": 'list[_RigStatusPorts]', "channels": 'list[_RigStatusChannels]', "adapters": 'list[_RigStatusAdapters]', "targets": 'list[_RigStatusTargets]', "ecus": 'list[_RigStatusEcus]', "lease": '_RigStatusLease | None', "stopped": '_RigStatusStopped | None', "runs": 'list[_RigStatusRuns]', "jobs": 'list[_RigStatusJobs]', "restbus": 'list[_RigStatusRestbus]', "recorder": '_RigStatusRecorder', "triggers": 'list[_RigStatusTriggers]', "gaps": 'list[_RigStatusGaps]', "shortfalls": 'list[_RigStatusShortfalls]', "cursor": 'int'}, total=False)
 _TimelineResult = TypedDict("_TimelineResult", {"ok": 'bool', "summary": 'str', "events": 'list[dict[str, Any]]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
 _LastErrorResult = TypedDict("_LastErrorResult", {"ok": 'bool', "summary": 'str', "error_type": 'str | None', "likely_causes": 'list[str]', "tool": 'str | None', "caller": 'str | None', "timestamp": 'float | None', "cursor": 'int | None'}, total=False)
-_LeaseAcquireResult = TypedDict("_LeaseAcquireResult", {"ok": 'bool', "summary": 'str', "lease": 'str', "holder": 'str', "expires_in": 'float', "renewed": 'bool', "problem": '_RigStatusBusesProblem | None', "cursor": 'int'}, total=False)
+_LeaseAcquireResult = TypedDict("_LeaseAcquireResult", {"ok": 'bool', "summary": 'str', "lease": 'str', "holder": 'str', "expires_in": 'float', "renewed": 'bool', "problem": '_RigStatusBusesWarnings | None', "took_over": '_RigStatusStopped | None', "cursor": 'int'}, total=False)
 _LeaseReleaseResult = TypedDict("_LeaseReleaseResult", {"ok": 'bool', "summary": 'str', "cursor": 'int'}, total=False)
+_RigResumeResult = TypedDict("_RigResumeResult", {"ok": 'bool', "summary": 'str', "took_over": '_RigStatusStopped | None', "cursor": 'int'}, total=False)
 _CanReadFrames = TypedDict("_CanReadFrames", {"timestamp": 'float', "channel": 'str', "id": 'int', "extended": 'bool', "remote": 'bool', "error": 'bool', "fd": 'bool', "brs": 'bool', "direction": 'Literal["rx", "tx"]', "data": 'str', "dlc": 'int', "esi": 'bool', "origin": 'Literal["device", "local", "rig"]', "seq": 'int', "message": 'str | None', "signals": 'dict[str, Any] | None', "labels": 'dict[str, Any] | None', "expected_length": 'int | None'}, total=False)
 _CanReadResult = TypedDict("_CanReadResult", {"ok": 'bool', "summary": 'str', "frames": 'list[_CanReadFrames]', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
 _UartReadResult = TypedDict("_UartReadResult", {"ok": 'bool', "summary": 'str', "text": 'str', "hex": 'str | None', "matched_at": 'float | None', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
 _ListSignalsSignals = TypedDict("_ListSignalsSignals", {"signal_name": 'str', "message_name": 'str', "message_id": 'str', "extended": 'bool', "bit_length": 'int', "factor": 'float', "offset": 'float', "min_val": 'float | None', "max_val": 'float | None', "unit": 'str', "interface": 'str', "choices": 'dict[str, Any] | None', "bus": 'str', "start_value": 'float | None', "cycle_time": 'float | None', "multiplexer": 'str | None', "comment": 'str'}, total=False)
 _ListSignalsResult = TypedDict("_ListSignalsResult", {"ok": 'bool', "summary": 'str', "message_count": 'int', "signal_count": 'int', "signals": 'list[_ListSignalsSignals]', "truncated": 'bool', "cursor": 'int'}, total=False)
 _SignalReadPoints = TypedDict("_SignalReadPoints", {"timestamp": 'float', "value": 'float | None'}, total=False)
-_SignalReadResult = TypedDict("_SignalReadResult", {"ok": 'bool', "summary": 'str', "signal": 'str', "bus": 'str', "unit": 'str', "value": 'float | None', "label": 'str | None', "timestamp": 'float | None', "age": 'float | None', "count": 'int', "min": 'float | None', "max": 'float | None', "points": 'list[_SignalReadPoints]', "thinned": 'bool', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
+_SignalReadResult = TypedDict("_SignalReadResult", {"ok": 'bool', "summary": 'str', "signal": 'str', "bus": 'str', "unit": 'str', "value": 'float | None', "unusable": 'str | None', "own": 'bool', "label": 'str | None', "timestamp": 'float | None', "age": 'float | None', "count": 'int', "invalid_count": 'int', "min": 'float | None', "max": 'float | None', "points": 'list[_SignalReadPoints]', "thinned": 'bool', "gaps": 'list[_RigStatusGaps]', "truncated": 'bool', "cursor": 'int'}, total=False)
 _SignalSamplesSamples = TypedDict("_SignalSamplesSamples", {"time": 'float', "timestamp": 'float', "value": 'float | None', "own": 'bool', "cursor": 'int'}, total=False)
 _SignalSamplesResult = TypedDict("_SignalSamplesResult", {"ok": 'bool', "summary": 'str', "signal": 'str', "bus": 'str', "from": 'float', "until": 'float', "samples": 'list[_SignalSamplesSamples]', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
 _ProcessStartResult = TypedDict("_ProcessStartResult", {"ok": 'bool', "summary": 'str', "job": 'int', "started": 'list[str]', "cursor": 'int'}, total=False)
@@ -57,10 +61,10 @@ _ListCapturesCaptures = TypedDict("_ListCapturesCaptures", {"id": 'str', "trigge
 _ListCapturesResult = TypedDict("_ListCapturesResult", {"ok": 'bool', "summary": 'str', "captures": 'list[_ListCapturesCaptures]', "truncated": 'bool', "cursor": 'int | None'}, total=False)
 _RunTestSuiteFiles = TypedDict("_RunTestSuiteFiles", {"path": 'str', "text": 'str | None', "artifact": 'str | None'}, total=False)
 _GetRunSummaryDbcs = TypedDict("_GetRunSummaryDbcs", {"bus": 'str', "file": 'str', "sha256": 'str'}, total=False)
-_GetRunSummaryGate = TypedDict("_GetRunSummaryGate", {"passed": 'bool', "reason": 'str'}, total=False)
-_GetRunSummaryResult = TypedDict("_GetRunSummaryResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "project": 'str', "suite_name": 'str', "rig_id": 'str', "framework": 'str', "triggered_by": 'str', "firmware": 'str | None', "git_revision": 'str | None', "clock": 'Literal["real", "simulated"]', "gate_mode": 'Literal["strict", "ratchet"]', "dbcs": 'list[_GetRunSummaryDbcs]', "serial": 'str | None', "product": 'str | None', "phase": 'str | None', "operator": 'str | None', "queued_at": 'float', "started_at": 'float | None', "completed_at": 'float | None', "duration_s": 'float | None', "total": 'int', "passed": 'int', "failed": 'int', "blocked": 'int', "errored": 'int', "skipped": 'int', "flaky": 'int', "excused": 'int', "pass_rate": 'float | None', "gate": '_GetRunSummaryGate | None', "problem": 'str | None', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "virtual": 'bool', "planned": 'int | None', "current": 'str | None'}, total=False)
+_GetRunSummaryGate = TypedDict("_GetRunSummaryGate", {"passed": 'bool', "reason": 'str', "no_verdict": 'bool'}, total=False)
+_GetRunSummaryResult = TypedDict("_GetRunSummaryResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "project": 'str', "suite_name": 'str', "rig_id": 'str', "framework": 'str', "triggered_by": 'str', "firmware": 'str | None', "git_revision": 'str | None', "clock": 'Literal["real", "simulated"]', "gate_mode": 'Literal["strict", "ratchet"]', "dbcs": 'list[_GetRunSummaryDbcs]', "serial": 'str | None', "product": 'str | None', "phase": 'str | None', "operator": 'str | None', "virtual_parts": 'list[str]', "firmware_refused": 'bool', "queued_at": 'float', "started_at": 'float | None', "completed_at": 'float | None', "duration_s": 'float | None', "total": 'int', "passed": 'int', "failed": 'int', "blocked": 'int', "errored": 'int', "skipped": 'int', "flaky": 'int', "excused": 'int', "pass_rate": 'float | None', "gate": '_GetRunSummaryGate | None', "problem": 'str | None', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "virtual": 'bool', "planned": 'int | None', "current": 'str | None'}, total=False)
 _CancelRunResult = TypedDict("_CancelRunResult", {"ok": 'bool', "summary": 'str', "detail": 'str', "run_id": 'str'}, total=False)
-_ListRunsRuns = TypedDict("_ListRunsRuns", {"run_id": 'str', "status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "project": 'str', "suite_name": 'str', "rig_id": 'str', "framework": 'str', "triggered_by": 'str', "firmware": 'str | None', "git_revision": 'str | None', "clock": 'Literal["real", "simulated"]', "gate_mode": 'Literal["strict", "ratchet"]', "dbcs": 'list[_GetRunSummaryDbcs]', "serial": 'str | None', "product": 'str | None', "phase": 'str | None', "operator": 'str | None', "queued_at": 'float', "started_at": 'float | None', "completed_at": 'float | None', "duration_s": 'float | None', "total": 'int', "passed": 'int', "failed": 'int', "blocked": 'int', "errored": 'int', "skipped": 'int', "flaky": 'int', "excused": 'int', "pass_rate": 'float | None', "gate": '_GetRunSummaryGate | None', "problem": 'str | None', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "virtual": 'bool'}, total=False)
+_ListRunsRuns = TypedDict("_ListRunsRuns", {"run_id": 'str', "status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "project": 'str', "suite_name": 'str', "rig_id": 'str', "framework": 'str', "triggered_by": 'str', "firmware": 'str | None', "git_revision": 'str | None', "clock": 'Literal["real", "simulated"]', "gate_mode": 'Literal["strict", "ratchet"]', "dbcs": 'list[_GetRunSummaryDbcs]', "serial": 'str | None', "product": 'str | None', "phase": 'str | None', "operator": 'str | None', "virtual_parts": 'list[str]', "firmware_refused": 'bool', "queued_at": 'float', "started_at": 'float | None', "completed_at": 'float | None', "duration_s": 'float | None', "total": 'int', "passed": 'int', "failed": 'int', "blocked": 'int', "errored": 'int', "skipped": 'int', "flaky": 'int', "excused": 'int', "pass_rate": 'float | None', "gate": '_GetRunSummaryGate | None', "problem": 'str | None', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "virtual": 'bool'}, total=False)
 _ListRunsResult = TypedDict("_ListRunsResult", {"ok": 'bool', "summary": 'str', "runs": 'list[_ListRunsRuns]', "truncated": 'bool', "cursor": 'str | None'}, total=False)
 _GetResultsResults = TypedDict("_GetResultsResults", {"test_id": 'str', "run_id": 'str', "suite_name": 'str', "iteration": 'int', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None', "reason": 'str | None', "excuse": 'Literal["quarantined", "never_passed"] | None', "flaky": 'bool', "attempts": 'int', "duration": 'float', "started_at": 'float', "completed_at": 'float', "capture": 'str | None', "details": 'dict[str, Any] | None'}, total=False)
 _GetResultsResult = TypedDict("_GetResultsResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "run_status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "results": 'list[_GetResultsResults]', "truncated": 'bool', "cursor": 'int'}, total=False)
@@ -74,14 +78,13 @@ _DescribeFailureResult = TypedDict("_DescribeFailureResult", {"ok": 'bool', "sum
 _GetSignalTraceTests = TypedDict("_GetSignalTraceTests", {"test_id": 'str', "suite_name": 'str', "iteration": 'int', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "unit": 'str', "samples": 'list[_DescribeFailureSignalTraces]', "total_samples": 'int', "truncated": 'bool', "gaps": 'list[_RigStatusGaps]'}, total=False)
 _GetSignalTraceResult = TypedDict("_GetSignalTraceResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "signal_name": 'str', "found": 'bool', "tests": 'list[_GetSignalTraceTests]', "note": 'str | None'}, total=False)
 _GetRunReportResult = TypedDict("_GetRunReportResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "format": 'Literal["junit", "ctrf", "json", "html"]', "gate": '_GetRunSummaryGate | None', "path": 'str | None', "content": 'str | None', "bytes": 'int', "truncated": 'bool'}, total=False)
-_BeginTestAbout = TypedDict("_BeginTestAbout", {"name": 'str', "description": 'str | None', "priority": 'Literal["critical", "high", "medium", "low"]', "tags": 'Sequence[str]', "requirements": 'Sequence[str]', "ticket": 'str | None', "place": 'str | None'}, total=False)
+_BeginTestAbout = TypedDict("_BeginTestAbout", {"name": 'str', "description": 'str | None', "priority": 'Literal["critical", "high", "medium", "low"]', "tags": 'Sequence[str]', "requirements": 'Sequence[str]', "ticket": 'str | None', "place": 'str | None', "part_of": 'str | None'}, total=False)
 _NextTestTestCall = TypedDict("_NextTestTestCall", {"module": 'str', "function": 'str', "params": 'dict[str, Any]'}, total=False)
 _NextTestTest = TypedDict("_NextTestTest", {"test_id": 'str', "suite_path": 'str', "call": '_NextTestTestCall', "timeout": 'float', "cursor": 'int'}, total=False)
 _NextTestResult = TypedDict("_NextTestResult", {"ok": 'bool', "summary": 'str', "test": '_NextTestTest | None', "over": 'bool'}, total=False)
-_EndTestResult = TypedDict("_EndTestResult", {"ok": 'bool', "summary": 'str', "excuse": 'Literal["quarantined", "never_passed"] | None'}, total=False)
-_EndTestChecksJudgementCycle = TypedDict("_EndTestChecksJudgementCycle", {"mean_ms": 'float', "min_ms": 'float', "max_ms": 'float', "jitter_ms": 'float'}, total=False)
-_EndTestChecksJudgement = TypedDict("_EndTestChecksJudgement", {"summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_EndTestChecksJudgementCycle | None', "gaps": 'Sequence[_RigStatusGaps]', "cursor": 'int'}, total=False)
-_EndTestChecks = TypedDict("_EndTestChecks", {"call": 'str', "arguments": 'Mapping[str, Any]', "judgement": '_EndTestChecksJudgement'}, total=False)
+_KeepSetupResult = TypedDict("_KeepSetupResult", {"ok": 'bool', "summary": 'str'}, total=False)
+_ReviewTestResult = TypedDict("_ReviewTestResult", {"ok": 'bool', "summary": 'str', "assertions": 'int', "problem": 'str | None', "crashes": 'list[str]'}, total=False)
+_EndTestResult = TypedDict("_EndTestResult", {"ok": 'bool', "summary": 'str', "excuse": 'Literal["quarantined", "never_passed"] | None', "status": 'Literal["pass", "skip", "fail", "blocked", "error"] | None', "reason": 'str | None'}, total=False)
 _DebugStartSession = TypedDict("_DebugStartSession", {"id": 'int', "mode": 'Literal["attach", "reset_halt", "load"]', "started_at": 'float', "artifact": 'str', "name": 'str', "firmware_matches": 'bool'}, total=False)
 _DebugStartBreakpointsPlaces = TypedDict("_DebugStartBreakpointsPlaces", {"function": 'str | None', "file": 'str | None', "line": 'int | None', "address": 'str'}, total=False)
 _DebugStartBreakpoints = TypedDict("_DebugStartBreakpoints", {"id": 'int', "location": 'str', "places": 'list[_DebugStartBreakpointsPlaces]'}, total=False)
@@ -95,19 +98,19 @@ _DebugSymbolInfoResult = TypedDict("_DebugSymbolInfoResult", {"ok": 'bool', "sum
 _DebugReadSymbolResult = TypedDict("_DebugReadSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str', "size": 'int', "type": 'str | None', "value": 'float | bool | str | None', "label": 'str | None', "hex": 'str', "next_offset": 'int | None', "cursor": 'int'}, total=False)
 _DebugDumpSymbolResult = TypedDict("_DebugDumpSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str', "size": 'int', "type": 'str | None', "ihex": 'str | None', "path": 'str | None', "cursor": 'int'}, total=False)
 _DebugClearBreakpointsResult = TypedDict("_DebugClearBreakpointsResult", {"ok": 'bool', "summary": 'str', "cleared": 'int', "cursor": 'int'}, total=False)
+_ExpectCrashResult = TypedDict("_ExpectCrashResult", {"ok": 'bool', "summary": 'str', "target": 'str', "kind": 'Literal["hard_fault", "mem_manage", "bus_fault", "usage_fault", "secure_fault", "lockup"]', "stop": '_DebugStartStop | None'}, total=False)
 _CanReplaySkipped = TypedDict("_CanReplaySkipped", {"other_channels": 'int', "filtered": 'int', "error_frames": 'int', "fd_frames": 'int', "invalid_frames": 'int', "unreadable": 'int'}, total=False)
 _CanReplayResult = TypedDict("_CanReplayResult", {"ok": 'bool', "summary": 'str', "job": 'int', "state": 'Literal["playing", "finished", "stopped", "failed"]', "frames": 'int', "duration": 'float', "skipped": '_CanReplaySkipped', "sent": 'int', "dropped": 'int', "unconfirmed": 'int', "late_mean": 'float', "late_max": 'float', "cursor": 'int'}, total=False)
 _CanLoadResponsesLatency = TypedDict("_CanLoadResponsesLatency", {"min": 'float', "p50": 'float', "p95": 'float', "p99": 'float', "max": 'float'}, total=False)
-_CanLoadResponses = TypedDict("_CanLoadResponses", {"answered": 'int', "unanswered": 'int', "unsolicited": 'int', "latency": '_CanLoadResponsesLatency | None'}, total=False)
+_CanLoadResponses = TypedDict("_CanLoadResponses", {"answered": 'int', "unanswered": 'int', "wrong": 'int', "unsolicited": 'int', "latency": '_CanLoadResponsesLatency | None'}, total=False)
 _CanLoadResult = TypedDict("_CanLoadResult", {"ok": 'bool', "summary": 'str', "planned": 'int', "sent": 'int', "target_rate": 'float', "rate": 'float', "percent": 'float | None', "bus_percent": 'float | None', "late_max": 'float', "responses": '_CanLoadResponses | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
 _BusAuditFindingsExamples = TypedDict("_BusAuditFindingsExamples", {"timestamp": 'float', "what": 'str', "data": 'str | None'}, total=False)
 _BusAuditFindings = TypedDict("_BusAuditFindings", {"kind": 'Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]', "id": 'int | None', "extended": 'bool', "message": 'str | None', "signal": 'str | None', "count": 'int', "examples": 'list[_BusAuditFindingsExamples]'}, total=False)
 _BusAuditResult = TypedDict("_BusAuditResult", {"ok": 'bool', "summary": 'str', "frames": 'int', "duration": 'float', "messages": 'int', "protected": 'int', "findings": 'list[_BusAuditFindings]', "silent_nodes": 'list[str]', "gaps": 'int', "cursor": 'int | None'}, total=False)
-_DiscoverInstrumentsInstruments = TypedDict("_DiscoverInstrumentsInstruments", {"name": 'str', "profile": 'str | None', "address": 'str | None', "virtual": 'bool', "connected": 'bool', "identity": 'str | None', "calibrated": 'str | None', "channels": 'list[_RigStatusChannels]', "problem": '_RigStatusBusesProblem | None'}, total=False)
+_DiscoverInstrumentsInstruments = TypedDict("_DiscoverInstrumentsInstruments", {"name": 'str', "profile": 'str | None', "address": 'str | None', "virtual": 'bool', "connected": 'bool', "identity": 'str | None', "calibrated": 'str | None', "channels": 'list[_RigStatusChannels]', "problem": '_RigStatusBusesWarnings | None'}, total=False)
 _DiscoverInstrumentsResult = TypedDict("_DiscoverInstrumentsResult", {"ok": 'bool', "summary": 'str', "instruments": 'list[_DiscoverInstrumentsInstruments]'}, total=False)
-_SetTrialResult = TypedDict("_SetTrialResult", {"ok": 'bool', "summary": 'str'}, total=False)
-_SetTrialMutationParams = TypedDict("_SetTrialMutationParams", {"bus": 'str | None', "message": 'str | None', "signal": 'str | None', "channel": 'str | None', "value": 'float | None', "delay_s": 'float | None', "period_s": 'float | None', "length_s": 'float | None', "fault_type": 'str | None', "own": 'bool', "relevant_tests": 'Sequence[str]'}, total=False)
-_SetTrialMutation = TypedDict("_SetTrialMutation", {"mutation_type": 'Literal["dead_dut", "stuck_output", "latency", "out_of_tolerance", "glitch", "fault"]', "label": 'str', "params": '_SetTrialMutationParams'}, total=False)
+_SetTrialMutationParams = TypedDict("_SetTrialMutationParams", {"bus": 'str | None', "message": 'str | None', "signal": 'str | None', "channel": 'str | None', "value": 'float | None', "delay_s": 'float | None', "period_s": 'float | None', "length_s": 'float | None', "fault_type": 'str | None', "request": 'str | Sequence[int] | None', "dtc": 'str | None', "own": 'bool', "relevant_tests": 'Sequence[str]'}, total=False)
+_SetTrialMutation = TypedDict("_SetTrialMutation", {"mutation_type": 'str', "label": 'str', "params": '_SetTrialMutationParams'}, total=False)
 _QueryStepsStepsCalls = TypedDict("_QueryStepsStepsCalls", {"phase": 'Literal["setup", "faults", "steps", "on_failure", "teardown"]', "tool": 'str', "t": 'float', "ok": 'bool', "summary": 'str'}, total=False)
 _QueryStepsSteps = TypedDict("_QueryStepsSteps", {"step_path": 'str', "step_name": 'str', "suite_name": 'str', "test_id": 'str', "iteration": 'int', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "reason": 'str | None', "started_at": 'float', "duration_s": 'float', "attempts": 'int', "measurement_count": 'int', "calls": 'list[_QueryStepsStepsCalls]'}, total=False)
 _QueryStepsTreeChildren = TypedDict("_QueryStepsTreeChildren", {"name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "results": 'int', "duration_s": 'float'}, total=False)
@@ -136,12 +139,14 @@ _ListSchedulesResult = TypedDict("_ListSchedulesResult", {"ok": 'bool', "summary
 _QuarantineCaseResult = TypedDict("_QuarantineCaseResult", {"ok": 'bool', "summary": 'str', "project": 'str', "suite_name": 'str', "test_id": 'str', "quarantined": 'bool'}, total=False)
 _ListQuarantineTests = TypedDict("_ListQuarantineTests", {"project": 'str', "suite_name": 'str', "test_id": 'str', "reason": 'str | None', "by": 'str', "since": 'float'}, total=False)
 _ListQuarantineResult = TypedDict("_ListQuarantineResult", {"ok": 'bool', "summary": 'str', "tests": 'list[_ListQuarantineTests]', "cursor": 'int | None'}, total=False)
+_RecordBaselineTests = TypedDict("_RecordBaselineTests", {"suite_name": 'str', "test_id": 'str', "run_id": 'str'}, total=False)
+_RecordBaselineResult = TypedDict("_RecordBaselineResult", {"ok": 'bool', "summary": 'str', "project": 'str', "test_count": 'int', "tests": 'list[_RecordBaselineTests]'}, total=False)
 _GetFlakeStatsTests = TypedDict("_GetFlakeStatsTests", {"project": 'str', "suite_name": 'str', "test_id": 'str', "score": 'float', "flips": 'int', "chances": 'int', "passed": 'int', "failed": 'int', "run_id": 'str | None', "quarantined": 'bool'}, total=False)
 _GetFlakeStatsResult = TypedDict("_GetFlakeStatsResult", {"ok": 'bool', "summary": 'str', "tests": 'list[_GetFlakeStatsTests]', "scored": 'int', "truncated": 'bool'}, total=False)
 _CompareRunsBase = TypedDict("_CompareRunsBase", {"run_ids": 'list[str]', "firmware": 'str | None'}, total=False)
 _CompareRunsTestsBase = TypedDict("_CompareRunsTestsBase", {"status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "results": 'int', "passed": 'int', "duration": 'float', "reason": 'str | None'}, total=False)
 _CompareRunsTestsTimings = TypedDict("_CompareRunsTestsTimings", {"expected": 'str', "base": 'float | None', "head": 'float | None', "delta": 'float | None'}, total=False)
-_CompareRunsTests = TypedDict("_CompareRunsTests", {"suite_name": 'str', "test_id": 'str', "change": 'Literal["fixed", "still_failing", "added", "same", "regressed", "removed"]', "base": '_CompareRunsTestsBase | None', "head": '_CompareRunsTestsBase | None', "duration_delta": 'float | None', "timings": 'list[_CompareRunsTestsTimings]'}, total=False)
+_CompareRunsTests = TypedDict("_CompareRunsTests", {"suite_name": 'str', "test_id": 'str', "change": 'Literal["fixed", "still_failing", "added", "same", "regressed", "removed", "skipped"]', "base": '_CompareRunsTestsBase | None', "head": '_CompareRunsTestsBase | None', "duration_delta": 'float | None', "timings": 'list[_CompareRunsTestsTimings]'}, total=False)
 _CompareRunsResult = TypedDict("_CompareRunsResult", {"ok": 'bool', "summary": 'str', "base": '_CompareRunsBase', "head": '_CompareRunsBase', "regressed": 'int', "fixed": 'int', "tests": 'list[_CompareRunsTests]', "cursor": 'int | None'}, total=False)
 _SearchHistoryCounts = TypedDict("_SearchHistoryCounts", {"key": 'str', "count": 'int'}, total=False)
 _SearchHistoryMatches = TypedDict("_SearchHistoryMatches", {"run_id": 'str', "suite_name": 'str', "test_id": 'str', "iteration": 'int', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "completed_at": 'float', "found_in": 'Literal["error", "console", "log", "step", "test_id"] | None', "text": 'str | None'}, total=False)
@@ -152,17 +157,21 @@ _PollEventsEvents = TypedDict("_PollEventsEvents", {"event_id": 'str', "kind": '
 _PollEventsResult = TypedDict("_PollEventsResult", {"ok": 'bool', "summary": 'str', "events": 'list[_PollEventsEvents]', "truncated": 'bool', "cursor": 'str | None'}, total=False)
 _ClaimEventResult = TypedDict("_ClaimEventResult", {"ok": 'bool', "summary": 'str', "claim": 'str', "event": '_PollEventsEvents'}, total=False)
 _ResolveEventResult = TypedDict("_ResolveEventResult", {"ok": 'bool', "summary": 'str', "event": '_PollEventsEvents'}, total=False)
-_CanSendResult = TypedDict("_CanSendResult", {"ok": 'bool', "summary": 'str', "sent": 'int', "data": 'str | None', "cursor": 'int'}, total=False)
+_CanSendResult = TypedDict("_CanSendResult", {"ok": 'bool', "summary": 'str', "sent": 'int', "confirmed": 'Literal["wire", "adapter", "queue"]', "data": 'str | None', "cursor": 'int'}, total=False)
 _UartWriteResult = TypedDict("_UartWriteResult", {"ok": 'bool', "summary": 'str', "written": 'int', "cursor": 'int'}, total=False)
-_ExpectResult = TypedDict("_ExpectResult", {"ok": 'bool', "summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_EndTestChecksJudgementCycle | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
-_ExpectArgumentsAfter = TypedDict("_ExpectArgumentsAfter", {"signal": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "within": 'str | float | None'}, total=False)
-_ExpectArguments = TypedDict("_ExpectArguments", {"equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "within": 'str | float | None', "not_before": 'str | float | None', "holds": 'str | float | None', "never": 'str | float | bool | None', "silence": 'str | float | None', "cycle_time": 'str | float | bool | None', "tolerance_pct": 'float | None', "jitter": 'str | float | None', "over": 'str | float | None', "max_interval": 'str | float | None', "after": '_ExpectArgumentsAfter | None', "cursor": 'int | None', "since": 'str | float | None'}, total=False)
+_ExpectCycle = TypedDict("_ExpectCycle", {"mean_ms": 'float', "min_ms": 'float', "max_ms": 'float', "jitter_ms": 'float'}, total=False)
+_ExpectResult = TypedDict("_ExpectResult", {"ok": 'bool', "summary": 'str', "verdict": 'Literal["pass", "fail", "error"]', "kind": 'Literal["reaches", "holds", "never", "silence", "cycle"]', "resource": 'str', "message": 'str | None', "signal": 'str | None', "expected": 'str', "seen": 'str', "min": 'float | None', "max": 'float | None', "value": 'float | None', "unit": 'str | None', "from": 'float', "until": 'float', "elapsed": 'float | None', "deadline_missed": 'bool', "came_after": 'float | None', "count": 'int', "invalid_count": 'int', "own": 'bool', "own_count": 'int', "cycle": '_ExpectCycle | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_ExpectArgumentsAfter = TypedDict("_ExpectArgumentsAfter", {"signal": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "data": 'str | Sequence[int] | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "invalid": 'bool | None', "within": 'str | float | None'}, total=False)
+_ExpectArguments = TypedDict("_ExpectArguments", {"equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "data": 'str | Sequence[int] | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "invalid": 'bool | None', "within": 'str | float | None', "not_before": 'str | float | None', "holds": 'str | float | None', "never": 'str | float | bool | None', "silence": 'str | float | None', "cycle_time": 'str | float | bool | None', "tolerance_pct": 'float | None', "jitter": 'str | float | None', "over": 'str | float | None', "max_interval": 'str | float | None', "after": '_ExpectArgumentsAfter | None', "cursor": 'int | None', "since": 'str | float | None'}, total=False)
+_ExpectConditionExpect = TypedDict("_ExpectConditionExpect", {"signal": 'str | None', "equals": 'float | str | None', "tolerance": 'float | None', "not_equals": 'float | str | None', "min": 'float | None', "max": 'float | None', "message": 'str | None', "id": 'str | int | None', "data": 'str | Sequence[int] | None', "bus": 'str | None', "port": 'str | None', "pattern": 'str | None', "own": 'bool | None', "invalid": 'bool | None', "within": 'str | float | None', "not_before": 'str | float | None', "holds": 'str | float | None', "never": 'str | float | bool | None', "silence": 'str | float | None', "cycle_time": 'str | float | bool | None', "tolerance_pct": 'float | None', "jitter": 'str | float | None', "over": 'str | float | None', "max_interval": 'str | float | None', "after": '_ExpectArgumentsAfter | None', "cursor": 'int | None', "since": 'str | float | None'}, total=False)
+_ExpectConditionStart = TypedDict("_ExpectConditionStart", {"cursor": 'int', "time": 'int', "counts_from": 'int', "asked": 'int'}, total=False)
 _SimStartResult = TypedDict("_SimStartResult", {"ok": 'bool', "summary": 'str', "job": 'int', "messages": 'list[str]', "skipped": 'dict[str, str]', "cursor": 'int'}, total=False)
 _SignalSetResult = TypedDict("_SignalSetResult", {"ok": 'bool', "summary": 'str', "job": 'int', "cursor": 'int'}, total=False)
 _ChannelSetResult = TypedDict("_ChannelSetResult", {"ok": 'bool', "summary": 'str', "channel": 'str', "value": 'float | bool | str', "unit": 'str | None', "cursor": 'int'}, total=False)
 _FaultClearResult = TypedDict("_FaultClearResult", {"ok": 'bool', "summary": 'str', "cleared": 'list[int]', "cursor": 'int'}, total=False)
 _UdsRequestDtcs = TypedDict("_UdsRequestDtcs", {"code": 'str', "status": 'int', "flags": 'list[str]'}, total=False)
 _UdsRequestResult = TypedDict("_UdsRequestResult", {"ok": 'bool', "summary": 'str', "data": 'str', "value": 'str | None', "text": 'str | None', "dtcs": 'list[_UdsRequestDtcs] | None', "job": 'int | None', "nrc": 'int | None', "nrc_name": 'str | None', "pending": 'int', "latency": 'float | None', "gaps": 'list[_RigStatusGaps]', "cursor": 'int'}, total=False)
+_UdsRequestExpect = TypedDict("_UdsRequestExpect", {"data": 'str | Sequence[int] | None', "text": 'str | None', "dtcs": 'Sequence[str] | None', "no_dtcs": 'bool | Sequence[str] | None', "nrc": 'str | int | None'}, total=False)
 _MeasureResult = TypedDict("_MeasureResult", {"ok": 'bool', "summary": 'str', "name": 'str', "outcome": 'Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"]', "value": 'float | None', "unit": 'str | None', "limit_low": 'float | None', "limit_high": 'float | None', "limit_nominal": 'float | None', "limit_comparator": 'str | None', "conditions": 'dict[str, Any]', "product": 'str | None', "characteristic_id": 'str | None', "spec_ref": 'str | None', "dut_pin": 'str | None', "source": 'str | None', "instrument": '_QueryMeasurementsMeasurementsInstrument | None', "own": 'bool', "timestamp": 'float', "warnings": 'list[str]'}, total=False)
 _MeasureLimit = TypedDict("_MeasureLimit", {"low": 'float | None', "high": 'float | None', "nominal": 'float | None', "unit": 'str | None', "comparator": 'str | None', "characteristic": 'str | None', "tolerance_pct": 'float | None', "tolerance_abs": 'float | None', "guardband_pct": 'float | None', "bands": 'Sequence[Mapping[str, Any]]', "when": 'Mapping[str, Any]', "characteristic_id": 'str | None', "spec_ref": 'str | None'}, total=False)
 _ListRigsRigsProblem = TypedDict("_ListRigsRigsProblem", {"error_type": 'str', "what": 'str', "likely_causes": 'list[str]'}, total=False)
@@ -182,8 +191,8 @@ _MatchProductNeeds = TypedDict("_MatchProductNeeds", {"characteristic": 'str', "
 _MatchProductResult = TypedDict("_MatchProductResult", {"ok": 'bool', "summary": 'str', "product_id": 'str', "fixture_id": 'str | None', "compatible": 'bool', "needs": 'list[_MatchProductNeeds]', "missing": 'list[str]'}, total=False)
 _ReadLitmusResult = TypedDict("_ReadLitmusResult", {"ok": 'bool', "summary": 'str', "sidecar": 'Any', "project": 'Any', "settings": 'Any', "product": 'Any', "fixture": 'Any', "sweeps": 'list[dict[str, Any]] | None'}, total=False)
 _VerifySuitePerTest = TypedDict("_VerifySuitePerTest", {"caught": 'int', "missed": 'int', "wrong_reason": 'int', "planned": 'int', "score": 'float'}, total=False)
-_VerifySuiteResultsMutationParams = TypedDict("_VerifySuiteResultsMutationParams", {"bus": 'str | None', "message": 'str | None', "signal": 'str | None', "channel": 'str | None', "value": 'float | None', "delay_s": 'float | None', "period_s": 'float | None', "length_s": 'float | None', "fault_type": 'str | None', "own": 'bool', "relevant_tests": 'list[str]'}, total=False)
-_VerifySuiteResultsMutation = TypedDict("_VerifySuiteResultsMutation", {"mutation_type": 'Literal["dead_dut", "stuck_output", "latency", "out_of_tolerance", "glitch", "fault"]', "label": 'str', "params": '_VerifySuiteResultsMutationParams'}, total=False)
+_VerifySuiteResultsMutationParams = TypedDict("_VerifySuiteResultsMutationParams", {"bus": 'str | None', "message": 'str | None', "signal": 'str | None', "channel": 'str | None', "value": 'float | None', "delay_s": 'float | None', "period_s": 'float | None', "length_s": 'float | None', "fault_type": 'str | None', "request": 'str | list[int] | None', "dtc": 'str | None', "own": 'bool', "relevant_tests": 'list[str]'}, total=False)
+_VerifySuiteResultsMutation = TypedDict("_VerifySuiteResultsMutation", {"mutation_type": 'str', "label": 'str', "params": '_VerifySuiteResultsMutationParams'}, total=False)
 _VerifySuiteResults = TypedDict("_VerifySuiteResults", {"test_id": 'str', "mutation": '_VerifySuiteResultsMutation', "outcome": 'Literal["caught", "missed", "wrong_reason"]', "evidence": 'str', "advice": 'str | None', "baseline_status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "mutated_status": 'Literal["pass", "skip", "fail", "blocked", "error"]'}, total=False)
 _VerifySuiteResult = TypedDict("_VerifySuiteResult", {"ok": 'bool', "summary": 'str', "suite_name": 'str', "rig": 'str', "generated_at": 'str', "clock": 'Literal["real", "simulated"]', "suite_score": 'float', "weak": 'bool', "vacuous": 'list[str]', "per_test": 'dict[str, _VerifySuitePerTest]', "results": 'list[_VerifySuiteResults]', "unverifiable": 'dict[str, Literal["pass", "skip", "fail", "blocked", "error"]]', "planned_mutations": 'list[_VerifySuiteResultsMutation]', "mutations_left_out": 'int', "warnings": 'list[str]', "report_path": 'str | None'}, total=False)
 _ExportMeasurementsResult = TypedDict("_ExportMeasurementsResult", {"ok": 'bool', "summary": 'str', "path": 'str', "rows": 'int'}, total=False)
@@ -209,11 +218,13 @@ LeaseAcquireResult = _LeaseAcquireResult
 LeaseReleaseResult = _LeaseReleaseResult
 LeaseBreakResult = _LeaseReleaseResult
 RigStopResult = _LeaseReleaseResult
+RigResumeResult = _RigResumeResult
 CanReadResult = _CanReadResult
 UartReadResult = _UartReadResult
 ListSignalsResult = _ListSignalsResult
 SignalReadResult = _SignalReadResult
 SignalSamplesResult = _SignalSamplesResult
+SleepResult = _LeaseReleaseResult
 ProcessStartResult = _ProcessStartResult
 ProcessStopResult = _ProcessStopResult
 ProbeTargetResult = _ProbeTargetResult
@@ -233,6 +244,8 @@ GetRunReportResult = _GetRunReportResult
 OpenRunResult = _GetRunSummaryResult
 BeginTestResult = _LeaseReleaseResult
 NextTestResult = _NextTestResult
+KeepSetupResult = _KeepSetupResult
+ReviewTestResult = _ReviewTestResult
 EndTestResult = _EndTestResult
 CloseRunResult = _GetRunSummaryResult
 DebugStartResult = _DebugStartResult
@@ -247,11 +260,12 @@ DebugReadSymbolResult = _DebugReadSymbolResult
 DebugDumpSymbolResult = _DebugDumpSymbolResult
 DebugClearBreakpointsResult = _DebugClearBreakpointsResult
 DebugStopResult = _DebugStartResult
+ExpectCrashResult = _ExpectCrashResult
 CanReplayResult = _CanReplayResult
 CanLoadResult = _CanLoadResult
 BusAuditResult = _BusAuditResult
 DiscoverInstrumentsResult = _DiscoverInstrumentsResult
-SetTrialResult = _SetTrialResult
+SetTrialResult = _KeepSetupResult
 QueryStepsResult = _QueryStepsResult
 QueryMeasurementsResult = _QueryMeasurementsResult
 ChannelHistoryResult = _ChannelHistoryResult
@@ -266,10 +280,11 @@ ListSuitesResult = _ListSuitesResult
 TriggerRunResult = dict[str, Any]
 CreateScheduleResult = _CreateScheduleResult
 ListSchedulesResult = _ListSchedulesResult
-DeleteScheduleResult = _SetTrialResult
-DeleteSuiteResult = _SetTrialResult
+DeleteScheduleResult = _KeepSetupResult
+DeleteSuiteResult = _KeepSetupResult
 QuarantineCaseResult = _QuarantineCaseResult
 ListQuarantineResult = _ListQuarantineResult
+RecordBaselineResult = _RecordBaselineResult
 GetFlakeStatsResult = _GetFlakeStatsResult
 CompareRunsResult = _CompareRunsResult
 SearchHistoryResult = _SearchHistoryResult
@@ -281,6 +296,7 @@ CanSendResult = _CanSendResult
 UartWriteResult = _UartWriteResult
 ExpectResult = _ExpectResult
 ExpectArguments = _ExpectArguments
+ExpectConditionResult = dict[str, Any]
 SimStartResult = _SimStartResult
 SignalSetResult = _SignalSetResult
 ChannelSetResult = _ChannelSetResult
@@ -316,15 +332,15 @@ class Tools:
         "Start here. It lists the rig's buses, ports, channels, adapters and targets with their state and what may be driven, the lease, jobs, the recorder, recent gaps, and any problem with its remedy."
         return self._invoke("rig_status", locals())
 
-    def timeline(self, *, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, resources: Sequence[str] | None = None, kinds: Sequence[Literal["can", "uart", "action", "gap", "clock", "channel"]] | None = None, ids: Sequence[str | int] | None = None) -> TimelineResult:
-        "Show CAN frames, serial lines, channel values, driving actions and gaps in order on one clock: what happened around a failure, and who did what."
+    def timeline(self, *, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, resources: Sequence[str] | None = None, kinds: Sequence[Literal["can", "uart", "action", "gap", "clock", "channel", "target"]] | None = None, ids: Sequence[str | int] | None = None) -> TimelineResult:
+        "Show CAN frames, serial lines, channel values, crashes, driving actions and gaps in order on one clock: what happened around a failure, and who did what."
         return self._invoke("timeline", locals())
 
     def last_error(self) -> LastErrorResult:
         "Show the latest failed or refused call of any client, or the latest failure of the recorder or the safe state, with its likely causes."
         return self._invoke("last_error", locals())
 
-    def lease_acquire(self, holder: str, *, ttl: str | float | None = None, wait: str | float | None = None, lease: str | None = None) -> LeaseAcquireResult:
+    def lease_acquire(self, holder: str, *, ttl: str | float | None = None, wait: str | float | None = None, take_over: bool | None = None, lease: str | None = None) -> LeaseAcquireResult:
         "Reserve the rig, so that only calls with the returned `lease` can drive it. Call it again with `lease` to renew. When a lease ends, faults are cleared and outputs go to their safe state. `hilctl mcp` does all this by itself."
         return self._invoke("lease_acquire", locals())
 
@@ -337,8 +353,12 @@ class Tools:
         return self._invoke("lease_break", locals())
 
     def rig_stop(self, *, lease: str | None = None) -> RigStopResult:
-        "Force the safe state now, whoever holds the lease: stop what is being driven, clear faults, and put the outputs to their safe values. It needs no permission."
+        "Force the safe state now, whoever holds the lease: stop what is being driven, clear faults, and put the outputs to their safe values. It needs no permission. Nobody else can drive afterwards until a person or a new lease takes over."
         return self._invoke("rig_stop", locals())
+
+    def rig_resume(self, *, lease: str | None = None) -> RigResumeResult:
+        "End a stop, so that clients can drive again. Outputs keep their safe values. It is for people, so it is not listed."
+        return self._invoke("rig_resume", locals())
 
     def can_read(self, bus: str, *, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None, ids: Sequence[str | int] | None = None) -> CanReadResult:
         "Read CAN frames from the recording, which is always on, decoded if the bus has a DBC. Reading consumes nothing. Pass the cursor of can_send to see what followed it."
@@ -352,16 +372,16 @@ class Tools:
         "Search the signals in the DBCs of the rig's buses: names, units, ranges and value tables. A DBC can have thousands, so give `search` or `message`."
         return self._invoke("list_signals", locals())
 
-    def signal_read(self, signal: str, *, bus: str | None = None, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, limit: int | None = None) -> SignalReadResult:
-        "Read a signal from the recording: its latest value and how old that is, or with `since` or `cursor` a window, thinned so that peaks survive."
+    def signal_read(self, signal: str, *, bus: str | None = None, since: str | float | None = None, cursor: int | None = None, wait: str | float | None = None, max_interval: str | float | None = None, own: bool | None = None, invalid: bool | None = None, limit: int | None = None) -> SignalReadResult:
+        "Read a signal from the recording: its present value if that is valid and fresh, or with `since` or `cursor` a window, thinned so that peaks survive."
         return self._invoke("signal_read", locals())
 
     def signal_samples(self, signal: str, *, bus: str | None = None, cursor: int | None = None, resume: bool | None = None, wait: str | float | None = None, own: bool | None = None, limit: int | None = None) -> SignalSamplesResult:
         "Read every sample of a signal, with the gaps among them, for a client that judges by a condition of its own."
         return self._invoke("signal_samples", locals())
 
-    def sleep(self, duration: str | float, *, lease: str | None = None) -> dict[str, Any]:
-        "Let time pass unjudged, as the step `sleep` does."
+    def sleep(self, duration: str | float) -> SleepResult:
+        "Let time pass unjudged, as the step `sleep` does. Deadlines and rules on signals then count from its end, and `never` on text or a message still covers it."
         return self._invoke("sleep", locals())
 
     def process_start(self, *, process: str | None = None, lease: str | None = None) -> ProcessStartResult:
@@ -440,11 +460,19 @@ class Tools:
         "Wait for the next Python test of a run that borrowed your lease. Run it, then call end_test."
         return self._invoke("next_test", locals())
 
-    def end_test(self, run_id: str | int, test_id: str, status: Literal["pass", "skip", "fail", "blocked", "error"], *, errors: Sequence[str] | None = None, logs: Sequence[str] | None = None, checks: Sequence[_EndTestChecks] | None = None, outcome: Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None = None, retry: bool | None = None, lease: str | None = None) -> EndTestResult:
+    def keep_setup(self, run_id: str | int, *, lease: str | None = None) -> KeepSetupResult:
+        "Say that what the test has driven so far will not be set up again, as with a fixture of a wider scope. A retry then leaves it in place."
+        return self._invoke("keep_setup", locals())
+
+    def review_test(self, *, asserted: bool | None = None, unfinished: bool | None = None, lease: str | None = None) -> ReviewTestResult:
+        "Ask what the test that is under way has asserted, and whether that proves anything. The count then begins anew, so call it both before and after the test's body."
+        return self._invoke("review_test", locals())
+
+    def end_test(self, run_id: str | int, test_id: str, status: Literal["pass", "skip", "fail", "blocked", "error"], *, errors: Sequence[str] | None = None, logs: Sequence[str] | None = None, outcome: Literal["skipped", "passed", "failed", "errored", "done", "terminated", "aborted"] | None = None, retry: bool | None = None, subtest: str | None = None, lease: str | None = None) -> EndTestResult:
         "Report how the test from begin_test or next_test ended."
         return self._invoke("end_test", locals())
 
-    def close_run(self, run_id: str | int, *, problem: str | None = None, lease: str | None = None) -> CloseRunResult:
+    def close_run(self, run_id: str | int, *, problem: str | None = None, no_verdict: bool | None = None, lease: str | None = None) -> CloseRunResult:
         "End an open run, and get its verdict."
         return self._invoke("close_run", locals())
 
@@ -469,7 +497,7 @@ class Tools:
         return self._invoke("debug_status", locals())
 
     def debug_halt(self, *, target: str | None = None, lease: str | None = None) -> DebugHaltResult:
-        "Halt the core, and show where it is."
+        "Halt the core, and show where it is. In a test, it starts a session if there is none."
         return self._invoke("debug_halt", locals())
 
     def debug_step(self, *, by: Literal["line", "instruction"] | None = None, count: int | None = None, target: str | None = None, lease: str | None = None) -> DebugStepResult:
@@ -496,15 +524,19 @@ class Tools:
         "End the debug session: remove its breakpoints, and let the core run."
         return self._invoke("debug_stop", locals())
 
+    def expect_crash(self, *, target: str | None = None, kind: Literal["hard_fault", "mem_manage", "bus_fault", "usage_fault", "secure_fault", "lockup"] | None = None, function: str | None = None, within: str | float | None = None) -> ExpectCrashResult:
+        "Wait for the firmware to fault, and return where it did. A test fails at any crash of a target that it does not expect in this way."
+        return self._invoke("expect_crash", locals())
+
     def can_replay(self, bus: str, *, path: str | PathLike[str] | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, exclude: Sequence[str | int] | None = None, speed: float | None = None, repeat: int | None = None, loop: bool | None = None, max_late: str | float | None = None, wait: str | float | None = None, lease: str | None = None) -> CanReplayResult:
         "Play a CAN log (candump, ASC, BLF, TRC, pcap, pcapng or MCAP) onto a bus with its own timing, as a job. It reports what it skips and how late it runs."
         return self._invoke("can_replay", locals())
 
-    def can_load(self, bus: str, id: str | int, duration: str | float, *, data: str | Sequence[int] | bytes | None = None, extended: bool | None = None, fd: bool | None = None, brs: bool | None = None, rate: float | None = None, percent: float | None = None, tolerance: float | None = None, response_id: str | int | None = None, timeout: str | float | None = None, max_unanswered: int | None = None, max_p50: str | float | None = None, max_p95: str | float | None = None, max_p99: str | float | None = None, max_latency: str | float | None = None, lease: str | None = None) -> CanLoadResult:
+    def can_load(self, bus: str, id: str | int, duration: str | float, *, data: str | Sequence[int] | bytes | None = None, extended: bool | None = None, fd: bool | None = None, brs: bool | None = None, rate: float | None = None, percent: float | None = None, tolerance: float | None = None, response_id: str | int | None = None, response_data: str | Sequence[int] | None = None, timeout: str | float | None = None, max_unanswered: int | None = None, max_p50: str | float | None = None, max_p95: str | float | None = None, max_p99: str | float | None = None, max_latency: str | float | None = None, lease: str | None = None) -> CanLoadResult:
         "Send one frame at a paced rate or share of the bus for a while, and report what was seen on the bus. With `response_id`, measure latency percentiles against limits. It fails if the rate falls short, a limit is passed, or nothing was measured."
         return self._invoke("can_load", locals())
 
-    def bus_audit(self, bus: str, *, path: str | PathLike[str] | None = None, since: str | float | None = None, cursor: int | None = None, duration: str | float | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, nodes: Sequence[str] | None = None, ignore: Sequence[Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]] | None = None, tolerance: float | None = None) -> BusAuditResult:
+    def bus_audit(self, bus: str, *, path: str | PathLike[str] | None = None, since: str | float | None = None, cursor: int | None = None, duration: str | float | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, nodes: Sequence[str] | None = None, ignore: Sequence[Literal["error_frame", "checksum", "counter", "wrong_length", "out_of_range", "missing", "late", "unknown_id"]] | None = None, tolerance: float | None = None, own: bool | None = None) -> BusAuditResult:
         "Check a bus's recording, or a log, against its DBC: unknown ids, wrong lengths, values out of range, late or missing messages, counter and checksum errors, error frames. It succeeds only if it saw frames, no gap and no finding."
         return self._invoke("bus_audit", locals())
 
@@ -588,6 +620,10 @@ class Tools:
         "List the tests in quarantine, with who put them there and why."
         return self._invoke("list_quarantine", locals())
 
+    def record_baseline(self, run_id: str | int, *, clear: bool | None = None, lease: str | None = None) -> RecordBaselineResult:
+        "Add a run's failures to its project's baseline. A ratchet excuses each until it has passed once. A test that has passed before is left out."
+        return self._invoke("record_baseline", locals())
+
     def get_flake_stats(self, *, project: str | None = None, suite_name: str | None = None, window: int | None = None, limit: int | None = None) -> GetFlakeStatsResult:
         "Score tests by how often their verdict flips on the same firmware."
         return self._invoke("get_flake_stats", locals())
@@ -624,6 +660,10 @@ class Tools:
         "Write text or bytes to a serial port. It returns a cursor from which uart_read shows the answer."
         return self._invoke("uart_write", locals())
 
+    def expect_condition(self, expect: _ExpectConditionExpect, condition: str, *, from_present: bool | None = None, start: _ExpectConditionStart | None = None, answers: Sequence[int] | None = None) -> ExpectConditionResult:
+        "Judge a signal as `expect` does, by a condition that only the client can compute. While the result has `samples`, call again with its `start` and with their answers added."
+        return self._invoke("expect_condition", locals())
+
     def sim_start(self, *, message: str | None = None, node: str | None = None, all_but: Sequence[str] | None = None, bus: str | None = None, period: str | float | None = None, signals: Mapping[str, Any] | None = None, lease: str | None = None) -> SimStartResult:
         "Be the rest of the vehicle: send a message, a node's messages, or all but the device under test's, cyclically and with their counters and checksums, until job_stop."
         return self._invoke("sim_start", locals())
@@ -652,11 +692,11 @@ class Tools:
         "Stop a job, or all of them: cyclic sends, a fault, a replay, a helper process. It returns once it has ended. Outputs stay as they are."
         return self._invoke("job_stop", locals())
 
-    def uds_request(self, *, ecu: str | None = None, data: str | Sequence[int] | bytes | None = None, read_did: str | int | None = None, write_did: str | int | None = None, value: str | Sequence[int] | None = None, read_dtcs: bool | None = None, status_mask: int | None = None, clear_dtcs: bool | None = None, session: str | int | None = None, keep_alive: bool | None = None, reset: str | int | None = None, timeout: str | float | None = None, lease: str | None = None) -> UdsRequestResult:
-        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative response is a failure, with its name. A service that writes, resets or programs also needs uds_write, uds_reset or uds_program."
+    def uds_request(self, *, ecu: str | None = None, data: str | Sequence[int] | bytes | None = None, read_did: str | int | None = None, write_did: str | int | None = None, value: str | Sequence[int] | None = None, read_dtcs: bool | None = None, status_mask: int | None = None, clear_dtcs: bool | None = None, session: str | int | None = None, keep_alive: bool | None = None, reset: str | int | None = None, timeout: str | float | None = None, expect: _UdsRequestExpect | None = None, lease: str | None = None) -> UdsRequestResult:
+        "Send a diagnostic request (UDS over ISO-TP) to an ECU, and wait for its answer. Give one of data, read_did, write_did, read_dtcs, clear_dtcs, session and reset. A negative response is a failure unless `expect` asks for it. A service that writes, resets or programs also needs uds_write, uds_reset or uds_program."
         return self._invoke("uds_request", locals())
 
-    def measure(self, *, channel: str | None = None, signal: str | None = None, value: float | None = None, unit: str | None = None, read_from: str | None = None, bus: str | None = None, own: bool | None = None, within: str | float | None = None, name: str | None = None, limit: _MeasureLimit | None = None, characteristic: str | None = None, product: Mapping[str, Any] | None = None, conditions: Mapping[str, Any] | None = None, guardband_pct: float | None = None, record_only: bool | None = None) -> MeasureResult:
+    def measure(self, *, channel: str | None = None, signal: str | None = None, value: float | None = None, unit: str | None = None, read_from: str | None = None, bus: str | None = None, own: bool | None = None, invalid: bool | None = None, within: str | float | None = None, max_interval: str | float | None = None, name: str | None = None, limit: _MeasureLimit | None = None, characteristic: str | None = None, product: Mapping[str, Any] | None = None, conditions: Mapping[str, Any] | None = None, guardband_pct: float | None = None, record_only: bool | None = None) -> MeasureResult:
         "Read a channel or a signal, or take a value, and judge it against a limit or a product's specification. A missing value, a limit with no bounds, an unmatched band and another unit are errors."
         return self._invoke("measure", locals())
 
@@ -697,7 +737,7 @@ class Tools:
         return self._invoke("read_litmus", locals())
 
     def verify_suite(self, suite_path: str, *, rig_toml_path: str | None = None, framework: Literal["native", "pytest", "robot"] | None = None, contract_path: str | None = None, max_runs: int | None = None, report_path: str | None = None, clock: Literal["real", "simulated"] | None = None, queue: str | float | None = None, lease: str | None = None) -> VerifySuiteResult:
-        "Prove that a suite can fail: run it, then once for each mutation of what it asserted (dead device, stuck, late, just out of tolerance, glitch, fault withheld). A test that stays green has `missed`, with `advice` on what to assert."
+        "Prove that a suite can fail: run it, then once for each mutation of what it asserted (dead device, stuck, late, just out of tolerance, glitch, fault withheld, wrong text, wrong UDS answer, skipped cycles). A test that stays green has `missed`, with `advice` on what to assert."
         return self._invoke("verify_suite", locals())
 
     def get_strength_report(self, report_path: str) -> GetStrengthReportResult:

@@ -97,7 +97,7 @@ fn a_test_fails_at_a_crash_that_it_does_not_expect() {
     assert!(reason(0).starts_with("mcu had a HardFault in peek ("), "{}", reason(0));
     assert!(reason(1).ends_with("debuggee.c:20), before this test, and has not been reset since"));
     assert!(reason(5).contains("has no debug session"), "{}", reason(5));
-    let halted = items(&results[0]["attempts"][0]["steps"]).last().unwrap();
+    let halted = items(&results[0]["details"]["attempts"][0]["steps"]).last().unwrap();
     assert_eq!(halted["result"]["stop"]["backtrace"][3]["function"], "thread", "{halted}");
 }
 
