@@ -10,7 +10,7 @@ mod style;
 pub mod table;
 pub mod terms;
 
-pub use self::exit::report;
+pub use self::exit::{NO_VERDICT, report};
 pub use self::messages::{error, note, remark, warn, warn_each};
 pub use self::observer::Terminal;
 pub use self::results::{

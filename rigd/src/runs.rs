@@ -197,6 +197,9 @@ impl Runs {
         terms: Terms,
         make_task: MakeTask,
     ) -> Result<RunId, Failure> {
+        let instruments = &self.control.hw.setup().file.instrument;
+        origin.measures_virtually =
+            !instruments.is_empty() && instruments.values().all(|config| config.is_virtual());
         if terms.is_trial {
             origin.gate_mode = GateMode::Strict;
         }

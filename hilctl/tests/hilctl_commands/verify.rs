@@ -145,7 +145,7 @@ fn assert_outcome(report: &Value, test: &str, kind: &str, outcome: &str) {
 fn the_example_is_strong_until_a_contract_names_more() {
     let bench = with_file(
         "c.json",
-        r#"{"component": "B", "outputs": [{"signal": "Checksum9"}, {"signal": "BrakeStatus.Counter"}]}"#,
+        r#"{"component": "B", "outputs": [{"signal": "Checksum9"}, {"signal": "EngineData.RPM"}]}"#,
     );
     let verify = |more: &str| {
         let suite = workspace().join("rigs/suites/brake-response.yaml");
@@ -154,7 +154,7 @@ fn the_example_is_strong_until_a_contract_names_more() {
     assert!(verify("").success().contains("is strong: score 1,"));
     let more = verify("--contract c.json");
     assert_fails(&more, 1, "Checksum9 is in no DBC");
-    assert!(more.stdout.contains("missed: BrakeStatus.Counter, which no test"), "{more:?}");
+    assert!(more.stdout.contains("missed: EngineData.RPM, which no test"), "{more:?}");
     verify("--contract c.json --min-score 80%").success();
     assert_fails(&verify("--contract c.json --min-score 0.99"), 1, "below --min-score");
     assert_fails(&verify("--report c.json"), 1, "is not a strength report");
@@ -214,9 +214,12 @@ fn text_answers_and_timing_are_mutated() {
 
 #[test]
 fn no_score_excuses_a_vacuous_test() {
-    let bench = with_file("s.yaml", VACUOUS);
-    let finished = run(on_demo("verify s.yaml --min-score 0.01").current_dir(bench.folder()));
-    assert_fails(&finished, 1, "vacuous test");
+    let absent = "  - {id: absent, steps: [expect: {pattern: panic, never: 100ms}]}\n";
+    for suite in [VACUOUS, &format!("{SOUND}{absent}")] {
+        let bench = with_file("s.yaml", suite);
+        let finished = run(on_demo("verify s.yaml --min-score 0.01").current_dir(bench.folder()));
+        assert_fails(&finished, 1, "vacuous test");
+    }
 }
 
 #[test]
@@ -346,7 +349,7 @@ fn pytest_is_verified_unchanged() {
     for kind in ["dead_dut", "stuck_output", "latency"] {
         assert_outcome(&report, "test_it.py::test_sharp", kind, "caught");
     }
-    assert_outcome(&report, "test_it.py::test_swallows", "glitch", "missed");
+    assert_outcome(&report, "test_it.py::test_swallows", "glitch", "wrong_reason");
     let mutations = items(&report["planned_mutations"]);
     assert!(mutations.iter().any(|it| it["params"]["delay_s"].as_f64() > Some(3.0)), "{report}");
 }

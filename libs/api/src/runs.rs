@@ -108,6 +108,10 @@ pub struct RunOrigin {
     /// The buses, ports and devices of the rig that are virtual, such as `bus can0`.
     #[serde(default)]
     pub virtual_parts: Vec<String>,
+    /// Whether its measurements are of no real unit, so that metrics leave it out: it had the
+    /// simulated clock or only virtual instruments, or it measured with something virtual.
+    #[serde(default)]
+    pub measures_virtually: bool,
     /// Whether the firmware that it was to flash does not fit the target.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub firmware_refused: bool,

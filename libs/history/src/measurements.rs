@@ -52,7 +52,7 @@ impl History {
             let filter = choice::filter(db, request.runs())?
                 .and("runs.body ->> 'started_at' >= ?", since)
                 .and("runs.body ->> 'started_at' <= ?", until)
-                .and("runs.body ->> 'virtual' = ?", request.is_virtual)
+                .and("runs.body ->> 'measures_virtually' = ?", request.is_virtual)
                 .and("measurements.run = ?", only.as_ref().map(|run| run.run_id.0))
                 .and("measurements.id > ?", request.cursor.map(signed))
                 .and("name = ?", request.name.as_ref())
@@ -120,7 +120,7 @@ fn stored(run: &Run, row: &Row<'_>) -> DbResult<StoredMeasurement> {
         run_product: origin.product.clone(),
         phase: origin.phase.clone(),
         operator: origin.operator.clone(),
-        is_virtual: run.is_virtual,
+        is_virtual: run.origin.measures_virtually,
         run_outcome: run.outcome,
         run_started_at: run.started_at,
         run_duration_s: run.duration_s,

@@ -122,7 +122,7 @@ fn select(db: &Connection, request: &Metrics) -> DbResult<Selection> {
         let (Some(started_at), Some(outcome)) = (run.started_at, run.outcome) else { continue };
         let origin = run.origin;
         let is_within = u64::from(window.contains(&started_at));
-        if run.is_virtual && !request.include_virtual {
+        if origin.measures_virtually && !request.include_virtual {
             selection.virtual_left_out += is_within;
             continue;
         }

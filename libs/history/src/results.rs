@@ -84,8 +84,9 @@ fn each(
 fn roll_up(run: &mut Run, result: &TestResult) {
     run.outcome = run.outcome.max(result.outcome);
     for measurement in result.attempts.iter().flat_map(Attempt::measurements) {
-        run.is_virtual |=
+        run.origin.measures_virtually |=
             measurement.instrument.as_ref().is_some_and(|instrument| instrument.is_virtual);
+        run.is_virtual |= run.origin.measures_virtually;
         if run.origin.product.is_none() {
             run.origin.product.clone_from(&measurement.product);
         }

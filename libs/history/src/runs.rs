@@ -17,11 +17,12 @@ impl History {
             files::keep_for_project(db, &origin.project, sources, false)?;
             let insert = "INSERT INTO runs (project, suite_name, clock, status, body)
                           VALUES (?, '', '', '', '') RETURNING id";
+            let measures_virtually = origin.measures_virtually || origin.clock == Clock::Simulated;
             let run = Run {
                 run_id: RunId(queries::one(db, insert, [&origin.project])?),
                 status: RunStatus::Queued,
-                is_virtual: origin.clock == Clock::Simulated || !origin.virtual_parts.is_empty(),
-                origin,
+                is_virtual: measures_virtually || !origin.virtual_parts.is_empty(),
+                origin: RunOrigin { measures_virtually, ..origin },
                 queued_at: now(),
                 started_at: None,
                 completed_at: None,

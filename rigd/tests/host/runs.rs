@@ -182,7 +182,10 @@ fn what_cannot_work_is_refused_before_it_is_queued() {
 #[test]
 fn a_run_in_which_nothing_is_executed_does_not_pass() {
     let daemon = Daemon::start(QUIET_RIG);
-    let run = run_through(&daemon, suite(&short_suite(), json!({"tags": ["none"]})));
+    let unmatched = suite(&short_suite(), json!({"tags": ["none"]}));
+    daemon.client().fails("run_test_suite", unmatched, "invalid_argument");
+    let elsewhere = short_suite().replace("tests:", "defaults: {hw_variants: [another]}\ntests:");
+    let run = run_through(&daemon, suite(&elsewhere, json!({})));
     assert_eq!((&run["status"], &run["gate"]["passed"]), (&json!("completed"), &json!(false)));
 }
 

@@ -106,7 +106,14 @@ pub async fn run(args: BenchArgs, json: bool) -> Result<()> {
         let last = failure.is_none().then(|| summary.clone());
         output::print(&findings.iter().map(line).chain(last).collect::<Vec<_>>().join("\n"))
     };
-    if failure.is_some() { Err(Error::Local(summary)) } else { printed }
+    match failure.map(|failure| failure.error_type) {
+        None => printed,
+        Some(ErrorType::DaemonUnreachable) => {
+            output::error(&summary, &[]);
+            Err(Error::Exit(output::NO_VERDICT))
+        }
+        Some(_) => Err(Error::Local(summary)),
+    }
 }
 
 async fn examine(bench: &Bench, own_rig: Option<PathBuf>) -> Vec<Finding> {

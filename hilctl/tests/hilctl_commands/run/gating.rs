@@ -99,7 +99,7 @@ fn a_busy_or_lost_bench_gives_3_and_leaves_no_green_report() {
 fn a_report_says_at_its_top_what_was_virtual() {
     let daemon = project(&[("brake.yaml", BRAKE)]);
     run(&mut in_project(&daemon, "run --tags smoke --clock real --report-dir out")).success();
-    assert_eq!(json(&read(&daemon, "out/report.json"))["run"]["virtual"], true);
+    assert_eq!(json(&read(&daemon, "out/report.json"))["virtual"], true);
     let page = read(&daemon, "out/report.html");
     let notice = page.find("These parts of the rig were virtual").unwrap();
     assert!(notice < page.find("rises").unwrap());
@@ -123,8 +123,8 @@ tests:
     assert_eq!(run(&mut in_project(&daemon, "run --report-dir out")).code, Some(1));
     let report = json(&read(&daemon, "out/report.json"));
     let traces = items(&report["results"][0]["attempts"][0]["evidence"]["traces"]);
-    assert_eq!(column(traces, "signal"), json!(["BrakeStatus.State", "BrakeStatus.Pressure"]));
-    assert_eq!(column(traces, "is_state"), json!([true, null]));
+    assert_eq!(traces[0]["signal"], "BrakeStatus.State");
+    assert_eq!(column(traces, "is_state"), json!([true, null, null]));
     assert!(items(&traces[0]["holes"]).last().unwrap()["until"].is_null(), "{}", traces[0]);
     let page = read(&daemon, "out/report.html");
     for shown in ["<rect class=\"early\"", "<rect class=\"hole\"", ">Active</text>"] {

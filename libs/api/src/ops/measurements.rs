@@ -121,7 +121,7 @@ pub struct StoredMeasurement {
     pub run_product: Option<String>,
     pub phase: Option<String>,
     pub operator: Option<String>,
-    /// Whether its run was virtual.
+    /// Whether its run measured virtually.
     #[serde(rename = "virtual")]
     pub is_virtual: bool,
     pub run_outcome: Option<Outcome>,

@@ -44,6 +44,20 @@ fn a_database_of_version_1_is_still_read() {
 }
 
 #[test]
+fn metrics_still_leave_out_the_virtual_runs_of_version_1() {
+    for was_virtual in [true, false] {
+        let store = Store::new();
+        let old = Connection::open(store.path()).unwrap();
+        old.execute_batch(include_str!("version1.sql")).unwrap();
+        let mark = "UPDATE runs SET body = json_set(body, '$.virtual', json(?))";
+        old.execute(mark, [was_virtual.to_string()]).unwrap();
+        drop(old);
+        let run = store.run(RunId(1).into()).unwrap();
+        assert_eq!([run.is_virtual, run.origin.measures_virtually], [was_virtual; 2]);
+    }
+}
+
+#[test]
 fn a_later_or_damaged_database_is_refused_and_left_alone() {
     let store = Store::new();
     Connection::open(store.path()).unwrap().pragma_update(None, "user_version", 99).unwrap();

@@ -66,7 +66,10 @@ fn advice(mutation: &Mutation, test: Option<&Asserted>) -> String {
 fn evidence(result: &TestResult) -> String {
     let steps = result.attempts.last().into_iter().flat_map(|attempt| &attempt.steps);
     let mut judged = steps.filter(|step| {
-        step.phase == Phase::Steps && (step.judgement.is_some() || step.measurement.is_some())
+        step.phase == Phase::Steps
+            && (step.judgement.is_some()
+                || step.measurement.is_some()
+                || !step.arguments["expect"].is_null())
     });
     let passed_on = judged.next_back().map(|step| format!("it passed; {}", step.summary));
     let words = result.reason.clone().or(passed_on);
@@ -207,8 +210,11 @@ pub fn report(
             vacuous.insert(test_id.clone());
         }
     }
-    let missed_all = per_test.iter().filter(|(_, strength)| strength.missed == strength.planned);
-    vacuous.extend(missed_all.map(|(id, _)| id.clone()).filter(|id| id != WHOLE_SUITE));
+    // A test that judges nothing under a mutation is an error. One that never began may be sound.
+    let may_be_sound =
+        |it: &&MutationResult| !matches!(it.mutated_status, Status::Pass | Status::Error);
+    let sound = BTreeSet::from_iter(results.iter().filter(may_be_sound).map(|it| &it.test_id));
+    vacuous.extend(per_test.keys().filter(|&id| id != WHOLE_SUITE && !sound.contains(id)).cloned());
     let unverifiable = baseline.iter().filter(|result| result.status != Status::Pass);
     let unverifiable =
         BTreeMap::from_iter(unverifiable.map(|result| (result.test_id.clone(), result.status)));

@@ -187,8 +187,9 @@ fn what_grows_without_end_is_refused() {
 fn a_test_that_asserts_nothing_is_found_with_no_rig() {
     let files = project(&one_test("setup: [expect: {message: Lamp}]\n    steps: [sleep: 1m]"), &[]);
     let found = findings(&[Manifest::parse("t/s.yaml", &files)], &files, None);
-    assert!(lines(&found.problems())[0].starts_with("t/s.yaml:3: the test a asserts nothing"));
-    assert!(lines(&found.warnings)[0].contains("takes at least 1m, and its `timeout` is 30s"));
+    let problems = lines(&found.problems()).join("\n");
+    assert!(problems.contains("t/s.yaml:3: the test a asserts nothing"), "{problems}");
+    assert!(problems.contains("may take 1m, and the `timeout` of the test a is 30s"), "{problems}");
 }
 
 #[test]
@@ -224,7 +225,7 @@ tests:
 ";
     assert_found(text, &[(4, "a bare number is seconds"), (5, "takes at least")]);
     for (keys, words) in
-        [("params: {least: 1}", "would be ignored"), ("sweep: {demand: [1, 2]}", "each point")]
+        [("params: {least: 1}", "would be ignored"), ("sweeps: {demand: [1, 2]}", "each point")]
     {
         let test = format!("{{id: t, {keys}, steps: [expect: {{message: BrakeStatus}}]}}");
         assert_found(&format!("suite: {{name: s}}\ntests: [{test}]"), &[(2, words)]);

@@ -33,7 +33,7 @@ fn findings(tests: &str) -> check::Findings {
 
 #[test]
 fn each_point_is_a_test_and_the_sweeps_of_defaults_come_first() {
-    let tests = "  - {id: t, sweeps: [{b: {repeat: [x, 2]}, c: [1, 1]}], steps: [sleep: $a]}
+    let tests = "  - {id: t, sweeps: [{b: {repeat: [x, 2]}, c: [1, 1]}], steps: [sleep: $a, sleep: $c, expect: {pattern: $b}]}
   - {id: off, enabled: false}
 defaults: {sweeps: {a: [1, 2.5]}}";
     let suites = check::load(&["s.yaml"], &files(tests), &DEMO).unwrap();
