@@ -115,7 +115,7 @@ pub(crate) async fn conclude<T>(
 pub async fn rig_faults(bench: &dyn Bench, since: StartPoint) -> Result<RigFaults, Failure> {
     bench.report_lost_sends().await;
     let first = bench.anchors().first_helper().unwrap_or(since.cursor).min(since.cursor);
-    let mut faults = RigFaults::since(since.time);
+    let mut faults = RigFaults::since(since.time).with_adapters_of(bench.rig());
     visit_from(bench, first, &mut |event| {
         faults.observe(event);
         ControlFlow::Continue(())

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rigd_api::ops::{JobKind, JobStop, Operation, ProcessStart, RigStop, SAFE_STATE};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Action, Body, Event, MonoTime, Name, Outcome};
+use rigd_rigfile::RigFile;
 use serde::Deserialize;
 
 /// The audit trail's name for sends that were missed or refused.
@@ -43,6 +44,8 @@ struct Entry {
 /// Finds what has gone wrong on the rig's side since some time.
 pub struct RigFaults {
     since: MonoTime,
+    /// One that has a gap has lost the values and faults that it was given.
+    adapters: Vec<Name>,
     first: Option<String>,
     /// Single sends that were missed. An ordinary thread does that now and then, and no device
     /// may react to it.
@@ -54,15 +57,29 @@ pub struct RigFaults {
 }
 
 impl RigFaults {
-    pub const fn since(since: MonoTime) -> Self {
-        Self { since, first: None, slip: None, dead: BTreeMap::new(), is_stop_ordered: false }
+    pub fn since(since: MonoTime) -> Self {
+        let (adapters, dead) = (Vec::new(), BTreeMap::new());
+        Self { since, adapters, first: None, slip: None, dead, is_stop_ordered: false }
+    }
+
+    #[must_use]
+    pub fn with_adapters_of(self, rig: &RigFile) -> Self {
+        Self { adapters: rig.adapter.keys().cloned().collect(), ..self }
     }
 
     /// Events from before `since` only tell which helpers are dead.
     pub fn observe(&mut self, event: &Event) {
-        let Body::Action(action) = &event.body else { return };
-        let Action { tool, arguments, outcome, .. } = &**action;
         let is_in_time = event.time > self.since;
+        let action = match &event.body {
+            Body::Action(action) => action,
+            Body::Gap(_) if is_in_time && self.adapters.contains(&event.resource) => {
+                self.first
+                    .get_or_insert_with(|| format!("the adapter {} was lost", event.resource));
+                return;
+            }
+            _ => return,
+        };
+        let Action { tool, arguments, outcome, .. } = &**action;
         if ![SENDS_LOST, JOB_ENDED, PROCESS_RESTART].contains(&&**tool) {
             if *outcome == Outcome::Allowed {
                 self.observe_call(tool, &event.resource, is_in_time);

@@ -2,13 +2,14 @@
 //! need no live rig are tested in libs/suite.
 
 use std::fs;
+use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
 use rigd_testkit::{Daemon, Pty, items, run, text, wait_until, workspace};
 use serde_json::{Value, json};
 
-use crate::support::{lease, mock_bridge, serial_rig};
+use crate::support::{adapter_rig, lease, mock_bridge, serial_rig};
 
 /// Starts a run of `steps` on the real clock, and returns its id.
 fn start_run(daemon: &Daemon, steps: Value) -> Value {
@@ -225,6 +226,26 @@ fn a_helper_that_has_died_makes_a_failure_an_error_and_one_that_is_done_does_not
         let failed = call("expect", json!({"port": "console", "pattern": "a", "within": "10ms"}));
         assert_eq!(failed["verdict"], expected, "{failed}");
     }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn an_adapter_that_has_lost_its_fault_makes_a_failure_an_error() {
+    let daemon = Daemon::start(&format!("{}uart.console.driver = 'virtual'", adapter_rig()));
+    let token = lease(&daemon, "a test", "5m");
+    let call = |tool: &str, mut arguments: Value| {
+        arguments["lease"] = json!(token);
+        daemon.client().call(tool, arguments)
+    };
+    let run_id = call("open_run", json!({"suite_name": "s", "framework": "f"}))["run_id"].take();
+    call("begin_test", json!({"run_id": run_id, "test_id": "t"}));
+    assert_eq!(call("fault_inject", json!({"fault": "open"}))["ok"], true);
+    let warning = json!({"pattern": "open circuit", "within": "10ms"});
+    assert_eq!(call("expect", warning.clone())["verdict"], "fail");
+    let pid = fs::read_to_string(daemon.bench.path("pid")).unwrap();
+    run(Command::new("sh").args(["-c", &format!("kill -9 {pid}")])).success();
+    daemon.wait_for_status("its gap", |status| !items(&status["gaps"]).is_empty());
+    assert_eq!(call("expect", warning)["verdict"], "error");
 }
 
 #[test]
