@@ -12,6 +12,7 @@ pub const PERIPHERALS: u32 = 0x4000_0000;
 const FICR_CLENR0: u32 = 0x1000_0028;
 const UICR: Range<u32> = 0x1000_1000..0x1000_1100;
 const SYSTEM: u32 = 0xe000_0000;
+const HARD_FAULT: u32 = 3;
 const RESET_VECTOR: u32 = 0x04;
 const HARD_FAULT_VECTOR: u32 = 0x0c;
 
@@ -56,6 +57,10 @@ pub struct DebugUnit {
     was_reset: bool,
     /// The first instruction. QEMU does not tell of a reset by the firmware, but stops here.
     entry: u32,
+    /// QEMU stops here too, so that the process stack is known even if the handler goes to sleep.
+    fault_handler: u32,
+    /// The last value that could be read.
+    process_stack: u32,
     /// Whether the core has not run since a reset that is known already.
     is_starting: bool,
     control: u32,
@@ -77,6 +82,8 @@ impl DebugUnit {
             held_in_reset: false,
             was_reset: false,
             entry: 0,
+            fault_handler: 0,
+            process_stack: 0,
             is_starting: true,
             control: 0,
             halt_causes: 0,
@@ -86,7 +93,7 @@ impl DebugUnit {
             comparators: [0; 4],
             algorithm_header: None,
         };
-        unit.entry = unit.vector(RESET_VECTOR)?;
+        unit.read_vectors()?;
         unit.resume()?;
         Ok(unit)
     }
@@ -215,7 +222,6 @@ impl DebugUnit {
 
     fn transfer_register(&mut self, request: u32) -> Result<()> {
         const MSP: u8 = 8;
-        const PSP: u8 = 9;
         const PRIMASK: u8 = 16;
         const CONTROL: u8 = 20;
         let selector = request & 0x7f;
@@ -232,7 +238,7 @@ impl DebugUnit {
         self.register_data = match (plain, selector) {
             (Some(number), _) => cpu.register(number)?,
             (_, 17) => cpu.special_register(MSP)?.map_or_else(|| cpu.register(SP), Ok)?,
-            (_, 18) => cpu.special_register(PSP)?.unwrap_or(0),
+            (_, 18) => self.read_process_stack()?,
             (_, 20) => {
                 cpu.special_register(CONTROL)?.unwrap_or(0) << 24
                     | cpu.special_register(PRIMASK)?.unwrap_or(0)
@@ -254,7 +260,8 @@ impl DebugUnit {
         }
         (self.was_reset, self.halted, self.locked_up) = (true, false, false);
         self.algorithm_header = None;
-        (self.entry, self.is_starting) = (self.vector(RESET_VECTOR)?, true);
+        self.is_starting = true;
+        self.read_vectors()?;
         // Attaching under reset sets the catch before it enables debugging.
         if self.vector_catch & VC_CORERESET != 0 {
             self.control |= C_DEBUGEN;
@@ -273,6 +280,23 @@ impl DebugUnit {
         Ok(vector.first_chunk().map_or(0, |&vector| u32::from_le_bytes(vector) & !1))
     }
 
+    fn read_vectors(&mut self) -> Result<()> {
+        self.entry = self.vector(RESET_VECTOR)?;
+        self.fault_handler = self.vector(HARD_FAULT_VECTOR)?;
+        Ok(())
+    }
+
+    fn read_process_stack(&mut self) -> Result<u32> {
+        const PSP: u8 = 9;
+        self.process_stack = self.cpu.special_register(PSP)?.unwrap_or(self.process_stack);
+        Ok(self.process_stack)
+    }
+
+    /// The debugger knows nothing of the stops that the emulator makes for itself.
+    const fn own_stops(&self) -> [u32; 2] {
+        [self.entry, self.fault_handler]
+    }
+
     fn caught_fault_handler(&mut self) -> Result<Option<u32>> {
         let is_caught = self.vector_catch & VC_HARDERR != 0;
         is_caught.then(|| self.vector(HARD_FAULT_VECTOR)).transpose()
@@ -280,8 +304,7 @@ impl DebugUnit {
 
     fn note_trap(&mut self) -> Result<()> {
         let pc = self.cpu.register(PC)?;
-        // A stop at the entry is the emulator's own, and the debugger knows nothing of it.
-        if pc != self.entry || self.breakpoints()?.contains(&pc) {
+        if !self.own_stops().contains(&pc) || self.breakpoints()?.contains(&pc) {
             let caught = self.caught_fault_handler()? == Some(pc);
             self.halt(if caught { VCATCH } else { BKPT });
         }
@@ -313,11 +336,19 @@ impl DebugUnit {
         }
         let mut breakpoints = self.breakpoints()?;
         let is_starting = std::mem::take(&mut self.is_starting);
-        if self.cpu.register(PC)? == self.entry && !breakpoints.contains(&self.entry) {
-            self.was_reset |= !is_starting && self.cpu.register(XPSR)? & EXCEPTION_NUMBER == 0;
+        let pc = self.cpu.register(PC)?;
+        let exception = self.cpu.register(XPSR)? & EXCEPTION_NUMBER;
+        if self.own_stops().contains(&pc) && !breakpoints.contains(&pc) {
+            if exception == HARD_FAULT {
+                self.read_process_stack()?;
+            } else {
+                self.was_reset |= pc == self.entry && exception == 0 && !is_starting;
+            }
             self.cpu.step()?;
         }
         breakpoints.insert(self.entry);
+        // A handler often loops back to its first instruction.
+        breakpoints.extend((exception != HARD_FAULT).then_some(self.fault_handler));
         self.cpu.run(breakpoints)
     }
 
