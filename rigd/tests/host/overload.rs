@@ -21,7 +21,7 @@ fn suite(manifest: &str, others: &[(&str, &str)]) -> Value {
 fn sweep(points: usize) -> Value {
     let manifest = format!(
         "suite: {{name: s}}\ntests: [{{id: t, sweeps: [{{a: {{linspace: [0, 1, {points}]}}}}], \
-         steps: [{{uart_write: {{port: console, text: 'x$a'}}}}, {{expect: {{pattern: x}}}}]}}]"
+         steps: [{{uart_write: {{port: console, text: 'x${{a}}'}}}}, {{expect: {{pattern: x}}}}]}}]"
     );
     suite(&manifest, &[])
 }
