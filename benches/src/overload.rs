@@ -23,7 +23,8 @@ const CLIENTS: usize = 32;
 /// So many of them never read an answer.
 const STALLED: usize = 2;
 const CALLS_AT_ONCE: usize = 8;
-const LOAD: Duration = Duration::from_secs(40);
+/// The load goes on for this long before the disk is frozen, and as long again after that.
+const PHASE: Duration = Duration::from_secs(25);
 const REST: Duration = Duration::from_secs(60);
 const STOP_EVERY: Duration = Duration::from_millis(40);
 /// An allocation past this fails, which ends the daemon. It counts the threads' whole stacks too.
@@ -161,7 +162,8 @@ fn watch(watchdog: &UnixDatagram, is_over: &AtomicBool) -> f64 {
     longest.as_secs_f64() * 1e3
 }
 
-fn overload(daemon: &Daemon, answers: &Answers) -> anyhow::Result<Vec<f64>> {
+/// Returns the times of the stops on the frozen disk.
+fn overload(daemon: &Daemon, disk: &LoopDisk, answers: &Answers) -> anyhow::Result<Vec<f64>> {
     let (calls, mut stopper) = (costly_calls(), daemon.client());
     let mut clients = Vec::from_iter((0..CLIENTS).map(|_| daemon.client()));
     for client in &mut clients[..STALLED] {
@@ -170,16 +172,20 @@ fn overload(daemon: &Daemon, answers: &Answers) -> anyhow::Result<Vec<f64>> {
         }
     }
     for client in &clients {
-        client.stream().set_read_timeout(Some(2 * LOAD))?;
+        client.stream().set_read_timeout(Some(4 * PHASE))?;
     }
     thread::scope(|scope| {
         for (client, call) in clients[STALLED..].iter().zip(calls.iter().cycle()) {
             scope.spawn(move || keep_calling(client, call, answers));
         }
-        let times = scope.spawn(|| stop_repeatedly(&mut stopper, LOAD)).join();
+        // Reads of the recording fail on a frozen disk, so their results are largest before that.
+        thread::sleep(PHASE);
+        let is_frozen = disk.fsfreeze("--freeze");
+        let times = scope.spawn(|| stop_repeatedly(&mut stopper, PHASE)).join();
         for client in &clients {
             let _ = client.stream().shutdown(std::net::Shutdown::Both);
         }
+        ensure!(is_frozen, "the disk cannot be frozen");
         times.ok().context("a stop failed")
     })
 }
@@ -202,8 +208,7 @@ pub fn measure() -> anyhow::Result<Vec<Figure>> {
         record_history(&daemon);
         let calm = stop_repeatedly(&mut daemon.client(), Duration::from_secs(5));
         let before = mebibytes(daemon.process.resident_bytes());
-        ensure!(disk.fsfreeze("--freeze"), "the disk cannot be frozen");
-        let loaded = overload(&daemon, &answers)?;
+        let loaded = overload(&daemon, &disk, &answers)?;
         ensure!(disk.fsfreeze("--unfreeze"), "the disk cannot be thawed");
         thread::sleep(REST);
         Ok((calm, loaded, before))
@@ -220,7 +225,9 @@ pub fn measure() -> anyhow::Result<Vec<Figure>> {
     let peak = mebibytes(daemon.process.peak_resident_bytes());
 
     let answers = answers.into_inner();
-    ensure!(answers.get("can_read").is_some_and(|[_, results]| *results > 0), "nothing was read");
+    let has_results = |tool| answers.get(tool).is_some_and(|[_, results]| *results > 0);
+    let has_read = ["can_read", "timeline", "capture_export"].into_iter().any(has_results);
+    ensure!(has_read, "nothing was read; each tool's failures and results: {answers:?}");
     ensure!(count(&daemon.status()["buses"][0]["frames"]) > 300_000, "nothing was sent");
     let tally = answers.iter().map(|(tool, [failed, ok])| format!("{tool} {ok}/{}", ok + failed));
     let percentile = |times: &[f64], percent: usize| times[(times.len() - 1) * percent / 100];

@@ -26,6 +26,14 @@ fn count(change: isize) {
     }
 }
 
+/// What a block takes with the allocator's header and rounding. For the many small blocks of parsed
+/// JSON or YAML, that is much more than was asked for.
+#[inline]
+const fn footprint(size: usize) -> isize {
+    let rounded = size.wrapping_add(8 + 15) & !15;
+    if rounded < 32 { 32 } else { rounded.cast_signed() }
+}
+
 #[inline]
 fn counted(memory: *mut u8, change: isize) -> *mut u8 {
     if !memory.is_null() {
@@ -38,22 +46,22 @@ fn counted(memory: *mut u8, change: isize) -> *mut u8 {
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        counted(unsafe { System.alloc(layout) }, layout.size().cast_signed())
+        counted(unsafe { System.alloc(layout) }, footprint(layout.size()))
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        counted(unsafe { System.alloc_zeroed(layout) }, layout.size().cast_signed())
+        counted(unsafe { System.alloc_zeroed(layout) }, footprint(layout.size()))
     }
 
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        let change = size.wrapping_sub(layout.size()).cast_signed();
+        let change = footprint(size).wrapping_sub(footprint(layout.size()));
         // SAFETY: as above.
         counted(unsafe { System.realloc(memory, layout, size) }, change)
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        count(-layout.size().cast_signed());
+        count(-footprint(layout.size()));
         // SAFETY: as above.
         unsafe { System.dealloc(memory, layout) }
     }

@@ -17,7 +17,7 @@ const THREADS_EACH: usize = 2;
 const PLACES: u32 = 2;
 /// How long a call keeps its place before it queues again.
 const TENURE: Duration = Duration::from_millis(50);
-/// The same for a large call while much memory is in use. A call that is put aside keeps its memory, so
+/// The same for a growing call while much memory is in use. A call that is put aside keeps its memory, so
 /// it is then better to let it finish.
 const TENURE_ALONE: Duration = Duration::from_secs(2);
 
@@ -135,7 +135,7 @@ impl Account {
         self.claims().place.as_ref().map(|&(_, until)| until)
     }
 
-    /// Waits for a place, unless the call has one. `grows` says that it is about to become large.
+    /// Waits for a place, unless the call has one. `grows` says that it is taking much memory.
     pub(super) async fn take_place(&self, grows: bool) {
         if self.tenure().is_some() {
             return;
@@ -148,8 +148,8 @@ impl Account {
             self.claims().ticket = ticket.ok().and_then(Result::ok);
         }
         let _first = QUEUE.lock().await;
-        // With much in use, large calls go one at a time, so that only one can pass the budget.
-        let goes_alone = (grows || self.is_large()) && memory::used() > memory::budget() / 4;
+        // With much in use, growing calls go one at a time, so that only one can pass the budget.
+        let goes_alone = grows && memory::used() > memory::budget() / 4;
         let (places, tenure) = if goes_alone { (PLACES, TENURE_ALONE) } else { (1, TENURE) };
         let Ok(place) = FREE_PLACES.acquire_many(places).await else { return };
         self.claims().place = Some((place, Instant::now() + tenure));

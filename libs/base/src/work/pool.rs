@@ -27,6 +27,12 @@ const LINGER: Duration = Duration::from_micros(500);
 const SHORT_TURN: Duration = Duration::from_millis(20);
 /// The same for a turn in a place. Were it shorter, large results would be built many at once.
 const LONG_TURN: Duration = Duration::from_secs(5);
+/// A call keeps its place while it waits this long for the disk, and not through a stall.
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
+/// A call grows if it takes more than so many bytes in a turn.
+const GROWTH: usize = LARGE / 8;
+/// What a call has gathered takes about this many times as much again once it is an answer.
+const AS_ANSWER: usize = 4;
 
 static SHORT_TURNS: Semaphore = Semaphore::const_new(4);
 /// This bounds the threads even if turns block, as a read from a stalled disk does.
@@ -169,10 +175,16 @@ async fn run(work: Work) {
     let account = Account::current();
     let work = Box::pin(Account::carry(account.clone(), Reporter::current().scope(work)));
     let mut task = Task { work, woken: Arc::default(), account: account.clone(), is_new: true };
+    // A call that is large already comes here to have its result written out.
+    let mut grows = account.as_ref().is_some_and(Account::is_large);
     let mut need = Need::Nothing;
+    let held = || account.as_ref().map_or(0, Account::held);
+    let mut held_before = held();
     account.iter().for_each(|account| account.set_starting(true));
-    while let Some(next) = give_turn(task, need).await {
+    while let Some(next) = give_turn(task, need, grows).await {
         (task, need) = next;
+        grows = need == Need::Room || held() > held_before + GROWTH;
+        held_before = held();
         let Some(account) = &account else {
             task.woken.wait().await;
             continue;
@@ -190,8 +202,9 @@ async fn run(work: Work) {
 async fn with_tenure<T>(account: &Account, event: impl Future<Output = T>) -> T {
     let mut event = std::pin::pin!(event);
     if let Some(until) = account.tenure() {
-        if until > tokio::time::Instant::now()
-            && let Ok(outcome) = timeout_at(until, &mut event).await
+        let now = tokio::time::Instant::now();
+        if until > now
+            && let Ok(outcome) = timeout_at(until.min(now + LONGEST_WAIT), &mut event).await
         {
             return outcome;
         }
@@ -200,13 +213,13 @@ async fn with_tenure<T>(account: &Account, event: impl Future<Output = T>) -> T 
     event.await
 }
 
-async fn give_turn(task: Task, need: Need) -> Option<(Task, Need)> {
+async fn give_turn(task: Task, need: Need, grows: bool) -> Option<(Task, Need)> {
     let account = task.account.clone();
     let (mut permits, mut short_turn) = (None, None);
     if let Some(account) = &account {
         let mut own = None;
         if need != Need::Nothing || account.is_large() {
-            account.take_place(need == Need::Room).await;
+            account.take_place(grows).await;
         } else {
             own = Some(Arc::clone(&account.share().turns).acquire_owned().await);
             short_turn = Some(SHORT_TURNS.acquire().await);
@@ -256,7 +269,7 @@ async fn end_turn(need: Need) {
 }
 
 /// A long loop calls this in each round, so that others get their turns and a cancellation takes
-/// effect. It refuses a large call that is still growing while the budget is spent.
+/// effect. It refuses a large call that is still growing if its answer would not fit the budget.
 pub async fn give_way() -> Result<(), Failure> {
     let account = Account::current();
     let Some(turn) = book(account.as_ref()) else {
@@ -264,8 +277,9 @@ pub async fn give_way() -> Result<(), Failure> {
         return Ok(());
     };
     let large = account.filter(Account::is_large);
-    if large.as_ref().is_some_and(|account| account.held() > turn.held + LARGE / 8) {
-        memory::check()?;
+    if let Some(held) = large.as_ref().map(Account::held).filter(|&held| held > turn.held + GROWTH)
+    {
+        memory::check_room_for((AS_ANSWER * held).min(memory::budget() / 3))?;
     }
     if turn.began.elapsed() > SLICE || large.is_some_and(|account| account.tenure().is_none()) {
         end_turn(Need::Time).await;
