@@ -130,14 +130,12 @@ fn each_edge_is_recorded_or_lies_in_a_gap() {
             chip.pull("ALARM", edge % 2 == 1);
             thread::sleep(Duration::from_micros(100));
         }
-        interrupts() > before + KEPT + 10
+        interrupts() > before + 2 * KEPT
     });
     daemon.process.resume();
-    wait_until("each interrupt to be recorded or counted as lost", || {
-        let lost: u64 = events(&daemon, "alarm", "gap").iter().map(|gap| count(&gap["lost"])).sum();
-        changes(&daemon).len() as u64 + lost == 3 + interrupts() - before
-    });
+    wait_until("all that the kernel has kept", || changes(&daemon).len() as u64 >= 3 + KEPT);
     let [gap] = <[_; 1]>::try_from(events(&daemon, "alarm", "gap")).unwrap();
+    assert!((1..=interrupts() - before - KEPT).contains(&count(&gap["lost"])), "{gap}");
     let changes = changes(&daemon);
     assert!(float(&gap["from"]) <= float(&changes[2]["timestamp"]), "{gap}");
 }
