@@ -36,6 +36,7 @@ files![
     litmus,
     parity,
     pytest_plugin,
+    pytest_results,
     robot,
     verdicts,
     wheel,
