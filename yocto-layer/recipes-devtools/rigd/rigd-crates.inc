@@ -16,6 +16,7 @@ SRC_URI += " \
     crate://crates.io/anstyle-wincon/3.0.12 \
     crate://crates.io/anyhow/1.0.105 \
     crate://crates.io/ar_archive_writer/0.5.5 \
+    crate://crates.io/arbitrary/1.5.0 \
     crate://crates.io/arc-swap/1.9.5 \
     crate://crates.io/array-init/2.1.0 \
     crate://crates.io/async-io/2.7.0 \
@@ -201,6 +202,7 @@ SRC_URI += " \
     crate://crates.io/jsonc-parser/0.34.2 \
     crate://crates.io/lazy_static/1.5.1 \
     crate://crates.io/libc/0.2.192 \
+    crate://crates.io/libfuzzer-sys/0.4.13 \
     crate://crates.io/libm/0.2.16 \
     crate://crates.io/libsqlite3-sys/0.41.0 \
     crate://crates.io/libyaml-rs/0.3.0 \
@@ -482,6 +484,7 @@ SRC_URI[anstyle-query-1.1.6.sha256sum] = "76a5cf9d05ffa9c878c447b33b069605e890eb
 SRC_URI[anstyle-wincon-3.0.12.sha256sum] = "2c2d00c1b2d84cef823d89d4da02ad8ff1e76c969e029da990b40f16dc834221"
 SRC_URI[anyhow-1.0.105.sha256sum] = "2cb931c189b85683d69a5cfad41d4d418671e1ac413dd209f3f2fc31e3cfd902"
 SRC_URI[ar_archive_writer-0.5.5.sha256sum] = "523e5e187fff36fcb8d1d19ccf0ca4ca43ec3d158316057f66dc6f72716bc5ec"
+SRC_URI[arbitrary-1.5.0.sha256sum] = "3bc62ac97cc33321f50863d514c3bc38a453947a8f9e781137e47c7401020aed"
 SRC_URI[arc-swap-1.9.5.sha256sum] = "84a22b5d51209f6de83d37a0b33d320acb8da88823e42a94c075140708f032a5"
 SRC_URI[array-init-2.1.0.sha256sum] = "3d62b7694a562cdf5a74227903507c56ab2cc8bdd1f781ed5cb4cf9c9f810bfc"
 SRC_URI[async-io-2.7.0.sha256sum] = "a2e652d45e3db18e801f4895dee115f87caeffee0b3b991606756c2c8a950087"
@@ -667,6 +670,7 @@ SRC_URI[js-sys-0.3.107.sha256sum] = "8dc09d2154098bbf4ef54eab6b117a3c24cbbffe940
 SRC_URI[jsonc-parser-0.34.2.sha256sum] = "37d02357f104f0cb7ef2b2d8c18b814af0350311618e8741ffb201d834fcc3f7"
 SRC_URI[lazy_static-1.5.1.sha256sum] = "20870f649af7073d53e38067b2a84312175d56ea15217e1b15bc83506ec50afb"
 SRC_URI[libc-0.2.192.sha256sum] = "8cccbe505377e09edd634cc071be482879f2a2c6e8503a71693da34dba924308"
+SRC_URI[libfuzzer-sys-0.4.13.sha256sum] = "a9fd2f41a1cba099f79a0b6b6c35656cf7c03351a7bae8ff0f28f25270f929d2"
 SRC_URI[libm-0.2.16.sha256sum] = "b6d2cec3eae94f9f509c767b45932f1ada8350c4bdb85af2fcab4a3c14807981"
 SRC_URI[libsqlite3-sys-0.41.0.sha256sum] = "7afda52a0fe64b054cb7027592478e1121f85e3a81cb767e9920eeb4578572aa"
 SRC_URI[libyaml-rs-0.3.0.sha256sum] = "2e126dda6f34391ab7b444f9922055facc83c07a910da3eb16f1e4d9c45dc777"

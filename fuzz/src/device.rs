@@ -1,0 +1,104 @@
+//! What a device under test sends, or holds in its memory.
+
+use std::time::Duration;
+
+use rigd_base::pattern::{Pattern, Search};
+use rigd_diag::uds::dtc;
+use rigd_diag::{Exchange, Server, UdsConfig};
+use rigd_frames::{CanFrame, FrameFormat, MonoTime};
+use rigd_probe::Memory;
+use rigd_probe::probe_rs::Error;
+use rigd_probe::rtt::ControlBlock;
+use serde_json::json;
+
+use crate::scpi_reply;
+
+/// Takes the first line for a pattern, and the rest for what a console prints, a few bytes at a time.
+pub fn console(bytes: &[u8]) {
+    let mut parts = bytes.splitn(2, |&byte| byte == b'\n');
+    let typed = String::from_utf8_lossy(parts.next().unwrap_or_default());
+    let Ok(pattern) = Pattern::new("the pattern", &typed) else { return };
+    let mut search = Search::new(pattern);
+    for piece in parts.next().unwrap_or_default().chunks(1 + bytes.len() % 7) {
+        if search.add(piece).is_some() {
+            search.next_match();
+        }
+    }
+}
+
+/// Reads a line as each kind of an instrument's reply.
+pub fn scpi(bytes: &[u8]) {
+    let line = String::from_utf8_lossy(bytes);
+    let _ = (scpi_reply::value(&line, false, Some("V")), scpi_reply::value(&line, true, None));
+    let _ = (scpi_reply::bit(&line, 4), scpi_reply::error_code(&line));
+    let _ = scpi_reply::is_identity(&line);
+}
+
+/// Gives a tester and a virtual ECU the same frames. Each is a byte of length, and then its data.
+pub fn diagnostics(mut bytes: &[u8]) {
+    let _ = dtc::listed(bytes);
+    let config = json!({"request_id": 0x7e0, "response_id": 0x7e8, "fd": true});
+    let config: UdsConfig = serde_json::from_value(config).expect("it is sound");
+    let [request_id, response_id] = config.ids();
+    let mut now = MonoTime::from_micros(0);
+    let mut tester = Exchange::new(&config, &[0x22; 100], now, Duration::from_secs(10));
+    let mut ecu = Server::new(&config);
+    while let Some((&len, rest)) = bytes.split_first() {
+        let data;
+        (data, bytes) = rest.split_at(rest.len().min(usize::from(len) % 65));
+        now = now + Duration::from_millis(len.into());
+        while tester.poll(now).is_some() {
+            tester.confirm(now);
+        }
+        while ecu.poll(now).is_some() {}
+        let format = FrameFormat::Fd { brs: false, esi: false };
+        if let Ok(frame) = CanFrame::new(request_id, format, data) {
+            ecu.receive(&frame, now);
+            tester.receive(&frame.with_id(response_id), now);
+        }
+    }
+}
+
+/// A chip's RAM from address 0.
+struct Ram(Vec<u8>);
+
+impl Ram {
+    fn at(&mut self, address: u64, len: usize) -> Result<&mut [u8], Error> {
+        let rest = usize::try_from(address).ok().and_then(|start| self.0.get_mut(start..));
+        rest.and_then(|rest| rest.get_mut(..len)).ok_or_else(|| Error::Other("no RAM".into()))
+    }
+}
+
+impl Memory for Ram {
+    fn read_bytes(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
+        bytes.copy_from_slice(self.at(address, bytes.len())?);
+        Ok(())
+    }
+
+    fn read_words(&mut self, address: u64, words: &mut [u32]) -> Result<(), Error> {
+        let (found, _) = self.at(address, size_of_val(words))?.as_chunks();
+        words.iter_mut().zip(found).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
+        Ok(())
+    }
+
+    fn write_bytes(&mut self, address: u64, bytes: &[u8]) -> Result<(), Error> {
+        self.at(address, bytes.len())?.copy_from_slice(bytes);
+        Ok(())
+    }
+
+    fn write_word(&mut self, address: u64, word: u32) -> Result<(), Error> {
+        self.write_bytes(address, &word.to_le_bytes())
+    }
+}
+
+/// Takes the bytes for what follows the id of an RTT control block, and uses each of its rings.
+pub fn rtt(bytes: &[u8]) {
+    let mut ram = Ram([b"SEGGER RTT\0\0\0\0\0\0", bytes].concat());
+    let Ok(Some(block)) = ControlBlock::read(&mut ram, 0) else { return };
+    for mut ring in block.up.into_iter().flatten() {
+        let _ = (ring.is_named(&mut ram, "defmt"), ring.take(&mut ram), ring.take(&mut ram));
+    }
+    for mut ring in block.down.into_iter().flatten() {
+        let _ = ring.give(&mut ram, b"a line for the shell\n");
+    }
+}
