@@ -68,7 +68,7 @@ fn costly_calls() -> Vec<(&'static str, Value)> {
         ("expect", json!({"pattern": COSTLY_PATTERN, "cursor": 0, "within": "10s"})),
         ("uart_read", json!({"port": "console", "cursor": 0, "until": COSTLY_PATTERN})),
         ("search_console", json!({"pattern": COSTLY_PATTERN})),
-        ("run_test_suite", sweep(20_000, false)),
+        ("run_test_suite", sweep(15_000, false)),
         ("run_test_suite", sweep(100_000, true)),
         ("artifact_upload", json!({"name": "a.bin", "data": "AAAA".repeat(170_000)})),
         ("can_send", flood()),

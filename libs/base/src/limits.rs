@@ -7,7 +7,7 @@ pub const REQUEST_BYTES: usize = 1 << 20;
 /// Values in the JSON of one request. Parsed, each takes about a hundred bytes.
 pub const REQUEST_VALUES: usize = 150_000;
 /// The memory for requests, results, runs and parsed files, unless the rig file gives another.
-pub const MEMORY: u64 = 128 << 20;
+pub const MEMORY: u64 = 96 << 20;
 /// How long a client may stall in the middle of a message while that memory is short.
 pub const STALLED_CLIENT: Duration = Duration::from_secs(10);
 /// Calls of one MCP connection that run at once; more wait unread.

@@ -237,6 +237,8 @@ impl Memory {
         let new_bytes = new_bytes.map(|(_, size)| size.all).sum();
         self.is_recorded = true;
         self.recorder = Some(RecorderHold { cursor, new_bytes, wake: wake.clone() });
+        // On a quiet rig no new event would end the overdraft.
+        self.evict();
     }
 
     /// Hands the recorder the blocks that hold anything at or after `cursor`.
