@@ -29,8 +29,9 @@ use parking_lot::{Mutex, RwLock};
 use rigd_api::ops::{Problem, RecorderState, RecorderStatus};
 use rigd_api::view::GapView;
 use rigd_base::Failure;
-use rigd_frames::{Event, Gap, Seq};
+use rigd_frames::{Event, Gap, MonoTime, Seq};
 use rigd_rigfile::RigFile;
+use rigd_suite::executor::Crashed;
 use rigd_timeline::{Recorder, RecorderProgress, Timeline};
 use rt_core::uart::Switching;
 
@@ -60,6 +61,13 @@ pub struct Hardware {
 }
 
 impl Hardware {
+    /// The crashes of targets and of ECUs' programs that the test which `began` then answers for.
+    pub async fn unexpected_crashes(&self, began: MonoTime) -> Vec<Crashed> {
+        let mut crashes = targets::unexpected_crashes(&self.setup().targets).await;
+        crashes.extend(self.ecus.crashes_since(began).await);
+        crashes
+    }
+
     /// Starts the timeline and the recorder as `file` configures them, and opens no device yet.
     /// At each trouble with the disk, `on_failure` is given the cause and the timeline's end.
     pub fn start(

@@ -13,6 +13,7 @@ use rigd_rigfile::{CanDriver, RigFile, UartDriver};
 
 use crate::bench::Bench;
 use crate::scan::lead_in;
+use crate::step::rig_faults;
 use crate::timeline::EventReader;
 
 /// A source that stamps its data as it is read is this late even when all is well.
@@ -43,6 +44,17 @@ impl<'a> Judging<'a> {
         let look_back = judge.look_back();
         lead_in(bench, start.cursor, start.time, look_back, &mut |event| judge.recall(event))
             .await?;
+        // A stimulus begins the text anew, since the device may have restarted or shown a prompt.
+        let stimulus = bench.anchors().latest_stimulus().map_or(Seq::FIRST, |it| it.cursor);
+        if stimulus < start.cursor {
+            let look_back = judge.text_look_back();
+            lead_in(bench, start.cursor, start.time, look_back, &mut |event| {
+                if event.seq >= stimulus {
+                    judge.lead_up(event);
+                }
+            })
+            .await?;
+        }
         // Only a start by time can lie before the recording, and the reader then gives a gap.
         let from = match start.cursor == Seq::FIRST && start.time < bench.started() {
             true => Start::Since(bench.now().since(start.time)),
@@ -98,6 +110,9 @@ impl<'a> Judging<'a> {
         if was_late && judged.judgement.verdict == Verdict::Pass {
             check_late_data(bench, request, &judged, answered).await?;
         }
+        if judged.judgement.verdict == Verdict::Pass {
+            check_rig_took_part(bench, start, &judged.judgement).await?;
+        }
         // When a lease ends the device may be switched off, and its silence then proves nothing.
         bench.check_access()?;
         bench.anchors().judged(&expectation, judged.end);
@@ -109,6 +124,30 @@ impl<'a> Judging<'a> {
             _ => failure,
         })
     }
+}
+
+/// A rule that lasts is met all too easily by a process that is not there to print anything, or by
+/// a device whose adapter has let go of the fault that it was to bear.
+async fn check_rig_took_part(
+    bench: &dyn Bench,
+    start: StartPoint,
+    judgement: &Judgement,
+) -> Result<(), Failure> {
+    let (rig, Judgement { kind, resource, expected, .. }) = (bench.rig(), judgement);
+    let reads_a_process = *kind == ExpectKind::Never && rig.process.contains_key(resource);
+    if !reads_a_process && (*kind == ExpectKind::Reaches || rig.adapter.is_empty()) {
+        return Ok(());
+    }
+    // This is asked first, so that a process that ends meanwhile is in the audit trail.
+    let is_running = bench.is_running(resource);
+    let since = bench.anchors().test_start().filter(|test| test.cursor < start.cursor);
+    let faults = rig_faults(bench, since.unwrap_or(start)).await?;
+    let absence = faults.absence_of(resource, start.time, is_running).filter(|_| reads_a_process);
+    let Some(fault) = absence.or(faults.lost_stimulus()) else { return Ok(()) };
+    let summary = format!("cannot judge, since {fault}: expected {expected}");
+    let cause = "`timeline` shows when each program of the rig was started, and when it ended";
+    let unjudged = Judgement { verdict: Verdict::Error, ..judgement.clone() };
+    Err(Failure::new(ErrorType::Inconclusive, summary, cause).with_details(&unjudged))
 }
 
 /// Whether the data of `resource` gets the time at which rigd has it, and not its own.

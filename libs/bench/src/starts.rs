@@ -7,10 +7,11 @@ use rigd_api::ops::{Expect, ExpectKind};
 use rigd_base::Failure;
 use rigd_base::pattern::Pattern;
 use rigd_base::values::Span;
-use rigd_frames::{Name, Seq};
+use rigd_frames::{MonoTime, Name, Seq};
 use rigd_judge::expect::Expectation;
 use rigd_judge::recurrence::{self, Recurrence};
 use rigd_judge::start::{StartPoint, StimulusSearch};
+use rigd_judge::until::text_before;
 
 use crate::bench::Bench;
 use crate::timeline::visit_from;
@@ -78,6 +79,24 @@ async fn search(
     let mut search = StimulusSearch::new(cursor, known, bench.now());
     visit_from(bench, cursor, &mut |event| search.observe(event)).await?;
     Ok(search.start())
+}
+
+/// The byte that `port` sent just before `cursor` and its time, unless a stimulus lies between.
+pub async fn byte_before(
+    bench: &dyn Bench,
+    port: &Name,
+    cursor: Seq,
+) -> Result<Option<(u8, MonoTime)>, Failure> {
+    let mut found = None;
+    if bench.anchors().latest_stimulus().is_some_and(|stimulus| stimulus.cursor < cursor) {
+        visit_from(bench, Seq(cursor.0 - 1), &mut |event| {
+            let last = text_before(event, cursor).last().filter(|_| event.resource == *port);
+            found = last.map(|&byte| (byte, event.time));
+            ControlFlow::Break(())
+        })
+        .await?;
+    }
+    Ok(found)
 }
 
 /// Fails if a match of `pattern` after `cursor` may be from before the restart that began there.

@@ -31,6 +31,11 @@ pub trait TimelineView: Sync {
     /// Has the restbus put on the timeline what it has failed to send up to now.
     async fn report_lost_sends(&self) {}
 
+    /// Whether this helper process has been started and has not ended. A simulation has none.
+    fn is_running(&self, _process: &Name) -> bool {
+        false
+    }
+
     /// Waits for an event at or after `cursor`. Returns false if `deadline` comes first.
     async fn wait_for_event(&self, cursor: Seq, deadline: MonoTime) -> bool;
 

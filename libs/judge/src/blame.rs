@@ -1,8 +1,8 @@
 //! Telling the rig's own faults from the device's, by the audit trail.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rigd_api::ops::{JobKind, JobStop, Operation, ProcessStart, RigStop, SAFE_STATE};
+use rigd_api::ops::{ChannelSet, FaultInject, JobKind, JobStop, Operation, ProcessStart, RigStop, SAFE_STATE};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Action, Body, Event, MonoTime, Name, Outcome};
 use rigd_rigfile::RigFile;
@@ -46,6 +46,12 @@ pub struct RigFaults {
     since: MonoTime,
     /// One that has a gap has lost the values and faults that it was given.
     adapters: Vec<Name>,
+    /// The adapters that have been given a value or a fault.
+    driven: BTreeSet<Name>,
+    /// The first of those that was lost afterwards.
+    lost: Option<Name>,
+    /// When each helper was last started or has last ended, and how if it died.
+    ends: BTreeMap<Name, (MonoTime, Option<String>)>,
     first: Option<String>,
     /// Single sends that were missed. An ordinary thread does that now and then, and no device
     /// may react to it.
@@ -58,8 +64,17 @@ pub struct RigFaults {
 
 impl RigFaults {
     pub fn since(since: MonoTime) -> Self {
-        let (adapters, dead) = (Vec::new(), BTreeMap::new());
-        Self { since, adapters, first: None, slip: None, dead, is_stop_ordered: false }
+        Self {
+            since,
+            adapters: Vec::new(),
+            driven: BTreeSet::new(),
+            lost: None,
+            ends: BTreeMap::new(),
+            first: None,
+            slip: None,
+            dead: BTreeMap::new(),
+            is_stop_ordered: false,
+        }
     }
 
     #[must_use]
@@ -75,6 +90,9 @@ impl RigFaults {
             Body::Gap(_) if is_in_time && self.adapters.contains(&event.resource) => {
                 self.first
                     .get_or_insert_with(|| format!("the adapter {} was lost", event.resource));
+                if self.driven.contains(&event.resource) {
+                    self.lost.get_or_insert_with(|| event.resource.clone());
+                }
                 return;
             }
             _ => return,
@@ -82,11 +100,21 @@ impl RigFaults {
         let Action { tool, arguments, outcome, .. } = &**action;
         if ![SENDS_LOST, JOB_ENDED, PROCESS_RESTART].contains(&&**tool) {
             if *outcome == Outcome::Allowed {
+                if event.time >= self.since {
+                    self.observe_driving(tool, event);
+                }
                 self.observe_call(tool, &event.resource, is_in_time);
             }
             return;
         }
         let entry: Entry = serde_json::from_str(arguments).unwrap_or_default();
+        if tool == PROCESS_RESTART || entry.kind == Some(JobKind::Process) {
+            let death = match outcome {
+                Outcome::Failed { summary, .. } => Some(summary.clone()),
+                _ => None,
+            };
+            self.ends.insert(event.resource.clone(), (event.time, death));
+        }
         let fault = match outcome {
             Outcome::Failed { summary, .. } => summary.clone(),
             _ if entry.kind == Some(JobKind::Restbus) && !self.is_stop_ordered => {
@@ -102,6 +130,32 @@ impl RigFaults {
             self.slip.get_or_insert(fault);
         } else {
             self.first.get_or_insert(fault);
+        }
+    }
+
+    fn observe_driving(&mut self, tool: &str, Event { resource, time, .. }: &Event) {
+        if tool == ProcessStart::SPEC.name {
+            // One that has just done its work may not have its end in the trail yet.
+            self.ends.insert(resource.clone(), (*time, None));
+        } else if [ChannelSet::SPEC.name, FaultInject::SPEC.name].contains(&tool) {
+            let owner = resource.split('.').next();
+            let adapters = self.adapters.iter().filter(|&adapter| Some(&**adapter) == owner);
+            self.driven.extend(adapters.cloned());
+        }
+    }
+
+    /// Says so if an adapter has lost a value or a fault that it was given.
+    pub fn lost_stimulus(&self) -> Option<String> {
+        let adapter = self.lost.as_ref()?;
+        Some(format!("the adapter {adapter} was lost, and with it what it had been set to"))
+    }
+
+    /// Why `process` cannot have printed all that it had to say from `start` on, if that is so.
+    pub fn absence_of(&self, process: &Name, start: MonoTime, is_running: bool) -> Option<String> {
+        match self.ends.get(process) {
+            Some((time, Some(death))) if *time >= start || !is_running => Some(death.clone()),
+            Some((time, None)) if *time >= self.since => None,
+            _ => (!is_running).then(|| format!("the process {process} was not running")),
         }
     }
 

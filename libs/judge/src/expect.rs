@@ -211,6 +211,14 @@ impl Expectation {
             Some(Rule::Never) => None,
             Some(_) => request.within.map(|within| within.0),
         };
+        // The pause after any frame would pass for it.
+        if let (Some((Rule::Silence, length)), Some(_)) = (lasting, within)
+            && let Some(period) = subject.cycle_time().filter(|&period| length < period)
+        {
+            let (name, length, period) = (subject.name(), Span(length), Span(period));
+            let problem = format!("{name} is silent for {length} in each cycle, so that cannot fail");
+            return refuse(problem, &format!("give a `silence` of several times {period}"));
+        }
         let max_interval = request.max_interval.map(|interval| interval.0);
         let pace = pace_of(&subject, rule).map(|pace| pace.limited_to(max_interval));
         let comes = within.is_some() && !matches!(rule, Some(Rule::Silence));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rigd_frames::MonoTime;
 
 /// A USB adapter holds bytes back for up to 16 ms, unless it is set to more.
-const PAUSE: Duration = Duration::from_millis(50);
+pub const PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Quiet {

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use rigd_api::view::unfinished_character;
 use rigd_base::pattern::{Pattern, Search};
-use rigd_frames::{Body, Event, Origin, Seq, WallTime};
+use rigd_frames::{Body, Event, MonoTime, Origin, Seq, WallTime};
+
+use crate::quiet::PAUSE;
 
 /// How long the rest of a character is waited for.
 const CHARACTER_TIMEOUT: Duration = Duration::from_secs(5);
@@ -20,6 +22,8 @@ pub struct Received {
     searched: usize,
     /// The offsets among the other bytes at which some are missing.
     gaps: Vec<usize>,
+    /// The byte before the first and its time, if the text goes on from that.
+    lead_up: Option<(u8, MonoTime)>,
 }
 
 /// The bytes of one event, which begin at `offset`.
@@ -45,7 +49,18 @@ pub fn text_in(event: &Event) -> &[u8] {
     }
 }
 
+/// As [`text_in`], but only what lies before `end`.
+pub fn text_before(event: &Event, end: Seq) -> &[u8] {
+    let (bytes, count) = (text_in(event), end.0.saturating_sub(event.seq.0));
+    &bytes[..count.min(bytes.len() as u64) as usize]
+}
+
 impl Received {
+    /// For a read that goes on where another has ended, which may be in the middle of a line.
+    pub fn after(lead_up: Option<(u8, MonoTime)>) -> Self {
+        Self { lead_up, ..Self::default() }
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -61,6 +76,7 @@ impl Received {
             self.gaps.push(self.bytes.len());
         } else if !bytes.is_empty() {
             let offset = self.bytes.len();
+            self.lead_up.take_if(|(_, last)| offset == 0 && event.time.since(*last) >= PAUSE);
             self.runs.push(Run { offset, seq: event.seq, time: event.wall_time() });
             self.bytes.extend_from_slice(bytes);
         }
@@ -113,6 +129,10 @@ impl Received {
     /// `pattern` must always be the same.
     pub fn search(&mut self, pattern: &Pattern) -> Option<Match> {
         let search = self.search.get_or_insert_with(|| Search::new(pattern.clone()));
+        if let Some((byte, _)) = self.lead_up.take() {
+            search.lead_up(&[byte]);
+            search.use_up();
+        }
         let gaps = std::mem::take(&mut self.gaps).into_iter().map(|offset| (offset, true));
         for (until, is_gap) in gaps.chain([(self.bytes.len(), false)]) {
             let found = search.add(&self.bytes[self.searched..until]);

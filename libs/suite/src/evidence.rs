@@ -97,7 +97,7 @@ impl Collector {
         let since = event.time.since(self.began);
         self.last = self.last.max(event.time);
         match &event.body {
-            Body::Can { .. } if !self.traced.is_empty() => {
+            Body::Can { .. } if !self.traced.is_empty() && event.time >= self.began => {
                 let Some(pdu) = event.pdu() else { return };
                 let Some(database) = self.rig.catalog.of(&event.resource) else { return };
                 let Some(index) = database.index_of(pdu) else { return };

@@ -45,6 +45,8 @@ pub struct Crashed {
     pub summary: String,
     /// Whether it happened before the test, and the core has stayed in it.
     pub is_inherited: bool,
+    /// Whether the firmware is a program that the rig could not even start.
+    pub never_ran: bool,
 }
 
 /// The runner calls `begin_attempt` and `end_attempt` in pairs, whatever happens between them.

@@ -190,12 +190,14 @@ impl Bridge {
             let summary = format!("the bridge of {name} cannot be started");
             return Failure::new(ErrorType::BridgeStartFailed, summary, CHECK_THE_PATH);
         }
+        let details = json!({"exit_code": status.and_then(|status| status.code())});
         let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
         Failure::new(
             ErrorType::BridgeExited,
             format!("the bridge of {name} ended{status}"),
             "it crashed or lost its device; `stderr_tail` has what it said last",
         )
+        .with_details(&details)
     }
 }
 

@@ -3,10 +3,10 @@
 use rigd_api::ops::{EndTest, ReviewTest, Sleep, Slept, TestReviewed};
 use rigd_api::runs::Status;
 use rigd_bench::{Bench, step};
+use rigd_frames::MonoTime;
 use rigd_judge::start::StartPoint;
 
 use super::prelude::*;
-use crate::hw::targets::unexpected_crashes;
 
 impl Answer for Sleep {
     async fn answer(&self, call: &Call<'_>) -> Result<Slept, Failure> {
@@ -32,7 +32,8 @@ impl Answer for ReviewTest {
         }
         let problem = counted_so_far.problem().map(str::to_owned);
         let passed = || format!("{} passed", counted(assertions, "assertion"));
-        let crashes = unexpected_crashes(&call.setup.targets).await;
+        let began = call.anchors.test_start().map_or(MonoTime::MAX, |start| start.time);
+        let crashes = call.control.hw.unexpected_crashes(began).await;
         let crashes = Vec::from_iter(crashes.into_iter().map(|crash| crash.summary));
         let summary = crashes.first().or(problem.as_ref()).cloned().unwrap_or_else(passed);
         Ok(TestReviewed { summary, assertions, problem, crashes })

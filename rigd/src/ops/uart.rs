@@ -42,14 +42,19 @@ impl Answer for UartRead {
             .map(|(cursor, _)| cursor)
             .or(own.map(|own| own.cursor))
             .map_or(start, Start::Cursor);
+        let mut received = Received::default();
         if let Start::Cursor(cursor) = start {
+            if written.is_none() {
+                let before = starts::byte_before(&timeline, &self.port, cursor).await?;
+                received = Received::after(before);
+            }
             starts::check_text_is_new(&timeline, cursor, &self.port, &pattern).await?;
         }
         // A client that has paused has used up so much of its time.
         let deadline = own.map_or(now, |own| own.counts_from) + wait.0;
         let in_time = own.map_or(MonoTime::MIN, |own| own.time)..=deadline;
         let scan = Scan::begin(&timeline, ports, start, Some(Span(deadline.since(now)))).await?;
-        match (read_until(scan, self, &pattern, in_time).await, own) {
+        match (read_until(scan, received, self, &pattern, in_time).await, own) {
             (Ok(read), _) => {
                 anchors.read_text(&self.port, read.cursor);
                 Ok(read)
@@ -114,10 +119,10 @@ async fn read_some(mut scan: Scan<'_>, request: &UartRead) -> Result<UartText, F
 /// Gathers text until `pattern` has matched for certain. The error says why there is no match.
 async fn search(
     scan: &mut Scan<'_>,
+    mut received: Received,
     pattern: &Pattern,
     in_time: &RangeInclusive<MonoTime>,
 ) -> Result<(Received, Result<Match, Stop>), Failure> {
-    let mut received = Received::default();
     let mut searched = 0;
     let mut found: Option<Match> = None;
     let mut quiet = None;
@@ -163,11 +168,12 @@ async fn search(
 
 async fn read_until(
     mut scan: Scan<'_>,
+    received: Received,
     request: &UartRead,
     pattern: &Pattern,
     in_time: RangeInclusive<MonoTime>,
 ) -> Result<UartText, Failure> {
-    let (mut received, found) = search(&mut scan, pattern, &in_time).await?;
+    let (mut received, found) = search(&mut scan, received, pattern, &in_time).await?;
     let matched_at = found.map(|found| {
         let (cursor, time) = received.end_with(found);
         scan.cursor = cursor;

@@ -26,7 +26,7 @@ use crate::control::{Control, safe_state};
 use crate::gate::Caller;
 use crate::hw::Setup;
 use crate::hw::channels::Rest;
-use crate::hw::targets::{TargetsInTest, unexpected_crashes};
+use crate::hw::targets::TargetsInTest;
 
 pub async fn make_safe(control: &Control, reason: &str) -> Result<(), Stop> {
     let resting = safe_state::wind_down(control, Rest::Safe, "a run applied the safe state");
@@ -181,7 +181,7 @@ impl<'plan> Executor<'plan> for Live<'_> {
     }
 
     async fn crashes(&mut self) -> Vec<Crashed> {
-        unexpected_crashes(&self.control.hw.setup().targets).await
+        self.control.hw.unexpected_crashes(self.began.0).await
     }
 
     async fn end_debugging(&mut self) -> Vec<String> {
@@ -190,6 +190,7 @@ impl<'plan> Executor<'plan> for Live<'_> {
 
     async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence {
         self.targets = TargetsInTest::default();
+        self.slices.reach_back_to(self.anchors.test_start());
         self.anchors.end_test();
         let signals = signals_of(&self.record, steps);
         self.slices

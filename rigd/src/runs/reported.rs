@@ -32,7 +32,7 @@ use super::subtests::Subtests;
 use super::writer::RunWriter;
 use super::{Dispatch, MakeTask, Runs, python};
 use crate::gate::Caller;
-use crate::hw::targets::{TargetsInTest, unexpected_crashes};
+use crate::hw::targets::TargetsInTest;
 
 struct ReportedRun {
     writer: RunWriter,
@@ -189,10 +189,12 @@ impl ReportedRun {
     ) -> (BeginTest, Attempt) {
         let (test, began, timestamp) = self.test.take().expect("a test is under way");
         let RunWriter { runs, run } = &self.writer;
-        runs.control.anchors_of(&self.token).end_test();
+        let anchors = runs.control.anchors_of(&self.token);
+        self.slices.reach_back_to(anchors.test_start());
+        anchors.end_test();
         let calls = run.client_steps.lock().take().expect("it began with the test");
         let mut outcome = conclude(calls);
-        let crashes = unexpected_crashes(&runs.control.hw.setup().targets).await;
+        let crashes = runs.control.hw.unexpected_crashes(began).await;
         fail_at_crashes(&mut outcome.status, &mut outcome.errors, &crashes);
         self.targets = TargetsInTest::default();
         let attempt = self.attempt_since(began, timestamp, &test.record, outcome).await;

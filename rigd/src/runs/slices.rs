@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rigd_api::runs::{Capture, Evidence, RunId};
 use rigd_base::Failure;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
+use rigd_judge::start::StartPoint;
 use rigd_logfiles::recording::Writer;
 use rigd_rigfile::RigFile;
 use rigd_suite::evidence::Collector;
@@ -39,6 +40,8 @@ pub struct Slices {
     rig_name: String,
     most_bytes: u64,
     begun: u64,
+    /// Where the attempt that is cut next was judged from.
+    judged_from: Option<MonoTime>,
     open: Option<io::Result<Slice>>,
 }
 
@@ -74,7 +77,12 @@ impl Slices {
         let rig_name = file.name.clone();
         let most_bytes = file.history.max_size.0 / SHARE;
         let disk = Arc::clone(&runs.control.hw.timeline.disk);
-        Self { store, disk, run, rig_name, most_bytes, begun: 0, open: None }
+        Self { store, disk, run, rig_name, most_bytes, begun: 0, judged_from: None, open: None }
+    }
+
+    /// The first test after a flash is judged from that, so its evidence has to show the boot.
+    pub fn reach_back_to(&mut self, start: Option<StartPoint>) {
+        self.judged_from = start.map(|start| start.time);
     }
 
     fn create(&self) -> io::Result<Slice> {
@@ -106,7 +114,8 @@ impl Slices {
         let mut collector = Collector::new(file, began, signals);
         collector.pass_time(timeline.clock.now());
         let mut sink = Some((OnDisk::new(slices), collector));
-        let read = read_since(timeline, began, &mut sink).await;
+        let first = self.judged_from.take().map_or(began, |time| time.min(began));
+        let read = read_since(timeline, first, &mut sink).await;
         let (mut slices, collector) = sink.expect("it was given back");
         self.disk
             .run_patiently(move || {

@@ -109,6 +109,9 @@ fn the_first_test_of_a_run_sees_its_firmware_start() {
     let reasons = Vec::from_iter(items(&results["results"]).iter().map(|it| text(&it["reason"])));
     assert!(reasons[0].contains("but it did after"), "{results}");
     assert!(reasons[1].contains("within 50ms, but"), "{results}");
+    let results = daemon.ok("get_results", json!({"run_id": "latest", "details": true}));
+    let console = &results["results"][0]["attempts"][0]["evidence"]["console"];
+    assert!(console.to_string().contains("ready"), "{results}");
 }
 
 #[test]
@@ -242,10 +245,13 @@ fn an_adapter_that_has_lost_its_fault_makes_a_failure_an_error() {
     assert_eq!(call("fault_inject", json!({"fault": "open"}))["ok"], true);
     let warning = json!({"pattern": "open circuit", "within": "10ms"});
     assert_eq!(call("expect", warning.clone())["verdict"], "fail");
+    let bears_it = json!({"pattern": "panic", "never": "1ms"});
+    assert_eq!(call("expect", bears_it.clone())["verdict"], "pass");
     let pid = fs::read_to_string(daemon.bench.path("pid")).unwrap();
     run(Command::new("sh").args(["-c", &format!("kill -9 {pid}")])).success();
     daemon.wait_for_status("its gap", |status| !items(&status["gaps"]).is_empty());
     assert_eq!(call("expect", warning)["verdict"], "error");
+    assert_eq!(call("expect", bears_it)["verdict"], "error");
 }
 
 #[test]
@@ -277,4 +283,93 @@ fn every_reader_is_told_of_the_time_before_the_recording_if_it_asks_for_that() {
     let audit = json!({"bus": "can0", "since": "1h", "tolerance": 100_000});
     let audited = daemon.client().call("bus_audit", audit);
     assert_eq!((&audited["ok"], &audited["gaps"]), (&json!(false), &json!(1)), "{audited}");
+}
+
+#[test]
+fn a_step_that_begins_in_the_middle_of_a_line_sees_no_start_of_a_line() {
+    let daemon = Daemon::start(
+        "uart.console = { driver = 'virtual', loopback = true }
+        permissions.uart_write = true",
+    );
+    let write = json!({"uart_write": {"port": "console", "text": "NOT OK\n"}});
+    let expect = |pattern: &str| json!({"expect": {"pattern": pattern, "within": "200ms"}});
+    let until = |it: &str| json!({"uart_read": {"port": "console", "until": it, "wait": "200ms"}});
+    for (steps, status) in [
+        (json!([write, expect("^NOT "), expect("^OK")]), "fail"),
+        (json!([write, expect("^NOT "), expect(r"\bOK")]), "pass"),
+        (json!([write, until("^NOT "), until("^OK")]), "fail"),
+        (json!([write, until("^NOT "), until(r"\bOK")]), "pass"),
+    ] {
+        let result = result_of(&daemon, &start_run(&daemon, steps.clone()));
+        assert_eq!(result["status"], status, "{steps}: {result}");
+    }
+}
+
+#[test]
+fn forbidden_text_does_not_slip_between_two_steps() {
+    let mut device = Pty::open();
+    let daemon = Daemon::start(&serial_rig(&device));
+    let mut client = daemon.client();
+    let cursor = daemon.status()["cursor"].take();
+    device.write(b"pan");
+    let begun = json!({"pattern": "pan", "cursor": cursor, "within": "30s"});
+    let cursor = client.ok("expect", begun)["cursor"].take();
+    device.write(b"ic\n");
+    let never = json!({"pattern": "panic", "cursor": cursor, "never": "20s"});
+    client.fails("expect", never, "expectation_failed");
+}
+
+#[test]
+fn a_process_that_has_died_or_was_never_started_passes_no_never() {
+    let daemon = Daemon::start(
+        "permissions.process = true
+        process.dies = { command = ['sh', '-c', 'echo up; until [ -e end ]; do sleep 0.01; done; exit 3'], ready = 'up', restart = 'never' }
+        process.done = { command = ['echo', 'up'], ready = 'up' }",
+    );
+    let never = |port: &str| json!({"port": port, "pattern": "panic", "never": "1ms"});
+    let mut client = daemon.client();
+    client.fails("expect", never("dies"), "inconclusive");
+    client.ok("process_start", json!({"process": "done"}));
+    client.ok("expect", never("done"));
+    client.ok("process_start", json!({"process": "dies"}));
+    client.ok("expect", never("dies"));
+    fs::write(daemon.bench.path("end"), "").unwrap();
+    daemon.wait_for_status("its end", |status| items(&status["jobs"]).is_empty());
+    client.fails("expect", never("dies"), "inconclusive");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn firmware_on_this_computer_that_crashes_or_hangs_fails_its_test() {
+    let quiet = json!({"expect": {"id": 9, "silence": "10ms"}});
+    let rig = |command: &str| {
+        Daemon::start(&format!(
+            "can.can0.driver = 'virtual'
+            permissions.can_write = true
+            ecu.firmware = {{ command = {command}, timeout = '3s' }}"
+        ))
+    };
+    let daemon = rig(&mock_bridge());
+    for (trick, status) in [("", "pass"), ("die", "fail"), ("hang", "fail"), ("", "pass")] {
+        daemon.wait_for_status("its start", |status| status["ecus"][0]["state"] == "running");
+        fs::write(daemon.bench.path("trick"), trick).unwrap();
+        let steps = json!([{"can_send": {"bus": "can0", "id": 1}}, quiet]);
+        let result = result_of(&daemon, &start_run(&daemon, steps));
+        assert_eq!(result["status"], status, "{trick}: {result}");
+    }
+    let daemon = rig("['./not-built']");
+    let result = result_of(&daemon, &start_run(&daemon, json!([quiet])));
+    assert_eq!(result["status"], "error", "{result}");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn an_adapters_overload_or_truth_value_is_no_measurement() {
+    let daemon = Daemon::start(&adapter_rig());
+    for trick in ["overload", "affirm"] {
+        daemon.ok("channel_read", json!({"channel": "box.sense"}));
+        fs::write(daemon.bench.path("trick"), trick).unwrap();
+        let measure = json!({"channel": "box.level", "limit": {"low": 0.5}});
+        assert_eq!(daemon.client().call("measure", measure)["outcome"], "errored", "{trick}");
+    }
 }

@@ -42,6 +42,8 @@ pub struct Search {
     best: Option<Range<usize>>,
     /// Where the match that was last returned ends.
     returned: usize,
+    /// The text before this index only [led up](Self::lead_up) to what is searched.
+    first: usize,
 }
 
 fn begins_with_unfinished_character(bytes: &[u8]) -> bool {
@@ -63,6 +65,7 @@ impl Search {
             used: 0,
             best: None,
             returned: 0,
+            first: 0,
         }
     }
 
@@ -72,7 +75,27 @@ impl Search {
 
     /// The latest text, as it is shown.
     pub fn latest_text(&self) -> &[u8] {
-        &self.text
+        &self.text[self.first..]
+    }
+
+    /// Takes bytes from before those that are searched. They decide whether a line or a word begins
+    /// there, and a match may begin in them, but none ends in them.
+    pub fn lead_up(&mut self, bytes: &[u8]) {
+        let mut found = self.add(bytes);
+        while found.is_some() {
+            found = self.next_match();
+        }
+        self.first = self.text.len();
+    }
+
+    /// Takes the next byte for the start of a line, unless it may go on with a match.
+    pub fn forget_lead_up(&mut self) {
+        if self.machine.is_idle() {
+            self.text.clear();
+            self.ends.clear();
+            self.restart_at(0);
+            self.first = 0;
+        }
     }
 
     /// Returns the first match in all that has been added and is not used up.
@@ -125,6 +148,7 @@ impl Search {
         self.machine.shift(excess);
         let shifted = |index: usize| index.saturating_sub(excess);
         (self.at, self.used) = (shifted(self.at), shifted(self.used));
+        self.first = shifted(self.first);
         self.best = self.best.take().map(|best| shifted(best.start)..shifted(best.end));
     }
 

@@ -102,3 +102,13 @@ fn a_match_is_used_once_and_spans_no_gap() {
     search.note_gap();
     assert_eq!(search.add(b"b"), None);
 }
+
+#[test]
+fn text_that_leads_up_is_neither_matched_nor_quoted_but_may_begin_a_match() {
+    let mut search = search_for("panic");
+    search.lead_up(b"panic, pan");
+    search.forget_lead_up();
+    assert_eq!(search.add(b""), None);
+    assert_eq!(search.add(b"ic!").unwrap().bytes_after, 1);
+    assert_eq!(search.latest_text(), b"ic!");
+}

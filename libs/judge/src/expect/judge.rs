@@ -11,13 +11,15 @@ use rigd_signals::{Flaw, Pace};
 use super::subject::{Finding, Sighting};
 use super::tally::Tally;
 use super::{Expectation, Rule, Subject};
-use crate::quiet::Quiet;
+use crate::quiet::{PAUSE, Quiet};
 use crate::start::StartPoint;
 
 /// A loss is recorded when it is noticed, which can be this long after it.
 const GAP_LAG: Duration = Duration::from_secs(1);
 /// For so long after a missed deadline it looks on through what is already recorded.
 const LONGEST_LATENESS: Duration = Duration::from_secs(60);
+/// Forbidden text that has begun no longer than this before the start is still found.
+const LONGEST_STRADDLE: Duration = Duration::from_secs(5);
 const MOST_GAPS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,6 +151,22 @@ impl Judge {
             after.recall(event);
         }
         self.recall_subject(event);
+    }
+
+    /// For how long before its start it wants the text that [leads up](Self::lead_up) to that.
+    pub fn text_look_back(&self) -> Duration {
+        match self.watched().pattern() {
+            None => Duration::ZERO,
+            Some(_) if self.stage == Stage::Lasting => LONGEST_STRADDLE,
+            Some(_) => PAUSE,
+        }
+    }
+
+    /// Takes an event from between the stimulus and its start. A step can begin in the middle of a
+    /// line, or of the very text that must never come.
+    pub fn lead_up(&mut self, event: &Event) {
+        let (end, is_forbidden) = (self.start.cursor, self.stage == Stage::Lasting);
+        self.watched_mut().lead_up(event, end, is_forbidden);
     }
 
     fn recall_subject(&mut self, event: &Event) {
@@ -297,11 +315,18 @@ impl Judge {
         if event.time <= self.deadline {
             self.cursor = event.end();
         }
-        let Some(sighting) = self.watched_mut().look(event) else { return };
-        self.judge(&sighting, event.time);
+        let sighting = self.watched_mut().look(event);
+        if let Some(sighting) = &sighting {
+            self.judge(sighting, event.time);
+        }
+        if !was_after {
+            return;
+        }
         // The rest of a read can hold what the text of `after` leads to.
-        let has_begun = was_after && self.stage != Stage::After;
-        if let Some(rest) = event.from_cursor(sighting.end).filter(|_| has_begun) {
+        let has_begun = self.stage != Stage::After;
+        let end = sighting.filter(|_| has_begun).map_or(event.end(), |sighting| sighting.end);
+        self.expectation.subject.lead_up(event, end, false);
+        if let Some(rest) = event.from_cursor(end) {
             self.observe(&rest);
         }
     }

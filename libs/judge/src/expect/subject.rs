@@ -13,6 +13,8 @@ use rigd_signals::{Message, Pace, Signal, Value};
 
 use super::values::Accepted;
 use super::{check_companions, refuse};
+use crate::quiet::PAUSE;
+use crate::until::text_before;
 
 #[derive(Clone, Debug)]
 enum Kind {
@@ -30,6 +32,8 @@ pub struct Subject {
     kind: Kind,
     pub(super) accepted: Option<Accepted>,
     data: Option<BytePattern>,
+    /// When the latest text came that only led up to what is judged, until there is some of that.
+    led_up: Option<MonoTime>,
 }
 
 /// What one event says about the subject.
@@ -138,7 +142,8 @@ impl Subject {
                 );
             }
         };
-        let subject = Self { resource, own: admitted.own, kind, accepted, data: data.clone() };
+        let own = admitted.own;
+        let subject = Self { resource, own, kind, accepted, data: data.clone(), led_up: None };
         data.as_ref().map_or(Ok(()), |data| check_length(data, subject.message()))?;
         Ok(subject)
     }
@@ -235,9 +240,30 @@ impl Subject {
         event.resource == self.resource && counts && self.selects(frame, *origin)
     }
 
+    /// Takes the text of `event` that lies before `end`, where judging begins. A match may begin in
+    /// that text only if it `may_straddle`.
+    pub(super) fn lead_up(&mut self, event: &Event, end: Seq, may_straddle: bool) {
+        let Kind::Text(Some(search)) = &mut self.kind else { return };
+        let bytes = text_before(event, end);
+        if event.resource == self.resource && !bytes.is_empty() {
+            search.lead_up(bytes);
+            if !may_straddle {
+                search.use_up();
+            }
+            self.led_up = Some(event.time);
+        }
+    }
+
     pub(super) fn look(&mut self, event: &Event) -> Option<Sighting> {
         if event.resource != self.resource {
             return None;
+        }
+        // What follows a prompt after a pause or a command is a line of its own to the device.
+        if let (Kind::Text(Some(search)), Body::Uart { origin, .. }) = (&mut self.kind, &event.body)
+            && let Some(last) = self.led_up.take()
+            && (*origin == Origin::Rig || event.time.since(last) >= PAUSE)
+        {
+            search.forget_lead_up();
         }
         let (count, origin, frame) = match &event.body {
             Body::Can { frame, origin } if !self.is_text() => (1, *origin, Some(*frame)),

@@ -256,9 +256,18 @@ fn arguments_that_would_judge_nothing_or_two_things_are_refused() {
         (at_least_75(json!({"holds": 0})), "`holds` is 0"),
         (at_least_75(json!({"never": false})), "or true"),
         (at_least_75(json!({"silence": 1})), "a whole message"),
+        (json!({"message": "CCVS", "within": 1, "silence": "50ms"}), "in each cycle"),
         (json!({"message": "Lamp", "cycle_time": true}), "no DBC gives Lamp a cycle time"),
     ] {
         let summary = compile(arguments).unwrap_err().summary;
         assert!(summary.contains(expected), "{summary}");
     }
+}
+
+#[test]
+fn no_line_begins_where_the_text_of_after_ends_unless_the_port_pauses() {
+    let ok = json!({"after": {"pattern": "NOT "}, "pattern": "^OK"});
+    assert_eq!(verdict(ok.clone(), &[vec![said(10, "NOT OK\n")]]), Verdict::Fail);
+    assert_eq!(verdict(ok.clone(), &[vec![said(10, "NOT "), said(20, "OK\n")]]), Verdict::Fail);
+    assert_eq!(verdict(ok, &[vec![said(10, "NOT "), said(200, "OK\n")]]), Verdict::Pass);
 }

@@ -13,7 +13,7 @@ use rigd_rigfile::Toolset;
 use serde_json::json;
 
 use super::crashes::fail_at_crashes;
-use super::steps::{status_after, step_result};
+use super::steps::{status_after, status_at_timeout, step_result};
 use crate::executor::{Executor, Limit, Stop};
 use crate::plan::{Action, Step, Test};
 
@@ -130,7 +130,7 @@ impl RunningAttempt<'_, '_> {
                 Stop::TimedOut => {
                     let summary =
                         format!("the test's `{}` of {} ran out", time.key, Span(time.length));
-                    (Status::Fail, ErrorType::Timeout, summary)
+                    (status_at_timeout(&step.action), ErrorType::Timeout, summary)
                 }
                 Stop::Cancelled => {
                     (Status::Error, ErrorType::Cancelled, "the run was cancelled".to_owned())

@@ -7,6 +7,8 @@ use rigd_base::{ErrorType, Reply};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::plan::Action;
+
 const SUMMARY_CHARACTERS: usize = 1000;
 /// The limit on the arguments of a step, and on the result that `on_failure` saves.
 const KEPT_JSON_BYTES: usize = 16 << 10;
@@ -73,4 +75,22 @@ pub fn status_after(request: &Request, step: &StepResult) -> Status {
         Some(PermissionDenied | NotSupported) => Status::Blocked,
         _ => Status::Error,
     }
+}
+
+/// The status of a test whose time ran out in this step. The device is blamed only if it was being
+/// waited for, and not if it was right for as long as it was watched.
+pub(super) fn status_at_timeout(action: &Action) -> Status {
+    let Action::Call(request) = action else {
+        return if matches!(action, Action::Sleep(_)) { Status::Error } else { Status::Fail };
+    };
+    let request: &Request = request;
+    let is_awaited = match request {
+        Request::Expect(Expect { holds, never, silence, cycle_time, jitter, .. }) => {
+            holds.or(*silence).or(*jitter).is_none() && never.or(*cycle_time).is_none()
+        }
+        Request::BusAudit(_) | Request::CanLoad(_) | Request::Measure(_) => false,
+        Request::UdsRequest(_) => true,
+        _ => request.judges(),
+    };
+    if is_awaited { Status::Fail } else { Status::Error }
 }

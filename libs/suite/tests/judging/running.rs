@@ -227,3 +227,12 @@ fn an_excused_failure_spares_no_other_test_and_a_hunt_has_no_retries() {
     let (results, _) = run_until(&hunt, || None);
     assert_eq!((statuses(&results), results[1].attempts.len()), (vec![Status::Fail; 2], 1));
 }
+
+#[test]
+fn time_that_runs_out_while_the_device_is_right_is_no_failure_of_the_device() {
+    let holds = json!({"expect": {"signal": "Pressure", "max": 150, "holds": "2s"}});
+    let cut_short = |id, steps| Test { timeout: Duration::from_secs(1), ..test(id, steps) };
+    let sleeps = json!([{"sleep": "2s"}, holds.clone()]);
+    let results = run(vec![cut_short("holds", json!([holds])), cut_short("sleeps", sleeps)]);
+    assert_eq!(statuses(&results), [Status::Error, Status::Error]);
+}

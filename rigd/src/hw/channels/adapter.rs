@@ -7,6 +7,7 @@ use rigd_frames::{ChannelValue, Name};
 use rigd_rigfile::{AdapterConfig, Channel, PROGRAM_TIMEOUT};
 use serde_json::{Value, json};
 
+use super::instrument::reply::{NoReading, OVERLOAD};
 use super::{Driver, Faults, News, Reading};
 use crate::hw::bridge::{self, Answer, Bridge};
 
@@ -56,7 +57,7 @@ impl Adapter {
         self.last_unit = unit.map(|unit| printable(&shortened(unit, 32)));
         let value = match answer.get("value") {
             None | Some(Value::Null) => usual,
-            Some(Value::Bool(on)) => Some(ChannelValue::Switch(*on)),
+            Some(Value::Bool(on)) if channel.unit.is_none() => Some(ChannelValue::Switch(*on)),
             Some(other) => other.as_f64().map(ChannelValue::Number),
         };
         let units = channel.unit.as_deref().zip(answer.get("unit").and_then(Value::as_str));
@@ -115,7 +116,14 @@ impl Driver for Adapter {
     }
 
     async fn read(&mut self, channel: &Channel) -> Result<Option<ChannelValue>, Failure> {
-        self.value_from("measure", json!({"channel": channel.part}), channel, None).await.map(Some)
+        let params = json!({"channel": channel.part});
+        match self.value_from("measure", params, channel, None).await? {
+            // An adapter often hands on what a meter has told it.
+            ChannelValue::Number(number) if number.abs() >= OVERLOAD => {
+                Err(NoReading::Overload.failure(channel, "measure", &format!("{number:e}")))
+            }
+            value => Ok(Some(value)),
+        }
     }
 
     async fn inject(&mut self, fault: &Faults) -> Result<(), Failure> {

@@ -3,7 +3,7 @@
 mod connection;
 mod exchange;
 mod link;
-mod reply;
+pub(super) mod reply;
 mod session;
 mod usbtmc;
 

@@ -5,14 +5,15 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use rigd_api::ops::{EcuState, Problem};
-use rigd_base::Failure;
-use rigd_frames::{Body, CanFrame, Gap, GapCause, Name, Origin};
+use rigd_base::{ErrorType, Failure};
+use rigd_frames::{Body, CanFrame, Gap, GapCause, MonoTime, Name, Origin};
 use rigd_rigfile::{CanConfig, EcuConfig, PROGRAM_TIMEOUT, RigFile};
 use rigd_sim::rail::{Channels, Rail};
+use rigd_suite::executor::Crashed;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Ecus, QUEUE};
 use crate::hw::bridge::{self, Bridge, can};
@@ -37,6 +38,10 @@ pub(super) struct Firmware {
     pub problem: Option<Problem>,
     /// Frames that it did not hear because it was too far behind.
     pub missed: u64,
+    /// When it was asked for the latest `read` that it has answered.
+    answered: MonoTime,
+    /// Its latest failure, unless that was an end with the status 0, which stands for a reset.
+    crash: Option<(MonoTime, Failure)>,
 }
 
 fn bus_of(name: &Name, file: &RigFile) -> Option<(Name, Value)> {
@@ -64,6 +69,8 @@ impl Firmware {
             state: EcuState::Off,
             problem: None,
             missed: 0,
+            answered: MonoTime::MIN,
+            crash: None,
         }
     }
 
@@ -96,6 +103,35 @@ impl Firmware {
         } else {
             self.missed += 1;
         }
+    }
+}
+
+impl Ecus {
+    /// The programs that have crashed or hung since `began`, or are still down. It waits until
+    /// each has answered for the present, since one that hangs looks like a quiet one until then.
+    pub async fn crashes_since(&self, began: MonoTime) -> Vec<Crashed> {
+        let now = self.clock.now();
+        let is_in_doubt = |firmware: &Firmware| {
+            matches!(firmware.state, EcuState::Booting | EcuState::Running) && firmware.answered < now
+        };
+        loop {
+            let must_wait = self.shared.lock().wiring.firmware.values().any(is_in_doubt);
+            if !must_wait {
+                break;
+            }
+            sleep(POLL).await;
+        }
+        let shared = self.shared.lock();
+        let crashes = shared.wiring.firmware.iter().filter_map(|(name, firmware)| {
+            let (time, failure) = firmware.crash.as_ref()?;
+            let is_inherited = *time < began;
+            (!is_inherited || firmware.state == EcuState::Failed).then(|| Crashed {
+                summary: format!("the firmware of ECU {name} failed: {}", failure.summary),
+                is_inherited,
+                never_ran: failure.error_type == ErrorType::BridgeStartFailed,
+            })
+        });
+        crashes.collect()
     }
 }
 
@@ -143,17 +179,26 @@ impl Runner {
                 problem.remedy =
                     last.map_or(problem.remedy, |line| format!("it last said: {line}"));
             }
+            let is_reset = failure.details.get("exit_code").and_then(Value::as_i64) == Some(0);
+            let crash = (!is_reset).then(|| (self.ecus.clock.now(), failure));
+            self.change(|firmware| firmware.crash = crash.or(firmware.crash.take()));
             self.set_state(EcuState::Failed, Some(problem));
             sleep_until(retry.failed()).await;
         }
     }
 
-    fn set_state(&self, state: EcuState, problem: Option<Problem>) {
+    fn change(&self, change: impl FnOnce(&mut Firmware)) {
         if let Some(firmware) = self.ecus.present().wiring.firmware.get_mut(&self.name) {
+            change(firmware);
+        }
+    }
+
+    fn set_state(&self, state: EcuState, problem: Option<Problem>) {
+        self.change(|firmware| {
             log_change(&self.name, firmware.problem.as_ref(), problem.as_ref());
             (firmware.state, firmware.problem) = (state, problem);
             firmware.inbox.clear();
-        }
+        });
     }
 
     fn next_heard(&self) -> Option<CanFrame> {
@@ -175,8 +220,10 @@ impl Runner {
             }
             let wait = if handed == 0 { POLL } else { Duration::ZERO };
             let until = Instant::now() + wait;
+            let asked = self.ecus.clock.now();
             let frames = can::read(bridge, wait).await?;
             self.put_on_bus(&frames);
+            self.change(|firmware| firmware.answered = asked);
             // Some answer at once, whatever they are told about waiting.
             sleep_until(until).await;
         }

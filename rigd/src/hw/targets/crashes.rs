@@ -149,7 +149,7 @@ impl Crashes {
             let is_inherited = *number < first;
             let when =
                 if is_inherited { ", before this test, and has not been reset since" } else { "" };
-            Crashed { summary: format!("{}{when}", crash.summary), is_inherited }
+            Crashed { summary: format!("{}{when}", crash.summary), is_inherited, never_ran: false }
         };
         log.counted_from(first).map(unexpected).collect()
     }

@@ -42,6 +42,10 @@ impl TimelineView for LiveBench<'_> {
         self.control.restbus.catch_up().await;
     }
 
+    fn is_running(&self, process: &Name) -> bool {
+        self.control.processes.running(process).is_some()
+    }
+
     async fn wait_for_event(&self, cursor: Seq, deadline: MonoTime) -> bool {
         let grown = self.control.hw.timeline.grown_past(cursor);
         tokio::time::timeout(deadline.since(self.now()), grown).await.is_ok()

@@ -65,6 +65,10 @@ for line in sys.stdin:
         reply["result"] = [1]
     elif trick == "clamp":
         reply["result"] = {"ok": True, "value": request["params"]["value"] / 2}
+    elif trick == "overload":
+        reply["result"] = {"ok": True, "value": 9.9e37}
+    elif trick == "affirm":
+        reply["result"] = {"ok": True, "value": True}
     elif trick == "convert":
         reply["result"] = {"ok": True, "value": 5000, "unit": "mV"}
     else:

@@ -7,7 +7,7 @@ use rigd_rigfile::Channel;
 
 /// SCPI writes an overload as ±9.9E37 and not-a-number as 9.91E37. Single precision falls a little
 /// short of either.
-const OVERLOAD: f64 = 9.89e37;
+pub const OVERLOAD: f64 = 9.89e37;
 const NOT_A_NUMBER: std::ops::Range<f64> = 9.905e37..9.915e37;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
