@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rigd_api::ops::{ChannelSet, FaultInject, JobKind, JobStop, Operation, ProcessStart, RigStop, SAFE_STATE};
+use rigd_api::ops::{
+    ChannelSet, FaultInject, JobKind, JobStop, Operation, ProcessStart, RigStop, SAFE_STATE,
+};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Action, Body, Event, MonoTime, Name, Outcome};
 use rigd_rigfile::RigFile;

@@ -216,7 +216,8 @@ impl Expectation {
             && let Some(period) = subject.cycle_time().filter(|&period| length < period)
         {
             let (name, length, period) = (subject.name(), Span(length), Span(period));
-            let problem = format!("{name} is silent for {length} in each cycle, so that cannot fail");
+            let problem =
+                format!("{name} is silent for {length} in each cycle, so that cannot fail");
             return refuse(problem, &format!("give a `silence` of several times {period}"));
         }
         let max_interval = request.max_interval.map(|interval| interval.0);

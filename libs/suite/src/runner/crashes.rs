@@ -13,7 +13,8 @@ pub fn fail_at_crashes(status: &mut Status, errors: &mut Vec<String>, crashes: &
     if crashes.is_empty() || *status == Status::Skip {
         return;
     }
-    *status = if crashes.iter().any(|crash| crash.never_ran) { Status::Error } else { Status::Fail };
+    *status =
+        if crashes.iter().any(|crash| crash.never_ran) { Status::Error } else { Status::Fail };
     for crash in crashes.into_iter().rev() {
         errors.retain(|error| *error != crash.summary);
         errors.insert(0, crash.summary.clone());

@@ -112,7 +112,8 @@ impl Ecus {
     pub async fn crashes_since(&self, began: MonoTime) -> Vec<Crashed> {
         let now = self.clock.now();
         let is_in_doubt = |firmware: &Firmware| {
-            matches!(firmware.state, EcuState::Booting | EcuState::Running) && firmware.answered < now
+            matches!(firmware.state, EcuState::Booting | EcuState::Running)
+                && firmware.answered < now
         };
         loop {
             let must_wait = self.shared.lock().wiring.firmware.values().any(is_in_doubt);
