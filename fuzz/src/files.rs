@@ -10,6 +10,7 @@ use rigd_firmware::program::Program;
 use rigd_firmware::{Format as ImageFormat, Image};
 use rigd_frames::stored::{self, Packet, Schema};
 use rigd_logfiles::{Format, Item, ReadOptions, Reader, Writer, Zone};
+use rigd_peers::import::Options;
 use rigd_rigfile::RigFile;
 use rigd_signals::Database;
 use rigd_suite::check;
@@ -92,7 +93,7 @@ pub fn peer_config(bytes: &[u8]) {
     for name in ["config.yaml", "rig.toml"] {
         let path = folder.path().join(name);
         fs::write(&path, bytes).expect("the folder is ours");
-        let _ = rigd_peers::import::convert(&path, None, false);
+        let _ = rigd_peers::import::convert(&path, None, Options::default());
     }
 }
 

@@ -73,7 +73,19 @@ fn is_selected(resources: &[Name], event: &Event) -> bool {
 }
 
 impl<'a> Scan<'a> {
+    /// A read that reaches back before the rig's first recording has lost nothing, and has no gap.
     pub async fn begin(
+        timeline: &'a dyn TimelineView,
+        resources: &'a [Name],
+        start: Start,
+        wait: Option<Span>,
+    ) -> Result<Self, Failure> {
+        let start = if let Start::Since(back) = start { Start::Recent(back) } else { start };
+        Self::begin_for_verdict(timeline, resources, start, wait).await
+    }
+
+    /// A verdict cannot vouch for the time before the rig's first recording, so that is a gap.
+    pub async fn begin_for_verdict(
         timeline: &'a dyn TimelineView,
         resources: &'a [Name],
         start: Start,

@@ -35,7 +35,8 @@ impl Recurrence {
                 self.latest.iter_mut().for_each(|(_, was_driven)| *was_driven = true);
             }
             Body::Uart { bytes, origin: Origin::Device } if event.resource == self.port => {
-                if self.search.add(bytes).is_some() {
+                let found = self.search.add(bytes);
+                if found.is_some() {
                     self.search.use_up();
                     self.matched(event.time);
                 }

@@ -177,7 +177,7 @@ pub async fn apply_alone(files: &[RigFile]) -> Result<(), Failure> {
         let device = Device::start(name, config.clone(), file, None, None, Default::default());
         device.rest(Rest::Closed).await
     };
-    let mut outcomes = join_all(devices.iter().map(|device| rest(device))).await;
+    let mut outcomes = join_all(devices.iter().map(&rest)).await;
     // What was lacking for all at once, such as descriptors, may be enough for one at a time.
     for (device, outcome) in devices.iter().zip(&mut outcomes) {
         if outcome.is_err() {

@@ -23,8 +23,10 @@ struct Content {
     digest: OnceLock<ArtifactId>,
     /// A file that many manifests name is parsed once, as whichever of these it is.
     yaml: OnceLock<ParsedYaml>,
-    dbc: OnceLock<Result<(Arc<Database>, Vec<Warning>), String>>,
+    dbc: OnceLock<Result<ParsedDbc, String>>,
 }
+
+type ParsedDbc = (Arc<Database>, Vec<Warning>);
 
 #[derive(Clone, Debug)]
 struct ParsedYaml {

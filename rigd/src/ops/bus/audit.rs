@@ -56,7 +56,8 @@ async fn of_timeline(call: &Call<'_>, request: &BusAudit) -> Result<Audited, Fai
     };
     // The scan settles after this time, so a message that is not seen by then has not come.
     let end = timeline.now() + watching;
-    let mut scan = Scan::begin(timeline, std::slice::from_ref(bus), start, *duration).await?;
+    let mut scan =
+        Scan::begin_for_verdict(timeline, std::slice::from_ref(bus), start, *duration).await?;
     let from = scan.cursor;
     let began = match start {
         Start::Now => Some(timeline.now()),

@@ -107,7 +107,8 @@ impl Backlog {
                 Body::Can { frame, .. } if frame.format() == FrameFormat::Error => {
                     // An adapter may still deliver errors from before a reset. With no frame in
                     // its mailboxes, they cannot be true any more.
-                    if self.has_echoed || !self.echoes_early {
+                    let can_be_current = self.has_echoed || !self.echoes_early;
+                    if can_be_current {
                         self.observe_error(frame);
                     }
                 }
