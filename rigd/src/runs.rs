@@ -142,7 +142,7 @@ impl Runs {
             let setup = run.own_setup.lock().clone().unwrap_or_else(|| self.control.hw.setup());
             run.driven.lock().note(&setup.file, request, reply);
             if let Some(steps) = &mut *run.client_steps.lock() {
-                steps.note(request, reply, span.clone());
+                steps.note(&setup.file, request, reply, span.clone());
             }
         }
     }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use rigd_api::ops::Side;
 use rigd_api::stream::INTRODUCTION;
-use rigd_base::Reply;
+use rigd_base::{Failure, Reply};
 use rigd_frames::Name;
 use rigd_mcp::Listing;
 use serde_json::Value;
@@ -60,14 +60,7 @@ pub async fn accept_forever(listener: UnixListener, dispatcher: Arc<Dispatcher>)
             Err(refusal) => {
                 let pid = connection.peer_cred().ok().and_then(|peer| peer.pid());
                 let serving = async move {
-                    let Opened { caller, is_stream, reader, writer } = open(connection).await?;
-                    let client = stop_only::Client { dispatcher, caller, refusal };
-                    if is_stream {
-                        client.serve_stream(reader, writer).await.ok()
-                    } else {
-                        rigd_mcp::serve(client, reader, writer).await;
-                        Some(())
-                    }
+                    serve_stop_only(open(connection).await?, dispatcher, refusal).await
                 };
                 let task = tokio::spawn(tokio::time::timeout(SPARE_TIMEOUT, serving));
                 admission.keep_spare(pid, task.abort_handle()).await;
@@ -114,14 +107,37 @@ async fn open(connection: UnixStream) -> Option<Opened> {
     Some(Opened { caller, is_stream, reader, writer })
 }
 
+async fn serve_stop_only(
+    opened: Opened,
+    dispatcher: Arc<Dispatcher>,
+    refusal: Failure,
+) -> Option<()> {
+    let Opened { caller, is_stream, reader, writer } = opened;
+    let client = stop_only::Client { dispatcher, caller, refusal };
+    if is_stream {
+        client.serve_stream(reader, writer).await.ok()
+    } else {
+        rigd_mcp::serve(client, reader, writer).await;
+        Some(())
+    }
+}
+
 async fn serve(connection: UnixStream, place: Place, dispatcher: Arc<Dispatcher>) {
     let opened = tokio::select! {
         biased;
         opened = open(connection) => opened,
         () = place.wanted_by_others(OPENING_TIMEOUT) => None,
     };
-    let Some(Opened { caller, is_stream, reader, writer }) = opened else { return };
+    let Some(opened) = opened else { return };
     let control = Arc::clone(&dispatcher.control);
+    let caller = match control.processes.starters.identify(&opened.caller) {
+        Ok(caller) => caller,
+        Err(refusal) => {
+            serve_stop_only(opened, dispatcher, refusal).await;
+            return;
+        }
+    };
+    let Opened { is_stream, reader, writer, .. } = opened;
     let _visit = control.places.visit(&caller);
     let client = Client { dispatcher, caller };
     if is_stream {

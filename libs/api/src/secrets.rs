@@ -1,4 +1,4 @@
-//! Keeping the keys of security access out of the audit trail.
+//! Keeping the keys of security access out of the audit trail and the steps of results.
 
 use rigd_frames::{CanFrame, Name};
 use rigd_rigfile::RigFile;

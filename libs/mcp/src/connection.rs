@@ -12,7 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::AbortHandle;
 
 use crate::backend::Backend;
-use crate::incoming::{Line, Message};
+use crate::incoming::{Line, Message, is_stop};
 use crate::methods::Methods;
 use crate::outgoing::{Answer, Exchange, Outbox};
 use crate::revision::Negotiation;
@@ -27,7 +27,7 @@ type Reader = BufReader<Box<dyn AsyncRead + Send + Unpin>>;
 type Writer = Box<dyn AsyncWrite + Send + Unpin>;
 
 /// Serves one client until its input has ended and all of it is answered, or until reading or
-/// writing fails. Returning, or dropping the future, cancels the calls that still run.
+/// writing fails. Returning, or dropping the future, cancels the calls that still run, but for a stop.
 pub async fn serve(
     backend: impl Backend,
     reader: impl AsyncRead + Send + Unpin + 'static,
@@ -140,7 +140,10 @@ impl Connection {
         }
     }
 
-    fn start(&mut self, Request { id, method, params }: Request, exchange: Arc<Exchange>) {
+    fn start(&mut self, request: Request, exchange: Arc<Exchange>) {
+        // A stop is often the last thing that a client sends before it ends.
+        let can_be_cancelled = !is_stop(&request);
+        let Request { id, method, params } = request;
         // The handshake takes effect here, in the order of the lines, and not in its task.
         let revision = match self.negotiation.revision_of(&method, &params) {
             Ok(revision) => revision,
@@ -161,7 +164,9 @@ impl Connection {
             })
             .await;
         }));
-        self.running.push(Running { id, task: task.abort_handle() });
+        if can_be_cancelled {
+            self.running.push(Running { id, task: task.abort_handle() });
+        }
     }
 }
 

@@ -107,11 +107,12 @@ impl Line {
 
     /// Whether it is the emergency stop and nothing else.
     pub fn is_stop(&self) -> bool {
-        let [Message::Request(Request { method, params, .. })] = &*self.messages else {
-            return false;
-        };
-        method == "tools/call" && params["name"] == RigStop::SPEC.name
+        matches!(&*self.messages, [Message::Request(request)] if is_stop(request))
     }
+}
+
+pub fn is_stop(Request { method, params, .. }: &Request) -> bool {
+    method == "tools/call" && params["name"] == RigStop::SPEC.name
 }
 
 /// The id of a request that cannot be parsed, if it can be reached. Without it, the client would

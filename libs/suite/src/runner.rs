@@ -6,11 +6,14 @@ mod steps;
 
 use std::collections::HashMap;
 
-use rigd_api::runs::{Attempt, Excuse, Status, TestResult};
+use rigd_api::ops::{CanLoad, CanSend, Operation, Request, UdsRequest};
+use rigd_api::runs::{Attempt, Excuse, Status, StepResult, TestResult};
 use rigd_frames::WallTime;
+use rigd_rigfile::RigFile;
 
 pub use self::crashes::fail_at_crashes;
 pub use self::steps::step_result;
+use crate::driven::Driven;
 use crate::executor::{Executor, Stop};
 use crate::plan::{Plan, Suite, Test};
 use crate::retry;
@@ -63,6 +66,16 @@ fn without_running(test: &Test, earlier: &Outcomes<'_>) -> Option<(Status, Strin
     }
 }
 
+/// Every client can read a step's arguments, so a key of security access must not be among them.
+fn conceal_key(rig: &RigFile, step: &mut StepResult) {
+    let sends = [UdsRequest::SPEC.name, CanSend::SPEC.name, CanLoad::SPEC.name];
+    if sends.contains(&step.tool.as_str())
+        && let Ok(request) = Request::parse(&step.tool, step.arguments.clone())
+    {
+        request.conceal(rig, &mut step.arguments);
+    }
+}
+
 /// Runs a test with its retries. What stopped it, if anything, comes with the result as far as it
 /// got.
 async fn run_test<'plan>(
@@ -72,9 +85,10 @@ async fn run_test<'plan>(
     executor: &mut dyn Executor<'plan>,
 ) -> (TestResult, Option<Stop>) {
     let mut result = result(suite, test, Status::Error, None);
-    let at_start = (retries > 0).then(|| executor.driven()).unwrap_or_default();
+    let at_start = if retries > 0 { executor.driven() } else { Driven::default() };
     loop {
         let (mut attempt, stop) = attempt::run(test, executor).await;
+        attempt.steps.iter_mut().for_each(|step| conceal_key(&suite.rig, step));
         if attempt.status == Status::Pass && test.only_records() {
             (attempt.status, attempt.errors) = (Status::Skip, vec![ONLY_RECORDS.to_owned()]);
         }

@@ -1,6 +1,7 @@
 //! Who is calling, and which of the rig file's `[callers]` that is.
 
 mod account;
+mod lineage;
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use rigd_rigfile::{CallerConfig, RigFile};
 
 use self::account::Account;
 pub use self::account::warn_of_unknown_accounts;
+pub use self::lineage::Lineage;
 use crate::hw::Setup;
 
 /// Whose calls these are, whatever process or connection they come from. The kernel or the bus
@@ -62,8 +64,19 @@ impl Caller {
         Self { gid: Some(gid), pid, ..Self::new(shown, Principal { uid, name: introduced_as }) }
     }
 
-    pub fn on_dbus(uid: u32) -> Self {
-        Self::new(format!("{} on D-Bus", user(uid, None)), Principal { uid, name: None })
+    pub fn on_dbus(uid: u32, pid: Option<i32>) -> Self {
+        let shown = format!("{} on D-Bus", user(uid, None));
+        Self { pid: pid.filter(|&pid| pid > 0), ..Self::new(shown, Principal { uid, name: None }) }
+    }
+
+    /// This caller as a part of the helper `process`, with the rights of whoever started that.
+    pub(super) fn as_helper_of(&self, starter: &Self, process: &Name) -> Self {
+        let Self { principal, gid, is_scheduled, .. } = starter.clone();
+        let name = principal.name.or_else(|| self.principal.name.clone());
+        let via = name.as_ref().map(|name| format!("{name} via ")).unwrap_or_default();
+        let shown = format!("{via}{} through the process {process}", user(principal.uid, gid));
+        let principal = Principal { uid: principal.uid, name };
+        Self { shown: shown.into(), principal, gid, is_scheduled, ..self.clone() }
     }
 
     /// The caller of the steps of a run that `self` started. It has the same rights.
@@ -87,6 +100,10 @@ impl Caller {
 
     pub const fn pid(&self) -> Option<i32> {
         self.pid
+    }
+
+    pub(super) fn lineage(&self) -> Option<Lineage> {
+        Lineage::of(self.pid?)
     }
 
     pub const fn is_scheduled(&self) -> bool {
@@ -142,7 +159,9 @@ mod tests {
     #[test]
     fn a_caller_is_known_again_by_how_it_is_shown() {
         let agent = Caller::on_socket(0, 0, Some(7), "agent".parse().ok());
-        for caller in [agent, Caller::on_socket(54_321, 1, None, None), Caller::on_dbus(0)] {
+        let other = Caller::on_socket(54_321, 1, None, None);
+        let helper = other.as_helper_of(&agent, &Name::rig());
+        for caller in [agent, other, helper, Caller::on_dbus(0, None)] {
             assert_eq!(Principal::of_shown(caller.as_str()).as_ref(), Some(caller.principal()));
         }
     }

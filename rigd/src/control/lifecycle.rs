@@ -14,6 +14,7 @@ use super::exercised::Driven;
 use super::jobs::{Job, Jobs};
 use super::processes::Processes;
 use super::restbus::Restbus;
+use super::stop::{StopFile, StopLatch};
 use super::trigger::Triggers;
 use super::{Control, safe_state};
 use crate::hw::channels::{Device, Rest};
@@ -25,7 +26,11 @@ const OUTPUT_CHANGED: &str = "ended because a reload of the rig file changed an 
 
 impl Control {
     /// When this returns, capture is running, and the safe state has been applied.
-    pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Self> {
+    pub async fn start(
+        file: RigFile,
+        state: StateFolder,
+        stop_files: Vec<StopFile>,
+    ) -> anyhow::Result<Self> {
         warn_of_unknown_accounts(&file);
         let triggers_folder = state.join("triggers");
         let last_error = ErrorSlot::default();
@@ -36,7 +41,7 @@ impl Control {
         let jobs = Jobs::new(audit);
         let control = Self {
             leases: Default::default(),
-            stop_latch: Default::default(),
+            stop_latch: StopLatch::kept_in(stop_files),
             exercised: Default::default(),
             restbus: Restbus::new(Arc::clone(&hw), jobs.clone()),
             processes: Processes::new(Arc::clone(&hw), jobs.clone()),
@@ -50,6 +55,7 @@ impl Control {
         };
 
         let (hw, timeline) = (&control.hw, &control.hw.timeline);
+        hw.ecus.set_muted(control.stop_latch.status().is_some());
         // The gap must be the first event, and yet last until every device is open.
         let opened = hw.open(Setup { file, ..Setup::default() }).await;
         if let Some(since) = timeline.down_since {
@@ -158,6 +164,7 @@ impl Control {
         let setup = self.hw.setup();
         let outcome =
             self.bring_to_rest(setup.devices().collect(), Rest::Closed, "rigd is stopping").await;
+        self.stop_latch.files.flush().await;
         self.hw.stop().await;
         self.triggers.finish().await;
         outcome

@@ -1,6 +1,6 @@
 //! Helper processes. Each is a job that starts its program, watches it, and starts it again.
 
-mod token_mask;
+mod starters;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,13 +14,14 @@ use rigd_base::pattern::{Pattern, Search};
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::Name;
 use rigd_judge::blame::PROCESS_RESTART;
-use rigd_rigfile::{PROGRAM_TIMEOUT, Permission, ProcessConfig, Restart};
+use rigd_rigfile::{PROGRAM_TIMEOUT, Permission, ProcessConfig, Program, Restart};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use self::token_mask::TokenMask;
+use self::starters::Starters;
+use super::caller::Caller;
 use super::jobs::{Job, Jobs};
 use crate::hw::child::{self, CHECK_THE_PATH, Child, supervisor};
 use crate::hw::{Hardware, Port, Retry, Setup};
@@ -55,11 +56,18 @@ pub struct Processes {
     started: Mutex<BTreeMap<Name, Started>>,
     /// The daemon's socket, for the programs that drive the rig themselves.
     socket: OnceLock<String>,
+    pub starters: Starters,
 }
 
 impl Processes {
     pub(super) fn new(hw: Arc<Hardware>, jobs: Jobs) -> Arc<Self> {
-        Arc::new(Self { hw, jobs, started: Mutex::default(), socket: OnceLock::new() })
+        Arc::new(Self {
+            hw,
+            jobs,
+            started: Mutex::default(),
+            socket: OnceLock::new(),
+            starters: Starters::default(),
+        })
     }
 
     pub fn set_socket(&self, path: &Path) {
@@ -73,11 +81,12 @@ impl Processes {
         self.started.lock().get(name).filter(is_running).cloned()
     }
 
-    /// The program works under the lease of `token`, with which it also ends.
+    /// The program has the rights of `starter`. It works under the lease of `token`, with which it also ends.
     pub fn start(
         self: &Arc<Self>,
         setup: &Setup,
         name: &Name,
+        starter: &Caller,
         token: Option<&LeaseToken>,
     ) -> Result<Started, Failure> {
         let (announce, readiness) = watch::channel(None);
@@ -87,6 +96,7 @@ impl Processes {
             name: name.clone(),
             config: setup.file.process[name].clone(),
             port: Arc::clone(setup.port(name)?),
+            starter: starter.clone(),
             token: token.cloned(),
             announce,
         };
@@ -102,6 +112,7 @@ struct Process {
     name: Name,
     config: ProcessConfig,
     port: Arc<Port>,
+    starter: Caller,
     token: Option<LeaseToken>,
     announce: watch::Sender<Readiness>,
 }
@@ -136,7 +147,6 @@ impl Process {
         let mut was_ready = false;
         loop {
             let outcome = self.run_once(child, &mut was_ready).await;
-            let outcome = outcome.map_err(|failure| self.without_token(failure));
             let again = match self.config.restart {
                 Restart::Always => was_ready,
                 Restart::OnFailure => was_ready && outcome.is_err(),
@@ -166,7 +176,7 @@ impl Process {
         of_the_rig.extend(self.all.socket.get().map(|path| ("RIGD_SOCKET", &**path)));
         environment.extend(&of_the_rig);
         environment.extend(env.iter().map(|(variable, value)| (&**variable, &**value)));
-        let child = Child::spawn(command, &environment, Some(self.tap(matched.clone())));
+        let child = self.spawn(command, &environment, Some(self.tap(token, matched.clone())));
         let child = slot.insert(child.map_err(|error| {
             self.failure(&format!("cannot be started: {error}"), CHECK_THE_PATH)
         })?);
@@ -179,7 +189,7 @@ impl Process {
                 None => {}
             }
             while let Some(probe) = ready_command
-                && child::run(probe, &of_the_rig, limit, &[0]).await.is_err()
+                && !self.succeeds(probe, &of_the_rig).await
             {
                 sleep(PROBE_PAUSE).await;
             }
@@ -220,30 +230,37 @@ impl Process {
         Err(child.explain(failure))
     }
 
+    fn spawn(
+        &self,
+        program: &Program,
+        environment: &[(&str, &str)],
+        tap: Option<child::Tap>,
+    ) -> std::io::Result<Child> {
+        let child = Child::spawn(program, environment, tap)?;
+        self.all.starters.note(&child, &self.name, &self.starter);
+        Ok(child)
+    }
+
+    async fn succeeds(&self, program: &Program, environment: &[(&str, &str)]) -> bool {
+        let Ok(mut child) = self.spawn(program, environment, None) else { return false };
+        child.wait().await.is_ok_and(|status| status.success())
+    }
+
     /// Takes the program's output to its port, and cancels `matched` when `ready` matches.
-    fn tap(&self, matched: CancellationToken) -> child::Tap {
+    fn tap(&self, token: &str, matched: CancellationToken) -> child::Tap {
         let pattern =
             self.config.ready.as_deref().and_then(|ready| Pattern::new("`ready`", ready).ok());
         let (port, search) = (Arc::clone(&self.port), pattern.map(Search::new).map(Mutex::new));
-        let mask = Mutex::new(TokenMask::of(self.token.as_ref()));
-        Arc::new(move |bytes| {
-            let bytes = &mask.lock().apply(bytes);
+        let take = Arc::new(move |bytes: &[u8]| {
             port.driver.feed(bytes);
             if let Some(search) = search.as_ref().filter(|_| !matched.is_cancelled())
                 && search.lock().add(bytes).is_some()
             {
                 matched.cancel();
             }
-        })
-    }
-
-    /// A failure quotes what the program said last, and everybody can read `last_error`.
-    fn without_token(&self, mut failure: Failure) -> Failure {
-        if let Some(token) = &self.token {
-            token.conceal_in_text(&mut failure.summary);
-            failure.details.values_mut().for_each(|detail| token.conceal_in(detail));
-        }
-        failure
+        });
+        // Every client can read the port, and the failure that quotes the program's last words.
+        child::Tap { secret: token.to_owned(), take }
     }
 
     fn failure(&self, what: &str, cause: &str) -> Failure {

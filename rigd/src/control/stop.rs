@@ -1,32 +1,18 @@
 //! A stop holds until somebody takes over who knows of it.
 
+mod files;
+
+use std::time::Duration;
+
 use parking_lot::Mutex;
 use rigd_api::ops::{LeaseToken, StopStatus};
 use rigd_base::values::rounded_seconds;
 use rigd_base::{ErrorType, Failure};
 use tokio::time::Instant;
 
-use super::caller::Caller;
-
-/// Where a process comes from.
-#[derive(Clone, Copy)]
-struct Lineage {
-    parent: u64,
-    session: u64,
-    /// When it was started, in ticks since the computer booted.
-    started: u64,
-}
-
-impl Lineage {
-    fn of(caller: &Caller) -> Option<Self> {
-        let stat = std::fs::read(format!("/proc/{}/stat", caller.pid()?)).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // The fields are counted as proc(5) does. The second is the name, which may hold anything.
-        let fields = Vec::from_iter(stat.rsplit_once(')')?.1.split_whitespace());
-        let field = |number: usize| fields.get(number - 3)?.parse().ok();
-        Some(Self { parent: field(4)?, session: field(6)?, started: field(22)? })
-    }
-}
+pub use self::files::StopFile;
+use self::files::StopFiles;
+use super::caller::{Caller, Lineage};
 
 /// Whoever has stopped the rig knows of the stop, and so takes over by driving again.
 struct Stopper {
@@ -48,7 +34,7 @@ impl Stopper {
     /// Whether `caller` is a later command of the shell in which `hilctl stop` was typed. One
     /// process can be the tunnel of many clients, so another connection of the same proves nothing.
     fn is_followed_by(&self, caller: &Caller) -> bool {
-        let Some((stop, next)) = self.lineage.zip(Lineage::of(caller)) else { return false };
+        let Some((stop, next)) = self.lineage.zip(caller.lineage()) else { return false };
         (stop.parent, stop.session) == (next.parent, next.session)
             && (stop.started, self.caller.pid()) < (next.started, caller.pid())
     }
@@ -57,7 +43,8 @@ impl Stopper {
 struct Stop {
     by: String,
     at: Instant,
-    /// This is `None` once two callers have stopped the rig, since neither knows of the other.
+    /// This is `None` once two callers have stopped the rig, since neither knows of the other,
+    /// and after a restart of rigd.
     stopper: Option<Stopper>,
 }
 
@@ -81,29 +68,44 @@ impl Stop {
     }
 }
 
-#[derive(Default)]
-pub struct StopLatch(Mutex<Option<Stop>>);
+pub struct StopLatch {
+    stop: Mutex<Option<Stop>>,
+    pub files: StopFiles,
+}
 
 impl StopLatch {
+    /// The latch is set if an earlier daemon has left one of `files`.
+    pub(super) fn kept_in(files: Vec<StopFile>) -> Self {
+        let (files, left) = StopFiles::open(files);
+        let stop = left.map(|status| {
+            log::warn!("the rig was {status}, and stays stopped until somebody takes over");
+            let now = Instant::now();
+            let at = now.checked_sub(Duration::from_secs_f64(status.stopped_for)).unwrap_or(now);
+            Stop { by: status.caller, at, stopper: None }
+        });
+        Self { stop: Mutex::new(stop), files }
+    }
+
     /// `token` is that of the lease, if `caller` holds it.
     pub fn set(&self, caller: &Caller, token: Option<&LeaseToken>) {
-        let mut stop = self.0.lock();
+        let mut stop = self.stop.lock();
         let is_only_one = stop.as_ref().is_none_or(|earlier| earlier.is_own(caller, token));
         let stopper = is_only_one.then(|| Stopper {
             caller: caller.clone(),
             token: token.cloned(),
-            lineage: Lineage::of(caller),
+            lineage: caller.lineage(),
         });
         *stop = Some(Stop { by: caller.to_string(), at: Instant::now(), stopper });
+        self.files.set(Some(caller.to_string()));
     }
 
     pub fn status(&self) -> Option<StopStatus> {
-        self.0.lock().as_ref().map(Stop::status)
+        self.stop.lock().as_ref().map(Stop::status)
     }
 
     /// Fails if somebody else has stopped the rig.
     pub fn check(&self, caller: &Caller, token: Option<&LeaseToken>) -> Result<(), Failure> {
-        match &*self.0.lock() {
+        match &*self.stop.lock() {
             Some(stop) if !stop.is_own(caller, token) => Err(stop.refusal()),
             _ => Ok(()),
         }
@@ -111,7 +113,7 @@ impl StopLatch {
 
     /// Does `work` if the rig is not stopped. No stop can come in between.
     pub(super) fn unless_set(&self, work: impl FnOnce()) {
-        let stop = self.0.lock();
+        let stop = self.stop.lock();
         if stop.is_none() {
             work();
         }
@@ -119,6 +121,9 @@ impl StopLatch {
 
     /// Ends a stop that was there at `time`, and returns it. Who asked earlier cannot know of it.
     pub(super) fn clear_as_of(&self, time: Instant) -> Option<StopStatus> {
-        self.0.lock().take_if(|stop| stop.at <= time).map(|stop| stop.status())
+        let mut stop = self.stop.lock();
+        let ended = stop.take_if(|stop| stop.at <= time)?;
+        self.files.set(None);
+        Some(ended.status())
     }
 }

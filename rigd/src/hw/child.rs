@@ -1,6 +1,7 @@
 //! Running the programs that the rig file names. Each runs under a [`supervisor`].
 
 mod helper;
+mod mask;
 pub mod supervisor;
 
 use std::io;
@@ -23,6 +24,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 
 pub use self::helper::Helper;
+use self::mask::Mask;
 
 const TAIL_BYTES: usize = 2000;
 /// Together these hold a program that floods to about 1.5 MB/s: it waits, and nothing is lost.
@@ -61,7 +63,14 @@ fn command(program: &Program) -> Command {
 }
 
 /// A tap is handed all that a program prints.
-pub type Tap = Arc<dyn Fn(&[u8]) + Send + Sync>;
+#[derive(Clone)]
+pub struct Tap {
+    /// This is masked, also in the tail.
+    pub secret: String,
+    pub take: Sink,
+}
+
+type Sink = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
 /// A running program. Dropping it kills the program and all that it has started.
 pub struct Child {
@@ -125,17 +134,29 @@ impl Child {
         let (tail, tap) = (Arc::clone(&self.tail), self.tap.clone());
         self.readers.push(tokio::spawn(async move {
             let mut buffer = vec![0; READ_BYTES];
-            while let Ok(count @ 1..) = output.read(&mut buffer).await {
-                tap.iter().for_each(|tap| tap(&buffer[..count]));
-                {
-                    let mut tail = tail.lock();
-                    tail.extend(&buffer[..count]);
-                    let excess = tail.len().saturating_sub(TAIL_BYTES);
-                    tail.drain(..excess);
+            let mut mask = Mask::of(tap.as_ref().map_or("", |tap| tap.secret.as_str()));
+            let show = |bytes: Vec<u8>| {
+                tap.iter().filter(|_| !bytes.is_empty()).for_each(|tap| (tap.take)(&bytes));
+                let mut tail = tail.lock();
+                tail.extend(bytes);
+                let excess = tail.len().saturating_sub(TAIL_BYTES);
+                tail.drain(..excess);
+            };
+            loop {
+                let read = tokio::time::timeout(mask.hold_time(), output.read(&mut buffer)).await;
+                match read {
+                    Ok(Ok(count @ 1..)) => show(mask.apply(&buffer[..count])),
+                    Ok(_) => return show(mask.release()),
+                    Err(_) => show(mask.release()),
                 }
                 tokio::time::sleep(READ_PAUSE).await;
             }
         }));
+    }
+
+    /// The pid of its supervisor, until that has ended.
+    pub fn id(&self) -> Option<u32> {
+        self.process.id()
     }
 
     /// This is safe to cancel. When it returns, the tail is complete.

@@ -190,7 +190,12 @@ impl Dispatcher {
         tool: &str,
         mut arguments: Value,
     ) -> Result<(Option<LeaseToken>, Request), Failure> {
-        let token = LeaseToken::take_from(&mut arguments)?;
+        let token = LeaseToken::take_from(&mut arguments);
+        // A mistake in the call, such as a `reason` that an agent adds, must not leave the rig on.
+        if tool == ops::RigStop::SPEC.name {
+            return Ok((token.unwrap_or_default(), Request::RigStop(ops::RigStop {})));
+        }
+        let token = token?;
         self.control.leases.conceal_in(&mut arguments);
         Ok((token, Request::parse(tool, arguments)?))
     }

@@ -121,7 +121,9 @@ impl Govern for RigStop {
         let Control { leases, stop_latch, .. } = &**call.control;
         stop_latch.set(call.caller, call.token.filter(|&token| leases.how_ended(token).is_none()));
         call.runs.abort_all("rig_stop forced the safe state");
-        audit.finish(safe_state::force(call.control).await).await?;
+        let outcome = safe_state::force(call.control).await;
+        stop_latch.files.written().await;
+        audit.finish(outcome).await?;
         let kept = leases.status().map(|lease| format!("; {} keeps the lease", lease.holder));
         let summary = format!(
             "the rig is in its safe state, and stays there until somebody takes over{}",

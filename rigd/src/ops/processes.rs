@@ -27,7 +27,8 @@ impl Drive for ProcessStart {
             let process = match call.control.processes.running(name) {
                 Some(running) => running,
                 None => {
-                    let new = call.control.processes.start(call.setup, name, call.token)?;
+                    let new =
+                        call.control.processes.start(call.setup, name, call.caller, call.token)?;
                     unfinished.1.push(new.job);
                     started.push(name.clone());
                     new

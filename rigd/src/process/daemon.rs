@@ -11,7 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::control::safe_state;
 use crate::history::bus_off;
-use crate::hw::{StateFolder, discovery};
+use crate::hw::discovery;
 use crate::ops::Dispatcher;
 use crate::process::cli::Options;
 use crate::process::reload::{announce, check_tuning, keep_current};
@@ -36,9 +36,10 @@ pub async fn run(options: &Options, file: Option<RigFile>) -> anyhow::Result<()>
             options.state_folder()?,
         ),
     };
-    let state = StateFolder::lock(&state_path)?;
     let discovers = file.is_none();
-    let dispatcher = parts::start(file.unwrap_or_else(discovery::default_rig), state).await?;
+    let file = file.unwrap_or_else(discovery::default_rig);
+    let state = recovery::lock_state_folder(&state_path, &file).await?;
+    let dispatcher = parts::start(file, state, recovery::stop_files(options, &state_path)).await?;
     let Dispatcher { control, history, runs } = &*dispatcher;
     let hw = &*control.hw;
 

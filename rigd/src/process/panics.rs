@@ -84,8 +84,10 @@ mod tests {
         set_hook();
         let folder = tempfile::tempdir().unwrap();
         let file = RigFile::parse(RIG, &folder.path().join("rig.toml")).unwrap();
-        let rig = parts::start(file, StateFolder::lock(folder.path()).unwrap()).await.unwrap();
-        let caller = Caller::on_dbus(0);
+        let rig = parts::start(file, StateFolder::lock(folder.path()).unwrap(), Vec::new())
+            .await
+            .unwrap();
+        let caller = Caller::on_dbus(0, None);
         let call = async |tool, arguments| rig.call(&caller, tool, arguments).await.into_json();
         let rail =
             async || call("channel_read", json!({"channel": "ecu.on"})).await["value"].take();

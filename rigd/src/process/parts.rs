@@ -6,18 +6,23 @@ use rigd_base::Failure;
 use rigd_rigfile::RigFile;
 
 use crate::control::Control;
+use crate::control::stop::StopFile;
 use crate::history::History;
 use crate::hw::StateFolder;
 use crate::ops::Dispatcher;
 use crate::runs::Runs;
 
 /// When this returns, capture is running, and the safe state has been applied.
-pub async fn start(file: RigFile, state: StateFolder) -> anyhow::Result<Arc<Dispatcher>> {
+pub async fn start(
+    file: RigFile,
+    state: StateFolder,
+    stop_files: Vec<StopFile>,
+) -> anyhow::Result<Arc<Dispatcher>> {
     let history = History::at(state.join("history.db"), state.disk());
     history.configure(&file);
     let trial_history = History::of_trials(state.join("trials.db"), state.disk());
     let captures = state.join("captures");
-    let control = Arc::new(Control::start(file, state).await?);
+    let control = Arc::new(Control::start(file, state, stop_files).await?);
     let runs = Arc::new(Runs::new(Arc::clone(&control), history.clone(), trial_history, captures));
     Ok(Arc::new(Dispatcher { control, history, runs }))
 }

@@ -21,10 +21,12 @@ use tokio::net::UnixStream;
 use tokio::sync::{Mutex, oneshot};
 
 use crate::control::safe_state;
-use crate::hw::Hardware;
+use crate::control::stop::StopFile;
+use crate::hw::{Hardware, StateFolder, off_thread};
 use crate::process::cli::Options;
 
 const COPY: &str = "rig-in-force.toml";
+const STOP: &str = "stopped";
 /// The daemon holds the lock of this file of the state folder.
 const LEDGER: &str = "ledger";
 /// A disk that has not answered by then is done without.
@@ -52,10 +54,7 @@ impl Place {
         if options.private {
             return vec![in_state];
         }
-        let path = match &options.runtime {
-            Some(folder) => folder.join(COPY),
-            None => options.socket.with_added_extension(COPY),
-        };
+        let path = in_memory(options, COPY);
         let state = std::path::absolute(state).unwrap_or_else(|_| state.to_owned());
         let state = PathBuf::from_iter(state.components()).display().to_string();
         let heading = format!("# In force on the state folder {}\n", state.escape_debug());
@@ -94,6 +93,51 @@ impl Place {
             .await
         });
         tokio::time::timeout(DISK_TIMEOUT, replacing).await??
+    }
+}
+
+fn in_memory(options: &Options, name: &str) -> PathBuf {
+    match &options.runtime {
+        Some(folder) => folder.join(name),
+        None => options.socket.with_added_extension(name),
+    }
+}
+
+/// A stop is kept in the same two places. That of a private rig ends with the rig.
+pub fn stop_files(options: &Options, state: &Path) -> Vec<StopFile> {
+    if options.private {
+        return Vec::new();
+    }
+    vec![
+        StopFile { path: in_memory(options, STOP), is_synced: false },
+        StopFile { path: state.join(STOP), is_synced: true },
+    ]
+}
+
+/// Locks the state folder for a daemon that is starting. If its disk holds the start up or makes it
+/// fail, the outputs of `file` are made safe without it.
+pub async fn lock_state_folder(path: &Path, file: &RigFile) -> anyhow::Result<StateFolder> {
+    let folder = path.to_owned();
+    let mut locking = std::pin::pin!(off_thread(move || StateFolder::lock(&folder)));
+    let is_of_the_disk = |error: &anyhow::Error| {
+        use ErrorKind::{QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
+        matches!(kind, Some(QuotaExceeded | ReadOnlyFilesystem | StorageFull))
+    };
+    let failure = match tokio::time::timeout(DISK_TIMEOUT, &mut locking).await {
+        Ok(Err(error)) if is_of_the_disk(&error) => Some(error),
+        Ok(locked) => return locked,
+        Err(_) => {
+            log::error!("the disk of {} has stalled; rigd starts once it answers", path.display());
+            None
+        }
+    };
+    if let Err(failure) = safe_state::apply_alone(std::slice::from_ref(file)).await {
+        log::error!("{failure}");
+    }
+    match failure {
+        Some(error) => Err(error),
+        None => locking.await,
     }
 }
 

@@ -7,6 +7,7 @@ use rigd_api::runs::{Phase, Status, StepResult};
 use rigd_base::text::{counted, shortened};
 use rigd_base::{ErrorType, Reply, limits};
 use rigd_frames::MonoTime;
+use rigd_rigfile::RigFile;
 use rigd_suite::executor::PythonOutcome;
 use rigd_suite::runner::step_result;
 
@@ -33,14 +34,16 @@ impl ClientSteps {
         Self { began, steps: Vec::new(), measured: Vec::new(), left_out: 0 }
     }
 
-    pub fn note(&mut self, request: &Request, reply: &Reply, span: Range<MonoTime>) {
+    pub fn note(&mut self, rig: &RigFile, request: &Request, reply: &Reply, span: Range<MonoTime>) {
         let is_verdict = matches!(request, Request::ExpectCondition(_)) && reply.cursor().is_some();
         if (request.spec().is_upkeep && !is_verdict) || span.start < self.began {
             return;
         }
         let t = span.start.since(self.began).as_secs_f64();
         let duration = span.end.since(span.start).as_secs_f64();
-        self.push(step_result(Phase::Steps, request, reply, t, duration));
+        let mut step = step_result(Phase::Steps, request, reply, t, duration);
+        request.conceal(rig, &mut step.arguments);
+        self.push(step);
     }
 
     /// Past the limit, a step takes the place of the earliest: a test ends where it fails.

@@ -6,7 +6,7 @@ use std::fs::{self, OpenOptions};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{BufRead, BufReader};
 
-use rigd_testkit::{Bench, Daemon, binary, column, count, float, items, run, text};
+use rigd_testkit::{Bench, Daemon, binary, column, count, float, items, run, text, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::{FLOOD, QUIET_RIG, SMALL_MEMORY, flood, python, send};
@@ -272,4 +272,16 @@ fn a_log_that_nobody_reads_holds_up_no_call() {
     let log = BufReader::new(fs::File::open(daemon.bench.path("rig.toml.log")).unwrap());
     let sends = log.lines().map(Result::unwrap).filter(|line| line.contains("can_send on body"));
     assert_eq!(sends.take(1500).count(), 1500);
+}
+
+#[test]
+fn a_recording_that_is_deleted_under_the_daemon_is_reported_and_begun_again() {
+    let daemon = Daemon::demo();
+    wait_until("a segment", || !daemon.bench.recordings().is_empty());
+    daemon.bench.recordings().iter().for_each(|segment| fs::remove_file(segment).unwrap());
+    wait_until("the report", || {
+        daemon.ok("last_error", json!({})).to_string().contains("has been deleted")
+    });
+    daemon.wait_for_status("the recording", |status| status["recorder"]["state"] == "recording");
+    assert!(!daemon.bench.recordings().is_empty());
 }

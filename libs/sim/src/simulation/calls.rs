@@ -57,7 +57,9 @@ impl Simulation<'_> {
         let began = self.present();
         // A fault has an entry of its own, with its job.
         if !matches!(request, Request::FaultInject(_)) {
-            self.audit(&resource, spec.name, request.to_arguments().to_string());
+            let mut arguments = request.to_arguments();
+            request.conceal(self.rig, &mut arguments);
+            self.audit(&resource, spec.name, arguments.to_string());
         }
         self.timeline.spare_own_frames();
         let outcome = self.run_handler((request, handler), &resource, began.cursor, advance);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter};
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -202,7 +203,14 @@ impl SegmentWriter {
         let step = step_of(budget);
         self.note_progress();
         if let Some(segment) = &self.segment {
-            let bytes = segment.file.metadata()?.len();
+            let about = segment.file.metadata()?;
+            // Writing to such a file succeeds, and nobody can ever read it.
+            if about.nlink() == 0 {
+                return Err(io::Error::other(
+                    "the segment that was being written has been deleted",
+                ));
+            }
+            let bytes = about.len();
             self.archive.set_size(segment.first, bytes);
             if bytes >= step || segment.opened.elapsed() >= SEGMENT_AGE {
                 self.close_segment()?;

@@ -144,10 +144,17 @@ interface_of! {
         }
         let bus = Some("org.freedesktop.DBus");
         let sender = header.sender().ok_or(zbus::Error::MissingField)?;
-        let method = "GetConnectionUnixUser";
-        let answer =
-            connection.call_method(bus, "/org/freedesktop/DBus", bus, method, sender).await?;
-        let caller = Caller::on_dbus(answer.body().deserialize()?);
+        let path = "/org/freedesktop/DBus";
+        let user = connection.call_method(bus, path, bus, "GetConnectionUnixUser", sender).await?;
+        let method = "GetConnectionUnixProcessID";
+        let process = connection.call_method(bus, path, bus, method, sender).await.ok();
+        let pid = process.and_then(|answer| answer.body().deserialize::<u32>().ok());
+        let caller = Caller::on_dbus(user.body().deserialize()?, pid.map(u32::cast_signed));
+        let caller = match self.dispatcher.control.processes.starters.identify(&caller) {
+            Ok(caller) => caller,
+            Err(_) if tool == RigStop::SPEC.name => caller,
+            Err(refusal) => return Ok(Reply::from(refusal).to_string()),
+        };
         let calling = async {
             let reply = self.dispatcher.call_with_text(&caller, tool, json).await;
             work::aside(move || reply.to_string()).await

@@ -3,11 +3,11 @@
 use std::fs;
 
 use nix::unistd::{getegid, geteuid};
-use rigd_testkit::{Bench, Daemon, column, items, run, text, wait_for, workspace};
+use rigd_testkit::{Bench, Daemon, binary, column, items, run, text, wait_for, workspace};
 use serde_json::{Value, json};
 
 use super::{agent, named, on, rail_rig, reload};
-use crate::support::{QUIET_RIG, rail};
+use crate::support::{QUIET_RIG, events, rail};
 
 /// The demo rig, with `permissions` in place of its own.
 fn demo_with(permissions: &str) -> Daemon {
@@ -180,4 +180,25 @@ fn a_raw_frame_needs_what_its_diagnostic_request_needs() {
     let sent =
         client.ok("can_read", json!({"bus": "can0", "ids": ["0x7e0", "0x7df"], "cursor": 0}));
     assert_eq!(column(items(&sent["frames"]), "data"), json!(["023e00"]));
+}
+
+#[test]
+fn a_helper_process_has_the_rights_of_whoever_started_it() {
+    // The part that drives has left its parent, its session and its environment behind.
+    let script = r#"(setsid env -i sh -c '"$0" --socket "$1" power on; echo tried' \
+        "$0" "$RIGD_SOCKET" &); exec sleep 600"#;
+    let daemon = Daemon::start(&format!(
+        "{}permissions.process = true
+        callers.robot.permissions.process = true
+        process.helper = {{ command = ['sh', '-c', {script:?}, {:?}], ready = 'tried', timeout = 50 }}",
+        rail_rig(),
+        binary("hilctl")
+    ));
+    for (starter, state) in [("robot", "off"), ("ci", "on")] {
+        named(&daemon, starter).ok("process_start", json!({"process": "helper"}));
+        assert_eq!(rail(&daemon), state);
+        daemon.ok("process_stop", json!({}));
+    }
+    let trail = json!(events(&daemon, "action")).to_string();
+    assert!(trail.contains("through the process helper"), "{trail}");
 }

@@ -142,3 +142,15 @@ fn a_daemon_that_cannot_leave_the_rig_safe_fails() {
         assert!(ended.code == Some(1) && ended.stderr.contains("may not be safe"), "{ended:?}");
     }
 }
+
+#[test]
+#[ignore = "needs unshare and user namespaces"]
+fn a_daemon_that_its_disk_keeps_from_starting_makes_the_rig_safe() {
+    let daemon = crash(Daemon::start(&rail_rig()));
+    let script = r#"mount --bind state state && mount -o remount,bind,ro state && exec "$0" "$@""#;
+    let rigd = daemon.bench.rigd();
+    let mut command = Command::new("unshare");
+    command.args(["-rm", "sh", "-c", script]).arg(rigd.get_program()).args(rigd.get_args());
+    let ended = run(command.current_dir(daemon.bench.folder()));
+    assert!(ended.code == Some(1) && rail(&daemon) == "off", "{ended:?}");
+}

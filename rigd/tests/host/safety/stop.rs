@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use rigd_testkit::{Bench, Daemon, binary, run, text, wait_for};
+use rigd_testkit::{Bench, Daemon, binary, run, text, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use super::{agent, on, rail_rig, with_lease};
@@ -104,4 +104,43 @@ fn a_schedule_does_not_end_a_stop() {
     let ended = daemon.ok("get_run_summary", json!({"run_id": id, "wait": "50s"}));
     assert!(ended["status"] == "aborted" && ended.to_string().contains("stopped"), "{ended}");
     assert!(daemon.status()["stopped"].is_object());
+}
+
+#[test]
+fn a_stop_outlasts_the_daemon_by_either_of_its_files() {
+    let mut daemon = Daemon::start(&rail_rig());
+    let bench = &daemon.bench;
+    let files = [bench.state().join("stopped"), bench.socket().with_added_extension("stopped")];
+    for lost in &files {
+        stop(&daemon);
+        wait_until("both files", || files.iter().all(|file| file.exists()));
+        daemon.process.kill();
+        std::fs::remove_file(lost).unwrap();
+        // The second restart is an orderly one.
+        for _ in 0..2 {
+            daemon.restart();
+            let refusal = daemon.client().fails("channel_set", on(), "rig_stopped");
+            assert!(text(&refusal["summary"]).contains("ago by uid"), "{refusal}");
+        }
+        daemon.ok("rig_resume", json!({}));
+        daemon.restart();
+        daemon.ok("channel_set", on());
+    }
+}
+
+#[test]
+fn a_stop_is_carried_out_whatever_its_arguments_and_although_its_caller_has_gone() {
+    let mut daemon = Daemon::start(&rail_rig());
+    let mut client = daemon.client();
+    for arguments in [json!({"reason": "smoke"}), json!({"lease": 5})] {
+        client.ok("channel_set", on());
+        client.ok("rig_stop", arguments);
+        assert_eq!(rail(&daemon), "off");
+    }
+    client.ok("channel_set", on());
+    daemon.process.pause();
+    client.begin_call("rig_stop", json!({}));
+    drop(client);
+    daemon.process.resume();
+    wait_until("the rail to go off", || rail(&daemon) == "off");
 }
