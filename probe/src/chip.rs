@@ -10,6 +10,16 @@ use rigd_firmware::{Architecture, Format, Image, Segment};
 
 use crate::{espressif, uicr};
 
+/// probe-rs gives these chips more flash than they can address. What lies beyond is the same flash
+/// again, which would be a way round the protected ranges.
+const FLASH_ENDS: [(&str, u64); 2] = [("RP2040", 0x1100_0000), ("RP235", 0x1200_0000)];
+const STM32_FLASH: u64 = 0x0800_0000;
+/// Where an STM32F7 shows its flash on the bus for instructions.
+const STM32F7_ITCM: u64 = 0x0020_0000;
+/// How far above the flash its secure view lies.
+const STM32_SECURE_OFFSET: u64 = 0x0400_0000;
+const NXP_SECURE_OFFSET: u64 = 0x1000_0000;
+
 #[derive(Clone, Debug)]
 pub struct Chip(pub(crate) Target);
 
@@ -83,6 +93,14 @@ impl Chip {
     /// the flash itself.
     pub fn without_alias(&self, range: &Range<u64>) -> Range<u64> {
         let length = |range: &Range<u64>| range.end - range.start;
+        if self.name().starts_with("STM32F7") && range.start >= STM32F7_ITCM {
+            let moved = |address: u64| address.saturating_add(STM32_FLASH - STM32F7_ITCM);
+            if range.end <= STM32_FLASH
+                && self.flash().iter().any(|it| it.contains(&moved(range.start)))
+            {
+                return moved(range.start)..moved(range.end);
+            }
+        }
         // probe-rs makes aliases up for option bytes, and marks those as not readable.
         let is_view = |region: &&NvmRegion| region.is_alias && region.is_readable();
         let holds =
@@ -96,6 +114,18 @@ impl Chip {
         let [flash] = &flash[..] else { return range.clone() };
         let start = flash.start + (range.start - view.start);
         start..start + length(range)
+    }
+
+    /// How far above the flash a chip with TrustZone shows it again. Data keeps its address in that
+    /// view, because secure pages can be written only through it.
+    pub fn secure_offset(&self) -> Option<u64> {
+        let mut layouts = self.0.flash_algorithms.iter().map(|it| &it.flash_properties);
+        if self.is_stm32()
+            && layouts.any(|it| it.address_range.start == STM32_FLASH + STM32_SECURE_OFFSET)
+        {
+            return Some(STM32_SECURE_OFFSET);
+        }
+        self.nvm().any(is_secure_view).then_some(NXP_SECURE_OFFSET)
     }
 
     pub fn architecture(&self) -> Architecture {
@@ -116,20 +146,34 @@ impl Chip {
     /// One-time memory is left out. So are aliases: they would be a way round the protected ranges,
     /// and probe-rs also lists most option bytes as such.
     pub fn flash(&self) -> Vec<Range<u64>> {
-        let regions = self.nvm().filter(|region| !region.is_alias && !self.is_one_time(region));
-        regions.map(|region| region.range.clone()).collect()
+        let is_flash = |region: &&NvmRegion| {
+            !region.is_alias && !is_secure_view(region) && !self.is_one_time(region)
+        };
+        let end = FLASH_ENDS.iter().find(|(family, _)| self.name().starts_with(family));
+        let beyond = end.map(|&(_, end)| end..u64::MAX);
+        let flash = Vec::from_iter(self.nvm().filter(is_flash).map(|region| region.range.clone()));
+        self.locks().chain(beyond).fold(flash, |flash, hole| {
+            let around = |it: &Range<u64>| {
+                [it.start..it.end.min(hole.start), it.start.max(hole.end)..it.end]
+            };
+            flash.iter().flat_map(around).filter(|part| !part.is_empty()).collect()
+        })
     }
 
-    /// The few words beside the flash that an image may set too.
+    fn locks(&self) -> impl Iterator<Item = Range<u64>> {
+        let locks = uicr::LOCKS.into_iter().filter(|(family, _)| self.name().starts_with(family));
+        locks.map(|(_, range)| range)
+    }
+
+    /// The few words beside the flash that an image may set too, and that probe-rs cannot write.
     pub fn customer_registers(&self) -> Option<Range<u64>> {
-        let has_them = ["nRF51", "nRF52"].iter().any(|family| self.name().starts_with(family));
-        has_them.then_some(uicr::CUSTOMER)
+        self.name().starts_with("nRF51").then_some(uicr::CUSTOMER)
     }
 
-    /// The memory that can be written only once, and never erased.
+    /// The memory that can be written only once, and the words that lock the chip.
     pub fn one_time(&self) -> Vec<Range<u64>> {
         let regions = self.nvm().filter(|region| self.is_one_time(region));
-        regions.map(|region| region.range.clone()).collect()
+        regions.map(|region| region.range.clone()).chain(self.locks()).collect()
     }
 
     /// probe-rs has no mark for that, but names the region or all of its algorithms so.
@@ -160,6 +204,11 @@ impl Chip {
         ends.flatten()
             .fold(range.clone(), |all, sector| all.start.min(sector.start)..all.end.max(sector.end))
     }
+}
+
+/// probe-rs does not mark NXP's secure views as aliases, but names them so.
+fn is_secure_view(region: &NvmRegion) -> bool {
+    region.name.as_deref().is_some_and(|name| name.contains("_alias") || name.contains("(secure)"))
 }
 
 fn sector_at(layout: &FlashProperties, address: u64) -> Option<Range<u64>> {

@@ -1,5 +1,5 @@
-//! The customer's registers in the UICR of an nRF51 or nRF52, where firmware such as MicroPython
-//! keeps a few words. The rest of the UICR can lock the chip, and stays out of reach.
+//! The customer's registers in the UICR of an nRF51, where firmware such as MicroPython
+//! keeps a few words, and the words of a UICR that can lock a chip.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -11,6 +11,14 @@ use rigd_firmware::Segment;
 use crate::{Memory, not_answering};
 
 pub const CUSTOMER: Range<u64> = 0x1000_1080..0x1000_1100;
+/// These are an nRF52's APPROTECT, and an nRF91's APPROTECT, SECUREAPPROTECT with ERASEPROTECT, and
+/// OTP. With ERASEPROTECT set too, not even a mass erase opens the chip again.
+pub const LOCKS: [(&str, Range<u64>); 4] = [
+    ("nRF52", 0x1000_1208..0x1000_120c),
+    ("nRF91", 0x00ff_8000..0x00ff_8004),
+    ("nRF91", 0x00ff_802c..0x00ff_8034),
+    ("nRF91", 0x00ff_8108..0x00ff_8400),
+];
 const NVMC_READY: u64 = 0x4001_e400;
 const NVMC_CONFIG: u64 = 0x4001_e504;
 const WRITE_ENABLED: u32 = 1;

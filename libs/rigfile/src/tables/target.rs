@@ -44,7 +44,7 @@ pub struct TargetConfig {
     /// Address ranges that are never erased, such as `"0x08000000..0x08008000"`. The end is not
     /// part of the range.
     pub protected: Vec<AddressRange>,
-    /// Ranges of one-time memory (OTP) that an image may burn for good. Default: none.
+    /// Ranges of one-time memory (OTP), or of words that lock the chip, that an image may write. Default: none.
     pub one_time: Vec<AddressRange>,
     /// Whether rigd looks at a Cortex-M through the probe unasked, to notice crashes and resets.
     /// Default: true.

@@ -40,12 +40,10 @@ impl Layout {
             flash.push(range.clone());
         }
         let protected = Vec::from_iter(config.protected().map(|range| match &chip {
-            Some(chip) => chip.whole_sectors(&chip.without_alias(range)),
+            Some(chip) => chip.whole_sectors(&chip.without_alias(&non_secure(chip, range))),
             None => range.clone(),
         }));
-        let meets_flash = |range: &&Range<u64>| {
-            flash.iter().any(|region| range.start < region.end && region.start < range.end)
-        };
+        let meets_flash = |range: &&Range<u64>| flash.iter().any(|region| meet(range, region));
         if let Some(astray) = protected.iter().find(|range| !meets_flash(range)) {
             let astray = shown([astray]);
             return Err(Failure::new(
@@ -66,10 +64,46 @@ impl Layout {
                 Segment::joined(chip.place(&image, || file.read())?).map_err(refusal)?;
         }
         let beside = self.chip.as_ref().and_then(Chip::customer_registers);
-        let allowed = Vec::from_iter(self.flash.iter().cloned().chain(beside));
-        image.check_fits(&allowed, &self.protected).map_err(refusal)?;
+        let mut allowed = Vec::from_iter(self.flash.iter().cloned().chain(beside));
+        let mut protected = self.protected.clone();
+        if let Some(chip) = &self.chip
+            && let Some(offset) = chip.secure_offset()
+        {
+            allowed.extend(chip.flash().iter().map(|range| raised(range, offset)));
+            protected.extend(self.protected.iter().map(|range| raised(range, offset)));
+        }
+        image.check_fits(&allowed, &protected).map_err(|problem| {
+            let failure = file.refusal(&problem);
+            let mut one_time = self.chip.as_ref().map(Chip::one_time).unwrap_or_default();
+            one_time.retain(|region| image.segments.iter().any(|it| meet(&it.range(), region)));
+            if failure.error_type != ErrorType::OutsideFlash || one_time.is_empty() {
+                return failure;
+            }
+            let remedy = format!(
+                "{} is one-time memory or locks the chip; take that data out of the image, or list \
+                 its range in the target's `one_time`",
+                shown(&one_time)
+            );
+            Failure { likely_causes: vec![remedy], ..failure }
+        })?;
         Ok(image)
     }
+}
+
+fn meet(one: &Range<u64>, other: &Range<u64>) -> bool {
+    one.start < other.end && other.start < one.end
+}
+
+const fn raised(range: &Range<u64>, offset: u64) -> Range<u64> {
+    range.start.saturating_add(offset)..range.end.saturating_add(offset)
+}
+
+/// Moves a range that begins in the secure view of the flash onto the flash itself.
+fn non_secure(chip: &Chip, range: &Range<u64>) -> Range<u64> {
+    let holds =
+        |&offset: &u64| chip.flash().iter().any(|it| raised(it, offset).contains(&range.start));
+    let offset = chip.secure_offset().filter(holds).unwrap_or(0);
+    range.start - offset..range.end.saturating_sub(offset)
 }
 
 fn shown<'a>(ranges: impl IntoIterator<Item = &'a Range<u64>>) -> String {

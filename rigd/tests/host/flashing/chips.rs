@@ -54,6 +54,41 @@ fn firmware_at_an_alias_goes_into_the_flash_and_not_round_its_protection() {
 }
 
 #[test]
+fn no_view_of_the_flash_leads_round_its_protection() {
+    for (chip, flash_at, view_at, written_at) in [
+        ("LPC55S69JBD100", 0, 0x1000_0000, 0x1000_0000),
+        ("STM32U575ZI", 0x0800_0000, 0x0c00_0000, 0x0c00_0000),
+        ("STM32F767ZI", 0x0800_0000, 0x0020_0000, 0x0800_0000),
+    ] {
+        let hex = |address| hex_of(&[(address, b"code")]);
+        let protecting = |start: u64| format!("protected = ['{start:#x}..{:#x}']", start + 0x400);
+        let (result, flashed) =
+            flash(chip, &protecting(flash_at), "a.hex", &hex(view_at + 0x4_0000));
+        assert_eq!(addresses(&flashed), [written_at + 0x4_0000], "{result}");
+        for (protected, address) in [(flash_at, view_at), (view_at, flash_at)] {
+            let (refusal, _) = flash(chip, &protecting(protected), "a.hex", &hex(address));
+            assert_eq!(refusal["error_type"], "protected_range", "{chip}: {refusal}");
+        }
+    }
+    let (refusal, _) = flash("RP2040", "", "a.hex", &hex_of(&[(0x1100_0000, b"code")]));
+    assert_eq!(refusal["error_type"], "outside_flash", "{refusal}");
+}
+
+#[test]
+fn a_uicr_is_written_but_for_the_words_that_lock_the_chip() {
+    for (chip, open, lock) in
+        [("nRF52840_xxAA", 0x1000_1014, 0x1000_1208), ("nRF9160_xxAA", 0xff_801c, 0xff_8030)]
+    {
+        let hex = |address| hex_of(&[(address, &[0; 4])]);
+        assert_eq!(addresses(&flash(chip, "", "a.hex", &hex(open)).1), [open]);
+        let (refusal, flashed) = flash(chip, "", "a.hex", &hex(lock));
+        assert!(flashed.is_empty() && refusal.to_string().contains("`one_time`"), "{refusal}");
+        let listed = format!("one_time = ['{lock:#x}..{:#x}']", lock + 4);
+        assert_eq!(addresses(&flash(chip, &listed, "a.hex", &hex(lock)).1), [lock]);
+    }
+}
+
+#[test]
 fn an_esp32s_elf_becomes_a_bootloader_a_partition_table_and_an_application() {
     let elf = include_bytes!("esp32c3.elf");
     let (result, flashed) = flash("esp32c3", "", "app.elf", elf);
