@@ -40,7 +40,12 @@ fn unreachable(socket: &Path, cause: &io::Error) -> Failure {
             } else {
                 format!("start it with `rigd --rig FILE --socket {path} --state DIR`")
             };
-            failure(format!("no rigd is running at {path}"), &start)
+            let mut failure = failure(format!("no rigd is running at {path}"), &start);
+            if cause.kind() == io::ErrorKind::ConnectionRefused {
+                failure =
+                    failure.or_cause("one that is starting answers once its outputs are safe");
+            }
+            failure
                 .or_cause("if it listens elsewhere, give --socket PATH or set RIGD_SOCKET")
                 .or_cause("to try hilctl with no daemon or hardware, add `--rig demo`")
         }
