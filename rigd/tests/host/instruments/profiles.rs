@@ -115,6 +115,46 @@ fn a_supply_with_one_output_needs_no_number_and_is_brought_out_of_local_mode() {
 }
 
 #[test]
+fn local_mode_behind_a_gateway_hides_neither_the_outputs_nor_the_switch() {
+    let local = |outputs| {
+        let mut model = Model::new(Family::Unknown, UNKNOWN, outputs);
+        (model.is_local, model.outputs[0].is_armed) = (true, true);
+        Simulator::of(model, Wire::Tcp)
+    };
+    let supply = local(3);
+    let daemon = start(&table("psu", &supply, ""));
+    let refusal = daemon.client().call("channel_set", set("psu.on", true));
+    assert!(refusal.to_string().contains("several outputs"), "{refusal}");
+
+    for (outputs, output) in [(1, ""), (3, "output = 1")] {
+        let supply = local(outputs);
+        let daemon = start(&table("psu", &supply, output));
+        assert_eq!(daemon.ok("channel_read", read("psu.on"))["value"], false);
+    }
+}
+
+#[test]
+fn a_meter_that_went_back_to_local_mode_reads_again() {
+    let meter =
+        Simulator::of(Model::new(Family::Meter, "Keysight,34465A,MY1,A.03", 0), Wire::Serial);
+    let keys = "profile = 'multimeter'\ntimeout = '2s'";
+    let daemon = start(&format!("[instrument.dmm]\n{keys}\n{}", meter.place));
+    daemon.ok("channel_read", read("dmm.voltage"));
+    meter.instrument.lock().is_local = true;
+    fails(&daemon, "channel_read", read("dmm.voltage"), "instrument_timeout");
+    assert_eq!(daemon.ok("channel_read", read("dmm.voltage"))["value"], 1.25);
+}
+
+#[test]
+fn a_load_with_several_inputs_gets_no_command_until_one_of_them_is_named() {
+    let load = Simulator::of(Model::new(Family::Unknown, UNKNOWN, 2), Wire::Tcp);
+    let daemon = start(&format!("[instrument.load]\nprofile = 'load'\n{}", load.place));
+    let refusal = daemon.client().call("channel_set", set("load.on", true));
+    assert!(refusal.to_string().contains("several outputs"), "{refusal}");
+    assert_eq!(load.instrument.lock().faults, [""; 0]);
+}
+
+#[test]
 fn two_outputs_share_one_connection_and_both_come_back_safe() {
     for wire in [Wire::Tcp, Wire::Serial] {
         let supply = Simulator::of(Model::new(Family::Hmp, HMP4040, 4), wire);

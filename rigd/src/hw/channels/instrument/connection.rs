@@ -32,6 +32,8 @@ pub struct State {
     pub in_step: bool,
     /// Whether an empty error queue answers with a number alone.
     pub has_bare_errors: bool,
+    /// Whether the instrument has refused a line for being in local mode.
+    pub stays_local: bool,
 }
 
 /// The sole use of a connection.

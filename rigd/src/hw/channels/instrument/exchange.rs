@@ -18,6 +18,7 @@ use super::link::Link;
 use super::reply::{error_code, is_identity, shown};
 
 const IDENTIFY: &str = "*IDN?";
+const REMOTE: &str = "SYST:REM";
 /// More than an error queue holds.
 const MOST_ERRORS: usize = 128;
 /// Until an instrument has said what it is, it is given the longest pause that any model needs.
@@ -67,11 +68,18 @@ impl Exchange<'_> {
         outcome.inspect_err(|_| self.turn.link = None)
     }
 
-    /// LAN and USB put an instrument in remote mode by themselves, but a serial port cannot.
+    /// LAN and USB put an instrument in remote mode by themselves, but a serial port cannot. One
+    /// behind a gateway to the LAN shows only by the instrument's errors.
     async fn go_remote(&mut self) -> Result<(), Failure> {
         let is_serial = self.turn.link.as_ref().is_some_and(Link::is_serial);
         let is_known = !self.profile.models.is_empty();
-        match self.profile.remote.as_ref().filter(|_| is_serial || is_known) {
+        let command = self.profile.remote.as_deref();
+        let command = if self.turn.stays_local {
+            command.or(Some(REMOTE))
+        } else {
+            command.filter(|_| is_serial || is_known)
+        };
+        match command {
             Some(command) => self.send(command).await.map(drop),
             None => Ok(()),
         }
@@ -79,10 +87,17 @@ impl Exchange<'_> {
 
     /// Goes on from an identity: it drops old errors, and that of a model that has no remote mode.
     pub async fn settle(&mut self) -> Result<(), Failure> {
-        self.go_remote().await?;
-        self.turn.has_bare_errors = true;
-        let (_, last) = self.take_errors().await.inspect_err(|_| self.turn.link = None)?;
-        self.turn.has_bare_errors = last.parse::<i32>().is_ok();
+        loop {
+            let was_known = self.turn.stays_local;
+            self.go_remote().await?;
+            self.turn.has_bare_errors = true;
+            let (errors, last) = self.take_errors().await.inspect_err(|_| self.turn.link = None)?;
+            self.turn.has_bare_errors = last.parse::<i32>().is_ok();
+            self.turn.stays_local |= errors.iter().any(|error| tells_of_local_mode(error));
+            if self.turn.stays_local == was_known {
+                break;
+            }
+        }
         self.turn.in_step = true;
         Ok(())
     }
@@ -95,10 +110,17 @@ impl Exchange<'_> {
 
     /// Sends a query that the instrument may not know, and returns its answer if there is one.
     pub async fn probe(&mut self, query: &str) -> Result<Option<String>, Failure> {
-        let deadline = self.begin(query).await?.min(Instant::now() + PROBE_TIMEOUT);
-        let answer = self.receive(query, deadline).await.ok();
-        let (_, late) = self.identify(self.profile.delay()).await?;
-        self.settle().await.map(|()| answer.or(late))
+        loop {
+            let was_known = self.turn.stays_local;
+            let deadline = self.begin(query).await?.min(Instant::now() + PROBE_TIMEOUT);
+            let answer = self.receive(query, deadline).await.ok();
+            let (_, late) = self.identify(self.profile.delay()).await?;
+            self.settle().await?;
+            // Its silence means nothing if it has turned out to have been in local mode.
+            if self.turn.stays_local == was_known {
+                return Ok(answer.or(late));
+            }
+        }
     }
 
     pub async fn command(&mut self, command: &str) -> Result<(), Failure> {
@@ -123,7 +145,9 @@ impl Exchange<'_> {
     async fn finish(&mut self, sent: &str) -> Result<(), Failure> {
         let errors = self.take_errors().await?.0.join("; ");
         // Somebody has pressed the key for local mode, which synchronising ends.
-        self.turn.in_step = !errors.to_ascii_lowercase().contains("local");
+        let is_local = tells_of_local_mode(&errors);
+        self.turn.in_step = !is_local;
+        self.turn.stays_local |= is_local;
         if errors.is_empty() {
             return Ok(());
         }
@@ -197,6 +221,10 @@ impl Exchange<'_> {
         self.turn.link = None;
         lost(self.name, self.config, how, cause)
     }
+}
+
+fn tells_of_local_mode(errors: &str) -> bool {
+    errors.to_ascii_lowercase().contains("local")
 }
 
 pub fn lost(name: &Name, config: &InstrumentConfig, how: &str, cause: &io::Error) -> Failure {

@@ -177,12 +177,12 @@ impl Session {
     pub async fn command_to(&mut self, output: u8, command: &str) -> Result<(), Failure> {
         let (select, command) = self.addressed(output, command);
         self.in_turn(async move |exchange| {
-            let outcome = select_and_command(exchange, select.as_deref(), &command).await;
-            let was_local = |failure: &Failure| {
-                failure.error_type == ErrorType::InstrumentError && !exchange.turn.in_step
-            };
-            if outcome.as_ref().is_err_and(was_local) && exchange.turn.link.is_some() {
-                return select_and_command(exchange, select.as_deref(), &command).await;
+            select_output(exchange, select.as_deref()).await?;
+            let outcome = exchange.command(&command).await;
+            if was_local(exchange, &outcome) {
+                // Whoever pressed the key for local mode may have selected another output.
+                select_output(exchange, select.as_deref()).await?;
+                return exchange.command(&command).await;
             }
             outcome
         })
@@ -196,9 +196,7 @@ impl Session {
     pub async fn query_of(&mut self, output: u8, query: &str) -> Result<String, Failure> {
         let (select, query) = self.addressed(output, query);
         self.in_turn(async move |exchange| {
-            if let Some(select) = &select {
-                exchange.command(select).await?;
-            }
+            select_output(exchange, select.as_deref()).await?;
             exchange.query(&query).await
         })
         .await
@@ -249,13 +247,28 @@ impl Session {
 }
 
 /// The selection is checked before the command is sent, which would else go to another output.
-async fn select_and_command(
-    exchange: &mut Exchange<'_>,
-    select: Option<&str>,
-    command: &str,
-) -> Result<(), Failure> {
-    if let Some(select) = select {
-        exchange.command(select).await?;
+async fn select_output(exchange: &mut Exchange<'_>, select: Option<&str>) -> Result<(), Failure> {
+    let Some(select) = select else { return Ok(()) };
+    let mut outcome = exchange.command(select).await;
+    if was_local(exchange, &outcome) {
+        outcome = exchange.command(select).await;
     }
-    exchange.command(command).await
+    outcome.map_err(|mut failure| {
+        if failure.error_type == ErrorType::InstrumentError {
+            failure.likely_causes = vec![
+                "correct `output`, or remove it if the instrument has only one".to_owned(),
+                "it selects its outputs in another way, and needs a profile with that `select`"
+                    .to_owned(),
+            ];
+        }
+        failure
+    })
+}
+
+/// Whether a command is worth sending again, since the next line first ends local mode.
+fn was_local(exchange: &Exchange<'_>, outcome: &Result<(), Failure>) -> bool {
+    let is_refusal = |failure: &Failure| failure.error_type == ErrorType::InstrumentError;
+    outcome.as_ref().is_err_and(is_refusal)
+        && !exchange.turn.in_step
+        && exchange.turn.link.is_some()
 }
