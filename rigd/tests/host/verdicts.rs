@@ -110,7 +110,7 @@ fn the_first_test_of_a_run_sees_its_firmware_start() {
     assert!(reasons[0].contains("but it did after"), "{results}");
     assert!(reasons[1].contains("within 50ms, but"), "{results}");
     let results = daemon.ok("get_results", json!({"run_id": "latest", "details": true}));
-    let console = &results["results"][0]["attempts"][0]["evidence"]["console"];
+    let console = &results["results"][0]["details"]["attempts"][0]["evidence"]["console"];
     assert!(console.to_string().contains("ready"), "{results}");
 }
 
@@ -268,7 +268,7 @@ fn an_audit_of_the_rigs_own_frames_proves_nothing() {
 }
 
 #[test]
-fn every_reader_is_told_of_the_time_before_the_recording_if_it_asks_for_that() {
+fn the_time_before_the_recording_is_a_gap_to_an_audit_and_not_to_a_plain_read() {
     let daemon = Daemon::demo();
     for (tool, mut arguments) in [
         ("can_read", json!({"bus": "can0"})),
@@ -278,7 +278,7 @@ fn every_reader_is_told_of_the_time_before_the_recording_if_it_asks_for_that() {
     ] {
         assert_eq!(daemon.ok(tool, arguments.clone())["gaps"], json!([]), "{tool}");
         arguments["since"] = "1h".into();
-        assert_eq!(daemon.ok(tool, arguments)["gaps"][0]["cause"], "daemon_down", "{tool}");
+        assert_eq!(daemon.ok(tool, arguments)["gaps"], json!([]), "{tool}");
     }
     let audit = json!({"bus": "can0", "since": "1h", "tolerance": 100_000});
     let audited = daemon.client().call("bus_audit", audit);

@@ -28,6 +28,13 @@ pub fn compile(what: &str, pattern: &str) -> Result<Regex, Failure> {
         let summary = format!("{what} is longer than {} bytes", limits::PATTERN_BYTES);
         return Err(Failure::invalid_argument(summary, "shorten it"));
     }
+    // Text that must never come would then never be found.
+    if pattern.contains('\x08') {
+        return Err(Failure::invalid_argument(
+            format!(r"{what} has a backspace, which is what \b becomes in double quotes"),
+            r"use single quotes in YAML, a raw string in Python and \\b in JSON; a backspace is \x08",
+        ));
+    }
     let mut builder = RegexBuilder::new(pattern);
     match builder.multi_line(true).crlf(true).size_limit(COMPILED_BYTES).build() {
         Ok(pattern) if pattern.is_match(b"") => Err(Failure::invalid_argument(

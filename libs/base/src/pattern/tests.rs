@@ -112,3 +112,9 @@ fn text_that_leads_up_is_neither_matched_nor_quoted_but_may_begin_a_match() {
     assert_eq!(search.add(b"ic!").unwrap().bytes_after, 1);
     assert_eq!(search.latest_text(), b"ic!");
 }
+
+#[test]
+fn a_word_boundary_that_quotes_have_made_a_backspace_is_refused() {
+    assert!(Pattern::new("it", "\x08ERROR\x08").unwrap_err().summary.contains("double quotes"));
+    assert!(matches(r"a\x08", "a\x08"));
+}
