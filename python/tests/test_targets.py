@@ -93,3 +93,22 @@ def test_a_diagnostic_request_asserts_only_with_expect(daemon, project):
     assert list(daemon.statuses().values()) == ["pass", "fail", "error"]
     project.run(*ROBOT, "it.robot", RIGD_SOCKET=daemon.socket)
     assert list(daemon.statuses().values()) == ["pass", "fail", "error"]
+
+
+def test_a_skip_hides_no_crash(crashing, project):
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+
+        def test_it(rig):
+            rig.reset_target(until="ready", wait="20s")
+            rig.expect(port="console", pattern="ERROR", never="3s")
+            pytest.skip("it does not answer")
+        """,
+    )
+    project.write("it.robot", ROBOT_SUITE.replace("never=3s\n", "never=3s\n    Skip\n"))
+    project.pytest(RIGD_SOCKET=crashing.socket)
+    assert crashing.results()["test_it"]["reason"] == CRASH
+    project.run(*ROBOT, "-t", "Unnoticed", "it.robot", RIGD_SOCKET=crashing.socket)
+    assert crashing.statuses() == {"It.Unnoticed": "fail"}

@@ -13,24 +13,27 @@ import re
 import sys
 import sysconfig
 import threading
+import traceback
 from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
 from ._guards import asserting_lines
 
-NOTHING = "it asserts nothing: no `assert` of it has run, and it has judged nothing on the rig"
+NOTHING = "it asserts nothing: no `assert` of it has held, and it has judged nothing on the rig"
 ONLY_RECORDED = "its values were recorded, and none was judged"
 
 _ASSERTING = re.compile(r"assert.*|verify.*|raises|warns|fail|expect", re.IGNORECASE)
 #: The functions of pytest, unittest and other libraries that are assertions.
 _LIBRARY_ASSERTION = re.compile(r"assert.+|raises|warns|deprecated_call")
 _ASSERTING_KEYWORD = re.compile(
-    r"should|expect|^fail$|^fatal error$|^wait until|^run keyword (if|unless)$", re.IGNORECASE
+    r"should|expect|^wait until|^run keyword (if|unless|and return if)$", re.IGNORECASE
 )
 #: What runs a test, and whose own checks say nothing of the device.
 _MACHINERY = re.compile(r"(rigd|_?pytest\w*|pluggy|anyio|sniffio|xdist|coverage)(\.|$)")
 _STANDARD = (sysconfig.get_path("stdlib"), "<frozen")
+_ENDS_OF_ITERATION = (StopIteration, StopAsyncIteration, GeneratorExit)
+_RESUMABLE = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
 def can_fail(function: Any) -> bool:
@@ -43,13 +46,16 @@ def is_users(function: Any) -> bool:
     return not _MACHINERY.match(getattr(function, "__module__", None) or "")
 
 
-def keyword_can_fail(name: str, library: str, arguments: Any) -> bool:
+def is_users_frame(frame: FrameType) -> bool:
+    file = frame.f_code.co_filename
+    is_library = file.startswith(_STANDARD) or "-packages" in file
+    return not (is_library or _MACHINERY.match(str(frame.f_globals.get("__name__"))))
+
+
+def keyword_can_fail(name: str, library: str) -> bool:
     """Whether a library's keyword can fail. Only those that come with Robot are known by name."""
-    if library not in sys.modules["robot.libraries"].STDLIBS:
-        return True
-    runs_others = name.lower().startswith("run keyword")
-    names = [name, *map(str, arguments)] if runs_others else [name]
-    return any(map(_ASSERTING_KEYWORD.search, names))
+    is_robots = library in sys.modules["robot.libraries"].STDLIBS
+    return not is_robots or bool(_ASSERTING_KEYWORD.search(name))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -71,6 +77,8 @@ class Watch:
         #: Whether one of the user's own has run. A `raise` in numpy judges no recorded value.
         self.own = False
         self.found = False
+        #: The first line of the `assert` that each frame is in. It counts unless it raises.
+        self._under_way: dict[FrameType, int] = {}
 
     def _is_done(self) -> bool:
         return self._over or self.own
@@ -87,6 +95,10 @@ class Watch:
             return
         threading.settrace(self._see_call)
         sys.settrace(self._see_call)
+        # A test that asks for the rig as it runs has been called already.
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if frame.f_code.co_filename == self._file and frame.f_code.co_name != "<module>":
+                frame.f_trace = self._see_line(frame, "line", None)
         try:
             yield
         finally:
@@ -95,6 +107,8 @@ class Watch:
             elif not self.own:
                 self._give_up()
             self._over = True
+            for frame in list(self._under_way):
+                self._end_assert(frame)
             threading.settrace(None)
 
     def _see_call(self, frame: FrameType, _event: str, _: object) -> Any:
@@ -108,7 +122,7 @@ class Watch:
             lines = asserting_lines(code.co_filename)
             if lines is None and _raises(code):
                 self.found = self.own = True
-            return self._see_line if lines else None
+            return self._see_line if lines and (lines.guards or lines.asserts) else None
         is_called_by_user = frame.f_back is not None and self._is_users(frame.f_back)
         is_assertion = _LIBRARY_ASSERTION.fullmatch(code.co_name) or module == "_pytest.raises"
         if is_called_by_user and is_assertion and not module.startswith("rigd."):
@@ -117,14 +131,27 @@ class Watch:
             self.found |= _raises(code)
         return None
 
-    def _see_line(self, frame: FrameType, event: str, _: object) -> Any:
-        if event == "line" and frame.f_lineno in (asserting_lines(frame.f_code.co_filename) or ()):
-            self.found = self.own = True
+    def _see_line(self, frame: FrameType, event: str, argument: Any) -> Any:
+        lines, line = asserting_lines(frame.f_code.co_filename), frame.f_lineno
+        if event == "line" and lines:
+            if self._under_way.get(frame) != lines.asserts.get(line):
+                self._end_assert(frame)
+            if line in lines.guards:
+                self.found = self.own = True
+            elif line in lines.asserts:
+                self._under_way[frame] = lines.asserts[line]
+        # Python also reports these events for an `await`, which ends no `assert`.
+        elif event == "exception" and not issubclass(argument[0], _ENDS_OF_ITERATION):
+            self._under_way.pop(frame, None)
+        elif event == "return" and not frame.f_code.co_flags & _RESUMABLE:
+            self._end_assert(frame)
         return None if self._is_done() else self._see_line
 
+    def _end_assert(self, frame: FrameType) -> None:
+        line, lines = self._under_way.pop(frame, None), asserting_lines(frame.f_code.co_filename)
+        if line and lines:
+            self.found = True
+            self.own |= line not in lines.of_absences
+
     def _is_users(self, frame: FrameType) -> bool:
-        file = frame.f_code.co_filename
-        is_library = file.startswith(_STANDARD) or "-packages" in file
-        return file == self._file or not (
-            is_library or _MACHINERY.match(str(frame.f_globals.get("__name__")))
-        )
+        return frame.f_code.co_filename == self._file or is_users_frame(frame)

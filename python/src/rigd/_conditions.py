@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import inspect
 import math
 from collections.abc import Callable, Mapping
@@ -53,7 +54,42 @@ def of_value(condition: Condition) -> Callable[[Sample], bool]:
     if not callable(condition):
         summary = f"expect: the condition is {condition!r:.80}, and not a function"
         raise failure("invalid_argument", summary, "give one such as `lambda v: v > 5`")
-    return lambda sample: _meets(condition, sample.value)
+    if _returns_nothing(condition):
+        summary = (
+            f"expect: the condition `{text_of(condition)}` has no `return`, so it is never met"
+        )
+        raise failure("invalid_argument", summary, "return true or false, as in `return v > 5`")
+    return lambda sample: _meets(condition, _Value(sample.value))
+
+
+class _Value(float):
+    """A plain number is unequal to every label, so `never` would pass whatever the device sent."""
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):
+            summary = f"the condition compares the signal's value, a number, with {other!r:.80}"
+            remedy = "compare it with a number, or give the label as `equals` or `not_equals`"
+            raise failure("invalid_argument", summary, remedy)
+        return float(self) == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = float.__hash__
+
+
+def _returns_nothing(condition: Condition) -> bool:
+    """Whether it returns None on every path. One that only raises is left to do so."""
+    code = getattr(condition, "__code__", None)
+    steps = list(dis.get_instructions(code)) if code else []
+    are_none = [
+        step.argval is None
+        if step.opname == "RETURN_CONST"
+        else (before.opname, before.argval, step.is_jump_target) == ("LOAD_CONST", None, False)
+        for before, step in zip(steps, steps[1:])
+        if step.opname in ("RETURN_CONST", "RETURN_VALUE")
+    ]
+    return bool(are_none) and all(are_none)
 
 
 def _meets(condition: Condition, value: float) -> bool:

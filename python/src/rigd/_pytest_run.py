@@ -15,6 +15,7 @@ from . import _asserting, _selection, crucihil
 from ._bench import Address
 from ._errors import RigError, Status, describe, gravest, status_of
 from ._reporting import FAILED, NO_VERDICT, PASSED, Outcome, ReportedRun, exit_status_after, label
+from ._unnoticed import Unnoticed
 
 #: What a test's measurements have raised, or would have, and no report has shown yet.
 MEASURING_ERRORS = pytest.StashKey[list[RigError]]()
@@ -26,6 +27,8 @@ _NOT_TAGS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwar
 class _Test:
     item: pytest.Item
     ours: bool
+    #: Under `hilctl run`, a test is ours even if it does not.
+    uses_rig: bool
     outcome: Outcome = field(default_factory=Outcome)
     begun: bool = False
     called: bool = False
@@ -41,6 +44,11 @@ class _Test:
     measured: Status = "pass"
     #: What rigd has found wrong with it, though it has raised nothing.
     problems: list[tuple[Status, str]] = field(default_factory=list)
+    unnoticed: Unnoticed = field(default_factory=Unnoticed)
+    #: What is being watched until the present phase ends.
+    watching: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+    #: How its latest attempt failed, if this is a retry.
+    earlier: Outcome | None = None
 
 
 class Reporter:
@@ -72,6 +80,8 @@ class Reporter:
         self._has_failure = False
         self._unrecorded: str | None = None
         self._broken_files: list[str] = []
+        #: The files that skipped themselves as they were collected, with the reasons.
+        self._skipped_files: dict[str, str] = {}
         self._summary_lines: dict[str, bool] = {}
         self.async_rig: crucihil.Rig | None = None
 
@@ -87,7 +97,7 @@ class Reporter:
                     root=self._config.rootpath,
                     project=self._project,
                     wait=self._wait,
-                    planned=self._planned or None,
+                    planned=self._planned + len(self._skipped_files) or None,
                     unit=self._unit(),
                 )
             except RigError as error:
@@ -96,14 +106,21 @@ class Reporter:
             for test in self._unreported:
                 self._begin(test)
                 self._end(test)
-            self.adopt()
+            for file, reason in self._skipped_files.items():
+                self._run.begin(file, {"name": label(file), "place": label(file)})
+                self._run.end(file, Outcome("skip", [reason]))
+            if self._test:
+                self._test.ours = True
+                self._begin(self._test)
         return self._run
 
     def adopt(self) -> None:
         """The present test uses the rig, though it may have asked for it only as it ran."""
-        if self._test:
-            self._test.ours = True
-            self._begin(self._test)
+        if test := self._test:
+            is_news, test.ours, test.uses_rig = not test.uses_rig, True, True
+            self._begin(test)
+            if is_news and test.in_call:
+                self._watch(test)
 
     def keep_setup(self) -> None:
         """What has been driven so far will not be set up again, so a retry has to keep it."""
@@ -122,6 +139,7 @@ class Reporter:
         """rigd undoes what the attempt drove, restarts the device and begins the next attempt."""
         if not (self._run and test.begun):
             return
+        test.earlier = outcome
         outcome.more["retry"] = True
         ended = self._run.end(test.item.nodeid, outcome)
         if ended["status"]:
@@ -130,7 +148,7 @@ class Reporter:
         self._run.rig._measured.clear()
 
     def _is_ours(self, item: pytest.Item) -> bool:
-        return self._takes_all or "rig_session" in getattr(item, "fixturenames", ())
+        return self._takes_all or _takes_rig(item)
 
     def _begin(self, test: _Test) -> None:
         if not self._run or test.begun or test.not_retried:
@@ -197,22 +215,35 @@ class Reporter:
                 self.keep_setup()
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
-        if test := self._test:
-            test.in_call = True
-        yield from self._watch_call(item)
-        if test:
-            test.in_call = False
-
-    def _watch_call(self, item: pytest.Item) -> Generator[None, Any, None]:
-        test, run, function = self._test, self._run, getattr(item, "function", None)
-        if not (test and run and function and _takes_rig(item)):
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        if not (test := self._test):
             yield
             return
-        watch = _asserting.Watch(function)
-        run.rig._review()
-        with watch.during():
+        test.in_call = True
+        with test.watching:
+            if test.uses_rig:
+                self._watch(test)
             yield
+        test.in_call = False
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self) -> Generator[None, Any, None]:
+        """A fixture may join a thread here that has watched the device during the test."""
+        test = self._test
+        with test.unnoticed.during() if test and test.uses_rig else contextlib.nullcontext():
+            yield
+
+    def _watch(self, test: _Test) -> None:
+        run, function = self._run, getattr(test.item, "function", None)
+        if run and function:
+            watch = _asserting.Watch(function)
+            run.rig._review()
+            test.watching.callback(self._review, test, run, watch)
+            test.watching.enter_context(test.unnoticed.during())
+            test.watching.enter_context(watch.during())
+
+    def _review(self, test: _Test, run: ReportedRun, watch: _asserting.Watch) -> None:
+        item = test.item
         observed = self.async_rig and self.async_rig._context.observed
         measured = run.rig._measured
         has_judged, test.problems = run.rig._review(asserted=watch.own or bool(observed))
@@ -227,6 +258,9 @@ class Reporter:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self._broken_files.append(report.nodeid)
+        elif report.skipped and self._takes_all and not _selection.wanted():
+            where = report.longrepr
+            self._skipped_files[report.nodeid] = where[2] if isinstance(where, tuple) else "skipped"
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._planned = sum(map(self._is_ours, session.items))
@@ -234,7 +268,7 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, None]:
         failed = self._test if self._test and self._test.item is item else None
-        test = self._test = _Test(item, self._is_ours(item))
+        test = self._test = _Test(item, self._is_ours(item), _takes_rig(item))
         self.async_rig = None
         try:
             if failed and failed.ours:
@@ -249,7 +283,8 @@ class Reporter:
         except RigError as error:
             # Raised here, it would keep pytest from setting up what its teardown takes down.
             test.outcome.add("error", str(error))
-        yield
+        with test.unnoticed.during() if test.uses_rig else contextlib.nullcontext():
+            yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
@@ -263,8 +298,10 @@ class Reporter:
             return
         if call.when == "setup" and test.outcome.errors and not report.failed:
             _fail(report, test.outcome.errors[0])
+        failed_subtests = list(test.outcome.errors)
         self._judge_phase(test.outcome, report, call)
         self._judge_measurements(test, report)
+        self._judge_what_was_hidden(test, report)
         if call.when != "setup" and self.async_rig:
             for status, problem in self.async_rig._overlooked():
                 if not report.skipped:
@@ -283,6 +320,8 @@ class Reporter:
             test.outcome.add("skip", _asserting.ONLY_RECORDED)
             test.outcome.more["outcome"] = "done"
             _skip(report, test.item, _asserting.ONLY_RECORDED)
+        elif call.when == "call" and report.passed and test.asserts_nothing and failed_subtests:
+            _fail(report, failed_subtests[0])
         elif call.when == "call" and report.passed and test.asserts_nothing:
             test.outcome.add("error", _asserting.NOTHING)
             _fail(report, _asserting.NOTHING)
@@ -330,6 +369,22 @@ class Reporter:
             phases: dict[str, Status] = {"setup": "blocked", "call": in_call}
             cause = [describe(error)] if error else []
             outcome.add(phases.get(call.when, "error"), *cause, report.longreprtext[-4000:])
+
+    def _judge_what_was_hidden(self, test: _Test, report: pytest.TestReport) -> None:
+        """Neither a thread nor a skip hides a failure. Only `xfail` excuses one."""
+        hidden: list[tuple[Status, str]] = []
+        if self._run and test.uses_rig and report.when != "setup":
+            test.unnoticed.take_over(self._run.rig._unnoticed)
+            hidden += test.unnoticed.take()
+        if report.skipped:
+            hidden += [problem for problem in test.problems if problem[0] == "fail"]
+            if test.earlier:
+                why = f"its retry was skipped, after this: {test.earlier.errors[0]}"
+                hidden.append((test.earlier.status, why))
+        if not (report.skipped and hasattr(report, "wasxfail")):
+            for status, problem in hidden:
+                test.outcome.add(status, problem)
+                _fail(report, problem)
 
     @staticmethod
     def _judge_measurements(test: _Test, report: pytest.TestReport) -> None:
@@ -401,7 +456,7 @@ REPORTER = pytest.StashKey[Reporter]()
 
 
 def _takes_rig(item: Any) -> bool:
-    return "rig_session" in item.fixturenames
+    return "rig_session" in getattr(item, "fixturenames", ())
 
 
 def _name_of_subtest(context: Any) -> str:

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 import os
 import threading
-from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from . import _conditions
 from ._bench import Address, Bench
-from ._errors import RigError, Status, error_of, status_of
+from ._errors import RigError, Status, error_of
 from ._lease import USUAL_TTL, Lease, holder_doing, inherited_token
+from ._unnoticed import Unnoticed
 from .tools import DRIVING, ExpectArguments, ExpectResult, Tools
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-_KEPT_ERRORS = 200
-#: The modules that catch what a thread raises, and keep it from whoever has started the thread.
-_THREAD_RUNNERS = ("threading", "concurrent.futures.thread", "multiprocessing.pool")
 
 
 class Review(NamedTuple):
@@ -56,8 +52,7 @@ class Rig(Tools):
         self._lease: Lease | None = None
         #: The cursor of our latest driving call, if that has sent a frame.
         self._sent: int | None = None
-        #: What has been raised in other threads than the main one, where nobody may see it.
-        self._raised_in_threads: deque[RigError] = deque(maxlen=_KEPT_ERRORS)
+        self._unnoticed = Unnoticed()
         #: The threads in which a function is being judged.
         self._judging: set[int] = set()
         #: The outcomes of the measurements in a test's present attempt.
@@ -93,7 +88,7 @@ class Rig(Tools):
         if not result["ok"]:
             error = error_of(result)
             if threading.current_thread() is not threading.main_thread():
-                self._raised_in_threads.append(error)
+                self._unnoticed.note(error)
             raise error
         if tool in DRIVING:
             self._sent = result["cursor"] if tool == "can_send" else None
@@ -160,11 +155,6 @@ class Rig(Tools):
         except RigError as refusal:
             return Review(False, [("error", f"it could not be reviewed: {refusal.summary}")])
         problems: list[tuple[Status, str]] = [("fail", crash) for crash in reviewed["crashes"]]
-        while self._raised_in_threads:
-            error = self._raised_in_threads.popleft()
-            if _has_ended_its_thread(error):
-                problem = f"a call failed in a thread, and the test never looked: {error.summary}"
-                problems.append((status_of(error), problem))
         if reviewed["problem"]:
             problems.append(("error", reviewed["problem"]))
         return Review(reviewed["assertions"] > 0, problems)
@@ -181,9 +171,3 @@ class Rig(Tools):
         message, _, name = named["signal"].partition(".")
         signals = self._signals(message=message, bus=named["bus"])
         return next(found for found in signals if found["signal_name"] == name)
-
-
-def _has_ended_its_thread(error: BaseException) -> bool:
-    """A traceback begins where its exception was last caught."""
-    caught = error.__traceback__
-    return caught is not None and caught.tb_frame.f_globals.get("__name__") in _THREAD_RUNNERS

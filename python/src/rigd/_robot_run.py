@@ -98,14 +98,20 @@ class Listener:
         except RigError as error:
             self._raised = error
 
-    def start_library_keyword(self, data: Any, keyword: Any, result: Any) -> None:
+    def end_library_keyword(self, _: Any, keyword: Any, result: Any) -> None:
         if result.not_run:
             self._can_fail |= keyword.name in _GIVING_UP
         elif getattr(keyword.owner.code, "__module__", None) == "rigd.robot":
             self._uses_rig = True
-        else:
-            library = keyword.owner.real_name
-            self._can_fail |= _asserting.keyword_can_fail(keyword.name, library, data.args)
+        elif result.passed:
+            self._can_fail |= _asserting.keyword_can_fail(keyword.name, keyword.owner.real_name)
+        self.end_user_keyword(None, keyword, result)
+
+    def end_user_keyword(self, _: Any, _keyword: Any, result: Any) -> None:
+        """What a test's setup has checked is a precondition, and no assertion of the test."""
+        if self._run and result.type == "SETUP" and getattr(result.parent, "type", "") == "TEST":
+            self._can_fail = False
+            self._run.rig._review()
 
     def end_test(self, test: Any, result: Any) -> None:
         if _is_dry_run():
@@ -118,11 +124,18 @@ class Listener:
         outcome = Outcome()
         if result.skipped:
             outcome.add("skip", result.message)
+            # A skip hides no crash, unless the test is one that is allowed to fail.
+            if self._uses_rig and "Original failure" not in result.message:
+                for status, problem in self._run.rig._review().problems:
+                    if status == "fail":
+                        outcome.add(status, problem)
+                        _fail(result, problem)
         elif not result.passed:
             outcome.add(self._status_of(result), result.message)
         elif self._uses_rig and (problems := self._review(self._run)):
             outcome.add(*problems[0])
             _fail(result, problems[0][1])
+        self._run.rig._unnoticed.take()
         try:
             self._before_test.restore()
         except RigError as error:
@@ -143,6 +156,7 @@ class Listener:
 
     def _review(self, run: ReportedRun) -> list[tuple[Status, str]]:
         judged, problems = run.rig._review(asserted=self._can_fail)
+        problems += run.rig._unnoticed.take()
         return problems if problems or judged or self._can_fail else [("error", _NOTHING)]
 
     def end_suite(self, suite: Any, result: Any) -> None:

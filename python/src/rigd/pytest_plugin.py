@@ -132,7 +132,10 @@ def rig_session(pytestconfig: pytest.Config) -> Rig:
             if os.environ.get("CI", "").strip().lower() in ("", "0", "false"):
                 pytest.skip(problem)
             pytest.fail(f"{problem} ($CI is set, so this is no skip)", pytrace=False)
-        return pytestconfig.stash[REPORTER].open().rig
+        reporter = pytestconfig.stash[REPORTER]
+        run = reporter.open()
+        reporter.adopt()
+        return run.rig
     except RigError as error:
         problem = str(error)
     pytest.fail(problem, pytrace=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 from typing import Any
 
@@ -61,6 +62,7 @@ class RigLibrary:
 
         The rig's own frames count only with `own=True`.
         """
+        timeout = _seconds(timeout)
         with self._listener.rig() as rig:
             if min is None and max is None:
                 return rig.rigd.expect(signal, lambda _: True, within=timeout, own=own)["value"]
@@ -70,7 +72,7 @@ class RigLibrary:
     def rig_sleep(self, time: Any) -> None:
         """Lets time pass unjudged, such as `200ms`. Robot's own `Sleep` moves no deadline."""
         with self._listener.rig() as rig:
-            rig.rigd.call("sleep", duration=time)
+            rig.rigd.call("sleep", duration=_seconds(time))
 
     def inject_fault(self, fault_type: str, **params: Any) -> None:
         """Applies a fault of CruciHiL's or of `fault_inject`, until the test ends at the latest."""
@@ -122,6 +124,13 @@ class RigLibrary:
                 name: value if name in texts else _typed(value) for name, value in arguments.items()
             }
             return rig.rigd.call(tool, typed)
+
+
+def _seconds(time: Any) -> Any:
+    """Takes Robot's own ways to write a time, such as `1 min 30 s`. rigd judges any other."""
+    with contextlib.suppress(ValueError):
+        return importlib.import_module("robot.utils").timestr_to_secs(time, round_to=6)
+    return time
 
 
 def _typed(value: Any) -> Any:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     S = TypeVar("S", bound=Part)
 T = TypeVar("T")
 
+_JUDGING = ("rig.can.expect", "rig.can.assert_stable")
+
 
 async def in_thread(work: Callable[[], T]) -> T:
     """Unlike asyncio's own, it ends the thread's calls when it is cancelled."""
@@ -52,6 +54,9 @@ class Call(Coroutine[Any, Any, T]):
     def __init__(self, name: str, work: Callable[[], T], unawaited: list[Call[Any]]) -> None:
         self.name, self._work, self._unawaited = name, work, unawaited
         self._coroutine: Coroutine[Any, Any, T] | None = None
+        self._asked_by: asyncio.Task[Any] | None = None
+        with contextlib.suppress(RuntimeError):  # No loop is running.
+            self._asked_by = asyncio.current_task()
         unawaited.append(self)
 
     def __bool__(self) -> bool:
@@ -64,7 +69,16 @@ class Call(Coroutine[Any, Any, T]):
         return self._started().send(value)
 
     def throw(self, *error: Any) -> Any:
-        return self._started().throw(*error)
+        coroutine = self._started()
+        # A loop that closes cancels the tasks that the test has left behind.
+        is_left_behind = self._asked_by is not None and self._asked_by.done()
+        if (
+            is_left_behind
+            and self.name in _JUDGING
+            and isinstance(error[0], asyncio.CancelledError)
+        ):
+            self._unawaited.append(self)
+        return coroutine.throw(*error)
 
     def close(self) -> None:
         self._started().close()

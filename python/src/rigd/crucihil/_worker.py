@@ -89,7 +89,7 @@ class Worker:
         end_test(*reported, outcome)
 
     def _run(self, test: Mapping[str, Any], outcome: Outcome) -> None:
-        rig, timeout = self._rig, test["timeout"]
+        rig, timeout, unnoticed = self._rig, test["timeout"], self._client._unnoticed
         deadline = time.monotonic() + timeout
         try:
             with _alarm(timeout + _GRACE):
@@ -98,14 +98,15 @@ class Worker:
                 function = _load(test["call"])
                 watch = Watch(function)
                 self._client._review()
-                with watch.during():
+                unnoticed.take()
+                with unnoticed.during(), watch.during():
                     returned = function(rig, **test["call"]["params"])
                     if inspect.isawaitable(returned):
                         returned = asyncio.run(_until(deadline, returned))
             if time.monotonic() > deadline:
                 raise _OutOfTime
             review = self._client._review(asserted=watch.own or rig._context.observed)
-            for status, problem in [*rig._overlooked(), *review.problems]:
+            for status, problem in [*unnoticed.take(), *rig._overlooked(), *review.problems]:
                 outcome.add(status, problem)
             if returned is False or inspect.isgenerator(returned) or inspect.isasyncgen(returned):
                 outcome.add("error", f"it returned {returned!r:.40}: a test judges by `assert`")
