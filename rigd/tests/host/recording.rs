@@ -218,8 +218,10 @@ fn chatter(daemon: &Daemon, mebibytes: u32, between: impl Fn()) {
 
 /// Checks that after [`chatter`] only the port lacks anything, and says so from wherever one reads.
 fn assert_only_the_port_gave_way(daemon: &Daemon, mebibytes: u32) {
-    let history = daemon.history("body");
+    let mut history = daemon.history("body");
     assert_eq!(column(&history.frames, "id"), Value::from_iter(0..mebibytes));
+    // A restart has a gap of its own.
+    history.gaps.retain(|gap| gap["cause"] != "daemon_down");
     assert_eq!(causes(&history.gaps), json!([]));
     let actions = json!({"cursor": 0, "kinds": ["action"], "resources": ["body"]});
     assert_eq!(items(&daemon.ok("timeline", actions)["events"]).len(), mebibytes as usize);

@@ -196,6 +196,7 @@ impl Scpi {
     }
 
     async fn switch_on(&mut self, channel: &Channel) -> Result<ChannelValue, Failure> {
+        let _alone = self.session.connection().lock_switching_on().await;
         self.prepare_output(channel).await.map_err(|mut failure| {
             failure.summary = format!("{channel} was not switched on: {failure}");
             failure

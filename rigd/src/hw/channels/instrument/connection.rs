@@ -21,6 +21,7 @@ pub struct Connection {
     state: Arc<Mutex<State>>,
     /// How many turns are being taken or waited for.
     demand: watch::Sender<usize>,
+    switching_on: Arc<Mutex<()>>,
 }
 
 #[derive(Default)]
@@ -74,6 +75,12 @@ impl Connection {
     pub async fn idle_turn(&self) -> Turn {
         let _ = self.demand.subscribe().wait_for(|&count| count == 0).await;
         Turn { state: Arc::clone(&self.state).lock_owned().await, _demand: None }
+    }
+
+    /// Outputs are switched on one at a time. With a master switch, that switches off the others
+    /// that were found off, and none of them may have come on in between.
+    pub async fn lock_switching_on(&self) -> OwnedMutexGuard<()> {
+        Arc::clone(&self.switching_on).lock_owned().await
     }
 
     pub async fn wanted(&self) {

@@ -64,6 +64,10 @@ impl Session {
         Vec::from_iter((1..=outputs).filter(|&output| output != self.output()))
     }
 
+    pub fn connection(&self) -> Arc<Connection> {
+        Connection::to(&self.config)
+    }
+
     pub fn close(&mut self) {
         self.open = None;
     }
