@@ -10,8 +10,6 @@ use crate::figure::{Figure, Target, Unit};
 
 const LOADS: usize = 100;
 const ROUNDS: usize = 3;
-/// The plan of the largest sweep does not fit in the usual budget.
-const MEMORY: &str = "\n[limits]\nmemory = \"1GiB\"\n";
 
 fn manifest(voltages: usize) -> String {
     format!(
@@ -40,7 +38,7 @@ fn time_of(points: usize) -> anyhow::Result<f64> {
     let rigs = workspace().join("rigs");
     let mut times = Vec::new();
     for _ in 0..ROUNDS {
-        let daemon = Daemon::start(&(fs::read_to_string(rigs.join("regulator.toml"))? + MEMORY));
+        let daemon = Daemon::start(&fs::read_to_string(rigs.join("regulator.toml"))?);
         fs::copy(rigs.join("products/regulator.yaml"), daemon.bench.path("product.yaml"))?;
         fs::write(daemon.bench.path("sweep.yaml"), manifest(points / LOADS))?;
         let mut hilctl = daemon.hilctl();

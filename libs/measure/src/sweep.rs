@@ -54,7 +54,33 @@ fn stepped(start: f64, stop: f64, step: f64) -> Result<Vec<f64>, String> {
     Ok((0..count).map(|index| start + tidy(index as f64 * step)).collect())
 }
 
-fn generated(generator: &str, arguments: &Value) -> Result<Vec<Value>, String> {
+/// The values of one name. A JSON value takes nine times the room of a number.
+#[derive(Debug)]
+enum Column {
+    Listed(Vec<Value>),
+    Numbers(Vec<f64>),
+    Repeated(Value, usize),
+}
+
+impl Column {
+    fn len(&self) -> usize {
+        match self {
+            Self::Listed(values) => values.len(),
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Repeated(_, count) => *count,
+        }
+    }
+
+    fn value(&self, index: usize) -> Value {
+        match self {
+            Self::Listed(values) => values[index].clone(),
+            Self::Numbers(numbers) => number(numbers[index]),
+            Self::Repeated(value, _) => value.clone(),
+        }
+    }
+}
+
+fn generated(generator: &str, arguments: &Value) -> Result<Column, String> {
     let arguments = arguments.as_array().map_or(std::slice::from_ref(arguments), Vec::as_slice);
     if let ("repeat", [value, count]) = (generator, arguments) {
         if value.is_array()
@@ -63,7 +89,7 @@ fn generated(generator: &str, arguments: &Value) -> Result<Vec<Value>, String> {
         {
             return Err("`repeat` takes a number, a short text or a flag".into());
         }
-        return Ok(vec![value.clone(); count_of(count.as_f64().unwrap_or(0.0))?]);
+        return Ok(Column::Repeated(value.clone(), count_of(count.as_f64().unwrap_or(0.0))?));
     }
     let numbers =
         arguments.iter().map(Value::as_f64).collect::<Option<Vec<f64>>>().unwrap_or_default();
@@ -95,34 +121,36 @@ fn generated(generator: &str, arguments: &Value) -> Result<Vec<Value>, String> {
         )),
     }?;
     match values.iter().all(|value| value.is_finite()) {
-        true => Ok(values.into_iter().map(number).collect()),
+        true => Ok(Column::Numbers(values)),
         false => Err("its values are too large".into()),
     }
 }
 
-fn values_of(given: &Value) -> Result<Vec<Value>, String> {
-    let values = match given {
-        Value::Array(values) => values.clone(),
+fn values_of(given: &Value) -> Result<Column, String> {
+    let column = match given {
+        Value::Array(values) => Column::Listed(values.clone()),
         Value::Object(map) => match Vec::from_iter(map).as_slice() {
             [(generator, arguments)] => generated(&generator.to_lowercase(), arguments)?,
             _ => return Err("a generator has one key, as in {linspace: [0, 2, 5]}".into()),
         },
-        one => vec![one.clone()],
+        one => Column::Listed(vec![one.clone()]),
     };
-    match values.iter().all(|value| value.is_number() || value.is_string() || value.is_boolean()) {
-        true if values.is_empty() => Err("it has no values".into()),
-        true => Ok(values),
+    let is_plain = |value: Value| value.is_number() || value.is_string() || value.is_boolean();
+    match (0..column.len()).all(|index| is_plain(column.value(index))) {
+        true if column.len() == 0 => Err("it has no values".into()),
+        true => Ok(column),
         false => Err("each value must be a number, a text or a flag".into()),
     }
 }
 
 /// The names of one entry, which go in step, each with its values.
-type Axis<'a> = Vec<(&'a String, Vec<Value>)>;
+type Axis = Vec<(String, Column)>;
 
-fn axis_of(entry: &Map<String, Value>) -> Result<Axis<'_>, String> {
-    let column =
-        |(name, given)| Ok((name, values_of(given).map_err(|why| format!("`{name}`: {why}"))?));
-    let axis: Axis<'_> = entry.iter().map(column).collect::<Result<_, String>>()?;
+fn axis_of(entry: &Map<String, Value>) -> Result<Axis, String> {
+    let column = |(name, given): (&String, &Value)| {
+        Ok((name.clone(), values_of(given).map_err(|why| format!("`{name}`: {why}"))?))
+    };
+    let axis: Axis = entry.iter().map(column).collect::<Result<_, String>>()?;
     let (first, values) = axis.first().ok_or("an entry of a sweep is empty")?;
     match axis.iter().find(|(_, other)| other.len() != values.len()) {
         Some((name, other)) => Err(format!(
@@ -135,13 +163,14 @@ fn axis_of(entry: &Map<String, Value>) -> Result<Axis<'_>, String> {
 }
 
 /// Entries are crossed, and the first changes slowest. With none there is one point, with no conditions.
-pub struct Grid<'a> {
-    axes: Vec<Axis<'a>>,
+#[derive(Debug)]
+pub struct Grid {
+    axes: Vec<Axis>,
     count: usize,
 }
 
-impl<'a> Grid<'a> {
-    pub fn new(entries: &'a [Map<String, Value>]) -> Result<Self, String> {
+impl Grid {
+    pub fn new(entries: &[Map<String, Value>]) -> Result<Self, String> {
         let names = Vec::from_iter(entries.iter().flat_map(Map::keys));
         if names.len() > limits::CONDITIONS {
             return Err(format!("a sweep has at most {} names", limits::CONDITIONS));
@@ -164,7 +193,7 @@ impl<'a> Grid<'a> {
         let columns = self.axes.iter().flat_map(|axis| {
             stride /= axis[0].1.len();
             let place = index / stride % axis[0].1.len();
-            axis.iter().map(move |(name, values)| ((*name).clone(), values[place].clone()))
+            axis.iter().map(move |(name, values)| (name.clone(), values.value(place)))
         });
         columns.collect()
     }

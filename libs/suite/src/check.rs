@@ -6,10 +6,12 @@ mod deadlines;
 mod faults;
 mod hardware;
 mod measures;
+mod points;
 mod steps;
 mod translator;
 mod variants;
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use rigd_base::limits;
@@ -18,6 +20,7 @@ use serde_json::Value;
 
 pub(crate) use self::crucihil::STEPS as CRUCIHIL_STEPS;
 pub(crate) use self::faults::CRUCIHIL_FAULTS;
+use self::points::{Checked, Materials};
 pub(crate) use self::steps::SLEEP;
 use self::translator::Translator;
 use self::variants::is_for;
@@ -167,17 +170,23 @@ fn tests_of(
     // A sweep that is skipped or blocked as a whole has one result.
     let has_points =
         |index: usize| lacking.is_none() && why_skipped(&manifest.tests[index]).is_none();
-    let mut fitted = Vec::from_iter(manifest.tests.iter().map(|_| Vec::new()));
-    let of_points = manifest.each_point(has_points, |index, point| {
-        fitted[index].push(Test { point_of: Some(manifest.tests[index].id.clone()), ..fit(point) });
+    let mut swept = Vec::from_iter(manifest.tests.iter().map(|_| Checked::default()));
+    let of_points = manifest.each_point(has_points, |index, point| swept[index].add(fit(point)));
+    let whole = manifest.tests.iter().zip(&swept);
+    let whole = Vec::from_iter(whole.map(|(test, points)| points.is_empty().then(|| fit(test))));
+    let materials = LazyCell::new(|| {
+        let (blocks, products) = (manifest.blocks.clone(), translator.products.clone());
+        Arc::new(Materials { blocks, files: files.without_content(), products, rig: own.clone() })
     });
-    for (test, fitted) in
-        manifest.tests.iter().zip(&mut fitted).filter(|(_, points)| points.is_empty())
-    {
-        fitted.push(fit(test));
+    let mut tests = Vec::with_capacity(whole.len());
+    for ((test, whole), points) in manifest.tests.iter().zip(whole).zip(swept) {
+        match whole {
+            Some(whole) => tests.push(whole),
+            None => tests.extend(points.into_tests(test, &materials)),
+        }
     }
+    drop(materials);
     findings.mistakes.append(&of_points);
-    let tests = Vec::from_iter(fitted.into_iter().flatten());
     if !tests.is_empty() && tests.iter().all(|test| test.skipped.is_some()) {
         let warning = "every test is skipped, and a run in which nothing ran does not pass";
         findings.warnings.add(&manifest.tests[0].place, warning);
@@ -185,7 +194,7 @@ fn tests_of(
     (tests, own, findings)
 }
 
-fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
+fn steps_of(declared: &Declared, translator: &mut Translator<'_>) -> Test {
     let Declared { id, place, settings, .. } = declared;
     let Translator { products, files, findings, .. } = translator;
     let named = settings.product.as_ref();
@@ -194,7 +203,7 @@ fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
     declared.record.iter().for_each(|signal| translator.check_recorded(signal));
     let [setup, faults, steps, on_failure, teardown] = &declared.phases;
     let mut all = |written: &Vec<Written>| {
-        // A sweep has these steps for each point, so spare room would count many times.
+        // A suite may have thousands of tests, so spare room would count many times.
         let mut steps = Vec::with_capacity(written.len());
         steps.extend(written.iter().flat_map(|step| translator.step(step)));
         steps
@@ -205,7 +214,7 @@ fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
         faults.iter().flat_map(|fault| translator.fault(fault, settings.timeout)).collect();
     let python = declared.python.clone().map(Action::Python);
     steps.extend(python.map(|action| Step { place: place.clone(), action }));
-    let test = Test {
+    Test {
         id: id.clone(),
         about: declared.about.clone(),
         point_of: None,
@@ -224,7 +233,13 @@ fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
         steps,
         on_failure,
         teardown,
-    };
+    }
+}
+
+/// Makes the test's steps, and checks it as a whole.
+fn translate(declared: &Declared, translator: &mut Translator<'_>) -> Test {
+    let Declared { id, place, settings, .. } = declared;
+    let test = steps_of(declared, translator);
     let findings = &mut *translator.findings;
     let id = id.split_once('[').filter(|_| declared.sweep.is_some()).map_or(&**id, |(id, _)| id);
     // After a mistake, the step that was to judge may be the one that is missing.

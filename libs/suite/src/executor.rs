@@ -57,9 +57,14 @@ pub trait Executor<'plan>: Send {
     /// Brings the rig to its safe state, and takes the suite's DBCs into use.
     async fn begin_suite(&mut self, suite: &'plan Suite) -> Result<(), Stop>;
 
+    /// Makes the steps of a point of a sweep. If it has many, that takes a while.
+    async fn make_point(&mut self, make: Box<dyn FnOnce() -> Test + Send>) -> Test {
+        make()
+    }
+
     /// Starts a slice of the timeline, and forgets the stimulus of the test before. Returns the
     /// timeline's timestamp of this moment.
-    fn begin_attempt(&mut self, test: &'plan Test) -> WallTime;
+    fn begin_attempt(&mut self, test: &Test) -> WallTime;
 
     /// Makes a call as the gate would. A refusal is a reply.
     async fn call(&mut self, request: &Request, limit: Limit) -> Result<Reply, Stop>;

@@ -1,5 +1,7 @@
 //! Suites as the runner takes them: parsed, with their blocks expanded, and checked against a rig.
 
+mod outline;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +11,9 @@ use rigd_api::runs::{About, Clock};
 use rigd_base::text::printable;
 use rigd_base::{Failure, suggest};
 use rigd_rigfile::RigFile;
+
+pub(crate) use self::outline::{MakePoint, Point};
+pub use self::outline::{Outline, Sweep};
 
 /// Everything that one run does.
 #[derive(Clone, Debug)]
@@ -38,14 +43,14 @@ pub struct Suite {
     pub rig: Arc<RigFile>,
     /// The clock that the manifest asks for.
     pub clock: Option<Clock>,
+    /// Of the points of a sweep that are alike, only the first is here. [`Self::outlines`] has all.
     pub tests: Vec<Test>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Test {
     pub id: String,
-    /// For a point of a sweep, the id of the test that was swept.
-    pub point_of: Option<String>,
+    pub point_of: Option<Arc<Sweep>>,
     pub about: About,
     /// A `measure` that is known to end in an error, with its place. It is run all the same.
     pub unjudged: Option<String>,
@@ -112,11 +117,7 @@ impl Step {
 impl Test {
     /// Its id in the manifest.
     pub fn declared_id(&self) -> &str {
-        self.point_of.as_ref().unwrap_or(&self.id)
-    }
-
-    pub fn is_called(&self, id: &str) -> bool {
-        self.id == id || self.declared_id() == id
+        self.point_of.as_ref().map_or(&self.id, |sweep| &sweep.id)
     }
 
     /// Whether it measures, and was asked to judge nothing.
@@ -160,24 +161,25 @@ pub fn matches_nothing<'a>(
 impl Selection {
     /// Among several selectors, a misspelt one would leave its tests out of a run that passes.
     pub fn check(&self, suites: &[Suite]) -> Result<(), Failure> {
-        let all = || suites.iter().flat_map(|suite| &suite.tests);
+        let all = || suites.iter().flat_map(Suite::outlines);
+        let unlike = || suites.iter().flat_map(|suite| &suite.tests);
         if let Some(id) = self.tests.iter().find(|id| !all().any(|test| test.is_called(id))) {
             let is_point = id.contains('[');
-            let ids = all().map(|test| if is_point { &test.id } else { test.declared_id() });
+            let ids = all().map(|test| if is_point { test.id } else { test.like.declared_id() });
             return Err(matches_nothing("a test", id, ids));
         }
         if let Some(tag) =
-            self.tags.iter().find(|tag| !all().any(|test| has(&test.about.tags, tag)))
+            self.tags.iter().find(|tag| !unlike().any(|test| has(&test.about.tags, tag)))
         {
-            let tags = all().flat_map(|test| &test.about.tags);
+            let tags = unlike().flat_map(|test| &test.about.tags);
             return Err(matches_nothing("the tag", tag, tags.map(String::as_str)));
         }
-        let is_unknown = |wanted: &&String| !all().any(|test| has(&test.suite_types, wanted));
+        let is_unknown = |wanted: &&String| !unlike().any(|test| has(&test.suite_types, wanted));
         if let Some(wanted) = self.suite_type.as_ref().filter(is_unknown) {
-            let types = all().flat_map(|test| &test.suite_types);
+            let types = unlike().flat_map(|test| &test.suite_types);
             return Err(matches_nothing("the suite type", wanted, types.map(String::as_str)));
         }
-        let is_left_out = |test: &Test| self.why_not_selected(test).is_some();
+        let is_left_out = |test: Outline<'_>| self.why_not_selected(test).is_some();
         let lacks = |id: &&String| all().filter(|test| test.is_called(id)).all(is_left_out);
         let summary = match self.tests.iter().find(lacks) {
             Some(id) => {
@@ -192,18 +194,19 @@ impl Selection {
     }
 
     /// Why `test` is not run, as far as that is known before the run.
-    pub fn why_skipped(&self, test: &Test) -> Option<String> {
-        test.skipped.clone().or_else(|| self.why_not_selected(test))
+    pub fn why_skipped(&self, test: Outline<'_>) -> Option<String> {
+        test.like.skipped.clone().or_else(|| self.why_not_selected(test))
     }
 
-    fn why_not_selected(&self, test: &Test) -> Option<String> {
+    fn why_not_selected(&self, outline: Outline<'_>) -> Option<String> {
+        let test = outline.like;
         if let Some(wanted) =
             self.suite_type.as_ref().filter(|wanted| !has(&test.suite_types, wanted))
         {
             Some(format!("it is not of the suite type {wanted}"))
         } else if !self.tags.is_empty() && !self.tags.iter().any(|tag| has(&test.about.tags, tag)) {
             Some(format!("it has none of the tags {}", self.tags.join(", ")))
-        } else if !self.tests.is_empty() && !self.tests.iter().any(|id| test.is_called(id)) {
+        } else if !self.tests.is_empty() && !self.tests.iter().any(|id| outline.is_called(id)) {
             Some("it is not among the tests that were asked for".to_owned())
         } else {
             None
@@ -224,20 +227,22 @@ impl Plan {
         self
     }
 
-    /// The steps of the tests that would be run.
+    /// The steps of the tests that would be run. Those of a point may have another point's values.
     pub fn selected_steps(&self) -> impl Iterator<Item = &Step> {
-        let tests = self.suites.iter().flat_map(|suite| &suite.tests);
+        let tests = self.suites.iter().flat_map(Suite::outlines);
         tests
-            .filter(|test| test.blocked.is_none() && self.selection.why_skipped(test).is_none())
-            .flat_map(Test::all_steps)
+            .filter(|test| {
+                test.like.blocked.is_none() && self.selection.why_skipped(*test).is_none()
+            })
+            .flat_map(|test| test.like.all_steps())
     }
 
     /// How many results a run has that is not cut short. A test that is not run has one.
     pub fn result_count(&self) -> u64 {
-        let count = |test: &Test| match self.selection.why_skipped(test) {
+        let count = |test: Outline<'_>| match self.selection.why_skipped(test) {
             Some(_) => 1,
-            None => u64::from(test.repeat) * u64::from(self.repeat),
+            None => u64::from(test.like.repeat) * u64::from(self.repeat),
         };
-        self.suites.iter().flat_map(|suite| &suite.tests).map(count).sum()
+        self.suites.iter().flat_map(Suite::outlines).map(count).sum()
     }
 }

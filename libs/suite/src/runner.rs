@@ -4,6 +4,7 @@ mod attempt;
 mod crashes;
 mod steps;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use rigd_api::ops::{CanLoad, CanSend, Operation, Request, UdsRequest};
@@ -15,7 +16,7 @@ pub use self::crashes::fail_at_crashes;
 pub use self::steps::step_result;
 use crate::driven::Driven;
 use crate::executor::{Executor, Stop};
-use crate::plan::{Plan, Suite, Test};
+use crate::plan::{Outline, Plan, Suite, Test};
 use crate::retry;
 
 const ASSERTS_NOTHING: &str = "it asserts nothing: add an `expect` to its `steps`";
@@ -35,13 +36,13 @@ pub trait Observer: Send {
 /// The tests that went wrong and are not excused, by id.
 type Outcomes<'a> = HashMap<&'a str, Status>;
 
-fn result(suite: &Suite, test: &Test, status: Status, reason: Option<String>) -> TestResult {
+fn result(suite: &Suite, test: Outline<'_>, status: Status, reason: Option<String>) -> TestResult {
     let now = WallTime::now().as_secs_f64();
     TestResult {
-        test_id: test.id.clone(),
+        test_id: test.id.to_owned(),
         suite_name: suite.name.clone(),
         iteration: 1,
-        about: test.about.clone(),
+        about: test.about(),
         status,
         reason,
         excuse: None,
@@ -78,13 +79,14 @@ fn conceal_key(rig: &RigFile, step: &mut StepResult) {
 
 /// Runs a test with its retries. What stopped it, if anything, comes with the result as far as it
 /// got.
-async fn run_test<'plan>(
+async fn run_test(
     suite: &Suite,
-    test: &'plan Test,
+    outline: Outline<'_>,
+    test: &Test,
     retries: u32,
-    executor: &mut dyn Executor<'plan>,
+    executor: &mut dyn Executor<'_>,
 ) -> (TestResult, Option<Stop>) {
-    let mut result = result(suite, test, Status::Error, None);
+    let mut result = result(suite, outline, Status::Error, None);
     let at_start = if retries > 0 { executor.driven() } else { Driven::default() };
     loop {
         let (mut attempt, stop) = attempt::run(test, executor).await;
@@ -137,17 +139,22 @@ async fn run_suite<'plan>(
     observer: &mut impl Observer,
 ) -> Result<bool, Stop> {
     let (mut outcomes, mut has_begun) = (Outcomes::new(), false);
-    for test in &suite.tests {
-        if let Some(reason) = plan.selection.why_skipped(test) {
+    for outline in suite.outlines() {
+        if let Some(reason) = plan.selection.why_skipped(outline) {
             if round == 0 {
-                observer.finished(result(suite, test, Status::Skip, Some(reason))).await?;
+                observer.finished(result(suite, outline, Status::Skip, Some(reason))).await?;
             }
             continue;
         }
+        let test = match outline.making() {
+            Some(make) => Cow::Owned(executor.make_point(make).await),
+            None => Cow::Borrowed(outline.like),
+        };
+        let test = &*test;
         for time in 0..test.repeat {
             executor.stopped().map_or(Ok(()), Err)?;
             let (mut result, stop) = match without_running(test, &outcomes) {
-                Some((status, reason)) => (result(suite, test, status, Some(reason)), None),
+                Some((status, reason)) => (result(suite, outline, status, Some(reason)), None),
                 None => {
                     if !std::mem::replace(&mut has_begun, true) {
                         executor.begin_suite(suite).await?;
@@ -155,7 +162,7 @@ async fn run_suite<'plan>(
                     observer.started(suite, test);
                     // A retry would hide the rare failure that is being hunted.
                     let retries = if plan.until_fail { 0 } else { test.retries };
-                    run_test(suite, test, retries, executor).await
+                    run_test(suite, outline, test, retries, executor).await
                 }
             };
             result.iteration = round.saturating_mul(test.repeat).saturating_add(time + 1);
@@ -163,7 +170,7 @@ async fn run_suite<'plan>(
             // A failure that cannot fail the run must not keep other tests from doing so.
             let counts = observer.finished(result).await?.is_none() && status.is_bad();
             if counts {
-                outcomes.insert(test.declared_id(), status);
+                outcomes.insert(outline.like.declared_id(), status);
             }
             stop.map_or(Ok(()), Err)?;
             if plan.until_fail && counts {

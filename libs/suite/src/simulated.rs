@@ -153,7 +153,7 @@ impl<'plan> Executor<'plan> for SimulatedExecutor<'plan> {
         Ok(())
     }
 
-    fn begin_attempt(&mut self, test: &'plan Test) -> WallTime {
+    fn begin_attempt(&mut self, test: &Test) -> WallTime {
         let (suite, simulation) = self.running.as_ref().expect("a suite has begun");
         let now = simulation.now();
         simulation.begin_test();

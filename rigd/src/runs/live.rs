@@ -24,9 +24,9 @@ use super::writer::RunWriter;
 use super::{Dispatch, python};
 use crate::control::{Control, safe_state};
 use crate::gate::Caller;
-use crate::hw::Setup;
 use crate::hw::channels::Rest;
 use crate::hw::targets::TargetsInTest;
+use crate::hw::{Setup, off_thread};
 
 pub async fn make_safe(control: &Control, reason: &str) -> Result<(), Stop> {
     let resting = safe_state::wind_down(control, Rest::Safe, "a run applied the safe state");
@@ -126,7 +126,11 @@ impl<'plan> Executor<'plan> for Live<'_> {
         self.stopped().map_or(Ok(()), Err)
     }
 
-    fn begin_attempt(&mut self, test: &'plan Test) -> WallTime {
+    async fn make_point(&mut self, make: Box<dyn FnOnce() -> Test + Send>) -> Test {
+        off_thread(make).await
+    }
+
+    fn begin_attempt(&mut self, test: &Test) -> WallTime {
         (self.test_id, self.record) = (test.id.clone(), test.record.clone());
         self.began = now_on(&self.control.hw.timeline);
         self.control.begin_test(self.token, Pace::Runner);

@@ -13,7 +13,7 @@ use rigd_base::{ErrorType, Failure, limits};
 use rigd_history::{Sources, SuiteEntry, sha256};
 use rigd_rigfile::RigFile;
 use rigd_suite::manifest::Files;
-use rigd_suite::plan::{Action, Plan, Selection, Suite, Test};
+use rigd_suite::plan::{Action, Outline, Plan, Selection, Suite, Test};
 use rigd_suite::simulated;
 use serde_json::json;
 
@@ -120,14 +120,21 @@ fn clock_of(plan: &Plan, request: &RunTestSuite) -> Result<Clock, Failure> {
     }
 }
 
-fn planned(plan: &Plan, suite: &Suite, test: &Test, excuse: Option<Excuse>) -> PlannedTest {
+fn planned(
+    plan: &Plan,
+    suite: &Suite,
+    outline: Outline<'_>,
+    excuse: Option<Excuse>,
+) -> PlannedTest {
+    let test = outline.like;
     let excused = excuse.map(|excuse| match excuse {
         Excuse::Quarantined => "it is quarantined".to_owned(),
         Excuse::NeverPassed => "it is in the ratchet's baseline, and has not passed yet".to_owned(),
     });
-    let (runs, gates, reason) = if let Some(reason) = plan.selection.why_skipped(test) {
+    let (runs, gates, reason) = if let Some(reason) = plan.selection.why_skipped(outline) {
         (false, false, Some(reason))
-    } else if let Some(reason) = &test.blocked {
+    } else if let Some(reason) = test.blocked.as_ref().and_then(|_| outline.whole().blocked.clone())
+    {
         let prefix = if reason.contains("is blocked: ") { "" } else { "it is blocked: " };
         (false, true, Some(format!("{prefix}{reason}")))
     } else if test.unjudged.is_some() {
@@ -139,7 +146,13 @@ fn planned(plan: &Plan, suite: &Suite, test: &Test, excuse: Option<Excuse>) -> P
     } else {
         (true, excused.is_none(), excused)
     };
-    PlannedTest { suite_name: suite.name.clone(), test_id: test.id.clone(), runs, gates, reason }
+    PlannedTest {
+        suite_name: suite.name.clone(),
+        test_id: outline.id.to_owned(),
+        runs,
+        gates,
+        reason,
+    }
 }
 
 impl Runs {
@@ -171,10 +184,10 @@ impl Runs {
             let named = request.files.iter().filter_map(name_of);
             let artifacts = named.filter(|(path, _)| !documents.contains_key(path)).collect();
             let mut sources = Sources { files: documents, artifacts, ..Sources::default() };
-            for Suite { name, path, tests, rig, .. } in &plan.suites {
-                add_dbcs(rig, &mut origin, &mut sources);
-                let (name, path) = (name.clone(), path.clone());
-                let tests = tests.iter().map(|test| test.id.clone()).collect();
+            for suite in &plan.suites {
+                add_dbcs(&suite.rig, &mut origin, &mut sources);
+                let (name, path) = (suite.name.clone(), suite.path.clone());
+                let tests = suite.outlines().map(|test| test.id.to_owned()).collect();
                 if request.steps.is_none() {
                     sources.suites.push(SuiteEntry { name, path, tests });
                 }
@@ -209,10 +222,11 @@ impl Runs {
         let (plan, RunOrigin { project, gate_mode, clock, .. }) =
             (prepared.work.plan, prepared.origin);
         let all =
-            plan.suites.iter().flat_map(|suite| suite.tests.iter().map(move |test| (suite, test)));
+            plan.suites.iter().flat_map(|suite| suite.outlines().map(move |test| (suite, test)));
         let all = Vec::from_iter(all);
-        let keys =
-            Vec::from_iter(all.iter().map(|(suite, test)| (suite.name.clone(), test.id.clone())));
+        let keys = Vec::from_iter(
+            all.iter().map(|(suite, test)| (suite.name.clone(), test.id.to_owned())),
+        );
         let excuses =
             self.history.with(move |history| history.excuses(&project, gate_mode, &keys)).await?;
         let tests = all.into_iter().zip(excuses);

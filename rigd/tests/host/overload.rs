@@ -26,6 +26,17 @@ fn sweep(points: usize) -> Value {
     suite(&manifest, &[])
 }
 
+/// On [`QUIET_RIG`], each of its tests passes. A plan holds all their steps.
+fn many_tests(count: usize) -> Value {
+    let tests = (0..count).map(|index| format!("- {{id: t{index}, steps: [use: b]}}\n"));
+    let manifest = format!(
+        "suite: {{name: s}}\nblocks: {{b: [{{uart_write: {{port: console, text: x}}}}, \
+         {{expect: {{pattern: x}}}}]}}\ntests:\n{}",
+        String::from_iter(tests)
+    );
+    suite(&manifest, &[])
+}
+
 /// Messages with one signal each, whose ids are extended.
 fn dbc(messages: u32) -> String {
     let message = |index: u32| {
@@ -102,7 +113,7 @@ fn a_queued_run_keeps_no_plan_and_still_runs_all_of_it() {
     let daemon = Daemon::start(&format!("{QUIET_RIG}{SMALL_BUDGET}"));
     let (held, mut client) = (lease(&daemon, "a person", "5m"), daemon.client());
     // Their plans together would take twice the budget.
-    let runs = Vec::from_iter((0..16).map(|_| client.ok("run_test_suite", sweep(1000))));
+    let runs = Vec::from_iter((0..16).map(|_| client.ok("run_test_suite", many_tests(1000))));
     for run in &runs[1..] {
         client.ok("cancel_run", json!({"run_id": run["run_id"]}));
     }
@@ -112,10 +123,38 @@ fn a_queued_run_keeps_no_plan_and_still_runs_all_of_it() {
 }
 
 #[test]
+fn a_sweep_whose_steps_would_not_fit_together_runs_on_both_clocks() {
+    let daemon = Daemon::start(&format!("{QUIET_RIG}{SMALL_BUDGET}"));
+    let mut client = daemon.client();
+    // On the real clock each point takes a sync of the disk, so that run ends at the third.
+    let mut real = sweep(8000);
+    real["clock"] = json!("real");
+    let started = client.ok("run_test_suite", real);
+    let summary = json!({"run_id": started["run_id"]});
+    wait_until("three points to pass", || {
+        client.ok("get_run_summary", summary.clone())["passed"].as_u64() >= Some(3)
+    });
+    client.ok("cancel_run", summary);
+
+    let mut simulated = sweep(8000);
+    simulated["clock"] = json!("simulated");
+    let summary =
+        json!({"run_id": client.ok("run_test_suite", simulated)["run_id"], "wait": "20s"});
+    let mut run = Value::Null;
+    // How long it takes depends on the machine, so it only has to get on.
+    while run["status"] != "completed" {
+        let later = client.ok("get_run_summary", summary.clone());
+        assert_ne!(later, run);
+        run = later;
+    }
+    assert_eq!(run["passed"], 8000, "{run}");
+}
+
+#[test]
 fn a_plan_or_a_request_that_is_too_large_is_refused_and_the_next_is_served() {
     let daemon = Daemon::start(&format!("{QUIET_RIG}{SMALL_BUDGET}"));
     let mut client = daemon.client();
-    let refusal = client.fails("run_test_suite", sweep(100_000), "out_of_memory");
+    let refusal = client.fails("run_test_suite", many_tests(15_000), "out_of_memory");
     assert!(refusal["likely_causes"].to_string().contains("[limits]"), "{refusal}");
     let params = json!({"name": "can_read", "arguments": {"ids": vec![0; 200_000]}});
     let refusal = client.request("tools/call", params);

@@ -42,7 +42,9 @@ impl Translator<'_> {
             && let Request::Measure(request) = &mut **request
         {
             request.product = request.product.take().or(product);
-            self.check_criterion(request, written);
+            if !self.has_passed {
+                self.check_criterion(request, written);
+            }
         }
         Some(step)
     }

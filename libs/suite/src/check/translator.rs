@@ -23,6 +23,8 @@ const MOST_REMEMBERED: usize = 10_000;
 pub(super) struct Translator<'a> {
     /// This is `None` for a test that is not run here, whose names are not looked up.
     pub rig: Option<&'a RigFile>,
+    /// Whether the steps have passed before, so that they only have to be made again.
+    pub has_passed: bool,
     pub findings: &'a mut Findings,
     /// The first thing that the present test needs, and the rig does not give.
     pub blocked: Option<String>,
@@ -65,6 +67,7 @@ impl<'a> Translator<'a> {
     pub fn new(files: &'a Files, products: Products, findings: &'a mut Findings) -> Self {
         Self {
             rig: None,
+            has_passed: false,
             findings,
             blocked: None,
             unjudged: None,
@@ -114,19 +117,31 @@ impl<'a> Translator<'a> {
     pub fn call(&mut self, tool: &'static str, arguments: Value, step: &Written) -> Option<Step> {
         let request = Request::parse(tool, arguments.clone());
         let request = request.map_err(|failure| self.refuse(step, &failure)).ok()?;
+        if !self.has_passed {
+            self.check_call(tool, &request, &arguments, step);
+        }
+        Some(Step { place: step.place.clone(), action: Action::Call(Box::new(request)) })
+    }
+
+    fn check_call(
+        &mut self,
+        tool: &'static str,
+        request: &Request,
+        arguments: &Value,
+        step: &Written,
+    ) {
         let rig = self.rig;
         if self.checked.len() == MOST_REMEMBERED {
             self.checked.clear();
         }
         let checked = self.checked.entry((tool, rig.is_some(), arguments.to_string()));
         let checked = checked.or_insert_with(|| {
-            calls::without_rig(&arguments)?;
-            rig.map_or(Ok(()), |rig| calls::on_rig(rig, &request, &arguments))
+            calls::without_rig(arguments)?;
+            rig.map_or(Ok(()), |rig| calls::on_rig(rig, request, arguments))
         });
         if let Err(failure) = checked.clone() {
             self.refuse(step, &failure);
         }
-        Some(Step { place: step.place.clone(), action: Action::Call(Box::new(request)) })
     }
 
     pub fn refuse(&mut self, step: &Written, failure: &Failure) {

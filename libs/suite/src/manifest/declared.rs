@@ -1,6 +1,7 @@
 //! A test as its manifest declares it, before there is a rig.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rigd_api::ops::{Measure, Operation, PythonCall};
@@ -45,7 +46,7 @@ pub struct Declared {
     pub repeat: u32,
     pub python: Option<PythonCall>,
     /// If there is a sweep, the steps are those of its first point.
-    pub(crate) sweep: Option<Sweep>,
+    pub(crate) sweep: Option<Arc<Sweep>>,
     /// The conditions, if this is a point of a sweep.
     pub(crate) conditions: Conditions,
     pub(crate) record: Vec<Placed>,
@@ -214,7 +215,7 @@ impl Declared {
 
     /// How many points its sweep has.
     pub fn points(&self) -> Option<usize> {
-        self.sweep.as_ref().map(|sweep| sweep.count)
+        self.sweep.as_ref().map(|sweep| sweep.grid.count())
     }
 
     /// The steps that its sweep comes to, by its first point. A point counts as one at least.

@@ -150,6 +150,14 @@ impl Files {
         content.map_or_else(parse, |content| content.dbc.get_or_init(parse).clone())
     }
 
+    /// What is needed to make steps again: the paths, and the digests that have been asked for.
+    pub(crate) fn without_content(&self) -> Self {
+        let named = |(path, content): (&String, &Content)| {
+            (path.clone(), Content { digest: content.digest.clone(), ..Content::default() })
+        };
+        Self(self.0.iter().map(named).collect())
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }

@@ -1,16 +1,43 @@
-//! The points of a sweep. They are made one at a time, when a test is fitted to a rig.
+//! The points of a sweep. They are made one at a time, to be checked and again to be run.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use rigd_base::limits;
-use rigd_measure::{conditions_in_words, sweep};
+use rigd_measure::conditions_in_words;
+use sha2::{Digest, Sha256};
 
 use super::blocks::Expander;
 use super::params::Scope;
-use super::sweeps::{params_of, too_many_steps};
+use super::sweeps::{Sweep, params_of, too_many_steps};
 use super::table::is_label;
 use super::yaml::Budget;
-use super::{Declared, Manifest, Problems};
+use super::{Block, Declared, Manifest, Problems};
+
+impl Declared {
+    /// Turns a copy of a swept test into its point of this number, but for the id and the name.
+    fn move_to(&mut self, sweep: &Sweep, number: usize, expander: &mut Expander) {
+        let conditions = sweep.grid.point(number);
+        let params = params_of(&conditions, &sweep.place);
+        let scope = Scope::new(sweep.test.entries_under("params").iter().chain(&params));
+        self.expand(&sweep.test, Some(&scope), expander);
+        self.python.iter_mut().for_each(|call| call.params.extend(conditions.clone()));
+        self.conditions = conditions;
+    }
+
+    /// One point of its sweep, under the id and the name of the whole test.
+    pub(crate) fn point(
+        &self,
+        number: usize,
+        blocks: &BTreeMap<String, Block>,
+        problems: &mut Problems,
+    ) -> Self {
+        let (mut point, mut budget) = (self.clone(), Budget::of(limits::SWEEP_NODES));
+        if let Some(sweep) = &self.sweep {
+            point.move_to(sweep, number, &mut Expander::new(blocks, &mut budget, problems));
+        }
+        point
+    }
+}
 
 impl Manifest {
     /// Shows `visit` each point of each swept test that is `wanted`, as a test of its own, with
@@ -27,28 +54,24 @@ impl Manifest {
         let mut steps = 0;
         for (index, test) in self.tests.iter().enumerate() {
             let Some(sweep) = test.sweep.as_ref().filter(|_| wanted(index)) else { continue };
-            let Ok(grid) = sweep::Grid::new(&sweep.entries) else { continue };
+            let grid = &sweep.grid;
             let (mut point, mut times) = (test.clone(), HashMap::new());
-            let own = sweep.test.entries_under("params");
             // Each point has a copy of all that is said about the test.
             let keys = sweep.test.entries().iter().filter(|entry| entry.key != "sweeps");
             let weight =
                 keys.map(|entry| entry.value.size().0).sum::<usize>() + grid.point(0).len();
-            for conditions in (0..grid.count()).map(|number| grid.point(number)) {
-                let mut label = format!("[{}]", conditions_in_words(&conditions));
-                let time = times.entry(label.clone()).and_modify(|count| *count += 1).or_insert(1);
+            for number in 0..grid.count() {
+                let mut expander = Expander::new(&self.blocks, &mut budget, &mut problems);
+                point.move_to(sweep, number, &mut expander);
+                let mut label = format!("[{}]", conditions_in_words(&point.conditions));
+                // A label may be long, and all of them are remembered.
+                let digest: [u8; 32] = Sha256::digest(&label).into();
+                let time = times.entry(digest).and_modify(|count| *count += 1).or_insert(1);
                 if *time > 1 {
                     label += &format!("#{time}");
                 }
                 point.id = format!("{}{label}", test.id);
                 point.about.name = format!("{}{label}", test.about.name);
-                let params = params_of(&conditions, &sweep.place);
-
-                let scope = Scope::new(own.iter().chain(&params));
-                let mut expander = Expander::new(&self.blocks, &mut budget, &mut problems);
-                point.expand(&sweep.test, Some(&scope), &mut expander);
-                point.python.iter_mut().for_each(|call| call.params.extend(conditions.clone()));
-                point.conditions = conditions;
                 steps += point.all_steps().count();
                 if let Err(problem) = budget.spend(weight) {
                     problems.add(&sweep.place, problem);

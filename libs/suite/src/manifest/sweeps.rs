@@ -1,5 +1,7 @@
 //! A test's `sweeps`.
 
+use std::sync::Arc;
+
 use rigd_base::limits;
 use rigd_measure::{Conditions, sweep};
 use serde_json::{Map, Value};
@@ -11,11 +13,10 @@ use crate::plan::Place;
 /// The entries under one `sweeps`, each with its place.
 pub(super) type Entries = Vec<(Place, Map<String, Value>)>;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Sweep {
     pub place: Place,
-    pub entries: Vec<Map<String, Value>>,
-    pub count: usize,
+    pub grid: sweep::Grid,
     /// The test, as it was written.
     pub test: Node,
 }
@@ -53,13 +54,13 @@ impl Sweep {
         entries: Entries,
         test: &Node,
         problems: &mut Problems,
-    ) -> Option<(Self, Vec<Entry>)> {
+    ) -> Option<(Arc<Self>, Vec<Entry>)> {
         let (places, entries): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
         match sweep::Grid::new(&entries) {
             Ok(grid) => {
                 let place = places.last()?.clone();
-                let (count, first) = (grid.count(), params_of(&grid.point(0), &place));
-                Some((Self { place, entries, count, test: test.clone() }, first))
+                let first = params_of(&grid.point(0), &place);
+                Some((Arc::new(Self { place, grid, test: test.clone() }), first))
             }
             Err(problem) => {
                 let alone = entries.chunks(1).take(limits::CONDITIONS).position(|entry| {

@@ -225,10 +225,7 @@ impl RunningAttempt<'_, '_> {
     }
 }
 
-pub async fn run<'plan>(
-    test: &'plan Test,
-    executor: &mut dyn Executor<'plan>,
-) -> (Attempt, Option<Stop>) {
+pub async fn run(test: &Test, executor: &mut dyn Executor<'_>) -> (Attempt, Option<Stop>) {
     executor.watch_targets().await;
     let timestamp = executor.begin_attempt(test);
     let began = executor.now();

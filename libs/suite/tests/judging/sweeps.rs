@@ -3,6 +3,7 @@
 use rigd_suite::check;
 use rigd_suite::manifest::product::Specification;
 use rigd_suite::manifest::{Files, Manifest};
+use rigd_suite::plan::Action;
 
 use crate::DEMO;
 
@@ -38,7 +39,7 @@ fn each_point_is_a_test_and_the_sweeps_of_defaults_come_first() {
 defaults: {sweeps: {a: [1, 2.5]}}";
     let suites = check::load(&["s.yaml"], &files(tests), &DEMO).unwrap();
     assert_eq!(
-        Vec::from_iter(suites[0].tests.iter().map(|test| &*test.id)),
+        Vec::from_iter(suites[0].outlines().map(|test| test.id)),
         [
             "t[a=1, b=x, c=1]",
             "t[a=1, b=x, c=1]#2",
@@ -47,6 +48,23 @@ defaults: {sweeps: {a: [1, 2.5]}}";
             "off"
         ]
     );
+}
+
+#[test]
+fn a_plan_keeps_one_of_the_points_that_are_alike_and_makes_each_with_its_own_values() {
+    let tests = "  - {id: t, name: T, sweeps: [{a: [1, 2, 3]}, {b: [waits, judges]}], steps: [use: {block: $b, with: {n: $a}}]}
+blocks:
+  waits: {params: [n], steps: [sleep: $n]}
+  judges: {params: [n], steps: [sleep: $n, expect: {pattern: x}]}";
+    let suites = check::load(&["s.yaml"], &files(tests), &DEMO).unwrap();
+    assert_eq!((suites[0].tests.len(), suites[0].outlines().count()), (2, 6));
+    for (index, outline) in suites[0].outlines().enumerate() {
+        let (test, a, judges) = (outline.whole(), index as u64 / 2 + 1, index % 2 == 1);
+        let b = if judges { "judges" } else { "waits" };
+        assert_eq!(test.about.name, format!("T[a={a}, b={b}]"));
+        assert_eq!((test.asserts_something(), outline.like.asserts_something()), (judges, judges));
+        assert!(matches!(test.steps[0].action, Action::Sleep(time) if time.as_secs() == a));
+    }
 }
 
 #[test]
