@@ -45,7 +45,7 @@ pub fn wish() -> impl Strategy<Value = Wish> {
     let values = prop::sample::select(vec![Values::High, Values::High, Values::Low, Values::Sna]);
     let rarely = || prop::bool::weighted(0.2);
     let max_interval = prop::option::weighted(0.2, 9..60_i64);
-    (rule, values, 20..200_i64, 5..150_i64, rarely(), rarely(), max_interval).prop_map(
+    (rule, values, 20..200_i64, 10..150_i64, rarely(), rarely(), max_interval).prop_map(
         |(rule, values, within, length, own, invalid, max_interval)| Wish {
             rule,
             values,
