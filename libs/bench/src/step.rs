@@ -8,7 +8,7 @@ use rigd_api::ops::Request;
 use rigd_base::{Failure, Reply};
 use rigd_frames::{Event, MonoTime, Name, Seq};
 use rigd_judge::anchors::Anchors;
-use rigd_judge::assertions::{Assertion, is_sign_of_life};
+use rigd_judge::assertions::{Assertion, Reading, is_sign_of_life};
 use rigd_judge::blame::{RigFaults, blames_device};
 use rigd_judge::start::StartPoint;
 
@@ -60,7 +60,29 @@ pub async fn run(
     let outcome = call.await;
     match assertion {
         Some(assertion) => conclude(bench, assertion, asked, outcome).await,
-        None => outcome,
+        None => {
+            note_reading(bench, request, outcome.is_ok()).await;
+            outcome
+        }
+    }
+}
+
+/// Notes that a test has obtained something from a device or a channel. A refusal by an ECU fails
+/// its call, and is obtained all the same.
+async fn note_reading(bench: &dyn Bench, request: &Request, has_succeeded: bool) {
+    let anchors = bench.anchors();
+    let Some(reading) = Reading::of(request) else { return };
+    if anchors.test_start().is_none()
+        || !anchors.with_assertions(|assertions| assertions.lacks_evidence())
+    {
+        return;
+    }
+    let has_obtained = match reading {
+        Reading::Value => has_succeeded,
+        Reading::Traffic { port } => matches!(has_seen_life(bench, port).await, Ok(true)),
+    };
+    if has_obtained {
+        anchors.with_assertions(|assertions| assertions.add_reading());
     }
 }
 

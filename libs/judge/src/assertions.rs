@@ -32,6 +32,38 @@ impl Assertion {
     }
 }
 
+/// A call that judges nothing, but gives the test's own code something to assert.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading<'a> {
+    /// It has a value from a channel or a target whenever it succeeds.
+    Value,
+    /// It has something only if a device has sent it. The port is the one that it reads.
+    Traffic { port: Option<&'a Name> },
+}
+
+impl<'a> Reading<'a> {
+    pub fn of(request: &'a Request) -> Option<Self> {
+        match request {
+            Request::UartRead(read) => Some(Self::Traffic { port: Some(&read.port) }),
+            Request::CanRead(_)
+            | Request::SignalRead(_)
+            | Request::SignalSamples(_)
+            | Request::UdsRequest(_) => Some(Self::Traffic { port: None }),
+            Request::ChannelRead(_)
+            | Request::ChannelHistory(_)
+            | Request::Measure(_)
+            | Request::ProbeTarget(_)
+            | Request::DebugStatus(_)
+            | Request::DebugContinue(_)
+            | Request::DebugHalt(_)
+            | Request::DebugStep(_)
+            | Request::DebugReadSymbol(_)
+            | Request::DebugDumpSymbol(_) => Some(Self::Value),
+            _ => None,
+        }
+    }
+}
+
 /// Whether `event` shows that a device is alive. A helper process is a part of the rig, unless its
 /// output is the `port` that is judged, or the rig has no other.
 pub fn is_sign_of_life(event: &Event, rig: &RigFile, port: Option<&Name>) -> bool {
@@ -56,6 +88,7 @@ pub struct Assertions {
     absences: u64,
     /// Whether no device was seen between the stimulus and the end of the latest absence.
     is_lifeless: bool,
+    has_reading: bool,
     under_way: u64,
 }
 
@@ -75,6 +108,23 @@ impl Assertions {
     pub const fn add_absence(&mut self, saw_life: bool) {
         self.absences += 1;
         self.is_lifeless = !saw_life;
+    }
+
+    pub const fn add_reading(&mut self) {
+        self.has_reading = true;
+    }
+
+    /// An assertion of the test's own code has held. If the test has read nothing, that can only
+    /// have repeated an absence.
+    pub const fn add_own(&mut self) {
+        if self.has_reading {
+            self.add_proof();
+        }
+    }
+
+    /// Whether a reading could still change the verdict.
+    pub const fn lacks_evidence(&self) -> bool {
+        !self.has_reading && !self.has_proof()
     }
 
     pub const fn has_proof(&self) -> bool {

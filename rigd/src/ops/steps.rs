@@ -25,12 +25,13 @@ impl Answer for ReviewTest {
         let mut counted_so_far = call.anchors.with_assertions(std::mem::take);
         let assertions = counted_so_far.passed();
         if self.asserted {
-            counted_so_far.add_proof();
+            counted_so_far.add_own();
         }
         if self.unfinished {
             counted_so_far.begin();
         }
-        let problem = counted_so_far.problem().map(str::to_owned);
+        let doubt = if self.failed { doubt_about_failure(call).await } else { None };
+        let problem = doubt.or_else(|| counted_so_far.problem().map(str::to_owned));
         let passed = || format!("{} passed", counted(assertions, "assertion"));
         let began = call.anchors.test_start().map_or(MonoTime::MAX, |start| start.time);
         let crashes = call.control.hw.unexpected_crashes(began).await;
@@ -40,19 +41,23 @@ impl Answer for ReviewTest {
     }
 }
 
-/// A test's own `assert` can fail by a fault of the rig's as well as an expectation can.
+/// Makes an error of a reported failure that is in doubt.
 pub async fn weighed(report: &EndTest, call: &Call<'_>) -> EndTest {
     let mut report = report.clone();
-    let Some(start) = call.anchors.test_start().filter(|_| report.status == Status::Fail) else {
-        return report;
-    };
-    let doubt = match step::rig_faults(&LiveBench::reading(call), start).await {
-        Ok(faults) => faults.fault(),
-        Err(failure) => Some(failure.summary),
-    };
+    let doubt = if report.status == Status::Fail { doubt_about_failure(call).await } else { None };
     if let Some(doubt) = doubt {
         report.status = Status::Error;
-        report.errors.insert(0, format!("cannot judge, since {doubt}"));
+        report.errors.insert(0, doubt);
     }
     report
+}
+
+/// A test's own `assert` can fail by a fault of the rig's as well as an expectation can.
+async fn doubt_about_failure(call: &Call<'_>) -> Option<String> {
+    let start = call.anchors.test_start()?;
+    let doubt = match step::rig_faults(&LiveBench::reading(call), start).await {
+        Ok(faults) => faults.fault()?,
+        Err(failure) => failure.summary,
+    };
+    Some(format!("cannot judge, since {doubt}"))
 }

@@ -38,12 +38,16 @@ impl Operation for Sleep {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReviewTest {
-    /// Whether an assertion of the test's own code has run, which rigd cannot see.
+    /// Whether an assertion of the test's own code has run, which rigd cannot see. It stands in
+    /// for a sign of life only if the test has read something from a device or a channel.
     #[serde(default)]
     pub asserted: bool,
     /// Whether the test is between two calls of `expect_condition`, which rigd cannot see either.
     #[serde(default)]
     pub unfinished: bool,
+    /// Whether the test has failed as it was expected to. A fault of the rig's is then a problem.
+    #[serde(default)]
+    pub failed: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
