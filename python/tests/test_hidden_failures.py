@@ -7,7 +7,7 @@ import pytest
 import rigd
 
 TESTS = """
-    import asyncio, threading
+    import asyncio, contextlib, threading, unittest
     from concurrent.futures import ThreadPoolExecutor
     import pytest
 
@@ -79,6 +79,60 @@ TESTS = """
         result = rig.expect(pattern="oops", never="20ms")
         assert result["verdict"] == "pass"
 
+    def is_fine(result):
+        assert result["ok"]
+
+    def test_error_helper_only_repeats_an_absence(rig):
+        rig.channel_set("ecu.on", False)
+        rig.sleep("200ms")
+        rig.channel_set("ecu.on", False)
+        is_fine(rig.expect(pattern="panic", never="20ms"))
+        assert "panic" not in rig.uart_read("console")["text"]
+
+    def test_pass_absence_and_text_from_before(rig):
+        rig.uart_write("console", text="version\\n")
+        while not (text := rig.uart_read("console")["text"]):
+            rig.sleep("10ms")
+        rig.channel_set("ecu.on", False)
+        is_fine(rig.expect(pattern="panic", never="20ms"))
+        assert text
+
+    def test_error_failures_of_libraries_are_swallowed(rig):
+        case = unittest.TestCase()
+        with contextlib.suppress(AssertionError):
+            case.assertEqual(1, 2)
+        with contextlib.suppress(AssertionError):
+            case.assertRaises(ValueError, int, "1")
+        with contextlib.suppress(AssertionError), case.assertRaises(ValueError):
+            pass
+        with contextlib.suppress(pytest.fail.Exception), pytest.raises(ValueError):
+            pass
+
+    def test_pass_unittest(rig):
+        unittest.TestCase().assertRaises(ValueError, int, "one")
+
+    def test_pass_unittest_with(rig):
+        with unittest.TestCase().assertRaises(ValueError):
+            int("one")
+
+    def test_error_returns_false(rig):
+        alive(rig)
+        return False
+
+    async def test_error_returns_false_later(rig):
+        alive(rig.rigd)
+        return False
+
+    async def test_error_fault_is_only_described(rig):
+        rig.fault.can_dropout(0x110, 1)
+        alive(rig.rigd)
+
+    async def test_error_fault_is_not_entered(rig):
+        fault = rig.fault.voltage_drop("ecu", 11, 1)
+        async with rig.fault.inject(fault):
+            alive(rig.rigd)
+        rig.fault.inject(fault)
+
     def test_pass_absence_and_another_assert(rig):
         rig.channel_set("ecu.on", False)
         rig.expect(pattern="panic", never="20ms")
@@ -114,6 +168,16 @@ SUITE = """
     error only its setup
         [Setup]    Prepare
         Set Signal    Lamp.Mode    1
+    error only repeats an absence
+        Call Tool    channel_set    channel=ecu.on    value=false
+        ${result} =    Call Tool    expect    pattern=panic    never=20ms
+        Should Be True    ${result}[ok]
+    skip known failure
+        [Tags]    robot:skip-on-failure
+        Call Tool    expect    pattern=no such text    within=20ms
+    blocked known failure
+        [Tags]    robot:skip-on-failure
+        Block Test    it is not fitted
     pass wrapped
         Run Keyword And Continue On Failure    Expect Signal    BrakeStatus.Pressure    min=0
     pass guarded
@@ -129,6 +193,13 @@ SUITE = """
         Should Be Equal    1    1
 """
 
+HELPER_RIG = """
+    [process.plant]
+    command = ["sh", "-c", "until [ -e crash ]; do sleep 0.05; done; exit 1"]
+    [permissions]
+    process = true
+"""
+
 
 def test_pytest_hides_none(daemon, project):
     project.write("test_it.py", TESTS)
@@ -138,12 +209,65 @@ def test_pytest_hides_none(daemon, project):
     assert len(statuses) == TESTS.count("def test_")
 
 
+def test_xfail_excuses_only_what_was_judged(daemon, project):
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+
+        pytestmark = pytest.mark.xfail
+
+        def test_skip_device(rig):
+            rig.expect(pattern="no such text", within="20ms")
+
+        def test_skip_limit(logger):
+            logger.measure("volts", 9, limit={"high": 5})
+
+        def test_error_no_limit(verify):
+            verify("volts", 9)
+
+        def test_error_inconclusive(rig):
+            rig.expect(pattern="panic", never="20ms", since="4m")
+
+        @pytest.fixture
+        def miswired(rig):
+            rig.channel_read("no_such_channel")
+
+        def test_blocked_fixture(miswired):
+            assert False
+        """,
+    )
+    assert project.pytest(RIGD_SOCKET=daemon.socket)[0] == 1
+    statuses = daemon.statuses()
+    assert statuses == {name: name.split("_")[1] for name in statuses} and len(statuses) == 5
+
+
+def test_xfail_does_not_excuse_an_assert_on_a_rig_that_is_at_fault(project):
+    project.write("rig.toml", HELPER_RIG)
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+
+        @pytest.mark.xfail
+        def test_it(rig):
+            rig.process_start()
+            open("crash", "w").close()
+            while rig.rig_status()["jobs"]:
+                rig.sleep("10ms")
+            assert False
+        """,
+    )
+    status, output = project.pytest("--rig=rig.toml")
+    assert status == 1 and "cannot judge" in output
+
+
 def test_robot_counts_only_what_has_held_after_the_setup(daemon, project):
     project.write("it.robot", SUITE)
     project.run(sys.executable, "-m", "robot", "it.robot", RIGD_SOCKET=daemon.socket)
     statuses = daemon.statuses()
     assert statuses == {name: name.removeprefix("It.").split()[0] for name in statuses}
-    assert len(statuses) == 6
+    assert len(statuses) == 9
 
 
 def test_a_file_that_skips_itself_is_in_the_run(daemon, project):

@@ -43,6 +43,25 @@ def test_each_subtest_has_a_result(daemon, project):
     }
 
 
+def test_a_measurement_fails_the_subtest_that_it_is_in(daemon, project):
+    project.write(
+        "test_it.py",
+        """
+        def test_it(logger, subtests):
+            for volts in (1, 9, 2):
+                with subtests.test(volts=volts):
+                    logger.measure("volts", volts, limit={"high": 5})
+        """,
+    )
+    assert project.pytest(RIGD_SOCKET=daemon.socket)[0] == 1
+    assert daemon.statuses() == {
+        "test_it (volts=1)": "pass",
+        "test_it (volts=9)": "fail",
+        "test_it (volts=2)": "pass",
+        "test_it": "fail",
+    }
+
+
 def test_both_spellings_of_an_option_give_one_project_and_the_same_ids(daemon, project):
     project.write("tests/test_it.py", ALIVE)
     named = []

@@ -79,6 +79,9 @@ class Watch:
         self.found = False
         #: The first line of the `assert` that each frame is in. It counts unless it raises.
         self._under_way: dict[FrameType, int] = {}
+        #: The assertions of libraries that are running, and the `__exit__` of those that have one.
+        self._in_library: set[FrameType] = set()
+        self._endings: set[CodeType] = set()
 
     def _is_done(self) -> bool:
         return self._over or self.own
@@ -124,10 +127,15 @@ class Watch:
                 self.found = self.own = True
             return self._see_line if lines and (lines.guards or lines.asserts) else None
         is_called_by_user = frame.f_back is not None and self._is_users(frame.f_back)
-        is_assertion = _LIBRARY_ASSERTION.fullmatch(code.co_name) or module == "_pytest.raises"
+        is_assertion = (
+            _LIBRARY_ASSERTION.fullmatch(code.co_name)
+            or code in self._endings
+            or (module, code.co_name) == ("_pytest.raises", "__exit__")
+        )
         if is_called_by_user and is_assertion and not module.startswith("rigd."):
-            self.found = self.own = True
-        elif "-packages" in code.co_filename and not _MACHINERY.match(module):
+            self._in_library.add(frame)
+            return self._see_library_assertion
+        if "-packages" in code.co_filename and not (self._in_library or _MACHINERY.match(module)):
             self.found |= _raises(code)
         return None
 
@@ -148,10 +156,20 @@ class Watch:
         return None if self._is_done() else self._see_line
 
     def _end_assert(self, frame: FrameType) -> None:
-        line, lines = self._under_way.pop(frame, None), asserting_lines(frame.f_code.co_filename)
-        if line and lines:
-            self.found = True
-            self.own |= line not in lines.of_absences
+        if self._under_way.pop(frame, None):
+            self.found = self.own = True
+
+    def _see_library_assertion(self, frame: FrameType, event: str, returned: Any) -> Any:
+        """It counts once it has returned. One that opens a `with` judges when that ends."""
+        if event == "return":
+            self._in_library.discard(frame)
+            # Python reports this event also for a frame that an exception leaves.
+            if dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN"):
+                if ending := getattr(getattr(type(returned), "__exit__", None), "__code__", None):
+                    self._endings.add(ending)
+                else:
+                    self.found = self.own = True
+        return self._see_library_assertion
 
     def _is_users(self, frame: FrameType) -> bool:
         return frame.f_code.co_filename == self._file or is_users_frame(frame)

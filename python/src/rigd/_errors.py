@@ -89,6 +89,11 @@ def status_of(error: BaseException) -> Status:
     return "blocked" if lacking or isinstance(error, BlockedError) else "error"
 
 
+def is_rigs_error(error: BaseException | None) -> bool:
+    """Whether it says that the rig could not judge, and nothing of the device."""
+    return isinstance(error, (RigError, BlockedError)) and status_of(error) != "fail"
+
+
 def gravest(errors: Iterable[RigError]) -> RigError:
     """A value that could not be judged goes before one that is outside its limit."""
     return min(errors, key=lambda error: isinstance(error, LimitFailure))

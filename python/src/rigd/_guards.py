@@ -16,8 +16,6 @@ class Lines(NamedTuple):
     guards: frozenset[int]
     #: Those of each `assert`, with its first.
     asserts: dict[int, int]
-    #: Those of each `assert` that only looks at what rigd has said of an absence.
-    of_absences: frozenset[int]
 
 
 @functools.lru_cache(maxsize=256)
@@ -36,13 +34,9 @@ def asserting_lines(file: str) -> Lines | None:
         # A tuple is true whatever is in it.
         if isinstance(node, ast.Assert) and not isinstance(node.test, (ast.Constant, ast.Tuple))
     ]
-    functions = (
-        node for node in nodes if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
-    )
     return Lines(
         guards=_lines_of(part for node in nodes for part in _deciding_parts(node)),
         asserts={line: node.lineno for node in asserts for line in _lines_of([node])},
-        of_absences=_lines_of(node for each in functions for node in _asserts_of_absences(each)),
     )
 
 
@@ -50,37 +44,6 @@ def _lines_of(parts: Iterable[ast.expr | ast.stmt]) -> frozenset[int]:
     return frozenset(
         line for part in parts for line in range(part.lineno, (part.end_lineno or 0) + 1)
     )
-
-
-def _asserts_of_absences(function: ast.AST) -> Iterator[ast.Assert]:
-    """Such as `assert rig.expect(pattern="panic", never=1)["ok"]`, which a dead device passes."""
-    nodes = list(ast.walk(function))
-    results = {
-        target
-        for node in nodes
-        if isinstance(node, ast.Assign) and _is_absence(node.value)
-        for target in node.targets
-    }
-    stored = [
-        node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    ]
-    names = {name.id for name in stored} - {name.id for name in stored if name not in results}
-
-    def is_only_about_them(node: ast.AST) -> bool:
-        if isinstance(node, ast.Name):
-            return node.id in names or node.id == "len"
-        return _is_absence(node) or all(map(is_only_about_them, ast.iter_child_nodes(node)))
-
-    return (
-        node for node in nodes if isinstance(node, ast.Assert) and is_only_about_them(node.test)
-    )
-
-
-def _is_absence(node: ast.AST) -> bool:
-    if not isinstance(node, ast.Call):
-        return False
-    called, keywords = getattr(node.func, "attr", None), [given.arg for given in node.keywords]
-    return called == "bus_audit" or (called == "expect" and "never" in keywords)
 
 
 def _deciding_parts(node: ast.AST) -> Iterator[ast.expr | ast.stmt]:

@@ -3,52 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import os
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
 from typing import Any
 
 import pytest
 
-from . import _asserting, _selection, crucihil
+from . import _selection, crucihil
 from ._bench import Address
-from ._errors import RigError, Status, describe, gravest, status_of
+from ._errors import RigError, describe, status_of
+from ._pytest_test import Attempt, fail
 from ._reporting import FAILED, NO_VERDICT, PASSED, Outcome, ReportedRun, exit_status_after, label
-from ._unnoticed import Unnoticed
 
-#: What a test's measurements have raised, or would have, and no report has shown yet.
-MEASURING_ERRORS = pytest.StashKey[list[RigError]]()
-_WENT_ON = "a measurement was outside its limit or could not be judged, and the test went on"
 _NOT_TAGS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwarnings", "asyncio"}
-
-
-@dataclass
-class _Test:
-    item: pytest.Item
-    ours: bool
-    #: Under `hilctl run`, a test is ours even if it does not.
-    uses_rig: bool
-    outcome: Outcome = field(default_factory=Outcome)
-    begun: bool = False
-    called: bool = False
-    #: Whether its function is running. A report that is made meanwhile is of a subtest.
-    in_call: bool = False
-    #: How the subtest ended whose report is about to be logged.
-    subtest: Outcome | None = None
-    #: Why rigd has recorded it as failed, and allows no further attempt.
-    not_retried: str | None = None
-    asserts_nothing: bool = False
-    only_recorded: bool = False
-    #: The status that a bad measurement gives it, even if it caught the exception.
-    measured: Status = "pass"
-    #: What rigd has found wrong with it, though it has raised nothing.
-    problems: list[tuple[Status, str]] = field(default_factory=list)
-    unnoticed: Unnoticed = field(default_factory=Unnoticed)
-    #: What is being watched until the present phase ends.
-    watching: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
-    #: How its latest attempt failed, if this is a retry.
-    earlier: Outcome | None = None
 
 
 class Reporter:
@@ -70,9 +37,9 @@ class Reporter:
         self._takes_all = bool(os.environ.get("RIGD_RUN_FILE"))
         self._run: ReportedRun | None = None
         self._refusal: RigError | None = None
-        self._test: _Test | None = None
+        self._test: Attempt | None = None
         # A test that is skipped is no reason to take the lease, so it waits for one that is.
-        self._unreported: list[_Test] = []
+        self._unreported: list[Attempt] = []
         self._planned = self._finished = 0
         #: The node ids of the tests that the run answers for, and of all reports of a failure.
         self._answered_for: set[str] = set()
@@ -83,7 +50,15 @@ class Reporter:
         #: The files that skipped themselves as they were collected, with the reasons.
         self._skipped_files: dict[str, str] = {}
         self._summary_lines: dict[str, bool] = {}
-        self.async_rig: crucihil.Rig | None = None
+
+    @property
+    def async_rig(self) -> crucihil.Rig | None:
+        return self._test.async_rig if self._test else None
+
+    @async_rig.setter
+    def async_rig(self, rig: crucihil.Rig) -> None:
+        if self._test:
+            self._test.async_rig = rig
 
     def open(self) -> ReportedRun:
         if self._refusal:
@@ -120,7 +95,7 @@ class Reporter:
             is_news, test.ours, test.uses_rig = not test.uses_rig, True, True
             self._begin(test)
             if is_news and test.in_call:
-                self._watch(test)
+                test.watch()
 
     def keep_setup(self) -> None:
         """What has been driven so far will not be set up again, so a retry has to keep it."""
@@ -135,7 +110,7 @@ class Reporter:
         self._end_attempt(self._test, Outcome(status, [describe(error)]))
         return not self._test.not_retried
 
-    def _end_attempt(self, test: _Test, outcome: Outcome) -> None:
+    def _end_attempt(self, test: Attempt, outcome: Outcome) -> None:
         """rigd undoes what the attempt drove, restarts the device and begins the next attempt."""
         if not (self._run and test.begun):
             return
@@ -150,8 +125,11 @@ class Reporter:
     def _is_ours(self, item: pytest.Item) -> bool:
         return self._takes_all or _takes_rig(item)
 
-    def _begin(self, test: _Test) -> None:
-        if not self._run or test.begun or test.not_retried:
+    def _begin(self, test: Attempt) -> None:
+        if not self._run:
+            return
+        test.rig = self._run.rig
+        if test.begun or test.not_retried:
             return
         item = test.item
         file, line, _ = item.location
@@ -166,7 +144,7 @@ class Reporter:
         self._run.rig._measured.clear()
         test.begun = True
 
-    def _end(self, test: _Test) -> str | None:
+    def _end(self, test: Attempt) -> str | None:
         """Returns why the test has not passed after all, if rigd has found that."""
         if not self._run:
             self._unreported.append(test)
@@ -177,12 +155,12 @@ class Reporter:
                 return str(ended["reason"])
         return None
 
-    def _note_result(self, test: _Test, ended: dict[str, Any]) -> None:
+    def _note_result(self, test: Attempt, ended: dict[str, Any]) -> None:
         self._has_failure |= ended["status"] not in ("pass", "skip") and not ended["excuse"]
 
-    def _finish(self, test: _Test) -> str | None:
+    def _finish(self, test: Attempt) -> str | None:
         """Returns a problem that the test's reports do not show yet."""
-        self._test, self.async_rig = None, None
+        self._test = None
         self._finished += 1
         self._answered_for.add(test.item.nodeid)
         try:
@@ -221,8 +199,10 @@ class Reporter:
             return
         test.in_call = True
         with test.watching:
+            if test.ours:
+                test.watch_result()
             if test.uses_rig:
-                self._watch(test)
+                test.watch()
             yield
         test.in_call = False
 
@@ -232,28 +212,6 @@ class Reporter:
         test = self._test
         with test.unnoticed.during() if test and test.uses_rig else contextlib.nullcontext():
             yield
-
-    def _watch(self, test: _Test) -> None:
-        run, function = self._run, getattr(test.item, "function", None)
-        if run and function:
-            watch = _asserting.Watch(function)
-            run.rig._review()
-            test.watching.callback(self._review, test, run, watch)
-            test.watching.enter_context(test.unnoticed.during())
-            test.watching.enter_context(watch.during())
-
-    def _review(self, test: _Test, run: ReportedRun, watch: _asserting.Watch) -> None:
-        item = test.item
-        observed = self.async_rig and self.async_rig._context.observed
-        measured = run.rig._measured
-        has_judged, test.problems = run.rig._review(asserted=watch.own or bool(observed))
-        test.measured = (
-            "error" if "errored" in measured else "fail" if "failed" in measured else "pass"
-        )
-        # A test that records may have left the judging to a fixture.
-        judged = has_judged or measured >= {"passed", "done"}
-        test.only_recorded = measured == {"done"} and not (judged or watch.own)
-        test.asserts_nothing = not (judged or watch.found or observed or _teardown_can_fail(item))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -268,8 +226,7 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, None]:
         failed = self._test if self._test and self._test.item is item else None
-        test = self._test = _Test(item, self._is_ours(item), _takes_rig(item))
-        self.async_rig = None
+        test = self._test = Attempt(item, self._is_ours(item), _takes_rig(item))
         try:
             if failed and failed.ours:
                 test.ours, test.begun, test.not_retried = True, failed.begun, failed.not_retried
@@ -288,52 +245,16 @@ class Reporter:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
-        report: pytest.TestReport = (yield).get_result()
         test = self._test
+        if test and test.in_call:
+            test.raise_in_subtest(call)
+        report: pytest.TestReport = (yield).get_result()
         if not test or not test.ours:
             return
-        if test.in_call:
-            test.subtest = Outcome()
-            self._judge_phase(test.subtest, report, call)
-            return
-        if call.when == "setup" and test.outcome.errors and not report.failed:
-            _fail(report, test.outcome.errors[0])
-        failed_subtests = list(test.outcome.errors)
-        self._judge_phase(test.outcome, report, call)
-        self._judge_measurements(test, report)
-        self._judge_what_was_hidden(test, report)
-        if call.when != "setup" and self.async_rig:
-            for status, problem in self.async_rig._overlooked():
-                if not report.skipped:
-                    test.outcome.add(status, problem)
-                    _fail(report, problem)
-        if call.when == "call" and report.failed:
-            # A crash is the likeliest cause of the failure that pytest shows.
-            report.sections += [("rigd", why) for status, why in test.problems if status == "fail"]
-        for status, problem in test.problems if call.when == "call" and report.passed else ():
-            test.outcome.add(status, problem)
-            _fail(report, problem)
-        if call.when == "call" and report.passed and test.measured != "pass":
-            test.outcome.add(test.measured, _WENT_ON)
-            _fail(report, _WENT_ON)
-        elif call.when == "call" and report.passed and test.only_recorded:
-            test.outcome.add("skip", _asserting.ONLY_RECORDED)
-            test.outcome.more["outcome"] = "done"
-            _skip(report, test.item, _asserting.ONLY_RECORDED)
-        elif call.when == "call" and report.passed and test.asserts_nothing and failed_subtests:
-            _fail(report, failed_subtests[0])
-        elif call.when == "call" and report.passed and test.asserts_nothing:
-            test.outcome.add("error", _asserting.NOTHING)
-            _fail(report, _asserting.NOTHING)
-        test.called = test.called or call.when == "call"
-        if call.when == "teardown":
-            if not test.called and test.outcome.status == "pass":
-                test.outcome.add("skip", "pytest only set it up")
-            if test.outcome.status != "skip":
-                test.outcome.more.clear()
-            test.outcome.logs = [line for _, text in report.sections for line in text.splitlines()]
-            if test.outcome.status in ("pass", "skip") and (found := self._finish(test)):
-                _fail(report, found)
+        test.judge(report, call)
+        is_over = call.when == "teardown" and test.outcome.status in ("pass", "skip")
+        if is_over and (found := self._finish(test)):
+            fail(report, found)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
@@ -343,7 +264,7 @@ class Reporter:
             outcome, test.subtest = test.subtest, None
             self._end_subtest(test, _name_of_subtest(report.context), outcome)
 
-    def _end_subtest(self, test: _Test, name: str, outcome: Outcome) -> None:
+    def _end_subtest(self, test: Attempt, name: str, outcome: Outcome) -> None:
         """A subtest catches what fails in it, and the test itself goes on."""
         if outcome.status not in ("pass", "skip"):
             test.outcome.add(outcome.status, f"its subtest {name}: {outcome.errors[0]}")
@@ -353,50 +274,6 @@ class Reporter:
                 self._run.end(test.item.nodeid, outcome)
             except RigError as error:
                 self._summary_lines[f"rigd: some subtests have no result: {error.summary}"] = False
-
-    @staticmethod
-    def _judge_phase(
-        outcome: Outcome, report: pytest.TestReport, call: pytest.CallInfo[None]
-    ) -> None:
-        error = call.excinfo.value if call.excinfo else None
-        if hasattr(report, "wasxfail") and report.skipped:
-            outcome.add("skip", f"expected to fail: {report.wasxfail or 'xfail'}")
-        elif report.skipped:
-            outcome.add("skip", str(error or "skipped"))
-        elif report.failed:
-            judged = error is None or isinstance(error, pytest.fail.Exception)
-            in_call: Status = "fail" if judged or error is None else status_of(error)
-            phases: dict[str, Status] = {"setup": "blocked", "call": in_call}
-            cause = [describe(error)] if error else []
-            outcome.add(phases.get(call.when, "error"), *cause, report.longreprtext[-4000:])
-
-    def _judge_what_was_hidden(self, test: _Test, report: pytest.TestReport) -> None:
-        """Neither a thread nor a skip hides a failure. Only `xfail` excuses one."""
-        hidden: list[tuple[Status, str]] = []
-        if self._run and test.uses_rig and report.when != "setup":
-            test.unnoticed.take_over(self._run.rig._unnoticed)
-            hidden += test.unnoticed.take()
-        if report.skipped:
-            hidden += [problem for problem in test.problems if problem[0] == "fail"]
-            if test.earlier:
-                why = f"its retry was skipped, after this: {test.earlier.errors[0]}"
-                hidden.append((test.earlier.status, why))
-        if not (report.skipped and hasattr(report, "wasxfail")):
-            for status, problem in hidden:
-                test.outcome.add(status, problem)
-                _fail(report, problem)
-
-    @staticmethod
-    def _judge_measurements(test: _Test, report: pytest.TestReport) -> None:
-        """Neither a skip nor a teardown hides a bad measurement. A setup's wait for the call."""
-        errors = test.item.stash.get(MEASURING_ERRORS, [])
-        if not errors or (report.when == "setup" and report.passed):
-            return
-        if not report.failed and not hasattr(report, "wasxfail"):
-            error = gravest(errors)
-            test.outcome.add(status_of(error), *map(describe, errors))
-            _fail(report, str(error))
-        errors.clear()
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
@@ -464,35 +341,3 @@ def _name_of_subtest(context: Any) -> str:
     values = ", ".join(f"{name}={value}" for name, value in context.kwargs.items())
     parts = [context.msg and f"[{context.msg}]", values and f"({values})"]
     return " ".join(filter(None, parts)) or "(<subtest>)"
-
-
-def _teardown_can_fail(item: Any) -> bool:
-    """A fixture may judge what the test has done."""
-    fixtures = [
-        definitions[-1]
-        for definitions in item._fixtureinfo.name2fixturedefs.values()
-        if definitions
-    ]
-    functions = [
-        inspect.unwrap(fixture.func) for fixture in fixtures if fixture.scope == "function"
-    ]
-    return any(
-        (inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function))
-        and _asserting.is_users(function)
-        and _asserting.can_fail(function)
-        for function in functions
-    )
-
-
-def _skip(report: pytest.TestReport, item: pytest.Item, reason: str) -> None:
-    place = str(item.path), (item.location[1] or 0) + 1
-    report.outcome, report.longrepr = "skipped", (*place, f"Skipped: {reason}")
-    vars(report).pop("wasxfail", None)
-
-
-def _fail(report: pytest.TestReport, problem: str) -> None:
-    if report.failed:
-        report.sections.append(("rigd", problem))
-    else:
-        report.outcome, report.longrepr = "failed", problem
-        vars(report).pop("wasxfail", None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -23,6 +24,12 @@ class Review(NamedTuple):
     judged: bool
     #: What keeps the test from passing, though it has raised nothing.
     problems: list[tuple[Status, str]]
+
+
+class Measured(NamedTuple):
+    #: When, on the clock of pytest's reports.
+    time: float
+    error: RigError | None
 
 
 def connect(
@@ -55,8 +62,8 @@ class Rig(Tools):
         self._unnoticed = Unnoticed()
         #: The threads in which a function is being judged.
         self._judging: set[int] = set()
-        #: The outcomes of the measurements in a test's present attempt.
-        self._measured: set[str] = set()
+        #: The latest measurement of each outcome in a test's present attempt.
+        self._measured: dict[str, Measured] = {}
         self._debugged: set[str | None] = set()
 
     def __enter__(self) -> Rig:
@@ -83,10 +90,10 @@ class Rig(Tools):
         if self._token:
             given.setdefault("lease", self._token)
         result = self._bench.call(tool, given)
+        error = None if result["ok"] else error_of(result)
         if tool == "measure":
-            self._measured.add(result.get("outcome", "errored"))
-        if not result["ok"]:
-            error = error_of(result)
+            self._measured[result.get("outcome", "errored")] = Measured(time.time(), error)
+        if error:
             if threading.current_thread() is not threading.main_thread():
                 self._unnoticed.note(error)
             raise error
@@ -144,14 +151,17 @@ class Rig(Tools):
         given = {name.rstrip("_"): value for name, value in arguments.items() if name != "self"}
         return self.call(tool, given)
 
-    def _review(self, *, asserted: bool = False) -> Review:
+    def _review(self, *, asserted: bool = False, failed: bool = False) -> Review:
         """Tells what has been judged since the last review, or since the test began.
 
-        `asserted` says that an assertion in the test's own code has run.
+        `asserted` says that an assertion in the test's own code has run, and `failed` that the test
+        has failed as it was expected to.
         """
         unfinished, self._judging = bool(self._judging), set()
         try:
-            reviewed = self.call("review_test", asserted=asserted, unfinished=unfinished)
+            reviewed = self.call(
+                "review_test", asserted=asserted, unfinished=unfinished, failed=failed
+            )
         except RigError as refusal:
             return Review(False, [("error", f"it could not be reviewed: {refusal.summary}")])
         problems: list[tuple[Status, str]] = [("fail", crash) for crash in reviewed["crashes"]]

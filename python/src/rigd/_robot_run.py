@@ -12,7 +12,7 @@ from typing import Any
 from . import _asserting, crucihil
 from ._bench import Address
 from ._cleanup import Snapshot
-from ._errors import RigError, Status, status_of
+from ._errors import RigError, Status, is_rigs_error, status_of
 from ._reporting import FAILED, Outcome, ReportedRun, exit_status_after, label
 
 _NOTHING = "it asserts nothing: it has no `Expect Signal`, `Should …` or tool that judges"
@@ -124,12 +124,9 @@ class Listener:
         outcome = Outcome()
         if result.skipped:
             outcome.add("skip", result.message)
-            # A skip hides no crash, unless the test is one that is allowed to fail.
-            if self._uses_rig and "Original failure" not in result.message:
-                for status, problem in self._run.rig._review().problems:
-                    if status == "fail":
-                        outcome.add(status, problem)
-                        _fail(result, problem)
+            for status, problem in self._hidden_by_skip(self._run, result):
+                outcome.add(status, problem)
+                _fail(result, problem)
         elif not result.passed:
             outcome.add(self._status_of(result), result.message)
         elif self._uses_rig and (problems := self._review(self._run)):
@@ -153,6 +150,18 @@ class Listener:
                 if ended["reason"].partition("\n")[0] not in result.message:
                     result.message = f"{ended['reason']}\n{result.message}"
         self._failed += result.failed
+
+    def _hidden_by_skip(self, run: ReportedRun, result: Any) -> list[tuple[Status, str]]:
+        """A skip hides no crash. A test that is allowed to fail may crash, but must be judged."""
+        if not self._uses_rig:
+            return []
+        may_fail = "Original failure" in result.message
+        if may_fail and is_rigs_error(error := self._cause_of(result)):
+            return [(self._status_of(result), str(error))]
+        unexcused = "error" if may_fail else "fail"
+        return [
+            found for found in run.rig._review(failed=may_fail).problems if found[0] == unexcused
+        ]
 
     def _review(self, run: ReportedRun) -> list[tuple[Status, str]]:
         judged, problems = run.rig._review(asserted=self._can_fail)
@@ -180,9 +189,11 @@ class Listener:
     def _status_of(self, result: Any) -> Status:
         if result.message.startswith(("Setup failed", "Parent suite setup failed")):
             return "blocked"
-        if self._raised and str(self._raised).partition("\n")[0] in result.message:
-            return status_of(self._raised)
-        return "fail"
+        error = self._cause_of(result)
+        return status_of(error) if error else "fail"
+
+    def _cause_of(self, result: Any) -> Exception | None:
+        return self._raised if str(self._raised).partition("\n")[0] in result.message else None
 
 
 class EveryTest(Listener):

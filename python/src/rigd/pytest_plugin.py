@@ -148,8 +148,8 @@ def rig(rig_session: Rig, request: pytest.FixtureRequest) -> Iterator[Rig | cruc
     reporter.adopt()
     found = Snapshot(rig_session)
     if _is_async(getattr(request, "function", None)):
-        reporter.async_rig = crucihil.Rig._on(rig_session)
-        yield reporter.async_rig
+        reporter.async_rig = async_rig = crucihil.Rig._on(rig_session)
+        yield async_rig
     else:
         yield rig_session
     found.restore()

@@ -8,9 +8,10 @@ from typing import Any
 from .._errors import BlockedError, Status, failure
 from .._rig import Rig
 from ._awaiting import Call
-from ._models import ExpectResult
+from ._models import ExpectResult, FaultDescriptor
 
 _LONGEST_WAIT = 5.0
+_HOW_TO_INJECT = "write `async with rig.fault.inject(fault):`"
 
 
 class Context:
@@ -18,6 +19,7 @@ class Context:
         self.client = client
         self.unawaited: list[Call[Any]] = []
         self.failed: list[ExpectResult] = []
+        self.uninjected: list[FaultDescriptor] = []
         self.begin(client.rig_status()["cursor"])
 
     def begin(self, cursor: int) -> None:
@@ -36,6 +38,11 @@ class Context:
             if not result._asked
         ]
         found += [("error", f"{call.name}() was never awaited") for call in self.unawaited]
+        found += [
+            ("error", f"the fault {fault.fault_type} was never injected: {_HOW_TO_INJECT}")
+            for fault in self.uninjected
+        ]
+        self.uninjected.clear()
         self.failed.clear()
         self.unawaited.clear()
         return found

@@ -22,29 +22,45 @@ class Fault(Part):
         self, arb_id: int, duration: float, interface: str | None = None
     ) -> FaultDescriptor:
         params = {"arb_id": arb_id, "duration": duration, "interface": interface}
-        return FaultDescriptor("can_dropout", params)
+        return self._describe("can_dropout", params)
 
     def can_noise(
         self, arb_id: int, bit_error_rate: float = 0.01, interface: str | None = None
     ) -> FaultDescriptor:
         """One bit of each frame is flipped, at any rate above 0."""
         params = {"arb_id": arb_id, "bit_error_rate": bit_error_rate, "interface": interface}
-        return FaultDescriptor("can_noise", params)
+        return self._describe("can_noise", params)
 
     def power_cycle(self, rail: str, off_duration: float = 0.1) -> FaultDescriptor:
         """It is over before the block of `inject` begins."""
-        return FaultDescriptor("power_cycle", {"rail": rail, "off_duration": off_duration})
+        return self._describe("power_cycle", {"rail": rail, "off_duration": off_duration})
 
     def gpio_stuck(self, pin: str, level: bool, duration: float) -> FaultDescriptor:
-        return FaultDescriptor("gpio_stuck", {"pin": pin, "level": level, "duration": duration})
+        return self._describe("gpio_stuck", {"pin": pin, "level": level, "duration": duration})
 
     def voltage_drop(self, rail: str, voltage: float, duration: float) -> FaultDescriptor:
         params = {"rail": rail, "voltage": voltage, "duration": duration}
-        return FaultDescriptor("voltage_drop", params)
+        return self._describe("voltage_drop", params)
+
+    def inject(
+        self, descriptor: FaultDescriptor
+    ) -> contextlib.AbstractAsyncContextManager[FaultDescriptor]:
+        """The fault ends with its duration or with the block, whichever is first."""
+        self._forget(descriptor)
+        self._context.uninjected.append(descriptor)
+        return self._injected(descriptor)
+
+    def _describe(self, kind: str, params: dict[str, Any]) -> FaultDescriptor:
+        descriptor = FaultDescriptor(kind, params)
+        self._context.uninjected.append(descriptor)
+        return descriptor
+
+    def _forget(self, descriptor: FaultDescriptor) -> None:
+        waiting = self._context.uninjected
+        waiting[:] = [other for other in waiting if other is not descriptor]
 
     @contextlib.asynccontextmanager
-    async def inject(self, descriptor: FaultDescriptor) -> AsyncIterator[FaultDescriptor]:
-        """The fault ends with its duration or with the block, whichever is first."""
+    async def _injected(self, descriptor: FaultDescriptor) -> AsyncIterator[FaultDescriptor]:
         job = await in_thread(lambda: self._begin(descriptor))
         try:
             yield descriptor
@@ -54,6 +70,7 @@ class Fault(Part):
             descriptor.ended_at = time.monotonic()
 
     def _begin(self, descriptor: FaultDescriptor) -> int | None:
+        self._forget(descriptor)
         descriptor.started_at = time.monotonic()
         try:
             return self._apply(descriptor.fault_type, descriptor.params)
@@ -86,7 +103,9 @@ class Fault(Part):
         return self._client.fault_inject(fault, duration=duration, **place)["job"]
 
     def _cycle(self, rail: str, off_for: float) -> None:
-        if not self._client.channel_read(rail)["value"]:
+        # A `channel_read` would count as something that the test has read.
+        channels = self._client.rig_status()["channels"]
+        if any(channel["name"] == rail and channel["value"] is False for channel in channels):
             time.sleep(off_for)
             self._client.channel_set(rail, True)
             return

@@ -16,7 +16,7 @@ import traceback
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any
 
-from .. import _rig
+from .. import _returning, _rig
 from .._asserting import NOTHING, Watch
 from .._errors import BlockedError, RigError, describe, status_of
 from .._reporting import Outcome, end_test
@@ -105,12 +105,11 @@ class Worker:
                         returned = asyncio.run(_until(deadline, returned))
             if time.monotonic() > deadline:
                 raise _OutOfTime
+            _returning.check(returned)
             review = self._client._review(asserted=watch.own or rig._context.observed)
             for status, problem in [*unnoticed.take(), *rig._overlooked(), *review.problems]:
                 outcome.add(status, problem)
-            if returned is False or inspect.isgenerator(returned) or inspect.isasyncgen(returned):
-                outcome.add("error", f"it returned {returned!r:.40}: a test judges by `assert`")
-            elif outcome.status == "pass" and not (
+            if outcome.status == "pass" and not (
                 review.judged or rig._context.observed or watch.found
             ):
                 outcome.add("error", NOTHING)

@@ -12,7 +12,8 @@ from typing import Any
 import pytest
 
 from .._errors import RigError
-from .._pytest_run import MEASURING_ERRORS, REPORTER
+from .._pytest_run import REPORTER
+from .._pytest_test import MEASURING_ERRORS
 from .._rig import Rig
 from . import _options
 from ._context import Context

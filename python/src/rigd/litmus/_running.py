@@ -9,7 +9,8 @@ from typing import Any
 import pytest
 
 from .._errors import gravest
-from .._pytest_run import MEASURING_ERRORS, REPORTER
+from .._pytest_run import REPORTER
+from .._pytest_test import MEASURING_ERRORS
 
 
 def _attempt(item: pytest.Item, call: Callable[[], None]) -> None:
