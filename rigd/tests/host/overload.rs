@@ -98,8 +98,11 @@ fn large_reads_of_one_late_reader_take_turns_and_give_their_memory_back() {
     let (mut client, before) = (daemon.client(), daemon.process.resident_bytes());
     let calls = Vec::from_iter((0..8).map(|_| client.begin_call("can_read", read.clone())));
     wait_until_idle(&daemon.process);
-    for id in calls {
-        assert_eq!(items(&client.finish_call(id)["frames"]).len() as u64, FLOOD);
+    // The calls run side by side, so their answers come in any order.
+    for _ in calls {
+        let answer = client.receive().unwrap();
+        let result: Value = text(&answer["result"]["content"][0]["text"]).parse().unwrap();
+        assert_eq!(items(&result["frames"]).len() as u64, FLOOD);
     }
     let peak = daemon.process.peak_resident_bytes();
     assert!(peak < before + 64 * MIB, "it grew from {before} to {peak} bytes");
@@ -126,7 +129,7 @@ fn a_queued_run_keeps_no_plan_and_still_runs_all_of_it() {
 fn a_sweep_whose_steps_would_not_fit_together_runs_on_both_clocks() {
     let daemon = Daemon::start(&format!("{QUIET_RIG}{SMALL_BUDGET}"));
     let mut client = daemon.client();
-    // On the real clock each point takes a sync of the disk, so that run ends at the third.
+    // On the real clock each point takes a sync of the disk, so that run is cut short.
     let mut real = sweep(8000);
     real["clock"] = json!("real");
     let started = client.ok("run_test_suite", real);
