@@ -464,7 +464,7 @@ class Tools:
         "Say that what the test has driven so far will not be set up again, as with a fixture of a wider scope. A retry then leaves it in place."
         return self._invoke("keep_setup", locals())
 
-    def review_test(self, *, asserted: bool | None = None, unfinished: bool | None = None, lease: str | None = None) -> ReviewTestResult:
+    def review_test(self, *, asserted: bool | None = None, unfinished: bool | None = None, failed: bool | None = None, lease: str | None = None) -> ReviewTestResult:
         "Ask what the test that is under way has asserted, and whether that proves anything. The count then begins anew, so call it both before and after the test's body."
         return self._invoke("review_test", locals())
 

@@ -102,6 +102,7 @@ impl<'a> Expander<'a> {
                 Err((place, problem)) => self.problems.add(&place, problem),
             }
         }
+        steps.shrink_to_fit();
         steps
     }
 

@@ -167,7 +167,9 @@ where
             (Some((text, _)), _) => Kind::Quoted(text.to_owned()),
             (None, Event::SequenceStart { .. }) => {
                 let items = std::iter::from_fn(|| self.node(depth + 1).transpose());
-                Kind::List(items.collect::<Result<_, _>>()?)
+                let mut items: Vec<_> = items.collect::<Result<_, _>>()?;
+                items.shrink_to_fit();
+                Kind::List(items)
             }
             (None, _) => Kind::Map(self.entries(depth + 1)?),
         };
@@ -209,6 +211,8 @@ where
                 _ => self.problems.add(&place, format!("`{MERGE_KEY}` takes a map")),
             }
         }
+        // Most maps have one entry, and spare room would more than double a manifest's size.
+        entries.shrink_to_fit();
         Ok(entries)
     }
 }
