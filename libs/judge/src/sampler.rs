@@ -8,6 +8,7 @@ use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Body, Event, Gap, MonoTime, Name, WallOffset};
 use rigd_measure::{Criterion, Reading};
 use rigd_rigfile::RigFile;
+use rigd_signals::Value;
 use rigd_signals::catalog::FoundSignal;
 use rigd_signals::reader::{Admitted, Sample};
 
@@ -31,11 +32,15 @@ fn check_limit(request: &Measure, found: FoundSignal<'_>) -> Result<(), Failure>
     let [least, most] = found.signal.extremes();
     // A specification's limits are the product's, whatever signal happens to carry the value.
     let is_its_own = request.limit.as_ref().is_some_and(|limit| limit.characteristic.is_none());
-    if is_its_own && Criterion::of(request).is_ok_and(|criterion| criterion.admits_all(least, most))
-    {
+    let occurs = |number: f64| {
+        let nearest = found.signal.nearest_value(Value::Float(number));
+        nearest.is_some_and(|nearest| found.signal.as_meant(nearest).as_f64() == number)
+    };
+    let admits_all = |criterion: Criterion| criterion.admits_all(least, most, &occurs);
+    if is_its_own && Criterion::of(request).is_ok_and(admits_all) {
         return Err(Failure::invalid_argument(
             format!(
-                "measure: the limit cannot fail, since {found} is always from {least} to {most}"
+                "measure: the limit cannot fail, since each value of {found}, from {least} to {most}, meets it"
             ),
             "give a tighter limit, or `record_only`",
         ));

@@ -133,11 +133,10 @@ impl Bounds {
         (matches!(self.comparator, Gt | Gtle | Gtlt), matches!(self.comparator, Lt | Gelt | Gtlt))
     }
 
-    /// Whether each value from `least` to `most` is within the bounds.
-    pub fn admit_all(&self, least: f64, most: f64) -> bool {
+    /// Whether each value that `occurs` is within the bounds. Those go from `least` to `most`.
+    pub fn admit_all(&self, least: f64, most: f64, occurs: &dyn Fn(f64) -> bool) -> bool {
         let excluded = self.nominal.filter(|_| self.comparator == Comparator::Ne);
-        let has_a_hole = excluded.is_some_and(|hole| (least..=most).contains(&hole));
-        self.admit(least) && self.admit(most) && !has_a_hole
+        self.admit(least) && self.admit(most) && !excluded.is_some_and(occurs)
     }
 
     /// Whether `value`, which must be finite, is within the bounds.

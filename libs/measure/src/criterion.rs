@@ -160,9 +160,9 @@ impl Criterion {
         Ok(Self { bounds: Some(bounds), unit, warning, ..labels })
     }
 
-    /// Whether it judges, and passes each value from `least` to `most`.
-    pub fn admits_all(&self, least: f64, most: f64) -> bool {
-        self.bounds.is_some_and(|bounds| bounds.admit_all(least, most))
+    /// Whether it judges, and passes each value that `occurs`. Those go from `least` to `most`.
+    pub fn admits_all(&self, least: f64, most: f64, occurs: &dyn Fn(f64) -> bool) -> bool {
+        self.bounds.is_some_and(|bounds| bounds.admit_all(least, most, occurs))
     }
 
     /// `unit` is that of what is measured, where that is known.

@@ -136,9 +136,16 @@ impl Accepted {
         let [least, most] = signal.extremes();
         let low = self.min.map_or(least, |min| min.as_f64().max(least));
         let high = self.max.map_or(most, |max| max.as_f64().min(most));
-        // If any step lies between the two, the one nearest to their middle does.
-        let middle = signal.nearest_value(Value::Float(low.midpoint(high)));
-        low > high || middle.is_some_and(|middle| !(low..=high).contains(&middle.as_f64()))
+        let mut marks = Vec::from_iter(self.none_of.iter().map(|value| value.as_f64()));
+        marks.retain(|mark| (low..=high).contains(mark));
+        marks.extend([low, high]);
+        marks.sort_by(f64::total_cmp);
+        // If any step lies between two marks, the one nearest to their middle does.
+        let middles = marks.windows(2).map(|pair| pair[0].midpoint(pair[1]));
+        let is_left_out = |number: f64| {
+            signal.nearest_value(Value::Float(number)).is_some_and(|step| !self.contains(step))
+        };
+        !self.is_a_function() && (low > high || middles.chain([low, high]).all(is_left_out))
     }
 
     /// What is not a number is never accepted.
