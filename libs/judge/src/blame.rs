@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rigd_api::ops::{
-    ChannelSet, FaultInject, JobKind, JobStop, Operation, ProcessStart, RigStop, SAFE_STATE,
+    ChannelSet, FaultInject, JobKind, Operation, ProcessStart, RigStop, SAFE_STATE,
 };
 use rigd_base::{ErrorType, Failure};
 use rigd_frames::{Action, Body, Event, MonoTime, Name, Outcome};
@@ -41,6 +41,8 @@ struct Entry {
     name: String,
     refused: u64,
     stalls: u64,
+    /// Whether rigd itself has stopped the job, as it does at a reload.
+    unasked: bool,
 }
 
 /// Finds what has gone wrong on the rig's side since some time.
@@ -60,8 +62,6 @@ pub struct RigFaults {
     slip: Option<String>,
     /// The helpers that had died by `since`, and have not been started again.
     dead: BTreeMap<Name, String>,
-    /// Whether the latest call was one that ends jobs.
-    is_stop_ordered: bool,
 }
 
 impl RigFaults {
@@ -75,7 +75,6 @@ impl RigFaults {
             first: None,
             slip: None,
             dead: BTreeMap::new(),
-            is_stop_ordered: false,
         }
     }
 
@@ -119,7 +118,7 @@ impl RigFaults {
         }
         let fault = match outcome {
             Outcome::Failed { summary, .. } => summary.clone(),
-            _ if entry.kind == Some(JobKind::Restbus) && !self.is_stop_ordered => {
+            _ if entry.kind == Some(JobKind::Restbus) && entry.unasked => {
                 format!("the rig stopped sending {} on {} unasked", entry.name, event.resource)
             }
             _ => return,
@@ -163,7 +162,6 @@ impl RigFaults {
 
     fn observe_call(&mut self, tool: &str, resource: &Name, is_in_time: bool) {
         let rests = [RigStop::SPEC.name, SAFE_STATE].contains(&tool);
-        self.is_stop_ordered = rests || tool == JobStop::SPEC.name;
         if tool == ProcessStart::SPEC.name {
             self.dead.remove(resource);
         } else if rests && !is_in_time {

@@ -54,6 +54,8 @@ struct Running {
     job: Job,
     stop: CancellationToken,
     ended: CancellationToken,
+    /// Whether it is being stopped although no caller has asked for that.
+    unasked: bool,
 }
 
 #[derive(Clone)]
@@ -90,11 +92,16 @@ impl Jobs {
         let id = new_job_id();
         let (stop, ended) = (CancellationToken::new(), CancellationToken::new());
         let (work, jobs) = (work(id, stop.clone()), self.clone());
-        self.running.lock().insert(id, Running { job, stop, ended });
+        self.running.lock().insert(id, Running { job, stop, ended, unasked: false });
         tokio::spawn(async move {
             let failure = contain_future(work).await.flatten().err();
-            let Some(Running { job, ended, .. }) = jobs.running.lock().remove(&id) else { return };
-            let which = json!({"job": id, "kind": job.kind, "name": job.name});
+            let Some(Running { job, ended, unasked, .. }) = jobs.running.lock().remove(&id) else {
+                return;
+            };
+            let mut which = json!({"job": id, "kind": job.kind, "name": job.name});
+            if unasked {
+                which["unasked"] = true.into();
+            }
             jobs.audit.report(&job.resource, JOB_ENDED, which, failure.as_ref()).await;
             ended.cancel();
         });
@@ -119,6 +126,18 @@ impl Jobs {
             }
         });
         join_all(Vec::from_iter(stopping))
+    }
+
+    /// As [`Self::stop_where`], for a stop that no caller has ordered. The audit trail says so,
+    /// and a test then does not blame the device for what it misses.
+    pub fn stop_unasked<Chosen: Fn(JobId, &Job) -> bool>(
+        &self,
+        chosen: Chosen,
+    ) -> impl Future<Output = Vec<JobId>> + use<Chosen> {
+        for (&id, entry) in self.running.lock().iter_mut() {
+            entry.unasked |= !entry.stop.is_cancelled() && chosen(id, &entry.job);
+        }
+        self.stop_where(chosen)
     }
 
     pub fn statuses(&self) -> Vec<JobStatus> {

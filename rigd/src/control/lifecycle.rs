@@ -102,7 +102,7 @@ impl Control {
     /// Undoes what was driven with a permission that its caller does not have in `setup`.
     async fn undo_forbidden(&self, setup: &Setup) {
         let forbidden = self.exercised.take_forbidden_by(&setup.file);
-        let jobs = self.jobs.stop_where(|_, job| {
+        let jobs = self.jobs.stop_unasked(|_, job| {
             forbidden
                 .contains(&Driven { resource: job.resource.clone(), permission: job.permission })
         });
@@ -142,7 +142,7 @@ impl Control {
             let ecu = found.and_then(|found| virtual_sender(old, found.bus, found.message));
             ecu.is_some_and(|ecu| !Design::is_same(ecu, old, new))
         };
-        self.jobs.stop_where(|_, job| disturbs_changed_ecu(job)).await;
+        self.jobs.stop_unasked(|_, job| disturbs_changed_ecu(job)).await;
 
         let stays = |name: &Name| {
             let was_recorded = old.resources().any(|(recorded, _)| recorded == name);
@@ -154,7 +154,7 @@ impl Control {
                 || !new.allows(job.permission, &job.resource)
                 || self.restbus.is_outdated(id, new)
         };
-        self.jobs.stop_where(is_outdated).await;
+        self.jobs.stop_unasked(is_outdated).await;
     }
 
     /// Applies the safe state for good, and then ends capture, the recording and the triggers.

@@ -147,3 +147,35 @@ fn a_requirement_that_is_not_met_undoes_the_reload() {
     let status = daemon.status();
     assert_eq!((&status["name"], &status["ports"][0]["state"]), (&json!("rig"), &json!("open")));
 }
+
+#[test]
+fn a_restbus_that_a_reload_stops_makes_a_failure_an_error_and_one_that_is_told_to_stop_does_not() {
+    let rig = |can_write: bool| {
+        format!(
+            "can.body = {{ driver = 'virtual', dbc = ['body.dbc'] }}
+            permissions.can_write = {can_write}"
+        )
+    };
+    let bench = rigd_testkit::Bench::new(&rig(true));
+    fs::write(bench.path("body.dbc"), "BO_ 1 Kept: 1 Rig\nBO_ 2 Ended: 1 Rig\n").unwrap();
+    let mut daemon = bench.start();
+    let (token, mut client) = (crate::support::lease(&daemon, "a test", "5m"), daemon.client());
+    let mut call = |tool: &str, mut arguments: serde_json::Value| {
+        arguments["lease"] = json!(token);
+        client.call(tool, arguments)
+    };
+    let run_id = call("open_run", json!({"suite_name": "s", "framework": "f"}))["run_id"].take();
+    call("begin_test", json!({"run_id": run_id, "test_id": "t"}));
+    // With so long a period, a busy machine misses no send.
+    call("sim_start", json!({"message": "Kept", "period": "60s"}));
+    let job = call("sim_start", json!({"message": "Ended", "period": "60s"}))["job"].take();
+    let stopped = call("job_stop", json!({"job": job}));
+    assert!(job.is_number() && stopped["ok"] == true, "{job}: {stopped}");
+    let answer = json!({"id": 9, "within": "1ms"});
+    assert_eq!(call("expect", answer.clone())["verdict"], "fail");
+
+    reload(&mut daemon, &rig(false), "reloaded");
+    let unjudged = call("expect", answer);
+    assert_eq!(unjudged["verdict"], "error", "{unjudged}");
+    assert!(unjudged["summary"].to_string().contains("Kept on body unasked"), "{unjudged}");
+}
