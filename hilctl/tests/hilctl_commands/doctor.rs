@@ -78,3 +78,14 @@ fn warnings_leave_the_exit_status_alone() {
     assert!(said.contains(&format!("Remedy: `chmod o-w {}`", file.display())), "{said}");
     assert!(said.contains("tty: the receive thread is not pinned to CPU 1023"), "{said}");
 }
+
+#[test]
+fn a_caller_with_fewer_rights_is_not_told_to_reload() {
+    let uid = run(std::process::Command::new("id").arg("-u")).success();
+    let narrowed =
+        format!("callers.me = {{ user = {}, permissions.uart_write = true }}", uid.trim());
+    let bench = Bench::new(&format!("{QUIET_RIG}{narrowed}"));
+    let said = run(hilctl().arg("--rig").arg(bench.path("rig.toml")).arg("doctor")).success();
+    assert!(said.contains("may write to echo\n"), "{said}");
+    assert!(said.contains("rig.toml is valid") && !said.contains("is not running"), "{said}");
+}

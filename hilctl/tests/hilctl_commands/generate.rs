@@ -221,3 +221,19 @@ fn the_guide_is_installed_and_an_edited_one_stays() {
     install("--force").success();
     assert_eq!(fs::read_to_string(&path).unwrap(), text);
 }
+
+#[test]
+fn a_message_with_several_senders_is_tested_as_an_output_of_each() {
+    let bench = Bench::new("");
+    let dbc = "BO_ 1 Own: 1 Dut\nBO_ 2 Shared: 1 Body\nBO_ 3 Foreign: 1 Body\n\
+               BO_TX_BU_ 2 : Body,Dut;\nBA_DEF_ BO_ \"GenMsgCycleTime\" INT 0 1000;\n\
+               BA_DEF_DEF_ \"GenMsgCycleTime\" 10;\n";
+    fs::write(bench.path("own.dbc"), dbc).unwrap();
+    for (device, outputs) in [("Dut", [true, true, false]), ("Body", [false, true, true])] {
+        let line = format!("generate s --overwrite --dbc own.dbc --device {device}");
+        let made = result(&mut within(bench.folder(), &line));
+        let tested =
+            ["own", "shared", "foreign"].map(|it| has(&made["tests"], &format!("{it}_present")));
+        assert_eq!(tested, outputs, "{made}");
+    }
+}

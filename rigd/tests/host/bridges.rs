@@ -186,3 +186,24 @@ fn frames_that_wait_for_a_slow_bridge_are_not_sent_after_a_stop() {
         bridge_requests(&daemon).into_iter().skip(1).map(|it| it["params"]["frame"]["id"].clone());
     assert_eq!(Value::from_iter(sent), json!([1, 2]));
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn frames_that_a_bridge_hands_over_late_have_a_gap() {
+    let daemon = Daemon::start(&can_rig("timeout = '60s'"));
+    let mut client = daemon.client();
+    // A busy machine can stretch the delay into an outage, which is a gap of another cause.
+    wait_until("a delay that is no outage", || {
+        let _ = fs::remove_file(daemon.bench.path("go"));
+        play(&daemon, "dawdle");
+        let call = client.begin_call("can_send", json!({"bus": "body", "id": 1}));
+        wait_until("the delay", || !daemon.bench.path("trick").exists());
+        std::thread::sleep(std::time::Duration::from_millis(210));
+        fs::write(daemon.bench.path("go"), "").unwrap();
+        let cursor = client.finish_call(call)["cursor"].take();
+        client.ok("expect", json!({"id": 2, "cursor": cursor, "within": "30s"}));
+        let never = json!({"id": 3, "cursor": cursor, "never": "1ms"});
+        let unjudged = client.fails("expect", never, "inconclusive");
+        items(&unjudged["gaps"]).iter().any(|gap| gap["cause"] == "bridge_late")
+    });
+}

@@ -1,4 +1,5 @@
 mod describing;
+mod gate_model;
 mod gates;
 mod measuring;
 mod schedules;

@@ -1,6 +1,7 @@
 //! Expectations and triggers on made-up timelines.
 
 mod bench;
+mod echoes;
 mod evidence;
 mod expectations;
 mod model;

@@ -3,9 +3,11 @@
 //! The model sees the whole story at once. The judge is shown it in any batches, is asked at any
 //! time, and hears of a loss only later.
 
+mod bounds;
 mod device;
 mod order;
 mod rules;
+mod timings;
 
 use std::collections::BTreeSet;
 use std::mem::discriminant;
@@ -55,6 +57,11 @@ fn verdict(device: &Device, wish: &Wish, events: Vec<Event>, batches: &[usize]) 
     judge(wish.arguments(device.message()), start, &events, batches).judgement.verdict
 }
 
+fn seeded(cases: u32) -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(1);
+    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
+}
+
 fn batches() -> impl Strategy<Value = Vec<usize>> {
     prop::collection::vec(1..30_usize, 0..6)
 }
@@ -71,12 +78,7 @@ fn the_stories_lead_to_each_verdict_that_a_rule_can_have() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 3000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(3000))]
 
     #[test]
     fn the_judge_agrees_with_the_model(device in device(true), wish in wish(), batches in batches()) {
