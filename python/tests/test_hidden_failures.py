@@ -196,6 +196,7 @@ SUITE = """
 HELPER_RIG = """
     [process.plant]
     command = ["sh", "-c", "until [ -e crash ]; do sleep 0.05; done; exit 1"]
+    restart = "never"
     [permissions]
     process = true
 """
@@ -260,6 +261,28 @@ def test_xfail_does_not_excuse_an_assert_on_a_rig_that_is_at_fault(project):
     )
     status, output = project.pytest("--rig=rig.toml")
     assert status == 1 and "cannot judge" in output
+
+
+def test_a_test_must_assert_also_while_another_tool_traces_it(daemon, project):
+    project.write(
+        "test_it.py",
+        """
+        import sys
+
+        sys.settrace(lambda *_: None)
+
+        def look(status):
+            assert status["name"]
+
+        def test_pass_helper(rig):
+            look(rig.rig_status())
+
+        def test_error_nothing(rig):
+            rig.rig_status()
+        """,
+    )
+    assert project.pytest(RIGD_SOCKET=daemon.socket)[0] == 1
+    assert daemon.statuses() == {"test_pass_helper": "pass", "test_error_nothing": "error"}
 
 
 def test_robot_counts_only_what_has_held_after_the_setup(daemon, project):

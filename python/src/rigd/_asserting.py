@@ -67,6 +67,11 @@ def _raises(code: CodeType) -> bool:
     )
 
 
+def _is_library_that_can_fail(frame: FrameType) -> bool:
+    code, module = frame.f_code, str(frame.f_globals.get("__name__"))
+    return "-packages" in code.co_filename and not _MACHINERY.match(module) and _raises(code)
+
+
 class Watch:
     """Follows a test and the helpers that it calls, in any thread, until an assertion runs."""
 
@@ -87,15 +92,32 @@ class Watch:
         return self._over or self.own
 
     def _give_up(self) -> None:
-        """A debugger or a coverage tool keeps its place, so only the test's code can be read."""
+        """Other tools keep their places, so only the test's code can be read."""
         self.found, self.own = True, can_fail(self._function)
 
+    def during(self) -> contextlib.AbstractContextManager[None]:
+        if self._file and sys.gettrace() is None:
+            return self._following_lines()
+        if self._file and sys.getprofile() is None:
+            return self._following_calls()
+        self._give_up()
+        return contextlib.nullcontext()
+
     @contextlib.contextmanager
-    def during(self) -> Iterator[None]:
-        if sys.gettrace() is not None or not self._file:
-            self._give_up()
+    def _following_calls(self) -> Iterator[None]:
+        """A debugger or a coverage tool has the lines, so each function that can fail counts."""
+        self.found = self.own = can_fail(self._function)
+        threading.setprofile(self._see_only_call)
+        sys.setprofile(self._see_only_call)
+        try:
             yield
-            return
+        finally:
+            self._over = True
+            sys.setprofile(None)
+            threading.setprofile(None)
+
+    @contextlib.contextmanager
+    def _following_lines(self) -> Iterator[None]:
         threading.settrace(self._see_call)
         sys.settrace(self._see_call)
         # A test that asks for the rig as it runs has been called already.
@@ -113,6 +135,14 @@ class Watch:
             for frame in list(self._under_way):
                 self._end_assert(frame)
             threading.settrace(None)
+
+    def _see_only_call(self, frame: FrameType, event: str, _: object) -> None:
+        if self._is_done():
+            sys.setprofile(None)
+        elif event == "call" and frame.f_code.co_name != "<module>":
+            if self._is_users(frame):
+                self.own |= _raises(frame.f_code)
+            self.found |= self.own or _is_library_that_can_fail(frame)
 
     def _see_call(self, frame: FrameType, _event: str, _: object) -> Any:
         if self._is_done():
@@ -135,8 +165,7 @@ class Watch:
         if is_called_by_user and is_assertion and not module.startswith("rigd."):
             self._in_library.add(frame)
             return self._see_library_assertion
-        if "-packages" in code.co_filename and not (self._in_library or _MACHINERY.match(module)):
-            self.found |= _raises(code)
+        self.found |= not self._in_library and _is_library_that_can_fail(frame)
         return None
 
     def _see_line(self, frame: FrameType, event: str, argument: Any) -> Any:
