@@ -225,9 +225,11 @@ pub fn measure() -> anyhow::Result<Vec<Figure>> {
     let peak = mebibytes(daemon.process.peak_resident_bytes());
 
     let answers = answers.into_inner();
-    let has_results = |tool| answers.get(tool).is_some_and(|[_, results]| *results > 0);
-    let has_read = ["can_read", "timeline", "capture_export"].into_iter().any(has_results);
-    ensure!(has_read, "nothing was read; each tool's failures and results: {answers:?}");
+    let calls = costly_calls();
+    let is_answered = calls.iter().all(|(tool, _)| answers.contains_key(tool));
+    ensure!(is_answered, "a tool never answered; each one's failures and results: {answers:?}");
+    // The budget refuses most large reads under this load, and must be free for them again.
+    daemon.ok(calls[0].0, calls[0].1.clone());
     ensure!(count(&daemon.status()["buses"][0]["frames"]) > 300_000, "nothing was sent");
     let tally = answers.iter().map(|(tool, [failed, ok])| format!("{tool} {ok}/{}", ok + failed));
     let percentile = |times: &[f64], percent: usize| times[(times.len() - 1) * percent / 100];
