@@ -27,6 +27,25 @@ impl Weight {
         Ok(Self(text.len() + values * VALUE_BYTES))
     }
 
+    /// Weighs a parsed value, but only until it is found to be heavy.
+    pub fn of_parsed(value: &Value) -> Self {
+        let (mut weight, mut unweighed) = (Self(0), vec![value]);
+        while let Some(value) = unweighed.pop() {
+            weight.0 += match value {
+                Value::String(text) => text.len(),
+                Value::Array(items) => items.len() * VALUE_BYTES,
+                Value::Object(fields) => fields.len() * VALUE_BYTES,
+                _ => 0,
+            };
+            if weight.is_heavy() {
+                break;
+            }
+            unweighed.extend(value.as_array().into_iter().flatten());
+            unweighed.extend(value.as_object().into_iter().flat_map(|fields| fields.values()));
+        }
+        weight
+    }
+
     /// Whether the request is taken even while the budget of memory is spent.
     pub const fn is_light(self) -> bool {
         self.0 <= 8 << 10

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
+use parking_lot::Mutex;
 use rigd_frames::{Body, Event, Gap, GapCause, MonoTime, Name, Seq};
 
 use crate::thinning::Thinner;
@@ -95,6 +96,20 @@ impl Memory {
 
     pub const fn set_budget(&mut self, budget: u64) {
         self.budget = budget;
+    }
+
+    /// Moves the events to fresh allocations. Those that were made amid a burst of calls lie far
+    /// apart, and each keeps a page from going back to the system.
+    pub fn repack(memory: &Mutex<Self>) {
+        let old = Vec::from_iter(memory.lock().blocks.iter().map(|(block, _)| Arc::clone(block)));
+        // All are copied before any is freed, or the copies would take the same scattered places.
+        let copy = |block: &Block| (Arc::as_ptr(block), Arc::new(block.to_vec()));
+        let mut copies = BTreeMap::from_iter(old.iter().map(copy));
+        for (block, _) in &mut memory.lock().blocks {
+            if let Some(copy) = copies.remove(&Arc::as_ptr(block)) {
+                *block = copy;
+            }
+        }
     }
 
     pub(crate) fn append(&mut self, events: Vec<Event>) {

@@ -129,25 +129,33 @@ impl Dispatcher {
 
     /// Carries out a client's call. Dropping the future cancels it.
     pub async fn call(self: &Arc<Self>, caller: &Caller, tool: &str, arguments: Value) -> Reply {
-        let calling = {
-            let (dispatcher, caller, tool) = (Arc::clone(self), caller.clone(), tool.to_owned());
-            async move { dispatcher.carry_out(&caller, &tool, arguments).await }
+        let lane = Tool::named(tool).map_or(Lane::Pool, |tool| Lane::of(&tool.spec));
+        let is_heavy = Weight::of_parsed(&arguments).is_heavy();
+        let (parser, name) = (Arc::clone(self), tool.to_owned());
+        let parse = move || parser.parse(&name, arguments);
+        let (dispatcher, own_caller) = (Arc::clone(self), caller.clone());
+        let carry_out = move |(token, request): (Option<LeaseToken>, Request)| async move {
+            Ok::<_, Failure>(dispatcher.carry_out(&own_caller, request, token).await)
         };
         let placed = async {
-            match Tool::named(tool).map_or(Lane::Pool, |tool| Lane::of(&tool.spec)) {
-                Lane::Control => calling.await,
-                Lane::Driving => work::in_turn(calling).await,
-                Lane::Pool => work::elsewhere(calling).await,
+            if lane == Lane::Pool {
+                return work::elsewhere(async move { carry_out(parse()?).await }).await;
             }
+            // Large arguments would hold up a stop, even those of a call that is refused.
+            let parsed = if is_heavy { work::elsewhere(async { parse() }).await } else { parse() };
+            let calling = carry_out(parsed?);
+            if lane == Lane::Control { calling.await } else { work::in_turn(calling).await }
         };
-        panics::contain_future(placed).await.unwrap_or_else(|bug| self.fail(caller, tool, bug))
+        let outcome = panics::contain_future(placed).await.flatten();
+        outcome.unwrap_or_else(|failure| self.fail(caller, tool, failure))
     }
 
-    async fn carry_out(self: &Arc<Self>, caller: &Caller, tool: &str, arguments: Value) -> Reply {
-        let (token, request) = match self.parse(tool, arguments) {
-            Ok(parsed) => parsed,
-            Err(failure) => return self.fail(caller, tool, failure),
-        };
+    async fn carry_out(
+        self: &Arc<Self>,
+        caller: &Caller,
+        request: Request,
+        token: Option<LeaseToken>,
+    ) -> Reply {
         let clock = &self.control.hw.timeline.clock;
         let began = clock.now();
         let reply = self.reply_to(caller, &request, token.as_ref()).await;
