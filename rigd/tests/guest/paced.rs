@@ -34,7 +34,11 @@ fn a_log_is_replayed_whole_through_a_slow_queue(receive: Receive) {
     let replay = result(&daemon, &format!("replay {BUS} a.log --max-late 60s"));
     let counts = ["ok", "sent", "dropped", "unconfirmed"].map(|key| &replay[key]);
     assert_eq!(json!(counts), json!([true, 200, 0, 0]), "{replay}");
-    assert_frames(&wire.log(200), frames);
+    // The queue is emptied on either CPU, so the kernel may hand the peer its frames in another order.
+    let log = wire.log(200);
+    let mut lines = Vec::from_iter(log.lines());
+    lines.sort_by_key(|line| line.rsplit('#').next());
+    assert_frames(&lines.join("\n"), frames);
 }
 
 fn a_load_goes_through_an_adapter_and_is_answered() {
