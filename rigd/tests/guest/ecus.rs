@@ -33,7 +33,8 @@ fn a_virtual_ecu_is_a_device_on_a_real_bus(receive: Receive) {
     assert_eq!(Vec::from_iter(others.iter().map(|frame| &frame["origin"])), ["rig", "local"]);
 
     daemon.ok("rig_stop", json!({}));
-    let silence = json!({"message": "EngineData", "silence": "600ms"});
+    // A stop is no stimulus, so the silence would otherwise be judged from the frame sent above.
+    let silence = json!({"message": "EngineData", "silence": "600ms", "since": "1ms"});
     assert_eq!(daemon.ok("expect", silence)["verdict"], "pass");
     assert!(text(&daemon.status()["summary"]).contains("ECU echo is silent"));
     daemon.ok("rig_resume", json!({}));
