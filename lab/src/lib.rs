@@ -1,0 +1,1 @@
+//! Sets up, serves and joins a lab of benches.

@@ -1,0 +1,1 @@
+//! The page of `hilctl ui`, and its server.
