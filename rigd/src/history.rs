@@ -1,7 +1,6 @@
 //! The daemon's hold on the history. The database blocks, so its work is done on the disk's threads.
 
 pub mod bus_off;
-mod submission;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,13 +9,12 @@ use std::time::Duration;
 use rigd_api::runs::{Run, RunId};
 use rigd_base::Failure;
 use rigd_base::values::Span;
+pub use rigd_history::Submission;
 use rigd_history::{History as Database, News};
 use rigd_rigfile::RigFile;
 use rigd_timeline::Disk;
 use tokio::sync::{Notify, Semaphore, broadcast, oneshot, watch};
 use tokio::time::Instant;
-
-pub use self::submission::Submission;
 
 /// Each query takes a thread, and a connection to the database.
 static AT_ONCE: Semaphore = Semaphore::const_new(8);

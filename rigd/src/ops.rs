@@ -24,6 +24,7 @@ macro_rules! governs {
     )*};
 }
 
+mod bench_state;
 mod bus;
 mod can;
 mod channels;
@@ -38,7 +39,6 @@ mod lease;
 mod live_bench;
 mod prelude;
 mod processes;
-mod report;
 mod runs;
 mod samples;
 mod set_trial;

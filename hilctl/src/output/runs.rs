@@ -44,6 +44,7 @@ pub fn result(result: &TestResult) -> Option<String> {
     if !result.attempts.is_empty() {
         text += &format!(" ({})", words::duration(result.duration));
     }
+    text.extend(result.bench.iter().map(|bench| format!(" on {bench}")));
     text.extend(words::marks(result).iter().map(|mark| format!(" {DOUBTFUL}[{mark}]{DOUBTFUL:#}")));
     let reason = result.reason.as_deref().unwrap_or_default();
     if result.status == Status::Skip {
@@ -92,6 +93,8 @@ struct Failed<'a> {
     suite_name: &'a str,
     test_id: &'a str,
     iteration: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bench: Option<&'a str>,
     status: Status,
     reason: Option<&'a str>,
     excused: bool,
@@ -133,6 +136,7 @@ fn verdict(report: &Report, run_ids: &[RunId], files: &[PathBuf], json: bool) ->
             suite_name: &result.suite_name,
             test_id: &result.test_id,
             iteration: result.iteration,
+            bench: result.bench.as_deref(),
             status: result.status,
             reason: result.reason.as_deref(),
             excused: result.excuse.is_some(),

@@ -3,6 +3,7 @@
 mod artifact;
 pub mod inventory;
 mod judgement;
+pub mod labels;
 pub mod mutation;
 mod named;
 pub mod ops;

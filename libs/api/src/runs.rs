@@ -85,7 +85,7 @@ pub struct RunOrigin {
     pub project: String,
     /// The suite's name. The names of several suites have commas between them.
     pub suite_name: String,
-    /// The rig's name in the rig file.
+    /// The rig's name in the rig file. In a lab, the names of its benches, with commas between them.
     pub rig_id: String,
     /// This is `rigd` for manifests, and else the framework that reported the run, such as
     /// `pytest`.
@@ -115,6 +115,12 @@ pub struct RunOrigin {
     /// Whether the firmware that it was to flash does not fit the target.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub firmware_refused: bool,
+    /// On a bench, the id of the lab's attempt for which it was started.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<String>,
+    /// In a lab, each time that tests had to be given to a bench again, and why.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moved: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -126,6 +126,11 @@ pub const SUITE_FILES: usize = 256;
 pub const RUN_BYTES: u64 = 64 << 20;
 /// Runs that are queued or under way.
 pub const ACTIVE_RUNS: usize = 64;
+/// The runs that a lab has queued or under way.
+pub const LAB_RUNS: usize = 20_000;
+pub const SHARDS: u32 = 256;
+/// The entries of a rig file's `[labels]`, and the characters of each value.
+pub const LABELS: usize = 64;
 /// Calls, and lines of `logs` or `errors`, that are kept of a test which a client runs.
 pub const REPORTED_ITEMS: usize = 1000;
 /// Measurements that are kept of such a test, besides.

@@ -59,12 +59,21 @@ impl History {
     }
 
     pub fn claim_event(&self, request: &ClaimEvent) -> Result<EventClaimed, Failure> {
+        let token = self.read(|db| queries::one(db, "SELECT lower(hex(randomblob(12)))", []))?;
+        self.claim_event_as(request, token)
+    }
+
+    /// `token` is the claim, unless the call renews one.
+    pub fn claim_event_as(
+        &self,
+        request: &ClaimEvent,
+        token: String,
+    ) -> Result<EventClaimed, Failure> {
         self.write(|db| {
             let (mut event, own) = available(db, request.event_id, request.claim.as_deref())?;
             let ttl = request.ttl.unwrap_or(DEFAULT_TTL);
             let now = now();
-            let new_claim = || queries::one(db, "SELECT lower(hex(randomblob(12)))", []);
-            let claim: String = own.map_or_else(new_claim, Ok)?;
+            let claim = own.unwrap_or(token);
             event.state = EventState::Claimed;
             event.claimed_by = request.holder.clone().or(event.claimed_by);
             (event.claimed_at, event.expires_at) = (Some(now), Some(now + ttl.0.as_secs_f64()));

@@ -1,5 +1,6 @@
 //! Which tests cannot fail a run: those in quarantine, and those that a ratchet excuses.
 
+use rigd_api::ops::Excuses;
 use rigd_api::runs::{Excuse, GateMode, RunOrigin, TestResult};
 use rigd_base::Failure;
 use rusqlite::Connection;
@@ -16,15 +17,18 @@ impl History {
         Ok(mode.map_or_else(GateMode::default, |Word(mode)| mode))
     }
 
-    /// Tells a dry run why each test, given as its suite's name and its id, could not fail a run.
-    pub fn excuses(
-        &self,
-        project: &str,
-        mode: GateMode,
-        tests: &[(String, String)],
-    ) -> Result<Vec<Option<Excuse>>, Failure> {
+    /// The tests of a project that could not fail a run now.
+    pub fn excuses(&self, project: &str, mode: GateMode) -> Result<Excuses, Failure> {
+        let query = "SELECT suite_name, test_id FROM tests
+                     WHERE project = ? AND (quarantine IS NOT NULL OR baseline_run IS NOT NULL)";
         self.read(|db| {
-            tests.iter().map(|(suite, test)| excuse(db, project, mode, suite, test)).collect()
+            let mut all = Excuses::new();
+            for (suite, test) in queries::tuples::<(String, String)>(db, query, [project])? {
+                if let Some(excuse) = excuse(db, project, mode, &suite, &test)? {
+                    all.entry(suite).or_default().insert(test, excuse);
+                }
+            }
+            Ok(all)
         })
     }
 }

@@ -13,6 +13,8 @@ use crate::page::Page;
 use crate::tables::results::{self, Numbered, suites_with_test};
 use crate::tables::{projects, runs};
 
+/// A run of several benches has their names with commas between them.
+const ON_BENCH: &str = "instr(', ' || (body ->> 'rig_id') || ',', ', ' || ? || ',')";
 const DEFAULT_RUNS: usize = 20;
 const DEFAULT_RESULTS: usize = 200;
 
@@ -23,6 +25,7 @@ impl History {
             let filter = Filter::default()
                 .and("project = ?", request.project.as_ref())
                 .and(HAS_SUITE, request.suite_name.as_ref())
+                .and(ON_BENCH, request.rig_name.as_deref().map(str::trim))
                 .and("status = ?", request.status.map(Word))
                 .and("firmware = ?", request.firmware.map(Word))
                 .and("id < ?", request.cursor.map(|id| id.0));
@@ -79,6 +82,7 @@ fn row_of(run_id: RunId, result: TestResult, details: bool) -> ResultRow {
         run_id,
         suite_name: result.suite_name.clone(),
         iteration: result.iteration,
+        bench: result.bench.clone(),
         status: result.status,
         outcome: result.outcome,
         reason: result.reason.clone(),

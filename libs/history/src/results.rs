@@ -26,6 +26,8 @@ impl History {
             for result in &mut results {
                 let project = &run.origin.project;
                 result.excuse = match result.status {
+                    // The bench has acted on the excuse that a lab's result comes with.
+                    Status::Fail | Status::Error if result.bench.is_some() => result.excuse,
                     Status::Fail | Status::Error => excuses::of_result(db, &run.origin, result)?,
                     Status::Pass | Status::Blocked | Status::Skip => None,
                 };

@@ -1,18 +1,24 @@
 //! The life of a run.
 
 use rigd_api::runs::{Clock, Run, RunId, RunOrigin, RunRef, RunStatus, Totals};
-use rigd_base::Failure;
+use rigd_base::{ErrorType, Failure};
 
 use crate::clock::now;
 use crate::database::{History, News};
 use crate::tables::files::{self, Sources};
 use crate::tables::{pruning, runs};
-use crate::{ending, queries};
+use crate::{ending, lab, queries};
 
 impl History {
     /// Queues a new run. Its suites become the project's, which is made if need be.
     pub fn create_run(&self, origin: RunOrigin, sources: &Sources) -> Result<Run, Failure> {
         self.write(|db| {
+            if let Some(attempt) = &origin.attempt
+                && let Some(run) = lab::run_of_attempt(db, attempt)?
+            {
+                let summary = format!("this attempt has been started already, as run {run}");
+                return Err(Failure::new(ErrorType::RigLeased, summary, "follow that run").into());
+            }
             pruning::make_room(db, self.max_bytes())?;
             files::keep_for_project(db, &origin.project, sources, false)?;
             let insert = "INSERT INTO runs (project, suite_name, clock, status, body)
@@ -49,6 +55,7 @@ impl History {
             let project = run.origin.project.clone();
             amend(&mut run.origin);
             run.origin.project = project;
+            run.is_virtual |= run.origin.measures_virtually || !run.origin.virtual_parts.is_empty();
         })
     }
 

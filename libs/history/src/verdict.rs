@@ -36,11 +36,12 @@ pub fn judge(run: &Run, has_failure: bool) -> Gate {
             _ => "no test passed, and only excused tests ran, so nothing was judged".to_owned(),
         });
     }
+    let moved = String::from_iter(run.origin.moved.iter().map(|note| format!("; {note}")));
     if !against.is_empty() {
         // What had failed before the bench was lost is a verdict all the same.
         let was_lost = matches!(run.status, RunStatus::Aborted | RunStatus::Interrupted);
         let no_verdict = was_lost && !has_failure && !run.origin.firmware_refused;
-        return Gate { passed: false, reason: against.join("; "), no_verdict };
+        return Gate { passed: false, reason: against.join("; ") + &moved, no_verdict };
     }
     let mut reason = format!("{} passed", tests(totals.passed));
     if totals.flaky > 0 {
@@ -49,5 +50,5 @@ pub fn judge(run: &Run, has_failure: bool) -> Gate {
     if totals.excused > 0 {
         reason += &format!("; {} excused", counted(totals.excused, "failure"));
     }
-    Gate { passed: true, reason, no_verdict: false }
+    Gate { passed: true, reason: reason + &moved, no_verdict: false }
 }

@@ -69,6 +69,7 @@ fn test(result: &TestResult) -> Value {
         "start": milliseconds(result.started_at),
         "stop": milliseconds(result.completed_at),
         "tags": about.tags,
+        "device": result.bench,
         "filePath": file_path,
         "line": line,
         "flaky": result.is_flaky(),

@@ -98,6 +98,7 @@ fn test(result: &TestResult, number: usize, unfolded: bool) -> Markup {
                 span class={ "status " (result.status) } { (result.status) }
                 span.name { (legible(&words::test_name(result))) }
                 @if about.name != result.test_id { span.muted { (legible(&about.name)) } }
+                @if let Some(bench) = &result.bench { span.muted { "on " (bench) } }
                 @for mark in words::marks(result) { span.mark { (mark) } }
                 span.time { (words::duration(result.duration)) }
             }

@@ -78,6 +78,7 @@ fn case(result: &TestResult) -> TestCase {
     }
     let name = Some(&about.name).filter(|name| !name.is_empty() && **name != result.test_id);
     let properties = (name.into_iter().map(|name| ("name", name.clone())))
+        .chain(result.bench.iter().map(|bench| ("bench", bench.to_string())))
         .chain(marks.iter().map(|&mark| ("mark", mark.to_owned())))
         .chain(about.tags.iter().map(|tag| ("tag", tag.clone())))
         .chain(

@@ -127,7 +127,8 @@ pub(crate) fn facts(run: &Run) -> Vec<(&'static str, String)> {
         ("firmware", origin.firmware.map(|firmware| firmware.to_string())),
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    facts.chain(dbcs.map(|dbc| ("dbc", dbc))).collect()
+    let moved = origin.moved.iter().map(|note| ("moved", note.clone()));
+    facts.chain(moved).chain(dbcs.map(|dbc| ("dbc", dbc))).collect()
 }
 
 /// The step that ended an attempt. One that fails while it cleans up did not.

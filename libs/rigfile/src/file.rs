@@ -10,6 +10,7 @@ mod schema;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use rigd_base::Written;
 use rigd_diag::UdsConfig;
 use rigd_frames::Name;
 use rigd_signals::catalog::Catalog;
@@ -29,6 +30,9 @@ use crate::tables::{
 pub struct RigFile {
     /// The rig's name, which a suite's `hw_variants` can name. Default: the file's own name.
     pub name: String,
+    /// Labels by which a lab chooses this bench, such as `board = "b"`. Those of its chips, buses,
+    /// ports and instruments are added by themselves.
+    pub labels: BTreeMap<Name, Written>,
     /// CAN buses.
     pub can: BTreeMap<Name, CanConfig>,
     /// Serial ports and RTT channels.

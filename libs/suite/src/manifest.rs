@@ -80,6 +80,11 @@ pub(crate) struct OwnDbc {
 }
 
 impl Manifest {
+    /// The names under `hardware.required`.
+    pub fn required(&self) -> impl Iterator<Item = &str> {
+        self.required.iter().map(|placed| placed.text.as_str())
+    }
+
     /// A manifest of one test that requires the same hardware, each name on the same line. A daemon
     /// takes no other framework's suite, but a dry run of this tells whether that is blocked.
     pub fn hardware_probe(&self) -> Option<String> {

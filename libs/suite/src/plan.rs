@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rigd_api::ops::{PythonCall, Request};
+use rigd_api::ops::{PythonCall, Request, RunPart};
 use rigd_api::runs::{About, Clock};
 use rigd_base::text::printable;
 use rigd_base::{Failure, suggest};
@@ -32,6 +32,8 @@ pub struct Selection {
     pub tags: Vec<String>,
     pub suite_type: Option<String>,
     pub tests: Vec<String>,
+    /// A test outside this part is another bench's, so it is not even skipped.
+    pub part: RunPart,
 }
 
 #[derive(Clone, Debug)]
@@ -229,8 +231,7 @@ impl Plan {
 
     /// The steps of the tests that would be run. Those of a point may have another point's values.
     pub fn selected_steps(&self) -> impl Iterator<Item = &Step> {
-        let tests = self.suites.iter().flat_map(Suite::outlines);
-        tests
+        self.outlines()
             .filter(|test| {
                 test.like.blocked.is_none() && self.selection.why_skipped(*test).is_none()
             })
@@ -243,6 +244,13 @@ impl Plan {
             Some(_) => 1,
             None => u64::from(test.like.repeat) * u64::from(self.repeat),
         };
-        self.suites.iter().flat_map(Suite::outlines).map(count).sum()
+        self.outlines().map(count).sum()
+    }
+
+    /// The tests that get a result in this run.
+    fn outlines(&self) -> impl Iterator<Item = Outline<'_>> {
+        self.suites.iter().flat_map(move |suite| {
+            suite.outlines().filter(move |test| self.selection.part.has(&suite.name, test.id))
+        })
     }
 }

@@ -43,6 +43,7 @@ fn result(suite: &Suite, test: Outline<'_>, status: Status, reason: Option<Strin
         suite_name: suite.name.clone(),
         iteration: 1,
         about: test.about(),
+        bench: None,
         status,
         reason,
         excuse: None,
@@ -140,6 +141,9 @@ async fn run_suite<'plan>(
 ) -> Result<bool, Stop> {
     let (mut outcomes, mut has_begun) = (Outcomes::new(), false);
     for outline in suite.outlines() {
+        if !plan.selection.part.has(&suite.name, outline.id) {
+            continue;
+        }
         if let Some(reason) = plan.selection.why_skipped(outline) {
             if round == 0 {
                 observer.finished(result(suite, outline, Status::Skip, Some(reason))).await?;
@@ -168,7 +172,10 @@ async fn run_suite<'plan>(
             result.iteration = round.saturating_mul(test.repeat).saturating_add(time + 1);
             let status = result.status;
             // A failure that cannot fail the run must not keep other tests from doing so.
-            let counts = observer.finished(result).await?.is_none() && status.is_bad();
+            let in_lab = plan.selection.part.excuse(&suite.name, outline.id);
+            let excuse = observer.finished(result).await?;
+            let counts =
+                status == Status::Blocked || (status.is_bad() && excuse.or(in_lab).is_none());
             if counts {
                 outcomes.insert(outline.like.declared_id(), status);
             }

@@ -153,6 +153,12 @@ impl Leases {
         self.with(|state| state.status())
     }
 
+    /// Ends at the next change of the lease or its queue, counted from this call.
+    pub fn changed(&self) -> impl Future<Output = ()> + use<> {
+        let mut changes = self.state.subscribe();
+        async move { drop(changes.changed().await) }
+    }
+
     pub fn is_held_without(&self, token: Option<&LeaseToken>) -> bool {
         self.with(|state| state.held.as_ref().is_some_and(|held| Some(&held.token) != token))
     }

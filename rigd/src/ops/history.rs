@@ -4,14 +4,15 @@ mod channel;
 mod trace;
 
 use rigd_api::ops::{
-    DescribeFailure, GetResults, ListRuns, Metrics, QueryMeasurements, QuerySteps, ResultList,
-    RunList,
+    DescribeFailure, GetResults, GetRunReport, ListRuns, Metrics, QueryMeasurements, QuerySteps,
+    ResultList, RunList,
 };
 use rigd_history::History;
 
 use super::prelude::*;
 
 answers! { |request, call|
+    GetRunReport => call.history.answer(request, History::report),
     QuerySteps => call.history.answer(request, History::query_steps),
     QueryMeasurements => call.history.scan(request, History::query_measurements),
     Metrics => call.history.scan(request, History::metrics),
@@ -22,7 +23,8 @@ answers! { |request, call|
 impl Answer for ListRuns {
     async fn answer(&self, call: &Call<'_>) -> Result<RunList, Failure> {
         call.setup.file.check_is_called(self.rig_name.as_deref())?;
-        call.history.answer(self, History::list_runs).await
+        // Its runs are the rig's own, whatever it was called at the time.
+        call.history.answer(&Self { rig_name: None, ..self.clone() }, History::list_runs).await
     }
 }
 

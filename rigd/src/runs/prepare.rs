@@ -90,8 +90,8 @@ pub fn add_dbcs(file: &RigFile, origin: &mut RunOrigin, sources: &mut Sources) {
 }
 
 pub fn plan_of(mut suites: Vec<Suite>, request: &RunTestSuite) -> Result<Plan, Failure> {
-    let RunTestSuite { tags, suite_type, tests, .. } = request.clone();
-    let selection = Selection { tags, suite_type, tests };
+    let RunTestSuite { tags, suite_type, tests, part, .. } = request.clone();
+    let selection = Selection { tags, suite_type, tests, part: part.unwrap_or_default() };
     selection.check(&suites)?;
     for test in suites.iter_mut().flat_map(|suite| &mut suite.tests) {
         if !request.python && is_python(test) {
@@ -152,6 +152,8 @@ fn planned(
         runs,
         gates,
         reason,
+        depends_on: test.depends_on.clone(),
+        times: u64::from(test.repeat) * u64::from(plan.repeat),
     }
 }
 
@@ -164,6 +166,12 @@ impl Runs {
         let Submission { request, files: stored } = submission;
         let file = Arc::new(caller.view_of(self.control.hw.setup()).file.clone());
         file.check_is_called(request.rig_name.as_deref())?;
+        if request.on.is_some() || request.shards.is_some() || request.priority.is_some() {
+            return Err(Failure::invalid_argument(
+                "`on`, `shards` and `priority` are for a lab, and this call went to one bench",
+                "use `hilctl --lab FILE` without --bench, or leave them out",
+            ));
+        }
         let firmware = self.flash_of(caller, &request)?;
         let RunTestSuite { project, triggered_by, gate, .. } = request.clone();
         let mut origin = self.origin_of(caller, project, triggered_by, gate).await?;
@@ -201,6 +209,7 @@ impl Runs {
                 product: given(request.product).or_else(|| product_of(&plan)),
                 phase: given(request.phase),
                 operator: given(request.operator),
+                attempt: request.part.map(|part| part.attempt),
                 clock,
                 ..origin
             };
@@ -219,20 +228,16 @@ impl Runs {
         submission: Submission,
     ) -> Result<DryRun, Failure> {
         let prepared = self.prepare(caller, submission).await?;
-        let (plan, RunOrigin { project, gate_mode, clock, .. }) =
+        let (plan, RunOrigin { project, gate_mode, clock, attempt, .. }) =
             (prepared.work.plan, prepared.origin);
+        let own = self.history.with(move |history| history.excuses(&project, gate_mode)).await?;
+        let excuses = if attempt.is_some() { &plan.selection.part.excuses } else { &own };
         let all =
             plan.suites.iter().flat_map(|suite| suite.outlines().map(move |test| (suite, test)));
-        let all = Vec::from_iter(all);
-        let keys = Vec::from_iter(
-            all.iter().map(|(suite, test)| (suite.name.clone(), test.id.to_owned())),
-        );
-        let excuses =
-            self.history.with(move |history| history.excuses(&project, gate_mode, &keys)).await?;
-        let tests = all.into_iter().zip(excuses);
-        let tests = Vec::from_iter(
-            tests.map(|((suite, test), excuse)| planned(&plan, suite, test, excuse)),
-        );
+        let tests = Vec::from_iter(all.map(|(suite, test)| {
+            let excuse = excuses.get(&suite.name).and_then(|tests| tests.get(test.id));
+            planned(&plan, suite, test, excuse.copied())
+        }));
         let count = |is: fn(&PlannedTest) -> bool| tests.iter().filter(|test| is(test)).count();
         let mut summary = format!(
             "{} of {} would run on the {} clock, and {} of those would gate",

@@ -262,6 +262,7 @@ impl ReportedRun {
             suite_name: suite_name.to_owned(),
             iteration: *iteration,
             about,
+            bench: None,
             status: last.status,
             reason: last.errors.first().filter(|_| last.status != Status::Pass).cloned(),
             excuse: None,

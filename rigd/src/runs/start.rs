@@ -27,6 +27,12 @@ impl Runs {
         submission: Submission,
         token: Option<&LeaseToken>,
     ) -> Result<RunId, Failure> {
+        // A lab's leader asks again whenever it cannot know that its call has arrived.
+        if let Some(attempt) = submission.request.part.as_ref().map(|part| part.attempt.clone())
+            && let Some(run) = self.history.with(move |runs| runs.run_of_attempt(&attempt)).await?
+        {
+            return Ok(run);
+        }
         self.check_lease(&submission.request, token)?;
         let Prepared { mut work, origin, mut sources } =
             self.prepare(caller, submission.clone()).await?;

@@ -129,12 +129,16 @@ pub async fn flakes(args: FlakesArgs, bench: &Bench, json: bool) -> Result<()> {
     let request = GetFlakeStats { project, suite_name, window, limit: Some(limits::LISTED) };
     let stats = bench.call(&request).await?;
     let row = |test: &Flake| {
+        let mut name = test.test_id.clone() + if test.quarantined { " (quarantined)" } else { "" };
+        if !test.bad_benches.is_empty() {
+            name += &format!(" (fails only on {})", test.bad_benches.join(", "));
+        }
         [
             format!("{:.2}", test.score),
             format!("{} of {}", test.flips, test.chances),
             test.project.clone(),
             test.suite_name.clone(),
-            test.test_id.clone() + if test.quarantined { " (quarantined)" } else { "" },
+            name,
         ]
         .map(Cell::plain)
     };

@@ -11,7 +11,7 @@ use crate::runs::{Excuse, Run, RunId, RunRef, RunStatus, Status, TestResult, Tra
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListRuns {
-    /// The rig's name. If it is given, it must be this rig's.
+    /// List only the runs of this bench of a lab. On a bench, it must be that rig's name.
     pub rig_name: Option<String>,
     /// List only the runs of this project.
     pub project: Option<String>,
@@ -78,6 +78,9 @@ pub struct ResultRow {
     pub suite_name: String,
     /// The number of this repetition, from 1, in a run that repeats the test.
     pub iteration: u32,
+    /// In a lab, the bench that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bench: Option<Name>,
     pub status: Status,
     /// The greatest of what its status and its measurements say.
     pub outcome: Option<Outcome>,

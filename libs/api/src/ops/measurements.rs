@@ -155,7 +155,7 @@ impl Operation for QueryMeasurements {
          A test that was retried has those of its last attempt.",
         r#"{"run_id": "latest", "outcome": "failed"}"#,
     )
-    .off_the_rig();
+    .on_history();
     type Response = MeasurementList;
 
     fn check(&self) -> Result<(), Failure> {
@@ -299,7 +299,7 @@ impl Operation for QuerySteps {
          and sweeps.",
         r#"{"run_id": "latest", "action": "tree"}"#,
     )
-    .off_the_rig();
+    .on_history();
     type Response = StepList;
 
     fn check(&self) -> Result<(), Failure> {

@@ -171,7 +171,7 @@ impl Operation for Metrics {
          or time lost. Virtual runs and the phase \"development\" are left out unless asked for.",
         r#"{"action": "summary", "since": "30d", "period": "week"}"#,
     )
-    .off_the_rig();
+    .on_history();
     type Response = MetricTable;
 
     fn check(&self) -> Result<(), Failure> {

@@ -3,8 +3,10 @@
 use rigd_base::values::Address;
 use serde_json::Value;
 
+use super::RunPart;
 use super::prelude::*;
-use crate::runs::{Clock, GateMode, Run, RunId, RunRef, RunStatus, SuiteFile};
+use crate::labels::Selector;
+use crate::runs::{Clock, GateMode, Priority, Run, RunId, RunRef, RunStatus, SuiteFile};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -66,6 +68,18 @@ pub struct RunTestSuite {
     pub operator: Option<String>,
     /// The rig's name. If it is given, it must be this rig's.
     pub rig_name: Option<String>,
+    /// In a lab, the labels that a bench must have, such as "chip=nRF52*,board=b".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on: Option<Selector>,
+    /// In a lab, how many benches share the tests. The default is 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shards: Option<u32>,
+    /// In a lab, its priority in the queue. The default is medium.
+    pub priority: Option<Priority>,
+    /// Only a lab's leader gives this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub part: Option<RunPart>,
     /// How long the run may queue for the rig. The default is "24h".
     pub queue: Option<Span>,
     /// How long this call waits for the run to end. By default it does not wait, and
@@ -90,6 +104,12 @@ pub struct PlannedTest {
     pub gates: bool,
     /// Why it would not run, or could not fail the run.
     pub reason: Option<String>,
+    /// The ids of the earlier tests of its suite on which it depends.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<String>,
+    /// How many results it has if it is run.
+    #[serde(default)]
+    pub times: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -148,6 +168,8 @@ impl Operation for RunTestSuite {
         )?;
         check_at_most("the number of `files`", self.files.len(), limits::SUITE_FILES)?;
         check_count("`repeat`", self.repeat, limits::REPEATS)?;
+        check_count("`shards`", self.shards, limits::SHARDS)?;
+        check_names(self.part.iter().map(|part| &part.attempt))?;
         check_at_most("`queue`", self.queue.unwrap_or_default(), Span(limits::LONGEST_LEASE))?;
         let labels = [&self.project, &self.git_revision, &self.triggered_by, &self.suite_type];
         let of_unit = [&self.serial, &self.product, &self.phase, &self.operator];

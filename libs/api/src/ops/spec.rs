@@ -99,6 +99,8 @@ pub struct Spec {
     /// the lease has ended, and what it had set is lost.
     pub reads_under_lease: bool,
     pub local_file: Option<LocalFile>,
+    /// Whether a lab answers it for all its benches, to a client that names none.
+    pub of_lab: bool,
 
     /// The toolset that lists the operation. A toolset decides nothing else.
     pub toolset: Toolset,
@@ -143,6 +145,7 @@ impl Spec {
             uninterruptible: false,
             reads_under_lease: false,
             local_file: None,
+            of_lab: false,
             toolset,
             also_listed_in: None,
             listed: true,
@@ -183,17 +186,17 @@ impl Spec {
 
     /// Declares an operation of the toolset `runs`, none of which works on the rig.
     pub(super) const fn runs(name: Text, description: Text, example: Text) -> Self {
-        Self::new(Toolset::Runs, name, description, example).off_the_rig()
+        Self::new(Toolset::Runs, name, description, example).on_history()
     }
 
     /// Declares an operation by which a client reports the tests that it runs.
     pub(super) const fn reporting(name: Text, description: Text, example: Text) -> Self {
-        Self::runs(name, description, example).recording().unlisted()
+        Self::runs(name, description, example).recording().unlisted().of_one_bench()
     }
 
     /// Declares an operation of the toolset `triage`, none of which works on the rig.
     pub(super) const fn triage(name: Text, description: Text, example: Text) -> Self {
-        Self::new(Toolset::Triage, name, description, example).off_the_rig()
+        Self::new(Toolset::Triage, name, description, example).on_history()
     }
 
     /// Declares an operation of the toolset `authoring` that works on the user's files.
@@ -292,6 +295,16 @@ impl Spec {
     /// It works on runs, their history or the user's files, and so is no step of any test.
     pub(super) const fn off_the_rig(self) -> Self {
         Self { is_off_the_rig: true, ..self.no_step("it does not work on the rig").upkeep() }
+    }
+
+    /// It works on runs or their history, which a lab keeps for all its benches.
+    pub(super) const fn on_history(self) -> Self {
+        Self { of_lab: true, ..self.off_the_rig() }
+    }
+
+    /// It needs what only a bench has, although the rest of its toolset does not.
+    pub(super) const fn of_one_bench(self) -> Self {
+        Self { of_lab: false, ..self }
     }
 
     /// Whether a call is refused under somebody else's lease.

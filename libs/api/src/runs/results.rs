@@ -84,6 +84,9 @@ pub struct TestResult {
     /// The number of this repetition, from 1, in a run that repeats the test.
     pub iteration: u32,
     pub about: About,
+    /// In a lab, the bench that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bench: Option<Name>,
     /// The status of its last attempt.
     pub status: Status,
     /// Why it did not pass.

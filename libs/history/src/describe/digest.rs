@@ -107,6 +107,7 @@ fn describe(run: &Run, result: &TestResult, index: usize, budget: Budget) -> Fai
         test_id: long(&result.test_id),
         suite_name: long(&result.suite_name),
         iteration: result.iteration,
+        bench: result.bench.clone(),
         status: result.status,
         excuse: result.excuse,
         attempt: result.attempts.len().min(index + 1),

@@ -1,6 +1,6 @@
 //! How often a test's verdict flips although nothing has changed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use rigd_api::ops::Flake;
 use rigd_api::runs::RunId;
@@ -12,12 +12,47 @@ use crate::columns::{DbResult, brief, rounded, signed};
 /// A spike is so many flips in so many results. Breaking a test and mending it makes only two.
 const SPIKE_FLIPS: u32 = 3;
 const SPIKE_WINDOW: usize = 10;
+const BAD_BENCH_CHANCE: f64 = 0.1;
 /// [`score`] takes a row of these columns of `tests`.
 pub const COLUMNS: &str = "id, project, suite_name, test_id, quarantine IS NOT NULL, is_spiking";
 
 pub fn in_words(flake: &Flake) -> String {
     let name = brief(&format!("{}/{}", flake.suite_name, flake.test_id), 200);
-    format!("{name} had {} in {}", counted(flake.flips, "flip"), counted(flake.chances, "chance"))
+    let (flips, chances) = (counted(flake.flips, "flip"), counted(flake.chances, "chance"));
+    match brief(&flake.bad_benches.join(", "), 200).as_str() {
+        "" => format!("{name} had {flips} in {chances}"),
+        benches => format!("{name} had {flips} in {chances}, and fails only on {benches}"),
+    }
+}
+
+/// One result of a lab's.
+struct OnBench {
+    bench: String,
+    firmware: String,
+    passes: u32,
+    failures: u32,
+}
+
+/// The benches that have all the failures, if that is unlikely to be chance. Only a firmware that
+/// both passed and failed says anything of a bench.
+fn bad_benches(results: &[OnBench]) -> Vec<String> {
+    let mut tallies = BTreeMap::<&str, (u32, u32)>::new();
+    for result in results {
+        let alike = || results.iter().filter(|other| other.firmware == result.firmware);
+        if alike().any(|other| other.passes > 0) && alike().any(|other| other.failures > 0) {
+            let (passes, failures) = tallies.entry(&result.bench).or_default();
+            (*passes, *failures) = (*passes + result.passes, *failures + result.failures);
+        }
+    }
+    let (bad, good): (Vec<_>, Vec<_>) = tallies.into_iter().partition(|(_, tally)| tally.1 > 0);
+    let passes_on = |benches: &[(&str, (u32, u32))]| {
+        f64::from(benches.iter().map(|(_, (passes, _))| passes).sum::<u32>())
+    };
+    let failures = f64::from(bad.iter().map(|(_, (_, failures))| failures).sum::<u32>());
+    // This is how often the others would pass so steadily, if the test failed as much on them.
+    let chance = (passes_on(&bad) / (passes_on(&bad) + failures)).powf(passes_on(&good));
+    let is_telling = chance < BAD_BENCH_CHANCE && bad.iter().all(|(_, tally)| tally.1 > 1);
+    bad.into_iter().filter(|_| is_telling).map(|(bench, _)| bench.to_owned()).collect()
 }
 
 /// The tests of a run that have begun to flake. A test is reported again only after it has been steady.
@@ -54,16 +89,26 @@ pub fn score(db: &Connection, test: &Row<'_>, window: usize) -> DbResult<Flake> 
     };
     // Where rigd did not flash the device, the git revision is the best sign of a new firmware.
     let mut query = db.prepare_cached(
-        "SELECT run, clock || coalesce(firmware, git_revision, ''), results.status = 'pass', attempts
+        "SELECT run, clock || coalesce(firmware, git_revision, ''), results.status = 'pass', attempts,
+         results.body ->> 'bench'
          FROM results CROSS JOIN runs ON runs.id = run
          WHERE test = ? AND results.status IN ('pass', 'fail') ORDER BY run DESC, number DESC LIMIT ?",
     )?;
     let latest_first =
         query.query_map(params![test.get::<_, i64>(0)?, signed(window)], |row| row.try_into())?;
     let mut next_on = HashMap::<String, (bool, RunId)>::new();
+    let mut in_lab = Vec::new();
     for result in latest_first {
-        let (run, firmware, passed, attempts): (u32, String, bool, u32) = result?;
+        let (run, firmware, passed, attempts, bench): (u32, String, bool, u32, Option<String>) =
+            result?;
         let (run, retries) = (RunId(run), attempts.saturating_sub(1));
+        let (passes, failures) = (u32::from(passed), u32::from(!passed || retries > 0));
+        in_lab.extend(bench.map(|bench| OnBench {
+            bench,
+            firmware: firmware.clone(),
+            passes,
+            failures,
+        }));
         let flipped_after = next_on.insert(firmware, (passed, run)).map(|(next, in_run)| {
             flake.chances += 1;
             (next != passed).then_some(in_run)
@@ -75,6 +120,9 @@ pub fn score(db: &Connection, test: &Row<'_>, window: usize) -> DbResult<Flake> 
         flake.chances += retries;
         flake.passed += u32::from(passed);
         flake.failed += u32::from(!passed);
+    }
+    if flake.flips > 0 {
+        flake.bad_benches = bad_benches(&in_lab);
     }
     flake.score = rounded(f64::from(flake.flips) / f64::from(flake.chances.max(1)));
     Ok(flake)

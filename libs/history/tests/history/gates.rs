@@ -65,15 +65,15 @@ fn a_ratchet_excuses_what_its_baseline_records_until_that_has_passed() {
     let passes = |tests: &[_]| store.verdicts(ratchet(), tests).gate.unwrap().passed;
     let record = || store.record_baseline(&parsed(json!({"run_id": "latest"}))).unwrap().test_count;
     let excuse =
-        || store.excuses("door", GateMode::Ratchet, &[("locks".into(), "new".into())]).unwrap();
+        || store.excuses("door", GateMode::Ratchet).unwrap().remove("locks")?.remove("new");
     assert!(!passes(&[("a", Pass), ("new", Fail)]));
     assert_eq!(record(), 1);
-    assert_eq!(excuse(), [Some(Excuse::NeverPassed)]);
+    assert_eq!(excuse(), Some(Excuse::NeverPassed));
     assert!(passes(&[("a", Pass), ("new", Fail)]));
     assert!(!passes(&[("new", Fail)]));
     assert!(!passes(&[("a", Pass), ("renamed", Fail)]));
     assert!(passes(&[("a", Pass), ("new", Pass)]));
-    assert_eq!(excuse(), [None]);
+    assert_eq!(excuse(), None);
     assert!(!passes(&[("a", Pass), ("new", Fail)]));
     assert_eq!(record(), 0, "a regression cannot be recorded away");
     assert!(!passes(&[("a", Pass), ("new", Fail)]));

@@ -94,6 +94,7 @@ fn result(id: &str, attempts: &[Status]) -> TestResult {
         suite_name: "locks".into(),
         iteration: 1,
         about: About::default(),
+        bench: None,
         status,
         reason: reason(status),
         excuse: None,

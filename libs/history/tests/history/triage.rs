@@ -92,3 +92,32 @@ fn a_bus_has_one_open_event() {
     bus_off(7);
     assert_eq!(open(), [(EventKind::BusOff, Some(Seq(7)), 1)]);
 }
+
+#[test]
+fn flakes_tell_a_bad_bench_from_a_flaky_test() {
+    let store = Store::new();
+    for round in 0..9 {
+        let bench = ["b1", "b2", "b3"][round % 3];
+        let verdicts = [("wired", bench != "b2"), ("loose", round % 2 == 0), ("once", round != 4)];
+        let results = verdicts.map(|(id, passed)| rigd_api::runs::TestResult {
+            bench: bench.parse().ok(),
+            ..result(id, &[if passed { Pass } else { Fail }])
+        });
+        store.complete(on(1), results);
+    }
+    let flakes = store.flake_stats(&parsed(json!({}))).unwrap().tests;
+    let blamed = flakes.iter().map(|flake| (&*flake.test_id, flake.bad_benches.join(",")));
+    let expected = [("loose", ""), ("wired", "b2"), ("once", "")].map(|(id, on)| (id, on.into()));
+    assert_eq!(Vec::from_iter(blamed), expected);
+}
+
+#[test]
+fn an_attempt_gets_one_run_also_after_a_restart() {
+    let origin = || rigd_api::runs::RunOrigin { attempt: Some("f3-1-1".into()), ..on(1) };
+    let store = Store::new();
+    let first = store.begin(origin(), []).run_id;
+    let store = store.restarted();
+    assert!(store.create_run(origin(), &rigd_history::Sources::default()).is_err());
+    assert_eq!(store.run_of_attempt("f3-1-1").unwrap(), Some(first));
+    assert_eq!(store.run_of_attempt("f3-1").unwrap(), None);
+}

@@ -34,6 +34,9 @@ handlers! {
         Ok(registry.list_rigs(&registry.load()?, bench.connector().endpoint().as_ref()).await)
     },
     GetRigConfig => environment::registry().get_rig_config(&request, bench).await,
+    GetLabStatus => bench.call(&request).await,
+    DrainBench => bench.call(&request).await,
+    PickBench => bench.call(&request).await,
     ListTests => suites::tools::list_tests(project, &request),
     SaveSuite => suites::tools::save_suite(bench, project, &request).await,
     ListSpecifications => products::tools::list(project, &request),

@@ -19,6 +19,18 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
         realtime.report("require", "priority needs a `priority` above 0");
     }
 
+    let too_many = format!("a rig has at most {}", limits::LABELS);
+    Table { path: &[], findings }.forbid(rig.labels.len() > limits::LABELS, "labels", &too_many);
+    let mut labels = Table { path: &["labels"], findings };
+    for (key, value) in &rig.labels {
+        let is_set_by_lab = key.eq_ignore_ascii_case("bench") || key.eq_ignore_ascii_case("has");
+        labels.forbid(is_set_by_lab, key, "this label is set by the lab; choose another name");
+        let is_plain = (1..=limits::LABELS).contains(&value.0.trim().chars().count())
+            && !value.0.contains(|c: char| c.is_control() || ",|=*".contains(c));
+        let rule = format!("use 1 to {} characters, and none of , | = *", limits::LABELS);
+        labels.forbid(!is_plain, key, &rule);
+    }
+
     let mebibytes = |most| Size::mebibytes(1)..=Size::mebibytes(most);
     let on_disk = mebibytes(1 << 24);
     let artifacts = &rig.artifacts;

@@ -18,6 +18,14 @@ impl RigFile {
         ))
     }
 
+    /// The names by which a suite can require hardware. A bus also goes by its interface's.
+    pub fn hardware_names(&self) -> impl Iterator<Item = &str> {
+        let named = self.named().filter(|&(_, kind)| kind != ResourceKind::Rig);
+        let devices = self.power.keys().chain(self.instrument.keys()).chain(self.ecu.keys());
+        let interfaces = self.can.iter().map(|(name, bus)| bus.interface(name));
+        named.map(|(name, _)| name).chain(devices).map(|name| &**name).chain(interfaces)
+    }
+
     /// `name` if it is of this kind. With no name, the only one of this kind.
     pub fn named_or_only(&self, name: Option<&Name>, kind: ResourceKind) -> Result<Name, Failure> {
         let (all, noun) = (Vec::from_iter(self.names_of(kind)), kind.noun());

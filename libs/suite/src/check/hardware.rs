@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rigd_base::suggest;
 use rigd_frames::Name;
-use rigd_rigfile::{ResourceKind, RigFile};
+use rigd_rigfile::RigFile;
 use rigd_signals::protect::Protection;
 use rigd_signals::{Database, DbcFile};
 
@@ -21,14 +21,8 @@ pub(super) fn bus_called<'a>(rig: &'a RigFile, typed: &str) -> Option<&'a Name> 
     rig.can.iter().find(|(name, _)| ***name == *typed).or_else(by_interface).map(|(name, _)| name)
 }
 
-fn names(rig: &RigFile) -> impl Iterator<Item = &str> {
-    let named = rig.named().filter(|&(_, kind)| kind != ResourceKind::Rig).map(|(name, _)| name);
-    let devices = rig.power.keys().chain(rig.instrument.keys()).chain(rig.ecu.keys());
-    named.chain(devices).map(|name| &**name)
-}
-
 fn has(rig: &RigFile, typed: &str) -> bool {
-    names(rig).any(|name| name == typed) || bus_called(rig, typed).is_some()
+    rig.hardware_names().any(|name| name == typed)
 }
 
 /// Why every test is blocked, if the rig lacks hardware that the suite requires.
@@ -39,7 +33,7 @@ pub(super) fn lacking(
 ) -> Option<String> {
     for Placed { text, place } in manifest.required.iter().filter(|needed| !has(rig, &needed.text))
     {
-        let guess = suggest::did_you_mean(text, names(rig));
+        let guess = suggest::did_you_mean(text, rig.hardware_names());
         blocked.add(place, format!("the suite requires `{text}`, which {} lacks{guess}", rig.name));
     }
     blocked.iter().next().map(ToString::to_string)

@@ -32,6 +32,8 @@ pub async fn show(
         test_id: "*".to_owned(),
         runs: suite.blocked.is_none(),
         gates: true,
+        depends_on: Vec::new(),
+        times: 1,
         reason: suite.blocked.clone().or_else(|| {
             Some(format!("{} finds them in {}", suite.framework.module(), suite.tests.display()))
         }),

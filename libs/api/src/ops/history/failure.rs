@@ -65,6 +65,9 @@ pub struct FailureDescription {
     pub test_id: String,
     pub suite_name: String,
     pub iteration: u32,
+    /// In a lab, the bench that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bench: Option<Name>,
     pub status: Status,
     pub excuse: Option<Excuse>,
     /// The attempt that is described, counted from 1. Each `t` is in seconds from its start.

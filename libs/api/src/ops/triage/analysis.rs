@@ -34,6 +34,10 @@ pub struct Flake {
     /// The run of its latest flip.
     pub run_id: Option<RunId>,
     pub quarantined: bool,
+    /// In a lab, the benches on which alone it keeps failing, while others pass it on the same
+    /// firmware. If there are any, look at them and not at the test.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bad_benches: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

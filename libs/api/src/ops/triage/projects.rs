@@ -228,6 +228,7 @@ impl Operation for ListBlocks {
         "List the reusable blocks of steps in a project's files.",
         r#"{"project": "door"}"#,
     )
+    .of_one_bench()
     .also_called(&["list_certiblocks"]);
     type Response = BlockList;
 
@@ -263,6 +264,7 @@ impl Operation for GetBlock {
         "Show a block's parameters and steps.",
         r#"{"project": "door", "name": "press_pedal"}"#,
     )
+    .of_one_bench()
     .also_called(&["get_certiblock"]);
     type Response = BlockShown;
 
@@ -292,6 +294,7 @@ impl Operation for CreateBlock {
         r#"{"project": "door", "name": "press_pedal", "params": {"demand": 80}, "steps": [{"signal_set": {"signal": "BrakeDemand.Demand", "value": "$demand"}}]}"#,
     )
     .governing_with(Permission::Triage)
+    .of_one_bench()
     .also_called(&["create_certiblock"]);
     type Response = BlockShown;
 

@@ -3,6 +3,7 @@
 use rigd_base::values::Address;
 
 use super::Deleted;
+use crate::labels::Selector;
 use crate::ops::prelude::*;
 use crate::ops::{RunStarted, RunTestSuite};
 use crate::runs::{Clock, GateMode, RunId, ScheduleId, SuiteFile};
@@ -31,6 +32,12 @@ pub struct TriggerRun {
     pub clock: Option<Clock>,
     /// Which tests can fail the run. The default is the project's setting.
     pub gate: Option<GateMode>,
+    /// In a lab, the labels that a bench must have, such as "chip=nRF52*,board=b".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on: Option<Selector>,
+    /// In a lab, how many benches share the tests. The default is 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shards: Option<u32>,
     /// How long this call waits for the run to end. By default the call does not wait.
     pub wait: Option<Span>,
     /// Run nothing, and list which tests would run and which could fail the run.
@@ -50,6 +57,8 @@ impl From<TriggerRun> for RunTestSuite {
             address: asked.address,
             clock: asked.clock,
             gate: asked.gate,
+            on: asked.on,
+            shards: asked.shards,
             wait: asked.wait,
             dry_run: asked.dry_run,
             ..Self::default()
@@ -70,6 +79,7 @@ impl Operation for TriggerRun {
     fn check(&self) -> Result<(), Failure> {
         check_at_most("the number of `suites`", self.suites.len(), limits::SUITE_FILES)?;
         check_at_most("the number of `tags`", self.tags.len(), limits::LISTED)?;
+        check_count("`shards`", self.shards, limits::SHARDS)?;
         let lists = self.suites.iter().chain(&self.tags);
         check_names(lists.chain(&self.project).chain(&self.suite_type))?;
         check_wait("`wait`", self.wait)
@@ -108,6 +118,12 @@ pub struct CreateSchedule {
     pub clock: Option<Clock>,
     /// Which tests can fail the run. The default is the project's setting.
     pub gate: Option<GateMode>,
+    /// In a lab, the labels that a bench must have, such as "chip=nRF52*,board=b".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on: Option<Selector>,
+    /// In a lab, how many benches share the tests. The default is 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shards: Option<u32>,
     /// The manifests in `suites`, with what they name. They are stored if the schedule is accepted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<SuiteFile>,
@@ -129,6 +145,8 @@ impl CreateSchedule {
             address,
             clock,
             gate,
+            on: self.on.clone(),
+            shards: self.shards,
             ..TriggerRun::default()
         }
     }

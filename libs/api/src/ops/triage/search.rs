@@ -158,6 +158,7 @@ impl Operation for SearchConsole {
         "Search and count the lines of a serial port in the recorded timeline, inside runs or not.",
         r#"{"pattern": "(?i)watchdog|hard ?fault", "since": "1h"}"#,
     )
+    .of_one_bench()
     .on(ResourceKind::Uart);
     type Response = ConsoleMatches;
 

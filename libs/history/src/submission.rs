@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use rigd_api::ops::{RunTestSuite, TriggerRun};
 use rigd_api::runs::{DEFAULT_PROJECT, SuiteFile};
 use rigd_base::Failure;
-use rigd_history::History;
 use rigd_suite::manifest::{Files, Manifest};
+
+use crate::database::History;
 
 /// The request for a run, with the files for it that come from the history.
 #[derive(Clone)]

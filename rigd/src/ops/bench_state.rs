@@ -1,0 +1,67 @@
+//! `bench_state`.
+
+use rigd_api::labels::Labels;
+use rigd_api::ops::{BenchReport, BenchState, GetBenchState, Health};
+use rigd_api::runs::RunId;
+use rigd_history::History;
+use tokio::time::{Instant, sleep_until};
+
+use super::prelude::*;
+
+/// A lease or a run that ends is told at once. Other changes are seen within this time.
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+
+impl Answer for GetBenchState {
+    async fn answer(&self, call: &Call<'_>) -> Result<BenchReport, Failure> {
+        let deadline = Instant::now() + self.wait.unwrap_or_default().0;
+        let mut finished = call.history.finished_runs();
+        let mut of_runs = of_history(call).await;
+        loop {
+            let lease_changed = call.control.leases.changed();
+            let state = state_of(call, of_runs.clone());
+            if self.unlike.as_ref() != Some(&state) || Instant::now() >= deadline {
+                return Ok(BenchReport { summary: state.labels.to_string(), state });
+            }
+            tokio::select! {
+                () = lease_changed => {}
+                _ = finished.recv() => of_runs = of_history(call).await,
+                () = sleep_until(deadline.min(Instant::now() + LOOK_EVERY)) => {}
+            }
+        }
+    }
+}
+
+/// A bench whose history cannot be used can take no run, so it is unhealthy.
+async fn of_history(call: &Call<'_>) -> (Option<RunId>, Option<Health>) {
+    let ask = |history: &History| match history.exists() {
+        true => Ok((history.latest_finished()?, history.health()?)),
+        false => Ok((None, None)),
+    };
+    let unusable = |why: Failure| (None, Some(Health { passed: false, reason: why.summary }));
+    call.history.with(ask).await.unwrap_or_else(unusable)
+}
+
+fn state_of(call: &Call<'_>, (latest_run, health): (Option<RunId>, Option<Health>)) -> BenchState {
+    // The call may outlast a reload.
+    let setup = call.hw.setup();
+    let (file, targets) = (&setup.file, super::target::statuses(&setup));
+    let mut labels = Labels::of(file);
+    targets.iter().flat_map(|target| &target.chip).for_each(|chip| labels.add("chip", chip));
+    let flashed = targets.into_iter().filter_map(|target| target.firmware);
+    let firmware = flashed.max_by(|a, b| a.flashed_at.total_cmp(&b.flashed_at));
+    let on_buses = setup.buses.values().map(|bus| bus.tally.get().gaps);
+    let lacks_triage = |caller: &&Name| {
+        file.withheld_by(std::slice::from_ref(*caller), Permission::Triage, &Name::rig()).is_some()
+    };
+    BenchState {
+        labels,
+        holder: call.control.leases.status().map(|lease| lease.holder),
+        stopped: call.control.stop_latch.status().map(|stop| stop.caller),
+        health,
+        firmware: firmware
+            .map(|image| format!("{} {:.12}", image.name, image.artifact.to_string())),
+        latest_run,
+        gaps: on_buses.chain(setup.ports.values().map(|port| port.tally.get().gaps)).sum(),
+        without_triage: file.callers.keys().filter(lacks_triage).cloned().collect(),
+    }
+}
