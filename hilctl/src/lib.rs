@@ -3,6 +3,7 @@
 
 mod agent_lease;
 mod bench_args;
+mod browser;
 pub mod cli;
 mod commands;
 mod dbcs;

@@ -6,6 +6,7 @@ mod man;
 mod programs;
 mod python;
 mod reference;
+mod typescript;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ struct Options {
     /// The folder to fill, which is laid out like /usr/share
     folder: PathBuf,
 
-    /// The folder is a checkout: rewrite its reference pages, JSON Schemas and Python client
+    /// The folder is a checkout: rewrite its reference pages, JSON Schemas, Python client and script types
     #[arg(long)]
     update: bool,
 }
@@ -46,6 +47,7 @@ fn checkout_files() -> Vec<(String, String)> {
         ("schemas/product.json", format!("{product:#}\n")),
         ("schemas/rig.json", format!("{rig:#}\n")),
         ("schemas/suite.json", format!("{suite:#}\n")),
+        ("web/page/tools.d.ts", typescript::source()),
     ];
     files.map(|(path, text)| (path.to_owned(), text)).into()
 }

@@ -227,7 +227,7 @@ fn mapping(values: &str, direction: Direction) -> String {
     format!("{}[str, {values}]", if direction == Direction::Argument { "Mapping" } else { "dict" })
 }
 
-fn items(list: Option<&Value>) -> impl Iterator<Item = &Value> {
+pub fn items(list: Option<&Value>) -> impl Iterator<Item = &Value> {
     list.and_then(Value::as_array).into_iter().flatten()
 }
 

@@ -6,6 +6,7 @@ pub mod plot;
 pub mod signals;
 pub mod status;
 pub mod triggers;
+pub mod ui;
 pub mod watch;
 
 use super::Runnable;
@@ -21,6 +22,8 @@ pub enum Command {
     /// Show the buses, ports and recorder, and any problem with its remedy
     #[command(after_help = STATUS_EXAMPLES)]
     Status,
+    /// Open a live page of the buses, the recording, the runs and the lab in your browser
+    Ui(ui::Args),
     /// Print or save CAN frames and serial text, live or from the recording
     Capture(capture::Args),
     /// Show a live table of CAN ids with cycle times, changing bytes and signals
@@ -39,6 +42,7 @@ impl Runnable for Command {
     async fn run(self, bench: BenchArgs, json: bool) -> Result<()> {
         match self {
             Self::Status => status::run(&bench.open()?, json).await,
+            Self::Ui(args) => ui::run(args, bench).await,
             Self::Capture(args) => capture::run(args, &bench.open()?, json).await,
             Self::Watch(args) => watch::run(&args, bench).await,
             Self::Console(args) => console::run(args, &bench.open()?).await,
@@ -52,6 +56,7 @@ impl Runnable for Command {
         match self {
             Self::Status | Self::Signals(_) => json,
             Self::Triggers(args) => json && args.lists(),
+            Self::Ui(_) => false,
             Self::Capture(_) | Self::Watch(_) | Self::Console(_) | Self::Plot(_) => false,
         }
     }

@@ -53,6 +53,15 @@ impl Connection {
         call_with(&mut self.session, operation, token).await
     }
 
+    /// Says why the call would be refused, if it would be. Nothing is done.
+    pub async fn refusal_of(
+        &mut self,
+        tool: &str,
+        arguments: &Value,
+    ) -> Result<Option<Failure>, Failure> {
+        self.session.refusal_of(tool, arguments).await
+    }
+
     /// Has `last_error` show a call that never reached the daemon.
     pub async fn report_refusal(&mut self, tool: &str, failure: &Failure) {
         self.session.report_refusal(tool, failure).await;

@@ -18,6 +18,7 @@ pub mod registry;
 pub mod resources;
 mod socket;
 pub mod ssh;
+pub mod traffic;
 pub mod upload;
 
 pub use self::bench::Bench;

@@ -3,19 +3,18 @@
 mod lines;
 mod terminal;
 mod text;
-mod traffic;
 mod view;
 
 use std::ops::ControlFlow;
 use std::time::Instant;
 
 use rigd_api::stream::{Follow, Start};
+use rigd_client::traffic::Traffic;
 use rigd_client::{EventStream, resources};
 use rigd_project::interrupt::Interrupt;
 use tokio::time::{MissedTickBehavior, interval};
 
 use self::terminal::Screen;
-use self::traffic::Traffic;
 use self::view::View;
 use crate::prelude::*;
 

@@ -1,7 +1,5 @@
 //! `hilctl runs` and `hilctl report`
 
-mod browser;
-
 use rigd_api::ops::{CancelRun, GetRunSummary, ListRuns, ReportFormat, RunList};
 use rigd_api::runs::{Run, RunRef, RunStatus};
 use rigd_base::text::inert_json;
@@ -10,6 +8,7 @@ use rigd_project::reports;
 use rigd_project::run::follow::OnSignal;
 use rigd_report::words;
 
+use crate::browser;
 use crate::commands::testing::run::{ReportFileArgs, follower, project_for_run};
 use crate::output::runs;
 use crate::prelude::*;

@@ -2,10 +2,18 @@
 
 use std::ops::Range;
 
+use jiff::Timestamp;
+
 /// A double from a bus can be so large that the length of its axis would overflow.
 const FARTHEST: f64 = 1e150;
 /// The labels of ticks that are closer than this part of the axis would overlap.
 const CLOSEST_TICKS: f64 = 0.075;
+const DAY: f64 = 86_400.0;
+/// These seconds divide a day as a clock does.
+const CLOCK_STEPS: [f64; 14] = [
+    5.0, 10.0, 15.0, 30.0, 60.0, 120.0, 300.0, 600.0, 900.0, 1800.0, 3600.0, 7200.0, 10_800.0,
+    21_600.0,
+];
 
 #[derive(Clone)]
 pub struct Axis {
@@ -37,6 +45,44 @@ impl Axis {
         };
         let ticks = multiples(step).take(most_ticks).map(tick).collect();
         Self { range, ticks }
+    }
+
+    pub fn over_seconds(range: Range<f64>, most_ticks: usize) -> Self {
+        let mut axis = Self::over(range, most_ticks);
+        axis.ticks.iter_mut().for_each(|tick| tick.label += " s");
+        axis
+    }
+
+    /// An axis of seconds with times of day as its labels. At its zero the clock shows
+    /// `local_zero`, in seconds since the midnight that began 1970.
+    pub fn over_clock(range: Range<f64>, local_zero: i64, most_ticks: usize) -> Self {
+        let least_step = (range.end - range.start) / most_ticks as f64;
+        let since_midnight = local_zero.rem_euclid(DAY as i64) as f64;
+        let moments: Vec<f64> = if least_step < 2.0 {
+            let shifted = range.start + since_midnight..range.end + since_midnight;
+            Self::over(shifted, most_ticks).ticks.iter().map(|tick| tick.at).collect()
+        } else {
+            let step = CLOCK_STEPS.into_iter().find(|&step| step >= least_step);
+            let step = step.unwrap_or_else(|| (least_step / DAY).ceil() * DAY);
+            let first = ((range.start + since_midnight) / step).ceil() as i64;
+            let last = ((range.end + since_midnight) / step).floor() as i64;
+            (first..=last).map(|multiple| multiple as f64 * step).collect()
+        };
+        let step = moments.get(1).map_or(least_step, |second| second - moments[0]);
+        let decimals = (-step.log10() - 1e-3).ceil().clamp(0.0, 6.0) as usize;
+        let tick = |moment: f64| {
+            let at = moment - since_midnight;
+            let micros =
+                local_zero.saturating_mul(1_000_000).saturating_add((at * 1e6).round() as i64);
+            let time = Timestamp::from_microsecond(micros).unwrap_or_default();
+            let label = if step < 59.0 {
+                format!("{time:.decimals$}").rsplit('T').next().unwrap_or_default().replace('Z', "")
+            } else {
+                time.strftime(if moment % DAY == 0.0 { "%b %-d" } else { "%H:%M" }).to_string()
+            };
+            Tick { at, label }
+        };
+        Self { ticks: moments.into_iter().map(tick).collect(), range }
     }
 
     /// An axis that holds these values, with some room around them.
@@ -97,6 +143,17 @@ mod tests {
             assert!((2..=6).contains(&distinct.len()), "{distinct:?}");
             assert_eq!(distinct.len(), axis.ticks.len(), "{distinct:?}");
         }
+    }
+
+    #[test]
+    fn a_clock_has_round_times_from_days_down_to_microseconds() {
+        // This is 23:59:58 on the first of January.
+        let over = |range| Axis::over_clock(range, 86_398, 4);
+        assert_eq!(labels(&over(0.0..200_000.0)), ["Jan 2", "Jan 3", "Jan 4"]);
+        assert_eq!(labels(&over(0.0..3000.0)), ["Jan 2", "00:15", "00:30", "00:45"]);
+        assert_eq!(labels(&over(0.5..3.5)), ["23:59:59", "00:00:00", "00:00:01"]);
+        let finest = over(0.000_015..0.000_045);
+        assert_eq!(labels(&finest), ["23:59:58.00002", "23:59:58.00003", "23:59:58.00004"]);
     }
 
     #[test]

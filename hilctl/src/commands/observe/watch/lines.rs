@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use rigd_base::text::{printable, shortened};
+use rigd_client::traffic::{Key, Row};
 use rigd_frames::{MonoTime, Name};
 use rigd_signals::Value;
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{DIM, Line, PLAIN, RED, REVERSED};
-use super::traffic::{Key, Row};
 use crate::output::BOLD;
 
 const BYTES_PER_LINE: usize = 8;
@@ -42,13 +42,6 @@ fn time(span: Duration) -> String {
     }
 }
 
-fn id_of(key: Key) -> String {
-    match key {
-        Key::Errors => "error".to_owned(),
-        Key::Id { id, .. } => id.to_string(),
-    }
-}
-
 /// Leaves out the digits that scaling in binary adds.
 fn number(value: Value) -> String {
     match value {
@@ -57,18 +50,6 @@ fn number(value: Value) -> String {
         }
         whole => whole.to_string(),
     }
-}
-
-/// Says whether each of `words`, which are in lower case, is in the bus, the id or a name.
-pub fn matches(words: &str, (bus, key): &(Name, Key), row: &Row<'_>) -> bool {
-    let names = row.message.iter().flat_map(|message| {
-        message.signals.iter().map(|signal| &signal.name).chain([&message.name])
-    });
-    words.split_whitespace().all(|word| {
-        let place = format!("{bus} 0x{}", id_of(*key));
-        let has_word = |text: &String| text.to_lowercase().contains(word);
-        has_word(&place) || names.clone().any(has_word)
-    })
 }
 
 impl Layout {
@@ -85,7 +66,7 @@ impl Layout {
     pub fn rows(&self, (bus, key): &(Name, Key), row: &Row<'_>, now: MonoTime) -> Vec<Line> {
         let age = Some(now.since(row.time)).filter(|&age| age >= SHOWN_AGE);
         let [cycle, age] = [row.cycle_time(), age].map(|span| span.map(time).unwrap_or_default());
-        let id = id_of(*key);
+        let id = key.to_string();
         let count = row.count.to_string();
         let mut lines = vec![Line::new(self.columns([bus, &id, &count, &cycle, &age]), PLAIN)];
         let data = row.frame.data();

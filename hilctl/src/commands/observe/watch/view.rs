@@ -5,11 +5,11 @@ use std::ops::ControlFlow;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use rigd_base::limits;
 use rigd_base::text::counted;
+use rigd_client::traffic::{self, Key, MOST_IDS, Traffic};
 use rigd_frames::Name;
 
-use super::lines::{self, Layout};
+use super::lines::Layout;
 use super::text::{DIM, Line, PLAIN, RED, REVERSED};
-use super::traffic::{Key, MOST_IDS, Traffic};
 
 const KEYS: &str = "q quit  space pause  / filter  s signals  c clear";
 
@@ -87,7 +87,8 @@ impl<'a> View<'a> {
 
         let shown = self.paused.as_ref().unwrap_or(live);
         let words = self.filter.to_lowercase();
-        let rows = shown.rows.iter().filter(|(key, row)| lines::matches(&words, key, row));
+        let rows =
+            shown.rows.iter().filter(|(key, row)| traffic::matches(&words, key, row.message));
         let mut lines: Vec<_> =
             rows.flat_map(|(key, row)| layout.rows(key, row, shown.now)).collect();
         if lines.is_empty() {

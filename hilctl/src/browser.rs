@@ -11,9 +11,14 @@ const START_TIMEOUT: Duration = Duration::from_secs(2);
 pub async fn show(name: &str, page: &str) -> Result<()> {
     let path = write(name, page).map_err(|cause| Error::io("cannot use $TMPDIR", cause))?;
     output::note(&format!("Wrote {}", path.display()));
-    let mut commands = users_browsers(&path);
+    open(&path.to_string_lossy()).await
+}
+
+/// Opens a file or an address.
+pub async fn open(place: &str) -> Result<()> {
+    let mut commands = users_browsers(place);
     if commands.is_empty() {
-        commands = open::commands(&path);
+        commands = open::commands(place);
     }
     let mut problems = Vec::new();
     for command in commands {
@@ -23,8 +28,8 @@ pub async fn show(name: &str, page: &str) -> Result<()> {
             Err(cause) => problems.push(format!("{program}: {cause}")),
         }
     }
-    let (problems, path) = (problems.join("; "), path.display());
-    Err(Error::Local(format!("no browser started ({problems}); set $BROWSER, or open {path}")))
+    let problems = problems.join("; ");
+    Err(Error::Local(format!("no browser started ({problems}); set $BROWSER, or open {place}")))
 }
 
 /// The file stays, since a browser reads it after we have gone.
@@ -34,15 +39,15 @@ fn write(name: &str, page: &str) -> io::Result<PathBuf> {
     std::path::absolute(file.keep()?.1)
 }
 
-/// $BROWSER lists commands with colons between, each with `%s` or else the file at its end.
-fn users_browsers(path: &Path) -> Vec<Command> {
+/// $BROWSER lists commands with colons between, each with `%s` or else the place at its end.
+fn users_browsers(place: &str) -> Vec<Command> {
     let command = |line: &str| {
         let is_program = Path::new(line).is_file();
         let words = if is_program { vec![line] } else { line.split_whitespace().collect() };
         let (program, arguments) = words.split_first()?;
         let mut command = Command::new(program);
-        command.args(arguments.iter().map(|word| word.replace("%s", &path.to_string_lossy())));
-        command.args((!line.contains("%s")).then_some(path));
+        command.args(arguments.iter().map(|word| word.replace("%s", place)));
+        command.args((!line.contains("%s")).then_some(place));
         Some(command)
     };
     std::env::var("BROWSER").unwrap_or_default().split(':').filter_map(command).collect()

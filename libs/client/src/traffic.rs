@@ -1,6 +1,7 @@
-//! What is known of each id.
+//! What is known of each id on the buses, for the live tables of the terminal and the page.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
 use std::time::Duration;
 
 use rigd_api::view::GapView;
@@ -26,6 +27,35 @@ pub enum Key {
     Id { id: CanId, remote: bool },
 }
 
+impl Key {
+    pub fn of(frame: &CanFrame) -> Self {
+        match frame.format() {
+            FrameFormat::Error => Self::Errors,
+            format => Self::Id { id: frame.id(), remote: format == FrameFormat::Remote },
+        }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Errors => f.write_str("error"),
+            Self::Id { id, .. } => id.fmt(f),
+        }
+    }
+}
+
+/// Says whether each of `words`, which are in lower case, is in the bus, the id or a name.
+pub fn matches(words: &str, (bus, key): &(Name, Key), message: Option<&Message>) -> bool {
+    let names = message.iter().flat_map(|message| {
+        message.signals.iter().map(|signal| &signal.name).chain([&message.name])
+    });
+    words.split_whitespace().all(|word| {
+        let has_word = |text: &String| text.to_lowercase().contains(word);
+        has_word(&format!("{bus} 0x{key}")) || names.clone().any(has_word)
+    })
+}
+
 #[derive(Clone)]
 pub struct Row<'a> {
     pub frame: CanFrame,
@@ -35,6 +65,8 @@ pub struct Row<'a> {
     /// This is the latest of each signal, with its label. A multiplexed one may be from an earlier
     /// frame.
     pub values: Vec<Option<(Value, Option<&'a str>)>>,
+    /// This counts how often each bit has changed, at eight times its byte plus its bit.
+    pub flips: Vec<u64>,
     intervals: VecDeque<Duration>,
     changed: [MonoTime; CanFrame::MAX_LEN],
 }
@@ -47,6 +79,7 @@ impl<'a> Row<'a> {
             time: MonoTime::MIN,
             message,
             values: vec![None; message.map_or(0, |message| message.signals.len())],
+            flips: Vec::new(),
             intervals: VecDeque::new(),
             changed: [MonoTime::MIN; CanFrame::MAX_LEN],
         }
@@ -58,9 +91,13 @@ impl<'a> Row<'a> {
             self.intervals.push_front(time.since(self.time));
         }
         let data = frame.data();
+        self.flips.resize(self.flips.len().max(8 * data.len()), 0);
         for (index, byte) in data.iter().enumerate() {
-            if self.frame.data().get(index) != Some(byte) {
+            let before = self.frame.data().get(index);
+            if before != Some(byte) {
                 self.changed[index] = time;
+                let flipped = before.map_or(0, |before| before ^ byte);
+                (0..8).for_each(|bit| self.flips[8 * index + bit] += u64::from(flipped >> bit & 1));
             }
         }
         if let Some(message) = self.message {
@@ -140,10 +177,7 @@ impl<'a> Traffic<'a> {
     }
 
     fn add_frame(&mut self, event: &Event, frame: &CanFrame) {
-        let key = match frame.format() {
-            FrameFormat::Error => Key::Errors,
-            format => Key::Id { id: frame.id(), remote: format == FrameFormat::Remote },
-        };
+        let key = Key::of(frame);
         self.frames += 1;
         self.error_frames += u64::from(key == Key::Errors);
         let has_room = self.rows.len() < MOST_IDS || key == Key::Errors;
