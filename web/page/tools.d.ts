@@ -182,15 +182,19 @@ export interface Tools {
   };
   debug_symbol_info: {
     arguments: { symbol: string; artifact?: string | null; target?: string | null; };
-    result: { summary: string; symbol: string; address: string; size: number; type: string | null; kind: string; file: string | null; line: number | null; };
+    result: { summary: string; symbol: string; address: string | null; size: number; type: string | null; kind: string; file: string | null; line: number | null; };
   };
   debug_read_symbol: {
-    arguments: { symbol: string; offset?: number | null; target?: string | null; lease?: string; };
-    result: { summary: string; symbol: string; address: string; size: number; type: string | null; value: number | boolean | string | null; label: string | null; hex: string; next_offset: number | null; cursor: number; };
+    arguments: { symbol: string; frame?: number | null; force?: boolean | null; offset?: number | null; target?: string | null; lease?: string; };
+    result: { summary: string; symbol: string; address: string | null; size: number; type: string | null; value: number | boolean | string | Record<string, unknown> | Array<unknown> | null; label: string | null; fields: Record<string, unknown>; hex: string; next_offset: number | null; cursor: number; };
+  };
+  debug_locals: {
+    arguments: { frame?: number | null; target?: string | null; lease?: string; };
+    result: { summary: string; frame: number; variables: Array<{ name: string; type: string | null; value: string; argument: boolean; }>; cursor: number; };
   };
   debug_dump_symbol: {
     arguments: { symbol: string; target?: string | null; lease?: string; };
-    result: { summary: string; symbol: string; address: string; size: number; type: string | null; ihex: string | null; path: string | null; cursor: number; };
+    result: { summary: string; symbol: string; address: string | null; size: number; type: string | null; ihex: string | null; path: string | null; cursor: number; };
   };
   debug_clear_breakpoints: {
     arguments: { id?: number | null; target?: string | null; lease?: string; };

@@ -46,6 +46,7 @@ pub const FILE_NAME_BYTES: usize = 255;
 /// The name of a symbol or a source file.
 pub const SYMBOL_BYTES: usize = 4096;
 pub const SYMBOL_RESULT_BYTES: usize = 4096;
+pub const SVD_BYTES: u64 = 64 << 20;
 pub const DEBUG_STEPS: u32 = 100;
 /// A step gives up on a line after so many: it is a loop.
 pub const INSTRUCTIONS_PER_LINE: usize = 2000;

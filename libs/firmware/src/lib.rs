@@ -8,6 +8,7 @@ mod image;
 mod problem;
 pub mod program;
 mod segments;
+pub mod variables;
 
 pub use foreign::Foreign;
 pub use format::{Architecture, Format};

@@ -1,21 +1,29 @@
 //! What an ELF tells a debugger: symbols, types, source lines and how to unwind the stack.
 
 mod dropped;
+pub(crate) mod entries;
 mod lines;
+pub(crate) mod locations;
 mod symbols;
-mod types;
+pub(crate) mod types;
 mod unwind;
 
+use std::cell::OnceCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use gimli::{Dwarf, EndianSlice, RelocateReader, RunTimeEndian, SectionId};
 pub use lines::{LineProblem, Place};
 use object::{Object, ObjectSection};
-pub use symbols::{Symbol, SymbolKind};
-pub use types::{Scalar, VariableType};
+pub use symbols::{SHOWN, Symbol, SymbolKind, listed, quoted};
+pub(crate) use symbols::{ambiguous, last_part};
 pub use unwind::{Backtrace, Frame, Snapshot};
 
 use self::dropped::Dropped;
+use self::entries::Entries;
+use self::symbols::Names;
+use self::types::Types;
+use self::unwind::Unwinder;
 use crate::Problem;
 
 type Section<'a> = EndianSlice<'a, RunTimeEndian>;
@@ -29,6 +37,11 @@ pub struct Program<'a> {
     symbols: Vec<Symbol>,
     dwarf: Arc<Dwarf<Reader<'a>>>,
     lines: Option<addr2line::Context<Reader<'a>>>,
+    // These are made when they are first needed.
+    names: OnceCell<Names>,
+    entries: OnceCell<Entries<'a>>,
+    unwinder: OnceCell<Option<Unwinder<'a>>>,
+    pub(crate) types: Types,
 }
 
 impl<'a> Program<'a> {
@@ -56,7 +69,29 @@ impl<'a> Program<'a> {
         });
         let dwarf = Arc::new(dwarf);
         let lines = addr2line::Context::from_arc_dwarf(Arc::clone(&dwarf)).ok();
-        Ok(Self { file, symbols, dwarf, lines })
+        Ok(Self {
+            file,
+            symbols,
+            dwarf,
+            lines,
+            names: OnceCell::new(),
+            entries: OnceCell::new(),
+            unwinder: OnceCell::new(),
+            types: Types::default(),
+        })
+    }
+
+    pub(crate) fn entries(&self) -> &Entries<'a> {
+        self.entries.get_or_init(|| Entries::index(Arc::clone(&self.dwarf)))
+    }
+
+    /// The addresses that the linker has given to code and data.
+    pub(crate) fn linked_memory(&self) -> impl Iterator<Item = Range<u64>> {
+        use object::SectionKind::{Data, ReadOnlyData, ReadOnlyString, Text, UninitializedData};
+        let is_linked =
+            |kind| matches!(kind, Text | Data | ReadOnlyData | ReadOnlyString | UninitializedData);
+        let linked = self.file.sections().filter(move |section| is_linked(section.kind()));
+        linked.map(|section| section.address()..section.address().saturating_add(section.size()))
     }
 
     fn units(&self) -> impl Iterator<Item = gimli::Unit<Reader<'a>>> {

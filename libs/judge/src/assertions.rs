@@ -58,6 +58,7 @@ impl<'a> Reading<'a> {
             | Request::DebugHalt(_)
             | Request::DebugStep(_)
             | Request::DebugReadSymbol(_)
+            | Request::DebugLocals(_)
             | Request::DebugDumpSymbol(_) => Some(Self::Value),
             _ => None,
         }

@@ -183,8 +183,9 @@ impl RigFile {
         }
         let folder = path.parent().unwrap_or(Path::new(""));
         let databases = self.can.values_mut().flat_map(|bus| &mut bus.dbc);
-        for named in databases.chain(self.uart.values_mut().filter_map(|port| port.device.as_mut()))
-        {
+        let devices = self.uart.values_mut().filter_map(|port| port.device.as_mut());
+        let svds = self.target.values_mut().filter_map(|target| target.svd.as_mut());
+        for named in databases.chain(devices).chain(svds) {
             *named = folder.join(&*named);
         }
         let switches = self.power.values_mut().chain(self.gpio.values_mut());

@@ -39,6 +39,7 @@ pub fn rows() -> Vec<[String; 2]> {
         ("Requests of `can_load` with `response_id`", &LOAD_REQUESTS),
         ("Findings of an audit; more are counted by kind", &AUDIT_FINDINGS),
         ("Ids whose timing an audit follows", &AUDIT_IDS),
+        ("An SVD file", &Size(SVD_BYTES)),
         ("A rig file", &Size(RIG_FILE_BYTES)),
         ("Buses and ports of a rig", &RESOURCES),
         ("Channels of a rig", &CHANNELS),

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypedDict
 
-DRIVING = frozenset(["process_start", "process_stop", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load", "can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "uds_request"])
+DRIVING = frozenset(["process_start", "process_stop", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_locals", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load", "can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "uds_request"])
 CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "lab_status", "drain_bench", "pick_bench", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus", "verify_suite", "get_strength_report", "export_measurements", "author_component", "generate_test_suite", "detect_coverage_gaps", "analyze_component"])
 
 _RigStatusBusesSees = TypedDict("_RigStatusBusesSees", {"sends": 'Literal["wire", "adapter", "queue"]', "errors": 'Literal["all", "states", "none"]', "overruns": 'bool', "timestamps": 'Literal["exact", "controller", "kernel", "rigd"]'}, total=False)
@@ -97,9 +97,11 @@ _DebugStartStop = TypedDict("_DebugStartStop", {"reason": 'Literal["breakpoint",
 _DebugStartResult = TypedDict("_DebugStartResult", {"ok": 'bool', "summary": 'str', "target": 'str', "state": 'Literal["no_session", "running", "halted"]', "session": '_DebugStartSession | None', "breakpoints": 'list[_DebugStartBreakpoints]', "stop": '_DebugStartStop | None', "cursor": 'int'}, total=False)
 _DebugSetBreakpointResult = TypedDict("_DebugSetBreakpointResult", {"ok": 'bool', "summary": 'str', "breakpoint": '_DebugStartBreakpoints', "cursor": 'int'}, total=False)
 _DebugListBreakpointsResult = TypedDict("_DebugListBreakpointsResult", {"ok": 'bool', "summary": 'str', "breakpoints": 'list[_DebugStartBreakpoints]', "free": 'int | None'}, total=False)
-_DebugSymbolInfoResult = TypedDict("_DebugSymbolInfoResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str', "size": 'int', "type": 'str | None', "kind": 'str', "file": 'str | None', "line": 'int | None'}, total=False)
-_DebugReadSymbolResult = TypedDict("_DebugReadSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str', "size": 'int', "type": 'str | None', "value": 'float | bool | str | None', "label": 'str | None', "hex": 'str', "next_offset": 'int | None', "cursor": 'int'}, total=False)
-_DebugDumpSymbolResult = TypedDict("_DebugDumpSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str', "size": 'int', "type": 'str | None', "ihex": 'str | None', "path": 'str | None', "cursor": 'int'}, total=False)
+_DebugSymbolInfoResult = TypedDict("_DebugSymbolInfoResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str | None', "size": 'int', "type": 'str | None', "kind": 'str', "file": 'str | None', "line": 'int | None'}, total=False)
+_DebugReadSymbolResult = TypedDict("_DebugReadSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str | None', "size": 'int', "type": 'str | None', "value": 'float | bool | str | dict[str, Any] | list[Any] | None', "label": 'str | None', "fields": 'dict[str, Any]', "hex": 'str', "next_offset": 'int | None', "cursor": 'int'}, total=False)
+_DebugLocalsVariables = TypedDict("_DebugLocalsVariables", {"name": 'str', "type": 'str | None', "value": 'str', "argument": 'bool'}, total=False)
+_DebugLocalsResult = TypedDict("_DebugLocalsResult", {"ok": 'bool', "summary": 'str', "frame": 'int', "variables": 'list[_DebugLocalsVariables]', "cursor": 'int'}, total=False)
+_DebugDumpSymbolResult = TypedDict("_DebugDumpSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str | None', "size": 'int', "type": 'str | None', "ihex": 'str | None', "path": 'str | None', "cursor": 'int'}, total=False)
 _DebugClearBreakpointsResult = TypedDict("_DebugClearBreakpointsResult", {"ok": 'bool', "summary": 'str', "cleared": 'int', "cursor": 'int'}, total=False)
 _ExpectCrashResult = TypedDict("_ExpectCrashResult", {"ok": 'bool', "summary": 'str', "target": 'str', "kind": 'Literal["hard_fault", "mem_manage", "bus_fault", "usage_fault", "secure_fault", "lockup"]', "stop": '_DebugStartStop | None'}, total=False)
 _CanReplaySkipped = TypedDict("_CanReplaySkipped", {"other_channels": 'int', "filtered": 'int', "error_frames": 'int', "fd_frames": 'int', "invalid_frames": 'int', "unreadable": 'int'}, total=False)
@@ -265,6 +267,7 @@ DebugHaltResult = _DebugStartResult
 DebugStepResult = _DebugStartResult
 DebugSymbolInfoResult = _DebugSymbolInfoResult
 DebugReadSymbolResult = _DebugReadSymbolResult
+DebugLocalsResult = _DebugLocalsResult
 DebugDumpSymbolResult = _DebugDumpSymbolResult
 DebugClearBreakpointsResult = _DebugClearBreakpointsResult
 DebugStopResult = _DebugStartResult
@@ -523,9 +526,13 @@ class Tools:
         "Look a symbol up in the ELF: its address, size and type. It needs no session."
         return self._invoke("debug_symbol_info", locals())
 
-    def debug_read_symbol(self, symbol: str, *, offset: int | None = None, target: str | None = None, lease: str | None = None) -> DebugReadSymbolResult:
-        "Read a variable from the chip: its bytes, and the value of a scalar. The core need not be halted, but then a value of several words may be torn."
+    def debug_read_symbol(self, symbol: str, *, frame: int | None = None, force: bool | None = None, offset: int | None = None, target: str | None = None, lease: str | None = None) -> DebugReadSymbolResult:
+        "Read a variable with its type: a global, a local, a member (cfg.limits[2], p->next, *p, buf[0..16]) or a register of the SVD (UART0.CONFIG). Only locals need a halted core."
         return self._invoke("debug_read_symbol", locals())
+
+    def debug_locals(self, *, frame: int | None = None, target: str | None = None, lease: str | None = None) -> DebugLocalsResult:
+        "Show the arguments and locals of a halted core's frame."
+        return self._invoke("debug_locals", locals())
 
     def debug_dump_symbol(self, symbol: str, *, path: str | PathLike[str] | None = None, target: str | None = None, lease: str | None = None) -> DebugDumpSymbolResult:
         "Read all of a variable from the chip, as Intel HEX at its own address."

@@ -159,6 +159,10 @@ impl Child {
         self.process.id()
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        !matches!(self.process.try_wait(), Ok(None))
+    }
+
     /// This is safe to cancel. When it returns, the tail is complete.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = self.process.wait().await;

@@ -14,6 +14,7 @@ mod rtt;
 mod watch;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::thread;
@@ -22,6 +23,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rigd_api::ops::Problem;
 use rigd_base::{ErrorType, Failure};
+use rigd_firmware::variables::Scope;
 use rigd_frames::Name;
 use rigd_probe::Chip;
 use rigd_rigfile::{RigFile, TargetConfig, TargetDriver, UartConfig};
@@ -34,6 +36,7 @@ use self::crashes::Crashes;
 pub use self::in_test::{TargetsInTest, unexpected_crashes};
 pub use self::layout::Layout;
 use crate::hw::artifacts::Artifacts;
+use crate::hw::debug::inspector::Looking;
 use crate::hw::drivers::TargetLine;
 
 /// How long a probe that hangs may hold up the start of the rig.
@@ -41,6 +44,9 @@ const FIRST_REST_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How long a look that is under way may hold up a measurement.
 const LOOK_TIMEOUT: Duration = Duration::from_millis(250);
+
+/// Where a Cortex-M can have memory, outside the chip too. Peripherals lie between and above.
+const CORTEX_M_MEMORY: [Range<u64>; 2] = [0..0x4000_0000, 0x6000_0000..0xa000_0000];
 
 type Job = Box<dyn FnOnce(&mut Board) + Send>;
 
@@ -75,6 +81,18 @@ impl Facts {
                 "this needs `driver = \"probe-rs\"` in the rig file",
             )
         })
+    }
+
+    /// What its variables are looked up in while the core runs.
+    pub fn looking(&self) -> Box<Looking> {
+        let memory = match self.chip() {
+            Ok(chip) if chip.core_type().is_cortex_m() => CORTEX_M_MEMORY.into(),
+            Ok(chip) => [chip.ram(), chip.flash()].concat(),
+            Err(_) => Vec::new(),
+        };
+        let (allowed, svd) = (self.config.allowed_symbols.clone(), self.config.svd.clone());
+        let max_size = self.config.max_symbol_size().0;
+        Box::new(Looking { scope: Scope { allowed, max_size, memory, ..Scope::default() }, svd })
     }
 
     /// Fails if a crash of this target would go unnoticed.

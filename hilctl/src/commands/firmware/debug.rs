@@ -20,7 +20,7 @@ Examples:
   hilctl debug start app.elf --load   Flash it, and halt at its first instruction
   hilctl debug break main.c:42        Or a function: hilctl debug break tick
   hilctl debug continue
-  hilctl debug read counter
+  hilctl debug read cfg.setpoint      Or a local, buffer[0..16], *pointer, UART0.CONFIG
   hilctl debug stop
 
 With no command, it reads commands from stdin, one to a line. That is the way to use it with --rig:
@@ -102,14 +102,26 @@ enum Action {
         /// This is the name of a function or a variable.
         symbol: String,
     },
-    /// Read a global or static variable.
-    #[command(visible_alias = "p")]
+    /// Read a variable, a part of one, or a peripheral's register.
+    #[command(visible_aliases = ["p", "print"])]
     Read {
-        /// This is the variable's name.
+        /// This is its name, such as `cfg.limits[2]` or `UART0.CONFIG`.
         symbol: String,
+        /// Take locals from this frame of the backtrace [default: 0, or the one that faulted]
+        #[arg(long, short, value_name = "NUMBER")]
+        frame: Option<usize>,
+        /// Read also what a read may change, such as a register that clears its flags.
+        #[arg(long)]
+        force: bool,
         /// Begin this many bytes into a large variable.
         #[arg(long, value_name = "BYTES")]
         offset: Option<u64>,
+    },
+    /// Show the arguments and locals of a frame.
+    Locals {
+        /// Show this frame of the backtrace [default: 0, or the one that faulted]
+        #[arg(long, short, value_name = "NUMBER")]
+        frame: Option<usize>,
     },
     /// Print a variable as Intel HEX.
     Dump {
@@ -147,9 +159,11 @@ impl Action {
                 ("debug_step", json!({"by": by, "count": count}))
             }
             Self::Info { symbol } => ("debug_symbol_info", json!({"symbol": symbol})),
-            Self::Read { symbol, offset } => {
-                ("debug_read_symbol", json!({"symbol": symbol, "offset": offset}))
-            }
+            Self::Read { symbol, frame, force, offset } => (
+                "debug_read_symbol",
+                json!({"symbol": symbol, "frame": frame, "force": force, "offset": offset}),
+            ),
+            Self::Locals { frame } => ("debug_locals", json!({"frame": frame})),
             Self::Dump { symbol, output } => {
                 ("debug_dump_symbol", json!({"symbol": symbol, "path": text(output)}))
             }

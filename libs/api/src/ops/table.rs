@@ -69,6 +69,7 @@ macro_rules! operation_table {
                 DebugStep,
                 DebugSymbolInfo,
                 DebugReadSymbol,
+                DebugLocals,
                 DebugDumpSymbol,
                 DebugClearBreakpoints,
                 DebugStop,

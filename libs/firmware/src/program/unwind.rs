@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use gimli::{
     BaseAddresses, CfaRule, CieOrFde, DebugFrame, FrameDescriptionEntry, RegisterRule,
-    UnwindContext, UnwindSection,
+    UnwindContext, UnwindSection, UnwindTableRow,
 };
 use object::{Architecture, Object};
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,8 @@ const RISCV_RA: u16 = 1;
 const RISCV_SP: u16 = 2;
 /// What a Cortex-M stacks below the return address and xPSR.
 const STACKED: [u16; 6] = [0, 1, 2, 3, 12, ARM_LR];
+const ARM_PRESERVED: [u16; 9] = [4, 5, 6, 7, 8, 9, 10, 11, ARM_SP];
+const RISCV_PRESERVED: [u16; 15] = [RISCV_SP, 3, 4, 8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27];
 /// The link register from a reset until the first call.
 const NO_CALLER: u64 = 0xffff_ffff;
 
@@ -46,6 +48,12 @@ pub struct Frame {
     pub inlined: bool,
     /// The number of the exception that took the core away from here.
     pub interrupted_by: Option<u32>,
+    /// The registers that are known to be as this frame left them, by their DWARF numbers.
+    pub registers: BTreeMap<u16, u64>,
+    /// The stack pointer from before its call, which DWARF calls the canonical frame address.
+    pub cfa: Option<u64>,
+    /// An address within the instruction that it is at.
+    pub within: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,16 +100,18 @@ enum End {
     BeyondCopy,
 }
 
-struct Unwinder<'a> {
+pub(super) struct Unwinder<'a> {
     section: DebugFrame<Section<'a>>,
     functions: Vec<FrameDescriptionEntry<Section<'a>>>,
     link_register: u16,
     stack_pointer: u16,
+    /// The registers that a call leaves as they were.
+    preserved: &'static [u16],
 }
 
 impl<'a> Program<'a> {
     pub fn backtrace(&self, mut core: Snapshot) -> Backtrace {
-        let unwinder = self.unwinder();
+        let unwinder = self.unwinder.get_or_init(|| self.new_unwinder()).as_ref();
         let mut trace = Backtrace::default();
         // A return address may already be in the next line, or the next function.
         let (mut after_call, mut interrupted_by) = (false, None);
@@ -112,13 +122,21 @@ impl<'a> Program<'a> {
                 return trace;
             }
             let outermost = places.len() - 1;
+            let mut registers = core.registers.clone();
+            if let Some(unwinder) = unwinder.filter(|_| after_call) {
+                registers.retain(|number, _| unwinder.preserved.contains(number));
+            }
+            let cfa = unwinder.and_then(|unwinder| cfa_of(&unwinder.row(within)?, &core));
             trace.frames.extend(places.into_iter().enumerate().map(|(depth, place)| Frame {
                 address: core.pc,
                 place,
                 inlined: depth < outermost,
                 interrupted_by: interrupted_by.take(),
+                registers: registers.clone(),
+                cfa,
+                within,
             }));
-            let Some(unwinder) = &unwinder else { return trace };
+            let Some(unwinder) = unwinder else { return trace };
             let caller = match unwinder.leave(&mut core, within, after_call) {
                 Ok(caller) if caller != NO_CALLER => caller,
                 Err(End::BeyondCopy) => break,
@@ -139,10 +157,10 @@ impl<'a> Program<'a> {
         Backtrace { truncated: true, ..trace }
     }
 
-    fn unwinder(&self) -> Option<Unwinder<'a>> {
-        let (link_register, stack_pointer) = match self.file.architecture() {
-            Architecture::Arm => (ARM_LR, ARM_SP),
-            Architecture::Riscv32 => (RISCV_RA, RISCV_SP),
+    fn new_unwinder(&self) -> Option<Unwinder<'a>> {
+        let (link_register, stack_pointer, preserved) = match self.file.architecture() {
+            Architecture::Arm => (ARM_LR, ARM_SP, &ARM_PRESERVED[..]),
+            Architecture::Riscv32 => (RISCV_RA, RISCV_SP, &RISCV_PRESERVED[..]),
             _ => return None,
         };
         let mut section = DebugFrame::from(section(&self.file, ".debug_frame"));
@@ -156,28 +174,31 @@ impl<'a> Program<'a> {
         }
         // Those that the linker dropped are left at address 0.
         functions.retain(|entry| entry.initial_address() != 0 || self.function_at(0).is_some());
-        Some(Unwinder { section, functions, link_register, stack_pointer })
+        Some(Unwinder { section, functions, link_register, stack_pointer, preserved })
     }
 }
 
+fn cfa_of(row: &UnwindTableRow<usize>, core: &Snapshot) -> Option<u64> {
+    let &CfaRule::RegisterAndOffset { register, offset } = row.cfa() else { return None };
+    Some(core.registers.get(&register.0)?.wrapping_add_signed(offset))
+}
+
 impl Unwinder<'_> {
+    fn row(&self, within: u64) -> Option<UnwindTableRow<usize>> {
+        let (mut context, bases) = (UnwindContext::new(), BaseAddresses::default());
+        let function = self.functions.iter().find(|function| function.contains(within))?;
+        function.unwind_info_for_address(&self.section, &bases, &mut context, within).ok().cloned()
+    }
+
     /// Gives `core` the registers of the caller of the function at `within`, and returns where
     /// that function returns to.
     fn leave(&self, core: &mut Snapshot, within: u64, after_call: bool) -> Result<u64, End> {
         let known = |core: &Snapshot, register| core.registers.get(&register).copied();
-        let (mut context, bases) = (UnwindContext::new(), BaseAddresses::default());
-        let function = self.functions.iter().find(|function| function.contains(within));
-        let row = function.and_then(|function| {
-            function.unwind_info_for_address(&self.section, &bases, &mut context, within).ok()
-        });
         // A function that has made a call has lost its link register, unless it saved it.
         let link = known(core, self.link_register).filter(|_| !after_call);
         // Assembly, or a jump to nowhere: as in a leaf, the link register is the best guess.
-        let Some(row) = row else { return link.ok_or(End::Outermost) };
-        let &CfaRule::RegisterAndOffset { register, offset } = row.cfa() else {
-            return Err(End::Outermost);
-        };
-        let base = known(core, register.0).ok_or(End::Outermost)?.wrapping_add_signed(offset);
+        let Some(row) = self.row(within) else { return link.ok_or(End::Outermost) };
+        let base = cfa_of(&row, core).ok_or(End::Outermost)?;
         let mut restored = BTreeMap::from([(self.stack_pointer, base)]);
         restored.extend(link.map(|link| (self.link_register, link)));
         for (register, rule) in row.registers() {

@@ -1,4 +1,4 @@
-use rigd_firmware::program::{LineProblem, Program, Scalar, Snapshot, Symbol};
+use rigd_firmware::program::{LineProblem, Program, Snapshot, Symbol};
 
 pub const DEBUGGEE: &[u8] = include_bytes!("../fixtures/debuggee.elf");
 const SOURCE: &str = include_str!("../fixtures/debuggee.c");
@@ -20,23 +20,6 @@ fn a_symbol_is_found_as_the_source_names_it() {
     assert_eq!(program.symbols_named("up_buffer").len(), 2);
     assert_eq!(only(&program, "debuggee.c::up_buffer").size, 2);
     assert_eq!(only(&program, "board.c::up_buffer").size, 1024);
-}
-
-#[test]
-fn a_type_is_named_and_followed_to_its_scalar() {
-    let program = Program::parse(DEBUGGEE).unwrap();
-    let labels = [("REVERSE", -1), ("IDLE", 0), ("FORWARD", 1)];
-    let labels = labels.map(|(name, value)| (name.to_owned(), value)).to_vec();
-    for (variable, name, scalar) in [
-        ("offset", "int16_t", Some(Scalar::Signed)),
-        ("calls", "uint32_t", Some(Scalar::Unsigned)),
-        ("cursor", "uint8_t *", Some(Scalar::Pointer)),
-        ("mode", "mode", Some(Scalar::Enumeration(labels))),
-        ("samples", "uint8_t[]", None),
-    ] {
-        let found = program.type_at(only(&program, variable).address).unwrap();
-        assert_eq!((found.name.as_deref(), found.scalar), (Some(name), scalar));
-    }
 }
 
 #[test]

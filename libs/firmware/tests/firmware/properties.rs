@@ -53,7 +53,7 @@ proptest! {
             *place.get_mut(&mut bytes) = byte;
         }
         if let Ok(program) = Program::parse(&bytes) {
-            let _ = (program.type_at(0x2000_0000), program.addresses_of_line("debuggee.c", 30));
+            let _ = program.addresses_of_line("debuggee.c", 30);
             let _ = program.same_line(core.pc);
             prop_assert!((1..100).contains(&program.backtrace(core).frames.len()));
         }

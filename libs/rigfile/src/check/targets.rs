@@ -55,7 +55,12 @@ fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
     if symbols.iter().any(|symbol| symbol.trim_end_matches('*').contains('*')) {
         table.report("allowed_symbols", "`*` can stand only at the end of an entry");
     }
-    let keys: [(_, _, &[_]); 9] = [
+    if let Some(svd) = target.svd.as_ref().filter(|svd| !svd.is_file()) {
+        let svd = svd.display();
+        table.report("svd", format!("there is no file {svd} (paths are relative to the rig file)"));
+    }
+    let keys: [(_, _, &[_]); 10] = [
+        ("svd", target.svd.is_some(), &[ProbeRs, Virtual]),
         ("chip", target.chip.is_some(), &[ProbeRs, Command]),
         ("flash", !target.flash.is_empty(), &[Command]),
         ("one_time", !target.one_time.is_empty(), &[ProbeRs, Command]),

@@ -1,6 +1,7 @@
 //! A microcontroller that can be reset, flashed and debugged.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rigd_base::target::Protocol;
@@ -55,10 +56,12 @@ pub struct TargetConfig {
     pub timeout: Option<Span>,
     /// The programs that `driver = "command"` runs.
     pub commands: Commands,
-    /// The symbols that a debug session may look up and read. Default: all.
+    /// The symbols, members, locals and registers that may be looked up and read. Default: all.
     pub allowed_symbols: Option<Vec<String>>,
     /// The largest symbol that a debug session may read. Default: `"1MiB"`.
     pub max_symbol_size: Option<Size>,
+    /// The chip's CMSIS-SVD file, by whose names its peripherals' registers can be read.
+    pub svd: Option<PathBuf>,
 }
 
 impl TargetConfig {

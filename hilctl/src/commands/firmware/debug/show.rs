@@ -1,6 +1,7 @@
 //! The results of the debug tools, for a person.
 
-use rigd_api::ops::{Breakpoints, DebugState, Stop, SymbolDump, SymbolValue};
+use rigd_api::ops::{Breakpoints, DebugState, FrameLocals, Stop, SymbolDump, SymbolValue};
+use serde_json::Value;
 
 use super::Action;
 use crate::prelude::*;
@@ -37,14 +38,10 @@ pub fn text(action: &Action, reply: Reply) -> Result<String, Failure> {
                 );
             }
         }
-        Action::Read { .. } => {
-            let read: SymbolValue = reply.parse()?;
-            let bytes =
-                read.hex.as_bytes().chunks(DIGITS_PER_LINE).filter(|_| read.value.is_null());
-            lines.extend(bytes.map(|row| {
-                let pairs = Vec::from_iter(row.chunks(2).map(String::from_utf8_lossy));
-                format!("  {}", pairs.join(" "))
-            }));
+        Action::Read { .. } => lines = variable(reply.parse()?),
+        Action::Locals { .. } => {
+            let all = reply.parse::<FrameLocals>()?.variables;
+            lines.extend(all.iter().map(|local| format!("  {} = {}", local.name, local.value)));
         }
         Action::Dump { .. } => {
             if let Some(ihex) = reply.parse::<SymbolDump>()?.ihex {
@@ -54,6 +51,28 @@ pub fn text(action: &Action, reply: Reply) -> Result<String, Failure> {
         Action::Break { .. } | Action::Clear { .. } | Action::Info { .. } | Action::Stop => {}
     }
     Ok(Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n"))
+}
+
+/// A value that the summary has cut follows in full, a member or an element to a line.
+fn variable(read: SymbolValue) -> Vec<String> {
+    let parts: Vec<String> = match read.fields.unwrap_or(read.value) {
+        Value::Null => {
+            let rows = read.hex.as_bytes().chunks(DIGITS_PER_LINE).map(|row| {
+                let pairs = Vec::from_iter(row.chunks(2).map(String::from_utf8_lossy));
+                format!("  {}", pairs.join(" "))
+            });
+            return [read.summary].into_iter().chain(rows).collect();
+        }
+        _ if !read.summary.ends_with('…') => return vec![read.summary],
+        Value::Object(members) => {
+            members.iter().map(|(name, value)| format!("  {name} = {value}")).collect()
+        }
+        Value::Array(elements) => {
+            elements.iter().enumerate().map(|(at, value)| format!("  [{at}] = {value}")).collect()
+        }
+        text => vec![format!("  {text}")],
+    };
+    [format!("{} =", read.found.symbol)].into_iter().chain(parts).collect()
 }
 
 fn backtrace(stop: &Stop) -> Vec<String> {

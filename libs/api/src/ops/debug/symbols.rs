@@ -8,8 +8,8 @@ use crate::ops::prelude::*;
 pub struct SymbolView {
     /// The symbol's full name, demangled.
     pub symbol: String,
-    /// The address in hex.
-    pub address: String,
+    /// The address in hex, or null for a variable that is not in memory.
+    pub address: Option<String>,
     /// The size in bytes.
     pub size: u64,
     /// The name of a variable's type, if the ELF has debug information.
@@ -20,7 +20,8 @@ pub struct SymbolView {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugSymbolInfo {
-    /// A function or a variable, such as "counter", "app::COUNT", or "uart.c::buffer" for a static.
+    /// A function, a variable, a member or a register, such as "cfg.limits[2]", "app::COUNT", or
+    /// "uart.c::buffer" for a static.
     pub symbol: String,
     /// The ELF's SHA-256. The default is the ELF of the debug session, or else the firmware last
     /// flashed.
@@ -34,7 +35,7 @@ pub struct SymbolInfo {
     pub summary: String,
     #[serde(flatten)]
     pub found: SymbolView,
-    /// The symbol's kind: `function`, `variable` or `label`.
+    /// The symbol's kind: `function`, `variable`, `label` or `register`.
     pub kind: String,
     /// Where a function begins.
     pub file: Option<String>,
@@ -59,8 +60,15 @@ impl Operation for DebugSymbolInfo {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugReadSymbol {
-    /// A global or static variable, named as for debug_symbol_info.
+    /// A variable, a part of one, or a register of the SVD: "cfg.limits[2]", "buffer[0..16]",
+    /// "node->next", "*pointer", "UART0.CONFIG".
     pub symbol: String,
+    /// The place in the backtrace of the frame whose locals are meant. The default is 0, or the one
+    /// that faulted.
+    pub frame: Option<usize>,
+    /// Read also what a read may change, such as a register that clears its flags. The default is
+    /// false.
+    pub force: Option<bool>,
     /// Where to go on in a large variable, which is the last result's `next_offset`. The default is
     /// 0.
     pub offset: Option<u64>,
@@ -73,12 +81,17 @@ pub struct SymbolValue {
     pub summary: String,
     #[serde(flatten)]
     pub found: SymbolView,
-    /// A scalar's value: a number, a boolean, or the text of a pointer, infinity or NaN. It is null
-    /// for anything else.
-    #[schemars(extend("type" = ["number", "boolean", "string", "null"]))]
+    /// The value by its type: a structure is an object, and an array a list or text. A pointer,
+    /// infinity and NaN are text. It is null if the type is unknown, the variable is optimised out,
+    /// or it is an array of over 4096 bytes.
+    #[schemars(extend("type" = ["number", "boolean", "string", "object", "array", "null"]))]
     pub value: Value,
-    /// The name that an enumeration gives to `value`.
+    /// The name that an enumeration gives to `value`, or the text or function that it points at.
     pub label: Option<String>,
+    /// The fields of a register, by name. Anything else leaves this out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("type" = "object"))]
+    pub fields: Option<Value>,
     /// The variable's bytes from `offset` on, of which there are at most 4096.
     pub hex: String,
     /// Where the next read goes on, or null unless `hex` was cut.
@@ -90,8 +103,8 @@ pub struct SymbolValue {
 impl Operation for DebugReadSymbol {
     const SPEC: Spec = Spec::debug(
         "debug_read_symbol",
-        "Read a variable from the chip: its bytes, and the value of a scalar. The core need not \
-         be halted, but then a value of several words may be torn.",
+        "Read a variable with its type: a global, a local, a member (cfg.limits[2], p->next, *p, \
+         buf[0..16]) or a register of the SVD (UART0.CONFIG). Only locals need a halted core.",
         r#"{"symbol": "counter"}"#,
     )
     .driving(Permission::Debug)
@@ -105,10 +118,52 @@ impl Operation for DebugReadSymbol {
     }
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugLocals {
+    /// The frame's place in the backtrace. The default is 0, or the one that faulted.
+    pub frame: Option<usize>,
+    /// The target, as rig_status names it. It is needed only if the rig has several.
+    pub target: Option<Name>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FrameLocals {
+    pub summary: String,
+    /// The frame's place in the backtrace.
+    pub frame: usize,
+    pub variables: Vec<LocalVariable>,
+    /// The position of this call.
+    pub cursor: Seq,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LocalVariable {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub type_name: Option<String>,
+    /// The value as one short line. debug_read_symbol gives all of it.
+    pub value: String,
+    /// Whether it is an argument of the function.
+    pub argument: bool,
+}
+
+impl Operation for DebugLocals {
+    const SPEC: Spec = Spec::debug(
+        "debug_locals",
+        "Show the arguments and locals of a halted core's frame.",
+        "{}",
+    )
+    .driving(Permission::Debug)
+    .anchored(Anchor::Unmoved);
+    type Response = FrameLocals;
+    acts_on!(target);
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugDumpSymbol {
-    /// A global or static variable, named as for debug_symbol_info.
+    /// A variable or a part of one, named as for debug_read_symbol.
     pub symbol: String,
     /// The target, as rig_status names it. It is needed only if the rig has several.
     pub target: Option<Name>,
