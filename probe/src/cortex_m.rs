@@ -1,35 +1,15 @@
 //! The debug registers of a Cortex-M, reached through memory alone. Unlike a session of probe-rs,
-//! this can look at a core without halting it. Names are those of Arm's architecture manuals.
+//! this can look at a core without halting it.
+
+pub mod dwt;
+pub mod registers;
 
 use std::time::{Duration, Instant};
 
 use probe_rs::{CoreType, Error};
 
+use self::registers::*;
 use crate::Memory;
-
-const ICSR: u64 = 0xe000_ed04;
-const SCR: u64 = 0xe000_ed10;
-const DFSR: u64 = 0xe000_ed30;
-const DHCSR: u64 = 0xe000_edf0;
-const DCRSR: u64 = 0xe000_edf4;
-const DCRDR: u64 = 0xe000_edf8;
-const DEMCR: u64 = 0xe000_edfc;
-
-pub const EXCEPTION_NUMBER: u32 = 0x1ff;
-const SLEEPDEEP: u32 = 1 << 2;
-const DFSR_BKPT: u32 = 1 << 1;
-const DFSR_ALL: u32 = 0x1f;
-const DHCSR_KEY: u32 = 0xa05f << 16;
-const C_DEBUGEN: u32 = 1 << 0;
-const C_HALT: u32 = 1 << 1;
-const S_REGRDY: u32 = 1 << 16;
-const S_HALT: u32 = 1 << 17;
-const S_SLEEP: u32 = 1 << 18;
-const S_LOCKUP: u32 = 1 << 19;
-const S_RESET_ST: u32 = 1 << 25;
-const VC_HARDERR: u32 = 1 << 10;
-/// These are the bits from VC_MMERR to VC_HARDERR.
-const VC_ALL_FAULTS: u32 = 0x7f0;
 
 const TIMEOUT: Duration = Duration::from_secs(1);
 

@@ -7,6 +7,7 @@ mod cpu;
 mod dap;
 mod debug_unit;
 mod gdb;
+mod watch_unit;
 
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;

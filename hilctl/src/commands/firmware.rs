@@ -2,6 +2,7 @@
 
 pub mod debug;
 pub mod flash;
+pub mod gdb;
 
 use super::Runnable;
 use crate::prelude::*;
@@ -16,6 +17,8 @@ pub enum Command {
     Probe(flash::ProbeArgs),
     /// Halt, step and inspect the firmware, or find out where it crashed
     Debug(debug::Args),
+    /// Serve gdb or an editor's debugger, on a port of this computer
+    Gdb(gdb::Args),
 }
 
 impl Runnable for Command {
@@ -24,6 +27,7 @@ impl Runnable for Command {
             Self::Flash(args) => flash::flash(args, &bench.open()?, json).await,
             Self::Reset(args) => flash::reset(args, &bench.open()?, json).await,
             Self::Probe(args) => flash::probe(args, &bench.open()?, json).await,
+            Self::Gdb(args) => gdb::run(args, &bench.open()?, json).await,
             Self::Debug(args) => debug::run(args, &bench.open()?, json).await,
         }
     }

@@ -16,6 +16,7 @@ mod decode;
 mod doctor;
 mod evidence;
 mod flash;
+mod gdb;
 mod generate;
 mod hardci;
 mod help;

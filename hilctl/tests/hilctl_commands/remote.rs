@@ -1,7 +1,7 @@
 //! hilctl through a real ssh and sshd.
 
 mod resume;
-mod sshd;
+pub mod sshd;
 
 use std::fs::{self, File};
 use std::io::Write;

@@ -62,6 +62,11 @@ impl Connection {
         self.session.refusal_of(tool, arguments).await
     }
 
+    /// Fails if the rig file or a stop would refuse the call. Nothing is done.
+    pub async fn check_allowed<T: Json>(&mut self, operation: &T) -> Result<(), Failure> {
+        self.session.refusal_of(T::SPEC.name, &operation.to_arguments()).await?.map_or(Ok(()), Err)
+    }
+
     /// Has `last_error` show a call that never reached the daemon.
     pub async fn report_refusal(&mut self, tool: &str, failure: &Failure) {
         self.session.report_refusal(tool, failure).await;

@@ -5,7 +5,7 @@ use rigd_base::file::decode_text;
 
 use crate::Problem;
 use crate::format::is_blank;
-use crate::segments::Pieces;
+use crate::segments::{Pieces, Segment};
 
 /// A record's own address has 16 bits.
 const BANK: u64 = 1 << 16;
@@ -61,20 +61,29 @@ fn refusal(line: usize, cause: ReaderError) -> Problem {
 }
 
 /// The text of a file that holds `data` at `address`.
-pub fn write(address: u64, mut data: &[u8]) -> Result<String, Problem> {
-    if address.saturating_add(data.len() as u64) > ADDRESS_SPACE {
-        return Err(Problem::PastAddressSpace { address });
-    }
-    let (mut records, mut next) = (Vec::new(), address);
-    while !data.is_empty() {
-        let offset = next % BANK;
-        if next == address || offset == 0 {
-            records.push(Record::ExtendedLinearAddress((next / BANK) as u16));
+pub fn write(address: u64, data: &[u8]) -> Result<String, Problem> {
+    write_all(&[Segment { address, data: data.to_vec() }])
+}
+
+/// The text of a file that holds all of `segments`.
+pub fn write_all(segments: &[Segment]) -> Result<String, Problem> {
+    let mut records = Vec::new();
+    for segment in segments {
+        let (address, mut data) = (segment.address, &segment.data[..]);
+        if segment.range().end > ADDRESS_SPACE {
+            return Err(Problem::PastAddressSpace { address });
         }
-        let length = data.len().min(BYTES_PER_RECORD).min((BANK - offset) as usize);
-        let (value, rest) = data.split_at(length);
-        records.push(Record::Data { offset: offset as u16, value: value.to_vec() });
-        (next, data) = (next + length as u64, rest);
+        let mut next = address;
+        while !data.is_empty() {
+            let offset = next % BANK;
+            if next == address || offset == 0 {
+                records.push(Record::ExtendedLinearAddress((next / BANK) as u16));
+            }
+            let length = data.len().min(BYTES_PER_RECORD).min((BANK - offset) as usize);
+            let (value, rest) = data.split_at(length);
+            records.push(Record::Data { offset: offset as u16, value: value.to_vec() });
+            (next, data) = (next + length as u64, rest);
+        }
     }
     records.push(Record::EndOfFile);
     Ok(ihex::create_object_file_representation(&records).expect("short records, and one end"))

@@ -1,5 +1,6 @@
 //! Firmware files: what ELF, Intel HEX and raw binaries put where. No device is touched here.
 
+pub mod core_dump;
 mod elf;
 mod foreign;
 mod format;

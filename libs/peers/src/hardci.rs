@@ -30,6 +30,7 @@ use rigd_client::lease::Keeper;
 use rigd_client::{Bench, Connection};
 use rigd_mcp::{Listing, Prompt};
 use rigd_project::Project;
+use rigd_rigfile::Permission;
 use serde_json::{Value, json};
 
 use self::refusal::{Area, Refusal};
@@ -88,6 +89,20 @@ impl<'a> Call<'a> {
 
     async fn status(&mut self) -> Result<Status, Failure> {
         self.ask(RigStatus {}).await
+    }
+
+    /// HardCI takes checked flashing and debugging on one hand, and raw access on the other, for
+    /// policies that exclude each other.
+    async fn check_interlock(&mut self, activity: &str) -> Result<(), Failure> {
+        let (targets, raw) = (self.status().await?.targets, Permission::DebugRaw.to_string());
+        let Some(target) = targets.iter().find(|target| target.allowed.contains(&raw)) else {
+            return Ok(());
+        };
+        Err(Failure::new(
+            ErrorType::PermissionDenied,
+            format!("{activity} is refused while the rig file allows {raw} on {}", target.name),
+            format!("this is HardCI's interlock; the bench's owner can withhold `{raw}` from you"),
+        ))
     }
 
     fn sessions(&self) -> MutexGuard<'a, Sessions> {

@@ -2,8 +2,10 @@
 
 use std::fs;
 
-use rigd_api::ops::{CaptureExport, GetResults, GetRunSummary, ReportFormat, ResultList};
-use rigd_api::runs::{RunId, RunRef, TestResult};
+use rigd_api::ops::{
+    CaptureExport, GetCoreDump, GetResults, GetRunSummary, ReportFormat, ResultList,
+};
+use rigd_api::runs::{Capture, RunId, RunRef, TestResult};
 use rigd_base::values::Span;
 use rigd_logfiles::Format;
 use rigd_report::{Report, Results};
@@ -143,7 +145,7 @@ async fn download_captures(
         results.flat_map(|result| result.attempts.iter().map(move |attempt| (result, attempt)));
     let failures: Vec<_> = attempts
         .filter(|(_, attempt)| attempt.status.is_bad())
-        .filter_map(|(result, attempt)| Some((result, &attempt.evidence.capture.as_ref()?.id)))
+        .filter_map(|(result, attempt)| Some((result, attempt.evidence.capture.as_ref()?)))
         .collect();
     if failures.len() > MOST_CAPTURES {
         let count = failures.len();
@@ -151,9 +153,10 @@ async fn download_captures(
             "only the first {MOST_CAPTURES} of {count} captures are downloaded"
         )));
     }
-    let mut written = Vec::new();
-    for (result, id) in failures.into_iter().take(MOST_CAPTURES) {
+    let (mut written, mut dumps) = (Vec::new(), Vec::new());
+    for (result, Capture { id, core_dump, .. }) in failures.into_iter().take(MOST_CAPTURES) {
         let path = folder.join(capture_name(result, id));
+        dumps.extend(core_dump.iter().map(|target| (id, target, path.with_extension("core"))));
         match download(id, &path, bench, project).await {
             Ok(()) => written.push(path),
             Err(error) => project
@@ -164,6 +167,18 @@ async fn download_captures(
     if !written.is_empty() {
         let count = counted(written.len(), "capture");
         project.observer.tell(Notice::Note(&format!("Wrote {count} to {}", folder.display())));
+    }
+    for (id, target, path) in dumps {
+        match download_core_dump(id, &path, bench).await {
+            Ok(()) => {
+                let note = format!("Wrote {}, a core dump of {target} for gdb", path.display());
+                project.observer.tell(Notice::Note(&note));
+                written.push(path);
+            }
+            Err(error) => project.observer.tell(Notice::Warning(&format!(
+                "the core dump of {id} was not downloaded: {error}"
+            ))),
+        }
     }
     written
 }
@@ -180,7 +195,8 @@ fn capture_name(result: &TestResult, id: &str) -> String {
 /// Whether [`capture_name`] made this name, which begins with a capture's id such as `run12_3`.
 fn is_named_as_capture(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let id = name.strip_suffix(".mcap").and_then(|name| name.strip_prefix("run")?.split_once('.'));
+    let stem = name.strip_suffix(".mcap").or(name.strip_suffix(".core"));
+    let id = stem.and_then(|name| name.strip_prefix("run")?.split_once('.'));
     let numbers = id.and_then(|(id, _)| id.split_once('_'));
     numbers.is_some_and(|(run, attempt)| run.parse::<u32>().and(attempt.parse::<u32>()).is_ok())
 }
@@ -193,6 +209,13 @@ async fn download(id: &str, path: &Path, bench: &Bench, project: &Project) -> Re
         ..CaptureExport::default()
     };
     captures::export(bench, project, &request, Destination::open(path, [])?).await.map(drop)
+}
+
+async fn download_core_dump(id: &str, path: &Path, bench: &Bench) -> Result<()> {
+    let dump = bench.call(&GetCoreDump { capture: id.to_owned() }).await?;
+    let mut destination = Destination::open(path, [])?;
+    destination.write(&dump.data.0)?;
+    destination.finish(None)
 }
 
 /// The results of a run that have not been read yet.

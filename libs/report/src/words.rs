@@ -152,6 +152,8 @@ pub(crate) fn account(attempt: &Attempt) -> String {
     lines.extend(
         evidence.capture.iter().map(|capture| legible(&format!("capture: {}", capture.id))),
     );
+    let dumped = evidence.capture.iter().filter_map(|capture| capture.core_dump.as_ref());
+    lines.extend(dumped.map(|target| format!("core dump: {target}")));
     lines.join("\n")
 }
 

@@ -16,6 +16,7 @@ const XPSR_THUMB: u32 = 1 << 24;
 const NOT_CODE: u32 = 0xffff_fff0;
 const RAM: u32 = 0x2000_0000;
 const WFI: [u8; 2] = [0x30, 0xbf];
+const PUSH_OPCODE: u8 = 0xb4;
 const STR_R1_AT_R0: [u8; 2] = [0x01, 0x60];
 /// In hex, this much fits one of QEMU's packets.
 const BLOCK_BYTES: usize = 1024;
@@ -23,11 +24,23 @@ const BLOCK_BYTES: usize = 1024;
 const SLEEP_TIMEOUT: Duration = Duration::from_millis(30);
 const TRAPPED: &str = "T05";
 
+/// A watchpoint of QEMU's. `kind` is its digit in GDB's packets.
+#[derive(Clone, Copy, Debug)]
+pub struct Watch {
+    pub kind: u8,
+    pub address: u32,
+    pub size: u64,
+}
+
 #[derive(Debug)]
 pub struct Cpu {
     remote: Remote,
     running: bool,
     breakpoints: BTreeSet<u32>,
+    /// QEMU has these only while the firmware runs, so that nothing else can trip them.
+    watches: Vec<Watch>,
+    /// The address of the watchpoint that the last instruction has tripped.
+    pub tripped: Option<u32>,
 }
 
 impl Cpu {
@@ -35,7 +48,8 @@ impl Cpu {
         let mut remote = Remote::new(stream);
         // QEMU serves single registers only to a debugger that has asked for their description.
         remote.ask("qXfer:features:read:target.xml:0,ffb")?;
-        Ok(Self { remote, running: false, breakpoints: BTreeSet::new() })
+        let (breakpoints, watches) = (BTreeSet::new(), Vec::new());
+        Ok(Self { remote, running: false, breakpoints, watches, tripped: None })
     }
 
     pub const fn is_running(&self) -> bool {
@@ -116,26 +130,58 @@ impl Cpu {
         Ok(self.register(XPSR)? & XPSR_THUMB != 0 && self.register(PC)? < NOT_CODE)
     }
 
+    /// Whether the next instruction pushes onto a stack that has left the RAM.
+    pub fn pushes_to_nowhere(&mut self) -> Result<bool> {
+        let pc = self.register(PC)?;
+        let pushes = self.read(pc, 2).is_ok_and(|instruction| instruction[1] & !1 == PUSH_OPCODE);
+        Ok(pushes && self.register(SP)? <= RAM)
+    }
+
     /// Stopping does not wake an emulated core from WFI, as halting wakes a real one.
     fn may_sleep(&mut self) -> Result<bool> {
         let previous = self.register(PC)?.wrapping_sub(2);
         Ok(self.read(previous, 2).is_ok_and(|instruction| instruction == WFI))
     }
 
-    pub fn step(&mut self) -> Result<()> {
+    pub fn step(&mut self, watches: Vec<Watch>) -> Result<()> {
         let pc = self.register(PC)?;
         let may_sleep = self.may_sleep()? || self.read(pc, 2).is_ok_and(|next| next == WFI);
+        self.insert(watches)?;
         self.remote.send("s")?;
         if may_sleep {
-            if self.remote.receive_within(SLEEP_TIMEOUT)?.is_some() {
-                return Ok(());
+            if let Some(news) = self.remote.receive_within(SLEEP_TIMEOUT)? {
+                return self.stopped(&news).map(drop);
             }
             self.remote.interrupt()?;
         }
-        self.remote.receive().map(drop)
+        let news = self.remote.receive()?;
+        self.stopped(&news).map(drop)
     }
 
-    pub fn run(&mut self, breakpoints: BTreeSet<u32>) -> Result<()> {
+    fn insert(&mut self, watches: Vec<Watch>) -> Result<()> {
+        for Watch { kind, address, size } in &watches {
+            self.remote.order(&format!("Z{kind},{address:x},{size:x}"))?;
+        }
+        self.watches = watches;
+        Ok(())
+    }
+
+    /// Takes in QEMU's `news` of a stop. Returns whether a breakpoint or a watchpoint caused it.
+    fn stopped(&mut self, news: &str) -> Result<bool> {
+        self.running = false;
+        for Watch { kind, address, size } in std::mem::take(&mut self.watches) {
+            self.remote.order(&format!("z{kind},{address:x},{size:x}"))?;
+        }
+        if let Some((_, address)) = news.split_once("watch:") {
+            self.tripped = u32::from_str_radix(address.trim_end_matches(';'), 16).ok();
+            // QEMU stops before the access, and a chip after it.
+            self.remote.ask("s")?;
+        }
+        Ok(news.starts_with(TRAPPED))
+    }
+
+    pub fn run(&mut self, breakpoints: BTreeSet<u32>, watches: Vec<Watch>) -> Result<()> {
+        self.insert(watches)?;
         for address in &self.breakpoints - &breakpoints {
             self.remote.order(&format!("z1,{address:x},2"))?;
         }
@@ -147,19 +193,18 @@ impl Cpu {
         self.remote.send("c")
     }
 
-    /// Returns whether a breakpoint stopped the core first.
+    /// Returns whether a breakpoint or a watchpoint stopped the core first.
     pub fn stop(&mut self) -> Result<bool> {
         if !std::mem::take(&mut self.running) {
             return Ok(false);
         }
         self.remote.interrupt()?;
-        Ok(self.remote.receive()?.starts_with(TRAPPED))
+        let news = self.remote.receive()?;
+        self.stopped(&news)
     }
 
-    /// Whether a breakpoint has stopped the core since it last ran.
+    /// Whether a breakpoint or a watchpoint has stopped the core since it last ran.
     pub fn has_trapped(&mut self) -> Result<bool> {
-        let news = self.remote.receive_within(Duration::ZERO)?;
-        self.running &= news.is_none();
-        Ok(news.is_some_and(|news| news.starts_with(TRAPPED)))
+        self.remote.receive_within(Duration::ZERO)?.map_or(Ok(false), |news| self.stopped(&news))
     }
 }

@@ -3,47 +3,21 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::cpu::{Cpu, PC, SP, XPSR};
+use super::cpu::{self, Cpu};
 use super::gdb::{EmulatorError, Result};
-use crate::cortex_m::EXCEPTION_NUMBER;
+use super::watch_unit::WatchUnit;
+use crate::cortex_m::registers::*;
 
 pub const PERIPHERALS: u32 = 0x4000_0000;
 /// QEMU has a wrong value here, by which a flasher takes the first 8 KiB for protected.
-const FICR_CLENR0: u32 = 0x1000_0028;
+const FICR_CLENR0: u64 = 0x1000_0028;
 const UICR: Range<u32> = 0x1000_1000..0x1000_1100;
 const SYSTEM: u32 = 0xe000_0000;
 const HARD_FAULT: u32 = 3;
 const RESET_VECTOR: u32 = 0x04;
 const HARD_FAULT_VECTOR: u32 = 0x0c;
 
-const BP_CTRL: u32 = 0xe000_2000;
-const BP_COMPARATORS: Range<u32> = 0xe000_2008..0xe000_2018;
-const ICSR: u32 = 0xe000_ed04;
-const AIRCR: u32 = 0xe000_ed0c;
-const DFSR: u32 = 0xe000_ed30;
-const DHCSR: u32 = 0xe000_edf0;
-const DCRSR: u32 = 0xe000_edf4;
-const DCRDR: u32 = 0xe000_edf8;
-const DEMCR: u32 = 0xe000_edfc;
-
-const SYSTEM_RESET_REQUEST: u32 = 0x05fa_0004;
-const DHCSR_KEY: u32 = 0xa05f;
-const C_DEBUGEN: u32 = 1 << 0;
-const C_HALT: u32 = 1 << 1;
-const C_STEP: u32 = 1 << 2;
-const C_MASKINTS: u32 = 1 << 3;
-const S_REGRDY: u32 = 1 << 16;
-const S_HALT: u32 = 1 << 17;
-const S_LOCKUP: u32 = 1 << 19;
-const S_RESET_ST: u32 = 1 << 25;
-const DCRSR_WRITE: u32 = 1 << 16;
-const VC_CORERESET: u32 = 1 << 0;
-const VC_HARDERR: u32 = 1 << 10;
-/// The causes of a halt, in DFSR.
-const HALTED: u32 = 1 << 0;
-const BKPT: u32 = 1 << 1;
-const VCATCH: u32 = 1 << 3;
-
+const BP_COMPARATORS: Range<u64> = BP_COMP..BP_COMP + 16;
 const BKPT_OPCODE: u8 = 0xbe;
 /// Two BKPT instructions, to which probe-rs has each routine of a flash algorithm return.
 const ALGORITHM_HEADER: [u8; 4] = [0, BKPT_OPCODE, 0, BKPT_OPCODE];
@@ -69,6 +43,7 @@ pub struct DebugUnit {
     register_data: u32,
     comparators_enabled: bool,
     comparators: [u32; 4],
+    watch_unit: WatchUnit,
     /// QEMU takes BKPT for a fault, so a breakpoint of its own stops the core just before.
     algorithm_header: Option<u32>,
 }
@@ -91,6 +66,7 @@ impl DebugUnit {
             register_data: 0,
             comparators_enabled: false,
             comparators: [0; 4],
+            watch_unit: WatchUnit::default(),
             algorithm_header: None,
         };
         unit.read_vectors()?;
@@ -119,21 +95,24 @@ impl DebugUnit {
             if bytes.starts_with(&ALGORITHM_HEADER) {
                 unit.algorithm_header = Some(address);
             }
+            // QEMU takes a write to where there is no memory, and a chip does not.
+            unit.cpu.read(address, 1)?;
             unit.cpu.write(address, bytes)
         })
     }
 
     /// Reads `size` bytes, into their lanes of the 32-bit bus.
     pub fn load(&mut self, address: u32, size: usize) -> Result<u32> {
-        Ok(match address {
+        Ok(match u64::from(address) {
             DHCSR => self.status()?,
-            ICSR => self.paused(|unit| unit.cpu.register(XPSR))? & EXCEPTION_NUMBER,
+            ICSR => self.paused(|unit| unit.cpu.register(cpu::XPSR))? & EXCEPTION_NUMBER,
             FICR_CLENR0 => u32::MAX,
             DCRDR => self.register_data,
             DEMCR => self.vector_catch,
             DFSR => self.halt_causes,
             BP_CTRL => (self.comparators.len() as u32) << 4 | u32::from(self.comparators_enabled),
-            _ if BP_COMPARATORS.contains(&address) => *self.comparator(address),
+            at if BP_COMPARATORS.contains(&at) => *self.comparator(at),
+            at if WatchUnit::REGISTERS.contains(&at) => self.watch_unit.load(at),
             _ => {
                 let mut word = [0; 4];
                 word[..size].copy_from_slice(&self.read_block(address, size)?);
@@ -147,15 +126,16 @@ impl DebugUnit {
             return self.write_block(address, &(value >> (address % 4 * 8)).to_le_bytes()[..size]);
         }
         self.paused(|unit| {
-            match address {
-                DHCSR if value >> 16 == DHCSR_KEY => unit.set_control(value)?,
+            match u64::from(address) {
+                DHCSR if value & !0xffff == DHCSR_KEY => unit.set_control(value)?,
                 DCRSR => unit.transfer_register(value)?,
                 DCRDR => unit.register_data = value,
                 DEMCR => unit.vector_catch = value,
                 DFSR => unit.halt_causes &= !value,
                 AIRCR if value == SYSTEM_RESET_REQUEST => unit.reset()?,
                 BP_CTRL => unit.comparators_enabled = value & 1 != 0,
-                _ if BP_COMPARATORS.contains(&address) => *unit.comparator(address) = value,
+                at if BP_COMPARATORS.contains(&at) => *unit.comparator(at) = value,
+                at if WatchUnit::REGISTERS.contains(&at) => unit.watch_unit.store(at, value),
                 _ => {}
             }
             Ok(())
@@ -182,7 +162,7 @@ impl DebugUnit {
         Ok(())
     }
 
-    fn comparator(&mut self, address: u32) -> &mut u32 {
+    fn comparator(&mut self, address: u64) -> &mut u32 {
         &mut self.comparators[(address - BP_COMPARATORS.start) as usize / 4]
     }
 
@@ -202,18 +182,18 @@ impl DebugUnit {
         let asks = |bit| value & C_DEBUGEN != 0 && value & bit != 0;
         if asks(C_HALT) {
             if !self.halted {
-                self.halt(HALTED);
+                self.halt(DFSR_HALTED);
             }
         } else if asks(C_STEP) && self.halted {
-            let pc = self.cpu.register(PC)?;
+            let pc = self.cpu.register(cpu::PC)?;
             if self.cpu.read(pc, 2).is_ok_and(|instruction| instruction[1] == BKPT_OPCODE) {
-                self.halt(BKPT);
+                self.halt(DFSR_BKPT);
                 return Ok(());
             }
             if !self.locked_up && self.cpu.can_run()? {
-                self.cpu.step()?;
+                self.step()?;
             }
-            self.halt(HALTED);
+            self.halt(DFSR_HALTED);
         } else {
             self.halted = false;
         }
@@ -221,27 +201,29 @@ impl DebugUnit {
     }
 
     fn transfer_register(&mut self, request: u32) -> Result<()> {
-        const MSP: u8 = 8;
-        const PRIMASK: u8 = 16;
-        const CONTROL: u8 = 20;
-        let selector = request & 0x7f;
+        const MRS_MSP: u8 = 8;
+        const MRS_PRIMASK: u8 = 16;
+        const MRS_CONTROL: u8 = 20;
+        let selector = request as u16 & 0x7f;
         let plain = match selector {
-            0..=PC => Some(selector),
-            16 => Some(XPSR),
+            0..=PC => Some(selector.into()),
+            XPSR => Some(cpu::XPSR),
             _ => None,
         };
         if request & DCRSR_WRITE != 0 {
             return plain
                 .map_or(Ok(()), |number| self.cpu.set_register(number, self.register_data));
         }
-        let cpu = &mut self.cpu;
+        let core = &mut self.cpu;
         self.register_data = match (plain, selector) {
-            (Some(number), _) => cpu.register(number)?,
-            (_, 17) => cpu.special_register(MSP)?.map_or_else(|| cpu.register(SP), Ok)?,
-            (_, 18) => self.read_process_stack()?,
-            (_, 20) => {
-                cpu.special_register(CONTROL)?.unwrap_or(0) << 24
-                    | cpu.special_register(PRIMASK)?.unwrap_or(0)
+            (Some(number), _) => core.register(number)?,
+            (_, MSP) => {
+                core.special_register(MRS_MSP)?.map_or_else(|| core.register(cpu::SP), Ok)?
+            }
+            (_, PSP) => self.read_process_stack()?,
+            (_, SPECIAL) => {
+                core.special_register(MRS_CONTROL)?.unwrap_or(0) << 24
+                    | core.special_register(MRS_PRIMASK)?.unwrap_or(0)
             }
             _ => 0,
         };
@@ -265,7 +247,7 @@ impl DebugUnit {
         // Attaching under reset sets the catch before it enables debugging.
         if self.vector_catch & VC_CORERESET != 0 {
             self.control |= C_DEBUGEN;
-            self.halt(VCATCH);
+            self.halt(DFSR_VCATCH);
         }
         Ok(())
     }
@@ -287,8 +269,8 @@ impl DebugUnit {
     }
 
     fn read_process_stack(&mut self) -> Result<u32> {
-        const PSP: u8 = 9;
-        self.process_stack = self.cpu.special_register(PSP)?.unwrap_or(self.process_stack);
+        const MRS_PSP: u8 = 9;
+        self.process_stack = self.cpu.special_register(MRS_PSP)?.unwrap_or(self.process_stack);
         Ok(self.process_stack)
     }
 
@@ -302,11 +284,38 @@ impl DebugUnit {
         is_caught.then(|| self.vector(HARD_FAULT_VECTOR)).transpose()
     }
 
+    fn watches(&self) -> Vec<cpu::Watch> {
+        let is_on = self.control & C_DEBUGEN != 0 && self.vector_catch & TRCENA != 0;
+        if is_on { self.watch_unit.watches() } else { Vec::new() }
+    }
+
+    /// Halts the core if it has tripped a watchpoint, and returns whether it has.
+    fn note_watchpoint(&mut self) -> bool {
+        let Some(address) = self.cpu.tripped.take() else { return false };
+        self.watch_unit.note_match(address);
+        self.halt(DFSR_DWTTRAP);
+        true
+    }
+
+    /// Returns whether the instruction has tripped a watchpoint.
+    fn step(&mut self) -> Result<bool> {
+        // That would end QEMU, and with it the registers that show a stack overflow.
+        self.locked_up = self.cpu.register(cpu::XPSR)? & EXCEPTION_NUMBER == HARD_FAULT
+            && self.cpu.pushes_to_nowhere()?;
+        if !self.locked_up {
+            self.cpu.step(self.watches())?;
+        }
+        Ok(self.note_watchpoint())
+    }
+
     fn note_trap(&mut self) -> Result<()> {
-        let pc = self.cpu.register(PC)?;
+        if self.note_watchpoint() {
+            return Ok(());
+        }
+        let pc = self.cpu.register(cpu::PC)?;
         if !self.own_stops().contains(&pc) || self.breakpoints()?.contains(&pc) {
             let caught = self.caught_fault_handler()? == Some(pc);
-            self.halt(if caught { VCATCH } else { BKPT });
+            self.halt(if caught { DFSR_VCATCH } else { DFSR_BKPT });
         }
         Ok(())
     }
@@ -336,20 +345,22 @@ impl DebugUnit {
         }
         let mut breakpoints = self.breakpoints()?;
         let is_starting = std::mem::take(&mut self.is_starting);
-        let pc = self.cpu.register(PC)?;
-        let exception = self.cpu.register(XPSR)? & EXCEPTION_NUMBER;
+        let pc = self.cpu.register(cpu::PC)?;
+        let exception = self.cpu.register(cpu::XPSR)? & EXCEPTION_NUMBER;
         if self.own_stops().contains(&pc) && !breakpoints.contains(&pc) {
             if exception == HARD_FAULT {
                 self.read_process_stack()?;
             } else {
                 self.was_reset |= pc == self.entry && exception == 0 && !is_starting;
             }
-            self.cpu.step()?;
+            if self.step()? || self.locked_up {
+                return Ok(());
+            }
         }
         breakpoints.insert(self.entry);
         // A handler often loops back to its first instruction.
         breakpoints.extend((exception != HARD_FAULT).then_some(self.fault_handler));
-        self.cpu.run(breakpoints)
+        self.cpu.run(breakpoints, self.watches())
     }
 
     /// The gdbstub listens only while the machine is stopped. Its clocks stop with it, so the

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypedDict
 
-DRIVING = frozenset(["process_start", "process_stop", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_locals", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "can_replay", "can_load", "can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "uds_request"])
+DRIVING = frozenset(["process_start", "process_stop", "reset_target", "flash_firmware", "debug_start", "debug_set_breakpoint", "debug_set_watchpoint", "debug_continue", "debug_halt", "debug_step", "debug_read_symbol", "debug_locals", "debug_dump_symbol", "debug_clear_breakpoints", "debug_stop", "gdb_request", "can_replay", "can_load", "can_send", "uart_write", "sim_start", "signal_set", "channel_set", "fault_inject", "fault_clear", "job_stop", "uds_request"])
 CLIENT_SIDE = frozenset(["list_rigs", "get_rig_config", "list_tests", "lab_status", "drain_bench", "pick_bench", "save_suite", "list_specifications", "get_specification", "save_specification", "match_product", "read_litmus", "verify_suite", "get_strength_report", "export_measurements", "author_component", "generate_test_suite", "detect_coverage_gaps", "analyze_component"])
 
 _RigStatusBusesSees = TypedDict("_RigStatusBusesSees", {"sends": 'Literal["wire", "adapter", "queue"]', "errors": 'Literal["all", "states", "none"]', "overruns": 'bool', "timestamps": 'Literal["exact", "controller", "kernel", "rigd"]'}, total=False)
@@ -76,7 +76,7 @@ _DescribeFailureStepsBefore = TypedDict("_DescribeFailureStepsBefore", {"t": 'fl
 _DescribeFailureSignalTraces = TypedDict("_DescribeFailureSignalTraces", {"t": 'float', "value": 'float | None'}, total=False)
 _DescribeFailureConsole = TypedDict("_DescribeFailureConsole", {"t": 'float', "port": 'str', "own": 'bool', "text": 'str'}, total=False)
 _DescribeFailureFaults = TypedDict("_DescribeFailureFaults", {"t": 'float', "until": 'float | None', "what": 'str'}, total=False)
-_DescribeFailureCapture = TypedDict("_DescribeFailureCapture", {"id": 'str', "from": 'int', "to": 'int', "events": 'int'}, total=False)
+_DescribeFailureCapture = TypedDict("_DescribeFailureCapture", {"id": 'str', "from": 'int', "to": 'int', "events": 'int', "core_dump": 'str | None'}, total=False)
 _DescribeFailureResult = TypedDict("_DescribeFailureResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "test_id": 'str', "suite_name": 'str', "iteration": 'int', "bench": 'str | None', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "excuse": 'Literal["quarantined", "never_passed"] | None', "attempt": 'int', "attempts": 'int', "errors": 'list[str]', "error_count": 'int', "failed_step": '_DescribeFailureFailedStep | None', "steps_before": 'list[_DescribeFailureStepsBefore]', "on_failure": 'list[_DescribeFailureStepsBefore]', "captured_signals": 'list[str]', "signal_traces": 'dict[str, list[_DescribeFailureSignalTraces]]', "signal_note": 'str | None', "console": 'list[_DescribeFailureConsole]', "console_count": 'int', "faults": 'list[_DescribeFailureFaults]', "fault_count": 'int', "gaps": 'list[_RigStatusGaps]', "gap_count": 'int', "logs": 'list[str]', "log_count": 'int', "capture": '_DescribeFailureCapture | None', "more": 'list[str]', "started_at": 'float', "completed_at": 'float', "duration_s": 'float', "rig_id": 'str', "triggered_by": 'str', "firmware": 'str | None', "clock": 'Literal["real", "simulated"]', "run_started_at": 'float | None', "run_status": 'Literal["queued", "running", "cancelled", "completed", "aborted", "interrupted"]', "pass_rate_in_run": 'float | None', "total_failures_in_run": 'int'}, total=False)
 _GetSignalTraceTests = TypedDict("_GetSignalTraceTests", {"test_id": 'str', "suite_name": 'str', "iteration": 'int', "status": 'Literal["pass", "skip", "fail", "blocked", "error"]', "unit": 'str', "samples": 'list[_DescribeFailureSignalTraces]', "total_samples": 'int', "truncated": 'bool', "gaps": 'list[_RigStatusGaps]'}, total=False)
 _GetSignalTraceResult = TypedDict("_GetSignalTraceResult", {"ok": 'bool', "summary": 'str', "run_id": 'str', "signal_name": 'str', "found": 'bool', "tests": 'list[_GetSignalTraceTests]', "note": 'str | None'}, total=False)
@@ -90,13 +90,16 @@ _ReviewTestResult = TypedDict("_ReviewTestResult", {"ok": 'bool', "summary": 'st
 _EndTestResult = TypedDict("_EndTestResult", {"ok": 'bool', "summary": 'str', "excuse": 'Literal["quarantined", "never_passed"] | None', "status": 'Literal["pass", "skip", "fail", "blocked", "error"] | None', "reason": 'str | None'}, total=False)
 _DebugStartSession = TypedDict("_DebugStartSession", {"id": 'int', "mode": 'Literal["attach", "reset_halt", "load"]', "started_at": 'float', "artifact": 'str', "name": 'str', "firmware_matches": 'bool'}, total=False)
 _DebugStartBreakpointsPlaces = TypedDict("_DebugStartBreakpointsPlaces", {"function": 'str | None', "file": 'str | None', "line": 'int | None', "address": 'str'}, total=False)
-_DebugStartBreakpoints = TypedDict("_DebugStartBreakpoints", {"id": 'int', "location": 'str', "places": 'list[_DebugStartBreakpointsPlaces]'}, total=False)
-_DebugStartStopFault = TypedDict("_DebugStartStopFault", {"kind": 'Literal["hard_fault", "mem_manage", "bus_fault", "usage_fault", "secure_fault", "lockup"]', "causes": 'list[str]', "address": 'str | None', "status": 'dict[str, str]'}, total=False)
+_DebugStartBreakpointsWatches = TypedDict("_DebugStartBreakpointsWatches", {"range": 'str', "access": 'Literal["write", "read", "any"]'}, total=False)
+_DebugStartBreakpoints = TypedDict("_DebugStartBreakpoints", {"id": 'int', "location": 'str', "places": 'list[_DebugStartBreakpointsPlaces]', "watches": '_DebugStartBreakpointsWatches | None'}, total=False)
+_DebugStartStopChanged = TypedDict("_DebugStartStopChanged", {"name": 'str', "from": 'str | None', "to": 'str'}, total=False)
+_DebugStartStopFault = TypedDict("_DebugStartStopFault", {"kind": 'Literal["hard_fault", "mem_manage", "bus_fault", "usage_fault", "secure_fault", "lockup"]', "stack_overflow": 'bool', "causes": 'list[str]', "address": 'str | None', "status": 'dict[str, str]'}, total=False)
 _DebugStartStopBacktrace = TypedDict("_DebugStartStopBacktrace", {"function": 'str | None', "file": 'str | None', "line": 'int | None', "address": 'str', "inlined": 'bool', "interrupted_by": 'str | None'}, total=False)
-_DebugStartStop = TypedDict("_DebugStartStop", {"reason": 'Literal["breakpoint", "breakpoint_instruction", "fault", "step", "halted", "reset", "exit"]', "function": 'str | None', "file": 'str | None', "line": 'int | None', "address": 'str', "breakpoint": 'int | None', "fault": '_DebugStartStopFault | None', "exit_code": 'int | None', "registers": 'dict[str, str]', "backtrace": 'list[_DebugStartStopBacktrace]', "backtrace_problem": 'str | None'}, total=False)
+_DebugStartStop = TypedDict("_DebugStartStop", {"reason": 'Literal["breakpoint", "watchpoint", "breakpoint_instruction", "fault", "step", "halted", "reset", "exit"]', "function": 'str | None', "file": 'str | None', "line": 'int | None', "address": 'str', "breakpoint": 'int | None', "changed": 'list[_DebugStartStopChanged]', "fault": '_DebugStartStopFault | None', "exit_code": 'int | None', "registers": 'dict[str, str]', "backtrace": 'list[_DebugStartStopBacktrace]', "backtrace_problem": 'str | None'}, total=False)
 _DebugStartResult = TypedDict("_DebugStartResult", {"ok": 'bool', "summary": 'str', "target": 'str', "state": 'Literal["no_session", "running", "halted"]', "session": '_DebugStartSession | None', "breakpoints": 'list[_DebugStartBreakpoints]', "stop": '_DebugStartStop | None', "cursor": 'int'}, total=False)
 _DebugSetBreakpointResult = TypedDict("_DebugSetBreakpointResult", {"ok": 'bool', "summary": 'str', "breakpoint": '_DebugStartBreakpoints', "cursor": 'int'}, total=False)
 _DebugListBreakpointsResult = TypedDict("_DebugListBreakpointsResult", {"ok": 'bool', "summary": 'str', "breakpoints": 'list[_DebugStartBreakpoints]', "free": 'int | None'}, total=False)
+_DebugContinueResult = TypedDict("_DebugContinueResult", {"ok": 'bool', "summary": 'str', "target": 'str', "state": 'Literal["no_session", "running", "halted"]', "stop": '_DebugStartStop | None', "cursor": 'int'}, total=False)
 _DebugSymbolInfoResult = TypedDict("_DebugSymbolInfoResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str | None', "size": 'int', "type": 'str | None', "kind": 'str', "file": 'str | None', "line": 'int | None'}, total=False)
 _DebugReadSymbolResult = TypedDict("_DebugReadSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str | None', "size": 'int', "type": 'str | None', "value": 'float | bool | str | dict[str, Any] | list[Any] | None', "label": 'str | None', "fields": 'dict[str, Any]', "hex": 'str', "next_offset": 'int | None', "cursor": 'int'}, total=False)
 _DebugLocalsVariables = TypedDict("_DebugLocalsVariables", {"name": 'str', "type": 'str | None', "value": 'str', "argument": 'bool'}, total=False)
@@ -104,6 +107,10 @@ _DebugLocalsResult = TypedDict("_DebugLocalsResult", {"ok": 'bool', "summary": '
 _DebugDumpSymbolResult = TypedDict("_DebugDumpSymbolResult", {"ok": 'bool', "summary": 'str', "symbol": 'str', "address": 'str | None', "size": 'int', "type": 'str | None', "ihex": 'str | None', "path": 'str | None', "cursor": 'int'}, total=False)
 _DebugClearBreakpointsResult = TypedDict("_DebugClearBreakpointsResult", {"ok": 'bool', "summary": 'str', "cleared": 'int', "cursor": 'int'}, total=False)
 _ExpectCrashResult = TypedDict("_ExpectCrashResult", {"ok": 'bool', "summary": 'str', "target": 'str', "kind": 'Literal["hard_fault", "mem_manage", "bus_fault", "usage_fault", "secure_fault", "lockup"]', "stop": '_DebugStartStop | None'}, total=False)
+_GetCoreDumpResult = TypedDict("_GetCoreDumpResult", {"ok": 'bool', "summary": 'str', "data": 'str'}, total=False)
+_GdbRequestChip = TypedDict("_GdbRequestChip", {"description": 'str', "flash": 'list[str]'}, total=False)
+_GdbRequestStop = TypedDict("_GdbRequestStop", {"registers": 'list[int]', "has_faulted": 'bool', "at_breakpoint": 'bool', "watchpoint": '_DebugStartBreakpointsWatches | None'}, total=False)
+_GdbRequestResult = TypedDict("_GdbRequestResult", {"ok": 'bool', "summary": 'str', "chip": '_GdbRequestChip | None', "stop": '_GdbRequestStop | None', "data": 'str'}, total=False)
 _CanReplaySkipped = TypedDict("_CanReplaySkipped", {"other_channels": 'int', "filtered": 'int', "error_frames": 'int', "fd_frames": 'int', "invalid_frames": 'int', "unreadable": 'int'}, total=False)
 _CanReplayResult = TypedDict("_CanReplayResult", {"ok": 'bool', "summary": 'str', "job": 'int', "state": 'Literal["playing", "finished", "stopped", "failed"]', "frames": 'int', "duration": 'float', "skipped": '_CanReplaySkipped', "sent": 'int', "dropped": 'int', "unconfirmed": 'int', "late_mean": 'float', "late_max": 'float', "cursor": 'int'}, total=False)
 _CanLoadResponsesLatency = TypedDict("_CanLoadResponsesLatency", {"min": 'float', "p50": 'float', "p95": 'float', "p99": 'float', "max": 'float'}, total=False)
@@ -260,11 +267,12 @@ EndTestResult = _EndTestResult
 CloseRunResult = _GetRunSummaryResult
 DebugStartResult = _DebugStartResult
 DebugSetBreakpointResult = _DebugSetBreakpointResult
+DebugSetWatchpointResult = _DebugSetBreakpointResult
 DebugListBreakpointsResult = _DebugListBreakpointsResult
-DebugContinueResult = _DebugStartResult
+DebugContinueResult = _DebugContinueResult
 DebugStatusResult = _DebugStartResult
 DebugHaltResult = _DebugStartResult
-DebugStepResult = _DebugStartResult
+DebugStepResult = _DebugContinueResult
 DebugSymbolInfoResult = _DebugSymbolInfoResult
 DebugReadSymbolResult = _DebugReadSymbolResult
 DebugLocalsResult = _DebugLocalsResult
@@ -272,6 +280,9 @@ DebugDumpSymbolResult = _DebugDumpSymbolResult
 DebugClearBreakpointsResult = _DebugClearBreakpointsResult
 DebugStopResult = _DebugStartResult
 ExpectCrashResult = _ExpectCrashResult
+GetCoreDumpResult = _GetCoreDumpResult
+GdbRequestResult = _GdbRequestResult
+GdbWaitResult = _GdbRequestResult
 CanReplayResult = _CanReplayResult
 CanLoadResult = _CanLoadResult
 BusAuditResult = _BusAuditResult
@@ -502,12 +513,16 @@ class Tools:
         "Set a hardware breakpoint at a function, or at a file and line. A chip has only a few."
         return self._invoke("debug_set_breakpoint", locals())
 
+    def debug_set_watchpoint(self, symbol: str, *, access: Literal["write", "read", "any"] | None = None, target: str | None = None, lease: str | None = None) -> DebugSetWatchpointResult:
+        "Stop the core when it writes or reads a variable. The stop has the line, and the old and new value."
+        return self._invoke("debug_set_watchpoint", locals())
+
     def debug_list_breakpoints(self, *, target: str | None = None) -> DebugListBreakpointsResult:
-        "List the breakpoints of the debug session."
+        "List the breakpoints and watchpoints."
         return self._invoke("debug_list_breakpoints", locals())
 
     def debug_continue(self, *, wait: str | float | None = None, target: str | None = None, lease: str | None = None) -> DebugContinueResult:
-        "Let the core run until a breakpoint or a fault. If none comes within `wait`, `state` is `running` and it runs on; debug_status waits for longer."
+        "Run to a breakpoint, watchpoint or fault, and show what changed. If none comes within `wait`, the core runs on; debug_status waits for longer."
         return self._invoke("debug_continue", locals())
 
     def debug_status(self, *, wait: str | float | None = None, target: str | None = None) -> DebugStatusResult:
@@ -518,8 +533,8 @@ class Tools:
         "Halt the core, and show where it is. In a test, it starts a session if there is none."
         return self._invoke("debug_halt", locals())
 
-    def debug_step(self, *, by: Literal["line", "instruction"] | None = None, count: int | None = None, target: str | None = None, lease: str | None = None) -> DebugStepResult:
-        "Step a halted core by a source line or an instruction, with interrupts held back."
+    def debug_step(self, *, by: Literal["line", "over", "out", "instruction"] | None = None, count: int | None = None, target: str | None = None, lease: str | None = None) -> DebugStepResult:
+        "Step a halted core, and show what changed."
         return self._invoke("debug_step", locals())
 
     def debug_symbol_info(self, symbol: str, *, path: str | PathLike[str] | None = None, artifact: str | None = None, target: str | None = None) -> DebugSymbolInfoResult:
@@ -539,7 +554,7 @@ class Tools:
         return self._invoke("debug_dump_symbol", locals())
 
     def debug_clear_breakpoints(self, *, id: int | None = None, target: str | None = None, lease: str | None = None) -> DebugClearBreakpointsResult:
-        "Remove one breakpoint, or all."
+        "Remove a breakpoint or watchpoint, or all."
         return self._invoke("debug_clear_breakpoints", locals())
 
     def debug_stop(self, *, target: str | None = None, lease: str | None = None) -> DebugStopResult:
@@ -549,6 +564,18 @@ class Tools:
     def expect_crash(self, *, target: str | None = None, kind: Literal["hard_fault", "mem_manage", "bus_fault", "usage_fault", "secure_fault", "lockup"] | None = None, function: str | None = None, within: str | float | None = None) -> ExpectCrashResult:
         "Wait for the firmware to fault, and return where it did. A test fails at any crash of a target that it does not expect in this way."
         return self._invoke("expect_crash", locals())
+
+    def get_core_dump(self, capture: str) -> GetCoreDumpResult:
+        "Get the registers and RAM of a target that crashed in a test, as a file that gdb opens. It needs `debug_raw`, or `debug` on a target with no `allowed_symbols`."
+        return self._invoke("get_core_dump", locals())
+
+    def gdb_request(self, action: Any, *, target: str | None = None, lease: str | None = None) -> GdbRequestResult:
+        "Carry out one request of gdb's on the chip's memory, registers or core."
+        return self._invoke("gdb_request", locals())
+
+    def gdb_wait(self, wait: str | float, *, target: str | None = None) -> GdbWaitResult:
+        "Wait for the core of gdb's session to stop."
+        return self._invoke("gdb_wait", locals())
 
     def can_replay(self, bus: str, *, path: str | PathLike[str] | None = None, artifact: str | None = None, log_channel: int | str | None = None, ids: Sequence[str | int] | None = None, exclude: Sequence[str | int] | None = None, speed: float | None = None, repeat: int | None = None, loop: bool | None = None, max_late: str | float | None = None, wait: str | float | None = None, lease: str | None = None) -> CanReplayResult:
         "Play a CAN log (candump, ASC, BLF, TRC, pcap, pcapng or MCAP) onto a bus with its own timing, as a job. It reports what it skips and how late it runs."

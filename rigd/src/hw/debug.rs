@@ -1,30 +1,35 @@
 //! A debug session, as the target's thread keeps it. Nothing here waits for the firmware, and
 //! nothing reads the ELF's debug information: that is the [`inspector`]'s.
 
+mod core_dump;
 pub mod cortex_m;
+mod description;
 pub mod explain;
 mod halt;
 pub mod inspector;
+mod raw;
+mod run_control;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rigd_api::ops::{CodePlace, SessionView, StopReason};
+use rigd_api::ops::{CodePlace, SessionView, StopReason, Traps, Watchpoint};
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::Image;
+use rigd_firmware::variables::Variable;
 use rigd_frames::Name;
-use rigd_probe::cortex_m::catch_faults;
 use rigd_probe::not_answering;
-use rigd_probe::probe_rs::{Core, CoreStatus, Error, HaltReason, MemoryInterface};
+use rigd_probe::probe_rs::{Core, CoreStatus, Error, MemoryInterface};
 
+pub use self::core_dump::CoreDump;
 pub use self::halt::Halt;
+pub use self::raw::RawSession;
+use self::run_control::Stepped;
 use crate::hw::artifacts::Artifact;
 
 const HALT_TIMEOUT: Duration = Duration::from_secs(1);
-/// How long one job goes on stepping before RTT and other calls get their turn.
-const STEPPING_TURN: Duration = Duration::from_millis(20);
 /// So much of each end of a segment is compared with the chip. Another build differs early on.
 const COMPARED_BYTES: usize = 16 << 10;
 const COMPARED_SEGMENTS: usize = 8;
@@ -38,6 +43,17 @@ pub struct Breakpoint {
     pub id: u32,
     pub location: String,
     pub places: Vec<(u64, CodePlace)>,
+    /// A watchpoint has these two in place of `places`.
+    pub watches: Option<Watchpoint>,
+    pub variable: Option<Variable>,
+}
+
+/// Where a call ends.
+#[derive(Clone, Copy)]
+pub struct Return {
+    pub address: u64,
+    /// This tells the call from one that a recursion or another thread has made at the same place.
+    pub stack_pointer: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -49,6 +65,11 @@ pub struct Session {
     pub halt: Option<Arc<Halt>>,
     /// How many addresses the chip can stop at.
     pub capacity: usize,
+    /// The values of variables at the last stop that was reported, by function and name. Those that
+    /// are watched have no function.
+    pub values: BTreeMap<(Option<String>, String), String>,
+    /// The core is to stop here too, until it stops for any reason.
+    returning: Option<Return>,
     last_id: u32,
 }
 
@@ -80,11 +101,24 @@ impl Session {
         core.halt(HALT_TIMEOUT)?;
         view.firmware_matches = carries(core, image);
         let capacity = core.available_breakpoint_units()? as usize;
-        Ok(Self { view, elf, breakpoints: Vec::new(), halt: None, capacity, last_id: 0 })
+        Ok(Self {
+            view,
+            elf,
+            breakpoints: Vec::new(),
+            halt: None,
+            capacity,
+            values: BTreeMap::new(),
+            returning: None,
+            last_id: 0,
+        })
     }
 
-    pub fn addresses(&self) -> BTreeSet<u64> {
-        self.breakpoints.iter().flat_map(Breakpoint::addresses).collect()
+    pub fn traps(&self) -> Traps {
+        let addresses = self.breakpoints.iter().flat_map(Breakpoint::addresses);
+        Traps {
+            breakpoints: addresses.chain(self.returning.map(|to| to.address)).collect(),
+            watchpoints: self.breakpoints.iter().filter_map(|set| set.watches.clone()).collect(),
+        }
     }
 
     fn breakpoint_at(&self, address: u64) -> Option<u32> {
@@ -116,12 +150,11 @@ impl Debugger<'_> {
     pub fn observe(&mut self) -> Result<(), Failure> {
         match self.core.status().map_err(not_answering)? {
             CoreStatus::Halted(_) => {
-                let pc = self.core.read_core_reg(self.core.program_counter());
-                let pc: u64 = pc.map_err(not_answering)?;
+                let pc = run_control::pc(&mut self.core).map_err(not_answering)?;
                 // A watchdog may have reset it since, and sent it on to a breakpoint.
                 match &self.session.halt {
                     Some(known) if known.snapshot.pc == pc => Ok(()),
-                    _ => self.note_halt(StopReason::Halted),
+                    _ => self.found_halted(pc),
                 }
             }
             // The registers of a core that is locked up can be read only once it is halted.
@@ -141,131 +174,104 @@ impl Debugger<'_> {
 
     fn halt_now(&mut self) -> Result<(), Failure> {
         self.core.halt(HALT_TIMEOUT).map_err(not_answering)?;
-        self.note_halt(StopReason::Halted)
+        let tripped = self.tripped()?;
+        self.note_halt(StopReason::Halted, tripped)
     }
 
-    /// `usual` is the reason unless the core tells of a better one.
-    pub(super) fn note_halt(&mut self, usual: StopReason) -> Result<(), Failure> {
-        let halt = Halt::capture(&mut self.core, usual, |pc| self.session.breakpoint_at(pc));
+    fn tripped(&mut self) -> Result<Option<usize>, Failure> {
+        run_control::tripped(&mut self.core, &self.session.traps()).map_err(not_answering)
+    }
+
+    fn found_halted(&mut self, pc: u64) -> Result<(), Failure> {
+        let tripped = self.tripped()?;
+        let Some(to) = self.session.returning.filter(|to| to.address == pc) else {
+            return self.note_halt(StopReason::Halted, tripped);
+        };
+        let pointer = self.core.read_core_reg(self.core.stack_pointer());
+        let pointer: u64 = pointer.map_err(not_answering)?;
+        let is_another_call = to.stack_pointer.is_some_and(|wanted| wanted != pointer);
+        if is_another_call && tripped.is_none() && self.session.breakpoint_at(pc).is_none() {
+            return self.run();
+        }
+        self.note_halt(StopReason::Step, tripped)
+    }
+
+    /// `usual` is the reason unless the core tells of a better one. `tripped` is the index of a
+    /// watchpoint.
+    pub(super) fn note_halt(
+        &mut self,
+        usual: StopReason,
+        tripped: Option<usize>,
+    ) -> Result<(), Failure> {
+        let session = &*self.session;
+        let mut watchpoints = session.breakpoints.iter().filter(|set| set.watches.is_some());
+        let watchpoint = tripped.and_then(|index| watchpoints.nth(index)).map(|set| set.id);
+        let halt = Halt::capture(&mut self.core, usual, watchpoint, |pc| session.breakpoint_at(pc));
         self.session.halt = Some(Arc::new(halt.map_err(not_answering)?));
-        Ok(())
+        self.session.returning.take().map_or(Ok(()), |_| self.arm())
+    }
+
+    pub(super) fn arm(&mut self) -> Result<(), Failure> {
+        run_control::arm(&mut self.core, &self.session.traps())
     }
 
     pub fn resume(&mut self) -> Result<(), Failure> {
         // A stop that nobody has been told of yet is the one to report.
         let was_halted = self.session.halt.is_some();
         self.observe()?;
-        let Some(halt) = self.session.halt.take_if(|_| was_halted) else { return Ok(()) };
-        let addresses = self.session.addresses();
-        let core = &mut self.core;
-        let mut run = || {
-            // A loss of power clears these.
-            let core_type = core.core_type();
-            catch_faults(core, core_type, true)?;
-            addresses.iter().try_for_each(|&address| core.set_hw_breakpoint(address))?;
-            if !core.core_type().is_cortex_m() {
-                return core.run().map(|()| true);
-            }
-            if addresses.contains(&halt.snapshot.pc) || halt.fault.is_some() || has_trapped(core)? {
-                step(core, &addresses)?;
-                if halt.fault.is_none() && cortex_m::is_in_fault(core)? {
-                    return Ok(false);
-                }
-            }
-            cortex_m::run(core).map(|()| true)
-        };
-        let is_running = run().map_err(not_answering)?;
-        if is_running { Ok(()) } else { self.note_halt(StopReason::Fault) }
+        if was_halted && self.session.halt.is_some() { self.run() } else { Ok(()) }
     }
 
-    /// Steps once, and for a while longer if the core stays within `line`. Returns how many steps
-    /// it took, and whether it is still there.
-    pub fn step_within(&mut self, line: &[Range<u64>]) -> Result<(usize, bool), Failure> {
-        let (addresses, began, mut steps) = (self.session.addresses(), Instant::now(), 0);
+    /// Lets a halted core run until a call returns.
+    pub fn run_to(&mut self, to: Return) -> Result<(), Failure> {
+        self.session.returning = Some(to);
+        self.run().inspect_err(|_| self.session.returning = None)
+    }
+
+    fn run(&mut self) -> Result<(), Failure> {
+        match run_control::resume(&mut self.core, &self.session.traps())? {
+            Some(Stepped { tripped, .. }) => self.note_halt(StopReason::Step, tripped),
+            None => {
+                self.session.halt = None;
+                Ok(())
+            }
+        }
+    }
+
+    /// Steps once, and for a while longer if the core stays within `line`.
+    pub fn step_within(&mut self, line: &[Range<u64>]) -> Result<Stepped, Failure> {
         self.session.halt = None;
-        let within = loop {
-            let pc = step(&mut self.core, &addresses).map_err(not_answering)?;
-            steps += 1;
-            let within = line.iter().any(|code| code.contains(&pc)) && !addresses.contains(&pc);
-            if !within || began.elapsed() > STEPPING_TURN {
-                break within;
-            }
-        };
-        self.note_halt(StopReason::Step)?;
-        Ok((steps, within))
+        let stepped = run_control::step_within(&mut self.core, &self.session.traps(), line);
+        let stepped = stepped.map_err(not_answering)?;
+        self.note_halt(StopReason::Step, stepped.tripped).map(|()| stepped)
     }
 
-    /// A place that already has a breakpoint gives that one.
-    pub fn set_breakpoint(
-        &mut self,
-        location: String,
-        places: Vec<(u64, CodePlace)>,
-    ) -> Result<Breakpoint, Failure> {
-        if let Some(known) = self.session.breakpoints.iter().find(|known| known.places == places) {
+    /// Gives `wanted` its id. If the same is set already, that one is returned.
+    pub fn set_breakpoint(&mut self, wanted: Breakpoint) -> Result<Breakpoint, Failure> {
+        // Arming anew would lose a watchpoint's match.
+        self.observe()?;
+        let is_same =
+            |known: &&Breakpoint| known.places == wanted.places && known.watches == wanted.watches;
+        if let Some(known) = self.session.breakpoints.iter().find(is_same) {
             return Ok(known.clone());
         }
-        let breakpoint = Breakpoint { id: self.session.last_id + 1, location, places };
-        let (used, capacity) = (self.session.addresses(), self.session.capacity);
-        let new = &BTreeSet::from_iter(breakpoint.addresses()) - &used;
-        if used.len() + new.len() > capacity {
-            return Err(Failure::new(
-                ErrorType::BreakpointFailed,
-                format!(
-                    "{} needs {} of the chip's {capacity} breakpoints, and {} are free",
-                    breakpoint.location,
-                    new.len(),
-                    capacity - used.len()
-                ),
-                "remove one with debug_clear_breakpoints",
-            )
-            .or_cause(
-                "a line that was inlined needs one for each copy; stop at a caller instead",
-            ));
-        }
-        if let Err(error) = new.iter().try_for_each(|&address| self.core.set_hw_breakpoint(address))
-        {
-            new.iter().for_each(|&address| drop(self.core.clear_hw_breakpoint(address)));
-            return Err(Failure::new(
-                ErrorType::BreakpointFailed,
-                format!(
-                    "no stop can be set at {}: {}",
-                    breakpoint.location,
-                    rigd_probe::describe(&error)
-                ),
-                "a Cortex-M0, M3 or M4 cannot stop at code that runs from RAM",
-            ));
+        let breakpoint = Breakpoint { id: self.session.last_id + 1, ..wanted };
+        self.session.breakpoints.push(breakpoint.clone());
+        if let Err(failure) = self.arm() {
+            self.session.breakpoints.pop();
+            self.arm()?;
+            let summary = format!("cannot stop at {}: {}", breakpoint.location, failure.summary);
+            return Err(Failure { summary, ..failure });
         }
         self.session.last_id = breakpoint.id;
-        self.session.breakpoints.push(breakpoint.clone());
         Ok(breakpoint)
     }
 
     /// Removes breakpoint `id`, or all. Returns how many that was.
     pub fn clear_breakpoints(&mut self, id: Option<u32>) -> Result<usize, Failure> {
-        let (before, count) = (self.session.addresses(), self.session.breakpoints.len());
+        self.observe()?;
+        let count = self.session.breakpoints.len();
         self.session.breakpoints.retain(|known| id.is_some_and(|id| id != known.id));
-        let armed = self.core.inner_mut().hw_breakpoints().map_err(not_answering)?;
-        let unused = &before - &self.session.addresses();
-        for address in armed.into_iter().flatten().filter(|address| unused.contains(address)) {
-            self.core.clear_hw_breakpoint(address).map_err(not_answering)?;
-        }
-        Ok(count - self.session.breakpoints.len())
+        self.arm().map(|()| count - self.session.breakpoints.len())
     }
-}
-
-fn has_trapped(core: &mut Core<'_>) -> Result<bool, Error> {
-    Ok(matches!(core.status()?, CoreStatus::Halted(HaltReason::Breakpoint(_))))
-}
-
-/// Executes one instruction, even if it has a breakpoint. Returns the address of the next.
-fn step(core: &mut Core<'_>, breakpoints: &BTreeSet<u64>) -> Result<u64, Error> {
-    let pc = core.read_core_reg(core.program_counter())?;
-    // probe-rs sees to one that the core has run into, but not to one that a step has reached.
-    let lifted =
-        breakpoints.contains(&pc) && !has_trapped(core)? && core.clear_hw_breakpoint(pc).is_ok();
-    let stepped = core.step();
-    if lifted {
-        core.set_hw_breakpoint(pc)?;
-    }
-    Ok(stepped?.pc)
 }

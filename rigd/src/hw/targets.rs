@@ -33,7 +33,7 @@ use tokio::sync::{RwLock, RwLockReadGuard, oneshot};
 pub use self::board::Board;
 pub use self::carried::Carried;
 use self::crashes::Crashes;
-pub use self::in_test::{TargetsInTest, unexpected_crashes};
+pub use self::in_test::{TargetsInTest, shows_all_memory, unexpected_crashes};
 pub use self::layout::Layout;
 use crate::hw::artifacts::Artifacts;
 use crate::hw::debug::inspector::Looking;

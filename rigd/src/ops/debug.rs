@@ -1,15 +1,16 @@
 //! Debug sessions, and running and stopping the core.
 
 mod breakpoints;
+mod core_dump;
 mod crash;
+mod gdb;
 mod report;
+mod step;
 mod symbols;
 
-use std::ops::Range;
-
 use rigd_api::ops::{
-    ArtifactId, DebugContinue, DebugHalt, DebugMode, DebugStart, DebugState, DebugStatus,
-    DebugStep, DebugStop, FlashFirmware, Json, SessionView, StepBy, StopReason,
+    ArtifactId, DebugChanges, DebugContinue, DebugHalt, DebugMode, DebugStart, DebugState,
+    DebugStatus, DebugStop, FlashFirmware, Json, SessionView, StopReason,
 };
 use rigd_firmware::Format;
 use rigd_frames::WallTime;
@@ -19,7 +20,6 @@ use tokio::time::{Instant, sleep};
 use super::prelude::*;
 use super::target::target_named;
 use crate::hw::artifacts::Artifact;
-use crate::hw::debug::inspector::{self, Question};
 use crate::hw::debug::{Debugger, Session, no_session};
 use crate::hw::targets::{Board, Target};
 
@@ -131,14 +131,15 @@ impl Drive for DebugStart {
         };
         let session = target.run(start).await?;
         drop(turn);
-        Ok(report::state(permit.resource, Some(session), permit.cursor).await)
+        Ok(report::state(target, Some(session), permit.cursor).await)
     }
 }
 
 impl Drive for DebugStop {
     async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
-        let ended = call.setup.target(permit.resource)?.run(Board::end_debugging).await?;
-        let mut state = report::state(permit.resource, None, permit.cursor).await;
+        let target = call.setup.target(permit.resource)?;
+        let ended = target.run(Board::end_debugging).await?;
+        let mut state = report::state(target, None, permit.cursor).await;
         if ended {
             state.summary = format!("the debug session has ended, and {} runs", permit.resource);
         }
@@ -152,7 +153,7 @@ impl Answer for DebugStatus {
         let cursor = call.hw.timeline.end();
         let name = &target.facts.name;
         let Some(session) = session_of(target).await? else {
-            return Ok(report::state(name, None, cursor).await);
+            return Ok(report::state(target, None, cursor).await);
         };
         // A reload may have withdrawn what the session began with.
         check_policy(call.setup, Permission::Debug, name)?;
@@ -162,20 +163,22 @@ impl Answer for DebugStatus {
             Err(failure) if failure.error_type == ErrorType::NoDebugSession => None,
             waited => Some(waited?),
         };
-        Ok(report::state(name, session, cursor).await)
+        Ok(report::state(target, session, cursor).await)
     }
 }
 
 impl Drive for DebugContinue {
-    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugChanges, Failure> {
         let handle = Handle::permitted(call.setup, permit).await?;
+        let ((), session) = handle.run(|_| Ok(())).await?;
+        let before = report::stop(handle.target, &session).await;
         permit.still_holds()?;
         handle.run(|debugger| debugger.resume()).await?;
         let wait = self.wait.unwrap_or(DEFAULT_WAIT);
         let session = handle.wait_for_halt(wait).await?;
-        let mut state = report::state(permit.resource, Some(session), permit.cursor).await;
+        let mut state = report::changes(handle.target, session, before, permit.cursor).await;
         if state.stop.is_none() && !wait.0.is_zero() {
-            state.summary += &format!("; no breakpoint or fault came within {wait}");
+            state.summary += &format!("; nothing stopped it within {wait}");
         }
         Ok(state)
     }
@@ -191,58 +194,6 @@ impl Drive for DebugHalt {
         let handle = Handle::permitted(call.setup, permit).await?;
         permit.still_holds()?;
         let ((), session) = handle.run(|debugger| debugger.halt()).await?;
-        Ok(report::state(permit.resource, Some(session), permit.cursor).await)
+        Ok(report::state(target, Some(session), permit.cursor).await)
     }
-}
-
-impl Drive for DebugStep {
-    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<DebugState, Failure> {
-        let handle = Handle::permitted(call.setup, permit).await?;
-        let mut session = handle.wait_for_halt(Span::default()).await?;
-        let mut stuck = false;
-        for _ in 0..self.count.unwrap_or(1) {
-            let before = session.halt.clone().ok_or_else(|| not_halted(permit.resource))?;
-            let line: Arc<Vec<Range<u64>>> = Arc::new(match self.by.unwrap_or_default() {
-                StepBy::Line => {
-                    let address = before.snapshot.pc;
-                    inspector::ask(&handle.elf, &Question::SameLine { address }).await?
-                }
-                StepBy::Instruction => Vec::new(),
-            });
-            let (mut steps, mut within) = (0, true);
-            while within && steps < limits::INSTRUCTIONS_PER_LINE {
-                permit.still_holds()?;
-                let (line, name) = (Arc::clone(&line), permit.resource.clone());
-                let job = move |debugger: &mut Debugger<'_>| match debugger.session.halt {
-                    Some(_) => debugger.step_within(&line),
-                    None => Err(not_halted(&name)),
-                };
-                let taken;
-                ((taken, within), session) = handle.run(job).await?;
-                steps += taken;
-            }
-            stuck = within;
-            let is_news = |after: &Arc<crate::hw::debug::Halt>| {
-                after.breakpoint.is_some() || after.fault != before.fault
-            };
-            if stuck || session.halt.as_ref().is_some_and(is_news) {
-                break;
-            }
-        }
-        let mut state = report::state(permit.resource, Some(session), permit.cursor).await;
-        if stuck {
-            let most = limits::INSTRUCTIONS_PER_LINE;
-            state.summary +=
-                &format!("; {most} instructions did not leave the line, so it is a loop");
-        }
-        Ok(state)
-    }
-}
-
-fn not_halted(target: &Name) -> Failure {
-    Failure::new(
-        ErrorType::CoreNotHalted,
-        format!("{target} is running, and only a halted core can step"),
-        "call debug_halt first, or set a breakpoint and wait for it",
-    )
 }

@@ -41,8 +41,13 @@ fn chip_name(facts: &Facts) -> Option<String> {
 }
 
 pub fn statuses(setup: &Setup) -> Vec<TargetStatus> {
-    let permissions =
-        [Permission::Reset, Permission::Flash, Permission::MassErase, Permission::Debug];
+    let permissions = [
+        Permission::Reset,
+        Permission::Flash,
+        Permission::MassErase,
+        Permission::Debug,
+        Permission::DebugRaw,
+    ];
     let status = |facts: &Facts| TargetStatus {
         name: facts.name.clone(),
         driver: facts.config.driver,

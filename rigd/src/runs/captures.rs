@@ -1,7 +1,7 @@
 //! The folder of the tests' slices of the timeline. Everything here blocks.
 //!
 //! `ID.part` is being written, or waits for its test's verdict. It then becomes `ID.mcap`, in
-//! `failures/` if the attempt did not pass.
+//! `failures/` if the attempt did not pass. A core dump is `ID.core`, and goes when its slice does.
 
 use std::fs::{self, File};
 use std::io;
@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rigd_api::runs::RunId;
+use rigd_base::file::write_atomically;
 use rigd_base::{ErrorType, Failure};
 use rigd_timeline::store::{Item, Store, Usage, list_files};
 
@@ -45,12 +46,16 @@ impl Item for Slice {
     }
 
     fn files(&self) -> Vec<String> {
-        vec![file_name(&self.id, self.is_failure)]
+        vec![file_name(&self.id, self.is_failure), core_dump_name(&self.id)]
     }
 }
 
 fn file_name(id: &str, is_failure: bool) -> String {
     if is_failure { format!("{FAILURES}/{id}.mcap") } else { format!("{id}.mcap") }
+}
+
+fn core_dump_name(id: &str) -> String {
+    format!("{id}.core")
 }
 
 pub fn not_kept(id: &str, error: &io::Error) -> Failure {
@@ -94,13 +99,27 @@ impl Captures {
         self.folder.join(format!("{id}.part"))
     }
 
+    fn core_dump_path(&self, id: &str) -> PathBuf {
+        self.folder.join(core_dump_name(id))
+    }
+
+    pub fn add_core_dump(&self, id: &str, bytes: &[u8]) -> io::Result<()> {
+        write_atomically(&self.core_dump_path(id), bytes)
+    }
+
+    pub fn core_dump(&self, id: &str) -> io::Result<Vec<u8>> {
+        self.find(id).ok_or(io::ErrorKind::NotFound)?;
+        fs::read(self.core_dump_path(id))
+    }
+
     fn store(&self) -> &Store<Slice> {
         self.store.get_or_init(|| self.scan())
     }
 
     fn next_slice(&self, id: &str, is_failure: bool, length: u64) -> Slice {
         let number = self.added.fetch_add(1, Ordering::Relaxed);
-        Slice { id: id.to_owned(), is_failure, number, length }
+        let dump = fs::metadata(self.core_dump_path(id)).map_or(0, |about| about.len());
+        Slice { id: id.to_owned(), is_failure, number, length: length + dump }
     }
 
     /// Deletes what a crash left unfinished. Other files are left alone.
@@ -114,6 +133,7 @@ impl Captures {
                         found.push((age, id.to_owned(), is_failure, about.len()));
                     }
                     Some((_, "part")) => drop(fs::remove_file(folder.join(&name))),
+                    Some((id, "core")) if self.find(id).is_none() => self.discard(id),
                     _ => {}
                 }
             }
@@ -129,6 +149,8 @@ impl Captures {
     pub fn create(&self, id: &str) -> io::Result<File> {
         // The scan comes first, or it would take this file for one that a crash has left.
         self.store();
+        // Runs are numbered from 1 again when their database has been replaced.
+        let _ = fs::remove_file(self.core_dump_path(id));
         File::create(self.part(id)).or_else(|_| {
             fs::create_dir_all(&self.folder)?;
             File::create(self.part(id))
@@ -137,6 +159,7 @@ impl Captures {
 
     pub fn discard(&self, id: &str) {
         let _ = fs::remove_file(self.part(id));
+        let _ = fs::remove_file(self.core_dump_path(id));
     }
 
     /// Takes in what [`Self::create`] began, and deletes others until all are within `budget`. With

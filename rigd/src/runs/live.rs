@@ -181,7 +181,8 @@ impl<'plan> Executor<'plan> for Live<'_> {
     }
 
     async fn watch_targets(&mut self) {
-        self.targets = TargetsInTest::begin(&self.control.hw.setup().targets).await;
+        let setup = self.control.hw.setup();
+        self.targets = TargetsInTest::begin(&setup.targets, &setup.file).await;
     }
 
     async fn crashes(&mut self) -> Vec<Crashed> {
@@ -193,13 +194,14 @@ impl<'plan> Executor<'plan> for Live<'_> {
     }
 
     async fn end_attempt(&mut self, steps: &[StepResult]) -> Evidence {
-        self.targets = TargetsInTest::default();
+        let dump = std::mem::take(&mut self.targets).core_dump().await;
         self.slices.reach_back_to(self.anchors.test_start());
         self.anchors.end_test();
         let signals = signals_of(&self.record, steps);
-        self.slices
-            .cut(&self.control.hw.timeline, Arc::clone(&self.file), self.began.0, &signals)
-            .await
+        let (timeline, file) = (&self.control.hw.timeline, Arc::clone(&self.file));
+        let mut evidence = self.slices.cut(timeline, file, self.began.0, &signals).await;
+        self.slices.add_core_dump(&mut evidence, dump).await;
+        evidence
     }
 
     fn driven(&self) -> Driven {

@@ -100,7 +100,8 @@ impl ReportedRun {
 
     async fn begin_attempt(&mut self, test: BeginTest) -> Result<TestBegun, Failure> {
         let RunWriter { runs, run } = &self.writer;
-        self.targets = TargetsInTest::begin(&runs.control.hw.setup().targets).await;
+        let setup = runs.control.hw.setup();
+        self.targets = TargetsInTest::begin(&setup.targets, &setup.file).await;
         let ((began, timestamp), id) = (now_on(&runs.control.hw.timeline), &test.test_id);
         let cursor = runs.control.hw.timeline.settle().await?;
         runs.control.begin_test(&self.token, Pace::Client);
@@ -196,8 +197,9 @@ impl ReportedRun {
         let mut outcome = conclude(calls);
         let crashes = runs.control.hw.unexpected_crashes(began).await;
         fail_at_crashes(&mut outcome.status, &mut outcome.errors, &crashes);
-        self.targets = TargetsInTest::default();
-        let attempt = self.attempt_since(began, timestamp, &test.record, outcome).await;
+        let dump = std::mem::take(&mut self.targets).core_dump().await;
+        let mut attempt = self.attempt_since(began, timestamp, &test.record, outcome).await;
+        self.slices.add_core_dump(&mut attempt.evidence, dump).await;
         (test, attempt)
     }
 

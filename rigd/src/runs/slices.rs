@@ -92,7 +92,7 @@ impl Slices {
         let file = self.store.create(&id)?;
         let writer = Writer::new(BufWriter::new(file.try_clone()?), about)?
             .with_chunks_of_at_most(usize::try_from(self.most_bytes).unwrap_or(usize::MAX));
-        let capture = Capture { id, from: Seq::FIRST, to: Seq::FIRST, events: 0 };
+        let capture = Capture { id, from: Seq::FIRST, to: Seq::FIRST, events: 0, core_dump: None };
         Ok(Slice { writer, file, capture, is_full: false, overflow: None })
     }
 
@@ -125,6 +125,17 @@ impl Slices {
                 Evidence { capture: executor::Captures::finish(&mut *slices), ..collector.finish() }
             })
             .await
+    }
+
+    /// Keeps a target's core dump with the slice that has just been cut, if there is room.
+    pub async fn add_core_dump(&self, evidence: &mut Evidence, dump: Option<(Name, Vec<u8>)>) {
+        let dump = dump.filter(|(_, bytes)| bytes.len() as u64 <= self.most_bytes);
+        let Some((capture, (target, bytes))) = evidence.capture.as_mut().zip(dump) else { return };
+        let (store, id) = (Arc::clone(&self.store), capture.id.clone());
+        match self.disk.run_patiently(move || store.add_core_dump(&id, &bytes)).await {
+            Ok(()) => capture.core_dump = Some(target),
+            Err(error) => self.disk.report(&not_kept(&capture.id, &error)),
+        }
     }
 }
 

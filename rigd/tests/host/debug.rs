@@ -1,6 +1,7 @@
 //! The toolset `debug`, through probe-rs, on the virtual MCU.
 
 mod limits;
+mod run_control;
 
 use std::fs;
 

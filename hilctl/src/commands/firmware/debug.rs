@@ -5,7 +5,7 @@ mod show;
 use std::io::{self, IsTerminal, Write};
 
 use clap::{Parser, Subcommand};
-use rigd_api::ops::{DebugMode, StepBy};
+use rigd_api::ops::{DebugMode, StepBy, WatchAccess};
 use rigd_project::tools;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
@@ -19,6 +19,7 @@ Examples:
   hilctl debug start                  Halt the firmware; after a crash, show where it faulted
   hilctl debug start app.elf --load   Flash it, and halt at its first instruction
   hilctl debug break main.c:42        Or a function: hilctl debug break tick
+  hilctl debug watch cfg.setpoint     Stop when it is written
   hilctl debug continue
   hilctl debug read cfg.setpoint      Or a local, buffer[0..16], *pointer, UART0.CONFIG
   hilctl debug stop
@@ -72,14 +73,22 @@ enum Action {
         /// Stop at this function, or at FILE:LINE.
         location: String,
     },
-    /// List the breakpoints.
+    /// Stop when a variable is written or read.
+    Watch {
+        /// This is its name, such as `cfg.setpoint`.
+        symbol: String,
+        /// Stop at this access: write, read or any [default: write]
+        #[arg(long, value_parser = named::<WatchAccess>)]
+        access: Option<WatchAccess>,
+    },
+    /// List the breakpoints and watchpoints.
     Breakpoints,
-    /// Remove one breakpoint, or all.
+    /// Remove a breakpoint or watchpoint, or all.
     Clear {
-        /// Remove only the breakpoint with this id.
+        /// Remove only the one with this id.
         id: Option<u32>,
     },
-    /// Run until a breakpoint or a fault.
+    /// Run until a breakpoint, a watchpoint or a fault.
     #[command(visible_alias = "c")]
     Continue {
         /// Wait this long for the core to stop [default: 5s]
@@ -97,6 +106,14 @@ enum Action {
         #[arg(short, long)]
         instruction: bool,
     },
+    /// Step by source lines, over calls.
+    #[command(visible_alias = "n")]
+    Next {
+        /// Take this many steps [default: 1]
+        count: Option<u32>,
+    },
+    /// Run until the function returns.
+    Finish,
     /// Show the address, size and type of a symbol.
     Info {
         /// This is the name of a function or a variable.
@@ -150,6 +167,9 @@ impl Action {
             }
             Self::Status { wait } => ("debug_status", json!({"wait": wait})),
             Self::Break { location } => ("debug_set_breakpoint", breakpoint(location)),
+            Self::Watch { symbol, access } => {
+                ("debug_set_watchpoint", json!({"symbol": symbol, "access": access}))
+            }
             Self::Breakpoints => ("debug_list_breakpoints", json!({})),
             Self::Clear { id } => ("debug_clear_breakpoints", json!({"id": id})),
             Self::Continue { wait } => ("debug_continue", json!({"wait": wait})),
@@ -158,6 +178,8 @@ impl Action {
                 let by = if *instruction { StepBy::Instruction } else { StepBy::Line };
                 ("debug_step", json!({"by": by, "count": count}))
             }
+            Self::Next { count } => ("debug_step", json!({"by": StepBy::Over, "count": count})),
+            Self::Finish => ("debug_step", json!({"by": StepBy::Out})),
             Self::Info { symbol } => ("debug_symbol_info", json!({"symbol": symbol})),
             Self::Read { symbol, frame, force, offset } => (
                 "debug_read_symbol",

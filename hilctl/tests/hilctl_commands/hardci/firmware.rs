@@ -113,3 +113,18 @@ fn an_imported_flasher_gets_a_raw_binary_at_the_configs_address_from_the_configs
     let mut unaddressed = Agent::of(&mut project.hilctl("--rig rig.toml mcp --dialect hardci"));
     unaddressed.fails("flash_firmware", flash, "invalid_argument");
 }
+
+#[test]
+#[ignore = "needs qemu-system-arm"]
+fn raw_access_locks_flashing_and_debugging() {
+    let rig = fs::read_to_string(workspace().join("rigs/virtual-mcu.toml")).unwrap();
+    let daemon = Daemon::start(&rig.replace("debug = true", "debug = true\ndebug_raw = true"));
+    fs::copy(workspace().join("rigs/virtual-mcu/app.elf"), daemon.bench.path("app.elf")).unwrap();
+    let mut agent = Agent::on(&daemon);
+    for tool in ["flash_firmware", "debug_start_session"] {
+        let refusal = agent.fails(tool, json!({"image_path": "app.elf"}), "permission_denied");
+        assert!(text(&refusal["summary"]).contains("debug_raw"), "{refusal}");
+    }
+    assert!(daemon.status()["targets"][0]["firmware"].is_null());
+    agent.ok("reset_target", json!({}));
+}

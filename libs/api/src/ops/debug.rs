@@ -1,12 +1,16 @@
 //! The toolset `debug`: sessions, and running and stopping the core.
 
 mod breakpoints;
+mod core_dump;
 mod crash;
+mod gdb;
 mod state;
 mod symbols;
 
 pub use breakpoints::*;
+pub use core_dump::*;
 pub use crash::*;
+pub use gdb::*;
 pub use state::*;
 pub use symbols::*;
 
@@ -81,7 +85,7 @@ impl Operation for DebugStatus {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugContinue {
-    /// How long to wait for a breakpoint or a fault. The default is "5s"; 0 returns at once.
+    /// How long to wait for a stop. The default is "5s"; 0 returns at once.
     pub wait: Option<Span>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
     pub target: Option<Name>,
@@ -90,12 +94,12 @@ pub struct DebugContinue {
 impl Operation for DebugContinue {
     const SPEC: Spec = Spec::debug(
         "debug_continue",
-        "Let the core run until a breakpoint or a fault. If none comes within `wait`, `state` is \
-         `running` and it runs on; debug_status waits for longer.",
+        "Run to a breakpoint, watchpoint or fault, and show what changed. If none comes within \
+         `wait`, the core runs on; debug_status waits for longer.",
         r#"{"wait": "2s"}"#,
     )
     .driving(Permission::Debug);
-    type Response = DebugState;
+    type Response = DebugChanges;
     acts_on!(target);
 
     fn check(&self) -> Result<(), Failure> {
@@ -126,15 +130,17 @@ impl Operation for DebugHalt {
 pub enum StepBy {
     #[default]
     Line,
+    Over,
+    Out,
     Instruction,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugStep {
-    /// What to step by. The default is `line`, which enters the functions that the line calls.
+    /// `line` (the default) enters calls, `over` does not, and `out` runs to the caller.
     pub by: Option<StepBy>,
-    /// How many steps to take, unless a breakpoint or a fault comes first. The default is 1.
+    /// How many steps to take. The default is 1.
     pub count: Option<u32>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
     pub target: Option<Name>,
@@ -143,11 +149,11 @@ pub struct DebugStep {
 impl Operation for DebugStep {
     const SPEC: Spec = Spec::debug(
         "debug_step",
-        "Step a halted core by a source line or an instruction, with interrupts held back.",
+        "Step a halted core, and show what changed.",
         r#"{"by": "line"}"#,
     )
     .driving(Permission::Debug);
-    type Response = DebugState;
+    type Response = DebugChanges;
     acts_on!(target);
 
     fn check(&self) -> Result<(), Failure> {

@@ -12,7 +12,7 @@ pub struct TargetStatus {
     pub name: Name,
     pub driver: TargetDriver,
     pub chip: Option<String>,
-    /// Which of `reset`, `flash`, `mass_erase` and `debug` the rig file allows.
+    /// Which of `reset`, `flash`, `mass_erase`, `debug` and `debug_raw` the rig file allows.
     pub allowed: Vec<String>,
     /// The port on which `until` is looked for.
     pub console: Option<Name>,

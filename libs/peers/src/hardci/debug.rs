@@ -80,6 +80,7 @@ async fn state(call: &mut Call<'_>) -> Result<DebugState, Failure> {
 
 pub(super) async fn start(call: &mut Call<'_>, arguments: Start) -> Outcome {
     let Start { image_path, artifact_id, mode, .. } = arguments;
+    call.check_interlock("a debug session").await?;
     let started = SystemTime::now();
     let before = state(call).await?;
     if before.session.is_some() {
@@ -148,9 +149,9 @@ pub(super) async fn clear_breakpoints(call: &mut Call<'_>, _: Nothing) -> Outcom
 
 pub(super) async fn resume(call: &mut Call<'_>, Continue { timeout_s }: Continue) -> Outcome {
     let wait = Span(timeout_s.map_or(USUAL_RUN, |Span(wait)| wait).min(limits::WAIT));
-    let state = call.ask(DebugContinue { wait: Some(wait), target: None }).await?;
-    if state.state != SessionState::Running {
-        return views::judged(&state);
+    let changes = call.ask(DebugContinue { wait: Some(wait), target: None }).await?;
+    if changes.state != SessionState::Running {
+        return views::judged(&state(call).await?);
     }
     let state = call.ask(DebugHalt::default()).await?;
     if state.stop.as_ref().is_some_and(|stop| stop.reason != StopReason::Halted) {

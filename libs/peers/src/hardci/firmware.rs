@@ -170,6 +170,7 @@ pub(super) async fn probe(call: &mut Call<'_>, _: Nothing) -> Outcome {
 
 pub(super) async fn flash(call: &mut Call<'_>, arguments: Flash) -> Outcome {
     let Flash { image_path, artifact_id, reset_after_flash } = arguments;
+    call.check_interlock("flashing").await?;
     let started = SystemTime::now();
     let image = Image::of(call, image_path, artifact_id).await?;
     let address = call.dialect.flash_address.filter(|_| image.is_raw);

@@ -54,6 +54,9 @@ const fn meaning(permission: Permission) -> &'static str {
              ordinary flashing of them is refused."
         }
         Permission::Debug => "Debugging these targets.",
+        Permission::DebugRaw => {
+            "Reading and writing any memory and register of these targets, through `hilctl gdb`."
+        }
         Permission::Process => "Starting these helper processes.",
         Permission::UdsRead => "Sending these ECUs the diagnostic requests that only read.",
         Permission::UdsWrite => "Together with `uds_read`, the services that write to these ECUs.",

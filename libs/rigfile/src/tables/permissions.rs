@@ -28,6 +28,7 @@ pub enum Permission {
     Flash,
     MassErase,
     Debug,
+    DebugRaw,
     Process,
     UdsRead,
     UdsWrite,
@@ -49,7 +50,9 @@ impl Permission {
             Self::UartWrite => ResourceKind::Uart,
             Self::ChannelWrite => ResourceKind::Channel,
             Self::FaultInject => ResourceKind::Adapter,
-            Self::Reset | Self::Flash | Self::MassErase | Self::Debug => ResourceKind::Target,
+            Self::Reset | Self::Flash | Self::MassErase | Self::Debug | Self::DebugRaw => {
+                ResourceKind::Target
+            }
             Self::Process => ResourceKind::Process,
             Self::UdsRead | Self::UdsWrite | Self::UdsReset | Self::UdsProgram => ResourceKind::Ecu,
             Self::LeaseBreak | Self::Triage => ResourceKind::Rig,

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use rigd_api::ops::{Fault, FaultKind};
 use rigd_firmware::program::Snapshot;
 use rigd_probe::Memory;
-use rigd_probe::cortex_m::{EXCEPTION_NUMBER, halt, register, run_haltable};
+use rigd_probe::cortex_m::registers::{EXCEPTION_NUMBER, MSP, PC, PSP, XPSR};
+use rigd_probe::cortex_m::{halt, register, run_haltable};
 use rigd_probe::probe_rs::{Core, CoreType, Error};
 
 use super::in_hex;
@@ -16,13 +17,9 @@ const MMFAR: u64 = 0xe000_ed34;
 const BFAR: u64 = 0xe000_ed38;
 const MMARVALID: u32 = 1 << 7;
 const BFARVALID: u32 = 1 << 15;
+/// These are MSTKERR, STKERR and STKOF.
+const STACK_FAULTS: u32 = 1 << 4 | 1 << 12 | 1 << 20;
 
-/// The registers' numbers in DCRSR.
-pub(super) const SP: u16 = 13;
-const PC: u16 = 15;
-const XPSR: u16 = 16;
-const MSP: u16 = 17;
-const PSP: u16 = 18;
 /// Where a core that is locked up fetches from, on ARMv6-M and on later ones.
 const LOCKUP_ADDRESSES: [u64; 2] = [0xffff_fffe, 0xefff_fffe];
 
@@ -30,22 +27,19 @@ const CFSR_CAUSES: [(u32, &str); 18] = [
     (0, "code was run from memory that does not allow it (IACCVIOL)"),
     (1, "a load or store broke the memory protection (DACCVIOL)"),
     (3, "the return from an exception broke the memory protection (MUNSTKERR)"),
-    (
-        4,
-        "the entry into an exception broke the memory protection, as a stack overflow does (MSTKERR)",
-    ),
+    (4, "the entry into an exception broke the memory protection (MSTKERR)"),
     (5, "saving the floating-point registers broke the memory protection (MLSPERR)"),
     (8, "the bus refused to fetch an instruction (IBUSERR)"),
     (9, "the bus refused a load or store (PRECISERR)"),
     (10, "the bus refused a store, some instructions before the place shown (IMPRECISERR)"),
     (11, "the bus refused the return from an exception (UNSTKERR)"),
-    (12, "the bus refused the entry into an exception, as after a stack overflow (STKERR)"),
+    (12, "the bus refused the entry into an exception (STKERR)"),
     (13, "the bus refused to save the floating-point registers (LSPERR)"),
     (16, "an undefined instruction (UNDEFINSTR)"),
     (17, "a jump to an even address, as through a null function pointer (INVSTATE)"),
     (18, "a return from an exception with a wrong EXC_RETURN (INVPC)"),
     (19, "a floating-point or coprocessor instruction while that unit is off (NOCP)"),
-    (20, "a stack overflow (STKOF)"),
+    (20, "the stack pointer passed its limit (STKOF)"),
     (24, "an unaligned access (UNALIGNED)"),
     (25, "a division by zero (DIVBYZERO)"),
 ];
@@ -156,7 +150,11 @@ fn decode(kind: FaultKind, cfsr: u32, hfsr: u32, mmfar: u32, bfar: u32) -> Fault
     let status = [("cfsr", cfsr), ("hfsr", hfsr), ("mmfar", mmfar), ("bfar", bfar)];
     Fault {
         kind,
-        causes: set_in(cfsr, &CFSR_CAUSES).chain(set_in(hfsr, &HFSR_CAUSES)).collect(),
+        stack_overflow: cfsr & STACK_FAULTS != 0,
+        causes: (set_in(cfsr & STACK_FAULTS, &CFSR_CAUSES))
+            .chain(set_in(cfsr & !STACK_FAULTS, &CFSR_CAUSES))
+            .chain(set_in(hfsr, &HFSR_CAUSES))
+            .collect(),
         address: valid
             .find(|(flag, _)| cfsr & flag != 0)
             .map(|(_, address)| in_hex(address.into())),
@@ -180,6 +178,9 @@ mod tests {
         let protection = decode(FaultKind::MemManage, 0x82, 0, 4, 1);
         assert_eq!(flags(&protection), ["DACCVIOL"]);
         assert_eq!(protection.address.as_deref(), Some("0x00000004"));
+        let guard = decode(FaultKind::MemManage, 0x92, 0, 4, 1);
+        assert_eq!(flags(&guard), ["MSTKERR", "DACCVIOL"]);
+        assert!(guard.stack_overflow && !protection.stack_overflow);
         let division = decode(FaultKind::UsageFault, 0x0200_0000, 0, 1, 1);
         assert_eq!((flags(&division), &division.address), (vec!["DIVBYZERO"], &None));
     }

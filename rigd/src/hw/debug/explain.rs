@@ -1,8 +1,11 @@
 //! A halt, with names and source lines.
 
-use rigd_api::ops::{CodePlace, Crash, Fault, FaultKind, StackFrame, Stop, StopReason};
+use rigd_api::ops::{
+    ChangedValue, CodePlace, Crash, Fault, FaultKind, StackFrame, Stop, StopReason,
+};
+use rigd_base::text::{printable, shortened};
 use rigd_firmware::Format;
-use rigd_firmware::program::{Backtrace, Place};
+use rigd_firmware::program::{Backtrace, Overflow, Place};
 use rigd_frames::Name;
 
 use super::inspector::{self, Question};
@@ -29,10 +32,13 @@ pub async fn crash(
     };
     let account = match (&stop, kind) {
         // With no backtrace, the only address that is known is the handler's.
-        (Some(Stop { backtrace, backtrace_problem: Some(why), .. }), _) if backtrace.is_empty() => {
+        (Some(Stop { backtrace, backtrace_problem: Some(why), fault, .. }), _)
+            if backtrace.is_empty()
+                && !fault.as_ref().is_some_and(|fault| fault.stack_overflow) =>
+        {
             format!("had a {kind:?}, whose place is not known: {why}")
         }
-        (Some(stop), _) => account_of(stop),
+        (Some(stop), _) => account_of(stop, None),
         (None, FaultKind::Lockup) => LOCKED_UP.to_owned(),
         (None, _) => format!("had a {kind:?}"),
     };
@@ -65,28 +71,73 @@ pub async fn describe(halt: &Halt, elf: Option<&Artifact>) -> Stop {
         registers.extend(cortex_m::named_registers(interrupted));
         at_fault = backtrace.iter().find(|frame| frame.interrupted_by.is_some());
     }
-    let place = match at_fault.or(backtrace.first()) {
+    let (is_placed, innermost) = (at_fault.is_some(), at_fault.or(backtrace.first()));
+    let place = match innermost {
         Some(frame) => frame.place.clone(),
         None => place(halt.snapshot.pc, Place::default()),
     };
-    Stop {
+    let mut stop = Stop {
         reason: halt.reason,
         place,
         breakpoint: halt.breakpoint,
+        changed: Vec::new(),
         fault: halt.fault.clone(),
         exit_code: halt.exit_code,
         registers: registers.into_iter().map(|(name, value)| (name, in_hex(value))).collect(),
         backtrace,
         backtrace_problem,
+    };
+    match (elf, halt.reason) {
+        (Some(elf), StopReason::Fault) => {
+            let question = Question::Overflow(halt.snapshot.clone());
+            let found = inspector::ask(elf, &question).await.unwrap_or_default();
+            note_overflow(&mut stop, found, is_placed);
+        }
+        (Some(elf), StopReason::Watchpoint) => {
+            let (pc, address) = (halt.snapshot.pc, halt.snapshot.pc.saturating_sub(1));
+            if let Ok(access) = inspector::ask(elf, &Question::Place { address }).await {
+                stop.place = self::place(pc, access);
+            }
+        }
+        _ => {}
+    }
+    stop
+}
+
+/// `is_placed` tells whether the stack still shows the code that faulted.
+fn note_overflow(stop: &mut Stop, Overflow { crosses, recursion }: Overflow, is_placed: bool) {
+    let Some(fault) = &mut stop.fault else { return };
+    if let Some(variable) = crosses.filter(|_| !fault.stack_overflow) {
+        let variable = printable(&shortened(&variable, 200));
+        fault.stack_overflow = true;
+        fault
+            .causes
+            .insert(0, format!("the stack runs across an end of the variable `{variable}`"));
+    }
+    if fault.stack_overflow && !is_placed {
+        // The handler's own place would only mislead.
+        let (address, call) = recursion.unwrap_or_default();
+        stop.place = place(address, call);
     }
 }
 
-pub fn account_of(stop: &Stop) -> String {
+/// `watched` names the variable of a watchpoint that was hit.
+pub fn account_of(stop: &Stop, watched: Option<&str>) -> String {
     let place = &stop.place;
     if let Some(fault) = &stop.fault {
         return account_of_fault(fault, stop);
     }
     match (stop.reason, stop.breakpoint) {
+        (StopReason::Watchpoint, Some(id)) => {
+            let name = watched.unwrap_or_default();
+            let what = match stop.changed.iter().find(|change| change.name == name) {
+                Some(ChangedValue { from: Some(from), to, .. }) => {
+                    format!("changed from {from} to {to}")
+                }
+                _ => "was accessed, and has not changed".to_owned(),
+            };
+            format!("stopped at watchpoint {id} in {place}: {name} {}", printable(&what))
+        }
         (_, Some(id)) => format!("stopped at breakpoint {id} in {place}"),
         (StopReason::BreakpointInstruction, _) => {
             format!("stopped at a breakpoint instruction of its own in {place}")
@@ -101,10 +152,14 @@ pub fn account_of(stop: &Stop) -> String {
 fn account_of_fault(fault: &Fault, stop: &Stop) -> String {
     let has_place = stop.backtrace.iter().any(|frame| frame.interrupted_by.is_some());
     let mut account = match fault.kind {
+        _ if fault.stack_overflow && stop.place.function.is_none() => {
+            "had a stack overflow".to_owned()
+        }
+        _ if fault.stack_overflow => format!("had a stack overflow in {}", stop.place),
         FaultKind::Lockup => LOCKED_UP.to_owned(),
-        kind if !has_place && !stop.backtrace.is_empty() => format!(
-            "had a {kind:?} whose place cannot be read from the stack, as after a stack overflow"
-        ),
+        kind if !has_place && !stop.backtrace.is_empty() => {
+            format!("had a {kind:?} whose place cannot be read from the stack")
+        }
         kind => format!("had a {kind:?} in {}", stop.place),
     };
     // After a jump to nowhere, only the caller has a name.

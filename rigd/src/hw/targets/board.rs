@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
-use rigd_api::ops::{ProbeDetails, Problem, SessionView, StopReason};
+use rigd_api::ops::{GdbTarget, ProbeDetails, Problem, SessionView, StopReason};
 use rigd_base::target::{CoreState, Protocol};
 use rigd_base::work::panics::contain;
 use rigd_base::{ErrorType, Failure};
 use rigd_firmware::Image;
-use rigd_probe::cortex_m::catch_faults;
+use rigd_probe::cortex_m::{catch_faults, dwt};
 use rigd_probe::probe_rs::probe::{Probe, WireProtocol};
-use rigd_probe::probe_rs::{Session, VectorCatchCondition};
+use rigd_probe::probe_rs::{Core, Session, VectorCatchCondition};
 use rigd_probe::{Attach, Chip, Link, not_answering, usb};
 use rigd_rigfile::TargetDriver;
 
@@ -20,7 +20,7 @@ use super::rtt::RttReader;
 use super::watch::Watch;
 use super::{Facts, Job};
 use crate::hw::artifacts::Artifact;
-use crate::hw::debug::{self, Debugger};
+use crate::hw::debug::{self, Debugger, RawSession};
 use crate::hw::problem::log_change;
 
 /// This is the pace while RTT is read, a test runs, or QEMU may wait to be let on after a reset.
@@ -36,6 +36,8 @@ pub struct Board {
     pub facts: Arc<Facts>,
     /// What a debug session keeps between calls. It goes when [`Self::session`] does, and at rest.
     pub debug: Option<debug::Session>,
+    /// The same for a session of gdb's. There is never one of each.
+    raw: Option<RawSession>,
     pub(super) link: Option<Link>,
     /// A probe that is open between two looks, and not connected to the chip.
     pub(super) idle_probe: Option<Probe>,
@@ -58,6 +60,7 @@ impl Board {
         let is_virtual = facts.config.driver == TargetDriver::Virtual;
         Self {
             debug: None,
+            raw: None,
             link: None,
             idle_probe: None,
             watch: Watch::new(),
@@ -185,7 +188,7 @@ impl Board {
     }
 
     pub(super) fn disconnect(&mut self) {
-        (self.debug, self.link, self.idle_probe) = (None, None, None);
+        (self.debug, self.raw, self.link, self.idle_probe) = (None, None, None, None);
         (self.held, self.parked) = (false, false);
     }
 
@@ -234,7 +237,9 @@ impl Board {
         let _ = self.look();
         self.was_attached = true;
         let link = self.connect(|probe, chip| Link::attach(probe, chip, how))?;
-        Ok(link.session().expect("attaching gives one"))
+        let session = link.session().expect("attaching gives one");
+        clear_watchpoints(session);
+        Ok(session)
     }
 
     /// The present session, or else a new one. Its start halts the core for a moment, but does
@@ -258,10 +263,10 @@ impl Board {
         let session = debug::Session::new(&mut core, view, elf, image).map_err(not_answering)?;
         drop(core);
         // From here on, resting the board undoes what has been done.
-        (self.debug, self.parked) = (Some(session), false);
+        (self.debug, self.raw, self.parked) = (Some(session), None, false);
         let mut debugger = self.debugger()?;
-        debugger.core.clear_all_hw_breakpoints().map_err(not_answering)?;
-        debugger.note_halt(reason)?;
+        debugger.arm()?;
+        debugger.note_halt(reason, None)?;
         Ok(debugger.session.clone())
     }
 
@@ -269,6 +274,32 @@ impl Board {
         let both = self.debug.as_mut().zip(self.link.as_mut().and_then(Link::session));
         let (session, probe) = both.ok_or_else(|| debug::no_session(&self.facts.name))?;
         Ok(Debugger { session, core: probe.core(0).map_err(not_answering)? })
+    }
+
+    /// Starts a session of gdb's, which has yet to halt the core and to set its traps.
+    pub fn start_raw_session(&mut self) -> Result<GdbTarget, Failure> {
+        let flash = self.facts.layout.as_ref().map_err(Clone::clone)?.flash.clone();
+        let mut core = self.session()?.core(0).map_err(not_answering)?;
+        let (session, target) = RawSession::new(&mut core, flash)?;
+        drop(core);
+        (self.debug, self.raw, self.parked) = (None, Some(session), false);
+        Ok(target)
+    }
+
+    pub fn raw_session(&mut self) -> Result<(&mut RawSession, Core<'_>), Failure> {
+        let both = self.raw.as_mut().zip(self.link.as_mut().and_then(Link::session));
+        let (session, probe) = both.ok_or_else(|| {
+            Failure::new(
+                ErrorType::NoDebugSession,
+                format!("gdb's session on {} has ended", self.facts.name),
+                "a flash, a reset, a lost probe, rig_stop and a lease's end do that; connect again",
+            )
+        })?;
+        Ok((session, probe.core(0).map_err(not_answering)?))
+    }
+
+    pub(super) const fn is_debugged(&self) -> bool {
+        self.debug.is_some() || self.raw.is_some()
     }
 
     /// Reads the probe's details and the core's state, without disturbing the core.
@@ -292,7 +323,7 @@ impl Board {
 
     /// Returns whether there was a debug session.
     pub fn end_debugging(&mut self) -> Result<bool, Failure> {
-        if self.debug.is_some() { self.rest().map(|()| true) } else { Ok(false) }
+        if self.is_debugged() { self.rest().map(|()| true) } else { Ok(false) }
     }
 
     /// Ends a debug session, and lets a halted core run. A chip that does not answer, perhaps
@@ -302,7 +333,8 @@ impl Board {
             // A fault that has halted the core must be noticed before its handler runs.
             let _ = self.look();
         }
-        let was_debugged = self.debug.take().is_some();
+        let was_debugged = self.is_debugged();
+        (self.debug, self.raw) = (None, None);
         if self.facts.config.driver == TargetDriver::Command {
             return self.release();
         }
@@ -313,6 +345,7 @@ impl Board {
         }
         let session = self.session()?;
         session.clear_all_hw_breakpoints().map_err(not_answering)?;
+        clear_watchpoints(session);
         // Not every core has vector catches.
         let _ =
             session.core(0).map(|mut core| core.disable_vector_catch(VectorCatchCondition::All));
@@ -323,4 +356,13 @@ impl Board {
         uncaught.map_err(not_answering)?;
         self.start_core()
     }
+}
+
+/// Watchpoints outlast a reset, and would halt a flash algorithm. A chip that is locked or asleep
+/// refuses this, and what follows tells of that better.
+fn clear_watchpoints(session: &mut Session) {
+    let _ = session.core(0).and_then(|mut core| {
+        let core_type = core.core_type();
+        dwt::set(&mut core, core_type, &[])
+    });
 }

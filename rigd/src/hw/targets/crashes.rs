@@ -11,7 +11,7 @@ use rigd_timeline::Notes;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::hw::artifacts::Artifact;
-use crate::hw::debug::{Halt, explain};
+use crate::hw::debug::{CoreDump, Halt, explain};
 use crate::hw::problem::problem;
 
 /// Firmware that crashes at each start does so faster than its ELF can be read. Its later crashes
@@ -40,6 +40,10 @@ struct Log {
     is_crashed: bool,
     /// During a test, the number that its first crash gets.
     test: Option<u64>,
+    /// Whether the test that is under way is to keep a core dump.
+    keeps_dumps: bool,
+    /// The dump of the latest crash, if one was taken.
+    dump: Option<Arc<CoreDump>>,
 }
 
 #[derive(Clone)]
@@ -116,14 +120,33 @@ impl Crashes {
     }
 
     /// A crash that the last test expected is a surprise to this one, if the core is still in it.
-    pub(super) fn begin_test(&self) {
+    pub(super) fn begin_test(&self, keeps_dumps: bool) {
         let log = &mut *self.log.lock();
+        log.keeps_dumps = keeps_dumps;
         log.unexpected = log.latest.iter().cloned().collect();
         log.test = Some(log.next_number());
     }
 
     pub(super) fn end_test(&self) {
-        self.log.lock().test = None;
+        let log = &mut *self.log.lock();
+        (log.test, log.keeps_dumps) = (None, false);
+        log.dump.take_if(|_| !log.is_crashed);
+    }
+
+    /// Whether to dump a core that is in a crash, which `is_news` or has been seen before.
+    pub(super) fn wants_dump(&self, is_news: bool) -> bool {
+        let log = self.log.lock();
+        log.keeps_dumps && (is_news || log.dump.is_none())
+    }
+
+    pub(super) fn keep_dump(&self, dump: Option<CoreDump>) {
+        self.log.lock().dump = dump.map(Arc::new);
+    }
+
+    /// The dump of the latest crash, if a crash fails the test that is under way.
+    pub(super) fn dump(&self) -> Option<Arc<CoreDump>> {
+        let log = self.log.lock();
+        log.counted_from(log.test?).next().and(log.dump.clone()).filter(|_| log.keeps_dumps)
     }
 
     /// The number from which crashes count for a call that begins now.

@@ -19,7 +19,6 @@ use crate::hw::child;
 
 /// How long it may take to kill a command that has run out of time.
 pub const GRACE: Duration = Duration::from_secs(10);
-const END_RECORD: &str = ":00000001FF";
 
 impl Facts {
     pub fn program(&self, key: &str) -> Result<&Program, Failure> {
@@ -88,10 +87,6 @@ impl Board {
 /// Writes exactly the bytes that were checked. Given an ELF, some flashers also write its headers.
 fn as_hex(image: &Image) -> io::Result<NamedTempFile> {
     let mut file = tempfile::Builder::new().prefix("rigd-").suffix(".hex").tempfile()?;
-    for segment in &image.segments {
-        let records = hex::write(segment.address, &segment.data).map_err(io::Error::other)?;
-        file.write_all(records.trim_end().trim_end_matches(END_RECORD).as_bytes())?;
-    }
-    writeln!(file, "{END_RECORD}")?;
+    file.write_all(hex::write_all(&image.segments).map_err(io::Error::other)?.as_bytes())?;
     Ok(file)
 }

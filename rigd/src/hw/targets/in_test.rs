@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use rigd_frames::Name;
+use rigd_rigfile::{Permission, RigFile};
 use rigd_suite::executor::Crashed;
 
 use super::Target;
@@ -16,10 +17,18 @@ use super::board::Board;
 pub struct TargetsInTest(Vec<Arc<Target>>);
 
 impl TargetsInTest {
-    pub async fn begin(targets: &BTreeMap<Name, Arc<Target>>) -> Self {
+    pub async fn begin(targets: &BTreeMap<Name, Arc<Target>>, rig: &RigFile) -> Self {
         let targets = Self(targets.values().cloned().collect());
-        join_all(Vec::from_iter(targets.0.iter().map(|target| begin_on(target)))).await;
+        join_all(Vec::from_iter(targets.0.iter().map(|target| begin_on(target, rig)))).await;
         targets
+    }
+
+    /// The first target whose crash fails the test and was dumped, with the dump's file.
+    pub async fn core_dump(&self) -> Option<(Name, Vec<u8>)> {
+        let dumped =
+            |target: &Arc<Target>| Some((target.facts.name.clone(), target.facts.crashes.dump()?));
+        let (name, dump) = self.0.iter().find_map(dumped)?;
+        Some((name, dump.to_file().await))
     }
 
     /// Returns why a debug session could not be ended.
@@ -44,10 +53,17 @@ impl Drop for TargetsInTest {
     }
 }
 
-async fn begin_on(target: &Target) {
+/// Whether `rig` lets a client read any of a target's memory, and so its core dumps.
+pub fn shows_all_memory(rig: &RigFile, target: &Name) -> bool {
+    let has_no_list = rig.target.get(target).is_some_and(|config| config.allowed_symbols.is_none());
+    rig.allows(Permission::DebugRaw, target)
+        || (has_no_list && rig.allows(Permission::Debug, target))
+}
+
+async fn begin_on(target: &Target, rig: &RigFile) {
     // What has happened so far is not this test's doing.
     let answers = target.look().await.is_ok();
-    target.facts.crashes.begin_test();
+    target.facts.crashes.begin_test(shows_all_memory(rig, &target.facts.name));
     target.expect_waking();
     if answers {
         // This look sets the catch.

@@ -60,13 +60,13 @@ impl Board {
             crashes: &facts.crashes,
             firmware: (self.debug.as_ref().map(|session| session.elf.clone()))
                 .or_else(|| facts.carried.artifact()),
-            is_debugged: self.debug.is_some(),
+            is_debugged: self.is_debugged(),
         };
         self.connect_unobtrusively(chip)?;
         let Self { link: Some(link), watch, .. } = self else { unreachable!("it has connected") };
         let looked = link.with_memory(|memory| watch.look(memory, target));
         looked.map_err(|error| {
-            if self.rtt.is_wanted() || self.debug.is_some() {
+            if self.rtt.is_wanted() || self.is_debugged() {
                 return self.diagnose(not_answering(error));
             }
             self.disconnect();
@@ -90,7 +90,7 @@ impl Board {
 
     /// Ends a link that nothing needs, which lets the chip sleep and other tools have the probe.
     pub(super) fn let_go(&mut self) {
-        if self.rtt.is_wanted() || self.debug.is_some() || self.parked {
+        if self.rtt.is_wanted() || self.is_debugged() || self.parked {
             return;
         }
         let probe = self.link.take().and_then(Link::into_probe).or(self.idle_probe.take());

@@ -14,8 +14,8 @@ use rigd_probe::{Chip, Memory};
 
 use super::crashes::{Crashes, Finding};
 use crate::hw::artifacts::Artifact;
-use crate::hw::debug::Halt;
 use crate::hw::debug::cortex_m::fault_of_exception;
+use crate::hw::debug::{CoreDump, Halt};
 
 /// In a test, a fault's handler waits for the next look.
 const PAUSE_IN_A_TEST: Duration = Duration::from_millis(50);
@@ -88,16 +88,25 @@ impl Watch {
         }
         let fault = self.fault_in(status, &target);
         let is_news = fault.is_some() && !target.crashes.is_crashed();
-        // Halting a core that is locked up would only show where it locked.
-        let needs_halt = is_news && !status.is_halted && !status.is_locked_up;
+        let wants_dump = fault.is_some() && target.crashes.wants_dump(is_news);
+        let needs_halt = (is_news || wants_dump) && !status.is_halted;
         match fault {
-            Some(kind) if is_news => {
-                let is_halted = status.is_halted || (needs_halt && cortex_m::halt(memory).is_ok());
+            Some(kind) if is_news || wants_dump => {
+                let is_halted = status.is_halted || cortex_m::halt(memory).is_ok();
                 let halt = is_halted.then(|| Halt::of_crash(memory, target.chip).ok()).flatten();
                 // The handler may have returned or reset the chip before the halt took effect.
                 let halt = halt.filter(|halt| status.is_halted || halt.reason == StopReason::Fault);
-                let (halt, firmware) = (halt.map(Box::new), target.firmware);
-                target.crashes.report(Finding::Crash { kind, halt, firmware });
+                let firmware = target.firmware;
+                let dump = (halt.as_ref().filter(|_| wants_dump))
+                    .map(|halt| CoreDump::take(memory, target.chip, halt, firmware.clone()));
+                target.crashes.keep_dump(dump);
+                if is_news {
+                    target.crashes.report(Finding::Crash {
+                        kind,
+                        halt: halt.map(Box::new),
+                        firmware,
+                    });
+                }
             }
             Some(_) => {}
             None => target.crashes.set_recovered(),

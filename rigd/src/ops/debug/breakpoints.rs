@@ -1,12 +1,13 @@
 use rigd_api::ops::{
     BreakpointSet, Breakpoints, BreakpointsCleared, DebugClearBreakpoints, DebugListBreakpoints,
-    DebugSetBreakpoint,
+    DebugSetBreakpoint, DebugSetWatchpoint, Watchpoint,
 };
+use rigd_base::values::AddressRange;
 use rigd_firmware::program::Place;
 
-use super::{Handle, report, session_of, target_named};
-use crate::hw::debug::explain;
+use super::{Handle, report, session_of, symbols, target_named};
 use crate::hw::debug::inspector::{self, Question};
+use crate::hw::debug::{Breakpoint, Debugger, explain};
 use crate::ops::prelude::*;
 
 impl Drive for DebugSetBreakpoint {
@@ -24,14 +25,47 @@ impl Drive for DebugSetBreakpoint {
             places.into_iter().map(|(at, place)| (at, explain::place(at, place))).collect();
         permit.still_holds()?;
         let location = printable(&location);
-        let (set, _) =
-            handle.run(move |debugger| debugger.set_breakpoint(location, places)).await?;
+        let wanted = Breakpoint { id: 0, location, places, watches: None, variable: None };
+        let (set, _) = handle.run(move |debugger| debugger.set_breakpoint(wanted)).await?;
         let breakpoint = report::breakpoint(&set);
         let mut places = Vec::from_iter(breakpoint.places.iter().map(ToString::to_string));
         places.dedup();
         Ok(BreakpointSet {
             summary: format!("breakpoint {} is set in {}", breakpoint.id, places.join(", ")),
             breakpoint,
+            cursor: permit.cursor,
+        })
+    }
+}
+
+impl Drive for DebugSetWatchpoint {
+    async fn drive(&self, call: &Call<'_>, permit: &Permit<'_>) -> Result<BreakpointSet, Failure> {
+        let handle = Handle::permitted(call.setup, permit).await?;
+        let variable = symbols::locate(&handle, permit, &self.symbol, None).await?;
+        let location = printable(self.symbol.trim());
+        let address = variable.address.filter(|_| variable.size > 0).ok_or_else(|| {
+            Failure::new(
+                ErrorType::BreakpointFailed,
+                format!("{location} is not in memory, so it cannot be watched"),
+                "it is in a register or was optimised out; make it `volatile`, or step instead",
+            )
+        })?;
+        let range = AddressRange(address..address.saturating_add(variable.size));
+        let watches = Some(Watchpoint { range, access: self.access.unwrap_or_default() });
+        let value = symbols::reread(&handle, &variable).await?;
+        let now = report::short(&value);
+        let wanted =
+            Breakpoint { id: 0, location, places: Vec::new(), watches, variable: Some(variable) };
+        permit.still_holds()?;
+        let job = move |debugger: &mut Debugger<'_>| {
+            let set = debugger.set_breakpoint(wanted)?;
+            debugger.session.values.insert((None, set.location.clone()), value);
+            Ok(set)
+        };
+        let (set, _) = handle.run(job).await?;
+        Ok(BreakpointSet {
+            summary: format!("watchpoint {} is set on {}, which is {now}", set.id, set.location),
+            breakpoint: report::breakpoint(&set),
             cursor: permit.cursor,
         })
     }
@@ -46,7 +80,7 @@ impl Answer for DebugListBreakpoints {
             return Ok(Breakpoints { summary, breakpoints: Vec::new(), free: None });
         };
         let count = session.breakpoints.len();
-        let free = session.capacity - session.addresses().len();
+        let free = session.capacity - session.traps().breakpoints.len();
         Ok(Breakpoints {
             summary: format!(
                 "{name} has {}, and room for {free} more",

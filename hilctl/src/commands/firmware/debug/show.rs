@@ -1,6 +1,8 @@
 //! The results of the debug tools, for a person.
 
-use rigd_api::ops::{Breakpoints, DebugState, FrameLocals, Stop, SymbolDump, SymbolValue};
+use rigd_api::ops::{
+    Breakpoints, ChangedValue, DebugChanges, FrameLocals, Stop, StopReason, SymbolDump, SymbolValue,
+};
 use serde_json::Value;
 
 use super::Action;
@@ -16,12 +18,20 @@ pub fn text(action: &Action, reply: Reply) -> Result<String, Failure> {
         | Action::Status { .. }
         | Action::Continue { .. }
         | Action::Halt
-        | Action::Step { .. } => {
-            if let Some(stop) = reply.parse::<DebugState>()?.stop {
+        | Action::Step { .. }
+        | Action::Next { .. }
+        | Action::Finish => {
+            if let Some(stop) = reply.parse::<DebugChanges>()?.stop {
                 let in_full = stop.fault.is_some() || matches!(action, Action::Status { .. });
-                if in_full || !matches!(action, Action::Step { .. }) {
+                if in_full || stop.reason != StopReason::Step {
                     lines.extend(backtrace(&stop));
                 }
+                lines.extend(stop.changed.iter().map(
+                    |ChangedValue { name, from, to }| match from {
+                        Some(from) => format!("  {name} = {to}, was {from}"),
+                        None => format!("  {name} = {to}"),
+                    },
+                ));
                 if in_full {
                     lines.extend(registers(&stop));
                 }
@@ -29,7 +39,10 @@ pub fn text(action: &Action, reply: Reply) -> Result<String, Failure> {
         }
         Action::Breakpoints => {
             for breakpoint in reply.parse::<Breakpoints>()?.breakpoints {
-                let id = breakpoint.id;
+                let (id, name) = (breakpoint.id, &breakpoint.location);
+                lines.extend(breakpoint.watches.iter().map(|watched| {
+                    format!("  {id}  {}  {name}, {}", watched.range, word(watched.access))
+                }));
                 lines.extend(
                     breakpoint
                         .places
@@ -48,7 +61,11 @@ pub fn text(action: &Action, reply: Reply) -> Result<String, Failure> {
                 lines = ihex.lines().map(str::to_owned).collect();
             }
         }
-        Action::Break { .. } | Action::Clear { .. } | Action::Info { .. } | Action::Stop => {}
+        Action::Break { .. }
+        | Action::Watch { .. }
+        | Action::Clear { .. }
+        | Action::Info { .. }
+        | Action::Stop => {}
     }
     Ok(Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n"))
 }

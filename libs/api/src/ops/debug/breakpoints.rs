@@ -1,6 +1,6 @@
 //! The breakpoints of a debug session.
 
-use super::Breakpoint;
+use super::{Breakpoint, WatchAccess};
 use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -47,6 +47,34 @@ impl Operation for DebugSetBreakpoint {
     }
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DebugSetWatchpoint {
+    /// A variable or a part of one, such as "cfg.setpoint".
+    pub symbol: String,
+    /// What stops the core. The default is `write`.
+    pub access: Option<WatchAccess>,
+    /// The target, as rig_status names it. It is needed only if the rig has several.
+    pub target: Option<Name>,
+}
+
+impl Operation for DebugSetWatchpoint {
+    const SPEC: Spec = Spec::debug(
+        "debug_set_watchpoint",
+        "Stop the core when it writes or reads a variable. The stop has the line, and the old and \
+         new value.",
+        r#"{"symbol": "counter"}"#,
+    )
+    .driving(Permission::Debug)
+    .shorthand("symbol");
+    type Response = BreakpointSet;
+    acts_on!(target);
+
+    fn check(&self) -> Result<(), Failure> {
+        check_bytes("`symbol`", Some(&self.symbol), limits::SYMBOL_BYTES)
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugListBreakpoints {
@@ -64,14 +92,14 @@ pub struct Breakpoints {
 
 impl Operation for DebugListBreakpoints {
     const SPEC: Spec =
-        Spec::debug("debug_list_breakpoints", "List the breakpoints of the debug session.", "{}");
+        Spec::debug("debug_list_breakpoints", "List the breakpoints and watchpoints.", "{}");
     type Response = Breakpoints;
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DebugClearBreakpoints {
-    /// The breakpoint to remove. By default all are removed.
+    /// The one to remove. The default is all.
     pub id: Option<u32>,
     /// The target, as rig_status names it. It is needed only if the rig has several.
     pub target: Option<Name>,
@@ -88,7 +116,7 @@ pub struct BreakpointsCleared {
 
 impl Operation for DebugClearBreakpoints {
     const SPEC: Spec =
-        Spec::debug("debug_clear_breakpoints", "Remove one breakpoint, or all.", "{}")
+        Spec::debug("debug_clear_breakpoints", "Remove a breakpoint or watchpoint, or all.", "{}")
             .driving(Permission::Debug);
     type Response = BreakpointsCleared;
     acts_on!(target);

@@ -21,8 +21,8 @@ pub struct Crash {
     pub summary: String,
     pub target: Name,
     pub kind: FaultKind,
-    /// The place, the registers and the backtrace, as in debug_status. It is null if the core has
-    /// locked up, or had left the fault's handler before it could be read.
+    /// The place, the registers and the backtrace, as in debug_status. It is null if the core had
+    /// left the fault's handler before it could be read.
     pub stop: Option<Stop>,
 }
 

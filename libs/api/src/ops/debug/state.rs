@@ -1,9 +1,10 @@
 //! Where and why the core has stopped.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use rigd_base::text::{printable, shortened};
+use rigd_base::values::AddressRange;
 
 use super::DebugMode;
 use crate::ops::prelude::*;
@@ -18,6 +19,19 @@ pub struct DebugState {
     /// The breakpoints, as debug_list_breakpoints shows them.
     pub breakpoints: Vec<Breakpoint>,
     /// Where and why the core stopped, or null if it is not halted.
+    pub stop: Option<Stop>,
+    /// The position of this call. Read from it to see what the firmware sent meanwhile.
+    pub cursor: Seq,
+}
+
+/// What has changed since the stop before. debug_status has the rest.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DebugChanges {
+    pub summary: String,
+    pub target: Name,
+    pub state: SessionState,
+    /// Where and why the core stopped, or null if it runs. Except at a fault, `registers` has only
+    /// those that changed. After a step, `backtrace` leaves out the callers that are the same.
     pub stop: Option<Stop>,
     /// The position of this call. Read from it to see what the firmware sent meanwhile.
     pub cursor: Seq,
@@ -51,6 +65,7 @@ pub struct SessionView {
 #[serde(rename_all = "snake_case")]
 pub enum StopReason {
     Breakpoint,
+    Watchpoint,
     BreakpointInstruction,
     Fault,
     Step,
@@ -66,6 +81,31 @@ pub struct Breakpoint {
     pub location: String,
     /// Where the core will stop. There are several places if the line was inlined.
     pub places: Vec<CodePlace>,
+    /// Only a watchpoint has this, in place of `places`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watches: Option<Watchpoint>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WatchAccess {
+    #[default]
+    Write,
+    Read,
+    Any,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Watchpoint {
+    pub range: AddressRange,
+    pub access: WatchAccess,
+}
+
+/// All that is to stop a core.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Traps {
+    pub breakpoints: BTreeSet<u64>,
+    pub watchpoints: Vec<Watchpoint>,
 }
 
 /// A place in the firmware.
@@ -97,8 +137,12 @@ pub struct Stop {
     pub reason: StopReason,
     #[serde(flatten)]
     pub place: CodePlace,
-    /// The id of the breakpoint that was hit.
+    /// The id of the breakpoint or watchpoint that was hit. At a watchpoint, `line` is that of the
+    /// access, and the core is just past it.
     pub breakpoint: Option<u32>,
+    /// The watched variables, locals and arguments that are new or differ since the stop before.
+    #[serde(default)]
+    pub changed: Vec<ChangedValue>,
     /// The fault, or null unless the reason is `fault`. The stop's place and registers are then
     /// those of the code that faulted, and not of its handler.
     pub fault: Option<Fault>,
@@ -110,6 +154,15 @@ pub struct Stop {
     pub backtrace: Vec<StackFrame>,
     /// Why the backtrace stops short, if that is known.
     pub backtrace_problem: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ChangedValue {
+    pub name: String,
+    /// The value before, unless the variable is new.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    pub to: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -126,6 +179,9 @@ pub enum FaultKind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Fault {
     pub kind: FaultKind,
+    /// Whether a stack has overflowed. The first of `causes` then says how that shows.
+    #[serde(default)]
+    pub stack_overflow: bool,
     /// What the fault status registers say. A Cortex-M0 has none.
     pub causes: Vec<String>,
     /// The address that was accessed, in hex, if the core recorded it.
@@ -134,7 +190,7 @@ pub struct Fault {
     pub status: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct StackFrame {
     #[serde(flatten)]
     pub place: CodePlace,

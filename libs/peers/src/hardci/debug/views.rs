@@ -16,7 +16,7 @@ const fn status_name(state: &DebugState) -> &'static str {
 
 const fn reason_name(stop: &Stop) -> &'static str {
     match stop.reason {
-        StopReason::Breakpoint => "breakpoint_hit",
+        StopReason::Breakpoint | StopReason::Watchpoint => "breakpoint_hit",
         StopReason::BreakpointInstruction => "unexpected_breakpoint",
         StopReason::Fault => "exception",
         StopReason::Step | StopReason::Halted => "halted",

@@ -58,8 +58,8 @@ pub fn permissions(draft: &mut Draft, config: &Config, target: &Name, by_probe_r
     }
     let has_ports = !config.com_ports.is_empty();
     if allowed.allow_raw_debugger_commands {
-        let what = "rigd has no such commands. HardCI refuses to flash or debug while it is on, so \
-                    `flash` and `debug` are off";
+        let what = "HardCI has no such commands, and refuses to flash or debug while it is on, so \
+                    `debug_raw`, `flash` and `debug` are all off";
         draft.note("permissions.allow_raw_debugger_commands", what);
     }
     if allowed.allow_mass_erase {

@@ -28,6 +28,12 @@ pub enum Question {
     },
     /// This is answered by a `Backtrace`.
     Backtrace(Snapshot),
+    /// This is answered by an `Overflow`.
+    Overflow(Snapshot),
+    /// This is answered by a `Place`.
+    Place {
+        address: u64,
+    },
 }
 
 /// What variables and registers are looked up in, besides the ELF.
@@ -86,6 +92,8 @@ impl Question {
                 json!(Vec::from_iter(addresses.into_iter().map(placed)))
             }
             Self::SameLine { address } => json!(program.same_line(address)),
+            Self::Overflow(core) => json!(program.overflow(core)),
+            Self::Place { address } => json!(program.places_at(address).first()),
             Self::Backtrace(core) => json!(program.backtrace(core)),
         })
     }
