@@ -219,6 +219,18 @@ impl Lens {
         match (&mut self.effect, &mut event.body) {
             (_, Body::Can { origin: Origin::Rig, .. }) if !self.own => true,
             (Effect::Dead, Body::Can { .. } | Body::Uart { origin: Origin::Device, .. }) => false,
+            (effect, Body::Channel(change)) if change.origin == Origin::Device => {
+                match (effect, &mut change.value) {
+                    (Effect::Dead, ChannelValue::Number(seen)) => *seen = 0.0,
+                    (Effect::OnChannel(name, number), ChannelValue::Number(seen))
+                        if event.resource == *name =>
+                    {
+                        *seen = *number;
+                    }
+                    _ => {}
+                }
+                true
+            }
             (Effect::WrongText, Body::Uart { origin: Origin::Device, bytes }) => {
                 bytes.iter_mut().for_each(|byte| *byte = garbling::garbled(*byte));
                 true

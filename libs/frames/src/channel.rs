@@ -25,6 +25,15 @@ pub struct ChannelChange {
     pub origin: Origin,
 }
 
+impl ChannelValue {
+    pub fn as_number(self) -> f64 {
+        match self {
+            Self::Switch(on) => on.into(),
+            Self::Number(number) => number,
+        }
+    }
+}
+
 impl fmt::Display for ChannelValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -180,13 +180,15 @@ gap_causes! {
     DaemonDown "daemon_down" "rigd was not recording";
     NotKept "not_kept" "this part of history is no longer in memory and is not on disk";
     BridgeLate "bridge_late" "a CAN bridge handed frames over so late that their times are not known";
+    SampleMissed "sample_missed" "the probe or the bench computer was too late for a variable's samples";
+    NotSampled "not_sampled" "a variable could not be sampled, for the reason that its channel's status gives";
 }
 
 impl GapCause {
     /// Whether this is a state of the link, recorded when it begins and again when it is over.
     /// A resource is in at most one at a time.
     pub const fn is_outage(self) -> bool {
-        matches!(self, Self::InterfaceDown | Self::BusOff | Self::Unplugged)
+        matches!(self, Self::InterfaceDown | Self::BusOff | Self::Unplugged | Self::NotSampled)
     }
 }
 

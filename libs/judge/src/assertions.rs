@@ -21,7 +21,11 @@ pub enum Assertion {
 impl Assertion {
     pub fn of(request: &Request) -> Option<Self> {
         match request {
-            Request::Expect(expect) if expect.never.is_some() && expect.signal.is_none() => {
+            Request::Expect(expect)
+                if expect.never.is_some()
+                    && expect.signal.is_none()
+                    && expect.channel.is_none() =>
+            {
                 Some(Self::Absence { port: expect.port.clone() })
             }
             Request::BusAudit(audit) if audit.artifact.is_none() => {

@@ -122,6 +122,9 @@ fn check_fit(subject: &Subject, rule: Option<Rule>) -> Result<(), Failure> {
         Some(Rule::Holds | Rule::Cycle { .. }) if subject.is_text() => {
             refuse("a port takes `within`, `never` or `silence`", "leave the other times out")
         }
+        Some(Rule::Silence | Rule::Cycle { .. }) if subject.is_sampled() => {
+            refuse("a channel takes `within`, `holds` or `never`", "its samples are the rig's own")
+        }
         Some(Rule::Silence | Rule::Cycle { .. }) if subject.has_condition() => refuse(
             "`silence`, `cycle_time` and `jitter` look at a whole message or port",
             "leave out the values, the `data` and the `pattern`",
@@ -228,6 +231,7 @@ impl Expectation {
         check_companions(&[
             ("not_before", request.not_before.is_some(), arrival, comes),
             ("max_interval", request.max_interval.is_some(), watching, pace.is_some()),
+            ("max_interval", request.max_interval.is_some(), "frames", !subject.is_sampled()),
         ])?;
         let not_before = request.not_before.map(|time| time.0);
         if not_before.is_some() && not_before >= within {

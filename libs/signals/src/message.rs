@@ -138,6 +138,27 @@ impl Message {
 }
 
 impl Signal {
+    /// Describes a number that no frame carries, so that it is judged and drawn as a signal is.
+    pub fn of_channel(name: &str, unit: Option<&str>) -> Self {
+        Self {
+            name: name.to_owned(),
+            unit: unit.unwrap_or_default().to_owned(),
+            comment: String::new(),
+            start_bit: 0,
+            big_endian: false,
+            raw_type: RawType::Double,
+            factor: 1.0,
+            offset: 0.0,
+            range: None,
+            choices: Vec::new(),
+            selector: None,
+            doubt: None,
+            field: Field::new(0, 64, false).expect("a frame can hold it"),
+            scale: Scale::new(RawType::Double, 64, Value::Float(1.0), Value::Float(0.0)),
+            start_bits: 0,
+        }
+    }
+
     pub const fn bit_length(&self) -> u32 {
         self.field.bits()
     }

@@ -16,7 +16,7 @@ use rigd_rigfile::RigFile;
 use serde_json::Value;
 
 use self::console::Console;
-use self::traced::Traced;
+use self::traced::{Traced, TracedChannel};
 use crate::plan::{Step, Test};
 
 const FAULTS_AND_GAPS: usize = 50;
@@ -28,8 +28,9 @@ fn named_in(arguments: &Value) -> Vec<String> {
     };
     let single = [arguments, &arguments["after"]].into_iter();
     let single = single.filter_map(|among| Some(qualified(among, among["signal"].as_str()?)));
+    let after = arguments["after"]["channel"].as_str().map(str::to_owned);
     let several = arguments["signals"].as_object().into_iter().flat_map(|signals| signals.keys());
-    single.chain(several.map(|name| qualified(arguments, name))).collect()
+    single.chain(after).chain(several.map(|name| qualified(arguments, name))).collect()
 }
 
 fn first_of_each(names: impl Iterator<Item = String>) -> Vec<String> {
@@ -53,6 +54,10 @@ pub fn signals_named_by(test: &Test) -> Vec<String> {
     let named = test.all_steps().filter_map(Step::request).flat_map(|request| match request {
         // A measurement's product may be too large to turn into JSON.
         Request::Measure(measure) => Vec::from_iter(measure.signal.clone()),
+        Request::Expect(expect) => {
+            let channel = expect.channel.iter().map(ToString::to_string);
+            channel.chain(named_in(&request.to_arguments())).collect()
+        }
         other => named_in(&other.to_arguments()),
     });
     first_of_each(test.record.iter().cloned().chain(named))
@@ -63,13 +68,14 @@ pub struct Collector {
     began: MonoTime,
     last: MonoTime,
     traced: Vec<Traced>,
+    channels: Vec<TracedChannel>,
     console: Console,
     faults: Vec<FaultSpan>,
     gaps: Vec<Event>,
 }
 
 impl Collector {
-    /// A name that the rig's DBCs lack is passed over, and one that several buses have is traced on
+    /// A name that is no signal or sampled variable is passed over, and one that several buses have is traced on
     /// each.
     pub fn new(rig: Arc<RigFile>, began: MonoTime, signals: &[String]) -> Self {
         let mut traced: Vec<Traced> = Vec::new();
@@ -83,6 +89,7 @@ impl Collector {
             }
         }
         Self {
+            channels: signals.iter().filter_map(|name| TracedChannel::of(name, &rig)).collect(),
             rig,
             began,
             last: began,
@@ -106,6 +113,11 @@ impl Collector {
                 for traced in self.traced.iter_mut().filter(carried) {
                     traced.observe(&database.messages()[index], event, pdu, since);
                 }
+            }
+            Body::Channel(change) if event.time >= self.began => {
+                let traced =
+                    self.channels.iter_mut().filter(|traced| traced.name == event.resource);
+                traced.for_each(|traced| traced.observe(event, change.value, since));
             }
             Body::Uart { bytes, origin } => {
                 self.console.add(
@@ -164,8 +176,9 @@ impl Collector {
             let message = &database.messages()[traced.message];
             traced.finish(message, self.began, self.last)
         });
+        let sampled = self.channels.into_iter().map(|traced| traced.finish(self.began, self.last));
         Evidence {
-            traces: traces.collect(),
+            traces: traces.chain(sampled).collect(),
             console,
             console_left_out,
             faults: self.faults,

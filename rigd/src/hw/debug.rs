@@ -17,11 +17,11 @@ use std::time::Duration;
 
 use rigd_api::ops::{CodePlace, SessionView, StopReason, Traps, Watchpoint};
 use rigd_base::{ErrorType, Failure};
-use rigd_firmware::Image;
 use rigd_firmware::variables::Variable;
+use rigd_firmware::{Image, Segment};
 use rigd_frames::Name;
-use rigd_probe::not_answering;
-use rigd_probe::probe_rs::{Core, CoreStatus, Error, MemoryInterface};
+use rigd_probe::probe_rs::{Core, CoreStatus, Error};
+use rigd_probe::{Memory, not_answering};
 
 pub use self::core_dump::CoreDump;
 pub use self::halt::Halt;
@@ -99,7 +99,8 @@ impl Session {
         image: &Image,
     ) -> Result<Self, Error> {
         core.halt(HALT_TIMEOUT)?;
-        view.firmware_matches = carries(core, image);
+        let mut compared = image.segments.iter().take(COMPARED_SEGMENTS);
+        view.firmware_matches = compared.all(|segment| is_on_chip(core, segment).unwrap_or(false));
         let capacity = core.available_breakpoint_units()? as usize;
         Ok(Self {
             view,
@@ -134,15 +135,17 @@ impl Breakpoint {
     }
 }
 
-fn carries(core: &mut Core<'_>, image: &Image) -> bool {
-    image.segments.iter().take(COMPARED_SEGMENTS).all(|segment| {
-        let length = segment.data.len().min(COMPARED_BYTES);
-        BTreeSet::from([0, segment.data.len() - length]).into_iter().all(|offset| {
-            let mut found = vec![0; length];
-            let read = core.read(segment.address + offset as u64, &mut found);
-            read.is_ok() && found == segment.data[offset..offset + length]
-        })
-    })
+/// Compares both ends of a segment with the chip.
+pub fn is_on_chip(memory: &mut dyn Memory, segment: &Segment) -> Result<bool, Error> {
+    let length = segment.data.len().min(COMPARED_BYTES);
+    for offset in BTreeSet::from([0, segment.data.len() - length]) {
+        let mut found = vec![0; length];
+        memory.read_bytes(segment.address + offset as u64, &mut found)?;
+        if found != segment.data[offset..offset + length] {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 impl Debugger<'_> {

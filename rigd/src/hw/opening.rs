@@ -28,10 +28,14 @@ impl Hardware {
         let (file, notes) = (&setup.file, &self.timeline.notes);
         let new_targets = file.target.keys().filter(|name| !setup.targets.contains_key(*name));
         let start = |name| Target::start(name, file, &self.targets_folder, &self.artifacts, notes);
+        let mut sources = Vec::new();
         for target in join_all(Vec::from_iter(new_targets.map(start))).await {
+            for (name, channel) in &target.facts.sampled {
+                let source: Box<dyn Source> = Box::new(channel.clone());
+                sources.push((name.clone(), source, Tally::default()));
+            }
             setup.targets.insert(target.facts.name.clone(), Arc::new(target));
         }
-        let mut sources = Vec::new();
         for (name, config) in &file.can {
             if !setup.buses.contains_key(name) {
                 let (bus, source) = self.open_one(&setup, name, config, drivers::open_bus).await;
@@ -104,10 +108,13 @@ impl Hardware {
         let _ = self.timeline.settle().await;
     }
 
-    /// Closes the buses and ports in force that `kept` does not have. Each gets an open gap.
+    /// Closes the buses, ports and sampled channels in force that `kept` does not have. Each gets an
+    /// open gap.
     pub async fn close_all_but(&self, kept: &Setup) {
         let setup = self.setup();
-        for (name, _) in setup.file.resources().filter(|(name, _)| !kept.records(name)) {
+        let sampled = setup.targets.values().flat_map(|target| target.facts.sampled.keys());
+        let recorded = setup.file.resources().map(|(name, _)| name).chain(sampled);
+        for name in Vec::from_iter(recorded.filter(|name| !kept.records(name))) {
             let from = self.timeline.clock.now();
             self.downtimes.lock().begin(name, from);
             let gap = Gap { cause: GapCause::DaemonDown, from, to: None, lost: None };

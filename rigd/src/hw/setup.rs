@@ -65,9 +65,16 @@ impl Setup {
         kept
     }
 
-    /// Whether it has an open bus or port of this name.
+    /// Whether it has an open bus, port or sampled channel of this name.
     pub fn records(&self, name: &Name) -> bool {
-        self.buses.contains_key(name) || self.ports.contains_key(name)
+        self.buses.contains_key(name)
+            || self.ports.contains_key(name)
+            || self.sampling(name).is_some()
+    }
+
+    /// The target that samples this channel, if one does.
+    pub fn sampling(&self, channel: &Name) -> Option<&Arc<Target>> {
+        self.targets.values().find(|target| target.facts.sampled.contains_key(channel))
     }
 
     pub fn devices_missing_from(&self, other: &Self) -> Vec<&Device> {
@@ -82,7 +89,8 @@ impl Setup {
     /// Describes the instrument of `channel`, with the identity that a real one has given.
     pub fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
         let used = self.file.instrument_of(channel);
-        let identity = self.devices[&channel.device].state().identity.or(used.identity);
+        let identity = self.devices.get(&channel.device).and_then(|device| device.state().identity);
+        let identity = identity.or(used.identity);
         InstrumentUsed { identity, ..used }
     }
 

@@ -11,6 +11,9 @@ mod in_test;
 mod layout;
 mod looking;
 mod rtt;
+mod sampled;
+mod sampler;
+mod sampling;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -35,6 +38,7 @@ pub use self::carried::Carried;
 use self::crashes::Crashes;
 pub use self::in_test::{TargetsInTest, shows_all_memory, unexpected_crashes};
 pub use self::layout::Layout;
+pub use self::sampled::SampledChannel;
 use crate::hw::artifacts::Artifacts;
 use crate::hw::debug::inspector::Looking;
 use crate::hw::drivers::TargetLine;
@@ -58,6 +62,8 @@ pub struct Facts {
     pub layout: Result<Layout, Failure>,
     pub carried: Carried,
     pub ports: BTreeMap<Name, (UartConfig, TargetLine)>,
+    /// The variables that are sampled, by the full names of their channels.
+    pub sampled: BTreeMap<Name, SampledChannel>,
     /// What keeps the probe from the chip.
     problem: Mutex<Option<Problem>>,
     pub crashes: Crashes,
@@ -130,6 +136,11 @@ impl Target {
         let line = |(name, port): (&Name, &UartConfig)| {
             (name.clone(), (port.clone(), TargetLine::new(notes.clock.clone())))
         };
+        let sampled = config.channels.iter().filter_map(|(part, config)| {
+            let channel = SampledChannel::new(config.clone(), notes.clock.clone());
+            Some((format!("{name}.{part}").parse().ok()?, channel))
+        });
+        let sampled = sampled.collect();
         let (name, ports) = (name.clone(), file.ports_of(name).map(line).collect());
         let (crashes, quiet) = (Crashes::start(name.clone(), notes.clone()), RwLock::default());
         let (jobs, queue) = crossbeam_channel::unbounded();
@@ -138,8 +149,17 @@ impl Target {
         let work = move || {
             let carried = Carried::load(&folder, &name, &config, &artifacts);
             let (layout, problem) = (Layout::of(&config), Mutex::default());
-            let facts =
-                Arc::new(Facts { name, config, layout, carried, ports, problem, crashes, quiet });
+            let facts = Arc::new(Facts {
+                name,
+                config,
+                layout,
+                carried,
+                ports,
+                sampled,
+                problem,
+                crashes,
+                quiet,
+            });
             let _ = sender.send(Arc::clone(&facts));
             // The programs that this thread starts are watched by the daemon's runtime.
             let _entered = runtime.enter();

@@ -1,6 +1,6 @@
 //! The channels and adapters, as the status shows them.
 
-use rigd_api::ops::{AdapterStatus, ChannelStatus};
+use rigd_api::ops::{AdapterStatus, ChannelStatus, Problem};
 use rigd_rigfile::{Channel, RAIL_CHANNEL};
 
 use super::prelude::*;
@@ -16,20 +16,29 @@ fn shows_problem(setup: &Setup, channel: &Channel) -> bool {
 
 pub fn channel_statuses(setup: &Setup) -> Vec<ChannelStatus> {
     let status = |(name, channel): (&Name, &Channel)| {
-        let device = &setup.devices[&channel.device];
-        let state = device.state();
+        let (value, problem) = match setup.sampling(name) {
+            Some(target) => {
+                let latest = target.facts.sampled[name].latest();
+                (latest.clone().ok(), latest.err().as_ref().map(Problem::from))
+            }
+            None => {
+                let state = setup.devices[&channel.device].state();
+                let problem = state.problem.filter(|_| shows_problem(setup, channel));
+                (state.values.get(name).copied(), problem)
+            }
+        };
         ChannelStatus {
             name: name.clone(),
             rail: setup.file.is_rail(&channel.device)
                 && channel.part.as_deref() == Some(RAIL_CHANNEL),
             writable: check_policy(setup, Permission::ChannelWrite, name).is_ok(),
             read_only: channel.read_only,
-            value: state.values.get(name).copied(),
+            value,
             unit: channel.unit.clone(),
             min: channel.min,
             max: channel.max,
             safe: channel.safe,
-            problem: state.problem.filter(|_| shows_problem(setup, channel)),
+            problem,
         }
     };
     setup.file.channels.iter().map(status).collect()

@@ -110,7 +110,11 @@ impl<'a> LiveBench<'a> {
     }
 
     fn device_of(&self, channel: &Name) -> Result<&Device, Failure> {
-        Ok(&self.setup.devices[&self.rig().channel(channel)?.device])
+        let device = self.setup.devices.get(&self.rig().channel(channel)?.device);
+        device.map(|device| &**device).ok_or_else(|| {
+            let summary = format!("{channel} is a variable of the firmware, and can only be read");
+            Failure::invalid_argument(summary, "drive the device through its bus or its console")
+        })
     }
 }
 
@@ -157,6 +161,14 @@ impl Bench for LiveBench<'_> {
     }
 
     async fn read_channel(&self, name: &Name) -> Result<Readback, Failure> {
+        if let Some(target) = self.setup.sampling(name) {
+            let channel = name.clone();
+            let sample = target.run(move |board| Ok(board.sample_now(&channel))).await?;
+            return sample.map(|value| (value, None)).map_err(|mut failure| {
+                failure.summary = format!("{name} has no value: {}", failure.summary);
+                failure
+            });
+        }
         // A probe's look at a chip would show in the current that it draws.
         let targets = self.setup.targets.values().map(|target| target.hold_looks());
         let _quiet = futures::future::join_all(Vec::from_iter(targets)).await;

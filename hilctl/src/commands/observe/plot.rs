@@ -1,5 +1,6 @@
 //! `hilctl plot`
 
+use rigd_api::ops::RigStatus;
 use rigd_api::stream::{Follow, Start};
 use rigd_api::view::GapView;
 use rigd_client::resources;
@@ -7,6 +8,7 @@ use rigd_frames::Body;
 use rigd_logfiles::{Item, Record, RecordedGap};
 use rigd_project::destination::Destination;
 use rigd_report::plot::{Plot, Traces, Wanted, html, svg};
+use rigd_signals::Signal;
 use rigd_signals::catalog::Catalog;
 
 use crate::log_input::{InputArgs, read_items};
@@ -27,7 +29,7 @@ If data may be missing, the plot shows where, and the exit status is 1.";
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Message.Signal, or just Signal if only one message has it
+    /// Message.Signal, or just Signal if only one message has it, or a channel such as mcu.setpoint
     #[arg(value_name = "SIGNAL", required = true, value_delimiter = ',')]
     signals: Vec<String>,
 
@@ -75,14 +77,19 @@ fn renderer(path: &Path) -> Result<Render> {
 }
 
 impl Args {
-    fn traces<'a>(&self, catalog: &'a Catalog, bus: Option<&'a Name>) -> Result<Traces<'a>> {
+    fn traces<'a>(
+        &self,
+        signals: &[String],
+        catalog: &'a Catalog,
+        bus: Option<&'a Name>,
+    ) -> Result<Traces<'a>> {
         let of_the_rig = self.databases.is_empty();
         let find = |typed: &String| match catalog.received_signal(bus.filter(|_| of_the_rig), typed)
         {
             Ok(found) => Ok(Wanted { found, bus: of_the_rig.then_some(found.owner.bus) }),
             Err(failure) => Err(failure.into()),
         };
-        self.signals.iter().map(find).collect::<Result<_>>().map(Traces::new)
+        signals.iter().map(find).collect::<Result<_>>().map(Traces::new)
     }
 
     fn check(&self) -> Result<()> {
@@ -110,7 +117,7 @@ pub async fn run(args: &Args, bench: BenchArgs) -> Result<()> {
         return from_rig(args, &bench.open()?, render, destination).await;
     };
     let catalog = dbcs::catalog_of(&args.databases)?;
-    let mut traces = args.traces(&catalog, None)?;
+    let mut traces = args.traces(&args.signals, &catalog, None)?;
     let selected =
         |record: &Record| args.bus.as_ref().is_none_or(|bus| *bus == record.channel.to_string());
     let summary = read_items(log, &args.input, false, |item| {
@@ -134,13 +141,28 @@ async fn from_rig(args: &Args, bench: &Bench, render: Render, out: Destination) 
         Error::input(format!("--bus: {error}"), "`hilctl status` lists the buses")
     })?;
     let mut connection = bench.connect().await?;
-    let mut buses = resources::buses(&mut connection, bus.as_slice()).await?;
+    let mut channels = connection.call(&RigStatus {}).await?.channels;
+    channels.retain(|channel| args.signals.iter().any(|typed| *typed == *channel.name));
+    let mut signals = args.signals.clone();
+    signals.retain(|typed| channels.iter().all(|channel| *typed != *channel.name));
+    let described =
+        channels.iter().map(|channel| Signal::of_channel(&channel.name, channel.unit.as_deref()));
+    let described = Vec::from_iter(described);
+    let mut buses = match signals.is_empty() {
+        true => Vec::new(),
+        false => resources::buses(&mut connection, bus.as_slice()).await?,
+    };
     let catalog = match args.databases.as_slice() {
+        _ if signals.is_empty() => Catalog::default(),
         [] => dbcs::required(bench, &buses, &[]).await?,
         paths => dbcs::catalog_of(paths)?,
     };
-    let mut traces = args.traces(&catalog, bus.as_ref())?;
+    let mut traces = args.traces(&signals, &catalog, bus.as_ref())?;
     buses.retain(|bus| traces.may_be_on(bus));
+    for (channel, signal) in channels.into_iter().zip(&described) {
+        buses.push(channel.name.clone());
+        traces.want_channel(channel.name, signal);
+    }
     let names: Vec<&str> = buses.iter().map(|bus| &**bus).collect();
     let source = names.join(", ");
     let start = match (args.since, args.duration) {
@@ -159,6 +181,9 @@ async fn from_rig(args: &Args, bench: &Bench, render: Render, out: Destination) 
                 Body::Can { frame, origin } => {
                     let time = offset.to_wall(event.time);
                     traces.add(&Record { time, ..Record::of_event(event, *frame, *origin) })?;
+                }
+                Body::Channel(change) => {
+                    traces.add_value(&event.resource, offset.to_wall(event.time), change.value);
                 }
                 Body::Gap(gap) => {
                     has_gaps = true;

@@ -18,6 +18,9 @@ It exits with 0 only if that was seen. For a delay between two events, use `hilc
 pub struct Args {
     /// Judge this signal, written as `Message.Signal`.
     signal: Option<String>,
+    /// Judge this sampled variable of the firmware, in place of a signal.
+    #[arg(long, value_name = "NAME")]
+    channel: Option<Name>,
     /// Expect this physical value, or this label.
     #[arg(long, value_name = "VALUE")]
     equals: Option<String>,

@@ -39,11 +39,7 @@ impl ChannelReading {
 /// A switch is 0 or 1.
 impl From<ChannelReading> for rigd_measure::Quantity {
     fn from(reading: ChannelReading) -> Self {
-        let value = match reading.value {
-            ChannelValue::Switch(on) => f64::from(on),
-            ChannelValue::Number(number) => number,
-        };
-        Self { value, unit: reading.unit }
+        Self { value: reading.value.as_number(), unit: reading.unit }
     }
 }
 

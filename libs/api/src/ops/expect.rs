@@ -49,6 +49,8 @@ macro_rules! with_subject {
             /// The signal to judge, as `Message.Signal`, or `Message.Signal@0x31` for one J1939
             /// sender. Give `equals`, `not_equals`, `min` or `max` with it.
             signal: String,
+            /// A variable of the firmware that the rig file samples, in place of `signal`.
+            channel: Name,
             /// The physical value that the signal must have, or a label of its value table.
             equals: SignalValue,
             /// How far from `equals` the value may be.

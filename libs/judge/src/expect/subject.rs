@@ -7,11 +7,12 @@ use rigd_base::pattern::{Pattern, Search};
 use rigd_base::values::IdNumber;
 use rigd_base::{BytePattern, Failure};
 use rigd_frames::{Body, CanFrame, Event, FrameFormat, MonoTime, Name, Origin, Seq};
+use rigd_rigfile::condition::references;
 use rigd_rigfile::{ResourceKind, RigFile};
 use rigd_signals::reader::{Admitted, MessageReader, Received, Sample};
 use rigd_signals::{Message, Pace, Signal, Value};
 
-use super::values::Accepted;
+use super::values::{self, Accepted};
 use super::{check_companions, refuse};
 use crate::quiet::PAUSE;
 use crate::until::text_before;
@@ -22,6 +23,8 @@ enum Kind {
     Id(u32),
     Message(Box<MessageReader>),
     Text(Option<Box<Search>>),
+    /// A variable of the firmware, and the period of its samples.
+    Sampled(Box<Signal>, Duration),
 }
 
 #[derive(Clone, Debug)]
@@ -93,14 +96,23 @@ impl Subject {
         let Occurrence { equals, not_equals, min, max, tolerance, .. } = arguments;
         let is_text = port.is_some() || pattern.is_some();
         let is_in_a_dbc = signal.is_some() || message.is_some();
+        let has_values = signal.is_some() || arguments.channel.is_some();
         check_companions(&[
-            ("equals", equals.is_some(), "`signal`", signal.is_some()),
-            ("not_equals", not_equals.is_some(), "`signal`", signal.is_some()),
-            ("min", min.is_some(), "`signal`", signal.is_some()),
-            ("max", max.is_some(), "`signal`", signal.is_some()),
-            ("tolerance", tolerance.is_some(), "`signal`", signal.is_some()),
+            ("equals", equals.is_some(), "`signal`", has_values),
+            ("not_equals", not_equals.is_some(), "`signal`", has_values),
+            ("min", min.is_some(), "`signal`", has_values),
+            ("max", max.is_some(), "`signal`", has_values),
+            ("tolerance", tolerance.is_some(), "`signal`", has_values),
             ("invalid", *invalid == Some(true), "`signal` or `message`", is_in_a_dbc),
         ])?;
+        if let Some(channel) = &arguments.channel {
+            let on_a_bus = id.is_some() || bus.is_some() || data.is_some() || own.is_some();
+            if is_text || is_in_a_dbc || on_a_bus {
+                let problem = "a `channel` goes with values, and with nothing of a bus or a port";
+                return refuse(problem, "make an expectation of each");
+            }
+            return Self::of_channel(channel, arguments, rig);
+        }
         if data.is_some() && (signal.is_some() || is_text) {
             let problem = "`data` is for a `message`, an `id` or a `bus`";
             return refuse(problem, "make an expectation of each");
@@ -121,7 +133,9 @@ impl Subject {
                     None => rig.catalog.received_signal(bus.as_ref(), signal)?,
                 };
                 let reader = rig.signal_reader(found, admitted)?;
-                accepted = Accepted::new(arguments, found)?;
+                accepted = Accepted::new(arguments, found.signal, &|typed, is_equality| {
+                    references(found, typed, is_equality)
+                })?;
                 read_by(reader.naming(accepted.as_ref().map(Accepted::named).unwrap_or_default()))
             }
             (None, Some(message), None, false) => {
@@ -148,6 +162,32 @@ impl Subject {
         Ok(subject)
     }
 
+    /// Other channels are recorded only when they are set or read, so nothing tells how they were
+    /// in between.
+    fn of_channel(name: &Name, arguments: &Occurrence, rig: &RigFile) -> Result<Self, Failure> {
+        let signal = Signal::of_channel(name, rig.channel(name)?.unit.as_deref());
+        let Some(sampled) = rig.sampled(name) else {
+            return refuse(format!("{name} is no sampled variable"), "judge it with `measure`");
+        };
+        let accepted =
+            Accepted::new(arguments, &signal, &|typed, _| values::of_channel(typed, &signal))?;
+        let kind = Kind::Sampled(signal.into(), sampled.period());
+        Ok(Self { resource: name.clone(), own: false, kind, accepted, data: None, led_up: None })
+    }
+
+    pub(super) const fn is_sampled(&self) -> bool {
+        matches!(self.kind, Kind::Sampled(..))
+    }
+
+    /// What it comes in.
+    pub(super) const fn noun(&self) -> &'static str {
+        match self.kind {
+            Kind::Text(_) => "byte",
+            Kind::Sampled(..) => "sample",
+            _ => "frame",
+        }
+    }
+
     pub(super) fn reader(&self) -> Option<&MessageReader> {
         let Kind::Message(reader) = &self.kind else { return None };
         Some(reader)
@@ -158,7 +198,10 @@ impl Subject {
     }
 
     pub fn signal(&self) -> Option<&Signal> {
-        self.reader()?.signal()
+        match &self.kind {
+            Kind::Sampled(signal, _) => Some(signal),
+            _ => self.reader()?.signal(),
+        }
     }
 
     pub fn pattern(&self) -> Option<&str> {
@@ -181,7 +224,10 @@ impl Subject {
     }
 
     pub(super) fn pace(&self) -> Pace {
-        self.reader().map(MessageReader::pace).unwrap_or_default()
+        match self.kind {
+            Kind::Sampled(_, period) => Pace::new(Some(period), 1),
+            _ => self.reader().map(MessageReader::pace).unwrap_or_default(),
+        }
     }
 
     pub const fn is_text(&self) -> bool {
@@ -202,7 +248,7 @@ impl Subject {
             Kind::Message(reader) if reader.signal().is_some() => reader.message().name.clone(),
             Kind::Message(reader) => reader.name(),
             Kind::Id(id) => format!("id {id:#x}"),
-            Kind::AnyFrame | Kind::Text(_) => self.resource.to_string(),
+            Kind::AnyFrame | Kind::Text(_) | Kind::Sampled(..) => self.resource.to_string(),
         }
     }
 
@@ -226,7 +272,7 @@ impl Subject {
         match &self.kind {
             Kind::AnyFrame => frame.format() != FrameFormat::Error,
             Kind::Id(id) => frame.pdu(origin).is_some_and(|pdu| pdu.id.number() == *id),
-            Kind::Message(_) | Kind::Text(_) => false,
+            Kind::Message(_) | Kind::Text(_) | Kind::Sampled(..) => false,
         }
     }
 
@@ -234,6 +280,8 @@ impl Subject {
     pub(super) fn recall(&mut self, event: &Event) -> bool {
         if let Kind::Message(reader) = &mut self.kind {
             return reader.recall(event).is_some();
+        } else if let Body::Channel(_) = event.body {
+            return event.resource == self.resource;
         }
         let Body::Can { frame, origin } = &event.body else { return false };
         let counts = self.own || *origin != Origin::Rig;
@@ -268,6 +316,7 @@ impl Subject {
         let (count, origin, frame) = match &event.body {
             Body::Can { frame, origin } if !self.is_text() => (1, *origin, Some(*frame)),
             Body::Uart { bytes, origin } if self.is_text() => (bytes.len() as u64, *origin, None),
+            Body::Channel(change) if self.is_sampled() => (1, change.origin, None),
             _ => return None,
         };
         let mut sighting = Sighting {
@@ -299,6 +348,10 @@ impl Subject {
                     Finding::of(is_accepted && has_its_data)
                 }
             },
+            (Kind::Sampled(..), Body::Channel(change)) => {
+                let value = *sighting.value.insert(Value::Float(change.value.as_number()));
+                Finding::of(self.accepted.as_ref().is_none_or(|accepted| accepted.contains(value)))
+            }
             _ if sighting.by_the_rig && !self.own => Finding::LeftOut,
             (Kind::Text(Some(search)), Body::Uart { bytes, .. }) => match search.add(bytes) {
                 None => Finding::Differs,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rigd_api::ops::Occurrence;
 use rigd_base::Failure;
-use rigd_rigfile::condition::references;
-use rigd_signals::catalog::FoundSignal;
+use rigd_base::text::{printable, shortened};
+use rigd_frames::ChannelValue;
 use rigd_signals::{Signal, SignalValue, Value};
 
 use super::{check_companions, refuse};
@@ -45,9 +45,36 @@ fn can_be(signal: &Signal, value: Value) -> bool {
     signal.nearest_value(value).and_then(|nearest| nearest.compare(value)) == Some(Ordering::Equal)
 }
 
+/// This gives the values that a number or a label stands for. It is told whether they are to be
+/// met exactly.
+pub type References<'r> = &'r dyn Fn(&SignalValue, bool) -> Result<Vec<Value>, Failure>;
+
+/// A channel has no labels, but for those of a switch.
+pub fn of_channel(typed: &SignalValue, signal: &Signal) -> Result<Vec<Value>, Failure> {
+    let text = match typed {
+        SignalValue::Number(number) => return Ok(vec![*number]),
+        SignalValue::Text(text) => text.trim(),
+    };
+    match text.strip_suffix(&signal.unit).unwrap_or(text).parse::<ChannelValue>() {
+        Ok(value) => Ok(vec![Value::Float(value.as_number())]),
+        Err(_) => refuse(
+            format!(
+                "{} has numbers, and `{}` is none",
+                signal.name,
+                printable(&shortened(text, 64))
+            ),
+            "give the number that the enumeration has for it",
+        ),
+    }
+}
+
 impl Accepted {
     /// `None` if the arguments say nothing of values.
-    pub fn new(arguments: &Occurrence, found: FoundSignal<'_>) -> Result<Option<Self>, Failure> {
+    pub fn new(
+        arguments: &Occurrence,
+        signal: &Signal,
+        references: References<'_>,
+    ) -> Result<Option<Self>, Failure> {
         let Occurrence { equals, tolerance, not_equals, min, max, .. } = arguments;
         check_companions(&[("tolerance", tolerance.is_some(), "`equals`", equals.is_some())])?;
         if equals.is_some() && (min.is_some() || max.is_some() || not_equals.is_some()) {
@@ -57,25 +84,24 @@ impl Accepted {
         } else if min.zip(*max).is_some_and(|(min, max)| min > max) {
             return refuse("`min` is above `max`", "swap them");
         }
-        let unit = match found.signal.unit.trim() {
+        let unit = match signal.unit.trim() {
             "" => String::new(),
             unit => format!(" {unit}"),
         };
         let bound = |number: f64| {
-            references(found, &SignalValue::Number(Value::Float(number)), false)
-                .map(|values| values[0])
+            references(&SignalValue::Number(Value::Float(number)), false).map(|values| values[0])
         };
         let (mut accepted, mut words) = (Self::default(), Vec::new());
         match (equals, tolerance) {
             (Some(centre), Some(tolerance)) => {
                 words.push(format!("{} ± {tolerance}{unit}", in_words(centre, "")));
-                let centre = references(found, centre, false)?[0].as_f64();
+                let centre = references(centre, false)?[0].as_f64();
                 accepted.min = Some(bound(centre - tolerance)?);
                 accepted.max = Some(bound(centre + tolerance)?);
             }
             (Some(value), None) => {
                 words.push(in_words(value, &unit));
-                accepted.one_of = Some(references(found, value, true)?);
+                accepted.one_of = Some(references(value, true)?);
             }
             (None, _) => {
                 (accepted.min, accepted.max) =
@@ -90,7 +116,7 @@ impl Accepted {
         }
         if let Some(value) = not_equals {
             words.push(format!("other than {}", in_words(value, &unit)));
-            accepted.none_of = references(found, value, true)?;
+            accepted.none_of = references(value, true)?;
         }
         accepted.in_words = words.join(" and ");
         Ok((!words.is_empty()).then_some(accepted))

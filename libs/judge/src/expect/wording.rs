@@ -109,7 +109,7 @@ impl Judge {
 
     fn all_that_counted(&self) -> String {
         let (subject, tally) = (self.watched(), &self.tally);
-        let frames = counted(tally.count, "frame");
+        let frames = counted(tally.count, subject.noun());
         if subject.is_text() && tally.count == 0 {
             return format!("{} printed nothing", subject.resource);
         } else if subject.is_text() {
@@ -118,7 +118,7 @@ impl Judge {
         } else if tally.count == 0 && tally.has_other_pages {
             return format!("no frame of {} carried it", subject.carrier());
         } else if tally.count == 0 {
-            return format!("no frame of {} came", subject.carrier());
+            return format!("no {} of {} came", subject.noun(), subject.carrier());
         }
         match (tally.last.zip(tally.range), subject.signal(), subject.data().and(tally.last_frame))
         {
@@ -159,8 +159,8 @@ impl Judge {
                 let (away, after) =
                     (Judgement::amount(time.since(last)), Judgement::amount(last.since(self.from)));
                 let verb = if self.tally.has_other_pages { "carried it" } else { "came" };
-                let carrier = subject.carrier();
-                (false, format!("after {after}, no frame of {carrier} {verb} for {away}"))
+                let (noun, carrier) = (subject.noun(), subject.carrier());
+                (false, format!("after {after}, no {noun} of {carrier} {verb} for {away}"))
             }
             (Ending::Invalid, ..) => {
                 let (after, flaw) =
@@ -233,6 +233,12 @@ impl Judge {
             let cause =
                 "data was lost while it was judged; see `gaps` and rig_status, then try again";
             Some((gap.cause.meaning().to_owned(), cause.to_owned()))
+        } else if self.watched().is_sampled()
+            && (self.tally.count == 0 || matches!(ending, Ending::Stopped(_)))
+        {
+            let cause = "the core was held in reset, the time is shorter than the channel's \
+                `period`, or this is a simulation, which runs no firmware";
+            Some(("samples are missing".to_owned(), cause.to_owned()))
         } else if watches_a_value && self.tally.invalid_count > 0 {
             Some(("an invalid frame hides the value".to_owned(), INVALID_CAUSE.to_owned()))
         } else {
@@ -267,7 +273,7 @@ impl Judge {
             remarks += &format!(" (leaving out {invalid}: {flaw})");
         }
         if tally.own_count > 0 && (subject.own || !subject.is_text()) {
-            let own = counted(tally.own_count, if subject.is_text() { "byte" } else { "frame" });
+            let own = counted(tally.own_count, subject.noun());
             let counts = if subject.own { "counting" } else { "leaving out" };
             remarks += &format!(" ({counts} {own} that the rig itself sent)");
         }

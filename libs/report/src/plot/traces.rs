@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rigd_base::Failure;
-use rigd_frames::{Name, Seq, WallTime};
+use rigd_frames::{ChannelValue, Name, Seq, WallTime};
 use rigd_logfiles::{Channel, Record};
-use rigd_signals::Signal;
 use rigd_signals::catalog::FoundSignal;
 use rigd_signals::thinning::{Extremes, Sample, Thinner};
+use rigd_signals::{Signal, Value};
 
 use super::gaps::{self, Gaps, Interval};
 
@@ -35,11 +35,28 @@ impl Trace {
     const fn new() -> Self {
         Self { thinner: Thinner::new(MOST_POINTS), not_finite: 0, all_labelled: true }
     }
+
+    fn into_line(self, name: String, signal: &Signal, gaps: Vec<Interval>) -> Line<'_> {
+        let Self { thinner, not_finite, all_labelled } = self;
+        let (count, extremes) = (thinner.count(), thinner.extremes());
+        Line {
+            name,
+            signal,
+            count,
+            not_finite,
+            extremes,
+            all_labelled,
+            points: thinner.finish(),
+            gaps,
+        }
+    }
 }
 
 /// Collects the values of the wanted signals from frames, in bounded memory.
 pub struct Traces<'a> {
     signals: Vec<(Wanted<'a>, BTreeMap<Sender, Trace>)>,
+    /// The rig's channels, each with what describes it.
+    channels: Vec<(Name, &'a Signal, Trace)>,
     pub gaps: Gaps,
     frames: Seq,
     time: Option<Interval>,
@@ -78,7 +95,32 @@ impl<'a> Traces<'a> {
                 signals.push((new, BTreeMap::new()));
             }
         }
-        Self { signals, gaps: Gaps::default(), frames: Seq::FIRST, time: None }
+        Self {
+            signals,
+            channels: Vec::new(),
+            gaps: Gaps::default(),
+            frames: Seq::FIRST,
+            time: None,
+        }
+    }
+
+    /// Also draws a channel of the rig.
+    pub fn want_channel(&mut self, name: Name, signal: &'a Signal) {
+        self.channels.push((name, signal, Trace { all_labelled: false, ..Trace::new() }));
+    }
+
+    pub fn add_value(&mut self, channel: &Name, time: WallTime, value: ChannelValue) {
+        self.pass(time);
+        for (.., trace) in self.channels.iter_mut().filter(|(name, ..)| name == channel) {
+            let value = Value::Float(value.as_number());
+            trace.thinner.push(Sample { seq: self.frames, time, value });
+        }
+    }
+
+    fn pass(&mut self, time: WallTime) {
+        self.frames = self.frames.advanced(1);
+        let all = self.time.get_or_insert(Interval { from: time, to: time });
+        *all = Interval { from: all.from.min(time), to: all.to.max(time) };
     }
 
     pub fn may_be_on(&self, bus: &Name) -> bool {
@@ -88,9 +130,7 @@ impl<'a> Traces<'a> {
     pub fn add(&mut self, record: &Record) -> Result<(), Failure> {
         let Record { time, channel, .. } = record;
         self.gaps.pass(record);
-        self.frames = self.frames.advanced(1);
-        let all = self.time.get_or_insert(Interval { from: *time, to: *time });
-        *all = Interval { from: all.from.min(*time), to: all.to.max(*time) };
+        self.pass(*time);
         let Some(pdu) = record.pdu() else { return Ok(()) };
         for (Wanted { found, bus }, channels) in &mut self.signals {
             let on_its_bus =
@@ -119,16 +159,7 @@ impl<'a> Traces<'a> {
         let mut lines = Vec::new();
         for (Wanted { found, .. }, channels) in self.signals {
             let mut add = |name, channel: Option<&Channel>, trace: Trace| {
-                lines.push(Line {
-                    name,
-                    signal: found.signal,
-                    count: trace.thinner.count(),
-                    not_finite: trace.not_finite,
-                    extremes: trace.thinner.extremes(),
-                    all_labelled: trace.all_labelled,
-                    points: trace.thinner.finish(),
-                    gaps: self.gaps.finish(channel),
-                });
+                lines.push(trace.into_line(name, found.signal, self.gaps.finish(channel)));
             };
             let channel_count = BTreeSet::from_iter(channels.keys().map(|sender| &sender.0)).len();
             let source_count = BTreeSet::from_iter(channels.keys().map(|sender| sender.1)).len();
@@ -143,6 +174,10 @@ impl<'a> Traces<'a> {
                 name.extend((channel_count > 1).then(|| format!(" on {channel}")));
                 add(name, Some(&channel), trace);
             }
+        }
+        for (name, signal, trace) in self.channels {
+            let gaps = self.gaps.finish(Some(&Channel::Name(name.clone())));
+            lines.push(trace.into_line(name.to_string(), signal, gaps));
         }
         let never = WallTime::default();
         Plot { source, time: self.time.unwrap_or(Interval { from: never, to: never }), lines }

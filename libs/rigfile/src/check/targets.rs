@@ -1,15 +1,21 @@
 //! The rules for targets, and for the ports that depend on one.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::time::Duration;
 
-use rigd_base::values::Size;
+use rigd_base::limits::SYMBOL_BYTES;
+use rigd_base::values::{Size, Span};
 
+use super::channels::check_number;
 use super::{Finding, Table, unknown};
 use crate::file::RigFile;
-use crate::tables::{Commands, TargetConfig, TargetDriver, UartConfig, UartDriver};
+use crate::tables::{Commands, SampledConfig, TargetConfig, TargetDriver, UartConfig, UartDriver};
 
 const MOST_SYMBOLS: usize = 1024;
 const MOST_RANGES: usize = 64;
+/// A verdict waits for the next sample or its gap, and must have one of them within seconds.
+const PERIODS: RangeInclusive<Span> = Span(Duration::from_millis(5))..=Span(Duration::from_secs(1));
 
 pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
     let real = rig.target.values().filter(|target| target.driver == TargetDriver::ProbeRs);
@@ -28,6 +34,10 @@ pub(super) fn check(rig: &RigFile, findings: &mut Vec<Finding>) {
             table.report("probe", format!("target {other} uses this probe already"));
         }
         check_commands(&mut Table { path: &["target", name, "commands"], findings }, target);
+        for (part, sampled) in &target.channels {
+            let path = &["target", name, "channels", part];
+            check_sampled(&mut Table { path, findings }, sampled);
+        }
     }
     let mut taken = BTreeMap::new();
     for (name, port) in &rig.uart {
@@ -59,7 +69,8 @@ fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
         let svd = svd.display();
         table.report("svd", format!("there is no file {svd} (paths are relative to the rig file)"));
     }
-    let keys: [(_, _, &[_]); 10] = [
+    let keys: [(_, _, &[_]); 11] = [
+        ("channels", !target.channels.is_empty(), &[ProbeRs, Virtual]),
         ("svd", target.svd.is_some(), &[ProbeRs, Virtual]),
         ("chip", target.chip.is_some(), &[ProbeRs, Command]),
         ("flash", !target.flash.is_empty(), &[Command]),
@@ -84,6 +95,14 @@ fn check_target(table: &mut Table<'_>, target: &TargetConfig) {
         "chip",
         "images are checked against either `chip` or the ranges in `flash`; give one of the two",
     );
+}
+
+fn check_sampled(table: &mut Table<'_>, sampled: &SampledConfig) {
+    table.within("period", sampled.period, PERIODS, "");
+    table.within("variable", Some(sampled.variable.trim().len()), 1..=SYMBOL_BYTES, " characters");
+    let is_odd = sampled.scale.is_some_and(|scale| !scale.is_normal());
+    table.forbid(is_odd, "scale", "give a finite number other than 0");
+    check_number(table, &sampled.as_number());
 }
 
 fn check_commands(table: &mut Table<'_>, target: &TargetConfig) {

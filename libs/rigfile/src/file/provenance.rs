@@ -16,8 +16,10 @@ impl RigFile {
     pub fn instrument_of(&self, channel: &Channel) -> InstrumentUsed {
         let switch = self.power.get(&channel.device).or(self.gpio.get(&channel.device));
         let instrument = self.instrument.get(&channel.device);
+        let target = self.target.get(&channel.device);
         let is_virtual = switch.is_some_and(|switch| switch.driver == SwitchDriver::Virtual)
-            || instrument.is_some_and(|config| config.is_virtual());
+            || instrument.is_some_and(|config| config.is_virtual())
+            || target.is_some_and(|target| target.driver == TargetDriver::Virtual);
         InstrumentUsed {
             name: channel.device.clone(),
             identity: instrument.and_then(|config| config.virtual_identity(&channel.device)),

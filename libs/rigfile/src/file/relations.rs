@@ -6,7 +6,8 @@ use rigd_signals::protect::Protection;
 
 use super::RigFile;
 use crate::tables::{
-    Channel, ConsoleConfig, EcuConfig, RAIL_CHANNEL, RAIL_VOLTAGE, UartConfig, UartDriver,
+    Channel, ConsoleConfig, EcuConfig, RAIL_CHANNEL, RAIL_VOLTAGE, SampledConfig, UartConfig,
+    UartDriver,
 };
 
 impl RigFile {
@@ -30,7 +31,18 @@ impl RigFile {
         let of_instruments = self.instrument.iter().flat_map(|(name, config)| {
             config.declared_channels(name).into_iter().map(|channel| ("instrument", channel))
         });
-        rails.chain(voltages).chain(lines).chain(numbers).chain(of_instruments)
+        let sampled = self.target.iter().flat_map(|(name, target)| {
+            target.channels.iter().map(move |(part, config)| {
+                ("target", Channel::of_number(name, part, &config.as_number()))
+            })
+        });
+        rails.chain(voltages).chain(lines).chain(numbers).chain(of_instruments).chain(sampled)
+    }
+
+    /// The variable that a channel samples, if it does.
+    pub fn sampled(&self, channel: &str) -> Option<&SampledConfig> {
+        let Channel { device, part, .. } = self.channels.get(channel)?;
+        self.target.get(device)?.channels.get(part.as_ref()?)
     }
 
     /// Each `[power]`, and each instrument that is a supply.

@@ -1,5 +1,6 @@
 //! A microcontroller that can be reset, flashed and debugged.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use rigd_frames::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::channels::NumberConfig;
 use super::program::Program;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -62,6 +64,32 @@ pub struct TargetConfig {
     pub max_symbol_size: Option<Size>,
     /// The chip's CMSIS-SVD file, by whose names its peripherals' registers can be read.
     pub svd: Option<PathBuf>,
+    /// Variables that are sampled while the core runs. Clients know each as `TARGET.NAME`.
+    pub channels: BTreeMap<Name, SampledConfig>,
+}
+
+/// A variable of the firmware that is recorded as a channel.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SampledConfig {
+    /// A number at a fixed address, such as `"cfg.setpoint"`, or a register of the SVD.
+    pub variable: String,
+    /// How often it is read, from `"5ms"` to `"1s"`. Default: `"50ms"`.
+    pub period: Option<Span>,
+    /// The channel's value is the variable's times this. Default: 1.
+    pub scale: Option<f64>,
+    /// The unit of the channel's value.
+    pub unit: Option<String>,
+}
+
+impl SampledConfig {
+    pub fn period(&self) -> Duration {
+        self.period.map_or(Duration::from_millis(50), |period| period.0)
+    }
+
+    pub(crate) fn as_number(&self) -> NumberConfig {
+        NumberConfig { unit: self.unit.clone(), read_only: true, ..NumberConfig::default() }
+    }
 }
 
 impl TargetConfig {

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use rigd_api::runs::{Hole, Trace, TracePoint, ValueLabel};
 use rigd_base::limits;
-use rigd_frames::{Event, MonoTime, Name, Pdu, WallTime};
+use rigd_frames::{ChannelValue, Event, MonoTime, Name, Pdu, WallTime};
+use rigd_rigfile::RigFile;
 use rigd_signals::catalog::FoundSignal;
 use rigd_signals::thinning::{Sample, Thinner};
-use rigd_signals::{Message, Pace, Signal};
+use rigd_signals::{Message, Pace, Signal, Value};
 
 const POINTS: usize = 200;
 const MOST_HOLES: usize = 50;
@@ -26,12 +27,48 @@ struct Course {
 
 impl Course {
     fn new(message: &Message, signal: &Signal) -> Self {
-        Self {
-            thinner: Thinner::new(POINTS),
-            pace: Pace::new(message.cycle_time, message.pages_around(signal)),
-            is_declared_cyclic: message.cycle_time.is_some(),
-            first_heard: None,
-            holes: Vec::new(),
+        let pace = Pace::new(message.cycle_time, message.pages_around(signal));
+        Self::at(pace, message.cycle_time.is_some())
+    }
+
+    const fn at(pace: Pace, is_declared_cyclic: bool) -> Self {
+        let thinner = Thinner::new(POINTS);
+        Self { thinner, pace, is_declared_cyclic, first_heard: None, holes: Vec::new() }
+    }
+
+    /// The test began `since` before `event`.
+    fn add(&mut self, event: &Event, value: Value, since: Duration) {
+        let time = WallTime::from_micros(since.as_micros() as i64);
+        self.thinner.push(Sample { seq: event.seq, time, value });
+        self.hear(event.time);
+    }
+
+    fn into_trace(
+        self,
+        name: String,
+        bus: Name,
+        signal: &Signal,
+        (began, ended): (MonoTime, MonoTime),
+    ) -> Trace {
+        let (holes, total_samples) = (self.holes(began, ended), self.thinner.count());
+        let samples = self.thinner.finish();
+        let labels = labels_of(signal, &samples);
+        // A quantity often has names for a few values, such as "not available".
+        let has_only_names = !labels.is_empty()
+            && samples.iter().all(|sample| signal.label_of(sample.value).is_some());
+        let point = |Sample { time, value, .. }| TracePoint {
+            t: time.as_secs_f64(),
+            value: Some(value.as_f64()).filter(|number| number.is_finite()),
+        };
+        Trace {
+            signal: name,
+            bus,
+            unit: signal.unit.clone(),
+            samples: samples.into_iter().map(point).collect(),
+            total_samples,
+            is_state: has_only_names || signal.bit_length() == 1,
+            labels,
+            holes,
         }
     }
 
@@ -100,10 +137,7 @@ impl Traced {
             && (self.source.is_none() || self.source == source)
         {
             let begin = || Course::new(message, &message.signals[self.signal]);
-            let course = self.courses.entry(source).or_insert_with(begin);
-            let time = WallTime::from_micros(since.as_micros() as i64);
-            course.thinner.push(Sample { seq: event.seq, time, value });
-            course.hear(event.time);
+            self.courses.entry(source).or_insert_with(begin).add(event, value, since);
         }
     }
 
@@ -117,28 +151,33 @@ impl Traced {
         let traces = self.courses.into_iter().take(limits::TRACES).map(|(source, course)| {
             let mut name = self.name.clone();
             name.extend(source.filter(|_| has_several).map(|source| format!("@{source:#04x}")));
-            let (holes, total_samples) = (course.holes(began, ended), course.thinner.count());
-            let samples = course.thinner.finish();
-            let labels = labels_of(signal, &samples);
-            // A quantity often has names for a few values, such as "not available".
-            let has_only_names = !labels.is_empty()
-                && samples.iter().all(|sample| signal.label_of(sample.value).is_some());
-            let point = |Sample { time, value, .. }| TracePoint {
-                t: time.as_secs_f64(),
-                value: Some(value.as_f64()).filter(|number| number.is_finite()),
-            };
-            Trace {
-                signal: name,
-                bus: self.bus.clone(),
-                unit: signal.unit.clone(),
-                samples: samples.into_iter().map(point).collect(),
-                total_samples,
-                is_state: has_only_names || signal.bit_length() == 1,
-                labels,
-                holes,
-            }
+            course.into_trace(name, self.bus.clone(), signal, (began, ended))
         });
         traces.collect()
+    }
+}
+
+/// The same for a variable of the firmware.
+pub struct TracedChannel {
+    pub name: Name,
+    signal: Signal,
+    course: Course,
+}
+
+impl TracedChannel {
+    pub fn of(name: &str, rig: &RigFile) -> Option<Self> {
+        let sampled = rig.sampled(name)?;
+        let course = Course::at(Pace::new(Some(sampled.period()), 1), true);
+        let signal = Signal::of_channel(name, sampled.unit.as_deref());
+        Some(Self { name: name.parse().ok()?, signal, course })
+    }
+
+    pub fn observe(&mut self, event: &Event, value: ChannelValue, since: Duration) {
+        self.course.add(event, Value::Float(value.as_number()), since);
+    }
+
+    pub fn finish(self, began: MonoTime, ended: MonoTime) -> Trace {
+        self.course.into_trace(self.name.to_string(), self.name, &self.signal, (began, ended))
     }
 }
 

@@ -21,10 +21,7 @@ pub struct Adapter {
 /// An adapter may round to its steps: by 2% of the value, or by 1% of the channel's range if that
 /// is no more than rounding to a whole number.
 fn is_as_asked(channel: &Channel, wanted: ChannelValue, found: ChannelValue) -> bool {
-    let [wanted, found] = [wanted, found].map(|value| match value {
-        ChannelValue::Switch(on) => f64::from(on),
-        ChannelValue::Number(number) => number,
-    });
+    let [wanted, found] = [wanted, found].map(ChannelValue::as_number);
     let range = channel.min.zip(channel.max).map_or(0.0, |(min, max)| max - min);
     (wanted - found).abs() <= (wanted.abs() * 0.02).max((range * 0.01).min(0.5))
 }

@@ -17,6 +17,7 @@ use rigd_rigfile::TargetDriver;
 
 use super::emulator::Emulator;
 use super::rtt::RttReader;
+use super::sampler::Sampler;
 use super::watch::Watch;
 use super::{Facts, Job};
 use crate::hw::artifacts::Artifact;
@@ -45,6 +46,7 @@ pub struct Board {
     /// Whether rigd has ever reset, flashed or debugged the chip.
     pub(super) was_attached: bool,
     pub(super) rtt: RttReader,
+    pub(super) sampler: Sampler,
     pub(super) emulator: Option<Emulator>,
     /// The probe, as it was when it was last opened.
     probe: Option<ProbeDetails>,
@@ -66,6 +68,7 @@ impl Board {
             watch: Watch::new(),
             was_attached: false,
             rtt: RttReader::new(&facts),
+            sampler: Sampler::new(&facts),
             emulator: is_virtual.then(|| Emulator::new(Arc::clone(&facts))),
             probe: None,
             held: false,
@@ -86,7 +89,9 @@ impl Board {
                 let _ = self.contained(Self::maintain);
                 looked = Instant::now();
             }
-            match queue.recv_deadline(looked + turn) {
+            let _ = self.contained(Self::sample_if_due);
+            let next = self.sampler.next_due().map_or(looked + turn, |due| due.min(looked + turn));
+            match queue.recv_deadline(next) {
                 Ok(Some(job)) => {
                     let _ = self.contained(|board| {
                         job(board);
@@ -132,7 +137,7 @@ impl Board {
             (Some(emulator), _) => emulator.keep_running().map(drop)?,
             (None, _) => usb::find(self.facts.config.probe.as_deref()).map(drop)?,
         }
-        if self.rtt.is_wanted() && self.chip()?.can_be_watched() {
+        if self.reads_memory() && self.chip()?.can_be_watched() {
             self.connect(Link::watch_memory)?;
         } else {
             self.rtt.fail(&Problem {

@@ -14,6 +14,7 @@ use rigd_probe::{Attach, Flashing, IdfSource, cortex_m, describe, probe_rs};
 use rigd_rigfile::TargetDriver;
 
 use super::Board;
+use super::sampled::SampledChannel;
 use crate::hw::artifacts::Artifact;
 
 const HALT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -104,13 +105,17 @@ impl Board {
         }
     }
 
-    /// Lets the core run, and ends the session unless RTT needs it.
+    /// Lets the core run, and ends the session unless RTT or sampling needs it.
     pub(super) fn start_core(&mut self) -> Result<(), Failure> {
         let facts = self.facts.clone();
         let chip = facts.chip()?;
         self.parked = false;
         self.watch.take_back();
-        if self.rtt.is_wanted() || !chip.can_be_watched() {
+        if self.sampler.is_wanted() {
+            // The first sample tells of a failure.
+            let _ = self.prepare_sampling();
+        }
+        if self.reads_memory() || !chip.can_be_watched() {
             self.session()?.resume_all_cores().map_err(reset_failed)?;
         } else {
             // The session ends while the core is halted. Once that runs, the end would halt it
@@ -126,6 +131,7 @@ impl Board {
                 link.with_memory(cortex_m::run_free).map_err(reset_failed)?;
             }
         }
+        self.sampler.restart();
         if facts.crashes.is_in_test() {
             // This sets the catch before the test can go on.
             let _ = self.look();
@@ -144,6 +150,7 @@ impl Board {
     pub fn reset_and_halt(&mut self) -> Result<(), Failure> {
         self.session()?;
         self.parked = true;
+        self.facts.sampled.values().for_each(SampledChannel::hold);
         // Some chips clear their RAM at a reset, and some cannot be halted until then.
         let _ = self.session()?.core(0).map(|mut core| core.halt(HALT_TIMEOUT));
         self.read_rtt();

@@ -66,7 +66,7 @@ impl Board {
         let Self { link: Some(link), watch, .. } = self else { unreachable!("it has connected") };
         let looked = link.with_memory(|memory| watch.look(memory, target));
         looked.map_err(|error| {
-            if self.rtt.is_wanted() || self.is_debugged() {
+            if self.reads_memory() || self.is_debugged() {
                 return self.diagnose(not_answering(error));
             }
             self.disconnect();
@@ -80,7 +80,7 @@ impl Board {
         let link = match (self.link.take(), self.idle_probe.take()) {
             (Some(link), _) => link,
             (None, Some(probe)) => Link::watch(probe, chip)?,
-            (None, None) if self.rtt.is_wanted() => {
+            (None, None) if self.reads_memory() => {
                 return self.connect(Link::watch_memory);
             }
             (None, None) => Link::watch(self.open_probe()?, chip)?,
@@ -90,7 +90,7 @@ impl Board {
 
     /// Ends a link that nothing needs, which lets the chip sleep and other tools have the probe.
     pub(super) fn let_go(&mut self) {
-        if self.rtt.is_wanted() || self.is_debugged() || self.parked {
+        if self.reads_memory() || self.is_debugged() || self.parked {
             return;
         }
         let probe = self.link.take().and_then(Link::into_probe).or(self.idle_probe.take());

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use rigd_api::ops::{ChannelHistory, ChannelPoint, ChannelPoints};
 use rigd_api::runs::TracePoint;
-use rigd_frames::ChannelValue;
 use rigd_history::History;
 
 use crate::ops::prelude::*;
@@ -35,10 +34,7 @@ impl Answer for ChannelHistory {
             let mut changes = VecDeque::new();
             let mut visit = |event: &Event| {
                 if let Body::Channel(change) = &event.body {
-                    let value = Some(match change.value {
-                        ChannelValue::Switch(on) => f64::from(on),
-                        ChannelValue::Number(number) => number,
-                    });
+                    let value = Some(change.value.as_number());
                     let (timestamp, unit) = (event.wall_time().as_secs_f64(), change.unit.clone());
                     if changes.len() == most {
                         changes.pop_front();
